@@ -1,0 +1,55 @@
+"""What a reader yields and the store keeps."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+DEFAULT_SCOPE = "personal"
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
+_LONE_SURROGATES = re.compile(r"[\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A piece of a document's text: a paragraph as it was read, or a chunk before it is stored."""
+
+    text: str
+    heading: str | None = None
+    page: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    content: bytes
+    """A digest of all that makes it this document. With the scope, it gives the global id."""
+    kind: str
+    passages: Iterable[Passage]
+    time: datetime
+    dated: bool = False
+    """Whether the source states `time`. If not, chunks that outlive an edit keep the time they had."""
+    key: str | None = None
+    """What stays the same, inside its source, when the document is edited."""
+    title: str | None = None
+    url: str | None = None
+    author: str | None = None
+    app: str | None = None
+    thread: str | None = None
+    ref: str | None = None
+
+
+def digest(*parts: bytes | str | int | None) -> bytes:
+    """128 bits that stand for `parts`. Global ids are made with it, so it must never change."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        data = b"" if part is None else part if isinstance(part, bytes) else str(part).encode()
+        hashed.update(len(data).to_bytes(8, "big") + data)
+    return hashed.digest()[:16]
+
+
+def plain(text: str) -> str:
+    """Text that is safe to store and print: control characters become spaces, and every line ends alike."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _LONE_SURROGATES.sub("\ufffd", _CONTROLS.sub(" ", text))

@@ -1,0 +1,17 @@
+"""The failures that a user can cause and mend. Every message names the fix."""
+
+
+class StilltrueError(Exception):
+    """An expected failure."""
+
+
+class UsageError(StilltrueError):
+    """An argument that makes no sense. The command line exits with 2."""
+
+
+class UnreadableError(StilltrueError):
+    """One input cannot be read. An import reports it and goes on."""
+
+
+class EmbedderError(StilltrueError):
+    """The embedding model cannot be used. Keywords still work."""

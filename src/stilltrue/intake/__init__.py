@@ -1,0 +1,1 @@
+"""Taking things into memory."""

@@ -1,0 +1,75 @@
+"""Gathers documents into transactions: few enough to be quick, short enough to let other writers in."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+from stilltrue.documents import Document
+from stilltrue.errors import UnreadableError
+from stilltrue.recall.indexing import describe
+from stilltrue.store.database import Database
+from stilltrue.store.documents import DocumentWriter, Reading, Tally
+
+# About a fifth of a second of writing.
+BATCH_CHUNKS = 1000
+
+Step = Callable[[DocumentWriter], None]
+
+
+class Batches:
+    def __init__(self, database: Database, problem: Callable[[str, str], None], wrote: Callable[[], None]) -> None:
+        self.tally = Tally()
+        self._database = database
+        self._problem = problem
+        self._wrote = wrote
+        self._steps: list[tuple[Reading, Step]] = []
+        self._size = 0
+        self._overtaken: set[Reading] = set()
+
+    def begin(self, reading: Reading) -> None:
+        self._queue(reading, lambda writer: writer.begin(reading), 1)
+
+    def finish(self, reading: Reading) -> None:
+        self._queue(reading, lambda writer: writer.finish(reading), 1)
+
+    def put(self, reading: Reading, document: Document) -> int:
+        """Returns how many chunks it has, counting no further than one batch."""
+        rest = iter(document.passages)
+        first = list(islice(rest, BATCH_CHUNKS))
+        if len(first) == BATCH_CHUNKS:
+            # The rest is read as it is written, in a transaction of its own: whole or not at all.
+            self.flush()
+        if first:
+            ready = replace(document, passages=chain(first, rest))
+            self._queue(reading, lambda writer: writer.put(reading, ready), len(first))
+        return len(first)
+
+    def flush(self) -> None:
+        steps, self._steps, self._size = self._steps, [], 0
+        if not steps:
+            return
+        with self._database.write() as tx:
+            writer = DocumentWriter(tx, describe, _is_gone)
+            for reading, step in steps:
+                try:
+                    step(writer)
+                except UnreadableError as error:
+                    if reading not in self._overtaken:
+                        self._overtaken.add(reading)
+                        self._problem(reading.location, str(error))
+            writer.save()
+        self.tally.added += writer.tally.added
+        self.tally.unchanged += writer.tally.unchanged
+        self.tally.removed += writer.tally.removed
+        self._wrote()
+
+    def _queue(self, reading: Reading, step: Step, size: int) -> None:
+        self._steps.append((reading, step))
+        self._size += size
+        if self._size >= BATCH_CHUNKS:
+            self.flush()
+
+
+def _is_gone(location: str) -> bool:
+    return Path(location).is_absolute() and not Path(location).exists()

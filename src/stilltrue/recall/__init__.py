@@ -1,0 +1,1 @@
+"""Finding chunks: by keyword, by meaning, and by the period and names in a question."""

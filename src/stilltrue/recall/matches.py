@@ -1,0 +1,48 @@
+"""Where a question's keys occur, and BM25 over that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stilltrue.recall.query import Key
+from stilltrue.store import keywords
+from stilltrue.store.blocks import Ids
+from stilltrue.store.catalog import Catalog
+from stilltrue.store.database import Transaction
+from stilltrue.store.vectors import Floats
+
+K1 = 0.9
+B = 0.4
+# A word in the title, heading or URL, against one in the text.
+CONTEXT_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Matches:
+    key: Key
+    rarity: float
+    chunks: Ids
+    """In order of number."""
+    strengths: Floats
+    """1 for one occurrence in a chunk of average length."""
+
+    def of(self, chunks: Ids) -> Floats:
+        if not len(self.chunks):
+            return np.zeros(chunks.shape, np.float32)
+        at = np.minimum(np.searchsorted(self.chunks, chunks), len(self.chunks) - 1)
+        return np.where(self.chunks[at] == chunks, self.strengths[at], np.float32(0))
+
+
+def find(tx: Transaction, catalog: Catalog, key: Key) -> Matches:
+    if len(key.terms) == 1:
+        found, in_context = keywords.occurrences(tx, key.terms[0])
+    else:
+        found = keywords.with_phrase(tx, key.terms)
+        in_context = np.zeros(len(found), bool)
+    seen = catalog.visible[found]
+    found, amounts = found[seen], np.where(in_context[seen], np.float32(CONTEXT_SHARE), np.float32(1))
+    firsts = np.flatnonzero(np.diff(found, prepend=0))
+    chunks, counts = found[firsts], np.add.reduceat(amounts, firsts) if len(found) else amounts
+    lengths = catalog.columns["length"][chunks].astype(np.float32) / np.float32(catalog.mean_length)
+    rarity = float(np.log1p((catalog.count - len(chunks) + 0.5) / (len(chunks) + 0.5)))
+    return Matches(key, rarity, chunks, counts * (K1 + 1) / (counts + K1 * (1 - B + B * lengths)))

@@ -1,0 +1,60 @@
+"""A question as the words, numbers and marks that the grammar of periods reads."""
+
+import re
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+
+
+def _numbered(names: str, first: int, step: int = 1) -> dict[str, int]:
+    return {name: first + n * step for n, group in enumerate(names.split()) for name in group.split("|")}
+
+
+MONTHS = _numbered(
+    "january|jan february|feb march|mar april|apr may june|jun july|jul august|aug september|sep|sept "
+    "october|oct november|nov december|dec",
+    1,
+)
+WEEKDAYS = _numbered(
+    "monday|mon tuesday|tue|tues wednesday|wed|weds thursday|thu|thur|thurs friday|fri saturday|sat sunday|sun", 0
+)
+TENS = _numbered("twenty thirty forty fifty sixty seventy eighty ninety", 20, 10)
+CARDINALS = TENS | _numbered(
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen",
+    1,
+)
+ORDINALS = {"thirtieth": 30} | _numbered(
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
+    "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth",
+    1,
+)
+DECADES = _numbered("noughties tens twenties thirties forties fifties sixties seventies eighties nineties", 0, 10)
+
+_CLUMP = re.compile(r"[^\s,;()\[\]\"“”|]+")
+_EDGES = re.compile(r"['‘]?(.*?)(?:(?<!\d)['’]s)?[.?!:'’]*")
+_PIECE = re.compile(r"[0-9]+(?:st|nd|rd|th|['’]?s)?(?![a-z])|[0-9]+|[ap]\.m|[^\W\d_]+|\S")
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    text: str
+    start: int
+    end: int
+    opens: bool = True
+    closes: bool = True
+    """A phrase starts and ends only at a space, so "10.0.0.1" and "build-2024" hold no date."""
+
+
+def tokenize(text: str, vocabulary: Container[str]) -> Iterator[Token]:
+    for clump in _CLUMP.finditer(text):
+        inner = _EDGES.fullmatch(clump[0]) if len(clump[0]) <= 40 else None
+        word = inner[1].lower() if inner else ""
+        start = clump.start() + (inner.start(1) if inner else 0)
+        pieces = list(_PIECE.finditer(word))
+        if len(pieces) > 1 and any(piece[0].isalpha() and piece[0] not in vocabulary for piece in pieces):
+            pieces = []
+        if not pieces:
+            yield Token(word, start, clump.end())
+        for piece in pieces:
+            plain = re.sub("[–—]", "-", re.sub("(?<=.)['’.]", "", piece[0]))
+            yield Token(plain, start + piece.start(), start + piece.end(), piece is pieces[0], piece is pieces[-1])

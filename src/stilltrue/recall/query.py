@@ -1,0 +1,108 @@
+"""What a question asks for: its words, the exact strings in it, its period, and whom it names."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from stilltrue.recall.english import FRAMING_WORDS, STOP_WORDS
+from stilltrue.recall.names import Names, speaks_of_self
+from stilltrue.recall.periods import Calendar, find_period
+from stilltrue.recall.terms import fold, run_length, stem, words
+from stilltrue.recall.traits import wanted_by
+from stilltrue.results import Period
+
+# A pasted page is searched by this many of its words, which bounds the work.
+MOST_KEYS = 64
+
+_QUOTED = re.compile(r'["“`]([^"“”`]+)["”`]')
+_IDENTIFIER = re.compile(r"\w[_./:@#=\\]+\w|[a-z][A-Z]|[A-Za-z]-?\d|\d-?[A-Za-z]*\d[A-Za-z-]|\d{3}|\w(\+\+|#)$|^--?\w|\w-\w+-\w")
+_ORDINARY = re.compile(r"\d+(st|nd|rd|th|s)|(1\d|20)\d\d|(\w\.)+\w")
+_YOU_SAID = re.compile(r"\byou(?:'ve| had| have)? (?:\w+ )?(?:said|told|gave|wrote|made|\w+ed)\b|\bdid you\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Key:
+    """A term to look up, or several that must stand side by side."""
+
+    terms: tuple[str, ...]
+    role: str
+    """One of "word", "pair", "exact", "framing", "name" and "date"."""
+
+
+@dataclass(frozen=True)
+class Query:
+    subject: str
+    """The question without its period and names: what it is about."""
+    text: str
+    keys: tuple[Key, ...]
+    literals: tuple[str, ...]
+    """Folded identifiers and quotations, to be found letter for letter."""
+    period: Period | None
+    authors: frozenset[int]
+    user: frozenset[int]
+    """The user's own labels, if the question says "I" and names nobody else."""
+    apps: frozenset[int]
+    wants: int
+
+    @property
+    def has_subject(self) -> bool:
+        return any(key.role in ("word", "exact") for key in self.keys)
+
+
+def read_query(text: str, calendar: Calendar, authors: Names, apps: Names, own_names: str) -> Query:
+    # What is in quotation marks is looked for as it stands.
+    unquoted = _blank(text, (match.span() for match in _QUOTED.finditer(text)), "_")
+    mention = find_period(unquoted, calendar)
+    dates = [(mention.start, mention.end)] if mention else []
+    people, programs = authors.named_in(_blank(unquoted, dates)), apps.named_in(_blank(unquoted, dates), apps=True)
+    names = [*people.spans, *programs.spans]
+    subject = _blank(text, [*dates, *names])
+    literals = [*_QUOTED.findall(subject), *_identifiers(subject)]
+
+    keys = [Key(terms, "exact") for literal in literals if len(terms := tuple(map(stem, words(literal)))) > 1]
+    keys += _keys(subject)
+    for role, spans in (("name", names), ("date", dates)):
+        keys += [Key(key.terms, role) for start, end in spans for key in _keys(text[start:end]) if key.role != "pair"]
+    if not keys and not mention:  # "to be or not to be"
+        every = tuple(map(stem, words(text)))[:MOST_KEYS]
+        keys = [Key(terms, "word") for terms in (every, *((term,) for term in every)) if terms]
+    about_user = not people.labels and speaks_of_self(text) and not _YOU_SAID.search(text)
+    return Query(
+        subject=" ".join(re.sub(r"(?<=\s)['’]s\b", "", subject).split()),
+        text=text,
+        keys=tuple({key.terms: key for key in reversed(keys)}.values())[::-1][:MOST_KEYS],
+        literals=tuple(dict.fromkeys(" ".join(fold(literal).split()) for literal in literals))[:MOST_KEYS],
+        period=mention.period if mention else None,
+        authors=people.labels,
+        user=frozenset(authors.user(own_names) if about_user else ()),
+        apps=programs.labels,
+        wants=wanted_by(text),
+    )
+
+
+def _blank(text: str, spans: Iterable[tuple[int, int]], filler: str = " ") -> str:
+    letters = list(text)
+    for start, end in spans:
+        letters[start:end] = filler * (end - start)
+    return "".join(letters)
+
+
+def _identifiers(text: str) -> Iterator[str]:
+    for clump in text.split():
+        bare = re.sub(r"['’]s$", "", clump.strip("\"“”'‘’`()[]<>,;:!?.")).removesuffix("(")
+        if len(bare) <= 500 and _IDENTIFIER.search(bare) and not _ORDINARY.fullmatch(bare):
+            yield bare
+
+
+def _keys(text: str) -> list[Key]:
+    keys, pairs = [], []
+    for length, group in groupby(words(text), run_length):
+        run = list(group)
+        if length:
+            starts = range(max(len(run) - length, 0) + 1)
+            keys += [Key(tuple(run[start : start + length]), "word") for start in starts]
+            continue
+        keys += [Key((stem(w),), "framing" if w in FRAMING_WORDS else "word") for w in run if w not in STOP_WORDS]
+        pairs += [Key((stem(a), stem(b)), "pair") for a, b in pairwise(run) if STOP_WORDS.isdisjoint((a, b))]
+    return keys + pairs

@@ -1,0 +1,159 @@
+"""What the library returns. `--json` prints the same fields."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Period:
+    start: datetime
+    end: datetime
+    """Exclusive."""
+    phrase: str
+    """The words that were read as this period."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    id: str
+    text: str
+    time: datetime
+    author: str | None
+    app: str | None
+    title: str | None
+    url: str | None
+    ref: str | None
+    heading: str | None
+    page: int | None
+    scope: str
+    outdated: bool
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A near-duplicate that was folded into a hit."""
+
+    id: str
+    time: datetime
+    ref: str | None
+
+
+@dataclass(frozen=True)
+class Hit(Chunk):
+    score: float
+    copies: list[Copy]
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    hits: list[Hit]
+    range: Period | None
+    more: bool
+    """Whether a higher limit would give more hits."""
+    notes: list[str]
+    """What limited this search, such as a missing embedding model."""
+
+
+@dataclass(frozen=True)
+class Source(Chunk):
+    quote: str
+    """The part of `text` that the answer rests on."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    found: bool
+    sources: list[Source]
+    range: Period | None
+    follow_ups: list[str]
+    chat: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Shown(Chunk):
+    before: list[Chunk]
+    after: list[Chunk]
+    origins: list[str]
+    """The paths and URLs that it was added from."""
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class AddReport:
+    added: int
+    unchanged: int
+    removed: int
+    embedded: int
+    skipped: list[Skipped]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class ReindexReport:
+    chunks: int
+    embedded: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Status:
+    version: str
+    home: str
+    scope: str | None
+    documents: int
+    chunks: int
+    unembedded: int
+    scopes: dict[str, int]
+    earliest: datetime | None
+    latest: datetime | None
+    bytes: int
+    embedder: str | None
+    key: str
+    protection: str
+    outbound_requests: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    ok: bool
+    checks: list[Check]
+
+
+@dataclass(frozen=True)
+class Request:
+    """A line of the outbound log."""
+
+    time: datetime
+    purpose: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: Literal["reading", "downloading", "indexing", "embedding"]
+    done: int
+    total: int | None = None
+
+
+OnProgress = Callable[[Progress], None]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

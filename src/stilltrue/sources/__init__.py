@@ -1,0 +1,1 @@
+"""One reader for each format. A reader yields documents, already cut into passages."""

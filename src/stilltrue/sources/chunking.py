@@ -1,0 +1,107 @@
+"""Packs paragraphs into chunks that follow the text's structure and fit the embedder's window."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from stilltrue.documents import Passage, plain
+from stilltrue.sources.sentences import sentence_spans
+
+# Sizes are estimates, not one tokenizer's counts, so that a file gives the same chunks on every device,
+# with any embedder or none. The most is about 800 characters of English, or 200 of MiniLM's tokens.
+MOST_TOKENS = 220
+# A chunk ends at the first paragraph's end past this size. Ending early keeps a chunk to one subject, and
+# lets the boundaries after an edit fall where they fell before.
+ENOUGH_TOKENS = 100
+
+# A Hangul syllable is split into letters, so it is counted twice.
+_TOKEN = re.compile(r"[A-Za-z]{1,6}|\d\d|(?=[가-힣])|\S")
+_SPACES = re.compile(r"\s+")
+# Far more than any layout needs. Spaces are not tokens, so only this bounds a chunk's characters.
+_LONG_SPACE = re.compile(r"\s{200,}")
+
+
+def estimate_tokens(text: str) -> int:
+    return len(_TOKEN.findall(text))
+
+
+def chunk_paragraphs(paragraphs: Iterable[Passage]) -> Iterator[Passage]:
+    """No chunk crosses a heading or a page, and a heading stays with the text under it."""
+    texts: list[str] = []
+    size, place, has_body = 0, Passage(""), False
+    for paragraph in paragraphs:
+        text = _tidy(paragraph.text)
+        is_heading = bool(paragraph.heading and paragraph.heading.endswith(text))
+        moved = paragraph.page != place.page or (has_body and paragraph.heading != place.heading)
+        for piece, tokens in _pieces(text):
+            if texts and (moved or size + tokens > MOST_TOKENS or (size >= ENOUGH_TOKENS and _is_whole(texts[-1]))):
+                yield Passage("\n\n".join(texts), place.heading, place.page)
+                texts, size, has_body = [], 0, False
+            texts.append(piece)
+            size, place, moved, has_body = size + tokens, paragraph, False, has_body or not is_heading
+    if texts:
+        yield Passage("\n\n".join(texts), place.heading, place.page)
+
+
+def chunk_record(text: str) -> list[Passage]:
+    """One chunk if it fits in one."""
+    text = _tidy(text)
+    if estimate_tokens(text) <= MOST_TOKENS:
+        return [Passage(text)] if text else []
+    return list(chunk_paragraphs(Passage(part) for part in re.split(r"\n[ \t]*\n", text)))
+
+
+def _tidy(text: str) -> str:
+    return _LONG_SPACE.sub(" ", plain(text)).strip()
+
+
+def _is_whole(paragraph: str) -> bool:
+    """A paragraph that ends in a colon introduces the next one."""
+    return not paragraph.endswith(":")
+
+
+def _pieces(text: str) -> Iterator[tuple[str, int]]:
+    """A paragraph in parts of about equal size that each fit, cut between sentences where that is possible."""
+    total = estimate_tokens(text)
+    if total <= MOST_TOKENS:
+        if text:
+            yield text, total
+        return
+    # A little under the most, so that a heading still fits in front of the first part.
+    room = MOST_TOKENS - 20
+    aim = total / -(-total // room)
+    start = size = 0
+    for begin, tokens in _units(text, room):
+        if size and (size + tokens > room or size >= aim):
+            yield text[start:begin].strip(), size
+            start, size = begin, 0
+        size += tokens
+    yield text[start:].strip(), size
+
+
+def _units(text: str, room: int) -> Iterator[tuple[int, int]]:
+    """The start and size of each sentence; of each word of an overlong one; of each slice of an overlong word."""
+    for start, end in sentence_spans(text):
+        if (tokens := estimate_tokens(text[start:end])) <= room:
+            yield start, tokens
+            continue
+        for word_end in (*(space.end() for space in _SPACES.finditer(text, start, end)), end):
+            for begin in range(start, word_end, room // 2):
+                if tokens := estimate_tokens(text[begin : min(begin + room // 2, word_end)]):
+                    yield begin, tokens
+            start = word_end
+
+
+class Outline:
+    """The headings above the paragraph that is being read."""
+
+    def __init__(self) -> None:
+        self._open: list[tuple[int, str]] = []
+
+    def heading(self, level: int, text: str) -> Passage:
+        text = " ".join(plain(text).split())
+        self._open = [*((depth, name) for depth, name in self._open if depth < level), (level, text[:120])]
+        return self.paragraph(text)
+
+    def paragraph(self, text: str) -> Passage:
+        # The two nearest say what a passage is about. The outermost is mostly the title again.
+        return Passage(text, " › ".join(name for _, name in self._open[-2:] if name) or None)

@@ -1,0 +1,56 @@
+"""PDF files, page by page."""
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+
+from stilltrue.documents import Document, Passage
+from stilltrue.errors import UnreadableError
+from stilltrue.sources.chunking import chunk_paragraphs
+from stilltrue.sources.inputs import Input
+
+MAX_MB = 1024
+MAX_PAGES = 20_000
+# A line this much shorter than the page's longest was not wrapped, so it ends a paragraph.
+_SHORT_LINE = 0.7
+# What programs write into the title field when the author left it empty.
+_NO_TITLE = re.compile(r"untitled|microsoft word - |\(?anonymous|.*\.(docx?|dvi|pdf|tex|indd|odt)$", re.IGNORECASE)
+_PDFIUM = threading.Lock()  # PDFium must not be entered by two threads at once.
+
+
+def read_pdf(given: Input) -> Iterator[Document]:
+    import pypdfium2
+
+    given.refuse_over(MAX_MB)
+    try:
+        with _PDFIUM, closing(pypdfium2.PdfDocument(given.stream)) as pdf:
+            if len(pdf) > MAX_PAGES:
+                raise UnreadableError(f"It has over {MAX_PAGES:,} pages. Split it, and add the parts.")
+            title = pdf.get_metadata_value("Title")
+            pages = []
+            for page in pdf:
+                with closing(page):
+                    pages.append(page.get_textpage().get_text_range())
+    except pypdfium2.PdfiumError as error:
+        if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
+            raise UnreadableError("It has a password. Save an unlocked copy and add that.") from error
+        raise UnreadableError("It is damaged, or not a PDF. Download or save it again.") from error
+    if not any(page.strip() for page in pages):
+        raise UnreadableError("It has no text, so it is probably a scan. Run OCR on it and add the result.")
+    paragraphs = (Passage(text, page=number) for number, page in enumerate(pages, 1) for text in _paragraphs(page))
+    return given.document("pdf", chunk_paragraphs(paragraphs), None if _NO_TITLE.match(title) else title)
+
+
+def _paragraphs(page: str) -> Iterator[str]:
+    # PDFium joins a word that was hyphenated at a line's end, and leaves one of these marks in it.
+    lines = [line.strip() for line in re.sub("[\x02\ufffe]", "", page).splitlines()]
+    widths = sorted(map(len, lines))
+    full = widths[len(widths) * 9 // 10] if widths else 0
+    held: list[str] = []
+    for line in lines:
+        held.append(line)
+        if len(line) < full * _SHORT_LINE:
+            yield " ".join(held)
+            held = []
+    yield " ".join(held)

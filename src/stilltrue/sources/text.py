@@ -1,0 +1,100 @@
+"""Plain text and Markdown, read line by line."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import chain, islice
+
+from stilltrue.clock import read_moment
+from stilltrue.documents import Document, Passage
+from stilltrue.errors import UnreadableError, UsageError
+from stilltrue.sources.chunking import Outline, chunk_paragraphs
+from stilltrue.sources.inputs import Input
+
+MAX_MB = 256
+# A longer line or paragraph is taken in parts, so that memory does not depend on the file.
+_PART_CHARACTERS = 65536
+_HEAD_LINES = 100
+_HASH_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+_RULE = re.compile(r"([=\-~^*#_\"])\1{2,}\s*")
+_FENCE = re.compile(r"\s*(```|~~~)")
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1a\ufffd]")
+_FRONT_FIELD = re.compile(r"(title|date|created)\s*:(.*)", re.IGNORECASE)
+
+
+def read_text(given: Input) -> Iterator[Document]:
+    given.refuse_over(MAX_MB)
+    file = given.text()
+    lines = iter(lambda: file.readline(_PART_CHARACTERS), "")
+    head = list(islice(lines, _HEAD_LINES))
+    sample = "".join(head)[:8192]
+    if len(_NOT_TEXT.findall(sample)) > 4 + len(sample) // 10:
+        raise UnreadableError("It is not text, Markdown, HTML, PDF, DOCX or JSON Lines. Save it as one of those.")
+    front, head = _front_matter(head)
+    title = front.pop("title", None) or _first_heading(head)
+    time = _stated_time(given, front.get("date") or front.get("created"))
+    return given.document("text", chunk_paragraphs(paragraphs(chain(head, lines))), title, time)
+
+
+def paragraphs(lines: Iterable[str]) -> Iterator[Passage]:
+    """Knows `#` and underlined headings, and keeps fenced code together."""
+    outline = Outline()
+    underlines = {"=": 1}
+    held: list[str] = []
+    size, fence = 0, None
+    for line in lines:
+        marker = _FENCE.match(line)
+        heading, ends = None, False
+        if fence:
+            fence = None if marker and marker[1] == fence else fence
+        elif match := _HASH_HEADING.match(line):
+            heading = len(match[1]), match[2].rstrip("# \t")
+        elif _RULE.fullmatch(line) and len(held) == 1 and len(held[0]) <= 120 and _underlines(line, held[0]):
+            heading = underlines.setdefault(line[0], len(underlines) + 1), held.pop()
+        elif marker and line.count(marker[1][0]) < 6:
+            fence = marker[1]
+        else:
+            ends = line.isspace() or bool(_RULE.fullmatch(line))
+        if not (heading or ends):
+            held.append(line)
+            size += len(line)
+        if held and (heading or ends or size > _PART_CHARACTERS):
+            yield outline.paragraph("".join(held))
+            held, size = [], 0
+        if heading:
+            yield outline.heading(*heading)
+    yield outline.paragraph("".join(held))
+
+
+def _underlines(rule: str, line: str) -> bool:
+    """Under "=" and "-" any length will do. Other marks, which may open a fence, must span the line."""
+    return rule[0] in "=-" or len(rule.rstrip()) >= len(line.rstrip())
+
+
+def _first_heading(head: list[str]) -> str | None:
+    first = next((paragraph for paragraph in paragraphs(head) if paragraph.text.strip()), None)
+    return first.heading if first else None
+
+
+def _front_matter(head: list[str]) -> tuple[dict[str, str], list[str]]:
+    """The title and date of a YAML block at the top. Its other lines, such as tags, stay as text."""
+    marks = [n for n, line in enumerate(head) if line.rstrip() == "---"]
+    if len(marks) < 2 or marks[0] != 0:
+        return {}, head
+    fields, others = {}, []
+    for line in head[1 : marks[1]]:
+        if match := _FRONT_FIELD.match(line):
+            fields[match[1].lower()] = match[2].strip().strip("\"'")
+        else:
+            others.append(line)
+    return fields, [*others, "\n", *head[marks[1] + 1 :]]
+
+
+def _stated_time(given: Input, written: str | None) -> datetime | None:
+    # A note template holds a placeholder such as {{date}}, which is no mistake.
+    if not written or not any(character.isdigit() for character in written):
+        return None
+    try:
+        return read_moment(written, given.zone, given.date_order)
+    except UsageError as error:
+        raise UnreadableError(f"The date in its front matter cannot be read. {error}") from error

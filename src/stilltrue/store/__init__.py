@@ -1,0 +1,1 @@
+"""The encrypted SQLite file. All SQL lives here, and so does the confinement of a caller to a scope."""

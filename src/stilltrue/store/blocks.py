@@ -1,0 +1,84 @@
+"""Fixed-width rows by chunk number: stored in blocks, and mirrored in RAM as columns.
+
+A cold process loads a million rows with two thousand reads, and a warm one rereads only the blocks that
+some process has changed since.
+"""
+
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stilltrue.store.database import Transaction
+
+BLOCK_ROWS = 512
+
+Columns = dict[str, NDArray[Any]]
+Ids = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+class BlockEditor:
+    """Changes rows inside a write transaction. A row that was never set is all zeros."""
+
+    def __init__(self, tx: Transaction, kind: str, row: np.dtype[Any]) -> None:
+        self._tx, self._kind, self._row = tx, kind, row
+        self._open: dict[int, NDArray[Any]] = {}
+
+    def __getitem__(self, chunk: int) -> Any:
+        """The row itself: setting one of its fields changes the block."""
+        return self._block(chunk)[chunk % BLOCK_ROWS]
+
+    def __setitem__(self, chunk: int, row: Any) -> None:
+        self._block(chunk)[chunk % BLOCK_ROWS] = row
+
+    def clear(self, chunk: int) -> None:
+        self[chunk] = np.zeros((), self._row)
+
+    def save(self) -> None:
+        for number, block in self._open.items():
+            self._tx.rows(
+                "REPLACE INTO blocks (kind, number, data) VALUES (?, ?, ?)", self._kind, number, block.tobytes()
+            )
+        self._open.clear()
+
+    def _block(self, chunk: int) -> NDArray[Any]:
+        number = chunk // BLOCK_ROWS
+        if number not in self._open:
+            data = self._tx.value("SELECT data FROM blocks WHERE kind = ? AND number = ?", self._kind, number)
+            self._open[number] = np.frombuffer(bytearray(data or BLOCK_ROWS * self._row.itemsize), self._row)
+        return self._open[number]
+
+
+class Mirror:
+    """The rows of one kind, in RAM. Threads share it, so it can be a little ahead of a transaction."""
+
+    def __init__(self, kind: str, row: np.dtype[Any]) -> None:
+        self.kind, self._row = kind, row
+        self._columns: Columns = {name: np.zeros(0, row[name]) for name in row.names or ()}
+        self._size = self._version = 0
+        self._lock = threading.Lock()
+
+    def refresh(self, tx: Transaction) -> tuple[Columns, int]:
+        """The columns, indexed by chunk number, and a number that changes whenever they do."""
+        with self._lock:
+            newest = tx.value("SELECT max(version) FROM blocks") or 0
+            if newest > self._version:
+                last = tx.value("SELECT max(number) FROM blocks WHERE kind = ?", self.kind)
+                self._grow(0 if last is None else (last + 1) * BLOCK_ROWS)
+                for number, data in tx.sql.execute(
+                    "SELECT number, data FROM blocks WHERE version > ? AND +kind = ?", (self._version, self.kind)
+                ):
+                    block = np.frombuffer(data, self._row)
+                    for name, column in self._columns.items():
+                        column[number * BLOCK_ROWS : (number + 1) * BLOCK_ROWS] = block[name]
+                self._version = newest
+            return {name: column[: self._size] for name, column in self._columns.items()}, self._version
+
+    def _grow(self, size: int) -> None:
+        for name, column in self._columns.items():
+            if size > len(column):
+                self._columns[name] = np.zeros(size + size // 4, column.dtype)
+                self._columns[name][: len(column)] = column
+        self._size = max(self._size, size)

@@ -1,0 +1,84 @@
+"""Reading chunks. Every query here keeps to the caller's scope."""
+
+import json
+import os
+import re
+from typing import Any
+
+import numpy as np
+
+from stilltrue.clock import from_micros
+from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.results import Chunk, Shown
+from stilltrue.store.blocks import Ids
+from stilltrue.store.database import Transaction
+
+_COLUMNS = "id, text, time, author, app, title, url, ref, heading, page, scope, outdated"
+
+
+def number_of(name: str, kind: str) -> int:
+    """The 12 of "chunk_12", also as it is pasted from an answer or typed bare."""
+    match = re.fullmatch(rf"\[*(?:{kind}[_ ]?)?([0-9]{{1,18}})\]*", str(name).strip(), re.IGNORECASE)
+    if not match:
+        raise UsageError(f"{str(name)[:60]!r} is not the id of a {kind}. One looks like {kind}_12.")
+    return int(match[1])
+
+
+def fetch(tx: Transaction, numbers: list[int]) -> dict[int, Chunk]:
+    rows = tx.rows(
+        f"SELECT {_COLUMNS} FROM chunks WHERE id IN (SELECT value FROM json_each(?1)) "
+        "AND (?2 IS NULL OR scope = ?2)",
+        json.dumps(numbers),
+        tx.confined_to,
+    )
+    return {row[0]: _chunk(tx, row) for row in rows}
+
+
+def show(tx: Transaction, number: int, neighbours: int) -> Shown:
+    chunk = fetch(tx, [number]).get(number)
+    if chunk is None:
+        raise StilltrueError(
+            f"There is no chunk_{number} here. Its file may have changed since: search for it again."
+        )
+    origins = tx.rows(
+        "SELECT DISTINCT location FROM chunks JOIN origins USING (document) JOIN sources ON sources.id = source "
+        "WHERE chunks.id = ? AND location != '' ORDER BY location",
+        number,
+    )
+    return Shown(
+        **vars(chunk),
+        before=_beside(tx, number, "<", "DESC", neighbours)[::-1],
+        after=_beside(tx, number, ">", "ASC", neighbours),
+        origins=[location for (location,) in origins],
+    )
+
+
+def from_source(tx: Transaction, location: str) -> Ids:
+    """The chunks that were added from a file or URL, or from anywhere under a folder or URL."""
+    separator = "/" if "://" in location else os.sep
+    prefix = location.rstrip(separator) + separator
+    joined = tx.value(
+        "SELECT group_concat(c.id) FROM sources s JOIN origins o ON o.source = s.id "
+        "JOIN chunks c ON c.document = o.document "
+        "WHERE (s.location = ?1 OR s.location BETWEEN ?2 AND ?2 || char(0x10FFFF)) AND (?3 IS NULL OR s.scope = ?3)",
+        *(location, prefix, tx.confined_to),
+    )
+    return np.fromstring(joined or "", np.int64, sep=",")
+
+
+def _beside(tx: Transaction, number: int, side: str, order: str, limit: int) -> list[Chunk]:
+    # A thread lies within one scope, so the neighbours of a visible chunk are visible.
+    [place] = tx.rows("SELECT thread, turn, document, position FROM chunks WHERE id = ?", number)
+    rows = tx.rows(
+        f"SELECT {_COLUMNS} FROM chunks WHERE thread = ? AND NOT outdated "
+        f"AND (turn, document, position) {side} (?, ?, ?) "
+        f"ORDER BY turn {order}, document {order}, position {order} LIMIT ?",
+        *(*place, limit),
+    )
+    return [_chunk(tx, row) for row in rows]
+
+
+def _chunk(tx: Transaction, row: Any) -> Chunk:
+    number, text, time, author, app, title, url, ref, heading, page, scope, outdated = row
+    when = from_micros(time, tx.clock.zone)
+    return Chunk(f"chunk_{number}", text, when, author, app, title, url, ref, heading, page, scope, bool(outdated))

@@ -1,0 +1,197 @@
+"""Connections and transactions. Any number of threads and processes may share one file."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from stilltrue.clock import Clock, to_micros
+from stilltrue.documents import DEFAULT_SCOPE
+from stilltrue.errors import StilltrueError
+from stilltrue.store import keys, schema
+
+DATABASE_FILE = "memory.db"
+# Longer than the longest write, which is the import of one text file at the size limit.
+WAIT_SECONDS = 600
+# Short, so that a waiting writer gets in between two batches of an import.
+RETRY_SECONDS = 0.002
+CACHE_KIB = 16 * 1024
+
+
+class Transaction:
+    def __init__(self, sql: apsw.Connection, scope: str | None, clock: Clock) -> None:
+        self.sql = sql
+        self.clock = clock
+        self.confined_to = scope
+        """The one scope that the caller may see, or `None` for the owner."""
+        self.scope = scope or DEFAULT_SCOPE
+        """Where new rows go."""
+        self.seq: int | None = None
+
+    def rows(self, query: str, *values: Any) -> list[Any]:
+        return self.sql.execute(query, values).fetchall()
+
+    def value(self, query: str, *values: Any) -> Any:
+        """The first column of the first row, or `None`."""
+        rows = self.rows(query, *values)
+        return rows[0][0] if rows else None
+
+    def meta(self, name: str) -> Any:
+        return self.value("SELECT value FROM meta WHERE name = ?", name)
+
+    def set_meta(self, name: str, value: str | int) -> None:
+        self.rows("REPLACE INTO meta VALUES (?, ?)", name, value)
+
+    @cached_property
+    def now(self) -> int:
+        return to_micros(self.clock.now())
+
+    @cached_property
+    def _device(self) -> bytes:
+        return bytes(self.meta("device"))
+
+    def stamp(self) -> tuple[bytes, int]:
+        """The device and the next sequence number, for a truth row that is being written."""
+        self.seq = (self.seq or self.meta("seq")) + 1
+        return self._device, self.seq
+
+
+class Database:
+    def __init__(self, home: Path, scope: str | None, clock: Clock) -> None:
+        self.home = home
+        self.path = home / DATABASE_FILE
+        self.scope = scope
+        self.clock = clock
+        self._idle: list[apsw.Connection] = []
+        self._closed = False
+        try:
+            with self._explained():
+                self._open()
+        except OSError as error:
+            raise StilltrueError(
+                f"Cannot use {home} as the home folder: {error.strerror}. Mend that, or choose another "
+                "with --home."
+            ) from error
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """One consistent view of the file. It never waits for a writer."""
+        with self._transaction("BEGIN") as tx:
+            yield tx
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """All or nothing, and on the disk by the time that the block is left."""
+        with self._transaction("BEGIN IMMEDIATE") as tx:
+            yield tx
+
+    def close(self) -> None:
+        self._closed = True
+        while self._idle:
+            self._idle.pop().close()
+
+    def _open(self) -> None:
+        if not self.path.exists():
+            self._create()
+        self._key = keys.read(self.home)
+        with closing(self._connect(self.path)) as sql:
+            # Until the file is known to be ours to change, not even closing it may write.
+            sql.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+            pending = schema.pending(sql)
+        if pending:
+            with self.write() as tx:
+                schema.migrate(tx.sql)
+
+    def _create(self) -> None:
+        """Build the file under another name, so that no process ever opens half of one."""
+        from filelock import FileLock
+
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(self.home / "lock"):
+            if self.path.exists():
+                return
+            keys.create(self.home)
+            self._key = keys.read(self.home)
+            for leftover in self.home.glob("draft.db*"):
+                leftover.unlink()
+            draft = self.home / "draft.db"
+            draft.touch(mode=0o600)
+            with closing(self._connect(draft)) as sql:
+                with sql:
+                    schema.migrate(sql)
+                sql.pragma("journal_mode", "wal")
+            draft.replace(self.path)
+
+    def _connect(self, path: Path) -> apsw.Connection:
+        sql = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
+        sql.set_busy_handler(_wait)
+        # AEGIS-256 is authenticated, and with AES instructions reads pages twice as fast as ChaCha20.
+        sql.pragma("cipher", "aegis")
+        sql.pragma("key", f"raw:{self._key}")
+        return sql
+
+    def _connection(self) -> apsw.Connection:
+        if self._closed:
+            raise StilltrueError("This Memory is closed. Open a new one.")
+        try:
+            return self._idle.pop()
+        except IndexError:
+            sql = self._connect(self.path)
+            sql.execute(
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;"
+                "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+                f"PRAGMA cache_size = -{CACHE_KIB}; PRAGMA journal_size_limit = {32 * 2**20}"
+            ).fetchall()
+            return sql
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Transaction]:
+        with self._explained():
+            sql = self._connection()
+            try:
+                sql.execute(begin)
+                tx = Transaction(sql, self.scope, self.clock)
+                yield tx
+                if tx.seq is not None:
+                    tx.set_meta("seq", tx.seq)
+                sql.execute("COMMIT")
+            except BaseException:
+                # Closing rolls back, and ends the statements that the failure left half read.
+                sql.close(force=True)
+                raise
+            self._idle.append(sql)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (apsw.NotADBError, apsw.CorruptError) as error:
+            raise StilltrueError(
+                f"{self.path} is damaged, or the key beside it belongs to another database. It was left as "
+                "it is. Put both back from a copy, or use another folder with --home."
+            ) from error
+        except apsw.BusyError as error:
+            raise StilltrueError(
+                f"Another process has kept {self.path} locked for {WAIT_SECONDS // 60} minutes. "
+                "Let it finish, or stop it, and retry."
+            ) from error
+        except (apsw.FullError, apsw.IOError) as error:
+            raise StilltrueError(
+                f"Cannot write to {self.path}: the disk is full or failing ({error}). What was stored "
+                "before is safe. Free some space and retry."
+            ) from error
+        except (apsw.CantOpenError, apsw.ReadOnlyError, apsw.PermissionsError) as error:
+            raise StilltrueError(
+                f"Cannot open {self.path} for writing. Check the permissions of the file and its folder."
+            ) from error
+        except apsw.Error as error:
+            raise StilltrueError(f"The database refused a step ({error}). Run `stilltrue doctor`.") from error
+
+
+def _wait(tries: int) -> bool:
+    time.sleep(RETRY_SECONDS)
+    return tries * RETRY_SECONDS < WAIT_SECONDS

@@ -1,0 +1,244 @@
+"""Writing documents: the same one again changes nothing, and an edit keeps the chunks that it did not touch."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from stilltrue.clock import to_micros
+from stilltrue.documents import Document, Passage, digest
+from stilltrue.errors import UnreadableError
+from stilltrue.store import keywords, vectors
+from stilltrue.store.catalog import CatalogEditor
+from stilltrue.store.database import Transaction
+from stilltrue.store.keywords import Entry
+
+Describe = Callable[[Passage, str | None, str | None], Entry]
+"""Derives a chunk's index entry from its passage, title and URL."""
+
+_PLACE = "position, thread, turn, outdated, time, author, app, title, url, ref, heading, page"
+
+
+@dataclass
+class Tally:
+    """Counts of chunks."""
+
+    added: int = 0
+    unchanged: int = 0
+    removed: int = 0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One pass over one version of a source."""
+
+    location: str
+    version: bytes
+
+
+def count_if_current(tx: Transaction, reading: Reading) -> int:
+    """How many chunks the source has, if this very version of it is already stored whole."""
+    return int(
+        tx.value(
+            "SELECT count(*) FROM sources s JOIN origins o ON o.source = s.id "
+            "JOIN chunks c ON c.document = o.document "
+            "WHERE s.location = ? AND s.scope = ? AND s.version = ? AND s.whole AND NOT c.outdated",
+            reading.location,
+            tx.scope,
+            reading.version,
+        )
+    )
+
+
+class DocumentWriter:
+    """Works inside one write transaction. Call `save` before it ends."""
+
+    def __init__(self, tx: Transaction, describe: Describe, is_gone: Callable[[str], bool]) -> None:
+        self.tally = Tally()
+        self._tx = tx
+        self._describe = describe
+        self._is_gone = is_gone
+        self._catalog = CatalogEditor(tx)
+        self._deleted: list[int] = []
+
+    def begin(self, reading: Reading) -> None:
+        self._tx.rows(
+            "INSERT INTO sources (scope, location, version, whole) VALUES (?, ?, ?, 0) "
+            "ON CONFLICT DO UPDATE SET version = excluded.version, whole = 0",
+            self._tx.scope,
+            reading.location,
+            reading.version,
+        )
+
+    def put(self, reading: Reading, document: Document) -> None:
+        tx, source = self._tx, self._source(reading)
+        gid = digest(tx.scope, document.content)
+        stored, outdated = next(iter(tx.rows("SELECT id, outdated FROM documents WHERE gid = ?", gid)), (None, 0))
+        key, former = self._place(source, reading, document, stored)
+        # A former version that another origin also points at must stay as it is.
+        editable = former and tx.value("SELECT count(*) FROM origins WHERE document = ?", former) == 1
+        if stored and not outdated:
+            number = stored
+            self.tally.unchanged += tx.value(
+                "SELECT count(*) FROM chunks WHERE document = ? AND NOT outdated", stored
+            )
+        elif stored or editable:
+            number = stored or former
+            tx.rows(
+                "UPDATE documents SET (gid, device, seq, kind, thread, outdated) = (?, ?, ?, ?, ?, 0) WHERE id = ?",
+                *(gid, *tx.stamp(), document.kind, document.thread, number),
+            )
+            self._write_chunks(number, gid, document, self._chunks_by_text(number))
+        else:
+            tx.rows(
+                "INSERT INTO documents (gid, device, seq, scope, kind, thread, added) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                *(gid, *tx.stamp(), tx.scope, document.kind, document.thread, tx.now),
+            )
+            number = tx.sql.last_insert_rowid()
+            self._write_chunks(number, gid, document, {})
+        tx.rows(
+            "INSERT INTO origins VALUES (?, ?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET document = excluded.document, version = excluded.version",
+            *(source, key, number, reading.version),
+        )
+        if former and former != number:
+            self._release(former)
+        if stored and not former and document.key == "":
+            self._follow_move(number, document)
+
+    def finish(self, reading: Reading) -> None:
+        """The source was read whole, so what it no longer holds goes."""
+        source = self._source(reading)
+        for (document,) in self._tx.rows(
+            "DELETE FROM origins WHERE source = ? AND version != ? RETURNING document", source, reading.version
+        ):
+            self._release(document)
+        self._tx.rows("UPDATE sources SET whole = 1 WHERE id = ?", source)
+
+    def save(self) -> None:
+        vectors.remove(self._tx, self._deleted)
+        self._catalog.save()
+
+    def _source(self, reading: Reading) -> int:
+        source: int | None = self._tx.value(
+            "SELECT id FROM sources WHERE location = ? AND scope = ? AND version = ?",
+            *(reading.location, self._tx.scope, reading.version),
+        )
+        if source is None:
+            raise UnreadableError("Another process began to add a different version of it. Add it again.")
+        return source
+
+    def _place(self, source: int, reading: Reading, document: Document, stored: int | None) -> tuple[str, int]:
+        """The document's key in its source, and the document that had that key until now, or 0."""
+        for key in (document.key, document.content.hex()):
+            if key is not None:
+                rows = self._tx.rows("SELECT document, version FROM origins WHERE source = ? AND key = ?", source, key)
+                former, version = rows[0] if rows else (0, None)
+                # A key that this very version gave to another document is not unique, so the content stands in.
+                if version != reading.version or former == stored or key == "":
+                    return key, former
+        return document.content.hex(), former
+
+    def _chunks_by_text(self, document: int) -> dict[bytes, deque[int]]:
+        found: dict[bytes, deque[int]] = defaultdict(deque)
+        for chunk, text in self._tx.sql.execute(
+            "SELECT id, text FROM chunks WHERE document = ? ORDER BY id", (document,)
+        ):
+            found[digest(text)].append(chunk)
+        return found
+
+    def _write_chunks(self, number: int, gid: bytes, document: Document, old: dict[bytes, deque[int]]) -> None:
+        tx, time = self._tx, to_micros(document.time)
+        thread = -number if document.thread is None else int.from_bytes(digest(tx.scope, document.thread)[:7])
+        for position, passage in enumerate(document.passages):
+            place = [position, thread, 0 if document.thread is None else time, 0, time]
+            values = [*place, document.author, document.app, document.title, document.url, document.ref]
+            values += [passage.heading, passage.page]
+            if old and (same := old.get(digest(passage.text))):
+                chunk = same.popleft()
+                if not self._keep(chunk, values, document):
+                    continue
+            else:
+                tx.rows(
+                    f"INSERT INTO chunks (gid, device, seq, scope, document, text, {_PLACE}) "
+                    f"VALUES ({', '.join('?' * 18)})",
+                    *(self._free_gid(gid, position), *tx.stamp(), tx.scope, number, passage.text, *values),
+                )
+                chunk = tx.sql.last_insert_rowid()
+                vectors.queue(tx, chunk)
+                self.tally.added += 1
+            self._index(chunk, self._describe(passage, document.title, document.url))
+        self._drop(chunk for same in old.values() for chunk in same)
+
+    def _keep(self, chunk: int, values: list[int | str | None], document: Document) -> bool:
+        """Move a chunk whose text is unchanged to its new place. Returns whether its row changed."""
+        names = _PLACE.split(", ")
+        old = dict(zip(names, self._tx.rows(f"SELECT {_PLACE} FROM chunks WHERE id = ?", chunk)[0], strict=True))
+        new = dict(zip(names, values, strict=True))
+        if old["outdated"]:
+            self.tally.added += 1
+        else:
+            self.tally.unchanged += 1
+            if not document.dated:
+                new.update(time=old["time"], turn=old["turn"])
+        if new == old:
+            return False
+        self._tx.rows(
+            f"UPDATE chunks SET (device, seq, {_PLACE}) = ({', '.join('?' * 14)}) WHERE id = ?",
+            *(*self._tx.stamp(), *new.values(), chunk),
+        )
+        if (old["title"], old["heading"]) != (new["title"], new["heading"]):
+            vectors.queue(self._tx, chunk)
+        return True
+
+    def _index(self, chunk: int, entry: Entry) -> None:
+        keywords.put(self._tx, chunk, entry)
+        self._catalog.describe(chunk, entry.length, entry.traits)
+
+    def _free_gid(self, document: bytes, position: int) -> bytes:
+        """The same on every device, unless a chunk took it along into a later version of another copy."""
+        gid = digest(document, position)
+        while self._tx.value("SELECT 1 FROM chunks WHERE gid = ?", gid):
+            gid = digest(gid)
+        return gid
+
+    def _drop(self, chunks: Iterable[int]) -> None:
+        tx = self._tx
+        for chunk in chunks:
+            [(outdated, cited)] = tx.rows(
+                "SELECT outdated, EXISTS (SELECT 1 FROM links WHERE read = gid AND citation IS NOT NULL) "
+                "FROM chunks WHERE id = ?",
+                chunk,
+            )
+            self.tally.removed += not outdated
+            if not cited:
+                tx.rows("DELETE FROM chunks WHERE id = ?", chunk)
+                keywords.remove(tx, chunk)
+                self._catalog.remove(chunk)
+                self._deleted.append(chunk)
+            elif not outdated:
+                tx.rows("UPDATE chunks SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.stamp(), chunk)
+                self._catalog.touch(chunk)
+
+    def _release(self, document: int) -> None:
+        """Drop a document once no origin points at it."""
+        tx = self._tx
+        if tx.value("SELECT 1 FROM origins WHERE document = ? LIMIT 1", document):
+            return
+        self._drop(chunk for (chunk,) in tx.rows("SELECT id FROM chunks WHERE document = ?", document))
+        if tx.value("SELECT 1 FROM chunks WHERE document = ? LIMIT 1", document):
+            tx.rows("UPDATE documents SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.stamp(), document)
+        else:
+            tx.rows("DELETE FROM documents WHERE id = ?", document)
+
+    def _follow_move(self, number: int, document: Document) -> None:
+        """A known file turned up at a new path. If an old path is gone it was moved, and links follow it."""
+        tx = self._tx
+        others = tx.rows("SELECT id, location FROM origins JOIN sources ON id = source WHERE document = ?", number)
+        gone = [source for source, location in others if self._is_gone(location)]
+        for source in gone:
+            tx.rows("DELETE FROM origins WHERE source = ?", source)
+            tx.rows("DELETE FROM sources WHERE id = ?", source)
+        if gone:
+            unchanged = self.tally.unchanged
+            self._write_chunks(number, digest(tx.scope, document.content), document, self._chunks_by_text(number))
+            self.tally.unchanged = unchanged

@@ -1,0 +1,31 @@
+"""Named migrations, applied in order, all or none."""
+
+from pathlib import Path
+
+import apsw
+
+from stilltrue.errors import StilltrueError
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+
+
+def pending(sql: apsw.Connection) -> list[Path]:
+    """The migrations that the file lacks. It only reads, and refuses a file from a newer version."""
+    known = {path.stem: path for path in sorted(MIGRATIONS.glob("*.sql"))}
+    applied = set()
+    if sql.execute("SELECT count(*) FROM sqlite_schema WHERE name = 'migrations'").get:
+        applied = {name for (name,) in sql.execute("SELECT name FROM migrations")}
+    if applied - known.keys():
+        raise StilltrueError(
+            f"{sql.filename} was written by a newer version of stilltrue, and was left as it is. "
+            "Upgrade stilltrue to open it."
+        )
+    return [path for name, path in known.items() if name not in applied]
+
+
+def migrate(sql: apsw.Connection) -> None:
+    """Call inside a write transaction."""
+    sql.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY) STRICT")
+    for path in pending(sql):
+        sql.execute(path.read_text(encoding="utf-8")).fetchall()
+        sql.execute("INSERT INTO migrations VALUES (?)", (path.stem,))
