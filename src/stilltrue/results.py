@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, time, timedelta
 from typing import Literal
 
 
@@ -157,3 +157,19 @@ OnProgress = Callable[[Progress], None]
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def written_day(moment: datetime) -> str:
+    return f"{moment.day} {moment:%b %Y}"
+
+
+def written_period(period: Period) -> str:
+    """With its last day, as people say it, and not the day after."""
+    start, end = period.start, period.end
+    if start.time() != time() or end.time() != time():
+        until = f"{end:%H:%M}" if end.date() == start.date() else f"{written_day(end)} {end:%H:%M}"
+        return f"{written_day(start)} {start:%H:%M} to {until}"
+    last = end - timedelta(days=1)
+    if start.date() == last.date():
+        return f"{start:%a} {written_day(start)}"
+    return f"up to {written_day(last)}" if start.year <= 1900 else f"{written_day(start)} to {written_day(last)}"

@@ -55,7 +55,7 @@ class Import:
         self._clock = database.clock
         self._problems: Counter[str] = Counter()
         self._other_endings: Counter[str] = Counter()
-        self._report = lambda: progress(Progress("reading", self.tally.added + self.tally.unchanged))
+        self._progress = progress
         self._batches = Batches(database, self._skip, self._report)
         self.tally = self._batches.tally
 
@@ -68,7 +68,11 @@ class Import:
         items: Iterable[Any] = [what] if single else what  # type: ignore[assignment]
         self._batches.begin(_DIRECT)
         records = from_records(
-            self._records_among(items), self._clock.now(), self._clock.zone, self._date_order, partial(self._skip, "records")
+            self._records_among(items),
+            self._clock.now(),
+            self._clock.zone,
+            self._date_order,
+            partial(self._skip, "records"),
         )
         for document in records:
             self._put_direct(document)
@@ -146,7 +150,7 @@ class Import:
     ) -> None:
         reader = reader_for(stream.read(SNIFF_BYTES), name.suffix, media_type)
         stream.seek(0)
-        version = digest(hashlib.file_digest(stream, "sha256").digest())  # type: ignore[arg-type]
+        version = digest(hashlib.file_digest(stream, "sha256").digest())  # type: ignore[call-overload]
         size = stream.seek(0, os.SEEK_END)
         stream.seek(0)
         reading = Reading(location, version) if location else _DIRECT
@@ -185,6 +189,9 @@ class Import:
         except Exception as error:  # A parser that trips over one odd file must not end the import.
             self._skip(path, f"It cannot be read ({type(error).__name__}: {str(error)[:200]}). Save it again.")
 
+    def _report(self) -> None:
+        self._progress(Progress("reading", self.tally.added + self.tally.unchanged))
+
     def _unlisted(self, error: OSError) -> None:
         self._skip(str(error.filename), f"It cannot be read: {error.strerror}.")
 
@@ -196,7 +203,9 @@ class Import:
     def _sum_up(self) -> None:
         for path, count in self._problems.items():
             if count > MAX_PROBLEMS_SHOWN:
-                self.skipped.append(Skipped(plain(path), f"And {count - MAX_PROBLEMS_SHOWN:,} more that were not read."))
+                self.skipped.append(
+                    Skipped(plain(path), f"And {count - MAX_PROBLEMS_SHOWN:,} more that were not read.")
+                )
         if others := self._other_endings:
             commonest = ", ".join(ending for ending, _ in others.most_common(5)) + (", …" if len(others) > 5 else "")
             self.notes.append(

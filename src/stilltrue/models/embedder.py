@@ -65,11 +65,14 @@ class Embedder:
         return vectors[np.argsort(order)]
 
     def known_share(self, text: str) -> float:
-        """How much of the text is in the model's vocabulary. Texts that it cannot read all look alike to it."""
+        """How much of the text is words to the model. Texts that it only spells out all look alike to it."""
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         unknown = getattr(self._tokenizer.model, "unk_token", None)
-        spans = [(end - start, token) for (start, end), token in zip(encoding.offsets, encoding.tokens, strict=True)]
-        return sum(size for size, token in spans if token != unknown) / max(sum(size for size, _ in spans), 1)
+        known = total = 0
+        for (start, end), token in zip(encoding.offsets, encoding.tokens, strict=True):
+            total += end - start
+            known += (end - start) * (token != unknown and (end - start > 1 or token.isascii()))
+        return known / max(total, 1)
 
     @cached_property
     def _shared_session(self) -> Any:

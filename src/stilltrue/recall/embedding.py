@@ -7,7 +7,7 @@ from stilltrue.net import Network
 from stilltrue.recall.indexing import context_of
 from stilltrue.results import OnProgress, Progress
 from stilltrue.settings import Settings
-from stilltrue.store import vectors
+from stilltrue.store import rebuilding, vectors
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.vectors import Space
 
@@ -39,14 +39,14 @@ class Embedding:
             raise _changed(space, model)
         return embedder, space
 
-    def catch_up(self, progress: OnProgress, *, switch: bool = False) -> int:
-        """Embed what is waiting. Only with `switch` may another embedder's vectors be thrown away."""
+    def catch_up(self, progress: OnProgress, *, afresh: bool = False) -> int:
+        """Embed what is waiting. With `afresh`, embed everything, and let go of another embedder's vectors."""
         model = self._model()
         with self._database.read() as tx:
             old = vectors.space(tx)
-            if not (switch or vectors.count_waiting(tx)):
+            if not (afresh or vectors.count_waiting(tx)):
                 return 0
-        if old and old.model != model and not switch:
+        if old and old.model != model and not afresh:
             raise _changed(old, model)
         embedder = hub.find(model, old.folder if old and old.model == model else None)
         if embedder is None:
@@ -55,9 +55,11 @@ class Embedding:
         space = Space(model, embedder.fingerprint, embedder.embed([""]).shape[1], str(embedder.folder))
         with self._database.write() as tx:
             old = vectors.space(tx)
-            if old and old.fingerprint != space.fingerprint and not switch:
+            if old and old.fingerprint != space.fingerprint and not afresh:
                 raise _changed(old, model)
             vectors.set_space(tx, space)
+            if afresh:
+                rebuilding.requeue_vectors(tx)
             total = vectors.count_waiting(tx)
         done = 0
         progress(Progress("embedding", done, total))

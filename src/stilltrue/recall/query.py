@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from typing import Literal
 
 from stilltrue.recall.english import FRAMING_WORDS, STOP_WORDS
 from stilltrue.recall.names import Names, speaks_of_self
@@ -14,11 +15,25 @@ from stilltrue.results import Period
 
 # A pasted page is searched by this many of its words, which bounds the work.
 MOST_KEYS = 64
+# In a script without spaces, a query of up to this many characters is a word or a name, not a sentence.
+_UNSPACED_PHRASE = 12
 
+Role = Literal["word", "pair", "exact", "framing", "name", "date"]
+
+_QUESTION_WORDS = frozenset(
+    "what when where which who whom whose why how i is are was were do does did has have can could would should".split()
+)
 _QUOTED = re.compile(r'["“`]([^"“”`]+)["”`]')
-_IDENTIFIER = re.compile(r"\w[_./:@#=\\]+\w|[a-z][A-Z]|[A-Za-z]-?\d|\d-?[A-Za-z]*\d[A-Za-z-]|\d{3}|\w(\+\+|#)$|^--?\w|\w-\w+-\w")
+_IDENTIFIER = re.compile(
+    r"\w[_./:@#=\\]+\w|[a-z][A-Z]|[A-Za-z]-?\d|\d-?[A-Za-z]*\d[A-Za-z-]|\d{3}|\w(\+\+|#)$|^--?\w|\w-\w+-\w"
+)
 _ORDINARY = re.compile(r"\d+(st|nd|rd|th|s)|(1\d|20)\d\d|(\w\.)+\w")
-_YOU_SAID = re.compile(r"\byou(?:'ve| had| have)? (?:\w+ )?(?:said|told|gave|wrote|made|\w+ed)\b|\bdid you\b", re.IGNORECASE)
+# The "I" of such a question is only the one who asks: what is wanted is what the other side said.
+_YOU_SAID = re.compile(
+    r"\byou(?:'ve| had| have)? (?:\w+ )?(?:said|told|gave|wrote|made|\w{3,}ed)\b|\bdid you\b"
+    r"|\b(?:our|the) (?:previous|last|earlier) (?:chat|conversation|discussion)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -26,15 +41,13 @@ class Key:
     """A term to look up, or several that must stand side by side."""
 
     terms: tuple[str, ...]
-    role: str
-    """One of "word", "pair", "exact", "framing", "name" and "date"."""
+    role: Role
 
 
 @dataclass(frozen=True)
 class Query:
     subject: str
     """The question without its period and names: what it is about."""
-    text: str
     keys: tuple[Key, ...]
     literals: tuple[str, ...]
     """Folded identifiers and quotations, to be found letter for letter."""
@@ -42,8 +55,11 @@ class Query:
     authors: frozenset[int]
     user: frozenset[int]
     """The user's own labels, if the question says "I" and names nobody else."""
+    assistants: frozenset[int]
     apps: frozenset[int]
     wants: int
+    is_sentence: bool
+    """If not, it is a few keywords, and only chunks that match them will do."""
 
     @property
     def has_subject(self) -> bool:
@@ -55,29 +71,34 @@ def read_query(text: str, calendar: Calendar, authors: Names, apps: Names, own_n
     unquoted = _blank(text, (match.span() for match in _QUOTED.finditer(text)), "_")
     mention = find_period(unquoted, calendar)
     dates = [(mention.start, mention.end)] if mention else []
-    people, programs = authors.named_in(_blank(unquoted, dates)), apps.named_in(_blank(unquoted, dates), apps=True)
+    people, programs = (authors.named_in(_blank(unquoted, dates)), apps.named_in(_blank(unquoted, dates), apps=True))
     names = [*people.spans, *programs.spans]
     subject = _blank(text, [*dates, *names])
     literals = [*_QUOTED.findall(subject), *_identifiers(subject)]
+    all_words = words(text)
+    if 0 < len(all_words) <= _UNSPACED_PHRASE and all(map(run_length, all_words)):
+        literals += subject.split()
 
-    keys = [Key(terms, "exact") for literal in literals if len(terms := tuple(map(stem, words(literal)))) > 1]
+    keys = [Key(terms, "exact") for literal in literals if (terms := tuple(map(stem, words(literal))))]
     keys += _keys(subject)
-    for role, spans in (("name", names), ("date", dates)):
+    places: dict[Role, list[tuple[int, int]]] = {"name": names, "date": dates}
+    for role, spans in places.items():
         keys += [Key(key.terms, role) for start, end in spans for key in _keys(text[start:end]) if key.role != "pair"]
     if not keys and not mention:  # "to be or not to be"
-        every = tuple(map(stem, words(text)))[:MOST_KEYS]
+        every = tuple(map(stem, all_words))[:MOST_KEYS]
         keys = [Key(terms, "word") for terms in (every, *((term,) for term in every)) if terms]
     about_user = not people.labels and speaks_of_self(text) and not _YOU_SAID.search(text)
     return Query(
         subject=" ".join(re.sub(r"(?<=\s)['’]s\b", "", subject).split()),
-        text=text,
-        keys=tuple({key.terms: key for key in reversed(keys)}.values())[::-1][:MOST_KEYS],
+        keys=tuple(sorted(dict.fromkeys(keys), key=lambda key: key.role == "pair"))[:MOST_KEYS],
         literals=tuple(dict.fromkeys(" ".join(fold(literal).split()) for literal in literals))[:MOST_KEYS],
         period=mention.period if mention else None,
         authors=people.labels,
         user=frozenset(authors.user(own_names) if about_user else ()),
+        assistants=frozenset(authors.exactly("assistant")),
         apps=programs.labels,
         wants=wanted_by(text),
+        is_sentence=len(all_words) > 2 and not _QUESTION_WORDS.isdisjoint(words(unquoted)),
     )
 
 

@@ -34,7 +34,9 @@ class Input:
 
     def refuse_over(self, megabytes: int) -> None:
         if self.size > megabytes * MB:
-            raise UnreadableError(f"It is over the limit of {megabytes} MB for its format. Split it, and add the parts.")
+            raise UnreadableError(
+                f"It is over the limit of {megabytes} MB for its format. Split it, and add the parts."
+            )
 
     def text(self) -> io.TextIOWrapper:
         import chardet

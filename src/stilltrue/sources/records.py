@@ -67,7 +67,9 @@ def _values(given: Input) -> Iterator[tuple[str, object]]:
 def _lines(file: TextIO) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_MB * MB + 1), ""), 1):
         if len(line) > MAX_RECORD_MB * MB and not line.startswith("["):
-            raise UnreadableError(f"Line {number} is over {MAX_RECORD_MB} MB. Split that record, and add the file again.")
+            raise UnreadableError(
+                f"Line {number} is over {MAX_RECORD_MB} MB. Split that record, and add the file again."
+            )
         if line := line.strip().lstrip("\ufeff"):
             yield number, line
 
@@ -98,14 +100,20 @@ def _document(record: object, undated: datetime, zone: tzinfo, date_order: str) 
         raise UsageError(f"Its text is over {MAX_RECORD_MB} MB. Split it into several records.")
     written = next((fields[name] for name in _TIME_NAMES if fields.get(name) not in (None, "")), None)
     time = None if written is None else read_moment(written, zone, date_order)
-    author, app, title, url, thread = (field(_string(fields, name)) for name in ("author", "app", "title", "url", "thread"))
+    author, app, title, url, thread = (
+        field(_string(fields, name)) for name in ("author", "app", "title", "url", "thread")
+    )
     ref = _string(fields, "ref") or None
     passages = chunk_record(text)
     if not passages:
         return None
-    content = digest(*(p.text for p in passages), time and to_micros(time), author, app, title, url, thread, ref)
+    content = digest(
+        *(p.text for p in passages), to_micros(time) if time else None, author, app, title, url, thread, ref
+    )
     key = ref and digest(thread, ref).hex()
-    return Document(content, "record", passages, time or undated, time is not None, key, title, url, author, app, thread, ref)
+    return Document(
+        content, "record", passages, time or undated, time is not None, key, title, url, author, app, thread, ref
+    )
 
 
 def _string(fields: dict[str, Any], name: str) -> str | None:

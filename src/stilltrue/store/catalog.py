@@ -2,6 +2,7 @@
 
 import json
 from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +12,7 @@ from stilltrue.store.blocks import BlockEditor, Columns, Mask, Mirror
 from stilltrue.store.database import Transaction
 
 LabelKind = Literal["scope", "author", "app"]
+Labels = dict[LabelKind, dict[str, int]]
 
 ROW = np.dtype(
     [
@@ -27,6 +29,7 @@ ROW = np.dtype(
         ("outdated", "?"),
     ]
 )
+_NAMED: tuple[LabelKind, ...] = ("author", "app")
 _RELINK_BATCH = 2000
 
 
@@ -37,13 +40,11 @@ class Catalog:
     """The chunks that exist, in the scope that the caller may see."""
     count: int
     mean_length: float
-    labels: dict[LabelKind, dict[str, int]]
+    labels: Labels
+    """The same object for as long as the names stay the same."""
 
-    def labelled(self, kind: LabelKind, labels: list[int]) -> Mask:
-        mask = np.zeros(len(self.visible), bool)
-        for label in labels:
-            mask |= self.columns[kind] == label
-        return mask
+    def labelled(self, kind: LabelKind, labels: Iterable[int]) -> Mask:
+        return np.isin(self.columns[kind], np.fromiter(labels, np.uint32))
 
 
 class CatalogReader:
@@ -56,11 +57,16 @@ class CatalogReader:
         latest = self._latest
         if latest and latest[0] == version:
             return latest[1]
-        labels: dict[LabelKind, dict[str, int]] = {"scope": {}, "author": {}, "app": {}}
+        labels: Labels = {"scope": {}, "author": {}, "app": {}}
         for label, kind, name in tx.rows("SELECT id, kind, name FROM labels"):
             labels[kind][name] = label
         scopes = columns["scope"]
         visible = scopes != 0 if tx.confined_to is None else scopes == labels["scope"].get(tx.confined_to, -1)
+        for kind in _NAMED:  # A name that only another scope has must not shape a query here.
+            used = set(np.flatnonzero(np.bincount(columns[kind][visible])).tolist())
+            labels[kind] = {name: label for name, label in labels[kind].items() if label in used}
+        if latest and labels == latest[1].labels:
+            labels = latest[1].labels
         count = int(np.count_nonzero(visible))
         total = int(columns["length"].sum(where=visible))
         catalog = Catalog(columns, visible, count, max(total / max(count, 1), 1.0), labels)

@@ -22,22 +22,23 @@ def open_chat(tx: Transaction, number: int | None) -> tuple[int, bytes]:
             raise StilltrueError(f"There is no chat_{number} here. Leave the chat out to start a new one.")
         # The owner's answers draw on every scope, so a chat that the owner joins is closed to the confined.
         if tx.confined_to is None:
-            tx.rows("UPDATE chats SET (device, seq, confined) = (?, ?, 0) WHERE id = ? AND confined", *tx.stamp(), number)
+            tx.rows(
+                "UPDATE chats SET (device, seq, confined) = (?, ?, 0) WHERE id = ? AND confined", *tx.stamp(), number
+            )
     return rows[0][0], rows[0][1]
 
 
-def add_message(tx: Transaction, chat: bytes, role: str, text: str, cited: list[int]) -> bool:
-    """Store a message that cites these chunks. If one of them has gone meanwhile, store nothing."""
-    read = [tx.value("SELECT gid FROM chunks WHERE id = ?", chunk) for chunk in cited]
-    if None in read:
-        return False
+def can_cite(tx: Transaction, chunks: list[int]) -> bool:
+    return all(tx.value("SELECT 1 FROM chunks WHERE id = ? AND NOT outdated", chunk) for chunk in chunks)
+
+
+def add_message(tx: Transaction, chat: bytes, role: str, text: str, cited: list[int]) -> None:
     gid = secrets.token_bytes(16)
-    for citation, (chunk, target) in enumerate(zip(cited, read, strict=True), 1):
+    for citation, chunk in enumerate(cited, 1):
         # Chunk numbers differ between devices, so the stored text counts its citations instead.
         text = text.replace(f"[[chunk_{chunk}]]", f"[[{citation}]]")
-        tx.rows("INSERT INTO links VALUES (?, ?, ?)", gid, target, citation)
+        tx.rows("INSERT INTO links SELECT ?, gid, ? FROM chunks WHERE id = ?", gid, citation, chunk)
     tx.rows(
         "INSERT INTO messages (gid, device, seq, chat, role, time, text) VALUES (?, ?, ?, ?, ?, ?, ?)",
         *(gid, *tx.stamp(), chat, role, tx.now, text),
     )
-    return True

@@ -13,6 +13,7 @@ from stilltrue.results import Chunk, Shown
 from stilltrue.store.blocks import Ids
 from stilltrue.store.database import Transaction
 
+MAX_NEIGHBOURS = 1000
 _COLUMNS = "id, text, time, author, app, title, url, ref, heading, page, scope, outdated"
 
 
@@ -26,8 +27,7 @@ def number_of(name: str, kind: str) -> int:
 
 def fetch(tx: Transaction, numbers: list[int]) -> dict[int, Chunk]:
     rows = tx.rows(
-        f"SELECT {_COLUMNS} FROM chunks WHERE id IN (SELECT value FROM json_each(?1)) "
-        "AND (?2 IS NULL OR scope = ?2)",
+        f"SELECT {_COLUMNS} FROM chunks WHERE id IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR scope = ?2)",
         json.dumps(numbers),
         tx.confined_to,
     )
@@ -35,11 +35,11 @@ def fetch(tx: Transaction, numbers: list[int]) -> dict[int, Chunk]:
 
 
 def show(tx: Transaction, number: int, neighbours: int) -> Shown:
+    if not 0 <= neighbours <= MAX_NEIGHBOURS:
+        raise UsageError(f"The number of neighbours is from 0 to {MAX_NEIGHBOURS:,}.")
     chunk = fetch(tx, [number]).get(number)
     if chunk is None:
-        raise StilltrueError(
-            f"There is no chunk_{number} here. Its file may have changed since: search for it again."
-        )
+        raise StilltrueError(f"There is no chunk_{number} here. Its file may have changed since: search for it again.")
     origins = tx.rows(
         "SELECT DISTINCT location FROM chunks JOIN origins USING (document) JOIN sources ON sources.id = source "
         "WHERE chunks.id = ? AND location != '' ORDER BY location",

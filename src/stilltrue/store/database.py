@@ -73,8 +73,7 @@ class Database:
                 self._open()
         except OSError as error:
             raise StilltrueError(
-                f"Cannot use {home} as the home folder: {error.strerror}. Mend that, or choose another "
-                "with --home."
+                f"Cannot use {home} as the home folder: {error.strerror}. Mend that, or choose another with --home."
             ) from error
 
     @contextmanager
@@ -88,6 +87,10 @@ class Database:
         """All or nothing, and on the disk by the time that the block is left."""
         with self._transaction("BEGIN IMMEDIATE") as tx:
             yield tx
+
+    def size(self) -> int:
+        with self.read() as tx:
+            return int(tx.value("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"))
 
     def close(self) -> None:
         self._closed = True

@@ -78,9 +78,7 @@ class DocumentWriter:
         editable = former and tx.value("SELECT count(*) FROM origins WHERE document = ?", former) == 1
         if stored and not outdated:
             number = stored
-            self.tally.unchanged += tx.value(
-                "SELECT count(*) FROM chunks WHERE document = ? AND NOT outdated", stored
-            )
+            self.tally.unchanged += tx.value("SELECT count(*) FROM chunks WHERE document = ? AND NOT outdated", stored)
         elif stored or editable:
             number = stored or former
             tx.rows(

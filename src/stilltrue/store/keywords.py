@@ -38,9 +38,7 @@ def rebuild(tx: Transaction) -> None:
 
 def occurrences(tx: Transaction, term: str) -> tuple[Ids, Mask]:
     """A chunk's number, in order, for each time that it has the term; and whether that was in its context."""
-    found = _numbers(
-        tx, "SELECT group_concat(doc * 2 + (col = 'context')) FROM keyword_instances WHERE term = ?", term
-    )
+    found = _numbers(tx, "SELECT group_concat(doc * 2 + (col = 'context')) FROM keyword_instances WHERE term = ?", term)
     return found >> 1, (found & 1).astype(bool)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stilltrue.store.blocks import BlockEditor, Ids, Mirror
 from stilltrue.store.database import Transaction
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating[Any]]
 Words = list[NDArray[np.uint64]]
 
 

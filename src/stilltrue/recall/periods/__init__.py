@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from stilltrue.clock import localize
 from stilltrue.recall.english import STOP_WORDS
-from stilltrue.recall.periods.grammar import GRAMMAR, is_unclear
+from stilltrue.recall.periods import named, parts, ranges  # noqa: F401 (each adds its rules to the grammar)
+from stilltrue.recall.periods.grammar import GRAMMAR
 from stilltrue.recall.periods.parser import Parse
 from stilltrue.recall.periods.spans import Calendar, Reading
 from stilltrue.recall.periods.tokens import TENS, Token, tokenize
@@ -55,7 +56,9 @@ def find_period(text: str, calendar: Calendar, *, certain: bool = False) -> Ment
 
 def unclear_date(text: str, calendar: Calendar) -> str | None:
     """A date in figures that was not read, because its day or its month could be first."""
-    unclear = (match[0] for match in _FIGURED_DATE.finditer(text) if is_unclear(calendar, int(match[1]), int(match[3])))
+    unclear = (
+        match[0] for match in _FIGURED_DATE.finditer(text) if named.is_unclear(calendar, int(match[1]), int(match[3]))
+    )
     return next(unclear, None)
 
 
@@ -96,7 +99,11 @@ def _stands(tokens: list[Token], first: int, last: int, reading: Reading) -> boo
 
 def _is_bare_ordinal(words: list[str]) -> bool:
     is_ordinal = GRAMMAR.terminals["NTH_WORD"](words[-1]) or GRAMMAR.terminals["NTH_FIGURES"](words[-1])
-    return bool(is_ordinal) and all(word in STOP_WORDS or word in TENS or word in ("since", "-") for word in words[:-1]) and "may" not in words
+    return (
+        bool(is_ordinal)
+        and all(word in STOP_WORDS or word in TENS or word in ("since", "-") for word in words[:-1])
+        and "may" not in words
+    )
 
 
 def _period(reading: Reading, calendar: Calendar, phrase: str) -> Period | None:

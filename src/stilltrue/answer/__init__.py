@@ -1,0 +1,1 @@
+"""Answering a question from memory, with the source of every claim."""

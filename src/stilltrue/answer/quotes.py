@@ -1,0 +1,94 @@
+"""The sentences of the hits that could answer, each with its measure of fit."""
+
+import re
+from dataclasses import dataclass
+
+from stilltrue.recall.embedding import embedded_text
+from stilltrue.recall.indexing import address_of, context_of
+from stilltrue.recall.search import Found
+from stilltrue.recall.terms import terms
+from stilltrue.recall.traits import Trait, traits_of
+from stilltrue.results import Hit
+from stilltrue.sources.sentences import sentence_spans
+
+# A message of up to this many characters is quoted whole, and a quotation grows to no more than the most.
+SHORT = 200
+MOST_CHARACTERS = 600
+# Embedding them is most of an answer's time.
+MOST_EMBEDDED = 24
+_FRAGMENT = 40
+
+
+@dataclass(frozen=True)
+class Quote:
+    hit: Hit
+    start: int
+    end: int
+    cover: float
+    """The share of the question's words, by rarity, that it has."""
+    chunk_cover: float
+    """The same for its whole chunk, with title and heading."""
+    cosine: float | None = None
+
+    @property
+    def text(self) -> str:
+        return self.hit.text[self.start : self.end].strip()
+
+
+def quotes_of(found: Found, hits: list[Hit]) -> list[Quote]:
+    rarities = {" ".join(m.key.terms): m.rarity for m in found.matches if m.key.role == "word"}
+
+    def cover(text: str) -> float:
+        present = f" {' '.join(terms(text))} "
+        return sum(rarity for key, rarity in rarities.items() if f" {key} " in present) / (sum(rarities.values()) or 1)
+
+    quotes = []
+    for hit in hits:
+        whole = cover(f"{context_of(hit.title, hit.heading)} {address_of(hit.url)} {hit.text}")
+        quotes += [Quote(hit, start, end, cover(hit.text[start:end]), whole) for start, end in quotable_spans(hit)]
+    if found.embedder is None or found.vector is None or not quotes:
+        return quotes
+    quotes = sorted(quotes, key=lambda quote: -(quote.hit.score + 3 * quote.cover))[:MOST_EMBEDDED]
+    vectors = found.embedder.embed([embedded_text(None, _nearest_heading(quote.hit), quote.text) for quote in quotes])
+    return [
+        Quote(**{**vars(quote), "cosine": float(vector @ found.vector)})
+        for quote, vector in zip(quotes, vectors, strict=True)
+    ]
+
+
+def quotable_spans(hit: Hit) -> list[tuple[int, int]]:
+    """Each sentence, with the one before or after where it cannot stand alone."""
+    text = hit.text
+    spans = sentence_spans(text)
+    headings = _headings_end(hit)
+    spans = [(max(start, headings), end) for start, end in spans if end > headings] or spans
+    if spans[-1][1] - spans[0][0] <= SHORT:
+        return [(spans[0][0], spans[-1][1])]
+    found = []
+    for index, (start, end) in enumerate(spans):
+        if index and traits_of(text[start:end]) & Trait.LEANS_BACK and end - spans[index - 1][0] <= MOST_CHARACTERS:
+            start = spans[index - 1][0]
+        introduces = text[start:end].rstrip().endswith(":")
+        for _, further in spans[index + 1 :]:
+            said = text[start:end].rstrip()
+            # What a colon introduces runs to the end of its paragraph.
+            goes_on = introduces and not text[start:end].endswith("\n\n")
+            if further - start > MOST_CHARACTERS or not (said.endswith((":", "?")) or len(said) < _FRAGMENT or goes_on):
+                break
+            end = further
+        found.append((start, end))
+    return found
+
+
+def _headings_end(hit: Hit) -> int:
+    """A heading says what a passage is about, but is no answer."""
+    end = 0
+    for line in re.finditer(r"(.+)\n\n", hit.text):
+        if line.start() != end or line[1] not in (hit.title, *(hit.heading or "").split(" › ")):
+            break
+        end = line.end()
+    return end
+
+
+def _nearest_heading(hit: Hit) -> str | None:
+    return hit.heading.rpartition(" › ")[2] if hit.heading else hit.title

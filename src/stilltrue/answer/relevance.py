@@ -1,0 +1,86 @@
+"""Whether what was found answers the question at all, and which quotations to give."""
+
+import math
+import re
+
+from stilltrue.answer.quotes import Quote
+from stilltrue.recall.search import Found
+from stilltrue.recall.terms import run_length, terms, words
+from stilltrue.recall.traits import Trait, traits_of
+
+MOST_QUOTES = 3
+
+# A quotation is relevant when `cosine + COVER * cover + KNOWN * known` reaches the floor. Chosen on the
+# tuning halves of the questions in benchmarks/data.
+COVER = 0.25
+KNOWN = 0.2
+# The best cosine that chance gives rises with the number of chunks, so the floor does too:
+# 0.31 for five notes, 0.53 for 500 chunks, and the highest from about 4,000.
+LOWEST_FLOOR, FLOOR_GROWTH, HIGHEST_FLOOR = 0.29, 0.033, 0.72
+# Once one quotation is relevant, the others may fall this far short.
+SLACK = 0.08
+# With no vectors, this much of the question must be in the chunk. Less in a script without spaces,
+# where many of the question's runs of characters straddle two words.
+KEYWORD_FLOOR, UNSPACED_FLOOR = 0.4, 0.15
+
+# Points, on the scale of a hit's score, for the fit of the sentence itself.
+SENTENCE_COSINE, SENTENCE_COVER, WANTED_TRAIT, ONLY_ASKS = 4.0, 1.5, 1.0, -2.0
+# A further quotation is given only if it is within this many points of the first.
+RUNNER_UP = 1.8
+
+_CODE = re.compile(r"[a-z]\S*\d\S*")
+
+
+def choose(found: Found, quotes: list[Quote]) -> list[Quote]:
+    """The best first. None at all, if nothing is relevant."""
+    margins = [_margin(found, quote) for quote in quotes]
+    if max(margins, default=-1) < 0 or _asks_for_an_unknown_code(found):
+        return []
+    near = [quote for quote, margin in zip(quotes, margins, strict=True) if margin >= -SLACK]
+    ranked = sorted(((_fit(found, quote), quote) for quote in near), key=lambda entry: -entry[0])
+    chosen: list[Quote] = []
+    for fit, quote in ranked:
+        if (
+            fit >= ranked[0][0] - RUNNER_UP
+            and len(chosen) < MOST_QUOTES
+            and not any(_repeats(quote, c) for c in chosen)
+        ):
+            chosen.append(quote)
+    return chosen
+
+
+def _margin(found: Found, quote: Quote) -> float:
+    keys = [matches for matches in found.matches if matches.key.role == "word"]
+    if quote.cosine is None:
+        is_unspaced = any(run_length(matches.key.terms[0]) for matches in keys)
+        return quote.chunk_cover - (UNSPACED_FLOOR if is_unspaced else KEYWORD_FLOOR)
+    known = sum(m.rarity for m in keys if len(m.chunks)) / (sum(m.rarity for m in keys) or 1)
+    floor = min(LOWEST_FLOOR + FLOOR_GROWTH * math.log10(found.searched) ** 2, HIGHEST_FLOOR)
+    # An identifier that was found is the answer, though it means nothing to the embedder.
+    is_exact = quote.cover > 0.99 and bool(found.query.literals)
+    return max(quote.cosine + COVER * quote.chunk_cover + KNOWN * known - floor, 0 if is_exact else -1)
+
+
+def _asks_for_an_unknown_code(found: Found) -> bool:
+    """What is stored about INV-2041 is very close in meaning to a question about INV-2042, and no answer."""
+    missing = {m.key.terms for m in found.matches if m.key.role == "exact" and not len(m.chunks)}
+    return any(_CODE.fullmatch(literal) and tuple(terms(literal)) in missing for literal in found.query.literals)
+
+
+def _fit(found: Found, quote: Quote) -> float:
+    traits = traits_of(quote.text)
+    only_asks = traits & Trait.ASKS and not re.search(r"[.!。]\s", quote.text) and quote.text.endswith(("?", "？"))
+    cover = SENTENCE_COVER if quote.cosine is not None else SENTENCE_COVER + SENTENCE_COSINE / 2
+    return (
+        quote.hit.score
+        + SENTENCE_COSINE * (quote.cosine or 0)
+        + cover * quote.cover
+        + WANTED_TRAIT * (traits & found.query.wants).bit_count()
+        + ONLY_ASKS * bool(only_asks)
+    )
+
+
+def _repeats(quote: Quote, chosen: Quote) -> bool:
+    if quote.hit.id == chosen.hit.id:
+        return quote.start < chosen.end and chosen.start < quote.end
+    return words(quote.text) == words(chosen.text)

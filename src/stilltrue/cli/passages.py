@@ -1,0 +1,141 @@
+"""Hits, answers and citations in a terminal. Stored text is always a `Text`, so it is never read as markup."""
+
+import re
+from datetime import time
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from rich.console import Console
+from rich.text import Text
+
+from stilltrue.documents import plain
+from stilltrue.recall.highlights import highlights
+from stilltrue.results import Answer, Chunk, Hit, Period, SearchResult, Shown, counted, written_day, written_period
+
+# Longer lines are hard to read.
+_WIDTH = 100
+_SNIPPET = 280
+_LEAD = 60
+_CITED = re.compile(r"“(.*?)” — [^\n]*? \[\[(chunk_\d+)\]\](?:\n\n|$)", re.DOTALL)
+
+
+def say(text: Text | str = "", margin: Text | str = "") -> None:
+    """Print with wrapping, and with `margin` before every line."""
+    console = Console(highlight=False, markup=False, emoji=False)
+    for line in (Text(text) if isinstance(text, str) else text).wrap(console, min(console.width, _WIDTH) - len(margin)):
+        whole = Text.assemble(margin, line)
+        whole.rstrip()
+        console.print(whole, soft_wrap=True)
+
+
+def hits(query: str, result: SearchResult) -> None:
+    _period(result.range)
+    for hit in result.hits:
+        say(_header(hit))
+        say(_snippet(query, hit.text), "  ")
+        _footer(hit, "  ")
+        say()
+    if not result.hits:
+        say("No hits.")
+    elif result.more:
+        say(Text(f"Showing the best {len(result.hits)}. See more with --limit, or narrow it with --since.", "dim"))
+
+
+def answer(question: str, result: Answer) -> None:
+    _period(result.range)
+    sources = {source.id: source for source in result.sources}
+    if preface := result.text.partition("“")[0].strip():
+        say(preface)
+        if result.found:
+            say()
+    for match in _CITED.finditer(result.text):
+        say(_marked(question, match[1]), Text("▌ ", "cyan"))
+        say(_header(sources[match[2]]), "  ")
+        _footer(sources[match[2]], "  ")
+        say()
+
+
+def shown(result: Shown) -> None:
+    for chunk in (*result.before, result, *result.after):
+        header = _header(chunk)
+        if chunk is result:
+            say(header)
+            say(chunk.text, Text("▌ ", "cyan"))
+        else:
+            header.stylize("dim")
+            say(header)
+            say(Text(chunk.text, "dim"), "  ")
+        say()
+    for origin in dict.fromkeys(filter(None, [_place(result.url), *map(_short, result.origins)])):
+        Console().print(Text(f"From {origin}", "dim"), soft_wrap=True)
+
+
+def _period(period: Period | None) -> None:
+    if period:
+        say(Text(f"“{period.phrase}” read as {written_period(period)}", "dim"))
+        say()
+
+
+def _header(chunk: Chunk) -> Text:
+    when = written_day(chunk.time) + (f" {chunk.time:%H:%M}" if chunk.time.time() != time() else "")
+    section = (chunk.heading or "").rpartition(" › ")[2]
+    title = " › ".join(dict.fromkeys(filter(None, [chunk.title, section])))
+    parts = [
+        Text(chunk.id, "cyan"),
+        Text(when),
+        Text(chunk.author or "", "bold"),
+        Text(chunk.app or ""),
+        Text(title, "bold"),
+        Text(f"page {chunk.page}" if chunk.page else ""),
+        Text("" if chunk.scope == "personal" else f"scope {chunk.scope}"),
+        Text("outdated: its source has changed" if chunk.outdated else "", "red"),
+    ]
+    return Text(" · ", "dim").join(Text.assemble(("", "not dim"), part, style="not dim") for part in parts if part)
+
+
+def _footer(chunk: Chunk, margin: str) -> None:
+    if isinstance(chunk, Hit) and chunk.copies:
+        times = sorted([chunk.time, *(copy.time for copy in chunk.copies)])
+        days = " to ".join(dict.fromkeys(map(written_day, (times[0], times[-1]))))
+        say(Text(f"Seen {counted(len(times), 'time')}, {days}", "dim"), margin)
+    if place := _place(chunk.url):
+        # Never wrapped, so that it can be clicked and copied.
+        Console().print(Text(margin + place, "dim"), soft_wrap=True)
+
+
+def _place(url: str | None) -> str | None:
+    return _short(plain(url2pathname(urlsplit(url).path))) if url and url.startswith("file:///") else url
+
+
+def _short(location: str) -> str:
+    path = Path(location)
+    for base, prefix in ((Path.cwd(), ""), (Path.home(), "~")):
+        if path.is_relative_to(base) and base != base.parent:
+            return str(prefix / path.relative_to(base))
+    return location
+
+
+def _marked(query: str, text: str) -> Text:
+    marked = Text(text)
+    for start, end in highlights(query, text):
+        marked.stylize("bold yellow", start, end)
+    return marked
+
+
+def _snippet(query: str, text: str) -> Text:
+    """The stretch that has the most different words of the query."""
+    line = " ".join(text.split())
+    if len(line) <= _SNIPPET:
+        return _marked(query, line)
+    spans = highlights(query, line)
+
+    def variety(start: int) -> int:
+        return len({line[a:b].lower() for a, b in spans if start <= a and b <= start + _SNIPPET})
+
+    start = max([0, *(max(at - _LEAD, 0) for at, _ in spans)], key=variety)
+    start = min(start, len(line) - _SNIPPET)
+    start = line.find(" ", start, start + 20) + 1 or start if start else 0
+    end = start + _SNIPPET
+    end = len(line) if end >= len(line) else max(line.rfind(" ", end - 20, end), end - 20)
+    return _marked(query, "…" * (start > 0) + line[start:end] + "…" * (end < len(line)))

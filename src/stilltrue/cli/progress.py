@@ -1,0 +1,59 @@
+"""A progress bar on standard error."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich import progress as bars
+from rich.console import Console
+
+from stilltrue.results import OnProgress, Progress
+
+_LABELS = {
+    "reading": "Reading",
+    "downloading": "Downloading the embedding model, once",
+    "indexing": "Indexing",
+    "embedding": "Embedding (you can search already)",
+}
+_SECONDS_BETWEEN_LINES = 10
+
+
+@contextmanager
+def progress_bar() -> Iterator[OnProgress]:
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _lines(console)
+        return
+    columns = bars.TextColumn("{task.description}"), bars.BarColumn(), bars.TextColumn("{task.fields[count]}")
+    with bars.Progress(
+        *columns, bars.TimeRemainingColumn(), console=console, transient=True, refresh_per_second=4
+    ) as bar:
+        tasks: dict[str, bars.TaskID] = {}
+
+        def report(step: Progress) -> None:
+            if step.stage not in tasks:
+                for task in tasks.values():
+                    bar.update(task, visible=False)
+                tasks[step.stage] = bar.add_task(_LABELS[step.stage], total=step.total, count="")
+            bar.update(tasks[step.stage], completed=step.done, total=step.total, count=_count(step))
+
+        yield report
+
+
+def _lines(console: Console) -> OnProgress:
+    """For a log, where a bar cannot be redrawn."""
+    last = time.monotonic()
+
+    def report(step: Progress) -> None:
+        nonlocal last
+        if step.stage == "downloading" or time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            console.print(f"{_LABELS[step.stage]} {_count(step)}".strip(), highlight=False)
+
+    return report
+
+
+def _count(step: Progress) -> str:
+    if step.stage == "downloading":
+        return ""
+    return f"{step.done:,} of {step.total:,} chunks" if step.total else f"{step.done:,} chunks"

@@ -1,0 +1,98 @@
+"""`add`, `search`, `ask` and `show`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from stilltrue.cli.app import Json, Run
+
+Since = Annotated[str | None, typer.Option(metavar="TIME", help='Only from this time on: 2026-03-02, or "last week".')]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only before this time. A named day is included.")]
+App = Annotated[str | None, typer.Option(metavar="NAME", help="Only from this app.")]
+Author = Annotated[str | None, typer.Option(metavar="NAME", help="Only by this author.")]
+Source = Annotated[str | None, typer.Option(metavar="PATH|URL", help="Only from this file, folder or address.")]
+Scope = Annotated[str | None, typer.Option(metavar="NAME", help="Only from this scope.")]
+
+
+def add(
+    context: typer.Context,
+    sources: Annotated[list[str], typer.Argument(metavar="PATH|URL|-...", help="A - reads standard input.")],
+    embed: Annotated[
+        bool, typer.Option(help="Without embedding, search is by keyword until `reindex --missing`.")
+    ] = True,
+    as_json: Json = False,
+) -> None:
+    """Import files, folders, web pages and records.
+
+    Reads text, Markdown, HTML, PDF, DOCX and JSON Lines. Adding something again stores only what has changed.
+    """
+    from stilltrue.cli import reports
+    from stilltrue.cli.progress import progress_bar
+
+    run = Run(context, as_json)
+    with run.memory() as memory, progress_bar() as progress:
+        given = [sys.stdin.buffer if source == "-" else source for source in sources]
+        report = memory.add(given, embed=embed, progress=progress)
+    run.print(report, reports.added)
+    reports.skipped(report)
+    if report.skipped and not report.added + report.unchanged + report.removed:
+        raise typer.Exit(1)
+
+
+def search(
+    context: typer.Context,
+    query: Annotated[
+        list[str], typer.Argument(metavar="QUERY", help="Any text. Put -- before one that starts with -.")
+    ],
+    limit: Annotated[int, typer.Option("--limit", "-n", metavar="N", help="The most hits to show.")] = 10,
+    since: Since = None,
+    until: Until = None,
+    app: App = None,
+    author: Author = None,
+    source: Source = None,
+    scope: Scope = None,
+    as_json: Json = False,
+) -> None:
+    """Find passages by keyword and by meaning."""
+    from stilltrue.cli import passages
+
+    run, text = Run(context, as_json), " ".join(query)
+    with run.memory() as memory:
+        result = memory.search(text, limit, since, until, app, author=author, source=source, scope=scope)
+    run.print(result, lambda found: passages.hits(text, found))
+
+
+def ask(
+    context: typer.Context,
+    question: Annotated[list[str], typer.Argument(metavar="QUESTION")],
+    chat: Annotated[str | None, typer.Option(metavar="ID", help="Keep it in this earlier chat.")] = None,
+    since: Since = None,
+    until: Until = None,
+    app: App = None,
+    author: Author = None,
+    source: Source = None,
+    scope: Scope = None,
+    as_json: Json = False,
+) -> None:
+    """Answer a question by quoting your sources."""
+    from stilltrue.cli import passages
+
+    run, text = Run(context, as_json), " ".join(question)
+    with run.memory() as memory:
+        answer = memory.ask(text, chat, since=since, until=until, app=app, author=author, source=source, scope=scope)
+    run.print(answer, lambda found: passages.answer(text, found))
+
+
+def show(
+    context: typer.Context,
+    citation: Annotated[str, typer.Argument(metavar="ID", help="Such as chunk_12.")],
+    neighbours: Annotated[int, typer.Option(metavar="N", help="How many chunks to show on each side.")] = 2,
+    as_json: Json = False,
+) -> None:
+    """Open a citation among its neighbours."""
+    from stilltrue.cli import passages
+
+    run = Run(context, as_json)
+    with run.memory() as memory:
+        run.print(memory.show(citation, neighbours=neighbours), passages.shown)

@@ -1,0 +1,80 @@
+"""What the commands that change or inspect a memory print."""
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from stilltrue.results import AddReport, Diagnosis, ReindexReport, Request, Status, counted, written_day
+from stilltrue.settings import SETTINGS
+
+_MOST_SKIPPED_SHOWN = 25
+
+
+def added(report: AddReport) -> None:
+    parts = [f"Added {counted(report.added, 'chunk')}" if report.added else "Nothing new"]
+    parts += [
+        f"{count:,} {what}" for count, what in ((report.unchanged, "unchanged"), (report.removed, "removed")) if count
+    ]
+    if report.embedded > report.added:
+        parts.append(f"{report.embedded:,} embedded")
+    if report.skipped:
+        parts.append(f"{len(report.skipped):,} skipped")
+    print(", ".join(parts) + ".")
+
+
+def skipped(report: AddReport) -> None:
+    for entry in report.skipped[:_MOST_SKIPPED_SHOWN]:
+        typer.secho(f"Skipped {entry.path}: {entry.reason}", err=True, fg="yellow")
+    if len(report.skipped) > _MOST_SKIPPED_SHOWN:
+        typer.secho(f"Showing {_MOST_SKIPPED_SHOWN} of {len(report.skipped):,}. --json lists them all.", err=True)
+
+
+def reindexed(report: ReindexReport) -> None:
+    embedded = counted(report.embedded, "chunk")
+    print(
+        f"Indexed {counted(report.chunks, 'chunk')} and embedded {report.embedded:,}."
+        if report.chunks
+        else f"Embedded {embedded}."
+    )
+
+
+def status(result: Status) -> None:
+    rows = {
+        "Home": f"{result.home} ({result.bytes / 2**20:,.1f} MB)",
+        "Holds": f"{counted(result.chunks, 'chunk')} in {counted(result.documents, 'document')}",
+        "Dated": result.earliest
+        and result.latest
+        and f"{written_day(result.earliest)} to {written_day(result.latest)}",
+        "Scopes": ", ".join(f"{scope} ({count:,})" for scope, count in result.scopes.items()),
+        "Embedder": result.embedder or "none yet",
+        "Encrypted": result.protection,
+        "Outbound": f"{counted(result.outbound_requests, 'request')} (`stilltrue outbound` lists them)",
+        "Version": result.version,
+    }
+    _grid([(Text(name, "bold"), Text(value)) for name, value in rows.items() if value])
+
+
+def diagnosis(result: Diagnosis) -> None:
+    marks = {True: Text("ok", "green"), False: Text("FAULT", "bold red")}
+    _grid([(marks[check.ok], Text(check.name, "bold"), Text(check.detail)) for check in result.checks])
+
+
+def requests(log: list[Request]) -> None:
+    for request in log:
+        print(f"{request.time:%Y-%m-%d %H:%M:%S}  {request.purpose}  {request.url}")
+    if not log:
+        print("Nothing has left this machine.")
+
+
+def settings(values: dict[str, str]) -> None:
+    _grid([(Text(name, "bold"), Text(value), Text(SETTINGS[name].meaning, "dim")) for name, value in values.items()])
+
+
+def _grid(rows: list[tuple[Text, ...]]) -> None:
+    table = Table.grid(padding=(0, 2))
+    for _ in rows[0]:
+        table.add_column(overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    Console().print(table)

@@ -1,0 +1,102 @@
+"""The few hundred chunks that are worth a score."""
+
+import numpy as np
+
+from stilltrue.recall.fusion import KEYS, Candidates, in_period, total_rarity
+from stilltrue.recall.matches import Matches
+from stilltrue.recall.nearest import Scan
+from stilltrue.recall.query import Query
+from stilltrue.store.blocks import Ids, Mask
+from stilltrue.store.catalog import Catalog
+from stilltrue.store.database import Transaction
+from stilltrue.store.vectors import Floats
+
+# How many of the best bring their neighbours along.
+_WITH_NEIGHBOURS = 30
+
+
+def gather(
+    tx: Transaction,
+    query: Query,
+    matches: list[Matches],
+    scan: Scan | None,
+    catalog: Catalog,
+    allowed: Mask,
+    depth: int,
+) -> tuple[Candidates, bool]:
+    """The best by keyword and by meaning, with their neighbours; and whether there are more behind them."""
+    columns = catalog.columns
+    matched, strengths = _keyword_scores(matches, len(allowed))
+
+    def best_within(mask: Mask) -> Ids:
+        passing = mask[matched]
+        by_keyword = _top(matched[passing], strengths[passing], depth)
+        return np.union1d(by_keyword, scan.shortlist(mask, depth)) if scan else np.sort(by_keyword)
+
+    # What the question names gets its own share, or it could be cut before its bonus counts.
+    chunks = best_within(allowed)
+    for mask in _preferred(query, catalog, allowed):
+        chunks = np.union1d(chunks, best_within(mask))
+    documents, counts = np.unique(columns["document"][chunks], return_counts=True)
+    if len(chunks) >= depth and counts.max() > depth // 2:
+        chunks = np.union1d(chunks, best_within(allowed & (columns["document"] != documents[counts.argmax()])))
+
+    cosines = _cosines(tx, scan, chunks)
+    keyword = sum((m.rarity * m.of(chunks) for m in matches if m.key.role == "word"), np.zeros(len(chunks), np.float32))
+    near = _top(chunks, np.nan_to_num(cosines) + 0.5 * keyword / total_rarity(matches), _WITH_NEIGHBOURS)
+    following = columns["next"][near]
+    beside = np.concatenate([columns["previous"][near], following, columns["next"].take(following, mode="clip")])
+    beside = np.setdiff1d(beside[allowed.take(beside, mode="clip") & (beside < len(allowed))], chunks)
+    every, cosines = np.concatenate([chunks, beside]), np.concatenate([cosines, _cosines(tx, scan, beside)])
+    order = np.argsort(every)
+    pool = Candidates(every[order], np.nan_to_num(cosines[order]), ~np.isnan(cosines[order]))
+    return pool, depth <= len(chunks) < int(np.count_nonzero(allowed))
+
+
+def listing(query: Query, catalog: Catalog, allowed: Mask, is_filtered: bool) -> Ids | None:
+    """For a query with no subject ("Ana yesterday"), what it names, newest first. `None` if that is nothing."""
+    named = _preferred(query, catalog, allowed)
+    if not named and (query.keys or not is_filtered):
+        return None
+    chunks = np.flatnonzero((named[-1] if named else allowed) & ~catalog.columns["outdated"])
+    if not len(chunks):
+        return None
+    columns = catalog.columns
+    return chunks[np.lexsort((chunks, -columns["document"][chunks].astype(np.int64), -columns["time"][chunks]))]
+
+
+def _preferred(query: Query, catalog: Catalog, allowed: Mask) -> list[Mask]:
+    """The chunks of the named period, then those of them by the named author in the named app."""
+    masks = [allowed & in_period(query, catalog.columns["time"])] if query.period else []
+    authors = query.authors or (query.user and {0, *query.user})
+    if authors or query.apps:
+        mask = masks[0] if masks else allowed
+        if authors:
+            mask = mask & catalog.labelled("author", authors)
+        if query.apps:
+            mask = mask & catalog.labelled("app", query.apps)
+        masks.append(mask)
+    return masks
+
+
+def _keyword_scores(matches: list[Matches], size: int) -> tuple[Ids, Floats]:
+    scores = np.zeros(size, np.float32)
+    for found in matches:
+        # An exact match must be a candidate, however the rest of the question scores.
+        weight = 100.0 if found.key.role == "exact" else KEYS[found.key.role]
+        scores[found.chunks] += weight * found.rarity * found.strengths
+    matched = np.flatnonzero(scores > 0)
+    return matched, scores[matched]
+
+
+def _top(chunks: Ids, scores: Floats, count: int) -> Ids:
+    return chunks if len(chunks) <= count else chunks[np.argpartition(-scores, count)[:count]]
+
+
+def _cosines(tx: Transaction, scan: Scan | None, chunks: Ids) -> Floats:
+    """For chunks in order of number. Not a number where a chunk has no vector."""
+    cosines = np.full(len(chunks), np.nan, np.float32)
+    if scan and len(chunks):
+        found, values = scan.cosines(tx, chunks)
+        cosines[np.searchsorted(chunks, found)] = values
+    return cosines

@@ -1,0 +1,67 @@
+"""Strict limits on a search. They apply before the best are cut."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+
+import numpy as np
+
+from stilltrue.clock import Moment, localize, read_moment, to_micros
+from stilltrue.errors import UsageError
+from stilltrue.recall.names import Names
+from stilltrue.recall.periods import Calendar, find_period
+from stilltrue.store import chunks
+from stilltrue.store.blocks import Mask
+from stilltrue.store.catalog import Catalog
+from stilltrue.store.database import Transaction
+
+
+@dataclass(frozen=True)
+class Filters:
+    since: Moment | None = None
+    until: Moment | None = None
+    app: str | None = None
+    author: str | None = None
+    source: str | None = None
+    scope: str | None = None
+
+
+def read_bound(value: Moment, calendar: Calendar, *, end: bool) -> datetime:
+    """An instant is itself. A day or a phrase is its start, or as an end, the instant after it."""
+    if isinstance(value, date) and not isinstance(value, datetime):
+        return localize(datetime.combine(value, time()) + timedelta(days=end), calendar.zone)
+    is_phrase = isinstance(value, str) and not re.search(r"\d:\d\d", value)
+    if is_phrase and (mention := find_period(str(value)[:200], calendar, certain=True)):
+        return mention.period.end if end else mention.period.start
+    return read_moment(value, calendar.zone, calendar.date_order)
+
+
+def allowed_by(
+    tx: Transaction, filters: Filters, catalog: Catalog, authors: Names, apps: Names, calendar: Calendar
+) -> tuple[Mask, list[str]]:
+    """The chunks that pass, and a note for each filter that nothing could pass."""
+    allowed, notes = catalog.visible, []
+    since = None if filters.since is None else read_bound(filters.since, calendar, end=False)
+    until = None if filters.until is None else read_bound(filters.until, calendar, end=True)
+    if since and until and since > until:
+        raise UsageError(f"The period starts ({since:%Y-%m-%d %H:%M}) after it ends. Swap `since` and `until`.")
+    if since:
+        allowed = allowed & (catalog.columns["time"] >= to_micros(since))
+    if until:
+        allowed = allowed & (catalog.columns["time"] < to_micros(until))
+    masks = {}
+    if filters.app:
+        masks[f"the app {filters.app!r}"] = catalog.labelled("app", apps.matching(filters.app))
+    if filters.author:
+        masks[f"the author {filters.author!r}"] = catalog.labelled("author", authors.matching(filters.author))
+    if filters.scope:
+        label = catalog.labels["scope"].get(filters.scope)
+        masks[f"the scope {filters.scope!r}"] = catalog.labelled("scope", [label] if label else [])
+    if filters.source:
+        mask = masks[f"the source {filters.source!r}"] = np.zeros(len(allowed), bool)
+        mask[chunks.from_source(tx, filters.source)] = True
+    for name, mask in masks.items():
+        allowed = allowed & mask
+        if not (mask & catalog.visible).any():
+            notes.append(f"Nothing here is from {name}.")
+    return allowed, notes

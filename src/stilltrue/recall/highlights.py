@@ -1,0 +1,21 @@
+"""Where a query's words are in a text."""
+
+import re
+
+from stilltrue.recall.english import STOP_WORDS
+from stilltrue.recall.terms import run_length, stem, words
+
+_WORD = re.compile(r"[^\W_]+(?:\+\+|#)?|\S")
+
+
+def highlights(query: str, text: str) -> list[tuple[int, int]]:
+    asked = {stem(word) for word in words(query) if word not in STOP_WORDS}
+    spans = []
+    for match in _WORD.finditer(text):
+        parts = words(match[0])
+        if any(map(run_length, parts)):
+            letters = enumerate(match[0], match.start())
+            spans += [(at, at + 1) for at, letter in letters if asked.intersection(words(letter))]
+        elif asked.intersection(map(stem, parts)):
+            spans.append(match.span())
+    return spans

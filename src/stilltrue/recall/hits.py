@@ -1,0 +1,87 @@
+"""From ranked chunk numbers to the hits that are shown: exact matches first, copies folded, no crowding."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from stilltrue.recall.duplicates import Likeness
+from stilltrue.recall.fusion import exact_weight
+from stilltrue.recall.query import Query
+from stilltrue.recall.terms import fold
+from stilltrue.results import Chunk, Copy, Hit
+from stilltrue.store import chunks
+from stilltrue.store.database import Transaction
+
+# What a chunk loses for each better one of its document.
+CROWDING = 1.5
+# Of copies that score within this of the best, the newest is shown.
+_AS_GOOD = 1.0
+_EXTRA_ROWS = 5
+_LITERAL_ROWS = 100
+# Copies score alike, so a chunk is compared only with this many hits above it.
+_COMPARED = 30
+
+
+@dataclass
+class _Group:
+    likeness: Likeness
+    members: list[tuple[float, Chunk]] = field(default_factory=list)
+
+
+def spread(ranked: list[tuple[float, int]], documents: list[int]) -> list[tuple[float, int]]:
+    seen: Counter[int] = Counter()
+    adjusted = []
+    for (score, chunk), document in zip(ranked, documents, strict=True):
+        adjusted.append((score - CROWDING * seen[document], chunk))
+        seen[document] += 1
+    return sorted(adjusted, key=lambda entry: -entry[0])
+
+
+def gather(tx: Transaction, query: Query, ranked: list[tuple[float, int]], wanted: int) -> tuple[list[Hit], bool]:
+    """Up to `wanted` hits, and whether the ranking ran out while more hits or copies were still coming."""
+    asked = frozenset(term for key in query.keys for term in key.terms)
+    groups: list[_Group] = []
+    start, size = 0, wanted + (_LITERAL_ROWS if query.literals else _EXTRA_ROWS)
+    hungry = True
+    while hungry and start < len(ranked):
+        page = ranked[start : start + size]
+        rows = chunks.fetch(tx, [number for _, number in page])
+        scored = [(score + _literal_bonus(query, rows[n]), rows[n]) for score, n in page if n in rows]
+        copies = 0
+        for score, chunk in sorted(scored, key=lambda entry: -entry[0]):
+            likeness = Likeness(chunk)
+            if group := next(
+                (g for g in groups[: -_COMPARED - 1 : -1] if likeness.is_copy_of(g.likeness, asked)), None
+            ):
+                group.members.append((score, chunk))
+                copies += 1
+            elif len(groups) < wanted:
+                groups.append(_Group(likeness, [(score, chunk)]))
+        # While most of a page is copies, the count of them is not yet known.
+        hungry = len(groups) < wanted or copies > len(page) // 2
+        start, size = start + size, size * 2
+    return [_hit(group) for group in groups], hungry
+
+
+def _literal_bonus(query: Query, chunk: Chunk) -> float:
+    """The index does not tell "zoom.us" from "zoom us". The text does."""
+    if not query.literals:
+        return 0.0
+    text = " ".join(fold(f"{chunk.text} {chunk.title or ''} {chunk.url or ''}").split())
+    return exact_weight(query) / 2 * sum(_has(text, literal) for literal in query.literals)
+
+
+def _has(text: str, literal: str) -> bool:
+    at = text.find(literal)
+    while at >= 0:
+        around = text[at - 1 : at] + text[at + len(literal) : at + len(literal) + 1]
+        if not any(letter.isascii() and (letter.isalnum() or letter == "_") for letter in around):
+            return True
+        at = text.find(literal, at + 1)
+    return False
+
+
+def _hit(group: _Group) -> Hit:
+    best = group.members[0][0]
+    shown = max((chunk for score, chunk in group.members if score >= best - _AS_GOOD), key=lambda chunk: chunk.time)
+    others = sorted((chunk for _, chunk in group.members if chunk is not shown), key=lambda chunk: chunk.time)
+    return Hit(**vars(shown), score=round(best, 3), copies=[Copy(chunk.id, chunk.time, chunk.ref) for chunk in others])

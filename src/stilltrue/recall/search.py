@@ -1,0 +1,150 @@
+"""A search, from the question to the hits. Keywords and meaning run side by side."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stilltrue.documents import plain
+from stilltrue.errors import EmbedderError, UsageError
+from stilltrue.models.embedder import Embedder
+from stilltrue.recall import candidates, fusion, hits, matches
+from stilltrue.recall.embedding import Embedding
+from stilltrue.recall.filters import Filters, allowed_by
+from stilltrue.recall.matches import Matches
+from stilltrue.recall.names import Names
+from stilltrue.recall.nearest import Scan
+from stilltrue.recall.periods import Calendar, unclear_date
+from stilltrue.recall.query import Query, read_query
+from stilltrue.results import Hit, SearchResult, counted
+from stilltrue.settings import WEEKDAYS, Settings
+from stilltrue.store import vectors
+from stilltrue.store.blocks import Ids, Mask
+from stilltrue.store.catalog import Catalog, CatalogReader
+from stilltrue.store.database import Database, Transaction
+from stilltrue.store.vectors import BitsReader, Floats
+
+MAX_QUERY_CHARACTERS = 100_000
+MAX_LIMIT = 10_000
+# How many candidates each side offers. A search looks deeper when copies of one chunk fill them.
+DEPTH = 100
+DEEPER = (1, 8, 64)
+# Only this much of a pasted page is read for a period, names and keywords. The embedder reads less.
+_READ_CHARACTERS = 4000
+# Below this share of a question in the embedder's vocabulary, its vector says nothing.
+_LEAST_KNOWN = 0.35
+
+
+@dataclass(frozen=True)
+class Found:
+    """A search's result, with what an answer needs to weigh it."""
+
+    result: SearchResult
+    query: Query
+    matches: list[Matches]
+    searched: int
+    """How many chunks passed the filters."""
+    is_listing: bool = False
+    """The query has no subject, so the hits are all that it names, newest first."""
+    embedder: Embedder | None = None
+    vector: Floats | None = None
+
+
+class Searcher:
+    def __init__(self, database: Database, settings: Settings, embedding: Embedding) -> None:
+        self._database = database
+        self._settings = settings
+        self._embedding = embedding
+        self._catalog = CatalogReader()
+        self._bits = BitsReader()
+        self._names: tuple[object, Names, Names] = (None, Names({}), Names({}))
+
+    def search(self, text: str, limit: int, filters: Filters, *, spread: bool = True) -> Found:
+        text = _checked(text, limit)
+        clock, settings = self._database.clock, self._settings.list()
+        calendar = Calendar(
+            clock.now(), clock.zone, WEEKDAYS.index(settings["time.week_start"]), settings["time.date_order"]
+        )
+        with self._database.read() as tx:
+            catalog = self._catalog.read(tx)
+            authors, apps = self._names_in(catalog)
+            allowed, notes = allowed_by(tx, filters, catalog, authors, apps, calendar)
+            query = read_query(text, calendar, authors, apps, settings["user.name"])
+            if date := unclear_date(text, calendar):
+                notes.append(f"{date} could have the day or the month first. Write YYYY-MM-DD, or set time.date_order.")
+            if not catalog.count:
+                notes = ["This memory is empty. Add something with `stilltrue add`."]
+            found = Found(SearchResult([], query.period, False, notes), query, [], int(np.count_nonzero(allowed)))
+            if not found.searched:
+                return found
+            listed = None if query.has_subject else candidates.listing(query, catalog, allowed, filters != Filters())
+            if listed is not None:
+                found = replace(found, is_listing=True)
+                shown, _ = hits.gather(
+                    tx, query, [(0.0, n) for n in listed[: DEEPER[-1] * DEPTH + limit].tolist()], limit + 1
+                )
+            else:
+                found, scan = self._look_up(tx, found, catalog)
+                shown = _ranked(tx, found, scan, catalog, allowed, limit + 1, spread)
+        return replace(found, result=replace(found.result, hits=shown[:limit], more=len(shown) > limit))
+
+    def _look_up(self, tx: Transaction, found: Found, catalog: Catalog) -> tuple[Found, Scan | None]:
+        query, notes = found.query, found.result.notes
+
+        def keywords() -> list[Matches]:
+            return [matches.find(tx, catalog, key) for key in query.keys]
+
+        try:
+            embedder, space = self._embedding.for_search(tx)
+            if waiting := vectors.count_waiting(tx):
+                notes.append(
+                    f"{counted(waiting, 'chunk')} can be found only by keyword until embedded. "
+                    "If no import is running, run `stilltrue reindex --missing`."
+                )
+            if embedder.known_share(query.subject) < _LEAST_KNOWN:
+                return replace(found, matches=keywords()), None
+            bits = self._bits.read(tx, space)
+            with ThreadPoolExecutor(1) as pool:
+                scanning = pool.submit(lambda: Scan(bits, embedder.embed_one(query.subject)))
+                matched = keywords()
+                scan = scanning.result()
+        except EmbedderError as error:
+            notes.append(f"Searched by keyword only. {error}")
+            return replace(found, matches=keywords()), None
+        return replace(found, matches=matched, embedder=embedder, vector=scan.query), scan
+
+    def _names_in(self, catalog: Catalog) -> tuple[Names, Names]:
+        names = self._names
+        if names[0] is not catalog.labels:
+            names = self._names = (catalog.labels, Names(catalog.labels["author"]), Names(catalog.labels["app"]))
+        return names[1], names[2]
+
+
+def _ranked(
+    tx: Transaction, found: Found, scan: Scan | None, catalog: Catalog, allowed: Mask, wanted: int, spread: bool
+) -> list[Hit]:
+    for factor in DEEPER:
+        depth = max(DEPTH * factor, wanted)
+        pool, is_full = candidates.gather(tx, found.query, found.matches, scan, catalog, allowed, depth)
+        if not len(pool.chunks):
+            return []
+        scores = fusion.fuse(found.query, found.matches, pool, catalog.columns)
+        # Of two that match alike, the newer is likelier to be still true.
+        order: Ids = np.lexsort((-catalog.columns["time"][pool.chunks], -scores))[: np.isfinite(scores).sum()]
+        ranked = list(zip(scores[order].tolist(), pool.chunks[order].tolist(), strict=True))
+        if spread:
+            ranked = hits.spread(ranked, catalog.columns["document"][pool.chunks[order]].tolist())
+        shown, hungry = hits.gather(tx, found.query, ranked, wanted)
+        if not (is_full and (hungry or any(len(hit.copies) >= depth // 2 for hit in shown)) and len(ranked) >= depth):
+            break
+    return shown
+
+
+def _checked(text: str, limit: int) -> str:
+    if not isinstance(text, str):
+        raise UsageError("A query is a string.")
+    if len(text) > MAX_QUERY_CHARACTERS:
+        raise UsageError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters at most. Shorten it.")
+    if not isinstance(limit, int) or not 1 <= limit <= MAX_LIMIT:
+        raise UsageError(f"The limit is a whole number from 1 to {MAX_LIMIT:,}.")
+    return plain(text[:_READ_CHARACTERS]).strip()

@@ -1,0 +1,64 @@
+"""What the file holds, and whether it is sound."""
+
+from dataclasses import dataclass
+
+import apsw
+import numpy as np
+
+from stilltrue.store import catalog
+from stilltrue.store.blocks import Mirror
+from stilltrue.store.database import Transaction
+
+
+@dataclass(frozen=True)
+class Contents:
+    documents: int
+    chunks_by_scope: dict[str, int]
+    earliest: int | None
+    latest: int | None
+    outbound_requests: int
+
+
+def contents(tx: Transaction) -> Contents:
+    within = "WHERE ?1 IS NULL OR scope = ?1"
+    scopes = tx.rows(
+        f"SELECT scope, count(*), min(time), max(time) FROM chunks {within} GROUP BY scope", tx.confined_to
+    )
+    return Contents(
+        tx.value(f"SELECT count(*) FROM documents {within}", tx.confined_to),
+        {scope: count for scope, count, *_ in scopes},
+        min((row[2] for row in scopes), default=None),
+        max((row[3] for row in scopes), default=None),
+        tx.value(f"SELECT count(*) FROM outbound {within}", tx.confined_to),
+    )
+
+
+def file_faults(tx: Transaction) -> list[str]:
+    """Reads and authenticates every page. A fault of the keyword index alone is left to `index_faults`."""
+    faults = [line for line in _integrity(tx) if "fts5" not in line.lower()]
+    return faults or [f"a row of {row[0]} points at nothing" for row in tx.rows("PRAGMA foreign_key_check")[:5]]
+
+
+def index_faults(tx: Transaction) -> list[str]:
+    listed = np.count_nonzero(Mirror("catalog", catalog.ROW).refresh(tx)[0]["scope"])
+    counts = {
+        "chunks missing from the keyword index": "SELECT id FROM chunks EXCEPT SELECT rowid FROM keywords",
+        "keyword entries with no chunk": "SELECT rowid FROM keywords EXCEPT SELECT id FROM chunks",
+        "vectors with no chunk": "SELECT chunk FROM vectors EXCEPT SELECT id FROM chunks",
+        "chunks with no vector, and none to come": (
+            "SELECT id FROM chunks EXCEPT SELECT chunk FROM vectors EXCEPT SELECT chunk FROM unembedded"
+        ),
+    }
+    faults = [
+        f"{name}: {count:,}" for name, query in counts.items() if (count := tx.value(f"SELECT count(*) FROM ({query})"))
+    ]
+    if listed != (stored := tx.value("SELECT count(*) FROM chunks")):
+        faults.append(f"the catalog lists {listed:,} of {stored:,} chunks")
+    return faults + _integrity(tx, "keywords")
+
+
+def _integrity(tx: Transaction, table: str = "5") -> list[str]:
+    try:
+        return [line for (line,) in tx.rows(f"PRAGMA integrity_check({table})") if line != "ok"]
+    except (apsw.CorruptError, apsw.NotADBError, apsw.IOError) as error:
+        return [str(error)]

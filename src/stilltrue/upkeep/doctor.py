@@ -1,0 +1,83 @@
+"""`doctor`: checks that change nothing. Each failure names its fix."""
+
+import os
+import shutil
+from collections.abc import Callable
+
+from dateutil import tz
+
+from stilltrue.errors import StilltrueError
+from stilltrue.recall.embedding import Embedding
+from stilltrue.results import Check, Diagnosis, counted
+from stilltrue.settings import Settings
+from stilltrue.store import health, keys, vectors
+from stilltrue.store.database import Database
+
+LEAST_FREE_MB = 200
+
+
+def diagnose(database: Database, settings: Settings, embedding: Embedding) -> Diagnosis:
+    probes: dict[str, Callable[[], str]] = {
+        "database": lambda: _database(database),
+        "indexes": lambda: _indexes(database),
+        "embedder": lambda: _embedder(database, settings, embedding),
+        "key": lambda: _key(database),
+        "settings": lambda: f"All {len(settings.list())} are valid.",
+        "time zone": lambda: _zone(database),
+        "disk": lambda: _disk(database),
+    }
+    checks = []
+    for name, probe in probes.items():
+        try:
+            checks.append(Check(name, True, probe()))
+        except StilltrueError as error:
+            checks.append(Check(name, False, str(error)))
+    return Diagnosis(all(check.ok for check in checks), checks)
+
+
+def _database(database: Database) -> str:
+    with database.read() as tx:
+        if faults := health.file_faults(tx):
+            raise StilltrueError(f"It is damaged ({faults[0][:200]}). Put {database.path} back from a copy.")
+    return "Every page is intact."
+
+
+def _indexes(database: Database) -> str:
+    with database.read() as tx:
+        if faults := health.index_faults(tx):
+            raise StilltrueError(f"They disagree with the chunks ({'; '.join(faults)[:300]}). Run `stilltrue reindex`.")
+    return "They agree with the chunks."
+
+
+def _embedder(database: Database, settings: Settings, embedding: Embedding) -> str:
+    if settings.get("embedder.model").lower() == "none":
+        return "Turned off, so search is by keyword only."
+    with database.read() as tx:
+        waiting = vectors.count_waiting(tx)
+        if not waiting and vectors.space(tx) is None:
+            return "Not needed yet. The first `add` downloads it."
+        embedder, space = embedding.for_search(tx)
+    dimensions = len(embedder.embed_one("test"))
+    if waiting:
+        raise StilltrueError(f"{counted(waiting, 'chunk')} to embed. Run `stilltrue reindex --missing`.")
+    return f"{space.model} runs, with {dimensions} dimensions."
+
+
+def _key(database: Database) -> str:
+    path = database.home / keys.KEY_FILE
+    if os.name == "posix" and path.stat().st_mode & 0o077:
+        raise StilltrueError(f"Other users may be able to read it. Run `chmod 600 {path}`.")
+    return "Only you can read it."
+
+
+def _zone(database: Database) -> str:
+    if tz.gettz() is None:
+        raise StilltrueError(f"TZ is {os.environ.get('TZ')!r}, which names no zone. Use a name such as Europe/Lisbon.")
+    return f"It is {database.clock.now():%Y-%m-%d %H:%M (%z)}."
+
+
+def _disk(database: Database) -> str:
+    free = shutil.disk_usage(database.home).free // 2**20
+    if free < LEAST_FREE_MB:
+        raise StilltrueError(f"Only {free} MB are free. Free some space.")
+    return f"{free / 1024:,.1f} GB are free."

@@ -1,0 +1,43 @@
+"""`status`: what is stored, and how it is protected."""
+
+from importlib.metadata import version
+
+from stilltrue.clock import from_micros
+from stilltrue.errors import EmbedderError
+from stilltrue.recall.embedding import Embedding
+from stilltrue.results import Status, counted
+from stilltrue.store import health, keys, vectors
+from stilltrue.store.database import Database
+
+
+def status(database: Database, embedding: Embedding) -> Status:
+    notes = []
+    with database.read() as tx:
+        contents, space, waiting = health.contents(tx), vectors.space(tx), vectors.count_waiting(tx)
+        try:
+            if contents.chunks_by_scope:
+                embedding.for_search(tx)
+            if waiting:
+                notes.append(
+                    f"{counted(waiting, 'chunk')} to embed. If no import is running, run `stilltrue reindex --missing`."
+                )
+        except EmbedderError as error:
+            notes.append(f"Search is by keyword only. {error}")
+    zone = database.clock.zone
+    return Status(
+        version=version("stilltrue"),
+        home=str(database.home),
+        scope=database.scope,
+        documents=contents.documents,
+        chunks=sum(contents.chunks_by_scope.values()),
+        unembedded=waiting,
+        scopes=contents.chunks_by_scope,
+        earliest=None if contents.earliest is None else from_micros(contents.earliest, zone),
+        latest=None if contents.latest is None else from_micros(contents.latest, zone),
+        bytes=database.size(),
+        embedder=space.model if space else None,
+        key="file",
+        protection=keys.PROTECTION,
+        outbound_requests=contents.outbound_requests,
+        notes=notes,
+    )
