@@ -1,7 +1,6 @@
 """An answer with no language model: the few sentences that answer, each dated and cited."""
 
 import re
-from textwrap import shorten
 
 from stilltrue.answer.quotes import Quote, quotable_spans, quotes_of
 from stilltrue.answer.relevance import choose
@@ -17,6 +16,7 @@ from stilltrue.store.database import Database
 HITS_READ = 12
 # For a question that names only a period or a person.
 MOST_LISTED = 5
+_TITLE = 80
 NOTHING = "I found nothing about that in your memory."
 
 
@@ -59,14 +59,9 @@ def _preface(found: Found, quotes: list[Quote]) -> str:
 
 def _cited(quote: Quote) -> str:
     hit = quote.hit
-    place = f"{shorten(hit.title, 80, placeholder='…')}" if hit.title else None
-    where = ", ".join(filter(None, [hit.author, place, hit.page and f"page {hit.page}", written_day(hit.time)]))
-    return _defused(f"“{_unwrapped(quote.text)}” — {where}") + f" [[{hit.id}]]"
-
-
-def _unwrapped(text: str) -> str:
-    """Joins the lines that an editor wrapped. Lists, tables and code keep theirs."""
-    return re.sub(r"(?<=[^\n]{50})\n(?![\s\-*+•|>#]|\d+[.)] )", " ", re.sub(r"\n\s*\n", "\n", text))
+    title = hit.title and (hit.title if len(hit.title) <= _TITLE else hit.title[:_TITLE] + "…")
+    where = ", ".join(filter(None, [hit.author, title, f"page {hit.page}" if hit.page else "", written_day(hit.time)]))
+    return _defused(f"“{quote.text}” — {where}") + f" [[{hit.id}]]"
 
 
 def _defused(text: str) -> str:

@@ -1,7 +1,7 @@
 """The sentences of the hits that could answer, each with its measure of fit."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stilltrue.recall.embedding import embedded_text
 from stilltrue.recall.indexing import address_of, context_of
@@ -17,6 +17,7 @@ MOST_CHARACTERS = 600
 # Embedding them is most of an answer's time.
 MOST_EMBEDDED = 24
 _FRAGMENT = 40
+_WRAPPED = re.compile(r"(?<=[^\n]{50})\n(?![\s\-*+•|>#]|\d+[.)] )")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Quote:
 
     @property
     def text(self) -> str:
-        return self.hit.text[self.start : self.end].strip()
+        """Lines that an editor wrapped are joined. Lists, tables and code keep theirs."""
+        return re.sub(r"\n\s*\n", "\n", _WRAPPED.sub(" ", self.hit.text)[self.start : self.end]).strip()
 
 
 def quotes_of(found: Found, hits: list[Hit]) -> list[Quote]:
@@ -50,10 +52,7 @@ def quotes_of(found: Found, hits: list[Hit]) -> list[Quote]:
         return quotes
     quotes = sorted(quotes, key=lambda quote: -(quote.hit.score + 3 * quote.cover))[:MOST_EMBEDDED]
     vectors = found.embedder.embed([embedded_text(None, _nearest_heading(quote.hit), quote.text) for quote in quotes])
-    return [
-        Quote(**{**vars(quote), "cosine": float(vector @ found.vector)})
-        for quote, vector in zip(quotes, vectors, strict=True)
-    ]
+    return [replace(quote, cosine=float(vector @ found.vector)) for quote, vector in zip(quotes, vectors, strict=True)]
 
 
 def quotable_spans(hit: Hit) -> list[tuple[int, int]]:

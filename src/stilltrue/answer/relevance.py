@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 
 from stilltrue.answer.quotes import Quote
 from stilltrue.recall.search import Found
@@ -46,7 +47,19 @@ def choose(found: Found, quotes: list[Quote]) -> list[Quote]:
             and not any(_repeats(quote, c) for c in chosen)
         ):
             chosen.append(quote)
-    return chosen
+    return _in_reading_order(chosen)
+
+
+def _in_reading_order(chosen: list[Quote]) -> list[Quote]:
+    """Quotations of one chunk stand together as they were written, and are joined where they touch."""
+    chunks = list(dict.fromkeys(quote.hit.id for quote in chosen))
+    ordered: list[Quote] = []
+    for quote in sorted(chosen, key=lambda quote: (chunks.index(quote.hit.id), quote.start)):
+        if ordered and (ordered[-1].hit.id, ordered[-1].end) == (quote.hit.id, quote.start):
+            ordered[-1] = replace(ordered[-1], end=quote.end)
+        else:
+            ordered.append(quote)
+    return ordered
 
 
 def _margin(found: Found, quote: Quote) -> float:

@@ -40,7 +40,7 @@ def demo(context: typer.Context, as_json: Json = False) -> None:
         if not run.json:
             passages.say(Text(f"$ stilltrue {command}", "bold green"))
             run.print(result, render)
-            if not getattr(result, "sources", None) and not getattr(result, "hits", None):
+            if not getattr(result, "sources", None):
                 passages.say()
 
     with run.failing(), tempfile.TemporaryDirectory() as folder, chdir(folder), Memory("home", now=NOW) as memory:

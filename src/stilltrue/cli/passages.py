@@ -1,6 +1,5 @@
 """Hits, answers and citations in a terminal. Stored text is always a `Text`, so it is never read as markup."""
 
-import re
 from datetime import time
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -17,7 +16,6 @@ from stilltrue.results import Answer, Chunk, Hit, Period, SearchResult, Shown, c
 _WIDTH = 100
 _SNIPPET = 280
 _LEAD = 60
-_CITED = re.compile(r"“(.*?)” — [^\n]*? \[\[(chunk_\d+)\]\](?:\n\n|$)", re.DOTALL)
 
 
 def say(text: Text | str = "", margin: Text | str = "") -> None:
@@ -44,15 +42,14 @@ def hits(query: str, result: SearchResult) -> None:
 
 def answer(question: str, result: Answer) -> None:
     _period(result.range)
-    sources = {source.id: source for source in result.sources}
     if preface := result.text.partition("“")[0].strip():
         say(preface)
         if result.found:
             say()
-    for match in _CITED.finditer(result.text):
-        say(_marked(question, match[1]), Text("▌ ", "cyan"))
-        say(_header(sources[match[2]]), "  ")
-        _footer(sources[match[2]], "  ")
+    for source in result.sources:
+        say(_marked(question, source.quote), Text("▌ ", "cyan"))
+        say(_header(source), "  ")
+        _footer(source, "  ")
         say()
 
 
@@ -91,7 +88,7 @@ def _header(chunk: Chunk) -> Text:
         Text("" if chunk.scope == "personal" else f"scope {chunk.scope}"),
         Text("outdated: its source has changed" if chunk.outdated else "", "red"),
     ]
-    return Text(" · ", "dim").join(Text.assemble(("", "not dim"), part, style="not dim") for part in parts if part)
+    return Text(" · ").join(part for part in parts if part)
 
 
 def _footer(chunk: Chunk, margin: str) -> None:

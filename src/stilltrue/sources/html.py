@@ -53,11 +53,7 @@ def _paragraphs(parent: Any, outline: Outline) -> Iterator[Passage]:
         if element.tag == "head":
             level = element.get("rend", "")[1:]
             yield outline.heading(int(level) if level.isdigit() else 2, _line(element))
-        elif (
-            element.tag == "div"
-            or (element.tag == "list" and element.find(".//p") is not None)
-            or (element.tag == "item" and element.find("p") is not None)
-        ):
+        elif element.tag == "div" or (element.tag in ("list", "item") and element.find(".//p") is not None):
             yield from _paragraphs(element, outline)
         elif element.tag == "list":
             yield outline.paragraph("\n".join(f"- {_line(item)}" for item in element))

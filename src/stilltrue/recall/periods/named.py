@@ -111,9 +111,9 @@ G.add("NAMED", same, "YEARLY")
 G.add("WHICH_YEAR", same, "YEAR")
 G.add("WHICH_YEAR", lambda c, step: c.now.year + step, "STEP year")
 G.add("WHICH_YEAR", lambda c, count: c.now.year - count, "COUNT year|years ago")
-G.add("NAMED", lambda _, year, reading: _in_year(reading, year), f"YEAR {_SEP} YEARLY")
-G.add("NAMED", lambda _, reading, year: _in_year(reading, year), f"YEARLY {_SEP} of|in? WHICH_YEAR")
-G.add("NAMED", lambda c, day, month, short: _in_year(_date(month, day), past_year(c, short)), "DAY -|/ MONTH -|/ TWO")
+G.add("NAMED", lambda _, year, reading: in_year(reading, year), f"YEAR {_SEP} YEARLY")
+G.add("NAMED", lambda _, reading, year: in_year(reading, year), f"YEARLY {_SEP} of|in? WHICH_YEAR")
+G.add("NAMED", lambda c, day, month, short: in_year(_date(month, day), past_year(c, short)), "DAY -|/ MONTH -|/ TWO")
 G.add("NAMED", lambda c, year: fixed(months(year, 1, 12), weak=True) if year <= c.now.year + 1 else None, "YEAR")
 G.add("NAMED", lambda _, year: fixed(months(year, 1, 12)), "the? year YEAR")
 G.add("NAMED", lambda c, start: _decade(c, start), "the? DECADE_FIGURES", "the DECADE_WORD")
@@ -130,7 +130,7 @@ def _share_of_year(nth: int, shares: int) -> Reading | None:
     return yearly(lambda year: months(year, (nth - 1) * length + 1, length)) if 1 <= nth <= shares else None
 
 
-def _in_year(reading: Reading, year: int) -> Reading | None:
+def in_year(reading: Reading, year: int) -> Reading | None:
     span = reading.latest(datetime(year, 12, 31))
     return fixed(span) if (span.start + DAY * 3).year >= year else None
 

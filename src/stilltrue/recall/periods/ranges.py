@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from stilltrue.recall.periods.grammar import GRAMMAR as G
+from stilltrue.recall.periods.named import in_year
 from stilltrue.recall.periods.numbers import same
 from stilltrue.recall.periods.spans import (
     Calendar,
@@ -78,7 +79,7 @@ def _from_a_bare_day(c: Calendar, day: int, last: Reading) -> Reading | None:
     f"between|from? YEARLY {_TO} the? DAY of|in? WHICH_YEAR?",
 )
 def _to_a_bare_day(c: Calendar, first: Reading, day: int, year: int | None) -> Reading | None:
-    start = _in_year(first, year) if year else first
+    start = in_year(first, year) if year else first
     if start is None or start.weak or c.settle(start).days != 1:
         return None
     return fixed(c.between(start, monthly(day)))

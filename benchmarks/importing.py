@@ -1,0 +1,82 @@
+"""Import speed beside the bare embedder, and the peak memory of an import as its input grows."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle, groupby
+from pathlib import Path
+from statistics import median
+
+from corpora import corpora, table
+from peers import default_embedder
+
+from stilltrue import Memory
+from stilltrue.clock import Clock
+from stilltrue.recall.embedding import embedded_text
+from stilltrue.store import vectors
+from stilltrue.store.database import Database
+
+ROUNDS = 3
+SIZES_MB = (10, 100)
+
+
+def throughput(source: Path) -> tuple[int, float, float]:
+    """Chunks, and chunks a second for the whole `add` and for the embedder alone on the same texts."""
+    with tempfile.TemporaryDirectory() as home, Memory(home) as memory:
+        memory.add(source, embed=False)
+        with Database(Path(home), None, Clock()).read() as tx:
+            texts = [embedded_text(chunk.title, chunk.heading, chunk.text) for chunk in vectors.waiting(tx, -1)]
+    embedder, whole, bare = default_embedder(), [], []
+    embedder.embed(texts[:8])
+    for _ in range(ROUNDS):
+        started = time.perf_counter()
+        embedder.embed(texts)
+        bare.append(time.perf_counter() - started)
+        with tempfile.TemporaryDirectory() as home:
+            started = time.perf_counter()
+            with Memory(home) as memory:
+                memory.add(source)
+            whole.append(time.perf_counter() - started)
+    return len(texts), len(texts) / median(whole), len(texts) / median(bare)
+
+
+def write_articles(folder: Path) -> Path:
+    folder.mkdir()
+    for number, (title, records) in enumerate(groupby(next(corpora("xquad")).records, lambda r: r["title"])):
+        sentences = [record["text"] for record in records]
+        paragraphs = (" ".join(sentences[start : start + 4]) for start in range(0, len(sentences), 4))
+        (folder / f"{number}.md").write_text("\n\n".join([f"# {title}", *paragraphs]), encoding="utf-8")
+    return folder
+
+
+def peak_memory(path: Path, megabytes: int) -> tuple[float, float]:
+    """Peak MB and seconds of the `add` command on a file of real turns, repeated and numbered."""
+    with path.open("w", encoding="utf-8") as file:
+        for number, record in enumerate(cycle(next(corpora("longmemeval")).records)):
+            text = f"{number}. {record['text']}"
+            line = json.dumps({**record, "text": text, "ref": number}) if path.suffix == ".jsonl" else text + "\n"
+            file.write(line + "\n")
+            if file.tell() > megabytes * 2**20:
+                break
+    # Through a small parent, since on Linux a child's peak starts from its parent's.
+    measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, capture_output=True);"
+    measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    with tempfile.TemporaryDirectory() as home:
+        command = [sys.executable, "-c", measure, sys.executable, "-m", "stilltrue", "add", "--no-embed", str(path)]
+        started = time.perf_counter()
+        peak = int(subprocess.check_output(command, env={**os.environ, "STILLTRUE_HOME": home}))
+    return peak / (2**20 if sys.platform == "darwin" else 1024), time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs = {"short records": next(corpora("locomo")).path, "Markdown files": write_articles(Path(scratch, "md"))}
+        speeds = {name: throughput(source) for name, source in inputs.items()}
+        rows = [[name, *speed, 100 * speed[1] / speed[2]] for name, speed in speeds.items()]
+        table(["input", "chunks", "`add`, chunks/s", "bare embedder, chunks/s", "%"], rows)
+        sizes = [(name, size) for name in ("records.jsonl", "one.txt") for size in SIZES_MB]
+        rows = [[name, size, *peak_memory(Path(scratch, name), size)] for name, size in sizes]
+        table(["input", "MB", "peak resident MB", "seconds until searchable"], rows)

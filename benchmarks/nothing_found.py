@@ -1,0 +1,56 @@
+"""Whether `ask` gives up when it should, and only then.
+
+The questions in `data/` are made up and model-labelled. The floor was chosen on their tuning halves.
+"""
+
+import tempfile
+from collections import defaultdict
+from itertools import cycle
+
+from corpora import OWN, corpora, read_lines, table
+
+from stilltrue import Memory
+from stilltrue.recall.english import STOP_WORDS
+from stilltrue.recall.terms import stem, terms, words
+
+Outcomes = dict[str, list[bool]]
+
+
+def conversations(outcomes: Outcomes) -> None:
+    """Each made-up question is put to every conversation that never mentions its subject, about a real author."""
+    for corpus in corpora("locomo"):
+        mentioned = {term for record in corpus.records for term in terms(record["text"])}
+        authors = cycle(sorted({record["author"] for record in corpus.records}))
+        with tempfile.TemporaryDirectory() as home, Memory(home, now=corpus.records[-1]["time"]) as memory:
+            memory.add(corpus.path)
+            for made_up in read_lines(OWN / "unanswerable.jsonl"):
+                if mentioned.isdisjoint(terms(made_up["subject"])):
+                    answer = memory.ask(made_up["question"].format(author=next(authors)))
+                    outcomes[f"LoCoMo, unanswerable, {made_up['half']}: finds nothing"].append(not answer.found)
+            for question in corpus.questions:
+                answer = memory.ask(question["question"])
+                outcomes["LoCoMo, answerable: gives up"].append(not answer.found)
+                cites_evidence = any(source.ref in question["evidence"] for source in answer.sources)
+                outcomes["LoCoMo, answerable: cites evidence"].append(cites_evidence)
+
+
+def five_notes(outcomes: Outcomes) -> None:
+    for store in read_lines(OWN / "five_notes.jsonl"):
+        name = f"five notes, {store['half']}"
+        with tempfile.TemporaryDirectory() as home, Memory(home) as memory:
+            memory.add([{"text": note} for note in store["notes"]])
+            for question in store["unanswerable"]:
+                outcomes[f"{name}, unanswerable: finds nothing"].append(not memory.ask(question).found)
+            for case in store["answerable"]:
+                note, sources = store["notes"][case["note"]], memory.ask(case["question"]).sources
+                asked = {stem(word) for word in words(case["question"]) if word not in STOP_WORDS}
+                kind = "no word shared" if asked.isdisjoint(terms(note)) else "a word shared"
+                outcomes[f"{name}, {kind}: cites the right note first"].append(bool(sources) and sources[0].text == note)
+
+
+if __name__ == "__main__":
+    results: Outcomes = defaultdict(list)
+    five_notes(results)
+    conversations(results)
+    rows = [[name, len(found), 100 * sum(found) / len(found)] for name, found in sorted(results.items())]
+    table(["case", "questions", "%"], rows)
