@@ -63,7 +63,9 @@ def vector_step(folder: Path, exact: Vectors, queries: Vectors) -> tuple[list[fl
 
     found, times = timed(nearest, list(queries))
     truths = [np.argpartition(-row, 10)[:10] + 1 for row in queries[1:] @ exact.T]
-    return times, float(np.mean([len(ours.intersection(truth)) / 10 for ours, truth in zip(found, truths, strict=True)]))
+    return times, float(
+        np.mean([len(ours.intersection(truth)) / 10 for ours, truth in zip(found, truths, strict=True)])
+    )
 
 
 def whole_search(home: Path, questions: list[str]) -> tuple[list[float], float]:

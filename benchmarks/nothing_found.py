@@ -45,7 +45,9 @@ def five_notes(outcomes: Outcomes) -> None:
                 note, sources = store["notes"][case["note"]], memory.ask(case["question"]).sources
                 asked = {stem(word) for word in words(case["question"]) if word not in STOP_WORDS}
                 kind = "no word shared" if asked.isdisjoint(terms(note)) else "a word shared"
-                outcomes[f"{name}, {kind}: cites the right note first"].append(bool(sources) and sources[0].text == note)
+                outcomes[f"{name}, {kind}: cites the right note first"].append(
+                    bool(sources) and sources[0].text == note
+                )
 
 
 if __name__ == "__main__":

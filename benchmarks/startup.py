@@ -32,7 +32,9 @@ def main(folder: Path) -> None:
             times.setdefault(name, []).append(1000 * (time.perf_counter() - started))
     medians = {name: median(runs) for name, runs in times.items()}
     baseline = next(iter(medians.values()))
-    table(["command", "median ms", "ratio"], [[f"`{name}`", ms, f"{ms / baseline:.2f}"] for name, ms in medians.items()])
+    table(
+        ["command", "median ms", "ratio"], [[f"`{name}`", ms, f"{ms / baseline:.2f}"] for name, ms in medians.items()]
+    )
 
 
 if __name__ == "__main__":

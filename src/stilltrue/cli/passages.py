@@ -64,7 +64,7 @@ def shown(result: Shown) -> None:
             say(header)
             say(Text(chunk.text, "dim"), "  ")
         say()
-    for origin in dict.fromkeys(filter(None, [_place(result.url), *map(_short, result.origins)])):
+    for origin in dict.fromkeys(filter(None, [_place(result.url), *map(_short, map(plain, result.origins))])):
         Console().print(Text(f"From {origin}", "dim"), soft_wrap=True)
 
 

@@ -42,7 +42,7 @@ def location_of(source: str | os.PathLike[str]) -> str:
     text = os.fspath(source)
     if _is_url(text):
         return without_login(urldefrag(text).url)
-    return plain(os.path.realpath(os.path.expanduser(text)))  # noqa: PTH111 (Path raises for an unknown "~name")
+    return os.fsencode(os.path.realpath(_expanded(text))).decode(errors="backslashreplace")
 
 
 class Import:
@@ -60,7 +60,7 @@ class Import:
         self.tally = self._batches.tally
 
     def run(self, what: Addable) -> None:
-        if isinstance(what, str | os.PathLike) and not _is_url(what) and not os.path.lexists(location_of(what)):
+        if isinstance(what, str | os.PathLike) and not _is_url(what) and not os.path.lexists(_expanded(what)):
             raise StilltrueError(f"{os.fspath(what)[:200]}: {_NO_SUCH_FILE} To add text, give [{{'text': …}}].")
         single = isinstance(what, str | os.PathLike | Mapping) or hasattr(what, "read")
         if not single and (isinstance(what, bytes) or not isinstance(what, Iterable)):
@@ -95,7 +95,7 @@ class Import:
                 yield f"Record {number}", item
 
     def _path(self, given: str | os.PathLike[str]) -> None:
-        path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111
+        path = Path(_expanded(given)).absolute()
         if not os.fspath(given) or not path.exists():
             raise UnreadableError(_NO_SUCH_FILE)
         if not path.is_dir():
@@ -125,7 +125,7 @@ class Import:
             self._read(file, location_of(path), path.as_uri(), PurePosixPath(path.name), changed)
 
     def _url(self, url: str) -> None:
-        page = self._network.fetch("add a URL", url)
+        page = self._network.fetch("add a URL", urldefrag(url).url)
         name = PurePosixPath(unquote(urlsplit(page.url).path))
         location = location_of(url)
         self._read(io.BytesIO(page.body), location, location, name, self._clock.now(), page.media_type, page.charset)
@@ -212,6 +212,11 @@ class Import:
                 f"Passed over {counted(others.total(), 'file')} of other kinds ({plain(commonest)}). "
                 "A text file of any kind is read when you name it."
             )
+
+
+def _expanded(path: str | os.PathLike[str]) -> str:
+    # Not `Path.expanduser`, which raises for a name such as "~notes".
+    return os.path.expanduser(path).replace("\0", " ")  # noqa: PTH111
 
 
 def _is_url(item: object) -> bool:

@@ -23,6 +23,7 @@ Role = Literal["word", "pair", "exact", "framing", "name", "date"]
 _QUESTION_WORDS = frozenset(
     "what when where which who whom whose why how i is are was were do does did has have can could would should".split()
 )
+_ABOUT = re.compile(r"\b(?:about|regarding|concerning|mention(?:s|ed)?) $", re.IGNORECASE)
 _QUOTED = re.compile(r'["“`]([^"“”`]+)["”`]')
 _IDENTIFIER = re.compile(
     r"\w[_./:@#=\\]+\w|[a-z][A-Z]|[A-Za-z]-?\d|\d-?[A-Za-z]*\d[A-Za-z-]|\d{3}|\w(\+\+|#)$|^--?\w|\w-\w+-\w"
@@ -71,9 +72,11 @@ def read_query(text: str, calendar: Calendar, authors: Names, apps: Names, own_n
     unquoted = _blank(text, (match.span() for match in _QUOTED.finditer(text)), "_")
     mention = find_period(unquoted, calendar)
     dates = [(mention.start, mention.end)] if mention else []
+    # "What did she say about May 2022?" has the date as its subject too.
+    is_about_it = bool(mention and _ABOUT.search(text[: mention.start]))
     people, programs = (authors.named_in(_blank(unquoted, dates)), apps.named_in(_blank(unquoted, dates), apps=True))
     names = [*people.spans, *programs.spans]
-    subject = _blank(text, [*dates, *names])
+    subject = _blank(text, names if is_about_it else [*dates, *names])
     literals = [*_QUOTED.findall(subject), *_identifiers(subject)]
     all_words = words(text)
     if 0 < len(all_words) <= _UNSPACED_PHRASE and all(map(run_length, all_words)):

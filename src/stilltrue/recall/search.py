@@ -101,7 +101,7 @@ class Searcher:
                     f"{counted(waiting, 'chunk')} can be found only by keyword until embedded. "
                     "If no import is running, run `stilltrue reindex --missing`."
                 )
-            if embedder.known_share(query.subject) < _LEAST_KNOWN:
+            if not query.has_subject or embedder.known_share(query.subject) < _LEAST_KNOWN:
                 return replace(found, matches=keywords()), None
             bits = self._bits.read(tx, space)
             with ThreadPoolExecutor(1) as pool:

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from stilltrue.clock import to_micros
 from stilltrue.documents import Document, Passage, digest
@@ -220,13 +221,28 @@ class DocumentWriter:
     def _release(self, document: int) -> None:
         """Drop a document once no origin points at it."""
         tx = self._tx
-        if tx.value("SELECT 1 FROM origins WHERE document = ? LIMIT 1", document):
+        if left := tx.rows(
+            "SELECT location, key FROM origins JOIN sources ON id = source WHERE document = ?", document
+        ):
+            if whole_files := [location for location, key in left if key == ""]:
+                self._link_to_one_of(document, whole_files)
             return
         self._drop(chunk for (chunk,) in tx.rows("SELECT id FROM chunks WHERE document = ?", document))
         if tx.value("SELECT 1 FROM chunks WHERE document = ? LIMIT 1", document):
             tx.rows("UPDATE documents SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.stamp(), document)
         else:
             tx.rows("DELETE FROM documents WHERE id = ?", document)
+
+    def _link_to_one_of(self, document: int, locations: list[str]) -> None:
+        """The file that its chunks link to may no longer hold them, while a copy still does."""
+        urls = [Path(location).as_uri() if Path(location).is_absolute() else location for location in locations]
+        for chunk, url, title, heading, text in self._tx.rows(
+            "SELECT id, url, title, heading, text FROM chunks WHERE document = ? AND NOT outdated", document
+        ):
+            if url not in urls:
+                update = "UPDATE chunks SET (device, seq, url) = (?, ?, ?) WHERE id = ?"
+                self._tx.rows(update, *self._tx.stamp(), urls[0], chunk)
+                self._index(chunk, self._describe(Passage(text, heading), title, urls[0]))
 
     def _follow_move(self, number: int, document: Document) -> None:
         """A known file turned up at a new path. If an old path is gone it was moved, and links follow it."""

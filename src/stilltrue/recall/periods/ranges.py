@@ -53,6 +53,8 @@ G.add("TIMED", lambda c, count: _at(c, fixed(c.step("day", -count)), (18, 30)), 
 G.add("END", same, "TIMED")
 G.add("END", lambda c: fixed(days(c.now)), "now")
 G.add("PERIOD", same, "TIMED")
+# First, or "from 2025-01-13" would be read as from 2025 to 13 January.
+G.add("PERIOD", lambda _, reading: None if reading.weak else reading, "from TIMED")
 G.add("PERIOD", lambda c, a, b: fixed(c.between(a, b)), "between TIMED and END", f"between|from TIMED {_TO} END")
 G.add("PERIOD", lambda c, a, b: fixed(c.between(a, b)), "MONTH_NAME to|- MONTH_NAME")
 G.add("PERIOD", lambda c, a, b: fixed(c.between(a, b), weak=a.weak and b.weak), f"TIMED {_TO} END")

@@ -1,0 +1,146 @@
+import json
+import os
+import subprocess
+import sys
+import threading
+from datetime import datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import apsw
+import pytest
+from hypothesis import settings
+
+from stilltrue import Memory
+
+settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
+settings.load_profile("seeded")
+
+NOW = datetime(2026, 3, 9, 12)  # A Monday.
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.setenv("STILLTRUE_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+
+
+@pytest.fixture(scope="session")
+def missing():
+    """Skips the test for want of something from outside. Under CI it fails it."""
+    return lambda reason: (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory, missing):
+    from stilltrue.models import hub
+
+    with Memory(tmp_path_factory.mktemp("model")) as memory:
+        if notes := memory.add({"text": "Fetches the model, once."}).notes:
+            missing(notes[0])
+        return hub.find(memory.config.get("embedder.model")).folder
+
+
+@pytest.fixture(scope="session")
+def shared(missing):
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    return folder if folder.is_dir() else missing(f"The public benchmark data is not in {folder}.")
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def memory(home, model_folder):
+    with Memory(home, now=NOW) as opened:
+        yield opened
+
+
+@pytest.fixture
+def keyword_memory(home):
+    """With no embedder, a hit is proof that the words matched."""
+    with Memory(home, now=NOW) as opened:
+        opened.config.set("embedder.model", "none")
+        yield opened
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / "files" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, list):
+            content = "".join(json.dumps(record) + "\n" for record in content)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def stored(keyword_memory):
+    """Adds something that must be read without complaint, and returns every chunk in order of id."""
+
+    def stored(source):
+        assert keyword_memory.add(source).skipped == []
+        return [keyword_memory.show(f"chunk_{n + 1}") for n in range(keyword_memory.status().chunks)]
+
+    return stored
+
+
+@pytest.fixture
+def sql(home):
+    """Opens the database behind the product's back."""
+
+    def sql():
+        connection = apsw.Connection(str(home / "memory.db"))
+        connection.set_busy_timeout(10_000)
+        connection.pragma("cipher", "aegis")
+        connection.pragma("key", "raw:" + (home / "key").read_text().strip())
+        return connection
+
+    return sql
+
+
+@pytest.fixture
+def cli():
+    def cli(*arguments, stdin=b"", env=None):
+        command = [sys.executable, "-m", "stilltrue", *map(str, arguments)]
+        environment = {**os.environ, "COLUMNS": "200", "PYTHONUTF8": "1", **(env or {})}
+        done = subprocess.run(command, input=stdin, capture_output=True, env=environment, timeout=300)
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.stderr
+        return done
+
+    return cli
+
+
+@pytest.fixture
+def site():
+    """A web server on loopback. `pages` maps a path to its status, headers and body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            server.asked.append(self.path)
+            status, headers, body = server.pages.get(self.path, (404, {}, b""))
+            self.send_response(status)
+            for name, value in {"Content-Length": len(body), **headers}.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            return body
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.pages, server.asked, server.url = {}, [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()

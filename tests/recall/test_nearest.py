@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from stilltrue.recall.nearest import Scan
+from stilltrue.store.vectors import sign_bits
+
+
+@pytest.fixture(scope="module", params=[(150_000, 384), (5_000, 100)])
+def space(request):
+    """Clustered unit vectors. The larger set is scanned by several threads."""
+    count, dimensions = request.param
+    chance = np.random.default_rng(0)
+    centres = chance.standard_normal((count // 50, dimensions), np.float32)
+    vectors = centres[chance.integers(len(centres), size=count)] + chance.standard_normal(
+        (count, dimensions), np.float32
+    )
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors, list(np.ascontiguousarray(sign_bits(vectors).T))
+
+
+@pytest.mark.parametrize("one_in", [1, 3, 2000])
+def test_the_shortlist_holds_the_nearest_of_the_allowed(space, one_in):
+    vectors, words = space
+    allowed = np.arange(len(vectors)) % one_in == 0
+    for query in vectors[1:6]:
+        shortlist = Scan(words, query).shortlist(allowed, 100)
+        exact = np.flatnonzero(allowed)[np.argsort(-(vectors[allowed] @ query))[:5]]
+        assert allowed[shortlist].all() and len(shortlist) <= 200 and set(exact) <= set(shortlist)
