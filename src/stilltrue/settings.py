@@ -59,7 +59,8 @@ class Settings:
         return _checked(name, self._stored().get(name, default))
 
     def list(self) -> dict[str, str]:
-        return {name: self.get(name) for name in SETTINGS}
+        stored = self._stored()
+        return {name: _checked(name, stored.get(name, setting.default)) for name, setting in SETTINGS.items()}
 
     def set(self, name: str, value: str | None) -> str:
         """Store a value, or with `None` go back to the default. Returns what now holds."""

@@ -56,6 +56,7 @@ def test_since_and_until_are_strict_and_a_named_day_is_included(keyword_memory):
     for limits, wanted in [({"since": noon}, "23"), ({"until": noon}, "1"), ({"until": "2026-03-02"}, "12")]:
         assert sorted(refs(keyword_memory.search("harbour", **limits))) == list(wanted)
     assert refs(keyword_memory.search("harbour", since=date(2026, 3, 2), until=date(2026, 3, 2))) == ["2"]
+    assert [len(keyword_memory.search("harbour", since=f"{n} minutes ago").hits) for n in (8639, 8640)] == [0, 1]
     for limits in ({"since": "whenever"}, {"since": "2026-03-03", "until": "2026-03-01"}):
         with pytest.raises(StilltrueError):
             keyword_memory.search("harbour", **limits)

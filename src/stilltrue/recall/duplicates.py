@@ -26,10 +26,17 @@ class Likeness:
         sizes = len(one.text), len(two.text)
         if (one.author, one.outdated) != (two.author, two.outdated) or min(sizes) < 0.85 * max(sizes):
             return False
+        # A quick look that settles nearly every pair. Only spaces are needed for it.
+        if one.text.isascii() and len(self._clumps & other._clumps) < len(self._clumps) // 2:
+            return False
         if len(self._pairs ^ other._pairs) > MOST_DIFFERENT * (len(self._pairs) + len(other._pairs)):
             return False
         differing = set(words(one.text)) ^ set(words(two.text))
         return _NEGATIONS.isdisjoint(differing) and asked.isdisjoint(map(stem, differing))
+
+    @cached_property
+    def _clumps(self) -> set[str]:
+        return set(self._chunk.text.lower().split())
 
     @cached_property
     def _pairs(self) -> set[tuple[str, str]]:

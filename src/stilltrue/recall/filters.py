@@ -32,7 +32,11 @@ def read_bound(value: Moment, calendar: Calendar, *, end: bool) -> datetime:
         return localize(datetime.combine(value, time()) + timedelta(days=end), calendar.zone)
     is_phrase = isinstance(value, str) and not re.search(r"\d:\d\d", value)
     if is_phrase and (mention := find_period(str(value)[:200], calendar, certain=True)):
-        return mention.period.end if end else mention.period.start
+        period = mention.period
+        # In a query "2 hours ago" is a stretch around that instant. As a bound it is the instant.
+        if period.phrase.lower().endswith("ago") and period.end - period.start <= timedelta(hours=1):
+            return period.start + (period.end - period.start) / 2
+        return period.end if end else period.start
     return read_moment(value, calendar.zone, calendar.date_order)
 
 

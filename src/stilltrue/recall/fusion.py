@@ -78,6 +78,9 @@ def fuse(query: Query, matches: list[Matches], candidates: Candidates, columns: 
     """Each candidate's score, or minus infinity if it is unrelated."""
     chunks, cosines = candidates.chunks, candidates.cosines
     around = _around(chunks, columns)
+    context_share = 1 if query.is_sentence else KEYWORDS_CONTEXT
+    neighbours = np.array([around[step] for step in WINDOW_SHARES], np.int64)
+    shares = context_share * np.array([[share] for share in WINDOW_SHARES.values()], np.float32)
     total = total_rarity(matches)
     scale = 1 / np.sqrt(total * _TYPICAL_RARITY)
     own, words, window, exact = np.zeros((4, len(chunks)), np.float32)
@@ -88,8 +91,7 @@ def fuse(query: Query, matches: list[Matches], candidates: Candidates, columns: 
             exact += strength > 0
         elif found.key.role == "word":
             words += found.rarity * strength
-            near = [share * np.minimum(found.of(around[step]), 1) for step, share in WINDOW_SHARES.items()]
-            nearby = np.max(near, axis=0) * (1 if query.is_sentence else KEYWORDS_CONTEXT)
+            nearby = (shares * np.minimum(found.of(neighbours), 1)).max(axis=0)
             window += found.rarity * np.maximum(np.minimum(strength, 1), nearby)
     # Where there is no vector yet, the words stand in for it.
     meaning = np.where(candidates.has_meaning, cosines, 0.5 * words / total)
@@ -99,7 +101,7 @@ def fuse(query: Query, matches: list[Matches], candidates: Candidates, columns: 
         MEANING * meaning
         + (own + WINDOW * window) * scale
         + exact_weight(query) * exact
-        + context * (1 if query.is_sentence else KEYWORDS_CONTEXT)
+        + context * context_share
         + _named(query, chunks, columns)
         + OUTDATED * columns["outdated"][chunks]
     ).astype(np.float32)

@@ -1,7 +1,8 @@
 """From ranked chunk numbers to the hits that are shown: exact matches first, copies folded, no crowding."""
 
-from collections import Counter
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from stilltrue.recall.duplicates import Likeness
 from stilltrue.recall.fusion import exact_weight
@@ -9,7 +10,9 @@ from stilltrue.recall.query import Query
 from stilltrue.recall.terms import fold
 from stilltrue.results import Chunk, Copy, Hit
 from stilltrue.store import chunks
+from stilltrue.store.blocks import Ids
 from stilltrue.store.database import Transaction
+from stilltrue.store.vectors import Floats
 
 # What a chunk loses for each better one of its document.
 CROWDING = 1.5
@@ -27,25 +30,25 @@ class _Group:
     members: list[tuple[float, Chunk]] = field(default_factory=list)
 
 
-def spread(ranked: list[tuple[float, int]], documents: list[int]) -> list[tuple[float, int]]:
-    seen: Counter[int] = Counter()
-    adjusted = []
-    for (score, chunk), document in zip(ranked, documents, strict=True):
-        adjusted.append((score - CROWDING * seen[document], chunk))
-        seen[document] += 1
-    return sorted(adjusted, key=lambda entry: -entry[0])
+def spread(scores: Floats, documents: Ids) -> Floats:
+    """For scores in descending order."""
+    by_document = np.argsort(documents, kind="stable")
+    grouped = documents[by_document]
+    better = np.empty(len(scores), np.float32)
+    better[by_document] = np.arange(len(scores)) - np.searchsorted(grouped, grouped)
+    return scores - CROWDING * better
 
 
-def gather(tx: Transaction, query: Query, ranked: list[tuple[float, int]], wanted: int) -> tuple[list[Hit], bool]:
+def gather(tx: Transaction, query: Query, ranked: Ids, scores: Floats, wanted: int) -> tuple[list[Hit], bool]:
     """Up to `wanted` hits, and whether the ranking ran out while more hits or copies were still coming."""
     asked = frozenset(term for key in query.keys for term in key.terms)
     groups: list[_Group] = []
     start, size = 0, wanted + (_LITERAL_ROWS if query.literals else _EXTRA_ROWS)
     hungry = True
     while hungry and start < len(ranked):
-        page = ranked[start : start + size]
-        rows = chunks.fetch(tx, [number for _, number in page])
-        scored = [(score + _literal_bonus(query, rows[n]), rows[n]) for score, n in page if n in rows]
+        page = dict(zip(ranked[start : start + size].tolist(), scores[start : start + size].tolist(), strict=True))
+        rows = chunks.fetch(tx, list(page))
+        scored = [(score + _literal_bonus(query, rows[n]), rows[n]) for n, score in page.items() if n in rows]
         copies = 0
         for score, chunk in sorted(scored, key=lambda entry: -entry[0]):
             likeness = Likeness(chunk)

@@ -1,5 +1,6 @@
 """Where a question's keys occur, and BM25 over that."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,8 +30,9 @@ class Matches:
     def of(self, chunks: Ids) -> Floats:
         if not len(self.chunks):
             return np.zeros(chunks.shape, np.float32)
-        at = np.minimum(np.searchsorted(self.chunks, chunks), len(self.chunks) - 1)
-        return np.where(self.chunks[at] == chunks, self.strengths[at], np.float32(0))
+        at = self.chunks.searchsorted(chunks)
+        strengths: Floats = self.strengths.take(at, mode="clip") * (self.chunks.take(at, mode="clip") == chunks)
+        return strengths
 
 
 def find(tx: Transaction, catalog: Catalog, key: Key) -> Matches:
@@ -41,8 +43,10 @@ def find(tx: Transaction, catalog: Catalog, key: Key) -> Matches:
         in_context = np.zeros(len(found), bool)
     seen = catalog.visible[found]
     found, amounts = found[seen], np.where(in_context[seen], np.float32(CONTEXT_SHARE), np.float32(1))
-    firsts = np.flatnonzero(np.diff(found, prepend=0))
+    is_first = np.ones(len(found), bool)
+    np.not_equal(found[1:], found[:-1], out=is_first[1:])
+    firsts = np.flatnonzero(is_first)
     chunks, counts = found[firsts], np.add.reduceat(amounts, firsts) if len(found) else amounts
     lengths = catalog.columns["length"][chunks].astype(np.float32) / np.float32(catalog.mean_length)
-    rarity = float(np.log1p((catalog.count - len(chunks) + 0.5) / (len(chunks) + 0.5)))
+    rarity = math.log1p((catalog.count - len(chunks) + 0.5) / (len(chunks) + 0.5))
     return Matches(key, rarity, chunks, counts * (K1 + 1) / (counts + K1 * (1 - B + B * lengths)))

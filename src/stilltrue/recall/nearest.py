@@ -32,6 +32,10 @@ class Scan:
         self.query = query
         self._words = words
         self._bits = vectors.sign_bits(query[None])[0]
+        padded = np.zeros(len(words) * 64, np.float32)
+        padded[: len(query)] = query
+        # For each byte of a vector's bits, and each value of that byte, its product with the query.
+        self._table = np.einsum("pb,vb->pv", padded.reshape(-1, 8), _BITS_OF_BYTE)
         self._distances = np.zeros(len(words[0]), np.uint16)
         starts = range(0, len(self._distances), _SLAB)
         if len(starts) > 2:
@@ -47,13 +51,8 @@ class Scan:
         close = _closest(self._distances[:size], allowed[:size], max(8 * third, size // _SECOND_STEP))
         if len(close) <= third:
             return close
-        padded = np.zeros(len(self._words) * 64, np.float32)
-        padded[: len(self.query)] = self.query
-        table = padded.reshape(-1, 8) @ _BITS_OF_BYTE.T
-        scores = np.zeros(len(close), np.float32)
-        for number, word in enumerate(self._words):
-            for place, values in enumerate(word[close].view(np.uint8).reshape(-1, 8).T):
-                scores += table[number * 8 + place].take(values)
+        octets = np.stack([word[close] for word in self._words], axis=1).view(np.uint8)
+        scores = self._table.take(octets + np.arange(0, self._table.size, 256, dtype=np.int32)).sum(axis=1)
         return close[np.argpartition(-scores, third)[:third]]
 
     def cosines(self, tx: Transaction, chunks: Ids) -> tuple[Ids, Floats]:

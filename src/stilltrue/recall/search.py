@@ -33,6 +33,8 @@ DEEPER = (1, 8, 64)
 _READ_CHARACTERS = 4000
 # Below this share of a question in the embedder's vocabulary, its vector says nothing.
 _LEAST_KNOWN = 0.35
+# Counting further would slow every search during a large import.
+_WAITING_COUNTED = 5000
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,8 @@ class Searcher:
             listed = None if query.has_subject else candidates.listing(query, catalog, allowed, filters != Filters())
             if listed is not None:
                 found = replace(found, is_listing=True)
-                shown, _ = hits.gather(
-                    tx, query, [(0.0, n) for n in listed[: DEEPER[-1] * DEPTH + limit].tolist()], limit + 1
-                )
+                listed = listed[: DEEPER[-1] * DEPTH + limit]
+                shown, _ = hits.gather(tx, query, listed, np.zeros(len(listed)), limit + 1)
             else:
                 found, scan = self._look_up(tx, found, catalog)
                 shown = _ranked(tx, found, scan, catalog, allowed, limit + 1, spread)
@@ -96,9 +97,10 @@ class Searcher:
 
         try:
             embedder, space = self._embedding.for_search(tx)
-            if waiting := vectors.count_waiting(tx):
+            if waiting := vectors.count_waiting(tx, _WAITING_COUNTED):
+                least = "At least " if waiting == _WAITING_COUNTED else ""
                 notes.append(
-                    f"{counted(waiting, 'chunk')} can be found only by keyword until embedded. "
+                    f"{least}{counted(waiting, 'chunk')} can be found only by keyword until embedded. "
                     "If no import is running, run `stilltrue reindex --missing`."
                 )
             if not query.has_subject or embedder.known_share(query.subject) < _LEAST_KNOWN:
@@ -131,10 +133,12 @@ def _ranked(
         scores = fusion.fuse(found.query, found.matches, pool, catalog.columns)
         # Of two that match alike, the newer is likelier to be still true.
         order: Ids = np.lexsort((-catalog.columns["time"][pool.chunks], -scores))[: np.isfinite(scores).sum()]
-        ranked = list(zip(scores[order].tolist(), pool.chunks[order].tolist(), strict=True))
+        ranked, scores = pool.chunks[order], scores[order]
         if spread:
-            ranked = hits.spread(ranked, catalog.columns["document"][pool.chunks[order]].tolist())
-        shown, hungry = hits.gather(tx, found.query, ranked, wanted)
+            scores = hits.spread(scores, catalog.columns["document"][ranked])
+            order = np.argsort(-scores, kind="stable")
+            ranked, scores = ranked[order], scores[order]
+        shown, hungry = hits.gather(tx, found.query, ranked, scores, wanted)
         if not (is_full and (hungry or any(len(hit.copies) >= depth // 2 for hit in shown)) and len(ranked) >= depth):
             break
     return shown

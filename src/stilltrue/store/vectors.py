@@ -74,10 +74,9 @@ def queue_all(tx: Transaction) -> None:
     tx.rows("REPLACE INTO unembedded (chunk) SELECT id FROM chunks ORDER BY id")
 
 
-def count_waiting(tx: Transaction) -> int:
-    if tx.confined_to is None:
-        return int(tx.value("SELECT count(*) FROM unembedded"))
-    return int(tx.value("SELECT count(*) FROM unembedded JOIN chunks ON id = chunk WHERE scope = ?", tx.scope))
+def count_waiting(tx: Transaction, at_most: int = -1) -> int:
+    within = "WHERE ?1 IS NULL" if tx.confined_to is None else "CROSS JOIN chunks ON id = chunk WHERE scope = ?1"
+    return int(tx.value(f"SELECT count(*) FROM (SELECT 1 FROM unembedded {within} LIMIT ?2)", tx.confined_to, at_most))
 
 
 def waiting(tx: Transaction, limit: int) -> list[Waiting]:
