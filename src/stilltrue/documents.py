@@ -9,6 +9,7 @@ from datetime import datetime
 DEFAULT_SCOPE = "personal"
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _LONE_SURROGATES = re.compile(r"[\ud800-\udfff]")
 
 
@@ -51,5 +52,5 @@ def digest(*parts: bytes | str | int | None) -> bytes:
 
 def plain(text: str) -> str:
     """Text that is safe to store and print: control characters become spaces, and every line ends alike."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = _COLOUR_CODES.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
     return _LONE_SURROGATES.sub("\ufffd", _CONTROLS.sub(" ", text))

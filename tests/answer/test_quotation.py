@@ -105,3 +105,23 @@ def test_a_chat_can_be_continued_but_not_invented(notes):
     for question, chat in (("key?", "chat_999"), ("key?", "nonsense"), ("  ", None)):
         with pytest.raises(StilltrueError):
             notes.ask(question, chat)
+
+
+@pytest.mark.parametrize(("question", "reply"), [("what is the door code?", "4417"), ("where are we eating?", "Luigi")])
+def test_a_question_in_a_chat_is_answered_by_its_reply(memory, question, reply):
+    turns = ["What's the door code?", "It's 4417, same as last year.", "Where shall we eat?", "Let's go to Luigi's."]
+    memory.add([{"text": text, "thread": "t", "author": "BD"[n % 2]} for n, text in enumerate(turns)])
+    [source] = memory.ask(question).sources
+    assert reply in source.text
+
+
+def test_an_answer_does_not_pass_off_one_persons_words_as_anothers(memory):
+    said = {"Ana": "I adopted a beagle called Rex.", "user": "I adopted a cat called Miso.", "Ben": "I am off to Rome."}
+    memory.add([{"author": author, "text": text} for author, text in said.items()])
+    assert [source.author for source in memory.ask("what pet did I adopt?").sources] == ["user"]
+    assert memory.ask("what did Ana say about Rome?").text.startswith("Nothing from Ana answers that.")
+
+
+@pytest.mark.parametrize(("question", "word"), [("where is the car key?", "car"), ("is invoice 2042 paid?", "2042")])
+def test_an_answer_about_another_one_of_the_kind_says_what_is_missing(notes, question, word):
+    assert notes.ask(question).text.startswith(f"Nothing in your memory mentions ‘{word}’.")

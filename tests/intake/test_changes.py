@@ -127,6 +127,13 @@ def test_nothing_is_removed_while_a_file_is_cut_short(keyword_memory, write):
     assert only(keyword_memory, "beta")
 
 
+def test_a_file_that_left_its_folder_is_kept_and_named(keyword_memory, write):
+    note = write("a.txt", "alpha")
+    keyword_memory.add(write("b.txt", "beta").parent)
+    note.unlink()
+    assert "lost 1 file (a.txt)" in keyword_memory.add(note.parent).notes[0] and only(keyword_memory, "alpha")
+
+
 def test_an_emptied_file_loses_its_chunks(keyword_memory, write):
     keyword_memory.add(write("a.txt", "alpha"))
     assert counts(keyword_memory.add(write("a.txt", ""))) == (0, 0, 1)

@@ -76,6 +76,12 @@ from Monday to Wednesday last week | 2026-03-02 | 2026-03-05
 from 2019 to 2021 | 2019-01-01 | 2022-01-01
 since Monday | 2026-03-09 | 2026-03-12
 before February | 1900-01-01 | 2026-02-01
+in Sept '24 | 2024-09-01 | 2024-10-01
+in 2024 or 2025 | 2024-01-01 | 2026-01-01
+2024-2025 | 2024-01-01 | 2026-01-01
+between Christmas and New Year | 2025-12-24 | 2026-01-02
+a year and a half ago | 2024-09-01 | 2024-10-01
+in the last 24h | 2026-03-10T15:00 | 2026-03-11T15:01
 next Tuesday | 2026-03-17 | 2026-03-18
 """
 
@@ -95,6 +101,13 @@ def test_a_phrase_becomes_a_half_open_period(phrase, start, end):
     [
         *("may I borrow it", "May I?", "python 3.11", "error 2003", "upgrade to 3.11.10", "5 may be enough"),
         *("may 5 people come", "they march to the sea", "the sun sat low", "open 24/7", "add 1/2 cup", "ping 10.0.0.1"),
+        *(
+            "31 February",
+            "version 2024.1.3",
+            "chapter 4 may help",
+            "USA Today",
+            "in the fall of Rome",
+        ),
         *("CVE-2021-12", "report_2024.pdf", "on the 3rd floor", "in the first", "in 2000 words", "every Tuesday"),
         *("the last year of school", "port 2020", "on 31 June", "what did April say", "a second opinion", "the H1 tag"),
     ],

@@ -113,6 +113,12 @@ def test_a_word_that_is_also_a_name_stays_a_word(keyword_memory):
     assert keyword_memory.search("how much was the bill?").hits[0].author == "Ana"
 
 
+@pytest.mark.parametrize(("query", "author"), [("Will", "Will"), ("messages from April", "April")])
+def test_a_name_that_is_also_a_word_is_found(keyword_memory, query, author):
+    keyword_memory.add([{"text": "Two messages. We will see.", "author": name} for name in ("Will", "April", "Ana")])
+    assert keyword_memory.search(query).hits[0].author == author
+
+
 def test_a_long_record_does_not_crowd_out_the_others(keyword_memory):
     long = "\n\n".join(f"The harbour, harbour {n}. " + " ".join(f"w{n}x{k}" for k in range(30)) for n in range(400))
     others = [{"text": f"Note {n} is on the harbour. " + "More words. " * 50, "ref": str(n)} for n in range(4)]
@@ -137,6 +143,10 @@ def test_near_duplicates_are_one_hit_that_says_how_often_and_when(keyword_memory
     [
         ("The meeting is in room 4.", "The meeting is in room 5."),
         ("The meeting is at 14:00.", "The meeting is at 15:00."),
+        *(
+            tuple(f"The meeting {part} " + " ".join(f"w{n}" for n in range(40)) for part in parts)
+            for parts in [("costs £84.20", "costs £91.75"), ("was positive", "was negative"), ("at 09:15", "at 17:40")]
+        ),
         ("At the meeting Ana paid Ben.", "At the meeting Ben paid Ana."),
         tuple(f"The meeting did {word} agree " + " ".join(f"w{n}" for n in range(40)) for word in ("not", "all")),
     ],

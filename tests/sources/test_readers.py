@@ -61,6 +61,57 @@ def test_a_page_gives_its_article_without_the_furniture(stored, write, paragraph
     assert "- clams\n- crabs" in text and "weight | 30 kg" in text
 
 
+PROSE = "<p>" + "The committee met and talked over the plans for the coming year at some length. " * 8 + "</p>"
+
+
+@pytest.mark.parametrize(
+    ("body", "wanted"),
+    [
+        (f"<h1>Minutes</h1>{PROSE}<h2>Actions</h2><ul><li><p>Renew it</p></li><li>Pay</li></ul>", "- Renew it\n- Pay"),
+        ("<h1>Packing</h1><p>For the trip to Rome.</p><ul><li>passport</li></ul>", "- passport"),
+        (f"<article>{PROSE}</article><article><p>A second one.</p></article>", "A second one."),
+        (f"<article>{PROSE}<aside>Never mix bleach.</aside></article>", "Never mix bleach."),
+        ("<p>10<sup>6</sup> cells cost <del>$50</del> $30</p>", "10^6 cells cost $30"),
+        ("Bare text<br>on two lines", "Bare text\non two lines"),
+        ("<pre>if x:\n    y()</pre>", "if x:\n    y()"),
+    ],
+    ids=range(7),
+)
+def test_a_plain_page_loses_nothing(stored, write, body, wanted):
+    assert wanted in "\n".join(chunk.text for chunk in stored(write("page.html", body)))
+
+
+def test_the_article_is_found_on_a_page_that_marks_nothing(stored, write):
+    links = "".join(f'<a href="/{n}">Section {n}</a>' for n in range(9))
+    page = f"<div>{links}</div><div><div>{PROSE * 3}</div><div>Weather today: sunny</div></div><div>Imprint</div>"
+    text = " ".join(chunk.text for chunk in stored(write("page.html", page)))
+    assert text.count("committee") == 24 and not any(word in text for word in ("Section", "Weather", "Imprint"))
+
+
+def test_colour_codes_in_a_log_do_not_hide_its_words(stored, write):
+    assert stored(write("a.log", "\x1b[31mERROR\x1b[0m disk full"))[0].text == "ERROR disk full"
+
+
+def test_a_note_whose_date_cannot_be_read_is_stored_with_a_warning(keyword_memory, write):
+    report = keyword_memory.add(write("a.md", "---\ndate: 2024\n---\n## Learn C#\n\nSoon."))
+    assert "front matter" in report.notes[0] and keyword_memory.show("1").heading == "Learn C#"
+
+
+def test_two_daily_notes_with_the_same_words_are_two_days(stored, write):
+    chunks = stored([write(name, "Went running.") for name in ("2026-03-01.md", "20260305 run.md")])
+    assert [chunk.time.day for chunk in chunks] == [1, 5]
+
+
+def test_a_real_hyphen_survives_in_a_pdf_and_in_a_word_file(stored, write, tmp_path):
+    word = docx.Document()
+    run = word.add_paragraph().add_run("10")._r
+    run.append(docx.oxml.OxmlElement("w:noBreakHyphen"))
+    run.add_t("15 days")
+    word.save(tmp_path / "a.docx")
+    chunks = stored([tmp_path / "a.docx", write("a.pdf", pdf("Ask Smith-\nJones about the agree-\nment"))])
+    assert [chunk.text for chunk in chunks] == ["10-15 days", "Ask Smith-Jones about the agreement"]
+
+
 def pdf(*pages, password=None):
     document = FPDF()
     if password:

@@ -3,7 +3,7 @@
 import re
 
 from stilltrue.answer.quotes import Quote, quotable_spans, quotes_of
-from stilltrue.answer.relevance import choose
+from stilltrue.answer.relevance import choose, is_by_the_named, unmentioned
 from stilltrue.documents import plain
 from stilltrue.errors import UsageError
 from stilltrue.recall.filters import Filters
@@ -54,6 +54,10 @@ def _preface(found: Found, quotes: list[Quote]) -> str:
         return f"These are the latest {len(quotes)}. A search lists the rest."
     if period and not any(period.start <= quote.hit.time < period.end for quote in quotes):
         return f"Nothing dated {written_period(period)} answers that. From other dates:"
+    if found.query.authors and not any(is_by_the_named(found, quote) for quote in quotes):
+        return _defused(f"Nothing from {' or '.join(sorted(found.named_authors)[:3])} answers that. From others:")
+    if word := unmentioned(found, quotes):
+        return f"Nothing in your memory mentions ‘{word}’. The closest is:"
     return ""
 
 

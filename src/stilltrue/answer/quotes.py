@@ -36,6 +36,28 @@ class Quote:
         """Lines that an editor wrapped are joined. Lists, tables and code keep theirs."""
         return re.sub(r"\n\s*\n", "\n", _WRAPPED.sub(" ", self.hit.text)[self.start : self.end]).strip()
 
+    @property
+    def asks(self) -> bool:
+        return self.text.rstrip('"”’) ').endswith(("?", "？"))
+
+    @property
+    def only_asks(self) -> bool:
+        return self.asks and not re.search(r"[.!。]\s", self.text)
+
+
+def with_replies(found: Found, quotes: list[Quote]) -> list[Quote]:
+    """A reply fits as well as the question that it answers: "It's 4417" after "What's the door code?"."""
+    asking = {quote.hit.id: quote for quote in quotes if quote.asks and not quote.hit.text[quote.end :].strip()}
+    fitted = []
+    for quote in quotes:
+        question = asking.get(found.previous.get(quote.hit.id, ""))
+        if question and question.only_asks and quote.start == 0:
+            cosine = quote.cosine and max(quote.cosine, question.cosine or 0)
+            covers = max(quote.cover, question.cover), max(quote.chunk_cover, question.chunk_cover)
+            quote = Quote(quote.hit, quote.start, quote.end, *covers, cosine)
+        fitted.append(quote)
+    return fitted
+
 
 def quotes_of(found: Found, hits: list[Hit]) -> list[Quote]:
     rarities = {" ".join(m.key.terms): m.rarity for m in found.matches if m.key.role == "word"}

@@ -3,11 +3,12 @@
 import math
 import re
 from dataclasses import replace
+from itertools import pairwise
 
-from stilltrue.answer.quotes import Quote
+from stilltrue.answer.quotes import Quote, with_replies
 from stilltrue.recall.search import Found
-from stilltrue.recall.terms import run_length, terms, words
-from stilltrue.recall.traits import Trait, traits_of
+from stilltrue.recall.terms import run_length, stem, terms, words
+from stilltrue.recall.traits import traits_of
 
 MOST_QUOTES = 3
 
@@ -25,20 +26,26 @@ SLACK = 0.08
 KEYWORD_FLOOR, UNSPACED_FLOOR = 0.4, 0.15
 
 # Points, on the scale of a hit's score, for the fit of the sentence itself.
-SENTENCE_COSINE, SENTENCE_COVER, WANTED_TRAIT, ONLY_ASKS = 4.0, 1.5, 1.0, -2.0
+SENTENCE_COSINE, SENTENCE_COVER, WANTED_TRAIT = 4.0, 1.5, 1.0
 # A further quotation is given only if it is within this many points of the first.
 RUNNER_UP = 1.8
 
+_ABOUT_ASKING = re.compile(r"\b(ask|question|wonder|want(ed)? to know)", re.IGNORECASE)
 _CODE = re.compile(r"[a-z]\S*\d\S*")
 
 
 def choose(found: Found, quotes: list[Quote]) -> list[Quote]:
     """The best first. None at all, if nothing is relevant."""
+    quotes = with_replies(found, quotes)
+    if not _ABOUT_ASKING.search(found.query.subject):
+        quotes = [quote for quote in quotes if not quote.only_asks]
     margins = [_margin(found, quote) for quote in quotes]
     if max(margins, default=-1) < 0 or _asks_for_an_unknown_code(found):
         return []
     near = [quote for quote, margin in zip(quotes, margins, strict=True) if margin >= -SLACK]
     ranked = sorted(((_fit(found, quote), quote) for quote in near), key=lambda entry: -entry[0])
+    if found.named_authors and is_by_the_named(found, ranked[0][1]):
+        ranked = [entry for entry in ranked if is_by_the_named(found, entry[1])]
     chosen: list[Quote] = []
     for fit, quote in ranked:
         if (
@@ -48,6 +55,28 @@ def choose(found: Found, quotes: list[Quote]) -> list[Quote]:
         ):
             chosen.append(quote)
     return _in_reading_order(chosen)
+
+
+def is_by_the_named(found: Found, quote: Quote) -> bool:
+    """Whether it is by or about whom the question names. A note with no author may be about anyone."""
+    author, said = quote.hit.author, set(words(quote.hit.text))
+    return not author or any(name == author or said.intersection(words(name)[:1]) for name in found.named_authors)
+
+
+def unmentioned(found: Found, quotes: list[Quote]) -> str | None:
+    """A word that tells which one is meant and is nowhere in memory: "bank", where the wifi password is known."""
+    known = {m.key.terms[0]: bool(len(m.chunks)) for m in found.matches if m.key.role == "word"}
+    quoted = {term for quote in quotes for term in terms(quote.text)}
+    for one, other in pairwise(word for word in words(found.query.subject) if word != "s"):
+        for word, beside, tells in ((one, other, not one.endswith("ed")), (other, one, other.isdigit())):
+            if (
+                tells
+                and not run_length(word)
+                and known.get(stem(word)) is False
+                and stem(beside) in quoted & known.keys()
+            ):
+                return word
+    return None
 
 
 def _in_reading_order(chosen: list[Quote]) -> list[Quote]:
@@ -82,14 +111,12 @@ def _asks_for_an_unknown_code(found: Found) -> bool:
 
 def _fit(found: Found, quote: Quote) -> float:
     traits = traits_of(quote.text)
-    only_asks = traits & Trait.ASKS and not re.search(r"[.!。]\s", quote.text) and quote.text.endswith(("?", "？"))
     cover = SENTENCE_COVER if quote.cosine is not None else SENTENCE_COVER + SENTENCE_COSINE / 2
     return (
         quote.hit.score
         + SENTENCE_COSINE * (quote.cosine or 0)
         + cover * quote.cover
         + WANTED_TRAIT * (traits & found.query.wants).bit_count()
-        + ONLY_ASKS * bool(only_asks)
     )
 
 

@@ -17,7 +17,7 @@ from urllib.parse import unquote, urldefrag, urlsplit
 from stilltrue.clock import from_micros
 from stilltrue.documents import Document, digest, plain
 from stilltrue.errors import StilltrueError, UnreadableError, UsageError
-from stilltrue.intake.batches import Batches
+from stilltrue.intake.batches import Batches, is_gone
 from stilltrue.net import Network, without_login
 from stilltrue.results import OnProgress, Progress, Skipped, counted
 from stilltrue.sources import folders
@@ -25,7 +25,7 @@ from stilltrue.sources.formats import BY_ENDING, SNIFF_BYTES, reader_for
 from stilltrue.sources.inputs import MB, Input
 from stilltrue.sources.records import from_records
 from stilltrue.store.database import Database
-from stilltrue.store.documents import Reading, count_if_current
+from stilltrue.store.documents import Reading, count_if_current, locations_under
 
 Item = str | os.PathLike[str] | Mapping[str, Any] | BinaryIO
 Addable = Item | Iterable[Item]
@@ -108,6 +108,7 @@ class Import:
             else:
                 self._other_endings[file.suffix.lower()] += 1
         self._batches.flush()
+        self._note_what_is_gone(path)
         if seen == self.tally.added + self.tally.unchanged + len(self.skipped):
             raise UnreadableError("It has no text, Markdown, HTML, PDF, DOCX or JSON Lines files.")
         return None
@@ -160,8 +161,9 @@ class Import:
                 return self._report()
         shown = location or "-"
         problems = self._problems[shown]
-        problem = partial(self._skip, shown)
-        given = Input(stream, size, version, name.stem, url, time, self._clock.zone, self._date_order, problem, charset)
+        problem, note = partial(self._skip, shown), partial(self._note, shown)
+        zone, order = self._clock.zone, self._date_order
+        given = Input(stream, size, version, name.stem, url, time, zone, order, problem, note, charset)
         documents = reader(given)
         self._batches.begin(reading)
         chunks = sum(self._batches.put(reading, d) if location else self._put_direct(d) for d in documents)
@@ -199,6 +201,17 @@ class Import:
         self._problems[path] += 1
         if self._problems[path] <= MAX_PROBLEMS_SHOWN:
             self.skipped.append(Skipped(plain(path), plain(reason)))
+
+    def _note(self, path: str, text: str) -> None:
+        if len(self.notes) < MAX_PROBLEMS_SHOWN:
+            self.notes.append(plain(f"{path}: {text}"))
+
+    def _note_what_is_gone(self, folder: Path) -> None:
+        with self._database.read() as tx:
+            gone = [location for location in locations_under(tx, location_of(folder)) if is_gone(location)]
+        if gone:
+            named = ", ".join(Path(location).name for location in gone[:3]) + (", …" if len(gone) > 3 else "")
+            self._note(str(folder), f"It has lost {counted(len(gone), 'file')} ({named}). Their text is still kept.")
 
     def _sum_up(self) -> None:
         for path, count in self._problems.items():

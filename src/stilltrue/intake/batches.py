@@ -1,5 +1,6 @@
 """Gathers documents into transactions: few enough to be quick, short enough to let other writers in."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain, islice
@@ -50,7 +51,7 @@ class Batches:
         if not steps:
             return
         with self._database.write() as tx:
-            writer = DocumentWriter(tx, describe, _is_gone)
+            writer = DocumentWriter(tx, describe, is_gone)
             for reading, step in steps:
                 try:
                     step(writer)
@@ -71,5 +72,5 @@ class Batches:
             self.flush()
 
 
-def _is_gone(location: str) -> bool:
-    return Path(location).is_absolute() and not Path(location).exists()
+def is_gone(location: str) -> bool:
+    return Path(location).is_absolute() and not os.path.lexists(location)

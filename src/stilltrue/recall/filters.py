@@ -37,7 +37,10 @@ def read_bound(value: Moment, calendar: Calendar, *, end: bool) -> datetime:
         if period.phrase.lower().endswith("ago") and period.end - period.start <= timedelta(hours=1):
             return period.start + (period.end - period.start) / 2
         return period.end if end else period.start
-    return read_moment(value, calendar.zone, calendar.date_order)
+    try:
+        return read_moment(value, calendar.zone, calendar.date_order)
+    except UsageError as error:
+        raise UsageError(f'{error} A phrase such as "last week" or "7 days ago" works too.') from error
 
 
 def allowed_by(

@@ -44,7 +44,7 @@ KEYWORDS_EXACT = 3.0
 PERIOD_RELEVANCE = 0.7
 # With no word in common, a chunk is unrelated below these cosines.
 SENTENCE_FLOOR = 0.1
-KEYWORDS_FLOOR = 0.2
+KEYWORDS_FLOOR = 0.3
 
 _WEEK = 7 * 86_400 * 10**6
 # The rarity of a question with one common word, and of a typical one.

@@ -25,6 +25,7 @@ class Names:
     """The names of one kind in a store, found by any of their words: "Ana" finds "Ana Costa <ana@…>"."""
 
     def __init__(self, labels: dict[str, int]) -> None:
+        self._names = {label: name for name, label in labels.items()}
         self._whole: dict[tuple[str, ...], set[int]] = defaultdict(set)
         self._by_word: dict[str, set[int]] = defaultdict(set)
         self._unspaced: dict[str, int] = {}
@@ -35,6 +36,9 @@ class Names:
                 self._unspaced["".join(parts)] = label
             for part in parts:
                 self._by_word[part].add(label)
+
+    def name_of(self, label: int) -> str:
+        return self._names[label]
 
     def exactly(self, name: str) -> set[int]:
         return set(self._whole.get(tuple(words(name)), ()))
@@ -51,7 +55,7 @@ class Names:
             word = fold(match[0])
             labels = self._by_word.get(word, set())
             # In the middle of a sentence, a capital tells "Will" from "will".
-            capital = match[0][0].isupper() and (match.start() > 0 or word not in STOP_WORDS)
+            capital = match[0][0].isupper() and (match.start() > 0 or word not in STOP_WORDS or match[0] == question)
             if apps:
                 sure = before[-1] in _BEFORE_AN_APP or (before[-1] in _DETERMINERS and before[-2] in _BEFORE_AN_APP)
                 likely = capital or word not in STOP_WORDS

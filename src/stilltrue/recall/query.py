@@ -24,6 +24,7 @@ _QUESTION_WORDS = frozenset(
     "what when where which who whom whose why how i is are was were do does did has have can could would should".split()
 )
 _ABOUT = re.compile(r"\b(?:about|regarding|concerning|mention(?:s|ed)?) $", re.IGNORECASE)
+_BEFORE_A_NAME = re.compile(r"\b(?:from|by|about|for|of) $", re.IGNORECASE)
 _QUOTED = re.compile(r'["“`]([^"“”`]+)["”`]')
 _IDENTIFIER = re.compile(
     r"\w[_./:@#=\\]+\w|[a-z][A-Z]|[A-Za-z]-?\d|\d-?[A-Za-z]*\d[A-Za-z-]|\d{3}|\w(\+\+|#)$|^--?\w|\w-\w+-\w"
@@ -71,6 +72,8 @@ def read_query(text: str, calendar: Calendar, authors: Names, apps: Names, own_n
     # What is in quotation marks is looked for as it stands.
     unquoted = _blank(text, (match.span() for match in _QUOTED.finditer(text)), "_")
     mention = find_period(unquoted, calendar)
+    if mention and authors.matching(mention.period.phrase) and _BEFORE_A_NAME.search(text[: mention.start]):
+        mention = None  # "from April", where April is an author
     dates = [(mention.start, mention.end)] if mention else []
     # "What did she say about May 2022?" has the date as its subject too.
     is_about_it = bool(mention and _ABOUT.search(text[: mention.start]))

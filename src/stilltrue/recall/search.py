@@ -1,7 +1,8 @@
 """A search, from the question to the hits. Keywords and meaning run side by side."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -50,6 +51,9 @@ class Found:
     """The query has no subject, so the hits are all that it names, newest first."""
     embedder: Embedder | None = None
     vector: Floats | None = None
+    previous: Mapping[str, str] = field(default_factory=dict)
+    """For each hit, the id of the chunk before it."""
+    named_authors: frozenset[str] = frozenset()
 
 
 class Searcher:
@@ -87,7 +91,13 @@ class Searcher:
             else:
                 found, scan = self._look_up(tx, found, catalog)
                 shown = _ranked(tx, found, scan, catalog, allowed, limit + 1, spread)
-        return replace(found, result=replace(found.result, hits=shown[:limit], more=len(shown) > limit))
+        before, named = catalog.columns["previous"], query.authors or query.user
+        return replace(
+            found,
+            result=replace(found.result, hits=shown[:limit], more=len(shown) > limit),
+            previous={hit.id: f"chunk_{before[int(hit.id.removeprefix('chunk_'))]}" for hit in shown},
+            named_authors=frozenset(map(authors.name_of, named)),
+        )
 
     def _look_up(self, tx: Transaction, found: Found, catalog: Catalog) -> tuple[Found, Scan | None]:
         query, notes = found.query, found.result.notes

@@ -15,7 +15,10 @@ _HEADING_STYLE = re.compile(r"heading (\d)|title", re.IGNORECASE)
 # Form fields wrap their paragraphs in `w:sdt`, which python-docx's own walk passes over.
 _BLOCKS = "./w:p | ./w:tbl | ./w:sdt/w:sdtContent/w:p | ./w:sdt/w:sdtContent/w:tbl"
 # Tracked insertions are `w:t` and tracked deletions are not. A text box is stored twice, once as a fallback.
-_TEXT = ".//*[self::w:t or self::w:tab[parent::w:r] or self::w:br][not(ancestor::*[local-name() = 'Fallback'])]"
+_TEXT = (
+    ".//w:r/*[self::w:t or self::w:tab or self::w:br or self::w:cr or self::w:noBreakHyphen]"
+    "[not(ancestor::*[local-name() = 'Fallback'])]"
+)
 
 
 def read_docx(given: Input) -> Iterator[Document]:

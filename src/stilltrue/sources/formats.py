@@ -32,8 +32,10 @@ BY_MEDIA_TYPE: dict[str, Reader] = {
 
 def reader_for(start: bytes, ending: str = "", media_type: str = "") -> Reader:
     """By what the server or the name says, and failing those by the first bytes."""
-    if start.lstrip().startswith(b"-----BEGIN") and b"PRIVATE KEY" in start[:100]:
+    if start.lstrip().startswith((b"-----BEGIN", b"Bag Attributes")) and b"PRIVATE KEY" in start:
         raise UnreadableError("It is a private key, which is never stored.")
+    if not start:  # An emptied file of any format has no chunks.
+        return read_text
     if start.startswith(b"%PDF-"):
         return read_pdf
     if reader := BY_MEDIA_TYPE.get(media_type) or BY_ENDING.get(ending.lower()):

@@ -1,7 +1,14 @@
-"""Web pages: the article, without the menus and banners around it."""
+"""Web pages: the article, without the menus and banners around it.
 
+trafilatura only finds where the article is. Its text is then read from the page itself, because on a short
+or plain page trafilatura's own output drops lists and headings.
+"""
+
+import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any
 
 from stilltrue.documents import Document, Passage
@@ -10,63 +17,148 @@ from stilltrue.sources.chunking import Outline, chunk_paragraphs
 from stilltrue.sources.inputs import Input
 
 MAX_MB = 20
-# On a short page trafilatura takes all the text that there is, so what is marked as furniture goes first.
-_FURNITURE = (
-    "//nav | //footer | //aside | //script | //style | //noscript | //body/header[not(.//h1)]"
-    "| //*[@role='navigation' or @role='banner' or @role='contentinfo' or @hidden] | //a[.='¶' or .='#']"
+
+_NEVER_TEXT = (
+    "//head | //script | //style | //noscript | //template | //svg | //iframe | //select | //button | //dialog"
+    "| //nav | //footer | //del | //s | //strike | //a[.='¶' or .='#'] | //body//*[@hidden or @aria-hidden='true']"
+    "| //*[@role='navigation' or @role='banner' or @role='contentinfo' or @role='dialog' or @role='search']"
+    "| //*[self::aside or self::header[not(.//h1)]][not(ancestor::article or ancestor::main or ancestor::section)]"
 )
+_FURNITURE_NAME = re.compile(
+    r"(?<![a-z])(cookies?|consent|sidebar|breadcrumbs?|share|sharing|social|related|comments?|newsletter|subscribe"
+    r"|ads?|advert\w*|promo|sponsor\w*|menu|nav|navbar|navigation|footer|popup|modal|toc|editsection)(?![a-z])",
+    re.IGNORECASE,
+)
+_CONTAINERS = frozenset({"html", "body", "main", "article", "section", "div", "td", "form"})
+_BLOCKS = _CONTAINERS - {"td"} | {"p", "ul", "ol", "dl", "dt", "dd", "table", "blockquote", "pre", "figure"}
+_BLOCKS |= {"figcaption", "aside", "header", "hr", "details", "summary", "address", "h1", "h2", "h3", "h4", "h5", "h6"}
+_BEFORE = {"li": "\n- ", "tr": "\n", "br": "\n", "td": " | ", "th": " | ", "sup": "^"}
+# The article is the innermost container that has this much of what trafilatura extracts.
+_MOST = 0.9
+# A block with a few links and little else is a menu.
+_LINKS, _LINK_SHARE = 3, 0.8
 
 
 def read_html(given: Input) -> Iterator[Document]:
-    given.refuse_over(MAX_MB)
-    with warnings.catch_warnings(action="ignore"):  # It warns, on import, of proxies that we do not use.
-        import lxml.etree
-        import lxml.html
-        import trafilatura
-        from trafilatura.settings import Extractor
+    import lxml.etree
+    import lxml.html
 
+    given.refuse_over(MAX_MB)
     try:
-        parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+        parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
         page = lxml.html.document_fromstring(given.text().read().encode(), parser)
     except lxml.etree.ParserError as error:
         raise UnreadableError("It has no text.") from error
     title = page.findtext(".//title")
-    for element in page.xpath(_FURNITURE):
+    _remove_furniture(page)
+    article = _article(page)
+    paragraphs = [paragraph for paragraph in _paragraphs(article) if paragraph.text.strip()]
+    if not paragraphs:
+        raise UnreadableError("It has no article text. If a script builds the page, print it to PDF and add that.")
+    headline = _line(next(iter(article.xpath(".//h1") or page.xpath("//h1")), None))
+    # A page's <title> is mostly its headline with the site's name added.
+    title = headline if headline and (not title or headline in title) else title
+    return given.document("html", chunk_paragraphs(paragraphs), title)
+
+
+def _remove_furniture(page: Any) -> None:
+    for element in page.xpath(_NEVER_TEXT):
         if element.getparent() is not None:
             element.drop_tree()
-    options = Extractor(comments=False, tables=True)
-    options.min_extracted_size = 1
-    article: Any = trafilatura.bare_extraction(page, options=options)
-    if article is None:
-        raise UnreadableError("It has no article text. If a script builds the page, print it to PDF and add that.")
-    passages = list(_paragraphs(article.body, Outline()))
-    headline = article.body.find("head[@rend='h1']")
-    own_title = _line(headline) if headline is not None else ""
-    # A page's <title> is mostly its headline with the site's name added.
-    title = own_title if own_title and (not title or own_title in title) else title
-    return given.document("html", chunk_paragraphs(passages), title)
+    size: Counter[Any] = Counter()
+    linked: Counter[Any] = Counter()
+    links: Counter[Any] = Counter()
+    elements = list(page.iter())
+    for element in reversed(elements):  # Children come before their parents.
+        size[element] += len((element.text or "").strip())
+        if element.tag == "a" and element.get("href"):
+            linked[element], links[element] = size[element], 1
+        parent = element.getparent()
+        size[parent] += size[element] + len((element.tail or "").strip())
+        linked[parent] += linked[element]
+        links[parent] += links[element]
+    for element in elements:
+        # Whatever it is called, what holds half of the page or its headline is not furniture.
+        if element.tag in ("div", "ul", "ol", "section", "aside", "form") and size[element] < size[page] / 2:
+            # A section's id is made from its heading, and says nothing of its role.
+            name = element.get("class", "") + " " + ("" if element.tag == "section" else element.get("id", ""))
+            is_menu = links[element] >= _LINKS and linked[element] > _LINK_SHARE * size[element]
+            if (is_menu or _FURNITURE_NAME.search(name)) and element.find(".//h1") is None:
+                element.drop_tree()
 
 
-def _paragraphs(parent: Any, outline: Outline) -> Iterator[Passage]:
-    yield outline.paragraph(parent.text or "")
-    for element in parent:
-        if element.tag == "head":
-            level = element.get("rend", "")[1:]
-            yield outline.heading(int(level) if level.isdigit() else 2, _line(element))
-        elif element.tag == "div" or (element.tag in ("list", "item") and element.find(".//p") is not None):
-            yield from _paragraphs(element, outline)
-        elif element.tag == "list":
-            yield outline.paragraph("\n".join(f"- {_line(item)}" for item in element))
-        elif element.tag == "table":
-            yield outline.paragraph("\n".join(" | ".join(map(_line, row)) for row in element))
-        elif element.tag in ("code", "quote"):
-            yield outline.paragraph("".join(element.itertext()))
-        else:
-            yield outline.paragraph(_line(element))
-        yield outline.paragraph(" ".join((element.tail or "").split()))
+def _article(page: Any) -> Any:
+    if marked := page.xpath("//main[normalize-space()] | //*[@role='main'][normalize-space()]"):
+        return marked[0]
+    with warnings.catch_warnings(action="ignore"):  # It warns, on import, of proxies that we do not use.
+        import trafilatura
+
+    extracted: Any = trafilatura.bare_extraction(deepcopy(page), include_comments=False)
+    words = (extracted.text or "").split() if extracted else []
+    wanted = set(zip(words, words[1:], words[2:], strict=False))
+    weights: Counter[Any] = Counter()
+    for element in reversed(list(page.iter())):
+        for holder, text in ((element, element.text), (element.getparent(), element.tail)):
+            own = (text or "").split()
+            weights[holder] += sum(run in wanted for run in zip(own, own[1:], own[2:], strict=False))
+        weights[element.getparent()] += weights[element]
+    article = inner = page
+    while (inner := max(inner, key=weights.__getitem__, default=None)) is not None:
+        if not weights[inner] or weights[inner] < _MOST * weights[page]:
+            break
+        # One of several articles or sections is a part, and so is a block that the headline stands beside.
+        is_part = any(
+            other.tag in (inner.tag, "h1") and other.tag != "div" for other in inner.getparent() if other is not inner
+        )
+        if is_part:
+            break
+        if inner.tag in _CONTAINERS:
+            article = inner
+    return article
+
+
+def _paragraphs(article: Any) -> Iterator[Passage]:
+    import lxml.etree
+
+    outline = Outline()
+    held: list[str] = []
+    in_items = 0
+    walk = lxml.etree.iterwalk(article, events=("start", "end"))
+    for event, element in walk:
+        tag, opens = element.tag, event == "start"
+        is_heading = bool(re.fullmatch("h[1-6]", tag))
+        # A paragraph that only wraps a list item or a cell does not end the list or the table.
+        if tag in _BLOCKS and (is_heading or tag == "pre" or not (in_items and _is_only_block(element))):
+            yield outline.paragraph(_tidied("".join(held)))
+            held.clear()
+        in_items += (tag in ("li", "td", "th")) * (1 if opens else -1)
+        if opens and (is_heading or tag == "pre"):
+            yield (
+                outline.heading(int(tag[1]), _line(element))
+                if is_heading
+                else outline.paragraph(element.text_content())
+            )
+            walk.skip_subtree()
+        elif opens:
+            held += [_BEFORE.get(tag, " " if tag in _BLOCKS else ""), _spaced(element.text)]
+        elif element is not article:
+            held.append(_spaced(element.tail))
+    yield outline.paragraph(_tidied("".join(held)))
+
+
+def _is_only_block(element: Any) -> bool:
+    before = element.getprevious()
+    return element.tag in ("ul", "ol") or before is None or before.tag not in _BLOCKS
+
+
+def _spaced(text: str | None) -> str:
+    return re.sub(r"\s+", " ", text or "")
+
+
+def _tidied(text: str) -> str:
+    lines = (" ".join(line.split()).removeprefix("| ") for line in text.split("\n"))
+    return "\n".join(line for line in lines if line not in ("", "-", "|"))
 
 
 def _line(element: Any) -> str:
-    for inner in element.iter("lb", "p", "item", "cell"):
-        inner.tail = " " + (inner.tail or "")
-    return " ".join("".join(element.itertext()).split())
+    return "" if element is None else " ".join(element.text_content().split())

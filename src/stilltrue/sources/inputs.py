@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import BinaryIO
 
-from stilltrue.documents import Document, Passage, plain
+from stilltrue.documents import Document, Passage, digest, plain
 from stilltrue.errors import UnreadableError
 
 MB = 2**20
 MAX_FIELD_CHARACTERS = 2000
-_DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.](\d\d)[-_.](\d\d)(?!\d)")
+_DATE_IN_NAME = re.compile(r"(?<![^\W_])((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?![0-9a-f]{2}|\d)")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Input:
     date_order: str
     problem: Callable[[str], None]
     """Reports a part that could not be read, while the rest goes on."""
+    note: Callable[[str], None]
+    """Tells the user of something that did not stop the reading."""
     charset: str | None = None
 
     def refuse_over(self, megabytes: int) -> None:
@@ -56,15 +58,18 @@ class Input:
         self, kind: str, passages: Iterable[Passage], title: str | None = None, time: datetime | None = None
     ) -> Iterator[Document]:
         """The one document of a format that has one to a file."""
-        time = time or self._date_in_name()
+        named = None if time else self._date_in_name()
+        time = time or named
         title = field(title) or field(self.name)
-        yield Document(self.version, kind, passages, time or self.time, time is not None, "", title, self.url)
+        # The same words under another date, as in two daily notes, tell of another day.
+        content = digest(self.version, named.date().isoformat()) if named else self.version
+        yield Document(content, kind, passages, time or self.time, time is not None, "", title, self.url)
 
     def _date_in_name(self) -> datetime | None:
         """A daily note is of its day, whenever it was last saved or copied."""
         match = _DATE_IN_NAME.search(self.name or "")
         try:
-            return datetime(int(match[1]), int(match[2]), int(match[3]), tzinfo=self.zone) if match else None
+            return datetime(int(match[1]), int(match[3]), int(match[4]), tzinfo=self.zone) if match else None
         except ValueError:
             return None
 

@@ -44,7 +44,9 @@ def read_pdf(given: Input) -> Iterator[Document]:
 
 def _paragraphs(page: str) -> Iterator[str]:
     # PDFium joins a word that was hyphenated at a line's end, and leaves one of these marks in it.
-    lines = [line.strip() for line in re.sub("[\x02\ufffe]", "", page).splitlines()]
+    # Beside a capital or a figure the hyphen was a real one, as in "Smith-Jones" or "INV-2041".
+    page = re.sub("[\x02\ufffe]", "-", re.sub("(?<=[^\\W\\dA-Z])[\x02\ufffe](?=[^\\W\\dA-Z])", "", page))
+    lines = [line.strip() for line in page.splitlines()]
     widths = sorted(map(len, lines))
     full = widths[len(widths) * 9 // 10] if widths else 0
     held: list[str] = []

@@ -16,7 +16,7 @@ MAX_RECORD_MB = 16
 MAX_LIST_MB = 100
 EXAMPLE = '{"text": "…"}'
 # Other names for `time`. Passing over them would silently date a record to the day of its import.
-_TIME_NAMES = ("time", "timestamp", "date", "datetime", "created_at")
+_TIME_NAMES = ("time", "timestamp", "date", "datetime", "created_at", "createdat", "created", "ts")
 
 
 def read_records(given: Input) -> Iterator[Document]:

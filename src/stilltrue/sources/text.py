@@ -16,10 +16,11 @@ MAX_MB = 256
 _PART_CHARACTERS = 65536
 _HEAD_LINES = 100
 _HASH_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+_CLOSING_HASHES = re.compile(r"(?<=\s)#{1,6}$")
 _RULE = re.compile(r"([=\-~^*#_\"])\1{2,}\s*")
 _FENCE = re.compile(r"\s*(```|~~~)")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1a\ufffd]")
-_FRONT_FIELD = re.compile(r"(title|date|created)\s*:(.*)", re.IGNORECASE)
+_FRONT_FIELD = re.compile(r"(title|date|created)\s*[:=](.*)", re.IGNORECASE)
 
 
 def read_text(given: Input) -> Iterator[Document]:
@@ -48,7 +49,7 @@ def paragraphs(lines: Iterable[str]) -> Iterator[Passage]:
         if fence:
             fence = None if marker and marker[1] == fence else fence
         elif match := _HASH_HEADING.match(line):
-            heading = len(match[1]), match[2].rstrip("# \t")
+            heading = len(match[1]), _CLOSING_HASHES.sub("", match[2].rstrip())
         elif _RULE.fullmatch(line) and len(held) == 1 and len(held[0]) <= 120 and _underlines(line, held[0]):
             heading = underlines.setdefault(line[0], len(underlines) + 1), held.pop()
         elif marker and line.count(marker[1][0]) < 6:
@@ -77,8 +78,8 @@ def _first_heading(head: list[str]) -> str | None:
 
 
 def _front_matter(head: list[str]) -> tuple[dict[str, str], list[str]]:
-    """The title and date of a YAML block at the top. Its other lines, such as tags, stay as text."""
-    marks = [n for n, line in enumerate(head) if line.rstrip() == "---"]
+    """The title and date of a YAML or TOML block at the top. Its other lines, such as tags, stay as text."""
+    marks = [n for n, line in enumerate(head) if line.rstrip() in ("---", "+++")]
     if len(marks) < 2 or marks[0] != 0:
         return {}, head
     fields, others = {}, []
@@ -95,6 +96,7 @@ def _stated_time(given: Input, written: str | None) -> datetime | None:
     if not written or not any(character.isdigit() for character in written):
         return None
     try:
-        return read_moment(written, given.zone, given.date_order)
+        return read_moment(written.partition(" #")[0], given.zone, given.date_order)
     except UsageError as error:
-        raise UnreadableError(f"The date in its front matter cannot be read. {error}") from error
+        given.note(f"The date in its front matter was not used. {error}")
+        return None

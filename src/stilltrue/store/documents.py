@@ -1,5 +1,6 @@
 """Writing documents: the same one again changes nothing, and an edit keeps the chunks that it did not touch."""
 
+import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -48,6 +49,15 @@ def count_if_current(tx: Transaction, reading: Reading) -> int:
             reading.version,
         )
     )
+
+
+def locations_under(tx: Transaction, folder: str) -> list[str]:
+    rows = tx.rows(
+        "SELECT location FROM sources WHERE location BETWEEN ?1 AND ?1 || char(0x10FFFF) AND scope = ?2 "
+        "AND EXISTS (SELECT 1 FROM origins WHERE source = id)",
+        *(folder.rstrip(os.sep) + os.sep, tx.scope),
+    )
+    return [location for (location,) in rows]
 
 
 class DocumentWriter:

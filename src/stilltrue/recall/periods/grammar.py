@@ -7,12 +7,14 @@ from stilltrue.recall.periods.spans import (
     LENGTHS,
 )
 
+_ABBREVIATED = {"min": "minute", "mins": "minute", "h": "hour", "hrs": "hour", "d": "day", "w": "week"}
+
 GRAMMAR = G = Grammar()
 add_numbers(G)
 G.words("MONTH", tokens.MONTHS)
 G.words("WEEKDAY", tokens.WEEKDAYS)
 G.words("WEEKDAYS", {name + "s": day for name, day in tokens.WEEKDAYS.items() if name.endswith("day")})
-G.words("UNIT", {unit + s: unit for unit in LENGTHS for s in ("", "s")} | {"mins": "minute", "hrs": "hour"})
+G.words("UNIT", {unit + s: unit for unit in LENGTHS for s in ("", "s")} | _ABBREVIATED)
 G.words("ONE_UNIT", {unit: unit for unit in LENGTHS})
 G.words("STEP", {"this": 0, "current": 0, "last": -1, "previous": -1, "prior": -1, "next": 1})
 G.words("SEASON", {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12})

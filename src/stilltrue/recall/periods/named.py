@@ -77,6 +77,14 @@ def _ago_in_two_units(c: Calendar, count: int, unit: str, more: int, finer: str)
     return fixed(c.around(finer, c.back(unit, count) - LENGTHS[finer] * more))
 
 
+G.add(
+    "NAMED",
+    lambda c, years: fixed(c.step("month", -12 * years - 6)),
+    "COUNT year|years and a half ago",
+    "COUNT and a half years ago",
+)
+
+
 def _latest(c: Calendar, unit: str, count: int) -> Reading:
     if unit in ("minute", "hour"):
         return fixed(Span(c.back(unit, count), c.now + timedelta(minutes=1)))
@@ -102,6 +110,7 @@ G.add("YEARLY", lambda _: _date(12, 25), "christmas day")
 G.add("YEARLY", lambda _: _date(12, 31), "new year|years eve")
 G.add("YEARLY", lambda _: _date(1, 1), "new year|years day")
 G.add("YEARLY", lambda _: _date(2, 14), "valentine|valentines day")
+G.add("YEARLY", lambda _: replace(_date(1, 1), weak=True), "new year")
 G.add("YEARLY", lambda _: replace(_date(10, 31), weak=True), "halloween")
 G.add("YEARLY", lambda _: yearly(lambda y: days(datetime(y, 12, 24), 3), weak=True), "christmas|xmas")
 G.add(
@@ -151,7 +160,8 @@ def _last_or_next(c: Calendar, step: int, reading: Reading) -> Reading:
 
 # Dates in figures
 
-G.add("NAMED", lambda _, y, m, d: fixed(days(datetime(y, m, d))), "FOUR -|/|. SMALL -|/|. SMALL")
+G.add("NAMED", lambda _, y, m, d: fixed(days(datetime(y, m, d))), "FOUR -|/ SMALL -|/ SMALL", "FOUR . TWO . TWO")
+G.add("NAMED", lambda _, y, m, d: fixed(days(datetime(y, m, d)), weak=True), "FOUR . SMALL . SMALL")  # Or a version.
 G.add("NAMED", lambda _, year, month: fixed(months(year, month)), "FOUR -|/ TWO")
 G.add("NAMED", lambda _, month, year: fixed(months(year, month)), "TWO -|/ FOUR")
 G.add("NAMED", lambda _, year, month: fixed(months(year, month), weak=True), "FOUR -|/ SMALL")

@@ -28,6 +28,7 @@ def add_numbers(grammar: Grammar) -> None:
         "SMALL": _figures(r"([0-9]{1,2})"),
         "TWO": _figures(r"([0-9]{2})"),
         "FOUR": _figures(r"((?:19|20)[0-9]{2})"),
+        "SHORT_YEAR": _figures(r"'([0-9]{2})"),
         "NTH_FIGURES": _figures(r"([0-9]{1,2})(?:st|nd|rd|th)"),
         "DECADE_FIGURES": _figures(r"((?:19|20)?[0-9]0)s"),
     }
@@ -49,6 +50,7 @@ def add_numbers(grammar: Grammar) -> None:
     grammar.add("DAY", lambda _, day: day if 1 <= day <= 31 else None, "SMALL", "NTH", "SPELLED")
 
     grammar.add("YEAR", same, "FOUR")
+    grammar.add("YEAR", past_year, "SHORT_YEAR")
     grammar.add("YEAR", lambda _, century, rest: century + rest if rest >= 10 else None, "CENTURY -? SPELLED")
     grammar.add("YEAR", lambda _: 2000, "two thousand")
     grammar.add("YEAR", lambda _, rest: 2000 + rest, "two thousand and? SPELLED")

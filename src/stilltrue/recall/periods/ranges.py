@@ -56,7 +56,8 @@ G.add("PERIOD", same, "TIMED")
 # First, or "from 2025-01-13" would be read as from 2025 to 13 January.
 G.add("PERIOD", lambda _, reading: None if reading.weak else reading, "from TIMED")
 G.add("PERIOD", lambda c, a, b: fixed(c.between(a, b)), "between TIMED and END", f"between|from TIMED {_TO} END")
-G.add("PERIOD", lambda c, a, b: fixed(c.between(a, b)), "MONTH_NAME to|- MONTH_NAME")
+G.add("PERIOD", lambda c, a, b: fixed(c.between(a, b)), "MONTH_NAME to|- MONTH_NAME", "WEEKDAY_NAME to|- WEEKDAY_NAME")
+G.add("PERIOD", lambda _, a, b: fixed(months(a, 1, 12 * (b - a + 1))) if 0 < b - a <= 10 else None, "FOUR - FOUR")
 G.add("PERIOD", lambda c, a, b: fixed(c.between(a, b), weak=a.weak and b.weak), f"TIMED {_TO} END")
 G.add("PERIOD", lambda c, reading: _onward(c, c.settle(reading).start), "since TIMED", "from TIMED on|onward|onwards")
 G.add("PERIOD", lambda c, reading: _onward(c, c.settle(reading).end), "after TIMED")
@@ -64,6 +65,12 @@ G.add("PERIOD", lambda c, reading: fixed(Span(EARLIEST, c.settle(reading).start)
 G.add(
     "PERIOD", lambda c, reading: fixed(Span(EARLIEST, c.settle(reading).end)), "until|till TIMED", "up to|until TIMED"
 )
+
+
+@G.rule("PERIOD", "TIMED or|and in|on? TIMED")
+def _two_that_touch(c: Calendar, first: Reading, last: Reading) -> Reading | None:
+    earlier, later = sorted((c.settle(first), c.settle(last)), key=lambda span: span.start)
+    return fixed(Span(earlier.start, later.end), weak=first.weak) if earlier.end == later.start else None
 
 
 def _onward(c: Calendar, start: datetime) -> Reading:

@@ -32,6 +32,7 @@ DECADES = _numbered("noughties tens twenties thirties forties fifties sixties se
 
 _CLUMP = re.compile(r"[^\s,;()\[\]\"“”|]+")
 _EDGES = re.compile(r"['‘]?(.*?)(?:(?<!\d)['’]s)?[.?!:'’]*")
+_SHORT_YEAR = re.compile(r"['‘’]([0-9]{2})[.?!]*")
 _PIECE = re.compile(r"[0-9]+(?:st|nd|rd|th|['’]?s)?(?![a-z])|[0-9]+|[ap]\.m|[^\W\d_]+|\S")
 
 
@@ -49,6 +50,9 @@ def tokenize(text: str, vocabulary: Container[str]) -> Iterator[Token]:
     for clump in _CLUMP.finditer(text):
         inner = _EDGES.fullmatch(clump[0]) if len(clump[0]) <= 40 else None
         word = inner[1].lower() if inner else ""
+        if short_year := _SHORT_YEAR.fullmatch(clump[0]):
+            yield Token("'" + short_year[1], clump.start(), clump.start() + 3)
+            continue
         start = clump.start() + (inner.start(1) if inner else 0)
         pieces = list(_PIECE.finditer(word))
         if len(pieces) > 1 and any(piece[0].isalpha() and piece[0] not in vocabulary for piece in pieces):
