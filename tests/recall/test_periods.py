@@ -82,6 +82,7 @@ in 2024 or 2025 | 2024-01-01 | 2026-01-01
 between Christmas and New Year | 2025-12-24 | 2026-01-02
 a year and a half ago | 2024-09-01 | 2024-10-01
 in the last 24h | 2026-03-10T15:00 | 2026-03-11T15:01
+from 10am to 12pm on Monday | 2026-03-09T10:00 | 2026-03-09T12:00
 next Tuesday | 2026-03-17 | 2026-03-18
 """
 

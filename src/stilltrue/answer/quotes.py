@@ -17,6 +17,8 @@ MOST_CHARACTERS = 600
 # Embedding them is most of an answer's time.
 MOST_EMBEDDED = 24
 _FRAGMENT = 40
+_CODE_LINE = re.compile(r"^>>>|\w\(|[={};]|^[^\s]+$")
+_UNFINISHED = re.compile(r" (?:that|as|is|are|with|like|use|write|example)\s+$")
 _WRAPPED = re.compile(r"(?<=[^\n]{50})\n(?![\s\-*+•|>#]|\d+[.)] )")
 
 
@@ -35,6 +37,12 @@ class Quote:
     def text(self) -> str:
         """Lines that an editor wrapped are joined. Lists, tables and code keep theirs."""
         return re.sub(r"\n\s*\n", "\n", _WRAPPED.sub(" ", self.hit.text)[self.start : self.end]).strip()
+
+    @property
+    def is_code(self) -> bool:
+        """It opens with a line of a program or of its output, and not with a sentence."""
+        line = self.text.partition("\n")[0]
+        return bool(_CODE_LINE.search(line)) and not re.search(r"[.!?。][\"”’)]?$|(?: [a-z]+){5}", line)
 
     @property
     def asks(self) -> bool:
@@ -89,16 +97,21 @@ def quotable_spans(hit: Hit) -> list[tuple[int, int]]:
     for index, (start, end) in enumerate(spans):
         if index and traits_of(text[start:end]) & Trait.LEANS_BACK and end - spans[index - 1][0] <= MOST_CHARACTERS:
             start = spans[index - 1][0]
-        introduces = text[start:end].rstrip().endswith(":")
         for _, further in spans[index + 1 :]:
-            said = text[start:end].rstrip()
-            # What a colon introduces runs to the end of its paragraph.
-            goes_on = introduces and not text[start:end].endswith("\n\n")
-            if further - start > MOST_CHARACTERS or not (said.endswith((":", "?")) or len(said) < _FRAGMENT or goes_on):
+            if further - start > MOST_CHARACTERS or not _goes_on(text[start:end]):
                 break
             end = further
         found.append((start, end))
     return found
+
+
+def _goes_on(said: str) -> bool:
+    """Whether it needs what follows: it asks, it introduces, or it is a scrap of its paragraph."""
+    if said.rstrip().endswith((":", "?")):
+        return True
+    if said.endswith("\n\n"):
+        return bool(_UNFINISHED.search(said))
+    return len(said) < _FRAGMENT or ":\n" in said
 
 
 def _headings_end(hit: Hit) -> int:

@@ -27,6 +27,8 @@ KEYWORD_FLOOR, UNSPACED_FLOOR = 0.4, 0.15
 
 # Points, on the scale of a hit's score, for the fit of the sentence itself.
 SENTENCE_COSINE, SENTENCE_COVER, WANTED_TRAIT = 4.0, 1.5, 1.0
+# Code seldom answers without the sentence that introduces it, unless it is what the question names.
+BARE_CODE = -2.5
 # A further quotation is given only if it is within this many points of the first.
 RUNNER_UP = 1.8
 
@@ -117,6 +119,7 @@ def _fit(found: Found, quote: Quote) -> float:
         + SENTENCE_COSINE * (quote.cosine or 0)
         + cover * quote.cover
         + WANTED_TRAIT * (traits & found.query.wants).bit_count()
+        + BARE_CODE * (quote.is_code and not found.query.literals)
     )
 
 

@@ -12,6 +12,7 @@ from stilltrue.recall.periods.spans import (
     days,
     fixed,
     monthly,
+    months,
 )
 
 # Where "before March" starts.

@@ -33,7 +33,7 @@ DECADES = _numbered("noughties tens twenties thirties forties fifties sixties se
 _CLUMP = re.compile(r"[^\s,;()\[\]\"“”|]+")
 _EDGES = re.compile(r"['‘]?(.*?)(?:(?<!\d)['’]s)?[.?!:'’]*")
 _SHORT_YEAR = re.compile(r"['‘’]([0-9]{2})[.?!]*")
-_PIECE = re.compile(r"[0-9]+(?:st|nd|rd|th|['’]?s)?(?![a-z])|[0-9]+|[ap]\.m|[^\W\d_]+|\S")
+_PIECE = re.compile(r"[0-9]++(?:st|nd|rd|th|['’]?s)?(?![a-z])|[0-9]+|[ap]\.m|[^\W\d_]+|\S")
 
 
 @dataclass(frozen=True, slots=True)
