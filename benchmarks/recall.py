@@ -4,6 +4,7 @@ import argparse
 import tempfile
 import time
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from statistics import mean, median
 
@@ -13,6 +14,7 @@ from peers import Mem0, PlainFts5
 from stilltrue import Memory
 
 SETS = ("locomo", "longmemeval", "xquad")
+TURN = 20
 
 
 class Stilltrue:
@@ -43,9 +45,10 @@ def measure(name: str) -> list[list[object]]:
             ours = Stilltrue(corpus, Path(folder))
             peers = {"plain FTS5": PlainFts5, "mem0": Mem0}
             systems = {"stilltrue": ours, **{k: peer(corpus.records, Path(folder)) for k, peer in peers.items()}}
-            for label, system in systems.items():
+            # The systems take turns, so that a change in the machine's speed falls on all alike.
+            for start, (label, system) in product(range(0, len(corpus.questions), TURN), systems.items()):
                 system.search("warm up")
-                for question in corpus.questions:
+                for question in corpus.questions[start : start + TURN]:
                     if system is ours:
                         ours.set_clock(question.get("now"))
                     started = time.perf_counter()

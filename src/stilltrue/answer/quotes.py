@@ -18,7 +18,6 @@ MOST_CHARACTERS = 600
 MOST_EMBEDDED = 24
 _FRAGMENT = 40
 _CODE_LINE = re.compile(r"^>>>|\w\(|[={};]|^[^\s]+$")
-_UNFINISHED = re.compile(r" (?:that|as|is|are|with|like|use|write|example)\s+$")
 _WRAPPED = re.compile(r"(?<=[^\n]{50})\n(?![\s\-*+•|>#]|\d+[.)] )")
 
 
@@ -109,9 +108,7 @@ def _goes_on(said: str) -> bool:
     """Whether it needs what follows: it asks, it introduces, or it is a scrap of its paragraph."""
     if said.rstrip().endswith((":", "?")):
         return True
-    if said.endswith("\n\n"):
-        return bool(_UNFINISHED.search(said))
-    return len(said) < _FRAGMENT or ":\n" in said
+    return not said.endswith("\n\n") and (len(said) < _FRAGMENT or ":\n" in said)
 
 
 def _headings_end(hit: Hit) -> int:

@@ -26,11 +26,13 @@ SLACK = 0.08
 KEYWORD_FLOOR, UNSPACED_FLOOR = 0.4, 0.15
 
 # Points, on the scale of a hit's score, for the fit of the sentence itself.
-SENTENCE_COSINE, SENTENCE_COVER, WANTED_TRAIT = 4.0, 1.5, 1.0
+SENTENCE_COSINE, SENTENCE_COVER, WANTED_TRAIT = 5.0, 1.5, 1.0
 # Code seldom answers without the sentence that introduces it, unless it is what the question names.
 BARE_CODE = -2.5
 # A further quotation is given only if it is within this many points of the first.
-RUNNER_UP = 1.8
+RUNNER_UP = 2.0
+# Every sentence of the best chunk shares its score, so a second one from it must stand out more.
+SAME_CHUNK = 1.2
 
 _ABOUT_ASKING = re.compile(r"\b(ask|question|wonder|want(ed)? to know)", re.IGNORECASE)
 _CODE = re.compile(r"[a-z]\S*\d\S*")
@@ -50,6 +52,7 @@ def choose(found: Found, quotes: list[Quote]) -> list[Quote]:
         ranked = [entry for entry in ranked if is_by_the_named(found, entry[1])]
     chosen: list[Quote] = []
     for fit, quote in ranked:
+        fit -= SAME_CHUNK * sum(quote.hit.id == other.hit.id for other in chosen)
         if (
             fit >= ranked[0][0] - RUNNER_UP
             and len(chosen) < MOST_QUOTES
@@ -113,7 +116,7 @@ def _asks_for_an_unknown_code(found: Found) -> bool:
 
 def _fit(found: Found, quote: Quote) -> float:
     traits = traits_of(quote.text)
-    cover = SENTENCE_COVER if quote.cosine is not None else SENTENCE_COVER + SENTENCE_COSINE / 2
+    cover = SENTENCE_COVER if quote.cosine is not None else SENTENCE_COVER + SENTENCE_COSINE / 3
     return (
         quote.hit.score
         + SENTENCE_COSINE * (quote.cosine or 0)

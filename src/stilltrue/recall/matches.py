@@ -16,6 +16,9 @@ K1 = 0.9
 B = 0.4
 # A word in the title, heading or URL, against one in the text.
 CONTEXT_SHARE = 0.5
+# Counting a word's occurrences takes three times as long as listing its chunks. A word that is in more
+# chunks than this weighs little, and counts once in each.
+_MOST_COUNTED = 5000
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,12 @@ class Matches:
 
 
 def find(tx: Transaction, catalog: Catalog, key: Key) -> Matches:
-    if len(key.terms) == 1:
-        found, in_context = keywords.occurrences(tx, key.terms[0])
-    else:
+    is_word, is_small = len(key.terms) == 1, catalog.count <= _MOST_COUNTED
+    if not (is_word and is_small):
         found = keywords.with_phrase(tx, key.terms)
         in_context = np.zeros(len(found), bool)
+    if is_word and (is_small or len(found) <= _MOST_COUNTED):
+        found, in_context = keywords.occurrences(tx, key.terms[0])
     seen = catalog.visible[found]
     found, amounts = found[seen], np.where(in_context[seen], np.float32(CONTEXT_SHARE), np.float32(1))
     is_first = np.ones(len(found), bool)

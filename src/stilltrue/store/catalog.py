@@ -44,7 +44,8 @@ class Catalog:
     """The same object for as long as the names stay the same."""
 
     def labelled(self, kind: LabelKind, labels: Iterable[int]) -> Mask:
-        return np.isin(self.columns[kind], np.fromiter(labels, np.uint32))
+        # For the usual one or two labels, "sort" is plain comparisons, and far quicker than a table.
+        return np.isin(self.columns[kind], np.fromiter(labels, np.uint32), kind="sort")
 
 
 class CatalogReader:
