@@ -26,7 +26,8 @@ SETS = ("locomo", "longmemeval", "xquad")
 START = datetime(2021, 1, 1)
 YEARS = 5
 THREAD_LENGTH = 20
-REAL_SENTENCES = 12_000
+# One real sentence for so many chunks, up to the most.
+CHUNKS_PER_SENTENCE, MOST_SENTENCES = 40, 12_000
 BATCH = 50_000
 THIRD_SHARE, NOISE = 0.4, 0.015
 
@@ -40,7 +41,7 @@ def build(folder: Path, size: int) -> None:
     """Makes `folder/home`, and `folder/vectors.npy` with the exact vectors in chunk order. Reuses both."""
     if (folder / "complete").exists():
         return
-    sentences, authors = _real_sentences()
+    sentences, authors = _real_sentences(min(max(size // CHUNKS_PER_SENTENCE, 100), MOST_SENTENCES))
     real = default_embedder().embed(sentences)
     chance = np.random.default_rng(0)
     picks = chance.integers(len(sentences), size=(size, 3))
@@ -68,12 +69,12 @@ def build(folder: Path, size: int) -> None:
     (folder / "complete").touch()
 
 
-def _real_sentences() -> tuple[list[str], list[str]]:
+def _real_sentences(count: int) -> tuple[list[str], list[str]]:
     records = [record for name in SETS for corpus in corpora(name) for record in corpus.records]
     found = {r["text"][start:end].strip() for r in records for start, end in sentence_spans(r["text"])}
     usable = sorted(sentence for sentence in found if 60 <= len(sentence) <= 300)
     authors = sorted({record["author"] for record in records if "author" in record})
-    return random.Random(0).sample(usable, min(REAL_SENTENCES, len(usable))), authors
+    return random.Random(0).sample(usable, min(count, len(usable))), authors
 
 
 def _records(sentences: list[str], authors: list[str], picks: NDArray[np.int64]) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Import speed beside the bare embedder, and the peak memory of an import as its input grows."""
 
+import argparse
 import json
 import os
 import subprocess
@@ -20,7 +21,7 @@ from stilltrue.store import vectors
 from stilltrue.store.database import Database
 
 ROUNDS = 3
-SIZES_MB = (10, 100)
+SIZES_MB = (5, 50)
 
 
 def throughput(source: Path) -> tuple[int, float, float]:
@@ -71,12 +72,24 @@ def peak_memory(path: Path, megabytes: int) -> tuple[float, float]:
     return peak / (2**20 if sys.platform == "darwin" else 1024), time.perf_counter() - started
 
 
+def speed(scratch: Path) -> None:
+    inputs = {"short records": next(corpora("locomo")).path, "Markdown files": write_articles(scratch / "md")}
+    speeds = {name: throughput(source) for name, source in inputs.items()}
+    rows = [[name, *figures, 100 * figures[1] / figures[2]] for name, figures in speeds.items()]
+    table(["input", "chunks", "`add`, chunks/s", "bare embedder, chunks/s", "%"], rows)
+
+
+def memory(scratch: Path) -> None:
+    sizes = [(name, size) for name in ("records.jsonl", "one.txt") for size in SIZES_MB]
+    rows = [[name, size, *peak_memory(scratch / name, size)] for name, size in sizes]
+    table(["input", "MB", "peak resident MB", "seconds until searchable"], rows)
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        inputs = {"short records": next(corpora("locomo")).path, "Markdown files": write_articles(Path(scratch, "md"))}
-        speeds = {name: throughput(source) for name, source in inputs.items()}
-        rows = [[name, *speed, 100 * speed[1] / speed[2]] for name, speed in speeds.items()]
-        table(["input", "chunks", "`add`, chunks/s", "bare embedder, chunks/s", "%"], rows)
-        sizes = [(name, size) for name in ("records.jsonl", "one.txt") for size in SIZES_MB]
-        rows = [[name, size, *peak_memory(Path(scratch, name), size)] for name, size in sizes]
-        table(["input", "MB", "peak resident MB", "seconds until searchable"], rows)
+    parts = {"speed": speed, "memory": memory}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    only = parser.parse_args().only
+    with tempfile.TemporaryDirectory() as folder:
+        for part in [only] if only else parts:
+            parts[part](Path(folder))

@@ -38,6 +38,13 @@ def timed(run: Callable[[Any], Any], inputs: Sequence[Any]) -> tuple[list[Any], 
     return results[1:], times[1:]
 
 
+def warm(path: Path) -> None:
+    """Brings a file into the system's cache, as `vec0`'s first scan does for its own."""
+    with path.open("rb") as file:
+        while file.read(2**24):
+            pass
+
+
 def vec0_scans(folder: Path, exact: Vectors, queries: Vectors) -> list[float]:
     import sqlite_vec
 
@@ -83,7 +90,9 @@ def main(folder: Path, size: int) -> None:
     exact, questions = np.load(folder / "vectors.npy", mmap_mode="r"), derived.questions()
     queries = default_embedder().embed(questions[:201])
     scan = float(np.median(vec0_scans(folder, exact, queries[:16])))
+    warm(folder / "home" / "memory.db")
     step, recall = vector_step(folder, exact, queries)
+    warm(folder / "home" / "memory.db")
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         whole, resident = pool.apply(whole_search, (folder / "home", questions[:501]))
     figures = {

@@ -63,7 +63,7 @@ class Mem0:
         for record in records:
             self._memory.add(_labelled(record), user_id="owner", metadata={"ref": record["ref"]}, infer=False)
 
-    def embed(self, text: str, action: str | None = None) -> list[float]:
+    def embed(self, text: str, memory_action: str | None = None) -> list[float]:
         return self._embedder.embed_one(text).tolist()
 
     def search(self, question: str) -> list[str]:

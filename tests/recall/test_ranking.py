@@ -84,6 +84,12 @@ def test_a_query_that_is_only_a_period_or_a_name_lists_it_newest_first(keyword_m
     assert [refs(keyword_memory.search(query)) for query in ("yesterday", "Ana")] == [["c", "a"], ["a", "b"]]
 
 
+def test_a_listing_hides_nothing_that_mentions_the_name_or_the_date(keyword_memory):
+    keyword_memory.add({"text": "Hello.", "author": "Ana", "time": "2022-05-03", "ref": "by"})
+    keyword_memory.add({"text": "I met Ana in May 2022.", "time": "2021-01-01", "ref": "about"})
+    assert refs(keyword_memory.search("Ana")) == refs(keyword_memory.search("May 2022")) == ["by", "about"]
+
+
 @pytest.mark.parametrize(
     ("query", "first"),
     [

@@ -96,3 +96,16 @@ def test_an_answer_is_linked_to_what_it_cites_by_global_id(keyword_memory, sql):
         "SELECT m.text, c.text FROM messages m JOIN links ON reader = m.gid JOIN chunks c ON c.gid = read"
     )
     assert text.endswith("[[1]]") and cited == "The ferry leaves at nine."
+
+
+def test_the_work_of_storing_a_document_grows_with_its_length(keyword_memory, write, monkeypatch):
+    steps = []
+    monkeypatch.setattr(apsw, "connection_hooks", [lambda sql: sql.set_progress_handler(lambda: steps.append(1), 100)])
+
+    def work(sections):
+        steps.clear()
+        with Memory() as memory:
+            memory.add(write(f"{sections}.md", "".join(f"# S{n}\n\nText.\n\n" for n in range(sections))))
+        return len(steps)
+
+    assert 5 < work(2000) / work(200) < 15

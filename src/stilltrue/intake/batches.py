@@ -1,6 +1,7 @@
 """Gathers documents into transactions: few enough to be quick, short enough to let other writers in."""
 
 import os
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain, islice
@@ -12,8 +13,10 @@ from stilltrue.recall.indexing import describe
 from stilltrue.store.database import Database
 from stilltrue.store.documents import DocumentWriter, Reading, Tally
 
-# About a fifth of a second of writing.
+# A fraction of a second of writing.
 BATCH_CHUNKS = 1000
+# Files that are slow to read, such as PDFs, become searchable at least this often.
+BATCH_SECONDS = 2
 
 Step = Callable[[DocumentWriter], None]
 
@@ -26,6 +29,7 @@ class Batches:
         self._wrote = wrote
         self._steps: list[tuple[Reading, Step]] = []
         self._size = 0
+        self._due = time.monotonic() + BATCH_SECONDS
         self._overtaken: set[Reading] = set()
 
     def begin(self, reading: Reading) -> None:
@@ -63,12 +67,13 @@ class Batches:
         self.tally.added += writer.tally.added
         self.tally.unchanged += writer.tally.unchanged
         self.tally.removed += writer.tally.removed
+        self._due = time.monotonic() + BATCH_SECONDS
         self._wrote()
 
     def _queue(self, reading: Reading, step: Step, size: int) -> None:
         self._steps.append((reading, step))
         self._size += size
-        if self._size >= BATCH_CHUNKS:
+        if self._size >= BATCH_CHUNKS or time.monotonic() > self._due:
             self.flush()
 
 

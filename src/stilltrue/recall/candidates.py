@@ -1,11 +1,14 @@
 """The few hundred chunks that are worth a score."""
 
+import re
+from functools import reduce
+
 import numpy as np
 
 from stilltrue.recall.fusion import KEYS, Candidates, in_period, total_rarity
-from stilltrue.recall.matches import Matches
+from stilltrue.recall.matches import Matches, find
 from stilltrue.recall.nearest import Scan
-from stilltrue.recall.query import Query
+from stilltrue.recall.query import Query, Role
 from stilltrue.store.blocks import Ids, Mask
 from stilltrue.store.catalog import Catalog
 from stilltrue.store.database import Transaction
@@ -53,16 +56,29 @@ def gather(
     return pool, depth <= len(chunks) < int(np.count_nonzero(allowed))
 
 
-def listing(query: Query, catalog: Catalog, allowed: Mask, is_filtered: bool) -> Ids | None:
+def listing(tx: Transaction, query: Query, catalog: Catalog, allowed: Mask, is_filtered: bool) -> Ids | None:
     """For a query with no subject ("Ana yesterday"), what it names, newest first. `None` if that is nothing."""
     named = _preferred(query, catalog, allowed)
     if not named and (query.keys or not is_filtered):
         return None
-    chunks = np.flatnonzero((named[-1] if named else allowed) & ~catalog.columns["outdated"])
-    if not len(chunks):
-        return None
     columns = catalog.columns
-    return chunks[np.lexsort((chunks, -columns["document"][chunks].astype(np.int64), -columns["time"][chunks]))]
+
+    def mentioning(role: Role) -> Mask:
+        mask = np.zeros(len(allowed), bool)
+        if found := [find(tx, catalog, key).chunks for key in query.keys if key.role == role]:
+            mask[reduce(np.intersect1d, found)] = True
+        return mask & allowed
+
+    def newest_first(mask: Mask) -> Ids:
+        chunks = np.flatnonzero(mask & ~columns["outdated"])
+        return chunks[np.lexsort((chunks, -columns["document"][chunks].astype(np.int64), -columns["time"][chunks]))]
+
+    wanted = (named[-1] if named else allowed) | (mentioning("name") & (named[0] if query.period else allowed))
+    listed = newest_first(wanted)
+    # "May 2022" is the same month whoever writes it, so what speaks of it follows. "Yesterday" is not.
+    if len(listed) and query.period and re.search(r"\d{4}", query.period.phrase):
+        listed = np.concatenate([listed, newest_first(mentioning("date") & ~wanted)])
+    return listed if len(listed) else None
 
 
 def _preferred(query: Query, catalog: Catalog, allowed: Mask) -> list[Mask]:

@@ -83,7 +83,9 @@ class Searcher:
             found = Found(SearchResult([], query.period, False, notes), query, [], int(np.count_nonzero(allowed)))
             if not found.searched:
                 return found
-            listed = None if query.has_subject else candidates.listing(query, catalog, allowed, filters != Filters())
+            listed = (
+                None if query.has_subject else candidates.listing(tx, query, catalog, allowed, filters != Filters())
+            )
             if listed is not None:
                 found = replace(found, is_listing=True)
                 listed = listed[: DEEPER[-1] * DEPTH + limit]

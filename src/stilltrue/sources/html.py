@@ -62,9 +62,7 @@ def read_html(given: Input) -> Iterator[Document]:
 
 
 def _remove_furniture(page: Any) -> None:
-    for element in page.xpath(_NEVER_TEXT):
-        if element.getparent() is not None:
-            element.drop_tree()
+    _remove(page, page.xpath(_NEVER_TEXT))
     size: Counter[Any] = Counter()
     linked: Counter[Any] = Counter()
     links: Counter[Any] = Counter()
@@ -77,6 +75,7 @@ def _remove_furniture(page: Any) -> None:
         size[parent] += size[element] + len((element.tail or "").strip())
         linked[parent] += linked[element]
         links[parent] += links[element]
+    furniture = []
     for element in elements:
         # Whatever it is called, what holds half of the page or its headline is not furniture.
         if element.tag in ("div", "ul", "ol", "section", "aside", "form") and size[element] < size[page] / 2:
@@ -84,7 +83,17 @@ def _remove_furniture(page: Any) -> None:
             name = element.get("class", "") + " " + ("" if element.tag == "section" else element.get("id", ""))
             is_menu = links[element] >= _LINKS and linked[element] > _LINK_SHARE * size[element]
             if (is_menu or _FURNITURE_NAME.search(name)) and element.find(".//h1") is None:
-                element.drop_tree()
+                furniture.append(element)
+    _remove(page, furniture)
+
+
+def _remove(page: Any, elements: list[Any]) -> None:
+    import lxml.etree
+
+    # In one pass. One by one, the text after each would be copied again and again.
+    for element in elements:
+        element.tag = "removed"
+    lxml.etree.strip_elements(page, "removed", with_tail=False)
 
 
 def _article(page: Any) -> Any:

@@ -106,14 +106,15 @@ class CatalogEditor:
         del self._moved[:]
 
     def _copy_rows(self, chunks: list[int]) -> None:
+        # Without the plus signs SQLite seeks by `turn` alone, and walks a whole document for each chunk.
         for chunk, time, scope, author, app, document, thread, outdated, before, after in self._tx.rows(
             """
             SELECT id, time, scope, author, app, document, thread, outdated,
                 (SELECT id FROM chunks n WHERE n.thread = c.thread AND NOT n.outdated AND NOT c.outdated
-                    AND (n.turn, n.document, n.position) < (c.turn, c.document, c.position)
+                    AND (n.turn, n.document, n.position) < (+c.turn, +c.document, +c.position)
                     ORDER BY n.turn DESC, n.document DESC, n.position DESC LIMIT 1),
                 (SELECT id FROM chunks n WHERE n.thread = c.thread AND NOT n.outdated AND NOT c.outdated
-                    AND (n.turn, n.document, n.position) > (c.turn, c.document, c.position)
+                    AND (n.turn, n.document, n.position) > (+c.turn, +c.document, +c.position)
                     ORDER BY n.turn, n.document, n.position LIMIT 1)
             FROM chunks c WHERE id IN (SELECT value FROM json_each(?))
             """,

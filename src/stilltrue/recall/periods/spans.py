@@ -143,6 +143,7 @@ class Calendar:
         while last.recurs and first.recurs and first.latest(end.start).start > self.now:
             end = last.latest(end.start - DAY)
         start = first.latest(end.start)
+        end = min(end, last.latest(start.start + DAY * 372), key=lambda span: span.start)
         while last.recurs and (earlier := last.latest(end.start - DAY)).start >= start.start:
             end = earlier
         if end.end <= start.start:
