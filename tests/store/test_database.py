@@ -100,7 +100,9 @@ def test_an_answer_is_linked_to_what_it_cites_by_global_id(keyword_memory, sql):
 
 def test_the_work_of_storing_a_document_grows_with_its_length(keyword_memory, write, monkeypatch):
     steps = []
-    monkeypatch.setattr(apsw, "connection_hooks", [lambda sql: sql.set_progress_handler(lambda: bool(steps.append(1)), 100)])
+    monkeypatch.setattr(
+        apsw, "connection_hooks", [lambda sql: sql.set_progress_handler(lambda: bool(steps.append(1)), 100)]
+    )
 
     def work(sections):
         steps.clear()
