@@ -1,9 +1,10 @@
 """Hits, answers and citations in a terminal. Stored text is always a `Text`, so it is never read as markup."""
 
+import re
 from datetime import time
+from functools import cache
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from urllib.parse import unquote
 
 from rich.console import Console
 from rich.text import Text
@@ -18,9 +19,14 @@ _SNIPPET = 280
 _LEAD = 60
 
 
+@cache
+def _console() -> Console:
+    return Console(highlight=False, markup=False, emoji=False)
+
+
 def say(text: Text | str = "", margin: Text | str = "") -> None:
     """Print with wrapping, and with `margin` before every line."""
-    console = Console(highlight=False, markup=False, emoji=False)
+    console = _console()
     for line in (Text(text) if isinstance(text, str) else text).wrap(console, min(console.width, _WIDTH) - len(margin)):
         whole = Text.assemble(margin, line)
         whole.rstrip()
@@ -65,7 +71,7 @@ def shown(result: Shown) -> None:
             say(Text(chunk.text, "dim"), "  ")
         say()
     for origin in dict.fromkeys(filter(None, [_place(result.url), *map(_short, map(plain, result.origins))])):
-        Console().print(Text(f"From {origin}", "dim"), soft_wrap=True)
+        _console().print(Text(f"From {origin}", "dim"), soft_wrap=True)
 
 
 def _period(period: Period | None) -> None:
@@ -98,11 +104,14 @@ def _footer(chunk: Chunk, margin: str) -> None:
         say(Text(f"Seen {counted(len(times), 'time')}, {days}", "dim"), margin)
     if place := _place(chunk.url):
         # Never wrapped, so that it can be clicked and copied.
-        Console().print(Text(margin + place, "dim"), soft_wrap=True)
+        _console().print(Text(margin + place, "dim"), soft_wrap=True)
 
 
 def _place(url: str | None) -> str | None:
-    return _short(plain(url2pathname(urlsplit(url).path))) if url and url.startswith("file:///") else url
+    if not (url and url.startswith("file:///")):
+        return url
+    # Not `url2pathname`, whose module takes a twentieth of a search to import.
+    return _short(plain(unquote(re.sub(r"^file://(/(?=[A-Za-z]:))?", "", url))))
 
 
 def _short(location: str) -> str:
