@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from stilltrue.recall.embedding import embedded_text
 from stilltrue.recall.indexing import address_of, context_of
@@ -32,7 +33,7 @@ class Quote:
     """The same for its whole chunk, with title and heading."""
     cosine: float | None = None
 
-    @property
+    @cached_property
     def text(self) -> str:
         """Lines that an editor wrapped are joined. Lists, tables and code keep theirs."""
         return re.sub(r"\n\s*\n", "\n", _WRAPPED.sub(" ", self.hit.text)[self.start : self.end]).strip()

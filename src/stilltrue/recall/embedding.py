@@ -44,7 +44,7 @@ class Embedding:
         model = self._model()
         with self._database.read() as tx:
             old = vectors.space(tx)
-            if not (afresh or vectors.count_waiting(tx)):
+            if not (afresh or vectors.count_waiting(tx, at_most=1)):
                 return 0
         if old and old.model != model and not afresh:
             raise _changed(old, model)

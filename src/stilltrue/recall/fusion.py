@@ -2,6 +2,7 @@
 
 Scores are on a fixed scale, whatever the size of the store: a point is a factor of e in the odds of being
 the evidence. The weights come from one logistic fit over chats, assistant logs and articles, rounded.
+OPENS_THREAD and TOLD_LATER are set below their fitted values.
 """
 
 from dataclasses import dataclass

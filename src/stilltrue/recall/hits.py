@@ -1,6 +1,6 @@
 """From ranked chunk numbers to the hits that are shown: exact matches first, copies folded, no crowding."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -27,7 +27,7 @@ _COMPARED = 30
 @dataclass
 class _Group:
     likeness: Likeness
-    members: list[tuple[float, Chunk]] = field(default_factory=list)
+    members: list[tuple[float, Chunk]]
 
 
 def spread(scores: Floats, documents: Ids) -> Floats:

@@ -20,7 +20,7 @@ def is_key_file(path: Path) -> bool:
 
 
 def has_known_ending(path: Path) -> bool:
-    """No ending is known too: README and TODO are text."""
+    """A file with no ending, such as README, counts as text."""
     return not path.suffix or path.suffix.lower() in BY_ENDING
 
 
