@@ -9,6 +9,10 @@ class UsageError(StilltrueError):
     """An argument that makes no sense. The command line exits with 2."""
 
 
+class LockedError(StilltrueError):
+    """A passphrase is needed, and none was given. The command line then asks for it."""
+
+
 class UnreadableError(StilltrueError):
     """One input cannot be read. An import reports it and goes on."""
 

@@ -2,35 +2,48 @@
 
 import os
 import re
+from dataclasses import replace
 from datetime import date, datetime
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self, TextIO
 
-from stilltrue.answer import quotation
 from stilltrue.clock import Clock
 from stilltrue.errors import EmbedderError, UsageError
-from stilltrue.intake.adding import Addable, Import, location_of
+from stilltrue.facts import staleness
 from stilltrue.net import Network
 from stilltrue.recall.embedding import Embedding
 from stilltrue.recall.filters import Filters
 from stilltrue.recall.search import Searcher
 from stilltrue.results import (
     AddReport,
+    Alias,
     Answer,
+    Brief,
     Diagnosis,
+    Erasure,
+    Fact,
     OnProgress,
     Progress,
     ReindexReport,
     Request,
+    Saved,
     SearchResult,
     Shown,
     Status,
+    Trail,
+    Undone,
+    Verdict,
 )
 from stilltrue.settings import Settings, find_home
-from stilltrue.store import chunks, outbound
+from stilltrue.store import keys, outbound
 from stilltrue.store.database import Database
-from stilltrue.upkeep import doctor, reindex, status
+from stilltrue.upkeep import doctor, status
+
+if TYPE_CHECKING:
+    from stilltrue.facts.desk import Desk
+    from stilltrue.intake.adding import Addable
 
 Location = str | os.PathLike[str]
 Time = datetime | date | str
@@ -39,30 +52,53 @@ Time = datetime | date | str
 class Memory:
     """A person's memory, in the folder `home`. Threads may share one, and processes may share a home.
 
-    `now` fixes the clock. `scope` confines it: it then sees and adds to that scope alone.
+    `now` fixes the clock. `scope` confines it: it then sees and adds to that scope alone. `passphrase` opens a
+    locked memory. With `assistant`, what is stated is that assistant's word and not the user's.
     """
 
-    def __init__(self, home: Location | None = None, *, now: Time | None = None, scope: str | None = None) -> None:
-        self._database = Database(find_home(home), _scope(scope), Clock(now))
+    def __init__(
+        self,
+        home: Location | None = None,
+        *,
+        now: Time | None = None,
+        scope: str | None = None,
+        passphrase: str | None = None,
+        assistant: str | None = None,
+    ) -> None:
+        self._assistant = assistant
+        self._database = Database(find_home(home), _scope(scope), Clock(now), passphrase)
         self.config = Settings(self._database.home)
         self._network = Network(partial(outbound.record, self._database))
         self._embedding = Embedding(self._database, self.config, self._network)
         self._searcher = Searcher(self._database, self.config, self._embedding)
 
-    def add(self, source: Addable, *, embed: bool = True, progress: OnProgress | None = None) -> AddReport:
+    @cached_property
+    def _desk(self) -> "Desk":
+        # Here and below, imports wait until they are needed, so that a search starts quickly.
+        from stilltrue.facts.desk import Desk
+
+        return Desk(self._database, self.config, self._embedding, self._searcher, self._assistant)
+
+    def add(
+        self, source: "Addable", *, embed: bool = True, again: bool = False, progress: OnProgress | None = None
+    ) -> AddReport:
         """Take in a path, a URL, an open file, a record, or any number of those.
 
         Text can be searched as soon as it is read. Embedding follows, unless `embed` is false.
+        What was erased stays out, unless `again` is true.
         """
-        progress = progress or _silent
-        taking = Import(self._database, self._network, self.config.get("time.date_order"), progress)
+        from stilltrue.intake.adding import Import
+
+        progress, order, is_users = progress or _silent, self.config.get("time.date_order"), self._assistant is None
+        taking = Import(self._database, self._network, order, progress, again and is_users, is_users)
         taking.run(source)
         tally, notes, embedded = taking.tally, taking.notes, 0
         try:
             embedded = self._embedding.catch_up(progress) if embed and tally.added + tally.unchanged else 0
         except EmbedderError as error:
             notes.append(f"Stored for keyword search only. {error}")
-        return AddReport(tally.added, tally.unchanged, tally.removed, embedded, taking.skipped, notes)
+        stated = taking.exported.observations
+        return AddReport(tally.added, tally.unchanged, tally.removed, embedded, stated, taking.skipped, notes)
 
     def search(
         self,
@@ -77,7 +113,8 @@ class Memory:
         scope: str | None = None,
     ) -> SearchResult:
         """Find chunks by keyword and meaning. The filters are strict; a period in the query only ranks."""
-        return self._searcher.search(query, limit, _filters(since, until, app, author, source, scope)).result
+        result = self._searcher.search(query, limit, _filters(since, until, app, author, source, scope)).result
+        return staleness.in_search(self._database, self.config, result)
 
     def ask(
         self,
@@ -91,14 +128,128 @@ class Memory:
         source: Location | None = None,
         scope: str | None = None,
     ) -> Answer:
-        """Quote the sentences that answer, or say that nothing does. `chat` is an earlier answer's."""
-        filters = _filters(since, until, app, author, source, scope)
-        return quotation.answer(self._database, self._searcher, question, chat, filters)
+        """Give the facts and sentences that answer, or say that nothing does. `chat` is an earlier answer's.
+
+        What the question states about the user is learnt.
+        """
+        from stilltrue.answer import turn
+
+        return turn.answer(self._desk, question, chat, _filters(since, until, app, author, source, scope))
 
     def show(self, id: str, *, neighbours: int = 2) -> Shown:
-        """Open a citation, with up to `neighbours` chunks on each side."""
-        with self._database.read() as tx:
-            return chunks.show(tx, chunks.number_of(id, "chunk"), neighbours)
+        """Open a citation: a fact, or a chunk with up to `neighbours` on each side."""
+        return self._desk.show(id, neighbours)
+
+    def remember(
+        self,
+        text: str,
+        *,
+        subject: str | None = None,
+        attribute: str | None = None,
+        value: str | None = None,
+        kind: str | None = None,
+        many: bool = False,
+        source: str = "user",
+        confidence: float = 1.0,
+        time: Time | None = None,
+        replaces: str | None = None,
+    ) -> list[Verdict]:
+        """Take a statement through the door. Its slot is read from the text, unless one is given."""
+        voice = replace(self._desk.voice, source=source, confidence=confidence, kind=kind, many=many)
+        return self._desk.remember(text, (subject, attribute, value), voice, time, replaces)
+
+    def facts(
+        self,
+        query: str | None = None,
+        subject: str | None = None,
+        as_of: Time | None = None,
+        retired: bool = False,
+        *,
+        expiring: float | None = None,
+        limit: int | None = None,
+    ) -> list[Fact]:
+        """What holds now, or held at `as_of`. With `expiring`, only what goes stale within that many days.
+
+        A query gives its best 50, unless `limit` says otherwise.
+        """
+        return self._desk.facts(query, subject, as_of, retired, expiring, limit)
+
+    def why(self, id: str) -> Trail:
+        """What replaced what, when, on whose word and by which rule."""
+        return self._desk.why(id)
+
+    def confirm(self, id: str) -> Verdict:
+        """Say that a fact holds now. That settles a contest, and restarts its freshness."""
+        return self._desk.respond(id, "confirm")
+
+    def retract(self, id: str) -> Verdict:
+        """Say that a fact has ended. Its history stays."""
+        return self._desk.respond(id, "retract")
+
+    def undo(self, id: str, *, keep_both: bool = False) -> Undone:
+        """Void an observation, the statements behind a fact that holds, or those that retired one.
+
+        With `keep_both`, nothing was false: the slot holds many values.
+        """
+        return self._desk.undo(id, keep_both)
+
+    def alias(self, name: str, means: str, *, subject: bool = False) -> Alias:
+        """Make two attributes one, or two subjects. A name that is said to mean itself is on its own again."""
+        return self._desk.alias("subject" if subject else "attribute", name, means)
+
+    def brief(self, tokens: int = 400) -> Brief:
+        """The facts that matter most, within about that many tokens."""
+        return self._desk.brief(tokens)
+
+    def forget(
+        self,
+        *ids: str,
+        matching: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        app: str | None = None,
+        source: Location | None = None,
+        retract: bool = False,
+        dry_run: bool = False,
+    ) -> Erasure:
+        """Erase these ids, and whatever passes all the other conditions. With `dry_run`, only list it.
+
+        With `retract`, an older fact that would hold again is retracted.
+        """
+        from stilltrue.intake import forgetting
+
+        filters, named = _filters(since, until, app, None, source, None), None if source is None else os.fspath(source)
+        return forgetting.forget(self._desk, forgetting.Request(ids, matching, filters, named, retract, dry_run))
+
+    def lock(self, passphrase: str | None = None, *, keychain: bool = False) -> Status:
+        """Keep the key under a passphrase, or in the system's keychain."""
+        if keychain and passphrase:
+            raise UsageError("Choose a passphrase or the keychain, not both.")
+        return self._keep_key("keychain" if keychain else "passphrase", passphrase)
+
+    def unlock(self) -> Status:
+        """Keep the key in a plain file again."""
+        return self._keep_key("file", None)
+
+    def backup(self, path: Location, passphrase: str) -> Saved:
+        """Write all of it, as of one moment, to one file under its own passphrase."""
+        from stilltrue.store import backups
+
+        self._whole("make a backup")
+        return backups.backup(self._database, Path(path).expanduser(), passphrase)
+
+    @staticmethod
+    def restore(path: Location, passphrase: str, home: Location | None = None, *, replace: bool = False) -> Saved:
+        """Make a backup the memory in `home`. With `replace`, one that is there is moved aside."""
+        from stilltrue.store import backups
+
+        return backups.restore(Path(path).expanduser(), find_home(home), passphrase, replace)
+
+    def export(self, to: Location | TextIO) -> Saved:
+        """Write plain JSON Lines, which `add` reads back."""
+        from stilltrue.upkeep import copies
+
+        return copies.export(self._database, to)
 
     def status(self) -> Status:
         return status.status(self._database, self._embedding)
@@ -108,6 +259,8 @@ class Memory:
 
     def reindex(self, *, missing: bool = False, progress: OnProgress | None = None) -> ReindexReport:
         """Rebuild all that is derived, or with `missing` only embed what has no vector. Both resume."""
+        from stilltrue.upkeep import reindex
+
         return reindex.reindex(self._database, self._embedding, missing, progress or _silent)
 
     def outbound(self) -> list[Request]:
@@ -117,6 +270,15 @@ class Memory:
 
     def close(self) -> None:
         self._database.close()
+
+    def _keep_key(self, how: keys.Keeping, passphrase: str | None) -> Status:
+        self._whole("change how the key is kept")
+        keys.keep(self._database.home, self._database.key, how, passphrase)
+        return self.status()
+
+    def _whole(self, what: str) -> None:
+        if self._database.scope is not None or self._assistant is not None:
+            raise UsageError(f"Only the owner of the whole memory can {what}. Leave out the scope.")
 
     def __enter__(self) -> Self:
         return self
@@ -135,7 +297,11 @@ def _filters(
     source: Location | None,
     scope: str | None,
 ) -> Filters:
-    return Filters(since, until, app, author, location_of(source) if source else None, _scope(scope))
+    if source:
+        from stilltrue.intake.adding import location_of
+
+        source = location_of(source)
+    return Filters(since, until, app, author, str(source) if source else None, _scope(scope))
 
 
 def _scope(name: str | None) -> str | None:

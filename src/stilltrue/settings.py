@@ -3,12 +3,14 @@
 import difflib
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError, UsageError
 
+SETTINGS_FILE = "settings.json"
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -17,7 +19,12 @@ class Setting:
     default: str
     meaning: str
     choices: tuple[str, ...] = ()
+    is_days: bool = False
 
+
+# By kind of fact, in days.
+HALF_LIVES = {"advisory": "5", "hours": "7", "price": "7", "visa": "14", "closure": "21", "transit": "21"}
+HALF_LIVES |= {"place": "365", "preference": "never", "personal": "never", "geography": "never", "note": "never"}
 
 SETTINGS = {
     "user.name": Setting("", 'The author that "I" means, besides `user`. Separate several with commas.'),
@@ -26,6 +33,11 @@ SETTINGS = {
     "embedder.model": Setting(
         "Xenova/all-MiniLM-L6-v2", "A Hugging Face model with an ONNX build, a folder, or `none`."
     ),
+    "facts.prefetch": Setting("on", "Whether facts are warmed for the likely next questions.", ("on", "off")),
+    **{
+        f"half_life.{kind}": Setting(days, f"Days until a fact of the kind {kind} is half as fresh.", is_days=True)
+        for kind, days in HALF_LIVES.items()
+    },
 }
 
 
@@ -45,14 +57,25 @@ def write_private(path: Path, content: str) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+    put_in_place(draft, path)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """Rename, and see to it that the new name outlasts a power cut."""
     draft.replace(path)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 class Settings:
     """Reads the file at each use, so that a running process sees what another one set."""
 
     def __init__(self, home: Path) -> None:
-        self._path = home / "settings.json"
+        self._path = home / SETTINGS_FILE
 
     def get(self, name: str) -> str:
         default = _setting(name).default
@@ -103,4 +126,6 @@ def _checked(name: str, value: object) -> str:
     setting, text = SETTINGS[name], plain(str(value)).strip()
     if setting.choices and text.lower() not in setting.choices:
         raise UsageError(f"{name} cannot be {text!r}. Set it to one of: {', '.join(setting.choices)}.")
-    return text.lower() if setting.choices else text or setting.default
+    if setting.is_days and not re.fullmatch(r"never|(?=.*[1-9])[0-9]{1,6}(\.[0-9]{1,6})?|", text.lower()):
+        raise UsageError(f"{name} cannot be {text[:60]!r}. Set it to a number of days above 0, or to `never`.")
+    return text.lower() if text and (setting.choices or setting.is_days) else text or setting.default

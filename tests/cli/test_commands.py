@@ -68,7 +68,9 @@ def test_the_demo_answers_with_sources_and_leaves_the_home_alone(cli, home, mode
     steps = [step["result"] for step in json.loads(cli("demo", "--json").stdout)["steps"]]
     answers = [step["text"] for step in steps if "found" in step]
     for answer, wanted in zip(
-        answers, ["typed errors", "harbour", "boiler was serviced", "found nothing"], strict=True
+        answers,
+        ["typed errors", "harbour", "boiler was serviced", "found nothing", "need an e-visa", "peanuts"],
+        strict=True,
     ):
         assert wanted in answer
     assert not home.exists()

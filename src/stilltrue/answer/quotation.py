@@ -1,49 +1,69 @@
-"""An answer with no language model: the few sentences that answer, each dated and cited."""
+"""An answer with no language model: the facts and the few sentences that answer, each dated and cited."""
 
-import re
-
+from stilltrue.answer.facts import Findings, Given
 from stilltrue.answer.quotes import Quote, quotable_spans, quotes_of
 from stilltrue.answer.relevance import choose, is_by_the_named, unmentioned
-from stilltrue.documents import plain
-from stilltrue.errors import UsageError
-from stilltrue.recall.filters import Filters
-from stilltrue.recall.search import Found, Searcher
-from stilltrue.results import Answer, Chunk, Source, written_day, written_period
-from stilltrue.store import chats
-from stilltrue.store.chunks import number_of
-from stilltrue.store.database import Database
+from stilltrue.facts.ledger import HOLDING
+from stilltrue.facts.phrasing import defused, slot_of, sources_of
+from stilltrue.observations import USER
+from stilltrue.recall.search import Found
+from stilltrue.results import Chunk, Source, Verdict, counted, written_day, written_period
 
-HITS_READ = 12
 # For a question that names only a period or a person.
 MOST_LISTED = 5
 _TITLE = 80
 NOTHING = "I found nothing about that in your memory."
 
 
-def answer(database: Database, searcher: Searcher, question: str, chat: str | None, filters: Filters) -> Answer:
-    if not isinstance(question, str) or not question.strip():
-        raise UsageError('The question is empty. Ask one, such as "when is the boiler due for a service?"')
-    number = None if chat is None else number_of(chat, "chat")
-    while True:
-        found = searcher.search(question, HITS_READ, filters, spread=False)
-        quotes = _quotes(found)
-        text = "\n\n".join(filter(None, [_preface(found, quotes), *map(_cited, quotes)]))
-        cited = list(dict.fromkeys(number_of(quote.hit.id, "chunk") for quote in quotes))
-        with database.write() as tx:
-            # If an import has replaced a quoted chunk since the search, the answer is already out of date.
-            if chats.can_cite(tx, cited):
-                number, gid = chats.open_chat(tx, number)
-                chats.add_message(tx, gid, "user", plain(question), [])
-                chats.add_message(tx, gid, "assistant", text, cited)
-                result = found.result
-                return Answer(text, bool(quotes), _sources(quotes), result.range, [], f"chat_{number}", result.notes)
-
-
-def _quotes(found: Found) -> list[Quote]:
-    hits = [hit for hit in found.result.hits if not hit.outdated]
+def quotes(found: Found, stating: set[str]) -> list[Quote]:
+    """An outdated chunk counts only if it is among those `stating` a fact, which then leads to what holds."""
+    hits = [hit for hit in found.result.hits if not hit.outdated or hit.id in stating]
     if found.is_listing:
         return [Quote(hit, *quotable_spans(hit)[0], 0, 0) for hit in hits[:MOST_LISTED]]
     return choose(found, quotes_of(found, hits))
+
+
+def write(found: Found, findings: Findings, chosen: list[Quote]) -> tuple[str, list[Source]]:
+    """Facts come first, then passages, then the constraints that bear on the question."""
+    if findings.given:
+        preface = f"Leaving out {counted(findings.left_out, 'more fact')}. `stilltrue facts` lists them all."
+        preface = preface if findings.left_out else ""
+    elif findings.reminders and not chosen:
+        preface = "Nothing in your memory answers that directly, but this bears on it."
+    else:
+        preface = _preface(found, chosen)
+    parts = [preface, *map(_given, findings.given), *map(_cited, chosen), *map(_given, findings.reminders)]
+    sources = [*map(_source, findings.given), *_sources(chosen), *map(_source, findings.reminders)]
+    return "\n\n".join(filter(None, parts)), sources
+
+
+def noted(verdicts: list[Verdict]) -> str:
+    """It cites nothing, since hearing a fact is no use of it."""
+    lines = []
+    for verdict in verdicts:
+        if fact := verdict.fact:
+            whose = "your" if fact.subject == USER else "our" if fact.subject == "we" else f"{fact.subject}'s"
+            line = f"{whose.replace(USER + chr(39) + 's', 'your')} {fact.attribute}: {fact.value}"
+            old = ", ".join(other.value or other.text for other in verdict.retired)
+            endings = {"retract": "no longer holds", "supersede": f"in place of {old}", "contest": "contested"}
+            ending = endings.get(verdict.action) if fact.status in HOLDING or verdict.action == "retract" else "history"
+            lines.append(f"{line} ({ending})" if ending else line)
+    return defused(f"Noted {'; '.join(lines)}." if lines else "Noted.") if verdicts else ""
+
+
+def _given(given: Given) -> str:
+    fact, label = given.fact, slot_of(given.fact)
+    where = [sources_of(fact), written_day(fact.confirmed), "" if fact.scope == "personal" else f"scope {fact.scope}"]
+    line = f"“{' '.join(fact.text.split())}”{f' ({label})' if label else ''} — {', '.join(filter(None, where))}"
+    return defused(f"{given.standing}: {line}" if given.standing else line) + f" [[{fact.id}]]"
+
+
+def _source(given: Given) -> Source:
+    fact = given.fact
+    return Source(
+        *(fact.id, fact.text, fact.confirmed, fact.sources[-1], None, slot_of(fact), None, None, None, None),
+        *(fact.scope, fact.status not in HOLDING, fact.text, given.standing),
+    )
 
 
 def _preface(found: Found, quotes: list[Quote]) -> str:
@@ -55,7 +75,7 @@ def _preface(found: Found, quotes: list[Quote]) -> str:
     if period and not any(period.start <= quote.hit.time < period.end for quote in quotes):
         return f"Nothing dated {written_period(period)} answers that. From other dates:"
     if found.query.authors and not any(is_by_the_named(found, quote) for quote in quotes):
-        return _defused(f"Nothing from {' or '.join(sorted(found.named_authors)[:3])} answers that. From others:")
+        return defused(f"Nothing from {' or '.join(sorted(found.named_authors)[:3])} answers that. From others:")
     if word := unmentioned(found, quotes):
         return f"Nothing in your memory mentions ‘{word}’. The closest is:"
     return ""
@@ -65,12 +85,7 @@ def _cited(quote: Quote) -> str:
     hit = quote.hit
     title = hit.title and (hit.title if len(hit.title) <= _TITLE else hit.title[:_TITLE] + "…")
     where = ", ".join(filter(None, [hit.author, title, f"page {hit.page}" if hit.page else "", written_day(hit.time)]))
-    return _defused(f"“{quote.text}” — {where}") + f" [[{hit.id}]]"
-
-
-def _defused(text: str) -> str:
-    """Stored text that looks like a citation must not pass for one."""
-    return re.sub(r"\[{2,}((?:chunk_|fact_|web_)?\d+)\]{2,}", r"[\1]", text)
+    return defused(f"“{quote.text}” — {where}") + f" [[{hit.id}]]"
 
 
 def _sources(quotes: list[Quote]) -> list[Source]:

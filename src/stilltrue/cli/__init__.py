@@ -2,8 +2,9 @@
 
 import atexit
 import gc
+from collections.abc import Callable
 
-from stilltrue.cli import demo, recall, upkeep
+from stilltrue.cli import demo, facts, privacy, recall, upkeep
 from stilltrue.cli.app import app
 
 
@@ -11,9 +12,13 @@ def main() -> None:
     # A short command is mostly imports, whose objects the collector would walk again and again, and at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    for command in (demo.demo, recall.add, recall.search, recall.ask, recall.show):
+    commands: list[Callable[..., None]] = [
+        *(demo.demo, recall.add, recall.search, recall.ask, recall.chat, recall.show),
+        *(facts.remember, facts.facts, facts.why, facts.confirm, facts.retract, facts.undo, facts.alias, facts.brief),
+        *(privacy.forget, privacy.lock, privacy.backup, privacy.restore, privacy.export),
+        *(upkeep.status, upkeep.doctor, upkeep.reindex, upkeep.outbound),
+    ]
+    for command in commands:
         app.command()(command)
-    for chore in (upkeep.status, upkeep.doctor, upkeep.reindex, upkeep.outbound):
-        app.command()(chore)
     app.add_typer(upkeep.config, name="config")
     app(prog_name="stilltrue")

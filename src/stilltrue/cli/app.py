@@ -3,17 +3,19 @@
 import dataclasses
 import io
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from stilltrue.documents import plain
-from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.errors import LockedError, StilltrueError, UsageError
 
 if TYPE_CHECKING:
     from stilltrue.memory import Memory
@@ -73,10 +75,19 @@ class Run:
 
     @contextmanager
     def memory(self) -> Iterator["Memory"]:
+        with self.failing(), self._open() as memory:
+            yield memory
+
+    def _open(self) -> "Memory":
         from stilltrue.memory import Memory
 
-        with self.failing(), Memory(self.options.home, now=self.options.now, scope=self.options.scope) as memory:
-            yield memory
+        opening = partial(Memory, self.options.home, now=self.options.now, scope=self.options.scope)
+        try:
+            return opening()
+        except LockedError:
+            if not sys.stdin.isatty():
+                raise
+        return opening(passphrase=passphrase("Passphrase", ()))
 
     @contextmanager
     def failing(self) -> Iterator[None]:
@@ -100,6 +111,15 @@ class Run:
             print(json.dumps({"error": message}))
         typer.secho(plain(message), err=True, fg="red")
         raise typer.Exit(status)
+
+
+def passphrase(prompt: str, variables: tuple[str, ...], *, twice: bool = False) -> str:
+    """From the first of these variables that is set, or else from the keyboard. Never from an argument."""
+    if given := next(filter(None, map(os.environ.get, variables)), None):
+        return given
+    if not sys.stdin.isatty():
+        raise StilltrueError(f"There is no terminal to ask for a passphrase in. Set {variables[0]}.")
+    return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=twice, err=True))
 
 
 def _jsonable(value: Any) -> Any:

@@ -18,6 +18,14 @@ QUESTIONS = (
     "What did Ben say about skiing?",
 )
 SEARCH = "TK-4471"
+RULE = {"subject": "Norvale", "attribute": "entry rule", "source": "consulate"}
+RULES = (
+    ({"text": "Visitors can enter Norvale without a visa.", "value": "no visa"}, "2026-02-20"),
+    ({"text": "Visitors to Norvale now need an e-visa.", "value": "e-visa"}, "2026-03-06"),
+)
+RULE_QUESTION = "Do I need a visa for Norvale?"
+ALLERGY = "I'm allergic to peanuts."
+DINNER_QUESTION = "Can you suggest a snack?"
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the example inside the package. A checkout has it at the top.
@@ -28,7 +36,7 @@ def demo(context: typer.Context, as_json: Json = False) -> None:
     """See it work on a made-up example. Your own memory is not touched."""
     from rich.text import Text
 
-    from stilltrue.cli import passages, reports
+    from stilltrue.cli import ledger, passages, reports
     from stilltrue.cli.progress import progress_bar
     from stilltrue.memory import Memory
 
@@ -43,21 +51,31 @@ def demo(context: typer.Context, as_json: Json = False) -> None:
             if not getattr(result, "sources", None):
                 passages.say()
 
+    def ask(question: str) -> None:
+        step(f'ask "{question}"', memory.ask(question), lambda answer: passages.answer(question, answer))
+
     with run.failing(), tempfile.TemporaryDirectory() as folder, chdir(folder), Memory("home", now=NOW) as memory:
         shutil.copytree(next(path for path in _EXAMPLES if path.is_dir()), "example")
         if not run.json:
-            passages.say("These files and people are made up, and today is 9 March 2026.\n")
+            passages.say("These files, people and countries are made up, and today is 9 March 2026.\n")
         with progress_bar() as progress:
             report = memory.add("example", progress=progress)
         step("add example", report, reports.added)
         for question in QUESTIONS:
-            step(
-                f'ask "{question}"', memory.ask(question), lambda answer, asked=question: passages.answer(asked, answer)
-            )
+            ask(question)
         found = memory.search(SEARCH, 1)
         step(f"search {SEARCH} --limit 1", found, lambda result: passages.hits(SEARCH, result))
         cited = found.hits[0].id
         step(f"show {cited} --neighbours 1", memory.show(cited, neighbours=1), passages.shown)
+        for said, time in RULES:
+            slot = " ".join(f'--{name} "{value}"' for name, value in (RULE | said).items() if name != "text")
+            verdicts = memory.remember(**RULE, **said, time=time)  # type: ignore[arg-type]
+            step(f'remember "{said["text"]}" {slot} --time {time}', verdicts, ledger.verdicts)
+        rule = memory.facts(subject=RULE["subject"])[0].id
+        step(f"why {rule}", memory.why(rule), ledger.trail)
+        ask(RULE_QUESTION)
+        step(f'remember "{ALLERGY}"', memory.remember(ALLERGY), ledger.verdicts)
+        ask(DINNER_QUESTION)
     run.print(
         {"steps": steps}, lambda _: passages.say('Now yours: `stilltrue add ~/Documents`, then `stilltrue ask "…"`.')
     )

@@ -3,6 +3,7 @@
 import re
 from datetime import time
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -33,10 +34,15 @@ def say(text: Text | str = "", margin: Text | str = "") -> None:
         console.print(whole, soft_wrap=True)
 
 
+def struck(text: str) -> Text:
+    """Struck through, in a way that outlasts a pipe."""
+    return Text(text, "strike dim") if _console().is_terminal else Text(f"~~{text}~~")
+
+
 def hits(query: str, result: SearchResult) -> None:
     _period(result.range)
     for hit in result.hits:
-        say(_header(hit))
+        say(header(hit))
         say(_snippet(query, hit.text), "  ")
         _footer(hit, "  ")
         say()
@@ -48,26 +54,29 @@ def hits(query: str, result: SearchResult) -> None:
 
 def answer(question: str, result: Answer) -> None:
     _period(result.range)
-    if preface := result.text.partition("“")[0].strip():
+    for preface in takewhile(lambda part: not part.endswith("]]"), result.text.split("\n\n")):
         say(preface)
         if result.found:
             say()
     for source in result.sources:
-        say(_marked(question, source.quote), Text("▌ ", "cyan"))
-        say(_header(source), "  ")
+        if source.standing:
+            say(Text(source.standing + ":", "red" if source.outdated else "yellow"))
+        is_over = (source.standing or "").startswith("No longer")
+        say(struck(source.quote) if is_over else _marked(question, source.quote), Text("▌ ", "cyan"))
+        say(header(source), "  ")
         _footer(source, "  ")
         say()
 
 
 def shown(result: Shown) -> None:
     for chunk in (*result.before, result, *result.after):
-        header = _header(chunk)
+        line = header(chunk)
         if chunk is result:
-            say(header)
+            say(line)
             say(chunk.text, Text("▌ ", "cyan"))
         else:
-            header.stylize("dim")
-            say(header)
+            line.stylize("dim")
+            say(line)
             say(Text(chunk.text, "dim"), "  ")
         say()
     for origin in dict.fromkeys(filter(None, [_place(result.url), *map(_short, map(plain, result.origins))])):
@@ -80,7 +89,7 @@ def _period(period: Period | None) -> None:
         say()
 
 
-def _header(chunk: Chunk) -> Text:
+def header(chunk: Chunk) -> Text:
     when = written_day(chunk.time) + (f" {chunk.time:%H:%M}" if chunk.time.time() != time() else "")
     section = (chunk.heading or "").rpartition(" › ")[2]
     title = " › ".join(dict.fromkeys(filter(None, [chunk.title, section])))
@@ -92,7 +101,7 @@ def _header(chunk: Chunk) -> Text:
         Text(title, "bold"),
         Text(f"page {chunk.page}" if chunk.page else ""),
         Text("" if chunk.scope == "personal" else f"scope {chunk.scope}"),
-        Text("outdated: its source has changed" if chunk.outdated else "", "red"),
+        Text("outdated" if chunk.outdated else "", "red"),
     ]
     return Text(" · ").join(part for part in parts if part)
 

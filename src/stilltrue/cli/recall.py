@@ -1,6 +1,10 @@
-"""`add`, `search`, `ask` and `show`."""
+"""`add`, `search`, `ask`, `chat` and `show`."""
 
+import io
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -21,6 +25,7 @@ def add(
     embed: Annotated[
         bool, typer.Option(help="Without embedding, search is by keyword until `reindex --missing`.")
     ] = True,
+    again: Annotated[bool, typer.Option("--again", help="Take in what you erased before, too.")] = False,
     as_json: Json = False,
 ) -> None:
     """Import files, folders, web pages and records.
@@ -33,10 +38,10 @@ def add(
     run = Run(context, as_json)
     with run.memory() as memory, progress_bar() as progress:
         given = [sys.stdin.buffer if source == "-" else source for source in sources]
-        report = memory.add(given, embed=embed, progress=progress)
+        report = memory.add(given, embed=embed, again=again, progress=progress)
     run.print(report, reports.added)
     reports.skipped(report)
-    if report.skipped and not report.added + report.unchanged + report.removed:
+    if report.skipped and not report.added + report.unchanged + report.removed + report.observations:
         raise typer.Exit(1)
 
 
@@ -75,7 +80,7 @@ def ask(
     scope: Scope = None,
     as_json: Json = False,
 ) -> None:
-    """Answer a question by quoting your sources."""
+    """Answer a question from your facts and sources."""
     from stilltrue.cli import passages
 
     run, text = Run(context, as_json), " ".join(question)
@@ -84,15 +89,50 @@ def ask(
     run.print(answer, lambda found: passages.answer(text, found))
 
 
+def chat(
+    context: typer.Context,
+    chat: Annotated[str | None, typer.Option(metavar="ID", help="Go on with this earlier chat.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Ask and tell, a line at a time. What you state about yourself is remembered."""
+    from stilltrue.cli import passages
+
+    run, answers, is_typed = Run(context, as_json), [], sys.stdin.isatty()
+    with run.memory() as memory:
+        if is_typed:
+            typer.secho("Ask, or tell me something. Type exit or press Ctrl-D to leave.", err=True, dim=True)
+        for line in _lines(is_typed):
+            answers.append(answer := memory.ask(line, chat))
+            chat = answer.chat
+            if not run.json:
+                run.print(answer, partial(passages.answer, line))
+    if run.json:
+        run.print(answers, print)
+
+
+def _lines(is_typed: bool) -> Iterator[str]:
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
+    with suppress(KeyboardInterrupt):
+        while True:
+            typer.secho("> " if is_typed else "", err=True, nl=False, bold=True)
+            line = sys.stdin.readline()
+            if not line or line.strip().lower() in ("exit", "quit"):
+                return
+            if line.strip():
+                yield line.strip()
+
+
 def show(
     context: typer.Context,
-    citation: Annotated[str, typer.Argument(metavar="ID", help="Such as chunk_12.")],
+    citation: Annotated[str, typer.Argument(metavar="ID", help="Such as chunk_12 or fact_3.")],
     neighbours: Annotated[int, typer.Option(metavar="N", help="How many chunks to show on each side.")] = 2,
     as_json: Json = False,
 ) -> None:
     """Open a citation among its neighbours."""
-    from stilltrue.cli import passages
+    from stilltrue.cli import ledger
 
     run = Run(context, as_json)
     with run.memory() as memory:
-        run.print(memory.show(citation, neighbours=neighbours), passages.shown)
+        shown = memory.show(citation, neighbours=neighbours)
+    run.print(shown, ledger.shown)

@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from stilltrue.results import AddReport, Diagnosis, ReindexReport, Request, Status, counted, written_day
+from stilltrue.results import AddReport, Diagnosis, ReindexReport, Request, Saved, Status, counted, written_day
 from stilltrue.settings import SETTINGS
 
 _MOST_SKIPPED_SHOWN = 25
@@ -16,6 +16,8 @@ def added(report: AddReport) -> None:
     parts += [
         f"{count:,} {what}" for count, what in ((report.unchanged, "unchanged"), (report.removed, "removed")) if count
     ]
+    if report.observations:
+        parts.append(counted(report.observations, "new observation"))
     if report.embedded > report.added:
         parts.append(f"{report.embedded:,} embedded")
     if report.skipped:
@@ -39,10 +41,20 @@ def reindexed(report: ReindexReport) -> None:
     )
 
 
+def saved(verb: str, result: Saved) -> None:
+    print(
+        f"{verb} {counted(result.chunks, 'chunk')} and {counted(result.observations, 'observation')} to {result.path}."
+    )
+
+
 def status(result: Status) -> None:
     rows = {
         "Home": f"{result.home} ({result.bytes / 2**20:,.1f} MB)",
         "Holds": f"{counted(result.chunks, 'chunk')} in {counted(result.documents, 'document')}",
+        "Facts": f"{result.facts:,} (`stilltrue facts` lists them)",
+        "Prefetch": None
+        if result.prefetch_hit_rate is None
+        else f"{result.prefetch_hit_rate:.0%} hit rate, over the facts that answers cited",
         "Dated": result.earliest
         and result.latest
         and f"{written_day(result.earliest)} to {written_day(result.latest)}",

@@ -36,7 +36,7 @@ def reindex(
     missing: Annotated[bool, typer.Option("--missing", help="Only embed the chunks that have no vector.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Rebuild the keyword index and the vectors.
+    """Rebuild the facts, the keyword index and the vectors.
 
     Search works meanwhile. If it is stopped, running it again goes on from there.
     """

@@ -4,39 +4,45 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
 from stilltrue.documents import Document
 from stilltrue.errors import UnreadableError
+from stilltrue.intake.screening import Screen
 from stilltrue.recall.indexing import describe
 from stilltrue.store.database import Database
 from stilltrue.store.documents import DocumentWriter, Reading, Tally
+from stilltrue.store.erasures import Erasures
 
 # A fraction of a second of writing.
 BATCH_CHUNKS = 1000
 # Files that are slow to read, such as PDFs, become searchable at least this often.
 BATCH_SECONDS = 2
 
-Step = Callable[[DocumentWriter], None]
+Step = Callable[[DocumentWriter, Screen | None], object]
 
 
 class Batches:
-    def __init__(self, database: Database, problem: Callable[[str, str], None], wrote: Callable[[], None]) -> None:
+    def __init__(
+        self, database: Database, problem: Callable[[str, str], None], wrote: Callable[[], None], again: bool
+    ) -> None:
         self.tally = Tally()
         self._database = database
         self._problem = problem
         self._wrote = wrote
+        self._again = again
         self._steps: list[tuple[Reading, Step]] = []
         self._size = 0
         self._due = time.monotonic() + BATCH_SECONDS
         self._overtaken: set[Reading] = set()
 
     def begin(self, reading: Reading) -> None:
-        self._queue(reading, lambda writer: writer.begin(reading), 1)
+        self._queue(reading, lambda writer, _: writer.begin(reading), 1)
 
     def finish(self, reading: Reading) -> None:
-        self._queue(reading, lambda writer: writer.finish(reading), 1)
+        self._queue(reading, lambda writer, _: writer.finish(reading), 1)
 
     def put(self, reading: Reading, document: Document) -> int:
         """Returns how many chunks it has, counting no further than one batch."""
@@ -47,7 +53,7 @@ class Batches:
             self.flush()
         if first:
             ready = replace(document, passages=chain(first, rest))
-            self._queue(reading, lambda writer: writer.put(reading, ready), len(first))
+            self._queue(reading, partial(self._put, reading, ready), len(first))
         return len(first)
 
     def flush(self) -> None:
@@ -56,9 +62,11 @@ class Batches:
             return
         with self._database.write() as tx:
             writer = DocumentWriter(tx, describe, is_gone)
+            erasures = Erasures(tx)
+            screen = Screen(erasures, tx.scope, self._again, self.tally) if erasures.exist else None
             for reading, step in steps:
                 try:
-                    step(writer)
+                    step(writer, screen)
                 except UnreadableError as error:
                     if reading not in self._overtaken:
                         self._overtaken.add(reading)
@@ -69,6 +77,15 @@ class Batches:
         self.tally.removed += writer.tally.removed
         self._due = time.monotonic() + BATCH_SECONDS
         self._wrote()
+
+    def _put(self, reading: Reading, document: Document, writer: DocumentWriter, screen: Screen | None) -> None:
+        if screen:
+            rest = screen.passages(document, reading.location)
+            if (first := next(rest, None)) is None:
+                return
+            title = screen.title(document.title, reading.location)
+            document = replace(document, passages=chain([first], rest), title=title)
+        writer.put(reading, document, refill=self._again)
 
     def _queue(self, reading: Reading, step: Step, size: int) -> None:
         self._steps.append((reading, step))

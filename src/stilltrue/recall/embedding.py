@@ -39,8 +39,11 @@ class Embedding:
             raise _changed(space, model)
         return embedder, space
 
-    def catch_up(self, progress: OnProgress, *, afresh: bool = False) -> int:
-        """Embed what is waiting. With `afresh`, embed everything, and let go of another embedder's vectors."""
+    def catch_up(self, progress: OnProgress, *, afresh: bool = False, newest: int | None = None) -> int:
+        """Embed what is waiting, or only the `newest` of it.
+
+        With `afresh`, embed everything, and let go of another embedder's vectors.
+        """
         model = self._model()
         with self._database.read() as tx:
             old = vectors.space(tx)
@@ -52,20 +55,14 @@ class Embedding:
         if embedder is None:
             progress(Progress("downloading", 0))
             embedder = hub.download(model, self._network)
-        space = Space(model, embedder.fingerprint, embedder.embed([""]).shape[1], str(embedder.folder))
-        with self._database.write() as tx:
-            old = vectors.space(tx)
-            if old and old.fingerprint != space.fingerprint and not afresh:
-                raise _changed(old, model)
-            vectors.set_space(tx, space)
-            if afresh:
-                rebuilding.requeue_vectors(tx)
-            total = vectors.count_waiting(tx)
+        space = self._adopt(model, embedder, old, afresh)
+        with self._database.read() as tx:
+            total = newest or vectors.count_waiting(tx)
         done = 0
         progress(Progress("embedding", done, total))
         while True:
             with self._database.read() as tx:
-                batch = vectors.waiting(tx, _BATCH)
+                batch = vectors.waiting(tx, newest - done if newest else _BATCH)
             if not batch:
                 return done
             made = embedder.embed([embedded_text(chunk.title, chunk.heading, chunk.text) for chunk in batch])
@@ -75,6 +72,20 @@ class Embedding:
                     raise EmbedderError(f"Another process is changing the embedder to {current.model}. Let it finish.")
                 done += vectors.put(tx, space, [chunk.ticket for chunk in batch], made)
             progress(Progress("embedding", done, max(done, total)))
+
+    def _adopt(self, model: str, embedder: Embedder, old: Space | None, afresh: bool) -> Space:
+        """Record the embedder as the index's own."""
+        if old and (old.fingerprint, old.folder) == (embedder.fingerprint, str(embedder.folder)) and not afresh:
+            return old
+        space = Space(model, embedder.fingerprint, embedder.embed([""]).shape[1], str(embedder.folder))
+        with self._database.write() as tx:
+            old = vectors.space(tx)
+            if old and old.fingerprint != space.fingerprint and not afresh:
+                raise _changed(old, model)
+            vectors.set_space(tx, space)
+            if afresh:
+                rebuilding.requeue_vectors(tx)
+        return space
 
     def _model(self) -> str:
         model = self._settings.get("embedder.model")

@@ -1,15 +1,17 @@
 """Strict limits on a search. They apply before the best are cut."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
 import numpy as np
 
-from stilltrue.clock import Moment, localize, read_moment, to_micros
+from stilltrue.clock import Clock, Moment, localize, read_moment, to_micros
 from stilltrue.errors import UsageError
 from stilltrue.recall.names import Names
 from stilltrue.recall.periods import Calendar, find_period
+from stilltrue.settings import WEEKDAYS
 from stilltrue.store import chunks
 from stilltrue.store.blocks import Mask
 from stilltrue.store.catalog import Catalog
@@ -24,6 +26,18 @@ class Filters:
     author: str | None = None
     source: str | None = None
     scope: str | None = None
+
+
+def calendar_of(clock: Clock, settings: Mapping[str, str]) -> Calendar:
+    return Calendar(clock.now(), clock.zone, WEEKDAYS.index(settings["time.week_start"]), settings["time.date_order"])
+
+
+def bounds(filters: Filters, calendar: Calendar) -> tuple[int | None, int | None]:
+    since = None if filters.since is None else read_bound(filters.since, calendar, end=False)
+    until = None if filters.until is None else read_bound(filters.until, calendar, end=True)
+    if since and until and since > until:
+        raise UsageError(f"The period starts ({since:%Y-%m-%d %H:%M}) after it ends. Swap `since` and `until`.")
+    return to_micros(since) if since else None, to_micros(until) if until else None
 
 
 def read_bound(value: Moment, calendar: Calendar, *, end: bool) -> datetime:
@@ -48,14 +62,11 @@ def allowed_by(
 ) -> tuple[Mask, list[str]]:
     """The chunks that pass, and a note for each filter that nothing could pass."""
     allowed, notes = catalog.visible, []
-    since = None if filters.since is None else read_bound(filters.since, calendar, end=False)
-    until = None if filters.until is None else read_bound(filters.until, calendar, end=True)
-    if since and until and since > until:
-        raise UsageError(f"The period starts ({since:%Y-%m-%d %H:%M}) after it ends. Swap `since` and `until`.")
-    if since:
-        allowed = allowed & (catalog.columns["time"] >= to_micros(since))
-    if until:
-        allowed = allowed & (catalog.columns["time"] < to_micros(until))
+    since, until = bounds(filters, calendar)
+    if since is not None:
+        allowed = allowed & (catalog.columns["time"] >= since)
+    if until is not None:
+        allowed = allowed & (catalog.columns["time"] < until)
     masks = {}
     if filters.app:
         masks[f"the app {filters.app!r}"] = catalog.labelled("app", apps.matching(filters.app))

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
+from stilltrue.observations import USER
 from stilltrue.recall.english import STOP_WORDS
 from stilltrue.recall.terms import fold, run_length, words
 
-USER = "user"
 _FIRST_PERSON = frozenset({"i", "my", "mine", "myself"})
 _DETERMINERS = frozenset("the a an my our your this that".split())
 _BEFORE_AN_APP = frozenset("in on from via over through using".split())

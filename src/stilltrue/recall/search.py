@@ -11,14 +11,14 @@ from stilltrue.errors import EmbedderError, UsageError
 from stilltrue.models.embedder import Embedder
 from stilltrue.recall import candidates, fusion, hits, matches
 from stilltrue.recall.embedding import Embedding
-from stilltrue.recall.filters import Filters, allowed_by
+from stilltrue.recall.filters import Filters, allowed_by, calendar_of
 from stilltrue.recall.matches import Matches
 from stilltrue.recall.names import Names
 from stilltrue.recall.nearest import Scan
-from stilltrue.recall.periods import Calendar, unclear_date
+from stilltrue.recall.periods import unclear_date
 from stilltrue.recall.query import Query, read_query
 from stilltrue.results import Hit, SearchResult, counted
-from stilltrue.settings import WEEKDAYS, Settings
+from stilltrue.settings import Settings
 from stilltrue.store import vectors
 from stilltrue.store.blocks import Ids, Mask
 from stilltrue.store.catalog import Catalog, CatalogReader
@@ -67,10 +67,8 @@ class Searcher:
 
     def search(self, text: str, limit: int, filters: Filters, *, spread: bool = True) -> Found:
         text = _checked(text, limit)
-        clock, settings = self._database.clock, self._settings.list()
-        calendar = Calendar(
-            clock.now(), clock.zone, WEEKDAYS.index(settings["time.week_start"]), settings["time.date_order"]
-        )
+        settings = self._settings.list()
+        calendar = calendar_of(self._database.clock, settings)
         with self._database.read() as tx:
             catalog = self._catalog.read(tx)
             authors, apps = self._names_in(catalog)
@@ -79,7 +77,7 @@ class Searcher:
             if date := unclear_date(text, calendar):
                 notes.append(f"{date} could have the day or the month first. Write YYYY-MM-DD, or set time.date_order.")
             if not catalog.count:
-                notes = ["This memory is empty. Add something with `stilltrue add`."]
+                notes = ["This memory is empty. Add something with `stilltrue add` or `stilltrue remember`."]
             found = Found(SearchResult([], query.period, False, notes), query, [], int(np.count_nonzero(allowed)))
             if not found.searched:
                 return found

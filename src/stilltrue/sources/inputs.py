@@ -10,6 +10,9 @@ from typing import BinaryIO
 from stilltrue.documents import Document, Passage, digest, plain
 from stilltrue.errors import UnreadableError
 
+Records = Iterable[tuple[str, object]]
+"""Each with the name of its place, such as "Line 3"."""
+
 MB = 2**20
 MAX_FIELD_CHARACTERS = 2000
 _DATE_IN_NAME = re.compile(r"(?<![^\W_])((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?![0-9a-f]{2}|\d)")
@@ -32,6 +35,8 @@ class Input:
     """Reports a part that could not be read, while the rest goes on."""
     note: Callable[[str], None]
     """Tells the user of something that did not stop the reading."""
+    sift: Callable[[Records], Records]
+    """Takes out the records that are not ordinary ones, and deals with them."""
     charset: str | None = None
 
     def refuse_over(self, megabytes: int) -> None:

@@ -1,7 +1,7 @@
 """Records: the neutral format, as JSON Lines, a JSON list, or dicts."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, tzinfo
 from itertools import chain
 from typing import Any, TextIO
@@ -10,7 +10,7 @@ from stilltrue.clock import read_moment, to_micros
 from stilltrue.documents import Document, digest, plain
 from stilltrue.errors import UnreadableError, UsageError
 from stilltrue.sources.chunking import chunk_record
-from stilltrue.sources.inputs import MB, Input, field
+from stilltrue.sources.inputs import MB, Input, Records, field
 
 MAX_RECORD_MB = 16
 MAX_LIST_MB = 100
@@ -20,17 +20,17 @@ _TIME_NAMES = ("time", "timestamp", "date", "datetime", "created_at", "createdat
 
 
 def read_records(given: Input) -> Iterator[Document]:
-    return from_records(_values(given), given.time, given.zone, given.date_order, given.problem)
+    return from_records(given.sift(_values(given)), given.time, given.zone, given.date_order, given.problem)
 
 
 def from_records(
-    records: Iterable[tuple[str, object]],
+    records: Records,
     undated: datetime,
     zone: tzinfo,
     date_order: str,
     problem: Callable[[str], None],
 ) -> Iterator[Document]:
-    """Each record comes with the name of its place, such as "Line 3". A bad one is reported and passed over."""
+    """A bad record is reported and passed over."""
     for place, record in records:
         try:
             if document := _document(record, undated, zone, date_order):
@@ -42,7 +42,7 @@ def from_records(
 def looks_like_records(start: bytes) -> bool:
     """For bytes that come with no file name."""
     head = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n[")
-    return head.startswith(b"{") and b'"text"' in head.lower()
+    return head.startswith(b"{") and (b'"text"' in head.lower() or b'"stilltrue"' in head)
 
 
 def _values(given: Input) -> Iterator[tuple[str, object]]:

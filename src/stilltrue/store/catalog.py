@@ -109,7 +109,7 @@ class CatalogEditor:
         # Without the plus signs SQLite seeks by `turn` alone, and walks a whole document for each chunk.
         for chunk, time, scope, author, app, document, thread, outdated, before, after in self._tx.rows(
             """
-            SELECT id, time, scope, author, app, document, thread, outdated,
+            SELECT id, time, scope, author, app, document, thread, outdated OR id IN retired,
                 (SELECT id FROM chunks n WHERE n.thread = c.thread AND NOT n.outdated AND NOT c.outdated
                     AND (n.turn, n.document, n.position) < (+c.turn, +c.document, +c.position)
                     ORDER BY n.turn DESC, n.document DESC, n.position DESC LIMIT 1),

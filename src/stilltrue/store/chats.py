@@ -1,9 +1,21 @@
 """Chats, their messages, and the links from an answer to what it read."""
 
 import secrets
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from stilltrue.errors import StilltrueError
 from stilltrue.store.database import Transaction
+
+_MESSAGES = "messages m CROSS JOIN chats c ON c.gid = m.chat WHERE (?1 IS NULL OR (c.scope = ?1 AND c.confined))"
+
+
+class Turn(NamedTuple):
+    """What prefetch learns from, and is judged by."""
+
+    intent: str | None = None
+    cited: int = 0
+    warm: int = 0
 
 
 def open_chat(tx: Transaction, number: int | None) -> tuple[int, bytes]:
@@ -28,17 +40,42 @@ def open_chat(tx: Transaction, number: int | None) -> tuple[int, bytes]:
     return rows[0][0], rows[0][1]
 
 
-def can_cite(tx: Transaction, chunks: list[int]) -> bool:
-    return all(tx.value("SELECT 1 FROM chunks WHERE id = ? AND NOT outdated", chunk) for chunk in chunks)
+def quotable(tx: Transaction, chunk: int) -> bytes | None:
+    """The global id of a chunk, unless it has gone or been replaced."""
+    gid: bytes | None = tx.value("SELECT gid FROM chunks WHERE id = ? AND NOT outdated", chunk)
+    return gid
 
 
-def add_message(tx: Transaction, chat: bytes, role: str, text: str, cited: list[int]) -> None:
+def add_message(
+    tx: Transaction, chat: bytes, role: str, text: str, cited: Mapping[str, bytes], read: Iterable[bytes], turn: Turn
+) -> None:
+    """`cited` has the global id behind each citation in the text, and `read` those of all else that shaped it."""
     gid = secrets.token_bytes(16)
-    for citation, chunk in enumerate(cited, 1):
-        # Chunk numbers differ between devices, so the stored text counts its citations instead.
-        text = text.replace(f"[[chunk_{chunk}]]", f"[[{citation}]]")
-        tx.rows("INSERT INTO links SELECT ?, gid, ? FROM chunks WHERE id = ?", gid, citation, chunk)
+    for citation, (name, source) in enumerate(cited.items(), 1):
+        # Numbers differ between devices, so the stored text counts its citations instead.
+        text = text.replace(f"[[{name}]]", f"[[{citation}]]")
+        tx.rows("INSERT INTO links VALUES (?, ?, ?)", gid, source, citation)
+    for source in read:
+        link(tx, gid, source)
     tx.rows(
-        "INSERT INTO messages (gid, device, seq, chat, role, time, text) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        *(gid, *tx.stamp(), chat, role, tx.now, text),
+        "INSERT INTO messages (gid, device, seq, chat, role, time, intent, cited, warm, text) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(gid, *tx.stamp(), chat, role, tx.now, *turn, text),
     )
+
+
+def link(tx: Transaction, reader: bytes, read: bytes, citation: int | None = None) -> None:
+    tx.rows("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", reader, read, citation)
+
+
+def last_intents(tx: Transaction, limit: int) -> list[tuple[int, int, str]]:
+    """The chat, time and intent of the last turns, oldest first."""
+    return tx.rows(
+        f"SELECT c.id, m.time, intent FROM {_MESSAGES} AND intent IS NOT NULL ORDER BY m.id DESC LIMIT ?2",
+        *(tx.confined_to, limit),
+    )[::-1]
+
+
+def hit_rate(tx: Transaction) -> float | None:
+    rate: float | None = tx.value(f"SELECT round(total(warm) / sum(cited), 3) FROM {_MESSAGES}", tx.confined_to)
+    return rate

@@ -14,15 +14,21 @@ from stilltrue.store.blocks import Ids
 from stilltrue.store.database import Transaction
 
 MAX_NEIGHBOURS = 1000
-_COLUMNS = "id, text, time, author, app, title, url, ref, heading, page, scope, outdated"
+_COLUMNS = "id, text, time, author, app, title, url, ref, heading, page, scope, outdated OR id IN retired"
 
 
 def number_of(name: str, kind: str) -> int:
     """The 12 of "chunk_12", also as it is pasted from an answer or typed bare."""
     match = re.fullmatch(rf"\[*(?:{kind}[_ ]?)?([0-9]{{1,18}})\]*", str(name).strip(), re.IGNORECASE)
     if not match:
-        raise UsageError(f"{str(name)[:60]!r} is not the id of a {kind}. One looks like {kind}_12.")
+        raise UsageError(f"{str(name)[:60]!r} is no {kind} id. One looks like {kind}_12.")
     return int(match[1])
+
+
+def kind_of(name: str, default: str) -> str:
+    """The "fact" of "fact_3"."""
+    match = re.match(r"\[*([a-z]+)[_ ]?[0-9]", str(name).strip().lower())
+    return match[1] if match else default
 
 
 def fetch(tx: Transaction, numbers: list[int]) -> dict[int, Chunk]:
@@ -39,7 +45,7 @@ def show(tx: Transaction, number: int, neighbours: int) -> Shown:
         raise UsageError(f"The number of neighbours is from 0 to {MAX_NEIGHBOURS:,}.")
     chunk = fetch(tx, [number]).get(number)
     if chunk is None:
-        raise StilltrueError(f"There is no chunk_{number} here. Its file may have changed since: search for it again.")
+        raise StilltrueError(f"There is no chunk_{number} here. It was erased, or its file has changed: search again.")
     origins = tx.rows(
         "SELECT DISTINCT location FROM chunks JOIN origins USING (document) JOIN sources ON sources.id = source "
         "WHERE chunks.id = ? AND location != '' ORDER BY location",
@@ -50,6 +56,7 @@ def show(tx: Transaction, number: int, neighbours: int) -> Shown:
         before=_beside(tx, number, "<", "DESC", neighbours)[::-1],
         after=_beside(tx, number, ">", "ASC", neighbours),
         origins=[location for (location,) in origins],
+        facts=[],
     )
 
 

@@ -12,6 +12,7 @@ import apsw
 from stilltrue.clock import Clock, to_micros
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import StilltrueError
+from stilltrue.settings import put_in_place
 from stilltrue.store import keys, schema
 
 DATABASE_FILE = "memory.db"
@@ -43,7 +44,7 @@ class Transaction:
     def meta(self, name: str) -> Any:
         return self.value("SELECT value FROM meta WHERE name = ?", name)
 
-    def set_meta(self, name: str, value: str | int) -> None:
+    def set_meta(self, name: str, value: bytes | str | int) -> None:
         self.rows("REPLACE INTO meta VALUES (?, ?)", name, value)
 
     @cached_property
@@ -54,6 +55,23 @@ class Transaction:
     def _device(self) -> bytes:
         return bytes(self.meta("device"))
 
+    @contextmanager
+    def as_owner(self) -> Iterator[None]:
+        """For upkeep of what is derived, which spans the scopes. Nothing read here may reach the caller."""
+        confined_to, self.confined_to = self.confined_to, None
+        try:
+            yield
+        finally:
+            self.confined_to = confined_to
+
+    @contextmanager
+    def tentatively(self, *, undo: bool) -> Iterator[None]:
+        self.rows("SAVEPOINT tentative")
+        yield
+        if undo:
+            self.rows("ROLLBACK TO tentative")
+            self.seq = None
+
     def stamp(self) -> tuple[bytes, int]:
         """The device and the next sequence number, for a truth row that is being written."""
         self.seq = (self.seq or self.meta("seq")) + 1
@@ -61,7 +79,7 @@ class Transaction:
 
 
 class Database:
-    def __init__(self, home: Path, scope: str | None, clock: Clock) -> None:
+    def __init__(self, home: Path, scope: str | None, clock: Clock, passphrase: str | None = None) -> None:
         self.home = home
         self.path = home / DATABASE_FILE
         self.scope = scope
@@ -70,7 +88,7 @@ class Database:
         self._closed = False
         try:
             with self._explained():
-                self._open()
+                self._open(passphrase)
         except OSError as error:
             raise StilltrueError(
                 f"Cannot use {home} as the home folder: {error.strerror}. Mend that, or choose another with --home."
@@ -88,6 +106,12 @@ class Database:
         with self._transaction("BEGIN IMMEDIATE") as tx:
             yield tx
 
+    @contextmanager
+    def apart(self) -> Iterator[apsw.Connection]:
+        """A connection of its own, for work on the whole file that no transaction can hold."""
+        with self._explained(), closing(connect(self.path, self.key)) as sql:
+            yield sql
+
     def size(self) -> int:
         with self.read() as tx:
             return int(tx.value("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"))
@@ -97,11 +121,11 @@ class Database:
         while self._idle:
             self._idle.pop().close()
 
-    def _open(self) -> None:
+    def _open(self, passphrase: str | None) -> None:
         if not self.path.exists():
-            self._create()
-        self._key = keys.read(self.home)
-        with closing(self._connect(self.path)) as sql:
+            self._create(passphrase)
+        self.key = keys.read(self.home, passphrase)
+        with closing(connect(self.path, self.key)) as sql:
             # Until the file is known to be ours to change, not even closing it may write.
             sql.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
             pending = schema.pending(sql)
@@ -109,7 +133,7 @@ class Database:
             with self.write() as tx:
                 schema.migrate(tx.sql)
 
-    def _create(self) -> None:
+    def _create(self, passphrase: str | None) -> None:
         """Build the file under another name, so that no process ever opens half of one."""
         from filelock import FileLock
 
@@ -118,24 +142,12 @@ class Database:
             if self.path.exists():
                 return
             keys.create(self.home)
-            self._key = keys.read(self.home)
-            for leftover in self.home.glob("draft.db*"):
-                leftover.unlink()
-            draft = self.home / "draft.db"
-            draft.touch(mode=0o600)
-            with closing(self._connect(draft)) as sql:
+            draft = new_draft(self.home)
+            with closing(connect(draft, keys.read(self.home, passphrase))) as sql:
                 with sql:
                     schema.migrate(sql)
                 sql.pragma("journal_mode", "wal")
-            draft.replace(self.path)
-
-    def _connect(self, path: Path) -> apsw.Connection:
-        sql = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
-        sql.set_busy_handler(_wait)
-        # AEGIS-256 is authenticated, and with AES instructions reads pages twice as fast as ChaCha20.
-        sql.pragma("cipher", "aegis")
-        sql.pragma("key", f"raw:{self._key}")
-        return sql
+            put_in_place(draft, self.path)
 
     def _connection(self) -> apsw.Connection:
         if self._closed:
@@ -143,7 +155,7 @@ class Database:
         try:
             return self._idle.pop()
         except IndexError:
-            sql = self._connect(self.path)
+            sql = connect(self.path, self.key)
             sql.execute(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;"
                 "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
@@ -175,7 +187,7 @@ class Database:
         except (apsw.NotADBError, apsw.CorruptError) as error:
             raise StilltrueError(
                 f"{self.path} is damaged, or the key beside it belongs to another database. It was left as "
-                "it is. Put both back from a copy, or use another folder with --home."
+                "it is. Run `stilltrue restore FILE --replace` with a backup, or use another folder with --home."
             ) from error
         except apsw.BusyError as error:
             raise StilltrueError(
@@ -193,6 +205,24 @@ class Database:
             ) from error
         except apsw.Error as error:
             raise StilltrueError(f"The database refused a step ({error}). Run `stilltrue doctor`.") from error
+
+
+def connect(path: Path, key: str, flags: int = apsw.SQLITE_OPEN_READWRITE) -> apsw.Connection:
+    sql = apsw.Connection(str(path), flags=flags)
+    sql.set_busy_handler(_wait)
+    # AEGIS-256 is authenticated, and with AES instructions reads pages twice as fast as ChaCha20.
+    sql.pragma("cipher", "aegis")
+    sql.pragma("key", f"raw:{key}")
+    return sql
+
+
+def new_draft(home: Path) -> Path:
+    """An empty file in which to build a database. The caller holds the home's lock."""
+    for leftover in home.glob("draft.db*"):
+        leftover.unlink()
+    draft = home / "draft.db"
+    draft.touch(mode=0o600)
+    return draft
 
 
 def _wait(tries: int) -> bool:

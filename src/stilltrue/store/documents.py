@@ -27,6 +27,8 @@ class Tally:
     added: int = 0
     unchanged: int = 0
     removed: int = 0
+    erased: int = 0
+    """Kept out, because they were erased before."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,14 @@ class Reading:
 
     location: str
     version: bytes
+
+
+# What is given directly has no place that it could be read from again, so nothing ever replaces it.
+DIRECT = Reading("", b"")
+
+
+def thread_of(scope: str, document: int, thread: str | None) -> int:
+    return -document if thread is None else int.from_bytes(digest(scope, thread)[:7])
 
 
 def count_if_current(tx: Transaction, reading: Reading) -> int:
@@ -80,27 +90,30 @@ class DocumentWriter:
             reading.version,
         )
 
-    def put(self, reading: Reading, document: Document) -> None:
+    def put(self, reading: Reading, document: Document, *, refill: bool = False) -> int:
+        """Returns its number. With `refill`, a known document gets back the chunks that were erased from it."""
         tx, source = self._tx, self._source(reading)
         gid = digest(tx.scope, document.content)
         stored, outdated = next(iter(tx.rows("SELECT id, outdated FROM documents WHERE gid = ?", gid)), (None, 0))
         key, former = self._place(source, reading, document, stored)
         # A former version that another origin also points at must stay as it is.
         editable = former and tx.value("SELECT count(*) FROM origins WHERE document = ?", former) == 1
-        if stored and not outdated:
+        if stored and not (outdated or refill):
             number = stored
             self.tally.unchanged += tx.value("SELECT count(*) FROM chunks WHERE document = ? AND NOT outdated", stored)
         elif stored or editable:
             number = stored or former
             tx.rows(
-                "UPDATE documents SET (gid, device, seq, kind, thread, outdated) = (?, ?, ?, ?, ?, 0) WHERE id = ?",
-                *(gid, *tx.stamp(), document.kind, document.thread, number),
+                "UPDATE documents SET (gid, device, seq, kind, thread, dated, outdated) = (?, ?, ?, ?, ?, ?, 0) "
+                "WHERE id = ?",
+                *(gid, *tx.stamp(), document.kind, document.thread, document.dated, number),
             )
             self._write_chunks(number, gid, document, self._chunks_by_text(number))
         else:
             tx.rows(
-                "INSERT INTO documents (gid, device, seq, scope, kind, thread, added) VALUES (?, ?, ?, ?, ?, ?, ?)",
-                *(gid, *tx.stamp(), tx.scope, document.kind, document.thread, tx.now),
+                "INSERT INTO documents (gid, device, seq, scope, kind, thread, dated, added) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                *(gid, *tx.stamp(), tx.scope, document.kind, document.thread, document.dated, tx.now),
             )
             number = tx.sql.last_insert_rowid()
             self._write_chunks(number, gid, document, {})
@@ -112,7 +125,11 @@ class DocumentWriter:
         if former and former != number:
             self._release(former)
         if stored and not former and document.key == "":
-            self._follow_move(number, document)
+            self._follow_move(number, None if outdated or refill else document)
+        return int(number)
+
+    def first_chunk(self, document: int) -> bytes:
+        return bytes(self._tx.value("SELECT gid FROM chunks WHERE document = ? ORDER BY position LIMIT 1", document))
 
     def finish(self, reading: Reading) -> None:
         """The source was read whole, so what it no longer holds goes."""
@@ -157,7 +174,7 @@ class DocumentWriter:
 
     def _write_chunks(self, number: int, gid: bytes, document: Document, old: dict[bytes, deque[int]]) -> None:
         tx, time = self._tx, to_micros(document.time)
-        thread = -number if document.thread is None else int.from_bytes(digest(tx.scope, document.thread)[:7])
+        thread = thread_of(tx.scope, number, document.thread)
         for position, passage in enumerate(document.passages):
             place = [position, thread, 0 if document.thread is None else time, 0, time]
             values = [*place, document.author, document.app, document.title, document.url, document.ref]
@@ -213,13 +230,13 @@ class DocumentWriter:
     def _drop(self, chunks: Iterable[int]) -> None:
         tx = self._tx
         for chunk in chunks:
-            [(outdated, cited)] = tx.rows(
+            [(outdated, is_needed)] = tx.rows(
                 "SELECT outdated, EXISTS (SELECT 1 FROM links WHERE read = gid AND citation IS NOT NULL) "
-                "FROM chunks WHERE id = ?",
+                "OR EXISTS (SELECT 1 FROM observations WHERE chunk = chunks.gid) FROM chunks WHERE id = ?",
                 chunk,
             )
             self.tally.removed += not outdated
-            if not cited:
+            if not is_needed:
                 tx.rows("DELETE FROM chunks WHERE id = ?", chunk)
                 keywords.remove(tx, chunk)
                 self._catalog.remove(chunk)
@@ -254,15 +271,18 @@ class DocumentWriter:
                 self._tx.rows(update, *self._tx.stamp(), urls[0], chunk)
                 self._index(chunk, self._describe(Passage(text, heading), title, urls[0]))
 
-    def _follow_move(self, number: int, document: Document) -> None:
-        """A known file turned up at a new path. If an old path is gone it was moved, and links follow it."""
+    def _follow_move(self, number: int, document: Document | None) -> None:
+        """A known file turned up at a new path. If an old path is gone it was moved, and links follow it.
+
+        `document` is left out if its chunks have just been written.
+        """
         tx = self._tx
         others = tx.rows("SELECT id, location FROM origins JOIN sources ON id = source WHERE document = ?", number)
         gone = [source for source, location in others if self._is_gone(location)]
         for source in gone:
             tx.rows("DELETE FROM origins WHERE source = ?", source)
             tx.rows("DELETE FROM sources WHERE id = ?", source)
-        if gone:
+        if gone and document:
             unchanged = self.tally.unchanged
             self._write_chunks(number, digest(tx.scope, document.content), document, self._chunks_by_text(number))
             self.tally.unchanged = unchanged

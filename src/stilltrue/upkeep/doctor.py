@@ -38,7 +38,9 @@ def diagnose(database: Database, settings: Settings, embedding: Embedding) -> Di
 def _database(database: Database) -> str:
     with database.read() as tx:
         if faults := health.file_faults(tx):
-            raise StilltrueError(f"It is damaged ({faults[0][:200]}). Put {database.path} back from a copy.")
+            raise StilltrueError(
+                f"It is damaged ({faults[0][:200]}). Run `stilltrue restore FILE --replace` with a backup."
+            )
     return "Every page is intact."
 
 

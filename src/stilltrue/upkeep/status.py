@@ -6,7 +6,7 @@ from stilltrue.clock import from_micros
 from stilltrue.errors import EmbedderError
 from stilltrue.recall.embedding import Embedding
 from stilltrue.results import Status, counted
-from stilltrue.store import health, keys, vectors
+from stilltrue.store import chats, facts, health, keys, scrubbing, vectors
 from stilltrue.store.database import Database
 
 
@@ -14,6 +14,9 @@ def status(database: Database, embedding: Embedding) -> Status:
     notes = []
     with database.read() as tx:
         contents, space, waiting = health.contents(tx), vectors.space(tx), vectors.count_waiting(tx)
+        held, hit_rate = facts.count_open(tx), chats.hit_rate(tx)
+        if scrubbing.is_due(tx):
+            notes.append("An erasure was cut short, and may have left traces. Run `stilltrue reindex --missing`.")
         try:
             if contents.chunks_by_scope:
                 embedding.for_search(tx)
@@ -23,21 +26,23 @@ def status(database: Database, embedding: Embedding) -> Status:
                 )
         except EmbedderError as error:
             notes.append(f"Search is by keyword only. {error}")
-    zone = database.clock.zone
+    zone, keeping = database.clock.zone, keys.keeping(database.home)
     return Status(
         version=version("stilltrue"),
         home=str(database.home),
         scope=database.scope,
         documents=contents.documents,
         chunks=sum(contents.chunks_by_scope.values()),
+        facts=held,
+        prefetch_hit_rate=hit_rate,
         unembedded=waiting,
         scopes=contents.chunks_by_scope,
         earliest=None if contents.earliest is None else from_micros(contents.earliest, zone),
         latest=None if contents.latest is None else from_micros(contents.latest, zone),
         bytes=database.size(),
         embedder=space.model if space else None,
-        key="file",
-        protection=keys.PROTECTION,
+        key=keeping,
+        protection=keys.PROTECTION[keeping],
         outbound_requests=contents.outbound_requests,
         notes=notes,
     )

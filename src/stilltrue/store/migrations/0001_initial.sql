@@ -4,7 +4,7 @@
 -- id (`gid`), which stored links use. `device` and `seq` say who wrote it last, on a Lamport clock.
 
 CREATE TABLE meta (name TEXT PRIMARY KEY, value ANY NOT NULL) STRICT, WITHOUT ROWID;
-INSERT INTO meta VALUES ('device', randomblob(8)), ('seq', 0);
+INSERT INTO meta VALUES ('device', randomblob(8)), ('seq', 0), ('erasure key', randomblob(32));
 
 -- Truth
 
@@ -16,8 +16,9 @@ CREATE TABLE documents (
     scope TEXT NOT NULL,
     kind TEXT NOT NULL,
     thread TEXT,
+    dated INTEGER NOT NULL,                 -- whether its source states its time
     added INTEGER NOT NULL,
-    outdated INTEGER NOT NULL DEFAULT 0     -- no origin is left, but one of its chunks is cited
+    outdated INTEGER NOT NULL DEFAULT 0     -- no origin is left, but one of its chunks is kept
 ) STRICT;
 
 CREATE TABLE chunks (
@@ -31,7 +32,7 @@ CREATE TABLE chunks (
     -- Neighbours share `thread`, and follow each other by (turn, document, position).
     thread INTEGER NOT NULL,
     turn INTEGER NOT NULL,
-    outdated INTEGER NOT NULL DEFAULT 0,    -- replaced in its source, and kept because it is cited
+    outdated INTEGER NOT NULL DEFAULT 0,    -- replaced in its source, and kept for a citation or an observation
     time INTEGER NOT NULL,                  -- when it happened, not when it was added
     author TEXT,
     app TEXT,
@@ -65,6 +66,56 @@ CREATE TABLE origins (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX origins_by_document ON origins (document);
 
+-- One source's word at one time. What it says is never edited.
+CREATE TABLE observations (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    gid BLOB NOT NULL UNIQUE,
+    device BLOB NOT NULL,
+    seq INTEGER NOT NULL,
+    scope TEXT NOT NULL,
+    chunk BLOB NOT NULL REFERENCES chunks (gid),
+    act TEXT NOT NULL,
+    subject TEXT,                           -- as given, like the next two. A note has none of the three
+    attribute TEXT,
+    value TEXT,
+    sentence TEXT NOT NULL,
+    kind TEXT,
+    many INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    trust TEXT NOT NULL,
+    confidence REAL NOT NULL,
+    time INTEGER NOT NULL,                  -- when it was true
+    added INTEGER NOT NULL,                 -- when it was learnt
+    target BLOB                             -- the observation that it voids, or that takes a retracted value's place
+) STRICT;
+CREATE INDEX observations_by_chunk ON observations (chunk);
+CREATE INDEX observations_by_target ON observations (target) WHERE target IS NOT NULL;
+
+CREATE TABLE aliases (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    gid BLOB NOT NULL UNIQUE,
+    device BLOB NOT NULL,
+    seq INTEGER NOT NULL,
+    scope TEXT NOT NULL,
+    part TEXT NOT NULL,                     -- subject or attribute
+    name TEXT NOT NULL,
+    means TEXT NOT NULL
+) STRICT;
+
+-- A fact was cited or opened. It points at an observation, since a fact is only derived.
+CREATE TABLE uses (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    gid BLOB NOT NULL UNIQUE,
+    device BLOB NOT NULL,
+    seq INTEGER NOT NULL,
+    observation BLOB NOT NULL REFERENCES observations (gid) ON DELETE CASCADE,
+    time INTEGER NOT NULL
+) STRICT;
+CREATE INDEX uses_by_observation ON uses (observation, time);
+
+-- All that is left of what was erased: a hash under the erasure key.
+CREATE TABLE erasures (gid BLOB PRIMARY KEY, device BLOB NOT NULL, seq INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
 CREATE TABLE chats (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     gid BLOB NOT NULL UNIQUE,
@@ -83,6 +134,9 @@ CREATE TABLE messages (
     chat BLOB NOT NULL REFERENCES chats (gid),
     role TEXT NOT NULL,
     time INTEGER NOT NULL,
+    intent TEXT,                            -- of the turn, on its answer
+    cited INTEGER NOT NULL DEFAULT 0,       -- how many facts it cited while prefetch was on
+    warm INTEGER NOT NULL DEFAULT 0,        -- how many of those had been prefetched
     text TEXT NOT NULL                      -- a citation is [[N]]: the link with that `citation`
 ) STRICT;
 CREATE INDEX messages_by_chat ON messages (chat);
@@ -112,6 +166,52 @@ CREATE TABLE outbound (
 CREATE VIRTUAL TABLE keywords USING fts5 (body, context, tokenize = "ascii tokenchars '+#'", columnsize = 0);
 INSERT INTO keywords (keywords, rank) VALUES ('secure-delete', 1);
 CREATE VIRTUAL TABLE keyword_instances USING fts5vocab (keywords, instance);
+
+-- Where each observation landed. Subject, attribute and value are keys here: folded, and through the aliases.
+CREATE TABLE placings (
+    observation INTEGER PRIMARY KEY,
+    scope TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    attribute TEXT NOT NULL,
+    value TEXT NOT NULL,
+    fact INTEGER,                           -- that it states, confirms or ends
+    stands INTEGER                          -- whether what it says still holds. Null if it says nothing itself
+) STRICT;
+CREATE INDEX placings_by_slot ON placings (subject, attribute, scope, value);
+CREATE INDEX placings_by_fact ON placings (fact);
+
+CREATE TABLE facts (
+    id INTEGER PRIMARY KEY,                 -- the number of its first observation
+    scope TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    attribute TEXT NOT NULL,
+    value TEXT NOT NULL,
+    many INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    wording INTEGER NOT NULL,               -- the observation whose words are shown
+    own INTEGER NOT NULL,                   -- the user said it about themselves
+    start INTEGER NOT NULL,
+    end INTEGER,
+    confirmed INTEGER NOT NULL,
+    changed INTEGER NOT NULL,
+    successor BLOB,                         -- the observation that superseded it
+    contested INTEGER NOT NULL,
+    reason TEXT,
+    confidence REAL NOT NULL,
+    contradictions INTEGER NOT NULL,
+    sources TEXT NOT NULL,                  -- a JSON list
+    hits INTEGER NOT NULL DEFAULT 0,
+    used INTEGER
+) STRICT;
+CREATE INDEX facts_by_slot ON facts (subject, attribute, scope, value);
+CREATE INDEX facts_by_kind ON facts (kind, coalesce(used, confirmed)) WHERE end IS NULL;
+
+CREATE VIRTUAL TABLE fact_words USING fts5 (body, tokenize = "ascii tokenchars '+#'", columnsize = 0, detail = none);
+INSERT INTO fact_words (fact_words, rank) VALUES ('secure-delete', 1);
+CREATE VIRTUAL TABLE fact_word_instances USING fts5vocab (fact_words, instance);
+
+-- The chunks behind something that no longer holds.
+CREATE TABLE retired (chunk INTEGER PRIMARY KEY REFERENCES chunks ON DELETE CASCADE) STRICT;
 
 CREATE TABLE vectors (chunk INTEGER PRIMARY KEY, vector BLOB NOT NULL) STRICT;
 

@@ -1,0 +1,197 @@
+"""Which facts an answer gives, and what it must say with each."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stilltrue.clock import to_micros
+from stilltrue.facts import lookup, prefetch, slots, vocabulary
+from stilltrue.facts.ledger import HOLDING, Ledger, telling
+from stilltrue.facts.phrasing import standing
+from stilltrue.facts.resolution import is_about_user
+from stilltrue.observations import USER, Held
+from stilltrue.recall.terms import terms, words
+from stilltrue.results import Fact, Period, written_day
+from stilltrue.store import facts, observations
+from stilltrue.store.chunks import number_of
+
+MOST_FACTS = 12
+# The share of a question's words that a fact must have.
+LEAST_COVER = 0.6
+
+_HISTORY = re.compile(
+    r"\b(?:before|previous(?:ly)?|former(?:ly)?|used? to|earlier|in the past|history|ever|originally|my old|our old"
+    r"|have (?:I|we) (?:lived|worked|used|had))\b",
+    re.IGNORECASE,
+)
+_PAST = re.compile(r"\b(?:did|was|were|had|as of|back in)\b", re.IGNORECASE)
+_ABOUT_SELF = re.compile(r"\bwhat (?:do you|have you) (?:know|remember|learn\w+) about me\b|\bwho am I\b", re.I)
+_SELVES = frozenset("i me my mine myself we us our user".split())
+_FILLERS = frozenset(
+    terms(
+        "current currently still today tonight right really actually nowadays days anymore longer latest moment need "
+        "previous previously former formerly earlier past history originally changed go usually supposed exactly"
+    )
+)
+
+
+class Given(NamedTuple):
+    fact: Fact
+    standing: str | None
+
+
+@dataclass
+class Findings:
+    given: list[Given] = field(default_factory=list)
+    reminders: list[Given] = field(default_factory=list)
+    """Constraints that the question did not ask for."""
+    replaced: list[tuple[set[str], set[str], int]] = field(default_factory=list)
+    """The terms of an old value, those of what holds in its place, and when it ended."""
+    left_out: int = 0
+
+
+class Question:
+    def __init__(self, text: str, period: Period | None) -> None:
+        bare = text.replace(period.phrase, " ") if period else text
+        self.text = text
+        self.wants_history = bool(_HISTORY.search(bare))
+        self.is_past = self.wants_history or bool(_PAST.search(bare))
+        # Periods are read toward the past, so "is it open on Monday?" must not go back to last Monday.
+        self.period = period if self.is_past else None
+        bare = re.sub(r"\bused? to\b|\b(?<=my )old\b", " ", bare, flags=re.IGNORECASE)
+        self.terms = [term for term in lookup.asked_terms(bare) if term not in _FILLERS]
+        self.is_of_self = not _SELVES.isdisjoint(words(bare))
+        self.names = telling(" ".join(re.findall(r"(?<=\w )[A-Z]\w+", bare)))
+
+
+def find(
+    ledger: Ledger, question: Question, quoted: list[Held], by_words: bool, scope: str | None, buffer: dict[str, Fact]
+) -> Findings:
+    """`quoted` has the facts behind the passages that answer. Without `by_words`, only those count."""
+    asked = _matching(ledger, question, scope) if by_words else []
+    if not any(fact.slot.subject for fact in asked):
+        asked += [fact for fact in quoted if _may_be_meant(ledger, question, fact)]
+    else:
+        asked += [fact for fact in quoted if not fact.slot.subject]
+    findings = Findings()
+    if question.period:
+        chosen = _in_period(ledger, asked, question.period)
+    else:
+        chosen = _at_present(ledger, question, asked, findings)
+    findings.left_out = max(len(chosen) - MOST_FACTS, 0)
+    read = _read(ledger, chosen[:MOST_FACTS], buffer)
+    now = ledger.tx.clock.now()
+    for fact in read if question.period else sorted(read, key=lambda fact: fact.status not in HOLDING):
+        said = standing(fact, now)
+        if question.is_past and fact.valid_until and fact.status not in HOLDING:
+            said = f"No longer true. It held from {written_day(fact.valid_from)} to {written_day(fact.valid_until)}"
+        findings.given.append(Given(fact, said))
+        doubts = ledger.numbered(number_of(note.id, "fact") for note in fact.doubts)
+        findings.given += [Given(note, "This later note may contradict that") for note in doubts]
+    flagged = {given.fact.id: given for given in findings.given if given.standing}
+    findings.given = list({g.fact.id: flagged.get(g.fact.id, g) for g in findings.given}.values())
+    return findings
+
+
+def remind(ledger: Ledger, findings: Findings, intents: list[str], scope: str | None, buffer: dict[str, Fact]) -> None:
+    given = {given.fact.id for given in findings.given}
+    held = [fact for fact in prefetch.constraints(ledger, intents) if scope in (None, fact.slot.scope)]
+    for fact in _read(ledger, held, buffer):
+        if fact.id not in given and fact.status in HOLDING and fact.value != "omnivore":
+            said = standing(fact, ledger.tx.clock.now())
+            findings.reminders.append(Given(fact, f"Keep in mind ({said.lower()})" if said else "Keep in mind"))
+
+
+def _matching(ledger: Ledger, question: Question, scope: str | None) -> list[Held]:
+    if _ABOUT_SELF.search(question.text):
+        held = facts.listing(ledger.tx, [USER], ledger.at, False)
+        return [fact for fact in held if scope in (None, fact.slot.scope)]
+    matches = [
+        m for m in lookup.matches(ledger.tx, question.terms, 5 * lookup.DEPTH) if scope in (None, m.fact.slot.scope)
+    ]
+    wordings = observations.by_numbers(ledger.tx, [match.fact.wording for match in matches])
+    fitting = []
+    for fact, shared in matches:
+        said = wordings[fact.wording]
+        subject = telling(said.subject) - {USER}
+        is_named = bool(subject) and subject <= shared
+        is_cued = not shared.isdisjoint(slots.cues(fact.slot, fact.value, said.attribute))
+        if fact.slot.subject in (USER, slots.WE):
+            # "Where do I live?" is not answered by "My sister lives in Rome", nor the other way round.
+            is_meant = question.names <= shared
+        else:
+            is_personal = fact.kind in ("personal", "preference")
+            is_meant = is_named or (question.names <= shared and not (is_personal and subject.isdisjoint(shared)))
+        cover = len(shared) / len(question.terms)
+        if is_meant and (cover >= (LEAST_COVER if fact.slot.subject else 1) or (is_named and is_cued)):
+            # "What do I like?" asks for the likes, though a dislike has the cue too.
+            named = len(shared & telling(f"{said.attribute or ''} {said.value or ''} {said.sentence}"))
+            fitting.append(((cover, named if fact.slot.attribute.startswith(slots.TASTE) else -1), fact))
+    best = max((cover for (cover, _), _ in fitting), default=0)
+    most_named = max((named for (cover, named), _ in fitting if cover == best), default=-1)
+    return [fact for (cover, named), fact in fitting if cover == best and named in (-1, most_named)]
+
+
+def _may_be_meant(ledger: Ledger, question: Question, fact: Held) -> bool:
+    """A sentence of the same shape about somebody else is close in meaning, and no answer."""
+    present = set(facts.words_of(ledger.tx, [fact.number]).get(fact.number, "").split())
+    if not fact.slot.subject:
+        return True
+    if question.names - present:
+        return False
+    said = observations.by_numbers(ledger.tx, [fact.wording])[fact.wording]
+    people = {term for term in question.terms if term in _people()} - present
+    is_other = fact.kind in ("personal", "preference") and fact.slot.subject not in (USER, slots.WE)
+    is_unnamed = telling(said.subject).isdisjoint(question.terms) and (question.is_of_self or is_about_user(fact.slot))
+    return not people and not (is_other and is_unnamed)
+
+
+def _people() -> set[str]:
+    return set(terms(vocabulary.data("vocabulary")["words"]["relatives"] + " wife husband partner"))
+
+
+def _at_present(ledger: Ledger, question: Question, asked: list[Held], findings: Findings) -> list[Held]:
+    """What holds. A retired fact is given too if the question names it, asks for history, or has nothing else."""
+    holding: dict[int, Held] = {}
+    retired: dict[int, Held] = {}
+    for fact in sorted(asked, key=lambda fact: -fact.confirmed):
+        in_place = ledger.in_place_of(fact)
+        holding |= {other.number: other for other in in_place}
+        for other in [fact] if fact.many else facts.in_slot(ledger.tx, fact.slot):
+            if other.end is not None and other.end <= ledger.at:
+                retired[other.number] = other
+    for fact in list(holding.values()):  # What it was named to replace may be in another slot.
+        for first in observations.by_numbers(ledger.tx, [fact.number]).values():
+            for ending in observations.aimed_at(ledger.tx, first.gid):
+                ended = facts.by_numbers(ledger.tx, [facts.stated_by(ledger.tx, ending.gid) or 0])
+                retired |= {number: other for number, other in ended.items() if not ledger.is_open(other)}
+    held_now = {(fact.slot, fact.value) for fact in holding.values()}
+    said = observations.by_numbers(ledger.tx, [fact.wording for fact in (*holding.values(), *retired.values())])
+    current = {term for fact in holding.values() for term in telling(said[fact.wording].value)}
+    shown: list[Held] = []
+    for fact in sorted(retired.values(), key=lambda fact: (-fact.start, -fact.number)):
+        value = telling(said[fact.wording].value)
+        is_over = (fact.slot, fact.value) not in held_now
+        if is_over and not question.wants_history:
+            findings.replaced.append((value, current - value, fact.end or 0))
+        is_named = bool(value - current) and value <= set(question.terms)
+        if question.wants_history or (is_over and (is_named or not (holding or shown))):
+            shown.append(fact)
+    return [*holding.values(), *shown]
+
+
+def _in_period(ledger: Ledger, asked: list[Held], period: Period) -> list[Held]:
+    start, end = to_micros(period.start), to_micros(period.end)
+    every = {
+        other.number: other
+        for fact in asked
+        for other in ([fact] if fact.many else facts.in_slot(ledger.tx, fact.slot))
+    }
+    held = [fact for fact in every.values() if fact.start < end and (fact.end is None or fact.end > start)]
+    return sorted(held, key=lambda fact: -fact.start)
+
+
+def _read(ledger: Ledger, held: list[Held], buffer: dict[str, Fact]) -> list[Fact]:
+    missed = ledger.read(fact for fact in held if f"fact_{fact.number}" not in buffer)
+    known = buffer | {fact.id: fact for fact in missed}
+    return [known[f"fact_{fact.number}"] for fact in held]

@@ -1,0 +1,146 @@
+"""One turn of a chat: learn what is stated, find facts and passages, write the answer, and count what it cited."""
+
+from dataclasses import dataclass, field, replace
+
+from stilltrue.answer import facts as given_facts
+from stilltrue.answer import quotation
+from stilltrue.answer.facts import Findings, Question
+from stilltrue.answer.quotes import Quote
+from stilltrue.clock import to_micros
+from stilltrue.documents import plain
+from stilltrue.errors import UsageError
+from stilltrue.facts import intents, prefetch
+from stilltrue.facts.desk import Desk
+from stilltrue.facts.extraction import extract
+from stilltrue.facts.ledger import Ledger, telling
+from stilltrue.facts.statements import MAX_CHARACTERS
+from stilltrue.recall.filters import Filters
+from stilltrue.recall.search import Found
+from stilltrue.results import Answer, Fact, Source, Verdict
+from stilltrue.store import chats, facts, observations
+from stilltrue.store.chats import Turn
+from stilltrue.store.chunks import number_of
+from stilltrue.store.database import Transaction
+
+HITS_READ = 12
+
+
+@dataclass
+class _Draft:
+    text: str
+    sources: list[Source] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)
+    """All that the text speaks of."""
+    found: Found | None = None
+    turn: Turn = Turn()  # noqa: RUF009 (it is immutable)
+
+
+def answer(desk: Desk, message: str, chat: str | None, filters: Filters) -> Answer:
+    if not isinstance(message, str) or not message.strip():
+        raise UsageError('The question is empty. Ask one, such as "when is the boiler due for a service?"')
+    number = None if chat is None else number_of(chat, "chat")
+    number, question, learnt = _learn(desk, message, number)
+    while True:
+        draft = _answer(desk, question, filters) if question else _Draft("")
+        noted = quotation.noted(learnt)
+        text = "\n\n".join(filter(None, [noted, draft.text]))
+        with desk.writing() as ledger:
+            # If a quoted chunk or fact has been replaced or erased meanwhile, the answer is already out of date.
+            cited = _still_there(ledger, draft)
+            if cited is None:
+                continue
+            tx = ledger.tx
+            number, gid = chats.open_chat(tx, number)
+            heard = _read_by(tx, [fact for v in learnt for fact in (v.fact, *v.retired) if fact])
+            if not learnt:
+                chats.add_message(tx, gid, "user", plain(message), {}, [], Turn())
+            if heard or not learnt:
+                chats.add_message(tx, gid, "assistant", text, cited, [*heard, *_read_by(tx, draft.facts)], draft.turn)
+            for name, source in cited.items():
+                if name.startswith("fact"):
+                    observations.add_use(tx, source, tx.now)
+        result = draft.found and draft.found.result
+        period, notes = (result.range, result.notes) if result else (None, [])
+        return Answer(text, bool(draft.sources), draft.sources, period, [], f"chat_{number}", notes, learnt)
+
+
+def _learn(desk: Desk, message: str, chat: int | None) -> tuple[int | None, str, list[Verdict]]:
+    """What is stated is learnt first, so that "I moved to Porto. Where do I live?" is answered rightly.
+
+    Returns the chat, what is left to answer, and the verdicts.
+    """
+    # A long message is mostly pasted, and what an assistant asks is not the user's word.
+    is_heard = len(message) <= MAX_CHARACTERS and desk.voice.trust == "user"
+    said = extract(plain(message), desk.calendar(), first_person=True, loosely=False) if is_heard else []
+    if not any(sentence.claims for sentence in said):
+        return chat, message, []
+    with desk.writing() as ledger:
+        if not (stated := desk.learn(ledger, said)):
+            return chat, message, []
+        chat, gid = chats.open_chat(ledger.tx, chat)
+        read = [one.entry.observation.gid for one in stated]
+        chats.add_message(ledger.tx, gid, "user", plain(message), {}, read, Turn())
+    asked = [" ".join(sentence.questions) for sentence in said if sentence.questions]
+    return chat, " ".join(asked), desk.verdicts(stated)
+
+
+def _answer(desk: Desk, text: str, filters: Filters) -> _Draft:
+    found = desk.searcher.search(text, HITS_READ, filters, spread=False)
+    with desk.reading() as ledger:
+        has_facts = facts.exist(ledger.tx)
+        stating = facts.on_chunks(ledger.tx, [number_of(hit.id, "chunk") for hit in found.result.hits])
+    quotes = quotation.quotes(found, {f"chunk_{number}" for number in stating})
+    findings, turn = Findings(), Turn()
+    if has_facts:
+        findings, turn = _facts(desk, text, found, quotes, filters)
+    plain_quotes = [q for q in quotes if number_of(q.hit.id, "chunk") not in stating and not _is_overtaken(q, findings)]
+    written, sources = quotation.write(found, findings, plain_quotes)
+    return _Draft(written, sources, [given.fact for given in (*findings.given, *findings.reminders)], found, turn)
+
+
+def _facts(desk: Desk, text: str, found: Found, quotes: list[Quote], filters: Filters) -> tuple[Findings, Turn]:
+    centres = intents.centres(desk.database, found.embedder) if found.embedder else None
+    about = intents.classify(text, found.vector, centres)
+    question = Question(text, None if found.is_listing else found.result.range)
+    is_open = replace(filters, scope=None) == Filters()
+    with desk.reading() as ledger:
+        is_on = desk.settings.get("facts.prefetch") == "on"
+        predicted = intents.predict(about[0], chats.last_intents(ledger.tx, 500))
+        buffer = {fact.id: fact for fact in prefetch.warm(ledger, about[0], predicted)} if is_on else {}
+        behind = facts.on_chunks(ledger.tx, [number_of(quote.hit.id, "chunk") for quote in quotes])
+        quoted = [fact for held in behind.values() for fact in held]
+        findings = given_facts.find(ledger, question, quoted, is_open, filters.scope, buffer)
+        if is_open and not question.is_past:
+            given_facts.remind(ledger, findings, about, filters.scope, buffer)
+    cited = [given.fact.id for given in (*findings.given, *findings.reminders)] if is_on else []
+    return findings, Turn(about[0], len(cited), sum(name in buffer for name in cited))
+
+
+def _is_overtaken(quote: Quote, findings: Findings) -> bool:
+    """An older passage that gives a value which has since been replaced."""
+    said, time = telling(quote.text), to_micros(quote.hit.time)
+    return any(old and old <= said and said.isdisjoint(new) and time <= end for old, new, end in findings.replaced)
+
+
+def _still_there(ledger: Ledger, draft: _Draft) -> dict[str, bytes] | None:
+    """The global id behind each citation."""
+    tx = ledger.tx
+    now = {fact.id: fact for fact in ledger.numbered(number_of(fact.id, "fact") for fact in draft.facts)}
+    if any(fact.id not in now or now[fact.id].valid_until != fact.valid_until for fact in draft.facts):
+        return None
+    cited = {}
+    for source in draft.sources:
+        if source.id in now:
+            number = number_of(source.id, "fact")
+            cited[source.id] = observations.by_numbers(tx, [number])[number].gid
+        elif gid := chats.quotable(tx, number_of(source.id, "chunk")):
+            cited[source.id] = gid
+        else:
+            return None
+    return cited
+
+
+def _read_by(tx: Transaction, spoken_of: list[Fact]) -> list[bytes]:
+    """The observations whose words a message repeats. Erasing one erases the message."""
+    held = facts.by_numbers(tx, [number_of(fact.id, "fact") for fact in spoken_of])
+    return [said.gid for said in observations.by_numbers(tx, [fact.wording for fact in held.values()]).values()]

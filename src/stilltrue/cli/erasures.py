@@ -1,0 +1,40 @@
+"""What `forget` prints."""
+
+from rich.text import Text
+
+from stilltrue.cli import ledger
+from stilltrue.cli.passages import header, say
+from stilltrue.results import Erasure, counted
+
+_MOST_SHOWN = 10
+_SNIPPET = 90
+_NOUNS = {"chunks": "chunk", "facts": "fact", "observations": "observation", "messages": "chat message"}
+_NOUNS |= {"requests": "logged URL", "aliases": "aliased name"}
+
+
+def report(result: Erasure) -> None:
+    for chunk in result.chunks[:_MOST_SHOWN]:
+        line = " ".join(chunk.text.split())
+        say(header(chunk))
+        say(line[:_SNIPPET] + "…" * (len(line) > _SNIPPET), "  ")
+    for fact in result.facts[:_MOST_SHOWN]:
+        ledger.fact(fact, reason=False)
+    if max(result.counts["chunks"], result.counts["facts"]) > _MOST_SHOWN:
+        say(Text(f"Showing the first {_MOST_SHOWN}. --dry-run --json lists more.", "dim"))
+    if result.chunks or result.facts:
+        say()
+    outcome(result)
+
+
+def outcome(result: Erasure) -> None:
+    what = ", ".join(counted(count, _NOUNS[name]) for name, count in result.counts.items() if count)
+    say(Text(f"{'Erased' if result.erased else 'This would erase'} {what}." if what else "Nothing matches.", "bold"))
+    if result.revived:
+        if result.revived[0].status == "retracted":
+            say("Retracted, so that it does not hold again:")
+        else:
+            say("This holds again (`stilltrue retract ID` ends it):" if result.erased else "This would hold again:")
+    for fact in result.revived[:_MOST_SHOWN]:
+        ledger.fact(fact, "  ", reason=False)
+    if len(result.revived) > _MOST_SHOWN:
+        say(f"And {len(result.revived) - _MOST_SHOWN:,} more.", "  ")

@@ -1,0 +1,116 @@
+"""Sets a claim against what is known: "we switched from X to Y" belongs wherever X is held."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from stilltrue.facts import slots, vocabulary
+from stilltrue.facts.claims import Claim
+from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.slots import TOOL, Slots
+from stilltrue.facts.vocabulary import HOMES
+from stilltrue.observations import Held, Observation
+from stilltrue.recall.terms import stem, terms
+from stilltrue.store import facts, observations
+
+_DEPTH = 200
+
+
+class Grounded(NamedTuple):
+    claim: Claim
+    replaces: tuple[Claim, ...] = ()
+    """Retractions of what the door would not retire by itself."""
+
+
+class Known:
+    """What holds in one scope, at the time of a statement."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._tx = ledger, ledger.tx
+        self._slots = Slots(observations.aliases(ledger.tx))
+
+    def ground(self, claim: Claim) -> list[Grounded]:
+        is_tool = slots.attribute_key(claim.attribute) == TOOL
+        if claim.act == "retract":
+            if claim.value is None or claim.if_held:
+                return [Grounded(_ending(said, claim)) for said in self._in_slot(claim, claim.value)]
+            named = [said for said in self._using(claim, claim.value) if is_tool and not _is_tool(said)]
+            return [Grounded(claim), *(Grounded(_ending(said, claim)) for said in named)]
+        if is_tool and (switch := self._switch(claim)):
+            return switch
+        ended = [_ending(said, claim) for said in (*self._left_behind(claim), *self._clashing(claim))]
+        if claim.old:
+            ended.append(claim._replace(act="retract", value=claim.old))
+        elif claim.is_change and (known := vocabulary.attribute_named(claim.attribute)) and known.value == "relative":
+            held = self._in_slot(claim, None)
+            ended += [_ending(said, claim) for said in held if len(held) == 1]
+        return [Grounded(claim, tuple(ended))]
+
+    def _switch(self, claim: Claim) -> list[Grounded]:
+        """The new tool takes every place that the old one had."""
+        sort = vocabulary.sort_of_tool(claim.value or "")
+        if claim.old:
+            held = self._using(claim, claim.old)
+        elif claim.is_change and sort:
+            held = [s for s in self._of_subject(claim, [stem(sort)]) if vocabulary.sort_of_tool(s.value or "") == sort]
+            held = held if len({slots.value_key(said.value or "") for said in held}) == 1 and len(held) == 1 else []
+        else:
+            return []
+        everywhere = (claim._replace(act="retract", value=claim.old),) if claim.old else ()
+        return [
+            Grounded(claim._replace(attribute=said.attribute or TOOL), (_ending(said, claim), *everywhere[index:]))
+            for index, said in enumerate(held)
+        ]
+
+    def _left_behind(self, claim: Claim) -> Iterator[Observation]:
+        """A town, a region and a country have a slot each. One goes when another is known to lie elsewhere."""
+        if claim.attribute not in HOMES:
+            return
+        new = vocabulary.place_named(claim.value or "")
+        for level in set(HOMES) - {claim.attribute}:
+            is_narrower = HOMES.index(level) < HOMES.index(claim.attribute)
+            for said in self._in_slot(claim._replace(attribute=level), None):
+                old = vocabulary.place_named(said.value or "")
+                if old and new:
+                    if old.key not in new.within and new.key not in old.within:
+                        yield said
+                elif is_narrower and claim.is_change:
+                    yield said
+
+    def _clashing(self, claim: Claim) -> Iterator[Observation]:
+        for pair in vocabulary.data("vocabulary")["clashes"]:
+            for one, other in (pair, pair[::-1]):
+                if one == [claim.attribute, (claim.value or "").lower()]:
+                    yield from self._in_slot(claim._replace(attribute=other[0]), other[1])
+
+    def _in_slot(self, claim: Claim, value: str | None) -> list[Observation]:
+        slot, key = self._slots.of(self._tx.scope, claim.subject, claim.attribute, value or "")
+        return self._said(facts.in_slot(self._tx, slot, None if value is None else key))
+
+    def _using(self, claim: Claim, value: str) -> list[Observation]:
+        held = self._of_subject(claim, terms(value))
+        return [said for said in held if slots.value_key(said.value or "") == slots.value_key(value)]
+
+    def _of_subject(self, claim: Claim, words: list[str]) -> list[Observation]:
+        """Its facts with these words, other than tastes and the like, which a switch does not change."""
+        subject = self._slots.subject(self._tx.scope, claim.subject)
+        found = facts.by_numbers(self._tx, facts.with_words(self._tx, words, [], _DEPTH) if words else [])
+        return self._said(
+            [
+                fact
+                for fact in found.values()
+                if (fact.slot.scope, fact.slot.subject) == (self._tx.scope, subject)
+                and not fact.slot.attribute.startswith((slots.TASTE, "favourite"))
+                and (fact.slot.attribute == TOOL or not slots.holds_many(fact.slot))
+            ]
+        )
+
+    def _said(self, held: list[Held]) -> list[Observation]:
+        return list(observations.by_numbers(self._tx, [f.wording for f in held if self._ledger.is_open(f)]).values())
+
+
+def _ending(said: Observation, by: Claim) -> Claim:
+    return Claim("retract", said.subject or "", said.attribute or "", said.value, sentence=by.sentence)
+
+
+def _is_tool(said: Observation) -> bool:
+    return slots.attribute_key(said.attribute or "").partition(":")[0] == TOOL

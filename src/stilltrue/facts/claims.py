@@ -1,0 +1,19 @@
+"""What a clause claims, before it is set against what is known."""
+
+from typing import Literal, NamedTuple
+
+
+class Claim(NamedTuple):
+    act: Literal["state", "retract"]
+    subject: str
+    attribute: str
+    value: str | None
+    """`None` in a retraction of whatever holds."""
+    many: bool = False
+    is_change: bool = False
+    """It tells of a move or a switch."""
+    old: str | None = None
+    """The value that it says it replaces."""
+    if_held: bool = False
+    """A retraction that is only one if the value is known: "I left Acme", "I eat fish"."""
+    sentence: str = ""

@@ -1,0 +1,107 @@
+"""Confirming, retracting, undoing and aliasing. None of them edits what was said."""
+
+import secrets
+from typing import Literal
+
+from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.facts import door, vocabulary
+from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.resolution import voided
+from stilltrue.facts.statements import MAX_NAME, Stated, Voice, checked
+from stilltrue.observations import Act, Held, Observation
+from stilltrue.results import Alias, Undone
+from stilltrue.store import facts, observations
+from stilltrue.store.chunks import kind_of, number_of
+
+
+def respond(ledger: Ledger, voice: Voice, fact: Held, act: Act, *, many: bool = False) -> Stated:
+    """Confirm or retract a fact, as of now."""
+    if act == "retract" and fact.end is not None and fact.end <= ledger.at:
+        raise StilltrueError(
+            f"fact_{fact.number} is retired already. `stilltrue why fact_{fact.number}` shows since when."
+        )
+    said = observations.by_numbers(ledger.tx, [fact.wording])[fact.wording]
+    response = _about(said, voice, act, max(ledger.at, fact.start))._replace(many=many)
+    return Stated(door.enter(ledger.tx, [response])[0][0], [])
+
+
+def undo(ledger: Ledger, voice: Voice, name: str, keep_both: bool) -> Undone:
+    tx = ledger.tx
+    if kind_of(name, "fact") == "observation":
+        number = number_of(name, "observation")
+        wrong = list(observations.by_numbers(tx, [number]).values())
+        if not wrong:
+            raise StilltrueError(f"There is no observation_{number} here. `stilltrue why` lists a fact's.")
+    else:
+        wrong = _behind(ledger, ledger.held(number_of(name, "fact")))
+    wrong += [o for said in wrong for o in observations.aimed_at(tx, said.gid) if o.act == "retract"]
+    given = []
+    if keep_both:
+        stating = [said for said in wrong if said.act == "state"]
+        if not stating:
+            raise UsageError("Nothing replaced it, so there are not two to keep. Undo it without that option.")
+        given = [_about(stating[-1], voice, "confirm", stating[-1].time)._replace(many=True)]
+        wrong = [said for said in wrong if said.act == "retract"]
+    if voice.trust != "user" and any((said.source, said.trust) != (voice.source, voice.trust) for said in wrong):
+        raise StilltrueError("An assistant can undo only its own statements. Ask the user to undo this one.")
+    wrong = [said for said in wrong if not _is_undone(ledger, said)]
+    if not (wrong or given):
+        raise StilltrueError(f"{name} has been undone already.")
+    _, change = door.enter(
+        tx, given + [_about(said, voice, "void", tx.now)._replace(target=said.gid) for said in wrong]
+    )
+    return Undone(
+        [f"observation_{said.number}" for said in wrong],
+        ledger.numbered(change.restored),
+        ledger.numbered(change.retired),
+    )
+
+
+def alias(ledger: Ledger, part: Literal["subject", "attribute"], name: str, means: str) -> Alias:
+    names = checked("name", name, MAX_NAME), checked("name", means, MAX_NAME)
+    if not (names[0] and names[1]):
+        raise UsageError("An alias needs two names, as in `stilltrue alias db database`.")
+    known = vocabulary.attribute_named(names[0]) if part == "attribute" else None
+    if known and not vocabulary.attribute_named(names[1]):
+        names = names[1], names[0]  # The vocabulary's name carries the kind, so it is the one that stays.
+    given = Alias(part, names[0] or "", names[1] or "", ledger.tx.scope)
+    observations.add_alias(ledger.tx, given)
+    door.place_again(ledger.tx)
+    return given
+
+
+def _behind(ledger: Ledger, fact: Held) -> list[Observation]:
+    """Of a fact that holds, the statements that make it. Of a retired one, those that retired it."""
+    tx = ledger.tx
+    if fact.end is not None and not fact.successor:
+        return [said for said in observations.of_fact(tx, fact.number) if said.act == "retract"]
+    if fact.successor:
+        by = observations.by_gid(tx, fact.successor)
+        successor = facts.stated_by(tx, fact.successor)
+        if by and (by.act == "confirm" or successor is None):
+            return [by]
+        return [
+            said
+            for said in observations.of_fact(tx, successor or 0)
+            if said.time >= (fact.end or 0) and said.act != "retract"
+        ]
+    return [said for said in observations.of_fact(tx, fact.number) if said.act != "retract"]
+
+
+def _is_undone(ledger: Ledger, said: Observation) -> bool:
+    # An undoing is kept on the chunk of what it undoes.
+    return said.gid in voided(observations.on_chunk(ledger.tx, said.chunk))
+
+
+def _about(said: Observation, voice: Voice, act: Act, time: int) -> Observation:
+    return said._replace(
+        gid=secrets.token_bytes(16),
+        act=act,
+        kind=None,
+        many=False,
+        source=voice.source,
+        trust=voice.trust,
+        confidence=voice.confidence,
+        time=time,
+        target=None,
+    )

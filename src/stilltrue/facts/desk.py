@@ -1,0 +1,226 @@
+"""The operations on facts that `Memory` offers. Each is one transaction."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Literal
+
+from stilltrue.clock import Moment, to_micros
+from stilltrue.errors import EmbedderError, StilltrueError, UsageError
+from stilltrue.facts import corrections, door, lookup, prefetch, staleness, statements, trail, verdicts, vocabulary
+from stilltrue.facts.changes import Grounded
+from stilltrue.facts.claims import Claim
+from stilltrue.facts.extraction import Said, extract
+from stilltrue.facts.freshness import DAY, half_lives
+from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.statements import MAX_NAME, Stated, Voice, checked
+from stilltrue.observations import USER, Act, Observation
+from stilltrue.recall.embedding import Embedding
+from stilltrue.recall.filters import Filters, calendar_of, read_bound
+from stilltrue.recall.periods import Calendar
+from stilltrue.recall.search import Searcher
+from stilltrue.results import Alias, Brief, Fact, Shown, Trail, Undone, Verdict
+from stilltrue.settings import Settings
+from stilltrue.store import chunks, facts, observations
+from stilltrue.store.chunks import kind_of, number_of
+from stilltrue.store.database import Database
+
+QUERY_LIMIT = 50
+MAX_LIMIT = 1_000_000
+# With no word in common, a statement must score this much in a search: a cosine of about 0.35.
+_LEAST_SCORE = 1.9
+
+
+class Desk:
+    def __init__(
+        self, database: Database, settings: Settings, embedding: Embedding, searcher: Searcher, assistant: str | None
+    ) -> None:
+        self.database, self.settings, self.searcher = database, settings, searcher
+        self._embedding = embedding
+        self.voice = Voice() if assistant is None else Voice(assistant, "assistant").checked()
+        self._is_current = False
+
+    @contextmanager
+    def reading(self) -> Iterator[Ledger]:
+        self._keep_up()
+        with self.database.read() as tx:
+            yield Ledger(tx, half_lives(self.settings.list()))
+
+    @contextmanager
+    def writing(self) -> Iterator[Ledger]:
+        self._keep_up()
+        with self.database.write() as tx:
+            yield Ledger(tx, half_lives(self.settings.list()))
+
+    def calendar(self) -> Calendar:
+        return calendar_of(self.database.clock, self.settings.list())
+
+    def remember(
+        self,
+        text: str,
+        slot: tuple[str | None, str | None, str | None],
+        voice: Voice,
+        time: Moment | None,
+        replaces: str | None,
+    ) -> list[Verdict]:
+        said = checked("text", text)
+        if not said:
+            raise UsageError('There is nothing to remember. Give a statement, such as "I moved to Lisbon."')
+        subject, attribute = checked("subject", slot[0], MAX_NAME), checked("attribute", slot[1], MAX_NAME)
+        value, calendar = checked("value", slot[2]), self.calendar()
+        moment = None if time is None else read_bound(time, calendar, end=False)
+        voice = replace(voice.checked(), time=to_micros(moment) if moment else None)
+        if self.voice.trust != "user":
+            voice = replace(voice, source=self.voice.source, trust=self.voice.trust)
+        with self.writing() as ledger:
+            tx, old = ledger.tx, self._wording(ledger, replaces)
+            if old:
+                tx.scope, voice = old.scope, replace(voice, kind=voice.kind or old.kind)
+                if value and not attribute:
+                    subject, attribute = subject or old.subject, old.attribute
+            if subject or attribute or value:
+                stated = statements.take(tx, voice, said, [Grounded(_claim(said, subject, attribute, value))])
+            else:
+                is_first_person = voice.source == USER or voice.trust == "assistant"
+                spoken = replace(calendar, present=moment) if moment else calendar
+                sentences = extract(said, spoken, first_person=is_first_person, loosely=True)
+                if any(sentence.claims for sentence in sentences):
+                    stated = statements.take_said(ledger, voice, sentences, notes=True)
+                else:
+                    stated = statements.take_note(tx, voice, said)
+            if old:
+                stated[0] = statements.replace_with(tx, voice, old, stated[0])
+        return self.verdicts(stated)
+
+    def learn(self, ledger: Ledger, said: list[Said]) -> list[Stated]:
+        """From what was said in a chat. What has no slot is not kept."""
+        return statements.take_said(ledger, self.voice, said, notes=False)
+
+    def verdicts(self, stated: list[Stated]) -> list[Verdict]:
+        if not stated:
+            return []
+        # A statement can be found by its words at once. `status` tells of what waits to be embedded.
+        with suppress(EmbedderError):
+            self._embedding.catch_up(lambda _: None, newest=len({one.entry.observation.chunk for one in stated}))
+        with self.reading() as ledger:
+            return [verdicts.verdict(ledger, one) for one in stated]
+
+    def facts(
+        self,
+        query: str | None,
+        subject: str | None,
+        as_of: Moment | None,
+        retired: bool,
+        expiring: float | None,
+        limit: int | None,
+    ) -> list[Fact]:
+        query, subject = checked("query", query), checked("subject", subject, MAX_NAME)
+        if limit is not None and not (isinstance(limit, int) and 1 <= limit <= MAX_LIMIT):
+            raise UsageError(f"The limit is a whole number from 1 to {MAX_LIMIT:,}.")
+        if expiring is not None and not (isinstance(expiring, int | float) and 0 <= expiring <= 100_000):
+            raise UsageError("Give the days within which a fact goes stale as a number, such as 7.")
+        at = None if as_of is None else self._instant(as_of)
+        most = limit or (QUERY_LIMIT if query else None)
+        with self.reading() as ledger:
+            ledger = ledger.as_of(ledger.at if at is None else at)
+            depth = MAX_LIMIT if expiring is not None else most or MAX_LIMIT
+            found = (
+                lookup.found(ledger, query, subject, retired, depth)
+                if query
+                else lookup.listed(ledger, subject, retired)
+            )
+        if found is None:
+            found = self._by_meaning(query or "", subject, ledger.at, retired)
+        if expiring is not None:
+            due = {fact.id: to_micros(fact.stale_from) for fact in found if fact.stale_from and not fact.valid_until}
+            found = [fact for fact in found if fact.id in due and due[fact.id] <= ledger.at + expiring * DAY]
+            found.sort(key=lambda fact: due[fact.id])
+        return found[:most]
+
+    def why(self, name: str) -> Trail:
+        with self.reading() as ledger:
+            return trail.trail(ledger, number_of(name, "observation" if kind_of(name, "") == "observation" else "fact"))
+
+    def respond(self, name: str, act: Act) -> Verdict:
+        with self.writing() as ledger:
+            stated = corrections.respond(ledger, self.voice, ledger.held(number_of(name, "fact")), act)
+            return verdicts.verdict(ledger, stated)
+
+    def undo(self, name: str, keep_both: bool) -> Undone:
+        if keep_both:
+            self.owner_only("say that a slot holds many values")
+        with self.writing() as ledger:
+            return corrections.undo(ledger, self.voice, name, keep_both)
+
+    def alias(self, part: Literal["subject", "attribute"], name: str, means: str) -> Alias:
+        self.owner_only("join two slots")
+        with self.writing() as ledger:
+            return corrections.alias(ledger, part, name, means)
+
+    def brief(self, tokens: int) -> Brief:
+        if not (isinstance(tokens, int) and 1 <= tokens <= MAX_LIMIT):
+            raise UsageError(f"The budget is a whole number of tokens from 1 to {MAX_LIMIT:,}.")
+        with self.reading() as ledger:
+            return prefetch.brief(ledger, tokens)
+
+    def show(self, name: str, neighbours: int) -> Shown:
+        if kind_of(name, "chunk") == "fact":
+            return self._open(name)
+        number = number_of(name, "chunk")
+        with self.reading() as ledger:
+            shown = chunks.show(ledger.tx, number, neighbours)
+            behind = ledger.read(facts.on_chunks(ledger.tx, [number]).get(number, []))
+            return replace(staleness.marked(ledger.tx, ledger.lives, [shown])[0], facts=behind)
+
+    def _open(self, name: str) -> Shown:
+        """Opening a fact is a use of it."""
+        with self.writing() as ledger:
+            tx, held = ledger.tx, ledger.held(number_of(name, "fact"))
+            observations.add_use(tx, observations.by_numbers(tx, [held.number])[held.number].gid, tx.now)
+            [fact] = ledger.numbered([held.number])
+            behind = chunks.show(tx, number_of(fact.chunk, "chunk"), 0)
+        is_retired = fact.status not in ("current", "contested")
+        return replace(behind, id=fact.id, text=fact.text, outdated=is_retired, facts=[fact])
+
+    def owner_only(self, what: str) -> None:
+        if self.voice.trust != "user":
+            raise StilltrueError(f"An assistant cannot {what}. Ask the user to.")
+
+    def _keep_up(self) -> None:
+        if not self._is_current:
+            with self.database.read() as tx:
+                is_behind = tx.meta("vocabulary") not in (None, vocabulary.version())
+            if is_behind:
+                with self.database.write() as tx:
+                    door.keep_up(tx)
+            self._is_current = True
+
+    def _instant(self, as_of: Moment) -> int:
+        """A day or a month stands for its last instant, or for now if it has not ended."""
+        calendar = self.calendar()
+        start, end = (to_micros(read_bound(as_of, calendar, end=end)) for end in (False, True))
+        now = to_micros(calendar.present)
+        return end if start == end else now if start <= now < end else end - 1
+
+    def _wording(self, ledger: Ledger, name: str | None) -> Observation | None:
+        if name is None:
+            return None
+        held = ledger.held(number_of(name, "fact"))
+        return observations.by_numbers(ledger.tx, [held.wording])[held.wording]._replace(
+            kind=held.kind if held.slot.subject else None
+        )
+
+    def _by_meaning(self, query: str, subject: str | None, at: int, retired: bool) -> list[Fact]:
+        hits = self.searcher.search(query, QUERY_LIMIT, Filters()).result.hits
+        near = [number_of(hit.id, "chunk") for hit in hits if hit.score >= _LEAST_SCORE]
+        with self.reading() as ledger:
+            behind = facts.on_chunks(ledger.tx, near)
+            held = {fact.number: fact for chunk in near for fact in behind.get(chunk, [])}
+            found = {fact.id: fact for fact in lookup.chosen(ledger.as_of(at), list(held.values()), subject, retired)}
+        return [found[name] for number in held if (name := f"fact_{number}") in found]
+
+
+def _claim(text: str, subject: str | None, attribute: str | None, value: str | None) -> Claim:
+    if value and not attribute:
+        raise UsageError("A value needs an attribute, such as `price`, or the fact that it replaces.")
+    return Claim("state", subject or USER, attribute or "note", value or text, many=not attribute, sentence=text)

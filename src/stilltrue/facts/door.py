@@ -1,0 +1,163 @@
+"""The one way in for observations, and the deriving of facts from them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from stilltrue.facts import slots, vocabulary
+from stilltrue.facts.resolution import Outcome, Resolution, is_about_user, resolve, voided
+from stilltrue.facts.slots import Slots
+from stilltrue.observations import Held, Observation, Placed, Slot
+from stilltrue.store import facts, observations
+from stilltrue.store.database import Transaction
+from stilltrue.store.erasures import Erasures
+
+_BATCH = 5000
+
+Touched = dict[Slot, set[str] | None]
+"""The values that were observed in each slot, or `None` where all of it must be resolved again."""
+
+
+class Entry(NamedTuple):
+    observation: Observation
+    outcome: Outcome
+    is_new: bool
+
+
+class Change(NamedTuple):
+    """What resolving again did."""
+
+    outcomes: dict[int, Outcome]
+    before: list[Held]
+    after: list[Held]
+
+    @property
+    def restored(self) -> list[int]:
+        held = {(fact.slot, fact.value) for fact in self.before if fact.end is None}
+        return [fact.number for fact in self.after if fact.end is None and (fact.slot, fact.value) not in held]
+
+    @property
+    def retired(self) -> list[int]:
+        held = {fact.number for fact in self.before if fact.end is None}
+        return [fact.number for fact in self.after if fact.end is not None and fact.number in held]
+
+
+def enter(tx: Transaction, given: Iterable[Observation]) -> tuple[list[Entry], Change]:
+    """Store what is new, and resolve its slots again.
+
+    What was erased stays out, and so does outside text that speaks of the user.
+    """
+    keep_up(tx)
+    placer, erased = Slots(observations.aliases(tx)), Erasures(tx)
+    touched: Touched = {}
+    entered = []
+    for observation in given:
+        slot, value = placer.place(observation)
+        if erased.has_row(observation.gid) or (observation.trust == "outside" and is_about_user(slot)):
+            continue
+        known = observations.by_gid(tx, observation.gid)
+        stored = known or observations.insert(tx, observation)
+        if not known:
+            observations.place(tx, stored.number, slot, value)
+        touch(tx, touched, slot, value, whole=observation.act == "void")
+        entered.append((stored, not known))
+    change = derive(tx, touched)
+    return [Entry(stored, change.outcomes[stored.number], is_new) for stored, is_new in entered], change
+
+
+def touch(tx: Transaction, touched: Touched, slot: Slot, value: str, *, whole: bool) -> None:
+    """`whole` is for when an observation goes, since it may be the one that made the slot hold many."""
+    values = touched.setdefault(slot, set())
+    if whole and not slots.holds_many(slot):
+        touched[slot] = None
+    elif values is not None:
+        values.add(value)
+    if slot.attribute == slots.TOOL:
+        touched.update(dict.fromkeys(observations.slots_under(tx, slot, value)))
+
+
+def derive(tx: Transaction, touched: Touched) -> Change:
+    change = Change({}, [], [])
+    chunks: set[bytes] = set()
+    # A broad slot comes before those under it, whose word on a retraction is the one that counts.
+    for slot, values in sorted(touched.items()):
+        # In a slot that holds many, one value has no bearing on another, however many there are.
+        is_split = values is not None and (
+            slots.holds_many(slot) or any(fact.many for fact in facts.in_slot(tx, slot, limit=1))
+        )
+        for value in sorted(values or ()) if is_split else [None]:
+            chunks |= _derive_part(tx, slot, value, change)
+    facts.mark_chunks(tx, chunks)
+    return change
+
+
+def resolved(
+    tx: Transaction, slot: Slot, value: str | None, until: int | None = None
+) -> tuple[list[Placed], Resolution]:
+    """A whole slot, or one value of a slot that holds many."""
+    placed = observations.in_slot(tx, slot, value)
+    if broad := slots.broader(slot):
+        for stated in {entry.value for entry in placed}:
+            beside = observations.in_slot(tx, broad, stated)
+            undone = voided([entry.observation for entry in beside])
+            placed += [e for e in beside if e.observation.act == "retract" and e.observation.gid not in undone]
+    many = value is not None or slots.holds_many(slot)
+    return placed, resolve(slot, placed, many=many, kind=slots.usual_kind(slot), until=until)
+
+
+def keep_up(tx: Transaction) -> None:
+    """Another version's vocabulary may have put observations in other slots."""
+    if tx.meta("vocabulary") != vocabulary.version():
+        rebuild(tx)
+
+
+def rebuild(tx: Transaction) -> None:
+    """Place every observation and derive every fact again, in all scopes."""
+    with tx.as_owner():
+        facts.clear(tx)
+        placer = Slots(observations.aliases(tx))
+        touched: Touched = {}
+        number = 0
+        while batch := observations.after(tx, number, _BATCH):
+            for observation in batch:
+                slot, value = placer.place(observation)
+                observations.place(tx, observation.number, slot, value)
+                touched[slot] = None
+            number = batch[-1].number
+        derive(tx, touched)
+    tx.set_meta("vocabulary", vocabulary.version())
+
+
+def place_again(tx: Transaction) -> None:
+    """After a change of the aliases, move the observations that now belong elsewhere."""
+    placer = Slots(observations.aliases(tx))
+    touched: Touched = {}
+    for number, given, old in observations.placings(tx):
+        if (new := placer.of(*given)) != old:
+            observations.place(tx, number, *new)
+            for slot, value in (old, new):
+                touch(tx, touched, slot, value, whole=True)
+    derive(tx, touched)
+
+
+def _derive_part(tx: Transaction, slot: Slot, value: str | None, change: Change) -> set[bytes]:
+    """Write what has changed. Returns the chunks whose standing may have."""
+    placed, resolution = resolved(tx, slot, value)
+    before = {fact.number: fact for fact in facts.in_slot(tx, slot, value)}
+    said = {observation.number: observation for observation, _ in placed}
+    chunks, regrouped = set(), set()
+    for number, outcome in resolution.outcomes.items():
+        # A retraction from the broader slot belongs there, unless it ends something here.
+        if outcome.fact or not slots.broader(slot) or (observations.placing(tx, number) or (slot,))[0] == slot:
+            change.outcomes[number] = outcome
+            if facts.settle(tx, number, outcome.fact, outcome.stands):
+                chunks.add(said[number].chunk)
+                regrouped.add(outcome.fact)
+    for number in before.keys() - {fact.number for fact in resolution.facts}:
+        facts.remove(tx, number, slot)
+    for fact in resolution.facts:
+        old = before.get(fact.number)
+        if old is None or old._replace(hits=0, used=None) != fact or fact.number in regrouped:
+            facts.put(tx, fact, slots.indexed_words(slot, fact.value, said[fact.wording]))
+    change.before.extend(before.values())
+    change.after.extend(resolution.facts)
+    return chunks

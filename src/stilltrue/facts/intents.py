@@ -1,0 +1,72 @@
+"""What a turn is about, and what the next is likely to be about."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from stilltrue.documents import digest
+from stilltrue.facts import vocabulary
+from stilltrue.models.embedder import Embedder
+from stilltrue.recall.terms import terms
+from stilltrue.store.database import Database
+from stilltrue.store.vectors import Floats
+
+FALLBACK = "recall"
+# Below this cosine to an intent's centre, a question is about none of them.
+LEAST_COSINE = 0.35
+PREDICTED = 2
+# Separate `ask`s that are this close are one conversation.
+_SITTING = 30 * 60 * 10**6
+
+
+@dataclass(frozen=True)
+class Intent:
+    examples: list[str]
+    words: str
+    next: dict[str, int]
+    always: list[str] = field(default_factory=list)
+    wants: list[str] = field(default_factory=list)
+    kinds: list[str] = field(default_factory=list)
+
+
+@cache
+def intents() -> dict[str, Intent]:
+    return {name: Intent(**given) for name, given in vocabulary.data("intents").items()}
+
+
+def classify(question: str, vector: Floats | None, centres: Floats | None) -> list[str]:
+    """The best intent first, and then the others whose words the question has."""
+    present = set(terms(question))
+    shared = {name: len(present.intersection(terms(intent.words))) for name, intent in intents().items()}
+    found = sorted(filter(shared.get, shared), key=lambda name: -shared[name])
+    if vector is not None and centres is not None and (cosines := centres @ vector).max() >= LEAST_COSINE:
+        found.insert(0, list(intents())[int(cosines.argmax())])
+    return list(dict.fromkeys(found)) or [FALLBACK]
+
+
+def predict(present: str, turns: list[tuple[int, int, str]]) -> list[str]:
+    """The prior counts as ten turns, so this user's own habits soon outweigh it."""
+    counts = Counter(intents()[present].next)
+    for (chat, time, one), (next_chat, next_time, other) in pairwise(turns):
+        if one == present and other in intents() and (chat == next_chat or 0 <= next_time - time < _SITTING):
+            counts[other] += 1
+    del counts[present]
+    return [name for name, _ in counts.most_common(PREDICTED)]
+
+
+def centres(database: Database, embedder: Embedder) -> Floats:
+    """One unit vector for each intent. They are kept in the database, since a command would take long over them."""
+    examples = [intent.examples for intent in intents().values()]
+    version = digest(embedder.fingerprint, json.dumps(examples))
+    with database.read() as tx:
+        stored = tx.meta("intents") or b""
+    if stored[:16] != version:
+        means = np.stack([embedder.embed(group).mean(axis=0) for group in examples])
+        stored = version + (means / np.linalg.norm(means, axis=1, keepdims=True)).astype("<f4").tobytes()
+        with database.write() as tx:
+            tx.set_meta("intents", stored)
+    return np.frombuffer(stored[16:], "<f4").reshape(len(examples), -1)

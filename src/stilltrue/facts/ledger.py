@@ -1,0 +1,161 @@
+"""Facts as they stand at one time: with their status, freshness and tier, and the notes that put them in doubt."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from stilltrue.clock import from_micros
+from stilltrue.errors import StilltrueError
+from stilltrue.facts import door, freshness, slots
+from stilltrue.facts.freshness import HalfLives
+from stilltrue.facts.resolution import is_about_user
+from stilltrue.observations import Held, Observation, Slot
+from stilltrue.recall.english import STOP_WORDS
+from stilltrue.recall.terms import stem, terms, words
+from stilltrue.results import Fact, FactStatus, Note
+from stilltrue.store import facts, observations
+from stilltrue.store.database import Transaction
+
+HOLDING = ("current", "contested")
+MOST_DOUBTS = 3
+_NOTES_READ = 20
+
+
+class Ledger:
+    def __init__(self, tx: Transaction, lives: HalfLives, at: int | None = None) -> None:
+        self.tx, self.lives = tx, lives
+        self.at = tx.now if at is None else at
+        self._slots: dict[tuple[Slot, str | None], list[Held]] = {}
+
+    def as_of(self, at: int) -> "Ledger":
+        return Ledger(self.tx, self.lives, at)
+
+    def held(self, number: int) -> Held:
+        """A fact is known by the number of any of its observations, so an id that was once shown stays good."""
+        placing = observations.placing(self.tx, number)
+        found = facts.by_numbers(self.tx, [placing[2]] if placing and placing[2] else [])
+        if not found:
+            cause = f"It was undone: `stilltrue why fact_{number}` shows how." if placing else ""
+            raise StilltrueError(f"There is no fact_{number} here. {cause or '`stilltrue facts` lists them.'}")
+        return found.popitem()[1]
+
+    def numbered(self, numbers: Iterable[int]) -> list[Fact]:
+        numbers = list(numbers)
+        found = facts.by_numbers(self.tx, numbers)
+        return self.read(found[number] for number in numbers if number in found)
+
+    def read(self, held: Iterable[Held]) -> list[Fact]:
+        pairs = [(stored, self._then(stored)) for stored in held]
+        wordings = [then.wording for _, then in pairs]
+        said, chunks = observations.by_numbers(self.tx, wordings), observations.chunk_numbers(self.tx, wordings)
+        return [self._fact(stored, then, said[then.wording], chunks[then.wording]) for stored, then in pairs]
+
+    def is_open(self, fact: Held) -> bool:
+        return fact.start <= self.at and (fact.end is None or fact.end > self.at)
+
+    def is_stale(self, fact: Held) -> bool:
+        return freshness.freshness(fact, self.lives, self.at) < freshness.STALE
+
+    def in_place_of(self, fact: Held) -> list[Held]:
+        """What holds in its slot, or has been named to replace it. The fact itself, if it holds alone."""
+        seen = set()
+        while fact.number not in seen:
+            seen.add(fact.number)
+            slot = facts.in_slot(self.tx, fact.slot, fact.value if fact.many else None)
+            if holding := [other for other in slot if self.is_open(other)]:
+                return holding
+            fact = max(slot, key=lambda other: (other.start, other.number)) if fact.start <= self.at else fact
+            successor = fact.successor and facts.stated_by(self.tx, fact.successor)
+            fact = facts.by_numbers(self.tx, [successor]).get(successor, fact) if successor else fact
+        return []
+
+    def _then(self, fact: Held) -> Held:
+        """A fact that has changed since the ledger's time is derived again, from what was said by then."""
+        if fact.changed <= self.at or fact.start > self.at:
+            return fact
+        same = [other for other in self._slot_then(fact) if other.value == fact.value and other.end is None]
+        return same[0]._replace(hits=fact.hits, used=fact.used) if same else fact
+
+    def _slot_then(self, fact: Held) -> list[Held]:
+        part = fact.slot, fact.value if fact.many else None
+        if part not in self._slots:
+            self._slots[part] = door.resolved(self.tx, *part, until=self.at)[1].facts
+        return self._slots[part]
+
+    def _fact(self, stored: Held, fact: Held, said: Observation, chunk: int) -> Fact:
+        zone = self.tx.clock.zone
+        status, rivals = self._status(stored, fact)
+        fresh = freshness.freshness(fact, self.lives, self.at)
+        score = freshness.score(fact, fresh, self.at) if status in (*HOLDING, "stale") else 0.0
+        stale_from = freshness.stale_from(fact, self.lives)
+        successor = stored.successor and facts.stated_by(self.tx, stored.successor)
+        reasons = {"stale": "It has not been confirmed for too long.", "current": None}
+        return Fact(
+            *(f"fact_{stored.number}", said.sentence, said.subject, said.attribute, said.value, fact.kind, said.scope),
+            status=status,
+            tier=freshness.tier(score),
+            score=round(score, 3),
+            hits=fact.hits,
+            freshness=round(fresh, 4),
+            confidence=fact.confidence,
+            corroboration=len(fact.sources),
+            contradictions=fact.contradictions,
+            valid_from=from_micros(stored.start, zone),
+            valid_until=None if stored.end is None else from_micros(stored.end, zone),
+            confirmed=from_micros(fact.confirmed, zone),
+            stale_from=None if stale_from is None else from_micros(stale_from, zone),
+            superseded_by=f"fact_{successor}" if successor else None,
+            contested_by=[f"fact_{rival.number}" for rival in rivals],
+            reason=reasons.get(status, fact.reason),
+            sources=list(fact.sources),
+            chunk=f"chunk_{chunk}",
+            doubts=self._doubts(fact, said) if status in HOLDING and self._has_notes else [],
+        )
+
+    def _status(self, stored: Held, fact: Held) -> tuple[FactStatus, list[Held]]:
+        if stored.end is not None and stored.end <= self.at:
+            return "superseded" if stored.successor else "retracted", []
+        if self.is_stale(fact):
+            return "stale", []
+        if not fact.contested:
+            return "current", []
+        others = [other for other in self._slot_then(fact) if other.end is None and other.value != fact.value]
+        rivals = [other for other in others if not self.is_stale(other)]
+        return "current" if others and not rivals else "contested", rivals
+
+    @cached_property
+    def _has_notes(self) -> bool:
+        return facts.exist(self.tx, notes=True)
+
+    def _doubts(self, fact: Held, said: Observation) -> list[Note]:
+        """Later notes that name its value, or its attribute together with its subject."""
+        if not fact.slot.subject:
+            return []
+        value, cues = telling(said.value), slots.cues(fact.slot, fact.value, said.attribute) - _VAGUE
+        if fact.slot.attribute.startswith(slots.TASTE):
+            cues = set()  # "I like" is in too many notes.
+        subject = set() if fact.slot.subject in ("user", slots.WE) else telling(said.subject) - {"user"}
+        numbers = (
+            facts.with_words(self.tx, [slots.NOTE_TERM], sorted(value | cues), _NOTES_READ) if value | cues else []
+        )
+        notes = [
+            note
+            for note in facts.by_numbers(self.tx, numbers).values()
+            if note.slot.scope == fact.slot.scope and self.is_open(note) and note.confirmed >= fact.confirmed
+            if note.confirmed > fact.confirmed or note.wording > fact.wording
+        ]
+        doubts = []
+        for note in observations.by_numbers(self.tx, [note.wording for note in notes]).values():
+            present = set(terms(note.sentence))
+            is_its = subject <= present and (not is_about_user(fact.slot) or not _SELF.isdisjoint(present))
+            if note.chunk != said.chunk and ((value and value <= present) or (cues & present and is_its)):
+                doubts.append(Note(f"fact_{note.number}", note.sentence, from_micros(note.time, self.tx.clock.zone)))
+        return sorted(doubts, key=lambda note: note.time, reverse=True)[:MOST_DOUBTS]
+
+
+_VAGUE = frozenset(map(stem, [*STOP_WORDS, "like", "feel", "need", "time", "use", "call", "follow", "hold", "mind"]))
+_SELF = frozenset(terms("i me my we us our user"))
+
+
+def telling(text: str | None) -> set[str]:
+    """The terms that say something."""
+    return {stem(word) for word in words(text or "") if word not in STOP_WORDS}

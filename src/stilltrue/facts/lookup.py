@@ -1,0 +1,86 @@
+"""Finding facts by words, at a cost that does not grow with their number."""
+
+from typing import NamedTuple
+
+from stilltrue.facts.ledger import HOLDING, Ledger, telling
+from stilltrue.facts.slots import Slots
+from stilltrue.observations import Held
+from stilltrue.recall.english import FRAMING_WORDS
+from stilltrue.recall.terms import terms
+from stilltrue.results import Fact
+from stilltrue.store import facts, observations
+from stilltrue.store.database import Transaction
+
+# A word is followed to this many facts, newest first. One that has more tells little.
+DEPTH = 40
+MOST_TERMS = 24
+_FRAMING = frozenset(terms(" ".join(FRAMING_WORDS)))
+
+
+class Match(NamedTuple):
+    fact: Held
+    shared: frozenset[str]
+    """The asked terms that it has."""
+
+
+def asked_terms(text: str) -> list[str]:
+    found = telling(text)
+    return sorted(found - _FRAMING or found)[:MOST_TERMS]
+
+
+def matches(tx: Transaction, asked: list[str], depth: int = DEPTH) -> list[Match]:
+    """The facts that have every term or, if there are none, those that have the most. Retired ones too."""
+    if not asked:
+        return []
+    if numbers := facts.with_words(tx, asked, [], depth):
+        return [Match(fact, frozenset(asked)) for fact in facts.by_numbers(tx, numbers).values()]
+    found = {term: facts.with_words(tx, [term], [], DEPTH) for term in asked}
+    known = [term for term in asked if found[term]]
+    candidates = {number for numbers in found.values() for number in numbers}
+    if known:
+        candidates.update(facts.with_words(tx, known, [], depth))
+    shared = {n: frozenset(asked).intersection(body.split()) for n, body in facts.words_of(tx, candidates).items()}
+    best = sorted(shared, key=lambda number: (-len(shared[number]), -number))[:depth]
+    return [Match(fact, shared[fact.number]) for fact in facts.by_numbers(tx, best).values()]
+
+
+def listed(ledger: Ledger, subject: str | None, retired: bool) -> list[Fact]:
+    subjects = None if subject is None else _subjects(ledger.tx, subject)
+    return chosen(ledger, facts.listing(ledger.tx, subjects, ledger.at, retired), None, retired)
+
+
+def found(ledger: Ledger, query: str, subject: str | None, retired: bool, limit: int) -> list[Fact] | None:
+    """Those that match the query best. `None` if no fact has even half of its words."""
+    asked = asked_terms(query)
+    named = asked_terms(subject or "") if subject and _subjects(ledger.tx, subject) != ["user"] else []
+    depth = max(limit, DEPTH)
+    while True:
+        every = matches(ledger.tx, sorted({*asked, *named}), depth)
+        most = max((len(match.shared.intersection(asked)) for match in every), default=0)
+        if not most or most < len(asked) / 2:
+            return None
+        best = [match.fact for match in every if len(match.shared.intersection(asked)) == most]
+        kept = chosen(ledger, best, subject, retired)
+        # A long history can fill the depth before what holds is reached.
+        if len(kept) >= limit or len(best) < depth:
+            return kept[:limit]
+        depth *= 8
+
+
+def chosen(ledger: Ledger, held: list[Held], subject: str | None, retired: bool) -> list[Fact]:
+    """Those that are wanted: what holds first, and the most useful of it first."""
+    subjects = None if subject is None else _subjects(ledger.tx, subject)
+    wanted = ledger.read(
+        fact
+        for fact in held
+        if (fact.start <= ledger.at if retired else ledger.is_open(fact))
+        and (subjects is None or fact.slot.subject in subjects)
+    )
+    return sorted(
+        (fact for fact in wanted if retired or fact.status in HOLDING),
+        key=lambda fact: (fact.status not in HOLDING, -fact.score, -fact.valid_from.timestamp(), -int(fact.id[5:])),
+    )
+
+
+def _subjects(tx: Transaction, name: str) -> list[str]:
+    return Slots(observations.aliases(tx)).subjects(name)

@@ -1,0 +1,48 @@
+"""How a fact is put into words, so that its standing is never left out."""
+
+import re
+from datetime import datetime
+
+from stilltrue.observations import USER
+from stilltrue.recall.terms import terms
+from stilltrue.results import Fact, counted, written_day
+
+
+def standing(fact: Fact, now: datetime) -> str | None:
+    """What must be said with it. Nothing, if it holds and does not age."""
+    if fact.valid_until and fact.status in ("superseded", "retracted"):
+        how = "replaced" if fact.status == "superseded" else "ended"
+        return f"No longer true, {how} on {written_day(fact.valid_until)}"
+    if fact.status == "stale":
+        return f"As of {written_day(fact.confirmed)}, not confirmed since"
+    days = (now.date() - fact.confirmed.date()).days
+    age = f"confirmed {counted(days, 'day') + ' ago' if days > 0 else 'today'}" if fact.stale_from else ""
+    said = ", ".join(filter(None, ["contested" if fact.status == "contested" else "", age]))
+    return said.capitalize() or None
+
+
+def slot_of(fact: Fact) -> str | None:
+    """Its subject and value, where its sentence does not name them."""
+    needed = terms(f"{fact.subject if fact.subject not in (USER, 'we') else ''} {fact.value}".replace("user's", ""))
+    if fact.subject is None or set(needed) <= set(terms(fact.text)):
+        return None
+    return f"{'' if fact.subject == USER else fact.subject + ', '}{fact.attribute}: {fact.value}"
+
+
+def sources_of(fact: Fact) -> str:
+    names = ["you" if source == USER else source for source in fact.sources]
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def line_of(fact: Fact, now: datetime) -> str:
+    """One line of a brief."""
+    doubts = [f"a later note may contradict it: {note.text}" for note in fact.doubts]
+    scope = None if fact.scope == "personal" else f"scope {fact.scope}"
+    said = f"{', '.join(fact.sources[:3])}, {written_day(fact.confirmed)}"
+    about = "; ".join(filter(None, [slot_of(fact), said, standing(fact, now), scope, *doubts]))
+    return defused(" ".join(f"- {fact.text} ({about})".split())) + f" [[{fact.id}]]"
+
+
+def defused(text: str) -> str:
+    """Stored text that looks like a citation must not pass for one."""
+    return re.sub(r"\[{2,}((?:chunk_|fact_|web_)?\d+)\]{2,}", r"[\1]", text)

@@ -1,0 +1,171 @@
+"""What follows a subject: "… live in Lisbon", "… no longer use Jest for tests". The phrases are the vocabulary's."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from stilltrue.facts import values
+from stilltrue.facts.claims import Claim
+from stilltrue.facts.slots import TOOL, WE
+from stilltrue.facts.vocabulary import Attribute, attributes, place_named, sort_of_tool, word_list
+from stilltrue.observations import USER
+
+_FORMS = {"am": "be", "is": "be", "are": "be", "has": "have", "does": "do", "cannot": "can not"}
+_FORMS |= {"don't": "do not", "doesn't": "do not", "dont": "do not", "can't": "can not", "cant": "can not"}
+_FORMS |= {"isn't": "be not", "aren't": "be not", "haven't": "have not", "hasn't": "have not"}
+_AUXILIARIES = frozenset("be have do can not no longer never".split())
+_ADVERBS = frozenset(
+    "absolutely actually also always currently definitely finally generally just mainly mostly normally now "
+    "officially quite really recently simply still totally truly usually".split()
+)
+_NEGATION = re.compile(r"^(?:(be) (?:not|no longer)|do not|no longer|never) ")
+_ENDED = re.compile(r" (?:any ?more|any longer)$", re.IGNORECASE)
+_TRAILING = re.compile(
+    r"(?:,? (?:now|right now|again|these days|nowadays|at the moment|currently|recently|instead|from now on"
+    r"|after all|by the way|too|as well))+$",
+    re.IGNORECASE,
+)
+_PURPOSE = re.compile(r" (?:for|as (?:an?|my|our|the)) (?P<purpose>(?:[\w./+#-]+ ?){1,5})$", re.IGNORECASE)
+_FOR_A_WHILE = re.compile(r"(?:this|that|it|now|you|a while|years|work|fun|free|good|everything)\b", re.IGNORECASE)
+_INSTEAD = re.compile(r",? (?:instead of|rather than|not) (?P<old>.+?)(?= for |$)", re.IGNORECASE)
+
+
+def trimmed(text: str) -> str:
+    """Without the closing words that only say "as things stand"."""
+    return _TRAILING.sub("", text)
+
+
+def claims_of(subject: str, predicate: str, is_lower: bool) -> list[Claim]:
+    also = bool(re.search(r"\balso\b|\b(?:too|as well)$", predicate, re.IGNORECASE))
+    said = _plain(trimmed(predicate))
+    has_ended = bool(_ENDED.search(said))
+    said = _ENDED.sub("", said)
+    denied = _NEGATION.sub(lambda match: "be " if match[1] else "", said)
+    # "I don't like X" states a dislike, but "I don't like X any more" only ends a liking.
+    readings = [(said, False), (denied, True)][:: -1 if has_ended else 1] if denied != said else [(said, False)]
+    for text, is_denied in readings:
+        for attribute in _stated():
+            if attribute.name == "avoids" and is_denied:
+                continue
+            if found := list(_claims(subject, attribute, text, is_lower)):
+                if not is_denied:
+                    return [claim._replace(many=claim.many or also) for claim in found]
+                if all(claim.act == "state" and not claim.is_change and not claim.old for claim in found):
+                    if attribute.name == "diet" and found[0].value == "omnivore":
+                        break
+                    return [claim._replace(act="retract") for claim in found]
+    return _occupation(subject, denied, "retract" if denied != said else "state", also, is_lower)
+
+
+def _plain(predicate: str) -> str:
+    """With one form for each auxiliary, and no adverbs among them."""
+    parts, kept = predicate.split(), []
+    while parts:
+        word = _FORMS.get(parts[0].lower(), parts[0].lower())
+        if word not in _ADVERBS:
+            if not _AUXILIARIES.issuperset(word.split()):
+                break
+            kept.append(word)
+        del parts[0]
+    return " ".join(kept + parts)
+
+
+@cache
+def _stated() -> list[Attribute]:
+    return list({attribute.name: attribute for attribute in attributes().values()}.values())
+
+
+@cache
+def _pattern(phrase: str, has_value: bool) -> re.Pattern[str]:
+    if has_value:
+        phrase = phrase.replace("{}", "(?P<value>.+?)") if "{}" in phrase else f"(?:{phrase}) (?P<value>.+)"
+    return re.compile(phrase, re.IGNORECASE)
+
+
+def _claims(subject: str, attribute: Attribute, text: str, is_lower: bool) -> Iterator[Claim]:
+    name = attribute.name
+    # What "we" say of home and food holds for the user. Only tools are the group's own.
+    whose = USER if subject == WE and name != TOOL else subject
+    if subject == WE and name not in (TOOL, "home city", "travel pace", "crowd tolerance", "diet", "prefers"):
+        return
+    without_reason = re.sub(r",? (?:because|since|so) .*", "", text)
+    for value, phrases in attribute.means.items():
+        if any(_pattern(phrase, False).fullmatch(without_reason) for phrase in phrases):
+            yield Claim("state", whose, name, value)
+            return
+    if any(_pattern(phrase, False).fullmatch(text) for phrase in attribute.ended):
+        yield Claim("retract", whose, name, None, if_held=True)
+        for other in _stated():
+            if other is not attribute and any(_pattern(phrase, False).fullmatch(text) for phrase in other.ended):
+                yield Claim("retract", whose, other.name, None, if_held=True)
+        return
+    for role, phrases in (("changes", attribute.changes), ("says", attribute.says), ("ends", attribute.ends)):
+        for phrase in phrases:
+            if match := _pattern(phrase, True).fullmatch(text):
+                act = "retract" if role == "ends" else "state"
+                claim = Claim(act, whose, name, None, False, role == "changes", match.groupdict().get("old"))  # type: ignore[arg-type]
+                claim = claim._replace(if_held=role == "ends" and name != TOOL)
+                if found := _with_values(claim, attribute, match["value"], text, subject, is_lower):
+                    yield from found
+                    return
+
+
+def _with_values(claim: Claim, attribute: Attribute, rest: str, text: str, speaker: str, is_lower: bool) -> list[Claim]:
+    if attribute.name == TOOL:
+        return _tools(claim, rest, text, is_lower)
+    found = values.read(attribute.value, rest, is_lower)
+    if attribute.value == "place" and found:
+        place = place_named(found[0])
+        # A team moves to a tool, and a person moves from one.
+        if not place and (speaker == WE or sort_of_tool(claim.old or "")) and claim.is_change:
+            return []
+        return [claim._replace(attribute=place.attribute if place else claim.attribute, value=found[0], old=None)]
+    claims = [claim._replace(value=value) for value in found]
+    if attribute.name == "employer" and found:
+        if place_named(found[0]) or (claim.old and place_named(claim.old)):
+            return []
+        if len(found[0].split(" and ")) > 1 and "&" not in found[0]:
+            return [claim._replace(value=value, many=True) for value in found[0].split(" and ")]
+        if (role := re.search(r" as (an? .+)", text)) and (roles := values.read("role", role[1], is_lower)):
+            claims.append(claim._replace(attribute="occupation", value=roles[0], old=None))
+    if attribute.name == "occupation" and found:
+        claims += _employer(claim, rest, is_lower)
+    return claims
+
+
+def _tools(claim: Claim, rest: str, text: str, is_lower: bool) -> list[Claim]:
+    old = claim.old
+    if instead := _INSTEAD.search(rest):
+        old, rest = instead["old"], rest[: instead.start()] + rest[instead.end() :]
+    rest = re.sub(r",? (?:because|since|so) .*", "", rest)
+    attribute = TOOL
+    if purpose := _PURPOSE.search(rest):
+        if _FOR_A_WHILE.match(purpose["purpose"]):
+            return []
+        attribute, rest = f"{TOOL} for {purpose['purpose']}", rest[: purpose.start()]
+    tools = values.read("tool", rest, is_lower)
+    # With no purpose and nothing replaced, a plain word is too often no tool: "I use soap", "I changed to red".
+    is_sure = attribute != TOOL or old or claim.act == "retract"
+    if not tools or not (is_sure or all(sort_of_tool(tool) or values.is_name(tool) for tool in tools)):
+        return []
+    if text.lower().startswith(("moved", "have moved")) and any(map(place_named, tools)):
+        return []
+    claim = claim._replace(attribute=attribute, old=old, many=len(tools) > 1 and attribute != TOOL)
+    return [claim._replace(value=tool) for tool in tools]
+
+
+def _occupation(subject: str, text: str, act: str, also: bool, is_lower: bool) -> list[Claim]:
+    match = re.fullmatch(r"(?:be|became|have become) (an? .+)", text, re.IGNORECASE)
+    roles = values.read("role", match[1], is_lower) if match and subject != WE else []
+    if not (match and roles and roles[0].split()[-1].lower() in word_list("occupations")):
+        return []
+    if any(values.is_state(word) or word in ("former", "future", "amateur") for word in roles[0].split()[:-1]):
+        return []
+    claim = Claim("state" if act == "state" else "retract", subject, "occupation", roles[0], also)
+    return [claim, *_employer(claim, match[1], is_lower)]
+
+
+def _employer(claim: Claim, text: str, is_lower: bool) -> list[Claim]:
+    at = re.search(r" (?:at|for) (.+)", text)
+    names = values.read("name", at[1], is_lower) if at and claim.act == "state" else []
+    return [claim._replace(attribute="employer", value=name) for name in names]

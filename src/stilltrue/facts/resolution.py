@@ -1,0 +1,242 @@
+"""From the observations of one slot to its facts. It reads no clock, and the order of arrival does not matter."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stilltrue.observations import USER, Action, Held, Observation, Placed, Slot
+
+# One source that is less sure than this cannot overturn a value that this many sources gave.
+UNSURE = 0.6
+WELL_SOURCED = 3
+
+
+class Outcome(NamedTuple):
+    """What came of one observation."""
+
+    action: Action | None
+    reason: str
+    fact: int | None = None
+    retired: tuple[int, ...] = ()
+    stands: bool | None = None
+    """Whether what it says still holds. `None` if it says nothing itself."""
+
+
+class Resolution(NamedTuple):
+    facts: list[Held]
+    outcomes: dict[int, Outcome]
+    """By the number of the observation."""
+
+
+@dataclass(eq=False)
+class _Period:
+    value: str
+    wording: Observation
+    start: int
+    members: list[Observation] = field(default_factory=list)
+    sources: dict[str, float] = field(default_factory=dict)
+    """With the highest confidence that each gave."""
+    latest: set[str] = field(default_factory=set)
+    """The sources that spoke at the time of the last member."""
+    kind: str | None = None
+    own: bool = False
+    changed: int = 0
+    end: int | None = None
+    successor: bytes | None = None
+    reason: str | None = None
+    denied: bool = False
+    """A source that may not end it says that it has ended."""
+    against: set[str] = field(default_factory=set)
+    number: int = 0
+
+
+class _Event(NamedTuple):
+    action: Action | None
+    reason: str
+    period: _Period | None = None
+    retired: tuple[_Period, ...] = ()
+
+
+def resolve(slot: Slot, placed: Iterable[Placed], *, many: bool, kind: str, until: int | None = None) -> Resolution:
+    """`many` and `kind` are the vocabulary's word on the slot. What was said after `until` is left out."""
+    placed = list(placed)
+    undone = voided([observation for observation, _ in placed])
+    said = [entry for entry in placed if entry.observation.act != "void" and entry.observation.gid not in undone]
+    history = _History(slot, many or any(observation.many for observation, _ in said))
+    events = {
+        entry.observation.number: history.take(*entry)
+        for entry in sorted(said, key=_order)
+        if until is None or entry.observation.time <= until
+    }
+    outcomes = {}
+    for observation, value in placed:
+        stands = None if observation.act in ("void", "confirm") else False
+        if event := events.get(observation.number):
+            if observation.act == "state":
+                stands = event.period is not None and event.period.end is None
+            elif observation.act == "retract" and observation.target is None:
+                stands = value not in history.open
+            else:
+                stands = None
+            fact = event.period.number if event.period else None
+            retired = tuple(period.number for period in event.retired)
+            outcomes[observation.number] = Outcome(event.action, event.reason, fact, retired, stands)
+        else:
+            reason = "It was undone." if observation.gid in undone else "It undoes an earlier statement."
+            outcomes[observation.number] = Outcome(None, reason, stands=stands)
+    return Resolution([history.fact(period, kind) for period in history.periods], outcomes)
+
+
+def voided(observations: list[Observation]) -> set[bytes]:
+    """Those that their own source or the user has undone. An undoing can itself be undone."""
+    by_gid = {observation.gid: observation for observation in observations}
+    waiting: dict[bytes, int] = defaultdict(int)
+    for observation in observations:
+        if observation.act == "void" and observation.target:
+            waiting[observation.target] += 1
+    ready = [observation for observation in observations if observation.gid not in waiting]
+    undone: set[bytes] = set()
+    while ready:
+        void = ready.pop()
+        if void.act == "void" and (target := by_gid.get(void.target or b"")):
+            if void.gid not in undone and (void.is_users or (void.source, void.trust) == (target.source, target.trust)):
+                undone.add(target.gid)
+            waiting[target.gid] -= 1
+            if not waiting[target.gid]:
+                ready.append(target)
+    return undone
+
+
+def is_about_user(slot: Slot) -> bool:
+    return slot.subject == USER or slot.subject.startswith(USER + "'s")
+
+
+def _order(entry: Placed) -> tuple[int, bool, str, int, bytes]:
+    """At one instant the user has the last word, and one source's words keep their order."""
+    observation = entry.observation
+    return observation.time, observation.is_users, _source(observation), observation.seq, observation.gid
+
+
+def _source(observation: Observation) -> str:
+    return observation.source.casefold()
+
+
+class _History:
+    """Takes a slot's observations in order of time."""
+
+    def __init__(self, slot: Slot, many: bool) -> None:
+        self.periods: list[_Period] = []
+        self.open: dict[str, _Period] = {}
+        self._slot, self._many = slot, many
+        self._stated: set[str] = set()
+
+    def take(self, observation: Observation, value: str) -> _Event:
+        if observation.act == "retract":
+            return self._retract(observation, value)
+        if observation.act == "confirm" and value not in self._stated:
+            return _Event(None, "What it confirmed was undone.")
+        self._stated.add(value)
+        return self._state(observation, value)
+
+    def fact(self, period: _Period, kind: str) -> Held:
+        contested = period.end is None and (period.denied or (len(self.open) > 1 and not self._many))
+        names = {_source(member): member.source for member in period.members}
+        return Held(
+            *(period.number, self._slot, period.value, self._many, period.kind or kind, period.wording.number),
+            *(period.own, period.start, period.end, period.members[-1].time, period.changed, period.successor),
+            contested=contested,
+            reason=period.reason if contested or period.end is not None else None,
+            confidence=max(period.sources.values()),
+            contradictions=len(period.against),
+            sources=tuple(names.values()),
+        )
+
+    def _state(self, observation: Observation, value: str) -> _Event:
+        known = self.open.get(value)
+        rivals = [] if self._many else [period for period in self.open.values() if period is not known]
+        rulings = [(rival, *self._ruling(observation, known, rival)) for rival in rivals]
+        period = known or _Period(value, observation, observation.time, number=observation.number)
+        if not known:
+            self.open[value] = period
+            self.periods.append(period)
+        self._join(period, observation)
+        for rival, wins, reason in rulings:
+            if wins:
+                self._close(rival, observation, observation.gid, reason)
+            elif not known:
+                rival.against.add(_source(observation))
+                period.against.update(rival.sources)
+                rival.reason = period.reason = reason
+                rival.changed = observation.time
+        retired = tuple(rival for rival, wins, _ in rulings if wins)
+        if not known and (objections := [reason for _, wins, reason in rulings if not wins]):
+            return _Event("contest", objections[0], period, retired)
+        if retired:
+            return _Event("supersede", retired[0].reason or "", period, retired)
+        if known:
+            return _Event("merge", "It is the value that already holds.", period)
+        if not self._slot.subject:
+            return _Event("coexist", "No slot was found for it, so it is kept as a note.", period)
+        if self._many:
+            return _Event("coexist", "This slot can hold many values.", period)
+        return _Event("add", "Nothing else held in this slot.", period)
+
+    def _ruling(self, new: Observation, known: _Period | None, rival: _Period) -> tuple[bool, str]:
+        """Whether the observation retires the rival value, and by which rule."""
+        if rival.own and new.trust != "user":
+            return False, f"{new.source} disagrees, but only you can retire what you said about yourself."
+        if new.is_users and (known or new.act == "confirm"):
+            return True, "You settled it for another value."
+        if new.time == rival.members[-1].time and rival.latest != {_source(new)}:
+            return False, "Sources gave different values at the same time."
+        if known and _source(new) not in known.sources:
+            return True, f"A second source, {new.source}, gave the other value."
+        if known and not max(known.sources.values()) < UNSURE <= new.confidence:
+            return False, "One source that repeats itself settles nothing."
+        if new.confidence < UNSURE and len(rival.sources) >= WELL_SOURCED and not known:
+            return False, f"One unsure source, {new.source}, stands against {len(rival.sources)}."
+        return True, f"A newer statement by {_named(new)} gave another value."
+
+    def _join(self, period: _Period, observation: Observation) -> None:
+        source = _source(observation)
+        if period.members and period.members[-1].time < observation.time:
+            period.latest.clear()
+        period.latest.add(source)
+        period.members.append(observation)
+        period.sources[source] = max(period.sources.get(source, 0), observation.confidence)
+        period.number = min(period.number, observation.number)
+        period.changed = observation.time
+        period.denied = period.denied and observation.trust != "user" and period.own
+        # What the user said of themselves stays in their words, and of their kind.
+        if observation.trust == "user" or not period.own:
+            period.kind = observation.kind or period.kind
+            if observation.act == "state":
+                period.wording = observation
+        period.own = period.own or (observation.is_users and (is_about_user(self._slot) or not self._slot.subject))
+
+    def _retract(self, observation: Observation, value: str) -> _Event:
+        period = self.open.get(value)
+        if period is None:
+            return _Event("retract", "That did not hold then, so nothing changes.")
+        is_its_source = _source(observation) in period.sources and (observation.trust == "user" or not period.own)
+        if not (observation.is_users or is_its_source):
+            period.denied, period.changed = True, observation.time
+            period.against.add(_source(observation))
+            period.reason = f"{observation.source} says that it has ended, but only you or its source can end it."
+            return _Event("contest", period.reason, period)
+        what = "named another statement in its place" if observation.target else "said that it no longer holds"
+        reason = f"{'You' if observation.is_users else observation.source} {what}."
+        self._close(period, observation, observation.target, reason)
+        return _Event("retract", reason, period, (period,))
+
+    def _close(self, period: _Period, by: Observation, successor: bytes | None, reason: str) -> None:
+        period.end = period.changed = by.time
+        period.successor, period.reason = successor, reason
+        del self.open[period.value]
+        for other in () if self._many else self.open.values():
+            other.changed = by.time
+
+
+def _named(observation: Observation) -> str:
+    return "you" if observation.is_users else observation.source

@@ -1,0 +1,218 @@
+"""`export`, and reading one back. The format is in docs/storage.md."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import UTC
+from itertools import islice
+from typing import Any, TextIO, get_args
+
+from stilltrue.clock import from_micros, read_moment, to_micros
+from stilltrue.documents import digest, plain
+from stilltrue.errors import UsageError
+from stilltrue.facts import door
+from stilltrue.intake.screening import Screen
+from stilltrue.observations import Act, Observation, Trust
+from stilltrue.recall.indexing import describe
+from stilltrue.results import Saved
+from stilltrue.settings import HALF_LIVES
+from stilltrue.store import exports, observations
+from stilltrue.store.catalog import CatalogEditor
+from stilltrue.store.database import Database, Transaction
+from stilltrue.store.documents import Tally
+from stilltrue.store.erasures import Erasures, row_mark
+from stilltrue.store.exports import Row
+
+MARK = "stilltrue"
+_BATCH = 1000
+_Reader = Callable[[Any], Any]
+
+
+def export(database: Database, file: TextIO) -> Saved:
+    counts = dict.fromkeys(("alias", "chunk", "observation", "message"), 0)
+    with database.read() as tx:
+        kinds = exports.alias_rows(tx), exports.chunk_rows(tx), _observation_rows(tx), exports.message_rows(tx)
+        for kind, rows in zip(counts, kinds, strict=True):
+            for row in rows:
+                if "time" in row:
+                    row["time"] = from_micros(row["time"], tx.clock.zone).isoformat()
+                file.write(json.dumps({MARK: kind, **row}, ensure_ascii=False, default=bytes.hex) + "\n")
+                counts[kind] += 1
+    return Saved(None, counts["chunk"], counts["observation"], [])
+
+
+def _observation_rows(tx: Transaction) -> Iterator[Row]:
+    """In the order in which they came, which is what settles equal times."""
+    number = 0
+    while batch := observations.after(tx, number, _BATCH):
+        for said in batch:
+            row = {"text": said.sentence, **said._asdict(), "id": said.gid}
+            uses = [(gid, from_micros(time, UTC).isoformat()) for gid, time in observations.uses_of(tx, said.gid)]
+            yield {name: row[name] for name in _FIELDS["observation"] if name != "uses"} | {"uses": uses}
+        number = batch[-1].number
+
+
+def is_exported(record: object) -> bool:
+    return isinstance(record, Mapping) and isinstance(record.get(MARK), str) and record[MARK] in _FIELDS
+
+
+class ReadingBack:
+    def __init__(self, database: Database, again: bool, tally: Tally) -> None:
+        self.observations = 0
+        self._database, self._again, self._tally = database, again, tally
+        self._waiting: list[tuple[str, Row]] = []
+
+    def take(self, record: Any) -> None:
+        """Raises `UsageError` for a line that was changed into something that makes no sense."""
+        row = {}
+        for name, read in _FIELDS[record[MARK]].items():
+            try:
+                row[name] = read(record.get(name))
+            except (TypeError, ValueError, UsageError) as error:
+                raise UsageError(f'Its "{name}" is missing or wrong. Export it again.') from error
+        if record[MARK] == "observation" and len({row[name] is None for name in ("subject", "attribute", "value")}) > 1:
+            raise UsageError("It needs a subject, an attribute and a value, or none of them. Export it again.")
+        self._waiting.append((record[MARK], self._confined(row)))
+        if len(self._waiting) >= _BATCH:
+            self.flush()
+
+    def flush(self) -> None:
+        rows, self._waiting = self._waiting, []
+        if not rows:
+            return
+        with self._database.write() as tx:
+            erasures, catalog = Erasures(tx), CatalogEditor(tx)
+
+            def admitted(kind: str) -> Iterable[Row]:
+                for row in (row for its_kind, row in rows if its_kind == kind):
+                    screen = Screen(erasures, row["scope"], self._again, self._tally)
+                    if kind != "chunk":
+                        yield from islice([row], not screen.stops(row_mark(row["id"])))
+                    elif exports.has_chunk(tx, row["id"]):
+                        self._tally.unchanged += 1
+                    elif screen.keeps_out(row["text"], (row["time"], row["author"])):
+                        self._tally.erased += 1
+                    else:
+                        self._tally.added += 1
+                        yield row
+
+            for row in admitted("chunk"):
+                exports.put_chunk(tx, row, catalog, describe)
+            catalog.save()
+            if aliases := list(admitted("alias")):
+                for row in aliases:
+                    exports.put_alias(tx, row)
+                door.place_again(tx)
+            self._enter(tx, [row for row in admitted("observation") if exports.has_chunk(tx, row["chunk"])])
+            for row in admitted("message"):
+                exports.put_message(tx, row)
+
+    def _enter(self, tx: Transaction, rows: list[Row]) -> None:
+        given = [row | {"gid": row["id"], "sentence": row["text"]} for row in rows]
+        entries, _ = door.enter(tx, (Observation(*(row[name] for name in Observation._fields[:-2])) for row in given))
+        self.observations += sum(entry.is_new for entry in entries)
+        entered = {entry.observation.gid for entry in entries}
+        for row in rows:
+            for gid, time in row["uses"] if row["id"] in entered else ():
+                observations.add_use(tx, row["id"], time, gid)
+
+    def _confined(self, row: Row) -> Row:
+        """A confined caller takes everything into its own scope, under ids that no other scope has."""
+        scope = self._database.scope
+        if scope is None:
+            return row
+
+        def moved(value: Any) -> Any:
+            if isinstance(value, bytes):
+                return digest(scope, value)
+            return [moved(item) for item in value] if isinstance(value, list | tuple) else value
+
+        row = row if row["scope"] == scope else {name: moved(value) for name, value in row.items()}
+        return row | {"scope": scope, "confined": True}
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise TypeError
+    return plain(value)
+
+
+def _id(value: Any) -> bytes:
+    if not re.fullmatch("[0-9a-f]{32}", value):
+        raise ValueError
+    return bytes.fromhex(value)
+
+
+def _time(value: Any) -> int:
+    return to_micros(read_moment(_text(value), UTC))
+
+
+def _number(value: Any, most: float = 2**31) -> Any:
+    if not 0 <= value <= most:
+        raise ValueError
+    return value
+
+
+def _whole(value: Any) -> int:
+    return int(_number(value))
+
+
+def _optional(read: _Reader) -> _Reader:
+    return lambda value: None if value in (None, "") else read(value)
+
+
+def _one_of(choices: Iterable[str]) -> _Reader:
+    listed = list(choices)
+    return lambda value: listed[listed.index(value)]
+
+
+def _pairs(first: _Reader, second: _Reader) -> _Reader:
+    return lambda value: [(first(one), second(other)) for one, other in value or ()]
+
+
+_FIELDS: dict[str, dict[str, _Reader]] = {
+    "alias": {"id": _id, "scope": _text, "part": _one_of(("subject", "attribute")), "name": _text, "means": _text},
+    "chunk": {
+        "text": _text,
+        "time": _time,
+        "scope": _text,
+        "kind": _text,
+        "id": _id,
+        "document": _id,
+        **dict.fromkeys(("author", "app", "title", "url", "ref", "heading", "thread"), _optional(_text)),
+        "page": _optional(_whole),
+        "position": _whole,
+        "outdated": bool,
+        "dated": bool,
+        "origins": _pairs(lambda location: plain(location), lambda key: plain(key)),
+    },
+    "observation": {
+        "text": _text,
+        "time": _time,
+        "act": _one_of(get_args(Act)),
+        **dict.fromkeys(("subject", "attribute", "value"), _optional(_text)),
+        "kind": _optional(_one_of(HALF_LIVES)),
+        "many": bool,
+        "source": _text,
+        "trust": _one_of(get_args(Trust)),
+        "confidence": lambda value: float(_number(value, 1)),
+        "scope": _text,
+        "id": _id,
+        "chunk": _id,
+        "target": _optional(_id),
+        "uses": _pairs(_id, _time),
+    },
+    "message": {
+        "text": _text,
+        "time": _time,
+        "role": _text,
+        "intent": _optional(_text),
+        "cited": _whole,
+        "warm": _whole,
+        "id": _id,
+        "chat": _id,
+        "scope": _text,
+        "confined": bool,
+        "read": _pairs(_id, _optional(_whole)),
+    },
+}

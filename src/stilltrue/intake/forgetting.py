@@ -1,0 +1,248 @@
+"""`forget`: erases text and all that was derived from it. A preview is the same work, rolled back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote
+
+from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.facts import corrections, door, statements
+from stilltrue.facts.desk import Desk
+from stilltrue.facts.ledger import Ledger
+from stilltrue.intake.screening import marks_of
+from stilltrue.observations import Observation
+from stilltrue.recall.filters import Filters, bounds
+from stilltrue.recall.terms import fold, terms
+from stilltrue.results import Erasure, Fact, counted
+from stilltrue.store import chunks, erasing, facts, keywords, observations, scrubbing
+from stilltrue.store.chunks import kind_of, number_of
+from stilltrue.store.database import Transaction
+from stilltrue.store.erasures import Erasures, row_mark
+
+MOST_LISTED = 200
+
+
+@dataclass(frozen=True)
+class Request:
+    ids: tuple[str, ...]
+    matching: str | None
+    filters: Filters
+    source: str | None
+    """As it was given, for a source that is a name and no file."""
+    retract: bool
+    dry_run: bool
+
+
+@dataclass
+class _Selection:
+    chunks: set[int] = field(default_factory=set)
+    observations: set[int] = field(default_factory=set)
+    messages: set[int] = field(default_factory=set)
+    requests: set[int] = field(default_factory=set)
+    aliases: set[int] = field(default_factory=set)
+    values: set[str] = field(default_factory=set)
+    """Those of the facts that were named."""
+
+
+def forget(desk: Desk, request: Request) -> Erasure:
+    given = request.matching, request.filters.since, request.filters.until, request.filters.app, request.source
+    if any(isinstance(part, str) and not part.strip() for part in given):
+        raise UsageError("An empty text, time, app or source would match everything. Give one, or leave it out.")
+    if not request.ids and all(part is None for part in given):
+        raise UsageError(
+            "Say what to forget: ids such as chunk_12 or fact_3, a text to match, a period, an app or a source."
+        )
+    since, until = bounds(request.filters, desk.calendar())
+    with desk.writing() as ledger:
+        tx = ledger.tx
+        with tx.tentatively(undo=request.dry_run):
+            selection = _Selection()
+            if any(part is not None for part in given):
+                _by_filters(tx, request, since, until, selection)
+            _by_ids(ledger, request.ids, selection)
+            report = _erase(desk, ledger, request, selection)
+    if not request.dry_run:
+        try:
+            scrubbing.scrub(desk.database)
+        except StilltrueError as error:
+            raise StilltrueError(
+                f"It is erased, but traces may be left in the file until `stilltrue reindex --missing` has run. {error}"
+            ) from error
+    return report
+
+
+def _matcher(text: str | None) -> Callable[[str], bool]:
+    """Whatever the case, accents and spacing. Inside a longer word too, since a secret can be anywhere."""
+    if text is None:
+        return lambda _: True
+    wanted = " ".join(fold(str(text)).split())
+    if not wanted:
+        raise UsageError("That text would match everything. Give some letters or figures.")
+    longest = max(wanted.split(), key=len)
+
+    def has(stored: str) -> bool:
+        folded = fold(stored)
+        return longest in folded and wanted in " ".join(folded.split())
+
+    return lambda stored: has(stored) or ("%" in stored and has(unquote(stored)))
+
+
+def _by_filters(tx: Transaction, request: Request, since: int | None, until: int | None, into: _Selection) -> None:
+    """All that are given must hold."""
+    matches, app, location = _matcher(request.matching), request.filters.app, request.filters.source
+    found = erasing.chunks_within(tx, since, until, app and app.strip())
+    if location and request.source:
+        url = Path(location).as_uri() if Path(location).is_absolute() else location
+        named = erasing.outdated_from(tx, location, url) | erasing.chunks_stated_by(tx, request.source)
+        found &= named | set(chunks.from_source(tx, location).tolist())
+    said = erasing.observations_matching(tx, matches, since, until)
+    if app or location:
+        said &= erasing.observations_on(tx, found)
+    else:
+        into.messages = erasing.messages_within(tx, matches, since, until)
+        into.requests = erasing.requests_within(tx, matches, since, until)
+        if since is None and until is None:
+            into.aliases = erasing.aliases_matching(tx, matches)
+            erasing.delete_empty_sources(tx, matches)
+    into.chunks = found if request.matching is None else found & erasing.chunks_matching(tx, matches)
+    into.observations = said
+    stating = [
+        number for number, observation in observations.by_numbers(tx, said).items() if observation.act == "state"
+    ]
+    into.chunks.update(observations.chunk_numbers(tx, stating).values())
+
+
+def _by_ids(ledger: Ledger, ids: tuple[str, ...], into: _Selection) -> None:
+    tx = ledger.tx
+    named: dict[int, Observation] = {}
+    for name in ids:
+        kind = kind_of(name, "")
+        if kind not in ("chunk", "fact", "observation", "chat"):
+            raise UsageError(
+                f"{str(name)[:60]!r} is no id such as chunk_12, fact_3 or chat_2. To erase a text, match it."
+            )
+        number = number_of(name, kind)
+        if kind == "chat":
+            into.messages |= (found := erasing.messages_of(tx, number))
+        elif kind == "chunk":
+            into.chunks |= (found := set(chunks.fetch(tx, [number])))
+        else:
+            behind = _behind(tx, number) if kind == "fact" else observations.by_numbers(tx, [number])
+            named, found = named | behind, set(behind)
+        if not found:
+            raise StilltrueError(f"There is no {kind}_{number} here, so nothing was erased. Check the id.")
+    into.observations |= named.keys()
+    into.values = {said.value or said.sentence for said in named.values()}
+    for chunk in {said.chunk for said in named.values()}:
+        _take_statement(tx, chunk, named, into)
+
+
+def _behind(tx: Transaction, number: int) -> dict[int, Observation]:
+    """A fact's observations, and those of its value that came to nothing."""
+    placing = observations.placing(tx, number)
+    if placing is None:
+        return {}
+    slot, value, fact = placing
+    same = [said for said, _ in observations.in_slot(tx, slot, value)]
+    idle = [said for said in same if (observations.placing(tx, said.number) or placing)[2] is None]
+    return {said.number: said for said in (*idle, *(observations.of_fact(tx, fact) if fact else ()))}
+
+
+def _take_statement(tx: Transaction, chunk: bytes, named: dict[int, Observation], into: _Selection) -> None:
+    """The sentence behind a fact goes. Another fact in it stays, in a sentence of its own, where it has one."""
+    on_it = observations.on_chunk(tx, chunk)
+    going = [said for said in on_it if said.number in named]
+    stated = {said.sentence for said in on_it if said.act == "state"}
+    if not any(s.act == "state" or (s.act == "retract" and not s.target and s.sentence not in stated) for s in going):
+        return
+    number = observations.chunk_numbers(tx, [going[0].number])[going[0].number]
+    if number in into.chunks:
+        return
+    into.chunks.add(number)
+    erased = [fold(said.value or said.sentence) for said in going]
+    text = chunks.fetch(tx, [number])[number].text
+    homes: dict[str, bytes] = {}
+    scope = tx.scope
+    for said in on_it:
+        if said.number not in named and said.sentence != text and not any(v in fold(said.sentence) for v in erased):
+            tx.scope = said.scope
+            if said.sentence not in homes:
+                homes[said.sentence] = statements.store_chunk(tx, said.sentence, said.source, said.time)
+            erasing.move_observation(tx, said.number, homes[said.sentence])
+    tx.scope = scope
+    facts.mark_chunks(tx, homes.values())
+
+
+def _erase(desk: Desk, ledger: Ledger, request: Request, going: _Selection) -> Erasure:
+    tx = ledger.tx
+    said = _with_dependants(tx, going.observations | erasing.observations_on(tx, going.chunks))
+    going.messages |= erasing.messages_that_read(tx, going.chunks, said)
+    emptied = erasing.emptied_locations(tx, going.chunks)
+    going.requests |= erasing.requests_within(tx, emptied.__contains__, None, None)
+    listed = list(chunks.fetch(tx, sorted(going.chunks)[:MOST_LISTED]).values())
+    touched: door.Touched = {}
+    lost = set()
+    for number in said:
+        if placing := observations.placing(tx, number):
+            door.touch(tx, touched, placing[0], placing[1], whole=True)
+            lost.add(placing[2] or 0)
+    lost = {n for n in lost if n and all(o.number in said for o in observations.of_fact(tx, n) if o.act == "state")}
+    lost_facts = ledger.numbered(sorted(lost)[:MOST_LISTED])
+
+    gids = erasing.delete_observations(tx, said) + erasing.delete_aliases(tx, going.aliases)
+    change = door.derive(tx, touched)
+    facts.mark_chunks(tx, {observation.chunk for observation in said.values()})
+    if going.aliases:
+        door.place_again(tx)
+    revived = ledger.as_of(ledger.at).numbered(change.restored)
+    counts = {"chunks": going.chunks, "facts": lost, "observations": said, "messages": going.messages}
+    counts |= {"requests": going.requests, "aliases": going.aliases}
+    notes = _still_mentioned(tx, going)
+    if not request.dry_run:
+        if request.retract:
+            revived = _retracted(desk, ledger, revived)
+        erasures = Erasures(tx)
+        erasures.add(mark for chunk in erasing.doomed(tx, going.chunks) for mark in marks_of(chunk))
+        erasures.add(map(row_mark, gids + erasing.delete_messages(tx, going.messages)))
+        erasing.delete_requests(tx, going.requests)
+        erasing.delete_chunks(tx, going.chunks)
+        if any(counts.values()) or request.matching:
+            scrubbing.make_due(tx)
+    return Erasure(
+        not request.dry_run, listed, lost_facts, {name: len(v) for name, v in counts.items()}, revived, notes
+    )
+
+
+def _with_dependants(tx: Transaction, numbers: set[int]) -> dict[int, Observation]:
+    """Undoings and replacements repeat what they are about, so they go with it."""
+    going = observations.by_numbers(tx, numbers)
+    waiting = list(going.values())
+    while waiting:
+        said = waiting.pop()
+        more = observations.aimed_at(tx, said.gid)
+        if said.act == "state" and (placing := observations.placing(tx, said.number)):
+            same = [other for other, _ in observations.in_slot(tx, *placing[:2])]
+            if all(other.number in going for other in same if other.act == "state"):
+                more += [other for other in same if other.target or other.act == "confirm"]
+        new = {other.number: other for other in more if other.number not in going}
+        going |= new
+        waiting += new.values()
+    return going
+
+
+def _retracted(desk: Desk, ledger: Ledger, revived: list[Fact]) -> list[Fact]:
+    numbers = [number_of(fact.id, "fact") for fact in revived]
+    for number in numbers:
+        corrections.respond(ledger, desk.voice, ledger.held(number), "retract")
+    return ledger.as_of(ledger.at).numbered(numbers)
+
+
+def _still_mentioned(tx: Transaction, going: _Selection) -> list[str]:
+    notes = []
+    for value in sorted(going.values)[:5]:
+        found = set(keywords.with_phrase(tx, tuple(terms(value))).tolist()) - going.chunks if terms(value) else set()
+        if count := len(chunks.fetch(tx, list(found))):
+            notes.append(
+                f"“{value[:60]}” is also in {counted(count, 'other chunk')}. Match it as a text to erase those too."
+            )
+    return notes

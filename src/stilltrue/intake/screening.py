@@ -1,0 +1,71 @@
+"""Keeps erased text out of an import, and makes the marks by which it is known."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from stilltrue.clock import to_micros
+from stilltrue.documents import Document, Passage
+from stilltrue.sources.sentences import sentence_spans
+from stilltrue.store.documents import Tally
+from stilltrue.store.erasing import Doomed
+from stilltrue.store.erasures import Erasures, Mark, sentence_mark, source_mark, text_mark
+
+# A line this short, such as "}" or "Notes", tells nothing, and would be cut from all the rest of its file.
+_LEAST_MARKED = 6
+
+
+def marks_of(chunk: Doomed) -> Iterator[Mark]:
+    if chunk.is_message:
+        yield text_mark(chunk.scope, chunk.text, (chunk.time, chunk.author))
+        return
+    yield text_mark(chunk.scope, chunk.text)
+    for location in chunk.locations:
+        yield source_mark(chunk.scope, location)
+        for start, end in sentence_spans(chunk.text):
+            sentence = chunk.text[start:end]
+            for piece in {sentence, *sentence.splitlines()}:
+                if len(piece.strip()) >= _LEAST_MARKED:
+                    yield sentence_mark(chunk.scope, location, piece)
+
+
+class Screen:
+    """With `again`, it lets everything in, and takes back the marks of what it lets in."""
+
+    def __init__(self, erasures: Erasures, scope: str, again: bool, tally: Tally) -> None:
+        self._erasures, self._scope, self._again, self._tally = erasures, scope, again, tally
+
+    def passages(self, document: Document, location: str) -> Iterator[Passage]:
+        said = to_micros(document.time), document.author
+        by_sentence = self._erasures.has(source_mark(self._scope, location))
+        for passage in document.passages:
+            text = self._without_erased(passage.text, location) if by_sentence else passage.text
+            if self.keeps_out(passage.text, said):
+                text = ""
+            self._tally.erased += text != passage.text
+            if text:
+                heading = passage.heading and self._label(passage.heading, location) if by_sentence else passage.heading
+                yield replace(passage, text=text, heading=heading)
+
+    def title(self, title: str | None, location: str) -> str | None:
+        return self._label(title, location) if title else title
+
+    def keeps_out(self, text: str, said: tuple[int, str | None]) -> bool:
+        return any([self.stops(text_mark(self._scope, text)), self.stops(text_mark(self._scope, text, said))])
+
+    def stops(self, mark: Mark) -> bool:
+        if self._again:
+            self._erasures.lift(mark)
+        return not self._again and self._erasures.has(mark)
+
+    def _label(self, label: str, location: str) -> str | None:
+        """A heading or a title repeats a line of the text, which may have been erased."""
+        kept = [part for part in label.split(" › ") if not self.stops(sentence_mark(self._scope, location, part))]
+        return " › ".join(kept) or None
+
+    def _without_erased(self, text: str, location: str) -> str:
+        kept = []
+        for start, end in sentence_spans(text):
+            lines = text[start:end].splitlines(keepends=True)
+            if not self.stops(sentence_mark(self._scope, location, text[start:end])):
+                kept += [line for line in lines if not self.stops(sentence_mark(self._scope, location, line))]
+        return "".join(kept).strip()

@@ -1,0 +1,79 @@
+"""What sources say, and the facts that are derived from it. Times are microseconds since 1970."""
+
+from typing import Literal, NamedTuple
+
+USER = "user"
+"""The owner, as a subject, a source and an author."""
+
+Act = Literal["state", "retract", "confirm", "void"]
+Trust = Literal["user", "assistant", "outside"]
+Action = Literal["add", "merge", "supersede", "contest", "coexist", "retract"]
+
+
+class Observation(NamedTuple):
+    gid: bytes
+    scope: str
+    chunk: bytes
+    act: Act
+    subject: str | None
+    attribute: str | None
+    value: str | None
+    sentence: str
+    kind: str | None
+    many: bool
+    source: str
+    trust: Trust
+    confidence: float
+    time: int
+    target: bytes | None = None
+    """The observation that it voids, or the one that takes a retracted value's place."""
+    number: int = 0
+    seq: int = 0
+    """Both are set when it is stored."""
+
+    @property
+    def is_users(self) -> bool:
+        """The user's own word, and not a source that the user passes on."""
+        return self.trust == "user" and self.source == USER
+
+
+class Slot(NamedTuple):
+    """Subject and attribute are keys: folded, and through the vocabulary and the aliases. A note has neither."""
+
+    scope: str
+    subject: str
+    attribute: str
+
+
+class Placed(NamedTuple):
+    observation: Observation
+    value: str
+    """The key by which two values are the same."""
+
+
+class Held(NamedTuple):
+    """A value of a slot, for one period. This is a fact before the clock is read."""
+
+    number: int
+    slot: Slot
+    value: str
+    many: bool
+    kind: str
+    wording: int
+    """The number of the observation whose words are shown."""
+    own: bool
+    """The user said it about themselves."""
+    start: int
+    end: int | None
+    confirmed: int
+    changed: int
+    """The time of the last observation that touched it."""
+    successor: bytes | None
+    """The observation that superseded it. If it has ended without one, it was retracted."""
+    contested: bool
+    reason: str | None
+    confidence: float
+    contradictions: int
+    sources: tuple[str, ...]
+    hits: int = 0
+    used: int | None = None

@@ -1,0 +1,227 @@
+"""Finding what is to be erased, and deleting it with all that points at it."""
+
+import json
+import os
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
+
+from stilltrue.store import keywords, vectors
+from stilltrue.store.catalog import CatalogEditor
+from stilltrue.store.database import Transaction
+
+Matcher = Callable[[str], bool]
+_AMONG = "IN (SELECT value FROM json_each(?1))"
+
+
+class Doomed(NamedTuple):
+    """What is needed of a chunk to know it again."""
+
+    scope: str
+    text: str
+    time: int
+    author: str | None
+    is_message: bool
+    """A record that states its own time."""
+    locations: list[str]
+
+
+def chunks_matching(tx: Transaction, matches: Matcher) -> set[int]:
+    """By their text, or by any name that is kept with them."""
+    rows = tx.sql.execute(
+        "SELECT c.id, concat_ws(char(0), text, author, app, title, url, ref, heading, d.thread) "
+        "FROM chunks c JOIN documents d ON d.id = c.document WHERE ?1 IS NULL OR c.scope = ?1",
+        (tx.confined_to,),
+    )
+    found = {number for number, text in rows if matches(text)}
+    for source, location in tx.rows("SELECT id, location FROM sources WHERE ?1 IS NULL OR scope = ?1", tx.confined_to):
+        if matches(location):
+            found.update(_numbers(tx, "SELECT id FROM origins JOIN chunks USING (document) WHERE source = ?", source))
+    return found
+
+
+def observations_matching(tx: Transaction, matches: Matcher, since: int | None, until: int | None) -> set[int]:
+    rows = tx.sql.execute(
+        "SELECT id, concat_ws(char(0), subject, attribute, value, sentence, source) FROM observations "
+        f"WHERE (?1 IS NULL OR scope = ?1) AND {_WITHIN}",
+        (tx.confined_to, since, until),
+    )
+    return {number for number, text in rows if matches(text)}
+
+
+_WITHIN = "(?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)"
+
+
+def chunks_within(tx: Transaction, since: int | None, until: int | None, app: str | None) -> set[int]:
+    rows = tx.sql.execute(
+        f"SELECT id, app FROM chunks WHERE (?1 IS NULL OR scope = ?1) AND {_WITHIN}", (tx.confined_to, since, until)
+    )
+    return {number for number, name in rows if app is None or (name or "").casefold() == app.casefold()}
+
+
+def chunks_stated_by(tx: Transaction, source: str) -> set[int]:
+    rows = tx.rows(
+        "SELECT c.id, o.source FROM observations o JOIN chunks c ON c.gid = o.chunk "
+        "WHERE o.act = 'state' AND (?1 IS NULL OR o.scope = ?1)",
+        tx.confined_to,
+    )
+    return {number for number, name in rows if name.casefold() == source.casefold()}
+
+
+def observations_on(tx: Transaction, chunks: Collection[int]) -> set[int]:
+    return _numbers(
+        tx, f"SELECT o.id FROM chunks c JOIN observations o ON o.chunk = c.gid WHERE c.id {_AMONG}", _list(chunks)
+    )
+
+
+def messages_within(tx: Transaction, matches: Matcher, since: int | None, until: int | None) -> set[int]:
+    rows = tx.sql.execute(
+        f"SELECT id, text FROM messages WHERE {_WITHIN} "
+        "AND (?1 IS NULL OR chat IN (SELECT gid FROM chats WHERE scope = ?1 AND confined))",
+        (tx.confined_to, since, until),
+    )
+    return {number for number, text in rows if matches(text)}
+
+
+def messages_of(tx: Transaction, chat: int) -> set[int]:
+    return _numbers(
+        tx,
+        "SELECT m.id FROM chats c JOIN messages m ON m.chat = c.gid "
+        "WHERE c.id = ?1 AND (?2 IS NULL OR (c.scope = ?2 AND c.confined))",
+        *(chat, tx.confined_to),
+    )
+
+
+def messages_that_read(tx: Transaction, chunks: Collection[int], observations: Collection[int]) -> set[int]:
+    """In any scope, since the owner's chats quote them all."""
+    return _numbers(
+        tx,
+        f"""
+        WITH RECURSIVE gone (gid) AS (
+            SELECT gid FROM chunks WHERE id {_AMONG}
+            UNION SELECT gid FROM observations WHERE id IN (SELECT value FROM json_each(?2))
+            UNION SELECT reader FROM gone JOIN links ON read = gid
+        )
+        SELECT id FROM gone JOIN messages USING (gid)
+        """,
+        *(_list(chunks), _list(observations)),
+    )
+
+
+def requests_within(tx: Transaction, matches: Matcher, since: int | None, until: int | None) -> set[int]:
+    rows = tx.rows(
+        f"SELECT id, url FROM outbound WHERE (?1 IS NULL OR scope = ?1) AND {_WITHIN}", tx.confined_to, since, until
+    )
+    return {number for number, url in rows if matches(url)}
+
+
+def aliases_matching(tx: Transaction, matches: Matcher) -> set[int]:
+    rows = tx.rows("SELECT id, name, means FROM aliases WHERE ?1 IS NULL OR scope = ?1", tx.confined_to)
+    return {number for number, *names in rows if any(map(matches, names))}
+
+
+def emptied_locations(tx: Transaction, chunks: Collection[int]) -> set[str]:
+    """The files and URLs of which nothing would be left."""
+    rows = tx.rows(
+        f"SELECT location FROM sources s WHERE location != '' AND id IN "
+        f"(SELECT source FROM chunks JOIN origins USING (document) WHERE id {_AMONG}) AND NOT EXISTS "
+        f"(SELECT 1 FROM origins JOIN chunks c USING (document) WHERE source = s.id AND c.id NOT {_AMONG})",
+        _list(chunks),
+    )
+    return {location for (location,) in rows}
+
+
+def doomed(tx: Transaction, chunks: Collection[int]) -> Iterator[Doomed]:
+    for *row, locations in tx.rows(
+        "SELECT c.scope, text, time, author, d.dated AND d.kind IN ('record', 'statement'), "
+        "(SELECT json_group_array(location) FROM origins JOIN sources s ON s.id = source "
+        "WHERE document = d.id AND location != '') "
+        f"FROM chunks c JOIN documents d ON d.id = c.document WHERE c.id {_AMONG}",
+        _list(chunks),
+    ):
+        yield Doomed._make((*row, json.loads(locations)))
+
+
+def move_observation(tx: Transaction, number: int, chunk: bytes) -> None:
+    tx.rows("UPDATE observations SET (device, seq, chunk) = (?, ?, ?) WHERE id = ?", *tx.stamp(), chunk, number)
+
+
+def delete_observations(tx: Transaction, numbers: Collection[int]) -> list[bytes]:
+    tx.rows(f"DELETE FROM placings WHERE observation {_AMONG}", _list(numbers))
+    return _delete(tx, "observations", numbers)
+
+
+def delete_messages(tx: Transaction, numbers: Collection[int]) -> list[bytes]:
+    gids = _delete(tx, "messages", numbers)
+    tx.sql.executemany("DELETE FROM links WHERE reader = ?", ((gid,) for gid in gids))
+    tx.rows("DELETE FROM chats WHERE gid NOT IN (SELECT chat FROM messages)")
+    return gids
+
+
+def delete_aliases(tx: Transaction, numbers: Collection[int]) -> list[bytes]:
+    return _delete(tx, "aliases", numbers)
+
+
+def delete_requests(tx: Transaction, numbers: Collection[int]) -> None:
+    """The log keeps that something left the machine, but not its address."""
+    tx.rows(f"UPDATE outbound SET url = '(erased)' WHERE id {_AMONG}", _list(numbers))
+
+
+def delete_chunks(tx: Transaction, numbers: Collection[int]) -> None:
+    catalog = CatalogEditor(tx)
+    documents = _list(_numbers(tx, f"DELETE FROM chunks WHERE id {_AMONG} RETURNING document", _list(numbers)))
+    for number in sorted(numbers):
+        keywords.remove(tx, number)
+        catalog.remove(number)
+    vectors.remove(tx, list(numbers))
+    catalog.save()
+    empty = _list(
+        _numbers(
+            tx,
+            f"SELECT id FROM documents d WHERE id {_AMONG} AND NOT EXISTS (SELECT 1 FROM chunks WHERE document = d.id)",
+            documents,
+        )
+    )
+    sources = _list(_numbers(tx, f"DELETE FROM origins WHERE document {_AMONG} RETURNING source", empty))
+    tx.rows(f"DELETE FROM documents WHERE id {_AMONG}", empty)
+    tx.rows(
+        f"DELETE FROM sources AS s WHERE id {_AMONG} AND location != '' "
+        "AND NOT EXISTS (SELECT 1 FROM origins WHERE source = s.id)",
+        sources,
+    )
+    for kind in ("author", "app"):
+        tx.rows(
+            f"DELETE FROM labels WHERE kind = ? AND name NOT IN (SELECT {kind} FROM chunks WHERE {kind} NOTNULL)", kind
+        )
+
+
+def delete_empty_sources(tx: Transaction, matches: Matcher) -> None:
+    """The name of a file stays on record after its text has gone from it."""
+    for source, location in tx.rows(
+        "SELECT id, location FROM sources s WHERE location != '' AND (?1 IS NULL OR scope = ?1) "
+        "AND NOT EXISTS (SELECT 1 FROM origins WHERE source = s.id)",
+        tx.confined_to,
+    ):
+        if matches(location):
+            tx.rows("DELETE FROM sources WHERE id = ?", source)
+
+
+def outdated_from(tx: Transaction, location: str, url: str) -> set[int]:
+    """Earlier versions of a file, or of the files under a folder, which have no origin any more."""
+    return _numbers(
+        tx,
+        "SELECT id FROM chunks WHERE outdated AND (?1 IS NULL OR scope = ?1) "
+        "AND (url IN (?2, ?3) OR url BETWEEN ?3 || '/' AND ?3 || '/' || char(0x10FFFF))",
+        *(tx.confined_to, location, url.rstrip("/" + os.sep)),
+    )
+
+
+def _delete(tx: Transaction, table: str, numbers: Collection[int]) -> list[bytes]:
+    return [gid for (gid,) in tx.rows(f"DELETE FROM {table} WHERE id {_AMONG} RETURNING gid", _list(numbers))]
+
+
+def _numbers(tx: Transaction, query: str, *values: Any) -> set[int]:
+    return {number for (number,) in tx.rows(query, *values)}
+
+
+def _list(numbers: Collection[int]) -> str:
+    return json.dumps(sorted(numbers))

@@ -1,0 +1,156 @@
+"""The derived facts, and their index of words. Every query that finds facts keeps to the caller's scope."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from stilltrue.observations import Held, Slot
+from stilltrue.store.catalog import CatalogEditor
+from stilltrue.store.database import Transaction
+
+_COLUMNS = ", ".join(("id", "scope", "subject", "attribute", *Held._fields[2:]))
+_VISIBLE = "(?1 IS NULL OR scope = ?1)"
+_LISTED = "(SELECT value FROM json_each(?2))"
+
+
+def put(tx: Transaction, fact: Held, words: str) -> None:
+    """Its uses are counted through the placings, so those are settled first."""
+    [uses] = tx.rows(
+        "SELECT count(*), max(u.time) FROM placings p JOIN observations o ON o.id = p.observation "
+        "JOIN uses u ON u.observation = o.gid WHERE p.fact = ?",
+        fact.number,
+    )
+    values = fact.number, *fact.slot, *fact[2:-3], json.dumps(fact.sources), *uses
+    tx.rows(f"REPLACE INTO facts ({_COLUMNS}) VALUES ({', '.join('?' * len(values))})", *values)
+    stored = tx.value("SELECT body FROM fact_words WHERE rowid = ?", fact.number)
+    if stored != words:
+        if stored is not None:
+            tx.rows("DELETE FROM fact_words WHERE rowid = ?", fact.number)
+        tx.rows("INSERT INTO fact_words (rowid, body) VALUES (?, ?)", fact.number, words)
+
+
+def remove(tx: Transaction, number: int, slot: Slot) -> None:
+    if tx.rows("DELETE FROM facts WHERE (id, scope, subject, attribute) = (?, ?, ?, ?) RETURNING id", number, *slot):
+        tx.rows("DELETE FROM fact_words WHERE rowid = ?", number)
+
+
+def settle(tx: Transaction, observation: int, fact: int | None, stands: bool | None) -> bool:
+    """Record what came of an observation. Returns whether that is news."""
+    return bool(
+        tx.rows(
+            "UPDATE placings SET (fact, stands) = (?2, ?3) "
+            "WHERE observation = ?1 AND (fact, stands) IS NOT (?2, ?3) RETURNING 1",
+            *(observation, fact, stands),
+        )
+    )
+
+
+def mark_chunks(tx: Transaction, chunks: Iterable[bytes]) -> None:
+    """A chunk is retired while anything that it says no longer holds."""
+    catalog = CatalogEditor(tx)
+    for gid in chunks:
+        for chunk, was, now in tx.rows(
+            "SELECT id, id IN retired, EXISTS (SELECT 1 FROM observations o JOIN placings p ON p.observation = o.id "
+            "WHERE o.chunk = ?1 GROUP BY p.subject, p.attribute, p.value HAVING NOT max(p.stands)) "
+            "FROM chunks WHERE gid = ?1",
+            gid,
+        ):
+            if was != now:
+                tx.rows("INSERT INTO retired VALUES (?)" if now else "DELETE FROM retired WHERE chunk = ?", chunk)
+                catalog.touch(chunk)
+    catalog.save()
+
+
+def clear(tx: Transaction) -> None:
+    tx.rows("INSERT INTO fact_words (fact_words) VALUES ('rebuild')")
+    for table in ("facts", "placings", "fact_words"):
+        tx.rows(f"DELETE FROM {table}")
+
+
+def by_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, Held]:
+    return {fact.number: fact for fact in _select(tx, f"id IN {_LISTED}", json.dumps(list(numbers)))}
+
+
+def in_slot(tx: Transaction, slot: Slot, value: str | None = None, limit: int = -1) -> list[Held]:
+    where = "(scope, subject, attribute) = (?2, ?3, ?4)"
+    if value is None:
+        return _select(tx, f"{where} LIMIT ?5", *slot, limit)
+    return _select(tx, f"{where} AND value = ?5", *slot, value)
+
+
+def holding(tx: Transaction, subject: str, attribute: str, at: int, limit: int) -> list[Held]:
+    """Of one attribute and of those under it, in every scope that the caller sees."""
+    return _select(
+        tx,
+        "subject = ?2 AND attribute BETWEEN ?3 AND ?3 || ';' AND (attribute = ?3 OR attribute > ?3 || ':') "
+        "AND start <= ?4 AND (end IS NULL OR end > ?4) LIMIT ?5",
+        *(subject, attribute, at, limit),
+    )
+
+
+def listing(tx: Transaction, subjects: Sequence[str] | None, at: int, ended: bool) -> list[Held]:
+    about = "?2 IS NULL" if subjects is None else f"subject IN {_LISTED}"
+    listed = None if subjects is None else json.dumps(subjects)
+    return _select(tx, f"{about} AND start <= ?3 AND (?4 OR end IS NULL OR end > ?3)", listed, at, ended)
+
+
+def latest_of_kind(tx: Transaction, kind: str, limit: int) -> list[Held]:
+    """Those that were last used or, if never, last confirmed."""
+    return _select(tx, "kind = ?2 AND end IS NULL ORDER BY coalesce(used, confirmed) DESC LIMIT ?3", kind, limit)
+
+
+def with_words(tx: Transaction, every: Sequence[str], some: Sequence[str], limit: int) -> list[int]:
+    """Newest first. Terms hold no quotation marks."""
+    groups = [[term] for term in every] + ([list(some)] if some else [])
+    query = " AND ".join("(" + " OR ".join(f'"{term}"' for term in group) + ")" for group in groups)
+    within = "WHERE ?1 IS NULL" if tx.confined_to is None else "CROSS JOIN facts ON id = w.rowid WHERE scope = ?1"
+    rows = tx.rows(
+        f"SELECT w.rowid FROM fact_words w {within} AND fact_words MATCH ?2 ORDER BY w.rowid DESC LIMIT ?3",
+        *(tx.confined_to, query, limit),
+    )
+    return [number for (number,) in rows]
+
+
+def words_of(tx: Transaction, numbers: Iterable[int]) -> dict[int, str]:
+    return dict(
+        tx.rows(
+            "SELECT w.rowid, body FROM json_each(?) j CROSS JOIN fact_words w ON w.rowid = j.value",
+            json.dumps(list(numbers)),
+        )
+    )
+
+
+def on_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[Held]]:
+    """The facts that each of these chunks states or ends."""
+    pairs = tx.rows(
+        "SELECT DISTINCT c.id, p.fact FROM json_each(?) j CROSS JOIN chunks c ON c.id = j.value "
+        "CROSS JOIN observations o ON o.chunk = c.gid CROSS JOIN placings p ON p.observation = o.id "
+        "WHERE p.stands IS NOT NULL",
+        json.dumps(list(chunks)),
+    )
+    facts = by_numbers(tx, {fact for _, fact in pairs}) if pairs else {}
+    found: dict[int, list[Held]] = {chunk: [] for chunk, _ in pairs}
+    for chunk, fact in pairs:
+        if fact in facts:
+            found[chunk].append(facts[fact])
+    return found
+
+
+def stated_by(tx: Transaction, observation: bytes) -> int | None:
+    number: int | None = tx.value(
+        "SELECT fact FROM observations JOIN placings ON observation = id WHERE gid = ?", observation
+    )
+    return number
+
+
+def exist(tx: Transaction, *, notes: bool = False) -> bool:
+    return bool(_select(tx, "subject = '' LIMIT 1" if notes else "1 LIMIT 1"))
+
+
+def count_open(tx: Transaction) -> int:
+    return int(tx.value(f"SELECT count(*) FROM facts WHERE {_VISIBLE} AND end IS NULL", tx.confined_to))
+
+
+def _select(tx: Transaction, where: str, *values: Any) -> list[Held]:
+    rows = tx.rows(f"SELECT {_COLUMNS} FROM facts WHERE {_VISIBLE} AND {where}", tx.confined_to, *values)
+    return [Held._make((row[0], Slot(*row[1:4]), *row[4:-3], tuple(json.loads(row[-3])), *row[-2:])) for row in rows]

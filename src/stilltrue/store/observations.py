@@ -1,0 +1,140 @@
+"""Observations, the aliases that say where they belong, and the uses of the facts that they make."""
+
+import json
+import secrets
+from collections.abc import Iterable
+from typing import Any
+
+from stilltrue.observations import Observation, Placed, Slot
+from stilltrue.results import Alias
+from stilltrue.store.database import Transaction
+
+_GIVEN = ", ".join(Observation._fields[:-2])
+_COLUMNS = ", ".join(f"o.{name}" for name in (*Observation._fields[:-2], "id", "seq"))
+_VISIBLE = "(?1 IS NULL OR o.scope = ?1)"
+
+
+def insert(tx: Transaction, observation: Observation) -> Observation:
+    device, seq = tx.stamp()
+    given = observation[:-2]
+    tx.rows(
+        f"INSERT INTO observations (device, seq, added, {_GIVEN}) VALUES (?, ?, ?, {', '.join('?' * len(given))})",
+        *(device, seq, tx.now, *given),
+    )
+    return observation._replace(number=tx.sql.last_insert_rowid(), seq=seq)
+
+
+def by_gid(tx: Transaction, gid: bytes) -> Observation | None:
+    return next(iter(_select(tx, "o.gid = ?2", gid)), None)
+
+
+def by_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, Observation]:
+    found = _select(tx, "o.id IN (SELECT value FROM json_each(?2))", json.dumps(list(numbers)))
+    return {observation.number: observation for observation in found}
+
+
+def after(tx: Transaction, number: int, limit: int) -> list[Observation]:
+    return _select(tx, "o.id > ?2 ORDER BY o.id LIMIT ?3", number, limit)
+
+
+def on_chunk(tx: Transaction, chunk: bytes) -> list[Observation]:
+    return _select(tx, "o.chunk = ?2 ORDER BY o.id", chunk)
+
+
+def aimed_at(tx: Transaction, gid: bytes) -> list[Observation]:
+    return _select(tx, "o.target = ?2", gid)
+
+
+def of_fact(tx: Transaction, fact: int) -> list[Observation]:
+    """Those that state, confirm or end it."""
+    return _select(tx, "o.id IN (SELECT observation FROM placings WHERE fact = ?2) ORDER BY o.id", fact)
+
+
+def in_slot(tx: Transaction, slot: Slot, value: str | None = None) -> list[Placed]:
+    rows = tx.rows(
+        f"SELECT {_COLUMNS}, p.value FROM placings p JOIN observations o ON o.id = p.observation "
+        f"WHERE (p.scope, p.subject, p.attribute) = (?, ?, ?) {'' if value is None else 'AND p.value = ?'}",
+        *(slot if value is None else (*slot, value)),
+    )
+    return [Placed(_observation(row[:-1]), row[-1]) for row in rows]
+
+
+def place(tx: Transaction, number: int, slot: Slot, value: str) -> None:
+    tx.rows("REPLACE INTO placings VALUES (?, ?, ?, ?, ?, NULL, NULL)", number, *slot, value)
+
+
+def placing(tx: Transaction, number: int) -> tuple[Slot, str, int | None] | None:
+    """Its slot, the key of its value, and its fact."""
+    rows = tx.rows(
+        "SELECT scope, subject, attribute, value, fact FROM placings o WHERE observation = ?2 AND " + _VISIBLE,
+        *(tx.confined_to, number),
+    )
+    return (Slot(*rows[0][:3]), rows[0][3], rows[0][4]) if rows else None
+
+
+def placings(tx: Transaction) -> list[tuple[int, tuple[str, str, str, str], tuple[Slot, str]]]:
+    """Of each observation with a slot: its number, what it gave, and where it is."""
+    rows = tx.rows(
+        "SELECT o.id, o.scope, o.subject, o.attribute, o.value, p.subject, p.attribute, p.value "
+        f"FROM observations o JOIN placings p ON p.observation = o.id WHERE {_VISIBLE} AND o.subject IS NOT NULL",
+        tx.confined_to,
+    )
+    return [(row[0], row[1:5], (Slot(row[1], *row[5:7]), row[7])) for row in rows]
+
+
+def slots_under(tx: Transaction, slot: Slot, value: str) -> list[Slot]:
+    """The narrower slots, such as "tool:tests" under "tool", in which the value was observed."""
+    rows = tx.rows(
+        "SELECT DISTINCT attribute FROM placings WHERE scope = ?1 AND subject = ?2 "
+        "AND attribute > ?3 || ':' AND attribute < ?3 || ';' AND value = ?4",
+        *(*slot, value),
+    )
+    return [slot._replace(attribute=attribute) for (attribute,) in rows]
+
+
+def chunk_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, int]:
+    return dict(
+        tx.rows(
+            "SELECT o.id, c.id FROM observations o JOIN chunks c ON c.gid = o.chunk "
+            "WHERE o.id IN (SELECT value FROM json_each(?))",
+            json.dumps(list(numbers)),
+        )
+    )
+
+
+def aliases(tx: Transaction) -> list[Alias]:
+    rows = tx.rows(f"SELECT part, name, means, scope FROM aliases o WHERE {_VISIBLE} ORDER BY seq", tx.confined_to)
+    return [Alias(*row) for row in rows]
+
+
+def add_alias(tx: Transaction, alias: Alias) -> None:
+    tx.rows(
+        "INSERT INTO aliases (gid, device, seq, scope, part, name, means) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        *(secrets.token_bytes(16), *tx.stamp(), alias.scope, alias.part, alias.name, alias.means),
+    )
+
+
+def add_use(tx: Transaction, observation: bytes, time: int, gid: bytes | None = None) -> None:
+    if tx.rows(
+        "INSERT OR IGNORE INTO uses (gid, device, seq, observation, time) VALUES (?, ?, ?, ?, ?) RETURNING id",
+        *(gid or secrets.token_bytes(16), *tx.stamp(), observation, time),
+    ):
+        tx.rows(
+            "UPDATE facts SET hits = hits + 1, used = max(coalesce(used, ?2), ?2) WHERE id = "
+            "(SELECT fact FROM observations JOIN placings ON observation = id WHERE gid = ?1)",
+            *(observation, time),
+        )
+
+
+def uses_of(tx: Transaction, observation: bytes) -> list[tuple[bytes, int]]:
+    return tx.rows("SELECT gid, time FROM uses WHERE observation = ? ORDER BY id", observation)
+
+
+def _select(tx: Transaction, where: str, *values: Any) -> list[Observation]:
+    rows = tx.rows(f"SELECT {_COLUMNS} FROM observations o WHERE {_VISIBLE} AND {where}", tx.confined_to, *values)
+    return list(map(_observation, rows))
+
+
+def _observation(row: Any) -> Observation:
+    observation = Observation._make(row)
+    return observation._replace(many=bool(observation.many))
