@@ -48,6 +48,8 @@ class Findings:
     replaced: list[tuple[set[str], set[str], int]] = field(default_factory=list)
     """The terms of an old value, those of what holds in its place, and when it ended."""
     left_out: int = 0
+    is_exact: bool = True
+    """If not, the facts were found by meaning alone."""
 
 
 class Question:
@@ -69,11 +71,11 @@ def find(
 ) -> Findings:
     """`quoted` has the facts behind the passages that answer. Without `by_words`, only those count."""
     asked = _matching(ledger, question, scope) if by_words else []
+    findings = Findings(is_exact=bool(asked) or not by_words or not question.terms)
     if not any(fact.slot.subject for fact in asked):
         asked += [fact for fact in quoted if _may_be_meant(ledger, question, fact)]
     else:
         asked += [fact for fact in quoted if not fact.slot.subject]
-    findings = Findings()
     if question.period:
         chosen = _in_period(ledger, asked, question.period)
     else:
@@ -123,6 +125,7 @@ def _matching(ledger: Ledger, question: Question, scope: str | None) -> list[Hel
             is_personal = fact.kind in ("personal", "preference")
             is_meant = is_named or (question.names <= shared and not (is_personal and subject.isdisjoint(shared)))
         cover = len(shared) / len(question.terms)
+        is_meant = is_meant and (shared != {"like"} or fact.slot.attribute.startswith((slots.TASTE, "favourite")))
         if is_meant and (cover >= (LEAST_COVER if fact.slot.subject else 1) or (is_named and is_cued)):
             # "What do I like?" asks for the likes, though a dislike has the cue too.
             named = len(shared & telling(f"{said.attribute or ''} {said.value or ''} {said.sentence}"))

@@ -26,8 +26,9 @@ def quotes(found: Found, stating: set[str]) -> list[Quote]:
 def write(found: Found, findings: Findings, chosen: list[Quote]) -> tuple[str, list[Source]]:
     """Facts come first, then passages, then the constraints that bear on the question."""
     if findings.given:
-        preface = f"Leaving out {counted(findings.left_out, 'more fact')}. `stilltrue facts` lists them all."
-        preface = preface if findings.left_out else ""
+        preface = "" if findings.is_exact or chosen else "This is the closest that I know."
+        if findings.left_out:
+            preface = f"Leaving out {counted(findings.left_out, 'more fact')}. `stilltrue facts` lists them all."
     elif findings.reminders and not chosen:
         preface = "Nothing in your memory answers that directly, but this bears on it."
     else:

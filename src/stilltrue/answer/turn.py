@@ -23,6 +23,8 @@ from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 
 HITS_READ = 12
+# Any two short sentences that start with "I" are alike, so a statement must be closer than a passage need be.
+_COSINE_ALONE, _COSINE_WITH_A_WORD = 0.4, 0.3
 
 
 @dataclass
@@ -107,13 +109,18 @@ def _facts(desk: Desk, text: str, found: Found, quotes: list[Quote], filters: Fi
         is_on = desk.settings.get("facts.prefetch") == "on"
         predicted = intents.predict(about[0], chats.last_intents(ledger.tx, 500))
         buffer = {fact.id: fact for fact in prefetch.warm(ledger, about[0], predicted)} if is_on else {}
-        behind = facts.on_chunks(ledger.tx, [number_of(quote.hit.id, "chunk") for quote in quotes])
+        behind = facts.on_chunks(ledger.tx, [number_of(quote.hit.id, "chunk") for quote in quotes if _is_close(quote, found)])
         quoted = [fact for held in behind.values() for fact in held]
         findings = given_facts.find(ledger, question, quoted, is_open, filters.scope, buffer)
         if is_open and not question.is_past:
             given_facts.remind(ledger, findings, about, filters.scope, buffer)
     cited = [given.fact.id for given in (*findings.given, *findings.reminders)] if is_on else []
     return findings, Turn(about[0], len(cited), sum(name in buffer for name in cited))
+
+
+def _is_close(quote: Quote, found: Found) -> bool:
+    least = _COSINE_WITH_A_WORD if quote.cover else _COSINE_ALONE
+    return found.is_listing or quote.cosine is None or quote.cosine >= least
 
 
 def _is_overtaken(quote: Quote, findings: Findings) -> bool:

@@ -39,7 +39,9 @@ class Known:
             return switch
         ended = [_ending(said, claim) for said in (*self._left_behind(claim), *self._clashing(claim))]
         if claim.old:
-            ended.append(claim._replace(act="retract", value=claim.old))
+            # With a tool it is kept even if nothing is known, for the sake of an older statement that comes late.
+            if is_tool or self._in_slot(claim, claim.old):
+                ended.append(claim._replace(act="retract", value=claim.old))
         elif claim.is_change and (known := vocabulary.attribute_named(claim.attribute)) and known.value == "relative":
             held = self._in_slot(claim, None)
             ended += [_ending(said, claim) for said in held if len(held) == 1]

@@ -49,7 +49,7 @@ _VERBS = (
     r"|speak|drive|don't|can't|moved|switched|works|lives|uses|is)\b"
 )
 _JOINT = re.compile(
-    rf"\s*(?:;| [-–—] |—)\s*(?:(?:and|but|so) )?|(?:,? (?:and|but|so|then|though|because)|,) (?={_VERBS})"
+    rf"\s*(?:;| [-–—] |—)\s*(?:(?:and|but|so) )?|(?:,? (?:and|but|so|though|because)|,) (?={_VERBS})"
     rf"|(?:,| so| and) (?:so |and |but )?(?={_ASKS.pattern})",
     re.IGNORECASE,
 )
@@ -59,6 +59,7 @@ _OPENING = re.compile(
     r"|keep in mind(?: that)?|(?:it )?turns out(?: that)?)\b[\s,:!.-]+)*",
     re.IGNORECASE,
 )
+_THEN = re.compile(r"((?:I|we) .*),? (?:then|later|afterwards) (.+)", re.IGNORECASE)
 _CORRECTS = _any("actually|correction|now|instead|sorry")
 
 
@@ -98,6 +99,9 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _clauses(sentence: str, is_own: bool) -> Iterator[Clause]:
+    if story := _THEN.fullmatch(sentence):  # Only the end of a story is how things stand.
+        yield Clause(story[1], False, False, False)
+        is_own, sentence = is_own and not _UNREAL.search(story[1]) and not sentence.endswith("?"), story[2]
     parts = [part for part in _JOINT.split(sentence) if part.strip()]
     bare = [part[len(_OPENING.match(part + " ")[0]) :].strip() for part in parts]  # type: ignore[index]
     is_question = sentence.rstrip("!\"”') ").endswith(("?", "？"))

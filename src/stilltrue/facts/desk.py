@@ -99,11 +99,14 @@ class Desk:
     def verdicts(self, stated: list[Stated]) -> list[Verdict]:
         if not stated:
             return []
-        # A statement can be found by its words at once. `status` tells of what waits to be embedded.
-        with suppress(EmbedderError):
-            self._embedding.catch_up(lambda _: None, newest=len({one.entry.observation.chunk for one in stated}))
+        self.embed(len({one.entry.observation.chunk for one in stated}))
         with self.reading() as ledger:
             return [verdicts.verdict(ledger, one) for one in stated]
+
+    def embed(self, statements: int) -> None:
+        """They can be found by their words even if this fails, and `status` tells of what waits."""
+        with suppress(EmbedderError):
+            self._embedding.catch_up(lambda _: None, newest=statements)
 
     def facts(
         self,

@@ -43,7 +43,7 @@ class Said(NamedTuple):
 def extract(text: str, calendar: Calendar, *, first_person: bool, loosely: bool) -> list[Said]:
     """`first_person` is whether "I" is the user. `loosely` is for a text that the user has asked to have kept."""
     found = []
-    is_lower = not re.search(r"[A-Z]", re.sub(r"(?:^|(?<=[.!?] ))[A-HJ-Z]", "", text))
+    is_lower = text.islower()
     for sentence in sentences(text):
         claims, rest, period, speaker = [], [], None, None
         for clause in sentence.clauses:

@@ -34,6 +34,10 @@ def matches(tx: Transaction, asked: list[str], depth: int = DEPTH) -> list[Match
         return []
     if numbers := facts.with_words(tx, asked, [], depth):
         return [Match(fact, frozenset(asked)) for fact in facts.by_numbers(tx, numbers).values()]
+    return near(tx, asked, depth)
+
+
+def near(tx: Transaction, asked: list[str], depth: int = DEPTH) -> list[Match]:
     found = {term: facts.with_words(tx, [term], [], DEPTH) for term in asked}
     known = [term for term in asked if found[term]]
     candidates = {number for numbers in found.values() for number in numbers}

@@ -39,7 +39,7 @@ def claims_of(owner: str, rest: str, is_lower: bool, *, loosely: bool) -> list[C
     thing = re.sub(r"^(?:new|current) ", "", match["thing"].strip(), flags=re.IGNORECASE)
     value, ended = re.subn(r" any ?more$", "", match["value"])
     value = re.sub(r",? (?:not|instead of|because|which) .*", "", value)
-    denied = ended or "n't" in match["verb"] or re.search(r"\bno", match["adverbs"], re.IGNORECASE)
+    denied = ended or "n't" in match["verb"] or re.search(r"\bnot?\b", match["adverbs"], re.IGNORECASE)
     claim = Claim("retract" if denied else "state", owner, thing, value, "also" in match["adverbs"].lower())
     if _NOT_ITS_OWN.match(thing) or not STOP_WORDS.isdisjoint(set(thing.lower().split()) - {"of", "for", "s"}):
         return []
@@ -80,7 +80,8 @@ def _valued(claim: Claim, is_lower: bool, loosely: bool, *, is_named: bool) -> l
     thing, value = claim.attribute, claim.value or ""
     known, head = attribute_named(thing), name_key(thing.split()[-1])
     value, called = re.subn(r"^(?:called|named) ", "", value)
-    if head in word_list("fleeting") and not name_key(thing).startswith("favourite"):
+    is_favourite = name_key(thing).startswith("favourite")
+    if head in word_list("fleeting") and not is_favourite:
         return []
     if age := re.fullmatch(r"(\d{1,3})" + ("(?: years old)?" if _is_person(known) else " years old"), value):
         return (
@@ -100,9 +101,11 @@ def _valued(claim: Claim, is_lower: bool, loosely: bool, *, is_named: bool) -> l
         return [claim._replace(attribute=attribute, value=v) for v in found if not values.is_state(v.split()[0])]
     if known and (fixed := next((v for v in known.means if re.search(rf"^(?:very )?{v}$", value, re.I)), None)):
         return [claim._replace(attribute=known.name, value=fixed)]
+    if value.lower() in word_list("colours") and head not in ("colour", "theme", "branch", "status", "team") and not is_favourite:
+        return [claim._replace(subject=owned(claim.subject, thing), attribute="colour")] if loosely else []
     if called:
         return [claim._replace(value=name) for name in values.read("name", value, is_lower)]
-    if known or is_valued(thing) or name_key(thing).startswith("favourite"):
+    if known or is_valued(thing) or is_favourite:
         value = re.sub(r"^(?:on|at) (?:the )?(?=\d|[A-Z])", "", value)
         if _is_open_value(thing, head, value, known, is_lower):
             is_a_date = head not in ("birthday", "deadline") and _WHEN.fullmatch(value) and value != claim.value
@@ -131,8 +134,6 @@ def _by_its_look(claim: Claim, value: str, loosely: bool) -> list[Claim]:
     """Nothing is known of the attribute, so the value must be a name or a figure. The two never replace each other."""
     bare = re.sub(r"^(?:an?|the) ", "", value)
     thing = owned(claim.subject, claim.attribute)
-    if value.lower() in word_list("colours") and loosely:
-        return [claim._replace(subject=thing, attribute="colour")]
     if loosely and value.startswith(("at ", "on ")) and (when := _WHEN.fullmatch(value)):
         is_time = value.startswith("at ")
         return [claim._replace(subject=thing, attribute="time" if is_time else "day", value=when[1])]

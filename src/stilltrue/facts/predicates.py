@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import permutations
 
 from stilltrue.facts import values
 from stilltrue.facts.claims import Claim
@@ -121,6 +122,8 @@ def _with_values(claim: Claim, attribute: Attribute, rest: str, text: str, speak
             return []
         return [claim._replace(attribute=place.attribute if place else claim.attribute, value=found[0], old=None)]
     claims = [claim._replace(value=value) for value in found]
+    if attribute.value == "choice" and found:
+        return [claim._replace(old=_turned_round(found[0]), value=found[0])]
     if attribute.name == "employer" and found:
         if place_named(found[0]) or (claim.old and place_named(claim.old)):
             return []
@@ -131,6 +134,18 @@ def _with_values(claim: Claim, attribute: Attribute, rest: str, text: str, speak
     if attribute.name == "occupation" and found:
         claims += _employer(claim, rest, is_lower)
     return claims
+
+
+def _turned_round(choice: str) -> str | None:
+    """The preference that this one rules out: "coffee over tea", or "light mode" for "dark mode"."""
+    first, over, second = choice.partition(" over ")
+    if over:
+        return f"{second} over {first}"
+    for pair in sorted(word_list("opposites")):
+        for one, other in permutations(pair.split("|")):
+            if re.search(rf"\b{one}\b", choice, re.IGNORECASE):
+                return re.sub(rf"\b{one}\b", other, choice, flags=re.IGNORECASE)
+    return None
 
 
 def _tools(claim: Claim, rest: str, text: str, is_lower: bool) -> list[Claim]:

@@ -37,8 +37,6 @@ class _Period:
     members: list[Observation] = field(default_factory=list)
     sources: dict[str, float] = field(default_factory=dict)
     """With the highest confidence that each gave."""
-    latest: set[str] = field(default_factory=set)
-    """The sources that spoke at the time of the last member."""
     kind: str | None = None
     own: bool = False
     changed: int = 0
@@ -63,7 +61,7 @@ def resolve(slot: Slot, placed: Iterable[Placed], *, many: bool, kind: str, unti
     placed = list(placed)
     undone = voided([observation for observation, _ in placed])
     said = [entry for entry in placed if entry.observation.act != "void" and entry.observation.gid not in undone]
-    history = _History(slot, many or any(observation.many for observation, _ in said))
+    history = _History(slot, many or any(observation.many for observation, _ in said), said)
     events = {
         entry.observation.number: history.take(*entry)
         for entry in sorted(said, key=_order)
@@ -125,7 +123,11 @@ def _source(observation: Observation) -> str:
 class _History:
     """Takes a slot's observations in order of time."""
 
-    def __init__(self, slot: Slot, many: bool) -> None:
+    def __init__(self, slot: Slot, many: bool, said: list[Placed]) -> None:
+        self._voices: dict[tuple[int, str], set[str]] = defaultdict(set)
+        for observation, value in said:
+            if observation.act == "state":
+                self._voices[observation.time, value].add(_source(observation))
         self.periods: list[_Period] = []
         self.open: dict[str, _Period] = {}
         self._slot, self._many = slot, many
@@ -188,7 +190,7 @@ class _History:
             return False, f"{new.source} disagrees, but only you can retire what you said about yourself."
         if new.is_users and (known or new.act == "confirm"):
             return True, "You settled it for another value."
-        if new.time == rival.members[-1].time and rival.latest != {_source(new)}:
+        if self._voices.get((new.time, rival.value), set()) - {_source(new)}:
             return False, "Sources gave different values at the same time."
         if known and _source(new) not in known.sources:
             return True, f"A second source, {new.source}, gave the other value."
@@ -200,9 +202,6 @@ class _History:
 
     def _join(self, period: _Period, observation: Observation) -> None:
         source = _source(observation)
-        if period.members and period.members[-1].time < observation.time:
-            period.latest.clear()
-        period.latest.add(source)
         period.members.append(observation)
         period.sources[source] = max(period.sources.get(source, 0), observation.confidence)
         period.number = min(period.number, observation.number)

@@ -96,7 +96,9 @@ def _things(text: str, _: bool) -> list[str]:
 
 
 def _choice(text: str, _: bool) -> list[str]:
-    return [] if _NOT_A_THING.match(text) or len(text.split()) > 2 * MOST_WORDS else [text]
+    if _NOT_A_THING.match(text) or len(text.split()) > 2 * MOST_WORDS:
+        return []
+    return [re.sub(r"(?<=\w) (?:to|rather than) ", " over ", text, count=1)]
 
 
 def _tool(text: str, _: bool) -> list[str]:

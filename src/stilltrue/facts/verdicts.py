@@ -34,6 +34,8 @@ def verdict(ledger: Ledger, stated: Stated) -> Verdict:
             reason = f"It was said before, and undone. `stilltrue why observation_{said.number}` shows how."
     elif said.act == "state" and held and held.end is not None and action != "merge":
         action, reason, retired = "add", "It is older than what holds, so it takes its place in history.", []
+    elif action == "add" and held and held.contested:
+        action, reason = "contest", held.reason or reason
     fact = ledger.read([held])[0] if held else None
     similar = _similar(ledger, held, said) if held and fact and fact.status in HOLDING and said.act == "state" else []
     return Verdict(action, reason, f"observation_{said.number}", fact, ledger.numbered(retired), similar)
@@ -42,7 +44,7 @@ def verdict(ledger: Ledger, stated: Stated) -> Verdict:
 def _similar(ledger: Ledger, fact: Held, said: Observation) -> list[Fact]:
     tx = ledger.tx
     if not fact.slot.subject:
-        near = [match.fact for match in lookup.matches(tx, lookup.asked_terms(said.sentence))]
+        near = [match.fact for match in lookup.near(tx, lookup.asked_terms(said.sentence))]
         found = ledger.read(other for other in near if other.slot.subject and ledger.is_open(other))
         return [other for other in found if any(note.text == said.sentence for note in other.doubts)][:MOST_SIMILAR]
     subject, named = terms(said.subject or ""), telling(said.attribute)

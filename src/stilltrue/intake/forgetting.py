@@ -42,6 +42,8 @@ class _Selection:
     aliases: set[int] = field(default_factory=set)
     values: set[str] = field(default_factory=set)
     """Those of the facts that were named."""
+    reworded: int = 0
+    """How many chunks were made for facts whose sentence goes."""
 
 
 def forget(desk: Desk, request: Request) -> Erasure:
@@ -62,6 +64,8 @@ def forget(desk: Desk, request: Request) -> Erasure:
             _by_ids(ledger, request.ids, selection)
             report = _erase(desk, ledger, request, selection)
     if not request.dry_run:
+        if selection.reworded:
+            desk.embed(selection.reworded)
         try:
             scrubbing.scrub(desk.database)
         except StilltrueError as error:
@@ -170,6 +174,7 @@ def _take_statement(tx: Transaction, chunk: bytes, named: dict[int, Observation]
                 homes[said.sentence] = statements.store_chunk(tx, said.sentence, said.source, said.time)
             erasing.move_observation(tx, said.number, homes[said.sentence])
     tx.scope = scope
+    into.reworded += len(homes)
     facts.mark_chunks(tx, homes.values())
 
 

@@ -1,0 +1,142 @@
+import pytest
+
+from stilltrue import Memory
+from stilltrue.facts import intents, prefetch
+from stilltrue.store import chats
+
+LIFE = (
+    "I work at Corvid. I'm allergic to peanuts. I'm vegetarian. I love jazz. I hate olives. I hate crowds. "
+    "My sister lives in Rome. Ana lives in Paris. We use Jest for tests. My dog is called Rex."
+)
+QUESTIONS = {
+    "Where do I live?": ["Lisbon"],
+    "Who is my employer?": ["Corvid"],
+    "Where does my sister live?": ["Rome"],
+    "where does ana live": ["Paris"],
+    "Where does Ben live?": [],
+    "What do I like?": ["jazz"],
+    "What do we use for tests?": ["Jest"],
+    "What is my dog's name?": ["Rex"],
+    "Where should we go for dinner?": ["peanuts", "vegetarian"],
+    "Where did we go for dinner?": [],
+    "Plan a trip to Kyoto": ["low"],
+    "What is the capital of Peru?": [],
+}
+
+
+def fill(memory):
+    memory.remember("I live in Berlin.", time="2024-05-01")
+    memory.remember("I moved to Lisbon.", time="2026-02-01")
+    memory.remember(LIFE)
+
+
+def values(memory, question):
+    by_id = {fact.id: fact.value for fact in memory.facts(retired=True)}
+    return [by_id[source.id] for source in memory.ask(question).sources]
+
+
+@pytest.mark.parametrize("embedder", ["memory", "keyword_memory"])
+@pytest.mark.parametrize("prefetching", ["on", "off"])
+def test_the_same_facts_answer_with_or_without_prefetch_and_embedder(request, embedder, prefetching):
+    memory = request.getfixturevalue(embedder)
+    memory.config.set("facts.prefetch", prefetching)
+    fill(memory)
+    assert {question: sorted(values(memory, question)) for question in QUESTIONS} == QUESTIONS
+    rate = memory.status().prefetch_hit_rate
+    assert rate is None if prefetching == "off" else 0.5 < rate <= 1
+
+
+def test_a_constraint_reaches_a_question_that_has_no_word_of_food(memory):
+    fill(memory)
+    assert "peanuts" in values(memory, "I'm starving, what can I make?")
+
+
+@pytest.mark.parametrize(
+    ("question", "wanted"),
+    [
+        ("Where did I live before?", ["Lisbon", "Berlin"]),
+        ("Where did I use to live?", ["Lisbon", "Berlin"]),
+        ("Where did I live as of last March?", ["Berlin"]),
+        ("Where did I live in 2025?", ["Berlin"]),
+        ("Where did I live in 2020?", []),
+        ("Do I still live in Berlin?", ["Lisbon", "Berlin"]),
+    ],
+)
+def test_history_is_reached_and_always_marked(memory, question, wanted):
+    fill(memory)
+    assert values(memory, question) == wanted
+    lines = [line for line in memory.ask(question).text.splitlines() if "I live in Berlin" in line]
+    assert all(line.startswith("No longer true") for line in lines)
+    assert len(lines) == ("Berlin" in wanted)
+
+
+def test_a_weekday_in_a_question_does_not_go_back_to_an_old_value(memory):
+    for value, day in (("9 to 17", "2026-03-01"), ("10 to 16", "2026-03-08")):
+        memory.remember(f"Open {value}.", subject="museum", attribute="hours", value=value, time=day)
+    assert values(memory, "When is the museum open on Tuesday?") == ["10 to 16"]
+
+
+def test_an_older_passage_with_a_replaced_value_is_not_quoted(memory):
+    memory.add([{"text": "I live in Berlin, near the canal.", "time": "2025-01-01"}])
+    fill(memory)
+    assert "Berlin" not in memory.ask("Where do I live?").text
+    assert "near the canal" in memory.ask("Where did I live before?").text
+
+
+def test_facts_come_before_passages(memory):
+    memory.add([{"text": "I live in Lisbon, near the river.", "time": "2026-03-01"}])
+    fill(memory)
+    assert [source.id.partition("_")[0] for source in memory.ask("Where do I live?").sources] == ["fact", "chunk"]
+
+
+def test_both_sides_of_a_contest_are_given(memory):
+    for source, value in (("a", "€5"), ("b", "€7")):
+        memory.remember(f"Entry is {value}.", subject="museum", attribute="price", value=value, source=source)
+    answer = memory.ask("How much does the museum cost?")
+    assert [source.standing for source in answer.sources] == ["Contested, confirmed today"] * 2
+
+
+def test_a_retracted_fact_is_given_as_ended(memory):
+    memory.remember("I'm vegan."), memory.remember("I'm no longer vegan.")
+    assert memory.ask("Am I vegan?").text.startswith("No longer true, ended on 9 Mar 2026: “I'm vegan.”")
+
+
+def test_what_a_question_states_is_learnt_before_it_is_answered(memory):
+    fill(memory)
+    answer = memory.ask("I moved to Porto. Where do I live?")
+    assert [verdict.action for verdict in answer.learnt] == ["supersede"]
+    assert [source.text for source in answer.sources] == ["I moved to Porto."]
+
+
+def test_filters_keep_facts_out(memory):
+    fill(memory)
+    assert not memory.ask("Where do I live?", app="Mail").found
+    assert not memory.ask("Where do I live?", scope="shop").found
+
+
+def test_a_query_finds_facts_by_meaning_when_no_word_does(memory):
+    fill(memory)
+    assert memory.facts("pets")[0].value == "Rex"
+    assert memory.facts("quantum chromodynamics") == []
+
+
+def test_the_map_of_intents_learns_from_this_users_chats(keyword_memory):
+    fill(keyword_memory)
+
+    def predicted():
+        with keyword_memory._database.read() as tx:
+            return intents.predict("food", chats.last_intents(tx, 500))[0]
+
+    assert predicted() == "hours"
+    for _ in range(3):
+        keyword_memory.ask("Which database is it?", keyword_memory.ask("What is for lunch?").chat)
+    assert predicted() == "code"
+
+
+def test_the_buffer_keeps_to_its_budget_and_no_constraint_is_lost_to_it(home, keyword_memory):
+    for number in range(60):
+        keyword_memory.remember(f"I'm allergic to additive E{number}.")
+    with Memory(home) as memory:
+        with memory._desk.reading() as ledger:
+            assert 5 < len(prefetch.warm(ledger, "food", ["code"])) < 30
+        assert len(memory.ask("What shall I cook?").sources) == 60

@@ -1,0 +1,106 @@
+import tempfile
+from itertools import pairwise
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stilltrue import Memory
+from stilltrue.facts.resolution import resolve
+from stilltrue.observations import Observation, Placed, Slot
+
+SLOT = Slot("personal", "user", "homecity")
+VOICES = [("user", "user"), ("a", "user"), ("b", "user"), ("c", "user"), ("coder", "assistant")]
+
+
+@st.composite
+def histories(draw):
+    placed = []
+    for number in range(1, draw(st.integers(1, 12)) + 1):
+        act = draw(st.sampled_from(["state"] * 4 + ["retract", "confirm"] + ["void"] * (number > 1)))
+        value, target = draw(st.sampled_from("ABC")), None
+        if act == "void":
+            undone, value = draw(st.sampled_from(placed))
+            target = undone.gid
+        said = (bytes([number]), "personal", b"", act, "user", "home", value, value, None, draw(st.integers(0, 30)) == 9)
+        rest = (*draw(st.sampled_from(VOICES)), draw(st.sampled_from([0.5, 1])), draw(st.integers(0, 5)), target)
+        placed.append(Placed(Observation(*said, *rest, number, number), value))
+    return placed
+
+
+def resolved(placed):
+    return resolve(SLOT, placed, many=False, kind="personal")
+
+
+@given(histories(), st.randoms())
+def test_any_order_gives_the_same_facts(placed, random):
+    assert resolved(random.sample(placed, len(placed))) == resolved(placed)
+
+
+@given(histories())
+def test_two_values_hold_at_once_only_in_a_contest_or_a_slot_of_many(placed):
+    facts = resolved(placed).facts
+    holding = [fact for fact in facts if fact.end is None]
+    assert len(holding) < 2 or all(fact.contested or fact.many for fact in holding)
+    for value in "ABC":
+        periods = [fact for fact in facts if fact.value == value]
+        assert all(one.start <= one.end <= other.start for one, other in pairwise(periods))
+
+
+@given(histories())
+def test_no_assistant_retires_the_users_own_word(placed):
+    resolution = resolved(placed)
+    own = {fact.number for fact in resolution.facts if fact.own}
+    for observation, _ in placed:
+        assert observation.trust == "user" or own.isdisjoint(resolution.outcomes[observation.number].retired)
+
+
+STATEMENTS = st.lists(
+    st.tuples(
+        st.sampled_from(["a", "b", "user"]),
+        st.integers(1, 6),
+        st.sampled_from(
+            [
+                *(f"Ana lives in {town}." for town in ("Oslo", "Rome")),
+                *("Ana no longer lives in Rome.", "Ana loves jazz.", "Ana hates jazz.", "Ana uses Jest for tests."),
+                *("Ana is allergic to eggs.", "Ana no longer uses Jest.", "A note."),
+            ]
+        ),
+    ),
+    min_size=1,
+    max_size=8,
+    unique_by=lambda statement: statement[:2],
+)
+
+
+def stored(statements):
+    def facts():
+        return sorted(
+            (fact.text, fact.status, fact.valid_from, str(fact.valid_until), sorted(fact.sources), fact.contradictions)
+            for fact in memory.facts(retired=True)
+        )
+
+    with tempfile.TemporaryDirectory() as home, Memory(home, now="2026-03-09") as memory:
+        memory.config.set("embedder.model", "none")
+        for source, day, text in statements:
+            memory.remember(text, source=source, time=f"2026-02-{day:02}")
+        found = facts(), sorted((hit.text, hit.time, hit.outdated) for hit in memory.search("Ana", 50).hits)
+        memory.reindex()
+        assert facts() == found[0]
+        return found
+
+
+@settings(max_examples=25)
+@given(STATEMENTS, st.randoms())
+def test_through_the_door_neither_order_nor_repeats_matter(statements, random):
+    assert stored(random.sample(statements * 2, 2 * len(statements))) == stored(statements)
+
+
+@settings(max_examples=6)
+@given(st.permutations([(1, "Oslo"), (2, "Rome"), (3, "Oslo")]))
+def test_a_then_b_then_a_gives_three_periods(moves):
+    facts, _ = stored([("user", day, f"I live in {town}.") for day, town in moves])
+    assert sorted((start.day, text, status) for text, status, start, *_ in facts) == [
+        (1, "I live in Oslo.", "superseded"),
+        (2, "I live in Rome.", "superseded"),
+        (3, "I live in Oslo.", "current"),
+    ]
