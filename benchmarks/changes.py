@@ -20,6 +20,8 @@ TIMES = ("2026-02-09T12:00", "2026-03-09T12:00")
 class Tally:
     changes: int = 0
     missed: list[str] = field(default_factory=list)
+    doubted: int = 0
+    """Of the missed, those where the second statement is shown beside the old fact."""
     wrong: list[str] = field(default_factory=list)
 
 
@@ -34,11 +36,13 @@ def measure(pairs: list[dict[str, str]], route: str) -> Tally:
                 with Memory(home, now=now, scope=f"pair-{number}") as memory:
                     held = {fact.id for fact in memory.facts()}
                     getattr(memory, route)(text)
-                    ended = [f for f in memory.facts(retired=True) if f.id in held and f.valid_until]
+                    before = [fact for fact in memory.facts(retired=True) if fact.id in held]
+            ended = [fact for fact in before if fact.valid_until]
             wanted, shown = (pair["retires"] or "").casefold(), f"{pair['first']} / {pair['second']}"
             right = [fact for fact in ended if wanted and wanted in f"{fact.value} {fact.text}".casefold()]
             tally.changes += bool(wanted)
             tally.missed += [shown] if wanted and not right else []
+            tally.doubted += bool(wanted and not right and any(fact.doubts for fact in before))
             tally.wrong += [shown] if len(ended) > min(len(right), 1) else []
     return tally
 
@@ -53,5 +57,15 @@ if __name__ == "__main__":
                 for shown in listed:
                     print(f"{label} by {route}: {shown}", file=sys.stderr)
             caught = 100 * (1 - len(tally.missed) / tally.changes)
-            rows.append([path.stem, route, len(pairs), tally.changes, caught, len(tally.wrong)])
-    table(["set", "through", "pairs", "real changes", "caught, %", "wrongly retired"], rows)
+            rows.append(
+                [
+                    path.stem,
+                    route,
+                    len(pairs),
+                    tally.changes,
+                    caught,
+                    100 * tally.doubted / tally.changes,
+                    len(tally.wrong),
+                ]
+            )
+    table(["set", "through", "pairs", "real changes", "caught, %", "only doubted, %", "wrongly retired"], rows)

@@ -61,7 +61,10 @@ class Mem0:
             "Qdrant/bm25", specific_model_path=str(folder), stopwords=set(STOP_WORDS)
         )
         for record in records:
-            self._memory.add(_labelled(record), user_id="owner", metadata={"ref": record["ref"]}, infer=False)
+            self.add(record)
+
+    def add(self, record: dict[str, Any]) -> None:
+        self._memory.add(_labelled(record), user_id="owner", metadata={"ref": record["ref"]}, infer=False)
 
     def embed(self, text: str, memory_action: str | None = None) -> list[float]:
         return self._embedder.embed_one(text).tolist()

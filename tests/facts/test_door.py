@@ -57,7 +57,9 @@ def test_a_fact_keeps_its_id_when_an_older_statement_of_it_arrives(memory, say):
     assert [fact.id for fact in memory.facts()] == [first.id]
 
 
-@pytest.mark.parametrize(("value", "source", "winner"), [("Ben", "e", "Ben"), ("Ana", "e", "Ana"), ("Ben", "user", "Ben")])
+@pytest.mark.parametrize(
+    ("value", "source", "winner"), [("Ben", "e", "Ben"), ("Ana", "e", "Ana"), ("Ben", "user", "Ben")]
+)
 def test_an_unsure_source_contests_until_a_second_source_or_the_user_speaks(memory, say, value, source, winner):
     for name in "abc":
         say("Ana", 1, name)
@@ -121,7 +123,12 @@ def test_other_names_find_the_same_slot(memory, subject, attribute):
 
 @pytest.mark.parametrize(
     ("one", "other", "action"),
-    [("9:00 - 17:00", "9:00-17:00", "merge"), ("$5", "€5", "supersede"), ("1 5", "15", "supersede"), ("A+", "A-", "supersede")],
+    [
+        ("9:00 - 17:00", "9:00-17:00", "merge"),
+        ("$5", "€5", "supersede"),
+        ("1 5", "15", "supersede"),
+        ("A+", "A-", "supersede"),
+    ],
 )
 def test_values_match_whatever_the_spacing_but_signs_count(say, one, other, action):
     say(one, 1)
@@ -147,7 +154,9 @@ def test_an_alias_joins_two_subjects(memory, say):
 
 def test_a_slot_under_two_names_is_noticed_by_meaning(home, model_folder):
     with Memory(home) as memory:
-        memory.remember("The shop stores its orders in Postgres.", subject="shop", attribute="database", value="Postgres")
+        memory.remember(
+            "The shop stores its orders in Postgres.", subject="shop", attribute="database", value="Postgres"
+        )
         memory.remember("Refunds take ten days.", subject="shop", attribute="refunds", value="ten days")
         [verdict] = memory.remember("The shop stores orders in MySQL.", subject="shop", attribute="db", value="MySQL")
     assert [fact.value for fact in verdict.similar] == ["Postgres"]
@@ -182,7 +191,10 @@ def test_an_assistant_replaces_a_decision(home, memory):
     memory.remember("We use Jest for tests.", time="2026-01-01")
     with Memory(home, now="2026-02-01", assistant="coder") as assistant:
         assert assistant.remember("We use Vitest for tests.")[0].action == "supersede"
-    assert [(step.source, step.trust) for step in memory.why("fact_1").steps] == [("user", "user"), ("coder", "assistant")]
+    assert [(step.source, step.trust) for step in memory.why("fact_1").steps] == [
+        ("user", "user"),
+        ("coder", "assistant"),
+    ]
 
 
 def test_only_the_user_or_its_source_retracts_a_value(memory):

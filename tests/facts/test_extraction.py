@@ -13,7 +13,9 @@ CALENDAR = Calendar(datetime(2026, 3, 9, 12, tzinfo=UTC), UTC)
 
 def claims(text, loosely=True):
     said = extract(text, CALENDAR, first_person=True, loosely=loosely)
-    return [f"{c.act} {c.subject}|{c.attribute}|{c.value}" for sentence in said for c in sentence.claims]
+    return [
+        f"{c.act} {c.subject}|{c.attribute}|{c.value}" for sentence in said for c in sentence.claims if not c.if_held
+    ]
 
 
 @pytest.mark.parametrize(
@@ -89,11 +91,21 @@ def test_an_old_statement_that_comes_late_does_not_outlive_a_switch(keyword_memo
 def test_what_has_no_slot_is_a_note_beside_the_fact_that_it_may_contradict(keyword_memory):
     keyword_memory.remember("I live in Cork. I work at Corvid.", time="2026-01-01")
     [verdict] = keyword_memory.remember("Cork is behind me for good.", time="2026-02-01")
-    assert (verdict.action, verdict.fact.kind, [fact.value for fact in verdict.similar]) == ("coexist", "note", ["Cork"])
+    assert (verdict.action, verdict.fact.kind, [fact.value for fact in verdict.similar]) == (
+        "coexist",
+        "note",
+        ["Cork"],
+    )
     assert {fact.value: len(fact.doubts) for fact in keyword_memory.facts(subject="user")} == {"Cork": 1, "Corvid": 0}
     assert "may contradict that: “Cork is behind me" in keyword_memory.ask("Where do I live?").text
     keyword_memory.confirm(verdict.similar[0].id)
     assert "behind me" not in keyword_memory.ask("Where do I live?").text
+
+
+def test_no_longer_ends_the_one_note_that_said_it(keyword_memory):
+    for text in ("I take piano lessons.", "I take the bus.", "I no longer take piano lessons."):
+        keyword_memory.remember(text)
+    assert [fact.text for fact in keyword_memory.facts()] == ["I take the bus."]
 
 
 def test_the_i_of_another_source_is_not_the_user(keyword_memory):
@@ -118,4 +130,4 @@ WORDS = "I we my our Ana Ana's the is am not no longer live in use for moved fro
 def test_any_text_gives_whole_claims_and_loses_no_word(text):
     said = extract(text, CALENDAR, first_person=True, loosely=True)
     assert "".join("".join(sentence.text.split()) for sentence in said) == "".join(text.split())
-    assert all(c.subject and c.attribute and c.sentence and c.value != "" for s in said for c in s.claims)
+    assert all(bool(c.subject) == bool(c.attribute) and c.sentence and c.value != "" for s in said for c in s.claims)

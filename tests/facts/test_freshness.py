@@ -40,7 +40,10 @@ def test_a_stale_fact_is_kept_and_only_given_with_its_date(on):
 
 def test_a_contest_ends_when_one_side_has_gone_stale(on):
     first = on("2026-01-01")
-    first.remember("Open 9 to 17.", **HOURS), first.remember("Open 9 to 18.", **HOURS | {"value": "9 to 18", "source": "b"})
+    (
+        first.remember("Open 9 to 17.", **HOURS),
+        first.remember("Open 9 to 18.", **HOURS | {"value": "9 to 18", "source": "b"}),
+    )
     on("2026-01-15").remember("Open 9 to 17.", **HOURS)
     assert [fact.status for fact in on("2026-01-16").facts()] == ["contested", "contested"]
     assert [(fact.value, fact.status) for fact in on("2026-01-25").facts()] == [("9 to 17", "current")]
@@ -85,7 +88,10 @@ def test_only_being_cited_or_opened_is_a_use(on):
     assert [fact.hits for fact in memory.facts()] == [0, 0]
     memory.ask("Where do I live?"), memory.ask("Where do I live?"), memory.show("fact_1")
     memory.remember("I live in Oslo."), memory.reindex()
-    assert [(fact.value, fact.hits, fact.tier) for fact in memory.facts()] == [("Oslo", 3, "hot"), ("Corvid", 0, "warm")]
+    assert [(fact.value, fact.hits, fact.tier) for fact in memory.facts()] == [
+        ("Oslo", 3, "hot"),
+        ("Corvid", 0, "warm"),
+    ]
     assert [on(day).facts()[0].tier for day in ("2026-02-01", "2027-01-01")] == ["warm", "cold"]
 
 

@@ -18,7 +18,9 @@ def test_after_love_and_then_hate_the_newer_holds(memory):
     memory.remember("I love olives.")
     memory.remember("I hate olives.")
     assert [fact.text for fact in memory.facts()] == ["I hate olives."]
-    assert [source.text for source in memory.ask("Do I like olives?").sources if not source.outdated] == ["I hate olives."]
+    assert [source.text for source in memory.ask("Do I like olives?").sources if not source.outdated] == [
+        "I hate olives."
+    ]
 
 
 def test_a_new_fact_retires_only_its_own_slot(memory):
@@ -38,7 +40,12 @@ def test_the_chunk_behind_a_retired_fact_is_outdated_and_ranks_below_its_replace
 
 def test_only_lasting_statements_by_the_user_become_facts(home, memory):
     memory.add({"text": "I am vegan. I live in Rome.", "author": "Ana"})
-    for text in ("Do I live in Rome?", "I wish I lived in Rome.", 'Ana said "I live in Rome".', "I used to live in Rome."):
+    for text in (
+        "Do I live in Rome?",
+        "I wish I lived in Rome.",
+        'Ana said "I live in Rome".',
+        "I used to live in Rome.",
+    ):
         memory.ask(memory.ask(text).text)
     with Memory(home, assistant="coder") as assistant:
         assistant.ask("I live in Rome. Where do I live?")

@@ -21,7 +21,18 @@ def histories(draw):
         if act == "void":
             undone, value = draw(st.sampled_from(placed))
             target = undone.gid
-        said = (bytes([number]), "personal", b"", act, "user", "home", value, value, None, draw(st.integers(0, 30)) == 9)
+        said = (
+            bytes([number]),
+            "personal",
+            b"",
+            act,
+            "user",
+            "home",
+            value,
+            value,
+            None,
+            draw(st.integers(0, 30)) == 9,
+        )
         rest = (*draw(st.sampled_from(VOICES)), draw(st.sampled_from([0.5, 1])), draw(st.integers(0, 5)), target)
         placed.append(Placed(Observation(*said, *rest, number, number), value))
     return placed

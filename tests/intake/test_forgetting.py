@@ -31,7 +31,13 @@ def pages(home, sql):
 
 def test_no_trace_is_left_in_any_page(memory, write, site, pages, sql):
     site.pages[f"/{SECRET}"] = (200, {"Content-Type": "text/plain"}, b"A page about gardens.")
-    memory.add([write(f"{SECRET}.md", "A plan."), write("a.md", f"# Door\n\nThe door code is {SECRET}."), f"{site.url}/{SECRET}"])
+    memory.add(
+        [
+            write(f"{SECRET}.md", "A plan."),
+            write("a.md", f"# Door\n\nThe door code is {SECRET}."),
+            f"{site.url}/{SECRET}",
+        ]
+    )
     memory.add([{"text": "Hello.", name: SECRET} for name in ("author", "app", "title", "url", "thread", "ref")])
     memory.add({"text": "The boiler was serviced."})
     memory.remember("A rule.", subject="x", attribute="y", value=SECRET.upper())
@@ -62,7 +68,8 @@ def test_another_running_process_stops_returning_it(memory, home):
     script = (
         "import sys; from stilltrue import Memory\n"
         "with Memory(sys.argv[1]) as m:\n"
-        "  for _ in sys.stdin: print([m.search('locker code'), m.facts(), m.brief(), m.ask('my locker code?')], flush=True)"
+        "  for _ in sys.stdin:\n"
+        "    print([m.search('locker code'), m.facts(), m.brief(), m.ask('my locker code?')], flush=True)"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     with subprocess.Popen([sys.executable, "-c", script, home], **pipes) as other:

@@ -109,7 +109,9 @@ def _facts(desk: Desk, text: str, found: Found, quotes: list[Quote], filters: Fi
         is_on = desk.settings.get("facts.prefetch") == "on"
         predicted = intents.predict(about[0], chats.last_intents(ledger.tx, 500))
         buffer = {fact.id: fact for fact in prefetch.warm(ledger, about[0], predicted)} if is_on else {}
-        behind = facts.on_chunks(ledger.tx, [number_of(quote.hit.id, "chunk") for quote in quotes if _is_close(quote, found)])
+        behind = facts.on_chunks(
+            ledger.tx, [number_of(quote.hit.id, "chunk") for quote in quotes if _is_close(quote, found)]
+        )
         quoted = [fact for held in behind.values() for fact in held]
         findings = given_facts.find(ledger, question, quoted, is_open, filters.scope, buffer)
         if is_open and not question.is_past:

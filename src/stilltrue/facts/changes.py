@@ -1,15 +1,16 @@
 """Sets a claim against what is known: "we switched from X to Y" belongs wherever X is held."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from stilltrue.facts import slots, vocabulary
 from stilltrue.facts.claims import Claim
-from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.ledger import Ledger, telling
 from stilltrue.facts.slots import TOOL, Slots
 from stilltrue.facts.vocabulary import HOMES
 from stilltrue.observations import Held, Observation
-from stilltrue.recall.terms import stem, terms
+from stilltrue.recall.terms import fold, stem, terms
 from stilltrue.store import facts, observations
 
 _DEPTH = 200
@@ -28,12 +29,21 @@ class Known:
         self._ledger, self._tx = ledger, ledger.tx
         self._slots = Slots(observations.aliases(ledger.tx))
 
-    def ground(self, claim: Claim) -> list[Grounded]:
+    def ground(self, claim: Claim, sentence: str) -> list[Grounded]:
+        if claim.attribute == HOMES[0] and claim.act == "state" and self._stays(claim, sentence):
+            return []
+        if not claim.subject:
+            return [
+                Grounded(claim._replace(value=None, sentence=note)) for note in self._note_ended_by(claim.value or "")
+            ]
         is_tool = slots.attribute_key(claim.attribute) == TOOL
         if claim.act == "retract":
             if claim.value is None or claim.if_held:
-                return [Grounded(_ending(said, claim)) for said in self._in_slot(claim, claim.value)]
-            named = [said for said in self._using(claim, claim.value) if is_tool and not _is_tool(said)]
+                held = self._using(claim, claim.value or "") if is_tool else self._named(claim)
+                return [Grounded(_ending(said, claim)) for said in held]
+            if held := self._named(claim):
+                claim = claim._replace(value=held[0].value)
+            named = [said for said in self._using(claim, claim.value or "") if is_tool and not _is_tool(said)]
             return [Grounded(claim), *(Grounded(_ending(said, claim)) for said in named)]
         if is_tool and (switch := self._switch(claim)):
             return switch
@@ -46,6 +56,38 @@ class Known:
             held = self._in_slot(claim, None)
             ended += [_ending(said, claim) for said in held if len(held) == 1]
         return [Grounded(claim, tuple(ended))]
+
+    def _stays(self, claim: Claim, sentence: str) -> bool:
+        """An unknown place may be a part of the town that holds: "I moved to Alfama, so still in Lisbon"."""
+        town = "|".join(re.escape(fold(said.value or "")) for said in self._in_slot(claim, None))
+        is_within = town and re.search(rf"(?:\b(?:in|within|part of)|,) (?:{town})\b", fold(sentence))
+        is_past = re.search(r"\b(?:used to|was|lived|no longer|not)\b|n't", sentence)
+        is_same = re.fullmatch(town, fold(claim.value or ""))
+        return bool(is_within and not (is_past or is_same or vocabulary.place_named(claim.value or "")))
+
+    def _note_ended_by(self, denied: str) -> list[str]:
+        """ "I no longer take lessons" ends the one note that says "I take lessons", with few words more."""
+        wanted, verb = (
+            telling(denied),
+            "(?:am|m|are|re)" if denied.startswith("be ") else re.escape(fold(denied.split()[0])),
+        )
+        numbers = facts.with_words(self._tx, [slots.NOTE_TERM, *wanted], [], _DEPTH) if wanted else []
+        held = [note for note in facts.by_numbers(self._tx, numbers).values() if note.slot.scope == self._tx.scope]
+        notes = [
+            said.sentence
+            for said in self._said(held)
+            if re.fullmatch(rf"(?:i|we)[ ']{verb}\b(?:(?! and | but | not | no )[^,.;])*[.!]?", fold(said.sentence))
+            and len(telling(said.sentence)) <= 2 * len(wanted)
+        ]
+        return notes if len(notes) == 1 else []
+
+    def _named(self, claim: Claim) -> list[Observation]:
+        """What a retraction ends. Some values can be named by a part: "the Civic"."""
+        known = vocabulary.attribute_named(claim.attribute)
+        if (held := self._in_slot(claim, claim.value)) or not (known and known.partial and telling(claim.value)):
+            return held
+        held = [said for said in self._in_slot(claim, None) if telling(claim.value) <= telling(said.value)]
+        return held if len(held) == 1 else []
 
     def _switch(self, claim: Claim) -> list[Grounded]:
         """The new tool takes every place that the old one had."""

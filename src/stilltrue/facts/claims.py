@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 class Claim(NamedTuple):
     act: Literal["state", "retract"]
     subject: str
+    """Empty for a note. A retraction of one has the words that are denied as its value."""
     attribute: str
     value: str | None
     """`None` in a retraction of whatever holds."""

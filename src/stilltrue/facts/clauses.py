@@ -34,9 +34,10 @@ _UNREAL = _any(
     r"|\w+'(?:d|ll)|won't|wouldn't|gonna|wanna|tell|say"
 )
 _PASSING = _any(
-    r"today|tonight|this (?:morning|afternoon|evening|week|weekend|summer|winter|time)|temporarily|sometimes"
+    r"today|tonight|this (?:morning|afternoon|evening|week|weekend|month|summer|winter|time)|temporarily|sometimes"
     r"|occasionally|for (?:the|a|one|two|three|\d+) (?:day|night|week|weekend|summer|winter)s?|for now"
-    r"|(?:on|at) week(?:end|day)s|on \w+days|part[- ]time"
+    r"|for (?:a few|a couple of|one|two|three|six|a|\d+) (?:days|weeks?|months?)$"
+    r"|(?:on|at) week(?:end|day)s|part[- ]time"
 )
 _PAST = _any(r"used to|back (?:then|when)|when I was|as a (?:child|kid|student)|previously|formerly|in the past")
 _ASKS = re.compile(
@@ -46,7 +47,8 @@ _ASKS = re.compile(
 )
 _VERBS = (
     r"(?:now |also |currently |no longer )?(?:I|we|my|our|am|work|live|have|use|love|hate|like|dislike|enjoy|prefer"
-    r"|speak|drive|don't|can't|moved|switched|works|lives|uses|is)\b"
+    r"|speak|drive|don't|can't|moved|switched|works|lives|uses|is|it's|they|he|she|his|her|joined|bought|sold|quit|went"
+    r"|got|took|started|(?:\w+ed|shut) (?:the|a|an|my|our|it|up|down|off|to|at|from))\b"
 )
 _JOINT = re.compile(
     rf"\s*(?:;| [-–—] |—)\s*(?:(?:and|but|so) )?|(?:,? (?:and|but|so|though|because)|,) (?={_VERBS})"
@@ -56,10 +58,12 @@ _JOINT = re.compile(
 _OPENING = re.compile(
     r"(?:[-*•] )?(?:(?:actually|also|and|anyway|but|btw|by the way|correction|fyi|for the record|good news|hello|hey|hi"
     r"|just so you know|news|no|note(?: that)?|oh|ok|okay|please|ps|remember(?: that)?|so|sorry|update|well|yes"
+    r"|(?:\w+ ){1,2}(?:update|news|note|change)(?=:)|heads up|reminder|yeah|yep|wait|oops|ugh"
     r"|keep in mind(?: that)?|(?:it )?turns out(?: that)?)\b[\s,:!.-]+)*",
     re.IGNORECASE,
 )
 _THEN = re.compile(r"((?:I|we) .*),? (?:then|later|afterwards) (.+)", re.IGNORECASE)
+_COUPLE = re.compile(r"(?:my )?\w+ and I\b", re.IGNORECASE)
 _CORRECTS = _any("actually|correction|now|instead|sorry")
 
 
@@ -103,6 +107,9 @@ def _clauses(sentence: str, is_own: bool) -> Iterator[Clause]:
         yield Clause(story[1], False, False, False)
         is_own, sentence = is_own and not _UNREAL.search(story[1]) and not sentence.endswith("?"), story[2]
     parts = [part for part in _JOINT.split(sentence) if part.strip()]
+    if len(parts) > 1 and _COUPLE.match(sentence):
+        parts[:2] = [f"{parts[0]} and {parts[1]}"]
+    turns = {joint.end() for joint in _JOINT.finditer(sentence) if "but" in joint[0].lower()}
     bare = [part[len(_OPENING.match(part + " ")[0]) :].strip() for part in parts]  # type: ignore[index]
     is_question = sentence.rstrip("!\"”') ").endswith(("?", "？"))
     # "I am vegan, so what can I cook?" asserts its first part. "I am vegan, am I?" asserts nothing.
@@ -113,9 +120,13 @@ def _clauses(sentence: str, is_own: bool) -> Iterator[Clause]:
     for index, (part, text) in enumerate(zip(parts, bare, strict=True)):
         asks = first_asked is not None and index >= first_asked and (is_question or not re.match(r"Will\b", text))
         corrects = corrects or bool(_CORRECTS.search(part))
+        # What follows "but" is how things are: "I would love Rome, but I live in Oslo".
+        real = real or any(sentence.startswith(part, turn) for turn in turns)
         real = real and not _UNREAL.search(re.sub(r"(?<!^)\b(?:Will|Hope)\b|^Will\b", "", text))
         past = bool(_PAST.search(part)) or (past and not re.search(r"\bnow|these days", part, re.IGNORECASE))
         # A move that was made today lasts. Being vegan today does not.
-        passing = _PASSING.search(text) and not re.search(r"(?:ed|left|quit)\b.* (?:today|this \w+)\W*$", text)
+        passing = _PASSING.search(text) and not re.search(
+            r"(?:ed|left|quit|went up|went down|got|sold)\b.* (?:today|this \w+)\W*$", text
+        )
         if text:
             yield Clause(text, asks, is_own and real and not (asks or past or passing), corrects)

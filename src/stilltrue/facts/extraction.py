@@ -3,29 +3,31 @@
 import re
 from typing import NamedTuple
 
-from stilltrue.facts import possessives, predicates, values
+from stilltrue.facts import possessives, predicates, rephrasing, values
 from stilltrue.facts.claims import Claim
 from stilltrue.facts.clauses import Clause, sentences
+from stilltrue.facts.rephrasing import NAME
 from stilltrue.facts.slots import WE
 from stilltrue.facts.vocabulary import attribute_named
 from stilltrue.observations import USER
 from stilltrue.recall.english import STOP_WORDS
-from stilltrue.recall.periods import Calendar, find_period
+from stilltrue.recall.periods import Calendar
 from stilltrue.results import Period
 
 # Nobody states one lasting fact at greater length, and the patterns' work stays bounded.
 LONGEST_CLAUSE = 300
 
-_SHORT_FORMS = {"'m": " am", "'ve": " have", "'re": " are"}
-_LEADING = re.compile(r"(?:(?:now|nowadays|these days|currently|recently|from now on|personally),? )+", re.IGNORECASE)
 _SELF = re.compile(r"(I|we|the user|user) (.+)", re.IGNORECASE)
 _OWNER = re.compile(r"(my|our|the user's|user's) (.+)", re.IGNORECASE)
 _OTHERS = re.compile(r"((?:[Tt]he )?[^\s,']+(?: [^\s,']+){0,3}?)(?:'s|(?<=s)') (.+)")
-_NAME = r"[A-Z][\w.-]*(?: [A-Z][\w.-]*){0,2}"
-_BEFORE_A_DATE = re.compile(r",? ?\b(?:back )?(?:in|on|since|as of|from|about|around|earlier)? ?$", re.IGNORECASE)
-_HAS = re.compile(r"I have (?:an?|one|two|three|four) (?:new |baby )?(\w+),? (?:called |named )(.+)", re.IGNORECASE)
-_CALL_ME = re.compile(r"(?:you can |just )?call me (.+)", re.IGNORECASE)
-_IS_MY = re.compile(rf"({_NAME}) is (?:now )?((?:my|our) .+)")
+# People leave out the "I" before these.
+_BARE_VERB = re.compile(
+    r"(?:(?:just|finally|officially|recently|now) )?(?:moved|relocated|switched|migrated|ditched|dropped|quit|left"
+    r"|joined|cancell?ed|allergic|based|living|working|using|not \w+ any ?more"
+    r"|started|stopped|got|gave|went|sold|bought"
+    r"|changed|broke|turned|cut|no longer)\b",
+    re.IGNORECASE,
+)
 
 
 class Said(NamedTuple):
@@ -48,19 +50,18 @@ def extract(text: str, calendar: Calendar, *, first_person: bool, loosely: bool)
         claims, rest, period, speaker = [], [], None, None
         for clause in sentence.clauses:
             made: list[Claim] = []
-            if clause.asserted and len(clause.text) <= LONGEST_CLAUSE:
-                said, when = _undated(_spelt_out(clause.text), calendar)
-                made = _claims(said, is_lower, loosely)
-                whole = clause.text
-                # In "I live in Porto and work at Acme", the second clause borrows the subject.
-                if not made and speaker and (made := _claims(f"{speaker} {said}", is_lower, loosely)):
-                    whole = f"{speaker} {whole}"
+            whole = rephrasing.without_remarks(clause.text) if len(clause.text) <= LONGEST_CLAUSE else ""
+            said, when = rephrasing.undated(rephrasing.spelt_out(whole), calendar) if clause.asserted else ("", None)
+            if said:
+                made, subject = _read(said, speaker, is_lower, loosely)
+                whole = subject + (clause.text[0].lower() + clause.text[1:] if subject else clause.text)
                 if not first_person and re.search(r"\b(?:I|my|we|our|me)\b", whole, re.IGNORECASE):
                     made = []
                 claims += [_worded(claim, made, clause, whole, len(sentence.clauses) == 1) for claim in made]
                 period = period or (when if made else None)
-            if opener := re.match(rf"(?:I|[Ww]e|i|{_NAME})\b(?= [a-z]|')", clause.text):
+            if opener := re.match(rf"(?:I|[Ww]e|i|{NAME})\b(?= [a-z]|')", clause.text):
                 speaker = opener[0] if opener[0].lower() not in ("my", "our", "the") else None
+                speaker = "I" if _BARE_VERB.match(clause.text) else speaker
             if not made:
                 rest.append(clause.text)
         questions = [clause.text for clause in sentence.clauses if clause.asks]
@@ -68,31 +69,20 @@ def extract(text: str, calendar: Calendar, *, first_person: bool, loosely: bool)
     return found
 
 
-def _spelt_out(clause: str) -> str:
-    clause = re.sub(r"^[Ii]m ", "I am ", _LEADING.sub("", clause, count=1) if _LEADING.match(clause) else clause)
-    clause = re.sub(r"(?<=\w)'(?:m|ve|re)\b", lambda match: _SHORT_FORMS[match[0].lower()], clause, flags=re.I)
-    clause = re.sub(r"^(my name)'s ", r"\1 is ", clause, flags=re.IGNORECASE)
-    return possessives.as_possessive(re.sub(r"[\s.!…\U0001f300-\U0001faff]+$", "", clause))
-
-
-def _undated(clause: str, calendar: Calendar) -> tuple[str, Period | None]:
-    """Without a date at its start or end, unless the date is the value, as in "my birthday is 3 May"."""
-    mention = find_period(clause, calendar)
-    if mention is None or (_OWNER.match(clause) and re.search(r"\b(?:is|are)\b", clause)):
-        return clause, None
-    before, after = _BEFORE_A_DATE.sub("", clause[: mention.start], count=1), clause[mention.end :].strip(" ,")
-    said = f"{before} {after}".strip()
-    is_event = re.search(r"\b(?:\w+ed|left|quit|got|took|went|became|began|gave|since|as of|been)\b", clause, re.I)
-    return (said, mention.period) if is_event else (clause, None)
+def _read(clause: str, speaker: str | None, is_lower: bool, loosely: bool) -> tuple[list[Claim], str]:
+    """Its claims, and the subject that it borrowed, as the second clause of "I live in Porto and work at Acme" does."""
+    borrowed = speaker or ("I" if _BARE_VERB.match(clause) else None)
+    if borrowed == "I" and re.match(r"(?:now )?(?:allergic|based|living|working|using|not) ", clause, re.IGNORECASE):
+        borrowed = "I am"
+    for subject in ("", *([f"{borrowed} "] if borrowed else [])):
+        text = subject + (clause[0].lower() + clause[1:] if subject else clause)
+        for form in filter(None, (rephrasing.rewritten(text), text)):
+            if claims := _claims(form, is_lower, loosely):
+                return claims, subject
+    return [], ""
 
 
 def _claims(clause: str, is_lower: bool, loosely: bool) -> list[Claim]:
-    if (match := _HAS.fullmatch(clause)) and possessives.is_person(match[1]):
-        clause = f"my {match[1]} is called {match[2]}"
-    elif match := _CALL_ME.fullmatch(clause):
-        clause = f"I go by {match[1]}"
-    elif (match := _IS_MY.fullmatch(clause)) and match[1].lower() not in STOP_WORDS:
-        clause = f"{predicates.trimmed(match[2])} is {match[1]}"
     if match := _OWNER.fullmatch(clause):
         return _of_something_owned(WE if match[1].lower() == "our" else USER, match[2], is_lower, loosely)
     if match := _SELF.fullmatch(clause):
@@ -105,7 +95,7 @@ def _claims(clause: str, is_lower: bool, loosely: bool) -> list[Claim]:
         # Only for such things as a password or a deadline: "the museum is huge" has no slot.
         claims = possessives.claims_of(WE, clause[4:], is_lower, loosely=False)
         return [claim for claim in claims if possessives.is_valued(claim.attribute) and claim.subject == WE]
-    match = re.fullmatch(rf"({_NAME}) ([a-z].+)", clause)
+    match = re.fullmatch(rf"({NAME}) ([a-z].+)", clause)
     if (
         match
         and _can_own(match[1])
@@ -118,7 +108,7 @@ def _claims(clause: str, is_lower: bool, loosely: bool) -> list[Claim]:
 def _of_something_owned(owner: str, rest: str, is_lower: bool, loosely: bool) -> list[Claim]:
     if match := re.fullmatch(r"(\w+) and I (.+)", rest):
         return predicates.claims_of(WE, match[2], is_lower) if possessives.is_person(match[1]) else []
-    person = re.fullmatch(rf"(\w+)(?:,? ({_NAME}),?)? ([a-z].+)", rest)
+    person = re.fullmatch(rf"(\w+)(?:,? ({NAME}),?)? ([a-z].+)", rest)
     if person and possessives.is_person(person[1]) and (person[2] or not possessives.is_anyone(person[1])):
         subject = person[2] or possessives.owned(owner, person[1])
         claims = predicates.claims_of(subject, person[3], is_lower)
@@ -135,6 +125,7 @@ def _can_own(name: str) -> bool:
 
 def _worded(claim: Claim, made: list[Claim], clause: Clause, whole: str, is_alone: bool) -> Claim:
     """Each value gets a sentence of its own, which stays true when another of the list has ended."""
+    made = [other for other in made if not other.if_held] or [claim]
     listed = [other.value or "" for other in made if other.attribute == claim.attribute]
     if len(listed) > 1 and listed[0] in whole and listed[-1] in whole:
         whole = (

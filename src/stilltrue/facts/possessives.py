@@ -4,31 +4,24 @@ import re
 
 from stilltrue.facts import values
 from stilltrue.facts.claims import Claim
-from stilltrue.facts.predicates import trimmed
+from stilltrue.facts.rephrasing import trimmed
 from stilltrue.facts.slots import WE
 from stilltrue.facts.vocabulary import Attribute, attribute_named, name_key, place_named, word_list
 from stilltrue.observations import USER
 from stilltrue.recall.english import STOP_WORDS
 
 _IS = re.compile(
-    r"(?P<thing>(?:[^\s,:]+ ){1,5}?)(?P<verb>is|are|isn't|aren't|(?:has |have )?(?:changed|moved)(?: from .+?)? to)"
+    r"(?P<thing>(?:[^\s,:]+ ){1,5}?)(?P<verb>is|are|isn't|aren't|"
+    r"(?:has |have |was |got )?(?:been |just )?(?:changed|moved|pushed|postponed|updated|raised|lowered|switched"
+    r"|gone|went)"
+    r"(?: up| down| back| forward)?(?: from .+?)? to)"
     r" (?P<adverbs>(?:(?:now|still|currently|actually|also|no longer|not) )*)(?P<value>.+)",
     re.IGNORECASE,
 )
-_CHANGED = re.compile(
-    r"(?:I|we)(?: have|'ve)?(?: just)? (?:changed|updated|reset) (?P<whose>my|our|the) (?P<thing>.+?)"
-    r"(?: from .+?)? to (?P<value>.+)",
-    re.IGNORECASE,
-)
 _NOT_ITS_OWN = re.compile(r"(?:old|former|previous|ex|last|first|next|future|other|second|dream|ideal)\b", re.I)
+_RATHER = "(?:(?:very|pretty|quite|really|fairly|rather) )?"
 _FIGURE = re.compile(r"[$€£¥#+]?\d")
 _WHEN = re.compile(r"(?:(?:at|on) )?(\d\d?(?::\d\d)? ?(?:[ap]m)?|\w+days?(?: at .+)?|\d\d? [A-Z]\w+)", re.IGNORECASE)
-
-
-def as_possessive(clause: str) -> str:
-    """ "I changed my PIN to 1234" says that my PIN is 1234."""
-    match = _CHANGED.fullmatch(clause)
-    return f"{match['whose']} {match['thing']} is {match['value']}" if match else clause
 
 
 def claims_of(owner: str, rest: str, is_lower: bool, *, loosely: bool) -> list[Claim]:
@@ -38,7 +31,9 @@ def claims_of(owner: str, rest: str, is_lower: bool, *, loosely: bool) -> list[C
         return []
     thing = re.sub(r"^(?:new|current) ", "", match["thing"].strip(), flags=re.IGNORECASE)
     value, ended = re.subn(r" any ?more$", "", match["value"])
-    value = re.sub(r",? (?:not|instead of|because|which) .*", "", value)
+    value = re.sub(r",? (?:not|instead of|because|which|since|after|as of) .*", "", value)
+    if re.match(r"(?:gone|went|has gone)(?: from .+?)? to", match["verb"]) and not _FIGURE.match(value):
+        return []
     denied = ended or "n't" in match["verb"] or re.search(r"\bnot?\b", match["adverbs"], re.IGNORECASE)
     claim = Claim("retract" if denied else "state", owner, thing, value, "also" in match["adverbs"].lower())
     if _NOT_ITS_OWN.match(thing) or not STOP_WORDS.isdisjoint(set(thing.lower().split()) - {"of", "for", "s"}):
@@ -65,7 +60,7 @@ def is_anyone(thing: str) -> bool:
 
 def is_valued(thing: str) -> bool:
     head = name_key(thing.split()[-1])
-    return head in word_list("valued") or head.removesuffix("s") in word_list("valued")
+    return not {head, head.removesuffix("s")}.isdisjoint(word_list("valued") | word_list("named"))
 
 
 def is_person(thing: str) -> bool:
@@ -99,11 +94,19 @@ def _valued(claim: Claim, is_lower: bool, loosely: bool, *, is_named: bool) -> l
         place = place_named(found[0]) if found and known.value == "place" else None
         attribute = place.attribute if place else known.name
         return [claim._replace(attribute=attribute, value=v) for v in found if not values.is_state(v.split()[0])]
-    if known and (fixed := next((v for v in known.means if re.search(rf"^(?:very )?{v}$", value, re.I)), None)):
+    value = {"relaxed": "slow", "leisurely": "slow", "packed": "fast"}.get(value, value) if known else value
+    if known and (fixed := next((v for v in known.means if re.fullmatch(rf"{_RATHER}{v}", value, re.I)), None)):
         return [claim._replace(attribute=known.name, value=fixed)]
-    if value.lower() in word_list("colours") and head not in ("colour", "theme", "branch", "status", "team") and not is_favourite:
+    if (
+        value.lower() in word_list("colours")
+        and head not in ("colour", "theme", "branch", "status", "team")
+        and not is_favourite
+    ):
         return [claim._replace(subject=owned(claim.subject, thing), attribute="colour")] if loosely else []
-    if called:
+    if called or (known and known.value == "name"):
+        value = re.sub(rf"^an? (?:(?:{'|'.join(word_list('colours'))}) )?", "", value)
+        if _is_adjective(value) and not (known and known.many):
+            return []
         return [claim._replace(value=name) for name in values.read("name", value, is_lower)]
     if known or is_valued(thing) or is_favourite:
         value = re.sub(r"^(?:on|at) (?:the )?(?=\d|[A-Z])", "", value)
@@ -122,7 +125,7 @@ def _is_open_value(thing: str, head: str, value: str, known: Attribute | None, i
     if values.is_state(parts[0]) and not (is_favourite and parts[0].lower() not in word_list("states")):
         return False
     # These are somebody or some firm: "my dentist is a genius" names no other dentist.
-    if head in ("manager", "dentist", "doctor", "landlord", "bank", "gym", "team") or (known and known.value == "name"):
+    if head in word_list("named"):
         return is_favourite or values.is_name(" ".join(parts), is_lower and len(parts) == len(value.split()))
     if head == "code" and len(thing.split()) == 1:
         return bool(re.search(r"\d", value))

@@ -7,6 +7,7 @@ from itertools import permutations
 
 from stilltrue.facts import values
 from stilltrue.facts.claims import Claim
+from stilltrue.facts.rephrasing import trimmed
 from stilltrue.facts.slots import TOOL, WE
 from stilltrue.facts.vocabulary import Attribute, attributes, place_named, sort_of_tool, word_list
 from stilltrue.observations import USER
@@ -21,19 +22,12 @@ _ADVERBS = frozenset(
 )
 _NEGATION = re.compile(r"^(?:(be) (?:not|no longer)|do not|no longer|never) ")
 _ENDED = re.compile(r" (?:any ?more|any longer)$", re.IGNORECASE)
-_TRAILING = re.compile(
-    r"(?:,? (?:now|right now|again|these days|nowadays|at the moment|currently|recently|instead|from now on"
-    r"|after all|by the way|too|as well))+$",
-    re.IGNORECASE,
-)
 _PURPOSE = re.compile(r" (?:for|as (?:an?|my|our|the)) (?P<purpose>(?:[\w./+#-]+ ?){1,5})$", re.IGNORECASE)
 _FOR_A_WHILE = re.compile(r"(?:this|that|it|now|you|a while|years|work|fun|free|good|everything)\b", re.IGNORECASE)
+# What "we" say of these holds for the user. Only tools are the group's own.
+_SHARED = (TOOL, "home city", "address", "travel pace", "crowd tolerance", "diet", "prefers", "car", "children")
+_ABOUT_USE = re.compile(r"\b(?:using|off|away from) ", re.IGNORECASE)
 _INSTEAD = re.compile(r",? (?:instead of|rather than|not) (?P<old>.+?)(?= for |$)", re.IGNORECASE)
-
-
-def trimmed(text: str) -> str:
-    """Without the closing words that only say "as things stand"."""
-    return _TRAILING.sub("", text)
 
 
 def claims_of(subject: str, predicate: str, is_lower: bool) -> list[Claim]:
@@ -44,18 +38,29 @@ def claims_of(subject: str, predicate: str, is_lower: bool) -> list[Claim]:
     denied = _NEGATION.sub(lambda match: "be " if match[1] else "", said)
     # "I don't like X" states a dislike, but "I don't like X any more" only ends a liking.
     readings = [(said, False), (denied, True)][:: -1 if has_ended else 1] if denied != said else [(said, False)]
+    # One phrase can end several sorts of thing: "I left Corvid", "I left Ana". What is held tells which.
+    endings: list[Claim] = []
+    if denied != said:
+        endings += [c._replace(act="retract", if_held=True) for c in _claims(subject, _habit(), denied, is_lower)]
+        if subject in (USER, WE) and (has_ended or "no longer" in said):
+            endings.append(Claim("retract", "", "", denied, if_held=True))
     for text, is_denied in readings:
         for attribute in _stated():
-            if attribute.name == "avoids" and is_denied:
-                continue
-            if found := list(_claims(subject, attribute, text, is_lower)):
-                if not is_denied:
-                    return [claim._replace(many=claim.many or also) for claim in found]
-                if all(claim.act == "state" and not claim.is_change and not claim.old for claim in found):
-                    if attribute.name == "diet" and found[0].value == "omnivore":
-                        break
-                    return [claim._replace(act="retract") for claim in found]
-    return _occupation(subject, denied, "retract" if denied != said else "state", also, is_lower)
+            found = list(_claims(subject, attribute, text, is_lower))
+            if is_denied:
+                is_plain = all(
+                    c.act == "state" and not c.is_change and not c.old and c.value != "omnivore" for c in found
+                )
+                is_plain = is_plain and attribute.name not in ("avoids", "habit")
+                found = [claim._replace(act="retract") for claim in found if is_plain]
+            if not all(claim.if_held for claim in found):
+                return [claim._replace(many=claim.many or also) for claim in found] + endings
+            endings += found
+    return _occupation(subject, denied, "retract" if denied != said else "state", also, is_lower) + endings
+
+
+def _habit() -> Attribute:
+    return attributes()["habit"]
 
 
 def _plain(predicate: str) -> str:
@@ -85,27 +90,23 @@ def _pattern(phrase: str, has_value: bool) -> re.Pattern[str]:
 
 def _claims(subject: str, attribute: Attribute, text: str, is_lower: bool) -> Iterator[Claim]:
     name = attribute.name
-    # What "we" say of home and food holds for the user. Only tools are the group's own.
     whose = USER if subject == WE and name != TOOL else subject
-    if subject == WE and name not in (TOOL, "home city", "travel pace", "crowd tolerance", "diet", "prefers"):
+    if subject == WE and name not in _SHARED:
         return
-    without_reason = re.sub(r",? (?:because|since|so) .*", "", text)
+    without_reason = re.sub(r",? (?:because|since|so|after|for (?:ethical|health)) .*", "", text)
     for value, phrases in attribute.means.items():
         if any(_pattern(phrase, False).fullmatch(without_reason) for phrase in phrases):
             yield Claim("state", whose, name, value)
             return
-    if any(_pattern(phrase, False).fullmatch(text) for phrase in attribute.ended):
+    if any(_pattern(phrase, False).fullmatch(without_reason) for phrase in attribute.ended):
         yield Claim("retract", whose, name, None, if_held=True)
-        for other in _stated():
-            if other is not attribute and any(_pattern(phrase, False).fullmatch(text) for phrase in other.ended):
-                yield Claim("retract", whose, other.name, None, if_held=True)
         return
     for role, phrases in (("changes", attribute.changes), ("says", attribute.says), ("ends", attribute.ends)):
         for phrase in phrases:
             if match := _pattern(phrase, True).fullmatch(text):
                 act = "retract" if role == "ends" else "state"
                 claim = Claim(act, whose, name, None, False, role == "changes", match.groupdict().get("old"))  # type: ignore[arg-type]
-                claim = claim._replace(if_held=role == "ends" and name != TOOL)
+                claim = claim._replace(if_held=role == "ends" and (name != TOOL or not _ABOUT_USE.search(text)))
                 if found := _with_values(claim, attribute, match["value"], text, subject, is_lower):
                     yield from found
                     return
@@ -118,12 +119,15 @@ def _with_values(claim: Claim, attribute: Attribute, rest: str, text: str, speak
     if attribute.value == "place" and found:
         place = place_named(found[0])
         # A team moves to a tool, and a person moves from one.
-        if not place and (speaker == WE or sort_of_tool(claim.old or "")) and claim.is_change:
+        is_a_move = re.search(r"relocated|emigrated|settled|house|into", text) or place_named(claim.old or "")
+        if claim.is_change and not (place or is_a_move) and (speaker == WE or sort_of_tool(claim.old or "")):
             return []
         return [claim._replace(attribute=place.attribute if place else claim.attribute, value=found[0], old=None)]
     claims = [claim._replace(value=value) for value in found]
     if attribute.value == "choice" and found:
         return [claim._replace(old=_turned_round(found[0]), value=found[0])]
+    if attribute.name == "avoids" and claim.act == "state":
+        claims += [Claim("retract", claim.subject, "habit", f"drink {value}", if_held=True) for value in found]
     if attribute.name == "employer" and found:
         if place_named(found[0]) or (claim.old and place_named(claim.old)):
             return []
@@ -158,6 +162,8 @@ def _tools(claim: Claim, rest: str, text: str, is_lower: bool) -> list[Claim]:
         if _FOR_A_WHILE.match(purpose["purpose"]):
             return []
         attribute, rest = f"{TOOL} for {purpose['purpose']}", rest[: purpose.start()]
+        # "I use Zed as my editor" says what "my editor is Zed" says.
+        attribute = purpose["purpose"] if purpose[0].startswith(" as ") else attribute
     tools = values.read("tool", rest, is_lower)
     # With no purpose and nothing replaced, a plain word is too often no tool: "I use soap", "I changed to red".
     is_sure = attribute != TOOL or old or claim.act == "retract"

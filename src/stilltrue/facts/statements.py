@@ -82,7 +82,7 @@ def take_said(ledger: Ledger, voice: Voice, said: list[Said], *, notes: bool) ->
         if sentence.period and to_micros(sentence.period.end) < spoken - _LONG_AGO:
             dated = replace(voice, time=to_micros(sentence.period.start))
         known = Known(ledger.as_of(spoken if dated.time is None else dated.time))
-        grounded = [one for claim in sentence.claims for one in known.ground(claim)]
+        grounded = [one for claim in sentence.claims for one in known.ground(claim, sentence.text)]
         if not grounded:
             unplaced.append(sentence.text)
             continue

@@ -11,7 +11,10 @@ MOST_WORDS = 8
 _REASON = re.compile(r",? (?:because|since|so|which|who|as it|though|although|but|thanks to|due to)\b.*|\s*\(.*", re.I)
 # What may follow a name without changing what is said.
 _AFTER_A_NAME = re.compile(
-    r",? (?:with|as an?|near|after|for (?:work|good|a new job|my job|years|\w+ years)|full[- ]time|in|from)\b.*", re.I
+    r",? (?:with|as an?|near|after|to be|close to"
+    r"|for (?:work|good|love|family|(?:a|the|my|our)(?: \S+)? (?:job|work|studies|degree)|years|\w+ years)"
+    r"|full[- ]time|in|from)\b.*",
+    re.I,
 )
 _PARTICLES = frozenset("& al am and bin da de del der di do dos du el la le of on the upon van von y".split())
 _NOT_A_THING = re.compile(
@@ -63,7 +66,7 @@ def _names(text: str, is_lower: bool) -> list[str]:
 
 
 def _place(text: str, is_lower: bool) -> list[str]:
-    text = re.sub(r"^(?:an? (?:\w+ )?(?:flat|apartment|house|room|studio) in|central|downtown) ", "", text)
+    text = re.sub(r"^(?:an? (?:\w+ )?(?:flat|apartment|house|room|studio|place) in|central|downtown) ", "", text)
     name = _AFTER_A_NAME.sub("", text)
     if " and " in name or " or " in name or "'s" in name:
         return []
@@ -74,6 +77,10 @@ def _place(text: str, is_lower: bool) -> list[str]:
     return [] if is_other or is_street else _name(name, is_lower)
 
 
+def _address(text: str, _: bool) -> list[str]:
+    return [text] if re.fullmatch(r"\d+\w? [A-Z]\w+(?:,? [A-Z\d][\w.]*){1,6}", text) else []
+
+
 def _role(text: str, _: bool) -> list[str]:
     role = re.sub(r"^an? | (?:at|for|in|with) .*", "", text, flags=re.IGNORECASE)
     parts = role.lower().split()
@@ -81,7 +88,7 @@ def _role(text: str, _: bool) -> list[str]:
 
 
 def _number(text: str, _: bool) -> list[str]:
-    return [text] if re.fullmatch(r"\d{1,3}", text) else []
+    return [text] if re.fullmatch(r"\d{1,3}|one|two|three|four|five|six", text) else []
 
 
 def _things(text: str, _: bool) -> list[str]:
@@ -93,6 +100,17 @@ def _things(text: str, _: bool) -> list[str]:
         return []
     # In "tea and coffee after dinner", the last words may belong to both.
     return [text] if len(items) > 1 and len(items[-1].split()) > 2 else items
+
+
+def _habit(text: str, _: bool) -> list[str]:
+    rest = text.partition(" ")[2]
+    is_vague = _NOT_A_THING.match(rest) and not re.match(r"(?:at|in|on|with|to) ", rest)
+    return [] if is_vague or text in ("drink", "take", "go", "play") or len(text.split()) > 2 * MOST_WORDS else [text]
+
+
+def _thing(text: str, _: bool) -> list[str]:
+    thing = re.sub(r"^(?:an?|the|my|our) ", "", text)
+    return [] if _NOT_A_THING.match(thing) or len(thing.split()) > 4 else [thing]
 
 
 def _choice(text: str, _: bool) -> list[str]:
@@ -122,9 +140,12 @@ _READERS: dict[str, Callable[[str, bool], list[str]]] = {
     "names": _names,
     "relative": _names,
     "place": _place,
+    "address": _address,
     "role": _role,
     "number": _number,
     "things": _things,
+    "thing": _thing,
+    "habit": _habit,
     "choice": _choice,
     "tool": _tool,
 }

@@ -20,6 +20,7 @@ class Attribute:
     name: str
     kind: str
     many: bool = False
+    partial: bool = False
     opposite: str | None = None
     value: str = ""
     also: list[str] = field(default_factory=list)

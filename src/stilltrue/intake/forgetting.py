@@ -228,7 +228,7 @@ def _with_dependants(tx: Transaction, numbers: set[int]) -> dict[int, Observatio
         if said.act == "state" and (placing := observations.placing(tx, said.number)):
             same = [other for other, _ in observations.in_slot(tx, *placing[:2])]
             if all(other.number in going for other in same if other.act == "state"):
-                more += [other for other in same if other.target or other.act == "confirm"]
+                more += [other for other in same if other.target or other.act == "confirm" or not other.subject]
         new = {other.number: other for other in more if other.number not in going}
         going |= new
         waiting += new.values()

@@ -1,0 +1,104 @@
+import os
+import subprocess
+import sys
+
+import keyring
+import pytest
+from keyring.backends import fail
+
+from stilltrue import Memory, StilltrueError
+
+PHRASE = "correct horse café"
+
+
+@pytest.fixture
+def memory(keyword_memory):
+    keyword_memory.remember("I live in Oslo.")
+    return keyword_memory
+
+
+@pytest.fixture
+def keychain():
+    """The system's keychain needs a desktop, so this one keeps its entries in a dict."""
+
+    class Keychain(keyring.backend.KeyringBackend):
+        priority = 1
+
+        def __init__(self):
+            self.entries = {}
+
+        def get_password(self, service, name):
+            return self.entries.get(name)
+
+        def set_password(self, service, name, secret):
+            self.entries[name] = secret
+
+        def delete_password(self, service, name):
+            del self.entries[name]
+
+    keyring.set_keyring(chain := Keychain())
+    yield chain
+    keyring.set_keyring(fail.Keyring())
+
+
+def opens(home, **given):
+    with Memory(home, **given) as memory:
+        return [fact.value for fact in memory.facts()] == ["Oslo"]
+
+
+def test_a_locked_memory_opens_only_with_its_passphrase(memory, home, monkeypatch):
+    key = (home / "key").read_text().strip()
+    assert memory.lock(PHRASE).key == "passphrase"
+    assert not any(key.encode() in file.read_bytes() for file in home.iterdir())
+    assert memory.facts()
+    with pytest.raises(StilltrueError, match="STILLTRUE_PASSPHRASE"):
+        Memory(home)
+    with pytest.raises(StilltrueError, match="not the passphrase"):
+        Memory(home, passphrase="another one")
+    assert opens(home, passphrase="correct horse cafe\u0301")
+    monkeypatch.setenv("STILLTRUE_PASSPHRASE", PHRASE)
+    assert opens(home)
+    assert memory.unlock().key == "file"
+    assert (home / "key").read_text().strip() == key
+
+
+def test_the_key_moves_to_the_keychain_and_back(memory, home, keychain):
+    key = (home / "key").read_text().strip()
+    assert memory.lock(keychain=True).key == "keychain"
+    assert (list(keychain.entries.values()), key in (home / "key").read_text()) == ([key], False)
+    assert opens(home)
+    memory.lock(PHRASE)
+    assert keychain.entries == {}
+
+
+def test_a_lock_that_cannot_work_changes_nothing(memory, home):
+    keyring.set_keyring(fail.Keyring())
+    for given, fix in (
+        ({"keychain": True}, "use a passphrase"),
+        ({"passphrase": "short"}, "at least 8"),
+        ({}, "at least"),
+    ):
+        with pytest.raises(StilltrueError, match=fix):
+            memory.lock(**given)
+    with Memory(home, scope="shop") as confined, pytest.raises(StilltrueError, match="Only the owner"):
+        confined.lock(PHRASE)
+    assert opens(home)
+
+
+@pytest.mark.parametrize(("call", "count"), [("fsync", 1), ("replace", 1), ("fsync", 2)])
+def test_a_kill_half_way_leaves_a_key_that_opens_it(memory, home, call, count):
+    script = f"""
+import os, sys
+from stilltrue import Memory
+memory, real, calls = Memory(sys.argv[1]), os.{call}, []
+def dying(*given):
+    calls.append(1)
+    os._exit(9) if len(calls) == {count} else real(*given)
+os.{call} = dying
+memory.lock({PHRASE!r})
+"""
+    assert subprocess.run([sys.executable, "-c", script, home], env=os.environ | {"PYTHONUTF8": "1"}).returncode == 9
+    assert memory.status().key == ("passphrase" if count == 2 else "file")
+    assert opens(home, passphrase=PHRASE)
+    memory.lock(PHRASE)
+    assert not (home / "key.new").exists()
