@@ -205,7 +205,7 @@ def _erase(desk: Desk, ledger: Ledger, request: Request, going: _Selection) -> E
     notes = _still_mentioned(tx, going)
     if not request.dry_run:
         if request.retract:
-            revived = _retracted(desk, ledger, revived)
+            revived = _retracted(desk, ledger, change)
         erasures = Erasures(tx)
         erasures.add(mark for chunk in erasing.doomed(tx, going.chunks) for mark in marks_of(chunk))
         erasures.add(map(row_mark, gids + erasing.delete_messages(tx, going.messages)))
@@ -235,11 +235,15 @@ def _with_dependants(tx: Transaction, numbers: set[int]) -> dict[int, Observatio
     return going
 
 
-def _retracted(desk: Desk, ledger: Ledger, revived: list[Fact]) -> list[Fact]:
-    numbers = [number_of(fact.id, "fact") for fact in revived]
-    for number in numbers:
-        corrections.respond(ledger, desk.voice, ledger.held(number), "retract")
-    return ledger.as_of(ledger.at).numbered(numbers)
+def _retracted(desk: Desk, ledger: Ledger, change: door.Change) -> list[Fact]:
+    """Each ends when it had ended before."""
+    ends = {fact.number: fact.end for fact in change.before}
+    for number in change.restored:
+        held = ledger.held(number)
+        corrections.respond(
+            ledger.as_of(max(ends.get(number) or ledger.at, held.confirmed)), desk.voice, held, "retract"
+        )
+    return ledger.as_of(ledger.at).numbered(change.restored)
 
 
 def _still_mentioned(tx: Transaction, going: _Selection) -> list[str]:

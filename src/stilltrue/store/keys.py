@@ -73,8 +73,7 @@ def keep(home: Path, key: str, how: Keeping, passphrase: str | None) -> None:
         if how == "passphrase":
             content = json.dumps({how: wrap(key, passphrase)})
         elif how == "keychain":
-            # A name of its own each time, since a copy of this folder may rely on an earlier entry.
-            name = secrets.token_hex(8)
+            name = f"{secrets.token_hex(8)} {home}"
             with _keychain() as keychain:
                 keychain.set_password(_SERVICE, name, key)
                 if keychain.get_password(_SERVICE, name) != key:
@@ -82,7 +81,8 @@ def keep(home: Path, key: str, how: Keeping, passphrase: str | None) -> None:
             content = json.dumps({how: name})
         was, former = _stored(home)
         write_private(home / KEY_FILE, content + "\n")
-        if was == "keychain":
+        # A copy of the folder must not delete the entry that its original needs.
+        if was == "keychain" and str(former).partition(" ")[2] == str(home):
             with _keychain() as keychain, suppress(keychain.errors.PasswordDeleteError):
                 keychain.delete_password(_SERVICE, former)
 
