@@ -82,8 +82,8 @@ def _learn(desk: Desk, message: str, chat: int | None) -> tuple[int | None, str,
         chat, gid = chats.open_chat(ledger.tx, chat)
         read = [one.entry.observation.gid for one in stated]
         chats.add_message(ledger.tx, gid, "user", plain(message), {}, read, Turn())
-    asked = [" ".join(sentence.questions) for sentence in said if sentence.questions]
-    return chat, " ".join(asked), desk.verdicts(stated)
+    rest = " ".join(" ".join(sentence.questions) if sentence.claims else sentence.text for sentence in said)
+    return chat, rest.strip() if any(sentence.questions for sentence in said) else "", desk.verdicts(stated)
 
 
 def _answer(desk: Desk, text: str, filters: Filters) -> _Draft:

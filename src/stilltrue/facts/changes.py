@@ -48,6 +48,8 @@ class Known:
         if is_tool and (switch := self._switch(claim)):
             return switch
         ended = [_ending(said, claim) for said in (*self._left_behind(claim), *self._clashing(claim))]
+        if claim.attribute == "spouse":
+            ended += [_ending(s, claim) for s in self._in_slot(claim._replace(attribute="partner"), claim.value)]
         if claim.old:
             # With a tool it is kept even if nothing is known, for the sake of an older statement that comes late.
             if is_tool or self._in_slot(claim, claim.old):

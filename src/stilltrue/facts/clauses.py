@@ -109,6 +109,8 @@ def _clauses(sentence: str, is_own: bool) -> Iterator[Clause]:
     parts = [part for part in _JOINT.split(sentence) if part.strip()]
     if len(parts) > 1 and _COUPLE.match(sentence):
         parts[:2] = [f"{parts[0]} and {parts[1]}"]
+    elif len(parts) > 1 and parts[0].lower().startswith("for "):  # "For payments, we use Adyen."
+        parts[:2] = [f"{parts[0]} {parts[1]}"]
     turns = {joint.end() for joint in _JOINT.finditer(sentence) if "but" in joint[0].lower()}
     bare = [part[len(_OPENING.match(part + " ")[0]) :].strip() for part in parts]  # type: ignore[index]
     is_question = sentence.rstrip("!\"”') ").endswith(("?", "？"))

@@ -23,7 +23,7 @@ _OTHERS = re.compile(r"((?:[Tt]he )?[^\s,']+(?: [^\s,']+){0,3}?)(?:'s|(?<=s)') (
 # People leave out the "I" before these.
 _BARE_VERB = re.compile(
     r"(?:(?:just|finally|officially|recently|now) )?(?:moved|relocated|switched|migrated|ditched|dropped|quit|left"
-    r"|joined|cancell?ed|allergic|based|living|working|using|not \w+ any ?more"
+    r"|joined|been|cancell?ed|allergic|based|living|working|using|not \w+ any ?more"
     r"|started|stopped|got|gave|went|sold|bought"
     r"|changed|broke|turned|cut|no longer)\b",
     re.IGNORECASE,

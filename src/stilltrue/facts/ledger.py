@@ -146,8 +146,10 @@ class Ledger:
         doubts = []
         for note in observations.by_numbers(self.tx, [note.wording for note in notes]).values():
             present = set(terms(note.sentence))
+            # One word of a name is enough: "the Civic".
+            is_named = bool(value & present) if (said.value or "").istitle() else bool(value) and value <= present
             is_its = subject <= present and (not is_about_user(fact.slot) or not _SELF.isdisjoint(present))
-            if note.chunk != said.chunk and ((value and value <= present) or (cues & present and is_its)):
+            if note.chunk != said.chunk and (is_named or (cues & present and is_its)):
                 doubts.append(Note(f"fact_{note.number}", note.sentence, from_micros(note.time, self.tx.clock.zone)))
         return sorted(doubts, key=lambda note: note.time, reverse=True)[:MOST_DOUBTS]
 

@@ -36,7 +36,8 @@ def claims_of(owner: str, rest: str, is_lower: bool, *, loosely: bool) -> list[C
         return []
     denied = ended or "n't" in match["verb"] or re.search(r"\bnot?\b", match["adverbs"], re.IGNORECASE)
     claim = Claim("retract" if denied else "state", owner, thing, value, "also" in match["adverbs"].lower())
-    if _NOT_ITS_OWN.match(thing) or not STOP_WORDS.isdisjoint(set(thing.lower().split()) - {"of", "for", "s"}):
+    is_another = _NOT_ITS_OWN.match(thing) and not re.fullmatch("(?:first|last) name", thing, re.IGNORECASE)
+    if is_another or not STOP_WORDS.isdisjoint(set(thing.lower().split()) - {"of", "for", "s"}):
         return []
     inner, has, part = thing.partition("'s ")
     if has and not (name_key(part) == "name" and _is_person(attribute_named(inner))):
@@ -127,7 +128,9 @@ def _is_open_value(thing: str, head: str, value: str, known: Attribute | None, i
     # These are somebody or some firm: "my dentist is a genius" names no other dentist.
     if head in word_list("named"):
         return is_favourite or values.is_name(" ".join(parts), is_lower and len(parts) == len(value.split()))
-    if head == "code" and len(thing.split()) == 1:
+    if head == "email":
+        return "@" in value
+    if head == "number" or (head == "code" and len(thing.split()) == 1):
         return bool(re.search(r"\d", value))
     is_described = value.startswith(("a ", "an ")) and not values.is_name(" ".join(parts))
     return not is_described or is_favourite or bool(known and known.value == "role" and _is_occupation(parts[-1]))

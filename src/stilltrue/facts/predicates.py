@@ -93,7 +93,7 @@ def _claims(subject: str, attribute: Attribute, text: str, is_lower: bool) -> It
     whose = USER if subject == WE and name != TOOL else subject
     if subject == WE and name not in _SHARED:
         return
-    without_reason = re.sub(r",? (?:because|since|so|after|for (?:ethical|health)) .*", "", text)
+    without_reason = re.sub(r",? (?:because|since|so|after|instead of|for (?:ethical|health)) .*", "", text)
     for value, phrases in attribute.means.items():
         if any(_pattern(phrase, False).fullmatch(without_reason) for phrase in phrases):
             yield Claim("state", whose, name, value)

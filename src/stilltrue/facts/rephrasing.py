@@ -12,7 +12,7 @@ NAME = r"[A-Z][\w.-]*(?: [A-Z][\w.-]*){0,2}"
 _SHORT_FORMS = {"'m": " am", "'ve": " have", "'re": " are"}
 _BEFORE = re.compile(
     r"(?:(?:now|nowadays|these days|currently|recently|lately|from now on"
-    r"|going forward|personally|honestly|at work|at home),? "
+    r"|going forward|personally|honestly|at work|at home|fwiw|tbh|weirdly),? "
     r"|(?:ever since|since|after|following|thanks to|because of|due to) (?:the|my|our|a|an|\d+|years|months|much)\b"
     r"(?:(?!\b(?:I|we)\b).){0,50}?,? (?=(?:I|we|my|our)\b))+",
     re.IGNORECASE,
@@ -20,7 +20,7 @@ _BEFORE = re.compile(
 _AS_THINGS_STAND = re.compile(
     r"(?:,? (?:now|right now|again|these days|nowadays|at the moment|currently|recently|lately|instead|from now on"
     r"|going forward|after all|by the way|btw|too|as well|completely|entirely|altogether|for good|permanently"
-    r"|finally|though|actually|lol|haha|please))+$",
+    r"|finally|though|actually|lol|haha|please|atm|rn|tbh))+$",
     re.IGNORECASE,
 )
 _NOW_AND_MORE = re.compile(r"(?<=\w) (now|any ?more|these days),? (?:that|and|since|after|as|so)\b.*", re.IGNORECASE)
@@ -40,7 +40,9 @@ _EVENT = re.compile(
     r"\b(?:\w+ed|left|quit|got|took|went|became|began|gave|sold|bought|broke|split|since|as of|been)\b", re.I
 )
 _LONG_WHILE = re.compile(
-    r" (?:a (?:while|few \w+|couple(?: of)? \w+) (?:ago|back)|(?:over|at) the weekend|on \w+day)$", re.I
+    r" (?:a (?:while|few \w+|couple(?: of)? \w+) (?:ago|back)|(?:over|at) the weekend"
+    r"|for (?:\w+ ){0,2}years|on \w+day)$",
+    re.I,
 )
 
 
@@ -64,6 +66,7 @@ def without_remarks(clause: str) -> str:
         if (is_whole and not re.match("not|instead", rest)) or not (_GOES_ON.match(rest) or len(head.split()) < 3):
             clause = head
             break
+    clause = re.sub(r" now(?= instead of )", "", clause)
     return _LONG_WHILE.sub("", _NOW_AND_MORE.sub(r" \1", clause))
 
 

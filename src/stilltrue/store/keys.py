@@ -80,7 +80,10 @@ def keep(home: Path, key: str, how: Keeping, passphrase: str | None) -> None:
                     raise keychain.errors.KeyringError("it did not keep the key")
             content = json.dumps({how: name})
         was, former = _stored(home)
-        write_private(home / KEY_FILE, content + "\n")
+        try:
+            write_private(home / KEY_FILE, content + "\n")
+        except OSError as error:
+            raise StilltrueError(f"Cannot write in {home}: {error.strerror}. The key is kept as before.") from error
         # A copy of the folder must not delete the entry that its original needs.
         if was == "keychain" and str(former).partition(" ")[2] == str(home):
             with _keychain() as keychain, suppress(keychain.errors.PasswordDeleteError):
