@@ -20,7 +20,7 @@ from stilltrue.documents import digest
 
 ATTRIBUTES = ("opening hours", "price", "owner", "phone number", "address")
 SYLLABLES = "ba ce di fo gu ha ki lo mu ne pi ro sa tu ve wi xo yu za lin".split()
-ROUNDS = 300
+ROUNDS = 100
 
 
 def place(number: int) -> str:
@@ -54,7 +54,7 @@ def operations(memory: Memory, count: int) -> dict[str, Callable[[int], object]]
         return place(chance.randrange(count // 50) * 10 + 2 + chance.randrange(8))
 
     def supersede(round: int) -> None:
-        [verdict] = memory.remember("A new price.", subject=known(), attribute="price", value=f"€{round}")
+        [verdict] = memory.remember(f"It costs €{round} now.", subject=known(), attribute="price", value=f"€{round}")
         assert verdict.action == "supersede"
 
     def look_up(_: int) -> None:
@@ -92,7 +92,8 @@ if __name__ == "__main__":
                 assert not memory.add(exported(size)).skipped
             suites.append(operations(memory, size))
         offset, rows = time.time_ns() // 10**9 % 100_000, []
-        for name in suites[0]:
+        # Reading comes first, while the small memory is still as small as it says.
+        for name in sorted(suites[0], key=lambda name: name.startswith("remember")):
             # In turns, so that the machine's moods fall on both alike.
             times = [[milliseconds(suite[name], offset + round) for suite in suites] for round in range(ROUNDS)]
             small, large = map(statistics.median, zip(*times, strict=True))
@@ -104,8 +105,9 @@ if __name__ == "__main__":
             "search": lambda round: peer.search(f"who is the owner of {place(round)}?"),
         }
         medians = [statistics.median(milliseconds(call, round) for round in range(100)) for call in calls.values()]
-        pairs = zip(calls, medians, (rows[1][1], rows[3][1]), strict=True)
+        ours = {row[0]: row[1] for row in rows}
+        pairs = zip(calls, medians, (ours["remember, from plain text"], ours["facts(query)"]), strict=True)
         table(
             ["mem0, 1,000 memories", "ms", "times ours"],
-            [[name, theirs, theirs / ours] for name, theirs, ours in pairs],
+            [[name, theirs, theirs / own] for name, theirs, own in pairs],
         )

@@ -189,7 +189,7 @@ class Memory:
     def undo(self, id: str, *, keep_both: bool = False) -> Undone:
         """Void an observation, the statements behind a fact that holds, or those that retired one.
 
-        With `keep_both`, nothing was false: the slot holds many values.
+        With `keep_both`, nothing was false: the old value holds beside the new.
         """
         return self._desk.undo(id, keep_both)
 
@@ -236,20 +236,20 @@ class Memory:
         from stilltrue.store import backups
 
         self._whole("make a backup")
-        return backups.backup(self._database, Path(path).expanduser(), passphrase)
+        return backups.backup(self._database, _path(path), passphrase)
 
     @staticmethod
     def restore(path: Location, passphrase: str, home: Location | None = None, *, replace: bool = False) -> Saved:
         """Make a backup the memory in `home`. With `replace`, one that is there is moved aside."""
         from stilltrue.store import backups
 
-        return backups.restore(Path(path).expanduser(), find_home(home), passphrase, replace)
+        return backups.restore(_path(path), find_home(home), passphrase, replace)
 
     def export(self, to: Location | TextIO) -> Saved:
         """Write plain JSON Lines, which `add` reads back."""
         from stilltrue.upkeep import copies
 
-        return copies.export(self._database, to)
+        return copies.export(self._database, _path(to) if isinstance(to, str | os.PathLike) else to)
 
     def status(self) -> Status:
         return status.status(self._database, self._embedding)
@@ -300,8 +300,15 @@ def _filters(
     if source:
         from stilltrue.intake.adding import location_of
 
+        _path(source)
         source = location_of(source)
     return Filters(since, until, app, author, str(source) if source else None, _scope(scope))
+
+
+def _path(given: Location) -> Path:
+    if not isinstance(given, str | os.PathLike) or not os.fspath(given) or "\0" in os.fspath(given):
+        raise UsageError(f"{str(given)[:60]!r} is not a path.")
+    return Path(os.path.expanduser(given))  # noqa: PTH111 (the method raises for a name such as "~notes")
 
 
 def _scope(name: str | None) -> str | None:

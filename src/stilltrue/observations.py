@@ -26,7 +26,9 @@ class Observation(NamedTuple):
     confidence: float
     time: int
     target: bytes | None = None
-    """The observation that it voids, or the one that takes a retracted value's place."""
+    """The observation that it is about, or the one that takes a retracted value's place."""
+    beside: bool = False
+    """It joins what holds without replacing it: "I also work at…". A confirmation says that of its target."""
     number: int = 0
     seq: int = 0
     """Both are set when it is stored."""

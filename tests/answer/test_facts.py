@@ -140,3 +140,54 @@ def test_the_buffer_keeps_to_its_budget_and_no_constraint_is_lost_to_it(home, ke
         with memory._desk.reading() as ledger:
             assert 5 < len(prefetch.warm(ledger, "food", ["code"])) < 30
         assert len(memory.ask("What shall I cook?").sources) == 60
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "I had a long day, what should I cook?",
+        "What is a quick dinner before the film?",
+        "I love jazz so tell me a recipe",
+    ],
+)
+def test_a_word_of_the_past_does_not_drop_a_constraint(memory, question):
+    fill(memory)
+    assert "peanuts" in values(memory, question)
+
+
+@pytest.mark.parametrize("filters", [{}, {"since": "2025-01-01"}])
+def test_a_passage_with_a_replaced_value_leads_to_what_holds(memory, filters):
+    memory.add({"text": "Run the tests with Jest.", "time": "2025-07-01"})
+    memory.remember("We use Jest for tests.", time="2025-06-01"), memory.remember("We use Vitest for tests.")
+    answer = memory.ask("How do I run the tests?", **filters)
+    assert [source.text for source in answer.sources] == ["We use Vitest for tests."]
+
+
+def test_a_stale_claim_is_not_repeated_as_a_passage(memory):
+    text = "A ticket to the museum costs 20 pounds."
+    memory.add({"text": text, "time": "2025-01-01"})
+    memory.remember(text, subject="museum", attribute="price", value="20 pounds", time="2025-01-01")
+    assert [source.outdated for source in memory.ask("What does a museum ticket cost?").sources] == [True]
+
+
+def test_a_rule_about_another_country_is_no_answer(memory):
+    memory.remember("The US needs an ESTA.", subject="US", attribute="entry rule", value="ESTA")
+    assert values(memory, "what is the entry rule for japan?") == []
+    assert values(memory, "what is the entry rule for the US?") == ["ESTA"]
+
+
+def test_a_question_in_a_scope_learns_in_that_scope(memory):
+    fill(memory)
+    assert [(v.action, v.fact.scope) for v in memory.ask("We use Mocha for tests.", scope="shop").learnt] == [
+        ("add", "shop")
+    ]
+
+
+def test_a_denial_that_ended_nothing_can_be_recalled(memory):
+    memory.ask("I am no longer allergic to shellfish.")
+    assert "no longer allergic" in memory.ask("Am I allergic to shellfish?").text
+
+
+def test_what_was_said_in_a_period_is_listed_with_its_standing(memory):
+    fill(memory)
+    assert memory.ask("What did I say in May 2024?").text.startswith("No longer true")

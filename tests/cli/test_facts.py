@@ -26,7 +26,7 @@ def test_facts_are_stated_listed_traced_and_corrected(cli):
 def test_a_chat_learns_and_answers_line_by_line(cli):
     answers = json.loads(cli("chat", "--json", stdin=b"I moved to Porto.\n\nWhere do I live?\nexit\nMore?").stdout)
     assert [answer["chat"] for answer in answers] == ["chat_1", "chat_1"]
-    assert answers[0]["text"] == "Noted your home city: Porto (in place of Lisbon)."
+    assert answers[0]["text"] == "Noted. Home city: Porto, in place of Lisbon."
     assert answers[1]["sources"][0]["text"] == "I moved to Porto."
 
 

@@ -176,7 +176,7 @@ def test_scopes_keep_their_own_facts(home, memory):
 
 def test_an_assistant_contests_but_never_retires_what_the_user_said_of_themselves(home, memory):
     own = memory.remember("I live in Berlin.", time="2026-01-01")[0].fact
-    for name in ("coder", "planner", "user"):
+    for name in ("coder", "planner"):
         with Memory(home, now="2026-02-01", assistant=name) as assistant:
             assistant.remember("The user lives in Lisbon.", source="user", replaces=own.id)
             assert assistant.retract(own.id).action == "contest"
@@ -272,3 +272,48 @@ def test_bad_input_names_the_fix_and_stores_nothing(memory, given, fix):
     with pytest.raises(StilltrueError, match=fix):
         memory.remember(**{"text": "I live in Oslo.", **given})
     assert memory.status().chunks == 0
+
+
+def test_also_joins_what_holds_and_revives_nothing(memory):
+    for text in ("I work at Acme.", "I work at Corvid.", "I also work at Pellam.", "I work at Corvid."):
+        memory.remember(text)
+    assert held(memory) == {"Corvid": "current", "Pellam": "current"}
+    memory.remember("I work at Tessel now.")
+    assert held(memory) == {"Tessel": "current"}
+
+
+@pytest.mark.parametrize("given", [{"text": "I also live in Rome."}, {"text": "I live in Rome.", "many": True}])
+def test_an_assistant_cannot_make_the_users_slot_hold_many(home, memory, given):
+    memory.remember("I live in Berlin.", time="2026-01-01")
+    with Memory(home, now="2026-02-01", assistant="coder") as assistant:
+        assert assistant.remember(**given)[0].action == "contest"
+    memory.remember("I moved to Oslo.")
+    assert held(memory) == {"Oslo": "current"}
+
+
+@pytest.mark.parametrize(
+    ("older", "newer", "wanted"),
+    [
+        ("I work at Corvid.", "I quit my job.", set()),
+        ("I smoke.", "I no longer smoke.", set()),
+        ("Our database is MySQL.", "We switched from MySQL to Postgres.", {"Postgres"}),
+        ("I live in Berlin.", "We moved to Japan.", {"Japan"}),
+        ("I live in Ludlow.", "We moved to Japan.", {"Japan"}),
+        ("I live in Lisbon.", "I live in Portugal.", {"Lisbon", "Portugal"}),
+        ("I live in Portland, Oregon.", "I moved to Portland, Maine.", {"Portland, Maine"}),
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_statement_that_comes_late_changes_nothing(memory, older, newer, wanted, order):
+    for text, time in [(older, "2025-06-01"), (newer, "2026-01-01")][::order]:
+        memory.remember(text, time=time)
+    assert set(held(memory)) == wanted
+    assert all(fact.valid_from.year == 2026 for fact in memory.facts() if fact.value != "Lisbon")
+
+
+def test_search_follows_the_clock_for_a_fact_that_starts_later(memory):
+    memory.remember("I live in Berlin.", time="2025-01-01"), memory.remember("I live in Oslo.", time="2027-01-01")
+    assert [(hit.text, hit.outdated) for hit in memory.search("live").hits] == [
+        ("I live in Berlin.", False),
+        ("I live in Oslo.", True),
+    ]

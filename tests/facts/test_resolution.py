@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stilltrue import Memory
-from stilltrue.facts.resolution import resolve
+from stilltrue.facts.resolution import Rules, resolve
 from stilltrue.observations import Observation, Placed, Slot
 
 SLOT = Slot("personal", "user", "homecity")
@@ -34,12 +34,12 @@ def histories(draw):
             draw(st.integers(0, 30)) == 9,
         )
         rest = (*draw(st.sampled_from(VOICES)), draw(st.sampled_from([0.5, 1])), draw(st.integers(0, 5)), target)
-        placed.append(Placed(Observation(*said, *rest, number, number), value))
+        placed.append(Placed(Observation(*said, *rest, False, number, number), value))
     return placed
 
 
 def resolved(placed):
-    return resolve(SLOT, placed, many=False, kind="personal")
+    return resolve(SLOT, placed, Rules(False, "personal"))
 
 
 @given(histories(), st.randoms())

@@ -226,3 +226,10 @@ def test_a_mistake_erases_nothing(keyword_memory, ids, given, fix):
     with pytest.raises(StilltrueError, match=fix):
         keyword_memory.forget(*ids, **given)
     assert keyword_memory.status().chunks == 3
+
+
+def test_a_value_inside_another_does_not_take_it_along(keyword_memory):
+    keyword_memory.remember("I am allergic to nuts, tree nuts and peanuts.")
+    keyword_memory.ask("Are nuts safe?")
+    assert "1 chat message" in keyword_memory.forget("fact_1").notes[0]
+    assert {fact.value for fact in keyword_memory.facts()} == {"tree nuts", "peanuts"}

@@ -148,3 +148,12 @@ def test_a_spoilt_line_is_named_and_the_rest_is_read(memory, tmp_path, change):
         [skipped] = new.add(lines, embed=False).skipped
         assert skipped.reason.startswith(f"Record {number + 1}: ")
         assert [fact.value for fact in new.facts()] == ["Lisbon"]
+
+
+def test_an_empty_memory_does_not_overwrite_a_good_copy(memory, tmp_path):
+    for copy in (lambda of: of.backup(tmp_path / "b", PHRASE), lambda of: of.export(tmp_path / "e")):
+        copy(memory)
+        before = {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
+        with Memory(tmp_path / "typo") as empty, pytest.raises(StilltrueError, match="left as it is"):
+            copy(empty)
+        assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from stilltrue.clock import to_micros
 from stilltrue.facts import lookup, prefetch, slots, vocabulary
-from stilltrue.facts.ledger import HOLDING, Ledger, telling
+from stilltrue.facts.ledger import HOLDING, Ledger
 from stilltrue.facts.phrasing import standing
 from stilltrue.facts.resolution import is_about_user
 from stilltrue.observations import USER, Held
-from stilltrue.recall.terms import terms, words
+from stilltrue.recall.terms import telling, terms, words
 from stilltrue.results import Fact, Period, written_day
 from stilltrue.store import facts, observations
 from stilltrue.store.chunks import number_of
@@ -20,11 +20,13 @@ MOST_FACTS = 12
 LEAST_COVER = 0.6
 
 _HISTORY = re.compile(
-    r"\b(?:before|previous(?:ly)?|former(?:ly)?|used? to|earlier|in the past|history|ever|originally|my old|our old"
-    r"|have (?:I|we) (?:lived|worked|used|had))\b",
+    r"\b(?:previous(?:ly)?|former(?:ly)?|used? to|in the past|history|originally|my old|our old"
+    r"|have (?:I|we) (?:ever )?(?:lived|worked|used|had))\b|\b(?:did|was|were)\b.*\b(?:before|earlier|ever)\b",
     re.IGNORECASE,
 )
 _PAST = re.compile(r"\b(?:did|was|were|had|as of|back in)\b", re.IGNORECASE)
+# "I had a long day, what should I cook?" is about the present.
+_ADVICE = re.compile(r"\b(?:should|shall|can|could|suggest\w*|recommend\w*|ideas?|tonight|tomorrow)\b", re.IGNORECASE)
 _ABOUT_SELF = re.compile(r"\bwhat (?:do you|have you) (?:know|remember|learn\w+) about me\b|\bwho am I\b", re.I)
 _SELVES = frozenset("i me my mine myself we us our user".split())
 _FILLERS = frozenset(
@@ -57,7 +59,8 @@ class Question:
         bare = text.replace(period.phrase, " ") if period else text
         self.text = text
         self.wants_history = bool(_HISTORY.search(bare))
-        self.is_past = self.wants_history or bool(_PAST.search(bare))
+        is_advice = _ADVICE.search(re.sub(r"\bc(?:an|ould) you (?:tell|remind)\b", "", text, flags=re.IGNORECASE))
+        self.is_past = bool(self.wants_history or _PAST.search(bare)) and not is_advice
         # Periods are read toward the past, so "is it open on Monday?" must not go back to last Monday.
         self.period = period if self.is_past else None
         bare = re.sub(r"\bused? to\b|\b(?<=my )old\b", " ", bare, flags=re.IGNORECASE)
@@ -66,20 +69,32 @@ class Question:
         self.names = telling(" ".join(re.findall(r"(?<=\w )[A-Z]\w+", bare)))
 
 
-def find(
-    ledger: Ledger, question: Question, quoted: list[Held], by_words: bool, scope: str | None, buffer: dict[str, Fact]
-) -> Findings:
-    """`quoted` has the facts behind the passages that answer. Without `by_words`, only those count."""
-    asked = _matching(ledger, question, scope) if by_words else []
-    findings = Findings(is_exact=bool(asked) or not by_words or not question.terms)
+class Leads(NamedTuple):
+    """What the search has found."""
+
+    quoted: list[Held]
+    """The facts behind the passages that answer."""
+    overtaken: list[Held]
+    """Retired facts whose value one of those passages gives."""
+    passing: set[int] | None
+    """Under a filter, the facts behind all the hits. No other is looked up."""
+    is_listing: bool
+
+
+def find(ledger: Ledger, question: Question, leads: Leads, scope: str | None, buffer: dict[str, Fact]) -> Findings:
+    asked = [f for f in _matching(ledger, question, scope) if leads.passing is None or f.number in leads.passing]
+    findings = Findings(is_exact=bool(asked or leads.overtaken) or not question.terms)
     if not any(fact.slot.subject for fact in asked):
-        asked += [fact for fact in quoted if _may_be_meant(ledger, question, fact)]
+        asked += [fact for fact in leads.quoted if _may_be_meant(ledger, question, fact)]
     else:
-        asked += [fact for fact in quoted if not fact.slot.subject]
-    if question.period:
+        asked += [fact for fact in leads.quoted if not fact.slot.subject]
+    if leads.is_listing and leads.quoted:
+        chosen = list({fact.number: fact for fact in leads.quoted if fact.start <= ledger.at}.values())
+        findings.is_exact = True
+    elif question.period:
         chosen = _in_period(ledger, asked, question.period)
     else:
-        chosen = _at_present(ledger, question, asked, findings)
+        chosen = _at_present(ledger, question, asked + leads.overtaken, findings)
     findings.left_out = max(len(chosen) - MOST_FACTS, 0)
     read = _read(ledger, chosen[:MOST_FACTS], buffer)
     now = ledger.tx.clock.now()
@@ -93,6 +108,28 @@ def find(
     flagged = {given.fact.id: given for given in findings.given if given.standing}
     findings.given = list({g.fact.id: flagged.get(g.fact.id, g) for g in findings.given}.values())
     return findings
+
+
+def overtaken_in(ledger: Ledger, text: str, time: int, scope: str) -> list[Held]:
+    """The retired facts that an older passage repeats: their value, subject and something of their attribute."""
+    present = telling(text)
+    over = [
+        fact
+        for fact, _ in lookup.near(ledger.tx, sorted(present)[: 2 * lookup.MOST_TERMS])
+        if fact.slot.subject and fact.slot.scope == scope and fact.start <= ledger.at
+        if (time <= fact.confirmed and ledger.is_stale(fact) if ledger.is_open(fact) else time <= (fact.end or 0))
+    ]
+    wordings = observations.by_numbers(ledger.tx, [fact.wording for fact in over])
+    found = []
+    for fact in over:
+        said = wordings[fact.wording]
+        value, subject = telling(said.value), telling(said.subject) - {USER}
+        is_cued = (
+            present & (slots.cues(fact.slot, fact.value, said.attribute) | telling(said.sentence)) - value - subject
+        )
+        if value and value | subject <= present and is_cued:
+            found.append(fact)
+    return found
 
 
 def remind(ledger: Ledger, findings: Findings, intents: list[str], scope: str | None, buffer: dict[str, Fact]) -> None:
@@ -124,6 +161,10 @@ def _matching(ledger: Ledger, question: Question, scope: str | None) -> list[Hel
         else:
             is_personal = fact.kind in ("personal", "preference")
             is_meant = is_named or (question.names <= shared and not (is_personal and subject.isdisjoint(shared)))
+            # In "the entry rule for japan", the word that is left over may be another subject.
+            is_meant = is_meant and (
+                not subject.isdisjoint(shared) or len(shared) == len(question.terms) or not said.subject
+            )
         cover = len(shared) / len(question.terms)
         is_meant = is_meant and (shared != {"like"} or fact.slot.attribute.startswith((slots.TASTE, "favourite")))
         if is_meant and (cover >= (LEAST_COVER if fact.slot.subject else 1) or (is_named and is_cued)):
@@ -143,6 +184,8 @@ def _may_be_meant(ledger: Ledger, question: Question, fact: Held) -> bool:
     if question.names - present:
         return False
     said = observations.by_numbers(ledger.tx, [fact.wording])[fact.wording]
+    if fact.slot.subject not in (USER, slots.WE) and fact.kind not in ("personal", "preference", "note"):
+        return not telling(said.subject).isdisjoint(question.terms) or present.issuperset(question.terms)
     people = {term for term in question.terms if term in _people()} - present
     is_other = fact.kind in ("personal", "preference") and fact.slot.subject not in (USER, slots.WE)
     is_unnamed = telling(said.subject).isdisjoint(question.terms) and (question.is_of_self or is_about_user(fact.slot))
@@ -171,6 +214,8 @@ def _at_present(ledger: Ledger, question: Question, asked: list[Held], findings:
     held_now = {(fact.slot, fact.value) for fact in holding.values()}
     said = observations.by_numbers(ledger.tx, [fact.wording for fact in (*holding.values(), *retired.values())])
     current = {term for fact in holding.values() for term in telling(said[fact.wording].value)}
+    for fact in filter(ledger.is_stale, holding.values()):
+        findings.replaced.append((telling(said[fact.wording].value), set(), fact.confirmed))
     shown: list[Held] = []
     for fact in sorted(retired.values(), key=lambda fact: (-fact.start, -fact.number)):
         value = telling(said[fact.wording].value)

@@ -43,13 +43,17 @@ def noted(verdicts: list[Verdict]) -> str:
     lines = []
     for verdict in verdicts:
         if fact := verdict.fact:
-            whose = "your" if fact.subject == USER else "our" if fact.subject == "we" else f"{fact.subject}'s"
-            line = f"{whose.replace(USER + chr(39) + 's', 'your')} {fact.attribute}: {fact.value}"
+            whose = "" if fact.subject in (None, USER, "we") else f"{fact.subject}'s ".replace(f"{USER}'s", "your")
+            slot, value = whose + (fact.attribute or "note"), fact.value or fact.text
             old = ", ".join(other.value or other.text for other in verdict.retired)
-            endings = {"retract": "no longer holds", "supersede": f"in place of {old}", "contest": "contested"}
-            ending = endings.get(verdict.action) if fact.status in HOLDING or verdict.action == "retract" else "history"
-            lines.append(f"{line} ({ending})" if ending else line)
-    return defused(f"Noted {'; '.join(lines)}." if lines else "Noted.") if verdicts else ""
+            if verdict.action == "retract":
+                value = f"no longer {old or value}"
+            elif fact.status not in HOLDING:
+                value += ", in the past"
+            elif old or verdict.action == "contest":
+                value += f", in place of {old}" if old else ", which is contested"
+            lines.append(f"{slot[0].upper()}{slot[1:]}: {value}.")
+    return defused(" ".join(["Noted.", *dict.fromkeys(lines)])) if verdicts else ""
 
 
 def _given(given: Given) -> str:

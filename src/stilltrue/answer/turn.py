@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from stilltrue.answer import facts as given_facts
 from stilltrue.answer import quotation
-from stilltrue.answer.facts import Findings, Question
+from stilltrue.answer.facts import Findings, Leads, Question
 from stilltrue.answer.quotes import Quote
 from stilltrue.clock import to_micros
 from stilltrue.documents import plain
@@ -12,10 +12,12 @@ from stilltrue.errors import UsageError
 from stilltrue.facts import intents, prefetch
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.extraction import extract
-from stilltrue.facts.ledger import Ledger, telling
+from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.statements import MAX_CHARACTERS
+from stilltrue.observations import Held
 from stilltrue.recall.filters import Filters
 from stilltrue.recall.search import Found
+from stilltrue.recall.terms import telling
 from stilltrue.results import Answer, Fact, Source, Verdict
 from stilltrue.store import chats, facts, observations
 from stilltrue.store.chats import Turn
@@ -41,7 +43,7 @@ def answer(desk: Desk, message: str, chat: str | None, filters: Filters) -> Answ
     if not isinstance(message, str) or not message.strip():
         raise UsageError('The question is empty. Ask one, such as "when is the boiler due for a service?"')
     number = None if chat is None else number_of(chat, "chat")
-    number, question, learnt = _learn(desk, message, number)
+    number, question, learnt = _learn(desk, message, number, filters.scope)
     while True:
         draft = _answer(desk, question, filters) if question else _Draft("")
         noted = quotation.noted(learnt)
@@ -66,7 +68,7 @@ def answer(desk: Desk, message: str, chat: str | None, filters: Filters) -> Answ
         return Answer(text, bool(draft.sources), draft.sources, period, [], f"chat_{number}", notes, learnt)
 
 
-def _learn(desk: Desk, message: str, chat: int | None) -> tuple[int | None, str, list[Verdict]]:
+def _learn(desk: Desk, message: str, chat: int | None, scope: str | None) -> tuple[int | None, str, list[Verdict]]:
     """What is stated is learnt first, so that "I moved to Porto. Where do I live?" is answered rightly.
 
     Returns the chat, what is left to answer, and the verdicts.
@@ -77,6 +79,7 @@ def _learn(desk: Desk, message: str, chat: int | None) -> tuple[int | None, str,
     if not any(sentence.claims for sentence in said):
         return chat, message, []
     with desk.writing() as ledger:
+        ledger.tx.scope = ledger.tx.confined_to or scope or ledger.tx.scope
         if not (stated := desk.learn(ledger, said)):
             return chat, message, []
         chat, gid = chats.open_chat(ledger.tx, chat)
@@ -94,13 +97,15 @@ def _answer(desk: Desk, text: str, filters: Filters) -> _Draft:
     quotes = quotation.quotes(found, {f"chunk_{number}" for number in stating})
     findings, turn = Findings(), Turn()
     if has_facts:
-        findings, turn = _facts(desk, text, found, quotes, filters)
+        findings, turn = _facts(desk, text, found, quotes, filters, stating)
     plain_quotes = [q for q in quotes if number_of(q.hit.id, "chunk") not in stating and not _is_overtaken(q, findings)]
     written, sources = quotation.write(found, findings, plain_quotes)
     return _Draft(written, sources, [given.fact for given in (*findings.given, *findings.reminders)], found, turn)
 
 
-def _facts(desk: Desk, text: str, found: Found, quotes: list[Quote], filters: Filters) -> tuple[Findings, Turn]:
+def _facts(
+    desk: Desk, text: str, found: Found, quotes: list[Quote], filters: Filters, stating: dict[int, list[Held]]
+) -> tuple[Findings, Turn]:
     centres = intents.centres(desk.database, found.embedder) if found.embedder else None
     about = intents.classify(text, found.vector, centres)
     question = Question(text, None if found.is_listing else found.result.range)
@@ -109,15 +114,27 @@ def _facts(desk: Desk, text: str, found: Found, quotes: list[Quote], filters: Fi
         is_on = desk.settings.get("facts.prefetch") == "on"
         predicted = intents.predict(about[0], chats.last_intents(ledger.tx, 500))
         buffer = {fact.id: fact for fact in prefetch.warm(ledger, about[0], predicted)} if is_on else {}
-        behind = facts.on_chunks(
-            ledger.tx, [number_of(quote.hit.id, "chunk") for quote in quotes if _is_close(quote, found)]
+        findings = given_facts.find(
+            ledger, question, _leads(ledger, found, quotes, stating, is_open), filters.scope, buffer
         )
-        quoted = [fact for held in behind.values() for fact in held]
-        findings = given_facts.find(ledger, question, quoted, is_open, filters.scope, buffer)
         if is_open and not question.is_past:
             given_facts.remind(ledger, findings, about, filters.scope, buffer)
     cited = [given.fact.id for given in (*findings.given, *findings.reminders)] if is_on else []
     return findings, Turn(about[0], len(cited), sum(name in buffer for name in cited))
+
+
+def _leads(ledger: Ledger, found: Found, quotes: list[Quote], stating: dict[int, list[Held]], is_open: bool) -> Leads:
+    # Read again, since they may have changed since the search.
+    behind = facts.on_chunks(ledger.tx, stating)
+    quoted, overtaken = [], []
+    for quote in quotes:
+        hit, number = quote.hit, number_of(quote.hit.id, "chunk")
+        if number not in stating:
+            overtaken += given_facts.overtaken_in(ledger, quote.text, to_micros(hit.time), hit.scope)
+        elif _is_close(quote, found):
+            quoted += behind.get(number, [])
+    passing = None if is_open else {fact.number for held in behind.values() for fact in held}
+    return Leads(quoted, overtaken, passing, found.is_listing)
 
 
 def _is_close(quote: Quote, found: Found) -> bool:

@@ -91,6 +91,8 @@ def verdicts(given: list[Verdict]) -> None:
 
 
 def trail(result: Trail) -> None:
+    if result.fact is None:
+        say("That statement makes no fact: it was undone, or it ended nothing. This is the history of its slot.\n")
     for one in result.history:
         fact(one, reason=False)
     if result.history:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from stilltrue.facts import slots, vocabulary
 from stilltrue.facts.claims import Claim
-from stilltrue.facts.ledger import Ledger, telling
+from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.resolution import ANY
 from stilltrue.facts.slots import TOOL, Slots
 from stilltrue.facts.vocabulary import HOMES
 from stilltrue.observations import Held, Observation
-from stilltrue.recall.terms import fold, stem, terms
+from stilltrue.recall.terms import fold, stem, telling, terms
 from stilltrue.store import facts, observations
 
 _DEPTH = 200
@@ -38,16 +39,16 @@ class Known:
             ]
         is_tool = slots.attribute_key(claim.attribute) == TOOL
         if claim.act == "retract":
-            if claim.value is None or claim.if_held:
-                held = self._using(claim, claim.value or "") if is_tool else self._named(claim)
+            # With no other word on what it ends, it is kept for the sake of an older statement that comes late.
+            if claim.value == ANY:
+                return [Grounded(claim)]
+            held = self._using(claim, claim.value or "") if is_tool and claim.if_held else self._named(claim)
+            if claim.if_held:
                 return [Grounded(_ending(said, claim)) for said in held]
-            if held := self._named(claim):
-                claim = claim._replace(value=held[0].value)
-            named = [said for said in self._using(claim, claim.value or "") if is_tool and not _is_tool(said)]
-            return [Grounded(claim), *(Grounded(_ending(said, claim)) for said in named)]
+            return [Grounded(claim._replace(value=held[0].value) if held else claim)]
         if is_tool and (switch := self._switch(claim)):
             return switch
-        ended = [_ending(said, claim) for said in (*self._left_behind(claim), *self._clashing(claim))]
+        ended = [_ending(said, claim) for said in self._clashing(claim)]
         if claim.attribute == "spouse":
             ended += [_ending(s, claim) for s in self._in_slot(claim._replace(attribute="partner"), claim.value)]
         if claim.old:
@@ -73,7 +74,7 @@ class Known:
             telling(denied),
             "(?:am|m|are|re)" if denied.startswith("be ") else re.escape(fold(denied.split()[0])),
         )
-        numbers = facts.with_words(self._tx, [slots.NOTE_TERM, *wanted], [], _DEPTH) if wanted else []
+        numbers = facts.with_words(self._tx, map(slots.of_a_note, wanted), _DEPTH) if wanted else []
         held = [note for note in facts.by_numbers(self._tx, numbers).values() if note.slot.scope == self._tx.scope]
         notes = [
             said.sentence
@@ -107,21 +108,6 @@ class Known:
             for index, said in enumerate(held)
         ]
 
-    def _left_behind(self, claim: Claim) -> Iterator[Observation]:
-        """A town, a region and a country have a slot each. One goes when another is known to lie elsewhere."""
-        if claim.attribute not in HOMES:
-            return
-        new = vocabulary.place_named(claim.value or "")
-        for level in set(HOMES) - {claim.attribute}:
-            is_narrower = HOMES.index(level) < HOMES.index(claim.attribute)
-            for said in self._in_slot(claim._replace(attribute=level), None):
-                old = vocabulary.place_named(said.value or "")
-                if old and new:
-                    if old.key not in new.within and new.key not in old.within:
-                        yield said
-                elif is_narrower and claim.is_change:
-                    yield said
-
     def _clashing(self, claim: Claim) -> Iterator[Observation]:
         for pair in vocabulary.data("vocabulary")["clashes"]:
             for one, other in (pair, pair[::-1]):
@@ -139,7 +125,7 @@ class Known:
     def _of_subject(self, claim: Claim, words: list[str]) -> list[Observation]:
         """Its facts with these words, other than tastes and the like, which a switch does not change."""
         subject = self._slots.subject(self._tx.scope, claim.subject)
-        found = facts.by_numbers(self._tx, facts.with_words(self._tx, words, [], _DEPTH) if words else [])
+        found = facts.by_numbers(self._tx, facts.with_words(self._tx, words, _DEPTH) if words else [])
         return self._said(
             [
                 fact
@@ -156,7 +142,3 @@ class Known:
 
 def _ending(said: Observation, by: Claim) -> Claim:
     return Claim("retract", said.subject or "", said.attribute or "", said.value, sentence=by.sentence)
-
-
-def _is_tool(said: Observation) -> bool:
-    return slots.attribute_key(said.attribute or "").partition(":")[0] == TOOL

@@ -9,8 +9,8 @@ class Claim(NamedTuple):
     """Empty for a note. A retraction of one has the words that are denied as its value."""
     attribute: str
     value: str | None
-    """`None` in a retraction of whatever holds."""
-    many: bool = False
+    beside: bool = False
+    """It is said to hold as well as what does."""
     is_change: bool = False
     """It tells of a move or a switch."""
     old: str | None = None
@@ -18,3 +18,4 @@ class Claim(NamedTuple):
     if_held: bool = False
     """A retraction that is only one if the value is known: "I left Acme", "I eat fish"."""
     sentence: str = ""
+    many: bool = False

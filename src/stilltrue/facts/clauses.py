@@ -35,15 +35,21 @@ _UNREAL = _any(
 )
 _PASSING = _any(
     r"today|tonight|this (?:morning|afternoon|evening|week|weekend|month|summer|winter|time)|temporarily|sometimes"
-    r"|occasionally|for (?:the|a|one|two|three|\d+) (?:day|night|week|weekend|summer|winter)s?|for now"
+    r"|occasionally|early$|for (?:the|a|one|two|three|\d+) (?:day|night|week|weekend|summer|winter)s?|for now"
     r"|for (?:a few|a couple of|one|two|three|six|a|\d+) (?:days|weeks?|months?)$"
     r"|(?:on|at) week(?:end|day)s|part[- ]time"
+)
+_DONE_LATELY = re.compile(
+    r"\b(?!based|employed)(?:\w+ed|left|quit|went|got|sold)\b(?!.*\b(?:early|late)\b).* (?:today|this \w+)\W*$"
 )
 _PAST = _any(r"used to|back (?:then|when)|when I was|as a (?:child|kid|student)|previously|formerly|in the past")
 _ASKS = re.compile(
     r"(?:what|where|when|which|who|whom|whose|why|how|do|does|did|is|are|am|was|can|could|should|would|will|have|has"
     r"|any|suggest|recommend|find|show|list|give|tell|help|remind)\b",
     re.IGNORECASE,
+)
+_REQUESTS = re.compile(
+    r"(?:suggest|recommend|find|show|list|give|tell|help|remind|(?:what|where|how|which)\b.* (?:should|can|do))\b", re.I
 )
 _VERBS = (
     r"(?:now |also |currently |no longer )?(?:I|we|my|our|am|work|live|have|use|love|hate|like|dislike|enjoy|prefer"
@@ -115,7 +121,8 @@ def _clauses(sentence: str, is_own: bool) -> Iterator[Clause]:
     bare = [part[len(_OPENING.match(part + " ")[0]) :].strip() for part in parts]  # type: ignore[index]
     is_question = sentence.rstrip("!\"”') ").endswith(("?", "？"))
     # "I am vegan, so what can I cook?" asserts its first part. "I am vegan, am I?" asserts nothing.
-    first_asked = next((n for n, part in enumerate(bare) if _ASKS.match(part) and (n == 0 or is_question)), None)
+    asked = [(_ASKS if n == 0 or is_question else _REQUESTS).match(part) for n, part in enumerate(bare)]
+    first_asked = next((n for n, match in enumerate(asked) if match), None)
     if is_question and (first_asked is None or (first_asked and len(bare[first_asked].split()) < 3)):
         first_asked = 0
     corrects, real, past = False, True, False
@@ -127,8 +134,6 @@ def _clauses(sentence: str, is_own: bool) -> Iterator[Clause]:
         real = real and not _UNREAL.search(re.sub(r"(?<!^)\b(?:Will|Hope)\b|^Will\b", "", text))
         past = bool(_PAST.search(part)) or (past and not re.search(r"\bnow|these days", part, re.IGNORECASE))
         # A move that was made today lasts. Being vegan today does not.
-        passing = _PASSING.search(text) and not re.search(
-            r"(?:ed|left|quit|went up|went down|got|sold)\b.* (?:today|this \w+)\W*$", text
-        )
+        passing = _PASSING.search(text) and not _DONE_LATELY.search(text)
         if text:
             yield Clause(text, asks, is_own and real and not (asks or past or passing), corrects)

@@ -14,14 +14,14 @@ from stilltrue.store import facts, observations
 from stilltrue.store.chunks import kind_of, number_of
 
 
-def respond(ledger: Ledger, voice: Voice, fact: Held, act: Act, *, many: bool = False) -> Stated:
+def respond(ledger: Ledger, voice: Voice, fact: Held, act: Act) -> Stated:
     """Confirm or retract a fact, as of now."""
     if act == "retract" and fact.end is not None and fact.end <= ledger.at:
         raise StilltrueError(
             f"fact_{fact.number} is retired already. `stilltrue why fact_{fact.number}` shows since when."
         )
     said = observations.by_numbers(ledger.tx, [fact.wording])[fact.wording]
-    response = _about(said, voice, act, max(ledger.at, fact.start))._replace(many=many)
+    response = _about(said, voice, act, max(ledger.at, fact.start))
     return Stated(door.enter(ledger.tx, [response])[0][0], [])
 
 
@@ -40,7 +40,7 @@ def undo(ledger: Ledger, voice: Voice, name: str, keep_both: bool) -> Undone:
         stating = [said for said in wrong if said.act == "state"]
         if not stating:
             raise UsageError("Nothing replaced it, so there are not two to keep. Undo it without that option.")
-        given = [_about(stating[-1], voice, "confirm", stating[-1].time)._replace(many=True)]
+        given = [_about(said, voice, "confirm", said.time)._replace(target=said.gid, beside=True) for said in stating]
         wrong = [said for said in wrong if said.act == "retract"]
     if voice.trust != "user" and any((said.source, said.trust) != (voice.source, voice.trust) for said in wrong):
         raise StilltrueError("An assistant can undo only its own statements. Ask the user to undo this one.")
@@ -73,9 +73,10 @@ def alias(ledger: Ledger, part: Literal["subject", "attribute"], name: str, mean
 def _behind(ledger: Ledger, fact: Held) -> list[Observation]:
     """Of a fact that holds, the statements that make it. Of a retired one, those that retired it."""
     tx = ledger.tx
-    if fact.end is not None and not fact.successor:
+    has_ended = fact.end is not None and fact.end <= ledger.at
+    if has_ended and not fact.successor:
         return [said for said in observations.of_fact(tx, fact.number) if said.act == "retract"]
-    if fact.successor:
+    if has_ended and fact.successor:
         by = observations.by_gid(tx, fact.successor)
         successor = facts.stated_by(tx, fact.successor)
         if by and (by.act == "confirm" or successor is None):
@@ -104,4 +105,5 @@ def _about(said: Observation, voice: Voice, act: Act, time: int) -> Observation:
         confidence=voice.confidence,
         time=time,
         target=None,
+        beside=False,
     )

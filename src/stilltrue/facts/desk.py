@@ -37,6 +37,8 @@ class Desk:
     ) -> None:
         self.database, self.settings, self.searcher = database, settings, searcher
         self._embedding = embedding
+        if assistant is not None and (checked("assistant", assistant, MAX_NAME) or USER).casefold() == USER:
+            raise UsageError("An assistant needs a name of its own, such as `coder`.")
         self.voice = Voice() if assistant is None else Voice(assistant, "assistant").checked()
         self._is_current = False
 
@@ -151,7 +153,7 @@ class Desk:
 
     def undo(self, name: str, keep_both: bool) -> Undone:
         if keep_both:
-            self.owner_only("say that a slot holds many values")
+            self.owner_only("say that two values are both true")
         with self.writing() as ledger:
             return corrections.undo(ledger, self.voice, name, keep_both)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from stilltrue.facts import slots, vocabulary
-from stilltrue.facts.resolution import Outcome, Resolution, is_about_user, resolve, voided
+from stilltrue.facts.resolution import ANY, Outcome, Resolution, Rules, is_about_user, resolve, voided
 from stilltrue.facts.slots import Slots
 from stilltrue.observations import Held, Observation, Placed, Slot
 from stilltrue.store import facts, observations
@@ -67,19 +67,19 @@ def enter(tx: Transaction, given: Iterable[Observation]) -> tuple[list[Entry], C
 def touch(tx: Transaction, touched: Touched, slot: Slot, value: str, *, whole: bool) -> None:
     """`whole` is for when an observation goes, since it may be the one that made the slot hold many."""
     values = touched.setdefault(slot, set())
-    if whole and not slots.holds_many(slot):
+    if (whole or value == ANY) and not slots.holds_many(slot):
         touched[slot] = None
     elif values is not None:
         values.add(value)
     if slot.attribute == slots.TOOL:
-        touched.update(dict.fromkeys(observations.slots_under(tx, slot, value)))
+        touched.update(dict.fromkeys(filter(slots.broader, observations.slots_with(tx, slot, value))))
 
 
 def derive(tx: Transaction, touched: Touched) -> Change:
     change = Change({}, [], [])
     chunks: set[bytes] = set()
     # A broad slot comes before those under it, whose word on a retraction is the one that counts.
-    for slot, values in sorted(touched.items()):
+    for slot, values in sorted(touched.items(), key=lambda item: item[0].attribute != slots.TOOL):
         # In a slot that holds many, one value has no bearing on another, however many there are.
         is_split = values is not None and (
             slots.holds_many(slot) or any(fact.many for fact in facts.in_slot(tx, slot, limit=1))
@@ -94,14 +94,13 @@ def resolved(
     tx: Transaction, slot: Slot, value: str | None, until: int | None = None
 ) -> tuple[list[Placed], Resolution]:
     """A whole slot, or one value of a slot that holds many."""
-    placed = observations.in_slot(tx, slot, value)
-    if broad := slots.broader(slot):
-        for stated in {entry.value for entry in placed}:
-            beside = observations.in_slot(tx, broad, stated)
-            undone = voided([entry.observation for entry in beside])
-            placed += [e for e in beside if e.observation.act == "retract" and e.observation.gid not in undone]
-    many = value is not None or slots.holds_many(slot)
-    return placed, resolve(slot, placed, many=many, kind=slots.usual_kind(slot), until=until)
+    placed = observations.in_slot(tx, slot, *(() if value is None else (value, ANY)))
+    if placed and (broad := slots.broader(slot)):
+        beside = observations.in_slot(tx, broad, *{entry.value for entry in placed})
+        undone = voided([entry.observation for entry in beside])
+        placed += [e for e in beside if e.observation.act == "retract" and e.observation.gid not in undone]
+    rules = Rules(value is not None or slots.holds_many(slot), slots.usual_kind(slot), slots.compatible(slot))
+    return placed, resolve(slot, placed, rules, until)
 
 
 def keep_up(tx: Transaction) -> None:
@@ -147,7 +146,8 @@ def _derive_part(tx: Transaction, slot: Slot, value: str | None, change: Change)
     chunks, regrouped = set(), set()
     for number, outcome in resolution.outcomes.items():
         # A retraction from the broader slot belongs there, unless it ends something here.
-        if outcome.fact or not slots.broader(slot) or (observations.placing(tx, number) or (slot,))[0] == slot:
+        is_own = said[number].act != "retract" or (observations.placing(tx, number) or (slot,))[0] == slot
+        if outcome.fact or is_own:
             change.outcomes[number] = outcome
             if facts.settle(tx, number, outcome.fact, outcome.stands):
                 chunks.add(said[number].chunk)

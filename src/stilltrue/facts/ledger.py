@@ -5,26 +5,23 @@ from functools import cached_property
 
 from stilltrue.clock import from_micros
 from stilltrue.errors import StilltrueError
-from stilltrue.facts import door, freshness, slots
+from stilltrue.facts import door, freshness
+from stilltrue.facts.doubts import Doubts
 from stilltrue.facts.freshness import HalfLives
-from stilltrue.facts.resolution import is_about_user
+from stilltrue.facts.resolution import Resolution
 from stilltrue.observations import Held, Observation, Slot
-from stilltrue.recall.english import STOP_WORDS
-from stilltrue.recall.terms import stem, terms, words
-from stilltrue.results import Fact, FactStatus, Note
+from stilltrue.results import Fact, FactStatus
 from stilltrue.store import facts, observations
 from stilltrue.store.database import Transaction
 
 HOLDING = ("current", "contested")
-MOST_DOUBTS = 3
-_NOTES_READ = 20
 
 
 class Ledger:
     def __init__(self, tx: Transaction, lives: HalfLives, at: int | None = None) -> None:
         self.tx, self.lives = tx, lives
         self.at = tx.now if at is None else at
-        self._slots: dict[tuple[Slot, str | None], list[Held]] = {}
+        self._slots: dict[tuple[Slot, str | None], Resolution] = {}
 
     def as_of(self, at: int) -> "Ledger":
         return Ledger(self.tx, self.lives, at)
@@ -72,13 +69,13 @@ class Ledger:
         """A fact that has changed since the ledger's time is derived again, from what was said by then."""
         if fact.changed <= self.at or fact.start > self.at:
             return fact
-        same = [other for other in self._slot_then(fact) if other.value == fact.value and other.end is None]
+        same = [other for other in self._slot_then(fact).facts if other.value == fact.value and other.end is None]
         return same[0]._replace(hits=fact.hits, used=fact.used) if same else fact
 
-    def _slot_then(self, fact: Held) -> list[Held]:
+    def _slot_then(self, fact: Held) -> Resolution:
         part = fact.slot, fact.value if fact.many else None
         if part not in self._slots:
-            self._slots[part] = door.resolved(self.tx, *part, until=self.at)[1].facts
+            self._slots[part] = door.resolved(self.tx, *part, until=self.at)[1]
         return self._slots[part]
 
     def _fact(self, stored: Held, fact: Held, said: Observation, chunk: int) -> Fact:
@@ -108,7 +105,7 @@ class Ledger:
             reason=reasons.get(status, fact.reason),
             sources=list(fact.sources),
             chunk=f"chunk_{chunk}",
-            doubts=self._doubts(fact, said) if status in HOLDING and self._has_notes else [],
+            doubts=self._doubts.about(fact, said) if status in HOLDING and fact.slot.subject and self._doubts else [],
         )
 
     def _status(self, stored: Held, fact: Held) -> tuple[FactStatus, list[Held]]:
@@ -118,46 +115,11 @@ class Ledger:
             return "stale", []
         if not fact.contested:
             return "current", []
-        others = [other for other in self._slot_then(fact) if other.end is None and other.value != fact.value]
+        then = self._slot_then(fact)
+        others = [other for other in then.facts if other.number in then.rivals.get(fact.number, ())]
         rivals = [other for other in others if not self.is_stale(other)]
         return "current" if others and not rivals else "contested", rivals
 
     @cached_property
-    def _has_notes(self) -> bool:
-        return facts.exist(self.tx, notes=True)
-
-    def _doubts(self, fact: Held, said: Observation) -> list[Note]:
-        """Later notes that name its value, or its attribute together with its subject."""
-        if not fact.slot.subject:
-            return []
-        value, cues = telling(said.value), slots.cues(fact.slot, fact.value, said.attribute) - _VAGUE
-        if fact.slot.attribute.startswith(slots.TASTE):
-            cues = set()  # "I like" is in too many notes.
-        subject = set() if fact.slot.subject in ("user", slots.WE) else telling(said.subject) - {"user"}
-        numbers = (
-            facts.with_words(self.tx, [slots.NOTE_TERM], sorted(value | cues), _NOTES_READ) if value | cues else []
-        )
-        notes = [
-            note
-            for note in facts.by_numbers(self.tx, numbers).values()
-            if note.slot.scope == fact.slot.scope and self.is_open(note) and note.confirmed >= fact.confirmed
-            if note.confirmed > fact.confirmed or note.wording > fact.wording
-        ]
-        doubts = []
-        for note in observations.by_numbers(self.tx, [note.wording for note in notes]).values():
-            present = set(terms(note.sentence))
-            # One word of a name is enough: "the Civic".
-            is_named = bool(value & present) if (said.value or "").istitle() else bool(value) and value <= present
-            is_its = subject <= present and (not is_about_user(fact.slot) or not _SELF.isdisjoint(present))
-            if note.chunk != said.chunk and (is_named or (cues & present and is_its)):
-                doubts.append(Note(f"fact_{note.number}", note.sentence, from_micros(note.time, self.tx.clock.zone)))
-        return sorted(doubts, key=lambda note: note.time, reverse=True)[:MOST_DOUBTS]
-
-
-_VAGUE = frozenset(map(stem, [*STOP_WORDS, "like", "feel", "need", "time", "use", "call", "follow", "hold", "mind"]))
-_SELF = frozenset(terms("i me my we us our user"))
-
-
-def telling(text: str | None) -> set[str]:
-    """The terms that say something."""
-    return {stem(word) for word in words(text or "") if word not in STOP_WORDS}
+    def _doubts(self) -> Doubts | None:
+        return Doubts(self.tx, self.at) if facts.exist(self.tx, notes=True) else None

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from stilltrue.facts.ledger import HOLDING, Ledger, telling
+from stilltrue.facts.ledger import HOLDING, Ledger
 from stilltrue.facts.slots import Slots
 from stilltrue.observations import Held
 from stilltrue.recall.english import FRAMING_WORDS
-from stilltrue.recall.terms import terms
+from stilltrue.recall.terms import telling, terms
 from stilltrue.results import Fact
 from stilltrue.store import facts, observations
 from stilltrue.store.database import Transaction
@@ -32,17 +32,17 @@ def matches(tx: Transaction, asked: list[str], depth: int = DEPTH) -> list[Match
     """The facts that have every term or, if there are none, those that have the most. Retired ones too."""
     if not asked:
         return []
-    if numbers := facts.with_words(tx, asked, [], depth):
+    if numbers := facts.with_words(tx, asked, depth):
         return [Match(fact, frozenset(asked)) for fact in facts.by_numbers(tx, numbers).values()]
     return near(tx, asked, depth)
 
 
 def near(tx: Transaction, asked: list[str], depth: int = DEPTH) -> list[Match]:
-    found = {term: facts.with_words(tx, [term], [], DEPTH) for term in asked}
+    found = {term: facts.with_words(tx, [term], DEPTH) for term in asked}
     known = [term for term in asked if found[term]]
     candidates = {number for numbers in found.values() for number in numbers}
     if known:
-        candidates.update(facts.with_words(tx, known, [], depth))
+        candidates.update(facts.with_words(tx, known, depth))
     shared = {n: frozenset(asked).intersection(body.split()) for n, body in facts.words_of(tx, candidates).items()}
     best = sorted(shared, key=lambda number: (-len(shared[number]), -number))[:depth]
     return [Match(fact, shared[fact.number]) for fact in facts.by_numbers(tx, best).values()]

@@ -77,6 +77,10 @@ def _valued(claim: Claim, is_lower: bool, loosely: bool, *, is_named: bool) -> l
     known, head = attribute_named(thing), name_key(thing.split()[-1])
     value, called = re.subn(r"^(?:called|named) ", "", value)
     is_favourite = name_key(thing).startswith("favourite")
+    if re.search(r"(?:'s|\d (?:digits|characters|letters)(?: long)?)$", value) and not (
+        is_favourite or head in word_list("named")
+    ):
+        return []
     if head in word_list("fleeting") and not is_favourite:
         return []
     if age := re.fullmatch(r"(\d{1,3})" + ("(?: years old)?" if _is_person(known) else " years old"), value):
@@ -89,7 +93,7 @@ def _valued(claim: Claim, is_lower: bool, loosely: bool, *, is_named: bool) -> l
         claim = claim._replace(subject=USER)
     if known and _is_person(known):
         names = values.read("names", value, is_lower and bool(called or is_named))
-        return [claim._replace(attribute=known.name, value=name) for name in names if not _is_adjective(name)]
+        return [claim._replace(attribute=known.name, value=name) for name in names if not _is_title(name)]
     if known and known.value in ("place", "things"):
         found = values.read(known.value, value.removeprefix("in "), is_lower)
         place = place_named(found[0]) if found and known.value == "place" else None
@@ -150,6 +154,12 @@ def _by_its_look(claim: Claim, value: str, loosely: bool) -> list[Claim]:
         return [claim if is_plain else claim._replace(attribute=f"{claim.attribute} ({' '.join(unit)})")]
     bare = re.sub(rf"^(?:{'|'.join(word_list('colours'))}) ", "", bare)
     return [claim] if values.is_name(bare) and not _is_adjective(bare) and not bare.isupper() else []
+
+
+def _is_title(name: str) -> bool:
+    """It says what somebody is, and not who: "Swiss", "Head of Sales", "CEO"."""
+    parts = name.split()
+    return _is_adjective(name) or "of" in parts or any(map(_is_occupation, parts)) or (name.isupper() and len(name) > 2)
 
 
 def _is_adjective(value: str, head: str = "") -> bool:

@@ -8,9 +8,11 @@ from itertools import permutations
 from stilltrue.facts import values
 from stilltrue.facts.claims import Claim
 from stilltrue.facts.rephrasing import trimmed
+from stilltrue.facts.resolution import ANY
 from stilltrue.facts.slots import TOOL, WE
-from stilltrue.facts.vocabulary import Attribute, attributes, place_named, sort_of_tool, word_list
+from stilltrue.facts.vocabulary import Attribute, attributes, data, place_named, sort_of_tool, word_list
 from stilltrue.observations import USER
+from stilltrue.recall.terms import stem, terms
 
 _FORMS = {"am": "be", "is": "be", "are": "be", "has": "have", "does": "do", "cannot": "can not"}
 _FORMS |= {"don't": "do not", "doesn't": "do not", "dont": "do not", "can't": "can not", "cant": "can not"}
@@ -41,8 +43,11 @@ def claims_of(subject: str, predicate: str, is_lower: bool) -> list[Claim]:
     # One phrase can end several sorts of thing: "I left Corvid", "I left Ana". What is held tells which.
     endings: list[Claim] = []
     if denied != said:
-        endings += [c._replace(act="retract", if_held=True) for c in _claims(subject, _habit(), denied, is_lower)]
-        if subject in (USER, WE) and (has_ended or "no longer" in said):
+        is_over = has_ended or "no longer" in said
+        endings += [
+            c._replace(act="retract", if_held=not is_over) for c in _claims(subject, _habit(), denied, is_lower)
+        ]
+        if subject in (USER, WE) and is_over:
             endings.append(Claim("retract", "", "", denied, if_held=True))
     for text, is_denied in readings:
         for attribute in _stated():
@@ -54,7 +59,7 @@ def claims_of(subject: str, predicate: str, is_lower: bool) -> list[Claim]:
                 is_plain = is_plain and attribute.name not in ("avoids", "habit")
                 found = [claim._replace(act="retract") for claim in found if is_plain]
             if not all(claim.if_held for claim in found):
-                return [claim._replace(many=claim.many or also) for claim in found] + endings
+                return [claim._replace(beside=claim.beside or also) for claim in found] + endings
             endings += found
     return _occupation(subject, denied, "retract" if denied != said else "state", also, is_lower) + endings
 
@@ -99,7 +104,7 @@ def _claims(subject: str, attribute: Attribute, text: str, is_lower: bool) -> It
             yield Claim("state", whose, name, value)
             return
     if any(_pattern(phrase, False).fullmatch(without_reason) for phrase in attribute.ended):
-        yield Claim("retract", whose, name, None, if_held=True)
+        yield Claim("retract", whose, name, ANY, if_held=True)
         return
     for role, phrases in (("changes", attribute.changes), ("says", attribute.says), ("ends", attribute.ends)):
         for phrase in phrases:
@@ -132,7 +137,7 @@ def _with_values(claim: Claim, attribute: Attribute, rest: str, text: str, speak
         if place_named(found[0]) or (claim.old and place_named(claim.old)):
             return []
         if len(found[0].split(" and ")) > 1 and "&" not in found[0]:
-            return [claim._replace(value=value, many=True) for value in found[0].split(" and ")]
+            return [claim._replace(value=value, beside=n > 0) for n, value in enumerate(found[0].split(" and "))]
         if (role := re.search(r" as (an? .+)", text)) and (roles := values.read("role", role[1], is_lower)):
             claims.append(claim._replace(attribute="occupation", value=roles[0], old=None))
     if attribute.name == "occupation" and found:
@@ -171,8 +176,17 @@ def _tools(claim: Claim, rest: str, text: str, is_lower: bool) -> list[Claim]:
         return []
     if text.lower().startswith(("moved", "have moved")) and any(map(place_named, tools)):
         return []
-    claim = claim._replace(attribute=attribute, old=old, many=len(tools) > 1 and attribute != TOOL)
-    return [claim._replace(value=tool) for tool in tools]
+    claim = claim._replace(attribute=attribute, old=old)
+    helps = purpose is not None and not (claim.is_change or old) and _only_helps(tools[0], purpose["purpose"], is_lower)
+    return [claim._replace(value=tool, beside=n > 0 or helps) for n, tool in enumerate(tools)]
+
+
+def _only_helps(tool: str, purpose: str, is_lower: bool) -> bool:
+    """Neither "mocks" nor "Docker" takes the place of the test runner."""
+    sort, sorts = sort_of_tool(tool), {stem(name): name for name in data("vocabulary")["tools"]}
+    if sort is None:
+        return not is_lower and bool(re.fullmatch(r"[a-z]+[^s]s", tool))
+    return bool(sorts.get("".join(terms(purpose)), sort) != sort)
 
 
 def _occupation(subject: str, text: str, act: str, also: bool, is_lower: bool) -> list[Claim]:

@@ -1,7 +1,7 @@
 """From the observations of one slot to its facts. It reads no clock, and the order of arrival does not matter."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,6 +10,19 @@ from stilltrue.observations import USER, Action, Held, Observation, Placed, Slot
 # One source that is less sure than this cannot overturn a value that this many sources gave.
 UNSURE = 0.6
 WELL_SOURCED = 3
+# The value in a retraction of whatever holds: "I quit my job".
+ANY = "(any)"
+
+Compatible = Callable[[str, str, Observation], bool]
+"""Whether an old value goes on holding when this observation gives a new one."""
+
+
+class Rules(NamedTuple):
+    """The vocabulary's word on a slot."""
+
+    many: bool
+    kind: str
+    compatible: Compatible | None = None
 
 
 class Outcome(NamedTuple):
@@ -27,6 +40,8 @@ class Resolution(NamedTuple):
     facts: list[Held]
     outcomes: dict[int, Outcome]
     """By the number of the observation."""
+    rivals: dict[int, list[int]]
+    """For each fact that holds, those that contest it."""
 
 
 @dataclass(eq=False)
@@ -46,6 +61,7 @@ class _Period:
     denied: bool = False
     """A source that may not end it says that it has ended."""
     against: set[str] = field(default_factory=set)
+    rivals: set["_Period"] = field(default_factory=set)
     number: int = 0
 
 
@@ -56,12 +72,12 @@ class _Event(NamedTuple):
     retired: tuple[_Period, ...] = ()
 
 
-def resolve(slot: Slot, placed: Iterable[Placed], *, many: bool, kind: str, until: int | None = None) -> Resolution:
-    """`many` and `kind` are the vocabulary's word on the slot. What was said after `until` is left out."""
+def resolve(slot: Slot, placed: Iterable[Placed], rules: Rules, until: int | None = None) -> Resolution:
+    """What was said after `until` is left out."""
     placed = list(placed)
     undone = voided([observation for observation, _ in placed])
     said = [entry for entry in placed if entry.observation.act != "void" and entry.observation.gid not in undone]
-    history = _History(slot, many or any(observation.many for observation, _ in said), said)
+    history = _History(slot, rules, said)
     events = {
         entry.observation.number: history.take(*entry)
         for entry in sorted(said, key=_order)
@@ -74,7 +90,7 @@ def resolve(slot: Slot, placed: Iterable[Placed], *, many: bool, kind: str, unti
             if observation.act == "state":
                 stands = event.period is not None and event.period.end is None
             elif observation.act == "retract" and observation.target is None:
-                stands = value not in history.open
+                stands = not history.open if value == ANY else value not in history.open
             else:
                 stands = None
             fact = event.period.number if event.period else None
@@ -83,7 +99,8 @@ def resolve(slot: Slot, placed: Iterable[Placed], *, many: bool, kind: str, unti
         else:
             reason = "It was undone." if observation.gid in undone else "It undoes an earlier statement."
             outcomes[observation.number] = Outcome(None, reason, stands=stands)
-    return Resolution([history.fact(period, kind) for period in history.periods], outcomes)
+    rivals = {period.number: sorted(rival.number for rival in period.rivals) for period in history.open.values()}
+    return Resolution([history.fact(period) for period in history.periods], outcomes, rivals)
 
 
 def voided(observations: list[Observation]) -> set[bytes]:
@@ -123,29 +140,44 @@ def _source(observation: Observation) -> str:
 class _History:
     """Takes a slot's observations in order of time."""
 
-    def __init__(self, slot: Slot, many: bool, said: list[Placed]) -> None:
+    def __init__(self, slot: Slot, rules: Rules, said: list[Placed]) -> None:
         self._voices: dict[tuple[int, str], set[str]] = defaultdict(set)
         for observation, value in said:
             if observation.act == "state":
                 self._voices[observation.time, value].add(_source(observation))
         self.periods: list[_Period] = []
         self.open: dict[str, _Period] = {}
-        self._slot, self._many = slot, many
+        self._slot, self._rules = slot, rules
+        # An assistant could otherwise keep the user's own statements from replacing each other.
+        is_guarded = is_about_user(slot) and any(observation.is_users for observation, _ in said)
+        self._many = rules.many or any(o.many and (o.trust == "user" or not is_guarded) for o, _ in said)
+        self._beside = {o.target or o.gid for o, _ in said if o.beside and (o.trust == "user" or not is_guarded)}
         self._stated: set[str] = set()
 
     def take(self, observation: Observation, value: str) -> _Event:
         if observation.act == "retract":
-            return self._retract(observation, value)
+            named = list(self.open) if value == ANY else [value]
+            events = [self._retract(observation, value) for value in named or [value]]
+            return events[0]._replace(retired=tuple(period for event in events for period in event.retired))
+        if observation.act == "confirm" and observation.target:
+            return _Event(None, "It says that the old value and the new are both true.")
         if observation.act == "confirm" and value not in self._stated:
             return _Event(None, "What it confirmed was undone.")
         self._stated.add(value)
         return self._state(observation, value)
 
-    def fact(self, period: _Period, kind: str) -> Held:
-        contested = period.end is None and (period.denied or (len(self.open) > 1 and not self._many))
+    def fact(self, period: _Period) -> Held:
+        contested = period.end is None and (period.denied or bool(period.rivals))
         names = {_source(member): member.source for member in period.members}
         return Held(
-            *(period.number, self._slot, period.value, self._many, period.kind or kind, period.wording.number),
+            *(
+                period.number,
+                self._slot,
+                period.value,
+                self._many,
+                period.kind or self._rules.kind,
+                period.wording.number,
+            ),
             *(period.own, period.start, period.end, period.members[-1].time, period.changed, period.successor),
             contested=contested,
             reason=period.reason if contested or period.end is not None else None,
@@ -156,7 +188,10 @@ class _History:
 
     def _state(self, observation: Observation, value: str) -> _Event:
         known = self.open.get(value)
-        rivals = [] if self._many else [period for period in self.open.values() if period is not known]
+        others = [] if self._many else [period for period in self.open.values() if period is not known]
+        rivals = [
+            other for other in others if (other in known.rivals if known else self._clash(observation, value, other))
+        ]
         rulings = [(rival, *self._ruling(observation, known, rival)) for rival in rivals]
         period = known or _Period(value, observation, observation.time, number=observation.number)
         if not known:
@@ -167,6 +202,8 @@ class _History:
             if wins:
                 self._close(rival, observation, observation.gid, reason)
             elif not known:
+                rival.rivals.add(period)
+                period.rivals.add(rival)
                 rival.against.add(_source(observation))
                 period.against.update(rival.sources)
                 rival.reason = period.reason = reason
@@ -182,7 +219,13 @@ class _History:
             return _Event("coexist", "No slot was found for it, so it is kept as a note.", period)
         if self._many:
             return _Event("coexist", "This slot can hold many values.", period)
+        if others:
+            return _Event("coexist", "It can be true together with what holds.", period)
         return _Event("add", "Nothing else held in this slot.", period)
+
+    def _clash(self, new: Observation, value: str, other: _Period) -> bool:
+        compatible = self._rules.compatible
+        return new.gid not in self._beside and not (compatible and compatible(other.value, value, new))
 
     def _ruling(self, new: Observation, known: _Period | None, rival: _Period) -> tuple[bool, str]:
         """Whether the observation retires the rival value, and by which rule."""
@@ -233,7 +276,8 @@ class _History:
         period.end = period.changed = by.time
         period.successor, period.reason = successor, reason
         del self.open[period.value]
-        for other in () if self._many else self.open.values():
+        for other in period.rivals:
+            other.rivals.discard(period)
             other.changed = by.time
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from stilltrue.facts import vocabulary
-from stilltrue.facts.resolution import is_about_user
+from stilltrue.facts import homes, vocabulary
+from stilltrue.facts.resolution import ANY, Compatible, is_about_user
 from stilltrue.facts.vocabulary import Attribute, name_key
 from stilltrue.observations import USER, Observation, Slot
 from stilltrue.recall.terms import fold, stem, terms
@@ -13,12 +13,11 @@ from stilltrue.results import Alias
 
 WE = "we"
 TOOL = "tool"
+HOME = "homecity"
 # Liking and disliking one thing share a slot, so that the newer of the two holds.
 TASTE = "taste"
-# Indexed with every note. No text has such a term, since they are made of letters and digits.
-NOTE_TERM = "#note"
 
-_SELVES = {"i": USER, "me": USER, "myself": USER, "self": USER, "us": WE, "ourteam": WE, "team": WE}
+_SELVES = {"i": USER, "me": USER, "myself": USER, "self": USER, "ourteam": WE, "team": WE}
 _PURPOSE = re.compile(r"\s*(?:tools?|uses?)[\s_]+for[\s_]+(?:(?:the|our|my|all)\s+)?(.+)", re.IGNORECASE | re.DOTALL)
 
 
@@ -38,11 +37,13 @@ class Slots:
         key = self._aliased(scope, "attribute", attribute_key(attribute))
         slot = Slot(scope, self.subject(scope, subject), key)
         known = vocabulary.attributes().get(key)
+        if value == ANY:
+            return slot, ANY
         if known and known.opposite:
             return slot._replace(attribute=f"{TASTE}:{_singular(value)}"), known.name
         if known and known.name in vocabulary.HOMES:
-            place = vocabulary.place_named(value)
-            return slot, place.key if place else value_key(value.partition(",")[0])
+            given = vocabulary.attribute_named(attribute)
+            return slot._replace(attribute=HOME), homes.key_of((given or known).name, value)
         return slot, _singular(value) if known and known.value == "things" else value_key(value)
 
     def place(self, observation: Observation) -> tuple[Slot, str]:
@@ -67,7 +68,7 @@ class Slots:
 @lru_cache(maxsize=4096)
 def subject_key(name: str) -> str:
     owner, has, owned = re.sub(r"^\s*(?:my|our)\s+", f"{USER}'s ", fold(name)).partition("'s ")
-    key = _SELVES.get(name_key(owner), name_key(owner))
+    key = name_key(owner) if name.strip() == "ME" else _SELVES.get(name_key(owner), name_key(owner))
     return f"{key}'s{attribute_key(owned)}" if has else key
 
 
@@ -84,7 +85,7 @@ _KEYS = {"subject": subject_key, "attribute": attribute_key}
 
 def value_key(value: str) -> str:
     """Signs count, since "$5" is not "€5". So does a space between two figures."""
-    bare = re.sub(r"^(?:an?|the)\s+(?=\w\w)", "", fold(value).strip().strip("\"'“”`").rstrip(".!"))
+    bare = re.sub(r"^(?:an?|the)\s+(?=\w\w)", "", fold(value).strip().strip("\"'“”`").rstrip("."))
     return re.sub(r"(?<![\d\s])\s+|\s+(?![\d\s])", "", " ".join(bare.split())) or value
 
 
@@ -111,8 +112,14 @@ def usual_kind(slot: Slot) -> str:
 
 
 def broader(slot: Slot) -> Slot | None:
-    """ "We no longer use Jest" ends it whatever it was used for."""
-    return slot._replace(attribute=TOOL) if slot.attribute.startswith(TOOL + ":") else None
+    """ "We no longer use Jest" ends it whatever it was used for, and whatever its slot is called."""
+    is_free = not (attribute_of(slot, "likes") or slot.attribute.startswith("favourite"))
+    is_tool = slot.attribute.startswith(TOOL + ":") or (is_free and slot.subject in (USER, WE))
+    return slot._replace(attribute=TOOL) if is_tool else None
+
+
+def compatible(slot: Slot) -> Compatible | None:
+    return homes.hold_together if slot.attribute == HOME else None
 
 
 def cues(slot: Slot, value: str, attribute: str | None) -> set[str]:
@@ -120,6 +127,11 @@ def cues(slot: Slot, value: str, attribute: str | None) -> set[str]:
     known = attribute_of(slot, value)
     names = [known.name, *known.also, *known.asked] if known else []
     return set(terms(" ".join([attribute or "", *names])))
+
+
+def of_a_note(term: str) -> str:
+    """A note's terms are indexed a second time in this form, which no text has."""
+    return "#" + term
 
 
 def indexed_words(slot: Slot, value: str, wording: Observation) -> str:
@@ -131,4 +143,4 @@ def indexed_words(slot: Slot, value: str, wording: Observation) -> str:
         found.update(terms("favourite favorite"))
     if stem("colour") in found or stem("color") in found:
         found.update(terms("colour color"))
-    return " ".join(sorted(found if slot.subject else {*found, NOTE_TERM}))
+    return " ".join(sorted(found if slot.subject else {*found, *map(of_a_note, found)}))

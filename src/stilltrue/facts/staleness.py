@@ -1,10 +1,11 @@
-"""Marks the chunks behind stale facts. Staleness depends on the clock, so the index cannot hold it."""
+"""Corrects the `outdated` mark of chunks by the clock: for facts that are stale, or that start or end later."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from stilltrue.facts.freshness import STALE, HalfLives, freshness, half_lives
+from stilltrue.observations import Held
 from stilltrue.recall.fusion import OUTDATED
 from stilltrue.results import Chunk, SearchResult
 from stilltrue.settings import Settings
@@ -17,12 +18,12 @@ AnyChunk = TypeVar("AnyChunk", bound=Chunk)
 
 def marked(tx: Transaction, lives: HalfLives, chunks: Sequence[AnyChunk]) -> list[AnyChunk]:
     behind = facts.on_chunks(tx, [number_of(chunk.id, "chunk") for chunk in chunks])
-    stale = {
-        f"chunk_{number}"
-        for number, held in behind.items()
-        if any(fact.end is None and freshness(fact, lives, tx.now) < STALE for fact in held)
-    }
-    return [replace(chunk, outdated=True) if chunk.id in stale else chunk for chunk in chunks]
+    return [
+        replace(chunk, outdated=_is_outdated(chunk, held, lives, tx.now))
+        if (held := behind.get(number_of(chunk.id, "chunk")))
+        else chunk
+        for chunk in chunks
+    ]
 
 
 def in_search(database: Database, settings: Settings, result: SearchResult) -> SearchResult:
@@ -32,8 +33,13 @@ def in_search(database: Database, settings: Settings, result: SearchResult) -> S
         pairs = list(zip(result.hits, marked(tx, half_lives(settings.list()), result.hits), strict=True))
     if all(old.outdated == new.outdated for old, new in pairs):
         return result
-    hits = [
-        new if old.outdated == new.outdated else replace(new, score=round(new.score + OUTDATED, 3))
-        for old, new in pairs
-    ]
+    hits = [replace(new, score=round(new.score + OUTDATED * (new.outdated - old.outdated), 3)) for old, new in pairs]
     return replace(result, hits=sorted(hits, key=lambda hit: -hit.score))
+
+
+def _is_outdated(chunk: Chunk, held: list[Held], lives: HalfLives, now: int) -> bool:
+    unended = [fact for fact in held if fact.end is None or fact.end > now]
+    if any(fact.start > now or freshness(fact, lives, now) < STALE for fact in unended):
+        return True
+    ends_later = len(unended) == len(held) and any(fact.end for fact in held)
+    return chunk.outdated and not ends_later

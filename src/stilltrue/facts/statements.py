@@ -154,4 +154,4 @@ def _observation(tx: Transaction, voice: Voice, chunk: bytes, claim: Claim, targ
         gid, time = secrets.token_bytes(16), tx.now
     else:
         gid, time = digest(*said, str(voice.confidence), voice.time, target), voice.time
-    return Observation(gid, *said, voice.confidence, time, target)
+    return Observation(gid, *said, voice.confidence, time, target, is_state and claim.beside)

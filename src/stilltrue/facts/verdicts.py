@@ -3,10 +3,10 @@
 import numpy as np
 
 from stilltrue.facts import lookup
-from stilltrue.facts.ledger import HOLDING, Ledger, telling
+from stilltrue.facts.ledger import HOLDING, Ledger
 from stilltrue.facts.statements import Stated
 from stilltrue.observations import Action, Held, Observation
-from stilltrue.recall.terms import terms
+from stilltrue.recall.terms import telling, terms
 from stilltrue.results import Fact, Verdict
 from stilltrue.store import facts, observations, vectors
 from stilltrue.store.database import Transaction
@@ -48,8 +48,9 @@ def _similar(ledger: Ledger, fact: Held, said: Observation) -> list[Fact]:
         found = ledger.read(other for other in near if other.slot.subject and ledger.is_open(other))
         return [other for other in found if any(note.text == said.sentence for note in other.doubts)][:MOST_SIMILAR]
     subject, named = terms(said.subject or ""), telling(said.attribute)
-    numbers = facts.with_words(tx, subject, [], _COMPARED) if subject else []
-    numbers += facts.with_words(tx, subject, sorted(named), _COMPARED) if subject and named else []
+    numbers = facts.with_words(tx, subject, _COMPARED) if subject else []
+    for term in sorted(named - _GENERAL)[:4]:
+        numbers += facts.with_words(tx, [*subject, term], _COMPARED)
     others = [
         other
         for other in facts.by_numbers(tx, numbers).values()

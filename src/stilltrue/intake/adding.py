@@ -247,6 +247,9 @@ class Import:
                 self.skipped.append(
                     Skipped(plain(path), f"And {count - MAX_PROBLEMS_SHOWN:,} more that were not read.")
                 )
+        if self.exported.unplaced:
+            lacking = counted(self.exported.unplaced, "observation")
+            self.notes.append(f"Left out {lacking} whose chunk is not here. Add an export whole, and in its order.")
         if self.tally.erased:
             kept_out = counted(self.tally.erased, "passage")
             self.notes.append(f"Left out {kept_out} that you erased before. `stilltrue add --again` takes that in.")

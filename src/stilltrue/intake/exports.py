@@ -59,6 +59,8 @@ def is_exported(record: object) -> bool:
 class ReadingBack:
     def __init__(self, database: Database, again: bool, tally: Tally) -> None:
         self.observations = 0
+        self.unplaced = 0
+        """Observations whose chunk is not here."""
         self._database, self._again, self._tally = database, again, tally
         self._waiting: list[tuple[str, Row]] = []
 
@@ -103,7 +105,10 @@ class ReadingBack:
                 for row in aliases:
                     exports.put_alias(tx, row)
                 door.place_again(tx)
-            self._enter(tx, [row for row in admitted("observation") if exports.has_chunk(tx, row["chunk"])])
+            said = list(admitted("observation"))
+            placed = [row for row in said if exports.has_chunk(tx, row["chunk"])]
+            self.unplaced += len(said) - len(placed)
+            self._enter(tx, placed)
             for row in admitted("message"):
                 exports.put_message(tx, row)
 
@@ -193,6 +198,7 @@ _FIELDS: dict[str, dict[str, _Reader]] = {
         **dict.fromkeys(("subject", "attribute", "value"), _optional(_text)),
         "kind": _optional(_one_of(HALF_LIVES)),
         "many": bool,
+        "beside": bool,
         "source": _text,
         "trust": _one_of(get_args(Trust)),
         "confidence": lambda value: float(_number(value, 1)),

@@ -48,6 +48,8 @@ class _Selection:
 
 def forget(desk: Desk, request: Request) -> Erasure:
     given = request.matching, request.filters.since, request.filters.until, request.filters.app, request.source
+    if not all(isinstance(part, str | None) for part in (request.matching, request.filters.app)):
+        raise UsageError("The text to match and the app are strings.")
     if any(isinstance(part, str) and not part.strip() for part in given):
         raise UsageError("An empty text, time, app or source would match everything. Give one, or leave it out.")
     if not request.ids and all(part is None for part in given):
@@ -163,12 +165,14 @@ def _take_statement(tx: Transaction, chunk: bytes, named: dict[int, Observation]
     if number in into.chunks:
         return
     into.chunks.add(number)
-    erased = [fold(said.value or said.sentence) for said in going]
+    erased = [f" {' '.join(terms(said.value or said.sentence))} " for said in going]
     text = chunks.fetch(tx, [number])[number].text
     homes: dict[str, bytes] = {}
     scope = tx.scope
     for said in on_it:
-        if said.number not in named and said.sentence != text and not any(v in fold(said.sentence) for v in erased):
+        # The "nuts" of "tree nuts" are not those that are being erased.
+        rest = f" {' '.join(terms(said.sentence))} ".replace(f" {' '.join(terms(said.value or ''))} ", " | ")
+        if said.number not in named and said.sentence != text and not any(value in rest for value in erased):
             tx.scope = said.scope
             if said.sentence not in homes:
                 homes[said.sentence] = statements.store_chunk(tx, said.sentence, said.source, said.time)
@@ -250,8 +254,8 @@ def _still_mentioned(tx: Transaction, going: _Selection) -> list[str]:
     notes = []
     for value in sorted(going.values)[:5]:
         found = set(keywords.with_phrase(tx, tuple(terms(value))).tolist()) - going.chunks if terms(value) else set()
-        if count := len(chunks.fetch(tx, list(found))):
-            notes.append(
-                f"“{value[:60]}” is also in {counted(count, 'other chunk')}. Match it as a text to erase those too."
-            )
+        messages = erasing.messages_within(tx, _matcher(value), None, None) - going.messages if terms(value) else ()
+        counts = {"other chunk": len(chunks.fetch(tx, list(found))), "chat message": len(messages)}
+        if where := " and ".join(counted(count, noun) for noun, count in counts.items() if count):
+            notes.append(f"“{value[:60]}” is also in {where}. Match it as a text to erase those too.")
     return notes

@@ -8,7 +8,7 @@ from typing import Any
 
 import Stemmer
 
-from stilltrue.recall.english import IRREGULAR
+from stilltrue.recall.english import IRREGULAR, STOP_WORDS
 
 # "C++" and "C#" are words of their own. "won't" is not "won".
 _ASCII_WORD = re.compile(r"[a-z]\+\+(?![a-z0-9])|[a-z]#(?![a-z0-9])|[a-z0-9]+")
@@ -68,3 +68,8 @@ def stem(word: str) -> str:
 
 def terms(text: str) -> list[str]:
     return list(map(stem, words(text)))
+
+
+def telling(text: str | None) -> set[str]:
+    """The terms that say something."""
+    return {stem(word) for word in words(text or "") if word not in STOP_WORDS}

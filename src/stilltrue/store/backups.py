@@ -3,7 +3,9 @@
 import json
 import os
 import secrets
-from contextlib import closing
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import apsw
@@ -20,31 +22,45 @@ _COUNTS = "SELECT (SELECT count(*) FROM chunks), (SELECT count(*) FROM observati
 
 
 def backup(database: Database, path: Path, passphrase: str | None) -> Saved:
-    if path.is_dir() or (path.exists() and not _trailer(path)):
+    if path.is_dir() or (path.exists() and not (os.access(path, os.R_OK) and _trailer(path))):
         raise UsageError(f"{path} exists, and is not a backup. Name a new file.")
     key = keys.new_key()
     trailer = json.dumps(keys.wrap(key, passphrase)).encode().ljust(_TRAILER - len(_MAGIC)) + _MAGIC
     settings = database.home / SETTINGS_FILE
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        draft.touch(mode=0o600)
+    with replacing(path) as draft:
         with database.apart() as source, closing(connect(draft, key)) as copy:
             _copy(source, copy)
             copy.pragma("journal_mode", "delete")
             if settings.exists():
                 copy.execute("REPLACE INTO meta VALUES ('settings', ?)", (settings.read_text(encoding="utf-8"),))
             counts: tuple[int, int] = copy.execute(_COUNTS).get
+        refuse_if_emptier(path, counts[0])
         with draft.open("ab") as file:
             file.write(trailer)
-            file.flush()
-            os.fsync(file.fileno())
-        put_in_place(draft, path)
+    return Saved(str(path), *counts, [])
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A private file to write, which then takes the place of `path`: whole, or not at all."""
+    draft = path.parent / f".{path.name}.{secrets.token_hex(4)}"
+    try:
+        draft.touch(mode=0o600)
+        try:
+            yield draft
+            with draft.open("ab") as file:
+                os.fsync(file.fileno())
+            put_in_place(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise StilltrueError(f"Cannot write {path}: {error.strerror}. Name another place.") from error
-    finally:
-        if draft.exists():
-            draft.unlink()
-    return Saved(str(path), *counts, [])
+
+
+def refuse_if_emptier(path: Path, chunks: int) -> None:
+    """A mistyped home, or `backup` typed for `restore` on a new machine, must not destroy the only copy."""
+    if not chunks and path.exists() and path.stat().st_size:
+        raise StilltrueError(f"This memory is empty, so {path} was left as it is. Check --home, or name a new file.")
 
 
 def restore(path: Path, home: Path, passphrase: str, replace: bool) -> Saved:
@@ -69,7 +85,7 @@ def restore(path: Path, home: Path, passphrase: str, replace: bool) -> Saved:
                 counts, settings = _unpack(path, old_key, draft, key)
                 aside = _move_aside(home)
                 write_private(home / keys.KEY_FILE, key + "\n")
-                if settings and not (home / SETTINGS_FILE).exists():
+                if settings:
                     write_private(home / SETTINGS_FILE, settings)
                 put_in_place(draft, home / DATABASE_FILE)
             finally:
@@ -136,6 +152,8 @@ def _move_aside(home: Path) -> Path | None:
         return None
     aside = home / f"replaced-{secrets.token_hex(3)}"
     aside.mkdir(mode=0o700)
+    if (home / SETTINGS_FILE).exists():
+        shutil.copy(home / SETTINGS_FILE, aside)
     for file in files:
         file.replace(aside / file.name)
     return aside

@@ -11,6 +11,13 @@ from stilltrue.store.database import Transaction
 _COLUMNS = ", ".join(("id", "scope", "subject", "attribute", *Held._fields[2:]))
 _VISIBLE = "(?1 IS NULL OR scope = ?1)"
 _LISTED = "(SELECT value FROM json_each(?2))"
+# The further back a term's 64th newest fact is, the rarer the term. So each is read that far and no further.
+_BY_RARITY = """
+    SELECT value FROM json_each(?) ORDER BY
+        (SELECT fact FROM fact_words WHERE term = value ORDER BY fact DESC LIMIT 1 OFFSET 64),
+        (SELECT count(*) FROM (SELECT 1 FROM fact_words WHERE term = value LIMIT 64))
+"""
+_MOST_TERMS = 48
 
 
 def put(tx: Transaction, fact: Held, words: str) -> None:
@@ -20,18 +27,20 @@ def put(tx: Transaction, fact: Held, words: str) -> None:
         "JOIN uses u ON u.observation = o.gid WHERE p.fact = ?",
         fact.number,
     )
-    values = fact.number, *fact.slot, *fact[2:-3], json.dumps(fact.sources), *uses
-    tx.rows(f"REPLACE INTO facts ({_COLUMNS}) VALUES ({', '.join('?' * len(values))})", *values)
-    stored = tx.value("SELECT body FROM fact_words WHERE rowid = ?", fact.number)
-    if stored != words:
-        if stored is not None:
-            tx.rows("DELETE FROM fact_words WHERE rowid = ?", fact.number)
-        tx.rows("INSERT INTO fact_words (rowid, body) VALUES (?, ?)", fact.number, words)
+    values = fact.number, *fact.slot, *fact[2:-3], json.dumps(fact.sources), *uses, words
+    _index(tx, fact.number, tx.value("SELECT words FROM facts WHERE id = ?", fact.number) or "", words)
+    tx.rows(f"REPLACE INTO facts ({_COLUMNS}, words) VALUES ({', '.join('?' * len(values))})", *values)
 
 
 def remove(tx: Transaction, number: int, slot: Slot) -> None:
-    if tx.rows("DELETE FROM facts WHERE (id, scope, subject, attribute) = (?, ?, ?, ?) RETURNING id", number, *slot):
-        tx.rows("DELETE FROM fact_words WHERE rowid = ?", number)
+    deleting = "DELETE FROM facts WHERE (id, scope, subject, attribute) = (?, ?, ?, ?) RETURNING words"
+    _index(tx, number, tx.value(deleting, number, *slot) or "", "")
+
+
+def _index(tx: Transaction, fact: int, old: str, new: str) -> None:
+    had, has = set(old.split()), set(new.split())
+    tx.sql.executemany("DELETE FROM fact_words WHERE term = ? AND fact = ?", [(term, fact) for term in had - has])
+    tx.sql.executemany("REPLACE INTO fact_words VALUES (?, ?)", [(term, fact) for term in has - had])
 
 
 def settle(tx: Transaction, observation: int, fact: int | None, stands: bool | None) -> bool:
@@ -62,7 +71,6 @@ def mark_chunks(tx: Transaction, chunks: Iterable[bytes]) -> None:
 
 
 def clear(tx: Transaction) -> None:
-    tx.rows("INSERT INTO fact_words (fact_words) VALUES ('rebuild')")
     for table in ("facts", "placings", "fact_words"):
         tx.rows(f"DELETE FROM {table}")
 
@@ -99,33 +107,33 @@ def latest_of_kind(tx: Transaction, kind: str, limit: int) -> list[Held]:
     return _select(tx, "kind = ?2 AND end IS NULL ORDER BY coalesce(used, confirmed) DESC LIMIT ?3", kind, limit)
 
 
-def with_words(tx: Transaction, every: Sequence[str], some: Sequence[str], limit: int) -> list[int]:
-    """Newest first. Terms hold no quotation marks."""
-    groups = [[term] for term in every] + ([list(some)] if some else [])
-    query = " AND ".join("(" + " OR ".join(f'"{term}"' for term in group) + ")" for group in groups)
-    within = "WHERE ?1 IS NULL" if tx.confined_to is None else "CROSS JOIN facts ON id = w.rowid WHERE scope = ?1"
+def with_words(tx: Transaction, terms: Iterable[str], limit: int) -> list[int]:
+    """Those that have every term, newest first. The rarest term is followed, and the others are looked up."""
+    ordered = sorted(set(terms))
+    if len(ordered) > 1:
+        ordered = [term for (term,) in tx.rows(_BY_RARITY, json.dumps(ordered))]
+    if not ordered:
+        return []
+    also = "AND EXISTS (SELECT 1 FROM fact_words WHERE term = ? AND fact = w.fact) " * len(ordered[1:_MOST_TERMS])
     rows = tx.rows(
-        f"SELECT w.rowid FROM fact_words w {within} AND fact_words MATCH ?2 ORDER BY w.rowid DESC LIMIT ?3",
-        *(tx.confined_to, query, limit),
+        "SELECT fact FROM fact_words w WHERE (?1 IS NULL OR (SELECT scope FROM facts WHERE id = w.fact) = ?1) "
+        f"AND term = ? {also}ORDER BY fact DESC LIMIT ?",
+        *(tx.confined_to, *ordered[:_MOST_TERMS], limit),
     )
     return [number for (number,) in rows]
 
 
 def words_of(tx: Transaction, numbers: Iterable[int]) -> dict[int, str]:
-    return dict(
-        tx.rows(
-            "SELECT w.rowid, body FROM json_each(?) j CROSS JOIN fact_words w ON w.rowid = j.value",
-            json.dumps(list(numbers)),
-        )
-    )
+    listed = json.dumps(list(numbers))
+    return dict(tx.rows(f"SELECT id, words FROM facts WHERE {_VISIBLE} AND id IN {_LISTED}", tx.confined_to, listed))
 
 
 def on_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[Held]]:
-    """The facts that each of these chunks states or ends."""
+    """The facts that each of these chunks states or ends. One that was undone is listed with none."""
     pairs = tx.rows(
         "SELECT DISTINCT c.id, p.fact FROM json_each(?) j CROSS JOIN chunks c ON c.id = j.value "
         "CROSS JOIN observations o ON o.chunk = c.gid CROSS JOIN placings p ON p.observation = o.id "
-        "WHERE p.stands IS NOT NULL",
+        "WHERE NOT p.stands OR (p.stands AND p.fact IS NOT NULL)",
         json.dumps(list(chunks)),
     )
     facts = by_numbers(tx, {fact for _, fact in pairs}) if pairs else {}

@@ -46,7 +46,7 @@ def index_faults(tx: Transaction) -> list[str]:
         "keyword entries with no chunk": "SELECT rowid FROM keywords EXCEPT SELECT id FROM chunks",
         "observations with no slot": "SELECT id FROM observations EXCEPT SELECT observation FROM placings",
         "facts with no observation": "SELECT wording FROM facts EXCEPT SELECT id FROM observations",
-        "facts that no word finds": "SELECT id FROM facts EXCEPT SELECT rowid FROM fact_words",
+        "facts that no word finds": "SELECT id FROM facts WHERE words != '' EXCEPT SELECT fact FROM fact_words",
         "vectors with no chunk": "SELECT chunk FROM vectors EXCEPT SELECT id FROM chunks",
         "chunks with no vector, and none to come": (
             "SELECT id FROM chunks EXCEPT SELECT chunk FROM vectors EXCEPT SELECT chunk FROM unembedded"
@@ -57,7 +57,7 @@ def index_faults(tx: Transaction) -> list[str]:
     ]
     if listed != (stored := tx.value("SELECT count(*) FROM chunks")):
         faults.append(f"the catalog lists {listed:,} of {stored:,} chunks")
-    return faults + _integrity(tx, "keywords") + _integrity(tx, "fact_words")
+    return faults + _integrity(tx, "keywords")
 
 
 def _integrity(tx: Transaction, table: str = "5") -> list[str]:

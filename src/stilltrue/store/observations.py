@@ -50,11 +50,13 @@ def of_fact(tx: Transaction, fact: int) -> list[Observation]:
     return _select(tx, "o.id IN (SELECT observation FROM placings WHERE fact = ?2) ORDER BY o.id", fact)
 
 
-def in_slot(tx: Transaction, slot: Slot, value: str | None = None) -> list[Placed]:
+def in_slot(tx: Transaction, slot: Slot, *values: str) -> list[Placed]:
+    """Of these values, or of all if none is given."""
+    among = "AND p.value IN (SELECT value FROM json_each(?4))" if values else "AND ?4 IS NOT NULL"
     rows = tx.rows(
-        f"SELECT {_COLUMNS}, p.value FROM placings p JOIN observations o ON o.id = p.observation "
-        f"WHERE (p.scope, p.subject, p.attribute) = (?, ?, ?) {'' if value is None else 'AND p.value = ?'}",
-        *(slot if value is None else (*slot, value)),
+        f"SELECT {_COLUMNS}, p.value FROM placings p INDEXED BY placings_by_slot "
+        f"JOIN observations o ON o.id = p.observation WHERE (p.scope, p.subject, p.attribute) = (?1, ?2, ?3) {among}",
+        *(*slot, json.dumps(values)),
     )
     return [Placed(_observation(row[:-1]), row[-1]) for row in rows]
 
@@ -82,12 +84,12 @@ def placings(tx: Transaction) -> list[tuple[int, tuple[str, str, str, str], tupl
     return [(row[0], row[1:5], (Slot(row[1], *row[5:7]), row[7])) for row in rows]
 
 
-def slots_under(tx: Transaction, slot: Slot, value: str) -> list[Slot]:
-    """The narrower slots, such as "tool:tests" under "tool", in which the value was observed."""
+def slots_with(tx: Transaction, slot: Slot, value: str) -> list[Slot]:
+    """The slots of the same subject in which the value was observed."""
     rows = tx.rows(
-        "SELECT DISTINCT attribute FROM placings WHERE scope = ?1 AND subject = ?2 "
-        "AND attribute > ?3 || ':' AND attribute < ?3 || ';' AND value = ?4",
-        *(*slot, value),
+        "SELECT DISTINCT attribute FROM placings INDEXED BY placings_by_value "
+        "WHERE (scope, subject, value) = (?, ?, ?)",
+        *(slot.scope, slot.subject, value),
     )
     return [slot._replace(attribute=attribute) for (attribute,) in rows]
 
@@ -137,4 +139,4 @@ def _select(tx: Transaction, where: str, *values: Any) -> list[Observation]:
 
 def _observation(row: Any) -> Observation:
     observation = Observation._make(row)
-    return observation._replace(many=bool(observation.many))
+    return observation._replace(many=bool(observation.many), beside=bool(observation.beside))

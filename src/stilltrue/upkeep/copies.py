@@ -1,44 +1,36 @@
 """Where an export is written."""
 
+import io
 import os
-import secrets
 from pathlib import Path
 from typing import TextIO
 
-from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.errors import UsageError
 from stilltrue.intake import exports
 from stilltrue.results import Saved
-from stilltrue.settings import put_in_place
+from stilltrue.store.backups import refuse_if_emptier, replacing
 from stilltrue.store.database import Database
 
 _PLAIN = "An export is not encrypted, and `forget` does not reach it."
 
 
-def export(database: Database, to: str | os.PathLike[str] | TextIO) -> Saved:
-    if not isinstance(to, str | os.PathLike):
+def export(database: Database, to: Path | TextIO) -> Saved:
+    if not isinstance(to, Path):
+        if not hasattr(to, "write") or isinstance(to, io.RawIOBase | io.BufferedIOBase):
+            raise UsageError("Give a path, or a file that is open for writing text.")
         return exports.export(database, to)
-    path = Path(to).expanduser()
-    draft = path.parent / f".{path.name}.{secrets.token_hex(4)}"
-    try:
-        if path.exists() and not _is_export(path):
-            raise UsageError(f"{path} exists, and is not an export. Name a new file.")
-        draft.touch(mode=0o600)
-        with draft.open("w", encoding="utf-8", newline="\n") as file:
-            saved = exports.export(database, file)
-            file.flush()
-            os.fsync(file.fileno())
-        put_in_place(draft, path)
-    except OSError as error:
-        raise StilltrueError(f"Cannot write {path}: {error.strerror}. Name another place.") from error
-    finally:
-        if draft.exists():
-            draft.unlink()
+    path = to
+    if path.exists() and not _is_export(path):
+        raise UsageError(f"{path} exists, and is not an export. Name a new file.")
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+        saved = exports.export(database, file)
+        refuse_if_emptier(path, saved.chunks)
     return Saved(str(path), saved.chunks, saved.observations, [_PLAIN])
 
 
 def _is_export(path: Path) -> bool:
     start = f'{{"{exports.MARK}"'.encode()
-    if not path.is_file():
+    if not (path.is_file() and os.access(path, os.R_OK)):
         return False
     with path.open("rb") as file:
         return file.read(len(start)) in (start, b"")

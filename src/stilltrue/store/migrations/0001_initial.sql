@@ -86,7 +86,8 @@ CREATE TABLE observations (
     confidence REAL NOT NULL,
     time INTEGER NOT NULL,                  -- when it was true
     added INTEGER NOT NULL,                 -- when it was learnt
-    target BLOB                             -- the observation that it voids, or that takes a retracted value's place
+    target BLOB,                            -- the observation that it is about, or that takes a retracted value's place
+    beside INTEGER NOT NULL                 -- it, or its target, joins what holds without replacing it
 ) STRICT;
 CREATE INDEX observations_by_chunk ON observations (chunk);
 CREATE INDEX observations_by_target ON observations (target) WHERE target IS NOT NULL;
@@ -178,6 +179,7 @@ CREATE TABLE placings (
     stands INTEGER                          -- whether what it says still holds. Null if it says nothing itself
 ) STRICT;
 CREATE INDEX placings_by_slot ON placings (subject, attribute, scope, value);
+CREATE INDEX placings_by_value ON placings (value, subject, scope);
 CREATE INDEX placings_by_fact ON placings (fact);
 
 CREATE TABLE facts (
@@ -201,14 +203,14 @@ CREATE TABLE facts (
     contradictions INTEGER NOT NULL,
     sources TEXT NOT NULL,                  -- a JSON list
     hits INTEGER NOT NULL DEFAULT 0,
-    used INTEGER
+    used INTEGER,
+    words TEXT NOT NULL                     -- its terms in `fact_words`
 ) STRICT;
 CREATE INDEX facts_by_slot ON facts (subject, attribute, scope, value);
 CREATE INDEX facts_by_kind ON facts (kind, coalesce(used, confirmed)) WHERE end IS NULL;
 
-CREATE VIRTUAL TABLE fact_words USING fts5 (body, tokenize = "ascii tokenchars '+#'", columnsize = 0, detail = none);
-INSERT INTO fact_words (fact_words, rank) VALUES ('secure-delete', 1);
-CREATE VIRTUAL TABLE fact_word_instances USING fts5vocab (fact_words, instance);
+-- Not FTS5, whose look-ups slow down as its segments multiply.
+CREATE TABLE fact_words (term TEXT NOT NULL, fact INTEGER NOT NULL, PRIMARY KEY (term, fact)) STRICT, WITHOUT ROWID;
 
 -- The chunks behind something that no longer holds.
 CREATE TABLE retired (chunk INTEGER PRIMARY KEY REFERENCES chunks ON DELETE CASCADE) STRICT;
