@@ -22,7 +22,8 @@ def key_of(attribute: str, value: str) -> str:
 def hold_together(old: str, new: str, said: Observation) -> bool:
     (old_level, old_name), (new_level, new_name) = old.split(" ", 1), new.split(" ", 1)
     if old_level == new_level:  # "Springfield", and "Springfield, Ohio"
-        return old_name == new_name.partition(",")[0] or new_name == old_name.partition(",")[0]
+        short, long = sorted((old_name, new_name), key=len)
+        return short == long.partition(",")[0] and not vocabulary.place_named(short)
     narrow, wide = (old_name, new_name) if old_level < new_level else (new_name, old_name)
     place = vocabulary.place_named(narrow.rpartition(",")[2])
     if place and vocabulary.place_named(wide):

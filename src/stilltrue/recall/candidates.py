@@ -70,8 +70,10 @@ def listing(tx: Transaction, query: Query, catalog: Catalog, allowed: Mask, is_f
         return mask & allowed
 
     def newest_first(mask: Mask) -> Ids:
-        chunks = np.flatnonzero(mask & ~columns["outdated"])
-        return chunks[np.lexsort((chunks, -columns["document"][chunks].astype(np.int64), -columns["time"][chunks]))]
+        """What is outdated comes last."""
+        chunks = np.flatnonzero(mask)
+        newest = chunks, -columns["document"][chunks].astype(np.int64), -columns["time"][chunks]
+        return chunks[np.lexsort((*newest, columns["outdated"][chunks]))]
 
     wanted = (named[-1] if named else allowed) | (mentioning("name") & (named[0] if query.period else allowed))
     listed = newest_first(wanted)
