@@ -12,7 +12,6 @@ from corpora import OWN, read_lines, table
 
 from stilltrue import Memory
 
-SETS = ("statement_pairs", "statement_pairs_blind")
 TIMES = ("2026-02-09T12:00", "2026-03-09T12:00")
 
 
@@ -47,25 +46,25 @@ def measure(pairs: list[dict[str, str]], route: str) -> Tally:
     return tally
 
 
+def sets() -> dict[str, list[dict[str, str]]]:
+    held_out = read_lines(OWN / "statement_pairs_held_out.jsonl")
+    return {
+        "written with the rules": read_lines(OWN / "statement_pairs.jsonl"),
+        "tuning": read_lines(OWN / "statement_pairs_tuning.jsonl"),
+        **{f"held out, {style}": [pair for pair in held_out if pair["style"] == style] for style in ("plain", "loose")},
+    }
+
+
 if __name__ == "__main__":
     rows = []
-    for path in [Path(name) for name in sys.argv[1:]] or [OWN / f"{name}.jsonl" for name in SETS]:
-        pairs = read_lines(path)
-        for route in ("remember", "ask"):
-            tally = measure(pairs, route)
-            for label, listed in (("missed", tally.missed), ("WRONG", tally.wrong)):
-                for shown in listed:
-                    print(f"{label} by {route}: {shown}", file=sys.stderr)
-            caught = 100 * (1 - len(tally.missed) / tally.changes)
-            rows.append(
-                [
-                    path.stem,
-                    route,
-                    len(pairs),
-                    tally.changes,
-                    caught,
-                    100 * tally.doubted / tally.changes,
-                    len(tally.wrong),
-                ]
-            )
-    table(["set", "through", "pairs", "real changes", "caught, %", "only doubted, %", "wrongly retired"], rows)
+    for name, pairs in ({path: read_lines(Path(path)) for path in sys.argv[1:]} or sets()).items():
+        kept, chatted = measure(pairs, "remember"), measure(pairs, "ask")
+        for shown in kept.wrong + chatted.wrong:
+            print(f"WRONG: {shown}", file=sys.stderr)
+        # The held-out misses are not shown, so that nobody tunes on them.
+        for shown in [] if name.startswith("held out") else kept.missed:
+            print(f"missed: {shown}", file=sys.stderr)
+        caught = [100 * (1 - len(tally.missed) / tally.changes) for tally in (kept, chatted)]
+        wrong = len(kept.wrong + chatted.wrong)
+        rows.append([name, len(pairs), kept.changes, *caught, 100 * kept.doubted / kept.changes, wrong])
+    table(["set", "pairs", "changes", "caught by remember, %", "by ask, %", "only doubted, %", "wrongly retired"], rows)

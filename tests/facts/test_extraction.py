@@ -113,14 +113,16 @@ def test_the_i_of_another_source_is_not_the_user(keyword_memory):
 
 
 @pytest.mark.parametrize("route", ["remember", "ask"])
-def test_the_pairs_catch_most_changes_and_retire_nothing_wrongly(route, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "least"), [("written with the rules", 0.9), ("tuning", 0.65), ("held out, plain", 0.8)]
+)
+def test_the_pairs_catch_most_changes_and_retire_nothing_wrongly(route, name, least, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     import changes
 
-    pairs = [pair for name in changes.SETS for pair in changes.read_lines(changes.OWN / f"{name}.jsonl")]
-    tally = changes.measure(pairs, route)
+    tally = changes.measure(changes.sets()[name], route)
     assert tally.wrong == []
-    assert len(tally.missed) <= 0.2 * tally.changes
+    assert 1 - len(tally.missed) / tally.changes >= least
 
 
 WORDS = "I we my our Ana Ana's the is am not no longer live in use for moved from to and , . ? \" ' then 3 May Oslo \n"

@@ -19,7 +19,7 @@ _FRAME = re.compile(
     re.IGNORECASE,
 )
 _JOKE = _any(r"(?:just|only) (?:kidding|joking)|jk|kidding|not really|yeah,? right|as if|that'?s (?:a lie|not true)")
-_QUOTED = re.compile(r"\"[^\"]*(?:\"|$)|“[^”]*(?:”|$)|«[^»]*(?:»|$)|(?<!\w)['‘](?=\w)[^.!?]*?[\w.!?]['’](?!\w)")
+_QUOTED = re.compile(r"\"[^\"]*(?:\"|$)|“[^”]*(?:”|$)|«[^»]*(?:»|$)|(?<!\w)['‘](?=\w)[^.!?]{0,300}?[\w.!?]['’](?!\w)")
 _SPEAKS = _any("I|my|we|our")
 # With one of these, no clause of the sentence is asserted.
 _UNSURE = _any(
@@ -102,7 +102,7 @@ def sentences(text: str) -> Iterator[Sentence]:
 def _spans(text: str) -> Iterator[tuple[int, int]]:
     """People type one statement to a line, with no full stop."""
     for start, end in sentence_spans(text):
-        for line in re.finditer(r"\n(?=\s*(?:I|My|We|Our)\b)", text[start:end]):
+        for line in re.finditer(r"\n(?=[ \t]{0,8}(?:I|My|We|Our)\b)", text[start:end]):
             yield start, (stop := end - len(line.string) + line.end())
             start = stop
         yield start, end

@@ -24,7 +24,7 @@ _ADVERBS = frozenset(
 )
 _NEGATION = re.compile(r"^(?:(be) (?:not|no longer)|do not|no longer|never) ")
 _ENDED = re.compile(r" (?:any ?more|any longer)$", re.IGNORECASE)
-_PURPOSE = re.compile(r" (?:for|as (?:an?|my|our|the)) (?P<purpose>(?:[\w./+#-]+ ?){1,5})$", re.IGNORECASE)
+_PURPOSE = re.compile(r" (?:for|as (?:an?|my|our|the)) (?P<purpose>(?:[\w./+#-]++ ?){1,5})$", re.IGNORECASE)
 _FOR_A_WHILE = re.compile(r"(?:this|that|it|now|you|a while|years|work|fun|free|good|everything)\b", re.IGNORECASE)
 # What "we" say of these holds for the user. Only tools are the group's own.
 _SHARED = (TOOL, "home city", "address", "travel pace", "crowd tolerance", "diet", "prefers", "car", "children")

@@ -32,8 +32,8 @@ _LIMITS = re.compile(
 )
 # What follows the comma belongs to the value: a list, a country, a year, or what it is not.
 _GOES_ON = re.compile(
-    r"(?:(?:[^\s,]+ ?){1,3}, )*+(?:[^\s,]+ ){0,3}(?:and|or) (?:[^\s,]+ ?){1,3}$"
-    r"|(?:(?!I\b)[A-Z\d][\w.-]*,? ?){1,5}$|(?:not|instead of|rather than) |\w+ed \w+s$"
+    r"(?:(?:[^\s,]++ ?){1,3}, )*+(?:[^\s,]+ ){0,3}(?:and|or) (?:[^\s,]++ ?){1,3}$"
+    r"|(?:(?!I\b)[A-Z\d][\w.-]*+,? ?){1,5}$|(?:not|instead of|rather than) |\w+ed \w+s$"
 )
 _BEFORE_A_DATE = re.compile(r",? ?\b(?:back )?(?:at|in|on|since|as of|from|about|around|earlier)? ?$", re.IGNORECASE)
 _EVENT = re.compile(
