@@ -105,3 +105,12 @@ def test_a_brief_keeps_to_its_budget_and_starts_with_constraints(on):
     assert len(brief.text) < 400
     assert "[[fact_999]]" not in brief.text
     assert (len(memory.brief(5000).facts), memory.brief(5000).more) == (41, False)
+
+
+@pytest.mark.parametrize("retired", [False, True])
+def test_a_limit_gives_the_start_of_the_whole_list(on, retired):
+    memory = on("2026-02-01")
+    for day in range(1, 29):
+        memory.remember("Open.", **HOURS | {"subject": f"shop {day % 9}", "value": str(day)}, time=f"2026-01-{day:02}")
+    for as_of in (None, "2026-01-20"):
+        assert memory.facts(None, None, as_of, retired, limit=4) == memory.facts(None, None, as_of, retired)[:4]

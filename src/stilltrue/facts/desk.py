@@ -132,7 +132,7 @@ class Desk:
             found = (
                 lookup.found(ledger, query, subject, retired, depth)
                 if query
-                else lookup.listed(ledger, subject, retired)
+                else lookup.listed(ledger, subject, retired, depth)
             )
         if found is None:
             found = self._by_meaning(query or "", subject, ledger.at, retired)

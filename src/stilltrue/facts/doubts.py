@@ -44,12 +44,12 @@ class Doubts:
         return sorted(found, key=lambda note: (note.time, note.id), reverse=True)[:MOST_DOUBTS]
 
     def _with_rarest(self, group: set[str]) -> list[int]:
-        for term in group - self._by_term.keys():
+        for term in group.difference(self._by_term):
             self._by_term[term] = facts.with_words(self._tx, [slots.of_a_note(term)], _DEPTH)
         return min((self._by_term[term] for term in sorted(group)), key=len)
 
     def _read(self, numbers: set[int]) -> list[tuple[Held, Observation, set[str]]]:
-        if unread := numbers - self._notes.keys():
+        if unread := numbers.difference(self._notes):
             held = facts.by_numbers(self._tx, unread).values()
             said = observations.by_numbers(self._tx, [note.wording for note in held])
             for note in held:

@@ -52,6 +52,12 @@ class Ledger:
     def is_stale(self, fact: Held) -> bool:
         return freshness.freshness(fact, self.lives, self.at) < freshness.STALE
 
+    def rank(self, fact: Held) -> tuple[bool, float, int, int]:
+        """Highest for what holds and has proved most useful."""
+        score = freshness.score(fact, freshness.freshness(fact, self.lives, self.at), self.at)
+        is_open = self.is_open(fact)
+        return is_open and not self.is_stale(fact), round(score, 3) if is_open else 0, fact.start, fact.number
+
     def in_place_of(self, fact: Held) -> list[Held]:
         """What holds in its slot, or has been named to replace it. The fact itself, if it holds alone."""
         seen = set()

@@ -1,5 +1,6 @@
 """Finding facts by words, at a cost that does not grow with their number."""
 
+import heapq
 from typing import NamedTuple
 
 from stilltrue.facts.ledger import HOLDING, Ledger
@@ -48,9 +49,14 @@ def near(tx: Transaction, asked: list[str], depth: int = DEPTH) -> list[Match]:
     return [Match(fact, shared[fact.number]) for fact in facts.by_numbers(tx, best).values()]
 
 
-def listed(ledger: Ledger, subject: str | None, retired: bool) -> list[Fact]:
+def listed(ledger: Ledger, subject: str | None, retired: bool, limit: int) -> list[Fact]:
     subjects = None if subject is None else _subjects(ledger.tx, subject)
-    return chosen(ledger, facts.listing(ledger.tx, subjects, ledger.at, retired), None, retired)
+    held = facts.listing(ledger.tx, subjects, ledger.at, retired)
+    if len(held) > limit:
+        # What has not changed since the ledger's time can be ranked as it is stored, and only the best be read.
+        settled = [fact for fact in held if fact.changed <= ledger.at]
+        held = [fact for fact in held if fact.changed > ledger.at] + heapq.nlargest(limit, settled, key=ledger.rank)
+    return chosen(ledger, held, None, retired)
 
 
 def found(ledger: Ledger, query: str, subject: str | None, retired: bool, limit: int) -> list[Fact] | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-from stilltrue.facts import freshness
 from stilltrue.facts.intents import intents
 from stilltrue.facts.ledger import HOLDING, Ledger
 from stilltrue.facts.phrasing import line_of
@@ -50,12 +49,8 @@ def _of_user(ledger: Ledger, attributes: Iterable[str], limit: int) -> Iterator[
 
 
 def _best(ledger: Ledger, held: Iterable[Held]) -> list[Held]:
-    def score(fact: Held) -> float:
-        return freshness.score(fact, freshness.freshness(fact, ledger.lives, ledger.at), ledger.at)
-
-    return sorted(
-        (fact for fact in held if ledger.is_open(fact) and not ledger.is_stale(fact)), key=score, reverse=True
-    )
+    holding = (fact for fact in held if ledger.is_open(fact) and not ledger.is_stale(fact))
+    return sorted(holding, key=ledger.rank, reverse=True)
 
 
 def _within(ledger: Ledger, held: list[Held], tokens: int) -> Brief:

@@ -225,11 +225,12 @@ def _erase(desk: Desk, ledger: Ledger, request: Request, going: _Selection) -> E
 def _with_dependants(tx: Transaction, numbers: set[int]) -> dict[int, Observation]:
     """Undoings and replacements repeat what they are about, so they go with it."""
     going = observations.by_numbers(tx, numbers)
-    waiting = list(going.values())
+    waiting, seen = list(going.values()), set()
     while waiting:
         said = waiting.pop()
         more = observations.aimed_at(tx, said.gid)
-        if said.act == "state" and (placing := observations.placing(tx, said.number)):
+        if said.act == "state" and (placing := observations.placing(tx, said.number)) and placing[:2] not in seen:
+            seen.add(placing[:2])
             same = [other for other, _ in observations.in_slot(tx, *placing[:2])]
             if all(other.number in going for other in same if other.act == "state"):
                 more += [other for other in same if other.target or other.act == "confirm" or not other.subject]
