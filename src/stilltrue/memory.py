@@ -18,30 +18,22 @@ from stilltrue.recall.filters import Filters
 from stilltrue.recall.search import Searcher
 from stilltrue.results import (
     AddReport,
-    Alias,
     Answer,
-    Brief,
     Diagnosis,
-    Erasure,
-    Fact,
     OnProgress,
     Progress,
     ReindexReport,
     Request,
-    Saved,
     SearchResult,
     Shown,
     Status,
-    Trail,
-    Undone,
-    Verdict,
 )
 from stilltrue.settings import Settings, find_home
 from stilltrue.store import keys, outbound
 from stilltrue.store.database import Database
-from stilltrue.upkeep import doctor, status
 
 if TYPE_CHECKING:
+    from stilltrue.fact_results import Alias, Brief, Erasure, Fact, Saved, Trail, Undone, Verdict
     from stilltrue.facts.desk import Desk
     from stilltrue.intake.adding import Addable
 
@@ -153,7 +145,7 @@ class Memory:
         confidence: float = 1.0,
         time: Time | None = None,
         replaces: str | None = None,
-    ) -> list[Verdict]:
+    ) -> "list[Verdict]":
         """Take a statement through the door. Its slot is read from the text, unless one is given."""
         voice = replace(self._desk.voice, source=source, confidence=confidence, kind=kind, many=many)
         return self._desk.remember(text, (subject, attribute, value), voice, time, replaces)
@@ -167,37 +159,37 @@ class Memory:
         *,
         expiring: float | None = None,
         limit: int | None = None,
-    ) -> list[Fact]:
+    ) -> "list[Fact]":
         """What holds now, or held at `as_of`. With `expiring`, only what goes stale within that many days.
 
         A query gives its best 50, unless `limit` says otherwise.
         """
         return self._desk.facts(query, subject, as_of, retired, expiring, limit)
 
-    def why(self, id: str) -> Trail:
+    def why(self, id: str) -> "Trail":
         """What replaced what, when, on whose word and by which rule."""
         return self._desk.why(id)
 
-    def confirm(self, id: str) -> Verdict:
+    def confirm(self, id: str) -> "Verdict":
         """Say that a fact holds now. That settles a contest, and restarts its freshness."""
         return self._desk.respond(id, "confirm")
 
-    def retract(self, id: str) -> Verdict:
+    def retract(self, id: str) -> "Verdict":
         """Say that a fact has ended. Its history stays."""
         return self._desk.respond(id, "retract")
 
-    def undo(self, id: str, *, keep_both: bool = False) -> Undone:
+    def undo(self, id: str, *, keep_both: bool = False) -> "Undone":
         """Void an observation, the statements behind a fact that holds, or those that retired one.
 
         With `keep_both`, nothing was false: the old value holds beside the new.
         """
         return self._desk.undo(id, keep_both)
 
-    def alias(self, name: str, means: str, *, subject: bool = False) -> Alias:
+    def alias(self, name: str, means: str, *, subject: bool = False) -> "Alias":
         """Make two attributes one, or two subjects. A name that is said to mean itself is on its own again."""
         return self._desk.alias("subject" if subject else "attribute", name, means)
 
-    def brief(self, tokens: int = 400) -> Brief:
+    def brief(self, tokens: int = 400) -> "Brief":
         """The facts that matter most, within about that many tokens."""
         return self._desk.brief(tokens)
 
@@ -211,7 +203,7 @@ class Memory:
         source: Location | None = None,
         retract: bool = False,
         dry_run: bool = False,
-    ) -> Erasure:
+    ) -> "Erasure":
         """Erase these ids, and whatever passes all the other conditions. With `dry_run`, only list it.
 
         With `retract`, an older fact that would hold again is retracted.
@@ -231,7 +223,7 @@ class Memory:
         """Keep the key in a plain file again."""
         return self._keep_key("file", None)
 
-    def backup(self, path: Location, passphrase: str) -> Saved:
+    def backup(self, path: Location, passphrase: str) -> "Saved":
         """Write all of it, as of one moment, to one file under its own passphrase."""
         from stilltrue.store import backups
 
@@ -239,22 +231,26 @@ class Memory:
         return backups.backup(self._database, _path(path), passphrase)
 
     @staticmethod
-    def restore(path: Location, passphrase: str, home: Location | None = None, *, replace: bool = False) -> Saved:
+    def restore(path: Location, passphrase: str, home: Location | None = None, *, replace: bool = False) -> "Saved":
         """Make a backup the memory in `home`. With `replace`, one that is there is moved aside."""
         from stilltrue.store import backups
 
         return backups.restore(_path(path), find_home(home), passphrase, replace)
 
-    def export(self, to: Location | TextIO) -> Saved:
+    def export(self, to: Location | TextIO) -> "Saved":
         """Write plain JSON Lines, which `add` reads back."""
         from stilltrue.upkeep import copies
 
         return copies.export(self._database, _path(to) if isinstance(to, str | os.PathLike) else to)
 
     def status(self) -> Status:
+        from stilltrue.upkeep import status
+
         return status.status(self._database, self._embedding)
 
     def doctor(self) -> Diagnosis:
+        from stilltrue.upkeep import doctor
+
         return doctor.diagnose(self._database, self.config, self._embedding)
 
     def reindex(self, *, missing: bool = False, progress: OnProgress | None = None) -> ReindexReport:

@@ -191,3 +191,10 @@ def test_a_denial_that_ended_nothing_can_be_recalled(memory):
 def test_what_was_said_in_a_period_is_listed_with_its_standing(memory):
     fill(memory)
     assert memory.ask("What did I say in May 2024?").text.startswith("No longer true")
+
+
+@pytest.mark.parametrize("record", [{"text": "I live in Berlin.", "author": "Ben"}, {"text": "Ben lives in Berlin."}])
+def test_the_users_move_does_not_hide_where_somebody_else_lives(memory, record):
+    memory.add({**record, "time": "2025-01-01"})
+    fill(memory)
+    assert [source.text for source in memory.ask("Where does Ben live?").sources] == [record["text"]]

@@ -317,3 +317,16 @@ def test_search_follows_the_clock_for_a_fact_that_starts_later(memory):
         ("I live in Berlin.", False),
         ("I live in Oslo.", True),
     ]
+
+
+@pytest.mark.parametrize("time", [None, "2026-02-01"])
+def test_a_switch_that_is_repeated_changes_nothing(memory, time):
+    memory.remember("We use Jest for tests.", time="2026-01-01")
+    actions = [memory.remember("We switched from Jest to Vitest.", time=time)[0].action for _ in range(2)]
+    assert (actions, [fact.attribute for fact in memory.facts()]) == (["supersede", "merge"], ["tool for tests"])
+
+
+def test_the_same_words_for_two_slots_are_erased_apart(memory, say):
+    say("Ana", 1), say("Ana", 1, subject="library")
+    memory.forget("fact_1")
+    assert [fact.subject for fact in memory.facts()] == ["library"]

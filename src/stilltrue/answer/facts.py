@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stilltrue.clock import to_micros
+from stilltrue.fact_results import Fact
 from stilltrue.facts import lookup, prefetch, slots, vocabulary
 from stilltrue.facts.ledger import HOLDING, Ledger
 from stilltrue.facts.phrasing import standing
 from stilltrue.facts.resolution import is_about_user
 from stilltrue.observations import USER, Held
 from stilltrue.recall.terms import telling, terms, words
-from stilltrue.results import Fact, Period, written_day
+from stilltrue.results import Period, written_day
 from stilltrue.store import facts, observations
 from stilltrue.store.chunks import number_of
 
@@ -47,8 +48,6 @@ class Findings:
     given: list[Given] = field(default_factory=list)
     reminders: list[Given] = field(default_factory=list)
     """Constraints that the question did not ask for."""
-    replaced: list[tuple[set[str], set[str], int]] = field(default_factory=list)
-    """The terms of an old value, those of what holds in its place, and when it ended."""
     left_out: int = 0
     is_exact: bool = True
     """If not, the facts were found by meaning alone."""
@@ -94,7 +93,7 @@ def find(ledger: Ledger, question: Question, leads: Leads, scope: str | None, bu
     elif question.period:
         chosen = _in_period(ledger, asked, question.period)
     else:
-        chosen = _at_present(ledger, question, asked + leads.overtaken, findings)
+        chosen = _at_present(ledger, question, asked + leads.overtaken)
     findings.left_out = max(len(chosen) - MOST_FACTS, 0)
     read = _read(ledger, chosen[:MOST_FACTS], buffer)
     now = ledger.tx.clock.now()
@@ -110,13 +109,17 @@ def find(ledger: Ledger, question: Question, leads: Leads, scope: str | None, bu
     return findings
 
 
-def overtaken_in(ledger: Ledger, text: str, time: int, scope: str) -> list[Held]:
-    """The retired facts that an older passage repeats: their value, subject and something of their attribute."""
-    present = telling(text)
+def overtaken_in(ledger: Ledger, text: str, time: int, scope: str, is_users: bool) -> list[Held]:
+    """The retired facts that an older passage repeats: their value, subject and something of their attribute.
+
+    `is_users` is whether an "I" in it can be the user.
+    """
+    present, is_of_user = telling(text), is_users and not _SELVES.isdisjoint(words(text))
     over = [
         fact
         for fact, _ in lookup.near(ledger.tx, sorted(present)[: 2 * lookup.MOST_TERMS])
         if fact.slot.subject and fact.slot.scope == scope and fact.start <= ledger.at
+        if is_of_user or not is_about_user(fact.slot)
         if (time <= fact.confirmed and ledger.is_stale(fact) if ledger.is_open(fact) else time <= (fact.end or 0))
     ]
     wordings = observations.by_numbers(ledger.tx, [fact.wording for fact in over])
@@ -196,7 +199,7 @@ def _people() -> set[str]:
     return set(terms(vocabulary.data("vocabulary")["words"]["relatives"] + " wife husband partner"))
 
 
-def _at_present(ledger: Ledger, question: Question, asked: list[Held], findings: Findings) -> list[Held]:
+def _at_present(ledger: Ledger, question: Question, asked: list[Held]) -> list[Held]:
     """What holds. A retired fact is given too if the question names it, asks for history, or has nothing else."""
     holding: dict[int, Held] = {}
     retired: dict[int, Held] = {}
@@ -214,14 +217,10 @@ def _at_present(ledger: Ledger, question: Question, asked: list[Held], findings:
     held_now = {(fact.slot, fact.value) for fact in holding.values()}
     said = observations.by_numbers(ledger.tx, [fact.wording for fact in (*holding.values(), *retired.values())])
     current = {term for fact in holding.values() for term in telling(said[fact.wording].value)}
-    for fact in filter(ledger.is_stale, holding.values()):
-        findings.replaced.append((telling(said[fact.wording].value), set(), fact.confirmed))
     shown: list[Held] = []
     for fact in sorted(retired.values(), key=lambda fact: (-fact.start, -fact.number)):
         value = telling(said[fact.wording].value)
         is_over = (fact.slot, fact.value) not in held_now
-        if is_over and not question.wants_history:
-            findings.replaced.append((value, current - value, fact.end or 0))
         is_named = bool(value - current) and value <= set(question.terms)
         if question.wants_history or (is_over and (is_named or not (holding or shown))):
             shown.append(fact)

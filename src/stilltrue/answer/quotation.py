@@ -3,11 +3,12 @@
 from stilltrue.answer.facts import Findings, Given
 from stilltrue.answer.quotes import Quote, quotable_spans, quotes_of
 from stilltrue.answer.relevance import choose, is_by_the_named, unmentioned
+from stilltrue.fact_results import Verdict
 from stilltrue.facts.ledger import HOLDING
 from stilltrue.facts.phrasing import defused, slot_of, sources_of
 from stilltrue.observations import USER
 from stilltrue.recall.search import Found
-from stilltrue.results import Chunk, Source, Verdict, counted, written_day, written_period
+from stilltrue.results import Chunk, Source, counted, written_day, written_period
 
 # For a question that names only a period or a person.
 MOST_LISTED = 5

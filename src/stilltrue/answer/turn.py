@@ -9,6 +9,7 @@ from stilltrue.answer.quotes import Quote
 from stilltrue.clock import to_micros
 from stilltrue.documents import plain
 from stilltrue.errors import UsageError
+from stilltrue.fact_results import Fact, Verdict
 from stilltrue.facts import intents, prefetch
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.extraction import extract
@@ -16,9 +17,9 @@ from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.statements import MAX_CHARACTERS
 from stilltrue.observations import Held
 from stilltrue.recall.filters import Filters
+from stilltrue.recall.names import Names
 from stilltrue.recall.search import Found
-from stilltrue.recall.terms import telling
-from stilltrue.results import Answer, Fact, Source, Verdict
+from stilltrue.results import Answer, Source
 from stilltrue.store import chats, facts, observations
 from stilltrue.store.chats import Turn
 from stilltrue.store.chunks import number_of
@@ -95,57 +96,53 @@ def _answer(desk: Desk, text: str, filters: Filters) -> _Draft:
         has_facts = facts.exist(ledger.tx)
         stating = facts.on_chunks(ledger.tx, [number_of(hit.id, "chunk") for hit in found.result.hits])
     quotes = quotation.quotes(found, {f"chunk_{number}" for number in stating})
+    passages = [quote for quote in quotes if number_of(quote.hit.id, "chunk") not in stating]
     findings, turn = Findings(), Turn()
     if has_facts:
-        findings, turn = _facts(desk, text, found, quotes, filters, stating)
-    plain_quotes = [q for q in quotes if number_of(q.hit.id, "chunk") not in stating and not _is_overtaken(q, findings)]
-    written, sources = quotation.write(found, findings, plain_quotes)
+        findings, turn, passages = _facts(desk, text, found, quotes, passages, filters)
+    written, sources = quotation.write(found, findings, passages)
     return _Draft(written, sources, [given.fact for given in (*findings.given, *findings.reminders)], found, turn)
 
 
 def _facts(
-    desk: Desk, text: str, found: Found, quotes: list[Quote], filters: Filters, stating: dict[int, list[Held]]
-) -> tuple[Findings, Turn]:
+    desk: Desk, text: str, found: Found, quotes: list[Quote], passages: list[Quote], filters: Filters
+) -> tuple[Findings, Turn, list[Quote]]:
+    """The facts to give, and those of the passages that no change has overtaken."""
     centres = intents.centres(desk.database, found.embedder) if found.embedder else None
     about = intents.classify(text, found.vector, centres)
     question = Question(text, None if found.is_listing else found.result.range)
-    is_open = replace(filters, scope=None) == Filters()
+    is_open, settings = replace(filters, scope=None) == Filters(), desk.settings.list()
+    is_on = settings["facts.prefetch"] == "on"
     with desk.reading() as ledger:
-        is_on = desk.settings.get("facts.prefetch") == "on"
         predicted = intents.predict(about[0], chats.last_intents(ledger.tx, 500))
         buffer = {fact.id: fact for fact in prefetch.warm(ledger, about[0], predicted)} if is_on else {}
-        findings = given_facts.find(
-            ledger, question, _leads(ledger, found, quotes, stating, is_open), filters.scope, buffer
+        behind = facts.on_chunks(ledger.tx, [number_of(hit.id, "chunk") for hit in found.result.hits])
+        close = [number_of(quote.hit.id, "chunk") for quote in quotes if _is_close(quote, found)]
+        is_present = not (question.is_past or found.is_listing)
+        overtaken = [_overtaken(ledger, quote, settings["user.name"]) if is_present else [] for quote in passages]
+        leads = Leads(
+            [fact for number in close for fact in behind.get(number, [])],
+            [fact for held in overtaken for fact in held],
+            None if is_open else {fact.number for held in behind.values() for fact in held},
+            found.is_listing,
         )
+        findings = given_facts.find(ledger, question, leads, filters.scope, buffer)
         if is_open and not question.is_past:
             given_facts.remind(ledger, findings, about, filters.scope, buffer)
     cited = [given.fact.id for given in (*findings.given, *findings.reminders)] if is_on else []
-    return findings, Turn(about[0], len(cited), sum(name in buffer for name in cited))
+    standing = [quote for quote, held in zip(passages, overtaken, strict=True) if not held]
+    return findings, Turn(about[0], len(cited), sum(name in buffer for name in cited)), standing
 
 
-def _leads(ledger: Ledger, found: Found, quotes: list[Quote], stating: dict[int, list[Held]], is_open: bool) -> Leads:
-    # Read again, since they may have changed since the search.
-    behind = facts.on_chunks(ledger.tx, stating)
-    quoted, overtaken = [], []
-    for quote in quotes:
-        hit, number = quote.hit, number_of(quote.hit.id, "chunk")
-        if number not in stating:
-            overtaken += given_facts.overtaken_in(ledger, quote.text, to_micros(hit.time), hit.scope)
-        elif _is_close(quote, found):
-            quoted += behind.get(number, [])
-    passing = None if is_open else {fact.number for held in behind.values() for fact in held}
-    return Leads(quoted, overtaken, passing, found.is_listing)
+def _overtaken(ledger: Ledger, quote: Quote, own_names: str) -> list[Held]:
+    hit = quote.hit
+    is_users = not hit.author or bool(Names({hit.author: 1}).user(own_names))
+    return given_facts.overtaken_in(ledger, quote.text, to_micros(hit.time), hit.scope, is_users)
 
 
 def _is_close(quote: Quote, found: Found) -> bool:
     least = _COSINE_WITH_A_WORD if quote.cover else _COSINE_ALONE
     return found.is_listing or quote.cosine is None or quote.cosine >= least
-
-
-def _is_overtaken(quote: Quote, findings: Findings) -> bool:
-    """An older passage that gives a value which has since been replaced."""
-    said, time = telling(quote.text), to_micros(quote.hit.time)
-    return any(old and old <= said and said.isdisjoint(new) and time <= end for old, new, end in findings.replaced)
 
 
 def _still_there(ledger: Ledger, draft: _Draft) -> dict[str, bytes] | None:

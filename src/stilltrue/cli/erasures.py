@@ -4,7 +4,8 @@ from rich.text import Text
 
 from stilltrue.cli import ledger
 from stilltrue.cli.passages import header, say
-from stilltrue.results import Erasure, counted
+from stilltrue.fact_results import Erasure
+from stilltrue.results import counted
 
 _MOST_SHOWN = 10
 _SNIPPET = 90

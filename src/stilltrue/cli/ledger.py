@@ -4,8 +4,9 @@ from rich.text import Text
 
 from stilltrue.cli import passages
 from stilltrue.cli.passages import say, struck
+from stilltrue.fact_results import Alias, Fact, Step, Trail, Undone, Verdict
 from stilltrue.facts.phrasing import sources_of
-from stilltrue.results import Alias, Fact, Shown, Step, Trail, Undone, Verdict, counted, written_day
+from stilltrue.results import Shown, counted, written_day
 
 MOST_SHOWN = 50
 _TIERS = {"hot": "red", "warm": "yellow", "cold": "blue"}

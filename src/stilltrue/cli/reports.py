@@ -5,7 +5,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from stilltrue.results import AddReport, Diagnosis, ReindexReport, Request, Saved, Status, counted, written_day
+from stilltrue.fact_results import Saved
+from stilltrue.results import AddReport, Diagnosis, ReindexReport, Request, Status, counted, written_day
 from stilltrue.settings import SETTINGS
 
 _MOST_SKIPPED_SHOWN = 25

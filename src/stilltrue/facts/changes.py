@@ -48,6 +48,8 @@ class Known:
             return [Grounded(claim._replace(value=held[0].value) if held else claim)]
         if is_tool and (switch := self._switch(claim)):
             return switch
+        if is_tool and (held := self._using(claim, claim.value or "")):  # It is said again, without its purpose.
+            claim = claim._replace(attribute=held[0].attribute or TOOL)
         ended = [_ending(said, claim) for said in self._clashing(claim)]
         if claim.attribute == "spouse":
             ended += [_ending(s, claim) for s in self._in_slot(claim._replace(attribute="partner"), claim.value)]

@@ -19,3 +19,5 @@ class Claim(NamedTuple):
     """A retraction that is only one if the value is known: "I left Acme", "I eat fish"."""
     sentence: str = ""
     many: bool = False
+    is_given: bool = False
+    """The caller named its slot."""

@@ -7,6 +7,7 @@ from typing import Literal
 
 from stilltrue.clock import Moment, to_micros
 from stilltrue.errors import EmbedderError, StilltrueError, UsageError
+from stilltrue.fact_results import Alias, Brief, Fact, Trail, Undone, Verdict
 from stilltrue.facts import corrections, door, lookup, prefetch, staleness, statements, trail, verdicts, vocabulary
 from stilltrue.facts.changes import Grounded
 from stilltrue.facts.claims import Claim
@@ -19,7 +20,7 @@ from stilltrue.recall.embedding import Embedding
 from stilltrue.recall.filters import Filters, calendar_of, read_bound
 from stilltrue.recall.periods import Calendar
 from stilltrue.recall.search import Searcher
-from stilltrue.results import Alias, Brief, Fact, Shown, Trail, Undone, Verdict
+from stilltrue.results import Shown
 from stilltrue.settings import Settings
 from stilltrue.store import chunks, facts, observations
 from stilltrue.store.chunks import kind_of, number_of
@@ -228,4 +229,6 @@ class Desk:
 def _claim(text: str, subject: str | None, attribute: str | None, value: str | None) -> Claim:
     if value and not attribute:
         raise UsageError("A value needs an attribute, such as `price`, or the fact that it replaces.")
-    return Claim("state", subject or USER, attribute or "note", value or text, many=not attribute, sentence=text)
+    return Claim(
+        "state", subject or USER, attribute or "note", value or text, many=not attribute, sentence=text, is_given=True
+    )

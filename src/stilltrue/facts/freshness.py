@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from stilltrue.observations import Held
-from stilltrue.results import Tier
 from stilltrue.settings import HALF_LIVES
+
+if TYPE_CHECKING:
+    from stilltrue.fact_results import Tier
 
 HalfLives = Mapping[str, float]
 
@@ -52,7 +55,7 @@ def score(fact: Held, fresh: float, at: int) -> float:
     return float(earned * math.sqrt(fresh) * (1 - CONTRADICTION * min(fact.contradictions, 3)))
 
 
-def tier(points: float) -> Tier:
+def tier(points: float) -> "Tier":
     return "hot" if points >= HOT else "warm" if points >= WARM else "cold"
 
 

@@ -5,12 +5,12 @@ from functools import cached_property
 
 from stilltrue.clock import from_micros
 from stilltrue.errors import StilltrueError
+from stilltrue.fact_results import Fact, FactStatus
 from stilltrue.facts import door, freshness
 from stilltrue.facts.doubts import Doubts
 from stilltrue.facts.freshness import HalfLives
 from stilltrue.facts.resolution import Resolution
 from stilltrue.observations import Held, Observation, Slot
-from stilltrue.results import Fact, FactStatus
 from stilltrue.store import facts, observations
 from stilltrue.store.database import Transaction
 

@@ -3,12 +3,12 @@
 import heapq
 from typing import NamedTuple
 
+from stilltrue.fact_results import Fact
 from stilltrue.facts.ledger import HOLDING, Ledger
 from stilltrue.facts.slots import Slots
 from stilltrue.observations import Held
 from stilltrue.recall.english import FRAMING_WORDS
 from stilltrue.recall.terms import telling, terms
-from stilltrue.results import Fact
 from stilltrue.store import facts, observations
 from stilltrue.store.database import Transaction
 

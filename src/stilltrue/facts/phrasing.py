@@ -3,9 +3,10 @@
 import re
 from datetime import datetime
 
+from stilltrue.fact_results import Fact
 from stilltrue.observations import USER
 from stilltrue.recall.terms import terms
-from stilltrue.results import Fact, counted, written_day
+from stilltrue.results import counted, written_day
 
 
 def standing(fact: Fact, now: datetime) -> str | None:

@@ -100,7 +100,7 @@ def take_note(tx: Transaction, voice: Voice, text: str) -> list[Stated]:
 
 def take(tx: Transaction, voice: Voice, text: str, claims: list[Grounded], spoken: int | None = None) -> list[Stated]:
     time = tx.now if voice.time is None else voice.time
-    chunk = store_chunk(tx, text, voice.source, time if spoken is None else spoken)
+    chunk = store_chunk(tx, text, voice.source, time if spoken is None else spoken, *_slot_given(claims))
     placer, groups = Slots(observations.aliases(tx)), []
     for claim, replaces in claims:
         first = _observation(tx, voice, chunk, claim, None)
@@ -123,14 +123,20 @@ def replace_with(tx: Transaction, voice: Voice, old: Observation, new: Stated) -
     return Stated(new.entry, new.replaced + _entered(tx, [ending._replace(gid=digest(ending.gid, old.gid))]))
 
 
-def store_chunk(tx: Transaction, text: str, source: str, time: int) -> bytes:
-    content = digest("statement", text, time, source)
+def store_chunk(tx: Transaction, text: str, source: str, time: int, *about: str | None) -> bytes:
+    content = digest("statement", text, time, source, *about)
     document = Document(content, "statement", [Passage(text)], from_micros(time, tx.clock.zone), True, author=source)
     writer = DocumentWriter(tx, describe, lambda _: False)
     writer.begin(DIRECT)
     number = writer.put(DIRECT, document)
     writer.save()
     return writer.first_chunk(number)
+
+
+def _slot_given(claims: list[Grounded]) -> tuple[str | None, ...]:
+    """A script may give the same words, "Opening hours", for many slots. Each must be erased and retired alone."""
+    claim = claims[0].claim
+    return (claim.subject, claim.attribute, claim.value) if claim.is_given else ()
 
 
 def _entered(tx: Transaction, given: list[Observation]) -> list[Entry]:

@@ -2,11 +2,11 @@
 
 from stilltrue.clock import from_micros
 from stilltrue.errors import StilltrueError
+from stilltrue.fact_results import Step, Trail
 from stilltrue.facts import door, slots
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.resolution import Outcome
 from stilltrue.observations import Held, Observation, Slot
-from stilltrue.results import Step, Trail
 from stilltrue.store import facts, observations
 
 

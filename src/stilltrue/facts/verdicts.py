@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from stilltrue.fact_results import Fact, Verdict
 from stilltrue.facts import lookup
 from stilltrue.facts.ledger import HOLDING, Ledger
 from stilltrue.facts.statements import Stated
 from stilltrue.observations import Action, Held, Observation
 from stilltrue.recall.terms import telling, terms
-from stilltrue.results import Fact, Verdict
 from stilltrue.store import facts, observations, vectors
 from stilltrue.store.database import Transaction
 

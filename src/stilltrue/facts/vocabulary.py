@@ -11,6 +11,8 @@ from stilltrue.documents import digest
 from stilltrue.recall.terms import fold
 
 _FOLDER = Path(__file__).parent
+# Raise it when the code that places or resolves observations changes, so that stored facts are derived again.
+_REVISION = 1
 HOMES = ("home city", "home region", "home country")
 """From the narrowest to the widest."""
 
@@ -48,7 +50,7 @@ def data(name: str) -> dict[str, Any]:
 @cache
 def version() -> str:
     """Changes with the vocabulary, since slots do."""
-    return digest(*((_FOLDER / f"{name}.toml").read_bytes() for name in ("vocabulary", "places"))).hex()
+    return digest(_REVISION, *((_FOLDER / f"{name}.toml").read_bytes() for name in ("vocabulary", "places"))).hex()
 
 
 def name_key(name: str) -> str:

@@ -10,11 +10,11 @@ from typing import Any, TextIO, get_args
 from stilltrue.clock import from_micros, read_moment, to_micros
 from stilltrue.documents import digest, plain
 from stilltrue.errors import UsageError
+from stilltrue.fact_results import Saved
 from stilltrue.facts import door
 from stilltrue.intake.screening import Screen
 from stilltrue.observations import Act, Observation, Trust
 from stilltrue.recall.indexing import describe
-from stilltrue.results import Saved
 from stilltrue.settings import HALF_LIVES
 from stilltrue.store import exports, observations
 from stilltrue.store.catalog import CatalogEditor

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.fact_results import Erasure, Fact
 from stilltrue.facts import corrections, door, statements
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
@@ -13,7 +14,7 @@ from stilltrue.intake.screening import marks_of
 from stilltrue.observations import Observation
 from stilltrue.recall.filters import Filters, bounds
 from stilltrue.recall.terms import fold, terms
-from stilltrue.results import Erasure, Fact, counted
+from stilltrue.results import counted
 from stilltrue.store import chunks, erasing, facts, keywords, observations, scrubbing
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Transaction

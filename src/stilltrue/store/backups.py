@@ -11,7 +11,7 @@ from pathlib import Path
 import apsw
 
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.results import Saved
+from stilltrue.fact_results import Saved
 from stilltrue.settings import SETTINGS_FILE, put_in_place, write_private
 from stilltrue.store import keys, schema
 from stilltrue.store.database import DATABASE_FILE, Database, connect, new_draft

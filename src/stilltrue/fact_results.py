@@ -1,0 +1,139 @@
+"""What the library returns about facts, erasures and copies. A search starts sooner for not loading these."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from stilltrue.observations import Act, Action, Trust
+from stilltrue.results import Chunk
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that was remembered but has no slot."""
+
+    id: str
+    text: str
+    time: datetime
+
+
+FactStatus = Literal["current", "contested", "stale", "superseded", "retracted"]
+Tier = Literal["hot", "warm", "cold"]
+
+
+@dataclass(frozen=True)
+class Fact:
+    id: str
+    text: str
+    subject: str | None
+    attribute: str | None
+    value: str | None
+    """A note has no subject, attribute or value."""
+    kind: str
+    scope: str
+    status: FactStatus
+    tier: Tier
+    score: float
+    hits: int
+    freshness: float
+    confidence: float
+    corroboration: int
+    contradictions: int
+    valid_from: datetime
+    valid_until: datetime | None
+    confirmed: datetime
+    stale_from: datetime | None
+    """When it goes stale unless it is confirmed. `None` if it never does."""
+    superseded_by: str | None
+    contested_by: list[str]
+    reason: str | None
+    """Why it was retired or is contested."""
+    sources: list[str]
+    chunk: str
+    """Where its text was said."""
+    doubts: list[Note]
+    """Later notes that may contradict it."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    action: Action
+    reason: str
+    observation: str
+    fact: Fact | None
+    """`None` if there was nothing to retract, or the statement was undone."""
+    retired: list[Fact]
+    similar: list[Fact]
+    """Facts that still hold and may be about the same thing."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """An observation, and what came of it."""
+
+    id: str
+    time: datetime
+    act: Act
+    text: str
+    source: str
+    trust: Trust
+    confidence: float
+    action: Action | None
+    """`None` for an undoing, and for what was undone."""
+    reason: str
+    fact: str | None
+    chunk: str
+
+
+@dataclass(frozen=True)
+class Trail:
+    fact: Fact | None
+    history: list[Fact]
+    steps: list[Step]
+
+
+@dataclass(frozen=True)
+class Undone:
+    voided: list[str]
+    restored: list[Fact]
+    """What holds again."""
+    retired: list[Fact]
+
+
+@dataclass(frozen=True)
+class Alias:
+    part: Literal["subject", "attribute"]
+    name: str
+    means: str
+    scope: str
+
+
+@dataclass(frozen=True)
+class Brief:
+    text: str
+    facts: list[Fact]
+    more: bool
+    """Whether a larger budget would give more."""
+
+
+@dataclass(frozen=True)
+class Erasure:
+    erased: bool
+    """If not, this is what would go."""
+    chunks: list[Chunk]
+    """The first of them. `counts` has the whole number."""
+    facts: list[Fact]
+    counts: dict[str, int]
+    revived: list[Fact]
+    """Older facts that hold again without what was erased, unless they are retracted."""
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A backup or an export."""
+
+    path: str | None
+    chunks: int
+    observations: int
+    notes: list[str]
