@@ -157,3 +157,10 @@ def test_an_empty_memory_does_not_overwrite_a_good_copy(memory, tmp_path):
         with Memory(tmp_path / "typo") as empty, pytest.raises(StilltrueError, match="left as it is"):
             copy(empty)
         assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before
+
+
+def test_outside_text_states_nothing_about_the_user(memory, tmp_path):
+    lines = [json.loads(line) | {"trust": "outside"} for line in exported(memory).split("\n") if line]
+    with Memory(tmp_path / "new") as new:
+        new.add(lines, embed=False)
+        assert [fact.subject for fact in new.facts(retired=True)] == ["we"]

@@ -79,7 +79,7 @@ def derive(tx: Transaction, touched: Touched) -> Change:
     change = Change({}, [], [])
     chunks: set[bytes] = set()
     # A broad slot comes before those under it, whose word on a retraction is the one that counts.
-    for slot, values in sorted(touched.items(), key=lambda item: item[0].attribute != slots.TOOL):
+    for slot, values in sorted(touched.items(), key=lambda item: (item[0].attribute != slots.TOOL, item[0])):
         # In a slot that holds many, one value has no bearing on another, however many there are.
         is_split = values is not None and (
             slots.holds_many(slot) or any(fact.many for fact in facts.in_slot(tx, slot, limit=1))

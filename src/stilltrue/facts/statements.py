@@ -114,9 +114,11 @@ def take(tx: Transaction, voice: Voice, text: str, claims: list[Grounded], spoke
 def replace_with(tx: Transaction, voice: Voice, old: Observation, new: Stated) -> Stated:
     """The caller has named the fact that a statement replaces, in whichever slot it is."""
     said, placer = new.entry.observation, Slots(observations.aliases(tx))
-    if placer.place(old) == placer.place(said) or (said.act == "retract" and old.subject is not None):
+    if placer.place(old) == placer.place(said):
         return new
-    ending = _observation(tx, voice, said.chunk, Claim("retract", "", "", None), said.gid)
+    # A retraction puts nothing in its place.
+    successor = said.gid if said.act == "state" else None
+    ending = _observation(tx, voice, said.chunk, Claim("retract", "", "", None), successor)
     # A note is known by its sentence, so its retraction must repeat it.
     sentence = old.sentence if old.subject is None else said.sentence
     ending = ending._replace(subject=old.subject, attribute=old.attribute, value=old.value, sentence=sentence)

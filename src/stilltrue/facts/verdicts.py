@@ -25,7 +25,7 @@ def verdict(ledger: Ledger, stated: Stated) -> Verdict:
     reason, retired = outcome.reason, list(outcome.retired)
     for _, ending, _ in stated.replaced:
         retired += ending.retired
-        if ending.action == "contest" or (ending.retired and action != "supersede"):
+        if ending.action == "contest" or (ending.retired and action not in ("supersede", "retract")):
             action, reason = "contest" if ending.action == "contest" else "supersede", ending.reason
     if not is_new:
         action, retired = "merge", []
