@@ -114,3 +114,13 @@ def test_a_limit_gives_the_start_of_the_whole_list(on, retired):
         memory.remember("Open.", **HOURS | {"subject": f"shop {day % 9}", "value": str(day)}, time=f"2026-01-{day:02}")
     for as_of in (None, "2026-01-20"):
         assert memory.facts(None, None, as_of, retired, limit=4) == memory.facts(None, None, as_of, retired)[:4]
+
+
+def test_the_uses_of_an_undone_statement_go_with_it(on):
+    memory = on("2026-02-01")
+    for day in (5, 1, 9):
+        memory.remember("I live in Oslo.", time=f"2026-01-0{day}")
+    memory.show("fact_1"), memory.undo("observation_1"), memory.show("fact_2")
+    assert memory.facts()[0].hits == 1
+    memory.undo("observation_4")
+    assert memory.facts()[0].hits == 2

@@ -85,7 +85,7 @@ def derive(tx: Transaction, touched: Touched) -> Change:
             slots.holds_many(slot) or any(fact.many for fact in facts.in_slot(tx, slot, limit=1))
         )
         for value in sorted(values or ()) if is_split else [None]:
-            chunks |= _derive_part(tx, slot, value, change)
+            chunks |= _derive_part(tx, slot, value, change, recount=is_split or values is None)
     facts.mark_chunks(tx, chunks)
     return change
 
@@ -138,8 +138,11 @@ def place_again(tx: Transaction) -> None:
     derive(tx, touched)
 
 
-def _derive_part(tx: Transaction, slot: Slot, value: str | None, change: Change) -> set[bytes]:
-    """Write what has changed. Returns the chunks whose standing may have."""
+def _derive_part(tx: Transaction, slot: Slot, value: str | None, change: Change, *, recount: bool) -> set[bytes]:
+    """Write what has changed. Returns the chunks whose standing may have.
+
+    `recount` is for when an observation may have left a fact, and taken its uses along.
+    """
     placed, resolution = resolved(tx, slot, value)
     before = {fact.number: fact for fact in facts.in_slot(tx, slot, value)}
     said = {observation.number: observation for observation, _ in placed}
@@ -156,7 +159,7 @@ def _derive_part(tx: Transaction, slot: Slot, value: str | None, change: Change)
         facts.remove(tx, number, slot)
     for fact in resolution.facts:
         old = before.get(fact.number)
-        if old is None or old._replace(hits=0, used=None) != fact or fact.number in regrouped:
+        if recount or old is None or old._replace(hits=0, used=None) != fact or fact.number in regrouped:
             facts.put(tx, fact, slots.indexed_words(slot, fact.value, said[fact.wording]))
     change.before.extend(before.values())
     change.after.extend(resolution.facts)
