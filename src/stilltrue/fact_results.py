@@ -18,6 +18,7 @@ class Note:
 
 
 FactStatus = Literal["current", "contested", "stale", "superseded", "retracted"]
+HOLDING = ("current", "contested")
 Tier = Literal["hot", "warm", "cold"]
 
 

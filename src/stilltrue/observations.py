@@ -79,3 +79,9 @@ class Held(NamedTuple):
     sources: tuple[str, ...]
     hits: int = 0
     used: int | None = None
+
+    def has_ended(self, at: int) -> bool:
+        return self.end is not None and self.end <= at
+
+    def is_open(self, at: int) -> bool:
+        return self.start <= at and not self.has_ended(at)

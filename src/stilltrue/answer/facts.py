@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stilltrue.clock import to_micros
-from stilltrue.fact_results import Fact
+from stilltrue.fact_results import HOLDING, Fact
 from stilltrue.facts import lookup, prefetch, slots, vocabulary
-from stilltrue.facts.ledger import HOLDING, Ledger
+from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import standing
 from stilltrue.facts.resolution import is_about_user
 from stilltrue.observations import USER, Held
@@ -181,15 +181,15 @@ def _matching(ledger: Ledger, question: Question, scope: str | None) -> list[Hel
 
 def _may_be_meant(ledger: Ledger, question: Question, fact: Held) -> bool:
     """A sentence of the same shape about somebody else is close in meaning, and no answer."""
-    present = set(facts.words_of(ledger.tx, [fact.number]).get(fact.number, "").split())
     if not fact.slot.subject:
         return True
+    present = set(facts.words_of(ledger.tx, [fact.number]).get(fact.number, "").split())
     if question.names - present:
         return False
-    said = observations.by_numbers(ledger.tx, [fact.wording])[fact.wording]
+    said = observations.by_number(ledger.tx, fact.wording)
     if fact.slot.subject not in (USER, slots.WE) and fact.kind not in ("personal", "preference", "note"):
         return not telling(said.subject).isdisjoint(question.terms) or present.issuperset(question.terms)
-    people = {term for term in question.terms if term in _people()} - present
+    people = _people().intersection(question.terms) - present
     is_other = fact.kind in ("personal", "preference") and fact.slot.subject not in (USER, slots.WE)
     is_unnamed = telling(said.subject).isdisjoint(question.terms) and (question.is_of_self or is_about_user(fact.slot))
     return not people and not (is_other and is_unnamed)
@@ -207,13 +207,13 @@ def _at_present(ledger: Ledger, question: Question, asked: list[Held]) -> list[H
         in_place = ledger.in_place_of(fact)
         holding |= {other.number: other for other in in_place}
         for other in [fact] if fact.many else facts.in_slot(ledger.tx, fact.slot):
-            if other.end is not None and other.end <= ledger.at:
+            if other.has_ended(ledger.at):
                 retired[other.number] = other
-    for fact in list(holding.values()):  # What it was named to replace may be in another slot.
-        for first in observations.by_numbers(ledger.tx, [fact.number]).values():
-            for ending in observations.aimed_at(ledger.tx, first.gid):
-                ended = facts.by_numbers(ledger.tx, [facts.stated_by(ledger.tx, ending.gid) or 0])
-                retired |= {number: other for number, other in ended.items() if not ledger.is_open(other)}
+    for fact in holding.values():  # What it was named to replace may be in another slot.
+        for ending in observations.aimed_at(ledger.tx, observations.by_number(ledger.tx, fact.number).gid):
+            ended = facts.by_number(ledger.tx, facts.stated_by(ledger.tx, ending.gid))
+            if ended and not ledger.is_open(ended):
+                retired[ended.number] = ended
     held_now = {(fact.slot, fact.value) for fact in holding.values()}
     said = observations.by_numbers(ledger.tx, [fact.wording for fact in (*holding.values(), *retired.values())])
     current = {term for fact in holding.values() for term in telling(said[fact.wording].value)}
@@ -234,7 +234,7 @@ def _in_period(ledger: Ledger, asked: list[Held], period: Period) -> list[Held]:
         for fact in asked
         for other in ([fact] if fact.many else facts.in_slot(ledger.tx, fact.slot))
     }
-    held = [fact for fact in every.values() if fact.start < end and (fact.end is None or fact.end > start)]
+    held = [fact for fact in every.values() if fact.start < end and not fact.has_ended(start)]
     return sorted(held, key=lambda fact: -fact.start)
 
 

@@ -3,8 +3,7 @@
 from stilltrue.answer.facts import Findings, Given
 from stilltrue.answer.quotes import Quote, quotable_spans, quotes_of
 from stilltrue.answer.relevance import choose, is_by_the_named, unmentioned
-from stilltrue.fact_results import Verdict
-from stilltrue.facts.ledger import HOLDING
+from stilltrue.fact_results import HOLDING, Verdict
 from stilltrue.facts.phrasing import defused, slot_of, sources_of
 from stilltrue.observations import USER
 from stilltrue.recall.search import Found

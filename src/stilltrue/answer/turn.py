@@ -45,16 +45,15 @@ def answer(desk: Desk, message: str, chat: str | None, filters: Filters) -> Answ
         raise UsageError('The question is empty. Ask one, such as "when is the boiler due for a service?"')
     number = None if chat is None else number_of(chat, "chat")
     number, question, learnt = _learn(desk, message, number, filters.scope)
+    noted = quotation.noted(learnt)
     while True:
         draft = _answer(desk, question, filters) if question else _Draft("")
-        noted = quotation.noted(learnt)
         text = "\n\n".join(filter(None, [noted, draft.text]))
-        with desk.writing() as ledger:
+        with desk.database.write() as tx:
             # If a quoted chunk or fact has been replaced or erased meanwhile, the answer is already out of date.
-            cited = _still_there(ledger, draft)
+            cited = _still_there(tx, draft)
             if cited is None:
                 continue
-            tx = ledger.tx
             number, gid = chats.open_chat(tx, number)
             heard = _read_by(tx, [fact for v in learnt for fact in (v.fact, *v.retired) if fact])
             if not learnt:
@@ -114,8 +113,10 @@ def _facts(
     is_open, settings = replace(filters, scope=None) == Filters(), desk.settings.list()
     is_on = settings["facts.prefetch"] == "on"
     with desk.reading() as ledger:
-        predicted = intents.predict(about[0], chats.last_intents(ledger.tx, 500))
-        buffer = {fact.id: fact for fact in prefetch.warm(ledger, about[0], predicted)} if is_on else {}
+        buffer = {}
+        if is_on:
+            predicted = intents.predict(about[0], chats.last_intents(ledger.tx, 500))
+            buffer = {fact.id: fact for fact in prefetch.warm(ledger, about[0], predicted)}
         behind = facts.on_chunks(ledger.tx, [number_of(hit.id, "chunk") for hit in found.result.hits])
         close = [number_of(quote.hit.id, "chunk") for quote in quotes if _is_close(quote, found)]
         is_present = not (question.is_past or found.is_listing)
@@ -145,17 +146,17 @@ def _is_close(quote: Quote, found: Found) -> bool:
     return found.is_listing or quote.cosine is None or quote.cosine >= least
 
 
-def _still_there(ledger: Ledger, draft: _Draft) -> dict[str, bytes] | None:
+def _still_there(tx: Transaction, draft: _Draft) -> dict[str, bytes] | None:
     """The global id behind each citation."""
-    tx = ledger.tx
-    now = {fact.id: fact for fact in ledger.numbered(number_of(fact.id, "fact") for fact in draft.facts)}
-    if any(fact.id not in now or now[fact.id].valid_until != fact.valid_until for fact in draft.facts):
-        return None
+    held = facts.by_numbers(tx, [number_of(fact.id, "fact") for fact in draft.facts])
+    ends = {f"fact_{number}": fact.end for number, fact in held.items()}
+    for fact in draft.facts:
+        if fact.id not in ends or ends[fact.id] != (to_micros(fact.valid_until) if fact.valid_until else None):
+            return None
     cited = {}
     for source in draft.sources:
-        if source.id in now:
-            number = number_of(source.id, "fact")
-            cited[source.id] = observations.by_numbers(tx, [number])[number].gid
+        if source.id in ends:
+            cited[source.id] = observations.by_number(tx, number_of(source.id, "fact")).gid
         elif gid := chats.quotable(tx, number_of(source.id, "chunk")):
             cited[source.id] = gid
         else:

@@ -4,7 +4,7 @@ from rich.text import Text
 
 from stilltrue.cli import passages
 from stilltrue.cli.passages import say, struck
-from stilltrue.fact_results import Alias, Fact, Step, Trail, Undone, Verdict
+from stilltrue.fact_results import HOLDING, Alias, Fact, Step, Trail, Undone, Verdict
 from stilltrue.facts.phrasing import sources_of
 from stilltrue.results import Shown, counted, written_day
 
@@ -43,7 +43,7 @@ def fact(one: Fact, margin: str = "", *, reason: bool = True) -> None:
     elif is_over and reason:
         how = f"Superseded by {one.superseded_by}" if one.superseded_by else one.status.capitalize()
         say(Text(f"{how}. {one.reason}", "dim"), margin)
-    if one.stale_from and one.status in ("current", "contested"):
+    if one.stale_from and one.status in HOLDING:
         dates = f"confirmed {written_day(one.confirmed)}, stale from {written_day(one.stale_from)}"
         say(Text(f"{one.freshness:.0%} fresh: {dates}.", "dim"), margin)
     for note in one.doubts:

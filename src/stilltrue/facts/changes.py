@@ -72,11 +72,9 @@ class Known:
 
     def _note_ended_by(self, denied: str) -> list[str]:
         """ "I no longer take lessons" ends the one note that says "I take lessons", with few words more."""
-        wanted, verb = (
-            telling(denied),
-            "(?:am|m|are|re)" if denied.startswith("be ") else re.escape(fold(denied.split()[0])),
-        )
-        numbers = facts.with_words(self._tx, map(slots.of_a_note, wanted), _DEPTH) if wanted else []
+        wanted = telling(denied)
+        verb = "(?:am|m|are|re)" if denied.startswith("be ") else re.escape(fold(denied.split()[0]))
+        numbers = facts.with_words(self._tx, map(slots.of_a_note, wanted), _DEPTH)
         held = [note for note in facts.by_numbers(self._tx, numbers).values() if note.slot.scope == self._tx.scope]
         notes = [
             said.sentence
@@ -101,7 +99,7 @@ class Known:
             held = self._using(claim, claim.old)
         elif claim.is_change and sort:
             held = [s for s in self._of_subject(claim, [stem(sort)]) if vocabulary.sort_of_tool(s.value or "") == sort]
-            held = held if len({slots.value_key(said.value or "") for said in held}) == 1 and len(held) == 1 else []
+            held = held if len(held) == 1 else []
         else:
             return []
         everywhere = (claim._replace(act="retract", value=claim.old),) if claim.old else ()
@@ -127,7 +125,7 @@ class Known:
     def _of_subject(self, claim: Claim, words: list[str]) -> list[Observation]:
         """Its facts with these words, other than tastes and the like, which a switch does not change."""
         subject = self._slots.subject(self._tx.scope, claim.subject)
-        found = facts.by_numbers(self._tx, facts.with_words(self._tx, words, _DEPTH) if words else [])
+        found = facts.by_numbers(self._tx, facts.with_words(self._tx, words, _DEPTH))
         return self._said(
             [
                 fact

@@ -16,11 +16,11 @@ from stilltrue.store.chunks import kind_of, number_of
 
 def respond(ledger: Ledger, voice: Voice, fact: Held, act: Act) -> Stated:
     """Confirm or retract a fact, as of now."""
-    if act == "retract" and fact.end is not None and fact.end <= ledger.at:
+    if act == "retract" and fact.has_ended(ledger.at):
         raise StilltrueError(
             f"fact_{fact.number} is retired already. `stilltrue why fact_{fact.number}` shows since when."
         )
-    said = observations.by_numbers(ledger.tx, [fact.wording])[fact.wording]
+    said = observations.by_number(ledger.tx, fact.wording)
     response = _about(said, voice, act, max(ledger.at, fact.start))
     return Stated(door.enter(ledger.tx, [response])[0][0], [])
 
@@ -73,7 +73,7 @@ def alias(ledger: Ledger, part: Literal["subject", "attribute"], name: str, mean
 def _behind(ledger: Ledger, fact: Held) -> list[Observation]:
     """Of a fact that holds, the statements that make it. Of a retired one, those that retired it."""
     tx = ledger.tx
-    has_ended = fact.end is not None and fact.end <= ledger.at
+    has_ended = fact.has_ended(ledger.at)
     if has_ended and not fact.successor:
         return [said for said in observations.of_fact(tx, fact.number) if said.act == "retract"]
     if has_ended and fact.successor:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from stilltrue.clock import Moment, to_micros
 from stilltrue.errors import EmbedderError, StilltrueError, UsageError
-from stilltrue.fact_results import Alias, Brief, Fact, Trail, Undone, Verdict
+from stilltrue.fact_results import HOLDING, Alias, Brief, Fact, Trail, Undone, Verdict
 from stilltrue.facts import corrections, door, lookup, prefetch, staleness, statements, trail, verdicts, vocabulary
 from stilltrue.facts.changes import Grounded
 from stilltrue.facts.claims import Claim
@@ -74,7 +74,7 @@ class Desk:
         moment = None if time is None else read_bound(time, calendar, end=False)
         voice = replace(voice.checked(), time=to_micros(moment) if moment else None)
         if self.voice.trust != "user":
-            voice = replace(voice, source=self.voice.source, trust=self.voice.trust)
+            voice = replace(voice, source=self.voice.source)
         with self.writing() as ledger:
             tx, old = ledger.tx, self._wording(ledger, replaces)
             if old:
@@ -182,11 +182,10 @@ class Desk:
         """Opening a fact is a use of it."""
         with self.writing() as ledger:
             tx, held = ledger.tx, ledger.held(number_of(name, "fact"))
-            observations.add_use(tx, observations.by_numbers(tx, [held.number])[held.number].gid, tx.now)
+            observations.add_use(tx, observations.by_number(tx, held.number).gid, tx.now)
             [fact] = ledger.numbered([held.number])
             behind = chunks.show(tx, number_of(fact.chunk, "chunk"), 0)
-        is_retired = fact.status not in ("current", "contested")
-        return replace(behind, id=fact.id, text=fact.text, outdated=is_retired, facts=[fact])
+        return replace(behind, id=fact.id, text=fact.text, outdated=fact.status not in HOLDING, facts=[fact])
 
     def owner_only(self, what: str) -> None:
         if self.voice.trust != "user":
@@ -212,9 +211,7 @@ class Desk:
         if name is None:
             return None
         held = ledger.held(number_of(name, "fact"))
-        return observations.by_numbers(ledger.tx, [held.wording])[held.wording]._replace(
-            kind=held.kind if held.slot.subject else None
-        )
+        return observations.by_number(ledger.tx, held.wording)._replace(kind=held.kind if held.slot.subject else None)
 
     def _by_meaning(self, query: str, subject: str | None, at: int, retired: bool) -> list[Fact]:
         hits = self.searcher.search(query, QUERY_LIMIT, Filters()).result.hits

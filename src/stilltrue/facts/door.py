@@ -80,14 +80,16 @@ def derive(tx: Transaction, touched: Touched) -> Change:
     chunks: set[bytes] = set()
     # A broad slot comes before those under it, whose word on a retraction is the one that counts.
     for slot, values in sorted(touched.items(), key=lambda item: (item[0].attribute != slots.TOOL, item[0])):
-        # In a slot that holds many, one value has no bearing on another, however many there are.
-        is_split = values is not None and (
-            slots.holds_many(slot) or any(fact.many for fact in facts.in_slot(tx, slot, limit=1))
-        )
+        is_split = values is not None and holds_many(tx, slot)
         for value in sorted(values or ()) if is_split else [None]:
             chunks |= _derive_part(tx, slot, value, change, recount=is_split or values is None)
     facts.mark_chunks(tx, chunks)
     return change
+
+
+def holds_many(tx: Transaction, slot: Slot) -> bool:
+    """By the vocabulary or by what was said. One value then has no bearing on another, and is resolved alone."""
+    return slots.holds_many(slot) or any(fact.many for fact in facts.in_slot(tx, slot, limit=1))
 
 
 def resolved(

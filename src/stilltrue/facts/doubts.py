@@ -36,10 +36,14 @@ class Doubts:
         found = []
         for note, its, present in self._read({n for group in wanted if group for n in self._with_rarest(group)}):
             is_later = (note.confirmed, note.wording) > (fact.confirmed, fact.wording) and its.chunk != said.chunk
-            is_open = note.start <= self._at and (note.end is None or note.end > self._at)
             is_its = subject <= present and (not is_about_user(fact.slot) or not _SELF.isdisjoint(present))
             is_named = any(name and name <= present for name in names) and (is_its or not subject)
-            if is_later and is_open and its.scope == said.scope and (is_named or (is_its and cues & present)):
+            if (
+                is_later
+                and note.is_open(self._at)
+                and its.scope == said.scope
+                and (is_named or (is_its and cues & present))
+            ):
                 found.append(Note(f"fact_{note.number}", its.sentence, from_micros(its.time, self._tx.clock.zone)))
         return sorted(found, key=lambda note: (note.time, note.id), reverse=True)[:MOST_DOUBTS]
 

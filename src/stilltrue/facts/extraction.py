@@ -50,8 +50,9 @@ def extract(text: str, calendar: Calendar, *, first_person: bool, loosely: bool)
         claims, rest, period, speaker = [], [], None, None
         for clause in sentence.clauses:
             made: list[Claim] = []
-            whole = rephrasing.without_remarks(clause.text) if len(clause.text) <= LONGEST_CLAUSE else ""
-            said, when = rephrasing.undated(rephrasing.spelt_out(whole), calendar) if clause.asserted else ("", None)
+            is_read = clause.asserted and len(clause.text) <= LONGEST_CLAUSE
+            bare = rephrasing.without_remarks(clause.text) if is_read else ""
+            said, when = rephrasing.undated(rephrasing.spelt_out(bare), calendar)
             if said:
                 made, subject = _read(said, speaker, is_lower, loosely)
                 whole = subject + (clause.text[0].lower() + clause.text[1:] if subject else clause.text)

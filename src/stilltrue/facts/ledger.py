@@ -5,7 +5,7 @@ from functools import cached_property
 
 from stilltrue.clock import from_micros
 from stilltrue.errors import StilltrueError
-from stilltrue.fact_results import Fact, FactStatus
+from stilltrue.fact_results import HOLDING, Fact, FactStatus
 from stilltrue.facts import door, freshness
 from stilltrue.facts.doubts import Doubts
 from stilltrue.facts.freshness import HalfLives
@@ -13,8 +13,6 @@ from stilltrue.facts.resolution import Resolution
 from stilltrue.observations import Held, Observation, Slot
 from stilltrue.store import facts, observations
 from stilltrue.store.database import Transaction
-
-HOLDING = ("current", "contested")
 
 
 class Ledger:
@@ -29,11 +27,11 @@ class Ledger:
     def held(self, number: int) -> Held:
         """A fact is known by the number of any of its observations, so an id that was once shown stays good."""
         placing = observations.placing(self.tx, number)
-        found = facts.by_numbers(self.tx, [placing[2]] if placing and placing[2] else [])
+        found = facts.by_number(self.tx, placing[2]) if placing else None
         if not found:
             cause = f"It was undone: `stilltrue why fact_{number}` shows how." if placing else ""
             raise StilltrueError(f"There is no fact_{number} here. {cause or '`stilltrue facts` lists them.'}")
-        return found.popitem()[1]
+        return found
 
     def numbered(self, numbers: Iterable[int]) -> list[Fact]:
         numbers = list(numbers)
@@ -47,7 +45,7 @@ class Ledger:
         return [self._fact(stored, then, said[then.wording], chunks[then.wording]) for stored, then in pairs]
 
     def is_open(self, fact: Held) -> bool:
-        return fact.start <= self.at and (fact.end is None or fact.end > self.at)
+        return fact.is_open(self.at)
 
     def is_stale(self, fact: Held) -> bool:
         return freshness.freshness(fact, self.lives, self.at) < freshness.STALE
@@ -67,8 +65,8 @@ class Ledger:
             if holding := [other for other in slot if self.is_open(other)]:
                 return holding
             fact = max(slot, key=lambda other: (other.start, other.number)) if fact.start <= self.at else fact
-            successor = fact.successor and facts.stated_by(self.tx, fact.successor)
-            fact = facts.by_numbers(self.tx, [successor]).get(successor, fact) if successor else fact
+            if fact.successor:
+                fact = facts.by_number(self.tx, facts.stated_by(self.tx, fact.successor)) or fact
         return []
 
     def _then(self, fact: Held) -> Held:
@@ -115,7 +113,7 @@ class Ledger:
         )
 
     def _status(self, stored: Held, fact: Held) -> tuple[FactStatus, list[Held]]:
-        if stored.end is not None and stored.end <= self.at:
+        if stored.has_ended(self.at):
             return "superseded" if stored.successor else "retracted", []
         if self.is_stale(fact):
             return "stale", []

@@ -3,10 +3,10 @@
 import heapq
 from typing import NamedTuple
 
-from stilltrue.fact_results import Fact
-from stilltrue.facts.ledger import HOLDING, Ledger
+from stilltrue.fact_results import HOLDING, Fact
+from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.slots import Slots
-from stilltrue.observations import Held
+from stilltrue.observations import USER, Held
 from stilltrue.recall.english import FRAMING_WORDS
 from stilltrue.recall.terms import telling, terms
 from stilltrue.store import facts, observations
@@ -62,7 +62,7 @@ def listed(ledger: Ledger, subject: str | None, retired: bool, limit: int) -> li
 def found(ledger: Ledger, query: str, subject: str | None, retired: bool, limit: int) -> list[Fact] | None:
     """Those that match the query best. `None` if no fact has even half of its words."""
     asked = asked_terms(query)
-    named = asked_terms(subject or "") if subject and _subjects(ledger.tx, subject) != ["user"] else []
+    named = asked_terms(subject or "") if subject and _subjects(ledger.tx, subject) != [USER] else []
     depth = max(limit, DEPTH)
     while True:
         every = matches(ledger.tx, sorted({*asked, *named}), depth)

@@ -40,7 +40,7 @@ def claims_of(owner: str, rest: str, is_lower: bool, *, loosely: bool) -> list[C
     if is_another or not STOP_WORDS.isdisjoint(set(thing.lower().split()) - {"of", "for", "s"}):
         return []
     inner, has, part = thing.partition("'s ")
-    if has and not (name_key(part) == "name" and _is_person(attribute_named(inner))):
+    if has and not (name_key(part) == "name" and is_person(inner)):
         return (
             []
             if is_anyone(inner)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from stilltrue.fact_results import Brief, Fact
+from stilltrue.fact_results import HOLDING, Brief, Fact
 from stilltrue.facts.intents import intents
-from stilltrue.facts.ledger import HOLDING, Ledger
+from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import line_of
 from stilltrue.facts.slots import WE, attribute_key
 from stilltrue.observations import USER, Held

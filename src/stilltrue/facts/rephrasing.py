@@ -77,8 +77,8 @@ def spelt_out(clause: str) -> str:
 
 def undated(clause: str, calendar: Calendar) -> tuple[str, Period | None]:
     """Without the date of a change. In "my birthday is 3 May" the date is the value, and stays."""
-    mention = find_period(clause, calendar)
-    if mention is None or not _EVENT.search(clause):
+    mention = find_period(clause, calendar) if _EVENT.search(clause) else None
+    if mention is None:
         return clause, None
     if re.search(r"\b(?:is|are|to)(?: now| on)? $", clause[: mention.start]):
         return clause, None
@@ -87,8 +87,9 @@ def undated(clause: str, calendar: Calendar) -> tuple[str, Period | None]:
 
 
 def rewritten(clause: str) -> str | None:
+    clause = trimmed(clause)
     for pattern, plain in _rewrites():
-        if match := pattern.fullmatch(trimmed(clause)):
+        if match := pattern.fullmatch(clause):
             return match.expand(plain)
     return None
 

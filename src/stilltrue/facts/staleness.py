@@ -38,7 +38,7 @@ def in_search(database: Database, settings: Settings, result: SearchResult) -> S
 
 
 def _is_outdated(chunk: Chunk, held: list[Held], lives: HalfLives, now: int) -> bool:
-    unended = [fact for fact in held if fact.end is None or fact.end > now]
+    unended = [fact for fact in held if not fact.has_ended(now)]
     if any(fact.start > now or freshness(fact, lives, now) < STALE for fact in unended):
         return True
     ends_later = len(unended) == len(held) and any(fact.end for fact in held)

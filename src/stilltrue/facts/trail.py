@@ -3,7 +3,7 @@
 from stilltrue.clock import from_micros
 from stilltrue.errors import StilltrueError
 from stilltrue.fact_results import Step, Trail
-from stilltrue.facts import door, slots
+from stilltrue.facts import door
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.resolution import Outcome
 from stilltrue.observations import Held, Observation, Slot
@@ -20,8 +20,7 @@ def trail(ledger: Ledger, number: int) -> Trail:
     waiting, seen = [number], set[tuple[Slot, str | None]]()
     while waiting:
         slot, value, _ = observations.placing(tx, waiting.pop()) or placing
-        is_many = slots.holds_many(slot) or any(fact.many for fact in facts.in_slot(tx, slot, limit=1))
-        part = slot, value if is_many else None
+        part = slot, value if door.holds_many(tx, slot) else None
         if part in seen:
             continue
         seen.add(part)

@@ -93,8 +93,7 @@ def _number(text: str, _: bool) -> list[str]:
 
 def _things(text: str, _: bool) -> list[str]:
     text = re.sub(r" (?:a lot|very much|so much|at all|either|the most)$", "", text, flags=re.IGNORECASE)
-    if re.search(r",? not ", text):
-        text = re.split(r",? not ", text)[0]
+    text = re.split(r",? not ", text)[0]
     items = _items(text)
     if any(len(item.split()) > MOST_WORDS or _NOT_A_THING.match(item) for item in items):
         return []
@@ -138,7 +137,6 @@ def _items(text: str) -> list[str]:
 _READERS: dict[str, Callable[[str, bool], list[str]]] = {
     "name": _name,
     "names": _names,
-    "relative": _names,
     "place": _place,
     "address": _address,
     "role": _role,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from stilltrue.fact_results import Fact, Verdict
+from stilltrue.fact_results import HOLDING, Fact, Verdict
 from stilltrue.facts import lookup
-from stilltrue.facts.ledger import HOLDING, Ledger
+from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.statements import Stated
 from stilltrue.observations import Action, Held, Observation
 from stilltrue.recall.terms import telling, terms
@@ -20,7 +20,7 @@ _COMPARED = 12
 def verdict(ledger: Ledger, stated: Stated) -> Verdict:
     said, outcome, is_new = stated.entry
     ledger = ledger.as_of(max(ledger.at, said.time))
-    held = facts.by_numbers(ledger.tx, [outcome.fact or 0]).get(outcome.fact or 0)
+    held = facts.by_number(ledger.tx, outcome.fact)
     action: Action = outcome.action or "merge"
     reason, retired = outcome.reason, list(outcome.retired)
     for _, ending, _ in stated.replaced:
@@ -48,7 +48,7 @@ def _similar(ledger: Ledger, fact: Held, said: Observation) -> list[Fact]:
         found = ledger.read(other for other in near if other.slot.subject and ledger.is_open(other))
         return [other for other in found if any(note.text == said.sentence for note in other.doubts)][:MOST_SIMILAR]
     subject, named = terms(said.subject or ""), telling(said.attribute)
-    numbers = facts.with_words(tx, subject, _COMPARED) if subject else []
+    numbers = facts.with_words(tx, subject, _COMPARED)
     for term in sorted(named - _GENERAL)[:4]:
         numbers += facts.with_words(tx, [*subject, term], _COMPARED)
     others = [

@@ -4,13 +4,12 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC
-from itertools import islice
 from typing import Any, TextIO, get_args
 
 from stilltrue.clock import from_micros, read_moment, to_micros
 from stilltrue.documents import digest, plain
 from stilltrue.errors import UsageError
-from stilltrue.fact_results import Saved
+from stilltrue.fact_results import Alias, Saved
 from stilltrue.facts import door
 from stilltrue.intake.screening import Screen
 from stilltrue.observations import Act, Observation, Trust
@@ -89,7 +88,8 @@ class ReadingBack:
                 for row in (row for its_kind, row in rows if its_kind == kind):
                     screen = Screen(erasures, row["scope"], self._again, self._tally)
                     if kind != "chunk":
-                        yield from islice([row], not screen.stops(row_mark(row["id"])))
+                        if not screen.stops(row_mark(row["id"])):
+                            yield row
                     elif exports.has_chunk(tx, row["id"]):
                         self._tally.unchanged += 1
                     elif screen.keeps_out(row["text"], (row["time"], row["author"])):
@@ -103,7 +103,7 @@ class ReadingBack:
             catalog.save()
             if aliases := list(admitted("alias")):
                 for row in aliases:
-                    exports.put_alias(tx, row)
+                    observations.add_alias(tx, Alias(row["part"], row["name"], row["means"], row["scope"]), row["id"])
                 door.place_again(tx)
             said = list(admitted("observation"))
             placed = [row for row in said if exports.has_chunk(tx, row["chunk"])]
@@ -189,7 +189,7 @@ _FIELDS: dict[str, dict[str, _Reader]] = {
         "position": _whole,
         "outdated": bool,
         "dated": bool,
-        "origins": _pairs(lambda location: plain(location), lambda key: plain(key)),
+        "origins": _pairs(plain, plain),
     },
     "observation": {
         "text": _text,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stilltrue.errors import StilltrueError
 from stilltrue.store.database import Transaction
 
-_MESSAGES = "messages m CROSS JOIN chats c ON c.gid = m.chat WHERE (?1 IS NULL OR (c.scope = ?1 AND c.confined))"
+VISIBLE_MESSAGES = "messages m CROSS JOIN chats c ON c.gid = m.chat WHERE (?1 IS NULL OR (c.scope = ?1 AND c.confined))"
 
 
 class Turn(NamedTuple):
@@ -71,11 +71,11 @@ def link(tx: Transaction, reader: bytes, read: bytes, citation: int | None = Non
 def last_intents(tx: Transaction, limit: int) -> list[tuple[int, int, str]]:
     """The chat, time and intent of the last turns, oldest first."""
     return tx.rows(
-        f"SELECT c.id, m.time, intent FROM {_MESSAGES} AND intent IS NOT NULL ORDER BY m.id DESC LIMIT ?2",
+        f"SELECT c.id, m.time, intent FROM {VISIBLE_MESSAGES} AND intent IS NOT NULL ORDER BY m.id DESC LIMIT ?2",
         *(tx.confined_to, limit),
     )[::-1]
 
 
 def hit_rate(tx: Transaction) -> float | None:
-    rate: float | None = tx.value(f"SELECT round(total(warm) / sum(cited), 3) FROM {_MESSAGES}", tx.confined_to)
+    rate: float | None = tx.value(f"SELECT round(total(warm) / sum(cited), 3) FROM {VISIBLE_MESSAGES}", tx.confined_to)
     return rate

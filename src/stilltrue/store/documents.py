@@ -47,6 +47,11 @@ def thread_of(scope: str, document: int, thread: str | None) -> int:
     return -document if thread is None else int.from_bytes(digest(scope, thread)[:7])
 
 
+def index(tx: Transaction, catalog: CatalogEditor, chunk: int, entry: Entry) -> None:
+    keywords.put(tx, chunk, entry)
+    catalog.describe(chunk, entry.length, entry.traits)
+
+
 def count_if_current(tx: Transaction, reading: Reading) -> int:
     """How many chunks the source has, if this very version of it is already stored whole."""
     return int(
@@ -192,7 +197,7 @@ class DocumentWriter:
                 chunk = tx.sql.last_insert_rowid()
                 vectors.queue(tx, chunk)
                 self.tally.added += 1
-            self._index(chunk, self._describe(passage, document.title, document.url))
+            index(self._tx, self._catalog, chunk, self._describe(passage, document.title, document.url))
         self._drop(chunk for same in old.values() for chunk in same)
 
     def _keep(self, chunk: int, values: list[int | str | None], document: Document) -> bool:
@@ -215,10 +220,6 @@ class DocumentWriter:
         if (old["title"], old["heading"]) != (new["title"], new["heading"]):
             vectors.queue(self._tx, chunk)
         return True
-
-    def _index(self, chunk: int, entry: Entry) -> None:
-        keywords.put(self._tx, chunk, entry)
-        self._catalog.describe(chunk, entry.length, entry.traits)
 
     def _free_gid(self, document: bytes, position: int) -> bytes:
         """The same on every device, unless a chunk took it along into a later version of another copy."""
@@ -269,7 +270,7 @@ class DocumentWriter:
             if url not in urls:
                 update = "UPDATE chunks SET (device, seq, url) = (?, ?, ?) WHERE id = ?"
                 self._tx.rows(update, *self._tx.stamp(), urls[0], chunk)
-                self._index(chunk, self._describe(Passage(text, heading), title, urls[0]))
+                index(self._tx, self._catalog, chunk, self._describe(Passage(text, heading), title, urls[0]))
 
     def _follow_move(self, number: int, document: Document | None) -> None:
         """A known file turned up at a new path. If an old path is gone it was moved, and links follow it.

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 from stilltrue.store import keywords, vectors
 from stilltrue.store.catalog import CatalogEditor
+from stilltrue.store.chats import VISIBLE_MESSAGES
 from stilltrue.store.database import Transaction
 
 Matcher = Callable[[str], bool]
 _AMONG = "IN (SELECT value FROM json_each(?1))"
+_WITHIN = "(?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)"
 
 
 class Doomed(NamedTuple):
@@ -48,9 +50,6 @@ def observations_matching(tx: Transaction, matches: Matcher, since: int | None, 
     return {number for number, text in rows if matches(text)}
 
 
-_WITHIN = "(?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)"
-
-
 def chunks_within(tx: Transaction, since: int | None, until: int | None, app: str | None) -> set[int]:
     rows = tx.sql.execute(
         f"SELECT id, app FROM chunks WHERE (?1 IS NULL OR scope = ?1) AND {_WITHIN}", (tx.confined_to, since, until)
@@ -83,12 +82,7 @@ def messages_within(tx: Transaction, matches: Matcher, since: int | None, until:
 
 
 def messages_of(tx: Transaction, chat: int) -> set[int]:
-    return _numbers(
-        tx,
-        "SELECT m.id FROM chats c JOIN messages m ON m.chat = c.gid "
-        "WHERE c.id = ?1 AND (?2 IS NULL OR (c.scope = ?2 AND c.confined))",
-        *(chat, tx.confined_to),
-    )
+    return _numbers(tx, f"SELECT m.id FROM {VISIBLE_MESSAGES} AND c.id = ?2", tx.confined_to, chat)
 
 
 def messages_that_read(tx: Transaction, chunks: Collection[int], observations: Collection[int]) -> set[int]:

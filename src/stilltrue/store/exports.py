@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from stilltrue.documents import Passage
-from stilltrue.store import chats, keywords, vectors
+from stilltrue.store import chats, vectors
 from stilltrue.store.catalog import CatalogEditor
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import Describe, thread_of
+from stilltrue.store.documents import Describe, index, thread_of
 
 Row = dict[str, Any]
 
@@ -42,8 +42,7 @@ def chunk_rows(tx: Transaction) -> Iterator[Row]:
 def message_rows(tx: Transaction) -> Iterator[Row]:
     for *values, chat, scope, confined in tx.sql.execute(
         f"SELECT {', '.join(f'm.{name}' for name in _MESSAGE)}, c.gid, c.scope, c.confined "
-        "FROM messages m JOIN chats c ON c.gid = m.chat WHERE ?1 IS NULL OR (c.scope = ?1 AND c.confined) "
-        "ORDER BY m.id",
+        f"FROM {chats.VISIBLE_MESSAGES} ORDER BY m.id",
         (tx.confined_to,),
     ):
         row = dict(zip(["id", *_MESSAGE[1:]], values, strict=True))
@@ -89,10 +88,9 @@ def put_chunk(tx: Transaction, row: Row, catalog: CatalogEditor, describe: Descr
         f"VALUES ({', '.join('?' * (8 + len(names)))})",
         *(row["id"], *tx.stamp(), scope, document, *place, row["outdated"] or is_loose, *(row[n] for n in names)),
     )
-    chunk, entry = tx.sql.last_insert_rowid(), describe(Passage(row["text"], row["heading"]), row["title"], row["url"])
+    chunk = tx.sql.last_insert_rowid()
     vectors.queue(tx, chunk)
-    keywords.put(tx, chunk, entry)
-    catalog.describe(chunk, entry.length, entry.traits)
+    index(tx, catalog, chunk, describe(Passage(row["text"], row["heading"]), row["title"], row["url"]))
 
 
 def put_message(tx: Transaction, row: Row) -> None:
@@ -112,10 +110,3 @@ def put_message(tx: Transaction, row: Row) -> None:
     )
     for read, citation in row["read"]:
         chats.link(tx, row["id"], read, citation)
-
-
-def put_alias(tx: Transaction, row: Row) -> None:
-    tx.rows(
-        "INSERT OR IGNORE INTO aliases (gid, device, seq, scope, part, name, means) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        *(row["id"], *tx.stamp(), row["scope"], row["part"], row["name"], row["means"]),
-    )

@@ -75,6 +75,10 @@ def clear(tx: Transaction) -> None:
         tx.rows(f"DELETE FROM {table}")
 
 
+def by_number(tx: Transaction, number: int | None) -> Held | None:
+    return next(iter(_select(tx, "id = ?2", number)), None)
+
+
 def by_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, Held]:
     return {fact.number: fact for fact in _select(tx, f"id IN {_LISTED}", json.dumps(list(numbers)))}
 

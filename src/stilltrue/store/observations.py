@@ -28,6 +28,12 @@ def by_gid(tx: Transaction, gid: bytes) -> Observation | None:
     return next(iter(_select(tx, "o.gid = ?2", gid)), None)
 
 
+def by_number(tx: Transaction, number: int) -> Observation:
+    """Of one that is known to be here."""
+    [found] = _select(tx, "o.id = ?2", number)
+    return found
+
+
 def by_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, Observation]:
     found = _select(tx, "o.id IN (SELECT value FROM json_each(?2))", json.dumps(list(numbers)))
     return {observation.number: observation for observation in found}
@@ -109,10 +115,10 @@ def aliases(tx: Transaction) -> list[Alias]:
     return [Alias(*row) for row in rows]
 
 
-def add_alias(tx: Transaction, alias: Alias) -> None:
+def add_alias(tx: Transaction, alias: Alias, gid: bytes | None = None) -> None:
     tx.rows(
-        "INSERT INTO aliases (gid, device, seq, scope, part, name, means) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        *(secrets.token_bytes(16), *tx.stamp(), alias.scope, alias.part, alias.name, alias.means),
+        "INSERT OR IGNORE INTO aliases (gid, device, seq, scope, part, name, means) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        *(gid or secrets.token_bytes(16), *tx.stamp(), alias.scope, alias.part, alias.name, alias.means),
     )
 
 

@@ -7,7 +7,7 @@ from stilltrue.store import catalog, keywords, vectors
 from stilltrue.store.blocks import Mirror
 from stilltrue.store.catalog import CatalogEditor
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import Describe
+from stilltrue.store.documents import Describe, index
 
 
 def begin(tx: Transaction) -> int:
@@ -29,9 +29,7 @@ def index_after(tx: Transaction, after: int, limit: int, describe: Describe) -> 
     rows = tx.rows("SELECT id, text, heading, title, url FROM chunks WHERE id > ? ORDER BY id LIMIT ?", after, limit)
     editor = CatalogEditor(tx)
     for chunk, text, heading, title, url in rows:
-        entry = describe(Passage(text, heading), title, url)
-        keywords.put(tx, chunk, entry)
-        editor.describe(chunk, entry.length, entry.traits)
+        index(tx, editor, chunk, describe(Passage(text, heading), title, url))
     editor.save()
     return [row[0] for row in rows]
 

@@ -19,13 +19,12 @@ def export(database: Database, to: Path | TextIO) -> Saved:
         if not hasattr(to, "write") or isinstance(to, io.RawIOBase | io.BufferedIOBase):
             raise UsageError("Give a path, or a file that is open for writing text.")
         return exports.export(database, to)
-    path = to
-    if path.exists() and not _is_export(path):
-        raise UsageError(f"{path} exists, and is not an export. Name a new file.")
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+    if to.exists() and not _is_export(to):
+        raise UsageError(f"{to} exists, and is not an export. Name a new file.")
+    with replacing(to) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
         saved = exports.export(database, file)
-        refuse_if_emptier(path, saved.chunks)
-    return Saved(str(path), saved.chunks, saved.observations, [_PLAIN])
+        refuse_if_emptier(to, saved.chunks)
+    return Saved(str(to), saved.chunks, saved.observations, [_PLAIN])
 
 
 def _is_export(path: Path) -> bool:
