@@ -198,3 +198,10 @@ def test_the_users_move_does_not_hide_where_somebody_else_lives(memory, record):
     memory.add({**record, "time": "2025-01-01"})
     fill(memory)
     assert [source.text for source in memory.ask("Where does Ben live?").sources] == [record["text"]]
+
+
+def test_an_answer_is_kept_in_its_chat_though_the_statement_before_it_ended_nothing(keyword_memory):
+    keyword_memory.remember("I live in Oslo.")
+    answer = keyword_memory.ask("I don't live in Paris. Where do I live?")
+    assert answer.found
+    assert keyword_memory.forget(answer.chat, dry_run=True).counts["messages"] == 2

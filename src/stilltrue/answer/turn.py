@@ -46,6 +46,7 @@ def answer(desk: Desk, message: str, chat: str | None, filters: Filters) -> Answ
     number = None if chat is None else number_of(chat, "chat")
     number, question, learnt = _learn(desk, message, number, filters.scope)
     noted = quotation.noted(learnt)
+    noted_facts = [fact for verdict in learnt for fact in (verdict.fact, *verdict.retired) if fact]
     while True:
         draft = _answer(desk, question, filters) if question else _Draft("")
         text = "\n\n".join(filter(None, [noted, draft.text]))
@@ -55,10 +56,10 @@ def answer(desk: Desk, message: str, chat: str | None, filters: Filters) -> Answ
             if cited is None:
                 continue
             number, gid = chats.open_chat(tx, number)
-            heard = _read_by(tx, [fact for v in learnt for fact in (v.fact, *v.retired) if fact])
+            heard = _read_by(tx, noted_facts)
             if not learnt:
                 chats.add_message(tx, gid, "user", plain(message), {}, [], Turn())
-            if heard or not learnt:
+            if heard or not noted_facts:  # Otherwise what it notes has been erased meanwhile.
                 chats.add_message(tx, gid, "assistant", text, cited, [*heard, *_read_by(tx, draft.facts)], draft.turn)
             for name, source in cited.items():
                 if name.startswith("fact"):
