@@ -35,7 +35,7 @@ def api(server):
 
 @pytest.fixture(scope="module")
 def browser(missing):
-    program = shutil.which("chromium") or missing("Chromium is not installed. scripts/chromium installs it.")
+    program = shutil.which("chromium") or missing("Chromium is not installed. scripts/debian installs it in CI.")
     if not (pages.is_built() and AXE.is_file()):
         missing("The web app is not built. `python web/build.py` builds it.")
     expect.set_options(timeout=30_000)

@@ -126,7 +126,7 @@ def test_another_database_is_named_as_such(keyword_memory, write):
 
 
 def test_the_history_of_a_real_chromium_is_read_while_it_runs(keyword_memory, site, tmp_path, kept, missing):
-    program = shutil.which("chromium") or missing("Chromium is not installed. scripts/chromium installs it.")
+    program = shutil.which("chromium") or missing("Chromium is not installed. scripts/debian installs it in CI.")
     site.pages["/hop"] = 302, {"Location": "/knots"}, b""
     site.pages["/knots"] = 200, {"Content-Type": "text/html"}, b"<title>Eight knots</title>"
     flags = ["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--no-proxy-server"]
