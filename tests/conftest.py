@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -6,11 +7,13 @@ import threading
 import zipfile
 from contextlib import closing
 from datetime import datetime
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import apsw
 import pytest
+from forks import Fork
 from hypothesis import settings
 from servers.cast import Cast
 from servers.chat import Compatible
@@ -22,6 +25,15 @@ settings.register_profile("seeded", derandomize=True, max_examples=150, deadline
 settings.load_profile("seeded")
 
 NOW = datetime(2026, 3, 9, 12)  # A Monday.
+
+
+def pytest_configure():
+    # As in the command: the collector would walk the libraries' million objects again and again.
+    gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -143,10 +155,17 @@ def sql(home):
 
 @pytest.fixture
 def cli():
+    """Runs the command in a fork. With `env`, which a library may read as it loads, it starts a new interpreter."""
+
     def cli(*arguments, stdin=b"", env=None):
-        command = [sys.executable, "-m", "stilltrue", *map(str, arguments)]
         environment = {**os.environ, "COLUMNS": "200", "PYTHONUTF8": "1", **(env or {})}
-        done = subprocess.run(command, input=stdin, capture_output=True, env=environment, timeout=300)
+        run = partial(subprocess.run, input=stdin, capture_output=True, env=environment, timeout=300)
+        if env is None:
+            with closing(Fork(arguments, environment, Path.cwd())) as fork:
+                done = run(fork.relay)
+                done.returncode = fork.wait()
+        else:
+            done = run([sys.executable, "-m", "stilltrue", *map(str, arguments)])
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert "Traceback" not in done.stderr
         return done
@@ -187,7 +206,14 @@ def site():
 
 
 @pytest.fixture
-def cast(home):
+def no_certificates(monkeypatch, tmp_path):
+    """For servers that speak plain HTTP. Each client would spend longer on reading the bundle than on its requests."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+
+
+@pytest.fixture
+def cast(home, no_certificates):
     """Makes a scripted model the one that answers in this home. Each call gives it a new script."""
     with Compatible() as server:
 

@@ -2,11 +2,12 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 
 import pytest
 from anyio.from_thread import start_blocking_portal
+from forks import Fork
 from mcp import Client, StdioServerParameters, types
 
 NOW = "2026-03-09T12:00"
@@ -85,11 +86,14 @@ class Assistant:
 
 @pytest.fixture
 def connect():
+    """The server is a fork, as with `cli`. With `env` or `command` it starts in a new interpreter."""
     with start_blocking_portal() as portal, ExitStack() as clients:
 
         def connect(folder, *options, name="coder", now=NOW, mode="auto", env=None, command=None):
-            program, *arguments = command or [sys.executable, "-m", "stilltrue", "--now", now, "mcp", *options]
-            environment = {**os.environ, **(env or {})}
+            own, environment = ["--now", now, "mcp", *options], {**os.environ, **(env or {})}
+            if command is None and env is None:
+                command = clients.enter_context(closing(Fork(own, environment, folder))).relay
+            program, *arguments = command or [sys.executable, "-m", "stilltrue", *own]
             server = StdioServerParameters(command=program, args=list(map(str, arguments)), cwd=folder, env=environment)
             client = Client(server, client_info=types.Implementation(name=name, version="1"), mode=mode)
             return Assistant(portal, clients.enter_context(portal.wrap_async_context_manager(client)))

@@ -58,7 +58,7 @@ def soon():
 
 
 @pytest.fixture
-def rig():
+def rig(no_certificates):
     with ExitStack() as stack:
 
         def rig(name, say="In Lisbon.", path=None, key=KEY):
