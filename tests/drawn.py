@@ -71,7 +71,8 @@ class Drawn:
             canvas = Image.new("RGBA", area[2:], "black")
             for window, picture in self._shown.values():
                 canvas.paste(picture, (window.area.left - area.left, window.area.top - area.top))
-            shots.append(Shot(name, area, np.ascontiguousarray(np.asarray(canvas)[..., [2, 1, 0, 3]])))
+            pixels = np.frombuffer(bytearray(canvas.tobytes("raw", "BGRA")), np.uint8)
+            shots.append(Shot(name, area, pixels.reshape(canvas.height, canvas.width, 4)))
         return shots
 
     def windows(self):

@@ -6,6 +6,9 @@ from contextlib import ExitStack
 
 from processes import eventually
 
+# Each window of Chromium would load two hidden pages for its address bar's suggestions, at two seconds of work.
+POPUPS = "WebUIOmniboxPopup,WebUIOmniboxAimPopup"
+
 
 class Screen:
     def __init__(self, folder):
@@ -49,7 +52,7 @@ class Screen:
             *("chromium", *(f"--{flag}" for flag in quiet.split()), f"--user-data-dir={self.folder / 'chromium'}"),
             "--host-resolver-rules=MAP *.example 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             *("--no-proxy-server", "--window-position={},{}".format(*place), "--window-size={},{}".format(*size)),
-            *(*flags, url),
+            *(f"--disable-features={POPUPS}", *flags, url),
         )
 
     def terminal(self, title, script, geometry="80x24+0+0", name="XTerm", dark=False):

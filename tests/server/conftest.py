@@ -6,18 +6,42 @@ from pathlib import Path
 import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from screens import POPUPS
 
 from stilltrue.clock import Clock
-from stilltrue.server import pages
+from stilltrue.server import pages, serving
+from stilltrue.server.app import application
 from stilltrue.server.context import Context
-from stilltrue.server.serving import Server
+from stilltrue.server.guards import Guards
 
 AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
+# This flag replaces Playwright's own, so it repeats those of its features that bear on these tests.
+WITHOUT = (
+    f"--disable-features={POPUPS},AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,PaintHolding,"
+    "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch"
+)
+# Describing each element that passes, and sending that here, would take longer than the rules do.
+VIOLATIONS = "async options => (await axe.run({...options, resultTypes: ['violations']})).violations"
+
+
+@pytest.fixture(scope="session")
+def shared_application():
+    """Stands in for `application`. FastAPI takes a second to prepare the routes, so the servers share them."""
+    routes = application(None, "", None)._app
+
+    def shared(context, token, logins):
+        routes.state.context, routes.state.logins = context, logins
+        return Guards(routes, token)
+
+    return shared
 
 
 @pytest.fixture
-def server(keyword_memory):
-    running, interval = Server(Context(keyword_memory, Clock("2026-03-09T12:00")), 0), sys.getswitchinterval()
+def server(keyword_memory, shared_application):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(serving, "application", shared_application)
+        running = serving.Server(Context(keyword_memory, Clock("2026-03-09T12:00")), 0)
+    interval = sys.getswitchinterval()
     thread = threading.Thread(target=running.run)
     thread.start()
     yield running
@@ -41,7 +65,7 @@ def browser(missing):
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+            executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", WITHOUT]
         )
 
 
@@ -64,7 +88,7 @@ def page(browser, server):
             page.evaluate(AXE.read_text() + ";0")
         for scheme, only in (("dark", {"runOnly": ["color-contrast"]}), ("light", {})):
             page.emulate_media(color_scheme=scheme)
-            found = page.evaluate("options => axe.run(options)", only)["violations"]
+            found = page.evaluate(VIOLATIONS, only)
             serious = [one for one in found if one["impact"] in ("serious", "critical")]
             assert [(scheme, one["id"], one["nodes"][0]["html"]) for one in serious] == []
         assert page.evaluate("[...document.querySelectorAll('html, main')].every(e => e.scrollWidth <= e.clientWidth)")
