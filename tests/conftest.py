@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -30,6 +31,9 @@ NOW = datetime(2026, 3, 9, 12)  # A Monday.
 def pytest_configure():
     # As in the command: the collector would walk the libraries' million objects again and again.
     gc.set_threshold(100_000)
+    # A job in the background ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():
