@@ -36,6 +36,12 @@ def pytest_configure():
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since a test often waits for a window, a timer or a download."""
+    return (yield) + 1
+
+
 def pytest_collection_finish():
     gc.freeze()
 
