@@ -49,6 +49,8 @@ if TYPE_CHECKING:
     from stilltrue.intake.adding import Addable
     from stilltrue.intake.watching import Watcher
     from stilltrue.models.roster import Roster
+    from stilltrue.sync.syncing import Syncing
+    from stilltrue.sync_results import Synced
     from stilltrue.task_results import Approve, Task
     from stilltrue.travel.trips import Trips
 
@@ -118,6 +120,14 @@ class Memory:
         from stilltrue.agent.tasks import Tasks
 
         return Tasks(self._desk)
+
+    @cached_property
+    def syncing(self) -> "Syncing":
+        """How sync stands, its passphrase, and running or stopping it."""
+        from stilltrue.sync.syncing import Syncing
+
+        self._whole("sync")
+        return Syncing(self._desk, self._embedding, self._network)
 
     def add(
         self,
@@ -389,6 +399,23 @@ class Memory:
 
         filters, named = _filters(since, until, app, None, source, None), None if source is None else os.fspath(source)
         return forgetting.forget(self._desk, forgetting.Request(ids, matching, filters, named, retract, dry_run))
+
+    def sync(
+        self,
+        remote: Location | None = None,
+        passphrase: str | None = None,
+        *,
+        token: str | None = None,
+        repair: bool = False,
+        embed: bool = True,
+        progress: OnProgress | None = None,
+    ) -> "Synced":
+        """Take in what other devices have sent, and send what is new. The remote and its secrets are given once.
+
+        A batch that cannot be read is among the result's `faults`. `repair` puts back those that this device has read.
+        """
+        passphrase = passphrase or os.environ.get("STILLTRUE_SYNC_PASSPHRASE")
+        return self.syncing._once(remote, passphrase, token, repair=repair, embed=embed, progress=progress or _silent)
 
     def lock(self, passphrase: str | None = None, *, keychain: bool = False) -> Status:
         """Keep the key under a passphrase, or in the system's keychain."""

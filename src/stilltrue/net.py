@@ -33,6 +33,7 @@ Purpose = Literal[
     "fetch travel advice",
     "show the map",
     "fetch for a task",
+    "sync",
 ]
 
 MAX_BYTES = 100 * 2**20
@@ -217,7 +218,7 @@ def _hop(url: str, address_of: Callable[[str], str], most_bytes: int, has_time: 
     headers = {"User-Agent": "stilltrue", "Host": asked.netloc.decode(), "Accept-Encoding": "identity"}
     try:
         with (
-            httpx.Client(verify=_certificates(), timeout=QUIET_SECONDS, trust_env=False, headers=headers) as client,
+            httpx.Client(verify=certificates(), timeout=QUIET_SECONDS, trust_env=False, headers=headers) as client,
             client.stream("GET", asked.copy_with(host=address_of(host)), extensions={"sni_hostname": host}) as reply,
         ):
             if reply.has_redirect_location:
@@ -246,7 +247,7 @@ def _send(call: Call, deadline: float) -> Response:
     method, body = "GET" if call.body is None else "POST", bytearray()
     try:
         with (
-            httpx.Client(headers=headers, verify=_certificates(), trust_env=not is_loopback(call.url)) as client,
+            httpx.Client(headers=headers, verify=certificates(), trust_env=not is_loopback(call.url)) as client,
             client.stream(method, call.url, params=call.query, json=call.body, timeout=time_left()) as reply,
         ):
             for piece in reply.iter_bytes():
@@ -271,7 +272,7 @@ def _send(call: Call, deadline: float) -> Response:
 
 
 @cache
-def _certificates() -> "ssl.SSLContext":
+def certificates() -> "ssl.SSLContext":
     """Reading them takes longer than a request to a local server."""
     import httpx
 

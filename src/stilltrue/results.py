@@ -6,6 +6,7 @@ from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING, Literal
 
 from stilltrue.screen_results import Recording
+from stilltrue.sync_results import SyncStatus
 
 if TYPE_CHECKING:
     from stilltrue.fact_results import Fact, Verdict
@@ -187,6 +188,8 @@ class Status:
     outbound_requests: int
     watches: list[Watch]
     recording: Recording
+    sync: SyncStatus | None
+    """`None` unless it is set up."""
     notices: "list[Notice]"
     """What has changed under the trips that lie ahead."""
     notes: list[str]
@@ -212,11 +215,13 @@ class Request:
     time: datetime
     purpose: str
     url: str
+    count: int
+    """Above 1 only for sync, whose requests within an hour share a line."""
 
 
 @dataclass(frozen=True)
 class Progress:
-    stage: Literal["reading", "downloading", "fetching", "indexing", "embedding"]
+    stage: Literal["reading", "downloading", "fetching", "indexing", "embedding", "receiving", "sending"]
     done: int
     total: int | None = None
 

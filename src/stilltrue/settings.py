@@ -99,6 +99,9 @@ SETTINGS = {
         "https://travel.state.gov/_res/rss/TAsTWs.xml", "The advice for US passports.", form=_ADDRESS
     ),
     "map.tiles": Setting("none", "Who draws the map's streets: `none`, `osm`, or an address.", form=_TILES),
+    "sync.name": Setting("", "What other devices call this one, if not by its host name."),
+    "sync.screen": Setting("off", "Whether screen text, and the answers that read it, are sent.", ("off", "on")),
+    "sync.seconds": Setting("60", "How often `serve` syncs.", form=_COUNT),
     "facts.prefetch": Setting("on", "Whether facts are warmed for the likely next questions.", ("on", "off")),
     **{
         f"half_life.{kind}": Setting(days, f"Days until a fact of the kind {kind} is half as fresh.", form=DAYS)
@@ -129,8 +132,12 @@ def write_private(path: Path, content: str) -> None:
 def put_in_place(draft: Path, path: Path) -> None:
     """Rename, and see to it that the new name outlasts a power cut."""
     draft.replace(path)
+    flush_folder(path.parent)
+
+
+def flush_folder(path: Path) -> None:
     if os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:

@@ -39,6 +39,8 @@ def test_schemathesis_finds_no_server_error(described, server, tmp_path):
         def check(case, known):
             if isinstance(case.body, dict) and isinstance(source := case.body.get("source"), str):
                 case.body["source"] = f"{files}/x{source.replace('/', '')}"
+            if isinstance(case.body, dict) and isinstance(remote := case.body.get("remote"), str):
+                case.body["remote"] = f"{files}/y{remote.replace('/', '')}"
             if known and "id" in (case.path_parameters or {}):
                 case.path_parameters["id"] = known
             reply = case.call(server.address.url, headers={"Authorization": f"Bearer {server.address.token}"})

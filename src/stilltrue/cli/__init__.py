@@ -15,6 +15,7 @@ from stilltrue.cli import (
     privacy,
     recall,
     serving,
+    sync,
     tasks,
     trips,
     upkeep,
@@ -31,7 +32,7 @@ def main() -> None:
         *(demo.demo, recall.add, watches.watch, recall.search, chats.ask, chats.chat, recall.show),
         *(tasks.do, serving.serve, desktop.desktop),
         *(facts.remember, facts.facts, facts.why, facts.confirm, facts.retract, facts.undo, facts.alias, facts.brief),
-        *(privacy.forget, privacy.lock, privacy.backup, privacy.restore, privacy.export),
+        *(sync.sync, privacy.forget, privacy.lock, privacy.backup, privacy.restore, privacy.export),
         *(upkeep.status, upkeep.doctor, upkeep.reindex, upkeep.outbound),
     ]
     for command in commands:
@@ -42,5 +43,6 @@ def main() -> None:
     app.add_typer(chats.chats, name="chats")
     app.add_typer(assistants.mcp, name="mcp")
     app.add_typer(models.models, name="models")
+    app.add_typer(sync.relay, name="relay")
     app.add_typer(upkeep.config, name="config")
     app(prog_name="stilltrue")

@@ -13,6 +13,8 @@ _LABELS = {
     "reading": "Reading",
     "downloading": "Downloading the embedding model, once",
     "fetching": "Downloading",
+    "receiving": "Receiving",
+    "sending": "Sending",
     "indexing": "Indexing",
     "embedding": "Embedding (you can search already)",
 }
@@ -59,4 +61,5 @@ def _count(step: Progress) -> str:
         return ""
     if step.stage == "fetching":
         return f"{step.done // 2**20:,}{f' of {step.total // 2**20:,}' if step.total else ''} MB"
-    return f"{step.done:,} of {step.total:,} chunks" if step.total else f"{step.done:,} chunks"
+    unit = "changes" if step.stage in ("receiving", "sending") else "chunks"
+    return f"{step.done:,} of {step.total:,} {unit}" if step.total else f"{step.done:,} {unit}"

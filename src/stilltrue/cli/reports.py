@@ -4,7 +4,7 @@ import typer
 from rich.text import Text
 
 from stilltrue.answer_results import Chat, ChatMessage, LocalModel, ModelList
-from stilltrue.cli import answers, ledger, recordings
+from stilltrue.cli import answers, ledger, recordings, syncs
 from stilltrue.cli.passages import say
 from stilltrue.cli.tables import grid
 from stilltrue.documents import plain
@@ -77,6 +77,7 @@ def status(result: Status) -> None:
         "Scopes": ", ".join(f"{scope} ({count:,})" for scope, count in result.scopes.items()),
         "Watches": _watched(result.watches) if result.watches else None,
         **recordings.rows(result.recording),
+        **(syncs.rows(result.sync) if result.scope is None else {}),
         "Embedder": result.embedder or "none yet",
         "Model": result.model or "none, so answers are quotations (`stilltrue models` sets one)",
         "Spent": answers.spent(result.usage) if result.usage.calls else None,
@@ -103,7 +104,8 @@ def diagnosis(result: Diagnosis) -> None:
 
 def requests(log: list[Request]) -> None:
     for request in log:
-        print(f"{request.time:%Y-%m-%d %H:%M:%S}  {request.purpose}  {request.url}")
+        times = f"  ({request.count:,} requests within the hour)" if request.count > 1 else ""
+        print(f"{request.time:%Y-%m-%d %H:%M:%S}  {request.purpose}  {request.url}{times}")
     if not log:
         print("Nothing has left this machine.")
 

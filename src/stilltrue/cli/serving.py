@@ -29,7 +29,7 @@ def serve(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Open the web app, serve the API, and run the watches and the recorder, until you press Ctrl-C."""
+    """Open the web app, serve the API, and run the watches, the recorder and sync, until you press Ctrl-C."""
     from stilltrue.clock import Clock
     from stilltrue.server.announcing import running
     from stilltrue.settings import find_home

@@ -65,6 +65,20 @@ def enter(tx: Transaction, given: Iterable[Observation]) -> tuple[list[Entry], C
     return [Entry(stored, change.outcomes[stored.number], is_new) for stored, is_new in entered], change
 
 
+def admit(tx: Transaction, numbers: Iterable[int]) -> None:
+    """Place and resolve observations that another device let in, or whose uses or fetches it changed."""
+    placer, touched = Slots(observations.aliases(tx)), Touched()
+    given = observations.by_numbers(tx, numbers).values()
+    for observation in given:
+        slot, value = placer.place(observation)
+        is_new = observations.placing(tx, observation.number) is None
+        if is_new:
+            observations.place(tx, observation.number, slot, value)
+        touch(tx, touched, slot, value, whole=not is_new or observation.act == "void")
+    derive(tx, touched)
+    facts.mark_chunks(tx, {observation.chunk for observation in given})
+
+
 def touch(tx: Transaction, touched: Touched, slot: Slot, value: str, *, whole: bool) -> None:
     """`whole` is for when an observation goes, since it may be the one that made the slot hold many."""
     values = touched.setdefault(slot, set())

@@ -22,7 +22,7 @@ from stilltrue.settings import HALF_LIVES
 from stilltrue.store import observations
 from stilltrue.store.database import Transaction
 from stilltrue.store.documents import DIRECT, DocumentWriter
-from stilltrue.store.erasures import Erasures, row_mark
+from stilltrue.store.erasures import Erasures, row_mark, text_mark
 
 MAX_CHARACTERS = 10_000
 MAX_NAME = 200
@@ -141,6 +141,7 @@ def replace_with(tx: Transaction, voice: Voice, old: Observation, new: Stated) -
 def store_chunk(tx: Transaction, text: str, source: str, time: int, *about: str | None) -> bytes:
     content = digest("statement", text, time, source, *about)
     document = Document(content, "statement", [Passage(text)], from_micros(time, tx.clock.zone), True, author=source)
+    Erasures(tx).lift(text_mark(tx.scope, text, (time, source)))  # To say it again is to ask for it back.
     writer = DocumentWriter(tx, describe, lambda _: False)
     writer.begin(DIRECT)
     number = writer.put(DIRECT, document)
@@ -156,7 +157,7 @@ def _slot_given(claims: list[Grounded]) -> tuple[str | None, ...]:
 
 def _entered(tx: Transaction, given: list[Observation]) -> list[Entry]:
     erasures = Erasures(tx)
-    for observation in given:  # To say it again is to ask for it back.
+    for observation in given:
         erasures.lift(row_mark(observation.gid))
     return door.enter(tx, given)[0]
 

@@ -275,7 +275,7 @@ class Import:
         how = options.date_order, self._database.scope, f"{now:%Y-%m} {is_named}" if reader in GROWING else None
         if reader is read_pdf:  # Its scanned pages are read once there is OCR.
             how = *how[:2], str(ocr.is_installed())
-        reading = Reading(location, digest(version, *how)) if location else DIRECT
+        reading = Reading(location, version + digest(*how)) if location else DIRECT
         if location and not (options.again or (options.learn and reader in SPOKEN)):
             with self._database.read() as tx:
                 if stored := count_if_current(tx, reading):

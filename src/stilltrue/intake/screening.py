@@ -8,7 +8,16 @@ from stilltrue.documents import HISTORY, SCREEN, Document, Passage, digest
 from stilltrue.sources.sentences import sentence_spans
 from stilltrue.store.documents import Tally
 from stilltrue.store.erasing import Doomed
-from stilltrue.store.erasures import Erasures, Mark, row_mark, sentence_mark, source_mark, text_mark, thread_mark
+from stilltrue.store.erasures import (
+    Erasures,
+    Mark,
+    line_mark,
+    row_mark,
+    sentence_mark,
+    source_mark,
+    text_mark,
+    thread_mark,
+)
 
 # A line this short, such as "}" or "Notes", tells nothing, and would be cut from all the rest of its file.
 _LEAST_MARKED = 6
@@ -32,6 +41,31 @@ def marks_of(chunk: Doomed) -> Iterator[Mark]:
                     yield sentence_mark(chunk.scope, location, piece)
 
 
+def is_marked(erasures: Erasures, chunk: Doomed) -> bool:
+    return Screen(erasures, chunk.scope, False, Tally()).keeps_out(chunk.text, (chunk.time, chunk.author))
+
+
+def remainder(erasures: Erasures, chunk: Doomed) -> Doomed:
+    """What an import, or the recorder, would let in of a chunk. That may be no text at all."""
+    is_known = chunk.kind in HISTORY and erasures.has_row(chunk.document)
+    is_of_thread = chunk.kind in ("quoted", "event") and erasures.has(thread_mark(chunk.scope, chunk.thread))
+    if is_known or is_of_thread or is_marked(erasures, chunk):
+        return chunk._replace(text="")
+    if chunk.kind == SCREEN:
+        lines = chunk.text.split("\n")
+        return chunk._replace(text="\n".join(line for line in lines if not erasures.has(line_mark(line))))
+    screen = Screen(erasures, chunk.scope, False, Tally())
+    for location in chunk.locations:
+        if erasures.has(source_mark(chunk.scope, location)):
+            text = screen.without_erased(chunk.text, location)
+            chunk = chunk._replace(
+                text=chunk.text if text.split() == chunk.text.split() else text,
+                title=screen.title(chunk.title, location),
+                heading=screen.title(chunk.heading, location),
+            )
+    return chunk
+
+
 class Screen:
     """With `again`, it lets everything in, and takes back the marks of what it lets in."""
 
@@ -52,7 +86,7 @@ class Screen:
             return
         by_sentence = self._erasures.has(source_mark(self._scope, location))
         for passage in document.passages:
-            text = self._without_erased(passage.text, location) if by_sentence else passage.text
+            text = self.without_erased(passage.text, location) if by_sentence else passage.text
             if self.keeps_out(passage.text, said):
                 text = ""
             self._tally.erased += text != passage.text
@@ -76,7 +110,7 @@ class Screen:
         kept = [part for part in label.split(" › ") if not self.stops(sentence_mark(self._scope, location, part))]
         return " › ".join(kept) or None
 
-    def _without_erased(self, text: str, location: str) -> str:
+    def without_erased(self, text: str, location: str) -> str:
         kept = []
         for start, end in sentence_spans(text):
             lines = text[start:end].splitlines(keepends=True)

@@ -1,5 +1,7 @@
 """Keeps the vectors in step with the chunks and with the chosen embedder."""
 
+from contextlib import suppress
+
 from stilltrue.errors import EmbedderError
 from stilltrue.models import hub
 from stilltrue.models.embedder import Embedder
@@ -46,7 +48,9 @@ class Embedding:
         model = self._model()
         with self._database.read() as tx:
             old = vectors.space(tx)
-            if not (afresh or vectors.count_waiting(tx, at_most=1)):
+            # Vectors that came by sync are of no use until their model is here, to embed a query.
+            lacks_model = old and old.model == model and not (old.folder or _split(model))
+            if not (afresh or lacks_model or vectors.count_waiting(tx, at_most=1)):
                 return 0
         # Whoever has just stated the `newest` is waiting for a verdict, so that gets no retries.
         resume = None if newest else "stilltrue reindex" if afresh else "stilltrue reindex --missing"
@@ -74,6 +78,11 @@ class Embedding:
                     raise EmbedderError(f"Another process is changing the embedder to {current.model}. Let it finish.")
                 done += vectors.put(tx, space, [chunk.ticket for chunk in batch], made)
             progress(Progress("embedding", done, max(done, total)))
+
+    def chosen(self) -> str | None:
+        with suppress(EmbedderError):
+            return self._model()
+        return None
 
     def _adopt(self, model: str, embedder: Embedder, old: Space | None, afresh: bool) -> Space:
         """Record the embedder as the index's own."""

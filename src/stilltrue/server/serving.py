@@ -1,4 +1,4 @@
-"""One process: the server on loopback, with the watches, the embedding and the recorder behind it."""
+"""One process: the server on loopback, with the watches, the embedding, the recorder and sync behind it."""
 
 import logging
 import secrets
@@ -6,12 +6,12 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import uvicorn
 
-from stilltrue.errors import StilltrueError
+from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.server.announcing import Address, announced
 from stilltrue.server.app import application
 from stilltrue.server.context import Context
@@ -70,6 +70,9 @@ class Server:
                 recorder = threading.Thread(target=self._context.memory.screen.run, args=(stop,), daemon=True)
                 recorder.start()
                 running.callback(recorder.join, _LAST_FRAMES_SECONDS)
+                syncing = threading.Thread(target=self._keep_syncing, daemon=True)
+                syncing.start()
+                running.callback(syncing.join, _GRACE_SECONDS)
             running.callback(self._context.close)
             on_ready()
             self._server.run([self._socket])
@@ -77,6 +80,10 @@ class Server:
     def stop(self) -> None:
         self._context.closing.set()
         self._server.should_exit = True
+
+    def _keep_syncing(self) -> None:
+        with suppress(UsageError):  # A server that is confined to one scope does not sync.
+            self._context.memory.syncing.run(self._context.closing)
 
     def _keep_up(self) -> None:
         """A full disk must not end the watches for good."""

@@ -15,6 +15,8 @@ EVERYTHING = bytes(16)
 # What is kept of a source from outside.
 OUTSIDE = ("id", "text", "time", "title", "url")
 
+_PLACE = "turn, device, seq"
+_LAST_FIRST = "ORDER BY turn DESC, device DESC, seq DESC"
 _NAME = (
     "coalesce((SELECT 'chunk_' || id FROM chunks WHERE gid = {0}), (SELECT 'fact_' || p.fact "
     "FROM observations o JOIN placings p ON p.observation = o.id WHERE o.gid = {0}))"
@@ -82,7 +84,7 @@ def listing(tx: Transaction, limit: int, number: int | None = None) -> list[Any]
     """Each chat's number, title, opening, first and last time, count of messages and scope, the last used first."""
     return tx.rows(
         "SELECT c.id, title, (SELECT substr(text, 1, 200) FROM messages WHERE chat = c.gid AND role = 'user' "
-        f"ORDER BY id LIMIT 1), c.time, max(m.time), count(*), c.scope FROM {VISIBLE_MESSAGES} "
+        f"ORDER BY {_PLACE} LIMIT 1), c.time, max(m.time), count(*), c.scope FROM {VISIBLE_MESSAGES} "
         "AND role != 'summary' AND (?3 IS NULL OR c.id = ?3) GROUP BY c.id "
         "ORDER BY max(m.time) DESC, max(m.id) DESC LIMIT ?2",
         *(tx.confined_to, limit, number),
@@ -108,12 +110,19 @@ def add_message(
     for source in read:
         link(tx, line.gid, source)
     tx.rows(
-        "INSERT INTO messages (gid, device, seq, chat, role, time, intent, cited, warm, text, outside) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(line.gid, *tx.stamp(), chat, line.role, line.time, *line.turn, text),
+        f"INSERT INTO messages (gid, {_PLACE}, chat, role, time, intent, cited, warm, text, outside) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(line.gid, *next_place(tx, chat, line.role), chat, line.role, line.time, *line.turn, text),
         json.dumps(line.outside, ensure_ascii=False) if line.outside else None,
     )
     add_found(tx, line.gid, [(gids[name], is_shown) for name, is_shown in line.found if name in gids])
+
+
+def next_place(tx: Transaction, chat: bytes, role: str) -> tuple[int, bytes, int]:
+    """An answer stays beside its question when two devices have each gone on with the chat."""
+    device, seq = tx.stamp()
+    asked = tx.value("SELECT max(turn) FROM messages WHERE chat = ? AND device = ?", chat, device)
+    return asked if asked and role != "user" else seq, device, seq
 
 
 def add_found(tx: Transaction, message: bytes, found: Iterable[tuple[bytes, int]]) -> None:
@@ -130,16 +139,18 @@ def has_message(tx: Transaction, gid: bytes) -> bool:
 
 
 def lines(tx: Transaction, chat: bytes) -> list[Line]:
-    return _lines(tx, "chat = ? AND role != 'summary' ORDER BY id", chat)
+    return _lines(tx, f"chat = ? AND role != 'summary' ORDER BY {_PLACE}", chat)
 
 
 def recent(tx: Transaction, chat: bytes, limit: int) -> list[Line]:
     """The latest summary, if there is one, and the last of the messages that it does not cover."""
-    summary = _lines(tx, "chat = ? AND role = 'summary' ORDER BY id DESC LIMIT 1", chat)
-    covered = summary and tx.value(
-        "SELECT max(id) FROM links JOIN messages ON gid = read WHERE reader = ? AND role != 'summary'", summary[0].gid
+    summary = _lines(tx, "chat = ? AND role = 'summary' ORDER BY seq DESC LIMIT 1", chat)
+    covered = summary and tx.rows(
+        f"SELECT {_PLACE} FROM links JOIN messages ON gid = read WHERE reader = ? AND role != 'summary' {_LAST_FIRST}",
+        summary[0].gid,
     )
-    rest = _lines(tx, "chat = ? AND role != 'summary' AND id > ? ORDER BY id DESC LIMIT ?", chat, covered or 0, limit)
+    later = f"chat = ? AND role != 'summary' AND ({_PLACE}) > (?, ?, ?) {_LAST_FIRST} LIMIT ?"
+    rest = _lines(tx, later, chat, *(covered[0] if covered else (0, b"", 0)), limit)
     return summary + rest[::-1]
 
 

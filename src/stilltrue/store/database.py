@@ -78,6 +78,14 @@ class Transaction:
         self.seq = (self.seq or self.meta("seq")) + 1
         return self._device, self.seq
 
+    def hear(self, seq: int) -> None:
+        """Whatever is written from now on is later than all that another device had written by `seq`."""
+        self.seq = max(self.stamp()[1], seq)
+
+    def become(self, device: bytes) -> None:
+        self.set_meta("device", device)
+        self._device = device
+
 
 class Database:
     def __init__(self, home: Path, scope: str | None, clock: Clock, passphrase: str | None = None) -> None:

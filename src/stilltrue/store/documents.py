@@ -1,8 +1,7 @@
 """Writing documents: the same one again changes nothing, and an edit keeps the chunks that it did not touch."""
 
-import json
 import os
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +18,7 @@ Describe = Callable[[Passage, str | None, str | None], Entry]
 """Derives a chunk's index entry from its passage, title and URL."""
 
 _PLACE = "position, thread, turn, outdated, time, author, app, title, url, ref, heading, page"
+OWN_ORIGINS = "origins JOIN sources ON id = source WHERE NOT elsewhere"
 _IS_MIRRORED = f"(SELECT kind NOT IN {HISTORY} FROM documents WHERE id = document)"
 
 
@@ -51,6 +51,13 @@ def thread_of(scope: str, document: int, thread: str | None) -> int:
     return -document if thread is None else int.from_bytes(digest(scope, thread)[:7])
 
 
+def free_gid(tx: Transaction, gid: bytes) -> bytes:
+    """A chunk's is the same on every device, unless one took it along into a later version of another copy."""
+    while tx.value("SELECT 1 FROM chunks WHERE gid = ?", gid):
+        gid = digest(gid)
+    return gid
+
+
 def index(tx: Transaction, catalog: CatalogEditor, chunk: int, entry: Entry) -> None:
     keywords.put(tx, chunk, entry)
     catalog.describe(chunk, entry.length, entry.traits)
@@ -58,7 +65,7 @@ def index(tx: Transaction, catalog: CatalogEditor, chunk: int, entry: Entry) -> 
 
 def count_if_current(tx: Transaction, reading: Reading) -> int:
     """How many chunks the source has, if this very version of it is already stored whole, in each of its scopes."""
-    this = "s.location = ?1 AND s.version = ?2 AND (?3 IS NULL OR s.scope = ?3)"
+    this = "NOT s.elsewhere AND s.location = ?1 AND s.version = ?2 AND (?3 IS NULL OR s.scope = ?3)"
     return int(
         tx.value(
             "SELECT count(*) FROM sources s JOIN origins o ON o.source = s.id "
@@ -73,7 +80,7 @@ def locations_under(tx: Transaction, folder: str) -> list[str]:
     """The files that hold something which would go with them."""
     rows = tx.rows(
         "SELECT location FROM sources s WHERE location BETWEEN ?1 AND ?1 || char(0x10FFFF) AND scope = ?2 "
-        f"AND EXISTS (SELECT 1 FROM origins WHERE source = s.id AND {_IS_MIRRORED})",
+        f"AND NOT elsewhere AND EXISTS (SELECT 1 FROM origins WHERE source = s.id AND {_IS_MIRRORED})",
         *(folder.rstrip(os.sep) + os.sep, tx.scope),
     )
     return [location for (location,) in rows]
@@ -95,8 +102,9 @@ class DocumentWriter:
         self._tx = tx
         self._describe = describe
         self._is_gone = is_gone
-        self._catalog = CatalogEditor(tx)
+        self.catalog = CatalogEditor(tx)
         self._deleted: list[int] = []
+        self._has_lost_origins = False
         self._sources: dict[tuple[Reading, str], int] = {}
 
     def begin(self, reading: Reading) -> None:
@@ -120,12 +128,14 @@ class DocumentWriter:
         refill = refill or kind == PARTIAL
         key, former = self._place(source, reading, document, stored)
         # A former version that another origin also points at must stay as it is.
-        editable = former and tx.value("SELECT count(*) FROM origins WHERE document = ?", former) == 1
+        editable = former and tx.value(f"SELECT count(*) FROM {OWN_ORIGINS} AND document = ?", former) == 1
         if stored and not (outdated or refill):
             number = stored
             self.tally.unchanged += tx.value("SELECT count(*) FROM chunks WHERE document = ? AND NOT outdated", stored)
         elif stored or editable:
             number = stored or former
+            if not stored:  # Another device's file has not changed with this one.
+                self.set_elsewhere(number, ())
             tx.rows(
                 "UPDATE documents SET (gid, device, seq, kind, thread, dated, outdated) = (?, ?, ?, ?, ?, ?, 0) "
                 "WHERE id = ?",
@@ -151,6 +161,8 @@ class DocumentWriter:
         )
         if former and former != number:
             self._release(former)
+        if stored and not former:
+            self.set_elsewhere(number, self.elsewhere(number) - {reading.location})
         if stored and not former and document.key == "":
             self._follow_move(number, None if outdated or refill else document)
         return int(number)
@@ -163,6 +175,9 @@ class DocumentWriter:
         source = self._source(reading)
         self._let_go(f"source = ? AND version != ? AND {_IS_MIRRORED}", source, reading.version)
         self._tx.rows("UPDATE sources SET whole = 1 WHERE id = ?", source)
+        if "://" in reading.location:  # A page is the same one, whichever device read it before.
+            other = "SELECT id FROM sources WHERE location = ? AND scope = ? AND elsewhere"
+            self._let_go(f"source = ({other}) AND {_IS_MIRRORED}", reading.location, self._tx.scope)
 
     def revise(self, threads: Iterable[str]) -> None:
         """Of each thread only the highest revision stays, so a moved meeting leaves its time in an older export."""
@@ -173,12 +188,13 @@ class DocumentWriter:
                 thread_of(self._tx.scope, 0, thread),
             )
             highest = max((revision for _, revision in rows), default=0)
-            if older := [number for number, revision in rows if revision < highest]:
-                self._let_go("document IN (SELECT value FROM json_each(?))", json.dumps(older))
+            for number in (number for number, revision in rows if revision < highest):
+                self.remove(number)
 
     def lose(self, location: str) -> None:
         """Its file was deleted. What another file holds too stays, and so does history."""
-        source = self._tx.value("SELECT id FROM sources WHERE location = ? AND scope = ?", location, self._tx.scope)
+        own = "SELECT id FROM sources WHERE location = ? AND scope = ? AND NOT elsewhere"
+        source = self._tx.value(own, location, self._tx.scope)
         self._tx.rows(  # Another file may hold an event that this one's later revision had replaced.
             "UPDATE sources SET whole = 0 WHERE scope = ? AND location LIKE '%.ics' AND ? LIKE '%.ics'",
             *(self._tx.scope, location),
@@ -189,12 +205,45 @@ class DocumentWriter:
             "DELETE FROM sources WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM origins WHERE source = ?1)", source
         )
 
+    def remove(self, document: int) -> None:
+        """Whatever holds it."""
+        self.set_elsewhere(document, ())
+        self._tx.rows("DELETE FROM origins WHERE document = ?", document)
+        self._release(document)
+
+    def elsewhere(self, document: int) -> set[str]:
+        """Where other devices have it."""
+        query = "SELECT location FROM origins JOIN sources ON id = source WHERE document = ? AND elsewhere"
+        return {location for (location,) in self._tx.rows(query, document)}
+
+    def set_elsewhere(self, document: int, locations: Iterable[str], *, is_new: bool = False) -> None:
+        tx, had, has = self._tx, set() if is_new else self.elsewhere(document), set(locations)
+        source = (
+            "SELECT s.id FROM documents d JOIN sources s ON s.scope = d.scope "
+            "WHERE d.id = ?1 AND location = ?2 AND elsewhere"
+        )
+        for location in has - had:
+            tx.rows(
+                "INSERT OR IGNORE INTO sources (scope, location, version, whole, elsewhere) "
+                "SELECT scope, ?2, x'', 0, 1 FROM documents WHERE id = ?1",
+                *(document, location),
+            )
+            tx.rows(f"INSERT INTO origins VALUES (({source}), printf('%012d', ?1), ?1, x'')", document, location)
+        for location in had - has:
+            tx.rows(f"DELETE FROM origins WHERE source = ({source}) AND document = ?1", document, location)
+            self._has_lost_origins = True
+
     def save(self) -> None:
         vectors.remove(self._tx, self._deleted)
-        self._catalog.save()
+        self.catalog.save()
+        if self._has_lost_origins:
+            self._tx.rows(
+                "DELETE FROM sources WHERE elsewhere AND NOT EXISTS (SELECT 1 FROM origins WHERE source = id)"
+            )
 
     def _let_go(self, origins: str, *values: bytes | str | int) -> None:
         for document in dict(self._tx.rows(f"DELETE FROM origins WHERE {origins} RETURNING document, 0", *values)):
+            self._has_lost_origins = True
             self._release(document)
 
     def _make_room(self, mail: Document) -> bool:
@@ -207,14 +256,14 @@ class DocumentWriter:
         )
         for number, kind, turn, gid in first:
             if kind == "quoted" and time < turn:
-                self._let_go("document = ?", number)
+                self.remove(number)
             elif mail.kind == "quoted" and (turn < time or kind == "quoted"):
                 return bool(gid == digest(self._tx.scope, mail.content))
         return True
 
     def _source(self, reading: Reading) -> int:
         source: int | None = self._sources.get((reading, self._tx.scope)) or self._tx.value(
-            "SELECT id FROM sources WHERE location = ? AND scope = ? AND version = ?",
+            "SELECT id FROM sources WHERE location = ? AND scope = ? AND version = ? AND NOT elsewhere",
             *(reading.location, self._tx.scope, reading.version),
         )
         if source is None:
@@ -243,12 +292,13 @@ class DocumentWriter:
 
     def _write_chunks(self, number: int, gid: bytes, document: Document, old: dict[bytes, deque[int]]) -> None:
         tx, time = self._tx, to_micros(document.time)
-        thread = thread_of(tx.scope, number, document.thread)
+        thread, repeats = thread_of(tx.scope, number, document.thread), Counter[bytes]()
         for position, passage in enumerate(document.passages):
             place = [position, thread, 0 if document.thread is None else time, 0, time]
             values = [*place, document.author, document.app, document.title, document.url, document.ref]
             values += [passage.heading, passage.page]
-            if old and (same := old.get(digest(passage.text))):
+            repeats[text := digest(passage.text)] += 1
+            if same := old.get(text):
                 chunk = same.popleft()
                 if not self._keep(chunk, values, document):
                     continue
@@ -256,13 +306,14 @@ class DocumentWriter:
                 tx.rows(
                     f"INSERT INTO chunks (gid, device, seq, scope, document, text, {_PLACE}) "
                     f"VALUES ({', '.join('?' * 18)})",
-                    *(self._free_gid(gid, position), *tx.stamp(), tx.scope, number, passage.text, *values),
+                    free_gid(tx, digest(gid, text, repeats[text])),
+                    *(*tx.stamp(), tx.scope, number, passage.text, *values),
                 )
                 chunk = tx.sql.last_insert_rowid()
                 vectors.queue(tx, chunk)
                 self.tally.added += 1
-            index(self._tx, self._catalog, chunk, self._describe(passage, document.title, document.url))
-        self._drop(chunk for same in old.values() for chunk in same)
+            index(self._tx, self.catalog, chunk, self._describe(passage, document.title, document.url))
+        self.drop(chunk for same in old.values() for chunk in same)
 
     def _keep(self, chunk: int, values: list[int | str | None], document: Document) -> bool:
         """Move a chunk whose text is unchanged to its new place. Returns whether its row changed."""
@@ -285,14 +336,8 @@ class DocumentWriter:
             vectors.queue(self._tx, chunk)
         return True
 
-    def _free_gid(self, document: bytes, position: int) -> bytes:
-        """The same on every device, unless a chunk took it along into a later version of another copy."""
-        gid = digest(document, position)
-        while self._tx.value("SELECT 1 FROM chunks WHERE gid = ?", gid):
-            gid = digest(gid)
-        return gid
-
-    def _drop(self, chunks: Iterable[int]) -> None:
+    def drop(self, chunks: Iterable[int]) -> None:
+        """One that is cited or backs an observation stays, as outdated."""
         tx = self._tx
         for chunk in chunks:
             [(outdated, is_needed)] = tx.rows(
@@ -304,23 +349,22 @@ class DocumentWriter:
             if not is_needed:
                 tx.rows("DELETE FROM chunks WHERE id = ?", chunk)
                 keywords.remove(tx, chunk)
-                self._catalog.remove(chunk)
+                self.catalog.remove(chunk)
                 self._deleted.append(chunk)
             elif not outdated:
                 tx.rows("UPDATE chunks SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.stamp(), chunk)
-                self._catalog.touch(chunk)
+                self.catalog.touch(chunk)
 
     def _release(self, document: int) -> None:
-        """Drop a document once no origin points at it."""
+        """Drop a document once no origin on this device points at it. Another whose file still has it puts it back."""
         tx = self._tx
-        if left := tx.rows(
-            "SELECT location, key FROM origins JOIN sources ON id = source WHERE document = ?", document
-        ):
+        if left := tx.rows(f"SELECT location, key FROM {OWN_ORIGINS} AND document = ?", document):
             kind = tx.value("SELECT kind FROM documents WHERE id = ?", document)
             if linked := [location for location, key in left if key == "" or (location and kind in ("row", "speech"))]:
                 self._link_to_one_of(document, linked)
             return
-        self._drop(chunk for (chunk,) in tx.rows("SELECT id FROM chunks WHERE document = ?", document))
+        self.set_elsewhere(document, ())
+        self.drop(chunk for (chunk,) in tx.rows("SELECT id FROM chunks WHERE document = ?", document))
         if tx.value("SELECT 1 FROM chunks WHERE document = ? LIMIT 1", document):
             tx.rows("UPDATE documents SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.stamp(), document)
         else:
@@ -335,7 +379,7 @@ class DocumentWriter:
             if url not in urls:
                 update = "UPDATE chunks SET (device, seq, url) = (?, ?, ?) WHERE id = ?"
                 self._tx.rows(update, *self._tx.stamp(), urls[0], chunk)
-                index(self._tx, self._catalog, chunk, self._describe(Passage(text, heading), title, urls[0]))
+                index(self._tx, self.catalog, chunk, self._describe(Passage(text, heading), title, urls[0]))
 
     def _follow_move(self, number: int, document: Document | None) -> None:
         """A known file turned up at a new path. If an old path is gone it was moved, and links follow it.
@@ -343,9 +387,7 @@ class DocumentWriter:
         `document` is left out if its chunks have just been written.
         """
         tx = self._tx
-        others = tx.rows(
-            "SELECT id, location FROM origins JOIN sources ON id = source WHERE document = ? AND key = ''", number
-        )
+        others = tx.rows(f"SELECT id, location FROM {OWN_ORIGINS} AND document = ? AND key = ''", number)
         gone = [source for source, location in others if self._is_gone(location)]
         for source in gone:
             tx.rows("DELETE FROM origins WHERE source = ?", source)

@@ -9,6 +9,7 @@ from stilltrue.store import keywords, vectors
 from stilltrue.store.catalog import CatalogEditor
 from stilltrue.store.chats import EVERYTHING, VISIBLE_MESSAGES
 from stilltrue.store.database import Transaction
+from stilltrue.store.documents import OWN_ORIGINS
 
 Matcher = Callable[[str], bool]
 _AMONG = "IN (SELECT value FROM json_each(?1))"
@@ -26,6 +27,9 @@ class Doomed(NamedTuple):
     is_dated: bool
     document: bytes
     thread: str | None
+    number: int
+    title: str | None
+    heading: str | None
     locations: list[str]
 
 
@@ -96,9 +100,12 @@ def titles_matching(tx: Transaction, matches: Matcher) -> set[int]:
 
 
 def messages_that_read(
-    tx: Transaction, chunks: Collection[int], observations: Collection[int], messages: Collection[int]
+    tx: Transaction, chunks: Collection[int], observations: Collection[int], messages: Collection[int], is_echo: bool
 ) -> set[int]:
-    """In any scope, since the owner's chats quote them all."""
+    """In any scope, since the owner's chats quote them all.
+
+    In the echo of another device's erasure, its messages that read `EVERYTHING` may have been written since.
+    """
     return _numbers(
         tx,
         f"""
@@ -106,12 +113,13 @@ def messages_that_read(
             SELECT gid FROM chunks WHERE id {_AMONG}
             UNION SELECT gid FROM observations WHERE id IN (SELECT value FROM json_each(?2))
             UNION SELECT gid FROM messages WHERE id IN (SELECT value FROM json_each(?3))
-            UNION SELECT ?4
+            UNION SELECT reader FROM links JOIN messages ON gid = reader WHERE read = ?4 AND device = ifnull(?5, device)
             UNION SELECT reader FROM gone JOIN links ON read = gid
         )
         SELECT id FROM gone JOIN messages USING (gid)
         """,
         *(_list(chunks), _list(observations), _list(messages), EVERYTHING if chunks or observations else None),
+        tx.meta("device") if is_echo else None,
     )
 
 
@@ -140,7 +148,7 @@ def emptied_locations(tx: Transaction, chunks: Collection[int]) -> set[str]:
 
 def doomed(tx: Transaction, chunks: Collection[int]) -> Iterator[Doomed]:
     for *row, locations in tx.rows(
-        "SELECT c.scope, text, time, author, d.kind, d.dated, d.gid, d.thread, "
+        "SELECT c.scope, text, time, author, d.kind, d.dated, d.gid, d.thread, c.id, title, heading, "
         "(SELECT json_group_array(location) FROM origins JOIN sources s ON s.id = source "
         "WHERE document = d.id AND location != '') "
         f"FROM chunks c JOIN documents d ON d.id = c.document WHERE c.id {_AMONG}",
@@ -168,10 +176,22 @@ def delete_observations(tx: Transaction, numbers: Collection[int]) -> list[bytes
     return _delete(tx, "observations", numbers)
 
 
-def delete_messages(tx: Transaction, numbers: Collection[int]) -> list[bytes]:
+def chats_of(tx: Transaction, messages: Collection[int]) -> set[int]:
+    return _numbers(
+        tx, f"SELECT c.id FROM messages m JOIN chats c ON c.gid = chat WHERE m.id {_AMONG}", _list(messages)
+    )
+
+
+def documents_of(tx: Transaction, chunks: Collection[int], *, only_own: bool) -> set[int]:
+    own = f"AND document IN (SELECT document FROM {OWN_ORIGINS})" if only_own else ""
+    return _numbers(tx, f"SELECT document FROM chunks WHERE id {_AMONG} {own}", _list(chunks))
+
+
+def delete_messages(tx: Transaction, numbers: Collection[int], chats: Collection[int]) -> list[bytes]:
+    """And those of the chats that are then empty."""
     gids = _delete(tx, "messages", numbers)
     tx.sql.executemany("DELETE FROM links WHERE reader = ?", ((gid,) for gid in gids))
-    tx.rows("DELETE FROM chats WHERE gid NOT IN (SELECT chat FROM messages)")
+    tx.rows(f"DELETE FROM chats WHERE id {_AMONG} AND gid NOT IN (SELECT chat FROM messages)", _list(chats))
     return gids
 
 
@@ -191,9 +211,10 @@ def delete_requests(tx: Transaction, numbers: Collection[int]) -> None:
     tx.rows(f"UPDATE outbound SET url = '(erased)' WHERE id {_AMONG}", _list(numbers))
 
 
-def delete_chunks(tx: Transaction, numbers: Collection[int]) -> None:
+def delete_chunks(tx: Transaction, numbers: Collection[int], documents: Collection[int]) -> None:
+    """And those of the documents that are then empty."""
     catalog = CatalogEditor(tx)
-    documents = _list(_numbers(tx, f"DELETE FROM chunks WHERE id {_AMONG} RETURNING document", _list(numbers)))
+    tx.rows(f"DELETE FROM chunks WHERE id {_AMONG}", _list(numbers))
     for number in sorted(numbers):
         keywords.remove(tx, number)
         catalog.remove(number)
@@ -203,7 +224,7 @@ def delete_chunks(tx: Transaction, numbers: Collection[int]) -> None:
         _numbers(
             tx,
             f"SELECT id FROM documents d WHERE id {_AMONG} AND NOT EXISTS (SELECT 1 FROM chunks WHERE document = d.id)",
-            documents,
+            _list(documents),
         )
     )
     sources = _list(_numbers(tx, f"DELETE FROM origins WHERE document {_AMONG} RETURNING source", empty))

@@ -1,6 +1,7 @@
 """What an erasure leaves: keyed hashes, by which the same text is known and kept out when it comes again."""
 
 import hmac
+import secrets
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -43,33 +44,42 @@ def _bare(text: str) -> str:
 
 
 class Erasures:
-    def __init__(self, tx: Transaction) -> None:
-        self._tx = tx
-        self.exist = bool(tx.value("SELECT 1 FROM erasures LIMIT 1"))
+    """With `elsewhere`, it sees only those that came from other devices, or only this device's own."""
+
+    def __init__(self, tx: Transaction, *, elsewhere: bool | None = None) -> None:
+        self._tx, self._elsewhere = tx, elsewhere
+        self.exist = bool(tx.value("SELECT 1 FROM erasures WHERE elsewhere = ifnull(?, elsewhere) LIMIT 1", elsewhere))
 
     def has(self, mark: Mark) -> bool:
-        return self.exist and bool(self._tx.value("SELECT 1 FROM erasures WHERE gid = ?", self._hash(mark)))
+        query = "SELECT 1 FROM erasures WHERE gid = ? AND elsewhere = ifnull(?, elsewhere)"
+        return self.exist and any(self._tx.value(query, hashed, self._elsewhere) for hashed in self._hashes(mark))
 
     def has_row(self, gid: bytes) -> bool:
         return self.has(row_mark(gid))
 
     def add(self, marks: Iterable[Mark]) -> None:
-        stamp = self._tx.stamp()
-        self._tx.sql.executemany("REPLACE INTO erasures VALUES (?, ?, ?)", ((self._hash(m), *stamp) for m in marks))
+        tx, stamp = self._tx, self._tx.stamp()
+        if not self._keys:
+            self._keys.append(secrets.token_bytes(32))
+            tx.rows("INSERT INTO erasure_keys (gid, device, seq) VALUES (?, ?, ?)", self._keys[0], *stamp)
+        rows = [(self._hashes(mark)[0], *stamp) for mark in marks]
+        tx.sql.executemany("INSERT OR IGNORE INTO erasures (gid, device, seq) VALUES (?, ?, ?)", rows)
+        if rows:
+            tx.set_meta("erased", stamp[1])
         self.exist = True
 
     def lift(self, mark: Mark) -> None:
-        if self.exist:
-            self._tx.rows("DELETE FROM erasures WHERE gid = ?", self._hash(mark))
+        for hashed in self._hashes(mark) if self.exist else ():
+            self._tx.rows("DELETE FROM erasures WHERE gid = ?", hashed)
 
     @cached_property
-    def _key(self) -> bytes:
-        return bytes(self._tx.meta("erasure key"))
+    def _keys(self) -> list[bytes]:
+        return [key for (key,) in self._tx.rows("SELECT gid FROM erasure_keys ORDER BY gid")]
 
-    def _hash(self, mark: Mark) -> bytes:
-        return hmac.digest(self._key, digest(*mark), "sha256")[:16]
+    def _hashes(self, mark: Mark) -> list[bytes]:
+        return [hmac.digest(key, digest(*mark), "sha256")[:16] for key in self._keys]
 
 
 def version(tx: Transaction) -> object:
     """It changes whenever something is erased."""
-    return tx.rows("SELECT count(*), max(seq) FROM erasures")[0]
+    return tx.meta("erased") or 0

@@ -44,7 +44,7 @@ def chunk_rows(tx: Transaction) -> Iterator[Row]:
 def message_rows(tx: Transaction) -> Iterator[Row]:
     for *values, chat, scope, confined, title in tx.sql.execute(
         f"SELECT {', '.join(f'm.{name}' for name in _MESSAGE)}, c.gid, c.scope, c.confined, c.title "
-        f"FROM {chats.VISIBLE_MESSAGES} ORDER BY m.id",
+        f"FROM {chats.VISIBLE_MESSAGES} ORDER BY m.turn, m.device, m.seq",
         (tx.confined_to,),
     ):
         row = dict(zip(["id", *_MESSAGE[1:]], values, strict=True))
@@ -84,7 +84,8 @@ def put_chunk(tx: Transaction, row: Row, catalog: CatalogEditor, describe: Descr
             "INSERT OR IGNORE INTO sources (scope, location, version, whole) VALUES (?, ?, x'', 0)", scope, location
         )
         tx.rows(
-            "INSERT OR IGNORE INTO origins SELECT id, ?, ?, x'' FROM sources WHERE location = ? AND scope = ?",
+            "INSERT OR IGNORE INTO origins SELECT id, ?, ?, x'' FROM sources "
+            "WHERE location = ? AND scope = ? AND NOT elsewhere",
             *(key, document, location, scope),
         )
     # Where the file is held in another version, this one is the outdated one.
@@ -115,8 +116,10 @@ def put_message(tx: Transaction, row: Row) -> None:
         *(row["chat"], *tx.stamp(), row["scope"], row["confined"], row["time"], row["title"]),
     )
     tx.rows(
-        f"INSERT INTO messages (device, seq, chat, {', '.join(_MESSAGE)}) VALUES (?, ?, ?{', ?' * len(_MESSAGE)})",
-        *(*tx.stamp(), row["chat"], row["id"], *(row[name] for name in _MESSAGE[1:])),
+        f"INSERT INTO messages (turn, device, seq, chat, {', '.join(_MESSAGE)}) "
+        f"VALUES (?, ?, ?, ?{', ?' * len(_MESSAGE)})",
+        *chats.next_place(tx, row["chat"], row["role"]),
+        *(row["chat"], row["id"], *(row[name] for name in _MESSAGE[1:])),
     )
     for read, citation in row["read"]:
         chats.link(tx, row["id"], read, citation)

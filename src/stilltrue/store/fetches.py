@@ -28,7 +28,8 @@ def contents(tx: Transaction, feed: bytes) -> dict[str, list[Content]]:
     """By key. After a reply that was not whole, a key may have several."""
     found: dict[str, list[Content]] = {}
     for key, *content in tx.rows(
-        "SELECT key, chunk, text FROM contents JOIN chunks ON gid = chunk WHERE feed = ? AND until IS NULL ORDER BY id",
+        "SELECT key, chunk, text FROM contents JOIN chunks ON gid = chunk WHERE feed = ? AND until IS NULL "
+        "ORDER BY since, chunks.id",
         feed,
     ):
         found.setdefault(key, []).append(Content(*content))
@@ -43,7 +44,7 @@ def keys(tx: Transaction, feeds: Iterable[bytes]) -> list[str]:
 def hold(tx: Transaction, feed: bytes, key: str, chunk: bytes, since: int, until: int | None = None) -> None:
     """An export that is read back does not open what a later reply has closed."""
     tx.rows(
-        "INSERT INTO contents VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
+        "INSERT INTO contents (feed, key, chunk, since, until, device, seq) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
         "ON CONFLICT DO UPDATE SET until = ?5 WHERE ?5 OR until = ?4",
         *(feed, key, chunk, since, until, *tx.stamp()),
     )
@@ -55,15 +56,30 @@ def let_go(tx: Transaction, feed: bytes, key: str, time: int) -> None:
 
 
 def confirm(tx: Transaction, scope: str, feed: bytes, time: int) -> None:
-    """It leaves each fact as deriving it again would, with `last_of`."""
     gid = digest(feed, time)
-    tx.rows("INSERT OR IGNORE INTO fetches VALUES (?, ?, ?, ?, ?, ?)", gid, *tx.stamp(), scope, feed, time)
+    inserting = "INSERT OR IGNORE INTO fetches (gid, device, seq, scope, feed, time) VALUES (?, ?, ?, ?, ?, ?)"
+    tx.rows(inserting, gid, *tx.stamp(), scope, feed, time)
+    freshen(tx, feed, time)
+
+
+def freshen(tx: Transaction, feed: bytes, time: int) -> None:
+    """It leaves each fact as deriving it again would, with `last_of`."""
     tx.rows(
         "UPDATE facts SET confirmed = max(confirmed, ?2), changed = max(changed, ?2) WHERE (end IS NULL OR end > ?2) "
         "AND id IN (SELECT fact FROM contents c JOIN observations o USING (chunk) JOIN placings ON observation = o.id "
         "WHERE feed = ?1 AND since <= ?2 AND (until IS NULL OR until > ?2) AND act = 'state')",
         *(feed, time),
     )
+
+
+def confirmed_by(tx: Transaction, numbers: Iterable[int]) -> set[int]:
+    """The observations that these fetches may have confirmed."""
+    rows = tx.rows(
+        "SELECT o.id FROM contents JOIN observations o USING (chunk) "
+        "WHERE feed IN (SELECT feed FROM fetches WHERE id IN (SELECT value FROM json_each(?)))",
+        json.dumps(list(numbers)),
+    )
+    return {number for (number,) in rows}
 
 
 def last_of(tx: Transaction, chunks: Iterable[bytes], by: int) -> int | None:
@@ -93,15 +109,17 @@ def set_standing(tx: Transaction, feed: bytes, new: Standing) -> None:
     tx.rows("REPLACE INTO tries VALUES (?, ?, ?, ?, ?)", feed, json.dumps(new.conditions), *new[1:])
 
 
-def delete_on(tx: Transaction, chunks: Iterable[int]) -> None:
-    """A feed goes with its last chunk, since its id is a plain hash of a place or a country."""
+def delete_on(tx: Transaction, chunks: Iterable[int]) -> set[bytes]:
+    """Returns the feeds that held them."""
     going = "SELECT gid FROM chunks WHERE id IN (SELECT value FROM json_each(?))"
-    for feed in dict(
-        tx.rows(f"DELETE FROM contents WHERE chunk IN ({going}) RETURNING feed, 0", json.dumps(list(chunks)))
-    ):
-        if not tx.value("SELECT 1 FROM contents WHERE feed = ? LIMIT 1", feed):
-            tx.rows("DELETE FROM fetches WHERE feed = ?", feed)
-            tx.rows("DELETE FROM tries WHERE feed = ?", feed)
+    rows = tx.rows(f"DELETE FROM contents WHERE chunk IN ({going}) RETURNING feed", json.dumps(list(chunks)))
+    return {feed for (feed,) in rows}
+
+
+def delete_emptied(tx: Transaction, feeds: Iterable[bytes], tables: Iterable[str]) -> None:
+    """A feed goes with its last chunk, since its id is a plain hash of a place or a country."""
+    for table in tables:
+        tx.rows(f"DELETE FROM {table} WHERE feed {_AMONG} AND feed NOT IN (SELECT feed FROM contents)", _list(feeds))
 
 
 def content_rows(tx: Transaction) -> list[dict[str, Any]]:

@@ -29,7 +29,7 @@ def contents(tx: Transaction) -> Contents:
         {scope: count for scope, count, *_ in scopes},
         min((row[2] for row in scopes), default=None),
         max((row[3] for row in scopes), default=None),
-        tx.value(f"SELECT count(*) FROM outbound {within}", tx.confined_to),
+        tx.value(f"SELECT ifnull(sum(count), 0) FROM outbound {within}", tx.confined_to),
     )
 
 

@@ -4,12 +4,21 @@ from stilltrue.clock import from_micros
 from stilltrue.results import Request
 from stilltrue.store.database import Database, Transaction
 
+_HOUR = 3600 * 10**6
+
 
 def record(database: Database, purpose: str, url: str) -> None:
+    """Sync asks its remote every minute, and a line for each request would bury all the others."""
     with database.write() as tx:
+        if purpose == "sync" and tx.rows(
+            "UPDATE outbound SET count = count + 1 WHERE id = (SELECT max(id) FROM outbound) "
+            "AND (purpose, url) = (?1, ?2) AND ?3 - time BETWEEN 0 AND ?4 RETURNING 1",
+            *(purpose, url, tx.now, _HOUR),
+        ):
+            return
         tx.rows("INSERT INTO outbound (scope, time, purpose, url) VALUES (?, ?, ?, ?)", tx.scope, tx.now, purpose, url)
 
 
 def requests(tx: Transaction) -> list[Request]:
-    rows = tx.rows("SELECT time, purpose, url FROM outbound WHERE ?1 IS NULL OR scope = ?1 ORDER BY id", tx.confined_to)
-    return [Request(from_micros(time, tx.clock.zone), purpose, url) for time, purpose, url in rows]
+    query = "SELECT time, purpose, url, count FROM outbound WHERE ?1 IS NULL OR scope = ?1 ORDER BY id"
+    return [Request(from_micros(time, tx.clock.zone), *rest) for time, *rest in tx.rows(query, tx.confined_to)]

@@ -162,6 +162,18 @@ def with_gids(body: Body, changed: Callable[[Gid], Gid]) -> Body:
     return replace(body, stays=stays)
 
 
+def gids_in(text: str) -> list[bytes]:
+    """Those that a stored trip names."""
+    found: list[Gid] = []
+
+    def note(gid: Gid) -> Gid:
+        found.append(gid)
+        return gid
+
+    with_gids(_adapter(Journey).validate_json(text), note)
+    return list(map(bytes.fromhex, found))
+
+
 def looked_up(tx: Transaction, name: str) -> Any:
     found = tx.value("SELECT reply FROM lookups WHERE scope = ? AND name = ?", tx.scope, name)
     return found and json.loads(found)
@@ -193,16 +205,17 @@ def within(
 
 
 def erase(
-    tx: Transaction, destinations: Collection[int], trips: Collection[int], said: Collection[bytes]
+    tx: Transaction, destinations: Collection[int], trips: Collection[int], said: Collection[bytes], cut: set[bytes]
 ) -> tuple[list[bytes], dict[str, int]]:
-    """Call once the contents have gone. Returns the global ids of the trips that went, and counts.
+    """Call once contents have gone from the feeds `cut`. Returns the global ids of the trips that went, and counts.
 
     A destination goes with its last place, a leg with its destination, and a stop with the fact of where it is.
     """
     gone, counts = {gid.hex() for gid in said}, {"destinations": 0, "trips": 0, "stops": 0}
     rows: list[bytes] = []
     for row, area in areas(tx).items():
-        if row.number in destinations or not fetches.keys(tx, map(bytes.fromhex, area.feeds)):
+        feeds = set(map(bytes.fromhex, area.feeds))
+        if row.number in destinations or (feeds & cut and not fetches.keys(tx, feeds)):
             tx.rows("DELETE FROM destinations WHERE id = ?", row.number)
             tx.rows("DELETE FROM lookups WHERE name IN (SELECT value FROM json_each(?))", json.dumps(area.asked))
             gone.add(row.gid.hex())

@@ -60,7 +60,7 @@ def set_space(tx: Transaction, new: Space) -> None:
     tx.set_meta("space", json.dumps(asdict(new)))
 
 
-def sign_bits(vectors: Floats) -> NDArray[np.uint64]:
+def sign_bits(vectors: Floats | NDArray[np.int8]) -> NDArray[np.uint64]:
     padded = np.zeros((len(vectors), -(-vectors.shape[1] // 64) * 64), bool)
     padded[:, : vectors.shape[1]] = vectors > 0
     return np.packbits(padded, axis=1).view("<u8")
@@ -105,12 +105,30 @@ def put(tx: Transaction, into: Space, tickets: list[int], vectors: Floats) -> in
     return stored
 
 
+def put_scaled(tx: Transaction, into: Space, vectors: dict[int, bytes]) -> None:
+    """Those that another device made, by chunk."""
+    blocks = BlockEditor(tx, into.kind, into.row)
+    matrix = np.frombuffer(b"".join(vectors.values()), np.int8).reshape(len(vectors), into.dimensions)
+    for chunk, bits in zip(vectors, sign_bits(matrix).tolist(), strict=True):
+        blocks[chunk] = tuple(bits)
+    blocks.save()
+    tx.sql.executemany("REPLACE INTO vectors VALUES (?, ?)", vectors.items())
+    tx.rows("DELETE FROM unembedded WHERE chunk IN (SELECT value FROM json_each(?))", json.dumps(list(vectors)))
+
+
+def current(tx: Transaction, chunks: list[int]) -> dict[int, bytes | None]:
+    """By chunk. `None` where one is still to come."""
+    among = "WHERE chunk IN (SELECT value FROM json_each(?))"
+    made, coming = f"SELECT chunk, vector FROM vectors {among}", f"SELECT chunk, NULL FROM unembedded {among}"
+    return dict(tx.rows(made, json.dumps(chunks)) + tx.rows(coming, json.dumps(chunks)))
+
+
 def remove(tx: Transaction, chunks: list[int]) -> None:
     listed = json.dumps(chunks)
     tx.rows("DELETE FROM unembedded WHERE chunk IN (SELECT value FROM json_each(?))", listed)
     gone = tx.rows("DELETE FROM vectors WHERE chunk IN (SELECT value FROM json_each(?)) RETURNING chunk", listed)
-    if gone and (current := space(tx)):
-        blocks = BlockEditor(tx, current.kind, current.row)
+    if gone and (of := space(tx)):
+        blocks = BlockEditor(tx, of.kind, of.row)
         for (chunk,) in gone:
             blocks.clear(chunk)
         blocks.save()

@@ -12,6 +12,7 @@ from stilltrue.results import Status, Usage, Watch, counted
 from stilltrue.screen_results import Recording
 from stilltrue.store import chats, facts, health, keys, scrubbing, usage, vectors, watches
 from stilltrue.store.watches import Stored
+from stilltrue.sync import syncing
 from stilltrue.travel.topics import has_destinations
 from stilltrue.trip_results import Notice
 
@@ -34,6 +35,8 @@ def status(desk: Desk, embedding: Embedding, recording: Recording) -> Status:
         stored = watches.listing(tx)
         watched = [watches.shown(tx, watch) for watch in stored]
         notes += _of_watches(stored, watched, tx.now)
+        if sync := syncing.status(tx, settings):
+            notes += [f"Sync: {fault}" for fault in sync.faults]
         if scrubbing.is_due(tx):
             notes.append("An erasure was cut short, and may have left traces. Run `stilltrue reindex --missing`.")
         try:
@@ -67,6 +70,7 @@ def status(desk: Desk, embedding: Embedding, recording: Recording) -> Status:
         outbound_requests=contents.outbound_requests,
         watches=watched,
         recording=recording,
+        sync=sync,
         notices=notices,
         notes=notes,
     )

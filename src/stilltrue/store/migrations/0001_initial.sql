@@ -4,7 +4,7 @@
 -- id (`gid`), which stored links use. `device` and `seq` say who wrote it last, on a Lamport clock.
 
 CREATE TABLE meta (name TEXT PRIMARY KEY, value ANY NOT NULL) STRICT, WITHOUT ROWID;
-INSERT INTO meta VALUES ('device', randomblob(8)), ('seq', 0), ('erasure key', randomblob(32));
+INSERT INTO meta VALUES ('device', randomblob(8)), ('seq', 0);
 
 -- Truth
 
@@ -44,7 +44,7 @@ CREATE TABLE chunks (
     page INTEGER,
     text TEXT NOT NULL
 ) STRICT;
-CREATE INDEX chunks_by_document ON chunks (document);
+CREATE INDEX chunks_by_document ON chunks (document, position);
 CREATE INDEX chunks_by_time ON chunks (scope, time);
 CREATE INDEX chunks_in_order ON chunks (thread, turn, document, position) WHERE NOT outdated;
 
@@ -53,9 +53,10 @@ CREATE TABLE sources (
     id INTEGER PRIMARY KEY,
     scope TEXT NOT NULL,
     location TEXT NOT NULL,
-    version BLOB NOT NULL,                  -- a digest of the bytes that were last read, and of how
+    version BLOB NOT NULL,                  -- a digest of the bytes that were last read, then one of how
     whole INTEGER NOT NULL,                 -- whether all of that version was stored
-    UNIQUE (location, scope)
+    elsewhere INTEGER NOT NULL DEFAULT 0,   -- another device read it. It names an origin, and holds nothing
+    UNIQUE (location, scope, elsewhere)
 ) STRICT;
 
 CREATE TABLE origins (
@@ -115,8 +116,22 @@ CREATE TABLE uses (
 ) STRICT;
 CREATE INDEX uses_by_observation ON uses (observation, time);
 
--- All that is left of what was erased: a hash under the erasure key.
-CREATE TABLE erasures (gid BLOB PRIMARY KEY, device BLOB NOT NULL, seq INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+-- All that is left of what was erased: a hash under an erasure key.
+CREATE TABLE erasures (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    gid BLOB NOT NULL UNIQUE,
+    device BLOB NOT NULL,
+    seq INTEGER NOT NULL,
+    elsewhere INTEGER NOT NULL DEFAULT 0    -- it came from another device
+) STRICT;
+
+-- There are several if devices erased something before they first met.
+CREATE TABLE erasure_keys (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    gid BLOB NOT NULL UNIQUE,               -- the key itself
+    device BLOB NOT NULL,
+    seq INTEGER NOT NULL
+) STRICT;
 
 CREATE TABLE chats (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -135,6 +150,7 @@ CREATE TABLE messages (
     device BLOB NOT NULL,
     seq INTEGER NOT NULL,
     chat BLOB NOT NULL REFERENCES chats (gid),
+    turn INTEGER NOT NULL,                  -- the `seq` of its question. A chat is in order of (turn, device, seq)
     role TEXT NOT NULL,                     -- user, assistant, or summary: of the messages that it read
     time INTEGER NOT NULL,
     intent TEXT,                            -- of the turn, on its answer
@@ -143,7 +159,7 @@ CREATE TABLE messages (
     text TEXT NOT NULL,                     -- a citation is [[N]]: the link with that `citation`
     outside TEXT                            -- a JSON list of the web and query results that it cites
 ) STRICT;
-CREATE INDEX messages_by_chat ON messages (chat);
+CREATE INDEX messages_by_chat ON messages (chat, turn, device, seq);
 
 -- What each thing written from memory read, by global id.
 CREATE TABLE links (
@@ -165,6 +181,7 @@ CREATE TABLE found (
 
 -- A feed is one query to one service. From `since`, its replies had this chunk as the place or section `key`.
 CREATE TABLE contents (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     feed BLOB NOT NULL,
     key TEXT NOT NULL,
     chunk BLOB NOT NULL REFERENCES chunks (gid) ON DELETE CASCADE,
@@ -172,19 +189,20 @@ CREATE TABLE contents (
     until INTEGER,
     device BLOB NOT NULL,
     seq INTEGER NOT NULL,
-    PRIMARY KEY (feed, key, chunk)
-) STRICT, WITHOUT ROWID;
+    UNIQUE (feed, key, chunk)
+) STRICT;
 CREATE INDEX contents_by_chunk ON contents (chunk);
 
 -- A whole reply, or a 304. It confirms what its feed held then.
 CREATE TABLE fetches (
-    gid BLOB PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    gid BLOB NOT NULL UNIQUE,
     device BLOB NOT NULL,
     seq INTEGER NOT NULL,
     scope TEXT NOT NULL,
     feed BLOB NOT NULL,
     time INTEGER NOT NULL
-) STRICT, WITHOUT ROWID;
+) STRICT;
 CREATE INDEX fetches_by_feed ON fetches (feed, time);
 
 CREATE TABLE destinations (
@@ -320,7 +338,8 @@ CREATE TABLE outbound (
     scope TEXT NOT NULL,
     time INTEGER NOT NULL,
     purpose TEXT NOT NULL,
-    url TEXT NOT NULL
+    url TEXT NOT NULL,
+    count INTEGER NOT NULL DEFAULT 1        -- an hour's requests to sync share a row
 ) STRICT;
 
 -- What assistants read.
@@ -406,6 +425,96 @@ CREATE TABLE boxes (
     UNIQUE (chunk, frame)
 ) STRICT;
 CREATE INDEX boxes_by_frame ON boxes (frame);
+
+-- Sync. docs/sync.md explains it.
+
+-- The truth rows that were written or deleted since they were last given a version, in order.
+CREATE TABLE changed (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, number INTEGER NOT NULL, UNIQUE (kind, number)) STRICT;
+CREATE VIEW noting AS SELECT kind, number FROM changed;
+CREATE TRIGGER noted INSTEAD OF INSERT ON noting WHEN EXISTS (SELECT 1 FROM meta WHERE name = 'sync naming') BEGIN
+    INSERT INTO changed (kind, number) VALUES (new.kind, new.number) ON CONFLICT DO NOTHING;
+END;
+CREATE TRIGGER erasure_keys_insert AFTER INSERT ON erasure_keys BEGIN INSERT INTO noting VALUES ('erasure_keys', new.id); END;
+CREATE TRIGGER erasures_insert AFTER INSERT ON erasures BEGIN INSERT INTO noting VALUES ('erasures', new.id); END;
+CREATE TRIGGER erasures_delete AFTER DELETE ON erasures BEGIN INSERT INTO noting VALUES ('erasures', old.id); END;
+CREATE TRIGGER aliases_insert AFTER INSERT ON aliases BEGIN INSERT INTO noting VALUES ('aliases', new.id); END;
+CREATE TRIGGER aliases_delete AFTER DELETE ON aliases BEGIN INSERT INTO noting VALUES ('aliases', old.id); END;
+CREATE TRIGGER documents_insert AFTER INSERT ON documents BEGIN INSERT INTO noting VALUES ('documents', new.id); END;
+CREATE TRIGGER documents_update AFTER UPDATE ON documents BEGIN INSERT INTO noting VALUES ('documents', new.id); END;
+CREATE TRIGGER documents_delete AFTER DELETE ON documents BEGIN INSERT INTO noting VALUES ('documents', old.id); END;
+CREATE TRIGGER chunks_insert AFTER INSERT ON chunks BEGIN INSERT INTO noting VALUES ('chunks', new.id); END;
+CREATE TRIGGER chunks_update AFTER UPDATE ON chunks BEGIN INSERT INTO noting VALUES ('chunks', new.id); END;
+CREATE TRIGGER chunks_delete AFTER DELETE ON chunks BEGIN INSERT INTO noting VALUES ('chunks', old.id); END;
+CREATE TRIGGER observations_insert AFTER INSERT ON observations BEGIN INSERT INTO noting VALUES ('observations', new.id); END;
+CREATE TRIGGER observations_update AFTER UPDATE ON observations BEGIN INSERT INTO noting VALUES ('observations', new.id); END;
+CREATE TRIGGER observations_delete AFTER DELETE ON observations BEGIN INSERT INTO noting VALUES ('observations', old.id); END;
+CREATE TRIGGER uses_insert AFTER INSERT ON uses BEGIN INSERT INTO noting VALUES ('uses', new.id); END;
+CREATE TRIGGER uses_delete AFTER DELETE ON uses BEGIN INSERT INTO noting VALUES ('uses', old.id); END;
+CREATE TRIGGER contents_insert AFTER INSERT ON contents BEGIN INSERT INTO noting VALUES ('contents', new.id); END;
+CREATE TRIGGER contents_update AFTER UPDATE ON contents BEGIN INSERT INTO noting VALUES ('contents', new.id); END;
+CREATE TRIGGER contents_delete AFTER DELETE ON contents BEGIN INSERT INTO noting VALUES ('contents', old.id); END;
+CREATE TRIGGER fetches_insert AFTER INSERT ON fetches BEGIN INSERT INTO noting VALUES ('fetches', new.id); END;
+CREATE TRIGGER fetches_delete AFTER DELETE ON fetches BEGIN INSERT INTO noting VALUES ('fetches', old.id); END;
+CREATE TRIGGER chats_insert AFTER INSERT ON chats BEGIN INSERT INTO noting VALUES ('chats', new.id); END;
+CREATE TRIGGER chats_update AFTER UPDATE ON chats BEGIN INSERT INTO noting VALUES ('chats', new.id); END;
+CREATE TRIGGER chats_delete AFTER DELETE ON chats BEGIN INSERT INTO noting VALUES ('chats', old.id); END;
+CREATE TRIGGER messages_insert AFTER INSERT ON messages BEGIN INSERT INTO noting VALUES ('messages', new.id); END;
+CREATE TRIGGER messages_delete AFTER DELETE ON messages BEGIN INSERT INTO noting VALUES ('messages', old.id); END;
+CREATE TRIGGER destinations_insert AFTER INSERT ON destinations BEGIN INSERT INTO noting VALUES ('destinations', new.id); END;
+CREATE TRIGGER destinations_update AFTER UPDATE ON destinations BEGIN INSERT INTO noting VALUES ('destinations', new.id); END;
+CREATE TRIGGER destinations_delete AFTER DELETE ON destinations BEGIN INSERT INTO noting VALUES ('destinations', old.id); END;
+CREATE TRIGGER trips_insert AFTER INSERT ON trips BEGIN INSERT INTO noting VALUES ('trips', new.id); END;
+CREATE TRIGGER trips_update AFTER UPDATE ON trips BEGIN INSERT INTO noting VALUES ('trips', new.id); END;
+CREATE TRIGGER trips_delete AFTER DELETE ON trips BEGIN INSERT INTO noting VALUES ('trips', old.id); END;
+CREATE TRIGGER origins_insert AFTER INSERT ON origins BEGIN INSERT INTO noting VALUES ('documents', new.document); END;
+CREATE TRIGGER origins_delete AFTER DELETE ON origins BEGIN INSERT INTO noting VALUES ('documents', old.document); END;
+CREATE TRIGGER origins_update AFTER UPDATE ON origins WHEN old.document != new.document BEGIN
+    INSERT INTO noting VALUES ('documents', old.document), ('documents', new.document);
+END;
+CREATE TRIGGER links_insert AFTER INSERT ON links BEGIN
+    INSERT INTO noting SELECT 'messages', id FROM messages WHERE gid = new.reader;
+END;
+-- Other devices know a chunk's document by its global id, which an edit changes.
+CREATE TRIGGER documents_edit AFTER UPDATE OF gid ON documents WHEN old.gid != new.gid BEGIN
+    INSERT INTO noting VALUES ('documents', new.id);
+    INSERT INTO noting SELECT 'chunks', id FROM chunks WHERE document = new.id;
+END;
+
+-- The latest version of each truth row, and of each that has gone.
+CREATE TABLE records (
+    id INTEGER PRIMARY KEY,
+    name BLOB NOT NULL UNIQUE,              -- a keyed hash of its global id
+    kind TEXT NOT NULL,                     -- its table
+    number INTEGER,                         -- of its row, while that is here
+    version BLOB NOT NULL,                  -- as in store/versions.py
+    fate INTEGER NOT NULL,                  -- the version's last byte: 0 lives, 1 dropped, 2 erased
+    turn INTEGER,                           -- its place among those to be sent. An erasure's is below 0
+    owes INTEGER,                           -- 1: it was sent without a vector. 2: it was withheld, as screen text
+    shared INTEGER NOT NULL                 -- the remote has had some version of it
+) STRICT;
+CREATE INDEX records_by_row ON records (kind, number);
+CREATE INDEX records_to_send ON records (turn) WHERE turn NOTNULL;
+CREATE INDEX records_owing ON records (owes) WHERE owes NOTNULL;
+CREATE INDEX records_dying ON records (fate) WHERE fate AND number NOTNULL;
+
+-- Each device's stream, as far as it has been read.
+CREATE TABLE streams (device BLOB PRIMARY KEY, name TEXT NOT NULL, batches INTEGER NOT NULL, time INTEGER NOT NULL) STRICT;
+
+CREATE TABLE batches (
+    id INTEGER PRIMARY KEY,
+    device BLOB NOT NULL,
+    file TEXT NOT NULL,                     -- its number, and whatever Dropbox or the like added to a second copy
+    size INTEGER NOT NULL,                  -- in records
+    dead INTEGER NOT NULL,                  -- how many of those have a later version
+    UNIQUE (device, file)
+) STRICT;
+CREATE INDEX batches_dead ON batches (dead) WHERE dead;
+
+-- The batches that hold a record's latest version.
+CREATE TABLE copies (record INTEGER NOT NULL, batch INTEGER NOT NULL, PRIMARY KEY (record, batch)) STRICT, WITHOUT ROWID;
+
+-- A batch is read again once the record of this name, which some of its own rest on, has come.
+CREATE TABLE waits (batch INTEGER NOT NULL, name BLOB NOT NULL, PRIMARY KEY (batch, name)) STRICT, WITHOUT ROWID;
 
 -- Derived. `reindex` rebuilds all of it.
 

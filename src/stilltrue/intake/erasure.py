@@ -1,0 +1,216 @@
+"""Erases what was selected, with all that was derived from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial
+from urllib.parse import unquote
+
+from stilltrue.errors import UsageError
+from stilltrue.fact_results import Erasure, Fact
+from stilltrue.facts import corrections, door
+from stilltrue.facts.desk import Desk
+from stilltrue.facts.ledger import Ledger
+from stilltrue.intake.screening import is_marked, marks_of
+from stilltrue.intake.unseeing import ScreenErasure, keep_off_screen
+from stilltrue.observations import Observation
+from stilltrue.recall.terms import fold, terms
+from stilltrue.results import counted
+from stilltrue.store import (
+    chats,
+    chunks,
+    erasing,
+    facts,
+    fetches,
+    keywords,
+    observations,
+    reads,
+    recording,
+    scrubbing,
+    staging,
+    stretches,
+    tasks,
+    tiles,
+    trips,
+    watches,
+)
+from stilltrue.store.database import Transaction
+from stilltrue.store.erasures import Erasures, row_mark, thread_mark
+
+MOST_LISTED = 200
+
+
+@dataclass
+class Selection:
+    matching: str | None = None
+    is_echo: bool = False
+    """It follows another device's erasure. This one may not yet have all that a chat, a document or a feed holds,
+    so none of them goes for being empty."""
+    chats: set[int] = field(default_factory=set)
+    documents: set[int] = field(default_factory=set)
+    chunks: set[int] = field(default_factory=set)
+    observations: set[int] = field(default_factory=set)
+    messages: set[int] = field(default_factory=set)
+    requests: set[int] = field(default_factory=set)
+    queries: set[int] = field(default_factory=set)
+    aliases: set[int] = field(default_factory=set)
+    titles: set[int] = field(default_factory=set)
+    watches: set[int] = field(default_factory=set)
+    destinations: set[int] = field(default_factory=set)
+    trips: set[int] = field(default_factory=set)
+    screen: ScreenErasure = field(default_factory=ScreenErasure)
+    values: set[str] = field(default_factory=set)
+    """Those of the facts that were named."""
+    rules: int = 0
+    reworded: int = 0
+    """How many chunks were made for facts whose sentence goes."""
+
+
+def matcher(text: str | None) -> Callable[[str], bool]:
+    """Whatever the case, accents and spacing. Inside a longer word too, since a secret can be anywhere."""
+    if text is None:
+        return lambda _: True
+    wanted = " ".join(fold(str(text)).split())
+    if not wanted:
+        raise UsageError("That text would match everything. Give some letters or figures.")
+    longest = max(wanted.split(), key=len)
+
+    def has(stored: str) -> bool:
+        folded = fold(stored)
+        return longest in folded and wanted in " ".join(folded.split())
+
+    return lambda stored: has(stored) or ("%" in stored and has(unquote(stored)))
+
+
+def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False, retract: bool = False) -> Erasure:
+    """Call `staging.stage` before anything is changed, since all that changes then travels as an erasure."""
+    tx, is_echo = ledger.tx, going.is_echo
+    said = _with_dependants(tx, going.observations | erasing.observations_on(tx, going.chunks))
+    readers = partial(erasing.messages_that_read, tx, is_echo=is_echo)
+    while more := tasks.stated_by(tx, tasks.of_messages(tx, readers(going.chunks, said, ()))) - going.chunks:
+        going.chunks |= more
+        said = _with_dependants(tx, said.keys() | erasing.observations_on(tx, more))
+    going.messages |= readers(going.chunks, said, going.messages)
+    undone = tasks.of_messages(tx, going.messages)
+    going.requests |= tasks.requests_of(tx, undone)
+    emptied = erasing.emptied_locations(tx, going.chunks)
+    going.requests |= erasing.requests_within(tx, emptied.__contains__, None, None)
+    listed = list(chunks.fetch(tx, sorted(going.chunks)[:MOST_LISTED]).values())
+    touched: door.Touched = {}
+    lost = set()
+    for number in said:
+        if placing := observations.placing(tx, number):
+            door.touch(tx, touched, placing[0], placing[1], whole=True)
+            lost.add(placing[2] or 0)
+    going.queries |= _queries_about(tx, going.chunks, said, lost)
+    lost = {n for n in lost if n and all(o.number in said for o in observations.of_fact(tx, n) if o.act == "state")}
+    lost_facts = ledger.numbered(sorted(lost)[:MOST_LISTED])
+
+    gids = erasing.delete_observations(tx, said) + erasing.delete_aliases(tx, going.aliases)
+    change = door.derive(tx, touched)
+    facts.mark_chunks(tx, {observation.chunk for observation in said.values()})
+    if going.aliases:
+        door.place_again(tx)
+    revived = ledger.as_of(ledger.at).numbered(change.restored)
+    counts = {"chunks": going.chunks, "facts": lost, "observations": said, "messages": going.messages}
+    counts |= {"requests": going.requests, "aliases": going.aliases, "titles": going.titles, "watches": going.watches}
+    going.screen.take_chunks(tx, going.chunks)
+    counts |= {"queries": going.queries, "pictures": going.screen.pictures}
+    sizes = {name: len(numbers) for name, numbers in counts.items()} | {"spans": going.screen.cut_time(tx)}
+    feeds = fetches.delete_on(tx, going.chunks)
+    fetches.delete_emptied(tx, feeds, ["tries"] if is_echo else ["tries", "fetches"])
+    journeys, of_trips = trips.erase(tx, going.destinations, going.trips, gids, set() if is_echo else feeds)
+    sizes |= of_trips | {"tasks": len(undone), "rules": going.rules}
+    notes = _still_mentioned(tx, going)
+    if not dry_run:
+        if retract:
+            revived = _retracted(desk, ledger, change)
+        for chat in going.titles:
+            chats.rename(tx, chat, None)
+        erasures = Erasures(tx)
+        # A chunk may also go in an echo for one erased sentence, and its others are then not to be kept out.
+        marked = [one for one in erasing.doomed(tx, going.chunks) if not is_echo or is_marked(erasures, one)]
+        erasures.add(mark for chunk in marked for mark in marks_of(chunk))
+        erasures.add(thread_mark(*series) for series in erasing.whole_series(tx, () if is_echo else going.chunks))
+        going.chats |= set() if is_echo else erasing.chats_of(tx, going.messages)
+        going.documents |= erasing.documents_of(tx, going.chunks, only_own=is_echo)
+        erasures.add(map(row_mark, gids + journeys + erasing.delete_messages(tx, going.messages, going.chats)))
+        if not going.screen.period:
+            keep_off_screen(tx, erasures, going.chunks, matcher(going.matching) if going.matching else None)
+        if (
+            going.screen.period
+            or going.matching
+            or (going.chunks and not going.chunks.isdisjoint(stretches.chunks(tx)))
+        ):
+            recording.count_erasure(
+                tx, is_of_the_present=bool(going.screen.period and going.screen.period[1] >= tx.now)
+            )
+        if journeys or of_trips["destinations"]:
+            tiles.erase(tx)
+        watches.remove(tx, going.watches)
+        erasing.delete_requests(tx, going.requests)
+        reads.erase_queries(tx, going.queries)
+        erasing.delete_chunks(tx, going.chunks, going.documents)
+        erasing.delete_loose_ends(tx)
+        going.screen.erase(tx)
+        if any(sizes.values()) or going.matching or going.screen.frames or is_echo:
+            scrubbing.make_due(tx)
+        staging.stage(tx, erased=True)
+    return Erasure(not dry_run, listed, lost_facts, sizes, revived, notes)
+
+
+def _queries_about(tx: Transaction, going: set[int], said: dict[int, Observation], of_facts: set[int]) -> set[int]:
+    """Assistants' queries that found what goes, since they may paraphrase it, and those that repeat some of it."""
+    asked = reads.queries(tx)
+    names = [*(f"chunk_{number}" for number in going), *(f"fact_{number}" for number in {*said, *of_facts})]
+    found = reads.queries_that_found(tx, names)
+    values = {tuple(terms(one.value or one.sentence)) for one in said.values()} if asked else set()
+    lengths = {len(value) for value in values if value}
+
+    @cache
+    def repeats(query: str) -> bool:
+        words = tuple(terms(query))
+        if any(words[start : start + length] in values for length in lengths for start in range(len(words))):
+            return True
+        return bool(words and going) and not going.isdisjoint(keywords.with_phrase(tx, words).tolist())
+
+    return found | {number for number, query in asked.items() if number not in found and repeats(query)}
+
+
+def _with_dependants(tx: Transaction, numbers: set[int]) -> dict[int, Observation]:
+    """Undoings and replacements repeat what they are about, so they go with it."""
+    going = observations.by_numbers(tx, numbers)
+    waiting, seen = list(going.values()), set()
+    while waiting:
+        said = waiting.pop()
+        more = observations.aimed_at(tx, said.gid)
+        if said.act == "state" and (placing := observations.placing(tx, said.number)) and placing[:2] not in seen:
+            seen.add(placing[:2])
+            same = [other for other, _ in observations.in_slot(tx, *placing[:2])]
+            if all(other.number in going for other in same if other.act == "state"):
+                more += [other for other in same if other.target or other.act == "confirm" or not other.subject]
+        new = {other.number: other for other in more if other.number not in going}
+        going |= new
+        waiting += new.values()
+    return going
+
+
+def _retracted(desk: Desk, ledger: Ledger, change: door.Change) -> list[Fact]:
+    """Each ends when it had ended before."""
+    ends = {fact.number: fact.end for fact in change.before}
+    for number in change.restored:
+        held = ledger.held(number)
+        corrections.respond(
+            ledger.as_of(max(ends.get(number) or ledger.at, held.confirmed)), desk.voice, held, "retract"
+        )
+    return ledger.as_of(ledger.at).numbered(change.restored)
+
+
+def _still_mentioned(tx: Transaction, going: Selection) -> list[str]:
+    notes = []
+    for value in sorted(going.values)[:5]:
+        found = set(keywords.with_phrase(tx, tuple(terms(value))).tolist()) - going.chunks if terms(value) else set()
+        messages = erasing.messages_within(tx, matcher(value), None, None) - going.messages if terms(value) else ()
+        counts = {"other chunk": len(chunks.fetch(tx, list(found))), "chat message": len(messages)}
+        if where := " and ".join(counted(count, noun) for noun, count in counts.items() if count):
+            notes.append(f"“{value[:60]}” is also in {where}. Match it as a text to erase those too.")
+    return notes

@@ -1,0 +1,53 @@
+"""Sync."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, Response
+
+from stilltrue.errors import UsageError
+from stilltrue.server.context import Current, Opened
+from stilltrue.server.replies import reply
+from stilltrue.server.routes import Body
+from stilltrue.sync_results import Synced, SyncStatus
+
+router = APIRouter(tags=["Sync"])
+
+
+class Sync(Body):
+    remote: str | None = None
+    passphrase: str | None = None
+    token: str | None = None
+    repair: bool = False
+
+
+class Passphrase(Body):
+    passphrase: str
+
+
+@router.get("/sync", response_model=SyncStatus | None)
+def sync_status(memory: Opened) -> Response:
+    """`null` unless sync is set up."""
+    return reply(memory.syncing.status())
+
+
+@router.post("/sync", response_model=Synced)
+def sync(context: Current, given: Sync) -> Response:
+    """Sync now. The remote, its passphrase and a relay's token are given once."""
+    if context.is_example:
+        raise UsageError("The example is made up, and does not sync. Leave it first.")
+    if given.remote is not None and not ("://" in given.remote or Path(given.remote).anchor or given.remote[:1] == "~"):
+        raise UsageError("Give a folder by its whole path, such as ~/Dropbox/stilltrue.")
+    return reply(context.memory.sync(given.remote, given.passphrase, token=given.token, repair=given.repair))
+
+
+@router.put("/sync/passphrase", response_model=SyncStatus)
+def change_sync_passphrase(memory: Opened, given: Passphrase) -> Response:
+    memory.syncing.change_passphrase(given.passphrase)
+    return reply(memory.syncing.status())
+
+
+@router.delete("/sync", response_model=None)
+def stop_sync(memory: Opened) -> Response:
+    """Nothing is deleted, here or on the remote."""
+    memory.syncing.stop()
+    return reply(None)

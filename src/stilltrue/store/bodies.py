@@ -1,0 +1,113 @@
+"""Truth rows as they travel between devices: by global ids, with none of this device's numbers."""
+
+import json
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+
+from stilltrue.documents import SCREEN, digest
+from stilltrue.store.chats import EVERYTHING
+from stilltrue.store.database import Transaction
+
+Body = dict[str, Any]
+
+# Part of the format of a batch: a kind is known by its place, and so is a field. Each rests only on those before it.
+FIELDS = {
+    kind: ("device", "seq", *fields.split())
+    for kind, fields in {
+        "erasure_keys": "gid",
+        "erasures": "gid",
+        "aliases": "gid scope part name means",
+        "documents": "gid scope kind thread dated revision added outdated locations",
+        "chunks": "gid document position turn outdated time author app title url ref heading page text",
+        "observations": "gid scope chunk act subject attribute value sentence kind many source trust confidence "
+        "time added target beside",
+        "uses": "gid observation time",
+        "contents": "feed key chunk since until",
+        "fetches": "gid scope feed time",
+        "chats": "gid scope confined time title",
+        "messages": "gid chat turn role time intent cited warm text outside links found",
+        "destinations": "gid scope time body",
+        "trips": "gid scope time body",
+    }.items()
+}
+KINDS = list(FIELDS)
+
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_JOINED = {
+    "document": "(SELECT gid FROM documents WHERE id = t.document)",
+    "locations": "(SELECT json_group_array(DISTINCT location) FROM origins JOIN sources s ON s.id = source "
+    "WHERE document = t.id)",
+    "links": "NULL",
+    "found": "NULL",
+}
+
+
+def read(tx: Transaction, kind: str, numbers: Collection[int]) -> dict[int, Body]:
+    """Those that are still here."""
+    fields = FIELDS[kind]
+    columns = ", ".join(_JOINED.get(name, name) for name in fields)
+    rows = tx.rows(f"SELECT id, {columns} FROM {kind} t WHERE id {_AMONG}", json.dumps(list(numbers)))
+    bodies = {number: dict(zip(fields, values, strict=True)) for number, *values in rows}
+    for body in bodies.values():
+        if kind == "documents":
+            body["locations"] = sorted(json.loads(body["locations"]))
+        elif kind == "messages":
+            body["links"] = tx.rows("SELECT read, citation FROM links WHERE reader = ? ORDER BY read", body["gid"])
+            body["found"] = tx.rows("SELECT gid, shown FROM found WHERE message = ? ORDER BY place", body["gid"])
+    return bodies
+
+
+def write(tx: Transaction, kind: str, number: int | None, columns: Body) -> int:
+    """With no number, a new row."""
+    inserting, updating = _statements(kind, tuple(columns))
+    if number is not None:
+        tx.sql.execute(updating, (*columns.values(), number))
+        return number
+    tx.sql.execute(inserting, tuple(columns.values()))
+    return tx.sql.last_insert_rowid()
+
+
+@cache
+def _statements(kind: str, names: tuple[str, ...]) -> tuple[str, str]:
+    listed, places = ", ".join(names), ", ".join("?" * len(names))
+    return f"INSERT INTO {kind} ({listed}) VALUES ({places})", f"UPDATE {kind} SET ({listed}) = ({places}) WHERE id = ?"
+
+
+def delete(tx: Transaction, kind: str, numbers: Collection[int]) -> None:
+    tx.rows(f"DELETE FROM {kind} WHERE id {_AMONG}", json.dumps(list(numbers)))
+
+
+def identity(body: Body) -> bytes:
+    return bytes(body["gid"]) if "gid" in body else digest(body["feed"], body["key"], body["chunk"])
+
+
+def pointing_at(tx: Transaction, kind: str, column: str, parent: str, numbers: Collection[int]) -> set[int]:
+    """The rows of `kind` whose `column` names one of these rows of `parent`."""
+    named = "id" if column == "document" else "gid"
+    query = f"SELECT id FROM {kind} WHERE {column} IN (SELECT {named} FROM {parent} WHERE id {_AMONG})"
+    return {number for (number,) in tx.rows(query, json.dumps(list(numbers)))}
+
+
+def of_screen(tx: Transaction, kind: str, numbers: Collection[int]) -> set[int]:
+    """Those that are screen text, or that read some, at whatever remove."""
+    is_screen = f"(SELECT kind = '{SCREEN}' FROM documents WHERE id = document)"
+    if kind == "documents":
+        query = f"SELECT id FROM documents WHERE id {_AMONG} AND kind = '{SCREEN}'"
+    elif kind == "chunks":
+        query = f"SELECT id FROM chunks WHERE id {_AMONG} AND {is_screen}"
+    elif kind == "messages":
+        query = f"""
+            WITH RECURSIVE reached (reader, read) AS (
+                SELECT NULL, gid FROM messages WHERE id {_AMONG}
+                UNION SELECT l.reader, l.read FROM reached r JOIN links l ON l.reader = r.read
+            ), stained (gid) AS (
+                SELECT read FROM reached WHERE (SELECT {is_screen} FROM chunks WHERE gid = read)
+                    OR (read = x'{EVERYTHING.hex()}' AND EXISTS (SELECT 1 FROM documents WHERE kind = '{SCREEN}'))
+                UNION SELECT reader FROM stained JOIN reached ON read = gid
+            )
+            SELECT id FROM stained JOIN messages USING (gid)
+        """
+    else:
+        return set()
+    return {number for (number,) in tx.rows(query, json.dumps(list(numbers)))}.intersection(numbers)

@@ -1,0 +1,127 @@
+"""A batch of records, and its sealed form. Its place and its format are authenticated with it."""
+
+import hmac
+import secrets
+import zlib
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import msgpack
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from stilltrue.errors import StilltrueError
+from stilltrue.store import versions
+from stilltrue.store.bodies import FIELDS, KINDS, Body
+from stilltrue.store.streams import Place
+
+FORMAT = 1
+MOST_BYTES = 64 * 2**20
+_MAGIC = b"STS"
+_NONCE = 12
+# Its length then tells little of one short note.
+_PADDING = 1024
+# Vectors do not compress, and text gains 5% more at thrice the time.
+_LEVEL = 3
+
+
+class BadBatchError(StilltrueError):
+    """The message goes after the batch's name."""
+
+
+class NewerBatchError(BadBatchError):
+    pass
+
+
+class Entry(NamedTuple):
+    """A row in one version. One that has gone, or that only gets its vector, has a name in place of a body."""
+
+    kind: str
+    version: bytes
+    body: Body | bytes
+    vector: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    id: bytes
+    sender: str
+    time: int
+    clock: int
+    """The sender's sequence number."""
+    space: tuple[str, str, int] | None
+    """The model, fingerprint and dimensions of its vectors."""
+    entries: list[Entry]
+
+
+class Key:
+    """The sync key, and what is derived from it for each use."""
+
+    def __init__(self, secret: str) -> None:
+        self.secret = secret
+        self.id = self._for("id")[:8].hex()
+        self.naming = self._for("naming")
+        self._cipher = AESGCM(self._for("batches"))
+
+    def seal(self, place: Place, batch: Batch) -> bytes:
+        packed = zlib.compress(pack(batch), _LEVEL)
+        nonce = secrets.token_bytes(_NONCE)
+        head = _MAGIC + bytes([FORMAT])
+        return head + nonce + self._cipher.encrypt(nonce, packed + bytes(-len(packed) % _PADDING), _about(head, place))
+
+    def open(self, place: Place, blob: bytes) -> Batch:
+        head, nonce, sealed = blob[:4], blob[4 : 4 + _NONCE], blob[4 + _NONCE :]
+        try:
+            padded = self._cipher.decrypt(nonce, sealed, _about(head, place))
+        except (InvalidTag, ValueError):
+            raise BadBatchError("is cut short, was altered, or belongs elsewhere") from None
+        if head != _MAGIC + bytes([FORMAT]):
+            raise NewerBatchError("was written by a newer stilltrue, so upgrade this one")
+        try:
+            return unpack(zlib.decompressobj().decompress(padded, 4 * MOST_BYTES))
+        except zlib.error:
+            raise BadBatchError("makes no sense") from None
+
+    def _for(self, use: str) -> bytes:
+        return hmac.digest(bytes.fromhex(self.secret), f"stilltrue sync {use}".encode(), "sha256")
+
+
+def pack(batch: Batch) -> bytes:
+    entries = [
+        (KINDS.index(kind), version, body if isinstance(body, bytes) else list(body.values()), vector)
+        for kind, version, body, vector in batch.entries
+    ]
+    return bytes(msgpack.packb((batch.id, batch.sender, batch.time, batch.clock, batch.space, entries)))
+
+
+def unpack(data: bytes) -> Batch:
+    try:
+        id, sender, time, clock, space, entries = msgpack.unpackb(data, use_list=False)
+        _check((id, sender, time, clock), bytes, str, int, int)
+        if space is not None:
+            _check(space, str, str, int)
+        return Batch(id, sender, time, clock, space, [_entry(space, *entry) for entry in entries])
+    except (ValueError, TypeError, IndexError, msgpack.UnpackException):
+        raise BadBatchError("makes no sense") from None
+
+
+def _entry(space: Any, kind: int, version: bytes, body: Any, vector: bytes | None) -> Entry:
+    _check((kind, version), int, bytes)
+    if len(version) != versions.SIZE or version[-1] > versions.ERASED or kind < 0:
+        raise ValueError
+    if vector is not None and not (isinstance(vector, bytes) and len(vector) == space[2] and KINDS[kind] == "chunks"):
+        raise ValueError
+    if isinstance(body, bytes):
+        return Entry(KINDS[kind], version, body, vector)
+    if version[-1] or not isinstance(body, tuple):
+        raise ValueError
+    return Entry(KINDS[kind], version, dict(zip(FIELDS[KINDS[kind]], body, strict=True)), vector)
+
+
+def _check(values: Any, *types: type) -> None:
+    if tuple(map(type, values)) != types:
+        raise TypeError
+
+
+def _about(head: bytes, place: Place) -> bytes:
+    return head + place.device + place.number.to_bytes(8, "big")

@@ -1,0 +1,159 @@
+"""One sync: read every stream, settle what came, and only then send, and clear the remote of what was erased."""
+
+import secrets
+from contextlib import suppress
+
+from stilltrue.errors import StilltrueError
+from stilltrue.facts.desk import Desk
+from stilltrue.results import OnProgress, Progress
+from stilltrue.store import records, scrubbing, staging, streams
+from stilltrue.store.streams import Place
+from stilltrue.sync import gathering, rewriting
+from stilltrue.sync.batches import BadBatchError, Batch, NewerBatchError
+from stilltrue.sync.log import Log
+from stilltrue.sync.merging import Merge
+from stilltrue.sync.settling import Settler
+
+_SENDING = "sync sending"
+"""The id of the batch that was last on its way, by which this device knows it for its own after a crash."""
+_MOST_CLASHES = 3
+
+
+class Exchange:
+    def __init__(self, desk: Desk, log: Log, settler: Settler, name: str, progress: OnProgress) -> None:
+        self.received = self.sent = self.rewritten = 0
+        self.faults: dict[Place, str] = {}
+        self._desk, self._database, self._log, self._settler = desk, desk.database, log, settler
+        self._name, self._progress = name, progress
+
+    def run(self, *, screen: bool, repair: bool) -> None:
+        is_staging = True
+        while is_staging:
+            with self._database.write() as tx:
+                is_staging = staging.stage_some(tx)
+        for _ in range(_MOST_CLASHES):
+            self.faults.clear()
+            try:
+                self._receive(repair)
+            finally:  # Even if the remote has failed, what is known to be erased goes now.
+                self._settler.carry_out_erasures()
+            if not self.faults:
+                self._settler.carry_out_drops()
+            if self._send(screen):
+                break
+        else:
+            raise StilltrueError("The remote says that a batch exists, and does not list it. Try again later.")
+        self.rewritten += rewriting.redact(self._database, self._log)
+
+    def scrub(self) -> None:
+        with self._database.read() as tx:
+            is_due = scrubbing.is_due(tx)
+        if is_due:
+            scrubbing.scrub(self._database)
+
+    def _receive(self, repair: bool) -> None:
+        with self._database.read() as tx:
+            own, positions = tx.meta("device"), streams.positions(tx)
+        listed = {device: self._log.places(device, positions.get(device, 0)) for device in self._log.devices()}
+        if repair or (own in positions and Place.of(own, positions[own]) not in listed.get(own, ())):
+            self._repair()
+        for device, places in listed.items():
+            self._read_stream(places, positions.get(device, 0))
+        is_stirring = True
+        while is_stirring:
+            with self._database.read() as tx:
+                ready = [place for place in streams.ready(tx, is_whole=not self.faults) if place not in self.faults]
+            for place in ready:
+                self._take(place, is_whole=not self.faults)
+            is_stirring = bool(ready) or self._settler.carry_out_erasures()
+
+    def _read_stream(self, places: list[Place], position: int) -> None:
+        for place in places:
+            if place.is_first_copy and place.number > position:
+                if not all(self._take(Place.of(place.device, n + 1)) for n in range(position, place.number)):
+                    return
+                position = place.number
+            elif not place.is_first_copy and place.number <= position:
+                self._take_second_copy(place)
+
+    def _take_second_copy(self, place: Place) -> None:
+        """Two devices wrote one file, and the folder's carrier kept both. Either may be the one that was read."""
+        with self._database.read() as tx:
+            if streams.batch_at(tx, place):
+                return
+        with suppress(BadBatchError):  # Such as a carrier's own half of a file.
+            batch, first = self._log.read(place), Place.of(place.device, place.number)
+            if self._take(first):
+                self._merge(place, batch, is_whole=False)
+
+    def _take(self, place: Place, *, is_whole: bool = False) -> bool:
+        try:
+            self._merge(place, self._log.read(place), is_whole=is_whole)
+        except BadBatchError as error:
+            with self._database.write() as tx:
+                if not place.is_first_copy:  # The user has cleared it away.
+                    streams.give_up(tx, place)
+                    return False
+                sender = streams.name_of(tx, place.device)
+            fix = "If it stays so, run `stilltrue sync --repair` on a device that has read it."
+            self.faults[place] = (
+                f"Batch {place.number} from {sender} ({self._log.path(place)}) {error}. Nothing of it or after it "
+                f"was taken in. {'' if isinstance(error, NewerBatchError) else fix}".strip()
+            )
+        return place not in self.faults
+
+    def _merge(self, place: Place, batch: Batch, *, is_whole: bool) -> None:
+        with self._desk.writing() as ledger:
+            tx = ledger.tx
+            is_news = place.is_first_copy and streams.batch_at(tx, place) is None
+            if is_news and place.device == tx.meta("device") and batch.id != tx.meta(_SENDING):
+                tx.become(secrets.token_bytes(8))  # A copy of this home has gone on with the stream.
+            merge = Merge(ledger, self._settler, place, batch, is_whole=is_whole)
+            merge.run()
+        self.received += merge.taken
+        self._progress(Progress("receiving", self.received))
+
+    def _repair(self) -> None:
+        """Read each known batch again, and put back those that are lost or damaged."""
+        with self._database.write() as tx:
+            known = streams.known(tx)
+            streams.owe(tx, "redaction")
+        for place in known:
+            try:
+                self._merge(place, self._log.read(place), is_whole=False)
+            except BadBatchError as error:
+                if place.is_first_copy and not isinstance(error, NewerBatchError):
+                    is_rebuilt = rewriting.rebuild(self._database, self._log, place)
+                    self.rewritten += is_rebuilt
+                    if not is_rebuilt:
+                        self._take(place)
+
+    def _send(self, screen: bool) -> bool:
+        """False if the next number was taken meanwhile.
+
+        A batch that could not be read may hold an erasure, so then nothing is sent but this device's own erasures.
+        """
+        with self._database.write() as tx:
+            if screen:
+                records.release_withheld(tx)
+            total = self.sent + records.count_unsent(tx)
+        while True:
+            with self._database.write() as tx:
+                own = tx.meta("device")
+                place = Place.of(own, streams.positions(tx).get(own, 0) + 1)
+                sending = gathering.next_to_send(tx, screen=screen, only_erasures=bool(self.faults))
+                # A new device sends even an empty batch, so that the others list it.
+                if place in self.faults or not (sending or (place.number == 1 and not self.faults)):
+                    return True
+                batch = gathering.batch_of(tx, self._name, tx.now, sending)
+                tx.set_meta(_SENDING, batch.id)
+            if not self._log.write(place, batch, replace=False):
+                return False
+            with self._database.write() as tx:
+                id = streams.enter(tx, place, batch.sender, batch.time)
+                current = records.settle(tx, [(one.record, one.owes) for one in sending])
+                records.lie_in(tx, id, current)
+                records.share(tx, (one.record.id for one in sending))
+                streams.count(tx, id, len(sending), len(sending) - len(current))
+            self.sent += len(sending)
+            self._progress(Progress("sending", self.sent, max(self.sent, total)))

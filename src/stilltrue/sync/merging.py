@@ -1,0 +1,171 @@
+"""Takes one batch in. Each record is last-write-wins on its own, so batches may come in any order, and twice."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from stilltrue.facts import door
+from stilltrue.facts.ledger import Ledger
+from stilltrue.store import bodies, fetches, observations, records, staging, streams, trips, vectors
+from stilltrue.store.bodies import KINDS, Body
+from stilltrue.store.records import Namer, Record
+from stilltrue.store.streams import Place
+from stilltrue.store.vectors import Space
+from stilltrue.store.versions import ERASED, LIVES, Version
+from stilltrue.sync.batches import Batch, Entry
+from stilltrue.sync.settling import Settler
+
+_PARENTS = {
+    "chunks": "document",
+    "observations": "chunk",
+    "uses": "observation",
+    "contents": "chunk",
+    "messages": "chat",
+}
+# A wait under this name never ends. It keeps its batch among those that an erasure looks through.
+_NEVER = b""
+
+
+def name_of(entry: Entry, namer: Namer) -> bytes:
+    return entry.body if isinstance(entry.body, bytes) else namer(bodies.identity(entry.body))
+
+
+def _rests_on(entry: Entry) -> Iterator[tuple[bytes, bool]]:
+    """Global ids, and whether each must be here first. The others need only not be erased."""
+    body = entry.body
+    if isinstance(body, bytes):
+        return
+    if entry.kind in _PARENTS:
+        yield body[_PARENTS[entry.kind]], True
+    if body.get("target"):
+        yield body["target"], False
+    for read, citation in body.get("links", ()):
+        yield read, citation is not None
+    if entry.kind == "trips":
+        yield from ((gid, True) for gid in trips.gids_in(body["body"]))
+
+
+class Merge:
+    """With `is_whole`, every stream has been read to its end, so what rests on something erased is erased too."""
+
+    def __init__(self, ledger: Ledger, settler: Settler, place: Place, batch: Batch, *, is_whole: bool) -> None:
+        self.taken = 0
+        self._ledger, self._tx, self._settler = ledger, ledger.tx, settler
+        self._place, self._batch, self._is_whole = place, batch, is_whole
+        self._namer, self._arrivals = Namer(ledger.tx), settler.arrivals(ledger.tx)
+        self._known: dict[bytes, Record] = {}
+        self._lying: list[int] = []
+        self._seen: list[Record] = []
+        self._new: dict[str, set[int]] = defaultdict(set)
+        self._touched: set[int] = set()
+        self._fetches: list[Body] = []
+        self._vectors: dict[int, bytes] = {}
+        self._dead = 0
+
+    def run(self) -> None:
+        tx, batch = self._tx, self._batch
+        staging.stage(tx)
+        tx.hear(batch.clock)
+        self._id = streams.enter(tx, self._place, batch.sender, batch.time)
+        entries = sorted(batch.entries, key=lambda entry: KINDS.index(entry.kind))
+        names = [name_of(entry, self._namer) for entry in entries]
+        grounds = [[(self._namer(gid), is_needed) for gid, is_needed in _rests_on(entry)] for entry in entries]
+        self._known = records.named(tx, {*names, *(name for ground in grounds for name, _ in ground)})
+        with records.unnoted(tx):
+            for entry, name, ground in zip(entries, names, grounds, strict=True):
+                self._take(entry, name, ground)
+            self._arrivals.save()
+        records.lie_in(tx, self._id, self._lying)
+        records.settle(tx, [(record, None) for record in self._seen if record.turn is not None])
+        records.share(tx, (record.id for record in self._seen))
+        streams.count(tx, self._id, len(entries), self._dead)
+        self._derive()
+        self._settler.follow(self._ledger, self._arrivals, self._new)
+
+    def _take(self, entry: Entry, name: bytes, ground: list[tuple[bytes, bool]]) -> None:
+        tx, known = self._tx, self._known.get(name)
+        if known and entry.version[:4] != known.version[:4]:  # One of the two was erased.
+            streams.owe(tx, "redaction")
+        if known and entry.version < known.version:
+            self._dead += 1
+            records.share(tx, [known.id])
+            return
+        if known and entry.version == known.version:
+            self._seen.append(known)
+        elif isinstance(entry.body, bytes):
+            if entry.version[-1] == LIVES:  # A vector whose chunk has not come.
+                streams.wait(tx, self._id, _NEVER)
+                return
+            known = self._bury(entry, name, known)
+        elif self._is_held_up(entry, name, ground):
+            return
+        else:
+            number = self._write(entry.kind, known and known.number, entry.body)
+            known = self._known[name] = records.put(tx, known, name, entry.kind, number, entry.version, None)
+            self.taken += 1
+        self._lying.append(known.id)
+        if entry.vector and known.number:
+            self._vectors[known.number] = entry.vector
+
+    def _bury(self, entry: Entry, name: bytes, known: Record | None) -> Record:
+        """Its row stays until all the batches are in, since a later one may need it or bring it back."""
+        number = known and known.number
+        self.taken += number is not None
+        if number and entry.kind == "erasures":
+            bodies.delete(self._tx, entry.kind, [number])
+            number = None
+        self._known[name] = records.put(self._tx, known, name, entry.kind, number, entry.version, None)
+        return self._known[name]
+
+    def _is_held_up(self, entry: Entry, name: bytes, ground: list[tuple[bytes, bool]]) -> bool:
+        under = [(one, self._known.get(one), is_needed) for one, is_needed in ground]
+        erased = [one for one, known, _ in under if known and known.fate == ERASED]
+        missing = [one for one, known, is_needed in under if is_needed and not (known and known.number)]
+        if erased and self._is_whole and entry.kind != "trips":
+            known, version = self._known.get(name), bytes(Version.of(entry.version).erased())
+            self._known[name] = records.put(self._tx, known, name, entry.kind, known and known.number, version, -1)
+            self._dead += 1
+            streams.owe(self._tx, "redaction")
+        elif erased or missing:  # A trip only loses a stop, which the device that planned it sees to.
+            streams.wait(self._tx, self._id, _NEVER if erased and self._is_whole else (erased or missing)[0])
+        return bool(erased or missing)
+
+    def _write(self, kind: str, number: int | None, body: Body) -> int:
+        tx = self._tx
+        if kind == "chunks":
+            body = body | {"document": self._known[self._namer(body["document"])].number}
+        written = self._arrivals.write(kind, number, body)
+        if number is None or kind == "aliases":
+            self._new[kind].add(written)
+        if kind == "documents" and body["revision"] is not None and body["thread"]:
+            self._settler.series.add((body["scope"], body["thread"]))
+        elif kind == "observations":
+            self._touched.add(written)
+        elif kind == "uses":
+            self._touched.add(self._known[self._namer(body["observation"])].number or 0)
+        elif kind == "contents":
+            self._touched.update(said.number for said in observations.on_chunk(tx, body["chunk"]))
+        elif kind == "fetches":
+            self._fetches.append(body)
+        return written
+
+    def _derive(self) -> None:
+        tx = self._tx
+        if self._new.get("aliases"):
+            door.place_again(tx)
+        if self._touched:
+            door.admit(tx, self._touched)
+        for fetch in self._fetches:
+            fetches.freshen(tx, fetch["feed"], fetch["time"])
+        space = self._space() if self._vectors else None
+        if space:
+            vectors.put_scaled(tx, space, self._vectors)
+        for chunk in sorted(self._new["chunks"] - (self._vectors.keys() if space else set())):
+            vectors.queue(tx, chunk)
+
+    def _space(self) -> Space | None:
+        """This device's, if the batch's vectors fit into it. A device that has none yet takes the batch's."""
+        assert self._batch.space
+        own, theirs = vectors.space(self._tx), Space(*self._batch.space, folder="")
+        if own is None and self._settler.embedder == theirs.model:
+            vectors.set_space(self._tx, own := theirs)
+        return own if own and (own.fingerprint, own.dimensions) == (theirs.fingerprint, theirs.dimensions) else None

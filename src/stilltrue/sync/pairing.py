@@ -1,0 +1,105 @@
+"""The sync key, which lies on the remote wrapped under the passphrase, and on each device inside its database."""
+
+import json
+from typing import Any
+
+from stilltrue.errors import SecretError, StilltrueError
+from stilltrue.store import keys
+from stilltrue.sync.batches import FORMAT, Key
+from stilltrue.sync.remotes import Remote
+
+KEY_FILE = "stilltrue.key"
+PASSPHRASE_VARIABLE = "STILLTRUE_SYNC_PASSPHRASE"
+_PREFIX = "stilltrue-"
+
+
+def root_of(key: Key) -> str:
+    """If two devices start a carried folder at once, the loser's batches are then in nobody's way."""
+    return _PREFIX + key.id
+
+
+def join(remote: Remote, address: str, passphrase: str | None, own: Key | None) -> tuple[Key, bool]:
+    """The remote's key, and whether it was made just now. A passphrase that is given is always checked."""
+    if (stored := _stored(remote, address)) is None:
+        return _start(remote, address, passphrase)
+    if passphrase:
+        key = Key(keys.unwrap(stored, passphrase, f"the remote {address}"))
+        if key.id != stored["id"]:
+            raise _damaged(address)
+        return key, False
+    if own and own.id == stored["id"]:
+        return own, False
+    raise SecretError(f"The remote {address} needs its passphrase. Set {PASSPHRASE_VARIABLE}.", "passphrase")
+
+
+def confirm(remote: Remote, address: str, own: Key, passphrase: str | None) -> None:
+    """A disk that is not plugged in looks like an empty remote, and must not become a new one."""
+    stored = _stored(remote, address)
+    if stored is None:
+        raise StilltrueError(
+            f"{address} has no {KEY_FILE}. If it is on a disk, plug that in. If the file is lost, "
+            "`stilltrue sync --new-passphrase` writes it again."
+        )
+    if stored["id"] != own.id:
+        raise StilltrueError(
+            f"{address} was started afresh by another device. Run `stilltrue sync --off`, then give --remote again."
+        )
+    if passphrase:
+        keys.unwrap(stored, passphrase, f"the remote {address}")
+
+
+def rewrap(remote: Remote, address: str, own: Key, passphrase: str) -> None:
+    if root_of(own) not in remote.folders(""):
+        raise StilltrueError(f"{address} has none of this memory. If it is on a disk, plug that in.")
+    try:
+        stored = _stored(remote, address)
+    except _DamagedError:
+        stored = None
+    if stored:
+        confirm(remote, address, own, None)
+    remote.put(KEY_FILE, _wrapped(own, passphrase), replace=True)
+
+
+def _start(remote: Remote, address: str, passphrase: str | None) -> tuple[Key, bool]:
+    if any(name.startswith(_PREFIX) and len(name) == len(_PREFIX) + 16 for name in remote.folders("")):
+        raise StilltrueError(
+            f"{address} has batches but no {KEY_FILE}. If it is still arriving, wait. If it is lost, run "
+            "`stilltrue sync --new-passphrase` on a device that syncs there."
+        )
+    if not passphrase:
+        needed = f"The remote {address} is new, and needs a passphrase. Set {PASSPHRASE_VARIABLE}."
+        raise SecretError(needed, "passphrase", is_new=True)
+    key = Key(keys.new_key())
+    if remote.put(KEY_FILE, _wrapped(key, passphrase), replace=False):
+        return key, True
+    if _stored(remote, address) is None:
+        raise _damaged(address)
+    return join(remote, address, passphrase, None)
+
+
+def _wrapped(key: Key, passphrase: str) -> bytes:
+    return json.dumps({"format": FORMAT, "id": key.id, **keys.wrap(key.secret, passphrase)}).encode()
+
+
+def _stored(remote: Remote, address: str) -> dict[str, Any] | None:
+    if (data := remote.get(KEY_FILE)) is None:
+        return None
+    try:
+        stored = dict(json.loads(data))
+        is_newer, _ = stored["format"] > FORMAT, stored["id"]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise _damaged(address) from None
+    if is_newer:
+        raise StilltrueError(f"{address} was set up by a newer version of stilltrue. Upgrade this one.")
+    return stored
+
+
+class _DamagedError(StilltrueError):
+    pass
+
+
+def _damaged(address: str) -> _DamagedError:
+    return _DamagedError(
+        f"{KEY_FILE} in {address} is damaged, or is still arriving. If it stays so, run "
+        "`stilltrue sync --new-passphrase` on a device that syncs there."
+    )

@@ -1,0 +1,129 @@
+"""What follows from the batches that came: erasures are carried through, and what was dropped goes or is kept."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from stilltrue.facts import door
+from stilltrue.facts.desk import Desk
+from stilltrue.facts.ledger import Ledger
+from stilltrue.intake.erasure import Selection, erase
+from stilltrue.intake.screening import remainder
+from stilltrue.recall.indexing import describe
+from stilltrue.sources.inputs import version_of
+from stilltrue.store import bodies, erasing, fetches, observations, records, staging, streams
+from stilltrue.store.arrivals import Arrivals
+from stilltrue.store.database import Transaction
+from stilltrue.store.erasures import Erasures
+from stilltrue.store.versions import DROPPED, ERASED
+
+Rows = Mapping[str, set[int]]
+"""By kind."""
+
+_SELECTED = ("documents", "chunks", "observations", "aliases", "chats", "messages", "destinations", "trips")
+_MARKED_BY_ID = ("observations", "aliases", "messages", "trips")
+
+
+class Settler:
+    """Lasts for one sync."""
+
+    def __init__(self, desk: Desk, embedder: str | None) -> None:
+        self.erased = 0
+        self.embedder = embedder
+        self.series: set[tuple[str, str]] = set()
+        """The scope and thread of each calendar event that came."""
+        self._desk, self._grown = desk, set[int]()
+        self._is_unchanged = cache(_is_unchanged)
+
+    def arrivals(self, tx: Transaction) -> Arrivals:
+        return Arrivals(tx, describe, self._is_unchanged)
+
+    def follow(self, ledger: Ledger, arrivals: Arrivals, new: Rows) -> None:
+        """Within a batch's own transaction, so that text which was erased here is not seen even for a moment."""
+        tx = ledger.tx
+        self._grown |= arrivals.grown
+        for kind, numbers in arrivals.dissent.items():
+            records.note(tx, kind, numbers)
+        if new.get("erasures") or new.get("erasure_keys"):
+            streams.owe(tx, "screening")
+            streams.owe(tx, "redaction")
+        self._screen(ledger, Erasures(tx, elsewhere=False), new)
+
+    def carry_out_erasures(self) -> bool:
+        """Returns whether there were any."""
+        with self._desk.database.read() as tx:
+            if not (streams.owed(tx, "screening") or records.dying(tx, ERASED)):
+                return False
+        with self._desk.writing() as ledger:
+            tx = ledger.tx
+            staging.stage(tx)
+            self._erase(ledger, records.dying(tx, ERASED))
+            if since := streams.owed(tx, "screening"):
+                self._screen(ledger, Erasures(tx, elsewhere=True), records.unshared(tx))
+                streams.discharge(tx, "screening", since)
+        return True
+
+    def carry_out_drops(self) -> None:
+        """Only once every stream is read, or a chunk might go with its document just before it moves to another."""
+        with self._desk.database.read() as tx:
+            if not (self._grown or self.series or records.dying(tx, DROPPED)):
+                return
+        with self._desk.writing() as ledger:
+            tx = ledger.tx
+            staging.stage(tx)
+            dying, arrivals = records.dying(tx, DROPPED), self.arrivals(tx)
+            arrivals.drop(dying.get("documents", ()), dying.get("chunks", ()))
+            arrivals.drop_twins(self._grown)
+            arrivals.revise(self.series)
+            arrivals.save()
+            for kind, numbers in dying.items():  # What is still here gets a version that beats the drop.
+                records.note(tx, kind, numbers)
+
+    def _screen(self, ledger: Ledger, erasures: Erasures, rows: Rows) -> None:
+        """For rows that whoever erased had not seen. What they saw and left, they meant to leave."""
+        if not erasures.exist:
+            return
+        tx = ledger.tx
+        going = {
+            kind: {n for n, body in bodies.read(tx, kind, rows.get(kind, ())).items() if erasures.has_row(body["gid"])}
+            for kind in _MARKED_BY_ID
+        }
+        chunks = erasing.doomed(tx, rows.get("chunks", ()))
+        cut = [left for chunk in chunks if (left := remainder(erasures, chunk)) != chunk]
+        if cut or any(going.values()):
+            staging.stage(tx)
+            arrivals = self.arrivals(tx)
+            for left in cut:
+                if left.text.strip():
+                    arrivals.copy_chunk(left.number, text=left.text, title=left.title, heading=left.heading)
+            arrivals.save()
+            self._erase(ledger, going | {"chunks": {left.number for left in cut}})
+
+    def _erase(self, ledger: Ledger, rows: Rows) -> None:
+        if not rows:
+            return
+        tx, going = ledger.tx, Selection(is_echo=True)
+        for kind in _SELECTED:
+            getattr(going, kind).update(rows.get(kind, ()))
+        going.chunks |= bodies.pointing_at(tx, "chunks", "document", "documents", going.documents)
+        going.messages |= bodies.pointing_at(tx, "messages", "chat", "chats", going.chats)
+        # This device may have given a fact a sentence of its own, when it erased another fact beside it.
+        stating = [n for n, said in observations.by_numbers(tx, going.observations).items() if said.act == "state"]
+        going.chunks.update(observations.chunk_numbers(tx, stating).values())
+        confirmed = fetches.confirmed_by(tx, rows.get("fetches", ()))
+        for kind in rows.keys() - _SELECTED:
+            bodies.delete(tx, kind, rows[kind])
+        counts = erase(self._desk, ledger, going).counts
+        door.admit(tx, confirmed)
+        self.erased += counts["chunks"] + counts["observations"] + counts["messages"]
+
+
+def _is_unchanged(location: str, version: bytes) -> bool:
+    path = Path(location)
+    try:
+        if not (path.is_absolute() and path.is_file()):
+            return False
+        with path.open("rb") as file:
+            return version.startswith(version_of(file))
+    except OSError:
+        return False

@@ -1,0 +1,44 @@
+"""What sync returns."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class Device:
+    id: str
+    name: str
+    is_this: bool
+    batches: int
+    """How many of its batches this device has."""
+    sent: datetime | None
+    """When it last sent something, by its own clock."""
+
+
+@dataclass(frozen=True)
+class SyncStatus:
+    remote: str
+    last: datetime | None
+    """When this device last synced without a fault."""
+    unsent: int
+    """About how many changes wait to be sent."""
+    screen: bool
+    """Whether this device sends its screen text."""
+    devices: list[Device]
+    faults: list[str]
+    """Those of the last try."""
+
+
+@dataclass(frozen=True)
+class Synced:
+    remote: str
+    received: int
+    sent: int
+    """Changes, like `received`. A chunk, a document, an observation or a message is one each."""
+    erased: int
+    """Chunks, observations and messages that were erased here, since another device had erased them."""
+    rewritten: int
+    """Batches that were replaced on the remote."""
+    devices: list[Device]
+    faults: list[str]
+    notes: list[str]
