@@ -79,7 +79,9 @@ def state(memory):
 def assert_agree(*memories):
     first, *others = map(state, memories)
     for other in others:
-        differing = {name: (first.get(name), other.get(name)) for name in first | other if first.get(name) != other.get(name)}
+        differing = {
+            name: (first.get(name), other.get(name)) for name in first | other if first.get(name) != other.get(name)
+        }
         assert not differing
     for memory in memories:
         faults = [check for check in memory.doctor().checks if not check.ok and check.name != "Embedder"]

@@ -175,10 +175,15 @@ function Health({ status }: { status: Status }) {
           {counted(failing, "watched source")} failing
         </a>
       )}
+      {Boolean(status.sync?.faults.length) && (
+        <a class="bad" href="/settings/sync">
+          Sync is failing
+        </a>
+      )}
       <span>
         {counted(status.chunks, "chunk")} · {counted(status.facts, "fact")}
       </span>
-      <span>{status.scope ? `Scope ${status.scope}` : "Encrypted, and local"}</span>
+      <span>{status.scope ? `Scope ${status.scope}` : `Encrypted, and ${status.sync ? "synced" : "local"}`}</span>
     </div>
   );
 }

@@ -174,6 +174,15 @@ export interface Notice {
   place: string | null;
 }
 
+export interface SyncStatus {
+  remote: string;
+  last: string | null;
+  unsent: number;
+  screen: boolean;
+  devices: { id: string; name: string; is_this: boolean; sent: string | null }[];
+  faults: string[];
+}
+
 export interface Status {
   version: string;
   home: string;
@@ -188,6 +197,7 @@ export interface Status {
   protection: string;
   outbound_requests: number;
   watches: Watch[];
+  sync: SyncStatus | null;
   notices: Notice[];
   notes: string[];
 }

@@ -191,7 +191,9 @@ def _derive_part(tx: Transaction, slot: Slot, value: str | None, change: Change,
         facts.remove(tx, number, slot)
     for fact in resolution.facts:
         old = before.get(fact.number)
-        if recount or old is None or old._replace(hits=0, used=None) != fact or fact.number in regrouped:
+        # An observation that moves to another fact takes its uses along.
+        is_regrouped = fact.number in regrouped or (regrouped and old and old.hits)
+        if recount or old is None or old._replace(hits=0, used=None) != fact or is_regrouped:
             facts.put(tx, fact, slots.indexed_words(fact, said[fact.wording]))
     change.before.extend(before.values())
     change.after.extend(resolution.facts)

@@ -16,6 +16,8 @@ EVERYTHING = bytes(16)
 OUTSIDE = ("id", "text", "time", "title", "url")
 
 _PLACE = "turn, device, seq"
+# A home and its copy can ask under one device and sequence number. Random low bits keep their turns apart.
+_LOT_BITS = 20
 _LAST_FIRST = "ORDER BY turn DESC, device DESC, seq DESC"
 _NAME = (
     "coalesce((SELECT 'chunk_' || id FROM chunks WHERE gid = {0}), (SELECT 'fact_' || p.fact "
@@ -122,7 +124,7 @@ def next_place(tx: Transaction, chat: bytes, role: str) -> tuple[int, bytes, int
     """An answer stays beside its question when two devices have each gone on with the chat."""
     device, seq = tx.stamp()
     asked = tx.value("SELECT max(turn) FROM messages WHERE chat = ? AND device = ?", chat, device)
-    return asked if asked and role != "user" else seq, device, seq
+    return asked if asked and role != "user" else seq << _LOT_BITS | secrets.randbits(_LOT_BITS), device, seq
 
 
 def add_found(tx: Transaction, message: bytes, found: Iterable[tuple[bytes, int]]) -> None:

@@ -142,8 +142,8 @@ def first_and_closing(tx: Transaction, facts: Iterable[int]) -> dict[int, tuple[
 
 
 def aliases(tx: Transaction) -> list[Alias]:
-    rows = tx.rows(f"SELECT part, name, means, scope FROM aliases o WHERE {_VISIBLE} ORDER BY seq", tx.confined_to)
-    return [Alias(*row) for row in rows]
+    query = f"SELECT part, name, means, scope FROM aliases o WHERE {_VISIBLE} ORDER BY seq, device, gid"
+    return [Alias(*row) for row in tx.rows(query, tx.confined_to)]
 
 
 def add_alias(tx: Transaction, alias: Alias, gid: bytes | None = None) -> None:

@@ -54,6 +54,8 @@ def pair(tx: Transaction, new: Pairing | None) -> None:
 
 
 def note_outcome(tx: Transaction, faults: list[str]) -> None:
+    if json.dumps(faults) != tx.meta("sync faults"):
+        tx.stamp()  # The app follows the sequence number.
     tx.set_meta("sync faults", json.dumps(faults))
     if not faults:
         tx.set_meta("sync last", tx.now)

@@ -16,7 +16,7 @@ INSTALL = "Install the sync extra: `pip install '.[sync]'` in stilltrue's folder
 _VARIABLES = {
     "access_key_id": ("AWS_ACCESS_KEY_ID",),
     "secret_access_key": ("AWS_SECRET_ACCESS_KEY",),
-    "session_token": ("AWS_SESSION_TOKEN",),
+    "token": ("AWS_SESSION_TOKEN",),
     "endpoint": ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"),
     "region": ("AWS_REGION", "AWS_DEFAULT_REGION"),
 }
@@ -49,10 +49,11 @@ class Bucket:
         except ImportError as error:
             raise StilltrueError(f"S3 needs a library. {INSTALL}") from error
         bucket, _, prefix = address.removeprefix("s3://").partition("/")
-        config: Any = {"region": "us-east-1", **login}
-        endpoint = config.setdefault("endpoint", f"https://s3.{config['region']}.amazonaws.com")
-        # The library reads the environment too, where this name would win.
-        config["aws_endpoint_url_s3"] = endpoint
+        region = login.get("region", "us-east-1")
+        endpoint = login.get("endpoint", f"https://s3.{region}.amazonaws.com")
+        # The library reads the environment too, which may be set for other work. Given in these ways, ours win.
+        config: Any = {"region": region, "aws_endpoint_url_s3": endpoint, "virtual_hosted_style_request": False}
+        keys: Any = {name: login.get(name) for name in ("access_key_id", "secret_access_key", "token")}
         self._address, self._url, self._log = address, f"{without_login(endpoint).rstrip('/')}/{bucket}", log
         self._is_conditional = True
         with self._explained():
@@ -60,6 +61,7 @@ class Bucket:
                 bucket,
                 prefix=prefix or None,
                 config=config,
+                credential_provider=lambda: keys | {"expires_at": None},
                 client_options={
                     "allow_http": endpoint.startswith("http:"),
                     "user_agent": "stilltrue",

@@ -111,9 +111,9 @@ class Settler:
         stating = [n for n, said in observations.by_numbers(tx, going.observations).items() if said.act == "state"]
         going.chunks.update(observations.chunk_numbers(tx, stating).values())
         confirmed = fetches.confirmed_by(tx, rows.get("fetches", ()))
+        counts = erase(self._desk, ledger, going).counts
         for kind in rows.keys() - _SELECTED:
             bodies.delete(tx, kind, rows[kind])
-        counts = erase(self._desk, ledger, going).counts
         door.admit(tx, confirmed)
         self.erased += counts["chunks"] + counts["observations"] + counts["messages"]
 

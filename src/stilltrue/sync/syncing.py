@@ -100,12 +100,14 @@ class Syncing:
         settings = self._desk.settings
         name, settler = _own_name(settings), Settler(self._desk, self._embedding.chosen())
         with self._alone():
+            if given is None and (passphrase or token):
+                given = self._paired().remote
             notes = [] if given is None else self._set_up(address_of(given), passphrase, token)
             paired = self._paired()
             key, faults = Key(paired.key), ["The last sync was cut short. The next goes on from there."]
             try:
                 with self._opened(paired) as remote:
-                    pairing.confirm(remote, paired.remote, key, passphrase if given is None else None)
+                    pairing.confirm(remote, paired.remote, key, None)
                     exchange = Exchange(self._desk, Log(remote, key), settler, name, progress)
                     try:
                         exchange.run(screen=settings.get("sync.screen") == "on", repair=repair)

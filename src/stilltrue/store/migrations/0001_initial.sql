@@ -150,7 +150,7 @@ CREATE TABLE messages (
     device BLOB NOT NULL,
     seq INTEGER NOT NULL,
     chat BLOB NOT NULL REFERENCES chats (gid),
-    turn INTEGER NOT NULL,                  -- the `seq` of its question. A chat is in order of (turn, device, seq)
+    turn INTEGER NOT NULL,                  -- from its question's `seq`. A chat is in order of (turn, device, seq)
     role TEXT NOT NULL,                     -- user, assistant, or summary: of the messages that it read
     time INTEGER NOT NULL,
     intent TEXT,                            -- of the turn, on its answer

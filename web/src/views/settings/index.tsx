@@ -5,8 +5,9 @@ import { General } from "./general";
 import { Models } from "./models";
 import { Privacy } from "./privacy";
 import { Sources } from "./sources";
+import { Sync } from "./sync";
 
-const SECTIONS = Object.entries({ Sources, Models, Privacy, Forget, General });
+const SECTIONS = Object.entries({ Sources, Models, Sync, Privacy, Forget, General });
 
 export function Settings() {
   const wanted = usePlace().path.split("/")[2] ?? "sources";

@@ -20,6 +20,7 @@ interface Outbound {
   time: string;
   purpose: string;
   url: string;
+  count: number;
 }
 
 interface Read {
@@ -44,7 +45,10 @@ export function Privacy() {
         about="Every request, without its content or keys."
         path="/outbound"
         none="Nothing has."
-        row={(request) => [capital(request.purpose), request.url]}
+        row={(request) => [
+          capital(request.purpose) + (request.count > 1 ? `, ${counted(request.count, "request")}` : ""),
+          request.url,
+        ]}
       />
       <Log<Read>
         title="What assistants have read"

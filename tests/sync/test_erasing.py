@@ -1,0 +1,185 @@
+"""An erasure travels, wins, and leaves nothing on the remote or on another device."""
+
+import shutil
+
+import pytest
+from devices import PASSPHRASE, assert_agree, batch_files, held, opened, pages, settle, texts
+
+from stilltrue.sync.folders import Folder
+
+SECRET = "zq4471"
+FILLER = "Other words fill this part out. " * 20
+
+
+@pytest.fixture
+def gone(remote):
+    def gone(*memories):
+        assert SECRET.encode() not in (opened(remote) + b"".join(map(pages, memories))).lower()
+        assert_agree(*memories)
+
+    return gone
+
+
+def test_it_reaches_every_device_with_what_each_derived(pair, joined, write, gone):
+    laptop, desktop = pair
+    laptop.add([write(f"{SECRET}.md", "A plan."), {"text": f"The door code is {SECRET}."}, {"text": "It stays."}])
+    laptop.remember(f"My employer is {SECRET}.")
+    settle(*pair)
+    assert SECRET in desktop.ask("What is the door code?").text
+    desktop.sync()
+    assert SECRET in desktop.ask("Who is my employer?").text
+    laptop.forget(matching=SECRET)
+    assert laptop.sync().rewritten == 2
+    assert desktop.sync().erased >= 5
+    settle(*pair)
+    assert texts(desktop) == ["It stays."] and desktop.facts(retired=True) == []
+    gone(*pair, joined("phone"))
+
+
+def test_the_eraser_alone_clears_the_stream_of_a_device_that_never_comes_back(pair, gone):
+    laptop, desktop = pair
+    desktop.add([{"text": f"The door code is {SECRET}."}, {"text": "It stays."}])
+    desktop.sync()
+    laptop.sync()
+    desktop.ask("Tell me, what is that code?", desktop.ask("What is the door code?").chat)
+    desktop.sync()
+    laptop.forget(matching=SECRET)
+    laptop.sync()
+    assert texts(laptop) == ["It stays."]
+    gone(laptop)
+
+
+def test_a_device_that_was_long_offline_never_uploads_what_was_erased(pair, write, monkeypatch, remote, gone):
+    laptop, desktop = pair
+    laptop.add(write("a/notes.txt", f"The door code is {SECRET}."))
+    laptop.remember(f"My employer is {SECRET}.")
+    settle(*pair)
+    laptop.forget(matching=SECRET)
+    laptop.sync()
+    desktop.add([{"text": f"Filler {n}."} for n in range(200)])
+    desktop.add(write("b/other.txt", f"The door code is {SECRET}."))
+    desktop.confirm(desktop.facts()[0].id)
+    desktop.ask("What is the door code?")
+    put = Folder.put
+
+    def checked(*arguments, **options):
+        result = put(*arguments, **options)
+        assert SECRET.encode() not in opened(remote)
+        return result
+
+    monkeypatch.setattr(Folder, "put", checked)
+    settle(desktop, laptop)
+    assert len(texts(laptop)) == 200
+    gone(*pair)
+    assert desktop.add(write("b/third.txt", f"the door code is  {SECRET}.")).added == 0
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_it_beats_a_concurrent_edit_and_the_new_words_stay(pair, write, gone, first):
+    laptop, desktop = pair
+    desktop.add(write("notes.txt", f"The door code is {SECRET}.\n\n{FILLER}\n\n{FILLER.upper()}"))
+    settle(*pair)
+    laptop.forget(matching=SECRET)
+    path = write("notes.txt", f"The door code is {SECRET}. The bell is broken.\n\n{FILLER}\n\n{FILLER.upper()}")
+    desktop.add(path)
+    settle(pair[first], pair[1 - first])
+    desktop.add(path)
+    settle(*pair)
+    assert "The bell is broken." in " ".join(texts(laptop))
+    gone(*pair)
+
+
+def test_it_beats_a_concurrent_rename_and_a_message_in_the_erased_chat(pair, gone):
+    laptop, desktop = pair
+    for title in (SECRET, "Doomed"):
+        laptop.rename(laptop.ask("Is anything here?").chat, title)
+    settle(*pair)
+    laptop.forget("chat_2", matching=SECRET)
+    for n in range(30):
+        desktop.rename("chat_1", f"{SECRET} {n}")
+    desktop.ask(f"And what of {SECRET}?", "chat_2")
+    settle(desktop, laptop)
+    assert [chat.title for chat in desktop.chats()] == ["Is anything here?"]
+    gone(*pair)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_what_was_erased_before_two_devices_met_stays_erased(new, remote, gone, first):
+    both = new("laptop"), new("desktop")
+    for memory, own in zip(both, ("one", "two"), strict=True):
+        memory.add([{"text": f"Code {n} is {SECRET}.", "time": "2026-03-01"} for n in ("one", "two")])
+        memory.remember(f"I am allergic to {SECRET}.", time="2026-03-01")
+        memory.forget(matching=f"Code {own}")
+    both[0].forget("fact_1")
+    for memory in (both[first], both[1 - first]):
+        memory.sync(remote, PASSPHRASE)
+    settle(*both)
+    gone(*both)
+
+
+def test_what_the_eraser_saw_and_left_stays(pair, joined, write):
+    laptop = pair[0]
+    laptop.add([{"text": "The same words.", "title": title} for title in ("Goes", "Stays")])
+    laptop.forget("chunk_1")
+    pair[1].add({"text": "Something else."})
+    pair[1].forget("chunk_1")
+    settle(pair[1], laptop)
+    assert [[hit.title for hit in one.search("words").hits] for one in (*pair, joined("phone"))] == [["Stays"]] * 3
+
+
+def test_the_other_facts_of_a_sentence_stay_unless_the_other_device_erased_them(pair, remote):
+    laptop, desktop = pair
+    laptop.remember("I live in Porto and I am allergic to peanuts and I work at Zqworks.")
+    settle(*pair)
+    desktop.ask("Where do I work?")
+    settle(*pair)
+    laptop.forget(laptop.facts("Porto")[0].id)
+    settle(*pair)
+    assert len(held(desktop)) == 2 and len(desktop.messages("chat_1")) == len(laptop.messages("chat_1"))
+    laptop.remember("I live in Oslo and I am allergic to shellfish.")
+    settle(*pair)
+    laptop.forget(laptop.facts("Oslo")[0].id)
+    desktop.forget(desktop.facts("shellfish")[0].id)
+    settle(*pair)
+    everywhere = opened(remote) + pages(laptop) + pages(desktop)
+    assert len(held(desktop)) == 2 and not any(word in everywhere for word in (b"Porto", b"Oslo", b"shellfish"))
+
+
+def test_an_old_version_of_a_file_goes_from_the_remote_too(pair, write, gone):
+    laptop, desktop = pair
+    for text in (f"The door code is {SECRET}.", "The door code is in the safe."):
+        laptop.add(write("notes.txt", text))
+        settle(*pair)
+    assert desktop.forget(matching=SECRET).counts["chunks"] == 0
+    desktop.sync()
+    gone(desktop)
+
+
+def test_asking_for_it_back_works_everywhere_and_a_second_erasure_wins_again(pair, gone):
+    laptop, desktop = pair
+    record = {"text": f"The door code is {SECRET}.", "time": "2026-03-01"}
+    laptop.add(record)
+    laptop.forget(matching=SECRET)
+    settle(*pair)
+    assert desktop.add(record).added == 0 and desktop.add(record, again=True).added == 1
+    settle(*pair)
+    assert texts(laptop) == [record["text"]]
+    laptop.forget(matching=SECRET)
+    settle(*pair)
+    gone(*pair)
+
+
+def test_second_copies_drafts_and_a_batch_that_came_back_are_cleared(pair, remote, gone):
+    laptop = pair[0]
+    laptop.add({"text": f"The door code is {SECRET}."})
+    laptop.sync()
+    [batch] = [path for path in batch_files(remote) if path.name.endswith("2")]
+    before = batch.read_bytes()
+    for name in (f"{batch.name} (conflicted copy)", f".{batch.name}.0a0b0c0d.tmp"):
+        shutil.copy(batch, batch.with_name(name))
+    laptop.forget(matching=SECRET)
+    laptop.sync()
+    gone(laptop)
+    batch.write_bytes(before)
+    assert laptop.sync(repair=True).rewritten == 1
+    gone(laptop)
