@@ -9,9 +9,13 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
 from corpora import corpora, table
 
 from stilltrue import Memory
+from stilltrue.clock import Clock
+from stilltrue.store import vectors
+from stilltrue.store.database import Database
 
 PASSPHRASE = "for the benchmark"
 SMALL = 1000
@@ -33,18 +37,31 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def start(folder: Path, count: int) -> list[object]:
-    remote = folder / "remote"
+def add_with_random_vectors(memory: Memory, folder: Path, count: int) -> None:
+    """Embedding them all would take most of an hour, and sync does not look inside a vector."""
+    memory.add(records(8))
+    memory.add(records(count), embed=False)
+    with Database(folder, None, Clock()).write() as tx:
+        space, tickets = vectors.space(tx), [chunk.ticket for chunk in vectors.waiting(tx, -1)]
+        vectors.put(tx, space, tickets, np.random.default_rng(0).standard_normal((len(tickets), space.dimensions)))
+
+
+def start(folder: Path, count: int, *, embeds: bool) -> list[object]:
+    remote, afresh = folder / "remote", None
     with Memory(folder / "first") as first, Memory(folder / "second") as second:
-        afresh = timed(lambda: (first.add(records(count)), first.search(QUERY)))
+        if embeds:
+            afresh = timed(lambda: (first.add(records(count)), first.search(QUERY)))
+        else:
+            add_with_random_vectors(first, folder / "first", count)
         alone = first.status().bytes
         sending = timed(lambda: first.sync(remote, PASSPHRASE))
         joining = timed(lambda: (second.sync(remote, PASSPHRASE), second.search(QUERY)))
         status = second.status()
-        if (status.chunks, status.unembedded) != (first.status().chunks, 0) or second.search(QUERY).notes:
+        if (status.chunks, status.unembedded) != (count, 0) or second.search(QUERY).notes:
             raise SystemExit("The new device is not whole.")
         size = sum(path.stat().st_size for path in remote.rglob("*") if path.is_file())
-        return [count, afresh, joining, afresh / joining, sending, size / 1e6, alone / 1e6, first.status().bytes / 1e6]
+        times = [afresh or "", joining, afresh / joining if afresh else "", sending]
+        return [count, *times, size / 1e6, alone / 1e6, first.status().bytes / 1e6]
 
 
 def one_change(folders: list[Path]) -> list[float]:
@@ -63,15 +80,18 @@ def one_change(folders: list[Path]) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--chunks", type=int, default=100_000)
-    sizes = SMALL, parser.parse_args().chunks
+    parser.add_argument("--embedded", type=int, default=10_000, help="how many to embed afresh")
+    given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folders = [Path(scratch, name) for name in ("small", "large")]
+        small, middling, large = (Path(scratch, name) for name in ("small", "middling", "large"))
         with Memory(Path(scratch, "warm")) as memory:  # Neither side pays for loading the embedder.
             memory.add(records(8))
         header = ["chunks", "import and embed, s", "new device, s", "times as fast", "first send, s", "remote, MB"]
-        table([*header, "database, MB", "with sync, MB"], list(map(start, folders, sizes)))
-        small, large = one_change(folders)
-        table([*(f"one change at {size:,}, ms" for size in sizes), "ratio"], [[small, large, f"{large / small:.2f}"]])
+        rows = [start(small, SMALL, embeds=True), start(middling, given.embedded, embeds=True)]
+        table([*header, "database, MB", "with sync, MB"], [*rows, start(large, given.chunks, embeds=False)])
+        times = one_change([small, large])
+        header = [f"one change at {size:,}, ms" for size in (SMALL, given.chunks)]
+        table([*header, "ratio"], [[*times, f"{times[1] / times[0]:.2f}"]])
 
 
 if __name__ == "__main__":
