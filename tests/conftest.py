@@ -238,3 +238,11 @@ def cast(home, no_certificates):
             return server.script
 
         yield cast
+
+
+@pytest.fixture
+def connect():
+    from assistants import connections
+
+    with connections() as connect:
+        yield connect

@@ -30,7 +30,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     commands: list[Callable[..., None]] = [
         *(demo.demo, recall.add, watches.watch, recall.search, chats.ask, chats.chat, recall.show),
-        *(tasks.do, serving.serve, desktop.desktop),
+        *(tasks.do, serving.serve, serving.autostart, desktop.desktop),
         *(facts.remember, facts.facts, facts.why, facts.confirm, facts.retract, facts.undo, facts.alias, facts.brief),
         *(sync.sync, privacy.forget, privacy.lock, privacy.backup, privacy.restore, privacy.export),
         *(upkeep.status, upkeep.doctor, upkeep.reindex, upkeep.outbound),

@@ -28,7 +28,6 @@ app = typer.Typer(
     help="A private memory that answers with its sources. Try `stilltrue demo`.",
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    add_completion=False,
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -1,4 +1,4 @@
-"""`serve`."""
+"""`serve` and `autostart`."""
 
 import json
 import os
@@ -7,11 +7,12 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from stilltrue.cli.app import Json, Run
+from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
     from stilltrue.server.announcing import Address
@@ -45,6 +46,24 @@ def serve(
 
         served = Context(memory, Clock(run.options.now))
         return run_server(run, served, port, home, opens=not no_browser, until_input_closes=until_input_closes)
+
+
+def autostart(
+    context: typer.Context,
+    state: Annotated[Literal["on", "off"] | None, typer.Argument(metavar="[on|off]")] = None,
+    as_json: Json = False,
+) -> None:
+    """Start `serve` whenever you log in, or say whether it is."""
+    from stilltrue.settings import find_home
+    from stilltrue.upkeep import autostart
+
+    run = Run(context, as_json)
+    with run.failing():
+        if run.options.scope or run.options.now:
+            raise UsageError("What starts at login serves the whole memory, as it is now. Leave out --scope and --now.")
+        result = autostart.autostart(find_home(run.options.home), None if state is None else state == "on")
+    on = f"stilltrue starts when you log in, through {result.path}. `stilltrue serve` then opens the app."
+    run.print(result, lambda _: print(on if result.is_on else "stilltrue does not start when you log in."))
 
 
 def run_server(

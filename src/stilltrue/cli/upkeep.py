@@ -6,7 +6,14 @@ import typer
 
 from stilltrue.cli.app import Json, Run
 
-Name = Annotated[str, typer.Argument(metavar="NAME")]
+
+def _settings_from(incomplete: str) -> list[str]:
+    from stilltrue.settings import SETTINGS
+
+    return [name for name in SETTINGS if name.startswith(incomplete)]
+
+
+Name = Annotated[str, typer.Argument(metavar="NAME", autocompletion=_settings_from)]
 
 config = typer.Typer(help="Read and change settings.", rich_markup_mode=None, no_args_is_help=True)
 

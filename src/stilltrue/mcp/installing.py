@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +14,7 @@ from stilltrue.errors import UsageError
 from stilltrue.mcp.access import Access
 from stilltrue.mcp.configs import Config
 from stilltrue.settings import find_home
+from stilltrue.upkeep import autostart
 
 CLIENTS = {"claude-code": "Claude Code", "claude-desktop": "Claude Desktop", "cursor": "Cursor"}
 NAME = "stilltrue"
@@ -62,16 +62,13 @@ def install(access: Access, named: list[str], *, remove: bool, write: bool) -> I
     for config in changed if write else ():
         config.save()
     notes = [] if remove else [_reach(client, access) for client in clients]
-    if not remove and _needs_a_passphrase(access):
-        notes.append(
-            "Your memory is locked, and a server cannot ask for the passphrase. Run `stilltrue lock --keychain`."
-        )
+    if not remove and autostart.needs_a_passphrase(find_home(access.home)):
+        notes.append(autostart.LOCKED)
     return Installation(write and bool(changes), changes, notes)
 
 
 def _edits(client: str, access: Access, remove: bool) -> Iterator[_Edit]:
-    # A program that is started from an icon has neither the shell's PATH nor its STILLTRUE_HOME.
-    started = [*_program(), "--home", str(find_home(access.home))]
+    started = autostart.program(find_home(access.home))
     program, common = started[0], started[1:]
     scope = _scope(client, access)
     options = ["--name", access.name or client, *(["--scope", scope] if scope else [])]
@@ -148,19 +145,6 @@ def _reach(client: str, access: Access) -> str:
             f"To let it read your notes and mail, run `stilltrue mcp install {client} --scope personal`."
         )
     return f"{name} sees only the scope of the project that is open in it."
-
-
-def _needs_a_passphrase(access: Access) -> bool:
-    from stilltrue.store import keys
-
-    home = find_home(access.home)
-    return (home / keys.KEY_FILE).exists() and keys.keeping(home) == "passphrase"
-
-
-def _program() -> list[str]:
-    script = Path(sysconfig.get_path("scripts")) / (NAME + ".exe" * (os.name == "nt"))
-    # -P keeps a project's own modules from being imported in the place of ours.
-    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", NAME]
 
 
 def _claude_folder() -> Path:

@@ -1,0 +1,72 @@
+"""Starting `serve` at login, through the one file that each system reads then."""
+
+import os
+import plistlib
+import re
+import sys
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+
+from stilltrue.errors import StilltrueError
+from stilltrue.store import keys
+
+_NAME = "stilltrue"
+LOCKED = "Your memory is locked, and a server cannot ask for the passphrase. Run `stilltrue lock --keychain`."
+
+
+@dataclass(frozen=True)
+class Autostart:
+    is_on: bool
+    path: str
+    notes: list[str]
+
+
+def program(home: Path) -> list[str]:
+    """For whatever is started without a shell, and so has neither its PATH nor its STILLTRUE_HOME."""
+    script = Path(sysconfig.get_path("scripts")) / (_NAME + ".exe" * (os.name == "nt"))
+    # -P keeps a project's own modules from being imported in the place of ours.
+    return [*([str(script)] if script.is_file() else [sys.executable, "-P", "-m", _NAME]), "--home", str(home)]
+
+
+def needs_a_passphrase(home: Path) -> bool:
+    return (home / keys.KEY_FILE).exists() and keys.keeping(home) == "passphrase"
+
+
+def autostart(home: Path, wanted: bool | None) -> Autostart:
+    """With `None` it only looks. One home starts at login: the one for which it was last turned on."""
+    path, content = _entry([*program(home), "serve", "--no-browser"])
+    try:
+        if wanted:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        elif wanted is not None:
+            path.unlink(missing_ok=True)
+        stored = path.read_bytes() if path.exists() else None
+    except OSError as error:
+        raise StilltrueError(f"Cannot use {path}: {error.strerror}. Mend that and retry.") from error
+    notes = [LOCKED] * (stored == content and needs_a_passphrase(home))
+    if stored not in (None, content):
+        notes.append("It starts another home or installation. `stilltrue autostart on` makes that this one.")
+    return Autostart(stored is not None, str(path), notes)
+
+
+def _entry(command: list[str]) -> tuple[Path, bytes]:
+    if sys.platform == "darwin":
+        agent = {"Label": _NAME, "ProgramArguments": command, "RunAtLoad": True}
+        return Path.home() / "Library/LaunchAgents" / f"{_NAME}.plist", plistlib.dumps(agent)
+    if sys.platform == "win32":
+        roaming = Path(os.environ.get("APPDATA") or Path.home() / "AppData/Roaming")
+        quoted = " ".join(f'"{part}"' for part in command)
+        script = f'@chcp 65001 >nul\r\n@start "{_NAME}" /min {quoted.replace("%", "%%")}\r\n'
+        return roaming / "Microsoft/Windows/Start Menu/Programs/Startup" / f"{_NAME}.cmd", script.encode()
+    # Not a systemd unit, which may start before there is a display for the recorder.
+    entry = f"[Desktop Entry]\nType=Application\nName={_NAME}\nExec={' '.join(map(_for_exec, command))}\n"
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return folder / "autostart" / f"{_NAME}.desktop", os.fsencode(entry)
+
+
+def _for_exec(argument: str) -> str:
+    """A desktop entry escapes twice: for the command line, and then as a string."""
+    quoted = '"' + re.sub(r'["`$\\]', r"\\\g<0>", argument) + '"'
+    return quoted.replace("\\", "\\\\").replace("\n", "\\n").replace("%", "%%")
