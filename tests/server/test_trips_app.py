@@ -7,6 +7,7 @@ import re
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
+from processes import eventually
 from servers.json_service import JsonService, Reply
 
 from stilltrue import Memory
@@ -259,10 +260,15 @@ def test_tiles_are_fetched_only_once_chosen_and_only_those_in_view(page, keyword
         expect(tile).to_have_js_property("naturalWidth", 256)
     assert len(world.asked("/tiles")) == tiles.count()
 
-    world.faults = [Reply(503)] * 50
+    world.faults, unanswered = [Reply(503)] * 50, set()
+    page.on("request", lambda request: "/api/tiles/" in request.url and unanswered.add(request))
+    page.on("response", lambda response: unanswered.discard(response.request))
+    page.on("requestfailed", lambda request: unanswered.discard(request))
     button(page, "Zoom in").click()
     expect(page.get_by_role("alert")).to_contain_text("The tile could not be had")
     expect(pin(page, TEMPLE)).to_have_count(1)
+    # A tile whose turn came after the streets are off would be a 404.
+    assert eventually(lambda: page.wait_for_timeout(100) or not unanswered)
     button(page, "Streets…").click()
     page.get_by_label("Fetch them from").select_option("none")
     button(page, "Turn streets off").click()
