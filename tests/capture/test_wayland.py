@@ -20,7 +20,7 @@ if sys.platform != "linux":
 from servers.portal import PORTAL, Desktop
 
 from stilltrue.capture.displays import Area, DisplayError, RefusedError, open_display
-from stilltrue.capture.displays.wayland import portal, streams, sway
+from stilltrue.capture.displays.wayland import portal, sway
 
 GNOME = (PORTAL, "org.gnome.ScreenSaver", "org.gnome.Mutter.IdleMonitor")
 RED, BLUE = (0, 0, 255, 255), (255, 0, 0, 255)
@@ -66,7 +66,6 @@ def services(bus, programs, home, monkeypatch):
     home.mkdir()
     monkeypatch.setenv("PATH", str(programs), prepend=":")
     monkeypatch.setenv("SOURCE", PIPED)
-    monkeypatch.setattr(streams, "STALL_SECONDS", 60)  # GStreamer can be slow to start on a busy machine.
     monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-test")
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", bus)
     monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", bus)
@@ -159,7 +158,6 @@ def test_new_size_starts_a_new_stream_and_gives_no_garbled_shot(desktop, opened,
     display = opened()
     assert display.shots() == []
     monkeypatch.setenv("SOURCE", PIPED)
-    monkeypatch.setattr(streams, "STALL_SECONDS", 60)  # GStreamer can be slow to start on a busy machine.
     display.windows()
     show(desktop, BLUE)
     assert (colours(display), desktop.prompts) == ([BLUE], 1)

@@ -21,7 +21,8 @@ LAG_SECONDS = 1 / FRAMES_A_SECOND + 0.15
 FOLLOW_SECONDS = 0.2  # Far longer than a busy machine takes to wake a thread.
 STALL_SECONDS = 10
 PIPE_BYTES = 1 << 20  # The most that Linux gives by default.
-SIZE = re.compile(rb"GstFdSink.*caps = .*\bwidth=\(int\)(\d+).*\bheight=\(int\)(\d+)")
+# As it enters the queue, which may drop it on the way to the sink.
+SIZE = re.compile(rb"GstQueue.*caps = .*\bwidth=\(int\)(\d+).*\bheight=\(int\)(\d+)")
 FAILURE = re.compile(rb"^(?:ERROR|WARNING: erroneous pipeline): (?:from element \S+ )?(.*)", re.MULTILINE)
 
 INSTALL = (
