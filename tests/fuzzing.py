@@ -123,8 +123,9 @@ def _exports():
     )
     yield "02/03/2026, 09:30 - Ana: Hello.\nMore.\n[13.03.26, 9:31:05 PM] Rui: <Media omitted>\n"
     yield "WEBVTT\n\n1\n00:00:01.000 --> 00:00:04.000\n<v Ana>Hello.\n"
-    yield "From a@example.com Mon Mar  2 09:30:00 2026\nFrom: a@example.com\nDate: 2 Mar 2026 09:30 +0000\n\nHi.\n> Old.\n"
-    yield "BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:a\nDTSTART;TZID=Asia/Tokyo:20260302T093000\nRRULE:FREQ=WEEKLY;COUNT=3\nSUMMARY:A\nEND:VEVENT\nEND:VCALENDAR\n"  # noqa: E501
+    yield "From a Mon Mar  2 09:30:00 2026\nFrom: a@example.com\nDate: 2 Mar 2026 09:30 +0000\n\nHi."
+    event = "UID:a\nDTSTART;TZID=Asia/Tokyo:20260302T093000\nRRULE:FREQ=WEEKLY;COUNT=3\nSUMMARY:A"
+    yield f"BEGIN:VCALENDAR\nBEGIN:VEVENT\n{event}\nEND:VEVENT\nEND:VCALENDAR\n"
 
 
 def seeds(name):
@@ -137,7 +138,7 @@ def seeds(name):
         "queries": 'where did Ana say we meet last week?|"zoom.us" C++ harb*|what did I read the day before the harbour?|'
         "where did I live in 2020?|how long was I in Signal today?|what is on my calendar?|summarise March",
         "statements": "I moved from Porto to Lisbon last May.|We switched from Jest to Vitest for tests.|"
-        "I'm no longer allergic to nuts, but my sister's dog is called Rex.|I love tea and hate coffee; I quit my job.",
+        "I'm no longer allergic to nuts, but my sister's dog is Rex.|I love tea and hate coffee; I quit my job.",
         "citations": "It is so [[chunk_1]]. And so [fact 2, chunk_9].|`a[[0]]` (chunk_1)\n- 【fact_2】 [[web_3]]",
     }
     return [text.encode() for text in (_exports() if name == "exports" else lines[name].split("|"))]

@@ -183,3 +183,54 @@ def test_second_copies_drafts_and_a_batch_that_came_back_are_cleared(pair, remot
     batch.write_bytes(before)
     assert laptop.sync(repair=True).rewritten == 1
     gone(laptop)
+
+
+def test_a_message_that_was_asked_back_stays_though_its_fact_does_not(pair):
+    laptop, desktop = pair
+    message = {"text": "I live in Lisbon.", "author": "user", "time": "2026-03-01"}
+    laptop.add(message, learn=True)
+    settle(*pair)
+    assert held(desktop) and laptop.forget("chunk_1").erased and laptop.add(message, again=True).added
+    settle(*pair)
+    assert texts(laptop) == texts(desktop) == [message["text"]]
+
+
+def test_an_erased_source_ends_its_watch_on_the_other_device_with_what_that_has_read_since(pair, write, gone):
+    laptop, desktop = pair
+    folder = write(f"{SECRET}/a.txt", "The first note.").parent
+    laptop.watch(folder)
+    settle(*pair)
+    assert "next sync" in desktop.forget(source=folder).notes[0]
+    write(f"{SECRET}/b.txt", "A later note.")
+    laptop.check_watches()
+    settle(*pair)
+    assert laptop.watches() == texts(desktop) == []
+    gone(*pair)
+    laptop.watch(folder)
+    desktop.forget(matching="something else")
+    settle(*pair)
+    assert texts(desktop) == ["A later note."] and laptop.watches()
+
+
+def test_an_erased_file_takes_an_old_version_that_another_device_had_cited(pair, write, gone):
+    laptop, desktop = pair
+    laptop.add(write("notes.txt", f"The door code is {SECRET}."))
+    settle(*pair)
+    desktop.ask("What is the door code?")
+    laptop.add(path := write("notes.txt", "It is in the safe."))
+    laptop.forget(source=path)
+    settle(*pair)
+    gone(*pair)
+
+
+def test_a_quoted_mail_goes_when_another_device_has_the_mail_itself(pair, write, gone):
+    laptop, desktop = pair
+    head = "From: a@example.com\nSubject: Door\nMessage-ID: <{0}@example.com>\nDate: {0} Mar 2026 09:00 +0000\n"
+    quote = f"\nThanks.\n\nOn 1 Mar 2026, A wrote:\n> The door code is {SECRET}.\n"
+    laptop.add(write("reply.eml", head.format(2) + "In-Reply-To: <1@example.com>\n" + quote))
+    assert SECRET in " ".join(texts(laptop))
+    desktop.add(first := write("first.eml", head.format(1) + f"\nThe door code is {SECRET}.\n"))
+    settle(*pair)
+    desktop.forget(source=first)
+    settle(*pair)
+    gone(*pair)

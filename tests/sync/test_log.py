@@ -125,11 +125,13 @@ def test_any_device_that_has_read_a_batch_can_put_it_back(pair, three, joined):
     assert_agree(phone, *pair)
 
 
-def test_a_remote_that_was_rolled_back_gets_a_devices_batches_again(pair, three):
+@pytest.mark.parametrize("mender", [0, 1])
+def test_a_remote_that_was_rolled_back_is_mended_by_any_device_that_had_read_further(pair, three, joined, mender):
+    pair[1].sync()
     for path in three[1:]:
         path.unlink()
-    assert pair[0].sync().rewritten == 2
-    assert pair[1].sync().received == 6
+    assert pair[mender].sync().rewritten == 2
+    assert len(texts(joined("phone"))) == 3
 
 
 def test_a_disk_that_is_not_plugged_in_is_not_taken_for_a_new_remote(pair, remote):
@@ -139,6 +141,8 @@ def test_a_disk_that_is_not_plugged_in_is_not_taken_for_a_new_remote(pair, remot
             pair[0].sync(given_remote, PASSPHRASE)
     assert not remote.exists() and "plug that in" in pair[0].status().sync.faults[0]
     assert pair[0].sync(remote.with_name("away")).faults == []
+    pair[1].syncing.stop()
+    assert "new remote" in pair[1].sync(remote, PASSPHRASE).notes[0]
 
 
 def test_a_lost_key_file_is_waited_for_and_can_be_written_again(pair, new, remote):
@@ -184,15 +188,17 @@ def test_a_copy_of_a_home_does_not_clash_with_its_original(pair, tmp_path, new, 
     assert_agree(laptop, copy, desktop)
 
 
-def test_moving_to_an_empty_remote_sends_everything_and_brings_nothing_back(pair, three, tmp_path):
+def test_moving_to_an_empty_remote_sends_everything_and_brings_nothing_back(pair, three, tmp_path, write):
     laptop, desktop = pair
-    desktop.sync()
+    laptop.add(write("rent.txt", "It is 900."))
+    settle(*pair)
+    laptop.add(write("rent.txt", "It is 1200."))
     laptop.forget(matching="second")
     for memory in pair:
         memory.sync(tmp_path / "fresh", "a fresh passphrase")
     assert b"second" not in opened(tmp_path / "fresh", "a fresh passphrase")
     settle(*pair)
-    assert texts(desktop) == ["The first note.", "The third note."]
+    assert texts(desktop) == ["It is 1200.", "The first note.", "The third note."]
     assert_agree(*pair)
 
 
@@ -228,13 +234,15 @@ def test_without_sync_nothing_is_noted_and_only_the_owner_can_start_it(keyword_m
         assert confined.status().sync is None
 
 
-@pytest.mark.parametrize("address", ["", "ftp://host", "s3://", "https://me:secret@host", "https://host?token=1", 5])
+@pytest.mark.parametrize(
+    "address", ["", "ftp://host", "s3://", "https://me:secret@host", "https://host?token=1", "http://host:99999", 5]
+)
 def test_what_is_no_remote_is_refused(new, address):
     with pytest.raises(StilltrueError, match="A remote is a folder"):
         new("laptop").sync(address, PASSPHRASE)
 
 
-KEY, PLACE = Key("00" * 32), Place.of(bytes(8), 1)
+KEY, PLACE = Key("00" * 64), Place.of(bytes(8), 1)
 values = st.none() | st.integers(-(2**63), 2**63 - 1) | st.text() | st.binary()
 entries = st.sampled_from(list(FIELDS)).flatmap(
     lambda kind: st.builds(

@@ -6,7 +6,8 @@ import pytest
 from cities import CENTRE, village
 from devices import NOW, PASSPHRASE, assert_agree, held, opened, rows, settle, texts
 from drawn import Sitting
-from servers.travel import Travel, town
+from servers.scripted import Say
+from servers.travel import Travel, gov_uk, town
 
 from stilltrue import Memory
 from stilltrue.clock import Clock
@@ -257,3 +258,55 @@ def test_keys_and_settings_stay_on_their_device(new, remote, tmp_path):
     laptop.sync(remote, PASSPHRASE)
     key = (tmp_path / "laptop" / "key").read_text().strip()
     assert not any(part in opened(remote) for part in (b"Zqname", key.encode(), bytes.fromhex(key)))
+
+
+def test_what_a_task_remembered_of_the_screen_is_withheld_with_it(keyword_memory, cast, remote, tmp_path):
+    sitting = Sitting(keyword_memory, datetime(2026, 3, 9, 9, tzinfo=UTC))
+    sitting.desktop.show(1, "kate", "Minutes", "The treasurer proposed a budget for the lighthouse.")
+    sitting.wait()
+    calls = ("search", {"query": "treasurer"}), ("remember", {"text": "The budget is for the lighthouse."})
+    cast(act=[*(Say(calls=[call]) for call in calls), "Done."])
+    (tmp_path / "work").mkdir()
+    keyword_memory.do("Note it.", workspace=tmp_path / "work", allow="remember")
+    keyword_memory.config.set("model.provider", "none")
+    assert "[[fact_1]]" in keyword_memory.ask("What is the budget for?").text
+    keyword_memory.sync(remote, PASSPHRASE)
+    assert b"lighthouse" not in opened(remote) and b"budget for" in opened(remote)
+
+
+def test_a_laptop_that_replaces_another_takes_over_its_files(pair, write):
+    old, new = pair
+    old.add(write("notes.txt", "The rent is 900 euros a month."))
+    settle(*pair)
+    new.add(write("notes.txt", "The rent is 1200 euros a month."))
+    assert texts(new) == ["The rent is 1200 euros a month."]
+
+
+def test_a_trip_arrives_without_an_erased_stop_and_no_notice_is_dismissed_unseen(joined):
+    clock = Clock("2026-03-09T12:00")
+    laptop, desktop = joined("laptop", now=clock), joined("desktop", now=clock)
+    with Travel() as services:
+        services.towns["mura"], services.elements = [town("Mura", *CENTRE)], village()
+        services.advice["japan"] = gov_uk("Japan", {"entry-requirements": "<p>No visa is needed.</p>"})
+        for memory in (laptop, desktop):
+            services.serve(memory)
+        laptop.remember("I have a British passport.")
+        laptop.trips.add("Mura")
+        settle(laptop, desktop)
+        assert "Old Castle" in str(desktop.trips.plan("Mura", "2026-04-14", 2))
+        desktop.sync()
+        laptop.forget(matching="Old Castle")
+        laptop.sync()
+        assert "Paper Museum" in laptop.trips.export() and "Old Castle" not in laptop.trips.export()
+        settle(laptop, desktop)
+
+        clock.move_to("2026-03-12T12:00")
+        services.advice["japan"] = gov_uk("Japan", {"entry-requirements": "<p>You need a visa.</p>"})
+        laptop.trips.refresh()
+    desktop.add([{"text": f"Filler {n}."} for n in range(300)])
+    desktop.trips.dismiss()
+    settle(laptop, desktop)
+    assert [notice.after for notice in desktop.trips.notices()] == ["You need a visa."]
+    desktop.trips.dismiss()
+    settle(desktop, laptop)
+    assert laptop.trips.notices() == []

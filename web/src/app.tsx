@@ -183,7 +183,7 @@ function Health({ status }: { status: Status }) {
       <span>
         {counted(status.chunks, "chunk")} · {counted(status.facts, "fact")}
       </span>
-      <span>{status.scope ? `Scope ${status.scope}` : `Encrypted, and ${status.sync ? "synced" : "local"}`}</span>
+      <span>{status.scope ? `Scope ${status.scope}` : status.sync ? "Encrypted" : "Encrypted, and local"}</span>
     </div>
   );
 }

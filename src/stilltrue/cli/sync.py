@@ -51,7 +51,7 @@ def sync(
             return run.print(
                 None, lambda _: print("This device does not sync now. Nothing was deleted, here or there.")
             )
-        if new_passphrase:
+        if new_passphrase and memory.syncing.status():  # If it is not set up, syncing says so.
             memory.syncing.change_passphrase(
                 passphrase("New sync passphrase", ("STILLTRUE_NEW_PASSPHRASE",), twice=True)
             )

@@ -34,7 +34,7 @@ from stilltrue.store import (
     watches,
 )
 from stilltrue.store.database import Transaction
-from stilltrue.store.erasures import Erasures, row_mark, thread_mark
+from stilltrue.store.erasures import Erasures, address_mark, row_mark, thread_mark
 
 MOST_LISTED = 200
 
@@ -58,6 +58,8 @@ class Selection:
     destinations: set[int] = field(default_factory=set)
     trips: set[int] = field(default_factory=set)
     screen: ScreenErasure = field(default_factory=ScreenErasure)
+    addresses: set[str] = field(default_factory=set)
+    """The files, folders and URLs that go as a whole."""
     values: set[str] = field(default_factory=set)
     """Those of the facts that were named."""
     rules: int = 0
@@ -131,6 +133,7 @@ def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False
         marked = [one for one in erasing.doomed(tx, going.chunks) if not is_echo or is_marked(erasures, one)]
         erasures.add(mark for chunk in marked for mark in marks_of(chunk))
         erasures.add(thread_mark(*series) for series in erasing.whole_series(tx, () if is_echo else going.chunks))
+        erasures.add(address_mark(tx.confined_to, address) for address in going.addresses)
         going.chats |= set() if is_echo else erasing.chats_of(tx, going.messages)
         going.documents |= erasing.documents_of(tx, going.chunks, only_own=is_echo)
         erasures.add(map(row_mark, gids + journeys + erasing.delete_messages(tx, going.messages, going.chats)))
@@ -144,7 +147,7 @@ def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False
             recording.count_erasure(
                 tx, is_of_the_present=bool(going.screen.period and going.screen.period[1] >= tx.now)
             )
-        if journeys or of_trips["destinations"]:
+        if journeys:
             tiles.erase(tx)
         watches.remove(tx, going.watches)
         erasing.delete_requests(tx, going.requests)

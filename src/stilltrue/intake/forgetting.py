@@ -13,7 +13,6 @@ from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
 from stilltrue.intake.erasure import Selection, erase, matcher
 from stilltrue.intake.unseeing import chunks_read_within
-from stilltrue.net import without_login
 from stilltrue.observations import Observation
 from stilltrue.recall.filters import Filters, bounds
 from stilltrue.recall.terms import terms
@@ -23,15 +22,18 @@ from stilltrue.store import (
     facts,
     observations,
     reads,
+    records,
     repositories,
     scrubbing,
     staging,
+    streams,
     tasks,
     trips,
     watches,
 )
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Transaction
+from stilltrue.store.erasures import above
 from stilltrue.store.watches import Stored
 
 
@@ -67,6 +69,7 @@ def forget(desk: Desk, request: Request) -> Erasure:
                 _by_filters(tx, request, since, until, selection)
             _by_ids(ledger, request.ids, selection)
             report = erase(desk, ledger, selection, dry_run=request.dry_run, retract=request.retract)
+            report.notes.extend(_of_sync(tx))
     if not request.dry_run:
         if selection.reworded:
             desk.embed(selection.reworded)
@@ -77,6 +80,15 @@ def forget(desk: Desk, request: Request) -> Erasure:
                 f"It is erased, but traces may be left in the file until `stilltrue reindex --missing` has run. {error}"
             ) from error
     return report
+
+
+def _of_sync(tx: Transaction) -> list[str]:
+    if streams.pairing(tx):
+        return [
+            "The remote and your other devices follow at the next sync, which `serve` makes at once. "
+            "What has not reached this device was not looked through."
+        ]
+    return ["Sync is off here, so the remote and your other devices keep it."] if tx.meta(records.NAMING) else []
 
 
 def _by_filters(tx: Transaction, request: Request, since: int | None, until: int | None, into: Selection) -> None:
@@ -94,6 +106,12 @@ def _by_filters(tx: Transaction, request: Request, since: int | None, until: int
         found &= named | set(chunks.from_source(tx, location).tolist())
     if not app and since is None and until is None:
         into.watches = {watch.number for watch in watches.listing(tx) if _names(watch, matches, location)}
+        if request.matching is None and location != SCREEN:
+            into.addresses = {location} if location else set()
+        elif not location:
+            into.addresses = {
+                one for read in erasing.locations(tx) if matches(read) for one in above(read) if matches(one)
+            }
     said = erasing.observations_matching(tx, matches, since, until)
     if app or location:
         said &= erasing.observations_on(tx, found)
@@ -121,7 +139,7 @@ def _by_filters(tx: Transaction, request: Request, since: int | None, until: int
 def _names(watch: Stored, matches: Callable[[str], bool], location: str | None) -> bool:
     """A watch holds an address, names and a slot, and would go on importing from a source that was erased."""
     words = [watch.location, watch.error, *watch.options["me"], *(watch.options["tie"] or {}).values()]
-    own = without_login(watch.location)
+    own = watch.address
     is_under = not location or own == location or own.startswith(tuple(location.rstrip(s) + s for s in ("/", os.sep)))
     return is_under and any(map(matches, filter(None, words)))
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from stilltrue.clock import to_micros
 from stilltrue.documents import HISTORY, SCREEN, Document, Passage, digest
@@ -49,7 +51,12 @@ def remainder(erasures: Erasures, chunk: Doomed) -> Doomed:
     """What an import, or the recorder, would let in of a chunk. That may be no text at all."""
     is_known = chunk.kind in HISTORY and erasures.has_row(chunk.document)
     is_of_thread = chunk.kind in ("quoted", "event") and erasures.has(thread_mark(chunk.scope, chunk.thread))
-    if is_known or is_of_thread or is_marked(erasures, chunk):
+    # An old version that was kept for a citation has no origin left, but still links to its file.
+    read_from = chunk.locations or (
+        [url2pathname(urlsplit(url).path)] if (url := chunk.url or "").startswith("file:") else []
+    )
+    is_of_source = any(erasures.has_address(chunk.scope, one) for one in read_from)
+    if is_known or is_of_thread or is_of_source or is_marked(erasures, chunk):
         return chunk._replace(text="")
     if chunk.kind == SCREEN:
         lines = chunk.text.split("\n")

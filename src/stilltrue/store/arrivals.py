@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Collection
 
-from stilltrue.documents import HISTORY, Passage, digest
+from stilltrue.documents import HISTORY, MAIL, Passage, digest
 from stilltrue.store import bodies, chats, vectors
 from stilltrue.store.bodies import Body
 from stilltrue.store.database import Transaction
@@ -27,6 +27,8 @@ class Arrivals:
         """By kind, the rows that are now not as they were sent, and so must be sent in turn."""
         self.grown: set[int] = set()
         """The documents that were here already, and got chunks."""
+        self.mail: set[int] = set()
+        """The threads that got some."""
         self._tx, self._describe, self._is_unchanged = tx, describe, is_unchanged
         self._writer = DocumentWriter(tx, describe, lambda _: False)
         self._made: dict[int, tuple[str, str | None]] = {}
@@ -75,6 +77,16 @@ class Arrivals:
         query = f"SELECT id FROM chunks c WHERE {among} AND NOT outdated AND {_HAS_TWIN}"
         self._writer.drop(chunk for (chunk,) in self._tx.rows(query, json.dumps(list(documents))))
 
+    def drop_quotes(self, threads: Collection[int]) -> None:
+        """Only the first mail of a thread keeps what it quotes, and an earlier one may have come."""
+        for (document,) in self._tx.rows(
+            "SELECT DISTINCT document FROM chunks c JOIN documents d ON d.id = document "
+            "WHERE c.thread IN (SELECT value FROM json_each(?)) AND NOT c.outdated AND kind = 'quoted' "
+            "AND turn > (SELECT min(turn) FROM chunks WHERE thread = c.thread AND NOT outdated)",
+            json.dumps(list(threads)),
+        ):
+            self._writer.remove(document)
+
     def revise(self, series: Collection[tuple[str, str]]) -> None:
         own = self._tx.scope
         for self._tx.scope, thread in series:
@@ -110,7 +122,9 @@ class Arrivals:
         else:
             [(scope, thread)] = tx.rows("SELECT scope, thread FROM documents WHERE id = ?", document)
             self.grown.add(document)
-        columns = body | {"scope": scope, "thread": thread_of(scope, document, thread)}
+        columns: Body = body | {"scope": scope, "thread": thread_of(scope, document, thread)}
+        if body["app"] == MAIL:
+            self.mail.add(columns["thread"])
         if number is not None:
             [(former, *words)] = tx.rows("SELECT document, title, heading, text FROM chunks WHERE id = ?", number)
             if (former != document or body["outdated"]) and self._defends(number):

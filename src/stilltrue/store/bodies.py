@@ -5,8 +5,7 @@ from collections.abc import Collection
 from functools import cache
 from typing import Any
 
-from stilltrue.documents import SCREEN, digest
-from stilltrue.store.chats import EVERYTHING
+from stilltrue.documents import digest
 from stilltrue.store.database import Transaction
 
 Body = dict[str, Any]
@@ -87,27 +86,3 @@ def pointing_at(tx: Transaction, kind: str, column: str, parent: str, numbers: C
     named = "id" if column == "document" else "gid"
     query = f"SELECT id FROM {kind} WHERE {column} IN (SELECT {named} FROM {parent} WHERE id {_AMONG})"
     return {number for (number,) in tx.rows(query, json.dumps(list(numbers)))}
-
-
-def of_screen(tx: Transaction, kind: str, numbers: Collection[int]) -> set[int]:
-    """Those that are screen text, or that read some, at whatever remove."""
-    is_screen = f"(SELECT kind = '{SCREEN}' FROM documents WHERE id = document)"
-    if kind == "documents":
-        query = f"SELECT id FROM documents WHERE id {_AMONG} AND kind = '{SCREEN}'"
-    elif kind == "chunks":
-        query = f"SELECT id FROM chunks WHERE id {_AMONG} AND {is_screen}"
-    elif kind == "messages":
-        query = f"""
-            WITH RECURSIVE reached (reader, read) AS (
-                SELECT NULL, gid FROM messages WHERE id {_AMONG}
-                UNION SELECT l.reader, l.read FROM reached r JOIN links l ON l.reader = r.read
-            ), stained (gid) AS (
-                SELECT read FROM reached WHERE (SELECT {is_screen} FROM chunks WHERE gid = read)
-                    OR (read = x'{EVERYTHING.hex()}' AND EXISTS (SELECT 1 FROM documents WHERE kind = '{SCREEN}'))
-                UNION SELECT reader FROM stained JOIN reached ON read = gid
-            )
-            SELECT id FROM stained JOIN messages USING (gid)
-        """
-    else:
-        return set()
-    return {number for (number,) in tx.rows(query, json.dumps(list(numbers)))}.intersection(numbers)

@@ -12,6 +12,7 @@ from stilltrue.errors import UnreadableError
 from stilltrue.store import keywords, vectors
 from stilltrue.store.catalog import CatalogEditor
 from stilltrue.store.database import Transaction
+from stilltrue.store.erasures import Erasures
 from stilltrue.store.keywords import Entry
 
 Describe = Callable[[Passage, str | None, str | None], Entry]
@@ -109,6 +110,8 @@ class DocumentWriter:
 
     def begin(self, reading: Reading) -> None:
         self._sources.clear()
+        if reading.location:
+            Erasures(self._tx).lift_address(self._tx.scope, reading.location)
         self._tx.rows(
             "INSERT INTO sources (scope, location, version, whole) VALUES (?, ?, ?, 0) "
             "ON CONFLICT DO UPDATE SET version = excluded.version, whole = 0",
@@ -150,6 +153,8 @@ class DocumentWriter:
             )
             number = tx.sql.last_insert_rowid()
             self._write_chunks(number, gid, document, {})
+            if document.key == "" and not former:
+                self._succeed(number, reading.location)
         if document.revision is not None:
             tx.rows(
                 "UPDATE documents SET revision = max(ifnull(revision, ?1), ?1) WHERE id = ?2", document.revision, number
@@ -245,6 +250,23 @@ class DocumentWriter:
         for document in dict(self._tx.rows(f"DELETE FROM origins WHERE {origins} RETURNING document, 0", *values)):
             self._has_lost_origins = True
             self._release(document)
+
+    def _succeed(self, number: int, location: str) -> None:
+        """A like text that another device read at this path is an older version, as on a laptop that replaces it.
+
+        If that device's file is another one after all, it puts the text back.
+        """
+        for (other,) in self._tx.rows(
+            "SELECT document FROM sources JOIN origins o ON source = id WHERE location = ? AND scope = ? AND elsewhere "
+            f"AND {_IS_MIRRORED} AND NOT EXISTS (SELECT 1 FROM {OWN_ORIGINS} AND document = o.document)",
+            *(location, self._tx.scope),
+        ):
+            opening = "SELECT text FROM chunks WHERE document = ? AND NOT outdated ORDER BY position LIMIT 20"
+            new, old = (
+                {word for (text,) in self._tx.rows(opening, one) for word in text.split()} for one in (number, other)
+            )
+            if 2 * len(new & old) >= len(new | old):
+                self.remove(other)
 
     def _make_room(self, mail: Document) -> bool:
         """Only the first mail of a thread keeps what it quotes. Returns whether this one is to be stored."""

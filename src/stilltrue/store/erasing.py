@@ -30,6 +30,7 @@ class Doomed(NamedTuple):
     number: int
     title: str | None
     heading: str | None
+    url: str | None
     locations: list[str]
 
 
@@ -135,6 +136,11 @@ def aliases_matching(tx: Transaction, matches: Matcher) -> set[int]:
     return {number for number, *names in rows if any(map(matches, names))}
 
 
+def locations(tx: Transaction) -> list[str]:
+    rows = tx.rows("SELECT location FROM sources WHERE location != '' AND (?1 IS NULL OR scope = ?1)", tx.confined_to)
+    return [location for (location,) in rows]
+
+
 def emptied_locations(tx: Transaction, chunks: Collection[int]) -> set[str]:
     """The files and URLs of which nothing would be left."""
     rows = tx.rows(
@@ -148,7 +154,7 @@ def emptied_locations(tx: Transaction, chunks: Collection[int]) -> set[str]:
 
 def doomed(tx: Transaction, chunks: Collection[int]) -> Iterator[Doomed]:
     for *row, locations in tx.rows(
-        "SELECT c.scope, text, time, author, d.kind, d.dated, d.gid, d.thread, c.id, title, heading, "
+        "SELECT c.scope, text, time, author, d.kind, d.dated, d.gid, d.thread, c.id, title, heading, url, "
         "(SELECT json_group_array(location) FROM origins JOIN sources s ON s.id = source "
         "WHERE document = d.id AND location != '') "
         f"FROM chunks c JOIN documents d ON d.id = c.document WHERE c.id {_AMONG}",

@@ -1,6 +1,7 @@
 """What an erasure leaves: keyed hashes, by which the same text is known and kept out when it comes again."""
 
 import hmac
+import re
 import secrets
 from collections.abc import Iterable
 from functools import cached_property
@@ -30,6 +31,16 @@ def thread_mark(scope: str, thread: str | None) -> Mark:
     return "thread", scope, thread
 
 
+def address_mark(scope: str | None, address: str) -> Mark:
+    """A file, folder or URL that was erased as a whole. It is for the devices that go on reading it unawares."""
+    return "address", scope, address.rstrip("/\\")
+
+
+def above(address: str) -> list[str]:
+    """It, and each folder that it lies in."""
+    return [address[: end.start()] for end in re.finditer(r"(?<=[^/\\:])(?:[/\\]|$)", address)]
+
+
 def line_mark(line: str) -> Mark:
     """Of the screen, which is in no one scope. OCR puts spaces and marks differently from one time to the next."""
     return "line", "".join(filter(str.isalnum, line.casefold()))
@@ -37,6 +48,10 @@ def line_mark(line: str) -> Mark:
 
 def row_mark(gid: bytes) -> Mark:
     return "row", gid
+
+
+def _address_marks(scope: str, address: str) -> list[Mark]:
+    return [address_mark(of, one) for one in above(address) for of in (None, scope)]
 
 
 def _bare(text: str) -> str:
@@ -56,6 +71,13 @@ class Erasures:
 
     def has_row(self, gid: bytes) -> bool:
         return self.has(row_mark(gid))
+
+    def has_address(self, scope: str, address: str) -> bool:
+        return self.exist and any(map(self.has, _address_marks(scope, address)))
+
+    def lift_address(self, scope: str, address: str) -> None:
+        for mark in _address_marks(scope, address) if self.exist else ():
+            self.lift(mark)
 
     def add(self, marks: Iterable[Mark]) -> None:
         tx, stamp = self._tx, self._tx.stamp()

@@ -102,6 +102,11 @@ def release_withheld(tx: Transaction) -> None:
     tx.rows(f"UPDATE records SET (turn, owes) = (id, NULL) WHERE owes = {WITHHELD}")
 
 
+def send_again(tx: Transaction, *, but: Collection[int]) -> None:
+    left = [(id,) for (id,) in tx.rows("SELECT id FROM records WHERE turn IS NULL") if id not in but]
+    tx.sql.executemany("UPDATE records SET turn = id WHERE id = ?", left)
+
+
 def dying(tx: Transaction, fate: int) -> dict[str, set[int]]:
     """By kind, the rows that another device has dropped or erased, and that are still here."""
     return _by_kind(tx, "INDEXED BY records_dying WHERE fate AND number NOTNULL AND fate = ?", fate)

@@ -14,9 +14,18 @@ _FIRST = -(2**61)
 _MARKS = ("erasure_keys", "erasures")
 
 
-def begin(tx: Transaction, naming: bytes) -> None:
-    """Start afresh, with every row to be sent."""
-    for table in ("changed", "records", "streams", "batches", "copies", "waits"):
+def begin(tx: Transaction, key: str, naming: bytes) -> None:
+    """Under another key, everything is to be sent: under the same names, also the word of what has gone."""
+    if tx.meta("sync key id") == key:
+        return
+    tx.set_meta("sync key id", key)
+    for table in ("streams", "batches", "copies", "waits"):
+        tx.rows(f"DELETE FROM {table}")
+    if tx.meta(records.NAMING) == naming:
+        tx.rows(f"UPDATE records SET turn = id + iif(fate = {ERASED} OR kind IN {_MARKS}, ?, 0)", _FIRST)
+        tx.set_meta("sync turn", (tx.meta("sync turn") or 1) + (tx.value("SELECT max(id) FROM records") or 0))
+        return
+    for table in ("changed", "records"):
         tx.rows(f"DELETE FROM {table}")
     tx.set_meta(records.NAMING, naming)
     for kind in bodies.KINDS:

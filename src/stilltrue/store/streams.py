@@ -134,10 +134,6 @@ def give_up(tx: Transaction, place: Place) -> None:
     tx.rows("DELETE FROM waits WHERE batch = ?", batch_at(tx, place))
 
 
-def waiting(tx: Transaction) -> list[Place]:
-    return _places(tx, "id IN (SELECT batch FROM waits)")
-
-
 def ready(tx: Transaction, *, is_whole: bool) -> list[Place]:
     """Those for which something has come. Once all is read, an erased record is known not to come."""
     has_come = f"iif(fate = {ERASED}, ?, number NOTNULL)"

@@ -11,6 +11,7 @@ from zoneinfo import available_timezones
 from stilltrue.documents import plain as plain_text
 from stilltrue.store import fetches
 from stilltrue.store.database import Transaction
+from stilltrue.store.erasures import Erasures, row_mark
 from stilltrue.trip_results import Role
 
 if TYPE_CHECKING:
@@ -110,6 +111,7 @@ def put(tx: Transaction, gid: bytes, scope: str, body: Area | Journey) -> Row:
         "trips" if isinstance(body, Journey) else "destinations",
         _adapter(type(body)).dump_json(body).decode(),
     )
+    Erasures(tx).lift(row_mark(gid))
     # An insert that turns into an update would use up a number.
     number = tx.value(
         f"UPDATE {table} SET (device, seq, body) = (?, ?, ?) WHERE gid = ? RETURNING id", *tx.stamp(), text, gid
@@ -207,7 +209,7 @@ def within(
 def erase(
     tx: Transaction, destinations: Collection[int], trips: Collection[int], said: Collection[bytes], cut: set[bytes]
 ) -> tuple[list[bytes], dict[str, int]]:
-    """Call once contents have gone from the feeds `cut`. Returns the global ids of the trips that went, and counts.
+    """Call once contents have gone from the feeds `cut`. Returns the global ids of what went, and counts.
 
     A destination goes with its last place, a leg with its destination, and a stop with the fact of where it is.
     """
@@ -219,9 +221,10 @@ def erase(
             tx.rows("DELETE FROM destinations WHERE id = ?", row.number)
             tx.rows("DELETE FROM lookups WHERE name IN (SELECT value FROM json_each(?))", json.dumps(area.asked))
             gone.add(row.gid.hex())
+            rows.append(row.gid)
             counts["destinations"] += 1
     for row, journey in journeys(tx).items():
-        stays = [_without(stay, gone) for stay in journey.stays if stay.destination not in gone]
+        stays = _left(journey, gone)
         if row.number in trips or not stays:
             tx.rows("DELETE FROM trips WHERE id = ?", row.number)
             rows.append(row.gid)
@@ -230,6 +233,17 @@ def erase(
             put(tx, row.gid, row.scope, replace(journey, stays=stays))
             counts["stops"] += sum(len(one.visits) for one in journey.stays) - sum(len(one.visits) for one in stays)
     return rows, counts
+
+
+def without(text: str, gids: Collection[bytes]) -> str | None:
+    """A stored trip with these erased from it, unless nothing is left."""
+    journey = _adapter(Journey).validate_json(text)
+    stays = _left(journey, {gid.hex() for gid in gids})
+    return _adapter(Journey).dump_json(replace(journey, stays=stays)).decode() if stays else None
+
+
+def _left(journey: Journey, gone: set[str]) -> list[Stay]:
+    return [_without(stay, gone) for stay in journey.stays if stay.destination not in gone]
 
 
 def _without(stay: Stay, gone: set[str]) -> Stay:

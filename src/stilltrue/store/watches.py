@@ -7,6 +7,7 @@ from stilltrue.clock import from_micros
 from stilltrue.net import without_login
 from stilltrue.results import Watch
 from stilltrue.store.database import Transaction
+from stilltrue.store.erasures import Erasures
 
 # Whoever makes a watch checks it first. Others leave it alone for so long.
 _FIRST_CHECK = 600 * 10**6
@@ -25,9 +26,14 @@ class Stored(NamedTuple):
     error: str | None
     seen: dict[str, Any]
 
+    @property
+    def address(self) -> str:
+        return without_login(self.location)
+
 
 def put(tx: Transaction, location: str, slot: str, options: dict[str, Any]) -> tuple[Stored, Stored | None]:
     """Returns it as it is and as it was. One that is here already gets the new options, and is read afresh."""
+    Erasures(tx).lift_address(tx.scope, without_login(location))
     before = {watch.number: watch for watch in listing(tx)}
     number = tx.value(
         "INSERT INTO watches (scope, confined, location, slot, options, due, failures, seen) "

@@ -55,12 +55,12 @@ class Batch:
 
 
 class Key:
-    """The sync key, and what is derived from it for each use."""
+    """The sync key, and then the key that names records, which a memory keeps when it moves to a new remote."""
 
     def __init__(self, secret: str) -> None:
         self.secret = secret
         self.id = self._for("id")[:8].hex()
-        self.naming = self._for("naming")
+        self.naming = bytes.fromhex(secret[64:])
         self._cipher = AESGCM(self._for("batches"))
 
     def seal(self, place: Place, batch: Batch) -> bytes:
@@ -83,7 +83,7 @@ class Key:
             raise BadBatchError("makes no sense") from None
 
     def _for(self, use: str) -> bytes:
-        return hmac.digest(bytes.fromhex(self.secret), f"stilltrue sync {use}".encode(), "sha256")
+        return hmac.digest(bytes.fromhex(self.secret[:64]), f"stilltrue sync {use}".encode(), "sha256")
 
 
 def pack(batch: Batch) -> bytes:

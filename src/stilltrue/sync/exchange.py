@@ -53,9 +53,9 @@ class Exchange:
 
     def _receive(self, repair: bool) -> None:
         with self._database.read() as tx:
-            own, positions = tx.meta("device"), streams.positions(tx)
+            positions = streams.positions(tx)
         listed = {device: self._log.places(device, positions.get(device, 0)) for device in self._log.devices()}
-        if repair or (own in positions and Place.of(own, positions[own]) not in listed.get(own, ())):
+        if repair or any(Place.of(*last) not in listed.get(last[0], ()) for last in positions.items()):
             self._repair()
         for device, places in listed.items():
             self._read_stream(places, positions.get(device, 0))
@@ -102,7 +102,8 @@ class Exchange:
             )
         return place not in self.faults
 
-    def _merge(self, place: Place, batch: Batch, *, is_whole: bool) -> None:
+    def _merge(self, place: Place, batch: Batch, *, is_whole: bool) -> list[int]:
+        """Returns the records whose latest version it has."""
         with self._desk.writing() as ledger:
             tx = ledger.tx
             is_news = place.is_first_copy and streams.batch_at(tx, place) is None
@@ -112,21 +113,25 @@ class Exchange:
             merge.run()
         self.received += merge.taken
         self._progress(Progress("receiving", self.received))
+        return merge.lying
 
     def _repair(self) -> None:
         """Read each known batch again, and put back those that are lost or damaged."""
         with self._database.write() as tx:
             known = streams.known(tx)
             streams.owe(tx, "redaction")
+        found: set[int] = set()
         for place in known:
             try:
-                self._merge(place, self._log.read(place), is_whole=False)
-            except BadBatchError as error:
-                if place.is_first_copy and not isinstance(error, NewerBatchError):
-                    is_rebuilt = rewriting.rebuild(self._database, self._log, place)
-                    self.rewritten += is_rebuilt
-                    if not is_rebuilt:
-                        self._take(place)
+                found.update(self._merge(place, self._log.read(place), is_whole=False))
+            except NewerBatchError:
+                self._take(place)
+            except BadBatchError:
+                if place.is_first_copy:
+                    found.update(rewriting.rebuild(self._database, self._log, place))
+                    self.rewritten += 1
+        with self._database.write() as tx:  # Whoever put a batch back may not have had all of it.
+            records.send_again(tx, but=found)
 
     def _send(self, screen: bool) -> bool:
         """False if the next number was taken meanwhile.

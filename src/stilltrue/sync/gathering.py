@@ -4,7 +4,7 @@ import secrets
 from collections import defaultdict
 from typing import NamedTuple
 
-from stilltrue.store import bodies, records, staging, vectors
+from stilltrue.store import bodies, records, staging, vectors, withholding
 from stilltrue.store.database import Transaction
 from stilltrue.store.records import VECTOR, WITHHELD, Record
 from stilltrue.sync.batches import Batch, Entry
@@ -61,7 +61,7 @@ def _living(due: list[Record]) -> dict[str, list[int]]:
 
 
 def _of_screen(tx: Transaction, due: list[Record]) -> set[Record]:
-    found = {kind: bodies.of_screen(tx, kind, numbers) for kind, numbers in _living(due).items()}
+    found = withholding.of_screen(tx, _living(due))
     return {record for record in due if not record.fate and record.number in found[record.kind]}
 
 

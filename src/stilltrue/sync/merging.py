@@ -49,11 +49,12 @@ class Merge:
 
     def __init__(self, ledger: Ledger, settler: Settler, place: Place, batch: Batch, *, is_whole: bool) -> None:
         self.taken = 0
+        self.lying: list[int] = []
+        """The records whose latest version it holds."""
         self._ledger, self._tx, self._settler = ledger, ledger.tx, settler
         self._place, self._batch, self._is_whole = place, batch, is_whole
         self._namer, self._arrivals = Namer(ledger.tx), settler.arrivals(ledger.tx)
         self._known: dict[bytes, Record] = {}
-        self._lying: list[int] = []
         self._seen: list[Record] = []
         self._new: dict[str, set[int]] = defaultdict(set)
         self._touched: set[int] = set()
@@ -74,7 +75,7 @@ class Merge:
             for entry, name, ground in zip(entries, names, grounds, strict=True):
                 self._take(entry, name, ground)
             self._arrivals.save()
-        records.lie_in(tx, self._id, self._lying)
+        records.lie_in(tx, self._id, self.lying)
         records.settle(tx, [(record, None) for record in self._seen if record.turn is not None])
         records.share(tx, (record.id for record in self._seen))
         streams.count(tx, self._id, len(entries), self._dead)
@@ -96,13 +97,15 @@ class Merge:
                 streams.wait(tx, self._id, _NEVER)
                 return
             known = self._bury(entry, name, known)
-        elif self._is_held_up(entry, name, ground):
+        elif (body := self._admitted(entry, entry.body, name, ground)) is None:
             return
         else:
-            number = self._write(entry.kind, known and known.number, entry.body)
+            number = self._write(entry.kind, known and known.number, body)
+            if body is not entry.body:
+                self._arrivals.dissent[entry.kind].add(number)
             known = self._known[name] = records.put(tx, known, name, entry.kind, number, entry.version, None)
             self.taken += 1
-        self._lying.append(known.id)
+        self.lying.append(known.id)
         if entry.vector and known.number:
             self._vectors[known.number] = entry.vector
 
@@ -116,18 +119,30 @@ class Merge:
         self._known[name] = records.put(self._tx, known, name, entry.kind, number, entry.version, None)
         return self._known[name]
 
-    def _is_held_up(self, entry: Entry, name: bytes, ground: list[tuple[bytes, bool]]) -> bool:
+    def _admitted(self, entry: Entry, body: Body, name: bytes, ground: list[tuple[bytes, bool]]) -> Body | None:
+        """What is to be written of it now."""
         under = [(one, self._known.get(one), is_needed) for one, is_needed in ground]
         erased = [one for one, known, _ in under if known and known.fate == ERASED]
-        missing = [one for one, known, is_needed in under if is_needed and not (known and known.number)]
-        if erased and self._is_whole and entry.kind != "trips":
+        missing = [
+            one
+            for one, known, is_needed in under
+            if is_needed and not (known and (known.number or known.fate == ERASED))
+        ]
+        if not (erased or missing):
+            return body
+        left = None
+        if erased and entry.kind == "trips":  # It only loses a stop or a leg.
+            left = trips.without(body["body"], [gid for gid, _ in _rests_on(entry) if self._namer(gid) in erased])
+        if left and self._is_whole and not missing:
+            return body | {"body": left}
+        if erased and self._is_whole and not left:
             known, version = self._known.get(name), bytes(Version.of(entry.version).erased())
             self._known[name] = records.put(self._tx, known, name, entry.kind, known and known.number, version, -1)
             self._dead += 1
             streams.owe(self._tx, "redaction")
-        elif erased or missing:  # A trip only loses a stop, which the device that planned it sees to.
-            streams.wait(self._tx, self._id, _NEVER if erased and self._is_whole else (erased or missing)[0])
-        return bool(erased or missing)
+        else:
+            streams.wait(self._tx, self._id, (missing if left and missing else erased or missing)[0])
+        return None
 
     def _write(self, kind: str, number: int | None, body: Body) -> int:
         tx = self._tx

@@ -18,49 +18,59 @@ def root_of(key: Key) -> str:
     return _PREFIX + key.id
 
 
-def join(remote: Remote, address: str, passphrase: str | None, own: Key | None) -> tuple[Key, bool]:
+def join(
+    remote: Remote, address: str, passphrase: str | None, own: Key | None, naming: bytes | None
+) -> tuple[Key, bool]:
     """The remote's key, and whether it was made just now. A passphrase that is given is always checked."""
     if (stored := _stored(remote, address)) is None:
-        return _start(remote, address, passphrase)
+        return _start(remote, address, passphrase, naming)
     if passphrase:
-        key = Key(keys.unwrap(stored, passphrase, f"the remote {address}"))
-        if key.id != stored["id"]:
-            raise _damaged(address)
-        return key, False
+        return unwrap(stored, passphrase, address), False
     if own and own.id == stored["id"]:
         return own, False
     raise SecretError(f"The remote {address} needs its passphrase. Set {PASSPHRASE_VARIABLE}.", "passphrase")
 
 
-def confirm(remote: Remote, address: str, own: Key, passphrase: str | None) -> None:
-    """A disk that is not plugged in looks like an empty remote, and must not become a new one."""
+def unwrap(stored: dict[str, Any], passphrase: str, address: str) -> Key:
+    key = Key(keys.unwrap(stored, passphrase, f"the remote {address}"))
+    if key.id != stored["id"]:
+        raise _damaged(address)
+    return key
+
+
+def confirm(remote: Remote, address: str, own: Key) -> dict[str, Any]:
+    """Returns the key file. A disk that is not plugged in looks like an empty remote, and must not become a new one."""
     stored = _stored(remote, address)
     if stored is None:
-        raise StilltrueError(
-            f"{address} has no {KEY_FILE}. If it is on a disk, plug that in. If the file is lost, "
-            "`stilltrue sync --new-passphrase` writes it again."
-        )
+        _find(remote, address, own)
+        raise StilltrueError(f"{address} has lost its {KEY_FILE}. `stilltrue sync --new-passphrase` writes it again.")
     if stored["id"] != own.id:
         raise StilltrueError(
             f"{address} was started afresh by another device. Run `stilltrue sync --off`, then give --remote again."
         )
-    if passphrase:
-        keys.unwrap(stored, passphrase, f"the remote {address}")
+    return stored
 
 
 def rewrap(remote: Remote, address: str, own: Key, passphrase: str) -> None:
-    if root_of(own) not in remote.folders(""):
-        raise StilltrueError(f"{address} has none of this memory. If it is on a disk, plug that in.")
+    _find(remote, address, own)
     try:
         stored = _stored(remote, address)
     except _DamagedError:
         stored = None
     if stored:
-        confirm(remote, address, own, None)
+        confirm(remote, address, own)
     remote.put(KEY_FILE, _wrapped(own, passphrase), replace=True)
 
 
-def _start(remote: Remote, address: str, passphrase: str | None) -> tuple[Key, bool]:
+def _find(remote: Remote, address: str, own: Key) -> None:
+    if root_of(own) not in remote.folders(""):
+        raise StilltrueError(
+            f"{address} has none of this memory. If it is on a disk, plug that in. If it was emptied, "
+            "run `stilltrue sync --off`, and give --remote again."
+        )
+
+
+def _start(remote: Remote, address: str, passphrase: str | None, naming: bytes | None) -> tuple[Key, bool]:
     if any(name.startswith(_PREFIX) and len(name) == len(_PREFIX) + 16 for name in remote.folders("")):
         raise StilltrueError(
             f"{address} has batches but no {KEY_FILE}. If it is still arriving, wait. If it is lost, run "
@@ -69,12 +79,12 @@ def _start(remote: Remote, address: str, passphrase: str | None) -> tuple[Key, b
     if not passphrase:
         needed = f"The remote {address} is new, and needs a passphrase. Set {PASSPHRASE_VARIABLE}."
         raise SecretError(needed, "passphrase", is_new=True)
-    key = Key(keys.new_key())
+    key = Key(keys.new_key() + (naming.hex() if naming else keys.new_key()))
     if remote.put(KEY_FILE, _wrapped(key, passphrase), replace=False):
         return key, True
     if _stored(remote, address) is None:
         raise _damaged(address)
-    return join(remote, address, passphrase, None)
+    return join(remote, address, passphrase, None, naming)
 
 
 def _wrapped(key: Key, passphrase: str) -> bytes:

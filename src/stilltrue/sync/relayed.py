@@ -58,6 +58,8 @@ class Relayed:
             except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
                 cause = str(error)[:200] if isinstance(error, httpx.ConnectError) else type(error).__name__
                 problem = f"could not be reached ({cause}). Check the address and your connection."
+                if "CERTIFICATE_VERIFY_FAILED" in cause:
+                    problem = "has a certificate that is not trusted here. If it is your own, name it in SSL_CERT_FILE."
             else:
                 if is_relay and status in expected:
                     return status, body

@@ -35,9 +35,12 @@ def address_of(given: str | os.PathLike[str]) -> str:
     text = os.fspath(given).strip() if isinstance(given, str | os.PathLike) else ""
     scheme, has_scheme, rest = text.partition("://")
     scheme = scheme.lower()
+    if re.fullmatch(r"[\w-]+(\.[\w-]+)+(:[0-9]+)?|localhost:[0-9]+", text) and not os.path.isdir(text):  # noqa: PTH112
+        raise UsageError(f"Write https://{text[:80]} for a relay, or ./{text[:80]} for a new folder.")
     if text and "\0" not in text and (not has_scheme or scheme == "file"):
         return str(Path(os.path.expanduser(unquote(rest) if has_scheme else text)).resolve())  # noqa: PTH111
-    if scheme not in ("s3", "http", "https") or not re.fullmatch(r"[\w.:\[\]-]+(/[^\s?#]*)?", rest):
+    form = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::([0-9]{1,5}))?(?:/[^\s?#]*)?", rest)
+    if scheme not in ("s3", "http", "https") or not (form and int(form[1] or 0) < 2**16):
         raise UsageError(
             "A remote is a folder, s3://BUCKET/FOLDER, or a relay's https://HOST, with no key or password in it."
         )

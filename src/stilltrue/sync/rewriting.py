@@ -27,15 +27,14 @@ def redact(database: Database, log: Log) -> int:
     return sum(is_replaced for is_replaced, _ in outcomes)
 
 
-def rebuild(database: Database, log: Log, place: Place) -> bool:
-    """From this device's rows. It cannot if it never took all of the batch in."""
+def rebuild(database: Database, log: Log, place: Place) -> list[int]:
+    """One that this device has read, from its own rows. Returns the records that it now holds."""
     with database.write() as tx:
-        if (id := streams.batch_at(tx, place)) is None or place in streams.waiting(tx):
-            return False
         staging.stage(tx)
-        sending = gathering.outgoing(tx, records.in_batch(tx, id))
+        sending = gathering.outgoing(tx, records.in_batch(tx, streams.batch_at(tx, place) or 0))
         batch = gathering.batch_of(tx, streams.name_of(tx, place.device), tx.now, sending)
-    return log.write(place, batch, replace=True)
+    log.write(place, batch, replace=True)
+    return [one.record.id for one in sending]
 
 
 def _redact(database: Database, log: Log, place: Place, id: int, counted: int) -> tuple[bool, bool]:
@@ -45,11 +44,11 @@ def _redact(database: Database, log: Log, place: Place, id: int, counted: int) -
     except NewerBatchError:
         return False, False
     except BadBatchError:  # What is left of it could still be read, with the key.
-        is_rebuilt = place.is_first_copy and rebuild(database, log, place)
-        if is_rebuilt or not place.is_first_copy:
-            with database.write() as tx:
-                streams.count(tx, id, None, -counted)
-        return is_rebuilt, is_rebuilt or not place.is_first_copy
+        if place.is_first_copy:
+            rebuild(database, log, place)
+        with database.write() as tx:
+            streams.count(tx, id, None, -counted)
+        return place.is_first_copy, True
     with database.read() as tx:
         namer = Namer(tx)
         names = [name_of(entry, namer) for entry in batch.entries]

@@ -11,17 +11,17 @@ from stilltrue.intake.erasure import Selection, erase
 from stilltrue.intake.screening import remainder
 from stilltrue.recall.indexing import describe
 from stilltrue.sources.inputs import version_of
-from stilltrue.store import bodies, erasing, fetches, observations, records, staging, streams
+from stilltrue.store import bodies, erasing, fetches, observations, records, staging, streams, watches
 from stilltrue.store.arrivals import Arrivals
 from stilltrue.store.database import Transaction
 from stilltrue.store.erasures import Erasures
-from stilltrue.store.versions import DROPPED, ERASED
+from stilltrue.store.versions import DROPPED, ERASED, Version
 
 Rows = Mapping[str, set[int]]
 """By kind."""
 
 _SELECTED = ("documents", "chunks", "observations", "aliases", "chats", "messages", "destinations", "trips")
-_MARKED_BY_ID = ("observations", "aliases", "messages", "trips")
+_MARKED_BY_ID = ("observations", "aliases", "messages", "destinations", "trips")
 
 
 class Settler:
@@ -32,7 +32,7 @@ class Settler:
         self.embedder = embedder
         self.series: set[tuple[str, str]] = set()
         """The scope and thread of each calendar event that came."""
-        self._desk, self._grown = desk, set[int]()
+        self._desk, self._grown, self._mail = desk, set[int](), set[int]()
         self._is_unchanged = cache(_is_unchanged)
 
     def arrivals(self, tx: Transaction) -> Arrivals:
@@ -42,6 +42,7 @@ class Settler:
         """Within a batch's own transaction, so that text which was erased here is not seen even for a moment."""
         tx = ledger.tx
         self._grown |= arrivals.grown
+        self._mail |= arrivals.mail
         for kind, numbers in arrivals.dissent.items():
             records.note(tx, kind, numbers)
         if new.get("erasures") or new.get("erasure_keys"):
@@ -59,14 +60,16 @@ class Settler:
             staging.stage(tx)
             self._erase(ledger, records.dying(tx, ERASED))
             if since := streams.owed(tx, "screening"):
-                self._screen(ledger, Erasures(tx, elsewhere=True), records.unshared(tx))
+                self._screen(ledger, erasures := Erasures(tx, elsewhere=True), records.unshared(tx))
+                if ended := [one.number for one in watches.listing(tx) if erasures.has_address(one.scope, one.address)]:
+                    erase(self._desk, ledger, Selection(is_echo=True, watches=set(ended)))
                 streams.discharge(tx, "screening", since)
         return True
 
     def carry_out_drops(self) -> None:
         """Only once every stream is read, or a chunk might go with its document just before it moves to another."""
         with self._desk.database.read() as tx:
-            if not (self._grown or self.series or records.dying(tx, DROPPED)):
+            if not (self._grown or self._mail or self.series or records.dying(tx, DROPPED)):
                 return
         with self._desk.writing() as ledger:
             tx = ledger.tx
@@ -75,6 +78,7 @@ class Settler:
             arrivals.drop(dying.get("documents", ()), dying.get("chunks", ()))
             arrivals.drop_twins(self._grown)
             arrivals.revise(self.series)
+            arrivals.drop_quotes(self._mail)
             arrivals.save()
             for kind, numbers in dying.items():  # What is still here gets a version that beats the drop.
                 records.note(tx, kind, numbers)
@@ -107,15 +111,24 @@ class Settler:
             getattr(going, kind).update(rows.get(kind, ()))
         going.chunks |= bodies.pointing_at(tx, "chunks", "document", "documents", going.documents)
         going.messages |= bodies.pointing_at(tx, "messages", "chat", "chats", going.chats)
-        # This device may have given a fact a sentence of its own, when it erased another fact beside it.
-        stating = [n for n, said in observations.by_numbers(tx, going.observations).items() if said.act == "state"]
-        going.chunks.update(observations.chunk_numbers(tx, stating).values())
+        going.chunks |= _own_sentences(tx, going.observations)
         confirmed = fetches.confirmed_by(tx, rows.get("fetches", ()))
         counts = erase(self._desk, ledger, going).counts
         for kind in rows.keys() - _SELECTED:
             bodies.delete(tx, kind, rows[kind])
         door.admit(tx, confirmed)
         self.erased += counts["chunks"] + counts["observations"] + counts["messages"]
+
+
+def _own_sentences(tx: Transaction, said: set[int]) -> set[int]:
+    """A device gives a fact a sentence of its own when it erases another fact beside it, and this one goes with it.
+
+    Not so one that was itself erased, and then asked for again.
+    """
+    stating = [number for number, one in observations.by_numbers(tx, said).items() if one.act == "state"]
+    chunks = erasing.doomed(tx, list(observations.chunk_numbers(tx, stating).values()))
+    known = records.of_rows(tx, "chunks", (chunk.number for chunk in chunks if chunk.kind == "statement"))
+    return {record.number for record in known.values() if record.number and not Version.of(record.version).life}
 
 
 def _is_unchanged(location: str, version: bytes) -> bool:

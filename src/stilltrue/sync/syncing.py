@@ -71,9 +71,7 @@ class Syncing:
                 interval = int(self._desk.settings.get("sync.seconds")) * min(2**failures, _MOST_BACKOFF)
                 if is_paired and (last is None or time.monotonic() - last >= interval or owed not in (None, erased)):
                     last, erased, failures = time.monotonic(), owed, min(failures + 1, _MOST_BACKOFF)
-                    if self._once(None, None, None, repair=False, embed=False, progress=go_on).faults:
-                        with self._database.read() as tx:
-                            erased = streams.owed(tx, "redaction")
+                    self._once(None, None, None, repair=False, embed=False, progress=go_on)
                     last, failures = time.monotonic(), 0
             except (StilltrueError, _StoppedError):
                 pass
@@ -100,27 +98,22 @@ class Syncing:
         settings = self._desk.settings
         name, settler = _own_name(settings), Settler(self._desk, self._embedding.chosen())
         with self._alone():
-            if given is None and (passphrase or token):
-                given = self._paired().remote
-            notes = [] if given is None else self._set_up(address_of(given), passphrase, token)
+            notes, is_checked = self._set_up(None if given is None else address_of(given), passphrase, token)
             paired = self._paired()
-            key, faults = Key(paired.key), ["The last sync was cut short. The next goes on from there."]
-            try:
-                with self._opened(paired) as remote:
-                    pairing.confirm(remote, paired.remote, key, None)
-                    exchange = Exchange(self._desk, Log(remote, key), settler, name, progress)
+            with self._opened(paired) as remote:
+                with self._noting_faults():
+                    wrapped = pairing.confirm(remote, paired.remote, key := Key(paired.key))
+                if passphrase and not is_checked:
+                    pairing.unwrap(wrapped, passphrase, paired.remote)
+                exchange = Exchange(self._desk, Log(remote, key), settler, name, progress)
+                with self._noting_faults():
                     try:
                         exchange.run(screen=settings.get("sync.screen") == "on", repair=repair)
                     finally:
                         exchange.scrub()
-                faults = list(exchange.faults.values())
-            except StilltrueError as error:
-                faults = [str(error)]
-                raise
-            finally:
-                with self._database.write() as tx:
-                    streams.note_outcome(tx, faults)
-                    devices, unsent = streams.devices(tx, name), records.count_unsent(tx)
+            with self._database.write() as tx:
+                streams.note_outcome(tx, faults := list(exchange.faults.values()))
+                devices, unsent = streams.devices(tx, name), records.count_unsent(tx)
         if faults and unsent:
             notes.append("Until that is mended, this device sends only its erasures.")
         if embed and exchange.received and settler.embedder:
@@ -131,31 +124,41 @@ class Syncing:
         counts = exchange.received, exchange.sent, settler.erased, exchange.rewritten
         return Synced(paired.remote, *counts, devices, faults, notes)
 
-    def _set_up(self, address: str, passphrase: str | None, token: str | None) -> list[str]:
-        """Nothing is stored until the remote has taken the login and the passphrase has opened the key."""
+    def _set_up(self, address: str | None, passphrase: str | None, token: str | None) -> tuple[list[str], bool]:
+        """Returns notes, and whether anything was new. That is stored only once the remote and the key have opened."""
         from stilltrue.sync import pairing
         from stilltrue.sync.batches import Key
 
+        if address is None and token is None:
+            return [], False
         with self._database.read() as tx:
-            old = streams.pairing(tx)
-        is_same = old is not None and old.remote == address
-        login = login_for(address, token, old.login if old and is_same else {})
+            old, naming = streams.pairing(tx), tx.meta(records.NAMING)
+        address = address or self._paired().remote
+        same = old if old and old.remote == address else None
+        login = login_for(address, token, same.login if same else {})
+        if same and same.login == login:
+            return [], False
         with closing(open_remote(address, login, self._log)) as remote:
-            if old and is_same:
-                pairing.confirm(remote, address, key := Key(old.key), passphrase)
-                is_new = False
-            else:
-                key, is_new = pairing.join(remote, address, passphrase, Key(old.key) if old else None)
-        if (new := Pairing(address, login, key.secret)) != old:
-            with self._database.write() as tx:
-                if tx.meta(records.NAMING) != key.naming:
-                    staging.begin(tx, key.naming)
-                streams.pair(tx, new)
-                tx.stamp()
+            if same:
+                pairing.confirm(remote, address, Key(same.key))
+            key, is_new = pairing.join(remote, address, passphrase, Key(old.key) if old else None, naming)
+        with self._database.write() as tx:
+            staging.begin(tx, key.id, key.naming)
+            streams.pair(tx, Pairing(address, login, key.secret))
+            tx.stamp()
         notes = [f"{address} is a new remote. Give each other device the same one, and the same passphrase."] * is_new
-        if not is_same and address.startswith("http:") and not is_loopback(address):
+        if address.startswith("http:") and not is_loopback(address):
             notes.append("Without https, others on the way can read the token and spoil batches, though not read them.")
-        return notes
+        return notes, True
+
+    @contextmanager
+    def _noting_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except StilltrueError as error:
+            with self._database.write() as tx:
+                streams.note_outcome(tx, [str(error)])
+            raise
 
     def _paired(self) -> Pairing:
         with self._database.read() as tx:

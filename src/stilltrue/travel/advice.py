@@ -2,6 +2,7 @@
 
 import difflib
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -125,6 +126,12 @@ def about(ledger: Ledger, traveller: Traveller, country: str | None) -> list[Hel
 def has_rules(ledger: Ledger, country: str) -> bool:
     """For whichever passport."""
     return any(fact.kind == "visa" and ledger.is_open(fact) for fact in _of_country(ledger, country))
+
+
+def last_heard(ledger: Ledger, codes: Iterable[str | None]) -> int:
+    """Not the present sequence number, which may be past that of a change that another device has yet to send."""
+    held = [fact.number for code in codes for fact in _of_country(ledger, code)]
+    return max(map(max, observations.first_and_closing(ledger.tx, held).values()), default=0)
 
 
 def notices(ledger: Ledger, trip: str, held: list[Held], seen: int) -> list[Notice]:

@@ -13,7 +13,7 @@ from stilltrue.results import written_day
 from stilltrue.store import observations, trips
 from stilltrue.store.chunks import number_of
 from stilltrue.store.trips import Area, Gid, Journey, Row, Stay
-from stilltrue.travel import places, review, traveller
+from stilltrue.travel import advice, places, review, traveller
 from stilltrue.travel.legs import Leg
 from stilltrue.travel.review import Review
 from stilltrue.trip_results import Trip
@@ -58,7 +58,7 @@ def plan(
     legs[legs.index(leg)] = leg.planned({mark for other in others for mark in other.marks()}, afresh=True)
     if old:
         return _stored(old, legs)
-    journey = Journey(called, [], ledger.tx.stamp()[1])
+    journey = Journey(called, [], advice.last_heard(ledger, [leg.area.country]))
     return _stored(Review(ledger, Row(0, secrets.token_bytes(16), row.scope), journey), legs)
 
 
@@ -109,7 +109,7 @@ def dismiss(old: Review) -> Review:
             for halt in leg.halts
         ]
         stays.append(replace(leg.stay, visits=visits))
-    journey = Journey(old.journey.name, stays, old.ledger.tx.stamp()[1])
+    journey = Journey(old.journey.name, stays, max(old.journey.seen, advice.last_heard(old.ledger, old.advice)))
     return Review(old.ledger, trips.put(old.ledger.tx, old.row.gid, old.row.scope, journey), journey)
 
 

@@ -93,7 +93,10 @@ function Running({ status }: { status: SyncStatus }) {
           </button>
         </div>
       </Section>
-      <Section title="Devices">
+      <Section
+        title="Devices"
+        about={status.devices.length === 1 && "No other device is here yet. Give each the same remote and passphrase."}
+      >
         <ul class="rows">
           {status.devices.map((device) => (
             <li key={device.id}>
