@@ -135,7 +135,7 @@ def seeds(name):
     lines = {
         "periods": "last week|from 3 to 5 March 2024|two days before yesterday|Q3 FY25|between 9am and 11:30 pm|"
         "the first half of 1999|3 years and 2 months ago|since 2026-03-02T09:30|next Friday night|mid-March '24",
-        "queries": 'where did Ana say we meet last week?|"zoom.us" C++ harb*|what did I read the day before the harbour?|'
+        "queries": 'where did Ana say we meet last week?|"zoom.us" C++ harb*|what was said the day before that?|'
         "where did I live in 2020?|how long was I in Signal today?|what is on my calendar?|summarise March",
         "statements": "I moved from Porto to Lisbon last May.|We switched from Jest to Vitest for tests.|"
         "I'm no longer allergic to nuts, but my sister's dog is Rex.|I love tea and hate coffee; I quit my job.",

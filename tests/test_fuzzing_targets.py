@@ -1,7 +1,7 @@
 import pytest
 from fuzzing import TARGETS, seeds
 
-FOUND = {}
+FOUND = {"citations": [b"[[chunk_" + b"7" * 100 + b". "]}
 """Inputs on which the fuzzer once made a parser fail."""
 
 

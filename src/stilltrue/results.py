@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING, Literal
 
+from stilltrue.errors import UsageError
 from stilltrue.screen_results import Recording
 from stilltrue.sync_results import SyncStatus
 
 if TYPE_CHECKING:
     from stilltrue.fact_results import Fact, Verdict
     from stilltrue.trip_results import Notice
+
+MAX_LIMIT = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -227,6 +230,11 @@ class Progress:
 
 
 OnProgress = Callable[[Progress], None]
+
+
+def check_limit(limit: object, most: int = MAX_LIMIT) -> None:
+    if not (isinstance(limit, int) and 1 <= limit <= most):
+        raise UsageError(f"The limit is a whole number from 1 to {most:,}.")
 
 
 def counted(number: int, noun: str) -> str:

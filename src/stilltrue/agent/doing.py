@@ -145,7 +145,8 @@ class _Run:
         now, earlier = self._desk.database.clock.now(), []
         with self._desk.reading() as ledger:
             for line in self._journal.earlier:
-                is_over = any(source.outdated for source in archive.message(ledger, line, self._desk).sources)
+                said = archive.message(ledger, line, self._desk.settings.get("user.name"))
+                is_over = any(source.outdated for source in said.sources)
                 earlier.append(
                     line._replace(text=f"(Some of this is no longer true.) {line.text}") if is_over else line
                 )

@@ -9,9 +9,9 @@ from pathlib import Path
 from stilltrue.agent import workspace
 from stilltrue.answer import archive
 from stilltrue.documents import digest
-from stilltrue.errors import MissingError, StilltrueError, UsageError
-from stilltrue.facts.desk import MAX_LIMIT, Desk
-from stilltrue.results import Usage
+from stilltrue.errors import MissingError, StilltrueError
+from stilltrue.facts.desk import Desk
+from stilltrue.results import Usage, check_limit
 from stilltrue.store import chats, tasks
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
@@ -29,8 +29,7 @@ class Tasks:
 
     def all(self, limit: int = 50) -> list[TaskLine]:
         """The latest first."""
-        if not (isinstance(limit, int) and 1 <= limit <= MAX_LIMIT):
-            raise UsageError(f"The limit is a whole number from 1 to {MAX_LIMIT:,}.")
+        check_limit(limit)
         with self._database.read() as tx:
             return tasks.listing(tx, limit)
 
@@ -41,7 +40,11 @@ class Tasks:
             line, number = _find(tx, id)
             (reply, account), actions = tasks.outcome(tx, number), tasks.actions(tx, number)
             chat = chats.gid_of(tx, number_of(line.chat, "chat"))
-            said = [archive.message(ledger, one, self._desk) for one in chats.lines(tx, chat) if one.gid == reply]
+            said = [
+                archive.message(ledger, one, self._desk.settings.get("user.name"))
+                for one in chats.lines(tx, chat)
+                if one.gid == reply
+            ]
             firsts = {change.path: change for change in reversed(tasks.changes(tx, number))}
             return Task(
                 **vars(line),

@@ -4,11 +4,10 @@ from stilltrue.answer import follow_ups, pieces
 from stilltrue.answer.quoting import quotation
 from stilltrue.answer_results import Chat, ChatMessage
 from stilltrue.clock import from_micros
-from stilltrue.errors import UsageError
-from stilltrue.facts.desk import MAX_LIMIT, Desk
+from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.statements import MAX_NAME, checked
-from stilltrue.results import Source
+from stilltrue.results import Source, check_limit
 from stilltrue.store import chats, chunks
 from stilltrue.store.chats import Line
 from stilltrue.store.chunks import number_of
@@ -18,8 +17,7 @@ _TITLE = 70
 
 
 def listing(desk: Desk, limit: int) -> list[Chat]:
-    if not (isinstance(limit, int) and 1 <= limit <= MAX_LIMIT):
-        raise UsageError(f"The limit is a whole number from 1 to {MAX_LIMIT:,}.")
+    check_limit(limit)
     with desk.database.read() as tx:
         return _chats(tx, limit, None)
 
@@ -35,15 +33,16 @@ def messages(desk: Desk, chat: str) -> list[ChatMessage]:
     """Each source is as it stands now, so an old answer shows what has since been replaced."""
     with desk.reading() as ledger:
         lines = chats.lines(ledger.tx, chats.gid_of(ledger.tx, number_of(chat, "chat")))
-        return [message(ledger, line, desk) for line in lines]
+        own_names = desk.settings.get("user.name")
+        return [message(ledger, line, own_names) for line in lines]
 
 
-def message(ledger: Ledger, line: Line, desk: Desk) -> ChatMessage:
+def message(ledger: Ledger, line: Line, own_names: str) -> ChatMessage:
     tx, cited = ledger.tx, follow_ups.cited_in(line) if line.role == "assistant" else []
     known: dict[str, Source] = {row["id"]: pieces.from_kept(row, tx.scope) for row in line.outside}
     stored = chunks.fetch(tx, [number_of(name, "chunk") for name in cited if name.startswith("chunk_")])
     known |= {chunk.id: quotation.quoting(chunk, chunk.text) for chunk in stored.values()}
-    known |= {piece.id: piece.source for piece in pieces.opened(ledger, cited, desk.settings.get("user.name"))}
+    known |= {piece.id: piece.source for piece in pieces.opened(ledger, cited, own_names)}
     sources = [known[name] for name in cited if name in known]
     return ChatMessage(line.role, line.text, from_micros(line.time, tx.clock.zone), sources)
 

@@ -34,14 +34,13 @@ from stilltrue.recall.embedding import Embedding
 from stilltrue.recall.filters import Filters, calendar_of, read_bound
 from stilltrue.recall.periods import Calendar
 from stilltrue.recall.search import Searcher
-from stilltrue.results import Shown
+from stilltrue.results import MAX_LIMIT, Shown, check_limit
 from stilltrue.settings import Settings
 from stilltrue.store import chunks, facts, observations, usage
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Database
 
 QUERY_LIMIT = 50
-MAX_LIMIT = 1_000_000
 # With no word in common, a statement must score this much in a search: a cosine of about 0.35.
 _LEAST_SCORE = 1.9
 
@@ -152,8 +151,8 @@ class Desk:
         limit: int | None,
     ) -> list[Fact]:
         query, subject = checked("query", query), checked("subject", subject, MAX_NAME)
-        if limit is not None and not (isinstance(limit, int) and 1 <= limit <= MAX_LIMIT):
-            raise UsageError(f"The limit is a whole number from 1 to {MAX_LIMIT:,}.")
+        if limit is not None:
+            check_limit(limit)
         if expiring is not None and not (isinstance(expiring, int | float) and 0 <= expiring <= 100_000):
             raise UsageError("Give the days within which a fact goes stale as a number, such as 7.")
         at = None if as_of is None else self._instant(as_of)

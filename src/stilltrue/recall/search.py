@@ -20,7 +20,7 @@ from stilltrue.recall.names import Names
 from stilltrue.recall.nearest import Scan
 from stilltrue.recall.periods import unclear_date
 from stilltrue.recall.query import Query, read_query
-from stilltrue.results import Hit, SearchResult, counted
+from stilltrue.results import Hit, SearchResult, check_limit, counted
 from stilltrue.settings import Settings
 from stilltrue.store import vectors
 from stilltrue.store.blocks import Ids, Mask
@@ -30,8 +30,8 @@ from stilltrue.store.vectors import BitsReader, Floats
 
 Mode = Literal["hybrid", "keyword", "semantic"]
 
+MOST_HITS = 10_000
 MAX_QUERY_CHARACTERS = 100_000
-MAX_LIMIT = 10_000
 # How many candidates each side offers. A search looks deeper when copies of one chunk fill them.
 DEPTH = 100
 DEEPER = (1, 8, 64)
@@ -185,6 +185,5 @@ def _checked(text: str, limit: int) -> str:
         raise UsageError("A query is a string.")
     if len(text) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters at most. Shorten it.")
-    if not isinstance(limit, int) or not 1 <= limit <= MAX_LIMIT:
-        raise UsageError(f"The limit is a whole number from 1 to {MAX_LIMIT:,}.")
+    check_limit(limit, MOST_HITS)
     return plain(text[:_READ_CHARACTERS]).strip()

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from stilltrue.documents import digest
-from stilltrue.store.database import Transaction
+from stilltrue.store.database import AMONG, Transaction, listed
 
 Body = dict[str, Any]
 
@@ -32,7 +32,6 @@ FIELDS = {
 }
 KINDS = list(FIELDS)
 
-_AMONG = "IN (SELECT value FROM json_each(?))"
 _JOINED = {
     "document": "(SELECT gid FROM documents WHERE id = t.document)",
     "locations": "(SELECT json_group_array(DISTINCT location) FROM origins JOIN sources s ON s.id = source "
@@ -46,7 +45,7 @@ def read(tx: Transaction, kind: str, numbers: Collection[int]) -> dict[int, Body
     """Those that are still here."""
     fields = FIELDS[kind]
     columns = ", ".join(_JOINED.get(name, name) for name in fields)
-    rows = tx.rows(f"SELECT id, {columns} FROM {kind} t WHERE id {_AMONG}", json.dumps(list(numbers)))
+    rows = tx.rows(f"SELECT id, {columns} FROM {kind} t WHERE id {AMONG}", listed(numbers))
     bodies = {number: dict(zip(fields, values, strict=True)) for number, *values in rows}
     for body in bodies.values():
         if kind == "documents":
@@ -74,7 +73,7 @@ def _statements(kind: str, names: tuple[str, ...]) -> tuple[str, str]:
 
 
 def delete(tx: Transaction, kind: str, numbers: Collection[int]) -> None:
-    tx.rows(f"DELETE FROM {kind} WHERE id {_AMONG}", json.dumps(list(numbers)))
+    tx.rows(f"DELETE FROM {kind} WHERE id {AMONG}", listed(numbers))
 
 
 def identity(body: Body) -> bytes:
@@ -84,5 +83,5 @@ def identity(body: Body) -> bytes:
 def pointing_at(tx: Transaction, kind: str, column: str, parent: str, numbers: Collection[int]) -> set[int]:
     """The rows of `kind` whose `column` names one of these rows of `parent`."""
     named = "id" if column == "document" else "gid"
-    query = f"SELECT id FROM {kind} WHERE {column} IN (SELECT {named} FROM {parent} WHERE id {_AMONG})"
-    return {number for (number,) in tx.rows(query, json.dumps(list(numbers)))}
+    query = f"SELECT id FROM {kind} WHERE {column} IN (SELECT {named} FROM {parent} WHERE id {AMONG})"
+    return tx.numbers(query, listed(numbers))

@@ -1,7 +1,8 @@
 """Connections and transactions. Any number of threads and processes may share one file."""
 
+import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from copy import copy
 from functools import cached_property
@@ -24,6 +25,14 @@ RETRY_SECONDS = 0.002
 CACHE_KIB = 16 * 1024
 
 
+AMONG = "IN (SELECT value FROM json_each(?1))"
+"""Of the numbers that `listed` gives as a query's first value."""
+
+
+def listed(numbers: Iterable[int]) -> str:
+    return json.dumps(sorted(numbers))
+
+
 class Transaction:
     def __init__(self, sql: apsw.Connection, scope: str | None, clock: Clock) -> None:
         self.sql = sql
@@ -41,6 +50,9 @@ class Transaction:
         """The first column of the first row, or `None`."""
         rows = self.rows(query, *values)
         return rows[0][0] if rows else None
+
+    def numbers(self, query: str, *values: Any) -> set[int]:
+        return {number for (number,) in self.rows(query, *values)}
 
     def meta(self, name: str) -> Any:
         return self.value("SELECT value FROM meta WHERE name = ?", name)

@@ -3,16 +3,15 @@
 import json
 import os
 from collections.abc import Callable, Collection, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stilltrue.store import keywords, vectors
 from stilltrue.store.catalog import CatalogEditor
 from stilltrue.store.chats import EVERYTHING, VISIBLE_MESSAGES
-from stilltrue.store.database import Transaction
+from stilltrue.store.database import AMONG, Transaction, listed
 from stilltrue.store.documents import OWN_ORIGINS
 
 Matcher = Callable[[str], bool]
-_AMONG = "IN (SELECT value FROM json_each(?1))"
 _WITHIN = "(?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)"
 
 
@@ -44,7 +43,7 @@ def chunks_matching(tx: Transaction, matches: Matcher) -> set[int]:
     found = {number for number, text in rows if matches(text)}
     for source, location in tx.rows("SELECT id, location FROM sources WHERE ?1 IS NULL OR scope = ?1", tx.confined_to):
         if matches(location):
-            found.update(_numbers(tx, "SELECT id FROM origins JOIN chunks USING (document) WHERE source = ?", source))
+            found.update(tx.numbers("SELECT id FROM origins JOIN chunks USING (document) WHERE source = ?", source))
     return found
 
 
@@ -74,8 +73,8 @@ def chunks_stated_by(tx: Transaction, source: str) -> set[int]:
 
 
 def observations_on(tx: Transaction, chunks: Collection[int]) -> set[int]:
-    return _numbers(
-        tx, f"SELECT o.id FROM chunks c JOIN observations o ON o.chunk = c.gid WHERE c.id {_AMONG}", _list(chunks)
+    return tx.numbers(
+        f"SELECT o.id FROM chunks c JOIN observations o ON o.chunk = c.gid WHERE c.id {AMONG}", listed(chunks)
     )
 
 
@@ -90,7 +89,7 @@ def messages_within(tx: Transaction, matches: Matcher, since: int | None, until:
 
 
 def messages_of(tx: Transaction, chat: int) -> set[int]:
-    return _numbers(tx, f"SELECT m.id FROM {VISIBLE_MESSAGES} AND c.id = ?2", tx.confined_to, chat)
+    return tx.numbers(f"SELECT m.id FROM {VISIBLE_MESSAGES} AND c.id = ?2", tx.confined_to, chat)
 
 
 def titles_matching(tx: Transaction, matches: Matcher) -> set[int]:
@@ -107,11 +106,10 @@ def messages_that_read(
 
     In the echo of another device's erasure, its messages that read `EVERYTHING` may have been written since.
     """
-    return _numbers(
-        tx,
+    return tx.numbers(
         f"""
         WITH RECURSIVE gone (gid) AS (
-            SELECT gid FROM chunks WHERE id {_AMONG}
+            SELECT gid FROM chunks WHERE id {AMONG}
             UNION SELECT gid FROM observations WHERE id IN (SELECT value FROM json_each(?2))
             UNION SELECT gid FROM messages WHERE id IN (SELECT value FROM json_each(?3))
             UNION SELECT reader FROM links JOIN messages ON gid = reader WHERE read = ?4 AND device = ifnull(?5, device)
@@ -119,7 +117,7 @@ def messages_that_read(
         )
         SELECT id FROM gone JOIN messages USING (gid)
         """,
-        *(_list(chunks), _list(observations), _list(messages), EVERYTHING if chunks or observations else None),
+        *(listed(chunks), listed(observations), listed(messages), EVERYTHING if chunks or observations else None),
         tx.meta("device") if is_echo else None,
     )
 
@@ -145,9 +143,9 @@ def emptied_locations(tx: Transaction, chunks: Collection[int]) -> set[str]:
     """The files and URLs of which nothing would be left."""
     rows = tx.rows(
         f"SELECT location FROM sources s WHERE location != '' AND id IN "
-        f"(SELECT source FROM chunks JOIN origins USING (document) WHERE id {_AMONG}) AND NOT EXISTS "
-        f"(SELECT 1 FROM origins JOIN chunks c USING (document) WHERE source = s.id AND c.id NOT {_AMONG})",
-        _list(chunks),
+        f"(SELECT source FROM chunks JOIN origins USING (document) WHERE id {AMONG}) AND NOT EXISTS "
+        f"(SELECT 1 FROM origins JOIN chunks c USING (document) WHERE source = s.id AND c.id NOT {AMONG})",
+        listed(chunks),
     )
     return {location for (location,) in rows}
 
@@ -157,8 +155,8 @@ def doomed(tx: Transaction, chunks: Collection[int]) -> Iterator[Doomed]:
         "SELECT c.scope, text, time, author, d.kind, d.dated, d.gid, d.thread, c.id, title, heading, url, "
         "(SELECT json_group_array(location) FROM origins JOIN sources s ON s.id = source "
         "WHERE document = d.id AND location != '') "
-        f"FROM chunks c JOIN documents d ON d.id = c.document WHERE c.id {_AMONG}",
-        _list(chunks),
+        f"FROM chunks c JOIN documents d ON d.id = c.document WHERE c.id {AMONG}",
+        listed(chunks),
     ):
         yield Doomed._make((*row, json.loads(locations)))
 
@@ -167,9 +165,9 @@ def whole_series(tx: Transaction, chunks: Collection[int]) -> list[tuple[str, st
     """The scope and thread of each calendar event that has no chunk but these."""
     return tx.rows(
         "SELECT c.scope, d.thread FROM chunks c JOIN documents d ON d.id = c.document "
-        f"WHERE c.id {_AMONG} AND kind = 'event' AND NOT c.outdated GROUP BY c.thread "
+        f"WHERE c.id {AMONG} AND kind = 'event' AND NOT c.outdated GROUP BY c.thread "
         "HAVING count(*) = (SELECT count(*) FROM chunks WHERE thread = c.thread AND NOT outdated)",
-        _list(chunks),
+        listed(chunks),
     )
 
 
@@ -178,26 +176,24 @@ def move_observation(tx: Transaction, number: int, chunk: bytes) -> None:
 
 
 def delete_observations(tx: Transaction, numbers: Collection[int]) -> list[bytes]:
-    tx.rows(f"DELETE FROM placings WHERE observation {_AMONG}", _list(numbers))
+    tx.rows(f"DELETE FROM placings WHERE observation {AMONG}", listed(numbers))
     return _delete(tx, "observations", numbers)
 
 
 def chats_of(tx: Transaction, messages: Collection[int]) -> set[int]:
-    return _numbers(
-        tx, f"SELECT c.id FROM messages m JOIN chats c ON c.gid = chat WHERE m.id {_AMONG}", _list(messages)
-    )
+    return tx.numbers(f"SELECT c.id FROM messages m JOIN chats c ON c.gid = chat WHERE m.id {AMONG}", listed(messages))
 
 
 def documents_of(tx: Transaction, chunks: Collection[int], *, only_own: bool) -> set[int]:
     own = f"AND document IN (SELECT document FROM {OWN_ORIGINS})" if only_own else ""
-    return _numbers(tx, f"SELECT document FROM chunks WHERE id {_AMONG} {own}", _list(chunks))
+    return tx.numbers(f"SELECT document FROM chunks WHERE id {AMONG} {own}", listed(chunks))
 
 
 def delete_messages(tx: Transaction, numbers: Collection[int], chats: Collection[int]) -> list[bytes]:
     """And those of the chats that are then empty."""
     gids = _delete(tx, "messages", numbers)
     tx.sql.executemany("DELETE FROM links WHERE reader = ?", ((gid,) for gid in gids))
-    tx.rows(f"DELETE FROM chats WHERE id {_AMONG} AND gid NOT IN (SELECT chat FROM messages)", _list(chats))
+    tx.rows(f"DELETE FROM chats WHERE id {AMONG} AND gid NOT IN (SELECT chat FROM messages)", listed(chats))
     return gids
 
 
@@ -214,29 +210,28 @@ def delete_aliases(tx: Transaction, numbers: Collection[int]) -> list[bytes]:
 
 def delete_requests(tx: Transaction, numbers: Collection[int]) -> None:
     """The log keeps that something left the machine, but not its address."""
-    tx.rows(f"UPDATE outbound SET url = '(erased)' WHERE id {_AMONG}", _list(numbers))
+    tx.rows(f"UPDATE outbound SET url = '(erased)' WHERE id {AMONG}", listed(numbers))
 
 
 def delete_chunks(tx: Transaction, numbers: Collection[int], documents: Collection[int]) -> None:
     """And those of the documents that are then empty."""
     catalog = CatalogEditor(tx)
-    tx.rows(f"DELETE FROM chunks WHERE id {_AMONG}", _list(numbers))
+    tx.rows(f"DELETE FROM chunks WHERE id {AMONG}", listed(numbers))
     for number in sorted(numbers):
         keywords.remove(tx, number)
         catalog.remove(number)
     vectors.remove(tx, list(numbers))
     catalog.save()
-    empty = _list(
-        _numbers(
-            tx,
-            f"SELECT id FROM documents d WHERE id {_AMONG} AND NOT EXISTS (SELECT 1 FROM chunks WHERE document = d.id)",
-            _list(documents),
+    empty = listed(
+        tx.numbers(
+            f"SELECT id FROM documents d WHERE id {AMONG} AND NOT EXISTS (SELECT 1 FROM chunks WHERE document = d.id)",
+            listed(documents),
         )
     )
-    sources = _list(_numbers(tx, f"DELETE FROM origins WHERE document {_AMONG} RETURNING source", empty))
-    tx.rows(f"DELETE FROM documents WHERE id {_AMONG}", empty)
+    sources = listed(tx.numbers(f"DELETE FROM origins WHERE document {AMONG} RETURNING source", empty))
+    tx.rows(f"DELETE FROM documents WHERE id {AMONG}", empty)
     tx.rows(
-        f"DELETE FROM sources AS s WHERE id {_AMONG} AND location != '' "
+        f"DELETE FROM sources AS s WHERE id {AMONG} AND location != '' "
         "AND NOT EXISTS (SELECT 1 FROM origins WHERE source = s.id)",
         sources,
     )
@@ -259,8 +254,7 @@ def delete_empty_sources(tx: Transaction, matches: Matcher) -> None:
 
 def outdated_from(tx: Transaction, location: str, url: str) -> set[int]:
     """What has no origin: earlier versions of a file or of those under a folder, and a tied page's values."""
-    return _numbers(
-        tx,
+    return tx.numbers(
         "SELECT id FROM chunks WHERE (?1 IS NULL OR scope = ?1) "
         "AND (outdated OR (SELECT kind IN ('fetched', 'place') FROM documents WHERE id = document)) "
         "AND (url IN (?2, ?3) OR url BETWEEN ?3 || '/' AND ?3 || '/' || char(0x10FFFF))",
@@ -269,12 +263,4 @@ def outdated_from(tx: Transaction, location: str, url: str) -> set[int]:
 
 
 def _delete(tx: Transaction, table: str, numbers: Collection[int]) -> list[bytes]:
-    return [gid for (gid,) in tx.rows(f"DELETE FROM {table} WHERE id {_AMONG} RETURNING gid", _list(numbers))]
-
-
-def _numbers(tx: Transaction, query: str, *values: Any) -> set[int]:
-    return {number for (number,) in tx.rows(query, *values)}
-
-
-def _list(numbers: Collection[int]) -> str:
-    return json.dumps(sorted(numbers))
+    return [gid for (gid,) in tx.rows(f"DELETE FROM {table} WHERE id {AMONG} RETURNING gid", listed(numbers))]

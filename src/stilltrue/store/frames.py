@@ -7,9 +7,8 @@ from typing import Any
 
 from stilltrue.clock import from_micros
 from stilltrue.screen_results import Box, Frame
-from stilltrue.store.database import Transaction
+from stilltrue.store.database import AMONG, Transaction, listed
 
-_AMONG = "IN (SELECT value FROM json_each(?1))"
 _FRAMES = """
     SELECT f.id, f.time, monitor, width, height, app, title, url, f.id IN (SELECT frame FROM pictures)
     FROM frames f LEFT JOIN chunks c ON c.id = (SELECT min(id) FROM chunks WHERE document = f.document)
@@ -76,11 +75,11 @@ def layers(tx: Transaction, frame: int) -> list[bytes]:
 
 
 def with_pictures(tx: Transaction, frames: Collection[int]) -> set[int]:
-    return _numbers(tx, f"SELECT frame FROM pictures WHERE frame {_AMONG}", _list(frames))
+    return tx.numbers(f"SELECT frame FROM pictures WHERE frame {AMONG}", listed(frames))
 
 
 def existing_chunks(tx: Transaction, chunks: Collection[int]) -> set[int]:
-    return _numbers(tx, f"SELECT id FROM chunks WHERE id {_AMONG}", _list(chunks))
+    return tx.numbers(f"SELECT id FROM chunks WHERE id {AMONG}", listed(chunks))
 
 
 def totals(tx: Transaction) -> tuple[int, int | None, int]:
@@ -104,28 +103,28 @@ def expire(tx: Transaction, before: int | None, most_bytes: int, at_once: int) -
     for frame, time in roots:
         if excess <= 0 and (before is None or time >= before):
             return False
-        sizes = f"SELECT total(length(data)) FROM pictures WHERE frame {_AMONG}"
-        excess -= tx.value(sizes, _list(_with_dependants(tx, [frame])))
+        sizes = f"SELECT total(length(data)) FROM pictures WHERE frame {AMONG}"
+        excess -= tx.value(sizes, listed(_with_dependants(tx, [frame])))
         tx.rows("DELETE FROM pictures WHERE frame = ?", frame)
     return len(roots) == at_once
 
 
 def within(tx: Transaction, since: int, until: int) -> set[int]:
-    return _numbers(tx, f"SELECT id FROM frames WHERE {_WITHIN}", tx.confined_to, since, until)
+    return tx.numbers(f"SELECT id FROM frames WHERE {_WITHIN}", tx.confined_to, since, until)
 
 
 def first_read_in(tx: Transaction, frames: Collection[int]) -> set[int]:
     """The chunks that have a line from these."""
-    return _numbers(tx, f"SELECT chunk FROM boxes WHERE frame {_AMONG}", _list(frames))
+    return tx.numbers(f"SELECT chunk FROM boxes WHERE frame {AMONG}", listed(frames))
 
 
 def showing(tx: Transaction, chunks: Collection[int]) -> set[int]:
-    return _numbers(tx, f"SELECT DISTINCT frame FROM sightings WHERE chunk {_AMONG}", _list(chunks))
+    return tx.numbers(f"SELECT DISTINCT frame FROM sightings WHERE chunk {AMONG}", listed(chunks))
 
 
 def showing_app(tx: Transaction, frames: Collection[int], app: str) -> set[int]:
     rows = tx.rows(
-        f"SELECT DISTINCT frame, app FROM sightings JOIN chunks ON id = chunk WHERE frame {_AMONG}", _list(frames)
+        f"SELECT DISTINCT frame, app FROM sightings JOIN chunks ON id = chunk WHERE frame {AMONG}", listed(frames)
     )
     return {frame for frame, name in rows if name.casefold() == app.casefold()}
 
@@ -136,17 +135,16 @@ def pictures_going_with(tx: Transaction, frames: Collection[int]) -> set[int]:
 
 def erase(tx: Transaction, frames: Collection[int], pictures: Collection[int]) -> None:
     """After the chunks, so that a frame with nothing left in it goes too."""
-    tx.rows(f"DELETE FROM pictures WHERE frame {_AMONG}", _list(pictures))
-    tx.rows(f"DELETE FROM frames WHERE id {_AMONG}", _list(frames))
+    tx.rows(f"DELETE FROM pictures WHERE frame {AMONG}", listed(pictures))
+    tx.rows(f"DELETE FROM frames WHERE id {AMONG}", listed(frames))
     tx.rows("DELETE FROM frames WHERE id NOT IN (SELECT frame FROM sightings UNION SELECT frame FROM pictures)")
 
 
 def _with_dependants(tx: Transaction, frames: Collection[int]) -> set[int]:
-    return _numbers(
-        tx,
+    return tx.numbers(
         "WITH RECURSIVE over (number) AS (SELECT value FROM json_each(?) "
         "UNION SELECT frame FROM over JOIN pictures ON base = number) SELECT number FROM over",
-        _list(frames),
+        listed(frames),
     )
 
 
@@ -154,11 +152,3 @@ def _frame(tx: Transaction, row: Any) -> Frame:
     number, time, monitor, width, height, app, title, url, has_picture = row
     when = from_micros(time, tx.clock.zone)
     return Frame(f"frame_{number}", when, monitor, width, height, app, title, url, bool(has_picture))
-
-
-def _numbers(tx: Transaction, query: str, *values: Any) -> set[int]:
-    return {number for (number,) in tx.rows(query, *values)}
-
-
-def _list(numbers: Collection[int]) -> str:
-    return json.dumps(sorted(numbers))

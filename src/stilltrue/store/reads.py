@@ -5,14 +5,13 @@ from collections.abc import Collection, Iterable
 
 from stilltrue.clock import from_micros
 from stilltrue.documents import plain
-from stilltrue.errors import UsageError
 from stilltrue.fact_results import Read
+from stilltrue.results import check_limit
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.erasing import Matcher
 
 ERASED = "(erased)"
-MOST_LISTED = 1_000_000
 _TABLES = {"chunk": "chunks", "fact": "observations"}
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
@@ -29,8 +28,7 @@ def record(tx: Transaction, assistant: str, tool: str, query: str | None, ids: I
 
 
 def latest(tx: Transaction, limit: int) -> list[Read]:
-    if not (isinstance(limit, int) and 1 <= limit <= MOST_LISTED):
-        raise UsageError(f"The limit is a whole number from 1 to {MOST_LISTED:,}.")
+    check_limit(limit)
     rows = tx.rows(
         "SELECT time, assistant, scope, tool, query, ids FROM reads WHERE ?1 IS NULL OR scope = ?1 "
         "ORDER BY id DESC LIMIT ?2",

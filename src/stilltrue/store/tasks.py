@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from stilltrue.clock import from_micros
-from stilltrue.store.database import Transaction
+from stilltrue.store.database import Transaction, listed
 from stilltrue.task_results import Action, Decision, Rule, TaskLine, TaskStatus
 
 _TASKS = (
@@ -175,23 +175,19 @@ def add_statements(tx: Transaction, task: int, observations: list[int]) -> None:
 
 def of_messages(tx: Transaction, messages: Iterable[int]) -> set[int]:
     gids = "(SELECT gid FROM messages WHERE id IN (SELECT value FROM json_each(?1)))"
-    return _numbers(tx, f"SELECT id FROM tasks WHERE message IN {gids} OR reply IN {gids}", messages)
+    return tx.numbers(f"SELECT id FROM tasks WHERE message IN {gids} OR reply IN {gids}", listed(messages))
 
 
 def stated_by(tx: Transaction, numbers: Iterable[int]) -> set[int]:
     """The chunks of what these tasks had remembered."""
-    return _numbers(tx, "SELECT chunk FROM statements WHERE task IN (SELECT value FROM json_each(?))", numbers)
+    return tx.numbers("SELECT chunk FROM statements WHERE task IN (SELECT value FROM json_each(?))", listed(numbers))
 
 
 def requests_of(tx: Transaction, numbers: Iterable[int]) -> set[int]:
     """Their lines in the outbound log."""
     fetched = "SELECT subject FROM actions WHERE tool = 'fetch' AND task IN (SELECT value FROM json_each(?))"
-    return _numbers(tx, f"SELECT id FROM outbound WHERE url IN ({fetched})", numbers)
-
-
-def _numbers(tx: Transaction, query: str, given: Iterable[int]) -> set[int]:
-    return {number for (number,) in tx.rows(query, json.dumps(list(given)))}
+    return tx.numbers(f"SELECT id FROM outbound WHERE url IN ({fetched})", listed(numbers))
 
 
 def message_of(tx: Transaction, task: int) -> set[int]:
-    return {number for (number,) in tx.rows(f"SELECT m.id FROM {_TASKS} AND t.id = ?2", tx.confined_to, task)}
+    return tx.numbers(f"SELECT m.id FROM {_TASKS} AND t.id = ?2", tx.confined_to, task)

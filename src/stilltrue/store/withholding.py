@@ -52,4 +52,4 @@ def _stated(tx: Transaction) -> set[int]:
 
 
 def _among(tx: Transaction, kind: str, numbers: Collection[int], stated: Collection[int]) -> set[int]:
-    return {number for (number,) in tx.rows(_QUERIES[kind], json.dumps(list(numbers)), json.dumps(list(stated)))}
+    return tx.numbers(_QUERIES[kind], json.dumps(list(numbers)), json.dumps(list(stated)))

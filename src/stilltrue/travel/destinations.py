@@ -21,6 +21,7 @@ from stilltrue.store import fetches, trips
 from stilltrue.store.database import Transaction
 from stilltrue.store.trips import Area, Row
 from stilltrue.travel import countries, places
+from stilltrue.travel.places import KM_A_DEGREE
 from stilltrue.travel.services import Box, Meaning, Services, query_for
 from stilltrue.trip_results import Candidate, Destination, Fetched
 
@@ -167,7 +168,7 @@ def _area_for(tx: Transaction, asked: str, meaning: Meaning) -> tuple[Row, Area]
 
 
 def _box(point: Point, bounds: Box) -> Box:
-    degrees = (1 / 111.2, 1 / 111.2 / max(math.cos(math.radians(point[0])), 0.05))
+    degrees = (1 / KM_A_DEGREE, 1 / KM_A_DEGREE / max(math.cos(math.radians(point[0])), 0.05))
 
     def side(axis: int, sign: int, bound: float) -> float:
         reach = min(max(sign * (bound - point[axis]), _LEAST_KM * degrees[axis]), _MOST_KM * degrees[axis])

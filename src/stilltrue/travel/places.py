@@ -27,7 +27,7 @@ LOCAL_NAME, WHEELCHAIR, CUISINE, CHAIN = "localname", "wheelchairaccess", "cuisi
 WIKIPEDIA, WIKIDATA, HERITAGE, ATTRACTION, LANGUAGES = "wikipedia", "wikidata", "heritage", "attraction", "namedin"
 WEB_PAGE, REMARK = "webpage", "(remark)"
 
-_KM_A_DEGREE = 111.2
+KM_A_DEGREE = 111.2
 _MOST_NOTES = 100
 
 
@@ -93,7 +93,7 @@ def sorts() -> dict[str, Any]:
 def km_between(one: Point, other: Point) -> float:
     """In a straight line. It is near enough within a region."""
     east = ((one[1] - other[1] + 180) % 360 - 180) * math.cos(math.radians((one[0] + other[0]) / 2))
-    return _KM_A_DEGREE * math.hypot(one[0] - other[0], east)
+    return KM_A_DEGREE * math.hypot(one[0] - other[0], east)
 
 
 def point_in(text: str) -> Point | None:

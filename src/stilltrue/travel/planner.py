@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from stilltrue.sources.osm import Point
 from stilltrue.travel.days import MEALS, Call, Setting
-from stilltrue.travel.places import HOURS, REMARK, Place, km_between
+from stilltrue.travel.places import HOURS, KM_A_DEGREE, REMARK, Place, km_between
 from stilltrue.trip_results import Role
 
 SIGHTS_A_DAY = {"slow": 3, "moderate": 6, "fast": 8}
@@ -54,7 +54,7 @@ class _Stock:
         nearest = np.full(len(self.places), np.inf)
         for lat, lon in points:
             east = ((self._points[:, 1] - lon + 180) % 360 - 180) * np.cos(np.radians(lat))
-            nearest = np.minimum(nearest, 111.2 * np.hypot(self._points[:, 0] - lat, east))
+            nearest = np.minimum(nearest, KM_A_DEGREE * np.hypot(self._points[:, 0] - lat, east))
         return nearest
 
     def best_first(self, costs: NDArray[np.float64]) -> Iterator[tuple[Place, float]]:

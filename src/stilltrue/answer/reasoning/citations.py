@@ -7,11 +7,12 @@ from typing import NamedTuple
 from stilltrue.documents import plain
 from stilltrue.sources.sentences import sentence_spans
 
-_ID = r"(?:chunk|fact|web|query)\\?[_ -]?\d+"
+# A number is never given back in parts, or one long one would be tried as every possible list of shorter ones.
+_ID = r"(?:chunk|fact|web|query)\\?[_ -]?\d++"
 _OPEN, _CLOSE = r"[\[(【]{1,3}", r"[\])】]{1,3}"
 _NAMED = (
     rf"{_OPEN}\s?(?:(?:sources?|see|id):? )?\"?{_ID}\"?"
-    rf"(?:(?:[,;]| and|\],? ?\[)? ?\"?(?:{_ID}|\d+)\"?){{0,30}}\s?{_CLOSE}|\b(?:chunk|fact|web|query)\\?_\d+\b"
+    rf"(?:(?:[,;]| and|\],? ?\[)? ?\"?(?:{_ID}|\d++)\"?){{0,30}}\s?{_CLOSE}|\b(?:chunk|fact|web|query)\\?_\d+\b"
 )
 # Whatever else is dressed as one goes too, except in code.
 _CITATION = re.compile(rf"{_NAMED}|\[\[[^\[\]\n]{{0,80}}\]\]|(?<!\S)\[\^?\d{{1,3}}\]|【[^】]{{0,80}}】", re.IGNORECASE)
