@@ -11,6 +11,7 @@ from pathlib import Path
 from corpora import OWN, read_lines, table
 
 from stilltrue import Memory
+from stilltrue.clock import Clock
 
 TIMES = ("2026-02-09T12:00", "2026-03-09T12:00")
 
@@ -31,11 +32,12 @@ def measure(pairs: list[dict[str, str]], route: str) -> Tally:
         with Memory(home) as memory:
             memory.config.set("embedder.model", "none")
         for number, pair in enumerate(pairs):
-            for now, text in zip(TIMES, (pair["first"], pair["second"]), strict=True):
-                with Memory(home, now=now, scope=f"pair-{number}") as memory:
-                    held = {fact.id for fact in memory.facts()}
-                    getattr(memory, route)(text)
-                    before = [fact for fact in memory.facts(retired=True) if fact.id in held]
+            with Memory(home, now=(clock := Clock(TIMES[0])), scope=f"pair-{number}") as memory:
+                getattr(memory, route)(pair["first"])
+                clock.move_to(TIMES[1])
+                held = {fact.id for fact in memory.facts()}
+                getattr(memory, route)(pair["second"])
+                before = [fact for fact in memory.facts(retired=True) if fact.id in held]
             ended = [fact for fact in before if fact.valid_until]
             wanted, shown = (pair["retires"] or "").casefold(), f"{pair['first']} / {pair['second']}"
             right = [fact for fact in ended if wanted and wanted in f"{fact.value} {fact.text}".casefold()]

@@ -156,7 +156,8 @@ class Settings:
 
     def list(self) -> dict[str, str]:
         stored = self._stored()
-        return {name: _value(stored, name) for name in SETTINGS}
+        given = {key.partition("@")[0] for key in stored}
+        return {name: _value(stored, name) if name in given else one.default for name, one in SETTINGS.items()}
 
     def of_provider(self, provider: str) -> dict[str, str]:
         stored = self._stored() | {"model.provider": provider}
