@@ -1,5 +1,9 @@
 """The failures that a user can cause and mend. Every message names the fix."""
 
+import os
+import shlex
+import sys
+
 
 class StilltrueError(Exception):
     """An expected failure."""
@@ -31,3 +35,9 @@ class UnreadableError(StilltrueError):
 
 class EmbedderError(StilltrueError):
     """The embedding model cannot be used. Keywords still work."""
+
+
+def to_install(extra: str) -> str:
+    """For this very Python. There pip finds stilltrue installed, whatever it came from, and adds only the extra."""
+    python = f'"{sys.executable}"' if os.name == "nt" else shlex.quote(sys.executable)
+    return f'Install the {extra} extra with:\n  {python} -m pip install "stilltrue[{extra}]"'

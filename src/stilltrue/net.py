@@ -118,6 +118,10 @@ class Network:
             raise UnreadableError(f"It leads to {url}, and only http and https are fetched.")
         self._log(purpose, without_login(url))
 
+    def log_sync(self, remote: str) -> None:
+        """A folder counts too, since it is there to be carried off."""
+        self._log("sync", remote)
+
     def call(self, purpose: Purpose, call: Call, seconds: float) -> Response:
         """One request, over within `seconds` whatever the server does. No redirect is followed, so no key strays."""
         deadline, is_logged = time.monotonic() + seconds, threading.Event()

@@ -41,6 +41,7 @@ def test_the_remote_shows_no_text_and_no_name(joined, remote, write):
     assert not any(word in everything for word in (b"harbour", b"laptop", b"personal", PASSPHRASE.encode()))
     assert len({path.stat().st_size for path in batch_files(remote)}) == 1
     assert b"Meet at the harbour." in opened(remote)
+    assert [(line.purpose, line.url, line.count) for line in laptop.outbound()] == [("sync", str(remote), 3)]
 
 
 def test_a_wrong_passphrase_is_told_plainly_and_changes_nothing(pair, new, remote):

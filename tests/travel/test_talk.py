@@ -125,3 +125,9 @@ def test_several_places_are_skipped_at_once_and_a_day_is_asked_for_by_name(trave
     traveller.ask("Skip Old Castle and Moss Garden", trip=trip.id)
     assert len(traveller.trips.show().legs[0].skip) == 2
     assert "Wednesday 15 April" in traveller.ask("What are we doing on Wednesday?", trip=trip.id).text
+
+
+def test_a_place_is_known_without_the_word_for_its_sort_but_not_by_a_common_word(traveller):
+    traveller.trips.add("Mura")
+    assert "Paper Museum, opening hours" in traveller.ask("when is Paper open?").text
+    assert not traveller.ask("where is the paper?").found

@@ -46,7 +46,7 @@ def listing(trips: list[TripLine], destinations: list[Destination]) -> None:
         grid(
             [
                 (
-                    *(Text(one.id, "cyan"), Text(one.name, "bold"), Text(writing.dates_of(one))),
+                    *(Text(one.id, "cyan"), Text(one.name, "bold"), Text(_dates_beside(one))),
                     Text(counted(one.notices, "notice") if one.notices else "", "yellow"),
                 )
                 for one in trips
@@ -59,8 +59,13 @@ def listing(trips: list[TripLine], destinations: list[Destination]) -> None:
         say(Text(f"{one.name}: {counted(one.places, 'place')}{as_of}.", "dim"))
 
 
+def _dates_beside(trip: Trip | TripLine) -> str:
+    """A usual name has the date in it."""
+    return "" if trip.name.endswith(dates := writing.dates_of(trip)) else dates
+
+
 def trip(result: Trip) -> None:
-    say(Text.assemble((result.id, "cyan"), "  ", (result.name, "bold"), f"  {writing.dates_of(result)}"))
+    say(Text.assemble((result.id, "cyan"), "  ", (result.name, "bold"), f"  {_dates_beside(result)}".rstrip()))
     if result.preferences:
         say(Text(" · ".join(f"{one.attribute}: {one.value} [{one.id}]" for one in result.preferences), "dim"))
     for day in result.days:

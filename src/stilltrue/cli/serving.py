@@ -30,7 +30,10 @@ def serve(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Open the web app, serve the API, and run the watches, the recorder and sync, until you press Ctrl-C."""
+    """Open the app, until you press Ctrl-C.
+
+    It also serves the API, and runs the watches, the recorder and sync.
+    """
     from stilltrue.clock import Clock
     from stilltrue.server.announcing import running
     from stilltrue.settings import find_home

@@ -1,13 +1,12 @@
 """What a window needs of the machine, and the fix for each thing that is absent."""
 
 import os
-import shlex
 import subprocess
 import sys
 from importlib import import_module
 from importlib.util import find_spec
 
-from stilltrue.errors import StilltrueError
+from stilltrue.errors import StilltrueError, to_install
 
 _EXTRA = ("webview", "qtpy", "PySide6")
 _OTHERWISE = "`stilltrue serve` shows the same app in a browser."
@@ -19,11 +18,7 @@ _LIBRARIES = (
 
 def check() -> None:
     if not all(map(find_spec, _EXTRA)):
-        python = subprocess.list2cmdline([sys.executable]) if os.name == "nt" else shlex.quote(sys.executable)
-        raise StilltrueError(
-            f'The window needs the desktop extra. Install it with:\n  {python} -m pip install "stilltrue[desktop]"\n'
-            f"Without it, {_OTHERWISE}"
-        )
+        raise StilltrueError(f"The window needs Qt. {to_install('desktop')}\nWithout it, {_OTHERWISE}")
     if sys.platform == "linux":
         _check_display()
     try:

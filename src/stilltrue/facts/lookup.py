@@ -18,6 +18,10 @@ DEPTH = 40
 MOST_TERMS = 24
 _MOST_OF_A_NAME = 5000
 _FRAMING = frozenset(terms(" ".join(FRAMING_WORDS)))
+_SORTS = telling(
+    "temple shrine church cathedral mosque abbey castle palace museum gallery park garden gardens tower bridge "
+    "market station restaurant cafe bar hotel inn"
+)
 
 
 class Match(NamedTuple):
@@ -31,13 +35,16 @@ def asked_terms(text: str) -> list[str]:
     return sorted(found - _FRAMING or found)[:MOST_TERMS]
 
 
-def matches(tx: Transaction, asked: list[str], depth: int = DEPTH) -> list[Match]:
-    """The facts that have every term or, if there are none, those that have the most. Retired ones too."""
-    return [*_matches(tx, asked, depth), *_fetched(tx, asked, depth)] if asked else []
+def matches(tx: Transaction, asked: list[str], depth: int = DEPTH, names: Collection[str] = ()) -> list[Match]:
+    """The facts that have every term or, if there are none, those that have the most. Retired ones too.
+
+    `names` are the terms that were written with a capital.
+    """
+    return [*_matches(tx, asked, depth), *_fetched(tx, asked, depth, names)] if asked else []
 
 
-def _fetched(tx: Transaction, asked: list[str], depth: int) -> list[Match]:
-    """Only those whose place or country is named, by more than half of its name."""
+def _fetched(tx: Transaction, asked: list[str], depth: int, names: Collection[str]) -> list[Match]:
+    """Only those whose place or country is named."""
     if not facts.has_term_from(tx, of_a_feed("")):
         return []
     found = [
@@ -45,21 +52,23 @@ def _fetched(tx: Transaction, asked: list[str], depth: int) -> list[Match]:
         for fact, shared in _matches(tx, list(map(of_a_feed, asked)), depth)
     ]
     said = observations.wordings(tx, [fact.wording for fact, _ in found])
-    named = [match for match in found if is_named(said[match.fact.wording][0], match.shared)]
-    return [match for match in named if not _is_also_the_users(tx, said[match.fact.wording][0])]
+    named = [match for match in found if is_named(said[match.fact.wording][0], match.shared, names)]
+    return [match for match in named if not _is_also_the_users(tx, said[match.fact.wording][0], asked)]
 
 
-def _is_also_the_users(tx: Transaction, subject: str) -> bool:
+def _is_also_the_users(tx: Transaction, subject: str, asked: Collection[str]) -> bool:
     """A café called Paul gives way to the user's brother."""
     name = telling(name_in(subject))
+    name = name if name <= set(asked) else name - _SORTS
     if len(name) > 1 or not PLACE_ID.search(subject):
         return False
     return any(fact.kind == "personal" for fact in facts.by_numbers(tx, facts.with_words(tx, name, DEPTH)).values())
 
 
-def is_named(subject: str | None, asked: Collection[str]) -> bool:
+def is_named(subject: str | None, asked: Collection[str], names: Collection[str] = ()) -> bool:
+    """By more than half of its name, or as people shorten one: "Yakushiji" for Yakushiji Temple."""
     name = telling(name_in(subject))
-    return 2 * len(name.intersection(asked)) > len(name)
+    return 2 * len(name.intersection(asked)) > len(name) or set() < name - _SORTS <= set(names)
 
 
 def _matches(tx: Transaction, asked: list[str], depth: int) -> list[Match]:

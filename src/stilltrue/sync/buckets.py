@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
-from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.errors import StilltrueError, UsageError, to_install
 from stilltrue.net import QUIET_SECONDS, TOTAL_SECONDS, without_login
 from stilltrue.sync.batches import MOST_BYTES
 from stilltrue.sync.remotes import Log
 
-INSTALL = "Install the sync extra: `pip install '.[sync]'` in stilltrue's folder, or `scripts/setup sync`."
 _VARIABLES = {
     "access_key_id": ("AWS_ACCESS_KEY_ID",),
     "secret_access_key": ("AWS_SECRET_ACCESS_KEY",),
@@ -47,7 +46,7 @@ class Bucket:
         try:
             from obstore.store import S3Store
         except ImportError as error:
-            raise StilltrueError(f"S3 needs a library. {INSTALL}") from error
+            raise StilltrueError(f"S3 needs a library. {to_install('sync')}") from error
         bucket, _, prefix = address.removeprefix("s3://").partition("/")
         region = login.get("region", "us-east-1")
         endpoint = login.get("endpoint", f"https://s3.{region}.amazonaws.com")

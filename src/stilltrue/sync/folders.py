@@ -14,11 +14,12 @@ from pathlib import Path
 from stilltrue.errors import StilltrueError
 from stilltrue.settings import flush_folder
 from stilltrue.sync.batches import MOST_BYTES
+from stilltrue.sync.remotes import Log
 
 
 class Folder:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, log: Log) -> None:
+        self._root, self._log = root, log
 
     def get(self, name: str) -> bytes | None:
         with self._explained():
@@ -29,6 +30,7 @@ class Folder:
                 return None
 
     def put(self, name: str, data: bytes, *, replace: bool) -> bool:
+        self._log(str(self._root))
         path = self._root / name
         draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
         with self._explained():

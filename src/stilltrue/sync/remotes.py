@@ -11,7 +11,7 @@ from stilltrue.errors import SecretError, UsageError
 
 TOKEN_VARIABLE = "STILLTRUE_RELAY_TOKEN"
 Log = Callable[[str], None]
-"""Is told the address before each request."""
+"""Is told the address before each request, and before each write to a folder."""
 
 
 class Remote(Protocol):
@@ -74,7 +74,7 @@ def open_remote(address: str, login: Mapping[str, str], log: Log) -> Remote:
         return Relayed(address, login["token"], log)
     from stilltrue.sync.folders import Folder
 
-    return Folder(Path(address))
+    return Folder(Path(address), log)
 
 
 def _scheme(address: str) -> str:

@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import partial
 
 from stilltrue.documents import plain
 from stilltrue.errors import EmbedderError, StilltrueError, UsageError
@@ -35,7 +34,7 @@ def status(tx: Transaction, settings: Settings) -> SyncStatus | None:
 class Syncing:
     def __init__(self, desk: Desk, embedding: Embedding, network: Network) -> None:
         self._desk, self._database, self._embedding = desk, desk.database, embedding
-        self._log = partial(network.authorise, "sync")
+        self._log = network.log_sync
 
     def status(self) -> SyncStatus | None:
         """`None` unless sync is set up. It makes no request."""

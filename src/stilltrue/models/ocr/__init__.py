@@ -8,12 +8,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from stilltrue.errors import StilltrueError
+from stilltrue.errors import StilltrueError, to_install
 from stilltrue.settings import Settings
 
 Grey = NDArray[np.uint8]
 
-INSTALL = "Install the capture extra: `pip install '.[capture]'` in stilltrue's folder, or `scripts/setup capture`."
+INSTALL = to_install("capture")
 
 
 class OcrError(StilltrueError):
