@@ -310,3 +310,17 @@ def test_a_trip_arrives_without_an_erased_stop_and_no_notice_is_dismissed_unseen
     desktop.trips.dismiss()
     settle(desktop, laptop)
     assert laptop.trips.notices() == []
+
+
+def test_two_devices_that_both_keep_an_old_version_keep_one(joined, write, tmp_path):
+    devices = joined("laptop"), joined("desktop"), joined("phone")
+    for memory, folder in zip(devices, "abc", strict=True):
+        memory.add(write(f"{folder}/notes.txt", paragraphs("tea", "rice")))
+    settle(*devices)
+    devices[0].add(write("a/notes.txt", paragraphs("figs", "rice")))
+    settle(*devices[:2])
+    for memory in devices[1:]:  # The edit and the desktop's answer to it then come in one batch.
+        memory.sync(tmp_path / "fresh", PASSPHRASE)
+    settle(*devices[1:])
+    assert words_in(devices[2]) == ["figs", "rice", "rice", "tea"]
+    assert_agree(*devices[1:])

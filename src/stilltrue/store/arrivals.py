@@ -32,6 +32,7 @@ class Arrivals:
         self._tx, self._describe, self._is_unchanged = tx, describe, is_unchanged
         self._writer = DocumentWriter(tx, describe, lambda _: False)
         self._made: dict[int, tuple[str, str | None]] = {}
+        self._copies: dict[bytes, int] = {}
         self._held: dict[int, bool] = {}
 
     def write(self, kind: str, number: int | None, body: Body) -> int:
@@ -39,7 +40,8 @@ class Arrivals:
         if kind == "documents":
             return self._document(number, body)
         if kind == "chunks":
-            return self._chunk(number, body)
+            # Another device may have made the same copy, and sent it in this very batch.
+            return self._chunk(number or self._copies.get(body["gid"]), body)
         if kind == "messages":
             return self._message(number, body)
         if kind == "erasures" and number is None:
@@ -57,6 +59,7 @@ class Arrivals:
         document = self._tx.value("SELECT document FROM chunks WHERE id = ?", chunk)
         device, seq = self._tx.stamp()
         made = self._chunk(None, body | {"gid": gid, "document": document, "device": device, "seq": seq})
+        self._copies[gid] = made
         vectors.queue(self._tx, made)
         self.dissent["chunks"].add(made)
         return made
