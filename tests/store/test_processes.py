@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from stilltrue import Memory
+from stilltrue.store.database import empty_log
 
 WRITER = """
 import sys
@@ -47,6 +48,19 @@ def test_a_kill_loses_no_acknowledged_write(home):
         acknowledged += [line.strip() for line in process.stdout.readlines() if line.endswith("\n")]
         process.communicate()
     assert_sound(home, acknowledged)
+
+
+def test_two_that_empty_the_log_at_once_both_wait_for_a_reader(home, keyword_memory, sql):
+    keyword_memory.add({"text": "A note."})
+    reader = sql()
+    reader.execute("BEGIN; SELECT * FROM chunks").fetchall()
+    with ThreadPoolExecutor(2) as pool:
+        emptying = [pool.submit(empty_log, sql()) for _ in range(2)]
+        time.sleep(0.2)
+        was_done = [one.done() for one in emptying]
+        reader.execute("COMMIT")
+    assert was_done == [False, False] and [one.result() for one in emptying] == [None, None]
+    assert (home / "memory.db-wal").stat().st_size == 0
 
 
 def test_a_full_disk_is_explained_and_loses_nothing(home, write):

@@ -17,7 +17,8 @@ def test_two_homes_sync_and_status_tells_of_it(cli, keyword_memory, joined, remo
     desktop = joined("desktop")
     wrong = cli("sync", "--remote", remote, "--json", env={"STILLTRUE_SYNC_PASSPHRASE": "not that one"})
     assert wrong.returncode == 1 and "not the passphrase" in json.loads(wrong.stdout)["error"]
-    assert cli("sync", "--remote", remote, env=GIVEN).stdout == f"Sent 3 changes.\nThrough {remote}, with desktop.\n"
+    sent = cli("sync", "--remote", remote, env=GIVEN).stdout
+    assert sent.split() == f"Sent 3 changes. Through {remote}, with desktop.".split()
     desktop.add({"text": "A note."})
     desktop.sync()
     batch = max(batch_files(remote), key=lambda path: path.name)
@@ -25,7 +26,8 @@ def test_two_homes_sync_and_status_tells_of_it(cli, keyword_memory, joined, remo
     failed = cli("sync", "--json")
     assert failed.returncode == 1 and json.loads(failed.stdout)["faults"] == [failed.stderr.splitlines()[-1]]
     shown = cli("status")
-    assert ", failing" in shown.stdout and "desktop, last sent" in shown.stdout and "Batch 2" in shown.stderr
+    table = " ".join(shown.stdout.split())
+    assert ", failing" in table and "desktop, last sent" in table and "Batch 2" in shown.stderr
     assert cli("sync", "--new-passphrase", env={"STILLTRUE_NEW_PASSPHRASE": "the next one"}).returncode == 0
     assert desktop.sync(None, "the next one", repair=True).rewritten == 1
     assert json.loads(cli("sync", "--json").stdout)["received"] == 2

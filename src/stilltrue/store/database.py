@@ -252,6 +252,15 @@ def new_draft(home: Path) -> Path:
     return draft
 
 
+def empty_log(sql: apsw.Connection) -> None:
+    """SQLite waits for readers and writers here, but gives up at once if another process is copying the log."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    while sql.pragma("wal_checkpoint", "truncate")[0]:
+        if time.monotonic() > deadline:
+            raise apsw.BusyError
+        time.sleep(RETRY_SECONDS)
+
+
 def _wait(tries: int) -> bool:
     time.sleep(RETRY_SECONDS)
     return tries * RETRY_SECONDS < WAIT_SECONDS

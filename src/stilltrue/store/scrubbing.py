@@ -1,7 +1,7 @@
 """Takes the last traces of deleted rows out of the file and its log."""
 
 from stilltrue.store import keywords
-from stilltrue.store.database import Database, Transaction
+from stilltrue.store.database import Database, Transaction, empty_log
 
 
 def is_due(tx: Transaction) -> bool:
@@ -24,7 +24,7 @@ def scrub(database: Database) -> None:
             keywords.rebuild(tx)
     with database.apart() as sql:
         sql.execute("PRAGMA temp_store = FILE; PRAGMA secure_delete = ON; VACUUM").fetchall()
-        sql.wal_checkpoint(mode=3)  # Waits for readers, and cuts the log to nothing.
+        empty_log(sql)
     with database.write() as tx:
         tx.rows("DELETE FROM meta WHERE name = 'unscrubbed' AND value = ?", due)
 
