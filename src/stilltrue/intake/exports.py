@@ -17,11 +17,11 @@ from stilltrue.observations import Act, Observation, Trust
 from stilltrue.recall.indexing import describe
 from stilltrue.settings import HALF_LIVES
 from stilltrue.store import chats, exports, fetches, observations, trips
-from stilltrue.store.catalog import CatalogEditor
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.documents import Tally
 from stilltrue.store.erasures import Erasures, row_mark
 from stilltrue.store.exports import Row
+from stilltrue.store.indexer import Indexer
 
 MARK = "stilltrue"
 _BATCH = 1000
@@ -85,7 +85,7 @@ class ReadingBack:
         if not rows:
             return
         with self._database.write() as tx:
-            erasures, catalog = Erasures(tx), CatalogEditor(tx)
+            erasures, indexer = Erasures(tx), Indexer(tx)
 
             def admitted(kind: str) -> Iterable[Row]:
                 for row in (row for its_kind, row in rows if its_kind == kind):
@@ -102,8 +102,8 @@ class ReadingBack:
                         yield row
 
             for row in admitted("chunk"):
-                exports.put_chunk(tx, row, catalog, describe)
-            catalog.save()
+                exports.put_chunk(tx, row, indexer, describe)
+            indexer.save()
             if aliases := list(admitted("alias")):
                 for row in aliases:
                     observations.add_alias(tx, Alias(row["part"], row["name"], row["means"], row["scope"]), row["id"])

@@ -8,7 +8,8 @@ from stilltrue.documents import HISTORY, MAIL, Passage, digest
 from stilltrue.store import bodies, chats, vectors
 from stilltrue.store.bodies import Body
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import OWN_ORIGINS, Describe, DocumentWriter, free_gid, index, thread_of
+from stilltrue.store.documents import OWN_ORIGINS, DocumentWriter, free_gid, thread_of
+from stilltrue.store.indexer import Describe
 
 IsUnchanged = Callable[[str, bytes], bool]
 """Whether the file at a location is still the one that was read as this version."""
@@ -140,7 +141,7 @@ class Arrivals:
                 vectors.queue(tx, number)
         number = bodies.write(tx, "chunks", number, columns)
         entry = self._describe(Passage(body["text"], body["heading"]), body["title"], body["url"])
-        index(tx, self._writer.catalog, number, entry)
+        self._writer.indexer.put(number, entry)
         return number
 
     def _message(self, number: int | None, body: Body) -> int:

@@ -9,14 +9,10 @@ from pathlib import Path
 from stilltrue.clock import to_micros
 from stilltrue.documents import HISTORY, MAIL, PARTIAL, Document, Passage, digest
 from stilltrue.errors import UnreadableError
-from stilltrue.store import keywords, vectors
-from stilltrue.store.catalog import CatalogEditor
+from stilltrue.store import vectors
 from stilltrue.store.database import Transaction
 from stilltrue.store.erasures import Erasures
-from stilltrue.store.keywords import Entry
-
-Describe = Callable[[Passage, str | None, str | None], Entry]
-"""Derives a chunk's index entry from its passage, title and URL."""
+from stilltrue.store.indexer import Describe, Indexer
 
 _PLACE = "position, thread, turn, outdated, time, author, app, title, url, ref, heading, page"
 OWN_ORIGINS = "origins JOIN sources ON id = source WHERE NOT elsewhere"
@@ -59,11 +55,6 @@ def free_gid(tx: Transaction, gid: bytes) -> bytes:
     return gid
 
 
-def index(tx: Transaction, catalog: CatalogEditor, chunk: int, entry: Entry) -> None:
-    keywords.put(tx, chunk, entry)
-    catalog.describe(chunk, entry.length, entry.traits)
-
-
 def count_if_current(tx: Transaction, reading: Reading) -> int:
     """How many chunks the source has, if this very version of it is already stored whole, in each of its scopes."""
     this = "NOT s.elsewhere AND s.location = ?1 AND s.version = ?2 AND (?3 IS NULL OR s.scope = ?3)"
@@ -103,8 +94,7 @@ class DocumentWriter:
         self._tx = tx
         self._describe = describe
         self._is_gone = is_gone
-        self.catalog = CatalogEditor(tx)
-        self._deleted: list[int] = []
+        self.indexer = Indexer(tx)
         self._has_lost_origins = False
         self._sources: dict[tuple[Reading, str], int] = {}
 
@@ -239,8 +229,7 @@ class DocumentWriter:
             self._has_lost_origins = True
 
     def save(self) -> None:
-        vectors.remove(self._tx, self._deleted)
-        self.catalog.save()
+        self.indexer.save()
         if self._has_lost_origins:
             self._tx.rows(
                 "DELETE FROM sources WHERE elsewhere AND NOT EXISTS (SELECT 1 FROM origins WHERE source = id)"
@@ -334,7 +323,7 @@ class DocumentWriter:
                 chunk = tx.sql.last_insert_rowid()
                 vectors.queue(tx, chunk)
                 self.tally.added += 1
-            index(self._tx, self.catalog, chunk, self._describe(passage, document.title, document.url))
+            self.indexer.put(chunk, self._describe(passage, document.title, document.url))
         self.drop(chunk for same in old.values() for chunk in same)
 
     def _keep(self, chunk: int, values: list[int | str | None], document: Document) -> bool:
@@ -370,12 +359,10 @@ class DocumentWriter:
             self.tally.removed += not outdated
             if not is_needed:
                 tx.rows("DELETE FROM chunks WHERE id = ?", chunk)
-                keywords.remove(tx, chunk)
-                self.catalog.remove(chunk)
-                self._deleted.append(chunk)
+                self.indexer.remove(chunk)
             elif not outdated:
                 tx.rows("UPDATE chunks SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.stamp(), chunk)
-                self.catalog.touch(chunk)
+                self.indexer.touch(chunk)
 
     def _release(self, document: int) -> None:
         """Drop a document once no origin on this device points at it. Another whose file still has it puts it back."""
@@ -401,7 +388,7 @@ class DocumentWriter:
             if url not in urls:
                 update = "UPDATE chunks SET (device, seq, url) = (?, ?, ?) WHERE id = ?"
                 self._tx.rows(update, *self._tx.stamp(), urls[0], chunk)
-                index(self._tx, self.catalog, chunk, self._describe(Passage(text, heading), title, urls[0]))
+                self.indexer.put(chunk, self._describe(Passage(text, heading), title, urls[0]))
 
     def _follow_move(self, number: int, document: Document | None) -> None:
         """A known file turned up at a new path. If an old path is gone it was moved, and links follow it.

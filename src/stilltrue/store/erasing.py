@@ -5,11 +5,10 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from stilltrue.store import keywords, vectors
-from stilltrue.store.catalog import CatalogEditor
 from stilltrue.store.chats import EVERYTHING, VISIBLE_MESSAGES
 from stilltrue.store.database import AMONG, Transaction, listed
 from stilltrue.store.documents import OWN_ORIGINS
+from stilltrue.store.indexer import Indexer
 
 Matcher = Callable[[str], bool]
 _WITHIN = "(?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)"
@@ -215,13 +214,11 @@ def delete_requests(tx: Transaction, numbers: Collection[int]) -> None:
 
 def delete_chunks(tx: Transaction, numbers: Collection[int], documents: Collection[int]) -> None:
     """And those of the documents that are then empty."""
-    catalog = CatalogEditor(tx)
+    indexer = Indexer(tx)
     tx.rows(f"DELETE FROM chunks WHERE id {AMONG}", listed(numbers))
-    for number in sorted(numbers):
-        keywords.remove(tx, number)
-        catalog.remove(number)
-    vectors.remove(tx, list(numbers))
-    catalog.save()
+    for number in numbers:
+        indexer.remove(number)
+    indexer.save()
     empty = listed(
         tx.numbers(
             f"SELECT id FROM documents d WHERE id {AMONG} AND NOT EXISTS (SELECT 1 FROM chunks WHERE document = d.id)",

@@ -6,9 +6,9 @@ from typing import Any
 
 from stilltrue.documents import Passage
 from stilltrue.store import chats, vectors
-from stilltrue.store.catalog import CatalogEditor
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import Describe, index, thread_of
+from stilltrue.store.documents import thread_of
+from stilltrue.store.indexer import Describe, Indexer
 
 Row = dict[str, Any]
 
@@ -70,7 +70,7 @@ def has_chunk(tx: Transaction, gid: bytes) -> bool:
     return bool(tx.value("SELECT 1 FROM chunks WHERE gid = ?", gid))
 
 
-def put_chunk(tx: Transaction, row: Row, catalog: CatalogEditor, describe: Describe) -> None:
+def put_chunk(tx: Transaction, row: Row, indexer: Indexer, describe: Describe) -> None:
     scope = row["scope"]
     tx.rows(
         "INSERT OR IGNORE INTO documents (gid, device, seq, scope, kind, thread, dated, revision, added) "
@@ -100,7 +100,7 @@ def put_chunk(tx: Transaction, row: Row, catalog: CatalogEditor, describe: Descr
     )
     chunk = tx.sql.last_insert_rowid()
     vectors.queue(tx, chunk)
-    index(tx, catalog, chunk, describe(Passage(row["text"], row["heading"]), row["title"], row["url"]))
+    indexer.put(chunk, describe(Passage(row["text"], row["heading"]), row["title"], row["url"]))
 
 
 def put_message(tx: Transaction, row: Row) -> None:

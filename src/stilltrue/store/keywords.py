@@ -1,11 +1,12 @@
 """The keyword index. It says where terms occur; `recall` does the scoring."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from stilltrue.store.blocks import Ids, Mask
-from stilltrue.store.database import Transaction
+from stilltrue.store.database import AMONG, Transaction, listed
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,16 +19,16 @@ class Entry:
     traits: int
 
 
-def put(tx: Transaction, chunk: int, entry: Entry) -> None:
-    stored = tx.rows("SELECT body, context FROM keywords WHERE rowid = ?", chunk)
-    if stored != [(entry.body, entry.context)]:
-        if stored:
-            remove(tx, chunk)
-        tx.rows("INSERT INTO keywords (rowid, body, context) VALUES (?, ?, ?)", chunk, entry.body, entry.context)
+def put(tx: Transaction, entries: Mapping[int, Entry]) -> None:
+    stored = set(tx.rows(f"SELECT rowid, body, context FROM keywords WHERE rowid {AMONG}", listed(entries)))
+    wanted = {(chunk, entry.body, entry.context) for chunk, entry in entries.items()}
+    remove(tx, (chunk for chunk, *_ in stored - wanted))
+    # FTS5 begins a new segment whenever a row's number is lower than the last.
+    tx.sql.executemany("INSERT INTO keywords (rowid, body, context) VALUES (?, ?, ?)", sorted(wanted - stored))
 
 
-def remove(tx: Transaction, chunk: int) -> None:
-    tx.rows("DELETE FROM keywords WHERE rowid = ?", chunk)
+def remove(tx: Transaction, chunks: Iterable[int]) -> None:
+    tx.sql.executemany("DELETE FROM keywords WHERE rowid = ?", zip(sorted(chunks)))
 
 
 def rebuild(tx: Transaction) -> None:

@@ -5,9 +5,8 @@ import numpy as np
 from stilltrue.documents import Passage
 from stilltrue.store import catalog, keywords, vectors
 from stilltrue.store.blocks import Mirror
-from stilltrue.store.catalog import CatalogEditor
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import Describe, index
+from stilltrue.store.indexer import Describe, Indexer
 
 
 def begin(tx: Transaction) -> int:
@@ -15,22 +14,21 @@ def begin(tx: Transaction) -> int:
     keywords.rebuild(tx)
     present = np.fromstring(tx.value("SELECT group_concat(id) FROM chunks") or "", np.int64, sep=",")
     listed = np.flatnonzero(Mirror("catalog", catalog.ROW).refresh(tx)[0]["scope"])
-    editor = CatalogEditor(tx)
-    for chunk in np.setdiff1d(listed, present).tolist():
-        editor.remove(chunk)
-    editor.save()
-    strays = tx.rows("SELECT chunk FROM vectors UNION SELECT chunk FROM unembedded EXCEPT SELECT id FROM chunks")
-    vectors.remove(tx, [chunk for (chunk,) in strays])
+    strays = tx.numbers("SELECT chunk FROM vectors UNION SELECT chunk FROM unembedded EXCEPT SELECT id FROM chunks")
+    indexer = Indexer(tx)
+    for chunk in strays.union(np.setdiff1d(listed, present).tolist()):
+        indexer.remove(chunk)
+    indexer.save()
     tx.rows("INSERT OR IGNORE INTO unembedded (chunk) SELECT id FROM embeddable EXCEPT SELECT chunk FROM vectors")
     return len(present)
 
 
 def index_after(tx: Transaction, after: int, limit: int, describe: Describe) -> list[int]:
     rows = tx.rows("SELECT id, text, heading, title, url FROM chunks WHERE id > ? ORDER BY id LIMIT ?", after, limit)
-    editor = CatalogEditor(tx)
+    indexer = Indexer(tx)
     for chunk, text, heading, title, url in rows:
-        index(tx, editor, chunk, describe(Passage(text, heading), title, url))
-    editor.save()
+        indexer.put(chunk, describe(Passage(text, heading), title, url))
+    indexer.save()
     return [row[0] for row in rows]
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from stilltrue.documents import SCREEN, Passage, digest
 from stilltrue.store import vectors
-from stilltrue.store.catalog import CatalogEditor
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import Describe, index, thread_of
+from stilltrue.store.documents import thread_of
+from stilltrue.store.indexer import Describe, Indexer
 
 # A page's entry in a browser's history is made when it is opened, which may be long before it is read.
 _VISITS_BACK = 2 * 86_400 * 10**6
@@ -40,7 +40,7 @@ class StretchWriter:
     """Works inside one write transaction. Call `save` before it ends."""
 
     def __init__(self, tx: Transaction, describe: Describe) -> None:
-        self._tx, self._describe, self._catalog = tx, describe, CatalogEditor(tx)
+        self._tx, self._describe, self._indexer = tx, describe, Indexer(tx)
 
     def open(self, gid: bytes, heading: Heading, time: int) -> Stored:
         tx = self._tx
@@ -52,7 +52,7 @@ class StretchWriter:
         # As for a record that was given directly, no file can replace it.
         tx.rows("INSERT OR IGNORE INTO sources (scope, location, version, whole) VALUES (?, '', x'', 0)", tx.scope)
         tx.rows(
-            "INSERT INTO origins SELECT id, ?, ?, x'' FROM sources WHERE location = '' AND scope = ?",
+            "INSERT INTO origins SELECT id, ?, ?, x'' FROM sources WHERE location = '' AND scope = ? AND NOT elsewhere",
             *(gid.hex(), document, tx.scope),
         )
         return Stored(document, self.add(document, heading, heading.title or heading.app, time))
@@ -76,11 +76,11 @@ class StretchWriter:
         self._index(chunk, heading, text)
 
     def save(self) -> None:
-        self._catalog.save()
+        self._indexer.save()
 
     def _index(self, chunk: int, heading: Heading, text: str) -> None:
         vectors.queue(self._tx, chunk)
-        index(self._tx, self._catalog, chunk, self._describe(Passage(text), heading.title, heading.url))
+        self._indexer.put(chunk, self._describe(Passage(text), heading.title, heading.url))
 
 
 def find(tx: Transaction, gid: bytes) -> Stored | None:
