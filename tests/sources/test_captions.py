@@ -76,5 +76,20 @@ def test_a_cut_transcript_gives_what_is_there_and_says_so(keyword_memory, write)
     assert report.added == 1 and "cut short" in report.skipped[0].reason
 
 
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [
+        ("Planning-20240301_093000-Meeting Recording", (9, 30)),
+        ("Planning (2024-03-01 09_30 GMT)", (9, 30)),
+        ("Recording 2024-03-01 at 3.30.00 PM", (15, 30)),
+        ("Planning 2024-03-01 101", (0, 0)),
+        ("Planning 2024-03-01 2500", (0, 0)),
+    ],
+)
+def test_a_recording_starts_at_the_time_in_its_name(stored, write, name, start):
+    [said] = stored(write(f"{name}.vtt", "WEBVTT\n\n00:00.000 --> 00:04.000\nGood morning.\n"))
+    assert said.time == datetime(2024, 3, 1, *start, tzinfo=UTC)
+
+
 def test_a_file_with_no_captions_names_what_it_lacks(keyword_memory, write):
     assert "-->" in keyword_memory.add(write("a.srt", "Only words.")).skipped[0].reason

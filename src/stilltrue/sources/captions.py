@@ -4,11 +4,10 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from stilltrue.clock import localize
 from stilltrue.documents import Document, Passage, digest
 from stilltrue.errors import UnreadableError
 from stilltrue.sources.chunking import ENOUGH_TOKENS, MOST_TOKENS, chunk_record, estimate_tokens
@@ -22,8 +21,6 @@ _MARKUP = re.compile(r"</?(?:[vcibu]|ruby|rt|lang|font)(?:[.\s][^<>]*)?>|<[\d:.]
 _LABEL = re.compile(
     r"(?:-|>>)? *(?:([\w+][^:\[\]!?]{0,50}):(?!//|\d)|\[([^\[\]]{1,50})\]:?(?= *\S)|\(([^()]{1,50})\)$) *"
 )
-# As Zoom, Teams and Meet name a recording: GMT20260302-093000, -20260302_093000-, (2026-03-02 09_30 GMT).
-_START = re.compile(r"(GMT)?(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_T ]| at )(\d\d)[-_.:]?(\d\d)(?:[-_.:]?(\d\d))?(?!\d)")
 _LONG_PAUSE = 60
 
 
@@ -46,7 +43,7 @@ def read_captions(given: Input) -> Iterator[Document]:
     end = text.rstrip().rpartition("\n\n")[2]
     if re.fullmatch(r"(?:\d+\n)?\d[\d:.,>\- ]*", end):
         given.problem("It is cut short in its last caption. What comes before was read. Download it again.")
-    stated = _start(given)
+    stated = given.time_in_name() or given.date_in_name()
     if not stated:
         given.note("It states no date, so it is dated by its last change. A date in its name, as 2026-03-02, sets one.")
     title = field(re.sub(r"\.(?:transcript|cc|[a-z]{2}(?:-\w+)?)$", "", given.name or ""))
@@ -129,14 +126,3 @@ def _turns(lines: list[_Line]) -> Iterator[_Line]:
         held.append(line)
         size += tokens
     yield held[0]._replace(text=" ".join(one.text for one in held))
-
-
-def _start(given: Input) -> datetime | None:
-    match = _START.search(given.name or "")
-    try:
-        start = match and datetime.fromisoformat("{1}-{2}-{3}T{4}:{5}:{6}".format(*match.groups("00")))
-    except ValueError:
-        start = None
-    if not (match and start):
-        return given.date_in_name()
-    return localize(start.replace(tzinfo=UTC if match[1] else None), given.zone)

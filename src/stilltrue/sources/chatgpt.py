@@ -28,13 +28,9 @@ def _conversation(exported: Mapping[str, Any]) -> Conversation | None:
         return None
     nodes = {name: fields(node) for name, node in fields(exported["mapping"]).items()}
     parents = {name: string(node.get("parent")) or None for name, node in nodes.items()}
-    leaf = string(exported.get("current_node"))
-    if leaf not in nodes:
-        inner = set(parents.values())
-        leaves = [name for name in reversed(nodes) if name not in inner]
-        leaf = max(leaves, key=lambda name: _made(nodes[name]), default="")
+    leaf, made = string(exported.get("current_node")), {name: _made(node) for name, node in nodes.items()}.__getitem__
     # Where the links were left out, there are no branches to tell apart.
-    path = branch(parents, leaf) if any(parents.values()) else sorted(nodes, key=lambda name: _made(nodes[name]))
+    path = branch(parents, leaf, made) if any(parents.values()) else sorted(nodes, key=made)
     turns = [turn for name in path if (turn := _turn(fields(nodes[name].get("message"))))]
     name = string(exported.get("conversation_id")) or string(exported.get("id"))
     url = f"https://chatgpt.com/c/{name}" if re.fullmatch(r"[\w-]+", name) else None

@@ -31,11 +31,8 @@ def _conversation(exported: Mapping[str, Any]) -> Conversation | None:
     parents = {name: string(message.get("parent_message_uuid")) or None for name, message in by_id.items()}
     # Older exports have no links, and list one branch.
     if all(list(parents.values())[1:]) and any(parent in by_id for parent in parents.values()):
-        leaf, inner = string(exported.get("current_leaf_message_uuid")), set(parents.values())
-        if leaf not in by_id:
-            leaves = [name for name in reversed(by_id) if name not in inner]
-            leaf = max(leaves, key=lambda name: string(by_id[name].get("created_at")), default="")
-        said = [by_id[name] for name in branch(parents, leaf)]
+        leaf = string(exported.get("current_leaf_message_uuid"))
+        said = [by_id[name] for name in branch(parents, leaf, lambda name: string(by_id[name].get("created_at")))]
     turns = [_turn(message) for message in said if string(message.get("sender")) in _AUTHORS]
     name = string(exported.get("uuid"))
     url = f"https://claude.ai/chat/{name}" if re.fullmatch(r"[\w-]+", name) else None

@@ -76,8 +76,11 @@ def messages(given: Input, conversation: Conversation) -> Iterator[Document]:
             )
 
 
-def branch(parents: Mapping[str, str | None], leaf: str | None) -> list[str]:
-    """From the root down to `leaf`. A loop in the links ends it."""
+def branch(parents: Mapping[str, str | None], leaf: str | None, made: Callable[[str], Any]) -> list[str]:
+    """From the root down to `leaf`, or if that is unknown, to the leaf made last. A loop in the links ends it."""
+    if leaf not in parents:
+        inner = set(parents.values())
+        leaf = max((name for name in reversed(list(parents)) if name not in inner), key=made, default=None)
     path: dict[str, None] = {}
     while leaf is not None and leaf in parents and leaf not in path:
         path[leaf], leaf = None, parents[leaf]

@@ -5,10 +5,11 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from stilltrue.clock import localize
 from stilltrue.documents import Document, Passage, digest, plain
 from stilltrue.errors import UnreadableError
 
@@ -21,6 +22,11 @@ Records = Iterable[tuple[str, object]]
 MB = 2**20
 MAX_FIELD_CHARACTERS = 2000
 _DATE_IN_NAME = re.compile(r"(?<![^\W_])((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?![0-9a-f]{2}|\d)")
+# As recordings, screenshots and photos are named: GMT20260302-093000, (2026-03-02 09_30), 2026-03-02 at 9.30.00 PM.
+_TIME_IN_NAME = re.compile(
+    r"(GMT)?((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_T ]| at )"
+    r"(\d\d|\d(?=[.:]))[-_.:]?(\d\d)(?:[-_.:]?(\d\d)(?:\d{3})?)?(?!\d)\s?([AP]M\b)?"
+)
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,16 @@ class Input:
         match = _DATE_IN_NAME.search(self.name or "")
         try:
             return datetime(int(match[1]), int(match[3]), int(match[4]), tzinfo=self.zone) if match else None
+        except ValueError:
+            return None
+
+    def time_in_name(self) -> datetime | None:
+        if not (match := _TIME_IN_NAME.search(self.name or "")):
+            return None
+        year, month, day, hour, minute, second = map(int, match.groups("0")[1:7])
+        hour = hour % 12 + 12 * (match[8] == "PM") if match[8] else hour
+        try:
+            return localize(datetime(year, month, day, hour, minute, second, 0, UTC if match[1] else None), self.zone)
         except ValueError:
             return None
 

@@ -21,7 +21,6 @@ MAX_MB, MAX_MEGAPIXELS, MAX_PAGES = 200, 120, 1000
 _FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "AVIF")
 _START = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF....WEBP|II\*\0|MM\0\*|....ftyp(?:avif|hei[cx]|mif1)", re.DOTALL)
 _EXIF, _TAKEN, _TAKEN_OFFSET = 0x8769, 0x9003, 0x9011
-_TIME_IN_NAME = re.compile(r"\d{4}[-_.]?\d\d[-_.]?\d\d(?:[-_ T]| at )(\d\d?)[-_.:]?(\d\d)[-_.:]?(\d\d)\s?([AP]M)?")
 
 
 def is_picture(start: bytes) -> bool:
@@ -72,8 +71,4 @@ def _time_of(file: "Image", given: Input) -> datetime | None:
     with suppress(ValueError, OverflowError):
         taken = datetime.fromisoformat(str(exif.get(_TAKEN)).replace(":", "-", 2) + str(exif.get(_TAKEN_OFFSET, "")))
         return localize(taken, given.zone)
-    if (day := given.date_in_name()) and (clock := _TIME_IN_NAME.search(given.name or "")):
-        hour = int(clock[1]) % 12 + 12 * (clock[4] == "PM") if clock[4] else int(clock[1])
-        with suppress(ValueError):
-            return day.replace(hour=hour, minute=int(clock[2]), second=int(clock[3]))
-    return None
+    return given.time_in_name()
