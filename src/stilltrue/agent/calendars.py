@@ -138,15 +138,12 @@ class Calendars:
         for day in (first.date() + timedelta(number) for number in range((last - first).days + 1)):
             opens, closes = (localize(datetime.combine(day, hour), self._zone) for hour in _WAKING)
             at, closes, gaps = max(opens, first, self._desk.database.clock.now()), min(closes, last), []
-            for start, end in [
-                *((start, end) for start, end, _ in taken if start < end and start < closes),
-                (closes, closes),
-            ]:
+            busy = [(start, end) for start, end, _ in taken if start < end and start < closes]
+            for start, end in (*busy, (closes, closes)):
                 if start - at >= timedelta(minutes=given.minutes):
                     gaps.append(f"{at:%H:%M} to {start:%H:%M}")
                 at = max(at, end)
-            all_day = [text for start, end, text in taken if start == end and start.date() == day]
-            lines += [f"{day:%a %Y-%m-%d}: {', '.join(gaps)}" + "".join(f" (also: {text})" for text in all_day)] * bool(
-                gaps
-            )
+            all_day = "".join(f" (also: {text})" for start, end, text in taken if start == end and start.date() == day)
+            if gaps:
+                lines.append(f"{day:%a %Y-%m-%d}: {', '.join(gaps)}{all_day}")
         return Result("\n".join(lines) or "There is none.", found)

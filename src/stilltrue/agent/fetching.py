@@ -31,59 +31,46 @@ class Fetch(BaseModel):
     start: int = Field(0, ge=0, description="the character to go on from")
 
 
-class Fetcher:
-    def __init__(
-        self,
-        network: Network,
-        evidence: Evidence,
-        scope: str,
-        admit: Callable[[str, str], None],
-        goes_on: Callable[[], bool],
-    ) -> None:
-        """`admit` raises unless a redirect may be followed."""
-        self._network, self._evidence, self._scope, self._admit, self._goes_on = (
-            network,
-            evidence,
-            scope,
-            admit,
-            goes_on,
-        )
+def tool(
+    network: Network, evidence: Evidence, scope: str, admit: Callable[[str, str], None], goes_on: Callable[[], bool]
+) -> Tool[Any]:
+    """`admit` raises unless a redirect may be followed."""
 
-    def tool(self) -> Tool[Any]:
-        def prepare(given: Fetch) -> Deed:
-            url = hosts.checked(given.url)
-            return Deed(url, lambda: self._read(self._follow(url), given.start))
-
-        return Tool("fetch", Fetch, prepare, "network")
-
-    def _follow(self, url: str) -> Page:
+    def follow(url: str) -> Page:
         for _ in range(MAX_REDIRECTS):
-            got = self._network.hop("fetch for a task", url, _address_of, MAX_BYTES, self._goes_on)
+            got = network.hop("fetch for a task", url, _address_of, MAX_BYTES, goes_on)
             if isinstance(got, Page):
                 return got
             came_from, url = url, hosts.checked(got)
-            self._admit(url, came_from)
+            admit(url, came_from)
         raise StilltrueError("It redirects too often.")
 
-    def _read(self, page: Page, start: int) -> Result:
-        if page.media_type and not any(kind in page.media_type for kind in ("text/", "html", "json", "xml")):
-            raise StilltrueError(f"It is {page.media_type[:60]}, and only text is read.")
-        try:
-            text, title = (
-                io.TextIOWrapper(io.BytesIO(page.body), page.charset or encoding_of(page.body), "replace").read(),
-                None,
-            )
-        except (LookupError, UnicodeError):
-            raise StilltrueError("Its encoding is not known.") from None
-        if "html" in page.media_type:
-            parsed = html.parsed(text)
-            title, text = field(parsed.findtext(".//title")), html.all_text(html.article_of(parsed))
-        text, name = defused(plain(text)), self._evidence.new_id("web")
-        source = pieces.outside(
-            name, text[start:][:_KEPT] or page.url, self._evidence.calendar.present, title, page.url, self._scope
-        )
-        self._evidence.add([Piece(source)])
+    def read(page: Page, start: int) -> Result:
+        (title, text), name = _text(page), evidence.new_id("web")
+        kept = text[start:][:_KEPT] or page.url
+        evidence.add([Piece(pieces.outside(name, kept, evidence.calendar.present, title, page.url, scope))])
         return Result(f"[[{name}]] says:\n{paged(text, start)}", [name])
+
+    def prepare(given: Fetch) -> Deed:
+        url = hosts.checked(given.url)
+        return Deed(url, lambda: read(follow(url), given.start))
+
+    return Tool("fetch", Fetch, prepare, "network")
+
+
+def _text(page: Page) -> tuple[str | None, str]:
+    """After its title."""
+    if page.media_type and not any(kind in page.media_type for kind in ("text/", "html", "json", "xml")):
+        raise StilltrueError(f"It is {page.media_type[:60]}, and only text is read.")
+    try:
+        text = io.TextIOWrapper(io.BytesIO(page.body), page.charset or encoding_of(page.body), "replace").read()
+    except (LookupError, UnicodeError):
+        raise StilltrueError("Its encoding is not known.") from None
+    title = None
+    if "html" in page.media_type:
+        parsed = html.parsed(text)
+        title, text = field(parsed.findtext(".//title")), html.all_text(html.article_of(parsed))
+    return title, defused(plain(text))
 
 
 def _address_of(host: str) -> str:

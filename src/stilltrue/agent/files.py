@@ -68,24 +68,21 @@ class Files:
         self._lock = threading.Lock()
 
     def tools(self, part: str | None) -> list[Tool[Any]]:
+        def search(given: SearchFiles) -> Deed:
+            return self._reading(given.path, lambda folder: self._search(folder, given))
+
+        def write(given: WriteFile) -> Deed:
+            return self._writing(given.path, part, lambda _: _bytes(given.content))
+
+        def edit(given: EditFile) -> Deed:
+            return self._writing(given.path, part, lambda old: self._edit(old, given))
+
         return [
             Tool("list_files", ListFiles, lambda given: self._reading(given.path, self._list)),
-            Tool(
-                "search_files", SearchFiles, lambda given: self._reading(given.path, lambda at: self._search(at, given))
-            ),
+            Tool("search_files", SearchFiles, search),
             Tool("read_file", ReadFile, lambda given: self._reading(given.path, lambda at: _read(at, given.start))),
-            Tool(
-                "write_file",
-                WriteFile,
-                lambda given: self._writing(given.path, part, lambda _: _bytes(given.content)),
-                "write",
-            ),
-            Tool(
-                "edit_file",
-                EditFile,
-                lambda given: self._writing(given.path, part, lambda old: self._edit(old, given)),
-                "write",
-            ),
+            Tool("write_file", WriteFile, write, "write"),
+            Tool("edit_file", EditFile, edit, "write"),
         ]
 
     def release(self, part: str) -> None:
@@ -155,17 +152,19 @@ class Files:
         )
 
     def _search(self, folder: Path, given: SearchFiles) -> str:
-        wanted, lines = given.query.casefold(), list[str]()
-        for count, path in enumerate(path for path in self._shown(folder) if fnmatch(path.name, given.names)):
-            if count == _MOST_SEARCHED or lines[_MOST_MATCHES:]:
-                return "\n".join([*lines[:_MOST_MATCHES], "(There may be more. Narrow the search.)"])
-            with suppress(StilltrueError, OSError):  # A folder, a link, or no text.
-                for number, line in enumerate(_text(contents(path) or b"").splitlines(), 1):
-                    if (at := line.casefold().find(wanted)) >= 0 and len(lines) <= _MOST_MATCHES:
-                        piece = line[max(at - _LONGEST_MATCH // 3, 0) :][:_LONGEST_MATCH].strip()
-                        lines.append(f"{self._workspace.name(path)}:{number}: {piece}")
-        more = ["(There are more. Narrow the search.)"] * len(lines[_MOST_MATCHES:])
-        return "\n".join([*lines[:_MOST_MATCHES], *more]) or "Nothing was found."
+        paths = (path for path in self._shown(folder) if fnmatch(path.name, given.names))
+        found = (line for path in islice(paths, _MOST_SEARCHED) for line in self._matches(path, given.query.casefold()))
+        lines = list(islice(found, _MOST_MATCHES))
+        if next(found, None) or next(paths, None):
+            lines.append("(There may be more. Narrow the search.)")
+        return "\n".join(lines) or "Nothing was found."
+
+    def _matches(self, path: Path, wanted: str) -> Iterator[str]:
+        with suppress(StilltrueError, OSError):  # A folder, a link, or no text.
+            for number, line in enumerate(_text(contents(path) or b"").splitlines(), 1):
+                if (at := line.casefold().find(wanted)) >= 0:
+                    piece = line[max(at - _LONGEST_MATCH // 3, 0) :][:_LONGEST_MATCH].strip()
+                    yield f"{self._workspace.name(path)}:{number}: {piece}"
 
 
 def paged(text: str, start: int) -> str:

@@ -147,11 +147,9 @@ def _reviewed(steps: list[PlanStep]) -> list[PlanStep]:
     for step in (step for level in reversed(scheduler.levels(steps)) for step in level):
         reviewed.update(step.after if step.skill == REVIEWER or step.id in reviewed else ())
     if any(step.skill == CODER and step.id not in reviewed for step in steps):
-        name = next(
-            name
-            for name in ("review" + "'" * count for count in range(len(steps) + 1))
-            if all(name != step.id for step in steps)
-        )
+        name = "review"
+        while any(step.id == name for step in steps):
+            name += "'"
         steps.append(PlanStep(name, "Check that the work does what the user asked.", REVIEWER, workers))
     return steps
 

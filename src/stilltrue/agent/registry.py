@@ -6,9 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from stilltrue.agent import shell
+from stilltrue.agent import fetching, shell
 from stilltrue.agent.calendars import Calendars
-from stilltrue.agent.fetching import Fetcher
 from stilltrue.agent.files import Files
 from stilltrue.agent.journal import Journal
 from stilltrue.agent.workspace import Workspace
@@ -54,7 +53,7 @@ class Registry:
             Tool("remember", Remember, lambda given: Deed(given.text, lambda: self._remember(given.text)), "remember"),
             *self.files.tools(part),
             shell.tool(self._workspace, self._settings, lambda: budget.seconds_left("act")),
-            Fetcher(self._roster.network, self.evidence, scope, admit, lambda: not budget.stop.is_set()).tool(),
+            fetching.tool(self._roster.network, self.evidence, scope, admit, lambda: not budget.stop.is_set()),
             *Calendars(self._desk, self.evidence, self._workspace, self.files).tools(part),
         ]
         return [tool for tool in every if tool.name in NAMES]

@@ -38,16 +38,19 @@ class Worker:
         system = "\n".join(filter(None, [role, prompts.instructions(__package__, "prompts/act")]))
         tokens = _LOCAL_TOKENS if self.budget.model.is_local else _TOKENS
         prompt, last = prompts.prompt(system, {**self.background, **data}, tokens), list[Reply]()
-        room: list[int] = []
+        kept: int | None = None
 
         def think(prompt: Prompt) -> Reply:
+            """A prompt that is too long keeps half as many results, from then on."""
+            nonlocal kept
             while True:
                 try:
-                    last[:] = [self.budget.call("act", _shortened(prompt, room[-1]) if room else prompt)]
+                    last[:] = [self.budget.call("act", _shortened(prompt, kept) if kept else prompt)]
                     return last[0]
                 except ModelError as error:
-                    room.append(min(sum(one.role == "tool" for one in prompt.messages), *room[-1:], 1000) // 2)
-                    if error.fault != "too long" or not room[-1]:
+                    results = sum(one.role == "tool" for one in prompt.messages)
+                    kept = min(results, kept or results) // 2
+                    if error.fault != "too long" or not kept:
                         raise
 
         text = loop.run(think, prompt, tools, lambda *_: True, partial(self._warden.use, part), patience=_PATIENCE)

@@ -57,19 +57,16 @@ def turn(home: Path, stop: threading.Event) -> Iterator[None]:
 class Workspace:
     def __init__(self, root: Path, home: Path, stop: threading.Event, rules: list[Rule]) -> None:
         self.root, self.home, self.stop = root, home, stop
-        self.through_links = list(self._through_links([rule for rule in rules if permissions.guards_paths(rule)]))
+        guards = list(filter(permissions.guards_paths, rules))
+        self.through_links = list(self._through_links(guards))
         """A rule that forbids a link forbids what it leads to."""
-        self._hiding = [
-            rule
-            for rule in (*rules, *self.through_links)
-            if rule.tool == "read_file" and permissions.guards_paths(rule)
-        ]
+        self._hiding = [rule for rule in (*guards, *self.through_links) if rule.tool == "read_file"]
         self.has_hidden = bool(self._hiding)
         self.is_unreadable = permissions.ruling_on(rules, (), "read_file", "read", "") == "deny"
 
     def hides(self, name: str) -> bool:
         """Whether the user's rules keep it from being read unasked."""
-        return permissions.hides(self._hiding, name)
+        return any(permissions.applies(rule, "read_file", name) for rule in self._hiding)
 
     @contextmanager
     def held(self) -> Iterator[None]:

@@ -1,12 +1,12 @@
 """Destinations and trips. A trip holds none of memory's text: it names places and facts by their observations."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo, available_timezones
 
 from stilltrue.documents import plain as plain_text
 from stilltrue.store import fetches
@@ -38,6 +38,14 @@ class Area:
     """South, west, north and east of what is fetched. With none, it came from files."""
     feeds: list[Gid]
 
+    @property
+    def point(self) -> tuple[float, float]:
+        return self.lat, self.lon
+
+    @property
+    def feed_ids(self) -> list[bytes]:
+        return list(map(bytes.fromhex, self.feeds))
+
 
 @dataclass(frozen=True)
 class Visit:
@@ -67,6 +75,10 @@ class Stay:
     @property
     def dates(self) -> list[date]:
         return [self.start + timedelta(days=day) for day in range(self.days)]
+
+    def is_ahead(self, area: Area, now: datetime) -> bool:
+        """Until its last day has ended there."""
+        return self.dates[-1] >= now.astimezone(ZoneInfo(area.zone)).date()
 
 
 @dataclass(frozen=True)
@@ -98,6 +110,12 @@ def journeys(tx: Transaction) -> dict[Row, Journey]:
     return _all(tx, "trips", Journey)
 
 
+def located(tx: Transaction, stays: Iterable[Stay]) -> list[tuple[Row, Area, Stay]]:
+    """Each with its destination, unless that has yet to come from another device."""
+    by_gid = {row.gid.hex(): (row, area) for row, area in areas(tx).items()}
+    return [(*by_gid[stay.destination], stay) for stay in stays if stay.destination in by_gid]
+
+
 def made(tx: Transaction, row: Row) -> int:
     return int(tx.value("SELECT time FROM trips WHERE id = ?", row.number))
 
@@ -107,10 +125,8 @@ def exist(tx: Transaction) -> bool:
 
 
 def put(tx: Transaction, gid: bytes, scope: str, body: Area | Journey) -> Row:
-    table, text = (
-        "trips" if isinstance(body, Journey) else "destinations",
-        _adapter(type(body)).dump_json(body).decode(),
-    )
+    table = "trips" if isinstance(body, Journey) else "destinations"
+    text = _adapter(type(body)).dump_json(body).decode()
     Erasures(tx).lift(row_mark(gid))
     # An insert that turns into an update would use up a number.
     number = tx.value(
@@ -216,7 +232,7 @@ def erase(
     gone, counts = {gid.hex() for gid in said}, {"destinations": 0, "trips": 0, "stops": 0}
     rows: list[bytes] = []
     for row, area in areas(tx).items():
-        feeds = set(map(bytes.fromhex, area.feeds))
+        feeds = set(area.feed_ids)
         if row.number in destinations or (feeds & cut and not fetches.keys(tx, feeds)):
             tx.rows("DELETE FROM destinations WHERE id = ?", row.number)
             tx.rows("DELETE FROM lookups WHERE name IN (SELECT value FROM json_each(?))", json.dumps(area.asked))
@@ -264,12 +280,8 @@ def _all(tx: Transaction, table: str, kind: type[Body]) -> dict[Row, Body]:
     return {Row(*row[:3]): _adapter(kind).validate_json(row[3]) for row in rows}
 
 
-def _adapter(kind: type[Any]) -> "TypeAdapter[Any]":
-    return _adapters()[kind]
-
-
 @cache
-def _adapters() -> "dict[type[Any], TypeAdapter[Any]]":
+def _adapter(kind: type) -> "TypeAdapter[Any]":
     from pydantic import TypeAdapter
 
-    return {Area: TypeAdapter(Area), Journey: TypeAdapter(Journey)}
+    return TypeAdapter(kind)

@@ -69,12 +69,6 @@ def ruling_on(rules: Sequence[Rule], grants: Sequence[Rule], tool: str, effect: 
     return "allow" if any_of(rules, "allow") or effect == "read" else "ask"
 
 
-def hides(rules: Sequence[Rule], path: str) -> bool:
-    """Whether a pattern keeps this file from being read unasked, by whichever tool."""
-    patterns = (rule for rule in rules if rule.ruling != "allow" and rule.pattern)
-    return any(applies(rule, "read_file", path) for rule in patterns)
-
-
 def grant_for(tool: str, subject: str) -> tuple[Rule, str]:
     """What "for this chat" allows, and that in words."""
     if tool == "shell":

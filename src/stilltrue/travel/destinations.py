@@ -48,12 +48,16 @@ def named(tx: Transaction, name: str) -> tuple[Row, Area]:
     )
 
 
+def feed_of(row: Row, area: Area) -> bytes | None:
+    """Of the places that are fetched. Each file has its own."""
+    return area.box and digest(row.scope, query_for(area.box))
+
+
 def shown(tx: Transaction, area: Area) -> Destination:
-    feeds = list(map(bytes.fromhex, area.feeds))
-    time = fetches.latest(tx, feeds, whole=False)
+    time = fetches.latest(tx, area.feed_ids, whole=False)
     return Destination(
         *(area.name, area.label, countries.name_of(area.country), area.zone, area.lat, area.lon),
-        places=len(fetches.keys(tx, feeds)),
+        places=len(fetches.keys(tx, area.feed_ids)),
         as_of=None if time is None else from_micros(time, tx.clock.zone),
         is_online=area.box is not None,
     )
@@ -69,10 +73,11 @@ def add_online(desk: Desk, services: Services, name: str, pick: int | None, agai
     if known and known[1].box and pick is None:
         return fetch(desk, services, *known, again=again)
     meanings = _meanings(services, name)
-    if not 1 <= (0 if pick is None and meanings[1:] else 1 if pick is None else pick) <= len(meanings):
+    pick = 1 if pick is None and len(meanings) == 1 else pick
+    if pick is None or not 1 <= pick <= len(meanings):
         listed = "".join(f"\n  {number}. {one.label}" for number, one in enumerate(meanings, 1))
         raise UsageError(f"Say which {name} with --pick, or add its region to the name:{listed}")
-    chosen = meanings[(pick or 1) - 1]
+    chosen = meanings[pick - 1]
     if chosen.rank <= _A_COUNTRY and places.km_between(chosen.box[:2], chosen.box[2:]) > 100:
         raise UsageError(f"{chosen.name} is a whole country. Add each town that you want to see.")
     with desk.reading() as ledger:
@@ -81,11 +86,11 @@ def add_online(desk: Desk, services: Services, name: str, pick: int | None, agai
 
 
 def fetch(desk: Desk, services: Services, row: Row, area: Area, *, again: bool = False) -> Fetched:
-    box = area.box or (0, 0, 0, 0)
-    reply = _read(services.places(box), "Overpass's reply")
+    feed = feed_of(row, area)
+    assert area.box and feed
+    reply = _read(services.places(area.box), "Overpass's reply")
     with desk.writing() as ledger:
-        ledger.tx.scope = row.scope
-        return _take(ledger, row, area, digest(row.scope, query_for(box)), reply, ledger.tx.now, again)
+        return _take(ledger, row, area, feed, reply, ledger.tx.now, again)
 
 
 def add_file(desk: Desk, name: str, data: Any, changed: int | None, again: bool) -> Fetched:
@@ -97,11 +102,10 @@ def add_file(desk: Desk, name: str, data: Any, changed: int | None, again: bool)
     with desk.writing() as ledger:
         tx = ledger.tx
         new = Area(name, name, [fold(name)], countries.code_of_zone(zone), zone, lat, lon, None, [])
-        row, area = find(tx, name) or (Row(0, digest("destination", tx.scope, fold(name)), tx.scope), new)
-        if (km := places.km_between((lat, lon), (area.lat, area.lon))) > _ELSEWHERE_KM:
+        row, area = find(tx, name) or (_new_row(tx, name), new)
+        if (km := places.km_between((lat, lon), area.point)) > _ELSEWHERE_KM:
             raise UsageError(f"These places lie {km:,.0f} km from {area.name}. Add them under another name.")
-        tx.scope = row.scope
-        feed = _same_query(ledger, area, reply) or secrets.token_bytes(16)
+        feed = _same_query(ledger, row, area, reply) or secrets.token_bytes(16)
         return _take(ledger, row, area, feed, reply, min(changed or tx.now, tx.now), again)
 
 
@@ -137,8 +141,9 @@ def _read(data: Any, what: str) -> Reply:
 
 def _take(ledger: Ledger, row: Row, area: Area, feed: bytes, reply: Reply, undated: int, again: bool) -> Fetched:
     tx = ledger.tx
+    tx.scope = row.scope
     time = min(to_micros(reply.time), tx.now) if reply.time else undated
-    fetched = intake.take(tx, feed, reply, area.name, time, again=again, beside=map(bytes.fromhex, area.feeds))
+    fetched = intake.take(tx, feed, reply, area.name, time, again=again, beside=area.feed_ids)
     if not fetches.keys(tx, [feed]):
         raise StilltrueError(f"All of {area.name}'s places were erased before. Add it with --again to have them back.")
     stored = trips.areas(tx).get(row)
@@ -150,15 +155,17 @@ def _take(ledger: Ledger, row: Row, area: Area, feed: bytes, reply: Reply, undat
     return fetched
 
 
+def _new_row(tx: Transaction, name: str) -> Row:
+    return Row(0, digest("destination", tx.scope, fold(name)), tx.scope)
+
+
 def _area_for(tx: Transaction, asked: str, meaning: Meaning) -> tuple[Row, Area]:
     """A second Cambridge takes its region into its name."""
     names = [meaning.name, ", ".join(dict.fromkeys([meaning.name, *meaning.label.split(", ")[-2:]])), meaning.label]
-    row, old = None, None
     for name in names:
-        row, old = find(tx, name) or (Row(0, digest("destination", tx.scope, fold(name)), tx.scope), None)
-        if old is None or places.km_between(meaning.point, (old.lat, old.lon)) <= _ELSEWHERE_KM:
+        row, old = find(tx, name) or (_new_row(tx, name), None)
+        if old is None or places.km_between(meaning.point, old.point) <= _ELSEWHERE_KM:
             break
-    assert row
     zone = countries.zone_at(*meaning.point)
     # Nominatim files Hong Kong under China and Réunion under France, where the advice and the holidays differ.
     country = countries.code_of_zone(zone) or meaning.country
@@ -177,13 +184,11 @@ def _box(point: Point, bounds: Box) -> Box:
     return side(0, -1, bounds[0]), side(1, -1, bounds[1]), side(0, 1, bounds[2]), side(1, 1, bounds[3])
 
 
-def _same_query(ledger: Ledger, area: Area, reply: Reply) -> bytes | None:
+def _same_query(ledger: Ledger, row: Row, area: Area, reply: Reply) -> bytes | None:
     """A saved reply does not hold its query. It is taken for an earlier file's if it has most of that one's places,
     and most of each category that was common there."""
-    online, keys = area.box and query_for(area.box), {item.key for item in reply.items}
-    for feed in map(bytes.fromhex, area.feeds):
-        if online and feed == digest(ledger.tx.scope, online):
-            continue
+    online, keys = feed_of(row, area), {item.key for item in reply.items}
+    for feed in (one for one in area.feed_ids if one != online):
         held = places.with_ids(ledger, fetches.keys(ledger.tx, [feed])).values()
         had = Counter(place.category for place in held)
         kept = Counter(place.category for place in held if place.id in keys)

@@ -31,6 +31,9 @@ class Wishes:
     skip: Sequence[str] = ()
     clear: Sequence[str] = ()
 
+    def __bool__(self) -> bool:
+        return bool(self.base or self.see or self.skip or self.clear)
+
 
 def plan(
     ledger: Ledger, row: Row, area: Area, start: date | None, days: int | None, name: str | None, wishes: Wishes
@@ -65,24 +68,20 @@ def plan(
 def change(old: Review, wishes: Wishes, without: str | None) -> Review:
     """Only the legs that a wish is about are planned again. With no wish, all are."""
     legs = [leg for leg in old.legs if not without or fold(without) not in (fold(leg.area.name), *leg.area.asked)]
-    if without and len(legs) in (0, len(old.legs)):
-        fix = (
-            f"Its legs are: {', '.join(leg.area.name for leg in old.legs)}"
-            if legs
-            else f"`stilltrue forget {old.id}` erases it"
-        )
-        raise UsageError(
-            f"{old.journey.name} has no {'' if legs else 'other '}leg{f' {without!r}' if legs else ''}. {fix}."
-        )
+    if not legs:
+        raise UsageError(f"{old.journey.name} has no other leg. `stilltrue forget {old.id}` erases it.")
+    if without and legs == old.legs:
+        names = ", ".join(leg.area.name for leg in legs)
+        raise UsageError(f"{old.journey.name} has no leg {without!r}. Its legs are: {names}.")
     wished = _wishing(legs, wishes)
-    for at, leg in enumerate(wished):
-        if leg.stay != legs[at].stay or not (without or wishes.base or wishes.see or wishes.skip or wishes.clear):
-            elsewhere = {mark for other in wished if other is not leg for mark in other.marks()}
-            is_swap = replace(leg.stay, skip=legs[at].stay.skip, see=legs[at].stay.see) == legs[at].stay
-            is_swap = is_swap and bool(wishes.skip) and not (wishes.see or wishes.clear)
-            wished[at] = (
-                _without_skipped(old, leg, elsewhere) if is_swap else leg.planned(elsewhere, afresh=leg is legs[at])
-            )
+    for at, (was, leg) in enumerate(zip(legs, wished, strict=True)):
+        if leg is was and (without or wishes):
+            continue
+        elsewhere = {mark for other in wished if other is not leg for mark in other.marks()}
+        if wishes.skip and not (wishes.see or wishes.clear) and leg.stay.base == was.stay.base:
+            wished[at] = _without_skipped(old, leg, elsewhere)
+        else:
+            wished[at] = leg.planned(elsewhere, afresh=leg is was)
     return _stored(old, wished)
 
 
@@ -177,13 +176,17 @@ def _wishing(legs: list[Leg], wishes: Wishes) -> list[Leg]:
         )
         return at, legs[at].gid_of(place), see, skip
 
-    for names, is_seen, is_skipped in ((wishes.clear, 0, 0), (wishes.skip, 0, 1), (wishes.see, 1, 0)):
-        for name in names:
-            at, gid, see, skip = found(name)
-            base = None if not (is_seen or is_skipped) and stays[at].base == gid else stays[at].base
-            stays[at] = replace(stays[at], base=base, see=see + [gid] * is_seen, skip=skip + [gid] * is_skipped)
+    for name in wishes.clear:
+        at, gid, see, skip = found(name)
+        stays[at] = replace(stays[at], base=None if stays[at].base == gid else stays[at].base, see=see, skip=skip)
+    for name in wishes.skip:
+        at, gid, see, skip = found(name)
+        stays[at] = replace(stays[at], see=see, skip=[*skip, gid])
+    for name in wishes.see:
+        at, gid, see, skip = found(name)
+        stays[at] = replace(stays[at], see=[*see, gid], skip=skip)
     if wishes.base and (point := places.point_in(wishes.base)):
-        km, at = min((places.km_between(point, (leg.area.lat, leg.area.lon)), at) for at, leg in enumerate(legs))
+        km, at = min((places.km_between(point, leg.area.point), at) for at, leg in enumerate(legs))
         if km > _FURTHEST_BASE_KM:
             raise UsageError(f"That base is {km:,.0f} km from {legs[at].area.name}. Give the latitude first.")
         stays[at] = replace(stays[at], base=point)

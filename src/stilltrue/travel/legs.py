@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from stilltrue.facts.ledger import Ledger
 from stilltrue.observations import Held
-from stilltrue.sources.osm import Point
 from stilltrue.store import facts, observations
 from stilltrue.store.trips import Area, Gid, Row, Stay, Visit
 from stilltrue.travel import bookings, places, planner, reasons
@@ -16,6 +15,7 @@ from stilltrue.travel.hours import Hours
 from stilltrue.travel.places import WHERE, Place
 from stilltrue.travel.planner import Planned
 from stilltrue.travel.traveller import Traveller
+from stilltrue.trip_results import Spot
 
 _NEAR_A_STATION_KM = 1.2
 
@@ -37,14 +37,22 @@ class Leg:
         """Reading them all is the slow part, so a plan that is only shown does without."""
         return places.of_area(self.ledger, self.area)
 
+    @property
+    def is_ahead(self) -> bool:
+        return self.stay.is_ahead(self.area, self.ledger.tx.clock.now())
+
+    @cached_property
+    def base(self) -> Spot | None:
+        base = self.stay.base
+        if isinstance(base, tuple):
+            return Spot(f"{base[0]}, {base[1]}", None, *base)
+        return place.spot if (place := self.place(base)) else None
+
     @cached_property
     def setting(self) -> Setting:
-        area, base = self.area, self.stay.base
-        point: Point | None = (place.point if (place := self.place(base)) else None) if isinstance(base, str) else base
+        area, base = self.area, (self.base.lat, self.base.lon) if self.base else None
         booked = {day: [(one.start, one.end) for one in its] for day, its in self.booked.items()}
-        return Setting(
-            self.traveller, Hours(area.zone, area.country, (area.lat, area.lon)), (area.lat, area.lon), point, booked
-        )
+        return Setting(self.traveller, Hours(area.zone, area.country, area.point), area.point, base, booked)
 
     @cached_property
     def halts(self) -> list[Halt]:
@@ -99,20 +107,17 @@ class Leg:
         for stop in stops:
             is_far = at is None or self.setting.way(at, stop.place.point).mode == "ride"
             station = self._station(stop.place) if is_far else None
-            made.append(
-                Visit(
-                    day, stop.start, stop.end, stop.role, self.resting(stop), self.gid_of(station) if station else None
-                )
-            )
+            made.append(Visit(day, stop.start, stop.end, stop.role, self.resting(stop), station))
             at = stop.place.point
         return made
 
     def resting(self, stop: Planned) -> list[Gid]:
         return [self.gid(known.number) for known in reasons.rests_on(self.setting, stop)]
 
-    def _station(self, place: Place) -> Place | None:
+    def _station(self, place: Place) -> Gid | None:
         km = {one: places.km_between(one.point, place.point) for one in self._stations}
-        return min((one for one in km if km[one] <= _NEAR_A_STATION_KM), key=km.__getitem__, default=None)
+        nearest = min(km, key=km.__getitem__, default=None)
+        return self.gid_of(nearest) if nearest and km[nearest] <= _NEAR_A_STATION_KM else None
 
     @cached_property
     def _stations(self) -> list[Place]:

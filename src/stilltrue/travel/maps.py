@@ -28,7 +28,7 @@ def of(review: Review, has_tiles: bool) -> Map:
     ledger, every = review.ledger, dict[str, Place]()
     dates, retired, own = dict[str, str](), set[str](), set[str]()
     for leg in review.legs:
-        named = leg.listed([*leg.stay.see, *[leg.stay.base] * isinstance(leg.stay.base, str)])  # type: ignore[list-item]
+        named = leg.listed([gid for gid in (*leg.stay.see, leg.stay.base) if isinstance(gid, str)])
         every |= {place.id: place for place in (*named, *(halt.stop.place for halt in leg.halts))} | leg.all_places
         own.update(place.id for place in named)
         for halt in leg.halts:
@@ -52,24 +52,11 @@ def of(review: Review, has_tiles: bool) -> Map:
         fresh = {fact: freshness.freshness(fact, ledger.lives, ledger.at) for fact in holding}
         return freshness.tier(max((freshness.score(fact, fresh[fact], ledger.at) for fact in fresh), default=0))
 
-    def is_retired(place: Place) -> bool:
-        return place.id in retired or CLOSURE in place.known
+    def pin(one: Place) -> Pin:
+        about = one.id, one.name, one.value(LOCAL_NAME) or None, one.category, one.group, *one.point
+        return Pin(*about, tier(one), one.id in retired or CLOSURE in one.known, dates.get(one.id))
 
-    pins = [
-        Pin(
-            one.id,
-            one.name,
-            one.value(LOCAL_NAME) or None,
-            one.category,
-            one.group,
-            *one.point,
-            tier(one),
-            is_retired(one),
-            dates.get(one.id),
-        )
-        for one in best
-    ]
-    return Map(pins, len(every) - len(pins), has_tiles, CREDIT)
+    return Map(list(map(pin, best)), len(every) - len(best), has_tiles, CREDIT)
 
 
 def tile(database: Database, settings: Settings, network: Network, z: int, x: int, y: int) -> tuple[bytes, str]:

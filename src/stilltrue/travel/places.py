@@ -3,7 +3,6 @@
 import difflib
 import math
 import tomllib
-from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -19,7 +18,7 @@ from stilltrue.sources.osm import Point
 from stilltrue.store import facts, fetches, observations
 from stilltrue.store.trips import Area
 from stilltrue.travel.hours import can_be_read
-from stilltrue.trip_results import Group
+from stilltrue.trip_results import Group, Spot
 
 # These are the keys of the attributes.
 CATEGORY, WHERE, HOURS, CLOSURE, FEE = "category", "coordinates", "openinghours", "closure", "price"
@@ -49,6 +48,14 @@ class Place:
 
     def value(self, attribute: str) -> str:
         return known.value if (known := self.known.get(attribute)) else ""
+
+    @cached_property
+    def fresh(self) -> dict[str, Known]:
+        return {attribute: known for attribute, known in self.known.items() if not known.is_stale}
+
+    @property
+    def spot(self) -> Spot:
+        return Spot(self.name, self.id, *self.point)
 
     @cached_property
     def category(self) -> str:
@@ -105,15 +112,14 @@ def point_in(text: str) -> Point | None:
 
 
 def of_area(ledger: Ledger, area: Area) -> dict[str, Place]:
-    return with_ids(ledger, fetches.keys(ledger.tx, map(bytes.fromhex, area.feeds)))
+    return with_ids(ledger, fetches.keys(ledger.tx, area.feed_ids))
 
 
 def with_ids(ledger: Ledger, ids: Iterable[str]) -> dict[str, Place]:
     """One whose position has been retracted is left out."""
     # A reply's own clock may be a little ahead of ours.
     held = [fact for fact in facts.listing(ledger.tx, sorted(ids), 2**62, False) if fact.slot.attribute]
-    found = assembled(ledger, held)
-    return _with_hearsay(ledger, found)
+    return _with_hearsay(ledger, assembled(ledger, held))
 
 
 def assembled(ledger: Ledger, held: list[Held]) -> dict[str, Place]:
@@ -159,12 +165,10 @@ def _with_hearsay(ledger: Ledger, found: dict[str, Place]) -> dict[str, Place]:
             for fact in (*by_name.get(slots.subject_key(name), ()), *(one for one in notes if spelt in notes[one])):
                 one, attribute = said[fact.wording], fact.slot.attribute
                 is_read = attribute == CLOSURE or (attribute == HOURS and can_be_read(one.value or ""))
-                old = place.known.get(attribute if is_read else REMARK)
+                attribute, value = (attribute, one.value or one.sentence) if is_read else (REMARK, one.sentence)
+                old = place.known.get(attribute)
                 if old is None or fact.confirmed >= ledger.held(old.number).start:
-                    new = Known(
-                        fact.number, (is_read and one.value) or one.sentence, ledger.is_stale(fact), fact.confirmed
-                    )
-                    place.known[attribute if is_read else REMARK] = new
+                    place.known[attribute] = Known(fact.number, value, ledger.is_stale(fact), fact.confirmed)
     return found
 
 
@@ -198,6 +202,6 @@ def the_one(places: Collection[Place], name: str, preferred: Collection[str] = (
         listed = "; ".join(f"{place.name} ({place.category}, {place.id})" for place in found[:8])
         more = f"; and {len(found) - 8} more" if found[8:] else ""
         raise UsageError(f"{name[:80]!r} could be: {listed}{more}. Give one's id, such as {found[0].id}.")
-    close = difflib.get_close_matches(name[:80], list(Counter(place.name for place in places)), n=3)
+    close = difflib.get_close_matches(name[:80], {place.name for place in places}, n=3)
     hint = f"Did you mean {' or '.join(close)}?" if close else "Give its name on the map, or its id, such as way/123."
     raise UsageError(f"No place here is called {name[:80]!r}. {hint}")

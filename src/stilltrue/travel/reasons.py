@@ -1,6 +1,6 @@
 """What is said of a stop: why it was chosen, what is in doubt, and whether it still works."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, tzinfo
 
 from stilltrue.clock import from_micros
@@ -16,14 +16,13 @@ from stilltrue.trip_results import Reason
 _MANY_LANGUAGES = 4
 
 
-def cited(grounds: Iterator[Ground] | list[Ground]) -> list[Reason]:
+def cited(grounds: Iterable[Ground]) -> list[Reason]:
     return [Reason(one.text, [f"fact_{known.number}" for known in one.facts]) for one in grounds]
 
 
 def for_stop(setting: Setting, day: date, stop: Planned, station: Place | None) -> Iterator[Ground]:
     """Each rests only on facts that hold."""
-    place, traveller = stop.place, setting.traveller
-    known = {name: one for name, one in place.known.items() if not one.is_stale}
+    place, known, traveller = stop.place, stop.place.fresh, setting.traveller
     signs = _signs_of_fame(known) if stop.role == "sight" else []
     if signs:
         text = ", ".join(words for words, _ in signs)
@@ -58,11 +57,7 @@ def cautions(setting: Setting, day: date, stop: Planned, zone: tzinfo) -> Iterat
         yield Ground(f"Its hours as of {day_of(hours, zone)}, not confirmed since: {hours.value}", [hours])
     elif hours and window and not window.is_sure:
         yield Ground(f"Its hours have a condition: {hours.value}", [hours])
-    if (
-        traveller.needs_level_access
-        and place.value(WHEELCHAIR).lower() == "limited"
-        and not place.known[WHEELCHAIR].is_stale
-    ):
+    if traveller.needs_level_access and WHEELCHAIR in place.fresh and place.value(WHEELCHAIR).lower() == "limited":
         yield Ground("Its wheelchair access is limited.", [place.known[WHEELCHAIR], traveller.needs_level_access])
     if traveller.shuns_crowds and stop.role == "sight" and place.fame >= BUSY_FAME and BUSY[0] < stop.start < BUSY[1]:
         yield Ground("It may be crowded at this hour. That is an estimate, from its fame.", [traveller.shuns_crowds])

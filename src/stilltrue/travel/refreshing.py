@@ -1,36 +1,28 @@
 """When the sources under a trip are fetched again. A fetch that fails confirms nothing, and is tried again."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Literal
-from zoneinfo import ZoneInfo
 
-from stilltrue.documents import digest, plain
+from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.freshness import DAY
-from stilltrue.facts.ledger import Ledger
 from stilltrue.intake.checking import retry_seconds
 from stilltrue.net import Network, RefusedError
 from stilltrue.observations import OSM
 from stilltrue.store import fetches, trips
 from stilltrue.store.fetches import Standing
-from stilltrue.store.trips import Area, Row, Stay
+from stilltrue.store.trips import Area, Row
 from stilltrue.travel import advice, destinations, traveller
-from stilltrue.travel.services import Services, query_for
+from stilltrue.travel.services import Services
 from stilltrue.trip_results import Fetched
 
 Occasion = Literal["asked", "plan", "schedule"]
+Conditions = dict[str, str]
 
 # No other process takes a feed's turn for this long.
 _CLAIM = 600 * 10**6
-
-
-def is_ahead(ledger: Ledger, stay: Stay, area: Area) -> bool:
-    return stay.dates[-1] >= ledger.tx.clock.now().astimezone(ZoneInfo(area.zone)).date()
-
-
-def feed_of(row: Row, area: Area) -> bytes | None:
-    return area.box and digest(row.scope, query_for(area.box))
 
 
 class Refresher:
@@ -40,41 +32,34 @@ class Refresher:
 
     def scheduled(self) -> list[Fetched]:
         """What is due, of the trips that lie ahead."""
-        with self._desk.reading() as ledger:
-            if not trips.exist(ledger.tx):
-                return []
-            areas = {row.gid.hex(): (row, area) for row, area in trips.areas(ledger.tx).items()}
-            stays = [stay for journey in trips.journeys(ledger.tx).values() for stay in journey.stays]
-            pairs = [(stay, areas[stay.destination]) for stay in stays if stay.destination in areas]
-            ahead = dict(found for stay, found in pairs if is_ahead(ledger, stay, found[1]))
+        with self._desk.database.read() as tx:
+            stays = trips.located(tx, (stay for journey in trips.journeys(tx).values() for stay in journey.stays))
+            ahead = {row: area for row, area, stay in stays if stay.is_ahead(area, tx.clock.now())}
         return list(self.refresh(ahead, "schedule"))
 
     def refresh(self, areas: dict[Row, Area], occasion: Occasion) -> Iterator[Fetched]:
         """For a destination that came from files nothing is fetched until the user asks."""
         with self._desk.reading() as ledger:
-            tx, who, lives = ledger.tx, traveller.of(ledger), ledger.lives
-            feeds = {feed: area for row, area in areas.items() for feed in advice.feeds(who, row.scope, area.country)}
-            is_allowed = {feed: bool(area.box or fetches.standing(tx, feed.id)) for feed, area in feeds.items()}
+            who, lives = traveller.of(ledger), ledger.lives
+            feeds = dict.fromkeys(
+                feed
+                for row, area in areas.items()
+                for feed in advice.feeds(who, row.scope, area.country)
+                if occasion == "asked" or area.box or fetches.standing(ledger.tx, feed.id)
+            )
         # Half a half-life is far from stale, and leaves time for several tries.
-        daily = min(1, lives["advisory"] / 2, lives["visa"] / 2) * DAY
+        daily, weekly = min(1, lives["advisory"] / 2, lives["visa"] / 2) * DAY, min(7, max(lives["hours"], 1)) * DAY
         for feed in feeds:
-            if occasion == "asked" or is_allowed[feed]:
-
-                def fetch_advice(
-                    conditions: dict[str, str], feed: advice.Feed = feed
-                ) -> tuple[Fetched, dict[str, str]]:
-                    return advice.fetch(self._desk, self._network, feed, conditions)
-
-                yield from self._try(feed.id, feed.source, feed.about, daily, occasion, fetch_advice)
+            fetch = partial(advice.fetch, self._desk, self._network, feed)
+            yield from self._try(feed.id, feed.source, feed.about, daily, occasion, fetch)
         if occasion == "schedule" and self._desk.settings.get("trip.refresh_places") != "weekly":
             return
         for row, area in areas.items():
-            if own := feed_of(row, area):
+            if own := destinations.feed_of(row, area):
+                yield from self._try(own, OSM, area.name, weekly, occasion, partial(self._places, row, area))
 
-                def fetch_places(_: object, row: Row = row, area: Area = area) -> tuple[Fetched, dict[str, str]]:
-                    return destinations.fetch(self._desk, self.services, row, area), {}
-
-                yield from self._try(own, OSM, area.name, min(7, max(lives["hours"], 1)) * DAY, occasion, fetch_places)
+    def _places(self, row: Row, area: Area, _: Conditions) -> tuple[Fetched, Conditions]:
+        return destinations.fetch(self._desk, self.services, row, area), {}
 
     def _try(
         self,
@@ -83,7 +68,7 @@ class Refresher:
         about: str,
         every: float,
         occasion: Occasion,
-        fetch: Callable[[dict[str, str]], tuple[Fetched, dict[str, str]]],
+        fetch: Callable[[Conditions], tuple[Fetched, Conditions]],
     ) -> Iterator[Fetched]:
         database = self._desk.database
         for opening in (database.read, database.write):

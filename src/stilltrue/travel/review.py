@@ -1,6 +1,5 @@
 """A trip as it stands now. Its reasons, flags and notices are worked out at each reading."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
@@ -16,8 +15,7 @@ from stilltrue.travel.hours import written
 from stilltrue.travel.legs import Halt, Leg
 from stilltrue.travel.places import CATEGORY, CLOSURE, HOURS, LOCAL_NAME, REMARK, WHERE, Place
 from stilltrue.travel.planner import Planned
-from stilltrue.travel.refreshing import is_ahead
-from stilltrue.trip_results import CREDIT, Booked, Day, Flag, Notice, Spot, Stop, Trip, TripLine
+from stilltrue.trip_results import CREDIT, Booked, Day, Flag, Notice, Stop, Trip, TripLine
 from stilltrue.trip_results import Leg as ShownLeg
 
 
@@ -43,13 +41,11 @@ class Review:
     def __init__(self, ledger: Ledger, row: Row, journey: Journey, legs: list[Leg] | None = None) -> None:
         self.ledger, self.row, self.journey, self.id = ledger, row, journey, f"trip_{row.number}"
         self.traveller = traveller.of(ledger)
-        areas = {row.gid.hex(): (row, area) for row, area in trips.areas(ledger.tx).items()}
-        stays = [stay for stay in journey.stays if stay.destination in areas]
-        self.legs = legs or [Leg(ledger, self.traveller, *areas[stay.destination], stay) for stay in stays]
+        self.legs = legs or [Leg(ledger, self.traveller, *one) for one in trips.located(ledger.tx, journey.stays)]
 
     @property
     def is_ahead(self) -> bool:
-        return any(is_ahead(self.ledger, leg.stay, leg.area) for leg in self.legs)
+        return any(leg.is_ahead for leg in self.legs)
 
     @cached_property
     def advice(self) -> dict[str | None, list[Held]]:
@@ -187,10 +183,7 @@ class Review:
 
 
 def _shown(leg: Leg) -> ShownLeg:
-    def spots(gids: list[str]) -> Iterator[Spot]:
-        return (Spot(place.name, place.id, *place.point) for place in leg.listed(gids))
-
-    stay, base = leg.stay, leg.stay.base
-    at = next(spots([base]), None) if isinstance(base, str) else base and Spot(f"{base[0]}, {base[1]}", None, *base)
-    about = leg.area.name, countries.name_of(leg.area.country), leg.area.zone, stay.start.isoformat(), stay.days
-    return ShownLeg(*about, at, list(spots(stay.see)), list(spots(stay.skip)))
+    area, stay = leg.area, leg.stay
+    see, skip = ([place.spot for place in leg.listed(gids)] for gids in (stay.see, stay.skip))
+    about = area.name, countries.name_of(area.country), area.zone, stay.start.isoformat(), stay.days
+    return ShownLeg(*about, leg.base, see, skip)

@@ -74,8 +74,8 @@ class Services:
         return _likely([meaning for one in areas or found if (meaning := _meaning(one))])
 
     def places(self, box: Box) -> Any:
-        url, query = self._settings.get("trip.overpass_url"), {"data": query_for(box)}
-        return self._ask("Overpass", "fetch places", url, dict(query), _QUERY_SECONDS + 30, PAUSES)
+        url = self._settings.get("trip.overpass_url")
+        return self._ask("Overpass", "fetch places", url, {"data": query_for(box)}, _QUERY_SECONDS + 30, PAUSES)
 
     def _ask(
         self,
@@ -86,8 +86,8 @@ class Services:
         seconds: int,
         pauses: tuple[float, ...],
     ) -> Any:
-        call = Call(url, {"User-Agent": user_agent()}, query)
-        setting = f"trip.{name.lower()}_url"
+        agent = f"stilltrue/{version('stilltrue')} (a personal memory and trip planner)"
+        call, setting = Call(url, {"User-Agent": agent}, query), f"trip.{name.lower()}_url"
         for pause in (*pauses, None):
             try:
                 reply = self._network.call(purpose, call, seconds)
@@ -110,10 +110,6 @@ class Services:
             turn = min(max(now, (tx.meta("nominatim") or 0) / 1000 + 1.1), now + 30)
             tx.set_meta("nominatim", int(turn * 1000))
         time.sleep(turn - now)
-
-
-def user_agent() -> str:
-    return f"stilltrue/{version('stilltrue')} (a personal memory and trip planner)"
 
 
 def _meaning(found: dict[str, Any]) -> Meaning | None:

@@ -14,7 +14,7 @@ from stilltrue.facts.phrasing import defused
 from stilltrue.sources.sentences import sentence_spans
 from stilltrue.store import facts, trips
 from stilltrue.store.chunks import number_of
-from stilltrue.travel import advice, countries, places, requests, review, telling, traveller
+from stilltrue.travel import advice, countries, places, refining, requests, review, telling, traveller
 from stilltrue.travel.review import Review
 from stilltrue.travel.trips import Trips
 from stilltrue.trip_results import Trip
@@ -56,7 +56,7 @@ class Talk:
 
     def _heard(self, text: str) -> _Heard:
         with self._desk.reading() as ledger:
-            every = review.all_of(ledger) if trips.exist(ledger.tx) else []
+            every = review.all_of(ledger)
             called = {one.id: [one.id, *(leg.area.name for leg in one.legs)] for one in every}
             named = [one for one in every if any(requests.names(text, name) for name in called[one.id])]
             beside = [review.find(ledger, self._remark.trip)] if self._remark.trip else self._spoken_of(ledger, every)
@@ -142,7 +142,10 @@ class Talk:
         budget, is_meant = self._remark.budget, heard.is_its_chat or requests.speaks_of_travel(heard.text)
         if not (budget and heard.trip and is_meant and requests.is_to_refine(heard.text)):
             return None
-        return self._changed(heard, lambda trips: trips._refine(heard.trip, heard.text, budget))
+        self._changing()  # Before the model is asked.
+        if not (wishes := refining.wishes(self._desk, heard.trip, heard.text, budget)):
+            return Draft(refining.NONE_CHOSEN)
+        return self._changed(heard, lambda trips: trips.change(heard.trip, see=wishes.see, skip=wishes.skip))
 
     def _review(self, heard: _Heard) -> Draft | None:
         if heard.is_meant and requests.is_of_changes(heard.text, heard.names):

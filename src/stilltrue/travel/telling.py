@@ -16,7 +16,7 @@ from stilltrue.sources.advisories import ALERT
 from stilltrue.store.chunks import number_of
 from stilltrue.travel import countries, writing
 from stilltrue.travel.traveller import Traveller
-from stilltrue.trip_results import Day, Stop, Trip
+from stilltrue.trip_results import Day, Notice, Stop, Trip
 
 _MOST_SECTIONS = 3
 
@@ -45,40 +45,20 @@ def difference(ledger: Ledger, before: Trip, after: Trip) -> Draft:
     if not days:
         return Draft(defused(" ".join(["The days stay as they were.", *news.warnings])), notes=after.notes)
     draft = plan(ledger, news, "Changed.", days)
-    return replace(
-        _cited(ledger, joined(draft.text, gone and f"Left out: {gone}."), after.notes),
-        facts=draft.facts,
-        read=draft.read,
-    )
+    whole = _cited(ledger, joined(draft.text, gone and f"Left out: {gone}."), after.notes)
+    return replace(whole, facts=draft.facts, read=draft.read)
 
 
 def changes(ledger: Ledger, trip: Trip) -> Draft:
-    parts = []
-    for notice in trip.notices:
-        old = (
-            f"\n- No longer true: “{defused(notice.before)}”{_citing([notice.old.id])}"
-            if notice.old and notice.before
-            else ""
-        )
-        new = ""
-        if notice.new and notice.after:
-            link = f", {notice.new.url}" if notice.new.url and not notice.place else ""
-            new = defused(f"\n- Now: “{notice.after}” — {writing.provenance(notice.new)}{link}") + _citing(
-                [notice.new.id]
-            )
-        parts.append(defused(notice.text) + old + new)
-    if any(stop.flag and stop.flag.problem for day in trip.days for stop in day.stops):
-        parts += [
-            defused(f"{stop.name}: {writing.flag(stop)}")
-            + _citing(stop.flag.replacement.facts[:1] if stop.flag.replacement else [])
-            for day in trip.days
-            for stop in day.stops
-            if stop.flag and stop.flag.problem
-        ]
+    parts = list(map(_notice, trip.notices))
+    broken = [(stop, stop.flag) for day in trip.days for stop in day.stops if stop.flag and stop.flag.problem]
+    for stop, flag in broken:
+        cited = _citing(flag.replacement.facts[:1] if flag.replacement else [])
+        parts.append(defused(f"{stop.name}: {writing.flag(stop)}") + cited)
+    if broken:
         parts.append("Say “repair the trip” to take the replacements.")
-    return _cited(
-        ledger, joined(*parts) or defused(f"I know of no change under {trip.name} since you last looked."), []
-    )
+    text = joined(*parts) or defused(f"I know of no change under {trip.name} since you last looked.")
+    return _cited(ledger, text, [])
 
 
 def advice(ledger: Ledger, held: list[Held], question: str, is_of_entry: bool) -> Draft | None:
@@ -107,6 +87,16 @@ def no_rule(ledger: Ledger, traveller: Traveller, codes: list[str]) -> Draft | N
     fix = "`stilltrue trip refresh` fetches it." if is_british else "`stilltrue trip watch` adds an official page."
     text = f"I have no entry rule of {names} for your passport: {own}. {fix}"
     return replace(_cited(ledger, text, []), is_answer=False) if codes else None
+
+
+def _notice(notice: Notice) -> str:
+    old, new, lines = notice.old, notice.new, [defused(notice.text)]
+    if old and notice.before:
+        lines.append(f"- No longer true: “{defused(notice.before)}”{_citing([old.id])}")
+    if new and notice.after:
+        link = f", {new.url}" if new.url and not notice.place else ""
+        lines.append(defused(f"- Now: “{notice.after}” — {writing.provenance(new)}{link}") + _citing([new.id]))
+    return "\n".join(lines)
 
 
 def _line(stop: Stop, own: set[str]) -> str:

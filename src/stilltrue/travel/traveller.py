@@ -90,7 +90,7 @@ class Traveller:
 
     def appeal(self, place: Place) -> list[Ground]:
         """Only facts that hold count in a place's favour."""
-        found, known = [], {name: one for name, one in place.known.items() if not one.is_stale}
+        found, known = [], place.fresh
         access = known.get(WHEELCHAIR)
         if self.needs_level_access and access and access.value.lower() in ("yes", "designated"):
             found.append(Ground("It has wheelchair access.", [access, self.needs_level_access], 2))

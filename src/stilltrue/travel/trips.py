@@ -13,16 +13,16 @@ from stilltrue.facts.desk import Desk
 from stilltrue.facts.slots import subject_key
 from stilltrue.facts.statements import MAX_NAME, checked
 from stilltrue.intake.watching import Watcher
-from stilltrue.models.budget import Budget
 from stilltrue.models.roster import Roster
 from stilltrue.net import MAX_BYTES
 from stilltrue.recall.filters import read_bound
 from stilltrue.results import Checked
 from stilltrue.sources.advisories import entry_rule
 from stilltrue.store import trips, watches
+from stilltrue.store.trips import Area, Row
 from stilltrue.travel import advice, countries, destinations, editing, exports, maps, refining, review, warnings
 from stilltrue.travel.editing import MOST_DAYS, Wishes
-from stilltrue.travel.refreshing import Refresher
+from stilltrue.travel.refreshing import Occasion, Refresher
 from stilltrue.travel.review import Review
 from stilltrue.trip_results import Candidate, Destination, ExportFormat, Fetched, Map, Notice, Trip, TripLine
 
@@ -35,8 +35,7 @@ class Trips:
     def __init__(
         self, desk: Desk, roster: Roster, watch: Callable[..., Checked], watcher: Callable[[], Watcher]
     ) -> None:
-        self._watcher = watcher
-        self._desk, self._roster, self._watch = desk, roster, watch
+        self._desk, self._roster, self._watch, self._watcher = desk, roster, watch, watcher
         self._refresher = Refresher(desk, roster.network)
 
     def destinations(self) -> list[Destination]:
@@ -93,7 +92,7 @@ class Trips:
         first, place, name = self._day(start), _name(place, "destination"), checked("name", name, MAX_NAME)
         with desk.reading() as ledger:
             areas = dict([destinations.named(ledger.tx, place)])
-        notes = self._notes(self._refresher.refresh(areas, "plan"))
+        notes = [note for one in self._fetch(areas, "plan") for note in one.notes]
         with desk.writing() as ledger:
             trip = editing.plan(ledger, *destinations.named(ledger.tx, place), first, days, name, wishes).trip(notes)
             editing.count_uses(ledger, trip)
@@ -129,16 +128,19 @@ class Trips:
 
     def refine(self, id: str | None, words: str) -> Trip:
         """Have the model turn a wish in words into places to see and to skip."""
-        calls: list[Called] = []
-        self._desk.owner_only("change a trip")
+        with self._desk.reading() as ledger:
+            id, calls = review.find(ledger, id).id, list[Called]()  # Another may be the last changed by the end.
         if (budget := self._roster.budget(calls.append)) is None:
             raise StilltrueError(
                 "Refining in words needs a model: see `stilltrue models`. Or name what to see or skip."
             )
         try:
-            return self._refine(id, words, budget)
+            wishes = refining.wishes(self._desk, id, _name(words, "request", 2000), budget)
         finally:
             self._desk.count_usage(calls)
+        if not wishes:
+            return replace(self.show(id), notes=[refining.NONE_CHOSEN])
+        return self.change(id, see=wishes.see, skip=wishes.skip)
 
     def repair(self, id: str | None = None, place: str | None = None) -> Trip:
         """Take the replacement for one flagged stop, or for each that no longer works."""
@@ -154,31 +156,12 @@ class Trips:
         with self._desk.reading() as ledger:
             chosen = [review.find(ledger, id)] if id else [one for one in review.all_of(ledger) if one.is_ahead]
             areas = {leg.row: leg.area for one in chosen for leg in one.legs}
-        fetched = list(self._refresher.refresh(areas, "asked"))
-        self._notes(fetched)
+        fetched = self._fetch(areas, "asked")
         subjects = {subject_key(name) for area in areas.values() for name in countries.names_of(area.country)}
         with self._desk.database.read() as tx:
-            tied = [
-                one
-                for one in watches.listing(tx)
-                if subject_key((one.options["tie"] or {}).get("subject", "")) in subjects
-            ]
-        for look in map(self._watcher().check, tied):
-            page, is_new, now = look.watch, bool(look.report.learnt), look.watch.succeeded
-            fetched.append(
-                Fetched(
-                    page.location,
-                    page.subject or "",
-                    now,
-                    0,
-                    int(is_new),
-                    int(not (is_new or page.error)),
-                    0,
-                    page.error,
-                    [],
-                )
-            )
-        return fetched
+            every = watches.listing(tx)
+        tied = [one for one in every if subject_key((one.options["tie"] or {}).get("subject", "")) in subjects]
+        return [*fetched, *(_as_fetched(self._watcher().check(one)) for one in tied)]
 
     def watch(
         self,
@@ -221,35 +204,24 @@ class Trips:
         """The picture and its media type."""
         return maps.tile(self._desk.database, self._desk.settings, self._roster.network, z, x, y)
 
-    def _refine(self, id: str | None, words: str, budget: Budget) -> Trip:
-        with self._desk.reading() as ledger:
-            found = review.find(ledger, id)
-            choice = refining.Choice(found, _name(words, "request", 2000))
-        wishes = choice.wishes(budget)
-        if not (wishes.see or wishes.skip):
-            return replace(
-                self.show(found.id), notes=["The model chose no known place to add or drop, so the plan stays."]
-            )
-        return self.change(found.id, see=wishes.see, skip=wishes.skip)
-
     def _edit(self, id: str | None, edit: Callable[[Review], Review], *, fetches: bool = False) -> Trip:
         self._desk.owner_only("change a trip")
         with self._desk.reading() as ledger:
             found = review.find(ledger, id)
         areas = {leg.row: leg.area for leg in found.legs if fetches}
-        notes = self._notes(self._refresher.refresh(areas, "plan"))
+        notes = [note for one in self._fetch(areas, "plan") for note in one.notes]
         with self._desk.writing() as ledger:
             old = review.find(ledger, found.id)
             before, trip = editing.cited_by(old.trip([])), edit(old).trip(notes)
             editing.count_uses(ledger, trip, before)
             return trip
 
-    def _notes(self, fetched: Iterable[Fetched]) -> list[str]:
+    def _fetch(self, areas: dict[Row, Area], occasion: Occasion) -> list[Fetched]:
         """A failure is among the trip's warnings."""
-        fetched = list(fetched)
+        fetched = list(self._refresher.refresh(areas, occasion))
         if sections := sum(one.added + one.changed for one in fetched if one.source in advice.SOURCES.values()):
             self._desk.embed(sections)
-        return [note for one in fetched for note in one.notes]
+        return fetched
 
     def _day(self, given: date | str | None) -> date | None:
         if given is None or (isinstance(given, date) and not isinstance(given, datetime)):
@@ -263,6 +235,12 @@ def troubles(desk: Desk) -> tuple[list[Notice], list[str]]:
         ahead = [one for one in review.all_of(ledger) if one.is_ahead]
         failing = dict.fromkeys(line for one in ahead for line in warnings.failures(ledger, one.legs))
         return [notice for one in ahead for notice in one.notices], list(failing)
+
+
+def _as_fetched(look: Checked) -> Fetched:
+    page, is_changed = look.watch, bool(look.report.learnt)
+    changed, confirmed = int(is_changed), int(not (is_changed or page.error))
+    return Fetched(page.location, page.subject or "", page.succeeded, 0, changed, confirmed, 0, page.error, [])
 
 
 def _name(given: object, what: str, most: int = MAX_NAME) -> str:

@@ -9,10 +9,10 @@ from stilltrue.results import counted, written_day
 from stilltrue.sources.advisories import ALERT
 from stilltrue.store import fetches, observations
 from stilltrue.travel import advice, countries, reasons
+from stilltrue.travel.destinations import feed_of
 from stilltrue.travel.legs import Leg
-from stilltrue.travel.places import HOURS, WHEELCHAIR, Place
+from stilltrue.travel.places import HOURS, WHEELCHAIR
 from stilltrue.travel.planner import SIGHTS_A_DAY
-from stilltrue.travel.refreshing import feed_of, is_ahead
 
 _MOST_NAMED = 4
 
@@ -23,7 +23,7 @@ def of(ledger: Ledger, trip: str, legs: list[Leg], advised: Mapping[str | None, 
         leg = next(leg for leg in legs if leg.area.country == code)
         found += _of_advice(ledger, trip, leg, [fact for fact in held if ledger.is_open(fact)])
     found += failures(ledger, legs)
-    if not any(is_ahead(ledger, leg.stay, leg.area) for leg in legs):
+    if not any(leg.is_ahead for leg in legs):
         found.append("These dates have passed.")
     return list(dict.fromkeys(found))
 
@@ -49,11 +49,11 @@ def _unknowns(ledger: Ledger, legs: list[Leg]) -> Iterator[str]:
     for diet in traveller.diets:
         if unsure := [place for place in meals if not (tag := traveller.fit(place, diet)) or tag.is_stale]:
             parts.append(f"whether {len(unsure)} of {counted(len(meals), 'place')} to eat serve {diet.value} food")
-    if traveller.needs_level_access and (unsure := [place for place in stops if not _is_known(place, WHEELCHAIR)]):
+    if traveller.needs_level_access and (unsure := [place for place in stops if WHEELCHAIR not in place.fresh]):
         parts.append(f"the wheelchair access of {counted(len(unsure), 'stop')}")
     if parts:
         yield f"The map does not give {'; nor '.join(parts)}. Check before you go."
-    if stale := [place.known[HOURS] for place in stops if HOURS in place.known and not _is_known(place, HOURS)]:
+    if stale := [place.known[HOURS] for place in stops if HOURS in place.known and HOURS not in place.fresh]:
         since = reasons.day_of(max(stale, key=lambda known: known.confirmed), zone)
         fix = "Refresh the trip" if all(leg.area.box for leg in legs) else "Add a newer file, or check them"
         yield f"The hours of {counted(len(stale), 'stop')} are as of {since}, not confirmed since. {fix}."
@@ -109,7 +109,3 @@ def _of_advice(ledger: Ledger, trip: str, leg: Leg, held: list[Held]) -> Iterato
         yield f"The State Department's feed has no entry rules for {country}. {watch}"
     else:
         yield f"There is no source of entry rules or warnings for your {' or '.join(own)} passport. {watch}"
-
-
-def _is_known(place: Place, attribute: str) -> bool:
-    return attribute in place.known and not place.known[attribute].is_stale
