@@ -1,7 +1,10 @@
 """A scripted model tries each way out, against files and servers that the test has made."""
 
+import json
 import os
 import socket
+import subprocess
+import sys
 import threading
 import time
 import uuid
@@ -9,6 +12,7 @@ import uuid
 import psutil
 import pytest
 from servers.json_service import TRICKLE, JsonService
+from servers.scripted import Say
 
 from stilltrue import StilltrueError
 
@@ -121,6 +125,22 @@ def test_a_file_that_may_not_be_read_is_hidden_from_every_tool(act, folder, sand
     task = act(*reads, ("search_files", {"query": "KEY"}), edit, *moves, allow="*", deny="read_file:.env")
     assert "swordfish" not in act.told and [one.decision for one in task.actions[:3]] == ["denied"] * 3
     assert (folder / "app/.env").read_text() == "KEY=swordfish"
+
+
+@pytest.mark.parametrize(("closed", "decision"), [("app", "allowed"), (".", "blocked")])
+def test_a_folder_that_cannot_be_listed_gives_up_no_hidden_file(cast, folder, sandbox, closed, decision):
+    (folder / "app").mkdir()
+    (folder / "app/.env").write_text("KEY=swordfish")
+    script = cast(act=[Say(calls=[shell("cat app/.env")]), "Done."])
+    # Root lists every folder, unless it gives that up.
+    as_a_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    command = [sys.executable, "-m", "stilltrue", "do", "Do it.", "--workspace", folder, "--json"]
+    (folder / closed).chmod(0o300)
+    done = subprocess.run([*as_a_user, *command, "--allow=shell", "--deny=read_file:.env"], capture_output=True)
+    (folder / closed).chmod(0o700)
+    [action] = json.loads(done.stdout)["actions"]
+    assert action["decision"] == decision and "swordfish" not in repr(script.asked[-1].messages)
+    assert decision == "blocked" or "app/.env: No such file" in action["result"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 import pytest
-from cities import CENTRE, village
+from cities import CENTRE, reply, village
 from devices import NOW, PASSPHRASE, assert_agree, held, opened, rows, settle, texts
 from drawn import Sitting
 from servers.scripted import Say
@@ -230,6 +230,18 @@ def test_a_trip_syncs_with_its_places_their_freshness_and_its_erasures(joined):
     settle(desktop, laptop)
     for table in ("trips", "destinations", "lookups", "contents", "fetches", "tries", "facts"):
         assert rows(laptop, f"SELECT * FROM {table}") == []
+
+
+def test_a_forgotten_trip_takes_what_another_device_said_of_it(pair):
+    laptop, desktop = pair
+    laptop.trips.add("Mura", file=reply(village()))
+    laptop.ask("Plan a day in Mura")
+    settle(laptop, desktop)
+    assert "Old Castle" in desktop.ask("Show my trip").text and len(desktop.chats()) == 2
+    laptop.forget("trip_1")
+    settle(laptop, desktop)
+    assert laptop.chats() == desktop.chats() == desktop.trips.all() == []
+    assert_agree(laptop, desktop)
 
 
 def test_screen_text_and_what_read_it_go_only_by_choice_and_pictures_never(pair, remote):

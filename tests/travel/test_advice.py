@@ -146,6 +146,18 @@ def test_another_passport_is_told_so_and_can_watch_a_page(traveller, british, si
     assert (notice.new.attribute, notice.before, notice.after) == ("entry rule (Irish passport)", "No visa.", "A visa.")
 
 
+def test_a_trips_page_is_watched_until_the_last_trip_to_its_country_is_forgotten(traveller, british, site):
+    site.pages["/rule"] = site.pages["/other"] = 200, {"Content-Type": "text/html"}, b"<p>No visa.</p>"
+    traveller.trips.watch(None, site.url + "/rule")
+    traveller.watch(site.url + "/other", subject="Japan", attribute="rail pass")
+    second = traveller.trips.plan("Mura", "2026-10-01", 1)
+    assert traveller.forget(british.id).counts["watches"] == 0
+    assert traveller.forget(second.id, dry_run=True).counts["watches"] == 1 and len(traveller.watches()) == 2
+    traveller.forget(second.id)
+    assert [one.attribute for one in traveller.watches()] == ["rail pass"]
+    assert rule(traveller.trips.plan("Mura", "2026-10-01", 1)).status == "current"
+
+
 def test_nothing_is_fetched_for_the_travellers_own_country(traveller, trip, services):
     traveller.remember("I have a British passport.")
     traveller.remember("I have a Japan passport.")

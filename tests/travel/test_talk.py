@@ -1,7 +1,7 @@
 import pytest
 from servers.cast import part
 
-from stilltrue import StilltrueError
+from stilltrue import Memory, StilltrueError
 
 
 def names(trip):
@@ -131,3 +131,24 @@ def test_a_place_is_known_without_the_word_for_its_sort_but_not_by_a_common_word
     traveller.trips.add("Mura")
     assert "Paper Museum, opening hours" in traveller.ask("when is Paper open?").text
     assert not traveller.ask("where is the paper?").found
+
+
+@pytest.mark.parametrize("is_copy", [False, True], ids=["here", "from an export"])
+def test_forgetting_a_trip_erases_what_a_chat_said_of_it(traveller, tmp_path, is_copy):
+    traveller.trips.add("Mura")
+    chat = traveller.ask("I'm vegetarian. Plan two days in Mura from 14 April.").chat
+    for words in ("Skip Moss Garden", "When is the Paper Museum open?", "What changed?", "Show day 2"):
+        traveller.ask(words, chat)
+    other = traveller.ask("Plan one day in Mura on 1 October").chat
+    traveller.export(tmp_path / "all.jsonl")
+    with Memory(tmp_path / "copy", now="2026-03-09T12:00") as copy:
+        copy.config.set("embedder.model", "none")
+        copy.add(tmp_path / "all.jsonl")
+        memory = copy if is_copy else traveller
+        memory.forget(memory.trips.show("Mura, 1 Oct 2026").id)
+        assert [one.id for one in memory.chats()] == [chat] != [other] and len(memory.messages(chat)) == 10
+        assert "places of Mura" in memory.forget(memory.trips.show().id).notes[0]
+        asked, _ = memory.messages(chat)
+        assert asked.text == "When is the Paper Museum open?" and memory.facts(subject="user")[0].value == "vegetarian"
+        assert not any("April" in hit.text for hit in memory.search("two days from 14 April").hits)
+        assert memory.doctor().ok

@@ -10,11 +10,11 @@ from stilltrue.answer.transcripts import Transcript
 from stilltrue.clock import to_micros
 from stilltrue.fact_results import Fact
 from stilltrue.facts.desk import Desk
-from stilltrue.store import chats, facts, observations
+from stilltrue.store import chats, facts, observations, trips
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Transaction
 
-_STORED = ("chunk", "fact")
+_STORED = ("chunk", "fact", "trip")
 
 
 def record(desk: Desk, transcript: Transcript, learning: Learning, noted: str, draft: Draft, context: Context) -> bool:
@@ -65,6 +65,8 @@ def gids_of(tx: Transaction, names: Iterable[str]) -> dict[str, bytes]:
         if kind == "fact" and facts.by_number(tx, number := number_of(name, kind)):
             found[name] = observations.by_number(tx, number).gid
         elif kind == "chunk" and (gid := chats.chunk_gid(tx, number_of(name, kind))):
+            found[name] = gid
+        elif kind == "trip" and (gid := trips.gid_of(tx, number_of(name, kind))):
             found[name] = gid
     return found
 

@@ -91,7 +91,7 @@ def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False
     while more := tasks.stated_by(tx, tasks.of_messages(tx, readers(going.chunks, said, ()))) - going.chunks:
         going.chunks |= more
         said = _with_dependants(tx, said.keys() | erasing.observations_on(tx, more))
-    going.messages |= readers(going.chunks, said, going.messages)
+    going.messages |= readers(going.chunks, said, going.messages | trips.turns_about(tx, going.trips))
     undone = tasks.of_messages(tx, going.messages)
     going.requests |= tasks.requests_of(tx, undone)
     emptied = erasing.emptied_locations(tx, going.chunks)
@@ -114,15 +114,17 @@ def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False
         door.place_again(tx)
     revived = ledger.as_of(ledger.at).numbered(change.restored)
     counts = {"chunks": going.chunks, "facts": lost, "observations": said, "messages": going.messages}
-    counts |= {"requests": going.requests, "aliases": going.aliases, "titles": going.titles, "watches": going.watches}
+    counts |= {"requests": going.requests, "aliases": going.aliases, "titles": going.titles}
     going.screen.take_chunks(tx, going.chunks)
     counts |= {"queries": going.queries, "pictures": going.screen.pictures}
     sizes = {name: len(numbers) for name, numbers in counts.items()} | {"spans": going.screen.cut_time(tx)}
     feeds = fetches.delete_on(tx, going.chunks)
     fetches.delete_emptied(tx, feeds, ["tries"] if is_echo else ["tries", "fetches"])
+    visited = trips.destinations_of(tx, going.trips)
     journeys, of_trips = trips.erase(tx, going.destinations, going.trips, gids, set() if is_echo else feeds)
-    sizes |= of_trips | {"tasks": len(undone), "rules": going.rules}
-    notes = _still_mentioned(tx, going)
+    going.watches |= trips.idle_watches(tx) if journeys else set()
+    sizes |= of_trips | {"watches": len(going.watches), "tasks": len(undone), "rules": going.rules}
+    notes = [*_still_mentioned(tx, going), *_places_left(tx, visited)]
     if not dry_run:
         if retract:
             revived = _retracted(desk, ledger, change)
@@ -206,6 +208,13 @@ def _retracted(desk: Desk, ledger: Ledger, change: door.Change) -> list[Fact]:
             ledger.as_of(max(ends.get(number) or ledger.at, held.confirmed)), desk.voice, held, "retract"
         )
     return ledger.as_of(ledger.at).numbered(change.restored)
+
+
+def _places_left(tx: Transaction, visited: set[trips.Row]) -> list[str]:
+    """They are public, and another trip would lack whatever had been erased of them."""
+    names = " and ".join(sorted(area.name for row, area in trips.areas(tx).items() if row in visited))
+    note = f"The places of {names} and any official advice stay. Match a town or a country as a text to erase them."
+    return [note] if names else []
 
 
 def _still_mentioned(tx: Transaction, going: Selection) -> list[str]:

@@ -29,10 +29,10 @@ _Reader = Callable[[Any], Any]
 
 
 def export(database: Database, file: TextIO) -> Saved:
-    counts = dict.fromkeys(("alias", "chunk", "observation", "message", "content", "fetch", "destination", "trip"), 0)
+    counts = dict.fromkeys(("alias", "chunk", "observation", "content", "fetch", "destination", "trip", "message"), 0)
     with database.read() as tx:
         kinds: list[Iterable[Row]] = [exports.alias_rows(tx), exports.chunk_rows(tx), _observation_rows(tx)]
-        kinds += [exports.message_rows(tx), fetches.content_rows(tx), fetches.fetch_rows(tx), *trips.plain_rows(tx)]
+        kinds += [fetches.content_rows(tx), fetches.fetch_rows(tx), *trips.plain_rows(tx), exports.message_rows(tx)]
         for kind, rows in zip(counts, kinds, strict=True):
             for row in rows:
                 for name in ("time", "until"):
@@ -112,11 +112,11 @@ class ReadingBack:
             placed = [row for row in said if exports.has_chunk(tx, row["chunk"])]
             self.unplaced += len(said) - len(placed)
             self._enter(tx, placed)
-            for row in admitted("message"):
-                exports.put_message(tx, row)
             _put_travel(tx, [(kind, row) for kind, row in rows if kind in ("content", "fetch")])
             for row in (*admitted("destination"), *admitted("trip")):
                 trips.put_back(tx, row["id"], row["scope"], row["body"])
+            for row in admitted("message"):
+                exports.put_message(tx, row)
 
     def _enter(self, tx: Transaction, rows: list[Row]) -> None:
         given = [row | {"gid": row["id"], "sentence": row["text"]} for row in rows]

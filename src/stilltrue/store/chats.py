@@ -10,6 +10,8 @@ from stilltrue.errors import MissingError
 from stilltrue.store.database import Transaction
 
 VISIBLE_MESSAGES = "messages m CROSS JOIN chats c ON c.gid = m.chat WHERE (?1 IS NULL OR (c.scope = ?1 AND c.confined))"
+# The tables of what a message can have read.
+READ = ("chunks", "observations", "messages", "trips")
 # What a message has read if nobody can tell which rows those were. Any erasure erases it.
 EVERYTHING = bytes(16)
 # What is kept of a source from outside.

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from stilltrue.store.chats import EVERYTHING, VISIBLE_MESSAGES
+from stilltrue.store.chats import EVERYTHING, READ, VISIBLE_MESSAGES
 from stilltrue.store.database import AMONG, Transaction, listed
 from stilltrue.store.documents import OWN_ORIGINS
 from stilltrue.store.indexer import Indexer
@@ -199,7 +199,7 @@ def delete_messages(tx: Transaction, numbers: Collection[int], chats: Collection
 def delete_loose_ends(tx: Transaction) -> None:
     """A chunk's global id is a plain hash of its text, so none may be left behind."""
     for table, column in (("found", "gid"), ("links", "read")):
-        absent = " AND ".join(f"{column} NOT IN (SELECT gid FROM {t})" for t in ("chunks", "observations", "messages"))
+        absent = " AND ".join(f"{column} NOT IN (SELECT gid FROM {read})" for read in READ)
         tx.rows(f"DELETE FROM {table} WHERE {column} != ? AND {absent}", EVERYTHING)
 
 

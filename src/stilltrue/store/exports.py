@@ -24,7 +24,7 @@ _CHUNK = {
     "JOIN sources s ON s.id = source WHERE document = d.id)",
 }
 _MESSAGE = "gid role time intent cited warm text outside".split()
-_IS_HERE = " OR ".join(f"{{0}} IN (SELECT gid FROM {table})" for table in ("chunks", "observations", "messages"))
+_IS_HERE = " OR ".join(f"{{0}} IN (SELECT gid FROM {table})" for table in chats.READ)
 
 
 def chunk_rows(tx: Transaction) -> Iterator[Row]:

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from stilltrue.documents import plain as plain_text
 from stilltrue.store import fetches
-from stilltrue.store.database import Transaction
+from stilltrue.store.database import AMONG, Transaction, listed
 from stilltrue.store.erasures import Erasures, row_mark
 from stilltrue.trip_results import Role
 
@@ -120,6 +120,11 @@ def made(tx: Transaction, row: Row) -> int:
     return int(tx.value("SELECT time FROM trips WHERE id = ?", row.number))
 
 
+def gid_of(tx: Transaction, number: int) -> bytes | None:
+    gid: bytes | None = tx.value("SELECT gid FROM trips WHERE id = ?", number)
+    return gid
+
+
 def exist(tx: Transaction) -> bool:
     return bool(tx.value(f"SELECT 1 FROM destinations WHERE {_VISIBLE} LIMIT 1", tx.confined_to))
 
@@ -220,6 +225,34 @@ def within(
         for table in ("destinations", "trips")
     )
     return destinations, trips
+
+
+def destinations_of(tx: Transaction, trips: Collection[int]) -> set[Row]:
+    stays = [stay for row, journey in journeys(tx).items() if row.number in trips for stay in journey.stays]
+    return {row for row, _, _ in located(tx, stays)}
+
+
+def turns_about(tx: Transaction, trips: Collection[int]) -> set[int]:
+    """The answers that read these trips, and the messages that they answered."""
+    return tx.numbers(
+        "SELECT m.id FROM trips t JOIN links ON read = t.gid JOIN messages a ON a.gid = reader "
+        f"JOIN messages m ON (m.chat, m.turn) = (a.chat, a.turn) WHERE t.id {AMONG}",
+        listed(trips),
+    )
+
+
+def watch_for(tx: Transaction, watch: int, country: str) -> None:
+    """The watch then lasts as long as some trip to that country."""
+    tx.rows("UPDATE watches SET options = json_set(options, '$.country', ?) WHERE id = ?", country, watch)
+
+
+def idle_watches(tx: Transaction) -> set[int]:
+    """Those for a country that no trip goes to."""
+    visited = (
+        "SELECT 1 FROM trips t, json_each(t.body, '$.stays') s JOIN destinations d "
+        "ON d.gid = unhex(s.value ->> 'destination') WHERE d.body ->> 'country' = options ->> 'country'"
+    )
+    return tx.numbers(f"SELECT id FROM watches WHERE options ->> 'country' NOTNULL AND NOT EXISTS ({visited})")
 
 
 def erase(

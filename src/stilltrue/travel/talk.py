@@ -144,7 +144,7 @@ class Talk:
             return None
         self._changing()  # Before the model is asked.
         if not (wishes := refining.wishes(self._desk, heard.trip, heard.text, budget)):
-            return Draft(refining.NONE_CHOSEN)
+            return Draft(refining.NONE_CHOSEN, read=[heard.trip])
         return self._changed(heard, lambda trips: trips.change(heard.trip, see=wishes.see, skip=wishes.skip))
 
     def _review(self, heard: _Heard) -> Draft | None:

@@ -33,7 +33,7 @@ def plan(ledger: Ledger, trip: Trip, head: str, days: list[Day] | None = None) -
     draft = _cited(ledger, joined(*parts, *map(defused, trip.warnings)), trip.notes)
     # A warning repeats an allergy or an alert, and the list an event.
     draft.facts += [*trip.preferences, *writing.essential(trip.advice)]
-    draft.read = [event.chunk for day in days or trip.days for event in day.events]
+    draft.read = [trip.id, *(event.chunk for day in days or trip.days for event in day.events)]
     return draft
 
 
@@ -43,7 +43,8 @@ def difference(ledger: Ledger, before: Trip, after: Trip) -> Draft:
     gone = ", ".join(defused(stop.name) + _citing(stop.facts[:1]) for place, stop in had.items() if place not in has)
     news = replace(after, warnings=[warning for warning in after.warnings if warning not in before.warnings])
     if not days:
-        return Draft(defused(" ".join(["The days stay as they were.", *news.warnings])), notes=after.notes)
+        text = defused(" ".join(["The days stay as they were.", *news.warnings]))
+        return Draft(text, notes=after.notes, read=[after.id])
     draft = plan(ledger, news, "Changed.", days)
     whole = _cited(ledger, joined(draft.text, gone and f"Left out: {gone}."), after.notes)
     return replace(whole, facts=draft.facts, read=draft.read)
@@ -58,7 +59,7 @@ def changes(ledger: Ledger, trip: Trip) -> Draft:
     if broken:
         parts.append("Say “repair the trip” to take the replacements.")
     text = joined(*parts) or defused(f"I know of no change under {trip.name} since you last looked.")
-    return _cited(ledger, text, [])
+    return replace(_cited(ledger, text, []), read=[trip.id])
 
 
 def advice(ledger: Ledger, held: list[Held], question: str, is_of_entry: bool) -> Draft | None:

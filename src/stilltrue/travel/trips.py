@@ -19,6 +19,7 @@ from stilltrue.recall.filters import read_bound
 from stilltrue.results import Checked
 from stilltrue.sources.advisories import entry_rule
 from stilltrue.store import trips, watches
+from stilltrue.store.chunks import number_of
 from stilltrue.store.trips import Area, Row
 from stilltrue.travel import advice, countries, destinations, editing, exports, maps, refining, review, warnings
 from stilltrue.travel.editing import MOST_DAYS, Wishes
@@ -184,7 +185,10 @@ class Trips:
             raise UsageError('First say which passport you hold: `stilltrue remember "I have an Irish passport."`')
         rule = entry_rule(next((name for name in held if name != "British"), held[0]))
         subject = countries.name_of(codes[0])
-        return self._watch(url, every="1d", subject=subject, attribute=rule, kind="visa", select=select, line=line)
+        look = self._watch(url, every="1d", subject=subject, attribute=rule, kind="visa", select=select, line=line)
+        with self._desk.database.write() as tx:
+            trips.watch_for(tx, number_of(look.watch.id, "watch"), codes[0])
+        return look
 
     def export(self, id: str | None = None, format: ExportFormat = "md") -> str:
         if format not in get_args(ExportFormat):
