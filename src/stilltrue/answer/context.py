@@ -1,8 +1,8 @@
 """What a model is told of the chat so far: the last turns word for word, and a summary of those before."""
 
-import re
 from dataclasses import dataclass, field
 
+from stilltrue.answer.reasoning import citations
 from stilltrue.documents import plain
 from stilltrue.models import prompts
 from stilltrue.models.budget import Budget
@@ -59,7 +59,7 @@ def cut(text: str, tokens: int) -> str:
 def _summarise(earlier: str, turns: list[Line], budget: Budget) -> str:
     data = {"Earlier summary": earlier, "Conversation": _fitted(turns, _MOST_SUMMARISED)}
     prompt = prompts.prompt(prompts.instructions(__package__, "summary"), data, _SUMMARY_TOKENS)
-    summary = " ".join(re.sub(r"\[\[\w+\]\]", "", plain(budget.call("summary", prompt).message.text)).split())
+    summary = " ".join(citations.without(plain(budget.call("summary", prompt).message.text)).split())
     if not summary:
         raise ModelError("refused", "The model's reply was empty.")
     return cut(summary, _SUMMARY_TOKENS)
@@ -76,7 +76,7 @@ def _fitted(lines: list[Line], room: int) -> list[dict[str, str]]:
 
 def _bare(line: Line) -> str:
     """With no citations, since this answer has not read what they point at."""
-    return re.sub(r" ?\[\[\w+\]\]", "", line.text)
+    return citations.without(line.text)
 
 
 def _size(text: str) -> int:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from stilltrue.facts import speech
 from stilltrue.sources.sentences import sentence_spans
 
 
@@ -109,9 +110,10 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _clauses(sentence: str, is_own: bool) -> Iterator[Clause]:
+    is_question = speech.is_question(sentence)
     if story := _THEN.fullmatch(sentence):  # Only the end of a story is how things stand.
         yield Clause(story[1], False, False, False)
-        is_own, sentence = is_own and not _UNREAL.search(story[1]) and not sentence.endswith("?"), story[2]
+        is_own, sentence = is_own and not _UNREAL.search(story[1]) and not is_question, story[2]
     parts = [part for part in _JOINT.split(sentence) if part.strip()]
     if len(parts) > 1 and _COUPLE.match(sentence):
         parts[:2] = [f"{parts[0]} and {parts[1]}"]
@@ -119,7 +121,6 @@ def _clauses(sentence: str, is_own: bool) -> Iterator[Clause]:
         parts[:2] = [f"{parts[0]} {parts[1]}"]
     turns = {joint.end() for joint in _JOINT.finditer(sentence) if "but" in joint[0].lower()}
     bare = [part[len(_OPENING.match(part + " ")[0]) :].strip() for part in parts]  # type: ignore[index]
-    is_question = sentence.rstrip("!\"”') ").endswith(("?", "？"))
     # "I am vegan, so what can I cook?" asserts its first part. "I am vegan, am I?" asserts nothing.
     asked = [(_ASKS if n == 0 or is_question else _REQUESTS).match(part) for n, part in enumerate(bare)]
     first_asked = next((n for n, match in enumerate(asked) if match), None)

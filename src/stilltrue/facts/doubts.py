@@ -4,6 +4,7 @@ from stilltrue.clock import from_micros
 from stilltrue.fact_results import Note
 from stilltrue.facts import slots
 from stilltrue.facts.resolution import is_about_user
+from stilltrue.facts.speech import is_of_user
 from stilltrue.observations import USER, Held, Observation
 from stilltrue.recall.english import STOP_WORDS
 from stilltrue.recall.terms import stem, telling, terms
@@ -14,7 +15,6 @@ MOST_DOUBTS = 3
 # A word is followed to this many notes, newest first.
 _DEPTH = 12
 _VAGUE = frozenset(map(stem, [*STOP_WORDS, "like", "feel", "need", "time", "use", "call", "follow", "hold", "mind"]))
-_SELF = frozenset(terms("i me my we us our user"))
 
 
 class Doubts:
@@ -31,12 +31,12 @@ class Doubts:
         names = [{term} for term in value] if (said.value or "").istitle() and fact.own else [value]
         is_taste = fact.slot.attribute.startswith(slots.TASTE)  # "I like" is in too many notes.
         cues = set() if is_taste else slots.cues(fact.slot, fact.value, said.attribute) - _VAGUE
-        subject = set() if fact.slot.subject in (USER, slots.WE) else telling(said.subject) - {USER}
+        subject = set() if fact.slot.subject in slots.OWN else telling(said.subject) - {USER}
         wanted = [*names, *([subject] if subject else ({cue} for cue in cues))]
         found = []
         for note, its, present in self._read({n for group in wanted if group for n in self._with_rarest(group)}):
             is_later = (note.confirmed, note.wording) > (fact.confirmed, fact.wording) and its.chunk != said.chunk
-            is_its = subject <= present and (not is_about_user(fact.slot) or not _SELF.isdisjoint(present))
+            is_its = subject <= present and (not is_about_user(fact.slot) or is_of_user(its.sentence))
             is_named = any(name and name <= present for name in names) and (is_its or not subject)
             if (
                 is_later

@@ -7,17 +7,17 @@ from typing import NamedTuple
 from stilltrue.fact_results import HOLDING, Fact
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.slots import Slots, of_a_feed
+from stilltrue.facts.speech import FRAMING
 from stilltrue.observations import PLACE_ID, USER, Held, is_fetched, name_in
-from stilltrue.recall.english import FRAMING_WORDS
 from stilltrue.recall.terms import telling, terms
 from stilltrue.store import facts, observations
+from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 
 # A word is followed to this many facts, newest first. One that has more tells little.
 DEPTH = 40
 MOST_TERMS = 24
 _MOST_OF_A_NAME = 5000
-_FRAMING = frozenset(terms(" ".join(FRAMING_WORDS)))
 _SORTS = telling(
     "temple shrine church cathedral mosque abbey castle palace museum gallery park garden gardens tower bridge "
     "market station restaurant cafe bar hotel inn"
@@ -32,7 +32,7 @@ class Match(NamedTuple):
 
 def asked_terms(text: str) -> list[str]:
     found = telling(text)
-    return sorted(found - _FRAMING or found)[:MOST_TERMS]
+    return sorted(found - FRAMING or found)[:MOST_TERMS]
 
 
 def matches(tx: Transaction, asked: list[str], depth: int = DEPTH, names: Collection[str] = ()) -> list[Match]:
@@ -132,7 +132,7 @@ def chosen(ledger: Ledger, held: list[Held], subject: str | None, retired: bool)
             fact.status not in HOLDING,
             -fact.score,
             -fact.valid_from.timestamp(),
-            -int(fact.id[5:]),
+            -number_of(fact.id, "fact"),
         ),
     )
 

@@ -3,7 +3,9 @@
 import re
 from datetime import datetime
 
+from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.fact_results import Fact
+from stilltrue.facts.slots import OWN
 from stilltrue.observations import USER, name_in
 from stilltrue.recall.terms import terms
 from stilltrue.results import counted, written_day
@@ -24,9 +26,7 @@ def standing(fact: Fact, now: datetime) -> str | None:
 
 def slot_of(fact: Fact) -> str | None:
     """Its subject and value, where its sentence does not name them."""
-    needed = terms(
-        f"{name_in(fact.subject) if fact.subject not in (USER, 'we') else ''} {fact.value}".replace("user's", "")
-    )
+    needed = terms(f"{'' if fact.subject in OWN else name_in(fact.subject)} {fact.value}".replace("user's", ""))
     if fact.subject is None or set(needed) <= set(terms(fact.text)):
         return None
     return f"{'' if fact.subject == USER else fact.subject + ', '}{fact.attribute}: {fact.value}"
@@ -37,12 +37,15 @@ def sources_of(fact: Fact) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
+def scope_of(fact: Fact) -> str | None:
+    return None if fact.scope == DEFAULT_SCOPE else f"scope {fact.scope}"
+
+
 def line_of(fact: Fact, now: datetime) -> str:
     """One line of a brief."""
     doubts = [f"a later note may contradict it: {note.text}" for note in fact.doubts]
-    scope = None if fact.scope == "personal" else f"scope {fact.scope}"
     said = f"{', '.join(fact.sources[:3])}, {written_day(fact.confirmed)}"
-    about = "; ".join(filter(None, [slot_of(fact), said, standing(fact, now), scope, *doubts]))
+    about = "; ".join(filter(None, [slot_of(fact), said, standing(fact, now), scope_of(fact), *doubts]))
     return defused(" ".join(f"- {fact.text} ({about})".split())) + f" [[{fact.id}]]"
 
 

@@ -9,7 +9,7 @@ from stilltrue.facts import values
 from stilltrue.facts.claims import Claim
 from stilltrue.facts.rephrasing import trimmed
 from stilltrue.facts.resolution import ANY
-from stilltrue.facts.slots import TOOL, WE
+from stilltrue.facts.slots import OWN, TOOL, WE
 from stilltrue.facts.vocabulary import Attribute, attributes, data, place_named, sort_of_tool, word_list
 from stilltrue.observations import USER
 from stilltrue.recall.terms import stem, terms
@@ -44,10 +44,9 @@ def claims_of(subject: str, predicate: str, is_lower: bool) -> list[Claim]:
     endings: list[Claim] = []
     if denied != said:
         is_over = has_ended or "no longer" in said
-        endings += [
-            c._replace(act="retract", if_held=not is_over) for c in _claims(subject, _habit(), denied, is_lower)
-        ]
-        if subject in (USER, WE) and is_over:
+        habits = _claims(subject, attributes()["habit"], denied, is_lower)
+        endings += [habit._replace(act="retract", if_held=not is_over) for habit in habits]
+        if subject in OWN and is_over:
             endings.append(Claim("retract", "", "", denied, if_held=True))
     for text, is_denied in readings:
         for attribute in _stated():
@@ -62,10 +61,6 @@ def claims_of(subject: str, predicate: str, is_lower: bool) -> list[Claim]:
                 return [claim._replace(beside=claim.beside or also) for claim in found] + endings
             endings += found
     return _occupation(subject, denied, "retract" if denied != said else "state", also, is_lower) + endings
-
-
-def _habit() -> Attribute:
-    return attributes()["habit"]
 
 
 def _plain(predicate: str) -> str:

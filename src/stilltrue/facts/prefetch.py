@@ -6,8 +6,8 @@ from stilltrue.fact_results import HOLDING, Brief, Fact
 from stilltrue.facts.intents import intents
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import line_of
-from stilltrue.facts.slots import WE, attribute_key
-from stilltrue.observations import USER, Held
+from stilltrue.facts.slots import OWN, attribute_key
+from stilltrue.observations import Held
 from stilltrue.settings import HALF_LIVES
 from stilltrue.sources.chunking import estimate_tokens
 from stilltrue.store import facts
@@ -44,7 +44,7 @@ def brief(ledger: Ledger, tokens: int) -> Brief:
 
 def _of_user(ledger: Ledger, attributes: Iterable[str], limit: int) -> Iterator[Held]:
     for attribute in attributes:
-        for subject in (USER, WE):
+        for subject in OWN:
             yield from facts.holding(ledger.tx, subject, attribute_key(attribute), ledger.at, limit)
 
 

@@ -12,6 +12,7 @@ from stilltrue.facts.clauses import Sentence
 from stilltrue.facts.extraction import Said
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.possessives import is_person
+from stilltrue.facts.speech import is_of_self
 from stilltrue.facts.statements import Stated, Voice
 from stilltrue.models import prompts
 from stilltrue.models.budget import Budget
@@ -24,7 +25,6 @@ MOST_SENTENCES = MOST_FACTS = 8
 CONFIDENCE = 0.8
 # Who is said to disagree, where a proposal would retire a fact.
 READER = "a model's reading of your words"
-_SELF = frozenset("i me my mine myself we us our".split())
 _DENIES = re.compile(r"\b(?:not|no|never|nor|without|cannot)\b|n't\b", re.IGNORECASE)
 _CANNOT = re.compile(r"\b(?:can't|cannot|can not|mustn't|never|don't (?:eat|touch|drink|do)|no more)\b", re.IGNORECASE)
 _BARS = ("avoids", "allergy", "dislikes", "mobility", "dietary rule")
@@ -46,7 +46,7 @@ def unplaced(text: str, said: list[Said], *, of_self: bool) -> list[Sentence]:
         for sentence in clauses.sentences(text)
         if sentence.text not in claimed
         and any(
-            clause.asserted and len(telling(clause.text)) > 1 and not (of_self and _SELF.isdisjoint(words(clause.text)))
+            clause.asserted and len(telling(clause.text)) > 1 and (is_of_self(clause.text) or not of_self)
             for clause in sentence.clauses
         )
     ][:MOST_SENTENCES]
@@ -96,7 +96,7 @@ def _claim(given: Mapping[str, Any], sentence: Sentence, first_person: bool, is_
     if not (0 < len(attribute.split()) <= 4 and max(map(len, (subject, attribute, value))) <= 100):
         return None
     clause = next((one for one in sentence.clauses if telling(value) <= telling(one.text)), None)
-    if clause is None or not clause.asserted or not _SELF.isdisjoint(words(value)):
+    if clause is None or not clause.asserted or is_of_self(value):
         return None
     known = vocabulary.attribute_named(attribute)
     # "I can't go near shrimp" does state an allergy. "I'm not in Rome" states no home.
@@ -106,11 +106,11 @@ def _claim(given: Mapping[str, Any], sentence: Sentence, first_person: bool, is_
     cues = telling(" ".join([attribute, *(known.also + known.asked if known else [])]))
     if is_wary and cues.isdisjoint(telling(sentence.text)) and not (known and value[0].isupper()):
         return None
-    is_own = slots.subject_key(subject or USER) in (USER, slots.WE)
+    is_own = slots.subject_key(subject or USER) in slots.OWN
     other = re.match(r"(?i)(?:my|our) (\w+)(?! and I\b)", clause.text)
     if is_own and other and is_person(other[1]) and other[1].lower() not in attribute.lower():
         return None
-    if is_own and not (first_person and not _SELF.isdisjoint(words(sentence.text))):
+    if is_own and not (first_person and is_of_self(sentence.text)):
         return None
     if not is_own and not (telling(subject) - {USER} and telling(subject) - {USER} <= telling(sentence.text)):
         return None

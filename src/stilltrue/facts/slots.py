@@ -12,6 +12,8 @@ from stilltrue.observations import PLACE_ID, USER, Held, Observation, Slot, is_f
 from stilltrue.recall.terms import fold, stem, terms
 
 WE = "we"
+OWN = USER, WE
+"""The subjects that need no naming."""
 TOOL = "tool"
 HOME = "homecity"
 # Liking and disliking one thing share a slot, so that the newer of the two holds.
@@ -118,7 +120,7 @@ def usual_kind(slot: Slot) -> str:
 def broader(slot: Slot) -> Slot | None:
     """ "We no longer use Jest" ends it whatever it was used for, and whatever its slot is called."""
     is_free = not (attribute_of(slot, "likes") or slot.attribute.startswith("favourite"))
-    is_tool = slot.attribute.startswith(TOOL + ":") or (is_free and slot.subject in (USER, WE))
+    is_tool = slot.attribute.startswith(TOOL + ":") or (is_free and slot.subject in OWN)
     return slot._replace(attribute=TOOL) if is_tool else None
 
 

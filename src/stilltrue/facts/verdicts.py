@@ -5,6 +5,7 @@ import numpy as np
 from stilltrue.fact_results import HOLDING, Fact, Verdict
 from stilltrue.facts import lookup
 from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.slots import TASTE
 from stilltrue.facts.statements import Stated
 from stilltrue.observations import Action, Held, Observation
 from stilltrue.recall.terms import telling, terms
@@ -15,6 +16,7 @@ MOST_SIMILAR = 3
 # Sentences about one subject that are this close mostly name one attribute in two ways.
 SIMILAR_COSINE = 0.55
 _COMPARED = 12
+_GENERAL = frozenset(terms("favourite favorite tool name number"))
 
 
 def verdict(ledger: Ledger, stated: Stated) -> Verdict:
@@ -55,7 +57,7 @@ def _similar(ledger: Ledger, fact: Held, said: Observation) -> list[Fact]:
         other
         for other in facts.by_numbers(tx, numbers).values()
         if other.slot.scope == fact.slot.scope and other.slot != fact.slot and other.slot.subject
-        if ledger.is_open(other) and not other.slot.attribute.startswith("taste:")
+        if ledger.is_open(other) and not other.slot.attribute.startswith(f"{TASTE}:")
     ]
     wordings = observations.by_numbers(tx, [other.wording for other in others])
     cosines = _cosines(tx, said.number, list(wordings))
@@ -72,9 +74,6 @@ def _similar(ledger: Ledger, fact: Held, said: Observation) -> list[Fact]:
             ranked.append((cosine, other.number))
     similar = ledger.numbered(number for _, number in sorted(ranked, reverse=True)[:MOST_SIMILAR])
     return [other for other in similar if other.status in HOLDING]
-
-
-_GENERAL = frozenset(terms("favourite favorite tool name number"))
 
 
 def _cosines(tx: Transaction, one: int, others: list[int]) -> dict[int, float]:

@@ -7,14 +7,14 @@ from datetime import time, timedelta
 from typing import NamedTuple
 
 from stilltrue.answer.quoting import media, quotation
-from stilltrue.answer.quoting.quotes import Quote, quotable_spans, quotes_of
+from stilltrue.answer.quoting.quotes import Quote, as_hit, quotable_spans, quotes_of
 from stilltrue.answer.quoting.relevance import choose
 from stilltrue.answer.spoken import spoken_in
 from stilltrue.clock import to_micros
 from stilltrue.documents import CALENDAR, ONGOING
 from stilltrue.facts import staleness
 from stilltrue.facts.desk import Desk
-from stilltrue.recall.english import FRAMING_WORDS
+from stilltrue.facts.speech import FRAMING
 from stilltrue.recall.filters import Filters
 from stilltrue.recall.periods import Calendar, find_period
 from stilltrue.recall.periods.spans import Span, days
@@ -34,10 +34,7 @@ _ORDER = re.compile(
     r"|last(?! (?:week|month|year|night|\w+day)\b))\b(?: time(?: that)?)?",
     re.IGNORECASE,
 )
-_LIGHT = (
-    frozenset(terms(" ".join([*FRAMING_WORDS, "go take make visit attend speak see big appointment session"])))
-    | media.MEDIA
-)
+_LIGHT = FRAMING.union(media.MEDIA, terms("go take make visit attend speak see big appointment session"))
 # Before an event's words and in their clause, these speak of it without its happening.
 _LEADS_AWAY = re.compile(
     r"\b(?:prep\w*|before|after|ahead of|agenda|remind\w*|should|must|need|have to|want|hope|maybe|cancel\w*|skip\w*"
@@ -84,13 +81,13 @@ def wanted_by(phrase: str) -> set[str]:
     return present - _LIGHT or present
 
 
+def is_of_a_calendar(chunk: Chunk) -> bool:
+    return "calendar" in (chunk.app or "").lower()
+
+
 def at(source: Source, calendar: Calendar) -> Taken:
     """For "the day after that", where the chat has said which event is meant."""
-    chunk = {name: getattr(source, name) for name in Chunk.__dataclass_fields__}
-    dated = _dated(
-        Quote(Hit(**chunk, score=0, copies=[]), 0, len(source.text), 1, 1), set(terms(source.text)), calendar
-    )
-    return Taken(Occasion(source, dated.span, _ENTRY), [], "one", frozenset([source.id]))
+    return Taken(Occasion(source, _dated_whole(source, calendar).span, _ENTRY), [], "one", frozenset([source.id]))
 
 
 def find(desk: Desk, phrase: str, filters: Filters, *, looks_ahead: bool = False) -> Taken | None:
@@ -139,8 +136,7 @@ def _fitting(desk: Desk, found: Found, words: str, calendar: Calendar, *, may_be
         replies = [reply for number in asking for reply in chunks.show(tx, number, 1).after if not reply.outdated]
     for reply in replies:
         if spoken_in(reply.text, reply.time, calendar):
-            whole = Quote(Hit(**vars(reply), score=0, copies=[]), 0, len(reply.text), 1, 1)
-            dated = _dated(whole, set(terms(reply.text)), calendar)
+            dated = _dated_whole(reply, calendar)
             occasions.append(dated._replace(rank=min(dated.rank, _ACCOUNT)))
     for quote in quotes:  # A weekly entry is one hit, with its other weeks as copies.
         for copy in _around(quote.hit.copies, moments):
@@ -163,7 +159,7 @@ def _repeats(desk: Desk, quotes: list[Quote], moments: list[int]) -> list[Quote]
     """A series in a calendar may have more days than a search returns."""
     with desk.database.read() as tx:
         found = {
-            chunk.id: Hit(**vars(chunk), score=0, copies=[])
+            chunk.id: as_hit(chunk)
             for quote in quotes
             for chunk in chunks.series(tx, number_of(quote.hit.id, "chunk"), moments, _REPEATS)
         }
@@ -185,11 +181,15 @@ def _naming(hit: Hit, wanted: set[str]) -> Quote | None:
     return max(naming, key=lambda quote: len(wanted & set(terms(quote.text))), default=None)
 
 
+def _dated_whole(chunk: Chunk, calendar: Calendar) -> Occasion:
+    return _dated(Quote(as_hit(chunk), 0, len(chunk.text), 1, 1), set(terms(chunk.text)), calendar)
+
+
 def _dated(quote: Quote, wanted: set[str], calendar: Calendar) -> Occasion:
     hit, text = quote.hit, quote.text
     written = hit.time.replace(tzinfo=None)
     span = days(written) if written.time() == time() else Span(written, written)
-    is_entry = "calendar" in (hit.app or "").lower()
+    is_entry = is_of_a_calendar(hit)
     if hit.app == CALENDAR and (until := _UNTIL.search(hit.text.partition("\n")[0])):
         last = find_period(until[1], calendar, certain=True)
         span = Span(span.start, max(span.end, last.period.end.replace(tzinfo=None))) if last else span

@@ -13,6 +13,7 @@ from stilltrue.clock import localize
 from stilltrue.errors import UsageError
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.phrasing import defused
+from stilltrue.facts.speech import capitalised, is_of_self
 from stilltrue.recall.filters import Filters
 from stilltrue.recall.periods import Calendar, find_period
 from stilltrue.recall.periods.spans import DAY, Span, days
@@ -23,7 +24,6 @@ from stilltrue.results import Period, Source, counted, written_day, written_peri
 _NEAR_DAYS = (3, 7, 31, 366)
 _MOST_NAMED = 3
 _ENTRY = 80
-_OF_SELF = re.compile(r"\b(?:I|me|my|we|us|our)\b", re.IGNORECASE)
 _THAT = ("that", "this", "it", "then", "that one")
 _ASKS_WHEN = re.compile(r"(?:when|what (?:day|date)|how long ago)(?: was| is)?\W*", re.IGNORECASE)
 _ASKS_HOW_LONG = re.compile(
@@ -101,7 +101,7 @@ def _located(
 def _is_of_their_life(asked: Asked, phrase: Relative, taken: list[Taken]) -> bool:
     """ "Who ruled after the war?" is about what an article says, and not about when it was saved."""
     sources = [one.occasion.source for one in taken]
-    if _OF_SELF.search(asked.text) or all(s.author or "calendar" in (s.app or "").lower() for s in sources):
+    if is_of_self(asked.text) or all(s.author or occasions.is_of_a_calendar(s) for s in sources):
         return True
     # With no author, only its brevity tells a note of the user's from a sentence of an article.
     is_counted = phrase.unit not in (None, "near") and not phrase.is_inside
@@ -123,7 +123,7 @@ def _tells_of_both(draft: Draft, phrase: Relative) -> bool:
         return True
     event = {term for words in phrase.events for term in occasions.wanted_by(words)}
     rest = occasions.wanted_by(phrase.rest) - event if telling(phrase.rest) else set()
-    names = telling(" ".join(re.findall(r"(?<=\w )[A-Z]\w+", phrase.rest)))
+    names = capitalised(phrase.rest)
     for source in draft.sources:
         present, author = set(terms(f"{source.title or ''} {source.text}")), set(terms(source.author or ""))
         subject = rest - author

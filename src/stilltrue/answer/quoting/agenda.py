@@ -9,7 +9,7 @@ from stilltrue.facts.desk import Desk
 from stilltrue.recall.agendas import apart_from_agenda
 from stilltrue.recall.filters import Filters
 from stilltrue.recall.terms import telling
-from stilltrue.results import Hit, Period, counted, written_period
+from stilltrue.results import Period, counted, written_period
 from stilltrue.store import chunks
 
 MOST_SHOWN = 25
@@ -33,10 +33,10 @@ def answer(desk: Desk, question: str, period: Period, within: Filters) -> Draft 
         rows = chunks.fetch(tx, shown)
     if not shown:  # A note or a message may still speak of that day.
         return None
-    hits = [Hit(**vars(rows[number]), score=0, copies=[]) for number in shown]
+    hits = [rows[number] for number in shown]
     sources = [quotation.quoting(hit, hit.text.partition("\n")[0]) for hit in hits]
     head = f"Your calendar has {counted(len(found), 'event')} for {written_period(period)}"
     head += f". These are the first {len(shown)}:" if len(found) > len(shown) else ":"
-    draft = Draft(joined(head, *map(quotation.quoted_line, sources)), range=period, hits=list(hits))
+    draft = Draft(joined(head, *map(quotation.quoted_line, sources)), range=period, hits=hits)
     draft.sources, draft.found = sources, listed([hit.id for hit in hits], [])
     return draft

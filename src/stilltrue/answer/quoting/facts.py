@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from stilltrue.clock import to_micros
 from stilltrue.fact_results import HOLDING, Fact
-from stilltrue.facts import lookup, passports, prefetch, slots, vocabulary
+from stilltrue.facts import lookup, passports, prefetch, slots, speech, vocabulary
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import standing
 from stilltrue.facts.resolution import is_about_user
 from stilltrue.observations import USER, Held, is_fetched, name_in
-from stilltrue.recall.terms import telling, terms, words
+from stilltrue.recall.terms import telling, terms
 from stilltrue.results import Period, written_day
 from stilltrue.store import facts, observations
 from stilltrue.store.chunks import number_of
@@ -29,7 +29,6 @@ _PAST = re.compile(r"\b(?:did|was|were|had|as of|back in)\b", re.IGNORECASE)
 # "I had a long day, what should I cook?" is about the present.
 _ADVICE = re.compile(r"\b(?:should|shall|can|could|suggest\w*|recommend\w*|ideas?|tonight|tomorrow)\b", re.IGNORECASE)
 _ABOUT_SELF = re.compile(r"\bwhat (?:do you|have you) (?:know|remember|learn\w+) about me\b|\bwho am I\b", re.I)
-_SELVES = frozenset("i me my mine myself we us our user".split())
 _ABOUT = telling("tell know details information")
 _FILLERS = frozenset(
     terms(
@@ -70,8 +69,8 @@ class Question:
         self.period = period if self.is_past else None
         bare = re.sub(r"\bused? to\b|\b(?<=my )old\b", " ", bare, flags=re.IGNORECASE)
         self.terms = [term for term in lookup.asked_terms(bare) if term not in _FILLERS]
-        self.is_of_self = not _SELVES.isdisjoint(words(bare))
-        self.names = telling(" ".join(re.findall(r"(?<=\w )[A-Z]\w+", bare)))
+        self.is_of_self = speech.is_of_user(bare)
+        self.names = speech.capitalised(bare)
 
 
 class Leads(NamedTuple):
@@ -121,7 +120,7 @@ def overtaken_in(ledger: Ledger, text: str, time: int, scope: str | None, is_use
 
     `is_users` is whether an "I" in it can be the user.
     """
-    present, is_of_user = telling(text), is_users and not _SELVES.isdisjoint(words(text))
+    present, is_of_user = telling(text), is_users and speech.is_of_user(text)
     over = [
         fact
         for fact, _ in lookup.near(ledger.tx, sorted(present)[: 2 * lookup.MOST_TERMS])
@@ -166,7 +165,7 @@ def _matching(ledger: Ledger, question: Question, scope: str | None) -> list[Hel
         is_cued = not shared.isdisjoint(slots.cues(fact.slot, fact.value, said.attribute))
         if is_fetched(fact.sources) and fact.slot.subject:
             is_meant = is_cued
-        elif fact.slot.subject in (USER, slots.WE):
+        elif fact.slot.subject in slots.OWN:
             # "Where do I live?" is not answered by "My sister lives in Rome", nor the other way round.
             is_meant = question.names <= shared
         else:
@@ -203,10 +202,10 @@ def _may_be_meant(ledger: Ledger, question: Question, fact: Held) -> bool:
     present = set(facts.words_of(ledger.tx, [fact.number]).get(fact.number, "").split())
     if question.names - present:
         return False
-    if fact.slot.subject not in (USER, slots.WE) and fact.kind not in ("personal", "preference", "note"):
+    if fact.slot.subject not in slots.OWN and fact.kind not in ("personal", "preference", "note"):
         return not telling(said.subject).isdisjoint(question.terms) or present.issuperset(question.terms)
     people = _people().intersection(question.terms) - present
-    is_other = fact.kind in ("personal", "preference") and fact.slot.subject not in (USER, slots.WE)
+    is_other = fact.kind in ("personal", "preference") and fact.slot.subject not in slots.OWN
     is_unnamed = telling(said.subject).isdisjoint(question.terms) and (question.is_of_self or is_about_user(fact.slot))
     return not people and not (is_other and is_unnamed)
 

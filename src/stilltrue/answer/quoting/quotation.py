@@ -4,7 +4,8 @@ from stilltrue.answer.quoting.facts import Findings, Given
 from stilltrue.answer.quoting.quotes import Quote, quotable_spans, quotes_of
 from stilltrue.answer.quoting.relevance import choose, is_by_the_named, runners_up, unmentioned
 from stilltrue.fact_results import HOLDING, Verdict
-from stilltrue.facts.phrasing import defused, slot_of, sources_of
+from stilltrue.facts.phrasing import defused, scope_of, slot_of, sources_of
+from stilltrue.facts.slots import OWN
 from stilltrue.observations import USER
 from stilltrue.recall.search import Found
 from stilltrue.results import Chunk, Source, counted, written_day, written_period
@@ -50,7 +51,7 @@ def noted(verdicts: list[Verdict]) -> str:
     lines = []
     for verdict in verdicts:
         if fact := verdict.fact:
-            whose = "" if fact.subject in (None, USER, "we") else f"{fact.subject}'s ".replace(f"{USER}'s", "your")
+            whose = "" if fact.subject in (None, *OWN) else f"{fact.subject}'s ".replace(f"{USER}'s", "your")
             slot, value = whose + (fact.attribute or "note"), fact.value or fact.text
             old = ", ".join(other.value or other.text for other in verdict.retired)
             if verdict.action == "retract":
@@ -67,7 +68,7 @@ def given_line(given: Given) -> str:
     fact, label = given.fact, slot_of(given.fact)
     dated = f"published {written_day(fact.published)}" if fact.published else written_day(fact.confirmed)
     link = fact.url if fact.kind in ("visa", "advisory") else None
-    where = [sources_of(fact), dated, link, "" if fact.scope == "personal" else f"scope {fact.scope}"]
+    where = [sources_of(fact), dated, link, scope_of(fact)]
     line = f"“{' '.join(fact.text.split())}”{f' ({label})' if label else ''} — {', '.join(filter(None, where))}"
     return defused(f"{given.standing}: {line}" if given.standing else line) + f" [[{fact.id}]]"
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from stilltrue.errors import EmbedderError
+from stilltrue.facts.speech import is_question
 from stilltrue.recall.embedding import embedded_text
 from stilltrue.recall.indexing import address_of, context_of
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import terms
 from stilltrue.recall.traits import Trait, traits_of
-from stilltrue.results import Hit
+from stilltrue.results import Chunk, Hit
 from stilltrue.sources.sentences import sentence_spans
 
 # A message of up to this many characters is quoted whole, and a quotation grows to no more than the most.
@@ -47,11 +48,16 @@ class Quote:
 
     @property
     def asks(self) -> bool:
-        return self.text.rstrip('"”’) ').endswith(("?", "？"))
+        return is_question(self.text)
 
     @property
     def only_asks(self) -> bool:
         return self.asks and not re.search(r"[.!。]\s", self.text)
+
+
+def as_hit(chunk: Chunk) -> Hit:
+    """For one that no search has found."""
+    return Hit(**{name: getattr(chunk, name) for name in Chunk.__dataclass_fields__}, score=0, copies=[])
 
 
 def with_replies(found: Found, quotes: list[Quote]) -> list[Quote]:
@@ -112,7 +118,7 @@ def quotable_spans(hit: Hit) -> list[tuple[int, int]]:
 
 def _goes_on(said: str) -> bool:
     """Whether it needs what follows: it asks, it introduces, or it is a scrap of its paragraph."""
-    if said.rstrip().endswith((":", "?")):
+    if said.rstrip().endswith(":") or is_question(said):
         return True
     return not said.endswith("\n\n") and (len(said) < _FRAGMENT or ":\n" in said)
 

@@ -9,7 +9,7 @@ from stilltrue.answer.draft import Draft, joined, listed
 from stilltrue.answer.quoting import agenda, media, quotation
 from stilltrue.answer.quoting import facts as given_facts
 from stilltrue.answer.quoting.facts import Leads, Question
-from stilltrue.answer.quoting.quotes import Quote
+from stilltrue.answer.quoting.quotes import Quote, as_hit
 from stilltrue.clock import from_micros, to_micros
 from stilltrue.facts import intents, prefetch
 from stilltrue.facts.desk import Desk
@@ -22,7 +22,7 @@ from stilltrue.recall.names import Names
 from stilltrue.recall.periods import Calendar
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import terms
-from stilltrue.results import Chunk, Hit, Period, Source, counted, written_period
+from stilltrue.results import Chunk, Period, Source, counted, written_period
 from stilltrue.store import chats, chunks, facts
 from stilltrue.store.chats import Turn
 from stilltrue.store.chunks import number_of
@@ -101,7 +101,7 @@ def _digest(desk: Desk, asked: Asked, found: Found, period: Period) -> Draft:
         rows = chunks.fetch(tx, summed.chunks)
     # A daily meeting, or a page that is opened every day, is told once.
     places = {(rows[n].author, rows[n].text): place for place, n in reversed(list(enumerate(summed.chunks)))}.values()
-    hits = [Hit(**vars(rows[summed.chunks[place]]), score=0, copies=[]) for place in sorted(places)]
+    hits = [as_hit(rows[summed.chunks[place]]) for place in sorted(places)]
     shown = min(sum(place < summed.leading for place in places), IN_A_DIGEST)
     hits[:shown] = sorted(hits[:shown], key=lambda hit: (hit.time, number_of(hit.id, "chunk")))
     listing = replace(found, result=replace(found.result, hits=hits[:shown]), is_listing=True)

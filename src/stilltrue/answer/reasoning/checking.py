@@ -11,7 +11,7 @@ from stilltrue.answer.reasoning.figures import numbers_in
 from stilltrue.answer.reasoning.particulars import Grounds, names_in
 from stilltrue.answer_results import Route
 from stilltrue.facts.phrasing import defused
-from stilltrue.recall.english import FRAMING_WORDS
+from stilltrue.facts.speech import FRAMING, is_question
 from stilltrue.recall.periods import Calendar
 from stilltrue.recall.periods.tokens import CARDINALS, MONTHS, WEEKDAYS
 from stilltrue.recall.terms import fold, stem, telling, terms, words
@@ -21,10 +21,9 @@ Kind = Literal["cited", "general", "joining", "declining", "withheld"]
 NO_SOURCE = "It cites no source."
 
 # Words with which an answer speaks of its sources, and which claim nothing.
-_PLAIN = frozenset(
+_PLAIN = FRAMING.union(
     terms(
-        " ".join(FRAMING_WORDS)
-        + """ yes sure based memory note record evidence source message information following answer question detail
+        """yes sure based memory note record evidence source message information following answer question detail
         list user currently still however summary several couple main key nothing sorry unfortunately specific exact
         exactly provide given available contain include state relevant clear anything specify indicate one suggest
         propose want plan specifically total altogether overall previously spend pay cost visit go make"""
@@ -180,7 +179,7 @@ class Checker:
         """A source that has this share of a claim's words, for a model that cites badly."""
         said = telling(claim) - _PLAIN
         for name in list(self._read)[:_BEST] if len(said) > 1 and not said <= self._asked else ():
-            is_statement = not (name.startswith("query") or self._read[name].source.text.rstrip().endswith("?"))
+            is_statement = not (name.startswith("query") or is_question(self._read[name].source.text))
             is_told = len(said & self._terms((name,))) >= share * len(said)
             if is_statement and is_told and not self._fault(claim, (name,)):
                 return name

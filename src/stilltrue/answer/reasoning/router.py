@@ -11,17 +11,17 @@ from stilltrue.answer.reasoning.figures import numbers_in
 from stilltrue.answer.reasoning.particulars import names_in
 from stilltrue.answer_results import Route
 from stilltrue.facts.intents import intents
+from stilltrue.facts.speech import FRAMING
 from stilltrue.models import prompts
 from stilltrue.models.budget import Budget
 from stilltrue.models.prompts import TEXT, YES_OR_NO, line_in
-from stilltrue.recall.english import FRAMING_WORDS
 from stilltrue.recall.periods.tokens import ORDINALS
 from stilltrue.recall.terms import telling, terms
 
 _LONGEST_QUESTION = 200
 # A longer message stands by itself, and would take long to write out again.
 _LONGEST_REWRITTEN = 400
-_POINTING = frozenset(terms(" ".join([*FRAMING_WORDS, *ORDINALS, "one last next mean meant yes ok thanks"])))
+_POINTING = FRAMING.union(terms(" ".join([*ORDINALS, "one last next mean meant yes ok thanks"])))
 _HAS_PARTS = re.compile(
     r"\b(?:and|or|than|both|compar\w+|versus|vs|differ\w*|each|same|then|after|before|between)\b", re.I
 )

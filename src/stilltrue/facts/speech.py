@@ -1,0 +1,28 @@
+"""What a text's own words tell of it: that it asks, that it speaks of its speaker, and whom it names."""
+
+import re
+
+from stilltrue.observations import USER
+from stilltrue.recall.english import FRAMING_WORDS
+from stilltrue.recall.terms import stem, telling, words
+
+FRAMING = frozenset(map(stem, FRAMING_WORDS))
+_FIRST_PERSON = frozenset("i me my mine myself we us our".split())
+
+
+def is_question(text: str) -> bool:
+    return text.rstrip().rstrip("!\"'”’) ").endswith(("?", "？"))
+
+
+def is_of_self(text: str) -> bool:
+    return not _FIRST_PERSON.isdisjoint(words(text))
+
+
+def is_of_user(text: str) -> bool:
+    """In the first person, or as an assistant speaks of them."""
+    return is_of_self(text) or USER in words(text)
+
+
+def capitalised(text: str) -> set[str]:
+    """The terms that have a capital, and do not open a sentence."""
+    return telling(" ".join(re.findall(r"(?<=\w )[A-Z]\w+", text)))
