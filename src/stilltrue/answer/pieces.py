@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from stilltrue.answer.quoting import quotation, retrieval
-from stilltrue.answer.quoting.facts import Given, overtaken_in
+from stilltrue.answer.quoting import overtaking, quotation
+from stilltrue.answer.quoting.facts import Given
 from stilltrue.fact_results import HOLDING, Bearing, Fact
-from stilltrue.facts import passports
+from stilltrue.facts import passports, staleness
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import standing
 from stilltrue.recall.terms import telling
@@ -72,7 +72,7 @@ def of_facts(ledger: Ledger, given: Iterable[Given | Fact]) -> list[Piece]:
         values = [telling(old.value) for old in observations.by_numbers(ledger.tx, former).values()]
         retired = tuple(Retired(frozenset(value)) for value in values if not value <= telling(fact.value))
         made[fact.id] = Piece(quotation.source_of(Given(fact, said)), fact, (), retired, beside)
-        others = ledger.numbered(number_of(name, "fact") for name in beside)
+        others = ledger.named(beside)
         waiting += [Given(other, standing(other, now)) for other in others]
     return list(made.values())
 
@@ -80,26 +80,23 @@ def of_facts(ledger: Ledger, given: Iterable[Given | Fact]) -> list[Piece]:
 def of_chunks(ledger: Ledger, found: Iterable[Chunk], own_names: str, *, with_history: bool) -> list[Piece]:
     """A statement gives way to its facts. A chunk that its file no longer has is left out."""
     found, made = list(found), list[Piece]()
-    has_facts = facts.exist(ledger.tx)
-    stating = facts.on_chunks(ledger.tx, [number_of(chunk.id, "chunk") for chunk in found]) if has_facts else {}
+    stating = staleness.behind(ledger.tx, found)
     for chunk in found:
-        if held := stating.get(number_of(chunk.id, "chunk")):
+        if held := stating.get(chunk.id):
             held = [fact for fact in held if fact.start <= ledger.at]
             if not with_history:
                 held = [holder for fact in held for holder in ledger.in_place_of(fact) or [fact]]
             made += of_facts(ledger, ledger.read(held))
         elif not chunk.outdated:
-            piece = Piece(quotation.quoting(chunk, chunk.text))
-            made += _marked(ledger, piece, own_names) if has_facts else [piece]
+            made += _marked(ledger, chunk, own_names)
     return made
 
 
 def bearing(ledger: Ledger, chunk: Chunk, own_names: str) -> Bearing:
-    number = number_of(chunk.id, "chunk")
-    own = ledger.read(facts.on_chunks(ledger.tx, [number]).get(number, []))
+    own = ledger.stated_in(chunk)
     outdated = chunk.outdated or any(fact.status == "stale" for fact in own)
-    if not own and facts.exist(ledger.tx):
-        own = list(_marked(ledger, Piece(quotation.quoting(chunk, chunk.text)), own_names)[0].repeats)
+    if not own:
+        own = list(_marked(ledger, chunk, own_names)[0].repeats)
         outdated = outdated or bool(own)
     given = {fact.id for fact in own}
     return Bearing(
@@ -113,7 +110,7 @@ def opened(ledger: Ledger, names: Iterable[str], own_names: str) -> list[Piece]:
     for name in names:
         kind = kind_of(name, "chunk")
         if kind == "fact":
-            made += of_facts(ledger, ledger.numbered([number_of(name, kind)]))
+            made += of_facts(ledger, ledger.named([name]))
         elif kind == "chunk":
             found = chunks.fetch(ledger.tx, [number_of(name, kind)]).values()
             made += of_chunks(ledger, found, own_names, with_history=True)
@@ -133,29 +130,15 @@ def from_kept(row: Mapping[str, Any], scope: str) -> Source:
     return outside(row["id"], row["text"], datetime.fromisoformat(row["time"]), row["title"], row["url"], scope)
 
 
-def _marked(ledger: Ledger, piece: Piece, own_names: str) -> list[Piece]:
-    chunk, retired, over = piece.source, [], {}
-    for start, end in sentence_spans(chunk.text):
-        for held in retrieval.overtaken(ledger, chunk, chunk.text[start:end], own_names):
-            [fact] = ledger.read([held])
+def _marked(ledger: Ledger, chunk: Chunk, own_names: str) -> list[Piece]:
+    """The passage, and after it what holds in the place of the retired facts that it repeats."""
+    source, retired, over = quotation.quoting(chunk, chunk.text), [], {}
+    for start, end in sentence_spans(chunk.text) if facts.exist(ledger.tx) else ():
+        for fact in ledger.read(overtaking.in_passage(ledger, chunk, chunk.text[start:end], own_names)):
             over[fact.id] = fact
             retired.append(Retired(frozenset(telling(fact.value)), frozenset(telling(chunk.text[start:end]))))
     if not over:
-        return [piece]
-    now = ledger.tx.clock.now()
-    said = "; ".join(f"{standing(fact, now)} ({fact.attribute}: {fact.value})" for fact in over.values())
+        return [Piece(source)]
     holders = [other for other in of_facts(ledger, over.values()) if other.id not in over]
-    marked = replace(chunk, standing=said, outdated=True)
+    marked = replace(source, standing=overtaking.warning(ledger, over.values()), outdated=True)
     return [Piece(marked, None, tuple(over.values()), tuple(retired), tuple(other.id for other in holders)), *holders]
-
-
-def retired_in(ledger: Ledger, sentence: str) -> list[set[str]]:
-    """The values of the facts that a sentence to the user speaks of, and that hold no longer."""
-    if not facts.exist(ledger.tx):
-        return []
-    over = [
-        held
-        for held in overtaken_in(ledger, f"My {sentence}", -(2**62), None, True)
-        if ledger.is_open(held) or all(other.value != held.value for other in ledger.in_place_of(held))
-    ]
-    return [telling(fact.value) for fact in ledger.read(over)]

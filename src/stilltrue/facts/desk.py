@@ -36,7 +36,7 @@ from stilltrue.recall.periods import Calendar
 from stilltrue.recall.search import Searcher
 from stilltrue.results import MAX_LIMIT, Shown, check_limit
 from stilltrue.settings import Settings
-from stilltrue.store import chunks, facts, observations, usage
+from stilltrue.store import chunks, observations, usage
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Database
 
@@ -205,11 +205,9 @@ class Desk:
             return self._open(name)
         if kind_of(name, "") in ("web", "query"):
             raise UsageError("A web or query result belongs to its answer. `stilltrue chats show ID --json` has it.")
-        number = number_of(name, "chunk")
         with self.reading() as ledger:
-            shown = chunks.show(ledger.tx, number, neighbours)
-            behind = ledger.read(facts.on_chunks(ledger.tx, [number]).get(number, []))
-            return replace(staleness.marked(ledger.tx, ledger.lives, [shown])[0], facts=behind)
+            shown = chunks.show(ledger.tx, number_of(name, "chunk"), neighbours)
+            return replace(staleness.marked(ledger.tx, ledger.lives, [shown])[0], facts=ledger.stated_in(shown))
 
     def _open(self, name: str) -> Shown:
         """Opening a fact is a use of it."""
@@ -261,10 +259,10 @@ class Desk:
 
     def _by_meaning(self, query: str, subject: str | None, at: int, retired: bool) -> list[Fact]:
         hits = self.searcher.search(query, QUERY_LIMIT, Filters()).result.hits
-        near = [number_of(hit.id, "chunk") for hit in hits if hit.score >= _LEAST_SCORE]
+        near = [hit for hit in hits if hit.score >= _LEAST_SCORE]
         with self.reading() as ledger:
-            behind = facts.on_chunks(ledger.tx, near)
-            held = {fact.number: fact for chunk in near for fact in behind.get(chunk, [])}
+            behind = staleness.behind(ledger.tx, near)
+            held = {fact.number: fact for hit in near for fact in behind.get(hit.id, [])}
             found = {fact.id: fact for fact in lookup.chosen(ledger.as_of(at), list(held.values()), subject, retired)}
         return [found[name] for number in held if (name := f"fact_{number}") in found]
 

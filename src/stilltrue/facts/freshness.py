@@ -43,6 +43,11 @@ def stale_from(fact: Held, lives: HalfLives) -> int | None:
     return None if days > 300_000 else fact.confirmed + round(days * DAY)
 
 
+def fresh_since(lives: HalfLives, at: int) -> dict[str, int]:
+    """For each kind that ages: a fact that was last confirmed before this is stale."""
+    return {kind: round(at + days * DAY * math.log2(STALE)) for kind, days in lives.items() if days < math.inf}
+
+
 def score(fact: Held, fresh: float, at: int) -> float:
     idle = at - (fact.confirmed if fact.used is None else fact.used)
     earned = (

@@ -6,13 +6,15 @@ from functools import cached_property
 from stilltrue.clock import from_micros
 from stilltrue.errors import MissingError
 from stilltrue.fact_results import HOLDING, Fact, FactStatus
-from stilltrue.facts import door, freshness
+from stilltrue.facts import door, freshness, staleness
 from stilltrue.facts.doubts import Doubts
 from stilltrue.facts.freshness import HalfLives
 from stilltrue.facts.resolution import Resolution
 from stilltrue.facts.slots import subject_key
 from stilltrue.observations import Held, Observation, Slot, is_fetched, name_in
+from stilltrue.results import Chunk
 from stilltrue.store import facts, observations
+from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 
 
@@ -38,6 +40,12 @@ class Ledger:
         numbers = list(numbers)
         found = facts.by_numbers(self.tx, numbers)
         return self.read(found[number] for number in numbers if number in found)
+
+    def named(self, names: Iterable[str]) -> list[Fact]:
+        return self.numbered(number_of(name, "fact") for name in names)
+
+    def stated_in(self, chunk: Chunk) -> list[Fact]:
+        return self.read(staleness.behind(self.tx, [chunk]).get(chunk.id, []))
 
     def read(self, held: Iterable[Held]) -> list[Fact]:
         pairs = [(stored, self._then(stored)) for stored in held]

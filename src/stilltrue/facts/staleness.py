@@ -1,6 +1,6 @@
 """Corrects the `outdated` mark of chunks by the clock: for facts that are stale, or that start or end later."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -16,12 +16,16 @@ from stilltrue.store.database import Database, Transaction
 AnyChunk = TypeVar("AnyChunk", bound=Chunk)
 
 
+def behind(tx: Transaction, chunks: Iterable[Chunk]) -> dict[str, list[Held]]:
+    """By a chunk's id, the facts that it states or ends. One that was undone is listed with none."""
+    names = {number_of(chunk.id, "chunk"): chunk.id for chunk in chunks}
+    return {names[number]: held for number, held in facts.on_chunks(tx, names).items()}
+
+
 def marked(tx: Transaction, lives: HalfLives, chunks: Sequence[AnyChunk]) -> list[AnyChunk]:
-    behind = facts.on_chunks(tx, [number_of(chunk.id, "chunk") for chunk in chunks])
+    stating = behind(tx, chunks)
     return [
-        replace(chunk, outdated=_is_outdated(chunk, held, lives, tx.now))
-        if (held := behind.get(number_of(chunk.id, "chunk")))
-        else chunk
+        replace(chunk, outdated=_is_outdated(chunk, held, lives, tx.now)) if (held := stating.get(chunk.id)) else chunk
         for chunk in chunks
     ]
 

@@ -14,7 +14,6 @@ from stilltrue.observations import USER, Held, is_fetched, name_in
 from stilltrue.recall.terms import telling, terms
 from stilltrue.results import Period, written_day
 from stilltrue.store import facts, observations
-from stilltrue.store.chunks import number_of
 
 MOST_FACTS = 12
 # The share of a question's words that a fact must have.
@@ -108,37 +107,11 @@ def find(ledger: Ledger, question: Question, leads: Leads, scope: str | None, bu
         if question.is_past and fact.valid_until and fact.status not in HOLDING:
             said = f"No longer true. It held from {written_day(fact.valid_from)} to {written_day(fact.valid_until)}"
         findings.given.append(Given(fact, said))
-        doubts = ledger.numbered(number_of(note.id, "fact") for note in fact.doubts)
+        doubts = ledger.named(note.id for note in fact.doubts)
         findings.given += [Given(note, "This later note may contradict that") for note in doubts]
     flagged = {given.fact.id: given for given in findings.given if given.standing}
     findings.given = list({g.fact.id: flagged.get(g.fact.id, g) for g in findings.given}.values())
     return findings
-
-
-def overtaken_in(ledger: Ledger, text: str, time: int, scope: str | None, is_users: bool) -> list[Held]:
-    """The retired facts that an older passage repeats: their value, subject and something of their attribute.
-
-    `is_users` is whether an "I" in it can be the user.
-    """
-    present, is_of_user = telling(text), is_users and speech.is_of_user(text)
-    over = [
-        fact
-        for fact, _ in lookup.near(ledger.tx, sorted(present)[: 2 * lookup.MOST_TERMS])
-        if fact.slot.subject and scope in (None, fact.slot.scope) and fact.start <= ledger.at
-        if is_of_user or not is_about_user(fact.slot)
-        if (time <= fact.confirmed and ledger.is_stale(fact) if ledger.is_open(fact) else time <= (fact.end or 0))
-    ]
-    wordings = observations.by_numbers(ledger.tx, [fact.wording for fact in over])
-    found = []
-    for fact in over:
-        said = wordings[fact.wording]
-        value, subject = telling(said.value), telling(said.subject) - {USER}
-        is_cued = (
-            present & (slots.cues(fact.slot, fact.value, said.attribute) | telling(said.sentence)) - value - subject
-        )
-        if value and value | subject <= present and is_cued:
-            found.append(fact)
-    return found
 
 
 def remind(ledger: Ledger, findings: Findings, intents: list[str], scope: str | None, buffer: dict[str, Fact]) -> None:

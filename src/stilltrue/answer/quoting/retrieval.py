@@ -6,23 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stilltrue.answer.draft import Draft, joined, listed
-from stilltrue.answer.quoting import agenda, media, quotation
+from stilltrue.answer.quoting import agenda, media, overtaking, quotation
 from stilltrue.answer.quoting import facts as given_facts
 from stilltrue.answer.quoting.facts import Leads, Question
 from stilltrue.answer.quoting.quotes import Quote, as_hit
 from stilltrue.clock import from_micros, to_micros
-from stilltrue.facts import intents, prefetch
+from stilltrue.facts import intents, prefetch, staleness
 from stilltrue.facts.desk import Desk
-from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import defused
-from stilltrue.observations import FEEDS, Held
+from stilltrue.observations import FEEDS
 from stilltrue.recall.digest import digest
 from stilltrue.recall.filters import Filters, bounds
-from stilltrue.recall.names import Names
 from stilltrue.recall.periods import Calendar
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import terms
-from stilltrue.results import Chunk, Period, Source, counted, written_period
+from stilltrue.results import Period, Source, counted, written_period
 from stilltrue.store import chats, chunks, facts
 from stilltrue.store.chats import Turn
 from stilltrue.store.chunks import number_of
@@ -79,12 +77,6 @@ def narrowed(filters: Filters, period: Period | None, calendar: Calendar) -> Fil
     return replace(filters, since=from_micros(start, calendar.zone), until=from_micros(end, calendar.zone))
 
 
-def overtaken(ledger: Ledger, chunk: Chunk, text: str, own_names: str) -> list[Held]:
-    """The retired facts that a part of a chunk repeats."""
-    is_users = not chunk.author or bool(Names({chunk.author: 1}).user(own_names))
-    return given_facts.overtaken_in(ledger, text, to_micros(chunk.time), chunk.scope, is_users)
-
-
 def _digest(desk: Desk, asked: Asked, found: Found, period: Period) -> Draft:
     worded = [
         match.chunks for match in found.matches if match.key.role == "word" and match.key.terms[0] not in media.IDLE
@@ -121,8 +113,7 @@ def _digest(desk: Desk, asked: Asked, found: Found, period: Period) -> Draft:
 def _quote(desk: Desk, asked: Asked, found: Found, most_listed: int) -> Draft:
     with desk.reading() as ledger:
         has_facts = facts.exist(ledger.tx)
-        stating = facts.on_chunks(ledger.tx, [number_of(hit.id, "chunk") for hit in found.result.hits])
-    statements = {f"chunk_{number}" for number in stating}
+        statements = set(staleness.behind(ledger.tx, found.result.hits))
     quotes, relevant = quotation.quotes(found, statements, most_listed)
     passages = [quote for quote in quotes if quote.hit.id not in statements]
     draft = Draft(range=found.result.range, notes=list(found.result.notes), hits=list(found.result.hits))
@@ -161,12 +152,11 @@ def _with_facts(
         if is_on:
             predicted = intents.predict(about[0], chats.last_intents(ledger.tx, 500))
             buffer = {fact.id: fact for fact in prefetch.warm(ledger, about[0], predicted)}
-        behind = facts.on_chunks(ledger.tx, [number_of(hit.id, "chunk") for hit in hits])
-        close = [number_of(quote.hit.id, "chunk") for quote in quotes if _is_close(quote, found)]
+        behind = staleness.behind(ledger.tx, hits)
         is_present = not (question.is_past or found.is_listing)
-        over = [overtaken(ledger, q.hit, q.text, settings["user.name"]) if is_present else [] for q in passages]
+        over = [overtaking.in_passage(ledger, q.hit, q.text, settings["user.name"]) if is_present else [] for q in passages]
         leads = Leads(
-            [fact for number in close for fact in behind.get(number, [])],
+            [fact for quote in quotes if _is_close(quote, found) for fact in behind.get(quote.hit.id, [])],
             [fact for held in over for fact in held],
             None if is_open and not found.is_listing else {fact.number for held in behind.values() for fact in held},
             found.is_listing,

@@ -11,6 +11,7 @@ from stilltrue.answer.draft import Draft, joined
 from stilltrue.answer.events import timeline
 from stilltrue.answer.follow_ups import Pointer
 from stilltrue.answer.pieces import Piece
+from stilltrue.answer.quoting import overtaking
 from stilltrue.answer.quoting.retrieval import Asked, narrowed
 from stilltrue.answer.reasoning import planner, router, scheduler, writing
 from stilltrue.answer.reasoning.checking import Setting
@@ -135,4 +136,4 @@ class Reasoning:
 
     def _retired_in(self, sentence: str) -> list[set[str]]:
         with self._desk.reading() as ledger:
-            return pieces.retired_in(ledger, sentence)
+            return overtaking.in_claim(ledger, sentence)

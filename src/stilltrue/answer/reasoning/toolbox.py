@@ -1,6 +1,5 @@
 """The tools with which a step looks through memory. All that they return becomes evidence."""
 
-import math
 import re
 from dataclasses import replace
 from functools import partial
@@ -18,7 +17,7 @@ from stilltrue.answer.reasoning.evidence import PINNED, Evidence
 from stilltrue.documents import plain
 from stilltrue.errors import UsageError
 from stilltrue.facts.desk import Desk
-from stilltrue.facts.freshness import DAY, STALE
+from stilltrue.facts.freshness import fresh_since
 from stilltrue.models.budget import Budget, Purpose
 from stilltrue.net import Network
 from stilltrue.recall.filters import Filters
@@ -130,11 +129,9 @@ class Toolbox:
 
     def _sql(self, given: Sql) -> Result:
         with self.desk.reading() as ledger:
-            tx, lives = ledger.tx, {kind: days for kind, days in ledger.lives.items() if days < math.inf}
-            fresh_since = {kind: round(ledger.at + days * DAY * math.log2(STALE)) for kind, days in lives.items()}
-            allowed, scope = self.desk.searcher.allowed(tx, self.filters)[1].tobytes(), tx.scope
-        seconds = self._seconds_left()
-        result = views.run(self.desk.database, given.query, allowed, fresh_since, seconds)
+            allowed = self.desk.searcher.allowed(ledger.tx, self.filters)[1].tobytes()
+            fresh, scope = fresh_since(ledger.lives, ledger.at), ledger.tx.scope
+        result = views.run(self.desk.database, given.query, allowed, fresh, self._seconds_left())
         rows = [" | ".join(map(_cell, row)) for row in (result.columns, *result.rows)]
         rows += [f"(Only the first {counted(len(result.rows), 'row')} are shown.)"] if result.is_cut else []
         name, query = self.evidence.new_id("query"), _cell(given.query, views.MOST_CHARACTERS)

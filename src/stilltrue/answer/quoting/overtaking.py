@@ -1,0 +1,61 @@
+"""The retired facts that a text repeats, though it is not where they were stated."""
+
+from collections.abc import Iterable
+
+from stilltrue.clock import to_micros
+from stilltrue.fact_results import Fact
+from stilltrue.facts import lookup, slots
+from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.phrasing import standing
+from stilltrue.facts.resolution import is_about_user
+from stilltrue.facts.speech import is_of_user
+from stilltrue.observations import USER, Held
+from stilltrue.recall.names import Names
+from stilltrue.recall.terms import telling
+from stilltrue.results import Chunk
+from stilltrue.store import observations
+
+
+def in_passage(ledger: Ledger, chunk: Chunk, text: str, own_names: str) -> list[Held]:
+    """Those that a part of a chunk repeats, and that have ended or gone stale since it was written."""
+    time, is_users = to_micros(chunk.time), not chunk.author or bool(Names({chunk.author: 1}).user(own_names))
+    return [
+        fact
+        for fact in _repeated(ledger, text)
+        if fact.slot.scope == chunk.scope and time <= (fact.confirmed if ledger.is_open(fact) else fact.end or 0)
+        if not is_about_user(fact.slot) or (is_users and is_of_user(text))
+    ]
+
+
+def in_claim(ledger: Ledger, sentence: str) -> list[set[str]]:
+    """The values of those that a sentence to the user speaks of."""
+    over = [
+        held
+        for held in _repeated(ledger, sentence)
+        if ledger.is_open(held) or all(other.value != held.value for other in ledger.in_place_of(held))
+    ]
+    return [telling(fact.value) for fact in ledger.read(over)]
+
+
+def warning(ledger: Ledger, repeated: Iterable[Fact]) -> str:
+    now = ledger.tx.clock.now()
+    return "; ".join(f"{standing(fact, now)} ({fact.attribute}: {fact.value})" for fact in repeated)
+
+
+def _repeated(ledger: Ledger, text: str) -> list[Held]:
+    """The text has their value, their subject and something of their attribute."""
+    present = telling(text)
+    over = [
+        fact
+        for fact, _ in lookup.near(ledger.tx, sorted(present)[: 2 * lookup.MOST_TERMS])
+        if fact.slot.subject and fact.start <= ledger.at and (fact.has_ended(ledger.at) or ledger.is_stale(fact))
+    ]
+    wordings = observations.by_numbers(ledger.tx, [fact.wording for fact in over])
+    found = []
+    for fact in over:
+        said = wordings[fact.wording]
+        value, subject = telling(said.value), telling(said.subject) - {USER}
+        cues = (slots.cues(fact.slot, fact.value, said.attribute) | telling(said.sentence)) - value - subject
+        if value and value | subject <= present and cues & present:
+            found.append(fact)
+    return found
