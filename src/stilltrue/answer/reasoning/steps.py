@@ -1,7 +1,9 @@
 """A step of a plan: it starts from a search and the prefetched facts, and a model then looks further."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from stilltrue.answer import pieces
 from stilltrue.answer.draft import Draft
@@ -15,10 +17,10 @@ from stilltrue.answer.trace import Trace
 from stilltrue.answer_results import Began, PlanStep, UsedTool
 from stilltrue.models import prompts
 from stilltrue.models.budget import Budget
-from stilltrue.models.chat import ModelError
+from stilltrue.models.chat import ModelError, Prompt, ToolCall
 from stilltrue.results import written_day, written_period
-from stilltrue.tools import loop
-from stilltrue.tools.contract import Outcome
+from stilltrue.tools import contract, loop
+from stilltrue.tools.contract import Outcome, Tool
 
 # Reading is what takes a local model its time.
 _PREVIEWS, _LOCAL_PREVIEWS = 12, 5
@@ -39,11 +41,11 @@ class Steps:
         self._toolbox, self._budget, self._trace, self._question = toolbox, budget, trace, question
         self._range = first.range
         self.failures: list[ModelError] = []
-        self._first = self.seed(first, question)
+        self._first = self._seed(first, question)
         with toolbox.desk.reading() as ledger:
             self._warm = toolbox.evidence.add(pieces.of_facts(ledger, first.warm), BACKGROUND)
 
-    def seed(self, draft: Draft, question: str) -> list[Piece]:
+    def _seed(self, draft: Draft, question: str) -> list[Piece]:
         """What a search by code has found becomes evidence. The facts that it gives come before all else."""
         toolbox, findings = self._toolbox, draft.findings
         with toolbox.desk.reading() as ledger:
@@ -58,12 +60,32 @@ class Steps:
         """It has `rounds`, and up to `most` while its queries fail."""
         toolbox, budget = self._toolbox, self._budget
         self._trace(Began(step.id, step.goal))
-        found, period = self._first, self._range
+        prompt, shown = self._opening(step, needed)
+        best, note = shown[:_PASSED_ON], ""
+
+        def use(tools: Mapping[str, Tool[Any]], call: ToolCall) -> Outcome:
+            made, result, error, seconds, _ = outcome = contract.use(tools, call)
+            self._trace(UsedTool(step.id, made.name, made.arguments, [*result.found], error, seconds))
+            best.extend(toolbox.evidence.named(result.found[:2]))
+            return outcome
+
+        def goes_on(done: int, last: list[Outcome]) -> bool:
+            return done < rounds or (done < most and any(one.error and one.call.name == "sql" for one in last))
+
+        try:
+            note = loop.run(partial(budget.call, "step"), prompt, toolbox.tools(), goes_on, use)
+        except ModelError as error:
+            self.failures.append(error)
+        return Finding(step.goal, note[:500], [evidence.preview(piece, step.goal) for piece in best[-2 * _PASSED_ON :]])
+
+    def _opening(self, step: PlanStep, needed: list[Finding]) -> tuple[Prompt, list[Piece]]:
+        """What the model is told, and the first results that are in it."""
+        toolbox, found, period = self._toolbox, self._first, self._range
         if step.goal != self._question:
             draft = timeline.answer(toolbox.desk, Asked(step.goal, toolbox.filters))
-            found, period = self.seed(draft, step.goal), draft.range
+            found, period = self._seed(draft, step.goal), draft.range
         shown = list({piece.id: piece for piece in found}.values())
-        shown = shown[: _LOCAL_PREVIEWS if budget.model.is_local else _PREVIEWS]
+        shown = shown[: _LOCAL_PREVIEWS if self._budget.model.is_local else _PREVIEWS]
         now = toolbox.evidence.calendar.present
         data: dict[str, object] = {
             "Today": f"{now:%A} {written_day(now)}",
@@ -74,17 +96,4 @@ class Steps:
             "Best tool": step.skill != "search" and step.skill,
             "Goal": step.goal,
         }
-        best = shown[:_PASSED_ON]
-
-        def goes_on(done: int, last: list[Outcome]) -> bool:
-            for call, result, error, seconds, _ in last:
-                self._trace(UsedTool(step.id, call.name, call.arguments, [*result.found], error, seconds))
-                best.extend(toolbox.evidence.named(result.found[:2]))
-            return done < rounds or (done < most and any(one.error and one.call.name == "sql" for one in last))
-
-        prompt, note = prompts.prompt(prompts.instructions(__package__, "prompts/step"), data, 400), ""
-        try:
-            note = loop.run(partial(budget.call, "step"), prompt, toolbox.tools(), goes_on)
-        except ModelError as error:
-            self.failures.append(error)
-        return Finding(step.goal, note[:500], [evidence.preview(piece, step.goal) for piece in best[-2 * _PASSED_ON :]])
+        return prompts.prompt(prompts.instructions(__package__, "prompts/step"), data, 400), shown
