@@ -206,3 +206,46 @@ def test_however_a_stream_is_split_no_unread_citation_is_shown(parts, size):
 def test_a_reply_gives_the_same_text_however_it_is_split(size):
     text = "Ana chose the harbour. [[chunk_1]] Bob is 3.5 m tall.\n\n- Ben hiked with Rex [[chunk_5]].\nNEXT: Why?"
     assert shown([text[at : at + size] for at in range(0, len(text), size)]) == shown(text) != ""
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "I found that the fee is not due.",
+        "Your notes say you are not allergic to nuts.",
+        "I see you never paid the dentist [[chunk_77]].",
+        "I could not find the date but you are allergic to nuts.",
+    ],
+)
+def test_a_denial_does_not_pass_for_saying_that_nothing_was_found(sentence):
+    assert checker().judge(sentence).kind == "withheld"
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "I can't find a return flight.",
+        "Unfortunately, there is no record of the price.",
+        "Your notes don't contain the price.",
+        "The price is not explicitly mentioned.",
+        "You did not mention a price.",
+    ],
+)
+def test_saying_that_nothing_was_found_needs_no_citation(sentence):
+    assert checker().judge(sentence).kind == "declining"
+
+
+@pytest.mark.parametrize("row", ["| Crown | Dr Zed |", "| Crown | Dr Zed [[chunk_3]] |"])
+def test_a_row_of_a_table_does_not_pass_for_its_heading(row):
+    head, good = "| Work | Price |\n|---|---|\n", "| Filling | €90 [[chunk_3]] |"
+    assert shown(f"{head}{row}\n{good}") == head + good
+
+
+def test_a_question_in_english_with_few_small_words_is_still_held_to_its_sources():
+    assert checker(question="Does Ben hike?").judge("Ben never hiked [[chunk_5]].").kind == "withheld"
+
+
+def test_code_does_not_cite_a_question_for_a_claim():
+    asking = Piece(replace(READ["chunk_1"].source, text="Did Ben sell the boat?!"))
+    judged = Checker({"chunk_1": asking}, Setting("any news?", "search", CALENDAR, "", lambda _: [])).judge
+    assert judged("Ben sold the boat.").kind == "withheld"

@@ -135,3 +135,9 @@ def test_a_remark_names_the_value_that_it_is_about(moved, cast):
 def test_a_replaced_fact_is_caught_though_it_is_not_in_the_evidence(moved, cast):
     cast(route={"route": "chat"}, answer="Home is Porto.")
     assert "Porto" not in moved.ask("thanks, say again").text
+
+
+@pytest.mark.parametrize("heading", ["**Home in Porto**", "| Home | Porto |", "You live in Porto:"])
+def test_a_heading_cannot_give_a_replaced_fact(moved, cast, heading):
+    cast(answer=f"{heading}\nYou moved to Lisbon [[fact_2]].")
+    assert moved.ask("do I live in Porto?").text == "You moved to Lisbon [[fact_2]]."

@@ -42,6 +42,8 @@ _OF_FINDING = re.compile(
 _ONLY_DECLINES = re.compile(
     r"(?:however, |but )?(?:I|there|nothing|(?:your|the) (?:notes|memory|evidence))\b[^,;:]*", re.I
 )
+_IS_NOT_TOLD = re.compile(r" (?:\w+ly |been )?(?:say|said|mention|specif|record|stated?\b|given|known|noted|found)")
+_OF_SOMEBODY = re.compile(r"\b(?:you|he|she|they|we)\b", re.IGNORECASE)
 _IN_ITS_OWN_VOICE = re.compile(
     r"My |I (?!(?:also |only )?(?:f[oi]u?nd|see|can|could|do|did|know|have (?:a|one|no)|think|would|sugg|recomm))"
 )
@@ -76,7 +78,7 @@ class Checker:
         self.route = setting.route
         self._grounds: dict[tuple[str, ...], Grounds] = {}
 
-    def judge(self, sentence: str, *, is_code: bool = False) -> Judged:
+    def judge(self, sentence: str, *, is_code: bool = False, is_in_a_table: bool = False) -> Judged:
         text, cited, has_unknown, unsourced = citations.rewritten(
             sentence.replace("![", "["), self._read.__contains__, is_code=is_code
         )
@@ -92,7 +94,7 @@ class Checker:
             text, cited, fault = _ended_with(citations.without(text), f"[[{source}]]"), [source], None
         if not fault:
             return Judged("cited", self._qualified(text, claim, tuple(cited)), tuple(cited))
-        if kind := self._harmless(claim, citations.without(text)):
+        if kind := self._harmless(claim, citations.without(text), may_head=fault == NO_SOURCE and not is_in_a_table):
             return Judged(kind, citations.without(text))
         return Judged("general", text) if fault == NO_SOURCE and self._is_general(claim) else Judged("withheld", fault)
 
@@ -185,15 +187,18 @@ class Checker:
                 return name
         return None
 
-    def _harmless(self, claim: str, text: str) -> Kind | None:
+    def _harmless(self, claim: str, text: str, *, may_head: bool) -> Kind | None:
         """It leads in to what follows, or says what was not found."""
         if not numbers_in(claim) <= numbers_in(self._setting.question):
             return None
         said = telling(claim) - _PLAIN
         if stances.DENIES.search(claim) and _OF_FINDING.search(claim):
             has_no_name = all(self._asked.issuperset(terms(name)) for name in names_in(claim))
-            return "declining" if said <= self._asked or (_ONLY_DECLINES.fullmatch(claim) and has_no_name) else None
-        is_heading = _LABEL.fullmatch(text) and all(len(words(cell)) <= 3 for cell in text.split("|"))
+            adds_nothing = said <= self._asked or (_ONLY_DECLINES.fullmatch(claim) and has_no_name)
+            return "declining" if adds_nothing and _denies_finding(claim) else None
+        if said and self._revives(claim, []):
+            return None
+        is_heading = may_head and _LABEL.fullmatch(text) and all(len(words(cell)) <= 3 for cell in text.split("|"))
         if is_heading and not stances.speaks_of_the_user(claim) and self.route == "search":
             return "joining"
         leads_in = (
@@ -236,6 +241,14 @@ def _claim(text: str) -> str:
 
 def _said(claim: str) -> set[str]:
     return {term for term in telling(claim) - _PLAIN - _COUNTING if not term[0].isdigit()}
+
+
+def _denies_finding(claim: str) -> bool:
+    """ "I could not find the fee" and "the fee is not mentioned" do. "I found that the fee is not due" is a claim."""
+    before, after = stances.DENIES.split(claim, maxsplit=1)
+    before = before.rpartition(" ")[0]  # Without the "ca" of "can't".
+    is_of_the_search = not (_said(before) or _OF_SOMEBODY.search(before))
+    return bool(is_of_the_search or _IS_NOT_TOLD.match(after)) and not re.search(r"\b(?:but|(?:al)?though)\b", after)
 
 
 def _has_figures(claim: str) -> bool:

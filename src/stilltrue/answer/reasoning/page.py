@@ -42,6 +42,7 @@ class Page:
         self._waiting: list[tuple[str, Judged]] = []
         self._held: list[tuple[str, Judged]] = []
         self._gap, self._is_general, self._is_code, self._is_over = "", False, False, False
+        self._is_in_a_table = False
         return True
 
     def feed(self, piece: str) -> None:
@@ -77,7 +78,9 @@ class Page:
             self.kinds["repeated"] += 1
         elif sentence.strip():
             self._seen.add(key)
-            self._waiting.append((sentence, self._checker.judge(sentence, is_code=self._is_code)))
+            judged = self._checker.judge(sentence, is_code=self._is_code, is_in_a_table=self._is_in_a_table)
+            self._waiting.append((sentence, judged))
+            self._is_in_a_table = sentence.rstrip(" ").endswith("|\n")
             self._is_code ^= self._checker.route != "search" and sentence.count("```") % 2 == 1
             self._release(_MOST_WAITING)
 

@@ -30,7 +30,10 @@ _OF_THE_USER = re.compile(
     re.IGNORECASE,
 )
 _GERMAN = frozenset("der die das und ist wurde nicht ein eine dein deine du sich mit für vom zum möchte hat".split())
-_ENGLISH = frozenset("the and of to is was you your it for with that at what when where who did my i".split())
+_ENGLISH = frozenset(
+    """the and of to is was you your it for with that at what when where who did my i which how why whose does are were
+    has have can should would we our she his they this there any about from""".split()
+)
 
 
 def contradicts(claim: str, source: str) -> bool:
