@@ -103,3 +103,25 @@ def test_follow_ups_as_people_put_them(life, messages, shown):
     for message in messages:
         answer = life.ask(message, answer.chat)
     assert ids(answer) == shown
+
+
+@pytest.mark.parametrize("has_model", [False, True])
+@pytest.mark.parametrize(
+    ("question", "cited"), [("what did I do the day after that?", ["chunk_2"]), ("how long has it been since that?", [])]
+)
+def test_time_is_counted_from_a_fact_that_was_just_given(keyword_memory, cast, has_model, question, cited):
+    keyword_memory.remember("I moved to Lisbon.", time="2026-02-01")
+    keyword_memory.add({"text": "Bought a kettle.", "time": "2026-02-02T10:00"})
+    chat = keyword_memory.ask("where do I live?").chat
+    if has_model:
+        cast()
+    assert ids(keyword_memory.ask(question, chat)) == ["fact_1", *cited]
+
+
+def test_erasing_a_facts_latest_words_erases_the_answer_that_counted_from_them(keyword_memory):
+    keyword_memory.remember("I live in Lisbon.", time="2026-01-01")
+    keyword_memory.remember("I am based in Lisbon.", time="2026-02-01")
+    chat = keyword_memory.ask("where do I live?").chat
+    assert "based" in keyword_memory.ask("how long has it been since that?", chat).text
+    keyword_memory.forget("chunk_2")
+    assert "based" not in repr(keyword_memory.messages(chat))

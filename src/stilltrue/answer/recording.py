@@ -35,10 +35,11 @@ def record(desk: Desk, transcript: Transcript, learning: Learning, noted: str, d
         if learning.line is None:
             transcript.add(tx, asking, {}, [])
         noted_facts = [fact for verdict in learning.verdicts for fact in (verdict.fact, *verdict.retired) if fact]
-        heard = _wordings(tx, noted_facts) if noted else []
+        heard = _wordings(tx, [fact.id for fact in noted_facts]) if noted else []
         is_erased = (noted and noted_facts and not heard) or not transcript.has(tx, asking.gid)
         if not is_erased:
-            read = [*heard, *_wordings(tx, draft.facts), *(gids[name] for name in needed), *history]
+            repeated = [*(fact.id for fact in draft.facts), *(name for name in cited if name.startswith("fact"))]
+            read = [*heard, *_wordings(tx, repeated), *(gids[name] for name in needed), *history]
             read += [asking.gid] if draft.model else []
             read += [chats.EVERYTHING] if any(name.startswith("query") for name in (*cited, *draft.read)) else []
             outside = [pieces.kept(source) for source in draft.sources if source.id not in gids]
@@ -77,7 +78,7 @@ def _still_hold(tx: Transaction, read: list[Fact]) -> bool:
     return all(ends.get(fact.id, -1) == (to_micros(fact.valid_until) if fact.valid_until else None) for fact in read)
 
 
-def _wordings(tx: Transaction, spoken_of: list[Fact]) -> list[bytes]:
+def _wordings(tx: Transaction, spoken_of: list[str]) -> list[bytes]:
     """The observations whose words a message repeats. Erasing one erases the message."""
-    held = facts.by_numbers(tx, [number_of(fact.id, "fact") for fact in spoken_of])
+    held = facts.by_numbers(tx, [number_of(name, "fact") for name in spoken_of])
     return [said.gid for said in observations.by_numbers(tx, [fact.wording for fact in held.values()]).values()]

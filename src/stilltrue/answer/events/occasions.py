@@ -22,7 +22,7 @@ from stilltrue.recall.search import Found
 from stilltrue.recall.terms import telling, terms
 from stilltrue.results import Chunk, Copy, Hit, Source
 from stilltrue.store import chunks
-from stilltrue.store.chunks import number_of
+from stilltrue.store.chunks import kind_of, number_of
 
 _HITS = 40
 # Each further search looks past the latest that has been found, since the best matches need not be the latest.
@@ -86,8 +86,9 @@ def is_of_a_calendar(chunk: Chunk) -> bool:
 
 
 def at(source: Source, calendar: Calendar) -> Taken:
-    """For "the day after that", where the chat has said which event is meant."""
-    return Taken(Occasion(source, _dated_whole(source, calendar).span, _ENTRY), [], "one", frozenset([source.id]))
+    """For "the day after that", where the chat has said which event is meant. That may be a fact."""
+    its = frozenset([source.id] if kind_of(source.id, "") == "chunk" else [])
+    return Taken(Occasion(source, _dated_whole(source, calendar).span, _ENTRY), [], "one", its)
 
 
 def find(desk: Desk, phrase: str, filters: Filters, *, looks_ahead: bool = False) -> Taken | None:

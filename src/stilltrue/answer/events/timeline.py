@@ -145,7 +145,9 @@ def _is_within(draft: Draft, phrase: Relative, period: Period | None) -> bool:
 def _counted_from(desk: Desk, asked: Asked, phrase: Relative, spans: list[Span], taken: dict[str, Taken]) -> Draft:
     calendar, sources = desk.calendar(), once_each(*(one.occasion.source for one in taken.values()))
     opening = Draft(joined(*(_naming(None if _asks_when(phrase) else w, one) for w, one in taken.items())), sources)
-    events = replace(opening, hits=[*sources], found=listed([source.id for source in sources], []))
+    told = frozenset[str]().union(*(one.chunks for one in taken.values()))
+    events = replace(opening, hits=[source for source in sources if source.id in told])
+    events.found = listed([source.id for source in sources], [])
     if _asks_when(phrase) and taken:
         [one] = taken.values()
         events.found = listed([sources[0].id], [other.source.id for other in one.others])
@@ -157,7 +159,7 @@ def _counted_from(desk: Desk, asked: Asked, phrase: Relative, spans: list[Span],
         return replace(events, text=joined(f"{passed}.", opening.text))
     whole = relative.span(phrase, spans, calendar)
     # What was ordered "the last time I went" is often told with the going.
-    without = frozenset[str]().union(*(one.chunks for one in taken.values() if not phrase.is_inside))
+    without = frozenset[str]() if phrase.is_inside else told
     inner = replace(asked, text=phrase.rest, within=_period(phrase, whole, calendar), without=without)
     found = retrieval.search(desk, inner)
     is_open = phrase.unit is None and phrase.side in ("before", "after")
@@ -169,7 +171,7 @@ def _counted_from(desk: Desk, asked: Asked, phrase: Relative, spans: list[Span],
         draft = retrieval.answer(desk, inner, found)
     assert draft.range
     if phrase.is_inside and {source.id for source in draft.sources} <= {source.id for source in sources}:
-        return replace(events, range=draft.range, notes=draft.notes, hits=[*sources, *draft.hits])
+        return replace(events, range=draft.range, notes=draft.notes, hits=[*events.hits, *draft.hits])
     draft.is_answer, draft.is_strict = bool(draft.sources), phrase.is_sure
     dates = written_period(draft.range)
     body = joined(f"In that period, {dates}:", draft.text) if draft.sources else f"I found nothing on that, {dates}."

@@ -73,8 +73,9 @@ class Reasoning:
                 filters = narrowed(filters, first.range, self._evidence.calendar)
             toolbox = Toolbox(desk, filters, self._evidence, self._budget, self._network)
             steps = Steps(toolbox, self._budget, self._trace, question, first)
-            if last and question != message:
-                self._recall(last, toolbox)
+            if last and question != message and filters == Filters():
+                # A question that leans on the last answer may be answered by that answer's sources.
+                self._evidence.add(toolbox.opened(follow_ups.cited_in(last)), FOUND / 2)
             if self._network:
                 seconds = self._budget.seconds_left("step")
                 first, found = web.added_to(first, desk, self._network, question, seconds, self._evidence.new_id)
@@ -101,12 +102,6 @@ class Reasoning:
         self._evidence.add([*outer, *opened], PINNED)
         draft = self._write(f"{message} (The evidence is what this points at.)", "search", first, may_decline=False)
         return replace(draft, found=first.found)
-
-    def _recall(self, last: Line, toolbox: Toolbox) -> None:
-        """A question that leans on the last answer may be answered by that answer's sources."""
-        if toolbox.filters == Filters():
-            with self._desk.reading() as ledger:
-                self._evidence.add(pieces.opened(ledger, follow_ups.cited_in(last), self._own_names), FOUND / 2)
 
     def _gather(self, steps: Steps, routing: Routing, first: Draft) -> None:
         budget, plan = self._budget, planner.one_step(routing.question)

@@ -50,7 +50,7 @@ class Steps:
         toolbox, findings = self._toolbox, draft.findings
         with toolbox.desk.reading() as ledger:
             given = pieces.of_facts(ledger, [*findings.given, *findings.reminders])
-        events = toolbox.pieces_of(list(draft.opening.sources), question) if draft.opening else []
+        events = toolbox.opened(source.id for source in draft.opening.sources) if draft.opening else []
         quoted = [source.id for source in draft.sources]
         hits = sorted(draft.hits, key=lambda hit: hit.id not in quoted)
         pinned = toolbox.evidence.add([*given, *events], PINNED)

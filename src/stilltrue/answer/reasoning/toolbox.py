@@ -1,6 +1,7 @@
 """The tools with which a step looks through memory. All that they return becomes evidence."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -94,6 +95,10 @@ class Toolbox:
         with self.desk.reading() as ledger:
             return pieces.of_chunks(ledger, found, self._own_names, with_history=Question(question, None).is_past)
 
+    def opened(self, names: Iterable[str]) -> list[Piece]:
+        with self.desk.reading() as ledger:
+            return pieces.opened(ledger, names, self._own_names)
+
     def _search(self, given: Search) -> Result:
         # The user's own filters stand, whatever the model asks for.
         filters = replace(self.filters, app=self.filters.app or given.app, author=self.filters.author or given.author)
@@ -139,9 +144,7 @@ class Toolbox:
         source = pieces.outside(name, text, self.evidence.calendar.present, query, None, scope)
         self.evidence.add([Piece(source)], PINNED)
         numbers = [int(n) for n in re.findall(r"\bchunk_([0-9]{1,9})\b", text)]
-        with self.desk.reading() as ledger:
-            named = [f"chunk_{number}" for number in numbers if number < len(allowed) and allowed[number]]
-            self.evidence.add(pieces.opened(ledger, named, self._own_names))
+        self.evidence.add(self.opened(f"chunk_{n}" for n in numbers if n < len(allowed) and allowed[n]))
         return Result(evidence.preview(Piece(source), ""), [name])
 
     def _web(self, given: WebSearch) -> Result:
