@@ -205,3 +205,40 @@ def test_an_answer_is_kept_in_its_chat_though_the_statement_before_it_ended_noth
     answer = keyword_memory.ask("I don't live in Paris. Where do I live?")
     assert answer.found
     assert keyword_memory.forget(answer.chat, dry_run=True).counts["messages"] == 2
+
+
+@pytest.mark.parametrize("question", ["What did we pick to run the tests?", "What did I do in July 2025?"])
+def test_a_question_in_the_past_tense_gets_an_overtaken_passage_only_with_a_warning(memory, question):
+    memory.add({"text": "We picked Jest to run the tests.", "time": "2025-07-01"})
+    memory.remember("We use Jest for tests.", time="2025-06-01"), memory.remember("We use Vitest for tests.")
+    answer = memory.ask(question)
+    assert "No longer true, replaced on 9 Mar 2026 (tool for tests: Jest): “We picked Jest" in answer.text
+    assert [source.outdated for source in answer.sources if source.id == "chunk_1"] == [True]
+    assert memory.forget("fact_1").counts["messages"] == 1
+
+
+def test_a_passage_is_overtaken_though_only_its_title_names_the_subject(keyword_memory):
+    keyword_memory.add({"title": "Museum", "text": "A ticket costs 20 pounds.", "time": "2025-01-01"})
+    for price, time in (("20 pounds", "2025-01-01"), ("25 pounds", None)):
+        keyword_memory.remember(f"A ticket costs {price}.", subject="museum", attribute="price", value=price, time=time)
+    assert "20 pounds" not in keyword_memory.ask("What does a museum ticket cost?").text
+
+
+def test_a_passage_whose_value_holds_again_is_not_called_untrue(keyword_memory):
+    keyword_memory.add({"text": "Run the tests with Jest.", "time": "2025-02-01"})
+    for month, tool in enumerate(("Jest", "Vitest", "Jest"), 3):
+        keyword_memory.remember(f"We use {tool} for tests.", time=f"2025-0{month}-01")
+    [bearing] = keyword_memory.bearings([keyword_memory.show("chunk_1")])
+    assert not bearing.outdated
+
+
+def test_a_stale_note_that_puts_a_fact_in_doubt_is_given_as_stale(keyword_memory):
+    keyword_memory.remember("I live in Cork.", time="2024-01-01")
+    keyword_memory.remember("The road to Cork is shut.", kind="closure", source="council", time="2025-01-01")
+    assert "As of 1 Jan 2025, not confirmed since: “The road" in keyword_memory.ask("Where do I live?").text
+
+
+def test_a_stale_fact_that_ends_later_is_not_said_to_have_ended(keyword_memory):
+    for price, time in (("5 euros", "2025-01-01"), ("7 euros", "2026-06-01")):
+        keyword_memory.remember(f"Entry is {price}.", subject="zoo", attribute="price", value=price, time=time)
+    assert keyword_memory.ask("What was the zoo's price?").text.startswith("As of 1 Jan 2025, not confirmed since")

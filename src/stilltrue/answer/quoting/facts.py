@@ -28,6 +28,7 @@ _PAST = re.compile(r"\b(?:did|was|were|had|as of|back in)\b", re.IGNORECASE)
 # "I had a long day, what should I cook?" is about the present.
 _ADVICE = re.compile(r"\b(?:should|shall|can|could|suggest\w*|recommend\w*|ideas?|tonight|tomorrow)\b", re.IGNORECASE)
 _ABOUT_SELF = re.compile(r"\bwhat (?:do you|have you) (?:know|remember|learn\w+) about me\b|\bwho am I\b", re.I)
+_DOUBT = "This later note may contradict that"
 _ABOUT = telling("tell know details information")
 _FILLERS = frozenset(
     terms(
@@ -104,11 +105,11 @@ def find(ledger: Ledger, question: Question, leads: Leads, scope: str | None, bu
     now = ledger.tx.clock.now()
     for fact in read if question.period else sorted(read, key=lambda fact: fact.status not in HOLDING):
         said = standing(fact, now)
-        if question.is_past and fact.valid_until and fact.status not in HOLDING:
+        if question.is_past and fact.valid_until and fact.status not in (*HOLDING, "stale"):
             said = f"No longer true. It held from {written_day(fact.valid_from)} to {written_day(fact.valid_until)}"
         findings.given.append(Given(fact, said))
         doubts = ledger.named(note.id for note in fact.doubts)
-        findings.given += [Given(note, "This later note may contradict that") for note in doubts]
+        findings.given += [Given(note, ". ".join(filter(None, [_DOUBT, standing(note, now)]))) for note in doubts]
     flagged = {given.fact.id: given for given in findings.given if given.standing}
     findings.given = list({g.fact.id: flagged.get(g.fact.id, g) for g in findings.given}.values())
     return findings

@@ -1,5 +1,7 @@
 """An answer with no language model: the facts and the few sentences that answer, each dated and cited."""
 
+from dataclasses import replace
+
 from stilltrue.answer.quoting.facts import Findings, Given
 from stilltrue.answer.quoting.quotes import Quote, quotable_spans, quotes_of
 from stilltrue.answer.quoting.relevance import choose, is_by_the_named, runners_up, unmentioned
@@ -40,7 +42,7 @@ def write(found: Found, findings: Findings, chosen: list[Quote]) -> tuple[str, l
         preface = "Nothing in your memory answers that directly, but this bears on it."
     else:
         preface = _preface(found, chosen)
-    passages = [quoted_line(quoting(quote.hit, quote.text)) for quote in chosen]
+    passages = [quoted_line(_source([quote])) for quote in chosen]
     parts = [preface, *map(given_line, findings.given), *passages, *map(given_line, findings.reminders)]
     sources = [*map(source_of, findings.given), *_sources(chosen), *map(source_of, findings.reminders)]
     return "\n\n".join(filter(None, parts)), sources
@@ -112,4 +114,10 @@ def _sources(quotes: list[Quote]) -> list[Source]:
     by_chunk: dict[str, list[Quote]] = {}
     for quote in quotes:
         by_chunk.setdefault(quote.hit.id, []).append(quote)
-    return [quoting(same[0].hit, " … ".join(quote.text for quote in same)) for same in by_chunk.values()]
+    return list(map(_source, by_chunk.values()))
+
+
+def _source(of_one_chunk: list[Quote]) -> Source:
+    source = quoting(of_one_chunk[0].hit, " … ".join(quote.text for quote in of_one_chunk))
+    said = "; ".join(dict.fromkeys(quote.standing for quote in of_one_chunk if quote.standing))
+    return replace(source, standing=said, outdated=True) if said else source

@@ -34,6 +34,8 @@ class Quote:
     chunk_cover: float
     """The same for its whole chunk, with title and heading."""
     cosine: float | None = None
+    standing: str | None = None
+    """What must be said with it, if it repeats a retired fact."""
 
     @cached_property
     def text(self) -> str:

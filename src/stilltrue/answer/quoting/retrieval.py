@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -129,7 +130,7 @@ def _quote(desk: Desk, asked: Asked, found: Found, most_listed: int) -> Draft:
         # A period lifts its own chunks, however little they have to do with the question.
         passages = [quote for quote in passages if quote.cover]
     draft.text, draft.sources = quotation.write(found, findings, passages)
-    draft.facts = [given.fact for given in (*findings.given, *findings.reminders)]
+    draft.facts += [given.fact for given in (*findings.given, *findings.reminders)]
     shown = [*(given.fact.id for given in findings.given), *(quote.hit.id for quote in passages)]
     passed_over = statements | {quote.hit.id for quote in quotes}
     draft.found = listed(shown, [name for name in relevant if name not in passed_over])
@@ -139,7 +140,10 @@ def _quote(desk: Desk, asked: Asked, found: Found, most_listed: int) -> Draft:
 def _with_facts(
     desk: Desk, asked: Asked, found: Found, quotes: list[Quote], passages: list[Quote], draft: Draft
 ) -> list[Quote]:
-    """Gives the draft its facts, and returns those of the passages that no change has overtaken."""
+    """Gives the draft its facts, and returns the passages.
+
+    One that a change has overtaken gives way to the fact. Where the past is asked for it stays, with a warning.
+    """
     text, filters = asked.text, asked.filters
     centres = intents.centres(desk.database, found.embedder) if found.embedder else None
     about = intents.classify(text, found.vector, centres)
@@ -153,11 +157,18 @@ def _with_facts(
             predicted = intents.predict(about[0], chats.last_intents(ledger.tx, 500))
             buffer = {fact.id: fact for fact in prefetch.warm(ledger, about[0], predicted)}
         behind = staleness.behind(ledger.tx, hits)
-        is_present = not (question.is_past or found.is_listing)
-        over = [overtaking.in_passage(ledger, q.hit, q.text, settings["user.name"]) if is_present else [] for q in passages]
+        over = [overtaking.in_passage(ledger, quote.hit, quote.text, settings["user.name"]) for quote in passages]
+        if question.is_past or found.is_listing:
+            repeated, overtaken = list(map(ledger.read, over)), []
+            draft.facts = list(chain(*repeated))
+            warnings = (overtaking.warning(ledger, read) for read in repeated)
+            passages = [replace(quote, standing=said) for quote, said in zip(passages, warnings, strict=True)]
+        else:
+            overtaken = list(chain(*over))
+            passages = [quote for quote, held in zip(passages, over, strict=True) if not held]
         leads = Leads(
             [fact for quote in quotes if _is_close(quote, found) for fact in behind.get(quote.hit.id, [])],
-            [fact for held in over for fact in held],
+            overtaken,
             None if is_open and not found.is_listing else {fact.number for held in behind.values() for fact in held},
             found.is_listing,
         )
@@ -167,7 +178,7 @@ def _with_facts(
     cited = [given.fact.id for given in (*findings.given, *findings.reminders)] if is_on else []
     draft.findings, draft.turn = findings, Turn(about[0], len(cited), sum(name in buffer for name in cited))
     draft.warm = [fact for fact in buffer.values() if is_open and filters.scope in (None, fact.scope)]
-    return [quote for quote, held in zip(passages, over, strict=True) if not held]
+    return passages
 
 
 def _is_close(quote: Quote, found: Found) -> bool:
