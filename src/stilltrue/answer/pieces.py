@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from stilltrue.answer.quoting import overtaking, quotation
 from stilltrue.answer.quoting.facts import Given
 from stilltrue.fact_results import HOLDING, Bearing, Fact
-from stilltrue.facts import passports, staleness
+from stilltrue.facts import feeds, passports, staleness
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import standing
 from stilltrue.recall.terms import telling
@@ -65,7 +65,7 @@ def of_facts(ledger: Ledger, given: Iterable[Given | Fact]) -> list[Piece]:
         if passports.is_anothers(ledger, fact.attribute, ""):
             said = ". ".join(filter(None, [said, "It is not for your passport"]))
         holders = [f"fact_{other.number}" for other in ledger.in_place_of(held) if not ledger.is_open(held)]
-        holders += [f"fact_{other.number}" for other in ledger.beside_hours(held)]
+        holders += [f"fact_{other.number}" for other in feeds.beside_hours(ledger, held)]
         beside = (*holders, *fact.contested_by, *(note.id for note in fact.doubts))
         slot = [] if held.many or not held.slot.subject else facts.in_slot(ledger.tx, held.slot, None, _MOST_FORMER)
         former = [other.wording for other in slot if other.has_ended(ledger.at) and other.value != held.value]

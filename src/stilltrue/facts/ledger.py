@@ -10,8 +10,7 @@ from stilltrue.facts import door, freshness, staleness
 from stilltrue.facts.doubts import Doubts
 from stilltrue.facts.freshness import HalfLives
 from stilltrue.facts.resolution import Resolution
-from stilltrue.facts.slots import subject_key
-from stilltrue.observations import Held, Observation, Slot, is_fetched, name_in
+from stilltrue.observations import Held, Observation, Slot, is_fetched
 from stilltrue.results import Chunk
 from stilltrue.store import facts, observations
 from stilltrue.store.chunks import number_of
@@ -83,24 +82,6 @@ class Ledger:
             if fact.successor:
                 fact = facts.by_number(self.tx, facts.stated_by(self.tx, fact.successor)) or fact
         return []
-
-    def beside_hours(self, fact: Held) -> list[Held]:
-        """For a place's hours: its closure, and the hours or a closure that were given under its name."""
-        if fact.slot.attribute != "openinghours":
-            return []
-        name = subject_key(name_in(observations.by_number(self.tx, fact.wording).subject))
-        slots = (
-            Slot(fact.slot.scope, one, other)
-            for one in (fact.slot.subject, name)
-            for other in ("closure", "openinghours")
-        )
-        return [
-            one
-            for slot in dict.fromkeys(slots)
-            if slot != fact.slot
-            for one in facts.in_slot(self.tx, slot)
-            if self.is_open(one)
-        ]
 
     def _then(self, fact: Held) -> Held:
         """A fact that has changed since the ledger's time is derived again, from what was said by then."""

@@ -5,11 +5,12 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from stilltrue.fact_results import HOLDING, Fact
+from stilltrue.facts import feeds
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.slots import Slots, of_a_feed
 from stilltrue.facts.speech import FRAMING
-from stilltrue.observations import PLACE_ID, USER, Held, is_fetched, name_in
-from stilltrue.recall.terms import telling, terms
+from stilltrue.observations import USER, Held, is_fetched
+from stilltrue.recall.terms import telling
 from stilltrue.store import facts, observations
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
@@ -17,11 +18,6 @@ from stilltrue.store.database import Transaction
 # A word is followed to this many facts, newest first. One that has more tells little.
 DEPTH = 40
 MOST_TERMS = 24
-_MOST_OF_A_NAME = 5000
-_SORTS = telling(
-    "temple shrine church cathedral mosque abbey castle palace museum gallery park garden gardens tower bridge "
-    "market station restaurant cafe bar hotel inn"
-)
 
 
 class Match(NamedTuple):
@@ -52,23 +48,12 @@ def _fetched(tx: Transaction, asked: list[str], depth: int, names: Collection[st
         for fact, shared in _matches(tx, list(map(of_a_feed, asked)), depth)
     ]
     said = observations.wordings(tx, [fact.wording for fact, _ in found])
-    named = [match for match in found if is_named(said[match.fact.wording][0], match.shared, names)]
-    return [match for match in named if not _is_also_the_users(tx, said[match.fact.wording][0], asked)]
-
-
-def _is_also_the_users(tx: Transaction, subject: str, asked: Collection[str]) -> bool:
-    """A café called Paul gives way to the user's brother."""
-    name = telling(name_in(subject))
-    name = name if name <= set(asked) else name - _SORTS
-    if len(name) > 1 or not PLACE_ID.search(subject):
-        return False
-    return any(fact.kind == "personal" for fact in facts.by_numbers(tx, facts.with_words(tx, name, DEPTH)).values())
-
-
-def is_named(subject: str | None, asked: Collection[str], names: Collection[str] = ()) -> bool:
-    """By more than half of its name, or as people shorten one: "Yakushiji" for Yakushiji Temple."""
-    name = telling(name_in(subject))
-    return 2 * len(name.intersection(asked)) > len(name) or set() < name - _SORTS <= set(names)
+    subjects = [said[fact.wording][0] for fact, _ in found]
+    return [
+        match
+        for match, subject in zip(found, subjects, strict=True)
+        if feeds.is_named(subject, match.shared, names) and not feeds.is_also_the_users(tx, subject, asked)
+    ]
 
 
 def _matches(tx: Transaction, asked: list[str], depth: int) -> list[Match]:
@@ -139,7 +124,4 @@ def chosen(ledger: Ledger, held: list[Held], subject: str | None, retired: bool)
 
 def _subjects(tx: Transaction, name: str) -> list[str]:
     """A place's name stands for each place that has it."""
-    named = facts.with_words(tx, map(of_a_feed, terms(name)), _MOST_OF_A_NAME)
-    subjects = {subject for subject, _, _ in observations.wordings(tx, named).values() if subject}
-    places = [found[1] for one in subjects if (found := PLACE_ID.search(one)) and terms(name_in(one)) == terms(name)]
-    return [*Slots(observations.aliases(tx)).subjects(name), *places]
+    return [*Slots(observations.aliases(tx)).subjects(name), *feeds.places_called(tx, name)]

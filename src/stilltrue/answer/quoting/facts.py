@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stilltrue.clock import to_micros
 from stilltrue.fact_results import HOLDING, Fact
-from stilltrue.facts import lookup, passports, prefetch, slots, speech, vocabulary
+from stilltrue.facts import feeds, lookup, passports, prefetch, slots, speech, vocabulary
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import standing
 from stilltrue.facts.resolution import is_about_user
@@ -29,7 +29,6 @@ _PAST = re.compile(r"\b(?:did|was|were|had|as of|back in)\b", re.IGNORECASE)
 _ADVICE = re.compile(r"\b(?:should|shall|can|could|suggest\w*|recommend\w*|ideas?|tonight|tomorrow)\b", re.IGNORECASE)
 _ABOUT_SELF = re.compile(r"\bwhat (?:do you|have you) (?:know|remember|learn\w+) about me\b|\bwho am I\b", re.I)
 _DOUBT = "This later note may contradict that"
-_ABOUT = telling("tell know details information")
 _FILLERS = frozenset(
     terms(
         "current currently still today tonight right really actually nowadays days anymore longer latest moment need "
@@ -166,13 +165,7 @@ def _may_be_meant(ledger: Ledger, question: Question, fact: Held) -> bool:
         return True
     said = observations.by_number(ledger.tx, fact.wording)
     if is_fetched(fact.sources):
-        # "Who is Paul?" is not about a café, nor "how long should I roast the turkey?" about a country.
-        name, rest = telling(name_in(said.subject)), set(question.terms) - telling(name_in(said.subject))
-        if fact.kind not in ("visa", "advisory"):
-            return len(name) > 1 and lookup.is_named(said.subject, question.terms) and rest <= _ABOUT
-        return (
-            bool(rest) and name <= set(question.terms) and len(rest & telling(said.sentence)) >= LEAST_COVER * len(rest)
-        )
+        return feeds.may_be_meant(fact, said, question.terms)
     present = set(facts.words_of(ledger.tx, [fact.number]).get(fact.number, "").split())
     if question.names - present:
         return False
@@ -192,7 +185,7 @@ def _for_the_traveller(ledger: Ledger, question: Question, asked: list[Held]) ->
         for f in asked
         if f.wording not in said or not passports.is_anothers(ledger, said[f.wording][1], question.text)
     ]
-    return [*kept, *(other for fact in kept for other in ledger.beside_hours(fact))]
+    return [*kept, *(other for fact in kept for other in feeds.beside_hours(ledger, fact))]
 
 
 def _people() -> set[str]:
