@@ -143,9 +143,10 @@ class _Run:
 
     def _background(self) -> dict[str, object]:
         now, earlier = self._desk.database.clock.now(), []
+        own_names = self._desk.settings.get("user.name")
         with self._desk.reading() as ledger:
             for line in self._journal.earlier:
-                said = archive.message(ledger, line, self._desk.settings.get("user.name"))
+                said = archive.message(ledger, line, own_names)
                 is_over = any(source.outdated for source in said.sources)
                 earlier.append(
                     line._replace(text=f"(Some of this is no longer true.) {line.text}") if is_over else line

@@ -23,29 +23,35 @@ def one_step(question: str) -> list[PlanStep]:
 
 def plan(question: str, budget: Budget) -> list[PlanStep]:
     system = prompts.instructions(__package__, "prompts/plan")
-    return proposed(system, {"Question": question}, SKILLS, budget, usual=SKILLS[0]) or one_step(question)
+    return proposed(system, {"Question": question}, SKILLS, budget, tokens=500, usual=SKILLS[0]) or one_step(question)
 
 
 def proposed(
-    system: str, data: Mapping[str, object], skills: Sequence[str], budget: Budget, usual: str | None = None
+    system: str,
+    data: Mapping[str, object],
+    skills: Sequence[str],
+    budget: Budget,
+    *,
+    tokens: int = 1000,
+    usual: str | None = None,
 ) -> list[PlanStep]:
     """Empty if the model gives no valid one. `usual` stands in for a skill that is not known."""
     step = prompts.shape(id=TEXT, goal=TEXT, skill=prompts.one_of(*skills), after=prompts.list_of(TEXT))
-    prompt = prompts.prompt(system, data, 500 if usual else 1000, prompts.shape(steps=prompts.list_of(step)))
+    prompt = prompts.prompt(system, data, tokens, prompts.shape(steps=prompts.list_of(step)))
     for _ in range(1 + RETRIES):
         try:
             reply = budget.call("plan", prompt).message.text
         except ModelError:  # The trace has it, and one step needs no model.
             break
         try:
-            return validated((prompts.object_in(reply) or {}).get("steps"), skills, usual)
+            return _validated((prompts.object_in(reply) or {}).get("steps"), skills, usual)
         except ValueError as fault:
             retort = Message("assistant", reply[:2000] or "{}"), Message("user", f"{fault} Give the whole plan again.")
             prompt = replace(prompt, messages=(prompt.messages[0], *retort))
     return []
 
 
-def validated(given: object, skills: Sequence[str] = SKILLS, usual: str | None = SKILLS[0]) -> list[PlanStep]:
+def _validated(given: object, skills: Sequence[str], usual: str | None) -> list[PlanStep]:
     """Raises `ValueError`, in words for the model."""
     if not isinstance(given, list) or not all(isinstance(step, dict) for step in given):
         raise ValueError('The plan must be an object with a list of "steps".')
