@@ -107,7 +107,8 @@ def test_follow_ups_as_people_put_them(life, messages, shown):
 
 @pytest.mark.parametrize("has_model", [False, True])
 @pytest.mark.parametrize(
-    ("question", "cited"), [("what did I do the day after that?", ["chunk_2"]), ("how long has it been since that?", [])]
+    ("question", "cited"),
+    [("what did I do the day after that?", ["chunk_2"]), ("how long has it been since that?", [])],
 )
 def test_time_is_counted_from_a_fact_that_was_just_given(keyword_memory, cast, has_model, question, cited):
     keyword_memory.remember("I moved to Lisbon.", time="2026-02-01")

@@ -20,6 +20,9 @@ _IS = re.compile(
 )
 _NOT_ITS_OWN = re.compile(r"(?:old|former|previous|ex|last|first|next|future|other|second|dream|ideal)\b", re.I)
 _RATHER = "(?:(?:very|pretty|quite|really|fairly|rather) )?"
+_PACES = {"relaxed": "slow", "leisurely": "slow", "packed": "fast"}
+# A colour or a date is the value of these. Of anything else, it is one more thing that is true of it.
+_COLOURED, _DATED = ("colour", "theme", "branch", "status", "team"), ("birthday", "deadline")
 _FIGURE = re.compile(r"[$€£¥#+]?\d")
 _WHEN = re.compile(r"(?:(?:at|on) )?(\d\d?(?::\d\d)? ?(?:[ap]m)?|\w+days?(?: at .+)?|\d\d? [A-Z]\w+)", re.IGNORECASE)
 
@@ -60,7 +63,7 @@ def is_anyone(thing: str) -> bool:
 
 
 def is_valued(thing: str) -> bool:
-    head = name_key(thing.split()[-1])
+    head = _head(thing)
     return not {head, head.removesuffix("s")}.isdisjoint(word_list("valued") | word_list("named"))
 
 
@@ -73,22 +76,14 @@ def _is_person(known: Attribute | None) -> bool:
 
 
 def _valued(claim: Claim, is_lower: bool, loosely: bool, *, is_named: bool) -> list[Claim]:
-    thing, value = claim.attribute, claim.value or ""
-    known, head = attribute_named(thing), name_key(thing.split()[-1])
-    value, called = re.subn(r"^(?:called|named) ", "", value)
-    is_favourite = name_key(thing).startswith("favourite")
-    if re.search(r"(?:'s|\d (?:digits|characters|letters)(?: long)?)$", value) and not (
-        is_favourite or head in word_list("named")
-    ):
-        return []
-    if head in word_list("fleeting") and not is_favourite:
+    """By the sort of value that the attribute takes."""
+    thing, known = claim.attribute, attribute_named(claim.attribute)
+    value, called = re.subn(r"^(?:called|named) ", "", claim.value or "")
+    if _gives_no_value(thing, value):
         return []
     if age := re.fullmatch(r"(\d{1,3})" + ("(?: years old)?" if _is_person(known) else " years old"), value):
-        return (
-            []
-            if is_anyone(thing)
-            else [claim._replace(subject=owned(claim.subject, thing), attribute="age", value=age[1])]
-        )
+        aged = claim._replace(subject=owned(claim.subject, thing), attribute="age", value=age[1])
+        return [] if is_anyone(thing) else [aged]
     if known and claim.subject == WE and known.kind == "personal" and known.name != "employer":
         claim = claim._replace(subject=USER)
     if known and _is_person(known):
@@ -99,34 +94,47 @@ def _valued(claim: Claim, is_lower: bool, loosely: bool, *, is_named: bool) -> l
         place = place_named(found[0]) if found and known.value == "place" else None
         attribute = place.attribute if place else known.name
         return [claim._replace(attribute=attribute, value=v) for v in found if not values.is_state(v.split()[0])]
-    value = {"relaxed": "slow", "leisurely": "slow", "packed": "fast"}.get(value, value) if known else value
-    if known and (fixed := next((v for v in known.means if re.fullmatch(rf"{_RATHER}{v}", value, re.I)), None)):
+    if known and (fixed := _fixed(known, value)):
         return [claim._replace(attribute=known.name, value=fixed)]
-    if (
-        value.lower() in word_list("colours")
-        and head not in ("colour", "theme", "branch", "status", "team")
-        and not is_favourite
-    ):
+    if value.lower() in word_list("colours") and _head(thing) not in _COLOURED and not _is_favourite(thing):
         return [claim._replace(subject=owned(claim.subject, thing), attribute="colour")] if loosely else []
     if called or (known and known.value == "name"):
         value = re.sub(rf"^an? (?:(?:{'|'.join(word_list('colours'))}) )?", "", value)
-        if _is_adjective(value) and not (known and known.many):
-            return []
-        return [claim._replace(value=name) for name in values.read("name", value, is_lower)]
-    if known or is_valued(thing) or is_favourite:
+        names = values.read("name", value, is_lower) if not _is_adjective(value) or (known and known.many) else []
+        return [claim._replace(value=name) for name in names]
+    if known or is_valued(thing) or _is_favourite(thing):
         value = re.sub(r"^(?:on|at) (?:the )?(?=\d|[A-Z])", "", value)
-        if _is_open_value(thing, head, value, known, is_lower):
-            is_a_date = head not in ("birthday", "deadline") and _WHEN.fullmatch(value) and value != claim.value
-            return [] if is_a_date else [claim._replace(attribute=known.name if known else thing, value=value)]
-        return []
+        is_a_date = _head(thing) not in _DATED and _WHEN.fullmatch(value) and value != claim.value
+        is_taken = _is_open_value(thing, value, known, is_lower) and not is_a_date
+        return [claim._replace(attribute=known.name if known else thing, value=value)] if is_taken else []
     return _by_its_look(claim, value, loosely)
 
 
-def _is_open_value(thing: str, head: str, value: str, known: Attribute | None, is_lower: bool) -> bool:
-    parts = re.sub(r"^(?:an?|the) ", "", value).split()
+def _head(thing: str) -> str:
+    return name_key(thing.split()[-1])
+
+
+def _is_favourite(thing: str) -> bool:
+    return name_key(thing).startswith("favourite")
+
+
+def _gives_no_value(thing: str, value: str) -> bool:
+    """ "My guess is 12", "my password is 12 characters long", "my car is Ana's"."""
+    only_describes = re.search(r"(?:'s|\d (?:digits|characters|letters)(?: long)?)$", value)
+    is_none = _head(thing) in word_list("fleeting") or (only_describes and _head(thing) not in word_list("named"))
+    return bool(is_none) and not _is_favourite(thing)
+
+
+def _fixed(known: Attribute, value: str) -> str | None:
+    """The one of the attribute's own values that is meant."""
+    value = _PACES.get(value, value)
+    return next((fixed for fixed in known.means if re.fullmatch(rf"{_RATHER}{fixed}", value, re.IGNORECASE)), None)
+
+
+def _is_open_value(thing: str, value: str, known: Attribute | None, is_lower: bool) -> bool:
+    parts, head, is_favourite = re.sub(r"^(?:an?|the) ", "", value).split(), _head(thing), _is_favourite(thing)
     if not parts or len(parts) > 2 * values.MOST_WORDS or (len(parts) == 1 and _is_adjective(value, head)):
         return False
-    is_favourite = name_key(thing).startswith("favourite")
     if values.is_state(parts[0]) and not (is_favourite and parts[0].lower() not in word_list("states")):
         return False
     # These are somebody or some firm: "my dentist is a genius" names no other dentist.

@@ -104,9 +104,9 @@ def _claims(subject: str, attribute: Attribute, text: str, is_lower: bool) -> It
     for role, phrases in (("changes", attribute.changes), ("says", attribute.says), ("ends", attribute.ends)):
         for phrase in phrases:
             if match := _pattern(phrase, True).fullmatch(text):
-                act = "retract" if role == "ends" else "state"
-                claim = Claim(act, whose, name, None, False, role == "changes", match.groupdict().get("old"))  # type: ignore[arg-type]
-                claim = claim._replace(if_held=role == "ends" and (name != TOOL or not _ABOUT_USE.search(text)))
+                claim = Claim("state", whose, name, None, is_change=role == "changes", old=match.groupdict().get("old"))
+                if role == "ends":
+                    claim = claim._replace(act="retract", if_held=name != TOOL or not _ABOUT_USE.search(text))
                 if found := _with_values(claim, attribute, match["value"], text, subject, is_lower):
                     yield from found
                     return
@@ -115,29 +115,42 @@ def _claims(subject: str, attribute: Attribute, text: str, is_lower: bool) -> It
 def _with_values(claim: Claim, attribute: Attribute, rest: str, text: str, speaker: str, is_lower: bool) -> list[Claim]:
     if attribute.name == TOOL:
         return _tools(claim, rest, text, is_lower)
-    found = values.read(attribute.value, rest, is_lower)
-    if attribute.value == "place" and found:
-        place = place_named(found[0])
-        # A team moves to a tool, and a person moves from one.
-        is_a_move = re.search(r"relocated|emigrated|settled|house|into", text) or place_named(claim.old or "")
-        if claim.is_change and not (place or is_a_move) and (speaker == WE or sort_of_tool(claim.old or "")):
-            return []
-        return [claim._replace(attribute=place.attribute if place else claim.attribute, value=found[0], old=None)]
-    claims = [claim._replace(value=value) for value in found]
-    if attribute.value == "choice" and found:
-        return [claim._replace(old=_turned_round(found[0]), value=found[0])]
-    if attribute.name == "avoids" and claim.act == "state":
-        claims += [Claim("retract", claim.subject, "habit", f"drink {value}", if_held=True) for value in found]
-    if attribute.name == "employer" and found:
-        if place_named(found[0]) or (claim.old and place_named(claim.old)):
-            return []
-        if len(found[0].split(" and ")) > 1 and "&" not in found[0]:
-            return [claim._replace(value=value, beside=n > 0) for n, value in enumerate(found[0].split(" and "))]
-        if (role := re.search(r" as (an? .+)", text)) and (roles := values.read("role", role[1], is_lower)):
-            claims.append(claim._replace(attribute="occupation", value=roles[0], old=None))
-    if attribute.name == "occupation" and found:
-        claims += _employer(claim, rest, is_lower)
+    claims = [claim._replace(value=value) for value in values.read(attribute.value, rest, is_lower)]
+    match attribute.name if claims else None:
+        case "home city":
+            return _home(claims[0], text, speaker)
+        case "employer":
+            return _job(claims[0], text, is_lower)
+        case "occupation":
+            return claims + _employer(claim, rest, is_lower)
+        case "prefers":
+            return [claims[0]._replace(old=_turned_round(claims[0].value or ""))]
+        case "avoids" if claim.act == "state":
+            return claims + [
+                Claim("retract", one.subject, "habit", f"drink {one.value}", if_held=True) for one in claims
+            ]
     return claims
+
+
+def _home(claim: Claim, text: str, speaker: str) -> list[Claim]:
+    place = place_named(claim.value or "")
+    # A team moves to a tool, and a person moves from one.
+    is_a_move = re.search(r"relocated|emigrated|settled|house|into", text) or place_named(claim.old or "")
+    if claim.is_change and not (place or is_a_move) and (speaker == WE or sort_of_tool(claim.old or "")):
+        return []
+    return [claim._replace(attribute=place.attribute if place else claim.attribute, old=None)]
+
+
+def _job(claim: Claim, text: str, is_lower: bool) -> list[Claim]:
+    """Two employers, or one with the role that is held there."""
+    name = claim.value or ""
+    if place_named(name) or place_named(claim.old or ""):
+        return []
+    if " and " in name and "&" not in name:
+        return [claim._replace(value=value, beside=n > 0) for n, value in enumerate(name.split(" and "))]
+    role = re.search(r" as (an? .+)", text)
+    roles = values.read("role", role[1], is_lower) if role else []
+    return [claim, *(claim._replace(attribute="occupation", value=value, old=None) for value in roles)]
 
 
 def _turned_round(choice: str) -> str | None:
