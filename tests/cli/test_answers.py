@@ -39,8 +39,8 @@ def test_chats_from_the_command_line(harbour, cli):
         ("Boat trip", 6)
     ]
     assert f"> {WHERE}" in cli("chats", "show", "chat_1").stdout
-    assert cli("chats", "delete", "chunk_1", "--yes").returncode == 2
-    assert cli("chats", "delete", "chat_1", "--yes").returncode == 0 and "no chats" in cli("chats").stdout
+    assert cli("chats", "forget", "chunk_1", "--yes").returncode == 2
+    assert cli("chats", "forget", "chat_1", "--yes").returncode == 0 and "no chats" in cli("chats").stdout
 
 
 def test_doctor_checks_the_model(harbour, cast, monkeypatch):

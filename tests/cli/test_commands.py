@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -41,6 +42,31 @@ def test_every_command_prints_one_json_value_with_the_librarys_fields(cli, memor
 def test_a_failure_has_a_status_and_a_message_and_still_prints_json(cli, arguments, status, message):
     done = cli(*arguments, "--json")
     assert done.returncode == status and message in done.stderr and json.loads(done.stdout)
+
+
+def test_an_option_before_a_subcommand_is_passed_on_or_refused(cli):
+    assert cli("chats", "--json", "list").stdout == cli("trip", "--json").stdout == "[]\n"
+    refused = cli("capture", "--once", "status")
+    assert refused.returncode == 2 and "--once does not go with `status`" in refused.stderr
+
+
+def test_a_global_option_after_the_command_is_shown_its_place(cli):
+    done = cli("trip", "list", "--scope", "shop")
+    assert done.returncode == 2 and "--scope goes before the command" in done.stderr
+
+
+def test_the_help_lists_every_command_that_the_reference_has(cli):
+    listed = set(re.findall(r"^  ([a-z]+)  +[A-Z]", cli("--help").stdout, re.MULTILINE))
+    table = (Path(__file__).parents[2] / "docs/reference.md").read_text().partition("| call |")[2].partition("\n\n")[0]
+    commands = [re.split(r"(?<!\\)\|", row)[2] for row in table.splitlines()[2:]]
+    assert listed == set(re.findall(r"(?:^|,) `([a-z]+)", "\n".join(commands), re.MULTILINE))
+
+
+def test_a_relays_store_that_is_typed_comes_before_the_environments(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("STILLTRUE_RELAY_STORE", str(tmp_path / "usual"))
+    cli("relay", "add", "ana", "--store", tmp_path / "other")
+    assert cli("relay", "--store", tmp_path / "other", "list").stdout == "ana\n"
+    assert json.loads(cli("relay", "list", "--json").stdout) == []
 
 
 def test_an_add_that_read_something_succeeds(cli, write):

@@ -2,18 +2,19 @@
 
 import atexit
 import gc
-from collections.abc import Callable
 
 from stilltrue.cli import (
     assistants,
     capture,
     chats,
+    config,
     demo,
     desktop,
     facts,
     models,
     privacy,
     recall,
+    relay,
     serving,
     sync,
     tasks,
@@ -21,28 +22,32 @@ from stilltrue.cli import (
     upkeep,
     watches,
 )
-from stilltrue.cli.app import app
+from stilltrue.cli.app import Group, add_commands, app
+
+_MCP = Group("mcp", assistants.serve, [assistants.install, assistants.log])
+_SWITCHES = capture.pause, capture.resume, capture.stop
+_CAPTURE = Group("capture", capture.record, [*_SWITCHES, capture.status, capture.exclude, capture.forget, capture.time])
+_CHATS = Group("chats", chats.list_, [chats.list_, chats.show, chats.rename, chats.forget], "List and read chats.")
+_PLANNING = trips.add, trips.plan, trips.list_, trips.show, trips.change
+_FOLLOWING = trips.refresh, trips.repair, trips.dismiss, trips.watch, trips.export
+_TRIP = Group("trip", trips.list_, [*_PLANNING, *_FOLLOWING], "Plan trips that never rest on a stale fact.")
+_TASKS = Group("tasks", tasks.list_, [tasks.list_, tasks.show, tasks.undo, tasks.revoke], "List, read and undo tasks.")
+_RELAY = Group("relay", relay.serve, [relay.add, relay.list_, relay.remove])
+_CONFIG = Group("config", config.list_, [config.list_, config.get, config.set_, config.unset], "See and change settings.")
+_MODELS = Group("models", models.list_, [models.list_, models.get, models.use], "List, get and choose language models.")
 
 
 def main() -> None:
     # A short command is mostly imports, whose objects the collector would walk again and again, and at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    commands: list[Callable[..., None]] = [
-        *(demo.demo, recall.add, watches.watch, recall.search, chats.ask, chats.chat, recall.show),
-        *(tasks.do, serving.serve, serving.autostart, desktop.desktop),
-        *(facts.remember, facts.facts, facts.why, facts.confirm, facts.retract, facts.undo, facts.alias, facts.brief),
-        *(sync.sync, privacy.forget, privacy.lock, privacy.backup, privacy.restore, privacy.export),
-        *(upkeep.status, upkeep.doctor, upkeep.reindex, upkeep.outbound),
-    ]
-    for command in commands:
-        app.command()(command)
-    app.add_typer(capture.capture, name="capture")
-    app.add_typer(trips.trip, name="trip")
-    app.add_typer(tasks.tasks, name="tasks")
-    app.add_typer(chats.chats, name="chats")
-    app.add_typer(assistants.mcp, name="mcp")
-    app.add_typer(models.models, name="models")
-    app.add_typer(sync.relay, name="relay")
-    app.add_typer(upkeep.config, name="config")
+    add_commands("Start", demo.demo, serving.serve, desktop.desktop, _MCP, serving.autostart)
+    add_commands("Add", recall.add, watches.watch, _CAPTURE)
+    add_commands("Ask", recall.search, chats.ask, chats.chat, recall.show, _CHATS)
+    add_commands("Facts", facts.remember, facts.facts, facts.why, facts.confirm, facts.retract, facts.undo)
+    add_commands("Facts", facts.alias, facts.brief)
+    add_commands("Plan and act", _TRIP, tasks.do, _TASKS)
+    add_commands("Privacy", privacy.forget, privacy.lock, upkeep.outbound)
+    add_commands("Copies", sync.sync, _RELAY, privacy.backup, privacy.restore, privacy.export)
+    add_commands("Upkeep", upkeep.status, _CONFIG, _MODELS, upkeep.doctor, upkeep.reindex)
     app(prog_name="stilltrue")

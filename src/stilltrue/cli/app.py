@@ -1,18 +1,20 @@
-"""What every command shares: the global options, `--json`, and how a failure ends."""
+"""What every command shares: the global options, `--json`, questions, and how a failure ends."""
 
 import dataclasses
+import inspect
 import io
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, NoReturn, TypeVar
 
 import typer
+from typer.core import TyperGroup
 
 from stilltrue.documents import plain
 from stilltrue.errors import LockedError, StilltrueError, UsageError
@@ -21,10 +23,40 @@ if TYPE_CHECKING:
     from stilltrue.memory import Memory
 
 Result = TypeVar("Result")
+Command = Callable[..., None]
+"""It takes a `Run`, and then its own arguments and options."""
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+_HEADINGS: dict[str, list[str]] = {}
+_GLOBAL = ("--home", "--now", "--scope")
+
+
+class Group(NamedTuple):
+    name: str
+    alone: Command
+    """It runs when none of the others is named."""
+    commands: list[Command]
+    about: str | None = None
+
+
+class _Program(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        widest = max(map(len, self.commands))
+        for heading, names in _HEADINGS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(widest), self.commands[name].get_short_help_str(100)) for name in names])
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:  # typer does not export the class of an unknown option's error.
+            if (option := getattr(error, "option_name", None)) in _GLOBAL:
+                ctx.fail(f"{option} goes before the command: stilltrue {option} … {ctx.invoked_subcommand}")
+            raise
+
 
 # Plain help and plain tracebacks: rich's would double the start-up time, and print the values of variables.
 app = typer.Typer(
+    cls=_Program,
     help="A private memory that answers with its sources. Try `stilltrue demo`.",
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -33,12 +65,85 @@ app = typer.Typer(
 )
 
 
-@dataclass(frozen=True)
-class Options:
+@dataclass
+class Run:
+    """One command's run."""
+
     home: str | None
     now: str | None
     scope: str | None
     json: bool
+    early: dict[str, Any] = field(default_factory=dict)
+    """The options that came before a subcommand, as in `relay --store DIR list`."""
+    opened: ExitStack = field(default_factory=ExitStack)
+
+    def open(self) -> "Memory":
+        """It is closed when the command ends."""
+        from stilltrue.memory import Memory
+
+        opening = partial(Memory, self.home, now=self.now, scope=self.scope)
+        try:
+            return self.opened.enter_context(opening())
+        except LockedError:
+            if not sys.stdin.isatty():
+                raise
+        return self.opened.enter_context(opening(passphrase=passphrase("Passphrase", ())))
+
+    def print(self, result: Result, render: Callable[[Result], None]) -> None:
+        if self.json:
+            print(json.dumps(result, default=_jsonable))
+        else:
+            render(result)
+        sys.stdout.flush()
+        for note in getattr(result, "notes", ()):
+            warn(note)
+
+    def insist(self, question: str, undone: str) -> None:
+        """Ends the command unless the user agrees."""
+        if self.json or not agrees(question):
+            warn(f"{undone} --yes does it without asking.")
+            raise typer.Exit(1)
+
+    def fail(self, message: str, status: int) -> NoReturn:
+        if self.json:
+            print(json.dumps({"error": message}))
+        warn(message, "red")
+        raise typer.Exit(status)
+
+
+def add_commands(heading: str, *commands: Command | Group) -> None:
+    for command in commands:
+        if isinstance(command, Group):
+            name, group = command.name, typer.Typer(rich_markup_mode=None)
+            about = command.about or command.alone.__doc__
+            group.callback(invoke_without_command=True, help=about)(_for_typer(command.alone))
+            for inner in command.commands:
+                group.command(inner.__name__.rstrip("_"))(_for_typer(inner))
+            app.add_typer(group, name=name)
+        else:
+            app.command(name := command.__name__)(_for_typer(command))
+        _HEADINGS.setdefault(heading, []).append(name)
+
+
+def warn(message: str, colour: str | None = "yellow") -> None:
+    typer.secho(plain(message), err=True, fg=colour)
+
+
+def agrees(question: str) -> bool:
+    try:
+        return typer.confirm(question, err=True)
+    except typer.Abort:
+        print(file=sys.stderr)
+        return False
+
+
+def passphrase(prompt: str, variables: tuple[str, ...], *, twice: bool = False) -> str:
+    """From the first of these variables that is set, or else from the keyboard. Never from an argument."""
+    if given := next(filter(None, map(os.environ.get, variables)), None):
+        return given
+    if not sys.stdin.isatty():
+        raise StilltrueError(f"There is no terminal to ask for a passphrase in. Set {variables[0]}.")
+    return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=twice, err=True))
 
 
 def _print_version(wanted: bool) -> None:
@@ -50,7 +155,7 @@ def _print_version(wanted: bool) -> None:
 
 
 @app.callback()
-def options(
+def _start(
     context: typer.Context,
     home: Annotated[str | None, typer.Option(metavar="DIR", help="The memory's folder, or set STILLTRUE_HOME.")] = None,
     now: Annotated[str | None, typer.Option(metavar="TIME", help="Act as if it were this time.")] = None,
@@ -60,65 +165,41 @@ def options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    context.obj = Options(home, now, scope, as_json)
+    context.obj = Run(home, now, scope, as_json)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
 
 
-class Run:
-    """One command's run."""
+def _for_typer(command: Command) -> Command:
+    """With `--json`, and with an expected failure as a message and an exit status."""
 
-    def __init__(self, context: typer.Context, as_json: bool) -> None:
-        self.options: Options = context.obj
-        self.json = as_json or self.options.json
-
-    @contextmanager
-    def memory(self) -> Iterator["Memory"]:
-        with self.failing(), self._open() as memory:
-            yield memory
-
-    def _open(self) -> "Memory":
-        from stilltrue.memory import Memory
-
-        opening = partial(Memory, self.options.home, now=self.options.now, scope=self.options.scope)
+    def running(context: typer.Context, as_json: Json = False, **given: Any) -> None:
+        run: Run = context.obj
+        run.json |= as_json
+        typed = {name: value for name, value in given.items() if _is_typed(context, name)}
+        if context.invoked_subcommand:
+            run.early = typed
+            return
         try:
-            return opening()
-        except LockedError:
-            if not sys.stdin.isatty():
-                raise
-        return opening(passphrase=passphrase("Passphrase", ()))
-
-    @contextmanager
-    def failing(self) -> Iterator[None]:
-        try:
-            yield
+            for name in run.early.keys() - given.keys():
+                raise UsageError(f"--{name.replace('_', '-')} does not go with `{context.info_name}`. Leave it out.")
+            with run.opened:
+                command(run, **given | run.early | typed)
         except StilltrueError as error:
-            self._fail(str(error), 2 if isinstance(error, UsageError) else 1)
+            run.fail(str(error), 2 if isinstance(error, UsageError) else 1)
         except KeyboardInterrupt:
-            self._fail("Stopped. What was stored is safe, and the same command goes on from there.", 130)
+            run.fail("Stopped. What was stored is safe, and the same command goes on from there.", 130)
 
-    def print(self, result: Result, render: Callable[[Result], None]) -> None:
-        if self.json:
-            print(json.dumps(result, default=_jsonable))
-        else:
-            render(result)
-        for note in getattr(result, "notes", ()):
-            typer.secho(plain(note), err=True, fg="yellow")
-
-    def _fail(self, message: str, status: int) -> None:
-        if self.json:
-            print(json.dumps({"error": message}))
-        typer.secho(plain(message), err=True, fg="red")
-        raise typer.Exit(status)
+    context, as_json, _ = inspect.signature(running).parameters.values()
+    _, *own = inspect.signature(command).parameters.values()
+    vars(running)["__signature__"] = inspect.Signature([context, *own, as_json])
+    running.__doc__ = command.__doc__
+    return running
 
 
-def passphrase(prompt: str, variables: tuple[str, ...], *, twice: bool = False) -> str:
-    """From the first of these variables that is set, or else from the keyboard. Never from an argument."""
-    if given := next(filter(None, map(os.environ.get, variables)), None):
-        return given
-    if not sys.stdin.isatty():
-        raise StilltrueError(f"There is no terminal to ask for a passphrase in. Set {variables[0]}.")
-    return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=twice, err=True))
+def _is_typed(context: typer.Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name == "COMMANDLINE"
 
 
 def _jsonable(value: Any) -> Any:

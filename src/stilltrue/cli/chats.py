@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stilltrue.cli import privacy
-from stilltrue.cli.app import Json, Run
-from stilltrue.cli.recall import App, Author, Scope, Since, Source, Until
+from stilltrue.cli import privacy, rendering
+from stilltrue.cli.app import Run, warn
+from stilltrue.cli.options import App, Author, Limit, Scope, Since, Source, Until, Yes
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
@@ -19,16 +19,15 @@ if TYPE_CHECKING:
 
 Explain = Annotated[bool, typer.Option("--explain", help="Show the route, plan, tool calls, timings and tokens.")]
 Incognito = Annotated[bool, typer.Option("--incognito", help="Store no message, and learn nothing.")]
+Earlier = Annotated[str | None, typer.Option(metavar="ID", help="Go on in this earlier chat.")]
 ChatId = Annotated[str, typer.Argument(metavar="ID", help="Such as chat_2.")]
 _RECALLED = 4
 
-chats = typer.Typer(rich_markup_mode=None)
-
 
 def ask(
-    context: typer.Context,
+    run: Run,
     question: Annotated[list[str], typer.Argument(metavar="QUESTION")],
-    chat: Annotated[str | None, typer.Option(metavar="ID", help="Go on with this earlier chat.")] = None,
+    chat: Earlier = None,
     since: Since = None,
     until: Until = None,
     app: App = None,
@@ -38,14 +37,11 @@ def ask(
     web: Annotated[bool, typer.Option("--web", help="Search the web too.")] = False,
     incognito: Incognito = False,
     explain: Explain = False,
-    as_json: Json = False,
 ) -> None:
     """Answer a question from your facts and sources."""
-    run = Run(context, as_json)
-    with run.memory() as memory:
-        filtered = partial(memory.ask, since=since, until=until, app=app, author=author, source=source, scope=scope)
-        asking = partial(filtered, chat=chat, incognito=incognito, web=web)
-        answer = _answered(run, asking, " ".join(question), explain)
+    filtered = partial(run.open().ask, since=since, until=until, app=app, author=author, source=source, scope=scope)
+    asking = partial(filtered, chat=chat, incognito=incognito, web=web)
+    answer = _answered(run, asking, " ".join(question), explain)
     if run.json:
         run.print(answer, print)
     elif answer.follow_ups and not (answer.model or incognito) and sys.stderr.isatty():
@@ -53,102 +49,64 @@ def ask(
 
 
 def chat(
-    context: typer.Context,
-    chat: Annotated[str | None, typer.Option(metavar="ID", help="Go on with this earlier chat.")] = None,
+    run: Run,
+    chat: Earlier = None,
     incognito: Incognito = False,
     explain: Explain = False,
-    as_json: Json = False,
 ) -> None:
     """Ask and tell, a line at a time. What you state about yourself is remembered."""
-    from stilltrue.cli import reports
-
-    run, answers, is_typed = Run(context, as_json), [], sys.stdin.isatty()
-    with run.memory() as memory:
-        earlier = memory.messages(chat) if chat and not incognito else []
-        if is_typed and not run.json:
-            reports.messages(earlier[-_RECALLED:])
-            kept = "Nothing of this chat is stored. " if incognito else ""
-            typer.secho(f"Ask, or tell me something. {kept}Type exit or press Ctrl-D to leave.", err=True, dim=True)
-        for line in _lines(is_typed):
-            try:
-                answers.append(_answered(run, partial(memory.ask, chat=chat, incognito=incognito), line, explain))
-                chat = answers[-1].chat
-            except (KeyboardInterrupt, UsageError) as error:
-                if not is_typed:
-                    raise
-                typer.secho(str(error) or "Stopped.", err=True, fg="yellow")
+    answers, is_typed = [], sys.stdin.isatty()
+    memory = run.open()
+    earlier = memory.messages(chat) if chat and not incognito else []
+    if is_typed and not run.json:
+        rendering.answers.messages(earlier[-_RECALLED:])
+        kept = "Nothing of this chat is stored. " if incognito else ""
+        typer.secho(f"Ask, or tell me something. {kept}Type exit or press Ctrl-D to leave.", err=True, dim=True)
+    for line in _lines(is_typed):
+        try:
+            answers.append(_answered(run, partial(memory.ask, chat=chat, incognito=incognito), line, explain))
+            chat = answers[-1].chat
+        except (KeyboardInterrupt, UsageError) as error:
+            if not is_typed:
+                raise
+            warn(str(error) or "Stopped.")
     if run.json:
         run.print(answers, print)
     elif is_typed and answers and not incognito:
         typer.secho(f"\n`stilltrue chat --chat {chat}` goes on from here.", err=True, dim=True)
 
 
-@chats.callback(invoke_without_command=True)
-def default(context: typer.Context, as_json: Json = False) -> None:
-    """List, read, rename and delete your chats."""
-    if context.invoked_subcommand is None:
-        list_chats(context, as_json=as_json)
-
-
-@chats.command("list")
-def list_chats(
-    context: typer.Context,
-    limit: Annotated[int, typer.Option("--limit", "-n", metavar="N", help="The most to show.")] = 20,
-    as_json: Json = False,
-) -> None:
+def list_(run: Run, limit: Limit = 20) -> None:
     """List chats, the last used first."""
-    from stilltrue.cli import reports
-
-    run = Run(context, as_json)
-    with run.memory() as memory:
-        run.print(memory.chats(limit), partial(reports.chats, limit=limit))
+    run.print(run.open().chats(limit), partial(rendering.answers.chats, limit=limit))
 
 
-@chats.command("show")
-def show_chat(context: typer.Context, chat: ChatId, as_json: Json = False) -> None:
+def show(run: Run, chat: ChatId) -> None:
     """Print a chat."""
-    from stilltrue.cli import reports
-
-    run = Run(context, as_json)
-    with run.memory() as memory:
-        run.print(memory.messages(chat), reports.messages)
+    run.print(run.open().messages(chat), rendering.answers.messages)
 
 
-@chats.command("rename")
-def rename_chat(
-    context: typer.Context,
+def rename(
+    run: Run,
     chat: ChatId,
     title: Annotated[list[str], typer.Argument(metavar="TITLE")],
-    as_json: Json = False,
 ) -> None:
     """Give a chat a title."""
-    run = Run(context, as_json)
-    with run.memory() as memory:
-        run.print(memory.rename(chat, " ".join(title)), lambda named: print(f"{named.id} is now “{named.title}”."))
+    run.print(run.open().rename(chat, " ".join(title)), lambda named: print(f"{named.id} is now “{named.title}”."))
 
 
-@chats.command("delete")
-def delete_chat(
-    context: typer.Context,
-    chat: ChatId,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-    as_json: Json = False,
-) -> None:
+def forget(run: Run, chat: ChatId, yes: Yes = False) -> None:
     """Erase a chat for good. The facts that it taught stay."""
     from stilltrue.store.chunks import number_of
 
-    with Run(context, as_json).failing():
-        name = f"chat_{number_of(chat, 'chat')}"
-    privacy.forget(context, [name], yes=yes, as_json=as_json)
+    privacy.forget(run, [f"chat_{number_of(chat, 'chat')}"], yes=yes)
 
 
 def _answered(run: Run, asking: Callable[..., "Answer"], question: str, explain: bool) -> "Answer":
-    from stilltrue.cli import answers
-
-    with answers.live(is_shown=not run.json) as watcher:
+    with rendering.answers.live(is_shown=not run.json) as watcher:
         answer = asking(question, on_event=watcher)
     if not run.json:
-        run.print(answer, partial(answers.answer, question, explain=explain))
+        run.print(answer, partial(rendering.answers.answer, question, explain=explain))
     return answer
 
 

@@ -3,15 +3,13 @@
 import sys
 from typing import TYPE_CHECKING
 
-import typer
-
-from stilltrue.cli.app import Json, Run
+from stilltrue.cli.app import Run
 
 if TYPE_CHECKING:
     from stilltrue.desktop.launch import Opened
 
 
-def desktop(context: typer.Context, as_json: Json = False) -> None:
+def desktop(run: Run) -> None:
     """Open the app in its own window.
 
     It uses the server that is running, or else starts one and stops it on quitting. While watches are on, closing
@@ -21,17 +19,13 @@ def desktop(context: typer.Context, as_json: Json = False) -> None:
     from stilltrue.desktop.servers import Target
     from stilltrue.settings import find_home
 
-    run = Run(context, as_json)
-
     def opened(result: "Opened") -> None:
         run.print(result, _render)
-        print(end="", flush=True)
         # The one JSON value is out, so a later failure goes to standard error alone.
         run.json = False
 
-    with run.failing():
-        target = Target(find_home(run.options.home), run.options.now, run.options.scope)
-        launch(target, opened, has_reader=run.json or bool(sys.stderr and sys.stderr.isatty()))
+    target = Target(find_home(run.home), run.now, run.scope)
+    launch(target, opened, has_reader=run.json or bool(sys.stderr and sys.stderr.isatty()))
 
 
 def _render(opened: "Opened") -> None:

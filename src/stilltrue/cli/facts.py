@@ -1,56 +1,51 @@
 """`remember`, `facts`, `why`, `confirm`, `retract`, `undo`, `alias` and `brief`."""
 
-from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from stilltrue.cli import assistants
-from stilltrue.cli.app import Json, Run
+from stilltrue.cli import assistants, rendering
+from stilltrue.cli.app import Run, warn
+from stilltrue.cli.options import Kind
 from stilltrue.errors import UsageError
 
 FactId = Annotated[str, typer.Argument(metavar="ID", help="Such as fact_3.")]
 
 
 def remember(
-    context: typer.Context,
+    run: Run,
     text: Annotated[list[str], typer.Argument(metavar="TEXT")],
     subject: Annotated[str | None, typer.Option(metavar="NAME", help="What it is about: Japan.")] = None,
     attribute: Annotated[str | None, typer.Option(metavar="NAME", help="Which side of it: entry rule.")] = None,
     value: Annotated[str | None, typer.Option(metavar="TEXT", help="What holds: visa required.")] = None,
-    kind: Annotated[str | None, typer.Option(metavar="NAME", help="Sets how fast it ages: visa, hours, price…")] = None,
+    kind: Kind = None,
     many: Annotated[bool, typer.Option("--many", help="The slot holds many values at once.")] = False,
     source: Annotated[str, typer.Option(metavar="NAME", help="Whose word it is.")] = "user",
     confidence: Annotated[float, typer.Option(metavar="0..1", help="How sure that source is.")] = 1.0,
     time: Annotated[str | None, typer.Option("--time", metavar="TIME", help="When it was true, if not now.")] = None,
     replaces: Annotated[str | None, typer.Option(metavar="ID", help="The fact that it corrects.")] = None,
-    as_json: Json = False,
 ) -> None:
     """State a fact, such as "I moved to Lisbon".
 
     Its slot is read from the text, unless you give one. What has no slot is kept as a note.
     """
-    from stilltrue.cli import ledger
-
-    run = Run(context, as_json)
-    with run.memory() as memory:
-        verdicts = memory.remember(
-            " ".join(text),
-            subject=subject,
-            attribute=attribute,
-            value=value,
-            kind=kind,
-            many=many,
-            source=source,
-            confidence=confidence,
-            time=time,
-            replaces=replaces,
-        )
-    run.print(verdicts, ledger.verdicts)
+    verdicts = run.open().remember(
+        " ".join(text),
+        subject=subject,
+        attribute=attribute,
+        value=value,
+        kind=kind,
+        many=many,
+        source=source,
+        confidence=confidence,
+        time=time,
+        replaces=replaces,
+    )
+    run.print(verdicts, rendering.facts.verdicts)
 
 
 def facts(
-    context: typer.Context,
+    run: Run,
     query: Annotated[list[str] | None, typer.Argument(metavar="[QUERY]")] = None,
     subject: Annotated[str | None, typer.Option(metavar="NAME", help="Only about this.")] = None,
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="What held then: 2026-03-02, or March.")] = None,
@@ -59,83 +54,56 @@ def facts(
         float | None, typer.Option(metavar="DAYS", help="Only what goes stale within this many days.")
     ] = None,
     limit: Annotated[int | None, typer.Option("--limit", "-n", metavar="N", help="The most to show.")] = None,
-    as_json: Json = False,
 ) -> None:
     """List the facts that hold."""
-    from stilltrue.cli import ledger
-
-    run = Run(context, as_json)
-    shown = ledger.MOST_SHOWN if limit is None else limit
-    with run.memory() as memory:
-        most = limit if run.json or shown < 1 else shown + 1
-        found = memory.facts(" ".join(query or ()) or None, subject, as_of, retired, expiring=expiring, limit=most)
-    run.print(found, lambda _: ledger.listing(found, shown, as_of, retired))
+    shown = rendering.facts.MOST_SHOWN if limit is None else limit
+    most = limit if run.json or shown < 1 else shown + 1
+    found = run.open().facts(" ".join(query or ()) or None, subject, as_of, retired, expiring=expiring, limit=most)
+    run.print(found, lambda _: rendering.facts.listing(found, shown, as_of, retired))
 
 
-def why(context: typer.Context, fact: FactId, as_json: Json = False) -> None:
+def why(run: Run, fact: FactId) -> None:
     """Tell what replaced what, when, on whose word and by which rule."""
-    from stilltrue.cli import ledger
-
-    run = Run(context, as_json)
-    with run.memory() as memory:
-        run.print(memory.why(fact), ledger.trail)
+    run.print(run.open().why(fact), rendering.facts.trail)
 
 
-def confirm(context: typer.Context, fact: FactId, as_json: Json = False) -> None:
+def confirm(run: Run, fact: FactId) -> None:
     """Say that a fact holds now, to refresh it or settle a contest."""
-    from stilltrue.cli import ledger
-
-    run = Run(context, as_json)
-    with run.memory() as memory:
-        run.print(memory.confirm(fact), lambda verdict: ledger.verdicts([verdict]))
+    run.print(run.open().confirm(fact), lambda verdict: rendering.facts.verdicts([verdict]))
 
 
-def retract(context: typer.Context, fact: FactId, as_json: Json = False) -> None:
+def retract(run: Run, fact: FactId) -> None:
     """Say that a fact has ended. Its history stays."""
-    from stilltrue.cli import ledger
-
-    run = Run(context, as_json)
-    with run.memory() as memory:
-        run.print(memory.retract(fact), lambda verdict: ledger.verdicts([verdict]))
+    run.print(run.open().retract(fact), lambda verdict: rendering.facts.verdicts([verdict]))
 
 
 def undo(
-    context: typer.Context,
+    run: Run,
     wrong: Annotated[str, typer.Argument(metavar="ID", help="Such as fact_3, or observation_7 from `why`.")],
     keep_both: Annotated[bool, typer.Option("--keep-both", help="The old value and the new are both true.")] = False,
-    as_json: Json = False,
 ) -> None:
     """Void a statement, so that what it retired holds again.
 
     For a fact that holds, that is the statement which made it. For a retired one, the statement which retired it.
     """
-    from stilltrue.cli import ledger
-
-    run = Run(context, as_json)
-    with run.memory() as memory:
-        run.print(memory.undo(wrong, keep_both=keep_both), ledger.undone)
+    run.print(run.open().undo(wrong, keep_both=keep_both), rendering.facts.undone)
 
 
 def alias(
-    context: typer.Context,
+    run: Run,
     name: Annotated[str, typer.Argument(metavar="NAME")],
     means: Annotated[str, typer.Argument(metavar="MEANS")],
     subject: Annotated[bool, typer.Option("--subject", help="They are subjects, and not attributes.")] = False,
-    as_json: Json = False,
 ) -> None:
     """Say that two names are one attribute, as in `alias db database`.
 
     To part them again, give the first name twice.
     """
-    from stilltrue.cli import ledger
-
-    run = Run(context, as_json)
-    with run.memory() as memory:
-        run.print(memory.alias(name, means, subject=subject), ledger.aliased)
+    run.print(run.open().alias(name, means, subject=subject), rendering.facts.aliased)
 
 
 def brief(
-    context: typer.Context,
+    run: Run,
     tokens: Annotated[int, typer.Option(metavar="N", help="The budget.")] = 400,
     hook: Annotated[
         bool, typer.Option("--hook", help="For an assistant's start-up hook: in the project's scope, and logged.")
@@ -144,22 +112,18 @@ def brief(
     project: Annotated[str | None, typer.Option(metavar="DIR", help="With --hook, the project's folder.")] = None,
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="With --hook, who reads it.")] = None,
     read_only: Annotated[bool, typer.Option("--read-only", help="With --hook, do not mention `remember`.")] = False,
-    as_json: Json = False,
 ) -> None:
     """Print the facts that matter most, as for an assistant's prompt."""
-    run = Run(context, as_json)
-    with run.failing():
-        if not hook and (project or name or read_only):
-            raise UsageError("--project, --name and --read-only are for a start-up hook. Add --hook.")
-        access = assistants.access_of(run, scope, project, name, read_only, False)
-        if hook:
-            from stilltrue.mcp.hook import brief as brief_for
+    if not hook and (project or name or read_only):
+        raise UsageError("--project, --name and --read-only are for a start-up hook. Add --hook.")
+    access = assistants.access_of(run, scope, project, name, read_only, False)
+    if hook:
+        from stilltrue.mcp.hook import brief as brief_for
 
-            return run.print(brief_for(access, tokens), lambda result: print(result.text))
-    run.options = replace(run.options, scope=access.scope)
-    with run.memory() as memory:
-        result = memory.brief(tokens)
+        return run.print(brief_for(access, tokens), lambda result: print(result.text))
+    run.scope = access.scope
+    result = run.open().brief(tokens)
     run.print(result, lambda _: print(result.text, end="\n" if result.text else ""))
     if result.more or not result.text:
-        typer.secho("There is more. Raise --tokens to see it." if result.more else "No fact holds yet.", err=True)
+        warn("There is more. Raise --tokens to see it." if result.more else "No fact holds yet.", None)
     return None

@@ -1,6 +1,5 @@
 """`serve` and `autostart`."""
 
-import json
 import os
 import signal
 import sys
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from stilltrue.cli.app import Json, Run
+from stilltrue.cli.app import Run, warn
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def serve(
-    context: typer.Context,
+    run: Run,
     port: Annotated[
         int | None, typer.Option(metavar="N", min=0, max=65535, help="By default 7847. 0 picks a free one.")
     ] = None,
@@ -28,7 +27,6 @@ def serve(
     until_input_closes: Annotated[
         bool, typer.Option("--until-input-closes", help="Exit when standard input closes, as a sidecar should.")
     ] = False,
-    as_json: Json = False,
 ) -> None:
     """Open the app, until you press Ctrl-C.
 
@@ -38,33 +36,28 @@ def serve(
     from stilltrue.server.announcing import running
     from stilltrue.settings import find_home
 
-    run = Run(context, as_json)
-    is_whole = run.options.scope is None and run.options.now is None
-    home = find_home(run.options.home) if is_whole else None
+    is_whole = run.scope is None and run.now is None
+    home = find_home(run.home) if is_whole else None
     if home and port is None and not (run.json or until_input_closes) and (address := running(home)):
         print(f"stilltrue is running already, at {address.link}")
         return None if no_browser else _open(address)
-    with run.memory() as memory:
-        from stilltrue.server.context import Context
+    from stilltrue.server.context import Context
 
-        served = Context(memory, Clock(run.options.now))
-        return run_server(run, served, port, home, opens=not no_browser, until_input_closes=until_input_closes)
+    served = Context(run.open(), Clock(run.now))
+    return run_server(run, served, port, home, opens=not no_browser, until_input_closes=until_input_closes)
 
 
 def autostart(
-    context: typer.Context,
+    run: Run,
     state: Annotated[Literal["on", "off"] | None, typer.Argument(metavar="[on|off]")] = None,
-    as_json: Json = False,
 ) -> None:
     """Start `serve` whenever you log in, or say whether it is."""
     from stilltrue.settings import find_home
     from stilltrue.upkeep import autostart
 
-    run = Run(context, as_json)
-    with run.failing():
-        if run.options.scope or run.options.now:
-            raise UsageError("What starts at login serves the whole memory, as it is now. Leave out --scope and --now.")
-        result = autostart.autostart(find_home(run.options.home), None if state is None else state == "on")
+    if run.scope or run.now:
+        raise UsageError("What starts at login serves the whole memory, as it is now. Leave out --scope and --now.")
+    result = autostart.autostart(find_home(run.home), None if state is None else state == "on")
     on = f"stilltrue starts when you log in, through {result.path}. `stilltrue serve` then opens the app."
     run.print(result, lambda _: print(on if result.is_on else "stilltrue does not start when you log in."))
 
@@ -78,12 +71,10 @@ def run_server(
     server = Server(context, port)
 
     def tell() -> None:
-        if run.json:
-            print(json.dumps(vars(server.address)), flush=True)
-        else:
-            print(f"stilltrue is at {server.address.link}\nThat link logs you in. Ctrl-C stops.", flush=True)
+        said = f"stilltrue is at {server.address.link}\nThat link logs you in. Ctrl-C stops."
+        run.print(server.address, lambda _: print(said))
         if not pages.is_built():
-            typer.secho(pages.NOT_BUILT, err=True, fg="yellow")
+            warn(pages.NOT_BUILT)
         elif opens and not run.json:
             threading.Thread(target=_open, args=(server.address,), daemon=True).start()
 

@@ -22,7 +22,7 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 @contextmanager
-def progress_bar() -> Iterator[OnProgress]:
+def bar() -> Iterator[OnProgress]:
     console = Console(stderr=True)
     if not console.is_terminal:
         yield _lines(console)
@@ -30,15 +30,15 @@ def progress_bar() -> Iterator[OnProgress]:
     columns = bars.TextColumn("{task.description}"), bars.BarColumn(), bars.TextColumn("{task.fields[count]}")
     with bars.Progress(
         *columns, bars.TimeRemainingColumn(), console=console, transient=True, refresh_per_second=4
-    ) as bar:
+    ) as shown:
         tasks: dict[str, bars.TaskID] = {}
 
         def report(step: Progress) -> None:
             if step.stage not in tasks:
                 for task in tasks.values():
-                    bar.update(task, visible=False)
-                tasks[step.stage] = bar.add_task(_LABELS[step.stage], total=step.total, count="")
-            bar.update(tasks[step.stage], completed=step.done, total=step.total, count=_count(step))
+                    shown.update(task, visible=False)
+                tasks[step.stage] = shown.add_task(_LABELS[step.stage], total=step.total, count="")
+            shown.update(tasks[step.stage], completed=step.done, total=step.total, count=_count(step))
 
         yield report
 

@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from stilltrue.cli import ledger
-from stilltrue.cli.passages import header, say
+from stilltrue.cli.rendering import facts, passages
+from stilltrue.cli.rendering.terminal import one_line, say
 from stilltrue.fact_results import Erasure
 from stilltrue.results import counted
 
@@ -18,11 +18,10 @@ _NOUNS |= {"tasks": "task log", "rules": "permission pattern"}
 
 def report(result: Erasure) -> None:
     for chunk in result.chunks[:_MOST_SHOWN]:
-        line = " ".join(chunk.text.split())
-        say(header(chunk))
-        say(line[:_SNIPPET] + "…" * (len(line) > _SNIPPET), "  ")
+        say(passages.header(chunk))
+        say(one_line(chunk.text, _SNIPPET), "  ")
     for fact in result.facts[:_MOST_SHOWN]:
-        ledger.fact(fact, reason=False)
+        facts.fact(fact, reason=False)
     if max(result.counts["chunks"], result.counts["facts"]) > _MOST_SHOWN:
         say(Text(f"Showing the first {_MOST_SHOWN}. --dry-run --json lists more.", "dim"))
     if result.chunks or result.facts:
@@ -39,6 +38,6 @@ def outcome(result: Erasure) -> None:
         else:
             say("This holds again (`stilltrue retract ID` ends it):" if result.erased else "This would hold again:")
     for fact in result.revived[:_MOST_SHOWN]:
-        ledger.fact(fact, "  ", reason=False)
+        facts.fact(fact, "  ", reason=False)
     if len(result.revived) > _MOST_SHOWN:
         say(f"And {len(result.revived) - _MOST_SHOWN:,} more.", "  ")

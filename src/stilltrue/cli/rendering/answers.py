@@ -1,4 +1,4 @@
-"""An answer in a terminal: its progress, its text as it comes, its sources, and with `--explain` how it was made."""
+"""Chats and answers: an answer's progress, its text as it comes, its sources, and with `--explain` how it was made."""
 
 import re
 from collections.abc import Iterator
@@ -8,9 +8,22 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from stilltrue.answer_results import Answer, Began, Called, Event, Planned, Ranked, Routed, UsedTool, Withheld, Wrote
-from stilltrue.cli import ledger, passages
-from stilltrue.cli.passages import say
+from stilltrue.answer_results import (
+    Answer,
+    Began,
+    Called,
+    Chat,
+    ChatMessage,
+    Event,
+    Planned,
+    Ranked,
+    Routed,
+    UsedTool,
+    Withheld,
+    Wrote,
+)
+from stilltrue.cli.rendering import facts, passages
+from stilltrue.cli.rendering.terminal import console, grid, latest, one_line, say, when, width
 from stilltrue.documents import plain
 from stilltrue.results import Source, Usage, counted
 
@@ -36,7 +49,7 @@ class Live:
     def end(self) -> None:
         self._stop()
         if self._column is not None:
-            passages.console().print("\n")
+            console().print("\n")
             self._column = None
 
     def _stop(self) -> None:
@@ -48,12 +61,12 @@ class Live:
         """Wrapped as it comes, since the end of a line is not known when its start is printed."""
         column, wrapped = self._column or 0, ""
         for gap, word in re.findall(r"(\s*)(\S+)", text):
-            if "\n" not in gap and column and column + len(gap + word) > passages.width():
+            if "\n" not in gap and column and column + len(gap + word) > width():
                 gap = "\n"
             column = len((gap + word).rpartition("\n")[2]) + (0 if "\n" in gap else column)
             wrapped += gap + word
         self._column = column
-        passages.console().print(_with_citations(wrapped), end="", soft_wrap=True)
+        console().print(_with_citations(wrapped), end="", soft_wrap=True)
 
 
 @contextmanager
@@ -78,7 +91,7 @@ def answer(question: str, result: Answer, *, explain: bool = False) -> None:
     else:
         quotation(question, result.text, result.sources)
     if not result.text.startswith("Noted.") and result.learnt:
-        ledger.verdicts(result.learnt)
+        facts.verdicts(result.learnt)
     for follow_up in result.follow_ups if result.model else ():
         say(Text(f"Next: {follow_up}", "dim"))
     if explain:
@@ -105,6 +118,35 @@ def quotation(question: str, text: str, sources: list[Source]) -> None:
             passages.source(question, unshown.pop(cited[1]))
 
 
+def chats(found: list[Chat], limit: int) -> None:
+    if not found:
+        return say("There are no chats yet. `stilltrue chat` starts one.")
+    grid(
+        [
+            (
+                Text(one.id, "cyan"),
+                Text(when(one.updated)),
+                Text(counted(one.messages, "message"), "dim"),
+                Text(one.title),
+            )
+            for one in found
+        ]
+    )
+    return latest(found, limit)
+
+
+def messages(said: list[ChatMessage]) -> None:
+    for message in said:
+        if message.role == "user":
+            say(Text(message.text, "bold"), "> ")
+        else:
+            prose(message.text)
+            for source in message.sources:
+                if source.outdated:
+                    say(Text(f"{source.id}: {source.standing or 'Its file has changed since'}.", "red"))
+        say()
+
+
 def prose(text: str) -> None:
     say(_with_citations(text))
 
@@ -124,7 +166,7 @@ def _doing(event: Event) -> str | None:
         case Routed():
             return "Planning" if event.is_complex else "Searching"
         case Began():
-            return f"Looking for: {' '.join(event.goal.split())}"
+            return f"Looking for: {one_line(event.goal)}"
         case UsedTool():
             return f"Used {event.tool}"
         case Ranked():

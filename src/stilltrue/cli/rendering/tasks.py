@@ -8,11 +8,9 @@ from rich.console import Console
 from rich.text import Text
 
 from stilltrue.answer_results import Event
-from stilltrue.cli import answers, passages
-from stilltrue.cli.passages import say
-from stilltrue.cli.tables import grid
+from stilltrue.cli.rendering import answers, passages
+from stilltrue.cli.rendering.terminal import grid, latest, one_line, say, when
 from stilltrue.documents import plain
-from stilltrue.results import written_day
 from stilltrue.task_results import (
     REFUSALS,
     Acted,
@@ -107,7 +105,7 @@ def files(task: Task) -> None:
 
 def log(task: Task) -> None:
     say(Text.assemble((task.id, "cyan"), f"  {task.request}"))
-    say(Text(f"{written_day(task.time)} {task.time:%H:%M}, in {plain(task.workspace)}", "dim"))
+    say(Text(f"{when(task.time)}, in {plain(task.workspace)}", "dim"))
     if task.rules:
         say(Text("Rules: " + plain(", ".join(f"{rule.ruling} {rule}" for rule in task.rules)), "dim"))
     for action in task.actions:
@@ -120,15 +118,11 @@ def log(task: Task) -> None:
     result(task)
 
 
-def listing(found: list[TaskLine]) -> None:
+def listing(found: list[TaskLine], limit: int) -> None:
     if not found:
-        return say('There is no task yet. `stilltrue do "…"` starts one.')
-    return grid(
-        [
-            (Text(one.id, "cyan"), Text(written_day(one.time)), Text(one.status), Text(_brief(one.request)))
-            for one in found
-        ]
-    )
+        return say('There are no tasks yet. `stilltrue do "…"` starts one.')
+    grid([(Text(one.id, "cyan"), Text(when(one.time)), Text(one.status), Text(_brief(one.request))) for one in found])
+    return latest(found, limit)
 
 
 def _told(event: Event) -> Text | None:
@@ -165,8 +159,7 @@ def _after(names: tuple[str, ...]) -> str:
 
 
 def _brief(text: str) -> str:
-    line = " ".join(plain(text).split())
-    return line[:100] + "…" * (len(line) > 100)
+    return one_line(text, 100)
 
 
 def _drop_typed_ahead() -> None:

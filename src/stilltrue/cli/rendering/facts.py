@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from stilltrue.cli import passages
-from stilltrue.cli.passages import say, struck
+from stilltrue.cli.rendering import passages
+from stilltrue.cli.rendering.terminal import one_line, say, struck
 from stilltrue.fact_results import HOLDING, Alias, Fact, Step, Trail, Undone, Verdict
 from stilltrue.facts.phrasing import sources_of
 from stilltrue.results import Shown, counted, written_day
@@ -22,7 +22,7 @@ _ACTIONS = {
 
 def fact(one: Fact, margin: str = "", *, reason: bool = True) -> None:
     is_over = one.status in ("superseded", "retracted")
-    text = " ".join(one.text.split())
+    text = one_line(one.text)
     say(Text.assemble((one.id, "cyan"), "  ", struck(text) if is_over else text), margin)
     parts = [
         Text(
@@ -47,9 +47,7 @@ def fact(one: Fact, margin: str = "", *, reason: bool = True) -> None:
         dates = f"confirmed {written_day(one.confirmed)}, stale from {written_day(one.stale_from)}"
         say(Text(f"{one.freshness:.0%} fresh: {dates}.", "dim"), margin)
     for note in one.doubts:
-        say(
-            Text(f"A later note may contradict it: “{' '.join(note.text.split())[:200]}” ({note.id})", "yellow"), margin
-        )
+        say(Text(f"A later note may contradict it: “{one_line(note.text, 200)}” ({note.id})", "yellow"), margin)
 
 
 def listing(found: list[Fact], most: int, as_of: str | None, retired: bool) -> None:
@@ -106,7 +104,7 @@ def verdicts(given: list[Verdict]) -> None:
             if verdict.similar:
                 say("Still holds, and may be about the same thing (`stilltrue retract ID` ends one):", "  ")
         for other in verdict.similar:
-            say(Text.assemble((other.id, "cyan"), "  ", " ".join(other.text.split())), "    ")
+            say(Text.assemble((other.id, "cyan"), "  ", one_line(other.text)), "    ")
 
 
 def trail(result: Trail) -> None:
@@ -148,6 +146,6 @@ def _step(step: Step) -> None:
     who += "" if step.trust == "user" else f" ({step.trust})"
     verb = {"state": "said", "retract": "retracted", "confirm": "confirmed", "void": "undid"}[step.act]
     sure = f", {step.confidence:.0%} sure," if step.confidence < 1 else ""
-    say(Text.assemble((written_day(step.time), "bold"), f"  {who}{sure} {verb} “{' '.join(step.text.split())}”"))
+    say(Text.assemble((written_day(step.time), "bold"), f"  {who}{sure} {verb} “{one_line(step.text)}”"))
     outcome = " ".join(filter(None, [step.action, step.fact]))
     say(Text(f"{outcome + ': ' if outcome else ''}{step.reason} ({step.id})", "dim"), "  ")

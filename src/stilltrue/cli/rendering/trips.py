@@ -1,23 +1,15 @@
 """What `trip` prints."""
 
-from contextlib import AbstractContextManager
-
-from rich.console import Console
 from rich.text import Text
 
-from stilltrue.cli.passages import say, struck
-from stilltrue.cli.tables import grid
+from stilltrue.cli.rendering.terminal import grid, one_line, say, struck
 from stilltrue.observations import OSM
 from stilltrue.results import counted, written_day
 from stilltrue.travel import writing
-from stilltrue.trip_results import CREDIT, Candidate, Destination, Fetched, Notice, Reason, Stop, Trip, TripLine
+from stilltrue.trip_results import CREDIT, Booked, Candidate, Destination, Fetched, Notice, Reason, Stop, Trip, TripLine
 
 _MARGIN = " " * 15
 _MOST_QUOTED = 400
-
-
-def waiting(what: str) -> AbstractContextManager[object]:
-    return Console(stderr=True).status(Text(f"{what}…"))
 
 
 def candidates(found: list[Candidate]) -> None:
@@ -53,7 +45,7 @@ def listing(trips: list[TripLine], destinations: list[Destination]) -> None:
             ]
         )
     else:
-        say("There is no trip yet. Run `stilltrue trip add PLACE`, and then `stilltrue trip plan PLACE`.")
+        say("There are no trips yet. Run `stilltrue trip add PLACE`, and then `stilltrue trip plan PLACE`.")
     for one in destinations:
         as_of = f", as of {written_day(one.as_of)}" if one.as_of else ""
         say(Text(f"{one.name}: {counted(one.places, 'place')}{as_of}.", "dim"))
@@ -71,16 +63,16 @@ def trip(result: Trip) -> None:
     for day in result.days:
         say()
         say(Text(writing.heading(day), "bold"))
-        for one in sorted([*day.stops, *day.events], key=lambda one: one.start):  # type: ignore[attr-defined]
+        entries: list[Stop | Booked] = [*day.stops, *day.events]
+        for one in sorted(entries, key=lambda one: one.start):
             if isinstance(one, Stop):
                 _stop(one)
             else:
-                say(Text(f"{one.start}–{one.end}  {one.title}, from your calendar [{one.chunk}]"), "  ")  # type: ignore[attr-defined]
+                say(Text(f"{one.start}–{one.end}  {one.title}, from your calendar [{one.chunk}]"), "  ")
     for fact in (essential := writing.essential(result.advice)):
-        text = " ".join((fact.value or "").split())
         say()
         say(Text.assemble((f"{fact.subject}, {fact.attribute}", "bold"), (f" [{fact.id}]", "dim")))
-        say(f"“{text[:_MOST_QUOTED]}{'…' * (len(text) > _MOST_QUOTED)}”", "  ")
+        say(f"“{one_line(fact.value or '', _MOST_QUOTED)}”", "  ")
         say(Text(", ".join(filter(None, [writing.provenance(fact), fact.url])), "dim"), "  ")
     if more := [fact for fact in result.advice if fact not in essential and not fact.valid_until]:
         say(
@@ -129,7 +121,7 @@ def _fetched(result: Fetched) -> None:
 
 def _stop(stop: Stop) -> None:
     if stop.travel:
-        say(Text(f"{writing.way(stop.travel)}", "dim italic"), _MARGIN)
+        say(Text(writing.way(stop.travel), "dim italic"), _MARGIN)
     name = struck(writing.title(stop)) if stop.flag and stop.flag.problem else Text(writing.title(stop), "bold")
     say(Text.assemble(f"{stop.start}–{stop.end}  ", name, f", {stop.category}", _cites(stop.facts[:2])), "  ")
     for reasons, style in ((stop.reasons, ""), (stop.cautions, "yellow")):

@@ -1,44 +1,19 @@
-"""Hits, sources and citations in a terminal. Stored text is always a `Text`, so it is never read as markup."""
+"""Hits, sources and citations in a terminal."""
 
 import re
 from datetime import time
-from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
-from rich.console import Console
 from rich.text import Text
 
+from stilltrue.cli.rendering.terminal import console, say, struck, when
 from stilltrue.documents import plain
 from stilltrue.recall.highlights import highlights
 from stilltrue.results import Chunk, Hit, Period, SearchResult, Shown, Source, counted, written_day, written_period
 
-# Longer lines are hard to read.
-_WIDTH = 100
 _SNIPPET = 280
 _LEAD = 60
-
-
-@cache
-def console() -> Console:
-    return Console(highlight=False, markup=False, emoji=False)
-
-
-def width() -> int:
-    return min(console().width, _WIDTH)
-
-
-def say(text: Text | str = "", margin: Text | str = "") -> None:
-    """Print with wrapping, and with `margin` before every line."""
-    for line in (Text(text) if isinstance(text, str) else text).wrap(console(), width() - len(margin)):
-        whole = Text.assemble(margin, line)
-        whole.rstrip()
-        console().print(whole, soft_wrap=True)
-
-
-def struck(text: str) -> Text:
-    """Struck through, in a way that outlasts a pipe."""
-    return Text(text, "strike dim") if console().is_terminal else Text(f"~~{text}~~")
 
 
 def hits(query: str, result: SearchResult) -> None:
@@ -88,12 +63,11 @@ def period(read: Period | None) -> None:
 
 
 def header(chunk: Chunk) -> Text:
-    when = written_day(chunk.time) + (f" {chunk.time:%H:%M}" if chunk.time.time() != time() else "")
     section = (chunk.heading or "").rpartition(" › ")[2]
     title = " › ".join(dict.fromkeys(filter(None, [chunk.title, section])))
     parts = [
         Text(chunk.id, "cyan"),
-        Text(when),
+        Text(written_day(chunk.time) if chunk.time.time() == time() else when(chunk.time)),
         Text(chunk.author or "", "bold"),
         Text(chunk.app or ""),
         Text(title, "bold"),

@@ -1,15 +1,14 @@
 """What `watch` prints."""
 
 import sys
-from datetime import datetime
 
-import typer
 from rich.text import Text
 
-from stilltrue.cli import ledger, reports
-from stilltrue.cli.passages import say
+from stilltrue.cli.app import warn
+from stilltrue.cli.rendering import adding, facts
+from stilltrue.cli.rendering.terminal import say, when
 from stilltrue.documents import plain
-from stilltrue.results import Checked, Watch, counted, written_day
+from stilltrue.results import Checked, Watch, counted
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
@@ -20,10 +19,10 @@ def listing(watches: list[Watch]) -> None:
         parts = [
             watch.subject and f"{watch.subject} › {watch.attribute}",
             _how_often(watch.every),
-            watch.scope != "personal" and f"scope {watch.scope}",
-            f"last read {_when(watch.succeeded)}" if watch.succeeded else "never read",
+            None if watch.scope == "personal" else f"scope {watch.scope}",
+            f"last read {when(watch.succeeded)}" if watch.succeeded else "never read",
         ]
-        say(Text(" · ".join(filter(None, parts)), "dim"), "  ")  # type: ignore[arg-type]
+        say(Text(" · ".join(filter(None, parts)), "dim"), "  ")
         if watch.error:
             say(Text(_failure(watch), "red"), "  ")
     if not watches:
@@ -32,11 +31,8 @@ def listing(watches: list[Watch]) -> None:
 
 def removed(watches: list[Watch]) -> None:
     for watch in watches:
-        say(
-            plain(
-                f"Stopped watching {watch.location} ({watch.id}). What it brought in stays; `stilltrue forget` erases."
-            )
-        )
+        say(plain(f"Stopped watching {watch.location} ({watch.id})."))
+    say("What it brought in stays, until `stilltrue forget --source` erases it.")
 
 
 def first(every: list[Checked]) -> None:
@@ -46,17 +42,15 @@ def first(every: list[Checked]) -> None:
 
 def remarks(checked: Checked) -> None:
     if checked.watch.error:
-        typer.secho(plain(f"{checked.watch.location}: {_failure(checked.watch)}"), err=True, fg="red")
+        warn(f"{checked.watch.location}: {_failure(checked.watch)}", "red")
     else:
-        reports.skipped(checked.report)
+        adding.skipped(checked.report)
     for note in checked.report.notes:
-        typer.secho(plain(note), err=True, fg="yellow")
+        warn(note)
 
 
 def running(watches: list[Watch]) -> None:
-    typer.secho(
-        f"Keeping {counted(len(watches), 'source')} current. Ctrl-C stops; `stilltrue watch` goes on.", err=True
-    )
+    warn(f"Keeping {counted(len(watches), 'source')} current. Ctrl-C stops; `stilltrue watch` goes on.", None)
 
 
 class Changes:
@@ -80,17 +74,13 @@ class Changes:
 def _changed(checked: Checked, opening: str) -> None:
     watch, report = checked.watch, checked.report
     if not watch.error:
-        say(Text.assemble((opening, "dim"), (watch.id, "cyan"), plain(f"  {watch.location}: {reports.tally(report)}")))
+        say(Text.assemble((opening, "dim"), (watch.id, "cyan"), plain(f"  {watch.location}: {adding.tally(report)}")))
     if report.learnt:
-        (ledger.verdicts if watch.subject else ledger.learnt)(report.learnt)
+        (facts.verdicts if watch.subject else facts.learnt)(report.learnt)
 
 
 def _failure(watch: Watch) -> str:
-    return f"Failed {counted(watch.failures, 'time')}, next try {_when(watch.due)}. {watch.error}"
-
-
-def _when(moment: datetime) -> str:
-    return f"{written_day(moment)} {moment:%H:%M}"
+    return f"Failed {counted(watch.failures, 'time')}, next try {when(watch.due)}. {watch.error}"
 
 
 def _how_often(seconds: float | None) -> str:

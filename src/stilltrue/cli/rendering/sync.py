@@ -1,10 +1,8 @@
 """What `sync` prints, and its rows in `status`."""
 
-from datetime import datetime
-
-from stilltrue.cli.passages import say
+from stilltrue.cli.rendering.terminal import say, when
 from stilltrue.documents import plain
-from stilltrue.results import counted, written_day
+from stilltrue.results import counted
 from stilltrue.sync_results import Device, Synced, SyncStatus
 
 
@@ -25,7 +23,7 @@ def outcome(result: Synced) -> None:
 def rows(result: SyncStatus | None) -> dict[str, str]:
     if result is None:
         return {"Sync": "Off (`stilltrue sync --remote DIR` sets it up)"}
-    state = f"last at {_when(result.last)}" if result.last else "not yet finished"
+    state = f"last at {when(result.last)}" if result.last else "not yet finished"
     state += ", failing" * bool(result.faults) + f", with {counted(result.unsent, 'change')} to send" * bool(
         result.unsent
     )
@@ -33,9 +31,5 @@ def rows(result: SyncStatus | None) -> dict[str, str]:
 
 
 def _device(device: Device) -> str:
-    sent = f", last sent {_when(device.sent)}" if device.sent else ""
+    sent = f", last sent {when(device.sent)}" if device.sent else ""
     return f"{plain(device.name)}{' (this one)' * device.is_this}{sent}"
-
-
-def _when(moment: datetime) -> str:
-    return f"{written_day(moment)} {moment:%H:%M}"

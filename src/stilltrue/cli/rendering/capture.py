@@ -1,12 +1,9 @@
 """What `capture` prints."""
 
-from datetime import datetime
-
 from rich.text import Text
 
-from stilltrue.cli.passages import say
-from stilltrue.cli.tables import grid
-from stilltrue.results import counted, written_day, written_length
+from stilltrue.cli.rendering.terminal import fields, grid, say, when
+from stilltrue.results import counted, written_length
 from stilltrue.screen_results import Exclusion, Frame, Gap, OpenedFrame, Recording, ScreenTime
 
 _MOST_WINDOWS, _MOST_GAPS, _BAR = 5, 5, 20
@@ -20,7 +17,7 @@ def started(_: Recording) -> None:
 
 def choice(result: Recording) -> None:
     if result.state == "paused":
-        until = _when(result.paused_until) if result.paused_until else "you run `stilltrue capture resume`"
+        until = when(result.paused_until) if result.paused_until else "you run `stilltrue capture resume`"
         say(f"Recording is paused until {until}.")
     else:
         say("Recording is on." if result.state == "on" else "Recording is off. `stilltrue capture` starts it.")
@@ -29,7 +26,7 @@ def choice(result: Recording) -> None:
 def rows(result: Recording) -> dict[str, str | None]:
     state = _DOING.get(result.doing or "", "On, but no recorder is running")
     if result.state != "on":
-        state = result.state.capitalize() + (f" until {_when(result.paused_until)}" if result.paused_until else "")
+        state = result.state.capitalize() + (f" until {when(result.paused_until)}" if result.paused_until else "")
     last = written_length(max((result.now - result.last_frame).total_seconds(), 0)) if result.last_frame else None
     return {
         "Recording": state + (f", with {counted(result.waiting, 'frame')} to read" if result.waiting else ""),
@@ -41,12 +38,12 @@ def rows(result: Recording) -> dict[str, str | None]:
 
 def status(result: Recording) -> None:
     own = ", ".join(f"{rule.kind} {rule.pattern}" for rule in result.exclusions)
-    grid([(Text(name, "bold"), Text(value)) for name, value in (rows(result) | {"Excluded": own}).items() if value])
+    fields(rows(result) | {"Excluded": own})
 
 
 def frames(found: list[Frame]) -> None:
     for one in found:
-        parts = filter(None, (_when(one.time), one.app, one.title, one.url))
+        parts = filter(None, (when(one.time), one.app, one.title, one.url))
         say(Text.assemble((one.id, "cyan"), *(f" · {part}" for part in parts)))
     if not found:
         say("Nothing was recorded, since all that is on the screen is excluded or empty.")
@@ -82,9 +79,5 @@ def time(result: ScreenTime) -> None:
 
 
 def _gap(gap: Gap) -> str:
-    end = f"{gap.end:%H:%M}" if gap.end.date() == gap.start.date() else _when(gap.end)
-    return f"{_when(gap.start)} to {end}: {gap.reason}"
-
-
-def _when(moment: datetime) -> str:
-    return f"{written_day(moment)} {moment:%H:%M}"
+    end = f"{gap.end:%H:%M}" if gap.end.date() == gap.start.date() else when(gap.end)
+    return f"{when(gap.start)} to {end}: {gap.reason}"

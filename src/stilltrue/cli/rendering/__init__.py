@@ -1,0 +1,30 @@
+"""How results look in a terminal. A module loads when it is first named, so that `--help` does not wait for rich."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from stilltrue.cli.rendering import (  # noqa: F401
+        adding,
+        answers,
+        assistants,
+        capture,
+        erasures,
+        facts,
+        models,
+        passages,
+        progress,
+        sync,
+        tasks,
+        terminal,
+        trips,
+        upkeep,
+        watches,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        if find_spec(f"{__name__}.{name}") is None:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return import_module(f"{__name__}.{name}")

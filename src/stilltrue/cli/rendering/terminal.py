@@ -1,0 +1,72 @@
+"""Wrapped lines, columns and times. Stored text is always a `Text`, so it is never read as markup."""
+
+from collections.abc import Mapping, Sequence, Sized
+from contextlib import AbstractContextManager
+from datetime import datetime
+from functools import cache
+
+from rich.console import Console
+from rich.text import Text
+
+from stilltrue.documents import plain
+from stilltrue.results import written_day
+
+# Longer lines are hard to read.
+_WIDTH = 100
+
+
+@cache
+def console() -> Console:
+    return Console(highlight=False, markup=False, emoji=False)
+
+
+def width() -> int:
+    return min(console().width, _WIDTH)
+
+
+def say(text: Text | str = "", margin: Text | str = "") -> None:
+    """Print with wrapping, and with `margin` before every line."""
+    for line in (Text(text) if isinstance(text, str) else text).wrap(console(), width() - len(margin)):
+        whole = Text.assemble(margin, line)
+        whole.rstrip()
+        console().print(whole, soft_wrap=True)
+
+
+def grid(rows: Sequence[tuple[Text, ...]]) -> None:
+    from rich.table import Table
+
+    table = Table.grid(padding=(0, 2))
+    for _ in rows[0]:
+        table.add_column(overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    console().print(table)
+
+
+def fields(values: Mapping[str, str | None]) -> None:
+    """Those that are not empty."""
+    grid([(Text(name, "bold"), Text(plain(value))) for name, value in values.items() if value])
+
+
+def latest(found: Sized, limit: int) -> None:
+    """After a list that starts with the latest."""
+    if len(found) == limit:
+        say(Text(f"Showing the last {limit}. See more with --limit.", "dim"))
+
+
+def waiting(what: str) -> AbstractContextManager[object]:
+    return Console(stderr=True).status(Text(f"{what}…"))
+
+
+def struck(text: str) -> Text:
+    """Struck through, in a way that outlasts a pipe."""
+    return Text(text, "strike dim") if console().is_terminal else Text(f"~~{text}~~")
+
+
+def one_line(text: str, most: int | None = None) -> str:
+    line = " ".join(plain(text).split())
+    return line if most is None or len(line) <= most else line[:most] + "…"
+
+
+def when(moment: datetime) -> str:
+    return f"{written_day(moment)} {moment:%H:%M}"
