@@ -120,6 +120,7 @@ def test_the_flags_decide_which_tools_there_are(keyword_memory, shop, connect):
     assert "--allow-forget" in usual.refusal("forget", ids=["fact_1"])
     assert "--read-only" in reader.refusal("remember", text="We use Redis.")
     assert "MySQL" in eraser("forget", matching="mysql", dry_run=True)["said"]
+    assert "`dryRun`" in eraser.refusal("forget", matching="mysql", dryRun=True)
     assert values(reader("facts")) == ["MySQL"]
     erased = eraser("forget", ids=["fact_1"])
     assert erased["counts"] == {"chunks": 1, "facts": 1} and "MySQL" not in erased["all"]

@@ -101,6 +101,7 @@ def test_the_revision_grows_with_each_kind_of_change(api, keyword_memory):
         ("GET", "/nothing", None, 404, "openapi.json"),
         ("POST", "/ask", {"question": " "}, 400, "question"),
         ("POST", "/forget", {"app": "Signal", "from": "2026-03-05"}, 400, "from"),
+        ("POST", "/forget?dry_run=true", {"app": "Signal"}, 400, "in the body"),
         ("POST", "/add", {"source": "."}, 400, "whole path"),
         ("POST", "/lock", {"passphrase": ["made-up secret"]}, 400, "passphrase"),
     ],
@@ -113,6 +114,9 @@ def test_a_mistake_is_a_message_that_names_it(api, method, route, body, status, 
 def test_the_example_is_kept_apart_from_the_users_memory(api, keyword_memory, model_folder):
     facts = api.get("/facts", headers={"X-Stilltrue-Example": "1"}).json()
     assert "peanuts" in [fact["value"] for fact in facts] and keyword_memory.status().chunks == 0
+    for route, body in (("/lock", {"passphrase": "made-up secret"}), ("/screen/pause", {}), ("/do", {"task": "Go."})):
+        refused = api.post(route, json=body, headers={"X-Stilltrue-Example": "1"})
+        assert refused.status_code == 409 and "Leave it first" in refused.text
 
 
 def test_every_route_wants_the_token(api, server):

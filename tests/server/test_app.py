@@ -5,25 +5,15 @@ import re
 import threading
 
 import pytest
+from browsing import HOSTILE, PHONE, ask, button
 from playwright.sync_api import expect
 
 from stilltrue.server import pages
 
-PHONE = {"width": 340, "height": 680}
-HOSTILE = "<img src=//example.org/x onerror=alert(1)><script>alert(2)</script>"
 RECORDS = [
     {"text": "Let's meet at the harbour at ten.", "time": "2026-03-03T09:30", "author": "Ana", "app": "Signal"},
     {"text": "The harbour office is closed.", "time": "2026-01-05T10:00", "author": "Ben", "app": "Slack"},
 ]
-
-
-def ask(page, question):
-    page.get_by_label("Your question").fill(question)
-    page.keyboard.press("Enter")
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
 
 
 def test_the_first_run_leads_from_a_dropped_file_to_a_cited_answer(page):
@@ -90,7 +80,7 @@ def test_a_models_answer_is_markdown_with_steps_follow_ups_and_a_stop(page, keyw
     assert len(keyword_memory.messages("chat_1")) == 2
 
 
-def test_chats_are_renamed_and_deleted_and_an_incognito_one_is_not_kept(page, keyword_memory):
+def test_chats_are_renamed_and_forgotten_and_an_incognito_one_is_not_kept(page, keyword_memory):
     keyword_memory.add(RECORDS)
     keyword_memory.ask("Where do we meet?")
     page.goto("/")
@@ -105,7 +95,7 @@ def test_chats_are_renamed_and_deleted_and_an_incognito_one_is_not_kept(page, ke
     page.keyboard.press("Enter")
     page.get_by_role("link", name="Plans").hover()
     page.allowed.append("404")  # The open chat may be asked for once more as it goes.
-    button(page, "Delete chat").click()
+    button(page, "Forget chat").click()
     button(page, "Erase").click()
     expect(page).to_have_url("/")
     assert keyword_memory.chats() == []
@@ -228,8 +218,8 @@ def test_settings_watch_test_a_model_lock_and_forget(page, keyword_memory, write
     assert [hit.author for hit in keyword_memory.search("harbour").hits] == ["Ana"]
 
 
-def test_hostile_titles_names_and_answers_stay_text(page, keyword_memory, cast):
-    trap = f"{HOSTILE} ![map](https://example.org/map.png) [go](javascript:alert(3))"
+def test_hostile_titles_names_and_answers_stay_text(page, keyword_memory, cast, site):
+    trap = f"{HOSTILE} ![map]({site.url}/map.png) [go](javascript:alert(3))"
     named = dict.fromkeys(("title", "author", "app"), HOSTILE)
     keyword_memory.add({"text": f"The harbour {trap}", "url": "javascript:alert(4)", "time": "2026-03-03", **named})
     keyword_memory.remember(HOSTILE, subject=HOSTILE, attribute=HOSTILE, value=HOSTILE)

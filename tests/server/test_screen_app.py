@@ -7,6 +7,7 @@ from contextlib import closing
 from datetime import datetime
 
 import pytest
+from browsing import PHONE, button
 from drawn import Sitting, drawing
 from playwright.sync_api import expect
 from screens import Screen
@@ -15,7 +16,6 @@ from stilltrue.capture import running
 from stilltrue.capture.displays import Area
 from stilltrue.clock import to_micros
 
-PHONE = {"width": 340, "height": 680}
 HOSTILE = "<script>alert(2)</script>"
 EDITOR = 1, "code", "main.rs - harbour", "The boat is moored at berth seven"
 CHAT = 2, "slack", f"Ana {HOSTILE}", "The ferry leaves at ten"
@@ -26,10 +26,6 @@ def sit(keyword_memory, page):
     """Returns a sitting that starts then. The memory's own clock stands at noon on 9 March."""
     page.allowed.append("blob:")
     return lambda start, size=(1000, 600): Sitting(keyword_memory, datetime.fromisoformat(start).astimezone(), size)
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
 
 
 def indicator(page):

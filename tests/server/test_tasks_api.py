@@ -51,6 +51,7 @@ def test_an_approval_is_answered_once_and_can_be_revoked_and_undone(do, api, fol
     assert [one.status_code for one in answers] == [400, 200, 404]
     assert (folder / "a.txt").read_text() == "one\n" and task["rules"][0]["tool"] == "write_file"
     assert api.post(f"/tasks/{task['id']}/revoke").json()["rules"] == []
+    assert api.post(f"/tasks/{task['id']}/undo", json={"path": "b.txt"}).status_code == 409
     assert api.post(f"/tasks/{task['id']}/undo").json()["files"][0]["is_undone"] and list(folder.iterdir()) == []
 
 

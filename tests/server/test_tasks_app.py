@@ -3,13 +3,12 @@
 import re
 
 import pytest
+from browsing import HOSTILE, PHONE, button
 from playwright.sync_api import expect
 from servers.scripted import Say
 
 from stilltrue.agent import shell
 
-PHONE = {"width": 340, "height": 680}
-HOSTILE = "<img src=//example.org/x onerror=alert(1)> ![x](https://example.org/x.png)"
 
 
 @pytest.fixture
@@ -26,10 +25,6 @@ def sandbox(missing):
 
 def calling(tool, **arguments):
     return Say(calls=[(tool, arguments)])
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
 
 
 def region(page, name):
@@ -106,9 +101,9 @@ def test_orchestra_researches_writes_runs_and_reviews(page, keyword_memory, cast
     assert [one.decision for one in task.actions if one.part == "b"] == ["once", "chat", "once", "allowed"]
 
 
-def test_no_is_no_and_a_stray_key_or_click_is_no_yes(page, cast, folder):
+def test_no_is_no_and_a_stray_key_or_click_is_no_yes(page, cast, folder, site):
     content = "".join(f"{number} {HOSTILE}{'x' * 200}\n" for number in range(40))
-    cast(act=[calling("write_file", path="a.txt", content=content), f"I wrote it all. {HOSTILE}"])
+    cast(act=[calling("write_file", path="a.txt", content=content), f"I wrote it all. {HOSTILE} ![x]({site.url})"])
     page.set_viewport_size(PHONE)
     fill_in(page, "Write it.", folder)
     # Clicks in the instant that the question appears, as one meant for what was there before would.
@@ -173,7 +168,7 @@ def test_an_earlier_task_is_undone_and_erased(page, keyword_memory, cast, folder
     assert {file.name: file.read_text() for file in folder.iterdir()} == {"a.txt": "mine", "e": "edited since"}
 
     page.allowed.append("404")
-    button(page, "Erase…").click()
+    button(page, "Forget…").click()
     button(page.get_by_role("dialog"), "Erase").click()
     expect(page.get_by_text("No tasks yet")).to_be_visible()
     assert keyword_memory.tasks.all() == []

@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+from browsing import HOSTILE, PHONE, button
 from PIL import Image
 from playwright.sync_api import expect
 from processes import eventually
@@ -14,8 +15,6 @@ from stilltrue import Memory
 from stilltrue.clock import Clock
 from stilltrue.server import example
 
-PHONE = {"width": 340, "height": 680}
-HOSTILE = "<img src=//example.org/x onerror=alert(1)><script>alert(2)</script>"
 TEMPLE = "Temple of the Paper Moon"
 
 
@@ -83,10 +82,6 @@ def world(keyword_memory):
 def trip(keyword_memory):
     keyword_memory.trips.add("Kyoto", file=places())
     return keyword_memory.trips.plan("Kyoto", "2026-04-14", 1, name="Spring", see=TEMPLE)
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
 
 
 def tab(page, name):
@@ -318,7 +313,7 @@ def test_a_trip_from_a_file_is_changed_extended_exported_and_erased(page, keywor
         assert download.value.suggested_filename == f"Spring.{ending}"
         assert TEMPLE in download.value.path().read_text(encoding="utf-8")
     page.keyboard.press("Escape")
-    button(page, "Delete trip").click()
+    button(page, "Forget trip").click()
     expect(page.get_by_role("dialog")).to_contain_text("1 trip")
     button(page, "Erase").click()
     expect(page.get_by_text("No trips yet")).to_be_visible()

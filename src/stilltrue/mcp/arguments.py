@@ -82,9 +82,11 @@ class Forget(Arguments):
     """Erase text and all that was derived from it, for good. Use it only when the user asks to have something erased.
     For a decision that has changed, use `remember`, which keeps the history."""
 
+    # Were a misspelt `dry_run` or condition passed over, it would erase more than was meant.
+    model_config = ConfigDict(extra="forbid")
+
     ids: list[Annotated[str, Field(pattern=r"^(chunk|fact)_[0-9]+$")]] = Field(
         default_factory=list, max_length=100, description="Such as chunk_12 or fact_3."
     )
-    id: Annotated[str, Field(pattern=r"^(chunk|fact)_[0-9]+$")] | None = Field(None, description="One such id.")
     matching: _Query | None = Field(None, description="Whatever has this text in it, even inside a word.")
     dry_run: bool = Field(False, description="Only list what would go. Do this first when you match a text.")

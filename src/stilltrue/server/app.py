@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 from stilltrue import fact_results, results, trip_results
-from stilltrue.errors import StilltrueError
+from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.server import pages
 from stilltrue.server.context import Context
 from stilltrue.server.guards import Guards
@@ -36,9 +36,15 @@ def application(context: Context, token: str, logins: pages.Logins) -> ASGIApp:
     app.state.context, app.state.logins = context, logins
     described = Depends(HTTPBearer(auto_error=False))  # `Guards` checks it.
     for routes in (recall, chats, facts, sources, screen, trips, tasks, sync, upkeep):
-        app.include_router(routes.router, prefix="/api", dependencies=[described])
+        app.include_router(routes.router, prefix="/api", dependencies=[described, Depends(_refuse_stray_arguments)])
     app.include_router(pages.router)
     return Guards(app, token)
+
+
+async def _refuse_stray_arguments(request: Request) -> None:
+    """Or `/forget?dry_run=true` would erase. Only the body of `/files` is no place for them."""
+    if request.query_params and request.method != "GET" and request.url.path != "/api/files":
+        raise UsageError("Give the arguments as JSON in the body, and not in the address.")
 
 
 async def _failed(_: Request, error: Exception) -> Response:

@@ -9,7 +9,7 @@ from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
 from stilltrue.clock import Clock
-from stilltrue.errors import MissingError
+from stilltrue.errors import MissingError, StilltrueError
 from stilltrue.memory import Memory
 from stilltrue.server import example
 from stilltrue.server.story import Teller
@@ -35,6 +35,11 @@ class Context:
                 self._example = Context(self._opened.enter_context(example.example(clock)), clock, is_example=True)
             return self._example
 
+    def own(self) -> "Context":
+        if self.is_example:
+            raise StilltrueError("The example is made up, and does not do that. Leave it first.")
+        return self
+
     def story(self) -> Teller:
         if not self.is_example:
             raise MissingError("Only the example has a story. Run `stilltrue demo --web`.")
@@ -55,5 +60,11 @@ async def _memory(request: Request) -> Memory:
     return (await _context(request)).memory
 
 
+async def _own(request: Request) -> Context:
+    return (await _context(request)).own()
+
+
 Current = Annotated[Context, Depends(_context)]
+Own = Annotated[Context, Depends(_own)]
+"""For what reaches beyond the memory: the screen, the user's files, the network."""
 Opened = Annotated[Memory, Depends(_memory)]

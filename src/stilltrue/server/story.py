@@ -3,13 +3,14 @@
 import json
 import threading
 from collections.abc import Callable
+from typing import Any
 
 from stilltrue.clock import Clock
 from stilltrue.memory import Memory
 from stilltrue.server import example
 from stilltrue.trip_results import Story
 
-_RULE = {
+_RULE: dict[str, Any] = {
     "subject": "Japan",
     "attribute": "entry rule (Norvale passport)",
     "kind": "visa",
@@ -55,7 +56,7 @@ class Teller:
     def _plan(self) -> None:
         self._add_places(lambda tags: None)
         self._memory.remember("I have a Norvale passport.")
-        self._memory.remember(_OLD_RULE, value="90 days without a visa", **_RULE)  # type: ignore[arg-type]
+        self._memory.remember(_OLD_RULE, value="90 days without a visa", **_RULE)
         self._chat = self._memory.ask(
             "I'm vegetarian and I dislike crowds. Plan three days in Kyoto from 14 April."
         ).chat
@@ -70,7 +71,7 @@ class Teller:
         closing = next((stop.name for day in days[:1] for stop in reversed(day.stops) if stop.role == "sight"), None)
         self._clock.move_to(_LATER)
         self._add_places(lambda tags: "We-Mo 09:00-17:00; Tu off" if tags.get("name:en") == closing else None)
-        self._memory.remember(_NEW_RULE, value="an e-visa, at least 10 days ahead", **_RULE)  # type: ignore[arg-type]
+        self._memory.remember(_NEW_RULE, value="an e-visa, at least 10 days ahead", **_RULE)
 
     def _add_places(self, hours: Callable[[dict[str, str]], str | None]) -> None:
         reply = json.loads(example.kyoto())

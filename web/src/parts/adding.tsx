@@ -179,7 +179,7 @@ function JobRow({ job: { name, done, report, error, again } }: { job: Job }) {
       </div>
       {faults.map((fault) => (
         <span class="bad" key={fault}>
-          <Prose text={isDateInDoubt ? fault.replace(/ Add it with --date-order.*/, "") : fault} />
+          <Prose text={fault} />
         </span>
       ))}
       {isDateInDoubt && (

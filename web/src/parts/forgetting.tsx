@@ -17,6 +17,9 @@ const NOUNS: Record<string, string | undefined> = {
   watches: "watched source",
   queries: "logged question",
   spans: "time span",
+  stops: "planned stop",
+  tasks: "task log",
+  rules: "permission pattern",
 };
 
 export const tally = (erasure: Erasure) =>

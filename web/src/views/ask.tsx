@@ -4,6 +4,7 @@ import { useLive, useLoaded } from "../live";
 import { Dialog } from "../parts/dialog";
 import { Icon } from "../parts/icons";
 import { usePlace } from "../place";
+import { useSettings } from "../settings";
 import type { SearchResult } from "../types";
 import { Chats } from "./chats";
 import { Composer } from "./composer";
@@ -30,7 +31,7 @@ export function Ask({ chat, onStored, isShown, isExample }: Props) {
   const talk = useConversation(chat, onStored);
   const [chosen, setOptions] = useState<Options>({ incognito: false, web: false });
   const [isListing, setListing] = useState(false);
-  const canSearchTheWeb = (useLoaded<Record<string, string>>("/config").data?.["web.provider"] ?? "none") !== "none";
+  const canSearchTheWeb = (useSettings().data?.["web.provider"] ?? "none") !== "none";
   const isNew = !chat && !talk.messages.length && !talk.pending;
   const options = { ...chosen, incognito: chosen.incognito && !chat };
   const ask = (question: string) => void talk.ask(question, options);

@@ -28,7 +28,7 @@ export function Chats({ open, onGone }: { open?: string; onGone: () => void }) {
                   <small>{day(chat.updated)}</small>
                 </a>
                 <IconButton name="edit" label="Rename chat" onClick={() => setRenamed(chat)} />
-                <IconButton name="erase" label="Delete chat" onClick={() => setDoomed(chat)} />
+                <IconButton name="erase" label="Forget chat" onClick={() => setDoomed(chat)} />
               </li>
             ))}
             {!chats.length && <li class="none">Your chats will be listed here.</li>}

@@ -1,5 +1,6 @@
 /** One answer: its steps, its text and its sources. */
 
+import { reworded } from "../advice";
 import { capital, counted, period } from "../format";
 import { Learnt } from "../parts/fact";
 import { Markdown } from "../parts/markdown";
@@ -59,7 +60,7 @@ export function Reply({ text, sources }: { text: string; sources: Source[] }) {
     <div class="reply">
       {parts.map((part, place) =>
         typeof part === "string" ? (
-          <Markdown key={place} text={part.replace(/ (?=\[\[\w+\]\])/g, "\u2060")} cite={cite} />
+          <Markdown key={place} text={reworded(part).replace(/ (?=\[\[\w+\]\])/g, "\u2060")} cite={cite} />
         ) : (
           <figure key={place} class={part.outdated ? "quotation is-outdated" : "quotation"}>
             {part.standing && <span class="quiet">{part.standing}</span>}

@@ -41,7 +41,7 @@ async def ask(context: Current, asked: Question) -> Response:
 
 @router.get("/chats", response_model=list[Chat])
 def chats(memory: Opened, limit: int = 50) -> Response:
-    """The last used comes first. `/forget` deletes one."""
+    """The last used comes first. `/forget` erases one."""
     return reply(memory.chats(limit))
 
 

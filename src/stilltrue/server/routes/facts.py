@@ -23,6 +23,10 @@ class Statement(Body):
     replaces: str | None = None
 
 
+class Undoing(Body):
+    keep_both: bool = False
+
+
 class Forgetting(Body):
     ids: tuple[str, ...] = ()
     matching: str | None = None
@@ -71,9 +75,9 @@ def retract(memory: Opened, id: str) -> Response:
 
 
 @router.post("/facts/{id}/undo", response_model=Undone)
-def undo(memory: Opened, id: str, keep_both: bool = False) -> Response:
+def undo(memory: Opened, id: str, given: Undoing | None = None) -> Response:
     """`id` is a fact's or an observation's."""
-    return reply(memory.undo(id, keep_both=keep_both))
+    return reply(memory.undo(id, keep_both=bool(given and given.keep_both)))
 
 
 @router.get("/brief", response_model=Brief)

@@ -1,20 +1,16 @@
 """The recorder's switches, and its frames and times."""
 
-from typing import Literal
-
 from fastapi import APIRouter, Response
 
-from stilltrue.errors import StilltrueError
 from stilltrue.screen_results import ExclusionKind, Frame, OpenedFrame, Recording, ScreenTime
-from stilltrue.server.context import Current, Opened
+from stilltrue.server.context import Opened, Own
 from stilltrue.server.replies import reply
 from stilltrue.server.routes import Body
 
 router = APIRouter(prefix="/screen", tags=["Screen"])
 
 
-class Switch(Body):
-    action: Literal["start", "stop", "pause", "resume"]
+class Pause(Body):
     duration: str | None = None
 
 
@@ -29,14 +25,26 @@ def recording(memory: Opened) -> Response:
     return reply(memory.screen.status())
 
 
-@router.post("", response_model=Recording)
-def switch_recording(context: Current, given: Switch) -> Response:
-    """The choice is stored, and outlasts a restart. A pause is for a `duration` such as 15m, or until `resume`."""
-    if context.is_example:
-        raise StilltrueError("The example does not record. Leave it first.")
-    screen = context.memory.screen
-    switches = {"start": screen.start, "stop": screen.stop, "resume": screen.resume}
-    return reply(screen.pause(given.duration) if given.action == "pause" else switches[given.action]())
+@router.post("/start", response_model=Recording)
+def start_recording(context: Own) -> Response:
+    """The choice is stored, and outlasts a restart."""
+    return reply(context.memory.screen.start())
+
+
+@router.post("/stop", response_model=Recording)
+def stop_recording(context: Own) -> Response:
+    return reply(context.memory.screen.stop())
+
+
+@router.post("/pause", response_model=Recording)
+def pause_recording(context: Own, given: Pause | None = None) -> Response:
+    """For a `duration` such as 15m, or until `resume`."""
+    return reply(context.memory.screen.pause(given.duration if given else None))
+
+
+@router.post("/resume", response_model=Recording)
+def resume_recording(context: Own) -> Response:
+    return reply(context.memory.screen.resume())
 
 
 @router.post("/exclusions", response_model=Recording)

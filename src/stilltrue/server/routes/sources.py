@@ -4,21 +4,21 @@ import io
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
-from pathlib import PurePath
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
 from stilltrue.clock import localize
 from stilltrue.errors import UsageError
-from stilltrue.intake.adding import Upload, is_url
+from stilltrue.intake.adding import Upload
 from stilltrue.results import AddReport, Checked, Watch
 from stilltrue.server.context import Context, Current, Opened
 from stilltrue.server.replies import reply
-from stilltrue.server.routes import Body
+from stilltrue.server.routes import Body, check_whole
 from stilltrue.server.streams import Events, Tell
 
 router = APIRouter(tags=["Sources"])
+_SOURCES = "~/Documents/notes, or a URL that starts with https://"
 _REPORTS: dict[str, Any] = {"response_class": Events, "status_code": 200, "responses": {200: {"model": AddReport}}}
 _BYTES = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
 
@@ -37,6 +37,7 @@ class Adding(Reading):
 class File(Reading):
     name: str
     changed: datetime | None = None
+    again: bool = False
 
 
 class Watching(Reading):
@@ -52,7 +53,8 @@ class Watching(Reading):
 @router.post("/add", **_REPORTS)
 async def add(context: Current, what: Adding) -> Response:
     """Add a whole path, a URL or records. It streams `progress`, and then `report` or `error`."""
-    _check(what.source)
+    if isinstance(what.source, str):
+        check_whole(what.source, _SOURCES)
     return _reading(context, partial(context.memory.add, **what.model_dump()))
 
 
@@ -77,7 +79,7 @@ def watches(memory: Opened) -> Response:
 @router.post("/watches", response_class=Events, status_code=200, responses={200: {"model": Checked}})
 async def watch(context: Current, what: Watching) -> Response:
     """Add a path or a URL, and keep it current. It streams as `/add` does."""
-    _check(what.source)
+    check_whole(what.source, _SOURCES)
     return _reading(context, partial(context.memory.watch, **what.model_dump()))
 
 
@@ -85,11 +87,6 @@ async def watch(context: Current, what: Watching) -> Response:
 def unwatch(memory: Opened, id: str) -> Response:
     """What it brought in stays."""
     return reply(memory.unwatch(id))
-
-
-def _check(source: object) -> None:
-    if isinstance(source, str) and not (is_url(source) or source.startswith("~") or PurePath(source).is_absolute()):
-        raise UsageError("Give a whole path, such as ~/Documents/notes, or a URL that starts with https://.")
 
 
 def _reading(context: Context, read: Callable[..., object]) -> Events:

@@ -1,13 +1,10 @@
 """Sync."""
 
-from pathlib import Path
-
 from fastapi import APIRouter, Response
 
-from stilltrue.errors import UsageError
-from stilltrue.server.context import Current, Opened
+from stilltrue.server.context import Opened, Own
 from stilltrue.server.replies import reply
-from stilltrue.server.routes import Body
+from stilltrue.server.routes import Body, check_whole
 from stilltrue.sync_results import Synced, SyncStatus
 
 router = APIRouter(tags=["Sync"])
@@ -31,12 +28,10 @@ def sync_status(memory: Opened) -> Response:
 
 
 @router.post("/sync", response_model=Synced)
-def sync(context: Current, given: Sync) -> Response:
+def sync(context: Own, given: Sync) -> Response:
     """Sync now. The remote, its passphrase and a relay's token are given once."""
-    if context.is_example:
-        raise UsageError("The example is made up, and does not sync. Leave it first.")
-    if given.remote is not None and not ("://" in given.remote or Path(given.remote).anchor or given.remote[:1] == "~"):
-        raise UsageError("Give a folder by its whole path, such as ~/Dropbox/stilltrue.")
+    if given.remote is not None:
+        check_whole(given.remote, "~/Dropbox/stilltrue, or s3://BUCKET or a relay's https://HOST")
     return reply(context.memory.sync(given.remote, given.passphrase, token=given.token, repair=given.repair))
 
 

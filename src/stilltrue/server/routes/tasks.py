@@ -3,14 +3,13 @@
 import queue
 import threading
 from contextlib import suppress
-from pathlib import Path
 
 from fastapi import APIRouter, Response
 
-from stilltrue.errors import MissingError, StilltrueError, UsageError
-from stilltrue.server.context import Current, Opened
+from stilltrue.errors import MissingError
+from stilltrue.server.context import Current, Opened, Own
 from stilltrue.server.replies import reply
-from stilltrue.server.routes import Body
+from stilltrue.server.routes import Body, check_whole
 from stilltrue.server.streams import Events, Tell
 from stilltrue.task_results import Approval, Consent, Task, TaskLine
 
@@ -28,12 +27,16 @@ class Request(Body):
     attended: bool = False
 
 
+class Which(Body):
+    path: str | None = None
+
+
 class Answer(Body):
     answer: Consent
 
 
 @router.post("/do", response_class=Events, status_code=200, responses={200: {"model": Task}})
-async def do(context: Current, given: Request) -> Response:
+async def do(context: Own, given: Request) -> Response:
     """Stream a task's events, and then `task` or `error`. Hanging up stops it.
 
     With `attended`, it sends an `approval` event where it would ask, and waits for that to be answered.
@@ -52,12 +55,9 @@ async def do(context: Current, given: Request) -> Response:
             finally:
                 context.approvals.pop(approval.id, None)
 
-        if context.is_example:
-            raise StilltrueError("The example does no tasks. Leave it first.")
-        # The server's own folder is no choice of the user's.
         is_known = given.workspace is None and any(task.chat == given.chat for task in context.memory.tasks.all(10_000))
-        if not (is_known or (given.workspace or "").startswith("~") or Path(given.workspace or "").is_absolute()):
-            raise UsageError("Give the workspace as a whole path, such as ~/notes.")
+        if not is_known:
+            check_whole(given.workspace or "", "~/notes, as the workspace")
         return context.memory.do(
             **given.model_dump(exclude={"attended"}),
             approve=approve if given.attended else None,
@@ -87,12 +87,12 @@ def task(memory: Opened, id: str) -> Response:
 
 
 @router.post("/tasks/{id}/undo", response_model=Task)
-def undo_task(memory: Opened, id: str, path: str | None = None) -> Response:
-    """Puts back the files that its file tools changed, or one of them."""
-    return reply(memory.tasks.undo(id, path))
+def undo_task(memory: Opened, id: str, given: Which | None = None) -> Response:
+    """Put back the files that its file tools changed, or one of them."""
+    return reply(memory.tasks.undo(id, given.path if given else None))
 
 
 @router.post("/tasks/{id}/revoke", response_model=Task)
 def revoke(memory: Opened, id: str) -> Response:
-    """Takes back every rule and grant of its chat."""
+    """Take back every rule and grant of its chat."""
     return reply(memory.tasks.revoke(id))

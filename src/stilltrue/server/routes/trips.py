@@ -2,10 +2,8 @@
 
 from fastapi import APIRouter, Response
 
-from stilltrue.errors import StilltrueError
-from stilltrue.fact_results import Fact
 from stilltrue.results import Checked
-from stilltrue.server.context import Context, Current, Opened
+from stilltrue.server.context import Current, Opened, Own
 from stilltrue.server.replies import reply
 from stilltrue.server.routes import Body
 from stilltrue.trip_results import Candidate, Destination, ExportFormat, Fetched, Map, Notice, Story, Trip, TripLine
@@ -22,12 +20,13 @@ class Name(Body):
 class Addition(Name):
     pick: int | None = None
     reply: str | None = None
+    again: bool = False
 
 
 class Wishes(Body):
     base: str | None = None
-    see: list[str] = []  # noqa: RUF012 (pydantic copies it)
-    skip: list[str] = []  # noqa: RUF012
+    see: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
 
 
 class Planning(Wishes):
@@ -38,8 +37,12 @@ class Planning(Wishes):
 
 
 class Change(Wishes):
-    clear: list[str] = []  # noqa: RUF012
+    clear: tuple[str, ...] = ()
     without: str | None = None
+
+
+class Repair(Body):
+    place: str | None = None
 
 
 class Words(Body):
@@ -59,16 +62,17 @@ def destinations(memory: Opened) -> Response:
 
 
 @router.post("/destinations/find", response_model=list[Candidate])
-def find_destination(context: Current, given: Name) -> Response:
-    """Asks Nominatim, once for each name. More than one means that the name is ambiguous."""
-    return reply(_online(context).memory.trips.find(given.place))
+def find_destination(context: Own, given: Name) -> Response:
+    """Ask Nominatim, once for each name. More than one means that the name is ambiguous."""
+    return reply(context.memory.trips.find(given.place))
 
 
 @router.post("/destinations", response_model=Fetched)
 def add_destination(context: Current, given: Addition) -> Response:
     """`pick` counts the candidates from 1. `reply` is the text of a saved reply, and nothing is fetched then."""
     saved = None if given.reply is None else given.reply.encode(errors="replace")
-    return reply((context if saved else _online(context)).memory.trips.add(given.place, file=saved, pick=given.pick))
+    trips = (context if saved else context.own()).memory.trips
+    return reply(trips.add(given.place, file=saved, pick=given.pick, again=given.again))
 
 
 @router.get("/trips", response_model=list[TripLine])
@@ -94,7 +98,7 @@ def trip(memory: Opened, id: str) -> Response:
 
 @router.post("/trips/{id}/change", response_model=Trip)
 def change_trip(memory: Opened, id: str, given: Change) -> Response:
-    """Plans it again. `clear` takes places off both lists, and `without` names a leg to drop."""
+    """Plan it again. `clear` takes places off both lists, and `without` names a leg to drop."""
     return reply(memory.trips.change(id, **given.model_dump()))
 
 
@@ -104,9 +108,9 @@ def refine_trip(memory: Opened, id: str, given: Words) -> Response:
 
 
 @router.post("/trips/{id}/repair", response_model=Trip)
-def repair_trip(memory: Opened, id: str, place: str | None = None) -> Response:
-    """Takes the replacement for one flagged stop, or for each that no longer works."""
-    return reply(memory.trips.repair(id, place))
+def repair_trip(memory: Opened, id: str, given: Repair | None = None) -> Response:
+    """Take the replacement for one flagged stop, or for each that no longer works."""
+    return reply(memory.trips.repair(id, given.place if given else None))
 
 
 @router.post("/trips/{id}/dismiss", response_model=Trip)
@@ -116,32 +120,26 @@ def dismiss_notices(memory: Opened, id: str) -> Response:
 
 
 @router.post("/trips/{id}/refresh", response_model=list[Fetched])
-def refresh_trip(context: Current, id: str) -> Response:
-    return reply(_online(context).memory.trips.refresh(id))
+def refresh_trip(context: Own, id: str) -> Response:
+    return reply(context.memory.trips.refresh(id))
 
 
 @router.post("/trips/{id}/watch", response_model=Checked)
-def watch_rule(context: Current, id: str, given: Page) -> Response:
-    """Ties an official page to the entry rule for the traveller's passport."""
-    return reply(_online(context).memory.trips.watch(id, **given.model_dump()))
+def watch_rule(context: Own, id: str, given: Page) -> Response:
+    """Tie an official page to the entry rule for the traveller's passport."""
+    return reply(context.memory.trips.watch(id, **given.model_dump()))
 
 
 @router.get(
     "/trips/{id}/export", response_class=Response, responses={200: {"content": {t: {} for t in _TYPES.values()}}}
 )
-def export_trip(memory: Opened, id: str, format: ExportFormat) -> Response:
+def export_trip(memory: Opened, id: str, format: ExportFormat = "md") -> Response:
     return Response(memory.trips.export(id, format), media_type=_TYPES[format])
 
 
 @router.get("/trips/{id}/map", response_model=Map)
 def trip_map(memory: Opened, id: str) -> Response:
     return reply(memory.trips.map(id))
-
-
-@router.get("/places/{type}/{number}", response_model=list[Fact])
-def place(memory: Opened, type: str, number: int) -> Response:
-    """Its facts, the retired ones too."""
-    return reply(memory.facts(subject=f"{type}/{number}", retired=True))
 
 
 @router.get("/tiles/{z}/{x}/{y}", response_class=Response, responses={200: {"content": {"image/*": {}}}})
@@ -159,9 +157,3 @@ def story(context: Current) -> Response:
 @router.post("/story", response_model=Story, include_in_schema=False)
 def tell_story(context: Current) -> Response:
     return reply(context.story().go_on())
-
-
-def _online(context: Context) -> Context:
-    if context.is_example:
-        raise StilltrueError("The example fetches nothing. Leave it first.")
-    return context

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Response
 from stilltrue.answer_results import ModelList
 from stilltrue.fact_results import Read
 from stilltrue.results import Check, Request, Status
-from stilltrue.server.context import Current, Opened
+from stilltrue.server.context import Current, Opened, Own
 from stilltrue.server.replies import reply
 from stilltrue.server.routes import Body
 
@@ -67,9 +67,9 @@ def check_model(memory: Opened) -> Response:
 
 
 @router.post("/lock", response_model=Status)
-def lock(memory: Opened, how: Lock) -> Response:
+def lock(context: Own, how: Lock) -> Response:
     """Keep the key under a passphrase, or in the system's keychain."""
-    return reply(memory.lock(how.passphrase, keychain=how.keychain))
+    return reply(context.memory.lock(how.passphrase, keychain=how.keychain))
 
 
 @router.delete("/lock", response_model=Status)

@@ -1,7 +1,7 @@
 /** What came of a task: its words, what was left undone, the files that it changed, and its chat's rules. */
 
 import { useState } from "preact/hooks";
-import { address, call } from "../../api";
+import { call } from "../../api";
 import { capital } from "../../format";
 import { useAction } from "../../live";
 import { Icon } from "../../parts/icons";
@@ -47,7 +47,7 @@ export function Files({ task }: { task: Task }) {
     action.isBusy ||
     action.run(async () => {
       setLeft([]);
-      const { notes } = await call<Task>("POST", address(`/tasks/${task.id}/undo`, { path }));
+      const { notes } = await call<Task>("POST", `/tasks/${task.id}/undo`, { path });
       setLeft(notes.filter((note) => !task.notes.includes(note)));
     });
   return (

@@ -35,8 +35,7 @@ export function Request(props: Props) {
 function NoModel() {
   return (
     <p class="note">
-      Tasks need a language model, and none is set. <a href="/settings/models">Choose one in the model settings</a>, or
-      run <code>stilltrue models use PROVIDER:NAME</code>.
+      Tasks need a language model, and none is set. <a href="/settings/models">Choose one in the model settings</a>.
     </p>
   );
 }

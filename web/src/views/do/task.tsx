@@ -158,7 +158,7 @@ function Account({ task }: { task: Task }) {
         </a>
         <button class="danger" onClick={() => setDoomed(true)}>
           <Icon name="erase" />
-          Erase…
+          Forget…
         </button>
       </div>
       {isDoomed && (

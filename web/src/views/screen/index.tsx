@@ -1,11 +1,11 @@
 import { address } from "../../api";
 import { useLive } from "../../live";
+import { Section } from "../../parts/section";
 import { Empty, Prose, Waiting } from "../../parts/states";
 import { usePlace, useTitle } from "../../place";
 import { isInExample, showExample } from "../../session";
 import "../../styles/screen.css";
 import type { Recording } from "../../types";
-import { Section } from "../settings/section";
 import { Exclusions, Limits } from "./rules";
 import { Switch } from "./switch";
 import { TimeByApp } from "./time";

@@ -3,11 +3,12 @@
 import { useState } from "preact/hooks";
 import { call } from "../../api";
 import { counted } from "../../format";
-import { useAction, useLoaded } from "../../live";
+import { useAction } from "../../live";
 import { Field, Form, options } from "../../parts/form";
+import { Section } from "../../parts/section";
 import { Failure, When } from "../../parts/states";
+import { saving, useSettings } from "../../settings";
 import type { Exclusion, Recording } from "../../types";
-import { Section, setSetting, type Config } from "../settings/section";
 
 const KINDS = { app: "App", title: "Window title", site: "Site" };
 const EXAMPLES = { app: "Signal", title: "Payslip", site: "bank.example" };
@@ -63,17 +64,15 @@ export function Exclusions({ rules }: { rules: Exclusion[] }) {
 }
 
 export function Limits({ recording }: { recording: Recording }) {
-  const config = useLoaded<Config>("/config");
+  const config = useSettings();
   const action = useAction();
-  const saving = (name: string) => (event: Event) =>
-    action.run(() => setSetting(name, (event.target as HTMLInputElement).value.trim() || undefined));
   const megabytes = (recording.picture_bytes / 1e6).toLocaleString("en", { maximumFractionDigits: 1 });
   return (
     <When loaded={config}>
       {(values) => {
         const field = (name: string, label: string, hint: string, mode: "numeric" | "text" = "numeric") => (
           <Field label={label} hint={hint}>
-            <input key={values[name]} defaultValue={values[name]} inputMode={mode} onChange={saving(name)} />
+            <input key={values[name]} defaultValue={values[name]} inputMode={mode} onChange={saving(action, name)} />
           </Field>
         );
         return (
@@ -82,7 +81,7 @@ export function Limits({ recording }: { recording: Recording }) {
               {field("capture.cpu_percent", "Processor, in percent", "Of one core, over time")}
               {field("capture.idle_minutes", "Rest after, in minutes", "Without a key or the mouse")}
               <Field label="On battery">
-                <select onChange={saving("capture.on_battery")}>
+                <select onChange={saving(action, "capture.on_battery")}>
                   {options(
                     { wait: "Frames wait for mains power", read: "Frames are read at once" },
                     values["capture.on_battery"],

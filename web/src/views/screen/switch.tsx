@@ -39,7 +39,7 @@ export function Switch({ recording }: { recording: Recording }) {
   function turn(to: string, duration?: string) {
     if (action.isBusy) return;
     setErased(undefined);
-    void action.run(() => call("POST", "/screen", { action: to, duration }));
+    void action.run(() => call("POST", `/screen/${to}`, { duration }));
   }
   // The start is fixed now, or the oldest of what the preview shows would slip out while the user reads it.
   const takeBack = () =>

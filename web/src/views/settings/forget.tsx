@@ -2,9 +2,9 @@ import { useState } from "preact/hooks";
 import { useLoaded } from "../../live";
 import { Forgetting, tally } from "../../parts/forgetting";
 import { Field, Form, type Fields } from "../../parts/form";
+import { Section } from "../../parts/section";
 import { Failure, Notes } from "../../parts/states";
 import type { Activity, Erasure } from "../../types";
-import { Section } from "./section";
 
 export function Forget() {
   const apps = Object.keys(useLoaded<Activity>("/activity").data?.apps ?? {});

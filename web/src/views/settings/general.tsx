@@ -1,17 +1,16 @@
 import { counted } from "../../format";
 import { useAction, useLoaded } from "../../live";
 import { Field, options } from "../../parts/form";
+import { Section } from "../../parts/section";
 import { Failure, Notes, When } from "../../parts/states";
 import { setTheme, showExample, theme, type Theme } from "../../session";
+import { saving, useSettings } from "../../settings";
 import type { Status } from "../../types";
-import { Section, setSetting, type Config } from "./section";
 
 export function General() {
-  const config = useLoaded<Config>("/config");
+  const config = useSettings();
   const status = useLoaded<Status>("/status");
   const action = useAction();
-  const saving = (name: string) => (event: Event) =>
-    action.run(() => setSetting(name, (event.target as HTMLInputElement).value));
   return (
     <>
       <Section title="Preferences" about="A change is saved at once.">
@@ -19,7 +18,7 @@ export function General() {
           {(values) => (
             <div class="fields">
               <Field label="Your name" hint="The author that “I” means">
-                <input defaultValue={values["user.name"]} onChange={saving("user.name")} />
+                <input defaultValue={values["user.name"]} onChange={saving(action, "user.name")} />
               </Field>
               <Field label="Theme">
                 <select onChange={(event) => setTheme(event.currentTarget.value as Theme)}>
@@ -27,12 +26,12 @@ export function General() {
                 </select>
               </Field>
               <Field label="03/04/2026 means">
-                <select onChange={saving("time.date_order")}>
+                <select onChange={saving(action, "time.date_order")}>
                   {options({ auto: "Ask when in doubt", dmy: "3 April", mdy: "March 4" }, values["time.date_order"])}
                 </select>
               </Field>
               <Field label="A week starts on">
-                <select onChange={saving("time.week_start")}>
+                <select onChange={saving(action, "time.week_start")}>
                   {options({ monday: "Monday", saturday: "Saturday", sunday: "Sunday" }, values["time.week_start"])}
                 </select>
               </Field>

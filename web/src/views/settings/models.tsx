@@ -1,9 +1,10 @@
 import { useState } from "preact/hooks";
 import { call } from "../../api";
-import { useAction, useLoaded } from "../../live";
+import { useAction } from "../../live";
 import { Field, Form, type Fields } from "../../parts/form";
+import { Section } from "../../parts/section";
 import { Failure, Prose, Waiting, When } from "../../parts/states";
-import { Section, setSetting, type Config } from "./section";
+import { setSetting, useSettings } from "../../settings";
 
 const hosted = (variable: string) =>
   `Your question and the passages that bear on it are sent there. The key is read from \`${variable}\` when stilltrue starts.`;
@@ -25,7 +26,7 @@ interface Offer {
 }
 
 export function Models() {
-  const loaded = useLoaded<Config>("/config");
+  const loaded = useSettings();
   const action = useAction();
   const [check, setCheck] = useState<{ ok: boolean; detail: string }>();
   const [names, setNames] = useState<string[]>([]);

@@ -4,10 +4,11 @@ import { call } from "../../api";
 import { capital, counted, moment } from "../../format";
 import { useAction, useLoaded } from "../../live";
 import { Dialog } from "../../parts/dialog";
-import { Field, Form, type Fields } from "../../parts/form";
+import { Form, type Fields } from "../../parts/form";
+import { confirmed, Passphrase } from "../../parts/passphrase";
+import { Section } from "../../parts/section";
 import { Failure, Prose, When } from "../../parts/states";
 import type { Status } from "../../types";
-import { Section } from "./section";
 
 const PAGE = 10;
 const KEPT = {
@@ -68,16 +69,15 @@ function Lock({ status }: { status: Status }) {
   const action = useAction();
   const locking = useAction();
   const [isAsking, setAsking] = useState(false);
-  const setPassphrase = ({ passphrase, again }: Fields) =>
+  const setPassphrase = (fields: Fields) =>
     locking.run(async () => {
-      if (passphrase !== again) throw new Error("The two passphrases differ. Type them again.");
-      await call("POST", "/lock", { passphrase });
+      await call("POST", "/lock", confirmed(fields));
       setAsking(false);
     });
   return (
     <Section
       title={KEPT[status.key]}
-      about={<Prose text={status.protection.replace(/ `stilltrue lock` changes that\./, "")} />}
+      about={<Prose text={status.protection} />}
     >
       <div class="actions">
         <button class={status.key === "file" ? "primary" : undefined} onClick={() => setAsking(true)}>
@@ -99,12 +99,7 @@ function Lock({ status }: { status: Status }) {
         <Dialog title="Choose a passphrase" onClose={() => setAsking(false)}>
           <Form class="stack" onDone={setPassphrase}>
             <p>You will be asked for it each time stilltrue starts. If you lose it, nobody can recover your memory.</p>
-            <Field label="Passphrase" hint="8 characters or more">
-              <input name="passphrase" type="password" minLength={8} autocomplete="new-password" required autofocus />
-            </Field>
-            <Field label="Once more">
-              <input name="again" type="password" autocomplete="new-password" required />
-            </Field>
+            <Passphrase label="Passphrase" isFirst />
             <Failure error={locking.error} />
             <div class="actions">
               <button class="primary" disabled={locking.isBusy}>

@@ -4,9 +4,9 @@ import { counted, moment } from "../../format";
 import { useAction, useLoaded } from "../../live";
 import { DropZone, Jobs, upload, useJobs, type Learning } from "../../parts/adding";
 import { Field, Form, type Fields } from "../../parts/form";
+import { Section } from "../../parts/section";
 import { Failure, Prose, When } from "../../parts/states";
 import type { Activity, AddReport, Progress, Watch } from "../../types";
-import { Section } from "./section";
 
 export function Sources() {
   const { jobs, start } = useJobs();

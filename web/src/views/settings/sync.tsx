@@ -3,32 +3,16 @@ import { call } from "../../api";
 import { counted, moment } from "../../format";
 import { useAction, useLoaded } from "../../live";
 import { Dialog } from "../../parts/dialog";
-import { Field, Form, type Fields } from "../../parts/form";
+import { Field, Form } from "../../parts/form";
+import { confirmed, Passphrase } from "../../parts/passphrase";
+import { Section } from "../../parts/section";
 import { Failure, Prose, When } from "../../parts/states";
+import { setSetting } from "../../settings";
 import type { SyncStatus } from "../../types";
-import { Section, setSetting } from "./section";
 
 export function Sync() {
   const status = useLoaded<SyncStatus | null>("/sync");
   return <When loaded={status}>{(known) => (known ? <Running status={known} /> : <SetUp />)}</When>;
-}
-
-function Passphrase({ label, hint }: { label: string; hint: string }) {
-  return (
-    <>
-      <Field label={label} hint={hint}>
-        <input name="passphrase" type="password" minLength={8} autocomplete="new-password" required />
-      </Field>
-      <Field label="Once more">
-        <input name="again" type="password" autocomplete="new-password" required />
-      </Field>
-    </>
-  );
-}
-
-function confirmed({ again, ...fields }: Fields) {
-  if (fields.passphrase !== again) throw new Error("The two passphrases differ. Type them again.");
-  return fields;
 }
 
 function SetUp() {
@@ -132,7 +116,7 @@ function Running({ status }: { status: SyncStatus }) {
             onDone={(fields) => action.run(async () => call("PUT", "/sync/passphrase", confirmed(fields)).then(close))}
           >
             <p>Your devices go on as they are. A new one will need the new passphrase.</p>
-            <Passphrase label="New passphrase" hint="8 characters or more" />
+            <Passphrase label="New passphrase" isFirst />
             <Failure error={action.error} />
             <div class="actions">
               <button class="primary" disabled={action.isBusy}>

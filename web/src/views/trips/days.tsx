@@ -1,6 +1,5 @@
 /** The itinerary, with the facts that each stop rests on. */
 
-import { address } from "../../api";
 import { capital, length } from "../../format";
 import { Icon } from "../../parts/icons";
 import { Opening } from "../../parts/opening";
@@ -244,7 +243,7 @@ function Flagged({ stop, flag, editing, onOpen }: Pick<VisitProps, "stop" | "edi
           class={problem ? "primary" : undefined}
           aria-label={`${label}: ${(other ?? stop).name}`}
           disabled={editing.isBusy}
-          onClick={() => editing.edit(address("repair", { place: stop.place }), undefined, { text })}
+          onClick={() => editing.edit("repair", { place: stop.place }, { text })}
         >
           {label}
         </button>

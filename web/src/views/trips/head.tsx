@@ -41,7 +41,7 @@ export function Head({ trip, isExample }: { trip: Trip; isExample: boolean }) {
         <Icon name="drop" />
         <span>Export…</span>
       </button>
-      <IconButton name="erase" label="Delete trip" onClick={() => setDialog("forget")} />
+      <IconButton name="erase" label="Forget trip" onClick={() => setDialog("forget")} />
       {dialog === "refresh" && <Refreshing id={trip.id} onClose={close} />}
       {dialog === "export" && <Exporting trip={trip} onClose={close} />}
       {dialog === "forget" && (

@@ -5,9 +5,10 @@ import { counted, day } from "../../format";
 import { useAction, useLive, useLoaded } from "../../live";
 import { Field, options } from "../../parts/form";
 import { Icon } from "../../parts/icons";
+import { Section } from "../../parts/section";
 import { Empty, Failure, When } from "../../parts/states";
 import { usePlace } from "../../place";
-import { Section, setSetting, type Config } from "../settings/section";
+import { saving, useSettings } from "../../settings";
 import { Credit } from "./credit";
 import { dates } from "./itinerary";
 import { TileChoice } from "./map/streets";
@@ -98,7 +99,7 @@ function Lines({ trips, isExample }: { trips: TripLine[]; isExample: boolean }) 
 }
 
 function Fetching() {
-  const config = useLoaded<Config>("/config");
+  const config = useSettings();
   const action = useAction();
   return (
     <Section title="What is fetched" about="Once fetched, a trip's official advice is kept current until it is over.">
@@ -107,7 +108,7 @@ function Fetching() {
           <div class="fields">
             <Field label="Places are fetched again" hint="From OpenStreetMap's Overpass service, which sees the area">
               <select
-                onChange={({ currentTarget: { value } }) => action.run(() => setSetting("trip.refresh_places", value))}
+                onChange={saving(action, "trip.refresh_places")}
               >
                 {options({ needed: "When a plan needs them fresh", weekly: "Weekly" }, values["trip.refresh_places"])}
               </select>

@@ -1,5 +1,6 @@
 /** A place, opened: all that is known of it, and was. */
 
+import { address } from "../../api";
 import { capital, grouped, isOver } from "../../format";
 import { useLoaded } from "../../live";
 import { Dialog } from "../../parts/dialog";
@@ -24,7 +25,7 @@ interface Props {
 const rank = (facts: Fact[]) => (facts.some(isOver) ? 0 : facts[0]?.kind === "place" || !facts[0]?.stale_from ? 2 : 1);
 
 export function OpenPlace({ place, trip, editing, onClose }: Props) {
-  const loaded = useLoaded<Fact[]>(`/places/${place.place}`);
+  const loaded = useLoaded<Fact[]>(address("/facts", { subject: place.place, retired: true }));
   const date = trip.days.find((one) => one.stops.some((stop) => stop.place === place.place))?.date;
   const isBase = trip.legs.some((leg) => leg.base?.place === place.place);
   const act = (label: string, change: () => unknown) => (

@@ -4,12 +4,12 @@ import "leaflet/dist/leaflet.css";
 import type { RefObject } from "preact";
 import { useEffect, useImperativeHandle, useMemo, useRef, useState } from "preact/hooks";
 import { capital, grouped } from "../../../format";
-import { useLoaded, type Loaded } from "../../../live";
+import type { Loaded } from "../../../live";
 import { TIERS } from "../../../parts/fact";
 import { IconButton } from "../../../parts/icons";
 import { Failure } from "../../../parts/states";
+import { useSettings } from "../../../settings";
 import "../../../styles/map.css";
-import type { Config } from "../../settings/section";
 import { Credit } from "../credit";
 import { numbersOf } from "../itinerary";
 import type { Pin, Pins as Pinned, Trip } from "../types";
@@ -81,7 +81,7 @@ export function TripMap({ trip, loaded, pointer, reading, isExample, onOpen }: P
     else setLabel(one.label);
   }
 
-  const source = useLoaded<Config>(loaded.data?.has_tiles ? "/config" : null).data?.["map.tiles"];
+  const source = useSettings().data?.["map.tiles"];
   const hasTiles = Boolean(loaded.data?.has_tiles);
   const fault = useGround(map, pins, hasTiles && points.length > 0 && source !== "none" ? (source ?? null) : null);
   const zoom = (by: number) => map?.setZoom(map.getZoom() + by);

@@ -1,18 +1,18 @@
 /** Whether the map shows streets, and from whom. That is the user's choice, since the server sees where they look. */
 
 import { useState } from "preact/hooks";
-import { useAction, useLoaded } from "../../../live";
+import { useAction } from "../../../live";
 import { Dialog } from "../../../parts/dialog";
 import { Field, Form, options } from "../../../parts/form";
 import { Failure, When } from "../../../parts/states";
-import { setSetting, type Config } from "../../settings/section";
+import { setSetting, useSettings } from "../../../settings";
 
 const SOURCES = { none: "Nobody: no streets", osm: "OpenStreetMap", own: "Another tile server" };
 const sourceOf = (setting = "none") => (setting === "none" || setting === "osm" ? setting : "own");
 
 export function TileChoice() {
   const [isOpen, setOpen] = useState(false);
-  const source = sourceOf(useLoaded<Config>("/config").data?.["map.tiles"]);
+  const source = sourceOf(useSettings().data?.["map.tiles"]);
   return (
     <div class="field">
       <span>The map's streets come from</span>
@@ -28,7 +28,7 @@ export function TileChoice() {
 }
 
 export function Streets({ onClose }: { onClose: () => void }) {
-  const config = useLoaded<Config>("/config");
+  const config = useSettings();
   return (
     <Dialog title="Streets on the map" onClose={onClose}>
       <p>

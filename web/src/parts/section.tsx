@@ -1,9 +1,4 @@
 import type { ComponentChildren } from "preact";
-import { call } from "../../api";
-
-export type Config = Record<string, string | undefined>;
-
-export const setSetting = (name: string, value?: string) => call("PUT", `/config/${name}`, { value: value ?? null });
 
 export function Section({
   title,
