@@ -4,6 +4,8 @@ import os
 import shlex
 import sys
 
+MAX_LIMIT = 1_000_000
+
 
 class StilltrueError(Exception):
     """An expected failure."""
@@ -41,3 +43,8 @@ def to_install(extra: str) -> str:
     """For this very Python. There pip finds stilltrue installed, whatever it came from, and adds only the extra."""
     python = f'"{sys.executable}"' if os.name == "nt" else shlex.quote(sys.executable)
     return f'Install the {extra} extra with:\n  {python} -m pip install "stilltrue[{extra}]"'
+
+
+def check_limit(limit: object, most: int = MAX_LIMIT) -> None:
+    if not (isinstance(limit, int) and 1 <= limit <= most):
+        raise UsageError(f"The limit is a whole number from 1 to {most:,}.")

@@ -1,5 +1,7 @@
 """The library's front door."""
 
+from __future__ import annotations
+
 import os
 import threading
 from collections.abc import Generator, Iterable
@@ -18,22 +20,8 @@ from stilltrue.net import Network
 from stilltrue.recall.embedding import Embedding
 from stilltrue.recall.filters import Filters
 from stilltrue.recall.search import Searcher
-from stilltrue.results import (
-    Activity,
-    AddReport,
-    Check,
-    Checked,
-    Chunk,
-    Diagnosis,
-    OnProgress,
-    Progress,
-    ReindexReport,
-    Request,
-    SearchResult,
-    Shown,
-    Status,
-    Watch,
-)
+from stilltrue.results.progress import OnProgress, Progress
+from stilltrue.results.search import Activity, SearchResult
 from stilltrue.settings import Settings, find_home
 from stilltrue.sources.projects import checked_scope
 from stilltrue.store import keys, outbound
@@ -42,16 +30,18 @@ from stilltrue.store.database import Database
 if TYPE_CHECKING:
     from stilltrue.agent.tasks import Tasks
     from stilltrue.answer.transcripts import Transcripts
-    from stilltrue.answer_results import Answer, Chat, ChatMessage, LocalModel, ModelList, OnEvent
     from stilltrue.capture.screen import Screen
-    from stilltrue.fact_results import Alias, Bearing, Brief, Erasure, Fact, Read, Saved, Trail, Undone, Verdict
     from stilltrue.facts.desk import Desk
     from stilltrue.intake.adding import Addable
     from stilltrue.intake.watching import Watcher
     from stilltrue.models.roster import Roster
+    from stilltrue.results.adding import AddReport, Checked, Watch
+    from stilltrue.results.answers import Answer, Chat, ChatMessage, LocalModel, ModelList, OnEvent
+    from stilltrue.results.facts import Alias, Brief, Erasure, Fact, Shown, Trail, Undone, Verdict
+    from stilltrue.results.sync import Synced
+    from stilltrue.results.tasks import Approve, Task
+    from stilltrue.results.upkeep import Check, Diagnosis, Read, ReindexReport, Request, Saved, Status
     from stilltrue.sync.syncing import Syncing
-    from stilltrue.sync_results import Synced
-    from stilltrue.task_results import Approve, Task
     from stilltrue.travel.trips import Trips
 
 Location = str | os.PathLike[str]
@@ -82,47 +72,47 @@ class Memory:
         self._searcher = Searcher(self._database, self.config, self._embedding)
 
     @cached_property
-    def _desk(self) -> "Desk":
+    def _desk(self) -> Desk:
         # Here and below, imports wait until they are needed, so that a search starts quickly.
         from stilltrue.facts.desk import Desk
 
         return Desk(self._database, self.config, self._embedding, self._searcher, self._assistant)
 
     @cached_property
-    def _roster(self) -> "Roster":
+    def _roster(self) -> Roster:
         from stilltrue.models.roster import Roster
 
         return Roster(self._database.home, self.config, self._network)
 
     @cached_property
-    def _transcripts(self) -> "Transcripts":
+    def _transcripts(self) -> Transcripts:
         from stilltrue.answer.transcripts import Transcripts
 
         return Transcripts()
 
     @cached_property
-    def screen(self) -> "Screen":
+    def screen(self) -> Screen:
         """The recorder's switches, and the frames and times that it has recorded."""
         from stilltrue.capture.screen import Screen
 
         return Screen(self._desk, self._embedding)
 
     @cached_property
-    def trips(self) -> "Trips":
+    def trips(self) -> Trips:
         """Destinations, plans, official advice and the map."""
         from stilltrue.travel.trips import Trips
 
         return Trips(self._desk, self._roster, self.watch, partial(self._watcher, None))
 
     @cached_property
-    def tasks(self) -> "Tasks":
+    def tasks(self) -> Tasks:
         """The log of what `do` did, and undoing it."""
         from stilltrue.agent.tasks import Tasks
 
         return Tasks(self._desk)
 
     @cached_property
-    def syncing(self) -> "Syncing":
+    def syncing(self) -> Syncing:
         """How sync stands, its passphrase, and running or stopping it."""
         from stilltrue.sync.syncing import Syncing
 
@@ -131,7 +121,7 @@ class Memory:
 
     def add(
         self,
-        source: "Addable",
+        source: Addable,
         *,
         embed: bool = True,
         again: bool = False,
@@ -252,8 +242,8 @@ class Memory:
         incognito: bool = False,
         web: bool = False,
         trip: str | None = None,
-        on_event: "OnEvent | None" = None,
-    ) -> "Answer":
+        on_event: OnEvent | None = None,
+    ) -> Answer:
         """Answer from memory with the source of every claim, or say that nothing does. `chat` is an earlier answer's.
 
         What the question states about the user is learnt, unless the chat is `incognito`. `web` searches the web too.
@@ -277,10 +267,10 @@ class Memory:
         deny: str | Iterable[str] = (),
         ask: str | Iterable[str] = (),
         orchestra: bool = False,
-        approve: "Approve | None" = None,
-        on_event: "OnEvent | None" = None,
+        approve: Approve | None = None,
+        on_event: OnEvent | None = None,
         stop: threading.Event | None = None,
-    ) -> "Task":
+    ) -> Task:
         """Have the model do a task in `workspace`. A rule is `TOOL` or `TOOL:PATTERN`, and stays with the chat.
 
         `approve` answers where it must ask, and with none the answer is no. Setting `stop` ends it.
@@ -291,18 +281,18 @@ class Memory:
         order = doing.Order(task, chat, workspace, rules, orchestra, approve, on_event, stop or threading.Event())
         return self.tasks.show(f"task_{doing.do(self._desk, self._roster, order)}")
 
-    def chats(self, limit: int = 50) -> "list[Chat]":
+    def chats(self, limit: int = 50) -> list[Chat]:
         """The last used comes first. `forget` deletes one."""
         from stilltrue.answer import archive
 
         return archive.listing(self._desk, limit)
 
-    def messages(self, chat: str) -> "list[ChatMessage]":
+    def messages(self, chat: str) -> list[ChatMessage]:
         from stilltrue.answer import archive
 
         return archive.messages(self._desk, chat)
 
-    def rename(self, chat: str, title: str | None) -> "Chat":
+    def rename(self, chat: str, title: str | None) -> Chat:
         from stilltrue.answer import archive
 
         return archive.rename(self._desk, chat, title)
@@ -310,14 +300,6 @@ class Memory:
     def show(self, id: str, *, neighbours: int = 2) -> Shown:
         """Open a citation: a fact, or a chunk with up to `neighbours` on each side."""
         return self._desk.show(id, neighbours)
-
-    def bearings(self, chunks: Iterable[Chunk]) -> "list[Bearing]":
-        """For each hit or other chunk, the facts that it states or repeats, and what holds in their place."""
-        from stilltrue.answer import pieces
-
-        own_names = self.config.get("user.name")
-        with self._desk.reading() as ledger:
-            return [pieces.bearing(ledger, chunk, own_names) for chunk in chunks]
 
     def remember(
         self,
@@ -332,7 +314,7 @@ class Memory:
         confidence: float = 1.0,
         time: Time | None = None,
         replaces: str | None = None,
-    ) -> "list[Verdict]":
+    ) -> list[Verdict]:
         """Take a statement through the door. Its slot is read from the text, unless one is given."""
         voice = replace(self._desk.voice, source=source, confidence=confidence, kind=kind, many=many)
         return self._desk.remember(text, (subject, attribute, value), voice, time, replaces, self._roster)
@@ -346,37 +328,37 @@ class Memory:
         *,
         expiring: float | None = None,
         limit: int | None = None,
-    ) -> "list[Fact]":
+    ) -> list[Fact]:
         """What holds now, or held at `as_of`. With `expiring`, only what goes stale within that many days.
 
         A query gives its best 50, unless `limit` says otherwise.
         """
         return self._desk.facts(query, subject, as_of, retired, expiring, limit)
 
-    def why(self, id: str) -> "Trail":
+    def why(self, id: str) -> Trail:
         """What replaced what, when, on whose word and by which rule."""
         return self._desk.why(id)
 
-    def confirm(self, id: str) -> "Verdict":
+    def confirm(self, id: str) -> Verdict:
         """Say that a fact holds now. That settles a contest, and restarts its freshness."""
         return self._desk.respond(id, "confirm")
 
-    def retract(self, id: str) -> "Verdict":
+    def retract(self, id: str) -> Verdict:
         """Say that a fact has ended. Its history stays."""
         return self._desk.respond(id, "retract")
 
-    def undo(self, id: str, *, keep_both: bool = False) -> "Undone":
+    def undo(self, id: str, *, keep_both: bool = False) -> Undone:
         """Void an observation, the statements behind a fact that holds, or those that retired one.
 
         With `keep_both`, nothing was false: the old value holds beside the new.
         """
         return self._desk.undo(id, keep_both)
 
-    def alias(self, name: str, means: str, *, subject: bool = False) -> "Alias":
+    def alias(self, name: str, means: str, *, subject: bool = False) -> Alias:
         """Make two attributes one, or two subjects. A name that is said to mean itself is on its own again."""
         return self._desk.alias("subject" if subject else "attribute", name, means)
 
-    def brief(self, tokens: int = 400) -> "Brief":
+    def brief(self, tokens: int = 400) -> Brief:
         """The facts that matter most, within about that many tokens."""
         return self._desk.brief(tokens)
 
@@ -390,7 +372,7 @@ class Memory:
         source: Location | None = None,
         retract: bool = False,
         dry_run: bool = False,
-    ) -> "Erasure":
+    ) -> Erasure:
         """Erase these ids, and whatever passes all the other conditions. With `dry_run`, only list it.
 
         With `retract`, an older fact that would hold again is retracted.
@@ -409,7 +391,7 @@ class Memory:
         repair: bool = False,
         embed: bool = True,
         progress: OnProgress | None = None,
-    ) -> "Synced":
+    ) -> Synced:
         """Take in what other devices have sent, and send what is new. The remote and its secrets are given once.
 
         A batch that cannot be read is among the result's `faults`. `repair` puts back those that this device has read.
@@ -427,7 +409,7 @@ class Memory:
         """Keep the key in a plain file again."""
         return self._keep_key("file", None)
 
-    def backup(self, path: Location, passphrase: str) -> "Saved":
+    def backup(self, path: Location, passphrase: str) -> Saved:
         """Write all of it, as of one moment, to one file under its own passphrase."""
         from stilltrue.store import backups
 
@@ -435,25 +417,25 @@ class Memory:
         return backups.backup(self._database, _path(path), passphrase)
 
     @staticmethod
-    def restore(path: Location, passphrase: str, home: Location | None = None, *, replace: bool = False) -> "Saved":
+    def restore(path: Location, passphrase: str, home: Location | None = None, *, replace: bool = False) -> Saved:
         """Make a backup the memory in `home`. With `replace`, one that is there is moved aside."""
         from stilltrue.store import backups
 
         return backups.restore(_path(path), find_home(home), passphrase, replace)
 
-    def export(self, to: Location | TextIO) -> "Saved":
+    def export(self, to: Location | TextIO) -> Saved:
         """Write plain JSON Lines, which `add` reads back."""
         from stilltrue.upkeep import copies
 
         return copies.export(self._database, _path(to) if isinstance(to, str | os.PathLike) else to)
 
-    def models(self) -> "ModelList":
+    def models(self) -> ModelList:
         """The chosen model, those that its provider offers, those on this machine, and the tokens spent."""
         from stilltrue.upkeep import models
 
         return models.listing(self._database, self._roster)
 
-    def get_model(self, source: Location, *, progress: OnProgress | None = None) -> "LocalModel":
+    def get_model(self, source: Location, *, progress: OnProgress | None = None) -> LocalModel:
         """Download a GGUF from the hub, or take one from a file or folder."""
         from stilltrue.upkeep import models
 
@@ -498,32 +480,19 @@ class Memory:
         with self._database.read() as tx:
             return outbound.requests(tx)
 
-    def reads(self, limit: int = 200) -> "list[Read]":
+    def reads(self, limit: int = 200) -> list[Read]:
         """What assistants have read, newest first."""
         from stilltrue.store import reads
 
         with self._database.read() as tx:
             return reads.latest(tx, limit)
 
-    def log_read(self, tool: str, query: str | None, ids: Iterable[str]) -> None:
-        """A program that serves an assistant calls this before it hands anything over."""
-        from stilltrue.store import reads
-
-        with self._database.write() as tx:
-            reads.record(tx, self._desk.voice.source, tool, query, ids)
-
-    def claim_scope(self, folder: Location, origin: bytes | None) -> bool:
-        """Keep this scope for the repository in `folder`. False if it belongs to another of the same name."""
-        from stilltrue.store import repositories
-
-        return repositories.claim(self._database, os.fspath(folder), origin)
-
     def close(self) -> None:
         if "_roster" in vars(self):
             self._roster.close()
         self._database.close()
 
-    def _watcher(self, progress: OnProgress | None) -> "Watcher":
+    def _watcher(self, progress: OnProgress | None) -> Watcher:
         from stilltrue.intake.watching import Watcher
         from stilltrue.travel.topics import keep_fresh
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from stilltrue.disk import write_private
 from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError, UsageError
 
@@ -119,31 +120,6 @@ def find_home(given: str | os.PathLike[str] | None) -> Path:
     return Path(chosen).expanduser().resolve()
 
 
-def write_private(path: Path, content: str) -> None:
-    """Replace a file whole or not at all, readable by its owner alone. The caller holds the home's lock."""
-    draft = path.with_name(path.name + ".new")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    put_in_place(draft, path)
-
-
-def put_in_place(draft: Path, path: Path) -> None:
-    """Rename, and see to it that the new name outlasts a power cut."""
-    draft.replace(path)
-    flush_folder(path.parent)
-
-
-def flush_folder(path: Path) -> None:
-    if os.name == "posix":
-        folder = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
-
-
 class Settings:
     """Reads the file at each use, so that a running process sees what another one set."""
 
@@ -158,10 +134,6 @@ class Settings:
         stored = self._stored()
         given = {key.partition("@")[0] for key in stored}
         return {name: _value(stored, name) if name in given else one.default for name, one in SETTINGS.items()}
-
-    def of_provider(self, provider: str) -> dict[str, str]:
-        stored = self._stored() | {"model.provider": provider}
-        return {name: _value(stored, name) for name in _OF_PROVIDER}
 
     def set(self, name: str, value: str | None) -> str:
         """Store a value, or with `None` go back to the default. Returns what now holds."""
@@ -195,6 +167,12 @@ class Settings:
             raise StilltrueError(
                 f"Cannot read {self._path} ({error}). Correct it, or delete it to get the defaults."
             ) from error
+
+
+def of_provider(settings: Settings, provider: str) -> dict[str, str]:
+    """What was set for it, whether or not it is the one chosen now."""
+    stored = settings._stored() | {"model.provider": provider}
+    return {name: _value(stored, name) for name in _OF_PROVIDER}
 
 
 def _setting(name: str) -> Setting:

@@ -10,7 +10,7 @@ from servers.chat import Say
 from stilltrue import Memory, StilltrueError
 from stilltrue.answer import context
 from stilltrue.answer.reasoning import scheduler
-from stilltrue.answer_results import PlanStep
+from stilltrue.results.answers import PlanStep
 from stilltrue.sources.chunking import estimate_tokens
 
 WHERE = "where does Ana want to meet?"

@@ -2,6 +2,7 @@ import pytest
 
 from stilltrue import Memory
 from stilltrue.facts import intents, prefetch
+from stilltrue.mcp.memory import AssistantsMemory
 from stilltrue.store import chats
 
 LIFE = (
@@ -224,11 +225,12 @@ def test_a_passage_is_overtaken_though_only_its_title_names_the_subject(keyword_
     assert "20 pounds" not in keyword_memory.ask("What does a museum ticket cost?").text
 
 
-def test_a_passage_whose_value_holds_again_is_not_called_untrue(keyword_memory):
+def test_a_passage_whose_value_holds_again_is_not_called_untrue(keyword_memory, home):
     keyword_memory.add({"text": "Run the tests with Jest.", "time": "2025-02-01"})
     for month, tool in enumerate(("Jest", "Vitest", "Jest"), 3):
         keyword_memory.remember(f"We use {tool} for tests.", time=f"2025-0{month}-01")
-    [bearing] = keyword_memory.bearings([keyword_memory.show("chunk_1")])
+    with AssistantsMemory(home) as served:
+        [bearing] = served.bearings([served.show("chunk_1")])
     assert not bearing.outdated
 
 

@@ -10,7 +10,6 @@ from servers.scripted import Say
 from stilltrue.agent import shell
 
 
-
 @pytest.fixture
 def folder(tmp_path):
     (made := tmp_path / "work").mkdir()

@@ -17,18 +17,19 @@ from stilltrue.answer import archive, context
 from stilltrue.answer.reasoning import citations
 from stilltrue.answer.reasoning.evidence import Evidence
 from stilltrue.answer.trace import Trace
-from stilltrue.answer_results import Event, OnEvent
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.statements import checked
 from stilltrue.models.budget import Budget, SpentError
 from stilltrue.models.chat import ModelError
 from stilltrue.models.roster import Roster
-from stilltrue.results import Source, written_day
+from stilltrue.results.answers import Event, OnEvent
+from stilltrue.results.search import Source
+from stilltrue.results.tasks import Approve, Rule, Ruling, Started, TaskStatus
 from stilltrue.store import chats, tasks
 from stilltrue.store.chunks import number_of
-from stilltrue.task_results import Approve, Rule, Ruling, Started, TaskStatus
 from stilltrue.tools import permissions
+from stilltrue.wording import written_day
 
 MAX_CHARACTERS = 100_000
 NO_MODEL = (

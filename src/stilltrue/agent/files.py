@@ -13,9 +13,9 @@ from pydantic import BaseModel, Field
 
 from stilltrue.agent.workspace import MAX_BYTES, Workspace, contents, put
 from stilltrue.errors import StilltrueError
-from stilltrue.results import counted
 from stilltrue.sources.inputs import encoding_of
 from stilltrue.tools.contract import MOST_CHARACTERS, BlockedError, Deed, Result, Tool
+from stilltrue.wording import counted
 
 _MOST_LISTED, _MOST_MATCHES, _MOST_SEARCHED = 150, 40, 20_000
 _LONGEST_MATCH = 140

@@ -13,11 +13,12 @@ from stilltrue.documents import digest, plain
 from stilltrue.errors import StilltrueError
 from stilltrue.facts.desk import Desk
 from stilltrue.models.chat import ToolCall
-from stilltrue.results import Source, Usage
+from stilltrue.results.answers import Usage
+from stilltrue.results.search import Source
+from stilltrue.results.tasks import Action, Decision, Part, Rule, TaskStatus
 from stilltrue.store import chats, facts, observations, tasks
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
-from stilltrue.task_results import Action, Decision, Part, Rule, TaskStatus
 from stilltrue.tools.contract import Outcome
 
 _MOST_LOGGED = 20_000

@@ -11,12 +11,12 @@ from pydantic import BaseModel, Field
 from stilltrue.agent.worker import Worker
 from stilltrue.answer.reasoning import planner, scheduler
 from stilltrue.answer.trace import Trace
-from stilltrue.answer_results import PlanStep
 from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError
 from stilltrue.models import prompts
 from stilltrue.models.chat import ModelError
-from stilltrue.task_results import Delegating, Merging, Part, Planning, Responded
+from stilltrue.results.answers import PlanStep
+from stilltrue.results.tasks import Delegating, Merging, Part, Planning, Responded
 from stilltrue.tools.contract import Deed, Result, Tool
 
 REVIEWER, CODER = "reviewer", "coder"

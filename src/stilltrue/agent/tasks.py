@@ -9,14 +9,14 @@ from pathlib import Path
 from stilltrue.agent import workspace
 from stilltrue.answer import archive
 from stilltrue.documents import digest
-from stilltrue.errors import MissingError, StilltrueError
+from stilltrue.errors import MissingError, StilltrueError, check_limit
 from stilltrue.facts.desk import Desk
-from stilltrue.results import Usage, check_limit
+from stilltrue.results.answers import Usage
+from stilltrue.results.tasks import REFUSALS, Action, Changed, Part, Task, TaskLine
 from stilltrue.store import chats, tasks
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.tasks import Change
-from stilltrue.task_results import REFUSALS, Action, Changed, Part, Task, TaskLine
 from stilltrue.tools import permissions
 
 _REFUSED = {"declined": "you said no", "denied": "your rules deny it", "unasked": "nobody was there to allow it"}

@@ -16,7 +16,7 @@ from stilltrue.answer.trace import Trace
 from stilltrue.errors import StilltrueError
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import ToolCall
-from stilltrue.task_results import Acted, Approval, Approve, Consent, Decision, Effect, Rule
+from stilltrue.results.tasks import Acted, Approval, Approve, Consent, Decision, Effect, Rule
 from stilltrue.tools import contract, hosts, permissions
 from stilltrue.tools.contract import Deed, Outcome, Result, Tool
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.task_results import Rule
+from stilltrue.results.tasks import Rule
 from stilltrue.tools import permissions
 from stilltrue.tools.contract import BlockedError
 

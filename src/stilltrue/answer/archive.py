@@ -2,12 +2,13 @@
 
 from stilltrue.answer import follow_ups, pieces
 from stilltrue.answer.quoting import quotation
-from stilltrue.answer_results import Chat, ChatMessage
 from stilltrue.clock import from_micros
+from stilltrue.errors import check_limit
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.statements import MAX_NAME, checked
-from stilltrue.results import Source, check_limit
+from stilltrue.results.answers import Chat, ChatMessage
+from stilltrue.results.search import Source
 from stilltrue.store import chats, chunks
 from stilltrue.store.chats import Line
 from stilltrue.store.chunks import number_of

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from stilltrue.answer.quoting.facts import Findings
-from stilltrue.fact_results import Fact
-from stilltrue.results import Chunk, Period, Source
+from stilltrue.results.facts import Fact
+from stilltrue.results.search import Chunk, Period, Source
 from stilltrue.store.chats import Turn
 
 MOST_FOUND = 24

@@ -18,10 +18,10 @@ from stilltrue.recall.periods import Calendar
 from stilltrue.recall.periods.spans import DAY
 from stilltrue.recall.periods.tokens import CARDINALS, ORDINALS
 from stilltrue.recall.terms import telling
-from stilltrue.results import counted, written_day, written_period
 from stilltrue.store import chunks
 from stilltrue.store.chats import Line
 from stilltrue.store.chunks import kind_of, number_of
+from stilltrue.wording import counted, written_day, written_period
 
 AT_A_TIME = 3
 _LONGEST = 120

@@ -3,8 +3,6 @@
 import re
 
 from stilltrue.answer.transcripts import Transcript
-from stilltrue.answer_results import Extraction
-from stilltrue.fact_results import Verdict
 from stilltrue.facts import proposals
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.extraction import extract
@@ -12,6 +10,8 @@ from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.statements import MAX_CHARACTERS, Stated
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import ModelError
+from stilltrue.results.answers import Extraction
+from stilltrue.results.facts import Verdict
 from stilltrue.store import chats
 from stilltrue.store.chats import Line
 

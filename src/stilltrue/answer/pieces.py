@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from stilltrue.answer.quoting import overtaking, quotation
 from stilltrue.answer.quoting.facts import Given
-from stilltrue.fact_results import HOLDING, Bearing, Fact
 from stilltrue.facts import feeds, passports, staleness
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import standing
 from stilltrue.recall.terms import telling
-from stilltrue.results import Chunk, Source
+from stilltrue.results.facts import HOLDING, Bearing, Fact
+from stilltrue.results.search import Chunk, Source
 from stilltrue.sources.sentences import sentence_spans
 from stilltrue.store import chats, chunks, facts, observations
 from stilltrue.store.chunks import kind_of, number_of

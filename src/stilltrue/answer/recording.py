@@ -8,13 +8,14 @@ from stilltrue.answer.draft import Draft, joined
 from stilltrue.answer.learning import Learning
 from stilltrue.answer.transcripts import Transcript
 from stilltrue.clock import to_micros
-from stilltrue.fact_results import Fact
 from stilltrue.facts.desk import Desk
+from stilltrue.results.facts import Fact
 from stilltrue.store import chats, facts, observations, trips
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Transaction
 
 _STORED = ("chunk", "fact", "trip")
+_GID_OF = {"chunk": chats.chunk_gid, "trip": trips.gid_of}
 
 
 def record(desk: Desk, transcript: Transcript, learning: Learning, noted: str, draft: Draft, context: Context) -> bool:
@@ -65,9 +66,7 @@ def gids_of(tx: Transaction, names: Iterable[str]) -> dict[str, bytes]:
         kind = kind_of(name, "")
         if kind == "fact" and facts.by_number(tx, number := number_of(name, kind)):
             found[name] = observations.by_number(tx, number).gid
-        elif kind == "chunk" and (gid := chats.chunk_gid(tx, number_of(name, kind))):
-            found[name] = gid
-        elif kind == "trip" and (gid := trips.gid_of(tx, number_of(name, kind))):
+        elif kind in _GID_OF and (gid := _GID_OF[kind](tx, number_of(name, kind))):
             found[name] = gid
     return found
 

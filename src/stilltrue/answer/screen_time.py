@@ -16,13 +16,14 @@ from stilltrue.recall.filters import bounds
 from stilltrue.recall.periods import find_period
 from stilltrue.recall.screen_time import summed
 from stilltrue.recall.terms import telling, terms
-from stilltrue.results import Period, written_length, written_period
-from stilltrue.screen_results import ScreenTime
+from stilltrue.results.screen import ScreenTime
+from stilltrue.results.search import Period
 from stilltrue.sources import apps
 from stilltrue.store import chunks, stretches
 from stilltrue.store.database import Transaction
 from stilltrue.store.recording import FOR_EVER
 from stilltrue.store.stretches import Focus
+from stilltrue.wording import written_length, written_period
 
 MOST_SHOWN, _MOST_APPS = 8, 6
 # A window that was only passed through is left out, if it had less than this share of the time.

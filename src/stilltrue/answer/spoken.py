@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stilltrue.recall.periods import Calendar, Mention, find_period
 from stilltrue.recall.periods.tokens import MONTHS, WEEKDAYS
-from stilltrue.results import Period
+from stilltrue.results.search import Period
 from stilltrue.sources.sentences import sentence_spans
 
 MOST_IN_A_SENTENCE = 8

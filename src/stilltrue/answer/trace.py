@@ -4,8 +4,7 @@ import threading
 import time
 from dataclasses import replace
 
-from stilltrue.answer_results import Called, Event, OnEvent, Wrote
-from stilltrue.results import Usage
+from stilltrue.results.answers import Called, Event, OnEvent, Usage, Wrote
 
 
 class Trace:

@@ -14,7 +14,6 @@ from stilltrue.answer.quoting.retrieval import Asked
 from stilltrue.answer.recording import record
 from stilltrue.answer.trace import Trace
 from stilltrue.answer.transcripts import Transcript
-from stilltrue.answer_results import Answer, OnEvent, Ranked, Routed, Wrote
 from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.facts.desk import Desk
@@ -24,6 +23,7 @@ from stilltrue.models.roster import Roster
 from stilltrue.recall.filters import Filters, bounds
 from stilltrue.recall.search import MAX_QUERY_CHARACTERS
 from stilltrue.recall.terms import telling
+from stilltrue.results.answers import Answer, OnEvent, Ranked, Routed, Wrote
 from stilltrue.store.chats import Line
 
 _MOST_TRIES = 10

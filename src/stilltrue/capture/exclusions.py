@@ -8,7 +8,7 @@ from stilltrue.capture.displays import Window
 from stilltrue.documents import plain
 from stilltrue.errors import UsageError
 from stilltrue.recall.terms import fold
-from stilltrue.screen_results import Exclusion, ExclusionKind
+from stilltrue.results.screen import Exclusion, ExclusionKind
 from stilltrue.sources import apps
 
 MAX_CHARACTERS, MAX_RULES = 200, 1000

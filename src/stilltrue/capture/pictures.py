@@ -18,7 +18,7 @@ from PIL import Image, ImageDraw
 
 from stilltrue.capture.changes import TILE, differing_tiles
 from stilltrue.capture.displays import Pixels
-from stilltrue.screen_results import Box
+from stilltrue.results.screen import Box
 from stilltrue.sources.pictures.finding import Rect
 
 _SAME, _SCROLLED, _SHARP, _PHOTO = range(4)

@@ -21,7 +21,7 @@ from stilltrue.errors import EmbedderError
 from stilltrue.models import ocr
 from stilltrue.recall.embedding import Embedding
 from stilltrue.recall.indexing import describe
-from stilltrue.screen_results import Doing
+from stilltrue.results.screen import Doing
 from stilltrue.settings import Settings
 from stilltrue.sources.pictures.reading import LineReader
 from stilltrue.store import recording, stretches

@@ -14,7 +14,7 @@ from stilltrue.capture.displays import Display, DisplayError, RefusedError
 from stilltrue.clock import to_micros
 from stilltrue.errors import StilltrueError
 from stilltrue.recall.embedding import Embedding
-from stilltrue.screen_results import Doing
+from stilltrue.results.screen import Doing
 from stilltrue.settings import Settings
 from stilltrue.store import frames, recording
 from stilltrue.store.database import Database

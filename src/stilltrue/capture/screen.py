@@ -17,7 +17,7 @@ from stilltrue.recall.embedding import Embedding
 from stilltrue.recall.filters import Filters, bounds
 from stilltrue.recall.highlights import highlights
 from stilltrue.recall.terms import stem
-from stilltrue.screen_results import Box, Frame, Gap, OpenedFrame, Recording, ScreenTime
+from stilltrue.results.screen import Box, Frame, Gap, OpenedFrame, Recording, ScreenTime
 from stilltrue.store import chunks, frames, recording, stretches
 from stilltrue.store.database import Transaction
 from stilltrue.store.recording import FOR_EVER, Choice

@@ -33,7 +33,9 @@ _FOLLOWING = trips.refresh, trips.repair, trips.dismiss, trips.watch, trips.expo
 _TRIP = Group("trip", trips.list_, [*_PLANNING, *_FOLLOWING], "Plan trips that never rest on a stale fact.")
 _TASKS = Group("tasks", tasks.list_, [tasks.list_, tasks.show, tasks.undo, tasks.revoke], "List, read and undo tasks.")
 _RELAY = Group("relay", relay.serve, [relay.add, relay.list_, relay.remove])
-_CONFIG = Group("config", config.list_, [config.list_, config.get, config.set_, config.unset], "See and change settings.")
+_CONFIG = Group(
+    "config", config.list_, [config.list_, config.get, config.set_, config.unset], "See and change settings."
+)
 _MODELS = Group("models", models.list_, [models.list_, models.get, models.use], "List, get and choose language models.")
 
 

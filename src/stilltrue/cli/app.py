@@ -43,7 +43,9 @@ class _Program(TyperGroup):
         widest = max(map(len, self.commands))
         for heading, names in _HEADINGS.items():
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(widest), self.commands[name].get_short_help_str(100)) for name in names])
+                formatter.write_dl(
+                    [(name.ljust(widest), self.commands[name].get_short_help_str(100)) for name in names]
+                )
 
     def invoke(self, ctx: Any) -> Any:
         try:

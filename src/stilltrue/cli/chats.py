@@ -15,7 +15,7 @@ from stilltrue.cli.options import App, Author, Limit, Scope, Since, Source, Unti
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
-    from stilltrue.answer_results import Answer
+    from stilltrue.results.answers import Answer
 
 Explain = Annotated[bool, typer.Option("--explain", help="Show the route, plan, tool calls, timings and tokens.")]
 Incognito = Annotated[bool, typer.Option("--incognito", help="Store no message, and learn nothing.")]

@@ -11,7 +11,7 @@ from stilltrue.errors import SecretError, UsageError
 
 if TYPE_CHECKING:
     from stilltrue.memory import Memory
-    from stilltrue.sync_results import Synced
+    from stilltrue.results.sync import Synced
 
 
 def sync(

@@ -4,12 +4,12 @@ import secrets
 from typing import Literal
 
 from stilltrue.errors import MissingError, StilltrueError, UsageError
-from stilltrue.fact_results import Alias, Undone
 from stilltrue.facts import door, vocabulary
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.resolution import voided
 from stilltrue.facts.statements import MAX_NAME, Stated, Voice, checked
 from stilltrue.observations import Act, Held, Observation
+from stilltrue.results.facts import Alias, Undone
 from stilltrue.store import facts, observations
 from stilltrue.store.chunks import kind_of, number_of
 

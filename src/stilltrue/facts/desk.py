@@ -5,10 +5,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Literal
 
-from stilltrue.answer_results import Called
 from stilltrue.clock import Moment, to_micros
-from stilltrue.errors import EmbedderError, StilltrueError, UsageError
-from stilltrue.fact_results import HOLDING, Alias, Brief, Fact, Trail, Undone, Verdict
+from stilltrue.errors import MAX_LIMIT, EmbedderError, StilltrueError, UsageError, check_limit
 from stilltrue.facts import (
     corrections,
     door,
@@ -34,7 +32,8 @@ from stilltrue.recall.embedding import Embedding
 from stilltrue.recall.filters import Filters, calendar_of, read_bound
 from stilltrue.recall.periods import Calendar
 from stilltrue.recall.search import Searcher
-from stilltrue.results import MAX_LIMIT, Shown, check_limit
+from stilltrue.results.answers import Called
+from stilltrue.results.facts import HOLDING, Alias, Brief, Fact, Shown, Trail, Undone, Verdict
 from stilltrue.settings import Settings
 from stilltrue.store import chunks, observations, usage
 from stilltrue.store.chunks import kind_of, number_of

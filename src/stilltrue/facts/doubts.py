@@ -1,13 +1,13 @@
 """The later notes that may contradict a fact: they name its value, or its attribute together with its subject."""
 
 from stilltrue.clock import from_micros
-from stilltrue.fact_results import Note
 from stilltrue.facts import slots
 from stilltrue.facts.resolution import is_about_user
 from stilltrue.facts.speech import is_of_user
 from stilltrue.observations import USER, Held, Observation
 from stilltrue.recall.english import STOP_WORDS
 from stilltrue.recall.terms import stem, telling, terms
+from stilltrue.results.facts import Note
 from stilltrue.store import facts, observations
 from stilltrue.store.database import Transaction
 

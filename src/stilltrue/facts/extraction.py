@@ -12,7 +12,7 @@ from stilltrue.facts.vocabulary import attribute_named
 from stilltrue.observations import USER
 from stilltrue.recall.english import STOP_WORDS
 from stilltrue.recall.periods import Calendar
-from stilltrue.results import Period
+from stilltrue.results.search import Period
 
 # Nobody states one lasting fact at greater length, and the patterns' work stays bounded.
 LONGEST_CLAUSE = 300

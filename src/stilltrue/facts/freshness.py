@@ -8,7 +8,7 @@ from stilltrue.observations import Held
 from stilltrue.settings import HALF_LIVES
 
 if TYPE_CHECKING:
-    from stilltrue.fact_results import Tier
+    from stilltrue.results.facts import Tier
 
 HalfLives = Mapping[str, float]
 

@@ -5,13 +5,13 @@ from functools import cached_property
 
 from stilltrue.clock import from_micros
 from stilltrue.errors import MissingError
-from stilltrue.fact_results import HOLDING, Fact, FactStatus
 from stilltrue.facts import door, freshness, staleness
 from stilltrue.facts.doubts import Doubts
 from stilltrue.facts.freshness import HalfLives
 from stilltrue.facts.resolution import Resolution
 from stilltrue.observations import Held, Observation, Slot, is_fetched
-from stilltrue.results import Chunk
+from stilltrue.results.facts import HOLDING, Fact, FactStatus
+from stilltrue.results.search import Chunk
 from stilltrue.store import facts, observations
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction

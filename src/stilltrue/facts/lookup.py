@@ -4,13 +4,13 @@ import heapq
 from collections.abc import Collection
 from typing import NamedTuple
 
-from stilltrue.fact_results import HOLDING, Fact
 from stilltrue.facts import feeds
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.slots import Slots, of_a_feed
 from stilltrue.facts.speech import FRAMING
 from stilltrue.observations import USER, Held, is_fetched
 from stilltrue.recall.terms import telling
+from stilltrue.results.facts import HOLDING, Fact
 from stilltrue.store import facts, observations
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction

@@ -4,11 +4,11 @@ import re
 from datetime import datetime
 
 from stilltrue.documents import DEFAULT_SCOPE
-from stilltrue.fact_results import Fact
 from stilltrue.facts.slots import OWN
 from stilltrue.observations import USER, name_in
 from stilltrue.recall.terms import terms
-from stilltrue.results import counted, written_day
+from stilltrue.results.facts import Fact
+from stilltrue.wording import counted, written_day
 
 
 def standing(fact: Fact, now: datetime) -> str | None:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from stilltrue.fact_results import HOLDING, Brief, Fact
 from stilltrue.facts.intents import intents
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import line_of
 from stilltrue.facts.slots import OWN, attribute_key
 from stilltrue.observations import Held
+from stilltrue.results.facts import HOLDING, Brief, Fact
 from stilltrue.settings import HALF_LIVES
 from stilltrue.sources.chunking import estimate_tokens
 from stilltrue.store import facts

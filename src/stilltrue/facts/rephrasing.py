@@ -5,7 +5,7 @@ from functools import cache
 
 from stilltrue.facts import vocabulary
 from stilltrue.recall.periods import Calendar, find_period
-from stilltrue.results import Period
+from stilltrue.results.search import Period
 
 NAME = r"[A-Z][\w.-]*(?: [A-Z][\w.-]*){0,2}"
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from stilltrue.fact_results import Alias
 from stilltrue.facts import homes, vocabulary
 from stilltrue.facts.resolution import ANY, Compatible, is_about_user
 from stilltrue.facts.vocabulary import Attribute, name_key
 from stilltrue.observations import PLACE_ID, USER, Held, Observation, Slot, is_fetched, name_in
 from stilltrue.recall.terms import fold, stem, terms
+from stilltrue.results.facts import Alias
 
 WE = "we"
 OWN = USER, WE

@@ -7,7 +7,7 @@ from typing import TypeVar
 from stilltrue.facts.freshness import STALE, HalfLives, freshness, half_lives
 from stilltrue.observations import Held
 from stilltrue.recall.fusion import OUTDATED
-from stilltrue.results import Chunk, SearchResult
+from stilltrue.results.search import Chunk, SearchResult
 from stilltrue.settings import Settings
 from stilltrue.store import facts
 from stilltrue.store.chunks import number_of

@@ -2,11 +2,11 @@
 
 from stilltrue.clock import from_micros
 from stilltrue.errors import MissingError
-from stilltrue.fact_results import Step, Trail
 from stilltrue.facts import door
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.resolution import Outcome
 from stilltrue.observations import Held, Observation, Slot
+from stilltrue.results.facts import Step, Trail
 from stilltrue.store import facts, observations
 
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from stilltrue.fact_results import HOLDING, Fact, Verdict
 from stilltrue.facts import lookup
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.slots import TASTE
 from stilltrue.facts.statements import Stated
 from stilltrue.observations import Action, Held, Observation
 from stilltrue.recall.terms import telling, terms
+from stilltrue.results.facts import HOLDING, Fact, Verdict
 from stilltrue.store import facts, observations, vectors
 from stilltrue.store.database import Transaction
 

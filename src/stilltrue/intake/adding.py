@@ -23,7 +23,8 @@ from stilltrue.intake.remarks import Remarks
 from stilltrue.models import ocr
 from stilltrue.net import Network, Page, without_login
 from stilltrue.recall.embedding import Embedding
-from stilltrue.results import AddReport, OnProgress, Progress, counted
+from stilltrue.results.adding import AddReport
+from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.settings import SETTINGS, Settings
 from stilltrue.sources import browsers, folders
 from stilltrue.sources.calendars.reader import read_calendar
@@ -33,6 +34,7 @@ from stilltrue.sources.pdf import read_pdf
 from stilltrue.sources.pictures.files import PICTURES
 from stilltrue.sources.records import from_records
 from stilltrue.store.documents import DIRECT, Reading, count_if_current, locations_under
+from stilltrue.wording import counted
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from stilltrue.documents import Document
 from stilltrue.errors import UnreadableError
-from stilltrue.intake.screening import Screen
+from stilltrue.intake.sieve import Sieve
 from stilltrue.recall.indexing import describe
 from stilltrue.store.database import Database
 from stilltrue.store.documents import DocumentWriter, Reading, Tally
@@ -21,7 +21,7 @@ BATCH_CHUNKS = 1000
 # Files that are slow to read, such as PDFs, become searchable at least this often.
 BATCH_SECONDS = 2
 
-Step = Callable[[DocumentWriter, Screen | None], object]
+Step = Callable[[DocumentWriter, Sieve | None], object]
 
 
 class Batches:
@@ -72,9 +72,9 @@ class Batches:
             own = tx.scope
             for reading, step in steps:
                 tx.scope = reading.scope or own
-                screen = Screen(erasures, tx.scope, self._again, self.tally) if erasures.exist else None
+                sieve = Sieve(erasures, tx.scope, self._again, self.tally) if erasures.exist else None
                 try:
-                    step(writer, screen)
+                    step(writer, sieve)
                 except UnreadableError as error:
                     if reading not in self._overtaken:
                         self._overtaken.add(reading)
@@ -86,12 +86,12 @@ class Batches:
         self._due = time.monotonic() + BATCH_SECONDS
         self._wrote()
 
-    def _put(self, reading: Reading, document: Document, writer: DocumentWriter, screen: Screen | None) -> None:
-        if screen:
-            rest = screen.passages(document, reading.location)
+    def _put(self, reading: Reading, document: Document, writer: DocumentWriter, sieve: Sieve | None) -> None:
+        if sieve:
+            rest = sieve.passages(document, reading.location)
             if (first := next(rest, None)) is None:
                 return
-            title = screen.title(document.title, reading.location)
+            title = sieve.title(document.title, reading.location)
             document = replace(document, passages=chain([first], rest), title=title)
         writer.put(reading, document, refill=self._again)
 

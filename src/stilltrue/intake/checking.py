@@ -12,7 +12,8 @@ from stilltrue.intake import ties
 from stilltrue.intake.adding import Import, Options
 from stilltrue.intake.ties import Tie
 from stilltrue.net import Network, RefusedError, without_login
-from stilltrue.results import AddReport, Checked, OnProgress
+from stilltrue.results.adding import AddReport, Checked
+from stilltrue.results.progress import OnProgress
 from stilltrue.sources import browsers, folders
 from stilltrue.sources.excerpts import excerpt
 from stilltrue.store import watches

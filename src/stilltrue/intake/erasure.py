@@ -6,15 +6,14 @@ from functools import cache, partial
 from urllib.parse import unquote
 
 from stilltrue.errors import UsageError
-from stilltrue.fact_results import Erasure, Fact
 from stilltrue.facts import corrections, door
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
-from stilltrue.intake.screening import is_marked, marks_of
+from stilltrue.intake.sieve import is_marked, marks_of
 from stilltrue.intake.unseeing import ScreenErasure, keep_off_screen
 from stilltrue.observations import Observation
 from stilltrue.recall.terms import fold, terms
-from stilltrue.results import counted
+from stilltrue.results.facts import Erasure, Fact
 from stilltrue.store import (
     chats,
     chunks,
@@ -35,6 +34,7 @@ from stilltrue.store import (
 )
 from stilltrue.store.database import Transaction
 from stilltrue.store.erasures import Erasures, address_mark, row_mark, thread_mark
+from stilltrue.wording import counted
 
 MOST_LISTED = 200
 

@@ -10,11 +10,12 @@ from typing import Any, TextIO, get_args
 from stilltrue.clock import from_micros, read_moment, to_micros
 from stilltrue.documents import digest, plain
 from stilltrue.errors import UsageError
-from stilltrue.fact_results import Alias, Saved
 from stilltrue.facts import door
-from stilltrue.intake.screening import Screen
+from stilltrue.intake.sieve import Sieve
 from stilltrue.observations import Act, Observation, Trust
 from stilltrue.recall.indexing import describe
+from stilltrue.results.facts import Alias
+from stilltrue.results.upkeep import Saved
 from stilltrue.settings import HALF_LIVES
 from stilltrue.store import chats, exports, fetches, observations, trips
 from stilltrue.store.database import Database, Transaction
@@ -89,13 +90,13 @@ class ReadingBack:
 
             def admitted(kind: str) -> Iterable[Row]:
                 for row in (row for its_kind, row in rows if its_kind == kind):
-                    screen = Screen(erasures, row["scope"], self._again, self._tally)
+                    sieve = Sieve(erasures, row["scope"], self._again, self._tally)
                     if kind != "chunk":
-                        if not screen.stops(row_mark(row["id"])):
+                        if not sieve.stops(row_mark(row["id"])):
                             yield row
                     elif exports.has_chunk(tx, row["id"]):
                         self._tally.unchanged += 1
-                    elif screen.keeps_out(row["text"], (row["time"], row["author"])):
+                    elif sieve.keeps_out(row["text"], (row["time"], row["author"])):
                         self._tally.erased += 1
                     else:
                         self._tally.added += 1

@@ -6,17 +6,17 @@ from collections.abc import Iterable, Iterator
 from stilltrue.clock import from_micros
 from stilltrue.documents import FETCHED, PLACE, Document, Passage, digest
 from stilltrue.facts import door
-from stilltrue.intake.screening import Screen
+from stilltrue.intake.sieve import Sieve
 from stilltrue.observations import OSM, Observation
 from stilltrue.recall.indexing import describe
-from stilltrue.results import counted, written_day
+from stilltrue.results.trips import Fetched
 from stilltrue.sources.feeds import Item, Reply
 from stilltrue.store import fetches, observations
 from stilltrue.store.database import Transaction
 from stilltrue.store.documents import DIRECT, DocumentWriter, Tally
 from stilltrue.store.erasures import Erasures, row_mark
 from stilltrue.store.fetches import Content
-from stilltrue.trip_results import Fetched
+from stilltrue.wording import counted, written_day
 
 # Anyone can edit the map. At this confidence a place that was never used is cold.
 _OF_THE_MAP = 0.6
@@ -42,7 +42,7 @@ def take(
         notes.append(f"It is older than the reply of {written_day(from_micros(newest, tx.clock.zone))}, which stands.")
         return Fetched(reply.source, about, from_micros(time, tx.clock.zone), 0, 0, 0, 0, None, notes)
     held, erasures = fetches.contents(tx, feed), Erasures(tx)
-    screen, writer = Screen(erasures, tx.scope, again, Tally()), DocumentWriter(tx, describe, lambda _: False)
+    sieve, writer = Sieve(erasures, tx.scope, again, Tally()), DocumentWriter(tx, describe, lambda _: False)
     writer.begin(DIRECT)
     given: list[Observation] = []
     others = [fetches.contents(tx, one) for one in beside if one != feed and (fetches.latest(tx, [one]) or 0) <= time]
@@ -54,7 +54,7 @@ def take(
         stated, elsewhere = [], [content for other in others for content in other.get(item.key, ())]
         if is_whole:
             fetches.let_go(tx, feed, item.key, time)
-        if screen.keeps_out(item.text, (time, None)):
+        if sieve.keeps_out(item.text, (time, None)):
             counts["erased"] += 1
         else:
             chunk = writer.first_chunk(writer.put(DIRECT, _document(tx, reply, item, about, time)))

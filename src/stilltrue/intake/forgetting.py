@@ -7,7 +7,6 @@ from pathlib import Path
 
 from stilltrue.documents import SCREEN
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.fact_results import Erasure
 from stilltrue.facts import statements
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
@@ -16,6 +15,7 @@ from stilltrue.intake.unseeing import chunks_read_within
 from stilltrue.observations import Observation
 from stilltrue.recall.filters import Filters, bounds
 from stilltrue.recall.terms import terms
+from stilltrue.results.facts import Erasure
 from stilltrue.store import (
     chunks,
     erasing,

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from stilltrue.clock import to_micros
 from stilltrue.documents import Document, plain
-from stilltrue.fact_results import Verdict
 from stilltrue.facts import statements, verdicts
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.extraction import Said, extract
@@ -15,8 +14,9 @@ from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.statements import Stated
 from stilltrue.observations import USER
 from stilltrue.recall.terms import fold
-from stilltrue.results import counted
+from stilltrue.results.facts import Verdict
 from stilltrue.store.documents import chunks_of
+from stilltrue.wording import counted
 
 # A longer message is mostly pasted.
 MAX_CHARACTERS = 2000

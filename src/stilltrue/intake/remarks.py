@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError, UnreadableError
-from stilltrue.results import Skipped, counted
+from stilltrue.results.adding import Skipped
+from stilltrue.wording import counted
 
 MAX_SHOWN = 20
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from stilltrue.documents import FETCHED, Document, Passage, digest
 from stilltrue.errors import UsageError
-from stilltrue.fact_results import Verdict
 from stilltrue.facts import corrections, door, slots, statements, verdicts
 from stilltrue.facts.changes import Grounded
 from stilltrue.facts.claims import Claim
@@ -13,9 +12,10 @@ from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.resolution import is_about_user
 from stilltrue.facts.statements import MAX_NAME, Voice, checked
-from stilltrue.intake.screening import Screen
+from stilltrue.intake.sieve import Sieve
 from stilltrue.observations import Observation, Slot
 from stilltrue.recall.indexing import describe
+from stilltrue.results.facts import Verdict
 from stilltrue.store import facts, observations
 from stilltrue.store.documents import DIRECT, DocumentWriter, Tally
 from stilltrue.store.erasures import Erasures
@@ -71,7 +71,7 @@ def hear(
         if value is None:
             return [], []
         text = f"{tie.subject}, {tie.attribute}: {value}"
-        if Screen(Erasures(tx), tx.scope, False, Tally()).keeps_out(text, (tx.now, None)):
+        if Sieve(Erasures(tx), tx.scope, False, Tally()).keeps_out(text, (tx.now, None)):
             return [], [f"{location}: What it says was erased before, and stays out until it changes."]
         claim = Claim("state", tie.subject, tie.attribute, value, sentence=text, is_given=True)
         placing = observations.placing(tx, last.number) if last else None

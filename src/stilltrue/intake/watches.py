@@ -10,7 +10,7 @@ from stilltrue.errors import MissingError, StilltrueError, UsageError
 from stilltrue.intake.adding import Options, fetched_as, is_url, location_of
 from stilltrue.intake.ties import Tie
 from stilltrue.net import is_loopback, without_login
-from stilltrue.results import Watch
+from stilltrue.results.adding import Watch
 from stilltrue.store import watches
 from stilltrue.store.database import Database
 from stilltrue.store.watches import Stored

@@ -16,7 +16,8 @@ from stilltrue.intake.adding import embedded
 from stilltrue.intake.checking import SCAN_SECONDS, Stamps, check
 from stilltrue.net import TOTAL_SECONDS, Network
 from stilltrue.recall.embedding import Embedding
-from stilltrue.results import Checked, OnProgress
+from stilltrue.results.adding import Checked
+from stilltrue.results.progress import OnProgress
 from stilltrue.sources.folders import MAILDIR, is_hidden
 from stilltrue.store import outbound, watches
 from stilltrue.store.watches import Stored

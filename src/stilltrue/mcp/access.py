@@ -12,14 +12,14 @@ from stilltrue.observations import USER
 from stilltrue.sources import projects
 
 if TYPE_CHECKING:
-    from stilltrue.memory import Memory
+    from stilltrue.mcp.memory import AssistantsMemory
 
 UNNAMED = "assistant"
 _LONGEST_NAME = 60
 
 
 class Opened(NamedTuple):
-    memory: "Memory"
+    memory: "AssistantsMemory"
     scope: str
     clock: Clock
 
@@ -86,10 +86,11 @@ class Access:
         raise UsageError(f"{folder} is not a folder. Give --project DIR or --scope NAME.")
 
     def _opened(self, scope: str, name: str) -> Opened:
-        from stilltrue.memory import Memory
+        from stilltrue.mcp.memory import AssistantsMemory
 
         try:
-            return Opened(Memory(self.home, now=self.now, scope=scope, assistant=name), scope, Clock(self.now))
+            memory = AssistantsMemory(self.home, now=self.now, scope=scope, assistant=name)
+            return Opened(memory, scope, Clock(self.now))
         except LockedError as error:
             raise StilltrueError(
                 "The user's memory is locked, and nothing can ask for its passphrase here. The user can run "

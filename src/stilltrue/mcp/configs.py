@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+from stilltrue.disk import put_in_place
 from stilltrue.errors import StilltrueError
-from stilltrue.settings import put_in_place
 
 _MARK = "\ufeff"
 

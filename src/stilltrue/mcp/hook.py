@@ -4,9 +4,9 @@ import queue
 import threading
 
 from stilltrue.errors import StilltrueError
-from stilltrue.fact_results import Brief
 from stilltrue.mcp import lines, records
 from stilltrue.mcp.access import Access
+from stilltrue.results.facts import Brief
 from stilltrue.sources.chunking import estimate_tokens
 
 # The assistant does not start until its hook has ended.

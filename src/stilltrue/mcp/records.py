@@ -8,10 +8,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from stilltrue.fact_results import HOLDING, Bearing, Fact, Verdict
 from stilltrue.facts.phrasing import defused, standing
 from stilltrue.recall.highlights import highlights
-from stilltrue.results import Chunk, Period, Source, written_day
+from stilltrue.results.facts import HOLDING, Bearing, Fact, Verdict
+from stilltrue.results.search import Chunk, Period, Source
+from stilltrue.wording import written_day
 
 Record = dict[str, Any]
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from stilltrue.errors import UsageError
-from stilltrue.fact_results import Bearing, Fact, Verdict
 from stilltrue.mcp import arguments, lines, records
 from stilltrue.mcp.access import Opened
 from stilltrue.mcp.records import Record
-from stilltrue.results import Chunk, counted, written_period
+from stilltrue.results.facts import Bearing, Fact, Verdict
+from stilltrue.results.search import Chunk
+from stilltrue.wording import counted, written_period
 
 _MOST_ERASED_LISTED = 20
 _MOST_SLOTS = 12

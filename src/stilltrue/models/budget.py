@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from stilltrue.answer_results import Called
 from stilltrue.models import emulation
 from stilltrue.models.chat import Abilities, Limit, ModelError, Prompt, Provider, Reply
 from stilltrue.models.services import Choice
+from stilltrue.results.answers import Called
 
 Purpose = Literal["summary", "route", "plan", "step", "answer", "facts", "act"]
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from stilltrue.errors import EmbedderError, StilltrueError
 from stilltrue.models.services import SERVICES, Service
 from stilltrue.net import Call, key_in
-from stilltrue.settings import SETTINGS, Settings
+from stilltrue.settings import SETTINGS, Settings, of_provider
 
 
 class Offer(NamedTuple):
@@ -73,7 +73,7 @@ def endpoint_of(provider: str, name: str, settings: Settings) -> Endpoint:
     if not name:
         raise EmbedderError(f"embedder.model names no model. Write it as {provider}:{OFFERS[provider].example}.")
     service = SERVICES[provider]
-    address = settings.get("embedder.base_url") or settings.of_provider(provider)["model.base_url"] or service.base_url
+    address = settings.get("embedder.base_url") or of_provider(settings, provider)["model.base_url"] or service.base_url
     if not address:
         raise EmbedderError(
             f"The provider {provider} has no usual address. Run `stilltrue config set embedder.base_url ADDRESS`."

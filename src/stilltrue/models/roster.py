@@ -5,11 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from stilltrue.answer_results import Called
 from stilltrue.models import services
 from stilltrue.models.budget import Budget, Model
 from stilltrue.models.chat import ModelError, Provider
 from stilltrue.net import Network
+from stilltrue.results.answers import Called
 from stilltrue.settings import Settings
 
 # With a hosted model, and with a local one.

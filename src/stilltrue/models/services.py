@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stilltrue.models.chat import ModelError
-from stilltrue.settings import PROVIDERS, Settings
+from stilltrue.settings import PROVIDERS, Settings, of_provider
 
 MODEL_VARIABLE = "STILLTRUE_MODEL"
 
@@ -58,6 +58,6 @@ def chosen(settings: Settings) -> Choice | None:
     provider, name = named
     if provider == "none":
         return None
-    own = settings.of_provider(provider)
+    own = of_provider(settings, provider)
     strong = name or own["model.name"]
     return Choice(provider, strong, name or own["model.fast_name"] or strong, own["model.base_url"])

@@ -9,7 +9,7 @@ from dateutil.relativedelta import relativedelta
 from stilltrue.clock import from_micros, localize, to_micros
 from stilltrue.recall.filters import Filters, bounds
 from stilltrue.recall.periods import Calendar
-from stilltrue.results import Activity, Bar, Unit
+from stilltrue.results.search import Activity, Bar, Unit
 from stilltrue.store.blocks import Mask
 from stilltrue.store.catalog import Catalog, LabelKind
 

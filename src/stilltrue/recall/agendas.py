@@ -3,7 +3,7 @@
 import re
 
 from stilltrue.documents import ONGOING
-from stilltrue.results import Chunk
+from stilltrue.results.search import Chunk
 
 _HOURS = re.compile(r", (\d\d):(\d\d)(?: to (\d\d):(\d\d))?(?:, at |$)")
 _USUAL_MINUTES = 60

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 
 from stilltrue.recall.terms import stem, words
-from stilltrue.results import Chunk
+from stilltrue.results.search import Chunk
 
 # In a text shorter than this many characters, every word counts, and so does the title.
 _SHORT = 80

@@ -7,7 +7,7 @@ from stilltrue.models import hub
 from stilltrue.models.embedder import Embedder
 from stilltrue.net import Network
 from stilltrue.recall.indexing import context_of
-from stilltrue.results import OnProgress, Progress
+from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.settings import Settings
 from stilltrue.store import rebuilding, vectors
 from stilltrue.store.database import Database, Transaction

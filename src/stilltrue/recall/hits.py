@@ -9,7 +9,7 @@ from stilltrue.recall.duplicates import Likeness
 from stilltrue.recall.fusion import exact_weight
 from stilltrue.recall.query import Query
 from stilltrue.recall.terms import fold
-from stilltrue.results import Chunk, Copy, Hit
+from stilltrue.results.search import Chunk, Copy, Hit
 from stilltrue.store import chunks
 from stilltrue.store.blocks import Ids
 from stilltrue.store.database import Transaction

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 from stilltrue.documents import Passage
 from stilltrue.recall.terms import terms
 from stilltrue.recall.traits import traits_of
-from stilltrue.results import OnProgress, Progress
+from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.store import rebuilding
 from stilltrue.store.database import Database
 from stilltrue.store.keywords import Entry

@@ -12,7 +12,7 @@ from stilltrue.recall.names import Names, speaks_of_self
 from stilltrue.recall.periods import Calendar, find_period
 from stilltrue.recall.terms import fold, run_length, stem, words
 from stilltrue.recall.traits import wanted_by
-from stilltrue.results import Period
+from stilltrue.results.search import Period
 
 # A pasted page is searched by this many of its words, which bounds the work.
 MOST_KEYS = 64

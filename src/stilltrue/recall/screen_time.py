@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from datetime import tzinfo
 
 from stilltrue.clock import from_micros
-from stilltrue.screen_results import AppTime, ScreenTime, Span, WindowTime
+from stilltrue.results.screen import AppTime, ScreenTime, Span, WindowTime
 from stilltrue.store.stretches import Focus
 
 MOST_WINDOWS = 20

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from stilltrue.documents import plain
-from stilltrue.errors import EmbedderError, UsageError
+from stilltrue.errors import EmbedderError, UsageError, check_limit
 from stilltrue.models.embedder import Embedder
 from stilltrue.observations import OSM
 from stilltrue.recall import candidates, fusion, hits, matches
@@ -20,13 +20,14 @@ from stilltrue.recall.names import Names
 from stilltrue.recall.nearest import Scan
 from stilltrue.recall.periods import unclear_date
 from stilltrue.recall.query import Query, read_query
-from stilltrue.results import Hit, SearchResult, check_limit, counted
+from stilltrue.results.search import Hit, SearchResult
 from stilltrue.settings import Settings
 from stilltrue.store import vectors
 from stilltrue.store.blocks import Ids, Mask
 from stilltrue.store.catalog import Catalog, CatalogReader
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.vectors import BitsReader, Floats
+from stilltrue.wording import counted
 
 Mode = Literal["hybrid", "keyword", "semantic"]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from stilltrue.settings import write_private
+from stilltrue.disk import write_private
 
 _FILE, _LOCK = "server.json", "server.lock"
 # Whoever only looks holds the lock for a moment too.

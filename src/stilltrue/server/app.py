@@ -9,7 +9,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
-from stilltrue import fact_results, results, trip_results
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.server import pages
 from stilltrue.server.context import Context
@@ -19,8 +18,6 @@ from stilltrue.server.routes import chats, facts, recall, screen, sources, sync,
 
 
 def application(context: Context, token: str, logins: pages.Logins) -> ASGIApp:
-    # `results` names these without loading them, and the API's description needs them.
-    vars(results).update(Fact=fact_results.Fact, Verdict=fact_results.Verdict, Notice=trip_results.Notice)
     app = FastAPI(
         title="stilltrue",
         version=version("stilltrue"),

@@ -11,9 +11,9 @@ from starlette.concurrency import run_in_threadpool
 from stilltrue.clock import Clock
 from stilltrue.errors import MissingError, StilltrueError
 from stilltrue.memory import Memory
+from stilltrue.results.tasks import Consent
 from stilltrue.server import example
 from stilltrue.server.story import Teller
-from stilltrue.task_results import Consent
 
 # The app sets it while it shows the example, which so never touches the user's own memory.
 EXAMPLE_HEADER = "x-stilltrue-example"

@@ -7,8 +7,8 @@ from typing import Any
 
 from stilltrue.clock import Clock
 from stilltrue.memory import Memory
+from stilltrue.results.trips import Story
 from stilltrue.server import example
-from stilltrue.trip_results import Story
 
 _RULE: dict[str, Any] = {
     "subject": "Japan",

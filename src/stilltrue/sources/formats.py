@@ -12,7 +12,6 @@ from urllib.parse import quote
 
 from stilltrue.documents import Document
 from stilltrue.errors import UnreadableError
-from stilltrue.results import counted
 from stilltrue.sources import browsers, folders, zips
 from stilltrue.sources.bookmarks import is_bookmarks, read_bookmarks
 from stilltrue.sources.calendars.reader import is_calendar, read_calendar
@@ -30,6 +29,7 @@ from stilltrue.sources.records import looks_like_records, read_records
 from stilltrue.sources.tables import read_table
 from stilltrue.sources.text import read_text
 from stilltrue.sources.whatsapp import is_whatsapp, read_whatsapp
+from stilltrue.wording import counted
 
 Reader = Callable[[Input], Iterator[Document]]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from stilltrue.errors import UnreadableError
 from stilltrue.observations import OSM
-from stilltrue.results import counted
 from stilltrue.sources.feeds import Item, Reply, Statement, stated_time
 from stilltrue.sources.inputs import field
+from stilltrue.wording import counted
 
 MAX_PLACES = 100_000
 DIETS = ("vegetarian", "vegan", "pescetarian", "halal", "kosher", "gluten_free", "lactose_free")

@@ -8,10 +8,10 @@ from typing import Any
 
 from stilltrue.documents import Document, Passage
 from stilltrue.errors import UnreadableError
-from stilltrue.results import counted
 from stilltrue.sources.chunking import chunk_paragraphs
 from stilltrue.sources.inputs import Input
 from stilltrue.sources.pictures import files
+from stilltrue.wording import counted
 
 MAX_MB = 1024
 MAX_PAGES = 20_000

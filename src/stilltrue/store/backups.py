@@ -10,9 +10,10 @@ from pathlib import Path
 
 import apsw
 
+from stilltrue.disk import put_in_place, write_private
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.fact_results import Saved
-from stilltrue.settings import SETTINGS_FILE, put_in_place, write_private
+from stilltrue.results.upkeep import Saved
+from stilltrue.settings import SETTINGS_FILE
 from stilltrue.store import keys, schema
 from stilltrue.store.database import DATABASE_FILE, Database, connect, new_draft
 

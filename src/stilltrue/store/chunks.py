@@ -10,7 +10,8 @@ import numpy as np
 from stilltrue.clock import from_micros
 from stilltrue.documents import SCREEN
 from stilltrue.errors import MissingError, UsageError
-from stilltrue.results import Chunk, Shown
+from stilltrue.results.facts import Shown
+from stilltrue.results.search import Chunk
 from stilltrue.store import frames, stretches
 from stilltrue.store.blocks import Ids
 from stilltrue.store.database import Transaction

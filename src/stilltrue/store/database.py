@@ -12,9 +12,9 @@ from typing import Any
 import apsw
 
 from stilltrue.clock import Clock, to_micros
+from stilltrue.disk import put_in_place
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import StilltrueError
-from stilltrue.settings import put_in_place
 from stilltrue.store import keys, schema
 
 DATABASE_FILE = "memory.db"

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from stilltrue.clock import from_micros
-from stilltrue.screen_results import Box, Frame
+from stilltrue.results.screen import Box, Frame
 from stilltrue.store.database import AMONG, Transaction, listed
 
 _FRAMES = """

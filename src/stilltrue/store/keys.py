@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
+from stilltrue.disk import write_private
 from stilltrue.errors import LockedError, StilltrueError, UsageError
-from stilltrue.settings import write_private
 
 Keeping = Literal["file", "passphrase", "keychain"]
 

@@ -5,8 +5,8 @@ import secrets
 from collections.abc import Iterable
 from typing import Any
 
-from stilltrue.fact_results import Alias
 from stilltrue.observations import Observation, Placed, Slot
+from stilltrue.results.facts import Alias
 from stilltrue.store.database import Transaction
 
 _GIVEN = ", ".join(Observation._fields[:-2])

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 
 from stilltrue.clock import from_micros
 from stilltrue.documents import plain
-from stilltrue.fact_results import Read
-from stilltrue.results import check_limit
+from stilltrue.errors import check_limit
+from stilltrue.results.upkeep import Read
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.erasing import Matcher

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 
-from stilltrue.screen_results import Doing, Exclusion
+from stilltrue.results.screen import Doing, Exclusion
 from stilltrue.store.database import Transaction
 
 FOR_EVER = 2**62

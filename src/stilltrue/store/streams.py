@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Literal, NamedTuple
 
 from stilltrue.clock import from_micros
+from stilltrue.results.sync import Device, SyncStatus
 from stilltrue.store import records
 from stilltrue.store.database import Transaction
 from stilltrue.store.versions import ERASED
-from stilltrue.sync_results import Device, SyncStatus
 
 Duty = Literal["redaction", "screening"]
 """Work that must outlast a crash: clearing the remote of dead records, and checking rows against new erasures."""

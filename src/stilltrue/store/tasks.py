@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from stilltrue.clock import from_micros
+from stilltrue.results.tasks import Action, Decision, Rule, TaskLine, TaskStatus
 from stilltrue.store.database import Transaction, listed
-from stilltrue.task_results import Action, Decision, Rule, TaskLine, TaskStatus
 
 _TASKS = (
     "tasks t JOIN messages m ON m.gid = t.message JOIN chats c ON c.gid = m.chat "

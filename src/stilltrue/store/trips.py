@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
 from stilltrue.documents import plain as plain_text
+from stilltrue.results.trips import Role
 from stilltrue.store import fetches
 from stilltrue.store.database import AMONG, Transaction, listed
 from stilltrue.store.erasures import Erasures, row_mark
-from stilltrue.trip_results import Role
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -131,7 +131,7 @@ def exist(tx: Transaction) -> bool:
 
 def put(tx: Transaction, gid: bytes, scope: str, body: Area | Journey) -> Row:
     table = "trips" if isinstance(body, Journey) else "destinations"
-    text = _adapter(type(body)).dump_json(body).decode()
+    text = _adapters()[type(body)].dump_json(body).decode()
     Erasures(tx).lift(row_mark(gid))
     # An insert that turns into an update would use up a number.
     number = tx.value(
@@ -156,7 +156,7 @@ def put_back(tx: Transaction, gid: bytes, scope: str, body: Area | Journey) -> N
 
 def checked(kind: type[Body], plain: Any) -> Body:
     """Raises `ValueError` if it is none."""
-    body: Body = with_gids(_adapter(kind).validate_python(plain), lambda gid: bytes.fromhex(gid).hex())
+    body: Body = with_gids(_adapters()[kind].validate_python(plain), lambda gid: bytes.fromhex(gid).hex())
     if isinstance(body, Area):
         is_sound = body.zone in available_timezones() and abs(body.lat) <= 90 and abs(body.lon) <= 180
     else:
@@ -193,7 +193,7 @@ def gids_in(text: str) -> list[bytes]:
         found.append(gid)
         return gid
 
-    with_gids(_adapter(Journey).validate_json(text), note)
+    with_gids(_adapters()[Journey].validate_json(text), note)
     return list(map(bytes.fromhex, found))
 
 
@@ -286,9 +286,9 @@ def erase(
 
 def without(text: str, gids: Collection[bytes]) -> str | None:
     """A stored trip with these erased from it, unless nothing is left."""
-    journey = _adapter(Journey).validate_json(text)
+    journey = _adapters()[Journey].validate_json(text)
     stays = _left(journey, {gid.hex() for gid in gids})
-    return _adapter(Journey).dump_json(replace(journey, stays=stays)).decode() if stays else None
+    return _adapters()[Journey].dump_json(replace(journey, stays=stays)).decode() if stays else None
 
 
 def _left(journey: Journey, gone: set[str]) -> list[Stay]:
@@ -310,11 +310,11 @@ def _without(stay: Stay, gone: set[str]) -> Stay:
 
 def _all(tx: Transaction, table: str, kind: type[Body]) -> dict[Row, Body]:
     rows = tx.rows(f"SELECT id, gid, scope, body FROM {table} WHERE {_VISIBLE} ORDER BY seq DESC", tx.confined_to)
-    return {Row(*row[:3]): _adapter(kind).validate_json(row[3]) for row in rows}
+    return {Row(*row[:3]): _adapters()[kind].validate_json(row[3]) for row in rows}
 
 
 @cache
-def _adapter(kind: type) -> "TypeAdapter[Any]":
+def _adapters() -> "dict[type, TypeAdapter[Any]]":
     from pydantic import TypeAdapter
 
-    return TypeAdapter(kind)
+    return {Area: TypeAdapter(Area), Journey: TypeAdapter(Journey)}

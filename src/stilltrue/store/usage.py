@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from stilltrue.results import Usage
+from stilltrue.results.answers import Usage
 from stilltrue.store.database import Transaction
 
 

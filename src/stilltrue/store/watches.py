@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from stilltrue.clock import from_micros
 from stilltrue.net import without_login
-from stilltrue.results import Watch
+from stilltrue.results.adding import Watch
 from stilltrue.store.database import Transaction
 from stilltrue.store.erasures import Erasures
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from stilltrue.errors import StilltrueError
 from stilltrue.facts.desk import Desk
-from stilltrue.results import OnProgress, Progress
+from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.store import records, scrubbing, staging, streams
 from stilltrue.store.streams import Place
 from stilltrue.sync import gathering, rewriting

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from stilltrue.disk import flush_folder
 from stilltrue.errors import StilltrueError
-from stilltrue.settings import flush_folder
 from stilltrue.sync.batches import MOST_BYTES
 from stilltrue.sync.remotes import Log
 

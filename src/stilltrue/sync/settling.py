@@ -8,7 +8,7 @@ from stilltrue.facts import door
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
 from stilltrue.intake.erasure import Selection, erase
-from stilltrue.intake.screening import remainder
+from stilltrue.intake.sieve import remainder
 from stilltrue.recall.indexing import describe
 from stilltrue.sources.inputs import version_of
 from stilltrue.store import bodies, erasing, fetches, observations, records, staging, streams, watches

@@ -13,13 +13,13 @@ from stilltrue.errors import EmbedderError, StilltrueError, UsageError
 from stilltrue.facts.desk import Desk
 from stilltrue.net import Network, is_loopback
 from stilltrue.recall.embedding import Embedding
-from stilltrue.results import OnProgress
+from stilltrue.results.progress import OnProgress
+from stilltrue.results.sync import Synced, SyncStatus
 from stilltrue.settings import Settings
 from stilltrue.store import records, staging, streams
 from stilltrue.store.database import Transaction
 from stilltrue.store.streams import Pairing
 from stilltrue.sync.remotes import Remote, address_of, login_for, open_remote
-from stilltrue.sync_results import Synced, SyncStatus
 
 _LOCK_FILE = "sync.lock"
 _LOOK_SECONDS = 1

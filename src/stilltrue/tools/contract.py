@@ -13,7 +13,7 @@ from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError
 from stilltrue.models.chat import Schema, ToolCall, ToolSpec
 from stilltrue.models.prompts import object_in
-from stilltrue.task_results import Effect
+from stilltrue.results.tasks import Effect
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
 MOST_CHARACTERS = 6000

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from stilltrue.errors import UsageError
-from stilltrue.task_results import Effect, Rule, Ruling
+from stilltrue.results.tasks import Effect, Rule, Ruling
 from stilltrue.tools import hosts
 
 # A rule for the first is one for the others too, so that no other tool gets round it.

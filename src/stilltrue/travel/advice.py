@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from stilltrue.clock import to_micros
 from stilltrue.documents import digest
 from stilltrue.errors import UnreadableError, UsageError
-from stilltrue.fact_results import Fact
 from stilltrue.facts import slots
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
@@ -17,6 +16,8 @@ from stilltrue.facts.passports import named_in
 from stilltrue.intake import fetches as intake
 from stilltrue.net import Network
 from stilltrue.observations import FEEDS, GOV_UK, STATE, Held, Slot
+from stilltrue.results.facts import Fact
+from stilltrue.results.trips import Fetched, Notice
 from stilltrue.sources import advisories
 from stilltrue.sources.feeds import Reply
 from stilltrue.sources.sentences import sentence_spans
@@ -24,7 +25,6 @@ from stilltrue.store import facts, fetches, observations
 from stilltrue.travel import countries
 from stilltrue.travel.destinations import parsed
 from stilltrue.travel.traveller import Traveller
-from stilltrue.trip_results import Fetched, Notice
 
 SOURCES = {"British": GOV_UK, "US": STATE}
 _LONGEST_DIFFERENCE = 600

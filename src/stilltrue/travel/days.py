@@ -7,11 +7,11 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
+from stilltrue.results.trips import Role, Travel
 from stilltrue.sources.osm import Point
 from stilltrue.travel.hours import Hours, Window
 from stilltrue.travel.places import HOURS, Place, km_between
 from stilltrue.travel.traveller import BUSY_FAME, Traveller
-from stilltrue.trip_results import Role, Travel
 
 Span = tuple[int, int]
 """In minutes after midnight."""

@@ -15,6 +15,7 @@ from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
 from stilltrue.intake import fetches as intake
 from stilltrue.recall.terms import fold
+from stilltrue.results.trips import Candidate, Destination, Fetched
 from stilltrue.sources.feeds import Reply
 from stilltrue.sources.osm import Point, read_places
 from stilltrue.store import fetches, trips
@@ -23,7 +24,6 @@ from stilltrue.store.trips import Area, Row
 from stilltrue.travel import countries, places
 from stilltrue.travel.places import KM_A_DEGREE
 from stilltrue.travel.services import Box, Meaning, Services, query_for
-from stilltrue.trip_results import Candidate, Destination, Fetched
 
 # The area that is fetched reaches at least and at most this far from the centre.
 _LEAST_KM, _MOST_KM = 2, 9

@@ -9,14 +9,14 @@ from itertools import pairwise
 from stilltrue.errors import UsageError
 from stilltrue.facts.ledger import Ledger
 from stilltrue.recall.terms import fold
-from stilltrue.results import written_day
+from stilltrue.results.trips import Trip
 from stilltrue.store import observations, trips
 from stilltrue.store.chunks import number_of
 from stilltrue.store.trips import Area, Gid, Journey, Row, Stay
 from stilltrue.travel import advice, places, review, traveller
 from stilltrue.travel.legs import Leg
 from stilltrue.travel.review import Review
-from stilltrue.trip_results import Trip
+from stilltrue.wording import written_day
 
 USUAL_DAYS, MOST_DAYS, MOST_LEGS, MOST_WISHES = 3, 60, 30, 200
 _FURTHEST_BASE_KM = 100

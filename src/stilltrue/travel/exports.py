@@ -8,10 +8,10 @@ from importlib.resources import files
 from zoneinfo import ZoneInfo
 
 from stilltrue.documents import digest
-from stilltrue.results import written_day
+from stilltrue.results.trips import Booked, Day, Stop, Trip
 from stilltrue.travel import writing
 from stilltrue.travel.bookings import OWN_UID
-from stilltrue.trip_results import Booked, Day, Stop, Trip
+from stilltrue.wording import written_day
 
 
 def calendar(trip: Trip, gid: bytes, now: datetime) -> str:

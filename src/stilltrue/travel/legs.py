@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from stilltrue.facts.ledger import Ledger
 from stilltrue.observations import Held
+from stilltrue.results.trips import Spot
 from stilltrue.store import facts, observations
 from stilltrue.store.trips import Area, Gid, Row, Stay, Visit
 from stilltrue.travel import bookings, places, planner, reasons
@@ -15,7 +16,6 @@ from stilltrue.travel.hours import Hours
 from stilltrue.travel.places import WHERE, Place
 from stilltrue.travel.planner import Planned
 from stilltrue.travel.traveller import Traveller
-from stilltrue.trip_results import Spot
 
 _NEAR_A_STATION_KM = 1.2
 

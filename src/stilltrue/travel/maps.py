@@ -3,17 +3,17 @@
 import heapq
 
 from stilltrue.errors import MissingError, StilltrueError, UnreadableError
-from stilltrue.fact_results import Tier
 from stilltrue.facts import freshness
 from stilltrue.facts.freshness import DAY
 from stilltrue.net import Network
+from stilltrue.results.facts import Tier
+from stilltrue.results.trips import CREDIT, Map, Pin
 from stilltrue.settings import Settings
 from stilltrue.store import facts, tiles
 from stilltrue.store.database import Database
 from stilltrue.store.tiles import Tile
 from stilltrue.travel.places import CLOSURE, LOCAL_NAME, Place
 from stilltrue.travel.review import Review
-from stilltrue.trip_results import CREDIT, Map, Pin
 
 MOST_PINS, MOST_ZOOM = 400, 19
 _OSM = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"

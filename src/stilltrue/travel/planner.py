@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stilltrue.results.trips import Role
 from stilltrue.sources.osm import Point
 from stilltrue.travel.days import MEALS, Call, Setting
 from stilltrue.travel.places import HOURS, KM_A_DEGREE, REMARK, Place, km_between
-from stilltrue.trip_results import Role
 
 SIGHTS_A_DAY = {"slow": 3, "moderate": 6, "fast": 8}
 # A day whose sights take this many minutes gets no more.

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from datetime import date, tzinfo
 
 from stilltrue.clock import from_micros
-from stilltrue.results import written_day
+from stilltrue.results.trips import Reason
 from stilltrue.travel import places
 from stilltrue.travel.days import BUSY, Setting
 from stilltrue.travel.hours import DAY, Window, written
 from stilltrue.travel.places import CLOSURE, FEE, HERITAGE, HOURS, LANGUAGES, WHEELCHAIR, WHERE, WIKIPEDIA, Known, Place
 from stilltrue.travel.planner import Planned
 from stilltrue.travel.traveller import BUSY_FAME, Ground
-from stilltrue.trip_results import Reason
+from stilltrue.wording import written_day
 
 _MANY_LANGUAGES = 4
 

@@ -11,12 +11,12 @@ from stilltrue.facts.freshness import DAY
 from stilltrue.intake.checking import retry_seconds
 from stilltrue.net import Network, RefusedError
 from stilltrue.observations import OSM
+from stilltrue.results.trips import Fetched
 from stilltrue.store import fetches, trips
 from stilltrue.store.fetches import Standing
 from stilltrue.store.trips import Area, Row
 from stilltrue.travel import advice, destinations, traveller
 from stilltrue.travel.services import Services
-from stilltrue.trip_results import Fetched
 
 Occasion = Literal["asked", "plan", "schedule"]
 Conditions = dict[str, str]

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from stilltrue.errors import UsageError
 from stilltrue.recall.periods import Calendar, find_period
 from stilltrue.recall.terms import telling, words
-from stilltrue.results import Period
+from stilltrue.results.search import Period
 
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen".split()
 _COUNTS = {"a": 1, **{word: number for number, word in enumerate(_NUMBERS, 1)}}

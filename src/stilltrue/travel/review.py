@@ -8,6 +8,8 @@ from stilltrue.errors import MissingError
 from stilltrue.facts.ledger import Ledger
 from stilltrue.observations import Held
 from stilltrue.recall.terms import fold
+from stilltrue.results.trips import CREDIT, Booked, Day, Flag, Notice, Stop, Trip, TripLine
+from stilltrue.results.trips import Leg as ShownLeg
 from stilltrue.store import facts, trips
 from stilltrue.store.trips import Journey, Row
 from stilltrue.travel import advice, countries, planner, reasons, traveller, warnings
@@ -15,8 +17,6 @@ from stilltrue.travel.hours import written
 from stilltrue.travel.legs import Halt, Leg
 from stilltrue.travel.places import CATEGORY, CLOSURE, HOURS, LOCAL_NAME, REMARK, WHERE, Place
 from stilltrue.travel.planner import Planned
-from stilltrue.trip_results import CREDIT, Booked, Day, Flag, Notice, Stop, Trip, TripLine
-from stilltrue.trip_results import Leg as ShownLeg
 
 
 def find(ledger: Ledger, name: str | None) -> "Review":

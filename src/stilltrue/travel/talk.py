@@ -11,13 +11,13 @@ from stilltrue.errors import MissingError, StilltrueError
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import defused
+from stilltrue.results.trips import Trip
 from stilltrue.sources.sentences import sentence_spans
 from stilltrue.store import facts, trips
 from stilltrue.store.chunks import number_of
 from stilltrue.travel import advice, countries, places, refining, requests, review, telling, traveller
 from stilltrue.travel.review import Review
 from stilltrue.travel.trips import Trips
-from stilltrue.trip_results import Trip
 
 _MOST_SENTENCES = 8
 # Days that lie further than this from a trip are another trip.

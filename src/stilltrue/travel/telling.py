@@ -11,12 +11,12 @@ from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import defused, standing
 from stilltrue.observations import Held
 from stilltrue.recall.terms import telling
-from stilltrue.results import counted
+from stilltrue.results.trips import Day, Notice, Stop, Trip
 from stilltrue.sources.advisories import ALERT
 from stilltrue.store.chunks import number_of
 from stilltrue.travel import countries, writing
 from stilltrue.travel.traveller import Traveller
-from stilltrue.trip_results import Day, Notice, Stop, Trip
+from stilltrue.wording import counted
 
 _MOST_SECTIONS = 3
 

@@ -9,10 +9,10 @@ from stilltrue.facts import slots
 from stilltrue.facts.ledger import Ledger
 from stilltrue.observations import USER
 from stilltrue.recall.terms import telling
+from stilltrue.results.trips import Role
 from stilltrue.store import facts, observations
 from stilltrue.travel import places
 from stilltrue.travel.places import CHAIN, CLOSURE, CUISINE, HOURS, WEB_PAGE, WHEELCHAIR, Known, Place, sorts
-from stilltrue.trip_results import Role
 
 _MOST = 200
 # A place that is at least this famous is taken to be busy in the middle of the day.

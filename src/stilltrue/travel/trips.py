@@ -7,7 +7,6 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import get_args
 
-from stilltrue.answer_results import Called
 from stilltrue.errors import StilltrueError, UnreadableError, UsageError
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.slots import subject_key
@@ -16,7 +15,9 @@ from stilltrue.intake.watching import Watcher
 from stilltrue.models.roster import Roster
 from stilltrue.net import MAX_BYTES
 from stilltrue.recall.filters import read_bound
-from stilltrue.results import Checked
+from stilltrue.results.adding import Checked
+from stilltrue.results.answers import Called
+from stilltrue.results.trips import Candidate, Destination, ExportFormat, Fetched, Map, Notice, Trip, TripLine
 from stilltrue.sources.advisories import entry_rule
 from stilltrue.store import trips, watches
 from stilltrue.store.chunks import number_of
@@ -25,7 +26,6 @@ from stilltrue.travel import advice, countries, destinations, editing, exports, 
 from stilltrue.travel.editing import MOST_DAYS, Wishes
 from stilltrue.travel.refreshing import Occasion, Refresher
 from stilltrue.travel.review import Review
-from stilltrue.trip_results import Candidate, Destination, ExportFormat, Fetched, Map, Notice, Trip, TripLine
 
 Names = str | Iterable[str]
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from stilltrue.clock import from_micros
 from stilltrue.facts.ledger import Ledger
 from stilltrue.observations import Held
-from stilltrue.results import counted, written_day
 from stilltrue.sources.advisories import ALERT
 from stilltrue.store import fetches, observations
 from stilltrue.travel import advice, countries, reasons
@@ -13,6 +12,7 @@ from stilltrue.travel.destinations import feed_of
 from stilltrue.travel.legs import Leg
 from stilltrue.travel.places import HOURS, WHEELCHAIR
 from stilltrue.travel.planner import SIGHTS_A_DAY
+from stilltrue.wording import counted, written_day
 
 _MOST_NAMED = 4
 

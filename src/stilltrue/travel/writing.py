@@ -2,11 +2,11 @@
 
 from datetime import date
 
-from stilltrue.fact_results import HOLDING, Fact
 from stilltrue.facts.phrasing import sources_of
-from stilltrue.results import written_day
+from stilltrue.results.facts import HOLDING, Fact
+from stilltrue.results.trips import Day, Stop, Travel, Trip, TripLine
 from stilltrue.sources.advisories import ALERT
-from stilltrue.trip_results import Day, Stop, Travel, Trip, TripLine
+from stilltrue.wording import written_day
 
 
 def dates_of(trip: Trip | TripLine) -> str:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TextIO
 
 from stilltrue.errors import UsageError
-from stilltrue.fact_results import Saved
 from stilltrue.intake import exports
+from stilltrue.results.upkeep import Saved
 from stilltrue.store.backups import refuse_if_emptier, replacing
 from stilltrue.store.database import Database
 

@@ -9,10 +9,11 @@ from dateutil import tz
 from stilltrue.errors import StilltrueError
 from stilltrue.models.roster import Roster
 from stilltrue.recall.embedding import Embedding
-from stilltrue.results import Check, Diagnosis, counted
+from stilltrue.results.upkeep import Check, Diagnosis
 from stilltrue.settings import Settings
 from stilltrue.store import health, keys, vectors
 from stilltrue.store.database import Database
+from stilltrue.wording import counted
 
 LEAST_FREE_MB = 200
 

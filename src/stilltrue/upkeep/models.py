@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from stilltrue.answer_results import LocalModel, ModelList
 from stilltrue.errors import UsageError
 from stilltrue.models import services
 from stilltrue.models.chat import ModelError
 from stilltrue.models.llama import files
 from stilltrue.models.roster import Roster
-from stilltrue.results import OnProgress, Progress
-from stilltrue.settings import PROVIDERS, Settings
+from stilltrue.results.answers import LocalModel, ModelList
+from stilltrue.results.progress import OnProgress, Progress
+from stilltrue.settings import PROVIDERS, Settings, of_provider
 from stilltrue.store import usage
 from stilltrue.store.database import Database
 
@@ -45,7 +45,7 @@ def use(home: Path, settings: Settings, given: str) -> str:
     ):
         given = ""
     provider, name = services.split(given) or ("llama" if is_local or current == "none" else current, given)
-    name = name or ("" if provider == "none" else settings.of_provider(provider)["model.name"])
+    name = name or ("" if provider == "none" else of_provider(settings, provider)["model.name"])
     if not given or (provider != "none" and not name):
         raise UsageError(
             f"Name the model as provider:name, with one of {', '.join(PROVIDERS[1:])}. "

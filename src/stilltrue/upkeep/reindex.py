@@ -4,7 +4,8 @@ from stilltrue.errors import EmbedderError, UsageError
 from stilltrue.facts import door
 from stilltrue.recall import indexing
 from stilltrue.recall.embedding import Embedding
-from stilltrue.results import OnProgress, ReindexReport
+from stilltrue.results.progress import OnProgress
+from stilltrue.results.upkeep import ReindexReport
 from stilltrue.store import scrubbing
 from stilltrue.store.database import Database
 

@@ -8,13 +8,16 @@ from stilltrue.facts.desk import Desk
 from stilltrue.models import services
 from stilltrue.models.chat import ModelError
 from stilltrue.recall.embedding import Embedding
-from stilltrue.results import Status, Usage, Watch, counted
-from stilltrue.screen_results import Recording
+from stilltrue.results.adding import Watch
+from stilltrue.results.answers import Usage
+from stilltrue.results.screen import Recording
+from stilltrue.results.trips import Notice
+from stilltrue.results.upkeep import Status
 from stilltrue.store import chats, facts, health, keys, scrubbing, usage, vectors, watches
 from stilltrue.store.watches import Stored
 from stilltrue.sync import syncing
 from stilltrue.travel.topics import has_destinations
-from stilltrue.trip_results import Notice
+from stilltrue.wording import counted
 
 _OVERDUE = 600 * 10**6
 

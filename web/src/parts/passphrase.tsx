@@ -1,11 +1,26 @@
 import { Field, type Fields } from "./form";
 
 /** A new one, typed twice. */
-export function Passphrase({ label, hint = "8 characters or more", isFirst }: { label: string; hint?: string; isFirst?: boolean }) {
+export function Passphrase({
+  label,
+  hint = "8 characters or more",
+  isFirst,
+}: {
+  label: string;
+  hint?: string;
+  isFirst?: boolean;
+}) {
   return (
     <>
       <Field label={label} hint={hint}>
-        <input name="passphrase" type="password" minLength={8} autocomplete="new-password" required autofocus={isFirst} />
+        <input
+          name="passphrase"
+          type="password"
+          minLength={8}
+          autocomplete="new-password"
+          required
+          autofocus={isFirst}
+        />
       </Field>
       <Field label="Once more">
         <input name="again" type="password" autocomplete="new-password" required />

@@ -20,7 +20,7 @@ from stilltrue.recall.periods import Calendar, find_period
 from stilltrue.recall.periods.spans import Span, days
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import telling, terms
-from stilltrue.results import Chunk, Copy, Hit, Source
+from stilltrue.results.search import Chunk, Copy, Hit, Source
 from stilltrue.store import chunks
 from stilltrue.store.chunks import kind_of, number_of
 

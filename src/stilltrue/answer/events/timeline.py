@@ -18,7 +18,8 @@ from stilltrue.recall.filters import Filters
 from stilltrue.recall.periods import Calendar, find_period
 from stilltrue.recall.periods.spans import DAY, Span, days
 from stilltrue.recall.terms import telling, terms
-from stilltrue.results import Period, Source, counted, written_day, written_period
+from stilltrue.results.search import Period, Source
+from stilltrue.wording import counted, written_day, written_period
 
 # What was done "after the meeting" is what came soon after it, so a digest widens only until it finds something.
 _NEAR_DAYS = (3, 7, 31, 366)

@@ -9,8 +9,9 @@ from stilltrue.facts.desk import Desk
 from stilltrue.recall.agendas import apart_from_agenda
 from stilltrue.recall.filters import Filters
 from stilltrue.recall.terms import telling
-from stilltrue.results import Period, counted, written_period
+from stilltrue.results.search import Period
 from stilltrue.store import chunks
+from stilltrue.wording import counted, written_period
 
 MOST_SHOWN = 25
 _FILLERS = telling("show list tell look like please anything got")

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stilltrue.clock import to_micros
-from stilltrue.fact_results import HOLDING, Fact
 from stilltrue.facts import feeds, lookup, passports, prefetch, slots, speech, vocabulary
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import standing
 from stilltrue.facts.resolution import is_about_user
 from stilltrue.observations import USER, Held, is_fetched, name_in
 from stilltrue.recall.terms import telling, terms
-from stilltrue.results import Period, written_day
+from stilltrue.results.facts import HOLDING, Fact
+from stilltrue.results.search import Period
 from stilltrue.store import facts, observations
+from stilltrue.wording import written_day
 
 MOST_FACTS = 12
 # The share of a question's words that a fact must have.

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from stilltrue.clock import to_micros
-from stilltrue.fact_results import Fact
 from stilltrue.facts import lookup, slots
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import standing
@@ -12,7 +11,8 @@ from stilltrue.facts.speech import is_of_user
 from stilltrue.observations import USER, Held
 from stilltrue.recall.names import Names
 from stilltrue.recall.terms import telling
-from stilltrue.results import Chunk
+from stilltrue.results.facts import Fact
+from stilltrue.results.search import Chunk
 from stilltrue.store import observations
 
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 from stilltrue.answer.quoting.facts import Findings, Given
 from stilltrue.answer.quoting.quotes import Quote, quotable_spans, quotes_of
 from stilltrue.answer.quoting.relevance import choose, is_by_the_named, runners_up, unmentioned
-from stilltrue.fact_results import HOLDING, Verdict
 from stilltrue.facts.phrasing import defused, scope_of, slot_of, sources_of
 from stilltrue.facts.slots import OWN
 from stilltrue.observations import USER
 from stilltrue.recall.search import Found
-from stilltrue.results import Chunk, Source, counted, written_day, written_period
+from stilltrue.results.facts import HOLDING, Verdict
+from stilltrue.results.search import Chunk, Source
+from stilltrue.wording import counted, written_day, written_period
 
 HITS_READ = 12
 # For a question that names only a person or an app.

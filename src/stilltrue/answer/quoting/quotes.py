@@ -11,7 +11,7 @@ from stilltrue.recall.indexing import address_of, context_of
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import terms
 from stilltrue.recall.traits import Trait, traits_of
-from stilltrue.results import Chunk, Hit
+from stilltrue.results.search import Chunk, Hit
 from stilltrue.sources.sentences import sentence_spans
 
 # A message of up to this many characters is quoted whole, and a quotation grows to no more than the most.

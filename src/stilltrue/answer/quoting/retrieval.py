@@ -21,10 +21,11 @@ from stilltrue.recall.filters import Filters, bounds
 from stilltrue.recall.periods import Calendar
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import terms
-from stilltrue.results import Period, Source, counted, written_period
+from stilltrue.results.search import Period, Source
 from stilltrue.store import chats, chunks, facts
 from stilltrue.store.chats import Turn
 from stilltrue.store.chunks import number_of
+from stilltrue.wording import counted, written_period
 
 # A model reads more than is weighed for a quotation.
 HITS = 24

@@ -9,13 +9,13 @@ from stilltrue.answer.pieces import Piece
 from stilltrue.answer.reasoning import citations, stances
 from stilltrue.answer.reasoning.figures import numbers_in
 from stilltrue.answer.reasoning.particulars import Grounds, names_in
-from stilltrue.answer_results import Route
 from stilltrue.facts.phrasing import defused
 from stilltrue.facts.speech import FRAMING, is_question
 from stilltrue.recall.periods import Calendar
 from stilltrue.recall.periods.tokens import CARDINALS, MONTHS, WEEKDAYS
 from stilltrue.recall.terms import fold, stem, telling, terms, words
-from stilltrue.results import written_day
+from stilltrue.results.answers import Route
+from stilltrue.wording import written_day
 
 Kind = Literal["cited", "general", "joining", "declining", "withheld"]
 NO_SOURCE = "It cites no source."

@@ -14,8 +14,8 @@ from stilltrue.facts.phrasing import defused
 from stilltrue.recall.highlights import highlights
 from stilltrue.recall.periods import Calendar
 from stilltrue.recall.terms import words
-from stilltrue.results import written_day, written_period
 from stilltrue.sources.chunking import estimate_tokens
+from stilltrue.wording import written_day, written_period
 
 # What a list's first piece is worth. Later ones are worth less by reciprocal rank, and lists add up.
 PINNED, FOUND, BACKGROUND = 100.0, 1.0, 0.12

@@ -7,8 +7,8 @@ from stilltrue.answer.draft import joined
 from stilltrue.answer.reasoning import citations
 from stilltrue.answer.reasoning.checking import NO_SOURCE, Checker, Judged
 from stilltrue.answer.trace import Trace
-from stilltrue.answer_results import Withheld, Wrote
 from stilltrue.recall.terms import telling, words
+from stilltrue.results.answers import Withheld, Wrote
 
 GENERAL = "From general knowledge, not from your memory:"
 # Past these, a model is running on or going round, and is stopped.

@@ -16,7 +16,7 @@ from stilltrue.recall.english import FRAMING_WORDS, STOP_WORDS
 from stilltrue.recall.periods import Calendar, find_period
 from stilltrue.recall.periods.tokens import MONTHS, WEEKDAYS
 from stilltrue.recall.terms import fold, terms
-from stilltrue.results import Period, Source
+from stilltrue.results.search import Period, Source
 
 Lack = Literal["address", "date", "number", "name"]
 

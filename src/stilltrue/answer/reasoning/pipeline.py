@@ -21,13 +21,13 @@ from stilltrue.answer.reasoning.steps import Steps
 from stilltrue.answer.reasoning.toolbox import Toolbox
 from stilltrue.answer.reasoning.writing import Brief
 from stilltrue.answer.trace import Trace
-from stilltrue.answer_results import Planned, Route, Routed, Wrote
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.intents import FALLBACK
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import ModelError
 from stilltrue.net import Network
 from stilltrue.recall.filters import Filters
+from stilltrue.results.answers import Planned, Route, Routed, Wrote
 from stilltrue.store.chats import Line, Turn
 
 PLAIN_CALLS = 3

@@ -5,11 +5,11 @@ from dataclasses import replace
 from graphlib import CycleError
 
 from stilltrue.answer.reasoning import scheduler
-from stilltrue.answer_results import PlanStep
 from stilltrue.models import prompts
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import Message, ModelError
 from stilltrue.models.prompts import TEXT, line_in
+from stilltrue.results.answers import PlanStep
 
 MOST_STEPS = 6
 RETRIES = 2

@@ -9,7 +9,6 @@ from stilltrue.answer.context import Context
 from stilltrue.answer.draft import Draft
 from stilltrue.answer.reasoning.figures import numbers_in
 from stilltrue.answer.reasoning.particulars import names_in
-from stilltrue.answer_results import Route
 from stilltrue.facts.intents import intents
 from stilltrue.facts.speech import FRAMING
 from stilltrue.models import prompts
@@ -17,6 +16,7 @@ from stilltrue.models.budget import Budget
 from stilltrue.models.prompts import TEXT, YES_OR_NO, line_in
 from stilltrue.recall.periods.tokens import ORDINALS
 from stilltrue.recall.terms import telling, terms
+from stilltrue.results.answers import Route
 
 _LONGEST_QUESTION = 200
 # A longer message stands by itself, and would take long to write out again.

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from graphlib import TopologicalSorter
 from typing import TypeVar
 
-from stilltrue.answer_results import PlanStep
+from stilltrue.results.answers import PlanStep
 
 AT_ONCE = 3
 Result = TypeVar("Result")

@@ -14,13 +14,13 @@ from stilltrue.answer.reasoning import evidence
 from stilltrue.answer.reasoning.evidence import BACKGROUND, PINNED
 from stilltrue.answer.reasoning.toolbox import Toolbox
 from stilltrue.answer.trace import Trace
-from stilltrue.answer_results import Began, PlanStep, UsedTool
 from stilltrue.models import prompts
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import ModelError, Prompt, ToolCall
-from stilltrue.results import written_day, written_period
+from stilltrue.results.answers import Began, PlanStep, UsedTool
 from stilltrue.tools import contract, loop
 from stilltrue.tools.contract import Outcome, Tool
+from stilltrue.wording import written_day, written_period
 
 # Reading is what takes a local model its time.
 _PREVIEWS, _LOCAL_PREVIEWS = 12, 5

@@ -23,10 +23,11 @@ from stilltrue.models.budget import Budget, Purpose
 from stilltrue.net import Network
 from stilltrue.recall.filters import Filters
 from stilltrue.recall.search import Mode
-from stilltrue.results import Chunk, counted, written_period
+from stilltrue.results.search import Chunk
 from stilltrue.store import chunks, views
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.tools.contract import Result, Tool
+from stilltrue.wording import counted, written_period
 
 HITS = 10
 _NEIGHBOURS = 3

@@ -10,14 +10,15 @@ from stilltrue.answer.reasoning.checking import Checker, Setting
 from stilltrue.answer.reasoning.evidence import Evidence, Fitted
 from stilltrue.answer.reasoning.page import EnoughError, Page
 from stilltrue.answer.trace import Trace
-from stilltrue.answer_results import Ranked
 from stilltrue.models import prompts
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import Message, ModelError, Prompt
 from stilltrue.recall.terms import telling, words
-from stilltrue.results import Source, counted, written_day, written_period
+from stilltrue.results.answers import Ranked
+from stilltrue.results.search import Source
 from stilltrue.sources.chunking import estimate_tokens
 from stilltrue.sources.sentences import sentence_spans
+from stilltrue.wording import counted, written_day, written_period
 
 # A laptop reads a few hundred tokens a second at best.
 EVIDENCE_TOKENS, LOCAL_EVIDENCE_TOKENS = 6000, 1500

@@ -2,7 +2,8 @@
 
 from stilltrue.cli.app import warn
 from stilltrue.cli.rendering import facts
-from stilltrue.results import AddReport, counted
+from stilltrue.results.adding import AddReport
+from stilltrue.wording import counted
 
 _MOST_SKIPPED_SHOWN = 25
 

@@ -8,7 +8,10 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from stilltrue.answer_results import (
+from stilltrue.cli.rendering import facts, passages
+from stilltrue.cli.rendering.terminal import console, grid, latest, one_line, say, when, width
+from stilltrue.documents import plain
+from stilltrue.results.answers import (
     Answer,
     Began,
     Called,
@@ -18,14 +21,13 @@ from stilltrue.answer_results import (
     Planned,
     Ranked,
     Routed,
+    Usage,
     UsedTool,
     Withheld,
     Wrote,
 )
-from stilltrue.cli.rendering import facts, passages
-from stilltrue.cli.rendering.terminal import console, grid, latest, one_line, say, when, width
-from stilltrue.documents import plain
-from stilltrue.results import Source, Usage, counted
+from stilltrue.results.search import Source
+from stilltrue.wording import counted
 
 _CITATION = re.compile(r"\[\[(\w+)\]\]")
 _MOST_IDS = 8

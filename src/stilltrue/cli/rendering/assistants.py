@@ -6,8 +6,8 @@ import typer
 from rich.text import Text
 
 from stilltrue.cli.rendering.terminal import latest, one_line, say, when
-from stilltrue.fact_results import Read
 from stilltrue.mcp.installing import CLIENTS, Installation
+from stilltrue.results.upkeep import Read
 
 _MOST_IDS = 12
 

@@ -4,8 +4,8 @@ from rich.text import Text
 
 from stilltrue.cli.rendering import facts, passages
 from stilltrue.cli.rendering.terminal import one_line, say
-from stilltrue.fact_results import Erasure
-from stilltrue.results import counted
+from stilltrue.results.facts import Erasure
+from stilltrue.wording import counted
 
 _MOST_SHOWN = 10
 _SNIPPET = 90

@@ -4,9 +4,9 @@ from rich.text import Text
 
 from stilltrue.cli.rendering import passages
 from stilltrue.cli.rendering.terminal import one_line, say, struck
-from stilltrue.fact_results import HOLDING, Alias, Fact, Step, Trail, Undone, Verdict
 from stilltrue.facts.phrasing import sources_of
-from stilltrue.results import Shown, counted, written_day
+from stilltrue.results.facts import HOLDING, Alias, Fact, Shown, Step, Trail, Undone, Verdict
+from stilltrue.wording import counted, written_day
 
 MOST_SHOWN = 50
 _TIERS = {"hot": "red", "warm": "yellow", "cold": "blue"}

@@ -1,9 +1,9 @@
 """What `models` prints."""
 
-from stilltrue.answer_results import LocalModel, ModelList
 from stilltrue.cli.rendering import answers
 from stilltrue.cli.rendering.terminal import fields, say
 from stilltrue.documents import plain
+from stilltrue.results.answers import LocalModel, ModelList
 from stilltrue.settings import PROVIDERS
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from stilltrue.results import OnProgress, Progress
+from stilltrue.results.progress import OnProgress, Progress
 
 _LABELS = {
     "reading": "Reading",

@@ -2,8 +2,8 @@
 
 from stilltrue.cli.rendering.terminal import say, when
 from stilltrue.documents import plain
-from stilltrue.results import counted
-from stilltrue.sync_results import Device, Synced, SyncStatus
+from stilltrue.results.sync import Device, Synced, SyncStatus
+from stilltrue.wording import counted
 
 
 def outcome(result: Synced) -> None:

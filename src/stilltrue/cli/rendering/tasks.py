@@ -7,11 +7,11 @@ from typing import Self
 from rich.console import Console
 from rich.text import Text
 
-from stilltrue.answer_results import Event
 from stilltrue.cli.rendering import answers, passages
 from stilltrue.cli.rendering.terminal import grid, latest, one_line, say, when
 from stilltrue.documents import plain
-from stilltrue.task_results import (
+from stilltrue.results.answers import Event
+from stilltrue.results.tasks import (
     REFUSALS,
     Acted,
     Action,

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from stilltrue.documents import plain
-from stilltrue.results import written_day
+from stilltrue.wording import written_day
 
 # Longer lines are hard to read.
 _WIDTH = 100

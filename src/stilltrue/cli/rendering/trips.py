@@ -4,9 +4,20 @@ from rich.text import Text
 
 from stilltrue.cli.rendering.terminal import grid, one_line, say, struck
 from stilltrue.observations import OSM
-from stilltrue.results import counted, written_day
+from stilltrue.results.trips import (
+    CREDIT,
+    Booked,
+    Candidate,
+    Destination,
+    Fetched,
+    Notice,
+    Reason,
+    Stop,
+    Trip,
+    TripLine,
+)
 from stilltrue.travel import writing
-from stilltrue.trip_results import CREDIT, Booked, Candidate, Destination, Fetched, Notice, Reason, Stop, Trip, TripLine
+from stilltrue.wording import counted, written_day
 
 _MARGIN = " " * 15
 _MOST_QUOTED = 400

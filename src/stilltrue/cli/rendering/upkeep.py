@@ -5,9 +5,10 @@ from rich.text import Text
 from stilltrue.cli import rendering
 from stilltrue.cli.rendering import answers, capture, sync
 from stilltrue.cli.rendering.terminal import fields, grid, when
-from stilltrue.fact_results import Saved
-from stilltrue.results import Diagnosis, ReindexReport, Request, Status, Watch, counted, written_day
+from stilltrue.results.adding import Watch
+from stilltrue.results.upkeep import Diagnosis, ReindexReport, Request, Saved, Status
 from stilltrue.settings import SETTINGS
+from stilltrue.wording import counted, written_day
 
 
 def reindexed(report: ReindexReport) -> None:

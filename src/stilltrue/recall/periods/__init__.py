@@ -11,7 +11,7 @@ from stilltrue.recall.periods.grammar import GRAMMAR
 from stilltrue.recall.periods.parser import Parse
 from stilltrue.recall.periods.spans import Calendar, Reading
 from stilltrue.recall.periods.tokens import Token, tokenize
-from stilltrue.results import Period
+from stilltrue.results.search import Period
 
 __all__ = ["Calendar", "Mention", "find_period", "unclear_date"]
 

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from stilltrue.answer_results import Answer, Chat, ChatMessage
+from stilltrue.results.answers import Answer, Chat, ChatMessage
 from stilltrue.server.context import Current, Opened
 from stilltrue.server.replies import reply
 from stilltrue.server.routes import Body

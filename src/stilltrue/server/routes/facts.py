@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from stilltrue.fact_results import Brief, Erasure, Fact, Trail, Undone, Verdict
+from stilltrue.results.facts import Brief, Erasure, Fact, Trail, Undone, Verdict
 from stilltrue.server.context import Opened
 from stilltrue.server.replies import reply
 from stilltrue.server.routes import Body

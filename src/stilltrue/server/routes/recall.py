@@ -8,7 +8,8 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Response
 
 from stilltrue.recall.highlights import highlights
-from stilltrue.results import Activity, Hit, SearchResult, Shown
+from stilltrue.results.facts import Shown
+from stilltrue.results.search import Activity, Hit, SearchResult
 from stilltrue.server.context import Opened
 from stilltrue.server.replies import reply
 

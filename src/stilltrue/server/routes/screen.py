@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from stilltrue.screen_results import ExclusionKind, Frame, OpenedFrame, Recording, ScreenTime
+from stilltrue.results.screen import ExclusionKind, Frame, OpenedFrame, Recording, ScreenTime
 from stilltrue.server.context import Opened, Own
 from stilltrue.server.replies import reply
 from stilltrue.server.routes import Body

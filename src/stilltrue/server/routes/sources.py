@@ -11,7 +11,7 @@ from fastapi import APIRouter, Query, Request, Response
 from stilltrue.clock import localize
 from stilltrue.errors import UsageError
 from stilltrue.intake.adding import Upload
-from stilltrue.results import AddReport, Checked, Watch
+from stilltrue.results.adding import AddReport, Checked, Watch
 from stilltrue.server.context import Context, Current, Opened
 from stilltrue.server.replies import reply
 from stilltrue.server.routes import Body, check_whole

@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Response
 
+from stilltrue.results.sync import Synced, SyncStatus
 from stilltrue.server.context import Opened, Own
 from stilltrue.server.replies import reply
 from stilltrue.server.routes import Body, check_whole
-from stilltrue.sync_results import Synced, SyncStatus
 
 router = APIRouter(tags=["Sync"])
 

@@ -7,11 +7,11 @@ from contextlib import suppress
 from fastapi import APIRouter, Response
 
 from stilltrue.errors import MissingError
+from stilltrue.results.tasks import Approval, Consent, Task, TaskLine
 from stilltrue.server.context import Current, Opened, Own
 from stilltrue.server.replies import reply
 from stilltrue.server.routes import Body, check_whole
 from stilltrue.server.streams import Events, Tell
-from stilltrue.task_results import Approval, Consent, Task, TaskLine
 
 router = APIRouter(tags=["Tasks"])
 

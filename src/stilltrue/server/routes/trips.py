@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter, Response
 
-from stilltrue.results import Checked
+from stilltrue.results.adding import Checked
+from stilltrue.results.trips import Candidate, Destination, ExportFormat, Fetched, Map, Notice, Story, Trip, TripLine
 from stilltrue.server.context import Current, Opened, Own
 from stilltrue.server.replies import reply
 from stilltrue.server.routes import Body
-from stilltrue.trip_results import Candidate, Destination, ExportFormat, Fetched, Map, Notice, Story, Trip, TripLine
 
 router = APIRouter(tags=["Trips"])
 

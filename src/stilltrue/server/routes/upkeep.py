@@ -6,9 +6,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from stilltrue.answer_results import ModelList
-from stilltrue.fact_results import Read
-from stilltrue.results import Check, Request, Status
+from stilltrue.results.answers import ModelList
+from stilltrue.results.upkeep import Check, Read, Request, Status
 from stilltrue.server.context import Current, Opened, Own
 from stilltrue.server.replies import reply
 from stilltrue.server.routes import Body

@@ -9,11 +9,11 @@ from email.utils import parsedate_to_datetime
 from stilltrue.clock import read_moment, to_micros
 from stilltrue.documents import MAIL, PARTIAL, Document, Passage, digest
 from stilltrue.errors import UsageError
-from stilltrue.results import counted
 from stilltrue.sources.chunking import chunk_record
 from stilltrue.sources.inputs import Input, field
 from stilltrue.sources.mail import boxes, mime, replies
 from stilltrue.sources.mail.boxes import Boxed
+from stilltrue.wording import counted
 
 _MOST_NAMED = 5
 _HEADER = re.compile(r"^(?:from|to|subject|date|message-id|received|mime-version|return-path):", re.I | re.M)

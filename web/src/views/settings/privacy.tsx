@@ -75,10 +75,7 @@ function Lock({ status }: { status: Status }) {
       setAsking(false);
     });
   return (
-    <Section
-      title={KEPT[status.key]}
-      about={<Prose text={status.protection} />}
-    >
+    <Section title={KEPT[status.key]} about={<Prose text={status.protection} />}>
       <div class="actions">
         <button class={status.key === "file" ? "primary" : undefined} onClick={() => setAsking(true)}>
           {status.key === "passphrase" ? "Change the passphrase…" : "Lock with a passphrase…"}

@@ -107,9 +107,7 @@ function Fetching() {
         {(values) => (
           <div class="fields">
             <Field label="Places are fetched again" hint="From OpenStreetMap's Overpass service, which sees the area">
-              <select
-                onChange={saving(action, "trip.refresh_places")}
-              >
+              <select onChange={saving(action, "trip.refresh_places")}>
                 {options({ needed: "When a plan needs them fresh", weekly: "Weekly" }, values["trip.refresh_places"])}
               </select>
             </Field>

@@ -9,7 +9,7 @@ from jeepney import DBusAddress, DBusErrorResponse
 
 from stilltrue.capture.displays import DisplayError, RefusedError
 from stilltrue.capture.displays.wayland.bus import Bus
-from stilltrue.settings import write_private
+from stilltrue.disk import write_private
 
 PORTAL = DBusAddress(
     "/org/freedesktop/portal/desktop", "org.freedesktop.portal.Desktop", "org.freedesktop.portal.ScreenCast"

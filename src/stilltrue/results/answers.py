@@ -1,15 +1,27 @@
-"""What the library returns about answers, chats and models, and the events of an answer under way."""
+"""Answers, chats and models, and the events of an answer under way."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from stilltrue.fact_results import Verdict
-from stilltrue.results import Period, Source, Usage
+from stilltrue.results.facts import Verdict
+from stilltrue.results.search import Period, Source
 
 Route = Literal["search", "mixed", "chat", "clarify"]
 Extraction = Literal["learnt", "nothing", "skipped", "failed"]
+
+
+@dataclass(frozen=True)
+class Usage:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls, self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

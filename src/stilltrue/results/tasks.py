@@ -1,12 +1,12 @@
-"""What the library returns about tasks, and the events of one under way."""
+"""Tasks, and the events of one under way."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from stilltrue.answer_results import Event, PlanStep
-from stilltrue.results import Source, Usage
+from stilltrue.results.answers import Event, PlanStep, Usage
+from stilltrue.results.search import Source
 
 Effect = Literal["read", "write", "shell", "network", "remember"]
 Ruling = Literal["allow", "ask", "deny"]

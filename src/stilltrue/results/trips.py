@@ -1,10 +1,10 @@
-"""What the library returns about trips. Dates are YYYY-MM-DD and times of day HH:MM, both at the destination."""
+"""Trips. Dates are YYYY-MM-DD and times of day HH:MM, both at the destination."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from stilltrue.fact_results import Fact, Tier
+from stilltrue.results.facts import Fact, Tier
 
 Role = Literal["sight", "lunch", "dinner", "break"]
 Group = Literal["sight", "food", "station", "lodging", "other"]

@@ -44,7 +44,7 @@ def marks_of(chunk: Doomed) -> Iterator[Mark]:
 
 
 def is_marked(erasures: Erasures, chunk: Doomed) -> bool:
-    return Screen(erasures, chunk.scope, False, Tally()).keeps_out(chunk.text, (chunk.time, chunk.author))
+    return Sieve(erasures, chunk.scope, False, Tally()).keeps_out(chunk.text, (chunk.time, chunk.author))
 
 
 def remainder(erasures: Erasures, chunk: Doomed) -> Doomed:
@@ -61,19 +61,19 @@ def remainder(erasures: Erasures, chunk: Doomed) -> Doomed:
     if chunk.kind == SCREEN:
         lines = chunk.text.split("\n")
         return chunk._replace(text="\n".join(line for line in lines if not erasures.has(line_mark(line))))
-    screen = Screen(erasures, chunk.scope, False, Tally())
+    sieve = Sieve(erasures, chunk.scope, False, Tally())
     for location in chunk.locations:
         if erasures.has(source_mark(chunk.scope, location)):
-            text = screen.without_erased(chunk.text, location)
+            text = sieve.without_erased(chunk.text, location)
             chunk = chunk._replace(
                 text=chunk.text if text.split() == chunk.text.split() else text,
-                title=screen.title(chunk.title, location),
-                heading=screen.title(chunk.heading, location),
+                title=sieve.title(chunk.title, location),
+                heading=sieve.title(chunk.heading, location),
             )
     return chunk
 
 
-class Screen:
+class Sieve:
     """With `again`, it lets everything in, and takes back the marks of what it lets in."""
 
     def __init__(self, erasures: Erasures, scope: str, again: bool, tally: Tally) -> None:

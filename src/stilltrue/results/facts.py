@@ -1,11 +1,11 @@
-"""What the library returns about facts, erasures and copies. A search starts sooner for not loading these."""
+"""Facts, the verdicts on statements, and erasures."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from stilltrue.observations import Act, Action, Trust
-from stilltrue.results import Chunk
+from stilltrue.results.search import Chunk
 
 
 @dataclass(frozen=True)
@@ -133,19 +133,6 @@ class Bearing:
 
 
 @dataclass(frozen=True)
-class Read:
-    """A line of the log of what assistants read."""
-
-    time: datetime
-    assistant: str
-    scope: str
-    """`all` for an assistant that was not confined."""
-    tool: str
-    query: str | None
-    ids: list[str]
-
-
-@dataclass(frozen=True)
 class Erasure:
     erased: bool
     """If not, this is what would go."""
@@ -159,10 +146,12 @@ class Erasure:
 
 
 @dataclass(frozen=True)
-class Saved:
-    """A backup or an export."""
-
-    path: str | None
-    chunks: int
-    observations: int
-    notes: list[str]
+class Shown(Chunk):
+    before: list[Chunk]
+    after: list[Chunk]
+    origins: list[str]
+    """The paths and URLs that it was added from."""
+    facts: list[Fact]
+    """Those that rest on it."""
+    frame: str | None
+    """For text from the screen, the first frame that shows it."""

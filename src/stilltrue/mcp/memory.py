@@ -1,0 +1,28 @@
+"""A memory with the calls that only the MCP server makes. They are no part of the library."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from stilltrue.memory import Memory
+from stilltrue.results.facts import Bearing
+from stilltrue.results.search import Chunk
+from stilltrue.store import reads, repositories
+
+
+class AssistantsMemory(Memory):
+    def bearings(self, chunks: Iterable[Chunk]) -> list[Bearing]:
+        """For each hit or other chunk, the facts that it states or repeats, and what holds in their place."""
+        from stilltrue.answer import pieces
+
+        own_names = self.config.get("user.name")
+        with self._desk.reading() as ledger:
+            return [pieces.bearing(ledger, chunk, own_names) for chunk in chunks]
+
+    def log_read(self, tool: str, query: str | None, ids: Iterable[str]) -> None:
+        """Called before anything is handed over."""
+        with self._database.write() as tx:
+            reads.record(tx, self._desk.voice.source, tool, query, ids)
+
+    def claim_scope(self, folder: Path, origin: bytes | None) -> bool:
+        """Keep this scope for the repository in `folder`. False if it belongs to another of the same name."""
+        return repositories.claim(self._database, str(folder), origin)

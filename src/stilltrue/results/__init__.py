@@ -1,0 +1,1 @@
+"""What the library returns. `--json`, HTTP and MCP give the same fields."""

@@ -1,0 +1,49 @@
+"""What an import and a watch report."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from stilltrue.results.facts import Verdict
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class AddReport:
+    added: int
+    unchanged: int
+    removed: int
+    embedded: int
+    observations: int
+    """How many were new, from an export."""
+    skipped: list[Skipped]
+    notes: list[str]
+    learnt: list[Verdict]
+    """What came of the statements that were new, in the order in which they were made."""
+
+
+@dataclass(frozen=True)
+class Watch:
+    id: str
+    location: str
+    scope: str
+    every: float | None
+    """Seconds between two fetches. `None` for a file or folder, whose changes are seen as they come."""
+    subject: str | None
+    attribute: str | None
+    checked: datetime | None
+    succeeded: datetime | None
+    due: datetime
+    failures: int
+    """In a row."""
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Checked:
+    watch: Watch
+    report: AddReport

@@ -1,0 +1,82 @@
+"""Chunks, as a search finds them and an answer cites them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Period:
+    start: datetime
+    end: datetime
+    """Exclusive."""
+    phrase: str
+    """The words that were read as this period."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    id: str
+    text: str
+    time: datetime
+    author: str | None
+    app: str | None
+    title: str | None
+    url: str | None
+    ref: str | None
+    heading: str | None
+    page: int | None
+    scope: str
+    outdated: bool
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A near-duplicate that was folded into a hit."""
+
+    id: str
+    time: datetime
+    ref: str | None
+
+
+@dataclass(frozen=True)
+class Hit(Chunk):
+    score: float
+    copies: list[Copy]
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    hits: list[Hit]
+    range: Period | None
+    more: bool
+    """Whether a higher limit would give more hits."""
+    notes: list[str]
+    """What limited this search, such as a missing embedding model."""
+
+
+Unit = Literal["hour", "day", "week", "month", "year"]
+
+
+@dataclass(frozen=True)
+class Bar:
+    start: datetime
+    end: datetime
+    count: int
+
+
+@dataclass(frozen=True)
+class Activity:
+    unit: Unit
+    bars: list[Bar]
+    apps: dict[str, int]
+    authors: dict[str, int]
+    """The commonest in the whole memory, whatever the filters, each with its count of chunks."""
+
+
+@dataclass(frozen=True)
+class Source(Chunk):
+    quote: str
+    """The part of `text` that the answer rests on."""
+    standing: str | None = None
+    """For a fact, what must be said with it: its age, that it is contested, or that it no longer holds."""

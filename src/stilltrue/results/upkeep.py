@@ -1,0 +1,95 @@
+"""The state of a memory, its checks, its copies and its logs."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from stilltrue.results.adding import Watch
+from stilltrue.results.answers import Usage
+from stilltrue.results.screen import Recording
+from stilltrue.results.sync import SyncStatus
+from stilltrue.results.trips import Notice
+
+
+@dataclass(frozen=True)
+class Status:
+    version: str
+    home: str
+    scope: str | None
+    documents: int
+    chunks: int
+    facts: int
+    """Those that are neither superseded nor retracted."""
+    prefetch_hit_rate: float | None
+    """The share of cited facts that had been prefetched. `None` until one is cited."""
+    unembedded: int
+    scopes: dict[str, int]
+    earliest: datetime | None
+    latest: datetime | None
+    bytes: int
+    embedder: str | None
+    model: str | None
+    usage: Usage
+    key: str
+    protection: str
+    outbound_requests: int
+    watches: list[Watch]
+    recording: Recording
+    sync: SyncStatus | None
+    """`None` unless it is set up."""
+    notices: list[Notice]
+    """What has changed under the trips that lie ahead."""
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    ok: bool
+    checks: list[Check]
+
+
+@dataclass(frozen=True)
+class ReindexReport:
+    chunks: int
+    embedded: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A backup or an export."""
+
+    path: str | None
+    chunks: int
+    observations: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Request:
+    """A line of the outbound log."""
+
+    time: datetime
+    purpose: str
+    url: str
+    count: int
+    """Above 1 only for sync, whose requests within an hour share a line."""
+
+
+@dataclass(frozen=True)
+class Read:
+    """A line of the log of what assistants read."""
+
+    time: datetime
+    assistant: str
+    scope: str
+    """`all` for an assistant that was not confined."""
+    tool: str
+    query: str | None
+    ids: list[str]
