@@ -68,7 +68,7 @@ def test_erasing_a_chunk_erases_the_answers_and_summaries_that_drew_on_it(life, 
     long_chat(life, 6)
     assert "waterfront" in repr(everything(sql)["messages"])
     life.forget("chunk_1")
-    assert {row[5] for row in everything(sql)["messages"]} == {"user"}
+    assert list(sql().execute("SELECT DISTINCT role FROM messages")) == [("user",)]
 
 
 def test_erasing_a_question_erases_the_answer_that_a_model_made_of_it(life, cast):

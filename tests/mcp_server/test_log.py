@@ -33,7 +33,7 @@ def test_each_call_is_logged_with_what_it_returned(keyword_memory, home, shop, c
         ("coder", "shop", "search", "mysql", ["chunk_1"]),
         ("coder", "shop", "remember", None, ["fact_1"]),
     ]
-    assert "2026-03-09 12:00:00  coder in shop  search “mysql”\n  chunk_1\n" in cli("mcp", "log").stdout
+    assert "9 Mar 2026 12:00  coder in shop  search “mysql”\n  chunk_1\n" in cli("mcp", "log").stdout
     [last] = json.loads(cli("--scope", "shop", "mcp", "log", "--limit", "1", "--json").stdout)
     assert (last["tool"], last["time"]) == ("show", "2026-03-09T12:00:00+00:00")
     with pytest.raises(StilltrueError, match="whole number"):

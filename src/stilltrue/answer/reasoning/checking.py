@@ -25,8 +25,8 @@ _PLAIN = FRAMING.union(
     terms(
         """yes sure based memory note record evidence source message information following answer question detail
         list user currently still however summary several couple main key nothing sorry unfortunately specific exact
-        exactly provide given available contain include state relevant clear anything specify indicate one suggest
-        propose want plan specifically total altogether overall previously spend pay cost visit go make"""
+        exactly explicitly provide given available contain include state relevant clear anything specify indicate one
+        suggest propose want plan specifically total altogether overall previously spend pay cost visit go make"""
     )
 )
 # These are checked as dates and numbers, and not as words.
