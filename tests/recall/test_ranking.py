@@ -20,6 +20,23 @@ def test_meaning_finds_what_shares_no_word(memory):
     assert refs(memory.search("how old is the dog?"))[0] == "dog"
 
 
+def test_a_reply_that_repeats_what_it_answers_ranks_lower_and_a_correction_does_not(memory):
+    told = "We went camping by the lake in June."
+    for app, second in (("echo", "Ben"), ("correction", "Ana")):
+        turns = [
+            ("Ana", told),
+            (second, "Camping by the lake in June?"),
+            ("Eva", "I went camping on Skye with my son."),
+        ]
+        memory.add([{"text": text, "author": author, "thread": app, "app": app, "ref": app} for author, text in turns])
+
+    def score(app):
+        [hit] = [hit for hit in memory.search("who went camping?", app=app).hits if hit.text.endswith("?")]
+        return hit.score
+
+    assert score("echo") < score("correction") - 0.2
+
+
 def test_a_reply_is_found_by_the_question_before_it(keyword_memory):
     turns = ["Lovely weather.", "Which restaurant did you book?", "The Blue Door, for eight.", "Great.", "Bye.", "Bye!"]
     keyword_memory.add([{"text": text, "thread": "t", "ref": str(n)} for n, text in enumerate(turns)])

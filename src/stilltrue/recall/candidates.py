@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from stilltrue.observations import OSM
-from stilltrue.recall.fusion import KEYS, Candidates, in_period, total_rarity
+from stilltrue.recall.fusion import KEYS, Candidates, in_period, words_share
 from stilltrue.recall.matches import Matches, find
 from stilltrue.recall.nearest import Scan
 from stilltrue.recall.query import Query, Role
@@ -48,8 +48,7 @@ def gather(
         chunks = np.union1d(chunks, best_within(allowed & (columns["document"] != documents[counts.argmax()])))
 
     cosines = _cosines(tx, scan, chunks)
-    keyword = sum((m.rarity * m.of(chunks) for m in matches if m.key.role == "word"), np.zeros(len(chunks), np.float32))
-    near = _top(chunks, np.nan_to_num(cosines) + 0.5 * keyword / total_rarity(matches), _WITH_NEIGHBOURS)
+    near = _top(chunks, np.nan_to_num(cosines) + words_share(matches, chunks), _WITH_NEIGHBOURS)
     following = columns["next"][near]
     beside = np.concatenate([columns["previous"][near], following, columns["next"].take(following, mode="clip")])
     beside = np.setdiff1d(beside[allowed.take(beside, mode="clip") & (beside < len(allowed))], chunks)

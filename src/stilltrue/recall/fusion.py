@@ -5,12 +5,13 @@ the evidence. The weights come from one logistic fit over chats, assistant logs 
 OPENS_THREAD and TOLD_LATER are set below their fitted values.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from stilltrue.clock import to_micros
-from stilltrue.recall.matches import Matches
+from stilltrue.recall.matches import Matches, values_at
 from stilltrue.recall.query import Query, Role
 from stilltrue.recall.traits import Trait
 from stilltrue.store.blocks import Columns, Ids, Mask
@@ -52,6 +53,8 @@ KEYWORDS_FLOOR = 0.3
 _WEEK = 7 * 86_400 * 10**6
 # The rarity of a question with one common word, and of a typical one.
 _LEAST_RARITY, _TYPICAL_RARITY = 3.0, 10.0
+# Having all of a question's words is as good as this cosine.
+_ALL_WORDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,16 @@ class Candidates:
 
 def total_rarity(matches: list[Matches]) -> float:
     return max(sum(m.rarity for m in matches if m.key.role == "word" and len(m.chunks)), _LEAST_RARITY)
+
+
+def words_scale(matches: list[Matches]) -> float:
+    return 1 / math.sqrt(total_rarity(matches) * _TYPICAL_RARITY)
+
+
+def words_share(matches: list[Matches], chunks: Ids) -> Floats:
+    """How much of the question's words each chunk has, on the scale of a cosine."""
+    found = (m.rarity * m.of(chunks) for m in matches if m.key.role == "word")
+    return sum(found, np.zeros(len(chunks), np.float32)) * (_ALL_WORDS / total_rarity(matches))
 
 
 def in_period(query: Query, times: Ids) -> Mask:
@@ -84,25 +97,23 @@ def fuse(query: Query, matches: list[Matches], candidates: Candidates, columns: 
     context_share = 1 if query.is_sentence else KEYWORDS_CONTEXT
     neighbours = np.array([around[step] for step in WINDOW_SHARES], np.int64)
     shares = context_share * np.array([[share] for share in WINDOW_SHARES.values()], np.float32)
-    total = total_rarity(matches)
-    scale = 1 / np.sqrt(total * _TYPICAL_RARITY)
-    own, words, window, exact = np.zeros((4, len(chunks)), np.float32)
+    own, window, exact = np.zeros((3, len(chunks)), np.float32)
     for found in matches:
         strength = found.of(chunks)
         own += KEYS[found.key.role] * found.rarity * strength
         if found.key.role == "exact":
             exact += strength > 0
         elif found.key.role == "word":
-            words += found.rarity * strength
             nearby = (shares * np.minimum(found.of(neighbours), 1)).max(axis=0)
             window += found.rarity * np.maximum(np.minimum(strength, 1), nearby)
+    words = words_share(matches, chunks)
     # Where there is no vector yet, the words stand in for it.
-    meaning = np.where(candidates.has_meaning, cosines, 0.5 * words / total)
-    relevance = meaning + 0.5 * words / total
+    meaning = np.where(candidates.has_meaning, cosines, words)
+    relevance = meaning + words
     context = _context(chunks, around, relevance, columns) + _priors(query, chunks, columns)
     scores: Floats = (
         MEANING * meaning
-        + (own + WINDOW * window) * scale
+        + (own + WINDOW * window) * words_scale(matches)
         + exact_weight(query) * exact
         + context * context_share
         + _named(query, chunks, columns)
@@ -132,15 +143,12 @@ def _context(chunks: Ids, around: dict[int, Ids], relevance: Floats, columns: Co
     floor = np.sort(relevance)[-100] if len(relevance) >= 100 else max(float(relevance.min()), 0.0)
     excess = np.maximum(relevance - floor, 0)
 
-    def excess_of(others: Ids) -> Floats:
-        at = np.minimum(np.searchsorted(chunks, others), len(chunks) - 1)
-        return np.where(chunks[at] == others, excess[at], np.float32(0))
-
     threads = np.unique(columns["thread"][chunks], return_inverse=True)[1]
     best = np.zeros(len(chunks), np.float32)
     np.maximum.at(best, threads, excess)
     asked = columns["traits"].take(around[-1], mode="clip") & Trait.ASKS.value > 0
-    lent: Floats = AFTER_A_QUESTION * asked * excess_of(around[-1]) + TWO_AFTER * excess_of(around[-2])
+    one_back, two_back = values_at(chunks, excess, np.stack([around[-1], around[-2]]))
+    lent: Floats = AFTER_A_QUESTION * asked * one_back + TWO_AFTER * two_back
     return lent + THREAD * best[threads]
 
 

@@ -31,11 +31,16 @@ class Matches:
     """1 for one occurrence in a chunk of average length."""
 
     def of(self, chunks: Ids) -> Floats:
-        if not len(self.chunks):
-            return np.zeros(chunks.shape, np.float32)
-        at = self.chunks.searchsorted(chunks)
-        strengths: Floats = self.strengths.take(at, mode="clip") * (self.chunks.take(at, mode="clip") == chunks)
-        return strengths
+        return values_at(self.chunks, self.strengths, chunks)
+
+
+def values_at(chunks: Ids, values: Floats, wanted: Ids) -> Floats:
+    """For `chunks` in order of number. 0 for one that is not among them."""
+    if not len(chunks):
+        return np.zeros(wanted.shape, np.float32)
+    at = chunks.searchsorted(wanted)
+    found: Floats = values.take(at, mode="clip") * (chunks.take(at, mode="clip") == wanted)
+    return found
 
 
 def find(tx: Transaction, catalog: Catalog, key: Key) -> Matches:

@@ -11,7 +11,7 @@ from stilltrue.documents import plain
 from stilltrue.errors import EmbedderError, UsageError, check_limit
 from stilltrue.models.embedder import Embedder
 from stilltrue.observations import OSM
-from stilltrue.recall import candidates, fusion, hits, matches
+from stilltrue.recall import candidates, echoes, fusion, hits, matches
 from stilltrue.recall.completion import completed
 from stilltrue.recall.embedding import Embedding
 from stilltrue.recall.filters import Filters, allowed_by, calendar_of
@@ -167,6 +167,9 @@ def _ranked(
         scores = fusion.fuse(found.query, found.matches, pool, catalog.columns)
         for label in catalog.labels_of_apps([OSM]):
             scores += fusion.A_PLACE * (catalog.columns["app"][pool.chunks] == label)
+        if found.query.is_sentence:
+            best = np.argsort(-scores)[: echoes.LOOKED_AT]
+            scores[best] -= echoes.losses(tx, found.matches, found.vector, pool.chunks[best], catalog.columns)
         # Of two that match alike, the one nearer to now is likelier to hold.
         distances = np.abs(catalog.columns["time"][pool.chunks] - tx.now)
         order: Ids = np.lexsort((distances, -scores))[: np.isfinite(scores).sum()]
