@@ -2,6 +2,9 @@
 
 import atexit
 import gc
+from functools import cache
+
+from typer import Typer
 
 from stilltrue.cli import (
     assistants,
@@ -43,6 +46,11 @@ def main() -> None:
     # A short command is mostly imports, whose objects the collector would walk again and again, and at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    program()(prog_name="stilltrue")
+
+
+@cache
+def program() -> Typer:
     add_commands("Start", demo.demo, serving.serve, desktop.desktop, _MCP, serving.autostart)
     add_commands("Add", recall.add, watches.watch, _CAPTURE)
     add_commands("Ask", recall.search, chats.ask, chats.chat, recall.show, _CHATS)
@@ -52,4 +60,4 @@ def main() -> None:
     add_commands("Privacy", privacy.forget, privacy.lock, upkeep.outbound)
     add_commands("Copies", sync.sync, _RELAY, privacy.backup, privacy.restore, privacy.export)
     add_commands("Upkeep", upkeep.status, _CONFIG, _MODELS, upkeep.doctor, upkeep.reindex)
-    app(prog_name="stilltrue")
+    return app
