@@ -5,8 +5,10 @@ they are in real text. Its vector is the sum of those two sentences' real vector
 third's, and noise, so that no two are alike and they cluster as real ones do.
 """
 
+import argparse
 import random
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -35,6 +37,18 @@ THIRD_SHARE, NOISE = 0.4, 0.015
 def questions() -> list[str]:
     asked = [question["question"] for name in SETS for corpus in corpora(name) for question in corpus.questions]
     return random.Random(0).sample(asked, len(asked))
+
+
+def run(measure: Callable[[Path, int], None], description: str | None, usual_size: int) -> None:
+    """A benchmark's command line. `measure` gets the folder of a store, and its size."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--chunks", type=int, default=usual_size)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="Keep the store here for the next run.")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (arguments.keep or Path(scratch)) / str(arguments.chunks)
+        build(folder, arguments.chunks)
+        measure(folder, arguments.chunks)
 
 
 def build(folder: Path, size: int) -> None:

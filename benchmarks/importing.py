@@ -19,7 +19,6 @@ from stilltrue.store import vectors
 from stilltrue.store.database import Database
 
 ROUNDS = 3
-SIZES_MB = (5, 50)
 
 
 def throughput(source: Path) -> tuple[int, float, float]:
@@ -71,17 +70,19 @@ def speed(scratch: Path) -> None:
     table(["input", "chunks", "`add`, chunks/s", "bare embedder, chunks/s", "%"], rows)
 
 
-def memory(scratch: Path) -> None:
-    sizes = [(name, size) for name in ("records.jsonl", "one.txt") for size in SIZES_MB]
+def memory(scratch: Path, megabytes: list[int]) -> None:
+    sizes = [(name, size) for name in ("records.jsonl", "one.txt") for size in megabytes]
     rows = [[name, size, *peak_memory(scratch / name, size)] for name, size in sizes]
     table(["input", "MB", "peak resident MB", "seconds until searchable"], rows)
 
 
 if __name__ == "__main__":
-    parts = {"speed": speed, "memory": memory}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts)
-    only = parser.parse_args().only
+    parser.add_argument("--only", choices=("speed", "memory"))
+    parser.add_argument("--sizes", type=int, nargs="+", default=[5, 50], metavar="MB")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for part in [only] if only else parts:
-            parts[part](Path(folder))
+        if arguments.only != "memory":
+            speed(Path(folder))
+        if arguments.only != "speed":
+            memory(Path(folder), arguments.sizes)

@@ -23,7 +23,6 @@ def search(query: str) -> str:
     return query
 server.run()
 """
-CHUNKS = 2000
 
 
 async def timed(command: list[str], folder: Path) -> list[float]:
@@ -40,9 +39,9 @@ async def timed(command: list[str], folder: Path) -> list[float]:
     return [1000 * (end - start) for start, end in pairwise(marks)]
 
 
-def main(folder: Path, rounds: int) -> None:
+def main(folder: Path, rounds: int, chunks: int) -> None:
     with Memory(folder / "home", scope="shop") as memory:
-        memory.add({"text": f"Made-up note {n}: service {n % 97} is reviewed by team {n % 13}."} for n in range(CHUNKS))
+        memory.add({"text": f"Made-up note {n}: service {n % 97} is reviewed by team {n % 13}."} for n in range(chunks))
     stilltrue = str(Path(sys.executable).with_name("stilltrue"))
     commands = {
         "A bare server with one tool": [sys.executable, "-c", BARE],
@@ -63,5 +62,6 @@ def main(folder: Path, rounds: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--chunks", type=int, default=2000)
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), parser.parse_args().rounds)
+        main(Path(scratch), **vars(parser.parse_args()))

@@ -1,10 +1,8 @@
 """The vector step and the whole search at a million chunks, beside sqlite-vec's `vec0`."""
 
-import argparse
 import multiprocessing
 import resource
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -69,7 +67,8 @@ def vector_step(folder: Path, exact: Vectors, queries: Vectors) -> tuple[list[fl
         return set(chunks[np.argsort(-cosines)[:10]].tolist())
 
     found, times = timed(nearest, list(queries))
-    truths = [np.argpartition(-row, 10)[:10] + 1 for row in queries[1:] @ exact.T]
+    cosines = (row for some in np.array_split(queries[1:], 4) for row in some @ exact.T)
+    truths = [np.argpartition(-row, 10)[:10] + 1 for row in cosines]
     return times, float(
         np.mean([len(ours.intersection(truth)) / 10 for ours, truth in zip(found, truths, strict=True)])
     )
@@ -86,7 +85,6 @@ def whole_search(home: Path, questions: list[str]) -> tuple[list[float], float]:
 
 
 def main(folder: Path, size: int) -> None:
-    derived.build(folder, size)
     exact, questions = np.load(folder / "vectors.npy", mmap_mode="r"), derived.questions()
     queries = default_embedder().embed(questions[:201])
     scan = float(np.median(vec0_scans(folder, exact, queries[:16])))
@@ -101,15 +99,10 @@ def main(folder: Path, size: int) -> None:
         "whole search, median": float(np.median(whole)),
         "whole search, p95": float(np.percentile(whole, 95)),
     }
-    table([f"{len(exact):,} chunks", "ms", "times as fast as `vec0`"], [[k, v, scan / v] for k, v in figures.items()])
+    table([f"{size:,} chunks", "ms", "times as fast as `vec0`"], [[k, v, scan / v] for k, v in figures.items()])
     print(f"Recall@10 of the vector step against exact search: {recall:.3f}")
     print(f"Peak resident memory while searching: {resident:.0f} MB")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--chunks", type=int, default=1_000_000)
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the stores for the next run")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        main(arguments.keep or Path(scratch), arguments.chunks)
+    derived.run(main, __doc__, 1_000_000)

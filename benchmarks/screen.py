@@ -29,7 +29,7 @@ from stilltrue.capture.recorder import LOOK_SECONDS
 from stilltrue.recall.terms import telling, terms
 
 ENGINES = ("tesseract", "rapidocr")
-STILL_SECONDS, DAY_SECONDS = 60, 8 * 3600
+SETTLING_SECONDS, STILL_SECONDS, DAY_SECONDS = 15, 60, 8 * 3600
 
 
 class Baseline:
@@ -84,6 +84,11 @@ class Recording:
     def cpu(self) -> float:
         return sum(self.process.cpu_times()[:4])
 
+    def catch_up(self) -> None:
+        with Memory(self.home) as memory:
+            while memory.screen.status().waiting or memory.status().unembedded:
+                time.sleep(2)
+
     def size(self) -> int:
         return (self.home / "memory.db").stat().st_size
 
@@ -112,15 +117,33 @@ def searching(memory: Memory) -> Callable[[str, str], bool]:
     return has
 
 
-def main(folder: Path, minutes: int) -> None:
+def still_cost(sitting: Sitting, ours: dict[str, Recording]) -> dict[str, float]:
+    """Percent of a core. The mouse is moved so that no recorder rests as idle, and what that changes is read first."""
+    sitting.screen.do("mousemove", 700, 990)
+    time.sleep(SETTLING_SECONDS)
+    for one in ours.values():
+        one.catch_up()
+    before = {engine: one.cpu() for engine, one in ours.items()}
+    time.sleep(STILL_SECONDS)
+    shares = {engine: 100 * (one.cpu() - before[engine]) / STILL_SECONDS for engine, one in ours.items()}
+    for one in ours.values():
+        with Memory(one.home) as memory:
+            if memory.screen.status().doing != "recording":
+                raise RuntimeError("A recorder did not look at the still screen.")
+    return shares
+
+
+def main(folder: Path, minutes: int, *, alone: bool) -> None:
     default_embedder()
     with ExitStack() as stack:
         sitting = stack.enter_context(closing(Sitting(folder / "desktop")))
         display = sitting.screen.variables["DISPLAY"]
-        ours = {engine: Recording(folder / engine, engine, display) for engine in ENGINES}
+        ours = {engine: Recording(folder / engine, engine, display) for engine in ENGINES[: 1 if alone else None]}
         for one in ours.values():
             stack.callback(one.end)
         baseline, started = Baseline(display), time.monotonic()
+        if alone:
+            baseline.stop.set()
         for number in range(minutes):
             sitting.minute(number)
             for one in ours.values():
@@ -128,21 +151,19 @@ def main(folder: Path, minutes: int) -> None:
         baseline.stop.set()
         seconds = time.monotonic() - started
         for one in ours.values():  # What still waits is charged to the stretch.
-            with Memory(one.home) as memory:
-                while memory.screen.status().waiting or memory.status().unembedded:
-                    time.sleep(2)
+            one.catch_up()
         busy = {engine: one.cpu() for engine, one in ours.items()}
-        sitting.screen.do("mousemove", 700, 990)
-        time.sleep(STILL_SECONDS)
-        still = {engine: 100 * (one.cpu() - busy[engine]) / STILL_SECONDS for engine, one in ours.items()}
-    words, day = baseline.read(), DAY_SECONDS / seconds / 10**6
-    shares = {"whole frames": found(sitting, lambda _, word: word in words)}
-    costs = [["whole frames", len(baseline.frames), 100 * baseline.cpu / seconds, 100.0, "", baseline.bytes * day, ""]]
+        still = still_cost(sitting, ours)
+    shares, costs, day = {}, [], DAY_SECONDS / seconds / 10**6
+    if not alone:
+        words, count = baseline.read(), len(baseline.frames)
+        shares["whole frames"] = found(sitting, lambda _, word: word in words)
+        costs.append(["whole frames", count, 100 * baseline.cpu / seconds, 100.0, "", baseline.bytes * day, ""])
     for engine, one in ours.items():
         with Memory(one.home) as memory:
             shares[engine], count = found(sitting, searching(memory)), memory.screen.status().frames
         resident = " → ".join(f"{one.resident[at]:.0f}" for at in (minutes // 4, minutes // 2, -1))
-        cpu = 100 * busy[engine] / seconds, 100 * busy[engine] / baseline.cpu, f"{still[engine]:.2f}"
+        cpu = 100 * busy[engine] / seconds, "" if alone else 100 * busy[engine] / baseline.cpu, f"{still[engine]:.2f}"
         costs.append([engine, count, *cpu, (one.size() - one.empty) * day, resident])
     columns = ["browser, light", "browser, dark", "terminal, light", "terminal, dark", "all", "of"]
     table(["words found, %", *columns], [[name, *figures] for name, figures in shares.items()])
@@ -153,6 +174,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=8)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="Keep the recordings in this new folder.")
+    parser.add_argument("--alone", action="store_true", help="Only Tesseract's recorder, for a long run.")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(arguments.keep or Path(scratch), arguments.minutes)
+        main(arguments.keep or Path(scratch), arguments.minutes, alone=arguments.alone)

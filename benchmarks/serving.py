@@ -1,6 +1,5 @@
 """Searches over HTTP at 100,000 chunks: 16 clients beside one, and the same during an import."""
 
-import argparse
 import asyncio
 import json
 import shutil
@@ -42,7 +41,7 @@ async def load(url: str, token: str, clients: int) -> tuple[list[float], int]:
     return times, errors
 
 
-def measure(url: str, token: str, export: Path) -> None:
+def measure(url: str, token: str, export: Path, size: int) -> None:
     runs: dict[tuple[str, int], list[tuple[list[float], int]]] = {}
 
     def rounds(state: str) -> None:
@@ -57,7 +56,7 @@ def measure(url: str, token: str, export: Path) -> None:
             rounds("Importing and embedding")
         before = api.get("/status", timeout=60).json()["chunks"]
         time.sleep(5)
-        if not 100_000 < before < api.get("/status", timeout=60).json()["chunks"]:
+        if not size < before < api.get("/status", timeout=60).json()["chunks"]:
             raise RuntimeError("The import did not last through the measurement.")
     rates = {case: median(len(times) / SECONDS for times, _ in its) for case, its in runs.items()}
     rows = []
@@ -66,11 +65,10 @@ def measure(url: str, token: str, export: Path) -> None:
         ratio = f"{rates[case] / rates['Idle', 1]:.2f}"
         rows.append([*case, rates[case], ratio, median(times), quantiles(times, n=20)[-1], sum(n for _, n in its)])
     table(["server", "clients", "searches/s", "against the first row", "median ms", "95th percentile", "errors"], rows)
-    print(f"The import had added {before - 100_000:,} chunks by then.")
+    print(f"The import had added {before - size:,} chunks by then.")
 
 
-def main(folder: Path) -> None:
-    derived.build(folder, 100_000)
+def main(folder: Path, size: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         home, export = shutil.copytree(folder / "home", Path(scratch, "home")), Path(scratch, "conversations.json")
         exports.write(export, 150)
@@ -79,11 +77,8 @@ def main(folder: Path) -> None:
             [*command, "--until-input-closes"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         ) as server:
             assert server.stdout
-            measure(**json.loads(server.stdout.readline()), export=export)
+            measure(**json.loads(server.stdout.readline()), export=export, size=size)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, help="Keep the store here, and use it again.")
-    with tempfile.TemporaryDirectory() as temporary:
-        main(parser.parse_args().folder or Path(temporary))
+    derived.run(main, __doc__, 100_000)

@@ -87,7 +87,7 @@ class Sitting:
             screen.do("click", "--repeat", notches, "--delay", 150, button)
         time.sleep(6)
         source = inspect.getsource(import_module(_MODULES[number % len(_MODULES)])).splitlines()
-        lines = [line[: COLUMNS - 1] for line in source[150 + 30 * number :][: ROWS - 3]]
+        lines = [line[: COLUMNS - 1] for line in source[150 + 30 * number % 480 :][: ROWS - 3]]
         (screen.folder / "listing.py").write_text("\n".join(lines) + "\n")
         typed = f"cat listing.py # {' '.join(re.findall('[a-z]{3,}', self._article(number + 7)[1][0].lower())[:6])}"
         screen.focus(theme)

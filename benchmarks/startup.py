@@ -1,10 +1,8 @@
 """A cold `search` command at 100,000 chunks, and `--help`, beside importing numpy and onnxruntime."""
 
-import argparse
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from statistics import median
@@ -15,8 +13,7 @@ from corpora import table
 ROUNDS = 15
 
 
-def main(folder: Path) -> None:
-    derived.build(folder, 100_000)
+def main(folder: Path, size: int) -> None:
     stilltrue = str(Path(sys.executable).with_name("stilltrue"))
     environment = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", "STILLTRUE_HOME": str(folder / "home")}
     times: dict[str, list[float]] = {}
@@ -33,13 +30,10 @@ def main(folder: Path) -> None:
     medians = {name: median(runs) for name, runs in times.items()}
     baseline = next(iter(medians.values()))
     table(
-        ["command", "median ms", "ratio"], [[f"`{name}`", ms, f"{ms / baseline:.2f}"] for name, ms in medians.items()]
+        [f"{size:,} chunks", "median ms", "ratio"],
+        [[f"`{name}`", ms, f"{ms / baseline:.2f}"] for name, ms in medians.items()],
     )
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the store for the next run")
-    kept = parser.parse_args().keep
-    with tempfile.TemporaryDirectory() as scratch:
-        main(kept or Path(scratch))
+    derived.run(main, __doc__, 100_000)

@@ -1,5 +1,6 @@
 """Planning five days among 500 and among 5,000 made-up places, and the walk beside the same stops in random order."""
 
+import argparse
 import random
 import statistics
 import sys
@@ -16,7 +17,7 @@ from stilltrue.travel.places import km_between
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from cities import generated, reply
 
-SIZES, CITIES, SHUFFLES = (500, 5000), 3, 200
+CITIES, SHUFFLES = 3, 200
 
 
 def length(days: list[list[tuple[float, float]]]) -> float:
@@ -46,9 +47,9 @@ def measure(size: int, seed: int) -> list[float]:
     return [*seconds, len(every), length(days), *(length(days) / statistics.mean(other) for other in (across, within))]
 
 
-def main() -> None:
+def main(sizes: list[int]) -> None:
     measure(50, 0)  # Loads the libraries.
-    runs = {size: [measure(size, seed) for seed in range(CITIES)] for size in SIZES}
+    runs = {size: [measure(size, seed) for seed in range(CITIES)] for size in sizes}
     medians = {size: list(map(statistics.median, zip(*its, strict=True))) for size, its in runs.items()}
     header = [
         "places",
@@ -62,8 +63,10 @@ def main() -> None:
         "of random in each day",
     ]
     table(header, [[f"{size:,}", *(f"{figure:.2f}" for figure in figures)] for size, figures in medians.items()])
-    print(f"The larger plan takes {medians[SIZES[1]][2] / medians[SIZES[0]][2]:.1f} times as long.")
+    print(f"The last plan takes {medians[sizes[-1]][2] / medians[sizes[0]][2]:.1f} times as long as the first.")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--places", type=int, nargs="+", default=[500, 5000])
+    main(parser.parse_args().places)
