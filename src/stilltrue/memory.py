@@ -38,9 +38,10 @@ if TYPE_CHECKING:
     from stilltrue.results.adding import AddReport, Checked, Watch
     from stilltrue.results.answers import Answer, Chat, ChatMessage, LocalModel, ModelList, OnEvent
     from stilltrue.results.facts import Alias, Brief, Erasure, Fact, Shown, Trail, Undone, Verdict
+    from stilltrue.results.logs import Read, Request
     from stilltrue.results.sync import Synced
     from stilltrue.results.tasks import Approve, Task
-    from stilltrue.results.upkeep import Check, Diagnosis, Read, ReindexReport, Request, Saved, Status
+    from stilltrue.results.upkeep import Check, Diagnosis, ReindexReport, Saved, Status
     from stilltrue.sync.syncing import Syncing
     from stilltrue.travel.trips import Trips
 

@@ -302,3 +302,4 @@ def test_a_search_imports_only_what_its_embedder_needs(memory, use, request, is_
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True, timeout=120)
     heavy = {"httpx", "onnxruntime", "huggingface_hub", "openai", "pydantic_ai"}.intersection(loaded.stdout.split())
     assert heavy == {"onnxruntime" if is_default else "httpx"}
+    assert {"stilltrue.results.trips", "stilltrue.results.upkeep"}.isdisjoint(loaded.stdout.split())

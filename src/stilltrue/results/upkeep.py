@@ -1,4 +1,4 @@
-"""The state of a memory, its checks, its copies and its logs."""
+"""The state of a memory, its checks and its copies."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -69,27 +69,3 @@ class Saved:
     chunks: int
     observations: int
     notes: list[str]
-
-
-@dataclass(frozen=True)
-class Request:
-    """A line of the outbound log."""
-
-    time: datetime
-    purpose: str
-    url: str
-    count: int
-    """Above 1 only for sync, whose requests within an hour share a line."""
-
-
-@dataclass(frozen=True)
-class Read:
-    """A line of the log of what assistants read."""
-
-    time: datetime
-    assistant: str
-    scope: str
-    """`all` for an assistant that was not confined."""
-    tool: str
-    query: str | None
-    ids: list[str]

@@ -12,7 +12,7 @@ from stilltrue.documents import SCREEN
 from stilltrue.errors import MissingError, UsageError
 from stilltrue.results.facts import Shown
 from stilltrue.results.search import Chunk
-from stilltrue.store import frames, stretches
+from stilltrue.store import stretches
 from stilltrue.store.blocks import Ids
 from stilltrue.store.database import Transaction
 
@@ -60,7 +60,7 @@ def show(tx: Transaction, number: int, neighbours: int) -> Shown:
         after=_beside(tx, number, ">", "ASC", neighbours),
         origins=[location for (location,) in origins],
         facts=[],
-        frame=f"frame_{frame}" if (frame := frames.first_showing(tx, number)) else None,
+        frame=f"frame_{frame}" if (frame := _first_frame(tx, number)) else None,
     )
 
 
@@ -124,3 +124,12 @@ def _chunk(tx: Transaction, row: Any) -> Chunk:
     number, text, time, author, app, title, url, ref, heading, page, scope, outdated = row
     when = from_micros(time, tx.clock.zone)
     return Chunk(f"chunk_{number}", text, when, author, app, title, url, ref, heading, page, scope, bool(outdated))
+
+
+def _first_frame(tx: Transaction, chunk: int) -> int | None:
+    """The first that shows the chunk and has its picture, if any has."""
+    number: int | None = tx.value(
+        "SELECT frame FROM sightings WHERE chunk = ? ORDER BY frame NOT IN (SELECT frame FROM pictures), frame LIMIT 1",
+        chunk,
+    )
+    return number

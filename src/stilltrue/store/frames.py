@@ -43,15 +43,6 @@ def by_number(tx: Transaction, number: int) -> Frame | None:
     return next((_frame(tx, row) for row in tx.rows(f"{_FRAMES} AND f.id = ?2", tx.confined_to, number)), None)
 
 
-def first_showing(tx: Transaction, chunk: int) -> int | None:
-    """One that has its picture, if any has."""
-    number: int | None = tx.value(
-        "SELECT frame FROM sightings WHERE chunk = ? ORDER BY frame NOT IN (SELECT frame FROM pictures), frame LIMIT 1",
-        chunk,
-    )
-    return number
-
-
 def shown_in(tx: Transaction, frame: int) -> list[int]:
     return [chunk for (chunk,) in tx.rows("SELECT chunk FROM sightings WHERE frame = ? ORDER BY chunk", frame)]
 

@@ -1,7 +1,7 @@
 """The log of every request that left the machine."""
 
 from stilltrue.clock import from_micros
-from stilltrue.results.upkeep import Request
+from stilltrue.results.logs import Request
 from stilltrue.store.database import Database, Transaction
 
 _HOUR = 3600 * 10**6

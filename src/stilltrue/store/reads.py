@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from stilltrue.clock import from_micros
 from stilltrue.documents import plain
 from stilltrue.errors import check_limit
-from stilltrue.results.upkeep import Read
+from stilltrue.results.logs import Read
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.erasing import Matcher

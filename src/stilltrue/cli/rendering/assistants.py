@@ -7,7 +7,7 @@ from rich.text import Text
 
 from stilltrue.cli.rendering.terminal import latest, one_line, say, when
 from stilltrue.mcp.installing import CLIENTS, Installation
-from stilltrue.results.upkeep import Read
+from stilltrue.results.logs import Read
 
 _MOST_IDS = 12
 

@@ -6,7 +6,8 @@ from stilltrue.cli import rendering
 from stilltrue.cli.rendering import answers, capture, sync
 from stilltrue.cli.rendering.terminal import fields, grid, when
 from stilltrue.results.adding import Watch
-from stilltrue.results.upkeep import Diagnosis, ReindexReport, Request, Saved, Status
+from stilltrue.results.logs import Request
+from stilltrue.results.upkeep import Diagnosis, ReindexReport, Saved, Status
 from stilltrue.settings import SETTINGS
 from stilltrue.wording import counted, written_day
 

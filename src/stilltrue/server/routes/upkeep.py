@@ -7,7 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from stilltrue.results.answers import ModelList
-from stilltrue.results.upkeep import Check, Read, Request, Status
+from stilltrue.results.logs import Read, Request
+from stilltrue.results.upkeep import Check, Status
 from stilltrue.server.context import Current, Opened, Own
 from stilltrue.server.replies import reply
 from stilltrue.server.routes import Body
