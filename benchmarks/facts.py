@@ -24,7 +24,8 @@ ROUNDS = 100
 
 
 def place(number: int) -> str:
-    return "".join(SYLLABLES[number // 20**power % 20] for power in range(4)).capitalize() + " Museum"
+    powers = range(4 if number < 20**4 else 5)
+    return "".join(SYLLABLES[number // 20**power % 20] for power in powers).capitalize() + " Museum"
 
 
 def statement(number: int) -> dict[str, Any]:
