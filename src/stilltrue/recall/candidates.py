@@ -31,27 +31,31 @@ def gather(
     """The best by keyword and by meaning, with their neighbours; and whether there are more behind them."""
     columns = catalog.columns
     matched, strengths = _keyword_scores(matches, len(allowed))
+    chosen = np.zeros(len(allowed), bool)
 
-    def best_within(mask: Mask) -> Ids:
+    def choose_within(mask: Mask) -> None:
         passing = mask[matched]
-        by_keyword = _top(matched[passing], strengths[passing], depth)
-        return np.union1d(by_keyword, scan.shortlist(mask, depth)) if scan else np.sort(by_keyword)
+        chosen[_top(matched[passing], strengths[passing], depth)] = True
+        if scan:
+            chosen[scan.shortlist(mask, depth)] = True
 
     # What the question names gets its own share, or it could be cut before its bonus counts.
-    chunks = best_within(allowed)
-    for mask in _preferred(query, catalog, allowed):
-        chunks = np.union1d(chunks, best_within(mask))
+    for mask in (allowed, *_preferred(query, catalog, allowed)):
+        choose_within(mask)
     if places := catalog.labels_of_apps([OSM]):  # A town's cafés would fill the depth by themselves.
-        chunks = np.union1d(chunks, best_within(allowed & ~catalog.labelled("app", places)))
+        choose_within(allowed & ~catalog.labelled("app", places))
+    chunks = np.flatnonzero(chosen)
     documents, counts = np.unique(columns["document"][chunks], return_counts=True)
     if len(chunks) >= depth and counts.max() > depth // 2:
-        chunks = np.union1d(chunks, best_within(allowed & (columns["document"] != documents[counts.argmax()])))
+        choose_within(allowed & (columns["document"] != documents[counts.argmax()]))
+        chunks = np.flatnonzero(chosen)
 
     cosines = _cosines(tx, scan, chunks)
     near = _top(chunks, np.nan_to_num(cosines) + words_share(matches, chunks), _WITH_NEIGHBOURS)
     following = columns["next"][near]
     beside = np.concatenate([columns["previous"][near], following, columns["next"].take(following, mode="clip")])
-    beside = np.setdiff1d(beside[allowed.take(beside, mode="clip") & (beside < len(allowed))], chunks)
+    beside = beside[beside < len(allowed)]
+    beside = np.unique(beside[allowed[beside] & ~chosen[beside]])
     every, cosines = np.concatenate([chunks, beside]), np.concatenate([cosines, _cosines(tx, scan, beside)])
     order = np.argsort(every)
     pool = Candidates(every[order], np.nan_to_num(cosines[order]), ~np.isnan(cosines[order]))
