@@ -30,7 +30,8 @@ def test_the_app_opens_logged_in_and_takes_a_typed_question(screen, start, keywo
     app = start("desktop", "--json")
     app.printed()
     screen.focus(APP)
-    assert eventually(lambda: screen.do("type", "when does the ferry leave\r") or keyword_memory.chats())
+    # Keys that never pause can keep Chromium from loading the page.
+    assert eventually(lambda: screen.do("sleep", 1, "type", "when does the ferry leave\r") or keyword_memory.chats())
     assert "js:" not in app.errors
 
 
