@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,8 @@ class Mem0:
         store = {"provider": "qdrant", "config": {"path": str(folder / "qdrant"), "embedding_model_dims": 384}}
         config = {"llm": unused, "embedder": unused, "vector_store": store}
         self._memory = Memory.from_config({**config, "history_db_path": str(folder / "history.db")})
+        # Left to itself, Qdrant closes too late in the interpreter's exit, and prints a traceback.
+        weakref.finalize(self, self._memory.vector_store.client.close)
         self._embedder = default_embedder()
         self._memory.embedding_model = self
         # Its BM25 "model" is only a list of stop words, which it would otherwise download.
