@@ -3,7 +3,7 @@
 import threading
 from contextlib import ExitStack
 from queue import Queue
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
@@ -19,11 +19,18 @@ from stilltrue.server.story import Teller
 EXAMPLE_HEADER = "x-stilltrue-example"
 
 
+class Question(NamedTuple):
+    """An approval that waits. It is closed as soon as its task's `stop` is set, before the asker wakes to remove it."""
+
+    answers: Queue[Consent]
+    stop: threading.Event
+
+
 class Context:
     def __init__(self, memory: Memory, clock: Clock, *, is_example: bool = False) -> None:
         self.memory, self.clock, self.is_example = memory, clock, is_example
         self._teller = Teller(memory, clock)
-        self.approvals: dict[str, Queue[Consent]] = {}
+        self.approvals: dict[str, Question] = {}
         self.closing = threading.Event()
         self._example: Context | None = self if is_example else None
         self._making, self._opened = threading.Lock(), ExitStack()

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 
 from stilltrue.errors import MissingError
 from stilltrue.results.tasks import Approval, Consent, Task, TaskLine
-from stilltrue.server.context import Current, Opened, Own
+from stilltrue.server.context import Current, Opened, Own, Question
 from stilltrue.server.replies import reply
 from stilltrue.server.routes import Body, check_whole
 from stilltrue.server.streams import Events, Tell
@@ -45,7 +45,8 @@ async def do(context: Own, given: Request) -> Response:
 
     def doing(tell: Tell) -> Task:
         def approve(approval: Approval) -> Consent:
-            answers = context.approvals[approval.id] = queue.Queue[Consent]()
+            answers = queue.Queue[Consent]()
+            context.approvals[approval.id] = Question(answers, stop)
             try:
                 tell("approval", approval)
                 while not stop.is_set():
@@ -70,9 +71,9 @@ async def do(context: Own, given: Request) -> Response:
 
 @router.post("/approvals/{id}", response_model=Answer)
 def answer_approval(context: Current, id: str, given: Answer) -> Answer:
-    if (answers := context.approvals.pop(id, None)) is None:
+    if (question := context.approvals.pop(id, None)) is None or question.stop.is_set():
         raise MissingError("That question is no longer open.")
-    answers.put(given.answer)
+    question.answers.put(given.answer)
     return given
 
 
