@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 from functools import partial
 
 import httpx
@@ -61,9 +62,14 @@ def test_while_watching_it_hides_in_the_tray_and_comes_back(screen, start, watch
         screen.press(APP, "alt+F4")
         assert eventually(lambda: not screen.find(APP))
 
-    def quit_from_the_tray():
+    def open_the_menu():
         screen.click_tray(3)
-        assert eventually(screen.menu)
+        time.sleep(0.5)
+        return eventually(screen.menu, 15)
+
+    def quit_from_the_tray():
+        # A click some 100 ms after the window hid can be lost: Qt closes its menus as the app loses the focus.
+        assert open_the_menu() or open_the_menu()
         screen.choose_last(screen.menu())
 
     screen.add_tray()
