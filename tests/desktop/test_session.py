@@ -64,11 +64,11 @@ def test_while_watching_it_hides_in_the_tray_and_comes_back(screen, start, watch
 
     def open_the_menu():
         screen.click_tray(3)
-        time.sleep(0.5)
+        time.sleep(0.5)  # A menu that is closed again at once does not count.
         return eventually(screen.menu, 15)
 
     def quit_from_the_tray():
-        # A click some 100 ms after the window hid can be lost: Qt closes its menus as the app loses the focus.
+        # A click some 100 ms after the window hid can be lost, probably as Qt closes menus on losing the focus.
         assert open_the_menu() or open_the_menu()
         screen.choose_last(screen.menu())
 
