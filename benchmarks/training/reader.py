@@ -29,7 +29,7 @@ from stilltrue.models.reader.encoding import Encoded, encode
 from stilltrue.models.reader.model import ROLES
 
 RANK, LAYERS, FROZEN_LAYERS = 24, 6, 1
-LEARNING_RATE, WARM_UP_STEPS, EXAMPLES_A_STEP, DROPOUT = 1e-3, 20, 8, 0.05
+LEARNING_RATE, WARM_UP_STEPS, EXAMPLES_A_STEP = 1e-3, 20, 16
 PARTS = (
     *("attention.self.query", "attention.self.key", "attention.self.value", "attention.output.dense"),
     *("intermediate.dense", "output.dense"),
@@ -92,9 +92,9 @@ class Model:
             )
             mixed = functional.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2)
             mixed = self.linear(mixed.reshape(len(hidden), -1), f"{prefix}.attention.output.dense")
-            hidden = self.normalized(hidden + self.dropped(mixed), f"{prefix}.attention.output")
+            hidden = self.normalized(hidden + mixed, f"{prefix}.attention.output")
             inner = functional.gelu(self.linear(hidden, f"{prefix}.intermediate.dense"))
-            hidden = hidden + self.dropped(self.linear(inner, f"{prefix}.output.dense"))
+            hidden = hidden + self.linear(inner, f"{prefix}.output.dense")
             hidden = self.normalized(hidden, f"{prefix}.output")
         return functional.linear(hidden, self.tuned["head.weight"], self.tuned["head.bias"])
 
@@ -113,8 +113,9 @@ class Model:
         weight, bias = (self.base[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
         return functional.layer_norm(hidden, weight.shape, weight, bias, 1e-5)
 
-    def dropped(self, hidden: torch.Tensor) -> torch.Tensor:
-        return functional.dropout(hidden, DROPOUT, torch.is_grad_enabled())
+    def load(self, path: Path) -> None:
+        arrays = np.load(path)
+        self.tuned = {name: torch.from_numpy(arrays[name]).float().requires_grad_() for name in self.tuned}
 
     def save(self, path: Path) -> None:
         arrays = self.tuned | {f"{name}.input_scale": scale for name, scale in self.scales.items()}
@@ -143,12 +144,14 @@ def loss_of(logits: torch.Tensor, encoded: Encoded, example: Example) -> torch.T
     return total
 
 
-def train(epochs: int, output: Path) -> None:
+def train(epochs: int, start: Path | None, output: Path) -> None:
     warnings.filterwarnings("ignore", ".*quantized tensor creation")
     torch.manual_seed(0)
     torch.set_num_threads(1)
     weights, vocabulary = (hf_hub_download(files.REPOSITORY, name, revision=files.REVISION) for name in files.SIZES)
     model, tokenizer, rng = Model(load_file(weights)), Tokenizer.from_file(vocabulary), random.Random(0)
+    if start:
+        model.load(start)
     lives = [Examples(life, default_embedder()) for life in read_lives("train")]
     examples = []
     for _ in range(epochs):
@@ -185,6 +188,7 @@ def train(epochs: int, output: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--epochs", type=int, default=2)
+    parser.add_argument("--start", type=Path, help="An adapter to go on from.")
     parser.add_argument("--output", type=Path, default=files.ADAPTER)
     train(**vars(parser.parse_args()))

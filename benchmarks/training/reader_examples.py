@@ -12,10 +12,13 @@ from stilltrue.models.embedder import Embedder
 from stilltrue.models.reader.encoding import Passage
 from stilltrue.models.reader.model import ROLES
 from stilltrue.recall.terms import telling
+from stilltrue.recall.value_kinds import kinds_in
 
 ROLE_OF_SIGN = dict(zip("=~-+", range(len(ROLES)), strict=True)) | {">": 0}
 # Read alone, a change often does not say what it is about, so to miss one is a small fault.
 CHANGE_ALONE = 0.4
+# Shares of the questions: those followed from a passage on another matter, and those put after another question.
+WRONG_ANCHOR, AFTER_ANOTHER = 0.1, 0.05
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,10 @@ class Examples:
         self.labels: dict[tuple[str, int], list[Label]] = {}
         for label in life.labels:
             self.labels.setdefault((label.key, int(label.ref[1:]) - 1), []).append(label)
-        self.changes = {number for (_, number), found in self.labels.items() if found[0].sign in ">-"}
+        self.keys, self.changes = [set() for _ in life.records], [[] for _ in life.records]
+        for (key, number), found in self.labels.items():
+            self.keys[number].add(key)
+            self.changes[number] += [label for label in found if label.sign in ">-"]
 
     def draw(self, rng: random.Random) -> list[Example]:
         return [example for question in self.life.questions for example in self._of_question(question, rng)]
@@ -51,8 +57,10 @@ class Examples:
         text, key = rng.choice(asked_as(question)), question["key"]
         words = telling(text)
         match = self.vectors @ self.asked[text] + [0.5 * len(words & own) / max(len(words), 1) for own in self.terms]
-        text = text.lower().rstrip("?") if rng.random() < 0.15 else text
         own = sorted(number for name, number in self.labels if name == key)
+        if "after" not in question and rng.random() < AFTER_ANOTHER:
+            text = f"{self._question_before(key, own, rng)} {text}"
+        text = text.lower().rstrip("?") if rng.random() < 0.15 else text
         values = [label.value for number in own for label in self.labels[key, number]]
         # A record that has the value but no label may or may not give it, so it teaches nothing.
         others = [
@@ -66,25 +74,40 @@ class Examples:
 
         true = [number for number in own if self.labels[key, number][0].sign in "=>+"]
         anchor = (true[0] if rng.random() < 0.8 else rng.choice(true)) if true else others[0]
+        is_misled = rng.random() < WRONG_ANCHOR
+        anchor = others[0] if is_misled else anchor
         later = [number for number in own if number > anchor]
-        is_followed = bool(later) or rng.random() < 0.35
+        is_followed = bool(later) or is_misled or rng.random() < 0.35
         alone = [number for number in own if number != anchor and rng.random() < 0.6][:2]
         alone += [] if is_followed else [anchor]
         near = [number for number in others[:5] if number != anchor]
         alone += near[:1] + rng.sample(near[1:], 0 if is_followed else 1)
         examples = [Example(text, [target(number, is_alone=True) for number in alone], False)]
         if is_followed:
-            sequels = rng.sample(later, min(len(later), 3)) + self._decoys(anchor, others, match, rng)
+            sequels = rng.sample(later, min(len(later), 3)) + self._decoys(anchor, values, others, match, rng)
             targets = [target(anchor, is_alone=True), *(target(number, is_alone=False) for number in sequels)]
             examples.append(Example(text, targets, True))
         return examples
 
-    def _decoys(self, anchor: int, others: list[int], match: np.ndarray, rng: random.Random) -> list[int]:
-        """Later records that resemble the anchor, above all those that change something else."""
-        scores = self.vectors @ self.vectors[anchor] + 0.5 * match
-        later = [number for number in others if number > anchor]
-        noisy = {number: scores[number] + 0.2 * (number in self.changes) + rng.gauss(0, 0.08) for number in later}
-        return sorted(later, key=lambda number: -noisy[number])[:3]
+    def _question_before(self, key: str, own: list[int], rng: random.Random) -> str:
+        """Another question, if possible one that the same record answers. Only the last question is to be answered."""
+        others = [one for one in self.life.questions if one["key"] != key and "after" not in one]
+        beside = [one for one in others if any(one["key"] in self.keys[number] for number in own)]
+        return rng.choice(rng.choice(beside or others)["wordings"])
+
+    def _decoys(
+        self, anchor: int, values: list[str], others: list[int], match: np.ndarray, rng: random.Random
+    ) -> list[int]:
+        """Later records that resemble the anchor. Above all, those that change a like value or another of its own."""
+        scores, kinds = self.vectors @ self.vectors[anchor] + 0.5 * match, kinds_in(f"is {' '.join(values[:1])}")
+
+        def hardness(number: int) -> float:
+            changes = self.changes[number]
+            is_alike = any(kinds & kinds_in(f"is {label.value}") for label in changes)
+            is_beside = any(label.key in self.keys[anchor] for label in changes)
+            return scores[number] + 0.12 * bool(changes) + 0.15 * is_alike + 0.2 * is_beside + rng.gauss(0, 0.08)
+
+        return sorted((number for number in others if number > anchor), key=hardness, reverse=True)[:3]
 
     def _target(self, number: int, labels: list[Label], words: set[str], is_alone: bool, rng: random.Random) -> Target:
         record = self.records[number]
