@@ -6,16 +6,17 @@ from contextlib import contextmanager
 
 import numpy as np
 from lives import Life, read_lives
+from peers import default_embedder
+from training import query_shift
 from training.fitting import fit_scorer, fit_word_scorer, save, stacked
 
 from stilltrue import Memory
-from stilltrue.models.scorers import WordScorer
 from stilltrue.recall import following, later_hits
 from stilltrue.recall.filters import Filters
 from stilltrue.recall.terms import words
 from stilltrue.store import chunks
 
-FOLDS = 5
+HELD_OUT = 4  # One life in so many.
 
 
 @contextmanager
@@ -41,7 +42,7 @@ def cases_of(life: Life) -> Iterator[tuple[following.Pairs, list[following.Ancho
         for question in life.questions:
             own = [label for label in life.labels if label.key == question["key"]]
             changes = {label.ref for label in own if label.sign in ">-"}
-            for wording in question["wordings"] if "after" not in question else ():
+            for wording in question["wordings"][:2] if "after" not in question else ():
                 found = memory._searcher.search(wording, 10, Filters())
                 anchors = later_hits.anchors_of(found.result.hits)
                 known = [chunks.number_of(hit.id, "chunk") for hit in found.result.hits]
@@ -59,24 +60,27 @@ def labels_of(pairs: following.Pairs, anchors: list, rows: dict, own: set[str], 
 
 
 def main() -> None:
-    lives = read_lives("train")
-    cases = [list(cases_of(life)) for life in lives]
-    every = [case for of_life in cases for case in of_life]
-    labels = np.concatenate([labels_of(*case) for case in every])
-    save("successor_by_vectors", fit_scorer(stacked(case[0].features for case in every), labels))
+    lives, embedder = read_lives("train"), default_embedder()
+    changes = {life.name: query_shift.changes_of(life, embedder) for life in lives}
+
+    def fit_inputs(these: list[Life]) -> None:
+        query_shift.fit_and_save([found for life in these if (found := changes[life.name])])
+        save("change_wording", change_wording(these))
+
+    # The shift and the wording's scorer would look better than they are on lives that they were fitted on.
+    fit_inputs([life for place, life in enumerate(lives) if place % HELD_OUT])
+    cases = [case for life in lives[::HELD_OUT] for case in cases_of(life)]
+    labels = np.concatenate([labels_of(*case) for case in cases])
+    save("successor_by_vectors", fit_scorer(stacked(case[0].features for case in cases), labels))
 
     features, labels = [], []
-    for fold in range(FOLDS):
-        # The wording's scorer has seen its own lives, and would look better on them than it is.
-        wording = WordScorer(change_wording([life for place, life in enumerate(lives) if place % FOLDS != fold]))
-        following.word_scorer = lambda _, wording=wording: wording
-        for pairs, anchors, rows, *refs in (case for of_life in cases[fold::FOLDS] for case in of_life):
-            best = pairs.best(later_hits.LOOKED_AT)
-            kept = {number: rows[number] for number in best.chunks.tolist()}
-            features.append({**best.features, **following.text_features(best, anchors, kept)})
-            labels += labels_of(best, anchors, rows, *refs)
-    save("change_wording", change_wording(lives))
+    for pairs, anchors, rows, *refs in cases:
+        best = pairs.best(later_hits.LOOKED_AT)
+        kept = {number: rows[number] for number in best.chunks.tolist()}
+        features.append({**best.features, **following.text_features(best, anchors, kept)})
+        labels += labels_of(best, anchors, rows, *refs)
     save("successor", fit_scorer(stacked(features), labels, hidden=8, decay=10, members=3))
+    fit_inputs(lives)
     print(f"{len(labels):,} pairs, of which {sum(labels):,} are changes.")
 
 

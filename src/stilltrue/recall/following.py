@@ -13,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from stilltrue.models.query_shift import shift_of
 from stilltrue.models.scorers import scorer, word_scorer
 from stilltrue.recall.english import STOP_WORDS
 from stilltrue.recall.fusion import words_share
@@ -20,7 +21,7 @@ from stilltrue.recall.matches import Matches
 from stilltrue.recall.nearest import Scan
 from stilltrue.recall.terms import words
 from stilltrue.recall.traits import Trait
-from stilltrue.recall.value_kinds import Kind, values_in
+from stilltrue.recall.value_kinds import FIGURES, Kind, size_likeness, values_in
 from stilltrue.results.search import Chunk
 from stilltrue.store import chunks, vectors
 from stilltrue.store.blocks import Ids, Mask
@@ -31,9 +32,11 @@ from stilltrue.store.vectors import Floats, Words
 # A scan gives twice these: the nearest of all later chunks, and the nearest of those in the thread or by the author.
 _NEAREST, _NEAREST_RELATED = 24, 10
 _FEWEST_COMPARED, _UNRELATED = 30, 0.1
+# To share a thread says more the smaller the thread is, down to this share of the memory.
+_RAREST = 0.01
 _DAY = 86_400 * 10**6
 # A long chunk is judged by its start, which bounds the time.
-_CHARACTERS = 500
+_CHARACTERS, _MOST_FIGURES = 500, 4
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,9 @@ def pairs_of(tx: Transaction, scene: Scene, anchors: Sequence[Anchor], known: Se
 
     later = scene.allowed & (columns["time"] >= columns["time"][numbers].min()) & ~columns["outdated"]
     related = later & ((columns["thread"] == columns["thread"][numbers[0]]) | _by_same_correspondent(scene, numbers[0]))
-    scan = Scan(scene.bits, scene.question + np.average(own, axis=0, weights=np.exp(-shortfalls)))
+    space = vectors.space(tx)
+    shifts = shift_of(scene.question + own, space.model if space else "")
+    scan = Scan(scene.bits, scene.question + np.average(own + shifts, axis=0, weights=np.exp(-shortfalls)))
     asked_for = np.array([number for number in known if number < len(later) and later[number]], np.int64)
     nearest = scan.shortlist(later, _NEAREST), scan.shortlist(related, _NEAREST_RELATED)
     pool, rows = unit_vectors(tx, np.unique(np.concatenate([*nearest, asked_for])), size)
@@ -124,7 +129,9 @@ def pairs_of(tx: Transaction, scene: Scene, anchors: Sequence[Anchor], known: Se
     if not len(first):
         return None
     to_anchor, to_question = np.einsum("aj,ij->ai", own, rows), np.einsum("ij,j->i", rows, scene.question)
+    to_shift = np.einsum("aj,ij->ai", shifts, rows)
     traits, is_frequent = columns["traits"], is_frequent_author(scene, numbers)
+    thread_rarity = -np.log(np.maximum(_share_with(scene, "thread", numbers), _RAREST))
     features = {
         "shortfall": shortfalls[first],
         "anchor_to_question": np.einsum("aj,j->a", own, scene.question)[first],
@@ -133,9 +140,11 @@ def pairs_of(tx: Transaction, scene: Scene, anchors: Sequence[Anchor], known: Se
         "to_anchor_above_mean": (to_anchor - _usual(to_anchor)[:, None])[first, second],
         "to_question": to_question[second],
         "to_question_above_mean": (to_question - _usual(to_question[None]))[second],
+        "to_shift": (to_shift - to_shift.mean(axis=1, keepdims=True))[first, second],
         "words": words_share(scene.matches, pool)[second],
         "log_days": np.log1p(gaps[first, second]),
         "same_thread": same["thread"][first, second],
+        "same_rare_thread": same["thread"][first, second] * thread_rarity[first],
         "same_app": same["app"][first, second],
         "same_author": same["author"][first, second],
         "same_rare_author": same["author"][first, second] & ~is_frequent[first],
@@ -166,8 +175,9 @@ _COMPARED = ("scope", "document", "thread", "author", "app")
 _TEXT_FEATURES = (
     *("worded_as_change", "anchor_worded_as_change", "shared_words", "shared_names", "shared_figures"),
     *("new_figure_of_same_kind", "new_day_or_time", "new_number", "new_name", "anchor_has_figure"),
+    "size_likeness",
 )
-_FIGURES = Kind.MONEY.value | Kind.PERCENT.value | Kind.CODE.value
+_MARKED_FIGURES = Kind.MONEY.value | Kind.PERCENT.value | Kind.CODE.value
 _DAYS_AND_TIMES = Kind.CLOCK.value | Kind.WEEKDAY.value
 _NAME, _NUMBER = Kind.NAME.value, Kind.NUMBER.value
 
@@ -179,6 +189,7 @@ class _Text:
         self.words = set(self._said).union(words(chunk.author or "")[:2]) - STOP_WORDS - {"user"}
         self.values = values_in(text)
         self.kinds = sum(set(self.values.values()))
+        self.figures = [(value, kind) for value, kind in self.values.items() if kind & FIGURES][:_MOST_FIGURES]
         self.names = {value for value, kind in self.values.items() if kind == _NAME}
 
     @cached_property
@@ -189,12 +200,14 @@ class _Text:
 def _compared(old: _Text, new: _Text) -> tuple[float, ...]:
     shared = old.words & new.words
     replaced = old.kinds & sum({kind for value, kind in new.values.items() if value not in old.values})
+    alike = [(one, other) for one, kind in old.figures for other, its in new.figures if kind == its and one != other]
     return (
         *(new.worded_as_change, old.worded_as_change, len(shared) / (len(old.words) * len(new.words) + 1) ** 0.25),
         len(shared & (old.names | new.names)),
         sum(word[0].isdigit() for word in shared if len(word) > 1),
-        *(bool(replaced & kinds) for kinds in (_FIGURES, _DAYS_AND_TIMES, _NUMBER, _NAME)),
-        bool(old.kinds & (_FIGURES | _NUMBER)),
+        *(bool(replaced & kinds) for kinds in (_MARKED_FIGURES, _DAYS_AND_TIMES, _NUMBER, _NAME)),
+        bool(old.kinds & (_MARKED_FIGURES | _NUMBER)),
+        max((size_likeness(one, other) for one, other in alike), default=0),
     )
 
 
@@ -219,9 +232,14 @@ def _by_same_correspondent(scene: Scene, number: int) -> Mask:
 
 def is_frequent_author(scene: Scene, numbers: Ids) -> Mask:
     """Whether each chunk's author wrote a fifth of all, as the user does. To share such an author says little."""
-    authors = scene.catalog.columns["author"]
-    step = max(len(authors) // 2000, 1)
-    sample = authors[::step][scene.catalog.visible[::step]]
-    is_frequent: Mask = 5 * (sample[None] == authors[numbers][:, None]).sum(axis=1) > len(sample)
-    is_frequent |= authors[numbers] == 0
+    is_frequent: Mask = (_share_with(scene, "author", numbers) > 0.2) | (scene.catalog.columns["author"][numbers] == 0)
     return is_frequent
+
+
+def _share_with(scene: Scene, column: str, numbers: Ids) -> NDArray[np.float64]:
+    """The share of the memory that has each chunk's value in that column, by a sample."""
+    values = scene.catalog.columns[column]
+    step = max(len(values) // 2000, 1)
+    sample = values[::step][scene.catalog.visible[::step]]
+    shares: NDArray[np.float64] = (sample[None] == values[numbers][:, None]).sum(axis=1) / max(len(sample), 1)
+    return shares

@@ -1,5 +1,6 @@
 """The kinds of value in a text, told by their form alone: a new rent is money, and a new bin day is a weekday."""
 
+import math
 import re
 from enum import IntFlag, auto
 
@@ -15,6 +16,9 @@ class Kind(IntFlag):
     NAME = auto()
 
 
+FIGURES = (Kind.MONEY | Kind.PERCENT | Kind.CODE | Kind.NUMBER | Kind.CLOCK).value
+
+_FIGURE = re.compile(r"\d{1,15}(?:\.\d{1,15})?")
 _VALUE = re.compile(
     r"(?P<MONEY>[$€£¥₹₦] ?\d[\d.,]*)"
     r"|\b(?:(?P<PERCENT>\d[\d.]* ?%)|(?P<CLOCK>\d\d?(?:[:.]\d\d)? ?[ap]m\b|\d\d?:\d\d)"
@@ -33,3 +37,10 @@ def values_in(text: str) -> dict[str, int]:
 
 def kinds_in(text: str) -> int:
     return sum(set(values_in(text).values()))
+
+
+def size_likeness(one: str, other: str) -> float:
+    """From 1 for figures of equal size down to -1, or 0 without two. A rent changes by a part of itself, not tenfold."""
+    figures = _FIGURE.search(one.replace(",", "")), _FIGURE.search(other.replace(",", ""))
+    first, second = (float(figure[0]) if figure else 0 for figure in figures)
+    return 1 - min(abs(math.log(first / second)), 2) if first and second else 0

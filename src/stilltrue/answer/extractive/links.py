@@ -6,7 +6,6 @@ better.
 """
 
 import math
-import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -19,7 +18,7 @@ from stilltrue.recall.nearest import Scan
 from stilltrue.recall.query import Key
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import telling
-from stilltrue.recall.value_kinds import Kind, kinds_in
+from stilltrue.recall.value_kinds import FIGURES, Kind, kinds_in, size_likeness, values_in
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.vectors import Floats
@@ -28,6 +27,7 @@ UNMEASURED = dict.fromkeys(
     (
         *("is_measured", "to_anchor", "same_thread", "rarest_shared", "shared_rarity", "value_likeness"),
         *("same_form", "other_form", "size_likeness", "names_old_value", "log_better_anchors", "anchor_lead"),
+        *("has_value_beside", "fits_value_beside"),
     ),
     0.0,
 )
@@ -35,7 +35,6 @@ UNMEASURED = dict.fromkeys(
 _LEAST_EVIDENCE, _LEAST_SUCCESSION = -5.0, 0.03
 _MOST_SHARED, _RIVALS = 4, 6
 _DAY = 86_400 * 10**6
-_FIGURES = Kind.MONEY | Kind.PERCENT | Kind.CODE | Kind.NUMBER | Kind.CLOCK
 
 
 def measure(tx: Transaction, found: Found, candidates: Sequence[Candidate]) -> None:
@@ -91,19 +90,20 @@ def _rival_anchors(tx: Transaction, scene: Scene, vector: Floats, later: int, an
 
 def _of_values(later: Candidate, anchor: Candidate) -> dict[str, float]:
     old, new = (kinds_in(f"is {one.value}") for one in (anchor, later))
-    sizes = [_size(one.value) for one in (anchor, later)]
-    rest = later.passage.text[: later.span.start] + " " + later.passage.text[later.span.end :]
+    beside = [value for value, kind in values_in(_without_value(anchor)).items() if kind & new & ~Kind.NAME]
+    likeness = size_likeness(anchor.value, later.value)
     old_words = value_words(anchor.value)
     telling_words = {word for word in old_words if word[0].isdigit()} or old_words
     return {
         "same_form": bool(old and old == new),
-        "other_form": bool(old & ~Kind.NAME and not (old & new or (old & _FIGURES and new & _FIGURES))),
-        # A rent or a dose changes by a part of itself, and not tenfold.
-        "size_likeness": 1 - min(abs(math.log(sizes[0] / sizes[1])), 2) if all(sizes) else 0,
-        "names_old_value": len(telling_words & value_words(rest)) / (len(telling_words) or 1),
+        "other_form": bool(old & ~Kind.NAME and not (old & new or (old & FIGURES and new & FIGURES))),
+        "size_likeness": likeness,
+        # The anchor may state a deposit beside the rent, and the change may be of that.
+        "has_value_beside": bool(beside),
+        "fits_value_beside": max((size_likeness(value, later.value) - likeness for value in beside), default=0),
+        "names_old_value": len(telling_words & value_words(_without_value(later))) / (len(telling_words) or 1),
     }
 
 
-def _size(value: str) -> float:
-    figure = re.search(r"\d{1,15}(?:\.\d+)?", value.replace(",", ""))
-    return float(figure[0]) if figure else 0
+def _without_value(candidate: Candidate) -> str:
+    return f"{candidate.passage.text[: candidate.span.start]} {candidate.passage.text[candidate.span.end :]}"

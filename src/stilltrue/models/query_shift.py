@@ -1,0 +1,31 @@
+"""Shift a query vector toward the passages that would change its answer.
+
+A question and its answering passage lie near other plain statements. A change is worded differently, and names its
+matter loosely. The shift is a constant plus a low-rank linear map of the query, fitted on made-up lives.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stilltrue.models.scorers import FOLDER
+
+FILE = FOLDER / "query_shift.npy"
+"""The rows are the constant, then the map's first factor, then its second."""
+EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+
+
+def shift_of(queries: NDArray[np.float32], embedder: str) -> NDArray[np.float32]:
+    """What to add to each row. The shift means nothing among another embedder's vectors, so those get zeros."""
+    if embedder != EMBEDDER:
+        return np.zeros_like(queries)
+    constant, down, up = weights()
+    shifts: NDArray[np.float32] = constant + np.einsum("ar,rj->aj", np.einsum("aj,rj->ar", queries, down), up)
+    return shifts
+
+
+@cache
+def weights() -> list[NDArray[np.float32]]:
+    rows = np.load(FILE).astype(np.float32)
+    return [rows[0], *np.split(rows[1:], 2)]
