@@ -19,6 +19,8 @@ ROLE_OF_SIGN = dict(zip("=~-+", range(len(ROLES)), strict=True)) | {">": 0}
 CHANGE_ALONE = 0.4
 # Shares of the questions: those followed from a passage on another matter, and those put after another question.
 WRONG_ANCHOR, AFTER_ANOTHER = 0.1, 0.05
+# The share for which the user's own records have no author, as a file has none.
+NO_AUTHOR = 0.25
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,10 @@ class Examples:
             if number not in own and not any(overlap(value, self.records[number]["text"]) for value in values)
         ]
 
+        user = None if rng.random() < NO_AUTHOR else "user"
+
         def target(number: int, *, is_alone: bool) -> Target:
-            return self._target(number, self.labels.get((key, number), []), words, is_alone, rng)
+            return self._target(number, self.labels.get((key, number), []), words, is_alone, user, rng)
 
         true = [number for number in own if self.labels[key, number][0].sign in "=>+"]
         anchor = (true[0] if rng.random() < 0.8 else rng.choice(true)) if true else others[0]
@@ -109,7 +113,9 @@ class Examples:
 
         return sorted((number for number in others if number > anchor), key=hardness, reverse=True)[:3]
 
-    def _target(self, number: int, labels: list[Label], words: set[str], is_alone: bool, rng: random.Random) -> Target:
+    def _target(
+        self, number: int, labels: list[Label], words: set[str], is_alone: bool, user: str | None, rng: random.Random
+    ) -> Target:
         record = self.records[number]
         text = record["text"]
         start, end = max(
@@ -122,7 +128,7 @@ class Examples:
         before = next((r for r in reversed(self.records[:number]) if r["thread"] == record["thread"]), None)
         previous = None
         if before and not start and passages.is_reply(text, before["text"], seconds(record) - seconds(before)):
-            previous = speaker(before), before["text"]
+            previous = speaker(before, user), before["text"]
         title = record["thread"] if rng.random() < 0.75 else None
         spans = [
             (label.start - start, label.end - start, ROLE_OF_SIGN[label.sign])
@@ -130,7 +136,7 @@ class Examples:
             if start <= label.start and label.end <= end
         ]
         weight = CHANGE_ALONE if is_alone and labels and labels[0].sign in ">-" else 1.0
-        return Target(passages.passage(text[start:end], speaker(record), title, previous), spans, weight)
+        return Target(passages.passage(text[start:end], speaker(record, user), title, previous), spans, weight)
 
 
 def asked_as(question: dict) -> list[str]:
@@ -138,8 +144,9 @@ def asked_as(question: dict) -> list[str]:
     return [f"{question['after']} {text}" if "after" in question else text for text in question["wordings"]]
 
 
-def speaker(record: dict) -> str:
-    return passages.speaker_of(record["author"], record["author"] == "user")
+def speaker(record: dict, user: str | None) -> str:
+    author = user if record["author"] == "user" else record["author"]
+    return passages.speaker_of(author, author == "user")
 
 
 def seconds(record: dict) -> float:

@@ -8,11 +8,11 @@ from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 
 # The best hits are followed, as far as their scores are this close to the first.
-MOST_ANCHORS, MOST_SHORTFALL = 3, 3.0
+MOST_ANCHORS, MOST_SHORTFALL = 2, 3.0
 # How many later chunks have their text looked at, and how many of them may be given.
 LOOKED_AT, MOST_GIVEN = 12, 3
 # Chosen on the calibration lives: a lower one finds few more changes, and pushes other evidence out of the first five.
-LEAST_PROBABILITY = 0.04
+LEAST_PROBABILITY = 0.02
 
 
 def anchors_of(hits: list[Hit]) -> list[Anchor]:

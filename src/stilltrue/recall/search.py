@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -21,6 +22,7 @@ from stilltrue.recall.names import Names
 from stilltrue.recall.nearest import Scan
 from stilltrue.recall.periods import unclear_date
 from stilltrue.recall.query import Query, read_query
+from stilltrue.recall.terms import terms
 from stilltrue.results.search import Hit, SearchResult
 from stilltrue.settings import Settings
 from stilltrue.store import vectors
@@ -63,6 +65,22 @@ class Found:
     named_authors: frozenset[str] = frozenset()
     scene: Scene | None = None
     """For following a hit forward. There is none without vectors."""
+
+    @property
+    def named_people(self) -> frozenset[str]:
+        """The named authors, unless the question names only an assistant, or just says "I"."""
+        return self.named_authors if self.query.authors - self.query.assistants else frozenset()
+
+    @cached_property
+    def rarities(self) -> dict[str, float]:
+        """Of the question's words."""
+        return {" ".join(one.key.terms): one.rarity for one in self.matches if one.key.role == "word"}
+
+    def cover(self, text: str) -> float:
+        """The share of the question's words, by rarity, that the text has."""
+        present = f" {' '.join(terms(text))} "
+        covered = sum(rarity for key, rarity in self.rarities.items() if f" {key} " in present)
+        return covered / (sum(self.rarities.values()) or 1)
 
 
 class Searcher:

@@ -40,7 +40,7 @@ def kinds_in(text: str) -> int:
 
 
 def size_likeness(one: str, other: str) -> float:
-    """From 1 for figures of equal size down to -1, or 0 without two. A rent changes by a part of itself, not tenfold."""
+    """From 1 for equal figures down to -1, or 0 without two. A rent changes by a part of itself, and not tenfold."""
     figures = _FIGURE.search(one.replace(",", "")), _FIGURE.search(other.replace(",", ""))
     first, second = (float(figure[0]) if figure else 0 for figure in figures)
     return 1 - min(abs(math.log(first / second)), 2) if first and second else 0

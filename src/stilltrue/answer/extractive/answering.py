@@ -24,7 +24,7 @@ from stilltrue.recall.search import Found
 from stilltrue.recall.terms import words
 from stilltrue.results.answers import Downloading
 from stilltrue.results.progress import Progress
-from stilltrue.results.search import Chunk
+from stilltrue.results.search import Chunk, Source
 from stilltrue.store import chunks, facts
 from stilltrue.store.chunks import kind_of, number_of
 
@@ -43,8 +43,9 @@ def answer(desk: Desk, asked: Asked, found: Found) -> Draft:
     if has_facts:
         with_facts(desk, asked, found, [], [], draft)
     pinned = _pinned(desk, asked, found, draft)
-    statements = _statements(desk, [*found.result.hits, *pinned]) if has_facts else set()
-    hits = [hit for hit in found.result.hits if not hit.outdated or hit.id in statements]
+    inquiry = _inquiry(desk, asked, found, pinned)
+    statements = _statements(desk, [*inquiry.hits, *pinned]) if has_facts else set()
+    hits = [hit for hit in inquiry.hits if not hit.outdated or hit.id in statements]
     if draft.findings.settles and all(hit.id in statements for hit in hits):
         return fact_answers.answer(desk, asked, found, draft)
     reader = _reader(desk, asked, found, draft) if hits else None
@@ -52,11 +53,12 @@ def answer(desk: Desk, asked: Asked, found: Found) -> Draft:
         return _unchecked(passage_answers.answer(desk, asked, found), draft.notes)
 
     kind = kind_of_question(asked.text, besides=("two", "followup"))
-    inquiry = _inquiry(desk, asked, found, hits, pinned)
     # Given a follow-up with the question before it, a small model answers the wrong one.
     wants_an_opinion = not (draft.findings.settles or asked.after or kind in (*_WANTS_A_PASSAGE, "advice"))
     second_opinion = asked.second_opinion if wants_an_opinion else None
-    draft.decision = decision = weighing.weigh(desk, reader, inquiry, kind, second_opinion)
+    draft.decision = decision = weighing.weigh(desk, reader, replace(inquiry, hits=hits), kind, second_opinion)
+    if has_facts:  # Following finds chunks that the search did not.
+        statements |= _statements(desk, [one.chunk for one in decision.candidates if one.score is None])
     if relevance.asks_for_an_unknown_code(found) or (kind == "advice" and decision.certainty != "sure"):
         decision = replace(decision, certainty="unknown")
     if draft.findings.settles:
@@ -64,6 +66,8 @@ def answer(desk: Desk, asked: Asked, found: Found) -> Draft:
     is_plain = not (decision.earlier or decision.doubt in ("due", "ended"))
     if (kind in _WANTS_A_PASSAGE and is_plain) or (asked.within and decision.certainty != "sure"):
         quoted = _by_passage(passage_answers.answer(desk, asked, found), decision, kind)
+        if not (quoted.has_answer or quoted.related):
+            quoted.related = _related(desk, decision, statements)
         # A long question asks for details, so a passage that has only some of its words is left to the reader.
         is_left = not asked.within and relevance.asks_for_details(found)
         is_read = decision.certainty == "sure" and (quoted.has_answer or kind != "passage")
@@ -72,10 +76,11 @@ def answer(desk: Desk, asked: Asked, found: Found) -> Draft:
     if decision.certainty == "unknown":
         return _unknown(desk, asked, found, draft, decision, statements)
     # To a question that asks yes or no, a value is no answer, and the passage is.
-    return _by_decision(desk, asked, found, draft, replace(decision, values=[]) if kind == "yesno" else decision)
+    decision = replace(decision, values=[]) if kind == "yesno" else decision
+    return _by_decision(desk, asked, found, draft, decision, statements if has_facts else None)
 
 
-def _inquiry(desk: Desk, asked: Asked, found: Found, hits: Sequence[Chunk], pinned: Sequence[Chunk]) -> Inquiry:
+def _inquiry(desk: Desk, asked: Asked, found: Found, pinned: Sequence[Chunk]) -> Inquiry:
     period = Question(asked.text, found.query.period).period
     if period and not (asked.within or found.query.authors or "did" in words(asked.text)):
         # "What was the rent in March?" asks what was newest then, and that is seldom from March itself.
@@ -87,8 +92,8 @@ def _inquiry(desk: Desk, asked: Asked, found: Found, hits: Sequence[Chunk], pinn
             )
             then = desk.searcher.search(text, len(found.result.hits), filters, spread=False)
             if then.scene:
-                return Inquiry(text, then, [hit for hit in then.result.hits if not hit.outdated], pinned, period)
-    return Inquiry(asked.in_full, found, hits, pinned, period)
+                return Inquiry(text, then, then.result.hits, pinned, period)
+    return Inquiry(asked.in_full, found, found.result.hits, pinned, period)
 
 
 def _reader(desk: Desk, asked: Asked, found: Found, draft: Draft) -> Reader | None:
@@ -133,12 +138,13 @@ def _unchecked(draft: Draft, notes: list[str]) -> Draft:
     return draft if is_one_fact else draft.in_doubt(presenting.unsure_line("unchecked"))
 
 
-def _by_decision(desk: Desk, asked: Asked, found: Found, draft: Draft, decision: Decision) -> Draft:
+def _by_decision(
+    desk: Desk, asked: Asked, found: Found, draft: Draft, decision: Decision, statements: set[str] | None
+) -> Draft:
+    """`statements` is `None` where the memory has no facts."""
     quotes = [presenting.quote_of(one, decision, asked.text) for one in decision.shown]
-    with desk.reading() as ledger:
-        has_facts = facts.exist(ledger.tx)
-    if has_facts:
-        statements = _statements(desk, [quote.hit for quote in quotes])
+    if statements is not None:
+        statements = statements & {quote.hit.id for quote in quotes}
         passages = [quote for quote in quotes if quote.hit.id not in statements]
         quotes = with_facts(desk, asked, found, quotes, passages, draft)
         findings = draft.findings
@@ -176,9 +182,7 @@ def _by_facts(desk: Desk, asked: Asked, found: Found, draft: Draft, decision: De
 
 def _by_passage(draft: Draft, decision: Decision, kind: QuestionKind) -> Draft:
     """The passage that is asked for, with any later one that may change it."""
-    draft = replace(
-        draft, decision=decision, related=draft.related or presenting.related(decision) * (not draft.has_answer)
-    )
+    draft = replace(draft, decision=decision)
     cited = {source.id: source for source in draft.sources}
     if not draft.has_answer or draft.findings.settles:
         return draft
@@ -201,5 +205,10 @@ def _may_change(candidate: Candidate, cited: set[str]) -> bool:
 def _unknown(desk: Desk, asked: Asked, found: Found, draft: Draft, decision: Decision, statements: set[str]) -> Draft:
     if draft.findings.given:  # A note that has every word of the question.
         return fact_answers.answer(desk, asked, found, draft).in_doubt(presenting.unsure_line("weak"))
-    related = passage_answers.marked(desk, [one for one in presenting.related(decision) if one.id not in statements])
+    related = _related(desk, decision, statements)
     return replace(quotation.unknown(draft), related=related, found=listed([], [source.id for source in related]))
+
+
+def _related(desk: Desk, decision: Decision, statements: set[str]) -> list[Source]:
+    """A fact's sentence is left out, since it would be shown without its standing."""
+    return passage_answers.marked(desk, [one for one in presenting.related(decision) if one.id not in statements])

@@ -128,7 +128,6 @@ class CandidateMaker:
 
     def __init__(self, found: Found, own_names: str) -> None:
         self._found, self._own_names = found, own_names
-        self._rarities = {" ".join(m.key.terms): m.rarity for m in found.matches if m.key.role == "word"}
 
     def make(self, tx: Transaction, given: Sequence[Chunk], like: Candidate | None = None) -> list[list[Candidate]]:
         """Each chunk's passages, the likeliest first. With `like`, that is the likeliest to change its value."""
@@ -163,18 +162,12 @@ class CandidateMaker:
         speaker, made = passages.speaker_of(chunk.author, is_users), []
         for start, end in passages.windows(chunk.text):
             passage = passages.passage(chunk.text[start:end], speaker, title, None if start else replied)
-            made.append(
-                Candidate(chunk, start, passage, self.cover(f"{about} {passage.context} {passage.text}"), is_users)
-            )
+            cover = self._found.cover(f"{about} {passage.context} {passage.text}")
+            made.append(Candidate(chunk, start, passage, cover, is_users))
         if len(made) > 1:
             kinds, old = (kinds_in(f"is {like.value}"), telling(like.passage.text)) if like else (0, set())
             made.sort(key=lambda one: -_promise(one, kinds, old))
         return made
-
-    def cover(self, text: str) -> float:
-        present = f" {' '.join(terms(text))} "
-        covered = sum(rarity for key, rarity in self._rarities.items() if f" {key} " in present)
-        return covered / (sum(self._rarities.values()) or 1)
 
     def _is_user(self, chunk: Chunk) -> bool:
         return bool(chunk.author and Names({chunk.author: 1}).user(self._own_names))

@@ -103,7 +103,7 @@ def _of_question(question: str, found: Found) -> Row:
         "changeability": changeability(question),
         "log_chunks": math.log(found.searched),
         "log_question_words": math.log1p(len(keys)),
-        "names_an_author": bool(found.query.authors - found.query.assistants),
+        "names_an_author": bool(found.named_people),
         "wants_figure": bool(found.query.wants),
     }
 
@@ -111,8 +111,7 @@ def _of_question(question: str, found: Found) -> Row:
 def _of_passage(question: str, found: Found, candidate: Candidate) -> Row:
     chunk, reading, text = candidate.chunk, candidate.alone, candidate.passage.text
     present = telling(f"{chunk.author or ''} {chunk.title or ''} {candidate.passage.context} {chunk.text}")
-    named = found.named_authors if found.query.authors - found.query.assistants else frozenset[str]()
-    is_by_another = bool(named and chunk.author and chunk.author not in named)
+    is_by_another = bool(found.named_people and chunk.author and chunk.author not in found.named_people)
     best, period = found.result.hits[0].score if found.result.hits else 0, found.query.period
     value = value_words(candidate.value)
     return {

@@ -101,7 +101,7 @@ def _first_candidates(tx: Transaction, maker: CandidateMaker, inquiry: Inquiry) 
         score = scores.get(chunk.id, 0) + (100 if chunk.id in pinned else 0)
         score -= _ASSISTANT * _is_assistants_advice(found, chunk)
         score += fusion.IN_PERIOD * (chunk in outside[:2])
-        whole = maker.cover(chunk.text) if len(of_chunk) > 1 else 0
+        whole = found.cover(chunk.text) if len(of_chunk) > 1 else 0
         for place, candidate in enumerate(of_chunk[:3]):
             candidate.score, candidate.is_pinned = scores.get(chunk.id), chunk.id in pinned
             lost = _LOST_COVER * max(whole - candidate.cover, 0) + _FURTHER_PASSAGE * place

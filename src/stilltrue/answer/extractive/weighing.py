@@ -68,6 +68,10 @@ def weigh(
     decision = decide.current(
         candidates, lambda ranked: features.verdict(inquiry.text, inquiry.found, candidates, ranked)
     )
+    is_of_history = kind in ("previous", "first") and not inquiry.until
+    is_of_history &= len(decide.history(candidates)) > 1 or is_plainly_of_the_past(inquiry.text)
+    if second_opinion and not (is_of_history or is_list or inquiry.until or decision.ranked[0][1].speaker):
+        decision = second_opinion(inquiry.text, replace(decision, candidates=candidates))
     if decision.ranked[0][1].speaker:
         decision = decide.concluded(candidates, decision.ranked, decision.ranked[0][0], 0)
     elif decision.certainty == "unknown" and (
@@ -77,10 +81,6 @@ def weigh(
     elif decision.certainty == "unsure":
         shown = dict.fromkeys([*decision.shown, *_by_a_main_author(inquiry.found, candidates)])
         decision = replace(decision, shown=list(shown)[: decide.MOST_SHOWN])
-    is_of_history = kind in ("previous", "first") and not inquiry.until
-    is_of_history &= len(decide.history(candidates)) > 1 or is_plainly_of_the_past(inquiry.text)
-    if second_opinion and not (is_of_history or is_list or inquiry.until):
-        decision = second_opinion(inquiry.text, replace(decision, candidates=candidates))
     if is_list:
         # An item need not resemble the one before it, so what the passage says alone counts in full.
         for candidate in (one for one in candidates if one.states):
@@ -109,8 +109,7 @@ def _by_a_main_author(found: Found, candidates: Sequence[Candidate]) -> list[Can
 
     They will have spoken of it more often than was read, so it is too much to say that nothing answers.
     """
-    named = found.named_authors if found.query.authors - found.query.assistants else frozenset[str]()
-    theirs = [one for one in candidates if one.chunk.author in named and one.score is not None]
+    theirs = [one for one in candidates if one.chunk.author in found.named_people and one.score is not None]
     if not (theirs and found.scene and found.searched >= _LEAST_TO_HAVE_MISSED):
         return []
     if not is_frequent_author(found.scene, np.array([number_of(theirs[0].chunk.id, "chunk")]))[0]:
@@ -122,7 +121,7 @@ def _by_a_main_author(found: Found, candidates: Sequence[Candidate]) -> list[Can
 
 def _best_hit_if_missed(found: Found, candidates: Sequence[Candidate]) -> list[Candidate]:
     """The search's best hit, where there is cause to think that the reader has missed its answer."""
-    named = found.named_authors if found.query.authors - found.query.assistants else frozenset[str]()
+    named = found.named_people
     best = max(candidates, key=lambda one: -math.inf if one.score is None else one.score)
     is_theirs = best.chunk.author in named and best.reading.evidence > _NOT_RULED_OUT
     return [best] if best.cosine >= _NEAR_IN_MEANING and (is_theirs or not (best.cover or named)) else []

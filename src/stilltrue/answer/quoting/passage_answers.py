@@ -27,7 +27,7 @@ _IN_A_PERIOD, _FOR_A_YES = (0.01, 0.25), (0.6, 0.5)
 
 def empty_draft(found: Found) -> Draft:
     draft = Draft(range=found.result.range, notes=list(found.result.notes), hits=list(found.result.hits))
-    draft.names_an_author = bool(found.query.authors - found.query.assistants)
+    draft.names_an_author = bool(found.named_people)
     return draft
 
 

@@ -9,7 +9,6 @@ from stilltrue.facts.speech import is_question
 from stilltrue.recall.embedding import embedded_text
 from stilltrue.recall.indexing import address_of, context_of
 from stilltrue.recall.search import Found
-from stilltrue.recall.terms import terms
 from stilltrue.recall.traits import Trait, traits_of
 from stilltrue.results.search import Chunk, Hit
 from stilltrue.sources.sentences import sentence_spans
@@ -78,13 +77,7 @@ def with_replies(found: Found, quotes: list[Quote]) -> list[Quote]:
 
 
 def quotes_of(found: Found, hits: list[Hit]) -> list[Quote]:
-    rarities = {" ".join(m.key.terms): m.rarity for m in found.matches if m.key.role == "word"}
-
-    def cover(text: str) -> float:
-        present = f" {' '.join(terms(text))} "
-        return sum(rarity for key, rarity in rarities.items() if f" {key} " in present) / (sum(rarities.values()) or 1)
-
-    quotes = []
+    quotes, cover = [], found.cover
     for hit in hits:
         whole = cover(f"{context_of(hit.title, hit.heading)} {address_of(hit.url)} {hit.text}")
         quotes += [Quote(hit, start, end, cover(hit.text[start:end]), whole) for start, end in quotable_spans(hit)]

@@ -94,9 +94,13 @@ def is_by_the_named(found: Found, quote: Quote) -> bool:
 
 def is_close(found: Found, quote: Quote) -> bool:
     """Whether it is plainly the passage that the question describes."""
-    keys = [matches for matches in found.matches if matches.key.role == "word"]
-    idle = sum(m.rarity for m in keys if m.key.terms[0] in _OF_READING) / (sum(m.rarity for m in keys) or 1)
-    return quote.chunk_cover >= CLOSE_COVER * (1 - idle if idle < 1 else 1)
+    return quote.chunk_cover >= CLOSE_COVER * _coverable(found)
+
+
+def _coverable(found: Found) -> float:
+    """The share of the question's words that a passage can have: no article calls itself one, or says "read"."""
+    own = sum(rarity for key, rarity in found.rarities.items() if key not in _OF_READING)
+    return own / sum(found.rarities.values()) if own else 1
 
 
 def asks_for_details(found: Found) -> bool:
@@ -137,9 +141,7 @@ def _margin(found: Found, quote: Quote) -> float:
     keys = [matches for matches in found.matches if matches.key.role == "word"]
     if quote.cosine is None:
         is_unspaced = any(run_length(matches.key.terms[0]) for matches in keys)
-        # No article calls itself one, or says that it was read.
-        idle = sum(m.rarity for m in keys if m.key.terms[0] in _OF_READING) / (sum(m.rarity for m in keys) or 1)
-        return quote.chunk_cover - (UNSPACED_FLOOR if is_unspaced else KEYWORD_FLOOR) * (1 - idle if idle < 1 else 1)
+        return quote.chunk_cover - (UNSPACED_FLOOR if is_unspaced else KEYWORD_FLOOR) * _coverable(found)
     known = sum(m.rarity for m in keys if len(m.chunks)) / (sum(m.rarity for m in keys) or 1)
     floor = min(LOWEST_FLOOR + FLOOR_GROWTH * math.log10(found.searched) ** 2, HIGHEST_FLOOR)
     # An identifier that was found is the answer, though it means nothing to the embedder.

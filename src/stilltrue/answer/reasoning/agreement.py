@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from stilltrue.answer.draft import Draft
 from stilltrue.answer.extractive.candidates import value_words
-from stilltrue.answer.extractive.presenting import DOUBTS
+from stilltrue.answer.extractive.presenting import unsure_line
 from stilltrue.answer.pieces import Piece, Retired
-from stilltrue.answer.quoting import quotation
 from stilltrue.answer.reasoning import choosing
 from stilltrue.recall.terms import telling
 from stilltrue.results.search import Chunk
@@ -50,11 +49,13 @@ def judged(written: Draft, first: Draft, text: str, cited: Collection[str], *, m
     if may_differ or is_the_passage or not decision.ranked:
         return written
     best = decision.ranked[0][1]
-    if best.chunk.id in cited and value_words(best.value) & said:
-        agreed = choosing.updated(decision, best)
-        if agreed.certainty == "sure" and decision.doubt not in ("due", "other period", "unchecked"):
-            return replace(written, value=best.value if value_words(best.value) <= said else None)
-    return in_doubt(written, quotation.unsure(DOUBTS[decision.doubt or "weak"]))
+    # Agreement settles whether a passage is to the point. It does not settle whether a value still holds.
+    is_agreed = (
+        best.chunk.id in cited and value_words(best.value) & said and decision.doubt in (None, "weak", "several")
+    )
+    if is_agreed and choosing.updated(decision, best).certainty == "sure":
+        return replace(written, value=best.value if value_words(best.value) <= said else None)
+    return in_doubt(written, unsure_line(decision.doubt or "weak"))
 
 
 def in_doubt(written: Draft, line: str) -> Draft:

@@ -35,9 +35,9 @@ def choose(budget: Budget, question: str, decision: Decision) -> Decision:
         return decision
     # It copies the words more reliably than it counts the notes. Words that no candidate gives count for nothing.
     named = [one for one in offered if same_value(one.value, said)]
-    if not named:
-        return updated(decision, None) if number == "0" else decision
-    result = updated(decision, named[-1])
+    if not (named or number == "0"):
+        return decision
+    result = updated(decision, named[-1] if named else None)
     if result.certainty == "sure" and result.values != decision.values:
         # It misses the same changes as the reader, so its agreement is no ground for being sure.
         shown = list(dict.fromkeys([*result.shown, *decision.shown]))[: decide.MOST_SHOWN]
@@ -68,9 +68,9 @@ def prompt_for(question: str, offered: list[Candidate]) -> Prompt:
 def updated(decision: Decision, chosen: Candidate | None) -> Decision:
     """Bayes' rule over the values and "nothing answers", and then the same thresholds as with no model."""
     (_, best), *others = decision.ranked
-    rest = max(1 - decision.right - decision.unanswerable, 0) / (
-        sum(weight for weight, _ in others) + decision.right / 4
-    )
+    # What is left is shared among the other values, with a part kept for one that was not found.
+    shares = sum(weight for weight, _ in others) + decision.right / 4
+    rest = max(1 - decision.right - decision.unanswerable, 0) / (shares or 1)
     odds = [(decision.right, best), *((weight * rest, one) for weight, one in others)]
     unexplained = max(1 - decision.unanswerable - sum(chance for chance, _ in odds), 0)
     odds = [
