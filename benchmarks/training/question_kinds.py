@@ -9,6 +9,7 @@ from training.fitting import fit_word_scorer, save
 
 from stilltrue.answer.extractive.question_kinds import question_tokens
 from stilltrue.models.scorers import WordScorer
+from stilltrue.recall.value_kinds import Kind, kinds_in
 
 KINDS = {"update": "value", "holds": "value", "lookup": "value", "follow-up": "followup", "list": "list"}
 FOLDS = 5
@@ -17,19 +18,33 @@ FOLDS = 5
 def labelled() -> list[tuple[str, str]]:
     lines = (OWN / "question_kinds.txt").read_text("utf-8").splitlines()[1:]
     questions = [tuple(line.split(" | ", 1)) for line in lines if line]
+    by_these = WordScorer(fitted(questions))
     for life in read_lives("train"):
         for place, question in enumerate(life.questions):
+            if question["category"] == "past":
+                questions += of_the_past(question["wordings"], by_these)
             kind = KINDS.get(question["category"])
             # Values would outnumber all the rest, and a list's other wordings may ask for its count.
-            if kind and (kind != "value" or place % 3 == 0) and "how many" not in question["question"].lower():
-                questions.append((kind, question["question"]))
+            if kind and (kind != "value" or place % 4 == 0):
+                wordings = question["wordings"] if kind == "value" else question["wordings"][:1]
+                questions += [(kind, one) for one in wordings[:1] + wordings[1:][-1:] if "how many" not in one.lower()]
     return questions
+
+
+def of_the_past(wordings: list[str], classifier: WordScorer) -> list[tuple[str, str]]:
+    """The lives do not tell `previous` from `first`, so a classifier does. A question that names a date is neither."""
+    found = []
+    for wording in wordings:
+        logits = dict(zip(classifier.classes, classifier.logits(question_tokens(wording)), strict=True))
+        if not kinds_in(wording) & (Kind.MONTH | Kind.CODE):
+            found.append((max(("previous", "first"), key=logits.get), wording))
+    return found
 
 
 def fitted(questions: list[tuple[str, str]]) -> dict:
     kinds, texts = zip(*questions, strict=True)
     return fit_word_scorer(
-        list(map(question_tokens, texts)), kinds, list(range(len(texts))), least_groups=3, decay=0.03
+        list(map(question_tokens, texts)), kinds, list(range(len(texts))), least_groups=4, decay=0.03
     )
 
 

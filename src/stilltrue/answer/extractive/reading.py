@@ -6,6 +6,7 @@ from datetime import datetime
 
 from stilltrue.answer.extractive import features, links, passages
 from stilltrue.answer.extractive.candidates import Candidate, CandidateMaker, same_value
+from stilltrue.answer.extractive.question_kinds import kind_of_question
 from stilltrue.models.reader.model import Reader
 from stilltrue.models.scorers import scorer
 from stilltrue.recall import following, fusion, matches
@@ -27,6 +28,8 @@ class Allowance:
 
 HITS_CONSIDERED = 12
 FIRST_READING, FIRST_SEQUELS, FURTHER_SEQUELS = Allowance(6, 1400), Allowance(7, 1400), Allowance(3, 450)
+# The items of a list are spread over more passages than one value is.
+FIRST_READING_FOR_A_LIST = Allowance(11, 2400)
 # Set low by hand, since they only spare the reader what is almost surely nothing.
 LEAST_TO_FOLLOW, LEAST_SUCCESSION, LEAST_TO_READ_AGAIN = 0.02, 0.003, 0.1
 _LOOKED_AT = 30
@@ -106,7 +109,8 @@ def _first_candidates(tx: Transaction, maker: CandidateMaker, inquiry: Inquiry) 
             candidate.score, candidate.is_pinned = scores.get(chunk.id), chunk.id in pinned
             lost = _LOST_COVER * max(whole - candidate.cover, 0) + _FURTHER_PASSAGE * place
             ranked.append((score - lost - 100 * (candidate.is_pinned and place > 1), candidate))
-    return _within(FIRST_READING, (candidate for _, candidate in sorted(ranked, key=lambda entry: -entry[0])))
+    allowance = FIRST_READING_FOR_A_LIST if kind_of_question(inquiry.text) == "list" else FIRST_READING
+    return _within(allowance, (candidate for _, candidate in sorted(ranked, key=lambda entry: -entry[0])))
 
 
 def _follow(

@@ -29,8 +29,6 @@ _HISTORY = re.compile(
     re.IGNORECASE,
 )
 _PAST = re.compile(r"\b(?:did|was|were|had|as of|back in)\b", re.IGNORECASE)
-# "I had a long day, what should I cook?" is about the present.
-_ADVICE = re.compile(r"\b(?:should|shall|can|could|suggest\w*|recommend\w*|ideas?|tonight|tomorrow)\b", re.IGNORECASE)
 _ABOUT_SELF = re.compile(r"\bwhat (?:do you|have you) (?:know|remember|learn\w+) about me\b|\bwho am I\b", re.I)
 _DOUBT = "This later note may contradict that"
 _FILLERS = frozenset(
@@ -73,13 +71,14 @@ class Question:
         bare = text.replace(period.phrase, " ") if period else text
         self.text = text
         self.wants_history = bool(_HISTORY.search(bare))
-        is_advice = _ADVICE.search(re.sub(r"\bc(?:an|ould) you (?:tell|remind)\b", "", text, flags=re.IGNORECASE))
-        self.is_past = bool(self.wants_history or _PAST.search(bare)) and not is_advice
+        kind = kind_of_question(text)
+        # "I had a long day, what should I cook?" is about the present.
+        self.is_past = bool(self.wants_history or _PAST.search(bare)) and kind != "advice"
         # Periods are read toward the past, so "is it open on Monday?" must not go back to last Monday.
         self.period = period if self.is_past else None
         bare = re.sub(r"\bused? to\b|\b(?<=my )old\b", " ", bare, flags=re.IGNORECASE)
         self.terms = [term for term in lookup.asked_terms(bare) if term not in _FILLERS]
-        self.wants_a_value = kind_of_question(text) not in ("yesno", "passage", "advice")
+        self.wants_a_value = kind not in ("yesno", "passage", "advice")
         self.is_of_self = speech.is_of_user(bare)
         self.names = speech.capitalised(bare)
 
