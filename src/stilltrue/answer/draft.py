@@ -34,6 +34,8 @@ class Draft:
     hits: list[Chunk] = field(default_factory=list)
     decision: Decision | None = None
     findings: Findings = field(default_factory=Findings)
+    is_checked: bool = True
+    """If not, there were passages to read, and no reader for them."""
     names_an_author: bool = False
     warm: list[Fact] = field(default_factory=list)
     opening: "Draft | None" = None

@@ -21,6 +21,8 @@ _PERSON = re.compile(r"\b(?:he|she|him|her|his)\b", re.IGNORECASE)
 _NAME = re.compile(r"(?<=\w )[A-Z][a-z]+(?: [A-Z][a-z]+)?")
 _THING = re.compile(r"\b(?:the|my|our)(?: [\w'’-]+){1,3}", re.IGNORECASE)
 _SELF = re.compile(r"\b(?:(?P<do>do )|(?P<am>am ))?I\b|\b(?P<my>my)\b", re.IGNORECASE)
+_PAST_OF = {"is": "was", "am": "was", "are": "were", "do": "did", "does": "did"}
+_AUXILIARY = re.compile(rf"(?: ({'|'.join(_PAST_OF)})|(?:(?<=[Ww]hat)|(?<=[Ww]ho)|(?<=here)|(?<=hen))['’]s)\b")
 _LONGEST = 400
 
 
@@ -31,7 +33,7 @@ def completed(desk: Desk, asked: Asked, lines: list[Line]) -> Asked:
     subject, message = _last_subject(whole, desk.calendar()), asked.text
     is_of_time = _NEXT_TO_THAT.fullmatch(_short(message)) or find_period(_short(message), desk.calendar(), certain=True)
     text = _with_period(message, earlier, said[-1:] == [earlier], desk.calendar()) if is_of_time else None
-    text = text or _with_another(message, subject) or message
+    text = text or _with_another(message, subject, desk.calendar()) or message
     after = subject if subject and text == message and _leans_back(message) else None
     if (last := follow_ups.with_a_list(lines)) is None:
         return replace(asked, text=text, after=after)
@@ -52,7 +54,9 @@ def _last_subject(questions: list[str], calendar: Calendar) -> str:
         if find_period(_short(question), calendar, certain=True):
             subject = _with_period(question, subject, True, calendar) or subject
         elif not _NEXT_TO_THAT.fullmatch(_short(question)):
-            subject = _with_another(question, subject) or (subject if subject and _leans_back(question) else question)
+            subject = _with_another(question, subject, calendar) or (
+                subject if subject and _leans_back(question) else question
+            )
     return subject
 
 
@@ -61,13 +65,15 @@ def _leans_back(message: str) -> bool:
     return kind_of_question(message) == "followup" and not STOP_WORDS.isdisjoint(words(message))
 
 
-def _with_another(message: str, earlier: str) -> str | None:
+def _with_another(message: str, earlier: str, calendar: Calendar) -> str | None:
     """The earlier question, about the person or thing that the message names: "and Sam?", "what about the water?"."""
     short = _short(message)
     if not (earlier and short) or message.strip().startswith(short):
         return None
     if name := re.fullmatch(r"(?:for )?([A-Z][a-z]+(?: [A-Z][a-z]+)?)(?:['’]s)?", short):
-        if old := _NAME.search(earlier):
+        dated = find_period(earlier, calendar)
+        names = (one for one in _NAME.finditer(earlier) if not (dated and dated.start < one.end() <= dated.end))
+        if old := next(names, None):
             return f"{earlier[: old.start()]}{name[1]}{earlier[old.end() :]}"
         if own := _SELF.search(earlier):
             new = f"{name[1]}'s" if own["my"] else f"{'does ' if own['do'] else 'is ' if own['am'] else ''}{name[1]}"
@@ -77,6 +83,10 @@ def _with_another(message: str, earlier: str) -> str | None:
     elif not earlier[old.end() :].strip("?. ") and STOP_WORDS.isdisjoint(words(old[0])[1:]):
         return f"{earlier[: old.start()]}{short}?"
     return None
+
+
+def _in_the_past_tense(question: str) -> str:
+    return _AUXILIARY.sub(lambda match: f" {_PAST_OF[match[1] or 'is']}", question, count=1)
 
 
 def _short(text: str) -> str:
@@ -91,7 +101,11 @@ def _with_period(message: str, earlier: str, is_just_asked: bool, calendar: Cale
     before, after = (
         (re.sub(r"(?i)\b(?:on|in) $", "", earlier[: dated.start]), earlier[dated.end :]) if dated else ("", "")
     )
-    if short and find_period(short, calendar, certain=True):
+    if short and (named := find_period(short, calendar, certain=True)):
+        is_added = not (dated or counted or message.strip().startswith(short))
+        if is_added and earlier and is_just_asked and kind_of_question(earlier) in ("value", "list", "count"):
+            asked = _in_the_past_tense(earlier) if named.period.end <= calendar.present else earlier
+            return f"{asked.rstrip('?. ')} {short}?"
         # "And Monday?" is no question to put another day into.
         is_whole = dated and not find_period(_short(earlier), calendar, certain=True)
         return f"{earlier[: dated.start]}{short}{after}" if dated and is_whole else short

@@ -122,13 +122,15 @@ def answer(desk: Desk, pointer: Pointer, last: Line) -> Draft:
     outer = {row["id"]: row for row in last.outside}
     found = dict.fromkeys(cited_in(last) if outer else (), True) | dict(last.found)
     focus = [name for name in cited_in(last) if name in found]
+    earlier = re.findall(r"^Earlier\b.* \[\[(chunk_\d+)\]\]$", last.text, re.MULTILINE)
     own_names = desk.settings.get("user.name")
     with desk.reading() as ledger:
 
         def opened(name: str) -> list[Piece]:
             if name in outer:
                 return [Piece(pieces.from_kept(outer[name], ledger.tx.scope))]
-            return pieces.opened(ledger, [name], own_names)
+            group = pieces.opened(ledger, [name], own_names)
+            return [_as_earlier(piece) if piece.id in earlier else piece for piece in group]
 
         if str(pointer.which).startswith("with "):
             wanted = telling(str(pointer.which))
@@ -193,6 +195,10 @@ def _nothing(pointer: Pointer, found: dict[str, bool], names: list[str]) -> str:
     if isinstance(pointer.which, int):
         return f"The last answer found only {counted(len(found), 'thing')}."
     return "None of what I found has that." if pointer.which.startswith("with ") else "That is all that I found."
+
+
+def _as_earlier(piece: Piece) -> Piece:
+    return replace(piece, source=replace(piece.source, standing="Earlier, and since replaced", outdated=True))
 
 
 def _tidy(piece: Piece) -> Piece:

@@ -25,6 +25,8 @@ def split(question: str) -> tuple[str, str] | None:
             first += re.sub(_QUESTION_WORD, "", second, count=1, flags=re.IGNORECASE).rstrip("?")
         elif re.search(f"{_QUESTION_WORD}$", first, re.IGNORECASE):  # "… about where and when to meet?"
             return None
+        if lead := re.match(rf"(?!{_QUESTION_WORD})[^,?]+, (?={_QUESTION_WORD})", first, re.IGNORECASE):
+            second = lead[0] + second  # "In March, …" holds for both.
         return (f"{first}?", second) if re.search(_QUESTION_WORD, first, re.IGNORECASE) else None
     first, _, second = question.rstrip("?. ").rpartition(" and ")
     head, tail = first.split(), second.split()

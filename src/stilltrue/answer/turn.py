@@ -130,8 +130,10 @@ class _Turn:
         pointer = follow_ups.read(question) if self._last else None
         # "What time?" asks for the time that the passage gives. Only if it has none is the passage's own time of use.
         asks_what_it_says = pointer == ("when", "same") and not follow_ups.asks_when_said(question)
-        if asks_what_it_says and (draft := timeline.answer(self._desk, self._completed(question))).value:
-            return draft
+        if asks_what_it_says:
+            asked = self._completed(question)
+            if _reads_the_cited(draft := timeline.answer(self._desk, asked), asked):
+                return draft
         # Its figures are exact as they are, and a model could only make them worse.
         if timed := not self._network and screen_time.answer(self._desk, Asked(question, self._filters)):
             self._trace(Routed("search", question, None, False))
@@ -168,6 +170,12 @@ class _Turn:
             numbers = count(1)
             return web.added_to(draft, desk, self._network, question, web.SECONDS, lambda _: f"web_{next(numbers)}")[0]
         return draft
+
+
+def _reads_the_cited(draft: Draft, asked: Asked) -> bool:
+    """Whether the reader found a value, or is unsure among several of which one is in what the last answer cited."""
+    is_rivalled = draft.decision and draft.decision.doubt in ("changed", "several", "due")
+    return bool(draft.value or (is_rivalled and {one.id for one in asked.cited} & {one.id for one in draft.sources}))
 
 
 def _checked(desk: Desk, request: Request) -> str:

@@ -51,4 +51,4 @@ def line_of(fact: Fact, now: datetime) -> str:
 
 def defused(text: str) -> str:
     """Stored text that looks like a citation must not pass for one."""
-    return re.sub(r"\[{2,}((?:chunk_|fact_|web_|query_)?\d+)\]{2,}", r"[\1]", text)
+    return re.sub(r"\[{2,}((?:chunk_|fact_|web_|query_)\d+)\]{2,}", r"[\1]", text)

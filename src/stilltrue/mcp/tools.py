@@ -65,7 +65,9 @@ class Tools:
         # Incognito, so it makes no chat, and moves neither a fact's tier nor the guess at the user's next question.
         answer = self._memory.ask(given.question, incognito=True)
         sources = [self._placed(records.source(source)) for source in answer.sources]
-        text = reworded(answer.text)
+        # A value and a quotation are the source's words, even where they read like our own advice.
+        parts = answer.text.split("\n\n")
+        text = "\n\n".join(part if part == answer.value or "[[" in part else reworded(part) for part in parts)
         earlier, related = (
             [self._placed(records.source(source)) for source in given] for given in (answer.earlier, answer.related)
         )

@@ -74,6 +74,11 @@ def queue_all(tx: Transaction) -> None:
     tx.rows("REPLACE INTO unembedded (chunk) SELECT id FROM embeddable ORDER BY id")
 
 
+def last_waiting(tx: Transaction, at_most: int) -> list[int]:
+    """The chunks that were queued last."""
+    return [chunk for (chunk,) in tx.rows("SELECT chunk FROM unembedded ORDER BY ticket DESC LIMIT ?", at_most)]
+
+
 def count_waiting(tx: Transaction, at_most: int = -1) -> int:
     within = "WHERE ?1 IS NULL" if tx.confined_to is None else "CROSS JOIN chunks ON id = chunk WHERE scope = ?1"
     return int(tx.value(f"SELECT count(*) FROM (SELECT 1 FROM unembedded {within} LIMIT ?2)", tx.confined_to, at_most))

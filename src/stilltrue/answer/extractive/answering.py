@@ -11,6 +11,7 @@ from stilltrue.answer.extractive.candidates import Candidate, same_value
 from stilltrue.answer.extractive.decide import MOST_SHOWN, Decision
 from stilltrue.answer.extractive.question_kinds import QuestionKind, changeability, kind_of_question
 from stilltrue.answer.extractive.reading import Inquiry
+from stilltrue.answer.extractive.statuses import status_at
 from stilltrue.answer.quoting import fact_answers, passage_answers, quotation, relevance
 from stilltrue.answer.quoting.fact_lookup import with_facts
 from stilltrue.answer.quoting.facts import Question
@@ -35,6 +36,9 @@ _BESIDE_THE_POINT = 0.05
 # Whole passages get less checking than a value does, so less evidence of a change puts them in doubt.
 _MAY_CHANGE = 0.15
 
+Statements = dict[str, bool]
+"""The chunks that state facts, and are given as those facts, with their standing. One that was undone has `False`."""
+
 
 def answer(desk: Desk, asked: Asked, found: Found) -> Draft:
     draft = passage_answers.empty_draft(found)
@@ -44,28 +48,30 @@ def answer(desk: Desk, asked: Asked, found: Found) -> Draft:
         with_facts(desk, asked, found, [], [], draft)
     pinned = _pinned(desk, asked, found, draft)
     inquiry = _inquiry(desk, asked, found, pinned)
-    statements = _statements(desk, [*inquiry.hits, *pinned]) if has_facts else set()
-    hits = [hit for hit in inquiry.hits if not hit.outdated or hit.id in statements]
+    statements = _statements(desk, [*inquiry.hits, *pinned]) if has_facts else {}
+    hits = [hit for hit in inquiry.hits if statements.get(hit.id, not hit.outdated)]
     if draft.findings.settles and all(hit.id in statements for hit in hits):
         return fact_answers.answer(desk, asked, found, draft)
     reader = _reader(desk, asked, found, draft) if hits else None
     if reader is None:
-        return _unchecked(passage_answers.answer(desk, asked, found), draft.notes)
+        quoted = passage_answers.answer(desk, asked, found)
+        return _unchecked(quoted, draft.notes) if hits or quoted.has_answer else quoted
 
     kind = kind_of_question(asked.text, besides=("two", "followup"))
     # Given a follow-up with the question before it, a small model answers the wrong one.
     wants_an_opinion = not (draft.findings.settles or asked.after or kind in (*_WANTS_A_PASSAGE, "advice"))
     second_opinion = asked.second_opinion if wants_an_opinion else None
-    draft.decision = decision = weighing.weigh(desk, reader, replace(inquiry, hits=hits), kind, second_opinion)
+    decision = weighing.weigh(desk, reader, replace(inquiry, hits=hits), kind, second_opinion)
     if has_facts:  # Following finds chunks that the search did not.
         statements |= _statements(desk, [one.chunk for one in decision.candidates if one.score is None])
     if relevance.asks_for_an_unknown_code(found) or (kind == "advice" and decision.certainty != "sure"):
-        decision = replace(decision, certainty="unknown")
+        decision = replace(decision, certainty="unknown", ranked=[])
+    draft.decision = decision
     if draft.findings.settles:
         return _by_facts(desk, asked, found, draft, decision, statements)
     is_plain = not (decision.earlier or decision.doubt in ("due", "ended"))
     if (kind in _WANTS_A_PASSAGE and is_plain) or (asked.within and decision.certainty != "sure"):
-        quoted = _by_passage(passage_answers.answer(desk, asked, found), decision, kind)
+        quoted = _by_passage(desk, asked, passage_answers.answer(desk, asked, found), decision, kind)
         if not (quoted.has_answer or quoted.related):
             quoted.related = _related(desk, decision, statements)
         # A long question asks for details, so a passage that has only some of its words is left to the reader.
@@ -85,11 +91,9 @@ def _inquiry(desk: Desk, asked: Asked, found: Found, pinned: Sequence[Chunk]) ->
     if period and not (asked.within or found.query.authors or "did" in words(asked.text)):
         # "What was the rent in March?" asks what was newest then, and that is seldom from March itself.
         text = re.sub(rf"(?: (?:in|on|of|as of|during))? {re.escape(period.phrase)}", "", asked.in_full)
-        if changeability(text) > 0:
-            until = bounds(asked.filters, desk.calendar())[1]
-            filters = (
-                asked.filters if until and until < to_micros(period.end) else replace(asked.filters, until=period.end)
-            )
+        (since, until), end = bounds(asked.filters, desk.calendar()), to_micros(period.end)
+        if found.result.hits and changeability(text) > 0 and (since is None or since < end):
+            filters = asked.filters if until and until < end else replace(asked.filters, until=period.end)
             then = desk.searcher.search(text, len(found.result.hits), filters, spread=False)
             if then.scene:
                 return Inquiry(text, then, then.result.hits, pinned, period)
@@ -126,25 +130,24 @@ def _pinned(desk: Desk, asked: Asked, found: Found, draft: Draft) -> list[Chunk]
         return list(chunks.fetch(tx, allowed[:_MOST_PINNED]).values())
 
 
-def _statements(desk: Desk, among: Sequence[Chunk]) -> set[str]:
-    """The chunks that state facts. They are given as those facts, with their standing."""
+def _statements(desk: Desk, among: Sequence[Chunk]) -> Statements:
     with desk.reading() as ledger:
-        return set(staleness.behind(ledger.tx, among))
+        return {name: bool(held) for name, held in staleness.behind(ledger.tx, among).items()}
 
 
 def _unchecked(draft: Draft, notes: list[str]) -> Draft:
-    draft = replace(draft, notes=list(dict.fromkeys([*draft.notes, *notes])))
+    draft = replace(draft, notes=list(dict.fromkeys([*draft.notes, *notes])), is_checked=False)
     is_one_fact = draft.findings.settles and not any(source.id.startswith("chunk") for source in draft.sources)
     return draft if is_one_fact else draft.in_doubt(presenting.unsure_line("unchecked"))
 
 
 def _by_decision(
-    desk: Desk, asked: Asked, found: Found, draft: Draft, decision: Decision, statements: set[str] | None
+    desk: Desk, asked: Asked, found: Found, draft: Draft, decision: Decision, statements: Statements | None
 ) -> Draft:
     """`statements` is `None` where the memory has no facts."""
     quotes = [presenting.quote_of(one, decision, asked.text) for one in decision.shown]
     if statements is not None:
-        statements = statements & {quote.hit.id for quote in quotes}
+        statements = {quote.hit.id: True for quote in quotes if quote.hit.id in statements}
         passages = [quote for quote in quotes if quote.hit.id not in statements]
         quotes = with_facts(desk, asked, found, quotes, passages, draft)
         findings = draft.findings
@@ -164,7 +167,9 @@ def _by_decision(
     return presenting.present(draft, decision, body, sources)
 
 
-def _by_facts(desk: Desk, asked: Asked, found: Found, draft: Draft, decision: Decision, statements: set[str]) -> Draft:
+def _by_facts(
+    desk: Desk, asked: Asked, found: Found, draft: Draft, decision: Decision, statements: Statements
+) -> Draft:
     """A passage never replaces a fact. One that may be newer, or more to the point, puts the answer in doubt."""
     given = [one.fact for one in draft.findings.given]
     passages = [one for one in decision.candidates if one.chunk.id not in statements]
@@ -180,7 +185,7 @@ def _by_facts(desk: Desk, asked: Asked, found: Found, draft: Draft, decision: De
     return draft.in_doubt(presenting.unsure_line("changed" if later else "several")) if quotes else draft
 
 
-def _by_passage(draft: Draft, decision: Decision, kind: QuestionKind) -> Draft:
+def _by_passage(desk: Desk, asked: Asked, draft: Draft, decision: Decision, kind: QuestionKind) -> Draft:
     """The passage that is asked for, with any later one that may change it."""
     draft = replace(draft, decision=decision)
     cited = {source.id: source for source in draft.sources}
@@ -192,7 +197,10 @@ def _by_passage(draft: Draft, decision: Decision, kind: QuestionKind) -> Draft:
         draft = replace(draft, text=joined(draft.text, quotation.quoted_line(source)))
         draft.sources, draft.found = once_each(*draft.sources, source), [(source.id, True), *draft.found]
         return draft.in_doubt(presenting.unsure_line("changed"))
-    if any(one.status for one in decision.candidates if one.chunk.id in cited):
+    quoted = [(one, one.text.find(one.quote[:20])) for one in draft.sources if kind_of(one.id, "") == "chunk"]
+    with desk.database.read() as tx:
+        is_marked = any(status_at(tx, source, max(position, 0), asked.text) for source, position in quoted)
+    if is_marked:
         return draft.in_doubt(presenting.unsure_line("marked"))
     return draft if kind in _WANTS_A_PASSAGE else draft.in_doubt(presenting.unsure_line("weak"))
 
@@ -202,13 +210,13 @@ def _may_change(candidate: Candidate, cited: set[str]) -> bool:
     return is_likely and candidate.anchor is not None and candidate.anchor.chunk.id in cited
 
 
-def _unknown(desk: Desk, asked: Asked, found: Found, draft: Draft, decision: Decision, statements: set[str]) -> Draft:
+def _unknown(desk: Desk, asked: Asked, found: Found, draft: Draft, decision: Decision, statements: Statements) -> Draft:
     if draft.findings.given:  # A note that has every word of the question.
         return fact_answers.answer(desk, asked, found, draft).in_doubt(presenting.unsure_line("weak"))
     related = _related(desk, decision, statements)
     return replace(quotation.unknown(draft), related=related, found=listed([], [source.id for source in related]))
 
 
-def _related(desk: Desk, decision: Decision, statements: set[str]) -> list[Source]:
+def _related(desk: Desk, decision: Decision, statements: Statements) -> list[Source]:
     """A fact's sentence is left out, since it would be shown without its standing."""
     return passage_answers.marked(desk, [one for one in presenting.related(decision) if one.id not in statements])

@@ -26,6 +26,8 @@ from stilltrue.store.database import Transaction
 _LONGEST_QUOTATION = 280
 # Not all stop words, since "May", "off" and "no" can be all that two values differ in.
 _JOINING = frozenset(terms("a an the my our on at in of to by for with and from per s"))
+_THE_LETTER_A = re.compile(r"(?<=\w )A\b|\b[Aa](?=\d)|(?<=\d)[Aa]\b")  # Block A, gate A12, flat 4a.
+_CURRENCIES = frozenset("$€£¥₹₦")
 
 
 @dataclass(eq=False)
@@ -111,7 +113,8 @@ def same_value(one: str, other: str) -> bool:
     """Whether the words of one are all in the other: "Dr Okafor" and "Okafor", or "£1,200" and "1200 a month"."""
     first, second = value_words(one), value_words(other)
     figures = [{word for word in side if word[0].isdigit()} for side in (first, second)]
-    if all(figures) and figures[0] != figures[1]:
+    currencies = [set(side) & _CURRENCIES for side in (one, other)]
+    if any(all(marks) and marks[0] != marks[1] for marks in (figures, currencies)):
         return False
     return bool(first and second) and (first <= second or second <= first)
 
@@ -120,7 +123,8 @@ def value_words(value: str) -> set[str]:
     plain = re.sub(r"(?<=\d),(?=\d{3})|(?<=\d)[.:]00\b", "", value)
     figures = re.findall(r"\d+(?:[.:]\d+)*", plain)
     letters = re.sub(r"\d+(?:[.:]\d+)*(?:st|nd|rd|th)?", " ", plain)
-    return {figure.replace(":", ".") for figure in figures} | set(terms(letters)) - _JOINING
+    joining = _JOINING - {"a"} if _THE_LETTER_A.search(value) else _JOINING
+    return {figure.replace(":", ".") for figure in figures} | set(terms(letters)) - joining
 
 
 class CandidateMaker:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from stilltrue.answer.extractive.candidates import Candidate, same_value
-from stilltrue.models.reader.model import Span
+from stilltrue.answer.extractive.markup import is_unticked
+from stilltrue.models.reader.model import MOST_SPANS, Span
 from stilltrue.models.scorers import Features, scorer
 from stilltrue.results.answers import Certainty
 
@@ -25,7 +26,18 @@ ASSERTED, WORTH_SHOWING = 0.5, 0.04
 _IN_DOUBT = 0.2, 0.7
 
 Doubt = Literal[
-    "changed", "several", "weak", "ended", "due", "incomplete", "no earlier", "marked", "other period", "unchecked"
+    "changed",
+    "several",
+    "weak",
+    "ended",
+    "due",
+    "incomplete",
+    "no earlier",
+    "marked",
+    "other period",
+    "unchecked",
+    "scopes",
+    "waiting",
 ]
 Ranked = list[tuple[float, Candidate]]
 
@@ -126,6 +138,17 @@ def past(candidates: Sequence[Candidate], now: Decision, which: Literal["previou
     )
 
 
+def next_to(candidates: Sequence[Candidate], named: Candidate, side: Literal["before", "after"]) -> Decision:
+    """The value that came just before or after the one that the question names."""
+    others = [one for one in history(candidates) if not _agree(one, named)]
+    before, after = ([one for one in others if (one.order > named.order) == later] for later in (False, True))
+    chosen = before[-1:] if side == "before" else after[:1]
+    if chosen and chosen[0].states >= _IN_DOUBT[1] and not chosen[0].has_ended:
+        return Decision("sure", chosen, [chosen[0].value])
+    doubt: Doubt = "no earlier" if side == "before" and not chosen else "several" if chosen else "weak"
+    return Decision("unsure", _newest_first([named, *chosen]), doubt=doubt)
+
+
 def items(candidates: Sequence[Candidate], now: Decision, *, is_all_read: bool) -> Decision:
     """The items of a list: all that were added, less those that were taken off.
 
@@ -148,6 +171,9 @@ def items(candidates: Sequence[Candidate], now: Decision, *, is_all_read: bool) 
     values = [one.words_of(span) for one, span in held]
     shown = sorted({*spans, *(one for one, _ in endings)}, key=lambda one: one.order)
     is_clear = all(found for _, found in endings) and not any(one.status for one in spans)
+    is_clear &= all(len(one.reading.spans) < MOST_SPANS for one in spans)
+    # Open boxes are the items of a shopping list. Beside plain statements they are only plans.
+    is_clear &= len({is_unticked(one.chunk.text, one.start + span.start) for one, span in held}) == 1
     if is_all_read and len(held) > 1 and is_clear and not _any_in_doubt(candidates):
         return Decision("sure", shown, values, spans=spans)
     likeliest = sorted(candidates, key=lambda one: (one not in spans, -one.states))[:MOST_SHOWN]

@@ -12,6 +12,8 @@ from stilltrue.sources.sentences import sentence_spans
 _REACH = 2
 # These may stand between "I" and what I did. Any other word may deny it or put it off.
 _BETWEEN = frozenset({"have", "ve", "just"})
+# Before "I", an auxiliary or a conjunction of condition makes a question or a supposition of what follows.
+_UNREAL = frozenset("should shall can could would will may might must do did if unless whether until wish".split())
 _LEAST_COVER = 0.7
 
 
@@ -31,10 +33,19 @@ def whose(question: str, candidate: Candidate) -> Literal["theirs", "perhaps the
 
 def answers_who(question: str, candidate: Candidate) -> bool:
     """The question asks who did something, and the passage's author says "I" did."""
-    asked, said = words(question), [word for word in words(candidate.passage.text) if word not in _BETWEEN]
+    asked, text = words(question), candidate.passage.text
     if len(asked) < 2 or asked[0] != "who" or asked[1] in STOP_WORDS or candidate.cover < _LEAST_COVER:
         return False
-    return bool(candidate.chunk.author) and ("i", stem(asked[1])) in pairwise(map(stem, said))
+    sentences = (text[start:end] for start, end in sentence_spans(text))
+    return bool(candidate.chunk.author) and any(_says_i_did(sentence, asked[1]) for sentence in sentences)
+
+
+def _says_i_did(sentence: str, verb: str) -> bool:
+    said = [word for word in words(sentence) if word not in _BETWEEN]
+    return not sentence.rstrip().endswith("?") and any(
+        one == "i" and stem(other) == stem(verb) and before not in _UNREAL
+        for before, (one, other) in zip(["", *said], pairwise(said), strict=False)
+    )
 
 
 def _after(pronoun: str, said: list[str]) -> set[str]:

@@ -23,6 +23,8 @@ DOUBTS: dict[Doubt, str] = {
     "marked": "the document that says so no longer applies",
     "other period": "nothing from that period answers, and this is from another time",
     "unchecked": "these passages are on the subject, but I could not check that they answer",
+    "scopes": "it differs from one scope to another",
+    "waiting": "later text has not been indexed yet, and may change this",
 }
 # A related passage has this share of the question's words, or this cosine.
 _RELATED_COVER, _RELATED_COSINE = 0.2, 0.3
@@ -39,6 +41,8 @@ def quote_of(candidate: Candidate, decision: Decision, question: str = "") -> Qu
     # A fact that is only a guess must be as near in meaning as one that is found without the reader.
     cosine = None if decision.certainty == "sure" else candidate.cosine
     standing = f"Marked {candidate.status}" if candidate.status else None
+    if decision.doubt == "scopes":
+        standing = f"In {candidate.chunk.scope}"
     if candidate.due:
         standing = f"From {written_day(candidate.due)}"
     return Quote(

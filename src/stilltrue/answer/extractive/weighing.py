@@ -4,22 +4,21 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from stilltrue.answer.extractive import decide, features, markup, person, reading, timing
-from stilltrue.answer.extractive.candidates import Candidate
+from stilltrue.answer.extractive import checks, decide, features, markup, passages, person, reading, timing
+from stilltrue.answer.extractive.candidates import Candidate, same_value, value_words
 from stilltrue.answer.extractive.decide import Decision
 from stilltrue.answer.extractive.question_kinds import QuestionKind, is_plainly_of_the_past
 from stilltrue.answer.extractive.reading import Inquiry
+from stilltrue.answer.extractive.statuses import status_at
 from stilltrue.facts.desk import Desk
 from stilltrue.models.reader.model import Reader
 from stilltrue.models.scorers import scorer
 from stilltrue.recall.following import is_frequent_author
-from stilltrue.recall.periods import Calendar
 from stilltrue.recall.search import Found
-from stilltrue.recall.terms import telling, words
-from stilltrue.store import chunks
 from stilltrue.store.chunks import number_of
 
 # A candidate that is at least this likely to assert a value could be the answer.
@@ -30,10 +29,9 @@ _PERHAPS_THEIRS = 0.25
 _SAYS_I_DID = 0.9
 # The reader needs shared words more than the embedder does, and misses some of what a named person wrote.
 _NEAR_IN_MEANING, _NOT_RULED_OUT = 0.35, -3.0
-# A status applies to the chunks that follow it this closely, and from a document's first chunks to all of it.
-_NEAREST_CHUNKS, _OPENING_CHUNKS = 8, 2
 # In a smaller memory all that is on one subject gets read. The second is a share of words, or a cosine.
 _LEAST_TO_HAVE_MISSED, _ON_THE_SUBJECT = 100, 0.3
+_BEFORE_OR_AFTER = re.compile(r" (before|after) ([^\s?]+(?: [^\s?]+){0,2})[?\s]*$", re.IGNORECASE)
 
 
 def weigh(
@@ -43,9 +41,50 @@ def weigh(
     kind: QuestionKind,
     second_opinion: Callable[[str, Decision], Decision] | None = None,
 ) -> Decision:
-    candidates = reading.read(desk.database, reader, inquiry, desk.settings.get("user.name"))
+    decision = _next_to_a_named_value(desk, reader, inquiry) or _decided(desk, reader, inquiry, kind, second_opinion)
+    if decision.certainty == "sure" and (doubt := checks.other_doubt(desk.database, reader, decision, inquiry)):
+        return decision.in_doubt(doubt)
+    return decision
+
+
+def _decided(
+    desk: Desk,
+    reader: Reader,
+    inquiry: Inquiry,
+    kind: QuestionKind,
+    second_opinion: Callable[[str, Decision], Decision] | None,
+) -> Decision:
+    candidates, is_list = _scored(desk, reader, inquiry, kind)
     if not candidates:
         return Decision("unknown", unanswerable=1)
+    decision = decide.current(
+        candidates, lambda ranked: features.verdict(inquiry.text, inquiry.found, candidates, ranked)
+    )
+    is_of_history = kind in ("previous", "first") and not inquiry.until
+    is_of_history &= len(decide.history(candidates)) > 1 or is_plainly_of_the_past(inquiry.text)
+    if decision.ranked[0][1].speaker:
+        decision = decide.concluded(candidates, decision.ranked, decision.ranked[0][0], 0)
+    else:
+        if second_opinion and not (is_of_history or is_list or inquiry.until):
+            decision = second_opinion(inquiry.text, replace(decision, candidates=candidates))
+        decision = _with_what_may_have_been_missed(decision, inquiry.found, candidates)
+    if is_of_history:
+        decision = decide.past(candidates, decision, "first" if kind == "first" else "previous")
+    elif is_list:
+        # An item need not resemble the one before it, so what the passage says alone counts in full.
+        for candidate in (one for one in candidates if one.states):
+            candidate.states = max(candidate.states, candidate.answers_alone)
+        decision = decide.items(candidates, decision, is_all_read=_is_all_read(inquiry.found, candidates))
+    elif decision.certainty == "sure":
+        decision = checks.for_time(decision, inquiry, desk.calendar())
+    return replace(decision, candidates=candidates, is_count=kind == "count" and is_list)
+
+
+def _scored(desk: Desk, reader: Reader, inquiry: Inquiry, kind: QuestionKind) -> tuple[list[Candidate], bool]:
+    """The candidates, each with its probability of asserting a value, and whether the values are a list's items."""
+    candidates = reading.read(desk.database, reader, inquiry, desk.settings.get("user.name"))
+    if not candidates:
+        return [], False
     chances = scorer("states")(features.states(inquiry.text, inquiry.found, candidates))
     for candidate, chance in zip(candidates, chances.tolist(), strict=True):
         candidate.states = chance
@@ -64,37 +103,16 @@ def weigh(
     _set_aside(coming[1:], candidates)
     if until := inquiry.until:
         _set_aside([one for one in _notable(candidates) if timing.takes_effect(one, calendar) >= until], candidates)
+    return candidates, is_list
 
-    decision = decide.current(
-        candidates, lambda ranked: features.verdict(inquiry.text, inquiry.found, candidates, ranked)
-    )
-    is_of_history = kind in ("previous", "first") and not inquiry.until
-    is_of_history &= len(decide.history(candidates)) > 1 or is_plainly_of_the_past(inquiry.text)
-    if second_opinion and not (is_of_history or is_list or inquiry.until or decision.ranked[0][1].speaker):
-        decision = second_opinion(inquiry.text, replace(decision, candidates=candidates))
-    if decision.ranked[0][1].speaker:
-        decision = decide.concluded(candidates, decision.ranked, decision.ranked[0][0], 0)
-    elif decision.certainty == "unknown" and (
-        theirs := _by_a_main_author(inquiry.found, candidates) or _best_hit_if_missed(inquiry.found, candidates)
-    ):
-        decision = replace(decision, certainty="unsure", shown=theirs[: decide.MOST_SHOWN], doubt="weak")
-    elif decision.certainty == "unsure":
-        shown = dict.fromkeys([*decision.shown, *_by_a_main_author(inquiry.found, candidates)])
-        decision = replace(decision, shown=list(shown)[: decide.MOST_SHOWN])
-    if is_list:
-        # An item need not resemble the one before it, so what the passage says alone counts in full.
-        for candidate in (one for one in candidates if one.states):
-            candidate.states = max(candidate.states, candidate.answers_alone)
-    if is_of_history:
-        decision = decide.past(candidates, decision, "first" if kind == "first" else "previous")
-    elif is_list:
-        is_all_read = len({one.chunk.id for one in candidates}) >= inquiry.found.searched
-        decision = decide.items(candidates, decision, is_all_read=is_all_read)
-    elif decision.certainty == "sure":
-        decision = _checked_for_time(decision, inquiry, calendar)
-    if decision.certainty == "sure" and not all(reader.can_read(one.passage.text) for one in decision.shown):
-        decision = decision.in_doubt("unchecked")
-    return replace(decision, candidates=candidates, is_count=kind == "count" and is_list)
+
+def _with_what_may_have_been_missed(decision: Decision, found: Found, candidates: Sequence[Candidate]) -> Decision:
+    theirs = _by_a_main_author(found, candidates)
+    if decision.certainty == "unsure":
+        return replace(decision, shown=list(dict.fromkeys([*decision.shown, *theirs]))[: decide.MOST_SHOWN])
+    if decision.certainty == "unknown" and (missed := theirs or _best_hit_if_missed(found, candidates)):
+        return replace(decision, certainty="unsure", shown=missed[: decide.MOST_SHOWN], doubt="weak")
+    return decision
 
 
 def _asks_for_a_list(kind: QuestionKind, candidates: Sequence[Candidate]) -> bool:
@@ -102,6 +120,27 @@ def _asks_for_a_list(kind: QuestionKind, candidates: Sequence[Candidate]) -> boo
     total = sum(one.states for one in candidates) or 1
     items = sum(one.states * (one.span.roles["item"] + one.span.roles["ended"] / 2) for one in candidates) / total
     return items > (0.25 if kind in ("list", "count") else 0.6)
+
+
+def _is_all_read(found: Found, candidates: Sequence[Candidate]) -> bool:
+    texts = {one.chunk.id: one.chunk.text for one in candidates}.values()
+    return len(texts) >= found.searched and len(candidates) >= sum(len(passages.windows(text)) for text in texts)
+
+
+def _next_to_a_named_value(desk: Desk, reader: Reader, inquiry: Inquiry) -> Decision | None:
+    """ "Where did I live before Leeds?" is read as "where did I live?", if Leeds turns out to be one of its values."""
+    match = _BEFORE_OR_AFTER.search(inquiry.text)
+    if not match or inquiry.period or not (said := value_words(match[2])):
+        return None
+    if not any(said <= value_words(hit.text) for hit in inquiry.hits[: reading.HITS_CONSIDERED]):
+        return None
+    candidates, _ = _scored(desk, reader, replace(inquiry, text=f"{inquiry.text[: match.start()]}?"), "value")
+    values = decide.history(candidates)
+    named = next((one for one in values if same_value(one.value, match[2])), None)
+    if named is None or len(values) < 2:
+        return None
+    side: Literal["before", "after"] = "before" if match[1].lower() == "before" else "after"
+    return replace(decide.next_to(candidates, named, side), candidates=candidates)
 
 
 def _by_a_main_author(found: Found, candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -137,12 +176,7 @@ def _marked(desk: Desk, question: str, candidates: Sequence[Candidate], is_list:
     with desk.database.read() as tx:
         for candidate in _notable(candidates):
             chunk, position = candidate.chunk, candidate.start + candidate.span.start
-            earlier = chunks.earlier_in_document(tx, number_of(chunk.id, "chunk"), _NEAREST_CHUNKS, _OPENING_CHUNKS)
-            status = markup.retired_status(
-                chunk.text, position, [chunk.title, *(chunk.heading or "").split(" › ")], earlier
-            )
-            if status and telling(status).isdisjoint(telling(question)):
-                candidate.status = status
+            candidate.status = status_at(tx, chunk, position, question)
             if candidate.status or (markup.is_unticked(chunk.text, position) and not is_list):
                 marked.append(candidate)
     return marked
@@ -164,26 +198,3 @@ def _set_aside(these: Sequence[Candidate], candidates: Sequence[Candidate]) -> N
     if any(one.states >= PLAUSIBLE for one in candidates if one not in these):
         for candidate in these:
             candidate.states = 0
-
-
-def _checked_for_time(decision: Decision, inquiry: Inquiry, calendar: Calendar) -> Decision:
-    [chosen], period = decision.shown, inquiry.period or inquiry.found.query.period
-    starts = timing.takes_effect(chosen, calendar)
-    if starts > max(calendar.present, chosen.chunk.time) and decision.earlier:
-        chosen.due = starts
-        return decision.in_doubt("due")
-    if period and inquiry.until and decision.earlier and period.start < starts < period.end:
-        return decision.in_doubt("changed")
-    if period and not timing.is_of_period(chosen, period, calendar):
-        # What "was" so may have been stated long before. What somebody "did" then was not told before it.
-        is_state = chosen.chunk.time < period.start and (decision.earlier or "did" not in words(inquiry.text))
-        if not is_state:
-            return decision.in_doubt("other period")
-    return replace(decision, values=[timing.with_its_date(_with_its_unit(chosen, inquiry.text), chosen, calendar)])
-
-
-def _with_its_unit(chosen: Candidate, question: str) -> str:
-    """A bare number, with the next word if that is what the question counts: "5 attempts"."""
-    unit = re.match(r" (\w+)", chosen.passage.text[chosen.span.end :])
-    is_counted = chosen.value.isdigit() and unit and telling(unit[1]) & telling(question)
-    return f"{chosen.value} {unit[1]}" if unit and is_counted else chosen.value

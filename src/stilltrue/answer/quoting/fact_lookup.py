@@ -39,7 +39,7 @@ def with_facts(
         if is_on:
             predicted = intents.predict(about[0], chats.last_intents(ledger.tx, 500))
             buffer = {fact.id: fact for fact in prefetch.warm(ledger, about[0], predicted)}
-        behind = staleness.behind(ledger.tx, hits)
+        behind = staleness.behind(ledger.tx, [*hits, *(quote.hit for quote in quotes)])
         over = [overtaking.in_passage(ledger, quote.hit, quote.text, settings["user.name"]) for quote in passages]
         if question.is_past or found.is_listing:
             repeated, overtaken = list(map(ledger.read, over)), []

@@ -43,11 +43,15 @@ def judged(written: Draft, first: Draft, text: str, cited: Collection[str], *, m
         return written
     if first.value and value_words(first.value) <= said:
         return replace(written, value=first.value)
+    if not (first.is_checked or first.has_answer):
+        return in_doubt(written, unsure_line("unchecked"))
     if decision is None or first.findings.settles:
         return written if first.is_sure else in_doubt(written, first.text.partition("\n\n")[0])
     is_the_passage = first.certainty == "sure" and not first.value and any(one.id in cited for one in first.sources)
-    if may_differ or is_the_passage or not decision.ranked:
+    if may_differ or is_the_passage:
         return written
+    if not decision.ranked:  # A list or a past value, which the reader has decided alone, or nothing at all.
+        return written if decision.certainty == "sure" else in_doubt(written, unsure_line(decision.doubt or "weak"))
     best = decision.ranked[0][1]
     # Agreement settles whether a passage is to the point. It does not settle whether a value still holds.
     is_agreed = (

@@ -20,7 +20,7 @@ Role = Literal["value", "unasserted", "ended", "item"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 MOST_SPAN_TOKENS = 24
-MOST_SPANS = 5
+MOST_SPANS = 16
 # A further span of one passage is given if it has this share of the best one's probability of starting.
 _FURTHER_SPAN = 0.2
 # Of a lower-case word. Nearly all of XQuAD's English is under this, and 19 in 20 of its other paragraphs are over.
