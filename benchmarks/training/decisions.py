@@ -104,7 +104,7 @@ def cross_fitted(
 
 
 def network(rows: Features, labels: list[bool]) -> dict:
-    return fit_scorer(rows, labels, hidden=12, decay=30, members=3)
+    return fit_scorer(rows, labels, hidden=12, decay=30, members=4)
 
 
 def small_network(rows: Features, labels: list[bool]) -> dict:

@@ -166,6 +166,11 @@ def text_features(pairs: Pairs, anchors: Sequence[Anchor], rows: dict[int, Chunk
     return dict(zip(_TEXT_FEATURES, np.array(table, np.float32).T, strict=True))
 
 
+def worded_as_change(said: Sequence[str]) -> float:
+    """The log odds, from its words alone, that a text changes something."""
+    return word_scorer("change_wording").logits(wording_tokens(said))[0]
+
+
 def wording_tokens(said: Sequence[str]) -> list[str]:
     """What the scorer of a change's wording sees."""
     return [*said, *map(" ".join, pairwise(said))]
@@ -194,7 +199,7 @@ class _Text:
 
     @cached_property
     def worded_as_change(self) -> float:
-        return word_scorer("change_wording").logits(wording_tokens(self._said))[0]
+        return worded_as_change(self._said)
 
 
 def _compared(old: _Text, new: _Text) -> tuple[float, ...]:

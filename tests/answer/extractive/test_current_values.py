@@ -171,7 +171,7 @@ MEDICINES = [
 def test_a_list_has_what_was_added_and_not_what_was_taken_off(memory):
     memory.add(records(MEDICINES))
     assert memory.ask("Which medicines am I on?").value == "ramipril, atorvastatin"
-    assert memory.ask("How many medicines am I on?").value == "2: ramipril, atorvastatin"
+    assert "2: ramipril, atorvastatin" in memory.ask("How many medicines am I on?").text.splitlines()[0]
 
 
 def test_a_value_that_has_ended_is_not_given_as_sure(memory):

@@ -47,6 +47,8 @@ def _answer_one(desk: Desk, asked: Asked) -> Draft:
     focus = asked.cited[0] if asked.cited else None
     points_back = focus and phrase.events[0].lower() in _THAT
     plain = None if phrase.is_sure or points_back else _plain(desk, asked)
+    if plain and plain.decision and plain.decision.is_next_to_a_value:
+        return plain
     if plain and plain.names_an_author and phrase.side == "of" and not phrase.is_inside:
         return plain  # How someone felt "during the party" is told after it.
     if plain and (plain.findings.settles if phrase.is_inside else _tells_of_both(plain, phrase)):

@@ -97,7 +97,7 @@ def _inquiry(desk: Desk, asked: Asked, found: Found, pinned: Sequence[Chunk]) ->
             then = desk.searcher.search(text, len(found.result.hits), filters, spread=False)
             if then.scene:
                 return Inquiry(text, then, then.result.hits, pinned, period)
-    return Inquiry(asked.in_full, found, found.result.hits, pinned, period)
+    return Inquiry(asked.in_full, found, found.result.hits, pinned, period, asked.filters)
 
 
 def _reader(desk: Desk, asked: Asked, found: Found, draft: Draft) -> Reader | None:

@@ -74,8 +74,13 @@ class Candidate:
         return max(filter(None, (self.alone, self.sequel)), key=lambda reading: reading.evidence)
 
     @property
+    def spans(self) -> list[Span]:
+        """The reader sometimes marks an article apart from its noun, and that is no value."""
+        return [span for span in self.reading.spans if value_words(self.words_of(span))] or self.reading.spans
+
+    @property
     def span(self) -> Span:
-        return max(self.reading.spans, key=lambda span: span.probability * (1 - span.roles["unasserted"]))
+        return max(self.spans, key=lambda span: span.probability * (1 - span.roles["unasserted"]))
 
     @property
     def value(self) -> str:
@@ -93,7 +98,7 @@ class Candidate:
         asked, text, end = telling(question), self.chunk.text, self.start + len(self.passage.text)
         near = [span for span in quotable_spans(self.chunk) if span[0] < end and self.start < span[1]]
         best = max(reversed(near), key=lambda span: len(asked & telling(text[slice(*span)])), default=None)
-        return best if best and asked & telling(text[slice(*best)]) else self.quotation(self.reading.spans)
+        return best if best and asked & telling(text[slice(*best)]) else self.quotation(self.spans)
 
     def quotation(self, spans: Sequence[Span] = ()) -> tuple[int, int]:
         """The place in the chunk of the sentences that have the spans. A very long one is cut around them."""

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from stilltrue.answer.extractive import timing
-from stilltrue.answer.extractive.candidates import Candidate
-from stilltrue.answer.extractive.decide import Decision, Doubt
+from stilltrue.answer.extractive.candidates import Candidate, same_value
+from stilltrue.answer.extractive.decide import Decision, Doubt, history
 from stilltrue.answer.extractive.reading import Inquiry
 from stilltrue.clock import to_micros
 from stilltrue.models.reader.model import Reader
+from stilltrue.recall.following import worded_as_change
 from stilltrue.recall.periods import Calendar
 from stilltrue.recall.terms import telling, words
 from stilltrue.store import vectors
@@ -18,6 +19,8 @@ from stilltrue.store.database import Database
 from stilltrue.wording import written_day
 
 _MOST_WAITING = 5000
+# In log odds. About one record in four is a change, and this is near that share.
+_WORDED_AS_CHANGE = -0.7
 
 
 def for_time(decision: Decision, inquiry: Inquiry, calendar: Calendar) -> Decision:
@@ -48,7 +51,17 @@ def other_doubt(database: Database, reader: Reader, decision: Decision, inquiry:
         return "unchecked"
     if any(one.chunk.scope != decision.shown[0].chunk.scope for one in decision.earlier):
         return "scopes"
+    if _comes_back_unremarked(decision):
+        return "changed"
     return "waiting" if _is_later_text_waiting(database, decision.shown[-1], inquiry) else None
+
+
+def _comes_back_unremarked(decision: Decision) -> bool:
+    """An old value that returns with no word of a change may be a quotation, a paste or a slip."""
+    chosen, replaced = decision.shown[0], decision.earlier[:1]
+    before = [one for one in history(decision.candidates) if replaced and one.order < replaced[0].order]
+    is_back = any(same_value(one.value, chosen.value) for one in before)
+    return is_back and worded_as_change(words(chosen.passage.text)) < _WORDED_AS_CHANGE
 
 
 def _is_later_text_waiting(database: Database, chosen: Candidate, inquiry: Inquiry) -> bool:

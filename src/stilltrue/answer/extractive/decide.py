@@ -17,7 +17,9 @@ from stilltrue.results.answers import Certainty
 
 MOST_SHOWN, MOST_EARLIER = 3, 2
 # Chosen on the calibration and development lives, to keep wrong sure answers under one question in ten.
-SURE, UNKNOWN = 0.6, 0.42
+SURE, UNKNOWN = 0.65, 0.42
+# From this probability on, it is enough that nothing answering is likelier than the best candidate being right.
+_PERHAPS_UNKNOWN = 0.25
 # The reader misses some changes that following finds. With this succession and this much from the reader, one is shown.
 _SUCCESSION, _NOT_RULED_OUT = 0.25, 0.03
 # A candidate asserts its value if it is more likely to than not. One under the second figure is not worth showing.
@@ -60,6 +62,8 @@ class Decision:
     unanswerable: float = 0.0
     candidates: Sequence[Candidate] = ()
     """All that were read, in time order."""
+    is_next_to_a_value: bool = False
+    """It is what came before or after a value that the question names."""
     is_count: bool = False
     """The question asks how many values there are."""
 
@@ -93,7 +97,7 @@ def current(candidates: Sequence[Candidate], features_of: Callable[[Ranked], Fea
 
 def concluded(candidates: Sequence[Candidate], ranked: Ranked, right: float, unanswerable: float) -> Decision:
     chosen = ranked[0][1]
-    if unanswerable >= UNKNOWN and right < SURE:
+    if (unanswerable >= UNKNOWN and right < SURE) or unanswerable >= max(_PERHAPS_UNKNOWN, right):
         return Decision("unknown", ranked=ranked, right=right, unanswerable=unanswerable)
     missed = [
         one
@@ -160,7 +164,7 @@ def items(candidates: Sequence[Candidate], now: Decision, *, is_all_read: bool) 
     asserted = [one for one in sorted(candidates, key=lambda one: one.order) if one.states >= ASSERTED]
     endings = []
     for candidate in asserted:
-        for span in sorted(candidate.reading.spans, key=lambda span: span.start):
+        for span in sorted(candidate.spans, key=lambda span: span.start):
             others = [item for item in held if not same_value(item[0].words_of(item[1]), candidate.words_of(span))]
             if span.roles["ended"] > 0.5:
                 endings.append((candidate, len(others) < len(held)))
@@ -180,9 +184,7 @@ def items(candidates: Sequence[Candidate], now: Decision, *, is_all_read: bool) 
     shown = [one for one in likeliest if one.states >= WORTH_SHOWING] or likeliest[:1]
     # Only what the quotations bear out is named.
     values = [one.words_of(span) for one, span in held if one in shown]
-    return Decision(
-        "unsure", _newest_first(shown), values, doubt="incomplete", spans={one: one.reading.spans for one in shown}
-    )
+    return Decision("unsure", _newest_first(shown), values, doubt="incomplete", spans={one: one.spans for one in shown})
 
 
 def _any_in_doubt(candidates: Sequence[Candidate]) -> bool:
@@ -194,9 +196,9 @@ def _agree(one: Candidate, other: Candidate) -> bool:
 
 
 def _to_cite(group: list[tuple[float, Candidate]]) -> Candidate:
-    """Of passages with one value, the newest that plainly asserts it."""
+    """Of passages with one value, the newest that plainly asserts it. Of several in one message, the plainest."""
     best = max(candidate.states for _, candidate in group)
-    return next(candidate for _, candidate in group if candidate.states >= 0.8 * best)
+    return max((one for _, one in group if one.states >= 0.8 * best), key=lambda one: (one.chunk.time, one.states))
 
 
 def _newest_first(candidates: Sequence[Candidate]) -> list[Candidate]:

@@ -13,6 +13,7 @@ from stilltrue.answer.quoting.relevance import unmentioned
 from stilltrue.facts.speech import capitalised, is_of_self
 from stilltrue.models.reader.model import Reading
 from stilltrue.models.scorers import Features
+from stilltrue.recall.following import worded_as_change
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import telling, words
 from stilltrue.recall.traits import Trait, traits_of
@@ -70,6 +71,7 @@ def verdict(
         "earlier_rival": max((one.states for one in rivals if one.order < chosen.order), default=0),
         "later_succession": max((one.succession for one in rivals if one.order > chosen.order), default=0),
         **_of_later_rivals([one for one in rivals if one.order > chosen.order]),
+        **_of_earlier_rivals(chosen, [one for one in rivals if one.order < chosen.order]),
         "is_sequel": chosen.sequel is not None,
         "succession": chosen.succession,
         "evidence": chosen.reading.evidence,
@@ -83,10 +85,26 @@ def verdict(
     }
 
 
+def _of_earlier_rivals(chosen: Candidate, earlier: Sequence[Candidate]) -> Row:
+    """Signs that the chosen passage replaces nothing, and is on another matter."""
+    replaced = max(earlier, key=lambda one: one.states, default=None)
+    is_replacing = bool(replaced and replaced.states > 0.5)
+    link = chosen.link if chosen.link and is_replacing else UNMEASURED
+    return {
+        "cover_lost": replaced.cover - chosen.cover if replaced and is_replacing else 0,
+        "worded_as_change": worded_as_change(words(chosen.passage.text)) * is_replacing,
+        **{name: link[name] for name in ("to_anchor", "anchor_lead", "fits_value_beside", "shared_rarity")},
+    }
+
+
 def _of_later_rivals(later: Sequence[Candidate]) -> Row:
     """The strongest sign of each kind that the value has changed after all, though no one passage was convincing."""
     links = [one.link for one in later if one.link and one.span.roles["unasserted"] < 0.5]
     return {
+        "later_worded_as_change": max((worded_as_change(words(one.passage.text)) for one in later), default=_UNREAD),
+        "later_asserted_evidence": max(
+            (one.reading.evidence for one in later if one.span.roles["unasserted"] < 0.5), default=_UNREAD
+        ),
         "later_evidence": max((one.reading.evidence for one in later), default=_UNREAD),
         **{
             f"later_{name}": max((link[name] for link in links), default=0)
@@ -121,6 +139,8 @@ def _of_passage(question: str, found: Found, candidate: Candidate) -> Row:
         "shortfall": _FARTHEST if candidate.score is None else min(max(best - candidate.score, 0), _FARTHEST),
         "cover": candidate.cover,
         "cosine": candidate.cosine,
+        "sentence_cover": found.cover(chunk.text[slice(*candidate.quotation())]),
+        "worded_as_change": worded_as_change(words(text)),
         "is_pinned": candidate.is_pinned,
         "by_assistant": chunk.author == "assistant",
         "by_another": is_by_another,
@@ -162,6 +182,8 @@ def _among_others(candidate: Candidate, candidates: Sequence[Candidate]) -> Row:
     return {
         "is_anchor": any(one.anchor is candidate for one in others),
         "agreement": max(agreeing, default=_UNREAD),
+        "below_best_cover": max(one.cover for one in candidates) - candidate.cover,
+        "below_best_cosine": max(one.cosine for one in candidates) - candidate.cosine,
         "best_other_sequel": max(sequels, default=_UNREAD),
         "is_named_later": any(one.order > candidate.order and own <= value_words(one.passage.text) for one in others),
     }

@@ -10,6 +10,7 @@ from stilltrue.answer.extractive.question_kinds import kind_of_question
 from stilltrue.models.reader.model import Reader
 from stilltrue.models.scorers import scorer
 from stilltrue.recall import following, fusion, matches
+from stilltrue.recall.filters import Filters
 from stilltrue.recall.query import Key
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import terms
@@ -49,6 +50,7 @@ class Inquiry:
     pinned: Sequence[Chunk] = ()
     period: Period | None = None
     """The past time that it is about."""
+    filters: Filters = Filters()  # noqa: RUF009 (it is immutable)
 
     @property
     def until(self) -> datetime | None:

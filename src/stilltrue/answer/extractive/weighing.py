@@ -134,13 +134,18 @@ def _next_to_a_named_value(desk: Desk, reader: Reader, inquiry: Inquiry) -> Deci
         return None
     if not any(said <= value_words(hit.text) for hit in inquiry.hits[: reading.HITS_CONSIDERED]):
         return None
-    candidates, _ = _scored(desk, reader, replace(inquiry, text=f"{inquiry.text[: match.start()]}?"), "value")
+    text = f"{inquiry.text[: match.start()]}?"
+    found = desk.searcher.search(text, reading.HITS_CONSIDERED, inquiry.filters, spread=False)
+    # The first search's hits have been cleared of what may not answer.
+    cleared = {hit.id for hit in inquiry.hits}
+    hits = [hit for hit in found.result.hits if hit.id in cleared or not hit.outdated]
+    candidates = _scored(desk, reader, Inquiry(text, found, hits), "value")[0] if found.scene else []
     values = decide.history(candidates)
     named = next((one for one in values if same_value(one.value, match[2])), None)
     if named is None or len(values) < 2:
         return None
     side: Literal["before", "after"] = "before" if match[1].lower() == "before" else "after"
-    return replace(decide.next_to(candidates, named, side), candidates=candidates)
+    return replace(decide.next_to(candidates, named, side), candidates=candidates, is_next_to_a_value=True)
 
 
 def _by_a_main_author(found: Found, candidates: Sequence[Candidate]) -> list[Candidate]:
