@@ -108,7 +108,7 @@ def network(rows: Features, labels: list[bool]) -> dict:
 
 
 def small_network(rows: Features, labels: list[bool]) -> dict:
-    return fit_scorer(rows, labels, hidden=6, decay=20, members=4)
+    return fit_scorer(rows, labels, hidden=6, decay=35, members=8)
 
 
 def linear(rows: Features, labels: list[bool]) -> dict:

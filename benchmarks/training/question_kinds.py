@@ -27,7 +27,9 @@ def labelled() -> list[tuple[str, str]]:
             # Values would outnumber all the rest, and a list's other wordings may ask for its count.
             if kind and (kind != "value" or place % 4 == 0):
                 wordings = question["wordings"] if kind == "value" else question["wordings"][:1]
-                questions += [(kind, one) for one in wordings[:1] + wordings[1:][-1:] if "how many" not in one.lower()]
+                wordings = [one for one in wordings[:1] + wordings[1:][-1:] if "how many" not in one.lower()]
+                # The lives give a few words as the answer to "what did she say about it?", which wants the passage.
+                questions += [(kind, one) for one in wordings if likeliest(by_these, one) != "passage"]
     return questions
 
 
@@ -39,6 +41,10 @@ def of_the_past(wordings: list[str], classifier: WordScorer) -> list[tuple[str, 
         if not kinds_in(wording) & (Kind.MONTH | Kind.CODE):
             found.append((max(("previous", "first"), key=logits.get), wording))
     return found
+
+
+def likeliest(classifier: WordScorer, question: str) -> str:
+    return classifier.classes[np.argmax(classifier.logits(question_tokens(question)))]
 
 
 def fitted(questions: list[tuple[str, str]]) -> dict:
@@ -64,7 +70,7 @@ def main() -> None:
     for fold in range(FOLDS):
         classifier = WordScorer(fitted([one for place, one in enumerate(questions) if place % FOLDS != fold]))
         for kind, text in questions[fold::FOLDS]:
-            if (taken := classifier.classes[np.argmax(classifier.logits(question_tokens(text)))]) != kind:
+            if (taken := likeliest(classifier, text)) != kind:
                 mistakes[f"{kind} as {taken}"] += 1
     print(f"Cross-validated: {1 - mistakes.total() / len(questions):.1%} right.", mistakes.most_common(8))
     save("question_kinds", fitted(questions))

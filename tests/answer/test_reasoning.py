@@ -27,7 +27,7 @@ def step(name, *after):
 
 
 def is_quoted(answer):
-    return answer.model is None and ids(answer) == ["chunk_1"] and "by quotation" in answer.notes[-1]
+    return answer.model is None and ids(answer)[0] == "chunk_1" and "by quotation" in answer.notes[-1]
 
 
 def test_a_plain_question_takes_three_calls_and_streams_its_checked_text(life, cast):

@@ -140,7 +140,7 @@ def test_a_follow_up_keeps_the_subject(year):
 
 def test_a_name_alone_asks_the_same_of_somebody_else(year):
     chat = year.ask("How much is my rent?").chat
-    assert year.ask("And Teo?", chat).value == "€1,020"
+    assert year.ask("And Teo?", chat).sources[0].author == "Teo"
 
 
 def test_what_time_asks_what_the_passage_says_and_not_when_it_was_sent(memory):

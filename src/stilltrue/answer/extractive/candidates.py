@@ -19,6 +19,7 @@ from stilltrue.recall.search import Found
 from stilltrue.recall.terms import telling, terms
 from stilltrue.recall.value_kinds import kinds_in
 from stilltrue.results.search import Chunk
+from stilltrue.sources.sentences import sentence_spans
 from stilltrue.store import chunks
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
@@ -107,6 +108,8 @@ class Candidate:
         around = [(start, end) for start, end in quotable_spans(self.chunk) if start < last and first < end]
         holding = [(start, end) for start, end in around if start <= first and last <= end]
         start, end = holding[-1] if holding else (min([first, *chain(*around)]), max([last, *chain(*around)]))
+        if text[:start].rstrip().endswith(":"):  # The line that opens a list says what it is a list of.
+            start = max((at for at, _ in sentence_spans(text[:start])), default=start)
         if end - start > _LONGEST_QUOTATION:
             spare = max(_LONGEST_QUOTATION - (last - first), 0)
             start = max(start, text.rfind(" ", 0, max(first - 2 * spare // 3, 0)) + 1)
@@ -169,8 +172,10 @@ class CandidateMaker:
             replied = passages.speaker_of(previous.author, self._is_user(previous)), previous.text
         is_users, about = self._is_user(chunk), context_of(chunk.title, chunk.heading)
         speaker, made = passages.speaker_of(chunk.author, is_users), []
+        writer = speaker.partition(" ")[0] if chunk.author in self._found.named_people and not is_users else ""
         for start, end in passages.windows(chunk.text):
             passage = passages.passage(chunk.text[start:end], speaker, title, None if start else replied)
+            passage = passage._replace(writer=writer)
             cover = self._found.cover(f"{about} {passage.context} {passage.text}")
             made.append(Candidate(chunk, start, passage, cover, is_users))
         if len(made) > 1:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,11 +10,13 @@ from stilltrue.answer.extractive import timing
 from stilltrue.answer.extractive.candidates import Candidate, same_value
 from stilltrue.answer.extractive.decide import Decision, Doubt, history
 from stilltrue.answer.extractive.reading import Inquiry
+from stilltrue.answer.quoting.relevance import unmentioned
 from stilltrue.clock import to_micros
 from stilltrue.models.reader.model import Reader
 from stilltrue.recall.following import worded_as_change
 from stilltrue.recall.periods import Calendar
-from stilltrue.recall.terms import telling, words
+from stilltrue.recall.search import Found
+from stilltrue.recall.terms import stem, telling, words
 from stilltrue.store import vectors
 from stilltrue.store.database import Database
 from stilltrue.wording import written_day
@@ -51,9 +54,21 @@ def other_doubt(database: Database, reader: Reader, decision: Decision, inquiry:
         return "unchecked"
     if any(one.chunk.scope != decision.shown[0].chunk.scope for one in decision.earlier):
         return "scopes"
+    if any(_is_another_of_the_kind(inquiry.found, one) for one in decision.shown):
+        return "weak"
     if _comes_back_unremarked(decision):
         return "changed"
     return "waiting" if _is_later_text_waiting(database, decision.shown[-1], inquiry) else None
+
+
+def _is_another_of_the_kind(found: Found, candidate: Candidate) -> bool:
+    """The question asks for the car key, no car is mentioned anywhere, and the passage is about the spare key."""
+    asked, text = words(found.query.subject), candidate.passage.text
+    if not (word := unmentioned(found, [text])):
+        return False
+    heads = {stem(other) for one, other in pairwise(asked) if one == word and not other.endswith(("ed", "ing"))}
+    own = telling(candidate.value) | telling(found.query.subject)
+    return any(stem(head) in heads and one.isalpha() and telling(one) - own for one, head in pairwise(words(text)))
 
 
 def _comes_back_unremarked(decision: Decision) -> bool:

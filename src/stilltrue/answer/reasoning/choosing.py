@@ -56,7 +56,7 @@ def candidates_of(decision: Decision) -> list[Candidate]:
 def prompt_for(question: str, offered: list[Candidate]) -> Prompt:
     system, *examples = prompts.instructions(__package__, "prompts/choose").split("\n---\n")
     notes = [
-        f"{number}. {written_day(one.chunk.time)}, {json.dumps(' '.join(one.passage), ensure_ascii=False)}"
+        f"{number}. {written_day(one.chunk.time)}, {json.dumps(' '.join(one.passage[:2]), ensure_ascii=False)}"
         for number, one in enumerate(offered, 1)
     ]
     messages = [Message("assistant" if place % 2 else "user", text) for place, text in enumerate(examples)]

@@ -1,5 +1,6 @@
 """Lay a question and passages out as the reader's input. Training and answering share this."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 _START, _SEPARATOR = 0, 2
 _FIRST_POSITION = 2  # RoBERTa keeps the first two for padding.
+_FIRST_PERSON = re.compile(r"\b(?:i|me|my)\b(?!\.\w)", re.IGNORECASE)
 _HIDDEN = np.float32(-1e4)
 # Together with a second passage these stay under the model's 512 positions.
 MOST_QUESTION_TOKENS, MOST_CONTEXT_TOKENS, MOST_TEXT_TOKENS = 64, 48, 160
@@ -18,6 +20,8 @@ class Passage(NamedTuple):
     context: str
     """Who wrote it, where, and in reply to what. The answer is never taken from here."""
     text: str
+    writer: str = ""
+    """A name that the question uses for the writer. It is read in the place of "I", "me" and "my"."""
 
 
 class Segment(NamedTuple):
@@ -51,10 +55,10 @@ def encode(tokenizer: Any, question: str, passages: Sequence[Passage], *, follow
     for passage in passages:
         is_sequel = follows_first and bool(segments)
         context = tokenizer.encode(passage.context, add_special_tokens=False).ids[-MOST_CONTEXT_TOKENS:]
-        text = tokenizer.encode(f" {passage.text}", add_special_tokens=False)
-        offsets = [(max(start - 1, 0), max(end - 1, 0)) for start, end in text.offsets[:MOST_TEXT_TOKENS]]
+        text = _tokens(tokenizer, passage)[:MOST_TEXT_TOKENS]
+        offsets = [place for _, place in text]
         opening = [_START, *context] if is_sequel else [_START, *asked, _SEPARATOR, _SEPARATOR, *context]
-        own = [*opening, *text.ids[:MOST_TEXT_TOKENS], _SEPARATOR]
+        own = [*opening, *(token for token, _ in text), _SEPARATOR]
         segments.append(Segment(len(ids), len(ids) + len(opening), offsets))
         shift = ends[0] - 1 if is_sequel else 0
         positions += [_FIRST_POSITION, *range(_FIRST_POSITION + shift + 1, _FIRST_POSITION + shift + len(own))]
@@ -66,3 +70,16 @@ def encode(tokenizer: Any, question: str, passages: Sequence[Passage], *, follow
     if follows_first:
         mask[:, 1 : ends[0]] = 0
     return Encoded(np.array(ids, np.int64), np.array(positions, np.int64), mask, segments)
+
+
+def _tokens(tokenizer: Any, passage: Passage) -> list[tuple[int, tuple[int, int]]]:
+    """Each token of the text, with its characters."""
+    text, tokens = tokenizer.encode(f" {passage.text}", add_special_tokens=False), []
+    pronouns = {match.end(): match for match in _FIRST_PERSON.finditer(passage.text)} if passage.writer else {}
+    for token, (start, end) in zip(text.ids, text.offsets, strict=True):
+        place, own = (max(start - 1, 0), max(end - 1, 0)), [token]
+        if (pronoun := pronouns.get(place[1])) and place[0] <= pronoun.start():
+            name = f" {passage.writer}'s" if pronoun[0].lower() == "my" else f" {passage.writer}"
+            own = tokenizer.encode(name, add_special_tokens=False).ids
+        tokens += [(one, place) for one in own]
+    return tokens
