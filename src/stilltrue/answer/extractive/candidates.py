@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -72,12 +73,16 @@ class Candidate:
     @property
     def reading(self) -> Reading:
         """The one that found more."""
-        return max(filter(None, (self.alone, self.sequel)), key=lambda reading: reading.evidence)
+        if self.alone and not (self.sequel and self.sequel.evidence > self.alone.evidence):
+            return self.alone
+        assert self.sequel
+        return self.sequel
 
     @property
     def spans(self) -> list[Span]:
         """The reader sometimes marks an article apart from its noun, and that is no value."""
-        return [span for span in self.reading.spans if value_words(self.words_of(span))] or self.reading.spans
+        spans = self.reading.spans
+        return [span for span in spans if len(spans) == 1 or value_words(self.words_of(span))] or spans
 
     @property
     def span(self) -> Span:
@@ -127,12 +132,13 @@ def same_value(one: str, other: str) -> bool:
     return bool(first and second) and (first <= second or second <= first)
 
 
-def value_words(value: str) -> set[str]:
+@lru_cache(maxsize=128)
+def value_words(value: str) -> frozenset[str]:
     plain = re.sub(r"(?<=\d),(?=\d{3})|(?<=\d)[.:]00\b", "", value)
     figures = re.findall(r"\d+(?:[.:]\d+)*", plain)
     letters = re.sub(r"\d+(?:[.:]\d+)*(?:st|nd|rd|th)?", " ", plain)
     joining = _JOINING - {"a"} if _THE_LETTER_A.search(value) else _JOINING
-    return {figure.replace(":", ".") for figure in figures} | set(terms(letters)) - joining
+    return (frozenset(terms(letters)) - joining) | {figure.replace(":", ".") for figure in figures}
 
 
 class CandidateMaker:

@@ -32,7 +32,7 @@ FIRST_READING, FIRST_SEQUELS, FURTHER_SEQUELS = Allowance(6, 1400), Allowance(7,
 # The items of a list are spread over more passages than one value is.
 FIRST_READING_FOR_A_LIST = Allowance(11, 2400)
 # Set low by hand, since they only spare the reader what is almost surely nothing.
-LEAST_TO_FOLLOW, LEAST_SUCCESSION, LEAST_TO_READ_AGAIN = 0.02, 0.003, 0.1
+LEAST_TO_FOLLOW, LEAST_SUCCESSION, LEAST_TO_READ_AGAIN = 0.02, 0.005, 0.1
 _LOOKED_AT = 30
 # Points, on the scale of a hit's score, for the words of the question that a passage of a long chunk lacks.
 _LOST_COVER, _FURTHER_PASSAGE, _ASSISTANT = 4.0, 1.5, 3.0
