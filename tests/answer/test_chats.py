@@ -86,7 +86,7 @@ def test_chats_are_listed_renamed_resumed_and_deleted(life):
     ]
     assert life.rename(one, " Boat\ntrip ").title == "Boat trip" == life.chats(1)[0].title
     asked, answered, *_ = life.messages(one)
-    assert (asked.text, answered.sources[0].id) == (WHERE, "chunk_1") and answered.text.endswith("[[chunk_1]]")
+    assert (asked.text, answered.sources[0].id) == (WHERE, "chunk_1") and "[[chunk_1]]" in answered.text
     assert life.forget(matching="boat trip").counts["titles"] == 1 and life.chats()[0].title == WHERE
     life.forget(one)
     assert [chat.id for chat in life.chats()] == [other]

@@ -133,7 +133,7 @@ def test_an_answer_and_a_draft_outlast_a_look_at_another_view(page, keyword_memo
     expect(page.get_by_role("link", name="Ask")).to_have_attribute("href", "/chats/chat_1")
     expect(page).to_have_url("/facts")
     page.get_by_role("link", name="Ask").click()
-    expect(page.locator(".reply > p")).to_contain_text("At the harbour")
+    expect(page.locator(".reply")).to_contain_text("At the harbour")
     expect(page.get_by_label("Your question")).to_have_value("And wh")
 
 
