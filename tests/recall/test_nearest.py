@@ -26,3 +26,10 @@ def test_the_shortlist_holds_the_nearest_of_the_allowed(space, one_in):
         shortlist = Scan(words, query).shortlist(allowed, 100)
         exact = np.flatnonzero(allowed)[np.argsort(-(vectors[allowed] @ query))[:5]]
         assert allowed[shortlist].all() and len(shortlist) <= 200 and set(exact) <= set(shortlist)
+
+
+def test_a_scan_that_skips_what_is_not_allowed_gives_the_same_shortlist(space):
+    vectors, words = space
+    allowed = np.arange(len(vectors)) > 0.6 * len(vectors)
+    whole, part = (Scan(words, vectors[7], within).shortlist(allowed, 20) for within in (None, allowed))
+    assert sorted(part) == sorted(whole) and len(whole) >= 20

@@ -116,7 +116,7 @@ def pairs_of(tx: Transaction, scene: Scene, anchors: Sequence[Anchor], known: Se
     related = later & ((columns["thread"] == columns["thread"][numbers[0]]) | _by_same_correspondent(scene, numbers[0]))
     space = vectors.space(tx)
     shifts = shift_of(np.add(scene.question, own), space.model if space else "")
-    scan = Scan(scene.bits, scene.question + np.average(own + shifts, axis=0, weights=np.exp(-shortfalls)))
+    scan = Scan(scene.bits, scene.question + np.average(own + shifts, axis=0, weights=np.exp(-shortfalls)), later)
     asked_for = np.array([number for number in known if number < len(later) and later[number]], np.int64)
     nearest = scan.shortlist(later, _NEAREST), scan.shortlist(related, _NEAREST_RELATED)
     pool, rows = unit_vectors(tx, np.unique(np.concatenate([*nearest, asked_for])), size)

@@ -28,7 +28,8 @@ _BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).a
 class Scan:
     """One query's distance to every chunk. It needs no connection, so it can run beside the keyword search."""
 
-    def __init__(self, words: Words, query: Floats) -> None:
+    def __init__(self, words: Words, query: Floats, within: Mask | None = None) -> None:
+        """With `within`, runs of chunks that lie wholly outside it are skipped, and none of them may be asked for."""
         self.query = query
         self.words = words
         self._bits = vectors.sign_bits(query[None])[0]
@@ -37,7 +38,7 @@ class Scan:
         # For each byte of a vector's bits, and each value of that byte, its product with the query.
         self._table = np.einsum("pb,vb->pv", padded.reshape(-1, 8), _BITS_OF_BYTE)
         self._distances = np.zeros(len(words[0]), np.uint16)
-        starts = range(0, len(self._distances), _SLAB)
+        starts = [at for at in range(0, len(words[0]), _SLAB) if within is None or within[at : at + _SLAB].any()]
         if len(starts) > 2:
             with ThreadPoolExecutor(CORES) as pool:
                 list(pool.map(self._compare, starts))

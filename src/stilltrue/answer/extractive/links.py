@@ -82,9 +82,10 @@ def measure(tx: Transaction, found: Found, candidates: Sequence[Candidate]) -> N
 
 def _rival_anchors(tx: Transaction, scene: Scene, vector: Floats, later: int, anchor: int) -> Floats:
     """The cosines of the other earlier chunks that are nearest to the later one, which it might change instead."""
-    times, scan = scene.catalog.columns["time"], Scan(scene.bits, vector)
+    times = scene.catalog.columns["time"]
     earlier = scene.allowed & (times < times[later] - _DAY)
     earlier[anchor] = False
+    scan = Scan(scene.bits, vector, earlier)
     return scan.cosines(tx, scan.shortlist(earlier, _RIVALS))[1]
 
 
