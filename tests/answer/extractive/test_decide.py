@@ -1,5 +1,6 @@
 """What replaces what, with the reader's and the scorers' figures given."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -93,10 +94,16 @@ def test_two_wordings_of_one_value_are_the_same(one, other, is_same):
 
 
 def test_a_writing_models_agreement_tips_a_close_call_and_cannot_overturn_a_clear_one():
-    from dataclasses import replace
-
     old, new = candidates = [candidate(1, "£1", 0.95), candidate(2, "£2", 0.55)]
     close = replace(decided(candidates, 0.5, 0.02), candidates=candidates)
     assert (close.certainty, choosing.updated(close, new).values) == ("unsure", ["£2"])
     new.states = 0.97
     assert choosing.updated(replace(decided(candidates, 0.84), candidates=candidates), old).values != ["£1"]
+
+
+def test_passages_of_one_time_are_rivals_and_not_a_change():
+    first, second = candidate(1, "£1", 0.6), candidate(2, "£2", 0.5)
+    second.anchor = first
+    assert decided([first, second], right=0.4).doubt == "changed"
+    second.chunk = replace(second.chunk, time=first.chunk.time)
+    assert decided([first, second], right=0.4).doubt == "several"

@@ -112,7 +112,8 @@ def concluded(candidates: Sequence[Candidate], ranked: Ranked, right: float, una
         )
     others = [one for weight, one in ranked[1:] if max(weight, one.states / 4) >= WORTH_SHOWING]
     shown = list(dict.fromkeys([chosen, *missed[-1:], *others]))[:MOST_SHOWN]
-    doubt: Doubt = "weak" if len(shown) == 1 else "changed" if any(one.anchor in shown for one in shown) else "several"
+    is_followed = any(one.anchor and one.anchor in shown and one.chunk.time > one.anchor.chunk.time for one in shown)
+    doubt: Doubt = "weak" if len(shown) == 1 else "changed" if is_followed else "several"
     doubt = "marked" if chosen.status else "ended" if chosen.has_ended else doubt
     return Decision("unsure", shown, [], [], doubt, {}, ranked, right, unanswerable)
 
