@@ -16,11 +16,12 @@ class Kind(IntFlag):
     NAME = auto()
 
 
+CURRENCIES = "$€£¥₹₦"
 FIGURES = (Kind.MONEY | Kind.PERCENT | Kind.CODE | Kind.NUMBER | Kind.CLOCK).value
 
 _FIGURE = re.compile(r"\d{1,15}(?:\.\d{1,15})?")
 _VALUE = re.compile(
-    r"(?P<MONEY>[$€£¥₹₦] ?\d[\d.,]*)"
+    rf"(?P<MONEY>[{CURRENCIES}] ?\d[\d.,]*)"
     r"|\b(?:(?P<PERCENT>\d[\d.]* ?%)|(?P<CLOCK>\d\d?(?:[:.]\d\d)? ?[ap]m\b|\d\d?:\d\d)"
     r"|(?P<CODE>\d{4,}\b|[A-Za-z]+[-_]?\d\w*)|(?P<NUMBER>\d[\d.,]*)"
     r"|(?i:(?P<WEEKDAY>(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?s?\b)"

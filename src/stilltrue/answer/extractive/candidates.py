@@ -18,7 +18,7 @@ from stilltrue.recall.indexing import context_of
 from stilltrue.recall.names import Names
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import telling, terms
-from stilltrue.recall.value_kinds import kinds_in
+from stilltrue.recall.value_kinds import CURRENCIES, kinds_in
 from stilltrue.results.search import Chunk
 from stilltrue.sources.sentences import sentence_spans
 from stilltrue.store import chunks
@@ -29,7 +29,6 @@ _LONGEST_QUOTATION = 280
 # Not all stop words, since "May", "off" and "no" can be all that two values differ in.
 _JOINING = frozenset(terms("a an the my our on at in of to by for with and from per s"))
 _THE_LETTER_A = re.compile(r"(?<=\w )A\b|\b[Aa](?=\d)|(?<=\d)[Aa]\b")  # Block A, gate A12, flat 4a.
-_CURRENCIES = frozenset("$€£¥₹₦")
 
 
 @dataclass(eq=False)
@@ -126,7 +125,7 @@ def same_value(one: str, other: str) -> bool:
     """Whether the words of one are all in the other: "Dr Okafor" and "Okafor", or "£1,200" and "1200 a month"."""
     first, second = value_words(one), value_words(other)
     figures = [{word for word in side if word[0].isdigit()} for side in (first, second)]
-    currencies = [set(side) & _CURRENCIES for side in (one, other)]
+    currencies = [set(side).intersection(CURRENCIES) for side in (one, other)]
     if any(all(marks) and marks[0] != marks[1] for marks in (figures, currencies)):
         return False
     return bool(first and second) and (first <= second or second <= first)

@@ -107,10 +107,12 @@ def _scored(desk: Desk, reader: Reader, inquiry: Inquiry, kind: QuestionKind) ->
 
 
 def _with_what_may_have_been_missed(decision: Decision, found: Found, candidates: Sequence[Candidate]) -> Decision:
+    if decision.certainty == "sure":
+        return decision
     theirs = _by_a_main_author(found, candidates)
     if decision.certainty == "unsure":
         return replace(decision, shown=list(dict.fromkeys([*decision.shown, *theirs]))[: decide.MOST_SHOWN])
-    if decision.certainty == "unknown" and (missed := theirs or _best_hit_if_missed(found, candidates)):
+    if missed := theirs or _best_hit_if_missed(found, candidates):
         return replace(decision, certainty="unsure", shown=missed[: decide.MOST_SHOWN], doubt="weak")
     return decision
 
