@@ -1,0 +1,124 @@
+"""Read and check the made-up statements. data/statements/README.md gives their format."""
+
+import re
+import sys
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+FOLDER = Path(__file__).with_name("data") / "statements"
+ATTRIBUTES = (
+    *("home", "address", "birthplace", "employer", "occupation", "manager", "salary", "school", "name", "surname"),
+    *("preferred name", "email", "phone number", "birthday", "age", "passport", "language", "spouse", "partner"),
+    *("children", "rent", "landlord", "bank", "gym", "doctor", "dentist", "car", "phone", "medication", "allergy"),
+    *("avoids", "likes", "dislikes", "prefers", "owns", "habit", "tool", "price", "opening hours", "day", "time"),
+    *("date", "place", "colour"),
+    *(f"diet={value}" for value in ("vegan", "vegetarian", "pescatarian", "omnivore")),
+    *(f"dietary rule={value}" for value in ("gluten-free", "dairy-free", "halal", "kosher", "keto", "teetotal")),
+    *(f"mobility={value}" for value in ("wheelchair", "short walks", "no stairs")),
+    *("crowd tolerance=low", "crowd tolerance=high"),
+    *(f"travel pace={value}" for value in ("slow", "moderate", "fast")),
+)
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Label:
+    """One claim."""
+
+    subject: str | Span
+    attribute: str | None
+    """One of `ATTRIBUTES`, unless the message's own words name it."""
+    named: Span | None
+    """The words for the attribute, or for a tool's purpose."""
+    value: Span
+    has_ended: bool
+
+
+@dataclass
+class Message:
+    text: str
+    labels: list[Label]
+    asked: list[Span]
+    idle: list[Span]
+    ends: list[int] = field(default_factory=list)
+    """The places of the first message's claims that it ends."""
+    style: str = ""
+    """`~` for loose, `?` for unclear."""
+
+
+def read_groups(path: Path) -> list[list[Message]]:
+    groups, faults = [], []
+    for number, line in enumerate(["", *path.read_text("utf-8").splitlines()[1:]], 1):
+        if not line.strip():
+            groups.append([])
+            continue
+        try:
+            groups[-1].append(later_message(line, groups[-1][0]) if groups[-1] else message_of(line))
+        except ValueError as error:
+            faults.append(f"{path}:{number}: {error}")
+    if faults:
+        raise ValueError("\n".join(faults))
+    return [group for group in groups if group]
+
+
+def read_folder(name: str) -> list[list[Message]]:
+    return [group for path in sorted((FOLDER / name).glob("*.txt")) for group in read_groups(path)]
+
+
+def later_message(line: str, first: Message) -> Message:
+    if not (match := re.fullmatch(r"(0|[1-9]+)([~?]?) (.+)", line)):
+        raise ValueError("A later line begins with 0, 1, 1~ or the like. Leave an empty line before a new group.")
+    message = message_of(match[3])
+    message.ends, message.style = [int(digit) - 1 for digit in match[1].strip("0")], match[2]
+    if any(place >= max(len(first.labels), 1) for place in message.ends):
+        raise ValueError("The first message has no claim with that number.")
+    return message
+
+
+def message_of(line: str) -> Message:
+    marked, _, claims = line.partition(" => ")
+    message = Message("", [], [], [])
+    for part in re.split(r"(\{[^{}]*\}|<[^<>]*>)", marked.strip()):
+        spans = {"{}": message.asked, "<>": message.idle}.get(part[:1] + part[-1:])
+        if spans is not None:
+            part = part[1:-1]
+            spans.append((len(message.text), len(message.text) + len(part)))
+        message.text += part
+    message.labels = [label_of(claim, message.text) for claim in claims.split(" ; ") if claim.strip()]
+    return message
+
+
+def label_of(claim: str, text: str) -> Label:
+    parts = [part.strip() for part in claim.split(" | ")]
+    if len(parts) != 3:
+        raise ValueError(f"{claim!r} is not `subject | attribute | value`.")
+    subject, attribute, value = parts
+    purpose = attribute.removeprefix("tool for ")
+    known = attribute if attribute in ATTRIBUTES else "tool" if purpose != attribute else None
+    place = find(value.removeprefix("-"), text, 0)
+    return Label(
+        subject if subject in ("I", "we") else find(subject, text, place[0]),
+        known,
+        None if known == attribute else find(purpose, text, place[0]),
+        place,
+        value.startswith("-"),
+    )
+
+
+def find(words: str, text: str, near: int) -> Span:
+    found = [match.span() for match in re.finditer(rf"(?<![^\W_]){re.escape(words)}(?![^\W_])", text, re.IGNORECASE)]
+    if not (words and found):
+        raise ValueError(f"{words!r} is not in the message as whole words, and is no listed name.")
+    return min(found, key=lambda span: abs(span[0] - near) + 40 * (span[0] > near > 0))
+
+
+if __name__ == "__main__":
+    for given in sys.argv[1:]:
+        try:
+            read = read_groups(Path(given))
+        except ValueError as error:
+            print(error)
+            continue
+        kinds = Counter(f"change{one.style}" if one.ends else "no change" for group in read for one in group[1:])
+        print(f"{given}: {len(read)} groups, {dict(kinds)}")
