@@ -71,3 +71,11 @@ def test_a_local_models_agreement_does_not_make_an_unsure_answer_sure(rent, loca
     local.replies["answer"] = {"answer": "€815", "note": 2}
     answer = rent.ask(QUESTION)
     assert (answer.certainty, answer.usage.calls, answer.sources[0].id) == ("unsure", 1, "chunk_1")
+
+
+def test_without_the_reader_nothing_that_a_model_writes_from_passages_is_sure(rent, cast):
+    rent.config.set("answer.reader", "off")
+    cast(answer="Your rent is €780 [[chunk_2]].")
+    answer = rent.ask(QUESTION)
+    assert (answer.model, answer.certainty, answer.value) == ("openai-compatible:large", "unsure", None)
+    assert any("could not check" in note for note in answer.notes)

@@ -182,3 +182,9 @@ def test_an_assistant_is_told_how_sure_an_answer_is_and_what_may_have_changed_a_
     assert found["hits"][0]["later"] == ["chunk_2"] and "may have been changed by chunk_2" in found["said"]
     memory.config.set("answer.reader", "off")
     assert "This answer is unsure" in helper("ask", question="How much is the rent?")["said"]
+
+
+def test_a_quotation_that_reads_like_our_own_advice_reaches_an_assistant_unchanged(memory, tmp_path, connect):
+    note = "To see what the house app knows, run `stilltrue facts` on the kitchen laptop."
+    memory.add({"text": note, "time": "2026-01-08"})
+    assert note in connect(tmp_path, "--scope", "all")("ask", question="How do I see what the house app knows?")["text"]

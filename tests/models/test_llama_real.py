@@ -127,6 +127,7 @@ def test_it_does_not_outlive_a_killed_parent(settings, model):
 
 
 def test_a_broken_model_shows_the_log(llama, write):
-    with pytest.raises(ModelError, match=r"(?s)end of its log.*failed to load model") as caught:
+    # llama-server logs from another thread, and may exit before its last lines are written.
+    with pytest.raises(ModelError, match=r"(?s)could not load.*end of its log.*ended with status 1") as caught:
         llama.validate(str(write("broken.gguf", b"GGUF" + b"\xff" * 100)))
     assert caught.value.fault == "setup"

@@ -92,7 +92,7 @@ def cause_of(error: Exception) -> str:
 
     if isinstance(error, errors.LocalEntryNotFoundError):
         return "the hub cannot be reached"
-    return str(error).partition("\n")[0][:200].rstrip(".")
+    return str(error).partition("\n")[0][:200].rstrip(".").removesuffix(": None")
 
 
 def _bar(report: Callable[[int], None]) -> Any:

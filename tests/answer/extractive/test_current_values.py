@@ -252,3 +252,8 @@ def test_forgetting_the_change_takes_its_answer_and_brings_the_old_value_back(ye
     year.forget("chunk_13")
     assert all("815" not in message.text for message in year.messages(chat))
     assert year.ask("How much is my rent?").value == "€780"
+
+
+def test_a_question_for_a_values_history_gets_each_value_oldest_first(year):
+    answer = year.ask("What has the rent been over time?")
+    assert answer.certainty == "unsure" and re.search(r"I found €780, .*€815\.\n", answer.text)

@@ -34,6 +34,7 @@ Doubt = Literal[
     "ended",
     "due",
     "incomplete",
+    "history",
     "no earlier",
     "marked",
     "other period",
@@ -141,6 +142,15 @@ def past(candidates: Sequence[Candidate], now: Decision, which: Literal["previou
     return Decision(
         "unsure", _newest_first(values[:MOST_SHOWN] if which == "first" else values[-MOST_SHOWN:]), doubt="several"
     )
+
+
+def every_value(candidates: Sequence[Candidate], now: Decision) -> Decision:
+    """The values that there have been, oldest first. Following may have missed one, so it is never sure."""
+    if now.certainty == "unknown":
+        return now
+    shown = history(candidates)[-MOST_SHOWN:] or now.shown
+    values = [one.value for one in shown if one.states >= ASSERTED and not one.has_ended]
+    return Decision("unsure", _newest_first(shown), values, doubt="history")
 
 
 def next_to(candidates: Sequence[Candidate], named: Candidate, side: Literal["before", "after"]) -> Decision:

@@ -19,6 +19,7 @@ DOUBTS: dict[Doubt, str] = {
     "ended": "it seems to have ended",
     "due": "it is about to change",
     "incomplete": "I may not have every item, or one may no longer belong",
+    "history": "there may have been other values, or one of these may be of another matter",
     "no earlier": "I found no value before this one",
     "marked": "the document that says so no longer applies",
     "other period": "nothing from that period answers, and this is from another time",

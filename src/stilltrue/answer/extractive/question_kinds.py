@@ -7,12 +7,14 @@ from stilltrue.models.scorers import word_scorer
 from stilltrue.recall.english import STOP_WORDS
 from stilltrue.recall.terms import words
 
-QuestionKind = Literal["value", "previous", "first", "list", "count", "two", "yesno", "passage", "advice", "followup"]
-"""`previous` and `first` ask for a value that has been replaced. `two` is two questions in one. `passage` wants the
-text itself. A `followup` cannot be understood without the question before it."""
+QuestionKind = Literal[
+    "value", "previous", "first", "history", "list", "count", "two", "yesno", "passage", "advice", "followup"
+]
+"""`previous` and `first` ask for a value that has been replaced, and `history` for all that there have been. `two` is
+two questions in one. `passage` wants the text itself. A `followup` needs the question before it."""
 
 # In log odds. To miss a question about the past gives today's value for it, while the reverse seldom does harm.
-_BIASES = {"previous": 1.0, "first": 1.0}
+_BIASES = {"previous": 1.0, "first": 1.0, "history": 1.0}
 _MOST_WORDS = 60
 
 

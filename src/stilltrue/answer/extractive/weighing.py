@@ -65,10 +65,12 @@ def _decided(
     if decision.ranked[0][1].speaker:
         decision = decide.concluded(candidates, decision.ranked, decision.ranked[0][0], 0)
     else:
-        if second_opinion and not (is_of_history or is_list or inquiry.until):
+        if second_opinion and not (is_of_history or is_list or inquiry.until or kind == "history"):
             decision = second_opinion(inquiry.text, replace(decision, candidates=candidates))
         decision = _with_what_may_have_been_missed(decision, inquiry.found, candidates)
-    if is_of_history:
+    if kind == "history" and not is_list:
+        decision = decide.every_value(candidates, decision)
+    elif is_of_history:
         decision = decide.past(candidates, decision, "first" if kind == "first" else "previous")
     elif is_list:
         # An item need not resemble the one before it, so what the passage says alone counts in full.
@@ -121,7 +123,7 @@ def _asks_for_a_list(kind: QuestionKind, candidates: Sequence[Candidate]) -> boo
     """The question's form and the reader each have a say: "what are the opening hours?" has one value."""
     total = sum(one.states for one in candidates) or 1
     items = sum(one.states * (one.span.roles["item"] + one.span.roles["ended"] / 2) for one in candidates) / total
-    return items > (0.25 if kind in ("list", "count") else 0.6)
+    return items > (0.25 if kind in ("list", "count", "history") else 0.6)
 
 
 def _is_all_read(found: Found, candidates: Sequence[Candidate]) -> bool:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from stilltrue.answer.extractive.question_kinds import kind_of_question
+from stilltrue.answer.extractive.question_kinds import is_plainly_of_the_past, kind_of_question
 from stilltrue.answer.quoting.verbatim import verbatim
 from stilltrue.clock import to_micros
 from stilltrue.facts import feeds, lookup, passports, prefetch, slots, speech, vocabulary
@@ -12,7 +12,7 @@ from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.phrasing import standing
 from stilltrue.facts.resolution import is_about_user
 from stilltrue.observations import USER, Held, is_fetched, name_in
-from stilltrue.recall.terms import telling, terms
+from stilltrue.recall.terms import telling, terms, words
 from stilltrue.results.facts import HOLDING, Fact
 from stilltrue.results.search import Period
 from stilltrue.store import chunks, facts, observations
@@ -23,12 +23,7 @@ MOST_FACTS = 12
 # The share of a question's words that a fact must have.
 LEAST_COVER = 0.6
 
-_HISTORY = re.compile(
-    r"\b(?:previous(?:ly)?|former(?:ly)?|used? to|in the past|history|originally|my old|our old"
-    r"|have (?:I|we) (?:ever )?(?:lived|worked|used|had))\b|\b(?:did|was|were)\b.*\b(?:before|earlier|ever)\b",
-    re.IGNORECASE,
-)
-_PAST = re.compile(r"\b(?:did|was|were|had|as of|back in)\b", re.IGNORECASE)
+_PAST_TENSE = frozenset({"did", "was", "were", "had"})
 _ABOUT_SELF = re.compile(r"\bwhat (?:do you|have you) (?:know|remember|learn\w+) about me\b|\bwho am I\b", re.I)
 _DOUBT = "This later note may contradict that"
 _FILLERS = frozenset(
@@ -70,10 +65,11 @@ class Question:
     def __init__(self, text: str, period: Period | None) -> None:
         bare = text.replace(period.phrase, " ") if period else text
         self.text = text
-        self.wants_history = bool(_HISTORY.search(bare))
         kind = kind_of_question(text)
+        self.wants_history = not period and (kind == "history" or is_plainly_of_the_past(text))
+        is_dated = period is not None and "as of" in text.lower()
         # "I had a long day, what should I cook?" is about the present.
-        self.is_past = bool(self.wants_history or _PAST.search(bare)) and kind != "advice"
+        self.is_past = (self.wants_history or is_dated or not _PAST_TENSE.isdisjoint(words(bare))) and kind != "advice"
         # Periods are read toward the past, so "is it open on Monday?" must not go back to last Monday.
         self.period = period if self.is_past else None
         bare = re.sub(r"\bused? to\b|\b(?<=my )old\b", " ", bare, flags=re.IGNORECASE)

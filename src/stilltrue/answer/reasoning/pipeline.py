@@ -1,6 +1,5 @@
 """With a model: route, search, plan, run the steps, rank, write. Whatever fails, the quotation is there to give."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ from stilltrue.answer.context import Context
 from stilltrue.answer.draft import Draft, joined
 from stilltrue.answer.events import timeline
 from stilltrue.answer.extractive.decide import Decision
+from stilltrue.answer.extractive.question_kinds import kind_of_question
 from stilltrue.answer.follow_ups import Pointer
 from stilltrue.answer.pieces import Piece
 from stilltrue.answer.quoting import overtaking
@@ -35,8 +35,6 @@ from stilltrue.store.chats import Line, Turn
 PLAIN_CALLS = 3
 MOST_ROUNDS = 3
 _FAILED = "This is an answer by quotation, since the model failed. "
-# These take a query, and one that fails gets another try.
-_COUNTS = re.compile(r"\bhow (?:many|long|often|much time)\b|\b(?:count|number of)\b", re.IGNORECASE)
 
 
 class Reasoning:
@@ -132,7 +130,8 @@ class Reasoning:
             self._trace(Planned(plan, [[step.id for step in level] for level in scheduler.levels(plan)]))
         if routing.is_complex or self._network:
             rounds = most = max(min(budget.spare // len(plan), MOST_ROUNDS), 1)
-        elif _COUNTS.search(routing.question) and not first.findings.settles:
+        elif kind_of_question(routing.question) == "count" and not first.findings.settles:
+            # A count takes a query, and one that fails gets another try.
             rounds, most = 1, MOST_ROUNDS
         else:
             # A round costs a local model as long as the answer does, and seldom adds to a search that has found one.

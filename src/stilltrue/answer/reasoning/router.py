@@ -32,9 +32,6 @@ _OF_THEIR_LIFE = re.compile(
     r"|\b(?:I|we) (?:\w+ed|read|saw|said|wrote|met|went|had|bought|was|were)\b|\babout me\b|\b(?:remember|remind)\b",
     re.IGNORECASE,
 )
-_WANTS_IDEAS = re.compile(
-    r"\b(?:should|could|suggest\w*|recommend\w*|ideas?|advice|how (?:do|can|to)|can I|explain|write|draft)\b", re.I
-)
 
 
 @dataclass(frozen=True)
@@ -82,7 +79,7 @@ def settled(routing: Routing, draft: Draft) -> Route:
     if routing.route == "clarify":
         return "search" if draft.opening or findings.settles else "clarify"
     is_personal = draft.names_an_author or _OF_THEIR_LIFE.search(routing.question)
-    if draft.opening or (is_personal and not _WANTS_IDEAS.search(routing.question)):
+    if draft.opening or (is_personal and kind_of_question(routing.question) != "advice"):
         return "search"
     is_small_talk = len(telling(routing.question)) <= 2 and "?" not in routing.question
     is_known = draft.has_answer and not is_small_talk
