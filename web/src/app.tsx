@@ -31,6 +31,7 @@ function Asking() {
   return null;
 }
 
+const Changes = later(async () => (await import("./views/changes")).Changes);
 const Do = later(async () => (await import("./views/do")).Do);
 const Screen = later(async () => (await import("./views/screen")).Screen);
 const Trips = later(async () => (await import("./views/trips")).Trips);
@@ -40,6 +41,7 @@ const VIEWS: View[] = [
   { name: "Do", link: "/do", icon: "do", at: /^\/do(\/task_\d+)?$/, Shown: Do },
   { name: "Search", link: "/search", icon: "search", at: /^\/search$/, Shown: Search },
   { name: "Facts", link: "/facts", icon: "facts", at: /^\/facts(\/inbox)?$/, Shown: Facts },
+  { name: "Changes", link: "/changes", icon: "changes", at: /^\/changes$/, Shown: Changes },
   { name: "Trips", link: "/trips", icon: "trips", at: /^\/trips(\/trip_\d+(\/(advice|wishes|chat))?)?$/, Shown: Trips },
   { name: "Screen", link: "/screen", icon: "screen", at: /^\/screen(\/(time|exclusions|limits))?$/, Shown: Screen },
   { name: "Settings", link: "/settings", icon: "settings", at: /^\/settings(\/\w+)?$/, Shown: Settings },

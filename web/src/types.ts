@@ -83,7 +83,10 @@ export interface Fact {
   chunk: string;
   url: string | null;
   published: string | null;
-  doubts: { id: string; text: string }[];
+  /** Its rivals, and the facts among its `doubts`. */
+  contested_by: string[];
+  /** The later statements that may have changed it, the newest first. Each id is a fact's or a chunk's. */
+  doubts: { id: string; text: string; time: string }[];
 }
 
 export interface Verdict {
@@ -92,6 +95,27 @@ export interface Verdict {
   observation: string;
   fact: Fact | null;
   retired: Fact[];
+  doubted: Fact[];
+}
+
+export interface Side {
+  value: string | null;
+  source: Source;
+}
+
+export interface Change {
+  id: string;
+  topic: string;
+  old: Side;
+  new: Side;
+  time: string;
+  certainty: "sure" | "unsure";
+  status: "open" | "accepted" | "dismissed";
+}
+
+export interface ChangeSearch {
+  waiting: number;
+  notes: string[];
 }
 
 export interface Trail {

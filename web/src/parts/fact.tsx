@@ -17,14 +17,17 @@ const MOST_IN_A_STRIP = 6;
 const MOST_LEARNT = 12;
 const FADING = 0.35;
 
+function statusOf({ status, doubts }: Fact) {
+  if (doubts.length) return "in doubt";
+  return status === "superseded" ? "replaced" : status;
+}
+
 export function Standing({ fact }: { fact: Fact }) {
   const percent = Math.round(fact.freshness * 100);
   return (
     <div class="standing">
       {fact.status !== "current" && (
-        <span class={isOver(fact) ? "tag" : "tag is-warning"}>
-          {fact.status === "superseded" ? "Replaced" : capital(fact.status)}
-        </span>
+        <span class={isOver(fact) ? "tag" : "tag is-warning"}>{capital(statusOf(fact))}</span>
       )}
       {holds(fact) && (
         <span class={`tier is-${fact.tier}`} title={TIERS[fact.tier]}>
@@ -156,10 +159,14 @@ function Correcting({ fact, onClose }: { fact: Fact; onClose: () => void }) {
 
 /** What came of some statements, as that stands now. Each can be taken back. */
 export function Learnt({ verdicts }: { verdicts: Verdict[] }) {
+  const doubted = new Set(verdicts.slice(0, MOST_LEARNT).flatMap((verdict) => verdict.doubted.map((old) => old.id)));
   return (
     <ul class="learnt">
       {verdicts.slice(0, MOST_LEARNT).map((verdict) => (
         <LearntOne key={verdict.observation} id={verdict.observation} retired={verdict.retired.map((old) => old.id)} />
+      ))}
+      {[...doubted].map((id) => (
+        <Doubted key={id} id={id} />
       ))}
       {verdicts.length > MOST_LEARNT && (
         <li>
@@ -167,6 +174,19 @@ export function Learnt({ verdicts }: { verdicts: Verdict[] }) {
         </li>
       )}
     </ul>
+  );
+}
+
+function Doubted({ id }: { id: string }) {
+  const fact = useLoaded<Trail>(`/facts/${id}`).data?.fact;
+  if (!fact?.doubts.length) return null;
+  return (
+    <li>
+      <span>
+        <span class="quiet">That may have changed:</span> <Opening id={fact.id}>{fact.text}</Opening>
+      </span>
+      <a href="/facts/inbox">Answer in the Inbox</a>
+    </li>
   );
 }
 
@@ -189,7 +209,7 @@ function LearntOne({ id, retired }: { id: string; retired: string[] }) {
             ) : (
               <Opening id={fact.id}>{fact.value ?? fact.text}</Opening>
             )}
-            {fact.status !== "current" && !isOver(fact) && <span class="quiet"> ({fact.status})</span>}
+            {fact.status !== "current" && !isOver(fact) && <span class="quiet"> ({statusOf(fact)})</span>}
           </span>
         ))}
       </span>

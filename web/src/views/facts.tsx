@@ -21,6 +21,8 @@ const FEEDS = ["OpenStreetMap", "GOV.UK travel advice", "US State Department fee
 const isOfPlace = (fact: Fact) => fact.sources.join() === FEEDS[0];
 const isFetched = (fact: Fact) => fact.sources.every((source) => FEEDS.includes(source));
 
+const hasRivals = (fact: Fact) => fact.contested_by.some((id) => fact.doubts.every((later) => later.id !== id));
+
 const slotsOf = (facts: Fact[]) =>
   grouped(facts, (fact) => (fact.subject === null ? fact.id : `${fact.scope}\n${slotName(fact).toLowerCase()}`));
 
@@ -33,11 +35,13 @@ export function Facts() {
     const days = (Date.parse(fact.stale_from ?? "") - now) / 864e5;
     return !isFetched(fact) && days <= NEARLY_STALE_DAYS && days > -NEWLY_STALE_DAYS;
   }
+  const doubted = loaded.data?.filter((fact) => fact.doubts.length) ?? [];
   const waiting = slotsOf(
-    loaded.data?.filter(
-      (fact) => fact.status === "contested" || (!isOver(fact) && (isDue(fact) || fact.doubts.length)),
+    loaded.data?.filter((fact) =>
+      fact.doubts.length ? hasRivals(fact) : fact.status === "contested" || (!isOver(fact) && isDue(fact)),
     ) ?? [],
   );
+  const count = doubted.length + waiting.length;
   return (
     <div class="page">
       <h1>Facts</h1>
@@ -46,11 +50,13 @@ export function Facts() {
           All
         </a>
         <a href="/facts/inbox" aria-current={isInbox ? "page" : undefined}>
-          Inbox {waiting.length > 0 && <span class="count">{waiting.length}</span>}
+          Inbox {count > 0 && <span class="count">{count}</span>}
         </a>
       </nav>
       {!isInbox && <Remembering />}
-      <When loaded={loaded}>{(facts) => (isInbox ? <Inbox slots={waiting} /> : <All facts={facts} />)}</When>
+      <When loaded={loaded}>
+        {(facts) => (isInbox ? <Inbox doubted={doubted} slots={waiting} /> : <All facts={facts} />)}
+      </When>
     </div>
   );
 }
@@ -168,29 +174,33 @@ function Slot({ facts }: { facts: Fact[] }) {
   );
 }
 
-function Inbox({ slots }: { slots: [string, Fact[]][] }) {
-  if (!slots.length) {
+function Inbox({ doubted, slots }: { doubted: Fact[]; slots: [string, Fact[]][] }) {
+  const count = doubted.length + slots.length;
+  if (!count) {
     return (
       <Empty title="Nothing needs you">
-        Facts come here when sources disagree, or in the week before they go stale.
+        Facts come here when a later statement may have changed them, when sources disagree, or in the week before they
+        go stale.
       </Empty>
     );
   }
   const why = (fact: Fact) => {
     if (fact.status === "contested") return `${fact.reason ?? ""} Which is true?`;
-    if (fact.doubts[0]) return `A later note may contradict it: “${fact.doubts[0].text}”`;
     if (fact.status === "stale")
       return `It went stale on ${day(fact.stale_from ?? "")}, and is no longer given as true.`;
     return `It goes stale on ${day(fact.stale_from ?? "")}, unless it is confirmed.`;
   };
   return (
     <>
-      {slots.slice(0, PAGE).map(([key, facts]) => (
+      {doubted.slice(0, PAGE).map((fact) => (
+        <Doubt key={fact.id} fact={fact} />
+      ))}
+      {slots.slice(0, Math.max(PAGE - doubted.length, 0)).map(([key, facts]) => (
         <section key={key} class="card stack">
           {facts[0] && (
             <div class="heading">
               <h2>{slotName(facts[0])}</h2>
-              <p class="quiet">{why(facts[0])}</p>
+              <p class="quiet">{why(facts.find((fact) => !fact.doubts.length) ?? facts[0])}</p>
             </div>
           )}
           {facts.map((fact) => (
@@ -204,7 +214,47 @@ function Inbox({ slots }: { slots: [string, Fact[]][] }) {
           ))}
         </section>
       ))}
-      {slots.length > PAGE && <p class="quiet">{slots.length - PAGE} more follow once these are settled.</p>}
+      {count > PAGE && <p class="quiet">{count - PAGE} more follow once these are settled.</p>}
     </>
+  );
+}
+
+function Doubt({ fact }: { fact: Fact }) {
+  const action = useAction();
+  const answer = (act: "accept" | "dismiss") => (event: MouseEvent) => {
+    // The second click of a double click may land on the next card, which has moved up.
+    if (event.detail > 1) return;
+    // The card goes, and the focus must not fall back to the top of the page.
+    (event.currentTarget as HTMLElement).closest("main")?.focus({ preventScroll: true });
+    void action.run(() => call("POST", `/changes/${fact.id}/${act}`));
+  };
+  return (
+    <section class="card stack">
+      <div class="heading">
+        <h2>Has this changed?</h2>
+        <p class="quiet">{slotName(fact)}</p>
+      </div>
+      <div class="rival">
+        <div class="value">
+          <Opening id={fact.id}>{fact.text}</Opening>
+          <Standing fact={fact} />
+        </div>
+        {fact.doubts.map((later) => (
+          <div key={later.id} class="value">
+            <Opening id={later.id}>{later.text}</Opening>
+            <span class="origin">Said later, on {day(later.time)}</span>
+          </div>
+        ))}
+        <div class="actions" role="group" aria-label={fact.text}>
+          <button disabled={action.isBusy} onClick={answer("accept")}>
+            It has changed
+          </button>
+          <button disabled={action.isBusy} onClick={answer("dismiss")}>
+            It is still true
+          </button>
+        </div>
+        <Failure error={action.error} />
+      </div>
+    </section>
   );
 }

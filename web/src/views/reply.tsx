@@ -12,9 +12,12 @@ import { useStanding } from "./standing";
 
 const CITATION = /\[\[((?:chunk|fact|web|query)_\d+)\]\]/g;
 const QUOTATION = /^(?:[^“\n]*: )?“([^]*?)” (?:\([^]*\) )?— [^]* \[\[(\w+)\]\]$/;
-// A stored chat has this only in its text.
+// A stored chat has these two only in its text.
+const SAID_LATER = "Said later, and may have changed that";
 const TIME_SPENT = /^([\d,]+ (?:s|min|h)(?: \d+ min)? in [^“\n]*): “/;
 const EARLIER = /^(Earlier: [^\n]*) \[\[(\w+)\]\]$/;
+// It repeats the user's own words, which are not Markdown.
+const NOTED = /^Noted\. [^]*“/;
 const RETIRED = "No longer true";
 // A trip's plan cites dozens of facts, and their list would bury the next question.
 const MOST_LISTED = 8;
@@ -22,6 +25,12 @@ const MOST_LISTED = 8;
 const CERTAINTIES = { sure: "Sure", unsure: "Not sure", unknown: "No answer" };
 
 const isSource = (part: unknown): part is Source => typeof part === "object" && !Array.isArray(part);
+
+function standingIn(paragraph: string, { standing, outdated }: Source) {
+  const isLeftOut = paragraph.startsWith(SAID_LATER) && !outdated && !standing?.startsWith(SAID_LATER);
+  if (isLeftOut) return standing ? `${SAID_LATER}. ${standing}` : SAID_LATER;
+  return standing ?? TIME_SPENT.exec(paragraph)?.[1] ?? null;
+}
 
 interface Props {
   text: string;
@@ -49,8 +58,9 @@ export function Reply({ text: whole, sources, answer }: Props) {
   const paragraphs = text.split("\n\n").filter(Boolean);
   for (const [place, paragraph] of paragraphs.entries()) {
     // A value is the source's text too, and a password may have asterisks.
-    const isValue = !place && !paragraph.includes("[[") && QUOTATION.test(paragraphs[1] ?? "");
-    const [, plain, earlier] = (isValue ? /^([^]*)$/ : EARLIER).exec(paragraph) ?? [];
+    const isPlain =
+      !place && !paragraph.includes("[[") && (QUOTATION.test(paragraphs[1] ?? "") || NOTED.test(paragraph));
+    const [, plain, earlier] = (isPlain ? /^([^]*)$/ : EARLIER).exec(paragraph) ?? [];
     if (plain) {
       parts.push(earlier ? [plain, earlier] : [reworded(plain)]);
       continue;
@@ -60,7 +70,7 @@ export function Reply({ text: whole, sources, answer }: Props) {
     if (typeof last === "string" && !source) parts.splice(-1, 1, `${last}\n\n${paragraph}`);
     else if (isSource(last) && last.id === id) last.quote += ` … ${quote}`;
     else if (!source) parts.push(paragraph);
-    else parts.push({ ...source, quote, standing: source.standing ?? TIME_SPENT.exec(paragraph)?.[1] ?? null });
+    else parts.push({ ...source, quote, standing: standingIn(paragraph, source) });
   }
   const quoted = parts.flatMap((part) => (isSource(part) ? part.id : Array.isArray(part) ? part.slice(1) : []));
   const cited = sources.filter((source) => !quoted.includes(source.id));
