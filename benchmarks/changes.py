@@ -1,72 +1,75 @@
-"""Of pairs of statements a month apart: how many real changes retire the old fact, and how many facts go wrongly.
+"""On made-up lives: how many of the changes `Memory.changes` lists, how many of its entries are real, and its cost.
 
-The pairs are made up and model-labelled. `retires` is part of the value that should end, or null if nothing should.
+An entry is real if its two sides are labelled with one key, the later as a change, and its values are the labels'.
 """
 
-import sys
+import argparse
 import tempfile
-from dataclasses import dataclass, field
-from pathlib import Path
+import time
 
-from corpora import OWN, read_lines, table
+from corpora import table
+from lives import Label, Life, overlap, read_lives
 
 from stilltrue import Memory
-from stilltrue.clock import Clock
-
-TIMES = ("2026-02-09T12:00", "2026-03-09T12:00")
+from stilltrue.results.changes import Change
 
 
-@dataclass
-class Tally:
-    changes: int = 0
-    missed: list[str] = field(default_factory=list)
-    doubted: int = 0
-    """Of the missed, those where the second statement is shown beside the old fact."""
-    wrong: list[str] = field(default_factory=list)
+def changes_in(life: Life) -> list[Label]:
+    """Taking an item off a list is no change of a value."""
+    lists = {label.key for label in life.labels if label.sign == "+"}
+    return [label for label in life.labels if label.sign in ">-" and label.key not in lists]
 
 
-def measure(pairs: list[dict[str, str]], route: str) -> Tally:
-    """`route` is `remember` or `ask`. Each pair has a scope of its own."""
-    tally = Tally()
-    with tempfile.TemporaryDirectory() as home:
-        with Memory(home) as memory:
-            memory.config.set("embedder.model", "none")
-        for number, pair in enumerate(pairs):
-            with Memory(home, now=(clock := Clock(TIMES[0])), scope=f"pair-{number}") as memory:
-                getattr(memory, route)(pair["first"])
-                clock.move_to(TIMES[1])
-                held = {fact.id for fact in memory.facts()}
-                getattr(memory, route)(pair["second"])
-                before = [fact for fact in memory.facts(retired=True) if fact.id in held]
-            ended = [fact for fact in before if fact.valid_until]
-            wanted, shown = (pair["retires"] or "").casefold(), f"{pair['first']} / {pair['second']}"
-            right = [fact for fact in ended if wanted and wanted in f"{fact.value} {fact.text}".casefold()]
-            tally.changes += bool(wanted)
-            tally.missed += [shown] if wanted and not right else []
-            tally.doubted += bool(wanted and not right and any(fact.doubts for fact in before))
-            tally.wrong += [shown] if len(ended) > min(len(right), 1) else []
-    return tally
+def label_of(life: Life, old: tuple[str, str], new: tuple[str, str | None]) -> Label | None:
+    """Each side is a record's ref and a value."""
+    keys = {one.key for one in life.labels if one.ref == old[0] and one.sign != "~" and overlap(one.value, old[1])}
+    own = (one for one in life.labels if one.ref == new[0] and one.key in keys and one.sign in "=>-")
+    return next((one for one in own if (one.sign == "-" if new[1] is None else overlap(one.value, new[1]))), None)
 
 
-def sets() -> dict[str, list[dict[str, str]]]:
-    held_out = read_lines(OWN / "statement_pairs_held_out.jsonl")
-    return {
-        "written with the rules": read_lines(OWN / "statement_pairs.jsonl"),
-        "tuning": read_lines(OWN / "statement_pairs_tuning.jsonl"),
-        **{f"held out, {style}": [pair for pair in held_out if pair["style"] == style] for style in ("plain", "loose")},
-    }
+def label_of_entry(life: Life, change: Change) -> Label | None:
+    return label_of(life, (change.old.source.ref, change.old.value or "?"), (change.new.source.ref, change.new.value))
+
+
+def main(folder: str, is_verbose: bool) -> None:
+    entries, wanted, importing, finding = [], 0, 0.0, 0.0
+    for life in read_lives(folder):
+        with tempfile.TemporaryDirectory() as home, Memory(home, now=life.now) as memory:
+            memory.find_changes()
+            started = time.perf_counter()
+            memory.add(life.records)
+            added = time.perf_counter()
+            found = memory.changes()
+            importing, finding = importing + added - started, finding + time.perf_counter() - added
+        wanted += len(changes_in(life))
+        entries += [
+            (one, (label := label_of_entry(life, one)), (life.name, label) if label in changes_in(life) else None)
+            for one in found
+        ]
+    for one, label, _ in entries if is_verbose else ():
+        print(
+            bool(label),
+            one.certainty,
+            one.topic,
+            "|",
+            one.old.value,
+            "→",
+            one.new.value,
+            "|",
+            one.old.source.quote,
+            "|",
+            one.new.source.quote,
+        )
+    rows = []
+    for name, own in (("All", entries), ("Sure", [entry for entry in entries if entry[0].certainty == "sure"])):
+        found = len({key for *_, key in own if key})
+        rows.append([name, len(own), 100 * sum(bool(label) for _, label, _ in own) / len(own), 100 * found / wanted])
+    table(["entries", "listed", "real, %", f"of {wanted} changes found, %"], rows)
+    print(f"Finding them took {finding / importing:.1f} times as long as importing and embedding.")
 
 
 if __name__ == "__main__":
-    rows = []
-    for name, pairs in ({path: read_lines(Path(path)) for path in sys.argv[1:]} or sets()).items():
-        kept, chatted = measure(pairs, "remember"), measure(pairs, "ask")
-        for shown in kept.wrong + chatted.wrong:
-            print(f"WRONG: {shown}", file=sys.stderr)
-        # The held-out misses are not shown, so that nobody tunes on them.
-        for shown in [] if name.startswith("held out") else kept.missed:
-            print(f"missed: {shown}", file=sys.stderr)
-        caught = [100 * (1 - len(tally.missed) / tally.changes) for tally in (kept, chatted)]
-        wrong = len(kept.wrong + chatted.wrong)
-        rows.append([name, len(pairs), kept.changes, *caught, 100 * kept.doubted / kept.changes, wrong])
-    table(["set", "pairs", "changes", "caught by remember, %", "by ask, %", "only doubted, %", "wrongly retired"], rows)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", default="test", choices=("test", "calibrate"))
+    parser.add_argument("-v", dest="is_verbose", action="store_true", help="Show each entry.")
+    main(**vars(parser.parse_args()))

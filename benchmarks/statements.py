@@ -2,24 +2,16 @@
 
 import re
 import sys
+import zlib
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import compress
+from operator import not_
 from pathlib import Path
 
+from stilltrue.models.statements.encoding import ATTRIBUTES, Span
+
 FOLDER = Path(__file__).with_name("data") / "statements"
-ATTRIBUTES = (
-    *("home", "address", "birthplace", "employer", "occupation", "manager", "salary", "school", "name", "surname"),
-    *("preferred name", "email", "phone number", "birthday", "age", "passport", "language", "spouse", "partner"),
-    *("children", "rent", "landlord", "bank", "gym", "doctor", "dentist", "car", "phone", "medication", "allergy"),
-    *("avoids", "likes", "dislikes", "prefers", "owns", "habit", "tool", "price", "opening hours", "day", "time"),
-    *("date", "place", "colour"),
-    *(f"diet={value}" for value in ("vegan", "vegetarian", "pescatarian", "omnivore")),
-    *(f"dietary rule={value}" for value in ("gluten-free", "dairy-free", "halal", "kosher", "keto", "teetotal")),
-    *(f"mobility={value}" for value in ("wheelchair", "short walks", "no stairs")),
-    *("crowd tolerance=low", "crowd tolerance=high"),
-    *(f"travel pace={value}" for value in ("slow", "moderate", "fast")),
-)
-Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -64,6 +56,13 @@ def read_groups(path: Path) -> list[list[Message]]:
 
 def read_folder(name: str) -> list[list[Message]]:
     return [group for path in sorted((FOLDER / name).glob("*.txt")) for group in read_groups(path)]
+
+
+def split_groups() -> tuple[list[list[Message]], list[list[Message]]]:
+    """Those to train on, and the tenth that is kept back."""
+    groups = read_folder("train")
+    is_kept = [zlib.crc32(group[0].text.encode()) % 10 == 0 for group in groups]
+    return list(compress(groups, map(not_, is_kept))), list(compress(groups, is_kept))
 
 
 def later_message(line: str, first: Message) -> Message:

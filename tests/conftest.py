@@ -71,6 +71,8 @@ def model_folder(tmp_path_factory, missing):
             missing(notes[0])
         if notes := memory.ask("What is fetched?").notes:  # The reader.
             missing(notes[0])
+        if notes := memory.find_changes().notes:  # The statement model.
+            missing(notes[0])
         return hub.find(memory.config.get("embedder.model")).folder
 
 

@@ -62,7 +62,7 @@ def statements(data):
     from stilltrue.documents import plain
     from stilltrue.facts.extraction import extract
 
-    for said in extract(plain(text_of(data)), calendar(), first_person=True, loosely=True):
+    for said in extract(plain(text_of(data)), calendar(), "user", memory()._desk.listener(print).model):
         assert said.text.strip() and all(claim.sentence.strip() for claim in said.claims)
 
 

@@ -20,11 +20,12 @@ from training.fitting import fit_scorer, save, stacked
 from stilltrue import Memory
 from stilltrue.answer.asked import Asked
 from stilltrue.answer.extractive import decide, features, reading
-from stilltrue.answer.extractive.candidates import Candidate, CandidateMaker, same_value
+from stilltrue.answer.extractive.candidates import Candidate, CandidateMaker
 from stilltrue.answer.quoting import retrieval
 from stilltrue.models.reader.model import Reader, Reading
 from stilltrue.models.scorers import Features, Scorer
 from stilltrue.recall.filters import Filters
+from stilltrue.recall.value_kinds import same_value
 
 FOLDS = 5
 NO_ANSWER = ("unanswerable", "wrong person")

@@ -13,6 +13,7 @@ from stilltrue.models.reader.encoding import Passage
 from stilltrue.models.reader.model import ROLES
 from stilltrue.recall.terms import telling
 from stilltrue.recall.value_kinds import kinds_in
+from stilltrue.sources.windows import speaker_of, windows
 
 ROLE_OF_SIGN = dict(zip("=~-+", range(len(ROLES)), strict=True)) | {">": 0}
 # Read alone, a change often does not say what it is about, so to miss one is a small fault.
@@ -119,7 +120,7 @@ class Examples:
         record = self.records[number]
         text = record["text"]
         start, end = max(
-            passages.windows(text),
+            windows(text),
             key=lambda span: (
                 sum(span[0] <= label.start and label.end <= span[1] for label in labels),
                 len(words & telling(text[span[0] : span[1]])),
@@ -146,7 +147,7 @@ def asked_as(question: dict) -> list[str]:
 
 def speaker(record: dict, user: str | None) -> str:
     author = user if record["author"] == "user" else record["author"]
-    return passages.speaker_of(author, author == "user")
+    return speaker_of(author, author == "user")
 
 
 def seconds(record: dict) -> float:

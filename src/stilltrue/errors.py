@@ -40,7 +40,7 @@ class EmbedderError(StilltrueError):
 
 
 class ReaderError(StilltrueError):
-    """The reader cannot be used. Answers are then quotations, and never sure."""
+    """The reader or the statement model cannot be used."""
 
 
 def to_install(extra: str) -> str:

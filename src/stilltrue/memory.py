@@ -18,7 +18,7 @@ from stilltrue.errors import UsageError
 from stilltrue.facts import staleness
 from stilltrue.net import Network
 from stilltrue.recall.embedding import Embedding
-from stilltrue.recall.filters import Filters
+from stilltrue.recall.filters import Filters, bounds
 from stilltrue.recall.search import Searcher
 from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.results.search import Activity, SearchResult
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from stilltrue.models.roster import Roster
     from stilltrue.results.adding import AddReport, Checked, Watch
     from stilltrue.results.answers import Answer, Chat, ChatMessage, LocalModel, ModelList, OnEvent
+    from stilltrue.results.changes import Change, ChangeSearch
     from stilltrue.results.facts import Alias, Brief, Erasure, Fact, Shown, Trail, Undone, Verdict
     from stilltrue.results.logs import Read, Request
     from stilltrue.results.sync import Synced
@@ -78,10 +79,8 @@ class Memory:
     def _desk(self) -> Desk:
         # Here and below, imports wait until they are needed, so that a search starts quickly.
         from stilltrue.facts.desk import Desk
-        from stilltrue.models.reader.files import ReaderSource
 
-        reader = ReaderSource(self.config, self._network)
-        return Desk(self._database, self.config, self._embedding, self._searcher, reader, self._assistant)
+        return Desk(self._database, self.config, self._embedding, self._searcher, self._network, self._assistant)
 
     @cached_property
     def _roster(self) -> Roster:
@@ -320,10 +319,13 @@ class Memory:
         confidence: float = 1.0,
         time: Time | None = None,
         replaces: str | None = None,
+        progress: OnProgress | None = None,
     ) -> list[Verdict]:
-        """Take a statement through the door. Its slot is read from the text, unless one is given."""
+        """Store a statement, and judge it against what is known. Its slot is read from it, unless one is given."""
         voice = replace(self._desk.voice, source=source, confidence=confidence, kind=kind, many=many)
-        return self._desk.remember(text, (subject, attribute, value), voice, time, replaces, self._roster)
+        return self._desk.remember(
+            text, (subject, attribute, value), voice, time, replaces, self._roster, progress or _silent
+        )
 
     def facts(
         self,
@@ -363,6 +365,41 @@ class Memory:
     def alias(self, name: str, means: str, *, subject: bool = False) -> Alias:
         """Make two attributes one, or two subjects. A name that is said to mean itself is on its own again."""
         return self._desk.alias("subject" if subject else "attribute", name, means)
+
+    def changes(
+        self,
+        since: Time | None = None,
+        until: Time | None = None,
+        *,
+        dismissed: bool = False,
+        seconds: float | None = None,
+    ) -> list[Change]:
+        """What has changed, the newest first. New text is looked through first, for at most about `seconds`."""
+        from stilltrue.changes import listing
+
+        period = bounds(Filters(since, until), self._desk.calendar())
+        if seconds != 0:
+            self.find_changes(seconds)
+        with self._desk.reading() as ledger:
+            return listing.listed(ledger, *period, dismissed)
+
+    def find_changes(self, seconds: float | None = None, *, progress: OnProgress | None = None) -> ChangeSearch:
+        """Look through new text for changes. `serve` and `watch` do that by themselves."""
+        from stilltrue.changes import finding
+
+        return finding.find(self._desk, seconds, progress or _silent)
+
+    def accept_change(self, id: str) -> Change:
+        """Make it a fact."""
+        from stilltrue.changes import reviewing
+
+        return reviewing.review(self._desk, id, "accepted")
+
+    def dismiss_change(self, id: str) -> Change:
+        """Say that it is no change, so that answers keep to the old value."""
+        from stilltrue.changes import reviewing
+
+        return reviewing.review(self._desk, id, "dismissed")
 
     def brief(self, tokens: int = 400) -> Brief:
         """The facts that matter most, within about that many tokens."""
@@ -509,7 +546,8 @@ class Memory:
         from stilltrue.travel.topics import keep_fresh
 
         self._desk.owner_only("make or run a watch")
-        return Watcher(self._desk, self._embedding, progress or _silent, partial(keep_fresh, self._desk, self._network))
+        chore = partial(keep_fresh, self._desk, self._network)
+        return Watcher(self._desk, self._embedding, progress or _silent, chore, partial(self.find_changes, 0))
 
     def _keep_key(self, how: keys.Keeping, passphrase: str | None) -> Status:
         self._whole("change how the key is kept")

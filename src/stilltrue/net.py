@@ -24,6 +24,7 @@ Purpose = Literal[
     "watch a URL",
     "download the embedding model",
     "download the reader",
+    "download the statement model",
     "download a language model",
     "ask a language model",
     "list a provider's models",

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from stilltrue.documents import digest
+
 USER = "user"
 """The owner, as a subject, a source and an author."""
 
@@ -12,7 +14,14 @@ OSM, GOV_UK, STATE = FEEDS = "OpenStreetMap", "GOV.UK travel advice", "US State 
 PLACE_ID = re.compile(r"(?:^| \()((?:node|way|relation)/[0-9]+)\)?$")
 """A place is known by this, as in the subject "Old Bridge (way/123)"."""
 
-Act = Literal["state", "retract", "confirm", "void"]
+ANY = "(any)"
+"""The value in a retraction of whatever holds."""
+
+ANYTHING = "*"
+"""Among what a statement concerns: it is news, and may change any fact."""
+
+Judgement = Literal["supersede", "end", "doubt"]
+Act = Literal["state", "retract", "confirm", "void", Judgement]
 Trust = Literal["user", "assistant", "outside"]
 Action = Literal["add", "merge", "supersede", "contest", "coexist", "retract"]
 
@@ -44,9 +53,35 @@ class Observation(NamedTuple):
     """The observation that it is about, or the one that takes a retracted value's place."""
     beside: bool = False
     """It joins what holds without replacing it: "I also work at…". A confirmation says that of its target."""
+    about: bytes | None = None
+    """For a judgement, the earlier statement, whose slot and value it repeats. Its target is the later one."""
+    concerns: str | None = None
+    """With this, even empty, it retires nothing by its slot, and is judged against the facts of these attributes."""
+    since: int | None = None
+    """When it says that the change was made."""
     number: int = 0
     seq: int = 0
-    """Both are set when it is stored."""
+    """Both are set when it is stored. A judgement has the sequence number of its target, and so follows it."""
+
+    @property
+    def order(self) -> tuple[int, bool, str, int, bool, bytes]:
+        """At one instant the user has the last word, and one source's words keep their order."""
+        return self.time, self.is_users, self.source.casefold(), self.seq, self.about is not None, self.gid
+
+    def judged(self, act: Judgement, later: "Observation") -> "Observation":
+        """The judgement of this statement by a later one. Its id is the same on every device."""
+        return later._replace(
+            gid=digest("judgement", act, self.gid, later.gid),
+            act=act,
+            subject=self.subject,
+            attribute=self.attribute,
+            value=self.value or self.sentence,  # A note is known by its sentence.
+            kind=None,
+            many=False,
+            target=later.gid,
+            about=self.gid,
+            concerns=None,
+        )
 
     @property
     def is_users(self) -> bool:

@@ -237,9 +237,10 @@ def test_a_passage_whose_value_holds_again_is_not_called_untrue(keyword_memory, 
 
 
 def test_a_stale_note_that_puts_a_fact_in_doubt_is_given_as_stale(keyword_memory):
-    keyword_memory.remember("I live in Cork.", time="2024-01-01")
-    keyword_memory.remember("The road to Cork is shut.", kind="closure", source="council", time="2025-01-01")
-    assert "As of 1 Jan 2025, not confirmed since: “The road" in keyword_memory.ask("Where do I live?").text
+    keyword_memory.remember("The road to Cork is open.", time="2024-01-01")
+    keyword_memory.remember("The road to Cork is shut now.", kind="closure", source="council", time="2025-01-01")
+    answer = keyword_memory.ask("Is the road to Cork open?")
+    assert "As of 1 Jan 2025, not confirmed since: “The road to Cork is shut" in answer.text
 
 
 def test_a_stale_fact_that_ends_later_is_not_said_to_have_ended(keyword_memory):

@@ -64,18 +64,18 @@ def test_a_fact_that_answers_needs_no_step_and_only_what_is_cited_is_promoted(me
 def test_a_model_proposes_a_fact_from_the_users_words_and_it_is_erased_with_them(life, cast):
     model = cast(facts={"facts": [FARO]}, answer="Ana chose the harbour [[chunk_1]].")
     answer = life.ask(f"{UNPACKED} Where does Ana want to meet?")
-    assert model.stages[-2:] == ["answer", "facts"] and part(model.asked[-1], "Sentences") == [UNPACKED]
+    assert model.stages == ["facts", "route", "answer"] and part(model.asked[0], "Sentences") == [UNPACKED]
     [verdict] = answer.learnt
     assert (answer.extraction, verdict.fact.value, verdict.fact.text) == ("learnt", "Faro", UNPACKED)
     life.forget(verdict.fact.id)
     assert life.chats() == []
 
 
-def test_a_proposal_contests_a_fact_but_never_retires_it(moved, cast):
+def test_a_proposal_is_judged_like_any_other_claim(moved, cast):
     cast(facts={"facts": [FARO]})
     answer = moved.ask(UNPACKED)
-    assert answer.text == "Noted. Home city: Faro, which is contested."
-    assert {fact.value: fact.status for fact in moved.facts()} == {"Lisbon": "contested", "Faro": "contested"}
+    assert [(verdict.fact.attribute, verdict.fact.value) for verdict in answer.learnt] == [("home city", "Faro")]
+    assert [fact.value for fact in moved.facts() if fact.status == "current"] == ["Faro"]
     moved.confirm(answer.learnt[0].fact.id)
     assert [fact.value for fact in moved.facts()] == ["Faro"]
 
@@ -95,14 +95,16 @@ def test_a_proposal_contests_a_fact_but_never_retires_it(moved, cast):
     ],
 )
 def test_a_proposal_that_the_words_do_not_bear_out_is_dropped(keyword_memory, cast, message, proposal):
-    model = cast(facts={"facts": [proposal]})
-    assert keyword_memory.ask(message).extraction == "nothing" and model.of("facts") and keyword_memory.facts() == []
+    cast(facts={"facts": [proposal]})
+    keyword_memory.ask(message)
+    held = [(fact.subject, fact.attribute, fact.value) for fact in keyword_memory.facts(retired=True)]
+    assert (proposal["subject"], proposal["attribute"], proposal["value"]) not in held
 
 
 def test_an_answer_says_when_extraction_failed_or_was_skipped(life, cast):
     cast(facts="Sure!")
     failed = life.ask(UNPACKED)
-    assert failed.extraction == "failed" and "stilltrue remember" in failed.notes[-1]
+    assert failed.extraction == "failed" and "kept as a note" in failed.notes[-1]
     assert life.ask(UNPACKED, incognito=True).extraction == "skipped"
 
 

@@ -307,7 +307,7 @@ def test_an_assistant_cannot_make_the_users_slot_hold_many(home, memory, given):
 def test_a_statement_that_comes_late_changes_nothing(memory, older, newer, wanted, order):
     for text, time in [(older, "2025-06-01"), (newer, "2026-01-01")][::order]:
         memory.remember(text, time=time)
-    assert set(held(memory)) == wanted
+    assert set(held(memory)) - {None} == wanted
     assert all(fact.valid_from.year == 2026 for fact in memory.facts() if fact.value != "Lisbon")
 
 

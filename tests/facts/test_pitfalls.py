@@ -46,7 +46,7 @@ def test_only_lasting_statements_by_the_user_become_facts(home, memory):
         'Ana said "I live in Rome".',
         "I used to live in Rome.",
     ):
-        memory.ask(memory.ask(text).text)
+        memory.ask(text)
     with Memory(home, assistant="coder") as assistant:
         assistant.ask("I live in Rome. Where do I live?")
-    assert memory.facts(retired=True) == []
+    assert [fact.text for fact in memory.facts() if fact.subject == "user"] == []

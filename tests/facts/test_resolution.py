@@ -34,7 +34,7 @@ def histories(draw):
             draw(st.integers(0, 30)) == 9,
         )
         rest = (*draw(st.sampled_from(VOICES)), draw(st.sampled_from([0.5, 1])), draw(st.integers(0, 5)), target)
-        placed.append(Placed(Observation(*said, *rest, False, number, number), value))
+        placed.append(Placed(Observation(*said, *rest, number=number, seq=number), value))
     return placed
 
 

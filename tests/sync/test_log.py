@@ -158,11 +158,11 @@ def test_a_newer_format_asks_for_an_upgrade_and_is_never_overwritten(pair, remot
     settle(*pair)
     pair[0].add({"text": "From the future."})
     with monkeypatch.context() as future:
-        future.setattr(batches, "FORMAT", 2)
+        future.setattr(batches, "FORMAT", batches.FORMAT + 1)
         pair[0].sync()
     before = snapshot(remote)
     assert "upgrade" in pair[1].sync(repair=True).faults[0] and snapshot(remote) == before
-    (remote / "stilltrue.key").write_text(json.dumps({"format": 2, "id": "0"}))
+    (remote / "stilltrue.key").write_text(json.dumps({"format": batches.FORMAT + 1, "id": "0"}))
     with pytest.raises(StilltrueError, match="Upgrade"):
         new("phone").sync(remote, PASSPHRASE)
 

@@ -62,7 +62,7 @@ class Registry:
         """It is an assistant's word, so it can contest what the user said but not retire it."""
         desk = copy(self._desk)
         desk.voice = VOICE
-        verdicts = desk.remember(text, (None, None, None), VOICE, None, None, None)
+        verdicts = desk.remember(text, (None, None, None), VOICE, None, None, None, lambda _: None)
         self._journal.stated(one.observation for one in verdicts)
         return Result(defused(" ".join(one.reason for one in verdicts)), [one.fact.id for one in verdicts if one.fact])
 

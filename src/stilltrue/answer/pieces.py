@@ -66,7 +66,7 @@ def of_facts(ledger: Ledger, given: Iterable[Given | Fact]) -> list[Piece]:
             said = ". ".join(filter(None, [said, "It is not for your passport"]))
         holders = [f"fact_{other.number}" for other in ledger.in_place_of(held) if not ledger.is_open(held)]
         holders += [f"fact_{other.number}" for other in feeds.beside_hours(ledger, held)]
-        beside = (*holders, *fact.contested_by, *(note.id for note in fact.doubts))
+        beside = (*holders, *dict.fromkeys([*fact.contested_by, *(note.id for note in fact.doubts)]))
         slot = [] if held.many or not held.slot.subject else facts.in_slot(ledger.tx, held.slot, None, _MOST_FORMER)
         former = [other.wording for other in slot if other.has_ended(ledger.at) and other.value != held.value]
         values = [telling(old.value) for old in observations.by_numbers(ledger.tx, former).values()]

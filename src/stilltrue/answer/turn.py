@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 
-from stilltrue.answer import context, ellipses, follow_ups, screen_time, web
+from stilltrue.answer import change_answers, context, ellipses, follow_ups, screen_time, web
 from stilltrue.answer.asked import Asked
 from stilltrue.answer.context import Context
 from stilltrue.answer.draft import Draft, joined
@@ -23,7 +23,7 @@ from stilltrue.models.roster import Roster
 from stilltrue.recall.filters import Filters, bounds
 from stilltrue.recall.search import MAX_QUERY_CHARACTERS
 from stilltrue.recall.terms import telling
-from stilltrue.results.answers import Answer, OnEvent, Ranked, Routed, Wrote
+from stilltrue.results.answers import Answer, Downloading, OnEvent, Ranked, Routed, Wrote
 from stilltrue.store.chats import Line
 
 _MOST_TRIES = 10
@@ -62,24 +62,21 @@ def answer(
     except ModelError as error:
         budget, notes = None, [f"This is an answer by quotation, since the model cannot be used. {error}"]
     turn = _Turn(desk, roster, trace, lines, request)
-    learning = Learning(desk, transcript, message, request.filters.scope)
+    learning = Learning(
+        desk, transcript, message, request.filters.scope, lambda step: trace(Downloading(step.done, step.total))
+    )
     try:
-        question = learning.by_rules()
-        remark = Remark(message, learning.asks or bool(question), lines, request.trip, transcript.is_stored, budget)
+        learning.keep_facts()
+        remark = Remark(message, bool(learning.question), lines, request.trip, transcript.is_stored, budget)
         is_open = not request.web and replace(request.filters, scope=None) == Filters()
         told = of_trips(remark) if is_open else None
         if told and not told.text:  # It only has something to add.
             notes, told = [*notes, *told.notes], None
         if told:
             trace(Routed("search", message, None, False))
-        elif budget and learning.only_tells and learning.by_model(budget):
-            question = ""
-        noted = quotation.noted(learning.verdicts)
-        if budget:
-            budget.kept += learning.has_more
+        learning.keep_notes(budget, is_a_command=bool(told))
+        question, noted = learning.question, quotation.noted(learning.verdicts)
         draft = told or (turn.answer(question, budget, noted) if question else Draft())
-        if budget:
-            learning.by_model(budget)
         # If something that was read has been replaced or erased meanwhile, the answer is already out of date.
         tries = count(1)
         while not record(desk, transcript, learning, noted, draft, turn.context):
@@ -138,6 +135,11 @@ class _Turn:
         if timed := not self._network and screen_time.answer(self._desk, Asked(question, self._filters)):
             self._trace(Routed("search", question, None, False))
             return timed
+        if changed := not self._network and change_answers.answer(
+            self._desk, Asked(question, self._filters, on_event=self._trace)
+        ):
+            self._trace(Routed("search", question, None, False))
+            return changed
         if budget is None:
             return self._by_quotation(question, pointer)
         from stilltrue.answer.reasoning.pipeline import Reasoning

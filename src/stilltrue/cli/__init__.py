@@ -9,6 +9,7 @@ from typer import Typer
 from stilltrue.cli import (
     assistants,
     capture,
+    changes,
     chats,
     config,
     demo,
@@ -55,7 +56,7 @@ def program() -> Typer:
     add_commands("Add", recall.add, watches.watch, _CAPTURE)
     add_commands("Ask", recall.search, chats.ask, chats.chat, recall.show, _CHATS)
     add_commands("Facts", facts.remember, facts.facts, facts.why, facts.confirm, facts.retract, facts.undo)
-    add_commands("Facts", facts.alias, facts.brief)
+    add_commands("Facts", facts.alias, facts.brief, changes.GROUP)
     add_commands("Plan and act", _TRIP, tasks.do, _TASKS)
     add_commands("Privacy", privacy.forget, privacy.lock, upkeep.outbound)
     add_commands("Copies", sync.sync, _RELAY, privacy.backup, privacy.restore, privacy.export)

@@ -29,18 +29,21 @@ def remember(
 
     Its slot is read from the text, unless you give one. What has no slot is kept as a note.
     """
-    verdicts = run.open().remember(
-        " ".join(text),
-        subject=subject,
-        attribute=attribute,
-        value=value,
-        kind=kind,
-        many=many,
-        source=source,
-        confidence=confidence,
-        time=time,
-        replaces=replaces,
-    )
+    memory = run.open()
+    with rendering.progress.bar() as progress:
+        verdicts = memory.remember(
+            " ".join(text),
+            subject=subject,
+            attribute=attribute,
+            value=value,
+            kind=kind,
+            many=many,
+            source=source,
+            confidence=confidence,
+            time=time,
+            replaces=replaces,
+            progress=progress,
+        )
     run.print(verdicts, rendering.facts.verdicts)
 
 

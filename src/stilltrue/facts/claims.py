@@ -1,23 +1,38 @@
-"""What a clause claims, before it is set against what is known."""
+"""What a sentence claims, before it is judged against what is known."""
 
 from typing import Literal, NamedTuple
+
+from stilltrue.results.search import Period
 
 
 class Claim(NamedTuple):
     act: Literal["state", "retract"]
     subject: str
-    """Empty for a note. A retraction of one has the words that are denied as its value."""
+    """Empty for a note, like the attribute."""
     attribute: str
     value: str | None
-    beside: bool = False
-    """It is said to hold as well as what does."""
-    is_change: bool = False
-    """It tells of a move or a switch."""
-    old: str | None = None
-    """The value that it says it replaces."""
-    if_held: bool = False
-    """A retraction that is only one if the value is known: "I left Acme", "I eat fish"."""
     sentence: str = ""
+    """It says this claim alone, so that it stays true when another of the same sentence has ended."""
     many: bool = False
-    is_given: bool = False
-    """The caller named its slot."""
+
+
+class Said(NamedTuple):
+    """One sentence."""
+
+    text: str
+    claims: list[Claim]
+    told: str
+    """Its part that tells something, without a lead-in or a question. It may be empty."""
+    asked: str = ""
+    concerns: tuple[str, ...] = ()
+    """The attributes whose values it may change. There are some if it is news."""
+    has_lead_in: bool = False
+    """It opens with words such as "remember that"."""
+    news: float = 0.0
+    """The probability that it tells of a change."""
+    period: Period | None = None
+    """When it says that the change was made."""
+
+
+def note(text: str) -> Claim:
+    return Claim("state", "", "", None, text)

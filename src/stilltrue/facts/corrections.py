@@ -22,7 +22,38 @@ def respond(ledger: Ledger, voice: Voice, fact: Held, act: Act) -> Stated:
         )
     said = observations.by_number(ledger.tx, fact.wording)
     response = _about(said, voice, act, max(ledger.at, fact.start))
-    return Stated(door.enter(ledger.tx, [response])[0][0], [])
+    entries = door.enter(ledger.tx, [response, *_settled_by(ledger, voice, fact, act)])[0]
+    return Stated(entries[0], [entry for entry in entries[1:] if entry.observation.act != "void"])
+
+
+def end_by(ledger: Ledger, voice: Voice, fact: Held, later: Observation) -> None:
+    """The user says that the statement which put a fact in doubt did end it."""
+    door.enter(ledger.tx, [_ending(ledger, voice, fact, later)])
+
+
+def void(ledger: Ledger, voice: Voice, said: Observation) -> None:
+    door.enter(ledger.tx, [_about(said, voice, "void", ledger.tx.now)._replace(target=said.gid)])
+
+
+def _ending(ledger: Ledger, voice: Voice, fact: Held, later: Observation) -> Observation:
+    old = observations.by_number(ledger.tx, fact.wording)
+    judgement = old.judged("supersede" if later.act == "state" else "end", later)
+    return judgement._replace(gid=secrets.token_bytes(16), source=voice.source, trust=voice.trust, confidence=1.0)
+
+
+def _settled_by(ledger: Ledger, voice: Voice, fact: Held, act: Act) -> list[Observation]:
+    """If the fact put another in doubt, the user's confirming it ends the other, and retracting it lifts the doubt."""
+    tx, settled = ledger.tx, []
+    for said in observations.of_fact(tx, fact.number) if voice.trust == "user" else ():
+        for doubt in (one for one in observations.aimed_at(tx, said.gid) if one.about):
+            old = facts.by_number(tx, facts.stated_by(tx, doubt.gid))
+            if not (old and old.contested and said.gid in ledger.doubts_of(old)):
+                continue
+            if act == "confirm":
+                settled.append(_ending(ledger, voice, old, said))
+            else:
+                settled.append(_about(doubt, voice, "void", tx.now)._replace(target=doubt.gid))
+    return settled
 
 
 def undo(ledger: Ledger, voice: Voice, name: str, keep_both: bool) -> Undone:
@@ -34,14 +65,15 @@ def undo(ledger: Ledger, voice: Voice, name: str, keep_both: bool) -> Undone:
             raise MissingError(f"There is no observation_{number} here. `stilltrue why` lists a fact's.")
     else:
         wrong = _behind(ledger, ledger.held(number_of(name, "fact")))
-    wrong += [o for said in wrong for o in observations.aimed_at(tx, said.gid) if o.act == "retract"]
+    aimed = [other for said in wrong for other in observations.aimed_at(tx, said.gid)]
+    wrong += [other for other in aimed if other.act == "retract"]
     given = []
     if keep_both:
         stating = [said for said in wrong if said.act == "state"]
         if not stating:
             raise UsageError("Nothing replaced it, so there are not two to keep. Undo it without that option.")
         given = [_about(said, voice, "confirm", said.time)._replace(target=said.gid, beside=True) for said in stating]
-        wrong = [said for said in wrong if said.act == "retract"]
+        wrong = [*(said for said in wrong if said.act == "retract"), *(other for other in aimed if other.about)]
     if voice.trust != "user" and any((said.source, said.trust) != (voice.source, voice.trust) for said in wrong):
         raise StilltrueError("An assistant can undo only its own statements. Ask the user to undo this one.")
     wrong = [said for said in wrong if not _is_undone(ledger, said)]
@@ -75,7 +107,7 @@ def _behind(ledger: Ledger, fact: Held) -> list[Observation]:
     tx = ledger.tx
     has_ended = fact.has_ended(ledger.at)
     if has_ended and not fact.successor:
-        return [said for said in observations.of_fact(tx, fact.number) if said.act == "retract"]
+        return [said for said in observations.of_fact(tx, fact.number) if said.act in ("retract", "end")]
     if has_ended and fact.successor:
         by = observations.by_gid(tx, fact.successor)
         successor = facts.stated_by(tx, fact.successor)
@@ -84,9 +116,9 @@ def _behind(ledger: Ledger, fact: Held) -> list[Observation]:
         return [
             said
             for said in observations.of_fact(tx, successor or 0)
-            if said.time >= (fact.end or 0) and said.act != "retract"
+            if said.time >= (fact.end or 0) and said.act in ("state", "confirm")
         ]
-    return [said for said in observations.of_fact(tx, fact.number) if said.act != "retract"]
+    return [said for said in observations.of_fact(tx, fact.number) if said.act in ("state", "confirm")]
 
 
 def _is_undone(ledger: Ledger, said: Observation) -> bool:
@@ -106,4 +138,7 @@ def _about(said: Observation, voice: Voice, act: Act, time: int) -> Observation:
         time=time,
         target=None,
         beside=False,
+        about=None,
+        concerns=None,
+        since=None,
     )

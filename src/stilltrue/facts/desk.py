@@ -12,22 +12,22 @@ from stilltrue.facts import (
     door,
     lookup,
     prefetch,
-    proposals,
     staleness,
     statements,
     trail,
     verdicts,
     vocabulary,
 )
-from stilltrue.facts.changes import Grounded
 from stilltrue.facts.claims import Claim
-from stilltrue.facts.extraction import Said, extract
 from stilltrue.facts.freshness import DAY, half_lives
 from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.listener import Listener
 from stilltrue.facts.statements import MAX_NAME, Stated, Voice, checked
-from stilltrue.models.chat import ModelError
-from stilltrue.models.reader.files import ReaderSource
+from stilltrue.models.converted import ModelSource
+from stilltrue.models.reader.files import READER
 from stilltrue.models.roster import Roster
+from stilltrue.models.statements.files import STATEMENT_MODEL
+from stilltrue.net import Network
 from stilltrue.observations import USER, Act, Observation, is_fetched
 from stilltrue.recall.embedding import Embedding
 from stilltrue.recall.filters import Filters, calendar_of, read_bound
@@ -35,12 +35,15 @@ from stilltrue.recall.periods import Calendar
 from stilltrue.recall.search import Searcher
 from stilltrue.results.answers import Called
 from stilltrue.results.facts import HOLDING, Alias, Brief, Fact, Shown, Trail, Undone, Verdict
+from stilltrue.results.progress import OnProgress
 from stilltrue.settings import Settings
 from stilltrue.store import chunks, observations, usage
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Database
 
 QUERY_LIMIT = 50
+# A statement does not wait for a long queue of others to be judged.
+_MOST_OTHERS = 20
 # With no word in common, a statement must score this much in a search: a cosine of about 0.35.
 _LEAST_SCORE = 1.9
 
@@ -52,10 +55,11 @@ class Desk:
         settings: Settings,
         embedding: Embedding,
         searcher: Searcher,
-        reader: ReaderSource,
+        network: Network,
         assistant: str | None,
     ) -> None:
-        self.database, self.settings, self.searcher, self.reader = database, settings, searcher, reader
+        self.database, self.settings, self.searcher = database, settings, searcher
+        self.reader, self.statement_model = ModelSource(READER, network), ModelSource(STATEMENT_MODEL, network)
         self._embedding = embedding
         if assistant is not None and (checked("assistant", assistant, MAX_NAME) or USER).casefold() == USER:
             raise UsageError("An assistant needs a name of its own, such as `coder`.")
@@ -85,6 +89,7 @@ class Desk:
         time: Moment | None,
         replaces: str | None,
         roster: Roster | None,
+        progress: OnProgress,
     ) -> list[Verdict]:
         said = checked("text", text)
         if not said:
@@ -95,13 +100,16 @@ class Desk:
         voice = replace(voice.checked(), time=to_micros(moment) if moment else None)
         if self.voice.trust != "user":
             voice = replace(voice, source=self.voice.source)
-        is_first_person = voice.source == USER or voice.trust == "assistant"
+        if slot[2] is not None and not value:
+            raise UsageError("The value is blank. Give one, or leave it out to have it read from the text.")
+        listener, is_given = self.listener(progress), subject or attribute or value
+        speaker = USER if voice.trust == "assistant" else voice.source
         spoken = replace(calendar, present=moment) if moment else calendar
-        is_given = subject or attribute or value
-        sentences = [] if is_given else extract(said, spoken, first_person=is_first_person, loosely=True)
-        proposed, failure = (
-            self._proposed(said, sentences, is_first_person, roster) if roster and not is_given else ({}, None)
-        )
+        sentences = [] if is_given else listener.read(said, spoken, speaker, is_sure_to_tell=True)
+        if roster and sentences:
+            calls: list[Called] = []
+            sentences = listener.with_proposals(sentences, lambda: roster.budget(calls.append), speaker)[0]
+            self.count_usage(calls)
         with self.writing() as ledger:
             tx, old = ledger.tx, self._wording(ledger, replaces)
             if old:
@@ -109,38 +117,30 @@ class Desk:
                 if value and not attribute:
                     subject, attribute = subject or old.subject, old.attribute
             if is_given:
-                stated = statements.take(tx, voice, said, [Grounded(_claim(said, subject, attribute, value))])
+                stated = [statements.take_given(tx, voice, _claim(said, subject, attribute, value))]
+            elif any(sentence.claims for sentence in sentences):
+                stated = statements.take_said(tx, voice, sentences)
             else:
-                placed = {text: proposals.take(ledger, voice, text, claims) for text, claims in proposed.items()}
-                rest = [sentence for sentence in sentences if not placed.get(sentence.text)]
-                if len(rest) < len(sentences) or any(sentence.claims for sentence in rest):
-                    stated = statements.take_said(ledger, voice, rest, notes=True)
-                else:
-                    stated = statements.take_note(tx, voice, said)
-                stated += [one for taken in placed.values() for one in taken]
+                stated = statements.take_said(tx, voice, [statements.as_one_note(said, sentences)])
             if old:
                 stated[0] = statements.replace_with(tx, voice, old, stated[0])
-        given = self.verdicts(stated)
-        for place, verdict in enumerate(given):
-            if failure and verdict.fact and verdict.fact.subject is None:
-                given[place] = replace(verdict, reason=f"{verdict.reason} The model could not look for one. {failure}")
-        return given
+        given = self.verdicts(stated, listener)
+        return [replace(given[0], reason=" ".join([given[0].reason, *listener.notes])), *given[1:]]
+
+    def listener(self, progress: OnProgress | None = None) -> Listener:
+        return Listener(self.database, self.statement_model, progress)
 
     def count_usage(self, calls: list[Called]) -> None:
         if calls:
             with self.database.write() as tx:
                 usage.add(tx, ((call.model, call.input_tokens, call.output_tokens) for call in calls))
 
-    def learn(self, ledger: Ledger, said: list[Said]) -> list[Stated]:
-        """From what was said in a chat. What has no slot is not kept."""
-        return statements.take_said(ledger, self.voice, said, notes=False)
-
-    def verdicts(self, stated: list[Stated]) -> list[Verdict]:
-        if not stated:
-            return []
+    def verdicts(self, stated: list[Stated], listener: Listener) -> list[Verdict]:
+        """After they have been embedded and judged."""
         self.embed(len({one.entry.observation.chunk for one in stated}))
+        listener.judge([one.entry.observation.number for one in stated], most=_MOST_OTHERS)
         with self.reading() as ledger:
-            return [verdicts.verdict(ledger, one) for one in stated]
+            return verdicts.verdicts(ledger, stated)
 
     def embed(self, statements: int) -> None:
         """They can be found by their words even if this fails, and `status` tells of what waits."""
@@ -193,12 +193,16 @@ class Desk:
         if keep_both:
             self.owner_only("say that two values are both true")
         with self.writing() as ledger:
-            return corrections.undo(ledger, self.voice, name, keep_both)
+            undone = corrections.undo(ledger, self.voice, name, keep_both)
+        self.listener().judge()
+        return undone
 
     def alias(self, part: Literal["subject", "attribute"], name: str, means: str) -> Alias:
         self.owner_only("join two slots")
         with self.writing() as ledger:
-            return corrections.alias(ledger, part, name, means)
+            given = corrections.alias(ledger, part, name, means)
+        self.listener().judge()
+        return given
 
     def brief(self, tokens: int) -> Brief:
         if not (isinstance(tokens, int) and 1 <= tokens <= MAX_LIMIT):
@@ -227,19 +231,6 @@ class Desk:
     def owner_only(self, what: str) -> None:
         if self.voice.trust != "user":
             raise StilltrueError(f"An assistant cannot {what}. Ask the user to.")
-
-    def _proposed(
-        self, text: str, said: list[Said], is_first_person: bool, roster: Roster
-    ) -> tuple[dict[str, list[Claim]], ModelError | None]:
-        calls: list[Called] = []
-        try:
-            unplaced = proposals.unplaced(text, said, of_self=False)
-            budget = roster.budget(calls.append) if unplaced else None
-            return proposals.propose(budget, unplaced, first_person=is_first_person) if budget else {}, None
-        except ModelError as error:
-            return {}, error
-        finally:
-            self.count_usage(calls)
 
     def _keep_up(self) -> None:
         if not self._is_current:
@@ -276,6 +267,4 @@ class Desk:
 def _claim(text: str, subject: str | None, attribute: str | None, value: str | None) -> Claim:
     if value and not attribute:
         raise UsageError("A value needs an attribute, such as `price`, or the fact that it replaces.")
-    return Claim(
-        "state", subject or USER, attribute or "note", value or text, many=not attribute, sentence=text, is_given=True
-    )
+    return Claim("state", subject or USER, attribute or "note", value or text, text, many=not attribute)

@@ -1,141 +1,145 @@
-"""From plain English to claims, with no language model. What is in doubt is left out."""
+"""From a message to its sentences and their claims, by the statement model's tags."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
-from stilltrue.facts import possessives, predicates, rephrasing, values
-from stilltrue.facts.claims import Claim
-from stilltrue.facts.clauses import Clause, sentences
-from stilltrue.facts.rephrasing import NAME
-from stilltrue.facts.slots import WE
-from stilltrue.facts.vocabulary import attribute_named
-from stilltrue.observations import USER
-from stilltrue.recall.english import STOP_WORDS
-from stilltrue.recall.periods import Calendar
+from stilltrue.facts import claim_text, homes, people, plain, vocabulary
+from stilltrue.facts.claims import Claim, Said
+from stilltrue.facts.slots import TOOL, WE
+from stilltrue.facts.speech import is_of_self, is_question
+from stilltrue.models.statements.encoding import Span
+from stilltrue.models.statements.model import StatementModel, TaggedValue, Tags
+from stilltrue.observations import ANYTHING, USER
+from stilltrue.recall.following import worded_as_change
+from stilltrue.recall.periods import Calendar, find_period
+from stilltrue.recall.terms import words
 from stilltrue.results.search import Period
+from stilltrue.sources.sentences import sentence_spans
+from stilltrue.sources.windows import WINDOW
 
-# Nobody states one lasting fact at greater length, and the patterns' work stays bounded.
-LONGEST_CLAUSE = 300
+# Chosen on the statements that were kept back from training. A value under the first is left to its note.
+LEAST_VALUE, LEAST_NEWS, LEAST_CONCERN = 0.4, 0.1, 0.08
+# The model leans toward a statement, and a question that is taken for one would get no answer.
+LEAST_TOLD = 0.75
 
-_SELF = re.compile(r"(I|we|the user|user) (.+)", re.IGNORECASE)
-_OWNER = re.compile(r"(my|our|the user's|user's) (.+)", re.IGNORECASE)
-_OTHERS = re.compile(r"((?:[Tt]he )?[^\s,']+(?: [^\s,']+){0,3}?)(?:'s|(?<=s)') (.+)")
-# People leave out the "I" before these.
-_BARE_VERB = re.compile(
-    r"(?:(?:just|finally|officially|recently|now) )?(?:moved|relocated|switched|migrated|ditched|dropped|quit|left"
-    r"|joined|been|cancell?ed|allergic|based|living|working|using|not \w+ any ?more"
-    r"|started|stopped|got|gave|went|sold|bought"
-    r"|changed|broke|turned|cut|no longer)\b",
-    re.IGNORECASE,
-)
+_MOST_CONCERNS = 3
+# Filed under anything else, an allergy would be missing where food is suggested.
+_ALLERGIC = re.compile(r"\ballergic to $", re.IGNORECASE)
+_IN_THE_PAST = re.compile(r"^(?!.*\b(?:will|from|until|next)\b).*\b(?:\w+ed|since|ago|last|yesterday)\b", re.IGNORECASE)
 
 
-class Said(NamedTuple):
-    """One sentence."""
-
-    text: str
-    claims: list[Claim]
-    rest: list[str]
-    """Its clauses that claim nothing."""
-    questions: list[str]
-    period: Period | None
-    """When it says that the change was made."""
-
-
-def extract(text: str, calendar: Calendar, *, first_person: bool, loosely: bool) -> list[Said]:
-    """`first_person` is whether "I" is the user. `loosely` is for a text that the user has asked to have kept."""
-    found = []
-    is_lower = text.islower()
-    for sentence in sentences(text):
-        claims, rest, period, speaker = [], [], None, None
-        for clause in sentence.clauses:
-            made: list[Claim] = []
-            is_read = clause.asserted and len(clause.text) <= LONGEST_CLAUSE
-            bare = rephrasing.without_remarks(clause.text) if is_read else ""
-            said, when = rephrasing.undated(rephrasing.spelt_out(bare), calendar)
-            if said:
-                made, subject = _read(said, speaker, is_lower, loosely)
-                whole = subject + (clause.text[0].lower() + clause.text[1:] if subject else clause.text)
-                if not first_person and re.search(r"\b(?:I|my|we|our|me)\b", whole, re.IGNORECASE):
-                    made = []
-                claims += [_worded(claim, made, clause, whole, len(sentence.clauses) == 1) for claim in made]
-                period = period or (when if made else None)
-            if opener := re.match(rf"(?:I|[Ww]e|i|{NAME})\b(?= [a-z]|')", clause.text):
-                speaker = opener[0] if opener[0].lower() not in ("my", "our", "the") else None
-                speaker = "I" if _BARE_VERB.match(clause.text) else speaker
-            if not made:
-                rest.append(clause.text)
-        questions = [clause.text for clause in sentence.clauses if clause.asks]
-        found.append(Said(sentence.text, claims, rest, questions, period))
-    return found
+def extract(text: str, calendar: Calendar, speaker: str, get_model: Callable[[], StatementModel | None]) -> list[Said]:
+    """`speaker` is whom "I" means. Without the model, all but the plainest statements are notes."""
+    spans = list(_sentences(text))
+    claims = [plain.claims_of(text[slice(*span)]) for span in spans]
+    if all(claims) and (speaker == USER or not is_of_self(text)):
+        return [Said(own[0].sentence, own, own[0].sentence, concerns=(own[0].attribute,)) for own in claims]
+    model = get_model()
+    if model is None:
+        return [_unread(text[slice(*span)]) for span in spans]
+    said = []
+    for run in _runs(spans):
+        start = run[0][0]
+        passage = text[start : run[-1][1]]
+        tags = model.tag(passage)
+        said += [_said(passage, (one - start, other - start), tags, calendar, speaker) for one, other in run]
+    return said
 
 
-def _read(clause: str, speaker: str | None, is_lower: bool, loosely: bool) -> tuple[list[Claim], str]:
-    """Its claims, and the subject that it borrowed, as the second clause of "I live in Porto and work at Acme" does."""
-    borrowed = speaker or ("I" if _BARE_VERB.match(clause) else None)
-    if borrowed == "I" and re.match(r"(?:now )?(?:allergic|based|living|working|using|not) ", clause, re.IGNORECASE):
-        borrowed = "I am"
-    for subject in ("", *([f"{borrowed} "] if borrowed else [])):
-        text = subject + (clause[0].lower() + clause[1:] if subject else clause)
-        for form in filter(None, (rephrasing.rewritten(text), text)):
-            if claims := _claims(form, is_lower, loosely):
-                return claims, subject
-    return [], ""
+def attribute_named(name: str, value: str) -> str:
+    """A home is a city or a country by its value."""
+    name = vocabulary.name_of(name)
+    return homes.attribute_for(value) if name in vocabulary.HOMES else name
 
 
-def _claims(clause: str, is_lower: bool, loosely: bool) -> list[Claim]:
-    if match := _OWNER.fullmatch(clause):
-        return _of_something_owned(WE if match[1].lower() == "our" else USER, match[2], is_lower, loosely)
-    if match := _SELF.fullmatch(clause):
-        return predicates.claims_of(WE if match[1].lower() == "we" else USER, match[2], is_lower)
-    if (match := _OTHERS.fullmatch(clause)) and _can_own(match[1]):
-        return possessives.claims_of(match[1], match[2], is_lower, loosely=loosely)
-    if not loosely:
-        return []
-    if clause[:4].lower() == "the ":
-        # Only for such things as a password or a deadline: "the museum is huge" has no slot.
-        claims = possessives.claims_of(WE, clause[4:], is_lower, loosely=False)
-        return [claim for claim in claims if possessives.is_valued(claim.attribute) and claim.subject == WE]
-    match = re.fullmatch(rf"({NAME}) ([a-z].+)", clause)
-    if (
-        match
-        and _can_own(match[1])
-        and re.match(r"(?:(?:now|also|still|just|no longer) )?\w+(?:s|ed|n't|left)\b", match[2])
-    ):
-        return predicates.claims_of(match[1], match[2], is_lower)
-    return []
+def _sentences(text: str) -> Iterator[Span]:
+    """People also type one statement to a line, with no full stop."""
+    for start, end in sentence_spans(text):
+        breaks = [start + line.end() for line in re.finditer(r"\n(?=[ \t]{0,8}(?:I|My|We|Our)\b)", text[start:end])]
+        for first, last in zip([start, *breaks], [*breaks, end], strict=True):
+            if own := re.search(r"(?s)\S(?:.*\S)?", text[first:last]):
+                yield first + own.start(), first + own.end()
 
 
-def _of_something_owned(owner: str, rest: str, is_lower: bool, loosely: bool) -> list[Claim]:
-    if match := re.fullmatch(r"(\w+) and I (.+)", rest):
-        return predicates.claims_of(WE, match[2], is_lower) if possessives.is_person(match[1]) else []
-    person = re.fullmatch(rf"(\w+)(?:,? ({NAME}),?)? ([a-z].+)", rest)
-    if person and possessives.is_person(person[1]) and (person[2] or not possessives.is_anyone(person[1])):
-        subject = person[2] or possessives.owned(owner, person[1])
-        claims = predicates.claims_of(subject, person[3], is_lower)
-        if claims and claims[0].attribute != "name":
-            return claims if loosely else []
-    return possessives.claims_of(owner, rest, is_lower, loosely=loosely)
+def _runs(spans: list[Span]) -> list[list[Span]]:
+    """Neighbouring sentences are read together, since one may take another back."""
+    runs: list[list[Span]] = []
+    for span in spans:
+        if runs and span[1] - runs[-1][0][0] <= WINDOW:
+            runs[-1].append(span)
+        else:
+            runs.append([span])
+    return runs
 
 
-def _can_own(name: str) -> bool:
-    parts = name.lower().removeprefix("the ").split()
-    is_plain = not any(part in STOP_WORDS or part in ("let", "today", "everyone", "someone") for part in parts)
-    return is_plain and (name[:4].lower() == "the " or len(parts) == 1 or values.is_name(name))
+def _unread(sentence: str) -> Said:
+    return Said(sentence, [], sentence, concerns=(ANYTHING,))
 
 
-def _worded(claim: Claim, made: list[Claim], clause: Clause, whole: str, is_alone: bool) -> Claim:
-    """Each value gets a sentence of its own, which stays true when another of the list has ended."""
-    made = [other for other in made if not other.if_held] or [claim]
-    listed = [other.value or "" for other in made if other.attribute == claim.attribute]
-    if len(listed) > 1 and listed[0] in whole and listed[-1] in whole:
-        whole = (
-            whole[: whole.index(listed[0])] + (claim.value or "") + whole[whole.rindex(listed[-1]) + len(listed[-1]) :]
+def _said(text: str, span: Span, tags: Tags, calendar: Calendar, speaker: str) -> Said:
+    sentence = text[slice(*span)]
+    values = [one for one in tags.values if span[0] <= one.span[0] < span[1] and one.probability >= LEAST_VALUE]
+    values = [one for one in values if tags.share("told", one.span) > 0.5]
+    told, asked, has_lead_in = claim_text.parts(text, span, tags, [one.span for one in values])
+    asked = asked or sentence * is_question(sentence)
+    if not (values or has_lead_in) and tags.share("told", told) < LEAST_TOLD:
+        is_idle = tags.share("idle", span) > 0.5
+        return Said(sentence, [], "", "" if is_idle else sentence)
+    claims = [_claim(text, one, values, tags, speaker) for one in values]
+    stated = [(claim, one) for claim, one in zip(claims, values, strict=True) if claim.act == "state"]
+    worded = claim_text.worded(text, told, stated, [one.span for one in values])
+    whole = claim_text.as_sentence(text[slice(*told)]) if told != span else sentence
+    claims = [*worded, *(claim._replace(sentence=whole) for claim in claims if claim.act != "state")]
+    claims = list({claim[:4] if claim.subject else claim: claim for claim in claims}.values())
+    claims = claims if len(claims) > 1 else [claim._replace(sentence=whole) for claim in claims]
+    plainly = plain.claims_of(sentence) if speaker == USER else []
+    if plainly and any(claim.value == plainly[0].value for claim in claims):
+        claims = plainly  # The tags can take a subject from the sentence before.
+    period = _period(text, told, values, calendar) if values else None
+    return Said(sentence, claims, whole, asked, _concerns(tags, claims, whole), has_lead_in, tags.news, period)
+
+
+def _claim(text: str, tagged: TaggedValue, beside: list[TaggedValue], tags: Tags, speaker: str) -> Claim:
+    value = " ".join(text[slice(*tagged.span)].split())
+    named = " ".join(text[slice(*tagged.named)].split()) if tagged.named else ""
+    attribute, _, fixed = (tagged.attribute or named.lower()).partition("=") if tagged.attribute else (named, "", "")
+    if _ALLERGIC.search(text, 0, tagged.span[0]):
+        attribute, fixed = "allergy", ""
+    if attribute == TOOL and named:
+        attribute = f"{TOOL} for {named}"
+    elif attribute == TOOL and tags.news > 0.5:
+        # A switch seldom names the purpose, which the new tool's sort or the old one's tells.
+        sorts = (
+            vocabulary.sort_of_tool(text[slice(*one.span)])
+            for one in (tagged, *beside)
+            if one.has_ended or one is tagged
         )
-    elif len(made) > len(listed) and claim.act == "state":
-        whole = f"{'My' if claim.subject == USER else claim.subject + chr(39) + 's'} {claim.attribute} is {claim.value}"
-    if not (is_alone and len(made) == 1):
-        whole = whole[0].upper() + whole[1:].rstrip(".!") + "."
-    known = attribute_named(claim.attribute)
-    corrects = clause.corrects and bool(known and known.value == "relative") and len(made) == 1
-    return claim._replace(sentence=whole, is_change=claim.is_change or corrects)
+        attribute = next(filter(None, sorts), TOOL)
+    attribute = attribute_named(attribute if attribute.isupper() else attribute[:1].lower() + attribute[1:], value)
+    if isinstance(tagged.subject, str):
+        own = USER if USER in words(text) else speaker
+        subject = WE if tagged.subject == "we" and own == USER else own
+    else:
+        subject = people.subject_of(text[slice(*tagged.subject)], speaker)
+    if not (subject and attribute):
+        return Claim("state", "", "", None)
+    return Claim("retract" if tagged.has_ended else "state", subject, attribute, fixed or value)
+
+
+def _concerns(tags: Tags, claims: list[Claim], told: str) -> tuple[str, ...]:
+    found = [claim.attribute for claim in claims if claim.attribute]
+    if tags.news >= LEAST_NEWS or (not claims and worded_as_change(words(told)) >= 0):
+        likeliest = sorted(tags.concerns, key=lambda name: -tags.concerns[name])[:_MOST_CONCERNS]
+        names = [name for name in likeliest if tags.concerns[name] >= LEAST_CONCERN]
+        found += [ANYTHING, *(attribute_named(name.partition("=")[0], "") for name in names if name)]
+    return tuple(dict.fromkeys(found))
+
+
+def _period(text: str, told: Span, values: list[TaggedValue], calendar: Calendar) -> Period | None:
+    """In "my birthday is 3 May" the date is the value, and dates nothing."""
+    own = text[slice(*told)]
+    mention = find_period(own, calendar) if _IN_THE_PAST.match(own) else None
+    if mention is None or mention.period.start > calendar.present:
+        return None
+    start, end = told[0] + mention.start, told[0] + mention.end
+    return None if any(one.span[0] < end and start < one.span[1] for one in values) else mention.period

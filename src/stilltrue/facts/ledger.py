@@ -1,20 +1,20 @@
-"""Facts as they stand at one time: with their status, freshness and tier, and the notes that put them in doubt."""
+"""Facts as they stand at one time: with their status, freshness and tier, and the statements that put them in doubt."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from stilltrue.clock import from_micros
 from stilltrue.errors import MissingError
 from stilltrue.facts import door, freshness, staleness
-from stilltrue.facts.doubts import Doubts
 from stilltrue.facts.freshness import HalfLives
 from stilltrue.facts.resolution import Resolution
 from stilltrue.observations import Held, Observation, Slot, is_fetched
-from stilltrue.results.facts import HOLDING, Fact, FactStatus
+from stilltrue.results.facts import HOLDING, Fact, FactStatus, Note
 from stilltrue.results.search import Chunk
 from stilltrue.store import facts, observations
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
+
+MOST_DOUBTS = 3
 
 
 class Ledger:
@@ -83,6 +83,10 @@ class Ledger:
                 fact = facts.by_number(self.tx, facts.stated_by(self.tx, fact.successor)) or fact
         return []
 
+    def doubts_of(self, fact: Held) -> list[bytes]:
+        """The later statements that may have ended it, in order."""
+        return self._slot_then(fact).doubts.get(fact.number, [])
+
     def _then(self, fact: Held) -> Held:
         """A fact that has changed since the ledger's time is derived again, from what was said by then."""
         if fact.changed <= self.at or fact.start > self.at:
@@ -101,6 +105,7 @@ class Ledger:
     ) -> Fact:
         zone = self.tx.clock.zone
         status, rivals = self._status(stored, fact)
+        doubts = self._doubts(fact) if status == "contested" else []
         fresh = freshness.freshness(fact, self.lives, self.at)
         score = freshness.score(fact, fresh, self.at) if status in (*HOLDING, "stale") else 0.0
         stale_from = freshness.stale_from(fact, self.lives)
@@ -121,11 +126,14 @@ class Ledger:
             confirmed=from_micros(fact.confirmed, zone),
             stale_from=None if stale_from is None else from_micros(stale_from, zone),
             superseded_by=f"fact_{successor}" if successor else None,
-            contested_by=[f"fact_{rival.number}" for rival in rivals],
+            contested_by=[
+                *(f"fact_{rival.number}" for rival in rivals),
+                *(one.id for one in doubts if one.id.startswith("fact")),
+            ],
             reason=reasons.get(status, fact.reason),
             sources=list(fact.sources),
             chunk=f"chunk_{chunk}",
-            doubts=self._doubts.about(fact, said) if status in HOLDING and fact.slot.subject and self._doubts else [],
+            doubts=doubts,
             url=url,
             published=None if published is None else from_micros(published, zone),
         )
@@ -140,8 +148,18 @@ class Ledger:
         then = self._slot_then(fact)
         others = [other for other in then.facts if other.number in then.rivals.get(fact.number, ())]
         rivals = [other for other in others if not self.is_stale(other)]
-        return "current" if others and not rivals else "contested", rivals
+        return "current" if others and not (rivals or then.doubts.get(fact.number)) else "contested", rivals
 
-    @cached_property
-    def _doubts(self) -> Doubts | None:
-        return Doubts(self.tx, self.at) if facts.exist(self.tx, notes=True) else None
+    def _doubts(self, fact: Held) -> list[Note]:
+        """The newest first. One that only says that something has ended is no fact, and is known by its chunk."""
+        notes: dict[str, Note] = {}
+        for gid in reversed(self.doubts_of(fact)):
+            if said := observations.by_gid(self.tx, gid):
+                number = facts.stated_by(self.tx, gid)
+                name = (
+                    f"fact_{number}"
+                    if number
+                    else f"chunk_{observations.chunk_numbers(self.tx, [said.number])[said.number]}"
+                )
+                notes.setdefault(name, Note(name, said.sentence, from_micros(said.time, self.tx.clock.zone)))
+        return list(notes.values())[:MOST_DOUBTS]

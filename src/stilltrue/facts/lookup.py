@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from stilltrue.facts import feeds
 from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.people import People
 from stilltrue.facts.slots import Slots, of_a_feed
 from stilltrue.facts.speech import FRAMING
 from stilltrue.observations import USER, Held, is_fetched
@@ -123,5 +124,6 @@ def chosen(ledger: Ledger, held: list[Held], subject: str | None, retired: bool)
 
 
 def _subjects(tx: Transaction, name: str) -> list[str]:
-    """A place's name stands for each place that has it."""
-    return [*Slots(observations.aliases(tx)).subjects(name), *feeds.places_called(tx, name)]
+    """A name stands for each place or person that has it."""
+    keys = Slots(observations.aliases(tx)).subjects(name)
+    return [*keys, *People(tx, tx.scope).subjects(name).difference(keys), *feeds.places_called(tx, name)]

@@ -20,7 +20,9 @@ def standing(fact: Fact, now: datetime) -> str | None:
         return f"As of {written_day(fact.confirmed)}, not confirmed since"
     days = (now.date() - fact.confirmed.date()).days
     age = f"confirmed {counted(days, 'day') + ' ago' if days > 0 else 'today'}" if fact.stale_from else ""
-    said = ", ".join(filter(None, ["contested" if fact.status == "contested" else "", age]))
+    said = ", ".join(
+        filter(None, [("in doubt" if fact.doubts else "contested") if fact.status == "contested" else "", age])
+    )
     return said.capitalize() or None
 
 
@@ -43,7 +45,7 @@ def scope_of(fact: Fact) -> str | None:
 
 def line_of(fact: Fact, now: datetime) -> str:
     """One line of a brief."""
-    doubts = [f"a later note may contradict it: {note.text}" for note in fact.doubts]
+    doubts = [f"may have been changed by: {note.text}" for note in fact.doubts]
     said = f"{', '.join(fact.sources[:3])}, {written_day(fact.confirmed)}"
     about = "; ".join(filter(None, [slot_of(fact), said, standing(fact, now), scope_of(fact), *doubts]))
     return defused(" ".join(f"- {fact.text} ({about})".split())) + f" [[{fact.id}]]"

@@ -1,28 +1,29 @@
 """From the observations of one slot to its facts. It reads no clock, and the order of arrival does not matter."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from stilltrue.observations import USER, Action, Held, Observation, Placed, Slot
+from stilltrue.observations import ANY, ANYTHING, USER, Action, Held, Observation, Placed, Slot
 
 # One source that is less sure than this cannot overturn a value that this many sources gave.
 UNSURE = 0.6
 WELL_SOURCED = 3
-# The value in a retraction of whatever holds: "I quit my job".
-ANY = "(any)"
+_IN_DOUBT = "A later statement may have changed it."
 
 Compatible = Callable[[str, str, Observation], bool]
 """Whether an old value goes on holding when this observation gives a new one."""
 
 
 class Rules(NamedTuple):
-    """The vocabulary's word on a slot."""
+    """What bears on a slot from outside it."""
 
     many: bool
     kind: str
     compatible: Compatible | None = None
+    undone: Set[bytes] = frozenset()
+    """Statements that were undone in other slots, whose judgements here do not count."""
 
 
 class Outcome(NamedTuple):
@@ -42,6 +43,8 @@ class Resolution(NamedTuple):
     """By the number of the observation."""
     rivals: dict[int, list[int]]
     """For each fact that holds, those that contest it."""
+    doubts: dict[int, list[bytes]]
+    """For each fact that holds, the later statements that may have ended it."""
 
 
 @dataclass(eq=False)
@@ -62,6 +65,7 @@ class _Period:
     """A source that may not end it says that it has ended."""
     against: set[str] = field(default_factory=set)
     rivals: set["_Period"] = field(default_factory=set)
+    doubts: list[bytes] = field(default_factory=list)
     number: int = 0
 
 
@@ -76,20 +80,23 @@ def resolve(slot: Slot, placed: Iterable[Placed], rules: Rules, until: int | Non
     """What was said after `until` is left out."""
     placed = list(placed)
     undone = voided([observation for observation, _ in placed])
+    undone |= {one.gid for one, _ in placed if one.about and (one.target in rules.undone or one.target in undone)}
     said = [entry for entry in placed if entry.observation.act != "void" and entry.observation.gid not in undone]
     history = _History(slot, rules, said)
     events = {
         entry.observation.number: history.take(*entry)
-        for entry in sorted(said, key=_order)
+        for entry in sorted(said, key=lambda entry: entry.observation.order)
         if until is None or entry.observation.time <= until
     }
     outcomes = {}
     for observation, value in placed:
-        stands = None if observation.act in ("void", "confirm") else False
+        stands = False if observation.act == "state" or _is_an_ending(observation) else None
         if event := events.get(observation.number):
             if observation.act == "state":
                 stands = event.period is not None and event.period.end is None
-            elif observation.act == "retract" and observation.target is None:
+            elif (_is_an_ending(observation) and not observation.target) or (
+                observation.act == "end" and event.retired
+            ):
                 stands = not history.open if value == ANY else value not in history.open
             else:
                 stands = None
@@ -100,7 +107,8 @@ def resolve(slot: Slot, placed: Iterable[Placed], rules: Rules, until: int | Non
             reason = "It was undone." if observation.gid in undone else "It undoes an earlier statement."
             outcomes[observation.number] = Outcome(None, reason, stands=stands)
     rivals = {period.number: sorted(rival.number for rival in period.rivals) for period in history.open.values()}
-    return Resolution([history.fact(period) for period in history.periods], outcomes, rivals)
+    doubts = {period.number: period.doubts for period in history.open.values()}
+    return Resolution([history.fact(period) for period in history.periods], outcomes, rivals, doubts)
 
 
 def voided(observations: list[Observation]) -> set[bytes]:
@@ -127,10 +135,9 @@ def is_about_user(slot: Slot) -> bool:
     return slot.subject == USER or slot.subject.startswith(USER + "'s")
 
 
-def _order(entry: Placed) -> tuple[int, bool, str, int, bytes]:
-    """At one instant the user has the last word, and one source's words keep their order."""
-    observation = entry.observation
-    return observation.time, observation.is_users, _source(observation), observation.seq, observation.gid
+def _is_an_ending(observation: Observation) -> bool:
+    """One that was read from text ends a value only through a judgement."""
+    return observation.act == "retract" and observation.concerns is None
 
 
 def _source(observation: Observation) -> str:
@@ -155,6 +162,10 @@ class _History:
         self._stated: set[str] = set()
 
     def take(self, observation: Observation, value: str) -> _Event:
+        if observation.about:
+            return self._judged(observation, value)
+        if observation.act == "retract" and not _is_an_ending(observation):
+            return _Event("retract", "It says that this has ended.")
         if observation.act == "retract":
             named = list(self.open) if value == ANY else [value]
             events = [self._retract(observation, value) for value in named or [value]]
@@ -167,7 +178,7 @@ class _History:
         return self._state(observation, value)
 
     def fact(self, period: _Period) -> Held:
-        contested = period.end is None and (period.denied or bool(period.rivals))
+        contested = period.end is None and (period.denied or bool(period.rivals or period.doubts))
         names = {_source(member): member.source for member in period.members}
         return Held(
             *(
@@ -193,7 +204,7 @@ class _History:
             other for other in others if (other in known.rivals if known else self._clash(observation, value, other))
         ]
         rulings = [(rival, *self._ruling(observation, known, rival)) for rival in rivals]
-        period = known or _Period(value, observation, observation.time, number=observation.number)
+        period = known or _Period(value, observation, observation.since or observation.time, number=observation.number)
         if not known:
             self.open[value] = period
             self.periods.append(period)
@@ -202,12 +213,7 @@ class _History:
             if wins:
                 self._close(rival, observation, observation.gid, reason)
             elif not known:
-                rival.rivals.add(period)
-                period.rivals.add(rival)
-                rival.against.add(_source(observation))
-                period.against.update(rival.sources)
-                rival.reason = period.reason = reason
-                rival.changed = observation.time
+                _set_against(rival, period, observation, reason)
         retired = tuple(rival for rival, wins, _ in rulings if wins)
         if not known and (objections := [reason for _, wins, reason in rulings if not wins]):
             return _Event("contest", objections[0], period, retired)
@@ -223,9 +229,35 @@ class _History:
             return _Event("coexist", "It can be true together with what holds.", period)
         return _Event("add", "Nothing else held in this slot.", period)
 
+    def _judged(self, judgement: Observation, value: str) -> _Event:
+        """It counts only if the statement that it judged was still the fact's last word."""
+        period = self.open.get(value)
+        if period is None or period.wording.gid != judgement.about:
+            return _Event(None, "What it judged no longer stood by then.")
+        if judgement.act == "end":
+            return self._retract(judgement._replace(target=None), value)
+        wins, reason = self._ruling(judgement, None, period)
+        others = () if self._many else self.open.values()
+        successor = next((one for one in others if one.members[-1].gid == judgement.target), None)
+        if successor and _only_repeats(successor, period):
+            return _Event(None, "It only repeats a value that already held beside this one.")
+        if judgement.act == "supersede" and wins:
+            self._close(period, judgement, judgement.target, reason)
+            if successor and len(successor.members) == 1:
+                successor.start = period.end or successor.start
+            return _Event("supersede", reason, period, (period,))
+        reason = _IN_DOUBT if judgement.act == "doubt" else reason
+        if judgement.act == "supersede" and successor:
+            _set_against(period, successor, judgement, reason)
+        else:
+            period.doubts.append(judgement.target or b"")
+            period.reason, period.changed = reason, judgement.time
+        return _Event("contest", reason, period)
+
     def _clash(self, new: Observation, value: str, other: _Period) -> bool:
         compatible = self._rules.compatible
-        return new.gid not in self._beside and not (compatible and compatible(other.value, value, new))
+        is_beside = new.gid in self._beside or new.concerns is not None
+        return not is_beside and not (compatible and compatible(other.value, value, new))
 
     def _ruling(self, new: Observation, known: _Period | None, rival: _Period) -> tuple[bool, str]:
         """Whether the observation retires the rival value, and by which rule."""
@@ -250,6 +282,7 @@ class _History:
         period.number = min(period.number, observation.number)
         period.changed = observation.time
         period.denied = period.denied and observation.trust != "user" and period.own
+        period.doubts = [] if observation.trust == "user" or not period.own else period.doubts
         # What the user said of themselves stays in their words, and of their kind.
         if observation.trust == "user" or not period.own:
             period.kind = observation.kind or period.kind
@@ -273,12 +306,26 @@ class _History:
         return _Event("retract", reason, period, (period,))
 
     def _close(self, period: _Period, by: Observation, successor: bytes | None, reason: str) -> None:
-        period.end = period.changed = by.time
+        period.end, period.changed = max(by.since or by.time, period.members[-1].time), by.time
         period.successor, period.reason = successor, reason
         del self.open[period.value]
         for other in period.rivals:
             other.rivals.discard(period)
             other.changed = by.time
+
+
+def _only_repeats(new: _Period, old: _Period) -> bool:
+    is_unsettled = new in old.rivals or any(one.gid in old.doubts for one in new.members)
+    return len(new.members) > 1 and ANYTHING not in (new.members[-1].concerns or "") and not is_unsettled
+
+
+def _set_against(old: _Period, new: _Period, by: Observation, reason: str) -> None:
+    old.rivals.add(new)
+    new.rivals.add(old)
+    old.against.add(_source(by))
+    new.against.update(old.sources)
+    old.reason = new.reason = reason
+    old.changed = by.time
 
 
 def _named(observation: Observation) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from stilltrue.facts import homes, vocabulary
-from stilltrue.facts.resolution import ANY, Compatible, is_about_user
+from stilltrue.facts.resolution import Compatible, is_about_user
 from stilltrue.facts.vocabulary import Attribute, name_key
-from stilltrue.observations import PLACE_ID, USER, Held, Observation, Slot, is_fetched, name_in
+from stilltrue.observations import ANY, PLACE_ID, USER, Held, Observation, Slot, is_fetched, name_in
 from stilltrue.recall.terms import fold, stem, terms
 from stilltrue.results.facts import Alias
 
@@ -48,7 +48,7 @@ class Slots:
         if known and known.name in vocabulary.HOMES:
             given = vocabulary.attribute_named(attribute)
             return slot._replace(attribute=HOME), homes.key_of((given or known).name, value)
-        return slot, _singular(value) if known and known.value == "things" else value_key(value)
+        return slot, _singular(value) if known and known.countable else value_key(value)
 
     def place(self, observation: Observation) -> tuple[Slot, str]:
         given = observation
@@ -110,6 +110,11 @@ def holds_many(slot: Slot) -> bool:
     return not slot.subject or bool(known and known.many)
 
 
+def is_collective(attribute: str | None) -> bool:
+    key = name_key(attribute or "")
+    return not vocabulary.word_list("collective").isdisjoint({key, key.removesuffix("s")})
+
+
 def usual_kind(slot: Slot) -> str:
     known = attribute_of(slot, "likes")
     if known:
@@ -135,11 +140,6 @@ def cues(slot: Slot, value: str, attribute: str | None) -> set[str]:
     return set(terms(" ".join([attribute or "", *names])))
 
 
-def of_a_note(term: str) -> str:
-    """A note's terms are indexed a second time in this form, which no text has."""
-    return "#" + term
-
-
 def of_a_feed(term: str) -> str:
     """Fetched facts are indexed only in this form, so that thousands of cafés hide nothing that the user said."""
     return "@" + term
@@ -154,9 +154,9 @@ def indexed_words(fact: Held, wording: Observation) -> str:
     said = terms(f"{name_in(wording.subject)} {wording.value or ''} {wording.sentence}")
     found = {*said, *cues(slot, value, wording.attribute)}
     if sort := vocabulary.sort_of_tool(wording.value or "") if slot.attribute.startswith(TOOL) else None:
-        found.add(stem(sort))
+        found.add(stem(sort.split()[-1]))
     if stem("favourite") in found or stem("favorite") in found:
         found.update(terms("favourite favorite"))
     if stem("colour") in found or stem("color") in found:
         found.update(terms("colour color"))
-    return " ".join(sorted(found if slot.subject else {*found, *map(of_a_note, found)}))
+    return " ".join(sorted(found))

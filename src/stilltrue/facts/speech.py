@@ -9,9 +9,18 @@ from stilltrue.recall.terms import stem, telling, words
 FRAMING = frozenset(map(stem, FRAMING_WORDS))
 _FIRST_PERSON = frozenset("i me my mine myself we us our".split())
 
+_ASKING = frozenset("what where which who whom whose why how does did is are".split())
+
 
 def is_question(text: str) -> bool:
     return text.rstrip().rstrip("!\"'”’) ").endswith(("?", "？"))
+
+
+def only_asks(text: str) -> bool:
+    """It is one word, or one clause that opens as only a question does or ends with the mark. It needs no model."""
+    said = words(text)
+    is_one_clause = not re.search(r"[,;:.!?\n]\s+\S| [-–—] ", text.strip())
+    return len(said) < 2 or (is_one_clause and (said[0] in _ASKING or (is_question(text) and not is_of_self(said[0]))))
 
 
 def is_of_self(text: str) -> bool:

@@ -1,22 +1,22 @@
-"""What someone says to stilltrue, stored as a chunk and taken through the door."""
+"""What someone says to stilltrue, stored as a chunk and as observations."""
 
 import math
+import re
 import secrets
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import NamedTuple
 
 from stilltrue.clock import from_micros, to_micros
 from stilltrue.documents import Document, Passage, digest, plain
 from stilltrue.errors import UsageError
-from stilltrue.facts import door
-from stilltrue.facts.changes import Grounded, Known
-from stilltrue.facts.claims import Claim
+from stilltrue.facts import door, slots
+from stilltrue.facts.claims import Claim, Said, note
 from stilltrue.facts.door import Entry
-from stilltrue.facts.extraction import Said
 from stilltrue.facts.freshness import DAY
-from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.judging import CONCERNS_SEPARATOR
 from stilltrue.facts.slots import Slots
-from stilltrue.observations import USER, Observation, Trust
+from stilltrue.observations import ANYTHING, USER, Observation, Trust
 from stilltrue.recall.indexing import describe
 from stilltrue.settings import HALF_LIVES
 from stilltrue.store import observations
@@ -28,6 +28,7 @@ MAX_CHARACTERS = 10_000
 MAX_NAME = 200
 # "I moved last month" says how things stand now. "I moved in 2019" is dated, and may be history.
 _LONG_AGO = 365 * DAY
+_STILL_SO = re.compile(r"\b(?:since|now|still)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -72,56 +73,46 @@ def checked(name: str, given: object, most: int = MAX_CHARACTERS) -> str | None:
     return (text if name == "text" else " ".join(text.split())) or None
 
 
-def take_said(
-    ledger: Ledger, voice: Voice, said: list[Said], *, notes: bool, chunk: bytes | None = None
-) -> list[Stated]:
-    """Each sentence that claims something becomes a chunk, unless they are in one. With `notes`, so does the rest."""
+def take_said(tx: Transaction, voice: Voice, said: list[Said], chunk: bytes | None = None) -> list[Stated]:
+    """Each sentence that claims something becomes a chunk, and so does each run of the others, as a note.
+
+    With `chunk` they are in one already. It was imported and is not said anew, so what was erased of it stays out.
+    """
     stated: list[Stated] = []
-    unplaced: list[str] = []
-    for sentence in said:
-        dated = voice
-        spoken = ledger.tx.now if voice.time is None else voice.time
-        if sentence.period and to_micros(sentence.period.end) < spoken - _LONG_AGO:
-            dated = replace(voice, time=to_micros(sentence.period.start))
-        known = Known(ledger.as_of(spoken if dated.time is None else dated.time))
-        grounded = [one for claim in sentence.claims for one in known.ground(claim, sentence.text)]
-        if not grounded:
-            unplaced.append(sentence.text)
-            continue
-        if notes:
-            stated += take_note(ledger.tx, voice, " ".join(unplaced))
-            grounded += [Grounded(_note(clause)) for clause in sentence.rest if len(clause.split()) > 2]
-        unplaced = []
-        stated += take(ledger.tx, dated, sentence.text, grounded, spoken, chunk)
-    return stated + (take_note(ledger.tx, voice, " ".join(unplaced)) if notes else [])
+    spoken = tx.now if voice.time is None else voice.time
+    for has_claims, run in groupby(said, key=lambda sentence: bool(sentence.claims)):
+        for sentence in run if has_claims else [as_one_note(None, list(run))]:
+            own = chunk or store_chunk(tx, sentence.text, voice.source, spoken)
+            given = [_of_claim(tx, voice, own, sentence, claim) for claim in sentence.claims]
+            if chunk:
+                erasures = Erasures(tx)
+                given = [one for one in given if not erasures.has_row(one.gid)]
+            elif voice.time is not None and given:
+                given = _read_otherwise(tx, given[0]) or given
+            stated += [Stated(entry, []) for entry in _entered(tx, given)]
+    return stated
 
 
-def take_note(tx: Transaction, voice: Voice, text: str) -> list[Stated]:
-    return take(tx, voice, text, [Grounded(_note(text))]) if text else []
+def take_given(
+    tx: Transaction, voice: Voice, claim: Claim, chunk: bytes | None = None, ended: Claim | None = None
+) -> Stated:
+    """A claim whose slot was given. `ended` is a value that it replaces, in a slot that holds many."""
+    time = tx.now if voice.time is None else voice.time
+    # A script may give the same words, "Opening hours", for many slots. Each must be erased and retired alone.
+    chunk = chunk or store_chunk(tx, claim.sentence, voice.source, time, claim.subject, claim.attribute, claim.value)
+    first = _observation(tx, voice, chunk, claim)
+    if slots.is_collective(claim.attribute) and not (first.many or voice.trust == "outside"):
+        first = first._replace(concerns=CONCERNS_SEPARATOR.join([claim.attribute, ANYTHING]))
+    placer = Slots(observations.aliases(tx))
+    endings = [_observation(tx, voice, chunk, ended, first.gid)] if ended else []
+    entries = _entered(tx, [first, *(one for one in endings if placer.place(one) != placer.place(first))])
+    return Stated(entries[0], entries[1:])
 
 
-def take(
-    tx: Transaction,
-    voice: Voice,
-    text: str,
-    claims: list[Grounded],
-    spoken: int | None = None,
-    chunk: bytes | None = None,
-) -> list[Stated]:
-    """With `chunk`, it was imported and is not said anew, so what was erased of it stays out."""
-    time, is_imported = tx.now if voice.time is None else voice.time, chunk is not None
-    chunk = chunk or store_chunk(tx, text, voice.source, time if spoken is None else spoken, *_slot_given(claims))
-    placer, groups = Slots(observations.aliases(tx)), []
-    for claim, replaces in claims:
-        first = _observation(tx, voice, chunk, claim, None)
-        ended = {placer.place(o): o for o in (_observation(tx, voice, chunk, old, first.gid) for old in replaces)}
-        ended.pop(placer.place(first), None)
-        groups.append([first, *ended.values()])
-    if is_imported:
-        erasures = Erasures(tx)
-        groups = [group for group in groups if not any(erasures.has_row(one.gid) for one in group)]
-    entries = iter(_entered(tx, [observation for group in groups for observation in group]))
-    return [Stated(next(entries), [next(entries) for _ in group[1:]]) for group in groups]
+def take_accepted(tx: Transaction, voice: Voice, claim: Claim, time: int) -> Observation:
+    """One side of a change that the user has accepted. It retires nothing by its slot."""
+    said = _observation(tx, voice, store_chunk(tx, claim.sentence, voice.source, time), claim)
+    return _entered(tx, [said._replace(time=time, concerns="")])[0].observation
 
 
 def replace_with(tx: Transaction, voice: Voice, old: Observation, new: Stated) -> Stated:
@@ -149,10 +140,32 @@ def store_chunk(tx: Transaction, text: str, source: str, time: int, *about: str 
     return writer.first_chunk(number)
 
 
-def _slot_given(claims: list[Grounded]) -> tuple[str | None, ...]:
-    """A script may give the same words, "Opening hours", for many slots. Each must be erased and retired alone."""
-    claim = claims[0].claim
-    return (claim.subject, claim.attribute, claim.value) if claim.is_given else ()
+def as_one_note(text: str | None, run: list[Said]) -> Said:
+    """With the `text` that they are from, it keeps its line breaks. Only a lead-in is left out."""
+    text = text or " ".join(one.text for one in run)
+    first = run[0]
+    told = text.replace(first.text, first.told, 1) if first.has_lead_in and not first.asked else text
+    return Said(text, [note(told)], told, concerns=tuple(dict.fromkeys(name for one in run for name in one.concerns)))
+
+
+def _of_claim(tx: Transaction, voice: Voice, chunk: bytes, sentence: Said, claim: Claim) -> Observation:
+    """It keeps no word of the sentence's other claims, which may be erased without it."""
+    spoken, period, since = tx.now if voice.time is None else voice.time, sentence.period, None
+    if period and period.phrase.lower() in claim.sentence.lower() and to_micros(period.start) < spoken:
+        is_alone = len({one.sentence for one in sentence.claims}) == 1 and not _STILL_SO.search(sentence.text)
+        if is_alone and to_micros(period.end) < spoken - _LONG_AGO:
+            voice = replace(voice, time=to_micros(period.start))
+        else:
+            since = to_micros(period.start)
+    others = {one.attribute for one in sentence.claims} - {claim.attribute}
+    concerns = CONCERNS_SEPARATOR.join(name for name in sentence.concerns if name not in others)
+    return _observation(tx, voice, chunk, claim)._replace(concerns=concerns, since=since)
+
+
+def _read_otherwise(tx: Transaction, said: Observation) -> list[Observation]:
+    """What an earlier release read in the same words at the same time. Saying them again must add nothing."""
+    same = observations.on_chunk(tx, said.chunk)
+    return [one for one in same if one.act in ("state", "retract") and one.concerns is None and not one.target]
 
 
 def _entered(tx: Transaction, given: list[Observation]) -> list[Entry]:
@@ -162,18 +175,13 @@ def _entered(tx: Transaction, given: list[Observation]) -> list[Entry]:
     return door.enter(tx, given)[0]
 
 
-def _note(text: str) -> Claim:
-    return Claim("state", "", "", None, sentence=text)
-
-
-def _observation(tx: Transaction, voice: Voice, chunk: bytes, claim: Claim, target: bytes | None) -> Observation:
-    is_state = claim.act == "state"
+def _observation(tx: Transaction, voice: Voice, chunk: bytes, claim: Claim, target: bytes | None = None) -> Observation:
     said = (
         *(tx.scope, chunk, claim.act, claim.subject or None, claim.attribute or None, claim.value, claim.sentence),
-        *(voice.kind, is_state and (voice.many or claim.many), voice.source, voice.trust),
+        *(voice.kind, claim.act == "state" and (voice.many or claim.many), voice.source, voice.trust),
     )
     if voice.time is None:
         gid, time = secrets.token_bytes(16), tx.now
     else:
         gid, time = digest(*said, str(voice.confidence), voice.time, target), voice.time
-    return Observation(gid, *said, voice.confidence, time, target, is_state and claim.beside)
+    return Observation(gid, *said, voice.confidence, time, target)

@@ -9,6 +9,9 @@ from stilltrue.observations import Held, Observation, Slot
 from stilltrue.results.facts import Step, Trail
 from stilltrue.store import facts, observations
 
+_NAMING = ("retract", "supersede", "end", "doubt")
+"""The acts whose target is the statement that takes a value's place, or may."""
+
 
 def trail(ledger: Ledger, number: int) -> Trail:
     tx = ledger.tx
@@ -28,12 +31,19 @@ def trail(ledger: Ledger, number: int) -> Trail:
         held |= {fact.number: fact for fact in facts.in_slot(tx, *part)}
         for said, _ in placed:
             outcome = resolution.outcomes[said.number]
-            if outcome.fact or not (said.act == "retract" and said.target):
+            if outcome.fact or not (said.target and said.act in _NAMING):
                 steps[said.number] = said, outcome
             # A statement that was named to replace another joins their two histories.
-            replacing = said.target and said.act == "retract" and observations.by_gid(tx, said.target)
+            replacing = said.target and said.act in _NAMING and observations.by_gid(tx, said.target)
             waiting += [replacing.number] if replacing else []
-            waiting += [other.number for other in observations.aimed_at(tx, said.gid) if other.act == "retract"]
+            waiting += [other.number for other in observations.aimed_at(tx, said.gid) if other.act in _NAMING]
+    # A judgement repeats the words of its statement, and is shown as what came of that.
+    stating = {said.gid: number for number, (said, _) in steps.items()}
+    for said, outcome in [step for step in steps.values() if step[0].about and step[0].target in stating]:
+        own, its = steps[stating[said.target or b""]]
+        if outcome.action and (said.source, said.trust) == (own.source, own.trust):
+            steps[own.number] = own, outcome._replace(fact=its.fact or outcome.fact)
+            del steps[said.number]
     ledger = ledger.as_of(max([ledger.at, *(fact.changed for fact in held.values())]))
     history = ledger.read(sorted(held.values(), key=lambda fact: (fact.start, fact.number)))
     chunks = observations.chunk_numbers(tx, steps)

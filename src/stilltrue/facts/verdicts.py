@@ -1,16 +1,13 @@
-"""What the door decided, as its caller sees it."""
+"""Build the `Verdict` that `remember` returns."""
 
-import numpy as np
-
-from stilltrue.facts import lookup
+from stilltrue.facts import similarity
 from stilltrue.facts.ledger import Ledger
 from stilltrue.facts.slots import TASTE
 from stilltrue.facts.statements import Stated
 from stilltrue.observations import Action, Held, Observation
 from stilltrue.recall.terms import telling, terms
 from stilltrue.results.facts import HOLDING, Fact, Verdict
-from stilltrue.store import facts, observations, vectors
-from stilltrue.store.database import Transaction
+from stilltrue.store import facts, observations
 
 MOST_SIMILAR = 3
 # Sentences about one subject that are this close mostly name one attribute in two ways.
@@ -19,18 +16,36 @@ _COMPARED = 12
 _GENERAL = frozenset(terms("favourite favorite tool name number"))
 
 
+def verdicts(ledger: Ledger, stated: list[Stated]) -> list[Verdict]:
+    """A value that a sentence names as ended gets no verdict of its own, where the sentence gives the new one."""
+    stating = {one.entry.observation.chunk for one in stated if one.entry.observation.act == "state"}
+    found = [(one.entry.observation, verdict(ledger, one)) for one in stated]
+    return [
+        its for said, its in found if said.act == "state" or said.chunk not in stating or its.retired or its.doubted
+    ]
+
+
 def verdict(ledger: Ledger, stated: Stated) -> Verdict:
     said, outcome, is_new = stated.entry
-    ledger = ledger.as_of(max(ledger.at, said.time))
-    held = facts.by_number(ledger.tx, outcome.fact)
+    tx, ledger = ledger.tx, ledger.as_of(max(ledger.at, said.time))
+    held = facts.by_number(tx, facts.stated_by(tx, said.gid) if said.act == "state" else outcome.fact)
     action: Action = outcome.action or "merge"
-    reason, retired = outcome.reason, list(outcome.retired)
+    reason, retired, contested = outcome.reason, list(outcome.retired), list[int]()
     for _, ending, _ in stated.replaced:
         retired += ending.retired
         if ending.action == "contest" or (ending.retired and action not in ("supersede", "retract")):
             action, reason = "contest" if ending.action == "contest" else "supersede", ending.reason
+    for judgement in (one for one in observations.aimed_at(tx, said.gid) if one.about):
+        if old := facts.by_number(tx, facts.stated_by(tx, judgement.gid)):
+            is_retired = old.end is not None and judgement.act != "doubt"
+            (retired if is_retired else contested).append(old.number)
+            if is_retired and old.number in retired[:1]:
+                action, reason = "retract" if said.act == "retract" else "supersede", old.reason or reason
+                held = held or old
+            elif old.contested and not retired:
+                action, reason = "contest", old.reason or reason
     if not is_new:
-        action, retired = "merge", []
+        action, retired, contested = "merge", [], []
         reason = "It was said before, so nothing changes."
         if outcome.action is None:
             reason = f"It was said before, and undone. `stilltrue why observation_{said.number}` shows how."
@@ -39,16 +54,16 @@ def verdict(ledger: Ledger, stated: Stated) -> Verdict:
     elif action == "add" and held and held.contested:
         action, reason = "contest", held.reason or reason
     fact = ledger.read([held])[0] if held else None
+    doubted = [other for other in ledger.numbered(contested) if other.doubts]
     similar = _similar(ledger, held, said) if held and fact and fact.status in HOLDING and said.act == "state" else []
-    return Verdict(action, reason, f"observation_{said.number}", fact, ledger.numbered(retired), similar)
+    similar = [other for other in similar if other not in doubted]
+    return Verdict(action, reason, f"observation_{said.number}", fact, ledger.numbered(retired), similar, doubted)
 
 
 def _similar(ledger: Ledger, fact: Held, said: Observation) -> list[Fact]:
     tx = ledger.tx
     if not fact.slot.subject:
-        near = [match.fact for match in lookup.near(tx, lookup.asked_terms(said.sentence))]
-        found = ledger.read(other for other in near if other.slot.subject and ledger.is_open(other))
-        return [other for other in found if any(note.text == said.sentence for note in other.doubts)][:MOST_SIMILAR]
+        return []
     subject, named = terms(said.subject or ""), telling(said.attribute)
     numbers = facts.with_words(tx, subject, _COMPARED)
     for term in sorted(named - _GENERAL)[:4]:
@@ -60,7 +75,7 @@ def _similar(ledger: Ledger, fact: Held, said: Observation) -> list[Fact]:
         if ledger.is_open(other) and not other.slot.attribute.startswith(f"{TASTE}:")
     ]
     wordings = observations.by_numbers(tx, [other.wording for other in others])
-    cosines = _cosines(tx, said.number, list(wordings))
+    cosines = similarity.cosines(tx, said.number, list(wordings))
     ranked = []
     for other in others:
         wording, cosine = wordings[other.wording], cosines.get(other.wording, 0.0)
@@ -74,17 +89,3 @@ def _similar(ledger: Ledger, fact: Held, said: Observation) -> list[Fact]:
             ranked.append((cosine, other.number))
     similar = ledger.numbered(number for _, number in sorted(ranked, reverse=True)[:MOST_SIMILAR])
     return [other for other in similar if other.status in HOLDING]
-
-
-def _cosines(tx: Transaction, one: int, others: list[int]) -> dict[int, float]:
-    """Between the chunks behind these observations, where they have been embedded."""
-    space = vectors.space(tx) if others else None
-    if space is None:
-        return {}
-    chunks = observations.chunk_numbers(tx, [one, *others])
-    numbers, matrix = vectors.fetch(tx, np.unique(list(chunks.values())), space.dimensions)
-    units = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
-    unit = dict(zip(numbers.tolist(), units, strict=True))
-    if chunks.get(one) not in unit:
-        return {}
-    return {number: float(unit[chunks[one]] @ unit[chunks[number]]) for number in others if chunks[number] in unit}

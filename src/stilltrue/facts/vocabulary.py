@@ -12,7 +12,7 @@ from stilltrue.recall.terms import fold
 
 _FOLDER = Path(__file__).parent
 # Raise it when the code that places or resolves observations changes, so that stored facts are derived again.
-_REVISION = 1
+_REVISION = 2
 HOMES = ("home city", "home region", "home country")
 """From the narrowest to the widest."""
 
@@ -22,16 +22,11 @@ class Attribute:
     name: str
     kind: str
     many: bool = False
-    partial: bool = False
+    countable: bool = False
+    is_person: bool = False
     opposite: str | None = None
-    value: str = ""
     also: list[str] = field(default_factory=list)
     asked: list[str] = field(default_factory=list)
-    means: dict[str, list[str]] = field(default_factory=dict)
-    says: list[str] = field(default_factory=list)
-    changes: list[str] = field(default_factory=list)
-    ends: list[str] = field(default_factory=list)
-    ended: list[str] = field(default_factory=list)
 
 
 class Place(NamedTuple):
@@ -62,6 +57,11 @@ def name_key(name: str) -> str:
     return "".join(parts).replace("-", "") or name
 
 
+def place_key(name: str) -> str:
+    """A "new job" is a job, but New York is not York."""
+    return "new" * fold(name).strip().startswith("new ") + name_key(name)
+
+
 @cache
 def attributes() -> dict[str, Attribute]:
     """By the key of each of their names, in the order of the file."""
@@ -69,13 +69,19 @@ def attributes() -> dict[str, Attribute]:
     for group in data("vocabulary")["words"]["relatives"].split():
         name, *also = group.split("|")
         listed.append(
-            Attribute(name, "personal", True, value="relative", also=[*also, name + "s"], asked=["name", "called"])
+            Attribute(name, "personal", True, is_person=True, also=[*also, name + "s"], asked=["name", "called"])
         )
     return {name_key(name): attribute for attribute in listed for name in (attribute.name, *attribute.also)}
 
 
 def attribute_named(name: str) -> Attribute | None:
     return attributes().get(name_key(name))
+
+
+def name_of(attribute: str) -> str:
+    """The vocabulary's name for it, if it has one."""
+    known = attribute_named(attribute)
+    return known.name if known else attribute
 
 
 @cache
@@ -89,6 +95,7 @@ def _tools() -> dict[str, str]:
 
 
 def sort_of_tool(name: str) -> str | None:
+    """The attribute under which it is as a rule used."""
     return _tools().get(name_key(name))
 
 
@@ -97,7 +104,7 @@ def _places() -> dict[str, Place]:
     found: dict[str, Place] = {}
 
     def add(names: str, attribute: str, within: frozenset[str], towns: str = "") -> None:
-        keys = list(map(name_key, names.split("|")))
+        keys = list(map(place_key, names.split("|")))
         place = Place(attribute, keys[0], within | {keys[0]})
         found.update(dict.fromkeys(keys, place))
         for town in filter(None, towns.split(", ")):
@@ -107,10 +114,10 @@ def _places() -> dict[str, Place]:
         add(country, HOMES[2], frozenset(), towns)
     for country, regions in data("places")["regions"].items():
         for region, towns in regions.items():
-            add(region, HOMES[1], found[name_key(country)].within, towns)
+            add(region, HOMES[1], found[place_key(country)].within, towns)
     return found
 
 
 def place_named(name: str) -> Place | None:
     """Of "Lisbon, Portugal" the first part counts."""
-    return _places().get(name_key(name.partition(",")[0].replace(".", "")))
+    return _places().get(place_key(name.partition(",")[0].replace(".", "")))

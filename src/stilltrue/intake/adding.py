@@ -110,8 +110,8 @@ class Import:
         self.tally = self._batches.tally
         self._exported = ReadingBack(database, options.again, self.tally)
         self._exported_lines = 0
-        self._harvest = Harvest(desk, options.me) if options.learn else None
-        self._settings = desk.settings
+        self._harvest = Harvest(desk, options.me, progress) if options.learn else None
+        self._settings, self._listener = desk.settings, desk.listener(progress)
         self._unread_pictures = 0
 
     def run(self, what: Addable) -> None:
@@ -156,6 +156,9 @@ class Import:
         self._exported.flush()
         learnt = self._harvest.take() if self._harvest else []
         notes, tally = self.remarks.notes, self.tally
+        if self._exported.observations:
+            self._listener.judge()
+            notes += self._listener.notes
         if self._harvest:
             notes += self._harvest.notes()
         elif self._options.me:

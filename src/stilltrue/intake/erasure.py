@@ -24,6 +24,7 @@ from stilltrue.store import (
     observations,
     reads,
     recording,
+    reviews,
     scrubbing,
     staging,
     stretches,
@@ -86,6 +87,14 @@ def matcher(text: str | None) -> Callable[[str], bool]:
 def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False, retract: bool = False) -> Erasure:
     """Call `staging.stage` before anything is changed, since all that changes then travels as an erasure."""
     tx, is_echo = ledger.tx, going.is_echo
+    # A change that was made a fact repeats the values of its two sources.
+    while (
+        more := set(
+            observations.chunk_numbers(tx, reviews.statements_made(tx, reviews.resting_on(tx, going.chunks))).values()
+        )
+        - going.chunks
+    ):
+        going.chunks |= more
     said = _with_dependants(tx, going.observations | erasing.observations_on(tx, going.chunks))
     readers = partial(erasing.messages_that_read, tx, is_echo=is_echo)
     while more := tasks.stated_by(tx, tasks.of_messages(tx, readers(going.chunks, said, ()))) - going.chunks:
@@ -107,7 +116,11 @@ def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False
     lost = {n for n in lost if n and all(o.number in said for o in observations.of_fact(tx, n) if o.act == "state")}
     lost_facts = ledger.numbered(sorted(lost)[:MOST_LISTED])
 
-    gids = erasing.delete_observations(tx, said) + erasing.delete_aliases(tx, going.aliases)
+    # A judgement comes back only with both of its statements, and must then be able to.
+    judged = {observation.gid for observation in said.values() if observation.about}
+    gids = [gid for gid in erasing.delete_observations(tx, said) if gid not in judged] + erasing.delete_aliases(
+        tx, going.aliases
+    )
     change = door.derive(tx, touched)
     facts.mark_chunks(tx, {observation.chunk for observation in said.values()})
     if going.aliases:
@@ -156,6 +169,7 @@ def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False
         reads.erase_queries(tx, going.queries)
         erasing.delete_chunks(tx, going.chunks, going.documents)
         erasing.delete_loose_ends(tx)
+        reviews.delete_loose_ends(tx)
         going.screen.erase(tx)
         if any(sizes.values()) or going.matching or going.screen.frames or is_echo:
             scrubbing.make_due(tx)
@@ -182,12 +196,12 @@ def _queries_about(tx: Transaction, going: set[int], said: dict[int, Observation
 
 
 def _with_dependants(tx: Transaction, numbers: set[int]) -> dict[int, Observation]:
-    """Undoings and replacements repeat what they are about, so they go with it."""
+    """Undoings, judgements and replacements repeat what they are about, so they go with it."""
     going = observations.by_numbers(tx, numbers)
     waiting, seen = list(going.values()), set()
     while waiting:
         said = waiting.pop()
-        more = observations.aimed_at(tx, said.gid)
+        more = observations.aimed_at(tx, said.gid) + observations.judging(tx, said.gid)
         if said.act == "state" and (placing := observations.placing(tx, said.number)) and placing[:2] not in seen:
             seen.add(placing[:2])
             same = [other for other, _ in observations.in_slot(tx, *placing[:2])]

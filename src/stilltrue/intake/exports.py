@@ -17,7 +17,7 @@ from stilltrue.recall.indexing import describe
 from stilltrue.results.facts import Alias
 from stilltrue.results.upkeep import Saved
 from stilltrue.settings import HALF_LIVES
-from stilltrue.store import chats, exports, fetches, observations, trips
+from stilltrue.store import chats, exports, fetches, observations, reviews, trips
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.documents import Tally
 from stilltrue.store.erasures import Erasures, row_mark
@@ -30,13 +30,16 @@ _Reader = Callable[[Any], Any]
 
 
 def export(database: Database, file: TextIO) -> Saved:
-    counts = dict.fromkeys(("alias", "chunk", "observation", "content", "fetch", "destination", "trip", "message"), 0)
+    counts = dict.fromkeys(
+        ("alias", "chunk", "observation", "content", "fetch", "destination", "trip", "message", "review"), 0
+    )
     with database.read() as tx:
         kinds: list[Iterable[Row]] = [exports.alias_rows(tx), exports.chunk_rows(tx), _observation_rows(tx)]
         kinds += [fetches.content_rows(tx), fetches.fetch_rows(tx), *trips.plain_rows(tx), exports.message_rows(tx)]
+        kinds.append(reviews.plain_rows(tx))
         for kind, rows in zip(counts, kinds, strict=True):
             for row in rows:
-                for name in ("time", "until"):
+                for name in ("time", "until", "since"):
                     if row.get(name) is not None:
                         row[name] = from_micros(row[name], tx.clock.zone).isoformat()
                 file.write(json.dumps({MARK: kind, **row}, ensure_ascii=False, default=bytes.hex) + "\n")
@@ -75,7 +78,9 @@ class ReadingBack:
                 row[name] = read(record.get(name))
             except (TypeError, ValueError, UsageError) as error:
                 raise UsageError(f'Its "{name}" is missing or wrong. Export it again.') from error
-        if record[MARK] == "observation" and len({row[name] is None for name in ("subject", "attribute", "value")}) > 1:
+        # What is said about a note has the note as its value.
+        slot = ("subject", "attribute") if row.get("target") else ("subject", "attribute", "value")
+        if record[MARK] == "observation" and len({row[name] is None for name in slot}) > 1:
             raise UsageError("It needs a subject, an attribute and a value, or none of them. Export it again.")
         self._waiting.append((record[MARK], self._confined(row)))
         if len(self._waiting) >= _BATCH:
@@ -118,6 +123,9 @@ class ReadingBack:
                 trips.put_back(tx, row["id"], row["scope"], row["body"])
             for row in admitted("message"):
                 exports.put_message(tx, row)
+            for row in admitted("review"):
+                if exports.has_chunk(tx, row["old"]) and exports.has_chunk(tx, row["new"]):
+                    reviews.add(tx, reviews.Review(*(row[name] for name in ("id", *reviews.Review._fields[1:]))))
 
     def _enter(self, tx: Transaction, rows: list[Row]) -> None:
         given = [row | {"gid": row["id"], "sentence": row["text"]} for row in rows]
@@ -235,6 +243,9 @@ _FIELDS: dict[str, dict[str, _Reader]] = {
         "id": _id,
         "chunk": _id,
         "target": _optional(_id),
+        "about": _optional(_id),
+        "concerns": lambda value: value if value in (None, "") else _text(value),
+        "since": _optional(_time),
         "uses": _pairs(_id, _time),
     },
     "message": {
@@ -252,6 +263,13 @@ _FIELDS: dict[str, dict[str, _Reader]] = {
         "read": _pairs(_id, _optional(_whole)),
         "found": _pairs(_id, bool),
         "outside": _outside,
+    },
+    "review": {
+        **dict.fromkeys(("id", "old", "new"), _id),
+        "scope": _text,
+        "time": _time,
+        "verdict": _one_of(get_args(reviews.Verdict)),
+        "statement": _optional(_id),
     },
     "content": {"scope": _text, "feed": _id, "key": _text, "chunk": _id, "time": _time, "until": _optional(_time)},
     "fetch": {"scope": _text, "feed": _id, "time": _time},

@@ -71,6 +71,7 @@ def forget(desk: Desk, request: Request) -> Erasure:
             report = erase(desk, ledger, selection, dry_run=request.dry_run, retract=request.retract)
             report.notes.extend(_of_sync(tx))
     if not request.dry_run:
+        desk.listener().judge()  # What holds again has not met the statements that came after the erased one.
         if selection.reworded:
             desk.embed(selection.reworded)
         try:
@@ -189,7 +190,11 @@ def _take_statement(tx: Transaction, chunk: bytes, named: dict[int, Observation]
     on_it = observations.on_chunk(tx, chunk)
     going = [said for said in on_it if said.number in named]
     stated = {said.sentence for said in on_it if said.act == "state"}
-    if not any(s.act == "state" or (s.act == "retract" and not s.target and s.sentence not in stated) for s in going):
+    if not any(
+        s.act == "state"
+        or (s.act in ("retract", "end") and not (s.target and s.act == "retract") and s.sentence not in stated)
+        for s in going
+    ):
         return
     number = observations.chunk_numbers(tx, [going[0].number])[going[0].number]
     if number in into.chunks:

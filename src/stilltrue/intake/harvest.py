@@ -6,21 +6,27 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from stilltrue.clock import to_micros
-from stilltrue.documents import Document, plain
+from stilltrue.documents import DEFAULT_SCOPE, Document, plain
 from stilltrue.facts import statements, verdicts
+from stilltrue.facts.claims import Said
 from stilltrue.facts.desk import Desk
-from stilltrue.facts.extraction import Said, extract
-from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.slots import OWN
+from stilltrue.facts.speech import is_of_self, only_asks
 from stilltrue.facts.statements import Stated
 from stilltrue.observations import USER
+from stilltrue.recall.periods import Calendar
 from stilltrue.recall.terms import fold
 from stilltrue.results.facts import Verdict
-from stilltrue.store.documents import chunks_of
+from stilltrue.results.progress import OnProgress
+from stilltrue.store.database import Transaction
+from stilltrue.store.documents import chunks_of, is_learnt, mark_learnt
 from stilltrue.wording import counted
 
 # A longer message is mostly pasted.
 MAX_CHARACTERS = 2000
 _BATCH = 200
+# A sentence with no claim is kept, as a note, if it is this likely to tell of a change.
+_NEWS = 0.7
 _CODE_OR_QUOTE = re.compile(r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
 # What follows a colon, as in "Ana wrote: …" or "[18:03] Bo: …", is likely someone else's. So is a letter's greeting.
 _INTRODUCES = re.compile(r":\s|\n(?:hi|hello|hey|dear) \w+(?: \w+)?[,!]", re.IGNORECASE)
@@ -38,11 +44,13 @@ class _Heard(NamedTuple):
     time: int
     scope: str | None
     content: bytes
-    said: list[Said]
+    text: str
+    calendar: Calendar
 
 
 class Harvest:
-    def __init__(self, desk: Desk, me: tuple[str, ...]) -> None:
+    def __init__(self, desk: Desk, me: tuple[str, ...], progress: OnProgress) -> None:
+        self._listener = desk.listener(progress)
         self._desk, self._calendar, self._me = desk, desk.calendar(), me
         self._names = {USER, *map(_bare, me)}
         self._heard: list[_Heard] = []
@@ -59,25 +67,26 @@ class Harvest:
         # With no date, an old word would be taken as today's.
         if not document.dated or document.time > self._calendar.present:
             self._undated += 1
-        elif text := own_words(document.said):
+        elif (text := own_words(document.said)) and not only_asks(text):
             spoken = replace(self._calendar, present=document.time)
-            if said := [one for one in extract(text, spoken, first_person=True, loosely=False) if one.claims]:
-                self._heard.append(_Heard(to_micros(document.time), scope, document.content, said))
+            self._heard.append(_Heard(to_micros(document.time), scope, document.content, text, spoken))
 
     def take(self) -> list[Verdict]:
-        """Oldest first, since "we switched from X" is read against what held then."""
-        heard, stated = sorted(self._heard, key=lambda one: one.time), []
+        """Oldest first, which leaves the fewest pairs to judge."""
+        heard, stated = sorted(self._heard, key=lambda one: one.time), list[Stated]()
         for start in range(0, len(heard), _BATCH):
+            with self._desk.database.read() as tx:
+                new = [one for one in heard[start : start + _BATCH] if not is_learnt(_in_scope(tx, one), one.content)]
+            read = [self._listener.read(one.text, one.calendar, is_sure_to_tell=True) for one in new]
             with self._desk.writing() as ledger:
-                own = ledger.tx.scope
-                for one in heard[start : start + _BATCH]:
-                    ledger.tx.scope = one.scope or own
-                    stated += self._stated(ledger, one)
+                made = [said for pair in zip(new, read, strict=True) for said in self._stated(ledger.tx, *pair)]
+            self._listener.judge([one.entry.observation.number for one in made])
+            stated += made
         with self._desk.reading() as ledger:
-            return [verdicts.verdict(ledger, one) for one in stated if one.entry.is_new]
+            return verdicts.verdicts(ledger, [one for one in stated if one.entry.is_new])
 
     def notes(self) -> list[str]:
-        notes = []
+        notes = [*self._listener.notes]
         if not self._own and (authors := [name for name, count in self._others.most_common(5) if count]):
             cause = f"No message is by {' or '.join(self._me)}" if self._me else "It is not known which author you are"
             notes.append(f"{cause}, so nothing was learnt. Give --me with one of: {'; '.join(authors)}.")
@@ -98,14 +107,28 @@ class Harvest:
         name, _, address = author.removesuffix(">").rpartition(" <")
         return not self._names.isdisjoint({_bare(author), *({_bare(name), _bare(address)} - {USER})})
 
-    def _stated(self, ledger: Ledger, heard: _Heard) -> list[Stated]:
+    def _stated(self, tx: Transaction, heard: _Heard, sentences: list[Said]) -> list[Stated]:
         """A sentence that is in no chunk was erased."""
-        chunks = [(gid, _bare(text)) for gid, text in chunks_of(ledger.tx, heard.content)]
+        chunks = [(gid, _bare(text)) for gid, text in chunks_of(_in_scope(tx, heard), heard.content)]
         voice, stated = replace(self._desk.voice, time=heard.time), []
-        for said in heard.said:
+        for said in filter(None, map(_worth_keeping, sentences)):
             if chunk := next((gid for gid, text in chunks if _bare(said.text) in text), None):
-                stated += statements.take_said(ledger, voice, [said], notes=False, chunk=chunk)
+                stated += statements.take_said(tx, voice, [said], chunk)
+        if not self._listener.notes:
+            mark_learnt(tx, heard.content)
         return stated
+
+
+def _worth_keeping(said: Said) -> Said | None:
+    """Nobody asked for an old message to be kept, so only what it says of the user's own life is."""
+    claims = [claim for claim in said.claims if claim.subject in OWN or (claim.subject and is_of_self(said.text))]
+    is_news = said.news >= _NEWS and said.told and not said.claims
+    return said._replace(claims=claims) if claims or is_news else None
+
+
+def _in_scope(tx: Transaction, heard: _Heard) -> Transaction:
+    tx.scope = heard.scope or tx.confined_to or DEFAULT_SCOPE
+    return tx
 
 
 def own_words(message: str) -> str:

@@ -6,7 +6,6 @@ from typing import Any
 from stilltrue.documents import FETCHED, Document, Passage, digest
 from stilltrue.errors import UsageError
 from stilltrue.facts import corrections, door, slots, statements, verdicts
-from stilltrue.facts.changes import Grounded
 from stilltrue.facts.claims import Claim
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
@@ -73,20 +72,15 @@ def hear(
         text = f"{tie.subject}, {tie.attribute}: {value}"
         if Sieve(Erasures(tx), tx.scope, False, Tally()).keeps_out(text, (tx.now, None)):
             return [], [f"{location}: What it says was erased before, and stays out until it changes."]
-        claim = Claim("state", tie.subject, tie.attribute, value, sentence=text, is_given=True)
+        claim = Claim("state", tie.subject, tie.attribute, value, text)
         placing = observations.placing(tx, last.number) if last else None
         # In a slot that holds many values, nothing else would end the page's last.
-        ended = (
-            (claim._replace(act="retract", value=last.value),)
-            if last and placing and door.holds_many(tx, placing[0])
-            else ()
-        )
-        stated = statements.take(
-            tx, replace(voice, time=None), text, [Grounded(claim, ended)], chunk=_chunk(ledger, text, location)
-        )
-    seen["observation"] = stated[0].entry.observation.number
+        is_many = placing and door.holds_many(tx, placing[0])
+        ended = claim._replace(act="retract", value=last.value) if last and is_many else None
+        stated = statements.take_given(tx, replace(voice, time=None), claim, _chunk(ledger, text, location), ended)
+    seen["observation"] = stated.entry.observation.number
     with desk.reading() as ledger:
-        return [verdicts.verdict(ledger, one) for one in stated], []
+        return [verdicts.verdict(ledger, stated)], []
 
 
 def _chunk(ledger: Ledger, text: str, location: str) -> bytes:

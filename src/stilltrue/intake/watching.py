@@ -17,6 +17,7 @@ from stilltrue.intake.checking import SCAN_SECONDS, Stamps, check
 from stilltrue.net import TOTAL_SECONDS, Network
 from stilltrue.recall.embedding import Embedding
 from stilltrue.results.adding import Checked
+from stilltrue.results.changes import ChangeSearch
 from stilltrue.results.progress import OnProgress
 from stilltrue.sources.folders import MAILDIR, is_hidden
 from stilltrue.store import outbound, watches
@@ -47,9 +48,16 @@ class _Folder:
 
 
 class Watcher:
-    def __init__(self, desk: Desk, embedding: Embedding, progress: OnProgress, chore: Callable[[], None]) -> None:
-        """`chore` keeps its own schedule, and is called now and then."""
-        self._chore = chore
+    def __init__(
+        self,
+        desk: Desk,
+        embedding: Embedding,
+        progress: OnProgress,
+        chore: Callable[[], None],
+        find_changes: Callable[[], ChangeSearch],
+    ) -> None:
+        """`chore` keeps its own schedule, and is called now and then. `find_changes` does a little each time."""
+        self._chore, self._find_changes = chore, find_changes
         self._desk, self._database, self._embedding, self._progress = desk, desk.database, embedding, progress
         self._folders: dict[int, _Folder] = {}
         self._embedder_wait = _RELOAD_SECONDS
@@ -80,7 +88,7 @@ class Watcher:
         return [*every[:-1], *map(self._embedded, every[-1:])] if embed else every
 
     def run(self, stop: threading.Event) -> Generator[Checked, None, None]:
-        """Until `stop` is set. Between checks it embeds, a little at a time."""
+        """Until `stop` is set. Between checks it embeds and then looks for changes, a little at a time."""
         stored, loaded, embeds_from, chore_from = [], 0.0, 0.0, 0.0
         try:
             while not stop.is_set():
@@ -112,7 +120,11 @@ class Watcher:
             self._embedder_wait = min(3 * self._embedder_wait, _LONGEST_EMBEDDER_WAIT)
             return self._embedder_wait
         self._embedder_wait = _RELOAD_SECONDS
-        return 0 if done else _RELOAD_SECONDS
+        if done:
+            return 0
+        started, search = time.monotonic(), self._find_changes()
+        # It takes at most half of the time, since nobody is waiting for it.
+        return time.monotonic() - started if search.waiting and not search.notes else _RELOAD_SECONDS
 
     def _embedded(self, checked: Checked) -> Checked:
         return replace(checked, report=embedded(checked.report, self._embedding, self._progress))

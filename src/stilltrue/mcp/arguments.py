@@ -50,6 +50,13 @@ class Facts(Arguments):
     limit: int = Field(20, ge=1, le=100)
 
 
+class Changes(Arguments):
+    """List what has changed, the newest first: the old value and the new, each with the passage that says so."""
+
+    since: _Word = Field(None, description='Nothing before this: 2026-03-02, or "last month".')
+    limit: int = Field(20, ge=1, le=100)
+
+
 class Remember(Arguments):
     """Store one decision, convention or preference that a later conversation will need. Always pass subject, attribute
     and value: a new value for the same subject and attribute replaces the old one, while without them both may stay.

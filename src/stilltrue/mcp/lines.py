@@ -17,7 +17,7 @@ def fact(record: Record) -> str:
     about += [f"{record['confidence']:.0%} sure" if "confidence" in record else ""]
     about += [f"replaced by {record['superseded_by']}" if "superseded_by" in record else ""]
     about += [f"against {', '.join(record['contested_by'])}" if "contested_by" in record else ""]
-    about += [f"{note['id']} may contradict it: {quoted(note['text'])}" for note in record.get("doubts", ())]
+    about += [f"{note['id']} may have changed it: {quoted(note['text'])}" for note in record.get("doubts", ())]
     line = _line(record, record["text"], about)
     return f"{line} {defused(record['reason'])}" if "reason" in record else line
 
@@ -35,7 +35,14 @@ def verdict(record: Record) -> list[str]:
     given = {one["id"]: one for one in (record.get("fact"), *record.get("retired", ())) if one}
     said = [f"{'Noted' if is_idle else _ACTIONS[record['action']]}. {defused(record['reason'])}"]
     said += [fact({name: value for name, value in one.items() if name != "reason"}) for one in given.values()]
+    said += under("It may have changed these, which are now in doubt:", record.get("doubted", []))
     return said + under("Similar, and still held to be true:", record.get("similar", []))
+
+
+def change(record: Record) -> list[str]:
+    old, new = (quoted(record[side]["value"]) if "value" in record[side] else "no value" for side in ("old", "new"))
+    head = f"{quoted(record['topic'])} changed from {old} to {new} ({record['certainty']}):"
+    return [head, passage(record["old"]["source"]), passage(record["new"]["source"])]
 
 
 def slots(subject: str, held: list[Record]) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from stilltrue.facts.phrasing import defused, standing
 from stilltrue.recall.highlights import highlights
+from stilltrue.results.changes import Change
 from stilltrue.results.facts import HOLDING, Bearing, Fact, Verdict
 from stilltrue.results.search import Chunk, Hit, Period, Source
 from stilltrue.wording import written_day
@@ -46,6 +47,15 @@ def fact(one: Fact, now: datetime, *, whole: bool = False) -> Record:
     )
 
 
+def change(one: Change) -> Record:
+    sides = {
+        name: filled(value=side.value and excerpt(side.value, most=_NAME), source=source(side.source))
+        for name, side in (("old", one.old), ("new", one.new))
+    }
+    topic = excerpt(one.topic, most=_NAME)
+    return {"topic": topic, **sides, "time": moment(one.time), "certainty": one.certainty, "status": one.status}
+
+
 def slot(one: Fact) -> Record:
     return {"id": one.id, "attribute": one.attribute, "value": excerpt(one.value or "", most=_BRIEFLY)}
 
@@ -57,7 +67,7 @@ def passage(chunk: Chunk, bearing: Bearing, now: datetime, query: str | None) ->
         for one in bearing.facts
         if _standing(one, now) and (bearing.outdated or one.status in HOLDING)
     ]
-    said += [f"{note.id} may contradict it" for one in bearing.facts for note in one.doubts]
+    said += [f"{note.id} may have changed it" for one in bearing.facts for note in one.doubts]
     unexplained = "It was undone, or its source has changed since" if bearing.outdated else None
     return filled(
         id=chunk.id,
@@ -82,6 +92,7 @@ def verdict(given: Verdict, now: datetime) -> Record:
         fact=given.fact and fact(given.fact, now),
         retired=[fact(one, now) for one in given.retired],
         similar=[fact(one, now) for one in given.similar],
+        doubted=[fact(one, now) for one in given.doubted],
     )
 
 

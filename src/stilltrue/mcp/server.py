@@ -29,6 +29,7 @@ _READING: dict[str, type[arguments.Arguments]] = {
     "ask": arguments.Ask,
     "show": arguments.Show,
     "facts": arguments.Facts,
+    "changes": arguments.Changes,
 }
 _WITHHELD = {"remember": "without --read-only", "forget": "with --allow-forget"}
 _log = logging.getLogger(__name__)

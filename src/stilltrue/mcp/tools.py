@@ -14,11 +14,13 @@ from stilltrue.wording import counted, written_period
 
 _MOST_ERASED_LISTED = 20
 _MOST_SLOTS = 12
+_SECONDS_FOR_CHANGES = 20
 _BESIDE = "What holds now, or bears on that:"
 # The library's advice is for someone at a terminal, whose commands are not confined.
 _ADVICE = {
     "This memory is empty. Add something with `stilltrue add` or `stilltrue remember`.": "Nothing is stored here yet.",
     "`stilltrue facts` lists them": "The facts tool lists them",
+    "`stilltrue changes` lists them": "The changes tool lists them",
     "Store a longer text with `stilltrue add`.": "Shorten it.",
     "Run `stilltrue ": "The user can run `stilltrue ",
     "run `stilltrue reindex": "the user can run `stilltrue reindex",
@@ -118,13 +120,32 @@ class Tools:
         asked = " ".join(filter(None, [given.subject, given.query]))
         return Reply({"facts": facts, "more": more}, said, notes, asked or None)
 
+    def changes(self, given: arguments.Changes) -> Reply:
+        search = self._memory.find_changes(_SECONDS_FOR_CHANGES)
+        found = self._memory.changes(given.since, seconds=0)
+        changes = [records.change(one) for one in found[: given.limit]]
+        for change in changes:
+            self._placed(change["old"]["source"]), self._placed(change["new"]["source"])
+        said = [line for change in changes for line in lines.change(change)] or [
+            f"No change was found in {self._where()}."
+        ]
+        notes = [
+            *search.notes,
+            *(["Some new text has not been looked through yet. Call it again for more."] * bool(search.waiting)),
+        ]
+        if len(found) > given.limit:
+            notes.append(f"These are the newest {given.limit}. For others, raise `limit`.")
+        return Reply({"changes": changes, "more": len(found) > given.limit}, said, notes)
+
     def remember(self, given: arguments.Remember) -> Reply:
         if given.attribute and not (given.subject or given.replaces):
             raise UsageError("Give the subject too: `we` for the project, `user` for the user, or a name.")
         verdicts = self._memory.remember(**given.model_dump())
         told = [records.verdict(verdict, self._clock.now()) for verdict in verdicts]
         for one in told:
-            for fact in filter(None, (one.get("fact"), *one.get("retired", ()), *one.get("similar", ()))):
+            for fact in filter(
+                None, (one.get("fact"), *one.get("retired", ()), *one.get("similar", ()), *one.get("doubted", ()))
+            ):
                 self._placed(fact)
         said, notes = [line for one in told for line in lines.verdict(one)], []
         others = self._other_slots(given.subject, verdicts) if given.subject else []
@@ -134,8 +155,8 @@ class Tools:
             notes.append("If yours takes the place of one of those, call remember again with its id as `replaces`.")
         if any(verdict.action == "contest" for verdict in verdicts):
             notes.append("It stays contested until the user settles it. Tell the user.")
-        if any(verdict.fact and verdict.fact.subject is None for verdict in verdicts):
-            notes.append("A note replaces nothing. For a decision, pass subject, attribute and value.")
+        if any(verdict.fact and verdict.fact.subject is None and not verdict.retired for verdict in verdicts):
+            notes.append("This note replaced nothing. For a decision, pass subject, attribute and value.")
         return Reply({"verdicts": told, **records.filled(others=others)}, said, notes)
 
     def forget(self, given: arguments.Forget) -> Reply:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from stilltrue.recall.following import Anchor, Scene, Successor, successors
 from stilltrue.results.search import Hit
+from stilltrue.store import reviews
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 
@@ -24,8 +25,11 @@ def with_later(tx: Transaction, scene: Scene, hits: list[Hit]) -> list[Hit]:
     known = [number_of(hit.id, "chunk") for hit in hits]
     copies = {copy.id for hit in hits for copy in hit.copies}
     given: dict[str, Successor] = {}
+    reviewed = reviews.latest(tx, known[:MOST_ANCHORS]).items()
+    dismissed = {(f"chunk_{old}", f"chunk_{new}") for (old, new), one in reviewed if one.verdict == "dismissed"}
     for successor in successors(tx, scene, anchors_of(hits), known, LOOKED_AT):
         is_new = successor.chunk.id not in copies and successor.chunk.text != successor.anchor.text
+        is_new &= (successor.anchor.id, successor.chunk.id) not in dismissed
         if is_new and successor.probability >= LEAST_PROBABILITY and len(given) < MOST_GIVEN:
             given.setdefault(successor.chunk.id, successor)
     by_id, placed = {hit.id: hit for hit in hits}, dict[str, Hit]()

@@ -26,10 +26,10 @@ from stilltrue.recall.terms import terms
 from stilltrue.results.search import Hit, SearchResult
 from stilltrue.settings import Settings
 from stilltrue.store import vectors
-from stilltrue.store.blocks import Ids, Mask
+from stilltrue.store.blocks import Columns, Ids, Mask
 from stilltrue.store.catalog import Catalog, CatalogReader
 from stilltrue.store.database import Database, Transaction
-from stilltrue.store.vectors import BitsReader, Floats
+from stilltrue.store.vectors import BitsReader, Floats, Words
 from stilltrue.wording import counted
 
 Mode = Literal["hybrid", "keyword", "semantic"]
@@ -152,6 +152,10 @@ class Searcher:
         """The chunks that the caller may see and that pass the filters."""
         catalog, calendar = self._catalog.read(tx), calendar_of(self._database.clock, self._settings.list())
         return catalog, allowed_by(tx, filters, catalog, *self._names_in(catalog), calendar)[0]
+
+    def index(self, tx: Transaction, space: vectors.Space) -> tuple[Columns, Words]:
+        """The catalog's columns and the vectors' sign bits, of every scope."""
+        return self._catalog.read(tx).columns, self._bits.read(tx, space)
 
     def _look_up(self, tx: Transaction, found: Found, catalog: Catalog, mode: Mode) -> tuple[Found, Scan | None]:
         query, notes = found.query, found.result.notes

@@ -3,6 +3,9 @@
 import math
 import re
 from enum import IntFlag, auto
+from functools import lru_cache
+
+from stilltrue.recall.terms import terms
 
 
 class Kind(IntFlag):
@@ -19,6 +22,9 @@ class Kind(IntFlag):
 CURRENCIES = "$€£¥₹₦"
 FIGURES = (Kind.MONEY | Kind.PERCENT | Kind.CODE | Kind.NUMBER | Kind.CLOCK).value
 
+# Not all stop words, since "May", "off" and "no" can be all that two values differ in.
+_JOINING = frozenset(terms("a an the my our on at in of to by for with and from per s"))
+_THE_LETTER_A = re.compile(r"(?<=\w )A\b|\b[Aa](?=\d)|(?<=\d)[Aa]\b")  # Block A, gate A12, flat 4a.
 _FIGURE = re.compile(r"\d{1,15}(?:\.\d{1,15})?")
 _VALUE = re.compile(
     rf"(?P<MONEY>[{CURRENCIES}] ?\d[\d.,]*)"
@@ -38,6 +44,25 @@ def values_in(text: str) -> dict[str, int]:
 
 def kinds_in(text: str) -> int:
     return sum(set(values_in(text).values()))
+
+
+def same_value(one: str, other: str) -> bool:
+    """Whether the words of one are all in the other: "Dr Okafor" and "Okafor", or "£1,200" and "1200 a month"."""
+    first, second = value_words(one), value_words(other)
+    figures = [{word for word in side if word[0].isdigit()} for side in (first, second)]
+    currencies = [set(side).intersection(CURRENCIES) for side in (one, other)]
+    if any(all(marks) and marks[0] != marks[1] for marks in (figures, currencies)):
+        return False
+    return bool(first and second) and (first <= second or second <= first)
+
+
+@lru_cache(maxsize=128)
+def value_words(value: str) -> frozenset[str]:
+    plain = re.sub(r"(?<=\d),(?=\d{3})|(?<=\d)[.:]00\b", "", value)
+    figures = re.findall(r"\d+(?:[.:]\d+)*", plain)
+    letters = re.sub(r"\d+(?:[.:]\d+)*(?:st|nd|rd|th)?", " ", plain)
+    joining = _JOINING - {"a"} if _THE_LETTER_A.search(value) else _JOINING
+    return (frozenset(terms(letters)) - joining) | {figure.replace(":", ".") for figure in figures}
 
 
 def size_likeness(one: str, other: str) -> float:

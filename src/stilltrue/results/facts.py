@@ -10,9 +10,10 @@ from stilltrue.results.search import Chunk
 
 @dataclass(frozen=True)
 class Note:
-    """Something that was remembered but has no slot."""
+    """A later statement that may have changed a fact."""
 
     id: str
+    """Of its fact, or else of its chunk."""
     text: str
     time: datetime
 
@@ -53,7 +54,7 @@ class Fact:
     chunk: str
     """Where its text was said."""
     doubts: list[Note]
-    """Later notes that may contradict it."""
+    """The later statements that may have changed it. With any, it is contested."""
     url: str | None
     """The page that it was fetched from."""
     published: datetime | None
@@ -70,6 +71,8 @@ class Verdict:
     retired: list[Fact]
     similar: list[Fact]
     """Facts that still hold and may be about the same thing."""
+    doubted: list[Fact]
+    """Facts that it may have changed, and that are now contested."""
 
 
 @dataclass(frozen=True)

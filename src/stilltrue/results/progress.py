@@ -4,20 +4,24 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+Stage = Literal[
+    "reading",
+    "downloading",
+    "fetching",
+    "fetching the reader",
+    "fetching the statement model",
+    "converting",
+    "indexing",
+    "embedding",
+    "finding changes",
+    "receiving",
+    "sending",
+]
+
 
 @dataclass(frozen=True)
 class Progress:
-    stage: Literal[
-        "reading",
-        "downloading",
-        "fetching",
-        "fetching the reader",
-        "converting",
-        "indexing",
-        "embedding",
-        "receiving",
-        "sending",
-    ]
+    stage: Stage
     done: int
     total: int | None = None
 

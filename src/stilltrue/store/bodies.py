@@ -20,7 +20,7 @@ FIELDS = {
         "documents": "gid scope kind thread dated revision added outdated locations",
         "chunks": "gid document position turn outdated time author app title url ref heading page text",
         "observations": "gid scope chunk act subject attribute value sentence kind many source trust confidence "
-        "time added target beside",
+        "time added target beside about concerns since",
         "uses": "gid observation time",
         "contents": "feed key chunk since until",
         "fetches": "gid scope feed time",
@@ -28,9 +28,12 @@ FIELDS = {
         "messages": "gid chat turn role time intent cited warm text outside links found",
         "destinations": "gid scope time body",
         "trips": "gid scope time body",
+        "reviews": "gid scope old new time verdict statement",
     }.items()
 }
 KINDS = list(FIELDS)
+ADDED_IN_FORMAT_2 = {"observations": 3}
+"""How many fields a body of format 1 lacks at its end."""
 
 _JOINED = {
     "document": "(SELECT gid FROM documents WHERE id = t.document)",

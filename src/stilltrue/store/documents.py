@@ -78,6 +78,21 @@ def locations_under(tx: Transaction, folder: str) -> list[str]:
     return [location for (location,) in rows]
 
 
+def is_learnt(tx: Transaction, content: bytes) -> bool:
+    """Whether the document has been read for facts, here or on another device or by an earlier release."""
+    return bool(
+        tx.value(
+            "SELECT id IN learnt OR EXISTS (SELECT 1 FROM chunks c JOIN observations o ON o.chunk = c.gid "
+            "WHERE document = d.id) FROM documents d WHERE gid = ?",
+            digest(tx.scope, content),
+        )
+    )
+
+
+def mark_learnt(tx: Transaction, content: bytes) -> None:
+    tx.rows("INSERT OR IGNORE INTO learnt SELECT id FROM documents WHERE gid = ?", digest(tx.scope, content))
+
+
 def chunks_of(tx: Transaction, content: bytes) -> list[tuple[bytes, str]]:
     """The global id and the text of each."""
     return tx.rows(
@@ -348,11 +363,12 @@ class DocumentWriter:
         return True
 
     def drop(self, chunks: Iterable[int]) -> None:
-        """One that is cited or backs an observation stays, as outdated."""
+        """One that is cited, or that an observation or a review rests on, stays, as outdated."""
         tx = self._tx
         for chunk in chunks:
             [(outdated, is_needed)] = tx.rows(
                 "SELECT outdated, EXISTS (SELECT 1 FROM links WHERE read = gid AND citation IS NOT NULL) "
+                "OR EXISTS (SELECT 1 FROM reviews WHERE old = chunks.gid OR new = chunks.gid) "
                 "OR EXISTS (SELECT 1 FROM observations WHERE chunk = chunks.gid) FROM chunks WHERE id = ?",
                 chunk,
             )

@@ -90,6 +90,41 @@ def in_slot(tx: Transaction, slot: Slot, value: str | None = None, limit: int = 
     return _select(tx, f"{where} AND value = ?5", *slot, value)
 
 
+def unended(tx: Transaction, slot: Slot) -> list[Held]:
+    return _select(tx, "(scope, subject, attribute) = (?2, ?3, ?4) AND end IS NULL", *slot)
+
+
+def unended_by(tx: Transaction, scope: str, subject: str, attribute: str, time: int, limit: int) -> list[Held]:
+    """Of one attribute and of those under it: the latest that had begun by then, and that nothing had yet ended."""
+    return _select(
+        tx,
+        "scope = ?2 AND subject = ?3 AND attribute BETWEEN ?4 AND ?4 || ';' "
+        "AND (attribute = ?4 OR attribute > ?4 || ':') "
+        "AND start <= ?5 AND (end IS NULL OR changed > ?5) ORDER BY start DESC, id DESC LIMIT ?6",
+        *(scope, subject, attribute, time, limit),
+    )
+
+
+def latest_unended(tx: Transaction, scope: str, time: int, limit: int) -> list[Held]:
+    """Of those that no feed gave."""
+    where = "+scope = ?2 AND NOT fetched AND start <= ?3 AND (end IS NULL OR changed > ?3) ORDER BY id DESC LIMIT ?4"
+    return _select(tx, where, scope, time, limit)
+
+
+def changed(tx: Transaction, since: int | None) -> list[Held]:
+    """Those that have ended or are contested, and that no feed gave."""
+    return _select(tx, "NOT fetched AND (end NOTNULL OR contested) AND (?2 IS NULL OR changed >= ?2)", since)
+
+
+def subjects_with_a_relation(tx: Transaction, scope: str) -> list[str]:
+    """As they were given, such as "Sam (friend)"."""
+    query = (
+        "SELECT DISTINCT o.subject FROM facts f INDEXED BY facts_of_relations JOIN observations o ON o.id = wording "
+        "WHERE f.subject GLOB '*)' AND f.scope = ?"
+    )
+    return [subject for (subject,) in tx.rows(query, scope)]
+
+
 def holding(tx: Transaction, subject: str, attribute: str, at: int, limit: int) -> list[Held]:
     """Of one attribute and of those under it, in every scope that the caller sees."""
     return _select(
@@ -169,8 +204,8 @@ def stated_by(tx: Transaction, observation: bytes) -> int | None:
     return number
 
 
-def exist(tx: Transaction, *, notes: bool = False) -> bool:
-    return bool(_select(tx, "subject = '' LIMIT 1" if notes else "1 LIMIT 1"))
+def exist(tx: Transaction) -> bool:
+    return bool(_select(tx, "1 LIMIT 1"))
 
 
 def count_open(tx: Transaction) -> int:

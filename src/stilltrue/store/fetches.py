@@ -67,7 +67,7 @@ def freshen(tx: Transaction, feed: bytes, time: int) -> None:
     tx.rows(
         "UPDATE facts SET confirmed = max(confirmed, ?2), changed = max(changed, ?2) WHERE (end IS NULL OR end > ?2) "
         "AND id IN (SELECT fact FROM contents c JOIN observations o USING (chunk) JOIN placings ON observation = o.id "
-        "WHERE feed = ?1 AND since <= ?2 AND (until IS NULL OR until > ?2) AND act = 'state')",
+        "WHERE feed = ?1 AND c.since <= ?2 AND (until IS NULL OR until > ?2) AND act = 'state')",
         *(feed, time),
     )
 

@@ -5,12 +5,13 @@ import secrets
 from collections.abc import Iterable
 from typing import Any
 
-from stilltrue.observations import Observation, Placed, Slot
+from stilltrue.observations import ANY, Observation, Placed, Slot
 from stilltrue.results.facts import Alias
 from stilltrue.store.database import Transaction
 
 _GIVEN = ", ".join(Observation._fields[:-2])
-_COLUMNS = ", ".join(f"o.{name}" for name in (*Observation._fields[:-2], "id", "seq"))
+_SEQ = "iif(o.about ISNULL, o.seq, ifnull((SELECT seq FROM observations WHERE gid = o.target), o.seq))"
+_COLUMNS = ", ".join([*(f"o.{name}" for name in Observation._fields[:-2]), "o.id", _SEQ])
 _VISIBLE = "(?1 IS NULL OR o.scope = ?1)"
 
 
@@ -21,7 +22,8 @@ def insert(tx: Transaction, observation: Observation) -> Observation:
         f"INSERT INTO observations (device, seq, added, {_GIVEN}) VALUES (?, ?, ?, {', '.join('?' * len(given))})",
         *(device, seq, tx.now, *given),
     )
-    return observation._replace(number=tx.sql.last_insert_rowid(), seq=seq)
+    number = tx.sql.last_insert_rowid()
+    return by_number(tx, number) if observation.about else observation._replace(number=number, seq=seq)
 
 
 def by_gid(tx: Transaction, gid: bytes) -> Observation | None:
@@ -49,6 +51,31 @@ def on_chunk(tx: Transaction, chunk: bytes) -> list[Observation]:
 
 def aimed_at(tx: Transaction, gid: bytes) -> list[Observation]:
     return _select(tx, "o.target = ?2", gid)
+
+
+def judging(tx: Transaction, gid: bytes) -> list[Observation]:
+    """The judgements about an earlier statement."""
+    return _select(tx, "o.about = ?2", gid)
+
+
+def chunks_with_a_void(tx: Transaction, judgements: Iterable[int]) -> list[bytes]:
+    query = (
+        "SELECT DISTINCT v.chunk FROM json_each(?) n CROSS JOIN observations j ON j.id = n.value "
+        "CROSS JOIN observations v ON v.chunk = j.chunk WHERE v.act = 'void'"
+    )
+    return [chunk for (chunk,) in tx.rows(query, json.dumps(list(judgements)))]
+
+
+def are_all_before(tx: Transaction, slot: Slot, new: Observation, value: str, besides: Iterable[int]) -> bool:
+    """Whether the slot's observations, but for these, are earlier than the new one and have no bearing on it."""
+    return not tx.value(
+        "SELECT 1 FROM placings p INDEXED BY placings_by_slot CROSS JOIN observations o ON o.id = p.observation "
+        "WHERE (p.scope, p.subject, p.attribute) = (?1, ?2, ?3) AND (o.act = 'void' OR o.many OR o.beside "
+        "OR (o.act IN ('retract', 'end') AND p.value IN (?4, ?5)) "
+        "OR o.time > ?6 OR (o.time = ?6 AND o.about ISNULL AND NOT ((o.source, o.trust) = (?7, ?8) AND o.seq < ?9))) "
+        "AND o.id NOT IN (SELECT value FROM json_each(?10)) LIMIT 1",
+        *(*slot, value, ANY, new.time, new.source, new.trust, new.seq, json.dumps(list(besides))),
+    )
 
 
 def of_fact(tx: Transaction, fact: int) -> list[Observation]:
@@ -134,7 +161,7 @@ def first_and_closing(tx: Transaction, facts: Iterable[int]) -> dict[int, tuple[
     rows = tx.rows(
         "SELECT f.id, o.seq, coalesce((SELECT seq FROM observations WHERE gid = f.successor), "
         "(SELECT max(seq) FROM placings JOIN observations ON id = observation "
-        "WHERE fact = f.id AND act = 'retract'), 0) "
+        "WHERE fact = f.id AND act IN ('retract', 'end')), 0) "
         "FROM facts f JOIN observations o USING (id) WHERE f.id IN (SELECT value FROM json_each(?))",
         json.dumps(list(facts)),
     )

@@ -4,14 +4,17 @@ import json
 from collections.abc import Collection, Mapping
 
 from stilltrue.documents import SCREEN
+from stilltrue.store import observations, reviews
 from stilltrue.store.chats import EVERYTHING
 from stilltrue.store.database import Transaction
 
 _GIVEN = "IN (SELECT value FROM json_each(?1))"
 _STATED = "IN (SELECT value FROM json_each(?2))"
-"""The chunks of what tasks had remembered after they read the screen."""
+"""The chunks of what tasks had remembered after they read the screen, and of accepted changes that were seen on it."""
 _CHUNK = f"(id {_STATED} OR (SELECT kind = '{SCREEN}' FROM documents WHERE id = document))"
-_OBSERVATION = f"chunk IN (SELECT gid FROM chunks WHERE id {_STATED})"
+_STATING = f"IN (SELECT gid FROM chunks WHERE id {_STATED})"
+_JUDGED = f"about IN (SELECT gid FROM observations WHERE chunk {_STATING})"
+_OBSERVATION = f"(chunk {_STATING} OR {_JUDGED} OR target IN (SELECT gid FROM observations WHERE {_JUDGED}))"
 _QUERIES = {
     "documents": f"SELECT id FROM documents WHERE id {_GIVEN} "
     f"AND (kind = '{SCREEN}' OR id IN (SELECT document FROM chunks WHERE id {_STATED}))",
@@ -19,6 +22,8 @@ _QUERIES = {
     "observations": f"SELECT id FROM observations WHERE id {_GIVEN} AND {_OBSERVATION}",
     "uses": f"SELECT id FROM uses WHERE id {_GIVEN} "
     f"AND (SELECT {_OBSERVATION} FROM observations WHERE gid = observation)",
+    "reviews": f"SELECT id FROM reviews r WHERE id {_GIVEN} "
+    f"AND EXISTS (SELECT 1 FROM chunks WHERE gid IN (r.old, r.new) AND {_CHUNK})",
     "messages": f"""
         WITH RECURSIVE reached (reader, read) AS (
             SELECT NULL, gid FROM messages WHERE id {_GIVEN}
@@ -43,10 +48,16 @@ def of_screen(tx: Transaction, rows: Mapping[str, Collection[int]]) -> dict[str,
 def _stated(tx: Transaction) -> set[int]:
     """One task may have read what another remembered."""
     made = tx.rows("SELECT m.id, chunk FROM statements JOIN tasks t ON t.id = task JOIN messages m ON gid = message")
-    stated: set[int] = set()
+    seen = tx.numbers(
+        "SELECT c.id FROM reviews r JOIN chunks c ON c.gid IN (r.old, r.new) "
+        "JOIN documents d ON d.id = document WHERE kind = ?",
+        SCREEN,
+    )
+    accepted = set(observations.chunk_numbers(tx, reviews.statements_made(tx, reviews.resting_on(tx, seen))).values())
+    stated = accepted
     while True:
         stained = _among(tx, "messages", {message for message, _ in made}, stated)
-        if (more := {chunk for message, chunk in made if message in stained}) == stated:
+        if (more := accepted | {chunk for message, chunk in made if message in stained}) == stated:
             return stated
         stated = more
 

@@ -12,10 +12,10 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from stilltrue.errors import StilltrueError
 from stilltrue.store import versions
-from stilltrue.store.bodies import FIELDS, KINDS, Body
+from stilltrue.store.bodies import ADDED_IN_FORMAT_2, FIELDS, KINDS, Body
 from stilltrue.store.streams import Place
 
-FORMAT = 1
+FORMAT = 2
 MOST_BYTES = 64 * 2**20
 _MAGIC = b"STS"
 _NONCE = 12
@@ -75,7 +75,7 @@ class Key:
             padded = self._cipher.decrypt(nonce, sealed, _about(head, place))
         except (InvalidTag, ValueError):
             raise BadBatchError("is cut short, was altered, or belongs elsewhere") from None
-        if head != _MAGIC + bytes([FORMAT]):
+        if head[:3] != _MAGIC or head[3] > FORMAT:
             raise NewerBatchError("was written by a newer stilltrue, so upgrade this one")
         try:
             return unpack(zlib.decompressobj().decompress(padded, 4 * MOST_BYTES))
@@ -115,6 +115,8 @@ def _entry(space: Any, kind: int, version: bytes, body: Any, vector: bytes | Non
         return Entry(KINDS[kind], version, body, vector)
     if version[-1] or not isinstance(body, tuple):
         raise ValueError
+    if len(body) + (lacking := ADDED_IN_FORMAT_2.get(KINDS[kind], 0)) == len(FIELDS[KINDS[kind]]):
+        body += (None,) * lacking
     return Entry(KINDS[kind], version, dict(zip(FIELDS[KINDS[kind]], body, strict=True)), vector)
 
 

@@ -37,7 +37,8 @@ def _rests_on(entry: Entry) -> Iterator[tuple[bytes, bool]]:
     if entry.kind in _PARENTS:
         yield body[_PARENTS[entry.kind]], True
     if body.get("target"):
-        yield body["target"], False
+        yield body["target"], body["about"] is not None
+    yield from ((body[name], True) for name in ("about", "old", "new") if body.get(name))
     for read, citation in body.get("links", ()):
         yield read, citation is not None
     if entry.kind == "trips":

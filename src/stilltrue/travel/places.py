@@ -146,18 +146,15 @@ def _with_hearsay(ledger: Ledger, found: dict[str, Place]) -> dict[str, Place]:
     stated = [
         fact for fact in facts.stated_of_kinds(tx, ("hours", "closure")) if fact.slot.attribute in (HOURS, CLOSURE)
     ]
-    noted = (
-        number
-        for word in ("closed", "shut")
-        for number in facts.with_words(tx, [slots.of_a_note(stem(word))], _MOST_NOTES)
-    )
-    held = sorted(filter(ledger.is_open, [*stated, *facts.by_numbers(tx, noted).values()]), key=lambda fact: fact.start)
+    noted = (number for word in ("closed", "shut") for number in facts.with_words(tx, [stem(word)], _MOST_NOTES))
+    remarks = [fact for fact in facts.by_numbers(tx, noted).values() if fact not in stated]
+    held = sorted(filter(ledger.is_open, [*stated, *remarks]), key=lambda fact: fact.start)
     if not held:
         return found
     said = observations.by_numbers(tx, [fact.wording for fact in held])
-    notes = {fact: f" {' '.join(words(said[fact.wording].sentence))} " for fact in held if not fact.slot.subject}
+    notes = {fact: f" {' '.join(words(said[fact.wording].sentence))} " for fact in held if fact in remarks}
     by_name: dict[str, list[Held]] = {}
-    for fact in held:
+    for fact in (one for one in held if one not in notes):
         by_name.setdefault(fact.slot.subject, []).append(fact)
     for place in found.values():
         for name in filter(None, (place.name, place.value(LOCAL_NAME))):

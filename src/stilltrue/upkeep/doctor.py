@@ -7,9 +7,10 @@ from collections.abc import Callable
 from dateutil import tz
 
 from stilltrue.errors import StilltrueError
-from stilltrue.models.reader import files as reader_files
 from stilltrue.models.reader.encoding import Passage
+from stilltrue.models.reader.files import READER
 from stilltrue.models.roster import Roster
+from stilltrue.models.statements.files import STATEMENT_MODEL
 from stilltrue.recall.embedding import Embedding
 from stilltrue.results.upkeep import Check, Diagnosis
 from stilltrue.settings import Settings
@@ -26,6 +27,7 @@ def diagnose(database: Database, settings: Settings, embedding: Embedding, roste
         "indexes": lambda: _indexes(database),
         "embedder": lambda: _embedder(database, settings, embedding),
         "reader": lambda: _reader(settings),
+        "statement model": lambda: _statement_model(settings),
         "model": lambda: _model(roster),
         "key": lambda: _key(database),
         "settings": lambda: f"All {len(settings.list())} are valid.",
@@ -80,12 +82,21 @@ def _embedder(database: Database, settings: Settings, embedding: Embedding) -> s
 def _reader(settings: Settings) -> str:
     if settings.get("answer.reader") == "off":
         return "Turned off, so answers are never sure."
-    if not reader_files.is_ready():
+    if not READER.is_ready():
         if settings.get("models.download") == "off":
             return "Not on this machine, and models.download is off, so answers are never sure."
-        return f"Downloaded at the first question that needs it ({reader_files.MEGABYTES} MB)."
-    reader_files.opened().read("What is this?", [Passage("Note:", "A test.")])
-    return f"{reader_files.REPOSITORY} runs."
+        return f"Downloaded at the first question that needs it ({READER.megabytes} MB)."
+    READER.open().read("What is this?", [Passage("Note:", "A test.")])
+    return f"{READER.repository} runs."
+
+
+def _statement_model(settings: Settings) -> str:
+    if not STATEMENT_MODEL.is_ready():
+        if settings.get("models.download") == "off":
+            return "Not on this machine, and models.download is off, so only the plainest statements give facts."
+        return f"Downloaded when a statement or `stilltrue changes` first needs it ({STATEMENT_MODEL.megabytes} MB)."
+    STATEMENT_MODEL.open().tag("This is a test.")
+    return f"{STATEMENT_MODEL.repository} runs."
 
 
 def _model(roster: Roster) -> str:

@@ -6,7 +6,7 @@ from stilltrue.recall import indexing
 from stilltrue.recall.embedding import Embedding
 from stilltrue.results.progress import OnProgress
 from stilltrue.results.upkeep import ReindexReport
-from stilltrue.store import scrubbing
+from stilltrue.store import passage_changes, scrubbing
 from stilltrue.store.database import Database
 
 
@@ -19,6 +19,7 @@ def reindex(database: Database, embedding: Embedding, missing: bool, progress: O
     chunks = indexing.rebuild(database, progress)
     with database.write() as tx:
         door.rebuild(tx)
+        passage_changes.clear(tx)
     try:
         return ReindexReport(chunks, embedding.catch_up(progress, afresh=True) if chunks else 0, [])
     except EmbedderError as error:

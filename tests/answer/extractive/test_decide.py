@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue.answer.extractive import decide
-from stilltrue.answer.extractive.candidates import Candidate, same_value
+from stilltrue.answer.extractive.candidates import Candidate
 from stilltrue.answer.reasoning import choosing
 from stilltrue.models.reader.encoding import Passage
 from stilltrue.models.reader.model import ROLES, Reading, Span
+from stilltrue.recall.value_kinds import same_value
 from stilltrue.results.search import Chunk
 
 

@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue.answer import parts
-from stilltrue.answer.extractive import markup, passages
+from stilltrue.answer.extractive import markup
 from stilltrue.answer.extractive.question_kinds import kind_of_question
 from stilltrue.answer.quoting.verbatim import verbatim
+from stilltrue.sources.windows import LONGEST_SENTENCE, windows
 
 TEXTS = st.lists(st.sampled_from(["word ", "Dr. ", "£6.50", ". ", "?\n", "\n\n", "x" * 90, "- [ ] ", "é", "’s "])).map(
     "".join
@@ -18,10 +19,10 @@ TEXTS = st.lists(st.sampled_from(["word ", "Dr. ", "£6.50", ". ", "?\n", "\n\n"
 
 @given(TEXTS.filter(bool))
 def test_passages_cover_the_text_and_none_is_too_long(text):
-    found = passages.windows(text * 4)
+    found = windows(text * 4)
     assert found[0][0] == 0 and found[-1][1] == len(text) * 4
     assert all(one[0] < other[0] <= one[1] < other[1] for one, other in pairwise(found))
-    assert all(end - start <= passages.LONGEST_SENTENCE for start, end in found)
+    assert all(end - start <= LONGEST_SENTENCE for start, end in found)
 
 
 @given(TEXTS, TEXTS)

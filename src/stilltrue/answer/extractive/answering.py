@@ -7,7 +7,7 @@ from dataclasses import replace
 from stilltrue.answer.asked import Asked
 from stilltrue.answer.draft import Draft, joined, listed, once_each
 from stilltrue.answer.extractive import presenting, weighing
-from stilltrue.answer.extractive.candidates import Candidate, same_value
+from stilltrue.answer.extractive.candidates import Candidate
 from stilltrue.answer.extractive.decide import MOST_SHOWN, Decision
 from stilltrue.answer.extractive.question_kinds import QuestionKind, changeability, kind_of_question
 from stilltrue.answer.extractive.reading import Inquiry
@@ -23,6 +23,7 @@ from stilltrue.models.reader.model import Reader
 from stilltrue.recall.filters import bounds
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import words
+from stilltrue.recall.value_kinds import same_value
 from stilltrue.results.answers import Downloading
 from stilltrue.results.progress import Progress
 from stilltrue.results.search import Chunk, Source
@@ -108,6 +109,9 @@ def _reader(desk: Desk, asked: Asked, found: Found, draft: Draft) -> Reader | No
             asked.on_event(Downloading(step.done, step.total))
 
     if found.scene is None:
+        return None
+    if desk.settings.get("answer.reader") == "off":
+        draft.notes.append("The setting answer.reader is `off`.")
         return None
     try:
         reader = desk.reader.get(report)

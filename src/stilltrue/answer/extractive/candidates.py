@@ -1,10 +1,8 @@
 """A candidate: the part of a chunk that the reader is given, and what the reader made of it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -17,18 +15,16 @@ from stilltrue.recall.following import unit_vectors
 from stilltrue.recall.indexing import context_of
 from stilltrue.recall.names import Names
 from stilltrue.recall.search import Found
-from stilltrue.recall.terms import telling, terms
-from stilltrue.recall.value_kinds import CURRENCIES, kinds_in
+from stilltrue.recall.terms import telling
+from stilltrue.recall.value_kinds import kinds_in, value_words
 from stilltrue.results.search import Chunk
 from stilltrue.sources.sentences import sentence_spans
+from stilltrue.sources.windows import speaker_of, windows
 from stilltrue.store import chunks
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 
 _LONGEST_QUOTATION = 280
-# Not all stop words, since "May", "off" and "no" can be all that two values differ in.
-_JOINING = frozenset(terms("a an the my our on at in of to by for with and from per s"))
-_THE_LETTER_A = re.compile(r"(?<=\w )A\b|\b[Aa](?=\d)|(?<=\d)[Aa]\b")  # Block A, gate A12, flat 4a.
 
 
 @dataclass(eq=False)
@@ -121,25 +117,6 @@ class Candidate:
         return start, end
 
 
-def same_value(one: str, other: str) -> bool:
-    """Whether the words of one are all in the other: "Dr Okafor" and "Okafor", or "£1,200" and "1200 a month"."""
-    first, second = value_words(one), value_words(other)
-    figures = [{word for word in side if word[0].isdigit()} for side in (first, second)]
-    currencies = [set(side).intersection(CURRENCIES) for side in (one, other)]
-    if any(all(marks) and marks[0] != marks[1] for marks in (figures, currencies)):
-        return False
-    return bool(first and second) and (first <= second or second <= first)
-
-
-@lru_cache(maxsize=128)
-def value_words(value: str) -> frozenset[str]:
-    plain = re.sub(r"(?<=\d),(?=\d{3})|(?<=\d)[.:]00\b", "", value)
-    figures = re.findall(r"\d+(?:[.:]\d+)*", plain)
-    letters = re.sub(r"\d+(?:[.:]\d+)*(?:st|nd|rd|th)?", " ", plain)
-    joining = _JOINING - {"a"} if _THE_LETTER_A.search(value) else _JOINING
-    return (frozenset(terms(letters)) - joining) | {figure.replace(":", ".") for figure in figures}
-
-
 class CandidateMaker:
     """Cuts chunks down to their likeliest passages, for one question."""
 
@@ -174,11 +151,11 @@ class CandidateMaker:
         title = (chunk.heading or "").rpartition(" › ")[2] or chunk.title or thread
         replied = None
         if previous and passages.is_reply(chunk.text, previous.text, (chunk.time - previous.time).total_seconds()):
-            replied = passages.speaker_of(previous.author, self._is_user(previous)), previous.text
+            replied = speaker_of(previous.author, self._is_user(previous)), previous.text
         is_users, about = self._is_user(chunk), context_of(chunk.title, chunk.heading)
-        speaker, made = passages.speaker_of(chunk.author, is_users), []
+        speaker, made = speaker_of(chunk.author, is_users), []
         writer = speaker.partition(" ")[0] if chunk.author in self._found.named_people and not is_users else ""
-        for start, end in passages.windows(chunk.text):
+        for start, end in windows(chunk.text):
             passage = passages.passage(chunk.text[start:end], speaker, title, None if start else replied)
             passage = passage._replace(writer=writer)
             cover = self._found.cover(f"{about} {passage.context} {passage.text}")

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from stilltrue.answer.extractive import timing
-from stilltrue.answer.extractive.candidates import Candidate, same_value
+from stilltrue.answer.extractive.candidates import Candidate
 from stilltrue.answer.extractive.decide import Decision, Doubt, history
 from stilltrue.answer.extractive.reading import Inquiry
 from stilltrue.answer.quoting.relevance import unmentioned
@@ -17,6 +17,7 @@ from stilltrue.recall.following import worded_as_change
 from stilltrue.recall.periods import Calendar
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import stem, telling, words
+from stilltrue.recall.value_kinds import same_value
 from stilltrue.store import vectors
 from stilltrue.store.database import Database
 from stilltrue.wording import written_day

@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from stilltrue.answer.extractive.candidates import Candidate, same_value
+from stilltrue.answer.extractive.candidates import Candidate
 from stilltrue.answer.extractive.markup import is_unticked
 from stilltrue.models.reader.model import MOST_SPANS, Span
 from stilltrue.models.scorers import Features, scorer
+from stilltrue.recall.value_kinds import same_value
 from stilltrue.results.answers import Certainty
 
 MOST_SHOWN, MOST_EARLIER = 3, 2

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from stilltrue.answer.extractive.candidates import Candidate, same_value, value_words
+from stilltrue.answer.extractive.candidates import Candidate
 from stilltrue.answer.extractive.links import UNMEASURED
 from stilltrue.answer.extractive.question_kinds import changeability
 from stilltrue.answer.quoting.relevance import unmentioned
@@ -17,7 +17,7 @@ from stilltrue.recall.following import worded_as_change
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import telling, words
 from stilltrue.recall.traits import Trait, traits_of
-from stilltrue.recall.value_kinds import kinds_in
+from stilltrue.recall.value_kinds import kinds_in, same_value, value_words
 
 Row = dict[str, float]
 

@@ -11,14 +11,14 @@ from functools import cache
 
 import numpy as np
 
-from stilltrue.answer.extractive.candidates import Candidate, value_words
+from stilltrue.answer.extractive.candidates import Candidate
 from stilltrue.recall import matches
 from stilltrue.recall.following import Scene, unit_vectors
 from stilltrue.recall.nearest import Scan
 from stilltrue.recall.query import Key
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import telling
-from stilltrue.recall.value_kinds import FIGURES, Kind, kinds_in, size_likeness, values_in
+from stilltrue.recall.value_kinds import FIGURES, Kind, kinds_in, size_likeness, value_words, values_in
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.vectors import Floats

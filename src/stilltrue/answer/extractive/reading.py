@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from stilltrue.answer.extractive import features, links, passages
-from stilltrue.answer.extractive.candidates import Candidate, CandidateMaker, same_value
+from stilltrue.answer.extractive import features, known_changes, links
+from stilltrue.answer.extractive.candidates import Candidate, CandidateMaker
 from stilltrue.answer.extractive.question_kinds import kind_of_question
 from stilltrue.models.reader.model import Reader
 from stilltrue.models.scorers import scorer
@@ -14,7 +14,9 @@ from stilltrue.recall.filters import Filters
 from stilltrue.recall.query import Key
 from stilltrue.recall.search import Found
 from stilltrue.recall.terms import terms
+from stilltrue.recall.value_kinds import same_value
 from stilltrue.results.search import Chunk, Period
+from stilltrue.sources.windows import WINDOW
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Database, Transaction
 
@@ -133,6 +135,7 @@ def _follow(
         if value_terms := tuple(terms(anchor.value))[:4]:
             known += matches.find(tx, scene.catalog, Key(value_terms, "exact")).chunks[-_MOST_NAMING:].tolist()
         found = following.successors(tx, scene, [following.Anchor(anchor.chunk)], known, _LOOKED_AT)
+        found = known_changes.first(tx, scene, anchor, found)
         found = [
             one
             for one in found
@@ -158,7 +161,7 @@ def _follow(
 def _is_assistants_advice(found: Found, chunk: Chunk) -> bool:
     """An assistant's long replies repeat what they were told, and would use up the reading. Its short ones report."""
     is_asked_for = found.query.authors & found.query.assistants
-    return chunk.author == "assistant" and len(chunk.text) > passages.WINDOW and not is_asked_for
+    return chunk.author == "assistant" and len(chunk.text) > WINDOW and not is_asked_for
 
 
 def _promise(candidate: Candidate) -> float:

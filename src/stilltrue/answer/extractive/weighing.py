@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from stilltrue.answer.extractive import checks, decide, features, markup, passages, person, reading, timing
-from stilltrue.answer.extractive.candidates import Candidate, same_value, value_words
+from stilltrue.answer.extractive import checks, decide, features, known_changes, markup, person, reading, timing
+from stilltrue.answer.extractive.candidates import Candidate
 from stilltrue.answer.extractive.decide import Decision
 from stilltrue.answer.extractive.question_kinds import QuestionKind, is_plainly_of_the_past
 from stilltrue.answer.extractive.reading import Inquiry
@@ -19,6 +19,8 @@ from stilltrue.models.reader.model import Reader
 from stilltrue.models.scorers import scorer
 from stilltrue.recall.following import is_frequent_author
 from stilltrue.recall.search import Found
+from stilltrue.recall.value_kinds import same_value, value_words
+from stilltrue.sources.windows import windows
 from stilltrue.store.chunks import number_of
 
 # A candidate that is at least this likely to assert a value could be the answer.
@@ -100,6 +102,8 @@ def _scored(desk: Desk, reader: Reader, inquiry: Inquiry, kind: QuestionKind) ->
             candidate.states = max(candidate.states, candidate.answers_alone)
     _set_aside(_marked(desk, inquiry.text, candidates, is_list), candidates)
     _discount_other_peoples(inquiry, candidates)
+    with desk.database.read() as tx:
+        known_changes.apply(tx, candidates)
     # Of a calendar's events that are still to come, the next one is meant, and not the last.
     coming = [one for one in candidates if one.chunk.time > calendar.present and one.states >= PLAUSIBLE]
     _set_aside(coming[1:], candidates)
@@ -128,7 +132,7 @@ def _asks_for_a_list(kind: QuestionKind, candidates: Sequence[Candidate]) -> boo
 
 def _is_all_read(found: Found, candidates: Sequence[Candidate]) -> bool:
     texts = {one.chunk.id: one.chunk.text for one in candidates}.values()
-    return len(texts) >= found.searched and len(candidates) >= sum(len(passages.windows(text)) for text in texts)
+    return len(texts) >= found.searched and len(candidates) >= sum(len(windows(text)) for text in texts)
 
 
 def _next_to_a_named_value(desk: Desk, reader: Reader, inquiry: Inquiry) -> Decision | None:

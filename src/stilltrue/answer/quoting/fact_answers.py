@@ -8,18 +8,21 @@ from stilltrue.answer.draft import Draft, joined, listed
 from stilltrue.answer.quoting import quotation
 from stilltrue.answer.quoting.facts import Findings, Given, Question
 from stilltrue.answer.quoting.quotes import Quote
+from stilltrue.clock import to_micros
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.phrasing import defused
 from stilltrue.observations import is_fetched
 from stilltrue.recall.search import Found
+from stilltrue.recall.terms import telling
 from stilltrue.results.facts import HOLDING, Fact
 from stilltrue.results.search import Source
-from stilltrue.store import facts
+from stilltrue.store import facts, judgements
 from stilltrue.store.chunks import number_of
 from stilltrue.wording import counted
 
 # A longer value, such as a paragraph of travel advice, is no "few words", and is given only as its quotation.
 _LONGEST_VALUE = 120
+_MOST_WAITING = 200
 
 
 def answer(desk: Desk, asked: Asked, found: Found, draft: Draft, passages: Sequence[Quote] = ()) -> Draft:
@@ -33,7 +36,7 @@ def answer(desk: Desk, asked: Asked, found: Found, draft: Draft, passages: Seque
     question = Question(asked.text, found.result.range)
     if found.is_listing:
         return draft
-    if doubt := _doubt(findings, question):
+    if doubt := _doubt(findings, question) or _unjudged(desk, findings):
         return draft.in_doubt(quotation.unsure(doubt))
     given = [one.fact for one in findings.given]
     answering = given if question.is_past else [fact for fact in given if fact.status in HOLDING]
@@ -52,13 +55,27 @@ def are_plain_notes(findings: Findings) -> bool:
 
 def _doubt(findings: Findings, question: Question) -> str | None:
     given = [one.fact for one in findings.given]
+    if any(fact.doubts for fact in given):
+        return "a later statement may have changed it"
     if any(fact.status == "contested" for fact in given):
         return "the sources disagree"
-    if any(fact.doubts for fact in given):
-        return "a later note may have changed it"
     if not question.period and all(fact.status == "stale" for fact in given):
         return "it has not been confirmed for too long"
     return None if findings.is_exact else "this is only the closest that I know"
+
+
+def _unjudged(desk: Desk, findings: Findings) -> str | None:
+    held = [one.fact for one in findings.given if one.fact.status in HOLDING and not is_fetched(one.fact.sources)]
+    with desk.database.read() as tx:
+        is_waiting = any(
+            not is_an_old_note or telling(fact.value) & telling(sentence)
+            for fact in held
+            for sentence, is_an_old_note in judgements.waiting_since(
+                tx, fact.scope, to_micros(fact.confirmed), _MOST_WAITING
+            )
+            if sentence != fact.text
+        )
+    return "a later statement has not been checked against this yet" if is_waiting else None
 
 
 def _value(answering: list[Fact]) -> str | None:

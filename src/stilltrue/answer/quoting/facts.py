@@ -9,6 +9,7 @@ from stilltrue.answer.quoting.verbatim import verbatim
 from stilltrue.clock import to_micros
 from stilltrue.facts import feeds, lookup, passports, prefetch, slots, speech, vocabulary
 from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.people import People
 from stilltrue.facts.phrasing import standing
 from stilltrue.facts.resolution import is_about_user
 from stilltrue.observations import USER, Held, is_fetched, name_in
@@ -25,7 +26,7 @@ LEAST_COVER = 0.6
 
 _PAST_TENSE = frozenset({"did", "was", "were", "had"})
 _ABOUT_SELF = re.compile(r"\bwhat (?:do you|have you) (?:know|remember|learn\w+) about me\b|\bwho am I\b", re.I)
-_DOUBT = "This later note may contradict that"
+_DOUBT = "Said later, and may have changed that"
 _FILLERS = frozenset(
     terms(
         "current currently still today tonight right really actually nowadays days anymore longer latest moment need "
@@ -92,7 +93,11 @@ class Leads(NamedTuple):
 
 
 def find(ledger: Ledger, question: Question, leads: Leads, scope: str | None, buffer: dict[str, Fact]) -> Findings:
-    asked = [f for f in _matching(ledger, question, scope) if leads.passing is None or f.number in leads.passing]
+    people = People(ledger.tx, scope or ledger.tx.scope)
+    wordings = dict.fromkeys([question.text, people.by_name(question.text), people.by_relation(question.text)])
+    others = [Question(text, question.period) for text in list(wordings)[1:]]
+    matching = {fact.number: fact for one in (question, *others) for fact in _matching(ledger, one, scope)}
+    asked = [fact for fact in matching.values() if leads.passing is None or fact.number in leads.passing]
     findings = Findings(is_exact=bool(asked or leads.overtaken) or not question.terms)
     if not any(fact.slot.subject for fact in asked):
         asked += [fact for fact in leads.quoted if _may_be_meant(ledger, question, fact)]
@@ -114,10 +119,8 @@ def find(ledger: Ledger, question: Question, leads: Leads, scope: str | None, bu
         if question.is_past and fact.valid_until and fact.status not in (*HOLDING, "stale"):
             said = f"No longer true. It held from {written_day(fact.valid_from)} to {written_day(fact.valid_until)}"
         findings.given.append(Given.of(ledger, fact, said))
-        doubts = ledger.named(note.id for note in fact.doubts)
-        findings.given += [
-            Given.of(ledger, note, ". ".join(filter(None, [_DOUBT, standing(note, now)]))) for note in doubts
-        ]
+        for later in ledger.named(note.id for note in fact.doubts if note.id.startswith("fact")):
+            findings.given.append(Given.of(ledger, later, ". ".join(filter(None, [_DOUBT, standing(later, now)]))))
     flagged = {given.fact.id: given for given in findings.given if given.standing}
     findings.given = list({g.fact.id: flagged.get(g.fact.id, g) for g in findings.given}.values())
     return findings

@@ -69,7 +69,10 @@ def noted(verdicts: list[Verdict]) -> str:
     """It cites nothing, since hearing a fact is no use of it."""
     lines = []
     for verdict in verdicts:
-        if fact := verdict.fact:
+        if (fact := verdict.fact) and fact.subject is None and verdict.action != "retract":
+            old = ", ".join(other.value or f"“{other.text}”" for other in verdict.retired)
+            lines.append(f"Kept as a note: “{fact.text}”" + (f" That replaces {old}." if old else ""))
+        elif fact:
             whose = "" if fact.subject in (None, *OWN) else f"{fact.subject}'s ".replace(f"{USER}'s", "your")
             slot, value = whose + (fact.attribute or "note"), fact.value or fact.text
             old = ", ".join(other.value or other.text for other in verdict.retired)
@@ -77,9 +80,10 @@ def noted(verdicts: list[Verdict]) -> str:
                 value = f"no longer {old or value}"
             elif fact.status not in HOLDING:
                 value += ", in the past"
-            elif old or verdict.action == "contest":
+            elif old or fact.status == "contested":
                 value += f", in place of {old}" if old else ", which is contested"
             lines.append(f"{slot[0].upper()}{slot[1:]}: {value}.")
+        lines += [f"Your Inbox asks whether that changes “{other.text}”" for other in verdict.doubted]
     return defused(" ".join(["Noted.", *dict.fromkeys(lines)])) if verdicts else ""
 
 

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from stilltrue.answer.draft import Draft
-from stilltrue.answer.extractive.candidates import value_words
 from stilltrue.answer.extractive.presenting import unsure_line
 from stilltrue.answer.pieces import Piece, Retired
 from stilltrue.answer.reasoning import choosing
 from stilltrue.recall.terms import telling
+from stilltrue.recall.value_kinds import value_words
 from stilltrue.results.search import Chunk
 
 _REPLACED = "Replaced by a later passage"

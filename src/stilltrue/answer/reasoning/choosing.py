@@ -8,11 +8,12 @@ import json
 from dataclasses import replace
 
 from stilltrue.answer.extractive import decide
-from stilltrue.answer.extractive.candidates import Candidate, same_value
+from stilltrue.answer.extractive.candidates import Candidate
 from stilltrue.answer.extractive.decide import Decision
 from stilltrue.models import prompts
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import Message, Prompt
+from stilltrue.recall.value_kinds import same_value
 from stilltrue.wording import written_day
 
 MOST_CANDIDATES = 4

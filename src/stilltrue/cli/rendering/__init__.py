@@ -10,6 +10,7 @@ if TYPE_CHECKING:
         answers,
         assistants,
         capture,
+        changes,
         erasures,
         facts,
         models,

@@ -37,7 +37,7 @@ def fact(one: Fact, margin: str = "", *, reason: bool = True) -> None:
     say(Text(" · ", "dim").join(part for part in parts if part), margin)
     if one.status == "stale":
         say(Text(f"Stale: as of {written_day(one.confirmed)}, not confirmed since.", "red"), margin)
-    elif one.status == "contested":
+    elif one.status == "contested" and not one.doubts:
         against = f" by {', '.join(one.contested_by)}" if one.contested_by else ""
         say(Text(f"Contested{against}. {one.reason}", "yellow"), margin)
     elif is_over and reason:
@@ -47,7 +47,7 @@ def fact(one: Fact, margin: str = "", *, reason: bool = True) -> None:
         dates = f"confirmed {written_day(one.confirmed)}, stale from {written_day(one.stale_from)}"
         say(Text(f"{one.freshness:.0%} fresh: {dates}.", "dim"), margin)
     for note in one.doubts:
-        say(Text(f"A later note may contradict it: “{one_line(note.text, 200)}” ({note.id})", "yellow"), margin)
+        say(Text(f"It may have changed: “{one_line(note.text, 200)}” ({note.id})", "yellow"), margin)
 
 
 def listing(found: list[Fact], most: int, as_of: str | None, retired: bool) -> None:
@@ -89,6 +89,7 @@ def learnt(given: list[Verdict]) -> None:
 
 def verdicts(given: list[Verdict]) -> None:
     for verdict in given:
+        doubted, similar = verdict.doubted, verdict.similar
         is_idle = verdict.action == "retract" and not verdict.retired
         say(Text.assemble(("Noted" if is_idle else _ACTIONS[verdict.action], "bold"), f". {verdict.reason}"))
         for old in verdict.retired:
@@ -101,9 +102,22 @@ def verdicts(given: list[Verdict]) -> None:
                     Text(f"`stilltrue confirm ID` settles it for {' or '.join([new.id, *new.contested_by])}.", "dim"),
                     "  ",
                 )
-            if verdict.similar:
+            if doubted:
+                say("This may have changed:", "  ")
+                for other in doubted:
+                    say(Text.assemble((other.id, "cyan"), "  ", one_line(other.text)), "    ")
+                say(
+                    Text(
+                        f"`stilltrue confirm {new.id}` if it has, or `stilltrue confirm {doubted[0].id}` if not.", "dim"
+                    ),
+                    "  ",
+                )
+            if similar:
                 say("Still holds, and may be about the same thing (`stilltrue retract ID` ends one):", "  ")
-        for other in verdict.similar:
+        else:
+            for other in doubted:
+                fact(other, "  ")
+        for other in similar:
             say(Text.assemble((other.id, "cyan"), "  ", one_line(other.text)), "    ")
 
 
@@ -144,7 +158,7 @@ def _period(one: Fact) -> str:
 def _step(step: Step) -> None:
     who = "you" if (step.source, step.trust) == ("user", "user") else step.source
     who += "" if step.trust == "user" else f" ({step.trust})"
-    verb = {"state": "said", "retract": "retracted", "confirm": "confirmed", "void": "undid"}[step.act]
+    verb = {"retract": "retracted", "confirm": "confirmed", "void": "undid"}.get(step.act, "said")
     sure = f", {step.confidence:.0%} sure," if step.confidence < 1 else ""
     say(Text.assemble((written_day(step.time), "bold"), f"  {who}{sure} {verb} “{one_line(step.text)}”"))
     outcome = " ".join(filter(None, [step.action, step.fact]))

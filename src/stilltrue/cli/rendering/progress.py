@@ -14,6 +14,8 @@ _LABELS = {
     "downloading": "Downloading the embedding model, once",
     "fetching": "Downloading",
     "fetching the reader": "Downloading the model that reads answers, once",
+    "fetching the statement model": "Downloading the model that finds facts and changes, once",
+    "finding changes": "Looking for changes",
     "converting": "Preparing it for this machine",
     "receiving": "Receiving",
     "sending": "Sending",
@@ -51,7 +53,7 @@ def _lines(console: Console) -> OnProgress:
 
     def report(step: Progress) -> None:
         nonlocal last
-        is_announced = step.stage in ("downloading", "fetching the reader") and step.stage not in announced
+        is_announced = step.stage.startswith(("downloading", "fetching the")) and step.stage not in announced
         announced.add(step.stage)
         if is_announced or time.monotonic() - last > _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
@@ -63,7 +65,7 @@ def _lines(console: Console) -> OnProgress:
 def _count(step: Progress) -> str:
     if step.stage in ("downloading", "converting"):
         return ""
-    if step.stage in ("fetching", "fetching the reader"):
+    if step.stage.startswith("fetching"):
         return f"{step.done // 2**20:,}{f' of {step.total // 2**20:,}' if step.total else ''} MB"
     unit = "changes" if step.stage in ("receiving", "sending") else "chunks"
     return f"{step.done:,} of {step.total:,} {unit}" if step.total else f"{step.done:,} {unit}"

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -14,6 +13,7 @@ from stilltrue.errors import ReaderError
 from stilltrue.models import onnx_runtime
 from stilltrue.models.embedder import CORES
 from stilltrue.models.reader.encoding import Passage, Segment, encode
+from stilltrue.models.spans import whole_words
 
 Role = Literal["value", "unasserted", "ended", "item"]
 """What a span is: the value, only a look-alike (a wish, someone else's), one that has ended, or an item of a list."""
@@ -43,12 +43,6 @@ class Reading:
     """The log odds that the passage speaks of what is asked."""
     spans: list[Span]
     """The best first. There is at least one."""
-
-
-@lru_cache(maxsize=1)
-def load(graph: Path, tokenizer: Path) -> "Reader":
-    """One reader for the whole process."""
-    return Reader(graph, tokenizer)
 
 
 class Reader:
@@ -102,20 +96,9 @@ def _reading(logits: NDArray[np.float32], segment: Segment, text: str) -> Readin
         first, last = map(int, np.unravel_index(pairs.argmax(), pairs.shape))
         if spans and (starts[first] < _FURTHER_SPAN * starts.max() or not pairs[first, last]):
             break
-        start, end = _whole_words(text, segment.offsets[first][0], segment.offsets[last][1])
+        start, end = whole_words(text, segment.offsets[first][0], segment.offsets[last][1])
         if not any(start < other.end and other.start < end for other in spans):
             role_shares = dict(zip(ROLES, roles[first].tolist(), strict=True))
             spans.append(Span(start, end, float(pairs[first, last]), role_shares))
         pairs[: last + 1, first:] = 0
     return Reading(float((totals - logits[segment.null, :2]).mean()), spans)
-
-
-def _whole_words(text: str, start: int, end: int) -> tuple[int, int]:
-    """A token can end inside a word or a number: "£6" of "£6.50"."""
-    for word in re.finditer(r"[$€£¥₹+]?\w+(?:(?:(?<=\d)[.,:](?=\d)|[-_/@]|\.(?=[a-z]{2}))\w+)*%?", text):
-        if word.start() < start < word.end():
-            start = word.start()
-        if word.start() < end < word.end():
-            end = word.end()
-    inner = re.fullmatch(r"(?s)[\s,;:(\"“*]*(.*?)[\s,;:.!?\"”*]*", text[start:end])
-    return (start + inner.start(1), start + inner.end(1)) if inner and inner[1] else (start, end)

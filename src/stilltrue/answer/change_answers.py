@@ -1,0 +1,68 @@
+"""Answer "what has changed since March?" with the list of changes."""
+
+from stilltrue.answer.asked import Asked
+from stilltrue.answer.draft import Draft, joined, listed, once_each
+from stilltrue.answer.quoting.retrieval import narrowed
+from stilltrue.changes import finding, listing, phrasing
+from stilltrue.facts.desk import Desk
+from stilltrue.facts.phrasing import defused
+from stilltrue.recall.filters import bounds
+from stilltrue.recall.periods import find_period
+from stilltrue.recall.terms import stem, telling, words
+from stilltrue.results.answers import Downloading
+from stilltrue.results.progress import Progress
+from stilltrue.wording import counted
+
+MOST_LISTED = 12
+_SECONDS = 20
+_OF_ONE_MATTER = frozenset("it that when why how who where".split())
+_CHANGE = stem("change")
+_ALSO = frozenset(map(stem, ("recently", "lately", "life", "anything", "things", "list", "show", "tell", "recent")))
+
+
+def answer(desk: Desk, asked: Asked) -> Draft | None:
+    """`None` unless the question asks for changes and names no matter. One that does is answered like any other."""
+    calendar, said = desk.calendar(), set(words(asked.text))
+    if said & _OF_ONE_MATTER:
+        return None
+    mention = find_period(asked.text, calendar) if _CHANGE in telling(asked.text) else None
+    rest = asked.text[: mention.start] + asked.text[mention.end :] if mention else asked.text
+    if (
+        telling(rest) - _ALSO - {stem("since")} != {_CHANGE}
+        or asked.filters.app
+        or asked.filters.author
+        or asked.filters.source
+    ):
+        return None
+
+    def report(step: Progress) -> None:
+        if asked.on_event and step.stage != "finding changes":
+            asked.on_event(Downloading(step.done, step.total))
+
+    search, period = finding.find(desk, _SECONDS, report), mention.period if mention else None
+    with desk.reading() as ledger:
+        found = listing.listed(ledger, *bounds(narrowed(asked.filters, period, calendar), calendar), dismissed=False)
+    found = [one for one in found if asked.filters.scope in (None, one.new.source.scope)]
+    notes = [*search.notes, *([phrasing.still_waiting(search.waiting)] if search.waiting else [])]
+    if not found:
+        return Draft(
+            "I found no change in your memory" + (" for that period." if period else "."), range=period, notes=notes
+        )
+    shown = sorted(
+        sorted(found, key=lambda one: one.certainty != "sure")[:MOST_LISTED], key=lambda one: one.time, reverse=True
+    )
+    lines = [
+        f"- {defused(('Perhaps: ' if one.certainty == 'unsure' else '') + phrasing.line_of(one))} "
+        f"[[{one.old.source.id}]] [[{one.new.source.id}]]"
+        for one in shown
+    ]
+    more = f"Leaving out {counted(len(found) - len(shown), 'more change')}. `stilltrue changes` lists them all."
+    sources = once_each(*(side.source for one in shown for side in (one.old, one.new)))
+    return Draft(
+        joined(f"I found {counted(len(found), 'change')}.", "\n".join(lines), more * (len(found) > len(shown))),
+        sources,
+        range=period,
+        notes=notes,
+        found=listed([source.id for source in sources], []),
+        is_sure=all(one.certainty == "sure" for one in shown),
+    )

@@ -1,0 +1,52 @@
+"""Let the changes that have been found already, and the user's word on them, bear on an answer."""
+
+from collections.abc import Sequence
+
+from stilltrue.answer.extractive.candidates import Candidate
+from stilltrue.recall.following import Scene, Successor
+from stilltrue.store import chunks, passage_changes, reviews
+from stilltrue.store.chunks import number_of
+from stilltrue.store.database import Transaction
+from stilltrue.store.passage_changes import PassageChange
+
+# A change that was only found is enough to put the old value in doubt, and not to replace it.
+_FOUND, _ACCEPTED = 0.4, 0.98
+_PLAUSIBLE = 0.3
+
+
+def first(tx: Transaction, scene: Scene, anchor: Candidate, successors: list[Successor]) -> list[Successor]:
+    """The successors, after the chunks that are known to change the anchor's value."""
+    known = {one.new: one.probability for one in _of_value(tx, anchor) if scene.allowed[one.new : one.new + 1].any()}
+    own = {one.chunk.id: one for one in successors}
+    listed = [
+        own.pop(chunk.id, Successor(chunk, anchor.chunk, known[n] / 4))
+        for n, chunk in chunks.fetch(tx, [*known]).items()
+    ]
+    return [*listed, *own.values()]
+
+
+def apply(tx: Transaction, candidates: Sequence[Candidate]) -> None:
+    for old in (one for one in candidates if one.states >= _PLAUSIBLE):
+        number = number_of(old.chunk.id, "chunk")
+        reviewed = {new: review.verdict for (_, new), review in reviews.latest(tx, [number]).items()}
+        found = {one.new: one for one in _of_value(tx, old)}
+        for later in candidates:
+            change = found.get(new := number_of(later.chunk.id, "chunk"))
+            if reviewed.get(new) == "dismissed" and (change or not _is_of_another_value(tx, number, new)):
+                later.states = later.succession = later.answers_alone = 0
+            elif change and _has_the_value(later, change.new_span):
+                later.states = max(later.states, _ACCEPTED if new in reviewed else _FOUND * change.probability)
+
+
+def _of_value(tx: Transaction, candidate: Candidate) -> list[PassageChange]:
+    found = passage_changes.of_earlier(tx, [number_of(candidate.chunk.id, "chunk")])
+    return [one for one in found if _has_the_value(candidate, one.old_span)]
+
+
+def _is_of_another_value(tx: Transaction, old: int, new: int) -> bool:
+    """A review may have come from another device before this one has found the change itself."""
+    return any(one.new == new for one in passage_changes.of_earlier(tx, [old]))
+
+
+def _has_the_value(candidate: Candidate, span: tuple[int, int]) -> bool:
+    return candidate.start + candidate.span.start < span[1] and span[0] < candidate.start + candidate.span.end

@@ -1,0 +1,49 @@
+"""The world's towns of 5,000 people or more, and its countries. The figures are from GeoNames (CC BY 4.0)."""
+
+import hashlib
+import math
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stilltrue.facts.vocabulary import place_key
+
+FILE = Path(__file__).with_name("towns.npz")
+"""By the hash of a name: its country, hundredths of a degree, and ten times the log of its population, or 0."""
+_KM_A_DEGREE = 111
+
+
+class Town(NamedTuple):
+    country: str
+    latitude: float
+    longitude: float
+    population: float
+    """A whole country has none."""
+
+    def distance(self, other: "Town") -> float:
+        """In kilometres, for places that are near each other."""
+        east = (self.longitude - other.longitude) * math.cos(math.radians(self.latitude))
+        return _KM_A_DEGREE * math.hypot(east, self.latitude - other.latitude)
+
+
+def named(name: str) -> list[Town]:
+    """A country, if one has the name, and then the towns from the largest down."""
+    table, key = _table(), hash_of(name)
+    rows = range(*(int(table["name"].searchsorted(np.uint32(key), side)) for side in ("left", "right")))
+    columns = [table[column] for column in ("country", "latitude", "longitude", "size")]
+    return [
+        Town(country.decode(), north / 100, east / 100, math.exp(size / 10) if size else 0)
+        for country, north, east, size in ([column[row].item() for column in columns] for row in rows)
+    ]
+
+
+def hash_of(name: str) -> int:
+    return int.from_bytes(hashlib.blake2s(place_key(name.replace(".", "")).encode(), digest_size=4).digest())
+
+
+@cache
+def _table() -> dict[str, Any]:
+    with np.load(FILE) as stored:
+        return dict(stored)

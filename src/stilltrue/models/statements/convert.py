@@ -1,0 +1,72 @@
+"""Build the statement model's ONNX graph from its publisher's DeBERTa weights and our adapter.
+
+DeBERTa knows a token's place only by its distance to the others (He and others, 2021). The graph takes the `rows` of
+the table of distances that a text needs, and for all `pairs` of tokens, which of those rows is theirs.
+"""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from onnx import TensorProto
+
+from stilltrue.models.converted import TOKENIZER, WEIGHTS
+from stilltrue.models.onnx_graph import HEAD_SIZE, Array, GraphBuilder
+from stilltrue.models.statements.encoding import FARTHEST, LAYERS_READ, VOCABULARY, trimmed_tokenizer
+
+_EPSILON = 1e-7
+_INPUTS = {
+    "ids": (TensorProto.INT64, 1),
+    "marks": (TensorProto.FLOAT, 2),
+    "rows": (TensorProto.INT64, 1),
+    "pairs": (TensorProto.INT64, 3),
+}
+
+
+def convert(folder: Path, adapter: Path, output: BinaryIO) -> None:
+    """The trimmed tokenizer goes beside the graph."""
+    Path(output.name).with_name(TOKENIZER).write_text(
+        trimmed_tokenizer((folder / TOKENIZER).read_text("utf-8")), "utf-8"
+    )
+    with np.load(adapter) as tuned:
+        graph = GraphBuilder(folder / WEIGHTS, tuned, output, _EPSILON)
+        words = graph.word_embeddings("deberta.embeddings.word_embeddings.weight", VOCABULARY)
+        hidden, table = graph.normalized(words, "deberta.embeddings.LayerNorm"), _distance_table(graph)
+        prefixes = [f"deberta.encoder.layer.{layer}" for layer in range(graph.layers)]
+        first_adapted = next(prefix for prefix in prefixes if f"{prefix}.output.dense.up" in tuned)
+        outputs = []
+        for prefix in prefixes:
+            if prefix == first_adapted:
+                hidden = graph.node("Add", hidden, graph.node("Mul", "marks", tuned["mark"].astype(np.float32)))
+            scores = _scores(graph, hidden, f"{prefix}.attention.self", table)
+            hidden = graph.rest_of_layer(hidden, prefix, scores, f"{prefix}.attention.self.value_proj")
+            outputs.append(hidden)
+        graph.finish(graph.node("Concat", *(outputs[layer] for layer in LAYERS_READ), axis=1), _INPUTS)
+
+
+def _distance_table(graph: GraphBuilder) -> Array:
+    table = graph.read("deberta.encoder.rel_embeddings.weight")
+    table = table[len(table) // 2 - FARTHEST :][: 2 * FARTHEST + 1]
+    table = (table - table.mean(1, keepdims=True)) / np.sqrt(table.var(1, keepdims=True) + np.float32(_EPSILON))
+    normalized: Array = table * graph.read("deberta.encoder.LayerNorm.weight")
+    return normalized + graph.read("deberta.encoder.LayerNorm.bias")
+
+
+def _scores(graph: GraphBuilder, hidden: str, prefix: str, table: Array) -> str:
+    """Content to content, content to distance, and distance to content."""
+    factor = (3 * HEAD_SIZE) ** -0.5
+
+    def by_distance(name: str, factor: float) -> str:
+        projected = (table @ graph.read(f"{name}.weight").T + graph.read(f"{name}.bias")) * np.float32(factor)
+        return graph.node("Gather", projected.reshape(len(table), -1, HEAD_SIZE).transpose(1, 0, 2), "rows", axis=1)
+
+    def product(first: str, second: str) -> str:
+        return graph.node("FusedMatMul", first, second, transB=1, domain="com.microsoft")
+
+    query = graph.by_head(hidden, f"{prefix}.query_proj", [1, 0, 2], factor)
+    key = graph.by_head(hidden, f"{prefix}.key_proj", [1, 0, 2])
+    to_place = graph.node("GatherElements", product(query, by_distance(f"{prefix}.key_proj", 1)), "pairs", axis=2)
+    from_place = graph.node(
+        "GatherElements", product(by_distance(f"{prefix}.query_proj", factor), key), "pairs", axis=1
+    )
+    return graph.node("Sum", product(query, key), to_place, from_place)

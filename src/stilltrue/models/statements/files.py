@@ -1,0 +1,27 @@
+"""Where the statement model comes from."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO
+
+from stilltrue.models.converted import TOKENIZER, WEIGHTS, Published
+from stilltrue.models.statements.model import StatementModel
+
+
+def _convert(folder: Path, adapter: Path, output: BinaryIO) -> None:
+    from stilltrue.models.statements.convert import convert
+
+    convert(folder, adapter, output)
+
+
+STATEMENT_MODEL = Published(
+    "statement model",
+    "cross-encoder/nli-deberta-v3-xsmall",
+    "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    {WEIGHTS: 283_353_172, TOKENIZER: 8_656_624},
+    Path(__file__).with_name("adapter.npz"),
+    "download the statement model",
+    "fetching the statement model",
+    _convert,
+    lru_cache(maxsize=1)(StatementModel),
+)

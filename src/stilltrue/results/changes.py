@@ -1,0 +1,34 @@
+"""What has changed."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from stilltrue.results.search import Source
+
+
+@dataclass(frozen=True)
+class Side:
+    value: str | None
+    """`None` where a value has ended with nothing in its place, and for a note."""
+    source: Source
+
+
+@dataclass(frozen=True)
+class Change:
+    id: str
+    """Such as change_12 or, for a change of a fact, the id of the old one."""
+    topic: str
+    old: Side
+    new: Side
+    time: datetime
+    certainty: Literal["sure", "unsure"]
+    status: Literal["open", "accepted", "dismissed"]
+    """An accepted one is a fact."""
+
+
+@dataclass(frozen=True)
+class ChangeSearch:
+    waiting: int
+    """About how many chunks are still to be looked at."""
+    notes: list[str]

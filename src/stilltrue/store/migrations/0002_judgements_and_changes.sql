@@ -1,0 +1,52 @@
+-- A statement that was read from text retires nothing by its slot. It is judged against each fact that it may concern,
+-- and a judgement is an observation `about` the earlier statement, whose `target` is the later one.
+ALTER TABLE observations ADD COLUMN about BLOB;
+ALTER TABLE observations ADD COLUMN concerns TEXT;      -- null unless it is judged: the attributes that it may change
+ALTER TABLE observations ADD COLUMN since INTEGER;      -- when it says that the change was made
+CREATE INDEX observations_by_about ON observations (about) WHERE about NOTNULL;
+CREATE INDEX observations_judged ON observations (scope, time) WHERE concerns NOTNULL;
+CREATE INDEX facts_of_relations ON facts (scope) WHERE subject GLOB '*)';
+
+-- The user's word on a change that was found. The latest review of two chunks counts.
+CREATE TABLE reviews (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    gid BLOB NOT NULL UNIQUE,
+    device BLOB NOT NULL,
+    seq INTEGER NOT NULL,
+    scope TEXT NOT NULL,
+    old BLOB NOT NULL REFERENCES chunks (gid) ON DELETE CASCADE,
+    new BLOB NOT NULL REFERENCES chunks (gid) ON DELETE CASCADE,
+    time INTEGER NOT NULL,
+    verdict TEXT NOT NULL,                  -- accepted or dismissed
+    statement BLOB                          -- the observation that an accepted one made
+) STRICT;
+CREATE INDEX reviews_by_old ON reviews (old);
+CREATE INDEX reviews_by_new ON reviews (new);
+CREATE TRIGGER reviews_insert AFTER INSERT ON reviews BEGIN INSERT INTO noting VALUES ('reviews', new.id); END;
+CREATE TRIGGER reviews_delete AFTER DELETE ON reviews BEGIN INSERT INTO noting VALUES ('reviews', old.id); END;
+
+-- This device's own: the statements that wait to be judged.
+CREATE TABLE unjudged (observation INTEGER PRIMARY KEY REFERENCES observations ON DELETE CASCADE) STRICT;
+INSERT INTO unjudged SELECT id FROM observations WHERE act = 'state' AND subject ISNULL;
+-- The imported messages that have been read for facts.
+CREATE TABLE learnt (document INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE) STRICT;
+
+-- Derived: the passages that seem to change an earlier one. It holds places in their text, and no text.
+CREATE TABLE passage_changes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    old INTEGER NOT NULL REFERENCES chunks ON DELETE CASCADE,
+    new INTEGER NOT NULL REFERENCES chunks ON DELETE CASCADE,
+    old_start INTEGER NOT NULL,
+    old_end INTEGER NOT NULL,
+    new_start INTEGER NOT NULL,
+    new_end INTEGER NOT NULL,
+    topic_start INTEGER NOT NULL,           -- in the earlier chunk, like the next
+    topic_end INTEGER NOT NULL,
+    has_ended INTEGER NOT NULL,
+    probability REAL NOT NULL,
+    UNIQUE (new, old)
+) STRICT;
+CREATE INDEX passage_changes_by_old ON passage_changes (old);
+
+-- The ranges of chunk numbers that have not been looked through for changes.
+CREATE TABLE unexamined (after INTEGER PRIMARY KEY, last INTEGER NOT NULL) STRICT;
