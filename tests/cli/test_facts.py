@@ -11,8 +11,7 @@ def moved(keyword_memory):
 
 def test_facts_are_stated_listed_traced_and_corrected(cli):
     shown = cli("remember", "I", "moved to Porto [bold]").stdout
-    assert "[bold]" in shown
-    assert "~~I moved to Lisbon.~~" in cli("remember", "I moved to Porto").stdout
+    assert "[bold]" in shown and "~~I moved to Lisbon.~~" in shown
     assert "A newer statement by you" in cli("why", "fact_1").stdout
     assert [fact["value"] for fact in json.loads(cli("facts", "--as-of", "2025-06-01", "--json").stdout)] == ["Berlin"]
     assert "Holds again:\n  fact_2" in cli("undo", "fact_4").stdout

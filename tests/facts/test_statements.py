@@ -40,6 +40,7 @@ def claims(text, get_model=STATEMENT_MODEL.open):
         ("My friend Sam lives in Hull.", "state Sam (friend)|home city|Hull"),
         ("I'm vegan, so what can I cook?", "state user|diet|vegan"),
         ("I left my job at Corvid.", "retract user|employer|Corvid"),
+        ("I'm British.", "state user|passport|British"),
     ],
 )
 def test_a_statement_finds_its_slot(text, wanted):

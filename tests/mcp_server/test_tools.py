@@ -3,7 +3,7 @@ from servers.web import SearXNG
 
 from stilltrue import Memory
 
-READING = {"search", "ask", "show", "facts"}
+READING = {"search", "ask", "show", "facts", "changes"}
 
 
 def values(result):

@@ -16,7 +16,7 @@ def memory(keyword_memory, home, write):
     keyword_memory.add({"text": "Line one\u2028and two ✓", "author": "Ana", "thread": "t", "ref": "m-1"})
     for town in ("Berlin", "Lisbon", "Oslo"):
         keyword_memory.remember(f"I live in {town}.")
-    keyword_memory.undo("fact_3")
+    keyword_memory.undo(keyword_memory.facts()[0].id)
     keyword_memory.alias("db", "database")
     keyword_memory.ask("Where do I live?"), keyword_memory.ask("Was the boiler serviced?")
     with Memory(home, scope="shop", now="2026-03-01") as shop:

@@ -18,7 +18,6 @@ const INSTEAD = Object.entries({
   "`stilltrue changes` lists them": "Changes lists them",
   "`stilltrue changes` lists what has.": "Changes lists what has.",
   "`stilltrue changes` downloads it.": "Opening Changes downloads it.",
-  "`stilltrue remember` keeps them.": "Tell it again under Facts.",
   " `stilltrue chats` lists them. Leave the chat out to start a new one.": "",
   "Use `stilltrue chat --incognito` to hold one open.": "Start a new chat.",
   " `stilltrue tasks show` lists its files.": "",

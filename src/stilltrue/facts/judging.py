@@ -22,14 +22,17 @@ from stilltrue.recall.following import worded_as_change
 from stilltrue.recall.terms import stem, telling, words
 
 # Chosen on statements that were kept back from training. A wrong retirement costs more than a question does.
-SURE, IN_DOUBT = 0.95, 0.3
+SURE, IN_DOUBT = 0.98, 0.3
 # Each statement of news is set against several facts that share nothing with it, so one of those needs more.
 _UNTIED, _UNTIED_IN_DOUBT = 1, 0.6
-# A new value for a slot that holds one needs less. The table of places vouches for a move to another town.
-_REPLACED, _MOVED_HOME = 0.9, 0.5
+# News of another value for a slot that holds one needs less. A move to another town or an opposite taste needs least.
+_REPLACED, _VOUCHED_FOR = 0.94, 0.75
+# To retire an allergy wrongly could do harm.
+_ALLERGY_ENDED = 0.993
 # In log odds. "I moved to" and "now" are over it, and a bare "I live in" is under.
 _WORDED_AS_CHANGE = -0.3
 _IN_THE_FUTURE = re.compile(r"\b(?:will|next (?:week|month|year))\b|['’]ll\b", re.IGNORECASE)
+_FEW_WORDS = 6
 CONCERNS_SEPARATOR = "\n"
 # They are in too many statements to tie two together.
 _COMMON = frozenset(map(stem, ("user", "now", "new", "got", "like", "use", "day", "time", "last", "one", "go", "get")))
@@ -61,6 +64,11 @@ class Statement:
     @cached_property
     def terms(self) -> set[str]:
         return telling(self.text) - _COMMON
+
+    @property
+    def is_short(self) -> bool:
+        """As "I quit my job" is. It has no room for a joke or a second thought."""
+        return len(words(self.text)) <= _FEW_WORDS
 
     @cached_property
     def is_plain(self) -> bool:
@@ -104,6 +112,7 @@ class Pair:
             and value
             and (its <= value or value <= its)
         ]
+        self._is_an_allergy = old.slot.attribute == "allergy"
         self._holds_many = slots.holds_many(old.slot) or slots.is_collective(old.said.attribute)
         self._holds_many |= old.said.many and old.said.trust == "user"
 
@@ -143,8 +152,13 @@ class Pair:
         chance = float(scorer("ends")(self.features(get_model()))[0])
         if self._rivals and not self._holds_many:
             is_home = self.old.slot.attribute == slots.HOME and self._is_a_move
-            is_replaced = chance >= (_MOVED_HOME if is_home else _REPLACED)
-            least = max(least, SURE if is_replaced else IN_DOUBT * is_home)
+            is_a_taste = family(self.old.slot.attribute) == slots.TASTE
+            needed = _VOUCHED_FOR if is_home or is_a_taste else _REPLACED if ANYTHING in self.new.concerns else SURE
+            least = max(least, SURE if chance >= needed else IN_DOUBT * is_home)
+        elif chance >= _REPLACED and family(self.old.slot.attribute) in self.new.concerns and self.new.is_short:
+            least = SURE
+        if self._is_an_allergy and chance < _ALLERGY_ENDED:
+            most = min(most, IN_DOUBT)
         return min(max(chance, least), most)
 
     def ruling(self, get_model: Callable[[], StatementModel]) -> Ruling | None:
@@ -192,8 +206,6 @@ class Pair:
         return is_its_own or self._people.is_of_a_namesake(old.subject, self.new.text)
 
     def _is_plainly_ended(self) -> bool:
-        if self._rivals and family(self.old.slot.attribute) == slots.TASTE:
-            return True  # The slot is one thing's, so its other value is the opposite taste.
         is_replaced = bool(self._rivals) and not self._holds_many
         return self.new.is_plain and (
             is_replaced
@@ -207,11 +219,9 @@ class Pair:
         is_ambiguous = any(
             self._people.is_ambiguous(one.said.subject) for one in self._own if one.slot != self.old.slot
         )
-        # To retire an allergy wrongly could do harm.
-        is_an_allergy = self.old.slot.attribute == "allergy" and not self.new.is_plain
-        if is_an_allergy and self._rivals and not (self._endings or self._is_a_move):
+        if self._is_an_allergy and self._rivals and not (self._endings or self._is_a_move):
             return 0
-        if is_ambiguous or is_an_allergy or not self.new.may_retire or _IN_THE_FUTURE.search(self.new.text):
+        if is_ambiguous or not self.new.may_retire or _IN_THE_FUTURE.search(self.new.text):
             return IN_DOUBT
         if self._endings and self.old.slot.attribute == slots.HOME:
             left = (homes.relation(self.old.said.value or "", one.said.value or "") for one in self._endings)
