@@ -464,7 +464,11 @@ class Memory:
         """Make a backup the memory in `home`. With `replace`, one that is there is moved aside."""
         from stilltrue.store import backups
 
-        return backups.restore(_path(path), find_home(home), passphrase, replace)
+        saved = backups.restore(_path(path), find_home(home), passphrase, replace)
+        # The backup may have been made between a statement and its judgement.
+        with Memory(home) as restored:
+            restored._desk.listener().judge()
+        return saved
 
     def export(self, to: Location | TextIO) -> Saved:
         """Write plain JSON Lines, which `add` reads back."""

@@ -44,6 +44,17 @@ def test_a_backup_restores_elsewhere_with_nothing_but_its_passphrase(memory, tmp
             assert ours.meta("device") != theirs.meta("device")
 
 
+def test_a_statement_that_was_not_yet_judged_in_a_backup_is_judged_on_restoring(memory, tmp_path, monkeypatch):
+    memory.remember("My locker code is 11.")
+    with monkeypatch.context() as patch:
+        patch.setattr("stilltrue.facts.judge.judge", lambda *_: (0, None))
+        memory.remember("My locker code is 22.")
+    memory.backup(tmp_path / "b", PHRASE)
+    Memory.restore(tmp_path / "b", PHRASE, tmp_path / "new")
+    with Memory(tmp_path / "new") as restored:
+        assert len(memory.facts("locker")) == 2 and [fact.value for fact in restored.facts("locker")] == ["22"]
+
+
 def test_a_backup_is_of_one_moment_while_another_thread_writes(memory, tmp_path):
     done = threading.Event()
 

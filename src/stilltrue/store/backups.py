@@ -111,6 +111,7 @@ def _unpack(path: Path, old_key: str, draft: Path, key: str) -> tuple[tuple[int,
         if copy.pragma("quick_check") != "ok":
             raise ValueError(path)
         settings = copy.execute("DELETE FROM meta WHERE name = 'settings' RETURNING value").get
+        copy.execute("REPLACE INTO meta SELECT 'restored from', value FROM meta WHERE name = 'device'")
         # The original may live on, so the copy writes as another device.
         copy.execute("UPDATE meta SET value = randomblob(8) WHERE name = 'device'")
         copy.execute("DELETE FROM meta WHERE name LIKE 'recording %'")  # It must not start on another machine unasked.

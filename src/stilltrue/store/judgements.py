@@ -70,14 +70,17 @@ def later_statements(tx: Transaction, said: Observation, until: int, limit: int)
 
 
 def is_settled(tx: Transaction, earlier: Observation, later: Observation) -> bool:
-    """Whether the pair has a judgement, or both came from one other device, which had the model and has judged them."""
+    """Whether the pair has a judgement, or both came from one other device, which had the model and has judged them.
+
+    The device that this one was restored from may never have, so it counts as this one.
+    """
     return bool(
         tx.value(
             "SELECT EXISTS (SELECT 1 FROM observations WHERE about = ?1 AND chunk = ?2 AND time = ?3) OR "
-            "(SELECT count(DISTINCT device) = 1 AND max(device) != ?4 AND count(concerns) AND ?7 "
+            "(SELECT count(DISTINCT device) = 1 AND max(device) NOT IN (?4, ?8) AND count(concerns) AND ?7 "
             "FROM observations WHERE id IN (?5, ?6))",
             *(earlier.gid, later.chunk, later.time, tx.meta("device"), earlier.number, later.number),
-            later.concerns != ANYTHING,
+            *(later.concerns != ANYTHING, tx.meta("restored from") or b""),
         )
     )
 
