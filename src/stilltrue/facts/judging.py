@@ -71,6 +71,10 @@ class Statement:
         return len(words(self.text)) <= _FEW_WORDS
 
     @cached_property
+    def is_worded_as_change(self) -> bool:
+        return worded_as_change(words(self.text)) >= _WORDED_AS_CHANGE
+
+    @cached_property
     def is_plain(self) -> bool:
         return bool(plain.claims_of(self.text))
 
@@ -115,6 +119,8 @@ class Pair:
         self._is_an_allergy = old.slot.attribute == "allergy"
         self._holds_many = slots.holds_many(old.slot) or slots.is_collective(old.said.attribute)
         self._holds_many |= old.said.many and old.said.trust == "user"
+        self._is_rivalled = bool(self._rivals) and not self._holds_many
+        self._is_concerned = family(old.slot.attribute) in new.concerns
 
     @cached_property
     def closeness(self) -> float:
@@ -126,15 +132,14 @@ class Pair:
         own = telling(self._people.by_name(f"{old.said.subject or ''} {old.said.sentence}"))
         shared = len((own | telling(old.said.attribute)) - _COMMON & named)
         is_of_user = old.slot.subject in slots.OWN
-        is_concerned = family(old.slot.attribute) in new.concerns and (is_of_user or bool(self._own or shared))
-        is_rivalled = bool(self._rivals) and not self._holds_many
+        is_concerned = self._is_concerned and (is_of_user or bool(self._own or shared))
         if ANYTHING not in new.concerns:
             is_concerned &= bool(self._own) and not (self._holds_many and new.is_plain and not self._is_a_tool())
             shared = shared if shared > 1 or (shared and not old.slot.subject) else 0
             if new.is_plain and not self._own and old.slot.subject:
                 return 0
         return (
-            4 * bool(is_rivalled or self._endings)
+            4 * bool(self._is_rivalled or self._endings)
             + 2 * is_concerned
             + 1.5 * bool(value & named)
             + min(shared, 3)
@@ -146,20 +151,10 @@ class Pair:
         most = self._most()
         if not most or self._is_plainly_ended():
             return most
-        # An assistant could otherwise give the user a second home or name, unasked.
-        is_imposed = self.new.first.trust == "assistant" and self.old.said.is_users and self.old.slot.subject == USER
-        least = SURE if is_imposed and self._rivals and not self._holds_many else 0
         chance = float(scorer("ends")(self.features(get_model()))[0])
-        if self._rivals and not self._holds_many:
-            is_home = self.old.slot.attribute == slots.HOME and self._is_a_move
-            is_a_taste = family(self.old.slot.attribute) == slots.TASTE
-            needed = _VOUCHED_FOR if is_home or is_a_taste else _REPLACED if ANYTHING in self.new.concerns else SURE
-            least = max(least, SURE if chance >= needed else IN_DOUBT * is_home)
-        elif chance >= _REPLACED and family(self.old.slot.attribute) in self.new.concerns and self.new.is_short:
-            least = SURE
         if self._is_an_allergy and chance < _ALLERGY_ENDED:
             most = min(most, IN_DOUBT)
-        return min(max(chance, least), most)
+        return min(max(chance, self._least(chance)), most)
 
     def ruling(self, get_model: Callable[[], StatementModel]) -> Ruling | None:
         if (chance := self.chance(get_model)) < (IN_DOUBT if self.closeness > _UNTIED else _UNTIED_IN_DOUBT):
@@ -174,11 +169,11 @@ class Pair:
         value = telling(self.old.said.value)
         return {
             "ends": model.ends(self._people.by_name(self.new.text), self._old_text()),
-            "has_a_rival": bool(self._rivals) and not self._holds_many,
+            "has_a_rival": self._is_rivalled,
             "is_added_to": bool(self._rivals) and self._holds_many,
             "is_named_as_ended": bool(self._endings),
             "is_named": bool(value & self.new.terms),
-            "is_concerned": family(self.old.slot.attribute) in self.new.concerns,
+            "is_concerned": self._is_concerned,
             "is_news": ANYTHING in self.new.concerns,
             "is_of_another": bool(self._claims and self.old.slot.subject) and not self._own,
             "is_of_another_matter": bool(self._own) and not (self._rivals or self._endings),
@@ -206,20 +201,32 @@ class Pair:
         return is_its_own or self._people.is_of_a_namesake(old.subject, self.new.text)
 
     def _is_plainly_ended(self) -> bool:
-        is_replaced = bool(self._rivals) and not self._holds_many
         return self.new.is_plain and (
-            is_replaced
+            self._is_rivalled
             or any(
                 (one.slot.attribute, one.value) == (self.old.slot.attribute, self.old.value) for one in self._endings
             )
         )
+
+    def _least(self, chance: float) -> float:
+        """The lowest probability that the rules allow, given the scorer's."""
+        old, new = self.old, self.new
+        if not self._is_rivalled:
+            return SURE if chance >= _REPLACED and self._is_concerned and new.is_short else 0
+        # An assistant could otherwise give the user a second home or name, unasked.
+        if new.first.trust == "assistant" and old.said.is_users and old.slot.subject == USER:
+            return SURE
+        is_a_move = old.slot.attribute == slots.HOME and new.is_worded_as_change
+        is_a_taste = family(old.slot.attribute) == slots.TASTE
+        needed = _VOUCHED_FOR if is_a_move or is_a_taste else _REPLACED if ANYTHING in new.concerns else SURE
+        return SURE if chance >= needed else IN_DOUBT * is_a_move
 
     def _most(self) -> float:
         """The highest probability that the rules allow."""
         is_ambiguous = any(
             self._people.is_ambiguous(one.said.subject) for one in self._own if one.slot != self.old.slot
         )
-        if self._is_an_allergy and self._rivals and not (self._endings or self._is_a_move):
+        if self._is_an_allergy and self._rivals and not (self._endings or self.new.is_worded_as_change):
             return 0
         if is_ambiguous or not self.new.may_retire or _IN_THE_FUTURE.search(self.new.text):
             return IN_DOUBT
@@ -228,19 +235,17 @@ class Pair:
             return 1 if self._rivals or "within" in left else IN_DOUBT  # York is not New York.
         if self._endings or not self._rivals:
             return 1
-        if self._holds_many and not (self._is_a_move or self._is_a_tool() or ANYTHING in self.new.concerns):
+        if self._holds_many and not (
+            self.new.is_worded_as_change or self._is_a_tool() or ANYTHING in self.new.concerns
+        ):
             return 0
-        values, is_a_move = (self.old.said.value or "", self._rivals[0].said.value or ""), self._is_a_move
+        values, is_a_move = (self.old.said.value or "", self._rivals[0].said.value or ""), self.new.is_worded_as_change
         if self.old.slot.attribute != slots.HOME:
             # A test runner and a container are both used "for tests".
             sorts = {vocabulary.sort_of_tool(value) for value in values}
             return IN_DOUBT * is_a_move if len(sorts) > 1 and all(sorts) else 1
         limits = {"within": 0, "near": IN_DOUBT * is_a_move, "unknown": 1 if is_a_move else IN_DOUBT, "apart": 1}
         return limits[homes.relation(*values)]
-
-    @cached_property
-    def _is_a_move(self) -> bool:
-        return worded_as_change(words(self.new.text)) >= _WORDED_AS_CHANGE
 
     def _successor(self) -> Observation | None:
         """What is given in the old fact's place. A value of another matter must not be."""
