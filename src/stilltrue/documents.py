@@ -103,6 +103,15 @@ def series_name(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(dates, " ", without_copy_mark(name).casefold())))
 
 
+def occurrence_thread(series: str, key: str) -> str:
+    """An invitation to one day of a series is revised apart from the series, so it has a thread of its own."""
+    return f"{series}/{key.partition(' ')[0]}"
+
+
+def series_thread(thread: str) -> str:
+    return thread.partition("/")[0]
+
+
 def digest(*parts: bytes | str | int | None) -> bytes:
     """128 bits that stand for `parts`. Global ids are made with it, so it must never change."""
     hashed = hashlib.sha256()

@@ -173,3 +173,42 @@ def test_a_restore_keeps_the_erasures_of_the_memory_that_it_replaces(home, memor
         assert texts(restored) == ["Buy milk.", "I live in Leeds."] and restored.facts()[0].value == "Leeds"
         assert not any(word in pages(restored) for word in (b"biopsy", b"priya", b"gone by"))
         assert restored.add({"text": "The biopsy is booked."}).left_out == 1
+
+
+@pytest.mark.parametrize(("name", "hours"), [("Ana Costa", 0), ("Ana", 5.5), ("Ana Costa", -8)])
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_whatsapp_chat_that_two_devices_import_in_other_zones_is_one(tmp_path, write, name, hours, first):
+    with device(tmp_path / "laptop") as laptop, device(tmp_path / "desktop") as desktop:
+        laptop.add(write("WhatsApp Chat with Ana.txt", whatsapp("Ana", 0)), embed=False)
+        later = write(f"later/WhatsApp Chat with {name}.txt", whatsapp(name, hours, [*CHAT, "Will do."]))
+        desktop.add(later, embed=False)
+        desktop.add(
+            write("WhatsApp Chat with Rui.txt", whatsapp("Rui", 1, ["Hello", "OK", "No", "Why"])), embed=False
+        )
+        for one in (laptop, desktop)[:: 1 - 2 * first]:
+            one.sync(tmp_path / "remote", PASSPHRASE)
+        settle(laptop, desktop)
+        assert texts(laptop) == texts(desktop) == sorted([*CHAT, "Will do.", "Hello", "OK", "No", "Why"])
+        assert desktop.add(later, embed=False).added == 0
+
+
+def test_an_erased_row_stays_out_when_a_cell_changes_and_like_rows_come_in(memory, write):
+    rows = ["Date,Payee,Sum,Status", "2026-03-01,Harbour Clinic,80.00,pending", "2026-03-01,Bakery,3.50,posted"]
+    rows += ["2026-03-01,Bakery,4.50,posted"]
+    memory.add(write("bank.csv", "\n".join(rows)))
+    memory.forget("chunk_1", "chunk_2")
+    rows[1] = rows[1].replace("pending", "posted")
+    rows += ["2026-03-01,Bakery,5.50,posted", "2026-04-01,Harbour Clinic,80.00,pending"]
+    memory.add(write("bank.csv", "\n".join(rows)))
+    assert [text.split("\n")[:3:2] for text in texts(memory)] == [
+        ["Date: 2026-03-01", "Sum: 4.50"],
+        ["Date: 2026-03-01", "Sum: 5.50"],
+        ["Date: 2026-04-01", "Sum: 80.00"],
+    ]
+
+
+def test_an_unticked_sentence_may_be_edited_but_a_new_one_stays_out(memory, write):
+    memory.add([write("a.md", "Tom owes me money."), write("b.md", "The Tom Jones concert is on Friday.")])
+    memory.forget(matching="Tom", keep="chunk_2")
+    memory.add(write("b.md", "The Tom Jones concert is on Saturday. The Tom I know is ill."))
+    assert texts(memory) == ["The Tom Jones concert is on Saturday."]

@@ -168,3 +168,26 @@ def test_an_erased_series_gets_no_new_days_but_one_erased_day_does_not_end_it(ke
     keyword_memory.forget(kept()[-1].id, matching="Therapy")
     with Memory(home, now="2026-05-09") as later:
         assert later.add(path).added == 2 and later.search("therapy").hits == []
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 0, 2), (2, 0, 1)])
+def test_invitations_that_move_one_day_of_a_series_replace_that_day(stored, write, order):
+    lines = [
+        ("0301T10", "RRULE:FREQ=DAILY;COUNT=3", "LAST-MODIFIED:20240201T000000Z"),
+        ("0302T15", f"RECURRENCE-ID{BERLIN}20240302T100000", "LAST-MODIFIED:20240202T000000Z"),
+        ("0302T17", "RECURRENCE-ID:20240302T090000Z", "LAST-MODIFIED:20240203T000000Z"),
+    ]
+    for index in order:
+        start, *rest = lines[index]
+        chunks = stored(
+            write(f"{'abc'[index]}.ics", calendar(event("a", "Choir", f"{BERLIN}2024{start}0000", *rest)))
+        )
+    assert times(chunks) == ["03-01 09:00", "03-02 16:00", "03-03 09:00"]
+
+
+def test_a_later_export_of_a_series_replaces_an_invitation_to_one_day(stored, write):
+    moved = ["RECURRENCE-ID:20240302T090000Z", "LAST-MODIFIED:20240202T000000Z"]
+    stored(write("invite.ics", calendar(event("a", "Standup", BERLIN + "20240302T150000", *moved))))
+    series = ["RRULE:FREQ=DAILY;COUNT=2", "LAST-MODIFIED:20240203T000000Z"]
+    chunks = stored(write("work.ics", calendar(event("a", "Standup", BERLIN + "20240301T100000", *series))))
+    assert times(chunks) == ["03-01 09:00", "03-02 09:00"]

@@ -201,8 +201,8 @@ def _leave_marks(tx: Transaction, going: Selection, erased: list[ErasedChunk], *
             levels = (level for label in (one.title, one.heading) for level in (label or "").split(" › "))
             names = one.thread, one.author, one.app, one.ref, *map(without_home, (one.url, *one.locations))
             for text in filter(None, (*split(one.text, one.kind), *levels, *names)):
-                if going.phrase(text):
-                    erasures.lift(blocklist.kept_mark(one.scope, text))
+                for mark in blocklist.kept_marks(one.scope, text) if going.phrase(text) else ():
+                    erasures.lift(mark)
     erasures.add(going.kept)
     if going.phrase and going.is_blocked:
         blocklist.block(erasures, tx.confined_to, going.phrase)

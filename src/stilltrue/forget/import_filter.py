@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from stilltrue.clock import to_micros
-from stilltrue.documents import HISTORY, MAIL, SCREEN, WHATSAPP, Document, Passage, digest, label_without
+from stilltrue.documents import HISTORY, MAIL, SCREEN, WHATSAPP, Document, Passage, digest, label_without, series_thread
 from stilltrue.facts.freshness import DAY
-from stilltrue.forget.marks import Said, any_zone_mark, places_of, said_of
+from stilltrue.forget.marks import Said, any_zone_mark, edited_row_marks, places_of, said_of
 from stilltrue.phrases.blocklist import Blocklist
 from stilltrue.phrases.matching import without_home
 from stilltrue.phrases.sentences import INDIVISIBLE, is_distinctive, layouts, quoted_layouts, split, without, wording
@@ -53,7 +53,7 @@ class ImportFilter:
             return None
         if (
             (document.kind in HISTORY and self.stops(row_mark(gid)))
-            or (document.kind == "event" and self.stops(thread_mark(self._scope, document.thread)))
+            or (document.kind == "event" and self._is_of_erased_series(document.thread))
             or self._has_blocked_name(document, [location])
         ):
             self.left_out += 1
@@ -73,7 +73,8 @@ class ImportFilter:
         )
         if (
             (chunk.kind in HISTORY and self.stops(row_mark(chunk.document)))
-            or (chunk.kind in ("quoted", "event") and self.stops(thread_mark(chunk.scope, chunk.thread)))
+            or (chunk.kind == "quoted" and self.stops(thread_mark(chunk.scope, chunk.thread)))
+            or (chunk.kind == "event" and self._is_of_erased_series(chunk.thread))
             or (not self._again and any(self._erasures.has_address(chunk.scope, one) for one in read_from))
             or any([self.is_marked(chunk), self._has_blocked_name(chunk, read_from)])
         ):
@@ -103,6 +104,9 @@ class ImportFilter:
             self._erasures.lift(mark)
         return not self._again and any(map(self._erasures.has, marks))
 
+    def _is_of_erased_series(self, thread: str | None) -> bool:
+        return self.stops(*(thread_mark(self._scope, one) for one in {thread, thread and series_thread(thread)}))
+
     def _passages(self, document: Document, said: Said | None, places: Places) -> Iterator[Passage]:
         exactly = to_micros(document.time), document.author
         for passage in document.passages:
@@ -124,6 +128,8 @@ class ImportFilter:
             days = (said[0] + DAY * shift for shift in range(-2, 3))
             if self.stops(*(any_zone_mark(scope, text, time) for time in days for scope in self._scopes)):
                 return ""
+        if kind == "row" and self.stops(*(m for scope in self._scopes for m in edited_row_marks(scope, text, said))):
+            return ""
         # To say a thing again in a message is not to copy it. But a mail may be a forwarded one.
         is_copied = said is None or app == MAIL
         if kind not in INDIVISIBLE and (places or is_copied):

@@ -4,8 +4,10 @@ A sentence that is nowhere else in the memory is kept out of every source and sc
 kept out only of the place that it was erased from, so that the other text is not cut when it is next read.
 """
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
+from itertools import islice
 
 from stilltrue.documents import HISTORY, MAIL, SCREEN, WHATSAPP
 from stilltrue.facts.freshness import DAY
@@ -29,6 +31,9 @@ from stilltrue.store.erasures import (
 MINUTE = 60 * 10**6
 # A line this short, such as "}" or "Notes", tells nothing, and would be cut from all the rest of its file.
 _LEAST_MARKED = 6
+# In a narrower row the other cells say too little, and a wider one would cost too many hashes.
+_CELLS = range(3, 41)
+_WORD = re.compile(r"[^\W\d]{2}")
 _DATED_KINDS = ("record", "statement", SCREEN, "speech", "row", "event", "bookmark")
 
 Said = tuple[int, str | None]
@@ -50,6 +55,13 @@ def places_of(said: Said | None, locations: list[str], document: bytes) -> list[
 def any_zone_mark(scope: str | None, text: str, time: int) -> Mark:
     """Of a message whose time has no zone. Zones differ by quarters of an hour."""
     return text_mark(scope, text, (time % (15 * MINUTE), None), f"day {time // DAY}")
+
+
+def edited_row_marks(scope: str | None, text: str, said: Said | None) -> list[Mark]:
+    """One for each cell, of the row without that cell. So a row is known again when one of its cells has changed."""
+    cells = text.split("\n")
+    rests = (cells[:index] + cells[index + 1 :] for index in range(len(cells)) if len(cells) in _CELLS)
+    return [text_mark(scope, "\n".join(rest), said, "a row") for rest in rests]
 
 
 class Marker:
@@ -87,6 +99,8 @@ class Marker:
             yield text_mark(scope, chunk.text, said)
             if chunk.app == WHATSAPP and said:
                 yield any_zone_mark(scope, chunk.text, said[0])
+            if chunk.kind == "row":
+                yield from self._of_a_row(chunk.text, scope, said)
         elif said and chunk.kind != "row":
             yield text_mark(chunk.scope, chunk.text, said)
         else:
@@ -94,6 +108,13 @@ class Marker:
                 if said or not self._is_left_at(worded, place):
                     yield source_mark(chunk.scope, place)
                     yield text_mark(chunk.scope, chunk.text, said, place)
+
+    def _of_a_row(self, text: str, scope: str | None, said: Said | None) -> Iterator[Mark]:
+        """The unchanged cells must have a name that no other row has. Figures and dates do not tell rows apart."""
+        cells = text.split("\n")
+        named = (index for index, cell in enumerate(cells) if _WORD.search(cell.partition(": ")[2] or cell))
+        unique = list(islice((index for index in named if not self._holders(wording(cells[index]))), 2))
+        return (mark for index, mark in enumerate(edited_row_marks(scope, text, said)) if set(unique) - {index})
 
     def _of_a_sentence(self, chunk: ErasedChunk, said: Said | None, worded: str, is_cut: bool) -> Iterator[Mark]:
         is_elsewhere = bool(self._holders(worded))

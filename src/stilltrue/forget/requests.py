@@ -195,7 +195,7 @@ def _kept_marks(tx: Transaction, left: list[Candidate], phrase: Phrase | None) -
     for one in (one for one in left if one.kind == "chunk"):
         parts = split(stored[one.number].text, stored[one.number].kind)
         kept = one.names or [parts[index] for index in phrase.among(parts)]
-        marks += [blocklist.kept_mark(stored[one.number].scope, text) for text in kept]
+        marks += [mark for text in kept for mark in blocklist.kept_marks(stored[one.number].scope, text)]
     return marks
 
 

@@ -4,20 +4,24 @@ An export has no ids, and gives each message the name and the local time of that
 with a stored chat by its words, and by the one shift in time under which they agree.
 """
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from itertools import groupby, islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from stilltrue.clock import to_micros
 from stilltrue.documents import WHATSAPP, Document, digest
 from stilltrue.forget.marks import MINUTE, places_of
 from stilltrue.phrases.sentences import split
+from stilltrue.recall.indexing import describe
 from stilltrue.store import chunks
 from stilltrue.store.chunks import StoredMessage
 from stilltrue.store.database import Database, Transaction
+from stilltrue.store.documents import DocumentWriter
 from stilltrue.store.erasures import Erasures, source_mark, text_mark
 
 # Zones are up to 26 hours apart, in quarters of an hour.
@@ -25,6 +29,7 @@ _SHIFTS = sorted(range(-26 * 60 * MINUTE, 26 * 60 * MINUTE + 1, 15 * MINUTE), ke
 _RUN, _PROBES = 500, 10
 # Summer time can give one run two shifts.
 _MOST_SHIFTS = 3
+_time = attrgetter("time")
 
 
 class _Match(NamedTuple):
@@ -44,7 +49,9 @@ def matched(database: Database, documents: Iterator[Document]) -> Iterator[Docum
         thread = chat
         while run := list(islice(own, _RUN)):
             with database.read() as tx:
-                matches = _Matcher(tx, run).matches()
+                is_stored = all(chunks.has_document(tx, digest(tx.scope, one.content)) for one in run)
+                said = [(to_micros(one.time), next(iter(one.passages)).text) for one in run]
+                matches = {} if is_stored else _Matcher(tx, said).matches()
             thread = next((one.stored.thread for one in matches.values() if one.stored), thread)
             for index, message in enumerate(run):
                 shift, stored = matches.get(index, _Match(0, None))
@@ -52,20 +59,45 @@ def matched(database: Database, documents: Iterator[Document]) -> Iterator[Docum
                 yield replace(message, thread=thread, time=time, gid=stored and stored.gid)
 
 
+def merge_with_other_devices(database: Database, periods: Mapping[str, tuple[int, int]]) -> None:
+    """Where a chat that came by sync was imported here too, under another name or zone, keep one of each message.
+
+    `periods` has, by scope, the first and last time of the messages that came. The copy that goes is the one that has
+    not been sent yet. If both have, it is that of the device whose id sorts last, so that one of them always stays.
+    """
+    with database.write() as tx:
+        writer, own_scope = DocumentWriter(tx, describe), tx.scope
+        for tx.scope, (first, last) in periods.items():
+            every = chunks.messages_of_app(tx, WHATSAPP, first + min(_SHIFTS), last + max(_SHIFTS) + MINUTE)
+            theirs = [one for one in every if not one.is_own]
+            own = sorted((one for one in every if one.is_own and not one.is_elsewhere), key=attrgetter("thread"))
+            for _, chat in groupby(own, attrgetter("thread")):
+                while run := list(islice(chat, _RUN)):
+                    _merge_run(tx, writer, run, theirs)
+        tx.scope = own_scope
+        writer.save()
+
+
+def _merge_run(tx: Transaction, writer: DocumentWriter, run: list[StoredMessage], theirs: list[StoredMessage]) -> None:
+    for index, (_, kept) in _Matcher(tx, [(one.time, one.text) for one in run]).matches(theirs).items():
+        if kept and (not run[index].is_sent or run[index].device > kept.device):
+            writer.merge(run[index].document, kept.document)
+
+
 class _Matcher:
-    def __init__(self, tx: Transaction, run: list[Document]) -> None:
+    def __init__(self, tx: Transaction, run: list[tuple[int, str]]) -> None:
         self._tx, self._run, self._erasures = tx, run, Erasures(tx)
-        self._texts = [next(iter(one.passages)).text for one in run]
-        self._minutes = [to_micros(one.time) // MINUTE * MINUTE for one in run]
+        self._texts = [text for _, text in run]
+        self._minutes = [time // MINUTE * MINUTE for time, _ in run]
         self._stored: dict[int, list[StoredMessage]] = {}
 
-    def matches(self) -> dict[int, _Match]:
+    def matches(self, among: list[StoredMessage] | None = None) -> dict[int, _Match]:
         """By the place in the run. There are none unless the run as a whole agrees with one chat."""
         tx, run = self._tx, self._run
-        if all(chunks.has_document(tx, digest(tx.scope, one.content)) for one in run):
-            return {}
         period = min(self._minutes) + min(_SHIFTS), max(self._minutes) + max(_SHIFTS) + MINUTE
-        for one in chunks.messages_of_app(tx, WHATSAPP, *period):
+        if among is None:
+            among = chunks.messages_of_app(tx, WHATSAPP, *period)
+        for one in among[bisect_left(among, period[0], key=_time) : bisect_left(among, period[1], key=_time)]:
             self._stored.setdefault(one.time // MINUTE * MINUTE, []).append(one)
         if not (self._stored or self._erasures.exist):
             return {}

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from itertools import pairwise
 from urllib.parse import unquote
 
 from stilltrue.phrases.matching import Phrase, parts_with, tokens
@@ -12,6 +13,8 @@ from stilltrue.store.erasures import Erasures, Mark
 # A text is searched by hashing its runs of tokens. To hash few, a phrase also leaves marks for its length and for the
 # bucket of its first token. So many words share a bucket that it tells nothing.
 _BUCKETS = 64
+# One changed word breaks two pairs. A new sentence that only opens alike shares fewer than this.
+_LEAST_KEPT_PAIRS, _SHARE_OF_KEPT_PAIRS = 3, 0.6
 MOST_TOKENS = 100
 """A longer phrase is kept out by this many of its first tokens."""
 
@@ -32,9 +35,13 @@ def lift(erasures: Erasures, scope: str | None, text: str) -> bool:
     return was_blocked
 
 
-def kept_mark(scope: str, text: str) -> Mark:
-    """Of a sentence or a name that has a blocked phrase, and that the user chose to keep."""
-    return "kept", scope, wording(text)
+def kept_marks(scope: str, text: str) -> list[Mark]:
+    """Of a sentence or a name that has a blocked phrase, and that the user chose to keep.
+
+    The first is of the whole. The others are of its pairs of neighbouring words, by which it is known after an edit.
+    """
+    worded = wording(text)
+    return [("kept", scope, worded), *(("kept pair", scope, *pair) for pair in pairwise(worded.split()))]
 
 
 class Blocklist:
@@ -59,13 +66,15 @@ class Blocklist:
     def among(self, parts: Sequence[str]) -> set[int]:
         """The indexes of the parts that must stay out."""
         found = {index for mode in self._modes for index in parts_with(parts, partial(self._find, mode), mode)}
-        found = {
-            index for index in found if not self._erasures.has_from_any_device(kept_mark(self._scope, parts[index]))
-        }
+        found = {index for index in found if not self._is_kept(parts[index])}
         if found and self._again:
-            self._erasures.add(kept_mark(self._scope, parts[index]) for index in found)
+            self._erasures.add(mark for index in found for mark in kept_marks(self._scope, parts[index]))
         self.count += 0 if self._again else len(found)
         return set() if self._again else found
+
+    def _is_kept(self, text: str) -> bool:
+        whole, *pairs = map(self._erasures.has_from_any_device, kept_marks(self._scope, text))
+        return whole or sum(pairs) >= max(_LEAST_KEPT_PAIRS, _SHARE_OF_KEPT_PAIRS * len(pairs))
 
     def _has(self, name: str | None) -> bool:
         return bool(self.exists and name and self.among([name]))

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Collection
 
-from stilltrue.documents import HISTORY, MAIL, UPLOAD, Passage, digest
+from stilltrue.documents import HISTORY, MAIL, UPLOAD, WHATSAPP, Passage, digest
 from stilltrue.store import bodies, chats, vectors
 from stilltrue.store.bodies import Body
 from stilltrue.store.database import Transaction
@@ -30,6 +30,8 @@ class Arrivals:
         """The documents that were here already, and got chunks."""
         self.mail: set[int] = set()
         """The threads that got some."""
+        self.whatsapp_times: list[tuple[str, int]] = []
+        """The scope and time of each WhatsApp message that came."""
         self._tx, self._describe, self._is_unchanged = tx, describe, is_unchanged
         self._writer = DocumentWriter(tx, describe)
         self._made: dict[int, tuple[str, str | None]] = {}
@@ -129,6 +131,8 @@ class Arrivals:
         columns: Body = body | {"scope": scope, "thread": thread_of(scope, document, thread)}
         if body["app"] == MAIL:
             self.mail.add(columns["thread"])
+        elif body["app"] == WHATSAPP and number is None:
+            self.whatsapp_times.append((scope, body["time"]))
         if number is not None:
             [(former, *words)] = tx.rows("SELECT document, title, heading, text FROM chunks WHERE id = ?", number)
             if (former != document or body["outdated"]) and self._defends(number):

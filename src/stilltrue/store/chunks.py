@@ -29,6 +29,13 @@ class StoredMessage(NamedTuple):
     time: int
     text: str
     """Of its first chunk."""
+    document: int
+    device: bytes
+    is_own: bool
+    """Whether this device imported it."""
+    is_elsewhere: bool
+    """Whether another did."""
+    is_sent: bool
 
 
 def number_of(name: str, kind: str) -> int:
@@ -133,8 +140,11 @@ def has_document(tx: Transaction, gid: bytes) -> bool:
 def messages_of_app(tx: Transaction, app: str, since: int, until: int) -> list[StoredMessage]:
     if not tx.value("SELECT 1 FROM labels WHERE kind = 'app' AND name = ?", app):
         return []
+    held = "EXISTS (SELECT 1 FROM origins o JOIN sources s ON s.id = o.source WHERE o.document = d.id"
     rows = tx.rows(
-        "SELECT d.gid, d.thread, time, text FROM chunks c JOIN documents d ON d.id = document WHERE c.scope = ? "
+        f"SELECT d.gid, d.thread, time, text, d.id, d.device, {held} AND NOT elsewhere), {held} AND elsewhere), "
+        "EXISTS (SELECT 1 FROM records WHERE kind = 'documents' AND number = d.id AND shared) "
+        "FROM chunks c JOIN documents d ON d.id = document WHERE c.scope = ? AND NOT c.outdated "
         "AND time >= ? AND time < ? AND app = ? AND position = 0 AND kind = 'message' ORDER BY time, d.id",
         *(tx.scope, since, until, app),
     )

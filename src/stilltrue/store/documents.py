@@ -8,7 +8,18 @@ from urllib.parse import unquote
 
 from stilltrue.clock import to_micros
 from stilltrue.disk import is_gone
-from stilltrue.documents import HISTORY, MAIL, PARTIAL, UPLOAD, Document, Passage, Reading, digest
+from stilltrue.documents import (
+    HISTORY,
+    MAIL,
+    PARTIAL,
+    UPLOAD,
+    Document,
+    Passage,
+    Reading,
+    digest,
+    occurrence_thread,
+    series_thread,
+)
 from stilltrue.errors import UnreadableError
 from stilltrue.store import file_ids, sources, vectors
 from stilltrue.store.database import Transaction
@@ -162,15 +173,33 @@ class DocumentWriter:
 
     def revise(self, threads: Iterable[str]) -> None:
         """Of each thread only the highest revision stays, so a moved meeting leaves its time in an older export."""
+        threads = set(threads)
         for thread in threads:
-            rows = self._tx.rows(
-                "SELECT DISTINCT d.id, revision FROM chunks c JOIN documents d ON d.id = c.document "
-                "WHERE c.thread = ? AND NOT c.outdated AND revision NOTNULL",
-                thread_of(self._tx.scope, 0, thread),
-            )
-            highest = max((revision for _, revision in rows), default=0)
-            for number in (number for number, revision in rows if revision < highest):
-                self.remove(number)
+            self._keep_highest(self._revisions(thread))
+        for series in set(map(series_thread, threads)):
+            days: dict[str, list[tuple[int, int]]] = defaultdict(list)
+            for number, revision in self._revisions(series):
+                for (key,) in self._tx.rows(f"SELECT DISTINCT key FROM {OWN_ORIGINS} AND document = ?", number):
+                    days[occurrence_thread(series, key)].append((number, revision))
+            for thread, own in days.items():
+                newest = max(revision for _, revision in own)
+                for invitation, revision in self._revisions(thread):
+                    if revision > newest:
+                        self._keep_highest([*own, (invitation, revision)])
+                    elif not self.elsewhere(invitation):  # The device that holds it would only put it back.
+                        self.remove(invitation)
+
+    def _revisions(self, thread: str) -> list[tuple[int, int]]:
+        return self._tx.rows(
+            "SELECT DISTINCT d.id, revision FROM chunks c JOIN documents d ON d.id = c.document "
+            "WHERE c.thread = ? AND NOT c.outdated AND revision NOTNULL",
+            thread_of(self._tx.scope, 0, thread),
+        )
+
+    def _keep_highest(self, revisions: list[tuple[int, int]]) -> None:
+        highest = max((revision for _, revision in revisions), default=0)
+        for number in (number for number, revision in revisions if revision < highest):
+            self.remove(number)
 
     def lose(self, location: str, *, is_replaced: bool = False) -> None:
         """Its file was deleted, or has a newer version. What another file holds too stays, and so does history."""
@@ -184,6 +213,12 @@ class DocumentWriter:
         """The documents that another file holds too are from now on that one's alone."""
         other = "SELECT 1 FROM origins o JOIN sources s ON s.id = o.source WHERE NOT s.elsewhere AND s.id != ?1"
         self._lose(location, f"EXISTS ({other} AND o.document = origins.document)", keeps_source=False)
+
+    def merge(self, duplicate: int, kept: int) -> None:
+        """The sources that held the duplicate hold the other from now on."""
+        own = "source IN (SELECT id FROM sources WHERE NOT elsewhere)"
+        self._tx.rows(f"UPDATE origins SET document = ? WHERE document = ? AND {own}", kept, duplicate)
+        self.remove(duplicate)
 
     def remove(self, document: int) -> None:
         """Whatever holds it."""

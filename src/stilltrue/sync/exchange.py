@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from stilltrue.errors import StilltrueError
 from stilltrue.facts.desk import Desk
-from stilltrue.intake import project_scopes, versions
+from stilltrue.intake import project_scopes, versions, whatsapp_matching
 from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.store import records, scrubbing, staging, streams
 from stilltrue.store.streams import Place
@@ -46,6 +46,8 @@ class Exchange:
             self.notes += project_scopes.reconcile(self._database)
             if self.received and not self.faults:
                 self.notes += versions.settle_with_other_devices(self._database)
+            if self._settler.whatsapp_periods:
+                whatsapp_matching.merge_with_other_devices(self._database, self._settler.whatsapp_periods)
             if self._send(screen):
                 break
         else:

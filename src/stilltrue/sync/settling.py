@@ -31,6 +31,8 @@ class Settler:
         self.embedder = embedder
         self.series: set[tuple[str, str]] = set()
         """The scope and thread of each calendar event that came."""
+        self.whatsapp_periods: dict[str, tuple[int, int]] = {}
+        """By scope, the first and last time of the WhatsApp messages that came."""
         self._desk, self._grown, self._mail = desk, set[int](), set[int]()
         self._is_unchanged = cache(_is_unchanged)
 
@@ -42,6 +44,9 @@ class Settler:
         tx = ledger.tx
         self._grown |= arrivals.grown
         self._mail |= arrivals.mail
+        for scope, time in arrivals.whatsapp_times:
+            first, last = self.whatsapp_periods.get(scope, (time, time))
+            self.whatsapp_periods[scope] = min(first, time), max(last, time)
         for kind, numbers in arrivals.dissent.items():
             records.note(tx, kind, numbers)
         if new.get("erasures") or new.get("erasure_keys"):

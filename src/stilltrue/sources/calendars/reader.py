@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterator
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from itertools import takewhile
 from typing import NamedTuple
 
 from stilltrue.clock import localize, to_micros
-from stilltrue.documents import CALENDAR, ONGOING, Document, digest
+from stilltrue.documents import CALENDAR, ONGOING, Document, digest, occurrence_thread
 from stilltrue.errors import UnreadableError
 from stilltrue.sources import html
 from stilltrue.sources.calendars import recurrence
@@ -71,9 +72,7 @@ class _Calendar:
         mains = [event for event in events if not event.all("RECURRENCE-ID")]
         # Some programs number their events from 1 in every file, or give all of them one id.
         is_shared = len({_sequence(event) for event in mains}) < len({event.text("DTSTART") for event in mains})
-        revision = (
-            None if name.isdigit() or is_shared or not mains else max(map(_changed, events)) + _sequence(events[-1])
-        )
+        revision = None if name.isdigit() or is_shared else max(map(_changed, events)) + _sequence(events[-1])
         changes = [event for event in events if event.all("RECURRENCE-ID")]
         # An invitation to one day of a series comes without the series.
         series: list[Component | None] = [*(mains if is_shared else mains[-1:])] or [None]
@@ -84,17 +83,18 @@ class _Calendar:
                 details = _details(event)
                 text = self._text(event, start) + (details if details != told else "")
                 told = details if event is main or told is None else told
-                yield self._document(name, slot, event, start, text, revision)
-                for day in self._later_days(event, start):
-                    line = ONGOING + text.partition("\n")[0]
-                    yield self._document(name, f"{slot} {day.wall:%F}", event, day, line, revision)
+                key, line = digest(name, slot).hex(), ONGOING + text.partition("\n")[0]
+                later = [(f"{key} {day.wall:%F}", day, line) for day in self._later_days(event, start)]
+                for own_key, day, own_text in [(key, start, text), *later]:
+                    document = self._document(name, own_key, event, day, own_text, revision)
+                    yield document if main else _apart_from_its_series(document, key)
             changes = []
 
     def _occurrences(self, main: Component | None, changes: list[Component]) -> list[tuple[str, Component, _When]]:
         """Each with its place in the series, the event that says what it is, and its start."""
         first = self._start(main) if main else None
         found = {wall: (main, first._replace(wall=wall)) for wall in self._walls(main, first)} if main and first else {}
-        by_day = {wall.date(): wall for wall in found}
+        by_day, zoned = {wall.date(): wall for wall in found}, {}
         for change in sorted(changes, key=lambda change: change.text("RECURRENCE-ID")):
             [instead, *_] = change.all("RECURRENCE-ID")
             when = self._when(instead.text, instead)
@@ -107,14 +107,14 @@ class _Calendar:
                 found |= {later: (change, first._replace(wall=later + moved)) for later in found if later > wall}
             if main and not change.all("SUMMARY"):
                 change.values["SUMMARY"] = main.all("SUMMARY") or [Value("", {})]
-            found[wall] = change, start
+            found[wall], zoned[wall] = (change, start), when
         for value in main.all("EXDATE") if main and first else ():
             for written in filter(str.strip, value.text.split(",")):
                 wall = _place(self._when(written, value), first, found, by_day)  # type: ignore[arg-type]
                 if wall in found and found[wall][0] is main:
                     del found[wall]
         is_single = len(found) == 1 and not changes and not (main and main.all("RRULE"))
-        return [("" if is_single else wall.isoformat(), *found[wall]) for wall in sorted(found)]
+        return [("" if is_single else _instant_of(first or zoned[wall], wall), *found[wall]) for wall in sorted(found)]
 
     def _walls(self, main: Component, first: _When) -> list[datetime]:
         walls, now = [first.wall], self._given.now
@@ -201,7 +201,7 @@ class _Calendar:
         return f"{status}{field(event.text('SUMMARY')) or 'Event'}, {hours}{f', at {place}' if place else ''}"
 
     def _document(
-        self, name: str, slot: str, event: Component, start: _When, text: str, revision: int | None
+        self, name: str, key: str, event: Component, start: _When, text: str, revision: int | None
     ) -> Document:
         when, passages = localize(start.instant, self.zones.local), chunk_record(text)
         content = digest(CALENDAR, name, to_micros(when), *(passage.text for passage in passages))
@@ -213,7 +213,7 @@ class _Calendar:
             passages,
             when,
             dated=True,
-            key=digest(name, slot).hex(),
+            key=key,
             title=title,
             url=url,
             app=CALENDAR,
@@ -221,6 +221,16 @@ class _Calendar:
             ref=field(event.text("UID")),
             revision=revision,
         )
+
+
+def _apart_from_its_series(document: Document, key: str) -> Document:
+    thread = occurrence_thread(document.thread or "", key)
+    return replace(document, content=digest(document.content, thread), thread=thread)
+
+
+def _instant_of(series: _When, wall: datetime) -> str:
+    """The same for a day of a series, whichever zone a file gives it in."""
+    return str(to_micros(series._replace(wall=wall).instant))
 
 
 def _on_clock(when: _When, first: _When) -> datetime:
