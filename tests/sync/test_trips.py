@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 from contextlib import ExitStack, suppress
 from datetime import date, timedelta
@@ -106,7 +108,7 @@ def test_different_edits_on_two_devices_are_both_kept(planned, kinds):
     for memory, kind in zip(planned, kinds, strict=True):
         EDITS[kind][0](memory)
     trip = merged(*planned)
-    assert [kind for kind in kinds if not EDITS[kind][1](trip)] == []
+    assert [kind for kind in kinds if not EDITS[kind][1](trip)] == [] and "devices" not in str(trip.notices)
 
 
 def test_two_skips_are_both_kept_and_change_no_other_stop(planned):
@@ -134,6 +136,66 @@ def test_of_two_edits_to_one_thing_the_later_holds_and_a_slow_clock_can_still_ed
     assert "Moss Garden" in names(merged(ahead, behind).legs[0].skip)
 
 
+# Two edits to one thing, and what a trip has of that thing.
+CONFLICTS = {
+    "base": ({"base": "Hill Inn"}, {"base": "35.0, 135.77"}, lambda leg: leg.base),
+    "wish": ({"skip": "Moss Garden"}, {"see": "Moss Garden"}, lambda leg: (leg.see, names(leg.skip))),
+    "days": ((None, 3), (None, 1), lambda leg: leg.days),
+    "start": (("2026-04-10",), ("2026-04-12",), lambda leg: leg.start),
+}
+
+
+@pytest.mark.parametrize("thing", CONFLICTS)
+def test_an_edit_that_loses_is_a_notice_whose_command_brings_it_back(joined, cli, thing):
+    early, late = start(joined("early"), joined("late", now=NOW + timedelta(hours=1)))
+    *edits, read = CONFLICTS[thing]
+    lost, kept = (
+        read((memory.trips.change(**edit) if isinstance(edit, dict) else plan(memory, "Mura", *edit)).legs[0])
+        for memory, edit in zip((early, late), edits, strict=True)
+    )
+    trip = merged(early, late)
+    [notice] = trip.notices
+    assert read(trip.legs[0]) == kept and late.status().notices == [notice]
+    command = shlex.split(re.search("`stilltrue (.*)`", notice.text)[1])
+    done = cli("--home", early._database.home, "--now", NOW.isoformat(), *command)
+    assert done.returncode == 0, done.stderr
+    trip = merged(early, late)
+    assert read(trip.legs[0]) == lost and trip.notices == late.trips.notices() == []
+
+
+def test_a_lost_edit_is_told_until_it_is_dismissed_on_any_device(planned, joined):
+    laptop, desktop = planned
+    laptop.trips.change(base="Hill Inn")
+    desktop.trips.change(base="Halt")
+    merged(laptop, desktop)
+    laptop.trips.change(skip="Old Castle")
+    [notice] = merged(laptop, desktop, phone := joined("phone")).notices
+    assert "Hill Inn" in notice.text and "Halt" in notice.text and phone.trips.notices() == [notice]
+    laptop.trips.change(skip="Moss Garden")
+    assert phone.trips.dismiss().notices == merged(laptop, desktop, phone).notices == []
+
+
+def test_edits_that_agree_or_follow_each_other_give_no_notice(planned, joined):
+    laptop, desktop = planned
+    for base in ("Hill Inn", "Halt"):
+        laptop.trips.change(base=base)
+        laptop.sync()
+    desktop.trips.change(base="Halt")
+    assert merged(laptop, desktop).notices == []
+    desktop.trips.change(base="Hill Inn", see="Gallery H")
+    assert merged(laptop, desktop, joined("phone")).notices == []
+
+
+@pytest.mark.parametrize("erased", ["Hill Inn", "Halt"])
+def test_a_notice_never_names_an_erased_place(planned, erased):
+    laptop, desktop = planned
+    laptop.trips.change(base="Hill Inn")
+    desktop.trips.change(base="Halt")
+    merged(laptop, desktop)
+    laptop.forget(matching=erased)
+    assert erased not in str(merged(laptop, desktop).notices) + str(desktop.trips.notices())
+
+
 def test_legs_that_come_to_overlap_keep_their_lengths_and_the_trip_says_so(planned):
     laptop, desktop = planned
     plan(laptop, "Mura", None, 3)
@@ -154,8 +216,10 @@ def test_a_dropped_leg_stays_dropped_beside_another_edit(planned):
     settle(laptop, desktop)
     laptop.trips.change(without="Shi")
     desktop.trips.change(skip=["Tower 0", "Old Castle"])
-    [leg] = merged(laptop, desktop).legs
-    assert "Old Castle" in names(leg.skip)
+    trip = merged(laptop, desktop)
+    [leg], [notice] = trip.legs, trip.notices
+    assert "Old Castle" in names(leg.skip) and "dropped Shi" in notice.text and "skip Tower 0" in notice.text
+    assert desktop.trips.dismiss().notices == merged(laptop, desktop).notices == []
 
 
 def test_two_devices_that_plan_the_same_days_have_both_trips(planned):

@@ -1,5 +1,6 @@
 """Destinations and trips. A trip holds none of memory's text: it names places and facts by their observations."""
 
+import hashlib
 import json
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -105,6 +106,11 @@ class Edit:
     days: int | None = None
     point: tuple[float, float] | None = None
 
+    @property
+    def id(self) -> str:
+        fields = json.dumps([self.time, self.kind, self.gids, self.day, self.days, self.point], default=str)
+        return hashlib.sha256(fields.encode()).hexdigest()[:12]
+
 
 @dataclass(frozen=True)
 class LegHistory:
@@ -118,6 +124,10 @@ class LegHistory:
     """Those that led to `last`."""
     pending: list[Edit]
     """Those that `last` lacks: the edits of other devices, and the leg's drop."""
+    overruled: list[Edit] = field(default_factory=list)
+    """Those that lost to a later edit by a device that had not received them."""
+    settled: list[str] = field(default_factory=list)
+    """The ids of the edits that the user has knowingly replaced or given up."""
 
     @property
     def all_edits(self) -> list[Edit]:
@@ -240,7 +250,7 @@ def checked(kind: type[Body], plain: Any) -> Body:
 
 def _is_sound(journey: Journey) -> bool:
     stays = [*journey.stays, *(leg.last for leg in journey.history)]
-    edits = [edit for leg in journey.history for edit in leg.all_edits]
+    edits = [edit for leg in journey.history for edit in (*leg.all_edits, *leg.overruled)]
     lengths = [*(stay.days for stay in stays), *(edit.days for edit in edits if edit.days is not None)]
     dates = [*(stay.start for stay in stays), *(edit.day for edit in edits if edit.day)]
     recorded = {leg.last.key for leg in journey.history}
@@ -272,7 +282,15 @@ def with_gids(body: Body, changed: Callable[[Gid], Gid]) -> Body:
     if isinstance(body, Area):
         return replace(body, feeds=each(body.feeds))  # type: ignore[call-arg, unused-ignore]
     history = [
-        LegHistory(of_stay(leg.last), leg.rank, of_edits(leg.edits), of_edits(leg.pending)) for leg in body.history
+        LegHistory(
+            of_stay(leg.last),
+            leg.rank,
+            of_edits(leg.edits),
+            of_edits(leg.pending),
+            of_edits(leg.overruled),
+            leg.settled,
+        )
+        for leg in body.history
     ]
     return replace(body, stays=list(map(of_stay, body.stays)), history=history)
 
@@ -402,12 +420,15 @@ def _left(journey: Journey, gone: set[str]) -> Journey:
             if edit.kind == "base" or gone.isdisjoint(edit.gids[:1])
         ]
 
+    def of_leg(leg: LegHistory) -> LegHistory:
+        """What is left of an erased base is no choice of the user's, so it is settled."""
+        emptied = kept([edit for edit in leg.all_edits if edit.kind == "base" and not gone.isdisjoint(edit.gids)])
+        overruled = [edit for edit in leg.overruled if gone.isdisjoint(edit.gids)]
+        settled = sorted({*leg.settled, *(edit.id for edit in emptied)})
+        return LegHistory(_without(leg.last, gone), leg.rank, kept(leg.edits), kept(leg.pending), overruled, settled)
+
     stays = [_without(stay, gone) for stay in journey.stays if stay.destination not in gone]
-    history = [
-        LegHistory(_without(leg.last, gone), leg.rank, kept(leg.edits), kept(leg.pending))
-        for leg in journey.history
-        if leg.last.destination not in gone
-    ]
+    history = [of_leg(leg) for leg in journey.history if leg.last.destination not in gone]
     return replace(journey, stays=stays, history=history)
 
 

@@ -136,7 +136,12 @@ def dismiss(old: Review) -> Review:
         ]
         fixes[leg.stay.key] = [Edit(time, "dismiss", visit.on) for visit in visits if visit not in leg.stay.visits]
         legs.append(leg.with_stay(replace(leg.stay, visits=visits)))
-    return _stored(old, legs, fixes=fixes, seen=advice.last_heard(old.ledger, old.advice))
+    past = [
+        history.settling(leg, [edit for one in old.conflicts if one.leg.stay.key == leg.last.key for edit in one.lost])
+        for leg in old.journey.history
+    ]
+    told = Review(old.ledger, old.row, replace(old.journey, history=past), old.legs)
+    return _stored(told, legs, fixes=fixes, seen=advice.last_heard(old.ledger, old.advice))
 
 
 def count_uses(ledger: Ledger, trip: Trip, before: Iterable[str] = ()) -> None:

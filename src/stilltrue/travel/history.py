@@ -7,6 +7,8 @@ from datetime import date
 from stilltrue.store.trips import Edit, EditKind, Gid, Journey, LegHistory, LegKey, Stay
 
 WISHES: tuple[EditKind, ...] = ("see", "skip", "clear")
+CHOICES: tuple[EditKind, ...] = ("start", "days", "base", *WISHES)
+"""The kinds in which two devices can disagree."""
 _PLANS_AGAIN = ("start", "days", "base", "see", "clear")
 
 
@@ -39,7 +41,8 @@ def recorded(
     """The trip with these legs. `afresh` names those planned from nothing, and `fixes` has repairs and dismissals."""
     before, legs = {stay.key: stay for stay in journey.stays}, {leg.last.key: leg for leg in journey.history}
     for key in before.keys() - {stay.key for stay in stays}:
-        legs[key] = replace(legs[key], pending=_latest([*legs[key].pending, Edit(time, "drop")]))
+        leg = settling(legs[key], [*legs[key].all_edits, *legs[key].overruled])
+        legs[key] = replace(leg, pending=_latest([*leg.pending, Edit(time, "drop")]))
     for stay in stays:
         leg = legs.get(stay.key) or LegHistory(stay, (0, 0, 0), [], [])
         new = [*_differences(leg.all_edits, before.get(stay.key), stay, time), *fixes.get(stay.key, ())]
@@ -47,8 +50,16 @@ def recorded(
             is_afresh = stay.key in afresh
             is_planned = is_afresh or any(edit.kind in _PLANS_AGAIN for edit in new)
             rank = time if is_afresh else leg.rank[0], time if is_planned else leg.rank[1], time
-            legs[stay.key] = LegHistory(stay, rank, _latest([*leg.all_edits, *new]), [])
+            subjects = set(map(_subject, new))
+            leg = settling(leg, [edit for edit in (*leg.all_edits, *leg.overruled) if _subject(edit) in subjects])
+            legs[stay.key] = replace(leg, last=stay, rank=rank, edits=_latest([*leg.all_edits, *new]), pending=[])
     return replace(journey, stays=stays, history=[legs[key] for key in sorted(legs)])
+
+
+def settling(leg: LegHistory, edits: Iterable[Edit]) -> LegHistory:
+    """The user has seen these edits and replaced them or given them up, so no merge reports them as lost."""
+    settled = {*leg.settled, *(edit.id for edit in edits if edit.kind in CHOICES)}
+    return replace(leg, overruled=[edit for edit in leg.overruled if edit.id not in settled], settled=sorted(settled))
 
 
 def joined(*histories: list[LegHistory]) -> list[LegHistory]:
@@ -60,7 +71,11 @@ def joined(*histories: list[LegHistory]) -> list[LegHistory]:
     for key in sorted(versions):
         best = max(versions[key], key=lambda leg: (leg.rank, repr(leg.last), repr(leg.edits)))
         every = _latest(edit for leg in versions[key] for edit in leg.all_edits)
-        legs.append(replace(best, pending=[edit for edit in every if edit not in best.edits]))
+        settled = {id for leg in versions[key] for id in leg.settled}
+        made = {edit.id: edit for leg in versions[key] for edit in (*leg.all_edits, *leg.overruled)}
+        lost = [edit for id, edit in made.items() if edit.kind in CHOICES and id not in settled and edit not in every]
+        pending = [edit for edit in every if edit not in best.edits]
+        legs.append(replace(best, pending=pending, overruled=sorted(lost, key=edit_order), settled=sorted(settled)))
     return legs
 
 

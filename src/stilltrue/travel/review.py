@@ -12,7 +12,8 @@ from stilltrue.results.trips import CREDIT, Booked, Day, Flag, Notice, Stop, Tri
 from stilltrue.results.trips import Leg as ShownLeg
 from stilltrue.store import facts, trips
 from stilltrue.store.trips import Journey, Row
-from stilltrue.travel import advice, countries, planner, reasons, traveller, warnings
+from stilltrue.travel import advice, conflicts, countries, planner, reasons, traveller, warnings
+from stilltrue.travel.conflicts import Conflict
 from stilltrue.travel.hours import written
 from stilltrue.travel.legs import Halt, Leg
 from stilltrue.travel.places import CATEGORY, CLOSURE, HOURS, LOCAL_NAME, REMARK, WHERE, Place
@@ -63,9 +64,20 @@ class Review:
         return {code: advice.about(self.ledger, self.traveller, code) for code in codes}
 
     @cached_property
+    def conflicts(self) -> list[Conflict]:
+        legs, found = {leg.stay.key: leg for leg in self.legs}, list[Conflict]()
+        for past in self.journey.history:
+            if leg := legs.get(past.last.key):
+                found += conflicts.in_leg(leg, past, is_dropped=False)
+            else:
+                for located in trips.located(self.ledger.tx, [past.last]):
+                    found += conflicts.in_leg(Leg(self.ledger, self.traveller, *located), past, is_dropped=True)
+        return found
+
+    @cached_property
     def notices(self) -> list[Notice]:
         """A trip that is over has none."""
-        found = []
+        found = [conflicts.notice(self.id, one) for one in self.conflicts] if self.is_ahead else []
         for held in self.advice.values() if self.is_ahead else ():
             found += advice.notices(self.ledger, self.id, held, self.journey.seen)
         for leg in self.legs if self.is_ahead else ():

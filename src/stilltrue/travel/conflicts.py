@@ -1,0 +1,84 @@
+"""Edits to a trip that lost to another device's in a merge, and the notices that tell the user of them."""
+
+from collections.abc import Iterator
+from shlex import quote
+from typing import NamedTuple
+
+from stilltrue.results.trips import Notice
+from stilltrue.store.trips import Edit, LegHistory
+from stilltrue.travel import history
+from stilltrue.travel.legs import Leg
+from stilltrue.wording import counted, written_day
+
+_WISH_WORDS = {"see": "see", "skip": "skip", "clear": "have no wish about"}
+
+
+class Conflict(NamedTuple):
+    leg: Leg
+    lost: list[Edit]
+    """One choice, which several devices may have made."""
+    kept: Edit | None
+    """`None` if the other device dropped the leg."""
+
+
+def in_leg(leg: Leg, past: LegHistory, *, is_dropped: bool) -> Iterator[Conflict]:
+    """Two devices that made the same choice have no conflict."""
+    edits = [edit for edit in (*past.all_edits, *past.overruled) if edit.kind in history.CHOICES]
+    edits.sort(key=history.edit_order)
+    latest = {_subject(leg, edit): edit for edit in edits}
+    unsettled: dict[tuple[str, str], list[Edit]] = {}
+    for edit in (edit for edit in edits if edit.id not in past.settled):
+        unsettled.setdefault((_subject(leg, edit), _choice(leg, edit)), []).append(edit)
+    for (subject, choice), alike in unsettled.items():
+        kept = latest[subject]
+        # One change clears a place under its old id and wishes for it under a new one.
+        is_half_a_change = all(edit.kind == "clear" and edit.gids != kept.gids for edit in alike)
+        if is_dropped or (choice != _choice(leg, kept) and not is_half_a_change):
+            yield Conflict(leg, alike, None if is_dropped else kept)
+
+
+def notice(trip: str, conflict: Conflict) -> Notice:
+    leg, lost, kept = conflict.leg, conflict.lost[0], conflict.kept
+    if kept:
+        text = (
+            f"Two devices changed {leg.area.name} in different ways. The later edit holds, to {_choice(leg, kept)}. "
+            f"The other was to {_choice(leg, lost)}: `stilltrue trip {_command(trip, leg, lost, kept)}` does that."
+        )
+    else:
+        text = (
+            f"One device dropped {leg.area.name} from the trip while another changed it, to {_choice(leg, lost)}. "
+            "Plan that leg again if you still want it."
+        )
+    return Notice(trip, text, None, None, None, None, None)
+
+
+def _subject(leg: Leg, edit: Edit) -> str:
+    """Two devices may know one place by different observations."""
+    if edit.kind not in history.WISHES:
+        return edit.kind
+    return place.id if (place := leg.place(edit.gids[0])) else edit.gids[0]
+
+
+def _choice(leg: Leg, edit: Edit) -> str:
+    if edit.kind == "start" and edit.day:
+        return f"start on {written_day(edit.day)}"
+    if edit.kind == "days":
+        return f"stay {counted(edit.days or 0, 'day')}"
+    if edit.kind == "base":
+        return f"stay at {name}" if (name := _place_name(leg, edit)) else "have no base"
+    return f"{_WISH_WORDS[edit.kind]} {_place_name(leg, edit) or 'a place'}"
+
+
+def _command(trip: str, leg: Leg, lost: Edit, kept: Edit) -> str:
+    if lost.kind in ("start", "days"):
+        dates = f"--start {lost.day or leg.stay.start} --days {lost.days or leg.stay.days}"
+        return f"plan {quote(leg.area.name)} --name {trip} {dates} --replace"
+    if name := _place_name(leg, lost):
+        return f"change {trip} --{lost.kind} {quote(name)}"
+    return f"change {trip} --clear {quote(_place_name(leg, kept))}"
+
+
+def _place_name(leg: Leg, edit: Edit) -> str:
+    if edit.point:
+        return f"{edit.point[0]}, {edit.point[1]}"
+    return place.name if edit.gids and (place := leg.place(edit.gids[0])) else ""
