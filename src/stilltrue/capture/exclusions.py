@@ -19,7 +19,7 @@ _MANAGERS = (
 )
 _APPS = re.compile(
     rf"{_MANAGERS}|password.?manager|seahorse|kwallet|strongbox|buttercup|pinentry|askpass|gcr-prompter|polkit|securityagent|credentialui"
-    r"|\bauthy\b|authenticator|\b(?:passwords|secrets|keeper)$|tor.?browser|stilltrue",
+    r"|\bauthy\b|authenticator|\b(?:passwords|secrets|keeper)$|tor.?browser|mullvad.?browser|stilltrue",
     re.IGNORECASE,
 )
 _OWN = r"(?:^|· )stilltrue(?: \(.*\))?(?:$| [-–—] | and \d)"

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import cv2
 import psutil
 
+from stilltrue.capture import firefox
 from stilltrue.capture.backlog import Backlog, Budget, cpu_seconds
 from stilltrue.capture.changes import Changes
 from stilltrue.capture.displays import Display, Shot, Window
@@ -38,6 +39,11 @@ _NO_WINDOWS = (
     "This desktop does not tell its windows. So there are no apps or titles, and a frame is left out only if "
     "the name of something excluded can be read in it. Pause before you open anything secret."
 )
+_FIREFOX = "Firefox is set to never remember history, so all its windows are private, and are not recorded."
+_FIREFOX_ANYWHERE = (
+    "Firefox is set to never remember history, and this desktop does not tell where its windows are. "
+    "Nothing is recorded until you quit Firefox or change that setting."
+)
 _ON_BATTERY = "On battery, new frames wait in memory and cannot be found yet. Set capture.on_battery to read them."
 _DISK = f"Less than {LEAST_FREE_MB} MB of disk are free, so text is kept without pictures."
 DROPPED = "Some frames were dropped unread."
@@ -59,6 +65,7 @@ class Recorder:
         reader = LineReader(ocr.engine(settings))
         self._viewer, self._keeper = Viewer(reader, self._visited), Keeper(database, reader)
         self.backlog, self.budget = Backlog(), Budget(int(settings.get("capture.cpu_percent")) / 100)
+        self._always_private = firefox.AlwaysPrivateWindows()
         self.notes: dict[str, bool] = {}
         self.dropped: list[int] = []
         self._changes: dict[str, Changes] = {}
@@ -136,7 +143,11 @@ class Recorder:
         self._changes = {shot.monitor: self._changes.get(shot.monitor) or Changes() for shot in shots}
         lit = [shot for shot in shots if not _is_blank(shot)]
         self.notes |= {_BLANK: len(lit) < len(shots), _NO_WINDOWS: windows is None}
-        scenes, focused = self._viewer.view(lit, later, self._rules, now)
+        later = None if later is None else self._always_private.marked(later)
+        # Without a list of windows, any frame may show that Firefox.
+        is_unsafe = later is None and firefox.is_always_private_running()
+        self.notes |= {_FIREFOX: self._always_private.are_shown, _FIREFOX_ANYWHERE: is_unsafe}
+        scenes, focused = self._viewer.view([] if is_unsafe else lit, later, self._rules, now)
         if self._erased_until is not None:  # After a pause, a window that has been opened since is not meant.
             for stretch in (pane.stretch for scene in scenes for pane in scene.panes):
                 if stretch.started <= self._erased_until:

@@ -1,0 +1,121 @@
+"""Recognises a Firefox that is set to never remember history. All its windows are private, and none says so."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+
+from stilltrue.capture.displays import Window
+
+_FAMILY = re.compile(r"firefox|^navigator$|librewolf|waterfox|floorp|icecat|\bzen\b", re.IGNORECASE)
+_PREFERENCE = "browser.privatebrowsing.autostart"
+_SETTING = re.compile(rf"""^\s*(\w+)\(\s*["']{re.escape(_PREFERENCE)}["']\s*,\s*(true|false)\s*(,\s*locked)?""", re.M)
+# The value of the policy PrivateBrowsingModeAvailability that forces private browsing.
+_FORCED = 2
+# Firefox keeps these open in its profile while it runs.
+_OPEN_IN_A_PROFILE = {".parentlock", "parent.lock", "places.sqlite", "cert9.db"}
+_USUAL_PROFILES = (
+    ".mozilla/firefox/*",
+    ".config/mozilla/firefox/*",
+    ".librewolf/*",
+    ".var/app/*/.mozilla/firefox/*",
+    ".var/app/*/config/mozilla/firefox/*",
+    ".var/app/*/.librewolf/*",
+    "snap/firefox/common/.mozilla/firefox/*",
+    "Library/Application Support/Firefox/Profiles/*",
+    "AppData/Roaming/Mozilla/Firefox/Profiles/*",
+)
+_SYSTEM_POLICIES = Path("/etc/firefox/policies/policies.json")
+
+
+class AlwaysPrivateWindows:
+    def __init__(self) -> None:
+        self._known: dict[tuple[int, int, str], bool] = {}
+
+    @property
+    def are_shown(self) -> bool:
+        return any(self._known.values())
+
+    def marked(self, windows: list[Window]) -> list[Window]:
+        """Settings are read again at each new title, since Firefox can restart with the same process and window ids."""
+        keys = {one: (one.id, one.process, one.title) for one in windows if _FAMILY.search(one.app)}
+        self._known = {
+            key: self._known[key] if key in self._known else is_always_private(one.process) for one, key in keys.items()
+        }
+        return [replace(one, may_be_private=True) if one in keys and self._known[keys[one]] else one for one in windows]
+
+
+def is_always_private_running() -> bool:
+    """For a desktop that does not tell its windows."""
+    named = (one for one in psutil.process_iter(["name"]) if _FAMILY.search(one.info["name"] or ""))
+    return any(is_always_private(one.pid) for one in named if _may_have_windows(one))
+
+
+def is_always_private(pid: int) -> bool:
+    """If the process does not show its profile, as in a Flatpak, any of the user's profiles counts."""
+    profiles: set[Path] = set()
+    installations: list[Path] = []
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(pid)
+        if {"-private", "--private"} & set(process.cmdline()):
+            return True
+        folder = Path(process.exe()).parent
+        installations = [folder, folder.parent / "Resources"]
+        profiles = {
+            Path(file.path).parent for file in process.open_files() if Path(file.path).name in _OPEN_IN_A_PROFILE
+        }
+    profiles = profiles or {file.parent for where in _USUAL_PROFILES for file in Path.home().glob(f"{where}/prefs.js")}
+    installed = [*_installed_settings(installations)]
+    if locked := [is_on for is_on, is_locked in installed if is_locked]:
+        return locked[-1]
+    default = bool(installed and installed[-1][0])
+    return any(_in_profile(profile, default) for profile in profiles) if profiles else default
+
+
+def _may_have_windows(process: psutil.Process) -> bool:
+    """Not another user's Firefox, nor a process that only draws a tab. A Snap has a home inside the user's."""
+    try:
+        if process.username() != psutil.Process().username() or process.status() == psutil.STATUS_ZOMBIE:
+            return False
+        with suppress(psutil.AccessDenied):
+            if not Path(process.environ().get("HOME") or Path.home()).is_relative_to(Path.home()):
+                return False
+        return "-contentproc" not in process.cmdline()
+    except psutil.Error:
+        return False
+
+
+def _in_profile(profile: Path, default: bool) -> bool:
+    own = [*_settings_in(profile / "prefs.js"), *_settings_in(profile / "user.js")]
+    return own[-1][0] if own else default
+
+
+def _installed_settings(folders: list[Path]) -> Iterator[tuple[bool, bool]]:
+    """What a distribution or an administrator has set: each value, and whether it is locked."""
+    for folder in folders:
+        for pattern in ("defaults/pref/*.js", "browser/defaults/*pref*/*.js", "*.cfg"):
+            for path in sorted(folder.glob(pattern)):
+                yield from _settings_in(path)
+    for path in (*(folder / "distribution/policies.json" for folder in folders), _SYSTEM_POLICIES):
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            policies = json.loads(_text(path))["policies"]
+            if policies.get("PrivateBrowsingModeAvailability") == _FORCED:
+                yield True, True
+            given = policies["Preferences"][_PREFERENCE]
+            yield (bool(given["Value"]), given.get("Status") == "locked") if isinstance(given, dict) else (given, True)
+
+
+def _settings_in(path: Path) -> Iterator[tuple[bool, bool]]:
+    for call, value, locked in _SETTING.findall(re.sub(r"(?ms)^\s*/\*.*?\*/", "", _text(path))):
+        yield value == "true", bool(locked) or call == "lockPref"
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""
