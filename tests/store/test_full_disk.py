@@ -14,6 +14,7 @@ RELEASE = Path(__file__).parents[1] / "releases/homes/0.1.0.zip"
 SCRIPT = """
 import contextlib, os, shutil, sys
 from stilltrue import Memory, StilltrueError
+from stilltrue.facts import vocabulary
 source, disk, out, passphrase = sys.argv[1:]
 shutil.copytree(source, home := f"{disk}/home")
 with contextlib.suppress(OSError), open(f"{disk}/filling", "wb", buffering=0) as file:
@@ -22,6 +23,7 @@ with contextlib.suppress(OSError), open(f"{disk}/filling", "wb", buffering=0) as
 with Memory(home, passphrase=passphrase) as memory:
     assert "harbour" in memory.search("harbour").hits[0].text
     assert "Lisbon" in memory.search("Lisbon").hits[0].text
+    assert memory.status().facts and "Lisbon" in [fact.value for fact in memory.facts()]
     assert memory.backup(f"{out}/backup", passphrase).chunks == memory.export(f"{out}/export").chunks
     for write in (lambda: memory.add({"text": "A late note."}), lambda: memory.backup(f"{disk}/b", passphrase)):
         try:
@@ -30,16 +32,21 @@ with Memory(home, passphrase=passphrase) as memory:
             print(error)
     os.remove(f"{disk}/filling")
     assert memory.add({"text": "A late note."}, embed=False).added and memory.search("late note").hits
+    with memory._database.read() as tx:
+        assert tx.meta("vocabulary") == vocabulary.version()
 """
 
 
-@pytest.mark.parametrize("state", ["closed", "killed", "of 0.1.0"])
+@pytest.mark.parametrize("state", ["closed", "killed", "of 0.1.0", "of other slots"])
 def test_a_memory_on_a_full_disk_is_searched_backed_up_and_exported(keyword_memory, home, tmp_path, missing, state):
     if not shutil.which("bwrap"):
         missing("Install bubblewrap.")
     keyword_memory.add({"text": "Let's meet at the harbour."})
     keyword_memory.remember("I live in Lisbon.")
-    if state == "closed":
+    if state == "of other slots":
+        with keyword_memory._database.write() as tx:
+            tx.set_meta("vocabulary", "an earlier one")
+    if state in ("closed", "of other slots"):
         keyword_memory.close()
     if state == "of 0.1.0":
         shutil.unpack_archive(RELEASE, tmp_path / "old")

@@ -240,8 +240,7 @@ class Desk:
             with self.database.read() as tx:
                 is_behind = tx.meta("vocabulary") not in (None, vocabulary.version())
             if is_behind:
-                with self.database.write() as tx:
-                    door.keep_up(tx)
+                self.database.update_derived(door.keep_up)
             self._is_current = True
 
     def _judge_leftovers(self) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from copy import copy
 from functools import cached_property
@@ -113,6 +113,7 @@ class Database:
         self._idle: list[apsw.Connection] = []
         self._closed = False
         self._migrated_copy: read_only.MigratedCopy | None = None
+        self._postponed: list[Callable[[Transaction], None]] = []
         try:
             with self._explained():
                 self._open(passphrase, key)
@@ -125,7 +126,7 @@ class Database:
     def read(self) -> Iterator[Transaction]:
         """One consistent view of the file. It never waits for a writer, and works on a full disk."""
         with self._explained(), ExitStack() as opened:
-            if (migrated := self._migrated_copy) and self._is_behind():
+            if (migrated := self._migrated_copy) and self._is_copied(migrated):
                 tx = Transaction(opened.enter_context(migrated.connection()), self.scope, self.clock)
             else:
                 try:
@@ -146,6 +147,20 @@ class Database:
                 self._migrate()
             with self._transaction(self._connection(), "BEGIN IMMEDIATE") as tx:
                 yield tx
+
+    def update_derived(self, update: Callable[[Transaction], None]) -> None:
+        """Bring derived rows up to date. On a full disk that is done in RAM, and in the file before the next write."""
+        try:
+            with self.write() as tx:
+                update(tx)
+        except StilltrueError as error:
+            if not isinstance(error.__cause__, read_only.NO_ROOM):
+                raise
+            with self._explained():
+                migrated = self._migrated_copy or self._copy_to_ram()
+                with migrated.updating() as sql:
+                    update(Transaction(sql, self.scope, self.clock))
+            self._migrated_copy, self._postponed = migrated, [*self._postponed, update]
 
     @contextmanager
     def apart(self) -> Iterator[apsw.Connection]:
@@ -184,8 +199,15 @@ class Database:
             try:
                 self._migrate()
             except read_only.NO_ROOM:
-                with self._reader() as sql:
-                    self._migrated_copy = read_only.MigratedCopy(sql)
+                self._migrated_copy = self._copy_to_ram()
+
+    def _copy_to_ram(self) -> read_only.MigratedCopy:
+        with self._reader() as sql:
+            return read_only.MigratedCopy(sql)
+
+    def _is_copied(self, migrated: read_only.MigratedCopy) -> bool:
+        with self._reader() as sql:
+            return migrated.stands_for(sql)
 
     def _is_behind(self) -> bool:
         with self._reader() as sql:
@@ -194,7 +216,9 @@ class Database:
     def _migrate(self) -> None:
         with self._transaction(self._connection(), "BEGIN IMMEDIATE") as tx:
             schema.migrate(tx.sql)
-        self._migrated_copy = None
+            for update in self._postponed:
+                update(tx)
+        self._migrated_copy, self._postponed = None, []
 
     @contextmanager
     def _reader(self) -> Iterator[apsw.Connection]:

@@ -29,9 +29,10 @@ def connection(path: Path, connect: Callable[[str, int], apsw.Connection]) -> It
 
 
 class MigratedCopy:
-    """A database of an earlier version, copied to RAM and migrated there. Threads take turns to read it."""
+    """A database of an earlier version, copied to RAM and brought up to date there. Threads take turns to read it."""
 
     def __init__(self, source: apsw.Connection) -> None:
+        self._source_meta = _meta(source)
         pages = bytearray(source.serialize("main") or b"")
         pages[18:20] = b"\1\1"  # These bytes of the header choose a write-ahead log, which needs a file.
         self._sql, self._lock = apsw.Connection(":memory:"), threading.RLock()
@@ -46,3 +47,22 @@ class MigratedCopy:
     def connection(self) -> Iterator[apsw.Connection]:
         with self._lock:
             yield self._sql
+
+    @contextmanager
+    def updating(self) -> Iterator[apsw.Connection]:
+        with self._lock:
+            self._sql.pragma("query_only", False)
+            try:
+                with self._sql:
+                    yield self._sql
+            finally:
+                self._sql.pragma("query_only", True)
+
+    def stands_for(self, source: apsw.Connection) -> bool:
+        """Until another process has found room to change the file."""
+        return bool(schema.pending(source)) or _meta(source) == self._source_meta
+
+
+def _meta(sql: apsw.Connection) -> list[object]:
+    """It has the sequence number, which grows with each change."""
+    return list(sql.execute("SELECT name, value FROM meta ORDER BY name"))
