@@ -196,7 +196,7 @@ def test_moving_to_an_empty_remote_sends_everything_and_brings_nothing_back(pair
     laptop.add(write("rent.txt", "It is 1200."))
     laptop.forget(matching="second")
     for memory in pair:
-        memory.sync(tmp_path / "fresh", "a fresh passphrase")
+        memory.sync(tmp_path / "fresh", "a fresh passphrase", create=True)
     assert b"second" not in opened(tmp_path / "fresh", "a fresh passphrase")
     settle(*pair)
     assert texts(desktop) == ["It is 1200.", "The first note.", "The third note."]

@@ -332,7 +332,7 @@ def test_two_devices_that_both_keep_an_old_version_keep_one(joined, write, tmp_p
     devices[0].add(write("a/notes.txt", paragraphs("figs", "rice")))
     settle(*devices[:2])
     for memory in devices[1:]:  # The edit and the desktop's answer to it then come in one batch.
-        memory.sync(tmp_path / "fresh", PASSPHRASE)
+        memory.sync(tmp_path / "fresh", PASSPHRASE, create=True)
     settle(*devices[1:])
     assert words_in(devices[2]) == ["figs", "rice", "rice", "tea"]
     assert_agree(*devices[1:])

@@ -110,6 +110,8 @@ def test_a_real_s3_server_on_its_own_and_behind_two_relays(new, tmp_path, missin
         assert "another-secret" not in str(raised.value) and laptop.syncing.status() is None
 
         laptop.sync(address, PASSPHRASE)
+        with pytest.raises(StilltrueError, match=f"Did you mean {address}"):
+            desktop.sync(address + "e", PASSPHRASE)
         desktop.sync(address, PASSPHRASE)
         store = open_store(f"s3://{seaweed.BUCKET}")
         # What was given once is used from then on, whatever a shell has for other work.

@@ -49,7 +49,7 @@ def sync(
 
 def _synced(memory: "Memory", remote: str | None, repair: bool, create: bool) -> "Synced":
     secrets: dict[str, Any] = {}
-    # A script gives the passphrase in a variable, and is stopped only by signs of a mistyped folder.
+    # A script gives the passphrase in a variable, and may start a device's first remote unless that looks mistyped.
     always_asks = sys.stdin.isatty() and not os.environ.get("STILLTRUE_SYNC_PASSPHRASE")
     may_create = True if create else False if always_asks else None
     while True:
@@ -60,7 +60,9 @@ def _synced(memory: "Memory", remote: str | None, repair: bool, create: bool) ->
             if not sys.stdin.isatty():
                 raise
             warn(error.problem)
-            if not (may_create := agrees("Start a new remote there? Say yes only on your first device")):
+            if not (
+                may_create := agrees("Start a new remote there? Say no if another device of yours should be there")
+            ):
                 raise StilltrueError("Nothing was changed. Give the address that your other devices use.") from error
         except SecretError as error:
             if not sys.stdin.isatty() or error.secret in secrets:

@@ -77,7 +77,7 @@ def _find(remote: Remote, address: str, own: Key) -> None:
     if root_of(own) not in remote.folders(""):
         raise StilltrueError(
             f"{address} has none of this memory. If it is on a disk, plug that in. If it was emptied, "
-            "run `stilltrue sync --off`, and give --remote again."
+            "run `stilltrue sync --off`, and give --remote again with --create."
         )
 
 

@@ -5,10 +5,9 @@ import os
 import platform
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stilltrue.documents import plain
@@ -144,15 +143,17 @@ class Syncing:
             return [], False
         with self._database.read() as tx:
             old, naming = streams.pairing(tx), tx.meta(records.NAMING)
+            others = [device.name for device in streams.devices(tx, "") if not device.is_this]
         address = address or self._paired().remote
         same = old if old and old.remote == address else None
         login = login_for(address, token, same.login if same else {})
         if same and same.login == login:
             return [], False
-        with closing(open_remote(address, login, self._log)) as remote:
+        open_at = partial(open_remote, login=login, log=self._log)
+        with closing(open_at(address)) as remote:
             if same:
                 pairing.confirm(remote, address, Key(same.key))
-            check = partial(_check_new, address, passphrase, old.remote if old else None, create)
+            check = partial(_check_new, address, passphrase, open_at, _left_behind(old, others), create)
             key, is_new = pairing.join(remote, address, passphrase, Key(old.key) if old else None, naming, check)
         with self._database.write() as tx:
             staging.begin(tx, key.id, key.naming)
@@ -162,6 +163,8 @@ class Syncing:
             f"{address} is a new remote. Give each other device the same one, and the same passphrase. "
             "If you meant to join a device that syncs already, give --remote again with the address that it uses."
         ] * is_new
+        if old and not same and Key(old.key).id != key.id:
+            notes.append(f"This device has left {old.remote}. Devices that still sync there no longer reach it.")
         if address.startswith("http:") and not is_loopback(address):
             notes.append("Without https, others on the way can read the token and spoil batches, though not read them.")
         return notes, True
@@ -198,13 +201,22 @@ class _StoppedError(Exception):
     pass
 
 
-def _check_new(address: str, passphrase: str | None, current: str | None, create: bool | None) -> None:
-    """With `create` as `None`, a remote is started unless something suggests a mistyped folder."""
+def _left_behind(old: Pairing | None, other_devices: list[str]) -> str | None:
+    """What a new remote would part this device from, as a sentence."""
+    if old:
+        return f"This device syncs through {old.remote}, and would leave that."
+    return f"This device has synced with {plain(', '.join(other_devices))} before." if other_devices else None
+
+
+def _check_new(
+    address: str, passphrase: str | None, open_at: Callable[[str], Remote], left_behind: str | None, create: bool | None
+) -> None:
+    """With `create` as `None`, only a device's first remote is started, and only if nothing suggests a typo."""
     from stilltrue.sync import nearby
 
     if create:
         return
-    doubt = None if "://" in address else nearby.doubt(Path(address), passphrase, current)
+    doubt = left_behind or nearby.doubt(address, passphrase, open_at)
     if doubt or create is False:
         problem = f"There is no remote at {address}. {doubt or ''}".strip()
         raise NewRemoteError(f"{problem} Check the address, or start a new remote there with --create.", problem)

@@ -5,6 +5,8 @@ from stilltrue.documents import plain
 from stilltrue.results.sync import Device, Synced, SyncStatus
 from stilltrue.wording import counted
 
+_ALONE = "No other device is here. If one should be, compare the remote in its `status`."
+
 
 def outcome(result: Synced) -> None:
     done = [
@@ -27,7 +29,8 @@ def rows(result: SyncStatus | None) -> dict[str, str]:
     state += ", failing" * bool(result.faults) + f", with {counted(result.unsent, 'change')} to send" * bool(
         result.unsent
     )
-    return {"Sync": plain(f"{result.remote}, {state}"), "Devices": "\n".join(map(_device, result.devices))}
+    devices = [*map(_device, result.devices), *[_ALONE] * (len(result.devices) == 1)]
+    return {"Sync": plain(f"{result.remote}, {state}"), "Devices": "\n".join(devices)}
 
 
 def _device(device: Device) -> str:

@@ -35,8 +35,8 @@ def sync_status(memory: Opened) -> Response:
 def sync(context: Own, given: Sync) -> Response:
     """Sync now. The remote, its passphrase and a relay's token are given once.
 
-    Where there is no remote, `create` says whether to start one, and a refusal is a 404. If it is left out, one is
-    started unless the folder looks mistyped.
+    Where there is no remote, `create` says whether to start one, and a refusal is a 404. If it is left out, a
+    device's first remote is started unless its address looks mistyped.
     """
     if given.remote is not None:
         check_whole(given.remote, "~/Dropbox/stilltrue, or s3://BUCKET or a relay's https://HOST")
