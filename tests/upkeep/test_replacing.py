@@ -82,6 +82,23 @@ def test_a_memorys_own_file_is_replaced_after_forgetting_restoring_and_becoming_
             restored.backup(out / "b", "the second passphrase")
 
 
+@pytest.mark.parametrize("kind", WRITERS)
+def test_a_memory_restored_from_an_old_backup_does_not_replace_a_newer_file(memory, out, kind):
+    write = WRITERS[kind]
+    write(memory, out / "early")
+    memory.backup(out / "january", PASSPHRASE)
+    memory.add({"text": "Written in June."})
+    write(memory, out / "latest")
+    Memory.restore(out / "january", PASSPHRASE, out / "new")
+    with Memory(out / "new") as restored:
+        restored.add([{"text": f"Note {number} of July."} for number in range(5)], embed=False)
+        with pytest.raises(StilltrueError, match=r"later state.*--replace"):
+            write(restored, out / "latest")
+        write(restored, out / "early")
+    with pytest.raises(StilltrueError, match="another copy"):
+        write(memory, out / "early")
+
+
 def test_a_backup_by_0_1_0_is_replaced_by_its_own_memory_alone(other, tmp_path):
     shutil.unpack_archive(RELEASE, old := tmp_path / "old")
     Memory.restore(old / "backup", PASSPHRASE, old / "restored")

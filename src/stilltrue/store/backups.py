@@ -8,13 +8,15 @@ from typing import Any
 
 import apsw
 
+from stilltrue.documents import digest
 from stilltrue.errors import ForeignFileError, StilltrueError, UsageError
 from stilltrue.results.upkeep import Saved
 from stilltrue.settings import SETTINGS_FILE
 from stilltrue.store import identity, keys, schema
-from stilltrue.store.database import Database, connect
+from stilltrue.store.database import BRANCHED_AT, Database, connect
 from stilltrue.store.drafts import replacing as replacing
 
+FROM_ANOTHER_STATE = "is from a later state of this memory, or from another copy of it."
 _MAGIC = b"\nstilltrue backup 1\n"
 _TRAILER = 512
 _COUNTS = "SELECT (SELECT count(*) FROM chunks), (SELECT count(*) FROM observations)"
@@ -29,8 +31,11 @@ def backup(database: Database, path: Path, passphrase: str | None, replace: bool
     refuse_if_emptier(database, path)
     with database.apart_for_reading() as source:
         label = identity.memory_id(source)
-        if path.exists() and not replace and not _is_of(source, path, passphrase or ""):
-            raise ForeignFileError(f"{path} seems to be the backup of another memory.")
+        if path.exists() and not replace:
+            if not _is_of(source, path, passphrase or ""):
+                raise ForeignFileError(f"{path} seems to be the backup of another memory.")
+            if not has_reached(source, (_trailer(path) or {}).get("state")):
+                raise ForeignFileError(f"{path} {FROM_ANOTHER_STATE}")
     with replacing(path, needs_name=True) as draft:
         with database.apart_for_reading() as source:
             try:
@@ -40,10 +45,11 @@ def backup(database: Database, path: Path, passphrase: str | None, replace: bool
                     if settings.exists():
                         copy.execute("REPLACE INTO meta VALUES ('settings', ?)", (settings.read_text("utf-8"),))
                     counts: tuple[int, int] = copy.execute(_COUNTS).get
+                    trailer = wrapped | {"memory": label, "state": state_of(copy)}
             except apsw.FullError as error:
                 raise StilltrueError(f"There is no room for {path}. Name a file on another disk.") from error
         with draft.open("ab") as file:
-            file.write(json.dumps(wrapped | {"memory": label}).encode().ljust(_TRAILER - len(_MAGIC)) + _MAGIC)
+            file.write(json.dumps(trailer).encode().ljust(_TRAILER - len(_MAGIC)) + _MAGIC)
     return Saved(str(path), *counts, [])
 
 
@@ -71,6 +77,7 @@ def unpack(path: Path, its_key: str, draft: Path, key: str) -> tuple[tuple[int, 
                 raise apsw.CorruptError
             settings = copy.execute("DELETE FROM meta WHERE name = 'settings' RETURNING value").get
             identity.pin(copy)
+            copy.execute("REPLACE INTO meta VALUES (?, ?)", (BRANCHED_AT, _meta(copy, "seq")))
             copy.execute("REPLACE INTO meta SELECT 'restored from', value FROM meta WHERE name = 'device'")
             # The original may live on, so the copy writes as another device.
             copy.execute("UPDATE meta SET value = randomblob(8) WHERE name = 'device'")
@@ -101,6 +108,24 @@ def _is_of(source: apsw.Connection, path: Path, passphrase: str) -> bool:
             return identity.is_same_memory(source, earlier)
     except (StilltrueError, apsw.Error):
         return False
+
+
+def state_of(sql: apsw.Connection) -> tuple[str, int]:
+    """The device and its sequence number. The device is a hash, since a sync remote sees the ids of devices."""
+    return digest("state of", _meta(sql, "device")).hex()[:16], _meta(sql, "seq")
+
+
+def has_reached(sql: apsw.Connection, state: object) -> bool:
+    """A memory that was restored from an old backup lacks what a newer one has. A file by 0.1.0 has no state."""
+    own_device, own_seq = state_of(sql)
+    match state:
+        case [str(device), int(seq)]:
+            return seq <= (own_seq if device == own_device else _meta(sql, BRANCHED_AT) or 0)
+    return True
+
+
+def _meta(sql: apsw.Connection, name: str) -> Any:
+    return sql.execute("SELECT value FROM meta WHERE name = ?", (name,)).get
 
 
 def _opened(path: Path, key: str) -> apsw.Connection:

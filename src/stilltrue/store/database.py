@@ -24,6 +24,8 @@ WAIT_SECONDS = 600
 # Short, so that a waiting writer gets in between two batches of an import.
 RETRY_SECONDS = 0.002
 CACHE_KIB = 16 * 1024
+BRANCHED_AT = "branched at"
+"""In `meta`: the sequence number at which this database was restored, or found that it is a copy."""
 
 
 AMONG = "IN (SELECT value FROM json_each(?1))"
@@ -97,6 +99,7 @@ class Transaction:
 
     def become(self, device: bytes) -> None:
         identity.pin(self.sql)
+        self.set_meta(BRANCHED_AT, self.meta("seq"))
         self.set_meta("device", device)
         self._device = device
 

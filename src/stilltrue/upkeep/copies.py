@@ -11,24 +11,24 @@ from stilltrue.errors import ForeignFileError, UsageError
 from stilltrue.intake import exports
 from stilltrue.results.upkeep import Saved
 from stilltrue.store import identity
-from stilltrue.store.backups import refuse_if_emptier
+from stilltrue.store.backups import FROM_ANOTHER_STATE, has_reached, refuse_if_emptier, state_of
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.drafts import replacing
 
 _PLAIN = "An export is not encrypted, and `forget` does not reach it."
-_LABEL = "memory"
+_LABEL, _STATE = "memory", "state"
 
 
 class _LabelledFile(io.TextIOWrapper):
-    """Adds the memory's id to the first line. Readers ignore a field that they do not know, but not a line."""
+    """Adds the memory's id and state to the first line. Readers ignore an unknown field, but not an unknown line."""
 
-    def __init__(self, path: Path, label: str) -> None:
+    def __init__(self, path: Path, fields: dict[str, object]) -> None:
         super().__init__(path.open("wb"), encoding="utf-8", newline="\n")
-        self._label: str | None = label
+        self._fields = fields
 
     def write(self, line: str) -> int:
-        if self._label:
-            line, self._label = json.dumps(json.loads(line) | {_LABEL: self._label}, ensure_ascii=False) + "\n", None
+        if self._fields:
+            line, self._fields = json.dumps(json.loads(line) | self._fields, ensure_ascii=False) + "\n", {}
         return super().write(line)
 
 
@@ -43,9 +43,10 @@ def export(database: Database, to: Path | TextIO, replace: bool = False) -> Save
     refuse_if_emptier(database, to)
     with database.read() as tx:
         label = identity.memory_id(tx.sql, tx.confined_to)
-        if to.exists() and not replace and not _is_of(tx, to, label):
-            raise ForeignFileError(f"{to} seems to be the export of another memory or scope.")
-    with replacing(to) as draft, _LabelledFile(draft, label) as file:
+        if to.exists() and not replace:
+            _refuse_if_foreign(tx, to, label)
+        fields: dict[str, object] = {_LABEL: label, _STATE: state_of(tx.sql)}
+    with replacing(to) as draft, _LabelledFile(draft, fields) as file:
         saved = exports.export(database, file)
     return Saved(str(to), saved.chunks, saved.observations, [_PLAIN])
 
@@ -58,8 +59,8 @@ def _is_export(path: Path) -> bool:
         return file.read(len(start)) in (start, b"")
 
 
-def _is_of(tx: Transaction, path: Path, label: str) -> bool:
-    """A file with another label passes if this memory has all its rows, as after `add` has read it back.
+def _refuse_if_foreign(tx: Transaction, path: Path, label: str) -> None:
+    """A file with another label, or of a later state, passes if this memory has all its rows, as after `add`.
 
     One with no label (by 0.1.0, or from standard output) passes if this memory has most rows of each kind.
     """
@@ -68,11 +69,14 @@ def _is_of(tx: Transaction, path: Path, label: str) -> bool:
         for line in file:
             try:
                 row = dict(json.loads(line))
-                if (its_label := its_label or row.get(_LABEL)) == label:
-                    return True
+                its_label = its_label or row.get(_LABEL)
+                if row.get(_LABEL) == label and has_reached(tx.sql, row.get(_STATE)):
+                    return
                 if (kind := row[exports.MARK]) in identity.ROW_KINDS:
                     total[kind] += 1
                     missing[kind] += not identity.has_row(tx.sql, kind, bytes.fromhex(row["id"]), tx.confined_to)
             except (ValueError, TypeError, KeyError):
                 continue  # Such as the last line of an export that was cut short.
-    return not any(missing[kind] if its_label else missing[kind] * 2 >= total[kind] for kind in total)
+    if any(missing[kind] if its_label else missing[kind] * 2 >= total[kind] for kind in total):
+        why = FROM_ANOTHER_STATE if its_label == label else "seems to be the export of another memory or scope."
+        raise ForeignFileError(f"{path} {why}")
