@@ -201,7 +201,7 @@ def test_a_narrow_dark_browser_may_be_private_and_is_masked(sitting, everything)
 
 def test_tabs_are_painted_over_though_no_address_could_be_read(sitting, everything):
     sitting.memory.screen.exclude("title", "overdraft")
-    sitting.desktop.browse(1, "Ferries", "", PLAIN, tabs=["Overdraft"])
+    sitting.desktop.browse(1, "Ferries", "", PLAIN, (0, 0, 1000, 560), tabs=["Overdraft"])
     sitting.wait()
     assert "Cacilhas" in everything() and "Overdraft" not in everything()
 

@@ -79,6 +79,18 @@ def test_private_on_the_left_is_a_badge_beside_the_address_and_a_tab_above_it(si
     assert ("zeppelin" in text()) == is_recorded
 
 
+def test_a_full_screen_browser_is_recorded_only_once_its_toolbar_has_been_seen(sitting, text):
+    [screen] = sitting.desktop.monitors.values()
+    sitting.desktop.show(1, "chromium", "Gifts - Chromium", drawing(PAGE, screen[2:], top=200), screen)
+    sitting.wait()
+    assert "zeppelin" not in text()
+    sitting.desktop.browse(1, "Gifts", "shop.example", "The ferry leaves hourly", screen)
+    sitting.wait()
+    sitting.desktop.show(1, "chromium", "Gifts - Chromium", drawing(PAGE, screen[2:], top=200), screen)
+    sitting.wait()
+    assert "zeppelin" in text()
+
+
 @pytest.fixture(params=["de.lproj/Localizable.strings", "Localizable.loctable"])
 def private_titles(tmp_path, request):
     """From a made-up translation, in each of the two forms that macOS keeps one in."""

@@ -42,16 +42,21 @@ class AlwaysPrivateWindows:
 
     def marked(self, windows: list[Window]) -> list[Window]:
         """Settings are read again at each new title, since Firefox can restart with the same process and window ids."""
-        keys = {one: (one.id, one.process, one.title) for one in windows if _FAMILY.search(one.app)}
+        keys = {one: (one.id, one.process, one.title) for one in windows if is_firefox(one.app)}
         self._known = {
             key: self._known[key] if key in self._known else is_always_private(one.process) for one, key in keys.items()
         }
         return [replace(one, may_be_private=True) if one in keys and self._known[keys[one]] else one for one in windows]
 
 
+def is_firefox(program: str) -> bool:
+    """Or a browser that is built on it."""
+    return bool(_FAMILY.search(program))
+
+
 def is_always_private_running() -> bool:
     """For a desktop that does not tell its windows."""
-    named = (one for one in psutil.process_iter(["name"]) if _FAMILY.search(one.info["name"] or ""))
+    named = (one for one in psutil.process_iter(["name"]) if is_firefox(one.info["name"] or ""))
     return any(is_always_private(one.pid) for one in named if _may_have_windows(one))
 
 

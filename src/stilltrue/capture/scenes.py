@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stilltrue.capture import toolbars
+from stilltrue.capture import firefox, toolbars
 from stilltrue.capture.displays import Area, Pixels, Shot, Window
 from stilltrue.capture.exclusions import Rules
 from stilltrue.capture.transcripts import RETURN
@@ -137,8 +137,12 @@ class Viewer:
         digest = window.title, [zlib.crc32(strip.data) for strip, _ in strips]
         if share >= _TOOLBAR_SEEN and digest != tracked.strip:
             tracked.strip = digest
+            # A full screen has no toolbar, and so no badge. Only Firefox says in its title that it is private.
+            may_hide_badge = any(window.area == shot.area for shot in shots) and not firefox.is_firefox(window.app)
             for pixels, scale in strips:
                 tracked.hear(window.title, toolbars.read(pixels, scale, self._reader))
+                if may_hide_badge and not tracked.latest.url:
+                    continue
                 is_light = np.median(pixels[: round(_TABS * scale), :, 1]) > 128
                 tracked.shows_no_badge |= bool(is_light) or sum(one.shape[1] / its for one, its in strips) >= _WIDE
         if tracked.is_private:
