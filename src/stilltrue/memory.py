@@ -495,7 +495,7 @@ class Memory:
         """Take in what other devices have sent, and send what is new. The remote and its secrets are given once.
 
         A batch that cannot be read is among the result's `faults`. `repair` puts back those that this device has read.
-        Where there is no remote, `create` says whether to start one. By default it does, unless it suspects a typo.
+        Where there is no remote, `create` says whether to start one. By default only a device's first is started.
         """
         passphrase = passphrase or os.environ.get("STILLTRUE_SYNC_PASSPHRASE")
         once = partial(self.syncing._once, repair=repair, create=create, embed=embed, progress=progress or _silent)

@@ -165,10 +165,12 @@ def test_a_deleted_file_that_was_quoted_is_only_behind_its_citation(home, memory
 def test_a_restore_keeps_the_erasures_of_the_memory_that_it_replaces(home, memory, write, tmp_path, model_folder):
     memory.add([write("a.md", f"Buy milk. {SECRET}."), {"text": "Gone by id."}])
     memory.remember("I live in Leeds and my landlord is Priya.")
+    memory.ask("Who is my landlord?")
     memory.backup(tmp_path / "backup", PASSPHRASE)
     memory.forget(matching="biopsy"), memory.forget("chunk_2"), memory.forget(matching="Priya")
     memory.close()
-    assert "Erased again 3" in " ".join(Memory.restore(tmp_path / "backup", PASSPHRASE, home, replace=True).notes)
+    notes = Memory.restore(tmp_path / "backup", PASSPHRASE, home, replace=True).notes
+    assert "erased again: 3 chunks, 1 fact, 1 chat message." in " ".join(notes)
     with Memory(home) as restored:
         assert texts(restored) == ["Buy milk.", "I live in Leeds."] and restored.facts()[0].value == "Leeds"
         assert not any(word in pages(restored) for word in (b"biopsy", b"priya", b"gone by"))

@@ -64,17 +64,17 @@ def _cut_statements(tx: Transaction, blocked: list[tuple[ErasedChunk, Blocklist]
     return going
 
 
-def keep_erasures(desk: Desk, replaced: Database) -> int:
-    """After a restore, erase again what the replaced memory had erased. Returns how many chunks and messages went."""
+def keep_erasures(desk: Desk, replaced: Database) -> dict[str, int]:
+    """After a restore, erase again what the replaced memory had erased. Returns what went, as `Erasure.counts`."""
     with desk.writing() as ledger, replaced.read() as former:
         if not Erasures(ledger.tx).take_over(former):
-            return 0
-        count = _erase_again(desk, ledger, former)
-    finish(desk, count)
-    return count
+            return {}
+        counts = _erase_again(desk, ledger, former)
+    finish(desk, counts["chunks"])
+    return counts
 
 
-def _erase_again(desk: Desk, ledger: Ledger, former: Transaction) -> int:
+def _erase_again(desk: Desk, ledger: Ledger, former: Transaction) -> dict[str, int]:
     """What the replaced memory still had, the user meant to leave."""
     tx = ledger.tx
     unseen = {kind: bodies.not_in(tx, former, kind) for kind in ("chunks", *_MARKED_BY_ID)}
@@ -88,5 +88,4 @@ def _erase_again(desk: Desk, ledger: Ledger, former: Transaction) -> int:
     going.chunks -= stating
     cut(tx, stating, going, None, set())
     add_derived(tx, going)
-    counts = erase(desk, ledger, going).counts
-    return counts["chunks"] + counts["messages"]
+    return erase(desk, ledger, going).counts

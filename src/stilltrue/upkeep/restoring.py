@@ -21,6 +21,8 @@ OpenDesk = Callable[[Path, str | None], AbstractContextManager[Desk]]
 """Opens a home with a passphrase."""
 
 _IN_A_FILE = "Its key is in a file beside it. Run `stilltrue lock` to protect that."
+_ERASED = {"chunks": "chunk", "facts": "fact", "messages": "chat message", "aliases": "aliased name"}
+_ERASED |= {"destinations": "destination", "trips": "trip"}
 
 
 @dataclass(frozen=True)
@@ -86,8 +88,9 @@ def _inherit(restored: Desk, aside: Path, key: str | None) -> list[str]:
     with suppress(StilltrueError):
         if key and (aside / DATABASE_FILE).exists():
             with closing(Database(aside, None, restored.database.clock, key=key)) as replaced:
-                count = keep_erasures(restored, replaced)
-                return [f"Erased again {counted(count, 'item')} that you had forgotten since the backup."] * bool(count)
+                counts = keep_erasures(restored, replaced)
+                went = ", ".join(counted(counts[kind], noun) for kind, noun in _ERASED.items() if counts.get(kind))
+                return [f"What you had forgotten since the backup was erased again: {went}."] * bool(went)
     return [
         "The memory that was replaced could not be opened, so its erasures could not be kept. "
         "Run `stilltrue forget` again for whatever you erased after the backup was made."
