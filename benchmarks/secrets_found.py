@@ -1,6 +1,7 @@
 """How often the detector of secrets finds made-up ones, how often it fires on other text, and what it costs."""
 
 import random
+import re
 import string
 import sys
 import tempfile
@@ -8,11 +9,12 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 
 from corpora import DATA, read_lines, table
 
 from stilltrue import Memory
-from stilltrue.redaction.detector import find_secrets
+from stilltrue.redaction.detector import REMOVED, find_secrets, masked
 
 draw = random.Random(19)
 EACH = 40
@@ -107,7 +109,23 @@ def share_found(makers: Makers, frames: list[str], *, wholly: bool) -> tuple[int
     return len(cases), 100 * found / len(cases)
 
 
+def sentences_found() -> list[list[object]]:
+    lines = Path(__file__).with_name("passwords_in_passing.txt").read_text(encoding="utf-8").splitlines()
+    lines, rows = [line.replace("\\n", "\n") for line in lines if not line.startswith("#")], []
+    for name, part in (("Used for tuning", lines[::2]), ("Only scored", lines[1::2])):
+        found, flagged = [], []
+        for line in part:
+            left, values = masked(re.sub("[«»]", "", line)), re.findall("«(.*?)»", line)
+            if values:
+                found.append(REMOVED in left and not any(word in left for value in values for word in value.split()))
+            else:
+                flagged.append(REMOVED in left)
+        rows.append([name, len(found), sum(found), len(flagged), sum(flagged)])
+    return rows
+
+
 def main() -> None:
+    table(["sentences", "with a plain password", "found", "with none", "flagged"], sentences_found())
     table(
         ["made-up secrets", "cases", "found whole, %"], [[n, *share_found(*c, wholly=True)] for n, c in SECRETS.items()]
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
+from stilltrue.redaction import plain_words
 from stilltrue.redaction.names import OF, in_lower_case, is_a_heading, labels_in, mentions_a_password
 from stilltrue.redaction.shapes import is_like_a_password, is_worded
 from stilltrue.redaction.values import (
@@ -69,8 +70,9 @@ def find(text: str, context: str = "") -> Iterator[Found]:
     if "wi" in lowered or "wlan" in lowered or "log" in lowered:
         for match in _NETWORK_OR_LOGIN.finditer(text):
             yield from _likely_passwords(text, match.end(), _end_of_sentence(text, match.end()))
-    passed = 0
-    for label in labels_in(lowered):
+    passed, labels = 0, labels_in(lowered)
+    yield from ((*span, "password") for span in plain_words.find(text, lowered, labels))
+    for label in labels:
         if label.start() < passed:
             continue
         for start, passed, kind in _after(text, label):

@@ -15,7 +15,7 @@ NAMES_A_VARIABLE = re.compile(r"[(\[]|pass|pwd|secret|token|key|env|config|hash"
 REMARKS = frozenset(
     """
     a about above absent after again all also always an and any anything as at bad because before being below blank
-    bool boolean both but by bytes case common complex correct crucial different easy either empty enough essential even
+    bool boolean both but by bytes case common complex correct crucial different dunno easy either empty enough essential even
     every everything false fine for forgotten from given good hard here hidden his her how i if important in incorrect
     inside instead int invalid is it its just kept known less like long longer lost made mandatory many may me missing
     more most much must my necessary never new no none not nothing now null of often ok okay old on once one only
