@@ -120,6 +120,18 @@ def test_a_hosted_embedder_is_sent_no_secret(keyword_memory, monkeypatch, provid
     assert bool(leaks(repr(server.requests))) == is_sent
 
 
+def test_a_hosted_embedder_is_sent_no_password_that_only_its_surroundings_give_away(keyword_memory, monkeypatch):
+    monkeypatch.setenv("STILLTRUE_API_KEY", PROVIDERS_KEY)
+    with Embeddings("openai-compatible", 8) as server:
+        keyword_memory.config.set("embedder.model", f"openai-compatible:{MODEL}")
+        keyword_memory.config.set("embedder.base_url", server.url)
+        said = ["What's the password for the printer?", "try otter4471 I think"]
+        keyword_memory.add([{"text": text, "thread": "t"} for text in said])
+        keyword_memory.remember("It takes marigolds.", subject="safe", attribute="password", value="marigolds")
+        assert "otter4471" in keyword_memory.ask("did anyone say what to try?").text
+    assert "try [removed]" in repr(server.requests) and not leaks(repr(server.requests), "otter4471", "marigolds")
+
+
 @pytest.fixture
 def engine(keyword_memory):
     with SearXNG([{"title": "Tides", "url": "https://example.org/tides", "text": "At noon."}]) as server:

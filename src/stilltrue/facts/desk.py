@@ -71,7 +71,7 @@ class Desk:
         self._keep_up()
         self._judge_leftovers()
         with self.database.read() as tx:
-            yield Ledger(tx, half_lives(self.settings.list()))
+            yield Ledger(tx, half_lives(self.settings.list()), secrets=self.searcher.secret_filter())
 
     @contextmanager
     def writing(self) -> Iterator[Ledger]:

@@ -8,6 +8,7 @@ from stilltrue.facts import door, freshness, staleness
 from stilltrue.facts.freshness import HalfLives
 from stilltrue.facts.resolution import Resolution
 from stilltrue.observations import Held, Observation, Slot, is_fetched
+from stilltrue.recall.secret_filter import SecretFilter
 from stilltrue.results.facts import HOLDING, Fact, FactStatus, Note
 from stilltrue.results.search import Chunk
 from stilltrue.store import facts, observations
@@ -18,13 +19,16 @@ MOST_DOUBTS = 3
 
 
 class Ledger:
-    def __init__(self, tx: Transaction, lives: HalfLives, at: int | None = None) -> None:
-        self.tx, self.lives = tx, lives
+    def __init__(
+        self, tx: Transaction, lives: HalfLives, at: int | None = None, secrets: SecretFilter | None = None
+    ) -> None:
+        """With `secrets`, the caller may not see them, and finds no fact by one."""
+        self.tx, self.lives, self.secrets = tx, lives, secrets
         self.at = tx.now if at is None else at
         self._slots: dict[tuple[Slot, str | None], Resolution] = {}
 
     def as_of(self, at: int) -> "Ledger":
-        return Ledger(self.tx, self.lives, at)
+        return Ledger(self.tx, self.lives, at, self.secrets)
 
     def held(self, number: int) -> Held:
         """A fact is known by the number of any of its observations, so an id that was once shown stays good."""

@@ -32,12 +32,26 @@ def asked_terms(text: str) -> list[str]:
     return sorted(found - FRAMING or found)[:MOST_TERMS]
 
 
-def matches(tx: Transaction, asked: list[str], depth: int = DEPTH, names: Collection[str] = ()) -> list[Match]:
+def matches(ledger: Ledger, asked: list[str], depth: int = DEPTH, names: Collection[str] = ()) -> list[Match]:
     """The facts that have every term or, if there are none, those that have the most. Retired ones too.
 
     `names` are the terms that were written with a capital.
     """
-    return [*_matches(tx, asked, depth), *_fetched(tx, asked, depth, names)] if asked else []
+    if not asked:
+        return []
+    found = _matches(ledger.tx, asked, depth)
+    if ledger.secrets and (left := _without_secrets(ledger, found)) != found:
+        whole = [match for match in left if len(match.shared) == len(set(asked))]
+        found = whole or _without_secrets(ledger, near(ledger.tx, asked, depth))
+    return [*found, *_fetched(ledger.tx, asked, depth, names)]
+
+
+def _without_secrets(ledger: Ledger, found: list[Match]) -> list[Match]:
+    """A term that a fact has only inside a secret is not shared."""
+    assert ledger.secrets
+    hidden = map(ledger.secrets.hidden_terms, ledger.read(match.fact for match in found))
+    left = (Match(match.fact, match.shared - terms) for match, terms in zip(found, hidden, strict=True))
+    return [match for match in left if match.shared]
 
 
 def _fetched(tx: Transaction, asked: list[str], depth: int, names: Collection[str]) -> list[Match]:
@@ -90,7 +104,7 @@ def found(ledger: Ledger, query: str, subject: str | None, retired: bool, limit:
     named = asked_terms(subject or "") if subject and _subjects(ledger.tx, subject) != [USER] else []
     depth = max(limit, DEPTH)
     while True:
-        every = matches(ledger.tx, sorted({*asked, *named}), depth)
+        every = matches(ledger, sorted({*asked, *named}), depth)
         most = max((len(match.shared.intersection(asked)) for match in every), default=0)
         if not most or most < len(asked) / 2:
             return None

@@ -32,6 +32,9 @@ class Embedder(Protocol):
         """How many texts an import embeds between two commits."""
         ...
 
+    @property
+    def may_see_secrets(self) -> bool: ...
+
     def embed_one(self, text: str) -> NDArray[np.float32]: ...
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:

@@ -37,6 +37,7 @@ class OnnxEmbedder:
 
     # A few seconds of work: an interruption loses little, and the commits cost nothing.
     batch = 64 * CORES
+    may_see_secrets = True
 
     def __init__(self, weights: Path, folder: Path) -> None:
         from tokenizers import Tokenizer

@@ -46,6 +46,7 @@ class ProviderEmbedder:
 
     def __init__(self, endpoint: Endpoint, network: Network, dimensions: int | None, resume: str | None) -> None:
         self.batch = OFFERS[endpoint.provider].batch
+        self.may_see_secrets = endpoint.may_see_secrets
         self._endpoint = endpoint
         self._model = f"{endpoint.provider}:{endpoint.name}"
         self._network = network
@@ -65,7 +66,7 @@ class ProviderEmbedder:
         return self.embed([text]).ravel()
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        texts = texts if self._endpoint.may_see_secrets else [masked(text) for text in texts]
+        texts = texts if self.may_see_secrets else [masked(text) for text in texts]
         cut = [text.strip().encode(errors="replace")[:MOST_BYTES].decode(errors="ignore") for text in texts]
         parts = []
         for start in range(0, len(cut), self.batch):

@@ -6,8 +6,10 @@ from collections import Counter
 from stilltrue.recall.english import STOP_WORDS
 from stilltrue.recall.names import Names
 from stilltrue.recall.periods.grammar import GRAMMAR
+from stilltrue.recall.secret_filter import SecretFilter
 from stilltrue.recall.terms import fold, stem, words
 from stilltrue.store import chunks, keywords
+from stilltrue.store.blocks import Ids
 from stilltrue.store.catalog import Catalog
 from stilltrue.store.database import Transaction
 
@@ -17,7 +19,9 @@ LEAST_LETTERS = 3
 _READ = 20
 
 
-def completed(tx: Transaction, catalog: Catalog, text: str, authors: Names, apps: Names) -> str:
+def completed(
+    tx: Transaction, catalog: Catalog, text: str, authors: Names, apps: Names, secrets: SecretFilter | None
+) -> str:
     """With the commonest word that starts so in the latest chunks, unless it is a word as it stands."""
     if not (match := UNFINISHED.search(text)):
         return text
@@ -25,13 +29,18 @@ def completed(tx: Transaction, catalog: Catalog, text: str, authors: Names, apps
     is_known = start in STOP_WORDS or start in GRAMMAR.vocabulary or words(start) != [start]
     if is_known or len(start) < LEAST_LETTERS or authors.named_in(match[1]).labels or apps.exactly(start):
         return bare
-    if catalog.visible[keywords.with_phrase(tx, (stem(start),))].any():
+
+    def latest_words(found: Ids) -> list[str]:
+        numbers = found[catalog.visible[found]][-_READ:].tolist()
+        latest = chunks.fetch(tx, numbers) | (secrets.masked(numbers) if secrets else {})
+        return [word for one in latest.values() for word in words(f"{one.title or ''} {one.heading or ''} {one.text}")]
+
+    whole = keywords.with_phrase(tx, (stem(start),))
+    if stem(start) in map(stem, latest_words(whole)) if secrets else catalog.visible[whole].any():
         return bare
     # The index has stems, so "runni" is looked for under "run".
     for length in range(len(start), max(len(start) - 4, LEAST_LETTERS) - 1, -1):
-        found = keywords.starting_with(tx, start[:length])
-        latest = chunks.fetch(tx, found[catalog.visible[found]][-_READ:].tolist()).values()
-        said = (word for chunk in latest for word in words(f"{chunk.title or ''} {chunk.heading or ''} {chunk.text}"))
+        said = latest_words(keywords.starting_with(tx, start[:length]))
         for word, _ in Counter(word for word in said if word.startswith(start)).most_common(1):
             return text[: match.start()] + word
     return bare

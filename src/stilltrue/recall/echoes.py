@@ -1,10 +1,12 @@
 """A reply that only repeats what it answers ("your camping trip sounds great") ranks below one that adds to it."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from stilltrue.recall.following import unit_vectors
 from stilltrue.recall.fusion import words_scale
 from stilltrue.recall.matches import Matches
-from stilltrue.store import vectors
 from stilltrue.store.blocks import Columns, Ids
 from stilltrue.store.database import Transaction
 from stilltrue.store.vectors import Floats
@@ -17,7 +19,14 @@ SAME_MEANING = 1.3
 LOOKED_AT = 40
 
 
-def losses(tx: Transaction, matches: list[Matches], question: Floats | None, best: Ids, columns: Columns) -> Floats:
+def losses(
+    tx: Transaction,
+    matches: list[Matches],
+    question: Floats | None,
+    best: Ids,
+    columns: Columns,
+    instead: Mapping[int, Floats],
+) -> Floats:
     """What each of `best` loses. One who goes on speaking, perhaps to correct themselves, loses nothing."""
     before = columns["previous"][best]
     is_reply = (before > 0) & (columns["author"].take(before, mode="clip") != columns["author"][best])
@@ -28,19 +37,16 @@ def losses(tx: Transaction, matches: list[Matches], question: Floats | None, bes
     shared = sum(found.rarity * found.of(pairs).all(axis=0) for found in matches if found.key.role == "word")
     lost[is_reply] = SAME_WORDS * words_scale(matches) * shared
     if question is not None:
-        lost[is_reply] += SAME_MEANING * _likeness(tx, question, pairs)
+        lost[is_reply] += SAME_MEANING * _likeness(tx, question, pairs, instead)
     return lost
 
 
-def _likeness(tx: Transaction, question: Floats, pairs: Ids) -> Floats:
+def _likeness(tx: Transaction, question: Floats, pairs: Ids, instead: Mapping[int, Floats]) -> Floats:
     """Against that of the average pair, so that replies as a whole neither gain nor lose."""
-    found, matrix = vectors.fetch(tx, np.unique(pairs), len(question))
+    found, rows = unit_vectors(tx, np.unique(pairs), len(question), instead)
     likeness, is_embedded = np.zeros(pairs.shape[1], np.float32), np.isin(pairs, found).all(axis=0)
     if is_embedded.any():
-        rows = matrix.astype(np.float32)
-        replies, answered = (rows / np.linalg.norm(rows, axis=1, keepdims=True))[
-            found.searchsorted(pairs[:, is_embedded])
-        ]
+        replies, answered = rows[found.searchsorted(pairs[:, is_embedded])]
         nearer = np.einsum("ij,ij->i", replies - question, answered)
         likeness[is_embedded] = nearer - nearer.mean()
     return likeness

@@ -7,6 +7,7 @@ from stilltrue.models import hub
 from stilltrue.models.embedder import Embedder
 from stilltrue.net import Network
 from stilltrue.recall.indexing import context_of
+from stilltrue.recall.secret_filter import SecretFilter
 from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.settings import Settings
 from stilltrue.store import rebuilding, vectors
@@ -71,7 +72,12 @@ class Embedding:
                 batch = vectors.waiting(tx, newest - done if newest else embedder.batch)
             if not batch:
                 return done
-            made = embedder.embed([embedded_text(chunk.title, chunk.heading, chunk.text) for chunk in batch])
+            # A password may be known only by the message before it, or by the attribute of its fact.
+            masked = (
+                {} if embedder.may_see_secrets else SecretFilter(self._database).masked(one.number for one in batch)
+            )
+            sent = [masked.get(chunk.number) or chunk for chunk in batch]
+            made = embedder.embed([embedded_text(chunk.title, chunk.heading, chunk.text) for chunk in sent])
             with self._database.write() as tx:
                 current = vectors.space(tx) or space
                 if current.fingerprint != space.fingerprint:

@@ -5,7 +5,7 @@ changes, often shares its thread or author, holds a value of the same kind, and 
 scorers weigh that: one from vectors and the catalog, for every pair, and one that also has the text, for the best few.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -48,6 +48,7 @@ class Scene:
     bits: Words
     question: Floats
     matches: list[Matches]
+    masked_vectors: Mapping[int, Floats]
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def pairs_of(tx: Transaction, scene: Scene, anchors: Sequence[Anchor], known: Se
     """Each anchor with each later chunk of its scope that is near it in meaning."""
     columns, size = scene.catalog.columns, len(scene.question)
     numbers = np.array([chunks.number_of(anchor.chunk.id, "chunk") for anchor in anchors], np.int64)
-    embedded, own = unit_vectors(tx, numbers, size)
+    embedded, own = unit_vectors(tx, numbers, size, scene.masked_vectors)
     places = np.flatnonzero(np.isin(numbers, embedded))
     if not len(places):
         return None
@@ -119,7 +120,7 @@ def pairs_of(tx: Transaction, scene: Scene, anchors: Sequence[Anchor], known: Se
     scan = Scan(scene.bits, scene.question + np.average(own + shifts, axis=0, weights=np.exp(-shortfalls)), later)
     asked_for = np.array([number for number in known if number < len(later) and later[number]], np.int64)
     nearest = scan.shortlist(later, _NEAREST), scan.shortlist(related, _NEAREST_RELATED)
-    pool, rows = unit_vectors(tx, np.unique(np.concatenate([*nearest, asked_for])), size)
+    pool, rows = unit_vectors(tx, np.unique(np.concatenate([*nearest, asked_for])), size, scene.masked_vectors)
 
     gaps = (columns["time"][pool][None] - columns["time"][numbers][:, None]) / _DAY
     same = {name: columns[name][pool][None] == columns[name][numbers][:, None] for name in _COMPARED}
@@ -216,10 +217,16 @@ def _compared(old: _Text, new: _Text) -> tuple[float, ...]:
     )
 
 
-def unit_vectors(tx: Transaction, numbers: Ids, size: int) -> tuple[Ids, Floats]:
+def unit_vectors(
+    tx: Transaction, numbers: Ids, size: int, instead: Mapping[int, Floats] | None = None
+) -> tuple[Ids, Floats]:
+    """Those in `instead` take the place of the stored ones."""
     found, matrix = vectors.fetch(tx, numbers, size)
     rows = matrix.astype(np.float32)
-    return found, rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    for number, vector in (instead or {}).items():
+        rows[found == number] = vector
+    return found, rows
 
 
 def _usual(cosines: Floats) -> Floats:

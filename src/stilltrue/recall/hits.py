@@ -1,5 +1,6 @@
 """From ranked chunk numbers to the hits that are shown: exact matches first, copies folded, no crowding."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -40,8 +41,13 @@ def spread(scores: Floats, documents: Ids) -> Floats:
     return scores - CROWDING * better
 
 
-def gather(tx: Transaction, query: Query, ranked: Ids, scores: Floats, wanted: int) -> tuple[list[Hit], bool]:
-    """Up to `wanted` hits, and whether the ranking ran out while more hits or copies were still coming."""
+def gather(
+    tx: Transaction, query: Query, ranked: Ids, scores: Floats, wanted: int, masked: Mapping[int, Chunk]
+) -> tuple[list[Hit], bool]:
+    """Up to `wanted` hits, and whether the ranking ran out while more hits or copies were still coming.
+
+    A chunk that is in `masked` is matched and compared by the text that it has there.
+    """
     asked = frozenset(term for key in query.keys for term in key.terms)
     groups: list[_Group] = []
     start, size = 0, wanted + (_LITERAL_ROWS if query.literals else _EXTRA_ROWS)
@@ -49,10 +55,11 @@ def gather(tx: Transaction, query: Query, ranked: Ids, scores: Floats, wanted: i
     while hungry and start < len(ranked):
         page = dict(zip(ranked[start : start + size].tolist(), scores[start : start + size].tolist(), strict=True))
         rows = chunks.fetch(tx, list(page))
-        scored = [(score + _literal_bonus(query, rows[n]), rows[n]) for n, score in page.items() if n in rows]
+        seen = {n: masked.get(n, chunk) for n, chunk in rows.items()}
+        scored = [(score + _literal_bonus(query, seen[n]), n) for n, score in page.items() if n in rows]
         copies = 0
-        for score, chunk in sorted(scored, key=lambda entry: -entry[0]):
-            likeness = Likeness(chunk)
+        for score, number in sorted(scored, key=lambda entry: -entry[0]):
+            chunk, likeness = rows[number], Likeness(seen[number])
             if group := next(
                 (g for g in groups[: -_COMPARED - 1 : -1] if likeness.is_copy_of(g.likeness, asked)), None
             ):

@@ -43,6 +43,10 @@ def values_at(chunks: Ids, values: Floats, wanted: Ids) -> Floats:
     return found
 
 
+def rarity_of(matched: int, total: int) -> float:
+    return math.log1p((total - matched + 0.5) / (matched + 0.5))
+
+
 def find(tx: Transaction, catalog: Catalog, key: Key) -> Matches:
     is_word, is_small = len(key.terms) == 1, catalog.count <= _MOST_COUNTED
     if not (is_word and is_small):
@@ -57,5 +61,5 @@ def find(tx: Transaction, catalog: Catalog, key: Key) -> Matches:
     firsts = np.flatnonzero(is_first)
     chunks, counts = found[firsts], np.add.reduceat(amounts, firsts) if len(found) else amounts
     lengths = catalog.columns["length"][chunks].astype(np.float32) / np.float32(catalog.mean_length)
-    rarity = math.log1p((catalog.count - len(chunks) + 0.5) / (len(chunks) + 0.5))
+    rarity = rarity_of(len(chunks), catalog.count)
     return Matches(key, rarity, chunks, counts * (K1 + 1) / (counts + K1 * (1 - B + B * lengths)))

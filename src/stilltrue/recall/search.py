@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -14,7 +15,7 @@ from stilltrue.models.embedder import Embedder
 from stilltrue.observations import OSM
 from stilltrue.recall import candidates, echoes, fusion, hits, later_hits, matches
 from stilltrue.recall.completion import completed
-from stilltrue.recall.embedding import Embedding
+from stilltrue.recall.embedding import Embedding, embedded_text
 from stilltrue.recall.filters import Filters, allowed_by, calendar_of
 from stilltrue.recall.following import Scene
 from stilltrue.recall.matches import Matches
@@ -22,9 +23,11 @@ from stilltrue.recall.names import Names
 from stilltrue.recall.nearest import Scan
 from stilltrue.recall.periods import unclear_date
 from stilltrue.recall.query import Query, read_query
+from stilltrue.recall.secret_filter import SecretFilter
 from stilltrue.recall.terms import terms
-from stilltrue.results.search import Hit, SearchResult
-from stilltrue.settings import Settings
+from stilltrue.redaction.masker import Masker
+from stilltrue.results.search import Chunk, Hit, SearchResult
+from stilltrue.settings import Settings, may_see_secrets
 from stilltrue.store import vectors
 from stilltrue.store.blocks import Columns, Ids, Mask
 from stilltrue.store.catalog import Catalog, CatalogReader
@@ -65,6 +68,12 @@ class Found:
     named_authors: frozenset[str] = frozenset()
     scene: Scene | None = None
     """For following a hit forward. There is none without vectors."""
+    masked_vectors: Mapping[int, Floats] = field(default_factory=dict)
+    """In the place of the stored ones, for the chunks with a secret that the caller may not see."""
+    masker: Masker | None = None
+    """Knows the secrets in the hits, if the caller or the embedder may not see them."""
+    hides_secrets: bool = False
+    """From the caller."""
 
     @property
     def named_people(self) -> frozenset[str]:
@@ -76,15 +85,19 @@ class Found:
         """Of the question's words."""
         return {" ".join(one.key.terms): one.rarity for one in self.matches if one.key.role == "word"}
 
+    def masked(self, text: str) -> str:
+        return self.masker.mask(text) if self.masker else text
+
     def cover(self, text: str) -> float:
         """The share of the question's words, by rarity, that the text has."""
-        present = f" {' '.join(terms(text))} "
+        present = f" {' '.join(terms(self.masked(text) if self.hides_secrets else text))} "
         covered = sum(rarity for key, rarity in self.rarities.items() if f" {key} " in present)
         return covered / (sum(self.rarities.values()) or 1)
 
 
 class Searcher:
-    def __init__(self, database: Database, settings: Settings, embedding: Embedding) -> None:
+    def __init__(self, database: Database, settings: Settings, embedding: Embedding, assistant: str | None) -> None:
+        self._assistant, self._is_for_a_hosted_model = assistant, False
         self._database = database
         self._settings = settings
         self._embedding = embedding
@@ -92,6 +105,17 @@ class Searcher:
         self._bits = BitsReader()
         self._under_way: list[None] = []  # A list, since threads can count with one and need no lock.
         self._names: tuple[object, Names, Names] = (None, Names({}), Names({}))
+
+    def for_a_hosted_model(self) -> "Searcher":
+        """One that shares this one's indexes, and finds nothing by a secret."""
+        searcher = copy(self)
+        searcher._is_for_a_hosted_model = True
+        return searcher
+
+    def secret_filter(self) -> SecretFilter | None:
+        """`None` if the caller may see secrets."""
+        may_see = self._assistant is None or may_see_secrets(self._settings, "assistants", self._assistant)
+        return None if may_see and not self._is_for_a_hosted_model else SecretFilter(self._database)
 
     def search(
         self,
@@ -111,13 +135,13 @@ class Searcher:
             self._under_way.pop()
 
     def _search(self, text: str, limit: int, filters: Filters, spread: bool, mode: Mode, follow: bool) -> Found:
-        settings = self._settings.list()
+        settings, secrets = self._settings.list(), self.secret_filter()
         calendar = calendar_of(self._database.clock, settings)
         with self._database.read() as tx:
             catalog = self._catalog.read(tx)
             authors, apps = self._names_in(catalog)
             allowed, notes = allowed_by(tx, filters, catalog, authors, apps, calendar)
-            text = completed(tx, catalog, text, authors, apps)
+            text = completed(tx, catalog, text, authors, apps, secrets)
             query = read_query(text, calendar, authors, apps, settings["user.name"])
             if date := unclear_date(text, calendar):
                 notes.append(f"{date} could have the day or the month first. Write YYYY-MM-DD, or set time.date_order.")
@@ -132,20 +156,23 @@ class Searcher:
             if listed is not None:
                 found = replace(found, is_listing=True)
                 listed = listed[: DEEPER[-1] * DEPTH + limit]
-                shown, _ = hits.gather(tx, query, listed, np.zeros(len(listed)), limit + 1)
+                shown, _ = hits.gather(tx, query, listed, np.zeros(len(listed)), limit + 1, {})
             else:
                 found, scan = self._look_up(tx, found, catalog, mode)
-                shown = _ranked(tx, found, scan, catalog, allowed, limit + 1, spread)
+                found, shown = _ranked(tx, found, scan, catalog, allowed, limit + 1, spread, secrets)
                 if scan and shown:
-                    scene = Scene(catalog, allowed, scan.words, scan.query, found.matches)
+                    scene = Scene(catalog, allowed, scan.words, scan.query, found.matches, found.masked_vectors)
                     found = replace(found, scene=scene)
                     shown = later_hits.with_later(tx, scene, shown) if follow else shown
+        is_masked = secrets or (found.embedder and not found.embedder.may_see_secrets)
         before, named = catalog.columns["previous"], query.authors or query.user
         return replace(
             found,
             result=replace(found.result, hits=shown[:limit], more=len(shown) > limit),
             previous={hit.id: f"chunk_{before[int(hit.id.removeprefix('chunk_'))]}" for hit in shown},
             named_authors=frozenset(map(authors.name_of, named)),
+            masker=SecretFilter(self._database).masker(shown) if is_masked else None,
+            hides_secrets=secrets is not None,
         )
 
     def allowed(self, tx: Transaction, filters: Filters) -> tuple[Catalog, Mask]:
@@ -196,19 +223,35 @@ class Searcher:
 
 
 def _ranked(
-    tx: Transaction, found: Found, scan: Scan | None, catalog: Catalog, allowed: Mask, wanted: int, spread: bool
-) -> list[Hit]:
+    tx: Transaction,
+    found: Found,
+    scan: Scan | None,
+    catalog: Catalog,
+    allowed: Mask,
+    wanted: int,
+    spread: bool,
+    secrets: SecretFilter | None,
+) -> tuple[Found, list[Hit]]:
+    masked: dict[int, Chunk] = {}
+    if secrets:  # First the rare words, whose matches would decide the candidates.
+        rare = [one.chunks for one in found.matches if len(one.chunks) <= DEPTH]
+        found = _without_secrets(found, np.concatenate([np.zeros(0, np.int64), *rare]), catalog, secrets)
     for factor in DEEPER:
         depth = max(DEPTH * factor, wanted)
         pool, is_full = candidates.gather(tx, found.query, found.matches, scan, catalog, allowed, depth)
         if not len(pool.chunks):
-            return []
+            return found, []
+        if secrets:
+            masked = secrets.masked(pool.chunks.tolist())
+            found, pool = _embedded_again(_without_secrets(found, pool.chunks, catalog, secrets), pool, masked)
         scores = fusion.fuse(found.query, found.matches, pool, catalog.columns)
         for label in catalog.labels_of_apps([OSM]):
             scores += fusion.A_PLACE * (catalog.columns["app"][pool.chunks] == label)
         if found.query.is_sentence:
             best = np.argsort(-scores)[: echoes.LOOKED_AT]
-            scores[best] -= echoes.losses(tx, found.matches, found.vector, pool.chunks[best], catalog.columns)
+            scores[best] -= echoes.losses(
+                tx, found.matches, found.vector, pool.chunks[best], catalog.columns, found.masked_vectors
+            )
         # Of two that match alike, the one nearer to now is likelier to hold.
         distances = np.abs(catalog.columns["time"][pool.chunks] - tx.now)
         order: Ids = np.lexsort((distances, -scores))[: np.isfinite(scores).sum()]
@@ -217,10 +260,28 @@ def _ranked(
             scores = hits.spread(scores, catalog.columns["document"][ranked])
             order = np.argsort(-scores, kind="stable")
             ranked, scores = ranked[order], scores[order]
-        shown, hungry = hits.gather(tx, found.query, ranked, scores, wanted)
+        shown, hungry = hits.gather(tx, found.query, ranked, scores, wanted, masked)
         if not (is_full and (hungry or any(len(hit.copies) >= depth // 2 for hit in shown)) and len(ranked) >= depth):
             break
-    return shown
+    return found, shown
+
+
+def _without_secrets(found: Found, among: Ids, catalog: Catalog, secrets: SecretFilter) -> Found:
+    return replace(found, matches=[secrets.without_secrets(one, among, catalog.count) for one in found.matches])
+
+
+def _embedded_again(found: Found, pool: fusion.Candidates, masked: dict[int, Chunk]) -> tuple[Found, fusion.Candidates]:
+    """A stored vector is near to the secret in its text, so that of the masked text takes its place."""
+    if not (masked and found.embedder and found.vector is not None):
+        return found, pool
+    places, cosines = pool.chunks.searchsorted(list(masked)), pool.cosines.copy()
+    try:
+        made = found.embedder.embed([embedded_text(one.title, one.heading, one.text) for one in masked.values()])
+    except EmbedderError as error:
+        found.result.notes.append(f"Some passages were searched by keyword only. {error}")
+        made = np.zeros((len(masked), len(found.vector)), np.float32)
+    cosines[places] = made @ found.vector * pool.has_meaning[places]
+    return replace(found, masked_vectors=dict(zip(masked, made, strict=True))), replace(pool, cosines=cosines)
 
 
 def _checked(text: str, limit: int) -> str:

@@ -136,7 +136,7 @@ class CandidateMaker:
         }
         previous, threads = chunks.fetch(tx, list(before.values())), chunks.record_threads(tx, numbers)
         question = self._found.scene.question
-        embedded, rows = unit_vectors(tx, np.array(numbers, np.int64), len(question))
+        embedded, rows = unit_vectors(tx, np.array(numbers, np.int64), len(question), self._found.scene.masked_vectors)
         cosines = dict(zip(embedded.tolist(), np.einsum("ij,j->i", rows, question).tolist(), strict=True))
         made = []
         for chunk, number in zip(given, numbers, strict=True):

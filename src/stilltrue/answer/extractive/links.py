@@ -48,7 +48,7 @@ def measure(tx: Transaction, found: Found, candidates: Sequence[Candidate]) -> N
     if not (pairs and scene and embedder):
         return
     numbers = {one: number_of(one.chunk.id, "chunk") for pair in pairs for one in pair}
-    embedded, rows = unit_vectors(tx, np.unique(list(numbers.values())), len(scene.question))
+    embedded, rows = unit_vectors(tx, np.unique(list(numbers.values())), len(scene.question), scene.masked_vectors)
     vectors = dict(zip(embedded.tolist(), rows, strict=True))
     # A provider's embedder would be sent the values, and would take a request to answer.
     values = list(dict.fromkeys(one.value for one in numbers)) if embedder.folder else []

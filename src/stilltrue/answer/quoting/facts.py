@@ -141,7 +141,7 @@ def _matching(ledger: Ledger, question: Question, scope: str | None) -> list[Hel
     if _ABOUT_SELF.search(question.text):
         held = facts.listing(ledger.tx, [USER], ledger.at, False)
         return [fact for fact in held if scope in (None, fact.slot.scope)]
-    matches = lookup.matches(ledger.tx, question.terms, 5 * lookup.DEPTH, question.names)
+    matches = lookup.matches(ledger, question.terms, 5 * lookup.DEPTH, question.names)
     matches = [match for match in matches if scope in (None, match.fact.slot.scope)]
     wordings = observations.by_numbers(ledger.tx, [match.fact.wording for match in matches])
     fitting = []

@@ -85,7 +85,9 @@ def quotes_of(found: Found, hits: list[Hit]) -> list[Quote]:
         return quotes
     best = sorted(quotes, key=lambda quote: -(quote.hit.score + 3 * quote.cover))[:MOST_EMBEDDED]
     try:
-        vectors = found.embedder.embed([embedded_text(None, _nearest_heading(quote.hit), quote.text) for quote in best])
+        vectors = found.embedder.embed(
+            [found.masked(embedded_text(None, _nearest_heading(quote.hit), quote.text)) for quote in best]
+        )
     except EmbedderError as error:
         found.result.notes.append(f"Sentences were chosen by keyword only. {error}")
         return quotes

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -82,6 +83,9 @@ class Toolbox:
         purpose: Purpose = "step",
     ) -> None:
         """With `network`, the user has asked for the web."""
+        if budget.masker:
+            desk = copy(desk)
+            desk.searcher = desk.searcher.for_a_hosted_model()
         self.desk, self.filters, self.evidence = desk, filters, found
         self._seconds_left, self._network = partial(budget.seconds_left, purpose), network
         self._budget = budget
