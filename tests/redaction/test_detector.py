@@ -41,6 +41,10 @@ HEX = "9fceb02d0ae598e95dc970b74767f193"
         ("If it asks for a password, type {}.", "mongoose"),
         ("Dad switched the password over to {} on Sunday.", "marmalade"),
         ("I reset the password to {} last night.", "otter maple lantern meadow"),
+        ("| site | user | password |\n|---|---|---|\n| gym | jd | {} |\n\nA | b | c | d | e", "tortoise"),
+        ('site,Pass,note\n"Gym, Leeds",{},none', "tortoise"),
+        ("ana@example.org / {}", "Lemon7tree"),
+        ("db:\n  pass: {}", "s3cr3tPgPw"),
         ("The PIN is {}.", "4821"),
         ('"The wifi password is {}\\nBye"', "otter4471"),
     ],
@@ -54,6 +58,12 @@ def test_a_word_is_a_password_in_reply_to_the_question_for_one():
         "[removed]",
         "sunflower",
     ]
+
+
+def test_a_question_for_the_wifi_or_a_login_asks_for_its_password():
+    assert masked("it's bluehorse", "what's the wifi?") == "it's [removed]"
+    assert masked("ana and Lemon7tree", "send me the netflix login") == "ana and [removed]"
+    assert masked("terrible", "how is the wifi?") == "terrible"
 
 
 def test_a_private_key_is_masked_even_without_its_ends():
@@ -77,6 +87,8 @@ def test_a_private_key_is_masked_even_without_its_ends():
         "The wifi is patchy upstairs.",
         "The wifi is down, so use ethernet to get on the network.",
         "Log in with Google.",
+        "| name | pass |\n|---|---|\n| Ana | yes |",
+        "Give a name, password\nand address, please",
         "Check the email format and password strength.",
         "const login = async (req, res) => {",
         "I reset the password to regain access.",

@@ -59,6 +59,14 @@ def test_a_password_is_known_by_its_heading_or_by_the_message_that_it_answers(ke
     assert found == ["try [removed] I think", "Router: [removed]", said[2]]
 
 
+def test_a_column_of_passwords_is_masked_to_the_end_of_a_long_table(keyword_memory, home, write):
+    rows = [f"| site{n} | someone | tortoise{chr(97 + n % 26)}{chr(97 + n // 26)} |" for n in range(60)]
+    keyword_memory.add(write("a.md", "\n".join(["| site | user | password |", "| --- | --- | --- |", *rows])))
+    with Memory(home, assistant="coder") as assistant:
+        [last] = assistant.search("site59").hits
+    assert last.text.endswith("| site59 | someone | [removed] |") and "password" not in last.text
+
+
 def test_an_assistants_events_and_chat_have_no_secret(filled, home):
     events = []
     with Memory(home, assistant="coder") as assistant:

@@ -67,6 +67,7 @@ def test_an_erased_message_stays_erased(keyword_memory, add_unmasked, kept, was_
     ("heading", "cell"),
     [
         *((name, "sunflower") for name in ("Passwords", "Wifi password", "Pass", "Kennwort", "WLAN-Passwort", "PW")),
+        ("Mot de passe", "sunflower"),
         *[("Password (old)", "sunflower"), ("adminPassword2", "sunflower"), ("API keys", KEY), ("PIN", "4821")],
     ],
 )

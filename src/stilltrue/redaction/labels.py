@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from stilltrue.redaction import plain_words
+from stilltrue.redaction import columns, plain_words
 from stilltrue.redaction.names import OF, in_lower_case, is_a_heading, labels_in, mentions_a_password
 from stilltrue.redaction.shapes import is_like_a_password, is_worded
 from stilltrue.redaction.values import (
@@ -45,11 +45,14 @@ _KEY_BLOCK = re.compile(
     r"BEGIN [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?-*(?:\s|\\n)+(?:[\w-]+: \S+\s+)*"
     r"((?:[\w+/=@|]{12,}(?:\s|\\n)*)*[\w+/=@|]{12,}(?:(?:\s|\\n)+[\w+/=]+(?=(?:\s|\\n)+-))?)"
 )
-_NETWORK_OR_LOGIN = re.compile(r"\b(?:wi-?fi|wlan|log-?in)\W{0,2}(?::| is )", re.IGNORECASE)
+_NETWORK_OR_LOGIN = re.compile(r"\b(?:wi-?fi|wlan|log-?in)\W{0,2}(?::| is )|(?<![a-z] )\bpass\W?[:=]", re.IGNORECASE)
 # Where a single plain word is the password: "I changed the password to …", and in reply to "what is the password?".
 _CHANGED = re.compile(r"\b(?:changed|(?:I|[Ww]e|ve|has) (?:re)?set) (?:[\w-]+ ){1,3}\Z")
 _NEW_VALUE = re.compile(r" to ([^\W\d]{5,40})(?=[.,!]|$| (?:last|today|yesterday|this|and)\b)", re.MULTILINE)
 _REPLY = re.compile(r"[^\n.?]{0,40}\?\s*\n(?:[Ii]t['’]?s )?([^\W\d]{5,40})[.!]?$", re.MULTILINE)
+_ASKS_FOR_ACCESS = re.compile(r"\b(?:wi-?fi|wlan|log-?in)(?: details)?\W{0,3}\Z", re.IGNORECASE)
+_AFTER_AN_ADDRESS = re.compile(r"@[\w-]+\.[a-z.]{2,12}(?: [/|] |: ?)(\S+)")
+_PASS = re.compile(r"pass\b")
 _LISTED = re.compile(r"^[^\n:|]{1,40}(?:: | [-–] )(\S{4,})$", re.MULTILINE)
 _LONGEST_HEADING = 40
 
@@ -67,11 +70,17 @@ def find(text: str, context: str = "") -> Iterator[Found]:
         yield from _under_a_heading(text, 0, len(text), any(map(is_a_heading, context.splitlines())))
         if context.endswith("?") and (word := _REPLY.match(f"?\n{text}")) and end_of_plain_password(word[1], 0):
             yield word.start(1) - 2, word.end(1) - 2, "password"
-    if "wi" in lowered or "wlan" in lowered or "log" in lowered:
+    yield from _in_reply(text, context.rpartition("\n")[2])
+    for match in _AFTER_AN_ADDRESS.finditer(text) if "@" in text else ():
+        yield from _likely_passwords(text, *match.span(1))
+    if "wi" in lowered or "wlan" in lowered or "log" in lowered or "pass" in lowered:
         for match in _NETWORK_OR_LOGIN.finditer(text):
             yield from _likely_passwords(text, match.end(), _end_of_sentence(text, match.end()))
     passed, labels = 0, labels_in(lowered)
     yield from ((*span, "password") for span in plain_words.find(text, lowered, labels))
+    if "\n" in text:
+        places = [*(label.start() for label in labels), *(word.start() for word in _PASS.finditer(lowered))]
+        yield from ((*span, "password") for span in columns.find(text, sorted(places)))
     for label in labels:
         if label.start() < passed:
             continue
@@ -81,6 +90,17 @@ def find(text: str, context: str = "") -> Iterator[Found]:
                 passed = rest.end()
             yield start, passed, kind
         yield from _nearby(text, label)
+
+
+def _in_reply(text: str, asked: str) -> Iterator[Found]:
+    """`asked` is the last line of the message before."""
+    if _ASKS_FOR_ACCESS.search(asked[-_LONGEST_HEADING:]):
+        yield from _likely_passwords(text, 0, _end_of_sentence(text, 0))
+    if asked.endswith("?"):
+        lead = f"{asked[-_JUDGED:]} "
+        lowered = in_lower_case(both := lead + text[:_JUDGED])
+        spans = plain_words.find(both, lowered, labels_in(lowered))
+        yield from ((start - len(lead), end - len(lead), "password") for start, end in spans if start >= len(lead))
 
 
 def _after(text: str, label: re.Match[str]) -> Iterator[Found]:

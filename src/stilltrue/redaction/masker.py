@@ -32,6 +32,8 @@ class Surroundings(NamedTuple):
     """The text before a chunk, such as the message that it answers."""
     stated: list[tuple[str | None, str | None, str | None]]
     """The subject, attribute and value of each observation that rests on it."""
+    table_heading: str = ""
+    """The first row of the table that it goes on with."""
 
 
 class Masker:
@@ -76,9 +78,11 @@ class Masker:
         values = (value, *(part.value for part in parts if isinstance(part, Answer | Side)))
         for part in parts:
             if isinstance(part, Chunk):
-                before, stated = around(part.id)
+                before, stated, table_heading = around(part.id)
                 context = "\n".join(filter(None, [part.title, part.heading, before[-_MOST_BEFORE:]]))
                 self.learn(part.text, context, (*values, part.quote if isinstance(part, Source) else None))
+                if table_heading:
+                    self.learn(f"{table_heading}\n{part.text}")
                 for slot in stated:
                     self.learn_slot(*slot)
             elif isinstance(part, Fact):

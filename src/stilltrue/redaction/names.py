@@ -89,8 +89,10 @@ def mentions_a_password(text: str) -> bool:
 
 def is_a_secrets_name(name: str, value: str) -> bool:
     """Whether a field with that name holds a secret. "Wifi password" does, and "password manager" does not."""
-    lowered = in_lower_case(re.sub(OF + r"\W*$", "", name.replace("_", " ")[:200]))
-    label = next((one for one in labels_in(lowered) if one.end() == len(lowered)), None)
+    whole = in_lower_case(name.replace("_", " ")[:200])
+    # "Mot de passe" only looks as if it ended in "of something".
+    forms = (re.sub(ending + r"\W*$", "", whole) for ending in (OF, ""))
+    label = next((one for form in forms for one in labels_in(form) if one.end() == len(form)), None)
     if label is None or PLACEHOLDER.match(value):
         return False
     if label.lastgroup == "password":
@@ -105,7 +107,7 @@ def is_a_column_of_secrets(heading: str, cells: list[str]) -> bool:
         return 2 * sum(map(_is_no_result, cells)) > len(cells) and (len(set(cells)) > len(cells) / 2 or len(cells) < 4)
     if is_a_secrets_name(name, "sunflower") or name in ("private key", "totp"):
         return not cells or not all(cell.lower() in _RESULTS for cell in cells)
-    if mentions_a_password(name) and 2 * sum(map(is_like_a_password, cells)) > len(cells):
+    if mentions_a_password(name) and cells and 2 * sum(map(is_like_a_password, cells)) >= len(cells):
         return True
     # In India a PIN code is a postcode, of six figures.
     return any(is_a_secrets_name(name, cell) and not (cell.isdigit() and len(cell) == 6) for cell in cells)

@@ -14,12 +14,12 @@ NAMES_A_VARIABLE = re.compile(r"[(\[]|pass|pwd|secret|token|key|env|config|hash"
 # After "the password is", these start a remark on the password and not the password.
 REMARKS = frozenset(
     """
-    a about above absent after again all also always an and any anything as at bad because before being below blank
-    bool boolean both but by bytes case common complex correct crucial different dunno easy either empty enough essential even
-    every everything false fine for forgotten from given good hard here hidden his her how i if important in incorrect
-    inside instead int invalid is it its just kept known less like long longer lost made mandatory many may me missing
-    more most much must my necessary never new no none not nothing now null of often ok okay old on once one only
-    optional or our out over per please present private public right safe same secret secure see sensitive sent set
+    a about above absent after again all also always an and any anything as at bad because before being below blank bool
+    boolean both but by bytes case common complex correct crucial different dunno easy either empty enough essential
+    even every everything false fine for forgotten from given good hard here hidden his her how i if important in
+    incorrect inside instead int invalid is it its just kept known less like long longer lost made mandatory many may me
+    missing more most much must my necessary never new no none not nothing now null of often ok okay old on once one
+    only optional or our out over per please present private public right safe same secret secure see sensitive sent set
     short should shown simple so some something still str string strong such text than thanks that the their then there
     these they this those though to too true undefined under unique unknown until up us use valid varchar very vital we
     weak what whatever when where which will with within without written wrong you your
