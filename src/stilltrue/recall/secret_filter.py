@@ -32,7 +32,9 @@ class SecretFilter:
         wanted = set(numbers)
         with self._database.read() as tx:
             for number, chunk in chunks.fetch(tx, sorted(wanted - self._read)).items():
-                if (shown := self.masker(chunk).mask_result(chunk)) != chunk:
+                masker = self.masker(chunk)
+                masker.learn("\n".join(filter(None, [chunk.title, chunk.heading, chunk.url])))
+                if masker.knows_any and (shown := masker.mask_result(chunk)) != chunk:
                     self._masked[number] = shown
         self._read |= wanted
         return {number: self._masked[number] for number in wanted & self._masked.keys()}

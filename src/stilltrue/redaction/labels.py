@@ -119,8 +119,9 @@ def _after(text: str, label: re.Match[str]) -> Iterator[Found]:
         if PLACEHOLDER.match(value[group]) or is_code or opens_a_block:
             return
         if kind == "number":
-            if re.fullmatch(r"\d{3,4}" if label[0][0] in "cs" else r"\d{4,8}", word) and (joint or label[0] != "pin"):
-                yield *span, "password" if label[0][0] == "p" else "card"
+            is_a_cards = label[0].startswith(("cv", "security"))
+            if re.fullmatch(r"\d{3,4}" if is_a_cards else r"\d{4,8}#?", word) and (joint or label[0] != "pin"):
+                yield *span, "card" if is_a_cards else "password"
         elif assigned or is_option:
             # In a program, a bare word after the sign is a variable. In the environment, it is the value.
             is_variable = text[label.start() : at].isupper() and text[at:start] == "="

@@ -42,6 +42,10 @@ class Masker:
     def __init__(self) -> None:
         self._known: set[str] = set()
 
+    @property
+    def knows_any(self) -> bool:
+        return bool(self._known)
+
     def mask(self, text: str) -> str:
         found = find_secrets(text)
         lowered = text.lower()

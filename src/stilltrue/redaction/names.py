@@ -21,7 +21,10 @@ _KEY = (
     r"(?:api|access|secret|private|auth|licen[cs]e|signing|encryption|recovery|account|master|app)[-_ ]?key"
     r"|secret|token|credentials?|(?<=_)(?:key|pass)|totp"
 )
-_NUMBER = r"(?<![a-z])(?:pin(?: code| number)?|cv[cv]2?|security code)(?![a-z])"
+_NUMBER = (
+    r"(?<![a-z])(?:pin(?: code| number)?|cv[cv]2?|security code"
+    r"|(?:door|alarm|gate|entry|garage|keypad|lock|padlock|lock ?box|key safe) code)(?![a-z])"
+)
 _LABEL = re.compile(rf"(?P<password>{_PASSWORD})|(?P<key>{_KEY})|(?P<number>{_NUMBER})")
 # Looking for these is several times quicker than for the labels.
 _STEMS = (

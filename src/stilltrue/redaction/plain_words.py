@@ -7,6 +7,7 @@ patterns of roles find the places where a value can stand, and a dictionary says
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from stilltrue.redaction.names import labels_in
 from stilltrue.redaction.values import PLACEHOLDER, REMARKS
@@ -72,11 +73,12 @@ _END = re.compile(r"[.!;](?:\s|$)|(?<!\?)\n")
 _TOKEN = re.compile(r"(?:log|sign)(?:ged|ed|s)? in\b|['’]s\b|\w+(?:[-@./_]\w+|['’](?!s\b)\w+)*|[^\s\"“”*]")
 _REACH = 120
 _SHORTEST, _LONGEST = 5, 30
-# Nouns that are at home in a sentence about access, and so are no sign of a quotation.
+# Nouns that are at home in a sentence about access, or that pass judgement, and so are no sign of a quotation.
 _ON_THE_SUBJECT = frozenset(
     """
     admin authentication biometrics broadband credential encryption ethernet fiber fibre internet localhost lowercase
     offline online passkey plaintext readonly reception router security uppercase username validation verification
+    bollocks bullshit dogshit garbage rubbish shite
     """.split()
 )
 
@@ -106,6 +108,7 @@ def _in_sentence(text: str, tokens: list[re.Match[str]]) -> Iterator[tuple[int, 
             yield start, end
 
 
+@lru_cache(maxsize=2**12)
 def _role(word: str) -> str:
     if word.endswith(" in"):
         return "L"
