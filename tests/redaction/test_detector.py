@@ -36,6 +36,16 @@ HEX = "9fceb02d0ae598e95dc970b74767f193"
         ("# Passwords\n\nRouter: {}", "sunflower"),
         ("Wifi: Harbour / {}", "otter4471"),
         ("Das WLAN-Passwort lautet {}.", "Sonnenblume"),
+        ("the wifi is {}", "bluehorse"),
+        ("Use {} to get on the network.", "kettledrum"),
+        ("If it asks for a password, type {}.", "mongoose"),
+        ("Dad switched the password over to {} on Sunday.", "marmalade"),
+        ("I reset the password to {} last night.", "otter maple lantern meadow"),
+        ("| site | user | password |\n|---|---|---|\n| gym | jd | {} |\n\nA | b | c | d | e", "tortoise"),
+        ('site,Pass,note\n"Gym, Leeds",{},none', "tortoise"),
+        ("ana@example.org / {}", "Lemon7tree"),
+        ("db:\n  pass: {}", "s3cr3tPgPw"),
+        ("The door code is {}.", "4821"),
         ("The PIN is {}.", "4821"),
         ('"The wifi password is {}\\nBye"', "otter4471"),
     ],
@@ -49,6 +59,12 @@ def test_a_word_is_a_password_in_reply_to_the_question_for_one():
         "[removed]",
         "sunflower",
     ]
+
+
+def test_a_question_for_the_wifi_or_a_login_asks_for_its_password():
+    assert masked("it's bluehorse", "what's the wifi?") == "it's [removed]"
+    assert masked("ana and Lemon7tree", "send me the netflix login") == "ana and [removed]"
+    assert masked("terrible", "how is the wifi?") == "terrible"
 
 
 def test_a_private_key_is_masked_even_without_its_ends():
@@ -69,6 +85,14 @@ def test_a_private_key_is_masked_even_without_its_ends():
         '"integrity": "sha512-R7dKq2Vx9LmZ4tBw8NcY1sHf6JpU3gEa5WoDR7dKq2Vx9LmZ4tBw8Nc=="',
         "The wifi password is on the fridge.",
         "The password is incorrect.",
+        "The wifi is patchy upstairs.",
+        "The wifi is down, so use ethernet to get on the network.",
+        "Log in with Google.",
+        "The hotel wifi was rubbish.",
+        "| name | pass |\n|---|---|\n| Ana | yes |",
+        "Give a name, password\nand address, please",
+        "Check the email format and password strength.",
+        "const login = async (req, res) => {",
         "I reset the password to regain access.",
         "Passwords are hashed with argon2id and must have 12+ characters.",
         "My password manager is Bitwarden.",

@@ -59,6 +59,14 @@ def test_a_password_is_known_by_its_heading_or_by_the_message_that_it_answers(ke
     assert found == ["try [removed] I think", "Router: [removed]", said[2]]
 
 
+def test_a_column_of_passwords_is_masked_to_the_end_of_a_long_table(keyword_memory, home, write):
+    rows = [f"| site{n} | someone | tortoise{chr(97 + n % 26)}{chr(97 + n // 26)} |" for n in range(60)]
+    keyword_memory.add(write("a.md", "\n".join(["| site | user | password |", "| --- | --- | --- |", *rows])))
+    with Memory(home, assistant="coder") as assistant:
+        [last] = assistant.search("site59").hits
+    assert last.text.endswith("| site59 | someone | [removed] |") and "password" not in last.text
+
+
 def test_an_assistants_events_and_chat_have_no_secret(filled, home):
     events = []
     with Memory(home, assistant="coder") as assistant:
@@ -118,6 +126,18 @@ def test_a_hosted_embedder_is_sent_no_secret(keyword_memory, monkeypatch, provid
         keyword_memory.config.set("embedder.base_url", server.url)
         assert keyword_memory.add(NOTES).embedded == 3 and keyword_memory.search(KEY).hits
     assert bool(leaks(repr(server.requests))) == is_sent
+
+
+def test_a_hosted_embedder_is_sent_no_password_that_only_its_surroundings_give_away(keyword_memory, monkeypatch):
+    monkeypatch.setenv("STILLTRUE_API_KEY", PROVIDERS_KEY)
+    with Embeddings("openai-compatible", 8) as server:
+        keyword_memory.config.set("embedder.model", f"openai-compatible:{MODEL}")
+        keyword_memory.config.set("embedder.base_url", server.url)
+        said = ["What's the password for the printer?", "try otter4471 I think"]
+        keyword_memory.add([{"text": text, "thread": "t"} for text in said])
+        keyword_memory.remember("It takes marigolds.", subject="safe", attribute="password", value="marigolds")
+        assert "otter4471" in keyword_memory.ask("did anyone say what to try?").text
+    assert "try [removed]" in repr(server.requests) and not leaks(repr(server.requests), "otter4471", "marigolds")
 
 
 @pytest.fixture
