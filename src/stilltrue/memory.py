@@ -78,7 +78,7 @@ class Memory:
             partial(outbound.record, self._database), lambda: self.config.get("models.download") == "on"
         )
         self._embedding = Embedding(self._database, self.config, self._network)
-        self._searcher = Searcher(self._database, self.config, self._embedding)
+        self._searcher = Searcher(self._database, self.config, self._embedding, assistant)
         if assistant is not None:
             from stilltrue.answer.masking import mask_results
 

@@ -55,7 +55,7 @@ def test_the_extra_alone_is_enough(keyword_memory, monkeypatch, tmp_path):
 def test_an_edit_of_one_character_is_seen_and_only_its_line_is_read(sitting, text, lines_read):
     for code in ("4417", "4411"):
         lines_read.clear()
-        sitting.desktop.show(1, "kate", "notes", "\n".join([*LINES[:8], f"The door code is {code}"]))
+        sitting.desktop.show(1, "kate", "notes", "\n".join([*LINES[:8], f"The room code is {code}"]))
         sitting.wait(10)
     assert "code is 4417" in text() and "code is 4411" in text()
     assert sum(lines_read) == 1

@@ -1,8 +1,12 @@
 """What is stored around a chunk, and can show that a word in it is a secret."""
 
+import re
+
 from stilltrue.redaction.masker import Surroundings
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Database
+
+_TABLE_HEADING = re.compile(r"^(\|.*)\n\|[ :]*---", re.MULTILINE)
 
 
 def surroundings(database: Database, chunk: str) -> Surroundings:
@@ -20,4 +24,10 @@ def surroundings(database: Database, chunk: str) -> Surroundings:
             "SELECT subject, attribute, value FROM chunks c JOIN observations o ON o.chunk = c.gid WHERE c.id = ?",
             number,
         )
-    return Surroundings(before or "", stated)
+        table = tx.value(
+            "SELECT b.text FROM chunks c JOIN chunks b ON b.document = c.document AND b.position < c.position "
+            "WHERE c.id = ? AND c.text LIKE '|%' AND NOT b.outdated AND b.text LIKE '%|%---%' "
+            "ORDER BY b.position DESC LIMIT 1",
+            number,
+        )
+    return Surroundings(before or "", stated, "".join(_TABLE_HEADING.findall(table or "")[-1:]))

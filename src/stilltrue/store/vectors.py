@@ -36,6 +36,7 @@ class Space:
 @dataclass(frozen=True)
 class Waiting:
     ticket: int
+    number: int
     title: str | None
     heading: str | None
     text: str
@@ -87,7 +88,7 @@ def count_waiting(tx: Transaction, at_most: int = -1) -> int:
 def waiting(tx: Transaction, limit: int) -> list[Waiting]:
     """Newest first, so that a note added during a long import does not wait for its end."""
     rows = tx.rows(
-        "SELECT ticket, title, heading, text FROM unembedded CROSS JOIN chunks ON id = chunk "
+        "SELECT ticket, chunk, title, heading, text FROM unembedded CROSS JOIN chunks ON id = chunk "
         "WHERE ?1 IS NULL OR scope = ?1 ORDER BY ticket DESC LIMIT ?2",
         tx.confined_to,
         limit,

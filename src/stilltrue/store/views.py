@@ -12,8 +12,7 @@ import apsw
 
 from stilltrue.clock import from_micros, to_micros
 from stilltrue.errors import UsageError
-from stilltrue.redaction.detector import masked
-from stilltrue.redaction.masker import Masker, may_hold_a_password
+from stilltrue.redaction.masker import Masker
 from stilltrue.store import chunks
 from stilltrue.store.database import Database
 from stilltrue.store.surroundings import surroundings
@@ -58,12 +57,14 @@ _VIEWS = {
 }
 _PLAIN = {"text": "text", "value": "o.value", "sentence": "sentence"}
 _MASKED = {
-    "text": "masked_text(text, title, heading)",
+    "text": "masked_text(c.id, text)",
     "value": "masked_fact(o.value, sentence, o.subject, o.attribute, o.value)",
     "sentence": "masked_fact(sentence, sentence, o.subject, o.attribute, o.value)",
 }
-# Masking every row is slow, so it is done only for a query that may give a part of a text, or another form of it.
-_ALTERS_TEXT = re.compile(r"(?i)\b(?:substr|substring|replace|[lr]?trim|lower|upper)\b(?!\([\w.]+\) (?:not )?like\b)")
+_LIKE = re.compile(
+    r"(?i)(?:\b(?:lower|upper)\((?:\w+\.)?text\)|\btext)\s+(?:not\s+)?like\s+('[^']*')(?=\s*(?:\)|;|$|(?:and|or|then|order|group|limit)\b))"
+)
+_LISTED = re.compile(r"(?i)\A\s*select\s+(?:\w+,\s*)*text(?:,\s*\w+)*\s+from\b")
 
 
 def run(
@@ -97,8 +98,9 @@ def run(
     functions["is_allowed"] = lambda chunk: chunk < len(allowed) and allowed[chunk]
     columns = _PLAIN
     if masker:
-        functions |= {"masked_text": _masked_text, "masked_fact": _masked_fact}
-        columns = _MASKED if _ALTERS_TEXT.search(query) else _MASKED | {"text": "text"}
+        masked_text = lru_cache(maxsize=2**10)(partial(_masked_text, database))
+        functions |= {"masked_text": masked_text, "masked_fact": _masked_fact}
+        columns = _MASKED | {"text": _text_column(query)}
     # The authorizer is told a view's name, and a WITH clause can take any name that it knows.
     hidden = {name: f"v{secrets.token_hex(12)}" for name in _VIEWS}
     with database.apart() as sql:
@@ -127,8 +129,23 @@ def run(
     return found._replace(rows=_masked_rows(database, found.rows, masker)) if masker else found
 
 
-def _masked_text(text: str, title: str | None, heading: str | None) -> str:
-    return masked(text, "\n".join(filter(None, [title, heading])))
+def _text_column(query: str) -> str:
+    """A condition on the text must see it masked, or it could test a guess.
+
+    Masking every row is slow. So where the text is only listed or matched by LIKE, just the rows that match are masked.
+    """
+    rest = _LIKE.sub("", _LISTED.sub("", query))
+    if re.search(r"(?is)\btext\b|(?<!\()\*|\bselect\b.*\bselect\b|\b(?:union|except|intersect|join)\b", rest):
+        return _MASKED["text"]
+    matches = " OR ".join(f"text LIKE {pattern}" for pattern in _LIKE.findall(query))
+    return f"iif({matches}, {_MASKED['text']}, text)" if matches else "text"
+
+
+def _masked_text(database: Database, number: int, text: str) -> str:
+    masker = Masker()
+    with database.read() as tx:
+        masker.learn_from(list(chunks.fetch(tx, [number]).values()), partial(surroundings, database))
+    return masker.mask(text) if masker.knows_any else text
 
 
 def _masked_fact(
@@ -142,7 +159,7 @@ def _masked_fact(
 
 def _masked_rows(database: Database, rows: list[tuple[Any, ...]], masker: Masker) -> list[tuple[Any, ...]]:
     """A row does not say which chunk its text is from, so that chunk's heading is looked up by the text."""
-    texts = [cell for row in rows for cell in row if isinstance(cell, str) and may_hold_a_password(cell)]
+    texts = [cell for row in rows for cell in row if isinstance(cell, str) and not cell.startswith("chunk_")]
     if texts:
         with database.read() as tx:
             query = "SELECT id FROM chunks WHERE text IN (SELECT value FROM json_each(?))"
