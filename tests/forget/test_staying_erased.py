@@ -184,9 +184,7 @@ def test_a_whatsapp_chat_that_two_devices_import_in_other_zones_is_one(tmp_path,
         laptop.add(write("WhatsApp Chat with Ana.txt", whatsapp("Ana", 0)), embed=False)
         later = write(f"later/WhatsApp Chat with {name}.txt", whatsapp(name, hours, [*CHAT, "Will do."]))
         desktop.add(later, embed=False)
-        desktop.add(
-            write("WhatsApp Chat with Rui.txt", whatsapp("Rui", 1, ["Hello", "OK", "No", "Why"])), embed=False
-        )
+        desktop.add(write("WhatsApp Chat with Rui.txt", whatsapp("Rui", 1, ["Hello", "OK", "No", "Why"])), embed=False)
         for one in (laptop, desktop)[:: 1 - 2 * first]:
             one.sync(tmp_path / "remote", PASSPHRASE)
         settle(laptop, desktop)

@@ -3,7 +3,7 @@
 import pytest
 from servers.chat import Say
 
-from stilltrue import Memory
+from stilltrue import Memory, StilltrueError
 
 RIGHT, WRONG = ("sunflower", "otter4471", "marigolds"), ("pineapple", "badger9902", "kettles")
 
@@ -61,3 +61,15 @@ def test_a_hosted_models_tools_find_nothing_by_a_secret(keyword_memory, cast, to
         [result] = model.results()
         found.append("Nothing was found" not in result and "No rows" not in result)
     assert found == [False, True]
+
+
+@pytest.mark.parametrize("guess", ["marigolds", "kettles"])
+def test_an_assistant_cannot_test_a_guess_by_stating_it(home, keyword_memory, guess):
+    fill(keyword_memory, *RIGHT)
+    [safe] = keyword_memory.facts(subject="safe")
+    slots = {"subject": "safe", "attribute": "password", "value": guess}, {"replaces": safe.id, "value": guess}, {}
+    with Memory(home, assistant="coder") as assistant:
+        for slot in slots:
+            with pytest.raises(StilltrueError, match="looks like a password"):
+                assistant.remember("It is so." if slot else f"The wifi password is {guess}.", **slot)
+    assert keyword_memory.facts(subject="safe") == [safe]

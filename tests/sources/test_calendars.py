@@ -179,9 +179,7 @@ def test_invitations_that_move_one_day_of_a_series_replace_that_day(stored, writ
     ]
     for index in order:
         start, *rest = lines[index]
-        chunks = stored(
-            write(f"{'abc'[index]}.ics", calendar(event("a", "Choir", f"{BERLIN}2024{start}0000", *rest)))
-        )
+        chunks = stored(write(f"{'abc'[index]}.ics", calendar(event("a", "Choir", f"{BERLIN}2024{start}0000", *rest))))
     assert times(chunks) == ["03-01 09:00", "03-02 16:00", "03-03 09:00"]
 
 

@@ -1,6 +1,7 @@
 """An erasure travels, wins, and leaves nothing on the remote or on another device."""
 
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 from devices import PASSPHRASE, assert_agree, batch_files, held, opened, pages, settle, texts
@@ -234,3 +235,16 @@ def test_a_quoted_mail_goes_when_another_device_has_the_mail_itself(pair, write,
     desktop.forget(source=first)
     settle(*pair)
     gone(*pair)
+
+
+@pytest.mark.parametrize("how", [{"matching": "clinic"}, {"since": "2024-01-02", "until": "2024-01-02"}])
+def test_an_erasure_reaches_the_outbound_log_of_another_device(pair, how):
+    laptop, desktop = pair
+    with desktop._database.write() as tx:
+        for day, name in enumerate(("bakery", "clinic", "library"), 1):
+            row = "personal", int(datetime(2024, 1, day, 12, tzinfo=UTC).timestamp()) * 10**6, f"https://{name}.example"
+            tx.rows("INSERT INTO outbound (scope, time, purpose, url) VALUES (?, ?, 'add a URL', ?)", *row)
+    laptop.forget(**how)
+    settle(laptop, desktop)
+    urls = [request.url for request in desktop.outbound() if request.purpose == "add a URL"]
+    assert urls == ["https://bakery.example", "(erased)", "https://library.example"]

@@ -33,10 +33,11 @@ from stilltrue.recall.embedding import Embedding
 from stilltrue.recall.filters import Filters, calendar_of, read_bound
 from stilltrue.recall.periods import Calendar
 from stilltrue.recall.search import Searcher
+from stilltrue.redaction.masker import Masker
 from stilltrue.results.answers import Called
 from stilltrue.results.facts import HOLDING, Alias, Brief, Fact, Shown, Trail, Undone, Verdict
 from stilltrue.results.progress import OnProgress
-from stilltrue.settings import Settings
+from stilltrue.settings import Settings, may_see_secrets
 from stilltrue.store import chunks, observations, usage
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Database
@@ -113,6 +114,11 @@ class Desk:
             self.count_usage(calls)
         with self.writing() as ledger:
             tx, old = ledger.tx, self._wording(ledger, replaces)
+            if self.voice.trust != "user" and not may_see_secrets(self.settings, "assistants", self.voice.source):
+                slots = [(subject, attribute or (old and old.attribute), value or said)]
+                _refuse_secrets(
+                    said, slots + [(c.subject, c.attribute, c.value) for one in sentences for c in one.claims]
+                )
             if old:
                 tx.scope, voice = old.scope, replace(voice, kind=voice.kind or old.kind)
                 if value and not attribute:
@@ -271,6 +277,16 @@ class Desk:
             held = {fact.number: fact for hit in near for fact in behind.get(hit.id, [])}
             found = {fact.id: fact for fact in lookup.chosen(ledger.as_of(at), list(held.values()), subject, retired)}
         return [found[name] for number in held if (name := f"fact_{number}") in found]
+
+
+def _refuse_secrets(text: str, slots: list[tuple[str | None, str | None, str | None]]) -> None:
+    """The verdict would tell an assistant whether its guess at a stored secret was right."""
+    masker = Masker()
+    masker.learn(text)
+    for slot in slots:
+        masker.learn_slot(*slot)
+    if any(masker.mask(one) != one for one in (text, *(value for *_, value in slots if value))):
+        raise StilltrueError("That looks like a password or a key, so it was not stored. The user can store it.")
 
 
 def _claim(text: str, subject: str | None, attribute: str | None, value: str | None) -> Claim:

@@ -79,7 +79,7 @@ class Selection:
     new_chunks: int = 0
     """About how many were made for what stays."""
     kept: list[Mark] = field(default_factory=list)
-    """The marks of what has the phrase, and stays."""
+    """Further marks to store: of what has the phrase and stays, and of an erased period."""
     left_files: list[ErasedChunk] = field(default_factory=list)
     """The chunks that stay for the sake of another file, each with the locations that have lost it."""
 

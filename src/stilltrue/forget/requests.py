@@ -10,6 +10,7 @@ from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
 from stilltrue.forget import listing, select, task_logs
 from stilltrue.forget.cut import cut, has_own_sentence
+from stilltrue.forget.device_logs import period_marks
 from stilltrue.forget.erase import MOST_LISTED, Selection, add_derived, erase
 from stilltrue.forget.select import Candidate, Conditions
 from stilltrue.phrases import blocklist
@@ -166,6 +167,9 @@ def _add_traces(tx: Transaction, given: Conditions, going: Selection, *, is_whol
     if not (given.app or location):
         going.requests = erasing.requests_within(tx, matches, *period)
         going.queries = {number for number, query in reads.queries(tx, *period).items() if matches(query)}
+        if given.has_period and not given.phrase:
+            until = tx.now if given.until is None else min(given.until, tx.now)
+            going.kept += period_marks(tx.confined_to, given.since, until)
     if not given.are_narrowed:
         paths = (one for read in erasing.locations(tx) if is_whole and matches(read) for one in above(read))
         going.addresses = {one for one in paths if matches(without_home(one))}

@@ -36,3 +36,8 @@ def searches_for(tx: Transaction, messages: Iterable[int]) -> set[int]:
 def requests(tx: Transaction) -> list[Request]:
     query = "SELECT time, purpose, url, count FROM outbound WHERE ?1 IS NULL OR scope = ?1 ORDER BY id"
     return [Request(from_micros(time, tx.clock.zone), *rest) for time, *rest in tx.rows(query, tx.confined_to)]
+
+
+def entries(tx: Transaction) -> list[tuple[int, str, int, str]]:
+    """The number, scope, time and address of each request whose address has not been erased."""
+    return tx.rows("SELECT id, scope, time, url FROM outbound WHERE url != '(erased)'")

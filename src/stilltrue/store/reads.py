@@ -59,6 +59,11 @@ def queries_that_found(tx: Transaction, ids: Collection[str]) -> set[int]:
     return {number for (number,) in rows}
 
 
+def entries(tx: Transaction) -> list[tuple[int, str, int, str]]:
+    """The number, scope, time and text of each query that has not been erased."""
+    return tx.rows("SELECT id, ifnull(scope, ''), time, query FROM reads WHERE query != ?", ERASED)
+
+
 def erase_queries(tx: Transaction, numbers: Collection[int]) -> None:
     """The log keeps who read which ids, and when."""
     tx.rows(f"UPDATE reads SET query = ? WHERE id {_AMONG}", ERASED, json.dumps(list(numbers)))

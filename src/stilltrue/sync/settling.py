@@ -7,6 +7,7 @@ from pathlib import Path
 from stilltrue.facts import door
 from stilltrue.facts.desk import Desk
 from stilltrue.facts.ledger import Ledger
+from stilltrue.forget.device_logs import erased_log_entries
 from stilltrue.forget.erase import Selection, add_derived, erase
 from stilltrue.forget.merging import erased_among
 from stilltrue.recall.indexing import describe
@@ -65,8 +66,12 @@ class Settler:
             self._erase(ledger, records.dying(tx, ERASED))
             if since := streams.owed(tx, "screening"):
                 self._screen(ledger, erasures := Erasures(tx, elsewhere=True), records.unshared(tx))
-                if ended := [one.number for one in watches.listing(tx) if erasures.has_address(one.scope, one.address)]:
-                    erase(self._desk, ledger, Selection(is_echo=True, watches=set(ended)))
+                ended = {one.number for one in watches.listing(tx) if erasures.has_address(one.scope, one.address)}
+                requests, queries = erased_log_entries(tx, erasures)
+                if ended or requests or queries:
+                    erase(
+                        self._desk, ledger, Selection(is_echo=True, watches=ended, requests=requests, queries=queries)
+                    )
                 streams.discharge(tx, "screening", since)
         return True
 

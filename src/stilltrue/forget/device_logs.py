@@ -1,0 +1,41 @@
+"""Carry an erased phrase or period into the logs that each device keeps to itself."""
+
+from collections.abc import Iterator
+
+from stilltrue.phrases.blocklist import Blocklist
+from stilltrue.store import outbound, reads
+from stilltrue.store.database import Transaction
+from stilltrue.store.erasures import Erasures, Mark
+
+# Periods are marked in aligned blocks of 1, 2, 4, … seconds. This many sizes cover 270 years.
+_BLOCK_SIZES = 34
+_SECOND = 10**6
+
+
+def period_marks(scope: str | None, since: int | None, until: int) -> Iterator[Mark]:
+    """Yield the marks of the fewest blocks that cover the whole seconds of a period."""
+    yield ("periods",)
+    first, end = max(-(-(since or 0) // _SECOND), 0), until // _SECOND
+    while first < end:
+        size = max(one for one in range(_BLOCK_SIZES) if first % 2**one == 0 and first + 2**one <= end)
+        yield "period", scope, size, first >> size
+        first += 2**size
+
+
+def erased_log_entries(tx: Transaction, erasures: Erasures) -> tuple[set[int], set[int]]:
+    """Return the outbound requests and the assistants' queries of an erased period, or with a blocked phrase."""
+    blocklists: dict[str, Blocklist] = {}
+
+    def is_erased(scope: str, time: int, text: str) -> bool:
+        blocks = ((size, time // _SECOND >> size) for size in range(_BLOCK_SIZES) if has_periods)
+        if scope not in blocklists:
+            blocklists[scope] = Blocklist(erasures, scope)
+        in_period = any(erasures.has(("period", of, *block)) for block in blocks for of in (None, scope))
+        return in_period or blocklists[scope].has(text)
+
+    has_periods = erasures.has_from_any_device(("periods",))
+    requests, queries = (
+        {number for number, scope, time, text in entries if is_erased(scope, time, text)}
+        for entries in (outbound.entries(tx), reads.entries(tx))
+    )
+    return requests, queries
