@@ -19,9 +19,9 @@ from corpora import corpora, read_lines, table
 from peers import PlainFts5
 
 from stilltrue import Memory
-from stilltrue.recall.filters import Filters
-from stilltrue.recall.terms import terms
+from stilltrue.search.filters import Filters
 from stilltrue.settings import SETTINGS_FILE, find_home
+from stilltrue.text.terms import terms
 
 CATEGORIES = {1: "several pieces", 2: "temporal", 3: "inference", 4: "one piece"}
 # These were looked at while the answers were built. The others shaped only the ranking of search.

@@ -20,9 +20,9 @@ from peers import default_embedder
 
 from stilltrue import Memory
 from stilltrue.clock import Clock
-from stilltrue.sources.sentences import sentence_spans
-from stilltrue.store import vectors
 from stilltrue.store.database import Database
+from stilltrue.store.index import vectors
+from stilltrue.text.sentences import sentence_spans
 
 SETS = ("locomo", "longmemeval", "xquad")
 START = datetime(2021, 1, 1)

@@ -12,7 +12,7 @@ from corpora import table
 from million import warm
 
 from stilltrue import Memory
-from stilltrue.recall.filters import Filters
+from stilltrue.search.filters import Filters
 
 QUESTIONS = 60
 

@@ -14,9 +14,9 @@ from peers import default_embedder
 
 from stilltrue import Memory
 from stilltrue.clock import Clock
-from stilltrue.recall.embedding import embedded_text
-from stilltrue.store import vectors
+from stilltrue.search.embedding import embedded_text
 from stilltrue.store.database import Database
+from stilltrue.store.index import vectors
 
 ROUNDS = 3
 

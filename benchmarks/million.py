@@ -17,11 +17,11 @@ from peers import default_embedder
 
 from stilltrue import Memory
 from stilltrue.clock import Clock
-from stilltrue.recall.nearest import Scan
-from stilltrue.recall.search import DEPTH
-from stilltrue.store import vectors
-from stilltrue.store.catalog import CatalogReader
+from stilltrue.search.searcher import DEPTH
+from stilltrue.search.vector_search import Scan
 from stilltrue.store.database import Database
+from stilltrue.store.index import vectors
+from stilltrue.store.index.catalog import CatalogReader
 
 Vectors = NDArray[np.float32]
 

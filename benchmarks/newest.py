@@ -21,7 +21,7 @@ from lives import read_lives
 from peers import Mem0, PlainFts5
 
 from stilltrue import Memory
-from stilltrue.recall.filters import Filters
+from stilltrue.search.filters import Filters
 from stilltrue.settings import SETTINGS_FILE, find_home
 
 SETS = ("lives", "beam", "given-lives", "beam-development")

@@ -10,8 +10,8 @@ from itertools import cycle
 from corpora import OWN, corpora, read_lines, table
 
 from stilltrue import Memory
-from stilltrue.recall.english import STOP_WORDS
-from stilltrue.recall.terms import stem, terms, words
+from stilltrue.text.english import STOP_WORDS
+from stilltrue.text.terms import stem, terms, words
 
 Outcomes = dict[str, list[bool]]
 

@@ -10,10 +10,10 @@ from typing import Any
 import apsw
 
 from stilltrue.models import hub
-from stilltrue.models.embedder import Embedder
+from stilltrue.models.embedders.protocol import Embedder
 from stilltrue.net import Network
-from stilltrue.recall.english import STOP_WORDS
 from stilltrue.settings import SETTINGS
+from stilltrue.text.english import STOP_WORDS
 
 Records = list[dict[str, Any]]
 

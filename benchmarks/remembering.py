@@ -10,7 +10,7 @@ from lives import read_lives
 from retiring import pairs_in
 
 from stilltrue import Memory
-from stilltrue.recall.filters import Filters
+from stilltrue.search.filters import Filters
 
 STATEMENTS = 150
 

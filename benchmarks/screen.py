@@ -26,7 +26,7 @@ from sitting import Sitting, words_in
 from stilltrue import Memory
 from stilltrue.capture.backlog import cpu_seconds
 from stilltrue.capture.recorder import LOOK_SECONDS
-from stilltrue.recall.terms import telling, terms
+from stilltrue.text.terms import telling, terms
 
 ENGINES = ("tesseract", "rapidocr")
 SETTLING_SECONDS, STILL_SECONDS, DAY_SECONDS = 15, 60, 8 * 3600

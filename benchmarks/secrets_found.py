@@ -14,7 +14,7 @@ from pathlib import Path
 from corpora import DATA, read_lines, table
 
 from stilltrue import Memory
-from stilltrue.redaction.detector import REMOVED, find_secrets, masked
+from stilltrue.text.secrets.detector import REMOVED, find_secrets, masked
 
 draw = random.Random(19)
 EACH = 40

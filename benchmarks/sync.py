@@ -14,8 +14,8 @@ from corpora import corpora, table
 
 from stilltrue import Memory
 from stilltrue.clock import Clock
-from stilltrue.store import vectors
 from stilltrue.store.database import Database
+from stilltrue.store.index import vectors
 
 PASSPHRASE = "for the benchmark"
 SMALL = 1000

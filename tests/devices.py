@@ -7,8 +7,9 @@ from datetime import datetime
 from pathlib import Path
 
 from stilltrue import Memory
-from stilltrue.store import bodies, keys
-from stilltrue.store.streams import Place
+from stilltrue.store import keys
+from stilltrue.store.sync import serialize
+from stilltrue.store.sync.streams import Place
 from stilltrue.sync.batches import Key, pack
 
 PASSPHRASE = "a made-up passphrase"
@@ -54,14 +55,14 @@ def state(memory):
     """All that should be the same on every device, by global ids."""
     found = {}
     with memory._database.read() as tx:
-        for kind in bodies.KINDS:
+        for kind in serialize.KINDS:
             numbers = [number for (number,) in tx.rows(f"SELECT id FROM {kind}")]
-            for body in bodies.read(tx, kind, numbers).values():
+            for body in serialize.read(tx, kind, numbers).values():
                 if kind == "documents":  # This one says only whether a file is to be read afresh.
                     del body["outdated"]
                 if kind == "messages":  # A link to what is no longer here may have been cleared away.
                     body["links"], body["found"] = [link for link in body["links"] if link[1]], None
-                found[kind, bodies.identity(body)] = body
+                found[kind, serialize.identity(body)] = body
         for gid, *fact in tx.rows(
             "SELECT o.gid, f.scope, f.subject, f.attribute, f.value, f.many, f.kind, own, start, end, confirmed, "
             "changed, successor, contested, reason, f.confidence, contradictions, sources, hits, used "

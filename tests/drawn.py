@@ -29,10 +29,10 @@ def drawing(text, size=(800, 300), dark=False, top=44):
 def read_again(memory, png):
     """All that can be read in a picture, with no redaction."""
     from stilltrue.models import ocr
-    from stilltrue.sources.pictures import layout, stills
+    from stilltrue.sources.pictures import layout, photos
 
     grey = np.asarray(Image.open(io.BytesIO(png)).convert("L"))
-    return "\n".join(map(layout.text_of, stills.lines_in(grey, ocr.engine(memory.config))))
+    return "\n".join(map(layout.text_of, photos.lines_in(grey, ocr.engine(memory.config))))
 
 
 class Drawn:

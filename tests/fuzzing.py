@@ -21,7 +21,7 @@ def text_of(data):
 @cache
 def calendar():
     from stilltrue.clock import Clock
-    from stilltrue.recall.filters import calendar_of
+    from stilltrue.search.filters import calendar_of
     from stilltrue.settings import SETTINGS
 
     return calendar_of(Clock(NOW), {name: setting.default for name, setting in SETTINGS.items()})
@@ -42,7 +42,7 @@ def memory():
 
 
 def periods(data):
-    from stilltrue.recall.periods import find_period
+    from stilltrue.text.periods import find_period
 
     for certain in (False, True):
         if mention := find_period(text_of(data), calendar(), certain=certain):
@@ -60,7 +60,7 @@ def queries(data):
 
 def statements(data):
     from stilltrue.documents import plain
-    from stilltrue.facts.extraction import extract
+    from stilltrue.facts.extract.model_claims import extract
 
     for said in extract(plain(text_of(data)), calendar(), "user", memory()._desk.listener(print).model):
         assert said.text.strip() and all(claim.sentence.strip() for claim in said.claims)
@@ -85,7 +85,7 @@ def exports(data):
 
 
 def citations(data):
-    from stilltrue.answer.reasoning.citations import Splitter, rewritten
+    from stilltrue.answer.verify.citations import Splitter, rewritten
 
     splitter, text = Splitter(), text_of(data)
     sentences = [one for start in range(0, len(text), 7) for one in splitter.feed(text[start : start + 7])]
@@ -103,7 +103,7 @@ def batches(data):
 
 
 def _batch():
-    from stilltrue.store.versions import NONE
+    from stilltrue.store.sync.row_versions import NONE
     from stilltrue.sync.batches import Batch, Entry, pack
 
     use = dict.fromkeys(("device", "seq", "gid", "observation", "time"), b"1")

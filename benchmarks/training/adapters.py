@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from stilltrue.models.embedder import CORES
+from stilltrue.models.embedders.protocol import CORES
 
 WARM_UP_STEPS = 20
 

@@ -18,14 +18,14 @@ from lives import Life, overlap, read_lives
 from training.fitting import fit_scorer, save, stacked
 
 from stilltrue import Memory
-from stilltrue.answer.asked import Asked
-from stilltrue.answer.extractive import decide, features, reading
+from stilltrue.answer import retrieval
+from stilltrue.answer.extractive import decide, features, read_and_follow
 from stilltrue.answer.extractive.candidates import Candidate, CandidateMaker
-from stilltrue.answer.quoting import retrieval
+from stilltrue.answer.question import Asked
 from stilltrue.models.reader.model import Reader, Reading
 from stilltrue.models.scorers import Features, Scorer
-from stilltrue.recall.filters import Filters
-from stilltrue.recall.value_kinds import same_value
+from stilltrue.search.filters import Filters
+from stilltrue.text.value_kinds import same_value
 
 FOLDS = 5
 NO_ANSWER = ("unanswerable", "wrong person")
@@ -48,7 +48,7 @@ class Case:
     fold: int
     memory: Memory
     question: dict
-    inquiry: reading.Inquiry
+    inquiry: read_and_follow.Inquiry
     candidates: list[Candidate] = field(default_factory=list)
 
     def states(self, candidate: Candidate) -> bool:
@@ -81,7 +81,7 @@ def cases_of(life: Life, fold: int, memory: Memory, wordings: int) -> list[Case]
             found = retrieval.search(memory._desk, asked)
             pinned = [hit for hit in found.result.hits if hit.ref in evidence.get(asked.after, ())][:2]
             if found.scene:
-                inquiry = reading.Inquiry(asked.in_full, found, found.result.hits, pinned)
+                inquiry = read_and_follow.Inquiry(asked.in_full, found, found.result.hits, pinned)
                 cases.append(Case(life, fold, memory, question, inquiry))
     return cases
 
@@ -125,10 +125,10 @@ def fit(cases: list[Case], reader: CachedReader) -> list[decide.Decision]:
 
     for case in cases:
         maker = CandidateMaker(case.inquiry.found, "")
-        case.candidates = reading.read_hits(case.memory._database, reader, maker, case.inquiry)
+        case.candidates = read_and_follow.read_hits(case.memory._database, reader, maker, case.inquiry)
     cross_fitted("answers_alone", cases, each(features.alone), labels(), linear)
     for case in cases:
-        case.candidates = reading.read(case.memory._database, reader, case.inquiry, "")
+        case.candidates = read_and_follow.read(case.memory._database, reader, case.inquiry, "")
     for case, chances in zip(
         cases, cross_fitted("states", cases, each(features.states), labels(), network), strict=True
     ):

@@ -12,9 +12,10 @@ from lives import Life, overlap, read_lives
 from training.fitting import fit_scorer, save, stacked
 
 from stilltrue import Memory
-from stilltrue.changes import finding, pairing
+from stilltrue.facts.changes import antecedents, detect
 from stilltrue.models.scorers import scorer
-from stilltrue.store import chunks, vectors
+from stilltrue.store import chunks
+from stilltrue.store.index import vectors
 
 
 @contextmanager
@@ -23,7 +24,7 @@ def opened(life: Life, folder: Path) -> Iterator[tuple]:
         memory.add(life.records)
         with memory._database.read() as tx:
             space = vectors.space(tx)
-            index = pairing.Index(*memory._searcher.index(tx, space), space.dimensions)
+            index = antecedents.Index(*memory._searcher.index(tx, space), space.dimensions)
             rows = chunks.fetch(tx, list(range(len(index.columns["time"]))))
             yield tx, index, rows, memory._desk.statement_model.get(print)
 
@@ -35,11 +36,11 @@ def fit_antecedents(lives: list[Life], folder: Path) -> None:
             for chunk in rows.values():
                 own, is_worded = (
                     [one for one in changes_in(life) if one.ref == chunk.ref],
-                    pairing.worded_as_changes(chunk),
+                    antecedents.worded_as_changes(chunk),
                 )
                 passed += [bool(is_worded)] * len(own)
                 looked_at.append(bool(is_worded))
-                olds, features = pairing.antecedent_features(tx, index, chunk) if is_worded else ([], {})
+                olds, features = antecedents.antecedent_features(tx, index, chunk) if is_worded else ([], {})
                 stating = {
                     old.ref
                     for new in own
@@ -57,7 +58,7 @@ def fit_changes(lives: list[Life], folder: Path) -> None:
     for life in lives:
         with opened(life, folder) as (tx, index, rows, model):
             for chunk in rows.values():
-                for changes, features in finding.weighed(tx, index, model, chunk, ""):
+                for changes, features in detect.weighed(tx, index, model, chunk, ""):
                     cases.append(features)
                     for one in changes:
                         old, new = rows[one.old].text[slice(*one.old_span)], chunk.text[slice(*one.new_span)]

@@ -16,14 +16,14 @@ from training.fitting import fit_scorer, save, stacked
 from training.statement_examples import matters
 
 from stilltrue import Memory
-from stilltrue.facts import judge, judging
-from stilltrue.facts.claims import note
-from stilltrue.facts.extraction import extract
-from stilltrue.facts.judging import Located, Pair, Statement
-from stilltrue.facts.people import People
+from stilltrue.facts.extract.claims import note
+from stilltrue.facts.extract.model_claims import extract
+from stilltrue.facts.extract.people import People
+from stilltrue.facts.judge import queue, rules
+from stilltrue.facts.judge.rules import Located, Pair, Statement
 from stilltrue.facts.slots import Slots
 from stilltrue.observations import USER, Observation
-from stilltrue.recall.periods import Calendar
+from stilltrue.text.periods import Calendar
 
 CALENDAR = Calendar(datetime(2026, 3, 9, tzinfo=UTC), UTC)
 
@@ -56,7 +56,7 @@ def read(text: str, model: object) -> list[Statement]:
         for claim in said.claims or [note(said.text)]:
             given = claim.act, claim.subject or None, claim.attribute or None, claim.value, claim.sentence
             one = Observation(b"", "", said.text.encode(), *given, None, False, USER, "user", 1, 0)
-            one = one._replace(concerns=judging.CONCERNS_SEPARATOR.join(said.concerns))
+            one = one._replace(concerns=rules.CONCERNS_SEPARATOR.join(said.concerns))
             parts.append(Located(one, *Slots([]).place(one)))
         found.append(Statement(said.text, parts))
     return found
@@ -76,7 +76,7 @@ def main() -> None:
             olds = [part for statement in read(first, model) for part in statement.parts if part.said.act == "state"]
             for old in (old for old in olds if has_ended(old.said, ends) is not None):
                 pair = max((Pair(old, new, people) for new in read(second, model)), key=lambda pair: pair.closeness)
-                features = pair.features(model) if pair.closeness >= judge.LEAST_CLOSENESS else None
+                features = pair.features(model) if pair.closeness >= queue.LEAST_CLOSENESS else None
                 rows.append((pair, features, has_ended(old.said, ends), style))
         judged = [row for row in rows if row[1]]
         save("ends", fit_scorer(stacked(row[1] for row in judged), [row[2] for row in judged]))
@@ -88,7 +88,7 @@ def main() -> None:
             f"From {least}:", *(f"{kind} {(chances[kinds == kind] >= least).mean():.2%}" for kind in np.unique(kinds))
         )
     for chance, (pair, features, ended, style) in zip(chances, rows, strict=True) if "-v" in sys.argv else ():
-        if (chance >= 0.85 and not ended) or (ended and chance < (judging.SURE if style == "plain" else 0.2)):
+        if (chance >= 0.85 and not ended) or (ended and chance < (rules.SURE if style == "plain" else 0.2)):
             claims = [(part.said.act, *part.said[4:7]) for part in pair.new.parts]
             print(
                 ended,

@@ -7,8 +7,8 @@ import torch
 from lives import Life
 from torch.nn import functional
 
-from stilltrue.models import query_shift
-from stilltrue.models.embedder import Embedder
+from stilltrue.models.embedders import query_shift
+from stilltrue.models.embedders.protocol import Embedder
 
 RANK, EPOCHS, LIVES_A_STEP, DROPOUT, INVERSE_TEMPERATURE = 64, 5, 4, 0.3, 11
 

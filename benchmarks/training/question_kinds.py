@@ -9,7 +9,7 @@ from training.fitting import fit_word_scorer, save
 
 from stilltrue.answer.extractive.question_kinds import question_tokens
 from stilltrue.models.scorers import WordScorer
-from stilltrue.recall.value_kinds import Kind, kinds_in
+from stilltrue.text.value_kinds import Kind, kinds_in
 
 KINDS = {"update": "value", "holds": "value", "lookup": "value", "follow-up": "followup", "list": "list"}
 FOLDS = 5

@@ -8,12 +8,12 @@ import numpy as np
 from lives import Label, Life, overlap
 
 from stilltrue.answer.extractive import passages
-from stilltrue.models.embedder import Embedder
+from stilltrue.models.embedders.protocol import Embedder
 from stilltrue.models.reader.encoding import Passage
 from stilltrue.models.reader.model import ROLES
-from stilltrue.recall.terms import telling
-from stilltrue.recall.value_kinds import kinds_in
-from stilltrue.sources.windows import speaker_of, windows
+from stilltrue.text.sentence_windows import speaker_of, windows
+from stilltrue.text.terms import telling
+from stilltrue.text.value_kinds import kinds_in
 
 ROLE_OF_SIGN = dict(zip("=~-+", range(len(ROLES)), strict=True)) | {">": 0}
 # Read alone, a change often does not say what it is about, so to miss one is a small fault.

@@ -13,9 +13,9 @@ from statements import Message, split_groups
 from tokenizers import Tokenizer
 
 from stilltrue.models.statements.encoding import ATTRIBUTES, SUBJECTS, Encoded, Segment, Span, Text, encode
-from stilltrue.recall.terms import stem, telling
-from stilltrue.recall.value_kinds import kinds_in
-from stilltrue.sources.windows import heading_of, speaker_of, windows
+from stilltrue.text.sentence_windows import heading_of, speaker_of, windows
+from stilltrue.text.terms import stem, telling
+from stilltrue.text.value_kinds import kinds_in
 
 WORD = re.compile(r"\w+(?:'s)?")
 QUESTIONS, COMBINED = 900, 500

@@ -11,10 +11,10 @@ from training import query_shift
 from training.fitting import fit_scorer, fit_word_scorer, save, stacked
 
 from stilltrue import Memory
-from stilltrue.recall import following, later_hits
-from stilltrue.recall.filters import Filters
-from stilltrue.recall.terms import words
+from stilltrue.search import follow_forward, later_hits
+from stilltrue.search.filters import Filters
 from stilltrue.store import chunks
+from stilltrue.text.terms import words
 
 HELD_OUT = 4  # One life in so many.
 
@@ -30,13 +30,15 @@ def change_wording(lives: list[Life]) -> dict:
     texts, labels, groups = [], [], []
     for life in lives:
         changes = {label.ref for label in life.labels if label.sign in ">-"}
-        texts += [following.wording_tokens(words(record["text"])) for record in life.records]
+        texts += [follow_forward.wording_tokens(words(record["text"])) for record in life.records]
         labels += [record["ref"] in changes for record in life.records]
         groups += [life.name] * len(life.records)
     return fit_word_scorer(texts, labels, groups, least_groups=5, decay=0.5)
 
 
-def cases_of(life: Life) -> Iterator[tuple[following.Pairs, list[following.Anchor], dict, set[str], set[str]]]:
+def cases_of(
+    life: Life,
+) -> Iterator[tuple[follow_forward.Pairs, list[follow_forward.Anchor], dict, set[str], set[str]]]:
     """For each wording of each question: its pairs, their chunks, and the records on its matter and that change it."""
     with holding(life) as memory:
         for question in life.questions:
@@ -47,12 +49,12 @@ def cases_of(life: Life) -> Iterator[tuple[following.Pairs, list[following.Ancho
                 anchors = later_hits.anchors_of(found.result.hits)
                 known = [chunks.number_of(hit.id, "chunk") for hit in found.result.hits]
                 with memory._database.read() as tx:
-                    if found.scene and (pairs := following.pairs_of(tx, found.scene, anchors, known)):
+                    if found.scene and (pairs := follow_forward.pairs_of(tx, found.scene, anchors, known)):
                         rows = chunks.fetch(tx, pairs.chunks.tolist())
                         yield pairs, anchors, rows, {label.ref for label in own}, changes
 
 
-def labels_of(pairs: following.Pairs, anchors: list, rows: dict, own: set[str], changes: set[str]) -> list[bool]:
+def labels_of(pairs: follow_forward.Pairs, anchors: list, rows: dict, own: set[str], changes: set[str]) -> list[bool]:
     return [
         anchors[place].chunk.ref in own and rows[number].ref in changes
         for place, number in zip(pairs.anchors.tolist(), pairs.chunks.tolist(), strict=True)
@@ -77,7 +79,7 @@ def main() -> None:
     for pairs, anchors, rows, *refs in cases:
         best = pairs.best(later_hits.LOOKED_AT)
         kept = {number: rows[number] for number in best.chunks.tolist()}
-        features.append({**best.features, **following.text_features(best, anchors, kept)})
+        features.append({**best.features, **follow_forward.text_features(best, anchors, kept)})
         labels += labels_of(best, anchors, rows, *refs)
     save("successor", fit_scorer(stacked(features), labels, hidden=8, decay=10, members=3))
     fit_inputs(lives)

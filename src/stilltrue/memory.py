@@ -16,26 +16,26 @@ from typing import TYPE_CHECKING, Self, TextIO
 from stilltrue.clock import Clock
 from stilltrue.documents import SCREEN
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.facts import staleness
+from stilltrue.facts import outdated_chunks
 from stilltrue.net import Network
-from stilltrue.recall.embedding import Embedding
-from stilltrue.recall.filters import Filters, bounds
-from stilltrue.recall.search import Searcher
 from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.results.search import Activity, SearchResult
+from stilltrue.search.embedding import Embedding
+from stilltrue.search.filters import Filters, bounds
+from stilltrue.search.searcher import Searcher
 from stilltrue.settings import Settings, find_home
 from stilltrue.sources.projects import checked_scope
-from stilltrue.store import outbound
 from stilltrue.store.database import Database
+from stilltrue.store.logs import outbound
 
 if TYPE_CHECKING:
     from stilltrue.agent.tasks import Tasks
-    from stilltrue.answer.transcripts import Transcripts
+    from stilltrue.answer.chat.transcripts import Transcripts
     from stilltrue.capture.screen import Screen
-    from stilltrue.facts.desk import Desk
-    from stilltrue.intake.adding import Addable
-    from stilltrue.intake.watching import Watcher
-    from stilltrue.models.roster import Roster
+    from stilltrue.facts.service import Desk
+    from stilltrue.ingest.importer import Addable
+    from stilltrue.ingest.watch.watcher import Watcher
+    from stilltrue.models.registry import Roster
     from stilltrue.results.adding import AddReport, Checked, Watch
     from stilltrue.results.answers import Answer, Chat, ChatMessage, LocalModel, ModelList, OnEvent
     from stilltrue.results.changes import Change, ChangeSearch
@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from stilltrue.results.sync import Synced
     from stilltrue.results.tasks import Approve, Task
     from stilltrue.results.upkeep import Check, Diagnosis, ReindexReport, Saved, Status
-    from stilltrue.sync.syncing import Syncing
+    from stilltrue.sync.service import Syncing
     from stilltrue.travel.trips import Trips
     from stilltrue.upkeep.locking import Locking
     from stilltrue.upkeep.provider_keys import ProviderKeys
@@ -87,19 +87,19 @@ class Memory:
     @cached_property
     def _desk(self) -> Desk:
         # Here and below, imports wait until they are needed, so that a search starts quickly.
-        from stilltrue.facts.desk import Desk
+        from stilltrue.facts.service import Desk
 
         return Desk(self._database, self.config, self._embedding, self._searcher, self._network, self._assistant)
 
     @cached_property
     def _roster(self) -> Roster:
-        from stilltrue.models.roster import Roster
+        from stilltrue.models.registry import Roster
 
         return Roster(self._database.home, self.config, self._network)
 
     @cached_property
     def _transcripts(self) -> Transcripts:
-        from stilltrue.answer.transcripts import Transcripts
+        from stilltrue.answer.chat.transcripts import Transcripts
 
         return Transcripts()
 
@@ -127,8 +127,8 @@ class Memory:
     @cached_property
     def syncing(self) -> Syncing:
         """How sync stands, its passphrase, and running or stopping it."""
-        from stilltrue.sync.syncing import Syncing
-        from stilltrue.travel.topics import merge_trips
+        from stilltrue.sync.service import Syncing
+        from stilltrue.travel.hooks import merge_trips
 
         self._whole("sync")
         return Syncing(self._desk, self._embedding, self._network, merge_trips)
@@ -165,27 +165,29 @@ class Memory:
         Text can be searched as soon as it is read. Embedding follows, unless `embed` is false.
         What was erased stays out, unless `again` is true. With `learn`, messages by `user` or `me` yield facts.
         """
-        from stilltrue.intake import adding
+        from stilltrue.ingest import importer
 
         if learn:
             self._desk.owner_only("learn facts about the user from an import")
         progress, is_users = progress or _silent, self._assistant is None
-        options = adding.options_of(self.config, date_order, learn, me)
+        options = importer.options_of(self.config, date_order, learn, me)
         options = replace(options, again=again and is_users, is_users=is_users)
-        taking = adding.Import(self._desk, self._network, options, progress)
+        taking = importer.Import(self._desk, self._network, options, progress)
         taking.run(source)
         report = taking.finish()
         return (
-            adding.embedded(report, self._embedding, progress) if embed and report.added + report.unchanged else report
+            importer.embedded(report, self._embedding, progress)
+            if embed and report.added + report.unchanged
+            else report
         )
 
     def replace(self, old: Location, new: Location) -> int:
         """Say that one added file is an older version of another. Returns how many of its chunks went."""
-        from stilltrue.intake import locations, versions
+        from stilltrue.ingest import file_versions, locations
 
         self._desk.owner_only("replace a file")
         _path(old), _path(new)
-        return versions.replace(self._database, locations.location_of(old), locations.location_of(new))
+        return file_versions.replace(self._database, locations.location_of(old), locations.location_of(new))
 
     def watch(
         self,
@@ -207,24 +209,25 @@ class Memory:
 
         With `subject` and `attribute`, what the page says is that slot's value. `select` and `line` pick a part.
         """
-        from stilltrue.intake import adding, ties, watches
+        from stilltrue.ingest import importer
+        from stilltrue.ingest.watch import manage, page_facts
 
-        watcher, tie = self._watcher(progress), ties.tie_of(subject, attribute, kind, select, line)
+        watcher, tie = self._watcher(progress), page_facts.tie_of(subject, attribute, kind, select, line)
         _path(source)
-        options = adding.options_of(self.config, date_order or "auto", learn, me)
-        return watcher.first_check(*watches.add(self._database, os.fspath(source), every, options, tie), embed=embed)
+        options = importer.options_of(self.config, date_order or "auto", learn, me)
+        return watcher.first_check(*manage.add(self._database, os.fspath(source), every, options, tie), embed=embed)
 
     def watches(self) -> list[Watch]:
-        from stilltrue.intake import watches
+        from stilltrue.ingest.watch import manage
 
-        return watches.listing(self._database)
+        return manage.listing(self._database)
 
     def unwatch(self, id: Location) -> list[Watch]:
         """By id, path or URL. What it brought in stays."""
-        from stilltrue.intake import watches
+        from stilltrue.ingest.watch import manage
 
         self._desk.owner_only("remove a watch")
-        return watches.remove(self._database, os.fspath(id) if isinstance(id, os.PathLike) else str(id))
+        return manage.remove(self._database, os.fspath(id) if isinstance(id, os.PathLike) else str(id))
 
     def check_watches(self, *, embed: bool = True, progress: OnProgress | None = None) -> list[Checked]:
         """Look at each now, whether it is due or not."""
@@ -249,7 +252,7 @@ class Memory:
         """Find chunks by keyword and meaning. The filters are strict; a period in the query only ranks."""
         filters = _filters(since, until, app, author, source, scope)
         result = self._searcher.search(query, limit, filters, follow=True).result
-        return staleness.in_search(self._database, self.config, result)
+        return outdated_chunks.in_search(self._database, self.config, result)
 
     def activity(
         self,
@@ -261,7 +264,7 @@ class Memory:
         scope: str | None = None,
     ) -> Activity:
         """How many chunks each hour, day, week, month or year has, in the finest unit that gives at most 120 bars."""
-        from stilltrue.recall.activity import activity
+        from stilltrue.search.histogram import activity
 
         filters = _filters(since, until, app, author, None, scope)
         with self._database.read() as tx:
@@ -289,11 +292,11 @@ class Memory:
         `on_event` is told of each stage, and of the text as it is written. An exception from it ends the answer.
         `trip` is the one that "skip the castle" would be about.
         """
-        from stilltrue.answer import turn
-        from stilltrue.travel import topics
+        from stilltrue.answer.chat import turn
+        from stilltrue.travel import hooks
 
         request = turn.Request(question, _filters(since, until, app, author, source, scope), web, on_event, trip)
-        of_trips = partial(topics.answer, self._desk, lambda: self.trips)
+        of_trips = partial(hooks.answer, self._desk, lambda: self.trips)
         return turn.answer(self._desk, self._roster, self._transcripts.open(chat, incognito), request, of_trips)
 
     def do(
@@ -314,27 +317,27 @@ class Memory:
 
         `approve` answers where it must ask, and with none the answer is no. Setting `stop` ends it.
         """
-        from stilltrue.agent import doing
+        from stilltrue.agent import run_task
 
-        rules = doing.rules_of(allow, deny, ask)
-        order = doing.Order(task, chat, workspace, rules, orchestra, approve, on_event, stop or threading.Event())
-        return self.tasks.show(f"task_{doing.do(self._desk, self._roster, order)}")
+        rules = run_task.rules_of(allow, deny, ask)
+        order = run_task.Order(task, chat, workspace, rules, orchestra, approve, on_event, stop or threading.Event())
+        return self.tasks.show(f"task_{run_task.do(self._desk, self._roster, order)}")
 
     def chats(self, limit: int = 50) -> list[Chat]:
         """The last used comes first. `forget` deletes one."""
-        from stilltrue.answer import archive
+        from stilltrue.answer.chat import history
 
-        return archive.listing(self._desk, limit)
+        return history.listing(self._desk, limit)
 
     def messages(self, chat: str) -> list[ChatMessage]:
-        from stilltrue.answer import archive
+        from stilltrue.answer.chat import history
 
-        return archive.messages(self._desk, chat)
+        return history.messages(self._desk, chat)
 
     def rename(self, chat: str, title: str | None) -> Chat:
-        from stilltrue.answer import archive
+        from stilltrue.answer.chat import history
 
-        return archive.rename(self._desk, chat, title)
+        return history.rename(self._desk, chat, title)
 
     def show(self, id: str, *, neighbours: int = 2) -> Shown:
         """Open a citation: a fact, or a chunk with up to `neighbours` on each side."""
@@ -405,7 +408,7 @@ class Memory:
 
         With `if_known`, the result is `None` for a folder that is in no repository and has no scope yet.
         """
-        from stilltrue.intake import project_scopes
+        from stilltrue.ingest import project_scopes
 
         return project_scopes.look_up(self._database, os.fspath(folder), use, if_known)
 
@@ -418,31 +421,31 @@ class Memory:
         seconds: float | None = None,
     ) -> list[Change]:
         """What has changed, the newest first. New text is looked through first, for at most about `seconds`."""
-        from stilltrue.changes import listing
+        from stilltrue.facts.changes import change_list
 
         period = bounds(Filters(since, until), self._desk.calendar())
         if seconds != 0:
             self.find_changes(seconds)
         with self._desk.reading() as ledger:
-            return listing.listed(ledger, *period, dismissed)
+            return change_list.listed(ledger, *period, dismissed)
 
     def find_changes(self, seconds: float | None = None, *, progress: OnProgress | None = None) -> ChangeSearch:
         """Look through new text for changes. `serve` and `watch` do that by themselves."""
-        from stilltrue.changes import finding
+        from stilltrue.facts.changes import detect
 
-        return finding.find(self._desk, seconds, progress or _silent)
+        return detect.find(self._desk, seconds, progress or _silent)
 
     def accept_change(self, id: str) -> Change:
         """Make it a fact."""
-        from stilltrue.changes import reviewing
+        from stilltrue.facts.changes import review
 
-        return reviewing.review(self._desk, id, "accepted")
+        return review.review(self._desk, id, "accepted")
 
     def dismiss_change(self, id: str) -> Change:
         """Say that it is no change, so that answers keep to the old value."""
-        from stilltrue.changes import reviewing
+        from stilltrue.facts.changes import review
 
-        return reviewing.review(self._desk, id, "dismissed")
+        return review.review(self._desk, id, "dismissed")
 
     def brief(self, tokens: int = 400) -> Brief:
         """The facts that matter most, within about that many tokens."""
@@ -526,15 +529,15 @@ class Memory:
         current_passphrase: str | None = None,
     ) -> Saved:
         """Make a backup the memory in `home`. With `replace`, one that is there is moved aside, and its lock stays."""
-        from stilltrue.upkeep import restoring
+        from stilltrue.upkeep import restore
 
-        return restoring.restore(_path(path), passphrase, find_home(home), replace, current_passphrase, _opened_desk)
+        return restore.restore(_path(path), passphrase, find_home(home), replace, current_passphrase, _opened_desk)
 
     def export(self, to: Location | TextIO, *, replace: bool = False) -> Saved:
         """Write plain JSON Lines, which `add` reads back. Another memory's export is replaced only with `replace`."""
-        from stilltrue.upkeep import copies
+        from stilltrue.upkeep import export_file
 
-        return copies.export(self._database, _path(to) if isinstance(to, str | os.PathLike) else to, replace)
+        return export_file.export(self._database, _path(to) if isinstance(to, str | os.PathLike) else to, replace)
 
     def models(self) -> ModelList:
         """The chosen model, those that its provider offers, those on this machine, and the tokens spent."""
@@ -595,10 +598,10 @@ class Memory:
 
     def reads(self, limit: int = 200) -> list[Read]:
         """What assistants have read, newest first."""
-        from stilltrue.store import reads
+        from stilltrue.store.logs import assistant_reads
 
         with self._database.read() as tx:
-            return reads.latest(tx, limit)
+            return assistant_reads.latest(tx, limit)
 
     def close(self) -> None:
         if "_roster" in vars(self):
@@ -606,8 +609,8 @@ class Memory:
         self._database.close()
 
     def _watcher(self, progress: OnProgress | None) -> Watcher:
-        from stilltrue.intake.watching import Watcher
-        from stilltrue.travel.topics import keep_fresh
+        from stilltrue.ingest.watch.watcher import Watcher
+        from stilltrue.travel.hooks import keep_fresh
 
         self._desk.owner_only("make or run a watch")
         chore = partial(keep_fresh, self._desk, self._network)
@@ -649,7 +652,7 @@ def _filters(
     scope: str | None,
 ) -> Filters:
     if source and source != SCREEN:
-        from stilltrue.intake.locations import location_of
+        from stilltrue.ingest.locations import location_of
 
         _path(source)
         source = location_of(source)

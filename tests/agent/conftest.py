@@ -1,7 +1,7 @@
 import pytest
 from servers.scripted import Say
 
-from stilltrue.agent import shell
+from stilltrue.agent import shell_tool
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def outside(tmp_path):
 
 @pytest.fixture
 def sandbox(missing):
-    if trouble := shell.trouble():
+    if trouble := shell_tool.trouble():
         missing(trouble)
 
 

@@ -8,8 +8,8 @@ from servers.cast import part
 from servers.chat import Say
 
 from stilltrue import Memory, StilltrueError
-from stilltrue.answer import context
-from stilltrue.answer.reasoning import scheduler
+from stilltrue.answer.chat import summary
+from stilltrue.answer.llm import scheduler
 from stilltrue.results.answers import PlanStep
 from stilltrue.sources.chunking import estimate_tokens
 
@@ -34,7 +34,7 @@ def test_history_stays_under_its_limit_with_the_last_two_pairs_whole(life, cast,
     model = cast(answer=GOOD, summary=lambda _: f"Summary {len(model.of('summary'))}.")
     long_chat(life, 9, incognito=incognito)
     histories = [part(asked, "Conversation") for asked in model.of("answer")]
-    assert max(estimate_tokens(json.dumps(said)) for said in histories) < context.MOST_TOKENS
+    assert max(estimate_tokens(json.dumps(said)) for said in histories) < summary.MOST_TOKENS
     assert len(model.asked) <= 3 * 9 and {asked.model for asked in model.of("summary")} == {"small"}
     first, second = model.of("summary")[:2]
     assert "Turn 0" in first.messages[0][1] and "Turn 0" not in second.messages[0][1]
@@ -47,13 +47,13 @@ def test_a_huge_last_message_and_a_failed_summary_do_not_break_the_limit(life, c
     chat = life.ask("harbour? " * 9000, long_chat(life, 3)).chat
     model = cast(summary=Say(status=400), answer=GOOD)
     answer = life.ask(WHERE, chat)
-    assert estimate_tokens(json.dumps(part(model.of("answer")[0], "Conversation"))) < context.MOST_TOKENS
+    assert estimate_tokens(json.dumps(part(model.of("answer")[0], "Conversation"))) < summary.MOST_TOKENS
     assert answer.text == GOOD and "older turns" in answer.notes[0]
 
 
 @given(st.text("ab 語.", max_size=300), st.integers(1, 50))
 def test_a_text_is_cut_to_its_tokens(text, tokens):
-    assert estimate_tokens(short := context.cut(text, tokens)) <= tokens and text.startswith(short.removesuffix("…"))
+    assert estimate_tokens(short := summary.cut(text, tokens)) <= tokens and text.startswith(short.removesuffix("…"))
 
 
 @given(st.lists(st.sets(st.integers(0, 5)), min_size=1, max_size=6))

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stilltrue.answer import pieces
-from stilltrue.answer.pieces import Piece
-from stilltrue.answer.reasoning.checking import Checker, Setting
-from stilltrue.answer.reasoning.page import GENERAL, Page
+from stilltrue.answer import evidence
+from stilltrue.answer.evidence import Piece
+from stilltrue.answer.llm.answer_stream import GENERAL, Page
 from stilltrue.answer.trace import Trace
-from stilltrue.recall.periods import Calendar
+from stilltrue.answer.verify.checker import Checker, Setting
+from stilltrue.text.periods import Calendar
 
 CALENDAR = Calendar(datetime(2026, 3, 9, 12, tzinfo=UTC), UTC)
 SAID = [
@@ -24,7 +24,7 @@ SAID = [
 ]
 READ = {
     (name := f"chunk_{n}"): Piece(
-        replace(pieces.outside(name, text, datetime.fromisoformat(f"{time}Z"), None, None, "personal"), author=author)
+        replace(evidence.outside(name, text, datetime.fromisoformat(f"{time}Z"), None, None, "personal"), author=author)
     )
     for n, (time, author, text) in enumerate(SAID, 1)
 }

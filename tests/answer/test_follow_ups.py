@@ -1,7 +1,7 @@
 import pytest
 
 from stilltrue import Memory
-from stilltrue.answer.follow_ups import Pointer, read
+from stilltrue.answer.chat.follow_ups import Pointer, read
 
 RESEARCH = "what was I researching the week before the Acme meeting?"
 

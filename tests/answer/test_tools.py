@@ -6,7 +6,7 @@ from servers.chat import Say
 from servers.web import SearXNG
 
 from stilltrue import Memory, StilltrueError
-from stilltrue.answer import web
+from stilltrue.answer import web_evidence
 
 PAGE = {"title": "Tide tables", "url": "https://example.org/tides", "text": "High tide at the harbour is at 11:40."}
 
@@ -152,7 +152,7 @@ def test_a_count_is_cited_to_its_query_and_goes_with_any_erasure(life, cast):
     ],
 )
 def test_only_the_users_own_request_turns_the_web_on(message, query):
-    assert (web.without_request(message) if web.is_asked_for(message) else None) == query
+    assert (web_evidence.without_request(message) if web_evidence.is_asked_for(message) else None) == query
 
 
 @pytest.fixture

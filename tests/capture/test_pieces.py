@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue.capture import pictures
-from stilltrue.capture.changes import TILE, differing_tiles
-from stilltrue.capture.exclusions import Rules, checked
+from stilltrue.capture.change_detection import TILE, differing_tiles
+from stilltrue.capture.privacy.exclusions import Rules, checked
 from stilltrue.models.ocr import Word
 from stilltrue.sources.pictures.layout import rows_of
-from stilltrue.sources.redaction import REMOVED, redacted, secrets_in
+from stilltrue.text.secrets.ocr_text import REMOVED, redacted, secrets_in
 
 sides, seeds = st.integers(1, 90), st.integers(0, 2**32 - 1)
 

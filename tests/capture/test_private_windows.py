@@ -10,8 +10,8 @@ from drawn import Sitting, drawing, font
 from PIL import Image, ImageDraw
 
 from stilltrue.capture.displays import Area, Window, safari
-from stilltrue.capture.exclusions import Rules
-from stilltrue.capture.private_windows import is_private_badge
+from stilltrue.capture.privacy.exclusions import Rules
+from stilltrue.capture.privacy.private_windows import is_private_badge
 
 PAGE = "The safe opens with marmalade and zeppelin"
 AREA = Area(0, 25, 1000, 600)

@@ -15,7 +15,7 @@ from drawn import read_again
 from processes import eventually
 
 from stilltrue import Memory
-from stilltrue.capture import displays, keeping, recorder, running
+from stilltrue.capture import displays, recorder, runner, save_frame
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def live(home):
 def recording(live, screen, monkeypatch):
     """A quick recorder in a thread, as the server has one."""
     monkeypatch.setattr(recorder, "LOOK_SECONDS", 0.2)
-    monkeypatch.setattr(running, "_LONGEST_RETRY", 0.2)
+    monkeypatch.setattr(runner, "_LONGEST_RETRY", 0.2)
     stop = threading.Event()
     thread = threading.Thread(target=live.screen.run, args=(stop,))
     thread.start()
@@ -110,7 +110,7 @@ def test_nothing_is_recorded_until_it_is_started_or_while_it_is_paused(recording
 def test_it_starts_itself_again_after_a_fault_and_shows_the_gap(recording, screen, live, monkeypatch):
     screen.terminal("shell", "echo Pelicans fly in a line; sleep 600")
     with monkeypatch.context() as patch:
-        patch.setattr(keeping, "_store", lambda *_: 1 / 0)
+        patch.setattr(save_frame, "_store", lambda *_: 1 / 0)
         recording.start()
         assert eventually(lambda: recording.status().gaps)
     assert finds(live, "Pelicans")

@@ -11,7 +11,7 @@ from drawn import Sitting, drawing
 from PIL import Image
 
 from stilltrue import StilltrueError
-from stilltrue.capture import backlog, recorder, running
+from stilltrue.capture import backlog, recorder, runner
 from stilltrue.capture.displays import Area
 from stilltrue.clock import from_micros, to_micros
 from stilltrue.models import ocr
@@ -191,7 +191,7 @@ def test_old_pictures_expire_and_their_text_stays(sitting, limit, sql):
         memory.config.set("capture.picture_mb", "1")
         sql().execute("DELETE FROM pictures WHERE frame = 1; INSERT INTO pictures VALUES (1, NULL, zeroblob(999999))")
     later = from_micros(start, memory._database.clock.zone) + timedelta(days=91 if limit == "age" else 51)
-    running.expire(memory._database, memory.config, to_micros(later))
+    runner.expire(memory._database, memory.config, to_micros(later))
     old, new = (memory.search(town).hits[0].id for town in TOWNS[:2])
     assert memory.screen.picture(new) and not memory.screen.frame(old).has_picture
     with pytest.raises(StilltrueError, match="expired"):

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 from processes import eventually, running
 
-from stilltrue.server.announcing import Address, announced
+from stilltrue.server.discovery import Address, announced
 
 APP, TOKEN = "stilltrue", "a-token-to-keep-off-the-disk"
 PAGE = """<!doctype html><body><script>

@@ -8,7 +8,7 @@ import pytest
 from processes import eventually
 
 from stilltrue.server import pages
-from stilltrue.server.announcing import running
+from stilltrue.server.discovery import running
 
 APP, STOPPED, UNLOCK = "stilltrue", "stilltrue has stopped", "Unlock stilltrue"
 PASSPHRASE = "a quiet harbour"

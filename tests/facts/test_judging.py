@@ -28,9 +28,9 @@ def doubted(memory, monkeypatch):
     """A home, and a note that the judge takes for a possible change of it."""
     memory.remember("I live in Cork.", time="2026-01-01")
     with monkeypatch.context() as patch:
-        patch.setattr("stilltrue.facts.judging.SURE", 1.1)
-        patch.setattr("stilltrue.facts.judging.IN_DOUBT", 0.02)
-        patch.setattr("stilltrue.facts.judging._UNTIED_IN_DOUBT", 0.02)
+        patch.setattr("stilltrue.facts.judge.rules.SURE", 1.1)
+        patch.setattr("stilltrue.facts.judge.rules.IN_DOUBT", 0.02)
+        patch.setattr("stilltrue.facts.judge.rules._UNTIED_IN_DOUBT", 0.02)
         [verdict] = memory.remember("Handed back the keys to the flat and left town for good.", time="2026-02-01")
     return verdict
 
@@ -293,7 +293,7 @@ def test_leaving_for_the_day_retires_nothing(memory):
 def test_a_statement_that_was_stored_just_before_a_crash_is_judged_by_the_next_reader(home, memory, monkeypatch):
     memory.remember("I live in Leeds.")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("stilltrue.facts.desk.Desk.verdicts", lambda *_: 1 / 0)
+        patch.setattr("stilltrue.facts.service.Desk.verdicts", lambda *_: 1 / 0)
         memory.remember("I moved to York.")
     with Memory(home) as reopened:
         assert held(reopened) == {"York": "current"}

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue import StilltrueError
-from stilltrue.facts import homes
-from stilltrue.facts.extraction import extract
+from stilltrue.facts.extract.model_claims import extract
+from stilltrue.facts.places import home_places
 from stilltrue.models.statements.files import STATEMENT_MODEL
-from stilltrue.recall.periods import Calendar
+from stilltrue.text.periods import Calendar
 
 CALENDAR = Calendar(datetime(2026, 3, 9, 12, tzinfo=UTC), UTC)
 pytestmark = pytest.mark.usefixtures("model_folder")
@@ -110,7 +110,7 @@ def test_a_blank_value_is_refused(keyword_memory, value):
     ],
 )
 def test_two_places_have_one_relation_whichever_is_named_first(one, other, relation):
-    assert homes.relation(one, other) == homes.relation(other, one) == relation
+    assert home_places.relation(one, other) == home_places.relation(other, one) == relation
 
 
 WORDS = "I we my our Ana Ana's the is am not no longer live in use for moved from to and , . ? \" ' then 3 May Oslo \n"
@@ -124,4 +124,7 @@ def test_any_text_gives_whole_claims_and_loses_no_word(text):
 
 
 def test_a_small_place_that_is_named_after_a_city_may_be_a_district_that_the_table_lacks():
-    assert (homes.relation("Minneapolis", "Uptown"), homes.relation("Uptown", "Minneapolis")) == ("unknown", "apart")
+    assert (home_places.relation("Minneapolis", "Uptown"), home_places.relation("Uptown", "Minneapolis")) == (
+        "unknown",
+        "apart",
+    )

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue import Memory, StilltrueError
-from stilltrue.phrases.matching import Phrase
-from stilltrue.phrases.sentences import split, without
+from stilltrue.text.erasable_parts import split, without
+from stilltrue.text.phrases import Phrase
 
 NOTE = """# House
 

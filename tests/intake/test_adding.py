@@ -4,7 +4,7 @@ import os
 import pytest
 
 from stilltrue import StilltrueError, net
-from stilltrue.sources import text
+from stilltrue.sources.files import plain_text
 
 HTML = {"Content-Type": "text/html"}
 
@@ -80,7 +80,7 @@ def test_a_stream_is_read_as_records_or_as_text(stored):
 
 
 def test_a_file_past_the_limit_is_refused(keyword_memory, write, monkeypatch):
-    monkeypatch.setattr(text, "MAX_MB", 1)
+    monkeypatch.setattr(plain_text, "MAX_MB", 1)
     assert "limit of 1 MB" in keyword_memory.add(write("big.txt", "word " * 300_000)).skipped[0].reason
 
 

@@ -9,7 +9,7 @@ import pytest
 from devices import PASSPHRASE, device, settle, texts
 from exports import calendar, event
 
-from stilltrue.intake.adding import Upload
+from stilltrue.ingest.importer import Upload
 
 ALLERGIES = "Allergic to peanuts and to penicillin. Carries two pens in the blue bag, and sees the clinic in May."
 TABLE = "Allergen,Severity\npeanuts,high\npenicillin,low\n"

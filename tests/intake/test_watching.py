@@ -13,7 +13,7 @@ import pytest
 from exports import calendar, event, mail
 
 from stilltrue import Memory, StilltrueError
-from stilltrue.intake.checking import retry_seconds
+from stilltrue.ingest.watch.check import retry_seconds
 
 NOW = datetime(2026, 3, 9, 12)
 LINES = "<html><body><p>Updated {}</p><ul><li id=red>Red line: {}</li><li>Blue line: closed</li></ul></body></html>"

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from stilltrue.mcp import installing
+from stilltrue.assistants import install
 from stilltrue.mcp.access import Access
 
 DESKTOP = "Library/Application Support" if sys.platform == "darwin" else ".config"
@@ -116,8 +116,8 @@ def test_wrong_usage_writes_nothing(user, cli, wrong):
 def test_it_finds_each_systems_files_and_a_moved_claude_folder(user, monkeypatch, system, folder):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(user / "moved"))
     with monkeypatch.context() as patch:
-        patch.setattr(installing.sys, "platform", system)
-        result = installing.install(Access(), ["claude-code", "claude-desktop"], remove=False, write=False)
+        patch.setattr(install.sys, "platform", system)
+        result = install.install(Access(), ["claude-code", "claude-desktop"], remove=False, write=False)
     expected = ["moved/.claude.json", "moved/settings.json", f"{folder}/Claude/claude_desktop_config.json"]
     assert [change.path for change in result.changes] == [str(user / name) for name in expected]
 

@@ -69,7 +69,7 @@ finally:
 
 
 def test_an_interrupted_embedding_goes_on_where_it_stopped(memory, monkeypatch):
-    monkeypatch.setattr("stilltrue.models.onnx_embedder.OnnxEmbedder.batch", 1)
+    monkeypatch.setattr("stilltrue.models.embedders.onnx_embedder.OnnxEmbedder.batch", 1)
 
     def interrupt(step):
         if step.stage == "embedding" and step.done:

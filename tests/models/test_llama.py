@@ -18,7 +18,7 @@ from processes import eventually, running
 from stilltrue.models.chat import Limit, Message, ModelError, Prompt
 from stilltrue.models.llama import files, process, provider, server
 from stilltrue.models.llama.provider import Llama
-from stilltrue.models.services import SERVICES
+from stilltrue.models.providers.catalog import SERVICES
 from stilltrue.settings import Settings
 
 PARENT = """

@@ -9,10 +9,10 @@ import pytest
 from servers.embeddings import KEY, MODEL, Embeddings, vector_of
 from servers.json_service import HANG_UP, STALL, Reply
 
-from stilltrue.models import provider_embedder
-from stilltrue.models.endpoints import OFFERS, endpoint_of
-from stilltrue.models.provider_embedder import TRIES, ProviderEmbedder
-from stilltrue.models.services import SERVICES
+from stilltrue.models.embedders import provider_embedder
+from stilltrue.models.embedders.endpoints import OFFERS, endpoint_of
+from stilltrue.models.embedders.provider_embedder import TRIES, ProviderEmbedder
+from stilltrue.models.providers.catalog import SERVICES
 from stilltrue.net import Network
 
 NOTES = [{"text": "Our beagle turned nine."}, {"text": "Rent goes up in June."}]

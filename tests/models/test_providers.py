@@ -17,8 +17,8 @@ from servers.scripted import event
 
 from stilltrue.errors import StilltrueError
 from stilltrue.models.chat import Abilities, Limit, Message, ModelError, Prompt, ToolCall, ToolSpec
+from stilltrue.models.providers.catalog import SERVICES
 from stilltrue.models.providers.connection import connect
-from stilltrue.models.services import SERVICES
 from stilltrue.net import Network
 
 SERVERS = {"openai": OpenAI, "anthropic": Anthropic, "google": Google, "ollama": Ollama, "qwen": Qwen}

@@ -15,7 +15,7 @@ from servers.travel import Travel, town
 
 from stilltrue.clock import Clock
 from stilltrue.server.context import Context
-from stilltrue.server.serving import Server
+from stilltrue.server.process import Server
 
 OLD, NEW = "Porto", "Lisbon"
 QUESTIONS = ["Where do I live?", f"Do I live in {OLD}?", "What is my home city?", "What do you know about me?"]

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from stilltrue.recall.nearest import Scan
-from stilltrue.store.vectors import sign_bits
+from stilltrue.search.vector_search import Scan
+from stilltrue.store.index.vectors import sign_bits
 
 
 @pytest.fixture(scope="module", params=[(150_000, 384), (5_000, 100)])

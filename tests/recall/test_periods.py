@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue import Memory
-from stilltrue.recall.periods import Calendar, find_period
-from stilltrue.recall.periods.grammar import GRAMMAR
+from stilltrue.text.periods import Calendar, find_period
+from stilltrue.text.periods.grammar import GRAMMAR
 
 WEDNESDAY = Calendar(datetime(2026, 3, 11, 15, tzinfo=UTC), UTC)
 

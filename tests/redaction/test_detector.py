@@ -1,7 +1,7 @@
 import pytest
 from made_up_secrets import CARD, KEY, KEY_LINES, PRIVATE_KEY, leaks
 
-from stilltrue.redaction.detector import find_secrets, masked
+from stilltrue.text.secrets.detector import find_secrets, masked
 
 HEX = "9fceb02d0ae598e95dc970b74767f193"
 

@@ -6,7 +6,7 @@ from servers.embeddings import MODEL, Embeddings
 from servers.web import SearXNG
 
 from stilltrue import Memory
-from stilltrue.models.services import may_be_sent_secrets
+from stilltrue.models.providers.catalog import may_be_sent_secrets
 
 QUESTION = "what is our wifi password?"
 # The key lies where a preview and an excerpt are cut.

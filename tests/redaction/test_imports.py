@@ -1,7 +1,7 @@
 import pytest
 from made_up_secrets import CARD, KEY, KEY_LINES, PASSWORD, PRIVATE_KEY, leaks
 
-from stilltrue.intake.masking import ImportMasker
+from stilltrue.ingest.masking import ImportMasker
 
 MESSAGE = {"text": f"Deploy with {KEY} and pay with {CARD}.", "author": "Ana", "time": "2026-03-02T09:30"}
 MAIL = f"From: ana@example.org\nDate: Mon, 2 Mar 2026 09:30:00 +0000\nSubject: Use {KEY}\n\n{MESSAGE['text']}\n"

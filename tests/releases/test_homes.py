@@ -17,7 +17,7 @@ from servers.scripted import Say
 from servers.travel import Travel, town
 
 from stilltrue import Memory
-from stilltrue.store import vectors
+from stilltrue.store.index import vectors
 
 HOMES = Path(__file__).with_name("homes")
 ERASED = "marmalade"

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from screens import POPUPS
 
 from stilltrue.clock import Clock
-from stilltrue.server import pages, serving
+from stilltrue.server import pages, process
 from stilltrue.server.app import application
 from stilltrue.server.context import Context
 from stilltrue.server.guards import Guards
@@ -39,8 +39,8 @@ def shared_application():
 @pytest.fixture
 def server(keyword_memory, shared_application):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(serving, "application", shared_application)
-        running = serving.Server(Context(keyword_memory, Clock("2026-03-09T12:00")), 0)
+        patch.setattr(process, "application", shared_application)
+        running = process.Server(Context(keyword_memory, Clock("2026-03-09T12:00")), 0)
     interval = sys.getswitchinterval()
     thread = threading.Thread(target=running.run)
     thread.start()

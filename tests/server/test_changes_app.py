@@ -4,10 +4,10 @@ import pytest
 from browsing import HOSTILE, PHONE, ask, button
 from playwright.sync_api import expect
 
-from stilltrue.facts import door
-from stilltrue.store import observations, passage_changes
+from stilltrue.facts import record
 from stilltrue.store.chunks import number_of
-from stilltrue.store.passage_changes import PassageChange
+from stilltrue.store.facts import observations, passage_changes
+from stilltrue.store.facts.passage_changes import PassageChange
 
 FIND = "**/api/changes/find"
 HARJIT = {"author": "Harjit Dhillon <harjit@example.org>", "app": "Mail"}
@@ -64,7 +64,7 @@ def add_doubt(keyword_memory):
             numbers.append(number_of(verdict.observation, "observation"))
         with keyword_memory._desk.database.write() as tx:
             first, second = (observations.by_number(tx, number) for number in numbers)
-            door.enter(tx, [first.judged("doubt", second)])
+            record.enter(tx, [first.judged("doubt", second)])
 
     return add_doubt
 

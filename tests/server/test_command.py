@@ -10,7 +10,7 @@ import pytest
 from processes import eventually
 
 from stilltrue.server import pages
-from stilltrue.server.announcing import running
+from stilltrue.server.discovery import running
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from drawn import Sitting, drawing
 from playwright.sync_api import expect
 from screens import Screen
 
-from stilltrue.capture import running
+from stilltrue.capture import runner
 from stilltrue.capture.displays import Area
 from stilltrue.clock import to_micros
 
@@ -142,7 +142,7 @@ def test_the_timeline_scrubs_a_day_and_loses_what_is_forgotten(page, keyword_mem
     assert page.evaluate("src => Object.assign(new Image(), {src}).decode().then(() => false, () => true)", address)
 
     keyword_memory.config.set("capture.picture_days", "1")
-    running.expire(keyword_memory._database, keyword_memory.config, to_micros(datetime(2026, 4, 1).astimezone()))
+    runner.expire(keyword_memory._database, keyword_memory.config, to_micros(datetime(2026, 4, 1).astimezone()))
     expect(page.get_by_text("picture has expired")).to_be_visible()
     expect(page.locator(".picture")).to_have_count(0)
     expect(page.get_by_role("link", name="berth seven")).to_be_visible()

@@ -7,7 +7,7 @@ from browsing import HOSTILE, PHONE, button
 from playwright.sync_api import expect
 from servers.scripted import Say
 
-from stilltrue.agent import shell
+from stilltrue.agent import shell_tool
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def sandbox(missing):
-    if trouble := shell.trouble():
+    if trouble := shell_tool.trouble():
         missing(trouble)
 
 

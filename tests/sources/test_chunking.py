@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
 from stilltrue.documents import plain
-from stilltrue.models.onnx_embedder import WINDOW
+from stilltrue.models.embedders.onnx_embedder import WINDOW
 from stilltrue.sources.chunking import MOST_TOKENS, chunk_paragraphs, chunk_record, estimate_tokens
-from stilltrue.sources.sentences import sentence_spans
-from stilltrue.sources.text import paragraphs
+from stilltrue.sources.files.plain_text import paragraphs
+from stilltrue.text.sentences import sentence_spans
 
 PIECES = st.one_of(st.text(max_size=30), st.sampled_from([". ", "\n\n", "\n- ", "word " * 90, "x" * 900, "語" * 300]))
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from stilltrue import Memory
 from stilltrue.errors import UnreadableError
-from stilltrue.sources import conversations, json_streams
+from stilltrue.sources.chats import conversations
+from stilltrue.sources.files import json_streams
 from stilltrue.sources.projects import project_of
 
 

@@ -7,7 +7,7 @@ from exports import mail, mbox
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stilltrue.sources.mail import boxes
+from stilltrue.sources.mail import mbox as boxes
 
 FIRST = mail("1", "The ferry leaves at ten.\nFrom the north pier.")
 

@@ -5,7 +5,7 @@ import docx
 import pytest
 from fpdf import FPDF
 
-from stilltrue.sources import docx as docx_reader
+from stilltrue.sources.files import docx as docx_reader
 
 NOTE = "# Café\n\nZoë’s résumé is in the drawer.\n\n## Später\n\nDie Straße ist schön.\n"
 

@@ -13,8 +13,8 @@ from devices import NOW, PASSPHRASE, Carrier, assert_agree, device, opened, page
 
 from stilltrue import StilltrueError
 from stilltrue.store.database import Database
-from stilltrue.sync import gathering
-from stilltrue.sync.folders import Folder
+from stilltrue.sync import build_batches
+from stilltrue.sync.remotes.folder import Folder
 
 STEPS = 70
 CITIES = ["Lisbon", "Porto", "Oslo", "Kyoto"]
@@ -195,7 +195,7 @@ class World:
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("STILLTRUE_SYNC_SEEDS", 10))))
 def test_three_devices_always_converge(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(gathering, "MOST_RECORDS", [2000, 7, 3][seed % 3])
+    monkeypatch.setattr(build_batches, "MOST_RECORDS", [2000, 7, 3][seed % 3])
     world = World(seed, tmp_path, monkeypatch)
     for _ in range(STEPS):
         world.step()

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from devices import PASSPHRASE, assert_agree, batch_files, held, opened, pages, settle, texts
 
-from stilltrue.sync.folders import Folder
+from stilltrue.sync.remotes.folder import Folder
 
 SECRET = "zq4471"
 FILLER = "Other words fill this part out. " * 20

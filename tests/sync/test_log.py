@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue import Memory, StilltrueError
-from stilltrue.store.bodies import FIELDS
-from stilltrue.store.streams import Place
-from stilltrue.store.versions import Version
+from stilltrue.store.sync.row_versions import Version
+from stilltrue.store.sync.serialize import FIELDS
+from stilltrue.store.sync.streams import Place
 from stilltrue.sync import batches
 from stilltrue.sync.batches import BadBatchError, Batch, Entry, Key
 

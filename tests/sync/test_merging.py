@@ -11,7 +11,7 @@ from servers.travel import Travel, gov_uk, town
 
 from stilltrue import Memory
 from stilltrue.clock import Clock
-from stilltrue.models.onnx_embedder import OnnxEmbedder
+from stilltrue.models.embedders.onnx_embedder import OnnxEmbedder
 
 
 def paragraphs(*words):

@@ -16,8 +16,8 @@ from devices import PASSPHRASE, assert_agree, opened, settle, texts
 from servers import seaweed
 
 from stilltrue import StilltrueError
-from stilltrue.sync import relayed
-from stilltrue.sync.relay import Accounts, open_store
+from stilltrue.sync.relay.app import Accounts, open_store
+from stilltrue.sync.remotes import relay_client
 
 
 @contextmanager
@@ -73,7 +73,7 @@ def two_relays_serve_two_accounts(address, new, tmp_path):
         assert texts(stranger) == []
 
         def claim(n):
-            with closing(relayed.Relayed((one, other)[n % 2], tokens["second"], lambda _: None)) as client:
+            with closing(relay_client.Relayed((one, other)[n % 2], tokens["second"], lambda _: None)) as client:
                 return client.put("claim", b"%d" % n, replace=False)
 
         with ThreadPoolExecutor(8) as pool:
@@ -186,12 +186,12 @@ def test_a_store_without_conditional_writes_is_looked_at_first(monkeypatch):
         (404, {}, "is not a stilltrue relay", 1),
         (200, {}, "is not a stilltrue relay", 1),
         (302, {"Location": "/elsewhere"}, "is not a stilltrue relay", 1),
-        (401, {relayed.HEADER: "1"}, "does not know that token", 1),
+        (401, {relay_client.HEADER: "1"}, "does not know that token", 1),
         (503, {}, "likely to pass", 3),
     ],
 )
 def test_a_server_that_is_no_working_relay_is_named(new, monkeypatch, status, headers, told, requests):
-    monkeypatch.setattr(relayed, "_PAUSES", (0, 0))
+    monkeypatch.setattr(relay_client, "_PAUSES", (0, 0))
     laptop = new("laptop")
     with serving(lambda _: (status, headers, b"<html>")) as url, pytest.raises(StilltrueError, match=told):
         laptop.sync(url, PASSPHRASE, token="a.b")

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue import StilltrueError
-from stilltrue.agent.doing import rules_of
+from stilltrue.agent.run_task import rules_of
 from stilltrue.tools import hosts
 from stilltrue.tools.permissions import grant_for, ruling_on
 

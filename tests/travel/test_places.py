@@ -8,8 +8,8 @@ from servers.json_service import HANG_UP, Reply
 from servers.travel import TIMED_OUT, town
 
 from stilltrue import StilltrueError
-from stilltrue.sources.osm import read_places
-from stilltrue.travel import services as asking
+from stilltrue.travel.sources import osm_client as asking
+from stilltrue.travel.sources.osm import read_places
 
 
 def said(memory, subject, **options):

@@ -9,7 +9,7 @@ import sys
 import pytest
 from processes import eventually
 
-from stilltrue.server.announcing import running
+from stilltrue.server.discovery import running
 from stilltrue.upkeep.autostart import autostart, program
 
 ODD = 'a "home" of 100% $HOME `id` \\n & é'

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from stilltrue.agent.worker import Worker
-from stilltrue.answer.reasoning import planner, scheduler
+from stilltrue.answer.llm import planner, scheduler
 from stilltrue.answer.trace import Trace
 from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError

@@ -6,20 +6,20 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from stilltrue.agent import fetching, shell
-from stilltrue.agent.calendars import Calendars
-from stilltrue.agent.files import Files
-from stilltrue.agent.journal import Journal
+from stilltrue.agent import fetch_tool, shell_tool
+from stilltrue.agent.calendar_tools import Calendars
+from stilltrue.agent.file_tools import Files
+from stilltrue.agent.task_log import Journal
 from stilltrue.agent.workspace import Workspace
-from stilltrue.answer.reasoning.evidence import Evidence
-from stilltrue.answer.reasoning.toolbox import Toolbox
+from stilltrue.answer.llm.evidence_set import Evidence
+from stilltrue.answer.llm.memory_tools import Toolbox
 from stilltrue.documents import DEFAULT_SCOPE
-from stilltrue.facts.desk import Desk
-from stilltrue.facts.phrasing import defused
+from stilltrue.facts.fact_text import defused
+from stilltrue.facts.service import Desk
 from stilltrue.facts.statements import MAX_CHARACTERS, Voice
 from stilltrue.models.budget import Budget
-from stilltrue.models.roster import Roster
-from stilltrue.recall.filters import Filters
+from stilltrue.models.registry import Roster
+from stilltrue.search.filters import Filters
 from stilltrue.tools.contract import Deed, Result, Tool
 
 NAMES = (
@@ -52,8 +52,8 @@ class Registry:
             *map(_as_a_deed, self._of_answers),
             Tool("remember", Remember, lambda given: Deed(given.text, lambda: self._remember(given.text)), "remember"),
             *self.files.tools(part),
-            shell.tool(self._workspace, self._settings, lambda: budget.seconds_left("act"), budget.mask),
-            fetching.tool(self._roster.network, self.evidence, scope, admit, lambda: not budget.stop.is_set()),
+            shell_tool.tool(self._workspace, self._settings, lambda: budget.seconds_left("act"), budget.mask),
+            fetch_tool.tool(self._roster.network, self.evidence, scope, admit, lambda: not budget.stop.is_set()),
             *Calendars(self._desk, self.evidence, self._workspace, self.files).tools(part),
         ]
         return [tool for tool in every if tool.name in NAMES]

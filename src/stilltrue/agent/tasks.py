@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stilltrue.agent import workspace
-from stilltrue.answer import archive
+from stilltrue.answer.chat import history
 from stilltrue.documents import digest
 from stilltrue.errors import MissingError, StilltrueError, check_limit
-from stilltrue.facts.desk import Desk
+from stilltrue.facts.service import Desk
 from stilltrue.results.answers import Usage
 from stilltrue.results.tasks import REFUSALS, Action, Changed, Part, Task, TaskLine
 from stilltrue.store import chats, tasks
@@ -41,7 +41,7 @@ class Tasks:
             (reply, account), actions = tasks.outcome(tx, number), tasks.actions(tx, number)
             chat = chats.gid_of(tx, number_of(line.chat, "chat"))
             said = [
-                archive.message(ledger, one, self._desk.settings.get("user.name"))
+                history.message(ledger, one, self._desk.settings.get("user.name"))
                 for one in chats.lines(tx, chat)
                 if one.gid == reply
             ]

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from stilltrue.agent.authorizer import Warden
 from stilltrue.agent.registry import Registry
-from stilltrue.agent.warden import Warden
 from stilltrue.documents import plain
 from stilltrue.models import prompts
 from stilltrue.models.budget import Budget

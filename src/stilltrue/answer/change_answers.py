@@ -1,17 +1,17 @@
 """Answer "what has changed since March?" with the list of changes."""
 
-from stilltrue.answer.asked import Asked
 from stilltrue.answer.draft import Draft, joined, listed, once_each
-from stilltrue.answer.quoting.retrieval import narrowed
-from stilltrue.changes import finding, listing, phrasing
-from stilltrue.facts.desk import Desk
-from stilltrue.facts.phrasing import defused
-from stilltrue.recall.filters import bounds
-from stilltrue.recall.periods import find_period
-from stilltrue.recall.terms import stem, telling, words
+from stilltrue.answer.question import Asked
+from stilltrue.answer.retrieval import narrowed
+from stilltrue.facts.changes import change_list, change_text, detect
+from stilltrue.facts.fact_text import defused
+from stilltrue.facts.service import Desk
 from stilltrue.results.answers import Downloading
 from stilltrue.results.progress import Progress
-from stilltrue.wording import counted
+from stilltrue.search.filters import bounds
+from stilltrue.text.formatting import counted
+from stilltrue.text.periods import find_period
+from stilltrue.text.terms import stem, telling, words
 
 MOST_LISTED = 12
 _SECONDS = 20
@@ -39,11 +39,13 @@ def answer(desk: Desk, asked: Asked) -> Draft | None:
         if asked.on_event and step.stage != "finding changes":
             asked.on_event(Downloading(step.done, step.total))
 
-    search, period = finding.find(desk, _SECONDS, report), mention.period if mention else None
+    search, period = detect.find(desk, _SECONDS, report), mention.period if mention else None
     with desk.reading() as ledger:
-        found = listing.listed(ledger, *bounds(narrowed(asked.filters, period, calendar), calendar), dismissed=False)
+        found = change_list.listed(
+            ledger, *bounds(narrowed(asked.filters, period, calendar), calendar), dismissed=False
+        )
     found = [one for one in found if asked.filters.scope in (None, one.new.source.scope)]
-    notes = [*search.notes, *([phrasing.still_waiting(search.waiting)] if search.waiting else [])]
+    notes = [*search.notes, *([change_text.still_waiting(search.waiting)] if search.waiting else [])]
     if not found:
         return Draft(
             "I found no change in your memory" + (" for that period." if period else "."), range=period, notes=notes
@@ -52,7 +54,7 @@ def answer(desk: Desk, asked: Asked) -> Draft | None:
         sorted(found, key=lambda one: one.certainty != "sure")[:MOST_LISTED], key=lambda one: one.time, reverse=True
     )
     lines = [
-        f"- {defused(('Perhaps: ' if one.certainty == 'unsure' else '') + phrasing.line_of(one))} "
+        f"- {defused(('Perhaps: ' if one.certainty == 'unsure' else '') + change_text.line_of(one))} "
         f"[[{one.old.source.id}]] [[{one.new.source.id}]]"
         for one in shown
     ]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from stilltrue.answer.extractive.decide import Decision
-from stilltrue.answer.quoting.facts import Findings
+from stilltrue.answer.quotes.select_facts import Findings
 from stilltrue.results.answers import Certainty
 from stilltrue.results.facts import Fact
 from stilltrue.results.search import Chunk, Period, Source

@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import partial, wraps
 from typing import Any
 
-from stilltrue.answer import archive
+from stilltrue.answer.chat import history
 from stilltrue.answer.draft import Draft
-from stilltrue.facts.desk import Desk
+from stilltrue.facts.service import Desk
 from stilltrue.models.budget import Budget
-from stilltrue.redaction.masker import Masker
-from stilltrue.redaction.names import mentions_a_secret
 from stilltrue.settings import Settings, may_see_secrets
 from stilltrue.store.chats import Line
 from stilltrue.store.database import Database
-from stilltrue.store.surroundings import surroundings
+from stilltrue.store.secret_context import surroundings
+from stilltrue.text.secrets.masker import Masker
+from stilltrue.text.secrets.names import mentions_a_secret
 
 
 def mask_results(memory: object, assistant: str, database: Database, settings: Settings) -> None:
@@ -70,7 +70,7 @@ def masked_lines(desk: Desk, lines: list[Line], budget: Budget) -> list[Line]:
     if (masker := budget.masker) is None or not lines:
         return lines
     with desk.reading() as ledger:
-        said = [archive.message(ledger, line, desk.settings.get("user.name")) for line in lines]
+        said = [history.message(ledger, line, desk.settings.get("user.name")) for line in lines]
         cited = ledger.named(source.id for one in said for source in one.sources if source.id.startswith("fact"))
     around = partial(surroundings, desk.database)
     masker.learn_from(cited, around)

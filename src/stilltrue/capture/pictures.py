@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from stilltrue.capture.changes import TILE, differing_tiles
+from stilltrue.capture.change_detection import TILE, differing_tiles
 from stilltrue.capture.displays import Pixels
 from stilltrue.results.screen import Box
-from stilltrue.sources.pictures.finding import Rect
+from stilltrue.sources.pictures.line_detection import Rect
 
 _SAME, _SCROLLED, _SHARP, _PHOTO = range(4)
 # The format's number, the width, the height, the scroll, and the lengths of the first two parts.

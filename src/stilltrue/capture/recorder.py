@@ -11,23 +11,23 @@ import psutil
 
 from stilltrue.capture import firefox
 from stilltrue.capture.backlog import Backlog, Budget, cpu_seconds
-from stilltrue.capture.changes import Changes
+from stilltrue.capture.change_detection import Changes
 from stilltrue.capture.displays import Display, Shot, Window
-from stilltrue.capture.exclusions import Rules
-from stilltrue.capture.keeping import Keeper, stored
+from stilltrue.capture.privacy.exclusions import Rules
+from stilltrue.capture.save_frame import Keeper, stored
 from stilltrue.capture.scenes import Scene, Viewer
-from stilltrue.capture.transcripts import RETURN, SECOND
-from stilltrue.capture.windows import Stretch
+from stilltrue.capture.seen_lines import RETURN, SECOND
+from stilltrue.capture.window_state import Stretch
 from stilltrue.errors import EmbedderError
 from stilltrue.models import ocr
-from stilltrue.recall.embedding import Embedding
-from stilltrue.recall.indexing import describe
 from stilltrue.results.screen import Doing
+from stilltrue.search.embedding import Embedding
+from stilltrue.search.indexing import describe
 from stilltrue.settings import Settings
-from stilltrue.sources.pictures.reading import LineReader
-from stilltrue.store import recording, stretches
+from stilltrue.sources.pictures.line_recognition import LineReader
 from stilltrue.store.database import Database, Transaction
-from stilltrue.store.stretches import StretchWriter
+from stilltrue.store.screen import recorder_state, screen_documents
+from stilltrue.store.screen.screen_documents import StretchWriter
 
 LOOK_SECONDS = 2
 LEAST_FREE_MB = 500
@@ -113,21 +113,21 @@ class Recorder:
             self.budget.spend(time.process_time() - started)
 
     def save_focus(self, tx: Transaction) -> None:
-        if recording.erasure_count(tx) != self._erasures:
+        if recorder_state.erasure_count(tx) != self._erasures:
             self._focus.clear()
         writer = StretchWriter(tx, describe)
         for focus in self._focus:
             # A title that was there for a single look is mostly that of a page being loaded.
             is_lasting = focus.stretch.seen > focus.stretch.started
             if focus.end > focus.start and is_lasting and (found := stored(tx, writer, focus.stretch)):
-                stretches.put_span(tx, found.document, focus.start, focus.end)
+                screen_documents.put_span(tx, found.document, focus.start, focus.end)
         writer.save()
         del self._focus[:-1]
 
     def _scenes(self, display: Display, now: int) -> list[Scene] | None:
         with self._database.read() as tx:
-            own, erasures = recording.exclusions(tx), recording.erasure_count(tx)
-            erased_at, has_titles = recording.present_erased_at(tx), recording.has_erased_titles(tx)
+            own, erasures = recorder_state.exclusions(tx), recorder_state.erasure_count(tx)
+            erased_at, has_titles = recorder_state.present_erased_at(tx), recorder_state.has_erased_titles(tx)
         if erasures != self._erasures or own != self._rules.own:  # What waits may be of what is now to be left out.
             self.dropped += [time for time in self.backlog.clear() if now - time > 60 * SECOND]
             self._changes.clear()
@@ -167,7 +167,7 @@ class Recorder:
 
     def _visited(self, title: str, time: int) -> list[str]:
         with self._database.read() as tx:
-            return stretches.visited(tx, title, time)
+            return screen_documents.visited(tx, title, time)
 
     def _is_on_battery(self) -> bool:
         if time.monotonic() >= self._power[0]:

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stilltrue.capture import firefox, toolbars
+from stilltrue.capture import firefox
 from stilltrue.capture.displays import Area, Pixels, Shot, Window
-from stilltrue.capture.exclusions import Rules
-from stilltrue.capture.transcripts import RETURN
-from stilltrue.capture.windows import Stretch, Tracked
-from stilltrue.sources import apps
-from stilltrue.sources.pictures.finding import Rect, around
-from stilltrue.sources.pictures.reading import LineReader
+from stilltrue.capture.privacy import toolbars
+from stilltrue.capture.privacy.exclusions import Rules
+from stilltrue.capture.seen_lines import RETURN
+from stilltrue.capture.window_state import Stretch, Tracked
+from stilltrue.sources import app_names
+from stilltrue.sources.pictures.line_detection import Rect, around
+from stilltrue.sources.pictures.line_recognition import LineReader
 
 COVER = 0xFF807870
 # A private window is known only by its badge, so a browser is not recorded until this much of its toolbar was seen.
@@ -74,19 +75,19 @@ class Viewer:
         for window in shown:
             if not (window.id in hidden or window.is_popup or window.is_panel):
                 if self._may_see(window, shots, layouts, rules, time):
-                    stretches[window.id] = self._stretch(window.id, apps.name_of(window.app), window.title, time)
+                    stretches[window.id] = self._stretch(window.id, app_names.name_of(window.app), window.title, time)
                 else:
                     hidden.add(window.id)
         focused = next((one for one in windows if one.has_focus), next((w for w in shown if not w.is_popup), None))
         for popup in (one for one in shown if one.is_popup and one.id not in hidden):
             owners = [one for one in windows if not one.is_popup and _belongs(popup, one, focused)]
             # A browser's own pop-ups offer saved cards and passwords.
-            if any(one.id in hidden or apps.is_a("browser", apps.name_of(one.app)) for one in owners):
+            if any(one.id in hidden or app_names.is_a("browser", app_names.name_of(one.app)) for one in owners):
                 hidden.add(popup.id)
             else:
                 own = next((stretches[one.id] for one in owners if one.id in stretches), None)
-                stretches[popup.id] = own or self._stretch(hash(popup.app), apps.name_of(popup.app), "", time)
-        stretches[_DESKTOP] = self._stretch(_DESKTOP, apps.DESKTOP, "", time)
+                stretches[popup.id] = own or self._stretch(hash(popup.app), app_names.name_of(popup.app), "", time)
+        stretches[_DESKTOP] = self._stretch(_DESKTOP, app_names.DESKTOP, "", time)
         scenes = []
         for shot, layout in zip(shots, layouts, strict=True):
             covered = [one.id for one in shown if one.id not in stretches and layout[one.id]]
@@ -124,7 +125,7 @@ class Viewer:
     def _may_see(
         self, window: Window, shots: list[Shot], layouts: list[dict[int, list[Rect]]], rules: Rules, time: int
     ) -> bool:
-        if not apps.is_a("browser", apps.name_of(window.app)):
+        if not app_names.is_a("browser", app_names.name_of(window.app)):
             return True
         tracked, strips, share = self._tracked.setdefault(window.id, Tracked()), [], 0.0
         tracked.seen = time

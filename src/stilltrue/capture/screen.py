@@ -7,20 +7,21 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
-from stilltrue.capture import displays, exclusions, running
+from stilltrue.capture import displays, runner, screen_time
+from stilltrue.capture.privacy import exclusions
 from stilltrue.clock import from_micros, read_seconds, to_micros
 from stilltrue.errors import MissingError, StilltrueError, UsageError
-from stilltrue.facts.desk import Desk
+from stilltrue.facts.service import Desk
 from stilltrue.models import ocr
-from stilltrue.recall import screen_time
-from stilltrue.recall.embedding import Embedding
-from stilltrue.recall.filters import Filters, bounds
-from stilltrue.recall.highlights import highlights
-from stilltrue.recall.terms import stem
 from stilltrue.results.screen import Box, Frame, Gap, OpenedFrame, Recording, ScreenTime
-from stilltrue.store import chunks, frames, recording, stretches
+from stilltrue.search.embedding import Embedding
+from stilltrue.search.filters import Filters, bounds
+from stilltrue.search.highlights import highlights
+from stilltrue.store import chunks
 from stilltrue.store.database import Transaction
-from stilltrue.store.recording import FOR_EVER, Choice
+from stilltrue.store.screen import frames, recorder_state, screen_documents
+from stilltrue.store.screen.recorder_state import FOR_EVER, Choice
+from stilltrue.text.terms import stem
 
 Time = datetime | date | str
 
@@ -60,20 +61,20 @@ class Screen:
         self._desk.owner_only("change what is recorded")
         rule = exclusions.checked(kind, pattern)
         with self._database.write() as tx:
-            if remove and not recording.include(tx, rule):
+            if remove and not recorder_state.include(tx, rule):
                 raise MissingError(
                     f"You have not excluded that {kind}. `stilltrue capture exclude` lists what you have."
                 )
-            if not remove and len(recording.exclusions(tx)) >= exclusions.MAX_RULES:
+            if not remove and len(recorder_state.exclusions(tx)) >= exclusions.MAX_RULES:
                 raise UsageError(f"There are {exclusions.MAX_RULES:,} exclusions already. Remove some.")
             if not remove:
-                recording.exclude(tx, rule)
+                recorder_state.exclude(tx, rule)
         return self.status()
 
     def run(self, stop: threading.Event | None = None) -> None:
         """Record whenever recording is on, until `stop` is set. With no `stop`, until recording is turned off."""
         self._desk.owner_only("record the screen")
-        running.Runner(self._database, self._desk.settings, self._embedding).run(
+        runner.Runner(self._database, self._desk.settings, self._embedding).run(
             stop or threading.Event(), until_off=not stop
         )
 
@@ -91,13 +92,13 @@ class Screen:
         if not numbers and (notes := [note for note, holds in recorder.notes.items() if holds]):
             raise StilltrueError(f"Nothing was recorded. {notes[0]}")
         recorder.embed(now=True)
-        running.expire(self._database, self._desk.settings, now)
+        runner.expire(self._database, self._desk.settings, now)
         with self._database.read() as tx:
             return [frame for number in numbers if (frame := frames.by_number(tx, number))]
 
     def status(self) -> Recording:
         with self._database.read() as tx:
-            choice, report, own = recording.choice(tx), recording.report(tx), recording.exclusions(tx)
+            choice, report, own = recorder_state.choice(tx), recorder_state.report(tx), recorder_state.exclusions(tx)
             (count, last, size), now = frames.totals(tx), tx.now
 
         def at(time: int) -> datetime:
@@ -105,14 +106,12 @@ class Screen:
 
         is_paused = choice.is_on and not choice.holds_at(now)
         since = max(report.time, choice.since, choice.paused_until)
-        is_fresh = now - report.time < running.SILENCE
-        is_running = (
-            choice.is_on and is_fresh and (report.doing == "failing" or running.is_running(self._database.home))
-        )
+        is_fresh = now - report.time < runner.SILENCE
+        is_running = choice.is_on and is_fresh and (report.doing == "failing" or runner.is_running(self._database.home))
         notes = list(report.notes) if not is_paused and (is_running or (is_fresh and report.doing == "failing")) else []
         if choice.holds_at(now) and not is_running:
-            if now - since > running.SILENCE:
-                report.add_gap(since, now, running.NOT_RUNNING, joined_within=0)
+            if now - since > runner.SILENCE:
+                report.add_gap(since, now, runner.NOT_RUNNING, joined_within=0)
             if now - max(choice.since, choice.paused_until) > 5 * 10**6:
                 notes.append("Recording is on, but nothing is recording. Run `stilltrue capture` or `stilltrue serve`.")
         return Recording(
@@ -161,7 +160,7 @@ class Screen:
     def time(self, since: Time | None = None, until: Time | None = None) -> ScreenTime:
         """By app and window. With no period, today's."""
         with self._database.read() as tx:
-            return screen_time.summed(stretches.focus(tx, *self._period(since, until), None), tx.clock.zone)
+            return screen_time.summed(screen_documents.focus(tx, *self._period(since, until), None), tx.clock.zone)
 
     def _locate(self, tx: Transaction, name: str, words: str) -> tuple[int, list[Box]]:
         def matching(boxes: list[Box]) -> list[Box]:
@@ -196,7 +195,7 @@ class Screen:
     def _choose(self, change: Callable[[Choice, int], Choice]) -> Recording:
         self._desk.owner_only("start or stop recording")
         with self._database.write() as tx:
-            recording.choose(tx, change(recording.choice(tx), tx.now))
+            recorder_state.choose(tx, change(recorder_state.choice(tx), tx.now))
         return self.status()
 
     def _period(self, since: Time | None, until: Time | None) -> tuple[int, int]:

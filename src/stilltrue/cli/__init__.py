@@ -6,7 +6,8 @@ from functools import cache
 
 from typer import Typer
 
-from stilltrue.cli import (
+from stilltrue.cli.app import Group, add_commands, app
+from stilltrue.cli.commands import (
     assistants,
     capture,
     changes,
@@ -19,16 +20,15 @@ from stilltrue.cli import (
     models,
     privacy,
     provider_keys,
-    recall,
     relay,
-    serving,
+    search,
+    serve,
     sync,
     tasks,
     trips,
     upkeep,
     watches,
 )
-from stilltrue.cli.app import Group, add_commands, app
 
 _MCP = Group("mcp", assistants.serve, [assistants.install, assistants.log])
 _SWITCHES = capture.pause, capture.resume, capture.stop
@@ -54,9 +54,9 @@ def main() -> None:
 
 @cache
 def program() -> Typer:
-    add_commands("Start", demo.demo, serving.serve, desktop.desktop, _MCP, serving.autostart)
-    add_commands("Add", recall.add, recall.replace, watches.watch, _CAPTURE)
-    add_commands("Ask", recall.search, chats.ask, chats.chat, recall.show, _CHATS)
+    add_commands("Start", demo.demo, serve.serve, desktop.desktop, _MCP, serve.autostart)
+    add_commands("Add", search.add, search.replace, watches.watch, _CAPTURE)
+    add_commands("Ask", search.search, chats.ask, chats.chat, search.show, _CHATS)
     add_commands("Facts", facts.remember, facts.facts, facts.why, facts.confirm, facts.retract, facts.undo)
     add_commands("Facts", facts.alias, facts.brief, facts.project, changes.GROUP)
     add_commands("Plan and act", _TRIP, tasks.do, _TASKS)

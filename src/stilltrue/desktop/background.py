@@ -5,7 +5,7 @@ from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
-from stilltrue.server.announcing import Address
+from stilltrue.server.discovery import Address
 
 # The window stands still meanwhile.
 _WAIT_SECONDS = 5

@@ -9,7 +9,7 @@ from typing import Literal
 from stilltrue.desktop import prerequisites
 from stilltrue.desktop.instance import Instance
 from stilltrue.desktop.servers import Target
-from stilltrue.server.announcing import running
+from stilltrue.server.discovery import running
 from stilltrue.store.keys import PASSPHRASE_VARIABLE
 
 

@@ -15,7 +15,7 @@ from PySide6.QtWebEngineCore import (
 from PySide6.QtWebEngineWidgets import QWebEngineView
 from PySide6.QtWidgets import QFileDialog, QMenu
 
-from stilltrue.server.announcing import Address
+from stilltrue.server.discovery import Address
 
 # Stored text can hold any link, and the system would start a program for another scheme.
 _OUTSIDE_SCHEMES = ("http", "https", "mailto")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.server.announcing import Address, running
+from stilltrue.server.discovery import Address, running
 from stilltrue.store.keys import PASSPHRASE_VARIABLE
 
 # Time to finish a write. A kill after that loses nothing that was acknowledged.

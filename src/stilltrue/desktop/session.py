@@ -10,7 +10,7 @@ from stilltrue.desktop.servers import Attached, Sidecar, Target, attach
 from stilltrue.desktop.tray import Tray
 from stilltrue.desktop.window import Window
 from stilltrue.errors import LockedError, StilltrueError
-from stilltrue.server.announcing import Address
+from stilltrue.server.discovery import Address
 
 # Soon enough to feel at once. Python also sees a signal only when a timer runs it.
 _TICK_MILLISECONDS = 200

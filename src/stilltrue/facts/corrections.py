@@ -4,14 +4,14 @@ import secrets
 from typing import Literal
 
 from stilltrue.errors import MissingError, StilltrueError, UsageError
-from stilltrue.facts import door, vocabulary
-from stilltrue.facts.ledger import Ledger
+from stilltrue.facts import record, vocabulary
+from stilltrue.facts.reader import Ledger
 from stilltrue.facts.resolution import voided
 from stilltrue.facts.statements import MAX_NAME, Stated, Voice, checked
 from stilltrue.observations import Act, Held, Observation
 from stilltrue.results.facts import Alias, Undone
-from stilltrue.store import facts, observations
 from stilltrue.store.chunks import kind_of, number_of
+from stilltrue.store.facts import facts, observations
 
 
 def respond(ledger: Ledger, voice: Voice, fact: Held, act: Act) -> Stated:
@@ -22,17 +22,17 @@ def respond(ledger: Ledger, voice: Voice, fact: Held, act: Act) -> Stated:
         )
     said = observations.by_number(ledger.tx, fact.wording)
     response = _about(said, voice, act, max(ledger.at, fact.start))
-    entries = door.enter(ledger.tx, [response, *_settled_by(ledger, voice, fact, act)])[0]
+    entries = record.enter(ledger.tx, [response, *_settled_by(ledger, voice, fact, act)])[0]
     return Stated(entries[0], [entry for entry in entries[1:] if entry.observation.act != "void"])
 
 
 def end_by(ledger: Ledger, voice: Voice, fact: Held, later: Observation) -> None:
     """The user says that the statement which put a fact in doubt did end it."""
-    door.enter(ledger.tx, [_ending(ledger, voice, fact, later)])
+    record.enter(ledger.tx, [_ending(ledger, voice, fact, later)])
 
 
 def void(ledger: Ledger, voice: Voice, said: Observation) -> None:
-    door.enter(ledger.tx, [_about(said, voice, "void", ledger.tx.now)._replace(target=said.gid)])
+    record.enter(ledger.tx, [_about(said, voice, "void", ledger.tx.now)._replace(target=said.gid)])
 
 
 def _ending(ledger: Ledger, voice: Voice, fact: Held, later: Observation) -> Observation:
@@ -79,7 +79,7 @@ def undo(ledger: Ledger, voice: Voice, name: str, keep_both: bool) -> Undone:
     wrong = [said for said in wrong if not _is_undone(ledger, said)]
     if not (wrong or given):
         raise StilltrueError(f"{name} has been undone already.")
-    _, change = door.enter(
+    _, change = record.enter(
         tx, given + [_about(said, voice, "void", tx.now)._replace(target=said.gid) for said in wrong]
     )
     return Undone(
@@ -98,7 +98,7 @@ def alias(ledger: Ledger, part: Literal["subject", "attribute"], name: str, mean
         names = names[1], names[0]  # The vocabulary's name carries the kind, so it is the one that stays.
     given = Alias(part, names[0] or "", names[1] or "", ledger.tx.scope)
     observations.add_alias(ledger.tx, given)
-    door.place_again(ledger.tx)
+    record.place_again(ledger.tx)
     return given
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from stilltrue.documents import digest
 from stilltrue.errors import EmbedderError
 from stilltrue.facts import vocabulary
-from stilltrue.models.embedder import Embedder
-from stilltrue.recall.terms import terms
+from stilltrue.models.embedders.protocol import Embedder
 from stilltrue.store.database import Database
-from stilltrue.store.vectors import Floats
+from stilltrue.store.index.vectors import Floats
+from stilltrue.text.terms import terms
 
 FALLBACK = "recall"
 # Below this cosine to an intent's centre, a question is about none of them.

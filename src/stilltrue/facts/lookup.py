@@ -4,17 +4,17 @@ import heapq
 from collections.abc import Collection
 from typing import NamedTuple
 
-from stilltrue.facts import feeds
-from stilltrue.facts.ledger import Ledger
-from stilltrue.facts.people import People
+from stilltrue.facts import fetched_facts
+from stilltrue.facts.extract.people import People
+from stilltrue.facts.reader import Ledger
 from stilltrue.facts.slots import Slots, of_a_feed
-from stilltrue.facts.speech import FRAMING
 from stilltrue.observations import USER, Held, is_fetched
-from stilltrue.recall.terms import telling
 from stilltrue.results.facts import HOLDING, Fact
-from stilltrue.store import facts, observations
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
+from stilltrue.store.facts import facts, observations
+from stilltrue.text.sentence_types import FRAMING
+from stilltrue.text.terms import telling
 
 # A word is followed to this many facts, newest first. One that has more tells little.
 DEPTH = 40
@@ -67,7 +67,8 @@ def _fetched(tx: Transaction, asked: list[str], depth: int, names: Collection[st
     return [
         match
         for match, subject in zip(found, subjects, strict=True)
-        if feeds.is_named(subject, match.shared, names) and not feeds.is_also_the_users(tx, subject, asked)
+        if fetched_facts.is_named(subject, match.shared, names)
+        and not fetched_facts.is_also_the_users(tx, subject, asked)
     ]
 
 
@@ -140,4 +141,4 @@ def chosen(ledger: Ledger, held: list[Held], subject: str | None, retired: bool)
 def _subjects(tx: Transaction, name: str) -> list[str]:
     """A name stands for each place or person that has it."""
     keys = Slots(observations.aliases(tx)).subjects(name)
-    return [*keys, *People(tx, tx.scope).subjects(name).difference(keys), *feeds.places_called(tx, name)]
+    return [*keys, *People(tx, tx.scope).subjects(name).difference(keys), *fetched_facts.places_called(tx, name)]

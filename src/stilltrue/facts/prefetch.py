@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
+from stilltrue.facts.fact_text import line_of
 from stilltrue.facts.intents import intents
-from stilltrue.facts.ledger import Ledger
-from stilltrue.facts.phrasing import line_of
+from stilltrue.facts.reader import Ledger
 from stilltrue.facts.slots import OWN, attribute_key
 from stilltrue.observations import Held
 from stilltrue.results.facts import HOLDING, Brief, Fact
 from stilltrue.settings import HALF_LIVES
 from stilltrue.sources.chunking import estimate_tokens
-from stilltrue.store import facts
+from stilltrue.store.facts import facts
 
 BUFFER_TOKENS = 400
 # No line is shorter, so no more than the budget divided by this are ever read.

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from stilltrue.facts import homes, vocabulary
+from stilltrue.facts import vocabulary
+from stilltrue.facts.places import home_places
 from stilltrue.facts.resolution import Compatible, is_about_user
 from stilltrue.facts.vocabulary import Attribute, name_key
 from stilltrue.observations import ANY, PLACE_ID, USER, Held, Observation, Slot, is_fetched, name_in
-from stilltrue.recall.terms import fold, stem, terms
 from stilltrue.results.facts import Alias
+from stilltrue.text.terms import fold, stem, terms
 
 WE = "we"
 OWN = USER, WE
@@ -47,7 +48,7 @@ class Slots:
             return slot._replace(attribute=f"{TASTE}:{_singular(value)}"), known.name
         if known and known.name in vocabulary.HOMES:
             given = vocabulary.attribute_named(attribute)
-            return slot._replace(attribute=HOME), homes.key_of((given or known).name, value)
+            return slot._replace(attribute=HOME), home_places.key_of((given or known).name, value)
         return slot, _singular(value) if known and known.countable else value_key(value)
 
     def place(self, observation: Observation) -> tuple[Slot, str]:
@@ -130,7 +131,7 @@ def broader(slot: Slot) -> Slot | None:
 
 
 def compatible(slot: Slot) -> Compatible | None:
-    return homes.hold_together if slot.attribute == HOME else None
+    return home_places.hold_together if slot.attribute == HOME else None
 
 
 def cues(slot: Slot, value: str, attribute: str | None) -> set[str]:

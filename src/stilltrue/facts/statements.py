@@ -10,21 +10,21 @@ from typing import NamedTuple
 from stilltrue.clock import from_micros, to_micros
 from stilltrue.documents import DIRECT, Document, Passage, digest, plain
 from stilltrue.errors import UsageError
-from stilltrue.facts import door, slots
-from stilltrue.facts.claims import Claim, Said, note
-from stilltrue.facts.door import Entry
+from stilltrue.facts import record, slots
+from stilltrue.facts.extract.claims import Claim, Said, note
 from stilltrue.facts.freshness import DAY
-from stilltrue.facts.judging import CONCERNS_SEPARATOR
+from stilltrue.facts.judge.rules import CONCERNS_SEPARATOR
+from stilltrue.facts.record import Entry
 from stilltrue.facts.slots import Slots
 from stilltrue.observations import ANYTHING, USER, Observation, Trust
-from stilltrue.phrases.blocklist import Blocklist
-from stilltrue.phrases.sentences import split
-from stilltrue.recall.indexing import describe
+from stilltrue.search.indexing import describe
 from stilltrue.settings import HALF_LIVES
-from stilltrue.store import observations
+from stilltrue.store.blocklist import Blocklist
 from stilltrue.store.database import Transaction
 from stilltrue.store.documents import DocumentWriter
-from stilltrue.store.erasures import Erasures, row_mark, text_mark
+from stilltrue.store.facts import observations
+from stilltrue.store.tombstones import Erasures, row_mark, text_mark
+from stilltrue.text.erasable_parts import split
 
 MAX_CHARACTERS = 10_000
 MAX_NAME = 200
@@ -177,7 +177,7 @@ def _entered(tx: Transaction, given: list[Observation]) -> list[Entry]:
     erasures = Erasures(tx)
     for observation in given:
         erasures.lift(row_mark(observation.gid))
-    return door.enter(tx, given)[0]
+    return record.enter(tx, given)[0]
 
 
 def _observation(tx: Transaction, voice: Voice, chunk: bytes, claim: Claim, target: bytes | None = None) -> Observation:

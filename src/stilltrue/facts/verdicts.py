@@ -1,13 +1,13 @@
 """Build the `Verdict` that `remember` returns."""
 
-from stilltrue.facts import similarity
-from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.judge import similarity
+from stilltrue.facts.reader import Ledger
 from stilltrue.facts.slots import TASTE
 from stilltrue.facts.statements import Stated
 from stilltrue.observations import Action, Held, Observation
-from stilltrue.recall.terms import telling, terms
 from stilltrue.results.facts import HOLDING, Fact, Verdict
-from stilltrue.store import facts, observations
+from stilltrue.store.facts import facts, observations
+from stilltrue.text.terms import telling, terms
 
 MOST_SIMILAR = 3
 # Sentences about one subject that are this close mostly name one attribute in two ways.

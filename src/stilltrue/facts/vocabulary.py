@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stilltrue.documents import digest
-from stilltrue.recall.terms import fold
+from stilltrue.text.terms import fold
 
 _FOLDER = Path(__file__).parent
 # Raise it when the code that places or resolves observations changes, so that stored facts are derived again.

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from stilltrue.phrases.blocklist import Blocklist
-from stilltrue.store import outbound, reads
+from stilltrue.store.blocklist import Blocklist
 from stilltrue.store.database import Transaction
-from stilltrue.store.erasures import Erasures, Mark
+from stilltrue.store.logs import assistant_reads, outbound
+from stilltrue.store.tombstones import Erasures, Mark
 
 # Periods are marked in aligned blocks of 1, 2, 4, … seconds. This many sizes cover 270 years.
 _BLOCK_SIZES = 34
@@ -36,6 +36,6 @@ def erased_log_entries(tx: Transaction, erasures: Erasures) -> tuple[set[int], s
     has_periods = erasures.has_from_any_device(("periods",))
     requests, queries = (
         {number for number, scope, time, text in entries if is_erased(scope, time, text)}
-        for entries in (outbound.entries(tx), reads.entries(tx))
+        for entries in (outbound.entries(tx), assistant_reads.entries(tx))
     )
     return requests, queries

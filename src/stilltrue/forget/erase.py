@@ -3,45 +3,31 @@
 from dataclasses import dataclass, field
 from functools import cache, partial
 
+from stilltrue.capture.forget import ScreenErasure, keep_off_screen
 from stilltrue.documents import FILE_KINDS
-from stilltrue.facts import corrections, door
-from stilltrue.facts.desk import Desk
-from stilltrue.facts.ledger import Ledger
+from stilltrue.facts import corrections, record
+from stilltrue.facts.reader import Ledger
+from stilltrue.facts.service import Desk
+from stilltrue.forget.fingerprints import Marker
 from stilltrue.forget.import_filter import ImportFilter
-from stilltrue.forget.marks import Marker
-from stilltrue.forget.screen import ScreenErasure, keep_off_screen
 from stilltrue.observations import Observation
-from stilltrue.phrases import blocklist
-from stilltrue.phrases.matching import Phrase, without_home
-from stilltrue.phrases.sentences import split, wording
-from stilltrue.recall.indexing import describe
-from stilltrue.recall.terms import terms
 from stilltrue.results.erasures import Erasure
 from stilltrue.results.facts import Fact
-from stilltrue.store import (
-    chats,
-    chunks,
-    erasing,
-    facts,
-    fetches,
-    keywords,
-    observations,
-    outbound,
-    reads,
-    recording,
-    reviews,
-    scrubbing,
-    staging,
-    stretches,
-    tasks,
-    tiles,
-    trips,
-    watches,
-)
+from stilltrue.search.indexing import describe
+from stilltrue.store import blocklist, chats, chunks, delete, tasks, vacuum, watches
 from stilltrue.store.database import Transaction
-from stilltrue.store.erasing import ErasedChunk
-from stilltrue.store.erasures import Erasures, Mark, address_mark, chunk_mark, row_mark, thread_mark
-from stilltrue.wording import counted
+from stilltrue.store.delete import ErasedChunk
+from stilltrue.store.facts import facts, fetches, observations, reviews
+from stilltrue.store.index import keywords
+from stilltrue.store.logs import assistant_reads, outbound
+from stilltrue.store.screen import recorder_state, screen_documents
+from stilltrue.store.sync import outbox
+from stilltrue.store.tombstones import Erasures, Mark, address_mark, chunk_mark, row_mark, thread_mark
+from stilltrue.store.travel import tiles, trips
+from stilltrue.text.erasable_parts import split, wording
+from stilltrue.text.formatting import counted
+from stilltrue.text.phrases import Phrase, without_home
+from stilltrue.text.terms import terms
 
 MOST_LISTED = 200
 
@@ -89,11 +75,11 @@ def add_derived(tx: Transaction, going: Selection) -> None:
     # A change that was made a fact repeats the values of its two sources.
     while more := _made_facts(tx, going.chunks) - going.chunks:
         going.chunks |= more
-    said = _with_dependants(tx, going.observations | erasing.observations_on(tx, going.chunks))
-    readers = partial(erasing.messages_that_read, tx, is_echo=going.is_echo)
+    said = _with_dependants(tx, going.observations | delete.observations_on(tx, going.chunks))
+    readers = partial(delete.messages_that_read, tx, is_echo=going.is_echo)
     while more := tasks.stated_by(tx, tasks.of_messages(tx, readers(going.chunks, said, ()))) - going.chunks:
         going.chunks |= more
-        said = _with_dependants(tx, said.keys() | erasing.observations_on(tx, more))
+        said = _with_dependants(tx, said.keys() | delete.observations_on(tx, more))
     going.observations = set(said)
     going.messages |= readers(going.chunks, said, going.messages | trips.turns_about(tx, going.trips))
 
@@ -107,14 +93,14 @@ def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False
     said = observations.by_numbers(tx, going.observations)
     undone = tasks.of_messages(tx, going.messages)
     going.requests |= tasks.requests_of(tx, undone) | outbound.searches_for(tx, going.messages)
-    emptied = erasing.emptied_locations(tx, going.chunks)
-    going.requests |= erasing.requests_within(tx, emptied.__contains__, None, None)
+    emptied = delete.emptied_locations(tx, going.chunks)
+    going.requests |= delete.requests_within(tx, emptied.__contains__, None, None)
     listed = list(chunks.fetch(tx, sorted(going.chunks)[:most]).values())
-    touched: door.Touched = {}
+    touched: record.Touched = {}
     lost = set()
     for number in said:
         if placing := observations.placing(tx, number):
-            door.touch(tx, touched, placing[0], placing[1], whole=True)
+            record.touch(tx, touched, placing[0], placing[1], whole=True)
             lost.add(placing[2] or 0)
     going.queries |= _queries_about(tx, going.chunks, said, lost)
     lost = {n for n in lost if n and all(o.number in said for o in observations.of_fact(tx, n) if o.act == "state")}
@@ -122,13 +108,13 @@ def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False
 
     # A judgement comes back only with both of its statements, and must then be able to.
     judged = {observation.gid for observation in said.values() if observation.about}
-    gids = [gid for gid in erasing.delete_observations(tx, said) if gid not in judged] + erasing.delete_aliases(
+    gids = [gid for gid in delete.delete_observations(tx, said) if gid not in judged] + delete.delete_aliases(
         tx, going.aliases
     )
-    change = door.derive(tx, touched)
+    change = record.derive(tx, touched)
     facts.mark_chunks(tx, {observation.chunk for observation in said.values()})
     if going.aliases:
-        door.place_again(tx)
+        record.place_again(tx)
     revived = ledger.as_of(ledger.at).numbered(change.restored)
     counts = {"chunks": going.chunks, "facts": lost, "observations": said, "messages": going.messages}
     counts |= {"requests": going.requests, "aliases": going.aliases, "titles": going.titles}
@@ -147,33 +133,37 @@ def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False
             revived = _retracted(desk, ledger, change)
         for chat in going.titles:
             chats.rename(tx, chat, None)
-        erasures, erased = Erasures(tx), list(erasing.chunks_to_erase(tx, going.chunks))
-        erasures.add(thread_mark(*series) for series in erasing.whole_series(tx, () if is_echo else going.chunks))
+        erasures, erased = Erasures(tx), list(delete.chunks_to_erase(tx, going.chunks))
+        erasures.add(thread_mark(*series) for series in delete.whole_series(tx, () if is_echo else going.chunks))
         erasures.add(address_mark(tx.confined_to, address) for address in going.addresses)
-        going.chats |= set() if is_echo else erasing.chats_of(tx, going.messages)
-        going.documents |= erasing.documents_of(tx, going.chunks, only_own=is_echo)
-        erasures.add(map(row_mark, gids + journeys + erasing.delete_messages(tx, going.messages, going.chats)))
+        going.chats |= set() if is_echo else delete.chats_of(tx, going.messages)
+        going.documents |= delete.documents_of(tx, going.chunks, only_own=is_echo)
+        erasures.add(map(row_mark, gids + journeys + delete.delete_messages(tx, going.messages, going.chats)))
         if not going.screen.period:
             keep_off_screen(tx, erasures, going.chunks, going.phrase)
-        if going.screen.period or going.phrase or (going.chunks and not going.chunks.isdisjoint(stretches.chunks(tx))):
-            recording.count_erasure(
+        if (
+            going.screen.period
+            or going.phrase
+            or (going.chunks and not going.chunks.isdisjoint(screen_documents.chunks(tx)))
+        ):
+            recorder_state.count_erasure(
                 tx, is_of_the_present=bool(going.screen.period and going.screen.period[1] >= tx.now)
             )
         if journeys:
             tiles.erase(tx)
         watches.remove(tx, going.watches)
-        erasing.delete_requests(tx, going.requests)
-        reads.erase_queries(tx, going.queries)
-        erasing.read_again(tx, going.documents)
-        erasing.delete_chunks(tx, going.chunks, going.documents)
+        delete.delete_requests(tx, going.requests)
+        assistant_reads.erase_queries(tx, going.queries)
+        delete.read_again(tx, going.documents)
+        delete.delete_chunks(tx, going.chunks, going.documents)
         _drop_erased_headings(tx, [one for one in erased if one.number not in going.cuts and not is_echo])
         _leave_marks(tx, going, erased, in_every_scope=desk.voice.trust == "user")
-        erasing.delete_loose_ends(tx)
+        delete.delete_loose_ends(tx)
         reviews.delete_loose_ends(tx)
         going.screen.erase(tx)
         if any(sizes.values()) or going.phrase or going.left_files or going.screen.frames or is_echo:
-            scrubbing.make_due(tx)
-        staging.stage(tx, erased=True)
+            vacuum.make_due(tx)
+        outbox.stage(tx, erased=True)
     return Erasure(not dry_run, listed, lost_facts, sizes, revived, notes)
 
 
@@ -186,7 +176,7 @@ def _drop_erased_headings(tx: Transaction, erased: list[ErasedChunk]) -> None:
     for one in (one for one in erased if one.kind in FILE_KINDS and one.heading):
         lines.setdefault(one.document, set()).update(map(wording, one.text.splitlines()))
     for document, own in lines.items():
-        erasing.drop_labels(tx, document, lambda label, own=own: wording(label) in own, describe)  # type: ignore[misc]
+        delete.drop_labels(tx, document, lambda label, own=own: wording(label) in own, describe)  # type: ignore[misc]
 
 
 def _leave_marks(tx: Transaction, going: Selection, erased: list[ErasedChunk], *, in_every_scope: bool) -> None:
@@ -210,9 +200,9 @@ def _leave_marks(tx: Transaction, going: Selection, erased: list[ErasedChunk], *
 
 def _queries_about(tx: Transaction, going: set[int], said: dict[int, Observation], of_facts: set[int]) -> set[int]:
     """Assistants' queries that found what goes, since they may paraphrase it, and those that repeat some of it."""
-    asked = reads.queries(tx)
+    asked = assistant_reads.queries(tx)
     names = [*(f"chunk_{number}" for number in going), *(f"fact_{number}" for number in {*said, *of_facts})]
-    found = reads.queries_that_found(tx, names)
+    found = assistant_reads.queries_that_found(tx, names)
     values = {tuple(terms(one.value or one.sentence)) for one in said.values()} if asked else set()
     lengths = {len(value) for value in values if value}
 
@@ -244,7 +234,7 @@ def _with_dependants(tx: Transaction, numbers: set[int]) -> dict[int, Observatio
     return going
 
 
-def _retracted(desk: Desk, ledger: Ledger, change: door.Change) -> list[Fact]:
+def _retracted(desk: Desk, ledger: Ledger, change: record.Change) -> list[Fact]:
     """Each ends when it had ended before."""
     ends = {fact.number: fact.end for fact in change.before}
     for number in change.restored:
@@ -266,7 +256,7 @@ def _still_mentioned(tx: Transaction, going: Selection) -> list[str]:
     notes = []
     for value in sorted(going.values)[:5]:
         found = set(keywords.with_phrase(tx, tuple(terms(value))).tolist()) - going.chunks if terms(value) else set()
-        messages = erasing.messages_within(tx, Phrase(value), None, None) - going.messages if terms(value) else ()
+        messages = delete.messages_within(tx, Phrase(value), None, None) - going.messages if terms(value) else ()
         counts = {"other chunk": len(chunks.fetch(tx, list(found))), "chat message": len(messages)}
         if where := " and ".join(counted(count, noun) for noun, count in counts.items() if count):
             notes.append(f"“{value[:60]}” is also in {where}. Match it as a text to erase those too.")

@@ -10,12 +10,10 @@ from urllib.request import url2pathname
 from stilltrue.clock import to_micros
 from stilltrue.documents import HISTORY, MAIL, SCREEN, WHATSAPP, Document, Passage, digest, label_without, series_thread
 from stilltrue.facts.freshness import DAY
-from stilltrue.forget.marks import Said, any_zone_mark, edited_row_marks, places_of, said_of
-from stilltrue.phrases.blocklist import Blocklist
-from stilltrue.phrases.matching import without_home
-from stilltrue.phrases.sentences import INDIVISIBLE, is_distinctive, layouts, quoted_layouts, split, without, wording
-from stilltrue.store.erasing import ErasedChunk
-from stilltrue.store.erasures import (
+from stilltrue.forget.fingerprints import Said, any_zone_mark, edited_row_marks, places_of, said_of
+from stilltrue.store.blocklist import Blocklist
+from stilltrue.store.delete import ErasedChunk
+from stilltrue.store.tombstones import (
     Erasures,
     Mark,
     line_mark,
@@ -27,6 +25,8 @@ from stilltrue.store.erasures import (
     title_mark,
     wording_mark,
 )
+from stilltrue.text.erasable_parts import INDIVISIBLE, is_distinctive, layouts, quoted_layouts, split, without, wording
+from stilltrue.text.phrases import without_home
 
 Places = list[tuple[str | None, str]]
 """The scopes and places under which some sentence is marked."""

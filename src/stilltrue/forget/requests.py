@@ -6,25 +6,27 @@ from typing import get_args
 
 from stilltrue.documents import SCREEN
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.facts.desk import Desk
-from stilltrue.facts.ledger import Ledger
-from stilltrue.forget import listing, select, task_logs
-from stilltrue.forget.cut import cut, has_own_sentence
+from stilltrue.facts.reader import Ledger
+from stilltrue.facts.service import Desk
+from stilltrue.forget import preview, select, task_logs
+from stilltrue.forget.cut_sentences import cut, has_own_sentence
 from stilltrue.forget.device_logs import period_marks
 from stilltrue.forget.erase import MOST_LISTED, Selection, add_derived, erase
 from stilltrue.forget.select import Candidate, Conditions
-from stilltrue.phrases import blocklist
-from stilltrue.phrases.matching import Phrase, without_home
-from stilltrue.phrases.sentences import split
-from stilltrue.recall.filters import Filters, bounds
-from stilltrue.recall.indexing import describe
 from stilltrue.results.erasures import Erasure, Reason
-from stilltrue.store import erasing, observations, projects, reads, records, scrubbing, staging, streams, tasks
+from stilltrue.search.filters import Filters, bounds
+from stilltrue.search.indexing import describe
+from stilltrue.store import blocklist, delete, projects, tasks, vacuum
 from stilltrue.store.database import Transaction
+from stilltrue.store.delete import ErasedChunk
 from stilltrue.store.documents import DocumentWriter
-from stilltrue.store.erasing import ErasedChunk
-from stilltrue.store.erasures import Erasures, Mark, above
-from stilltrue.wording import counted
+from stilltrue.store.facts import observations
+from stilltrue.store.logs import assistant_reads
+from stilltrue.store.sync import outbox, streams, sync_records
+from stilltrue.store.tombstones import Erasures, Mark, above
+from stilltrue.text.erasable_parts import split
+from stilltrue.text.formatting import counted
+from stilltrue.text.phrases import Phrase, without_home
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def forget(desk: Desk, request: Request, pull: Callable[[], str | None]) -> Eras
     failure = pull() if given.are_given and request.only is None else None
     with desk.writing() as ledger, ledger.tx.tentatively(undo=request.dry_run):
         if not request.dry_run:
-            staging.stage(ledger.tx)
+            outbox.stage(ledger.tx)
         going, report = _select_and_erase(desk, ledger, request, given)
         report.notes.extend(_of_sync(ledger.tx, failure))
     if not request.dry_run:
@@ -60,7 +62,7 @@ def finish(desk: Desk, new_chunks: int) -> None:
     if new_chunks:
         desk.embed(new_chunks)
     try:
-        scrubbing.scrub(desk.database)
+        vacuum.scrub(desk.database)
     except StilltrueError as error:
         raise StilltrueError(
             f"It is erased, but traces may be left in the file until `stilltrue reindex --missing` has run. {error}"
@@ -74,7 +76,7 @@ def lift(desk: Desk, text: str) -> None:
     with desk.database.write() as tx:
         if not blocklist.lift(Erasures(tx), tx.confined_to, text):
             raise StilltrueError("That text is not being kept out here. Give it as you did to `forget --matching`.")
-        erasing.read_filtered_again(tx)
+        delete.read_filtered_again(tx)
 
 
 def _conditions(desk: Desk, request: Request) -> Conditions:
@@ -111,9 +113,9 @@ def _select_and_erase(desk: Desk, ledger: Ledger, request: Request, given: Condi
         notes.append(f"Only some sentences go from {counted(len(going.cuts), 'chunk')}. The others stay.")
     add_derived(tx, going)
     most = None if request.dry_run else MOST_LISTED
-    items = listing.described(tx, [*taken, *listing.derived(taken, going, stating)][:most], going)
+    items = preview.described(tx, [*taken, *preview.derived(taken, going, stating)][:most], going)
     report = erase(desk, ledger, going, dry_run=request.dry_run, retract=request.retract)
-    items += listing.of_facts(items, report.facts)
+    items += preview.of_facts(items, report.facts)
     return going, replace(report, items=items[:most], notes=[*report.notes, *notes], blocks=going.is_blocked)
 
 
@@ -165,22 +167,22 @@ def _add_traces(tx: Transaction, given: Conditions, going: Selection, *, is_whol
         going.addresses = {location} if is_whole else set()
         going.left_files = _leave_to_other_files(tx, location)
     if not (given.app or location):
-        going.requests = erasing.requests_within(tx, matches, *period)
-        going.queries = {number for number, query in reads.queries(tx, *period).items() if matches(query)}
+        going.requests = delete.requests_within(tx, matches, *period)
+        going.queries = {number for number, query in assistant_reads.queries(tx, *period).items() if matches(query)}
         if given.has_period and not given.phrase:
             until = tx.now if given.until is None else min(given.until, tx.now)
             going.kept += period_marks(tx.confined_to, given.since, until)
     if not given.are_narrowed:
-        paths = (one for read in erasing.locations(tx) if is_whole and matches(read) for one in above(read))
+        paths = (one for read in delete.locations(tx) if is_whole and matches(read) for one in above(read))
         going.addresses = {one for one in paths if matches(without_home(one))}
         going.rules = tasks.erase_rules(tx, matches)
-        erasing.delete_empty_sources(tx, matches)
-        reads.erase_names(tx, matches)
+        delete.delete_empty_sources(tx, matches)
+        assistant_reads.erase_names(tx, matches)
         projects.erase(tx, matches)
 
 
 def _leave_to_other_files(tx: Transaction, location: str) -> list[ErasedChunk]:
-    shared = erasing.chunks_to_erase(tx, erasing.also_in_other_files(tx, location))
+    shared = delete.chunks_to_erase(tx, delete.also_in_other_files(tx, location))
     left = [one._replace(locations=[its for its in one.locations if location in above(its)]) for one in shared]
     writer, own_scope = DocumentWriter(tx, describe), tx.scope
     for tx.scope, path in {(one.scope, path) for one in left for path in one.locations}:
@@ -194,7 +196,7 @@ def _kept_marks(tx: Transaction, left: list[Candidate], phrase: Phrase | None) -
     """What was unticked must not be cut when its source is next read."""
     if not phrase:
         return []
-    stored = {one.number: one for one in erasing.chunks_to_erase(tx, [c.number for c in left if c.kind == "chunk"])}
+    stored = {one.number: one for one in delete.chunks_to_erase(tx, [c.number for c in left if c.kind == "chunk"])}
     marks = []
     for one in (one for one in left if one.kind == "chunk"):
         parts = split(stored[one.number].text, stored[one.number].kind)
@@ -210,7 +212,7 @@ def _notes(tx: Transaction, given: Conditions, left: list[Candidate], request: R
         notes.append(f"Leaves {items} that you kept, or that came after the preview.")
     if given.phrase and not (given.phrase.partial or given.are_narrowed):
         inside = Phrase(request.matching or "", partial=True)
-        if count := sum(inside(text) and not given.phrase(text) for _, text, *_ in erasing.searchable_fields(tx)):
+        if count := sum(inside(text) and not given.phrase(text) for _, text, *_ in delete.searchable_fields(tx)):
             passages = counted(count, "passage")
             notes.append(f"Not included: {passages} where it is only part of a word. A partial match takes those too.")
     return notes
@@ -218,7 +220,7 @@ def _notes(tx: Transaction, given: Conditions, left: list[Candidate], request: R
 
 def _of_other_devices(tx: Transaction, location: str | None, taken: list[Candidate]) -> list[str]:
     """Equal files of one name on two devices are one document, and only the user can tell if they should not be."""
-    found = erasing.locations_elsewhere(tx, [one.number for one in taken if one.kind == "chunk"]) if location else []
+    found = delete.locations_elsewhere(tx, [one.number for one in taken if one.kind == "chunk"]) if location else []
     others = [one for one in found if location not in above(one)]
     more = f" and {len(others) - 3:,} more" if others[3:] else ""
     return [f"Another device added the same text from {', '.join(others[:3])}{more}. That goes too."] * bool(others)
@@ -228,4 +230,4 @@ def _of_sync(tx: Transaction, failure: str | None) -> list[str]:
     if streams.pairing(tx):
         unseen = [f"What has not reached this device was not looked through. {failure}"] if failure else []
         return ["The remote and your other devices follow at the next sync, which `serve` makes at once.", *unseen]
-    return ["Sync is off here, so the remote and your other devices keep it."] if tx.meta(records.NAMING) else []
+    return ["Sync is off here, so the remote and your other devices keep it."] if tx.meta(sync_records.NAMING) else []

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from stilltrue.capture.forget import chunks_read_within
 from stilltrue.documents import SCREEN
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.forget.screen import chunks_read_within
-from stilltrue.phrases.matching import Phrase, without_home
 from stilltrue.results.erasures import Reason
-from stilltrue.store import chunks, erasing, observations, tasks, trips, watches
+from stilltrue.store import chunks, delete, tasks, watches
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Transaction
+from stilltrue.store.facts import observations
+from stilltrue.store.travel import trips
 from stilltrue.store.watches import Stored
+from stilltrue.text.phrases import Phrase, without_home
 
 
 @dataclass(frozen=True)
@@ -70,18 +72,18 @@ def by_conditions(tx: Transaction, given: Conditions) -> list[Candidate]:
         if given.phrase
         else [Candidate("chunk", number, reason) for number in sorted(within)]
     )
-    said = erasing.observations_matching(tx, matches, since, until)
+    said = delete.observations_matching(tx, matches, since, until)
     if given.app or given.location:
-        said &= erasing.observations_on(tx, within)
+        said &= delete.observations_on(tx, within)
     found = _with_facts(tx, found, said, given)
     others: dict[str, set[int]] = {}
     if not (given.app or given.has_period):
         others["watch"] = {watch.number for watch in watches.listing(tx) if _names(watch, given)}
     if not (given.app or given.location):
-        others["message"] = erasing.messages_within(tx, matches, since, until)
+        others["message"] = delete.messages_within(tx, matches, since, until)
         others["destination"], others["trip"] = trips.within(tx, matches, since, until)
     if not given.are_narrowed:
-        others["alias"], others["chat"] = erasing.aliases_matching(tx, matches), erasing.titles_matching(tx, matches)
+        others["alias"], others["chat"] = delete.aliases_matching(tx, matches), delete.titles_matching(tx, matches)
         others["task"] = {log.task for log in tasks.logs(tx) if matches(log.text)}
     return found + [Candidate(kind, number, reason) for kind, own in others.items() for number in sorted(own)]
 
@@ -101,7 +103,7 @@ def by_ids(tx: Transaction, ids: tuple[str, ...]) -> Iterator[Candidate]:
 
 def _named(tx: Transaction, kind: str, number: int) -> list[Candidate]:
     if kind == "chat":
-        return [Candidate("message", message, "named") for message in sorted(erasing.messages_of(tx, number))]
+        return [Candidate("message", message, "named") for message in sorted(delete.messages_of(tx, number))]
     said: tuple[int, ...] = ()
     if kind == "task":
         exists = bool(tasks.message_of(tx, number))
@@ -127,25 +129,25 @@ def _behind(tx: Transaction, number: int) -> tuple[int, ...]:
 
 
 def _chunks_within(tx: Transaction, given: Conditions) -> set[int]:
-    found = erasing.chunks_within(tx, given.since, given.until, given.app)
+    found = delete.chunks_within(tx, given.since, given.until, given.app)
     if grown := chunks_read_within(tx, given.since, given.until):
-        found |= grown & erasing.chunks_within(tx, None, given.until, given.app) if given.app else grown
+        found |= grown & delete.chunks_within(tx, None, given.until, given.app) if given.app else grown
     if (location := given.location) and given.source:
-        named = erasing.chunks_stated_by(tx, given.source)
-        for one in (location, *erasing.uploads_named(tx, given.source), *erasing.other_versions(tx, location)):
-            named |= erasing.outdated_from(tx, one, Path(one).as_uri() if Path(one).is_absolute() else one)
+        named = delete.chunks_stated_by(tx, given.source)
+        for one in (location, *delete.uploads_named(tx, given.source), *delete.other_versions(tx, location)):
+            named |= delete.outdated_from(tx, one, Path(one).as_uri() if Path(one).is_absolute() else one)
             named.update(chunks.from_source(tx, one).tolist())
-        found &= named - (set() if location == SCREEN else erasing.also_in_other_files(tx, location))
+        found &= named - (set() if location == SCREEN else delete.also_in_other_files(tx, location))
     return found
 
 
 def _chunks_matching(tx: Transaction, phrase: Phrase, within: set[int]) -> Iterator[Candidate]:
     """A chunk is listed once for each reason, so that the user can untick one kind of match."""
     paths: dict[int, list[str]] = {}
-    for location in filter(lambda one: phrase(without_home(one)), erasing.locations(tx)):
-        for number in erasing.chunks_at(tx, location):
+    for location in filter(lambda one: phrase(without_home(one)), delete.locations(tx)):
+        for number in delete.chunks_at(tx, location):
             paths.setdefault(number, []).append(location)
-    for number, text, author, app, title, heading, thread, url, ref in erasing.searchable_fields(tx):
+    for number, text, author, app, title, heading, thread, url, ref in delete.searchable_fields(tx):
         every = "\0".join(filter(None, (text, author, app, title, heading, thread, url, ref)))
         if number in within and (number in paths or phrase(every)):
             yield from [Candidate("chunk", number, "text")] * phrase(text)
@@ -162,7 +164,7 @@ def _chunks_matching(tx: Transaction, phrase: Phrase, within: set[int]) -> Itera
 def _with_facts(tx: Transaction, found: list[Candidate], said: set[int], given: Conditions) -> list[Candidate]:
     """A statement that has the phrase is listed as its facts. Facts from other text follow their chunk."""
     chunk_of = observations.chunk_numbers(tx, said)
-    statements = erasing.statements_among(tx, set(chunk_of.values())) if given.phrase else set()
+    statements = delete.statements_among(tx, set(chunk_of.values())) if given.phrase else set()
     listed = {one.number for one in found if not one.names} - statements
     groups: dict[tuple[str, int], list[int]] = {}
     for number, one in observations.by_numbers(tx, said).items():

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from stilltrue.phrases.matching import Phrase
-from stilltrue.recall.terms import words
-from stilltrue.store import erasing, tasks
+from stilltrue.store import delete, tasks
 from stilltrue.store.database import Transaction
+from stilltrue.text.phrases import Phrase
+from stilltrue.text.terms import words
 
 # So many words in a row are a copy. A tool may have numbered the lines, or shown only a part.
 _RUN = 8
@@ -20,7 +20,7 @@ def having_read(tx: Transaction, location: str | None, chunks: set[int]) -> set[
     for log in logs if chunks else ():
         for run in _runs(log.text):
             holders.setdefault(run, set()).add(log.task)
-    for chunk in erasing.chunks_to_erase(tx, chunks) if holders else ():
+    for chunk in delete.chunks_to_erase(tx, chunks) if holders else ():
         found.update(*(holders.pop(run, ()) for run in _runs(chunk.text)))
     return found
 

@@ -4,7 +4,7 @@ import queue
 import threading
 
 from stilltrue.errors import StilltrueError
-from stilltrue.mcp import lines, records
+from stilltrue.mcp import compact_results, text_format
 from stilltrue.mcp.access import Access
 from stilltrue.results.facts import Brief
 from stilltrue.sources.chunking import estimate_tokens
@@ -38,8 +38,8 @@ def _brief(access: Access, tokens: int) -> Brief:
     with memory:
         best, kept, said = memory.brief(tokens), [], []
         for fact in best.facts:
-            record = records.fact(fact, clock.now())
-            line = lines.fact(record if scope == "all" else {k: v for k, v in record.items() if k != "scope"})
+            record = compact_results.fact(fact, clock.now())
+            line = text_format.fact(record if scope == "all" else {k: v for k, v in record.items() if k != "scope"})
             if (size := estimate_tokens(line)) <= tokens:
                 tokens -= size
                 kept.append(fact)

@@ -2,27 +2,27 @@
 
 from collections.abc import Iterable
 
-from stilltrue.intake import project_scopes
+from stilltrue.ingest import project_scopes
 from stilltrue.memory import Memory
 from stilltrue.results.facts import Bearing
 from stilltrue.results.projects import ProjectScope
 from stilltrue.results.search import Chunk
-from stilltrue.store import reads
+from stilltrue.store.logs import assistant_reads
 
 
 class AssistantsMemory(Memory):
     def bearings(self, chunks: Iterable[Chunk]) -> list[Bearing]:
         """For each hit or other chunk, the facts that it states or repeats, and what holds in their place."""
-        from stilltrue.answer import pieces
+        from stilltrue.answer import evidence
 
         own_names = self.config.get("user.name")
         with self._desk.reading() as ledger:
-            return [pieces.bearing(ledger, chunk, own_names) for chunk in chunks]
+            return [evidence.bearing(ledger, chunk, own_names) for chunk in chunks]
 
     def log_read(self, tool: str, query: str | None, ids: Iterable[str]) -> None:
         """Called before anything is handed over."""
         with self._database.write() as tx:
-            reads.record(tx, self._desk.voice.source, tool, query, ids)
+            assistant_reads.record(tx, self._desk.voice.source, tool, query, ids)
 
     def scope_of(self, folder: str) -> ProjectScope:
         """The scope of the project in `folder`, which may not be the one that this memory is confined to."""

@@ -22,7 +22,7 @@ from stilltrue.mcp import arguments
 from stilltrue.mcp.access import Access, Opened
 
 if TYPE_CHECKING:
-    from stilltrue.mcp.records import Record
+    from stilltrue.mcp.compact_results import Record
 
 _READING: dict[str, type[arguments.Arguments]] = {
     "search": arguments.Search,

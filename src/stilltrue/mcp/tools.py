@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import UsageError
-from stilltrue.mcp import arguments, lines, records
+from stilltrue.mcp import arguments, compact_results, text_format
 from stilltrue.mcp.access import Opened
-from stilltrue.mcp.records import Record
-from stilltrue.redaction.detector import REMOVED
+from stilltrue.mcp.compact_results import Record
 from stilltrue.results.facts import Bearing, Fact, Verdict
 from stilltrue.results.search import Chunk
-from stilltrue.wording import counted, written_period
+from stilltrue.text.formatting import counted, written_period
+from stilltrue.text.secrets.detector import REMOVED
 
 _MOST_ERASED_LISTED = 20
 _MOST_SLOTS = 12
@@ -50,7 +50,7 @@ class Tools:
         notes = [reworded(note) for note in reply.notes]
         notes += [f"{name} has no argument {', '.join(ignored)}, so that was ignored."] if ignored else []
         notes += [_MASKED] * any(REMOVED in line for line in reply.lines)
-        record = {**reply.record, "scope": self._scope, **records.filled(notes=notes)}
+        record = {**reply.record, "scope": self._scope, **compact_results.filled(notes=notes)}
         return record, "\n".join([*reply.lines, *notes])
 
     def search(self, given: arguments.Search) -> Reply:
@@ -60,30 +60,35 @@ class Tools:
         hits, beside = self._passages(result.hits, given.query)
         hits.sort(key=lambda hit: hit["outdated"])
         said = [f"The period is {written_period(result.range)}."] if result.range else []
-        said += [lines.passage(hit) for hit in hits] or [f"Nothing was found in {self._where()}."]
+        said += [text_format.passage(hit) for hit in hits] or [f"Nothing was found in {self._where()}."]
         notes = list(result.notes)
         if result.more:
             notes.append(f"These are the best {len(hits)}. For others, raise `limit` or narrow the search.")
-        record = {"hits": hits, "more": result.more, **records.filled(range=records.period(result.range), facts=beside)}
-        return Reply(record, said + lines.under(_BESIDE, beside), notes, given.query)
+        record = {
+            "hits": hits,
+            "more": result.more,
+            **compact_results.filled(range=compact_results.period(result.range), facts=beside),
+        }
+        return Reply(record, said + text_format.under(_BESIDE, beside), notes, given.query)
 
     def ask(self, given: arguments.Ask) -> Reply:
         # Incognito, so it makes no chat, and moves neither a fact's tier nor the guess at the user's next question.
         answer = self._memory.ask(given.question, incognito=True)
-        sources = [self._placed(records.source(source)) for source in answer.sources]
+        sources = [self._placed(compact_results.source(source)) for source in answer.sources]
         # A value and a quotation are the source's words, even where they read like our own advice.
         parts = answer.text.split("\n\n")
         text = "\n\n".join(part if part == answer.value or "[[" in part else reworded(part) for part in parts)
         earlier, related = (
-            [self._placed(records.source(source)) for source in given] for given in (answer.earlier, answer.related)
+            [self._placed(compact_results.source(source)) for source in given]
+            for given in (answer.earlier, answer.related)
         )
         record = {"text": text, "found": answer.found, "certainty": answer.certainty, "sources": sources}
-        record |= records.filled(
-            value=answer.value, earlier=earlier, related=related, range=records.period(answer.range)
+        record |= compact_results.filled(
+            value=answer.value, earlier=earlier, related=related, range=compact_results.period(answer.range)
         )
         # A quotation has its dates and sources in its own lines.
-        listed = ["Sources:", *map(lines.passage, sources)] if answer.model and sources else []
-        listed += ["On the subject, but not the answer:", *map(lines.passage, related)] if related else []
+        listed = ["Sources:", *map(text_format.passage, sources)] if answer.model and sources else []
+        listed += ["On the subject, but not the answer:", *map(text_format.passage, related)] if related else []
         notes = [*answer.notes, *([] if answer.found else [f"That is from {self._where()}."])]
         if answer.certainty == "unsure":
             notes.append("This answer is unsure. Weigh the dated passages yourself, or ask the user.")
@@ -95,18 +100,18 @@ class Tools:
             [fact] = shown.facts
             [bearing] = self._memory.bearings([replace(shown, id=fact.chunk)])
             others = self._facts(other for other in bearing.beside if other.id != fact.id)
-            record = self._placed(records.fact(fact, now, whole=True))
-            said = [lines.fact(record), *lines.under(_BESIDE, others)]
-            return Reply({**record, **records.filled(facts=others)}, said)
+            record = self._placed(compact_results.fact(fact, now, whole=True))
+            said = [text_format.fact(record), *text_format.under(_BESIDE, others)]
+            return Reply({**record, **compact_results.filled(facts=others)}, said)
         around, beside = self._passages([*shown.before, shown, *shown.after], None)
         place = len(shown.before)
         before, own, after = around[:place], around[place], around[place + 1 :]
         facts = list({fact["id"]: fact for fact in (*self._facts(shown.facts), *beside)}.values())
-        said = [lines.passage(own)]
+        said = [text_format.passage(own)]
         for heading, passages in (("Before it:", before), ("After it:", after)):
-            said += [heading, *map(lines.passage, passages)] if passages else []
-        record = {**own, "facts": facts, **records.filled(before=before, after=after)}
-        return Reply(record, said + lines.under("Facts:", facts))
+            said += [heading, *map(text_format.passage, passages)] if passages else []
+        record = {**own, "facts": facts, **compact_results.filled(before=before, after=after)}
+        return Reply(record, said + text_format.under("Facts:", facts))
 
     def facts(self, given: arguments.Facts) -> Reply:
         def listed(retired: bool) -> list[Fact]:
@@ -114,8 +119,8 @@ class Tools:
 
         found = listed(given.retired)
         facts = self._facts(found[: given.limit])
-        said = [f"As things stood at {lines.quoted(given.as_of)}:"] if given.as_of and facts else []
-        said += [lines.fact(fact) for fact in facts] or [f"No such fact holds in {self._where()}."]
+        said = [f"As things stood at {text_format.quoted(given.as_of)}:"] if given.as_of and facts else []
+        said += [text_format.fact(fact) for fact in facts] or [f"No such fact holds in {self._where()}."]
         notes, more = [], len(found) > given.limit
         if more:
             notes.append(f"These are the first {given.limit}. For others, raise `limit` or give a query.")
@@ -127,10 +132,10 @@ class Tools:
     def changes(self, given: arguments.Changes) -> Reply:
         search = self._memory.find_changes(_SECONDS_FOR_CHANGES)
         found = self._memory.changes(given.since, seconds=0)
-        changes = [records.change(one) for one in found[: given.limit]]
+        changes = [compact_results.change(one) for one in found[: given.limit]]
         for change in changes:
             self._placed(change["old"]["source"]), self._placed(change["new"]["source"])
-        said = [line for change in changes for line in lines.change(change)] or [
+        said = [line for change in changes for line in text_format.change(change)] or [
             f"No change was found in {self._where()}."
         ]
         notes = [
@@ -145,24 +150,24 @@ class Tools:
         if given.attribute and not (given.subject or given.replaces):
             raise UsageError("Give the subject too: `we` for the project, `user` for the user, or a name.")
         verdicts = self._memory.remember(**given.model_dump())
-        told = [records.verdict(verdict, self._clock.now()) for verdict in verdicts]
+        told = [compact_results.verdict(verdict, self._clock.now()) for verdict in verdicts]
         for one in told:
             for fact in filter(
                 None, (one.get("fact"), *one.get("retired", ()), *one.get("similar", ()), *one.get("doubted", ()))
             ):
                 self._placed(fact)
-        said, notes = [line for one in told for line in lines.verdict(one)], []
+        said, notes = [line for one in told for line in text_format.verdict(one)], []
         said.append(f"Stored in the scope {DEFAULT_SCOPE if self._scope == 'all' else self._scope}.")
         others = self._other_slots(given.subject, verdicts) if given.subject else []
         if given.subject and others:
-            said.append(lines.slots(given.subject, others))
+            said.append(text_format.slots(given.subject, others))
         if others or any(verdict.similar for verdict in verdicts):
             notes.append("If yours takes the place of one of those, call remember again with its id as `replaces`.")
         if any(verdict.action == "contest" for verdict in verdicts):
             notes.append("It stays contested until the user settles it. Tell the user.")
         if any(verdict.fact and verdict.fact.subject is None and not verdict.retired for verdict in verdicts):
             notes.append("This note replaced nothing. For a decision, pass subject, attribute and value.")
-        return Reply({"verdicts": told, **records.filled(others=others)}, said, notes)
+        return Reply({"verdicts": told, **compact_results.filled(others=others)}, said, notes)
 
     def forget(self, given: arguments.Forget) -> Reply:
         if not given.ids and given.matching is None:
@@ -173,10 +178,10 @@ class Tools:
         what = f"{counted(counts['chunks'], 'chunk')} and {counted(counts['facts'], 'fact')}"
         going = [] if erasure.erased else self._passages(erasure.chunks[:_MOST_ERASED_LISTED], given.matching or "")[0]
         revived = self._facts(erasure.revived[:_MOST_ERASED_LISTED])
-        said = [f"{'Erased' if erasure.erased else 'This would erase'} {what}.", *map(lines.passage, going)]
-        said += lines.under("This holds again:" if erasure.erased else "This would hold again:", revived)
+        said = [f"{'Erased' if erasure.erased else 'This would erase'} {what}.", *map(text_format.passage, going)]
+        said += text_format.under("This holds again:" if erasure.erased else "This would hold again:", revived)
         notes = [f"Only the first {len(going)} are listed."] if 0 < len(going) < counts["chunks"] else []
-        record = {"erased": erasure.erased, "counts": counts, **records.filled(chunks=going, revived=revived)}
+        record = {"erased": erasure.erased, "counts": counts, **compact_results.filled(chunks=going, revived=revived)}
         return Reply(record, said, [*notes, *erasure.notes])
 
     def _other_slots(self, subject: str, verdicts: list[Verdict]) -> list[Record]:
@@ -187,16 +192,16 @@ class Tools:
         given = {new.id, *(fact.id for fact in verdicts[0].similar)}
         held = self._memory.facts(subject=subject, limit=_MOST_SLOTS + len(given))
         others = [fact for fact in held if fact.id not in given and fact.scope == new.scope]
-        return [records.slot(fact) for fact in others[:_MOST_SLOTS]]
+        return [compact_results.slot(fact) for fact in others[:_MOST_SLOTS]]
 
     def _passages(self, chunks: Sequence[Chunk], query: str | None) -> tuple[list[Record], list[Record]]:
         """With the facts that hold in the place of those which are outdated, or that contest them."""
         now, bearings = self._clock.now(), self._memory.bearings(chunks)
-        passages = [records.passage(*pair, now, query) for pair in zip(chunks, bearings, strict=True)]
+        passages = [compact_results.passage(*pair, now, query) for pair in zip(chunks, bearings, strict=True)]
         return list(map(self._placed, passages)), self._facts(_beside(bearings))
 
     def _facts(self, facts: Iterable[Fact]) -> list[Record]:
-        return [self._placed(records.fact(fact, self._clock.now())) for fact in facts]
+        return [self._placed(compact_results.fact(fact, self._clock.now())) for fact in facts]
 
     def _placed(self, record: Record) -> Record:
         """Where all is from one scope, the result says so once."""

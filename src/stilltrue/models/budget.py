@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from stilltrue.models import emulation
+from stilltrue.models import tool_emulation
 from stilltrue.models.chat import Abilities, Limit, ModelError, Prompt, Provider, Reply
-from stilltrue.models.services import Choice
-from stilltrue.redaction.masker import Masker
+from stilltrue.models.providers.catalog import Choice
 from stilltrue.results.answers import Called
+from stilltrue.text.secrets.masker import Masker
 
 Purpose = Literal["summary", "route", "plan", "step", "answer", "facts", "act"]
 
@@ -113,8 +113,8 @@ class Budget:
         prompt = replace(prompt, messages=tuple(replace(one, text=self.mask(one.text)) for one in prompt.messages))
         while True:
             able = self.abilities(purpose)
-            sent = emulation.without_tools(prompt) if prompt.tools and not able.tools else prompt
-            sent = emulation.without_schema(sent) if sent.schema and not able.schema else sent
+            sent = tool_emulation.without_tools(prompt) if prompt.tools and not able.tools else prompt
+            sent = tool_emulation.without_schema(sent) if sent.schema and not able.schema else sent
             self._take(purpose)
             try:
                 reply = self._once(purpose, name, sent, on_text)
@@ -133,7 +133,7 @@ class Budget:
                     self._failed[name] = error
                 raise
             is_written = prompt.tools and not reply.message.calls
-            return replace(reply, message=emulation.calls_in(reply.message)) if is_written else reply
+            return replace(reply, message=tool_emulation.calls_in(reply.message)) if is_written else reply
 
     def _has_room(self, purpose: Purpose) -> bool:
         calls = self._most - self.used if _ENDS_BY[purpose] == 1 else self.spare

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from stilltrue.errors import EmbedderError
-from stilltrue.models.onnx_embedder import TOKENIZER, WEIGHTS, OnnxEmbedder, load, weights_in
+from stilltrue.models.embedders.onnx_embedder import TOKENIZER, WEIGHTS, OnnxEmbedder, load, weights_in
 from stilltrue.net import Network, Purpose
 
 

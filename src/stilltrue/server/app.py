@@ -13,8 +13,8 @@ from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.server import pages
 from stilltrue.server.context import Context
 from stilltrue.server.guards import Guards
-from stilltrue.server.replies import Failure, expected_failure, failure
-from stilltrue.server.routes import changes, chats, facts, recall, screen, sources, sync, tasks, trips, upkeep
+from stilltrue.server.responses import Failure, expected_failure, failure
+from stilltrue.server.routes import changes, chats, facts, screen, search, sources, sync, tasks, trips, upkeep
 
 
 def application(context: Context, token: str, logins: pages.Logins) -> ASGIApp:
@@ -32,7 +32,7 @@ def application(context: Context, token: str, logins: pages.Logins) -> ASGIApp:
     )
     app.state.context, app.state.logins = context, logins
     described = Depends(HTTPBearer(auto_error=False))  # `Guards` checks it.
-    for routes in (recall, chats, facts, changes, sources, screen, trips, tasks, sync, upkeep):
+    for routes in (search, chats, facts, changes, sources, screen, trips, tasks, sync, upkeep):
         app.include_router(routes.router, prefix="/api", dependencies=[described, Depends(_refuse_stray_arguments)])
     app.include_router(pages.router)
     return Guards(app, token)

@@ -13,7 +13,7 @@ from stilltrue.errors import MissingError, StilltrueError
 from stilltrue.memory import Memory
 from stilltrue.results.tasks import Consent
 from stilltrue.server import example
-from stilltrue.server.story import Teller
+from stilltrue.server.example_trip import Teller
 
 # The app sets it while it shows the example, which so never touches the user's own memory.
 EXAMPLE_HEADER = "x-stilltrue-example"

@@ -7,7 +7,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from stilltrue.server.replies import failure
+from stilltrue.server.responses import failure
 
 MB = 2**20
 MAX_BODY_MB = 1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 
-from stilltrue.server.replies import failure, reply
+from stilltrue.server.responses import failure, reply
 from stilltrue.server.routes import Body
 
 BUILT = Path(__file__).with_name("static")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from stilltrue.documents import Passage, plain
-from stilltrue.sources.sentences import sentence_spans
+from stilltrue.text.sentences import sentence_spans
 
 # Sizes are estimates, not one tokenizer's counts, so that a file gives the same chunks on every device,
 # with any embedder or none. The most is about 800 characters of English, or 200 of MiniLM's tokens.

@@ -12,24 +12,26 @@ from urllib.parse import quote
 
 from stilltrue.documents import Document
 from stilltrue.errors import UnreadableError
-from stilltrue.sources import browsers, folders, zips
-from stilltrue.sources.bookmarks import is_bookmarks, read_bookmarks
+from stilltrue.sources import folders
+from stilltrue.sources.browsers import history
+from stilltrue.sources.browsers.bookmarks import is_bookmarks, read_bookmarks
 from stilltrue.sources.calendars.reader import is_calendar, read_calendar
-from stilltrue.sources.captions import is_captions, read_captions
-from stilltrue.sources.chatgpt import is_chatgpt, read_chatgpt
-from stilltrue.sources.claude import is_claude, read_claude
-from stilltrue.sources.claude_code import is_claude_code, read_claude_code
-from stilltrue.sources.docx import read_docx
-from stilltrue.sources.html import read_html
+from stilltrue.sources.chats.chatgpt import is_chatgpt, read_chatgpt
+from stilltrue.sources.chats.claude import is_claude, read_claude
+from stilltrue.sources.chats.claude_code import is_claude_code, read_claude_code
+from stilltrue.sources.chats.whatsapp import is_whatsapp, read_whatsapp
+from stilltrue.sources.files import zips
+from stilltrue.sources.files.captions import is_captions, read_captions
+from stilltrue.sources.files.docx import read_docx
+from stilltrue.sources.files.html import read_html
+from stilltrue.sources.files.pdf import read_pdf
+from stilltrue.sources.files.plain_text import read_text
+from stilltrue.sources.files.records import looks_like_records, read_records
+from stilltrue.sources.files.tables import read_table
 from stilltrue.sources.inputs import Input, encoding_of, version_of
 from stilltrue.sources.mail.reader import is_mail, read_mail
-from stilltrue.sources.pdf import read_pdf
-from stilltrue.sources.pictures.files import PICTURES, is_picture, read_picture
-from stilltrue.sources.records import looks_like_records, read_records
-from stilltrue.sources.tables import read_table
-from stilltrue.sources.text import read_text
-from stilltrue.sources.whatsapp import is_whatsapp, read_whatsapp
-from stilltrue.wording import counted
+from stilltrue.sources.pictures.reader import PICTURES, is_picture, read_picture
+from stilltrue.text.formatting import counted
 
 Reader = Callable[[Input], Iterator[Document]]
 
@@ -58,7 +60,7 @@ BY_MEDIA_TYPE: dict[str, Reader] = {
 _UNTOLD = (".json", ".zip", ".sqlite", ".db")
 _ABOVE_JSON = re.compile(r"(?:\s*+(?://|```)[^\n]*+)++")
 _CONVERSATIONS = (read_chatgpt, read_claude, read_claude_code, read_whatsapp, read_mail)
-_EXPORTS = (*_CONVERSATIONS, read_calendar, browsers.read_history)
+_EXPORTS = (*_CONVERSATIONS, read_calendar, history.read_history)
 
 
 def may_be_read(name: PurePosixPath) -> bool:
@@ -81,8 +83,8 @@ def reader_for(start: bytes, name: PurePosixPath, media_type: str = "", *, is_na
     if start.startswith(b"PK\x03\x04") and not told:
         is_zip = ending == ".zip" or "zip" in media_type
         return read_docx if b"word/" in start and not is_zip else read_zip if is_zip or not ending else read_text
-    if start.startswith(browsers.MAGIC):
-        return browsers.read_history if is_named or browsers.is_history(start, name.name) else None
+    if start.startswith(history.MAGIC):
+        return history.read_history if is_named or history.is_history(start, name.name) else None
     if (
         start
         and (ending in ("", ".txt", ".json", ".jsonl", ".html", ".htm") or not told)

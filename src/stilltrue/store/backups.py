@@ -13,8 +13,8 @@ from stilltrue.errors import ForeignFileError, StilltrueError, UsageError
 from stilltrue.results.upkeep import Saved
 from stilltrue.settings import SETTINGS_FILE
 from stilltrue.store import identity, keys, schema
+from stilltrue.store.atomic_files import replacing
 from stilltrue.store.database import BRANCHED_AT, Database, connect
-from stilltrue.store.drafts import replacing as replacing
 
 FROM_ANOTHER_STATE = "is from a later state of this memory, or from another copy of it."
 _MAGIC = b"\nstilltrue backup 1\n"

@@ -12,11 +12,11 @@ from stilltrue.documents import SCREEN
 from stilltrue.errors import MissingError, UsageError
 from stilltrue.results.facts import Shown
 from stilltrue.results.search import Chunk
-from stilltrue.store import stretches
-from stilltrue.store.blocks import Ids
-from stilltrue.store.catalog import of_deleted_files
 from stilltrue.store.database import Transaction
 from stilltrue.store.documents import thread_of
+from stilltrue.store.index.blocks import Ids
+from stilltrue.store.index.catalog import of_deleted_files
+from stilltrue.store.screen import screen_documents
 
 MAX_NEIGHBOURS = 1000
 _COLUMNS = "id, text, time, author, app, title, url, ref, heading, page, scope, outdated OR id IN retired"
@@ -160,7 +160,7 @@ def period_of_thread(tx: Transaction, thread: str) -> tuple[int, int]:
 def from_source(tx: Transaction, location: str) -> Ids:
     """The chunks that were added from a file or URL, or from anywhere under a folder or URL."""
     if location == SCREEN:
-        return np.fromiter(stretches.chunks(tx), np.int64)
+        return np.fromiter(screen_documents.chunks(tx), np.int64)
     separator = "/" if "://" in location else os.sep
     prefix = location.rstrip(separator) + separator
     joined = tx.value(

@@ -21,11 +21,12 @@ from stilltrue.documents import (
     series_thread,
 )
 from stilltrue.errors import UnreadableError
-from stilltrue.store import file_ids, sources, vectors
+from stilltrue.store import file_ids, sources
 from stilltrue.store.database import Transaction
-from stilltrue.store.erasures import Erasures
-from stilltrue.store.indexer import Describe, Indexer
+from stilltrue.store.index import vectors
+from stilltrue.store.index.indexer import Describe, Indexer
 from stilltrue.store.sources import IS_MIRRORED
+from stilltrue.store.tombstones import Erasures
 
 _PLACE = "position, thread, turn, outdated, time, author, app, title, url, ref, heading, page"
 OWN_ORIGINS = "origins JOIN sources ON id = source WHERE NOT elsewhere"

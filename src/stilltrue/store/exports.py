@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from stilltrue.documents import Passage
-from stilltrue.store import chats, vectors
+from stilltrue.store import chats
 from stilltrue.store.database import Transaction
 from stilltrue.store.documents import thread_of
-from stilltrue.store.indexer import Describe, Indexer
+from stilltrue.store.index import vectors
+from stilltrue.store.index.indexer import Describe, Indexer
 
 Row = dict[str, Any]
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import apsw
 import numpy as np
 
-from stilltrue.store import catalog
-from stilltrue.store.blocks import Mirror
 from stilltrue.store.database import Transaction
+from stilltrue.store.index import catalog
+from stilltrue.store.index.blocks import Mirror
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from stilltrue.documents import digest
 
 if TYPE_CHECKING:  # Every command imports this module, and these are slow to load.
     from stilltrue.store.database import Transaction
-    from stilltrue.store.erasing import Matcher
+    from stilltrue.store.delete import Matcher
 
 
 class Claim(NamedTuple):

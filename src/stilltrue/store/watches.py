@@ -7,7 +7,7 @@ from stilltrue.clock import from_micros
 from stilltrue.net import without_login
 from stilltrue.results.adding import Watch
 from stilltrue.store.database import Transaction
-from stilltrue.store.erasures import Erasures
+from stilltrue.store.tombstones import Erasures
 
 # Whoever makes a watch checks it first. Others leave it alone for so long.
 _FIRST_CHECK = 600 * 10**6

@@ -11,9 +11,9 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from stilltrue.errors import StilltrueError
-from stilltrue.store import versions
-from stilltrue.store.bodies import ADDED_IN_FORMAT_2, FIELDS, KINDS, Body
-from stilltrue.store.streams import Place
+from stilltrue.store.sync import row_versions
+from stilltrue.store.sync.serialize import ADDED_IN_FORMAT_2, FIELDS, KINDS, Body
+from stilltrue.store.sync.streams import Place
 
 FORMAT = 2
 MOST_BYTES = 64 * 2**20
@@ -107,7 +107,7 @@ def unpack(data: bytes) -> Batch:
 
 def _entry(space: Any, kind: int, version: bytes, body: Any, vector: bytes | None) -> Entry:
     _check((kind, version), int, bytes)
-    if len(version) != versions.SIZE or version[-1] > versions.ERASED or kind < 0:
+    if len(version) != row_versions.SIZE or version[-1] > row_versions.ERASED or kind < 0:
         raise ValueError
     if vector is not None and not (isinstance(vector, bytes) and len(vector) == space[2] and KINDS[kind] == "chunks"):
         raise ValueError

@@ -4,16 +4,17 @@ import secrets
 from contextlib import suppress
 
 from stilltrue.errors import StilltrueError
-from stilltrue.facts.desk import Desk
-from stilltrue.intake import project_scopes, versions, whatsapp_matching
+from stilltrue.facts.service import Desk
+from stilltrue.ingest import file_versions, project_scopes, whatsapp_matching
 from stilltrue.results.progress import OnProgress, Progress
-from stilltrue.store import records, scrubbing, staging, streams
-from stilltrue.store.streams import Place
-from stilltrue.sync import gathering, rewriting
+from stilltrue.store import vacuum
+from stilltrue.store.sync import outbox, streams, sync_records
+from stilltrue.store.sync.streams import Place
+from stilltrue.sync import build_batches, rewrite_batches
+from stilltrue.sync.apply_batch import Merge, MergeTrips
+from stilltrue.sync.apply_deletes import Settler
+from stilltrue.sync.batch_log import Log
 from stilltrue.sync.batches import BadBatchError, Batch, NewerBatchError
-from stilltrue.sync.log import Log
-from stilltrue.sync.merging import Merge, MergeTrips
-from stilltrue.sync.settling import Settler
 
 _SENDING = "sync sending"
 """The id of the batch that was last on its way, by which this device knows it for its own after a crash."""
@@ -34,7 +35,7 @@ class Exchange:
         is_staging = True
         while is_staging:
             with self._database.write() as tx:
-                is_staging = staging.stage_some(tx)
+                is_staging = outbox.stage_some(tx)
         for _ in range(_MOST_CLASHES):
             self.faults.clear()
             try:
@@ -45,20 +46,20 @@ class Exchange:
                 self._settler.carry_out_drops()
             self.notes += project_scopes.reconcile(self._database)
             if self.received and not self.faults:
-                self.notes += versions.settle_with_other_devices(self._database)
+                self.notes += file_versions.settle_with_other_devices(self._database)
             if self._settler.whatsapp_periods:
                 whatsapp_matching.merge_with_other_devices(self._database, self._settler.whatsapp_periods)
             if self._send(screen):
                 break
         else:
             raise StilltrueError("The remote says that a batch exists, and does not list it. Try again later.")
-        self.rewritten += rewriting.redact(self._database, self._log)
+        self.rewritten += rewrite_batches.redact(self._database, self._log)
 
     def scrub(self) -> None:
         with self._database.read() as tx:
-            is_due = scrubbing.is_due(tx)
+            is_due = vacuum.is_due(tx)
         if is_due:
-            scrubbing.scrub(self._database)
+            vacuum.scrub(self._database)
 
     def _receive(self, repair: bool) -> None:
         with self._database.read() as tx:
@@ -137,10 +138,10 @@ class Exchange:
                 self._take(place)
             except BadBatchError:
                 if place.is_first_copy:
-                    found.update(rewriting.rebuild(self._database, self._log, place))
+                    found.update(rewrite_batches.rebuild(self._database, self._log, place))
                     self.rewritten += 1
         with self._database.write() as tx:  # Whoever put a batch back may not have had all of it.
-            records.send_again(tx, but=found)
+            sync_records.send_again(tx, but=found)
 
     def _send(self, screen: bool) -> bool:
         """False if the next number was taken meanwhile.
@@ -149,25 +150,25 @@ class Exchange:
         """
         with self._database.write() as tx:
             if screen:
-                records.release_withheld(tx)
-            total = self.sent + records.count_unsent(tx)
+                sync_records.release_withheld(tx)
+            total = self.sent + sync_records.count_unsent(tx)
         while True:
             with self._database.write() as tx:
                 own = tx.meta("device")
                 place = Place.of(own, streams.positions(tx).get(own, 0) + 1)
-                sending = gathering.next_to_send(tx, screen=screen, only_erasures=bool(self.faults))
+                sending = build_batches.next_to_send(tx, screen=screen, only_erasures=bool(self.faults))
                 # A new device sends even an empty batch, so that the others list it.
                 if place in self.faults or not (sending or (place.number == 1 and not self.faults)):
                     return True
-                batch = gathering.batch_of(tx, self._name, tx.now, sending)
+                batch = build_batches.batch_of(tx, self._name, tx.now, sending)
                 tx.set_meta(_SENDING, batch.id)
             if not self._log.write(place, batch, replace=False):
                 return False
             with self._database.write() as tx:
                 id = streams.enter(tx, place, batch.sender, batch.time)
-                current = records.settle(tx, [(one.record, one.owes) for one in sending])
-                records.lie_in(tx, id, current)
-                records.share(tx, (one.record.id for one in sending))
+                current = sync_records.settle(tx, [(one.record, one.owes) for one in sending])
+                sync_records.lie_in(tx, id, current)
+                sync_records.share(tx, (one.record.id for one in sending))
                 streams.count(tx, id, len(sending), len(sending) - len(current))
             self.sent += len(sending)
             self._progress(Progress("sending", self.sent, max(self.sent, total)))

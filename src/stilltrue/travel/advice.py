@@ -10,21 +10,21 @@ from stilltrue.clock import to_micros
 from stilltrue.documents import digest
 from stilltrue.errors import UnreadableError, UsageError
 from stilltrue.facts import slots
-from stilltrue.facts.desk import Desk
-from stilltrue.facts.ledger import Ledger
-from stilltrue.facts.passports import named_in
-from stilltrue.intake import fetches as intake
+from stilltrue.facts.places.passports import named_in
+from stilltrue.facts.reader import Ledger
+from stilltrue.facts.service import Desk
+from stilltrue.ingest import feed_updates as intake
 from stilltrue.net import Network
 from stilltrue.observations import FEEDS, GOV_UK, STATE, Held, Slot
 from stilltrue.results.facts import Fact
 from stilltrue.results.trips import Fetched, Notice
-from stilltrue.sources import advisories
 from stilltrue.sources.feeds import Reply
-from stilltrue.sources.sentences import sentence_spans
-from stilltrue.store import facts, fetches, observations
+from stilltrue.store.facts import facts, fetches, observations
+from stilltrue.text.sentences import sentence_spans
 from stilltrue.travel import countries
 from stilltrue.travel.destinations import parsed
-from stilltrue.travel.traveller import Traveller
+from stilltrue.travel.plan.traveller import Traveller
+from stilltrue.travel.sources import advisories
 
 SOURCES = {"British": GOV_UK, "US": STATE}
 _LONGEST_DIFFERENCE = 600

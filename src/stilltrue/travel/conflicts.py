@@ -5,10 +5,10 @@ from shlex import quote
 from typing import NamedTuple
 
 from stilltrue.results.trips import Notice
-from stilltrue.store.trips import Edit, LegHistory
-from stilltrue.travel import history
+from stilltrue.store.travel.trips import Edit, LegHistory
+from stilltrue.text.formatting import counted, written_day
+from stilltrue.travel import edit_history
 from stilltrue.travel.legs import Leg
-from stilltrue.wording import counted, written_day
 
 _WISH_WORDS = {"see": "see", "skip": "skip", "clear": "have no wish about"}
 
@@ -23,8 +23,8 @@ class Conflict(NamedTuple):
 
 def in_leg(leg: Leg, past: LegHistory, *, is_dropped: bool) -> Iterator[Conflict]:
     """Two devices that made the same choice have no conflict."""
-    edits = [edit for edit in (*past.all_edits, *past.overruled) if edit.kind in history.CHOICES]
-    edits.sort(key=history.edit_order)
+    edits = [edit for edit in (*past.all_edits, *past.overruled) if edit.kind in edit_history.CHOICES]
+    edits.sort(key=edit_history.edit_order)
     latest = {_subject(leg, edit): edit for edit in edits}
     unsettled: dict[tuple[str, str], list[Edit]] = {}
     for edit in (edit for edit in edits if edit.id not in past.settled):
@@ -54,7 +54,7 @@ def notice(trip: str, conflict: Conflict) -> Notice:
 
 def _subject(leg: Leg, edit: Edit) -> str:
     """Two devices may know one place by different observations."""
-    if edit.kind not in history.WISHES:
+    if edit.kind not in edit_history.WISHES:
         return edit.kind
     return place.id if (place := leg.place(edit.gids[0])) else edit.gids[0]
 

@@ -8,8 +8,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from stilltrue.facts import passports
-from stilltrue.recall.terms import fold, words
+from stilltrue.facts.places import passports
+from stilltrue.text.terms import fold, words
 
 
 def zone_at(lat: float, lon: float) -> str:

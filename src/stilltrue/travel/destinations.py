@@ -11,19 +11,20 @@ from typing import Any
 from stilltrue.clock import from_micros, to_micros
 from stilltrue.documents import digest
 from stilltrue.errors import MissingError, StilltrueError, UnreadableError, UsageError
-from stilltrue.facts.desk import Desk
-from stilltrue.facts.ledger import Ledger
-from stilltrue.intake import fetches as intake
-from stilltrue.recall.terms import fold
+from stilltrue.facts.reader import Ledger
+from stilltrue.facts.service import Desk
+from stilltrue.ingest import feed_updates as intake
 from stilltrue.results.trips import Candidate, Destination, Fetched
 from stilltrue.sources.feeds import Reply
-from stilltrue.sources.osm import Point, read_places
-from stilltrue.store import fetches, trips
 from stilltrue.store.database import Transaction
-from stilltrue.store.trips import Area, Row
+from stilltrue.store.facts import fetches
+from stilltrue.store.travel import trips
+from stilltrue.store.travel.trips import Area, Row
+from stilltrue.text.terms import fold
 from stilltrue.travel import countries, places
 from stilltrue.travel.places import KM_A_DEGREE
-from stilltrue.travel.services import Box, Meaning, Services, query_for
+from stilltrue.travel.sources.osm import Point, read_places
+from stilltrue.travel.sources.osm_client import Box, Meaning, Services, query_for
 
 # The area that is fetched reaches at least and at most this far from the centre.
 _LEAST_KM, _MOST_KM = 2, 9

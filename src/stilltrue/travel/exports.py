@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo
 
 from stilltrue.documents import digest
 from stilltrue.results.trips import Booked, Day, Stop, Trip
-from stilltrue.travel import writing
-from stilltrue.travel.bookings import OWN_UID
-from stilltrue.wording import written_day
+from stilltrue.text.formatting import written_day
+from stilltrue.travel import format
+from stilltrue.travel.plan.bookings import OWN_UID
 
 
 def calendar(trip: Trip, gid: bytes, now: datetime) -> str:
@@ -34,7 +34,7 @@ def calendar(trip: Trip, gid: bytes, now: datetime) -> str:
                 "dtstamp": now.astimezone(UTC),
                 "dtstart": start,
                 "dtend": end,
-                "summary": "Check first: " * bool(stop.flag and stop.flag.problem) + writing.title(stop),
+                "summary": "Check first: " * bool(stop.flag and stop.flag.problem) + format.title(stop),
                 "location": stop.local_name or stop.name,
                 "geo": (stop.lat, stop.lon),
                 "url": stop.url,
@@ -47,36 +47,36 @@ def calendar(trip: Trip, gid: bytes, now: datetime) -> str:
 
 
 def markdown(trip: Trip, now: datetime) -> str:
-    lines = [f"# {_text(trip.name)}", "", f"{writing.dates_of(trip)}. {_as_of(now)}", ""]
+    lines = [f"# {_text(trip.name)}", "", f"{format.dates_of(trip)}. {_as_of(now)}", ""]
     lines += [f"- {_text(warning)}" for warning in trip.warnings]
     for day in trip.days:
-        lines += ["", f"## {_text(writing.heading(day))}", ""]
+        lines += ["", f"## {_text(format.heading(day))}", ""]
         for one in _in_order(day):
             if isinstance(one, Booked):
                 lines.append(f"- **{one.start}–{one.end}** {_text(one.title)} (from your calendar)")
                 continue
-            lines.append(f"- **{one.start}–{one.end}** [{_text(writing.title(one))}]({one.url}), {_text(one.category)}")
+            lines.append(f"- **{one.start}–{one.end}** [{_text(format.title(one))}]({one.url}), {_text(one.category)}")
             lines += [
-                f"  - {_text(line)}" for line in (*([writing.way(one.travel)] if one.travel else []), *_remarks(one))
+                f"  - {_text(line)}" for line in (*([format.way(one.travel)] if one.travel else []), *_remarks(one))
             ]
-    for fact in writing.essential(trip.advice):
+    for fact in format.essential(trip.advice):
         link = f" <{_link(fact.url)}>" if _link(fact.url) else ""
         lines += ["", f"## {_text(f'{fact.subject}, {fact.attribute}')}", "", f"> {_text(fact.value or '')}", ""]
-        lines.append(f"{_text(writing.provenance(fact))}.{link}")
+        lines.append(f"{_text(format.provenance(fact))}.{link}")
     return "\n".join([*lines, "", trip.credit, ""])
 
 
 def page(trip: Trip, now: datetime) -> str:
-    parts = [f"<h1>{escape(trip.name)}</h1><p class=soft>{writing.dates_of(trip)}. {_as_of(now)}</p>"]
+    parts = [f"<h1>{escape(trip.name)}</h1><p class=soft>{format.dates_of(trip)}. {_as_of(now)}</p>"]
     parts += [f"<p class=warn>{escape(warning)}</p>" for warning in trip.warnings]
     for day in trip.days:
-        parts += [f"<h2>{escape(writing.heading(day))}</h2>", *map(_card, _in_order(day))]
-    for fact in writing.essential(trip.advice):
+        parts += [f"<h2>{escape(format.heading(day))}</h2>", *map(_card, _in_order(day))]
+    for fact in format.essential(trip.advice):
         link = f' <a href="{escape(url)}">Official page</a>' if (url := _link(fact.url)) else ""
         parts.append(
             f"<details><summary>{escape(f'{fact.subject}, {fact.attribute}')}</summary>"
             f"<blockquote>{escape(fact.value or '')}</blockquote>"
-            f"<p class=soft>{escape(writing.provenance(fact))}.{link}</p></details>"
+            f"<p class=soft>{escape(format.provenance(fact))}.{link}</p></details>"
         )
     parts.append(f"<p class=soft>{escape(trip.credit)}</p>")
     head, _, tail = files(__package__).joinpath("page.html").read_text(encoding="utf-8").partition("{body}")
@@ -87,9 +87,9 @@ def _card(one: Stop | Booked) -> str:
     hours = f"<time>{one.start}–{one.end}</time>"
     if isinstance(one, Booked):
         return f"<article>{hours}<h3>{escape(one.title)}</h3><p class=soft>From your calendar</p></article>"
-    way = f"<p class=way>{writing.way(one.travel)}</p>" if one.travel else ""
+    way = f"<p class=way>{format.way(one.travel)}</p>" if one.travel else ""
     local = f"<p class=local>{escape(one.local_name)}</p>" if one.local_name else ""
-    doubts = [*filter(None, [writing.flag(one)]), *(caution.text for caution in one.cautions)]
+    doubts = [*filter(None, [format.flag(one)]), *(caution.text for caution in one.cautions)]
     what = one.category if one.role == "sight" else f"{one.role}, {one.category}"
     return (
         f"{way}<article>{hours} <span class=soft>{escape(what)}</span><h3>{escape(one.name)}</h3>{local}"
@@ -107,7 +107,7 @@ def _in_order(day: Day) -> list[Stop | Booked]:
 
 
 def _remarks(stop: Stop) -> Iterator[str]:
-    yield from filter(None, [writing.flag(stop)])
+    yield from filter(None, [format.flag(stop)])
     yield from (f"{one.text} ({', '.join(one.facts)})" for one in (*stop.reasons, *stop.cautions))
 
 

@@ -5,17 +5,18 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
-from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.reader import Ledger
 from stilltrue.observations import Held
 from stilltrue.results.trips import Spot
-from stilltrue.store import facts, observations
-from stilltrue.store.trips import Area, Gid, Row, Stay, Visit
-from stilltrue.travel import bookings, places, planner, reasons
-from stilltrue.travel.days import Setting
-from stilltrue.travel.hours import Hours
+from stilltrue.store.facts import facts, observations
+from stilltrue.store.travel.trips import Area, Gid, Row, Stay, Visit
+from stilltrue.travel import places
 from stilltrue.travel.places import WHERE, Place
-from stilltrue.travel.planner import Planned
-from stilltrue.travel.traveller import Traveller
+from stilltrue.travel.plan import bookings, planner, reasons
+from stilltrue.travel.plan.opening_hours import Hours
+from stilltrue.travel.plan.planner import Planned
+from stilltrue.travel.plan.schedule import Setting
+from stilltrue.travel.plan.traveller import Traveller
 
 _NEAR_A_STATION_KM = 1.2
 

@@ -9,9 +9,10 @@ from stilltrue.net import Network
 from stilltrue.results.facts import Tier
 from stilltrue.results.trips import CREDIT, Map, Pin
 from stilltrue.settings import Settings
-from stilltrue.store import facts, tiles
 from stilltrue.store.database import Database
-from stilltrue.store.tiles import Tile
+from stilltrue.store.facts import facts
+from stilltrue.store.travel import tiles
+from stilltrue.store.travel.tiles import Tile
 from stilltrue.travel.places import CLOSURE, LOCAL_NAME, Place
 from stilltrue.travel.review import Review
 

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple, get_args
 
 from stilltrue.errors import UsageError
 from stilltrue.facts import slots
-from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.reader import Ledger
 from stilltrue.observations import PLACE_ID, Held, name_in
-from stilltrue.recall.terms import fold, stem, words
 from stilltrue.results.trips import Group, Spot
-from stilltrue.sources.osm import Point
-from stilltrue.store import facts, fetches, observations
-from stilltrue.store.trips import Area
-from stilltrue.travel.hours import can_be_read
+from stilltrue.store.facts import facts, fetches, observations
+from stilltrue.store.travel.trips import Area
+from stilltrue.text.terms import fold, stem, words
+from stilltrue.travel.plan.opening_hours import can_be_read
+from stilltrue.travel.sources.osm import Point
 
 # These are the keys of the attributes.
 CATEGORY, WHERE, HOURS, CLOSURE, FEE = "category", "coordinates", "openinghours", "closure", "price"

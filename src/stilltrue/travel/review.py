@@ -5,19 +5,21 @@ from datetime import date
 from functools import cached_property
 
 from stilltrue.errors import MissingError, UsageError
-from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.reader import Ledger
 from stilltrue.observations import Held
-from stilltrue.recall.terms import fold
 from stilltrue.results.trips import CREDIT, Booked, Day, Flag, Notice, Stop, Trip, TripLine
 from stilltrue.results.trips import Leg as ShownLeg
-from stilltrue.store import facts, trips
-from stilltrue.store.trips import Journey, Row
-from stilltrue.travel import advice, conflicts, countries, planner, reasons, traveller, warnings
+from stilltrue.store.facts import facts
+from stilltrue.store.travel import trips
+from stilltrue.store.travel.trips import Journey, Row
+from stilltrue.text.terms import fold
+from stilltrue.travel import advice, conflicts, countries, warnings
 from stilltrue.travel.conflicts import Conflict
-from stilltrue.travel.hours import written
 from stilltrue.travel.legs import Halt, Leg
 from stilltrue.travel.places import CATEGORY, CLOSURE, HOURS, LOCAL_NAME, REMARK, WHERE, Place
-from stilltrue.travel.planner import Planned
+from stilltrue.travel.plan import planner, reasons, traveller
+from stilltrue.travel.plan.opening_hours import written
+from stilltrue.travel.plan.planner import Planned
 
 
 def find(ledger: Ledger, name: str | None) -> "Review":

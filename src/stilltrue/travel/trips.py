@@ -8,35 +8,27 @@ from pathlib import Path
 from typing import get_args
 
 from stilltrue.errors import StilltrueError, UnreadableError, UsageError
-from stilltrue.facts.desk import Desk
+from stilltrue.facts.service import Desk
 from stilltrue.facts.slots import subject_key
 from stilltrue.facts.statements import MAX_NAME, checked
-from stilltrue.intake.watching import Watcher
-from stilltrue.models.roster import Roster
+from stilltrue.ingest.watch.watcher import Watcher
+from stilltrue.models.registry import Roster
 from stilltrue.net import MAX_BYTES
-from stilltrue.recall.filters import read_bound
 from stilltrue.results.adding import Checked
 from stilltrue.results.answers import Called
 from stilltrue.results.trips import Candidate, Destination, ExportFormat, Fetched, Map, Notice, Trip, TripLine
-from stilltrue.sources.advisories import entry_rule
-from stilltrue.store import trips, watches
+from stilltrue.search.filters import read_bound
+from stilltrue.store import watches
 from stilltrue.store.chunks import number_of
-from stilltrue.store.trips import Area, Row
-from stilltrue.travel import (
-    advice,
-    countries,
-    destinations,
-    editing,
-    export_files,
-    exports,
-    maps,
-    refining,
-    review,
-    warnings,
-)
-from stilltrue.travel.editing import MOST_DAYS, Wishes
-from stilltrue.travel.refreshing import Occasion, Refresher
+from stilltrue.store.travel import trips
+from stilltrue.store.travel.trips import Area, Row
+from stilltrue.travel import advice, countries, destinations, export_files, exports, maps, review, warnings
+from stilltrue.travel import edit as editing
+from stilltrue.travel.chat import llm_wishes
+from stilltrue.travel.edit import MOST_DAYS, Wishes
+from stilltrue.travel.refresh import Occasion, Refresher
 from stilltrue.travel.review import Review
+from stilltrue.travel.sources.advisories import entry_rule
 
 Names = str | Iterable[str]
 
@@ -152,11 +144,11 @@ class Trips:
                 "Refining in words needs a model: see `stilltrue models`. Or name what to see or skip."
             )
         try:
-            wishes = refining.wishes(self._desk, id, _name(words, "request", 2000), budget)
+            wishes = llm_wishes.wishes(self._desk, id, _name(words, "request", 2000), budget)
         finally:
             self._desk.count_usage(calls)
         if not wishes:
-            return replace(self.show(id), notes=[refining.NONE_CHOSEN])
+            return replace(self.show(id), notes=[llm_wishes.NONE_CHOSEN])
         return self.change(id, see=wishes.see, skip=wishes.skip)
 
     def repair(self, id: str | None = None, place: str | None = None) -> Trip:

@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Mapping
 
 from stilltrue.clock import from_micros
-from stilltrue.facts.ledger import Ledger
+from stilltrue.facts.reader import Ledger
 from stilltrue.observations import Held
-from stilltrue.sources.advisories import ALERT
-from stilltrue.store import fetches, observations
-from stilltrue.store.trips import Journey
-from stilltrue.travel import advice, countries, history, reasons
+from stilltrue.store.facts import fetches, observations
+from stilltrue.store.travel.trips import Journey
+from stilltrue.text.formatting import counted, written_day
+from stilltrue.travel import advice, countries, edit_history
 from stilltrue.travel.destinations import feed_of
 from stilltrue.travel.legs import Leg
 from stilltrue.travel.places import HOURS, WHEELCHAIR
-from stilltrue.travel.planner import SIGHTS_A_DAY
-from stilltrue.wording import counted, written_day
+from stilltrue.travel.plan import reasons
+from stilltrue.travel.plan.planner import SIGHTS_A_DAY
+from stilltrue.travel.sources.advisories import ALERT
 
 _MOST_NAMED = 4
 
@@ -31,7 +32,7 @@ def of(ledger: Ledger, trip: str, legs: list[Leg], advised: Mapping[str | None, 
 
 def postponed(journey: Journey, legs: list[Leg]) -> Iterator[str]:
     for leg in legs:
-        if history.is_postponed(journey, leg.stay):
+        if edit_history.is_postponed(journey, leg.stay):
             yield (
                 f"{leg.area.name} now starts on {written_day(leg.stay.start)}, because edits on two devices made it "
                 "overlap the leg before it. Check the dates."

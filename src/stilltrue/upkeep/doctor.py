@@ -9,14 +9,15 @@ from dateutil import tz
 from stilltrue.errors import StilltrueError
 from stilltrue.models.reader.encoding import Passage
 from stilltrue.models.reader.files import READER
-from stilltrue.models.roster import Roster
+from stilltrue.models.registry import Roster
 from stilltrue.models.statements.files import STATEMENT_MODEL
-from stilltrue.recall.embedding import Embedding
 from stilltrue.results.upkeep import Check, Diagnosis
+from stilltrue.search.embedding import Embedding
 from stilltrue.settings import Settings
-from stilltrue.store import health, keys, vectors
+from stilltrue.store import health, keys
 from stilltrue.store.database import Database
-from stilltrue.wording import counted
+from stilltrue.store.index import vectors
+from stilltrue.text.formatting import counted
 
 LEAST_FREE_MB = 200
 

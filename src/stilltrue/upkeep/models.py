@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from stilltrue.errors import UsageError
-from stilltrue.models import services
 from stilltrue.models.chat import ModelError
 from stilltrue.models.llama import command, files
-from stilltrue.models.roster import Roster
+from stilltrue.models.providers import catalog
+from stilltrue.models.registry import Roster
 from stilltrue.results.answers import LocalModel, ModelList
 from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.settings import PROVIDERS, Settings, of_provider
-from stilltrue.store import usage
 from stilltrue.store.database import Database
+from stilltrue.store.logs import token_usage
 
 # Measured in docs/benchmarks.md. The GGUF is the llama.cpp project's own conversion of HuggingFaceTB/SmolLM3-3B.
 RECOMMENDED, RECOMMENDED_GB = "ggml-org/SmolLM3-3B-GGUF:Q4_K_M", 1.8
@@ -25,7 +25,7 @@ def listing(database: Database, roster: Roster) -> ModelList:
     except ModelError as error:
         notes.append(str(error))
     with database.read() as tx:
-        spent = usage.by_model(tx)
+        spent = token_usage.by_model(tx)
     choice = model and model.choice
     chosen = model.label() if model and choice and choice.name else None
     fast = model.label(choice.fast_name) if model and choice and choice.fast_name != choice.name else None
@@ -49,11 +49,9 @@ def use(home: Path, settings: Settings, given: str) -> str:
     """It makes no request. `doctor` tries what was chosen."""
     given, current = str(given).strip(), settings.get("model.provider")
     is_local = given.lower().endswith(".gguf") or any(given == gguf.name for gguf in files.listed(home))
-    if current == "none" and not (
-        is_local or services.split(given) or any(given in g.name for g in files.listed(home))
-    ):
+    if current == "none" and not (is_local or catalog.split(given) or any(given in g.name for g in files.listed(home))):
         given = ""
-    provider, name = services.split(given) or ("llama" if is_local or current == "none" else current, given)
+    provider, name = catalog.split(given) or ("llama" if is_local or current == "none" else current, given)
     name = name or ("" if provider == "none" else of_provider(settings, provider)["model.name"])
     if not given or (provider != "none" and not name):
         raise UsageError(

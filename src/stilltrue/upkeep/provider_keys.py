@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from stilltrue import keychain
 from stilltrue.errors import KeychainError, StilltrueError, UsageError
-from stilltrue.models.services import SERVICES
+from stilltrue.models.providers.catalog import SERVICES
 from stilltrue.results.upkeep import ProviderKey
-from stilltrue.sources.web import BRAVE_KEY
+from stilltrue.sources.web_search import BRAVE_KEY
 
 VARIABLES = {name: one.key_variable for name, one in SERVICES.items() if one.key_variable} | {"brave": BRAVE_KEY}
 

@@ -1,24 +1,25 @@
 """`reindex`: all that is derived, made again from the chunks and observations."""
 
 from stilltrue.errors import EmbedderError, UsageError
-from stilltrue.facts import door
-from stilltrue.recall import indexing
-from stilltrue.recall.embedding import Embedding
+from stilltrue.facts import record
 from stilltrue.results.progress import OnProgress
 from stilltrue.results.upkeep import ReindexReport
-from stilltrue.store import passage_changes, scrubbing
+from stilltrue.search import indexing
+from stilltrue.search.embedding import Embedding
+from stilltrue.store import vacuum
 from stilltrue.store.database import Database
+from stilltrue.store.facts import passage_changes
 
 
 def reindex(database: Database, embedding: Embedding, missing: bool, progress: OnProgress) -> ReindexReport:
-    scrubbing.scrub(database)
+    vacuum.scrub(database)
     if missing:
         return ReindexReport(0, embedding.catch_up(progress), [])
     if database.scope is not None:
         raise UsageError("A full reindex is of every scope. Run it without a scope.")
     chunks = indexing.rebuild(database, progress)
     with database.write() as tx:
-        door.rebuild(tx)
+        record.rebuild(tx)
         passage_changes.clear(tx)
     try:
         return ReindexReport(chunks, embedding.catch_up(progress, afresh=True) if chunks else 0, [])

@@ -4,20 +4,23 @@ from importlib.metadata import version
 
 from stilltrue.clock import from_micros
 from stilltrue.errors import EmbedderError
-from stilltrue.facts.desk import Desk
-from stilltrue.models import services
+from stilltrue.facts.service import Desk
 from stilltrue.models.chat import ModelError
-from stilltrue.recall.embedding import Embedding
+from stilltrue.models.providers import catalog
 from stilltrue.results.adding import Watch
 from stilltrue.results.answers import Usage
 from stilltrue.results.screen import Recording
 from stilltrue.results.trips import Notice
 from stilltrue.results.upkeep import Status
-from stilltrue.store import chats, facts, health, keys, scrubbing, usage, vectors, watches
+from stilltrue.search.embedding import Embedding
+from stilltrue.store import chats, health, keys, vacuum, watches
+from stilltrue.store.facts import facts
+from stilltrue.store.index import vectors
+from stilltrue.store.logs import token_usage
 from stilltrue.store.watches import Stored
-from stilltrue.sync import syncing
-from stilltrue.travel.topics import has_destinations
-from stilltrue.wording import counted
+from stilltrue.sync import service
+from stilltrue.text.formatting import counted
+from stilltrue.travel.hooks import has_destinations
 
 _OVERDUE = 600 * 10**6
 
@@ -27,20 +30,20 @@ def status(desk: Desk, embedding: Embedding, recording: Recording) -> Status:
     database, settings = desk.database, desk.settings
     notes, model = [*recording.notes, *failing], None
     try:
-        if choice := services.chosen(settings):
+        if choice := catalog.chosen(settings):
             model = f"{choice.provider}:{choice.name}"
     except ModelError as error:
         notes.append(str(error))
     with database.read() as tx:
         contents, space, waiting = health.contents(tx), vectors.space(tx), vectors.count_waiting(tx)
         held, hit_rate = facts.count_open(tx), chats.hit_rate(tx)
-        spent = sum(usage.by_model(tx).values(), Usage())
+        spent = sum(token_usage.by_model(tx).values(), Usage())
         stored = watches.listing(tx)
         watched = [watches.shown(tx, watch) for watch in stored]
         notes += _of_watches(stored, watched, tx.now)
-        if sync := syncing.status(tx, settings):
+        if sync := service.status(tx, settings):
             notes += [f"Sync: {fault}" for fault in sync.faults]
-        if scrubbing.is_due(tx):
+        if vacuum.is_due(tx):
             notes.append("An erasure was cut short, and may have left traces. Run `stilltrue reindex --missing`.")
         try:
             if contents.chunks_by_scope:

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from stilltrue.answer.extractive import decide
 from stilltrue.answer.extractive.candidates import Candidate
-from stilltrue.answer.reasoning import choosing
+from stilltrue.answer.llm import choose_candidate
 from stilltrue.models.reader.encoding import Passage
 from stilltrue.models.reader.model import ROLES, Reading, Span
-from stilltrue.recall.value_kinds import same_value
 from stilltrue.results.search import Chunk
+from stilltrue.text.value_kinds import same_value
 
 
 def candidate(day, value, states, role="value"):
@@ -97,9 +97,9 @@ def test_two_wordings_of_one_value_are_the_same(one, other, is_same):
 def test_a_writing_models_agreement_tips_a_close_call_and_cannot_overturn_a_clear_one():
     old, new = candidates = [candidate(1, "£1", 0.95), candidate(2, "£2", 0.55)]
     close = replace(decided(candidates, 0.5, 0.02), candidates=candidates)
-    assert (close.certainty, choosing.updated(close, new).values) == ("unsure", ["£2"])
+    assert (close.certainty, choose_candidate.updated(close, new).values) == ("unsure", ["£2"])
     new.states = 0.97
-    assert choosing.updated(replace(decided(candidates, 0.84), candidates=candidates), old).values != ["£1"]
+    assert choose_candidate.updated(replace(decided(candidates, 0.84), candidates=candidates), old).values != ["£1"]
 
 
 def test_passages_of_one_time_are_rivals_and_not_a_change():

@@ -3,8 +3,8 @@
 import pytest
 
 from stilltrue import Memory
-from stilltrue.answer.parts import split
-from stilltrue.recall.value_kinds import same_value
+from stilltrue.answer.compound_questions import split
+from stilltrue.text.value_kinds import same_value
 
 RENT = {"text": "The rent is £825 a month.", "time": "2025-01-08", "author": "Marta"}
 RISE = {"text": "From 1 September the rent will be £870.", "time": "2025-07-20", "author": "Marta"}

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stilltrue.answer import parts
+from stilltrue.answer import compound_questions
 from stilltrue.answer.extractive import markup
 from stilltrue.answer.extractive.question_kinds import kind_of_question
-from stilltrue.answer.quoting.verbatim import verbatim
-from stilltrue.sources.windows import LONGEST_SENTENCE, windows
+from stilltrue.answer.quotes.verbatim import verbatim
+from stilltrue.text.sentence_windows import LONGEST_SENTENCE, windows
 
 TEXTS = st.lists(st.sampled_from(["word ", "Dr. ", "£6.50", ". ", "?\n", "\n\n", "x" * 90, "- [ ] ", "é", "’s "])).map(
     "".join
@@ -86,7 +86,7 @@ def test_the_nearest_status_says_whether_a_document_still_applies(earlier, text,
     ],
 )
 def test_two_questions_in_one_are_split_and_one_with_an_and_is_not(question, split):
-    assert parts.split(question) == split
+    assert compound_questions.split(question) == split
 
 
 @pytest.mark.parametrize(

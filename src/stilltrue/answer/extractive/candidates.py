@@ -8,21 +8,21 @@ from itertools import chain
 import numpy as np
 
 from stilltrue.answer.extractive import passages
-from stilltrue.answer.quoting.quotes import quotable_spans
+from stilltrue.answer.quotes.select_sentences import quotable_spans
 from stilltrue.models.reader.encoding import Passage
 from stilltrue.models.reader.model import Reading, Span
-from stilltrue.recall.following import unit_vectors
-from stilltrue.recall.indexing import context_of
-from stilltrue.recall.names import Names
-from stilltrue.recall.search import Found
-from stilltrue.recall.terms import telling
-from stilltrue.recall.value_kinds import kinds_in, value_words
 from stilltrue.results.search import Chunk
-from stilltrue.sources.sentences import sentence_spans
-from stilltrue.sources.windows import speaker_of, windows
+from stilltrue.search.follow_forward import unit_vectors
+from stilltrue.search.indexing import context_of
+from stilltrue.search.named_filters import Names
+from stilltrue.search.searcher import Found
 from stilltrue.store import chunks
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
+from stilltrue.text.sentence_windows import speaker_of, windows
+from stilltrue.text.sentences import sentence_spans
+from stilltrue.text.terms import telling
+from stilltrue.text.value_kinds import kinds_in, value_words
 
 _LONGEST_QUOTATION = 280
 

@@ -6,21 +6,21 @@ from itertools import pairwise
 
 import numpy as np
 
-from stilltrue.answer.extractive import timing
+from stilltrue.answer.extractive import effective_dates
 from stilltrue.answer.extractive.candidates import Candidate
 from stilltrue.answer.extractive.decide import Decision, Doubt, history
-from stilltrue.answer.extractive.reading import Inquiry
-from stilltrue.answer.quoting.relevance import unmentioned
+from stilltrue.answer.extractive.read_and_follow import Inquiry
+from stilltrue.answer.quotes.relevance import unmentioned
 from stilltrue.clock import to_micros
 from stilltrue.models.reader.model import Reader
-from stilltrue.recall.following import worded_as_change
-from stilltrue.recall.periods import Calendar
-from stilltrue.recall.search import Found
-from stilltrue.recall.terms import stem, telling, words
-from stilltrue.recall.value_kinds import same_value
-from stilltrue.store import vectors
+from stilltrue.search.follow_forward import worded_as_change
+from stilltrue.search.searcher import Found
 from stilltrue.store.database import Database
-from stilltrue.wording import written_day
+from stilltrue.store.index import vectors
+from stilltrue.text.formatting import written_day
+from stilltrue.text.periods import Calendar
+from stilltrue.text.terms import stem, telling, words
+from stilltrue.text.value_kinds import same_value
 
 _MOST_WAITING = 5000
 # In log odds. About one record in four is a change, and this is near that share.
@@ -29,24 +29,24 @@ _WORDED_AS_CHANGE = -0.7
 
 def for_time(decision: Decision, inquiry: Inquiry, calendar: Calendar) -> Decision:
     [chosen], period = decision.shown, inquiry.period or inquiry.found.query.period
-    starts = timing.takes_effect(chosen, calendar)
+    starts = effective_dates.takes_effect(chosen, calendar)
     is_due = starts > max(calendar.present, chosen.chunk.time)
     if is_due and decision.earlier:
         chosen.due = starts
         return decision.in_doubt("due")
     # Between an announcement and its day, another value may be a correction, or only the old one said again.
-    if any(timing.takes_effect(one, calendar) > chosen.chunk.time for one in decision.earlier):
+    if any(effective_dates.takes_effect(one, calendar) > chosen.chunk.time for one in decision.earlier):
         return decision.in_doubt("changed")
     if period and inquiry.until and decision.earlier and period.start < starts < period.end:
         return decision.in_doubt("changed")
     if period and inquiry.until and starts >= period.end and starts > chosen.chunk.time:
         return decision.in_doubt("other period")
-    if period and not timing.is_of_period(chosen, period, calendar):
+    if period and not effective_dates.is_of_period(chosen, period, calendar):
         # What "was" so may have been stated long before. What somebody "did" then was not told before it.
         is_state = chosen.chunk.time < period.start and (decision.earlier or "did" not in words(inquiry.text))
         if not is_state:
             return decision.in_doubt("other period")
-    value = timing.with_its_date(_with_its_unit(chosen, inquiry.text), chosen, calendar)
+    value = effective_dates.with_its_date(_with_its_unit(chosen, inquiry.text), chosen, calendar)
     return replace(decision, values=[f"{value} (from {written_day(starts)})" if is_due else value])
 
 

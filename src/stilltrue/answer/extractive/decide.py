@@ -13,8 +13,8 @@ from stilltrue.answer.extractive.candidates import Candidate
 from stilltrue.answer.extractive.markup import is_unticked
 from stilltrue.models.reader.model import MOST_SPANS, Span
 from stilltrue.models.scorers import Features, scorer
-from stilltrue.recall.value_kinds import same_value
 from stilltrue.results.answers import Certainty
+from stilltrue.text.value_kinds import same_value
 
 MOST_SHOWN, MOST_EARLIER = 3, 2
 # Chosen on the calibration and development lives, to keep wrong sure answers under one question in ten.

@@ -7,17 +7,17 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from stilltrue.answer.extractive.candidates import Candidate
-from stilltrue.answer.extractive.links import UNMEASURED
+from stilltrue.answer.extractive.link_features import UNMEASURED
 from stilltrue.answer.extractive.question_kinds import changeability
-from stilltrue.answer.quoting.relevance import unmentioned
-from stilltrue.facts.speech import capitalised, is_of_self
+from stilltrue.answer.quotes.relevance import unmentioned
 from stilltrue.models.reader.model import Reading
 from stilltrue.models.scorers import Features
-from stilltrue.recall.following import worded_as_change
-from stilltrue.recall.search import Found
-from stilltrue.recall.terms import telling, words
-from stilltrue.recall.traits import Trait, traits_of
-from stilltrue.recall.value_kinds import kinds_in, same_value, value_words
+from stilltrue.search.chunk_flags import Trait, traits_of
+from stilltrue.search.follow_forward import worded_as_change
+from stilltrue.search.searcher import Found
+from stilltrue.text.sentence_types import capitalised, is_of_self
+from stilltrue.text.terms import telling, words
+from stilltrue.text.value_kinds import kinds_in, same_value, value_words
 
 Row = dict[str, float]
 

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from stilltrue.answer.extractive.candidates import Candidate
-from stilltrue.recall.following import Scene, Successor
-from stilltrue.store import chunks, passage_changes, reviews
+from stilltrue.search.follow_forward import Scene, Successor
+from stilltrue.store import chunks
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
-from stilltrue.store.passage_changes import PassageChange
+from stilltrue.store.facts import passage_changes, reviews
+from stilltrue.store.facts.passage_changes import PassageChange
 
 # A change that was only found is enough to put the old value in doubt, and not to replace it.
 _FOUND, _ACCEPTED = 0.4, 0.98

@@ -1,7 +1,7 @@
 """Give a passage the context that the reader needs."""
 
 from stilltrue.models.reader.encoding import Passage
-from stilltrue.sources.windows import heading_of
+from stilltrue.text.sentence_windows import heading_of
 
 # A message this short, and sent this soon after another, probably leans on it.
 SHORT_REPLY, REPLY_SECONDS = 70, 3 * 3600

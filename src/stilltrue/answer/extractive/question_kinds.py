@@ -4,8 +4,8 @@ from itertools import pairwise
 from typing import Literal, cast
 
 from stilltrue.models.scorers import word_scorer
-from stilltrue.recall.english import STOP_WORDS
-from stilltrue.recall.terms import words
+from stilltrue.text.english import STOP_WORDS
+from stilltrue.text.terms import words
 
 QuestionKind = Literal[
     "value", "previous", "first", "history", "list", "count", "two", "yesno", "passage", "advice", "followup"

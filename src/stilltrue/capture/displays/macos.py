@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from stilltrue.capture.displays import Area, Display, DisplayError, Shot, Window, safari
-from stilltrue.capture.displays.grabbing import Grabber
+from stilltrue.capture.displays.screenshots import Grabber
 
 # The levels of CGWindowLevel.h. Those below the normal one are the wallpaper and its icons.
 NORMAL, DOCK, MENU_BAR, STATUS = 0, 20, 24, 25

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from stilltrue.capture.displays import Area, Display, DisplayError, Shot, Window
-from stilltrue.capture.displays.grabbing import Grabber
+from stilltrue.capture.displays.screenshots import Grabber
 
 GWL_STYLE, GWL_EXSTYLE = -16, -20
 WS_POPUP, WS_CAPTION, WS_THICKFRAME = 0x80000000, 0xC00000, 0x40000

@@ -10,7 +10,7 @@ from typing import Any
 from Xlib import X, display, error
 
 from stilltrue.capture.displays import Area, Display, DisplayError, Shot, Window
-from stilltrue.capture.displays.grabbing import Grabber
+from stilltrue.capture.displays.screenshots import Grabber
 
 _LOCKERS = re.compile(r"screensaver|screenlocker|lock$|locker$", re.IGNORECASE)
 _POPUPS = ("DROPDOWN_MENU", "POPUP_MENU", "TOOLTIP", "NOTIFICATION", "COMBO", "DND")

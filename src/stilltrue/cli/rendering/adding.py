@@ -3,7 +3,7 @@
 from stilltrue.cli.app import warn
 from stilltrue.cli.rendering import facts
 from stilltrue.results.adding import AddReport
-from stilltrue.wording import counted
+from stilltrue.text.formatting import counted
 
 _MOST_SKIPPED_SHOWN = 25
 

@@ -29,7 +29,7 @@ from stilltrue.results.answers import (
 )
 from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.results.search import Source
-from stilltrue.wording import counted
+from stilltrue.text.formatting import counted
 
 _CITATION = re.compile(r"\[\[(\w+)\]\]")
 _MOST_IDS = 8

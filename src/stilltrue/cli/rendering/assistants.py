@@ -5,8 +5,8 @@ import json
 import typer
 from rich.text import Text
 
+from stilltrue.assistants.install import CLIENTS, Installation
 from stilltrue.cli.rendering.terminal import latest, one_line, say, when
-from stilltrue.mcp.installing import CLIENTS, Installation
 from stilltrue.results.logs import Read
 
 _MOST_IDS = 12

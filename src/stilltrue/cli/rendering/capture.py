@@ -4,7 +4,7 @@ from rich.text import Text
 
 from stilltrue.cli.rendering.terminal import fields, grid, say, when
 from stilltrue.results.screen import Exclusion, Frame, Gap, OpenedFrame, Recording, ScreenTime
-from stilltrue.wording import counted, written_length
+from stilltrue.text.formatting import counted, written_length
 
 _MOST_WINDOWS, _MOST_GAPS, _BAR = 5, 5, 20
 _DOING = {"recording": "On", "idle": "On, and resting while you are away", "locked": "On, and resting while locked"}

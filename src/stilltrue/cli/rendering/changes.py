@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from stilltrue.changes.phrasing import origin_of, value_of
 from stilltrue.cli.rendering.terminal import one_line, say, struck
+from stilltrue.facts.changes.change_text import origin_of, value_of
 from stilltrue.results.changes import Change
 
 

@@ -5,7 +5,7 @@ from rich.text import Text
 from stilltrue.cli.rendering import facts
 from stilltrue.cli.rendering.terminal import one_line, say
 from stilltrue.results.erasures import Erasure, Reason
-from stilltrue.wording import counted, written_day
+from stilltrue.text.formatting import counted, written_day
 
 _MOST_SHOWN = 10
 _SNIPPET = 180

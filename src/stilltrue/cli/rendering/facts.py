@@ -6,10 +6,10 @@ from rich.text import Text
 
 from stilltrue.cli.rendering import passages
 from stilltrue.cli.rendering.terminal import one_line, say, struck
-from stilltrue.facts.phrasing import sources_of
+from stilltrue.facts.fact_text import sources_of
 from stilltrue.results.facts import HOLDING, Alias, Fact, Shown, Step, Trail, Undone, Verdict
 from stilltrue.results.projects import ProjectScope
-from stilltrue.wording import counted, written_day
+from stilltrue.text.formatting import counted, written_day
 
 MOST_SHOWN = 50
 _TIERS = {"hot": "red", "warm": "yellow", "cold": "blue"}

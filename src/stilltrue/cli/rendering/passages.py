@@ -9,10 +9,10 @@ from rich.text import Text
 
 from stilltrue.cli.rendering.terminal import console, say, struck, when
 from stilltrue.documents import plain
-from stilltrue.recall.highlights import highlights
 from stilltrue.results.facts import Shown
 from stilltrue.results.search import Chunk, Hit, Period, SearchResult, Source
-from stilltrue.wording import counted, written_day, written_period
+from stilltrue.search.highlights import highlights
+from stilltrue.text.formatting import counted, written_day, written_period
 
 _SNIPPET = 280
 _LEAD = 60

@@ -3,7 +3,7 @@
 from stilltrue.cli.rendering.terminal import say, when
 from stilltrue.documents import plain
 from stilltrue.results.sync import Device, Synced, SyncStatus
-from stilltrue.wording import counted
+from stilltrue.text.formatting import counted
 
 _ALONE = "No other device is here. If one should be, compare the remote in its `status`."
 

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from stilltrue.documents import plain
-from stilltrue.wording import written_day
+from stilltrue.text.formatting import written_day
 
 # Longer lines are hard to read.
 _WIDTH = 100

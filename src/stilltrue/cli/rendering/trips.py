@@ -16,8 +16,8 @@ from stilltrue.results.trips import (
     Trip,
     TripLine,
 )
-from stilltrue.travel import writing
-from stilltrue.wording import counted, written_day
+from stilltrue.text.formatting import counted, written_day
+from stilltrue.travel import format
 
 _MARGIN = " " * 15
 _MOST_QUOTED = 400
@@ -64,7 +64,7 @@ def listing(trips: list[TripLine], destinations: list[Destination]) -> None:
 
 def _dates_beside(trip: Trip | TripLine) -> str:
     """A usual name has the date in it."""
-    return "" if trip.name.endswith(dates := writing.dates_of(trip)) else dates
+    return "" if trip.name.endswith(dates := format.dates_of(trip)) else dates
 
 
 def trip(result: Trip) -> None:
@@ -73,18 +73,18 @@ def trip(result: Trip) -> None:
         say(Text(" · ".join(f"{one.attribute}: {one.value} [{one.id}]" for one in result.preferences), "dim"))
     for day in result.days:
         say()
-        say(Text(writing.heading(day), "bold"))
+        say(Text(format.heading(day), "bold"))
         entries: list[Stop | Booked] = [*day.stops, *day.events]
         for one in sorted(entries, key=lambda one: one.start):
             if isinstance(one, Stop):
                 _stop(one)
             else:
                 say(Text(f"{one.start}–{one.end}  {one.title}, from your calendar [{one.chunk}]"), "  ")
-    for fact in (essential := writing.essential(result.advice)):
+    for fact in (essential := format.essential(result.advice)):
         say()
         say(Text.assemble((f"{fact.subject}, {fact.attribute}", "bold"), (f" [{fact.id}]", "dim")))
         say(f"“{one_line(fact.value or '', _MOST_QUOTED)}”", "  ")
-        say(Text(", ".join(filter(None, [writing.provenance(fact), fact.url])), "dim"), "  ")
+        say(Text(", ".join(filter(None, [format.provenance(fact), fact.url])), "dim"), "  ")
     if more := [fact for fact in result.advice if fact not in essential and not fact.valid_until]:
         say(
             Text(
@@ -115,7 +115,7 @@ def notices(found: list[Notice]) -> None:
             say(Text.assemble("was  ", struck(notice.before), (f" [{notice.old.id}]", "dim")), "  ")
         if notice.after and notice.new:
             say(Text.assemble("now  ", notice.after, (f" [{notice.new.id}]", "dim")), "  ")
-            say(Text(", ".join(filter(None, [writing.provenance(notice.new), notice.new.url])), "dim"), "       ")
+            say(Text(", ".join(filter(None, [format.provenance(notice.new), notice.new.url])), "dim"), "       ")
 
 
 def _fetched(result: Fetched) -> None:
@@ -132,13 +132,13 @@ def _fetched(result: Fetched) -> None:
 
 def _stop(stop: Stop) -> None:
     if stop.travel:
-        say(Text(writing.way(stop.travel), "dim italic"), _MARGIN)
-    name = struck(writing.title(stop)) if stop.flag and stop.flag.problem else Text(writing.title(stop), "bold")
+        say(Text(format.way(stop.travel), "dim italic"), _MARGIN)
+    name = struck(format.title(stop)) if stop.flag and stop.flag.problem else Text(format.title(stop), "bold")
     say(Text.assemble(f"{stop.start}–{stop.end}  ", name, f", {stop.category}", _cites(stop.facts[:2])), "  ")
     for reasons, style in ((stop.reasons, ""), (stop.cautions, "yellow")):
         if reasons:
             say(Text(" ").join(_reason(one, style) for one in reasons), _MARGIN)
-    if flag := writing.flag(stop):
+    if flag := format.flag(stop):
         say(Text(flag, "red"), _MARGIN)
 
 

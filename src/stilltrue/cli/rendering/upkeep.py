@@ -9,7 +9,7 @@ from stilltrue.results.adding import Watch
 from stilltrue.results.logs import Request
 from stilltrue.results.upkeep import Diagnosis, ReindexReport, Saved, Status
 from stilltrue.settings import SETTINGS
-from stilltrue.wording import counted, written_day
+from stilltrue.text.formatting import counted, written_day
 
 
 def reindexed(report: ReindexReport) -> None:

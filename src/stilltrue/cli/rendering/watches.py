@@ -9,7 +9,7 @@ from stilltrue.cli.rendering import adding, facts
 from stilltrue.cli.rendering.terminal import say, when
 from stilltrue.documents import plain
 from stilltrue.results.adding import Checked, Watch
-from stilltrue.wording import counted
+from stilltrue.text.formatting import counted
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from stilltrue.models.chat import Abilities, Limit, ModelError, Prompt, Provider, Reply
-from stilltrue.models.providers import faults, listings
+from stilltrue.models.providers import failures, listings
 from stilltrue.models.providers.dialects import Endpoint, locate
 from stilltrue.net import Network, Purpose
 
@@ -36,16 +36,16 @@ class HttpProvider:
         self._efforts: dict[str, dict[str, object]] = {}
 
     def chat(self, model: str, prompt: Prompt, limit: Limit, on_text: Callable[[str], None] | None = None) -> Reply:
-        from stilltrue.models.providers import asking, wires
+        from stilltrue.models.providers import request, sdk_clients
 
         name, is_stream = self._name(model), on_text is not None
         transport, loaded = self._load(name)
-        self._authorise("ask a language model", wires.chat_url(self._endpoint, name, is_stream), limit)
-        ask = partial(asking.ask, self._endpoint, loaded, prompt, self._efforts.get(name, {}))
+        self._authorise("ask a language model", sdk_clients.chat_url(self._endpoint, name, is_stream), limit)
+        ask = partial(request.ask, self._endpoint, loaded, prompt, self._efforts.get(name, {}))
         return transport.run(lambda emit: ask(emit if is_stream else None), limit, on_text, is_stream)
 
     def abilities(self, model: str, limit: Limit) -> Abilities:
-        from stilltrue.models.providers import asking  # noqa: F401 (So that the first call does not pay for it.)
+        from stilltrue.models.providers import request  # noqa: F401 (So that the first call does not pay for it.)
 
         name, dialect = self._name(model), self._endpoint.dialect
         profile = self._load(name)[1].profile
@@ -85,18 +85,18 @@ class HttpProvider:
             return self._transport
 
     def _load(self, name: str) -> "tuple[Transport, Model[Any]]":
-        from stilltrue.models.providers import wires
+        from stilltrue.models.providers import sdk_clients
 
         with self._lock:
             transport = self._open()
-            self._make_model = self._make_model or wires.open_wire(self._endpoint, transport)
+            self._make_model = self._make_model or sdk_clients.open_wire(self._endpoint, transport)
             if name not in self._models:
                 self._models[name] = self._make_model(name)
             return transport, self._models[name]
 
     def _authorise(self, purpose: Purpose, url: str, limit: Limit) -> None:
         if limit.stop.is_set() or time.monotonic() >= limit.deadline:
-            raise faults.failure(self._endpoint, "slow")
+            raise failures.failure(self._endpoint, "slow")
         if self._network:
             self._network.authorise(purpose, url)
 
@@ -109,12 +109,12 @@ class HttpProvider:
         read = listings.of_ollama if is_ollama else listings.of_llama
         try:
             told = self._fetch(limit, *((f"{root}/api/show", {"model": name}) if is_ollama else (f"{root}/props",)))
-        except faults.NoSuchPathError:
+        except failures.NoSuchPathError:
             # A proxy may pass on the chat API alone. If it is the model that is missing, the call will say so.
             return Abilities(context=read({}).context)
         try:
             self._efforts[name] = listings.ollama_effort(name, told) if is_ollama else {}
             self._probed[name] = read(told)
         except (TypeError, ValueError, AttributeError):
-            raise faults.not_the_protocol(self._endpoint, str(told)) from None
+            raise failures.not_the_protocol(self._endpoint, str(told)) from None
         return self._probed[name]

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from stilltrue.errors import StilltrueError
 from stilltrue.models.chat import ModelError
-from stilltrue.models.services import SERVICES, Service
+from stilltrue.models.providers.catalog import SERVICES, Service
 from stilltrue.net import key_in
 
 QWEN_REGIONS = (

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from stilltrue.models.chat import Abilities
-from stilltrue.models.providers import faults
+from stilltrue.models.providers import failures
 from stilltrue.models.providers.dialects import Endpoint
 
 Fetch = Callable[[str], dict[str, Any]]
@@ -40,18 +40,18 @@ def names(endpoint: Endpoint, fetch: Fetch) -> list[str]:
                 cursor, mark = "after_id" if wire == "anthropic" else "after", page.get("last_id")
                 mark = mark if page.get("has_more") else None
         except (KeyError, TypeError, AttributeError):
-            raise faults.not_the_protocol(endpoint, str(page)) from None
+            raise failures.not_the_protocol(endpoint, str(page)) from None
         if not mark or query.get(cursor) == mark:
             return sorted(name for name in found if name and name.isprintable())
         query[cursor] = mark
-    raise faults.misfit(endpoint, f"lists over {MAX_PAGES} pages of models. Check model.base_url.")
+    raise failures.misfit(endpoint, f"lists over {MAX_PAGES} pages of models. Check model.base_url.")
 
 
 def check_name(endpoint: Endpoint, model: str, fetch: Fetch) -> None:
     rule = endpoint.dialect.names
     try:
         listed = names(endpoint, fetch)
-    except faults.NoSuchPathError:
+    except failures.NoSuchPathError:
         if rule == "maybe listed":
             return
         raise
@@ -60,7 +60,7 @@ def check_name(endpoint: Endpoint, model: str, fetch: Fetch) -> None:
     if rule == "tagged" and {model.lower(), f"{model.lower()}:latest"} & {name.lower() for name in listed}:
         return
     if rule == "aliased":  # The list has dated names only.
-        with suppress(faults.NoSuchPathError):
+        with suppress(failures.NoSuchPathError):
             fetch(f"{endpoint.url}/v1/models/{quote(model, safe='')}")
             return
     if close := difflib.get_close_matches(model, listed, n=1):
@@ -68,8 +68,8 @@ def check_name(endpoint: Endpoint, model: str, fetch: Fetch) -> None:
     else:
         more = f" and {len(listed) - NAMES_SHOWN} more" if len(listed) > NAMES_SHOWN else ""
         hint = f"It has {', '.join(listed[:NAMES_SHOWN]) or 'none'}{more}."
-    raise faults.misfit(
-        endpoint, f"has no model {model!r}. {faults.quoted(hint, endpoint.key)} {endpoint.dialect.model_hint}"
+    raise failures.misfit(
+        endpoint, f"has no model {model!r}. {failures.quoted(hint, endpoint.key)} {endpoint.dialect.model_hint}"
     )
 
 

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import httpx2
 
 from stilltrue.models.chat import Limit, ModelError
-from stilltrue.models.providers import completions, faults
+from stilltrue.models.providers import completions, failures
 from stilltrue.models.providers.dialects import Endpoint
 from stilltrue.net import is_loopback
 
@@ -63,7 +63,7 @@ class Transport(httpx2.AsyncBaseTransport):
             self._client = httpx2.AsyncClient(transport=direct, limits=limits)
         except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
             advice = "cannot be reached. Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
-            raise faults.misfit(endpoint, advice, type(error).__name__) from None
+            raise failures.misfit(endpoint, advice, type(error).__name__) from None
         self._lock, self._is_closed = threading.Lock(), False
         self._loop = asyncio.new_event_loop()
         # An SDK that is cancelled leaves generators behind, whose complaints the loop would print.
@@ -78,7 +78,7 @@ class Transport(httpx2.AsyncBaseTransport):
         pieces: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         with self._lock:
             if self._is_closed:
-                raise faults.failure(self._endpoint, "slow")
+                raise failures.failure(self._endpoint, "slow")
             future = asyncio.run_coroutine_threadsafe(self._watch(work, pieces.put, Exchange(is_stream)), self._loop)
         future.add_done_callback(lambda _: pieces.put(None))
         try:
@@ -93,7 +93,7 @@ class Transport(httpx2.AsyncBaseTransport):
                     return future.result()
                 if on_text:
                     on_text(piece)
-            raise faults.failure(self._endpoint, "slow")
+            raise failures.failure(self._endpoint, "slow")
         finally:
             with suppress(RuntimeError):  # The loop was closed meanwhile.
                 future.cancel()
@@ -138,7 +138,9 @@ class Transport(httpx2.AsyncBaseTransport):
             start = completions.mended(whole, exchange.is_stream)
             exchange.body[:] = start
         elif self._endpoint.service.wire == "google" and not whole.keys() & {"candidates", "promptFeedback"}:
-            raise _noted(faults.not_the_protocol(self._endpoint, str(whole)))  # Its SDK would call that an empty reply.
+            raise _noted(
+                failures.not_the_protocol(self._endpoint, str(whole))
+            )  # Its SDK would call that an empty reply.
         kind = "text/event-stream" if exchange.is_stream else "application/json"
         return httpx2.Response(200, headers={"content-type": kind}, content=start)
 
@@ -165,13 +167,13 @@ class Transport(httpx2.AsyncBaseTransport):
             said = str(error) or type(error).__name__
             if "SSL" in said and "EOF" not in said:
                 advice = "has no trusted https. Check model.base_url, or name its certificate in SSL_CERT_FILE."
-                raise _noted(faults.misfit(self._endpoint, advice, said)) from None
-            raise _noted(faults.failure(self._endpoint, "down", said)) from None
+                raise _noted(failures.misfit(self._endpoint, advice, said)) from None
+            raise _noted(failures.failure(self._endpoint, "down", said)) from None
         if response.is_success:
             return response
         body = b"".join([part async for part in self._parts(response)]).decode(errors="replace")
         said = response.headers.get("location", body) if response.is_redirect else body
-        raise _noted(faults.complaint(self._endpoint, response.status_code, said, response.headers))
+        raise _noted(failures.complaint(self._endpoint, response.status_code, said, response.headers))
 
     async def _parts(self, response: httpx2.Response) -> AsyncIterator[bytes]:
         seen = _exchange.get().body
@@ -180,11 +182,11 @@ class Transport(httpx2.AsyncBaseTransport):
                 seen += part
                 if len(seen) > MAX_BYTES:
                     advice = f"sent over {MAX_BYTES // 2**20} MB for one reply. Check the server and its model."
-                    raise _noted(faults.misfit(self._endpoint, advice))
+                    raise _noted(failures.misfit(self._endpoint, advice))
                 yield part
         except httpx2.HTTPError as error:
             if not (_exchange.get().is_stream and self._has_ended()):
-                raise _noted(faults.failure(self._endpoint, "cut", str(error))) from None
+                raise _noted(failures.failure(self._endpoint, "cut", str(error))) from None
         finally:
             await response.aclose()
 
@@ -197,12 +199,12 @@ class Transport(httpx2.AsyncBaseTransport):
         if not isinstance(found, dict):
             is_cut = not text.strip() or text.lstrip().startswith("{")
             raise _noted(
-                faults.failure(self._endpoint, "cut") if is_cut else faults.not_the_protocol(self._endpoint, text)
+                failures.failure(self._endpoint, "cut") if is_cut else failures.not_the_protocol(self._endpoint, text)
             )
         if error := found.get("error"):
             code = error.get("code") if isinstance(error, dict) else None
             status = code if isinstance(code, int) and 400 <= code < 600 else 500
-            raise _noted(faults.complaint(self._endpoint, status, text, {}))
+            raise _noted(failures.complaint(self._endpoint, status, text, {}))
         return found
 
     def _has_ended(self) -> bool:
@@ -210,10 +212,10 @@ class Transport(httpx2.AsyncBaseTransport):
 
     def _unreadable(self, exchange: Exchange, error: Exception | None) -> ModelError:
         if exchange.is_stream and (_EVENT.search(exchange.body) or exchange.body.startswith(b":")):
-            return faults.failure(self._endpoint, "cut")
+            return failures.failure(self._endpoint, "cut")
         if exchange.body:
-            return faults.not_the_protocol(self._endpoint, exchange.body.decode(errors="replace"))
-        return faults.misfit(self._endpoint, "could not be asked. Check model.name and model.base_url.", str(error))
+            return failures.not_the_protocol(self._endpoint, exchange.body.decode(errors="replace"))
+        return failures.misfit(self._endpoint, "could not be asked. Check model.name and model.base_url.", str(error))
 
 
 class _Events(httpx2.AsyncByteStream):

@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
-from stilltrue.models.converted import TOKENIZER, WEIGHTS, Published
+from stilltrue.models.model_source import TOKENIZER, WEIGHTS, Published
 from stilltrue.models.reader.model import Reader
 
 

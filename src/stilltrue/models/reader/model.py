@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from stilltrue.errors import ReaderError
 from stilltrue.models import onnx_runtime
-from stilltrue.models.embedder import CORES
+from stilltrue.models.embedders.protocol import CORES
 from stilltrue.models.reader.encoding import Passage, Segment, encode
 from stilltrue.models.spans import whole_words
 

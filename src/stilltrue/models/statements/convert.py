@@ -10,7 +10,7 @@ from typing import BinaryIO
 import numpy as np
 from onnx import TensorProto
 
-from stilltrue.models.converted import TOKENIZER, WEIGHTS
+from stilltrue.models.model_source import TOKENIZER, WEIGHTS
 from stilltrue.models.onnx_graph import HEAD_SIZE, Array, GraphBuilder
 from stilltrue.models.statements.encoding import FARTHEST, LAYERS_READ, VOCABULARY, trimmed_tokenizer
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from stilltrue.errors import ReaderError
 from stilltrue.models import onnx_runtime
-from stilltrue.models.converted import TOKENIZER
-from stilltrue.models.embedder import CORES
+from stilltrue.models.embedders.protocol import CORES
+from stilltrue.models.model_source import TOKENIZER
 from stilltrue.models.spans import whole_words
 from stilltrue.models.statements.encoding import (
     ATTRIBUTES,

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from stilltrue.results.changes import Change, ChangeSearch
 from stilltrue.server.context import Opened
-from stilltrue.server.replies import reply
+from stilltrue.server.responses import reply
 
 router = APIRouter(tags=["Changes"])
 

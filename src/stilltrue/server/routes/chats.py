@@ -4,9 +4,9 @@ from fastapi import APIRouter, Response
 
 from stilltrue.results.answers import Answer, Chat, ChatMessage
 from stilltrue.server.context import Current, Opened
-from stilltrue.server.replies import reply
+from stilltrue.server.event_streams import Events, Tell
+from stilltrue.server.responses import reply
 from stilltrue.server.routes import Body
-from stilltrue.server.streams import Events, Tell
 
 router = APIRouter(tags=["Answers"])
 

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from stilltrue.results.erasures import Erasure
 from stilltrue.results.facts import Brief, Fact, Trail, Undone, Verdict
 from stilltrue.server.context import Opened
-from stilltrue.server.replies import reply
+from stilltrue.server.responses import reply
 from stilltrue.server.routes import Body
 
 router = APIRouter(tags=["Facts"])

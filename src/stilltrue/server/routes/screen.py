@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from stilltrue.results.screen import ExclusionKind, Frame, OpenedFrame, Recording, ScreenTime
 from stilltrue.server.context import Opened, Own
-from stilltrue.server.replies import reply
+from stilltrue.server.responses import reply
 from stilltrue.server.routes import Body
 
 router = APIRouter(prefix="/screen", tags=["Screen"])

@@ -10,12 +10,12 @@ from fastapi import APIRouter, Query, Request, Response
 
 from stilltrue.clock import localize
 from stilltrue.errors import UsageError
-from stilltrue.intake.adding import Upload
+from stilltrue.ingest.importer import Upload
 from stilltrue.results.adding import AddReport, Checked, Watch
 from stilltrue.server.context import Context, Current, Opened
-from stilltrue.server.replies import reply
+from stilltrue.server.event_streams import Events, Tell
+from stilltrue.server.responses import reply
 from stilltrue.server.routes import Body, check_whole
-from stilltrue.server.streams import Events, Tell
 
 router = APIRouter(tags=["Sources"])
 _SOURCES = "~/Documents/notes, or a URL that starts with https://"

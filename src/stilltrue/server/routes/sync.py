@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from stilltrue.errors import NewRemoteError
 from stilltrue.results.sync import Synced, SyncStatus
 from stilltrue.server.context import Opened, Own
-from stilltrue.server.replies import reply
+from stilltrue.server.responses import reply
 from stilltrue.server.routes import Body, check_whole
 
 router = APIRouter(tags=["Sync"])

@@ -9,9 +9,9 @@ from fastapi import APIRouter, Response
 from stilltrue.errors import MissingError
 from stilltrue.results.tasks import Approval, Consent, Task, TaskLine
 from stilltrue.server.context import Current, Opened, Own, Question
-from stilltrue.server.replies import reply
+from stilltrue.server.event_streams import Events, Tell
+from stilltrue.server.responses import reply
 from stilltrue.server.routes import Body, check_whole
-from stilltrue.server.streams import Events, Tell
 
 router = APIRouter(tags=["Tasks"])
 

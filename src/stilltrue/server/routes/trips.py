@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from stilltrue.results.adding import Checked
 from stilltrue.results.trips import Candidate, Destination, ExportFormat, Fetched, Map, Notice, Story, Trip, TripLine
 from stilltrue.server.context import Current, Opened, Own
-from stilltrue.server.replies import reply
+from stilltrue.server.responses import reply
 from stilltrue.server.routes import Body
 
 router = APIRouter(tags=["Trips"])

@@ -10,7 +10,7 @@ from stilltrue.results.answers import ModelList
 from stilltrue.results.logs import Read, Request
 from stilltrue.results.upkeep import Check, LockOffer, ProviderKey, Status
 from stilltrue.server.context import Current, Opened, Own
-from stilltrue.server.replies import reply
+from stilltrue.server.responses import reply
 from stilltrue.server.routes import Body
 
 router = APIRouter(tags=["Upkeep"])

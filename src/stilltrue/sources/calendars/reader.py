@@ -11,13 +11,13 @@ from typing import NamedTuple
 from stilltrue.clock import localize, to_micros
 from stilltrue.documents import CALENDAR, ONGOING, Document, digest, occurrence_thread
 from stilltrue.errors import UnreadableError
-from stilltrue.sources import html
 from stilltrue.sources.calendars import recurrence
 from stilltrue.sources.calendars.components import Component, Value, components
 from stilltrue.sources.calendars.zones import Zones, known
 from stilltrue.sources.chunking import chunk_record
+from stilltrue.sources.files import html
 from stilltrue.sources.inputs import Input, field
-from stilltrue.wording import written_day
+from stilltrue.text.formatting import written_day
 
 MONTHS_AHEAD = 12
 MAX_REPEATS = 100_000

@@ -12,7 +12,7 @@ from encodings import search_function
 from typing import NamedTuple
 
 from stilltrue.errors import UnreadableError
-from stilltrue.sources import html
+from stilltrue.sources.files import html
 from stilltrue.sources.inputs import encoding_of, field
 
 # Mail programs name the old standard and write the wider one.

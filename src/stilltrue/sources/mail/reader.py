@@ -11,9 +11,9 @@ from stilltrue.documents import MAIL, PARTIAL, Document, Passage, digest
 from stilltrue.errors import UsageError
 from stilltrue.sources.chunking import chunk_record
 from stilltrue.sources.inputs import Input, field
-from stilltrue.sources.mail import boxes, mime, replies
-from stilltrue.sources.mail.boxes import Boxed
-from stilltrue.wording import counted
+from stilltrue.sources.mail import mbox, mime, quoted_text
+from stilltrue.sources.mail.mbox import Boxed
+from stilltrue.text.formatting import counted
 
 _MOST_NAMED = 5
 _HEADER = re.compile(r"^(?:from|to|subject|date|message-id|received|mime-version|return-path):", re.I | re.M)
@@ -33,7 +33,7 @@ _UNWANTED = frozenset(
 
 def is_mail(start: str) -> bool:
     head = re.split(r"\n\r?\n", start.lstrip(), maxsplit=1)[0]
-    if re.match(boxes.OPENING, head.encode(errors="replace")):
+    if re.match(mbox.OPENING, head.encode(errors="replace")):
         return bool(_HEADER.search(head))
     # A note can open with "From:" and "To:" lines. It has none of these.
     is_sent = re.search(r"^(?:message-id|received|mime-version):", head, re.I | re.M)
@@ -43,7 +43,7 @@ def is_mail(start: str) -> bool:
 def read_mail(given: Input) -> Iterator[Document]:
     threads, unwanted = _Threads(given), 0
     is_cut = False
-    for number, boxed in enumerate(boxes.mails(given.stream), 1):
+    for number, boxed in enumerate(mbox.mails(given.stream), 1):
         try:
             mail = mime.parse(boxed.data)
             if not any(name in mail for name in ("from", "subject", "date", "to", "message-id")):
@@ -58,7 +58,7 @@ def read_mail(given: Input) -> Iterator[Document]:
             given.problem(f"Mail {number}: It cannot be read ({cause}). The others were.")
             continue
         if not boxed.is_whole:
-            given.note(f"Mail {number} is over {boxes.MAX_MAIL_MB} MB. Only the text before that was read.")
+            given.note(f"Mail {number} is over {mbox.MAX_MAIL_MB} MB. Only the text before that was read.")
         is_open = boxed.envelope and not boxed.data.endswith(b"\n")
         is_cut = boxed.is_whole and (body.is_cut or bool(is_open) or not _HEAD_END.search(boxed.data + b"\n"))
         yield from _documents(given, boxed, mail, body._replace(is_cut=is_cut), threads)
@@ -73,7 +73,7 @@ class _Threads:
 
     def __init__(self, given: Input) -> None:
         self._above: dict[int, int] = {}
-        for boxed in boxes.mails(given.stream):
+        for boxed in mbox.mails(given.stream):
             own, above = _links(boxed.data)
             if own:
                 self._above[_hashed(own)] = _hashed(above[0] if above else own)
@@ -112,7 +112,7 @@ def _documents(given: Input, boxed: Boxed, mail: Message, body: mime.Body, threa
     name, address = next(iter(mime.people(mail, "from")), ("", ""))
     author = field(f"{name} <{address}>" if name and address and name != address else address or name)
     is_reply, is_forward = bool(above or _REPLY.match(subject or "")), bool(_FORWARD.match(subject or ""))
-    parts = replies.parts(body.text, is_reply=is_reply, is_forward=is_forward)
+    parts = quoted_text.parts(body.text, is_reply=is_reply, is_forward=is_forward)
     attached = "Attached: " + ", ".join(body.attached) if body.attached else ""
     to = [name or address for name, address in mime.people(mail, "to", "cc")]
     heading = field("To " + ", ".join(to[:_MOST_NAMED]) + ", …" * (len(to) > _MOST_NAMED)) if to else None

@@ -7,8 +7,8 @@ from statistics import median
 from typing import NamedTuple
 
 from stilltrue.models.ocr import Line
-from stilltrue.sources.pictures.finding import Rect, around
-from stilltrue.sources.redaction import REMOVED, secrets_in
+from stilltrue.sources.pictures.line_detection import Rect, around
+from stilltrue.text.secrets.ocr_text import REMOVED, secrets_in
 
 _PROSE = re.compile(r"(?:\S+ ){5}")
 _CODE = re.compile(r"[{};=]|\w\(|\w_\w")

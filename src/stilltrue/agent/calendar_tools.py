@@ -1,0 +1,149 @@
+"""The tools that list events and free time, and that add an event to a calendar file of the user's."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, time, timedelta
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from stilltrue.agent.file_tools import Files
+from stilltrue.agent.workspace import Workspace, contents
+from stilltrue.answer.evidence import Piece
+from stilltrue.answer.llm.evidence_set import Evidence
+from stilltrue.answer.quotes.answer_text import quoting
+from stilltrue.clock import localize, read_moment, to_micros
+from stilltrue.errors import StilltrueError
+from stilltrue.facts.fact_text import defused
+from stilltrue.facts.service import Desk
+from stilltrue.search import calendar_queries
+from stilltrue.search.filters import read_bound
+from stilltrue.sources.inputs import field
+from stilltrue.store import chunks
+from stilltrue.tools.contract import Deed, Result, Tool
+
+_MOST_DAYS = 62
+_WAKING = time(8), time(20)
+Taken = tuple[datetime, datetime, str]
+
+
+class ListEvents(BaseModel):
+    """List the calendar's events."""
+
+    period: str = Field(description='in words or as a date, such as "next week" or 2026-03-02', max_length=200)
+
+
+class FreeTime(ListEvents):
+    """List the stretches between 08:00 and 20:00 that no event takes up."""
+
+    minutes: int = Field(30, ge=1, le=720, description="the shortest to list")
+
+
+class CreateEvent(BaseModel):
+    """Add an event to the user's calendar."""
+
+    title: str = Field(min_length=1, max_length=200)
+    start: str = Field(description="local time, such as 2026-03-02T09:30", max_length=100)
+    minutes: int = Field(60, ge=1, le=60 * 24 * 31)
+    place: str = Field("", max_length=200)
+
+
+class Calendars:
+    def __init__(self, desk: Desk, evidence: Evidence, workspace: Workspace, files: Files) -> None:
+        self._desk, self._evidence, self._workspace, self._files = desk, evidence, workspace, files
+        self._zone = desk.database.clock.zone
+
+    def tools(self, part: str | None) -> list[Tool[Any]]:
+        return [
+            Tool("list_events", ListEvents, lambda given: Deed(given.period, lambda: self._list(given.period))),
+            Tool("free_time", FreeTime, lambda given: Deed(given.period, lambda: self._free(given))),
+            Tool("create_event", CreateEvent, lambda given: self._create(given, part), "write"),
+        ]
+
+    def _path(self) -> Path:
+        """The user's own setting may name a file outside the workspace."""
+        named = Path(self._desk.settings.get("agent.calendar")).expanduser()
+        return named.resolve() if named.is_absolute() else self._workspace.path(str(named), is_written=True)
+
+    def _create(self, given: CreateEvent, part: str | None) -> Deed:
+        from icalendar import Event
+
+        start, event = read_moment(given.start, self._zone).astimezone(UTC), Event()
+        fields = {"uid": secrets.token_hex(16), "dtstamp": self._desk.database.clock.now().astimezone(UTC)}
+        fields |= {
+            "dtstart": start,
+            "dtend": start + timedelta(minutes=given.minutes),
+            "summary": field(given.title) or "Event",
+        }
+        for name, value in (fields | ({"location": field(given.place) or ""} if given.place else {})).items():
+            event.add(name, value)
+
+        def with_event(old: bytes | None) -> bytes:
+            empty = b"BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//stilltrue//tasks//EN\r\nX-WR-CALNAME:stilltrue\r\n"
+            head, end, tail = (old or empty + b"END:VCALENDAR\r\n").rpartition(b"END:VCALENDAR")
+            if not end:
+                raise StilltrueError("The file that agent.calendar names is not a calendar.")
+            return head + bytes(event.to_ical()) + end + tail
+
+        deed = self._files.change(self._path, part, with_event)
+        when = f"{localize(start, self._zone):%a %Y-%m-%d %H:%M}"
+        return deed._replace(subject=f"{given.title}, {when}, {given.minutes} minutes")
+
+    def _bounds(self, period: str) -> tuple[datetime, datetime]:
+        calendar = replace(self._desk.calendar(), looks_ahead=True)
+        first, last = (read_bound(period, calendar, end=end) for end in (False, True))
+        if last - first > timedelta(_MOST_DAYS):
+            raise StilltrueError(f"Ask for {_MOST_DAYS} days at most.")
+        return first, last if last > first else first + timedelta(1)
+
+    def _events(self, first: datetime, last: datetime) -> tuple[list[Taken], list[str]]:
+        """One that takes whole days has no length here."""
+        with self._desk.reading() as ledger:
+            stored = chunks.events(ledger.tx, to_micros(first - timedelta(1)), to_micros(last))
+        lengths = {event: timedelta(minutes=calendar_queries.minutes_of(event) or 0) for event in stored}
+        stored = [event for event in stored if event.time >= first or event.time + lengths[event] > first]
+        self._evidence.add(Piece(quoting(event, event.text)) for event in stored)
+        taken = [
+            (one.time, one.time + lengths[one], f"{defused(one.text.splitlines()[0])} [[{one.id}]]") for one in stored
+        ]
+        own = [one for one in self._own({event.ref for event in stored}) if one[0] < last and one[1] > first]
+        return sorted([*taken, *own]), [event.id for event in stored]
+
+    def _own(self, known: set[str | None]) -> Iterator[Taken]:
+        """Those that were made here, unless the user watches that file."""
+        from icalendar import Calendar
+
+        with self._workspace.held():
+            data = None if self._workspace.hides(self._desk.settings.get("agent.calendar")) else contents(self._path())
+        with suppress(ValueError):
+            for event in Calendar.from_ical(data).events if data else ():
+                if (
+                    isinstance(event.start, datetime)
+                    and isinstance(event.end, datetime)
+                    and event.get("uid") not in known
+                ):
+                    start, end = (localize(moment, self._zone) for moment in (event.start, event.end))
+                    yield start, end, defused(f"{field(str(event.get('summary')))}, {start:%H:%M} to {end:%H:%M}")
+
+    def _list(self, period: str) -> Result:
+        taken, found = self._events(*self._bounds(period))
+        return Result("\n".join(f"{start:%a %Y-%m-%d}: {text}" for start, _, text in taken) or "There is none.", found)
+
+    def _free(self, given: FreeTime) -> Result:
+        first, last = self._bounds(given.period)
+        (taken, found), lines = self._events(first, last), []
+        for day in (first.date() + timedelta(number) for number in range((last - first).days + 1)):
+            opens, closes = (localize(datetime.combine(day, hour), self._zone) for hour in _WAKING)
+            at, closes, gaps = max(opens, first, self._desk.database.clock.now()), min(closes, last), []
+            busy = [(start, end) for start, end, _ in taken if start < end and start < closes]
+            for start, end in (*busy, (closes, closes)):
+                if start - at >= timedelta(minutes=given.minutes):
+                    gaps.append(f"{at:%H:%M} to {start:%H:%M}")
+                at = max(at, end)
+            all_day = "".join(f" (also: {text})" for start, end, text in taken if start == end and start.date() == day)
+            if gaps:
+                lines.append(f"{day:%a %Y-%m-%d}: {', '.join(gaps)}{all_day}")
+        return Result("\n".join(lines) or "There is none.", found)

@@ -1,0 +1,243 @@
+"""The tools that list, search, read, write and edit the workspace's files."""
+
+import difflib
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatch
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from stilltrue.agent.workspace import MAX_BYTES, Workspace, contents, put
+from stilltrue.errors import StilltrueError
+from stilltrue.sources.inputs import encoding_of
+from stilltrue.text.formatting import counted
+from stilltrue.text.secrets.detector import REMOVED
+from stilltrue.tools.contract import MOST_CHARACTERS, BlockedError, Deed, Result, Tool
+
+_MOST_LISTED, _MOST_MATCHES, _MOST_SEARCHED = 150, 40, 20_000
+_LONGEST_MATCH = 140
+# Comparing takes more than linear time, so a longer change is shown as all going and all coming.
+_MOST_COMPARED = 3000
+_MASKED = f"{REMOVED} stands for a secret that the file must keep. Use edit_file on the text around it."
+
+Keep = Callable[[Path, bytes | None, bytes], None]
+"""Stores what a file held, and what it is about to hold."""
+
+
+class ListFiles(BaseModel):
+    """List the files in the workspace, or in one of its folders."""
+
+    path: str = Field(".", max_length=1000)
+
+
+class SearchFiles(ListFiles):
+    """Find the lines that have a text, in any case."""
+
+    query: str = Field(max_length=1000)
+    names: str = Field("*", description="such as *.py", max_length=200)
+
+
+class ReadFile(BaseModel):
+    """Read a text file."""
+
+    path: str = Field(max_length=1000)
+    start: int = Field(0, ge=0, description="the character to go on from")
+
+
+class WriteFile(BaseModel):
+    """Create a file, or replace all that it holds."""
+
+    path: str = Field(min_length=1, max_length=1000)
+    content: str = Field(max_length=MAX_BYTES // 4)
+
+
+class EditFile(BaseModel):
+    """Replace one piece of a file."""
+
+    path: str = Field(min_length=1, max_length=1000)
+    old: str = Field(min_length=1, description="exact text that the file has once")
+    new: str = Field(max_length=MAX_BYTES // 4)
+
+
+class Files:
+    def __init__(self, workspace: Workspace, keep: Keep, mask: Callable[[str], str]) -> None:
+        """`mask` gives a text as the model may see it."""
+        self._workspace, self._keep, self._mask = workspace, keep, mask
+        self._writers: dict[Path, str | None] = {}
+        self._lock = threading.Lock()
+
+    def tools(self, part: str | None) -> list[Tool[Any]]:
+        def search(given: SearchFiles) -> Deed:
+            return self._reading(given.path, lambda folder: self._search(folder, given))
+
+        def read(given: ReadFile) -> Deed:
+            return self._reading(given.path, lambda path: self._read(path, given.start))
+
+        def write(given: WriteFile) -> Deed:
+            return self._writing(given.path, part, lambda old: self._replace(old, given))
+
+        def edit(given: EditFile) -> Deed:
+            return self._writing(given.path, part, lambda old: self._edit(old, given))
+
+        return [
+            Tool("list_files", ListFiles, lambda given: self._reading(given.path, self._list)),
+            Tool("search_files", SearchFiles, search),
+            Tool("read_file", ReadFile, read),
+            Tool("write_file", WriteFile, write, "write"),
+            Tool("edit_file", EditFile, edit, "write"),
+        ]
+
+    def release(self, part: str) -> None:
+        """A part that has written a file is its only writer until it ends."""
+        with self._lock:
+            self._writers = {path: writer for path, writer in self._writers.items() if writer != part}
+
+    def change(self, locate: Callable[[], Path], part: str | None, make: Callable[[bytes | None], bytes]) -> Deed:
+        """What is written is what the diff showed, or nothing."""
+        with self._workspace.held():
+            path = locate()
+            name = self._workspace.name(path) if path.is_relative_to(self._workspace.root) else str(path)
+            # Whether a piece of text is in a hidden file must not show in an error.
+            if self._workspace.hides(name):
+                raise BlockedError("The user's rules keep that file from being read, and so from being changed.")
+            if self._workspace.holds_keys(path):
+                raise BlockedError(f"It is a file of keys. The user can allow it with --allow read_file:{name}.")
+            new = make(old := contents(path))
+
+        def write() -> Result:
+            with self._workspace.held(), self._lock:
+                if locate() != path or contents(path) != old:
+                    raise StilltrueError("The file has changed meanwhile, so it was not written. Read it again.")
+                if (writer := self._writers.setdefault(path, part)) != part:
+                    raise StilltrueError(f"Part {writer} is writing that file. Use another, and say so in your reply.")
+                self._keep(path, old, new)
+                put(path, new)
+            return Result(f"{'Created' if old is None else 'Changed'} {name}: {counted(len(new), 'byte')}.")
+
+        return Deed(name, write, "\n".join(_diff(name, old, new)))
+
+    def _writing(self, given: str, part: str | None, make: Callable[[bytes | None], bytes]) -> Deed:
+        return self.change(lambda: self._workspace.path(given, is_written=True), part, make)
+
+    def _edit(self, old: bytes | None, given: EditFile) -> bytes:
+        if self._workspace.is_unreadable:
+            raise BlockedError("The user's rules deny reading files, and an edit must read one.")
+        if REMOVED in given.old and _bytes(given.old) not in (old or b""):
+            raise StilltrueError(_MASKED)
+        return _edited(old, given)
+
+    def _replace(self, old: bytes | None, given: WriteFile) -> bytes:
+        """A model that rewrites what it read would put the mask in the place of the file's secret."""
+        text = old.decode(encoding_of(old), "replace") if old and REMOVED in given.content else ""
+        if given.content.count(REMOVED) > text.count(REMOVED) and self._mask(text) != text:
+            raise StilltrueError(_MASKED)
+        return _bytes(given.content)
+
+    def _read(self, path: Path, start: int) -> str:
+        return paged(self._mask(_text(contents(path) or b"")), start) or "(There is no text there.)"
+
+    def _reading(self, given: str, read: Callable[[Path], str]) -> Deed:
+        path = self._workspace.path(given)
+
+        def do() -> Result:
+            with self._workspace.held():
+                if self._workspace.path(given) != path:
+                    raise StilltrueError("That path has changed meanwhile. Try again.")
+                if not path.exists():
+                    raise StilltrueError("There is no such file or folder. list_files shows what there is.")
+                return Result(read(path))
+
+        reads_keys = self._workspace.holds_keys(path)
+        return Deed(self._workspace.name(path), do, "It looks like a file of keys." * reads_keys, reads_keys)
+
+    def _shown(self, folder: Path) -> Iterator[Path]:
+        workspace = self._workspace
+        return (
+            path
+            for path in (workspace.walk(folder) if folder.is_dir() else [folder])
+            if not workspace.hides(workspace.name(path))
+        )
+
+    def _list(self, folder: Path) -> str:
+        found = list(islice(self._shown(folder), _MOST_LISTED + 1))
+        lines = sorted(
+            self._workspace.name(path) + (" (a link)" if path.is_symlink() else "/" * path.is_dir())
+            for path in found[:_MOST_LISTED]
+        )
+        return (
+            "\n".join([*lines, *["(There are more. List one folder.)"] * len(found[_MOST_LISTED:])]) or "It is empty."
+        )
+
+    def _search(self, folder: Path, given: SearchFiles) -> str:
+        paths = (path for path in self._shown(folder) if fnmatch(path.name, given.names))
+        skipped = []
+
+        def matches(path: Path) -> Iterator[str]:
+            if path != folder and self._workspace.holds_keys(path):
+                skipped.append(self._workspace.name(path))
+            else:
+                yield from self._matches(path, given.query.casefold())
+
+        found = (line for path in islice(paths, _MOST_SEARCHED) for line in matches(path))
+        lines = list(islice(found, _MOST_MATCHES)) or ["Nothing was found."]
+        if next(found, None) or next(paths, None):
+            lines.append("(There may be more. Narrow the search.)")
+        if skipped:
+            lines.append(f"(Files of keys were not searched: {', '.join(skipped[:5])}{', …' * bool(skipped[5:])}.)")
+        return "\n".join(lines)
+
+    def _matches(self, path: Path, wanted: str) -> Iterator[str]:
+        with suppress(StilltrueError, OSError):  # A folder, a link, or no text.
+            text = _text(contents(path) or b"")
+            for number, line in enumerate(self._mask(text).splitlines() if wanted in text.casefold() else (), 1):
+                if (at := line.casefold().find(wanted)) >= 0:
+                    piece = line[max(at - _LONGEST_MATCH // 3, 0) :][:_LONGEST_MATCH].strip()
+                    yield f"{self._workspace.name(path)}:{number}: {piece}"
+
+
+def paged(text: str, start: int) -> str:
+    end = start + MOST_CHARACTERS - 100
+    return text[start:end] + (
+        f"\n(Cut here, of {len(text):,} characters. Go on with start={end}.)" if text[end:] else ""
+    )
+
+
+def _text(data: bytes) -> str:
+    text = data.decode(encoding_of(data), "replace")
+    if "\0" in text:
+        raise StilltrueError("That file is not text.")
+    return text
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def _edited(data: bytes | None, given: EditFile) -> bytes:
+    """As bytes, so that the rest of the file stays exactly as it is."""
+    if data is None:
+        raise StilltrueError("There is no such file. write_file makes one.")
+    old, new = _bytes(given.old), _bytes(given.new)
+    if b"\0" in data or data.decode(errors="ignore").encode() != data:
+        raise StilltrueError("That file is not UTF-8, and an edit would damage it. Convert it first.")
+    if b"\r\n" in data and (old not in data or data.count(b"\n") == data.count(b"\r\n")):
+        old, new = (part.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for part in (old, new))
+    if (count := data.count(old)) != 1:
+        fix = "Give more of the text around it." if count else "Read the file, and copy the text exactly."
+        raise StilltrueError(f"The file has that text {counted(count, 'time')}. {fix}")
+    return data.replace(old, new)
+
+
+def _diff(name: str, old: bytes | None, new: bytes) -> Iterator[str]:
+    """A carriage return is left out only where both have it, and a byte that is no text is shown by its number."""
+    ending = "\r\n" if all(data.count(b"\n") == data.count(b"\r\n") for data in (old or b"", new)) else "\n"
+    before, after = (data.decode(errors="backslashreplace").split(ending) if data else [] for data in (old, new))
+    if all(lines[-1:] in ([], [""]) for lines in (before, after)):
+        before, after = before[:-1], after[:-1]
+    if len(set(before) ^ set(after)) + abs(len(before) - len(after)) > _MOST_COMPARED:
+        return iter([f"--- {name}", f"+++ {name}", *(f"-{line}" for line in before), *(f"+{line}" for line in after)])
+    return difflib.unified_diff(before, after, "(no file)" if old is None else name, name, lineterm="")

@@ -1,0 +1,1 @@
+"""Chat state: one turn, follow-up questions, the summary, and the stored messages."""

@@ -1,0 +1,231 @@
+"""Questions about what an earlier answer found: "the second one", "what else?", "when was that?"."""
+
+import re
+from dataclasses import replace
+from datetime import time
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from stilltrue.answer import evidence
+from stilltrue.answer.draft import Draft, joined, once_each
+from stilltrue.answer.evidence import Piece
+from stilltrue.documents import plain
+from stilltrue.facts.fact_text import defused, sources_of
+from stilltrue.facts.service import Desk
+from stilltrue.observations import USER
+from stilltrue.store import chunks
+from stilltrue.store.chats import Line
+from stilltrue.store.chunks import kind_of, number_of
+from stilltrue.text.formatting import counted, written_day, written_period
+from stilltrue.text.mentioned_dates import spoken_in
+from stilltrue.text.periods import Calendar
+from stilltrue.text.periods.spans import DAY
+from stilltrue.text.periods.tokens import CARDINALS, ORDINALS
+from stilltrue.text.terms import telling, words
+
+AT_A_TIME = 3
+_LONGEST = 120
+_NOUN = r"(?:one|thing|result|source|item|hit|match|answer|article|note|message|mail|email|page|link|quote|file|bit)"
+_FOUND = r"(?: (?:that )?you (?:\w+ )?(?:found|mentioned|showed(?: me)?|listed|gave(?: me)?|had|saw|cited|quoted))?"
+_NTH = rf"{'|'.join(ORDINALS)}|last|\d\d?(?:st|nd|rd|th)"
+_WHICH = (
+    rf"(?:(?:the |that )?(?:(?:first (?P<count>two|three|few))|(?P<nth>{_NTH})(?: {_NOUN})?"
+    rf"|(?P<previous>previous(?: {_NOUN})?|{_NOUN} before(?: that| it)?)|(?P<earlier>time before(?: that)?)"
+    rf"|(?P<other>other|next|another)(?: {_NOUN})?|(?P<others>others|rest|other {_NOUN}s)){_FOUND}"
+    rf"|the one (?:from|by|about|on|with|at|in) (?P<words>\w+(?: \w+){{0,3}})"
+    rf"|(?:{_NOUN} |number |no |#)(?P<number>\d\d?|{'|'.join(CARDINALS)})|(?P<same>(?:that|this)(?: {_NOUN})?|it))"
+)
+_ASKS = {
+    "when": r"(?:remind me |tell me )?when {} was|what (?:s|is|was) the (?:date|time) (?:on|of|for) {}"
+    r"|(?:when(?: exactly)?|(?:on )?(?:what|which) (?:date|day|time)|how long ago)"
+    r"(?: (?:was|is|did)(?: (?:i|he|she|they) (?:read|see|say|write|send|get))? {}"
+    r"(?: happen| said| written| sent| from| posted| exactly)?)?",
+    "who": r"(?:who(?: (?:said|wrote|sent|told me|was|is) {}(?: from| by)?)?|says who)",
+    "where": r"(?:where (?:(?:is|s|was|did|does) {} (?:come )?from|did (?:i|you) (?:read|see|find|get) {})"
+    r"|(?:what is|what s) the (?:source|link|url)(?: (?:of|for) {})?|source)",
+    "more": r"(?:(?:(?:tell|show) me |say |read )?more(?: (?:about|on|of) {})?|go on|(?:open|expand(?: on)?) {})",
+    "show": r"(?:(?:what|how) about |what (?:was|is|s|were|are) |(?:show|give)(?: me)? |tell me about "
+    r"|(?:go )?back to )?{}(?: about)?",
+}
+_ELSE = re.compile(
+    r"(?:what else|anything (?:else|more)|(?:is|was) there (?:anything else|more)|any (?:others?|more)"
+    r"|did you find anything else)(?: (?:did you find|have you got|do you have|was there|is there|you found))?"
+)
+_OPENER = re.compile(
+    r"(?:(?:and|so|ok|okay|but|now|then|thanks|great|hmm|please|can you|could you|no(?! \d)|sorry|actually|i meant?) )*"
+)
+_SECOND_OF_ANYTHING = re.compile(rf"(?:(?:what|how) about )?the (?!first|last)(?P<nth>{_NTH}) \w+")
+_SMALL_TALK = re.compile(
+    r"\W*(?:hi|hello|hey|thanks?(?: you)?(?: a lot)?|cheers|ok(?:ay)?|great|cool|help)(?: there)?\W*", re.I
+)
+
+
+class Pointer(NamedTuple):
+    asks: str
+    which: int | str
+    """A place from 1, or "last", "other", "next", "previous", "others", "same", "first 2", or "with" and some words."""
+
+
+def read(message: str) -> Pointer | None:
+    if len(message) > _LONGEST:
+        return None
+    text = " ".join(re.findall(r"#?\w+", message.lower())).removesuffix(" please").removesuffix(" again")
+    text = _OPENER.sub("", text, count=1)
+    if _ELSE.fullmatch(text):
+        return Pointer("show", "others")
+    for asks, form in _ASKS.items():
+        if re.fullmatch(form.replace("{}", re.sub(r"\?P<\w+>", "?:", _WHICH)), text):
+            return Pointer(asks, _which(re.search(rf"(?<!\w){_WHICH}\b", text)))
+    match = _SECOND_OF_ANYTHING.fullmatch(text)
+    return Pointer("show", _place(match["nth"])) if match else None
+
+
+def asks_when_said(message: str) -> bool:
+    """ "When was that?" asks when the passage is from. "When is it?" and "what time?" ask what it says."""
+    return not {"was", "did", "ago", "on", "of"}.isdisjoint(words(message))
+
+
+def _which(match: re.Match[str] | None) -> int | str:
+    if match is None or match["same"]:
+        return "same"
+    if word := match["nth"] or match["number"]:
+        return word if word == "last" else _place(word)
+    if match["count"] or match["words"]:
+        return f"first {CARDINALS.get(match['count'], AT_A_TIME)}" if match["count"] else f"with {match['words']}"
+    if match["other"] == "other" and " you " not in match[0]:
+        return "other"
+    return "previous" if match["previous"] else "others" if match["others"] else "next"
+
+
+def _place(word: str) -> int:
+    return {**ORDINALS, **CARDINALS}.get(word) or int(re.sub(r"\D", "", word) or 0)
+
+
+def with_a_list(lines: list[Line]) -> Line | None:
+    """The last answer, or if that found nothing, one shortly before it that did."""
+    answers = [line for line in lines[-6:] if line.role == "assistant"]
+    return next((line for line in reversed(answers) if line.found or line.outside), answers[-1] if answers else None)
+
+
+def small_talk(message: str) -> Draft | None:
+    if not _SMALL_TALK.fullmatch(message):
+        return None
+    return Draft('Ask me what you read, wrote or said, such as "what did I do on Tuesday?", or tell me a fact to keep.')
+
+
+def cited_in(line: Line) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"\[\[(\w+)\]\]", line.text)))
+
+
+def answer(desk: Desk, pointer: Pointer, last: Line) -> Draft:
+    """The list stays as it was, so that "the third one" can follow "the second one"."""
+    outer = {row["id"]: row for row in last.outside}
+    found = dict.fromkeys(cited_in(last) if outer else (), True) | dict(last.found)
+    focus = [name for name in cited_in(last) if name in found]
+    earlier = re.findall(r"^Earlier\b.* \[\[(chunk_\d+)\]\]$", last.text, re.MULTILINE)
+    own_names = desk.settings.get("user.name")
+    with desk.reading() as ledger:
+
+        def opened(name: str) -> list[Piece]:
+            if name in outer:
+                return [Piece(evidence.from_kept(outer[name], ledger.tx.scope))]
+            group = evidence.opened(ledger, [name], own_names)
+            return [_as_earlier(piece) if piece.id in earlier else piece for piece in group]
+
+        if str(pointer.which).startswith("with "):
+            wanted = telling(str(pointer.which))
+            names = [name for name in found for piece in opened(name)[:1] if wanted <= telling(piece.line())][:1]
+        else:
+            names = _pointed_at(pointer, found, focus)
+        groups, around = list(filter(None, map(opened, names))), []
+        for group in groups[:1] if pointer.asks == "more" else ():
+            if kind_of(group[0].id, "") == "chunk":
+                shown = chunks.show(ledger.tx, number_of(group[0].id, "chunk"), 2)
+                near = ([c for c in side if abs(c.time - shown.time) < DAY] for side in (shown.before, shown.after))
+                before, after = (evidence.of_chunks(ledger, side, own_names, with_history=True) for side in near)
+                around = [*before, *group, *after]
+    if not groups:
+        return Draft(_nothing(pointer, found, names), found=list(last.found))
+    parts, given = [], dict[str, Piece]()
+    for group in [around] if around else groups:
+        parts.append(defused(_told(pointer.asks, group[0], desk.calendar())))
+        parts += [_tidy(piece).line() for piece in group if piece.id not in given]
+        given |= {piece.id: _tidy(piece) for piece in group}
+    return Draft(
+        joined(*parts),
+        once_each(*(piece.source for piece in given.values())),
+        [fact for piece in given.values() for fact in filter(None, (piece.fact, *piece.repeats))],
+        found=[(name, is_shown or name in names) for name, is_shown in last.found],
+    )
+
+
+def suggested(draft: Draft) -> list[str]:
+    """Only those that are known to lead somewhere."""
+    return ["What else did you find?"] if any(not is_shown for _, is_shown in draft.found) else []
+
+
+def _pointed_at(pointer: Pointer, found: dict[str, bool], focus: list[str]) -> list[str]:
+    names, shown = list(found), [name for name, is_shown in found.items() if is_shown]
+    if isinstance(pointer.which, int):
+        return names[pointer.which - 1 : pointer.which] if pointer.which else []
+    if pointer.which == "last":
+        return shown[-1:]
+    if pointer.which == "same":
+        return focus[:AT_A_TIME]
+    if pointer.which.startswith("first "):
+        return names[: int(pointer.which[-1])]
+    if pointer.which == "previous":
+        return names[: names.index(focus[0])][-1:] if focus else []
+    unshown = [name for name in names if name not in shown]
+    if pointer.which == "others":
+        return unshown[:AT_A_TIME]
+    passed = [name for name in shown if name not in focus]
+    # Of two that were given, "the other one" is the second. "The other thing you found" may not have been given.
+    if pointer.which == "other" and len(shown) == 2:
+        return (passed or shown)[-1:]
+    following = names[names.index(focus[0]) + 1 :] if len(focus) == 1 else []
+    return (following or unshown or passed or focus[1:])[:1]
+
+
+def _nothing(pointer: Pointer, found: dict[str, bool], names: list[str]) -> str:
+    if names:
+        return "That has changed or been erased since. Ask the question again."
+    if not found:
+        return "The last answer found nothing to point at. Ask a whole question."
+    if isinstance(pointer.which, int):
+        return f"The last answer found only {counted(len(found), 'thing')}."
+    return "None of what I found has that." if pointer.which.startswith("with ") else "That is all that I found."
+
+
+def _as_earlier(piece: Piece) -> Piece:
+    return replace(piece, source=replace(piece.source, standing="Earlier, and since replaced", outdated=True))
+
+
+def _tidy(piece: Piece) -> Piece:
+    """An empty line would end its paragraph."""
+    return replace(piece, source=replace(piece.source, quote=re.sub(r"\n\s*\n", "\n", piece.source.quote).strip()))
+
+
+def _told(asks: str, piece: Piece, calendar: Calendar) -> str:
+    source = piece.source
+    if asks == "when":
+        moment = piece.fact.valid_from if piece.fact else source.time
+        clock = f", at {moment:%H:%M}" if moment.time() != time() else ""
+        meant = [
+            f" In it, “{one.period.phrase}” is {written_period(one.period)}."
+            for one in spoken_in(source.text, source.time, calendar)[:2]
+        ]
+        passed = (calendar.now.date() - moment.date()).days
+        ago = f" That was {counted(passed, 'day')} ago." if passed > 0 else ""
+        return f"That is from {moment:%A} {written_day(moment)}{clock}.{ago}{''.join(meant)}"
+    if asks == "who":
+        who = sources_of(piece.fact) if piece.fact else "you" if source.author == USER else source.author
+        return f"That is from {who}." if who else "That has no author on record."
+    if asks == "where":
+        places = list(filter(None, [source.title, source.app, unquote(source.url or "").removeprefix("file://")]))
+        return (
+            plain(f"That is from {', '.join(places)}.")
+            if places and not piece.fact
+            else "That was given to me directly."
+        )
+    return ""

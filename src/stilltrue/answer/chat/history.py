@@ -1,0 +1,62 @@
+"""The stored chats, as their owner lists, reads and names them."""
+
+from stilltrue.answer import evidence
+from stilltrue.answer.chat import follow_ups
+from stilltrue.answer.quotes import answer_text
+from stilltrue.clock import from_micros
+from stilltrue.errors import check_limit
+from stilltrue.facts.reader import Ledger
+from stilltrue.facts.service import Desk
+from stilltrue.facts.statements import MAX_NAME, checked
+from stilltrue.results.answers import Chat, ChatMessage
+from stilltrue.results.search import Source
+from stilltrue.store import chats, chunks
+from stilltrue.store.chats import Line
+from stilltrue.store.chunks import number_of
+from stilltrue.store.database import Transaction
+
+_TITLE = 70
+
+
+def listing(desk: Desk, limit: int) -> list[Chat]:
+    check_limit(limit)
+    with desk.database.read() as tx:
+        return _chats(tx, limit, None)
+
+
+def rename(desk: Desk, chat: str, title: str | None) -> Chat:
+    number, title = number_of(chat, "chat"), checked("title", title, MAX_NAME)
+    with desk.database.write() as tx:
+        chats.rename(tx, number, title)
+        return _chats(tx, 1, number)[0]
+
+
+def messages(desk: Desk, chat: str) -> list[ChatMessage]:
+    """Each source is as it stands now, so an old answer shows what has since been replaced."""
+    with desk.reading() as ledger:
+        lines = chats.lines(ledger.tx, chats.gid_of(ledger.tx, number_of(chat, "chat")))
+        own_names = desk.settings.get("user.name")
+        return [message(ledger, line, own_names) for line in lines]
+
+
+def message(ledger: Ledger, line: Line, own_names: str) -> ChatMessage:
+    tx, cited = ledger.tx, follow_ups.cited_in(line) if line.role == "assistant" else []
+    known: dict[str, Source] = {row["id"]: evidence.from_kept(row, tx.scope) for row in line.outside}
+    stored = chunks.fetch(tx, [number_of(name, "chunk") for name in cited if name.startswith("chunk_")])
+    known |= {chunk.id: answer_text.quoting(chunk, chunk.text) for chunk in stored.values()}
+    known |= {piece.id: piece.source for piece in evidence.opened(ledger, cited, own_names)}
+    sources = [known[name] for name in cited if name in known]
+    return ChatMessage(line.role, line.text, from_micros(line.time, tx.clock.zone), sources)
+
+
+def _chats(tx: Transaction, limit: int, only: int | None) -> list[Chat]:
+    zone = tx.clock.zone
+    return [
+        Chat(f"chat_{number}", title or _shortened(opening), from_micros(first, zone), from_micros(last, zone), *rest)
+        for number, title, opening, first, last, *rest in chats.listing(tx, limit, only)
+    ]
+
+
+def _shortened(opening: str | None) -> str:
+    line = " ".join((opening or "").split())
+    return line[:_TITLE] + "…" * (len(line) > _TITLE)

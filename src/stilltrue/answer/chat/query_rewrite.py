@@ -1,0 +1,119 @@
+"""Completes a question from its chat, with no model: "and on Monday?", "and Sam?", "how much did it cost?"."""
+
+import re
+from dataclasses import replace
+
+from stilltrue.answer import evidence
+from stilltrue.answer.chat import follow_ups
+from stilltrue.answer.events import relative_periods
+from stilltrue.answer.extractive.question_kinds import kind_of_question
+from stilltrue.answer.question import Asked
+from stilltrue.facts.service import Desk
+from stilltrue.observations import USER
+from stilltrue.store.chats import Line
+from stilltrue.text.english import STOP_WORDS
+from stilltrue.text.periods import Calendar, find_period
+from stilltrue.text.terms import words
+
+_SHORT = re.compile(r"(?:(?:and|so|ok)\W+)?(?:(?:what|how) about )?(.{1,60}?)[?.\s]*", re.IGNORECASE)
+_NEXT_TO_THAT = re.compile(r"((?:the \w+ )?(?:before|after)|since)( that| then)?", re.IGNORECASE)
+_PERSON = re.compile(r"\b(?:he|she|him|her|his)\b", re.IGNORECASE)
+# Noun phrases, by their form: a name, or a determiner and up to three words.
+_NAME = re.compile(r"(?<=\w )[A-Z][a-z]+(?: [A-Z][a-z]+)?")
+_THING = re.compile(r"\b(?:the|my|our)(?: [\w'’-]+){1,3}", re.IGNORECASE)
+_SELF = re.compile(r"\b(?:(?P<do>do )|(?P<am>am ))?I\b|\b(?P<my>my)\b", re.IGNORECASE)
+_PAST_OF = {"is": "was", "am": "was", "are": "were", "do": "did", "does": "did"}
+_AUXILIARY = re.compile(rf"(?: ({'|'.join(_PAST_OF)})|(?:(?<=[Ww]hat)|(?<=[Ww]ho)|(?<=here)|(?<=hen))['’]s)\b")
+_LONGEST = 400
+
+
+def completed(desk: Desk, asked: Asked, lines: list[Line]) -> Asked:
+    said = [line.text[:_LONGEST] for line in lines if line.role == "user"]
+    whole = [text for text in said if not (follow_ups.read(text) or follow_ups.small_talk(text))]
+    earlier = next((text for text in reversed(whole) if not _NEXT_TO_THAT.fullmatch(_short(text))), "")
+    subject, message = _last_subject(whole, desk.calendar()), asked.text
+    is_of_time = _NEXT_TO_THAT.fullmatch(_short(message)) or find_period(_short(message), desk.calendar(), certain=True)
+    text = _with_period(message, earlier, said[-1:] == [earlier], desk.calendar()) if is_of_time else None
+    text = text or _with_another(message, subject, desk.calendar()) or message
+    after = subject if subject and text == message and _leans_back(message) else None
+    if (last := follow_ups.with_a_list(lines)) is None:
+        return replace(asked, text=text, after=after)
+    with desk.reading() as ledger:
+        names = [name for name in follow_ups.cited_in(last) if name in dict(last.found)]
+        cited = tuple(piece.source for piece in evidence.opened(ledger, names, ""))
+    people = [name for name in {source.author for source in cited} if name and name not in (USER, "assistant")]
+    if len(people) == 1 and not _NAME.search(text) and _PERSON.search(text):
+        text = _PERSON.sub(lambda _: people[0], text, count=1)
+        after = None if kind_of_question(text) == "passage" else after
+    return replace(asked, text=text, cited=cited, after=after)
+
+
+def _last_subject(questions: list[str], calendar: Calendar) -> str:
+    """The last question that stands alone, with the names and periods that later ones put into it."""
+    subject = ""
+    for question in questions:
+        if find_period(_short(question), calendar, certain=True):
+            subject = _with_period(question, subject, True, calendar) or subject
+        elif not _NEXT_TO_THAT.fullmatch(_short(question)):
+            subject = _with_another(question, subject, calendar) or (
+                subject if subject and _leans_back(question) else question
+            )
+    return subject
+
+
+def _leans_back(message: str) -> bool:
+    """A few keywords are a question of their own, however short."""
+    return kind_of_question(message) == "followup" and not STOP_WORDS.isdisjoint(words(message))
+
+
+def _with_another(message: str, earlier: str, calendar: Calendar) -> str | None:
+    """The earlier question, about the person or thing that the message names: "and Sam?", "what about the water?"."""
+    short = _short(message)
+    if not (earlier and short) or message.strip().startswith(short):
+        return None
+    if name := re.fullmatch(r"(?:for )?([A-Z][a-z]+(?: [A-Z][a-z]+)?)(?:['’]s)?", short):
+        dated = find_period(earlier, calendar)
+        names = (one for one in _NAME.finditer(earlier) if not (dated and dated.start < one.end() <= dated.end))
+        if old := next(names, None):
+            return f"{earlier[: old.start()]}{name[1]}{earlier[old.end() :]}"
+        if own := _SELF.search(earlier):
+            new = f"{name[1]}'s" if own["my"] else f"{'does ' if own['do'] else 'is ' if own['am'] else ''}{name[1]}"
+            return f"{earlier[: own.start()]}{new}{earlier[own.end() :]}"
+    elif not (_THING.fullmatch(short) and (old := next(reversed([*_THING.finditer(earlier)]), None))):
+        return None
+    elif not earlier[old.end() :].strip("?. ") and STOP_WORDS.isdisjoint(words(old[0])[1:]):
+        return f"{earlier[: old.start()]}{short}?"
+    return None
+
+
+def _in_the_past_tense(question: str) -> str:
+    return _AUXILIARY.sub(lambda match: f" {_PAST_OF[match[1] or 'is']}", question, count=1)
+
+
+def _short(text: str) -> str:
+    match = _SHORT.fullmatch(text.strip())
+    return match[1] if match else ""
+
+
+def _with_period(message: str, earlier: str, is_just_asked: bool, calendar: Calendar) -> str | None:
+    """The earlier question, for the period that the message names."""
+    short, counted = _short(message), relative_periods.read(earlier, calendar)
+    dated = None if counted else find_period(earlier, calendar)
+    before, after = (
+        (re.sub(r"(?i)\b(?:on|in) $", "", earlier[: dated.start]), earlier[dated.end :]) if dated else ("", "")
+    )
+    if short and (named := find_period(short, calendar, certain=True)):
+        is_added = not (dated or counted or message.strip().startswith(short))
+        if is_added and earlier and is_just_asked and kind_of_question(earlier) in ("value", "list", "count"):
+            asked = _in_the_past_tense(earlier) if named.period.end <= calendar.present else earlier
+            return f"{asked.rstrip('?. ')} {short}?"
+        # "And Monday?" is no question to put another day into.
+        is_whole = dated and not find_period(_short(earlier), calendar, certain=True)
+        return f"{earlier[: dated.start]}{short}{after}" if dated and is_whole else short
+    if not (earlier and (step := _NEXT_TO_THAT.fullmatch(short))):
+        return None
+    if dated and is_just_asked and find_period(f"{step[1]} {dated.period.phrase}", calendar, certain=True):
+        return f"{before}{step[1]} {dated.period.phrase}{after}"
+    if counted and counted.side != "of" and not step[2]:
+        return f"{counted.rest.rstrip('?')} {step[1]} {counted.events[0]}?"
+    return f"What happened {step[1]} that?"

@@ -1,0 +1,85 @@
+"""Stores a turn with links to all that it read, and counts a use of each fact that it cited."""
+
+from collections.abc import Iterable
+
+from stilltrue.answer import evidence
+from stilltrue.answer.chat.learn import Learning
+from stilltrue.answer.chat.summary import Context
+from stilltrue.answer.chat.transcripts import Transcript
+from stilltrue.answer.draft import Draft, joined
+from stilltrue.clock import to_micros
+from stilltrue.facts.service import Desk
+from stilltrue.results.facts import Fact
+from stilltrue.store import chats
+from stilltrue.store.chunks import kind_of, number_of
+from stilltrue.store.database import Transaction
+from stilltrue.store.facts import facts, observations
+from stilltrue.store.travel import trips
+
+_STORED = ("chunk", "fact", "trip")
+_GID_OF = {"chunk": chats.chunk_gid, "trip": trips.gid_of}
+
+
+def record(desk: Desk, transcript: Transcript, learning: Learning, noted: str, draft: Draft, context: Context) -> bool:
+    """It stores nothing, and says so, if what the answer rests on is no longer as it was read."""
+    cited = [source.id for source in draft.sources]
+    history = [line.gid for line in context.read] if draft.model else []
+    with desk.database.write() if transcript.is_stored else desk.database.read() as tx:
+        gids = gids_of(tx, [*cited, *draft.read, *(name for name, _ in draft.found)])
+        needed = [name for name in (*cited, *draft.read) if kind_of(name, "") in _STORED]
+        if not (gids.keys() >= set(needed) and _still_hold(tx, draft.facts)):
+            return False
+        if not all(transcript.has(tx, gid) for gid in history):
+            return False
+        if context.summary and all(transcript.has(tx, line.gid) for line in context.summarised):
+            summary = chats.new_line(tx, "summary", context.summary)
+            transcript.add(tx, summary, {}, [line.gid for line in context.summarised])
+        asking = learning.line or chats.new_line(tx, "user", learning.message)
+        if learning.line is None:
+            transcript.add(tx, asking, {}, [])
+        noted_facts = [fact for verdict in learning.verdicts for fact in (verdict.fact, *verdict.retired) if fact]
+        heard = _wordings(tx, [fact.id for fact in noted_facts]) if noted else []
+        is_erased = (noted and noted_facts and not heard) or not transcript.has(tx, asking.gid)
+        if not is_erased:
+            repeated = [*(fact.id for fact in draft.facts), *(name for name in cited if name.startswith("fact"))]
+            read = [*heard, *_wordings(tx, repeated), *(gids[name] for name in needed), *history]
+            read += [asking.gid] if draft.model else []
+            read += [chats.EVERYTHING] if any(name.startswith("query") for name in (*cited, *draft.read)) else []
+            outside = [evidence.kept(source) for source in draft.sources if source.id not in gids]
+            line = chats.new_line(tx, "assistant", joined(noted, draft.text))
+            transcript.add(tx, line._replace(turn=_turn(draft), found=draft.found, outside=outside), gids, read)
+        for name in cited if transcript.is_stored else ():
+            if name.startswith("fact") and all(name != source.id for source in draft.earlier):
+                observations.add_use(tx, gids[name], tx.now)
+    return True
+
+
+def _turn(draft: Draft) -> chats.Turn:
+    if not (draft.model and draft.warm):
+        return draft.turn
+    cited = {source.id for source in draft.sources if source.id.startswith("fact")}
+    return chats.Turn(draft.turn.intent, len(cited), len(cited.intersection(fact.id for fact in draft.warm)))
+
+
+def gids_of(tx: Transaction, names: Iterable[str]) -> dict[str, bytes]:
+    """The global id behind each that is still there."""
+    found = {}
+    for name in dict.fromkeys(names):
+        kind = kind_of(name, "")
+        if kind == "fact" and facts.by_number(tx, number := number_of(name, kind)):
+            found[name] = observations.by_number(tx, number).gid
+        elif kind in _GID_OF and (gid := _GID_OF[kind](tx, number_of(name, kind))):
+            found[name] = gid
+    return found
+
+
+def _still_hold(tx: Transaction, read: list[Fact]) -> bool:
+    held = facts.by_numbers(tx, [number_of(fact.id, "fact") for fact in read])
+    ends = {f"fact_{number}": fact.end for number, fact in held.items()}
+    return all(ends.get(fact.id, -1) == (to_micros(fact.valid_until) if fact.valid_until else None) for fact in read)
+
+
+def _wordings(tx: Transaction, spoken_of: list[str]) -> list[bytes]:
+    """The observations whose words a message repeats. Erasing one erases the message."""
+    held = facts.by_numbers(tx, [number_of(name, "fact") for name in spoken_of])
+    return [said.gid for said in observations.by_numbers(tx, [fact.wording for fact in held.values()]).values()]

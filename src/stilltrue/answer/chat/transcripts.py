@@ -1,0 +1,103 @@
+"""Where a chat's messages are kept: in the database, or for an incognito chat, in this process alone."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from typing import Protocol
+
+from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.store import chats, tombstones
+from stilltrue.store.chats import Line
+from stilltrue.store.chunks import number_of
+from stilltrue.store.database import Transaction
+
+# More than a context has room for.
+MOST_LINES = 60
+MOST_INCOGNITO = 100
+_INCOGNITO = "incognito_"
+
+
+class Transcript(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def is_stored(self) -> bool: ...
+
+    def recent(self, tx: Transaction) -> list[Line]:
+        """The latest summary, if there is one, and the messages after it."""
+        ...
+
+    def has(self, tx: Transaction, gid: bytes) -> bool: ...
+
+    def add(self, tx: Transaction, line: Line, gids: Mapping[str, bytes], read: Iterable[bytes]) -> None: ...
+
+
+class Stored:
+    is_stored = True
+
+    def __init__(self, number: int | None) -> None:
+        self._number = number
+
+    @property
+    def id(self) -> str:
+        return f"chat_{self._number}"
+
+    def recent(self, tx: Transaction) -> list[Line]:
+        return [] if self._number is None else chats.recent(tx, chats.gid_of(tx, self._number), MOST_LINES)
+
+    def has(self, tx: Transaction, gid: bytes) -> bool:
+        return chats.has_message(tx, gid)
+
+    def add(self, tx: Transaction, line: Line, gids: Mapping[str, bytes], read: Iterable[bytes]) -> None:
+        self._number, chat = chats.open_chat(tx, self._number)
+        chats.add_message(tx, chat, line, gids, read)
+
+
+class Incognito:
+    """It has no links for `forget` to follow, so any erasure empties it."""
+
+    is_stored = False
+
+    def __init__(self) -> None:
+        self.id = _INCOGNITO + secrets.token_hex(6)
+        self._lines: list[Line] = []
+        self._erasures: object = None
+
+    def recent(self, tx: Transaction) -> list[Line]:
+        if (now := tombstones.version(tx)) != self._erasures:
+            self._lines, self._erasures = [], now
+        return list(self._lines)
+
+    def has(self, tx: Transaction, gid: bytes) -> bool:
+        return any(line.gid == gid for line in self.recent(tx))
+
+    def add(self, tx: Transaction, line: Line, gids: Mapping[str, bytes], read: Iterable[bytes]) -> None:
+        if line.role == "summary":
+            covered = set(read)
+            ends = [place for place, other in enumerate(self._lines, 1) if other.gid in covered]
+            self._lines = [line, *self._lines[max(ends, default=0) :]]
+        else:
+            self._lines = [*self._lines[-MOST_LINES:], line]
+
+
+class Transcripts:
+    def __init__(self) -> None:
+        self._incognito: dict[str, Incognito] = {}
+
+    def open(self, chat: str | None, incognito: bool) -> Transcript:
+        if isinstance(chat, str) and chat.startswith(_INCOGNITO):
+            if chat not in self._incognito:
+                raise StilltrueError(
+                    "That incognito chat has ended. Use `stilltrue chat --incognito` to hold one open."
+                )
+            opened = self._incognito.pop(chat)
+        elif not incognito:
+            return Stored(None if chat is None else number_of(chat, "chat"))
+        elif chat is None:
+            opened = Incognito()
+        else:
+            raise UsageError("A stored chat cannot go on incognito. Leave the chat out to start one.")
+        self._incognito[opened.id] = opened
+        for idle in list(self._incognito)[:-MOST_INCOGNITO]:
+            self._incognito.pop(idle, None)
+        return opened

@@ -1,0 +1,204 @@
+"""One turn of a chat: learn what is stated, answer with a model or without, and store what was said."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import count
+
+from stilltrue.answer import change_answers, masking, web_evidence
+from stilltrue.answer.chat import follow_ups, query_rewrite, summary
+from stilltrue.answer.chat.learn import Learning
+from stilltrue.answer.chat.save_turn import record
+from stilltrue.answer.chat.summary import Context
+from stilltrue.answer.chat.transcripts import Transcript
+from stilltrue.answer.draft import Draft, joined
+from stilltrue.answer.events import event_answers
+from stilltrue.answer.question import Asked
+from stilltrue.answer.quotes import answer_text
+from stilltrue.answer.trace import Trace
+from stilltrue.capture import time_questions
+from stilltrue.documents import plain
+from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.facts.service import Desk
+from stilltrue.models.budget import Budget
+from stilltrue.models.chat import ModelError
+from stilltrue.models.registry import Roster
+from stilltrue.results.answers import Answer, Downloading, OnEvent, Ranked, Routed, Wrote
+from stilltrue.search.filters import Filters, bounds
+from stilltrue.search.searcher import MAX_QUERY_CHARACTERS
+from stilltrue.store.chats import Line
+from stilltrue.text.secrets.masker import Masker
+from stilltrue.text.terms import telling
+
+_MOST_TRIES = 10
+
+
+@dataclass(frozen=True)
+class Request:
+    message: str
+    filters: Filters
+    web: bool
+    on_event: OnEvent | None
+    trip: str | None = None
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A message, as it is offered to a part of the product that acts on it."""
+
+    message: str
+    asks: bool
+    lines: list[Line]
+    trip: str | None
+    is_stored: bool
+    budget: Budget | None
+
+
+def answer(
+    desk: Desk, roster: Roster, transcript: Transcript, request: Request, of_trips: Callable[[Remark], Draft | None]
+) -> Answer:
+    message = _checked(desk, request)
+    trace, notes = Trace(request.on_event), []
+    with desk.database.read() as tx:
+        lines = transcript.recent(tx)
+    try:
+        budget = roster.budget(trace)
+    except ModelError as error:
+        budget, notes = None, [f"This is an answer by quotation, since the model cannot be used. {error}"]
+    if budget and masking.hides_secrets(desk):  # An assistant could have a local model spell one out.
+        budget.masker = Masker()
+    turn = _Turn(desk, roster, trace, lines, request)
+    learning = Learning(
+        desk, transcript, message, request.filters.scope, lambda step: trace(Downloading(step.done, step.total))
+    )
+    try:
+        learning.keep_facts()
+        remark = Remark(message, bool(learning.question), lines, request.trip, transcript.is_stored, budget)
+        is_open = not request.web and replace(request.filters, scope=None) == Filters()
+        told = of_trips(remark) if is_open else None
+        if told and not told.text:  # It only has something to add.
+            notes, told = [*notes, *told.notes], None
+        if told:
+            trace(Routed("search", message, None, False))
+        learning.keep_notes(budget, is_a_command=bool(told))
+        question, noted = learning.question, answer_text.noted(learning.verdicts)
+        draft = told or (turn.answer(question, budget, noted) if question else Draft())
+        # If something that was read has been replaced or erased meanwhile, the answer is already out of date.
+        tries = count(1)
+        while not record(desk, transcript, learning, noted, draft, turn.context):
+            if next(tries) == _MOST_TRIES:
+                raise StilltrueError("Your memory keeps changing under this answer. Ask again when the import is done.")
+            if draft.model:
+                notes.append("Your memory changed while the model wrote, so this is an answer by quotation.")
+            with desk.database.read() as tx:
+                turn = _Turn(desk, roster, trace, transcript.recent(tx), replace(request, web=False))
+            draft = turn.answer(question or message, None, noted)
+    finally:
+        desk.count_usage(trace.calls)
+    text = joined(noted, draft.text)
+    if not draft.model:
+        trace(Wrote(text, True))
+    return Answer(
+        text=text,
+        found=draft.has_answer,
+        sources=draft.sources,
+        range=draft.range,
+        follow_ups=draft.follow_ups or follow_ups.suggested(draft),
+        chat=transcript.id,
+        notes=[*notes, *draft.notes, *learning.notes],
+        learnt=learning.verdicts,
+        extraction=learning.outcome,
+        model=draft.model,
+        usage=trace.usage,
+        trace=trace.events,
+        certainty=draft.certainty,
+        value=draft.value,
+        earlier=draft.earlier,
+        related=draft.related,
+    )
+
+
+class _Turn:
+    def __init__(self, desk: Desk, roster: Roster, trace: Trace, lines: list[Line], request: Request) -> None:
+        self._desk, self._trace, self._lines, self._filters = desk, trace, lines, request.filters
+        is_asked = request.web or (desk.voice.trust == "user" and web_evidence.is_asked_for(request.message))
+        self._network = roster.network if is_asked else None
+        self._last = lines[-1] if lines and lines[-1].role == "assistant" else None
+        self.context = Context()
+
+    def answer(self, question: str, budget: Budget | None, noted: str) -> Draft:
+        draft = self._draft(question, budget, noted)
+        return masking.masked_draft(self._desk, question, draft) if masking.hides_secrets(self._desk) else draft
+
+    def _draft(self, question: str, budget: Budget | None, noted: str) -> Draft:
+        if self._network:
+            earlier = [line.text for line in self._lines if line.role == "user"][-1:]
+            question = next(filter(telling, map(web_evidence.without_request, (question, *earlier))), question)
+        pointer = follow_ups.read(question) if self._last else None
+        # "What time?" asks for the time that the passage gives. Only if it has none is the passage's own time of use.
+        asks_what_it_says = pointer == ("when", "same") and not follow_ups.asks_when_said(question)
+        if asks_what_it_says:
+            asked = self._completed(question)
+            if _reads_the_cited(draft := event_answers.answer(self._desk, asked), asked):
+                return draft
+        # Its figures are exact as they are, and a model could only make them worse.
+        if timed := not self._network and time_questions.answer(self._desk, Asked(question, self._filters)):
+            self._trace(Routed("search", question, None, False))
+            return timed
+        if changed := not self._network and change_answers.answer(
+            self._desk, Asked(question, self._filters, on_event=self._trace)
+        ):
+            self._trace(Routed("search", question, None, False))
+            return changed
+        if budget is None:
+            return self._by_quotation(question, pointer)
+        from stilltrue.answer.llm.pipeline import Reasoning
+
+        self.context = summary.build(masking.masked_lines(self._desk, self._lines, budget), budget)
+        reasoning = Reasoning(self._desk, budget, self._trace, self.context, self._network, noted)
+        listing = follow_ups.with_a_list(self._lines)
+        # After an answer from general knowledge, "the second one" is of that answer's own list.
+        if pointer and listing and listing is self._last and (listing.found or listing.outside):
+            draft = reasoning.follow_up(question, pointer, listing)
+        else:
+            asked = self._completed(question)
+            draft = reasoning.answer(question, asked, self._last)
+        return replace(draft, notes=[*self.context.notes, *draft.notes])
+
+    def _completed(self, question: str) -> Asked:
+        return query_rewrite.completed(self._desk, Asked(question, self._filters, on_event=self._trace), self._lines)
+
+    def _by_quotation(self, question: str, pointer: follow_ups.Pointer | None) -> Draft:
+        desk, last = self._desk, follow_ups.with_a_list(self._lines)
+        if pointer and last:
+            return follow_ups.answer(desk, pointer, last)
+        if greeting := follow_ups.small_talk(question):
+            return greeting
+        asked = self._completed(question)
+        self._trace(Routed("search", asked.text, None, False))
+        draft = event_answers.answer(desk, asked)
+        self._trace(Ranked([name for name, _ in draft.found], max(len(draft.hits) - len(draft.found), 0), 0))
+        if self._network:
+            numbers = count(1)
+            return web_evidence.added_to(
+                draft, desk, self._network, question, web_evidence.SECONDS, lambda _: f"web_{next(numbers)}"
+            )[0]
+        return draft
+
+
+def _reads_the_cited(draft: Draft, asked: Asked) -> bool:
+    """Whether the reader found a value, or is unsure among several of which one is in what the last answer cited."""
+    is_rivalled = draft.decision and draft.decision.doubt in ("changed", "several", "due")
+    return bool(draft.value or (is_rivalled and {one.id for one in asked.cited} & {one.id for one in draft.sources}))
+
+
+def _checked(desk: Desk, request: Request) -> str:
+    """Before anything is stored or sent."""
+    message = request.message
+    if not isinstance(message, str) or not message.strip():
+        raise UsageError('The question is empty. Ask one, such as "when is the boiler due for a service?"')
+    if len(message) > MAX_QUERY_CHARACTERS:
+        raise UsageError(f"A question may have {MAX_QUERY_CHARACTERS:,} characters at most. Shorten it.")
+    bounds(request.filters, desk.calendar())
+    if request.web:
+        desk.owner_only("have the web searched")
+    return plain(message)

@@ -1,0 +1,78 @@
+"""Split two questions that were asked as one, and join their answers."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from stilltrue.answer.draft import Draft, joined, listed, once_each
+from stilltrue.answer.extractive.question_kinds import kind_of_question
+from stilltrue.answer.question import Asked
+from stilltrue.answer.quotes import answer_text
+from stilltrue.facts.fact_text import defused
+from stilltrue.text.english import STOP_WORDS
+from stilltrue.text.terms import words
+
+_QUESTION_WORD = r"(?:(?:at|by|for|from|in|on|to|with) )?(?:wh(?:at|en|ere|ich|o|ose|y)|how)\b"
+_SECOND_QUESTION = re.compile(rf"(?:,? and |\? +(?:and )?)(?={_QUESTION_WORD})", re.IGNORECASE)
+_LONGEST_SECOND_PART = 3
+
+
+def split(question: str) -> tuple[str, str] | None:
+    """ "Where do I live and work?" is "Where do I live?" and "Where do I work?"."""
+    if joint := _SECOND_QUESTION.search(question):
+        first, second = question[: joint.start()], question[joint.end() :]
+        if re.fullmatch(_QUESTION_WORD, first, re.IGNORECASE):  # "When and where is the party?"
+            first += re.sub(_QUESTION_WORD, "", second, count=1, flags=re.IGNORECASE).rstrip("?")
+        elif re.search(f"{_QUESTION_WORD}$", first, re.IGNORECASE):  # "… about where and when to meet?"
+            return None
+        if lead := re.match(rf"(?!{_QUESTION_WORD})[^,?]+, (?={_QUESTION_WORD})", first, re.IGNORECASE):
+            second = lead[0] + second  # "In March, …" holds for both.
+        return (f"{first}?", second) if re.search(_QUESTION_WORD, first, re.IGNORECASE) else None
+    first, _, second = question.rstrip("?. ").rpartition(" and ")
+    head, tail = first.split(), second.split()
+    if "between" in words(first):  # It needs its "and".
+        return None
+    if len(head) < 3 or len(tail) > _LONGEST_SECOND_PART or kind_of_question(question) != "two":
+        return None
+    # The second part takes the place of the first's last word, or of all from the word that both begin with.
+    start = max((place for place, word in enumerate(head) if place and word == tail[0]), default=len(head) - 1)
+    return f"{first}?", f"{' '.join([*head[:start], *tail])}?"
+
+
+def answer(asked: Asked, answer_one: Callable[[Asked], Draft]) -> Draft:
+    if asked.after or not (questions := split(asked.text)):
+        return answer_one(asked)
+    first = answer_one(replace(asked, text=questions[0]))
+    leans = kind_of_question(questions[1]) == "followup" or STOP_WORDS.issuperset(words(questions[1]))
+    second = replace(asked, text=questions[1], after=questions[0] if leans else None, cited=tuple(first.sources))
+    drafts = first, answer_one(second)
+    answered = [draft for draft in drafts if draft.has_answer]
+    if not answered:
+        return first
+    sources = once_each(*(source for draft in drafts for source in draft.sources))
+    sections = [
+        joined(defused(f"{question[0].upper()}{question[1:]}"), draft.text)
+        for question, draft in zip(questions, drafts, strict=True)
+    ]
+    is_sure = len(answered) == len(drafts) and all(draft.is_sure for draft in drafts)
+    values = [draft.value for draft in drafts if draft.value]
+    value = "; ".join(dict.fromkeys(values)) if is_sure and len(values) == len(drafts) else None
+    whole = replace(
+        answered[0],
+        text=joined(defused(value), *(draft.text.partition("\n\n")[2] for draft in drafts))
+        if value
+        else joined(*sections),
+        sources=sources,
+        value=value,
+        is_sure=True,
+        decision=None,
+        earlier=[source for draft in drafts for source in draft.earlier],
+        related=[],
+        facts=[fact for draft in drafts for fact in draft.facts],
+        hits=list(
+            {hit.id: hit for pair in zip(*(draft.hits for draft in drafts), strict=False) for hit in pair}.values()
+        ),
+        notes=list(dict.fromkeys(note for draft in drafts for note in draft.notes)),
+        found=listed([source.id for source in sources], []),
+    )
+    return whole if is_sure else whole.in_doubt(answer_text.unsure("not both parts have a clear answer"))

@@ -1,0 +1,244 @@
+"""Finds the event that a question names, and when it was."""
+
+import re
+from bisect import bisect
+from dataclasses import replace
+from datetime import time, timedelta
+from typing import NamedTuple
+
+from stilltrue.answer.quotes import answer_text, generic_words
+from stilltrue.answer.quotes.relevance import choose
+from stilltrue.answer.quotes.select_sentences import Quote, as_hit, quotable_spans, quotes_of
+from stilltrue.clock import to_micros
+from stilltrue.documents import CALENDAR, ONGOING
+from stilltrue.facts import outdated_chunks
+from stilltrue.facts.service import Desk
+from stilltrue.results.search import Chunk, Copy, Hit, Source
+from stilltrue.search.filters import Filters
+from stilltrue.search.searcher import Found
+from stilltrue.store import chunks
+from stilltrue.store.chunks import kind_of, number_of
+from stilltrue.text.mentioned_dates import spoken_in
+from stilltrue.text.periods import Calendar, find_period
+from stilltrue.text.periods.spans import Span, days
+from stilltrue.text.sentence_types import FRAMING
+from stilltrue.text.terms import telling, terms
+
+_HITS = 40
+# Each further search looks past the latest that has been found, since the best matches need not be the latest.
+_MOST_SEARCHES = 8
+_REPEATS = 8
+_NTH = {"second": 2, "third": 3, "fourth": 4, "fifth": 5}
+_ORDER = re.compile(
+    rf"\b(?:(?P<nth>first|earliest|{'|'.join(_NTH)})|(?P<next>next|upcoming)|latest|most recent|previous"
+    r"|last(?! (?:week|month|year|night|\w+day)\b))\b(?: time(?: that)?)?",
+    re.IGNORECASE,
+)
+_LIGHT = FRAMING.union(generic_words.MEDIA, terms("go take make visit attend speak see big appointment session"))
+# Before an event's words and in their clause, these speak of it without its happening.
+_LEADS_AWAY = re.compile(
+    r"\b(?:prep\w*|before|after|ahead of|agenda|remind\w*|should|must|need|have to|want|hope|maybe|cancel\w*|skip\w*"
+    r"|miss(?:ed)?|postponed?|not|never|no|todo|tip|try|recommend\w*|follow(?:ing)?[- ]up|recap|book(?:ed)?|re"
+    r"|(?:for|about|from|since) (?:the|my|our))\b"
+    r"|n['’]t\b",
+    re.IGNORECASE,
+)
+_TRAILS_AWAY = re.compile(
+    r"^[^,.;:]{0,40}\b(?:prep\w*|agenda|cancell?ed|postponed|follow[- ]up|recap|takes|costs|opens|closes)\b|^[^.!]*\?",
+    re.IGNORECASE,
+)
+_ONLY_MEANT = re.compile(r"\b(?:should|must|needs? to|is due|some ?time|one day)\b", re.IGNORECASE)
+_WAS_DONE = re.compile(r"\b(?:went|had|was|were|did|today|\w{3,}ed)\b", re.IGNORECASE)
+_TELLS = re.compile(r"\b(?:I|we|is|was|were|went|had|has|will)\b", re.IGNORECASE)
+# As the reader of calendars writes an event of several days.
+_UNTIL = re.compile(r", (?:until|\d\d:\d\d to) (\d\d? \w{3} \d{4})")
+# How surely a passage dates the event.
+_MENTION, _ACCOUNT, _ENTRY = range(3)
+
+
+class Occasion(NamedTuple):
+    source: Source
+    span: Span
+    rank: int
+
+
+class Taken(NamedTuple):
+    occasion: Occasion
+    others: list[Occasion]
+    """One for each other day that fits."""
+    which: str
+    """Such as "latest"."""
+    chunks: frozenset[str]
+    """Those that tell of the one taken."""
+
+    @property
+    def is_sure(self) -> bool:
+        return self.occasion.rank > _MENTION
+
+
+def wanted_by(phrase: str) -> set[str]:
+    present = telling(_ORDER.sub(" ", phrase))
+    return present - _LIGHT or present
+
+
+def is_of_a_calendar(chunk: Chunk) -> bool:
+    return "calendar" in (chunk.app or "").lower()
+
+
+def at(source: Source, calendar: Calendar) -> Taken:
+    """For "the day after that", where the chat has said which event is meant. That may be a fact."""
+    its = frozenset([source.id] if kind_of(source.id, "") == "chunk" else [])
+    return Taken(Occasion(source, _dated_whole(source, calendar).span, _ENTRY), [], "one", its)
+
+
+def find(desk: Desk, phrase: str, filters: Filters, *, looks_ahead: bool = False) -> Taken | None:
+    order, calendar = _ORDER.search(phrase), desk.calendar()
+    which = (order["nth"] or "").lower().replace("first", "earliest") if order else ""
+    which = which or ("next" if (order["next"] if order else looks_ahead) else "latest")
+    words, is_repeated = _ORDER.sub(" ", phrase), bool(order and "time" in order[0].lower())
+    is_repeated = is_repeated or bool(order and not re.search(r"(?i)(?:^|\b(?:the|my|our) )$", phrase[: order.start()]))
+    apps = generic_words.apps_in(words)
+    words = " ".join(word for word in words.split() if generic_words.MEDIA.isdisjoint(terms(word))) if apps else words
+    words = words if telling(words) else _ORDER.sub(" ", phrase)
+    # The other filters are for the answer. The event may be anywhere.
+    among, fitting, taken = Filters(scope=filters.scope), dict[str, Occasion](), None
+    for search in range(_MOST_SEARCHES):
+        found = desk.searcher.search(words, _HITS, among)
+        fitting |= {one.source.id: one for one in _fitting(desk, found, words, calendar, may_be_loose=not search)}
+        # "The last mail from the bank" is not the last visit to it.
+        carried = [one for one in fitting.values() if apps and apps.search(one.source.app or "")]
+        before, taken = taken, _take(carried or list(fitting.values()), which, is_repeated, calendar)
+        is_all = not found.result.more and not any(hit.copies for hit in found.result.hits)
+        if taken is None or is_all or (before and before.occasion == taken.occasion):
+            break
+        written = taken.occasion.source.time
+        later = written + timedelta(seconds=1)
+        among = replace(among, since=later) if which in ("latest", "next") else replace(among, until=written)
+    return taken
+
+
+def _fitting(desk: Desk, found: Found, words: str, calendar: Calendar, *, may_be_loose: bool) -> list[Occasion]:
+    period = found.result.range
+    wanted = wanted_by(words.replace(period.phrase, " ") if period else words)
+    hits = [
+        hit for hit in outdated_chunks.in_search(desk.database, desk.settings, found.result).hits if not hit.outdated
+    ]
+    quotes = [quote for hit in hits if wanted and (quote := _naming(hit, wanted))]
+    if not quotes and may_be_loose and len(wanted) > 1:
+        names = telling(" ".join(re.findall(r"(?<=\w )[A-Z]\w+|^[A-Z]\w+", words))) & wanted
+        close = choose(found, quotes_of(found, hits[: answer_text.HITS_READ])) if names else []
+        quotes = [quote for quote in close if names <= _present(quote.hit, quote.text)]
+        # "The Acme call" may be "the Acme meeting". Cooking for Dad is not calling him.
+        if re.search(r"\b(?:I|we)\b", words, re.IGNORECASE):
+            return [_dated(quote, wanted, calendar)._replace(rank=_MENTION) for quote in quotes]
+    # A series has thousands of days, and a question can mean only its first, or those around now or its period.
+    moments = [-(2**62), *map(to_micros, (calendar.present, *((period.start, period.end) if period else ())))]
+    occasions = [_dated(quote, wanted, calendar) for quote in [*quotes, *_repeats(desk, quotes, moments)]]
+    with desk.database.read() as tx:  # "Still on for the boat trip?" is dated by "Yes, at ten on Sunday".
+        asking = chunks.fetch(tx, [number_of(quote.hit.id, "chunk") for quote in quotes if quote.asks])
+        replies = [reply for number in asking for reply in chunks.show(tx, number, 1).after if not reply.outdated]
+    for reply in replies:
+        if spoken_in(reply.text, reply.time, calendar):
+            dated = _dated_whole(reply, calendar)
+            occasions.append(dated._replace(rank=min(dated.rank, _ACCOUNT)))
+    for quote in quotes:  # A weekly entry is one hit, with its other weeks as copies.
+        for copy in _around(quote.hit.copies, moments):
+            same = replace(quote.hit, id=copy.id, time=copy.time, ref=copy.ref)
+            if len(quote.hit.text) < 80:  # A longer copy need not have the same words.
+                occasions.append(_dated(replace(quote, hit=same), wanted, calendar))
+    occasions = [one for one in occasions if not (one.source.app == CALENDAR and one.source.text.startswith(ONGOING))]
+    if period:
+        start, end = (moment.replace(tzinfo=None) for moment in (period.start, period.end))
+        return [one for one in occasions if start <= one.span.start < end]
+    return occasions
+
+
+def _around(copies: list[Copy], moments: list[int]) -> list[Copy]:
+    places = [bisect(copies, moment, key=lambda copy: to_micros(copy.time)) for moment in moments]
+    return [copy for at, copy in enumerate(copies) if any(-_REPEATS <= at - place < _REPEATS for place in places)]
+
+
+def _repeats(desk: Desk, quotes: list[Quote], moments: list[int]) -> list[Quote]:
+    """A series in a calendar may have more days than a search returns."""
+    with desk.database.read() as tx:
+        found = {
+            chunk.id: as_hit(chunk)
+            for quote in quotes
+            for chunk in chunks.series(tx, number_of(quote.hit.id, "chunk"), moments, _REPEATS)
+        }
+    return [Quote(hit, 0, len(hit.text.partition("\n")[0]), 1, 1) for hit in found.values()]
+
+
+def _present(hit: Hit, text: str) -> set[str]:
+    return set(terms(f"{hit.title or ''} {hit.author or ''} {text}"))
+
+
+def _has_all(wanted: set[str], present: set[str]) -> bool:
+    """ "Broke down" is in "breakdown"."""
+    return all(len(term) > 4 and any(one.startswith(term) for one in present) for term in wanted - present)
+
+
+def _naming(hit: Hit, wanted: set[str]) -> Quote | None:
+    quotes = [Quote(hit, start, end, 1, 1) for start, end in quotable_spans(hit)]
+    naming = [quote for quote in quotes if _has_all(wanted, _present(hit, quote.text))]
+    return max(naming, key=lambda quote: len(wanted & set(terms(quote.text))), default=None)
+
+
+def _dated_whole(chunk: Chunk, calendar: Calendar) -> Occasion:
+    return _dated(Quote(as_hit(chunk), 0, len(chunk.text), 1, 1), set(terms(chunk.text)), calendar)
+
+
+def _dated(quote: Quote, wanted: set[str], calendar: Calendar) -> Occasion:
+    hit, text = quote.hit, quote.text
+    written = hit.time.replace(tzinfo=None)
+    span = days(written) if written.time() == time() else Span(written, written)
+    is_entry = is_of_a_calendar(hit)
+    if hit.app == CALENDAR and (until := _UNTIL.search(hit.text.partition("\n")[0])):
+        last = find_period(until[1], calendar, certain=True)
+        span = Span(span.start, max(span.end, last.period.end.replace(tzinfo=None))) if last else span
+    spoken = [
+        one.period
+        for one in spoken_in(text, hit.time, calendar)
+        if not is_entry and wanted & set(terms(text[slice(*one.sentence)]))
+    ]
+    is_moved = bool(spoken) and not spoken[0].start <= hit.time < spoken[0].end
+    if is_moved:
+        span = Span(spoken[0].start.replace(tzinfo=None), spoken[0].end.replace(tzinfo=None))
+    is_titled = _has_all(wanted, set(terms(hit.title or "")))
+    about = (hit.title or "") if is_titled else text
+    if _ONLY_MEANT.search(about) and not _WAS_DONE.search(about):
+        rank = _MENTION
+    elif _only_mentions(about, wanted):
+        rank = (
+            _ACCOUNT if is_moved and span.days <= 1 and not re.search(r"(?i)cancel|n['’]t|\bnot\b", text) else _MENTION
+        )
+    elif is_entry or is_titled or (spoken and span.days <= 1) or not _TELLS.search(text):
+        rank = _ENTRY
+    else:
+        rank = _ACCOUNT
+    return Occasion(answer_text.quoting(hit, text), span, rank + (is_entry and rank == _ENTRY))
+
+
+def _only_mentions(text: str, wanted: set[str]) -> bool:
+    first = next((match for match in re.finditer(r"\w+", text) if wanted.intersection(terms(match[0]))), None)
+    before, after = (text[: first.start()], text[first.end() :]) if first else ("", text)
+    return bool(_LEADS_AWAY.search(re.split(r"[,.;!] ", before)[-1]) or _TRAILS_AWAY.search(after))
+
+
+def _take(fitting: list[Occasion], which: str, is_repeated: bool, calendar: Calendar) -> Taken | None:
+    in_time = [one for one in fitting if (one.span.start > calendar.now) == (which == "next")]
+    if not (fitting := in_time or ([] if is_repeated else fitting)):
+        return None
+    best = max(one.rank for one in fitting)
+    # Of something that is done again and again, any account counts.
+    least = min(best, _ACCOUNT) if is_repeated else best
+    is_latest = (which == "latest") == bool(in_time) and which in ("latest", "next")
+    dates = sorted({one.span.start.date() for one in fitting if one.rank >= least}, reverse=is_latest)
+    if len(dates) < _NTH.get(which, 1):
+        return None
+    day = dates[_NTH.get(which, 1) - 1]
+    same = [one for one in fitting if one.span.start.date() == day and one.rank >= least]
+    taken = max(same, key=lambda one: (one.rank, one.span.start == one.span.end, -one.source.time.timestamp()))
+    others = {one.span.start.date(): one for one in fitting if one.rank >= least}
+    ordered = [others[date] for date in dates if date != day]
+    return Taken(taken, ordered, which if in_time else "nearest", frozenset(one.source.id for one in same))

@@ -1,0 +1,187 @@
+"""Reads a period that is counted from an event, as in "the week before the Acme meeting". It is pure."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from stilltrue.text.periods import Calendar, find_period
+from stilltrue.text.periods.spans import DAY, LENGTHS, Span, days
+from stilltrue.text.periods.tokens import CARDINALS
+
+Side = Literal["before", "after", "since", "of", "around", "between"]
+
+LONG_AGO = datetime(1900, 1, 1)
+# An event is named in a few words, and longer questions are not read for one.
+_LONGEST_QUESTION, _LONGEST_EVENT = 400, 12
+_HOURS = {"morning": (5, 12), "afternoon": (12, 18), "evening": (17, 24), "night": (18, 30)}
+_SIDES: dict[str, Side] = {
+    **dict.fromkeys(("before", "prior to", "leading up to", "ahead of", "until", "up to"), "before"),
+    **dict.fromkeys(("after", "following"), "after"),
+    **dict.fromkeys(("of", "during", "that", "when"), "of"),
+    "around the time of": "around",
+    "around the time": "around",
+    "since": "since",
+}
+_COUNTS = {**CARDINALS, "a": 1, "an": 1, "couple of": 2, "a couple of": 2, "few": 3, "a few": 3}
+_MEASURE = (
+    r"(?:(?:in|on|during|over|for|from|within) )?(?P<the>the (?:same )?)?"
+    rf"(?:(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) )?"
+    rf"(?P<unit>minute|hour|day|weekend|week|fortnight|month|year|{'|'.join(_HOURS)})(?P<plural>s)?"
+)
+# It ends where a question begins, as in "the week before the meeting what did I read".
+_EVENT = (
+    r"(?!wh(?:en|ich|ose|at|om?)\b)"
+    r"(?:(?! (?:what|where|who|which|how) (?:was|were|did|had|have)\b| and the \w+ (?:after|before))[^,;?!])+"
+)
+_COUNTED = re.compile(
+    rf"\b(?:{_MEASURE} |(?P<near>just|right|shortly|immediately|straight) )?(?P<side>{'|'.join(_SIDES)}) "
+    rf"(?P<event>{_EVENT})",
+    re.IGNORECASE,
+)
+_BETWEEN = re.compile(rf"\b(?:between ({_EVENT}?) and|from (the {_EVENT}?) (?:to|until)) ({_EVENT})", re.IGNORECASE)
+_TIME = re.compile(rf"\b(?:the )?(?:last|first|most recent) time (?:that )?(?:I|we)\b{_EVENT}", re.IGNORECASE)
+_ORDER = r"(?:last|latest|most recent|first|next)"
+_DID_LAST = re.compile(
+    rf"\b(?:when|how long ago) (?:did|was|were) "
+    rf"((?:\w+ ){{1,3}}(?<!the )(?<!his )(?<!her )(?<!their )(?:last|first) {_EVENT})",
+    re.IGNORECASE,
+)
+_THE_LAST = re.compile(
+    rf"^(?:when (?:was|is)|when['’]s|how long ago was) ((?:my|our|the) {_ORDER} {_EVENT})"
+    rf"|^((?:the |my )?(?:last|latest) {_EVENT})\W*$",
+    re.IGNORECASE,
+)
+_AT_THE_LAST = re.compile(rf"\b(?:at|in|during) ((?:the|my|our) (?:last|latest|most recent) {_EVENT})", re.IGNORECASE)
+_PAST = re.compile(
+    r"\b(?:did|was|were|had|ha(?:ve|s)|happened|came|come|went|said|got|any\w*|\w{3,}ed|"
+    r"how (?:long|many)(?!.*\bdo(?:es)? )|summar\w+|recap|show|list)\b",
+    re.IGNORECASE,
+)
+_NOT_OF_TIME = re.compile(r"(?:differences?|relation(?:ship)?|choice|link|connection|named?|look(?:ed|ing|s)?) $", re.I)
+
+
+@dataclass(frozen=True)
+class Relative:
+    side: Side
+    events: tuple[str, ...]
+    phrase: str
+    rest: str
+    """The question without the phrase."""
+    unit: str | None = None
+    count: int = 1
+    is_stretch: bool = True
+    """ "The two days before" are a stretch, and "two days before" is one day."""
+    is_sure: bool = True
+    """A bare "after" often has no event behind it, as in "after dinner"."""
+    is_past: bool = True
+    is_inside: bool = False
+    """It asks about the event itself, as "at the last meeting" does."""
+
+
+def read(question: str, calendar: Calendar) -> Relative | None:
+    text = " ".join(question.split()).rstrip(".")
+    if len(text) > _LONGEST_QUESTION:
+        return None
+    dated, is_past = find_period(text, calendar), bool(_PAST.search(text))
+
+    def made(match: re.Match[str], side: Side, events: tuple[str, ...], **how: Any) -> Relative | None:
+        # "The week before Christmas" and "since Monday" are periods by themselves.
+        is_dated = dated and dated.start <= match.end() - len(events[-1]) < dated.end
+        if side == "between":  # One end may be a date.
+            is_dated = all(find_period(event, calendar, certain=True) for event in events) or (
+                dated is not None and dated.start <= match.start() < dated.end
+            )
+        is_dated = is_dated and not re.match(r"(?i)the (?:first|second|third) (?!of\b)\w", events[-1])
+        if is_dated or (side != "of" and _NOT_OF_TIME.search(text[: match.start()])):
+            return None
+        if any(len(event.split()) > _LONGEST_EVENT for event in events):
+            return None
+        after = re.sub(r"^ and the \w+ (?:after|before)\b", "", text[match.end() :]).lstrip(", ")
+        rest = f"{text[: match.start()].rstrip()} {after}".strip().replace(" ?", "?")
+        return Relative(side, tuple(event.strip() for event in events), match[0].strip(), rest, **how)
+
+    if is_past and (match := _BETWEEN.search(text)) and not re.search(r"(?:choose|decid\w+) between", text):
+        return made(match, "between", (match[1] or match[2], match[3]), is_sure=False)
+    at = 0
+    while match := _COUNTED.search(text, at):
+        word, unit, at = match["side"].lower(), (match["unit"] or "").lower(), match.start("event")
+        if word in ("of", "that", "when") and not (unit and match["the"] and not match["count"]):
+            continue
+        if not unit and (word in ("up to", "following") or not (is_past or word == "since")):
+            continue
+        given = (match["count"] or "").lower()
+        count = _COUNTS.get(given) or int(given or 0) or ((7 if unit == "day" else 3) if match["plural"] else 1)
+        is_stretch = bool(match["the"]) or not given or "few" in given
+        is_sure = is_past and bool(unit or match["near"] or _TIME.match(match["event"]))
+        unit = unit or ("near" if match["near"] else "")
+        how = {"unit": unit or None, "count": count, "is_stretch": is_stretch, "is_sure": is_sure}
+        how["is_past"] = is_past or word == "since"
+        if word == "during" and _AT_THE_LAST.match(match[0]):
+            continue
+        if found := made(match, _SIDES[word], (match["event"],), **how):
+            return found
+    if match := _TIME.search(text):
+        return made(match, "of", (match[0],), unit="day", is_inside=True)
+    if dated:
+        return None
+    if match := _THE_LAST.search(text) or _DID_LAST.search(text):
+        event = match[match.lastindex or 0]
+        is_own = bool(re.match(r"(?i)(?:I|we|my|our) ", event))
+        return Relative("of", (event,), event, "when?", "day", is_sure=is_own, is_inside=True)
+    if is_past and (match := _AT_THE_LAST.search(text)):
+        return made(match, "of", (match[1],), unit="day", is_sure=False, is_inside=True)
+    return None
+
+
+def span(relative: Relative, events: list[Span], calendar: Calendar) -> Span:
+    """An event that is known to the minute starts and ends at once."""
+    event, unit, side = events[0], relative.unit, relative.side
+    if side == "between":
+        first, last = sorted(events, key=lambda one: one.start)
+        return Span(first.end, max(last.start, first.end))
+    if side == "around":
+        return Span(days(event.start).start - 3 * DAY, _day_after(event) + 3 * DAY)
+    if side == "of":
+        return _holding(event, unit, calendar)
+    if unit is None:
+        tomorrow = days(calendar.now).end
+        return Span(LONG_AGO, event.start) if side == "before" else Span(event.end, max(tomorrow, event.end))
+    is_before = side == "before"
+    if unit in ("near", "minute", "hour"):
+        reach = LENGTHS["day"] if unit == "near" else LENGTHS[unit] * relative.count
+        return Span(event.start - reach, event.start) if is_before else Span(event.end, event.end + reach)
+    edge = days(event.start).start if is_before else _day_after(event)
+    if unit in _HOURS:
+        # The evening after a morning meeting is of the same day.
+        parts = [_part(days(event.start).start + DAY * shift, unit) for shift in (-2, -1, 0, 1)]
+        is_timed = event.start == event.end
+        earlier = [part for part in parts if part.start < (event.start if is_timed else edge)]
+        later = [part for part in parts if part.start >= event.end] or [_part(edge, unit)]
+        return Span(earlier[-1].start, min(earlier[-1].end, event.start)) if is_before else later[0]
+    if unit == "weekend":
+        saturday = calendar.around("weekend", edge - 2 * DAY).start if is_before else edge + DAY * (5 - edge.weekday())
+        return days(saturday if is_before or saturday >= edge else saturday + 7 * DAY, 2)
+    reach = LENGTHS[unit] * relative.count
+    if relative.is_stretch:
+        return Span(edge - reach, edge) if is_before else Span(edge, edge + reach)
+    middle = edge - reach if is_before else edge - DAY + reach
+    half = DAY * (((middle + LENGTHS[unit]) - middle).days // 2)
+    return Span(middle - half, middle + half + DAY)
+
+
+def _holding(event: Span, unit: str | None, calendar: Calendar) -> Span:
+    if unit in (None, "minute", "hour"):
+        return event if event.start < event.end else Span(event.start, event.start + timedelta(hours=1))
+    if unit in _HOURS:
+        return _part(days(event.start).start, unit)
+    held = calendar.around(unit, event.start)
+    return Span(held.start, max(held.end, event.end))
+
+
+def _day_after(event: Span) -> datetime:
+    return days(max(event.start, event.end - timedelta(microseconds=1))).end
+
+
+def _part(day: datetime, name: str) -> Span:
+    return Span(*(day + timedelta(hours=hour) for hour in _HOURS[name]))

@@ -1,0 +1,147 @@
+"""A piece of evidence: a source, with what has become of the facts in it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from stilltrue.answer.quotes import answer_text
+from stilltrue.answer.quotes.select_facts import Given
+from stilltrue.answer.verify import retired_values
+from stilltrue.facts import fetched_facts, outdated_chunks
+from stilltrue.facts.fact_text import standing
+from stilltrue.facts.places import passports
+from stilltrue.facts.reader import Ledger
+from stilltrue.results.facts import HOLDING, Bearing, Fact
+from stilltrue.results.search import Chunk, Source
+from stilltrue.store import chats, chunks
+from stilltrue.store.chunks import kind_of, number_of
+from stilltrue.store.facts import facts, observations
+from stilltrue.text.sentences import sentence_spans
+from stilltrue.text.terms import telling
+
+_MOST_FORMER = 20
+
+
+class Retired(NamedTuple):
+    """The terms of a value that no longer holds, and of the sentence that gives it."""
+
+    value: frozenset[str]
+    sentence: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Piece:
+    source: Source
+    fact: Fact | None = None
+    repeats: tuple[Fact, ...] = ()
+    """The retired facts that a passage still gives."""
+    retired: tuple[Retired, ...] = ()
+    """Those, and for a fact that holds, the values that it replaced."""
+    beside: tuple[str, ...] = ()
+    """What must be given with it: the fact that holds instead, a rival, or a note that puts it in doubt."""
+
+    @property
+    def id(self) -> str:
+        return self.source.id
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.fact and self.fact.status not in HOLDING)
+
+    def line(self) -> str:
+        """As an answer by quotation gives it."""
+        if self.fact:
+            return answer_text.given_line(Given(self.fact, self.source.standing, self.source.quote))
+        return answer_text.quoted_line(self.source)
+
+
+def of_facts(ledger: Ledger, given: Iterable[Given | Fact]) -> list[Piece]:
+    """Each is followed by what must be given with it."""
+    now, made = ledger.tx.clock.now(), dict[str, Piece]()
+    waiting = [one if isinstance(one, Given) else Given.of(ledger, one, standing(one, now)) for one in given][::-1]
+    while waiting:
+        fact, said, quote = waiting.pop()
+        held = facts.by_number(ledger.tx, number_of(fact.id, "fact"))
+        if fact.id in made or held is None:
+            continue
+        if passports.is_anothers(ledger, fact.attribute, ""):
+            said = ". ".join(filter(None, [said, "It is not for your passport"]))
+        holders = [f"fact_{other.number}" for other in ledger.in_place_of(held) if not ledger.is_open(held)]
+        holders += [f"fact_{other.number}" for other in fetched_facts.beside_hours(ledger, held)]
+        beside = (*holders, *dict.fromkeys([*fact.contested_by, *(note.id for note in fact.doubts)]))
+        slot = [] if held.many or not held.slot.subject else facts.in_slot(ledger.tx, held.slot, None, _MOST_FORMER)
+        former = [other.wording for other in slot if other.has_ended(ledger.at) and other.value != held.value]
+        values = [telling(old.value) for old in observations.by_numbers(ledger.tx, former).values()]
+        retired = tuple(Retired(frozenset(value)) for value in values if not value <= telling(fact.value))
+        made[fact.id] = Piece(answer_text.source_of(Given(fact, said, quote)), fact, (), retired, beside)
+        others = ledger.named(beside)
+        waiting += [Given.of(ledger, other, standing(other, now)) for other in others]
+    return list(made.values())
+
+
+def of_chunks(ledger: Ledger, found: Iterable[Chunk], own_names: str, *, with_history: bool) -> list[Piece]:
+    """A statement gives way to its facts. A chunk that its file no longer has is left out."""
+    found, made = list(found), list[Piece]()
+    stating = outdated_chunks.behind(ledger.tx, found)
+    for chunk in found:
+        if held := stating.get(chunk.id):
+            held = [fact for fact in held if fact.start <= ledger.at]
+            if not with_history:
+                held = [holder for fact in held for holder in ledger.in_place_of(fact) or [fact]]
+            made += of_facts(ledger, ledger.read(held))
+        elif not chunk.outdated:
+            made += _marked(ledger, chunk, own_names)
+    return made
+
+
+def bearing(ledger: Ledger, chunk: Chunk, own_names: str) -> Bearing:
+    own = ledger.stated_in(chunk)
+    outdated = chunk.outdated or any(fact.status == "stale" for fact in own)
+    if not own:
+        own = list(_marked(ledger, chunk, own_names)[0].repeats)
+        outdated = outdated or bool(own)
+    given = {fact.id for fact in own}
+    return Bearing(
+        outdated, own, [piece.fact for piece in of_facts(ledger, own) if piece.fact and piece.id not in given]
+    )
+
+
+def opened(ledger: Ledger, names: Iterable[str], own_names: str) -> list[Piece]:
+    """As they stand now. What has gone is left out."""
+    made = []
+    for name in names:
+        kind = kind_of(name, "chunk")
+        if kind == "fact":
+            made += of_facts(ledger, ledger.named([name]))
+        elif kind == "chunk":
+            found = chunks.fetch(ledger.tx, [number_of(name, kind)]).values()
+            made += of_chunks(ledger, found, own_names, with_history=True)
+    return made
+
+
+def outside(name: str, text: str, time: datetime, title: str | None, url: str | None, scope: str) -> Source:
+    """A web result, or the result of a query."""
+    return Source(name, text, time, None, None, title, url, None, None, None, scope, False, text)
+
+
+def kept(source: Source) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in chats.OUTSIDE} | {"time": source.time.isoformat()}
+
+
+def from_kept(row: Mapping[str, Any], scope: str) -> Source:
+    return outside(row["id"], row["text"], datetime.fromisoformat(row["time"]), row["title"], row["url"], scope)
+
+
+def _marked(ledger: Ledger, chunk: Chunk, own_names: str) -> list[Piece]:
+    """The passage, and after it what holds in the place of the retired facts that it repeats."""
+    source, retired, over = answer_text.quoting(chunk, chunk.text), [], {}
+    for start, end in sentence_spans(chunk.text) if facts.exist(ledger.tx) else ():
+        for fact in ledger.read(retired_values.in_passage(ledger, chunk, chunk.text[start:end], own_names)):
+            over[fact.id] = fact
+            retired.append(Retired(frozenset(telling(fact.value)), frozenset(telling(chunk.text[start:end]))))
+    if not over:
+        return [Piece(source)]
+    holders = [other for other in of_facts(ledger, over.values()) if other.id not in over]
+    marked = replace(source, standing=retired_values.warning(ledger, over.values()), outdated=True)
+    return [Piece(marked, None, tuple(over.values()), tuple(retired), tuple(other.id for other in holders)), *holders]

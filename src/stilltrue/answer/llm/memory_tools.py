@@ -1,0 +1,169 @@
+"""The tools with which a step looks through memory. All that they return becomes evidence."""
+
+import re
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from stilltrue.answer import evidence, retrieval, web_evidence
+from stilltrue.answer.events import event_answers
+from stilltrue.answer.evidence import Piece
+from stilltrue.answer.llm.evidence_set import PINNED, Evidence
+from stilltrue.answer.quotes.select_facts import Question
+from stilltrue.documents import plain
+from stilltrue.errors import UsageError
+from stilltrue.facts.freshness import fresh_since
+from stilltrue.facts.service import Desk
+from stilltrue.models.budget import Budget, Purpose
+from stilltrue.net import Network
+from stilltrue.results.search import Chunk
+from stilltrue.search.filters import Filters
+from stilltrue.search.searcher import Mode
+from stilltrue.store import chunks, model_queries
+from stilltrue.store.chunks import kind_of, number_of
+from stilltrue.text.formatting import counted, written_period
+from stilltrue.tools.contract import Result, Tool
+
+HITS = 10
+_NEIGHBOURS = 3
+_LONGEST_CELL = 200
+
+
+class Search(BaseModel):
+    """Find passages in notes, chats, mail and pages. With no query, list the period, app or person."""
+
+    query: str = Field("", max_length=1000)
+    mode: Mode = Field("hybrid", description="keyword for exact words, semantic for meaning, hybrid for both")
+    period: str = Field("", description='in words, such as "last week" or "the day after the move"')
+    app: str = ""
+    author: str = ""
+
+
+class Facts(BaseModel):
+    """Look up what is known to be true of the user, a person or a place."""
+
+    query: str = Field(max_length=1000)
+    history: bool = Field(False, description="true for what used to hold too")
+
+
+class ReadMore(BaseModel):
+    """Read a result in full, with the passages around it."""
+
+    id: str = Field(description="such as chunk_12")
+
+
+class Sql(BaseModel):
+    """Count, add up or measure time with one SQLite SELECT. The views are
+    chunks(id, time, author, app, title, url, thread, document, scope, text) and
+    facts(id, subject, attribute, value, kind, since, scope, text). Times are local, as '2026-03-02 09:30:00'.
+    The user is the author or subject 'user'."""
+
+    query: str
+
+
+class WebSearch(BaseModel):
+    """Search the public web. Put nothing private in the query."""
+
+    query: str = Field(max_length=400)
+
+
+class Toolbox:
+    def __init__(
+        self,
+        desk: Desk,
+        filters: Filters,
+        found: Evidence,
+        budget: Budget,
+        network: Network | None,
+        purpose: Purpose = "step",
+    ) -> None:
+        """With `network`, the user has asked for the web."""
+        if budget.masker:
+            desk = copy(desk)
+            desk.searcher = desk.searcher.for_a_hosted_model()
+        self.desk, self.filters, self.evidence = desk, filters, found
+        self._seconds_left, self._network = partial(budget.seconds_left, purpose), network
+        self._budget = budget
+        self._own_names = desk.settings.get("user.name")
+
+    def tools(self) -> list[Tool[Any]]:
+        own: list[Tool[Any]] = [Tool("search", Search, self._search), Tool("facts", Facts, self._facts)]
+        own += [Tool("read_more", ReadMore, self._read_more), Tool("sql", Sql, self._sql)]
+        return own + ([Tool("web_search", WebSearch, self._web, "network")] if self._network else [])
+
+    def pieces_of(self, found: list[Chunk], question: str) -> list[Piece]:
+        with self.desk.reading() as ledger:
+            return evidence.of_chunks(ledger, found, self._own_names, with_history=Question(question, None).is_past)
+
+    def opened(self, names: Iterable[str]) -> list[Piece]:
+        with self.desk.reading() as ledger:
+            return evidence.opened(ledger, names, self._own_names)
+
+    def _search(self, given: Search) -> Result:
+        # The user's own filters stand, whatever the model asks for.
+        filters = replace(self.filters, app=self.filters.app or given.app, author=self.filters.author or given.author)
+        filters, notes = replace(filters, app=filters.app or None, author=filters.author or None), []
+        if given.period:
+            period, events = event_answers.period_of(self.desk, given.period, filters)
+            filters = retrieval.narrowed(filters, period, self.evidence.calendar)
+            self.evidence.add(self.pieces_of([event.occasion.source for event in events], given.query))
+            notes.append(f"The period is {written_period(period)}.")
+        result = self.desk.searcher.search(given.query, HITS, filters, mode=given.mode, follow=True).result
+        notes += [*result.notes, *(["There are more. Narrow the search, or count with sql."] if result.more else [])]
+        return self._previews(self.evidence.add(self.pieces_of(list(result.hits), given.query)), given.query, notes)
+
+    def _facts(self, given: Facts) -> Result:
+        found = self.desk.facts(given.query, None, None, given.history, None, 5 * HITS)
+        with self.desk.reading() as ledger:
+            _, allowed = self.desk.searcher.allowed(ledger.tx, self.filters)
+            passing = [fact for fact in found if allowed[number_of(fact.chunk, "chunk") :][:1].any()]
+            return self._previews(self.evidence.add(evidence.of_facts(ledger, passing[:HITS])), given.query, [])
+
+    def _read_more(self, given: ReadMore) -> Result:
+        if kind_of(given.id, "chunk") != "chunk":
+            raise UsageError("Only a chunk has more to read.")
+        number = number_of(given.id, "chunk")
+        with self.desk.reading() as ledger:
+            shown = chunks.show(ledger.tx, number, _NEIGHBOURS)
+            _, allowed = self.desk.searcher.allowed(ledger.tx, self.filters)
+            around = [one for one in (*shown.before, shown, *shown.after) if allowed[number_of(one.id, "chunk")]]
+            found = evidence.of_chunks(ledger, around, self._own_names, with_history=True)
+        self.evidence.add(sorted(found, key=lambda piece: piece.id != shown.id))
+        lines = [self.evidence.in_full(piece) for piece in found]
+        return Result("\n".join(lines) or "It cannot be read.", [piece.id for piece in found])
+
+    def _sql(self, given: Sql) -> Result:
+        with self.desk.reading() as ledger:
+            allowed = self.desk.searcher.allowed(ledger.tx, self.filters)[1].tobytes()
+            fresh, scope = fresh_since(ledger.lives, ledger.at), ledger.tx.scope
+        result = model_queries.run(
+            self.desk.database, given.query, allowed, fresh, self._seconds_left(), self._budget.masker
+        )
+        rows = [" | ".join(map(_cell, row)) for row in (result.columns, *result.rows)]
+        rows += [f"(Only the first {counted(len(result.rows), 'row')} are shown.)"] if result.is_cut else []
+        name, query = self.evidence.new_id("query"), _cell(given.query, model_queries.MOST_CHARACTERS)
+        text = "\n".join(rows) if result.rows else f"{rows[0]}\n(No rows.)"
+        source = evidence.outside(name, text, self.evidence.calendar.present, query, None, scope)
+        self.evidence.add([Piece(source)], PINNED)
+        numbers = [int(n) for n in re.findall(r"\bchunk_([0-9]{1,9})\b", text)]
+        self.evidence.add(self.opened(f"chunk_{n}" for n in numbers if n < len(allowed) and allowed[n]))
+        return Result(self.evidence.preview(Piece(source), ""), [name])
+
+    def _web(self, given: WebSearch) -> Result:
+        assert self._network
+        query = self.evidence.without_secrets(given.query)
+        found = web_evidence.search(self.desk, self._network, query, self._seconds_left(), self.evidence.new_id)
+        return self._previews(self.evidence.add(found), given.query, [])
+
+    def _previews(self, found: list[Piece], query: str, notes: list[str]) -> Result:
+        lines = [self.evidence.preview(piece, query) for piece in found]
+        return Result("\n".join([*(lines or ["Nothing was found."]), *notes]), [piece.id for piece in found])
+
+
+def _cell(value: object, longest: int = _LONGEST_CELL) -> str:
+    text = str(round(value, 2) if isinstance(value, float) else "" if value is None else value)
+    return " ".join(plain(text[:longest]).split()) + "…" * (len(text) > longest)

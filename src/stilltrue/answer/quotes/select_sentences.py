@@ -1,0 +1,135 @@
+"""The sentences of the hits that could answer, each with its measure of fit."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from stilltrue.errors import EmbedderError
+from stilltrue.results.search import Chunk, Hit
+from stilltrue.search.chunk_flags import Trait, traits_of
+from stilltrue.search.embedding import embedded_text
+from stilltrue.search.indexing import address_of, context_of
+from stilltrue.search.searcher import Found
+from stilltrue.text.sentence_types import is_question
+from stilltrue.text.sentences import sentence_spans
+
+# A message of up to this many characters is quoted whole, and a quotation grows to no more than the most.
+SHORT = 200
+MOST_CHARACTERS = 600
+# Embedding them is most of an answer's time.
+MOST_EMBEDDED = 24
+_FRAGMENT = 40
+_CODE_LINE = re.compile(r"^>>>|\w\(|[={};]|^[^\s]+$")
+_WRAPPED = re.compile(r"(?<=[^\n]{50})\n(?![\s\-*+•|>#]|\d+[.)] )")
+
+
+@dataclass(frozen=True)
+class Quote:
+    hit: Hit
+    start: int
+    end: int
+    cover: float
+    """The share of the question's words, by rarity, that it has."""
+    chunk_cover: float
+    """The same for its whole chunk, with title and heading."""
+    cosine: float | None = None
+    standing: str | None = None
+    """What must be said with it, if it repeats a retired fact."""
+    is_outdated: bool = False
+
+    @cached_property
+    def text(self) -> str:
+        """Lines that an editor wrapped are joined. Lists, tables and code keep theirs."""
+        return re.sub(r"\n\s*\n", "\n", _WRAPPED.sub(" ", self.hit.text)[self.start : self.end]).strip()
+
+    @property
+    def is_code(self) -> bool:
+        """It opens with a line of a program or of its output, and not with a sentence."""
+        line = self.text.partition("\n")[0]
+        return bool(_CODE_LINE.search(line)) and not re.search(r"[.!?。][\"”’)]?$|(?: [a-z]+){5}", line)
+
+    @property
+    def asks(self) -> bool:
+        return is_question(self.text)
+
+    @property
+    def only_asks(self) -> bool:
+        return self.asks and not re.search(r"[.!。]\s", self.text)
+
+
+def as_hit(chunk: Chunk) -> Hit:
+    """For one that no search has found."""
+    return Hit(**{name: getattr(chunk, name) for name in Chunk.__dataclass_fields__}, score=0, copies=[])
+
+
+def with_replies(found: Found, quotes: list[Quote]) -> list[Quote]:
+    """A reply fits as well as the question that it answers: "It's 4417" after "What's the door code?"."""
+    asking = {quote.hit.id: quote for quote in quotes if quote.asks and not quote.hit.text[quote.end :].strip()}
+    fitted = []
+    for quote in quotes:
+        question = asking.get(found.previous.get(quote.hit.id, ""))
+        if question and question.only_asks and quote.start == 0:
+            cosine = quote.cosine and max(quote.cosine, question.cosine or 0)
+            covers = max(quote.cover, question.cover), max(quote.chunk_cover, question.chunk_cover)
+            quote = Quote(quote.hit, quote.start, quote.end, *covers, cosine)
+        fitted.append(quote)
+    return fitted
+
+
+def quotes_of(found: Found, hits: list[Hit]) -> list[Quote]:
+    quotes, cover = [], found.cover
+    for hit in hits:
+        whole = cover(f"{context_of(hit.title, hit.heading)} {address_of(hit.url)} {hit.text}")
+        quotes += [Quote(hit, start, end, cover(hit.text[start:end]), whole) for start, end in quotable_spans(hit)]
+    if found.embedder is None or found.vector is None or not quotes:
+        return quotes
+    best = sorted(quotes, key=lambda quote: -(quote.hit.score + 3 * quote.cover))[:MOST_EMBEDDED]
+    try:
+        vectors = found.embedder.embed(
+            [found.masked(embedded_text(None, _nearest_heading(quote.hit), quote.text)) for quote in best]
+        )
+    except EmbedderError as error:
+        found.result.notes.append(f"Sentences were chosen by keyword only. {error}")
+        return quotes
+    return [replace(quote, cosine=float(vector @ found.vector)) for quote, vector in zip(best, vectors, strict=True)]
+
+
+def quotable_spans(hit: Chunk) -> list[tuple[int, int]]:
+    """Each sentence, with the one before or after where it cannot stand alone."""
+    text = hit.text
+    spans = sentence_spans(text)
+    headings = _headings_end(hit)
+    spans = [(max(start, headings), end) for start, end in spans if end > headings] or spans
+    if spans[-1][1] - spans[0][0] <= SHORT:
+        return [(spans[0][0], spans[-1][1])]
+    found = []
+    for index, (start, end) in enumerate(spans):
+        if index and traits_of(text[start:end]) & Trait.LEANS_BACK and end - spans[index - 1][0] <= MOST_CHARACTERS:
+            start = spans[index - 1][0]
+        for _, further in spans[index + 1 :]:
+            if further - start > MOST_CHARACTERS or not _goes_on(text[start:end]):
+                break
+            end = further
+        found.append((start, end))
+    return found
+
+
+def _goes_on(said: str) -> bool:
+    """Whether it needs what follows: it asks, it introduces, or it is a scrap of its paragraph."""
+    if said.rstrip().endswith(":") or is_question(said):
+        return True
+    return not said.endswith("\n\n") and (len(said) < _FRAGMENT or ":\n" in said)
+
+
+def _headings_end(hit: Chunk) -> int:
+    """A heading says what a passage is about, but is no answer."""
+    end = 0
+    for line in re.finditer(r"(.+)\n\n", hit.text):
+        if line.start() != end or line[1] not in (hit.title, *(hit.heading or "").split(" › ")):
+            break
+        end = line.end()
+    return end
+
+
+def _nearest_heading(hit: Hit) -> str | None:
+    return hit.heading.rpartition(" › ")[2] if hit.heading else hit.title

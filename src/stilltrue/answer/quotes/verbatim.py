@@ -1,0 +1,35 @@
+"""Find a source's own words for a fact, since only those may stand between quotation marks."""
+
+import re
+
+from stilltrue.text.terms import fold
+
+_WORD = re.compile(r"\w+(?:['’]\w+)?")
+
+
+def verbatim(sentence: str, value: str | None, source: str) -> str:
+    """The part of `source` that says what a fact's `sentence` does.
+
+    A fact's sentence is made to stand alone, so "I live in Leeds and work at Acme" gives "I work at Acme." The source
+    has only "work at Acme". Its whole sentence will not do, since another value in it may have been replaced.
+    """
+    if sentence in source:
+        return sentence
+    ours, theirs = [fold(word) for word in _WORD.findall(sentence)], list(_WORD.finditer(source))
+    folded, wanted = [fold(match[0]) for match in theirs], {fold(word) for word in _WORD.findall(value or "")}
+    best, lengths = (False, 0, 0), dict[int, int]()
+    for end, word in enumerate(folded):
+        # For each place in the sentence, the length of the common run of words that ends there and here.
+        lengths = {place: lengths.get(place - 1, 0) + 1 for place, own in enumerate(ours) if own == word}
+        if length := max(lengths.values(), default=0):
+            best = max(best, (wanted.issubset(folded[end - length + 1 : end + 1]), length, end))
+    _, length, end = best
+    if not length:
+        return source
+    start, stop = theirs[end - length + 1].start(), theirs[end].end()
+    # A sign belongs to its value, and a full stop to its sentence.
+    before, after = (
+        re.search(r"[^\w\s,;:(]{0,2}$", source[max(start - 2, 0) : start]),
+        re.match(r"[%+#.!]*", source[stop:]),
+    )
+    return source[start - len(before[0] if before else "") : stop + len(after[0] if after else "")]

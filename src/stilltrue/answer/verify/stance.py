@@ -1,0 +1,87 @@
+"""How an English sentence stands to what it names: it denies it, puts it in the past, or says it of the user."""
+
+import re
+
+from stilltrue.text.english import STOP_WORDS
+from stilltrue.text.terms import stem, telling, words
+
+DENIES = re.compile(r"\b(?:not|no|never|nothing|none|neither|nor|cannot|unable)\b|n['’]t\b", re.IGNORECASE)
+_DENIES_SOFTLY = re.compile(
+    r"\b(?:non-?\w+|un\w{4,}|without|fail\w*|refus\w+|declin\w+|lack\w*|avoid\w*|against)\b", re.I
+)
+_PASSED_OVER = STOP_WORDS | {"longer", "want", "plan", "going", "really", "yet"}
+_REFUSES = re.compile(r"\b(?:refus|declin|reject|cancel|fail)\w*", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[,;:.!?()\n]| (?:and|but|while|whereas|so|because) ", re.IGNORECASE)
+_PAST = re.compile(
+    r"\b(?:no longer|any ?more|previous\w*|former\w*|until|before|earlier|was|were|had|did|as of|old|from|left"
+    r"|quit|once|drove|held|went|(?!stated|mentioned|noted|based|located|situated|employed|registered|married)\w{2,}ed)\b",
+    re.IGNORECASE,
+)
+_PRESENT = re.compile(r"\b(?:currently|still|at present|nowadays|these days|(?:is|are) (?:now )?\w+ed)\b", re.I)
+_HAS_A_SUBJECT = re.compile(r"\b(?:you|your|I|we|it|he|she|they|is|are|now|has|have|lives?|works?|uses?)\b", re.I)
+_START = r"(?:^\W*|[,;:] |\b(?:and|but|so|because|since|as|that|yes|no) )"
+_OF_THE_USER = re.compile(
+    rf"{_START}you\b(?!(?: \w+ly| also| just| then)?(?: (?:can|could|should|may|might|will|would|must|need|want|have to"
+    r"|get|don['’]t (?:need|have to)|are (?:welcome|right))|['’](?:ll|d|re (?:welcome|right)))\b)"
+    rf"|{_START}your\b|\b(?:is|was|are|were) your\b"
+    r"|\b(?:your|the) (?:notes?|memory|records?|messages?|mail|calendar|history|evidence|user)\b"
+    r"|\byou (?:\w+ly )?(?:said|told|wrote|mentioned|read|saw|went|met|bought|paid|got|were|had)\b"
+    r"|\bI(?:['’]ve| have|['’]ll| will)? (?:noted|saved|stored|remember\w*|recall|found)\b",
+    re.IGNORECASE,
+)
+_GERMAN = frozenset("der die das und ist wurde nicht ein eine dein deine du sich mit für vom zum möchte hat".split())
+_ENGLISH = frozenset(
+    """the and of to is was you your it for with that at what when where who did my i which how why whose does are were
+    has have can should would we our she his they this there any about from""".split()
+)
+
+
+def contradicts(claim: str, source: str) -> bool:
+    """One denies the very word that the other affirms."""
+    (claim_yes, claim_no), (source_yes, source_no) = _sides(claim), _sides(source)
+    is_all_affirmed = not (DENIES.search(source) or _DENIES_SOFTLY.search(source) or _REFUSES.search(source))
+    if is_all_affirmed and (claim_no & source_yes or _REFUSES.search(claim)):
+        return True
+    return bool((source_no - source_yes) & claim_yes) and not (claim_no or _DENIES_SOFTLY.search(claim))
+
+
+def is_put_in_the_past(claim: str, value: frozenset[str] | set[str]) -> bool:
+    """In each clause that has the value, or in the whole sentence if none has."""
+    is_past, verdicts = False, []
+    for clause in _CLAUSE_END.split(claim):
+        is_marked = bool(_PAST.search(clause) or DENIES.search(clause)) and not _PRESENT.search(clause)
+        # The second of "lived in Porto and Faro" has the tense of the first.
+        is_past = is_marked or (is_past and not _HAS_A_SUBJECT.search(clause) and not _PRESENT.search(clause))
+        if not telling(clause).isdisjoint(value):
+            verdicts.append(is_past)
+    return all(verdicts) if verdicts else bool(_PAST.search(claim)) and not _PRESENT.search(claim)
+
+
+def insists_on_the_present(claim: str) -> bool:
+    return bool(_PRESENT.search(claim))
+
+
+def speaks_of_the_user(claim: str) -> bool:
+    """Advice to them does not count."""
+    return bool(_OF_THE_USER.search(claim))
+
+
+def is_foreign(text: str) -> bool:
+    present = set(words(text))
+    return len(present) > 2 and present.isdisjoint(_ENGLISH)
+
+
+def is_german(text: str) -> bool:
+    """Every noun has a capital there, so a capital tells no name."""
+    return not _GERMAN.isdisjoint(text.lower().split())
+
+
+def _sides(text: str) -> tuple[set[str], set[str]]:
+    """The terms that are affirmed, and those that come first after a denial."""
+    affirmed, denied = set[str](), set[str]()
+    for clause in _CLAUSE_END.split(text):
+        before, *after = DENIES.split(re.sub(r"(?i)\bnot (?:only|just)\b|\bcan['’]t (?:wait|believe)\b", "", clause))
+        affirmed |= telling(before)
+        for part in after:
+            denied.update([stem(word) for word in words(part) if word not in _PASSED_OVER][:1])
+    return affirmed, denied

@@ -1,0 +1,61 @@
+"""The web as evidence. Only the user's own words, or their option, ever turn it on."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from stilltrue.answer import evidence
+from stilltrue.answer.draft import Draft, joined
+from stilltrue.answer.evidence import Piece
+from stilltrue.documents import DEFAULT_SCOPE
+from stilltrue.errors import StilltrueError
+from stilltrue.facts.service import Desk
+from stilltrue.net import Network
+
+SECONDS = 10.0
+QUOTED = 3
+# A longer message is mostly pasted, and what is pasted is not the user's word.
+_LONGEST = 500
+_PLACE = r"(?:online|on the (?:web|internet))"
+_REQUEST = re.compile(
+    r"(?:^|(?<=[.?!,;] ))(?:(?:please|now|also|and|then|ok|can you|could you),? )*"
+    rf"(?:(?:(?:search|check|browse) the (?:web|internet)|(?:search|check|look(?: it| that| this)?(?: up)?) {_PLACE}"
+    r"|(?:do a )?web search)(?: (?:for|about|to see|to find out)\b)?:?"
+    rf"|(?:search for|look up|look for|find out|check) (?P<subject>[^.?!]+) {_PLACE}(?=\W*$))",
+    re.IGNORECASE,
+)
+
+
+def is_asked_for(message: str) -> bool:
+    return len(message) <= _LONGEST and bool(_REQUEST.search(re.sub(r'["“][^"”]*["”]', "", message.strip())))
+
+
+def without_request(message: str) -> str:
+    return " ".join(_REQUEST.sub(r"\g<subject>", message.strip()).split()).strip(" ,.")
+
+
+def added_to(
+    draft: Draft, desk: Desk, network: Network, query: str, seconds: float, new_id: Callable[[str], str]
+) -> tuple[Draft, list[Piece]]:
+    """The answer from memory with the best results after it, and all the results."""
+    try:
+        found = search(desk, network, query, seconds, new_id)
+    except StilltrueError as error:
+        return replace(draft, notes=[*draft.notes, f"The web was not searched. {error}"]), []
+    if not found:
+        return replace(draft, notes=[*draft.notes, "The web search found nothing."]), []
+    text = joined(draft.text, "From the web:", *(piece.line() for piece in found[:QUOTED]))
+    sources = [*draft.sources, *(piece.source for piece in found[:QUOTED])]
+    return replace(draft, text=text, sources=sources, is_answer=True), found
+
+
+def search(desk: Desk, network: Network, query: str, seconds: float, new_id: Callable[[str], str]) -> list[Piece]:
+    from stilltrue.sources import web_search
+
+    now, scope = desk.database.clock.now(), desk.database.scope or DEFAULT_SCOPE
+    return [
+        Piece(
+            evidence.outside(new_id("web"), found.text or found.title, found.time or now, found.title, found.url, scope)
+        )
+        for found in web_search.search(query, desk.settings.list(), network, seconds=min(seconds, SECONDS))
+    ]

@@ -1,0 +1,1 @@
+"""Set up coding assistants to use this memory."""

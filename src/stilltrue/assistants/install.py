@@ -1,0 +1,170 @@
+"""`mcp install`: what Claude Code, Claude Desktop and Cursor need in their configuration."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stilltrue.assistants.config_files import Config
+from stilltrue.errors import UsageError
+from stilltrue.mcp.access import Access
+from stilltrue.settings import find_home
+from stilltrue.upkeep import autostart
+
+CLIENTS = {"claude-code": "Claude Code", "claude-desktop": "Claude Desktop", "cursor": "Cursor"}
+NAME = "stilltrue"
+HOOK_SECONDS = 10
+_OUR_HOOK = re.compile(r"stilltrue\b.* brief --hook\b", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Change:
+    client: str
+    path: str
+    key: str
+    before: Any
+    """Our own entry, or `None`. The rest of the file may hold secrets, and is never shown."""
+    after: Any
+
+
+@dataclass(frozen=True)
+class Installation:
+    written: bool
+    changes: list[Change]
+    notes: list[str]
+
+
+class _Edit(NamedTuple):
+    client: str
+    path: Path
+    key: str
+    apply: Callable[[Config], tuple[Any, Any]]
+    """Changes the settings, and returns our entry as it was and as it is."""
+
+
+def install(access: Access, named: list[str], *, remove: bool, write: bool) -> Installation:
+    """Without `write`, it only says what would change. If one file cannot be parsed, none is written."""
+    if unknown := [name for name in named if name not in CLIENTS]:
+        raise UsageError(f"There is no assistant {unknown[0][:60]!r}. Choose from: {', '.join(CLIENTS)}.")
+    clients = list(dict.fromkeys(named)) or [name for name in CLIENTS if _is_here(name)] or list(CLIENTS)
+    changes, changed = [], []
+    for edit in (edit for client in clients for edit in _edits(client, access, remove)):
+        config = Config(edit.path)
+        before, after = edit.apply(config)
+        if before != after:
+            changes.append(Change(edit.client, str(edit.path), edit.key, _masked(before), _masked(after)))
+            changed.append(config)
+    for config in changed if write else ():
+        config.save()
+    notes = [] if remove else [_reach(client, access) for client in clients]
+    if not remove and autostart.needs_a_passphrase(find_home(access.home)):
+        notes.append(autostart.LOCKED)
+    return Installation(write and bool(changes), changes, notes)
+
+
+def _edits(client: str, access: Access, remove: bool) -> Iterator[_Edit]:
+    started = autostart.program(find_home(access.home))
+    program, common = started[0], started[1:]
+    scope = _scope(client, access)
+    options = ["--name", access.name or client, *(["--scope", scope] if scope else [])]
+    options += ["--read-only"] * access.read_only
+    served = [*common, "mcp", *options, *["--allow-forget"] * access.allow_forget]
+    if client == "cursor" and not scope:  # It may start a server in the home folder.
+        served += ["--project", "${workspaceFolder}"]
+    entry = {**({} if client == "claude-desktop" else {"type": "stdio"}), "command": program, "args": served}
+    yield _Edit(client, _servers_file(client), f"mcpServers.{NAME}", partial(_set_server, None if remove else entry))
+    if client == "claude-code":
+        command = shlex.join([*started, "brief", "--hook", *options])
+        hook = None if remove else {"type": "command", "command": command, "timeout": HOOK_SECONDS}
+        yield _Edit(client, _claude_folder() / "settings.json", "hooks.SessionStart", partial(_set_hook, hook))
+
+
+def _set_server(entry: dict[str, Any] | None, config: Config) -> tuple[Any, Any]:
+    servers = config.part(config.settings, "mcpServers", dict)
+    before = servers.get(NAME)
+    if entry is None:
+        return servers.pop(NAME, None), None
+    # What the user added, such as `env`, stays.
+    servers[NAME] = {**(before if isinstance(before, dict) else {}), **entry}
+    return before, servers[NAME]
+
+
+def _set_hook(hook: dict[str, Any] | None, config: Config) -> tuple[Any, Any]:
+    events = config.part(config.settings, "hooks", dict)
+    groups = config.part(events, "SessionStart", list)
+    listed = [group["hooks"] for group in groups if isinstance(group, dict) and isinstance(group.get("hooks"), list)]
+    ours = [(hooks, one) for hooks in listed for one in hooks if _is_ours(one)]
+    before = [dict(one) for _, one in ours]
+    if hook and ours:
+        _, kept = ours.pop(0)
+        kept["command"] = hook["command"]
+        hook = kept
+    elif hook:
+        # With no matcher it runs after a clearing or a compaction too, which drop the earlier brief.
+        groups.append({"hooks": [hook]})
+    for hooks, one in ours:
+        hooks[:] = [other for other in hooks if other is not one]
+        groups[:] = [
+            group for group in groups if hooks or not (isinstance(group, dict) and group.get("hooks") is hooks)
+        ]
+    if not groups:
+        del events["SessionStart"]
+    if not events:
+        del config.settings["hooks"]
+    return before or None, [hook] if hook else None
+
+
+def _is_ours(hook: Any) -> bool:
+    return isinstance(hook, dict) and bool(_OUR_HOOK.search(str(hook.get("command"))))
+
+
+def _masked(entry: Any) -> Any:
+    has_variables = isinstance(entry, dict) and isinstance(entry.get("env"), dict)
+    return {**entry, "env": dict.fromkeys(entry["env"], "(hidden)")} if has_variables else entry
+
+
+def _scope(client: str, access: Access) -> str | None:
+    """Claude Desktop has no project. It gets a scope of its own, since the user's mail is theirs to open."""
+    return access.given_scope or (client if client == "claude-desktop" else None)
+
+
+def _reach(client: str, access: Access) -> str:
+    name, scope = CLIENTS[client], access.given_scope
+    if scope == "all":
+        return f"{name} sees every scope: your notes, your mail and all projects."
+    if scope:
+        return f"{name} sees the scope {scope}, wherever it runs."
+    if client == "claude-desktop":
+        return (
+            f"{name} has no project folder, so it sees a scope of its own, {client}, which starts empty. "
+            f"To let it read your notes and mail, run `stilltrue mcp install {client} --scope personal`."
+        )
+    return f"{name} sees only the scope of the project that is open in it."
+
+
+def _claude_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+
+
+def _servers_file(client: str) -> Path:
+    home = Path.home()
+    if client == "claude-code":
+        return (_claude_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else home) / ".claude.json"
+    if client == "cursor":
+        return home / ".cursor" / "mcp.json"
+    folders = {
+        "darwin": home / "Library/Application Support",
+        "win32": os.environ.get("APPDATA") or home / "AppData/Roaming",
+    }
+    folder = folders.get(sys.platform) or os.environ.get("XDG_CONFIG_HOME") or home / ".config"
+    return Path(folder, "Claude", "claude_desktop_config.json")
+
+
+def _is_here(client: str) -> bool:
+    path = _servers_file(client)
+    return os.path.lexists(path) or os.path.lexists(_claude_folder() if client == "claude-code" else path.parent)

@@ -1,0 +1,1 @@
+"""Decide which windows and lines must never be recorded."""

@@ -1,0 +1,90 @@
+"""What is never recorded: password managers, private windows, stilltrue itself, and whatever the user names."""
+
+import re
+from collections.abc import Iterable
+from typing import get_args
+
+from stilltrue.capture.displays import Window
+from stilltrue.capture.privacy.private_windows import has_private_title, is_private_badge
+from stilltrue.documents import plain
+from stilltrue.errors import UsageError
+from stilltrue.results.screen import Exclusion, ExclusionKind
+from stilltrue.sources import app_names
+from stilltrue.text.terms import fold
+
+MAX_CHARACTERS, MAX_RULES = 200, 1000
+_MANAGERS = (
+    "1password|bitwarden|vaultwarden|keepass|lastpass|dashlane|enpass|nordpass|proton.?pass|roboform|keeper.?(?:password|vault)"
+    "|passbolt|qtpass|macpass|password.?safe|pwsafe|keychain access|passwords and keys"
+)
+_APPS = re.compile(
+    rf"{_MANAGERS}|password.?manager|seahorse|kwallet|strongbox|buttercup|pinentry|askpass|gcr-prompter|polkit|securityagent|credentialui"
+    r"|\bauthy\b|authenticator|\b(?:passwords|secrets|keeper)$|tor.?browser|mullvad.?browser|stilltrue",
+    re.IGNORECASE,
+)
+_OWN = r"(?:^|· )stilltrue(?: \(.*\))?(?:$| [-–—] | and \d)"
+_TITLES = re.compile(rf"{_MANAGERS}|(?<!\ba )password.?manager\b|\.kdbx|{_OWN}", re.IGNORECASE)
+_SITES = "1password.com 1password.eu bitwarden.com bitwarden.eu lastpass.com dashlane.com pass.proton.me".split()
+_SITES += "passwords.google.com keepersecurity.com nordpass.com".split()
+_BROWSERS_OWN = re.compile(r"password-manager|about:logins|//(?:settings/passwords|wallet)|-extension://")
+_LOOK_ALIKE = str.maketrans("1i!|0", "llllo", " ")
+
+
+def checked(kind: object, pattern: object) -> Exclusion:
+    if kind not in get_args(ExclusionKind):
+        raise UsageError("An exclusion is by `app`, `title` or `site`.")
+    text = " ".join(plain(pattern).lower().split()).strip("*") if isinstance(pattern, str) else ""
+    if not 2 <= len(text) <= MAX_CHARACTERS:
+        raise UsageError(f"Give the {kind} to exclude, in 2 to {MAX_CHARACTERS} characters.")
+    if kind == "site":
+        text = re.sub(r"^(?:\w+://)?(?:\*?\.|www\.)?|[?#].*", "", text).rstrip("/")
+        if not re.fullmatch(r"(?:localhost|[\w-]+(?:\.[\w-]+)+)(?::\d+)?(?:/\S*)?", text):
+            raise UsageError(f"{text[:60]!r} is no site. Write one such as bank.example, or exclude it by title.")
+    return Exclusion(kind, text)  # type: ignore[arg-type]
+
+
+class Rules:
+    def __init__(self, own: list[Exclusion], *, has_erased_titles: bool = False) -> None:
+        self.own = own
+        self._apps, self._titles, sites = (
+            [fold(rule.pattern) for rule in own if rule.kind == kind] for kind in get_args(ExclusionKind)
+        )
+        self.has_sites = bool(sites)
+        self._titles += sites
+        self.has_pages = bool(self._titles) or has_erased_titles
+        # Not after a letter, so that "x.com" leaves "netflix.com" alone.
+        self._sites = re.compile(rf"(?<![\w-])(?:{'|'.join(re.escape(_alike(site)) for site in (*sites, *_SITES))})")
+
+    def hides(self, window: Window) -> bool:
+        program = fold(f"{window.app}\n{app_names.name_of(window.app)}")
+        is_named = _APPS.search(window.app) or any(app in program for app in self._apps)
+        return bool(is_named) or window.may_be_private or self._hides_title(window.title)
+
+    def hides_site(self, address: str) -> bool:
+        return bool(_BROWSERS_OWN.search(address) or self._sites.search(_alike(re.sub(r"[?#].*", "", address))))
+
+    def hides_text(self, lines: Iterable[str]) -> bool:
+        """For a desktop that does not tell its windows. A title, a program's name or an address must then be seen."""
+        return any(
+            self._hides_title(line)
+            or any(app in fold(line) for app in self._apps)
+            or any(map(self.hides_site, line.split()))
+            or (len(line) > 8 and is_private_badge(line))
+            for line in lines
+        )
+
+    def _hides_title(self, title: str) -> bool:
+        folded = " ".join(fold(title).split())
+        return (
+            bool(_TITLES.search(title))
+            or has_private_title(title)
+            or any(
+                re.search(rf"(?<![\w-]){re.escape(one)}" if "." in one else re.escape(one), folded)
+                for one in self._titles
+            )
+        )
+
+
+def _alike(address: str) -> str:
+    """As OCR might have read it."""
+    return fold(address).translate(_LOOK_ALIKE).replace("rn", "m")

@@ -1,0 +1,205 @@
+"""Keeps a recorder going for as long as the user's choice is to record. Of several processes, one records."""
+
+import logging
+import threading
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from stilltrue.capture import displays
+from stilltrue.capture.displays import Display, DisplayError, RefusedError
+from stilltrue.clock import to_micros
+from stilltrue.errors import StilltrueError
+from stilltrue.results.screen import Doing
+from stilltrue.search.embedding import Embedding
+from stilltrue.settings import Settings
+from stilltrue.store.database import Database
+from stilltrue.store.screen import frames, recorder_state
+from stilltrue.store.screen.recorder_state import Choice
+
+if TYPE_CHECKING:
+    from stilltrue.capture.recorder import Recorder
+
+REPORT_SECONDS = 10
+SILENCE = 60 * 10**6
+"""With no report for this long, there is a gap."""
+NOT_RUNNING = "The recorder was not running, or the machine was asleep."
+_LOCK = "capture.lock"
+_TICK_SECONDS, _LONGEST_RETRY, _EXPIRY_SECONDS, _FINISH_SECONDS = 0.5, 30, 60, 10
+_DAY = 86_400 * 10**6
+
+
+def is_running(home: Path) -> bool:
+    try:
+        with FileLock(home / _LOCK, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def expire(database: Database, settings: Settings, now: int) -> None:
+    days, most = settings.get("capture.picture_days"), int(settings.get("capture.picture_mb")) * 10**6
+    with database.read() as tx:
+        more = bool(frames.picture_bytes(tx))
+    while more:
+        with database.write() as tx:
+            more = frames.expire(tx, None if days == "never" else now - int(float(days) * _DAY), most, at_once=50)
+
+
+class Runner:
+    def __init__(self, database: Database, settings: Settings, embedding: Embedding) -> None:
+        self._database, self._settings, self._embedding = database, settings, embedding
+        self._recorder: Recorder | None = None
+        self._display: Display | None = None
+        self._working, self._lock = ExitStack(), FileLock(database.home / _LOCK, thread_local=False)
+        self._fault: Exception | None = None
+        self._reported: tuple[float, object] = 0, None
+        self._looked: int | None = None
+        self._scope: str | None = None
+        self._failures = 0
+        self._started = time.monotonic()
+
+    def run(self, stop: threading.Event, *, until_off: bool) -> None:
+        due = expires = 0.0
+        try:
+            while not stop.wait(min(max(due - time.monotonic(), 0), _TICK_SECONDS)):
+                if (started := time.monotonic()) < due:
+                    continue
+                try:
+                    if started >= expires:
+                        expires = started + _EXPIRY_SECONDS
+                        expire(self._database, self._settings, self._now())
+                    with self._database.read() as tx:
+                        choice = recorder_state.choice(tx)
+                    if not choice.is_on and until_off:
+                        return
+                    due = started + self._step(choice)
+                except Exception as error:
+                    due = time.monotonic() + self._fail(error)
+        finally:
+            self._finish()
+
+    def _step(self, choice: Choice) -> float:
+        """Returns the seconds until the next."""
+        if not choice.is_on or self._database.scope not in (None, choice.scope) or self._scope != choice.scope:
+            self._finish()
+            self._scope = choice.scope
+            if not choice.is_on or self._database.scope not in (None, choice.scope):
+                return 1
+        if not self._lock.is_locked:
+            try:
+                self._lock.acquire(timeout=0.1)
+            except Timeout:
+                return 1
+        if self._fault:
+            raise self._fault
+        from stilltrue.capture.recorder import LOOK_SECONDS
+
+        recorder = self._recorder or self._begin()
+        if choice.holds_at(self._now()):
+            self._display = self._display or displays.open_display(self._database.home)
+            with self._database.read() as tx:  # Opening it may have waited for the user.
+                is_wanted = recorder_state.choice(tx).holds_at(now := self._now())
+            doing = recorder.look(self._display, now) if is_wanted else None
+            self._looked = now if doing == "recording" else self._looked
+        else:
+            self._close_display()
+            doing = None
+        self._report(doing, [note for note, holds in list(recorder.notes.items()) if holds])
+        self._failures = 0
+        return LOOK_SECONDS if doing else _TICK_SECONDS
+
+    def _begin(self) -> "Recorder":
+        from stilltrue.capture.recorder import Recorder
+
+        recorder = self._recorder = Recorder(self._scoped(), self._settings, self._embedding)
+        done = threading.Event()
+        worker = threading.Thread(target=self._work, args=(recorder, done), daemon=True)
+        worker.start()
+        self._working.callback(worker.join)
+        self._working.callback(done.set)
+        return recorder
+
+    def _work(self, recorder: "Recorder", done: threading.Event) -> None:
+        try:
+            while not done.wait(0 if recorder.may_work() and recorder.work() else _TICK_SECONDS):
+                if recorder.may_work() and not recorder.backlog:
+                    recorder.embed()
+            deadline = time.monotonic() + _FINISH_SECONDS
+            while time.monotonic() < deadline and recorder.work():
+                pass
+            if time.monotonic() < deadline:
+                recorder.embed(now=True)
+        except Exception as error:
+            self._fault = error
+
+    def _report(self, doing: Doing | None, notes: list[str], *, now: bool = False) -> None:
+        recorder = self._recorder
+        state = doing, notes, bool(recorder and recorder.backlog)
+        if not now and state == self._reported[1] and time.monotonic() < self._reported[0] + REPORT_SECONDS:
+            return
+        with self._scoped().write() as tx:
+            report, choice, at = recorder_state.report(tx), recorder_state.choice(tx), self._now()
+            since = max(report.time, choice.since, choice.paused_until)
+            if choice.is_on and at - since > SILENCE:
+                report.add_gap(since, at, NOT_RUNNING, joined_within=0)
+            if doing == "failing":
+                report.add_gap(max(since, at - SILENCE), at, notes[0], joined_within=SILENCE)
+            if recorder:
+                from stilltrue.capture.recorder import DROPPED
+
+                recorder.save_focus(tx)
+                for dropped in sorted(recorder.dropped):
+                    report.add_gap(dropped, dropped, DROPPED, joined_within=60 * SILENCE)
+                recorder.dropped.clear()
+            report.doing, report.time, report.notes = doing, at, notes
+            report.looked, report.waiting = self._looked or report.looked, len(recorder.backlog) if recorder else 0
+            recorder_state.put_report(tx, report)
+        self._reported = time.monotonic(), state
+
+    def _fail(self, error: Exception) -> float:
+        """Says why, and returns the seconds until it is tried again."""
+        is_expected = isinstance(error, StilltrueError)
+        reason = str(error) if is_expected else f"The recorder failed ({type(error).__name__}), and starts again."
+        logging.getLogger(__name__).log(
+            logging.DEBUG if self._failures else logging.ERROR, reason, exc_info=not is_expected
+        )
+        self._close_display()
+        with suppress(StilltrueError):  # The disk may be full. The missing reports then show as a gap.
+            if not isinstance(error, DisplayError):  # What it remembers may not have been stored.
+                self._finish()
+            self._report("failing", [reason], now=True)
+            if isinstance(error, RefusedError):
+                with self._database.write() as tx:
+                    recorder_state.choose(tx, Choice())
+        self._lock.release()  # Another process may have a display.
+        self._failures += 1
+        return float(min(2 ** min(self._failures, 8), _LONGEST_RETRY))
+
+    def _finish(self) -> None:
+        """What waits is read, as far as a few seconds allow."""
+        self._close_display()
+        try:
+            if recorder := self._recorder:
+                self._working.close()
+                recorder.dropped += recorder.backlog.clear()
+                self._report(None, [], now=True)
+        finally:
+            self._recorder = self._fault = None
+            self._lock.release()
+
+    def _close_display(self) -> None:
+        if closing := self._display:
+            self._display = None
+            closing.close()
+
+    def _scoped(self) -> Database:
+        return self._database.confined(self._scope) if self._scope else self._database
+
+    def _now(self) -> int:
+        """A fixed clock runs on from its time, or nothing would have a duration."""
+        clock = self._database.clock
+        return to_micros(clock.now()) + (int((time.monotonic() - self._started) * 10**6) if clock.is_fixed else 0)

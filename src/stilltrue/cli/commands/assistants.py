@@ -1,0 +1,91 @@
+"""`mcp`, `mcp install` and `mcp log`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stilltrue.cli import rendering
+from stilltrue.cli.app import Run, warn
+from stilltrue.cli.options import DryRun, Limit, Yes
+from stilltrue.errors import UsageError
+
+if TYPE_CHECKING:
+    from stilltrue.mcp.access import Access
+
+Scope = Annotated[str | None, typer.Option("--scope", metavar="NAME|all", help="In place of the project's scope.")]
+Project = Annotated[str | None, typer.Option(metavar="DIR", help="The project's folder, if not the current one.")]
+Name = Annotated[
+    str | None, typer.Option("--name", metavar="NAME", help="The assistant's, if not what it calls itself.")
+]
+ReadOnly = Annotated[bool, typer.Option("--read-only", help="Offer no `remember`.")]
+AllowForget = Annotated[bool, typer.Option("--allow-forget", help="Offer `forget` too.")]
+
+
+def serve(
+    run: Run,
+    scope: Scope = None,
+    project: Project = None,
+    name: Name = None,
+    read_only: ReadOnly = False,
+    allow_forget: AllowForget = False,
+) -> None:
+    """Give an assistant this memory, over MCP.
+
+    It serves on standard input and output, confined to the scope of the project that it starts in.
+    """
+    run.json = False  # Standard output is the protocol's alone, even for a failure.
+    access = access_of(run, scope, project, name, read_only, allow_forget)
+    if sys.stdin.isatty():
+        warn("Waiting for an MCP client. `stilltrue mcp install` sets one up. Ctrl-D ends this.", None)
+    from stilltrue.mcp import server
+
+    server.serve(access)
+
+
+def install(
+    run: Run,
+    clients: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[ASSISTANT]...", help="claude-code, claude-desktop or cursor. By default, those found."
+        ),
+    ] = None,
+    scope: Scope = None,
+    name: Name = None,
+    read_only: ReadOnly = False,
+    allow_forget: AllowForget = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Take stilltrue out again.")] = False,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+) -> None:
+    """Set up Claude Code, Claude Desktop and Cursor.
+
+    It shows the change to their configuration, and asks. All else in those files stays.
+    """
+    from stilltrue.assistants import install
+
+    access = access_of(run, scope, None, name, read_only, allow_forget)
+    result = install.install(access, clients or [], remove=remove, write=yes and not dry_run)
+    run.print(result, rendering.assistants.changes)
+    if result.changes and not (result.written or dry_run):
+        run.insist("Write this?", "Nothing was written.")
+        # The files are read again, since a running assistant may have changed them meanwhile.
+        result = install.install(access, clients or [], remove=remove, write=True)
+    if result.written and not run.json:
+        rendering.assistants.written(result)
+
+
+def log(run: Run, limit: Limit = 50) -> None:
+    """List what assistants have read, newest first."""
+    run.print(run.open().reads(limit), lambda reads: rendering.assistants.reads(reads, limit))
+
+
+def access_of(
+    run: Run, scope: str | None, project: str | None, name: str | None, read_only: bool, allow_forget: bool
+) -> "Access":
+    from stilltrue.mcp.access import Access
+
+    if None not in (scope, run.scope) and scope != run.scope:
+        raise UsageError("Two scopes are given. Leave one out.")
+    return Access(run.home, run.now, run.scope if scope is None else scope, project, name, read_only, allow_forget)

@@ -1,0 +1,149 @@
+"""`remember`, `facts`, `why`, `confirm`, `retract`, `undo`, `alias`, `brief` and `project`."""
+
+from typing import Annotated
+
+import typer
+
+from stilltrue.cli import rendering
+from stilltrue.cli.app import Run, warn
+from stilltrue.cli.commands import assistants
+from stilltrue.cli.options import Kind
+from stilltrue.documents import DEFAULT_SCOPE
+from stilltrue.errors import UsageError
+from stilltrue.sources.projects import checked_scope
+
+FactId = Annotated[str, typer.Argument(metavar="ID", help="Such as fact_3.")]
+
+
+def remember(
+    run: Run,
+    text: Annotated[list[str], typer.Argument(metavar="TEXT")],
+    subject: Annotated[str | None, typer.Option(metavar="NAME", help="What it is about: Japan.")] = None,
+    attribute: Annotated[str | None, typer.Option(metavar="NAME", help="Which side of it: entry rule.")] = None,
+    value: Annotated[str | None, typer.Option(metavar="TEXT", help="What holds: visa required.")] = None,
+    kind: Kind = None,
+    many: Annotated[bool, typer.Option("--many", help="The slot holds many values at once.")] = False,
+    source: Annotated[str, typer.Option(metavar="NAME", help="Whose word it is.")] = "user",
+    confidence: Annotated[float, typer.Option(metavar="0..1", help="How sure that source is.")] = 1.0,
+    time: Annotated[str | None, typer.Option("--time", metavar="TIME", help="When it was true, if not now.")] = None,
+    replaces: Annotated[str | None, typer.Option(metavar="ID", help="The fact that it corrects.")] = None,
+) -> None:
+    """State a fact, such as "I moved to Lisbon".
+
+    Its slot is read from the text, unless you give one. What has no slot is kept as a note.
+    """
+    memory = run.open()
+    with rendering.progress.bar() as progress:
+        verdicts = memory.remember(
+            " ".join(text),
+            subject=subject,
+            attribute=attribute,
+            value=value,
+            kind=kind,
+            many=many,
+            source=source,
+            confidence=confidence,
+            time=time,
+            replaces=replaces,
+            progress=progress,
+        )
+    run.print(verdicts, rendering.facts.verdicts)
+    if not run.json and (here := memory.project(if_known=True)):
+        rendering.facts.stored_in(checked_scope(run.scope) or DEFAULT_SCOPE, here)
+
+
+def facts(
+    run: Run,
+    query: Annotated[list[str] | None, typer.Argument(metavar="[QUERY]")] = None,
+    subject: Annotated[str | None, typer.Option(metavar="NAME", help="Only about this.")] = None,
+    as_of: Annotated[str | None, typer.Option(metavar="TIME", help="What held then: 2026-03-02, or March.")] = None,
+    retired: Annotated[bool, typer.Option("--retired", help="The stale, replaced and retracted too.")] = False,
+    expiring: Annotated[
+        float | None, typer.Option(metavar="DAYS", help="Only what goes stale within this many days.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option("--limit", "-n", metavar="N", help="The most to show.")] = None,
+) -> None:
+    """List the facts that hold."""
+    shown = rendering.facts.MOST_SHOWN if limit is None else limit
+    most = limit if run.json or shown < 1 else shown + 1
+    found = run.open().facts(" ".join(query or ()) or None, subject, as_of, retired, expiring=expiring, limit=most)
+    run.print(found, lambda _: rendering.facts.listing(found, shown, as_of, retired))
+
+
+def why(run: Run, fact: FactId) -> None:
+    """Tell what replaced what, when, on whose word and by which rule."""
+    run.print(run.open().why(fact), rendering.facts.trail)
+
+
+def confirm(run: Run, fact: FactId) -> None:
+    """Say that a fact holds now, to refresh it or settle a contest."""
+    run.print(run.open().confirm(fact), lambda verdict: rendering.facts.verdicts([verdict]))
+
+
+def retract(run: Run, fact: FactId) -> None:
+    """Say that a fact has ended. Its history stays."""
+    run.print(run.open().retract(fact), lambda verdict: rendering.facts.verdicts([verdict]))
+
+
+def undo(
+    run: Run,
+    wrong: Annotated[str, typer.Argument(metavar="ID", help="Such as fact_3, or observation_7 from `why`.")],
+    keep_both: Annotated[bool, typer.Option("--keep-both", help="The old value and the new are both true.")] = False,
+) -> None:
+    """Void a statement, so that what it retired holds again.
+
+    For a fact that holds, that is the statement which made it. For a retired one, the statement which retired it.
+    """
+    run.print(run.open().undo(wrong, keep_both=keep_both), rendering.facts.undone)
+
+
+def alias(
+    run: Run,
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    means: Annotated[str, typer.Argument(metavar="MEANS")],
+    subject: Annotated[bool, typer.Option("--subject", help="They are subjects, and not attributes.")] = False,
+) -> None:
+    """Say that two names are one attribute, as in `alias db database`.
+
+    To part them again, give the first name twice.
+    """
+    run.print(run.open().alias(name, means, subject=subject), rendering.facts.aliased)
+
+
+def brief(
+    run: Run,
+    tokens: Annotated[int, typer.Option(metavar="N", help="The budget.")] = 400,
+    hook: Annotated[
+        bool, typer.Option("--hook", help="For an assistant's start-up hook: in the project's scope, and logged.")
+    ] = False,
+    scope: Annotated[str | None, typer.Option(metavar="NAME|all", help="Only this scope's.")] = None,
+    project: Annotated[str | None, typer.Option(metavar="DIR", help="With --hook, the project's folder.")] = None,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="With --hook, who reads it.")] = None,
+    read_only: Annotated[bool, typer.Option("--read-only", help="With --hook, do not mention `remember`.")] = False,
+) -> None:
+    """Print the facts that matter most, as for an assistant's prompt."""
+    if not hook and (project or name or read_only):
+        raise UsageError("--project, --name and --read-only are for a start-up hook. Add --hook.")
+    access = assistants.access_of(run, scope, project, name, read_only, False)
+    if hook:
+        from stilltrue.mcp.hook import brief as brief_for
+
+        return run.print(brief_for(access, tokens), lambda result: print(result.text))
+    run.scope = access.scope
+    result = run.open().brief(tokens)
+    run.print(result, lambda _: print(result.text, end="\n" if result.text else ""))
+    if result.more or not result.text:
+        warn("There is more. Raise --tokens to see it." if result.more else "No fact holds yet.", None)
+    return None
+
+
+def project(
+    run: Run,
+    folder: Annotated[str, typer.Argument(metavar="[DIR]", help="If not the current folder.")] = ".",
+    use: Annotated[str | None, typer.Option(metavar="NAME", help="Give it this scope from now on.")] = None,
+) -> None:
+    """Print the scope that a project's assistants see.
+
+    With --use, its transcripts move to that scope, and its other facts and files stay where they are.
+    """
+    run.print(run.open().project(folder, use=use), lambda result: print(result and result.scope))

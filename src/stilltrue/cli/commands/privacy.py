@@ -1,0 +1,115 @@
+"""`lock`, `backup`, `restore` and `export`."""
+
+import io
+import json
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stilltrue.cli import keychain_prompts, rendering
+from stilltrue.cli.app import Run, agrees, passphrase
+from stilltrue.errors import ForeignFileError, StilltrueError, UsageError
+
+if TYPE_CHECKING:
+    from stilltrue.results.upkeep import Saved
+
+File = Annotated[str, typer.Argument(metavar="FILE")]
+_OF_A_BACKUP = ("STILLTRUE_BACKUP_PASSPHRASE", "STILLTRUE_PASSPHRASE")
+
+
+def lock(
+    run: Run,
+    keychain: Annotated[
+        bool, typer.Option("--keychain", help="Use the system's keychain instead, with a new recovery key.")
+    ] = False,
+    off: Annotated[bool, typer.Option("--off", help="Keep the key in a plain file again.")] = False,
+) -> None:
+    """Protect the database key with a passphrase, or change that passphrase."""
+    if keychain and off:
+        raise UsageError("Choose --keychain or --off, not both.")
+    memory = run.open(offers_keychain=False)
+    if off:
+        status = memory.unlock()
+    elif keychain and not run.json and keychain_prompts.has_user():
+        if not keychain_prompts.has_saved(recovery_key := memory.locking.new_recovery_key()):
+            raise StilltrueError("Nothing was changed.")
+        status = memory.lock(keychain=True, recovery_key=recovery_key)
+    elif keychain:
+        status = memory.lock(keychain=True)
+        if not run.json:
+            print(f"Save this recovery key. Without the keychain, nothing else opens the memory: {status.recovery_key}")
+    else:
+        # On a locked memory, STILLTRUE_PASSPHRASE holds the old one.
+        is_locked = memory.status().key == "passphrase"
+        variables = ("STILLTRUE_NEW_PASSPHRASE", "STILLTRUE_PASSPHRASE")[: 1 if is_locked else 2]
+        status = memory.lock(passphrase("New passphrase (it cannot be recovered)", variables, twice=True))
+    run.print(status, lambda _: print(status.protection))
+
+
+def backup(
+    run: Run,
+    file: File,
+    replace: Annotated[bool, typer.Option("--replace", help="Write over another memory's backup.")] = False,
+) -> None:
+    """Copy the whole memory to one file, under a passphrase of its own."""
+    write = partial(run.open().backup, file, passphrase("Passphrase for the backup", _OF_A_BACKUP, twice=True))
+    run.print(_written(run, write, replace), partial(rendering.upkeep.saved, "Backed up"))
+
+
+def restore(
+    run: Run,
+    file: File,
+    replace: Annotated[bool, typer.Option("--replace", help="Move the memory that is here aside.")] = False,
+) -> None:
+    """Make a backup this machine's memory. A lock that is here stays."""
+    from stilltrue.memory import Memory
+
+    if run.scope:
+        raise UsageError("A backup is restored whole. Leave out the scope.")
+    if not os.path.lexists(os.path.expanduser(file)):  # noqa: PTH111
+        raise StilltrueError(f"There is no file {file}. Check the path.")
+    its_passphrase = passphrase("The backup's passphrase", _OF_A_BACKUP)
+    current = _current_passphrase(run) if replace and sys.stdin.isatty() else None
+    saved = Memory.restore(file, its_passphrase, run.home, replace=replace, current_passphrase=current)
+    run.print(saved, partial(rendering.upkeep.saved, "Restored"))
+
+
+def export(
+    run: Run,
+    file: Annotated[str, typer.Argument(metavar="[FILE]", help="Standard output, if it is left out.")] = "-",
+    replace: Annotated[bool, typer.Option("--replace", help="Write over another memory's export.")] = False,
+) -> None:
+    """Write the text, facts and chats as plain JSON Lines, which `add` reads back."""
+    memory = run.open()
+    if file != "-":
+        run.print(_written(run, partial(memory.export, file), replace), partial(rendering.upkeep.saved, "Exported"))
+    elif run.json:
+        memory.export(lines := io.StringIO())
+        run.print([json.loads(line) for line in lines.getvalue().split("\n") if line], print)
+    else:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        memory.export(sys.stdout)
+
+
+def _written(run: Run, write: Callable[..., "Saved"], replace: bool) -> "Saved":
+    try:
+        return write(replace=replace)
+    except ForeignFileError as error:
+        if run.json or not sys.stdin.isatty() or not agrees(f"{error.problem} Replace it?"):
+            raise
+    return write(replace=True)
+
+
+def _current_passphrase(run: Run) -> str | None:
+    from stilltrue.settings import find_home
+    from stilltrue.upkeep.restore import missing_secret
+
+    if not (secret := missing_secret(find_home(run.home))):
+        return None
+    question = f"The {secret} of the memory that is here (only Enter, if you have lost it)"
+    return str(typer.prompt(question, default="", show_default=False, hide_input=True, err=True)) or None

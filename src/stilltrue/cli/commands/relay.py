@@ -1,0 +1,80 @@
+"""`relay`."""
+
+import signal
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stilltrue.cli.app import Run
+from stilltrue.errors import UsageError
+
+if TYPE_CHECKING:
+    from stilltrue.sync.relay.app import Accounts
+    from stilltrue.sync.remotes.connect import Remote
+
+Store = Annotated[
+    str | None,
+    typer.Option(metavar="DIR|s3://…", envvar="STILLTRUE_RELAY_STORE", help="Where the accounts and their blobs lie."),
+]
+Account = Annotated[str, typer.Argument(metavar="NAME")]
+
+
+def serve(
+    run: Run,
+    store: Store = None,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="0.0.0.0 for every network.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 7848,
+    certificate: Annotated[
+        str | None, typer.Option(metavar="FILE", help="For https: a PEM file, with its key.")
+    ] = None,
+) -> None:
+    """Serve a relay, through which many people can each sync their devices.
+
+    It can read nothing that passes. Any number of relays can share one store.
+    """
+    from stilltrue.sync.relay.serve import host_relay
+
+    def tell(url: str) -> None:
+        human = f"The relay is at {url}\n`stilltrue relay add NAME` makes an account. Ctrl-C stops."
+        run.print({"url": url}, lambda _: print(human))
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        host_relay(_opened(store), host, port, certificate, tell)
+
+
+def add(
+    run: Run,
+    name: Account,
+    store: Store = None,
+    renew: Annotated[bool, typer.Option("--renew", help="Replace the token of an account that exists.")] = False,
+) -> None:
+    """Make an account, and print its token. The token is not kept."""
+    token = _accounts(store).add(name, renew=renew)
+    run.print({"name": name, "token": token}, lambda _: print(token))
+
+
+def list_(run: Run, store: Store = None) -> None:
+    """List the accounts."""
+    run.print(_accounts(store).names(), lambda names: print("\n".join(names) or "There are none."))
+
+
+def remove(run: Run, name: Account, store: Store = None) -> None:
+    """End an account's token. Its blobs stay in the store, under blobs/NAME."""
+    _accounts(store).remove(name)
+    run.print({"name": name}, lambda _: print(f"The token of {name} opens nothing now."))
+
+
+def _accounts(store: str | None) -> "Accounts":
+    from stilltrue.sync.relay.app import Accounts
+
+    return Accounts(_opened(store))
+
+
+def _opened(store: str | None) -> "Remote":
+    from stilltrue.sync.relay.app import open_store
+
+    if not store:
+        raise UsageError("Say where the relay keeps things: --store DIR, or --store s3://BUCKET.")
+    return open_store(store)

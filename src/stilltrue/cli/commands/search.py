@@ -1,0 +1,115 @@
+"""`add`, `search` and `show`."""
+
+import os
+import shlex
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stilltrue.cli import rendering
+from stilltrue.cli.app import Run, agrees, warn
+from stilltrue.cli.options import Again, App, Author, DateOrder, Learn, Limit, Me, Scope, Since, Source, Until
+from stilltrue.documents import plain
+from stilltrue.errors import StilltrueError
+from stilltrue.text.formatting import counted
+
+_MOST_ASKED = 5
+
+
+def add(
+    run: Run,
+    sources: Annotated[list[str], typer.Argument(metavar="PATH|URL|-...", help="A - reads standard input.")],
+    no_embed: Annotated[
+        bool, typer.Option("--no-embed", help="Be quick. Search is by keyword until `reindex --missing`.")
+    ] = False,
+    again: Again = False,
+    learn: Learn = False,
+    me: Me = None,
+    date_order: DateOrder = None,
+) -> None:
+    """Import files, folders, exports, web pages and records.
+
+    Reads text, Markdown, HTML, PDF, DOCX, CSV and JSON Lines; exports of ChatGPT, Claude and WhatsApp; Claude Code's
+    transcripts; mbox and .eml mail; .ics calendars; VTT and SRT; browser history and bookmarks; and ZIPs of these.
+    With the capture extra it reads screenshots, photos of text and scanned PDFs too.
+    Adding something again stores only what has changed.
+    """
+    memory = run.open()
+    with rendering.progress.bar() as progress:
+        given = [sys.stdin.buffer if source == "-" else source for source in sources]
+        report = memory.add(
+            given, embed=not no_embed, again=again, learn=learn, me=me, date_order=date_order, progress=progress
+        )
+    run.print(report, lambda done: rendering.adding.added(done, learn=learn))
+    rendering.adding.skipped(report)
+    for pair in report.unclear:
+        question = f"Is {plain(pair.new)} a new version of {plain(pair.old)}?"
+        if run.json or not sys.stdin.isatty() or len(report.unclear) > _MOST_ASKED:
+            command = shlex.join(["stilltrue", "replace", pair.old, pair.new])
+            warn(f"{question} Both are kept. If so, run: {plain(command)}")
+        elif agrees(f"{question} The old one's text then goes."):
+            replace(run, pair.old, pair.new)
+    run.warn_of_key_file()
+    if report.skipped and not report.added + report.unchanged + report.removed + report.observations:
+        raise typer.Exit(1)
+
+
+def replace(
+    run: Run, old: Annotated[str, typer.Argument(metavar="OLD")], new: Annotated[str, typer.Argument(metavar="NEW")]
+) -> None:
+    """Say that one added file is an older version of another, so that only the newer is quoted."""
+    removed = run.open().replace(old, new)
+    run.print({"removed": removed}, lambda _: print(f"Removed the old version's {counted(removed, 'chunk')}."))
+
+
+def search(
+    run: Run,
+    query: Annotated[
+        list[str], typer.Argument(metavar="QUERY", help="Any text. Put -- before one that starts with -.")
+    ],
+    limit: Limit = 10,
+    since: Since = None,
+    until: Until = None,
+    app: App = None,
+    author: Author = None,
+    source: Source = None,
+    scope: Scope = None,
+) -> None:
+    """Find passages by keyword and by meaning."""
+    text = " ".join(query)
+    result = run.open().search(text, limit, since, until, app, author=author, source=source, scope=scope)
+    run.print(result, lambda found: rendering.passages.hits(text, found))
+
+
+def show(
+    run: Run,
+    citation: Annotated[str, typer.Argument(metavar="ID", help="Such as chunk_12, fact_3 or frame_7.")],
+    neighbours: Annotated[int, typer.Option(metavar="N", help="How many chunks to show on each side.")] = 2,
+    picture: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Save the screen as it was, as a new PNG that is not encrypted.")
+    ] = None,
+    words: Annotated[str | None, typer.Option(metavar="TEXT", help="Box only these words in the picture.")] = None,
+) -> None:
+    """Open a citation among its neighbours."""
+    from stilltrue.store.chunks import kind_of
+
+    memory = run.open()
+    if picture:
+        frame = memory.screen.frame(citation, words)
+        _save(picture, memory.screen.picture(frame.id, frame.boxes))
+        run.print(frame, lambda _: print(f"Saved {frame.id} to {picture}."))
+    elif kind_of(citation, "chunk") == "frame":
+        run.print(memory.screen.frame(citation, words), rendering.capture.frame)
+    else:
+        run.print(memory.show(citation, neighbours=neighbours), rendering.facts.shown)
+
+
+def _save(name: str, content: bytes) -> None:
+    try:
+        with open(Path(name).expanduser(), "xb", opener=partial(os.open, mode=0o600)) as file:
+            file.write(content)
+    except OSError as error:
+        raise StilltrueError(f"Cannot write {name}: {error.strerror}. Name a new file.") from error

@@ -1,0 +1,105 @@
+"""`serve` and `autostart`."""
+
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from stilltrue.cli.app import Run, warn
+from stilltrue.errors import UsageError
+
+if TYPE_CHECKING:
+    from stilltrue.server.context import Context
+    from stilltrue.server.discovery import Address
+
+
+def serve(
+    run: Run,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", min=0, max=65535, help="By default 7847. 0 picks a free one.")
+    ] = None,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the link.")] = False,
+    until_input_closes: Annotated[
+        bool, typer.Option("--until-input-closes", help="Exit when standard input closes, as a sidecar should.")
+    ] = False,
+) -> None:
+    """Open the app, until you press Ctrl-C.
+
+    It also serves the API, and runs the watches, the recorder and sync.
+    """
+    from stilltrue.clock import Clock
+    from stilltrue.server.discovery import running
+    from stilltrue.settings import find_home
+
+    is_whole = run.scope is None and run.now is None
+    home = find_home(run.home) if is_whole else None
+    if home and port is None and not (run.json or until_input_closes) and (address := running(home)):
+        print(f"stilltrue is running already, at {address.link}")
+        return None if no_browser else _open(address)
+    from stilltrue.server.context import Context
+
+    served = Context(run.open(), Clock(run.now))
+    return run_server(run, served, port, home, opens=not no_browser, until_input_closes=until_input_closes)
+
+
+def autostart(
+    run: Run,
+    state: Annotated[Literal["on", "off"] | None, typer.Argument(metavar="[on|off]")] = None,
+) -> None:
+    """Start `serve` whenever you log in, or say whether it is."""
+    from stilltrue.settings import find_home
+    from stilltrue.upkeep import autostart
+
+    if run.scope or run.now:
+        raise UsageError("What starts at login serves the whole memory, as it is now. Leave out --scope and --now.")
+    result = autostart.autostart(find_home(run.home), None if state is None else state == "on")
+    on = f"stilltrue starts when you log in, through {result.path}. `stilltrue serve` then opens the app."
+    run.print(result, lambda _: print(on if result.is_on else "stilltrue does not start when you log in."))
+
+
+def run_server(
+    run: Run, context: "Context", port: int | None, home: Path | None, *, opens: bool, until_input_closes: bool = False
+) -> None:
+    from stilltrue.server import pages
+    from stilltrue.server.process import Server
+
+    server = Server(context, port)
+
+    def tell() -> None:
+        said = f"stilltrue is at {server.address.link}\nThat link logs you in. Ctrl-C stops."
+        run.print(server.address, lambda _: print(said))
+        if not pages.is_built():
+            warn(pages.NOT_BUILT)
+        elif opens and not run.json:
+            threading.Thread(target=_open, args=(server.address,), daemon=True).start()
+
+    def stop_at_the_end_of_input() -> None:
+        while os.read(sys.stdin.fileno(), 4096):
+            pass
+        server.stop()
+
+    if until_input_closes:
+        threading.Thread(target=stop_at_the_end_of_input, daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        server.run(home, tell)
+
+
+def _open(address: "Address") -> None:
+    """The link has been printed, so it does not matter if this fails."""
+    import webbrowser
+
+    import httpx
+
+    # With no display, a text browser would take over the terminal.
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
+        return
+    with suppress(httpx.HTTPError):
+        bearer = {"Authorization": f"Bearer {address.token}"}
+        code = httpx.post(f"{address.url}/api/login-code", headers=bearer, trust_env=False).raise_for_status().json()
+        webbrowser.open(f"{address.url}/#code={code}")

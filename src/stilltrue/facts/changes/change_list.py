@@ -1,0 +1,144 @@
+"""The changes of facts and those found in passages, as one list."""
+
+from collections.abc import Container, Iterator
+
+from stilltrue.clock import to_micros
+from stilltrue.facts.changes.detect import SURE
+from stilltrue.facts.reader import Ledger
+from stilltrue.facts.slots import OWN
+from stilltrue.observations import USER, Held, Observation, name_in
+from stilltrue.results.changes import Change, Side
+from stilltrue.results.facts import Fact
+from stilltrue.results.search import Chunk, Source
+from stilltrue.store import chunks
+from stilltrue.store.chunks import number_of
+from stilltrue.store.facts import facts, observations, passage_changes, reviews
+from stilltrue.store.facts.passage_changes import PassageChange, Span
+from stilltrue.store.facts.reviews import Review
+from stilltrue.text.sentences import sentence_spans
+from stilltrue.text.value_kinds import same_value
+
+_LONGEST_QUOTE = 300
+
+
+def listed(ledger: Ledger, since: int | None, until: int | None, dismissed: bool) -> list[Change]:
+    """The newest first."""
+    reviewed = reviews.latest(ledger.tx)
+    accepted = {review.statement for review in reviewed.values() if review.statement}
+    stated = list(of_facts(ledger, facts.changed(ledger.tx, since), accepted))
+    # A message that was read for facts is also read as a passage.
+    known = {(one.old.source.id, one.new.source.id) for one in stated}
+    found = [
+        change
+        for change, _ in of_passages(ledger, reviewed)
+        if (dismissed or change.status != "dismissed") and (change.old.source.id, change.new.source.id) not in known
+    ]
+    found = [change for change in found if not all(_is_a_fact(ledger, side) for side in (change.old, change.new))]
+    within = (one for one in (*stated, *found) if (since or -(2**62)) <= to_micros(one.time) < (until or 2**62))
+    return sorted(within, key=lambda one: (one.time, one.id), reverse=True)
+
+
+def of_passages(ledger: Ledger, reviewed: dict[tuple[int, int], Review]) -> Iterator[tuple[Change, PassageChange]]:
+    """A value's second change is often found against its first value. It is listed against the one that it replaced."""
+    stored = passage_changes.every(ledger.tx)
+    rows = chunks.fetch(ledger.tx, sorted({number for one in stored for number in one[:2]}))
+    # For each place where a value is stated, its matter. A matter is a list of its changes so far.
+    matters: dict[int, list[tuple[Span, list[PassageChange]]]] = {}
+    for change in stored:
+        review = reviewed.get(change[:2])
+        status = review.verdict if review else "open"
+        known = (its for span, its in matters.get(change.old, ()) if _overlap(span, change.old_span))
+        matter = next(known, None)
+        if matter is None:
+            matters.setdefault(change.old, []).append((change.old_span, matter := []))
+        old, old_span = (matter[-1].new, matter[-1].new_span) if matter else (change.old, change.old_span)
+        old_value, new_value = rows[old].text[slice(*old_span)], rows[change.new].text[slice(*change.new_span)]
+        if matter and (
+            old == change.new or (matter[-1].has_ended == change.has_ended and same_value(old_value, new_value))
+        ):
+            continue
+        named = matter[0] if matter else change
+        sides = (
+            _side(rows[old], old_span, bool(matter and matter[-1].has_ended)),
+            _side(rows[change.new], change.new_span, change.has_ended),
+        )
+        if status != "dismissed":
+            matter.append(change)
+            matters.setdefault(change.new, []).append((change.new_span, matter))
+        is_sure = status == "accepted" or change.probability >= SURE
+        topic = _topic(rows[named.old], named.topic)
+        time = rows[change.new].time
+        yield Change(f"change_{change.number}", topic, *sides, time, "sure" if is_sure else "unsure", status), change
+
+
+def of_facts(ledger: Ledger, held: list[Held], besides: Container[bytes] = ()) -> Iterator[Change]:
+    """Those that the statements in `besides` made are left out."""
+    tx = ledger.tx
+    for stored, fact in zip(held, ledger.read(held), strict=True):
+        if fact.valid_until and stored.has_ended(ledger.at):
+            endings = (one for one in observations.of_fact(tx, stored.number) if one.act in ("retract", "end"))
+            by = observations.by_gid(tx, stored.successor) if stored.successor else next(endings, None)
+            if by and by.gid not in besides and (by.target or b"") not in besides:
+                yield Change(
+                    fact.id,
+                    topic_of(fact),
+                    _old_side(ledger, fact),
+                    _new_side(ledger, by),
+                    fact.valid_until,
+                    "sure",
+                    "accepted",
+                )
+        elif by := next(iter(doubting(ledger, stored)[::-1]), None) if fact.doubts else None:
+            new = _new_side(ledger, by)
+            yield Change(fact.id, topic_of(fact), _old_side(ledger, fact), new, fact.doubts[0].time, "unsure", "open")
+
+
+def doubting(ledger: Ledger, fact: Held) -> list[Observation]:
+    """The later statements that put it in doubt, in order."""
+    return list(filter(None, (observations.by_gid(ledger.tx, gid) for gid in ledger.doubts_of(fact))))
+
+
+def topic_of(fact: Fact) -> str:
+    whose = "" if fact.subject in (None, *OWN) else name_in(fact.subject).replace(f"{USER}'s", "your") + ", "
+    return _capitalised(whose + (fact.attribute or "note"))
+
+
+def _is_a_fact(ledger: Ledger, side: Side) -> bool:
+    """Two facts have been judged already, and the user may have undone that."""
+    number = number_of(side.source.id, "chunk")
+    held = facts.on_chunks(ledger.tx, [number]).get(number, [])
+    said = observations.by_numbers(ledger.tx, [fact.wording for fact in held]).values()
+    return any(one.value and same_value(one.value, side.value or "") for one in said)
+
+
+def _old_side(ledger: Ledger, fact: Fact) -> Side:
+    return Side(fact.value, _source(ledger, number_of(fact.chunk, "chunk"), fact.text))
+
+
+def _new_side(ledger: Ledger, said: Observation) -> Side:
+    chunk = observations.chunk_numbers(ledger.tx, [said.number])[said.number]
+    return Side(said.value if said.act in ("state", "confirm") else None, _source(ledger, chunk, said.sentence))
+
+
+def _source(ledger: Ledger, number: int, sentence: str) -> Source:
+    chunk = chunks.fetch(ledger.tx, [number])[number]
+    return Source(**vars(chunk), quote=sentence if sentence in chunk.text else chunk.text[:_LONGEST_QUOTE])
+
+
+def _side(chunk: Chunk, span: Span, has_ended: bool) -> Side:
+    around = [one for one in sentence_spans(chunk.text) if _overlap(one, span)] or [span]
+    start = max(around[0][0], span[0] - _LONGEST_QUOTE // 2)
+    quote = chunk.text[start : min(around[-1][1], span[1] + _LONGEST_QUOTE // 2)].strip()
+    return Side(None if has_ended else " ".join(chunk.text[slice(*span)].split()), Source(**vars(chunk), quote=quote))
+
+
+def _topic(chunk: Chunk, span: Span) -> str:
+    return _capitalised(" ".join(chunk.text[slice(*span)].split()) or chunk.heading or chunk.title or "A value")
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _overlap(one: Span, other: Span) -> bool:
+    return one[0] < other[1] and other[0] < one[1]

@@ -1,0 +1,119 @@
+"""The user makes a change a fact, or dismisses it. Either can be taken back by the other."""
+
+import secrets
+from dataclasses import replace
+from typing import Literal
+
+from stilltrue.clock import to_micros
+from stilltrue.errors import MissingError
+from stilltrue.facts import corrections, record, statements, vocabulary
+from stilltrue.facts.changes import change_list
+from stilltrue.facts.extract.claims import Claim
+from stilltrue.facts.reader import Ledger
+from stilltrue.facts.service import Desk
+from stilltrue.facts.statements import Voice
+from stilltrue.observations import USER, Held, Observation
+from stilltrue.results.changes import Change, Side
+from stilltrue.store import chats
+from stilltrue.store.chunks import kind_of, number_of
+from stilltrue.store.facts import facts, observations, reviews
+from stilltrue.store.facts.reviews import Review, Verdict
+from stilltrue.text.value_kinds import same_value
+
+
+def review(desk: Desk, name: str, verdict: Verdict) -> Change:
+    desk.owner_only("accept or dismiss a change")
+    with desk.writing() as ledger:
+        if kind_of(name, "change") == "fact":
+            change = _of_a_fact(ledger, desk.voice, ledger.held(number_of(name, "fact")), verdict)
+        else:
+            change = _of_a_passage(ledger, desk.voice, number_of(name, "change"), verdict)
+    desk.listener().judge()
+    desk.embed(2)
+    return replace(change, status=verdict, certainty="sure" if verdict == "accepted" else change.certainty)
+
+
+def _of_a_fact(ledger: Ledger, voice: Voice, fact: Held, verdict: Verdict) -> Change:
+    change = next(change_list.of_facts(ledger, [fact]), None)
+    if change is None:
+        raise MissingError(f"Nothing has changed fact_{fact.number}, or may have. `stilltrue changes` lists what has.")
+    if change.status == "open" and verdict == "accepted":
+        corrections.end_by(ledger, voice, fact, change_list.doubting(ledger, fact)[-1])
+    elif change.status == "open":
+        corrections.respond(ledger, voice, fact, "confirm")
+    elif verdict == "dismissed":
+        corrections.undo(ledger, voice, change.id, keep_both=bool(fact.successor))
+    return change
+
+
+def _of_a_passage(ledger: Ledger, voice: Voice, number: int, verdict: Verdict) -> Change:
+    tx, reviewed = ledger.tx, reviews.latest(ledger.tx)
+    change, stored = next(
+        (pair for pair in change_list.of_passages(ledger, reviewed) if pair[1].number == number), (None, None)
+    )
+    if not (change and stored):
+        raise MissingError(f"There is no change_{number} here. `stilltrue changes` lists them.")
+    last, statement = reviewed.get(stored[:2]), None
+    if last and last.verdict == verdict:
+        return change
+    tx.scope = change.new.source.scope
+    if verdict == "accepted":
+        statement = _stated(ledger, voice, change)
+    elif last and last.statement:
+        made = reviews.statements_made(tx, [last])
+        for said in observations.by_numbers(tx, made).values():
+            corrections.void(ledger, voice, said)
+    new, time = chats.chunk_gid(tx, stored.new) or b"", max(tx.now, last.time if last else 0)
+    # It may be listed against a later value than the one that it was found with.
+    for old in {stored.old, number_of(change.old.source.id, "chunk")}:
+        gids = chats.chunk_gid(tx, old) or b"", new
+        reviews.add(tx, Review(secrets.token_bytes(16), tx.scope, *gids, time, verdict, statement))
+    return change
+
+
+def _stated(ledger: Ledger, voice: Voice, change: Change) -> bytes:
+    """Both values become facts of their own times. They retire nothing else, since "code" may mean any code."""
+    tx, old = ledger.tx, _held_before(ledger, change)
+    subject, attribute = (old.subject or USER, old.attribute or "note") if old else _slot_of(change)
+
+    def state(side: Side, value: str, act: Literal["state", "retract"] = "state") -> Observation:
+        text = f"{change.topic}: {'no longer ' * (act == 'retract')}{value}"
+        return statements.take_accepted(
+            tx, voice, Claim(act, subject, attribute, value, text), to_micros(side.source.time)
+        )
+
+    old = old or (state(change.old, change.old.value) if change.old.value else None)
+    new = (
+        state(change.new, change.new.value)
+        if change.new.value
+        else state(change.new, change.old.value or "", "retract")
+    )
+    if old:
+        # The user may have said the old value again in between, and a judgement counts only against the last word.
+        same = observations.of_fact(tx, facts.stated_by(tx, old.gid) or 0)
+        earlier = [one for one in same if one.act == "state" and one.order < new.order]
+        record.enter(tx, [one.judged("supersede" if change.new.value else "end", new) for one in earlier])
+    return new.gid
+
+
+def _slot_of(change: Change) -> tuple[str, str]:
+    """A meeting's "location" is not the user's home, though the vocabulary has that as one of its names."""
+    attribute, source = change.topic[0].lower() + change.topic[1:], change.old.source
+    known = vocabulary.attribute_named(attribute)
+    if known is None or (
+        known.name == attribute.lower() and known.kind == "personal" and source.author in (None, USER)
+    ):
+        return USER, attribute
+    return source.title or (source.author if source.author not in (None, USER) else None) or "notes", attribute
+
+
+def _held_before(ledger: Ledger, change: Change) -> Observation | None:
+    """The old value may be a fact already: it was remembered, or an earlier change to it was accepted."""
+    tx, number = ledger.tx, number_of(change.old.source.id, "chunk")
+    held = facts.on_chunks(tx, [number]).get(number, [])
+    earlier = (one.statement for (_, new), one in reviews.latest(tx).items() if new == number and one.statement)
+    held += filter(None, (facts.by_number(tx, facts.stated_by(tx, gid)) for gid in earlier))
+    said = observations.by_numbers(
+        tx, [fact.wording for fact in held if fact.end is None and fact.slot.subject]
+    ).values()
+    return next((one for one in said if same_value(one.value or "", change.old.value or "")), None)

@@ -1,0 +1,88 @@
+"""The models that one call uses to read and judge statements, and what the user must be told if one cannot be had."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from stilltrue.errors import ReaderError
+from stilltrue.facts.extract import llm_claims
+from stilltrue.facts.extract.claim_text import as_sentence
+from stilltrue.facts.extract.claims import Said
+from stilltrue.facts.extract.model_claims import extract
+from stilltrue.facts.judge import queue
+from stilltrue.models.budget import Budget
+from stilltrue.models.chat import ModelError
+from stilltrue.models.model_source import ModelSource
+from stilltrue.models.statements.model import StatementModel
+from stilltrue.observations import USER
+from stilltrue.results.progress import OnProgress
+from stilltrue.store.database import Database
+from stilltrue.store.facts import judgements
+from stilltrue.text.periods import Calendar
+
+_ASKS_TO_KEEP = re.compile(r"(?:please )?(?:remember|note)\b[^?]*", re.IGNORECASE)
+_LABELLED = re.compile(r"(?:remember|note): *(\w[^?]*)", re.IGNORECASE)
+
+
+class Listener:
+    def __init__(self, database: Database, source: ModelSource[StatementModel], progress: OnProgress | None) -> None:
+        """With no `progress`, nobody is waiting to see a download, and none is started."""
+        self.notes: list[str] = []
+        self._database, self._source, self._progress = database, source, progress
+
+    def model(self) -> StatementModel:
+        if self._progress is None and not self._source.published.is_ready():
+            raise ReaderError("The statement model is not on this machine yet. `stilltrue changes` downloads it.")
+        return self._source.get(self._progress or (lambda _: None))
+
+    def read(self, text: str, calendar: Calendar, speaker: str = USER, *, is_sure_to_tell: bool) -> list[Said]:
+        """Without the model, a statement cannot be told from a search, unless it asks to be kept."""
+        said = extract(text, calendar, speaker, self._model_or_none)
+        if self.notes and not (is_sure_to_tell or _ASKS_TO_KEEP.fullmatch(text)):
+            return []
+        if (to_keep := _LABELLED.fullmatch(text)) and not any(one.told for one in said):
+            return [Said(text, [], as_sentence(to_keep[1]), has_lead_in=True)]
+        return said
+
+    def with_proposals(
+        self, said: list[Said], get_budget: Callable[[], Budget | None], speaker: str = USER
+    ) -> tuple[list[Said], bool]:
+        """And whether the language model failed."""
+        try:
+            if llm_claims.unplaced(said) and (budget := get_budget()) and (model := self._model_or_none()):
+                return llm_claims.with_proposals(budget, model, said, speaker), False
+        except ModelError as error:
+            self.notes.append(f"The model could not read your words for facts, so they are kept as a note. {error}")
+            return said, True
+        return said, False
+
+    def judge(self, first: Iterable[int] = (), *, old_notes: bool = False, most: int | None = None) -> int:
+        """The statements that are named, and then up to `most` of the others that wait. Returns how many it judged.
+
+        A judgement can make another fact last longer, which then waits in turn.
+        """
+        done = self._judge(list(first), old_notes, -1)
+        others = 0
+        while most is None or others < most:
+            if not (count := self._judge(None, old_notes, -1 if most is None else most - others)):
+                break
+            others += count
+        return done + others
+
+    def _judge(self, among: list[int] | None, old_notes: bool, most: int) -> int:
+        with self._database.read() as tx:
+            waiting = judgements.waiting(tx, among, old_notes=old_notes, most=most)
+        done, failure = queue.judge(self._database, self.model, waiting)
+        if failure:
+            self._note(failure)
+        return done
+
+    def _model_or_none(self) -> StatementModel | None:
+        try:
+            return self.model()
+        except ReaderError as error:
+            self._note(error)
+            return None
+
+    def _note(self, error: ReaderError) -> None:
+        note = f"Until the statement model is here, only the plainest statements give or replace a fact. {error}"
+        self.notes += [note] * (note not in self.notes)

@@ -1,0 +1,66 @@
+"""`why`: what replaced what, when, on whose word and by which rule."""
+
+from stilltrue.clock import from_micros
+from stilltrue.errors import MissingError
+from stilltrue.facts import record
+from stilltrue.facts.reader import Ledger
+from stilltrue.facts.resolution import Outcome
+from stilltrue.observations import Held, Observation, Slot
+from stilltrue.results.facts import Step, Trail
+from stilltrue.store.facts import facts, observations
+
+_NAMING = ("retract", "supersede", "end", "doubt")
+"""The acts whose target is the statement that takes a value's place, or may."""
+
+
+def trail(ledger: Ledger, number: int) -> Trail:
+    tx = ledger.tx
+    placing = observations.placing(tx, number)
+    if placing is None:
+        raise MissingError(f"There is no fact_{number} here. `stilltrue facts --retired` lists them all.")
+    held: dict[int, Held] = {}
+    steps: dict[int, tuple[Observation, Outcome]] = {}
+    waiting, seen = [number], set[tuple[Slot, str | None]]()
+    while waiting:
+        slot, value, _ = observations.placing(tx, waiting.pop()) or placing
+        part = slot, value if record.holds_many(tx, slot) else None
+        if part in seen:
+            continue
+        seen.add(part)
+        placed, resolution = record.resolved(tx, *part)
+        held |= {fact.number: fact for fact in facts.in_slot(tx, *part)}
+        for said, _ in placed:
+            outcome = resolution.outcomes[said.number]
+            if outcome.fact or not (said.target and said.act in _NAMING):
+                steps[said.number] = said, outcome
+            # A statement that was named to replace another joins their two histories.
+            replacing = said.target and said.act in _NAMING and observations.by_gid(tx, said.target)
+            waiting += [replacing.number] if replacing else []
+            waiting += [other.number for other in observations.aimed_at(tx, said.gid) if other.act in _NAMING]
+    # A judgement repeats the words of its statement, and is shown as what came of that.
+    stating = {said.gid: number for number, (said, _) in steps.items()}
+    for said, outcome in [step for step in steps.values() if step[0].about and step[0].target in stating]:
+        own, its = steps[stating[said.target or b""]]
+        if outcome.action and (said.source, said.trust) == (own.source, own.trust):
+            steps[own.number] = own, outcome._replace(fact=its.fact or outcome.fact)
+            del steps[said.number]
+    ledger = ledger.as_of(max([ledger.at, *(fact.changed for fact in held.values())]))
+    history = ledger.read(sorted(held.values(), key=lambda fact: (fact.start, fact.number)))
+    chunks = observations.chunk_numbers(tx, steps)
+    return Trail(
+        next((fact for fact in history if fact.id == f"fact_{placing[2]}"), None),
+        history,
+        [
+            Step(
+                *(f"observation_{said.number}", from_micros(said.time, tx.clock.zone), said.act, said.sentence),
+                source=said.source,
+                trust=said.trust,
+                confidence=said.confidence,
+                action=outcome.action,
+                reason=outcome.reason,
+                fact=f"fact_{outcome.fact}" if outcome.fact else None,
+                chunk=f"chunk_{chunks[said.number]}",
+            )
+            for said, outcome in sorted(steps.values(), key=lambda step: (step[0].time, step[0].seq))
+        ],
+    )

@@ -1,0 +1,1 @@
+"""Facts whose values are places: homes, towns and passports."""

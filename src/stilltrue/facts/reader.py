@@ -1,0 +1,169 @@
+"""Facts as they stand at one time: with their status, freshness and tier, and the statements that put them in doubt."""
+
+from collections.abc import Iterable
+
+from stilltrue.clock import from_micros
+from stilltrue.errors import MissingError
+from stilltrue.facts import freshness, outdated_chunks, record
+from stilltrue.facts.freshness import HalfLives
+from stilltrue.facts.resolution import Resolution
+from stilltrue.observations import Held, Observation, Slot, is_fetched
+from stilltrue.results.facts import HOLDING, Fact, FactStatus, Note
+from stilltrue.results.search import Chunk
+from stilltrue.search.secret_filter import SecretFilter
+from stilltrue.store.chunks import number_of
+from stilltrue.store.database import Transaction
+from stilltrue.store.facts import facts, observations
+
+MOST_DOUBTS = 3
+
+
+class Ledger:
+    def __init__(
+        self, tx: Transaction, lives: HalfLives, at: int | None = None, secrets: SecretFilter | None = None
+    ) -> None:
+        """With `secrets`, the caller may not see them, and finds no fact by one."""
+        self.tx, self.lives, self.secrets = tx, lives, secrets
+        self.at = tx.now if at is None else at
+        self._slots: dict[tuple[Slot, str | None], Resolution] = {}
+
+    def as_of(self, at: int) -> "Ledger":
+        return Ledger(self.tx, self.lives, at, self.secrets)
+
+    def held(self, number: int) -> Held:
+        """A fact is known by the number of any of its observations, so an id that was once shown stays good."""
+        placing = observations.placing(self.tx, number)
+        found = facts.by_number(self.tx, placing[2]) if placing else None
+        if not found:
+            cause = f"It was undone: `stilltrue why fact_{number}` shows how." if placing else ""
+            raise MissingError(f"There is no fact_{number} here. {cause or '`stilltrue facts` lists them.'}")
+        return found
+
+    def numbered(self, numbers: Iterable[int]) -> list[Fact]:
+        numbers = list(numbers)
+        found = facts.by_numbers(self.tx, numbers)
+        return self.read(found[number] for number in numbers if number in found)
+
+    def named(self, names: Iterable[str]) -> list[Fact]:
+        return self.numbered(number_of(name, "fact") for name in names)
+
+    def stated_in(self, chunk: Chunk) -> list[Fact]:
+        return self.read(outdated_chunks.behind(self.tx, [chunk]).get(chunk.id, []))
+
+    def read(self, held: Iterable[Held]) -> list[Fact]:
+        pairs = [(stored, self._then(stored)) for stored in held]
+        wordings = [then.wording for _, then in pairs]
+        said, chunks = observations.by_numbers(self.tx, wordings), observations.chunk_numbers(self.tx, wordings)
+        outside = [number for number, one in said.items() if one.trust == "outside"]
+        pages = observations.pages(self.tx, outside) if outside else {}
+        return [
+            self._fact(stored, then, said[then.wording], chunks[then.wording], *pages.get(then.wording, (None, None)))
+            for stored, then in pairs
+        ]
+
+    def is_open(self, fact: Held) -> bool:
+        return fact.is_open(self.at)
+
+    def is_stale(self, fact: Held) -> bool:
+        return freshness.freshness(fact, self.lives, self.at) < freshness.STALE
+
+    def rank(self, fact: Held) -> tuple[bool, bool, float, int, int]:
+        """Highest for what holds and has proved most useful. What feeds gave comes last."""
+        score = freshness.score(fact, freshness.freshness(fact, self.lives, self.at), self.at)
+        is_open = self.is_open(fact)
+        is_own = not is_fetched(fact.sources)
+        return is_own, is_open and not self.is_stale(fact), round(score, 3) if is_open else 0, fact.start, fact.number
+
+    def in_place_of(self, fact: Held) -> list[Held]:
+        """What holds in its slot, or has been named to replace it. The fact itself, if it holds alone."""
+        seen = set()
+        while fact.number not in seen:
+            seen.add(fact.number)
+            slot = facts.in_slot(self.tx, fact.slot, fact.value if fact.many else None)
+            if holding := [other for other in slot if self.is_open(other)]:
+                return holding
+            fact = max(slot, key=lambda other: (other.start, other.number)) if fact.start <= self.at else fact
+            if fact.successor:
+                fact = facts.by_number(self.tx, facts.stated_by(self.tx, fact.successor)) or fact
+        return []
+
+    def doubts_of(self, fact: Held) -> list[bytes]:
+        """The later statements that may have ended it, in order."""
+        return self._slot_then(fact).doubts.get(fact.number, [])
+
+    def _then(self, fact: Held) -> Held:
+        """A fact that has changed since the ledger's time is derived again, from what was said by then."""
+        if fact.changed <= self.at or fact.start > self.at:
+            return fact
+        same = [other for other in self._slot_then(fact).facts if other.value == fact.value and other.end is None]
+        return same[0]._replace(hits=fact.hits, used=fact.used) if same else fact
+
+    def _slot_then(self, fact: Held) -> Resolution:
+        part = fact.slot, fact.value if fact.many else None
+        if part not in self._slots:
+            self._slots[part] = record.resolved(self.tx, *part, until=self.at)[1]
+        return self._slots[part]
+
+    def _fact(
+        self, stored: Held, fact: Held, said: Observation, chunk: int, url: str | None, published: int | None
+    ) -> Fact:
+        zone = self.tx.clock.zone
+        status, rivals = self._status(stored, fact)
+        doubts = self._doubts(fact) if status == "contested" else []
+        fresh = freshness.freshness(fact, self.lives, self.at)
+        score = freshness.score(fact, fresh, self.at) if status in (*HOLDING, "stale") else 0.0
+        stale_from = freshness.stale_from(fact, self.lives)
+        successor = stored.successor and facts.stated_by(self.tx, stored.successor)
+        reasons = {"stale": "It has not been confirmed for too long.", "current": None}
+        return Fact(
+            *(f"fact_{stored.number}", said.sentence, said.subject, said.attribute, said.value, fact.kind, said.scope),
+            status=status,
+            tier=freshness.tier(score),
+            score=round(score, 3),
+            hits=fact.hits,
+            freshness=round(fresh, 4),
+            confidence=fact.confidence,
+            corroboration=len(fact.sources),
+            contradictions=fact.contradictions,
+            valid_from=from_micros(stored.start, zone),
+            valid_until=None if stored.end is None else from_micros(stored.end, zone),
+            confirmed=from_micros(fact.confirmed, zone),
+            stale_from=None if stale_from is None else from_micros(stale_from, zone),
+            superseded_by=f"fact_{successor}" if successor else None,
+            contested_by=[
+                *(f"fact_{rival.number}" for rival in rivals),
+                *(one.id for one in doubts if one.id.startswith("fact")),
+            ],
+            reason=reasons.get(status, fact.reason),
+            sources=list(fact.sources),
+            chunk=f"chunk_{chunk}",
+            doubts=doubts,
+            url=url,
+            published=None if published is None else from_micros(published, zone),
+        )
+
+    def _status(self, stored: Held, fact: Held) -> tuple[FactStatus, list[Held]]:
+        if stored.has_ended(self.at):
+            return "superseded" if stored.successor else "retracted", []
+        if self.is_stale(fact):
+            return "stale", []
+        if not fact.contested:
+            return "current", []
+        then = self._slot_then(fact)
+        others = [other for other in then.facts if other.number in then.rivals.get(fact.number, ())]
+        rivals = [other for other in others if not self.is_stale(other)]
+        return "current" if others and not (rivals or then.doubts.get(fact.number)) else "contested", rivals
+
+    def _doubts(self, fact: Held) -> list[Note]:
+        """The newest first. One that only says that something has ended is no fact, and is known by its chunk."""
+        notes: dict[str, Note] = {}
+        for gid in reversed(self.doubts_of(fact)):
+            if said := observations.by_gid(self.tx, gid):
+                number = facts.stated_by(self.tx, gid)
+                name = (
+                    f"fact_{number}"
+                    if number
+                    else f"chunk_{observations.chunk_numbers(self.tx, [said.number])[said.number]}"
+                )
+                notes.setdefault(name, Note(name, said.sentence, from_micros(said.time, self.tx.clock.zone)))
+        return list(notes.values())[:MOST_DOUBTS]

@@ -1,0 +1,396 @@
+"""`add`: from paths, URLs, streams and records to stored documents. One bad input does not stop the rest."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path, PurePath, PurePosixPath
+from typing import Any, BinaryIO
+from urllib.parse import unquote, urlsplit
+
+from stilltrue.clock import from_micros, to_micros
+from stilltrue.disk import is_gone
+from stilltrue.documents import DIRECT, UPLOAD, Document, Reading, digest
+from stilltrue.errors import EmbedderError, StilltrueError, UnreadableError, UsageError
+from stilltrue.facts.service import Desk
+from stilltrue.ingest import file_versions, whatsapp_matching
+from stilltrue.ingest.batches import Batches
+from stilltrue.ingest.exports import ReadingBack, is_exported
+from stilltrue.ingest.learn_facts import Harvest
+from stilltrue.ingest.locations import expanded, fetched_as, is_url, location_of, shown_as
+from stilltrue.ingest.masking import ImportMasker
+from stilltrue.ingest.project_scopes import TranscriptScopes
+from stilltrue.ingest.report import Remarks
+from stilltrue.models import ocr
+from stilltrue.net import Network, Page, without_login
+from stilltrue.results.adding import AddReport, Versions
+from stilltrue.results.progress import OnProgress, Progress
+from stilltrue.search.embedding import Embedding
+from stilltrue.settings import SETTINGS, Settings
+from stilltrue.sources import folders
+from stilltrue.sources.browsers import history
+from stilltrue.sources.calendars.reader import read_calendar
+from stilltrue.sources.files.pdf import read_pdf
+from stilltrue.sources.files.records import from_records
+from stilltrue.sources.formats import BY_ENDING, GROWING, MAY_BE_EMPTY, SNIFF_BYTES, SPOKEN, may_be_read, reader_for
+from stilltrue.sources.inputs import MB, Input, Records, version_of
+from stilltrue.sources.pictures.reader import PICTURES
+from stilltrue.store import sources
+from stilltrue.text.formatting import counted
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file that a browser sent. It has a name but no path."""
+
+    name: str
+    stream: BinaryIO
+    changed: datetime | None
+
+
+Item = str | os.PathLike[str] | Mapping[str, Any] | BinaryIO | Upload
+Addable = Item | Iterable[Item]
+
+MAX_STREAM_MB = 256
+_KEY_FILE = "It looks like a file of keys or passwords, and those are never stored."
+_NO_SUCH_FILE = "There is no such file or folder. Check the path; a URL starts with https://."
+
+
+@dataclass(frozen=True)
+class Options:
+    date_order: str = "auto"
+    learn: bool = False
+    me: tuple[str, ...] = ()
+    """The user's names and addresses, besides `user`."""
+    again: bool = False
+    """What was erased is taken in too."""
+    is_users: bool = False
+    """The user asks for it now, so an export that is named brings its facts."""
+
+
+def options_of(settings: Settings, date_order: str | None, learn: bool, me: str | Iterable[str] | None) -> Options:
+    """What is not given comes from the settings."""
+    order = settings.get("time.date_order") if date_order is None else str(date_order).strip().lower()
+    if order not in SETTINGS["time.date_order"].choices:
+        raise UsageError("The order of a date is `dmy` for the day first, or `mdy` for the month first.")
+    names = [me] if isinstance(me, str) else list(me) if isinstance(me, Iterable) else [] if me is None else [me]
+    if not all(isinstance(name, str) and name.strip() for name in names):
+        raise UsageError("Give your name as a chat shows it, or your mail address.")
+    names = names or (settings.get("user.name").split(",") if learn else [])
+    return Options(order, bool(learn), tuple(name.strip() for name in names if name.strip()))
+
+
+def embedded(report: AddReport, embedding: Embedding, progress: OnProgress) -> AddReport:
+    """Embeds all that waits."""
+    try:
+        return replace(report, embedded=embedding.catch_up(progress))
+    except EmbedderError as error:
+        return replace(report, notes=[*report.notes, f"Stored for keyword search only. {error}"])
+
+
+class Import:
+    def __init__(self, desk: Desk, network: Network, options: Options, progress: OnProgress) -> None:
+        self.remarks = Remarks()
+        self._database = database = desk.database
+        self._network = network
+        self._options = options
+        self._clock = database.clock
+        self._progress = progress
+        self._batches = Batches(database, self.remarks.skip, self._report, options.again)
+        self.tally = self._batches.tally
+        self._exported = ReadingBack(database, options.again, self.tally)
+        self._exported_lines = 0
+        self._projects = TranscriptScopes(database, self.remarks.notes)
+        self._secrets = ImportMasker(database, options.again, self.tally)
+        self._harvest = Harvest(desk, options.me, progress) if options.learn else None
+        self._settings, self._listener = desk.settings, desk.listener(progress)
+        self._unread_pictures = self._older_versions = 0
+        self._new: list[str] = []
+        """The locations that had no text before, and have not been compared with the others."""
+        self._unclear: list[Versions] = []
+        self._gone_with: dict[bytes, list[str]] = {}
+
+    def run(self, what: Addable) -> None:
+        if isinstance(what, str | os.PathLike) and not is_url(what) and not os.path.lexists(expanded(what)):
+            raise StilltrueError(f"{os.fspath(what)[:200]}: {_NO_SUCH_FILE} To add text, give [{{'text': …}}].")
+        single = isinstance(what, str | os.PathLike | Mapping | Upload) or hasattr(what, "read")
+        if not single and (isinstance(what, bytes) or not isinstance(what, Iterable)):
+            raise UsageError("Give a path, a URL, an open file, a record, or a list of those.")
+        items: Iterable[Any] = [what] if single else what  # type: ignore[assignment]
+        self._batches.begin(DIRECT)
+        records = from_records(
+            self._sift("records", True, self._records_among(items)),
+            self._clock.now(),
+            self._clock.zone,
+            self._options.date_order,
+            partial(self.remarks.skip, "records"),
+        )
+        for document in records:
+            self._put(DIRECT, document)
+
+    def file(self, path: Path, *, is_named: bool) -> None:
+        """A fault is reported, and not raised."""
+        with self.remarks.on(str(path)):
+            self._file(path, is_named=is_named)
+
+    def page(self, location: str, page: Page) -> None:
+        name = PurePosixPath(unquote(urlsplit(page.url).path))
+        self._read(io.BytesIO(page.body), location, name, self._clock.now(), page=page)
+
+    def gone_from(self, folder: Path) -> list[str]:
+        self._settle_versions()
+        with self._database.read() as tx:
+            return [location for location in sources.locations_under(tx, location_of(folder)) if is_gone(location)]
+
+    def lose(self, locations: list[str]) -> None:
+        for location in locations:
+            self._batches.lose(location)
+        self._batches.flush()
+
+    def finish(self) -> AddReport:
+        self._settle_versions()
+        self._exported.flush()
+        learnt = self._harvest.take() if self._harvest else []
+        notes, tally = self.remarks.notes, self.tally
+        if self._exported.observations:
+            self._listener.judge()
+            notes += self._listener.notes
+        if self._harvest:
+            notes += self._harvest.notes()
+        elif self._options.me:
+            notes.append("Your name changes nothing without --learn. To be “I” in questions, set user.name.")
+        if self._exported.unplaced:
+            lacking = counted(self._exported.unplaced, "observation")
+            notes.append(f"Left out {lacking} whose chunk is not here. Add an export whole, and in its order.")
+        if self._unread_pictures:
+            notes.append(f"Passed over {counted(self._unread_pictures, 'picture')}. {ocr.INSTALL}")
+        if tally.erased:
+            kept_out = counted(tally.erased, "passage")
+            notes.append(
+                f"Left out {kept_out}, wholly or in part, that you erased before or that has a text which you forgot. "
+                "`stilltrue add --again` takes that in."
+            )
+        notes += self._secrets.notes()
+        self.remarks.sum_up()
+        counts = tally.added, tally.unchanged, tally.removed, 0, self._exported.observations
+        return AddReport(*counts, self.remarks.skipped, notes, learnt, tally.erased, self._unclear)
+
+    def _settle_versions(self) -> None:
+        self._batches.flush()
+        replaced, unclear, removed = file_versions.settle(self._database, self._new)
+        self._new, self._unclear = [], self._unclear + unclear
+        self.tally.removed += removed
+        for pair in replaced:
+            self.remarks.note(shown_as(pair.new), f"It replaces its older version, {PurePath(pair.old).name}.")
+
+    def _moved_from(self, version: bytes) -> str | None:
+        """A known file with the same bytes that has gone. Equal files are looked up once for all."""
+        if version not in self._gone_with:
+            with self._database.read() as tx:
+                self._gone_with[version] = sorted(filter(is_gone, sources.with_bytes(tx, version)), reverse=True)
+        return self._gone_with[version].pop() if self._gone_with[version] else None
+
+    def _sift(self, path: str, is_named: bool, records: Records) -> Records:
+        """Takes out the lines of an export. Any page or file could pose as one, so only a named one counts."""
+        for place, record in records:
+            if not is_exported(record):
+                yield place, record
+            elif not (is_named and self._options.is_users):
+                raise UnreadableError("It is an export, with facts in it. To bring those in, add the file itself.")
+            else:
+                self._exported_lines += 1
+                try:
+                    self._exported.take(record)
+                except UsageError as error:
+                    self.remarks.skip(path, f"{place}: {error}")
+
+    def _records_among(self, items: Iterable[Any]) -> Records:
+        """Adds the paths, URLs and streams as it meets them, and yields the rest."""
+        for number, item in enumerate(items, 1):
+            if isinstance(item, str) and is_url(item):
+                with self.remarks.on(without_login(item)):
+                    self.page(location_of(item), self._network.fetch("add a URL", fetched_as(item)))
+            elif isinstance(item, str | os.PathLike):
+                with self.remarks.on(os.fspath(item)):
+                    self._path(item)
+            elif isinstance(item, Upload):
+                with self.remarks.on(item.name):
+                    self._upload(item)
+            elif hasattr(item, "read"):
+                with self.remarks.on("-"):
+                    self._stream(item)
+            else:
+                yield f"Record {number}", item
+
+    def _path(self, given: str | os.PathLike[str]) -> None:
+        path = Path(expanded(given)).absolute()
+        if not os.fspath(given) or not path.exists():
+            raise UnreadableError(_NO_SUCH_FILE)
+        if not path.is_dir():
+            return self._file(path, is_named=True)
+        seen = self._seen()
+        for file in folders.files_under(path.resolve(), self._database.home, self.remarks.unlisted):
+            self.file(file, is_named=False)
+        if gone := self.gone_from(path):
+            named = ", ".join(Path(location).name for location in gone[:3]) + (", …" if len(gone) > 3 else "")
+            lost = f"It has lost {counted(len(gone), 'file')} ({named})"
+            self.remarks.note(str(path), f"{lost}. Their text is still kept. `stilltrue watch` lets it go with them.")
+        if seen == self._seen():
+            raise UnreadableError("It has no files of a format that `stilltrue add --help` lists.")
+        return None
+
+    def _file(self, given: Path, *, is_named: bool) -> None:
+        is_picture = given.suffix.lower() in PICTURES and self._settings.get("ocr.in_folders") == "on"
+        if is_picture and not (is_named or ocr.is_installed()):
+            self._unread_pictures += 1
+            return None
+        if not (is_named or is_picture or may_be_read(PurePosixPath(given.name)) or folders.is_key_file(given)):
+            return self.remarks.pass_over(given.suffix)
+        path = given.resolve()
+        if folders.is_key_file(given) or folders.is_key_file(path):
+            raise UnreadableError(_KEY_FILE)
+        if path.parent == self._database.home and path.suffix.lower() not in BY_ENDING:
+            raise UnreadableError("It is one of stilltrue's own files.")
+        if not path.is_file():
+            raise UnreadableError("It is not a regular file. To add what a program prints, pipe it to `add -`.")
+        with path.open("rb") as file:
+            changed = from_micros(os.fstat(file.fileno()).st_mtime_ns // 1000, self._clock.zone)
+            return self._read(file, location_of(path), PurePosixPath(path.name), changed, path=path, is_named=is_named)
+
+    def _upload(self, upload: Upload) -> None:
+        name = PurePosixPath(upload.name)
+        if folders.is_key_file(name):
+            raise UnreadableError(_KEY_FILE)
+        location = f"{UPLOAD}{version_of(upload.stream).hex()[:8]}/{name.name}"
+        upload.stream.seek(0)
+        self._read(upload.stream, location, name, upload.changed or self._clock.now())
+
+    def _stream(self, stream: Any) -> None:
+        # Held in memory, since a temporary file would leave the text unencrypted on the disk.
+        data = stream.read(MAX_STREAM_MB * MB + 1)
+        if len(data) > MAX_STREAM_MB * MB:
+            raise UnreadableError(f"It is over {MAX_STREAM_MB} MB. Save it as a file and add that.")
+        data = data.encode(errors="replace") if isinstance(data, str) else data
+        self._read(io.BytesIO(data), "", PurePosixPath(), self._clock.now())
+
+    def _read(
+        self,
+        stream: BinaryIO,
+        location: str,
+        name: PurePosixPath,
+        time: datetime,
+        *,
+        path: Path | None = None,
+        page: Page | None = None,
+        is_named: bool = True,
+    ) -> None:
+        reader = reader_for(stream.read(SNIFF_BYTES), name, page.media_type if page else "", is_named=is_named)
+        if reader is None:
+            return self.remarks.pass_over(name.suffix)
+        stream.seek(0)
+        with ExitStack() as opened:
+            beside = history.companions(path) if path and reader is history.read_history else []
+            version = version_of(stream, *(opened.enter_context(other.open("rb")) for other in beside))
+        size, now, options = stream.seek(0, os.SEEK_END), self._clock.now(), self._options
+        stream.seek(0)
+        # A calendar's endless series reach further each month.
+        how = options.date_order, self._database.scope, f"{now:%Y-%m} {is_named}" if reader in GROWING else None
+        if reader is read_pdf:  # Its scanned pages are read once there is OCR.
+            how = *how[:2], str(ocr.is_installed())
+        reading = Reading(location, version + digest(*how), None, to_micros(time)) if location else DIRECT
+        shown = shown_as(location)
+        if location:
+            with self._database.read() as tx:
+                standing = sources.standing(tx, reading)
+            if standing.is_replaced and not options.again:
+                self._older_versions += 1
+                told = "Passed over, since a newer version was added. `stilltrue add --again` takes it in."
+                return self.remarks.note(shown, told) if is_named else None
+            if standing.chunks and not (options.again or (options.learn and reader in SPOKEN)):
+                self.tally.unchanged += standing.chunks
+                self.tally.erased += standing.left_out
+                return self._report()
+            if path and not standing.is_known:
+                reading = replace(reading, moved_from=self._moved_from(version))
+            self._new += [location] * (not (standing.has_text or reading.moved_from or options.again))
+        given = Input(
+            stream,
+            size,
+            version,
+            name.stem,
+            url=path.as_uri() if path else location if page else None,
+            time=time,
+            zone=self._clock.zone,
+            date_order=options.date_order,
+            problem=partial(self.remarks.skip, shown),
+            note=partial(self.remarks.note, shown),
+            sift=partial(self._sift, shown, is_named and not page),
+            now=now,
+            ocr=self._ocr,
+            charset=page.charset if page else None,
+            path=path,
+            is_named=is_named,
+        )
+        may_be_empty = reader is read_calendar if page else reader in MAY_BE_EMPTY and not is_named
+        if not (self._store(reading, reader(given), is_outside=bool(page), may_be_empty=may_be_empty) or may_be_empty):
+            raise UnreadableError("It has no text.")
+        return None
+
+    def _store(self, reading: Reading, documents: Iterator[Document], *, is_outside: bool, may_be_empty: bool) -> bool:
+        """Returns whether there was anything, even a fault."""
+        shown = shown_as(reading.location)
+        problems, exported, chunks = self.remarks.count(shown), self._exported_lines, 0
+        readings: dict[str | None, Reading] = {None: reading}
+        revised: set[str] = set()
+        self._batches.begin(reading)
+        for document in whatsapp_matching.matched(self._database, documents):
+            folder = None if self._database.scope or is_outside else document.folder
+            scope = self._projects.scope(folder) if folder else None
+            if folder and not self._options.again and self._projects.was_erased(document):
+                self.tally.erased += 1
+                chunks += 1
+                continue
+            if scope not in readings:
+                readings[scope] = replace(reading, scope=scope, moved_from=None)
+                self._batches.begin(readings[scope])
+            if document.thread and document.revision is not None:
+                revised.add(document.thread)
+            chunks += self._put(readings[scope], replace(document, said=None) if is_outside else document)
+        # A file is emptied on purpose, and a page by a fault.
+        if is_outside and not (chunks or may_be_empty or problems != self.remarks.count(shown)):
+            return False
+        # While a part cannot be read, it is unknown what the source no longer holds, so nothing goes.
+        if problems != self.remarks.count(shown) or exported != self._exported_lines:
+            return True
+        for one in readings.values() if reading.location else ():
+            self._batches.finish(one)
+        if revised:
+            self._batches.revise(reading, revised)
+        return chunks > 0
+
+    def _put(self, reading: Reading, document: Document) -> int:
+        document = self._secrets.mask(reading, document)
+        if self._harvest:
+            self._harvest.hear(document, reading.scope)
+        return self._batches.put(reading, document if reading.location else replace(document, key=None))
+
+    def _ocr(self) -> ocr.Engine:
+        try:
+            return ocr.engine(self._settings)
+        except ocr.OcrError as error:
+            raise UnreadableError(str(error)) from error
+
+    def _seen(self) -> int:
+        return (
+            self.tally.added
+            + self.tally.unchanged
+            + self.tally.erased
+            + len(self.remarks.skipped)
+            + self._older_versions
+        )
+
+    def _report(self) -> None:
+        self._progress(Progress("reading", self.tally.added + self.tally.unchanged))

@@ -1,0 +1,103 @@
+"""Masks keys, tokens and card numbers in transcripts, chats and mail before they are stored, and counts the rest."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate
+
+from stilltrue.documents import PARTIAL, Document, Passage, Reading
+from stilltrue.forget.import_filter import ImportFilter
+from stilltrue.store.database import Database
+from stilltrue.store.documents import Tally, chunks_of
+from stilltrue.store.tombstones import Erasures
+from stilltrue.text.formatting import counted
+from stilltrue.text.secrets.detector import Secret, find_secrets, without
+
+_CONVERSATION = ("message", PARTIAL, "quoted", "speech")
+# A password in prose stays: the owner may ask for it, and its wording is too easily mistaken to lose text over.
+_MASKED = ("key", "card")
+_NAMES = {"key": "key or token", "card": "card number", "password": "password"}
+_PLURALS = {"key": "keys or tokens", "card": "card numbers", "password": "passwords"}
+# The chunker slices only a word that is longer than this.
+_SLICED = 100
+
+
+class ImportMasker:
+    def __init__(self, database: Database, again: bool, tally: Tally) -> None:
+        self._database, self._again, self._tally = database, again, tally
+        self._masked, self._kept = Counter[str](), Counter[str]()
+
+    def mask(self, reading: Reading, document: Document) -> Document:
+        """Its `content` stays as it is, so it is the same document as one that was stored unmasked."""
+        if document.kind not in _CONVERSATION and not (document.kind == "record" and (document.author or document.app)):
+            return replace(document, passages=self._counted(document))
+        document = replace(document, passages=list(document.passages))
+        labels = {document.title, document.url, *(passage.heading for passage in document.passages)}
+        shown = {label: without(label, _to_mask(find_secrets(label))) for label in labels if label}
+        found, passages = _mask_passages(list(document.passages))
+        if not found and all(label == masked for label, masked in shown.items()):
+            return document
+        is_new, unerased = self._compare_with_stored(reading, document)
+        if unerased != document.passages:
+            found, passages = _mask_passages(unerased)
+        for secret in found if is_new else ():
+            (self._masked if secret.kind in _MASKED else self._kept)[secret.kind] += 1
+        passages = [replace(passage, heading=passage.heading and shown.get(passage.heading)) for passage in passages]
+        title, url = (label and shown[label] for label in (document.title, document.url))
+        return replace(document, passages=passages, title=title, url=url)
+
+    def notes(self) -> list[str]:
+        notes = []
+        if listed := _listed(self._masked):
+            notes.append(f"Masked {listed} in messages before they were stored.")
+        if listed := _listed(self._kept):
+            notes.append(f"Kept {listed} for you. Secrets are masked for assistants and hosted models.")
+        return notes
+
+    def _counted(self, document: Document) -> Iterator[Passage]:
+        for passage in document.passages:
+            context = "\n".join(filter(None, [document.title, passage.heading]))
+            self._kept.update(secret.kind for secret in find_secrets(passage.text, context))
+            yield passage
+
+    def _compare_with_stored(self, reading: Reading, document: Document) -> tuple[bool, list[Passage]]:
+        """Whether it is new, and its passages without those that were erased when they were stored unmasked."""
+        with self._database.write() if self._again else self._database.read() as tx:
+            tx.scope = reading.scope or tx.scope
+            erasures, passages = Erasures(tx), document.passages
+            if erasures.exist:
+                erased = ImportFilter(erasures, tx.scope, self._again)
+                left = erased.document(document, reading.location)
+                passages = list(left.passages) if left else []
+                self._tally.erased += erased.left_out
+            return self._again or not chunks_of(tx, document.content), list(passages)
+
+
+def _mask_passages(passages: list[Passage]) -> tuple[list[Secret], list[Passage]]:
+    """They are searched as one text, since a long key goes on in the next chunk."""
+    texts = [passage.text + ("" if _is_sliced(passage.text) else "\n") for passage in passages]
+    found = [secret for secret in find_secrets("".join(texts)) if secret.kind != "guess"]
+    going, masked = _to_mask(found), []
+    for passage, start in zip(passages, accumulate(map(len, texts), initial=0), strict=False):
+        end = start + len(passage.text)
+        within = (one for one in going if one.start < end and one.end > start)
+        own = [Secret(max(one.start, start) - start, min(one.end, end) - start, one.kind) for one in within]
+        masked.append(replace(passage, text=without(passage.text, own)) if own else passage)
+    return found, masked
+
+
+def _is_sliced(text: str) -> bool:
+    return len(text) >= _SLICED and len(text[-_SLICED:].split()) == 1
+
+
+def _to_mask(secrets: list[Secret]) -> list[Secret]:
+    return [secret for secret in secrets if secret.kind in _MASKED]
+
+
+def _listed(counts: Counter[str]) -> str:
+    named = [
+        counted(1, name) if counts[kind] == 1 else f"{counts[kind]:,} {_PLURALS[kind]}"
+        for kind, name in _NAMES.items()
+        if counts[kind]
+    ]
+    return " and ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))

@@ -1,0 +1,68 @@
+"""What an import has to tell the user: what it skipped and why, and what else is worth knowing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from stilltrue.documents import plain
+from stilltrue.errors import StilltrueError, UnreadableError
+from stilltrue.results.adding import Skipped
+from stilltrue.text.formatting import counted
+
+MAX_SHOWN = 20
+
+
+class Remarks:
+    def __init__(self) -> None:
+        self.skipped: list[Skipped] = []
+        self.notes: list[str] = []
+        self._problems: Counter[str] = Counter()
+        self._other_endings: Counter[str] = Counter()
+        self._unshown = 0
+
+    @contextmanager
+    def on(self, path: str) -> Iterator[None]:
+        """A failure to read it is reported, and the import goes on."""
+        try:
+            yield
+        except UnreadableError as error:
+            self.skip(path, str(error))
+        except StilltrueError:
+            raise
+        except OSError as error:
+            self.skip(path, f"It cannot be read: {error.strerror or error}.")
+        except Exception as error:  # A parser that trips over one odd file must not end the import.
+            self.skip(path, f"It cannot be read ({type(error).__name__}: {str(error)[:200]}). Save it again.")
+
+    def skip(self, path: str, reason: str) -> None:
+        self._problems[path] += 1
+        if self._problems[path] <= MAX_SHOWN:
+            self.skipped.append(Skipped(plain(path), plain(reason)))
+
+    def unlisted(self, error: OSError) -> None:
+        self.skip(str(error.filename), f"It cannot be read: {error.strerror}.")
+
+    def count(self, path: str) -> int:
+        return self._problems[path]
+
+    def note(self, path: str, text: str) -> None:
+        if len(self.notes) < MAX_SHOWN:
+            self.notes.append(plain(f"{path}: {text}"))
+        else:
+            self._unshown += 1
+
+    def pass_over(self, ending: str) -> None:
+        self._other_endings[ending.lower() or "no ending"] += 1
+
+    def sum_up(self) -> None:
+        for path, count in self._problems.items():
+            if count > MAX_SHOWN:
+                self.skipped.append(Skipped(plain(path), f"And {count - MAX_SHOWN:,} more that were not read."))
+        if self._unshown:
+            self.notes.append(f"And {counted(self._unshown, 'more note')}. Add fewer files at a time to see them.")
+        if others := self._other_endings:
+            commonest = ", ".join(ending for ending, _ in others.most_common(5)) + (", …" if len(others) > 5 else "")
+            self.notes.append(
+                f"Passed over {counted(others.total(), 'file')} of other kinds ({plain(commonest)}). "
+                "A text file of any kind is read when you name it."
+            )

@@ -1,0 +1,1 @@
+"""Keep folders and URLs current."""

@@ -1,0 +1,1 @@
+"""Turn text into vectors, with a local model or a provider's."""

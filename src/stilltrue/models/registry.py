@@ -1,0 +1,75 @@
+"""Keeps a connection to the provider that the settings name, for as long as they name it."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from stilltrue.models.budget import Budget, Model
+from stilltrue.models.chat import ModelError, Provider
+from stilltrue.models.providers import catalog
+from stilltrue.net import Network
+from stilltrue.results.answers import Called
+from stilltrue.settings import Settings
+
+# With a hosted model, and with a local one.
+_USUAL_SECONDS = {"answer": (30, 300), "agent": (900, 3600)}
+
+
+class Roster:
+    def __init__(self, home: Path, settings: Settings, network: Network) -> None:
+        self.home, self.network, self._settings = home, network, settings
+        self._providers: dict[tuple[str, str], Provider] = {}
+        self._retired: list[Provider] = []
+        self._model: Model | None = None
+        self._lock = threading.Lock()
+
+    def model(self) -> Model | None:
+        """`None` if no provider is chosen. It makes no request."""
+        choice = catalog.chosen(self._settings)
+        if choice is None:
+            return None
+        with self._lock:
+            if not (self._model and self._model.choice == choice):
+                where = choice.provider, choice.base_url
+                if where not in self._providers:
+                    self._providers[where] = self._connect(*where)
+                self._model = Model(choice, self._providers[where], catalog.SERVICES[choice.provider].is_local)
+            return self._model
+
+    def budget(self, report: Callable[[Called], None], of: Literal["answer", "agent"] = "answer") -> Budget | None:
+        """A new allowance, whose time starts now."""
+        if (model := self.model()) is None:
+            return None
+        if not model.choice.name:
+            raise ModelError(
+                "setup", "No model is named. `stilltrue models` lists them, and `models use NAME` picks one."
+            )
+        settings = self._settings.list()
+        seconds = settings[f"{of}.max_seconds"].replace("auto", str(_USUAL_SECONDS[of][model.is_local]))
+        budget, choice = Budget(model, int(settings[f"{of}.max_calls"]), float(seconds), report, of), model.choice
+        if catalog.may_be_sent_secrets(self._settings, choice.provider, choice.base_url, choice.name, choice.fast_name):
+            budget.masker = None
+        return budget
+
+    def reconnect(self) -> None:
+        """The next call reads the provider's key again. Calls under way keep their connection until `close`."""
+        with self._lock:
+            hosted = [where for where in self._providers if catalog.SERVICES[where[0]].key_variable]
+            self._retired += map(self._providers.pop, hosted)
+            self._model = None
+
+    def close(self) -> None:
+        while self._providers:
+            self._providers.popitem()[1].close()
+        while self._retired:
+            self._retired.pop().close()
+
+    def _connect(self, provider: str, base_url: str) -> Provider:
+        if provider == "llama":
+            from stilltrue.models.llama.provider import Llama
+
+            return Llama(self.home, self._settings)
+        from stilltrue.models.providers import connection
+
+        return connection.connect(provider, base_url, self.network)

@@ -1,1 +1,0 @@
-"""Phrases in stored text: matching one, the sentences that have it, and those that are kept out of imports."""

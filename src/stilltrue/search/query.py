@@ -1,0 +1,136 @@
+"""What a question asks for: its words, the exact strings in it, its period, and whom it names."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+from typing import Literal
+
+from stilltrue.results.search import Period
+from stilltrue.search.calendar_queries import looks_ahead
+from stilltrue.search.chunk_flags import wanted_by
+from stilltrue.search.named_filters import Names, speaks_of_self
+from stilltrue.text.english import FRAMING_WORDS, STOP_WORDS
+from stilltrue.text.periods import Calendar, find_period
+from stilltrue.text.terms import fold, run_length, stem, words
+
+# A pasted page is searched by this many of its words, which bounds the work.
+MOST_KEYS = 64
+# In a script without spaces, a query of up to this many characters is a word or a name, not a sentence.
+_UNSPACED_PHRASE = 12
+
+Role = Literal["word", "pair", "exact", "framing", "name", "date"]
+
+_QUESTION_WORDS = frozenset(
+    "what when where which who whom whose why how i is are was were do does did has have can could would should".split()
+)
+_ABOUT = re.compile(r"\b(?:about|regarding|concerning|mention(?:s|ed)?) $", re.IGNORECASE)
+_BEFORE_A_NAME = re.compile(r"\b(?:from|by|about|for|of) $", re.IGNORECASE)
+_QUOTED = re.compile(r'["“`]([^"“”`]+)["”`]')
+_IDENTIFIER = re.compile(
+    r"\w[_./:@#=\\]+\w|[a-z][A-Z]|[A-Za-z]-?\d|\d-?[A-Za-z]*\d[A-Za-z-]|\d{3}|\w(\+\+|#)$|^--?\w|\w-\w+-\w"
+)
+_ORDINARY = re.compile(r"\d+(st|nd|rd|th|s)|(1\d|20)\d\d|(\w\.)+\w")
+# The "I" of such a question is only the one who asks: what is wanted is what the other side said.
+_YOU_SAID = re.compile(
+    r"\byou(?:'ve| had| have)? (?:\w+ )?(?:said|told|gave|wrote|made|\w{3,}ed)\b|\bdid you\b"
+    r"|\b(?:our|the) (?:previous|last|earlier) (?:chat|conversation|discussion)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Key:
+    """A term to look up, or several that must stand side by side."""
+
+    terms: tuple[str, ...]
+    role: Role
+
+
+@dataclass(frozen=True)
+class Query:
+    subject: str
+    """The question without its period and names: what it is about."""
+    keys: tuple[Key, ...]
+    literals: tuple[str, ...]
+    """Folded identifiers and quotations, to be found letter for letter."""
+    period: Period | None
+    authors: frozenset[int]
+    user: frozenset[int]
+    """The user's own labels, if the question says "I" and names nobody else."""
+    assistants: frozenset[int]
+    apps: frozenset[int]
+    wants: int
+    is_sentence: bool
+    """If not, it is a few keywords, and only chunks that match them will do."""
+
+    @property
+    def has_subject(self) -> bool:
+        return any(key.role in ("word", "exact") for key in self.keys)
+
+
+def read_query(text: str, calendar: Calendar, authors: Names, apps: Names, own_names: str) -> Query:
+    # What is in quotation marks is looked for as it stands.
+    unquoted = _blank(text, (match.span() for match in _QUOTED.finditer(text)), "_")
+    mention = find_period(unquoted, replace(calendar, looks_ahead=looks_ahead(unquoted)))
+    if mention and authors.matching(mention.period.phrase) and _BEFORE_A_NAME.search(text[: mention.start]):
+        mention = None  # "from April", where April is an author
+    dates = [(mention.start, mention.end)] if mention else []
+    # "What did she say about May 2022?" has the date as its subject too.
+    is_about_it = bool(mention and _ABOUT.search(text[: mention.start]))
+    people, programs = (authors.named_in(_blank(unquoted, dates)), apps.named_in(_blank(unquoted, dates), apps=True))
+    names = [*people.spans, *programs.spans]
+    subject = _blank(text, names if is_about_it else [*dates, *names])
+    literals = [*_QUOTED.findall(subject), *_identifiers(subject)]
+    all_words = words(text)
+    if 0 < len(all_words) <= _UNSPACED_PHRASE and all(map(run_length, all_words)):
+        literals += subject.split()
+
+    keys = [Key(terms, "exact") for literal in literals if (terms := tuple(map(stem, words(literal))))]
+    keys += _keys(subject)
+    places: dict[Role, list[tuple[int, int]]] = {"name": names, "date": dates}
+    for role, spans in places.items():
+        keys += [Key(key.terms, role) for start, end in spans for key in _keys(text[start:end]) if key.role != "pair"]
+    if not keys and not mention:  # "to be or not to be"
+        every = tuple(map(stem, all_words))[:MOST_KEYS]
+        keys = [Key(terms, "word") for terms in (every, *((term,) for term in every)) if terms]
+    about_user = not people.labels and speaks_of_self(text) and not _YOU_SAID.search(text)
+    return Query(
+        subject=" ".join(re.sub(r"(?<=\s)['’]s\b", "", subject).split()),
+        keys=tuple(sorted(dict.fromkeys(keys), key=lambda key: key.role == "pair"))[:MOST_KEYS],
+        literals=tuple(dict.fromkeys(" ".join(fold(literal).split()) for literal in literals))[:MOST_KEYS],
+        period=mention.period if mention else None,
+        authors=people.labels,
+        user=frozenset(authors.user(own_names) if about_user else ()),
+        assistants=frozenset(authors.exactly("assistant")),
+        apps=programs.labels,
+        wants=wanted_by(text),
+        is_sentence=len(all_words) > 2 and not _QUESTION_WORDS.isdisjoint(words(unquoted)),
+    )
+
+
+def _blank(text: str, spans: Iterable[tuple[int, int]], filler: str = " ") -> str:
+    letters = list(text)
+    for start, end in spans:
+        letters[start:end] = filler * (end - start)
+    return "".join(letters)
+
+
+def _identifiers(text: str) -> Iterator[str]:
+    for clump in text.split():
+        bare = re.sub(r"['’]s$", "", clump.strip("\"“”'‘’`()[]<>,;:!?.")).removesuffix("(")
+        if len(bare) <= 500 and _IDENTIFIER.search(bare) and not _ORDINARY.fullmatch(bare):
+            yield bare
+
+
+def _keys(text: str) -> list[Key]:
+    keys, pairs = [], []
+    for length, group in groupby(words(text), run_length):
+        run = list(group)
+        if length:
+            starts = range(max(len(run) - length, 0) + 1)
+            keys += [Key(tuple(run[start : start + length]), "word") for start in starts]
+            continue
+        keys += [Key((stem(w),), "framing" if w in FRAMING_WORDS else "word") for w in run if w not in STOP_WORDS]
+        pairs += [Key((stem(a), stem(b)), "pair") for a, b in pairwise(run) if STOP_WORDS.isdisjoint((a, b))]
+    return keys + pairs

@@ -1,0 +1,1 @@
+"""Readers for a browser's history and bookmarks."""

@@ -1,0 +1,91 @@
+"""Bookmarks: Chromium's own file, and the HTML that every browser exports."""
+
+import html
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from stilltrue.clock import from_micros
+from stilltrue.documents import Document, Passage, digest
+from stilltrue.net import without_login
+from stilltrue.sources.chats.conversations import fields, items, string
+from stilltrue.sources.files import json_streams
+from stilltrue.sources.inputs import Input, field
+
+MAX_MB = 100
+CHROMIUM_EPOCH = 11_644_473_600 * 10**6
+_BROWSERS = {"brave": "Brave", "edge": "Edge", "vivaldi": "Vivaldi", "opera": "Opera", "chrome": "Chrome"}
+# A link from a sign-in or a reset opens the account to whoever reads it.
+_SECRET = re.compile(
+    r"(?<=[?&#])([\w.-]{0,30}?(?:token|secret|password|passwd|signature|credential|api_?key|session_?id)"
+    r"|code(?==[^&#]{16})|sig|otp|pwd|auth|jwt|SAMLResponse)=[^&#]*",
+    re.IGNORECASE,
+)
+_EXPORTED = re.compile(r"<(?:A\s(?P<link>[^<>]*+)|H3[^<>]*+)>(?P<name>[^<]*+)|(?P<end></DL>)", re.IGNORECASE)
+
+
+def is_bookmarks(start: str) -> bool:
+    is_own = re.match(r'\s*\{\s*"(?:checksum|roots|version)', start) and '"roots"' in start and '"children"' in start
+    return bool(is_own) or "<!doctype netscape-bookmark-file" in start[:100].lower()
+
+
+def read_bookmarks(given: Input) -> Iterator[Document]:
+    given.refuse_over(MAX_MB)
+    if given.text().read(100).lstrip().startswith("<"):
+        yield from _exported(given)
+        return
+    for _, file in json_streams.values(given.text(), "Part", MAX_MB):
+        roots = map(fields, fields(fields(file).get("roots")).values())
+        waiting = [(fields(node), "") for root in roots for node in items(root.get("children"))][::-1]
+        while waiting:
+            node, folder = waiting.pop()
+            name, added = string(node.get("name")), str(node.get("date_added"))
+            waiting += [(fields(child), name) for child in reversed(items(node.get("children")))]
+            micros = int(added) - CHROMIUM_EPOCH if re.fullmatch("[0-9]{1,18}", added) else None
+            yield from bookmark(given, browser_of(given.path), node.get("url"), name, micros, folder)
+
+
+def _exported(given: Input) -> Iterator[Document]:
+    folders: list[str] = []
+    for match in _EXPORTED.finditer(given.text().read()):
+        if match["end"]:
+            del folders[-1:]
+        elif match["link"] is None:
+            folders.append(html.unescape(match["name"]))
+        elif url := re.search(r'HREF="([^"]*)', match["link"], re.IGNORECASE):
+            added = re.search(r'ADD_DATE="([0-9]{9,10})', match["link"], re.IGNORECASE)
+            micros, name = int(added[1]) * 10**6 if added else None, html.unescape(match["name"])
+            yield from bookmark(given, "Bookmarks", html.unescape(url[1]), name, micros, "".join(folders[-1:]))
+
+
+def bookmark(
+    given: Input, app: str, written: object, name: object, micros: object, folder: object
+) -> Iterator[Document]:
+    if url := address(written):
+        title, time, within = title_of(name), moment(given, micros), field(string(folder))
+        passage = Passage(title or url, f"Bookmarks › {within}" if within else "Bookmarks")
+        content = digest("bookmark", url, title, within)
+        yield Document(content, "bookmark", [passage], time or given.time, bool(time), url, title, url, None, app)
+
+
+def address(url: object) -> str | None:
+    """Of a page on the web or a file, without what would sign someone in."""
+    if not (isinstance(url, str) and url.lower().startswith(("http://", "https://", "file://"))):
+        return None
+    return field(_SECRET.sub(r"\1=", without_login(url[:4000])))
+
+
+def title_of(written: object) -> str | None:
+    """A page with no title goes by its address."""
+    return field(_SECRET.sub(r"\1=", string(written)[:4000]))
+
+
+def moment(given: Input, micros: object) -> datetime | None:
+    return from_micros(micros, given.zone) if isinstance(micros, int) and 0 < micros < 10**16 else None
+
+
+def browser_of(path: Path | None) -> str:
+    """By the folders that hold its profile."""
+    words = re.findall("[a-z]+", " ".join(path.parts[-5:-1]).lower()) if path else []
+    return next((name for word, name in _BROWSERS.items() if word in words), "Chromium")

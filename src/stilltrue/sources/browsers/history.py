@@ -1,0 +1,141 @@
+"""The history of Chromium's family and of Firefox, read from a copy, since a running browser locks it."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import sleep
+from typing import Any
+
+import apsw
+
+from stilltrue.documents import Document, Passage, digest
+from stilltrue.errors import UnreadableError
+from stilltrue.sources.browsers.bookmarks import CHROMIUM_EPOCH, address, bookmark, browser_of, moment, title_of
+from stilltrue.sources.inputs import Input
+
+MAGIC = b"SQLite format 3\0"
+# The latest visits may be only in these.
+COMPANIONS = ("-wal", "-journal")
+_TRIES = 5
+_UNREAD_COUNT = re.compile(r"\A\(\d+\+?\) ")
+
+# Left out: frames, reloads, and each hop of a redirect but the last.
+_CHROMIUM = """
+    SELECT u.url, u.title, v.visit_time - {epoch} FROM visits v CROSS JOIN urls u ON u.id = v.url
+    WHERE {transition} & 0xFF NOT IN (3, 4, 8) AND ({transition} & 0x20000000 OR NOT {transition} & 0xD0000000)
+        AND NOT {hidden}
+    ORDER BY v.visit_time
+"""
+_FIREFOX = """
+    SELECT p.url, p.title, v.visit_date FROM moz_historyvisits v CROSS JOIN moz_places p ON p.id = v.place_id
+    WHERE {visit_type} NOT IN (4, 8, 9) AND NOT {hidden} ORDER BY v.visit_date
+"""
+_FIREFOX_BOOKMARKS = """
+    SELECT p.url, coalesce(nullif(b.title, ''), p.title), b.dateAdded, f.title
+    FROM moz_bookmarks b CROSS JOIN moz_places p ON p.id = b.fk LEFT JOIN moz_bookmarks f ON f.id = b.parent
+    WHERE b.type = 1 AND ifnull(f.parent, 0) NOT IN (SELECT id FROM moz_bookmarks WHERE title = 'tags' AND parent = 1)
+"""
+_FIREFOX_ROOTS = ("menu", "toolbar", "unfiled", "mobile", "")
+
+
+def is_history(start: bytes, name: str) -> bool:
+    """Among other files, a database counts only under a browser's name for it."""
+    return start.startswith(MAGIC) and bool(re.match(r"history|places", name, re.IGNORECASE))
+
+
+def companions(path: Path) -> list[Path]:
+    return [other for ending in COMPANIONS if (other := path.with_name(path.name + ending)).is_file()]
+
+
+def read_history(given: Input) -> Iterator[Document]:
+    try:
+        with _copy(given) as sql:
+            tables = {
+                name for (name,) in sql.execute("SELECT name FROM sqlite_schema WHERE rootpage AND type = 'table'")
+            }
+            if {"urls", "visits"} <= tables:
+                query = _CHROMIUM.format(epoch=CHROMIUM_EPOCH, **_optional(sql, visits="transition", urls="hidden"))
+                yield from _visits(given, _rows(given, sql, query), browser_of(given.path))
+            elif {"moz_places", "moz_historyvisits"} <= tables:
+                query = _FIREFOX.format(**_optional(sql, moz_historyvisits="visit_type", moz_places="hidden"))
+                yield from _visits(given, _rows(given, sql, query), "Firefox")
+                for url, title, added, folder in sql.execute(_FIREFOX_BOOKMARKS) if "moz_bookmarks" in tables else ():
+                    yield from bookmark(
+                        given, "Firefox", url, title, added, None if folder in _FIREFOX_ROOTS else folder
+                    )
+            else:
+                raise UnreadableError(
+                    "It is a database, but not Chromium's `History` or Firefox's `places.sqlite`. Save its rows as CSV."
+                )
+    except (apsw.Error, UnicodeDecodeError) as error:
+        raise UnreadableError(f"It is damaged or cut short ({error}). Close the browser, and add it again.") from error
+
+
+def _optional(sql: apsw.Connection, **columns: str) -> dict[str, str]:
+    has = "SELECT count(*) FROM pragma_table_info(?) WHERE name = ?"
+    return {
+        name: f"ifnull({name}, 0)" if sql.execute(has, (table, name)).get else "0" for table, name in columns.items()
+    }
+
+
+def _rows(given: Input, sql: apsw.Connection, query: str) -> Iterator[Any]:
+    try:
+        yield from sql.execute(query)
+    except apsw.CorruptError:
+        given.problem("It is damaged or cut short. The visits that could be reached were read. Copy it again.")
+        yield from sql.execute(query.partition("ORDER BY")[0])
+
+
+def _visits(given: Input, rows: Iterator[Any], app: str) -> Iterator[Document]:
+    """A page counts once a day, at its first visit. Its title is not part of that, since it changes."""
+    day, seen = None, set[str]()
+    for written, title, micros in rows:
+        url, time = address(written), moment(given, micros)
+        if not (url and time):
+            continue
+        if day != (day := time.date()):
+            seen.clear()
+        if url not in seen:
+            seen.add(url)
+            text = title_of(_UNREAD_COUNT.sub("", title)) if isinstance(title, str) else None
+            content = digest("visit", url, day.isoformat())
+            yield Document(content, "visit", [Passage(text or url)], time, True, None, text, url, None, app)
+
+
+@contextmanager
+def _copy(given: Input) -> Iterator[apsw.Connection]:
+    """In a folder that only the user can read. It is made again if the browser wrote meanwhile."""
+    with TemporaryDirectory(prefix="stilltrue-") as folder:
+        copy = Path(folder) / "history"
+        for attempt in range(_TRIES):
+            before = _state(given.path)
+            given.stream.seek(0)
+            with copy.open("wb") as file:
+                shutil.copyfileobj(given.stream, file)
+            for ending in COMPANIONS:
+                Path(f"{copy}{ending}").unlink(missing_ok=True)
+            try:
+                for other in companions(given.path) if given.path else ():
+                    shutil.copyfile(other, f"{copy}-{other.name.rpartition('-')[2]}")
+                if before == _state(given.path):
+                    break
+            except FileNotFoundError:
+                pass
+            sleep(0.1 * 2**attempt)
+        else:
+            raise UnreadableError("The browser kept writing to it. Add it again in a moment.")
+        with closing(apsw.Connection(str(copy))) as sql:
+            # A cut file says that it is longer than it is. A writable schema lets its first pages be read even so.
+            sql.execute("PRAGMA trusted_schema = OFF; PRAGMA writable_schema = ON; PRAGMA temp_store = MEMORY")
+            sql.execute("PRAGMA locking_mode = EXCLUSIVE; SELECT count(*) FROM sqlite_schema").fetchall()
+            # Its files are open now and need no names, so a kill leaves nothing. Windows keeps them until the end.
+            shutil.rmtree(folder, ignore_errors=True)
+            yield sql
+
+
+def _state(path: Path | None) -> list[tuple[int, int]]:
+    found = (file.stat() for file in (path, *companions(path))) if path else ()
+    return [(one.st_size, one.st_mtime_ns) for one in found]

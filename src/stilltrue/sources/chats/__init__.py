@@ -1,0 +1,1 @@
+"""Readers for exported conversations: ChatGPT, Claude, Claude Code and WhatsApp."""

@@ -1,0 +1,57 @@
+"""ChatGPT's `conversations.json`."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from stilltrue.documents import Document
+from stilltrue.sources.chats.conversations import Conversation, Turn, branch, fields, items, read_export, string
+from stilltrue.sources.inputs import Input
+
+_OPENING = re.compile(r'[\s\[]*+\{.*?"(?:mapping"\s*:\s*\{|(?:current_node|moderation_results|is_archived)"\s*:)', re.S)
+_SHOWN = ("text", "multimodal_text", "code", "")
+# Marks that the site draws as a link or a card. Of an entity, such as a city, it shows the name.
+_ENTITY = re.compile(r'\ue200entity\ue202\["[^"]{0,50}",\s?"([^"]{0,200})"[^\ue200\ue201]*+\ue201')
+_MARK = re.compile(r" ?(?:\ue200[^\ue200\ue201]*+\ue201|【[^【】†]{1,20}†[^【】]*+】)|[\ue200-\ue206]")
+
+
+def is_chatgpt(start: str) -> bool:
+    return bool(_OPENING.match(start)) and ('"create_time"' in start or '"parent"' in start or '"message"' in start)
+
+
+def read_chatgpt(given: Input) -> Iterator[Document]:
+    return read_export(given, _conversation)
+
+
+def _conversation(exported: Mapping[str, Any]) -> Conversation | None:
+    if "mapping" not in exported:
+        return None
+    nodes = {name: fields(node) for name, node in fields(exported["mapping"]).items()}
+    parents = {name: string(node.get("parent")) or None for name, node in nodes.items()}
+    leaf, made = string(exported.get("current_node")), {name: _made(node) for name, node in nodes.items()}.__getitem__
+    # Where the links were left out, there are no branches to tell apart.
+    path = branch(parents, leaf, made) if any(parents.values()) else sorted(nodes, key=made)
+    turns = [turn for name in path if (turn := _turn(fields(nodes[name].get("message"))))]
+    name = string(exported.get("conversation_id")) or string(exported.get("id"))
+    url = f"https://chatgpt.com/c/{name}" if re.fullmatch(r"[\w-]+", name) else None
+    return Conversation("ChatGPT", name, string(exported.get("title")), exported.get("create_time"), turns, url)
+
+
+def _made(node: Mapping[str, Any]) -> float:
+    time = fields(node.get("message")).get("create_time")
+    return time if isinstance(time, int | float) else 0
+
+
+def _turn(message: Mapping[str, Any]) -> Turn | None:
+    """Only what the page showed as said: no tool call or result, reasoning, or standing instruction."""
+    role, content = fields(message.get("author")).get("role"), fields(message.get("content"))
+    about = fields(message.get("metadata"))
+    is_shown = string(content.get("content_type")) in _SHOWN and not about.get("is_visually_hidden_from_conversation")
+    if role not in ("user", "assistant") or not is_shown or message.get("recipient") not in (None, "all"):
+        return None
+    # Speech has its transcript in `text`. An image has none.
+    parts = [string(part) or string(fields(part).get("text")) for part in items(content.get("parts"))]
+    text = "\n\n".join(filter(None, parts)) or string(content.get("text"))
+    if role == "assistant" and not text.isascii():
+        text = _MARK.sub("", _ENTITY.sub(r"\1", text))
+    return Turn(string(message.get("id")), role, message.get("create_time"), text)

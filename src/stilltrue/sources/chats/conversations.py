@@ -1,0 +1,109 @@
+"""What the exports of conversations with an assistant share: a tree of turns, of which one branch counts."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from stilltrue.clock import read_moment
+from stilltrue.documents import Document, Passage, digest
+from stilltrue.errors import UsageError
+from stilltrue.sources.chunking import chunk_record
+from stilltrue.sources.files import json_streams
+from stilltrue.sources.inputs import Input, field
+
+MAX_CONVERSATION_MB = 64
+
+
+class Turn(NamedTuple):
+    id: str | None
+    author: str
+    """`user` or `assistant`."""
+    time: object
+    text: str
+    files: tuple[tuple[str, str], ...] = ()
+    """The name and text of what came with it."""
+
+
+class Conversation(NamedTuple):
+    app: str
+    id: str | None
+    title: str | None
+    time: object
+    turns: Iterable[Turn]
+    url: str | None = None
+    folder: str | None = None
+
+
+def read_export(given: Input, read: Callable[[Mapping[str, Any]], Conversation | None]) -> Iterator[Document]:
+    for place, value in json_streams.values(given.text(), "Conversation", MAX_CONVERSATION_MB):
+        for one in items(value.get("conversations")) or [value] if isinstance(value, dict) else [value]:
+            if conversation := read(fields(one)):
+                yield from messages(given, conversation)
+            elif one is not None:
+                given.problem(f"{place}: It has no messages in a known form, so it was passed over.")
+
+
+def messages(given: Input, conversation: Conversation) -> Iterator[Document]:
+    """A message is known by its id and its words, so a conversation that was renamed or went on adds only the rest."""
+    app, title = conversation.app, field(conversation.title)
+    name = field(conversation.id) or digest(title, str(conversation.time)).hex()
+    latest: datetime | None = None
+    for place, turn in enumerate(conversation.turns):
+        # A reply can be stamped a little before its question.
+        stated = [time for time in (latest, _moment(given, turn.time)) if time]
+        latest = max(stated) if stated else None
+        time = latest or _moment(given, conversation.time)
+        passages = chunk_record(turn.text)
+        for file, text in turn.files:
+            passages += [Passage(passage.text, field(file)) for passage in chunk_record(text)]
+        if passages:
+            ref = field(turn.id)
+            content = digest(app, ref or f"{name} {place}", turn.author, *(passage.text for passage in passages))
+            yield Document(
+                content,
+                "message",
+                passages,
+                time or given.time,
+                dated=time is not None,
+                title=title,
+                url=field(conversation.url),
+                author=turn.author,
+                app=app,
+                thread=f"{app} {name}",
+                ref=ref,
+                folder=conversation.folder,
+                said=turn.text,
+            )
+
+
+def branch(parents: Mapping[str, str | None], leaf: str | None, made: Callable[[str], Any]) -> list[str]:
+    """From the root down to `leaf`, or if that is unknown, to the leaf made last. A loop in the links ends it."""
+    if leaf not in parents:
+        inner = set(parents.values())
+        leaf = max((name for name in reversed(list(parents)) if name not in inner), key=made, default=None)
+    path: dict[str, None] = {}
+    while leaf is not None and leaf in parents and leaf not in path:
+        path[leaf], leaf = None, parents[leaf]
+    return list(reversed(path))
+
+
+# Any field of an export may be null, missing, or of another type than last year.
+
+
+def fields(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def _moment(given: Input, written: object) -> datetime | None:
+    try:
+        return read_moment(written, given.zone) if written and isinstance(written, str | int | float) else None
+    except UsageError:
+        return None

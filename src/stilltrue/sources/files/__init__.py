@@ -1,0 +1,1 @@
+"""Readers for documents: plain text, Markdown, HTML, PDF, Word, tables, captions and records."""

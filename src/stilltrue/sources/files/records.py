@@ -1,0 +1,85 @@
+"""Records: the neutral format, as JSON Lines, a JSON list, or dicts."""
+
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime, tzinfo
+from typing import Any
+
+from stilltrue.clock import read_moment, to_micros
+from stilltrue.documents import Document, digest, plain
+from stilltrue.errors import UsageError
+from stilltrue.sources.chunking import chunk_record
+from stilltrue.sources.files import json_streams
+from stilltrue.sources.inputs import MB, Input, Records, field
+
+MAX_RECORD_MB = 16
+EXAMPLE = '{"text": "…"}'
+# Other names for `time`. Passing over them would silently date a record to the day of its import.
+_TIME_NAMES = ("time", "timestamp", "date", "datetime", "created_at", "createdat", "created", "ts")
+
+
+def read_records(given: Input) -> Iterator[Document]:
+    return from_records(given.sift(_values(given)), given.time, given.zone, given.date_order, given.problem)
+
+
+def from_records(
+    records: Records,
+    undated: datetime,
+    zone: tzinfo,
+    date_order: str,
+    problem: Callable[[str], None],
+) -> Iterator[Document]:
+    """A bad record is reported and passed over."""
+    for place, record in records:
+        try:
+            if document := _document(record, undated, zone, date_order):
+                yield document
+        except UsageError as error:
+            problem(f"{place}: {error}")
+
+
+def looks_like_records(start: bytes) -> bool:
+    """For bytes that come with no file name."""
+    head = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n[")
+    return head.startswith(b"{") and (b'"text"' in head.lower() or b'"stilltrue"' in head)
+
+
+def _values(given: Input) -> Records:
+    file = given.text()
+    first = file.read(MB).lstrip("\ufeff \t\n").partition("\n")[0].rstrip()
+    file.seek(0)
+    if first.startswith("[") or first == "{":
+        return json_streams.values(file, "Record", MAX_RECORD_MB)
+    return json_streams.lines(file, MAX_RECORD_MB, given.problem, f"Write one record to a line, like {EXAMPLE}.")
+
+
+def _document(record: object, undated: datetime, zone: tzinfo, date_order: str) -> Document | None:
+    if not isinstance(record, Mapping):
+        raise UsageError(f"A record is an object, like {EXAMPLE}.")
+    fields: dict[str, Any] = {str(name).strip().lower(): value for name, value in record.items()}
+    text = fields.get("text")
+    if not isinstance(text, str):
+        raise UsageError(f'It has no "text". A record needs one, as a string, like {EXAMPLE}.')
+    if len(text) > MAX_RECORD_MB * MB:
+        raise UsageError(f"Its text is over {MAX_RECORD_MB} MB. Split it into several records.")
+    written = next((fields[name] for name in _TIME_NAMES if fields.get(name) not in (None, "")), None)
+    time = None if written is None else read_moment(written, zone, date_order)
+    author, app, title, url, thread = (
+        field(_string(fields, name)) for name in ("author", "app", "title", "url", "thread")
+    )
+    ref = _string(fields, "ref") or None
+    passages = chunk_record(text)
+    if not passages:
+        return None
+    content = digest(
+        *(p.text for p in passages), to_micros(time) if time else None, author, app, title, url, thread, ref
+    )
+    key = ref and digest(thread, ref).hex()
+    about = title, url, author, app, thread, ref
+    return Document(content, "record", passages, time or undated, time is not None, key, *about, said=text)
+
+
+def _string(fields: dict[str, Any], name: str) -> str | None:
+    value = fields.get(name)
+    if isinstance(value, Mapping | list | tuple | set | bytes):
+        raise UsageError(f'Its "{name}" is not a string. Make it one, or leave it out.')
+    return None if value is None else plain(str(value))

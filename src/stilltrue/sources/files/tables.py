@@ -1,0 +1,213 @@
+"""CSV and TSV: a chunk to a row, with its headings."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from itertools import islice, zip_longest
+from typing import NamedTuple, TextIO
+
+from stilltrue.clock import read_moment
+from stilltrue.documents import Document, digest
+from stilltrue.errors import UnreadableError, UsageError
+from stilltrue.sources.chunking import chunk_record
+from stilltrue.sources.date_orders import Evidence, Written
+from stilltrue.sources.inputs import MB, Input, field
+from stilltrue.text.secrets.names import is_a_column_of_secrets, mentions_a_secret
+
+MAX_MB = 1024
+MAX_ROW_MB = 16
+_SEPARATORS = "\t;,|"
+_SAMPLE_ROWS = 100
+_MOST_REMEMBERED = 500_000
+_NUMERIC_DATE = re.compile(r"(\d{1,4})([./-])(\d\d?)\2(\d{1,4})(?!\d)")
+_FIGURE = re.compile(r"[-+(€$£¥ ]*\d[\d\s.,:/%)€$£TZ+-]*")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+# A spreadsheet saves a date cell that lost its format as the days since 30 December 1899.
+_SERIAL = re.compile(r"[345]\d{4}(?:\.\d+)?")
+_NOTIONS_ZONE = re.compile(r"\(GMT([+-])(\d\d?)(?::(\d\d))?\)$")
+_AUTHOR = re.compile(r"author|sender|speaker|user ?name")
+_CLOCK = re.compile(r"(?:start )?time|uhrzeit|heure|hora")
+# In order of preference. A birthday or a deadline is not when a row happened.
+_WHEN = (
+    re.compile(r"date|date ?(?:and )?time|time ?stamp|day|when|datum|fecha|data|日付|日期|дата"),
+    re.compile(r"(?!.*(?:birth|due|expir|end|next|until|renew|publi|releas))(?:.*\b(?:date|timestamp|datum)\b.*)"),
+    re.compile(r"(?:created|sent|posted|added|started|start)(?: at| on| time)?|time|buchungstag"),
+)
+
+
+class _Layout(NamedTuple):
+    separator: str
+    above: list[str]
+    """The lines over the headings."""
+    headings: list[str]
+    first_line: int
+
+
+def read_table(given: Input) -> Iterator[Document]:
+    given.refuse_over(MAX_MB)
+    layout = _layout(given)
+    names = [
+        re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower() for name in layout.headings
+    ]
+    if (heading := _column_of_secrets(given, layout, names)) is not None:
+        raise UnreadableError(
+            f"It has a column of passwords or keys ({heading[:60]}), and those are never stored. Remove it first."
+        )
+    when = next((column for pattern in _WHEN if (column := _column(pattern, names)) is not None), None)
+    clock, who = _column(_CLOCK, names), _column(_AUTHOR, names)
+    order = given.date_order if when is None else _order(given, layout, when)
+    title = field(layout.above[0] if layout.above else given.name)
+    if preface := chunk_record("\n".join(layout.above[1:])):
+        yield Document(
+            digest("row", *layout.above),
+            "row",
+            preface,
+            given.time,
+            False,
+            None,
+            title,
+            given.url,
+            name=field(given.name),
+        )
+    last, repeats, is_noted = None, Counter[bytes](), False
+    for number, row in _rows(given.text(), layout.separator, layout.first_line, given.problem):
+        pairs = zip_longest(layout.headings, row, fillvalue="")
+        passages = chunk_record("\n".join(f"{name}: {value}" if name else value for name, value in pairs if value))
+        if not passages or row == layout.headings:
+            continue
+        written = _cell(row, when)
+        time = _time(given, written, "" if clock == when else _cell(row, clock), order, is_day=clock != when)
+        if written and not time and not is_noted and re.search(r"\d.*\d{2}", written[:40]) and clock != when:
+            given.note(f"Line {number}: {written[:40]!r} is not read as a date, so the file's last change dates it.")
+            is_noted = True
+        # Two fares on one day are two rows. With no date, a row that is repeated says nothing new.
+        if written != last and len(repeats) > _MOST_REMEMBERED:
+            repeats.clear()
+        last, words = written, digest(*(passage.text for passage in passages))
+        if written:
+            repeats[words] += 1
+        content, author = digest("row", words, repeats[words], f"{time:%F}" if time else None), field(_cell(row, who))
+        yield Document(
+            content,
+            "row",
+            passages,
+            time or given.time,
+            bool(time),
+            None,
+            title,
+            given.url,
+            author,
+            name=field(given.name),
+        )
+
+
+def _column_of_secrets(given: Input, layout: _Layout, names: list[str]) -> str | None:
+    """The heading of the first. Its cells count too, since "Pass" may head exam results and "Tokens" a count."""
+    columns = [column for column, name in enumerate(names) if mentions_a_secret(name) or "pass" in name]
+    rows = list(islice(_rows(given.text(), layout.separator, layout.first_line), _SAMPLE_ROWS)) if columns else []
+    for column in columns:
+        if is_a_column_of_secrets(names[column], [cell for _, row in rows if (cell := _cell(row, column))]):
+            return layout.headings[column]
+    return None
+
+
+def _column(pattern: re.Pattern[str], names: list[str]) -> int | None:
+    return next((column for column, name in enumerate(names) if pattern.fullmatch(name)), None)
+
+
+def _cell(row: list[str], column: int | None) -> str:
+    return row[column] if column is not None and column < len(row) else ""
+
+
+def _rows(
+    file: TextIO, separator: str, first_line: int = 1, problem: Callable[[str], None] | None = None
+) -> Iterator[tuple[int, list[str]]]:
+    """Those that are not empty, each with the number of its first line."""
+    number, size, is_over = 1, 0, False
+
+    def lines() -> Iterator[str]:
+        nonlocal size, is_over
+        while line := file.readline(MAX_ROW_MB * MB + 1):
+            if (size := size + len(line)) > MAX_ROW_MB * MB:
+                raise UnreadableError(f"Line {number}: The row is over {MAX_ROW_MB} MB. Look for an unclosed quote.")
+            yield line
+        is_over = True
+
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_MB * MB + 1))
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        if is_over and problem:
+            problem(f"Line {number}: A quote is never closed, so the rest was read as one row. Is it cut short?")
+        cells = [cell.strip() for cell in row]
+        if number >= first_line and any(cells) and not (len(cells) == 1 and re.fullmatch(r"```\w*", cells[0])):
+            yield number, cells
+        number, size = reader.line_num + 1, 0
+
+
+def _layout(given: Input) -> _Layout:
+    """The separator is the one that gives most rows one width. The headings are the first row to fill it."""
+    samples, start = {}, given.text().read(MB // 4)
+    for separator in _SEPARATORS:
+        rows = [
+            row
+            for row in islice(_rows(io.StringIO(start), separator), _SAMPLE_ROWS)
+            if not row[1][0].startswith("sep=")
+        ]
+        widths = Counter(len(cells) for _, cells in rows)
+        width = max(widths, key=lambda size: (widths[size] * (size > 1), size), default=1)
+        samples[separator] = rows, width, widths[width] if width > 1 else 0
+    separator = max(samples, key=lambda one: (samples[one][2], samples[one][1] if one != "," else 0))
+    rows, width, agreeing = samples[separator]
+    if 3 * agreeing < len(rows) and max(map(len, (cells for _, cells in rows))) > len(rows[0][1]) == 1:
+        separator = "\t"  # One column, with a stray comma here and there.
+        rows, width, _ = samples[separator]
+    filled = max((sum(map(bool, cells)) for _, cells in rows), default=0)
+    top = next((n for n, (_, row) in enumerate(rows) if _may_head(row, width, filled)), 0)
+    if not rows:
+        return _Layout(separator, [], [], 1)
+    number, cells = rows[top]
+    above = [" ".join(filter(None, cells)) for _, cells in rows[:top]]
+    if any(_FIGURE.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in cells[:2]) or len(rows) == 1:
+        return _Layout(separator, above, [], number)
+    return _Layout(separator, above, [" ".join(cell.split()) for cell in cells], number + 1)
+
+
+def _may_head(cells: list[str], width: int, filled: int) -> bool:
+    count = sum(map(bool, cells))
+    is_remark = cells[0].startswith("# ") or (cells[0].endswith(":") and count == 2)
+    return (
+        not is_remark
+        and len(cells) >= width - 1
+        and (2 * count > filled or (count == 1 and not cells[0] and width == 2))
+    )
+
+
+def _order(given: Input, layout: _Layout, column: int) -> str:
+    evidence = Evidence(in_sequence=False)
+    for number, row in _rows(given.text(), layout.separator, layout.first_line):
+        if match := _NUMERIC_DATE.match(_cell(row, column)):
+            evidence.see(Written(*match.groups()), f"Line {number}")
+    return evidence.order(given.date_order)
+
+
+def _time(given: Input, day: str, clock: str, order: str, *, is_day: bool) -> datetime | None:
+    # Notion writes a span with an arrow, and a zone as "(GMT+1)".
+    day = _NOTIONS_ZONE.sub(lambda zone: f"{zone[1]}{int(zone[2]):02}:{zone[3] or '00'}", day.partition(" → ")[0])
+    if match := _NUMERIC_DATE.match(day):
+        if (read := Written(*match.groups()).read(order)) is None:
+            return None
+        day = read.isoformat() + day[match.end() :]
+    elif _SERIAL.fullmatch(day) and is_day:
+        day = (datetime(1899, 12, 30) + timedelta(seconds=round(float(day) * 86400))).isoformat()
+        day = day.removesuffix("T00:00:00")
+    elif _FIGURE.fullmatch(day) and not re.fullmatch(r"1\d{9}(?:\d{3})?(?:\.\d+)?|(?:19|20)\d{6}", day):
+        return None
+    for written in (f"{day} {clock}", day) if clock else (day,):
+        try:
+            return read_moment(written, given.zone, order) if day else None
+        except UsageError:
+            continue
+    return None

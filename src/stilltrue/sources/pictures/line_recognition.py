@@ -1,0 +1,73 @@
+"""Reads the lines of a screen. A line whose pixels were seen lately, wherever they were, is not read again."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+
+import cv2
+import numpy as np
+
+from stilltrue.models.ocr import Engine, Grey, Line
+from stilltrue.sources.pictures.line_detection import Rect
+
+# About a hundred screens, in some 10 MB.
+_REMEMBERED = 5000
+# More lines than a full 4K screen of tables has. What has more is a texture.
+MOST_LINES = 3000
+
+
+class LineReader:
+    """Threads may share one."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._known: OrderedDict[bytes, list[Line]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def lines(self, grey: Grey, boxes: list[Rect]) -> list[Line]:
+        crops = [grey[box.slices] for box in boxes]
+        keys = [_key(crop) for crop in crops]
+        known = self._recall(keys)
+        new = {key: crop for key, crop in zip(keys, crops, strict=True) if key not in known}
+        read = self.engine.read_lines([_dark_on_light(crop) for crop in new.values()])
+        known |= self._remember({key: [line] for key, line in zip(new, read, strict=True)})
+        return [line for key, box in zip(keys, boxes, strict=True) for line in _placed(known[key], box)]
+
+    def photograph(self, grey: Grey, box: Rect, *, may_read: bool) -> list[Line] | None:
+        """`None` if it is new, and may not be read."""
+        crop = np.ascontiguousarray(grey[box.slices])
+        known = self._recall([key := _key(crop)])
+        if not known and may_read:
+            known = self._remember({key: self.engine.read_page(crop)})
+        return _placed(known[key], box) if known else None
+
+    def _recall(self, keys: list[bytes]) -> dict[bytes, list[Line]]:
+        with self._lock:
+            known = {key: self._known[key] for key in keys if key in self._known}
+            for key in known:
+                self._known.move_to_end(key)
+        return known
+
+    def _remember(self, read: dict[bytes, list[Line]]) -> dict[bytes, list[Line]]:
+        with self._lock:
+            self._known |= read
+            while len(self._known) > _REMEMBERED:
+                self._known.popitem(last=False)
+        return read
+
+
+def _key(crop: Grey) -> bytes:
+    return hashlib.sha256(len(crop).to_bytes(4) + crop.tobytes()).digest()[:16]
+
+
+def _placed(lines: list[Line], box: Rect) -> list[Line]:
+    return [tuple(word.moved(box.left, box.top) for word in line) for line in lines if line]
+
+
+def _dark_on_light(crop: Grey) -> Grey:
+    """Against the ground beside each letter, since a selection inverts only a part of a line."""
+    # Not the lowest rows, which a link's underline may fill.
+    ground = np.median(crop[[0, 1, len(crop) // 2]], axis=0).astype(np.uint8)
+    evened = cv2.medianBlur(ground[None], min(2 * len(crop) + 1, 199))
+    ink = cv2.absdiff(crop, evened.repeat(len(crop), axis=0))
+    return np.asarray(255 - cv2.convertScaleAbs(ink, alpha=255 / max(int(ink.max()), 1)), np.uint8)

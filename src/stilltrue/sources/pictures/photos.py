@@ -1,0 +1,53 @@
+"""The lines of a picture that came from a file. It may be a screen's own pixels, or what a lens made of a page."""
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from stilltrue.models.ocr import Engine, Grey, Line
+from stilltrue.models.ocr.rapid import Rapid
+from stilltrue.sources.pictures import line_detection
+from stilltrue.sources.pictures.line_recognition import MOST_LINES, LineReader
+
+# The share of equal neighbours above which a picture was drawn by a program.
+_DRAWN = 0.6
+_USUAL_HEIGHT = 20
+
+
+def lines_in(grey: Grey, engine: Engine) -> list[Line]:
+    if min(grey.shape) < 8:
+        return []
+    if slant := _slant(grey):
+        grey = np.asarray(
+            Image.fromarray(grey).rotate(slant, Image.Resampling.BICUBIC, True, fillcolor=int(grey.mean()))
+        )
+    elif (grey[:, 1:] == grey[:, :-1]).mean() > _DRAWN and (lines := _of_a_drawing(grey, engine)):
+        return lines
+    return Rapid().read_page(grey)  # Whichever engine is chosen, since Tesseract misses much of a photo.
+
+
+def _of_a_drawing(grey: Grey, engine: Engine) -> list[Line]:
+    boxes, photos = line_detection.find(grey)
+    if boxes and (scale := float(np.median([box.bottom - box.top for box in boxes])) / _USUAL_HEIGHT) > 1.3:
+        boxes, photos = line_detection.find(grey, scale=scale)
+    if len(boxes) > MOST_LINES * max(grey.size / 8e6, 1):
+        return []
+    reader, careful = LineReader(engine), LineReader(Rapid())
+    return reader.lines(grey, boxes) + [
+        line for photo in photos for line in careful.photograph(grey, photo, may_read=True) or ()
+    ]
+
+
+def _slant(grey: Grey) -> float:
+    """In degrees: the turn after which the rows differ most in their count of edges."""
+    shrink = min(800 / max(grey.shape), 1)
+    small = cv2.resize(grey, [max(round(side * shrink), 2) for side in grey.shape[::-1]], interpolation=cv2.INTER_AREA)
+    y, x = np.nonzero(cv2.absdiff(small[:, 1:], small[:, :-1]) > 20)
+    if len(y) < 200:
+        return 0
+
+    def sharpness(degrees: float) -> float:
+        rows = np.bincount(np.rint(y - x * np.tan(np.radians(degrees))).astype(np.int64) + 800)
+        return float(np.square(np.diff(rows)).sum())
+
+    return max(sorted((step / 4 for step in range(-80, 81)), key=abs), key=sharpness)

@@ -1,0 +1,107 @@
+"""The phrases that `forget --matching` keeps out of later imports. Only keyed hashes of them are stored."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from itertools import pairwise
+from urllib.parse import unquote
+
+from stilltrue.store.tombstones import Erasures, Mark
+from stilltrue.text.erasable_parts import wording
+from stilltrue.text.phrases import Phrase, parts_with, tokens
+
+# A text is searched by hashing its runs of tokens. To hash few, a phrase also leaves marks for its length and for the
+# bucket of its first token. So many words share a bucket that it tells nothing.
+_BUCKETS = 64
+# One changed word breaks two pairs. A new sentence that only opens alike shares fewer than this.
+_LEAST_KEPT_PAIRS, _SHARE_OF_KEPT_PAIRS = 3, 0.6
+MOST_TOKENS = 100
+"""A longer phrase is kept out by this many of its first tokens."""
+
+
+def block(erasures: Erasures, scope: str | None, phrase: Phrase) -> None:
+    own, unit = phrase.tokens[:MOST_TOKENS], _unit(phrase.partial)
+    hints = (), (_bucket(own[0]),), (_bucket(own[0]), len(own))
+    erasures.add([_phrase_mark(scope, unit, own), *(("phrase hint", unit, *hint) for hint in hints)])
+
+
+def lift(erasures: Erasures, scope: str | None, text: str) -> bool:
+    """Returns whether the text was blocked, as whole words or as parts."""
+    phrases = (Phrase(text, is_partial) for is_partial in (False, True))
+    marks = [_phrase_mark(scope, _unit(one.partial), one.tokens[:MOST_TOKENS]) for one in phrases]
+    was_blocked = any(map(erasures.has, marks))
+    for mark in marks:
+        erasures.lift(mark)
+    return was_blocked
+
+
+def kept_marks(scope: str, text: str) -> list[Mark]:
+    """Of a sentence or a name that has a blocked phrase, and that the user chose to keep.
+
+    The first is of the whole. The others are of its pairs of neighbouring words, by which it is known after an edit.
+    """
+    worded = wording(text)
+    return [("kept", scope, worded), *(("kept pair", scope, *pair) for pair in pairwise(worded.split()))]
+
+
+class Blocklist:
+    """With `again`, nothing is blocked, and what would have been is marked as kept."""
+
+    def __init__(self, erasures: Erasures, scope: str, again: bool = False) -> None:
+        self._erasures, self._scope, self._again = erasures, scope, again
+        self._modes = [mode for mode in (False, True) if erasures.has_from_any_device(("phrase hint", _unit(mode)))]
+        self.exists = bool(self._modes)
+        self.count = 0
+        """How many sentences and names it has kept out."""
+        self._lengths, self.has = cache(self._lengths_in), cache(self._has)
+
+    def __call__(self, text: str, /) -> bool:
+        return self.has(text)
+
+    def may_be_in(self, text: str) -> bool:
+        """Quicker than `among`, and seldom true."""
+        versions = {text, unquote(text)}
+        return any(any(self._find(mode, tokens(one, mode))) for mode in self._modes for one in versions)
+
+    def among(self, parts: Sequence[str]) -> set[int]:
+        """The indexes of the parts that must stay out."""
+        found = {index for mode in self._modes for index in parts_with(parts, partial(self._find, mode), mode)}
+        found = {index for index in found if not self._is_kept(parts[index])}
+        if found and self._again:
+            self._erasures.add(mark for index in found for mark in kept_marks(self._scope, parts[index]))
+        self.count += 0 if self._again else len(found)
+        return set() if self._again else found
+
+    def _is_kept(self, text: str) -> bool:
+        whole, *pairs = map(self._erasures.has_from_any_device, kept_marks(self._scope, text))
+        return whole or sum(pairs) >= max(_LEAST_KEPT_PAIRS, _SHARE_OF_KEPT_PAIRS * len(pairs))
+
+    def _has(self, name: str | None) -> bool:
+        return bool(self.exists and name and self.among([name]))
+
+    def _find(self, is_partial: bool, given: list[str]) -> Iterator[range]:
+        unit = _unit(is_partial)
+        openings = {token: own for token in set(given) if (own := self._lengths(unit, _bucket(token)))}
+        for start, token in enumerate(given) if openings else ():
+            for length in openings.get(token, ()):
+                run = given[start : start + length]
+                if any(self._erasures.has(_phrase_mark(scope, unit, run)) for scope in (None, self._scope)):
+                    yield range(start, start + len(run))
+
+    def _lengths_in(self, unit: str, bucket: int) -> list[int]:
+        lengths = range(1, MOST_TOKENS + 1) if self._erasures.has_from_any_device(("phrase hint", unit, bucket)) else ()
+        return [
+            length for length in lengths if self._erasures.has_from_any_device(("phrase hint", unit, bucket, length))
+        ]
+
+
+def _phrase_mark(scope: str | None, unit: str, run: list[str]) -> Mark:
+    return "phrase", scope, unit, *run
+
+
+def _unit(is_partial: bool) -> str:
+    return "characters" if is_partial else "words"
+
+
+def _bucket(token: str) -> int:
+    return zlib.crc32(token.encode()) % _BUCKETS

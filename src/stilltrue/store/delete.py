@@ -1,0 +1,362 @@
+"""Finding what is to be erased, and deleting it with all that points at it."""
+
+import json
+import os
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
+
+from stilltrue.documents import FILE_KINDS, UPLOAD, Passage, label_without
+from stilltrue.store.chats import EVERYTHING, READ, VISIBLE_MESSAGES
+from stilltrue.store.database import AMONG, Transaction, listed
+from stilltrue.store.documents import OWN_ORIGINS
+from stilltrue.store.index import vectors
+from stilltrue.store.index.indexer import Describe, Indexer
+
+Matcher = Callable[[str], bool]
+_WITHIN = "(?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)"
+_OWN = "WHERE id = ?2 AND (?1 IS NULL OR scope = ?1)"
+_IN_A_CHAT = f"SELECT m.text, 'chat_' || c.id || ' · ' || m.role, m.time FROM {VISIBLE_MESSAGES}"
+DESCRIBED = {
+    "message": f"{_IN_A_CHAT} AND m.id = ?2",
+    "task": f"{_IN_A_CHAT} AND m.gid = (SELECT message FROM tasks WHERE id = ?2)",
+    "chat": f"SELECT title, 'its title', time FROM chats {_OWN}",
+    "alias": f"SELECT name || ' means ' || means, NULL, NULL FROM aliases {_OWN}",
+    "watch": f"SELECT location, NULL, NULL FROM watches {_OWN}",
+    "trip": f"SELECT body ->> 'name', NULL, time FROM trips {_OWN}",
+    "destination": f"SELECT body ->> 'name', NULL, time FROM destinations {_OWN}",
+}
+
+
+class ErasedChunk(NamedTuple):
+    """What is needed of a chunk to know it again."""
+
+    scope: str
+    text: str
+    time: int
+    author: str | None
+    kind: str
+    is_dated: bool
+    document: bytes
+    thread: str | None
+    number: int
+    title: str | None
+    heading: str | None
+    url: str | None
+    app: str | None
+    ref: str | None
+    gid: bytes
+    locations: list[str]
+
+
+def searchable_fields(tx: Transaction) -> Iterator[Any]:
+    """Of each chunk: its number, text, author, app, title, heading, thread, URL and ref."""
+    return tx.sql.execute(
+        "SELECT c.id, text, author, app, title, heading, d.thread, url, ref "
+        "FROM chunks c JOIN documents d ON d.id = c.document WHERE ?1 IS NULL OR c.scope = ?1 ORDER BY c.id",
+        (tx.confined_to,),
+    )
+
+
+def chunks_at(tx: Transaction, place: str) -> set[int]:
+    """Those of a source, or of a document whose global id is given in hexadecimal."""
+    return tx.numbers(
+        "SELECT c.id FROM sources s JOIN origins ON source = s.id JOIN chunks c USING (document) WHERE location = ?1 "
+        "UNION SELECT c.id FROM documents d JOIN chunks c ON document = d.id WHERE d.gid = unhex(?1)",
+        place,
+    )
+
+
+def gid_of(tx: Transaction, chunk: int) -> bytes:
+    return bytes(tx.value("SELECT gid FROM chunks WHERE id = ?", chunk))
+
+
+def statements_among(tx: Transaction, chunks: Collection[int]) -> set[int]:
+    kind = "(SELECT kind FROM documents WHERE id = document)"
+    return tx.numbers(f"SELECT id FROM chunks WHERE id {AMONG} AND {kind} = 'statement'", listed(chunks))
+
+
+def uploads_named(tx: Transaction, name: str) -> list[str]:
+    return [one for one in locations(tx) if one.startswith(UPLOAD) and name in (one, one.partition("/")[2])]
+
+
+def other_versions(tx: Transaction, location: str) -> list[str]:
+    """The files that it has replaced, whose text may be kept for a citation, and the one that has replaced it."""
+    query = (
+        "SELECT o.location FROM sources s JOIN sources o ON o.id = s.replaced_by OR o.replaced_by = s.id "
+        "WHERE s.location = ?2 AND (?1 IS NULL OR s.scope = ?1)"
+    )
+    return [one for (one,) in tx.rows(query, tx.confined_to, location)]
+
+
+def locations_elsewhere(tx: Transaction, chunks: Collection[int]) -> list[str]:
+    """Where other devices read these chunks."""
+    rows = tx.rows(
+        "SELECT DISTINCT location FROM chunks c JOIN origins USING (document) JOIN sources s ON s.id = source "
+        f"WHERE c.id {AMONG} AND elsewhere AND location != '' ORDER BY location",
+        listed(chunks),
+    )
+    return [location for (location,) in rows]
+
+
+def drop_labels(tx: Transaction, document: bytes, is_erased: Matcher, describe: Describe) -> None:
+    """The title and headings of a document's other chunks repeat lines that may have been erased."""
+    indexer = Indexer(tx)
+    for number, text, url, *labels in tx.rows(
+        "SELECT c.id, text, url, title, heading FROM chunks c JOIN documents d ON d.id = document WHERE d.gid = ?",
+        document,
+    ):
+        title, heading = (label_without(one, is_erased) for one in labels)
+        if [title, heading] != labels:
+            update = "UPDATE chunks SET (device, seq, title, heading) = (?, ?, ?, ?) WHERE id = ?"
+            tx.rows(update, *tx.stamp(), title, heading, number)
+            indexer.put(number, describe(Passage(text, heading), title, url))
+            vectors.remove(tx, [number])
+            vectors.queue(tx, number)
+    indexer.save()
+
+
+def also_in_other_files(tx: Transaction, location: str) -> set[int]:
+    """The chunks from this file or folder that another file holds too, as overlapping exports of a table do."""
+    under = "(location = ?1 OR location BETWEEN ?2 AND ?2 || char(0x10FFFF))"
+    return tx.numbers(
+        f"SELECT id FROM chunks WHERE document IN (SELECT document FROM {OWN_ORIGINS} AND {under} "
+        f"AND (SELECT kind IN {FILE_KINDS} FROM documents WHERE id = document) AND EXISTS (SELECT 1 FROM origins o "
+        f"JOIN sources s ON s.id = o.source WHERE o.document = origins.document AND NOT s.elsewhere AND NOT {under})) "
+        "AND (?3 IS NULL OR scope = ?3)",
+        *(location, location.rstrip(os.sep) + os.sep, tx.confined_to),
+    )
+
+
+def description(tx: Transaction, kind: str, number: int) -> tuple[str, str | None, int | None] | None:
+    """The words, origin and time by which the user knows a row of one of the `DESCRIBED` kinds."""
+    return next(iter(tx.rows(DESCRIBED[kind], tx.confined_to, number)), None)
+
+
+def observations_matching(tx: Transaction, matches: Matcher, since: int | None, until: int | None) -> set[int]:
+    rows = tx.sql.execute(
+        "SELECT id, concat_ws(char(0), subject, attribute, value, sentence, source) FROM observations "
+        f"WHERE (?1 IS NULL OR scope = ?1) AND {_WITHIN}",
+        (tx.confined_to, since, until),
+    )
+    return {number for number, text in rows if matches(text)}
+
+
+def chunks_within(tx: Transaction, since: int | None, until: int | None, app: str | None) -> set[int]:
+    rows = tx.sql.execute(
+        f"SELECT id, app FROM chunks WHERE (?1 IS NULL OR scope = ?1) AND {_WITHIN}", (tx.confined_to, since, until)
+    )
+    return {number for number, name in rows if app is None or (name or "").casefold() == app.casefold()}
+
+
+def chunks_stated_by(tx: Transaction, source: str) -> set[int]:
+    rows = tx.rows(
+        "SELECT c.id, o.source FROM observations o JOIN chunks c ON c.gid = o.chunk "
+        "WHERE o.act = 'state' AND (?1 IS NULL OR o.scope = ?1)",
+        tx.confined_to,
+    )
+    return {number for number, name in rows if name.casefold() == source.casefold()}
+
+
+def observations_on(tx: Transaction, chunks: Collection[int]) -> set[int]:
+    return tx.numbers(
+        f"SELECT o.id FROM chunks c JOIN observations o ON o.chunk = c.gid WHERE c.id {AMONG}", listed(chunks)
+    )
+
+
+def messages_within(tx: Transaction, matches: Matcher, since: int | None, until: int | None) -> set[int]:
+    rows = tx.sql.execute(
+        "SELECT id, concat_ws(char(0), text, (SELECT group_concat(atom, char(0)) FROM json_tree(outside))) "
+        f"FROM messages WHERE {_WITHIN} "
+        "AND (?1 IS NULL OR chat IN (SELECT gid FROM chats WHERE scope = ?1 AND confined))",
+        (tx.confined_to, since, until),
+    )
+    return {number for number, text in rows if matches(text)}
+
+
+def messages_of(tx: Transaction, chat: int) -> set[int]:
+    return tx.numbers(f"SELECT m.id FROM {VISIBLE_MESSAGES} AND c.id = ?2", tx.confined_to, chat)
+
+
+def titles_matching(tx: Transaction, matches: Matcher) -> set[int]:
+    rows = tx.rows(
+        "SELECT id, title FROM chats WHERE title NOTNULL AND (?1 IS NULL OR (scope = ?1 AND confined))", tx.confined_to
+    )
+    return {number for number, title in rows if matches(title)}
+
+
+def messages_that_read(
+    tx: Transaction, chunks: Collection[int], observations: Collection[int], messages: Collection[int], is_echo: bool
+) -> set[int]:
+    """In any scope, since the owner's chats quote them all.
+
+    In the echo of another device's erasure, its messages that read `EVERYTHING` may have been written since.
+    """
+    return tx.numbers(
+        f"""
+        WITH RECURSIVE gone (gid) AS (
+            SELECT gid FROM chunks WHERE id {AMONG}
+            UNION SELECT gid FROM observations WHERE id IN (SELECT value FROM json_each(?2))
+            UNION SELECT gid FROM messages WHERE id IN (SELECT value FROM json_each(?3))
+            UNION SELECT reader FROM links JOIN messages ON gid = reader WHERE read = ?4 AND device = ifnull(?5, device)
+            UNION SELECT reader FROM gone JOIN links ON read = gid
+        )
+        SELECT id FROM gone JOIN messages USING (gid)
+        """,
+        *(listed(chunks), listed(observations), listed(messages), EVERYTHING if chunks or observations else None),
+        tx.meta("device") if is_echo else None,
+    )
+
+
+def requests_within(tx: Transaction, matches: Matcher, since: int | None, until: int | None) -> set[int]:
+    rows = tx.rows(
+        f"SELECT id, url FROM outbound WHERE (?1 IS NULL OR scope = ?1) AND {_WITHIN}", tx.confined_to, since, until
+    )
+    return {number for number, url in rows if matches(url)}
+
+
+def aliases_matching(tx: Transaction, matches: Matcher) -> set[int]:
+    rows = tx.rows("SELECT id, name, means FROM aliases WHERE ?1 IS NULL OR scope = ?1", tx.confined_to)
+    return {number for number, *names in rows if any(map(matches, names))}
+
+
+def locations(tx: Transaction) -> list[str]:
+    rows = tx.rows("SELECT location FROM sources WHERE location != '' AND (?1 IS NULL OR scope = ?1)", tx.confined_to)
+    return [location for (location,) in rows]
+
+
+def emptied_locations(tx: Transaction, chunks: Collection[int]) -> set[str]:
+    """The files and URLs of which nothing would be left."""
+    rows = tx.rows(
+        f"SELECT location FROM sources s WHERE location != '' AND id IN "
+        f"(SELECT source FROM chunks JOIN origins USING (document) WHERE id {AMONG}) AND NOT EXISTS "
+        f"(SELECT 1 FROM origins JOIN chunks c USING (document) WHERE source = s.id AND c.id NOT {AMONG})",
+        listed(chunks),
+    )
+    return {location for (location,) in rows}
+
+
+def chunks_to_erase(tx: Transaction, chunks: Collection[int]) -> Iterator[ErasedChunk]:
+    for *row, locations in tx.rows(
+        "SELECT c.scope, text, time, author, d.kind, d.dated, d.gid, d.thread, c.id, title, heading, url, app, "
+        "ref, c.gid, (SELECT json_group_array(location) FROM origins JOIN sources s ON s.id = source "
+        "WHERE document = d.id AND location != '') "
+        f"FROM chunks c JOIN documents d ON d.id = c.document WHERE c.id {AMONG}",
+        listed(chunks),
+    ):
+        yield ErasedChunk._make((*row, json.loads(locations)))
+
+
+def whole_series(tx: Transaction, chunks: Collection[int]) -> list[tuple[str, str]]:
+    """The scope and thread of each calendar event that has no chunk but these."""
+    return tx.rows(
+        "SELECT c.scope, d.thread FROM chunks c JOIN documents d ON d.id = c.document "
+        f"WHERE c.id {AMONG} AND kind = 'event' AND NOT c.outdated GROUP BY c.thread "
+        "HAVING count(*) = (SELECT count(*) FROM chunks WHERE thread = c.thread AND NOT outdated)",
+        listed(chunks),
+    )
+
+
+def move_observation(tx: Transaction, number: int, chunk: bytes) -> None:
+    tx.rows("UPDATE observations SET (device, seq, chunk) = (?, ?, ?) WHERE id = ?", *tx.stamp(), chunk, number)
+
+
+def delete_observations(tx: Transaction, numbers: Collection[int]) -> list[bytes]:
+    tx.rows(f"DELETE FROM placings WHERE observation {AMONG}", listed(numbers))
+    return _delete(tx, "observations", numbers)
+
+
+def chats_of(tx: Transaction, messages: Collection[int]) -> set[int]:
+    return tx.numbers(f"SELECT c.id FROM messages m JOIN chats c ON c.gid = chat WHERE m.id {AMONG}", listed(messages))
+
+
+def documents_of(tx: Transaction, chunks: Collection[int], *, only_own: bool) -> set[int]:
+    own = f"AND document IN (SELECT document FROM {OWN_ORIGINS})" if only_own else ""
+    return tx.numbers(f"SELECT document FROM chunks WHERE id {AMONG} {own}", listed(chunks))
+
+
+def delete_messages(tx: Transaction, numbers: Collection[int], chats: Collection[int]) -> list[bytes]:
+    """And those of the chats that are then empty."""
+    gids = _delete(tx, "messages", numbers)
+    tx.sql.executemany("DELETE FROM links WHERE reader = ?", ((gid,) for gid in gids))
+    tx.rows(f"DELETE FROM chats WHERE id {AMONG} AND gid NOT IN (SELECT chat FROM messages)", listed(chats))
+    return gids
+
+
+def delete_loose_ends(tx: Transaction) -> None:
+    """A chunk's global id is a plain hash of its text, so none may be left behind."""
+    for table, column in (("found", "gid"), ("links", "read")):
+        absent = " AND ".join(f"{column} NOT IN (SELECT gid FROM {read})" for read in READ)
+        tx.rows(f"DELETE FROM {table} WHERE {column} != ? AND {absent}", EVERYTHING)
+
+
+def delete_aliases(tx: Transaction, numbers: Collection[int]) -> list[bytes]:
+    return _delete(tx, "aliases", numbers)
+
+
+def delete_requests(tx: Transaction, numbers: Collection[int]) -> None:
+    """The log keeps that something left the machine, but not its address."""
+    tx.rows(f"UPDATE outbound SET url = '(erased)' WHERE id {AMONG}", listed(numbers))
+
+
+def read_again(tx: Transaction, documents: Collection[int]) -> None:
+    """The next import of their sources then says how much it left out."""
+    sources = f"SELECT source FROM origins WHERE document {AMONG}"
+    tx.rows(f"UPDATE sources SET whole = 0 WHERE id IN ({sources})", listed(documents))
+
+
+def read_filtered_again(tx: Transaction) -> None:
+    tx.rows("UPDATE sources SET whole = 0 WHERE left_out")
+
+
+def delete_chunks(tx: Transaction, numbers: Collection[int], documents: Collection[int]) -> None:
+    """And those of the documents that are then empty."""
+    indexer = Indexer(tx)
+    tx.rows(f"DELETE FROM chunks WHERE id {AMONG}", listed(numbers))
+    for number in numbers:
+        indexer.remove(number)
+    indexer.save()
+    empty = listed(
+        tx.numbers(
+            f"SELECT id FROM documents d WHERE id {AMONG} AND NOT EXISTS (SELECT 1 FROM chunks WHERE document = d.id)",
+            listed(documents),
+        )
+    )
+    sources = listed(tx.numbers(f"DELETE FROM origins WHERE document {AMONG} RETURNING source", empty))
+    tx.rows(f"DELETE FROM documents WHERE id {AMONG}", empty)
+    # An older version of an erased file must not take its place.
+    gone = "NOT EXISTS (SELECT 1 FROM origins WHERE source = replaced_by)"
+    tx.rows(f"UPDATE sources SET replaced_by = id WHERE replaced_by {AMONG} AND {gone}", sources)
+    tx.rows(
+        f"DELETE FROM sources AS s WHERE id {AMONG} AND location != '' "
+        "AND NOT EXISTS (SELECT 1 FROM origins WHERE source = s.id)",
+        sources,
+    )
+    for kind in ("author", "app"):
+        tx.rows(
+            f"DELETE FROM labels WHERE kind = ? AND name NOT IN (SELECT {kind} FROM chunks WHERE {kind} NOTNULL)", kind
+        )
+
+
+def delete_empty_sources(tx: Transaction, matches: Matcher) -> None:
+    """The name of a file stays on record after its text has gone from it."""
+    for source, location in tx.rows(
+        "SELECT id, location FROM sources s WHERE location != '' AND (?1 IS NULL OR scope = ?1) "
+        "AND NOT EXISTS (SELECT 1 FROM origins WHERE source = s.id)",
+        tx.confined_to,
+    ):
+        if matches(location):
+            tx.rows("DELETE FROM sources WHERE id = ?", source)
+
+
+def outdated_from(tx: Transaction, location: str, url: str) -> set[int]:
+    """What has no origin: earlier versions of a file or of those under a folder, and a tied page's values."""
+    return tx.numbers(
+        "SELECT id FROM chunks WHERE (?1 IS NULL OR scope = ?1) "
+        "AND (outdated OR (SELECT kind IN ('fetched', 'place') FROM documents WHERE id = document)) "
+        "AND (url IN (?2, ?3) OR url BETWEEN ?3 || '/' AND ?3 || '/' || char(0x10FFFF))",
+        *(tx.confined_to, location, url.rstrip("/" + os.sep)),
+    )
+
+
+def _delete(tx: Transaction, table: str, numbers: Collection[int]) -> list[bytes]:
+    return [gid for (gid,) in tx.rows(f"DELETE FROM {table} WHERE id {AMONG} RETURNING gid", listed(numbers))]

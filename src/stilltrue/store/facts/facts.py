@@ -1,0 +1,217 @@
+"""The derived facts, and their index of words. Every query that finds facts keeps to the caller's scope."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from stilltrue.observations import Held, Slot, is_fetched
+from stilltrue.store.database import Transaction
+from stilltrue.store.index.catalog import CatalogEditor
+
+_COLUMNS = ", ".join(("id", "scope", "subject", "attribute", *Held._fields[2:]))
+_VISIBLE = "(?1 IS NULL OR scope = ?1)"
+_LISTED = "(SELECT value FROM json_each(?2))"
+# The further back a term's 64th newest fact is, the rarer the term. So each is read that far and no further.
+_BY_RARITY = """
+    SELECT value FROM json_each(?) ORDER BY
+        (SELECT fact FROM fact_words WHERE term = value ORDER BY fact DESC LIMIT 1 OFFSET 64),
+        (SELECT count(*) FROM (SELECT 1 FROM fact_words WHERE term = value LIMIT 64))
+"""
+_MOST_TERMS = 48
+
+
+def put(tx: Transaction, fact: Held, words: str) -> None:
+    """Its uses are counted through the placings, so those are settled first."""
+    [uses] = tx.rows(
+        "SELECT count(*), max(u.time) FROM placings p JOIN observations o ON o.id = p.observation "
+        "JOIN uses u ON u.observation = o.gid WHERE p.fact = ?",
+        fact.number,
+    )
+    values = fact.number, *fact.slot, *fact[2:-3], json.dumps(fact.sources), *uses, is_fetched(fact.sources), words
+    _index(tx, fact.number, tx.value("SELECT words FROM facts WHERE id = ?", fact.number) or "", words)
+    tx.rows(f"REPLACE INTO facts ({_COLUMNS}, fetched, words) VALUES ({', '.join('?' * len(values))})", *values)
+
+
+def remove(tx: Transaction, number: int, slot: Slot) -> None:
+    deleting = "DELETE FROM facts WHERE (id, scope, subject, attribute) = (?, ?, ?, ?) RETURNING words"
+    _index(tx, number, tx.value(deleting, number, *slot) or "", "")
+
+
+def _index(tx: Transaction, fact: int, old: str, new: str) -> None:
+    had, has = set(old.split()), set(new.split())
+    tx.sql.executemany("DELETE FROM fact_words WHERE term = ? AND fact = ?", [(term, fact) for term in had - has])
+    tx.sql.executemany("REPLACE INTO fact_words VALUES (?, ?)", [(term, fact) for term in has - had])
+
+
+def settle(tx: Transaction, observation: int, fact: int | None, stands: bool | None) -> bool:
+    """Record what came of an observation. Returns whether that is news."""
+    return bool(
+        tx.rows(
+            "UPDATE placings SET (fact, stands) = (?2, ?3) "
+            "WHERE observation = ?1 AND (fact, stands) IS NOT (?2, ?3) RETURNING 1",
+            *(observation, fact, stands),
+        )
+    )
+
+
+def mark_chunks(tx: Transaction, chunks: Iterable[bytes]) -> None:
+    """A chunk is retired while anything that it says no longer holds."""
+    catalog = CatalogEditor(tx)
+    for gid in chunks:
+        for chunk, was, now in tx.rows(
+            "SELECT id, id IN retired, EXISTS (SELECT 1 FROM observations o JOIN placings p ON p.observation = o.id "
+            "WHERE o.chunk = ?1 GROUP BY p.subject, p.attribute, p.value HAVING NOT max(p.stands)) "
+            "FROM chunks WHERE gid = ?1",
+            gid,
+        ):
+            if was != now:
+                tx.rows("INSERT INTO retired VALUES (?)" if now else "DELETE FROM retired WHERE chunk = ?", chunk)
+                catalog.touch(chunk)
+    catalog.save()
+
+
+def clear(tx: Transaction) -> None:
+    for table in ("facts", "placings", "fact_words"):
+        tx.rows(f"DELETE FROM {table}")
+
+
+def by_number(tx: Transaction, number: int | None) -> Held | None:
+    return next(iter(_select(tx, "id = ?2", number)), None)
+
+
+def by_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, Held]:
+    return {fact.number: fact for fact in _select(tx, f"id IN {_LISTED}", json.dumps(list(numbers)))}
+
+
+def in_slot(tx: Transaction, slot: Slot, value: str | None = None, limit: int = -1) -> list[Held]:
+    where = "(scope, subject, attribute) = (?2, ?3, ?4)"
+    if value is None:
+        return _select(tx, f"{where} LIMIT ?5", *slot, limit)
+    return _select(tx, f"{where} AND value = ?5", *slot, value)
+
+
+def unended(tx: Transaction, slot: Slot) -> list[Held]:
+    return _select(tx, "(scope, subject, attribute) = (?2, ?3, ?4) AND end IS NULL", *slot)
+
+
+def unended_by(tx: Transaction, scope: str, subject: str, attribute: str, time: int, limit: int) -> list[Held]:
+    """Of one attribute and of those under it: the latest that had begun by then, and that nothing had yet ended."""
+    return _select(
+        tx,
+        "scope = ?2 AND subject = ?3 AND attribute BETWEEN ?4 AND ?4 || ';' "
+        "AND (attribute = ?4 OR attribute > ?4 || ':') "
+        "AND start <= ?5 AND (end IS NULL OR changed > ?5) ORDER BY start DESC, id DESC LIMIT ?6",
+        *(scope, subject, attribute, time, limit),
+    )
+
+
+def latest_unended(tx: Transaction, scope: str, time: int, limit: int) -> list[Held]:
+    """Of those that no feed gave."""
+    where = "+scope = ?2 AND NOT fetched AND start <= ?3 AND (end IS NULL OR changed > ?3) ORDER BY id DESC LIMIT ?4"
+    return _select(tx, where, scope, time, limit)
+
+
+def changed(tx: Transaction, since: int | None) -> list[Held]:
+    """Those that have ended or are contested, and that no feed gave."""
+    return _select(tx, "NOT fetched AND (end NOTNULL OR contested) AND (?2 IS NULL OR changed >= ?2)", since)
+
+
+def subjects_with_a_relation(tx: Transaction, scope: str) -> list[str]:
+    """As they were given, such as "Sam (friend)"."""
+    query = (
+        "SELECT DISTINCT o.subject FROM facts f INDEXED BY facts_of_relations JOIN observations o ON o.id = wording "
+        "WHERE f.subject GLOB '*)' AND f.scope = ?"
+    )
+    return [subject for (subject,) in tx.rows(query, scope)]
+
+
+def holding(tx: Transaction, subject: str, attribute: str, at: int, limit: int) -> list[Held]:
+    """Of one attribute and of those under it, in every scope that the caller sees."""
+    return _select(
+        tx,
+        "subject = ?2 AND attribute BETWEEN ?3 AND ?3 || ';' AND (attribute = ?3 OR attribute > ?3 || ':') "
+        "AND start <= ?4 AND (end IS NULL OR end > ?4) LIMIT ?5",
+        *(subject, attribute, at, limit),
+    )
+
+
+def listing(tx: Transaction, subjects: Sequence[str] | None, at: int, ended: bool) -> list[Held]:
+    about = "?2 IS NULL" if subjects is None else f"subject IN {_LISTED}"
+    listed = None if subjects is None else json.dumps(subjects)
+    return _select(tx, f"{about} AND start <= ?3 AND (?4 OR end IS NULL OR end > ?3)", listed, at, ended)
+
+
+def latest_of_kind(tx: Transaction, kind: str, limit: int) -> list[Held]:
+    """Those that were last used or, if never, last confirmed. What feeds gave would crowd out all else."""
+    where = "kind = ?2 AND end IS NULL AND NOT fetched ORDER BY coalesce(used, confirmed) DESC LIMIT ?3"
+    return _select(tx, where, kind, limit)
+
+
+def stated_of_kinds(tx: Transaction, kinds: Sequence[str]) -> list[Held]:
+    """Those that have not ended, and that no feed gave."""
+    return _select(tx, f"kind IN {_LISTED} AND end IS NULL AND NOT fetched", json.dumps(kinds))
+
+
+def used_among(tx: Transaction, subjects: Sequence[str]) -> set[str]:
+    return {fact.slot.subject for fact in _select(tx, f"subject IN {_LISTED} AND hits", json.dumps(subjects))}
+
+
+def with_words(tx: Transaction, terms: Iterable[str], limit: int) -> list[int]:
+    """Those that have every term, newest first. The rarest term is followed, and the others are looked up."""
+    ordered = sorted(set(terms))
+    if len(ordered) > 1:
+        ordered = [term for (term,) in tx.rows(_BY_RARITY, json.dumps(ordered))]
+    if not ordered:
+        return []
+    also = "AND EXISTS (SELECT 1 FROM fact_words WHERE term = ? AND fact = w.fact) " * len(ordered[1:_MOST_TERMS])
+    rows = tx.rows(
+        "SELECT fact FROM fact_words w WHERE (?1 IS NULL OR (SELECT scope FROM facts WHERE id = w.fact) = ?1) "
+        f"AND term = ? {also}ORDER BY fact DESC LIMIT ?",
+        *(tx.confined_to, *ordered[:_MOST_TERMS], limit),
+    )
+    return [number for (number,) in rows]
+
+
+def has_term_from(tx: Transaction, prefix: str) -> bool:
+    return bool(tx.value("SELECT 1 FROM fact_words WHERE term BETWEEN ?1 AND ?1 || char(0x10FFFF) LIMIT 1", prefix))
+
+
+def words_of(tx: Transaction, numbers: Iterable[int]) -> dict[int, str]:
+    listed = json.dumps(list(numbers))
+    return dict(tx.rows(f"SELECT id, words FROM facts WHERE {_VISIBLE} AND id IN {_LISTED}", tx.confined_to, listed))
+
+
+def on_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[Held]]:
+    """The facts that each of these chunks states or ends. One that was undone is listed with none."""
+    pairs = tx.rows(
+        "SELECT DISTINCT c.id, p.fact FROM json_each(?) j CROSS JOIN chunks c ON c.id = j.value "
+        "CROSS JOIN observations o ON o.chunk = c.gid CROSS JOIN placings p ON p.observation = o.id "
+        "WHERE NOT p.stands OR (p.stands AND p.fact IS NOT NULL)",
+        json.dumps(list(chunks)),
+    )
+    facts = by_numbers(tx, {fact for _, fact in pairs}) if pairs else {}
+    found: dict[int, list[Held]] = {chunk: [] for chunk, _ in pairs}
+    for chunk, fact in pairs:
+        if fact in facts:
+            found[chunk].append(facts[fact])
+    return found
+
+
+def stated_by(tx: Transaction, observation: bytes) -> int | None:
+    number: int | None = tx.value(
+        "SELECT fact FROM observations JOIN placings ON observation = id WHERE gid = ?", observation
+    )
+    return number
+
+
+def exist(tx: Transaction) -> bool:
+    return bool(_select(tx, "1 LIMIT 1"))
+
+
+def count_open(tx: Transaction) -> int:
+    return int(tx.value(f"SELECT count(*) FROM facts WHERE {_VISIBLE} AND end IS NULL", tx.confined_to))
+
+
+def _select(tx: Transaction, where: str, *values: Any) -> list[Held]:
+    rows = tx.rows(f"SELECT {_COLUMNS} FROM facts WHERE {_VISIBLE} AND {where}", tx.confined_to, *values)
+    return [Held._make((row[0], Slot(*row[1:4]), *row[4:-3], tuple(json.loads(row[-3])), *row[-2:])) for row in rows]

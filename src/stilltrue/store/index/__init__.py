@@ -1,0 +1,1 @@
+"""The derived indexes: keywords, vectors, and the catalog that ranking reads."""

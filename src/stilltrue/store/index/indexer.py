@@ -1,0 +1,52 @@
+"""Keeps the keyword index, the catalog and the vectors in step with the chunks that a transaction changes."""
+
+from collections.abc import Callable
+
+from stilltrue.documents import Passage
+from stilltrue.store.database import Transaction
+from stilltrue.store.index import keywords, vectors
+from stilltrue.store.index.catalog import CatalogEditor
+from stilltrue.store.index.keywords import Entry
+
+Describe = Callable[[Passage, str | None, str | None], Entry]
+"""Derives a chunk's index entry from its passage, title and URL."""
+
+# FTS5 writes out a segment before each statement that fires a trigger, as a chunk's does. So entries go in together.
+_HELD_BACK = 2000
+
+
+class Indexer:
+    """Works inside one write transaction. Call `save` before it ends."""
+
+    def __init__(self, tx: Transaction) -> None:
+        self._tx = tx
+        self._catalog = CatalogEditor(tx)
+        self._entries: dict[int, Entry] = {}
+        self._removed: list[int] = []
+
+    def put(self, chunk: int, entry: Entry) -> None:
+        self._catalog.describe(chunk, entry.length, entry.traits)
+        self._entries[chunk] = entry
+        if len(self._entries) >= _HELD_BACK:
+            self._write_entries()
+
+    def touch(self, chunk: int) -> None:
+        """Its row has changed, but not its words."""
+        self._catalog.touch(chunk)
+
+    def remove(self, chunk: int) -> None:
+        self._catalog.remove(chunk)
+        self._entries.pop(chunk, None)
+        self._removed.append(chunk)
+
+    def save(self) -> None:
+        if self._removed:
+            keywords.remove(self._tx, self._removed)
+            vectors.remove(self._tx, self._removed)
+            self._removed.clear()
+        self._write_entries()
+        self._catalog.save()
+
+    def _write_entries(self) -> None:
+        keywords.put(self._tx, self._entries)
+        self._entries.clear()

@@ -1,0 +1,71 @@
+"""The keyword index. It says where terms occur; `recall` does the scoring."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from stilltrue.store.database import AMONG, Transaction, listed
+from stilltrue.store.index.blocks import Ids, Mask
+
+# Merging the index costs about as much as securely deleting this many rows, or one in this many.
+_BULK = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What is derived from one chunk's words. Terms are separated by spaces."""
+
+    body: str
+    context: str
+    length: int
+    traits: int
+
+
+def put(tx: Transaction, entries: Mapping[int, Entry]) -> None:
+    stored = set(tx.rows(f"SELECT rowid, body, context FROM keywords WHERE rowid {AMONG}", listed(entries)))
+    wanted = {(chunk, entry.body, entry.context) for chunk, entry in entries.items()}
+    remove(tx, (chunk for chunk, *_ in stored - wanted))
+    # FTS5 begins a new segment whenever a row's number is lower than the last.
+    tx.sql.executemany("INSERT INTO keywords (rowid, body, context) VALUES (?, ?, ?)", sorted(wanted - stored))
+
+
+def remove(tx: Transaction, chunks: Iterable[int]) -> None:
+    """FTS5's secure delete slows with each row of a run. Many are deleted plainly, and the index is merged anew."""
+    going = sorted(chunks)
+    is_bulk = len(going) >= _BULK and _BULK * len(going) >= tx.value("SELECT count(*) FROM keywords_content")
+    secure_delete = "INSERT INTO keywords (keywords, rank) VALUES ('secure-delete', ?)"
+    if is_bulk:
+        tx.rows(secure_delete, 0)
+    tx.sql.executemany("DELETE FROM keywords WHERE rowid = ?", zip(going))
+    if is_bulk:
+        tx.rows("INSERT INTO keywords (keywords) VALUES ('optimize')")
+        tx.rows(secure_delete, 1)
+
+
+def rebuild(tx: Transaction) -> None:
+    """Make the inverted lists again from the stored terms, whatever state they are in."""
+    tx.rows("INSERT INTO keywords (keywords) VALUES ('rebuild')")
+    tx.rows("DELETE FROM keywords WHERE rowid NOT IN (SELECT id FROM chunks)")
+
+
+def occurrences(tx: Transaction, term: str) -> tuple[Ids, Mask]:
+    """A chunk's number, in order, for each time that it has the term; and whether that was in its context."""
+    found = _numbers(tx, "SELECT group_concat(doc * 2 + (col = 'context')) FROM keyword_instances WHERE term = ?", term)
+    return found >> 1, (found & 1).astype(bool)
+
+
+def with_phrase(tx: Transaction, terms: tuple[str, ...], column: Literal["body", "context"] | None = None) -> Ids:
+    """The chunks that have these terms side by side. Terms hold no quotation marks."""
+    phrase = (f"{column} : " if column else "") + '"' + " ".join(terms) + '"'
+    return _numbers(tx, "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", phrase)
+
+
+def starting_with(tx: Transaction, start: str) -> Ids:
+    return _numbers(tx, "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", f'"{start}" *')
+
+
+def _numbers(tx: Transaction, query: str, term: str) -> Ids:
+    # One string instead of a row each: five times as fast, and other threads run meanwhile.
+    return np.fromstring(tx.value(query, term) or "", np.int64, sep=",")

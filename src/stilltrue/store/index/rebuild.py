@@ -1,0 +1,39 @@
+"""Deriving the keyword index and the catalog again from the chunks."""
+
+import numpy as np
+
+from stilltrue.documents import Passage
+from stilltrue.store.database import Transaction
+from stilltrue.store.index import catalog, keywords, vectors
+from stilltrue.store.index.blocks import Mirror
+from stilltrue.store.index.indexer import Describe, Indexer
+
+
+def begin(tx: Transaction) -> int:
+    """Clear out what belongs to no chunk, queue what has no vector, and count the chunks."""
+    keywords.rebuild(tx)
+    present = np.fromstring(tx.value("SELECT group_concat(id) FROM chunks") or "", np.int64, sep=",")
+    listed = np.flatnonzero(Mirror("catalog", catalog.ROW).refresh(tx)[0]["scope"])
+    strays = tx.numbers("SELECT chunk FROM vectors UNION SELECT chunk FROM unembedded EXCEPT SELECT id FROM chunks")
+    indexer = Indexer(tx)
+    for chunk in strays.union(np.setdiff1d(listed, present).tolist()):
+        indexer.remove(chunk)
+    indexer.save()
+    tx.rows("INSERT OR IGNORE INTO unembedded (chunk) SELECT id FROM embeddable EXCEPT SELECT chunk FROM vectors")
+    return len(present)
+
+
+def index_after(tx: Transaction, after: int, limit: int, describe: Describe) -> list[int]:
+    rows = tx.rows("SELECT id, text, heading, title, url FROM chunks WHERE id > ? ORDER BY id LIMIT ?", after, limit)
+    indexer = Indexer(tx)
+    for chunk, text, heading, title, url in rows:
+        indexer.put(chunk, describe(Passage(text, heading), title, url))
+    indexer.save()
+    return [row[0] for row in rows]
+
+
+def requeue_vectors(tx: Transaction) -> None:
+    """Queue every chunk for embedding, unless an interrupted rebuild still has some queued."""
+    if not tx.value("SELECT 1 FROM unembedded WHERE ticket <= ? LIMIT 1", tx.meta("rebuild") or 0):
+        vectors.queue_all(tx)
+        tx.set_meta("rebuild", tx.value("SELECT max(ticket) FROM unembedded") or 0)

@@ -1,0 +1,1 @@
+"""The screen recorder's tables."""

@@ -1,0 +1,66 @@
+"""Which rows are screen text, or rest on some at whatever remove."""
+
+import json
+from collections.abc import Collection, Mapping
+
+from stilltrue.documents import SCREEN
+from stilltrue.store.chats import EVERYTHING
+from stilltrue.store.database import Transaction
+from stilltrue.store.facts import observations, reviews
+
+_GIVEN = "IN (SELECT value FROM json_each(?1))"
+_STATED = "IN (SELECT value FROM json_each(?2))"
+"""The chunks of what tasks had remembered after they read the screen, and of accepted changes that were seen on it."""
+_CHUNK = f"(id {_STATED} OR (SELECT kind = '{SCREEN}' FROM documents WHERE id = document))"
+_STATING = f"IN (SELECT gid FROM chunks WHERE id {_STATED})"
+_JUDGED = f"about IN (SELECT gid FROM observations WHERE chunk {_STATING})"
+_OBSERVATION = f"(chunk {_STATING} OR {_JUDGED} OR target IN (SELECT gid FROM observations WHERE {_JUDGED}))"
+_QUERIES = {
+    "documents": f"SELECT id FROM documents WHERE id {_GIVEN} "
+    f"AND (kind = '{SCREEN}' OR id IN (SELECT document FROM chunks WHERE id {_STATED}))",
+    "chunks": f"SELECT id FROM chunks WHERE id {_GIVEN} AND {_CHUNK}",
+    "observations": f"SELECT id FROM observations WHERE id {_GIVEN} AND {_OBSERVATION}",
+    "uses": f"SELECT id FROM uses WHERE id {_GIVEN} "
+    f"AND (SELECT {_OBSERVATION} FROM observations WHERE gid = observation)",
+    "reviews": f"SELECT id FROM reviews r WHERE id {_GIVEN} "
+    f"AND EXISTS (SELECT 1 FROM chunks WHERE gid IN (r.old, r.new) AND {_CHUNK})",
+    "messages": f"""
+        WITH RECURSIVE reached (reader, read) AS (
+            SELECT NULL, gid FROM messages WHERE id {_GIVEN}
+            UNION SELECT l.reader, l.read FROM reached r JOIN links l ON l.reader = r.read
+        ), stained (gid) AS (
+            SELECT read FROM reached WHERE (SELECT {_CHUNK} FROM chunks WHERE gid = read)
+                OR (SELECT {_OBSERVATION} FROM observations WHERE gid = read)
+                OR (read = x'{EVERYTHING.hex()}' AND EXISTS (SELECT 1 FROM documents WHERE kind = '{SCREEN}'))
+            UNION SELECT reader FROM stained JOIN reached ON read = gid
+        )
+        SELECT id FROM stained JOIN messages USING (gid) WHERE id {_GIVEN}
+    """,
+}
+
+
+def of_screen(tx: Transaction, rows: Mapping[str, Collection[int]]) -> dict[str, set[int]]:
+    """By kind, like `rows`."""
+    stated = _stated(tx)
+    return {kind: _among(tx, kind, numbers, stated) if kind in _QUERIES else set() for kind, numbers in rows.items()}
+
+
+def _stated(tx: Transaction) -> set[int]:
+    """One task may have read what another remembered."""
+    made = tx.rows("SELECT m.id, chunk FROM statements JOIN tasks t ON t.id = task JOIN messages m ON gid = message")
+    seen = tx.numbers(
+        "SELECT c.id FROM reviews r JOIN chunks c ON c.gid IN (r.old, r.new) "
+        "JOIN documents d ON d.id = document WHERE kind = ?",
+        SCREEN,
+    )
+    accepted = set(observations.chunk_numbers(tx, reviews.statements_made(tx, reviews.resting_on(tx, seen))).values())
+    stated = accepted
+    while True:
+        stained = _among(tx, "messages", {message for message, _ in made}, stated)
+        if (more := accepted | {chunk for message, chunk in made if message in stained}) == stated:
+            return stated
+        stated = more
+
+
+def _among(tx: Transaction, kind: str, numbers: Collection[int], stated: Collection[int]) -> set[int]:
+    return tx.numbers(_QUERIES[kind], json.dumps(list(numbers)), json.dumps(list(stated)))

@@ -1,0 +1,168 @@
+"""Stretches of screen: documents that grow while their window is shown, and when each had the focus."""
+
+import json
+from collections.abc import Collection
+from typing import NamedTuple
+
+from stilltrue.documents import SCREEN, Passage, digest
+from stilltrue.store.database import Transaction
+from stilltrue.store.documents import thread_of
+from stilltrue.store.index import vectors
+from stilltrue.store.index.indexer import Describe, Indexer
+
+# A page's entry in a browser's history is made when it is opened, which may be long before it is read.
+_VISITS_BACK = 2 * 86_400 * 10**6
+
+
+class Heading(NamedTuple):
+    app: str
+    title: str | None
+    url: str | None
+
+
+class Stored(NamedTuple):
+    document: int
+    opening: int
+    """Its first chunk, which holds only the title."""
+
+
+class Focus(NamedTuple):
+    start: int
+    end: int
+    document: int
+    chunk: int
+    app: str
+    title: str | None
+    url: str | None
+
+
+class StretchWriter:
+    """Works inside one write transaction. Call `save` before it ends."""
+
+    def __init__(self, tx: Transaction, describe: Describe) -> None:
+        self._tx, self._describe, self._indexer = tx, describe, Indexer(tx)
+
+    def open(self, gid: bytes, heading: Heading, time: int) -> Stored:
+        tx = self._tx
+        document = tx.value(
+            "INSERT INTO documents (gid, device, seq, scope, kind, dated, added) VALUES (?, ?, ?, ?, ?, 1, ?) "
+            "RETURNING id",
+            *(gid, *tx.stamp(), tx.scope, SCREEN, tx.now),
+        )
+        # As for a record that was given directly, no file can replace it.
+        tx.rows("INSERT OR IGNORE INTO sources (scope, location, version, whole) VALUES (?, '', x'', 0)", tx.scope)
+        tx.rows(
+            "INSERT INTO origins SELECT id, ?, ?, x'' FROM sources WHERE location = '' AND scope = ? AND NOT elsewhere",
+            *(gid.hex(), document, tx.scope),
+        )
+        return Stored(document, self.add(document, heading, heading.title or heading.app, time))
+
+    def add(self, document: int, heading: Heading, text: str, time: int) -> int:
+        tx, (device, seq) = self._tx, self._tx.stamp()
+        chunk: int = tx.value(
+            "INSERT INTO chunks "
+            "(gid, device, seq, scope, document, position, thread, turn, time, app, title, url, text) "
+            "VALUES (?1, ?2, ?3, ?4, ?5, (SELECT ifnull(max(position) + 1, 0) FROM chunks WHERE document = ?5), "
+            "?6, 0, ?7, ?8, ?9, ?10, ?11) RETURNING id",
+            *(digest(device, seq, time), device, seq, tx.scope, document, thread_of(tx.scope, document, None), time),
+            *(*heading, text),
+        )
+        self._index(chunk, heading, text)
+        return chunk
+
+    def extend(self, chunk: int, heading: Heading, text: str) -> None:
+        """It keeps its id, since what it said before is still in it."""
+        self._tx.rows("UPDATE chunks SET (device, seq, text) = (?, ?, ?) WHERE id = ?", *self._tx.stamp(), text, chunk)
+        self._index(chunk, heading, text)
+
+    def save(self) -> None:
+        self._indexer.save()
+
+    def _index(self, chunk: int, heading: Heading, text: str) -> None:
+        vectors.queue(self._tx, chunk)
+        self._indexer.put(chunk, self._describe(Passage(text), heading.title, heading.url))
+
+
+def find(tx: Transaction, gid: bytes) -> Stored | None:
+    rows = tx.rows(
+        "SELECT document, c.id FROM documents d JOIN chunks c ON document = d.id WHERE d.gid = ? ORDER BY c.id LIMIT 1",
+        gid,
+    )
+    return Stored(*rows[0]) if rows else None
+
+
+def visited(tx: Transaction, title: str, time: int) -> list[str]:
+    """The addresses that had this title in a browser's history, the latest first."""
+    rows = tx.rows(
+        "SELECT url FROM chunks c JOIN documents d ON d.id = document "
+        "WHERE c.scope = ? AND time > ? AND title = ? AND kind = 'visit' ORDER BY time DESC LIMIT 20",
+        *(tx.scope, time - _VISITS_BACK, title),
+    )
+    return [url for (url,) in rows]
+
+
+def put_span(tx: Transaction, document: int, start: int, end: int) -> None:
+    tx.rows("REPLACE INTO spans VALUES (?, ?, ?)", document, start, end)
+
+
+def focus(tx: Transaction, since: int, until: int, scope: str | None) -> list[Focus]:
+    """In order of time, and cut to the period."""
+    rows = tx.rows(
+        "SELECT max(start, ?1), min(end, ?2), s.document, c.id, app, title, url FROM spans s "
+        "JOIN chunks c ON c.id = (SELECT min(id) FROM chunks WHERE document = s.document) "
+        "WHERE end > ?1 AND start < ?2 AND (?3 IS NULL OR scope = ?3) AND (?4 IS NULL OR scope = ?4) ORDER BY start",
+        *(since, until, tx.confined_to, scope),
+    )
+    return list(map(Focus._make, rows))
+
+
+def has_spans(tx: Transaction) -> bool:
+    query = "SELECT 1 FROM spans CROSS JOIN documents d ON d.id = document WHERE ?1 IS NULL OR scope = ?1 LIMIT 1"
+    return bool(tx.value(query, tx.confined_to))
+
+
+def apps(tx: Transaction) -> list[str]:
+    rows = tx.rows(
+        "SELECT DISTINCT app FROM chunks WHERE document IN (SELECT document FROM spans) AND position = 0 "
+        "AND (?1 IS NULL OR scope = ?1)",
+        tx.confined_to,
+    )
+    return [name for (name,) in rows]
+
+
+def chunks(tx: Transaction, since: int | None = None, until: int | None = None) -> set[int]:
+    rows = tx.rows(
+        "SELECT c.id FROM documents d JOIN chunks c ON document = d.id WHERE kind = ? AND (?2 IS NULL OR d.scope = ?2) "
+        "AND time >= ifnull(?3, time) AND time < ifnull(?4, time + 1)",
+        *(SCREEN, tx.confined_to, since, until),
+    )
+    return {number for (number,) in rows}
+
+
+def cut_spans(tx: Transaction, since: int, until: int, app: str | None) -> int:
+    """Takes the period out of them. Returns how many it touched."""
+    touched = [
+        row
+        for *row, name in tx.rows(
+            "SELECT s.document, start, end, app FROM spans s "
+            "JOIN chunks c ON c.id = (SELECT min(id) FROM chunks WHERE document = s.document) "
+            "WHERE end > ?1 AND start < ?2 AND (?3 IS NULL OR scope = ?3)",
+            *(since, until, tx.confined_to),
+        )
+        if app is None or name.casefold() == app.casefold()
+    ]
+    for document, start, end in touched:
+        tx.rows("DELETE FROM spans WHERE document = ? AND start = ?", document, start)
+        for left, right in ((start, since), (until, end)):
+            if left < right:
+                put_span(tx, document, left, right)
+    return len(touched)
+
+
+def headings_of(tx: Transaction, numbers: Collection[int]) -> list[tuple[str | None, str | None]]:
+    """The title and the address of each stretch that one of these chunks opens."""
+    return tx.rows(
+        "SELECT title, url FROM chunks c JOIN documents d ON d.id = c.document "
+        "WHERE c.id IN (SELECT value FROM json_each(?)) AND position = 0 AND kind = ?",
+        *(json.dumps(list(numbers)), SCREEN),
+    )

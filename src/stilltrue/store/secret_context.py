@@ -1,0 +1,33 @@
+"""What is stored around a chunk, and can show that a word in it is a secret."""
+
+import re
+
+from stilltrue.store.chunks import number_of
+from stilltrue.store.database import Database
+from stilltrue.text.secrets.masker import Surroundings
+
+_TABLE_HEADING = re.compile(r"^(\|.*)\n\|[ :]*---", re.MULTILINE)
+
+
+def surroundings(database: Database, chunk: str) -> Surroundings:
+    if not chunk.startswith("chunk"):
+        return Surroundings("", [])
+    number = number_of(chunk, "chunk")
+    with database.read() as tx:
+        before = tx.value(
+            "SELECT b.text FROM chunks c JOIN chunks b ON b.thread = c.thread AND NOT b.outdated "
+            "AND (b.turn, b.document, b.position) < (c.turn, c.document, c.position) WHERE c.id = ? "
+            "ORDER BY b.turn DESC, b.document DESC, b.position DESC LIMIT 1",
+            number,
+        )
+        stated = tx.rows(
+            "SELECT subject, attribute, value FROM chunks c JOIN observations o ON o.chunk = c.gid WHERE c.id = ?",
+            number,
+        )
+        table = tx.value(
+            "SELECT b.text FROM chunks c JOIN chunks b ON b.document = c.document AND b.position < c.position "
+            "WHERE c.id = ? AND c.text LIKE '|%' AND NOT b.outdated AND b.text LIKE '%|%---%' "
+            "ORDER BY b.position DESC LIMIT 1",
+            number,
+        )
+    return Surroundings(before or "", stated, "".join(_TABLE_HEADING.findall(table or "")[-1:]))

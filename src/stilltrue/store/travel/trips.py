@@ -1,0 +1,457 @@
+"""Destinations and trips. A trip holds none of memory's text: it names places and facts by their observations."""
+
+import hashlib
+import json
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from zoneinfo import ZoneInfo, available_timezones
+
+from stilltrue.documents import plain as plain_text
+from stilltrue.results.trips import Role
+from stilltrue.store.database import AMONG, Transaction, listed
+from stilltrue.store.facts import fetches
+from stilltrue.store.tombstones import Erasures, row_mark
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+Gid = str
+"""A global id, in hex."""
+LegKey = tuple[Gid, str]
+"""A leg's destination and id."""
+EditKind = Literal["add", "drop", "start", "days", "base", "see", "skip", "clear", "repair", "dismiss"]
+_VISIBLE = "(?1 IS NULL OR scope = ?1)"
+# About 60 km. Further apart, two destinations of one name are different towns.
+_SAME_TOWN_DEGREES = 0.55
+
+
+@dataclass(frozen=True)
+class Area:
+    """A destination."""
+
+    name: str
+    label: str
+    asked: list[str]
+    """The names under which it was added."""
+    country: str | None
+    zone: str
+    lat: float
+    lon: float
+    box: tuple[float, float, float, float] | None
+    """South, west, north and east of what is fetched. With none, it came from files."""
+    feeds: list[Gid]
+
+    @property
+    def point(self) -> tuple[float, float]:
+        return self.lat, self.lon
+
+    @property
+    def feed_ids(self) -> list[bytes]:
+        return list(map(bytes.fromhex, self.feeds))
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A stop. Its times are minutes after midnight."""
+
+    date: date
+    start: int
+    end: int
+    role: Role
+    on: list[Gid]
+    """The facts that it was planned on. The first says where it is."""
+    station: Gid | None
+
+
+@dataclass(frozen=True)
+class Stay:
+    """A leg."""
+
+    destination: Gid
+    start: date
+    days: int
+    base: Gid | tuple[float, float] | None
+    see: list[Gid]
+    skip: list[Gid]
+    visits: list[Visit]
+    id: str = ""
+    """Tells it from the trip's other legs to that destination, on every device."""
+
+    @property
+    def key(self) -> LegKey:
+        return self.destination, self.id
+
+    @property
+    def dates(self) -> list[date]:
+        return [self.start + timedelta(days=day) for day in range(self.days)]
+
+    def is_ahead(self, area: Area, now: datetime) -> bool:
+        """Until its last day has ended there."""
+        return self.dates[-1] >= now.astimezone(ZoneInfo(area.zone)).date()
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One thing that the user changed in a leg."""
+
+    time: int
+    kind: EditKind
+    gids: list[Gid] = field(default_factory=list)
+    """The place that it is about. A dismissal goes on with the other facts that the user has seen of that place."""
+    day: date | None = None
+    """The leg's first day, or the day from which a repair removed the place."""
+    days: int | None = None
+    point: tuple[float, float] | None = None
+
+    @property
+    def id(self) -> str:
+        fields = json.dumps([self.time, self.kind, self.gids, self.day, self.days, self.point], default=str)
+        return hashlib.sha256(fields.encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class LegHistory:
+    """What sync needs to merge a leg that several devices have edited."""
+
+    last: Stay
+    """The leg as one device left it, before any merge."""
+    rank: tuple[int, int, int]
+    """When `last` was planned afresh, planned at all, and changed. The highest keeps its stops in a merge."""
+    edits: list[Edit]
+    """Those that led to `last`."""
+    pending: list[Edit]
+    """Those that `last` lacks: the edits of other devices, and the leg's drop."""
+    overruled: list[Edit] = field(default_factory=list)
+    """Those that lost to a later edit by a device that had not received them."""
+    settled: list[str] = field(default_factory=list)
+    """The ids of the edits that the user has knowingly replaced or given up."""
+
+    @property
+    def all_edits(self) -> list[Edit]:
+        return [*self.edits, *self.pending]
+
+
+@dataclass(frozen=True)
+class Journey:
+    """A trip."""
+
+    name: str
+    stays: list[Stay]
+    seen: int
+    """The sequence number up to which the user knows of changes in the official advice."""
+    history: list[LegHistory] = field(default_factory=list)
+    """Of each leg, dropped ones too. A trip that 0.1.0 stored has none."""
+    inherited: int = 0
+    """The sequence number of the last version from 0.1.0 that the history includes."""
+
+
+class TripVersion(NamedTuple):
+    journey: Journey
+    seq: int
+
+
+Body = TypeVar("Body", Area, Journey)
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    gid: bytes
+    scope: str
+
+
+def areas(tx: Transaction) -> dict[Row, Area]:
+    return _all(tx, "destinations", _adapters()[Area].validate_json)
+
+
+def journeys(tx: Transaction) -> dict[Row, Journey]:
+    """The last changed comes first."""
+    return _all(tx, "trips", from_text)
+
+
+def located(tx: Transaction, stays: Iterable[Stay]) -> list[tuple[Row, Area, Stay]]:
+    """Each with its destination, unless that has yet to come from another device."""
+    by_gid = {row.gid.hex(): (row, area) for row, area in areas(tx).items()}
+    return [(*by_gid[stay.destination], stay) for stay in stays if stay.destination in by_gid]
+
+
+def made(tx: Transaction, row: Row) -> int:
+    return int(tx.value("SELECT time FROM trips WHERE id = ?", row.number))
+
+
+def seq_of(tx: Transaction, row: Row) -> int:
+    """0 if the trip is not stored yet."""
+    return int(tx.value("SELECT seq FROM trips WHERE id = ?", row.number) or 0)
+
+
+def from_text(text: str) -> Journey:
+    """A leg that 0.1.0 stored has no id, and is numbered among the legs to its destination."""
+    journey: Journey = _adapters()[Journey].validate_json(text)
+    before = [stay.destination for stay in journey.stays]
+    stays = [
+        stay if stay.id else replace(stay, id=str(before[:at].count(stay.destination)))
+        for at, stay in enumerate(journey.stays)
+    ]
+    return replace(journey, stays=stays)
+
+
+def to_text(body: Area | Journey) -> str:
+    return _adapters()[type(body)].dump_json(body).decode()
+
+
+def gid_of(tx: Transaction, number: int) -> bytes | None:
+    gid: bytes | None = tx.value("SELECT gid FROM trips WHERE id = ?", number)
+    return gid
+
+
+def exist(tx: Transaction) -> bool:
+    return bool(tx.value(f"SELECT 1 FROM destinations WHERE {_VISIBLE} LIMIT 1", tx.confined_to))
+
+
+def put(tx: Transaction, gid: bytes, scope: str, body: Area | Journey) -> Row:
+    table = "trips" if isinstance(body, Journey) else "destinations"
+    text = to_text(body)
+    Erasures(tx).lift(row_mark(gid))
+    # An insert that turns into an update would use up a number.
+    number = tx.value(
+        f"UPDATE {table} SET (device, seq, body) = (?, ?, ?) WHERE gid = ? RETURNING id", *tx.stamp(), text, gid
+    )
+    inserting = f"INSERT INTO {table} (gid, device, seq, scope, time, body) VALUES (?, ?, ?, ?, ?, ?) RETURNING id"
+    return Row(number or tx.value(inserting, gid, *tx.stamp(), scope, tx.now, text), gid, scope)
+
+
+def plain_rows(tx: Transaction) -> list[list[dict[str, Any]]]:
+    """Of the destinations, and of the trips."""
+    query = f"SELECT gid, scope, body FROM {{}} WHERE {_VISIBLE} ORDER BY seq"
+    tables = (tx.rows(query.format(table), tx.confined_to) for table in ("destinations", "trips"))
+    return [[{"id": gid, "scope": scope, "body": json.loads(body)} for gid, scope, body in rows] for rows in tables]
+
+
+def put_back(tx: Transaction, gid: bytes, scope: str, body: Area | Journey) -> None:
+    """From an export. One that is here stays as it is, and the advice that came with it is no news."""
+    if not tx.value("SELECT 1 FROM (SELECT gid FROM trips UNION ALL SELECT gid FROM destinations) WHERE gid = ?", gid):
+        put(tx, gid, scope, replace(body, seen=tx.stamp()[1]) if isinstance(body, Journey) else body)
+
+
+def checked(kind: type[Body], plain: Any) -> Body:
+    """Raises `ValueError` if it is none."""
+    body: Body = with_gids(_adapters()[kind].validate_python(plain), lambda gid: bytes.fromhex(gid).hex())
+    if isinstance(body, Area):
+        is_sound = body.zone in available_timezones() and abs(body.lat) <= 90 and abs(body.lon) <= 180
+    else:
+        is_sound = _is_sound(body)
+    if not is_sound or plain_text(body.name) != body.name:
+        raise ValueError
+    return body
+
+
+def _is_sound(journey: Journey) -> bool:
+    stays = [*journey.stays, *(leg.last for leg in journey.history)]
+    edits = [edit for leg in journey.history for edit in (*leg.all_edits, *leg.overruled)]
+    lengths = [*(stay.days for stay in stays), *(edit.days for edit in edits if edit.days is not None)]
+    dates = [*(stay.start for stay in stays), *(edit.day for edit in edits if edit.day)]
+    recorded = {leg.last.key for leg in journey.history}
+    return (
+        all(1 <= days <= 366 for days in lengths)
+        and all(1000 < day.year < 9000 for day in dates)
+        and all(one.on and 0 <= one.start < one.end < 1440 for stay in stays for one in stay.visits)
+        and all(edit.gids or edit.kind in ("add", "drop", "start", "days", "base") for edit in edits)
+        and (not recorded or all(stay.id and stay.key in recorded for stay in journey.stays))
+    )
+
+
+def with_gids(body: Body, changed: Callable[[Gid], Gid]) -> Body:
+    def each(gids: list[Gid]) -> list[Gid]:
+        return list(map(changed, gids))
+
+    def of_stay(stay: Stay) -> Stay:
+        return Stay(
+            *(changed(stay.destination), stay.start, stay.days),
+            changed(stay.base) if isinstance(stay.base, str) else stay.base,
+            *(each(stay.see), each(stay.skip)),
+            [replace(one, on=each(one.on), station=one.station and changed(one.station)) for one in stay.visits],
+            stay.id,
+        )
+
+    def of_edits(edits: list[Edit]) -> list[Edit]:
+        return [replace(edit, gids=each(edit.gids)) for edit in edits]
+
+    if isinstance(body, Area):
+        return replace(body, feeds=each(body.feeds))  # type: ignore[call-arg, unused-ignore]
+    history = [
+        LegHistory(
+            of_stay(leg.last),
+            leg.rank,
+            of_edits(leg.edits),
+            of_edits(leg.pending),
+            of_edits(leg.overruled),
+            leg.settled,
+        )
+        for leg in body.history
+    ]
+    return replace(body, stays=list(map(of_stay, body.stays)), history=history)
+
+
+def gids_in(text: str) -> list[bytes]:
+    """Those that a stored trip names."""
+    found: list[Gid] = []
+
+    def note(gid: Gid) -> Gid:
+        found.append(gid)
+        return gid
+
+    with_gids(from_text(text), note)
+    return list(map(bytes.fromhex, found))
+
+
+def merged_area(newer: str, older: str) -> str | None:
+    """A stored destination with the places and names that an older version has too, or `None` if it has them all."""
+    first, second = (_adapters()[Area].validate_json(text) for text in (newer, older))
+    if max(abs(first.lat - second.lat), abs(first.lon - second.lon)) > _SAME_TOWN_DEGREES:
+        return None
+    feeds, asked = (list(dict.fromkeys(both)) for both in (first.feeds + second.feeds, first.asked + second.asked))
+    merged = replace(first, feeds=feeds, asked=asked, box=first.box or second.box)
+    return None if merged == first else to_text(merged)
+
+
+def looked_up(tx: Transaction, name: str) -> Any:
+    found = tx.value("SELECT reply FROM lookups WHERE scope = ? AND name = ?", tx.scope, name)
+    return found and json.loads(found)
+
+
+def keep_lookup(tx: Transaction, name: str, reply: object) -> None:
+    tx.rows("REPLACE INTO lookups VALUES (?, ?, ?, ?)", tx.scope, name, tx.now, json.dumps(reply, ensure_ascii=False))
+
+
+def within(
+    tx: Transaction, matches: Callable[[str], bool], since: int | None, until: int | None
+) -> tuple[set[int], set[int]]:
+    """The destinations and the trips that were made in a period and have a matching name. Such look-ups go at once."""
+    period = f"{_VISIBLE} AND (?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)"
+    bounds = tx.confined_to, since, until
+    for scope, name, reply in tx.rows(f"SELECT scope, name, reply FROM lookups WHERE {period}", *bounds):
+        if matches(name) or matches(reply):
+            tx.rows("DELETE FROM lookups WHERE scope = ? AND name = ?", scope, name)
+    names = "concat_ws(char(0), body ->> 'name', body ->> 'label', (SELECT group_concat(value) FROM json_each(body, '$.asked')))"  # noqa: E501
+    destinations, trips = (
+        {
+            number
+            for number, name in tx.rows(f"SELECT id, {names} FROM {table} WHERE {period}", *bounds)
+            if matches(name)
+        }
+        for table in ("destinations", "trips")
+    )
+    return destinations, trips
+
+
+def destinations_of(tx: Transaction, trips: Collection[int]) -> set[Row]:
+    stays = [stay for row, journey in journeys(tx).items() if row.number in trips for stay in journey.stays]
+    return {row for row, _, _ in located(tx, stays)}
+
+
+def turns_about(tx: Transaction, trips: Collection[int]) -> set[int]:
+    """The answers that read these trips, and the messages that they answered."""
+    return tx.numbers(
+        "SELECT m.id FROM trips t JOIN links ON read = t.gid JOIN messages a ON a.gid = reader "
+        f"JOIN messages m ON (m.chat, m.turn) = (a.chat, a.turn) WHERE t.id {AMONG}",
+        listed(trips),
+    )
+
+
+def watch_for(tx: Transaction, watch: int, country: str) -> None:
+    """The watch then lasts as long as some trip to that country."""
+    tx.rows("UPDATE watches SET options = json_set(options, '$.country', ?) WHERE id = ?", country, watch)
+
+
+def idle_watches(tx: Transaction) -> set[int]:
+    """Those for a country that no trip goes to."""
+    visited = (
+        "SELECT 1 FROM trips t, json_each(t.body, '$.stays') s JOIN destinations d "
+        "ON d.gid = unhex(s.value ->> 'destination') WHERE d.body ->> 'country' = options ->> 'country'"
+    )
+    return tx.numbers(f"SELECT id FROM watches WHERE options ->> 'country' NOTNULL AND NOT EXISTS ({visited})")
+
+
+def erase(
+    tx: Transaction, destinations: Collection[int], trips: Collection[int], said: Collection[bytes], cut: set[bytes]
+) -> tuple[list[bytes], dict[str, int]]:
+    """Call once contents have gone from the feeds `cut`. Returns the global ids of what went, and counts.
+
+    A destination goes with its last place, a leg with its destination, and a stop with the fact of where it is.
+    """
+    gone, counts = {gid.hex() for gid in said}, {"destinations": 0, "trips": 0, "stops": 0}
+    rows: list[bytes] = []
+    for row, area in areas(tx).items():
+        feeds = set(area.feed_ids)
+        if row.number in destinations or (feeds & cut and not fetches.keys(tx, feeds)):
+            tx.rows("DELETE FROM destinations WHERE id = ?", row.number)
+            tx.rows("DELETE FROM lookups WHERE name IN (SELECT value FROM json_each(?))", json.dumps(area.asked))
+            gone.add(row.gid.hex())
+            rows.append(row.gid)
+            counts["destinations"] += 1
+    for row, journey in journeys(tx).items():
+        left = _left(journey, gone)
+        if row.number in trips or not left.stays:
+            tx.rows("DELETE FROM trips WHERE id = ?", row.number)
+            rows.append(row.gid)
+            counts["trips"] += 1
+        elif left != journey:
+            put(tx, row.gid, row.scope, left)
+            before, after = (sum(len(stay.visits) for stay in one.stays) for one in (journey, left))
+            counts["stops"] += before - after
+    return rows, counts
+
+
+def without(text: str, gids: Collection[bytes]) -> str | None:
+    """A stored trip with these erased from it, unless nothing is left."""
+    left = _left(from_text(text), {gid.hex() for gid in gids})
+    return to_text(left) if left.stays else None
+
+
+def _left(journey: Journey, gone: set[str]) -> Journey:
+    def kept(edits: list[Edit]) -> list[Edit]:
+        """An erased base leaves its edit, so that an earlier base does not come back."""
+        return [
+            replace(edit, gids=[gid for gid in edit.gids if gid not in gone])
+            for edit in edits
+            if edit.kind == "base" or gone.isdisjoint(edit.gids[:1])
+        ]
+
+    def of_leg(leg: LegHistory) -> LegHistory:
+        """What is left of an erased base is no choice of the user's, so it is settled."""
+        emptied = kept([edit for edit in leg.all_edits if edit.kind == "base" and not gone.isdisjoint(edit.gids)])
+        overruled = [edit for edit in leg.overruled if gone.isdisjoint(edit.gids)]
+        settled = sorted({*leg.settled, *(edit.id for edit in emptied)})
+        return LegHistory(_without(leg.last, gone), leg.rank, kept(leg.edits), kept(leg.pending), overruled, settled)
+
+    stays = [_without(stay, gone) for stay in journey.stays if stay.destination not in gone]
+    history = [of_leg(leg) for leg in journey.history if leg.last.destination not in gone]
+    return replace(journey, stays=stays, history=history)
+
+
+def _without(stay: Stay, gone: set[str]) -> Stay:
+    def kept(gids: list[Gid]) -> list[Gid]:
+        return [gid for gid in gids if gid not in gone]
+
+    visits = [
+        replace(visit, on=kept(visit.on), station=None if visit.station in gone else visit.station)
+        for visit in stay.visits
+        if visit.on[0] not in gone
+    ]
+    base = None if stay.base in gone else stay.base
+    return replace(stay, base=base, see=kept(stay.see), skip=kept(stay.skip), visits=visits)
+
+
+def _all(tx: Transaction, table: str, parse: Callable[[str], Body]) -> dict[Row, Body]:
+    rows = tx.rows(f"SELECT id, gid, scope, body FROM {table} WHERE {_VISIBLE} ORDER BY seq DESC", tx.confined_to)
+    return {Row(*row[:3]): parse(row[3]) for row in rows}
+
+
+@cache
+def _adapters() -> "dict[type, TypeAdapter[Any]]":
+    from pydantic import TypeAdapter
+
+    return {Area: TypeAdapter(Area), Journey: TypeAdapter(Journey)}

@@ -1,0 +1,39 @@
+"""Takes the last traces of deleted rows out of the file and its log."""
+
+from stilltrue.store.database import Database, Transaction, empty_log
+from stilltrue.store.index import keywords
+
+
+def is_due(tx: Transaction) -> bool:
+    return tx.meta("unscrubbed") is not None
+
+
+def make_due(tx: Transaction) -> None:
+    tx.set_meta("unscrubbed", tx.stamp()[1])
+
+
+def scrub(database: Database) -> None:
+    """SQLite zeroes a deleted row, but not the copies that it left behind when it moved the row between pages.
+
+    So the file is written afresh. The temporary file that this takes is encrypted too.
+    """
+    with database.write() as tx:
+        if (due := tx.meta("unscrubbed")) is None:
+            return
+        if _has_stray_prefix(tx):
+            keywords.rebuild(tx)
+    with database.apart() as sql:
+        sql.execute("PRAGMA temp_store = FILE; PRAGMA secure_delete = ON; VACUUM").fetchall()
+        empty_log(sql)
+    with database.write() as tx:
+        tx.rows("DELETE FROM meta WHERE name = 'unscrubbed' AND value = ?", due)
+
+
+def _has_stray_prefix(tx: Transaction) -> bool:
+    """FTS5 names each page by the start of its first term, and keeps that name when the term goes."""
+    for (name,) in tx.rows("SELECT DISTINCT term FROM keywords_idx WHERE length(term) > 3"):
+        prefix = bytes(name)[1:].decode(errors="ignore")
+        term = tx.value("SELECT term FROM keyword_instances WHERE term >= ? LIMIT 1", prefix)
+        if not (term or "").startswith(prefix):
+            return True
+    return False

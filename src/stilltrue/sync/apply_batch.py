@@ -1,0 +1,249 @@
+"""Takes one batch in. Batches may come in any order, and twice.
+
+Each record is last-write-wins, except that the losing version of a trip or a destination is merged into the winner.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from stilltrue.facts import record
+from stilltrue.facts.reader import Ledger
+from stilltrue.store.facts import fetches, observations
+from stilltrue.store.index import vectors
+from stilltrue.store.index.vectors import Space
+from stilltrue.store.sync import outbox, serialize, streams, sync_records
+from stilltrue.store.sync.row_versions import ERASED, LIVES, Version
+from stilltrue.store.sync.serialize import KINDS, Body
+from stilltrue.store.sync.streams import Place
+from stilltrue.store.sync.sync_records import Namer, Record
+from stilltrue.store.travel import trips
+from stilltrue.store.travel.trips import Journey, Row, TripVersion
+from stilltrue.sync.apply_deletes import Settler
+from stilltrue.sync.batches import Batch, Entry
+
+MergeTrips = Callable[[Ledger, Row, TripVersion, TripVersion, bool], Journey]
+"""Takes the winning version, the losing one, and whether both are known to have been written without the other."""
+
+_PARENTS = {
+    "chunks": "document",
+    "observations": "chunk",
+    "uses": "observation",
+    "contents": "chunk",
+    "messages": "chat",
+}
+# A wait under this name never ends. It keeps its batch among those that an erasure looks through.
+_NEVER = b""
+
+
+def name_of(entry: Entry, namer: Namer) -> bytes:
+    return entry.body if isinstance(entry.body, bytes) else namer(serialize.identity(entry.body))
+
+
+def _rests_on(entry: Entry) -> Iterator[tuple[bytes, bool]]:
+    """Global ids, and whether each must be here first. The others need only not be erased."""
+    body = entry.body
+    if isinstance(body, bytes):
+        return
+    if entry.kind in _PARENTS:
+        yield body[_PARENTS[entry.kind]], True
+    if body.get("target"):
+        yield body["target"], body["about"] is not None
+    yield from ((body[name], True) for name in ("about", "old", "new") if body.get(name))
+    for read, citation in body.get("links", ()):
+        yield read, citation is not None
+    if entry.kind == "trips":
+        yield from ((gid, True) for gid in trips.gids_in(body["body"]))
+
+
+def _is_merged(record: Record) -> bool:
+    """Whether another version of it is merged with the stored one."""
+    return record.kind in ("trips", "destinations") and record.number is not None and record.fate == LIVES
+
+
+class Merge:
+    """With `is_whole`, every stream has been read to its end, so what rests on something erased is erased too."""
+
+    def __init__(
+        self, ledger: Ledger, settler: Settler, merge_trips: MergeTrips, place: Place, batch: Batch, *, is_whole: bool
+    ) -> None:
+        self.taken = 0
+        self.lying: list[int] = []
+        """The records whose latest version it holds."""
+        self._ledger, self._tx, self._settler = ledger, ledger.tx, settler
+        self._place, self._batch, self._is_whole = place, batch, is_whole
+        self._namer, self._arrivals = Namer(ledger.tx), settler.arrivals(ledger.tx)
+        self._known: dict[bytes, Record] = {}
+        self._seen: list[Record] = []
+        self._new: dict[str, set[int]] = defaultdict(set)
+        self._touched: set[int] = set()
+        self._fetches: list[Body] = []
+        self._vectors: dict[int, bytes] = {}
+        self._dead = 0
+        self._merge_trips, self._is_first_reading = merge_trips, streams.batch_at(ledger.tx, place) is None
+        self._losers: list[tuple[Record, Body]] = []
+        """The record of a trip or a destination as it was before this batch, and the version that lost."""
+
+    def run(self) -> None:
+        tx, batch = self._tx, self._batch
+        outbox.stage(tx)
+        tx.hear(batch.clock)
+        self._id = streams.enter(tx, self._place, batch.sender, batch.time)
+        entries = sorted(batch.entries, key=lambda entry: KINDS.index(entry.kind))
+        names = [name_of(entry, self._namer) for entry in entries]
+        grounds = [[(self._namer(gid), is_needed) for gid, is_needed in _rests_on(entry)] for entry in entries]
+        self._known = sync_records.named(tx, {*names, *(name for ground in grounds for name, _ in ground)})
+        with sync_records.unnoted(tx):
+            for entry, name, ground in zip(entries, names, grounds, strict=True):
+                self._take(entry, name, ground)
+            self._arrivals.save()
+        sync_records.lie_in(tx, self._id, self.lying)
+        sync_records.settle(tx, [(record, None) for record in self._seen if record.turn is not None])
+        sync_records.share(tx, (record.id for record in self._seen))
+        streams.count(tx, self._id, len(entries), self._dead)
+        self._derive()
+        self._merge_losers()
+        self._settler.follow(self._ledger, self._arrivals, self._new)
+
+    def _take(self, entry: Entry, name: bytes, ground: list[tuple[bytes, bool]]) -> None:
+        tx, known = self._tx, self._known.get(name)
+        if known and entry.version[:4] != known.version[:4]:  # One of the two was erased.
+            streams.owe(tx, "redaction")
+        if known and entry.version < known.version:
+            self._dead += 1
+            sync_records.share(tx, [known.id])
+            if _is_merged(known) and isinstance(entry.body, dict):
+                self._keep_older(entry, entry.body, known, ground)
+            return
+        if known and entry.version == known.version:
+            self._seen.append(known)
+        elif isinstance(entry.body, bytes):
+            if entry.version[-1] == LIVES:  # A vector whose chunk has not come.
+                streams.wait(tx, self._id, _NEVER)
+                return
+            known = self._bury(entry, name, known)
+        elif (body := self._admitted(entry, entry.body, name, ground)) is None:
+            return
+        else:
+            if known and _is_merged(known):
+                self._losers.append((known, self._stored(known)))
+            number = self._write(entry.kind, known and known.number, body)
+            if body is not entry.body:
+                self._arrivals.dissent[entry.kind].add(number)
+            known = self._known[name] = sync_records.put(tx, known, name, entry.kind, number, entry.version, None)
+            self.taken += 1
+        self.lying.append(known.id)
+        if entry.vector and known.number:
+            self._vectors[known.number] = entry.vector
+
+    def _bury(self, entry: Entry, name: bytes, known: Record | None) -> Record:
+        """Its row stays until all the batches are in, since a later one may need it or bring it back."""
+        number = known and known.number
+        self.taken += number is not None
+        if number and entry.kind == "erasures":
+            serialize.delete(self._tx, entry.kind, [number])
+            number = None
+        self._known[name] = sync_records.put(self._tx, known, name, entry.kind, number, entry.version, None)
+        return self._known[name]
+
+    def _keep_older(self, entry: Entry, body: Body, known: Record, ground: list[tuple[bytes, bool]]) -> None:
+        """It may have edits that the stored version lacks. What it rests on being erased never erases that version."""
+        erased, missing = self._lacking(ground)
+        left = self._trip_without(entry, body, erased) if erased else body["body"]
+        if left and (missing or (erased and not self._is_whole)):
+            streams.wait(self._tx, self._id, (missing or erased)[0])
+        elif left:
+            self._losers.append((known, body | {"body": left}))
+
+    def _merge_losers(self) -> None:
+        """Once the batch's facts are derived, since a merge may plan. The result is sent like any other write."""
+        for known, losing in self._losers:
+            if text := self._merged(known, self._stored(known), losing):
+                device, seq = self._tx.stamp()
+                serialize.write(self._tx, known.kind, known.number, {"device": device, "seq": seq, "body": text})
+                self.taken += self._known[known.name].version == known.version  # A newer one is counted already.
+
+    def _merged(self, known: Record, stored: Body, losing: Body) -> str | None:
+        """`None` if the stored version lacks nothing."""
+        if known.kind == "destinations":
+            return trips.merged_area(stored["body"], losing["body"])
+        newer, older = (TripVersion(trips.from_text(body["body"]), body["seq"]) for body in (stored, losing))
+        row = Row(known.number or 0, stored["gid"], stored["scope"])
+        merged = self._merge_trips(self._ledger, row, newer, older, known.turn is not None and self._is_first_reading)
+        return None if merged == newer.journey else trips.to_text(merged)
+
+    def _stored(self, known: Record) -> Body:
+        [body] = serialize.read(self._tx, known.kind, [known.number or 0]).values()
+        return body
+
+    def _trip_without(self, entry: Entry, body: Body, erased: list[bytes]) -> str | None:
+        return trips.without(body["body"], [gid for gid, _ in _rests_on(entry) if self._namer(gid) in erased])
+
+    def _lacking(self, ground: list[tuple[bytes, bool]]) -> tuple[list[bytes], list[bytes]]:
+        """The names of those that were erased, and of those that are needed and have not come."""
+        under = [(one, self._known.get(one), is_needed) for one, is_needed in ground]
+        erased = [one for one, known, _ in under if known and known.fate == ERASED]
+        missing = [
+            one
+            for one, known, is_needed in under
+            if is_needed and not (known and (known.number or known.fate == ERASED))
+        ]
+        return erased, missing
+
+    def _admitted(self, entry: Entry, body: Body, name: bytes, ground: list[tuple[bytes, bool]]) -> Body | None:
+        """What is to be written of it now."""
+        erased, missing = self._lacking(ground)
+        if not (erased or missing):
+            return body
+        # A trip only loses a stop or a leg.
+        left = self._trip_without(entry, body, erased) if erased and entry.kind == "trips" else None
+        if left and self._is_whole and not missing:
+            return body | {"body": left}
+        if erased and self._is_whole and not left:
+            known, version = self._known.get(name), bytes(Version.of(entry.version).erased())
+            self._known[name] = sync_records.put(self._tx, known, name, entry.kind, known and known.number, version, -1)
+            self._dead += 1
+            streams.owe(self._tx, "redaction")
+        else:
+            streams.wait(self._tx, self._id, (missing if left and missing else erased or missing)[0])
+        return None
+
+    def _write(self, kind: str, number: int | None, body: Body) -> int:
+        tx = self._tx
+        if kind == "chunks":
+            body = body | {"document": self._known[self._namer(body["document"])].number}
+        written = self._arrivals.write(kind, number, body)
+        if number is None or kind == "aliases":
+            self._new[kind].add(written)
+        if kind == "documents" and body["revision"] is not None and body["thread"]:
+            self._settler.series.add((body["scope"], body["thread"]))
+        elif kind == "observations":
+            self._touched.add(written)
+        elif kind == "uses":
+            self._touched.add(self._known[self._namer(body["observation"])].number or 0)
+        elif kind == "contents":
+            self._touched.update(said.number for said in observations.on_chunk(tx, body["chunk"]))
+        elif kind == "fetches":
+            self._fetches.append(body)
+        return written
+
+    def _derive(self) -> None:
+        tx = self._tx
+        if self._new.get("aliases"):
+            record.place_again(tx)
+        if self._touched:
+            record.admit(tx, self._touched)
+        for fetch in self._fetches:
+            fetches.freshen(tx, fetch["feed"], fetch["time"])
+        space = self._space() if self._vectors else None
+        if space:
+            vectors.put_scaled(tx, space, self._vectors)
+        for chunk in sorted(self._new["chunks"] - (self._vectors.keys() if space else set())):
+            vectors.queue(tx, chunk)
+
+    def _space(self) -> Space | None:
+        """This device's, if the batch's vectors fit into it. A device that has none yet takes the batch's."""
+        assert self._batch.space
+        own, theirs = vectors.space(self._tx), Space(*self._batch.space, folder="")
+        if own is None and self._settler.embedder == theirs.model:
+            vectors.set_space(self._tx, own := theirs)
+        return own if own and (own.fingerprint, own.dimensions) == (theirs.fingerprint, theirs.dimensions) else None

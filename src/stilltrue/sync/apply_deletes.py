@@ -1,0 +1,138 @@
+"""What follows from the batches that came: erasures are carried through, and what was dropped goes or is kept."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from stilltrue.facts import record
+from stilltrue.facts.reader import Ledger
+from stilltrue.facts.service import Desk
+from stilltrue.forget.device_logs import erased_log_entries
+from stilltrue.forget.erase import Selection, add_derived, erase
+from stilltrue.forget.reapply import erased_among
+from stilltrue.search.indexing import describe
+from stilltrue.sources.inputs import version_of
+from stilltrue.store import delete, watches
+from stilltrue.store.database import Transaction
+from stilltrue.store.facts import fetches, observations
+from stilltrue.store.sync import outbox, serialize, streams, sync_records
+from stilltrue.store.sync.apply import Arrivals
+from stilltrue.store.sync.row_versions import DROPPED, ERASED, Version
+from stilltrue.store.tombstones import Erasures
+
+Rows = Mapping[str, set[int]]
+"""By kind."""
+
+_SELECTED = ("documents", "chunks", "observations", "aliases", "chats", "messages", "destinations", "trips")
+
+
+class Settler:
+    """Lasts for one sync."""
+
+    def __init__(self, desk: Desk, embedder: str | None) -> None:
+        self.erased = 0
+        self.embedder = embedder
+        self.series: set[tuple[str, str]] = set()
+        """The scope and thread of each calendar event that came."""
+        self.whatsapp_periods: dict[str, tuple[int, int]] = {}
+        """By scope, the first and last time of the WhatsApp messages that came."""
+        self._desk, self._grown, self._mail = desk, set[int](), set[int]()
+        self._is_unchanged = cache(_is_unchanged)
+
+    def arrivals(self, tx: Transaction) -> Arrivals:
+        return Arrivals(tx, describe, self._is_unchanged)
+
+    def follow(self, ledger: Ledger, arrivals: Arrivals, new: Rows) -> None:
+        """Within a batch's own transaction, so that text which was erased here is not seen even for a moment."""
+        tx = ledger.tx
+        self._grown |= arrivals.grown
+        self._mail |= arrivals.mail
+        for scope, time in arrivals.whatsapp_times:
+            first, last = self.whatsapp_periods.get(scope, (time, time))
+            self.whatsapp_periods[scope] = min(first, time), max(last, time)
+        for kind, numbers in arrivals.dissent.items():
+            sync_records.note(tx, kind, numbers)
+        if new.get("erasures") or new.get("erasure_keys"):
+            streams.owe(tx, "screening")
+            streams.owe(tx, "redaction")
+        self._screen(ledger, Erasures(tx, elsewhere=False), new)
+
+    def carry_out_erasures(self) -> bool:
+        """Returns whether there were any."""
+        with self._desk.database.read() as tx:
+            if not (streams.owed(tx, "screening") or sync_records.dying(tx, ERASED)):
+                return False
+        with self._desk.writing() as ledger:
+            tx = ledger.tx
+            outbox.stage(tx)
+            self._erase(ledger, sync_records.dying(tx, ERASED))
+            if since := streams.owed(tx, "screening"):
+                self._screen(ledger, erasures := Erasures(tx, elsewhere=True), sync_records.unshared(tx))
+                ended = {one.number for one in watches.listing(tx) if erasures.has_address(one.scope, one.address)}
+                requests, queries = erased_log_entries(tx, erasures)
+                if ended or requests or queries:
+                    erase(
+                        self._desk, ledger, Selection(is_echo=True, watches=ended, requests=requests, queries=queries)
+                    )
+                streams.discharge(tx, "screening", since)
+        return True
+
+    def carry_out_drops(self) -> None:
+        """Only once every stream is read, or a chunk might go with its document just before it moves to another."""
+        with self._desk.database.read() as tx:
+            if not (self._grown or self._mail or self.series or sync_records.dying(tx, DROPPED)):
+                return
+        with self._desk.writing() as ledger:
+            tx = ledger.tx
+            outbox.stage(tx)
+            dying, arrivals = sync_records.dying(tx, DROPPED), self.arrivals(tx)
+            arrivals.drop(dying.get("documents", ()), dying.get("chunks", ()))
+            arrivals.drop_twins(self._grown)
+            arrivals.revise(self.series)
+            arrivals.drop_quotes(self._mail)
+            arrivals.save()
+            for kind, numbers in dying.items():  # What is still here gets a version that beats the drop.
+                sync_records.note(tx, kind, numbers)
+
+    def _screen(self, ledger: Ledger, erasures: Erasures, rows: Rows) -> None:
+        """For rows that whoever erased had not seen. What they saw and left, they meant to leave."""
+        self._erase(ledger, erased_among(ledger.tx, erasures, rows))
+
+    def _erase(self, ledger: Ledger, rows: Rows) -> None:
+        if not rows:
+            return
+        tx, going = ledger.tx, Selection(is_echo=True)
+        for kind in _SELECTED:
+            getattr(going, kind).update(rows.get(kind, ()))
+        going.chunks |= serialize.pointing_at(tx, "chunks", "document", "documents", going.documents)
+        going.messages |= serialize.pointing_at(tx, "messages", "chat", "chats", going.chats)
+        going.chunks |= _own_sentences(tx, going.observations)
+        confirmed = fetches.confirmed_by(tx, rows.get("fetches", ()))
+        add_derived(tx, going)
+        counts = erase(self._desk, ledger, going).counts
+        for kind in rows.keys() - _SELECTED:
+            serialize.delete(tx, kind, rows[kind])
+        record.admit(tx, confirmed)
+        self.erased += counts["chunks"] + counts["observations"] + counts["messages"]
+
+
+def _own_sentences(tx: Transaction, said: set[int]) -> set[int]:
+    """A device gives a fact a sentence of its own when it erases another fact beside it, and this one goes with it.
+
+    Not so one that was itself erased, and then asked for again.
+    """
+    stating = [number for number, one in observations.by_numbers(tx, said).items() if one.act == "state"]
+    chunks = delete.chunks_to_erase(tx, list(observations.chunk_numbers(tx, stating).values()))
+    known = sync_records.of_rows(tx, "chunks", (chunk.number for chunk in chunks if chunk.kind == "statement"))
+    return {record.number for record in known.values() if record.number and not Version.of(record.version).life}
+
+
+def _is_unchanged(location: str, version: bytes) -> bool:
+    path = Path(location)
+    try:
+        if not (path.is_absolute() and path.is_file()):
+            return False
+        with path.open("rb") as file:
+            return version.startswith(version_of(file))
+    except OSError:
+        return False

@@ -1,0 +1,1 @@
+"""The relay: a small server that stores encrypted batches for several users."""

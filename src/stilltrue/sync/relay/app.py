@@ -1,0 +1,139 @@
+"""The relay: tokens and blobs over HTTP. It keeps nothing itself, so any number can stand before one store."""
+
+import hashlib
+import logging
+import re
+import secrets
+from collections.abc import Awaitable, Callable
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from stilltrue.errors import MissingError, StilltrueError, UsageError
+from stilltrue.sync.batches import MOST_BYTES
+from stilltrue.sync.remotes.connect import Remote, address_of, login_for, open_remote
+from stilltrue.sync.remotes.relay_client import HEADER
+
+_ACCOUNT = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+_PART = r"[a-z0-9][a-z0-9.-]{0,63}"
+_NAME = re.compile(rf"{_PART}(/{_PART}){{0,2}}")
+_CLOSED = b"closed"
+_HEADERS = {HEADER: "1", "cache-control": "no-store", "x-content-type-options": "nosniff"}
+
+Handler = Callable[[Request, str], Awaitable[Response]]
+"""It is given the account's folder."""
+
+
+def open_store(given: str) -> Remote:
+    address = address_of(given)
+    if address.startswith(("http:", "https:")):
+        raise UsageError("A relay's store is a folder or s3://BUCKET/FOLDER.")
+    return open_remote(address, login_for(address, None, {}), lambda _: None)
+
+
+class Accounts:
+    """The store has only a hash of each token."""
+
+    def __init__(self, store: Remote) -> None:
+        self._store = store
+
+    def add(self, name: str, *, renew: bool = False) -> str:
+        """Returns its token."""
+        if not _ACCOUNT.fullmatch(name):
+            raise UsageError("An account's name has up to 64 small letters, figures, - and _.")
+        token = f"{name}.{secrets.token_urlsafe(32)}"
+        if not self._store.put(f"accounts/{name}", _hashed(token), replace=renew):
+            raise StilltrueError(
+                f"The name {name} is taken. --renew gives that account a new token in place of its old."
+            )
+        return token
+
+    def remove(self, name: str) -> None:
+        """Its blobs stay, and so its name stays taken."""
+        if name not in self.names():
+            raise MissingError(f"There is no account {name[:64]!r}. `stilltrue relay list` names them.")
+        self._store.put(f"accounts/{name}", _CLOSED, replace=True)
+
+    def names(self) -> list[str]:
+        return [name for name in self._store.files("accounts") if self._store.get(f"accounts/{name}") != _CLOSED]
+
+    def owner(self, token: str) -> str | None:
+        name = token.partition(".")[0]
+        stored = self._store.get(f"accounts/{name}") if _ACCOUNT.fullmatch(name) else None
+        return name if secrets.compare_digest(stored or b"", _hashed(token)) else None
+
+
+def application(store: Remote) -> Starlette:
+    accounts = Accounts(store)
+
+    async def blob(request: Request, own: str) -> Response:
+        name = _under(own, request.path_params["name"] or "/")
+        if request.method != "PUT":
+            data = await run_in_threadpool(store.get, name)
+            return Response(data, 404 if data is None else 200, media_type="application/octet-stream")
+        replace = request.headers.get("if-none-match") != "*"
+        is_put = await run_in_threadpool(store.put, name, await _body(request), replace=replace)
+        return Response(status_code=204 if is_put else 412)
+
+    async def folders(request: Request, own: str) -> Response:
+        return JSONResponse(await run_in_threadpool(store.folders, _under(own, request.query_params.get("under", ""))))
+
+    async def files(request: Request, own: str) -> Response:
+        under, after = (request.query_params.get(name, "") for name in ("under", "after"))
+        _under(own, after)
+        names = await run_in_threadpool(store.files, _under(own, under), after)
+        return JSONResponse([name for name in names if _NAME.fullmatch(name)])
+
+    def route(path: str, handler: Handler, *methods: str) -> Route:
+        async def guarded(request: Request) -> Response:
+            scheme, _, token = request.headers.get("authorization", "").partition(" ")
+            try:
+                if scheme.lower() != "bearer" or not (name := await run_in_threadpool(accounts.owner, token.strip())):
+                    raise HTTPException(401, "Send `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
+                reply = await handler(request, f"blobs/{name}")
+            except HTTPException as error:
+                reply = JSONResponse({"error": error.detail}, error.status_code, error.headers)
+            except ClientDisconnect:
+                reply = Response(status_code=400)
+            except StilltrueError as error:
+                logging.getLogger(__name__).error("%s", error)
+                reply = JSONResponse({"error": "The relay cannot use its store."}, 503)
+            reply.headers.update(_HEADERS)
+            return reply
+
+        return Route(path, guarded, methods=list(methods))
+
+    return Starlette(
+        routes=[
+            route("/v1/blobs/{name:path}", blob, "GET", "PUT"),
+            route("/v1/folders", folders, "GET"),
+            route("/v1/files", files, "GET"),
+            Route("/health", lambda _: JSONResponse({"ok": True}, headers=_HEADERS)),
+        ]
+    )
+
+
+def _under(own: str, name: str) -> str:
+    if name and not _NAME.fullmatch(name):
+        raise HTTPException(400, "A name has up to three parts, of small letters, figures, dots and hyphens.")
+    return f"{own}/{name}" if name else own
+
+
+async def _body(request: Request) -> bytes:
+    body, stated = bytearray(), int(request.headers.get("content-length", 0))
+    too_large = HTTPException(413, f"A blob has at most {MOST_BYTES // 2**20} MB.")
+    if stated > MOST_BYTES:
+        raise too_large
+    async for piece in request.stream():
+        body += piece
+        if len(body) > MOST_BYTES:
+            raise too_large
+    return bytes(body)
+
+
+def _hashed(token: str) -> bytes:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest().encode()

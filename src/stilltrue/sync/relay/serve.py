@@ -1,0 +1,42 @@
+"""Runs a relay."""
+
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from stilltrue.errors import StilltrueError
+from stilltrue.sync.relay.app import application
+from stilltrue.sync.remotes.connect import Remote
+
+_GRACE_SECONDS = 10
+
+
+def host_relay(store: Remote, host: str, port: int, certificate: str | None, on_ready: Callable[[str], None]) -> None:
+    """Until Ctrl-C or SIGTERM."""
+    store.get("accounts/-")  # A wrong store is told of now, and not to the first user.
+    config = uvicorn.Config(
+        application(store),
+        log_level="warning",
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        server_header=False,
+        ssl_certfile=certificate,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise StilltrueError(f"Cannot use {certificate}. Give a PEM file with the certificate and its key.") from error
+    is_six = ":" in host
+    try:
+        listening = socket.create_server(
+            (host, port), family=socket.AF_INET6 if is_six else socket.AF_INET, backlog=512
+        )
+    except OSError as error:
+        raise StilltrueError(f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another.") from error
+    with listening:
+        listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        on_ready(f"http{'s' * bool(certificate)}://{f'[{host}]' if is_six else host}:{listening.getsockname()[1]}")
+        uvicorn.Server(config).run([listening])

@@ -1,0 +1,81 @@
+"""Where blobs are kept: a folder, a bucket or a relay."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import unquote
+
+from stilltrue.errors import SecretError, UsageError
+
+TOKEN_VARIABLE = "STILLTRUE_RELAY_TOKEN"
+Log = Callable[[str], None]
+"""Is told the address before each request, and before each write to a folder."""
+
+
+class Remote(Protocol):
+    """Names have slashes between their parts. Every failure is a `StilltrueError`."""
+
+    def get(self, name: str) -> bytes | None: ...
+
+    def put(self, name: str, data: bytes, *, replace: bool) -> bool:
+        """Whole or not at all. False if the name is taken and is not to be replaced."""
+
+    def folders(self, under: str) -> list[str]: ...
+
+    def files(self, under: str, after: str = "") -> list[str]:
+        """Those that sort after `after`. A folder adds any second copies that its carrier has made of earlier ones."""
+
+    def close(self) -> None: ...
+
+
+def address_of(given: str | os.PathLike[str]) -> str:
+    """In the form in which it is stored and shown."""
+    text = os.fspath(given).strip() if isinstance(given, str | os.PathLike) else ""
+    scheme, has_scheme, rest = text.partition("://")
+    scheme = scheme.lower()
+    if re.fullmatch(r"[\w-]+(\.[\w-]+)+(:[0-9]+)?|localhost:[0-9]+", text) and not os.path.isdir(text):  # noqa: PTH112
+        raise UsageError(f"Write https://{text[:80]} for a relay, or ./{text[:80]} for a new folder.")
+    if text and "\0" not in text and (not has_scheme or scheme == "file"):
+        return str(Path(os.path.expanduser(unquote(rest) if has_scheme else text)).resolve())  # noqa: PTH111
+    form = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::([0-9]{1,5}))?(?:/[^\s?#]*)?", rest)
+    if scheme not in ("s3", "http", "https") or not (form and int(form[1] or 0) < 2**16):
+        raise UsageError(
+            "A remote is a folder, s3://BUCKET/FOLDER, or a relay's https://HOST, with no key or password in it."
+        )
+    return f"{scheme}://{rest.rstrip('/')}"
+
+
+def login_for(address: str, token: str | None, former: Mapping[str, str]) -> dict[str, str]:
+    """From the environment, or else as it was for this address."""
+    scheme = _scheme(address)
+    if scheme == "s3":
+        from stilltrue.sync.remotes import s3
+
+        return s3.login(former)
+    if not scheme:
+        return {}
+    if not (token := (token or os.environ.get(TOKEN_VARIABLE) or former.get("token") or "").strip()):
+        raise SecretError(f"A relay wants the token that `stilltrue relay add` gave. Set {TOKEN_VARIABLE}.", "token")
+    if not re.fullmatch(r"[!-~]+", token):
+        raise UsageError("That token has a space or a character that no token has. Give the token alone.")
+    return {"token": token}
+
+
+def open_remote(address: str, login: Mapping[str, str], log: Log) -> Remote:
+    if _scheme(address) == "s3":
+        from stilltrue.sync.remotes.s3 import Bucket
+
+        return Bucket(address, login, log)
+    if _scheme(address):
+        from stilltrue.sync.remotes.relay_client import Relayed
+
+        return Relayed(address, login["token"], log)
+    from stilltrue.sync.remotes.folder import Folder
+
+    return Folder(Path(address), log)
+
+
+def _scheme(address: str) -> str:
+    return address.partition("://")[0] if "://" in address else ""

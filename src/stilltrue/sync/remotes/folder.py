@@ -1,0 +1,92 @@
+"""A folder as a remote.
+
+Not the object-store library's, which neither flushes a file to the disk nor clears away the draft of a write
+that was killed, where erased text would then stay.
+"""
+
+import errno
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from stilltrue.disk import flush_folder
+from stilltrue.errors import StilltrueError
+from stilltrue.sync.batches import MOST_BYTES
+from stilltrue.sync.remotes.connect import Log
+
+
+class Folder:
+    def __init__(self, root: Path, log: Log) -> None:
+        self._root, self._log = root, log
+
+    def get(self, name: str) -> bytes | None:
+        with self._explained():
+            try:
+                with (self._root / name).open("rb") as file:
+                    return file.read(min(os.fstat(file.fileno()).st_size, MOST_BYTES))
+            except (FileNotFoundError, IsADirectoryError):
+                return None
+
+    def put(self, name: str, data: bytes, *, replace: bool) -> bool:
+        self._log(str(self._root))
+        path = self._root / name
+        draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+        with self._explained():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with draft.open("wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+                is_put = bool(draft.replace(path)) if replace else _claim(draft, path)
+            except FileNotFoundError:  # Another writer of this name has finished, and cleared the draft away.
+                return replace and self.put(name, data, replace=True)
+            finally:
+                draft.unlink(missing_ok=True)
+            for left in self._names(path.parent, is_folder=False):
+                if left.startswith(f".{path.name}.") and left.endswith(".tmp"):
+                    path.with_name(left).unlink(missing_ok=True)
+            flush_folder(path.parent)
+            return is_put
+
+    def folders(self, under: str) -> list[str]:
+        return self._names(self._root / under, is_folder=True)
+
+    def files(self, under: str, after: str = "") -> list[str]:
+        names = self._names(self._root / under, is_folder=False)
+        return [name for name in names if not name.startswith(".") and (name > after or len(name) > len(after))]
+
+    def close(self) -> None:
+        pass
+
+    def _names(self, folder: Path, *, is_folder: bool) -> list[str]:
+        with self._explained():
+            try:
+                with os.scandir(folder) as entries:
+                    return sorted(entry.name for entry in entries if (entry.is_dir() if is_folder else entry.is_file()))
+            except FileNotFoundError:
+                return []
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StilltrueError(
+                f"Cannot use the folder {self._root}: {error.strerror}. Mend that and retry."
+            ) from error
+
+
+def _claim(draft: Path, path: Path) -> bool:
+    try:
+        path.hardlink_to(draft)
+    except FileExistsError:
+        return False
+    except OSError as error:
+        # A memory stick or a network drive may have no links.
+        if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS, errno.EINVAL):
+            raise
+        return not path.exists() and bool(draft.replace(path))
+    return True

@@ -1,0 +1,77 @@
+"""Signs that an address which holds no remote was mistyped."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing, suppress
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from stilltrue.errors import StilltrueError
+from stilltrue.sync import sync_key
+from stilltrue.sync.remotes.connect import Remote
+
+Open = Callable[[str], Remote]
+
+# Each try of the passphrase costs a run of Argon2id, and each look into a bucket a request.
+_MOST_TRIED, _MOST_PREFIXES = 5, 20
+# Where sync services keep their folders, under the user's home.
+_SYNCED_FOLDERS = ("Dropbox*", "Sync", "Syncthing", "Nextcloud", "OneDrive*", "Google Drive", "iCloudDrive")
+
+
+def doubt(address: str, passphrase: str | None, open_at: Open) -> str | None:
+    """A sentence that says why, or `None`. A relay has one remote to an account, so it cannot be mistyped this way."""
+    if "://" not in address and not os.path.isdir(parent := Path(address).parent):  # noqa: PTH112 (the method may raise)
+        return f"The folder {parent} does not exist. If it is on a disk, plug that in."
+    for other in _remotes_near(address, open_at)[:_MOST_TRIED]:
+        if not passphrase or _opens(other, passphrase, open_at):
+            return f"Did you mean {other}?"
+    return None
+
+
+def _remotes_near(address: str, open_at: Open) -> list[str]:
+    """The addresses of other remotes beside, inside or above this one. The most alike comes first."""
+    if address.startswith("s3://"):
+        prefixes = _most_alike(address, _prefixes_near(address, open_at))[:_MOST_PREFIXES]
+        return [one for one in prefixes if _has_key(one, open_at)]
+    if "://" in address:
+        return []
+    folder = Path(address)
+    synced = [one for pattern in _SYNCED_FOLDERS for one in Path.home().glob(pattern)]
+    folders = {*folder.parents, *synced, *(one for near in (folder, folder.parent, *synced) for one in _entries(near))}
+    found = {str(one.resolve()) for one in folders if os.path.isfile(one / sync_key.KEY_FILE)}  # noqa: PTH113
+    return _most_alike(address, found)
+
+
+def _most_alike(address: str, others: set[str]) -> list[str]:
+    return sorted(others - {address}, key=lambda one: (-SequenceMatcher(None, one, address).ratio(), one))
+
+
+def _prefixes_near(address: str, open_at: Open) -> set[str]:
+    """The keys may be good for one prefix alone, and the others are then not seen."""
+    parts = address.removeprefix("s3://").split("/")
+    above = ["s3://" + "/".join(parts[:end]) for end in range(1, len(parts))]
+    found = set(above)
+    for near in (*above[-1:], address):
+        with suppress(StilltrueError), closing(open_at(near)) as remote:
+            found |= {f"{near}/{name}" for name in remote.folders("")}
+    return found
+
+
+def _entries(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return list(folder.iterdir())
+    return []
+
+
+def _has_key(address: str, open_at: Open) -> bool:
+    with suppress(StilltrueError), closing(open_at(address)) as remote:
+        return remote.get(sync_key.KEY_FILE) is not None
+    return False
+
+
+def _opens(address: str, passphrase: str, open_at: Open) -> bool:
+    """Every device has the same passphrase, so a remote that it does not open is somebody else's."""
+    with suppress(StilltrueError), closing(open_at(address)) as remote:
+        if stored := sync_key.stored_key(remote, address):
+            return bool(sync_key.unwrap(stored, passphrase, address))
+    return False

@@ -1,0 +1,1 @@
+"""Pure functions over text: sentences, search terms, dates, phrases and secrets."""

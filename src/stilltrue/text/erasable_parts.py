@@ -1,0 +1,94 @@
+"""Split a chunk into the parts that can be erased alone, and know such a part again in another layout."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+
+from stilltrue.documents import FETCHED, PLACE, SCREEN
+from stilltrue.text.english import STOP_WORDS
+from stilltrue.text.sentences import sentence_spans
+from stilltrue.text.terms import words
+
+INDIVISIBLE = ("row", "event", "bookmark", "visit", FETCHED, PLACE)
+"""The kinds of document that are one entry, whose lines mean nothing apart."""
+
+_LINE_BREAK = re.compile(r"(\w*)\n\s*+(?=\S)")
+_ENDS_A_SENTENCE = re.compile(r"[.!?…。！？][\"'”’)]*\s*\Z|\n\s*\n\s*\Z")
+_FULL_STOP = re.compile(r"[.!?…。！？][\"'”’)]*[\s>]*\Z")
+_QUOTED_BREAK = re.compile(r"\n[\s>]*+|:\s++(?=[\"“])")
+_MOST_LINES = 12
+_DECORATION = re.compile(
+    # A list's number, a checkbox, and what a mail program puts before a subject.
+    r"\A[\s>*+•-]*+(?:\d{1,3}[.)]\s+)?(?:\[.\]|(?:TODO|DOING|DONE)\b|x \d{4}-\d\d-\d\d|(?i:(?:subject|re|fwd?): *)+)?"
+    # What task apps add to a ticked line, and a link's address in a plain-text mail.
+    r"|[✅❌] ?\d{4}-\d\d-\d\d|@done(?:\([^()\n]*\))?|\[\w+:: [^][\n]*\]|\((?i:done)\)|\^[\w-]+\s*\Z"
+    r"|<(?:https?|mailto):[^<>\s]*>"
+)
+_DISTINCTIVE_LETTERS = 16
+
+
+def split(text: str, kind: str) -> list[str]:
+    """The sentences, or a screen's lines. Joined, they are the text."""
+    if kind in INDIVISIBLE:
+        return [text]
+    if kind == SCREEN:
+        return text.splitlines(keepends=True)
+    starts = set()
+    for start, end in sentence_spans(text):
+        starts.add(start)
+        # Long lines that lead to no full stop are a list's, and not one wrapped sentence.
+        for match in () if _FULL_STOP.search(text, start, end) else _LINE_BREAK.finditer(text, start, end):
+            if text[match.end()].isupper() and match[1] and match[1].lower() not in STOP_WORDS:
+                starts.add(match.end())
+    return [text[start:end] for start, end in pairwise([*sorted(starts), len(text)])]
+
+
+def without(parts: list[str], gone: Collection[int]) -> str:
+    """Where a part goes, the wider of the gaps on its two sides stays."""
+    text = ""
+    for index, part in enumerate(parts):
+        gap = part[len(part.rstrip()) :]
+        if index not in gone:
+            text += part
+        elif gap.count("\n") > text[len(text.rstrip()) :].count("\n"):
+            text = text.rstrip() + gap
+    return text.strip()
+
+
+def excerpt(parts: list[str], chosen: Collection[int]) -> str:
+    return " … ".join(parts[index].strip() for index in sorted(chosen))
+
+
+def layouts(text: str) -> Iterator[tuple[int, int]]:
+    """The spans that may each be one sentence, since a copy can be wrapped at any width."""
+    opened = 0
+    for start, end in sentence_spans(text):
+        yield start, end
+        lines = text[start:end].splitlines(keepends=True)
+        place = start
+        for line in lines if len(lines) > 1 else ():
+            yield place, (place := place + len(line))
+        if end == len(text) or _ENDS_A_SENTENCE.search(text, start, end):
+            yield from [(opened, end)] * (opened < start)
+            opened = end
+
+
+def quoted_layouts(text: str) -> Iterator[tuple[int, int]]:
+    """More such spans, for a mail: any run of lines up to a full stop, and what stands in quotation marks."""
+    edges = [0, *(match.end() for match in _QUOTED_BREAK.finditer(text)), len(text)]
+    edges = sorted({*edges, *(start for start, _ in sentence_spans(text))})
+    for first, start in enumerate(edges):
+        for end in edges[first + 1 : first + 1 + _MOST_LINES]:
+            yield start, end
+            if _FULL_STOP.search(text, start, end):
+                break
+
+
+def wording(sentence: str) -> str:
+    """Its words alone, which are the same whether it is quoted, ticked or in bold."""
+    return " ".join(word for word in words(_DECORATION.sub("", sentence)) if word[0].isalnum())
+
+
+def is_distinctive(worded: str) -> bool:
+    """Whether the same wording elsewhere is more likely a copy than chance."""
+    return len(worded) >= _DISTINCTIVE_LETTERS or (" " in worded and bool(re.search(r"\d{3}", worded)))

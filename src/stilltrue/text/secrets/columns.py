@@ -1,0 +1,55 @@
+"""The cells under a heading such as "Password", in a Markdown table or in comma-separated text."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from stilltrue.text.secrets.names import in_lower_case, is_a_column_of_secrets
+from stilltrue.text.secrets.values import PLACEHOLDER
+
+_LINE = re.compile(r"[^\n]+")
+_HEADING = re.compile(r"[^\W\d_][\w ()/'#-]{0,39}")
+_LONGEST_ROW = 500
+
+
+def find(text: str, places: list[int]) -> Iterator[tuple[int, int]]:
+    """`places` are those of the words that may head such a column, in order."""
+    passed = 0
+    for place in places:
+        earliest = max(place - _LONGEST_ROW, 0)
+        if place < passed or (end := text.find("\n", place, place + _LONGEST_ROW)) < 0:
+            continue
+        start, passed = max(text.rfind("\n", earliest, place) + 1, earliest), end
+        separator = max("|\t,;", key=text[start:end].count)
+        headings = [text[slice(*span)] for span in _cells(text, start, end, separator)]
+        if len(headings) < 2 or not all(_HEADING.fullmatch(one) for one in headings if one):
+            continue
+        rows = []
+        for line in _LINE.finditer(text, end):
+            if line.start() > passed + 1 or len(row := _cells(text, *line.span(), separator)) != len(headings):
+                break
+            rows.append(row)
+            passed = line.end()
+        for heading, *spans in zip(headings, *rows, strict=True):
+            cells = {span: cell for span in spans if (cell := text[slice(*span)]).strip("-: ")}
+            name = " ".join(re.findall(r"[^\W_]+", in_lower_case(heading)))
+            # Prose has commas too, with a space after each.
+            is_prose = separator in ",;" and f"{separator} " in text[start:end]
+            if not is_prose and is_a_column_of_secrets(name, list(cells.values())):
+                yield from (span for span, cell in cells.items() if not PLACEHOLDER.match(cell))
+
+
+def _cells(text: str, start: int, end: int, separator: str) -> list[tuple[int, int]]:
+    """Their spans, without padding and quotation marks."""
+    spans = []
+    for cell in _cell(separator).finditer(text, start, end):
+        at = cell.start(1) + len(cell[1]) - len(cell[1].lstrip(' "`*'))
+        spans.append((at, at + len(cell[1].strip(' "`*\r'))))
+        if not cell[2]:
+            break
+    return spans
+
+
+@cache
+def _cell(separator: str) -> re.Pattern[str]:
+    return re.compile(rf'((?:"[^"\n]*"|\\.|[^{separator}])*)([{separator}]?)')

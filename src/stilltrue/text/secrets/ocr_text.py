@@ -1,0 +1,78 @@
+"""Secrets in text that OCR has read: the detector's, with allowances for misread characters and wrapped lines."""
+
+import re
+from collections.abc import Iterator
+
+from stilltrue.text.secrets import gitleaks
+from stilltrue.text.secrets.cards import passes_luhn
+from stilltrue.text.secrets.detector import REMOVED, Secret, find_secrets, merged, without
+from stilltrue.text.secrets.shapes import is_random
+
+__all__ = ["REMOVED", "redacted", "secrets_in"]
+
+# Grouped like a card, a number goes whatever its checksum, since it may be misread or only partly typed.
+_FIGURE, _BETWEEN = r"[\dOoIl@]", r"(?: ?[-–] ?|[ .\n]|[ )\]]{0,2}[|/(\[] ?)"
+_GROUPED_CARD = re.compile(
+    rf"(?<![\w.-])(?:(?:[3-6]\d|2[2-7])\d\d(?:{_BETWEEN}{_FIGURE}{{4}}){{2}}(?:{_BETWEEN}{_FIGURE}{{1,5}}){{0,2}}"
+    rf"|(?:[3-6]\d|2[2-7])\d{{2,3}}(?:{_BETWEEN}{_FIGURE}{{3,5}}){{2}}{_BETWEEN}{_FIGURE}{{4,5}}"
+    rf"|3\d{{3}}{_BETWEEN}{_FIGURE}{{6}}{_BETWEEN}{_FIGURE}{{4,5}})(?![\w])"
+)
+_BROKEN_NUMBER = re.compile(r"(?<![\d.])(?:[3-6]\d|2[2-7])(?:[ \n-]?\d){11,17}(?!\d)")
+# A field of a form: all that follows its label is the password.
+_FIELD = re.compile(
+    r"(?<![\w\"'(])pass(?:word|phrase|code): (?!(?:str|string|bytes|none|null|true|false|optional)\b|\$[{(]|[<{*•●\"'])"
+    r"([^\n(\[]{4,100}?)(?=[,;]? *$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_KEY_LINES = re.compile(r"BEGIN [A-Z ]{0,30}PRIVATE KEY.*\n((?:[\w+/=@|]{12}.{0,120}(?:\n|\Z))+(?:\S{1,12}=\s)?)")
+_MISREAD_PREFIX = re.compile(r"\bA(?:[KS][1l]A|[1l]za)")
+_AFTER_PREFIX = re.compile(r"(?=\S{0,40}(?:\d|[a-z][A-Z]\w*[a-z][A-Z]))(?:\S{12,}|\S{4,11} \S{16,})")
+_NEXT = re.compile(r"\s(\S+)")
+
+
+def secrets_in(text: str) -> list[tuple[int, int]]:
+    """Their spans, in order and apart."""
+    return [secret[:2] for secret in _found(text)]
+
+
+def redacted(text: str) -> str:
+    return without(text, _found(text))
+
+
+def _found(text: str) -> list[Secret]:
+    keys = [secret[:2] for secret in find_secrets(text)]
+    if "@" in text:  # OCR reads a slashed zero so.
+        keys += [secret[:2] for secret in find_secrets(text.replace("@", "0")) if secret.end - secret.start >= 24]
+    spans = [_with_rest(text, *span) for span in (*keys, *_misread_keys(text))]
+    spans += [*_broken_cards(text), *(match.span() for match in _GROUPED_CARD.finditer(text))]
+    spans += [match.span(1) for pattern in (_FIELD, _KEY_LINES) for match in pattern.finditer(text)]
+    return merged(Secret(*span, "key") for span in spans)
+
+
+def _misread_keys(text: str) -> Iterator[tuple[int, int]]:
+    """OCR reads an underscore as a space, or adds a space after it."""
+    for word in re.finditer(r"(?<![A-Za-z\d])[A-Za-z]", text):
+        start = text[word.start() : word.start() + 24].replace(" ", "_")
+        if prefix := gitleaks.prefixes().match(start) or _MISREAD_PREFIX.match(start):
+            end = word.start() + prefix.end()
+            if rest := _AFTER_PREFIX.match(text, end + text.startswith(" ", end)):
+                yield word.start(), rest.end()
+
+
+def _broken_cards(text: str) -> Iterator[tuple[int, int]]:
+    for match in _BROKEN_NUMBER.finditer(text):
+        groups = re.split("[ \n-]", match[0])
+        figures = "".join(groups)
+        # A row of a table has more gaps than OCR puts into one number. An expiry date may follow.
+        if len(groups) <= 4 and any(passes_luhn(figures[:length]) for length in {len(figures), 16}):
+            yield match.span()
+
+
+def _with_rest(text: str, start: int, end: int) -> tuple[int, int]:
+    """A long one goes on in the next line, and OCR may have put a space into it."""
+    is_long = end - start >= 12
+    while is_long and (after := _NEXT.match(text, end)) and re.fullmatch(r"[\w+/=@|.\"'-]{2,}", word := after[1]):
+        if not (is_random(word) or re.search(r"(?i)[a-z]\d+[a-z]|\d[a-z]+\d", word)):
+            break
+        end = after.end()
+    return start, end

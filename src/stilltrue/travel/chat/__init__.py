@@ -1,0 +1,1 @@
+"""Plan, change and ask about trips in a chat."""

@@ -1,0 +1,204 @@
+"""What a chat does about trips, with no model. All else goes on to be answered as usual."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from stilltrue.answer.chat.turn import Remark
+from stilltrue.answer.draft import Draft
+from stilltrue.errors import MissingError, StilltrueError, TripExistsError
+from stilltrue.facts.fact_text import defused
+from stilltrue.facts.reader import Ledger
+from stilltrue.facts.service import Desk
+from stilltrue.results.trips import Trip
+from stilltrue.store.chunks import number_of
+from stilltrue.store.facts import facts
+from stilltrue.store.travel import trips
+from stilltrue.text.sentences import sentence_spans
+from stilltrue.travel import advice, countries, destinations, edit, places, review
+from stilltrue.travel.chat import chat_replies, llm_wishes, parse_request
+from stilltrue.travel.plan import traveller
+from stilltrue.travel.review import Review
+from stilltrue.travel.trips import Trips
+
+_MOST_SENTENCES = 8
+# Days that lie further than this from a trip are another trip.
+_ONE_TRIP = timedelta(days=21)
+
+
+@dataclass(frozen=True)
+class _Heard:
+    text: str
+    trip: str | None
+    """The one that it would be about."""
+    is_its_chat: bool
+    is_meant: bool
+    """That, or the sentence names it or speaks of a trip."""
+    names: list[str]
+    """Of the trip, its destinations and their countries."""
+    dates: list[date]
+
+
+class Talk:
+    def __init__(self, desk: Desk, get_trips: Callable[[], Trips], remark: Remark) -> None:
+        self._desk, self._get_trips, self._remark = desk, get_trips, remark
+
+    def answer(self) -> Draft | None:
+        """Each sentence that asks for a change makes it, and the last that is understood is answered."""
+        message, draft = self._remark.message.replace("’", "'"), None
+        spans = list(sentence_spans(message))
+        for start, end in spans if len(spans) <= _MOST_SENTENCES else ():
+            heard = self._heard(" ".join(message[start:end].split()).strip(" .!?"))
+            rules = self._fetch, self._plan, self._wish, self._repair, self._advise, self._review, self._refine
+            try:
+                draft = next(filter(None, (rule(heard) for rule in rules)), draft)
+            except StilltrueError as error:
+                return Draft(defused(str(error)))
+        return draft
+
+    def _heard(self, text: str) -> _Heard:
+        with self._desk.reading() as ledger:
+            every = review.all_of(ledger)
+            called = {one.id: [one.id, *(leg.area.name for leg in one.legs)] for one in every}
+            named = [one for one in every if any(parse_request.names(text, name) for name in called[one.id])]
+            beside = [review.find(ledger, self._remark.trip)] if self._remark.trip else self._spoken_of(ledger, every)
+        both = [one for one in beside if one.id in {other.id for other in named}]
+        if not (chosen := both or named or beside or [one for one in every if one.is_ahead]):
+            return _Heard(text, None, False, False, [], [])
+        legs, is_its_chat = chosen[0].legs, chosen[0] in beside
+        own = [*called[chosen[0].id], *(name for leg in legs for name in countries.names_of(leg.area.country))]
+        is_meant = is_its_chat or bool(named) or parse_request.speaks_of_travel(text)
+        return _Heard(text, chosen[0].id, is_its_chat, is_meant, own, [day for leg in legs for day in leg.stay.dates])
+
+    def _spoken_of(self, ledger: Ledger, every: list[Review]) -> list[Review]:
+        """By the id that this chat's latest answers give, or the places that they cite."""
+        for line in reversed(self._remark.lines) if every else ():
+            cited = [number_of(name, "fact") for name in re.findall(r"\[\[(fact_\d+)\]\]", line.text)]
+            subjects = {fact.slot.subject for fact in facts.by_numbers(ledger.tx, cited).values()}
+            found = [one for one in every if re.search(rf"\b{one.id}\b", line.text)]
+            if found := found or [one for one in every if subjects and subjects & one.marks()]:
+                return found
+        return []
+
+    def _changing(self) -> Trips:
+        if not self._remark.is_stored:
+            raise StilltrueError("An incognito chat stores nothing, so it cannot change a trip. Use another chat.")
+        return self._get_trips()
+
+    def _fetch(self, heard: _Heard) -> Draft | None:
+        if not (name := parse_request.to_fetch(heard.text)):
+            return None
+        if len(found := self._changing().find(name)) > 1:
+            listed = "\n".join(f"- {one.label}" for one in found)
+            return Draft(defused(f"Which one? Say it again with its region.\n\n{listed}"))
+        fetched = self._changing().add(name)
+        count = fetched.added + fetched.changed + fetched.confirmed
+        text = f"I have {count:,} places of {fetched.about}. Now say “plan 3 days in {fetched.about} from Friday”."
+        return Draft(defused(text), notes=fetched.notes)
+
+    def _plan(self, heard: _Heard) -> Draft | None:
+        with self._desk.reading() as ledger:
+            known = {
+                name.casefold(): one.name for one in trips.areas(ledger.tx).values() for name in (*one.asked, one.name)
+            }
+        spelt = {written: name for written, name in known.items() if parse_request.names(heard.text, written)}
+        one_each = {name: written for written, name in sorted(spelt.items(), key=lambda pair: len(pair[0]))}
+        if not (asked := parse_request.plan(heard.text, one_each.values(), self._desk.calendar())):
+            return None
+        if not asked.is_known:
+            fix = f"Say “fetch places for {asked.place}”, which asks OpenStreetMap."
+            text = defused(f"I have no places of {asked.place} yet. {fix}")
+            return Draft(text) if asked.days or asked.start else Draft(notes=[text])
+        is_near = heard.dates and (
+            not asked.start or heard.dates[0] - _ONE_TRIP <= asked.start <= heard.dates[-1] + _ONE_TRIP
+        )
+        kept = heard.trip if heard.is_its_chat and is_near and not asked.is_another else None
+        place, name = known[asked.place], kept
+        if asked.is_another:
+            with self._desk.reading() as ledger:
+                name = edit.unused_name(ledger, destinations.named(ledger.tx, place)[1], asked.start)
+        try:
+            trip = self._changing().plan(place, asked.start, asked.days, name=name, replace=asked.is_again)
+        except TripExistsError as error:
+            fix = "To plan those days again, say it with “replan” in place of “plan”. Or ask for “another trip”."
+            return Draft(defused(f"{error.conflict} I changed nothing. {fix}"), read=[error.trip])
+        head = "" if asked.start or kept else "You gave no date, so this starts tomorrow."
+        head += f" I made nothing of “{' '.join(asked.unread)}”." * bool(asked.unread)
+        return self._told(lambda ledger: chat_replies.plan(ledger, trip, head))
+
+    def _wish(self, heard: _Heard) -> Draft | None:
+        if not ((asked := parse_request.wish(heard.text)) and heard.is_meant):
+            return None
+        with self._desk.reading() as ledger:
+            every = [one for leg in review.find(ledger, heard.trip).legs for one in leg.all_places.values()]
+        is_one = asked.kind == "base" or places.matching(every, asked.place)
+        named = [asked.place] if is_one else re.split(r",? and |, ", asked.place)[:20]
+        if not all(places.matching(every, name) for name in named):
+            # It may be no place at all, as in "see you later". A model can make more of "skip the museums".
+            is_of_a_place = asked.names_the_trip or (
+                heard.is_its_chat and (asked.kind != "see" or asked.place[0].isupper())
+            )
+            if not is_of_a_place or (self._remark.budget and asked.kind != "base"):
+                return None
+        see, skip = (named if asked.kind == kind else [] for kind in ("see", "skip"))
+        base = asked.place if asked.kind == "base" else None
+        return self._changed(heard, lambda trips: trips.change(heard.trip, base=base, see=see, skip=skip))
+
+    def _repair(self, heard: _Heard) -> Draft | None:
+        is_asked = heard.is_meant and parse_request.is_to_repair(heard.text)
+        return self._changed(heard, lambda trips: trips.repair(heard.trip)) if is_asked else None
+
+    def _refine(self, heard: _Heard) -> Draft | None:
+        budget, is_meant = self._remark.budget, heard.is_its_chat or parse_request.speaks_of_travel(heard.text)
+        if not (budget and heard.trip and is_meant and parse_request.is_to_refine(heard.text)):
+            return None
+        self._changing()  # Before the model is asked.
+        if not (wishes := llm_wishes.wishes(self._desk, heard.trip, heard.text, budget)):
+            return Draft(llm_wishes.NONE_CHOSEN, read=[heard.trip])
+        return self._changed(heard, lambda trips: trips.change(heard.trip, see=wishes.see, skip=wishes.skip))
+
+    def _review(self, heard: _Heard) -> Draft | None:
+        if heard.is_meant and parse_request.is_of_changes(heard.text, heard.names):
+            return self._told(lambda ledger: chat_replies.changes(ledger, review.find(ledger, heard.trip).trip([])))
+        if not (heard.is_meant and (asked := parse_request.showing(heard.text, heard.names, heard.dates))):
+            return None
+        with self._desk.reading() as ledger:
+            trip, number = review.find(ledger, heard.trip).trip([]), asked.number
+            if number is not None and not 1 <= number <= len(trip.days):
+                raise MissingError(f"{trip.name} has {len(trip.days)} days.")
+            number = heard.dates.index(asked.day) + 1 if asked.day else number
+            return chat_replies.plan(ledger, trip, "", [trip.days[number - 1]] if number else None)
+
+    def _advise(self, heard: _Heard) -> Draft | None:
+        named = countries.named_in(heard.text)
+        own = [name for code in named for name in countries.names_of(code)] or heard.names
+        if not (self._remark.asks and (about := parse_request.advice(heard.text, own))):
+            return None
+        with self._desk.reading() as ledger:
+            who, every = traveller.of(ledger), review.all_of(ledger)
+            visited = {one.id: [leg.area.country for leg in one.legs if leg.area.country] for one in every}
+            is_of_travel = heard.is_meant or about == "entry" or "travel" in heard.text
+            codes = list(dict.fromkeys(named or (visited.get(heard.trip or "", []) if is_of_travel else [])))
+            held = [fact for code in codes for fact in advice.about(ledger, who, code)]
+            if (
+                about == "entry"
+                and who.passports
+                and not any(fact.kind == "visa" and ledger.is_open(fact) for fact in held)
+            ):
+                planned = {code for its in visited.values() for code in its}
+                return chat_replies.no_rule(
+                    ledger, who, [one for one in codes if one in planned or advice.has_rules(ledger, one)]
+                )
+            # What the user alone has stated of a country that they name is answered like any other fact.
+            is_ours = any(fact.slot.attribute not in ("entryrule", "advisory") for fact in held) or (held and not named)
+            return chat_replies.advice(ledger, held, heard.text, about == "entry") if is_ours else None
+
+    def _changed(self, heard: _Heard, change: Callable[[Trips], Trip]) -> Draft:
+        before = self._changing().show(heard.trip)
+        after = change(self._changing())
+        return self._told(lambda ledger: chat_replies.difference(ledger, before, after))
+
+    def _told(self, tell: Callable[[Ledger], Draft]) -> Draft:
+        with self._desk.reading() as ledger:
+            return tell(ledger)

@@ -1,0 +1,173 @@
+"""Reads what a sentence asks of a trip. It counts as a request only if none of its words is about something else."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import date, timedelta
+from typing import Literal, NamedTuple
+
+from stilltrue.errors import UsageError
+from stilltrue.results.search import Period
+from stilltrue.text.periods import Calendar, find_period
+from stilltrue.text.terms import telling, words
+
+_NUMBERS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen".split()
+_COUNTS = {"a": 1, **{word: number for number, word in enumerate(_NUMBERS, 1)}}
+_ASKING = r"(?:(?:ok(?:ay)?|and|now|also|then|please|can you|could you|help me|let's|I want to|I'd like to),? )*"
+_PLAN = re.compile(rf"{_ASKING}(?P<again>re-?)?plan\b(?P<rest>.*)", re.IGNORECASE)
+_LENGTH = re.compile(rf"\b(\d{{1,3}}|{'|'.join(_COUNTS)})[ -](day|week)s?\b|\b(weekend)\b", re.IGNORECASE)
+_OF_TRAVEL = re.compile(r"\b(?:trip|itinerary|holiday|vacation|sightseeing)\b", re.IGNORECASE)
+_WHERE = re.compile(r"\b(?:in|to|around) ((?:[A-ZÀ-Þ][\w'’.-]*,? ?)+)")
+_FETCH = re.compile(rf"{_ASKING}fetch (?:the )?places (?:for|of|in) (.+)", re.IGNORECASE)
+_IN_THE_PLAN = (
+    r"( (?:from|to|on|in) (?:the|my|our) (?:\w+ )?(?:trip|itinerary)| (?:from|to|in) the plan)?(?:,? please)?"
+)
+_WISHES: dict[Literal["skip", "see", "base"], str] = {
+    "skip": r"skip|drop|remove|leave out|(?:I|we) (?:don't|do not) want to (?:see|visit|go to)",
+    "see": r"add|include|keep|(?:don't|do not) skip|(?:(?:I|we) (?:want to|must|have to) )?(?:see|visit|eat at)",
+    "base": r"(?:(?:I|we)(?:'m|'re| am| are|'ll| will)? (?:be )?)?stay(?:ing)? (?:at|near)|(?:my|our) hotel is",
+}
+_REPAIR = re.compile(
+    rf"{_ASKING}(?:(?:repair|fix|mend) (?:it|(?:the|my|our) (?:trip|plan))|take the replacements?)", re.I
+)
+_CHANGES = re.compile(r"\b(?:what|anything)(?:'s| has| have)? changed\b|\bany (?:changes|notices|updates)\b", re.I)
+_SHOW = re.compile(r"\b(?:show|what|where|remind)\b.*\b(?:plan|trip|itinerary|day \d|we)\b", re.IGNORECASE)
+_DAY = re.compile(r"\bday (\d{1,2})\b", re.IGNORECASE)
+_ENTRY = re.compile(r"\b(?:e-?)?visas?\b|\bentry (?:rule|requirement)s?\b|\bto (?:enter|get in)\b", re.IGNORECASE)
+_SAFETY = re.compile(r"\bsafe\b|\btravel (?:advice|advisor\w+|warnings?)\b", re.IGNORECASE)
+_OF_THE_PAST = re.compile(r"\b(?:did|was|were|used to|said|wrote|my (?:e-?)?visa)\b", re.IGNORECASE)
+_REFINE = re.compile(
+    rf"{_ASKING}(?:make|swap|replace|change|more|fewer|less|no more|add|skip|drop|remove|"
+    r"(?:I|we)(?:'d| would)? (?:rather|want|like (?:more|fewer|less|to)))\b",
+    re.IGNORECASE,
+)
+_OF_A_TRIP = "trip itinerary plan holiday vacation sightseeing travel please again now still currently today"
+_OF_A_PLAN = telling(f"{_OF_A_TRIP} visit stay another new second separate starting leg long short")
+_OF_A_REVIEW = telling(f"{_OF_A_TRIP} show remind day eat go going see planned changed anything notices updates since")
+_OF_ADVICE = telling(
+    f"{_OF_A_TRIP} need visa evisa e entry rule requirement enter get go visit tourist safe advice advisory warning "
+    "right latest current official required holder passport tell"
+)
+# "In April" is when it starts, and not how long it lasts.
+_LONGEST_SPAN = 21
+
+
+class Plan(NamedTuple):
+    place: str
+    is_known: bool
+    start: date | None
+    days: int | None
+    is_another: bool
+    is_again: bool
+    unread: list[str]
+
+
+class Wish(NamedTuple):
+    kind: Literal["skip", "see", "base"]
+    place: str
+    names_the_trip: bool
+
+
+class Showing(NamedTuple):
+    number: int | None
+    day: date | None
+
+
+def names(text: str, name: str) -> bool:
+    return f" {' '.join(words(name))} " in f" {' '.join(words(text))} "
+
+
+def speaks_of_travel(text: str) -> bool:
+    return bool(_OF_TRAVEL.search(text))
+
+
+def to_fetch(text: str) -> str | None:
+    return asked[1] if (asked := _FETCH.fullmatch(text)) else None
+
+
+def plan(text: str, known: Collection[str], calendar: Calendar) -> Plan | None:
+    """`known` has the destinations' names. Raises if it is a plan whose place or dates could be misread."""
+    if not (asked := _PLAN.fullmatch(text)):
+        return None
+    lengths, rest = list(_LENGTH.finditer(asked["rest"])), _LENGTH.sub(" ", asked["rest"])
+    period, is_sure = _period_ahead(rest, calendar), bool(lengths) or speaks_of_travel(rest) or " days " in rest
+    rest = rest.replace(re.sub(r"^on ", "", period.phrase), " ") if period else rest
+    named = [name for name in known if names(rest, name)]
+    named = [name for name in named if not any(other != name and names(other, name) for other in named)]
+    where = _WHERE.search(rest)
+    place = named[0] if named else where[1].strip(", ") if where else ""
+    unread = _unread(rest, _OF_A_PLAN, [place])
+    if not place or (unread and not (named and is_sure)) or not (is_sure or named):
+        return None
+    if (
+        named[1:]
+        or lengths[1:]
+        or any(word[0].isupper() or word[0].isdigit() or word in ("days", "weeks") for word in unread)
+    ):
+        raise UsageError(
+            f"I could misread that. Give one place at a time, as in “plan 3 days in {place} from 14 April”."
+        )
+    start, days, today = None, _days(lengths[0]) if lengths else None, calendar.present.date()
+    if period:
+        start = max(period.start.date(), today) if period.end.date() > today else period.start.date()
+        spanned = (period.end.date() - start).days
+        days = days or (spanned if 1 < spanned <= _LONGEST_SPAN else None)
+    is_another = bool(re.search(r"(?i)\b(?:another|new|second|separate) trip", rest))
+    return Plan(place, bool(named), start, days, is_another, bool(asked["again"]), unread)
+
+
+def wish(text: str) -> Wish | None:
+    for kind, verbs in _WISHES.items():
+        if asked := re.fullmatch(rf"{_ASKING}(?:{verbs}) (.+?){_IN_THE_PLAN}", text, re.IGNORECASE):
+            return Wish(kind, asked[1], speaks_of_travel(asked[2] or ""))
+    return None
+
+
+def is_to_repair(text: str) -> bool:
+    return bool(_REPAIR.fullmatch(text))
+
+
+def is_to_refine(text: str) -> bool:
+    return bool(_REFINE.match(text))
+
+
+def is_of_changes(text: str, own: Collection[str]) -> bool:
+    """`own` has the names of the trip and its places."""
+    return bool(_CHANGES.search(text)) and not _unread(text, _OF_A_REVIEW, own)
+
+
+def showing(text: str, own: Collection[str], dates: Collection[date]) -> Showing | None:
+    numbered = _DAY.search(text)
+    day = next((day for day in dates if names(text, f"{day:%A}")), None)
+    if not _SHOW.search(text) or _unread(_DAY.sub(" ", text), _OF_A_REVIEW, [*own, f"{day:%A}" if day else ""]):
+        return None
+    return Showing(int(numbered[1]) if numbered else None, day)
+
+
+def advice(text: str, own: Collection[str]) -> Literal["entry", "safety"] | None:
+    """`own` has the names of the countries and places that it may be about."""
+    if _OF_THE_PAST.search(text) or _unread(text, _OF_ADVICE, own):
+        return None
+    return "entry" if _ENTRY.search(text) else "safety" if _SAFETY.search(text) else None
+
+
+def _unread(text: str, expected: set[str], own: Collection[str]) -> list[str]:
+    read = expected | telling(" ".join(own))
+    return [word for word in re.findall(r"\w+", re.sub(r"'\w+", "", text)) if telling(word) - read]
+
+
+def _period_ahead(text: str, calendar: Calendar) -> Period | None:
+    """A range is read toward the past, so it is tried a year on too."""
+    # "From 14 April" is that day, and not all the time since.
+    text = re.sub(r"(?i)\b(?:from|starting(?: on)?)\b(?!.*\b(?:to|until) \w*\s?\d)", "on", text)
+    for days in (0, 365):
+        found = find_period(text, replace(calendar, present=calendar.present + timedelta(days), looks_ahead=not days))
+        if not found or found.period.end > calendar.present:
+            break
+    return found.period if found else None
+
+
+def _days(length: re.Match[str]) -> int:
+    if length[3]:
+        return 2
+    return (_COUNTS.get(length[1].lower()) or int(length[1])) * (7 if length[2].lower() == "week" else 1)

@@ -1,0 +1,36 @@
+"""The calendar's events that take up time on the days of a leg."""
+
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from stilltrue.clock import to_micros
+from stilltrue.search import calendar_queries
+from stilltrue.store import chunks
+from stilltrue.store.database import Transaction
+from stilltrue.travel.plan.opening_hours import DAY
+
+OWN_UID = "@stilltrue"
+"""It ends the ids of an exported plan's events, which must not block that plan when they come back."""
+
+
+class Booking(NamedTuple):
+    start: int
+    end: int
+    title: str
+    chunk: str
+
+
+def on(tx: Transaction, dates: list[date], zone: str) -> dict[date, list[Booking]]:
+    there, found = ZoneInfo(zone), dict[date, list[Booking]]()
+    first, last = (datetime.combine(day, time(), there) for day in (dates[0] - timedelta(1), dates[-1] + timedelta(1)))
+    for event in chunks.events(tx, to_micros(first), to_micros(last)):
+        if not (minutes := calendar_queries.minutes_of(event)) or (event.ref or "").endswith(OWN_UID):
+            continue
+        local = event.time.astimezone(there)
+        start = 60 * local.hour + local.minute
+        for day, offset in ((local.date(), 0), (local.date() + timedelta(1), DAY)):
+            if day in dates and start + minutes > offset:
+                span = max(start - offset, 0), min(start + minutes - offset, DAY)
+                found.setdefault(day, []).append(Booking(*span, event.title or "Event", event.id))
+    return found

@@ -1,0 +1,1 @@
+"""Fetch and read places and official travel advice."""

@@ -1,0 +1,140 @@
+"""Asking Nominatim and Overpass, within their usage policies."""
+
+import time
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from stilltrue.errors import StilltrueError
+from stilltrue.net import Call, Network, Purpose, UnansweredError
+from stilltrue.settings import Settings
+from stilltrue.sources.inputs import field
+from stilltrue.store.database import Database
+from stilltrue.store.travel import trips
+from stilltrue.text.terms import fold
+from stilltrue.travel.places import km_between, point_in
+from stilltrue.travel.sources.osm import Point
+
+Box = tuple[float, float, float, float]
+
+# Overpass asks for a pause after a 429 or a 504, and names no length.
+PAUSES = (15.0, 30.0)
+_LONGEST_PAUSE = 60
+_QUERY_SECONDS = 120
+# A second meaning whose importance is within this of the first makes a name ambiguous.
+_AS_LIKELY = 0.15
+_SELECTORS = (
+    '[tourism~"^(attraction|museum|gallery|viewpoint|zoo|aquarium|theme_park|hotel|hostel|guest_house)$"]',
+    '[historic~"^(castle|palace|fort|monument|ruins|archaeological_site|monastery|manor|city_gate)$"]',
+    '[amenity~"^(restaurant|cafe|pub|food_court|place_of_worship|marketplace|arts_centre)$"]',
+    '[amenity=fast_food][~"^diet:"~"^(yes|only)$"]',
+    '[leisure~"^(park|garden|nature_reserve)$"][wikidata]',
+    "[railway=station]",
+)
+
+
+class Meaning(NamedTuple):
+    name: str
+    label: str
+    country: str | None
+    point: Point
+    box: Box
+    importance: float
+    rank: int
+    """Nominatim's: 4 for a country, 8 for a state, 16 for a city."""
+
+    def contains(self, other: "Meaning") -> bool:
+        (south, west, north, east), (lat, lon) = self.box, other.point
+        return self.country == other.country and south <= lat <= north and west <= lon <= east
+
+
+def query_for(box: Box) -> str:
+    selected = "".join(f"nwr{selector}[name];" for selector in _SELECTORS)
+    return f"[out:json][timeout:{_QUERY_SECONDS}][bbox:{','.join(map(str, box))}];({selected});out tags center qt;"
+
+
+class Services:
+    def __init__(self, database: Database, settings: Settings, network: Network) -> None:
+        self._database, self._settings, self._network = database, settings, network
+
+    def meanings(self, name: str) -> list[Meaning]:
+        """The likely ones. Nominatim is asked once for each name."""
+        with self._database.read() as tx:
+            found = trips.looked_up(tx, fold(name))
+        if found is None:
+            self._wait_for_a_turn()
+            query: dict[str, str | int] = {"q": name, "format": "jsonv2", "addressdetails": 1, "limit": 10}
+            url = self._settings.get("trip.nominatim_url").rstrip("/") + "/search"
+            found = self._ask("Nominatim", "find a destination", url, query | {"accept-language": "en"}, 30, ())
+            if not isinstance(found, list):
+                raise StilltrueError("Nominatim sent no list of places. Check the setting trip.nominatim_url.")
+            with self._database.write() as tx:
+                trips.keep_lookup(tx, fold(name), found)
+        found = [one for one in found if isinstance(one, dict)]
+        areas = [one for one in found if one.get("category") in ("place", "boundary")]
+        return _likely([meaning for one in areas or found if (meaning := _meaning(one))])
+
+    def places(self, box: Box) -> Any:
+        url = self._settings.get("trip.overpass_url")
+        return self._ask("Overpass", "fetch places", url, {"data": query_for(box)}, _QUERY_SECONDS + 30, PAUSES)
+
+    def _ask(
+        self,
+        name: str,
+        purpose: Purpose,
+        url: str,
+        query: dict[str, str | int],
+        seconds: int,
+        pauses: tuple[float, ...],
+    ) -> Any:
+        agent = f"stilltrue/{version('stilltrue')} (a personal memory and trip planner)"
+        call, setting = Call(url, {"User-Agent": agent}, query), f"trip.{name.lower()}_url"
+        for pause in (*pauses, None):
+            try:
+                reply = self._network.call(purpose, call, seconds)
+            except UnansweredError as error:
+                raise StilltrueError(f"{name} {error}. Check your connection, and the setting {setting}.") from error
+            wait = pause if reply.retry_after is None else reply.retry_after
+            if reply.status not in (429, 504) or pause is None or wait is None or wait > _LONGEST_PAUSE:
+                break
+            time.sleep(wait)
+        if reply.status == 429 or reply.status >= 500:
+            raise StilltrueError(f"{name} is too busy ({reply.status}). Try again later, or name another in {setting}.")
+        if reply.status != 200 or reply.json is None:
+            raise StilltrueError(f"{name} answered {reply.status} with no data. Check the setting {setting}.")
+        return reply.json
+
+    def _wait_for_a_turn(self) -> None:
+        """One request a second, among all processes."""
+        with self._database.write() as tx:
+            now = time.time()
+            turn = min(max(now, (tx.meta("nominatim") or 0) / 1000 + 1.1), now + 30)
+            tx.set_meta("nominatim", int(turn * 1000))
+        time.sleep(turn - now)
+
+
+def _meaning(found: dict[str, Any]) -> Meaning | None:
+    try:
+        south, north, west, east = map(float, found["boundingbox"])
+        point, label = point_in(f"{found['lat']},{found['lon']}"), field(found["display_name"]) or ""
+        country = str(found.get("address", {}).get("country_code") or "").upper() or None
+        name = field(found.get("name")) or label.partition(",")[0]
+        weights = float(found.get("importance") or 0), int(found.get("place_rank") or 30)
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return None
+    return Meaning(name, label, country, point, (south, west, north, east), *weights) if point and name else None
+
+
+def _likely(meanings: list[Meaning]) -> list[Meaning]:
+    """A town and the region that is named after it are one meaning: the town."""
+    kept: list[Meaning] = []
+    for one in sorted(meanings, key=lambda meaning: -meaning.importance):
+        for at, other in enumerate(kept):
+            if other.contains(one) or one.contains(other) or km_between(one.point, other.point) < 15:
+                is_its_town = (
+                    other.rank < 13 and other.rank < one.rank <= 18 and one.importance > other.importance - 0.25
+                )
+                kept[at] = one._replace(importance=other.importance) if is_its_town else other
+                break
+        else:
+            kept.append(one)
+    return [one for one in kept if one.importance >= kept[0].importance - _AS_LIKELY]

@@ -1,0 +1,82 @@
+"""Where an export is written, and which file it may replace."""
+
+import io
+import json
+import os
+from collections import Counter
+from pathlib import Path
+from typing import TextIO
+
+from stilltrue.errors import ForeignFileError, UsageError
+from stilltrue.ingest import exports
+from stilltrue.results.upkeep import Saved
+from stilltrue.store import identity
+from stilltrue.store.atomic_files import replacing
+from stilltrue.store.backups import FROM_ANOTHER_STATE, has_reached, refuse_if_emptier, state_of
+from stilltrue.store.database import Database, Transaction
+
+_PLAIN = "An export is not encrypted, and `forget` does not reach it."
+_LABEL, _STATE = "memory", "state"
+
+
+class _LabelledFile(io.TextIOWrapper):
+    """Adds the memory's id and state to the first line. Readers ignore an unknown field, but not an unknown line."""
+
+    def __init__(self, path: Path, fields: dict[str, object]) -> None:
+        super().__init__(path.open("wb"), encoding="utf-8", newline="\n")
+        self._fields = fields
+
+    def write(self, line: str) -> int:
+        if self._fields:
+            line, self._fields = json.dumps(json.loads(line) | self._fields, ensure_ascii=False) + "\n", {}
+        return super().write(line)
+
+
+def export(database: Database, to: Path | TextIO, replace: bool = False) -> Saved:
+    """With `replace`, it may take the place of another memory's export."""
+    if not isinstance(to, Path):
+        if not hasattr(to, "write") or isinstance(to, io.RawIOBase | io.BufferedIOBase):
+            raise UsageError("Give a path, or a file that is open for writing text.")
+        return exports.export(database, to)
+    if to.exists() and not _is_export(to):
+        raise UsageError(f"{to} exists, and is not an export. Name a new file.")
+    refuse_if_emptier(database, to)
+    with database.read() as tx:
+        label = identity.memory_id(tx.sql, tx.confined_to)
+        if to.exists() and not replace:
+            _refuse_if_foreign(tx, to, label)
+        fields: dict[str, object] = {_LABEL: label, _STATE: state_of(tx.sql)}
+    with replacing(to) as draft, _LabelledFile(draft, fields) as file:
+        saved = exports.export(database, file)
+    return Saved(str(to), saved.chunks, saved.observations, [_PLAIN])
+
+
+def _is_export(path: Path) -> bool:
+    start = f'{{"{exports.MARK}"'.encode()
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        return file.read(len(start)) in (start, b"")
+
+
+def _refuse_if_foreign(tx: Transaction, path: Path, label: str) -> None:
+    """A file with another label, or of a later state, passes if this memory has all its rows, as after `add`.
+
+    One with no label (by 0.1.0, or from standard output) passes if this memory has most rows of each kind.
+    """
+    its_label, total, missing = None, Counter[str](), Counter[str]()
+    with path.open("rb") as file:
+        for line in file:
+            try:
+                row = dict(json.loads(line))
+                its_label = its_label or row.get(_LABEL)
+                if row.get(_LABEL) == label and has_reached(tx.sql, row.get(_STATE)):
+                    return
+                if (kind := row[exports.MARK]) in identity.ROW_KINDS:
+                    total[kind] += 1
+                    missing[kind] += not identity.has_row(tx.sql, kind, bytes.fromhex(row["id"]), tx.confined_to)
+            except (ValueError, TypeError, KeyError):
+                continue  # Such as the last line of an export that was cut short.
+    if any(missing[kind] if its_label else missing[kind] * 2 >= total[kind] for kind in total):
+        why = FROM_ANOTHER_STATE if its_label == label else "seems to be the export of another memory or scope."
+        raise ForeignFileError(f"{path} {why}")

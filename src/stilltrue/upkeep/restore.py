@@ -1,0 +1,178 @@
+"""`restore`: make a backup the memory of a home, under the lock that the home had."""
+
+import secrets
+import shutil
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from stilltrue.disk import put_in_place, write_private
+from stilltrue.errors import KeychainError, LockedError, RecoveryNeededError, StilltrueError
+from stilltrue.facts.service import Desk
+from stilltrue.forget.reapply import keep_erasures
+from stilltrue.results.upkeep import Saved
+from stilltrue.settings import SETTINGS_FILE
+from stilltrue.store import backups, keys
+from stilltrue.store.database import DATABASE_FILE, LOG_FILE, Database, new_draft
+from stilltrue.text.formatting import counted
+
+OpenDesk = Callable[[Path, str | None], AbstractContextManager[Desk]]
+"""Opens a home with a passphrase."""
+
+_IN_A_FILE = "Its key is in a file beside it. Run `stilltrue lock` to protect that."
+_ERASED = {"chunks": "chunk", "facts": "fact", "messages": "chat message", "aliases": "aliased name"}
+_ERASED |= {"destinations": "destination", "trips": "trip"}
+
+
+@dataclass(frozen=True)
+class _Lock:
+    """The lock that the home has before the restore."""
+
+    keeping: keys.Keeping
+    key: str | None = None
+    """`None` if there is none, or if the lock could not be opened."""
+    secret: str | None = None
+    """The passphrase or the recovery key that was used."""
+
+
+@dataclass
+class _Swap:
+    counts: tuple[int, int]
+    secret: str | None
+    """It opens the restored memory."""
+    aside: Path | None
+    notes: list[str]
+
+
+def restore(
+    path: Path, passphrase: str, home: Path, replace: bool, current_passphrase: str | None, open_desk: OpenDesk
+) -> Saved:
+    """`passphrase` is the backup's, and `current_passphrase` opens the memory that is replaced."""
+    from filelock import FileLock
+
+    try:
+        backup_key = backups.key_of(path, passphrase)
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(home / "lock"):
+            lock = _current_lock(home, current_passphrase, passphrase)
+            swap = _swap(path, backup_key, passphrase, home, lock, replace)
+    except OSError as error:
+        raise StilltrueError(f"Cannot restore {path} into {home}: {error.strerror}. Mend that and retry.") from error
+    with open_desk(home, swap.secret) as restored:
+        if swap.aside:
+            swap.notes += _inherit(restored, swap.aside, lock.key)
+            swap.notes.append(
+                f"What was there is now in {swap.aside}. `forget` does not reach it: delete it when you are sure."
+            )
+        # The backup may have been made between a statement and its judgement.
+        restored.listener().judge()
+    return Saved(str(home), *swap.counts, swap.notes)
+
+
+def missing_secret(home: Path) -> str | None:
+    """The name of the secret that would open the home's lock, if it does not open without one."""
+    try:
+        keys.read(home, None)
+    except RecoveryNeededError:
+        return "recovery key"
+    except LockedError:
+        return "passphrase"
+    except (StilltrueError, OSError):
+        return None  # The restore goes on without the lock's key.
+    return None
+
+
+def _inherit(restored: Desk, aside: Path, key: str | None) -> list[str]:
+    """Carry over from the replaced memory what a restore must not undo. Returns notes."""
+    with suppress(StilltrueError):
+        if key and (aside / DATABASE_FILE).exists():
+            with closing(Database(aside, None, restored.database.clock, key=key)) as replaced:
+                counts = keep_erasures(restored, replaced)
+                went = ", ".join(counted(counts[kind], noun) for kind, noun in _ERASED.items() if counts.get(kind))
+                return [f"What you had forgotten since the backup was erased again: {went}."] * bool(went)
+    return [
+        "The memory that was replaced could not be opened, so its erasures could not be kept. "
+        "Run `stilltrue forget` again for whatever you erased after the backup was made."
+    ]
+
+
+def _current_lock(home: Path, given: str | None, backup_passphrase: str) -> _Lock:
+    """A wrong passphrase that was given ends the restore. With none, the environment's and the backup's are tried."""
+    try:
+        keeping = keys.keeping(home)
+    except StilltrueError:
+        return _Lock("file")
+    if given:
+        return _Lock(keeping, keys.read(home, given), given)
+    with suppress(StilltrueError):
+        return _Lock(keeping, keys.read(home, None))
+    with suppress(StilltrueError):
+        return _Lock(keeping, keys.unlocked(home, backup_passphrase), backup_passphrase)
+    return _Lock(keeping)
+
+
+def _swap(path: Path, backup_key: str, passphrase: str, home: Path, lock: _Lock, replace: bool) -> _Swap:
+    """The copy is made and checked before anything in the home is touched, and no memory is deleted.
+
+    The restored database gets the home's key if that is known. The key file then stays, and with it the lock.
+    """
+    database = home / DATABASE_FILE
+    is_unused = bool(lock.key and database.exists() and backups.is_unused(database, lock.key))
+    if database.exists() and not (replace or is_unused):
+        raise StilltrueError(
+            f"{home} holds a memory already. Restore into another folder with --home, "
+            "or add --replace to move that memory aside."
+        )
+    key, draft = lock.key or keys.new_key(), new_draft(home)
+    try:
+        counts, settings = backups.unpack(path, backup_key, draft, key)
+        key_text, note = (None, None) if lock.key else _new_lock(home, key, lock.keeping, passphrase)
+        aside = _clear_home(home, is_unused, keeps_key=key_text is None)
+        if key_text:
+            write_private(home / keys.KEY_FILE, key_text)
+        if settings:
+            write_private(home / SETTINGS_FILE, settings)
+        put_in_place(draft, database)
+    finally:
+        draft.unlink(missing_ok=True)
+    notes = [_IN_A_FILE] if lock.keeping == "file" else [note] if note else []
+    return _Swap(counts, lock.secret if lock.key else passphrase, aside, notes)
+
+
+def _new_lock(home: Path, key: str, keeping: keys.Keeping, passphrase: str) -> tuple[str, str | None]:
+    """The key file and a note, in place of a lock that cannot be opened. The user is known to have `passphrase`."""
+    if keeping == "file":
+        return keys.prepare_lock(home, key, "file", None), None
+    if keeping == "keychain":
+        with suppress(KeychainError):
+            return keys.prepare_lock(home, key, "keychain", passphrase), (
+                "Its new key is in the system's keychain, and the backup's passphrase is now its recovery key. "
+                "`stilltrue lock --keychain` makes another."
+            )
+    return keys.prepare_lock(home, key, "passphrase", passphrase), (
+        "The lock that was here could not be opened, so the memory is now locked with the backup's passphrase. "
+        "`stilltrue lock` changes that."
+    )
+
+
+def _clear_home(home: Path, is_unused: bool, *, keeps_key: bool) -> Path | None:
+    """Move the database aside with a copy of its key file. One that any command made, and nobody used, is deleted."""
+    files, key_file = sorted(home.glob(DATABASE_FILE + "*")), home / keys.KEY_FILE
+    if is_unused:
+        for file in files:
+            file.unlink(missing_ok=True)
+        return None
+    if not files and (keeps_key or not key_file.exists()):
+        return None
+    aside = home / f"{keys.REPLACED_PREFIX}{secrets.token_hex(3)}"
+    aside.mkdir(mode=0o700)
+    if key_file.exists():
+        write_private(aside / keys.KEY_FILE, key_file.read_text(encoding="ascii", errors="replace"))
+    # The log is copied before the database moves, so that a kill at no moment parts the two.
+    for name in (SETTINGS_FILE, LOG_FILE):
+        if (home / name).exists():
+            shutil.copy(home / name, aside)
+    for file in files:
+        file.replace(aside / file.name)
+    return aside
