@@ -62,7 +62,7 @@ def statements(data):
     from stilltrue.documents import plain
     from stilltrue.facts.extract.model_claims import extract
 
-    for said in extract(plain(text_of(data)), calendar(), "user", memory()._desk.listener(print).model):
+    for said in extract(plain(text_of(data)), calendar(), "user", memory()._desk.extractor(print).model):
         assert said.text.strip() and all(claim.sentence.strip() for claim in said.claims)
 
 

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from stilltrue.facts.service import Desk
     from stilltrue.ingest.importer import Addable
     from stilltrue.ingest.watch.watcher import Watcher
-    from stilltrue.models.registry import Roster
+    from stilltrue.models.registry import ModelRegistry
     from stilltrue.results.adding import AddReport, Checked, Watch
     from stilltrue.results.answers import Answer, Chat, ChatMessage, LocalModel, ModelList, OnEvent
     from stilltrue.results.changes import Change, ChangeSearch
@@ -92,10 +92,10 @@ class Memory:
         return Desk(self._database, self.config, self._embedding, self._searcher, self._network, self._assistant)
 
     @cached_property
-    def _roster(self) -> Roster:
-        from stilltrue.models.registry import Roster
+    def _model_registry(self) -> ModelRegistry:
+        from stilltrue.models.registry import ModelRegistry
 
-        return Roster(self._database.home, self.config, self._network)
+        return ModelRegistry(self._database.home, self.config, self._network)
 
     @cached_property
     def _transcripts(self) -> Transcripts:
@@ -115,7 +115,7 @@ class Memory:
         """Destinations, plans, official advice and the map."""
         from stilltrue.travel.trips import Trips
 
-        return Trips(self._desk, self._roster, self.watch, partial(self._watcher, None))
+        return Trips(self._desk, self._model_registry, self.watch, partial(self._watcher, None))
 
     @cached_property
     def tasks(self) -> Tasks:
@@ -147,7 +147,7 @@ class Memory:
         from stilltrue.upkeep.provider_keys import ProviderKeys
 
         self._whole("manage providers' keys")
-        return ProviderKeys(self._roster.reconnect)
+        return ProviderKeys(self._model_registry.reconnect)
 
     def add(
         self,
@@ -297,7 +297,7 @@ class Memory:
 
         request = turn.Request(question, _filters(since, until, app, author, source, scope), web, on_event, trip)
         of_trips = partial(hooks.answer, self._desk, lambda: self.trips)
-        return turn.answer(self._desk, self._roster, self._transcripts.open(chat, incognito), request, of_trips)
+        return turn.answer(self._desk, self._model_registry, self._transcripts.open(chat, incognito), request, of_trips)
 
     def do(
         self,
@@ -321,7 +321,7 @@ class Memory:
 
         rules = run_task.rules_of(allow, deny, ask)
         order = run_task.Order(task, chat, workspace, rules, orchestra, approve, on_event, stop or threading.Event())
-        return self.tasks.show(f"task_{run_task.do(self._desk, self._roster, order)}")
+        return self.tasks.show(f"task_{run_task.do(self._desk, self._model_registry, order)}")
 
     def chats(self, limit: int = 50) -> list[Chat]:
         """The last used comes first. `forget` deletes one."""
@@ -359,9 +359,9 @@ class Memory:
         progress: OnProgress | None = None,
     ) -> list[Verdict]:
         """Store a statement, and judge it against what is known. Its slot is read from it, unless one is given."""
-        voice = replace(self._desk.voice, source=source, confidence=confidence, kind=kind, many=many)
+        speaker = replace(self._desk.speaker, source=source, confidence=confidence, kind=kind, many=many)
         return self._desk.remember(
-            text, (subject, attribute, value), voice, time, replaces, self._roster, progress or _silent
+            text, (subject, attribute, value), speaker, time, replaces, self._model_registry, progress or _silent
         )
 
     def facts(
@@ -426,8 +426,8 @@ class Memory:
         period = bounds(Filters(since, until), self._desk.calendar())
         if seconds != 0:
             self.find_changes(seconds)
-        with self._desk.reading() as ledger:
-            return change_list.listed(ledger, *period, dismissed)
+        with self._desk.reading() as fact_reader:
+            return change_list.listed(fact_reader, *period, dismissed)
 
     def find_changes(self, seconds: float | None = None, *, progress: OnProgress | None = None) -> ChangeSearch:
         """Look through new text for changes. `serve` and `watch` do that by themselves."""
@@ -543,14 +543,14 @@ class Memory:
         """The chosen model, those that its provider offers, those on this machine, and the tokens spent."""
         from stilltrue.upkeep import models
 
-        return models.listing(self._database, self._roster)
+        return models.listing(self._database, self._model_registry)
 
     def get_model(self, source: Location, *, progress: OnProgress | None = None) -> LocalModel:
         """Download a GGUF from the hub, or take one from a file or folder."""
         from stilltrue.upkeep import models
 
         self._whole("get a model")
-        return models.get(self._roster, os.fspath(source), progress or _silent)
+        return models.get(self._model_registry, os.fspath(source), progress or _silent)
 
     def use_model(self, name: str, *, progress: OnProgress | None = None) -> str:
         """Choose `provider:name`, a model of the chosen provider, a GGUF on this machine, or `none`.
@@ -561,14 +561,14 @@ class Memory:
 
         if str(name).strip().lower() == "recommended":
             self._whole("get a model")
-            return models.set_up(self._roster, self.config, progress or _silent)
+            return models.set_up(self._model_registry, self.config, progress or _silent)
         return models.use(self._database.home, self.config, name)
 
     def check_model(self) -> Check:
         """Try the chosen model's provider, as `doctor` does."""
         from stilltrue.upkeep import doctor
 
-        return doctor.check_model(self._roster)
+        return doctor.check_model(self._model_registry)
 
     def revision(self) -> int:
         """A number that grows whenever any process stores, changes or erases a chunk, a fact or a chat."""
@@ -583,7 +583,7 @@ class Memory:
     def doctor(self) -> Diagnosis:
         from stilltrue.upkeep import doctor
 
-        return doctor.diagnose(self._database, self.config, self._embedding, self._roster)
+        return doctor.diagnose(self._database, self.config, self._embedding, self._model_registry)
 
     def reindex(self, *, missing: bool = False, progress: OnProgress | None = None) -> ReindexReport:
         """Rebuild all that is derived, or with `missing` only embed what has no vector. Both resume."""
@@ -604,8 +604,8 @@ class Memory:
             return assistant_reads.latest(tx, limit)
 
     def close(self) -> None:
-        if "_roster" in vars(self):
-            self._roster.close()
+        if "_model_registry" in vars(self):
+            self._model_registry.close()
         self._database.close()
 
     def _watcher(self, progress: OnProgress | None) -> Watcher:

@@ -103,7 +103,7 @@ class Placed(NamedTuple):
     """The key by which two values are the same."""
 
 
-class Held(NamedTuple):
+class ValuePeriod(NamedTuple):
     """A value of a slot, for one period. This is a fact before the clock is read."""
 
     number: int

@@ -14,7 +14,7 @@ from servers.scripted import Say
 from servers.travel import Travel, town
 
 from stilltrue.clock import Clock
-from stilltrue.server.context import Context
+from stilltrue.server.context import ServerState
 from stilltrue.server.process import Server
 
 OLD, NEW = "Porto", "Lisbon"
@@ -78,7 +78,7 @@ def test_the_command_line(moved, cli):
 
 
 def test_http(moved):
-    server = Server(Context(moved, Clock("2026-03-09")), 0)
+    server = Server(ServerState(moved, Clock("2026-03-09")), 0)
     (thread := threading.Thread(target=server.run)).start()
     bearer = {"Authorization": f"Bearer {server.address.token}"}
     try:

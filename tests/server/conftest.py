@@ -11,7 +11,7 @@ from screens import POPUPS
 from stilltrue.clock import Clock
 from stilltrue.server import pages, process
 from stilltrue.server.app import application
-from stilltrue.server.context import Context
+from stilltrue.server.context import ServerState
 from stilltrue.server.guards import Guards
 
 AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
@@ -40,7 +40,7 @@ def shared_application():
 def server(keyword_memory, shared_application):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(process, "application", shared_application)
-        running = process.Server(Context(keyword_memory, Clock("2026-03-09T12:00")), 0)
+        running = process.Server(ServerState(keyword_memory, Clock("2026-03-09T12:00")), 0)
     interval = sys.getswitchinterval()
     thread = threading.Thread(target=running.run)
     thread.start()

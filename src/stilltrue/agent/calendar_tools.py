@@ -101,8 +101,8 @@ class Calendars:
 
     def _events(self, first: datetime, last: datetime) -> tuple[list[Taken], list[str]]:
         """One that takes whole days has no length here."""
-        with self._desk.reading() as ledger:
-            stored = chunks.events(ledger.tx, to_micros(first - timedelta(1)), to_micros(last))
+        with self._desk.reading() as fact_reader:
+            stored = chunks.events(fact_reader.tx, to_micros(first - timedelta(1)), to_micros(last))
         lengths = {event: timedelta(minutes=calendar_queries.minutes_of(event) or 0) for event in stored}
         stored = [event for event in stored if event.time >= first or event.time + lengths[event] > first]
         self._evidence.add(Piece(quoting(event, event.text)) for event in stored)

@@ -16,9 +16,9 @@ from stilltrue.answer.llm.memory_tools import Toolbox
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.facts.fact_text import defused
 from stilltrue.facts.service import Desk
-from stilltrue.facts.statements import MAX_CHARACTERS, Voice
+from stilltrue.facts.statements import MAX_CHARACTERS, Speaker
 from stilltrue.models.budget import Budget
-from stilltrue.models.registry import Roster
+from stilltrue.models.registry import ModelRegistry
 from stilltrue.search.filters import Filters
 from stilltrue.tools.contract import Deed, Result, Tool
 
@@ -27,7 +27,7 @@ NAMES = (
     *("list_files", "search_files", "read_file", "write_file", "edit_file", "shell"),
     *("web_search", "fetch", "list_events", "free_time", "create_event"),
 )
-VOICE = Voice("agent", "assistant")
+SPEAKER = Speaker("agent", "assistant")
 
 
 class Remember(BaseModel):
@@ -37,12 +37,14 @@ class Remember(BaseModel):
 
 
 class Registry:
-    def __init__(self, desk: Desk, roster: Roster, budget: Budget, workspace: Workspace, journal: Journal) -> None:
+    def __init__(
+        self, desk: Desk, model_registry: ModelRegistry, budget: Budget, workspace: Workspace, journal: Journal
+    ) -> None:
         self.evidence, self.files = Evidence(desk, budget.masker), Files(workspace, journal.keep, budget.mask)
         self._journal = journal
-        self._desk, self._roster, self._budget, self._workspace = desk, roster, budget, workspace
+        self._desk, self._model_registry, self._budget, self._workspace = desk, model_registry, budget, workspace
         self._settings = desk.settings.list()
-        network = None if self._settings["web.provider"] == "none" else roster.network
+        network = None if self._settings["web.provider"] == "none" else model_registry.network
         self._of_answers = Toolbox(desk, Filters(), self.evidence, budget, network, "act").tools()
 
     def tools(self, part: str | None, admit: Callable[[str, str], None]) -> list[Tool[Any]]:
@@ -53,7 +55,9 @@ class Registry:
             Tool("remember", Remember, lambda given: Deed(given.text, lambda: self._remember(given.text)), "remember"),
             *self.files.tools(part),
             shell_tool.tool(self._workspace, self._settings, lambda: budget.seconds_left("act"), budget.mask),
-            fetch_tool.tool(self._roster.network, self.evidence, scope, admit, lambda: not budget.stop.is_set()),
+            fetch_tool.tool(
+                self._model_registry.network, self.evidence, scope, admit, lambda: not budget.stop.is_set()
+            ),
             *Calendars(self._desk, self.evidence, self._workspace, self.files).tools(part),
         ]
         return [tool for tool in every if tool.name in NAMES]
@@ -61,8 +65,8 @@ class Registry:
     def _remember(self, text: str) -> Result:
         """It is an assistant's word, so it can contest what the user said but not retire it."""
         desk = copy(self._desk)
-        desk.voice = VOICE
-        verdicts = desk.remember(text, (None, None, None), VOICE, None, None, None, lambda _: None)
+        desk.speaker = SPEAKER
+        verdicts = desk.remember(text, (None, None, None), SPEAKER, None, None, None, lambda _: None)
         self._journal.stated(one.observation for one in verdicts)
         return Result(defused(" ".join(one.reason for one in verdicts)), [one.fact.id for one in verdicts if one.fact])
 

@@ -23,7 +23,7 @@ from stilltrue.facts.service import Desk
 from stilltrue.facts.statements import checked
 from stilltrue.models.budget import Budget, SpentError
 from stilltrue.models.chat import ModelError
-from stilltrue.models.registry import Roster
+from stilltrue.models.registry import ModelRegistry
 from stilltrue.results.answers import Event, OnEvent
 from stilltrue.results.search import Source
 from stilltrue.results.tasks import Approve, Rule, Ruling, Started, TaskStatus
@@ -58,7 +58,7 @@ def rules_of(*written: str | Iterable[str]) -> list[Rule]:
     return [rule for ruling, given in pairs for rule in permissions.read_rules(ruling, given, registry.NAMES)]
 
 
-def do(desk: Desk, roster: Roster, order: Order) -> int:
+def do(desk: Desk, model_registry: ModelRegistry, order: Order) -> int:
     """Returns the task's number."""
     desk.owner_only("have a task done")
     if not (request := checked("text", order.request, MAX_CHARACTERS)):
@@ -75,7 +75,7 @@ def do(desk: Desk, roster: Roster, order: Order) -> int:
             order.stop.set()
 
     trace = Trace(tell)
-    if (budget := roster.budget(trace, "agent")) is None:
+    if (budget := model_registry.budget(trace, "agent")) is None:
         raise StilltrueError(NO_MODEL)
     budget.stop, budget.kept = order.stop, int(order.is_orchestra)
     chat = None if order.chat is None else number_of(order.chat, "chat")
@@ -85,7 +85,7 @@ def do(desk: Desk, roster: Roster, order: Order) -> int:
     rules, grants = journal.rules()
     folder = workspace.Workspace(root, desk.database.home, order.stop, [*rules, *grants])
     warden = Warden(journal, budget, trace, [*hosts, *folder.through_links], order.approve)
-    tools = registry.Registry(desk, roster, budget, folder, journal)
+    tools = registry.Registry(desk, model_registry, budget, folder, journal)
     try:
         with ThreadPoolExecutor(1) as pool:
             work = pool.submit(_Run(desk, tools, budget, trace, journal, warden).run, request, order.is_orchestra)
@@ -147,9 +147,9 @@ class _Run:
     def _background(self) -> dict[str, object]:
         now, earlier = self._desk.database.clock.now(), []
         own_names = self._desk.settings.get("user.name")
-        with self._desk.reading() as ledger:
+        with self._desk.reading() as fact_reader:
             for line in self._journal.earlier:
-                said = history.message(ledger, line, own_names)
+                said = history.message(fact_reader, line, own_names)
                 is_over = any(source.outdated for source in said.sources)
                 earlier.append(
                     line._replace(text=f"(Some of this is no longer true.) {line.text}") if is_over else line

@@ -35,13 +35,13 @@ class Tasks:
 
     def show(self, id: str | None = None) -> Task:
         """With every call and decision. By default the latest."""
-        with self._desk.reading() as ledger:
-            tx = ledger.tx
+        with self._desk.reading() as fact_reader:
+            tx = fact_reader.tx
             line, number = _find(tx, id)
             (reply, account), actions = tasks.outcome(tx, number), tasks.actions(tx, number)
             chat = chats.gid_of(tx, number_of(line.chat, "chat"))
             said = [
-                history.message(ledger, one, self._desk.settings.get("user.name"))
+                history.message(fact_reader, one, self._desk.settings.get("user.name"))
                 for one in chats.lines(tx, chat)
                 if one.gid == reply
             ]

@@ -40,9 +40,9 @@ def answer(desk: Desk, asked: Asked) -> Draft | None:
             asked.on_event(Downloading(step.done, step.total))
 
     search, period = detect.find(desk, _SECONDS, report), mention.period if mention else None
-    with desk.reading() as ledger:
+    with desk.reading() as fact_reader:
         found = change_list.listed(
-            ledger, *bounds(narrowed(asked.filters, period, calendar), calendar), dismissed=False
+            fact_reader, *bounds(narrowed(asked.filters, period, calendar), calendar), dismissed=False
         )
     found = [one for one in found if asked.filters.scope in (None, one.new.source.scope)]
     notes = [*search.notes, *([change_text.still_waiting(search.waiting)] if search.waiting else [])]

@@ -40,7 +40,7 @@ def mask_results(memory: object, assistant: str, database: Database, settings: S
 
 def hides_secrets(desk: Desk) -> bool:
     """Whether the caller is an assistant that may not see them."""
-    return desk.voice.trust != "user" and not may_see_secrets(desk.settings, "assistants", desk.voice.source)
+    return desk.speaker.trust != "user" and not may_see_secrets(desk.settings, "assistants", desk.speaker.source)
 
 
 def masker_of(desk: Desk, question: str, draft: Draft) -> Masker:
@@ -69,9 +69,9 @@ def masked_lines(desk: Desk, lines: list[Line], budget: Budget) -> list[Line]:
     """An earlier answer may open with a bare password, which only its question or its sources give away."""
     if (masker := budget.masker) is None or not lines:
         return lines
-    with desk.reading() as ledger:
-        said = [history.message(ledger, line, desk.settings.get("user.name")) for line in lines]
-        cited = ledger.named(source.id for one in said for source in one.sources if source.id.startswith("fact"))
+    with desk.reading() as fact_reader:
+        said = [history.message(fact_reader, line, desk.settings.get("user.name")) for line in lines]
+        cited = fact_reader.named(source.id for one in said for source in one.sources if source.id.startswith("fact"))
     around = partial(surroundings, desk.database)
     masker.learn_from(cited, around)
     for question, message in zip(["", *(line.text for line in lines)], said, strict=False):

@@ -21,7 +21,7 @@ _SAVED_SECONDS = 240
 @dataclass(frozen=True)
 class _Waiting:
     scene: Scene
-    erasures: int
+    tombstones: int
     packed: bytes | None
     shape: tuple[int, ...]
 
@@ -42,14 +42,14 @@ class Backlog:
         with self._lock:
             return max(len(self._waiting) / MOST_FRAMES, sum(one.size for one in self._waiting) / MOST_BYTES) > 0.8
 
-    def put(self, scene: Scene, erasures: int) -> list[int]:
+    def put(self, scene: Scene, tombstones: int) -> list[int]:
         """Returns the times of those that made room: each time, the one that was on the screen most briefly."""
         shape, packed, dropped = scene.pixels.shape, None, []
         if self._waiting:
             scene, packed = replace(scene, pixels=np.empty(0, np.uint8)), zlib.compress(scene.pixels.data, 1)
         with self._lock:
             waiting = self._waiting
-            waiting.append(_Waiting(scene, erasures, packed, shape))
+            waiting.append(_Waiting(scene, tombstones, packed, shape))
             while len(waiting) > MOST_FRAMES or (len(waiting) > 1 and sum(one.size for one in waiting) > MOST_BYTES):
                 lasted, following = {}, dict[str, int]()
                 for index, one in reversed(list(enumerate(waiting))):
@@ -65,9 +65,9 @@ class Backlog:
                 return None
             first = self._waiting.pop(0)
         if first.packed is None:
-            return replace(first.scene, pixels=first.scene.pixels.copy()), first.erasures
+            return replace(first.scene, pixels=first.scene.pixels.copy()), first.tombstones
         pixels = np.frombuffer(bytearray(zlib.decompress(first.packed)), np.uint8).reshape(first.shape)
-        return replace(first.scene, pixels=pixels), first.erasures
+        return replace(first.scene, pixels=pixels), first.tombstones
 
     def clear(self) -> list[int]:
         with self._lock:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from stilltrue.store.database import Transaction
 from stilltrue.store.screen import frames, recorder_state, screen_documents
-from stilltrue.store.tombstones import Erasures, Mark, line_mark
+from stilltrue.store.tombstones import Mark, Tombstones, line_mark
 
 # A shorter line is mostly a menu or a label, which would be blanked in every later picture.
 _LEAST_MARKED = 20
@@ -44,7 +44,7 @@ def chunks_read_within(tx: Transaction, since: int | None, until: int | None) ->
 
 
 def keep_off_screen(
-    tx: Transaction, erasures: Erasures, chunks: Collection[int], matches: Callable[[str], bool] | None
+    tx: Transaction, tombstones: Tombstones, chunks: Collection[int], matches: Callable[[str], bool] | None
 ) -> None:
     """What was erased by its id or its words is not recorded when it is seen again."""
 
@@ -58,4 +58,4 @@ def keep_off_screen(
     named = [one for heading in screen_documents.headings_of(tx, chunks) for one in heading if one]
     if titles := [one for one in named if (matches(one) if matches else len(one) >= _LEAST_MARKED)]:
         recorder_state.note_erased_title(tx)
-    erasures.add([*marks(), *map(line_mark, titles)])
+    tombstones.add([*marks(), *map(line_mark, titles)])

@@ -70,7 +70,7 @@ class Recorder:
         self.dropped: list[int] = []
         self._changes: dict[str, Changes] = {}
         self._focus: list[_Focus] = []
-        self._rules, self._erasures, self._looked = Rules([]), -1, 0
+        self._rules, self._tombstones, self._looked = Rules([]), -1, 0
         self._erased_until: int | None = None
         self._power, self._embedded = (0.0, False), time.monotonic() - 0.8 * _EMBEDS_SECONDS
 
@@ -85,13 +85,13 @@ class Recorder:
                 return "idle"
             for scene in self._scenes(display, now) or ():
                 if self._changes.setdefault(scene.monitor, Changes()).takes(scene):
-                    self.dropped += self.backlog.put(scene, self._erasures)
+                    self.dropped += self.backlog.put(scene, self._tombstones)
             return "recording"
 
     def once(self, display: Display, now: int) -> list[int]:
         """Takes every monitor as it is, and reads it."""
         scenes = next(filter(None, (self._scenes(display, now) for _ in range(5))), [])
-        return [frame for scene in scenes if (frame := self._keep(scene, self._erasures))]
+        return [frame for scene in scenes if (frame := self._keep(scene, self._tombstones))]
 
     def may_work(self) -> bool:
         """On battery, only to keep a frame from being dropped."""
@@ -113,7 +113,7 @@ class Recorder:
             self.budget.spend(time.process_time() - started)
 
     def save_focus(self, tx: Transaction) -> None:
-        if recorder_state.erasure_count(tx) != self._erasures:
+        if recorder_state.erasure_count(tx) != self._tombstones:
             self._focus.clear()
         writer = StretchWriter(tx, describe)
         for focus in self._focus:
@@ -126,17 +126,17 @@ class Recorder:
 
     def _scenes(self, display: Display, now: int) -> list[Scene] | None:
         with self._database.read() as tx:
-            own, erasures = recorder_state.exclusions(tx), recorder_state.erasure_count(tx)
+            own, tombstones = recorder_state.exclusions(tx), recorder_state.erasure_count(tx)
             erased_at, has_titles = recorder_state.present_erased_at(tx), recorder_state.has_erased_titles(tx)
-        if erasures != self._erasures or own != self._rules.own:  # What waits may be of what is now to be left out.
+        if tombstones != self._tombstones or own != self._rules.own:  # What waits may be of what is now to be left out.
             self.dropped += [time for time in self.backlog.clear() if now - time > 60 * SECOND]
             self._changes.clear()
-            self._focus = self._focus if erasures == self._erasures else []
-            if self._erasures < 0:  # What was erased just before a restart is likely to be showing still.
+            self._focus = self._focus if tombstones == self._tombstones else []
+            if self._tombstones < 0:  # What was erased just before a restart is likely to be showing still.
                 self._erased_until = now + _UNBROKEN if 0 <= now - erased_at < RETURN else None
-            elif erasures != self._erasures:
+            elif tombstones != self._tombstones:
                 self._erased_until = self._looked + _UNBROKEN
-            self._rules, self._erasures = Rules(own, has_erased_titles=has_titles), erasures
+            self._rules, self._tombstones = Rules(own, has_erased_titles=has_titles), tombstones
         windows, shots = display.windows(), display.shots()
         if not _same_places(windows, later := display.windows(), self._rules):
             return None
@@ -160,10 +160,10 @@ class Recorder:
             self._focus.append(_Focus(focused, now, now))
         return scenes
 
-    def _keep(self, scene: Scene, erasures: int) -> int | None:
+    def _keep(self, scene: Scene, tombstones: int) -> int | None:
         is_full = self.notes[_DISK] = shutil.disk_usage(self._database.home).free < LEAST_FREE_MB * 2**20
         has_time = not self.backlog and self.budget.spend() > 0.5
-        return self._keeper.keep(scene, erasures, with_photos=has_time, with_picture=not is_full)
+        return self._keeper.keep(scene, tombstones, with_photos=has_time, with_picture=not is_full)
 
     def _visited(self, title: str, time: int) -> list[str]:
         with self._database.read() as tx:

@@ -24,7 +24,7 @@ from stilltrue.store.blocklist import Blocklist
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.screen import frames, recorder_state, screen_documents
 from stilltrue.store.screen.screen_documents import Heading, Stored, StretchWriter
-from stilltrue.store.tombstones import Erasures, line_mark
+from stilltrue.store.tombstones import Tombstones, line_mark
 
 # To show a picture, all that it rests on is decoded. And it goes when any of those does.
 _MOST_LAYERS = 24
@@ -50,10 +50,10 @@ class Keeper:
         self._bases: list[_Base] = []
         self._shown: dict[str, tuple[Stretch, ...]] = {}
 
-    def keep(self, scene: Scene, erasures: int, *, with_photos: bool = True, with_picture: bool = True) -> int | None:
+    def keep(self, scene: Scene, tombstones: int, *, with_photos: bool = True, with_picture: bool = True) -> int | None:
         """Returns the frame's number, if it was worth one. `erasures` is their count when the scene was taken."""
         with self._database.read() as tx:
-            if _is_overtaken(tx, scene, erasures):
+            if _is_overtaken(tx, scene, tombstones):
                 return None
         # What was on the screen at an erasure may not have been read by then, and must not be stored after it.
         erased = {pane.stretch for pane in scene.panes if pane.stretch.was_shown_at_erasure}
@@ -62,7 +62,7 @@ class Keeper:
         if not scene.has_windows and (scene.rules.hides_text(lines) or _shows_private_window(scene)):
             return None
         with self._database.read() as tx:
-            ordered = [(text, self._sort(tx, text, scene, erasures, text.pane.stretch in erased)) for text in texts]
+            ordered = [(text, self._sort(tx, text, scene, tombstones, text.pane.stretch in erased)) for text in texts]
             there = frames.with_pictures(tx, [base.frame for base in self._bases])
         self._bases = [base for base in self._bases if base.frame in there]
         for stretch in erased:
@@ -81,7 +81,7 @@ class Keeper:
         photos = [photo for text in texts for photo in text.photos]
         picture = pictures.encode(scene.pixels, base.pixels if base else None, photos) if with_picture else None
         with self._database.write() as tx:
-            if _is_overtaken(tx, scene, erasures) or (frame := _store(tx, scene, ordered)) is None:
+            if _is_overtaken(tx, scene, tombstones) or (frame := _store(tx, scene, ordered)) is None:
                 return None
             if picture:
                 frames.put_picture(tx, frame, base.frame if base else None, picture)
@@ -90,12 +90,12 @@ class Keeper:
         self._add_base(_Base(frame, scene.monitor, shown[0].transcript, scene.pixels, scene.time, layers, started))
         return frame
 
-    def _sort(self, tx: Transaction, text: Text, scene: Scene, erasures: int, follows_erasure: bool) -> Sorted:
+    def _sort(self, tx: Transaction, text: Text, scene: Scene, tombstones: int, follows_erasure: bool) -> Sorted:
         stretch, is_erased = text.pane.stretch, _erased_lines(tx)
         transcript, app = stretch.transcript, stretch.heading.app
-        if transcript.erasures != erasures:
+        if transcript.tombstones != tombstones:
             transcript.keep_out_all_but(frames.existing_chunks(tx, transcript.chunks()))
-            transcript.erasures = erasures
+            transcript.tombstones = tombstones
         if _drop_erased_names(tx, stretch):
             top = text.pane.top + max(text.pane.toolbar, round(TITLE_BAR * scene.scale))
             for part in (part for part in text.pane.parts if part.top < top):
@@ -166,14 +166,14 @@ def _shows_private_window(scene: Scene) -> bool:
 
 def _erased_lines(tx: Transaction) -> Callable[[str], bool]:
     """Whether a line was erased, or has a phrase that was forgotten."""
-    erasures = Erasures(tx)
-    blocklist = Blocklist(erasures, tx.scope)
-    return lambda line: erasures.has(line_mark(line)) or blocklist.has(line)
+    tombstones = Tombstones(tx)
+    blocklist = Blocklist(tombstones, tx.scope)
+    return lambda line: tombstones.has(line_mark(line)) or blocklist.has(line)
 
 
-def _is_overtaken(tx: Transaction, scene: Scene, erasures: int) -> bool:
+def _is_overtaken(tx: Transaction, scene: Scene, tombstones: int) -> bool:
     """Since it was taken, the user has erased or excluded something that it may show."""
-    return recorder_state.erasure_count(tx) != erasures or not set(recorder_state.exclusions(tx)) <= set(
+    return recorder_state.erasure_count(tx) != tombstones or not set(recorder_state.exclusions(tx)) <= set(
         scene.rules.own
     )
 

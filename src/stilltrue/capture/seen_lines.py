@@ -72,7 +72,7 @@ class Transcript:
         self._known: dict[str, _Known] = {}
         self._growing: _Growing | None = None
         self._last = self._day = 0
-        self.erasures: int | None = None
+        self.tombstones: int | None = None
         """The count of erasures that it has been checked against."""
 
     def chunks(self) -> set[int]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.slots import of_a_feed, subject_key
-from stilltrue.observations import PLACE_ID, Held, Observation, Slot, name_in
+from stilltrue.observations import PLACE_ID, Observation, Slot, ValuePeriod, name_in
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
 from stilltrue.text.terms import telling, terms
@@ -35,7 +35,7 @@ def is_also_the_users(tx: Transaction, subject: str, asked: Collection[str]) -> 
     return any(fact.kind == "personal" for fact in namesakes.values())
 
 
-def may_be_meant(fact: Held, said: Observation, asked: Collection[str]) -> bool:
+def may_be_meant(fact: ValuePeriod, said: Observation, asked: Collection[str]) -> bool:
     """ "Who is Paul?" is not about a café, nor "how long should I roast the turkey?" about a country."""
     name = telling(name_in(said.subject))
     rest = set(asked) - name
@@ -51,11 +51,11 @@ def places_called(tx: Transaction, name: str) -> list[str]:
     return [found[1] for one in subjects if (found := PLACE_ID.search(one)) and terms(name_in(one)) == terms(name)]
 
 
-def beside_hours(ledger: Ledger, fact: Held) -> list[Held]:
+def beside_hours(fact_reader: FactReader, fact: ValuePeriod) -> list[ValuePeriod]:
     """For a place's hours: its closure, and the hours or a closure that were given under its name."""
     if fact.slot.attribute != "openinghours":
         return []
-    subjects = fact.slot.subject, subject_key(name_in(observations.by_number(ledger.tx, fact.wording).subject))
+    subjects = fact.slot.subject, subject_key(name_in(observations.by_number(fact_reader.tx, fact.wording).subject))
     slots = (Slot(fact.slot.scope, one, other) for one in subjects for other in ("closure", "openinghours"))
-    held = (one for slot in dict.fromkeys(slots) if slot != fact.slot for one in facts.in_slot(ledger.tx, slot))
-    return list(filter(ledger.is_open, held))
+    held = (one for slot in dict.fromkeys(slots) if slot != fact.slot for one in facts.in_slot(fact_reader.tx, slot))
+    return list(filter(fact_reader.is_open, held))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from stilltrue.observations import Held
+from stilltrue.observations import ValuePeriod
 from stilltrue.settings import HALF_LIVES
 
 if TYPE_CHECKING:
@@ -28,16 +28,16 @@ def half_lives(settings: Mapping[str, str]) -> HalfLives:
     return {kind: float(settings[f"half_life.{kind}"].replace("never", "inf")) for kind in HALF_LIVES}
 
 
-def half_life(fact: Held, lives: HalfLives) -> float:
+def half_life(fact: ValuePeriod, lives: HalfLives) -> float:
     """In days. What the user said about themselves never ages."""
     return math.inf if fact.own and fact.slot.subject else lives.get(fact.kind, math.inf)
 
 
-def freshness(fact: Held, lives: HalfLives, at: int) -> float:
+def freshness(fact: ValuePeriod, lives: HalfLives, at: int) -> float:
     return _halved(at - fact.confirmed, half_life(fact, lives))
 
 
-def stale_from(fact: Held, lives: HalfLives) -> int | None:
+def stale_from(fact: ValuePeriod, lives: HalfLives) -> int | None:
     days = half_life(fact, lives) * -math.log2(STALE)
     # No date can be written much further off than this.
     return None if days > 300_000 else fact.confirmed + round(days * DAY)
@@ -48,7 +48,7 @@ def fresh_since(lives: HalfLives, at: int) -> dict[str, int]:
     return {kind: round(at + days * DAY * math.log2(STALE)) for kind, days in lives.items() if days < math.inf}
 
 
-def score(fact: Held, fresh: float, at: int) -> float:
+def score(fact: ValuePeriod, fresh: float, at: int) -> float:
     idle = at - (fact.confirmed if fact.used is None else fact.used)
     earned = (
         CONFIDENCE * fact.confidence

@@ -3,9 +3,9 @@
 from stilltrue.clock import from_micros
 from stilltrue.errors import MissingError
 from stilltrue.facts import record
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.resolution import Outcome
-from stilltrue.observations import Held, Observation, Slot
+from stilltrue.observations import Observation, Slot, ValuePeriod
 from stilltrue.results.facts import Step, Trail
 from stilltrue.store.facts import facts, observations
 
@@ -13,12 +13,12 @@ _NAMING = ("retract", "supersede", "end", "doubt")
 """The acts whose target is the statement that takes a value's place, or may."""
 
 
-def trail(ledger: Ledger, number: int) -> Trail:
-    tx = ledger.tx
+def trail(fact_reader: FactReader, number: int) -> Trail:
+    tx = fact_reader.tx
     placing = observations.placing(tx, number)
     if placing is None:
         raise MissingError(f"There is no fact_{number} here. `stilltrue facts --retired` lists them all.")
-    held: dict[int, Held] = {}
+    held: dict[int, ValuePeriod] = {}
     steps: dict[int, tuple[Observation, Outcome]] = {}
     waiting, seen = [number], set[tuple[Slot, str | None]]()
     while waiting:
@@ -44,8 +44,8 @@ def trail(ledger: Ledger, number: int) -> Trail:
         if outcome.action and (said.source, said.trust) == (own.source, own.trust):
             steps[own.number] = own, outcome._replace(fact=its.fact or outcome.fact)
             del steps[said.number]
-    ledger = ledger.as_of(max([ledger.at, *(fact.changed for fact in held.values())]))
-    history = ledger.read(sorted(held.values(), key=lambda fact: (fact.start, fact.number)))
+    fact_reader = fact_reader.as_of(max([fact_reader.at, *(fact.changed for fact in held.values())]))
+    history = fact_reader.read(sorted(held.values(), key=lambda fact: (fact.start, fact.number)))
     chunks = observations.chunk_numbers(tx, steps)
     return Trail(
         next((fact for fact in history if fact.id == f"fact_{placing[2]}"), None),

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from stilltrue.facts import fetched_facts
 from stilltrue.facts.extract.people import People
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.slots import Slots, of_a_feed
-from stilltrue.observations import USER, Held, is_fetched
+from stilltrue.observations import USER, ValuePeriod, is_fetched
 from stilltrue.results.facts import HOLDING, Fact
 from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
@@ -22,7 +22,7 @@ MOST_TERMS = 24
 
 
 class Match(NamedTuple):
-    fact: Held
+    fact: ValuePeriod
     shared: frozenset[str]
     """The asked terms that it has."""
 
@@ -32,24 +32,24 @@ def asked_terms(text: str) -> list[str]:
     return sorted(found - FRAMING or found)[:MOST_TERMS]
 
 
-def matches(ledger: Ledger, asked: list[str], depth: int = DEPTH, names: Collection[str] = ()) -> list[Match]:
+def matches(fact_reader: FactReader, asked: list[str], depth: int = DEPTH, names: Collection[str] = ()) -> list[Match]:
     """The facts that have every term or, if there are none, those that have the most. Retired ones too.
 
     `names` are the terms that were written with a capital.
     """
     if not asked:
         return []
-    found = _matches(ledger.tx, asked, depth)
-    if ledger.secrets and (left := _without_secrets(ledger, found)) != found:
+    found = _matches(fact_reader.tx, asked, depth)
+    if fact_reader.secrets and (left := _without_secrets(fact_reader, found)) != found:
         whole = [match for match in left if len(match.shared) == len(set(asked))]
-        found = whole or _without_secrets(ledger, near(ledger.tx, asked, depth))
-    return [*found, *_fetched(ledger.tx, asked, depth, names)]
+        found = whole or _without_secrets(fact_reader, near(fact_reader.tx, asked, depth))
+    return [*found, *_fetched(fact_reader.tx, asked, depth, names)]
 
 
-def _without_secrets(ledger: Ledger, found: list[Match]) -> list[Match]:
+def _without_secrets(fact_reader: FactReader, found: list[Match]) -> list[Match]:
     """A term that a fact has only inside a secret is not shared."""
-    assert ledger.secrets
-    hidden = map(ledger.secrets.hidden_terms, ledger.read(match.fact for match in found))
+    assert fact_reader.secrets
+    hidden = map(fact_reader.secrets.hidden_terms, fact_reader.read(match.fact for match in found))
     left = (Match(match.fact, match.shared - terms) for match, terms in zip(found, hidden, strict=True))
     return [match for match in left if match.shared]
 
@@ -89,41 +89,43 @@ def near(tx: Transaction, asked: list[str], depth: int = DEPTH) -> list[Match]:
     return [Match(fact, shared[fact.number]) for fact in facts.by_numbers(tx, best).values()]
 
 
-def listed(ledger: Ledger, subject: str | None, retired: bool, limit: int) -> list[Fact]:
-    subjects = None if subject is None else _subjects(ledger.tx, subject)
-    held = facts.listing(ledger.tx, subjects, ledger.at, retired)
+def listed(fact_reader: FactReader, subject: str | None, retired: bool, limit: int) -> list[Fact]:
+    subjects = None if subject is None else _subjects(fact_reader.tx, subject)
+    held = facts.listing(fact_reader.tx, subjects, fact_reader.at, retired)
     if len(held) > limit:
         # What has not changed since the ledger's time can be ranked as it is stored, and only the best be read.
-        settled = [fact for fact in held if fact.changed <= ledger.at]
-        held = [fact for fact in held if fact.changed > ledger.at] + heapq.nlargest(limit, settled, key=ledger.rank)
-    return chosen(ledger, held, None, retired)
+        settled = [fact for fact in held if fact.changed <= fact_reader.at]
+        held = [fact for fact in held if fact.changed > fact_reader.at] + heapq.nlargest(
+            limit, settled, key=fact_reader.rank
+        )
+    return chosen(fact_reader, held, None, retired)
 
 
-def found(ledger: Ledger, query: str, subject: str | None, retired: bool, limit: int) -> list[Fact] | None:
+def found(fact_reader: FactReader, query: str, subject: str | None, retired: bool, limit: int) -> list[Fact] | None:
     """Those that match the query best. `None` if no fact has even half of its words."""
     asked = asked_terms(query)
-    named = asked_terms(subject or "") if subject and _subjects(ledger.tx, subject) != [USER] else []
+    named = asked_terms(subject or "") if subject and _subjects(fact_reader.tx, subject) != [USER] else []
     depth = max(limit, DEPTH)
     while True:
-        every = matches(ledger, sorted({*asked, *named}), depth)
+        every = matches(fact_reader, sorted({*asked, *named}), depth)
         most = max((len(match.shared.intersection(asked)) for match in every), default=0)
         if not most or most < len(asked) / 2:
             return None
         best = [match.fact for match in every if len(match.shared.intersection(asked)) == most]
-        kept = chosen(ledger, best, subject, retired)
+        kept = chosen(fact_reader, best, subject, retired)
         # A long history can fill the depth before what holds is reached.
         if len(kept) >= limit or len(best) < depth:
             return kept[:limit]
         depth *= 8
 
 
-def chosen(ledger: Ledger, held: list[Held], subject: str | None, retired: bool) -> list[Fact]:
+def chosen(fact_reader: FactReader, held: list[ValuePeriod], subject: str | None, retired: bool) -> list[Fact]:
     """Those that are wanted: what holds first, and the most useful of it first."""
-    subjects = None if subject is None else _subjects(ledger.tx, subject)
-    wanted = ledger.read(
+    subjects = None if subject is None else _subjects(fact_reader.tx, subject)
+    wanted = fact_reader.read(
         fact
         for fact in held
-        if (fact.start <= ledger.at if retired else ledger.is_open(fact))
+        if (fact.start <= fact_reader.at if retired else fact_reader.is_open(fact))
         and (subjects is None or fact.slot.subject in subjects)
     )
     return sorted(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from stilltrue.facts.freshness import STALE, HalfLives, freshness, half_lives
-from stilltrue.observations import Held
+from stilltrue.observations import ValuePeriod
 from stilltrue.results.search import Chunk, SearchResult
 from stilltrue.search.fusion import OUTDATED
 from stilltrue.settings import Settings
@@ -16,7 +16,7 @@ from stilltrue.store.facts import facts
 AnyChunk = TypeVar("AnyChunk", bound=Chunk)
 
 
-def behind(tx: Transaction, chunks: Iterable[Chunk]) -> dict[str, list[Held]]:
+def behind(tx: Transaction, chunks: Iterable[Chunk]) -> dict[str, list[ValuePeriod]]:
     """By a chunk's id, the facts that it states or ends. One that was undone is listed with none."""
     names = {number_of(chunk.id, "chunk"): chunk.id for chunk in chunks}
     return {names[number]: held for number, held in facts.on_chunks(tx, names).items()}
@@ -41,7 +41,7 @@ def in_search(database: Database, settings: Settings, result: SearchResult) -> S
     return replace(result, hits=sorted(hits, key=lambda hit: -hit.score))
 
 
-def _is_outdated(chunk: Chunk, held: list[Held], lives: HalfLives, now: int) -> bool:
+def _is_outdated(chunk: Chunk, held: list[ValuePeriod], lives: HalfLives, now: int) -> bool:
     unended = [fact for fact in held if not fact.has_ended(now)]
     if any(fact.start > now or freshness(fact, lives, now) < STALE for fact in unended):
         return True

@@ -7,7 +7,7 @@ from stilltrue.errors import MissingError
 from stilltrue.facts import freshness, outdated_chunks, record
 from stilltrue.facts.freshness import HalfLives
 from stilltrue.facts.resolution import Resolution
-from stilltrue.observations import Held, Observation, Slot, is_fetched
+from stilltrue.observations import Observation, Slot, ValuePeriod, is_fetched
 from stilltrue.results.facts import HOLDING, Fact, FactStatus, Note
 from stilltrue.results.search import Chunk
 from stilltrue.search.secret_filter import SecretFilter
@@ -18,7 +18,7 @@ from stilltrue.store.facts import facts, observations
 MOST_DOUBTS = 3
 
 
-class Ledger:
+class FactReader:
     def __init__(
         self, tx: Transaction, lives: HalfLives, at: int | None = None, secrets: SecretFilter | None = None
     ) -> None:
@@ -27,10 +27,10 @@ class Ledger:
         self.at = tx.now if at is None else at
         self._slots: dict[tuple[Slot, str | None], Resolution] = {}
 
-    def as_of(self, at: int) -> "Ledger":
-        return Ledger(self.tx, self.lives, at, self.secrets)
+    def as_of(self, at: int) -> "FactReader":
+        return FactReader(self.tx, self.lives, at, self.secrets)
 
-    def held(self, number: int) -> Held:
+    def held(self, number: int) -> ValuePeriod:
         """A fact is known by the number of any of its observations, so an id that was once shown stays good."""
         placing = observations.placing(self.tx, number)
         found = facts.by_number(self.tx, placing[2]) if placing else None
@@ -50,7 +50,7 @@ class Ledger:
     def stated_in(self, chunk: Chunk) -> list[Fact]:
         return self.read(outdated_chunks.behind(self.tx, [chunk]).get(chunk.id, []))
 
-    def read(self, held: Iterable[Held]) -> list[Fact]:
+    def read(self, held: Iterable[ValuePeriod]) -> list[Fact]:
         pairs = [(stored, self._then(stored)) for stored in held]
         wordings = [then.wording for _, then in pairs]
         said, chunks = observations.by_numbers(self.tx, wordings), observations.chunk_numbers(self.tx, wordings)
@@ -61,20 +61,20 @@ class Ledger:
             for stored, then in pairs
         ]
 
-    def is_open(self, fact: Held) -> bool:
+    def is_open(self, fact: ValuePeriod) -> bool:
         return fact.is_open(self.at)
 
-    def is_stale(self, fact: Held) -> bool:
+    def is_stale(self, fact: ValuePeriod) -> bool:
         return freshness.freshness(fact, self.lives, self.at) < freshness.STALE
 
-    def rank(self, fact: Held) -> tuple[bool, bool, float, int, int]:
+    def rank(self, fact: ValuePeriod) -> tuple[bool, bool, float, int, int]:
         """Highest for what holds and has proved most useful. What feeds gave comes last."""
         score = freshness.score(fact, freshness.freshness(fact, self.lives, self.at), self.at)
         is_open = self.is_open(fact)
         is_own = not is_fetched(fact.sources)
         return is_own, is_open and not self.is_stale(fact), round(score, 3) if is_open else 0, fact.start, fact.number
 
-    def in_place_of(self, fact: Held) -> list[Held]:
+    def in_place_of(self, fact: ValuePeriod) -> list[ValuePeriod]:
         """What holds in its slot, or has been named to replace it. The fact itself, if it holds alone."""
         seen = set()
         while fact.number not in seen:
@@ -87,25 +87,31 @@ class Ledger:
                 fact = facts.by_number(self.tx, facts.stated_by(self.tx, fact.successor)) or fact
         return []
 
-    def doubts_of(self, fact: Held) -> list[bytes]:
+    def doubts_of(self, fact: ValuePeriod) -> list[bytes]:
         """The later statements that may have ended it, in order."""
         return self._slot_then(fact).doubts.get(fact.number, [])
 
-    def _then(self, fact: Held) -> Held:
+    def _then(self, fact: ValuePeriod) -> ValuePeriod:
         """A fact that has changed since the ledger's time is derived again, from what was said by then."""
         if fact.changed <= self.at or fact.start > self.at:
             return fact
         same = [other for other in self._slot_then(fact).facts if other.value == fact.value and other.end is None]
         return same[0]._replace(hits=fact.hits, used=fact.used) if same else fact
 
-    def _slot_then(self, fact: Held) -> Resolution:
+    def _slot_then(self, fact: ValuePeriod) -> Resolution:
         part = fact.slot, fact.value if fact.many else None
         if part not in self._slots:
             self._slots[part] = record.resolved(self.tx, *part, until=self.at)[1]
         return self._slots[part]
 
     def _fact(
-        self, stored: Held, fact: Held, said: Observation, chunk: int, url: str | None, published: int | None
+        self,
+        stored: ValuePeriod,
+        fact: ValuePeriod,
+        said: Observation,
+        chunk: int,
+        url: str | None,
+        published: int | None,
     ) -> Fact:
         zone = self.tx.clock.zone
         status, rivals = self._status(stored, fact)
@@ -142,7 +148,7 @@ class Ledger:
             published=None if published is None else from_micros(published, zone),
         )
 
-    def _status(self, stored: Held, fact: Held) -> tuple[FactStatus, list[Held]]:
+    def _status(self, stored: ValuePeriod, fact: ValuePeriod) -> tuple[FactStatus, list[ValuePeriod]]:
         if stored.has_ended(self.at):
             return "superseded" if stored.successor else "retracted", []
         if self.is_stale(fact):
@@ -154,7 +160,7 @@ class Ledger:
         rivals = [other for other in others if not self.is_stale(other)]
         return "current" if others and not (rivals or then.doubts.get(fact.number)) else "contested", rivals
 
-    def _doubts(self, fact: Held) -> list[Note]:
+    def _doubts(self, fact: ValuePeriod) -> list[Note]:
         """The newest first. One that only says that something has ended is no fact, and is known by its chunk."""
         notes: dict[str, Note] = {}
         for gid in reversed(self.doubts_of(fact)):

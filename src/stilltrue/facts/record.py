@@ -6,10 +6,10 @@ from typing import NamedTuple
 from stilltrue.facts import slots, vocabulary
 from stilltrue.facts.resolution import Outcome, Resolution, Rules, is_about_user, resolve, voided
 from stilltrue.facts.slots import Slots
-from stilltrue.observations import ANY, FEEDS, Held, Observation, Placed, Slot, is_fetched
+from stilltrue.observations import ANY, FEEDS, Observation, Placed, Slot, ValuePeriod, is_fetched
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, fetches, judgements, observations
-from stilltrue.store.tombstones import Erasures
+from stilltrue.store.tombstones import Tombstones
 
 _BATCH = 5000
 _NEVER = 2**62
@@ -28,8 +28,8 @@ class Change(NamedTuple):
     """What resolving again did."""
 
     outcomes: dict[int, Outcome]
-    before: list[Held]
-    after: list[Held]
+    before: list[ValuePeriod]
+    after: list[ValuePeriod]
 
     @property
     def restored(self) -> list[int]:
@@ -48,7 +48,7 @@ def enter(tx: Transaction, given: Iterable[Observation]) -> tuple[list[Entry], C
     What was erased stays out, and so do outside text that speaks of the user and a judgement of what is not here.
     """
     keep_up(tx)
-    placer, erased = Slots(observations.aliases(tx)), Erasures(tx)
+    placer, erased = Slots(observations.aliases(tx)), Tombstones(tx)
     touched: Touched = {}
     entered = []
     for observation in given:
@@ -174,7 +174,7 @@ def _touch_judged(tx: Transaction, touched: Touched, observation: Observation) -
             touch(tx, touched, *placing[:2], whole=True)
 
 
-def _lasts_longer(new: Held, old: Held | None) -> bool:
+def _lasts_longer(new: ValuePeriod, old: ValuePeriod | None) -> bool:
     if is_fetched(new.sources):
         return False
     return old is None or new.wording != old.wording or (old.end is not None and (new.end or _NEVER) > old.end)
@@ -187,7 +187,7 @@ def _with_fetches(tx: Transaction, placed: list[Placed], resolution: Resolution,
         if said.trust == "outside" and said.act == "state":
             chunks.setdefault(resolution.outcomes[said.number].fact, []).append(said.chunk)
 
-    def confirmed(fact: Held) -> Held:
+    def confirmed(fact: ValuePeriod) -> ValuePeriod:
         by = min(_NEVER if until is None else until, _NEVER if fact.end is None else fact.end - 1)
         time = fetches.last_of(tx, chunks[fact.number], by) if fact.number in chunks else None
         return fact._replace(confirmed=max(fact.confirmed, time), changed=max(fact.changed, time)) if time else fact
@@ -240,7 +240,7 @@ def _write(
     slot: Slot,
     placed: list[Placed],
     resolution: Resolution,
-    held: list[Held],
+    held: list[ValuePeriod],
     change: Change,
     *,
     recount: bool,

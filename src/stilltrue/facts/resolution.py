@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from stilltrue.observations import ANY, ANYTHING, USER, Action, Held, Observation, Placed, Slot
+from stilltrue.observations import ANY, ANYTHING, USER, Action, Observation, Placed, Slot, ValuePeriod
 
 # One source that is less sure than this cannot overturn a value that this many sources gave.
 UNSURE = 0.6
@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
 
 
 class Resolution(NamedTuple):
-    facts: list[Held]
+    facts: list[ValuePeriod]
     outcomes: dict[int, Outcome]
     """By the number of the observation."""
     rivals: dict[int, list[int]]
@@ -177,10 +177,10 @@ class _History:
         self._stated.add(value)
         return self._state(observation, value)
 
-    def fact(self, period: _Period) -> Held:
+    def fact(self, period: _Period) -> ValuePeriod:
         contested = period.end is None and (period.denied or bool(period.rivals or period.doubts))
         names = {_source(member): member.source for member in period.members}
-        return Held(
+        return ValuePeriod(
             *(
                 period.number,
                 self._slot,

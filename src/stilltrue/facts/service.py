@@ -19,13 +19,13 @@ from stilltrue.facts import (
     vocabulary,
 )
 from stilltrue.facts.extract.claims import Claim
-from stilltrue.facts.extract.extractor import Listener
+from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.facts.freshness import DAY, half_lives
-from stilltrue.facts.reader import Ledger
-from stilltrue.facts.statements import MAX_NAME, Stated, Voice, checked
+from stilltrue.facts.reader import FactReader
+from stilltrue.facts.statements import MAX_NAME, Speaker, StoredStatement, checked
 from stilltrue.models.model_source import ModelSource
 from stilltrue.models.reader.files import READER
-from stilltrue.models.registry import Roster
+from stilltrue.models.registry import ModelRegistry
 from stilltrue.models.statements.files import STATEMENT_MODEL
 from stilltrue.net import Network
 from stilltrue.observations import USER, Act, Observation, is_fetched
@@ -66,21 +66,21 @@ class Desk:
         self._embedding = embedding
         if assistant is not None and (checked("assistant", assistant, MAX_NAME) or USER).casefold() == USER:
             raise UsageError("An assistant needs a name of its own, such as `coder`.")
-        self.voice = Voice() if assistant is None else Voice(assistant, "assistant").checked()
+        self.speaker = Speaker() if assistant is None else Speaker(assistant, "assistant").checked()
         self._is_current = self._has_judged = False
 
     @contextmanager
-    def reading(self) -> Iterator[Ledger]:
+    def reading(self) -> Iterator[FactReader]:
         self._keep_up()
         self._judge_leftovers()
         with self.database.read() as tx:
-            yield Ledger(tx, half_lives(self.settings.list()), secrets=self.searcher.secret_filter())
+            yield FactReader(tx, half_lives(self.settings.list()), secrets=self.searcher.secret_filter())
 
     @contextmanager
-    def writing(self) -> Iterator[Ledger]:
+    def writing(self) -> Iterator[FactReader]:
         self._keep_up()
         with self.database.write() as tx:
-            yield Ledger(tx, half_lives(self.settings.list()))
+            yield FactReader(tx, half_lives(self.settings.list()))
 
     def calendar(self) -> Calendar:
         return calendar_of(self.database.clock, self.settings.list())
@@ -89,10 +89,10 @@ class Desk:
         self,
         text: str,
         slot: tuple[str | None, str | None, str | None],
-        voice: Voice,
+        speaker: Speaker,
         time: Moment | None,
         replaces: str | None,
-        roster: Roster | None,
+        model_registry: ModelRegistry | None,
         progress: OnProgress,
     ) -> list[Verdict]:
         said = checked("text", text)
@@ -101,55 +101,55 @@ class Desk:
         subject, attribute = checked("subject", slot[0], MAX_NAME), checked("attribute", slot[1], MAX_NAME)
         value, calendar = checked("value", slot[2]), self.calendar()
         moment = None if time is None else read_bound(time, calendar, end=False)
-        voice = replace(voice.checked(), time=to_micros(moment) if moment else None)
-        if self.voice.trust != "user":
-            voice = replace(voice, source=self.voice.source)
+        speaker = replace(speaker.checked(), time=to_micros(moment) if moment else None)
+        if self.speaker.trust != "user":
+            speaker = replace(speaker, source=self.speaker.source)
         if slot[2] is not None and not value:
             raise UsageError("The value is blank. Give one, or leave it out to have it read from the text.")
-        listener, is_given = self.listener(progress), subject or attribute or value
-        speaker = USER if voice.trust == "assistant" else voice.source
+        extractor, is_given = self.extractor(progress), subject or attribute or value
+        author = USER if speaker.trust == "assistant" else speaker.source
         spoken = replace(calendar, present=moment) if moment else calendar
-        sentences = [] if is_given else listener.read(said, spoken, speaker, is_sure_to_tell=True)
-        if roster and sentences:
+        sentences = [] if is_given else extractor.read(said, spoken, author, is_sure_to_tell=True)
+        if model_registry and sentences:
             calls: list[Called] = []
-            sentences = listener.with_proposals(sentences, lambda: roster.budget(calls.append), speaker)[0]
+            sentences = extractor.with_proposals(sentences, lambda: model_registry.budget(calls.append), author)[0]
             self.count_usage(calls)
-        with self.writing() as ledger:
-            tx, old = ledger.tx, self._wording(ledger, replaces)
-            if self.voice.trust != "user" and not may_see_secrets(self.settings, "assistants", self.voice.source):
+        with self.writing() as fact_reader:
+            tx, old = fact_reader.tx, self._wording(fact_reader, replaces)
+            if self.speaker.trust != "user" and not may_see_secrets(self.settings, "assistants", self.speaker.source):
                 slots = [(subject, attribute or (old and old.attribute), value or said)]
                 _refuse_secrets(
                     said, slots + [(c.subject, c.attribute, c.value) for one in sentences for c in one.claims]
                 )
             if old:
-                tx.scope, voice = old.scope, replace(voice, kind=voice.kind or old.kind)
+                tx.scope, speaker = old.scope, replace(speaker, kind=speaker.kind or old.kind)
                 if value and not attribute:
                     subject, attribute = subject or old.subject, old.attribute
             if is_given:
-                stated = [statements.take_given(tx, voice, _claim(said, subject, attribute, value))]
+                stated = [statements.take_given(tx, speaker, _claim(said, subject, attribute, value))]
             elif any(sentence.claims for sentence in sentences):
-                stated = statements.take_said(tx, voice, sentences)
+                stated = statements.take_said(tx, speaker, sentences)
             else:
-                stated = statements.take_said(tx, voice, [statements.as_one_note(said, sentences)])
+                stated = statements.take_said(tx, speaker, [statements.as_one_note(said, sentences)])
             if old:
-                stated[0] = statements.replace_with(tx, voice, old, stated[0])
-        given = self.verdicts(stated, listener)
-        return [replace(given[0], reason=" ".join([given[0].reason, *listener.notes])), *given[1:]]
+                stated[0] = statements.replace_with(tx, speaker, old, stated[0])
+        given = self.verdicts(stated, extractor)
+        return [replace(given[0], reason=" ".join([given[0].reason, *extractor.notes])), *given[1:]]
 
-    def listener(self, progress: OnProgress | None = None) -> Listener:
-        return Listener(self.database, self.statement_model, progress)
+    def extractor(self, progress: OnProgress | None = None) -> ClaimExtractor:
+        return ClaimExtractor(self.database, self.statement_model, progress)
 
     def count_usage(self, calls: list[Called]) -> None:
         if calls:
             with self.database.write() as tx:
                 token_usage.add(tx, ((call.model, call.input_tokens, call.output_tokens) for call in calls))
 
-    def verdicts(self, stated: list[Stated], listener: Listener) -> list[Verdict]:
+    def verdicts(self, stated: list[StoredStatement], extractor: ClaimExtractor) -> list[Verdict]:
         """After they have been embedded and judged."""
         self.embed(len({one.entry.observation.chunk for one in stated}))
-        listener.judge([one.entry.observation.number for one in stated], most=_MOST_OTHERS)
-        with self.reading() as ledger:
-            return verdicts.verdicts(ledger, stated)
+        extractor.judge([one.entry.observation.number for one in stated], most=_MOST_OTHERS)
+        with self.reading() as fact_reader:
+            return verdicts.verdicts(fact_reader, stated)
 
     def embed(self, statements: int) -> None:
         """They can be found by their words even if this fails, and `status` tells of what waits."""
@@ -172,77 +172,80 @@ class Desk:
             raise UsageError("Give the days within which a fact goes stale as a number, such as 7.")
         at = None if as_of is None else self._instant(as_of)
         most = limit or (QUERY_LIMIT if query else None)
-        with self.reading() as ledger:
-            ledger = ledger.as_of(ledger.at if at is None else at)
+        with self.reading() as fact_reader:
+            fact_reader = fact_reader.as_of(fact_reader.at if at is None else at)
             depth = MAX_LIMIT if expiring is not None else most or MAX_LIMIT
             found = (
-                lookup.found(ledger, query, subject, retired, depth)
+                lookup.found(fact_reader, query, subject, retired, depth)
                 if query
-                else lookup.listed(ledger, subject, retired, depth)
+                else lookup.listed(fact_reader, subject, retired, depth)
             )
         if found is None:
-            found = self._by_meaning(query or "", subject, ledger.at, retired)
+            found = self._by_meaning(query or "", subject, fact_reader.at, retired)
         if expiring is not None:
             due = {fact.id: to_micros(fact.stale_from) for fact in found if fact.stale_from and not fact.valid_until}
             found = [fact for fact in found if not is_fetched(fact.sources)]  # A fetch confirms those.
-            found = [fact for fact in found if fact.id in due and due[fact.id] <= ledger.at + expiring * DAY]
+            found = [fact for fact in found if fact.id in due and due[fact.id] <= fact_reader.at + expiring * DAY]
             found.sort(key=lambda fact: due[fact.id])
         return found[:most]
 
     def why(self, name: str) -> Trail:
-        with self.reading() as ledger:
+        with self.reading() as fact_reader:
             return history.trail(
-                ledger, number_of(name, "observation" if kind_of(name, "") == "observation" else "fact")
+                fact_reader, number_of(name, "observation" if kind_of(name, "") == "observation" else "fact")
             )
 
     def respond(self, name: str, act: Act) -> Verdict:
-        with self.writing() as ledger:
-            stated = corrections.respond(ledger, self.voice, ledger.held(number_of(name, "fact")), act)
-            return verdicts.verdict(ledger, stated)
+        with self.writing() as fact_reader:
+            stated = corrections.respond(fact_reader, self.speaker, fact_reader.held(number_of(name, "fact")), act)
+            return verdicts.verdict(fact_reader, stated)
 
     def undo(self, name: str, keep_both: bool) -> Undone:
         if keep_both:
             self.owner_only("say that two values are both true")
-        with self.writing() as ledger:
-            undone = corrections.undo(ledger, self.voice, name, keep_both)
-        self.listener().judge()
+        with self.writing() as fact_reader:
+            undone = corrections.undo(fact_reader, self.speaker, name, keep_both)
+        self.extractor().judge()
         return undone
 
     def alias(self, part: Literal["subject", "attribute"], name: str, means: str) -> Alias:
         self.owner_only("join two slots")
-        with self.writing() as ledger:
-            given = corrections.alias(ledger, part, name, means)
-        self.listener().judge()
+        with self.writing() as fact_reader:
+            given = corrections.alias(fact_reader, part, name, means)
+        self.extractor().judge()
         return given
 
     def brief(self, tokens: int) -> Brief:
         if not (isinstance(tokens, int) and 1 <= tokens <= MAX_LIMIT):
             raise UsageError(f"The budget is a whole number of tokens from 1 to {MAX_LIMIT:,}.")
-        with self.reading() as ledger:
-            return prefetch.brief(ledger, tokens)
+        with self.reading() as fact_reader:
+            return prefetch.brief(fact_reader, tokens)
 
     def show(self, name: str, neighbours: int) -> Shown:
         if kind_of(name, "chunk") == "fact":
             return self._open(name)
         if kind_of(name, "") in ("web", "query"):
             raise UsageError("A web or query result belongs to its answer. `stilltrue chats show ID --json` has it.")
-        with self.reading() as ledger:
+        with self.reading() as fact_reader:
             shown = chunks.show(
-                ledger.tx, number_of(name, "chunk"), neighbours, is_for_owner=self.voice.trust == "user"
+                fact_reader.tx, number_of(name, "chunk"), neighbours, is_for_owner=self.speaker.trust == "user"
             )
-            return replace(outdated_chunks.marked(ledger.tx, ledger.lives, [shown])[0], facts=ledger.stated_in(shown))
+            return replace(
+                outdated_chunks.marked(fact_reader.tx, fact_reader.lives, [shown])[0],
+                facts=fact_reader.stated_in(shown),
+            )
 
     def _open(self, name: str) -> Shown:
         """Opening a fact is a use of it."""
-        with self.writing() as ledger:
-            tx, held = ledger.tx, ledger.held(number_of(name, "fact"))
+        with self.writing() as fact_reader:
+            tx, held = fact_reader.tx, fact_reader.held(number_of(name, "fact"))
             observations.add_use(tx, observations.by_number(tx, held.number).gid, tx.now)
-            [fact] = ledger.numbered([held.number])
+            [fact] = fact_reader.numbered([held.number])
             behind = chunks.show(tx, number_of(fact.chunk, "chunk"), 0)
         return replace(behind, id=fact.id, text=fact.text, outdated=fact.status not in HOLDING, facts=[fact])
 
     def owner_only(self, what: str) -> None:
-        if self.voice.trust != "user":
+        if self.speaker.trust != "user":
             raise StilltrueError(f"An assistant cannot {what}. Ask the user to.")
 
     def _keep_up(self) -> None:
@@ -258,7 +261,7 @@ class Desk:
         if not self._has_judged:
             self._has_judged = True
             with suppress(StilltrueError):  # On a full disk they wait, and reading must still work.
-                self.listener().judge(most=_MOST_OTHERS)
+                self.extractor().judge(most=_MOST_OTHERS)
 
     def _instant(self, as_of: Moment) -> int:
         """A day or a month stands for its last instant, or for now if it has not ended."""
@@ -267,19 +270,23 @@ class Desk:
         now = to_micros(calendar.present)
         return end if start == end else now if start <= now < end else end - 1
 
-    def _wording(self, ledger: Ledger, name: str | None) -> Observation | None:
+    def _wording(self, fact_reader: FactReader, name: str | None) -> Observation | None:
         if name is None:
             return None
-        held = ledger.held(number_of(name, "fact"))
-        return observations.by_number(ledger.tx, held.wording)._replace(kind=held.kind if held.slot.subject else None)
+        held = fact_reader.held(number_of(name, "fact"))
+        return observations.by_number(fact_reader.tx, held.wording)._replace(
+            kind=held.kind if held.slot.subject else None
+        )
 
     def _by_meaning(self, query: str, subject: str | None, at: int, retired: bool) -> list[Fact]:
         hits = self.searcher.search(query, QUERY_LIMIT, Filters()).result.hits
         near = [hit for hit in hits if hit.score >= _LEAST_SCORE]
-        with self.reading() as ledger:
-            behind = outdated_chunks.behind(ledger.tx, near)
+        with self.reading() as fact_reader:
+            behind = outdated_chunks.behind(fact_reader.tx, near)
             held = {fact.number: fact for hit in near for fact in behind.get(hit.id, [])}
-            found = {fact.id: fact for fact in lookup.chosen(ledger.as_of(at), list(held.values()), subject, retired)}
+            found = {
+                fact.id: fact for fact in lookup.chosen(fact_reader.as_of(at), list(held.values()), subject, retired)
+            }
         return [found[name] for number in held if (name := f"fact_{number}") in found]
 
 

@@ -8,7 +8,7 @@ from stilltrue.facts import vocabulary
 from stilltrue.facts.places import home_places
 from stilltrue.facts.resolution import Compatible, is_about_user
 from stilltrue.facts.vocabulary import Attribute, name_key
-from stilltrue.observations import ANY, PLACE_ID, USER, Held, Observation, Slot, is_fetched, name_in
+from stilltrue.observations import ANY, PLACE_ID, USER, Observation, Slot, ValuePeriod, is_fetched, name_in
 from stilltrue.results.facts import Alias
 from stilltrue.text.terms import fold, stem, terms
 
@@ -146,7 +146,7 @@ def of_a_feed(term: str) -> str:
     return "@" + term
 
 
-def indexed_words(fact: Held, wording: Observation) -> str:
+def indexed_words(fact: ValuePeriod, wording: Observation) -> str:
     slot, value = fact.slot, fact.value
     if is_fetched(fact.sources) and slot.subject:
         return " ".join(

@@ -23,7 +23,7 @@ from stilltrue.store.blocklist import Blocklist
 from stilltrue.store.database import Transaction
 from stilltrue.store.documents import DocumentWriter
 from stilltrue.store.facts import observations
-from stilltrue.store.tombstones import Erasures, row_mark, text_mark
+from stilltrue.store.tombstones import Tombstones, row_mark, text_mark
 from stilltrue.text.erasable_parts import split
 
 MAX_CHARACTERS = 10_000
@@ -34,7 +34,7 @@ _STILL_SO = re.compile(r"\b(?:since|now|still)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Voice:
+class Speaker:
     """Who speaks, when, and how sure they are."""
 
     source: str = USER
@@ -45,7 +45,7 @@ class Voice:
     kind: str | None = None
     many: bool = False
 
-    def checked(self) -> "Voice":
+    def checked(self) -> "Speaker":
         number = self.confidence
         if not isinstance(number, int | float) or math.isnan(number) or not 0 <= number <= 1:
             raise UsageError("Confidence is a number from 0 to 1, such as 0.8.")
@@ -57,7 +57,7 @@ class Voice:
         return replace(self, source=source, confidence=float(number), kind=kind or None, many=bool(self.many))
 
 
-class Stated(NamedTuple):
+class StoredStatement(NamedTuple):
     entry: Entry
     replaced: list[Entry]
     """The retractions that came with it."""
@@ -75,69 +75,69 @@ def checked(name: str, given: object, most: int = MAX_CHARACTERS) -> str | None:
     return (text if name == "text" else " ".join(text.split())) or None
 
 
-def take_said(tx: Transaction, voice: Voice, said: list[Said], chunk: bytes | None = None) -> list[Stated]:
+def take_said(tx: Transaction, speaker: Speaker, said: list[Said], chunk: bytes | None = None) -> list[StoredStatement]:
     """Each sentence that claims something becomes a chunk, and so does each run of the others, as a note.
 
     With `chunk` they are in one already. It was imported and is not said anew, so what was erased of it stays out.
     """
-    stated: list[Stated] = []
-    spoken = tx.now if voice.time is None else voice.time
+    stated: list[StoredStatement] = []
+    spoken = tx.now if speaker.time is None else speaker.time
     for has_claims, run in groupby(said, key=lambda sentence: bool(sentence.claims)):
         for sentence in run if has_claims else [as_one_note(None, list(run))]:
-            own = chunk or store_chunk(tx, sentence.text, voice.source, spoken)
-            given = [_of_claim(tx, voice, own, sentence, claim) for claim in sentence.claims]
+            own = chunk or store_chunk(tx, sentence.text, speaker.source, spoken)
+            given = [_of_claim(tx, speaker, own, sentence, claim) for claim in sentence.claims]
             if chunk:
-                erasures = Erasures(tx)
-                given = [one for one in given if not erasures.has_row(one.gid)]
-            elif voice.time is not None and given:
+                tombstones = Tombstones(tx)
+                given = [one for one in given if not tombstones.has_row(one.gid)]
+            elif speaker.time is not None and given:
                 given = _read_otherwise(tx, given[0]) or given
-            stated += [Stated(entry, []) for entry in _entered(tx, given)]
+            stated += [StoredStatement(entry, []) for entry in _entered(tx, given)]
     return stated
 
 
 def take_given(
-    tx: Transaction, voice: Voice, claim: Claim, chunk: bytes | None = None, ended: Claim | None = None
-) -> Stated:
+    tx: Transaction, speaker: Speaker, claim: Claim, chunk: bytes | None = None, ended: Claim | None = None
+) -> StoredStatement:
     """A claim whose slot was given. `ended` is a value that it replaces, in a slot that holds many."""
-    time = tx.now if voice.time is None else voice.time
+    time = tx.now if speaker.time is None else speaker.time
     # A script may give the same words, "Opening hours", for many slots. Each must be erased and retired alone.
-    chunk = chunk or store_chunk(tx, claim.sentence, voice.source, time, claim.subject, claim.attribute, claim.value)
-    first = _observation(tx, voice, chunk, claim)
-    if slots.is_collective(claim.attribute) and not (first.many or voice.trust == "outside"):
+    chunk = chunk or store_chunk(tx, claim.sentence, speaker.source, time, claim.subject, claim.attribute, claim.value)
+    first = _observation(tx, speaker, chunk, claim)
+    if slots.is_collective(claim.attribute) and not (first.many or speaker.trust == "outside"):
         first = first._replace(concerns=CONCERNS_SEPARATOR.join([claim.attribute, ANYTHING]))
     placer = Slots(observations.aliases(tx))
-    endings = [_observation(tx, voice, chunk, ended, first.gid)] if ended else []
+    endings = [_observation(tx, speaker, chunk, ended, first.gid)] if ended else []
     entries = _entered(tx, [first, *(one for one in endings if placer.place(one) != placer.place(first))])
-    return Stated(entries[0], entries[1:])
+    return StoredStatement(entries[0], entries[1:])
 
 
-def take_accepted(tx: Transaction, voice: Voice, claim: Claim, time: int) -> Observation:
+def take_accepted(tx: Transaction, speaker: Speaker, claim: Claim, time: int) -> Observation:
     """One side of a change that the user has accepted. It retires nothing by its slot."""
-    said = _observation(tx, voice, store_chunk(tx, claim.sentence, voice.source, time), claim)
+    said = _observation(tx, speaker, store_chunk(tx, claim.sentence, speaker.source, time), claim)
     return _entered(tx, [said._replace(time=time, concerns="")])[0].observation
 
 
-def replace_with(tx: Transaction, voice: Voice, old: Observation, new: Stated) -> Stated:
+def replace_with(tx: Transaction, speaker: Speaker, old: Observation, new: StoredStatement) -> StoredStatement:
     """The caller has named the fact that a statement replaces, in whichever slot it is."""
     said, placer = new.entry.observation, Slots(observations.aliases(tx))
     if placer.place(old) == placer.place(said):
         return new
     # A retraction puts nothing in its place.
     successor = said.gid if said.act == "state" else None
-    ending = _observation(tx, voice, said.chunk, Claim("retract", "", "", None), successor)
+    ending = _observation(tx, speaker, said.chunk, Claim("retract", "", "", None), successor)
     # A note is known by its sentence, so its retraction must repeat it.
     sentence = old.sentence if old.subject is None else said.sentence
     ending = ending._replace(subject=old.subject, attribute=old.attribute, value=old.value, sentence=sentence)
-    return Stated(new.entry, new.replaced + _entered(tx, [ending._replace(gid=digest(ending.gid, old.gid))]))
+    return StoredStatement(new.entry, new.replaced + _entered(tx, [ending._replace(gid=digest(ending.gid, old.gid))]))
 
 
 def store_chunk(tx: Transaction, text: str, source: str, time: int, *about: str | None) -> bytes:
     content = digest("statement", text, time, source, *about)
     document = Document(content, "statement", [Passage(text)], from_micros(time, tx.clock.zone), True, author=source)
-    if (erasures := Erasures(tx)).exist:  # To say it again is to ask for it back.
+    if (tombstones := Tombstones(tx)).exist:  # To say it again is to ask for it back.
         for scope in (None, tx.scope):
-            erasures.lift(text_mark(scope, text, (time, source)))
-        Blocklist(erasures, tx.scope, again=True).among(split(text, "statement"))
+            tombstones.lift(text_mark(scope, text, (time, source)))
+        Blocklist(tombstones, tx.scope, again=True).among(split(text, "statement"))
     writer = DocumentWriter(tx, describe)
     writer.begin(DIRECT)
     number = writer.put(DIRECT, document)
@@ -153,18 +153,18 @@ def as_one_note(text: str | None, run: list[Said]) -> Said:
     return Said(text, [note(told)], told, concerns=tuple(dict.fromkeys(name for one in run for name in one.concerns)))
 
 
-def _of_claim(tx: Transaction, voice: Voice, chunk: bytes, sentence: Said, claim: Claim) -> Observation:
+def _of_claim(tx: Transaction, speaker: Speaker, chunk: bytes, sentence: Said, claim: Claim) -> Observation:
     """It keeps no word of the sentence's other claims, which may be erased without it."""
-    spoken, period, since = tx.now if voice.time is None else voice.time, sentence.period, None
+    spoken, period, since = tx.now if speaker.time is None else speaker.time, sentence.period, None
     if period and period.phrase.lower() in claim.sentence.lower() and to_micros(period.start) < spoken:
         is_alone = len({one.sentence for one in sentence.claims}) == 1 and not _STILL_SO.search(sentence.text)
         if is_alone and to_micros(period.end) < spoken - _LONG_AGO:
-            voice = replace(voice, time=to_micros(period.start))
+            speaker = replace(speaker, time=to_micros(period.start))
         else:
             since = to_micros(period.start)
     others = {one.attribute for one in sentence.claims} - {claim.attribute}
     concerns = CONCERNS_SEPARATOR.join(name for name in sentence.concerns if name not in others)
-    return _observation(tx, voice, chunk, claim)._replace(concerns=concerns, since=since)
+    return _observation(tx, speaker, chunk, claim)._replace(concerns=concerns, since=since)
 
 
 def _read_otherwise(tx: Transaction, said: Observation) -> list[Observation]:
@@ -174,19 +174,21 @@ def _read_otherwise(tx: Transaction, said: Observation) -> list[Observation]:
 
 
 def _entered(tx: Transaction, given: list[Observation]) -> list[Entry]:
-    erasures = Erasures(tx)
+    tombstones = Tombstones(tx)
     for observation in given:
-        erasures.lift(row_mark(observation.gid))
+        tombstones.lift(row_mark(observation.gid))
     return record.enter(tx, given)[0]
 
 
-def _observation(tx: Transaction, voice: Voice, chunk: bytes, claim: Claim, target: bytes | None = None) -> Observation:
+def _observation(
+    tx: Transaction, speaker: Speaker, chunk: bytes, claim: Claim, target: bytes | None = None
+) -> Observation:
     said = (
         *(tx.scope, chunk, claim.act, claim.subject or None, claim.attribute or None, claim.value, claim.sentence),
-        *(voice.kind, claim.act == "state" and (voice.many or claim.many), voice.source, voice.trust),
+        *(speaker.kind, claim.act == "state" and (speaker.many or claim.many), speaker.source, speaker.trust),
     )
-    if voice.time is None:
+    if speaker.time is None:
         gid, time = secrets.token_bytes(16), tx.now
     else:
-        gid, time = digest(*said, str(voice.confidence), voice.time, target), voice.time
-    return Observation(gid, *said, voice.confidence, time, target)
+        gid, time = digest(*said, str(speaker.confidence), speaker.time, target), speaker.time
+    return Observation(gid, *said, speaker.confidence, time, target)

@@ -1,10 +1,10 @@
 """Build the `Verdict` that `remember` returns."""
 
 from stilltrue.facts.judge import similarity
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.slots import TASTE
-from stilltrue.facts.statements import Stated
-from stilltrue.observations import Action, Held, Observation
+from stilltrue.facts.statements import StoredStatement
+from stilltrue.observations import Action, Observation, ValuePeriod
 from stilltrue.results.facts import HOLDING, Fact, Verdict
 from stilltrue.store.facts import facts, observations
 from stilltrue.text.terms import telling, terms
@@ -16,18 +16,18 @@ _COMPARED = 12
 _GENERAL = frozenset(terms("favourite favorite tool name number"))
 
 
-def verdicts(ledger: Ledger, stated: list[Stated]) -> list[Verdict]:
+def verdicts(fact_reader: FactReader, stated: list[StoredStatement]) -> list[Verdict]:
     """A value that a sentence names as ended gets no verdict of its own, where the sentence gives the new one."""
     stating = {one.entry.observation.chunk for one in stated if one.entry.observation.act == "state"}
-    found = [(one.entry.observation, verdict(ledger, one)) for one in stated]
+    found = [(one.entry.observation, verdict(fact_reader, one)) for one in stated]
     return [
         its for said, its in found if said.act == "state" or said.chunk not in stating or its.retired or its.doubted
     ]
 
 
-def verdict(ledger: Ledger, stated: Stated) -> Verdict:
+def verdict(fact_reader: FactReader, stated: StoredStatement) -> Verdict:
     said, outcome, is_new = stated.entry
-    tx, ledger = ledger.tx, ledger.as_of(max(ledger.at, said.time))
+    tx, fact_reader = fact_reader.tx, fact_reader.as_of(max(fact_reader.at, said.time))
     held = facts.by_number(tx, facts.stated_by(tx, said.gid) if said.act == "state" else outcome.fact)
     action: Action = outcome.action or "merge"
     reason, retired, contested = outcome.reason, list(outcome.retired), list[int]()
@@ -53,15 +53,17 @@ def verdict(ledger: Ledger, stated: Stated) -> Verdict:
         action, reason, retired = "add", "It is older than what holds, so it takes its place in history.", []
     elif action == "add" and held and held.contested:
         action, reason = "contest", held.reason or reason
-    fact = ledger.read([held])[0] if held else None
-    doubted = [other for other in ledger.numbered(contested) if other.doubts]
-    similar = _similar(ledger, held, said) if held and fact and fact.status in HOLDING and said.act == "state" else []
+    fact = fact_reader.read([held])[0] if held else None
+    doubted = [other for other in fact_reader.numbered(contested) if other.doubts]
+    similar = (
+        _similar(fact_reader, held, said) if held and fact and fact.status in HOLDING and said.act == "state" else []
+    )
     similar = [other for other in similar if other not in doubted]
-    return Verdict(action, reason, f"observation_{said.number}", fact, ledger.numbered(retired), similar, doubted)
+    return Verdict(action, reason, f"observation_{said.number}", fact, fact_reader.numbered(retired), similar, doubted)
 
 
-def _similar(ledger: Ledger, fact: Held, said: Observation) -> list[Fact]:
-    tx = ledger.tx
+def _similar(fact_reader: FactReader, fact: ValuePeriod, said: Observation) -> list[Fact]:
+    tx = fact_reader.tx
     if not fact.slot.subject:
         return []
     subject, named = terms(said.subject or ""), telling(said.attribute)
@@ -72,7 +74,7 @@ def _similar(ledger: Ledger, fact: Held, said: Observation) -> list[Fact]:
         other
         for other in facts.by_numbers(tx, numbers).values()
         if other.slot.scope == fact.slot.scope and other.slot != fact.slot and other.slot.subject
-        if ledger.is_open(other) and not other.slot.attribute.startswith(f"{TASTE}:")
+        if fact_reader.is_open(other) and not other.slot.attribute.startswith(f"{TASTE}:")
     ]
     wordings = observations.by_numbers(tx, [other.wording for other in others])
     cosines = similarity.cosines(tx, said.number, list(wordings))
@@ -87,5 +89,5 @@ def _similar(ledger: Ledger, fact: Held, said: Observation) -> list[Fact]:
             is_like = is_like and set(subject) <= set(terms(wording.subject or ""))
         if is_like and wording.chunk != said.chunk:
             ranked.append((cosine, other.number))
-    similar = ledger.numbered(number for _, number in sorted(ranked, reverse=True)[:MOST_SIMILAR])
+    similar = fact_reader.numbered(number for _, number in sorted(ranked, reverse=True)[:MOST_SIMILAR])
     return [other for other in similar if other.status in HOLDING]

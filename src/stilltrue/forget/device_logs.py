@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stilltrue.store.blocklist import Blocklist
 from stilltrue.store.database import Transaction
 from stilltrue.store.logs import assistant_reads, outbound
-from stilltrue.store.tombstones import Erasures, Mark
+from stilltrue.store.tombstones import Mark, Tombstones
 
 # Periods are marked in aligned blocks of 1, 2, 4, … seconds. This many sizes cover 270 years.
 _BLOCK_SIZES = 34
@@ -22,18 +22,18 @@ def period_marks(scope: str | None, since: int | None, until: int) -> Iterator[M
         first += 2**size
 
 
-def erased_log_entries(tx: Transaction, erasures: Erasures) -> tuple[set[int], set[int]]:
+def erased_log_entries(tx: Transaction, tombstones: Tombstones) -> tuple[set[int], set[int]]:
     """Return the outbound requests and the assistants' queries of an erased period, or with a blocked phrase."""
     blocklists: dict[str, Blocklist] = {}
 
     def is_erased(scope: str, time: int, text: str) -> bool:
         blocks = ((size, time // _SECOND >> size) for size in range(_BLOCK_SIZES) if has_periods)
         if scope not in blocklists:
-            blocklists[scope] = Blocklist(erasures, scope)
-        in_period = any(erasures.has(("period", of, *block)) for block in blocks for of in (None, scope))
+            blocklists[scope] = Blocklist(tombstones, scope)
+        in_period = any(tombstones.has(("period", of, *block)) for block in blocks for of in (None, scope))
         return in_period or blocklists[scope].has(text)
 
-    has_periods = erasures.has_from_any_device(("periods",))
+    has_periods = tombstones.has_from_any_device(("periods",))
     requests, queries = (
         {number for number, scope, time, text in entries if is_erased(scope, time, text)}
         for entries in (outbound.entries(tx), assistant_reads.entries(tx))

@@ -6,7 +6,7 @@ from functools import cache, partial
 from stilltrue.capture.forget import ScreenErasure, keep_off_screen
 from stilltrue.documents import FILE_KINDS
 from stilltrue.facts import corrections, record
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.service import Desk
 from stilltrue.forget.fingerprints import Marker
 from stilltrue.forget.import_filter import ImportFilter
@@ -22,7 +22,7 @@ from stilltrue.store.index import keywords
 from stilltrue.store.logs import assistant_reads, outbound
 from stilltrue.store.screen import recorder_state, screen_documents
 from stilltrue.store.sync import outbox
-from stilltrue.store.tombstones import Erasures, Mark, address_mark, chunk_mark, row_mark, thread_mark
+from stilltrue.store.tombstones import Mark, Tombstones, address_mark, chunk_mark, row_mark, thread_mark
 from stilltrue.store.travel import tiles, trips
 from stilltrue.text.erasable_parts import split, wording
 from stilltrue.text.formatting import counted
@@ -84,12 +84,14 @@ def add_derived(tx: Transaction, going: Selection) -> None:
     going.messages |= readers(going.chunks, said, going.messages | trips.turns_about(tx, going.trips))
 
 
-def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False, retract: bool = False) -> Erasure:
+def erase(
+    desk: Desk, fact_reader: FactReader, going: Selection, *, dry_run: bool = False, retract: bool = False
+) -> Erasure:
     """Call `staging.stage` before anything is changed, since all that changes then travels as an erasure.
 
     Call `add_derived` first too.
     """
-    tx, is_echo, most = ledger.tx, going.is_echo, None if dry_run else MOST_LISTED
+    tx, is_echo, most = fact_reader.tx, going.is_echo, None if dry_run else MOST_LISTED
     said = observations.by_numbers(tx, going.observations)
     undone = tasks.of_messages(tx, going.messages)
     going.requests |= tasks.requests_of(tx, undone) | outbound.searches_for(tx, going.messages)
@@ -104,7 +106,7 @@ def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False
             lost.add(placing[2] or 0)
     going.queries |= _queries_about(tx, going.chunks, said, lost)
     lost = {n for n in lost if n and all(o.number in said for o in observations.of_fact(tx, n) if o.act == "state")}
-    lost_facts = ledger.numbered(sorted(lost)[:most])
+    lost_facts = fact_reader.numbered(sorted(lost)[:most])
 
     # A judgement comes back only with both of its statements, and must then be able to.
     judged = {observation.gid for observation in said.values() if observation.about}
@@ -115,7 +117,7 @@ def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False
     facts.mark_chunks(tx, {observation.chunk for observation in said.values()})
     if going.aliases:
         record.place_again(tx)
-    revived = ledger.as_of(ledger.at).numbered(change.restored)
+    revived = fact_reader.as_of(fact_reader.at).numbered(change.restored)
     counts = {"chunks": going.chunks, "facts": lost, "observations": said, "messages": going.messages}
     counts |= {"requests": going.requests, "aliases": going.aliases, "titles": going.titles}
     going.screen.take_chunks(tx, going.chunks)
@@ -130,17 +132,17 @@ def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False
     notes = [*_still_mentioned(tx, going), *_places_left(tx, visited)]
     if not dry_run:
         if retract:
-            revived = _retracted(desk, ledger, change)
+            revived = _retracted(desk, fact_reader, change)
         for chat in going.titles:
             chats.rename(tx, chat, None)
-        erasures, erased = Erasures(tx), list(delete.chunks_to_erase(tx, going.chunks))
-        erasures.add(thread_mark(*series) for series in delete.whole_series(tx, () if is_echo else going.chunks))
-        erasures.add(address_mark(tx.confined_to, address) for address in going.addresses)
+        tombstones, erased = Tombstones(tx), list(delete.chunks_to_erase(tx, going.chunks))
+        tombstones.add(thread_mark(*series) for series in delete.whole_series(tx, () if is_echo else going.chunks))
+        tombstones.add(address_mark(tx.confined_to, address) for address in going.addresses)
         going.chats |= set() if is_echo else delete.chats_of(tx, going.messages)
         going.documents |= delete.documents_of(tx, going.chunks, only_own=is_echo)
-        erasures.add(map(row_mark, gids + journeys + delete.delete_messages(tx, going.messages, going.chats)))
+        tombstones.add(map(row_mark, gids + journeys + delete.delete_messages(tx, going.messages, going.chats)))
         if not going.screen.period:
-            keep_off_screen(tx, erasures, going.chunks, going.phrase)
+            keep_off_screen(tx, tombstones, going.chunks, going.phrase)
         if (
             going.screen.period
             or going.phrase
@@ -157,7 +159,7 @@ def erase(desk: Desk, ledger: Ledger, going: Selection, *, dry_run: bool = False
         delete.read_again(tx, going.documents)
         delete.delete_chunks(tx, going.chunks, going.documents)
         _drop_erased_headings(tx, [one for one in erased if one.number not in going.cuts and not is_echo])
-        _leave_marks(tx, going, erased, in_every_scope=desk.voice.trust == "user")
+        _leave_marks(tx, going, erased, in_every_scope=desk.speaker.trust == "user")
         delete.delete_loose_ends(tx)
         reviews.delete_loose_ends(tx)
         going.screen.erase(tx)
@@ -180,22 +182,22 @@ def _drop_erased_headings(tx: Transaction, erased: list[ErasedChunk]) -> None:
 
 
 def _leave_marks(tx: Transaction, going: Selection, erased: list[ErasedChunk], *, in_every_scope: bool) -> None:
-    erasures = Erasures(tx)
+    tombstones = Tombstones(tx)
     is_repeated = going.is_echo or going.is_marked
     if is_repeated:  # A chunk may have gone for one erased sentence, and its others are then not to be kept out.
-        filters = {scope: ImportFilter(erasures, scope) for scope in {one.scope for one in erased}}
-        erased = [one for one in erased if erasures.has(chunk_mark(one.gid)) or filters[one.scope].is_marked(one)]
-    erasures.add(Marker(tx, in_every_scope and not is_repeated).marks([*erased, *going.left_files], going.cuts))
+        filters = {scope: ImportFilter(tombstones, scope) for scope in {one.scope for one in erased}}
+        erased = [one for one in erased if tombstones.has(chunk_mark(one.gid)) or filters[one.scope].is_marked(one)]
+    tombstones.add(Marker(tx, in_every_scope and not is_repeated).marks([*erased, *going.left_files], going.cuts))
     if going.phrase:
         for one in erased:  # It may have been unticked before.
             levels = (level for label in (one.title, one.heading) for level in (label or "").split(" › "))
             names = one.thread, one.author, one.app, one.ref, *map(without_home, (one.url, *one.locations))
             for text in filter(None, (*split(one.text, one.kind), *levels, *names)):
                 for mark in blocklist.kept_marks(one.scope, text) if going.phrase(text) else ():
-                    erasures.lift(mark)
-    erasures.add(going.kept)
+                    tombstones.lift(mark)
+    tombstones.add(going.kept)
     if going.phrase and going.is_blocked:
-        blocklist.block(erasures, tx.confined_to, going.phrase)
+        blocklist.block(tombstones, tx.confined_to, going.phrase)
 
 
 def _queries_about(tx: Transaction, going: set[int], said: dict[int, Observation], of_facts: set[int]) -> set[int]:
@@ -234,15 +236,15 @@ def _with_dependants(tx: Transaction, numbers: set[int]) -> dict[int, Observatio
     return going
 
 
-def _retracted(desk: Desk, ledger: Ledger, change: record.Change) -> list[Fact]:
+def _retracted(desk: Desk, fact_reader: FactReader, change: record.Change) -> list[Fact]:
     """Each ends when it had ended before."""
     ends = {fact.number: fact.end for fact in change.before}
     for number in change.restored:
-        held = ledger.held(number)
+        held = fact_reader.held(number)
         corrections.respond(
-            ledger.as_of(max(ends.get(number) or ledger.at, held.confirmed)), desk.voice, held, "retract"
+            fact_reader.as_of(max(ends.get(number) or fact_reader.at, held.confirmed)), desk.speaker, held, "retract"
         )
-    return ledger.as_of(ledger.at).numbered(change.restored)
+    return fact_reader.as_of(fact_reader.at).numbered(change.restored)
 
 
 def _places_left(tx: Transaction, visited: set[trips.Row]) -> list[str]:

@@ -14,8 +14,8 @@ from stilltrue.forget.fingerprints import Said, any_zone_mark, edited_row_marks,
 from stilltrue.store.blocklist import Blocklist
 from stilltrue.store.delete import ErasedChunk
 from stilltrue.store.tombstones import (
-    Erasures,
     Mark,
+    Tombstones,
     line_mark,
     row_mark,
     sentence_mark,
@@ -35,13 +35,13 @@ Places = list[tuple[str | None, str]]
 class ImportFilter:
     """With `again`, it lets everything in, and takes back the marks of what it lets in."""
 
-    def __init__(self, erasures: Erasures, scope: str, again: bool = False) -> None:
+    def __init__(self, tombstones: Tombstones, scope: str, again: bool = False) -> None:
         self.left_out = 0
         """How many passages it has cut or dropped."""
-        self.blocklist = Blocklist(erasures, scope, again)
-        self._erasures, self._scope, self._scopes, self._again = erasures, scope, (None, scope), again
+        self.blocklist = Blocklist(tombstones, scope, again)
+        self._tombstones, self._scope, self._scopes, self._again = tombstones, scope, (None, scope), again
         self._marked_scopes = cache(
-            lambda place: [one for one in self._scopes if erasures.has_from_any_device(source_mark(one, place))]
+            lambda place: [one for one in self._scopes if tombstones.has_from_any_device(source_mark(one, place))]
         )
 
     def document(self, document: Document, location: str) -> Document | None:
@@ -75,7 +75,7 @@ class ImportFilter:
             (chunk.kind in HISTORY and self.stops(row_mark(chunk.document)))
             or (chunk.kind == "quoted" and self.stops(thread_mark(chunk.scope, chunk.thread)))
             or (chunk.kind == "event" and self._is_of_erased_series(chunk.thread))
-            or (not self._again and any(self._erasures.has_address(chunk.scope, one) for one in read_from))
+            or (not self._again and any(self._tombstones.has_address(chunk.scope, one) for one in read_from))
             or any([self.is_marked(chunk), self._has_blocked_name(chunk, read_from)])
         ):
             return chunk._replace(text="")
@@ -101,8 +101,8 @@ class ImportFilter:
 
     def stops(self, *marks: Mark) -> bool:
         for mark in marks if self._again else ():
-            self._erasures.lift(mark)
-        return not self._again and any(map(self._erasures.has, marks))
+            self._tombstones.lift(mark)
+        return not self._again and any(map(self._tombstones.has, marks))
 
     def _is_of_erased_series(self, thread: str | None) -> bool:
         return self.stops(*(thread_mark(self._scope, one) for one in {thread, thread and series_thread(thread)}))
@@ -156,7 +156,7 @@ class ImportFilter:
         return label_without(label, lambda part: self._is_erased(part, places, True) or self.blocklist.has(part))
 
     def _thread(self, thread: str | None) -> str | None:
-        return self._erasures.pseudonym(thread) if thread and self.blocklist.has(thread) else thread
+        return self._tombstones.pseudonym(thread) if thread and self.blocklist.has(thread) else thread
 
     def _has_blocked_name(self, item: Document | ErasedChunk, locations: list[str]) -> bool:
         """Each name is tried, since with `again` that marks it as kept."""

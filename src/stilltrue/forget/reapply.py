@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from functools import cache, partial
 
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.service import Desk
 from stilltrue.forget.cut_sentences import cut, has_phrase
 from stilltrue.forget.erase import Selection, add_derived, erase
@@ -17,7 +17,7 @@ from stilltrue.store.delete import ErasedChunk
 from stilltrue.store.facts import observations
 from stilltrue.store.sync import outbox, serialize
 from stilltrue.store.sync.apply import Arrivals
-from stilltrue.store.tombstones import Erasures
+from stilltrue.store.tombstones import Tombstones
 from stilltrue.text.erasable_parts import split
 
 Rows = Mapping[str, Collection[int]]
@@ -26,15 +26,15 @@ Rows = Mapping[str, Collection[int]]
 _MARKED_BY_ID = ("observations", "aliases", "messages", "destinations", "trips")
 
 
-def erased_among(tx: Transaction, erasures: Erasures, rows: Rows) -> dict[str, set[int]]:
+def erased_among(tx: Transaction, tombstones: Tombstones, rows: Rows) -> dict[str, set[int]]:
     """Those that must go, if any. What is left of a chunk is stored as a new one."""
-    if not erasures.exist:
+    if not tombstones.exist:
         return {}
     going = {
-        kind: {n for n, body in serialize.read(tx, kind, rows.get(kind, ())).items() if erasures.has_row(body["gid"])}
+        kind: {n for n, body in serialize.read(tx, kind, rows.get(kind, ())).items() if tombstones.has_row(body["gid"])}
         for kind in _MARKED_BY_ID
     }
-    filter_of = cache(partial(ImportFilter, erasures))
+    filter_of = cache(partial(ImportFilter, tombstones))
     changed, blocked = [], []
     for chunk in delete.chunks_to_erase(tx, rows.get("chunks", ())):
         own = filter_of(chunk.scope)
@@ -68,26 +68,26 @@ def _cut_statements(tx: Transaction, blocked: list[tuple[ErasedChunk, Blocklist]
 
 def keep_erasures(desk: Desk, replaced: Database) -> dict[str, int]:
     """After a restore, erase again what the replaced memory had erased. Returns what went, as `Erasure.counts`."""
-    with desk.writing() as ledger, replaced.read() as former:
-        if not Erasures(ledger.tx).take_over(former):
+    with desk.writing() as fact_reader, replaced.read() as former:
+        if not Tombstones(fact_reader.tx).take_over(former):
             return {}
-        counts = _erase_again(desk, ledger, former)
+        counts = _erase_again(desk, fact_reader, former)
     finish(desk, counts["chunks"])
     return counts
 
 
-def _erase_again(desk: Desk, ledger: Ledger, former: Transaction) -> dict[str, int]:
+def _erase_again(desk: Desk, fact_reader: FactReader, former: Transaction) -> dict[str, int]:
     """What the replaced memory still had, the user meant to leave."""
-    tx = ledger.tx
+    tx = fact_reader.tx
     unseen = {kind: serialize.not_in(tx, former, kind) for kind in ("chunks", *_MARKED_BY_ID)}
-    erasures = Erasures(tx)
-    going = Selection(**erased_among(tx, erasures, unseen))  # type: ignore[arg-type]
+    tombstones = Tombstones(tx)
+    going = Selection(**erased_among(tx, tombstones, unseen))  # type: ignore[arg-type]
     going.is_marked = True
     # A statement's other facts stay, as they did when it was first erased.
     said = observations.by_numbers(tx, going.observations)
-    erased = [number for number, one in said.items() if erasures.has_row(one.gid)]
+    erased = [number for number, one in said.items() if tombstones.has_row(one.gid)]
     stating = delete.statements_among(tx, set(observations.chunk_numbers(tx, erased).values()))
     going.chunks -= stating
     cut(tx, stating, going, None, set())
     add_derived(tx, going)
-    return erase(desk, ledger, going).counts
+    return erase(desk, fact_reader, going).counts

@@ -6,7 +6,7 @@ from typing import get_args
 
 from stilltrue.documents import SCREEN
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.service import Desk
 from stilltrue.forget import preview, select, task_logs
 from stilltrue.forget.cut_sentences import cut, has_own_sentence
@@ -23,7 +23,7 @@ from stilltrue.store.documents import DocumentWriter
 from stilltrue.store.facts import observations
 from stilltrue.store.logs import assistant_reads
 from stilltrue.store.sync import outbox, streams, sync_records
-from stilltrue.store.tombstones import Erasures, Mark, above
+from stilltrue.store.tombstones import Mark, Tombstones, above
 from stilltrue.text.erasable_parts import split
 from stilltrue.text.formatting import counted
 from stilltrue.text.phrases import Phrase, without_home
@@ -47,18 +47,18 @@ def forget(desk: Desk, request: Request, pull: Callable[[], str | None]) -> Eras
     """`pull` takes in what other devices have sent, and returns why it could not."""
     given = _conditions(desk, request)
     failure = pull() if given.are_given and request.only is None else None
-    with desk.writing() as ledger, ledger.tx.tentatively(undo=request.dry_run):
+    with desk.writing() as fact_reader, fact_reader.tx.tentatively(undo=request.dry_run):
         if not request.dry_run:
-            outbox.stage(ledger.tx)
-        going, report = _select_and_erase(desk, ledger, request, given)
-        report.notes.extend(_of_sync(ledger.tx, failure))
+            outbox.stage(fact_reader.tx)
+        going, report = _select_and_erase(desk, fact_reader, request, given)
+        report.notes.extend(_of_sync(fact_reader.tx, failure))
     if not request.dry_run:
         finish(desk, going.new_chunks)
     return report
 
 
 def finish(desk: Desk, new_chunks: int) -> None:
-    desk.listener().judge()  # What holds again has not met the statements that came after the erased one.
+    desk.extractor().judge()  # What holds again has not met the statements that came after the erased one.
     if new_chunks:
         desk.embed(new_chunks)
     try:
@@ -74,7 +74,7 @@ def lift(desk: Desk, text: str) -> None:
     if not isinstance(text, str):
         raise UsageError("Give the text that you forgot, as a string.")
     with desk.database.write() as tx:
-        if not blocklist.lift(Erasures(tx), tx.confined_to, text):
+        if not blocklist.lift(Tombstones(tx), tx.confined_to, text):
             raise StilltrueError("That text is not being kept out here. Give it as you did to `forget --matching`.")
         delete.read_filtered_again(tx)
 
@@ -95,8 +95,10 @@ def _conditions(desk: Desk, request: Request) -> Conditions:
     return Conditions(phrase, *period, filters.app and filters.app.strip(), filters.source, request.source)
 
 
-def _select_and_erase(desk: Desk, ledger: Ledger, request: Request, given: Conditions) -> tuple[Selection, Erasure]:
-    tx = ledger.tx
+def _select_and_erase(
+    desk: Desk, fact_reader: FactReader, request: Request, given: Conditions
+) -> tuple[Selection, Erasure]:
+    tx = fact_reader.tx
     found = [*select.by_ids(tx, request.ids), *select.by_conditions(tx, given)]
     if not given.phrase and (request.ids or given.location):
         read = {one.number for one in found if one.kind == "chunk"}
@@ -114,7 +116,7 @@ def _select_and_erase(desk: Desk, ledger: Ledger, request: Request, given: Condi
     add_derived(tx, going)
     most = None if request.dry_run else MOST_LISTED
     items = preview.described(tx, [*taken, *preview.derived(taken, going, stating)][:most], going)
-    report = erase(desk, ledger, going, dry_run=request.dry_run, retract=request.retract)
+    report = erase(desk, fact_reader, going, dry_run=request.dry_run, retract=request.retract)
     items += preview.of_facts(items, report.facts)
     return going, replace(report, items=items[:most], notes=[*report.notes, *notes], blocks=going.is_blocked)
 

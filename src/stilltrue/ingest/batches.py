@@ -13,7 +13,7 @@ from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.search.indexing import describe
 from stilltrue.store.database import Database
 from stilltrue.store.documents import DocumentWriter, Tally
-from stilltrue.store.tombstones import Erasures
+from stilltrue.store.tombstones import Tombstones
 
 # A fraction of a second of writing.
 BATCH_CHUNKS = 1000
@@ -67,12 +67,12 @@ class Batches:
             return
         with self._database.write() as tx:
             writer = DocumentWriter(tx, describe)
-            erasures = Erasures(tx)
-            own, filters = tx.scope, cache(partial(ImportFilter, erasures, again=self._again))
+            tombstones = Tombstones(tx)
+            own, filters = tx.scope, cache(partial(ImportFilter, tombstones, again=self._again))
             for reading, step in steps:
                 tx.scope = reading.scope or own
                 try:
-                    step(writer, filters(tx.scope) if erasures.exist else None)
+                    step(writer, filters(tx.scope) if tombstones.exist else None)
                 except UnreadableError as error:
                     if reading not in self._overtaken:
                         self._overtaken.add(reading)

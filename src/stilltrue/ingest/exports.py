@@ -24,7 +24,7 @@ from stilltrue.store.documents import Tally
 from stilltrue.store.exports import Row
 from stilltrue.store.facts import fetches, observations, reviews
 from stilltrue.store.index.indexer import Indexer
-from stilltrue.store.tombstones import Erasures, row_mark
+from stilltrue.store.tombstones import Tombstones, row_mark
 from stilltrue.store.travel import trips
 
 MARK = "stilltrue"
@@ -94,16 +94,16 @@ class ReadingBack:
         if not rows:
             return
         with self._database.write() as tx:
-            erasures, indexer = Erasures(tx), Indexer(tx)
+            tombstones, indexer = Tombstones(tx), Indexer(tx)
 
-            filters = {row["scope"]: ImportFilter(erasures, row["scope"], self._again) for _, row in rows}
+            filters = {row["scope"]: ImportFilter(tombstones, row["scope"], self._again) for _, row in rows}
 
             def admitted(kind: str) -> Iterable[Row]:
                 own = (row for its_kind, row in rows if its_kind == kind)
                 return (row for row in own if not filters[row["scope"]].stops(row_mark(row["id"])))
 
             for row in (row for kind, row in rows if kind == "chunk"):
-                is_filtered = erasures.exist and not exports.has_chunk(tx, row["id"])
+                is_filtered = tombstones.exist and not exports.has_chunk(tx, row["id"])
                 left = _filtered(row, filters[row["scope"]]) if is_filtered else row
                 self._tally.erased += left is not row
                 if exports.has_chunk(tx, left["id"]):

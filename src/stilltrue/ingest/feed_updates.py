@@ -15,7 +15,7 @@ from stilltrue.store.database import Transaction
 from stilltrue.store.documents import DocumentWriter
 from stilltrue.store.facts import fetches, observations
 from stilltrue.store.facts.fetches import Content
-from stilltrue.store.tombstones import Erasures, row_mark
+from stilltrue.store.tombstones import Tombstones, row_mark
 from stilltrue.text.formatting import counted, written_day
 
 # Anyone can edit the map. At this confidence a place that was never used is cold.
@@ -41,8 +41,8 @@ def take(
     if newest is not None and time < newest:
         notes.append(f"It is older than the reply of {written_day(from_micros(newest, tx.clock.zone))}, which stands.")
         return Fetched(reply.source, about, from_micros(time, tx.clock.zone), 0, 0, 0, 0, None, notes)
-    held, erasures = fetches.contents(tx, feed), Erasures(tx)
-    erased, writer = ImportFilter(erasures, tx.scope, again), DocumentWriter(tx, describe)
+    held, tombstones = fetches.contents(tx, feed), Tombstones(tx)
+    erased, writer = ImportFilter(tombstones, tx.scope, again), DocumentWriter(tx, describe)
     writer.begin(DIRECT)
     given: list[Observation] = []
     others = [fetches.contents(tx, one) for one in beside if one != feed and (fetches.latest(tx, [one]) or 0) <= time]
@@ -68,7 +68,7 @@ def take(
         counts["retracted"] += 1
     writer.save()
     for said in given if again else ():
-        erasures.lift(row_mark(said.gid))
+        tombstones.lift(row_mark(said.gid))
     record.enter(tx, given)
     # A file that does not say when it was true is no newer for having been copied.
     if is_whole and (reply.time or given):

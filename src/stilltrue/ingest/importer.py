@@ -106,7 +106,7 @@ class Import:
         self._projects = TranscriptScopes(database, self.remarks.notes)
         self._secrets = ImportMasker(database, options.again, self.tally)
         self._harvest = Harvest(desk, options.me, progress) if options.learn else None
-        self._settings, self._listener = desk.settings, desk.listener(progress)
+        self._settings, self._extractor = desk.settings, desk.extractor(progress)
         self._unread_pictures = self._older_versions = 0
         self._new: list[str] = []
         """The locations that had no text before, and have not been compared with the others."""
@@ -156,8 +156,8 @@ class Import:
         learnt = self._harvest.take() if self._harvest else []
         notes, tally = self.remarks.notes, self.tally
         if self._exported.observations:
-            self._listener.judge()
-            notes += self._listener.notes
+            self._extractor.judge()
+            notes += self._extractor.notes
         if self._harvest:
             notes += self._harvest.notes()
         elif self._options.me:

@@ -11,7 +11,7 @@ from stilltrue.facts import statements, verdicts
 from stilltrue.facts.extract.claims import Said
 from stilltrue.facts.service import Desk
 from stilltrue.facts.slots import OWN
-from stilltrue.facts.statements import Stated
+from stilltrue.facts.statements import StoredStatement
 from stilltrue.observations import USER
 from stilltrue.results.facts import Verdict
 from stilltrue.results.progress import OnProgress
@@ -50,7 +50,7 @@ class _Heard(NamedTuple):
 
 class Harvest:
     def __init__(self, desk: Desk, me: tuple[str, ...], progress: OnProgress) -> None:
-        self._listener = desk.listener(progress)
+        self._extractor = desk.extractor(progress)
         self._desk, self._calendar, self._me = desk, desk.calendar(), me
         self._names = {USER, *map(_bare, me)}
         self._heard: list[_Heard] = []
@@ -73,20 +73,20 @@ class Harvest:
 
     def take(self) -> list[Verdict]:
         """Oldest first, which leaves the fewest pairs to judge."""
-        heard, stated = sorted(self._heard, key=lambda one: one.time), list[Stated]()
+        heard, stated = sorted(self._heard, key=lambda one: one.time), list[StoredStatement]()
         for start in range(0, len(heard), _BATCH):
             with self._desk.database.read() as tx:
                 new = [one for one in heard[start : start + _BATCH] if not is_learnt(_in_scope(tx, one), one.content)]
-            read = [self._listener.read(one.text, one.calendar, is_sure_to_tell=True) for one in new]
-            with self._desk.writing() as ledger:
-                made = [said for pair in zip(new, read, strict=True) for said in self._stated(ledger.tx, *pair)]
-            self._listener.judge([one.entry.observation.number for one in made])
+            read = [self._extractor.read(one.text, one.calendar, is_sure_to_tell=True) for one in new]
+            with self._desk.writing() as fact_reader:
+                made = [said for pair in zip(new, read, strict=True) for said in self._stated(fact_reader.tx, *pair)]
+            self._extractor.judge([one.entry.observation.number for one in made])
             stated += made
-        with self._desk.reading() as ledger:
-            return verdicts.verdicts(ledger, [one for one in stated if one.entry.is_new])
+        with self._desk.reading() as fact_reader:
+            return verdicts.verdicts(fact_reader, [one for one in stated if one.entry.is_new])
 
     def notes(self) -> list[str]:
-        notes = [*self._listener.notes]
+        notes = [*self._extractor.notes]
         if not self._own and (authors := [name for name, count in self._others.most_common(5) if count]):
             cause = f"No message is by {' or '.join(self._me)}" if self._me else "It is not known which author you are"
             notes.append(f"{cause}, so nothing was learnt. Give --me with one of: {'; '.join(authors)}.")
@@ -107,14 +107,14 @@ class Harvest:
         name, _, address = author.removesuffix(">").rpartition(" <")
         return not self._names.isdisjoint({_bare(author), *({_bare(name), _bare(address)} - {USER})})
 
-    def _stated(self, tx: Transaction, heard: _Heard, sentences: list[Said]) -> list[Stated]:
+    def _stated(self, tx: Transaction, heard: _Heard, sentences: list[Said]) -> list[StoredStatement]:
         """A sentence that is in no chunk was erased."""
         chunks = [(gid, _bare(text)) for gid, text in chunks_of(_in_scope(tx, heard), heard.content)]
-        voice, stated = replace(self._desk.voice, time=heard.time), []
+        speaker, stated = replace(self._desk.speaker, time=heard.time), []
         for said in filter(None, map(_worth_keeping, sentences)):
             if chunk := next((gid for gid, text in chunks if _bare(said.text) in text), None):
-                stated += statements.take_said(tx, voice, [said], chunk)
-        if not self._listener.notes:
+                stated += statements.take_said(tx, speaker, [said], chunk)
+        if not self._extractor.notes:
             mark_learnt(tx, heard.content)
         return stated
 

@@ -9,7 +9,7 @@ from stilltrue.documents import PARTIAL, Document, Passage, Reading
 from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.store.database import Database
 from stilltrue.store.documents import Tally, chunks_of
-from stilltrue.store.tombstones import Erasures
+from stilltrue.store.tombstones import Tombstones
 from stilltrue.text.formatting import counted
 from stilltrue.text.secrets.detector import Secret, find_secrets, without
 
@@ -64,9 +64,9 @@ class ImportMasker:
         """Whether it is new, and its passages without those that were erased when they were stored unmasked."""
         with self._database.write() if self._again else self._database.read() as tx:
             tx.scope = reading.scope or tx.scope
-            erasures, passages = Erasures(tx), document.passages
-            if erasures.exist:
-                erased = ImportFilter(erasures, tx.scope, self._again)
+            tombstones, passages = Tombstones(tx), document.passages
+            if tombstones.exist:
+                erased = ImportFilter(tombstones, tx.scope, self._again)
                 left = erased.document(document, reading.location)
                 passages = list(left.passages) if left else []
                 self._tally.erased += erased.left_out

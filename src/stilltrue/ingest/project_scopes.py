@@ -27,7 +27,7 @@ from stilltrue.store.database import Database, Transaction
 from stilltrue.store.documents import DocumentWriter
 from stilltrue.store.projects import Claim
 from stilltrue.store.sync import outbox, sync_records
-from stilltrue.store.tombstones import Erasures, row_mark
+from stilltrue.store.tombstones import Tombstones, row_mark
 
 
 def scope_of(database: Database, folder: str, *, choose: str | None = None) -> str:
@@ -118,7 +118,7 @@ class TranscriptScopes:
         if name == scope:
             return False
         with self._database.read() as tx:
-            return Erasures(tx).has(row_mark(digest(name, document.content)))
+            return Tombstones(tx).has(row_mark(digest(name, document.content)))
 
 
 class _Resolver:

@@ -21,7 +21,7 @@ from stilltrue.store import chunks
 from stilltrue.store.chunks import StoredMessage
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.documents import DocumentWriter
-from stilltrue.store.tombstones import Erasures, source_mark, text_mark
+from stilltrue.store.tombstones import Tombstones, source_mark, text_mark
 from stilltrue.text.erasable_parts import split
 
 # Zones are up to 26 hours apart, in quarters of an hour.
@@ -86,7 +86,7 @@ def _merge_run(tx: Transaction, writer: DocumentWriter, run: list[StoredMessage]
 
 class _Matcher:
     def __init__(self, tx: Transaction, run: list[tuple[int, str]]) -> None:
-        self._tx, self._run, self._erasures = tx, run, Erasures(tx)
+        self._tx, self._run, self._tombstones = tx, run, Tombstones(tx)
         self._texts = [text for _, text in run]
         self._minutes = [time // MINUTE * MINUTE for time, _ in run]
         self._stored: dict[int, list[StoredMessage]] = {}
@@ -99,7 +99,7 @@ class _Matcher:
             among = chunks.messages_of_app(tx, WHATSAPP, *period)
         for one in among[bisect_left(among, period[0], key=_time) : bisect_left(among, period[1], key=_time)]:
             self._stored.setdefault(one.time // MINUTE * MINUTE, []).append(one)
-        if not (self._stored or self._erasures.exist):
+        if not (self._stored or self._tombstones.exist):
             return {}
         step = -(-len(run) // _PROBES)
         probes = [
@@ -131,11 +131,11 @@ class _Matcher:
         if same := next((one for one in own if one.text == text), None):
             return _Match(shift, same)
         [place] = places_of((minute, None), [], b"")
-        if own and any(self._erasures.has(source_mark(scope, place)) for scope in scopes):  # It lost a sentence.
+        if own and any(self._tombstones.has(source_mark(scope, place)) for scope in scopes):  # It lost a sentence.
             for one in own:
                 if all(part.strip() in text for part in split(one.text, "message")):
                     return _Match(shift, one)
-        is_erased = any(self._erasures.has(text_mark(scope, text, (minute, None))) for scope in scopes)
+        is_erased = any(self._tombstones.has(text_mark(scope, text, (minute, None))) for scope in scopes)
         return _Match(shift, None) if is_erased else None
 
     def _length(self, index: int) -> int:

@@ -16,7 +16,7 @@ from stilltrue.settings import Settings
 _USUAL_SECONDS = {"answer": (30, 300), "agent": (900, 3600)}
 
 
-class Roster:
+class ModelRegistry:
     def __init__(self, home: Path, settings: Settings, network: Network) -> None:
         self.home, self.network, self._settings = home, network, settings
         self._providers: dict[tuple[str, str], Provider] = {}

@@ -11,13 +11,13 @@ from starlette.types import ASGIApp
 
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.server import pages
-from stilltrue.server.context import Context
+from stilltrue.server.context import ServerState
 from stilltrue.server.guards import Guards
 from stilltrue.server.responses import Failure, expected_failure, failure
 from stilltrue.server.routes import changes, chats, facts, screen, search, sources, sync, tasks, trips, upkeep
 
 
-def application(context: Context, token: str, logins: pages.Logins) -> ASGIApp:
+def application(context: ServerState, token: str, logins: pages.Logins) -> ASGIApp:
     app = FastAPI(
         title="stilltrue",
         version=version("stilltrue"),

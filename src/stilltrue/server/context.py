@@ -26,23 +26,23 @@ class Question(NamedTuple):
     stop: threading.Event
 
 
-class Context:
+class ServerState:
     def __init__(self, memory: Memory, clock: Clock, *, is_example: bool = False) -> None:
         self.memory, self.clock, self.is_example = memory, clock, is_example
         self._teller = Teller(memory, clock)
         self.approvals: dict[str, Question] = {}
         self.closing = threading.Event()
-        self._example: Context | None = self if is_example else None
+        self._example: ServerState | None = self if is_example else None
         self._making, self._opened = threading.Lock(), ExitStack()
 
-    def example(self) -> "Context":
+    def example(self) -> "ServerState":
         with self._making:
             if self._example is None:
                 clock = Clock(example.NOW)
-                self._example = Context(self._opened.enter_context(example.example(clock)), clock, is_example=True)
+                self._example = ServerState(self._opened.enter_context(example.example(clock)), clock, is_example=True)
             return self._example
 
-    def own(self) -> "Context":
+    def own(self) -> "ServerState":
         if self.is_example:
             raise StilltrueError("The example is made up, and does not do that. Leave it first.")
         return self
@@ -58,8 +58,8 @@ class Context:
             self._opened.close()
 
 
-async def _context(request: Request) -> Context:
-    context: Context = request.app.state.context
+async def _context(request: Request) -> ServerState:
+    context: ServerState = request.app.state.context
     return await run_in_threadpool(context.example) if EXAMPLE_HEADER in request.headers else context
 
 
@@ -67,11 +67,11 @@ async def _memory(request: Request) -> Memory:
     return (await _context(request)).memory
 
 
-async def _own(request: Request) -> Context:
+async def _own(request: Request) -> ServerState:
     return (await _context(request)).own()
 
 
-Current = Annotated[Context, Depends(_context)]
-Own = Annotated[Context, Depends(_own)]
+Current = Annotated[ServerState, Depends(_context)]
+Own = Annotated[ServerState, Depends(_own)]
 """For what reaches beyond the memory: the screen, the user's files, the network."""
 Opened = Annotated[Memory, Depends(_memory)]

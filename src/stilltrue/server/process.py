@@ -13,7 +13,7 @@ import uvicorn
 
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.server.app import application
-from stilltrue.server.context import Context
+from stilltrue.server.context import ServerState
 from stilltrue.server.discovery import Address, announced
 from stilltrue.server.pages import Logins
 
@@ -38,7 +38,7 @@ class _Uvicorn(uvicorn.Server):
 class Server:
     """It listens from the start, and answers once `run` is called. With no `port`, the usual one or else a free one."""
 
-    def __init__(self, context: Context, port: int | None) -> None:
+    def __init__(self, context: ServerState, port: int | None) -> None:
         self._context, self._socket = context, _listening(port)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each reply waits 40 ms for its body.
         self.address = Address(f"http://127.0.0.1:{self._socket.getsockname()[1]}", secrets.token_urlsafe(32))

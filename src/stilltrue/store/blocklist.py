@@ -6,7 +6,7 @@ from functools import cache, partial
 from itertools import pairwise
 from urllib.parse import unquote
 
-from stilltrue.store.tombstones import Erasures, Mark
+from stilltrue.store.tombstones import Mark, Tombstones
 from stilltrue.text.erasable_parts import wording
 from stilltrue.text.phrases import Phrase, parts_with, tokens
 
@@ -19,19 +19,19 @@ MOST_TOKENS = 100
 """A longer phrase is kept out by this many of its first tokens."""
 
 
-def block(erasures: Erasures, scope: str | None, phrase: Phrase) -> None:
+def block(tombstones: Tombstones, scope: str | None, phrase: Phrase) -> None:
     own, unit = phrase.tokens[:MOST_TOKENS], _unit(phrase.partial)
     hints = (), (_bucket(own[0]),), (_bucket(own[0]), len(own))
-    erasures.add([_phrase_mark(scope, unit, own), *(("phrase hint", unit, *hint) for hint in hints)])
+    tombstones.add([_phrase_mark(scope, unit, own), *(("phrase hint", unit, *hint) for hint in hints)])
 
 
-def lift(erasures: Erasures, scope: str | None, text: str) -> bool:
+def lift(tombstones: Tombstones, scope: str | None, text: str) -> bool:
     """Returns whether the text was blocked, as whole words or as parts."""
     phrases = (Phrase(text, is_partial) for is_partial in (False, True))
     marks = [_phrase_mark(scope, _unit(one.partial), one.tokens[:MOST_TOKENS]) for one in phrases]
-    was_blocked = any(map(erasures.has, marks))
+    was_blocked = any(map(tombstones.has, marks))
     for mark in marks:
-        erasures.lift(mark)
+        tombstones.lift(mark)
     return was_blocked
 
 
@@ -47,9 +47,9 @@ def kept_marks(scope: str, text: str) -> list[Mark]:
 class Blocklist:
     """With `again`, nothing is blocked, and what would have been is marked as kept."""
 
-    def __init__(self, erasures: Erasures, scope: str, again: bool = False) -> None:
-        self._erasures, self._scope, self._again = erasures, scope, again
-        self._modes = [mode for mode in (False, True) if erasures.has_from_any_device(("phrase hint", _unit(mode)))]
+    def __init__(self, tombstones: Tombstones, scope: str, again: bool = False) -> None:
+        self._tombstones, self._scope, self._again = tombstones, scope, again
+        self._modes = [mode for mode in (False, True) if tombstones.has_from_any_device(("phrase hint", _unit(mode)))]
         self.exists = bool(self._modes)
         self.count = 0
         """How many sentences and names it has kept out."""
@@ -68,12 +68,12 @@ class Blocklist:
         found = {index for mode in self._modes for index in parts_with(parts, partial(self._find, mode), mode)}
         found = {index for index in found if not self._is_kept(parts[index])}
         if found and self._again:
-            self._erasures.add(mark for index in found for mark in kept_marks(self._scope, parts[index]))
+            self._tombstones.add(mark for index in found for mark in kept_marks(self._scope, parts[index]))
         self.count += 0 if self._again else len(found)
         return set() if self._again else found
 
     def _is_kept(self, text: str) -> bool:
-        whole, *pairs = map(self._erasures.has_from_any_device, kept_marks(self._scope, text))
+        whole, *pairs = map(self._tombstones.has_from_any_device, kept_marks(self._scope, text))
         return whole or sum(pairs) >= max(_LEAST_KEPT_PAIRS, _SHARE_OF_KEPT_PAIRS * len(pairs))
 
     def _has(self, name: str | None) -> bool:
@@ -85,13 +85,15 @@ class Blocklist:
         for start, token in enumerate(given) if openings else ():
             for length in openings.get(token, ()):
                 run = given[start : start + length]
-                if any(self._erasures.has(_phrase_mark(scope, unit, run)) for scope in (None, self._scope)):
+                if any(self._tombstones.has(_phrase_mark(scope, unit, run)) for scope in (None, self._scope)):
                     yield range(start, start + len(run))
 
     def _lengths_in(self, unit: str, bucket: int) -> list[int]:
-        lengths = range(1, MOST_TOKENS + 1) if self._erasures.has_from_any_device(("phrase hint", unit, bucket)) else ()
+        lengths = (
+            range(1, MOST_TOKENS + 1) if self._tombstones.has_from_any_device(("phrase hint", unit, bucket)) else ()
+        )
         return [
-            length for length in lengths if self._erasures.has_from_any_device(("phrase hint", unit, bucket, length))
+            length for length in lengths if self._tombstones.has_from_any_device(("phrase hint", unit, bucket, length))
         ]
 
 

@@ -26,7 +26,7 @@ from stilltrue.store.database import Transaction
 from stilltrue.store.index import vectors
 from stilltrue.store.index.indexer import Describe, Indexer
 from stilltrue.store.sources import IS_MIRRORED
-from stilltrue.store.tombstones import Erasures
+from stilltrue.store.tombstones import Tombstones
 
 _PLACE = "position, thread, turn, outdated, time, author, app, title, url, ref, heading, page"
 OWN_ORIGINS = "origins JOIN sources ON id = source WHERE NOT elsewhere"
@@ -91,7 +91,7 @@ class DocumentWriter:
     def begin(self, reading: Reading) -> None:
         self._sources.clear()
         if reading.location:
-            Erasures(self._tx).lift_address(self._tx.scope, reading.location)
+            Tombstones(self._tx).lift_address(self._tx.scope, reading.location)
         if reading.moved_from:
             sources.move(self._tx, reading.moved_from, reading.location)
         self._tx.rows(

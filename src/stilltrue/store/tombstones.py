@@ -77,7 +77,7 @@ def _bare(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-class Erasures:
+class Tombstones:
     """With `elsewhere`, it sees only those that came from other devices, or only this device's own."""
 
     def __init__(self, tx: Transaction, *, elsewhere: bool | None = None) -> None:

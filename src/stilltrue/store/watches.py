@@ -7,7 +7,7 @@ from stilltrue.clock import from_micros
 from stilltrue.net import without_login
 from stilltrue.results.adding import Watch
 from stilltrue.store.database import Transaction
-from stilltrue.store.tombstones import Erasures
+from stilltrue.store.tombstones import Tombstones
 
 # Whoever makes a watch checks it first. Others leave it alone for so long.
 _FIRST_CHECK = 600 * 10**6
@@ -33,7 +33,7 @@ class Stored(NamedTuple):
 
 def put(tx: Transaction, location: str, slot: str, options: dict[str, Any]) -> tuple[Stored, Stored | None]:
     """Returns it as it is and as it was. One that is here already gets the new options, and is read afresh."""
-    Erasures(tx).lift_address(tx.scope, without_login(location))
+    Tombstones(tx).lift_address(tx.scope, without_login(location))
     before = {watch.number: watch for watch in listing(tx)}
     number = tx.value(
         "INSERT INTO watches (scope, confined, location, slot, options, due, failures, seen) "

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from stilltrue.facts import record
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.store.facts import fetches, observations
 from stilltrue.store.index import vectors
 from stilltrue.store.index.vectors import Space
@@ -21,7 +21,7 @@ from stilltrue.store.travel.trips import Journey, Row, TripVersion
 from stilltrue.sync.apply_deletes import Settler
 from stilltrue.sync.batches import Batch, Entry
 
-MergeTrips = Callable[[Ledger, Row, TripVersion, TripVersion, bool], Journey]
+MergeTrips = Callable[[FactReader, Row, TripVersion, TripVersion, bool], Journey]
 """Takes the winning version, the losing one, and whether both are known to have been written without the other."""
 
 _PARENTS = {
@@ -64,14 +64,21 @@ class Merge:
     """With `is_whole`, every stream has been read to its end, so what rests on something erased is erased too."""
 
     def __init__(
-        self, ledger: Ledger, settler: Settler, merge_trips: MergeTrips, place: Place, batch: Batch, *, is_whole: bool
+        self,
+        fact_reader: FactReader,
+        settler: Settler,
+        merge_trips: MergeTrips,
+        place: Place,
+        batch: Batch,
+        *,
+        is_whole: bool,
     ) -> None:
         self.taken = 0
         self.lying: list[int] = []
         """The records whose latest version it holds."""
-        self._ledger, self._tx, self._settler = ledger, ledger.tx, settler
+        self._fact_reader, self._tx, self._settler = fact_reader, fact_reader.tx, settler
         self._place, self._batch, self._is_whole = place, batch, is_whole
-        self._namer, self._arrivals = Namer(ledger.tx), settler.arrivals(ledger.tx)
+        self._namer, self._arrivals = Namer(fact_reader.tx), settler.arrivals(fact_reader.tx)
         self._known: dict[bytes, Record] = {}
         self._seen: list[Record] = []
         self._new: dict[str, set[int]] = defaultdict(set)
@@ -79,7 +86,7 @@ class Merge:
         self._fetches: list[Body] = []
         self._vectors: dict[int, bytes] = {}
         self._dead = 0
-        self._merge_trips, self._is_first_reading = merge_trips, streams.batch_at(ledger.tx, place) is None
+        self._merge_trips, self._is_first_reading = merge_trips, streams.batch_at(fact_reader.tx, place) is None
         self._losers: list[tuple[Record, Body]] = []
         """The record of a trip or a destination as it was before this batch, and the version that lost."""
 
@@ -102,7 +109,7 @@ class Merge:
         streams.count(tx, self._id, len(entries), self._dead)
         self._derive()
         self._merge_losers()
-        self._settler.follow(self._ledger, self._arrivals, self._new)
+        self._settler.follow(self._fact_reader, self._arrivals, self._new)
 
     def _take(self, entry: Entry, name: bytes, ground: list[tuple[bytes, bool]]) -> None:
         tx, known = self._tx, self._known.get(name)
@@ -168,7 +175,9 @@ class Merge:
             return trips.merged_area(stored["body"], losing["body"])
         newer, older = (TripVersion(trips.from_text(body["body"]), body["seq"]) for body in (stored, losing))
         row = Row(known.number or 0, stored["gid"], stored["scope"])
-        merged = self._merge_trips(self._ledger, row, newer, older, known.turn is not None and self._is_first_reading)
+        merged = self._merge_trips(
+            self._fact_reader, row, newer, older, known.turn is not None and self._is_first_reading
+        )
         return None if merged == newer.journey else trips.to_text(merged)
 
     def _stored(self, known: Record) -> Body:

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from stilltrue.facts import record
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.service import Desk
 from stilltrue.forget.device_logs import erased_log_entries
 from stilltrue.forget.erase import Selection, add_derived, erase
@@ -18,7 +18,7 @@ from stilltrue.store.facts import fetches, observations
 from stilltrue.store.sync import outbox, serialize, streams, sync_records
 from stilltrue.store.sync.apply import Arrivals
 from stilltrue.store.sync.row_versions import DROPPED, ERASED, Version
-from stilltrue.store.tombstones import Erasures
+from stilltrue.store.tombstones import Tombstones
 
 Rows = Mapping[str, set[int]]
 """By kind."""
@@ -42,9 +42,9 @@ class Settler:
     def arrivals(self, tx: Transaction) -> Arrivals:
         return Arrivals(tx, describe, self._is_unchanged)
 
-    def follow(self, ledger: Ledger, arrivals: Arrivals, new: Rows) -> None:
+    def follow(self, fact_reader: FactReader, arrivals: Arrivals, new: Rows) -> None:
         """Within a batch's own transaction, so that text which was erased here is not seen even for a moment."""
-        tx = ledger.tx
+        tx = fact_reader.tx
         self._grown |= arrivals.grown
         self._mail |= arrivals.mail
         for scope, time in arrivals.whatsapp_times:
@@ -55,24 +55,26 @@ class Settler:
         if new.get("erasures") or new.get("erasure_keys"):
             streams.owe(tx, "screening")
             streams.owe(tx, "redaction")
-        self._screen(ledger, Erasures(tx, elsewhere=False), new)
+        self._screen(fact_reader, Tombstones(tx, elsewhere=False), new)
 
     def carry_out_erasures(self) -> bool:
         """Returns whether there were any."""
         with self._desk.database.read() as tx:
             if not (streams.owed(tx, "screening") or sync_records.dying(tx, ERASED)):
                 return False
-        with self._desk.writing() as ledger:
-            tx = ledger.tx
+        with self._desk.writing() as fact_reader:
+            tx = fact_reader.tx
             outbox.stage(tx)
-            self._erase(ledger, sync_records.dying(tx, ERASED))
+            self._erase(fact_reader, sync_records.dying(tx, ERASED))
             if since := streams.owed(tx, "screening"):
-                self._screen(ledger, erasures := Erasures(tx, elsewhere=True), sync_records.unshared(tx))
-                ended = {one.number for one in watches.listing(tx) if erasures.has_address(one.scope, one.address)}
-                requests, queries = erased_log_entries(tx, erasures)
+                self._screen(fact_reader, tombstones := Tombstones(tx, elsewhere=True), sync_records.unshared(tx))
+                ended = {one.number for one in watches.listing(tx) if tombstones.has_address(one.scope, one.address)}
+                requests, queries = erased_log_entries(tx, tombstones)
                 if ended or requests or queries:
                     erase(
-                        self._desk, ledger, Selection(is_echo=True, watches=ended, requests=requests, queries=queries)
+                        self._desk,
+                        fact_reader,
+                        Selection(is_echo=True, watches=ended, requests=requests, queries=queries),
                     )
                 streams.discharge(tx, "screening", since)
         return True
@@ -82,8 +84,8 @@ class Settler:
         with self._desk.database.read() as tx:
             if not (self._grown or self._mail or self.series or sync_records.dying(tx, DROPPED)):
                 return
-        with self._desk.writing() as ledger:
-            tx = ledger.tx
+        with self._desk.writing() as fact_reader:
+            tx = fact_reader.tx
             outbox.stage(tx)
             dying, arrivals = sync_records.dying(tx, DROPPED), self.arrivals(tx)
             arrivals.drop(dying.get("documents", ()), dying.get("chunks", ()))
@@ -94,14 +96,14 @@ class Settler:
             for kind, numbers in dying.items():  # What is still here gets a version that beats the drop.
                 sync_records.note(tx, kind, numbers)
 
-    def _screen(self, ledger: Ledger, erasures: Erasures, rows: Rows) -> None:
+    def _screen(self, fact_reader: FactReader, tombstones: Tombstones, rows: Rows) -> None:
         """For rows that whoever erased had not seen. What they saw and left, they meant to leave."""
-        self._erase(ledger, erased_among(ledger.tx, erasures, rows))
+        self._erase(fact_reader, erased_among(fact_reader.tx, tombstones, rows))
 
-    def _erase(self, ledger: Ledger, rows: Rows) -> None:
+    def _erase(self, fact_reader: FactReader, rows: Rows) -> None:
         if not rows:
             return
-        tx, going = ledger.tx, Selection(is_echo=True)
+        tx, going = fact_reader.tx, Selection(is_echo=True)
         for kind in _SELECTED:
             getattr(going, kind).update(rows.get(kind, ()))
         going.chunks |= serialize.pointing_at(tx, "chunks", "document", "documents", going.documents)
@@ -109,7 +111,7 @@ class Settler:
         going.chunks |= _own_sentences(tx, going.observations)
         confirmed = fetches.confirmed_by(tx, rows.get("fetches", ()))
         add_derived(tx, going)
-        counts = erase(self._desk, ledger, going).counts
+        counts = erase(self._desk, fact_reader, going).counts
         for kind in rows.keys() - _SELECTED:
             serialize.delete(tx, kind, rows[kind])
         record.admit(tx, confirmed)

@@ -114,12 +114,12 @@ class Exchange:
 
     def _merge(self, place: Place, batch: Batch, *, is_whole: bool) -> list[int]:
         """Returns the records whose latest version it has."""
-        with self._desk.writing() as ledger:
-            tx = ledger.tx
+        with self._desk.writing() as fact_reader:
+            tx = fact_reader.tx
             is_news = place.is_first_copy and streams.batch_at(tx, place) is None
             if is_news and place.device == tx.meta("device") and batch.id != tx.meta(_SENDING):
                 tx.become(secrets.token_bytes(8))  # A copy of this home has gone on with the stream.
-            merge = Merge(ledger, self._settler, self._merge_trips, place, batch, is_whole=is_whole)
+            merge = Merge(fact_reader, self._settler, self._merge_trips, place, batch, is_whole=is_whole)
             merge.run()
         self.received += merge.taken
         self._progress(Progress("receiving", self.received))

@@ -126,9 +126,9 @@ class Syncing:
                 self._embedding.catch_up(progress)
             except EmbedderError as error:
                 notes.append(f"What came is stored for keyword search only. {error}")
-        listener = self._desk.listener(progress if embed else None)
-        listener.judge()
-        notes += listener.notes + exchange.notes
+        extractor = self._desk.extractor(progress if embed else None)
+        extractor.judge()
+        notes += extractor.notes + exchange.notes
         counts = exchange.received, exchange.sent, settler.erased, exchange.rewritten
         return Synced(paired.remote, *counts, devices, faults, notes)
 

@@ -11,11 +11,11 @@ from stilltrue.documents import digest
 from stilltrue.errors import UnreadableError, UsageError
 from stilltrue.facts import slots
 from stilltrue.facts.places.passports import named_in
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.service import Desk
 from stilltrue.ingest import feed_updates as intake
 from stilltrue.net import Network
-from stilltrue.observations import FEEDS, GOV_UK, STATE, Held, Slot
+from stilltrue.observations import FEEDS, GOV_UK, STATE, Slot, ValuePeriod
 from stilltrue.results.facts import Fact
 from stilltrue.results.trips import Fetched, Notice
 from stilltrue.sources.feeds import Reply
@@ -64,8 +64,8 @@ def fetch(desk: Desk, network: Network, feed: Feed, conditions: dict[str, str]) 
         url = f"{desk.settings.get('trip.gov_uk_url').rstrip('/')}/foreign-travel-advice/{slug}"
     else:
         url = desk.settings.get("trip.state_url")
-    with desk.reading() as ledger:
-        held = len(fetches.keys(ledger.tx, [feed.id]))
+    with desk.reading() as fact_reader:
+        held = len(fetches.keys(fact_reader.tx, [feed.id]))
     try:
         page = network.fetch("fetch travel advice", url, conditions if held else None)
         reply = None if page.is_unchanged else _read(feed, parsed(page.body) if feed.source == GOV_UK else page.body)
@@ -73,8 +73,8 @@ def fetch(desk: Desk, network: Network, feed: Feed, conditions: dict[str, str]) 
         # The usual fix, to save the page and add it, is none here.
         error.args = (str(error).partition(" Check the address, or save")[0].replace("The file", "Its reply"),)
         raise
-    with desk.writing() as ledger:
-        tx = ledger.tx
+    with desk.writing() as fact_reader:
+        tx = fact_reader.tx
         tx.scope = feed.scope
         if reply is None:
             fetches.confirm(tx, feed.scope, feed.id, tx.now)
@@ -91,26 +91,26 @@ def add_file(desk: Desk, country: str | None, name: str, data: Any, again: bool)
         raise UsageError(f"{name!r} is neither a country nor a destination that was added. Give the country's name.")
     if stated and countries.code_of(stated) not in (None, code):
         raise UsageError(f"That is the advice for {stated[:60]}, not for {countries.name_of(code)}. Give that name.")
-    with desk.writing() as ledger:
-        tx, feed = ledger.tx, Feed(ledger.tx.scope, STATE if is_feed else GOV_UK, code)
+    with desk.writing() as fact_reader:
+        tx, feed = fact_reader.tx, Feed(fact_reader.tx.scope, STATE if is_feed else GOV_UK, code)
         reply = _read(feed, data)
         if reply.time is None:
             raise UnreadableError("It does not say when it was published. Save the service's reply again, as it came.")
         return intake.take(tx, feed.id, reply, feed.about, min(to_micros(reply.time), tx.now), again=again)
 
 
-def about(ledger: Ledger, traveller: Traveller, country: str | None) -> list[Held]:
+def about(fact_reader: FactReader, traveller: Traveller, country: str | None) -> list[ValuePeriod]:
     """All that is or was said of a country's rules and dangers, unless it is for another passport."""
-    held = [fact for fact in _of_country(ledger, country) if fact.kind in ("visa", "advisory")]
-    said, own = observations.wordings(ledger.tx, [fact.wording for fact in held]), passports(traveller)
+    held = [fact for fact in _of_country(fact_reader, country) if fact.kind in ("visa", "advisory")]
+    said, own = observations.wordings(fact_reader.tx, [fact.wording for fact in held]), passports(traveller)
     sources = {SOURCES[name] for name in own if name in SOURCES}
 
-    def applies(fact: Held) -> bool:
+    def applies(fact: ValuePeriod) -> bool:
         if named := named_in(said[fact.wording][1]):
             return named.casefold() in map(str.casefold, own)
         return not sources or not set(fact.sources) <= set(FEEDS) - sources
 
-    def rank(fact: Held) -> tuple[bool, bool, bool, int]:
+    def rank(fact: ValuePeriod) -> tuple[bool, bool, bool, int]:
         attribute = said[fact.wording][1]
         return (
             not attribute.startswith(advisories.ALERT),
@@ -123,38 +123,39 @@ def about(ledger: Ledger, traveller: Traveller, country: str | None) -> list[Hel
     return sorted(filter(applies, held), key=lambda fact: (rank(fact), -fact.start))
 
 
-def has_rules(ledger: Ledger, country: str) -> bool:
+def has_rules(fact_reader: FactReader, country: str) -> bool:
     """For whichever passport."""
-    return any(fact.kind == "visa" and ledger.is_open(fact) for fact in _of_country(ledger, country))
+    return any(fact.kind == "visa" and fact_reader.is_open(fact) for fact in _of_country(fact_reader, country))
 
 
-def last_heard(ledger: Ledger, codes: Iterable[str | None]) -> int:
+def last_heard(fact_reader: FactReader, codes: Iterable[str | None]) -> int:
     """Not the present sequence number, which may be past that of a change that another device has yet to send."""
-    held = [fact.number for code in codes for fact in _of_country(ledger, code)]
-    return max(map(max, observations.first_and_closing(ledger.tx, held).values()), default=0)
+    held = [fact.number for code in codes for fact in _of_country(fact_reader, code)]
+    return max(map(max, observations.first_and_closing(fact_reader.tx, held).values()), default=0)
 
 
-def notices(ledger: Ledger, trip: str, held: list[Held], seen: int) -> list[Notice]:
+def notices(fact_reader: FactReader, trip: str, held: list[ValuePeriod], seen: int) -> list[Notice]:
     """For each slot, its latest change, if that came after the user last looked."""
-    by_slot: dict[Slot, list[Held]] = defaultdict(list)
+    by_slot: dict[Slot, list[ValuePeriod]] = defaultdict(list)
     first: dict[tuple[str, ...], int] = {}
     for fact in sorted(held, key=lambda fact: (fact.start, fact.number)):
         by_slot[fact.slot].append(fact)
         first.setdefault(fact.sources[:1], fact.start)
-    heard = observations.first_and_closing(ledger.tx, [fact.number for fact in held])
+    heard = observations.first_and_closing(fact_reader.tx, [fact.number for fact in held])
     found = []
     for slot in dict.fromkeys(fact.slot for fact in held):
         history = by_slot[slot]
         old = next(
-            (fact for fact in reversed(history) if fact.has_ended(ledger.at) and heard[fact.number][1] > seen), None
+            (fact for fact in reversed(history) if fact.has_ended(fact_reader.at) and heard[fact.number][1] > seen),
+            None,
         )
-        new = next((fact for fact in reversed(history) if ledger.is_open(fact)), None)
+        new = next((fact for fact in reversed(history) if fact_reader.is_open(fact)), None)
         if new and heard[new.number][0] <= seen and (old is None or new.many or not old.successor):
             new = None
         # The first fetch of a source is no change.
         is_news = new and (new.start > first[new.sources[:1]] or new.contested)
         if (old and not (new and new.value == old.value)) or (is_news and not old):
-            before, after = (ledger.read([fact])[0] if fact else None for fact in (old, new))
+            before, after = (fact_reader.read([fact])[0] if fact else None for fact in (old, new))
             found.append(notice(trip, before, after))
     return found
 
@@ -166,8 +167,10 @@ def notice(trip: str, old: Fact | None, new: Fact | None, place: str | None = No
     return Notice(trip, f"{name or fact.subject}, {fact.attribute or 'a note'} {what}.", old, new, before, after, place)
 
 
-def _of_country(ledger: Ledger, country: str | None) -> list[Held]:
-    return facts.listing(ledger.tx, [slots.subject_key(name) for name in countries.names_of(country)], ledger.at, True)
+def _of_country(fact_reader: FactReader, country: str | None) -> list[ValuePeriod]:
+    return facts.listing(
+        fact_reader.tx, [slots.subject_key(name) for name in countries.names_of(country)], fact_reader.at, True
+    )
 
 
 def _difference(old: str | None, new: str | None) -> tuple[str | None, str | None]:

@@ -11,7 +11,7 @@ from typing import Any
 from stilltrue.clock import from_micros, to_micros
 from stilltrue.documents import digest
 from stilltrue.errors import MissingError, StilltrueError, UnreadableError, UsageError
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.service import Desk
 from stilltrue.ingest import feed_updates as intake
 from stilltrue.results.trips import Candidate, Destination, Fetched
@@ -69,8 +69,8 @@ def candidates(services: Services, name: str) -> list[Candidate]:
 
 
 def add_online(desk: Desk, services: Services, name: str, pick: int | None, again: bool) -> Fetched:
-    with desk.reading() as ledger:
-        known = find(ledger.tx, name)
+    with desk.reading() as fact_reader:
+        known = find(fact_reader.tx, name)
     if known and known[1].box and pick is None:
         return fetch(desk, services, *known, again=again)
     meanings = _meanings(services, name)
@@ -81,8 +81,8 @@ def add_online(desk: Desk, services: Services, name: str, pick: int | None, agai
     chosen = meanings[pick - 1]
     if chosen.rank <= _A_COUNTRY and places.km_between(chosen.box[:2], chosen.box[2:]) > 100:
         raise UsageError(f"{chosen.name} is a whole country. Add each town that you want to see.")
-    with desk.reading() as ledger:
-        row, area = _area_for(ledger.tx, name, chosen)
+    with desk.reading() as fact_reader:
+        row, area = _area_for(fact_reader.tx, name, chosen)
     return fetch(desk, services, row, area, again=again)
 
 
@@ -90,8 +90,8 @@ def fetch(desk: Desk, services: Services, row: Row, area: Area, *, again: bool =
     feed = feed_of(row, area)
     assert area.box and feed
     reply = _read(services.places(area.box), "Overpass's reply")
-    with desk.writing() as ledger:
-        return _take(ledger, row, area, feed, reply, ledger.tx.now, again)
+    with desk.writing() as fact_reader:
+        return _take(fact_reader, row, area, feed, reply, fact_reader.tx.now, again)
 
 
 def add_file(desk: Desk, name: str, data: Any, changed: int | None, again: bool) -> Fetched:
@@ -100,14 +100,14 @@ def add_file(desk: Desk, name: str, data: Any, changed: int | None, again: bool)
     points = [point for item in reply.items if (point := places.point_in(item.statements[1].value))]
     lat, lon = (median(side) for side in zip(*points, strict=True))
     zone = countries.zone_at(lat, lon)
-    with desk.writing() as ledger:
-        tx = ledger.tx
+    with desk.writing() as fact_reader:
+        tx = fact_reader.tx
         new = Area(name, name, [fold(name)], countries.code_of_zone(zone), zone, lat, lon, None, [])
         row, area = find(tx, name) or (_new_row(tx, name), new)
         if (km := places.km_between((lat, lon), area.point)) > _ELSEWHERE_KM:
             raise UsageError(f"These places lie {km:,.0f} km from {area.name}. Add them under another name.")
-        feed = _same_query(ledger, row, area, reply) or secrets.token_bytes(16)
-        return _take(ledger, row, area, feed, reply, min(changed or tx.now, tx.now), again)
+        feed = _same_query(fact_reader, row, area, reply) or secrets.token_bytes(16)
+        return _take(fact_reader, row, area, feed, reply, min(changed or tx.now, tx.now), again)
 
 
 def parsed(data: bytes) -> Any:
@@ -140,8 +140,10 @@ def _read(data: Any, what: str) -> Reply:
     return reply
 
 
-def _take(ledger: Ledger, row: Row, area: Area, feed: bytes, reply: Reply, undated: int, again: bool) -> Fetched:
-    tx = ledger.tx
+def _take(
+    fact_reader: FactReader, row: Row, area: Area, feed: bytes, reply: Reply, undated: int, again: bool
+) -> Fetched:
+    tx = fact_reader.tx
     tx.scope = row.scope
     time = min(to_micros(reply.time), tx.now) if reply.time else undated
     fetched = intake.take(tx, feed, reply, area.name, time, again=again, beside=area.feed_ids)
@@ -185,12 +187,12 @@ def _box(point: Point, bounds: Box) -> Box:
     return side(0, -1, bounds[0]), side(1, -1, bounds[1]), side(0, 1, bounds[2]), side(1, 1, bounds[3])
 
 
-def _same_query(ledger: Ledger, row: Row, area: Area, reply: Reply) -> bytes | None:
+def _same_query(fact_reader: FactReader, row: Row, area: Area, reply: Reply) -> bytes | None:
     """A saved reply does not hold its query. It is taken for an earlier file's if it has most of that one's places,
     and most of each category that was common there."""
     online, keys = feed_of(row, area), {item.key for item in reply.items}
     for feed in (one for one in area.feed_ids if one != online):
-        held = places.with_ids(ledger, fetches.keys(ledger.tx, [feed])).values()
+        held = places.with_ids(fact_reader, fetches.keys(fact_reader.tx, [feed])).values()
         had = Counter(place.category for place in held)
         kept = Counter(place.category for place in held if place.id in keys)
         if 2 * kept.total() >= had.total() > 0 and all(2 * kept[name] > n for name, n in had.items() if n >= 5):

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from itertools import chain, count, pairwise
 
 from stilltrue.errors import TripExistsError, UsageError
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.results.trips import Trip
 from stilltrue.store.chunks import number_of
 from stilltrue.store.facts import observations
@@ -38,7 +38,7 @@ class Wishes:
 
 
 def plan(
-    ledger: Ledger,
+    fact_reader: FactReader,
     row: Row,
     area: Area,
     start: date | None,
@@ -49,18 +49,18 @@ def plan(
     may_replace: bool,
 ) -> Review:
     """A trip with that name gets the leg, in place of one to the same destination unless another lies between."""
-    called = name or usual_name(area, start or _tomorrow(ledger))
-    old = review.named(review.all_of(ledger), called)
-    journey = old.journey if old else Journey(called, [], advice.last_heard(ledger, [area.country]))
+    called = name or usual_name(area, start or _tomorrow(fact_reader))
+    old = review.named(review.all_of(fact_reader), called)
+    journey = old.journey if old else Journey(called, [], advice.last_heard(fact_reader, [area.country]))
     legs = old.legs if old else []
     same = [leg for leg in legs if leg.row == row and not _lies_between(legs, leg, start)][:1]
     if same:
         stay = replace(same[0].stay, start=start or same[0].stay.start, days=days or same[0].stay.days)
     else:
-        start = start or (legs[-1].stay.dates[-1] + timedelta(days=1) if legs else _tomorrow(ledger))
+        start = start or (legs[-1].stay.dates[-1] + timedelta(days=1) if legs else _tomorrow(fact_reader))
         id = edit_history.new_leg_id(journey, row.gid.hex(), start)
         stay = Stay(row.gid.hex(), start, days or USUAL_DAYS, None, [], [], [], id)
-    [leg] = _wishing([Leg(ledger, traveller.of(ledger), row, area, stay)], wishes)
+    [leg] = _wishing([Leg(fact_reader, traveller.of(fact_reader), row, area, stay)], wishes)
     others = [other for other in legs if other not in same]
     legs = sorted([*others, leg], key=lambda one: one.stay.start)
     for one, following in pairwise(legs):
@@ -74,13 +74,15 @@ def plan(
     if old and same and not may_replace:
         _refuse_to_replace(old, same[0], stay.start, is_named_by_id=fold(called) == old.id)
     legs[legs.index(leg)] = leg.planned({mark for other in others for mark in other.marks()}, afresh=True)
-    return _stored(old or Review(ledger, Row(0, secrets.token_bytes(16), row.scope), journey), legs, afresh=[stay.key])
+    return _stored(
+        old or Review(fact_reader, Row(0, secrets.token_bytes(16), row.scope), journey), legs, afresh=[stay.key]
+    )
 
 
-def unused_name(ledger: Ledger, area: Area, start: date | None) -> str:
+def unused_name(fact_reader: FactReader, area: Area, start: date | None) -> str:
     """For a new trip, even if another goes there on that day."""
-    usual = usual_name(area, start or _tomorrow(ledger))
-    taken = {fold(journey.name) for journey in trips.journeys(ledger.tx).values()}
+    usual = usual_name(area, start or _tomorrow(fact_reader))
+    taken = {fold(journey.name) for journey in trips.journeys(fact_reader.tx).values()}
     return next(name for name in chain([usual], (f"{usual} ({n})" for n in count(2))) if fold(name) not in taken)
 
 
@@ -144,14 +146,16 @@ def dismiss(old: Review) -> Review:
         )
         for leg in old.journey.history
     ]
-    told = Review(old.ledger, old.row, replace(old.journey, history=past), old.legs)
-    return _stored(told, legs, fixes=fixes, seen=advice.last_heard(old.ledger, old.advice))
+    told = Review(old.fact_reader, old.row, replace(old.journey, history=past), old.legs)
+    return _stored(told, legs, fixes=fixes, seen=advice.last_heard(old.fact_reader, old.advice))
 
 
-def count_uses(ledger: Ledger, trip: Trip, before: Iterable[str] = ()) -> None:
+def count_uses(fact_reader: FactReader, trip: Trip, before: Iterable[str] = ()) -> None:
     """Of the facts that a plan cites, apart from those that it cited `before` the change."""
     for name in cited_by(trip) - set(before):
-        observations.add_use(ledger.tx, observations.by_number(ledger.tx, number_of(name, "fact")).gid, ledger.tx.now)
+        observations.add_use(
+            fact_reader.tx, observations.by_number(fact_reader.tx, number_of(name, "fact")).gid, fact_reader.tx.now
+        )
 
 
 def cited_by(trip: Trip) -> set[str]:
@@ -182,21 +186,21 @@ def _stored(
     seen: int = 0,
 ) -> Review:
     """A name that was made from its first day follows that."""
-    tx = old.ledger.tx
+    tx = old.fact_reader.tx
     is_usual = old.legs and old.journey.name == usual_name(old.legs[0].area, old.legs[0].stay.start)
     name = usual_name(legs[0].area, legs[0].stay.start) if is_usual else old.journey.name
     journey = replace(old.journey, name=name, seen=max(old.journey.seen, seen))
     journey = edit_history.with_history(journey, trips.seq_of(tx, old.row))
     journey = edit_history.recorded(journey, [leg.stay for leg in legs], _next_time(old), afresh, fixes or {})
-    return Review(old.ledger, trips.put(tx, old.row.gid, old.row.scope, journey), journey, legs)
+    return Review(old.fact_reader, trips.put(tx, old.row.gid, old.row.scope, journey), journey, legs)
 
 
 def _next_time(old: Review) -> int:
-    return edit_history.next_time(old.journey, old.ledger.tx.now)
+    return edit_history.next_time(old.journey, old.fact_reader.tx.now)
 
 
-def _tomorrow(ledger: Ledger) -> date:
-    return ledger.tx.clock.now().date() + timedelta(days=1)
+def _tomorrow(fact_reader: FactReader) -> date:
+    return fact_reader.tx.clock.now().date() + timedelta(days=1)
 
 
 def _lies_between(legs: list[Leg], leg: Leg, start: date | None) -> bool:

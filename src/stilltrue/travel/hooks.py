@@ -12,7 +12,7 @@ from stilltrue.store.travel.trips import Journey, Row, TripVersion
 if TYPE_CHECKING:
     from stilltrue.answer.chat.turn import Remark
     from stilltrue.answer.draft import Draft
-    from stilltrue.facts.reader import Ledger
+    from stilltrue.facts.reader import FactReader
     from stilltrue.travel.trips import Trips
 
 _WITH_NO_TRIP = re.compile(r"\b(?:(?:re)?plan|fetch|visas?|entry|enter|safe|travel)\b", re.IGNORECASE)
@@ -33,10 +33,12 @@ def keep_fresh(desk: Desk, network: Network) -> None:
         Refresher(desk, network).scheduled()
 
 
-def merge_trips(ledger: "Ledger", row: Row, newer: TripVersion, older: TripVersion, are_concurrent: bool) -> Journey:
+def merge_trips(
+    fact_reader: "FactReader", row: Row, newer: TripVersion, older: TripVersion, are_concurrent: bool
+) -> Journey:
     from stilltrue.travel.merge import merged
 
-    return merged(ledger, row, newer, older, are_concurrent)
+    return merged(fact_reader, row, newer, older, are_concurrent)
 
 
 def has_destinations(desk: Desk) -> bool:

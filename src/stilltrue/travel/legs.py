@@ -5,8 +5,8 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
-from stilltrue.facts.reader import Ledger
-from stilltrue.observations import Held
+from stilltrue.facts.reader import FactReader
+from stilltrue.observations import ValuePeriod
 from stilltrue.results.trips import Spot
 from stilltrue.store.facts import facts, observations
 from stilltrue.store.travel.trips import Area, Gid, Row, Stay, Visit
@@ -29,18 +29,18 @@ class Halt(NamedTuple):
 
 
 class Leg:
-    def __init__(self, ledger: Ledger, traveller: Traveller, row: Row, area: Area, stay: Stay) -> None:
-        self.ledger, self.traveller, self.row, self.area, self.stay = ledger, traveller, row, area, stay
-        self.booked = bookings.on(ledger.tx, stay.dates, area.zone)
+    def __init__(self, fact_reader: FactReader, traveller: Traveller, row: Row, area: Area, stay: Stay) -> None:
+        self.fact_reader, self.traveller, self.row, self.area, self.stay = fact_reader, traveller, row, area, stay
+        self.booked = bookings.on(fact_reader.tx, stay.dates, area.zone)
 
     @cached_property
     def all_places(self) -> dict[str, Place]:
         """Reading them all is the slow part, so a plan that is only shown does without."""
-        return places.of_area(self.ledger, self.area)
+        return places.of_area(self.fact_reader, self.area)
 
     @property
     def is_ahead(self) -> bool:
-        return self.stay.is_ahead(self.area, self.ledger.tx.clock.now())
+        return self.stay.is_ahead(self.area, self.fact_reader.tx.clock.now())
 
     @cached_property
     def base(self) -> Spot | None:
@@ -64,17 +64,17 @@ class Leg:
                 found.append(Halt(visit, stop, place.id not in self._named))
         return found
 
-    def fact(self, gid: Gid) -> Held | None:
-        return facts.by_number(self.ledger.tx, facts.stated_by(self.ledger.tx, bytes.fromhex(gid)))
+    def fact(self, gid: Gid) -> ValuePeriod | None:
+        return facts.by_number(self.fact_reader.tx, facts.stated_by(self.fact_reader.tx, bytes.fromhex(gid)))
 
     def place(self, gid: Gid | None) -> Place | None:
         """One that has left the map is given by its last position."""
         if gid is None or (fact := self.fact(gid)) is None:
             return None
-        return self._named.get(fact.slot.subject) or places.assembled(self.ledger, [fact]).get(fact.slot.subject)
+        return self._named.get(fact.slot.subject) or places.assembled(self.fact_reader, [fact]).get(fact.slot.subject)
 
     def gid(self, number: int) -> Gid:
-        return observations.by_number(self.ledger.tx, number).gid.hex()
+        return observations.by_number(self.fact_reader.tx, number).gid.hex()
 
     def gid_of(self, place: Place) -> Gid:
         return self.gid(place.known[WHERE].number)
@@ -89,7 +89,7 @@ class Leg:
         return elsewhere | {mark for place in self.listed(self.stay.skip) for mark in place.marks}
 
     def with_stay(self, stay: Stay) -> "Leg":
-        leg = Leg(self.ledger, self.traveller, self.row, self.area, stay)
+        leg = Leg(self.fact_reader, self.traveller, self.row, self.area, stay)
         if "all_places" in vars(self):
             leg.all_places = self.all_places
         return leg
@@ -129,4 +129,4 @@ class Leg:
         stay = self.stay
         gids = [stay.base, *stay.see, *stay.skip, *(gid for one in stay.visits for gid in (one.on[0], one.station))]
         held = filter(None, (self.fact(gid) for gid in gids if isinstance(gid, str)))
-        return places.with_ids(self.ledger, {fact.slot.subject for fact in held})
+        return places.with_ids(self.fact_reader, {fact.slot.subject for fact in held})

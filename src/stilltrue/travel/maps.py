@@ -26,7 +26,7 @@ _LARGEST_TILE = 2 * 2**20
 
 def of(review: Review, has_tiles: bool) -> Map:
     """Every stop, and of the other places the most used and the most famous."""
-    ledger, every = review.ledger, dict[str, Place]()
+    fact_reader, every = review.fact_reader, dict[str, Place]()
     dates, retired, own = dict[str, str](), set[str](), set[str]()
     for leg in review.legs:
         named = leg.listed([gid for gid in (*leg.stay.see, leg.stay.base) if isinstance(gid, str)])
@@ -36,7 +36,7 @@ def of(review: Review, has_tiles: bool) -> Map:
             dates[halt.stop.place.id] = halt.visit.date.isoformat()
             if review.problem(leg, halt) or any(change.old for change in review.changes(leg, halt)):
                 retired.add(halt.stop.place.id)
-    used = facts.used_among(ledger.tx, list(every))
+    used = facts.used_among(fact_reader.tx, list(every))
     best = heapq.nlargest(
         max(MOST_PINS, len(dates) + len(own)),
         every.values(),
@@ -46,12 +46,12 @@ def of(review: Review, has_tiles: bool) -> Map:
             one.fame + 3 * (one.group in ("sight", "station")),
         ),
     )
-    held = facts.by_numbers(ledger.tx, [known.number for place in best for known in place.known.values()])
+    held = facts.by_numbers(fact_reader.tx, [known.number for place in best for known in place.known.values()])
 
     def tier(place: Place) -> Tier:
         holding = [held[known.number] for known in place.known.values() if held[known.number].end is None]
-        fresh = {fact: freshness.freshness(fact, ledger.lives, ledger.at) for fact in holding}
-        return freshness.tier(max((freshness.score(fact, fresh[fact], ledger.at) for fact in fresh), default=0))
+        fresh = {fact: freshness.freshness(fact, fact_reader.lives, fact_reader.at) for fact in holding}
+        return freshness.tier(max((freshness.score(fact, fresh[fact], fact_reader.at) for fact in fresh), default=0))
 
     def pin(one: Place) -> Pin:
         about = one.id, one.name, one.value(LOCAL_NAME) or None, one.category, one.group, *one.point

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.store.travel import trips
 from stilltrue.store.travel.trips import Edit, Gid, Journey, LegHistory, Row, Stay, TripVersion
 from stilltrue.travel import edit, edit_history
@@ -11,7 +11,7 @@ from stilltrue.travel.legs import Leg
 from stilltrue.travel.review import Review
 
 
-def merged(ledger: Ledger, row: Row, newer: TripVersion, older: TripVersion, are_concurrent: bool) -> Journey:
+def merged(fact_reader: FactReader, row: Row, newer: TripVersion, older: TripVersion, are_concurrent: bool) -> Journey:
     """`newer` is the one that last-write-wins would keep. It is returned as it is if it has all of `older`'s edits."""
     first, second = (edit_history.with_history(*version) for version in (newer, older))
     if not are_concurrent:
@@ -23,8 +23,8 @@ def merged(ledger: Ledger, row: Row, newer: TripVersion, older: TripVersion, are
     legs = edit_history.joined(first.history, second.history)
     whole = next((one for one in (first, second) if one.history == legs), None)
     if whole is None:
-        stays = _replayed(Review(ledger, row, replace(first, stays=_dated(legs), history=legs)))
-        whole = replace(first, name=_name(ledger, [first, second], stays), stays=stays, history=legs)
+        stays = _replayed(Review(fact_reader, row, replace(first, stays=_dated(legs), history=legs)))
+        whole = replace(first, name=_name(fact_reader, [first, second], stays), stays=stays, history=legs)
     return replace(whole, seen=max(first.seen, second.seen), inherited=max(first.inherited, second.inherited))
 
 
@@ -104,11 +104,11 @@ def _place(leg: Leg, gid: Gid) -> str:
     return fact.slot.subject if (fact := leg.fact(gid)) else gid
 
 
-def _name(ledger: Ledger, versions: list[Journey], stays: list[Stay]) -> str:
+def _name(fact_reader: FactReader, versions: list[Journey], stays: list[Stay]) -> str:
     """A name that the user gave stays. One that was made from the first day follows that day."""
 
     def usual(stays: list[Stay]) -> str | None:
-        return next((edit.usual_name(area, stay.start) for _, area, stay in trips.located(ledger.tx, stays)), None)
+        return next((edit.usual_name(area, stay.start) for _, area, stay in trips.located(fact_reader.tx, stays)), None)
 
     given = [one.name for one in versions if one.name != usual(one.stays)]
     return max(given) if given else usual(stays) or versions[0].name

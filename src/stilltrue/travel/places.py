@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, get_args
 
 from stilltrue.errors import UsageError
 from stilltrue.facts import slots
-from stilltrue.facts.reader import Ledger
-from stilltrue.observations import PLACE_ID, Held, name_in
+from stilltrue.facts.reader import FactReader
+from stilltrue.observations import PLACE_ID, ValuePeriod, name_in
 from stilltrue.results.trips import Group, Spot
 from stilltrue.store.facts import facts, fetches, observations
 from stilltrue.store.travel.trips import Area
@@ -111,24 +111,24 @@ def point_in(text: str) -> Point | None:
     return (lat, lon) if abs(lat) <= 90 and abs(lon) <= 180 else None
 
 
-def of_area(ledger: Ledger, area: Area) -> dict[str, Place]:
-    return with_ids(ledger, fetches.keys(ledger.tx, area.feed_ids))
+def of_area(fact_reader: FactReader, area: Area) -> dict[str, Place]:
+    return with_ids(fact_reader, fetches.keys(fact_reader.tx, area.feed_ids))
 
 
-def with_ids(ledger: Ledger, ids: Iterable[str]) -> dict[str, Place]:
+def with_ids(fact_reader: FactReader, ids: Iterable[str]) -> dict[str, Place]:
     """One whose position has been retracted is left out."""
     # A reply's own clock may be a little ahead of ours.
-    held = [fact for fact in facts.listing(ledger.tx, sorted(ids), 2**62, False) if fact.slot.attribute]
-    return _with_hearsay(ledger, assembled(ledger, held))
+    held = [fact for fact in facts.listing(fact_reader.tx, sorted(ids), 2**62, False) if fact.slot.attribute]
+    return _with_hearsay(fact_reader, assembled(fact_reader, held))
 
 
-def assembled(ledger: Ledger, held: list[Held]) -> dict[str, Place]:
-    said = observations.wordings(ledger.tx, [fact.wording for fact in held])
+def assembled(fact_reader: FactReader, held: list[ValuePeriod]) -> dict[str, Place]:
+    said = observations.wordings(fact_reader.tx, [fact.wording for fact in held])
     known: dict[str, dict[str, Known]] = {}
     names = {}
     for fact in sorted(held, key=lambda fact: (fact.start, fact.number)):
         subject, _, value = said[fact.wording]
-        one = Known(fact.number, value, ledger.is_stale(fact), fact.confirmed)
+        one = Known(fact.number, value, fact_reader.is_stale(fact), fact.confirmed)
         known.setdefault(fact.slot.subject, {})[fact.slot.attribute] = one
         if fact.slot.attribute == WHERE:
             names[fact.slot.subject] = name_in(subject)
@@ -136,24 +136,24 @@ def assembled(ledger: Ledger, held: list[Held]) -> dict[str, Place]:
     return {key: Place(key, names[key], point, known[key]) for key, point in points.items() if point}
 
 
-def _with_hearsay(ledger: Ledger, found: dict[str, Place]) -> dict[str, Place]:
+def _with_hearsay(fact_reader: FactReader, found: dict[str, Place]) -> dict[str, Place]:
     """What the user or a watched page said under a place's name.
 
     A closure, or hours that can be read, count if they are the newer. Other hours, and a note that speaks of closing,
     are a remark.
     """
-    tx = ledger.tx
+    tx = fact_reader.tx
     stated = [
         fact for fact in facts.stated_of_kinds(tx, ("hours", "closure")) if fact.slot.attribute in (HOURS, CLOSURE)
     ]
     noted = (number for word in ("closed", "shut") for number in facts.with_words(tx, [stem(word)], _MOST_NOTES))
     remarks = [fact for fact in facts.by_numbers(tx, noted).values() if fact not in stated]
-    held = sorted(filter(ledger.is_open, [*stated, *remarks]), key=lambda fact: fact.start)
+    held = sorted(filter(fact_reader.is_open, [*stated, *remarks]), key=lambda fact: fact.start)
     if not held:
         return found
     said = observations.by_numbers(tx, [fact.wording for fact in held])
     notes = {fact: f" {' '.join(words(said[fact.wording].sentence))} " for fact in held if fact in remarks}
-    by_name: dict[str, list[Held]] = {}
+    by_name: dict[str, list[ValuePeriod]] = {}
     for fact in (one for one in held if one not in notes):
         by_name.setdefault(fact.slot.subject, []).append(fact)
     for place in found.values():
@@ -164,8 +164,8 @@ def _with_hearsay(ledger: Ledger, found: dict[str, Place]) -> dict[str, Place]:
                 is_read = attribute == CLOSURE or (attribute == HOURS and can_be_read(one.value or ""))
                 attribute, value = (attribute, one.value or one.sentence) if is_read else (REMARK, one.sentence)
                 old = place.known.get(attribute)
-                if old is None or fact.confirmed >= ledger.held(old.number).start:
-                    place.known[attribute] = Known(fact.number, value, ledger.is_stale(fact), fact.confirmed)
+                if old is None or fact.confirmed >= fact_reader.held(old.number).start:
+                    place.known[attribute] = Known(fact.number, value, fact_reader.is_stale(fact), fact.confirmed)
     return found
 
 

@@ -41,13 +41,13 @@ class Refresher:
 
     def refresh(self, areas: dict[Row, Area], occasion: Occasion) -> Iterator[Fetched]:
         """For a destination that came from files nothing is fetched until the user asks."""
-        with self._desk.reading() as ledger:
-            who, lives = traveller.of(ledger), ledger.lives
+        with self._desk.reading() as fact_reader:
+            who, lives = traveller.of(fact_reader), fact_reader.lives
             feeds = dict.fromkeys(
                 feed
                 for row, area in areas.items()
                 for feed in advice.feeds(who, row.scope, area.country)
-                if occasion == "asked" or area.box or fetches.standing(ledger.tx, feed.id)
+                if occasion == "asked" or area.box or fetches.standing(fact_reader.tx, feed.id)
             )
         # Half a half-life is far from stale, and leaves time for several tries.
         daily, weekly = min(1, lives["advisory"] / 2, lives["visa"] / 2) * DAY, min(7, max(lives["hours"], 1)) * DAY

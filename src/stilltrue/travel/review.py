@@ -5,8 +5,8 @@ from datetime import date
 from functools import cached_property
 
 from stilltrue.errors import MissingError, UsageError
-from stilltrue.facts.reader import Ledger
-from stilltrue.observations import Held
+from stilltrue.facts.reader import FactReader
+from stilltrue.observations import ValuePeriod
 from stilltrue.results.trips import CREDIT, Booked, Day, Flag, Notice, Stop, Trip, TripLine
 from stilltrue.results.trips import Leg as ShownLeg
 from stilltrue.store.facts import facts
@@ -22,9 +22,9 @@ from stilltrue.travel.plan.opening_hours import written
 from stilltrue.travel.plan.planner import Planned
 
 
-def find(ledger: Ledger, name: str | None) -> "Review":
+def find(fact_reader: FactReader, name: str | None) -> "Review":
     """By id, name or destination. With none, the one that was last changed."""
-    every, wanted = all_of(ledger), fold(str(name or "")).strip()
+    every, wanted = all_of(fact_reader), fold(str(name or "")).strip()
     found = [one for one in [named(every, wanted)] if one] or [one for one in every if wanted == str(one.row.number)]
     found = found or [one for one in every if any(wanted in (fold(leg.area.name), *leg.area.asked) for leg in one.legs)]
     if not (found := every if name is None else found):
@@ -45,25 +45,27 @@ def named(every: list["Review"], name: str) -> "Review | None":
     return found[0] if found else None
 
 
-def all_of(ledger: Ledger) -> list["Review"]:
-    reviews = [Review(ledger, row, journey) for row, journey in trips.journeys(ledger.tx).items()]
+def all_of(fact_reader: FactReader) -> list["Review"]:
+    reviews = [Review(fact_reader, row, journey) for row, journey in trips.journeys(fact_reader.tx).items()]
     return [review for review in reviews if review.legs]
 
 
 class Review:
-    def __init__(self, ledger: Ledger, row: Row, journey: Journey, legs: list[Leg] | None = None) -> None:
-        self.ledger, self.row, self.journey, self.id = ledger, row, journey, f"trip_{row.number}"
-        self.traveller = traveller.of(ledger)
-        self.legs = legs or [Leg(ledger, self.traveller, *one) for one in trips.located(ledger.tx, journey.stays)]
+    def __init__(self, fact_reader: FactReader, row: Row, journey: Journey, legs: list[Leg] | None = None) -> None:
+        self.fact_reader, self.row, self.journey, self.id = fact_reader, row, journey, f"trip_{row.number}"
+        self.traveller = traveller.of(fact_reader)
+        self.legs = legs or [
+            Leg(fact_reader, self.traveller, *one) for one in trips.located(fact_reader.tx, journey.stays)
+        ]
 
     @property
     def is_ahead(self) -> bool:
         return any(leg.is_ahead for leg in self.legs)
 
     @cached_property
-    def advice(self) -> dict[str | None, list[Held]]:
+    def advice(self) -> dict[str | None, list[ValuePeriod]]:
         codes = dict.fromkeys(leg.area.country for leg in self.legs)
-        return {code: advice.about(self.ledger, self.traveller, code) for code in codes}
+        return {code: advice.about(self.fact_reader, self.traveller, code) for code in codes}
 
     @cached_property
     def conflicts(self) -> list[Conflict]:
@@ -72,8 +74,8 @@ class Review:
             if leg := legs.get(past.last.key):
                 found += conflicts.in_leg(leg, past, is_dropped=False)
             else:
-                for located in trips.located(self.ledger.tx, [past.last]):
-                    found += conflicts.in_leg(Leg(self.ledger, self.traveller, *located), past, is_dropped=True)
+                for located in trips.located(self.fact_reader.tx, [past.last]):
+                    found += conflicts.in_leg(Leg(self.fact_reader, self.traveller, *located), past, is_dropped=True)
         return found
 
     @cached_property
@@ -81,7 +83,7 @@ class Review:
         """A trip that is over has none."""
         found = [conflicts.notice(self.id, one) for one in self.conflicts] if self.is_ahead else []
         for held in self.advice.values() if self.is_ahead else ():
-            found += advice.notices(self.ledger, self.id, held, self.journey.seen)
+            found += advice.notices(self.fact_reader, self.id, held, self.journey.seen)
         for leg in self.legs if self.is_ahead else ():
             for halt in leg.halts:
                 problem, changes = self.problem(leg, halt), self.changes(leg, halt)
@@ -98,18 +100,18 @@ class Review:
         return TripLine(self.id, self.journey.name, *self._dates(), names, len(self.notices))
 
     def trip(self, notes: list[str]) -> Trip:
-        ledger, offered = self.ledger, self.marks()
+        fact_reader, offered = self.fact_reader, self.marks()
         days = [self._day(leg, day, offered) for leg in self.legs for day in leg.stay.dates]
-        made = trips.made(ledger.tx, self.row)
+        made = trips.made(fact_reader.tx, self.row)
         advised = [fact for held in self.advice.values() for fact in held if not fact.has_ended(made - 1)]
         return Trip(
             *(self.id, self.journey.name, *self._dates(), [_shown(leg) for leg in self.legs], days),
             warnings=[
                 *warnings.postponed(self.journey, self.legs),
-                *warnings.of(ledger, self.id, self.legs, self.advice),
+                *warnings.of(fact_reader, self.id, self.legs, self.advice),
             ],
-            preferences=ledger.numbered(known.number for known in self.traveller.honoured),
-            advice=ledger.read(advised),
+            preferences=fact_reader.numbered(known.number for known in self.traveller.honoured),
+            advice=fact_reader.read(advised),
             notices=self.notices,
             credit=CREDIT,
             notes=notes,
@@ -123,13 +125,13 @@ class Review:
             return "It is no longer on the map."
         found = reasons.problem(leg.setting, halt.visit.date, halt.stop)
         if found and (stale := [known for known in found.facts if known.is_stale]):
-            since = reasons.day_of(stale[0], self.ledger.tx.clock.zone)
+            since = reasons.day_of(stale[0], self.fact_reader.tx.clock.zone)
             return f"{found.text} That is as of {since}, not confirmed since."
         return found and found.text
 
     def changes(self, leg: Leg, halt: Halt) -> list[Notice]:
         """A place that has only been moved a little on the map is no news."""
-        ledger, place = self.ledger, halt.stop.place
+        fact_reader, place = self.fact_reader, halt.stop.place
         remark = place.known.get(REMARK)
         rested = list(filter(None, map(leg.fact, halt.visit.on)))
         then = {
@@ -137,12 +139,12 @@ class Review:
             for one in rested
         }
         if halt.is_gone:
-            [was_at] = ledger.read([then[WHERE]])
+            [was_at] = fact_reader.read([then[WHERE]])
             return [Notice(self.id, f"{place.name} is no longer on the map.", was_at, None, place.name, None, place.id)]
         found = []
         for attribute in dict.fromkeys([HOURS, CLOSURE, REMARK, *then]):
             was, known = then.get(attribute), place.known.get(attribute)
-            old, new = (ledger.numbered([one.number])[0] if one else None for one in (was, known))
+            old, new = (fact_reader.numbered([one.number])[0] if one else None for one in (was, known))
             if attribute != WHERE and (old and (old.value or old.text)) != (new and (new.value or new.text)):
                 found.append(advice.notice(self.id, old, new, place.id, place.name))
         return found
@@ -186,7 +188,7 @@ class Review:
         is_gone: bool = False,
     ) -> Stop:
         place, setting = stop.place, leg.setting
-        is_there = station and facts.by_number(self.ledger.tx, station.known[WHERE].number)
+        is_there = station and facts.by_number(self.fact_reader.tx, station.known[WHERE].number)
         station = station if is_there and is_there.end is None else None
         grounds = [] if is_gone else list(reasons.for_stop(setting, day, stop, station))
         own = [place.known.get(CATEGORY), *reasons.rests_on(setting, stop)]
@@ -204,7 +206,7 @@ class Review:
             url=f"https://www.openstreetmap.org/{place.id}",
             travel=origin and setting.way(origin, place.point),
             reasons=reasons.cited(grounds),
-            cautions=reasons.cited(reasons.cautions(setting, day, stop, self.ledger.tx.clock.zone)),
+            cautions=reasons.cited(reasons.cautions(setting, day, stop, self.fact_reader.tx.clock.zone)),
             flag=flag,
         )
 

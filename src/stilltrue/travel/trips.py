@@ -12,7 +12,7 @@ from stilltrue.facts.service import Desk
 from stilltrue.facts.slots import subject_key
 from stilltrue.facts.statements import MAX_NAME, checked
 from stilltrue.ingest.watch.watcher import Watcher
-from stilltrue.models.registry import Roster
+from stilltrue.models.registry import ModelRegistry
 from stilltrue.net import MAX_BYTES
 from stilltrue.results.adding import Checked
 from stilltrue.results.answers import Called
@@ -37,14 +37,14 @@ class Trips:
     """A trip is named by its id, its name or a destination. With none, it is the one that was last changed."""
 
     def __init__(
-        self, desk: Desk, roster: Roster, watch: Callable[..., Checked], watcher: Callable[[], Watcher]
+        self, desk: Desk, model_registry: ModelRegistry, watch: Callable[..., Checked], watcher: Callable[[], Watcher]
     ) -> None:
-        self._desk, self._roster, self._watch, self._watcher = desk, roster, watch, watcher
-        self._refresher = Refresher(desk, roster.network)
+        self._desk, self._model_registry, self._watch, self._watcher = desk, model_registry, watch, watcher
+        self._refresher = Refresher(desk, model_registry.network)
 
     def destinations(self) -> list[Destination]:
-        with self._desk.reading() as ledger:
-            return [destinations.shown(ledger.tx, area) for area in trips.areas(ledger.tx).values()]
+        with self._desk.reading() as fact_reader:
+            return [destinations.shown(fact_reader.tx, area) for area in trips.areas(fact_reader.tx).values()]
 
     def find(self, place: str) -> list[Candidate]:
         """What a name may mean. More than one is for `add` to `pick` from."""
@@ -71,8 +71,8 @@ class Trips:
         reply = data if b"<rss" in head else destinations.parsed(data)
         if not (isinstance(reply, bytes) or (isinstance(reply, dict) and "details" in reply)):
             return destinations.add_file(desk, name, reply, changed, again)
-        with desk.reading() as ledger:
-            known = destinations.find(ledger.tx, name)
+        with desk.reading() as fact_reader:
+            known = destinations.find(fact_reader.tx, name)
         fetched = advice.add_file(desk, known[1].country if known else None, name, reply, again)
         desk.embed(fetched.added + fetched.changed)
         return fetched
@@ -98,28 +98,28 @@ class Trips:
         if days is not None and not (isinstance(days, int) and 1 <= days <= MOST_DAYS):
             raise UsageError(f"The days are a whole number from 1 to {MOST_DAYS}.")
         first, place, name = self._day(start), _name(place, "destination"), checked("name", name, MAX_NAME)
-        with desk.reading() as ledger:
-            areas = dict([destinations.named(ledger.tx, place)])
+        with desk.reading() as fact_reader:
+            areas = dict([destinations.named(fact_reader.tx, place)])
         notes = [note for one in self._fetch(areas, "plan") for note in one.notes]
-        with desk.writing() as ledger:
-            row, area = destinations.named(ledger.tx, place)
-            trip = editing.plan(ledger, row, area, first, days, name, wishes, may_replace=replace).trip(notes)
-            editing.count_uses(ledger, trip)
+        with desk.writing() as fact_reader:
+            row, area = destinations.named(fact_reader.tx, place)
+            trip = editing.plan(fact_reader, row, area, first, days, name, wishes, may_replace=replace).trip(notes)
+            editing.count_uses(fact_reader, trip)
             return trip
 
     def all(self) -> list[TripLine]:
         """Those that lie ahead come first, the soonest first."""
-        with self._desk.reading() as ledger:
-            every = sorted(review.all_of(ledger), key=lambda one: (not one.is_ahead, one.legs[0].stay.start))
+        with self._desk.reading() as fact_reader:
+            every = sorted(review.all_of(fact_reader), key=lambda one: (not one.is_ahead, one.legs[0].stay.start))
             return [one.line() for one in every]
 
     def show(self, id: str | None = None) -> Trip:
-        with self._desk.reading() as ledger:
-            return review.find(ledger, id).trip([])
+        with self._desk.reading() as fact_reader:
+            return review.find(fact_reader, id).trip([])
 
     def notices(self) -> list[Notice]:
-        with self._desk.reading() as ledger:
-            return [notice for one in review.all_of(ledger) for notice in one.notices]
+        with self._desk.reading() as fact_reader:
+            return [notice for one in review.all_of(fact_reader) for notice in one.notices]
 
     def change(
         self,
@@ -137,9 +137,9 @@ class Trips:
 
     def refine(self, id: str | None, words: str) -> Trip:
         """Have the model turn a wish in words into places to see and to skip."""
-        with self._desk.reading() as ledger:
-            id, calls = review.find(ledger, id).id, list[Called]()  # Another may be the last changed by the end.
-        if (budget := self._roster.budget(calls.append)) is None:
+        with self._desk.reading() as fact_reader:
+            id, calls = review.find(fact_reader, id).id, list[Called]()  # Another may be the last changed by the end.
+        if (budget := self._model_registry.budget(calls.append)) is None:
             raise StilltrueError(
                 "Refining in words needs a model: see `stilltrue models`. Or name what to see or skip."
             )
@@ -162,8 +162,10 @@ class Trips:
     def refresh(self, id: str | None = None) -> list[Fetched]:
         """Fetch the advice and the places now: of one trip, or of all that lie ahead."""
         self._desk.owner_only("fetch a trip's sources")
-        with self._desk.reading() as ledger:
-            chosen = [review.find(ledger, id)] if id else [one for one in review.all_of(ledger) if one.is_ahead]
+        with self._desk.reading() as fact_reader:
+            chosen = (
+                [review.find(fact_reader, id)] if id else [one for one in review.all_of(fact_reader) if one.is_ahead]
+            )
             areas = {leg.row: leg.area for one in chosen for leg in one.legs}
         fetched = self._fetch(areas, "asked")
         subjects = {subject_key(name) for area in areas.values() for name in countries.names_of(area.country)}
@@ -182,8 +184,8 @@ class Trips:
         line: str | None = None,
     ) -> Checked:
         """Tie an official page to the entry rule for the traveller's passport. It is fetched daily."""
-        with self._desk.reading() as ledger:
-            found = review.find(ledger, id)
+        with self._desk.reading() as fact_reader:
+            found = review.find(fact_reader, id)
         held, visited = list(advice.passports(found.traveller)), dict.fromkeys(leg.area.country for leg in found.legs)
         codes = [code for code in visited if code and (not country or countries.code_of(country) == code)]
         if len(codes) != 1:
@@ -204,8 +206,8 @@ class Trips:
         """With `file` it is written there too, unless that would replace anything but an export of this trip."""
         if format not in get_args(ExportFormat):
             raise UsageError(f"The format is one of: {', '.join(get_args(ExportFormat))}.")
-        with self._desk.reading() as ledger:
-            found, now = review.find(ledger, id), ledger.tx.clock.now()
+        with self._desk.reading() as fact_reader:
+            found, now = review.find(fact_reader, id), fact_reader.tx.clock.now()
             trip = found.trip([])
         if format == "ics":
             text = exports.calendar(trip, found.row.gid, now)
@@ -217,23 +219,23 @@ class Trips:
         return text
 
     def map(self, id: str | None = None) -> Map:
-        with self._desk.reading() as ledger:
-            return maps.of(review.find(ledger, id), self._desk.settings.get("map.tiles") != "none")
+        with self._desk.reading() as fact_reader:
+            return maps.of(review.find(fact_reader, id), self._desk.settings.get("map.tiles") != "none")
 
     def tile(self, z: int, x: int, y: int) -> tuple[bytes, str]:
         """The picture and its media type."""
-        return maps.tile(self._desk.database, self._desk.settings, self._roster.network, z, x, y)
+        return maps.tile(self._desk.database, self._desk.settings, self._model_registry.network, z, x, y)
 
     def _edit(self, id: str | None, edit: Callable[[Review], Review], *, fetches: bool = False) -> Trip:
         self._desk.owner_only("change a trip")
-        with self._desk.reading() as ledger:
-            found = review.find(ledger, id)
+        with self._desk.reading() as fact_reader:
+            found = review.find(fact_reader, id)
         areas = {leg.row: leg.area for leg in found.legs if fetches}
         notes = [note for one in self._fetch(areas, "plan") for note in one.notes]
-        with self._desk.writing() as ledger:
-            old = review.find(ledger, found.id)
+        with self._desk.writing() as fact_reader:
+            old = review.find(fact_reader, found.id)
             before, trip = editing.cited_by(old.trip([])), edit(old).trip(notes)
-            editing.count_uses(ledger, trip, before)
+            editing.count_uses(fact_reader, trip, before)
             return trip
 
     def _fetch(self, areas: dict[Row, Area], occasion: Occasion) -> list[Fetched]:
@@ -251,9 +253,9 @@ class Trips:
 
 def troubles(desk: Desk) -> tuple[list[Notice], list[str]]:
     """For `status`: the notices, and the fetches that are failing."""
-    with desk.reading() as ledger:
-        ahead = [one for one in review.all_of(ledger) if one.is_ahead]
-        failing = dict.fromkeys(line for one in ahead for line in warnings.failures(ledger, one.legs))
+    with desk.reading() as fact_reader:
+        ahead = [one for one in review.all_of(fact_reader) if one.is_ahead]
+        failing = dict.fromkeys(line for one in ahead for line in warnings.failures(fact_reader, one.legs))
         return [notice for one in ahead for notice in one.notices], list(failing)
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from stilltrue.clock import from_micros
-from stilltrue.facts.reader import Ledger
-from stilltrue.observations import Held
+from stilltrue.facts.reader import FactReader
+from stilltrue.observations import ValuePeriod
 from stilltrue.store.facts import fetches, observations
 from stilltrue.store.travel.trips import Journey
 from stilltrue.text.formatting import counted, written_day
@@ -19,12 +19,14 @@ from stilltrue.travel.sources.advisories import ALERT
 _MOST_NAMED = 4
 
 
-def of(ledger: Ledger, trip: str, legs: list[Leg], advised: Mapping[str | None, list[Held]]) -> list[str]:
-    found = [*_unknowns(ledger, legs), *(line for leg in legs for line in _gaps(leg))]
+def of(
+    fact_reader: FactReader, trip: str, legs: list[Leg], advised: Mapping[str | None, list[ValuePeriod]]
+) -> list[str]:
+    found = [*_unknowns(fact_reader, legs), *(line for leg in legs for line in _gaps(leg))]
     for code, held in advised.items():
         leg = next(leg for leg in legs if leg.area.country == code)
-        found += _of_advice(ledger, trip, leg, [fact for fact in held if ledger.is_open(fact)])
-    found += failures(ledger, legs)
+        found += _of_advice(fact_reader, trip, leg, [fact for fact in held if fact_reader.is_open(fact)])
+    found += failures(fact_reader, legs)
     if not any(leg.is_ahead for leg in legs):
         found.append("These dates have passed.")
     return list(dict.fromkeys(found))
@@ -39,19 +41,19 @@ def postponed(journey: Journey, legs: list[Leg]) -> Iterator[str]:
             )
 
 
-def failures(ledger: Ledger, legs: list[Leg]) -> Iterator[str]:
+def failures(fact_reader: FactReader, legs: list[Leg]) -> Iterator[str]:
     for leg in legs:
         feeds = {
             feed.id: f"{feed.source} for {feed.about}"
             for feed in advice.feeds(leg.traveller, leg.row.scope, leg.area.country)
         }
         for feed, name in (feeds | {feed_of(leg.row, leg.area) or b"": f"The places of {leg.area.name}"}).items():
-            if (tried := fetches.standing(ledger.tx, feed)) and tried.error:
+            if (tried := fetches.standing(fact_reader.tx, feed)) and tried.error:
                 yield f"{name} could not be fetched, so nothing was confirmed. {tried.error}"
 
 
-def _unknowns(ledger: Ledger, legs: list[Leg]) -> Iterator[str]:
-    traveller, zone = legs[0].traveller, ledger.tx.clock.zone
+def _unknowns(fact_reader: FactReader, legs: list[Leg]) -> Iterator[str]:
+    traveller, zone = legs[0].traveller, fact_reader.tx.clock.zone
     stops = [halt.stop.place for leg in legs for halt in leg.halts]
     meals = [place for place in stops if place.group == "food"]
     parts = []
@@ -98,10 +100,10 @@ def _gaps(leg: Leg) -> Iterator[str]:
         yield f"The public holidays of {name} are not known, and some stops keep other hours on them."
 
 
-def _of_advice(ledger: Ledger, trip: str, leg: Leg, held: list[Held]) -> Iterator[str]:
+def _of_advice(fact_reader: FactReader, trip: str, leg: Leg, held: list[ValuePeriod]) -> Iterator[str]:
     country, own = countries.name_of(leg.area.country), advice.passports(leg.traveller)
-    said, zone = observations.wordings(ledger.tx, [fact.wording for fact in held]), ledger.tx.clock.zone
-    fresh = [fact for fact in held if not ledger.is_stale(fact)]
+    said, zone = observations.wordings(fact_reader.tx, [fact.wording for fact in held]), fact_reader.tx.clock.zone
+    fresh = [fact for fact in held if not fact_reader.is_stale(fact)]
     for fact in fresh:
         _, attribute, value = said[fact.wording]
         if attribute.startswith(ALERT) and not value.startswith("Level 1"):

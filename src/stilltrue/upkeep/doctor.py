@@ -9,7 +9,7 @@ from dateutil import tz
 from stilltrue.errors import StilltrueError
 from stilltrue.models.reader.encoding import Passage
 from stilltrue.models.reader.files import READER
-from stilltrue.models.registry import Roster
+from stilltrue.models.registry import ModelRegistry
 from stilltrue.models.statements.files import STATEMENT_MODEL
 from stilltrue.results.upkeep import Check, Diagnosis
 from stilltrue.search.embedding import Embedding
@@ -22,14 +22,14 @@ from stilltrue.text.formatting import counted
 LEAST_FREE_MB = 200
 
 
-def diagnose(database: Database, settings: Settings, embedding: Embedding, roster: Roster) -> Diagnosis:
+def diagnose(database: Database, settings: Settings, embedding: Embedding, model_registry: ModelRegistry) -> Diagnosis:
     probes: dict[str, Callable[[], str]] = {
         "database": lambda: _database(database),
         "indexes": lambda: _indexes(database),
         "embedder": lambda: _embedder(database, settings, embedding),
         "reader": lambda: _reader(settings),
         "statement model": lambda: _statement_model(settings),
-        "model": lambda: _model(roster),
+        "model": lambda: _model(model_registry),
         "key": lambda: _key(database),
         "settings": lambda: f"All {len(settings.list())} are valid.",
         "time zone": lambda: _zone(database),
@@ -39,8 +39,8 @@ def diagnose(database: Database, settings: Settings, embedding: Embedding, roste
     return Diagnosis(all(check.ok for check in checks), checks)
 
 
-def check_model(roster: Roster) -> Check:
-    return _checked("model", lambda: _model(roster))
+def check_model(model_registry: ModelRegistry) -> Check:
+    return _checked("model", lambda: _model(model_registry))
 
 
 def _checked(name: str, probe: Callable[[], str]) -> Check:
@@ -100,8 +100,8 @@ def _statement_model(settings: Settings) -> str:
     return f"{STATEMENT_MODEL.repository} runs."
 
 
-def _model(roster: Roster) -> str:
-    budget = roster.budget(lambda _: None)
+def _model(model_registry: ModelRegistry) -> str:
+    budget = model_registry.budget(lambda _: None)
     if budget is None:
         return "None is set, so answers are quotations."
     model = budget.model

@@ -6,7 +6,7 @@ from stilltrue.errors import UsageError
 from stilltrue.models.chat import ModelError
 from stilltrue.models.llama import command, files
 from stilltrue.models.providers import catalog
-from stilltrue.models.registry import Roster
+from stilltrue.models.registry import ModelRegistry
 from stilltrue.results.answers import LocalModel, ModelList
 from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.settings import PROVIDERS, Settings, of_provider
@@ -17,10 +17,10 @@ from stilltrue.store.logs import token_usage
 RECOMMENDED, RECOMMENDED_GB = "ggml-org/SmolLM3-3B-GGUF:Q4_K_M", 1.8
 
 
-def listing(database: Database, roster: Roster) -> ModelList:
+def listing(database: Database, model_registry: ModelRegistry) -> ModelList:
     model, offered, notes = None, [], []
     try:
-        model = roster.model()
+        model = model_registry.model()
         offered = model.provider.list_models() if model else []
     except ModelError as error:
         notes.append(str(error))
@@ -29,20 +29,20 @@ def listing(database: Database, roster: Roster) -> ModelList:
     choice = model and model.choice
     chosen = model.label() if model and choice and choice.name else None
     fast = model.label(choice.fast_name) if model and choice and choice.fast_name != choice.name else None
-    return ModelList(chosen, fast, offered, list(map(_local, files.listed(roster.home))), spent, notes)
+    return ModelList(chosen, fast, offered, list(map(_local, files.listed(model_registry.home))), spent, notes)
 
 
-def get(roster: Roster, source: str, progress: OnProgress) -> LocalModel:
+def get(model_registry: ModelRegistry, source: str, progress: OnProgress) -> LocalModel:
     def report(done: int, total: int | None) -> None:
         progress(Progress("fetching", done, total))
 
-    return _local(files.fetch(source, roster.home, roster.network, report))
+    return _local(files.fetch(source, model_registry.home, model_registry.network, report))
 
 
-def set_up(roster: Roster, settings: Settings, progress: OnProgress) -> str:
+def set_up(model_registry: ModelRegistry, settings: Settings, progress: OnProgress) -> str:
     """Get the recommended local model and choose it. A missing llama.cpp is reported before anything is downloaded."""
     command.options(settings)
-    return use(roster.home, settings, f"llama:{get(roster, RECOMMENDED, progress).name}")
+    return use(model_registry.home, settings, f"llama:{get(model_registry, RECOMMENDED, progress).name}")
 
 
 def use(home: Path, settings: Settings, given: str) -> str:

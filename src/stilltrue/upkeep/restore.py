@@ -66,7 +66,7 @@ def restore(
                 f"What was there is now in {swap.aside}. `forget` does not reach it: delete it when you are sure."
             )
         # The backup may have been made between a statement and its judgement.
-        restored.listener().judge()
+        restored.extractor().judge()
     return Saved(str(home), *swap.counts, swap.notes)
 
 

@@ -124,12 +124,12 @@ def answer(desk: Desk, pointer: Pointer, last: Line) -> Draft:
     focus = [name for name in cited_in(last) if name in found]
     earlier = re.findall(r"^Earlier\b.* \[\[(chunk_\d+)\]\]$", last.text, re.MULTILINE)
     own_names = desk.settings.get("user.name")
-    with desk.reading() as ledger:
+    with desk.reading() as fact_reader:
 
         def opened(name: str) -> list[Piece]:
             if name in outer:
-                return [Piece(evidence.from_kept(outer[name], ledger.tx.scope))]
-            group = evidence.opened(ledger, [name], own_names)
+                return [Piece(evidence.from_kept(outer[name], fact_reader.tx.scope))]
+            group = evidence.opened(fact_reader, [name], own_names)
             return [_as_earlier(piece) if piece.id in earlier else piece for piece in group]
 
         if str(pointer.which).startswith("with "):
@@ -140,9 +140,9 @@ def answer(desk: Desk, pointer: Pointer, last: Line) -> Draft:
         groups, around = list(filter(None, map(opened, names))), []
         for group in groups[:1] if pointer.asks == "more" else ():
             if kind_of(group[0].id, "") == "chunk":
-                shown = chunks.show(ledger.tx, number_of(group[0].id, "chunk"), 2)
+                shown = chunks.show(fact_reader.tx, number_of(group[0].id, "chunk"), 2)
                 near = ([c for c in side if abs(c.time - shown.time) < DAY] for side in (shown.before, shown.after))
-                before, after = (evidence.of_chunks(ledger, side, own_names, with_history=True) for side in near)
+                before, after = (evidence.of_chunks(fact_reader, side, own_names, with_history=True) for side in near)
                 around = [*before, *group, *after]
     if not groups:
         return Draft(_nothing(pointer, found, names), found=list(last.found))

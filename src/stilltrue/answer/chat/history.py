@@ -5,7 +5,7 @@ from stilltrue.answer.chat import follow_ups
 from stilltrue.answer.quotes import answer_text
 from stilltrue.clock import from_micros
 from stilltrue.errors import check_limit
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.service import Desk
 from stilltrue.facts.statements import MAX_NAME, checked
 from stilltrue.results.answers import Chat, ChatMessage
@@ -33,18 +33,18 @@ def rename(desk: Desk, chat: str, title: str | None) -> Chat:
 
 def messages(desk: Desk, chat: str) -> list[ChatMessage]:
     """Each source is as it stands now, so an old answer shows what has since been replaced."""
-    with desk.reading() as ledger:
-        lines = chats.lines(ledger.tx, chats.gid_of(ledger.tx, number_of(chat, "chat")))
+    with desk.reading() as fact_reader:
+        lines = chats.lines(fact_reader.tx, chats.gid_of(fact_reader.tx, number_of(chat, "chat")))
         own_names = desk.settings.get("user.name")
-        return [message(ledger, line, own_names) for line in lines]
+        return [message(fact_reader, line, own_names) for line in lines]
 
 
-def message(ledger: Ledger, line: Line, own_names: str) -> ChatMessage:
-    tx, cited = ledger.tx, follow_ups.cited_in(line) if line.role == "assistant" else []
+def message(fact_reader: FactReader, line: Line, own_names: str) -> ChatMessage:
+    tx, cited = fact_reader.tx, follow_ups.cited_in(line) if line.role == "assistant" else []
     known: dict[str, Source] = {row["id"]: evidence.from_kept(row, tx.scope) for row in line.outside}
     stored = chunks.fetch(tx, [number_of(name, "chunk") for name in cited if name.startswith("chunk_")])
     known |= {chunk.id: answer_text.quoting(chunk, chunk.text) for chunk in stored.values()}
-    known |= {piece.id: piece.source for piece in evidence.opened(ledger, cited, own_names)}
+    known |= {piece.id: piece.source for piece in evidence.opened(fact_reader, cited, own_names)}
     sources = [known[name] for name in cited if name in known]
     return ChatMessage(line.role, line.text, from_micros(line.time, tx.clock.zone), sources)
 

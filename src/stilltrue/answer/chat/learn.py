@@ -28,16 +28,16 @@ class Learning:
         """The message, once it is stored. It goes in with the first thing that is learnt from it."""
         self.verdicts: list[Verdict] = []
         self._desk, self._transcript, self._scope = desk, transcript, scope
-        self._listener = desk.listener(progress)
-        self.notes = self._listener.notes
+        self._extractor = desk.extractor(progress)
+        self.notes = self._extractor.notes
         # A long message is mostly pasted, and what an assistant asks is not the user's word.
-        self._is_heard = len(message) <= MAX_CHARACTERS and desk.voice.trust == "user" and transcript.is_stored
+        self._is_heard = len(message) <= MAX_CHARACTERS and desk.speaker.trust == "user" and transcript.is_stored
         may_tell = self._is_heard and not (
             only_asks(message) or follow_ups.read(message) or follow_ups.small_talk(message)
         )
         # The statement model reads English, and would take a question in another script for a statement.
         may_tell = may_tell and any(word.isascii() and word.isalpha() for word in words(message))
-        self._said = self._listener.read(message, desk.calendar(), is_sure_to_tell=False) if may_tell else []
+        self._said = self._extractor.read(message, desk.calendar(), is_sure_to_tell=False) if may_tell else []
         self._has_failed = False
 
     @property
@@ -73,20 +73,20 @@ class Learning:
             if one.has_lead_in or not (is_a_command or is_a_search or (one.asked and ANYTHING not in one.concerns))
         ]
         if budget:
-            rest, self._has_failed = self._listener.with_proposals(rest, lambda: budget)
+            rest, self._has_failed = self._extractor.with_proposals(rest, lambda: budget)
         self._keep(rest)
 
     def _keep(self, said: list[Said]) -> None:
         if not said:
             return
-        with self._desk.writing() as ledger:
-            tx = ledger.tx
+        with self._desk.writing() as fact_reader:
+            tx = fact_reader.tx
             tx.scope = tx.confined_to or self._scope or tx.scope
-            stated = statements.take_said(tx, self._desk.voice, said)
+            stated = statements.take_said(tx, self._desk.speaker, said)
             if self.line is None:
                 self.line = chats.new_line(tx, "user", self.message)
                 self._transcript.add(tx, self.line, {}, [])
             # Erasing what was learnt must erase the message that it was learnt from.
             for one in stated if chats.has_message(tx, self.line.gid) else ():
                 chats.link(tx, self.line.gid, one.entry.observation.gid)
-        self.verdicts += self._desk.verdicts(stated, self._listener)
+        self.verdicts += self._desk.verdicts(stated, self._extractor)

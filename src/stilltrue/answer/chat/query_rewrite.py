@@ -38,9 +38,9 @@ def completed(desk: Desk, asked: Asked, lines: list[Line]) -> Asked:
     after = subject if subject and text == message and _leans_back(message) else None
     if (last := follow_ups.with_a_list(lines)) is None:
         return replace(asked, text=text, after=after)
-    with desk.reading() as ledger:
+    with desk.reading() as fact_reader:
         names = [name for name in follow_ups.cited_in(last) if name in dict(last.found)]
-        cited = tuple(piece.source for piece in evidence.opened(ledger, names, ""))
+        cited = tuple(piece.source for piece in evidence.opened(fact_reader, names, ""))
     people = [name for name in {source.author for source in cited} if name and name not in (USER, "assistant")]
     if len(people) == 1 and not _NAME.search(text) and _PERSON.search(text):
         text = _PERSON.sub(lambda _: people[0], text, count=1)

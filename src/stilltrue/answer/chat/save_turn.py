@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from stilltrue.answer import evidence
 from stilltrue.answer.chat.learn import Learning
-from stilltrue.answer.chat.summary import Context
+from stilltrue.answer.chat.summary import ChatHistory
 from stilltrue.answer.chat.transcripts import Transcript
 from stilltrue.answer.draft import Draft, joined
 from stilltrue.clock import to_micros
@@ -20,10 +20,12 @@ _STORED = ("chunk", "fact", "trip")
 _GID_OF = {"chunk": chats.chunk_gid, "trip": trips.gid_of}
 
 
-def record(desk: Desk, transcript: Transcript, learning: Learning, noted: str, draft: Draft, context: Context) -> bool:
+def record(
+    desk: Desk, transcript: Transcript, learning: Learning, noted: str, draft: Draft, chat_history: ChatHistory
+) -> bool:
     """It stores nothing, and says so, if what the answer rests on is no longer as it was read."""
     cited = [source.id for source in draft.sources]
-    history = [line.gid for line in context.read] if draft.model else []
+    history = [line.gid for line in chat_history.read] if draft.model else []
     with desk.database.write() if transcript.is_stored else desk.database.read() as tx:
         gids = gids_of(tx, [*cited, *draft.read, *(name for name, _ in draft.found)])
         needed = [name for name in (*cited, *draft.read) if kind_of(name, "") in _STORED]
@@ -31,9 +33,9 @@ def record(desk: Desk, transcript: Transcript, learning: Learning, noted: str, d
             return False
         if not all(transcript.has(tx, gid) for gid in history):
             return False
-        if context.summary and all(transcript.has(tx, line.gid) for line in context.summarised):
-            summary = chats.new_line(tx, "summary", context.summary)
-            transcript.add(tx, summary, {}, [line.gid for line in context.summarised])
+        if chat_history.summary and all(transcript.has(tx, line.gid) for line in chat_history.summarised):
+            summary = chats.new_line(tx, "summary", chat_history.summary)
+            transcript.add(tx, summary, {}, [line.gid for line in chat_history.summarised])
         asking = learning.line or chats.new_line(tx, "user", learning.message)
         if learning.line is None:
             transcript.add(tx, asking, {}, [])

@@ -19,7 +19,7 @@ _EACH = 16
 
 
 @dataclass
-class Context:
+class ChatHistory:
     said: list[dict[str, str]] = field(default_factory=list)
     read: list[Line] = field(default_factory=list)
     summary: str | None = None
@@ -28,12 +28,12 @@ class Context:
     notes: list[str] = field(default_factory=list)
 
 
-def build(lines: list[Line], budget: Budget) -> Context:
+def build(lines: list[Line], budget: Budget) -> ChatHistory:
     """Older turns stay as they are while there is room, so that a summary is paid for only now and then."""
     if sum(map(_size, map(_bare, lines))) < MOST_TOKENS:
-        return Context([{line.role: _bare(line)} for line in lines], lines)
+        return ChatHistory([{line.role: _bare(line)} for line in lines], lines)
     older, last = lines[:-VERBATIM], lines[-VERBATIM:]
-    context = Context(read=lines)
+    context = ChatHistory(read=lines)
     summary = next((line.text for line in older if line.role == "summary"), "")
     if turns := [line for line in older if line.role != "summary"]:
         try:

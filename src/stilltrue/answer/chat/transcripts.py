@@ -61,11 +61,11 @@ class Incognito:
     def __init__(self) -> None:
         self.id = _INCOGNITO + secrets.token_hex(6)
         self._lines: list[Line] = []
-        self._erasures: object = None
+        self._tombstones: object = None
 
     def recent(self, tx: Transaction) -> list[Line]:
-        if (now := tombstones.version(tx)) != self._erasures:
-            self._lines, self._erasures = [], now
+        if (now := tombstones.version(tx)) != self._tombstones:
+            self._lines, self._tombstones = [], now
         return list(self._lines)
 
     def has(self, tx: Transaction, gid: bytes) -> bool:

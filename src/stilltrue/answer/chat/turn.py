@@ -8,7 +8,7 @@ from stilltrue.answer import change_answers, masking, web_evidence
 from stilltrue.answer.chat import follow_ups, query_rewrite, summary
 from stilltrue.answer.chat.learn import Learning
 from stilltrue.answer.chat.save_turn import record
-from stilltrue.answer.chat.summary import Context
+from stilltrue.answer.chat.summary import ChatHistory
 from stilltrue.answer.chat.transcripts import Transcript
 from stilltrue.answer.draft import Draft, joined
 from stilltrue.answer.events import event_answers
@@ -21,7 +21,7 @@ from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.facts.service import Desk
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import ModelError
-from stilltrue.models.registry import Roster
+from stilltrue.models.registry import ModelRegistry
 from stilltrue.results.answers import Answer, Downloading, OnEvent, Ranked, Routed, Wrote
 from stilltrue.search.filters import Filters, bounds
 from stilltrue.search.searcher import MAX_QUERY_CHARACTERS
@@ -54,19 +54,23 @@ class Remark:
 
 
 def answer(
-    desk: Desk, roster: Roster, transcript: Transcript, request: Request, of_trips: Callable[[Remark], Draft | None]
+    desk: Desk,
+    model_registry: ModelRegistry,
+    transcript: Transcript,
+    request: Request,
+    of_trips: Callable[[Remark], Draft | None],
 ) -> Answer:
     message = _checked(desk, request)
     trace, notes = Trace(request.on_event), []
     with desk.database.read() as tx:
         lines = transcript.recent(tx)
     try:
-        budget = roster.budget(trace)
+        budget = model_registry.budget(trace)
     except ModelError as error:
         budget, notes = None, [f"This is an answer by quotation, since the model cannot be used. {error}"]
     if budget and masking.hides_secrets(desk):  # An assistant could have a local model spell one out.
         budget.masker = Masker()
-    turn = _Turn(desk, roster, trace, lines, request)
+    turn = _Turn(desk, model_registry, trace, lines, request)
     learning = Learning(
         desk, transcript, message, request.filters.scope, lambda step: trace(Downloading(step.done, step.total))
     )
@@ -84,13 +88,13 @@ def answer(
         draft = told or (turn.answer(question, budget, noted) if question else Draft())
         # If something that was read has been replaced or erased meanwhile, the answer is already out of date.
         tries = count(1)
-        while not record(desk, transcript, learning, noted, draft, turn.context):
+        while not record(desk, transcript, learning, noted, draft, turn.chat_history):
             if next(tries) == _MOST_TRIES:
                 raise StilltrueError("Your memory keeps changing under this answer. Ask again when the import is done.")
             if draft.model:
                 notes.append("Your memory changed while the model wrote, so this is an answer by quotation.")
             with desk.database.read() as tx:
-                turn = _Turn(desk, roster, trace, transcript.recent(tx), replace(request, web=False))
+                turn = _Turn(desk, model_registry, trace, transcript.recent(tx), replace(request, web=False))
             draft = turn.answer(question or message, None, noted)
     finally:
         desk.count_usage(trace.calls)
@@ -118,12 +122,14 @@ def answer(
 
 
 class _Turn:
-    def __init__(self, desk: Desk, roster: Roster, trace: Trace, lines: list[Line], request: Request) -> None:
+    def __init__(
+        self, desk: Desk, model_registry: ModelRegistry, trace: Trace, lines: list[Line], request: Request
+    ) -> None:
         self._desk, self._trace, self._lines, self._filters = desk, trace, lines, request.filters
-        is_asked = request.web or (desk.voice.trust == "user" and web_evidence.is_asked_for(request.message))
-        self._network = roster.network if is_asked else None
+        is_asked = request.web or (desk.speaker.trust == "user" and web_evidence.is_asked_for(request.message))
+        self._network = model_registry.network if is_asked else None
         self._last = lines[-1] if lines and lines[-1].role == "assistant" else None
-        self.context = Context()
+        self.chat_history = ChatHistory()
 
     def answer(self, question: str, budget: Budget | None, noted: str) -> Draft:
         draft = self._draft(question, budget, noted)
@@ -153,8 +159,8 @@ class _Turn:
             return self._by_quotation(question, pointer)
         from stilltrue.answer.llm.pipeline import Reasoning
 
-        self.context = summary.build(masking.masked_lines(self._desk, self._lines, budget), budget)
-        reasoning = Reasoning(self._desk, budget, self._trace, self.context, self._network, noted)
+        self.chat_history = summary.build(masking.masked_lines(self._desk, self._lines, budget), budget)
+        reasoning = Reasoning(self._desk, budget, self._trace, self.chat_history, self._network, noted)
         listing = follow_ups.with_a_list(self._lines)
         # After an answer from general knowledge, "the second one" is of that answer's own list.
         if pointer and listing and listing is self._last and (listing.found or listing.outside):
@@ -162,7 +168,7 @@ class _Turn:
         else:
             asked = self._completed(question)
             draft = reasoning.answer(question, asked, self._last)
-        return replace(draft, notes=[*self.context.notes, *draft.notes])
+        return replace(draft, notes=[*self.chat_history.notes, *draft.notes])
 
     def _completed(self, question: str) -> Asked:
         return query_rewrite.completed(self._desk, Asked(question, self._filters, on_event=self._trace), self._lines)

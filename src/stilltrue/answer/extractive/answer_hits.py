@@ -44,8 +44,8 @@ Statements = dict[str, bool]
 
 def answer(desk: Desk, asked: Asked, found: Found) -> Draft:
     draft = passage_answers.empty_draft(found)
-    with desk.reading() as ledger:
-        has_facts = facts.exist(ledger.tx)
+    with desk.reading() as fact_reader:
+        has_facts = facts.exist(fact_reader.tx)
     if has_facts:
         with_facts(desk, asked, found, [], [], draft)
     pinned = _pinned(desk, asked, found, draft)
@@ -136,8 +136,8 @@ def _pinned(desk: Desk, asked: Asked, found: Found, draft: Draft) -> list[Chunk]
 
 
 def _statements(desk: Desk, among: Sequence[Chunk]) -> Statements:
-    with desk.reading() as ledger:
-        return {name: bool(held) for name, held in outdated_chunks.behind(ledger.tx, among).items()}
+    with desk.reading() as fact_reader:
+        return {name: bool(held) for name, held in outdated_chunks.behind(fact_reader.tx, among).items()}
 
 
 def _unchecked(draft: Draft, notes: list[str]) -> Draft:

@@ -96,12 +96,14 @@ class Toolbox:
         return own + ([Tool("web_search", WebSearch, self._web, "network")] if self._network else [])
 
     def pieces_of(self, found: list[Chunk], question: str) -> list[Piece]:
-        with self.desk.reading() as ledger:
-            return evidence.of_chunks(ledger, found, self._own_names, with_history=Question(question, None).is_past)
+        with self.desk.reading() as fact_reader:
+            return evidence.of_chunks(
+                fact_reader, found, self._own_names, with_history=Question(question, None).is_past
+            )
 
     def opened(self, names: Iterable[str]) -> list[Piece]:
-        with self.desk.reading() as ledger:
-            return evidence.opened(ledger, names, self._own_names)
+        with self.desk.reading() as fact_reader:
+            return evidence.opened(fact_reader, names, self._own_names)
 
     def _search(self, given: Search) -> Result:
         # The user's own filters stand, whatever the model asks for.
@@ -118,28 +120,28 @@ class Toolbox:
 
     def _facts(self, given: Facts) -> Result:
         found = self.desk.facts(given.query, None, None, given.history, None, 5 * HITS)
-        with self.desk.reading() as ledger:
-            _, allowed = self.desk.searcher.allowed(ledger.tx, self.filters)
+        with self.desk.reading() as fact_reader:
+            _, allowed = self.desk.searcher.allowed(fact_reader.tx, self.filters)
             passing = [fact for fact in found if allowed[number_of(fact.chunk, "chunk") :][:1].any()]
-            return self._previews(self.evidence.add(evidence.of_facts(ledger, passing[:HITS])), given.query, [])
+            return self._previews(self.evidence.add(evidence.of_facts(fact_reader, passing[:HITS])), given.query, [])
 
     def _read_more(self, given: ReadMore) -> Result:
         if kind_of(given.id, "chunk") != "chunk":
             raise UsageError("Only a chunk has more to read.")
         number = number_of(given.id, "chunk")
-        with self.desk.reading() as ledger:
-            shown = chunks.show(ledger.tx, number, _NEIGHBOURS)
-            _, allowed = self.desk.searcher.allowed(ledger.tx, self.filters)
+        with self.desk.reading() as fact_reader:
+            shown = chunks.show(fact_reader.tx, number, _NEIGHBOURS)
+            _, allowed = self.desk.searcher.allowed(fact_reader.tx, self.filters)
             around = [one for one in (*shown.before, shown, *shown.after) if allowed[number_of(one.id, "chunk")]]
-            found = evidence.of_chunks(ledger, around, self._own_names, with_history=True)
+            found = evidence.of_chunks(fact_reader, around, self._own_names, with_history=True)
         self.evidence.add(sorted(found, key=lambda piece: piece.id != shown.id))
         lines = [self.evidence.in_full(piece) for piece in found]
         return Result("\n".join(lines) or "It cannot be read.", [piece.id for piece in found])
 
     def _sql(self, given: Sql) -> Result:
-        with self.desk.reading() as ledger:
-            allowed = self.desk.searcher.allowed(ledger.tx, self.filters)[1].tobytes()
-            fresh, scope = fresh_since(ledger.lives, ledger.at), ledger.tx.scope
+        with self.desk.reading() as fact_reader:
+            allowed = self.desk.searcher.allowed(fact_reader.tx, self.filters)[1].tobytes()
+            fresh, scope = fresh_since(fact_reader.lives, fact_reader.at), fact_reader.tx.scope
         result = model_queries.run(
             self.desk.database, given.query, allowed, fresh, self._seconds_left(), self._budget.masker
         )

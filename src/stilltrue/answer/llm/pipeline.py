@@ -7,7 +7,7 @@ from functools import partial
 from stilltrue.answer import evidence, masking, web_evidence
 from stilltrue.answer.chat import follow_ups
 from stilltrue.answer.chat.follow_ups import Pointer
-from stilltrue.answer.chat.summary import Context
+from stilltrue.answer.chat.summary import ChatHistory
 from stilltrue.answer.draft import Draft, joined
 from stilltrue.answer.events import event_answers
 from stilltrue.answer.evidence import Piece
@@ -42,10 +42,16 @@ _SECRET = "This is an answer by quotation, since it has a secret, and those are 
 
 class Reasoning:
     def __init__(
-        self, desk: Desk, budget: Budget, trace: Trace, context: Context, network: Network | None, noted: str
+        self, desk: Desk, budget: Budget, trace: Trace, chat_history: ChatHistory, network: Network | None, noted: str
     ) -> None:
         """With `network`, the user has asked for the web. `noted` is what the answer's text opens with."""
-        self._desk, self._budget, self._trace, self._context, self._network = desk, budget, trace, context, network
+        self._desk, self._budget, self._trace, self._chat_history, self._network = (
+            desk,
+            budget,
+            trace,
+            chat_history,
+            network,
+        )
         self._evidence = Evidence(desk, budget.masker)
         self._own_names, self._noted = desk.settings.get("user.name"), noted
 
@@ -61,7 +67,7 @@ class Reasoning:
             # Most questions come back from the router as they went, so their search need not wait for it.
             searching = pool.submit(lambda: chosen or event_answers.answer(desk, asked))
             try:
-                routing = router.route(message, self._context, self._budget)
+                routing = router.route(message, self._chat_history, self._budget)
             except ModelError as error:
                 routing, notes = Routing(message), [str(error)]
         routing = replace(routing, question=asked.text) if routing.question == message else routing
@@ -72,7 +78,7 @@ class Reasoning:
             first = event_answers.answer(desk, replace(asked, text=question, intent=routing.intent, after=after))
         if self._budget.masker and not self._network and masking.is_about_a_secret(desk, question, first):
             self._trace(Routed("search", question, routing.intent, False))
-            return replace(first, notes=[*first.notes, _SECRET] if desk.voice.trust == "user" else first.notes)
+            return replace(first, notes=[*first.notes, _SECRET] if desk.speaker.trust == "user" else first.notes)
         route = "search" if self._network else router.settled(routing, first)
         routing = replace(routing, is_complex=router.needs_a_plan(routing, first))
         self._trace(Routed(route, question, routing.intent, routing.is_complex))
@@ -110,8 +116,8 @@ class Reasoning:
             return first
         self._trace(Routed("search", message, None, False))
         outer = [Piece(source) for source in first.sources if source.id.startswith(("web", "query"))]
-        with self._desk.reading() as ledger:
-            opened = evidence.opened(ledger, [source.id for source in first.sources], self._own_names)
+        with self._desk.reading() as fact_reader:
+            opened = evidence.opened(fact_reader, [source.id for source in first.sources], self._own_names)
         self._evidence.add([*outer, *opened], PINNED)
         draft = self._write(f"{message} (The evidence is what this points at.)", "search", first, may_decline=False)
         return replace(draft, found=first.found)
@@ -153,7 +159,7 @@ class Reasoning:
             return first
         setting = Setting(question, route, self._evidence.calendar, self._own_names, self._retired_in)
         try:
-            brief = Brief(setting, self._context.said, self._noted, first, is_complex)
+            brief = Brief(setting, self._chat_history.said, self._noted, first, is_complex)
             draft = write_answer.write(self._budget, self._trace, self._evidence, brief)
         except ModelError as error:
             return replace(first, notes=[*first.notes, f"{_FAILED}{error}"])
@@ -162,5 +168,5 @@ class Reasoning:
         return draft if draft.is_answer or may_decline else first
 
     def _retired_in(self, sentence: str) -> list[set[str]]:
-        with self._desk.reading() as ledger:
-            return retired_values.in_claim(ledger, sentence)
+        with self._desk.reading() as fact_reader:
+            return retired_values.in_claim(fact_reader, sentence)

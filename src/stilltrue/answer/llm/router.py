@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from stilltrue.answer.chat.summary import Context
+from stilltrue.answer.chat.summary import ChatHistory
 from stilltrue.answer.draft import Draft
 from stilltrue.answer.extractive.question_kinds import kind_of_question
 from stilltrue.answer.verify.grounding import names_in
@@ -43,7 +43,7 @@ class Routing:
     clarification: str = ""
 
 
-def route(message: str, context: Context, budget: Budget) -> Routing:
+def route(message: str, chat_history: ChatHistory, budget: Budget) -> Routing:
     schema = prompts.shape(
         route=prompts.one_of(*get_args(Route)),
         question=TEXT,
@@ -52,21 +52,21 @@ def route(message: str, context: Context, budget: Budget) -> Routing:
         clarify=TEXT,
     )
     system = prompts.instructions(__package__, "prompts/route").replace("{intents}", ", ".join(intents()))
-    data = {"Conversation": context.said, "Message": message[: 2 * _LONGEST_REWRITTEN]}
+    data = {"Conversation": chat_history.said, "Message": message[: 2 * _LONGEST_REWRITTEN]}
     reply = budget.call("route", prompts.prompt(system, data, 300, schema))
-    return checked(prompts.object_in(reply.message.text) or {}, message, context)
+    return checked(prompts.object_in(reply.message.text) or {}, message, chat_history)
 
 
-def checked(given: Mapping[str, Any], message: str, context: Context) -> Routing:
-    known = " ".join([message, *(text for said in context.said for text in said.values())])
+def checked(given: Mapping[str, Any], message: str, chat_history: ChatHistory) -> Routing:
+    known = " ".join([message, *(text for said in chat_history.said for text in said.values())])
     question, asked = line_in(given, "question"), line_in(given, "clarify")
     wanted = telling(message) - _POINTING
     is_kept = len(wanted - telling(question)) <= len(wanted) // 3
-    is_rewritten = context.said and telling(question) and max(len(message), len(question)) <= _LONGEST_REWRITTEN
+    is_rewritten = chat_history.said and telling(question) and max(len(message), len(question)) <= _LONGEST_REWRITTEN
     is_rewritten = is_rewritten and terms(question) != terms(message)
     question = question if is_rewritten and is_kept and _adds_nothing(question, known) else message
     route: Any = next((name for name in get_args(Route) if name == line_in(given, "route").lower()), "search")
-    has_just_asked = bool(context.read) and context.read[-1].turn.intent == "clarify"
+    has_just_asked = bool(chat_history.read) and chat_history.read[-1].turn.intent == "clarify"
     if route == "clarify" and (has_just_asked or not is_fair_question(asked, known) or asked == message):
         route = "search"
     intent = line_in(given, "intent").lower()

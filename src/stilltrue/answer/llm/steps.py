@@ -42,14 +42,14 @@ class Steps:
         self._range = first.range
         self.failures: list[ModelError] = []
         self._first = self._seed(first, question)
-        with toolbox.desk.reading() as ledger:
-            self._warm = toolbox.evidence.add(evidence.of_facts(ledger, first.warm), BACKGROUND)
+        with toolbox.desk.reading() as fact_reader:
+            self._warm = toolbox.evidence.add(evidence.of_facts(fact_reader, first.warm), BACKGROUND)
 
     def _seed(self, draft: Draft, question: str) -> list[Piece]:
         """What a search by code has found becomes evidence. The facts that it gives come before all else."""
         toolbox, findings = self._toolbox, draft.findings
-        with toolbox.desk.reading() as ledger:
-            given = evidence.of_facts(ledger, [*findings.given, *findings.reminders])
+        with toolbox.desk.reading() as fact_reader:
+            given = evidence.of_facts(fact_reader, [*findings.given, *findings.reminders])
         events = toolbox.opened(source.id for source in draft.opening.sources) if draft.opening else []
         quoted = [source.id for source in draft.sources]
         hits = sorted(draft.hits, key=lambda hit: hit.id not in quoted)

@@ -87,14 +87,16 @@ def _value(answering: list[Fact]) -> str | None:
 
 def _replaced(desk: Desk, fact: Fact, given: list[Fact]) -> list[Source]:
     """The value before this one, unless the answer has it already."""
-    with desk.reading() as ledger:
-        held = facts.by_number(ledger.tx, number_of(fact.id, "fact"))
-        slot = facts.in_slot(ledger.tx, held.slot) if held and not held.many and not is_fetched(held.sources) else []
-        ended = [other for other in slot if other.has_ended(ledger.at)]
-        before = ledger.read(sorted(ended, key=lambda other: (other.start, other.number))[-1:])
+    with desk.reading() as fact_reader:
+        held = facts.by_number(fact_reader.tx, number_of(fact.id, "fact"))
+        slot = (
+            facts.in_slot(fact_reader.tx, held.slot) if held and not held.many and not is_fetched(held.sources) else []
+        )
+        ended = [other for other in slot if other.has_ended(fact_reader.at)]
+        before = fact_reader.read(sorted(ended, key=lambda other: (other.start, other.number))[-1:])
         shown = {one.id for one in given}
         return [
-            answer_text.source_of(Given.of(ledger, old, f"Earlier: {old.value}"))
+            answer_text.source_of(Given.of(fact_reader, old, f"Earlier: {old.value}"))
             for old in before
             if old.superseded_by == fact.id and old.id not in shown and len(old.value or "") <= _LONGEST_VALUE
         ]

@@ -35,17 +35,19 @@ def with_facts(
     question = Question(text, None if found.is_listing else found.result.range)
     is_open, settings = replace(filters, scope=None) == Filters(), desk.settings.list()
     is_on, hits = settings["facts.prefetch"] == "on", found.result.hits[: answer_text.HITS_READ]
-    with desk.reading() as ledger:
+    with desk.reading() as fact_reader:
         buffer = {}
         if is_on:
-            predicted = intents.predict(about[0], chats.last_intents(ledger.tx, 500))
-            buffer = {fact.id: fact for fact in prefetch.warm(ledger, about[0], predicted)}
-        behind = outdated_chunks.behind(ledger.tx, [*hits, *(quote.hit for quote in quotes)])
-        over = [retired_values.in_passage(ledger, quote.hit, quote.text, settings["user.name"]) for quote in passages]
+            predicted = intents.predict(about[0], chats.last_intents(fact_reader.tx, 500))
+            buffer = {fact.id: fact for fact in prefetch.warm(fact_reader, about[0], predicted)}
+        behind = outdated_chunks.behind(fact_reader.tx, [*hits, *(quote.hit for quote in quotes)])
+        over = [
+            retired_values.in_passage(fact_reader, quote.hit, quote.text, settings["user.name"]) for quote in passages
+        ]
         if question.is_past or found.is_listing:
-            repeated, overtaken = list(map(ledger.read, over)), []
+            repeated, overtaken = list(map(fact_reader.read, over)), []
             draft.facts = list(chain(*repeated))
-            warnings = (retired_values.warning(ledger, read) for read in repeated)
+            warnings = (retired_values.warning(fact_reader, read) for read in repeated)
             passages = [
                 replace(quote, standing=said, is_outdated=True) if said else quote
                 for quote, said in zip(passages, warnings, strict=True)
@@ -59,9 +61,9 @@ def with_facts(
             None if is_open and not found.is_listing else {fact.number for held in behind.values() for fact in held},
             found.is_listing,
         )
-        findings = given_facts.find(ledger, question, leads, filters.scope, buffer)
+        findings = given_facts.find(fact_reader, question, leads, filters.scope, buffer)
         if is_open and not question.is_past:
-            given_facts.remind(ledger, findings, about, filters.scope, buffer)
+            given_facts.remind(fact_reader, findings, about, filters.scope, buffer)
     cited = [given.fact.id for given in (*findings.given, *findings.reminders)] if is_on else []
     draft.findings, draft.turn = findings, Turn(about[0], len(cited), sum(name in buffer for name in cited))
     draft.warm = [fact for fact in buffer.values() if is_open and filters.scope in (None, fact.scope)]

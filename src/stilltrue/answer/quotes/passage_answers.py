@@ -33,9 +33,9 @@ def empty_draft(found: Found) -> Draft:
 
 
 def answer(desk: Desk, asked: Asked, found: Found, most_listed: int = answer_text.MOST_LISTED) -> Draft:
-    with desk.reading() as ledger:
-        has_facts = facts.exist(ledger.tx)
-        statements = set(outdated_chunks.behind(ledger.tx, found.result.hits))
+    with desk.reading() as fact_reader:
+        has_facts = facts.exist(fact_reader.tx)
+        statements = set(outdated_chunks.behind(fact_reader.tx, found.result.hits))
     quotes, relevant = answer_text.quotes(found, statements, most_listed)
     passages, draft = [quote for quote in quotes if quote.hit.id not in statements], empty_draft(found)
     if has_facts:
@@ -64,12 +64,12 @@ def answer(desk: Desk, asked: Asked, found: Found, most_listed: int = answer_tex
 def marked(desk: Desk, passages: Sequence[Source]) -> list[Source]:
     """Each with a warning, if it repeats a fact that has been retired."""
     own_names = desk.settings.get("user.name")
-    with desk.reading() as ledger:
-        if not facts.exist(ledger.tx):
+    with desk.reading() as fact_reader:
+        if not facts.exist(fact_reader.tx):
             return list(passages)
-        over = [ledger.read(retired_values.in_passage(ledger, one, one.quote, own_names)) for one in passages]
+        over = [fact_reader.read(retired_values.in_passage(fact_reader, one, one.quote, own_names)) for one in passages]
         return [
-            replace(one, standing=retired_values.warning(ledger, held), outdated=True) if held else one
+            replace(one, standing=retired_values.warning(fact_reader, held), outdated=True) if held else one
             for one, held in zip(passages, over, strict=True)
         ]
 

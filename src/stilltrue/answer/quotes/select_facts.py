@@ -11,9 +11,9 @@ from stilltrue.facts import fetched_facts, lookup, prefetch, slots, vocabulary
 from stilltrue.facts.extract.people import People
 from stilltrue.facts.fact_text import standing
 from stilltrue.facts.places import passports
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.resolution import is_about_user
-from stilltrue.observations import USER, Held, is_fetched, name_in
+from stilltrue.observations import USER, ValuePeriod, is_fetched, name_in
 from stilltrue.results.facts import HOLDING, Fact
 from stilltrue.results.search import Period
 from stilltrue.store import chunks
@@ -45,8 +45,8 @@ class Given(NamedTuple):
     """The source's own words for it."""
 
     @staticmethod
-    def of(ledger: Ledger, fact: Fact, standing: str | None) -> "Given":
-        said = chunks.fetch(ledger.tx, [number_of(fact.chunk, "chunk")]).values()
+    def of(fact_reader: FactReader, fact: Fact, standing: str | None) -> "Given":
+        said = chunks.fetch(fact_reader.tx, [number_of(fact.chunk, "chunk")]).values()
         return Given(fact, standing, verbatim(fact.text, fact.value, next((chunk.text for chunk in said), fact.text)))
 
 
@@ -86,67 +86,71 @@ class Question:
 class Leads(NamedTuple):
     """What the search has found."""
 
-    quoted: list[Held]
+    quoted: list[ValuePeriod]
     """The facts behind the passages that answer."""
-    overtaken: list[Held]
+    overtaken: list[ValuePeriod]
     """Retired facts whose value one of those passages gives."""
     passing: set[int] | None
     """Under a filter, the facts behind all the hits. No other is looked up."""
     is_listing: bool
 
 
-def find(ledger: Ledger, question: Question, leads: Leads, scope: str | None, buffer: dict[str, Fact]) -> Findings:
-    people = People(ledger.tx, scope or ledger.tx.scope)
+def find(
+    fact_reader: FactReader, question: Question, leads: Leads, scope: str | None, buffer: dict[str, Fact]
+) -> Findings:
+    people = People(fact_reader.tx, scope or fact_reader.tx.scope)
     wordings = dict.fromkeys([question.text, people.by_name(question.text), people.by_relation(question.text)])
     others = [Question(text, question.period) for text in list(wordings)[1:]]
-    matching = {fact.number: fact for one in (question, *others) for fact in _matching(ledger, one, scope)}
+    matching = {fact.number: fact for one in (question, *others) for fact in _matching(fact_reader, one, scope)}
     asked = [fact for fact in matching.values() if leads.passing is None or fact.number in leads.passing]
     findings = Findings(is_exact=bool(asked or leads.overtaken) or not question.terms)
     if not any(fact.slot.subject for fact in asked):
-        asked += [fact for fact in leads.quoted if _may_be_meant(ledger, question, fact)]
+        asked += [fact for fact in leads.quoted if _may_be_meant(fact_reader, question, fact)]
     else:
         asked += [fact for fact in leads.quoted if not fact.slot.subject]
-    asked = _for_the_traveller(ledger, question, asked)
+    asked = _for_the_traveller(fact_reader, question, asked)
     if leads.is_listing and leads.quoted:
-        chosen = list({fact.number: fact for fact in leads.quoted if fact.start <= ledger.at}.values())
+        chosen = list({fact.number: fact for fact in leads.quoted if fact.start <= fact_reader.at}.values())
         findings.is_exact = True
     elif question.period:
-        chosen = _in_period(ledger, asked, question.period)
+        chosen = _in_period(fact_reader, asked, question.period)
     else:
-        chosen = _at_present(ledger, question, asked + leads.overtaken)
+        chosen = _at_present(fact_reader, question, asked + leads.overtaken)
     findings.left_out = max(len(chosen) - MOST_FACTS, 0)
-    read = _read(ledger, chosen[:MOST_FACTS], buffer)
-    now = ledger.tx.clock.now()
+    read = _read(fact_reader, chosen[:MOST_FACTS], buffer)
+    now = fact_reader.tx.clock.now()
     for fact in read if question.period else sorted(read, key=lambda fact: fact.status not in HOLDING):
         said = standing(fact, now)
         if question.is_past and fact.valid_until and fact.status not in (*HOLDING, "stale"):
             said = f"No longer true. It held from {written_day(fact.valid_from)} to {written_day(fact.valid_until)}"
-        findings.given.append(Given.of(ledger, fact, said))
-        for later in ledger.named(note.id for note in fact.doubts if note.id.startswith("fact")):
-            findings.given.append(Given.of(ledger, later, ". ".join(filter(None, [_DOUBT, standing(later, now)]))))
+        findings.given.append(Given.of(fact_reader, fact, said))
+        for later in fact_reader.named(note.id for note in fact.doubts if note.id.startswith("fact")):
+            findings.given.append(Given.of(fact_reader, later, ". ".join(filter(None, [_DOUBT, standing(later, now)]))))
     flagged = {given.fact.id: given for given in findings.given if given.standing}
     findings.given = list({g.fact.id: flagged.get(g.fact.id, g) for g in findings.given}.values())
     return findings
 
 
-def remind(ledger: Ledger, findings: Findings, intents: list[str], scope: str | None, buffer: dict[str, Fact]) -> None:
+def remind(
+    fact_reader: FactReader, findings: Findings, intents: list[str], scope: str | None, buffer: dict[str, Fact]
+) -> None:
     given = {given.fact.id for given in findings.given}
-    held = [fact for fact in prefetch.constraints(ledger, intents) if scope in (None, fact.slot.scope)]
-    for fact in _read(ledger, held, buffer):
+    held = [fact for fact in prefetch.constraints(fact_reader, intents) if scope in (None, fact.slot.scope)]
+    for fact in _read(fact_reader, held, buffer):
         if fact.id not in given and fact.status in HOLDING and fact.value != "omnivore":
-            said = standing(fact, ledger.tx.clock.now())
+            said = standing(fact, fact_reader.tx.clock.now())
             findings.reminders.append(
-                Given.of(ledger, fact, f"Keep in mind ({said.lower()})" if said else "Keep in mind")
+                Given.of(fact_reader, fact, f"Keep in mind ({said.lower()})" if said else "Keep in mind")
             )
 
 
-def _matching(ledger: Ledger, question: Question, scope: str | None) -> list[Held]:
+def _matching(fact_reader: FactReader, question: Question, scope: str | None) -> list[ValuePeriod]:
     if _ABOUT_SELF.search(question.text):
-        held = facts.listing(ledger.tx, [USER], ledger.at, False)
+        held = facts.listing(fact_reader.tx, [USER], fact_reader.at, False)
         return [fact for fact in held if scope in (None, fact.slot.scope)]
-    matches = lookup.matches(ledger, question.terms, 5 * lookup.DEPTH, question.names)
+    matches = lookup.matches(fact_reader, question.terms, 5 * lookup.DEPTH, question.names)
     matches = [match for match in matches if scope in (None, match.fact.slot.scope)]
-    wordings = observations.by_numbers(ledger.tx, [match.fact.wording for match in matches])
+    wordings = observations.by_numbers(fact_reader.tx, [match.fact.wording for match in matches])
     fitting = []
     for fact, shared in matches:
         said = wordings[fact.wording]
@@ -176,14 +180,14 @@ def _matching(ledger: Ledger, question: Question, scope: str | None) -> list[Hel
     return [fact for (cover, named), fact in fitting if cover == best and named in (-1, most_named)]
 
 
-def _may_be_meant(ledger: Ledger, question: Question, fact: Held) -> bool:
+def _may_be_meant(fact_reader: FactReader, question: Question, fact: ValuePeriod) -> bool:
     """A sentence of the same shape about somebody else is close in meaning, and no answer."""
     if not fact.slot.subject:
         return True
-    said = observations.by_number(ledger.tx, fact.wording)
+    said = observations.by_number(fact_reader.tx, fact.wording)
     if is_fetched(fact.sources):
         return fetched_facts.may_be_meant(fact, said, question.terms)
-    present = set(facts.words_of(ledger.tx, [fact.number]).get(fact.number, "").split())
+    present = set(facts.words_of(fact_reader.tx, [fact.number]).get(fact.number, "").split())
     if question.names - present:
         return False
     if fact.slot.subject not in slots.OWN and fact.kind not in ("personal", "preference", "note"):
@@ -194,40 +198,40 @@ def _may_be_meant(ledger: Ledger, question: Question, fact: Held) -> bool:
     return not people and not (is_other and is_unnamed)
 
 
-def _for_the_traveller(ledger: Ledger, question: Question, asked: list[Held]) -> list[Held]:
+def _for_the_traveller(fact_reader: FactReader, question: Question, asked: list[ValuePeriod]) -> list[ValuePeriod]:
     """Without other passports' rules, and with whatever else is known of whether a place is open."""
-    said = observations.wordings(ledger.tx, [fact.wording for fact in asked if fact.kind == "visa"])
+    said = observations.wordings(fact_reader.tx, [fact.wording for fact in asked if fact.kind == "visa"])
     kept = [
         f
         for f in asked
-        if f.wording not in said or not passports.is_anothers(ledger, said[f.wording][1], question.text)
+        if f.wording not in said or not passports.is_anothers(fact_reader, said[f.wording][1], question.text)
     ]
-    return [*kept, *(other for fact in kept for other in fetched_facts.beside_hours(ledger, fact))]
+    return [*kept, *(other for fact in kept for other in fetched_facts.beside_hours(fact_reader, fact))]
 
 
 def _people() -> set[str]:
     return set(terms(vocabulary.data("vocabulary")["words"]["relatives"] + " wife husband partner"))
 
 
-def _at_present(ledger: Ledger, question: Question, asked: list[Held]) -> list[Held]:
+def _at_present(fact_reader: FactReader, question: Question, asked: list[ValuePeriod]) -> list[ValuePeriod]:
     """What holds. A retired fact is given too if the question names it, asks for history, or has nothing else."""
-    holding: dict[int, Held] = {}
-    retired: dict[int, Held] = {}
+    holding: dict[int, ValuePeriod] = {}
+    retired: dict[int, ValuePeriod] = {}
     for fact in sorted(asked, key=lambda fact: -fact.confirmed):
-        in_place = ledger.in_place_of(fact)
+        in_place = fact_reader.in_place_of(fact)
         holding |= {other.number: other for other in in_place}
-        for other in [fact] if fact.many else facts.in_slot(ledger.tx, fact.slot):
-            if other.has_ended(ledger.at):
+        for other in [fact] if fact.many else facts.in_slot(fact_reader.tx, fact.slot):
+            if other.has_ended(fact_reader.at):
                 retired[other.number] = other
     for fact in holding.values():  # What it was named to replace may be in another slot.
-        for ending in observations.aimed_at(ledger.tx, observations.by_number(ledger.tx, fact.number).gid):
-            ended = facts.by_number(ledger.tx, facts.stated_by(ledger.tx, ending.gid))
-            if ended and not ledger.is_open(ended):
+        for ending in observations.aimed_at(fact_reader.tx, observations.by_number(fact_reader.tx, fact.number).gid):
+            ended = facts.by_number(fact_reader.tx, facts.stated_by(fact_reader.tx, ending.gid))
+            if ended and not fact_reader.is_open(ended):
                 retired[ended.number] = ended
     held_now = {(fact.slot, fact.value) for fact in holding.values()}
-    said = observations.by_numbers(ledger.tx, [fact.wording for fact in (*holding.values(), *retired.values())])
+    said = observations.by_numbers(fact_reader.tx, [fact.wording for fact in (*holding.values(), *retired.values())])
     current = {term for fact in holding.values() for term in telling(said[fact.wording].value)}
-    shown: list[Held] = []
+    shown: list[ValuePeriod] = []
     for fact in sorted(retired.values(), key=lambda fact: (-fact.start, -fact.number)):
         value = telling(said[fact.wording].value)
         is_over = (fact.slot, fact.value) not in held_now
@@ -237,18 +241,18 @@ def _at_present(ledger: Ledger, question: Question, asked: list[Held]) -> list[H
     return [*holding.values(), *shown]
 
 
-def _in_period(ledger: Ledger, asked: list[Held], period: Period) -> list[Held]:
+def _in_period(fact_reader: FactReader, asked: list[ValuePeriod], period: Period) -> list[ValuePeriod]:
     start, end = to_micros(period.start), to_micros(period.end)
     every = {
         other.number: other
         for fact in asked
-        for other in ([fact] if fact.many else facts.in_slot(ledger.tx, fact.slot))
+        for other in ([fact] if fact.many else facts.in_slot(fact_reader.tx, fact.slot))
     }
     held = [fact for fact in every.values() if fact.start < end and not fact.has_ended(start)]
     return sorted(held, key=lambda fact: -fact.start)
 
 
-def _read(ledger: Ledger, held: list[Held], buffer: dict[str, Fact]) -> list[Fact]:
-    missed = ledger.read(fact for fact in held if f"fact_{fact.number}" not in buffer)
+def _read(fact_reader: FactReader, held: list[ValuePeriod], buffer: dict[str, Fact]) -> list[Fact]:
+    missed = fact_reader.read(fact for fact in held if f"fact_{fact.number}" not in buffer)
     known = buffer | {fact.id: fact for fact in missed}
     return [known[f"fact_{fact.number}"] for fact in held]

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from stilltrue.clock import to_micros
 from stilltrue.facts import lookup, slots
 from stilltrue.facts.fact_text import standing
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.resolution import is_about_user
-from stilltrue.observations import USER, Held
+from stilltrue.observations import USER, ValuePeriod
 from stilltrue.results.facts import Fact
 from stilltrue.results.search import Chunk
 from stilltrue.search.named_filters import Names
@@ -16,45 +16,47 @@ from stilltrue.text.sentence_types import is_of_user
 from stilltrue.text.terms import telling
 
 
-def in_passage(ledger: Ledger, chunk: Chunk, text: str, own_names: str) -> list[Held]:
+def in_passage(fact_reader: FactReader, chunk: Chunk, text: str, own_names: str) -> list[ValuePeriod]:
     """Those that a part of a chunk repeats, and that have ended or gone stale since it was written."""
     time, is_users = to_micros(chunk.time), not chunk.author or bool(Names({chunk.author: 1}).user(own_names))
     return [
         fact
-        for fact in _repeated(ledger, text, f"{chunk.title or ''} {chunk.heading or ''}")
-        if fact.slot.scope == chunk.scope and time <= (fact.confirmed if ledger.is_open(fact) else fact.end or 0)
+        for fact in _repeated(fact_reader, text, f"{chunk.title or ''} {chunk.heading or ''}")
+        if fact.slot.scope == chunk.scope and time <= (fact.confirmed if fact_reader.is_open(fact) else fact.end or 0)
         if not is_about_user(fact.slot) or (is_users and is_of_user(text))
     ]
 
 
-def in_claim(ledger: Ledger, sentence: str) -> list[set[str]]:
+def in_claim(fact_reader: FactReader, sentence: str) -> list[set[str]]:
     """The values of those that a sentence to the user speaks of."""
-    return [telling(fact.value) for fact in ledger.read(_repeated(ledger, sentence))]
+    return [telling(fact.value) for fact in fact_reader.read(_repeated(fact_reader, sentence))]
 
 
-def warning(ledger: Ledger, repeated: Iterable[Fact]) -> str:
-    now = ledger.tx.clock.now()
+def warning(fact_reader: FactReader, repeated: Iterable[Fact]) -> str:
+    now = fact_reader.tx.clock.now()
     return "; ".join(f"{standing(fact, now)} ({fact.attribute}: {fact.value})" for fact in repeated)
 
 
-def _repeated(ledger: Ledger, text: str, headings: str = "") -> list[Held]:
+def _repeated(fact_reader: FactReader, text: str, headings: str = "") -> list[ValuePeriod]:
     """The text has their value. It or its headings have their subject, and something of their attribute."""
     own, present = telling(text), telling(f"{headings} {text}")
     over = [
         fact
-        for fact, _ in lookup.near(ledger.tx, sorted(own)[: 2 * lookup.MOST_TERMS])
-        if fact.slot.subject and fact.start <= ledger.at and (fact.has_ended(ledger.at) or ledger.is_stale(fact))
+        for fact, _ in lookup.near(fact_reader.tx, sorted(own)[: 2 * lookup.MOST_TERMS])
+        if fact.slot.subject
+        and fact.start <= fact_reader.at
+        and (fact.has_ended(fact_reader.at) or fact_reader.is_stale(fact))
     ]
-    wordings = observations.by_numbers(ledger.tx, [fact.wording for fact in over])
+    wordings = observations.by_numbers(fact_reader.tx, [fact.wording for fact in over])
     found = []
     for fact in over:
         said = wordings[fact.wording]
         value, subject = telling(said.value), telling(said.subject) - {USER}
         cues = (slots.cues(fact.slot, fact.value, said.attribute) | telling(said.sentence)) - value - subject
-        if value and value <= own and subject <= present and cues & present and not _holds_again(ledger, fact):
+        if value and value <= own and subject <= present and cues & present and not _holds_again(fact_reader, fact):
             found.append(fact)
     return found
 
 
-def _holds_again(ledger: Ledger, fact: Held) -> bool:
-    return not ledger.is_open(fact) and any(other.value == fact.value for other in ledger.in_place_of(fact))
+def _holds_again(fact_reader: FactReader, fact: ValuePeriod) -> bool:
+    return not fact_reader.is_open(fact) and any(other.value == fact.value for other in fact_reader.in_place_of(fact))

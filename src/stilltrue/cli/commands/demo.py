@@ -88,9 +88,9 @@ def demo(
 def _in_the_browser(run: Run) -> None:
     from stilltrue.cli.commands.serve import run_server
     from stilltrue.clock import Clock
-    from stilltrue.server.context import Context
+    from stilltrue.server.context import ServerState
     from stilltrue.server.example import NOW, example
 
     clock = Clock(NOW)
     with example(clock) as memory:
-        run_server(run, Context(memory, clock, is_example=True), 0, None, opens=True)
+        run_server(run, ServerState(memory, clock, is_example=True), 0, None, opens=True)

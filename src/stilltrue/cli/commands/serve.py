@@ -14,7 +14,7 @@ from stilltrue.cli.app import Run, warn
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
-    from stilltrue.server.context import Context
+    from stilltrue.server.context import ServerState
     from stilltrue.server.discovery import Address
 
 
@@ -41,9 +41,9 @@ def serve(
     if home and port is None and not (run.json or until_input_closes) and (address := running(home)):
         print(f"stilltrue is running already, at {address.link}")
         return None if no_browser else _open(address)
-    from stilltrue.server.context import Context
+    from stilltrue.server.context import ServerState
 
-    served = Context(run.open(), Clock(run.now))
+    served = ServerState(run.open(), Clock(run.now))
     return run_server(run, served, port, home, opens=not no_browser, until_input_closes=until_input_closes)
 
 
@@ -63,7 +63,13 @@ def autostart(
 
 
 def run_server(
-    run: Run, context: "Context", port: int | None, home: Path | None, *, opens: bool, until_input_closes: bool = False
+    run: Run,
+    context: "ServerState",
+    port: int | None,
+    home: Path | None,
+    *,
+    opens: bool,
+    until_input_closes: bool = False,
 ) -> None:
     from stilltrue.server import pages
     from stilltrue.server.process import Server

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterator
 
 from stilltrue.clock import to_micros
 from stilltrue.facts.changes.detect import SURE
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.slots import OWN
-from stilltrue.observations import USER, Held, Observation, name_in
+from stilltrue.observations import USER, Observation, ValuePeriod, name_in
 from stilltrue.results.changes import Change, Side
 from stilltrue.results.facts import Fact
 from stilltrue.results.search import Chunk, Source
@@ -21,27 +21,29 @@ from stilltrue.text.value_kinds import same_value
 _LONGEST_QUOTE = 300
 
 
-def listed(ledger: Ledger, since: int | None, until: int | None, dismissed: bool) -> list[Change]:
+def listed(fact_reader: FactReader, since: int | None, until: int | None, dismissed: bool) -> list[Change]:
     """The newest first."""
-    reviewed = reviews.latest(ledger.tx)
+    reviewed = reviews.latest(fact_reader.tx)
     accepted = {review.statement for review in reviewed.values() if review.statement}
-    stated = list(of_facts(ledger, facts.changed(ledger.tx, since), accepted))
+    stated = list(of_facts(fact_reader, facts.changed(fact_reader.tx, since), accepted))
     # A message that was read for facts is also read as a passage.
     known = {(one.old.source.id, one.new.source.id) for one in stated}
     found = [
         change
-        for change, _ in of_passages(ledger, reviewed)
+        for change, _ in of_passages(fact_reader, reviewed)
         if (dismissed or change.status != "dismissed") and (change.old.source.id, change.new.source.id) not in known
     ]
-    found = [change for change in found if not all(_is_a_fact(ledger, side) for side in (change.old, change.new))]
+    found = [change for change in found if not all(_is_a_fact(fact_reader, side) for side in (change.old, change.new))]
     within = (one for one in (*stated, *found) if (since or -(2**62)) <= to_micros(one.time) < (until or 2**62))
     return sorted(within, key=lambda one: (one.time, one.id), reverse=True)
 
 
-def of_passages(ledger: Ledger, reviewed: dict[tuple[int, int], Review]) -> Iterator[tuple[Change, PassageChange]]:
+def of_passages(
+    fact_reader: FactReader, reviewed: dict[tuple[int, int], Review]
+) -> Iterator[tuple[Change, PassageChange]]:
     """A value's second change is often found against its first value. It is listed against the one that it replaced."""
-    stored = passage_changes.every(ledger.tx)
-    rows = chunks.fetch(ledger.tx, sorted({number for one in stored for number in one[:2]}))
+    stored = passage_changes.every(fact_reader.tx)
+    rows = chunks.fetch(fact_reader.tx, sorted({number for one in stored for number in one[:2]}))
     # For each place where a value is stated, its matter. A matter is a list of its changes so far.
     matters: dict[int, list[tuple[Span, list[PassageChange]]]] = {}
     for change in stored:
@@ -71,31 +73,33 @@ def of_passages(ledger: Ledger, reviewed: dict[tuple[int, int], Review]) -> Iter
         yield Change(f"change_{change.number}", topic, *sides, time, "sure" if is_sure else "unsure", status), change
 
 
-def of_facts(ledger: Ledger, held: list[Held], besides: Container[bytes] = ()) -> Iterator[Change]:
+def of_facts(fact_reader: FactReader, held: list[ValuePeriod], besides: Container[bytes] = ()) -> Iterator[Change]:
     """Those that the statements in `besides` made are left out."""
-    tx = ledger.tx
-    for stored, fact in zip(held, ledger.read(held), strict=True):
-        if fact.valid_until and stored.has_ended(ledger.at):
+    tx = fact_reader.tx
+    for stored, fact in zip(held, fact_reader.read(held), strict=True):
+        if fact.valid_until and stored.has_ended(fact_reader.at):
             endings = (one for one in observations.of_fact(tx, stored.number) if one.act in ("retract", "end"))
             by = observations.by_gid(tx, stored.successor) if stored.successor else next(endings, None)
             if by and by.gid not in besides and (by.target or b"") not in besides:
                 yield Change(
                     fact.id,
                     topic_of(fact),
-                    _old_side(ledger, fact),
-                    _new_side(ledger, by),
+                    _old_side(fact_reader, fact),
+                    _new_side(fact_reader, by),
                     fact.valid_until,
                     "sure",
                     "accepted",
                 )
-        elif by := next(iter(doubting(ledger, stored)[::-1]), None) if fact.doubts else None:
-            new = _new_side(ledger, by)
-            yield Change(fact.id, topic_of(fact), _old_side(ledger, fact), new, fact.doubts[0].time, "unsure", "open")
+        elif by := next(iter(doubting(fact_reader, stored)[::-1]), None) if fact.doubts else None:
+            new = _new_side(fact_reader, by)
+            yield Change(
+                fact.id, topic_of(fact), _old_side(fact_reader, fact), new, fact.doubts[0].time, "unsure", "open"
+            )
 
 
-def doubting(ledger: Ledger, fact: Held) -> list[Observation]:
+def doubting(fact_reader: FactReader, fact: ValuePeriod) -> list[Observation]:
     """The later statements that put it in doubt, in order."""
-    return list(filter(None, (observations.by_gid(ledger.tx, gid) for gid in ledger.doubts_of(fact))))
+    return list(filter(None, (observations.by_gid(fact_reader.tx, gid) for gid in fact_reader.doubts_of(fact))))
 
 
 def topic_of(fact: Fact) -> str:
@@ -103,25 +107,25 @@ def topic_of(fact: Fact) -> str:
     return _capitalised(whose + (fact.attribute or "note"))
 
 
-def _is_a_fact(ledger: Ledger, side: Side) -> bool:
+def _is_a_fact(fact_reader: FactReader, side: Side) -> bool:
     """Two facts have been judged already, and the user may have undone that."""
     number = number_of(side.source.id, "chunk")
-    held = facts.on_chunks(ledger.tx, [number]).get(number, [])
-    said = observations.by_numbers(ledger.tx, [fact.wording for fact in held]).values()
+    held = facts.on_chunks(fact_reader.tx, [number]).get(number, [])
+    said = observations.by_numbers(fact_reader.tx, [fact.wording for fact in held]).values()
     return any(one.value and same_value(one.value, side.value or "") for one in said)
 
 
-def _old_side(ledger: Ledger, fact: Fact) -> Side:
-    return Side(fact.value, _source(ledger, number_of(fact.chunk, "chunk"), fact.text))
+def _old_side(fact_reader: FactReader, fact: Fact) -> Side:
+    return Side(fact.value, _source(fact_reader, number_of(fact.chunk, "chunk"), fact.text))
 
 
-def _new_side(ledger: Ledger, said: Observation) -> Side:
-    chunk = observations.chunk_numbers(ledger.tx, [said.number])[said.number]
-    return Side(said.value if said.act in ("state", "confirm") else None, _source(ledger, chunk, said.sentence))
+def _new_side(fact_reader: FactReader, said: Observation) -> Side:
+    chunk = observations.chunk_numbers(fact_reader.tx, [said.number])[said.number]
+    return Side(said.value if said.act in ("state", "confirm") else None, _source(fact_reader, chunk, said.sentence))
 
 
-def _source(ledger: Ledger, number: int, sentence: str) -> Source:
-    chunk = chunks.fetch(ledger.tx, [number])[number]
+def _source(fact_reader: FactReader, number: int, sentence: str) -> Source:
+    chunk = chunks.fetch(fact_reader.tx, [number])[number]
     return Source(**vars(chunk), quote=sentence if sentence in chunk.text else chunk.text[:_LONGEST_QUOTE])
 
 

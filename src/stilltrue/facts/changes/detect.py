@@ -40,11 +40,11 @@ _LEFT_OUT = ("place", "fetched", "event")
 
 def find(desk: Desk, seconds: float | None, progress: OnProgress | None) -> ChangeSearch:
     """It goes on from where any process left off, and judges waiting statements first. It works in every scope."""
-    listener, finder = desk.listener(progress), desk.statement_model.published.digest
+    extractor, finder = desk.extractor(progress), desk.statement_model.published.digest
     deadline = math.inf if seconds is None else time.monotonic() + seconds
-    while listener.judge(old_notes=True, most=_AT_ONCE) and time.monotonic() < deadline:
+    while extractor.judge(old_notes=True, most=_AT_ONCE) and time.monotonic() < deadline:
         pass
-    notes, total = listener.notes, None
+    notes, total = extractor.notes, None
     while True:
         with desk.database.read() as tx:
             waiting = passage_changes.count_waiting(tx, finder)
@@ -55,7 +55,7 @@ def find(desk: Desk, seconds: float | None, progress: OnProgress | None) -> Chan
         if progress:
             progress(Progress("finding changes", total - waiting, total))
         try:
-            _examine_some(desk, listener.model(), finder)
+            _examine_some(desk, extractor.model(), finder)
         except ReaderError as error:
             notes = [*notes, f"Only changes of facts are listed. {error}"]
             break

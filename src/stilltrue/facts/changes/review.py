@@ -9,10 +9,10 @@ from stilltrue.errors import MissingError
 from stilltrue.facts import corrections, record, statements, vocabulary
 from stilltrue.facts.changes import change_list
 from stilltrue.facts.extract.claims import Claim
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.service import Desk
-from stilltrue.facts.statements import Voice
-from stilltrue.observations import USER, Held, Observation
+from stilltrue.facts.statements import Speaker
+from stilltrue.observations import USER, Observation, ValuePeriod
 from stilltrue.results.changes import Change, Side
 from stilltrue.store import chats
 from stilltrue.store.chunks import kind_of, number_of
@@ -23,33 +23,33 @@ from stilltrue.text.value_kinds import same_value
 
 def review(desk: Desk, name: str, verdict: Verdict) -> Change:
     desk.owner_only("accept or dismiss a change")
-    with desk.writing() as ledger:
+    with desk.writing() as fact_reader:
         if kind_of(name, "change") == "fact":
-            change = _of_a_fact(ledger, desk.voice, ledger.held(number_of(name, "fact")), verdict)
+            change = _of_a_fact(fact_reader, desk.speaker, fact_reader.held(number_of(name, "fact")), verdict)
         else:
-            change = _of_a_passage(ledger, desk.voice, number_of(name, "change"), verdict)
-    desk.listener().judge()
+            change = _of_a_passage(fact_reader, desk.speaker, number_of(name, "change"), verdict)
+    desk.extractor().judge()
     desk.embed(2)
     return replace(change, status=verdict, certainty="sure" if verdict == "accepted" else change.certainty)
 
 
-def _of_a_fact(ledger: Ledger, voice: Voice, fact: Held, verdict: Verdict) -> Change:
-    change = next(change_list.of_facts(ledger, [fact]), None)
+def _of_a_fact(fact_reader: FactReader, speaker: Speaker, fact: ValuePeriod, verdict: Verdict) -> Change:
+    change = next(change_list.of_facts(fact_reader, [fact]), None)
     if change is None:
         raise MissingError(f"Nothing has changed fact_{fact.number}, or may have. `stilltrue changes` lists what has.")
     if change.status == "open" and verdict == "accepted":
-        corrections.end_by(ledger, voice, fact, change_list.doubting(ledger, fact)[-1])
+        corrections.end_by(fact_reader, speaker, fact, change_list.doubting(fact_reader, fact)[-1])
     elif change.status == "open":
-        corrections.respond(ledger, voice, fact, "confirm")
+        corrections.respond(fact_reader, speaker, fact, "confirm")
     elif verdict == "dismissed":
-        corrections.undo(ledger, voice, change.id, keep_both=bool(fact.successor))
+        corrections.undo(fact_reader, speaker, change.id, keep_both=bool(fact.successor))
     return change
 
 
-def _of_a_passage(ledger: Ledger, voice: Voice, number: int, verdict: Verdict) -> Change:
-    tx, reviewed = ledger.tx, reviews.latest(ledger.tx)
+def _of_a_passage(fact_reader: FactReader, speaker: Speaker, number: int, verdict: Verdict) -> Change:
+    tx, reviewed = fact_reader.tx, reviews.latest(fact_reader.tx)
     change, stored = next(
-        (pair for pair in change_list.of_passages(ledger, reviewed) if pair[1].number == number), (None, None)
+        (pair for pair in change_list.of_passages(fact_reader, reviewed) if pair[1].number == number), (None, None)
     )
     if not (change and stored):
         raise MissingError(f"There is no change_{number} here. `stilltrue changes` lists them.")
@@ -58,11 +58,11 @@ def _of_a_passage(ledger: Ledger, voice: Voice, number: int, verdict: Verdict) -
         return change
     tx.scope = change.new.source.scope
     if verdict == "accepted":
-        statement = _stated(ledger, voice, change)
+        statement = _stated(fact_reader, speaker, change)
     elif last and last.statement:
         made = reviews.statements_made(tx, [last])
         for said in observations.by_numbers(tx, made).values():
-            corrections.void(ledger, voice, said)
+            corrections.void(fact_reader, speaker, said)
     new, time = chats.chunk_gid(tx, stored.new) or b"", max(tx.now, last.time if last else 0)
     # It may be listed against a later value than the one that it was found with.
     for old in {stored.old, number_of(change.old.source.id, "chunk")}:
@@ -71,15 +71,15 @@ def _of_a_passage(ledger: Ledger, voice: Voice, number: int, verdict: Verdict) -
     return change
 
 
-def _stated(ledger: Ledger, voice: Voice, change: Change) -> bytes:
+def _stated(fact_reader: FactReader, speaker: Speaker, change: Change) -> bytes:
     """Both values become facts of their own times. They retire nothing else, since "code" may mean any code."""
-    tx, old = ledger.tx, _held_before(ledger, change)
+    tx, old = fact_reader.tx, _held_before(fact_reader, change)
     subject, attribute = (old.subject or USER, old.attribute or "note") if old else _slot_of(change)
 
     def state(side: Side, value: str, act: Literal["state", "retract"] = "state") -> Observation:
         text = f"{change.topic}: {'no longer ' * (act == 'retract')}{value}"
         return statements.take_accepted(
-            tx, voice, Claim(act, subject, attribute, value, text), to_micros(side.source.time)
+            tx, speaker, Claim(act, subject, attribute, value, text), to_micros(side.source.time)
         )
 
     old = old or (state(change.old, change.old.value) if change.old.value else None)
@@ -107,9 +107,9 @@ def _slot_of(change: Change) -> tuple[str, str]:
     return source.title or (source.author if source.author not in (None, USER) else None) or "notes", attribute
 
 
-def _held_before(ledger: Ledger, change: Change) -> Observation | None:
+def _held_before(fact_reader: FactReader, change: Change) -> Observation | None:
     """The old value may be a fact already: it was remembered, or an earlier change to it was accepted."""
-    tx, number = ledger.tx, number_of(change.old.source.id, "chunk")
+    tx, number = fact_reader.tx, number_of(change.old.source.id, "chunk")
     held = facts.on_chunks(tx, [number]).get(number, [])
     earlier = (one.statement for (_, new), one in reviews.latest(tx).items() if new == number and one.statement)
     held += filter(None, (facts.by_number(tx, facts.stated_by(tx, gid)) for gid in earlier))

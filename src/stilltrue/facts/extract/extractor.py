@@ -23,7 +23,7 @@ _ASKS_TO_KEEP = re.compile(r"(?:please )?(?:remember|note)\b[^?]*", re.IGNORECAS
 _LABELLED = re.compile(r"(?:remember|note): *(\w[^?]*)", re.IGNORECASE)
 
 
-class Listener:
+class ClaimExtractor:
     def __init__(self, database: Database, source: ModelSource[StatementModel], progress: OnProgress | None) -> None:
         """With no `progress`, nobody is waiting to see a download, and none is started."""
         self.notes: list[str] = []

@@ -14,7 +14,7 @@ from stilltrue.facts.judge import similarity
 from stilltrue.facts.judge.rules import Located, Pair, Statement, families, family
 from stilltrue.facts.resolution import voided
 from stilltrue.models.statements.model import StatementModel
-from stilltrue.observations import ANYTHING, FEEDS, USER, Held, Observation, Slot, is_fetched
+from stilltrue.observations import ANYTHING, FEEDS, USER, Observation, Slot, ValuePeriod, is_fetched
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.facts import facts, judgements, observations
 from stilltrue.text.sentence_windows import windows
@@ -123,7 +123,7 @@ def _earlier(tx: Transaction, statement: Statement, people: People) -> Iterator[
     scope, time = first.scope, first.time
     subjects = {*slots.OWN, *(part.slot.subject for part in statement.parts if part.slot.subject)}
     subjects.update(*(people.subjects(part.said.subject) for part in statement.parts if part.said.subject))
-    held: dict[int, Held] = {}
+    held: dict[int, ValuePeriod] = {}
     for subject in sorted(subjects):
         for attribute in sorted(statement.concerns - {ANYTHING}):
             held |= {one.number: one for one in facts.unended_by(tx, scope, subject, attribute, time, _DEPTH)}
@@ -167,7 +167,7 @@ def _with_later(tx: Transaction, said: Observation, people: People) -> Iterator[
                 yield Pair(Located(said, fact.slot, fact.value), statement, people)
 
 
-def _wordings(tx: Transaction, fact: Held, time: int) -> list[Observation]:
+def _wordings(tx: Transaction, fact: ValuePeriod, time: int) -> list[Observation]:
     """The statements whose words it has had, in order. The last alone, unless it was touched since `time`."""
     if fact.changed < time:
         return [observations.by_number(tx, fact.wording)]

@@ -2,7 +2,7 @@
 
 import re
 
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.observations import USER
 from stilltrue.store.facts import facts, observations
 from stilltrue.text.terms import words
@@ -24,11 +24,13 @@ def named_in(attribute: str | None) -> str | None:
     return called(found[1]) if (found := _IN_AN_ATTRIBUTE.search(attribute or "")) else None
 
 
-def is_anothers(ledger: Ledger, attribute: str | None, question: str) -> bool:
+def is_anothers(fact_reader: FactReader, attribute: str | None, question: str) -> bool:
     """Whether it is a rule for a passport that the user is known not to hold, and has not asked about."""
     if not (passport := named_in(attribute)):
         return False
-    held = facts.holding(ledger.tx, USER, "passport", ledger.at, _MOST)
-    own = [called(value) for _, _, value in observations.wordings(ledger.tx, [one.wording for one in held]).values()]
+    held = facts.holding(fact_reader.tx, USER, "passport", fact_reader.at, _MOST)
+    own = [
+        called(value) for _, _, value in observations.wordings(fact_reader.tx, [one.wording for one in held]).values()
+    ]
     asked = [called(word) for word in re.findall(r"(\w+) (?:passport|citizen|national)", question) if word[0].isupper()]
     return bool(asked or own) and passport.casefold() not in map(str.casefold, asked or own)

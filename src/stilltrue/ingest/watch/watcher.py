@@ -39,7 +39,7 @@ class _Folder:
     stamps: Stamps = field(default_factory=dict)
     changed: threading.Event = field(default_factory=threading.Event)
     closed: threading.Event = field(default_factory=threading.Event)
-    listener: threading.Thread | None = None
+    extractor: threading.Thread | None = None
     rested: float = 0
     took: float = 0
 
@@ -149,12 +149,12 @@ class Watcher:
         wanted = {watch.number: Path(watch.location) for watch in stored if not watch.options["every"]}
         for number in self._folders.keys() - wanted.keys():
             self._folders[number].closed.set()
-            if listener := self._folders.pop(number).listener:
-                listener.join()
+            if extractor := self._folders.pop(number).extractor:
+                extractor.join()
         for number in wanted.keys() - self._folders.keys():
             folder = self._folders[number] = _Folder()
-            folder.listener = threading.Thread(target=self._listen, args=(wanted[number], folder), daemon=True)
-            folder.listener.start()
+            folder.extractor = threading.Thread(target=self._listen, args=(wanted[number], folder), daemon=True)
+            folder.extractor.start()
 
     def _listen(self, path: Path, folder: _Folder) -> None:
         """An event only says that it is time to look. What has changed is found by looking."""

@@ -12,7 +12,7 @@ from stilltrue.clock import localize
 from stilltrue.errors import UsageError
 from stilltrue.ingest.importer import Upload
 from stilltrue.results.adding import AddReport, Checked, Watch
-from stilltrue.server.context import Context, Current, Opened
+from stilltrue.server.context import Current, Opened, ServerState
 from stilltrue.server.event_streams import Events, Tell
 from stilltrue.server.responses import reply
 from stilltrue.server.routes import Body, check_whole
@@ -100,7 +100,7 @@ def unwatch(memory: Opened, id: str) -> Response:
     return reply(memory.unwatch(id))
 
 
-def _reading(context: Context, read: Callable[..., object]) -> Events:
+def _reading(context: ServerState, read: Callable[..., object]) -> Events:
     def reading(tell: Tell) -> object:
         return read(embed=False, progress=partial(tell, "progress"))
 

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from stilltrue.observations import Held, Slot, is_fetched
+from stilltrue.observations import Slot, ValuePeriod, is_fetched
 from stilltrue.store.database import Transaction
 from stilltrue.store.index.catalog import CatalogEditor
 
-_COLUMNS = ", ".join(("id", "scope", "subject", "attribute", *Held._fields[2:]))
+_COLUMNS = ", ".join(("id", "scope", "subject", "attribute", *ValuePeriod._fields[2:]))
 _VISIBLE = "(?1 IS NULL OR scope = ?1)"
 _LISTED = "(SELECT value FROM json_each(?2))"
 # The further back a term's 64th newest fact is, the rarer the term. So each is read that far and no further.
@@ -20,7 +20,7 @@ _BY_RARITY = """
 _MOST_TERMS = 48
 
 
-def put(tx: Transaction, fact: Held, words: str) -> None:
+def put(tx: Transaction, fact: ValuePeriod, words: str) -> None:
     """Its uses are counted through the placings, so those are settled first."""
     [uses] = tx.rows(
         "SELECT count(*), max(u.time) FROM placings p JOIN observations o ON o.id = p.observation "
@@ -75,26 +75,26 @@ def clear(tx: Transaction) -> None:
         tx.rows(f"DELETE FROM {table}")
 
 
-def by_number(tx: Transaction, number: int | None) -> Held | None:
+def by_number(tx: Transaction, number: int | None) -> ValuePeriod | None:
     return next(iter(_select(tx, "id = ?2", number)), None)
 
 
-def by_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, Held]:
+def by_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, ValuePeriod]:
     return {fact.number: fact for fact in _select(tx, f"id IN {_LISTED}", json.dumps(list(numbers)))}
 
 
-def in_slot(tx: Transaction, slot: Slot, value: str | None = None, limit: int = -1) -> list[Held]:
+def in_slot(tx: Transaction, slot: Slot, value: str | None = None, limit: int = -1) -> list[ValuePeriod]:
     where = "(scope, subject, attribute) = (?2, ?3, ?4)"
     if value is None:
         return _select(tx, f"{where} LIMIT ?5", *slot, limit)
     return _select(tx, f"{where} AND value = ?5", *slot, value)
 
 
-def unended(tx: Transaction, slot: Slot) -> list[Held]:
+def unended(tx: Transaction, slot: Slot) -> list[ValuePeriod]:
     return _select(tx, "(scope, subject, attribute) = (?2, ?3, ?4) AND end IS NULL", *slot)
 
 
-def unended_by(tx: Transaction, scope: str, subject: str, attribute: str, time: int, limit: int) -> list[Held]:
+def unended_by(tx: Transaction, scope: str, subject: str, attribute: str, time: int, limit: int) -> list[ValuePeriod]:
     """Of one attribute and of those under it: the latest that had begun by then, and that nothing had yet ended."""
     return _select(
         tx,
@@ -105,13 +105,13 @@ def unended_by(tx: Transaction, scope: str, subject: str, attribute: str, time: 
     )
 
 
-def latest_unended(tx: Transaction, scope: str, time: int, limit: int) -> list[Held]:
+def latest_unended(tx: Transaction, scope: str, time: int, limit: int) -> list[ValuePeriod]:
     """Of those that no feed gave."""
     where = "+scope = ?2 AND NOT fetched AND start <= ?3 AND (end IS NULL OR changed > ?3) ORDER BY id DESC LIMIT ?4"
     return _select(tx, where, scope, time, limit)
 
 
-def changed(tx: Transaction, since: int | None) -> list[Held]:
+def changed(tx: Transaction, since: int | None) -> list[ValuePeriod]:
     """Those that have ended or are contested, and that no feed gave."""
     return _select(tx, "NOT fetched AND (end NOTNULL OR contested) AND (?2 IS NULL OR changed >= ?2)", since)
 
@@ -125,7 +125,7 @@ def subjects_with_a_relation(tx: Transaction, scope: str) -> list[str]:
     return [subject for (subject,) in tx.rows(query, scope)]
 
 
-def holding(tx: Transaction, subject: str, attribute: str, at: int, limit: int) -> list[Held]:
+def holding(tx: Transaction, subject: str, attribute: str, at: int, limit: int) -> list[ValuePeriod]:
     """Of one attribute and of those under it, in every scope that the caller sees."""
     return _select(
         tx,
@@ -135,19 +135,19 @@ def holding(tx: Transaction, subject: str, attribute: str, at: int, limit: int) 
     )
 
 
-def listing(tx: Transaction, subjects: Sequence[str] | None, at: int, ended: bool) -> list[Held]:
+def listing(tx: Transaction, subjects: Sequence[str] | None, at: int, ended: bool) -> list[ValuePeriod]:
     about = "?2 IS NULL" if subjects is None else f"subject IN {_LISTED}"
     listed = None if subjects is None else json.dumps(subjects)
     return _select(tx, f"{about} AND start <= ?3 AND (?4 OR end IS NULL OR end > ?3)", listed, at, ended)
 
 
-def latest_of_kind(tx: Transaction, kind: str, limit: int) -> list[Held]:
+def latest_of_kind(tx: Transaction, kind: str, limit: int) -> list[ValuePeriod]:
     """Those that were last used or, if never, last confirmed. What feeds gave would crowd out all else."""
     where = "kind = ?2 AND end IS NULL AND NOT fetched ORDER BY coalesce(used, confirmed) DESC LIMIT ?3"
     return _select(tx, where, kind, limit)
 
 
-def stated_of_kinds(tx: Transaction, kinds: Sequence[str]) -> list[Held]:
+def stated_of_kinds(tx: Transaction, kinds: Sequence[str]) -> list[ValuePeriod]:
     """Those that have not ended, and that no feed gave."""
     return _select(tx, f"kind IN {_LISTED} AND end IS NULL AND NOT fetched", json.dumps(kinds))
 
@@ -181,7 +181,7 @@ def words_of(tx: Transaction, numbers: Iterable[int]) -> dict[int, str]:
     return dict(tx.rows(f"SELECT id, words FROM facts WHERE {_VISIBLE} AND id IN {_LISTED}", tx.confined_to, listed))
 
 
-def on_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[Held]]:
+def on_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[ValuePeriod]]:
     """The facts that each of these chunks states or ends. One that was undone is listed with none."""
     pairs = tx.rows(
         "SELECT DISTINCT c.id, p.fact FROM json_each(?) j CROSS JOIN chunks c ON c.id = j.value "
@@ -190,7 +190,7 @@ def on_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[Held]]:
         json.dumps(list(chunks)),
     )
     facts = by_numbers(tx, {fact for _, fact in pairs}) if pairs else {}
-    found: dict[int, list[Held]] = {chunk: [] for chunk, _ in pairs}
+    found: dict[int, list[ValuePeriod]] = {chunk: [] for chunk, _ in pairs}
     for chunk, fact in pairs:
         if fact in facts:
             found[chunk].append(facts[fact])
@@ -212,6 +212,8 @@ def count_open(tx: Transaction) -> int:
     return int(tx.value(f"SELECT count(*) FROM facts WHERE {_VISIBLE} AND end IS NULL", tx.confined_to))
 
 
-def _select(tx: Transaction, where: str, *values: Any) -> list[Held]:
+def _select(tx: Transaction, where: str, *values: Any) -> list[ValuePeriod]:
     rows = tx.rows(f"SELECT {_COLUMNS} FROM facts WHERE {_VISIBLE} AND {where}", tx.confined_to, *values)
-    return [Held._make((row[0], Slot(*row[1:4]), *row[4:-3], tuple(json.loads(row[-3])), *row[-2:])) for row in rows]
+    return [
+        ValuePeriod._make((row[0], Slot(*row[1:4]), *row[4:-3], tuple(json.loads(row[-3])), *row[-2:])) for row in rows
+    ]

@@ -13,7 +13,7 @@ from stilltrue.documents import plain as plain_text
 from stilltrue.results.trips import Role
 from stilltrue.store.database import AMONG, Transaction, listed
 from stilltrue.store.facts import fetches
-from stilltrue.store.tombstones import Erasures, row_mark
+from stilltrue.store.tombstones import Tombstones, row_mark
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -214,7 +214,7 @@ def exist(tx: Transaction) -> bool:
 def put(tx: Transaction, gid: bytes, scope: str, body: Area | Journey) -> Row:
     table = "trips" if isinstance(body, Journey) else "destinations"
     text = to_text(body)
-    Erasures(tx).lift(row_mark(gid))
+    Tombstones(tx).lift(row_mark(gid))
     # An insert that turns into an update would use up a number.
     number = tx.value(
         f"UPDATE {table} SET (device, seq, body) = (?, ?, ?) WHERE gid = ? RETURNING id", *tx.stamp(), text, gid

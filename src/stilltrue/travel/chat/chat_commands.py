@@ -9,7 +9,7 @@ from stilltrue.answer.chat.turn import Remark
 from stilltrue.answer.draft import Draft
 from stilltrue.errors import MissingError, StilltrueError, TripExistsError
 from stilltrue.facts.fact_text import defused
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.service import Desk
 from stilltrue.results.trips import Trip
 from stilltrue.store.chunks import number_of
@@ -58,11 +58,15 @@ class Talk:
         return draft
 
     def _heard(self, text: str) -> _Heard:
-        with self._desk.reading() as ledger:
-            every = review.all_of(ledger)
+        with self._desk.reading() as fact_reader:
+            every = review.all_of(fact_reader)
             called = {one.id: [one.id, *(leg.area.name for leg in one.legs)] for one in every}
             named = [one for one in every if any(parse_request.names(text, name) for name in called[one.id])]
-            beside = [review.find(ledger, self._remark.trip)] if self._remark.trip else self._spoken_of(ledger, every)
+            beside = (
+                [review.find(fact_reader, self._remark.trip)]
+                if self._remark.trip
+                else self._spoken_of(fact_reader, every)
+            )
         both = [one for one in beside if one.id in {other.id for other in named}]
         if not (chosen := both or named or beside or [one for one in every if one.is_ahead]):
             return _Heard(text, None, False, False, [], [])
@@ -71,11 +75,11 @@ class Talk:
         is_meant = is_its_chat or bool(named) or parse_request.speaks_of_travel(text)
         return _Heard(text, chosen[0].id, is_its_chat, is_meant, own, [day for leg in legs for day in leg.stay.dates])
 
-    def _spoken_of(self, ledger: Ledger, every: list[Review]) -> list[Review]:
+    def _spoken_of(self, fact_reader: FactReader, every: list[Review]) -> list[Review]:
         """By the id that this chat's latest answers give, or the places that they cite."""
         for line in reversed(self._remark.lines) if every else ():
             cited = [number_of(name, "fact") for name in re.findall(r"\[\[(fact_\d+)\]\]", line.text)]
-            subjects = {fact.slot.subject for fact in facts.by_numbers(ledger.tx, cited).values()}
+            subjects = {fact.slot.subject for fact in facts.by_numbers(fact_reader.tx, cited).values()}
             found = [one for one in every if re.search(rf"\b{one.id}\b", line.text)]
             if found := found or [one for one in every if subjects and subjects & one.marks()]:
                 return found
@@ -98,9 +102,11 @@ class Talk:
         return Draft(defused(text), notes=fetched.notes)
 
     def _plan(self, heard: _Heard) -> Draft | None:
-        with self._desk.reading() as ledger:
+        with self._desk.reading() as fact_reader:
             known = {
-                name.casefold(): one.name for one in trips.areas(ledger.tx).values() for name in (*one.asked, one.name)
+                name.casefold(): one.name
+                for one in trips.areas(fact_reader.tx).values()
+                for name in (*one.asked, one.name)
             }
         spelt = {written: name for written, name in known.items() if parse_request.names(heard.text, written)}
         one_each = {name: written for written, name in sorted(spelt.items(), key=lambda pair: len(pair[0]))}
@@ -116,8 +122,8 @@ class Talk:
         kept = heard.trip if heard.is_its_chat and is_near and not asked.is_another else None
         place, name = known[asked.place], kept
         if asked.is_another:
-            with self._desk.reading() as ledger:
-                name = edit.unused_name(ledger, destinations.named(ledger.tx, place)[1], asked.start)
+            with self._desk.reading() as fact_reader:
+                name = edit.unused_name(fact_reader, destinations.named(fact_reader.tx, place)[1], asked.start)
         try:
             trip = self._changing().plan(place, asked.start, asked.days, name=name, replace=asked.is_again)
         except TripExistsError as error:
@@ -125,13 +131,13 @@ class Talk:
             return Draft(defused(f"{error.conflict} I changed nothing. {fix}"), read=[error.trip])
         head = "" if asked.start or kept else "You gave no date, so this starts tomorrow."
         head += f" I made nothing of “{' '.join(asked.unread)}”." * bool(asked.unread)
-        return self._told(lambda ledger: chat_replies.plan(ledger, trip, head))
+        return self._told(lambda fact_reader: chat_replies.plan(fact_reader, trip, head))
 
     def _wish(self, heard: _Heard) -> Draft | None:
         if not ((asked := parse_request.wish(heard.text)) and heard.is_meant):
             return None
-        with self._desk.reading() as ledger:
-            every = [one for leg in review.find(ledger, heard.trip).legs for one in leg.all_places.values()]
+        with self._desk.reading() as fact_reader:
+            every = [one for leg in review.find(fact_reader, heard.trip).legs for one in leg.all_places.values()]
         is_one = asked.kind == "base" or places.matching(every, asked.place)
         named = [asked.place] if is_one else re.split(r",? and |, ", asked.place)[:20]
         if not all(places.matching(every, name) for name in named):
@@ -160,45 +166,47 @@ class Talk:
 
     def _review(self, heard: _Heard) -> Draft | None:
         if heard.is_meant and parse_request.is_of_changes(heard.text, heard.names):
-            return self._told(lambda ledger: chat_replies.changes(ledger, review.find(ledger, heard.trip).trip([])))
+            return self._told(
+                lambda fact_reader: chat_replies.changes(fact_reader, review.find(fact_reader, heard.trip).trip([]))
+            )
         if not (heard.is_meant and (asked := parse_request.showing(heard.text, heard.names, heard.dates))):
             return None
-        with self._desk.reading() as ledger:
-            trip, number = review.find(ledger, heard.trip).trip([]), asked.number
+        with self._desk.reading() as fact_reader:
+            trip, number = review.find(fact_reader, heard.trip).trip([]), asked.number
             if number is not None and not 1 <= number <= len(trip.days):
                 raise MissingError(f"{trip.name} has {len(trip.days)} days.")
             number = heard.dates.index(asked.day) + 1 if asked.day else number
-            return chat_replies.plan(ledger, trip, "", [trip.days[number - 1]] if number else None)
+            return chat_replies.plan(fact_reader, trip, "", [trip.days[number - 1]] if number else None)
 
     def _advise(self, heard: _Heard) -> Draft | None:
         named = countries.named_in(heard.text)
         own = [name for code in named for name in countries.names_of(code)] or heard.names
         if not (self._remark.asks and (about := parse_request.advice(heard.text, own))):
             return None
-        with self._desk.reading() as ledger:
-            who, every = traveller.of(ledger), review.all_of(ledger)
+        with self._desk.reading() as fact_reader:
+            who, every = traveller.of(fact_reader), review.all_of(fact_reader)
             visited = {one.id: [leg.area.country for leg in one.legs if leg.area.country] for one in every}
             is_of_travel = heard.is_meant or about == "entry" or "travel" in heard.text
             codes = list(dict.fromkeys(named or (visited.get(heard.trip or "", []) if is_of_travel else [])))
-            held = [fact for code in codes for fact in advice.about(ledger, who, code)]
+            held = [fact for code in codes for fact in advice.about(fact_reader, who, code)]
             if (
                 about == "entry"
                 and who.passports
-                and not any(fact.kind == "visa" and ledger.is_open(fact) for fact in held)
+                and not any(fact.kind == "visa" and fact_reader.is_open(fact) for fact in held)
             ):
                 planned = {code for its in visited.values() for code in its}
                 return chat_replies.no_rule(
-                    ledger, who, [one for one in codes if one in planned or advice.has_rules(ledger, one)]
+                    fact_reader, who, [one for one in codes if one in planned or advice.has_rules(fact_reader, one)]
                 )
             # What the user alone has stated of a country that they name is answered like any other fact.
             is_ours = any(fact.slot.attribute not in ("entryrule", "advisory") for fact in held) or (held and not named)
-            return chat_replies.advice(ledger, held, heard.text, about == "entry") if is_ours else None
+            return chat_replies.advice(fact_reader, held, heard.text, about == "entry") if is_ours else None
 
     def _changed(self, heard: _Heard, change: Callable[[Trips], Trip]) -> Draft:
         before = self._changing().show(heard.trip)
         after = change(self._changing())
-        return self._told(lambda ledger: chat_replies.difference(ledger, before, after))
+        return self._told(lambda fact_reader: chat_replies.difference(fact_reader, before, after))
 
-    def _told(self, tell: Callable[[Ledger], Draft]) -> Draft:
-        with self._desk.reading() as ledger:
-            return tell(ledger)
+    def _told(self, tell: Callable[[FactReader], Draft]) -> Draft:
+        with self._desk.reading() as fact_reader:
+            return tell(fact_reader)

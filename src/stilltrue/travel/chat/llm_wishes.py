@@ -18,8 +18,8 @@ _SCHEMA = prompts.shape(drop=prompts.list_of({"type": "integer"}), add=prompts.l
 
 def wishes(desk: Desk, trip: str | None, words: str, budget: Budget) -> Wishes:
     desk.owner_only("change a trip")
-    with desk.reading() as ledger:
-        review = find(ledger, trip)
+    with desk.reading() as fact_reader:
+        review = find(fact_reader, trip)
         halts = dict(enumerate((halt for leg in review.legs for halt in leg.halts), 1))
         others = dict(enumerate(_offered(review, words), len(halts) + 1))
     days = [day for leg in review.legs for day in leg.stay.dates]

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from stilltrue.facts import slots
-from stilltrue.facts.reader import Ledger
+from stilltrue.facts.reader import FactReader
 from stilltrue.observations import USER
 from stilltrue.results.trips import Role
 from stilltrue.store.facts import facts, observations
@@ -142,11 +142,11 @@ class Traveller:
             yield from _built_on(place, food, f"and you avoid {food.value}")
 
 
-def of(ledger: Ledger) -> Traveller:
+def of(fact_reader: FactReader) -> Traveller:
     def known(attribute: str, key: str | None = None) -> list[Known]:
-        held = facts.holding(ledger.tx, USER, slots.attribute_key(attribute), ledger.at, _MOST)
-        held = [fact for fact in held if key in (None, fact.value) and not ledger.is_stale(fact)]
-        said = observations.wordings(ledger.tx, [fact.wording for fact in held])
+        held = facts.holding(fact_reader.tx, USER, slots.attribute_key(attribute), fact_reader.at, _MOST)
+        held = [fact for fact in held if key in (None, fact.value) and not fact_reader.is_stale(fact)]
+        said = observations.wordings(fact_reader.tx, [fact.wording for fact in held])
         # Of two values that contest each other, the user's own comes first.
         held.sort(key=lambda fact: (not fact.own, fact.start))
         return [Known(fact.number, said[fact.wording][2], False, fact.confirmed) for fact in held]
