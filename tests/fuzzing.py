@@ -60,9 +60,10 @@ def queries(data):
 
 def statements(data):
     from stilltrue.documents import plain
+    from stilltrue.facts.extract.extractor import ClaimExtractor
     from stilltrue.facts.extract.model_claims import extract
 
-    for said in extract(plain(text_of(data)), calendar(), "user", memory()._desk.extractor(print).model):
+    for said in extract(plain(text_of(data)), calendar(), "user", ClaimExtractor(memory()._context, print).model):
         assert said.text.strip() and all(claim.sentence.strip() for claim in said.claims)
 
 

@@ -78,7 +78,7 @@ def cases_of(life: Life, fold: int, memory: Memory, wordings: int) -> list[Case]
     for question in life.questions:
         for wording in question["wordings"][:wordings]:
             asked = Asked(wording, Filters(), after=question.get("after"))
-            found = retrieval.search(memory._desk, asked)
+            found = retrieval.search(memory._context, asked)
             pinned = [hit for hit in found.result.hits if hit.ref in evidence.get(asked.after, ())][:2]
             if found.scene:
                 inquiry = read_and_follow.Inquiry(asked.in_full, found, found.result.hits, pinned)
@@ -180,7 +180,7 @@ def main(wordings: int, keep: Path | None) -> tuple[list[Case], list[decide.Deci
             memory = stack.enter_context(Memory(folder / life.name, now=life.now))
             cases += cases_of(life, place % FOLDS, memory, wordings)
         cache = stack.enter_context(shelve.open(folder / "readings"))
-        decisions = fit(cases, CachedReader(memory._desk.reader.get(lambda _: None), cache))
+        decisions = fit(cases, CachedReader(memory._context.reader.get(lambda _: None), cache))
     report(cases, decisions)
     return cases, decisions
 

@@ -26,7 +26,7 @@ def opened(life: Life, folder: Path) -> Iterator[tuple]:
             space = vectors.space(tx)
             index = antecedents.Index(*memory._searcher.index(tx, space), space.dimensions)
             rows = chunks.fetch(tx, list(range(len(index.columns["time"]))))
-            yield tx, index, rows, memory._desk.statement_model.get(print)
+            yield tx, index, rows, memory._context.statement_model.get(print)
 
 
 def fit_antecedents(lives: list[Life], folder: Path) -> None:

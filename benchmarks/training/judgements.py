@@ -71,7 +71,7 @@ def has_ended(old: Observation, ends: dict[str, bool]) -> bool | None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as home, Memory(home) as memory, memory._database.read() as tx:
-        model, people, rows = memory._desk.statement_model.get(print), People(tx, ""), []
+        model, people, rows = memory._context.statement_model.get(print), People(tx, ""), []
         for first, second, ends, style in cases():
             olds = [part for statement in read(first, model) for part in statement.parts if part.said.act == "state"]
             for old in (old for old in olds if has_ended(old.said, ends) is not None):

@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     from stilltrue.agent.tasks import Tasks
     from stilltrue.answer.chat.transcripts import Transcripts
     from stilltrue.capture.screen import Screen
-    from stilltrue.facts.service import Desk
+    from stilltrue.context import Context
+    from stilltrue.facts.service import FactService
     from stilltrue.ingest.importer import Addable
     from stilltrue.ingest.watch.watcher import Watcher
     from stilltrue.models.registry import ModelRegistry
@@ -71,7 +72,10 @@ class Memory:
         passphrase: str | None = None,
         assistant: str | None = None,
     ) -> None:
-        self._assistant, clock = assistant, now if isinstance(now, Clock) else Clock(now)
+        self._assistant, clock = (
+            None if assistant is None else _assistant_name(assistant),
+            now if isinstance(now, Clock) else Clock(now),
+        )
         self._database = Database(find_home(home), checked_scope(scope), clock, passphrase)
         self.config = Settings(self._database.home)
         self._network = Network(
@@ -85,11 +89,23 @@ class Memory:
             mask_results(self, assistant, self._database, self.config)
 
     @cached_property
-    def _desk(self) -> Desk:
+    def _context(self) -> Context:
         # Here and below, imports wait until they are needed, so that a search starts quickly.
-        from stilltrue.facts.service import Desk
+        from stilltrue.context import Context
+        from stilltrue.models.model_source import ModelSource
+        from stilltrue.models.reader.files import READER
+        from stilltrue.models.statements.files import STATEMENT_MODEL
 
-        return Desk(self._database, self.config, self._embedding, self._searcher, self._network, self._assistant)
+        models = ModelSource(READER, self._network), ModelSource(STATEMENT_MODEL, self._network)
+        return Context(
+            self._database, self.config, self._network, self._embedding, self._searcher, *models, self._assistant
+        )
+
+    @cached_property
+    def _facts(self) -> FactService:
+        from stilltrue.facts.service import FactService
+
+        return FactService(self._context)
 
     @cached_property
     def _model_registry(self) -> ModelRegistry:
@@ -108,21 +124,21 @@ class Memory:
         """The recorder's switches, and the frames and times that it has recorded."""
         from stilltrue.capture.screen import Screen
 
-        return Screen(self._desk, self._embedding)
+        return Screen(self._context)
 
     @cached_property
     def trips(self) -> Trips:
         """Destinations, plans, official advice and the map."""
         from stilltrue.travel.trips import Trips
 
-        return Trips(self._desk, self._model_registry, self.watch, partial(self._watcher, None))
+        return Trips(self._context, self._model_registry, self.watch, partial(self._watcher, None))
 
     @cached_property
     def tasks(self) -> Tasks:
         """The log of what `do` did, and undoing it."""
         from stilltrue.agent.tasks import Tasks
 
-        return Tasks(self._desk)
+        return Tasks(self._context)
 
     @cached_property
     def syncing(self) -> Syncing:
@@ -131,7 +147,7 @@ class Memory:
         from stilltrue.travel.hooks import merge_trips
 
         self._whole("sync")
-        return Syncing(self._desk, self._embedding, self._network, merge_trips)
+        return Syncing(self._context, merge_trips)
 
     @cached_property
     def locking(self) -> Locking:
@@ -168,11 +184,11 @@ class Memory:
         from stilltrue.ingest import importer
 
         if learn:
-            self._desk.owner_only("learn facts about the user from an import")
+            self._context.require_owner("learn facts about the user from an import")
         progress, is_users = progress or _silent, self._assistant is None
         options = importer.options_of(self.config, date_order, learn, me)
         options = replace(options, again=again and is_users, is_users=is_users)
-        taking = importer.Import(self._desk, self._network, options, progress)
+        taking = importer.Import(self._context, options, progress)
         taking.run(source)
         report = taking.finish()
         return (
@@ -185,7 +201,7 @@ class Memory:
         """Say that one added file is an older version of another. Returns how many of its chunks went."""
         from stilltrue.ingest import file_versions, locations
 
-        self._desk.owner_only("replace a file")
+        self._context.require_owner("replace a file")
         _path(old), _path(new)
         return file_versions.replace(self._database, locations.location_of(old), locations.location_of(new))
 
@@ -226,7 +242,7 @@ class Memory:
         """By id, path or URL. What it brought in stays."""
         from stilltrue.ingest.watch import manage
 
-        self._desk.owner_only("remove a watch")
+        self._context.require_owner("remove a watch")
         return manage.remove(self._database, os.fspath(id) if isinstance(id, os.PathLike) else str(id))
 
     def check_watches(self, *, embed: bool = True, progress: OnProgress | None = None) -> list[Checked]:
@@ -268,7 +284,7 @@ class Memory:
 
         filters = _filters(since, until, app, author, None, scope)
         with self._database.read() as tx:
-            return activity(*self._searcher.allowed(tx, filters), filters, self._desk.calendar())
+            return activity(*self._searcher.allowed(tx, filters), filters, self._context.calendar())
 
     def ask(
         self,
@@ -296,8 +312,10 @@ class Memory:
         from stilltrue.travel import hooks
 
         request = turn.Request(question, _filters(since, until, app, author, source, scope), web, on_event, trip)
-        of_trips = partial(hooks.answer, self._desk, lambda: self.trips)
-        return turn.answer(self._desk, self._model_registry, self._transcripts.open(chat, incognito), request, of_trips)
+        of_trips = partial(hooks.answer, self._context, lambda: self.trips)
+        return turn.answer(
+            self._context, self._model_registry, self._transcripts.open(chat, incognito), request, of_trips
+        )
 
     def do(
         self,
@@ -321,27 +339,29 @@ class Memory:
 
         rules = run_task.rules_of(allow, deny, ask)
         order = run_task.Order(task, chat, workspace, rules, orchestra, approve, on_event, stop or threading.Event())
-        return self.tasks.show(f"task_{run_task.do(self._desk, self._model_registry, order)}")
+        return self.tasks.show(f"task_{run_task.do(self._context, self._model_registry, order)}")
 
     def chats(self, limit: int = 50) -> list[Chat]:
         """The last used comes first. `forget` deletes one."""
         from stilltrue.answer.chat import history
 
-        return history.listing(self._desk, limit)
+        return history.listing(self._context, limit)
 
     def messages(self, chat: str) -> list[ChatMessage]:
         from stilltrue.answer.chat import history
 
-        return history.messages(self._desk, chat)
+        return history.messages(self._context, chat)
 
     def rename(self, chat: str, title: str | None) -> Chat:
         from stilltrue.answer.chat import history
 
-        return history.rename(self._desk, chat, title)
+        return history.rename(self._context, chat, title)
 
     def show(self, id: str, *, neighbours: int = 2) -> Shown:
         """Open a citation: a fact, or a chunk with up to `neighbours` on each side."""
-        return self._desk.show(id, neighbours)
+        from stilltrue.facts.show import show
+
+        return show(self._context, id, neighbours)
 
     def remember(
         self,
@@ -359,8 +379,8 @@ class Memory:
         progress: OnProgress | None = None,
     ) -> list[Verdict]:
         """Store a statement, and judge it against what is known. Its slot is read from it, unless one is given."""
-        speaker = replace(self._desk.speaker, source=source, confidence=confidence, kind=kind, many=many)
-        return self._desk.remember(
+        speaker = replace(self._facts.speaker, source=source, confidence=confidence, kind=kind, many=many)
+        return self._facts.remember(
             text, (subject, attribute, value), speaker, time, replaces, self._model_registry, progress or _silent
         )
 
@@ -378,30 +398,30 @@ class Memory:
 
         A query gives its best 50, unless `limit` says otherwise.
         """
-        return self._desk.facts(query, subject, as_of, retired, expiring, limit)
+        return self._facts.facts(query, subject, as_of, retired, expiring, limit)
 
     def why(self, id: str) -> Trail:
         """What replaced what, when, on whose word and by which rule."""
-        return self._desk.why(id)
+        return self._facts.why(id)
 
     def confirm(self, id: str) -> Verdict:
         """Say that a fact holds now. That settles a contest, and restarts its freshness."""
-        return self._desk.respond(id, "confirm")
+        return self._facts.respond(id, "confirm")
 
     def retract(self, id: str) -> Verdict:
         """Say that a fact has ended. Its history stays."""
-        return self._desk.respond(id, "retract")
+        return self._facts.respond(id, "retract")
 
     def undo(self, id: str, *, keep_both: bool = False) -> Undone:
         """Void an observation, the statements behind a fact that holds, or those that retired one.
 
         With `keep_both`, nothing was false: the old value holds beside the new.
         """
-        return self._desk.undo(id, keep_both)
+        return self._facts.undo(id, keep_both)
 
     def alias(self, name: str, means: str, *, subject: bool = False) -> Alias:
         """Make two attributes one, or two subjects. A name that is said to mean itself is on its own again."""
-        return self._desk.alias("subject" if subject else "attribute", name, means)
+        return self._facts.alias("subject" if subject else "attribute", name, means)
 
     def project(self, folder: Location = ".", *, use: str | None = None, if_known: bool = False) -> ProjectScope | None:
         """The scope that assistants and transcripts in `folder` get. `use` gives the project another.
@@ -422,34 +442,35 @@ class Memory:
     ) -> list[Change]:
         """What has changed, the newest first. New text is looked through first, for at most about `seconds`."""
         from stilltrue.facts.changes import change_list
+        from stilltrue.facts.transactions import read_facts
 
-        period = bounds(Filters(since, until), self._desk.calendar())
+        period = bounds(Filters(since, until), self._context.calendar())
         if seconds != 0:
             self.find_changes(seconds)
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             return change_list.listed(fact_reader, *period, dismissed)
 
     def find_changes(self, seconds: float | None = None, *, progress: OnProgress | None = None) -> ChangeSearch:
         """Look through new text for changes. `serve` and `watch` do that by themselves."""
         from stilltrue.facts.changes import detect
 
-        return detect.find(self._desk, seconds, progress or _silent)
+        return detect.find(self._context, seconds, progress or _silent)
 
     def accept_change(self, id: str) -> Change:
         """Make it a fact."""
         from stilltrue.facts.changes import review
 
-        return review.review(self._desk, id, "accepted")
+        return review.review(self._context, id, "accepted")
 
     def dismiss_change(self, id: str) -> Change:
         """Say that it is no change, so that answers keep to the old value."""
         from stilltrue.facts.changes import review
 
-        return review.review(self._desk, id, "dismissed")
+        return review.review(self._context, id, "dismissed")
 
     def brief(self, tokens: int = 400) -> Brief:
         """The facts that matter most, within about that many tokens."""
-        return self._desk.brief(tokens)
+        return self._facts.brief(tokens)
 
     def forget(
         self,
@@ -476,13 +497,13 @@ class Memory:
         filters, named = _filters(since, until, app, None, source, None), None if source is None else os.fspath(source)
         ticked = None if only is None else _ids(only), _ids(keep)
         request = requests.Request(ids, matching, partial, filters, named, *ticked, retract, dry_run)
-        return requests.forget(self._desk, request, self._pull)
+        return requests.forget(self._context, request, self._pull)
 
     def lift(self, text: str) -> None:
         """Let later imports have a text that `forget(matching=…)` keeps out. What was erased stays erased."""
         from stilltrue.forget import requests
 
-        requests.lift(self._desk, text)
+        requests.lift(self._context, text)
 
     def sync(
         self,
@@ -531,7 +552,7 @@ class Memory:
         """Make a backup the memory in `home`. With `replace`, one that is there is moved aside, and its lock stays."""
         from stilltrue.upkeep import restore
 
-        return restore.restore(_path(path), passphrase, find_home(home), replace, current_passphrase, _opened_desk)
+        return restore.restore(_path(path), passphrase, find_home(home), replace, current_passphrase, _opened_context)
 
     def export(self, to: Location | TextIO, *, replace: bool = False) -> Saved:
         """Write plain JSON Lines, which `add` reads back. Another memory's export is replaced only with `replace`."""
@@ -578,7 +599,7 @@ class Memory:
     def status(self) -> Status:
         from stilltrue.upkeep import status
 
-        return status.status(self._desk, self._embedding, self.screen.status())
+        return status.status(self._context, self.screen.status())
 
     def doctor(self) -> Diagnosis:
         from stilltrue.upkeep import doctor
@@ -612,9 +633,9 @@ class Memory:
         from stilltrue.ingest.watch.watcher import Watcher
         from stilltrue.travel.hooks import keep_fresh
 
-        self._desk.owner_only("make or run a watch")
-        chore = partial(keep_fresh, self._desk, self._network)
-        return Watcher(self._desk, self._embedding, progress or _silent, chore, partial(self.find_changes, 0))
+        self._context.require_owner("make or run a watch")
+        chore = partial(keep_fresh, self._context)
+        return Watcher(self._context, progress or _silent, chore, partial(self.find_changes, 0))
 
     def _pull(self) -> str | None:
         """Sync, if that is set up. Returns why it failed."""
@@ -638,9 +659,9 @@ class Memory:
 
 
 @contextmanager
-def _opened_desk(home: Path, passphrase: str | None) -> Iterator[Desk]:
+def _opened_context(home: Path, passphrase: str | None) -> Iterator[Context]:
     with Memory(home, passphrase=passphrase) as memory:
-        yield memory._desk
+        yield memory._context
 
 
 def _filters(
@@ -663,6 +684,15 @@ def _path(given: Location) -> Path:
     if not isinstance(given, str | os.PathLike) or not os.fspath(given) or "\0" in os.fspath(given):
         raise UsageError(f"{str(given)[:60]!r} is not a path.")
     return Path(os.path.expanduser(given))  # noqa: PTH111 (the method raises for a name such as "~notes")
+
+
+def _assistant_name(given: str) -> str:
+    from stilltrue.facts.statements import MAX_NAME, checked
+    from stilltrue.observations import USER
+
+    if not (name := checked("assistant", given, MAX_NAME)) or name.casefold() == USER:
+        raise UsageError("An assistant needs a name of its own, such as `coder`.")
+    return name
 
 
 def _ids(given: str | Iterable[str]) -> list[str]:

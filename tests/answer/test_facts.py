@@ -2,6 +2,7 @@ import pytest
 
 from stilltrue import Memory
 from stilltrue.facts import intents, prefetch
+from stilltrue.facts.transactions import read_facts
 from stilltrue.mcp.memory import AssistantsMemory
 from stilltrue.store import chats
 
@@ -140,7 +141,7 @@ def test_the_buffer_keeps_to_its_budget_and_no_constraint_is_lost_to_it(home, ke
     for number in range(60):
         keyword_memory.remember(f"I'm allergic to additive E{number}.")
     with Memory(home) as memory:
-        with memory._desk.reading() as ledger:
+        with read_facts(memory._context) as ledger:
             assert 5 < len(prefetch.warm(ledger, "food", ["code"])) < 30
         assert len(memory.ask("What shall I cook?").sources) == 60
 

@@ -33,10 +33,10 @@ def add_change(keyword_memory):
         numbers = []
         for (text, _), said in ((old, "2025-01-08"), (new, time)):
             keyword_memory.add({"text": text, "time": said, "author": author, "app": app})
-            with keyword_memory._desk.database.read() as tx:
+            with keyword_memory._context.database.read() as tx:
                 numbers.append(tx.value("SELECT max(id) FROM chunks"))
         change = PassageChange(*numbers, span(*old), span(*new), span(old[0], topic), has_ended, probability)
-        with keyword_memory._desk.database.write() as tx:
+        with keyword_memory._context.database.write() as tx:
             passage_changes.add(tx, [change])
         return f"chunk_{numbers[1]}"
 
@@ -62,7 +62,7 @@ def add_doubt(keyword_memory):
         for (text, attribute, value), time in ((old, "2026-03-01"), (later, "2026-03-05")):
             [verdict] = keyword_memory.remember(text, subject=subject, attribute=attribute, value=value, time=time)
             numbers.append(number_of(verdict.observation, "observation"))
-        with keyword_memory._desk.database.write() as tx:
+        with keyword_memory._context.database.write() as tx:
             first, second = (observations.by_number(tx, number) for number in numbers)
             record.enter(tx, [first.judged("doubt", second)])
 

@@ -16,9 +16,10 @@ from stilltrue.answer.evidence import Piece
 from stilltrue.answer.llm.evidence_set import Evidence
 from stilltrue.answer.quotes.answer_text import quoting
 from stilltrue.clock import localize, read_moment, to_micros
+from stilltrue.context import Context
 from stilltrue.errors import StilltrueError
 from stilltrue.facts.fact_text import defused
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import read_facts
 from stilltrue.search import calendar_queries
 from stilltrue.search.filters import read_bound
 from stilltrue.sources.inputs import field
@@ -52,9 +53,9 @@ class CreateEvent(BaseModel):
 
 
 class Calendars:
-    def __init__(self, desk: Desk, evidence: Evidence, workspace: Workspace, files: Files) -> None:
-        self._desk, self._evidence, self._workspace, self._files = desk, evidence, workspace, files
-        self._zone = desk.database.clock.zone
+    def __init__(self, context: Context, evidence: Evidence, workspace: Workspace, files: Files) -> None:
+        self._context, self._evidence, self._workspace, self._files = context, evidence, workspace, files
+        self._zone = context.database.clock.zone
 
     def tools(self, part: str | None) -> list[Tool[Any]]:
         return [
@@ -65,14 +66,14 @@ class Calendars:
 
     def _path(self) -> Path:
         """The user's own setting may name a file outside the workspace."""
-        named = Path(self._desk.settings.get("agent.calendar")).expanduser()
+        named = Path(self._context.settings.get("agent.calendar")).expanduser()
         return named.resolve() if named.is_absolute() else self._workspace.path(str(named), is_written=True)
 
     def _create(self, given: CreateEvent, part: str | None) -> Deed:
         from icalendar import Event
 
         start, event = read_moment(given.start, self._zone).astimezone(UTC), Event()
-        fields = {"uid": secrets.token_hex(16), "dtstamp": self._desk.database.clock.now().astimezone(UTC)}
+        fields = {"uid": secrets.token_hex(16), "dtstamp": self._context.database.clock.now().astimezone(UTC)}
         fields |= {
             "dtstart": start,
             "dtend": start + timedelta(minutes=given.minutes),
@@ -93,7 +94,7 @@ class Calendars:
         return deed._replace(subject=f"{given.title}, {when}, {given.minutes} minutes")
 
     def _bounds(self, period: str) -> tuple[datetime, datetime]:
-        calendar = replace(self._desk.calendar(), looks_ahead=True)
+        calendar = replace(self._context.calendar(), looks_ahead=True)
         first, last = (read_bound(period, calendar, end=end) for end in (False, True))
         if last - first > timedelta(_MOST_DAYS):
             raise StilltrueError(f"Ask for {_MOST_DAYS} days at most.")
@@ -101,7 +102,7 @@ class Calendars:
 
     def _events(self, first: datetime, last: datetime) -> tuple[list[Taken], list[str]]:
         """One that takes whole days has no length here."""
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             stored = chunks.events(fact_reader.tx, to_micros(first - timedelta(1)), to_micros(last))
         lengths = {event: timedelta(minutes=calendar_queries.minutes_of(event) or 0) for event in stored}
         stored = [event for event in stored if event.time >= first or event.time + lengths[event] > first]
@@ -117,7 +118,9 @@ class Calendars:
         from icalendar import Calendar
 
         with self._workspace.held():
-            data = None if self._workspace.hides(self._desk.settings.get("agent.calendar")) else contents(self._path())
+            data = (
+                None if self._workspace.hides(self._context.settings.get("agent.calendar")) else contents(self._path())
+            )
         with suppress(ValueError):
             for event in Calendar.from_ical(data).events if data else ():
                 if (
@@ -137,7 +140,7 @@ class Calendars:
         (taken, found), lines = self._events(first, last), []
         for day in (first.date() + timedelta(number) for number in range((last - first).days + 1)):
             opens, closes = (localize(datetime.combine(day, hour), self._zone) for hour in _WAKING)
-            at, closes, gaps = max(opens, first, self._desk.database.clock.now()), min(closes, last), []
+            at, closes, gaps = max(opens, first, self._context.database.clock.now()), min(closes, last), []
             busy = [(start, end) for start, end, _ in taken if start < end and start < closes]
             for start, end in (*busy, (closes, closes)):
                 if start - at >= timedelta(minutes=given.minutes):

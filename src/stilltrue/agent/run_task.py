@@ -18,9 +18,10 @@ from stilltrue.answer.chat import history, summary
 from stilltrue.answer.llm.evidence_set import Evidence
 from stilltrue.answer.trace import Trace
 from stilltrue.answer.verify import citations
+from stilltrue.context import Context
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.facts.service import Desk
 from stilltrue.facts.statements import checked
+from stilltrue.facts.transactions import read_facts
 from stilltrue.models.budget import Budget, SpentError
 from stilltrue.models.chat import ModelError
 from stilltrue.models.registry import ModelRegistry
@@ -58,9 +59,9 @@ def rules_of(*written: str | Iterable[str]) -> list[Rule]:
     return [rule for ruling, given in pairs for rule in permissions.read_rules(ruling, given, registry.NAMES)]
 
 
-def do(desk: Desk, model_registry: ModelRegistry, order: Order) -> int:
+def do(context: Context, model_registry: ModelRegistry, order: Order) -> int:
     """Returns the task's number."""
-    desk.owner_only("have a task done")
+    context.require_owner("have a task done")
     if not (request := checked("text", order.request, MAX_CHARACTERS)):
         raise UsageError('The task is empty. Give one, such as "write up what I read about Rust errors in notes.md".')
     raised: list[BaseException] = []
@@ -79,16 +80,16 @@ def do(desk: Desk, model_registry: ModelRegistry, order: Order) -> int:
         raise StilltrueError(NO_MODEL)
     budget.stop, budget.kept = order.stop, int(order.is_orchestra)
     chat = None if order.chat is None else number_of(order.chat, "chat")
-    root = workspace.chosen(_folder(desk, order.workspace, chat), desk.database.home)
-    hosts = rules_of(f"fetch:{host}" for host in re.findall(r"[^\s,]+", desk.settings.get("agent.hosts")))
-    journal = Journal(desk, chat, request, root, order.rules, order.stop)
+    root = workspace.chosen(_folder(context, order.workspace, chat), context.database.home)
+    hosts = rules_of(f"fetch:{host}" for host in re.findall(r"[^\s,]+", context.settings.get("agent.hosts")))
+    journal = Journal(context, chat, request, root, order.rules, order.stop)
     rules, grants = journal.rules()
-    folder = workspace.Workspace(root, desk.database.home, order.stop, [*rules, *grants])
+    folder = workspace.Workspace(root, context.database.home, order.stop, [*rules, *grants])
     warden = Warden(journal, budget, trace, [*hosts, *folder.through_links], order.approve)
-    tools = registry.Registry(desk, model_registry, budget, folder, journal)
+    tools = registry.Registry(context, model_registry, budget, folder, journal)
     try:
         with ThreadPoolExecutor(1) as pool:
-            work = pool.submit(_Run(desk, tools, budget, trace, journal, warden).run, request, order.is_orchestra)
+            work = pool.submit(_Run(context, tools, budget, trace, journal, warden).run, request, order.is_orchestra)
             try:
                 warden.attend(work)
             except BaseException:
@@ -98,24 +99,24 @@ def do(desk: Desk, model_registry: ModelRegistry, order: Order) -> int:
     except ErasedError:
         raise StilltrueError("Something that the task had read was erased, so it was stopped and erased too.") from None
     finally:
-        desk.count_usage(trace.calls)
+        context.record_token_usage(trace.calls)
     if raised:
         raise raised[0]
     return journal.task
 
 
-def _folder(desk: Desk, given: str | os.PathLike[str] | None, chat: int | None) -> str | os.PathLike[str]:
+def _folder(context: Context, given: str | os.PathLike[str] | None, chat: int | None) -> str | os.PathLike[str]:
     """A chat stays in its workspace."""
-    with desk.database.read() as tx:
+    with context.database.read() as tx:
         earlier = tasks.listing(tx, 1, chat=chat) if chat and chats.gid_of(tx, chat) else []
     return given if given is not None else earlier[0].workspace if earlier else Path.cwd()
 
 
 class _Run:
     def __init__(
-        self, desk: Desk, tools: registry.Registry, budget: Budget, trace: Trace, journal: Journal, warden: Warden
+        self, context: Context, tools: registry.Registry, budget: Budget, trace: Trace, journal: Journal, warden: Warden
     ) -> None:
-        self._desk, self._budget, self._trace, self._journal, self._warden = desk, budget, trace, journal, warden
+        self._context, self._budget, self._trace, self._journal, self._warden = context, budget, trace, journal, warden
         self._registry = tools
 
     def run(self, request: str, is_orchestra: bool) -> None:
@@ -145,9 +146,9 @@ class _Run:
             self._journal.end(status, said, sources, parts, self._trace.usage, notes)
 
     def _background(self) -> dict[str, object]:
-        now, earlier = self._desk.database.clock.now(), []
-        own_names = self._desk.settings.get("user.name")
-        with self._desk.reading() as fact_reader:
+        now, earlier = self._context.database.clock.now(), []
+        own_names = self._context.settings.get("user.name")
+        with read_facts(self._context) as fact_reader:
             for line in self._journal.earlier:
                 said = history.message(fact_reader, line, own_names)
                 is_over = any(source.outdated for source in said.sources)
@@ -157,7 +158,7 @@ class _Run:
         return {
             "Now": f"{now:%A} {written_day(now)} {now:%H:%M}",
             "The chat so far": summary.build(
-                masking.masked_lines(self._desk, earlier, self._budget), self._budget
+                masking.masked_lines(self._context, earlier, self._budget), self._budget
             ).said,
         }
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from stilltrue.answer import evidence
 from stilltrue.answer.chat.save_turn import gids_of
+from stilltrue.context import Context
 from stilltrue.documents import digest, plain
 from stilltrue.errors import StilltrueError
-from stilltrue.facts.service import Desk
 from stilltrue.models.chat import ToolCall
 from stilltrue.results.answers import Usage
 from stilltrue.results.search import Source
@@ -31,9 +31,15 @@ class ErasedError(Exception):
 
 class Journal:
     def __init__(
-        self, desk: Desk, chat: int | None, request: str, workspace: Path, rules: list[Rule], stop: threading.Event
+        self,
+        context: Context,
+        chat: int | None,
+        request: str,
+        workspace: Path,
+        rules: list[Rule],
+        stop: threading.Event,
     ) -> None:
-        self._database, self._workspace, self._stop = desk.database, str(workspace), stop
+        self._database, self._workspace, self._stop = context.database, str(workspace), stop
         with self._database.write() as tx:
             self.chat, self._chat = chats.open_chat(tx, chat)
             self.earlier = chats.recent(tx, self._chat, 20)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from stilltrue.agent import workspace
 from stilltrue.answer.chat import history
+from stilltrue.context import Context
 from stilltrue.documents import digest
 from stilltrue.errors import MissingError, StilltrueError, check_limit
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import read_facts
 from stilltrue.results.answers import Usage
 from stilltrue.results.tasks import REFUSALS, Action, Changed, Part, Task, TaskLine
 from stilltrue.store import chats, tasks
@@ -24,8 +25,8 @@ _LONGEST_SUBJECT = 120
 
 
 class Tasks:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._database = desk, desk.database
+    def __init__(self, context: Context) -> None:
+        self._context, self._database = context, context.database
 
     def all(self, limit: int = 50) -> list[TaskLine]:
         """The latest first."""
@@ -35,13 +36,13 @@ class Tasks:
 
     def show(self, id: str | None = None) -> Task:
         """With every call and decision. By default the latest."""
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             tx = fact_reader.tx
             line, number = _find(tx, id)
             (reply, account), actions = tasks.outcome(tx, number), tasks.actions(tx, number)
             chat = chats.gid_of(tx, number_of(line.chat, "chat"))
             said = [
-                history.message(fact_reader, one, self._desk.settings.get("user.name"))
+                history.message(fact_reader, one, self._context.settings.get("user.name"))
                 for one in chats.lines(tx, chat)
                 if one.gid == reply
             ]
@@ -60,7 +61,7 @@ class Tasks:
 
     def undo(self, id: str | None = None, path: str | None = None) -> Task:
         """Put back what its file tools changed, or one such file. One that has changed since is left."""
-        self._desk.owner_only("undo a task")
+        self._context.require_owner("undo a task")
         with self._database.read() as tx:
             line, number = _find(tx, id)
             changes = [one for one in tasks.changes(tx, number) if path in (None, one.path, _name(one.path, line))]
@@ -84,7 +85,7 @@ class Tasks:
 
     def revoke(self, id: str | None = None) -> Task:
         """Take back every rule and grant of a task's chat."""
-        self._desk.owner_only("change a chat's permissions")
+        self._context.require_owner("change a chat's permissions")
         with self._database.write() as tx:
             line, _ = _find(tx, id)
             tasks.clear_rules(tx, chats.gid_of(tx, number_of(line.chat, "chat")))

@@ -3,9 +3,10 @@
 from stilltrue.answer.draft import Draft, joined, listed, once_each
 from stilltrue.answer.question import Asked
 from stilltrue.answer.retrieval import narrowed
+from stilltrue.context import Context
 from stilltrue.facts.changes import change_list, change_text, detect
 from stilltrue.facts.fact_text import defused
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import read_facts
 from stilltrue.results.answers import Downloading
 from stilltrue.results.progress import Progress
 from stilltrue.search.filters import bounds
@@ -20,9 +21,9 @@ _CHANGE = stem("change")
 _ALSO = frozenset(map(stem, ("recently", "lately", "life", "anything", "things", "list", "show", "tell", "recent")))
 
 
-def answer(desk: Desk, asked: Asked) -> Draft | None:
+def answer(context: Context, asked: Asked) -> Draft | None:
     """`None` unless the question asks for changes and names no matter. One that does is answered like any other."""
-    calendar, said = desk.calendar(), set(words(asked.text))
+    calendar, said = context.calendar(), set(words(asked.text))
     if said & _OF_ONE_MATTER:
         return None
     mention = find_period(asked.text, calendar) if _CHANGE in telling(asked.text) else None
@@ -39,8 +40,8 @@ def answer(desk: Desk, asked: Asked) -> Draft | None:
         if asked.on_event and step.stage != "finding changes":
             asked.on_event(Downloading(step.done, step.total))
 
-    search, period = detect.find(desk, _SECONDS, report), mention.period if mention else None
-    with desk.reading() as fact_reader:
+    search, period = detect.find(context, _SECONDS, report), mention.period if mention else None
+    with read_facts(context) as fact_reader:
         found = change_list.listed(
             fact_reader, *bounds(narrowed(asked.filters, period, calendar), calendar), dismissed=False
         )

@@ -8,7 +8,8 @@ from typing import Any
 
 from stilltrue.answer.chat import history
 from stilltrue.answer.draft import Draft
-from stilltrue.facts.service import Desk
+from stilltrue.context import Context
+from stilltrue.facts.transactions import read_facts
 from stilltrue.models.budget import Budget
 from stilltrue.settings import Settings, may_see_secrets
 from stilltrue.store.chats import Line
@@ -38,41 +39,36 @@ def mask_results(memory: object, assistant: str, database: Database, settings: S
             setattr(memory, name, masking(getattr(memory, name)))
 
 
-def hides_secrets(desk: Desk) -> bool:
-    """Whether the caller is an assistant that may not see them."""
-    return desk.speaker.trust != "user" and not may_see_secrets(desk.settings, "assistants", desk.speaker.source)
-
-
-def masker_of(desk: Desk, question: str, draft: Draft) -> Masker:
+def masker_of(context: Context, question: str, draft: Draft) -> Masker:
     """One that knows the secrets behind an answer."""
     masker = Masker()
-    masker.learn_from([draft.sources, draft.earlier, draft.facts], partial(surroundings, desk.database), draft.value)
+    masker.learn_from([draft.sources, draft.earlier, draft.facts], partial(surroundings, context.database), draft.value)
     masker.learn_answer(question, draft.value, [source.text for source in (*draft.sources, *draft.earlier)])
     return masker
 
 
-def masked_draft(desk: Desk, question: str, draft: Draft) -> Draft:
+def masked_draft(context: Context, question: str, draft: Draft) -> Draft:
     """Before it is streamed or stored in the assistant's chat."""
-    masker = masker_of(desk, question, draft)
+    masker = masker_of(context, question, draft)
     shown = {name: getattr(draft, name) for name in ("text", "value", "sources", "earlier", "related", "follow_ups")}
     return replace(draft, **{name: masker.mask_result(value) for name, value in shown.items()})
 
 
-def is_about_a_secret(desk: Desk, question: str, draft: Draft) -> bool:
+def is_about_a_secret(context: Context, question: str, draft: Draft) -> bool:
     """Whether a model that sees none could not give this answer."""
     if not (draft.has_answer and (draft.value or mentions_a_secret(question))):
         return False
-    return masker_of(desk, question, draft).mask(shown := draft.value or draft.text) != shown
+    return masker_of(context, question, draft).mask(shown := draft.value or draft.text) != shown
 
 
-def masked_lines(desk: Desk, lines: list[Line], budget: Budget) -> list[Line]:
+def masked_lines(context: Context, lines: list[Line], budget: Budget) -> list[Line]:
     """An earlier answer may open with a bare password, which only its question or its sources give away."""
     if (masker := budget.masker) is None or not lines:
         return lines
-    with desk.reading() as fact_reader:
-        said = [history.message(fact_reader, line, desk.settings.get("user.name")) for line in lines]
+    with read_facts(context) as fact_reader:
+        said = [history.message(fact_reader, line, context.settings.get("user.name")) for line in lines]
         cited = fact_reader.named(source.id for one in said for source in one.sources if source.id.startswith("fact"))
-    around = partial(surroundings, desk.database)
+    around = partial(surroundings, context.database)
     masker.learn_from(cited, around)
     for question, message in zip(["", *(line.text for line in lines)], said, strict=False):
         value, has_more, _ = message.text.partition("\n\n")

@@ -11,8 +11,8 @@ from stilltrue.answer.question import Asked
 from stilltrue.answer.quotes import agenda, generic_words, passage_answers
 from stilltrue.answer.quotes.select_sentences import as_hit
 from stilltrue.clock import from_micros, to_micros
+from stilltrue.context import Context
 from stilltrue.facts.fact_text import defused
-from stilltrue.facts.service import Desk
 from stilltrue.observations import FEEDS
 from stilltrue.results.search import Period
 from stilltrue.search.filters import Filters, bounds
@@ -29,23 +29,27 @@ HITS = 24
 IN_A_DIGEST = 8
 
 
-def search(desk: Desk, asked: Asked) -> Found:
-    filters = narrowed(asked.filters, asked.within, desk.calendar())
-    found = desk.searcher.search(asked.in_full, HITS, filters, spread=False)
+def search(context: Context, asked: Asked) -> Found:
+    filters = narrowed(asked.filters, asked.within, context.calendar())
+    found = context.searcher.search(asked.in_full, HITS, filters, spread=False)
     hits = [hit for hit in found.result.hits if hit.id not in asked.without]
     return replace(found, result=replace(found.result, hits=hits, range=asked.within or found.result.range))
 
 
-def answer(desk: Desk, asked: Asked, found: Found) -> Draft:
+def answer(context: Context, asked: Asked, found: Found) -> Draft:
     period = found.result.range
-    if events := period and agenda.answer(desk, asked.text, period, narrowed(asked.filters, period, desk.calendar())):
+    if events := period and agenda.answer(
+        context, asked.text, period, narrowed(asked.filters, period, context.calendar())
+    ):
         return events
     is_listed = found.is_listing and (found.query.authors or found.query.apps)
     # What somebody else did in a period is often told after it.
     is_of_others = found.query.authors and not (asked.within or re.search(r"\b(?:I|me|us|we|any\w*)\b", asked.text))
     if found.result.range and generic_words.is_general(asked.in_full, found) and not (is_listed or is_of_others):
-        return _digest(desk, asked, found, found.result.range)
-    return passage_answers.answer(desk, asked, found) if found.is_listing else answer_hits.answer(desk, asked, found)
+        return _digest(context, asked, found, found.result.range)
+    return (
+        passage_answers.answer(context, asked, found) if found.is_listing else answer_hits.answer(context, asked, found)
+    )
 
 
 def narrowed(filters: Filters, period: Period | None, calendar: Calendar) -> Filters:
@@ -58,14 +62,14 @@ def narrowed(filters: Filters, period: Period | None, calendar: Calendar) -> Fil
     return replace(filters, since=from_micros(start, calendar.zone), until=from_micros(end, calendar.zone))
 
 
-def _digest(desk: Desk, asked: Asked, found: Found, period: Period) -> Draft:
+def _digest(context: Context, asked: Asked, found: Found, period: Period) -> Draft:
     worded = [
         match.chunks
         for match in found.matches
         if match.key.role == "word" and match.key.terms[0] not in generic_words.IDLE
     ]
-    with desk.database.read() as tx:
-        catalog, allowed = desk.searcher.allowed(tx, narrowed(asked.filters, period, desk.calendar()))
+    with context.database.read() as tx:
+        catalog, allowed = context.searcher.allowed(tx, narrowed(asked.filters, period, context.calendar()))
         numbers = np.arange(len(allowed))
         allowed = allowed & ~np.isin(numbers, [number_of(name, "chunk") for name in asked.without])
         if not (asked.filters.app or found.query.apps):  # What was fetched did not happen to the user.
@@ -82,7 +86,7 @@ def _digest(desk: Desk, asked: Asked, found: Found, period: Period) -> Draft:
     shown = min(sum(place < summed.leading for place in places), IN_A_DIGEST)
     hits[:shown] = sorted(hits[:shown], key=lambda hit: (hit.time, number_of(hit.id, "chunk")))
     listing = replace(found, result=replace(found.result, hits=hits[:shown]), is_listing=True)
-    draft = passage_answers.answer(desk, asked, listing, shown)
+    draft = passage_answers.answer(context, asked, listing, shown)
     if not summed.total:
         draft.text = f"I found nothing in your memory for {written_period(period)}."
     elif draft.sources and summed.total > shown:

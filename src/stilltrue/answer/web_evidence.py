@@ -7,9 +7,9 @@ from dataclasses import replace
 from stilltrue.answer import evidence
 from stilltrue.answer.draft import Draft, joined
 from stilltrue.answer.evidence import Piece
+from stilltrue.context import Context
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import StilltrueError
-from stilltrue.facts.service import Desk
 from stilltrue.net import Network
 
 SECONDS = 10.0
@@ -35,11 +35,11 @@ def without_request(message: str) -> str:
 
 
 def added_to(
-    draft: Draft, desk: Desk, network: Network, query: str, seconds: float, new_id: Callable[[str], str]
+    draft: Draft, context: Context, network: Network, query: str, seconds: float, new_id: Callable[[str], str]
 ) -> tuple[Draft, list[Piece]]:
     """The answer from memory with the best results after it, and all the results."""
     try:
-        found = search(desk, network, query, seconds, new_id)
+        found = search(context, network, query, seconds, new_id)
     except StilltrueError as error:
         return replace(draft, notes=[*draft.notes, f"The web was not searched. {error}"]), []
     if not found:
@@ -49,13 +49,13 @@ def added_to(
     return replace(draft, text=text, sources=sources, is_answer=True), found
 
 
-def search(desk: Desk, network: Network, query: str, seconds: float, new_id: Callable[[str], str]) -> list[Piece]:
+def search(context: Context, network: Network, query: str, seconds: float, new_id: Callable[[str], str]) -> list[Piece]:
     from stilltrue.sources import web_search
 
-    now, scope = desk.database.clock.now(), desk.database.scope or DEFAULT_SCOPE
+    now, scope = context.database.clock.now(), context.database.scope or DEFAULT_SCOPE
     return [
         Piece(
             evidence.outside(new_id("web"), found.text or found.title, found.time or now, found.title, found.url, scope)
         )
-        for found in web_search.search(query, desk.settings.list(), network, seconds=min(seconds, SECONDS))
+        for found in web_search.search(query, context.settings.list(), network, seconds=min(seconds, SECONDS))
     ]

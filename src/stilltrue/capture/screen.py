@@ -10,11 +10,10 @@ from datetime import date, datetime, timedelta
 from stilltrue.capture import displays, runner, screen_time
 from stilltrue.capture.privacy import exclusions
 from stilltrue.clock import from_micros, read_seconds, to_micros
+from stilltrue.context import Context
 from stilltrue.errors import MissingError, StilltrueError, UsageError
-from stilltrue.facts.service import Desk
 from stilltrue.models import ocr
 from stilltrue.results.screen import Box, Frame, Gap, OpenedFrame, Recording, ScreenTime
-from stilltrue.search.embedding import Embedding
 from stilltrue.search.filters import Filters, bounds
 from stilltrue.search.highlights import highlights
 from stilltrue.store import chunks
@@ -30,8 +29,8 @@ _LONGEST_PAUSE = 366 * 86_400
 
 
 class Screen:
-    def __init__(self, desk: Desk, embedding: Embedding) -> None:
-        self._desk, self._database, self._embedding = desk, desk.database, embedding
+    def __init__(self, context: Context) -> None:
+        self._context, self._database, self._embedding = context, context.database, context.embedding
 
     def start(self) -> Recording:
         """Turn recording on, until `stop`. The recorder itself is `run`, which `capture` and `serve` call."""
@@ -58,7 +57,7 @@ class Screen:
 
     def exclude(self, kind: str, pattern: str, *, remove: bool = False) -> Recording:
         """Never record an `app`, a `site`, or windows with some text in their `title`."""
-        self._desk.owner_only("change what is recorded")
+        self._context.require_owner("change what is recorded")
         rule = exclusions.checked(kind, pattern)
         with self._database.write() as tx:
             if remove and not recorder_state.include(tx, rule):
@@ -73,8 +72,8 @@ class Screen:
 
     def run(self, stop: threading.Event | None = None) -> None:
         """Record whenever recording is on, until `stop` is set. With no `stop`, until recording is turned off."""
-        self._desk.owner_only("record the screen")
-        runner.Runner(self._database, self._desk.settings, self._embedding).run(
+        self._context.require_owner("record the screen")
+        runner.Runner(self._database, self._context.settings, self._embedding).run(
             stop or threading.Event(), until_off=not stop
         )
 
@@ -87,12 +86,12 @@ class Screen:
 
             if display.is_locked():
                 raise StilltrueError("The screen is locked or asleep. Wake it first.")
-            recorder, now = Recorder(self._database, self._desk.settings, self._embedding), self._now()
+            recorder, now = Recorder(self._database, self._context.settings, self._embedding), self._now()
             numbers = recorder.once(display, now)
         if not numbers and (notes := [note for note, holds in recorder.notes.items() if holds]):
             raise StilltrueError(f"Nothing was recorded. {notes[0]}")
         recorder.embed(now=True)
-        runner.expire(self._database, self._desk.settings, now)
+        runner.expire(self._database, self._context.settings, now)
         with self._database.read() as tx:
             return [frame for number in numbers if (frame := frames.by_number(tx, number))]
 
@@ -186,21 +185,21 @@ class Screen:
         return best, matching(own[best]) or own[best]
 
     def _open(self) -> displays.Display:
-        self._desk.owner_only("record the screen")
+        self._context.require_owner("record the screen")
         if not ocr.is_installed():
             raise StilltrueError(f"Recording the screen needs more packages. {ocr.INSTALL}")
-        ocr.engine(self._desk.settings)
+        ocr.engine(self._context.settings)
         return displays.open_display(self._database.home)
 
     def _choose(self, change: Callable[[Choice, int], Choice]) -> Recording:
-        self._desk.owner_only("start or stop recording")
+        self._context.require_owner("start or stop recording")
         with self._database.write() as tx:
             recorder_state.choose(tx, change(recorder_state.choice(tx), tx.now))
         return self.status()
 
     def _period(self, since: Time | None, until: Time | None) -> tuple[int, int]:
         is_open = since is None and until is None
-        start, end = bounds(Filters("today", "today") if is_open else Filters(since, until), self._desk.calendar())
+        start, end = bounds(Filters("today", "today") if is_open else Filters(since, until), self._context.calendar())
         return -FOR_EVER if start is None else start, FOR_EVER if end is None else end
 
     def _now(self) -> int:

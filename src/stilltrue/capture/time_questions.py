@@ -11,9 +11,9 @@ from stilltrue.answer.question import Asked
 from stilltrue.answer.quotes import answer_text
 from stilltrue.answer.retrieval import narrowed
 from stilltrue.capture.screen_time import summed
+from stilltrue.context import Context
 from stilltrue.documents import SCREEN
 from stilltrue.facts.fact_text import defused
-from stilltrue.facts.service import Desk
 from stilltrue.results.screen import ScreenTime
 from stilltrue.results.search import Period
 from stilltrue.search.filters import bounds
@@ -52,19 +52,19 @@ _APART = re.compile(r"\b(?:not|outside|except|apart|besides|away)\b", re.IGNOREC
 _SURE_KINDS = re.compile(r"(?:browser|editor|ide|terminal|shell)s?")
 
 
-def answer(desk: Desk, asked: Asked) -> Draft | None:
+def answer(context: Context, asked: Asked) -> Draft | None:
     """`None` if it asks something else, or the screen has nothing to say."""
     filters, is_of_length = asked.filters, _HOW_LONG.search(asked.text)
     if not (is_of_length or _WHAT_WORK.search(asked.text)) or filters.author or filters.source not in (None, SCREEN):
         return None
-    mention = find_period(asked.text, desk.calendar())
+    mention = find_period(asked.text, context.calendar())
     period = mention.period if mention else None
     text = asked.text.replace(period.phrase, " ") if period else asked.text
     words = [
         word for word in re.findall(r"\w+(?:[.+'-]+\w+)*", text.lower()) if telling(word) - _FILLERS - _AT_A_SCREEN
     ]
-    since, until = bounds(narrowed(filters, period, desk.calendar()), desk.calendar())
-    with desk.database.read() as tx:
+    since, until = bounds(narrowed(filters, period, context.calendar()), context.calendar())
+    with context.database.read() as tx:
         if not screen_documents.has_spans(tx):
             return None
         spans = screen_documents.focus(tx, -FOR_EVER if since is None else since, until or FOR_EVER, filters.scope)
@@ -77,7 +77,7 @@ def answer(desk: Desk, asked: Asked) -> Draft | None:
         head = f"You were at the screen for {written_length(time.seconds)} {_during(period)}{_by_app(time)}."
         draft = _with_windows(tx, head, time, period)
         seen = frozenset(f"chunk_{number}" for number in screen_documents.chunks(tx, since, until))
-    rest = event_answers.answer(desk, replace(asked, without=seen))
+    rest = event_answers.answer(context, replace(asked, without=seen))
     if rest.has_answer and rest.range == period:
         draft.text = joined(draft.text, "Apart from the screen:", rest.text)
         draft.sources, draft.facts, draft.found = draft.sources + rest.sources, rest.facts, draft.found + rest.found

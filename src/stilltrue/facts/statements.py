@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from stilltrue.clock import from_micros, to_micros
+from stilltrue.context import Context
 from stilltrue.documents import DIRECT, Document, Passage, digest, plain
 from stilltrue.errors import UsageError
 from stilltrue.facts import record, slots
@@ -55,6 +56,10 @@ class Speaker:
         source = checked("source", self.source, MAX_NAME) or USER
         source = USER if source.casefold() == USER else source
         return replace(self, source=source, confidence=float(number), kind=kind or None, many=bool(self.many))
+
+
+def speaker_of(context: Context) -> Speaker:
+    return Speaker() if context.assistant is None else Speaker(context.assistant, "assistant").checked()
 
 
 class StoredStatement(NamedTuple):

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 
 from stilltrue.capture.forget import ScreenErasure, keep_off_screen
+from stilltrue.context import Context
 from stilltrue.documents import FILE_KINDS
 from stilltrue.facts import corrections, record
 from stilltrue.facts.reader import FactReader
-from stilltrue.facts.service import Desk
+from stilltrue.facts.statements import speaker_of
 from stilltrue.forget.fingerprints import Marker
 from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.observations import Observation
@@ -85,7 +86,7 @@ def add_derived(tx: Transaction, going: Selection) -> None:
 
 
 def erase(
-    desk: Desk, fact_reader: FactReader, going: Selection, *, dry_run: bool = False, retract: bool = False
+    context: Context, fact_reader: FactReader, going: Selection, *, dry_run: bool = False, retract: bool = False
 ) -> Erasure:
     """Call `staging.stage` before anything is changed, since all that changes then travels as an erasure.
 
@@ -132,7 +133,7 @@ def erase(
     notes = [*_still_mentioned(tx, going), *_places_left(tx, visited)]
     if not dry_run:
         if retract:
-            revived = _retracted(desk, fact_reader, change)
+            revived = _retracted(context, fact_reader, change)
         for chat in going.titles:
             chats.rename(tx, chat, None)
         tombstones, erased = Tombstones(tx), list(delete.chunks_to_erase(tx, going.chunks))
@@ -159,7 +160,7 @@ def erase(
         delete.read_again(tx, going.documents)
         delete.delete_chunks(tx, going.chunks, going.documents)
         _drop_erased_headings(tx, [one for one in erased if one.number not in going.cuts and not is_echo])
-        _leave_marks(tx, going, erased, in_every_scope=desk.speaker.trust == "user")
+        _leave_marks(tx, going, erased, in_every_scope=context.is_owner)
         delete.delete_loose_ends(tx)
         reviews.delete_loose_ends(tx)
         going.screen.erase(tx)
@@ -236,13 +237,16 @@ def _with_dependants(tx: Transaction, numbers: set[int]) -> dict[int, Observatio
     return going
 
 
-def _retracted(desk: Desk, fact_reader: FactReader, change: record.Change) -> list[Fact]:
+def _retracted(context: Context, fact_reader: FactReader, change: record.Change) -> list[Fact]:
     """Each ends when it had ended before."""
     ends = {fact.number: fact.end for fact in change.before}
     for number in change.restored:
         held = fact_reader.held(number)
         corrections.respond(
-            fact_reader.as_of(max(ends.get(number) or fact_reader.at, held.confirmed)), desk.speaker, held, "retract"
+            fact_reader.as_of(max(ends.get(number) or fact_reader.at, held.confirmed)),
+            speaker_of(context),
+            held,
+            "retract",
         )
     return fact_reader.as_of(fact_reader.at).numbered(change.restored)
 

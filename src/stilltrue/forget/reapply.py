@@ -3,8 +3,9 @@
 from collections.abc import Collection, Mapping
 from functools import cache, partial
 
+from stilltrue.context import Context
 from stilltrue.facts.reader import FactReader
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import write_facts
 from stilltrue.forget.cut_sentences import cut, has_phrase
 from stilltrue.forget.erase import Selection, add_derived, erase
 from stilltrue.forget.import_filter import ImportFilter
@@ -66,17 +67,17 @@ def _cut_statements(tx: Transaction, blocked: list[tuple[ErasedChunk, Blocklist]
     return going
 
 
-def keep_erasures(desk: Desk, replaced: Database) -> dict[str, int]:
+def keep_erasures(context: Context, replaced: Database) -> dict[str, int]:
     """After a restore, erase again what the replaced memory had erased. Returns what went, as `Erasure.counts`."""
-    with desk.writing() as fact_reader, replaced.read() as former:
+    with write_facts(context) as fact_reader, replaced.read() as former:
         if not Tombstones(fact_reader.tx).take_over(former):
             return {}
-        counts = _erase_again(desk, fact_reader, former)
-    finish(desk, counts["chunks"])
+        counts = _erase_again(context, fact_reader, former)
+    finish(context, counts["chunks"])
     return counts
 
 
-def _erase_again(desk: Desk, fact_reader: FactReader, former: Transaction) -> dict[str, int]:
+def _erase_again(context: Context, fact_reader: FactReader, former: Transaction) -> dict[str, int]:
     """What the replaced memory still had, the user meant to leave."""
     tx = fact_reader.tx
     unseen = {kind: serialize.not_in(tx, former, kind) for kind in ("chunks", *_MARKED_BY_ID)}
@@ -90,4 +91,4 @@ def _erase_again(desk: Desk, fact_reader: FactReader, former: Transaction) -> di
     going.chunks -= stating
     cut(tx, stating, going, None, set())
     add_derived(tx, going)
-    return erase(desk, fact_reader, going).counts
+    return erase(context, fact_reader, going).counts

@@ -4,10 +4,12 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import get_args
 
+from stilltrue.context import Context
 from stilltrue.documents import SCREEN
 from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.facts.reader import FactReader
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import write_facts
 from stilltrue.forget import preview, select, task_logs
 from stilltrue.forget.cut_sentences import cut, has_own_sentence
 from stilltrue.forget.device_logs import period_marks
@@ -43,43 +45,43 @@ class Request:
     dry_run: bool
 
 
-def forget(desk: Desk, request: Request, pull: Callable[[], str | None]) -> Erasure:
+def forget(context: Context, request: Request, pull: Callable[[], str | None]) -> Erasure:
     """`pull` takes in what other devices have sent, and returns why it could not."""
-    given = _conditions(desk, request)
+    given = _conditions(context, request)
     failure = pull() if given.are_given and request.only is None else None
-    with desk.writing() as fact_reader, fact_reader.tx.tentatively(undo=request.dry_run):
+    with write_facts(context) as fact_reader, fact_reader.tx.tentatively(undo=request.dry_run):
         if not request.dry_run:
             outbox.stage(fact_reader.tx)
-        going, report = _select_and_erase(desk, fact_reader, request, given)
+        going, report = _select_and_erase(context, fact_reader, request, given)
         report.notes.extend(_of_sync(fact_reader.tx, failure))
     if not request.dry_run:
-        finish(desk, going.new_chunks)
+        finish(context, going.new_chunks)
     return report
 
 
-def finish(desk: Desk, new_chunks: int) -> None:
-    desk.extractor().judge()  # What holds again has not met the statements that came after the erased one.
+def finish(context: Context, new_chunks: int) -> None:
+    ClaimExtractor(context).judge()  # What holds again has not met the statements that came after the erased one.
     if new_chunks:
-        desk.embed(new_chunks)
+        context.embed_newest(new_chunks)
     try:
-        vacuum.scrub(desk.database)
+        vacuum.scrub(context.database)
     except StilltrueError as error:
         raise StilltrueError(
             f"It is erased, but traces may be left in the file until `stilltrue reindex --missing` has run. {error}"
         ) from error
 
 
-def lift(desk: Desk, text: str) -> None:
-    desk.owner_only("let a forgotten phrase in again")
+def lift(context: Context, text: str) -> None:
+    context.require_owner("let a forgotten phrase in again")
     if not isinstance(text, str):
         raise UsageError("Give the text that you forgot, as a string.")
-    with desk.database.write() as tx:
+    with context.database.write() as tx:
         if not blocklist.lift(Tombstones(tx), tx.confined_to, text):
             raise StilltrueError("That text is not being kept out here. Give it as you did to `forget --matching`.")
         delete.read_filtered_again(tx)
 
 
-def _conditions(desk: Desk, request: Request) -> Conditions:
+def _conditions(context: Context, request: Request) -> Conditions:
     filters, matching = request.filters, request.matching
     given = matching, filters.since, filters.until, filters.app, request.source
     if not all(isinstance(part, str | None) for part in (matching, filters.app)):
@@ -91,12 +93,12 @@ def _conditions(desk: Desk, request: Request) -> Conditions:
             "Say what to forget: ids such as chunk_12 or fact_3, a text to match, a period, an app or a source."
         )
     phrase = None if matching is None else Phrase(matching, bool(request.partial))
-    period = bounds(filters, desk.calendar())
+    period = bounds(filters, context.calendar())
     return Conditions(phrase, *period, filters.app and filters.app.strip(), filters.source, request.source)
 
 
 def _select_and_erase(
-    desk: Desk, fact_reader: FactReader, request: Request, given: Conditions
+    context: Context, fact_reader: FactReader, request: Request, given: Conditions
 ) -> tuple[Selection, Erasure]:
     tx = fact_reader.tx
     found = [*select.by_ids(tx, request.ids), *select.by_conditions(tx, given)]
@@ -116,7 +118,7 @@ def _select_and_erase(
     add_derived(tx, going)
     most = None if request.dry_run else MOST_LISTED
     items = preview.described(tx, [*taken, *preview.derived(taken, going, stating)][:most], going)
-    report = erase(desk, fact_reader, going, dry_run=request.dry_run, retract=request.retract)
+    report = erase(context, fact_reader, going, dry_run=request.dry_run, retract=request.retract)
     items += preview.of_facts(items, report.facts)
     return going, replace(report, items=items[:most], notes=[*report.notes, *notes], blocks=going.is_blocked)
 

@@ -12,10 +12,11 @@ from typing import Any, BinaryIO
 from urllib.parse import unquote, urlsplit
 
 from stilltrue.clock import from_micros, to_micros
+from stilltrue.context import Context
 from stilltrue.disk import is_gone
 from stilltrue.documents import DIRECT, UPLOAD, Document, Reading, digest
 from stilltrue.errors import EmbedderError, StilltrueError, UnreadableError, UsageError
-from stilltrue.facts.service import Desk
+from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.ingest import file_versions, whatsapp_matching
 from stilltrue.ingest.batches import Batches
 from stilltrue.ingest.exports import ReadingBack, is_exported
@@ -25,7 +26,7 @@ from stilltrue.ingest.masking import ImportMasker
 from stilltrue.ingest.project_scopes import TranscriptScopes
 from stilltrue.ingest.report import Remarks
 from stilltrue.models import ocr
-from stilltrue.net import Network, Page, without_login
+from stilltrue.net import Page, without_login
 from stilltrue.results.adding import AddReport, Versions
 from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.search.embedding import Embedding
@@ -92,10 +93,10 @@ def embedded(report: AddReport, embedding: Embedding, progress: OnProgress) -> A
 
 
 class Import:
-    def __init__(self, desk: Desk, network: Network, options: Options, progress: OnProgress) -> None:
+    def __init__(self, context: Context, options: Options, progress: OnProgress) -> None:
         self.remarks = Remarks()
-        self._database = database = desk.database
-        self._network = network
+        self._database = database = context.database
+        self._network = context.network
         self._options = options
         self._clock = database.clock
         self._progress = progress
@@ -105,8 +106,8 @@ class Import:
         self._exported_lines = 0
         self._projects = TranscriptScopes(database, self.remarks.notes)
         self._secrets = ImportMasker(database, options.again, self.tally)
-        self._harvest = Harvest(desk, options.me, progress) if options.learn else None
-        self._settings, self._extractor = desk.settings, desk.extractor(progress)
+        self._harvest = Harvest(context, options.me, progress) if options.learn else None
+        self._settings, self._extractor = context.settings, ClaimExtractor(context, progress)
         self._unread_pictures = self._older_versions = 0
         self._new: list[str] = []
         """The locations that had no text before, and have not been compared with the others."""

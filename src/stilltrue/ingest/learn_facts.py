@@ -6,12 +6,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from stilltrue.clock import to_micros
+from stilltrue.context import Context
 from stilltrue.documents import DEFAULT_SCOPE, Document, plain
 from stilltrue.facts import statements, verdicts
 from stilltrue.facts.extract.claims import Said
-from stilltrue.facts.service import Desk
+from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.facts.slots import OWN
-from stilltrue.facts.statements import StoredStatement
+from stilltrue.facts.statements import StoredStatement, speaker_of
+from stilltrue.facts.transactions import read_facts, write_facts
 from stilltrue.observations import USER
 from stilltrue.results.facts import Verdict
 from stilltrue.results.progress import OnProgress
@@ -49,9 +51,9 @@ class _Heard(NamedTuple):
 
 
 class Harvest:
-    def __init__(self, desk: Desk, me: tuple[str, ...], progress: OnProgress) -> None:
-        self._extractor = desk.extractor(progress)
-        self._desk, self._calendar, self._me = desk, desk.calendar(), me
+    def __init__(self, context: Context, me: tuple[str, ...], progress: OnProgress) -> None:
+        self._extractor = ClaimExtractor(context, progress)
+        self._context, self._calendar, self._me = context, context.calendar(), me
         self._names = {USER, *map(_bare, me)}
         self._heard: list[_Heard] = []
         self._others: Counter[str] = Counter()
@@ -75,14 +77,14 @@ class Harvest:
         """Oldest first, which leaves the fewest pairs to judge."""
         heard, stated = sorted(self._heard, key=lambda one: one.time), list[StoredStatement]()
         for start in range(0, len(heard), _BATCH):
-            with self._desk.database.read() as tx:
+            with self._context.database.read() as tx:
                 new = [one for one in heard[start : start + _BATCH] if not is_learnt(_in_scope(tx, one), one.content)]
             read = [self._extractor.read(one.text, one.calendar, is_sure_to_tell=True) for one in new]
-            with self._desk.writing() as fact_reader:
+            with write_facts(self._context) as fact_reader:
                 made = [said for pair in zip(new, read, strict=True) for said in self._stated(fact_reader.tx, *pair)]
             self._extractor.judge([one.entry.observation.number for one in made])
             stated += made
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             return verdicts.verdicts(fact_reader, [one for one in stated if one.entry.is_new])
 
     def notes(self) -> list[str]:
@@ -110,7 +112,7 @@ class Harvest:
     def _stated(self, tx: Transaction, heard: _Heard, sentences: list[Said]) -> list[StoredStatement]:
         """A sentence that is in no chunk was erased."""
         chunks = [(gid, _bare(text)) for gid, text in chunks_of(_in_scope(tx, heard), heard.content)]
-        speaker, stated = replace(self._desk.speaker, time=heard.time), []
+        speaker, stated = replace(speaker_of(self._context), time=heard.time), []
         for said in filter(None, map(_worth_keeping, sentences)):
             if chunk := next((gid for gid, text in chunks if _bare(said.text) in text), None):
                 stated += statements.take_said(tx, speaker, [said], chunk)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from stilltrue.facts.statements import speaker_of
+from stilltrue.facts.transactions import read_facts
 from stilltrue.ingest import project_scopes
 from stilltrue.memory import Memory
 from stilltrue.results.facts import Bearing
@@ -16,13 +18,13 @@ class AssistantsMemory(Memory):
         from stilltrue.answer import evidence
 
         own_names = self.config.get("user.name")
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             return [evidence.bearing(fact_reader, chunk, own_names) for chunk in chunks]
 
     def log_read(self, tool: str, query: str | None, ids: Iterable[str]) -> None:
         """Called before anything is handed over."""
         with self._database.write() as tx:
-            assistant_reads.record(tx, self._desk.speaker.source, tool, query, ids)
+            assistant_reads.record(tx, speaker_of(self._context).source, tool, query, ids)
 
     def scope_of(self, folder: str) -> ProjectScope:
         """The scope of the project in `folder`, which may not be the one that this memory is confined to."""

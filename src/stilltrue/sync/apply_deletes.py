@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from stilltrue.context import Context
 from stilltrue.facts import record
 from stilltrue.facts.reader import FactReader
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import write_facts
 from stilltrue.forget.device_logs import erased_log_entries
 from stilltrue.forget.erase import Selection, add_derived, erase
 from stilltrue.forget.reapply import erased_among
@@ -29,14 +30,14 @@ _SELECTED = ("documents", "chunks", "observations", "aliases", "chats", "message
 class Settler:
     """Lasts for one sync."""
 
-    def __init__(self, desk: Desk, embedder: str | None) -> None:
+    def __init__(self, context: Context, embedder: str | None) -> None:
         self.erased = 0
         self.embedder = embedder
         self.series: set[tuple[str, str]] = set()
         """The scope and thread of each calendar event that came."""
         self.whatsapp_periods: dict[str, tuple[int, int]] = {}
         """By scope, the first and last time of the WhatsApp messages that came."""
-        self._desk, self._grown, self._mail = desk, set[int](), set[int]()
+        self._context, self._grown, self._mail = context, set[int](), set[int]()
         self._is_unchanged = cache(_is_unchanged)
 
     def arrivals(self, tx: Transaction) -> Arrivals:
@@ -59,10 +60,10 @@ class Settler:
 
     def carry_out_erasures(self) -> bool:
         """Returns whether there were any."""
-        with self._desk.database.read() as tx:
+        with self._context.database.read() as tx:
             if not (streams.owed(tx, "screening") or sync_records.dying(tx, ERASED)):
                 return False
-        with self._desk.writing() as fact_reader:
+        with write_facts(self._context) as fact_reader:
             tx = fact_reader.tx
             outbox.stage(tx)
             self._erase(fact_reader, sync_records.dying(tx, ERASED))
@@ -72,7 +73,7 @@ class Settler:
                 requests, queries = erased_log_entries(tx, tombstones)
                 if ended or requests or queries:
                     erase(
-                        self._desk,
+                        self._context,
                         fact_reader,
                         Selection(is_echo=True, watches=ended, requests=requests, queries=queries),
                     )
@@ -81,10 +82,10 @@ class Settler:
 
     def carry_out_drops(self) -> None:
         """Only once every stream is read, or a chunk might go with its document just before it moves to another."""
-        with self._desk.database.read() as tx:
+        with self._context.database.read() as tx:
             if not (self._grown or self._mail or self.series or sync_records.dying(tx, DROPPED)):
                 return
-        with self._desk.writing() as fact_reader:
+        with write_facts(self._context) as fact_reader:
             tx = fact_reader.tx
             outbox.stage(tx)
             dying, arrivals = sync_records.dying(tx, DROPPED), self.arrivals(tx)
@@ -111,7 +112,7 @@ class Settler:
         going.chunks |= _own_sentences(tx, going.observations)
         confirmed = fetches.confirmed_by(tx, rows.get("fetches", ()))
         add_derived(tx, going)
-        counts = erase(self._desk, fact_reader, going).counts
+        counts = erase(self._context, fact_reader, going).counts
         for kind in rows.keys() - _SELECTED:
             serialize.delete(tx, kind, rows[kind])
         record.admit(tx, confirmed)

@@ -3,8 +3,9 @@
 import secrets
 from contextlib import suppress
 
+from stilltrue.context import Context
 from stilltrue.errors import StilltrueError
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import write_facts
 from stilltrue.ingest import file_versions, project_scopes, whatsapp_matching
 from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.store import vacuum
@@ -23,12 +24,12 @@ _MOST_CLASHES = 3
 
 class Exchange:
     def __init__(
-        self, desk: Desk, log: Log, settler: Settler, merge_trips: MergeTrips, name: str, progress: OnProgress
+        self, context: Context, log: Log, settler: Settler, merge_trips: MergeTrips, name: str, progress: OnProgress
     ) -> None:
         self.received = self.sent = self.rewritten = 0
         self.faults: dict[Place, str] = {}
         self.notes: list[str] = []
-        self._desk, self._database, self._log, self._settler = desk, desk.database, log, settler
+        self._context, self._database, self._log, self._settler = context, context.database, log, settler
         self._merge_trips, self._name, self._progress = merge_trips, name, progress
 
     def run(self, *, screen: bool, repair: bool) -> None:
@@ -114,7 +115,7 @@ class Exchange:
 
     def _merge(self, place: Place, batch: Batch, *, is_whole: bool) -> list[int]:
         """Returns the records whose latest version it has."""
-        with self._desk.writing() as fact_reader:
+        with write_facts(self._context) as fact_reader:
             tx = fact_reader.tx
             is_news = place.is_first_copy and streams.batch_at(tx, place) is None
             if is_news and place.device == tx.meta("device") and batch.id != tx.meta(_SENDING):

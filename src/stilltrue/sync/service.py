@@ -10,13 +10,13 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
+from stilltrue.context import Context
 from stilltrue.documents import plain
 from stilltrue.errors import EmbedderError, NewRemoteError, StilltrueError, UsageError
-from stilltrue.facts.service import Desk
-from stilltrue.net import Network, is_loopback
+from stilltrue.facts.extract.extractor import ClaimExtractor
+from stilltrue.net import is_loopback
 from stilltrue.results.progress import OnProgress
 from stilltrue.results.sync import Synced, SyncStatus
-from stilltrue.search.embedding import Embedding
 from stilltrue.settings import Settings
 from stilltrue.store.database import Transaction
 from stilltrue.store.sync import outbox, streams, sync_records
@@ -37,14 +37,14 @@ def status(tx: Transaction, settings: Settings) -> SyncStatus | None:
 
 
 class Syncing:
-    def __init__(self, desk: Desk, embedding: Embedding, network: Network, merge_trips: "MergeTrips") -> None:
-        self._desk, self._database, self._embedding = desk, desk.database, embedding
-        self._log, self._merge_trips = network.log_sync, merge_trips
+    def __init__(self, context: Context, merge_trips: "MergeTrips") -> None:
+        self._context, self._database, self._embedding = context, context.database, context.embedding
+        self._log, self._merge_trips = context.network.log_sync, merge_trips
 
     def status(self) -> SyncStatus | None:
         """`None` unless sync is set up. It makes no request."""
         with self._database.read() as tx:
-            return status(tx, self._desk.settings)
+            return status(tx, self._context.settings)
 
     def change_passphrase(self, new: str) -> None:
         """Devices that are set up already go on as they are. The old passphrase is not needed."""
@@ -72,7 +72,7 @@ class Syncing:
             try:
                 with self._database.read() as tx:
                     is_paired, owed = streams.pairing(tx), streams.owed(tx, "redaction")
-                interval = int(self._desk.settings.get("sync.seconds")) * min(2**failures, _MOST_BACKOFF)
+                interval = int(self._context.settings.get("sync.seconds")) * min(2**failures, _MOST_BACKOFF)
                 if is_paired and (last is None or time.monotonic() - last >= interval or owed not in (None, erased)):
                     last, erased, failures = time.monotonic(), owed, min(failures + 1, _MOST_BACKOFF)
                     self._once(None, None, None, repair=False, embed=False, progress=go_on)
@@ -100,8 +100,8 @@ class Syncing:
         from stilltrue.sync.batches import Key
         from stilltrue.sync.exchange import Exchange
 
-        settings = self._desk.settings
-        name, settler = _own_name(settings), Settler(self._desk, self._embedding.chosen())
+        settings = self._context.settings
+        name, settler = _own_name(settings), Settler(self._context, self._embedding.chosen())
         with self._alone():
             notes, is_checked = self._set_up(None if given is None else address_of(given), passphrase, token, create)
             paired = self._paired()
@@ -110,7 +110,7 @@ class Syncing:
                     wrapped = sync_key.confirm(remote, paired.remote, key := Key(paired.key))
                 if passphrase and not is_checked:
                     sync_key.unwrap(wrapped, passphrase, paired.remote)
-                exchange = Exchange(self._desk, Log(remote, key), settler, self._merge_trips, name, progress)
+                exchange = Exchange(self._context, Log(remote, key), settler, self._merge_trips, name, progress)
                 with self._noting_faults():
                     try:
                         exchange.run(screen=settings.get("sync.screen") == "on", repair=repair)
@@ -126,7 +126,7 @@ class Syncing:
                 self._embedding.catch_up(progress)
             except EmbedderError as error:
                 notes.append(f"What came is stored for keyword search only. {error}")
-        extractor = self._desk.extractor(progress if embed else None)
+        extractor = ClaimExtractor(self._context, progress if embed else None)
         extractor.judge()
         notes += extractor.notes + exchange.notes
         counts = exchange.received, exchange.sent, settler.erased, exchange.rewritten

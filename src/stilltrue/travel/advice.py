@@ -7,14 +7,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from stilltrue.clock import to_micros
+from stilltrue.context import Context
 from stilltrue.documents import digest
 from stilltrue.errors import UnreadableError, UsageError
 from stilltrue.facts import slots
 from stilltrue.facts.places.passports import named_in
 from stilltrue.facts.reader import FactReader
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import read_facts, write_facts
 from stilltrue.ingest import feed_updates as intake
-from stilltrue.net import Network
 from stilltrue.observations import FEEDS, GOV_UK, STATE, Slot, ValuePeriod
 from stilltrue.results.facts import Fact
 from stilltrue.results.trips import Fetched, Notice
@@ -57,23 +57,23 @@ def feeds(traveller: Traveller, scope: str, country: str | None) -> list[Feed]:
     return [Feed(scope, SOURCES[name], country) for name in held if name in SOURCES]
 
 
-def fetch(desk: Desk, network: Network, feed: Feed, conditions: dict[str, str]) -> tuple[Fetched, dict[str, str]]:
+def fetch(context: Context, feed: Feed, conditions: dict[str, str]) -> tuple[Fetched, dict[str, str]]:
     """Returns the conditions for the next time too."""
     if feed.source == GOV_UK:
         slug = countries.gov_uk_slug(feed.country)
-        url = f"{desk.settings.get('trip.gov_uk_url').rstrip('/')}/foreign-travel-advice/{slug}"
+        url = f"{context.settings.get('trip.gov_uk_url').rstrip('/')}/foreign-travel-advice/{slug}"
     else:
-        url = desk.settings.get("trip.state_url")
-    with desk.reading() as fact_reader:
+        url = context.settings.get("trip.state_url")
+    with read_facts(context) as fact_reader:
         held = len(fetches.keys(fact_reader.tx, [feed.id]))
     try:
-        page = network.fetch("fetch travel advice", url, conditions if held else None)
+        page = context.network.fetch("fetch travel advice", url, conditions if held else None)
         reply = None if page.is_unchanged else _read(feed, parsed(page.body) if feed.source == GOV_UK else page.body)
     except UnreadableError as error:
         # The usual fix, to save the page and add it, is none here.
         error.args = (str(error).partition(" Check the address, or save")[0].replace("The file", "Its reply"),)
         raise
-    with desk.writing() as fact_reader:
+    with write_facts(context) as fact_reader:
         tx = fact_reader.tx
         tx.scope = feed.scope
         if reply is None:
@@ -82,7 +82,7 @@ def fetch(desk: Desk, network: Network, feed: Feed, conditions: dict[str, str]) 
         return intake.take(tx, feed.id, replace(reply, time=tx.clock.now()), feed.about, tx.now), dict(page.conditions)
 
 
-def add_file(desk: Desk, country: str | None, name: str, data: Any, again: bool) -> Fetched:
+def add_file(context: Context, country: str | None, name: str, data: Any, again: bool) -> Fetched:
     """A saved reply is dated by its own time, since nothing says when it was saved."""
     is_feed = isinstance(data, bytes)
     stated = None if is_feed else advisories.country_of(data)
@@ -91,7 +91,7 @@ def add_file(desk: Desk, country: str | None, name: str, data: Any, again: bool)
         raise UsageError(f"{name!r} is neither a country nor a destination that was added. Give the country's name.")
     if stated and countries.code_of(stated) not in (None, code):
         raise UsageError(f"That is the advice for {stated[:60]}, not for {countries.name_of(code)}. Give that name.")
-    with desk.writing() as fact_reader:
+    with write_facts(context) as fact_reader:
         tx, feed = fact_reader.tx, Feed(fact_reader.tx.scope, STATE if is_feed else GOV_UK, code)
         reply = _read(feed, data)
         if reply.time is None:

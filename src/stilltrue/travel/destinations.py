@@ -9,10 +9,11 @@ from statistics import median
 from typing import Any
 
 from stilltrue.clock import from_micros, to_micros
+from stilltrue.context import Context
 from stilltrue.documents import digest
 from stilltrue.errors import MissingError, StilltrueError, UnreadableError, UsageError
 from stilltrue.facts.reader import FactReader
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import read_facts, write_facts
 from stilltrue.ingest import feed_updates as intake
 from stilltrue.results.trips import Candidate, Destination, Fetched
 from stilltrue.sources.feeds import Reply
@@ -68,11 +69,11 @@ def candidates(services: Services, name: str) -> list[Candidate]:
     return [Candidate(one.name, one.label, *one.point) for one in _meanings(services, name)]
 
 
-def add_online(desk: Desk, services: Services, name: str, pick: int | None, again: bool) -> Fetched:
-    with desk.reading() as fact_reader:
+def add_online(context: Context, services: Services, name: str, pick: int | None, again: bool) -> Fetched:
+    with read_facts(context) as fact_reader:
         known = find(fact_reader.tx, name)
     if known and known[1].box and pick is None:
-        return fetch(desk, services, *known, again=again)
+        return fetch(context, services, *known, again=again)
     meanings = _meanings(services, name)
     pick = 1 if pick is None and len(meanings) == 1 else pick
     if pick is None or not 1 <= pick <= len(meanings):
@@ -81,26 +82,26 @@ def add_online(desk: Desk, services: Services, name: str, pick: int | None, agai
     chosen = meanings[pick - 1]
     if chosen.rank <= _A_COUNTRY and places.km_between(chosen.box[:2], chosen.box[2:]) > 100:
         raise UsageError(f"{chosen.name} is a whole country. Add each town that you want to see.")
-    with desk.reading() as fact_reader:
+    with read_facts(context) as fact_reader:
         row, area = _area_for(fact_reader.tx, name, chosen)
-    return fetch(desk, services, row, area, again=again)
+    return fetch(context, services, row, area, again=again)
 
 
-def fetch(desk: Desk, services: Services, row: Row, area: Area, *, again: bool = False) -> Fetched:
+def fetch(context: Context, services: Services, row: Row, area: Area, *, again: bool = False) -> Fetched:
     feed = feed_of(row, area)
     assert area.box and feed
     reply = _read(services.places(area.box), "Overpass's reply")
-    with desk.writing() as fact_reader:
+    with write_facts(context) as fact_reader:
         return _take(fact_reader, row, area, feed, reply, fact_reader.tx.now, again)
 
 
-def add_file(desk: Desk, name: str, data: Any, changed: int | None, again: bool) -> Fetched:
+def add_file(context: Context, name: str, data: Any, changed: int | None, again: bool) -> Fetched:
     """`changed` is when the file was written."""
     reply = _read(data, "The file")
     points = [point for item in reply.items if (point := places.point_in(item.statements[1].value))]
     lat, lon = (median(side) for side in zip(*points, strict=True))
     zone = countries.zone_at(lat, lon)
-    with desk.writing() as fact_reader:
+    with write_facts(context) as fact_reader:
         tx = fact_reader.tx
         new = Area(name, name, [fold(name)], countries.code_of_zone(zone), zone, lat, lon, None, [])
         row, area = find(tx, name) or (_new_row(tx, name), new)

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from stilltrue.facts.service import Desk
-from stilltrue.net import Network
+from stilltrue.context import Context
 from stilltrue.store.travel import trips
 from stilltrue.store.travel.trips import Journey, Row, TripVersion
 
@@ -18,19 +17,19 @@ if TYPE_CHECKING:
 _WITH_NO_TRIP = re.compile(r"\b(?:(?:re)?plan|fetch|visas?|entry|enter|safe|travel)\b", re.IGNORECASE)
 
 
-def answer(desk: Desk, get_trips: "Callable[[], Trips]", remark: "Remark") -> "Draft | None":
-    if not (_WITH_NO_TRIP.search(remark.message) or has_destinations(desk)):
+def answer(context: Context, get_trips: "Callable[[], Trips]", remark: "Remark") -> "Draft | None":
+    if not (_WITH_NO_TRIP.search(remark.message) or has_destinations(context)):
         return None
     from stilltrue.travel.chat.chat_commands import Talk
 
-    return Talk(desk, get_trips, remark).answer()
+    return Talk(context, get_trips, remark).answer()
 
 
-def keep_fresh(desk: Desk, network: Network) -> None:
-    if has_destinations(desk):
+def keep_fresh(context: Context) -> None:
+    if has_destinations(context):
         from stilltrue.travel.refresh import Refresher
 
-        Refresher(desk, network).scheduled()
+        Refresher(context).scheduled()
 
 
 def merge_trips(
@@ -41,6 +40,6 @@ def merge_trips(
     return merged(fact_reader, row, newer, older, are_concurrent)
 
 
-def has_destinations(desk: Desk) -> bool:
-    with desk.database.read() as tx:
+def has_destinations(context: Context) -> bool:
+    with context.database.read() as tx:
         return trips.exist(tx)

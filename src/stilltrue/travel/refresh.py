@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal
 
+from stilltrue.context import Context
 from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError
 from stilltrue.facts.freshness import DAY
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import read_facts
 from stilltrue.ingest.watch.check import retry_seconds
-from stilltrue.net import Network, RefusedError
+from stilltrue.net import RefusedError
 from stilltrue.observations import OSM
 from stilltrue.results.trips import Fetched
 from stilltrue.store.facts import fetches
@@ -28,20 +29,20 @@ _CLAIM = 600 * 10**6
 
 
 class Refresher:
-    def __init__(self, desk: Desk, network: Network) -> None:
-        self._desk, self._network = desk, network
-        self.services = Services(desk.database, desk.settings, network)
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.services = Services(context.database, context.settings, context.network)
 
     def scheduled(self) -> list[Fetched]:
         """What is due, of the trips that lie ahead."""
-        with self._desk.database.read() as tx:
+        with self._context.database.read() as tx:
             stays = trips.located(tx, (stay for journey in trips.journeys(tx).values() for stay in journey.stays))
             ahead = {row: area for row, area, stay in stays if stay.is_ahead(area, tx.clock.now())}
         return list(self.refresh(ahead, "schedule"))
 
     def refresh(self, areas: dict[Row, Area], occasion: Occasion) -> Iterator[Fetched]:
         """For a destination that came from files nothing is fetched until the user asks."""
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             who, lives = traveller.of(fact_reader), fact_reader.lives
             feeds = dict.fromkeys(
                 feed
@@ -52,16 +53,16 @@ class Refresher:
         # Half a half-life is far from stale, and leaves time for several tries.
         daily, weekly = min(1, lives["advisory"] / 2, lives["visa"] / 2) * DAY, min(7, max(lives["hours"], 1)) * DAY
         for feed in feeds:
-            fetch = partial(advice.fetch, self._desk, self._network, feed)
+            fetch = partial(advice.fetch, self._context, feed)
             yield from self._try(feed.id, feed.source, feed.about, daily, occasion, fetch)
-        if occasion == "schedule" and self._desk.settings.get("trip.refresh_places") != "weekly":
+        if occasion == "schedule" and self._context.settings.get("trip.refresh_places") != "weekly":
             return
         for row, area in areas.items():
             if own := destinations.feed_of(row, area):
                 yield from self._try(own, OSM, area.name, weekly, occasion, partial(self._places, row, area))
 
     def _places(self, row: Row, area: Area, _: Conditions) -> tuple[Fetched, Conditions]:
-        return destinations.fetch(self._desk, self.services, row, area), {}
+        return destinations.fetch(self._context, self.services, row, area), {}
 
     def _try(
         self,
@@ -72,7 +73,7 @@ class Refresher:
         occasion: Occasion,
         fetch: Callable[[Conditions], tuple[Fetched, Conditions]],
     ) -> Iterator[Fetched]:
-        database = self._desk.database
+        database = self._context.database
         for opening in (database.read, database.write):
             with opening() as tx:
                 was = fetches.standing(tx, feed) or Standing({}, 0, 0, None)

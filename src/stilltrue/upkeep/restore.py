@@ -7,9 +7,10 @@ from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from stilltrue.context import Context
 from stilltrue.disk import put_in_place, write_private
 from stilltrue.errors import KeychainError, LockedError, RecoveryNeededError, StilltrueError
-from stilltrue.facts.service import Desk
+from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.forget.reapply import keep_erasures
 from stilltrue.results.upkeep import Saved
 from stilltrue.settings import SETTINGS_FILE
@@ -17,7 +18,7 @@ from stilltrue.store import backups, keys
 from stilltrue.store.database import DATABASE_FILE, LOG_FILE, Database, new_draft
 from stilltrue.text.formatting import counted
 
-OpenDesk = Callable[[Path, str | None], AbstractContextManager[Desk]]
+OpenDesk = Callable[[Path, str | None], AbstractContextManager[Context]]
 """Opens a home with a passphrase."""
 
 _IN_A_FILE = "Its key is in a file beside it. Run `stilltrue lock` to protect that."
@@ -46,7 +47,7 @@ class _Swap:
 
 
 def restore(
-    path: Path, passphrase: str, home: Path, replace: bool, current_passphrase: str | None, open_desk: OpenDesk
+    path: Path, passphrase: str, home: Path, replace: bool, current_passphrase: str | None, open_context: OpenDesk
 ) -> Saved:
     """`passphrase` is the backup's, and `current_passphrase` opens the memory that is replaced."""
     from filelock import FileLock
@@ -59,14 +60,14 @@ def restore(
             swap = _swap(path, backup_key, passphrase, home, lock, replace)
     except OSError as error:
         raise StilltrueError(f"Cannot restore {path} into {home}: {error.strerror}. Mend that and retry.") from error
-    with open_desk(home, swap.secret) as restored:
+    with open_context(home, swap.secret) as restored:
         if swap.aside:
             swap.notes += _inherit(restored, swap.aside, lock.key)
             swap.notes.append(
                 f"What was there is now in {swap.aside}. `forget` does not reach it: delete it when you are sure."
             )
         # The backup may have been made between a statement and its judgement.
-        restored.extractor().judge()
+        ClaimExtractor(restored).judge()
     return Saved(str(home), *swap.counts, swap.notes)
 
 
@@ -83,7 +84,7 @@ def missing_secret(home: Path) -> str | None:
     return None
 
 
-def _inherit(restored: Desk, aside: Path, key: str | None) -> list[str]:
+def _inherit(restored: Context, aside: Path, key: str | None) -> list[str]:
     """Carry over from the replaced memory what a restore must not undo. Returns notes."""
     with suppress(StilltrueError):
         if key and (aside / DATABASE_FILE).exists():

@@ -3,8 +3,8 @@
 from importlib.metadata import version
 
 from stilltrue.clock import from_micros
+from stilltrue.context import Context
 from stilltrue.errors import EmbedderError
-from stilltrue.facts.service import Desk
 from stilltrue.models.chat import ModelError
 from stilltrue.models.providers import catalog
 from stilltrue.results.adding import Watch
@@ -12,7 +12,6 @@ from stilltrue.results.answers import Usage
 from stilltrue.results.screen import Recording
 from stilltrue.results.trips import Notice
 from stilltrue.results.upkeep import Status
-from stilltrue.search.embedding import Embedding
 from stilltrue.store import chats, health, keys, vacuum, watches
 from stilltrue.store.facts import facts
 from stilltrue.store.index import vectors
@@ -25,9 +24,9 @@ from stilltrue.travel.hooks import has_destinations
 _OVERDUE = 600 * 10**6
 
 
-def status(desk: Desk, embedding: Embedding, recording: Recording) -> Status:
-    notices, failing = _of_trips(desk)
-    database, settings = desk.database, desk.settings
+def status(context: Context, recording: Recording) -> Status:
+    notices, failing = _of_trips(context)
+    database, settings = context.database, context.settings
     notes, model = [*recording.notes, *failing], None
     try:
         if choice := catalog.chosen(settings):
@@ -47,7 +46,7 @@ def status(desk: Desk, embedding: Embedding, recording: Recording) -> Status:
             notes.append("An erasure was cut short, and may have left traces. Run `stilltrue reindex --missing`.")
         try:
             if contents.chunks_by_scope:
-                embedding.for_search(tx)
+                context.embedding.for_search(tx)
             if waiting:
                 notes.append(
                     f"{counted(waiting, 'chunk')} to embed. If no import is running, run `stilltrue reindex --missing`."
@@ -82,12 +81,12 @@ def status(desk: Desk, embedding: Embedding, recording: Recording) -> Status:
     )
 
 
-def _of_trips(desk: Desk) -> tuple[list[Notice], list[str]]:
-    if not has_destinations(desk):
+def _of_trips(context: Context) -> tuple[list[Notice], list[str]]:
+    if not has_destinations(context):
         return [], []
     from stilltrue.travel.trips import troubles
 
-    return troubles(desk)
+    return troubles(context)
 
 
 def _of_watches(stored: list[Stored], watched: list[Watch], now: int) -> list[str]:

@@ -9,9 +9,10 @@ from urllib.parse import unquote
 from stilltrue.answer import evidence
 from stilltrue.answer.draft import Draft, joined, once_each
 from stilltrue.answer.evidence import Piece
+from stilltrue.context import Context
 from stilltrue.documents import plain
 from stilltrue.facts.fact_text import defused, sources_of
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import read_facts
 from stilltrue.observations import USER
 from stilltrue.store import chunks
 from stilltrue.store.chats import Line
@@ -117,14 +118,14 @@ def cited_in(line: Line) -> list[str]:
     return list(dict.fromkeys(re.findall(r"\[\[(\w+)\]\]", line.text)))
 
 
-def answer(desk: Desk, pointer: Pointer, last: Line) -> Draft:
+def answer(context: Context, pointer: Pointer, last: Line) -> Draft:
     """The list stays as it was, so that "the third one" can follow "the second one"."""
     outer = {row["id"]: row for row in last.outside}
     found = dict.fromkeys(cited_in(last) if outer else (), True) | dict(last.found)
     focus = [name for name in cited_in(last) if name in found]
     earlier = re.findall(r"^Earlier\b.* \[\[(chunk_\d+)\]\]$", last.text, re.MULTILINE)
-    own_names = desk.settings.get("user.name")
-    with desk.reading() as fact_reader:
+    own_names = context.settings.get("user.name")
+    with read_facts(context) as fact_reader:
 
         def opened(name: str) -> list[Piece]:
             if name in outer:
@@ -148,7 +149,7 @@ def answer(desk: Desk, pointer: Pointer, last: Line) -> Draft:
         return Draft(_nothing(pointer, found, names), found=list(last.found))
     parts, given = [], dict[str, Piece]()
     for group in [around] if around else groups:
-        parts.append(defused(_told(pointer.asks, group[0], desk.calendar())))
+        parts.append(defused(_told(pointer.asks, group[0], context.calendar())))
         parts += [_tidy(piece).line() for piece in group if piece.id not in given]
         given |= {piece.id: _tidy(piece) for piece in group}
     return Draft(

@@ -4,10 +4,11 @@ from stilltrue.answer import evidence
 from stilltrue.answer.chat import follow_ups
 from stilltrue.answer.quotes import answer_text
 from stilltrue.clock import from_micros
+from stilltrue.context import Context
 from stilltrue.errors import check_limit
 from stilltrue.facts.reader import FactReader
-from stilltrue.facts.service import Desk
 from stilltrue.facts.statements import MAX_NAME, checked
+from stilltrue.facts.transactions import read_facts
 from stilltrue.results.answers import Chat, ChatMessage
 from stilltrue.results.search import Source
 from stilltrue.store import chats, chunks
@@ -18,24 +19,24 @@ from stilltrue.store.database import Transaction
 _TITLE = 70
 
 
-def listing(desk: Desk, limit: int) -> list[Chat]:
+def listing(context: Context, limit: int) -> list[Chat]:
     check_limit(limit)
-    with desk.database.read() as tx:
+    with context.database.read() as tx:
         return _chats(tx, limit, None)
 
 
-def rename(desk: Desk, chat: str, title: str | None) -> Chat:
+def rename(context: Context, chat: str, title: str | None) -> Chat:
     number, title = number_of(chat, "chat"), checked("title", title, MAX_NAME)
-    with desk.database.write() as tx:
+    with context.database.write() as tx:
         chats.rename(tx, number, title)
         return _chats(tx, 1, number)[0]
 
 
-def messages(desk: Desk, chat: str) -> list[ChatMessage]:
+def messages(context: Context, chat: str) -> list[ChatMessage]:
     """Each source is as it stands now, so an old answer shows what has since been replaced."""
-    with desk.reading() as fact_reader:
+    with read_facts(context) as fact_reader:
         lines = chats.lines(fact_reader.tx, chats.gid_of(fact_reader.tx, number_of(chat, "chat")))
-        own_names = desk.settings.get("user.name")
+        own_names = context.settings.get("user.name")
         return [message(fact_reader, line, own_names) for line in lines]
 
 

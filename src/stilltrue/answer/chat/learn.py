@@ -2,10 +2,13 @@
 
 from stilltrue.answer.chat import follow_ups
 from stilltrue.answer.chat.transcripts import Transcript
+from stilltrue.context import Context
 from stilltrue.facts import statements
 from stilltrue.facts.extract.claims import Said
-from stilltrue.facts.service import Desk
-from stilltrue.facts.statements import MAX_CHARACTERS
+from stilltrue.facts.extract.extractor import ClaimExtractor
+from stilltrue.facts.service import FactService
+from stilltrue.facts.statements import MAX_CHARACTERS, speaker_of
+from stilltrue.facts.transactions import write_facts
 from stilltrue.models.budget import Budget
 from stilltrue.observations import ANYTHING
 from stilltrue.results.answers import Extraction
@@ -21,23 +24,23 @@ _FEWEST_WORDS = 3
 
 class Learning:
     def __init__(
-        self, desk: Desk, transcript: Transcript, message: str, scope: str | None, progress: OnProgress
+        self, context: Context, transcript: Transcript, message: str, scope: str | None, progress: OnProgress
     ) -> None:
         self.message = message
         self.line: Line | None = None
         """The message, once it is stored. It goes in with the first thing that is learnt from it."""
         self.verdicts: list[Verdict] = []
-        self._desk, self._transcript, self._scope = desk, transcript, scope
-        self._extractor = desk.extractor(progress)
+        self._context, self._transcript, self._scope = context, transcript, scope
+        self._extractor = ClaimExtractor(context, progress)
         self.notes = self._extractor.notes
         # A long message is mostly pasted, and what an assistant asks is not the user's word.
-        self._is_heard = len(message) <= MAX_CHARACTERS and desk.speaker.trust == "user" and transcript.is_stored
+        self._is_heard = len(message) <= MAX_CHARACTERS and context.is_owner and transcript.is_stored
         may_tell = self._is_heard and not (
             only_asks(message) or follow_ups.read(message) or follow_ups.small_talk(message)
         )
         # The statement model reads English, and would take a question in another script for a statement.
         may_tell = may_tell and any(word.isascii() and word.isalpha() for word in words(message))
-        self._said = self._extractor.read(message, desk.calendar(), is_sure_to_tell=False) if may_tell else []
+        self._said = self._extractor.read(message, context.calendar(), is_sure_to_tell=False) if may_tell else []
         self._has_failed = False
 
     @property
@@ -79,14 +82,14 @@ class Learning:
     def _keep(self, said: list[Said]) -> None:
         if not said:
             return
-        with self._desk.writing() as fact_reader:
+        with write_facts(self._context) as fact_reader:
             tx = fact_reader.tx
             tx.scope = tx.confined_to or self._scope or tx.scope
-            stated = statements.take_said(tx, self._desk.speaker, said)
+            stated = statements.take_said(tx, speaker_of(self._context), said)
             if self.line is None:
                 self.line = chats.new_line(tx, "user", self.message)
                 self._transcript.add(tx, self.line, {}, [])
             # Erasing what was learnt must erase the message that it was learnt from.
             for one in stated if chats.has_message(tx, self.line.gid) else ():
                 chats.link(tx, self.line.gid, one.entry.observation.gid)
-        self.verdicts += self._desk.verdicts(stated, self._extractor)
+        self.verdicts += FactService(self._context).verdicts(stated, self._extractor)

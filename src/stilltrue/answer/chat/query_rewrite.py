@@ -8,7 +8,8 @@ from stilltrue.answer.chat import follow_ups
 from stilltrue.answer.events import relative_periods
 from stilltrue.answer.extractive.question_kinds import kind_of_question
 from stilltrue.answer.question import Asked
-from stilltrue.facts.service import Desk
+from stilltrue.context import Context
+from stilltrue.facts.transactions import read_facts
 from stilltrue.observations import USER
 from stilltrue.store.chats import Line
 from stilltrue.text.english import STOP_WORDS
@@ -27,18 +28,20 @@ _AUXILIARY = re.compile(rf"(?: ({'|'.join(_PAST_OF)})|(?:(?<=[Ww]hat)|(?<=[Ww]ho
 _LONGEST = 400
 
 
-def completed(desk: Desk, asked: Asked, lines: list[Line]) -> Asked:
+def completed(context: Context, asked: Asked, lines: list[Line]) -> Asked:
     said = [line.text[:_LONGEST] for line in lines if line.role == "user"]
     whole = [text for text in said if not (follow_ups.read(text) or follow_ups.small_talk(text))]
     earlier = next((text for text in reversed(whole) if not _NEXT_TO_THAT.fullmatch(_short(text))), "")
-    subject, message = _last_subject(whole, desk.calendar()), asked.text
-    is_of_time = _NEXT_TO_THAT.fullmatch(_short(message)) or find_period(_short(message), desk.calendar(), certain=True)
-    text = _with_period(message, earlier, said[-1:] == [earlier], desk.calendar()) if is_of_time else None
-    text = text or _with_another(message, subject, desk.calendar()) or message
+    subject, message = _last_subject(whole, context.calendar()), asked.text
+    is_of_time = _NEXT_TO_THAT.fullmatch(_short(message)) or find_period(
+        _short(message), context.calendar(), certain=True
+    )
+    text = _with_period(message, earlier, said[-1:] == [earlier], context.calendar()) if is_of_time else None
+    text = text or _with_another(message, subject, context.calendar()) or message
     after = subject if subject and text == message and _leans_back(message) else None
     if (last := follow_ups.with_a_list(lines)) is None:
         return replace(asked, text=text, after=after)
-    with desk.reading() as fact_reader:
+    with read_facts(context) as fact_reader:
         names = [name for name in follow_ups.cited_in(last) if name in dict(last.found)]
         cited = tuple(piece.source for piece in evidence.opened(fact_reader, names, ""))
     people = [name for name in {source.author for source in cited} if name and name not in (USER, "assistant")]

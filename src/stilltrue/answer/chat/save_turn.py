@@ -8,7 +8,7 @@ from stilltrue.answer.chat.summary import ChatHistory
 from stilltrue.answer.chat.transcripts import Transcript
 from stilltrue.answer.draft import Draft, joined
 from stilltrue.clock import to_micros
-from stilltrue.facts.service import Desk
+from stilltrue.context import Context
 from stilltrue.results.facts import Fact
 from stilltrue.store import chats
 from stilltrue.store.chunks import kind_of, number_of
@@ -21,12 +21,12 @@ _GID_OF = {"chunk": chats.chunk_gid, "trip": trips.gid_of}
 
 
 def record(
-    desk: Desk, transcript: Transcript, learning: Learning, noted: str, draft: Draft, chat_history: ChatHistory
+    context: Context, transcript: Transcript, learning: Learning, noted: str, draft: Draft, chat_history: ChatHistory
 ) -> bool:
     """It stores nothing, and says so, if what the answer rests on is no longer as it was read."""
     cited = [source.id for source in draft.sources]
     history = [line.gid for line in chat_history.read] if draft.model else []
-    with desk.database.write() if transcript.is_stored else desk.database.read() as tx:
+    with context.database.write() if transcript.is_stored else context.database.read() as tx:
         gids = gids_of(tx, [*cited, *draft.read, *(name for name, _ in draft.found)])
         needed = [name for name in (*cited, *draft.read) if kind_of(name, "") in _STORED]
         if not (gids.keys() >= set(needed) and _still_hold(tx, draft.facts)):

@@ -16,9 +16,9 @@ from stilltrue.answer.question import Asked
 from stilltrue.answer.quotes import answer_text
 from stilltrue.answer.trace import Trace
 from stilltrue.capture import time_questions
+from stilltrue.context import Context
 from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.facts.service import Desk
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import ModelError
 from stilltrue.models.registry import ModelRegistry
@@ -54,25 +54,25 @@ class Remark:
 
 
 def answer(
-    desk: Desk,
+    context: Context,
     model_registry: ModelRegistry,
     transcript: Transcript,
     request: Request,
     of_trips: Callable[[Remark], Draft | None],
 ) -> Answer:
-    message = _checked(desk, request)
+    message = _checked(context, request)
     trace, notes = Trace(request.on_event), []
-    with desk.database.read() as tx:
+    with context.database.read() as tx:
         lines = transcript.recent(tx)
     try:
         budget = model_registry.budget(trace)
     except ModelError as error:
         budget, notes = None, [f"This is an answer by quotation, since the model cannot be used. {error}"]
-    if budget and masking.hides_secrets(desk):  # An assistant could have a local model spell one out.
+    if budget and context.hides_secrets:  # An assistant could have a local model spell one out.
         budget.masker = Masker()
-    turn = _Turn(desk, model_registry, trace, lines, request)
+    turn = _Turn(context, model_registry, trace, lines, request)
     learning = Learning(
-        desk, transcript, message, request.filters.scope, lambda step: trace(Downloading(step.done, step.total))
+        context, transcript, message, request.filters.scope, lambda step: trace(Downloading(step.done, step.total))
     )
     try:
         learning.keep_facts()
@@ -88,16 +88,16 @@ def answer(
         draft = told or (turn.answer(question, budget, noted) if question else Draft())
         # If something that was read has been replaced or erased meanwhile, the answer is already out of date.
         tries = count(1)
-        while not record(desk, transcript, learning, noted, draft, turn.chat_history):
+        while not record(context, transcript, learning, noted, draft, turn.chat_history):
             if next(tries) == _MOST_TRIES:
                 raise StilltrueError("Your memory keeps changing under this answer. Ask again when the import is done.")
             if draft.model:
                 notes.append("Your memory changed while the model wrote, so this is an answer by quotation.")
-            with desk.database.read() as tx:
-                turn = _Turn(desk, model_registry, trace, transcript.recent(tx), replace(request, web=False))
+            with context.database.read() as tx:
+                turn = _Turn(context, model_registry, trace, transcript.recent(tx), replace(request, web=False))
             draft = turn.answer(question or message, None, noted)
     finally:
-        desk.count_usage(trace.calls)
+        context.record_token_usage(trace.calls)
     text = joined(noted, draft.text)
     if not draft.model:
         trace(Wrote(text, True))
@@ -123,17 +123,17 @@ def answer(
 
 class _Turn:
     def __init__(
-        self, desk: Desk, model_registry: ModelRegistry, trace: Trace, lines: list[Line], request: Request
+        self, context: Context, model_registry: ModelRegistry, trace: Trace, lines: list[Line], request: Request
     ) -> None:
-        self._desk, self._trace, self._lines, self._filters = desk, trace, lines, request.filters
-        is_asked = request.web or (desk.speaker.trust == "user" and web_evidence.is_asked_for(request.message))
+        self._context, self._trace, self._lines, self._filters = context, trace, lines, request.filters
+        is_asked = request.web or (context.is_owner and web_evidence.is_asked_for(request.message))
         self._network = model_registry.network if is_asked else None
         self._last = lines[-1] if lines and lines[-1].role == "assistant" else None
         self.chat_history = ChatHistory()
 
     def answer(self, question: str, budget: Budget | None, noted: str) -> Draft:
         draft = self._draft(question, budget, noted)
-        return masking.masked_draft(self._desk, question, draft) if masking.hides_secrets(self._desk) else draft
+        return masking.masked_draft(self._context, question, draft) if self._context.hides_secrets else draft
 
     def _draft(self, question: str, budget: Budget | None, noted: str) -> Draft:
         if self._network:
@@ -144,14 +144,14 @@ class _Turn:
         asks_what_it_says = pointer == ("when", "same") and not follow_ups.asks_when_said(question)
         if asks_what_it_says:
             asked = self._completed(question)
-            if _reads_the_cited(draft := event_answers.answer(self._desk, asked), asked):
+            if _reads_the_cited(draft := event_answers.answer(self._context, asked), asked):
                 return draft
         # Its figures are exact as they are, and a model could only make them worse.
-        if timed := not self._network and time_questions.answer(self._desk, Asked(question, self._filters)):
+        if timed := not self._network and time_questions.answer(self._context, Asked(question, self._filters)):
             self._trace(Routed("search", question, None, False))
             return timed
         if changed := not self._network and change_answers.answer(
-            self._desk, Asked(question, self._filters, on_event=self._trace)
+            self._context, Asked(question, self._filters, on_event=self._trace)
         ):
             self._trace(Routed("search", question, None, False))
             return changed
@@ -159,8 +159,8 @@ class _Turn:
             return self._by_quotation(question, pointer)
         from stilltrue.answer.llm.pipeline import Reasoning
 
-        self.chat_history = summary.build(masking.masked_lines(self._desk, self._lines, budget), budget)
-        reasoning = Reasoning(self._desk, budget, self._trace, self.chat_history, self._network, noted)
+        self.chat_history = summary.build(masking.masked_lines(self._context, self._lines, budget), budget)
+        reasoning = Reasoning(self._context, budget, self._trace, self.chat_history, self._network, noted)
         listing = follow_ups.with_a_list(self._lines)
         # After an answer from general knowledge, "the second one" is of that answer's own list.
         if pointer and listing and listing is self._last and (listing.found or listing.outside):
@@ -171,22 +171,22 @@ class _Turn:
         return replace(draft, notes=[*self.chat_history.notes, *draft.notes])
 
     def _completed(self, question: str) -> Asked:
-        return query_rewrite.completed(self._desk, Asked(question, self._filters, on_event=self._trace), self._lines)
+        return query_rewrite.completed(self._context, Asked(question, self._filters, on_event=self._trace), self._lines)
 
     def _by_quotation(self, question: str, pointer: follow_ups.Pointer | None) -> Draft:
-        desk, last = self._desk, follow_ups.with_a_list(self._lines)
+        context, last = self._context, follow_ups.with_a_list(self._lines)
         if pointer and last:
-            return follow_ups.answer(desk, pointer, last)
+            return follow_ups.answer(context, pointer, last)
         if greeting := follow_ups.small_talk(question):
             return greeting
         asked = self._completed(question)
         self._trace(Routed("search", asked.text, None, False))
-        draft = event_answers.answer(desk, asked)
+        draft = event_answers.answer(context, asked)
         self._trace(Ranked([name for name, _ in draft.found], max(len(draft.hits) - len(draft.found), 0), 0))
         if self._network:
             numbers = count(1)
             return web_evidence.added_to(
-                draft, desk, self._network, question, web_evidence.SECONDS, lambda _: f"web_{next(numbers)}"
+                draft, context, self._network, question, web_evidence.SECONDS, lambda _: f"web_{next(numbers)}"
             )[0]
         return draft
 
@@ -197,14 +197,14 @@ def _reads_the_cited(draft: Draft, asked: Asked) -> bool:
     return bool(draft.value or (is_rivalled and {one.id for one in asked.cited} & {one.id for one in draft.sources}))
 
 
-def _checked(desk: Desk, request: Request) -> str:
+def _checked(context: Context, request: Request) -> str:
     """Before anything is stored or sent."""
     message = request.message
     if not isinstance(message, str) or not message.strip():
         raise UsageError('The question is empty. Ask one, such as "when is the boiler due for a service?"')
     if len(message) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"A question may have {MAX_QUERY_CHARACTERS:,} characters at most. Shorten it.")
-    bounds(request.filters, desk.calendar())
+    bounds(request.filters, context.calendar())
     if request.web:
-        desk.owner_only("have the web searched")
+        context.require_owner("have the web searched")
     return plain(message)

@@ -12,9 +12,9 @@ from stilltrue.answer.events.relative_periods import Relative
 from stilltrue.answer.question import Asked
 from stilltrue.answer.quotes import answer_text, generic_words
 from stilltrue.clock import localize
+from stilltrue.context import Context
 from stilltrue.errors import UsageError
 from stilltrue.facts.fact_text import defused
-from stilltrue.facts.service import Desk
 from stilltrue.results.search import Period, Source
 from stilltrue.search.filters import Filters
 from stilltrue.text.formatting import counted, written_day, written_period
@@ -36,17 +36,17 @@ _ASKS_HOW_LONG = re.compile(
 )
 
 
-def answer(desk: Desk, asked: Asked) -> Draft:
-    return compound_questions.answer(asked, partial(_answer_one, desk))
+def answer(context: Context, asked: Asked) -> Draft:
+    return compound_questions.answer(asked, partial(_answer_one, context))
 
 
-def _answer_one(desk: Desk, asked: Asked) -> Draft:
-    phrase = relative_periods.read(asked.text, desk.calendar())
+def _answer_one(context: Context, asked: Asked) -> Draft:
+    phrase = relative_periods.read(asked.text, context.calendar())
     if phrase is None:
-        return _plain(desk, asked)
+        return _plain(context, asked)
     focus = asked.cited[0] if asked.cited else None
     points_back = focus and phrase.events[0].lower() in _THAT
-    plain = None if phrase.is_sure or points_back else _plain(desk, asked)
+    plain = None if phrase.is_sure or points_back else _plain(context, asked)
     if plain and plain.decision and plain.decision.is_next_to_a_value:
         return plain
     if plain and plain.names_an_author and phrase.side == "of" and not phrase.is_inside:
@@ -54,16 +54,16 @@ def _answer_one(desk: Desk, asked: Asked) -> Draft:
     if plain and (plain.findings.settles if phrase.is_inside else _tells_of_both(plain, phrase)):
         return plain
     try:
-        spans, taken = _located(desk, phrase, asked.filters, focus)
+        spans, taken = _located(context, phrase, asked.filters, focus)
     except UsageError as unknown:
-        draft = plain or _plain(desk, asked)
+        draft = plain or _plain(context, asked)
         if phrase.is_sure and not (draft.findings.given or _tells_of_both(draft, phrase)):
             text = "I found no such time in your memory." if _asks_when(phrase) else defused(str(unknown))
             return Draft(text, notes=draft.notes, hits=draft.hits, warm=draft.warm)
         return draft
     if not _is_of_their_life(asked, phrase, list(taken.values())):
-        return plain or _plain(desk, asked)
-    draft = _counted_from(desk, asked, phrase, spans, taken)
+        return plain or _plain(context, asked)
+    draft = _counted_from(context, asked, phrase, spans, taken)
     if plain and plain.has_answer and not draft.is_answer:
         if _is_within(plain, phrase, draft.range) or not (
             phrase.is_past and all(one.is_sure for one in taken.values())
@@ -75,13 +75,13 @@ def _answer_one(desk: Desk, asked: Asked) -> Draft:
     return draft
 
 
-def period_of(desk: Desk, phrase: str, filters: Filters) -> tuple[Period, list[Taken]]:
+def period_of(context: Context, phrase: str, filters: Filters) -> tuple[Period, list[Taken]]:
     """For a model, which gives a period in words and never works out a date."""
-    calendar = desk.calendar()
+    calendar = context.calendar()
     if mention := find_period(phrase[:200], calendar, certain=True):
         return mention.period, []
     if read := relative_periods.read(f"What happened {phrase}", calendar):
-        spans, taken = _located(desk, read, filters, None)
+        spans, taken = _located(context, read, filters, None)
         return _period(read, relative_periods.span(read, spans, calendar), calendar), list(taken.values())
     if mention := find_period(phrase[:200], calendar):
         return mention.period, []
@@ -89,10 +89,10 @@ def period_of(desk: Desk, phrase: str, filters: Filters) -> tuple[Period, list[T
 
 
 def _located(
-    desk: Desk, phrase: Relative, filters: Filters, focus: Source | None
+    context: Context, phrase: Relative, filters: Filters, focus: Source | None
 ) -> tuple[list[Span], dict[str, Taken]]:
     """When each event was, and by its words, the passage that says so."""
-    calendar, spans, taken = desk.calendar(), [], {}
+    calendar, spans, taken = context.calendar(), [], {}
     for words in phrase.events:
         if date := find_period(words, calendar, certain=True):
             spans.append(Span(date.period.start.replace(tzinfo=None), date.period.end.replace(tzinfo=None)))
@@ -100,7 +100,7 @@ def _located(
         if words.lower() in _THAT:
             found = find_event.at(focus, calendar) if focus else None
         else:
-            found = find_event.find(desk, words, filters, looks_ahead=not phrase.is_past)
+            found = find_event.find(context, words, filters, looks_ahead=not phrase.is_past)
         if found is None:
             raise UsageError(f"I found nothing that tells when “{words}” was. Name the date, or other words for it.")
         spans.append(found.occasion.span)
@@ -123,8 +123,8 @@ def _asks_when(phrase: Relative) -> bool:
     return phrase.side == "of" and bool(_ASKS_WHEN.fullmatch(phrase.rest))
 
 
-def _plain(desk: Desk, asked: Asked) -> Draft:
-    return retrieval.answer(desk, asked, retrieval.search(desk, asked))
+def _plain(context: Context, asked: Asked) -> Draft:
+    return retrieval.answer(context, asked, retrieval.search(context, asked))
 
 
 def _tells_of_both(draft: Draft, phrase: Relative) -> bool:
@@ -152,8 +152,10 @@ def _is_within(draft: Draft, phrase: Relative, period: Period | None) -> bool:
     return period is not None and any(period.start - DAY <= one.time < period.end + DAY for one in answering)
 
 
-def _counted_from(desk: Desk, asked: Asked, phrase: Relative, spans: list[Span], taken: dict[str, Taken]) -> Draft:
-    calendar, sources = desk.calendar(), once_each(*(one.occasion.source for one in taken.values()))
+def _counted_from(
+    context: Context, asked: Asked, phrase: Relative, spans: list[Span], taken: dict[str, Taken]
+) -> Draft:
+    calendar, sources = context.calendar(), once_each(*(one.occasion.source for one in taken.values()))
     opening = Draft(joined(*(_naming(None if _asks_when(phrase) else w, one) for w, one in taken.items())), sources)
     told = frozenset[str]().union(*(one.chunks for one in taken.values()))
     events = replace(opening, hits=[source for source in sources if source.id in told])
@@ -171,14 +173,14 @@ def _counted_from(desk: Desk, asked: Asked, phrase: Relative, spans: list[Span],
     # What was ordered "the last time I went" is often told with the going.
     without = frozenset[str]() if phrase.is_inside else told
     inner = replace(asked, text=phrase.rest, after=None, within=_period(phrase, whole, calendar), without=without)
-    found = retrieval.search(desk, inner)
+    found = retrieval.search(context, inner)
     is_open = phrase.unit is None and phrase.side in ("before", "after")
     for span in _widening(whole, phrase) if is_open and generic_words.is_general(inner.text, found) else ():
-        draft = _plain(desk, replace(inner, within=_period(phrase, span, calendar)))
+        draft = _plain(context, replace(inner, within=_period(phrase, span, calendar)))
         if draft.sources:
             break
     else:
-        draft = retrieval.answer(desk, inner, found)
+        draft = retrieval.answer(context, inner, found)
     assert draft.range
     if phrase.is_inside and {source.id for source in draft.sources} <= {source.id for source in sources}:
         return replace(events, range=draft.range, notes=draft.notes, hits=[*events.hits, *draft.hits])

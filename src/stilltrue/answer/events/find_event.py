@@ -10,9 +10,9 @@ from stilltrue.answer.quotes import answer_text, generic_words
 from stilltrue.answer.quotes.relevance import choose
 from stilltrue.answer.quotes.select_sentences import Quote, as_hit, quotable_spans, quotes_of
 from stilltrue.clock import to_micros
+from stilltrue.context import Context
 from stilltrue.documents import CALENDAR, ONGOING
 from stilltrue.facts import outdated_chunks
-from stilltrue.facts.service import Desk
 from stilltrue.results.search import Chunk, Copy, Hit, Source
 from stilltrue.search.filters import Filters
 from stilltrue.search.searcher import Found
@@ -91,8 +91,8 @@ def at(source: Source, calendar: Calendar) -> Taken:
     return Taken(Occasion(source, _dated_whole(source, calendar).span, _ENTRY), [], "one", its)
 
 
-def find(desk: Desk, phrase: str, filters: Filters, *, looks_ahead: bool = False) -> Taken | None:
-    order, calendar = _ORDER.search(phrase), desk.calendar()
+def find(context: Context, phrase: str, filters: Filters, *, looks_ahead: bool = False) -> Taken | None:
+    order, calendar = _ORDER.search(phrase), context.calendar()
     which = (order["nth"] or "").lower().replace("first", "earliest") if order else ""
     which = which or ("next" if (order["next"] if order else looks_ahead) else "latest")
     words, is_repeated = _ORDER.sub(" ", phrase), bool(order and "time" in order[0].lower())
@@ -103,8 +103,8 @@ def find(desk: Desk, phrase: str, filters: Filters, *, looks_ahead: bool = False
     # The other filters are for the answer. The event may be anywhere.
     among, fitting, taken = Filters(scope=filters.scope), dict[str, Occasion](), None
     for search in range(_MOST_SEARCHES):
-        found = desk.searcher.search(words, _HITS, among)
-        fitting |= {one.source.id: one for one in _fitting(desk, found, words, calendar, may_be_loose=not search)}
+        found = context.searcher.search(words, _HITS, among)
+        fitting |= {one.source.id: one for one in _fitting(context, found, words, calendar, may_be_loose=not search)}
         # "The last mail from the bank" is not the last visit to it.
         carried = [one for one in fitting.values() if apps and apps.search(one.source.app or "")]
         before, taken = taken, _take(carried or list(fitting.values()), which, is_repeated, calendar)
@@ -117,11 +117,13 @@ def find(desk: Desk, phrase: str, filters: Filters, *, looks_ahead: bool = False
     return taken
 
 
-def _fitting(desk: Desk, found: Found, words: str, calendar: Calendar, *, may_be_loose: bool) -> list[Occasion]:
+def _fitting(context: Context, found: Found, words: str, calendar: Calendar, *, may_be_loose: bool) -> list[Occasion]:
     period = found.result.range
     wanted = wanted_by(words.replace(period.phrase, " ") if period else words)
     hits = [
-        hit for hit in outdated_chunks.in_search(desk.database, desk.settings, found.result).hits if not hit.outdated
+        hit
+        for hit in outdated_chunks.in_search(context.database, context.settings, found.result).hits
+        if not hit.outdated
     ]
     quotes = [quote for hit in hits if wanted and (quote := _naming(hit, wanted))]
     if not quotes and may_be_loose and len(wanted) > 1:
@@ -133,8 +135,8 @@ def _fitting(desk: Desk, found: Found, words: str, calendar: Calendar, *, may_be
             return [_dated(quote, wanted, calendar)._replace(rank=_MENTION) for quote in quotes]
     # A series has thousands of days, and a question can mean only its first, or those around now or its period.
     moments = [-(2**62), *map(to_micros, (calendar.present, *((period.start, period.end) if period else ())))]
-    occasions = [_dated(quote, wanted, calendar) for quote in [*quotes, *_repeats(desk, quotes, moments)]]
-    with desk.database.read() as tx:  # "Still on for the boat trip?" is dated by "Yes, at ten on Sunday".
+    occasions = [_dated(quote, wanted, calendar) for quote in [*quotes, *_repeats(context, quotes, moments)]]
+    with context.database.read() as tx:  # "Still on for the boat trip?" is dated by "Yes, at ten on Sunday".
         asking = chunks.fetch(tx, [number_of(quote.hit.id, "chunk") for quote in quotes if quote.asks])
         replies = [reply for number in asking for reply in chunks.show(tx, number, 1).after if not reply.outdated]
     for reply in replies:
@@ -158,9 +160,9 @@ def _around(copies: list[Copy], moments: list[int]) -> list[Copy]:
     return [copy for at, copy in enumerate(copies) if any(-_REPEATS <= at - place < _REPEATS for place in places)]
 
 
-def _repeats(desk: Desk, quotes: list[Quote], moments: list[int]) -> list[Quote]:
+def _repeats(context: Context, quotes: list[Quote], moments: list[int]) -> list[Quote]:
     """A series in a calendar may have more days than a search returns."""
-    with desk.database.read() as tx:
+    with context.database.read() as tx:
         found = {
             chunk.id: as_hit(chunk)
             for quote in quotes

@@ -23,7 +23,7 @@ from stilltrue.answer.extractive.decide import Decision
 from stilltrue.answer.extractive.document_status import status_at
 from stilltrue.answer.extractive.question_kinds import QuestionKind, is_plainly_of_the_past
 from stilltrue.answer.extractive.read_and_follow import Inquiry
-from stilltrue.facts.service import Desk
+from stilltrue.context import Context
 from stilltrue.models.reader.model import Reader
 from stilltrue.models.scorers import scorer
 from stilltrue.search.follow_forward import is_frequent_author
@@ -46,26 +46,28 @@ _BEFORE_OR_AFTER = re.compile(r" (before|after) ([^\s?]+(?: [^\s?]+){0,2})[?\s]*
 
 
 def weigh(
-    desk: Desk,
+    context: Context,
     reader: Reader,
     inquiry: Inquiry,
     kind: QuestionKind,
     second_opinion: Callable[[str, Decision], Decision] | None = None,
 ) -> Decision:
-    decision = _next_to_a_named_value(desk, reader, inquiry) or _decided(desk, reader, inquiry, kind, second_opinion)
-    if decision.certainty == "sure" and (doubt := checks.other_doubt(desk.database, reader, decision, inquiry)):
+    decision = _next_to_a_named_value(context, reader, inquiry) or _decided(
+        context, reader, inquiry, kind, second_opinion
+    )
+    if decision.certainty == "sure" and (doubt := checks.other_doubt(context.database, reader, decision, inquiry)):
         return decision.in_doubt(doubt)
     return decision
 
 
 def _decided(
-    desk: Desk,
+    context: Context,
     reader: Reader,
     inquiry: Inquiry,
     kind: QuestionKind,
     second_opinion: Callable[[str, Decision], Decision] | None,
 ) -> Decision:
-    candidates, is_list = _scored(desk, reader, inquiry, kind)
+    candidates, is_list = _scored(context, reader, inquiry, kind)
     if not candidates:
         return Decision("unknown", unanswerable=1)
     decision = decide.current(
@@ -89,13 +91,13 @@ def _decided(
             candidate.states = max(candidate.states, candidate.answers_alone)
         decision = decide.items(candidates, decision, is_all_read=_is_all_read(inquiry.found, candidates))
     elif decision.certainty == "sure":
-        decision = checks.for_time(decision, inquiry, desk.calendar())
+        decision = checks.for_time(decision, inquiry, context.calendar())
     return replace(decision, candidates=candidates, is_count=kind == "count" and is_list)
 
 
-def _scored(desk: Desk, reader: Reader, inquiry: Inquiry, kind: QuestionKind) -> tuple[list[Candidate], bool]:
+def _scored(context: Context, reader: Reader, inquiry: Inquiry, kind: QuestionKind) -> tuple[list[Candidate], bool]:
     """The candidates, each with its probability of asserting a value, and whether the values are a list's items."""
-    candidates = read_and_follow.read(desk.database, reader, inquiry, desk.settings.get("user.name"))
+    candidates = read_and_follow.read(context.database, reader, inquiry, context.settings.get("user.name"))
     if not candidates:
         return [], False
     chances = scorer("states")(features.states(inquiry.text, inquiry.found, candidates))
@@ -104,14 +106,14 @@ def _scored(desk: Desk, reader: Reader, inquiry: Inquiry, kind: QuestionKind) ->
         if attribution.answers_who(inquiry.text, candidate):
             candidate.speaker = "You" if candidate.is_users else candidate.chunk.author
             candidate.states = max(chance, _SAYS_I_DID)
-    calendar, is_list = desk.calendar(), _asks_for_a_list(kind, candidates)
+    calendar, is_list = context.calendar(), _asks_for_a_list(kind, candidates)
     for candidate in _notable(candidates):
         # Read as a sequel, "from May it will be" passes for a plan. A day on which it starts makes it an announcement.
         if effective_dates.takes_effect(candidate, calendar) > candidate.chunk.time:
             candidate.states = max(candidate.states, candidate.answers_alone)
-    _set_aside(_marked(desk, inquiry.text, candidates, is_list), candidates)
+    _set_aside(_marked(context, inquiry.text, candidates, is_list), candidates)
     _discount_other_peoples(inquiry, candidates)
-    with desk.database.read() as tx:
+    with context.database.read() as tx:
         known_changes.apply(tx, candidates)
     # Of a calendar's events that are still to come, the next one is meant, and not the last.
     coming = [one for one in candidates if one.chunk.time > calendar.present and one.states >= PLAUSIBLE]
@@ -146,7 +148,7 @@ def _is_all_read(found: Found, candidates: Sequence[Candidate]) -> bool:
     return len(texts) >= found.searched and len(candidates) >= sum(len(windows(text)) for text in texts)
 
 
-def _next_to_a_named_value(desk: Desk, reader: Reader, inquiry: Inquiry) -> Decision | None:
+def _next_to_a_named_value(context: Context, reader: Reader, inquiry: Inquiry) -> Decision | None:
     """ "Where did I live before Leeds?" is read as "where did I live?", if Leeds turns out to be one of its values."""
     match = _BEFORE_OR_AFTER.search(inquiry.text)
     if not match or inquiry.period or not (said := value_words(match[2])):
@@ -154,11 +156,11 @@ def _next_to_a_named_value(desk: Desk, reader: Reader, inquiry: Inquiry) -> Deci
     if not any(said <= value_words(hit.text) for hit in inquiry.hits[: read_and_follow.HITS_CONSIDERED]):
         return None
     text = f"{inquiry.text[: match.start()]}?"
-    found = desk.searcher.search(text, read_and_follow.HITS_CONSIDERED, inquiry.filters, spread=False)
+    found = context.searcher.search(text, read_and_follow.HITS_CONSIDERED, inquiry.filters, spread=False)
     # The first search's hits have been cleared of what may not answer.
     cleared = {hit.id for hit in inquiry.hits}
     hits = [hit for hit in found.result.hits if hit.id in cleared or not hit.outdated]
-    candidates = _scored(desk, reader, Inquiry(text, found, hits), "value")[0] if found.scene else []
+    candidates = _scored(context, reader, Inquiry(text, found, hits), "value")[0] if found.scene else []
     values = decide.history(candidates)
     named = next((one for one in values if same_value(one.value, match[2])), None)
     if named is None or len(values) < 2:
@@ -194,10 +196,10 @@ def _notable(candidates: Sequence[Candidate]) -> list[Candidate]:
     return [one for one in candidates if one.states >= decide.WORTH_SHOWING]
 
 
-def _marked(desk: Desk, question: str, candidates: Sequence[Candidate], is_list: bool) -> list[Candidate]:
+def _marked(context: Context, question: str, candidates: Sequence[Candidate], is_list: bool) -> list[Candidate]:
     """Those in a document that is marked superseded or rejected, and those in a to-do item that is still open."""
     marked = []
-    with desk.database.read() as tx:
+    with context.database.read() as tx:
         for candidate in _notable(candidates):
             chunk, position = candidate.chunk, candidate.start + candidate.span.start
             candidate.status = status_at(tx, chunk, position, question)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from stilltrue.answer.chat.summary import cut
 from stilltrue.answer.evidence import Piece
+from stilltrue.context import Context
 from stilltrue.facts.fact_text import defused
-from stilltrue.facts.service import Desk
 from stilltrue.search.highlights import highlights
 from stilltrue.sources.chunking import estimate_tokens
 from stilltrue.store.secret_context import surroundings
@@ -41,10 +41,10 @@ class Fitted(NamedTuple):
 class Evidence:
     """Threads may share one."""
 
-    def __init__(self, desk: Desk, masker: Masker | None) -> None:
+    def __init__(self, context: Context, masker: Masker | None) -> None:
         """`masker` is the model's, if it may not see secrets."""
-        self.calendar, self._masker = desk.calendar(), masker
-        self._around = partial(surroundings, desk.database)
+        self.calendar, self._masker = context.calendar(), masker
+        self._around = partial(surroundings, context.database)
         self._pieces: dict[str, Piece] = {}
         self._points: dict[str, float] = {}
         self._named: Counter[str] = Counter()

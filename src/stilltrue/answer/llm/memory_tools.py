@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,10 +13,12 @@ from stilltrue.answer.events import event_answers
 from stilltrue.answer.evidence import Piece
 from stilltrue.answer.llm.evidence_set import PINNED, Evidence
 from stilltrue.answer.quotes.select_facts import Question
+from stilltrue.context import Context
 from stilltrue.documents import plain
 from stilltrue.errors import UsageError
 from stilltrue.facts.freshness import fresh_since
-from stilltrue.facts.service import Desk
+from stilltrue.facts.service import FactService
+from stilltrue.facts.transactions import read_facts
 from stilltrue.models.budget import Budget, Purpose
 from stilltrue.net import Network
 from stilltrue.results.search import Chunk
@@ -74,7 +75,7 @@ class WebSearch(BaseModel):
 class Toolbox:
     def __init__(
         self,
-        desk: Desk,
+        context: Context,
         filters: Filters,
         found: Evidence,
         budget: Budget,
@@ -83,12 +84,11 @@ class Toolbox:
     ) -> None:
         """With `network`, the user has asked for the web."""
         if budget.masker:
-            desk = copy(desk)
-            desk.searcher = desk.searcher.for_a_hosted_model()
-        self.desk, self.filters, self.evidence = desk, filters, found
+            context = replace(context, searcher=context.searcher.for_a_hosted_model())
+        self.context, self.filters, self.evidence = context, filters, found
         self._seconds_left, self._network = partial(budget.seconds_left, purpose), network
         self._budget = budget
-        self._own_names = desk.settings.get("user.name")
+        self._own_names = context.settings.get("user.name")
 
     def tools(self) -> list[Tool[Any]]:
         own: list[Tool[Any]] = [Tool("search", Search, self._search), Tool("facts", Facts, self._facts)]
@@ -96,13 +96,13 @@ class Toolbox:
         return own + ([Tool("web_search", WebSearch, self._web, "network")] if self._network else [])
 
     def pieces_of(self, found: list[Chunk], question: str) -> list[Piece]:
-        with self.desk.reading() as fact_reader:
+        with read_facts(self.context) as fact_reader:
             return evidence.of_chunks(
                 fact_reader, found, self._own_names, with_history=Question(question, None).is_past
             )
 
     def opened(self, names: Iterable[str]) -> list[Piece]:
-        with self.desk.reading() as fact_reader:
+        with read_facts(self.context) as fact_reader:
             return evidence.opened(fact_reader, names, self._own_names)
 
     def _search(self, given: Search) -> Result:
@@ -110,18 +110,18 @@ class Toolbox:
         filters = replace(self.filters, app=self.filters.app or given.app, author=self.filters.author or given.author)
         filters, notes = replace(filters, app=filters.app or None, author=filters.author or None), []
         if given.period:
-            period, events = event_answers.period_of(self.desk, given.period, filters)
+            period, events = event_answers.period_of(self.context, given.period, filters)
             filters = retrieval.narrowed(filters, period, self.evidence.calendar)
             self.evidence.add(self.pieces_of([event.occasion.source for event in events], given.query))
             notes.append(f"The period is {written_period(period)}.")
-        result = self.desk.searcher.search(given.query, HITS, filters, mode=given.mode, follow=True).result
+        result = self.context.searcher.search(given.query, HITS, filters, mode=given.mode, follow=True).result
         notes += [*result.notes, *(["There are more. Narrow the search, or count with sql."] if result.more else [])]
         return self._previews(self.evidence.add(self.pieces_of(list(result.hits), given.query)), given.query, notes)
 
     def _facts(self, given: Facts) -> Result:
-        found = self.desk.facts(given.query, None, None, given.history, None, 5 * HITS)
-        with self.desk.reading() as fact_reader:
-            _, allowed = self.desk.searcher.allowed(fact_reader.tx, self.filters)
+        found = FactService(self.context).facts(given.query, None, None, given.history, None, 5 * HITS)
+        with read_facts(self.context) as fact_reader:
+            _, allowed = self.context.searcher.allowed(fact_reader.tx, self.filters)
             passing = [fact for fact in found if allowed[number_of(fact.chunk, "chunk") :][:1].any()]
             return self._previews(self.evidence.add(evidence.of_facts(fact_reader, passing[:HITS])), given.query, [])
 
@@ -129,9 +129,9 @@ class Toolbox:
         if kind_of(given.id, "chunk") != "chunk":
             raise UsageError("Only a chunk has more to read.")
         number = number_of(given.id, "chunk")
-        with self.desk.reading() as fact_reader:
+        with read_facts(self.context) as fact_reader:
             shown = chunks.show(fact_reader.tx, number, _NEIGHBOURS)
-            _, allowed = self.desk.searcher.allowed(fact_reader.tx, self.filters)
+            _, allowed = self.context.searcher.allowed(fact_reader.tx, self.filters)
             around = [one for one in (*shown.before, shown, *shown.after) if allowed[number_of(one.id, "chunk")]]
             found = evidence.of_chunks(fact_reader, around, self._own_names, with_history=True)
         self.evidence.add(sorted(found, key=lambda piece: piece.id != shown.id))
@@ -139,11 +139,11 @@ class Toolbox:
         return Result("\n".join(lines) or "It cannot be read.", [piece.id for piece in found])
 
     def _sql(self, given: Sql) -> Result:
-        with self.desk.reading() as fact_reader:
-            allowed = self.desk.searcher.allowed(fact_reader.tx, self.filters)[1].tobytes()
+        with read_facts(self.context) as fact_reader:
+            allowed = self.context.searcher.allowed(fact_reader.tx, self.filters)[1].tobytes()
             fresh, scope = fresh_since(fact_reader.lives, fact_reader.at), fact_reader.tx.scope
         result = model_queries.run(
-            self.desk.database, given.query, allowed, fresh, self._seconds_left(), self._budget.masker
+            self.context.database, given.query, allowed, fresh, self._seconds_left(), self._budget.masker
         )
         rows = [" | ".join(map(_cell, row)) for row in (result.columns, *result.rows)]
         rows += [f"(Only the first {counted(len(result.rows), 'row')} are shown.)"] if result.is_cut else []
@@ -158,7 +158,7 @@ class Toolbox:
     def _web(self, given: WebSearch) -> Result:
         assert self._network
         query = self.evidence.without_secrets(given.query)
-        found = web_evidence.search(self.desk, self._network, query, self._seconds_left(), self.evidence.new_id)
+        found = web_evidence.search(self.context, self._network, query, self._seconds_left(), self.evidence.new_id)
         return self._previews(self.evidence.add(found), given.query, [])
 
     def _previews(self, found: list[Piece], query: str, notes: list[str]) -> Result:

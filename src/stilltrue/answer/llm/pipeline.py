@@ -24,8 +24,9 @@ from stilltrue.answer.retrieval import narrowed
 from stilltrue.answer.trace import Trace
 from stilltrue.answer.verify import retired_values
 from stilltrue.answer.verify.checker import Setting
+from stilltrue.context import Context
 from stilltrue.facts.intents import FALLBACK
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import read_facts
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import ModelError
 from stilltrue.net import Network
@@ -42,22 +43,28 @@ _SECRET = "This is an answer by quotation, since it has a secret, and those are 
 
 class Reasoning:
     def __init__(
-        self, desk: Desk, budget: Budget, trace: Trace, chat_history: ChatHistory, network: Network | None, noted: str
+        self,
+        context: Context,
+        budget: Budget,
+        trace: Trace,
+        chat_history: ChatHistory,
+        network: Network | None,
+        noted: str,
     ) -> None:
         """With `network`, the user has asked for the web. `noted` is what the answer's text opens with."""
-        self._desk, self._budget, self._trace, self._chat_history, self._network = (
-            desk,
+        self._context, self._budget, self._trace, self._chat_history, self._network = (
+            context,
             budget,
             trace,
             chat_history,
             network,
         )
-        self._evidence = Evidence(desk, budget.masker)
-        self._own_names, self._noted = desk.settings.get("user.name"), noted
+        self._evidence = Evidence(context, budget.masker)
+        self._own_names, self._noted = context.settings.get("user.name"), noted
 
     def answer(self, message: str, asked: Asked, last: Line | None) -> Draft:
         """`asked` is the message as code has completed it, which stands unless the router rewrites it."""
-        desk, notes = self._desk, []
+        context, notes = self._context, []
         chosen = self._chosen(asked) if self._budget.model.is_local and not self._network else None
         if chosen and router.needs_no_writing(asked.text, chosen):
             self._trace(Routed("search", asked.in_full, None, False))
@@ -65,7 +72,7 @@ class Reasoning:
             return chosen
         with ThreadPoolExecutor(1) as pool:
             # Most questions come back from the router as they went, so their search need not wait for it.
-            searching = pool.submit(lambda: chosen or event_answers.answer(desk, asked))
+            searching = pool.submit(lambda: chosen or event_answers.answer(context, asked))
             try:
                 routing = router.route(message, self._chat_history, self._budget)
             except ModelError as error:
@@ -75,10 +82,10 @@ class Reasoning:
         has_other_intent = first.turn.intent and routing.intent not in (None, FALLBACK, first.turn.intent)
         if question != asked.text or has_other_intent:
             after = asked.after if question == asked.text else None
-            first = event_answers.answer(desk, replace(asked, text=question, intent=routing.intent, after=after))
-        if self._budget.masker and not self._network and masking.is_about_a_secret(desk, question, first):
+            first = event_answers.answer(context, replace(asked, text=question, intent=routing.intent, after=after))
+        if self._budget.masker and not self._network and masking.is_about_a_secret(context, question, first):
             self._trace(Routed("search", question, routing.intent, False))
-            return replace(first, notes=[*first.notes, _SECRET] if desk.speaker.trust == "user" else first.notes)
+            return replace(first, notes=[*first.notes, _SECRET] if context.is_owner else first.notes)
         route = "search" if self._network else router.settled(routing, first)
         routing = replace(routing, is_complex=router.needs_a_plan(routing, first))
         self._trace(Routed(route, question, routing.intent, routing.is_complex))
@@ -89,7 +96,7 @@ class Reasoning:
             filters = asked.filters
             if first.is_strict:
                 filters = narrowed(filters, first.range, self._evidence.calendar)
-            toolbox = Toolbox(desk, filters, self._evidence, self._budget, self._network)
+            toolbox = Toolbox(context, filters, self._evidence, self._budget, self._network)
             steps = Steps(toolbox, self._budget, self._trace, question, first)
             if last and question != message and filters == Filters():
                 # A question that leans on the last answer may be answered by that answer's sources.
@@ -97,7 +104,9 @@ class Reasoning:
             if self._network:
                 seconds = self._budget.seconds_left("step")
                 query = self._evidence.without_secrets(question)
-                first, found = web_evidence.added_to(first, desk, self._network, query, seconds, self._evidence.new_id)
+                first, found = web_evidence.added_to(
+                    first, context, self._network, query, seconds, self._evidence.new_id
+                )
                 self._evidence.add(found, 2 * FOUND)
             self._gather(steps, routing, first)
             notes += map(str, steps.failures)
@@ -110,13 +119,13 @@ class Reasoning:
 
     def follow_up(self, message: str, pointer: Pointer, last: Line) -> Draft:
         """Code knows what is pointed at, so there is nothing to route or to search for."""
-        first = follow_ups.answer(self._desk, pointer, last)
+        first = follow_ups.answer(self._context, pointer, last)
         # Its time, author and place are exact as they are, and a small model only makes a quotation worse.
         if not first.sources or pointer.asks not in ("show", "more") or self._budget.model.is_local:
             return first
         self._trace(Routed("search", message, None, False))
         outer = [Piece(source) for source in first.sources if source.id.startswith(("web", "query"))]
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             opened = evidence.opened(fact_reader, [source.id for source in first.sources], self._own_names)
         self._evidence.add([*outer, *opened], PINNED)
         draft = self._write(f"{message} (The evidence is what this points at.)", "search", first, may_decline=False)
@@ -133,7 +142,7 @@ class Reasoning:
                 failures.append(f"{_FAILED}{error}")
                 return decision
 
-        draft = event_answers.answer(self._desk, replace(asked, second_opinion=second_opinion))
+        draft = event_answers.answer(self._context, replace(asked, second_opinion=second_opinion))
         return replace(draft, notes=[*draft.notes, *failures[:1]])
 
     def _gather(self, steps: Steps, routing: Routing, first: Draft) -> None:
@@ -168,5 +177,5 @@ class Reasoning:
         return draft if draft.is_answer or may_decline else first
 
     def _retired_in(self, sentence: str) -> list[set[str]]:
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             return retired_values.in_claim(fact_reader, sentence)

@@ -14,6 +14,7 @@ from stilltrue.answer.llm.memory_tools import Toolbox
 from stilltrue.answer.question import Asked
 from stilltrue.answer.trace import Trace
 from stilltrue.answer.verify import reader_agreement
+from stilltrue.facts.transactions import read_facts
 from stilltrue.models import prompts
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import ModelError, Prompt, ToolCall
@@ -42,13 +43,13 @@ class Steps:
         self._range = first.range
         self.failures: list[ModelError] = []
         self._first = self._seed(first, question)
-        with toolbox.desk.reading() as fact_reader:
+        with read_facts(toolbox.context) as fact_reader:
             self._warm = toolbox.evidence.add(evidence.of_facts(fact_reader, first.warm), BACKGROUND)
 
     def _seed(self, draft: Draft, question: str) -> list[Piece]:
         """What a search by code has found becomes evidence. The facts that it gives come before all else."""
         toolbox, findings = self._toolbox, draft.findings
-        with toolbox.desk.reading() as fact_reader:
+        with read_facts(toolbox.context) as fact_reader:
             given = evidence.of_facts(fact_reader, [*findings.given, *findings.reminders])
         events = toolbox.opened(source.id for source in draft.opening.sources) if draft.opening else []
         quoted = [source.id for source in draft.sources]
@@ -90,7 +91,7 @@ class Steps:
         """What the model is told, and the first results that are in it."""
         toolbox, found, period = self._toolbox, self._first, self._range
         if step.goal != self._question:
-            draft = event_answers.answer(toolbox.desk, Asked(step.goal, toolbox.filters))
+            draft = event_answers.answer(toolbox.context, Asked(step.goal, toolbox.filters))
             found, period = self._seed(draft, step.goal), draft.range
         shown = list({piece.id: piece for piece in found}.values())
         shown = shown[: _LOCAL_PREVIEWS if self._budget.model.is_local else _PREVIEWS]

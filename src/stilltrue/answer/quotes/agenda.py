@@ -4,8 +4,8 @@ import numpy as np
 
 from stilltrue.answer.draft import Draft, joined, listed
 from stilltrue.answer.quotes import answer_text
+from stilltrue.context import Context
 from stilltrue.documents import CALENDAR
-from stilltrue.facts.service import Desk
 from stilltrue.results.search import Period
 from stilltrue.search.calendar_queries import apart_from_agenda
 from stilltrue.search.filters import Filters
@@ -17,13 +17,13 @@ MOST_SHOWN = 25
 _FILLERS = telling("show list tell look like please anything got")
 
 
-def answer(desk: Desk, question: str, period: Period, within: Filters) -> Draft | None:
+def answer(context: Context, question: str, period: Period, within: Filters) -> Draft | None:
     """`None` if the question asks for more than that, or there is no calendar."""
     rest = apart_from_agenda(question)
     if rest is None or telling(rest) - telling(period.phrase) - _FILLERS:
         return None
-    with desk.database.read() as tx:
-        catalog, allowed = desk.searcher.allowed(tx, within)
+    with context.database.read() as tx:
+        catalog, allowed = context.searcher.allowed(tx, within)
         if (label := catalog.labels["app"].get(CALENDAR)) is None:
             return None
         columns = catalog.columns

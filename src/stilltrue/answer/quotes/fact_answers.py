@@ -9,8 +9,9 @@ from stilltrue.answer.quotes import answer_text
 from stilltrue.answer.quotes.select_facts import Findings, Given, Question
 from stilltrue.answer.quotes.select_sentences import Quote
 from stilltrue.clock import to_micros
+from stilltrue.context import Context
 from stilltrue.facts.fact_text import defused
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import read_facts
 from stilltrue.observations import is_fetched
 from stilltrue.results.facts import HOLDING, Fact
 from stilltrue.results.search import Source
@@ -25,7 +26,7 @@ _LONGEST_VALUE = 120
 _MOST_WAITING = 200
 
 
-def answer(desk: Desk, asked: Asked, found: Found, draft: Draft, passages: Sequence[Quote] = ()) -> Draft:
+def answer(context: Context, asked: Asked, found: Found, draft: Draft, passages: Sequence[Quote] = ()) -> Draft:
     """For a draft whose findings have facts."""
     findings = draft.findings
     body, sources = answer_text.write(findings, passages)
@@ -36,14 +37,14 @@ def answer(desk: Desk, asked: Asked, found: Found, draft: Draft, passages: Seque
     question = Question(asked.text, found.result.range)
     if found.is_listing:
         return draft
-    if doubt := _doubt(findings, question) or _unjudged(desk, findings):
+    if doubt := _doubt(findings, question) or _unjudged(context, findings):
         return draft.in_doubt(answer_text.unsure(doubt))
     given = [one.fact for one in findings.given]
     answering = given if question.is_past else [fact for fact in given if fact.status in HOLDING]
     if question.wants_history:
         answering = [fact for fact in given if fact.status not in HOLDING]
     value = _value(answering) if question.wants_a_value and not findings.left_out else None
-    earlier = _replaced(desk, answering[0], given) if value and len(answering) == 1 and not question.is_past else []
+    earlier = _replaced(context, answering[0], given) if value and len(answering) == 1 and not question.is_past else []
     text = joined(defused(value or ""), draft.text, *map(answer_text.earlier_line, earlier))
     return replace(draft, text=text, value=value, earlier=earlier, sources=[*sources, *earlier])
 
@@ -64,9 +65,9 @@ def _doubt(findings: Findings, question: Question) -> str | None:
     return None if findings.is_exact else "this is only the closest that I know"
 
 
-def _unjudged(desk: Desk, findings: Findings) -> str | None:
+def _unjudged(context: Context, findings: Findings) -> str | None:
     held = [one.fact for one in findings.given if one.fact.status in HOLDING and not is_fetched(one.fact.sources)]
-    with desk.database.read() as tx:
+    with context.database.read() as tx:
         is_waiting = any(
             not is_an_old_note or telling(fact.value) & telling(sentence)
             for fact in held
@@ -85,9 +86,9 @@ def _value(answering: list[Fact]) -> str | None:
     return value if len(slots) == 1 and 0 < len(value) <= _LONGEST_VALUE else None
 
 
-def _replaced(desk: Desk, fact: Fact, given: list[Fact]) -> list[Source]:
+def _replaced(context: Context, fact: Fact, given: list[Fact]) -> list[Source]:
     """The value before this one, unless the answer has it already."""
-    with desk.reading() as fact_reader:
+    with read_facts(context) as fact_reader:
         held = facts.by_number(fact_reader.tx, number_of(fact.id, "fact"))
         slot = (
             facts.in_slot(fact_reader.tx, held.slot) if held and not held.many and not is_fetched(held.sources) else []

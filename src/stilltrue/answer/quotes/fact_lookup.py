@@ -10,8 +10,9 @@ from stilltrue.answer.quotes import select_facts as given_facts
 from stilltrue.answer.quotes.select_facts import Leads, Question
 from stilltrue.answer.quotes.select_sentences import Quote
 from stilltrue.answer.verify import retired_values
+from stilltrue.context import Context
 from stilltrue.facts import intents, outdated_chunks, prefetch
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import read_facts
 from stilltrue.search.filters import Filters
 from stilltrue.search.searcher import Found
 from stilltrue.store import chats
@@ -22,20 +23,20 @@ _COSINE_ALONE, _COSINE_WITH_A_WORD = 0.4, 0.3
 
 
 def with_facts(
-    desk: Desk, asked: Asked, found: Found, quotes: list[Quote], passages: list[Quote], draft: Draft
+    context: Context, asked: Asked, found: Found, quotes: list[Quote], passages: list[Quote], draft: Draft
 ) -> list[Quote]:
     """Gives the draft its facts, and returns the passages.
 
     One that a change has overtaken gives way to the fact. Where the past is asked for it stays, with a warning.
     """
     text, filters = asked.text, asked.filters
-    centres = intents.centres(desk.database, found.embedder) if found.embedder else None
+    centres = intents.centres(context.database, found.embedder) if found.embedder else None
     about = intents.classify(text, found.vector, centres)
     about = list(dict.fromkeys([asked.intent, *about])) if asked.intent not in (None, intents.FALLBACK) else about
     question = Question(text, None if found.is_listing else found.result.range)
-    is_open, settings = replace(filters, scope=None) == Filters(), desk.settings.list()
+    is_open, settings = replace(filters, scope=None) == Filters(), context.settings.list()
     is_on, hits = settings["facts.prefetch"] == "on", found.result.hits[: answer_text.HITS_READ]
-    with desk.reading() as fact_reader:
+    with read_facts(context) as fact_reader:
         buffer = {}
         if is_on:
             predicted = intents.predict(about[0], chats.last_intents(fact_reader.tx, 500))

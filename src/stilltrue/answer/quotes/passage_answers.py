@@ -13,9 +13,10 @@ from stilltrue.answer.quotes import answer_text, fact_answers, relevance
 from stilltrue.answer.quotes.fact_lookup import with_facts
 from stilltrue.answer.quotes.select_sentences import Quote
 from stilltrue.answer.verify import retired_values
+from stilltrue.context import Context
 from stilltrue.facts import outdated_chunks
 from stilltrue.facts.fact_text import defused
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import read_facts
 from stilltrue.results.search import Source
 from stilltrue.search.searcher import Found
 from stilltrue.store.facts import facts
@@ -32,14 +33,14 @@ def empty_draft(found: Found) -> Draft:
     return draft
 
 
-def answer(desk: Desk, asked: Asked, found: Found, most_listed: int = answer_text.MOST_LISTED) -> Draft:
-    with desk.reading() as fact_reader:
+def answer(context: Context, asked: Asked, found: Found, most_listed: int = answer_text.MOST_LISTED) -> Draft:
+    with read_facts(context) as fact_reader:
         has_facts = facts.exist(fact_reader.tx)
         statements = set(outdated_chunks.behind(fact_reader.tx, found.result.hits))
     quotes, relevant = answer_text.quotes(found, statements, most_listed)
     passages, draft = [quote for quote in quotes if quote.hit.id not in statements], empty_draft(found)
     if has_facts:
-        passages = with_facts(desk, asked, found, quotes, passages, draft)
+        passages = with_facts(context, asked, found, quotes, passages, draft)
     if asked.within and not found.is_listing:
         cover, cosine = _FOR_A_YES if kind_of_question(asked.text) == "yesno" else _IN_A_PERIOD
         passages = [quote for quote in passages if quote.chunk_cover >= cover or (quote.cosine or 0) >= cosine]
@@ -49,7 +50,7 @@ def answer(desk: Desk, asked: Asked, found: Found, most_listed: int = answer_tex
     passed_over = statements | {quote.hit.id for quote in quotes}
     others = [name for name in relevant if name not in passed_over]
     if draft.findings.given:
-        draft = fact_answers.answer(desk, asked, found, draft, passages)
+        draft = fact_answers.answer(context, asked, found, draft, passages)
     elif not passages:
         draft = answer_text.unknown(draft)
     elif found.query.authors and not (found.is_listing or any(relevance.is_by_the_named(found, q) for q in passages)):
@@ -61,10 +62,10 @@ def answer(desk: Desk, asked: Asked, found: Found, most_listed: int = answer_tex
     return replace(draft, found=listed([name for name, _ in draft.found], others))
 
 
-def marked(desk: Desk, passages: Sequence[Source]) -> list[Source]:
+def marked(context: Context, passages: Sequence[Source]) -> list[Source]:
     """Each with a warning, if it repeats a fact that has been retired."""
-    own_names = desk.settings.get("user.name")
-    with desk.reading() as fact_reader:
+    own_names = context.settings.get("user.name")
+    with read_facts(context) as fact_reader:
         if not facts.exist(fact_reader.tx):
             return list(passages)
         over = [fact_reader.read(retired_values.in_passage(fact_reader, one, one.quote, own_names)) for one in passages]

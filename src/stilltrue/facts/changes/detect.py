@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from stilltrue.context import Context
 from stilltrue.errors import ReaderError
 from stilltrue.facts.changes import antecedents
 from stilltrue.facts.changes.antecedents import Index, Passage
-from stilltrue.facts.service import Desk
+from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.models.scorers import scorer
 from stilltrue.models.statements.model import Comparison, StatementModel
 from stilltrue.results.changes import ChangeSearch
@@ -38,15 +39,15 @@ _MOST_REVISITED = 3
 _LEFT_OUT = ("place", "fetched", "event")
 
 
-def find(desk: Desk, seconds: float | None, progress: OnProgress | None) -> ChangeSearch:
+def find(context: Context, seconds: float | None, progress: OnProgress | None) -> ChangeSearch:
     """It goes on from where any process left off, and judges waiting statements first. It works in every scope."""
-    extractor, finder = desk.extractor(progress), desk.statement_model.published.digest
+    extractor, finder = ClaimExtractor(context, progress), context.statement_model.published.digest
     deadline = math.inf if seconds is None else time.monotonic() + seconds
     while extractor.judge(old_notes=True, most=_AT_ONCE) and time.monotonic() < deadline:
         pass
     notes, total = extractor.notes, None
     while True:
-        with desk.database.read() as tx:
+        with context.database.read() as tx:
             waiting = passage_changes.count_waiting(tx, finder)
             is_unembedded = vectors.count_waiting(tx, at_most=1)
         if not waiting or (total is not None and time.monotonic() >= deadline):
@@ -55,11 +56,11 @@ def find(desk: Desk, seconds: float | None, progress: OnProgress | None) -> Chan
         if progress:
             progress(Progress("finding changes", total - waiting, total))
         try:
-            _examine_some(desk, extractor.model(), finder)
+            _examine_some(context, extractor.model(), finder)
         except ReaderError as error:
             notes = [*notes, f"Only changes of facts are listed. {error}"]
             break
-    if is_unembedded and desk.settings.get("embedder.model") == "none":
+    if is_unembedded and context.settings.get("embedder.model") == "none":
         notes = [*notes, "Only changes of facts are listed, since the setting embedder.model is `none`."]
     elif is_unembedded:
         notes = [
@@ -96,22 +97,22 @@ def weighed(
             )
 
 
-def _examine_some(desk: Desk, model: StatementModel, finder: str) -> None:
-    with desk.database.write() as tx:
+def _examine_some(context: Context, model: StatementModel, finder: str) -> None:
+    with context.database.write() as tx:
         backlog = passage_changes.backlog(tx, finder)
     if backlog is None:
         return
     found: list[PassageChange] = []
-    with desk.database.read() as tx:
+    with context.database.read() as tx:
         numbers, space = passage_changes.next_in(tx, backlog, _AT_ONCE), vectors.space(tx)
         if space:
-            index = Index(*desk.searcher.index(tx, space), space.dimensions)
+            index = Index(*context.searcher.index(tx, space), space.dimensions)
             with tx.as_owner():
                 for chunk in _with_later_neighbours(tx, index, backlog, numbers):
-                    for changes, features in weighed(tx, index, model, chunk, desk.settings.get("user.name")):
+                    for changes, features in weighed(tx, index, model, chunk, context.settings.get("user.name")):
                         least = LISTED * np.array(_of_remembered_figures(tx, chunk, changes, features))
                         found += _likeliest(changes, np.maximum(scorer("change")(features), least).tolist())
-    with desk.database.write() as tx:
+    with context.database.write() as tx:
         passage_changes.add(tx, found)
         passage_changes.advance(tx, backlog, numbers[-1] - 1 if len(numbers) == _AT_ONCE else backlog.after)
 

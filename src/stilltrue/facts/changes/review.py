@@ -5,13 +5,15 @@ from dataclasses import replace
 from typing import Literal
 
 from stilltrue.clock import to_micros
+from stilltrue.context import Context
 from stilltrue.errors import MissingError
 from stilltrue.facts import corrections, record, statements, vocabulary
 from stilltrue.facts.changes import change_list
 from stilltrue.facts.extract.claims import Claim
+from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.facts.reader import FactReader
-from stilltrue.facts.service import Desk
-from stilltrue.facts.statements import Speaker
+from stilltrue.facts.statements import Speaker, speaker_of
+from stilltrue.facts.transactions import write_facts
 from stilltrue.observations import USER, Observation, ValuePeriod
 from stilltrue.results.changes import Change, Side
 from stilltrue.store import chats
@@ -21,15 +23,15 @@ from stilltrue.store.facts.reviews import Review, Verdict
 from stilltrue.text.value_kinds import same_value
 
 
-def review(desk: Desk, name: str, verdict: Verdict) -> Change:
-    desk.owner_only("accept or dismiss a change")
-    with desk.writing() as fact_reader:
+def review(context: Context, name: str, verdict: Verdict) -> Change:
+    context.require_owner("accept or dismiss a change")
+    with write_facts(context) as fact_reader:
         if kind_of(name, "change") == "fact":
-            change = _of_a_fact(fact_reader, desk.speaker, fact_reader.held(number_of(name, "fact")), verdict)
+            change = _of_a_fact(fact_reader, speaker_of(context), fact_reader.held(number_of(name, "fact")), verdict)
         else:
-            change = _of_a_passage(fact_reader, desk.speaker, number_of(name, "change"), verdict)
-    desk.extractor().judge()
-    desk.embed(2)
+            change = _of_a_passage(fact_reader, speaker_of(context), number_of(name, "change"), verdict)
+    ClaimExtractor(context).judge()
+    context.embed_newest(2)
     return replace(change, status=verdict, certainty="sure" if verdict == "accepted" else change.certainty)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
+from stilltrue.context import Context
 from stilltrue.errors import ReaderError
 from stilltrue.facts.extract import llm_claims
 from stilltrue.facts.extract.claim_text import as_sentence
@@ -11,11 +12,9 @@ from stilltrue.facts.extract.model_claims import extract
 from stilltrue.facts.judge import queue
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import ModelError
-from stilltrue.models.model_source import ModelSource
 from stilltrue.models.statements.model import StatementModel
 from stilltrue.observations import USER
 from stilltrue.results.progress import OnProgress
-from stilltrue.store.database import Database
 from stilltrue.store.facts import judgements
 from stilltrue.text.periods import Calendar
 
@@ -24,10 +23,10 @@ _LABELLED = re.compile(r"(?:remember|note): *(\w[^?]*)", re.IGNORECASE)
 
 
 class ClaimExtractor:
-    def __init__(self, database: Database, source: ModelSource[StatementModel], progress: OnProgress | None) -> None:
+    def __init__(self, context: Context, progress: OnProgress | None = None) -> None:
         """With no `progress`, nobody is waiting to see a download, and none is started."""
         self.notes: list[str] = []
-        self._database, self._source, self._progress = database, source, progress
+        self._database, self._source, self._progress = context.database, context.statement_model, progress
 
     def model(self) -> StatementModel:
         if self._progress is None and not self._source.published.is_ready():

@@ -7,13 +7,13 @@ from stat import S_ISDIR
 from typing import Any
 
 from stilltrue.clock import to_micros
+from stilltrue.context import Context
 from stilltrue.documents import plain, without_copy_mark
 from stilltrue.errors import StilltrueError, UnreadableError
-from stilltrue.facts.service import Desk
 from stilltrue.ingest.importer import Import, Options
 from stilltrue.ingest.watch import absent_folders, page_facts
 from stilltrue.ingest.watch.page_facts import Tie
-from stilltrue.net import Network, RefusedError, without_login
+from stilltrue.net import RefusedError, without_login
 from stilltrue.results.adding import AddReport, Checked
 from stilltrue.results.progress import OnProgress
 from stilltrue.sources import folders
@@ -30,20 +30,20 @@ Stamps = dict[Path, tuple[object, list[str]]]
 """For each file as it was last read: its size and times, and what went wrong."""
 
 
-def check(desk: Desk, network: Network, watch: Stored, stamps: Stamps, progress: OnProgress) -> Checked:
-    """`desk` is confined as the watch is."""
-    database, given, seen = desk.database, watch.options, dict(watch.seen)
-    order = desk.settings.get("time.date_order") if given["date_order"] == "auto" else given["date_order"]
-    taking = Import(desk, network, Options(order, given["learn"], tuple(given["me"])), progress)
+def check(context: Context, watch: Stored, stamps: Stamps, progress: OnProgress) -> Checked:
+    """`context` is confined as the watch is."""
+    database, given, seen = context.database, watch.options, dict(watch.seen)
+    order = context.settings.get("time.date_order") if given["date_order"] == "auto" else given["date_order"]
+    taking = Import(context, Options(order, given["learn"], tuple(given["me"])), progress)
     every, asked, error, faults = given["every"] or SCAN_SECONDS, None, None, []
     absent: list[Path] = []
     report = AddReport(0, 0, 0, 0, 0, [], [], [])
     try:
         if given["every"]:
-            report = _page(desk, network, taking, watch, seen)
+            report = _page(context, taking, watch, seen)
             error = report.skipped[0].reason if report.skipped else None
         else:
-            report, absent = _files(desk, taking, Path(watch.location), stamps, seen, order)
+            report, absent = _files(context, taking, Path(watch.location), stamps, seen, order)
             error = absent_folders.explained(absent) if absent else None
             faults = [fault for _, its in stamps.values() for fault in its]
     except StilltrueError as failure:
@@ -70,12 +70,12 @@ def retry_seconds(every: float, failures: int, asked: float | None) -> float:
     return float(max(min(doubled, max(every, _LONGEST_RETRY)), min(asked or 0, _LONGEST_ASKED)))
 
 
-def _page(desk: Desk, network: Network, taking: Import, watch: Stored, seen: dict[str, object]) -> AddReport:
-    location, month = without_login(watch.location), f"{desk.database.clock.now():%Y-%m}"
+def _page(context: Context, taking: Import, watch: Stored, seen: dict[str, object]) -> AddReport:
+    location, month = without_login(watch.location), f"{context.database.clock.now():%Y-%m}"
     tie = Tie(**watch.options["tie"]) if watch.options["tie"] else None
     # Once a month it is read whole, for a calendar's series to reach further.
     conditions = watch.seen.get("conditions") if watch.seen.get("month") == month else None
-    page = network.fetch("watch a URL", watch.location, conditions)
+    page = context.network.fetch("watch a URL", watch.location, conditions)
     seen |= {"conditions": dict(page.conditions), "month": month}
     if tie is None:
         if not page.is_unchanged:
@@ -92,12 +92,12 @@ def _page(desk: Desk, network: Network, taking: Import, watch: Stored, seen: dic
         value = None if page.is_unchanged else excerpt(page, tie.select, tie.line)
     except LookupError as error:
         raise UnreadableError(f"It cannot be read ({error}). Watch another page.") from error
-    learnt, notes = page_facts.hear(desk, tie, location, value, seen)
+    learnt, notes = page_facts.hear(context, tie, location, value, seen)
     return replace(taking.finish(), added=len(learnt), learnt=learnt, notes=notes)
 
 
 def _files(
-    desk: Desk, taking: Import, root: Path, stamps: Stamps, seen: dict[str, Any], order: str
+    context: Context, taking: Import, root: Path, stamps: Stamps, seen: dict[str, Any], order: str
 ) -> tuple[AddReport, list[Path]]:
     """With the folders that look absent."""
     try:
@@ -106,9 +106,9 @@ def _files(
         raise UnreadableError(
             f"It cannot be read: {error.strerror}. Its text is kept. Bring it back, or remove the watch."
         ) from error
-    remarks, known, month = taking.remarks, dict(stamps), f"{desk.database.clock.now():%Y-%m}"
+    remarks, known, month = taking.remarks, dict(stamps), f"{context.database.clock.now():%Y-%m}"
     stamps.clear()
-    for path in folders.files_under(root, desk.database.home, remarks.unlisted) if is_folder else [root]:
+    for path in folders.files_under(root, context.database.home, remarks.unlisted) if is_folder else [root]:
         stamp = _stamp(path), month, order
         if path in known and known[path][0] == stamp:
             stamps[path] = known[path]

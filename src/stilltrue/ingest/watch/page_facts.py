@@ -3,14 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from stilltrue.context import Context
 from stilltrue.documents import DIRECT, FETCHED, Document, Passage, digest
 from stilltrue.errors import UsageError
 from stilltrue.facts import corrections, record, slots, statements, verdicts
 from stilltrue.facts.extract.claims import Claim
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.resolution import is_about_user
-from stilltrue.facts.service import Desk
 from stilltrue.facts.statements import MAX_NAME, Speaker, checked
+from stilltrue.facts.transactions import read_facts, write_facts
 from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.observations import Observation, Slot
 from stilltrue.results.facts import Verdict
@@ -55,10 +56,10 @@ def last_said(fact_reader: FactReader, seen: dict[str, Any]) -> Observation | No
 
 
 def hear(
-    desk: Desk, tie: Tie, location: str, value: str | None, seen: dict[str, Any]
+    context: Context, tie: Tie, location: str, value: str | None, seen: dict[str, Any]
 ) -> tuple[list[Verdict], list[str]]:
     """With no `value`, the page has not changed. `seen` is kept between two fetches."""
-    with desk.writing() as fact_reader:
+    with write_facts(context) as fact_reader:
         tx, last = fact_reader.tx, last_said(fact_reader, seen)
         speaker = Speaker(location, "outside", time=tx.now, kind=tie.kind)
         if last and value in (None, last.value) and last.kind == tie.kind:
@@ -82,7 +83,7 @@ def hear(
             tx, replace(speaker, time=None), claim, _chunk(fact_reader, text, location), ended
         )
     seen["observation"] = stated.entry.observation.number
-    with desk.reading() as fact_reader:
+    with read_facts(context) as fact_reader:
         return [verdicts.verdict(fact_reader, stated)], []
 
 

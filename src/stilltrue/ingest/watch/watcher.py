@@ -4,21 +4,19 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from stilltrue.clock import to_micros
+from stilltrue.context import Context
 from stilltrue.errors import EmbedderError, StilltrueError
-from stilltrue.facts.service import Desk
 from stilltrue.ingest.importer import embedded
 from stilltrue.ingest.watch.check import SCAN_SECONDS, Stamps, check
 from stilltrue.net import TOTAL_SECONDS, Network
 from stilltrue.results.adding import Checked
 from stilltrue.results.changes import ChangeSearch
 from stilltrue.results.progress import OnProgress
-from stilltrue.search.embedding import Embedding
 from stilltrue.sources.folders import MAILDIR, is_hidden
 from stilltrue.store import watches
 from stilltrue.store.logs import outbound
@@ -51,24 +49,22 @@ class _Folder:
 class Watcher:
     def __init__(
         self,
-        desk: Desk,
-        embedding: Embedding,
+        context: Context,
         progress: OnProgress,
         chore: Callable[[], None],
         find_changes: Callable[[], ChangeSearch],
     ) -> None:
         """`chore` keeps its own schedule, and is called now and then. `find_changes` does a little each time."""
         self._chore, self._find_changes = chore, find_changes
-        self._desk, self._database, self._embedding, self._progress = desk, desk.database, embedding, progress
+        self._context, self._database, self._progress = context, context.database, progress
         self._folders: dict[int, _Folder] = {}
         self._embedder_wait = _RELOAD_SECONDS
 
     def check(self, watch: Stored) -> Checked:
-        desk = copy(self._desk)
-        desk.database = self._database.confined(watch.scope) if watch.confined else self._database
-        network = Network(partial(outbound.record, desk.database))
+        database = self._database.confined(watch.scope) if watch.confined else self._database
+        context = replace(self._context, database=database, network=Network(partial(outbound.record, database)))
         stamps = self._folders[watch.number].stamps if watch.number in self._folders else {}
-        return check(desk, network, watch, stamps, self._progress)
+        return check(context, watch, stamps, self._progress)
 
     def first_check(self, watch: Stored, was: Stored | None, *, embed: bool) -> Checked:
         """A watch that fails at once is most likely a mistake, so it is not kept. Nor is such a change to one."""
@@ -116,7 +112,7 @@ class Watcher:
     def _embed_some(self) -> float:
         """Returns how many seconds to wait before embedding more."""
         try:
-            done = self._embedding.catch_up(lambda _: None, newest=_EMBEDDED_AT_ONCE)
+            done = self._context.embedding.catch_up(lambda _: None, newest=_EMBEDDED_AT_ONCE)
         except EmbedderError:  # `status` tells of what waits, and why.
             self._embedder_wait = min(3 * self._embedder_wait, _LONGEST_EMBEDDER_WAIT)
             return self._embedder_wait
@@ -128,7 +124,7 @@ class Watcher:
         return time.monotonic() - started if search.waiting and not search.notes else _RELOAD_SECONDS
 
     def _embedded(self, checked: Checked) -> Checked:
-        return replace(checked, report=embedded(checked.report, self._embedding, self._progress))
+        return replace(checked, report=embedded(checked.report, self._context.embedding, self._progress))
 
     def _stored(self) -> list[Stored]:
         with self._database.read() as tx:

@@ -7,10 +7,11 @@ from datetime import date, timedelta
 
 from stilltrue.answer.chat.turn import Remark
 from stilltrue.answer.draft import Draft
+from stilltrue.context import Context
 from stilltrue.errors import MissingError, StilltrueError, TripExistsError
 from stilltrue.facts.fact_text import defused
 from stilltrue.facts.reader import FactReader
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import read_facts
 from stilltrue.results.trips import Trip
 from stilltrue.store.chunks import number_of
 from stilltrue.store.facts import facts
@@ -41,8 +42,8 @@ class _Heard:
 
 
 class Talk:
-    def __init__(self, desk: Desk, get_trips: Callable[[], Trips], remark: Remark) -> None:
-        self._desk, self._get_trips, self._remark = desk, get_trips, remark
+    def __init__(self, context: Context, get_trips: Callable[[], Trips], remark: Remark) -> None:
+        self._context, self._get_trips, self._remark = context, get_trips, remark
 
     def answer(self) -> Draft | None:
         """Each sentence that asks for a change makes it, and the last that is understood is answered."""
@@ -58,7 +59,7 @@ class Talk:
         return draft
 
     def _heard(self, text: str) -> _Heard:
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             every = review.all_of(fact_reader)
             called = {one.id: [one.id, *(leg.area.name for leg in one.legs)] for one in every}
             named = [one for one in every if any(parse_request.names(text, name) for name in called[one.id])]
@@ -102,7 +103,7 @@ class Talk:
         return Draft(defused(text), notes=fetched.notes)
 
     def _plan(self, heard: _Heard) -> Draft | None:
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             known = {
                 name.casefold(): one.name
                 for one in trips.areas(fact_reader.tx).values()
@@ -110,7 +111,7 @@ class Talk:
             }
         spelt = {written: name for written, name in known.items() if parse_request.names(heard.text, written)}
         one_each = {name: written for written, name in sorted(spelt.items(), key=lambda pair: len(pair[0]))}
-        if not (asked := parse_request.plan(heard.text, one_each.values(), self._desk.calendar())):
+        if not (asked := parse_request.plan(heard.text, one_each.values(), self._context.calendar())):
             return None
         if not asked.is_known:
             fix = f"Say “fetch places for {asked.place}”, which asks OpenStreetMap."
@@ -122,7 +123,7 @@ class Talk:
         kept = heard.trip if heard.is_its_chat and is_near and not asked.is_another else None
         place, name = known[asked.place], kept
         if asked.is_another:
-            with self._desk.reading() as fact_reader:
+            with read_facts(self._context) as fact_reader:
                 name = edit.unused_name(fact_reader, destinations.named(fact_reader.tx, place)[1], asked.start)
         try:
             trip = self._changing().plan(place, asked.start, asked.days, name=name, replace=asked.is_again)
@@ -136,7 +137,7 @@ class Talk:
     def _wish(self, heard: _Heard) -> Draft | None:
         if not ((asked := parse_request.wish(heard.text)) and heard.is_meant):
             return None
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             every = [one for leg in review.find(fact_reader, heard.trip).legs for one in leg.all_places.values()]
         is_one = asked.kind == "base" or places.matching(every, asked.place)
         named = [asked.place] if is_one else re.split(r",? and |, ", asked.place)[:20]
@@ -160,7 +161,7 @@ class Talk:
         if not (budget and heard.trip and is_meant and parse_request.is_to_refine(heard.text)):
             return None
         self._changing()  # Before the model is asked.
-        if not (wishes := llm_wishes.wishes(self._desk, heard.trip, heard.text, budget)):
+        if not (wishes := llm_wishes.wishes(self._context, heard.trip, heard.text, budget)):
             return Draft(llm_wishes.NONE_CHOSEN, read=[heard.trip])
         return self._changed(heard, lambda trips: trips.change(heard.trip, see=wishes.see, skip=wishes.skip))
 
@@ -171,7 +172,7 @@ class Talk:
             )
         if not (heard.is_meant and (asked := parse_request.showing(heard.text, heard.names, heard.dates))):
             return None
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             trip, number = review.find(fact_reader, heard.trip).trip([]), asked.number
             if number is not None and not 1 <= number <= len(trip.days):
                 raise MissingError(f"{trip.name} has {len(trip.days)} days.")
@@ -183,7 +184,7 @@ class Talk:
         own = [name for code in named for name in countries.names_of(code)] or heard.names
         if not (self._remark.asks and (about := parse_request.advice(heard.text, own))):
             return None
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             who, every = traveller.of(fact_reader), review.all_of(fact_reader)
             visited = {one.id: [leg.area.country for leg in one.legs if leg.area.country] for one in every}
             is_of_travel = heard.is_meant or about == "entry" or "travel" in heard.text
@@ -208,5 +209,5 @@ class Talk:
         return self._told(lambda fact_reader: chat_replies.difference(fact_reader, before, after))
 
     def _told(self, tell: Callable[[FactReader], Draft]) -> Draft:
-        with self._desk.reading() as fact_reader:
+        with read_facts(self._context) as fact_reader:
             return tell(fact_reader)

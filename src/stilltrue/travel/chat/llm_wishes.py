@@ -2,8 +2,9 @@
 
 from collections import Counter
 
+from stilltrue.context import Context
 from stilltrue.errors import StilltrueError
-from stilltrue.facts.service import Desk
+from stilltrue.facts.transactions import read_facts
 from stilltrue.models import prompts
 from stilltrue.models.budget import Budget
 from stilltrue.text.terms import telling
@@ -16,9 +17,9 @@ _OFFERED, _OF_A_CATEGORY, _MOST_CHANGES = 50, 4, 8
 _SCHEMA = prompts.shape(drop=prompts.list_of({"type": "integer"}), add=prompts.list_of({"type": "integer"}))
 
 
-def wishes(desk: Desk, trip: str | None, words: str, budget: Budget) -> Wishes:
-    desk.owner_only("change a trip")
-    with desk.reading() as fact_reader:
+def wishes(context: Context, trip: str | None, words: str, budget: Budget) -> Wishes:
+    context.require_owner("change a trip")
+    with read_facts(context) as fact_reader:
         review = find(fact_reader, trip)
         halts = dict(enumerate((halt for leg in review.legs for halt in leg.halts), 1))
         others = dict(enumerate(_offered(review, words), len(halts) + 1))
