@@ -31,9 +31,11 @@ from stilltrue.store.logs import outbound
 if TYPE_CHECKING:
     from stilltrue.agent.tasks import Tasks
     from stilltrue.answer.chat.transcripts import Transcripts
+    from stilltrue.answer.chat.turn import ChatHandlers
     from stilltrue.capture.screen import Screen
     from stilltrue.context import Context
     from stilltrue.facts.service import FactService
+    from stilltrue.forget.handlers import Eraser
     from stilltrue.ingest.importer import Addable
     from stilltrue.ingest.watch.watcher import Watcher
     from stilltrue.models.registry import ModelRegistry
@@ -47,6 +49,7 @@ if TYPE_CHECKING:
     from stilltrue.results.sync import Synced
     from stilltrue.results.tasks import Approve, Task
     from stilltrue.results.upkeep import Check, Diagnosis, ReindexReport, Saved, Status
+    from stilltrue.store.feature_tables import BodyHandler
     from stilltrue.sync.service import Syncing
     from stilltrue.travel.trips import Trips
     from stilltrue.upkeep.locking import Locking
@@ -140,14 +143,17 @@ class Memory:
 
         return Tasks(self._context)
 
-    @cached_property
+    @property
     def syncing(self) -> Syncing:
         """How sync stands, its passphrase, and running or stopping it."""
-        from stilltrue.sync.service import Syncing
-        from stilltrue.travel.hooks import merge_trips
-
         self._whole("sync")
-        return Syncing(self._context, merge_trips)
+        return self._sync_service
+
+    @cached_property
+    def _sync_service(self) -> Syncing:
+        from stilltrue.sync.service import Syncing
+
+        return Syncing(self._context, _erasers, self._body_handlers)
 
     @cached_property
     def locking(self) -> Locking:
@@ -187,7 +193,7 @@ class Memory:
             self._context.require_owner("learn facts about the user from an import")
         progress, is_users = progress or _silent, self._assistant is None
         options = importer.options_of(self.config, date_order, learn, me)
-        options = replace(options, again=again and is_users, is_users=is_users)
+        options = replace(options, again=again and is_users, is_users=is_users, body_handlers=self._body_handlers)
         taking = importer.Import(self._context, options, progress)
         taking.run(source)
         report = taking.finish()
@@ -309,12 +315,10 @@ class Memory:
         `trip` is the one that "skip the castle" would be about.
         """
         from stilltrue.answer.chat import turn
-        from stilltrue.travel import hooks
 
         request = turn.Request(question, _filters(since, until, app, author, source, scope), web, on_event, trip)
-        of_trips = partial(hooks.answer, self._context, lambda: self.trips)
         return turn.answer(
-            self._context, self._model_registry, self._transcripts.open(chat, incognito), request, of_trips
+            self._context, self._model_registry, self._transcripts.open(chat, incognito), request, self._chat_handlers()
         )
 
     def do(
@@ -497,7 +501,7 @@ class Memory:
         filters, named = _filters(since, until, app, None, source, None), None if source is None else os.fspath(source)
         ticked = None if only is None else _ids(only), _ids(keep)
         request = requests.Request(ids, matching, partial, filters, named, *ticked, retract, dry_run)
-        return requests.forget(self._context, request, self._pull)
+        return requests.forget(self._context, request, _erasers(), self._pull)
 
     def lift(self, text: str) -> None:
         """Let later imports have a text that `forget(matching=…)` keeps out. What was erased stays erased."""
@@ -552,7 +556,9 @@ class Memory:
         """Make a backup the memory in `home`. With `replace`, one that is there is moved aside, and its lock stays."""
         from stilltrue.upkeep import restore
 
-        return restore.restore(_path(path), passphrase, find_home(home), replace, current_passphrase, _opened_context)
+        return restore.restore(
+            _path(path), passphrase, find_home(home), replace, current_passphrase, _opened_context, _erasers()
+        )
 
     def export(self, to: Location | TextIO, *, replace: bool = False) -> Saved:
         """Write plain JSON Lines, which `add` reads back. Another memory's export is replaced only with `replace`."""
@@ -597,9 +603,16 @@ class Memory:
             return int(tx.meta("seq"))
 
     def status(self) -> Status:
+        from stilltrue.travel import hooks
         from stilltrue.upkeep import status
 
-        return status.status(self._context, self.screen.status())
+        recording, sync, (notices, failing) = (
+            self.screen.status(),
+            self._sync_service.status(),
+            hooks.status(self._context),
+        )
+        notes = [*recording.notes, *failing, *(f"Sync: {fault}" for fault in (sync.faults if sync else ()))]
+        return status.status(self._context, {"recording": recording, "sync": sync, "notices": notices}, notes)
 
     def doctor(self) -> Diagnosis:
         from stilltrue.upkeep import doctor
@@ -629,6 +642,20 @@ class Memory:
             self._model_registry.close()
         self._database.close()
 
+    def _chat_handlers(self) -> ChatHandlers:
+        from stilltrue.answer.chat.turn import ChatHandlers
+        from stilltrue.capture import time_questions
+        from stilltrue.travel import hooks
+
+        commands = [partial(hooks.answer, self._context, lambda: self.trips)]
+        return ChatHandlers(commands, [partial(time_questions.answer, self._context)])
+
+    def _body_handlers(self) -> dict[str, BodyHandler]:
+        """By table, for export and sync."""
+        from stilltrue.travel.body_handlers import DestinationHandler, TripHandler
+
+        return {"destinations": DestinationHandler(), "trips": TripHandler(self.config)}
+
     def _watcher(self, progress: OnProgress | None) -> Watcher:
         from stilltrue.ingest.watch.watcher import Watcher
         from stilltrue.travel.hooks import keep_fresh
@@ -656,6 +683,14 @@ class Memory:
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self.close()
+
+
+def _erasers() -> list[Eraser]:
+    """Return the features' parts of one erasure."""
+    from stilltrue.capture.forget import ScreenEraser
+    from stilltrue.travel.forget import TripEraser
+
+    return [ScreenEraser(), TripEraser()]
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from stilltrue.assistants import install
-from stilltrue.mcp.access import Access
+from stilltrue.assistants.access import Access
 
 DESKTOP = "Library/Application Support" if sys.platform == "darwin" else ".config"
 FILES = [".claude.json", ".claude/settings.json", f"{DESKTOP}/Claude/claude_desktop_config.json", ".cursor/mcp.json"]

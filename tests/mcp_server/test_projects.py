@@ -12,7 +12,8 @@ import pytest
 from devices import CHEAP, PASSPHRASE, assert_agree, device, rows, settle
 
 from stilltrue import Memory, StilltrueError
-from stilltrue.mcp.access import Access
+from stilltrue.assistants.access import Access
+from stilltrue.mcp.open_memory import open_memory
 from stilltrue.store import keys
 
 A, B = "Invoices of client A are numbered by year.", "Invoices of client B are paid in yen."
@@ -49,7 +50,7 @@ def devices(tmp_path, monkeypatch):
 
 
 def assistant(folder, home=None):
-    return Access(home and str(home), project=str(folder)).open().memory
+    return open_memory(Access(home and str(home), project=str(folder))).memory
 
 
 def read_by(folder, home=None):

@@ -10,11 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from stilltrue.assistants.access import Access
 from stilltrue.assistants.config_files import Config
 from stilltrue.errors import UsageError
-from stilltrue.mcp.access import Access
+from stilltrue.own_command import own_command
 from stilltrue.settings import find_home
-from stilltrue.upkeep import autostart
+from stilltrue.store import keys
 
 CLIENTS = {"claude-code": "Claude Code", "claude-desktop": "Claude Desktop", "cursor": "Cursor"}
 NAME = "stilltrue"
@@ -62,13 +63,13 @@ def install(access: Access, named: list[str], *, remove: bool, write: bool) -> I
     for config in changed if write else ():
         config.save()
     notes = [] if remove else [_reach(client, access) for client in clients]
-    if not remove and autostart.needs_a_passphrase(find_home(access.home)):
-        notes.append(autostart.LOCKED)
+    if not remove and keys.needs_a_passphrase(find_home(access.home)):
+        notes.append(keys.LOCKED_NOTE)
     return Installation(write and bool(changes), changes, notes)
 
 
 def _edits(client: str, access: Access, remove: bool) -> Iterator[_Edit]:
-    started = autostart.program(find_home(access.home))
+    started = own_command(find_home(access.home))
     program, common = started[0], started[1:]
     scope = _scope(client, access)
     options = ["--name", access.name or client, *(["--scope", scope] if scope else [])]

@@ -1,61 +1,64 @@
-"""The part of `forget` that is about the screen: frames, pictures, times in focus, and what the recorder holds."""
+"""The screen recorder's part of `forget`: frames, pictures, times in focus, and what the recorder still holds."""
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
 
+from stilltrue.documents import SCREEN
+from stilltrue.forget.erase import Selection
+from stilltrue.forget.handlers import ErasedRows, Eraser
+from stilltrue.forget.select import Conditions
 from stilltrue.store.database import Transaction
 from stilltrue.store.screen import frames, recorder_state, screen_documents
-from stilltrue.store.tombstones import Mark, Tombstones, line_mark
+from stilltrue.store.tombstones import Tombstones, line_mark
 
 # A shorter line is mostly a menu or a label, which would be blanked in every later picture.
-_LEAST_MARKED = 20
+_MIN_BLOCKED_LENGTH = 20
 
 
-@dataclass
-class ScreenErasure:
-    frames: set[int] = field(default_factory=set)
-    pictures: set[int] = field(default_factory=set)
-    period: tuple[int, int, str | None] | None = None
-    """With the app, if only its time goes."""
+class ScreenEraser(Eraser):
+    def __init__(self) -> None:
+        self._period: tuple[int, int] | None = None
+        """The period that goes as a whole, or for one app."""
+        self._app: str | None = None
 
-    def take_period(self, tx: Transaction, since: int | None, until: int | None, app: str | None) -> None:
-        self.period = -recorder_state.FOR_EVER if since is None else since, until or recorder_state.FOR_EVER, app
-        within = frames.within(tx, *self.period[:2])
-        if app is None:
-            self.frames = self.pictures = within
-        else:
-            self.pictures = frames.showing_app(tx, within, app)
+    def find_rows(self, tx: Transaction, conditions: Conditions) -> dict[str, set[int]]:
+        """Frames are counted and not listed, so this only notes the period."""
+        if not conditions.phrase and conditions.location in (None, SCREEN):
+            since = -recorder_state.FOR_EVER if conditions.since is None else conditions.since
+            self._period, self._app = (since, conditions.until or recorder_state.FOR_EVER), conditions.app
+        return {}
 
-    def take_chunks(self, tx: Transaction, chunks: Collection[int]) -> None:
-        self.pictures = frames.pictures_going_with(tx, self.pictures | frames.showing(tx, chunks))
+    def chunks_in_period(self, tx: Transaction, since: int | None, until: int | None) -> set[int]:
+        """A chunk of screen text grows for up to a minute after its own time."""
+        if since is None:
+            return set()
+        return frames.first_read_in(tx, frames.within(tx, since, until or recorder_state.FOR_EVER))
 
-    def cut_time(self, tx: Transaction) -> int:
-        return screen_documents.cut_spans(tx, *self.period) if self.period else 0
+    def erase(
+        self, tx: Transaction, selection: Selection, observations: Collection[bytes], feeds: set[bytes]
+    ) -> ErasedRows:
+        period, app, chunks = self._period, self._app, selection.chunks
+        in_period = frames.within(tx, *period) if period else set()
+        whole_frames = in_period if app is None else set()
+        shown = in_period if app is None else frames.showing_app(tx, in_period, app)
+        pictures = frames.pictures_going_with(tx, shown | frames.showing(tx, chunks))
+        spans = screen_documents.cut_spans(tx, *period, app) if period else 0
+        if not period:
+            _block_lines(tx, chunks, selection.phrase)
+        if period or selection.phrase or (chunks and not chunks.isdisjoint(screen_documents.chunks(tx))):
+            recorder_state.count_erasure(tx, is_of_the_present=bool(period and period[1] >= tx.now))
+        frames.erase(tx, whole_frames, pictures)
+        return ErasedRows({"pictures": len(pictures), "spans": spans}, needs_vacuum=bool(whole_frames))
 
-    def erase(self, tx: Transaction) -> None:
-        frames.erase(tx, self.frames, self.pictures)
 
-
-def chunks_read_within(tx: Transaction, since: int | None, until: int | None) -> set[int]:
-    """A chunk grows for up to a minute after its own time."""
-    if since is None:
-        return set()
-    return frames.first_read_in(tx, frames.within(tx, since, until or recorder_state.FOR_EVER))
-
-
-def keep_off_screen(
-    tx: Transaction, tombstones: Tombstones, chunks: Collection[int], matches: Callable[[str], bool] | None
-) -> None:
-    """What was erased by its id or its words is not recorded when it is seen again."""
-
-    def marks() -> Iterator[Mark]:
-        for chunk in chunks:
-            lines = [" ".join(word.text for word in line) for _, line in frames.boxes_of(tx, chunk=chunk)]
-            matching = list(filter(matches, lines)) if matches else []
-            yield from map(line_mark, matching or (line for line in lines if len(line) >= _LEAST_MARKED))
-
-    # A title has no place in a picture, and an address is kept beside it.
-    named = [one for heading in screen_documents.headings_of(tx, chunks) for one in heading if one]
-    if titles := [one for one in named if (matches(one) if matches else len(one) >= _LEAST_MARKED)]:
+def _block_lines(tx: Transaction, chunks: Collection[int], matches: Callable[[str], bool] | None) -> None:
+    """Keep lines that were erased by id or by their words from being recorded when they are seen again."""
+    blocked: list[str] = []
+    for chunk in chunks:
+        lines = [" ".join(word.text for word in line) for _, line in frames.boxes_of(tx, chunk=chunk)]
+        matching = list(filter(matches, lines)) if matches else []
+        blocked += matching or [line for line in lines if len(line) >= _MIN_BLOCKED_LENGTH]
+    # Window titles and addresses are stored beside the picture, and not found in it.
+    headings = [one for heading in screen_documents.headings_of(tx, chunks) for one in heading if one]
+    if titles := [one for one in headings if (matches(one) if matches else len(one) >= _MIN_BLOCKED_LENGTH)]:
         recorder_state.note_erased_title(tx)
-    tombstones.add([*marks(), *map(line_mark, titles)])
+    Tombstones(tx).add(map(line_mark, blocked + titles))

@@ -1,15 +1,16 @@
 """Erases what was selected, with all that was derived from it."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache, partial
 
-from stilltrue.capture.forget import ScreenErasure, keep_off_screen
 from stilltrue.context import Context
 from stilltrue.documents import FILE_KINDS
 from stilltrue.facts import corrections, record
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.statements import speaker_of
 from stilltrue.forget.fingerprints import Marker
+from stilltrue.forget.handlers import Eraser
 from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.observations import Observation
 from stilltrue.results.erasures import Erasure
@@ -21,10 +22,8 @@ from stilltrue.store.delete import ErasedChunk
 from stilltrue.store.facts import facts, fetches, observations, reviews
 from stilltrue.store.index import keywords
 from stilltrue.store.logs import assistant_reads, outbound
-from stilltrue.store.screen import recorder_state, screen_documents
 from stilltrue.store.sync import outbox
 from stilltrue.store.tombstones import Mark, Tombstones, address_mark, chunk_mark, row_mark, thread_mark
-from stilltrue.store.travel import tiles, trips
 from stilltrue.text.erasable_parts import split, wording
 from stilltrue.text.formatting import counted
 from stilltrue.text.phrases import Phrase, without_home
@@ -35,6 +34,7 @@ MOST_LISTED = 200
 
 @dataclass
 class Selection:
+    erasers: list[Eraser] = field(default_factory=list)
     phrase: Phrase | None = None
     is_blocked: bool = False
     """The phrase is to stay out of later imports."""
@@ -53,9 +53,8 @@ class Selection:
     aliases: set[int] = field(default_factory=set)
     titles: set[int] = field(default_factory=set)
     watches: set[int] = field(default_factory=set)
-    destinations: set[int] = field(default_factory=set)
-    trips: set[int] = field(default_factory=set)
-    screen: ScreenErasure = field(default_factory=ScreenErasure)
+    feature_rows: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """By the kind of their ids."""
     addresses: set[str] = field(default_factory=set)
     """The files, folders and URLs that go as a whole."""
     values: set[str] = field(default_factory=set)
@@ -82,7 +81,8 @@ def add_derived(tx: Transaction, going: Selection) -> None:
         going.chunks |= more
         said = _with_dependants(tx, said.keys() | delete.observations_on(tx, more))
     going.observations = set(said)
-    going.messages |= readers(going.chunks, said, going.messages | trips.turns_about(tx, going.trips))
+    of_features = (eraser.dependent_messages(tx, going) for eraser in going.erasers)
+    going.messages |= readers(going.chunks, said, going.messages.union(*of_features))
 
 
 def erase(
@@ -121,16 +121,14 @@ def erase(
     revived = fact_reader.as_of(fact_reader.at).numbered(change.restored)
     counts = {"chunks": going.chunks, "facts": lost, "observations": said, "messages": going.messages}
     counts |= {"requests": going.requests, "aliases": going.aliases, "titles": going.titles}
-    going.screen.take_chunks(tx, going.chunks)
-    counts |= {"queries": going.queries, "pictures": going.screen.pictures}
-    sizes = {name: len(numbers) for name, numbers in counts.items()} | {"spans": going.screen.cut_time(tx)}
+    sizes = {name: len(numbers) for name, numbers in (counts | {"queries": going.queries}).items()}
     feeds = fetches.delete_on(tx, going.chunks)
     fetches.delete_emptied(tx, feeds, ["tries"] if is_echo else ["tries", "fetches"])
-    visited = trips.destinations_of(tx, going.trips)
-    journeys, of_trips = trips.erase(tx, going.destinations, going.trips, gids, set() if is_echo else feeds)
-    going.watches |= trips.idle_watches(tx) if journeys else set()
-    sizes |= of_trips | {"watches": len(going.watches), "tasks": len(undone), "rules": going.rules}
-    notes = [*_still_mentioned(tx, going), *_places_left(tx, visited)]
+    of_features = [eraser.erase(tx, going, gids, set() if is_echo else feeds) for eraser in going.erasers]
+    notes = _still_mentioned(tx, going)
+    for one in of_features:
+        sizes, gids, notes = sizes | one.counts, gids + one.gids, notes + one.notes
+    sizes |= {"watches": len(going.watches), "tasks": len(undone), "rules": going.rules}
     if not dry_run:
         if retract:
             revived = _retracted(context, fact_reader, change)
@@ -141,19 +139,7 @@ def erase(
         tombstones.add(address_mark(tx.confined_to, address) for address in going.addresses)
         going.chats |= set() if is_echo else delete.chats_of(tx, going.messages)
         going.documents |= delete.documents_of(tx, going.chunks, only_own=is_echo)
-        tombstones.add(map(row_mark, gids + journeys + delete.delete_messages(tx, going.messages, going.chats)))
-        if not going.screen.period:
-            keep_off_screen(tx, tombstones, going.chunks, going.phrase)
-        if (
-            going.screen.period
-            or going.phrase
-            or (going.chunks and not going.chunks.isdisjoint(screen_documents.chunks(tx)))
-        ):
-            recorder_state.count_erasure(
-                tx, is_of_the_present=bool(going.screen.period and going.screen.period[1] >= tx.now)
-            )
-        if journeys:
-            tiles.erase(tx)
+        tombstones.add(map(row_mark, gids + delete.delete_messages(tx, going.messages, going.chats)))
         watches.remove(tx, going.watches)
         delete.delete_requests(tx, going.requests)
         assistant_reads.erase_queries(tx, going.queries)
@@ -163,8 +149,13 @@ def erase(
         _leave_marks(tx, going, erased, in_every_scope=context.is_owner)
         delete.delete_loose_ends(tx)
         reviews.delete_loose_ends(tx)
-        going.screen.erase(tx)
-        if any(sizes.values()) or going.phrase or going.left_files or going.screen.frames or is_echo:
+        if (
+            any(sizes.values())
+            or going.phrase
+            or going.left_files
+            or is_echo
+            or any(one.needs_vacuum for one in of_features)
+        ):
             vacuum.make_due(tx)
         outbox.stage(tx, erased=True)
     return Erasure(not dry_run, listed, lost_facts, sizes, revived, notes)
@@ -249,13 +240,6 @@ def _retracted(context: Context, fact_reader: FactReader, change: record.Change)
             "retract",
         )
     return fact_reader.as_of(fact_reader.at).numbered(change.restored)
-
-
-def _places_left(tx: Transaction, visited: set[trips.Row]) -> list[str]:
-    """They are public, and another trip would lack whatever had been erased of them."""
-    names = " and ".join(sorted(area.name for row, area in trips.areas(tx).items() if row in visited))
-    note = f"The places of {names} and any official advice stay. Match a town or a country as a text to erase them."
-    return [note] if names else []
 
 
 def _still_mentioned(tx: Transaction, going: Selection) -> list[str]:

@@ -8,6 +8,7 @@ from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import write_facts
 from stilltrue.forget.cut_sentences import cut, has_phrase
 from stilltrue.forget.erase import Selection, add_derived, erase
+from stilltrue.forget.handlers import Eraser
 from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.forget.requests import finish
 from stilltrue.search.indexing import describe
@@ -16,6 +17,7 @@ from stilltrue.store.blocklist import Blocklist
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.delete import ErasedChunk
 from stilltrue.store.facts import observations
+from stilltrue.store.feature_tables import FEATURE_TABLES
 from stilltrue.store.sync import outbox, serialize
 from stilltrue.store.sync.apply import Arrivals
 from stilltrue.store.tombstones import Tombstones
@@ -24,7 +26,19 @@ from stilltrue.text.erasable_parts import split
 Rows = Mapping[str, Collection[int]]
 """By kind."""
 
-_MARKED_BY_ID = ("observations", "aliases", "messages", "destinations", "trips")
+_CORE_TABLES = ("documents", "chunks", "observations", "aliases", "chats", "messages")
+SELECTED_TABLES = (*_CORE_TABLES, *FEATURE_TABLES.values())
+_MARKED_BY_ID = ("observations", "aliases", "messages", *FEATURE_TABLES.values())
+
+
+def selection_of(rows: Rows, erasers: list[Eraser]) -> Selection:
+    """Select these rows for erasure. Those of tables that are not among `SELECTED_TABLES` are left out."""
+    selection = Selection(erasers)
+    for table in _CORE_TABLES:
+        getattr(selection, table).update(rows.get(table, ()))
+    for kind, table in FEATURE_TABLES.items():
+        selection.feature_rows[kind].update(rows.get(table, ()))
+    return selection
 
 
 def erased_among(tx: Transaction, tombstones: Tombstones, rows: Rows) -> dict[str, set[int]]:
@@ -67,22 +81,24 @@ def _cut_statements(tx: Transaction, blocked: list[tuple[ErasedChunk, Blocklist]
     return going
 
 
-def keep_erasures(context: Context, replaced: Database) -> dict[str, int]:
+def keep_erasures(context: Context, replaced: Database, erasers: list[Eraser]) -> dict[str, int]:
     """After a restore, erase again what the replaced memory had erased. Returns what went, as `Erasure.counts`."""
     with write_facts(context) as fact_reader, replaced.read() as former:
         if not Tombstones(fact_reader.tx).take_over(former):
             return {}
-        counts = _erase_again(context, fact_reader, former)
+        counts = _erase_again(context, fact_reader, former, erasers)
     finish(context, counts["chunks"])
     return counts
 
 
-def _erase_again(context: Context, fact_reader: FactReader, former: Transaction) -> dict[str, int]:
+def _erase_again(
+    context: Context, fact_reader: FactReader, former: Transaction, erasers: list[Eraser]
+) -> dict[str, int]:
     """What the replaced memory still had, the user meant to leave."""
     tx = fact_reader.tx
     unseen = {kind: serialize.not_in(tx, former, kind) for kind in ("chunks", *_MARKED_BY_ID)}
     tombstones = Tombstones(tx)
-    going = Selection(**erased_among(tx, tombstones, unseen))  # type: ignore[arg-type]
+    going = selection_of(erased_among(tx, tombstones, unseen), erasers)
     going.is_marked = True
     # A statement's other facts stay, as they did when it was first erased.
     said = observations.by_numbers(tx, going.observations)

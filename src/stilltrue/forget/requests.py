@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from stilltrue.context import Context
-from stilltrue.documents import SCREEN
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.facts.reader import FactReader
@@ -14,6 +13,7 @@ from stilltrue.forget import preview, select, task_logs
 from stilltrue.forget.cut_sentences import cut, has_own_sentence
 from stilltrue.forget.device_logs import period_marks
 from stilltrue.forget.erase import MOST_LISTED, Selection, add_derived, erase
+from stilltrue.forget.handlers import Eraser
 from stilltrue.forget.select import Candidate, Conditions
 from stilltrue.results.erasures import Erasure, Reason
 from stilltrue.search.filters import Filters, bounds
@@ -45,14 +45,14 @@ class Request:
     dry_run: bool
 
 
-def forget(context: Context, request: Request, pull: Callable[[], str | None]) -> Erasure:
+def forget(context: Context, request: Request, erasers: list[Eraser], pull: Callable[[], str | None]) -> Erasure:
     """`pull` takes in what other devices have sent, and returns why it could not."""
     given = _conditions(context, request)
     failure = pull() if given.are_given and request.only is None else None
     with write_facts(context) as fact_reader, fact_reader.tx.tentatively(undo=request.dry_run):
         if not request.dry_run:
             outbox.stage(fact_reader.tx)
-        going, report = _select_and_erase(context, fact_reader, request, given)
+        going, report = _select_and_erase(context, fact_reader, request, given, erasers)
         report.notes.extend(_of_sync(fact_reader.tx, failure))
     if not request.dry_run:
         finish(context, going.new_chunks)
@@ -98,10 +98,10 @@ def _conditions(context: Context, request: Request) -> Conditions:
 
 
 def _select_and_erase(
-    context: Context, fact_reader: FactReader, request: Request, given: Conditions
+    context: Context, fact_reader: FactReader, request: Request, given: Conditions, erasers: list[Eraser]
 ) -> tuple[Selection, Erasure]:
     tx = fact_reader.tx
-    found = [*select.by_ids(tx, request.ids), *select.by_conditions(tx, given)]
+    found = [*select.by_ids(tx, request.ids, erasers), *select.by_conditions(tx, given, erasers)]
     if not given.phrase and (request.ids or given.location):
         read = {one.number for one in found if one.kind == "chunk"}
         path = None if given.has_period or given.app else given.location
@@ -109,7 +109,7 @@ def _select_and_erase(
     taken, left = _ticked(found, request)
     notes = _notes(tx, given, left, request)
     notes += _of_other_devices(tx, given.location, taken)
-    going = Selection(phrase=given.phrase, kept=_kept_marks(tx, left, given.phrase))
+    going = Selection(erasers, phrase=given.phrase, kept=_kept_marks(tx, left, given.phrase))
     going.is_blocked = bool(given.phrase) and not given.are_narrowed
     _add_traces(tx, given, going, is_whole=not any(one.kind == "chunk" for one in left))
     stating = _add_candidates(tx, taken, left, going)
@@ -140,8 +140,7 @@ def _ticked(found: list[Candidate], request: Request) -> tuple[list[Candidate], 
 
 def _add_candidates(tx: Transaction, taken: list[Candidate], left: list[Candidate], going: Selection) -> set[int]:
     """Returns the chunks that go with the facts among them."""
-    tables = {"message": going.messages, "watch": going.watches, "trip": going.trips, "alias": going.aliases}
-    tables |= {"destination": going.destinations, "chat": going.titles}
+    tables = {"message": going.messages, "watch": going.watches, "alias": going.aliases, "chat": going.titles}
     to_cut: set[int] = set()
     for one in taken:
         going.observations.update(one.observations)
@@ -149,8 +148,8 @@ def _add_candidates(tx: Transaction, taken: list[Candidate], left: list[Candidat
             (to_cut if one.reason == "text" else going.chunks).add(one.number)
         elif one.kind == "task":
             going.messages |= tasks.message_of(tx, one.number)
-        elif one.kind in tables:
-            tables[one.kind].add(one.number)
+        elif not one.observations:
+            tables.get(one.kind, going.feature_rows[one.kind]).add(one.number)
     said = observations.by_numbers(tx, going.observations)
     named = {number for one in taken if one.reason == "named" for number in one.observations}
     going.values = {said[number].value or said[number].sentence for number in named}
@@ -161,13 +160,11 @@ def _add_candidates(tx: Transaction, taken: list[Candidate], left: list[Candidat
 
 
 def _add_traces(tx: Transaction, given: Conditions, going: Selection, *, is_whole: bool) -> None:
-    """Logs, pictures and names, which are counted and not listed."""
+    """Logs and names, which are counted and not listed."""
     matches, location, period = given.matches, given.location, (given.since, given.until)
     if not given.are_given:
         return
-    if not given.phrase and location in (None, SCREEN):
-        going.screen.take_period(tx, *period, given.app)
-    if not (given.app or given.has_period or given.phrase) and location and location != SCREEN:
+    if not (given.app or given.has_period or given.phrase) and location:
         going.addresses = {location} if is_whole else set()
         going.left_files = _leave_to_other_files(tx, location)
     if not (given.app or location):

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from stilltrue.capture.forget import chunks_read_within
-from stilltrue.documents import SCREEN
 from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.forget.handlers import Eraser
 from stilltrue.results.erasures import Reason
 from stilltrue.store import chunks, delete, tasks, watches
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import observations
-from stilltrue.store.travel import trips
 from stilltrue.store.watches import Stored
 from stilltrue.text.phrases import Phrase, without_home
 
@@ -62,10 +60,10 @@ class Candidate(NamedTuple):
         return f"{self.kind}_{self.number}" + f":{self.reason}" * bool(self.names)
 
 
-def by_conditions(tx: Transaction, given: Conditions) -> list[Candidate]:
+def by_conditions(tx: Transaction, given: Conditions, erasers: list[Eraser]) -> list[Candidate]:
     if not given.are_given:
         return []
-    within, since, until, matches = _chunks_within(tx, given), given.since, given.until, given.matches
+    within, since, until, matches = _chunks_within(tx, given, erasers), given.since, given.until, given.matches
     reason: Reason = "text" if given.phrase else "conditions"
     found = (
         list(_chunks_matching(tx, given.phrase, within))
@@ -81,22 +79,28 @@ def by_conditions(tx: Transaction, given: Conditions) -> list[Candidate]:
         others["watch"] = {watch.number for watch in watches.listing(tx) if _names(watch, given)}
     if not (given.app or given.location):
         others["message"] = delete.messages_within(tx, matches, since, until)
-        others["destination"], others["trip"] = trips.within(tx, matches, since, until)
+    for eraser in erasers:
+        others |= eraser.find_rows(tx, given)
     if not given.are_narrowed:
         others["alias"], others["chat"] = delete.aliases_matching(tx, matches), delete.titles_matching(tx, matches)
         others["task"] = {log.task for log in tasks.logs(tx) if matches(log.text)}
     return found + [Candidate(kind, number, reason) for kind, own in others.items() for number in sorted(own)]
 
 
-def by_ids(tx: Transaction, ids: tuple[str, ...]) -> Iterator[Candidate]:
+def by_ids(tx: Transaction, ids: tuple[str, ...], erasers: list[Eraser]) -> Iterator[Candidate]:
+    eraser_of = {kind: eraser for eraser in erasers for kind in eraser.id_kinds}
     for name in ids:
         kind = kind_of(name, "")
-        if kind not in ("chunk", "fact", "observation", "chat", "task", "trip"):
+        if kind not in ("chunk", "fact", "observation", "chat", "task", *eraser_of):
             raise UsageError(
-                f"{str(name)[:60]!r} is no id such as chunk_12, fact_3, chat_2 or trip_1. To erase a text, match it."
+                f"{str(name)[:60]!r} is no id such as chunk_12, fact_3 or chat_2. To erase a text, match it."
             )
         number = number_of(name, kind)
-        if not (found := _named(tx, kind, number)):
+        if kind in eraser_of:
+            found = [Candidate(kind, number, "named")] if eraser_of[kind].has_row(tx, kind, number) else []
+        else:
+            found = _named(tx, kind, number)
+        if not found:
             raise StilltrueError(f"There is no {kind}_{number} here, so nothing was erased. Check the id.")
         yield from found
 
@@ -107,8 +111,6 @@ def _named(tx: Transaction, kind: str, number: int) -> list[Candidate]:
     said: tuple[int, ...] = ()
     if kind == "task":
         exists = bool(tasks.message_of(tx, number))
-    elif kind == "trip":
-        exists = any(row.number == number for row in trips.journeys(tx))
     elif kind == "chunk":
         exists = bool(chunks.fetch(tx, [number]))
     else:
@@ -128,16 +130,16 @@ def _behind(tx: Transaction, number: int) -> tuple[int, ...]:
     return tuple({said.number for said in (*idle, *(observations.of_fact(tx, fact) if fact else ()))})
 
 
-def _chunks_within(tx: Transaction, given: Conditions) -> set[int]:
+def _chunks_within(tx: Transaction, given: Conditions, erasers: list[Eraser]) -> set[int]:
     found = delete.chunks_within(tx, given.since, given.until, given.app)
-    if grown := chunks_read_within(tx, given.since, given.until):
+    if grown := {n for eraser in erasers for n in eraser.chunks_in_period(tx, given.since, given.until)}:
         found |= grown & delete.chunks_within(tx, None, given.until, given.app) if given.app else grown
     if (location := given.location) and given.source:
         named = delete.chunks_stated_by(tx, given.source)
         for one in (location, *delete.uploads_named(tx, given.source), *delete.other_versions(tx, location)):
             named |= delete.outdated_from(tx, one, Path(one).as_uri() if Path(one).is_absolute() else one)
             named.update(chunks.from_source(tx, one).tolist())
-        found &= named - (set() if location == SCREEN else delete.also_in_other_files(tx, location))
+        found &= named - delete.also_in_other_files(tx, location)
     return found
 
 

@@ -1,47 +1,53 @@
 """`export`, and reading one back. The format is in docs/storage.md."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC
 from functools import partial
-from typing import Any, TextIO, get_args
+from typing import Any, TextIO
 
-from stilltrue.clock import from_micros, read_moment, to_micros
-from stilltrue.documents import digest, plain
-from stilltrue.errors import UsageError
+from stilltrue.clock import from_micros
+from stilltrue.documents import digest
 from stilltrue.facts import record
 from stilltrue.forget.import_filter import ImportFilter
-from stilltrue.observations import Act, Observation, Trust
+from stilltrue.observations import Observation
 from stilltrue.results.facts import Alias
 from stilltrue.results.upkeep import Saved
 from stilltrue.search.indexing import describe
-from stilltrue.settings import HALF_LIVES
-from stilltrue.store import chats, exports
+from stilltrue.store import chats, exports, feature_tables
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.delete import ErasedChunk
 from stilltrue.store.documents import Tally
 from stilltrue.store.exports import Row
 from stilltrue.store.facts import fetches, observations, reviews
+from stilltrue.store.feature_tables import FEATURE_TABLES, BodyHandler
 from stilltrue.store.index.indexer import Indexer
 from stilltrue.store.tombstones import Tombstones, row_mark
-from stilltrue.store.travel import trips
 
 MARK = "stilltrue"
 _BATCH = 1000
-_Reader = Callable[[Any], Any]
+_EXPORTERS: dict[str, Callable[[Transaction], Iterable[Row]]] = {
+    "alias": exports.alias_rows,
+    "chunk": exports.chunk_rows,
+    "observation": lambda tx: _observation_rows(tx),
+    "content": fetches.content_rows,
+    "fetch": fetches.fetch_rows,
+    **{kind: partial(feature_tables.export_rows, kind=kind) for kind in FEATURE_TABLES},
+    "message": exports.message_rows,
+    "review": reviews.plain_rows,
+}
+"""By kind, in the order of an export. Each kind refers only to those before it."""
+_OBSERVATION_FIELDS = (
+    "text time act subject attribute value kind many beside source trust confidence scope id chunk target about "
+    "concerns since"
+).split()
 
 
 def export(database: Database, file: TextIO) -> Saved:
-    counts = dict.fromkeys(
-        ("alias", "chunk", "observation", "content", "fetch", "destination", "trip", "message", "review"), 0
-    )
+    counts = dict.fromkeys(_EXPORTERS, 0)
     with database.read() as tx:
-        kinds: list[Iterable[Row]] = [exports.alias_rows(tx), exports.chunk_rows(tx), _observation_rows(tx)]
-        kinds += [fetches.content_rows(tx), fetches.fetch_rows(tx), *trips.plain_rows(tx), exports.message_rows(tx)]
-        kinds.append(reviews.plain_rows(tx))
-        for kind, rows in zip(counts, kinds, strict=True):
-            for row in rows:
+        for kind, rows_of in _EXPORTERS.items():
+            for row in rows_of(tx):
                 for name in ("time", "until", "since"):
                     if row.get(name) is not None:
                         row[name] = from_micros(row[name], tx.clock.zone).isoformat()
@@ -57,16 +63,19 @@ def _observation_rows(tx: Transaction) -> Iterator[Row]:
         for said in batch:
             row = {"text": said.sentence, **said._asdict(), "id": said.gid}
             uses = [(gid, from_micros(time, UTC).isoformat()) for gid, time in observations.uses_of(tx, said.gid)]
-            yield {name: row[name] for name in _FIELDS["observation"] if name != "uses"} | {"uses": uses}
+            yield {name: row[name] for name in _OBSERVATION_FIELDS} | {"uses": uses}
         number = batch[-1].number
 
 
 def is_exported(record: object) -> bool:
-    return isinstance(record, Mapping) and isinstance(record.get(MARK), str) and record[MARK] in _FIELDS
+    return isinstance(record, Mapping) and isinstance(record.get(MARK), str) and record[MARK] in _EXPORTERS
 
 
 class ReadingBack:
-    def __init__(self, database: Database, again: bool, tally: Tally) -> None:
+    def __init__(
+        self, database: Database, again: bool, tally: Tally, body_handlers: Callable[[], Mapping[str, BodyHandler]]
+    ) -> None:
+        self._body_handlers = body_handlers
         self.observations = 0
         self.unplaced = 0
         """Observations whose chunk is not here."""
@@ -75,17 +84,19 @@ class ReadingBack:
 
     def take(self, record: Any) -> None:
         """Raises `UsageError` for a line that was changed into something that makes no sense."""
-        row = {}
-        for name, read in _FIELDS[record[MARK]].items():
+        from stilltrue.ingest.export_rows import invalid_field, validate_row
+
+        kind, own_scope = record[MARK], self._database.scope
+        row = validate_row(kind, record)
+        # A confined caller takes everything into its own scope, under ids that no other scope has.
+        change_ids = partial(_with_scoped_ids, None if own_scope == row["scope"] else own_scope)
+        row = {name: change_ids(value) for name, value in row.items()}
+        if kind in FEATURE_TABLES:
             try:
-                row[name] = read(record.get(name))
-            except (TypeError, ValueError, UsageError) as error:
-                raise UsageError(f'Its "{name}" is missing or wrong. Export it again.') from error
-        # What is said about a note has the note as its value.
-        slot = ("subject", "attribute") if row.get("target") else ("subject", "attribute", "value")
-        if record[MARK] == "observation" and len({row[name] is None for name in slot}) > 1:
-            raise UsageError("It needs a subject, an attribute and a value, or none of them. Export it again.")
-        self._waiting.append((record[MARK], self._confined(row)))
+                row["body"] = self._body_handlers()[FEATURE_TABLES[kind]].from_export(row["body"], change_ids)
+            except (TypeError, ValueError) as error:
+                raise invalid_field("body") from error
+        self._waiting.append((kind, row | {"scope": own_scope, "confined": True} if own_scope else row))
         if len(self._waiting) >= _BATCH:
             self.flush()
 
@@ -120,9 +131,10 @@ class ReadingBack:
             placed = [row for row in said if exports.has_chunk(tx, row["chunk"])]
             self.unplaced += len(said) - len(placed)
             self._enter(tx, placed)
-            _put_travel(tx, [(kind, row) for kind, row in rows if kind in ("content", "fetch")])
-            for row in (*admitted("destination"), *admitted("trip")):
-                trips.put_back(tx, row["id"], row["scope"], row["body"])
+            _put_fetches(tx, [(kind, row) for kind, row in rows if kind in ("content", "fetch")])
+            for kind, table in FEATURE_TABLES.items():
+                for row in (row for row in admitted(kind) if not feature_tables.has_gid(tx, row["id"])):
+                    self._body_handlers()[table].restore(tx, row["id"], row["scope"], row["body"])
             for row in admitted("message"):
                 exports.put_message(tx, row)
             for row in admitted("review"):
@@ -138,25 +150,11 @@ class ReadingBack:
             for gid, time in row["uses"] if row["id"] in entered else ():
                 observations.add_use(tx, row["id"], time, gid)
 
-    def _confined(self, row: Row) -> Row:
-        """A confined caller takes everything into its own scope, under ids that no other scope has."""
-        scope = self._database.scope
-        if scope is None:
-            return row
 
-        def moved(value: Any) -> Any:
-            if isinstance(value, bytes) and value != chats.EVERYTHING:
-                return digest(scope, value)
-            return [moved(item) for item in value] if isinstance(value, list | tuple) else value
-
-        if row["scope"] != scope:
-            row = {name: moved(value) for name, value in row.items()}
-            row |= (
-                {"body": trips.with_gids(row["body"], lambda gid: moved(bytes.fromhex(gid)).hex())}
-                if "body" in row
-                else {}
-            )
-        return row | {"scope": scope, "confined": True}
+def _with_scoped_ids(scope: str | None, value: Any) -> Any:
+    if scope and isinstance(value, bytes) and value != chats.EVERYTHING:
+        return digest(scope, value)
+    return [_with_scoped_ids(scope, item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _filtered(row: Row, erased: ImportFilter) -> Row:
@@ -179,122 +177,9 @@ def _filtered(row: Row, erased: ImportFilter) -> Row:
     }
 
 
-def _put_travel(tx: Transaction, rows: list[tuple[str, Row]]) -> None:
+def _put_fetches(tx: Transaction, rows: list[tuple[str, Row]]) -> None:
     for kind, row in rows:
         if kind == "fetch" and fetches.keys(tx, [row["feed"]]):
             fetches.confirm(tx, row["scope"], row["feed"], row["time"])
         elif kind == "content" and exports.has_chunk(tx, row["chunk"]):
             fetches.hold(tx, row["feed"], row["key"], row["chunk"], row["time"], row["until"])
-
-
-def _text(value: Any) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise TypeError
-    return plain(value)
-
-
-def _id(value: Any) -> bytes:
-    if not re.fullmatch("[0-9a-f]{32}", value):
-        raise ValueError
-    return bytes.fromhex(value)
-
-
-def _time(value: Any) -> int:
-    return to_micros(read_moment(_text(value), UTC))
-
-
-def _number(value: Any, most: float = 2**31) -> Any:
-    if not 0 <= value <= most:
-        raise ValueError
-    return value
-
-
-def _whole(value: Any) -> int:
-    return int(_number(value))
-
-
-def _optional(read: _Reader) -> _Reader:
-    return lambda value: None if value in (None, "") else read(value)
-
-
-def _one_of(choices: Iterable[str]) -> _Reader:
-    listed = list(choices)
-    return lambda value: listed[listed.index(value)]
-
-
-def _pairs(first: _Reader, second: _Reader) -> _Reader:
-    return lambda value: [(first(one), second(other)) for one, other in value or ()]
-
-
-def _outside(value: Any) -> str | None:
-    sources = [{name: _optional(_text)(dict(one).get(name)) for name in chats.OUTSIDE} for one in value or ()]
-    for source in sources:
-        _text(source["id"]), _text(source["text"]), _time(source["time"])
-    return json.dumps(sources, ensure_ascii=False) if sources else None
-
-
-_FIELDS: dict[str, dict[str, _Reader]] = {
-    "alias": {"id": _id, "scope": _text, "part": _one_of(("subject", "attribute")), "name": _text, "means": _text},
-    "chunk": {
-        "text": _text,
-        "time": _time,
-        "scope": _text,
-        "kind": _text,
-        "id": _id,
-        "document": _id,
-        **dict.fromkeys(("author", "app", "title", "url", "ref", "heading", "thread"), _optional(_text)),
-        "page": _optional(_whole),
-        "revision": _optional(lambda value: int(_number(value, 2**62))),
-        "position": _whole,
-        "outdated": bool,
-        "dated": bool,
-        "origins": _pairs(plain, plain),
-    },
-    "observation": {
-        "text": _text,
-        "time": _time,
-        "act": _one_of(get_args(Act)),
-        **dict.fromkeys(("subject", "attribute", "value"), _optional(_text)),
-        "kind": _optional(_one_of(HALF_LIVES)),
-        "many": bool,
-        "beside": bool,
-        "source": _text,
-        "trust": _one_of(get_args(Trust)),
-        "confidence": lambda value: float(_number(value, 1)),
-        "scope": _text,
-        "id": _id,
-        "chunk": _id,
-        "target": _optional(_id),
-        "about": _optional(_id),
-        "concerns": lambda value: value if value in (None, "") else _text(value),
-        "since": _optional(_time),
-        "uses": _pairs(_id, _time),
-    },
-    "message": {
-        "text": _text,
-        "time": _time,
-        "role": _text,
-        "intent": _optional(_text),
-        "cited": _whole,
-        "warm": _whole,
-        "id": _id,
-        "chat": _id,
-        "scope": _text,
-        "confined": bool,
-        "title": _optional(_text),
-        "read": _pairs(_id, _optional(_whole)),
-        "found": _pairs(_id, bool),
-        "outside": _outside,
-    },
-    "review": {
-        **dict.fromkeys(("id", "old", "new"), _id),
-        "scope": _text,
-        "time": _time,
-        "verdict": _one_of(get_args(reviews.Verdict)),
-        "statement": _optional(_id),
-    },
-    "content": {"scope": _text, "feed": _id, "key": _text, "chunk": _id, "time": _time, "until": _optional(_time)},
-    "fetch": {"scope": _text, "feed": _id, "time": _time},
-    "destination": {"id": _id, "scope": _text, "body": partial(trips.checked, trips.Area)},
-    "trip": {"id": _id, "scope": _text, "body": partial(trips.checked, trips.Journey)},
-}

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -40,6 +40,7 @@ from stilltrue.sources.formats import BY_ENDING, GROWING, MAY_BE_EMPTY, SNIFF_BY
 from stilltrue.sources.inputs import MB, Input, Records, version_of
 from stilltrue.sources.pictures.reader import PICTURES
 from stilltrue.store import sources
+from stilltrue.store.feature_tables import BodyHandler
 from stilltrue.text.formatting import counted
 
 
@@ -70,6 +71,8 @@ class Options:
     """What was erased is taken in too."""
     is_users: bool = False
     """The user asks for it now, so an export that is named brings its facts."""
+    body_handlers: Callable[[], Mapping[str, BodyHandler]] = dict
+    """For the features' rows in such an export."""
 
 
 def options_of(settings: Settings, date_order: str | None, learn: bool, me: str | Iterable[str] | None) -> Options:
@@ -102,7 +105,7 @@ class Import:
         self._progress = progress
         self._batches = Batches(database, self.remarks.skip, self._report, options.again)
         self.tally = self._batches.tally
-        self._exported = ReadingBack(database, options.again, self.tally)
+        self._exported = ReadingBack(database, options.again, self.tally, options.body_handlers)
         self._exported_lines = 0
         self._projects = TranscriptScopes(database, self.remarks.notes)
         self._secrets = ImportMasker(database, options.again, self.tally)

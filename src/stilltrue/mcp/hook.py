@@ -3,9 +3,10 @@
 import queue
 import threading
 
+from stilltrue.assistants.access import Access
 from stilltrue.errors import StilltrueError
 from stilltrue.mcp import compact_results, text_format
-from stilltrue.mcp.access import Access
+from stilltrue.mcp.open_memory import open_memory
 from stilltrue.results.facts import Brief
 from stilltrue.sources.chunking import estimate_tokens
 
@@ -34,7 +35,7 @@ def brief(access: Access, tokens: int) -> Brief:
 
 
 def _brief(access: Access, tokens: int) -> Brief:
-    memory, scope, clock = access.open()
+    memory, scope, clock = open_memory(access)
     with memory:
         best, kept, said = memory.brief(tokens), [], []
         for fact in best.facts:

@@ -16,10 +16,11 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
+from stilltrue.assistants.access import Access
 from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.mcp import arguments
-from stilltrue.mcp.access import Access, Opened
+from stilltrue.mcp.open_memory import OpenedMemory, open_memory
 
 if TYPE_CHECKING:
     from stilltrue.mcp.compact_results import Record
@@ -75,7 +76,7 @@ class _Calls:
             self._offered["remember"] = arguments.Remember
         if access.allow_forget:
             self._offered["forget"] = arguments.Forget
-        self._opened: dict[str | None, Opened] = {}
+        self._opened: dict[str | None, OpenedMemory] = {}
         self._opening = threading.Lock()
         self.running: set[int] = set()
 
@@ -112,7 +113,7 @@ class _Calls:
                 from stilltrue.mcp.tools import Tools, reworded
 
                 if client not in self._opened:
-                    self._opened[client] = self._access.open(client)
+                    self._opened[client] = open_memory(self._access, client)
             try:
                 return Tools(self._opened[client]).call(name, checked, ignored)
             except StilltrueError as error:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import UsageError
 from stilltrue.mcp import arguments, compact_results, text_format
-from stilltrue.mcp.access import Opened
 from stilltrue.mcp.compact_results import Record
+from stilltrue.mcp.open_memory import OpenedMemory
 from stilltrue.results.facts import Bearing, Fact, Verdict
 from stilltrue.results.search import Chunk
 from stilltrue.text.formatting import counted, written_period
@@ -39,7 +39,7 @@ class Reply(NamedTuple):
 
 
 class Tools:
-    def __init__(self, opened: Opened) -> None:
+    def __init__(self, opened: OpenedMemory) -> None:
         self._memory, self._scope, self._clock = opened
 
     def call(self, name: str, given: arguments.Arguments, ignored: list[str]) -> tuple[Record, str]:

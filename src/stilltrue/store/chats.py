@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from stilltrue.errors import MissingError
 from stilltrue.store.database import Transaction
+from stilltrue.store.feature_tables import FEATURE_TABLES
 
 VISIBLE_MESSAGES = "messages m CROSS JOIN chats c ON c.gid = m.chat WHERE (?1 IS NULL OR (c.scope = ?1 AND c.confined))"
 # The tables of what a message can have read.
-READ = ("chunks", "observations", "messages", "trips")
+READ = ("chunks", "observations", "messages", *FEATURE_TABLES.values())
 # What a message has read if nobody can tell which rows those were. Any erasure erases it.
 EVERYTHING = bytes(16)
 # What is kept of a source from outside.

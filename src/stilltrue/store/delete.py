@@ -9,6 +9,7 @@ from stilltrue.documents import FILE_KINDS, UPLOAD, Passage, label_without
 from stilltrue.store.chats import EVERYTHING, READ, VISIBLE_MESSAGES
 from stilltrue.store.database import AMONG, Transaction, listed
 from stilltrue.store.documents import OWN_ORIGINS
+from stilltrue.store.feature_tables import FEATURE_TABLES
 from stilltrue.store.index import vectors
 from stilltrue.store.index.indexer import Describe, Indexer
 
@@ -22,8 +23,7 @@ DESCRIBED = {
     "chat": f"SELECT title, 'its title', time FROM chats {_OWN}",
     "alias": f"SELECT name || ' means ' || means, NULL, NULL FROM aliases {_OWN}",
     "watch": f"SELECT location, NULL, NULL FROM watches {_OWN}",
-    "trip": f"SELECT body ->> 'name', NULL, time FROM trips {_OWN}",
-    "destination": f"SELECT body ->> 'name', NULL, time FROM destinations {_OWN}",
+    **{kind: f"SELECT body ->> 'name', NULL, time FROM {table} {_OWN}" for kind, table in FEATURE_TABLES.items()},
 }
 
 

@@ -3,10 +3,11 @@
 import apsw
 
 from stilltrue.documents import digest
+from stilltrue.store.feature_tables import FEATURE_TABLES
 
 # Until a memory first changes its device, that device's id is its own.
 _FIRST_DEVICE = "SELECT value FROM meta WHERE name IN ('first device', 'device') ORDER BY name DESC LIMIT 1"
-_TABLES = {"chunk": "chunks", "observation": "observations", "message": "messages", "trip": "trips"}
+_TABLES = {"chunk": "chunks", "observation": "observations", "message": "messages", **FEATURE_TABLES}
 ROW_KINDS = tuple(_TABLES)
 
 

@@ -18,6 +18,7 @@ from stilltrue.errors import KeychainError, LockedError, RecoveryNeededError, St
 Keeping = Literal["file", "passphrase", "keychain"]
 
 KEY_FILE = "key"
+LOCKED_NOTE = "Your memory is locked, and a server cannot ask for the passphrase. Run `stilltrue lock --keychain`."
 REPLACED_PREFIX = "replaced-"
 """Of the folders in the home to which `restore --replace` moves a memory."""
 PASSPHRASE_VARIABLE = "STILLTRUE_PASSPHRASE"
@@ -235,3 +236,7 @@ def _recovery_secret(typed: str) -> str:
 
 def _without_slips(typed: str) -> str:
     return re.sub(r"[\s-]", "", typed).upper().translate(str.maketrans("OIL", "011"))
+
+
+def needs_a_passphrase(home: Path) -> bool:
+    return (home / KEY_FILE).exists() and keeping(home) == "passphrase"

@@ -1,14 +1,15 @@
 """Takes one batch in. Batches may come in any order, and twice.
 
-Each record is last-write-wins, except that the losing version of a trip or a destination is merged into the winner.
+Each record is last-write-wins, except that the losing version of a feature's row is merged into the winner.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 
 from stilltrue.facts import record
 from stilltrue.facts.reader import FactReader
 from stilltrue.store.facts import fetches, observations
+from stilltrue.store.feature_tables import FEATURE_TABLES, BodyHandler
 from stilltrue.store.index import vectors
 from stilltrue.store.index.vectors import Space
 from stilltrue.store.sync import outbox, serialize, streams, sync_records
@@ -16,13 +17,8 @@ from stilltrue.store.sync.row_versions import ERASED, LIVES, Version
 from stilltrue.store.sync.serialize import KINDS, Body
 from stilltrue.store.sync.streams import Place
 from stilltrue.store.sync.sync_records import Namer, Record
-from stilltrue.store.travel import trips
-from stilltrue.store.travel.trips import Journey, Row, TripVersion
 from stilltrue.sync.apply_deletes import Settler
 from stilltrue.sync.batches import Batch, Entry
-
-MergeTrips = Callable[[FactReader, Row, TripVersion, TripVersion, bool], Journey]
-"""Takes the winning version, the losing one, and whether both are known to have been written without the other."""
 
 _PARENTS = {
     "chunks": "document",
@@ -39,7 +35,7 @@ def name_of(entry: Entry, namer: Namer) -> bytes:
     return entry.body if isinstance(entry.body, bytes) else namer(serialize.identity(entry.body))
 
 
-def _rests_on(entry: Entry) -> Iterator[tuple[bytes, bool]]:
+def _rests_on(entry: Entry, handlers: Mapping[str, BodyHandler]) -> Iterator[tuple[bytes, bool]]:
     """Global ids, and whether each must be here first. The others need only not be erased."""
     body = entry.body
     if isinstance(body, bytes):
@@ -51,13 +47,13 @@ def _rests_on(entry: Entry) -> Iterator[tuple[bytes, bool]]:
     yield from ((body[name], True) for name in ("about", "old", "new") if body.get(name))
     for read, citation in body.get("links", ()):
         yield read, citation is not None
-    if entry.kind == "trips":
-        yield from ((gid, True) for gid in trips.gids_in(body["body"]))
+    if entry.kind in handlers:
+        yield from ((gid, True) for gid in handlers[entry.kind].references(body["body"]))
 
 
 def _is_merged(record: Record) -> bool:
     """Whether another version of it is merged with the stored one."""
-    return record.kind in ("trips", "destinations") and record.number is not None and record.fate == LIVES
+    return record.kind in FEATURE_TABLES.values() and record.number is not None and record.fate == LIVES
 
 
 class Merge:
@@ -67,7 +63,7 @@ class Merge:
         self,
         fact_reader: FactReader,
         settler: Settler,
-        merge_trips: MergeTrips,
+        handlers: Mapping[str, BodyHandler],
         place: Place,
         batch: Batch,
         *,
@@ -86,9 +82,9 @@ class Merge:
         self._fetches: list[Body] = []
         self._vectors: dict[int, bytes] = {}
         self._dead = 0
-        self._merge_trips, self._is_first_reading = merge_trips, streams.batch_at(fact_reader.tx, place) is None
+        self._handlers, self._is_first_reading = handlers, streams.batch_at(fact_reader.tx, place) is None
         self._losers: list[tuple[Record, Body]] = []
-        """The record of a trip or a destination as it was before this batch, and the version that lost."""
+        """The record of a feature's row as it was before this batch, and the version that lost."""
 
     def run(self) -> None:
         tx, batch = self._tx, self._batch
@@ -97,7 +93,9 @@ class Merge:
         self._id = streams.enter(tx, self._place, batch.sender, batch.time)
         entries = sorted(batch.entries, key=lambda entry: KINDS.index(entry.kind))
         names = [name_of(entry, self._namer) for entry in entries]
-        grounds = [[(self._namer(gid), is_needed) for gid, is_needed in _rests_on(entry)] for entry in entries]
+        grounds = [
+            [(self._namer(gid), is_needed) for gid, is_needed in _rests_on(entry, self._handlers)] for entry in entries
+        ]
         self._known = sync_records.named(tx, {*names, *(name for ground in grounds for name, _ in ground)})
         with sync_records.unnoted(tx):
             for entry, name, ground in zip(entries, names, grounds, strict=True):
@@ -155,7 +153,7 @@ class Merge:
     def _keep_older(self, entry: Entry, body: Body, known: Record, ground: list[tuple[bytes, bool]]) -> None:
         """It may have edits that the stored version lacks. What it rests on being erased never erases that version."""
         erased, missing = self._lacking(ground)
-        left = self._trip_without(entry, body, erased) if erased else body["body"]
+        left = self._body_without(entry, body, erased) if erased else body["body"]
         if left and (missing or (erased and not self._is_whole)):
             streams.wait(self._tx, self._id, (missing or erased)[0])
         elif left:
@@ -164,28 +162,20 @@ class Merge:
     def _merge_losers(self) -> None:
         """Once the batch's facts are derived, since a merge may plan. The result is sent like any other write."""
         for known, losing in self._losers:
-            if text := self._merged(known, self._stored(known), losing):
+            are_concurrent = known.turn is not None and self._is_first_reading
+            merge = self._handlers[known.kind].merge
+            if text := merge(self._tx, known.number or 0, self._stored(known), losing, are_concurrent):
                 device, seq = self._tx.stamp()
                 serialize.write(self._tx, known.kind, known.number, {"device": device, "seq": seq, "body": text})
                 self.taken += self._known[known.name].version == known.version  # A newer one is counted already.
-
-    def _merged(self, known: Record, stored: Body, losing: Body) -> str | None:
-        """`None` if the stored version lacks nothing."""
-        if known.kind == "destinations":
-            return trips.merged_area(stored["body"], losing["body"])
-        newer, older = (TripVersion(trips.from_text(body["body"]), body["seq"]) for body in (stored, losing))
-        row = Row(known.number or 0, stored["gid"], stored["scope"])
-        merged = self._merge_trips(
-            self._fact_reader, row, newer, older, known.turn is not None and self._is_first_reading
-        )
-        return None if merged == newer.journey else trips.to_text(merged)
 
     def _stored(self, known: Record) -> Body:
         [body] = serialize.read(self._tx, known.kind, [known.number or 0]).values()
         return body
 
-    def _trip_without(self, entry: Entry, body: Body, erased: list[bytes]) -> str | None:
-        return trips.without(body["body"], [gid for gid, _ in _rests_on(entry) if self._namer(gid) in erased])
+    def _body_without(self, entry: Entry, body: Body, erased: list[bytes]) -> str | None:
+        gids = [gid for gid, _ in _rests_on(entry, self._handlers) if self._namer(gid) in erased]
+        return self._handlers[entry.kind].without(body["body"], gids)
 
     def _lacking(self, ground: list[tuple[bytes, bool]]) -> tuple[list[bytes], list[bytes]]:
         """The names of those that were erased, and of those that are needed and have not come."""
@@ -203,8 +193,8 @@ class Merge:
         erased, missing = self._lacking(ground)
         if not (erased or missing):
             return body
-        # A trip only loses a stop or a leg.
-        left = self._trip_without(entry, body, erased) if erased and entry.kind == "trips" else None
+        # A feature's row loses only the parts that refer to what was erased.
+        left = self._body_without(entry, body, erased) if erased and entry.kind in self._handlers else None
         if left and self._is_whole and not missing:
             return body | {"body": left}
         if erased and self._is_whole and not left:

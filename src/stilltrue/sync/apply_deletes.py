@@ -10,7 +10,8 @@ from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import write_facts
 from stilltrue.forget.device_logs import erased_log_entries
 from stilltrue.forget.erase import Selection, add_derived, erase
-from stilltrue.forget.reapply import erased_among
+from stilltrue.forget.handlers import MakeErasers
+from stilltrue.forget.reapply import SELECTED_TABLES, erased_among, selection_of
 from stilltrue.search.indexing import describe
 from stilltrue.sources.inputs import version_of
 from stilltrue.store import delete, watches
@@ -24,13 +25,12 @@ from stilltrue.store.tombstones import Tombstones
 Rows = Mapping[str, set[int]]
 """By kind."""
 
-_SELECTED = ("documents", "chunks", "observations", "aliases", "chats", "messages", "destinations", "trips")
-
 
 class Settler:
     """Lasts for one sync."""
 
-    def __init__(self, context: Context, embedder: str | None) -> None:
+    def __init__(self, context: Context, embedder: str | None, make_erasers: MakeErasers) -> None:
+        self._make_erasers = make_erasers
         self.erased = 0
         self.embedder = embedder
         self.series: set[tuple[str, str]] = set()
@@ -72,11 +72,10 @@ class Settler:
                 ended = {one.number for one in watches.listing(tx) if tombstones.has_address(one.scope, one.address)}
                 requests, queries = erased_log_entries(tx, tombstones)
                 if ended or requests or queries:
-                    erase(
-                        self._context,
-                        fact_reader,
-                        Selection(is_echo=True, watches=ended, requests=requests, queries=queries),
+                    local = Selection(
+                        self._make_erasers(), is_echo=True, watches=ended, requests=requests, queries=queries
                     )
+                    erase(self._context, fact_reader, local)
                 streams.discharge(tx, "screening", since)
         return True
 
@@ -104,16 +103,15 @@ class Settler:
     def _erase(self, fact_reader: FactReader, rows: Rows) -> None:
         if not rows:
             return
-        tx, going = fact_reader.tx, Selection(is_echo=True)
-        for kind in _SELECTED:
-            getattr(going, kind).update(rows.get(kind, ()))
+        tx, going = fact_reader.tx, selection_of(rows, self._make_erasers())
+        going.is_echo = True
         going.chunks |= serialize.pointing_at(tx, "chunks", "document", "documents", going.documents)
         going.messages |= serialize.pointing_at(tx, "messages", "chat", "chats", going.chats)
         going.chunks |= _own_sentences(tx, going.observations)
         confirmed = fetches.confirmed_by(tx, rows.get("fetches", ()))
         add_derived(tx, going)
         counts = erase(self._context, fact_reader, going).counts
-        for kind in rows.keys() - _SELECTED:
+        for kind in rows.keys() - SELECTED_TABLES:
             serialize.delete(tx, kind, rows[kind])
         record.admit(tx, confirmed)
         self.erased += counts["chunks"] + counts["observations"] + counts["messages"]

@@ -1,6 +1,7 @@
 """One sync: read every stream, settle what came, and only then send, and clear the remote of what was erased."""
 
 import secrets
+from collections.abc import Mapping
 from contextlib import suppress
 
 from stilltrue.context import Context
@@ -9,10 +10,11 @@ from stilltrue.facts.transactions import write_facts
 from stilltrue.ingest import file_versions, project_scopes, whatsapp_matching
 from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.store import vacuum
+from stilltrue.store.feature_tables import BodyHandler
 from stilltrue.store.sync import outbox, streams, sync_records
 from stilltrue.store.sync.streams import Place
 from stilltrue.sync import build_batches, rewrite_batches
-from stilltrue.sync.apply_batch import Merge, MergeTrips
+from stilltrue.sync.apply_batch import Merge
 from stilltrue.sync.apply_deletes import Settler
 from stilltrue.sync.batch_log import Log
 from stilltrue.sync.batches import BadBatchError, Batch, NewerBatchError
@@ -24,13 +26,19 @@ _MOST_CLASHES = 3
 
 class Exchange:
     def __init__(
-        self, context: Context, log: Log, settler: Settler, merge_trips: MergeTrips, name: str, progress: OnProgress
+        self,
+        context: Context,
+        log: Log,
+        settler: Settler,
+        handlers: Mapping[str, BodyHandler],
+        name: str,
+        progress: OnProgress,
     ) -> None:
         self.received = self.sent = self.rewritten = 0
         self.faults: dict[Place, str] = {}
         self.notes: list[str] = []
         self._context, self._database, self._log, self._settler = context, context.database, log, settler
-        self._merge_trips, self._name, self._progress = merge_trips, name, progress
+        self._handlers, self._name, self._progress = handlers, name, progress
 
     def run(self, *, screen: bool, repair: bool) -> None:
         is_staging = True
@@ -120,7 +128,7 @@ class Exchange:
             is_news = place.is_first_copy and streams.batch_at(tx, place) is None
             if is_news and place.device == tx.meta("device") and batch.id != tx.meta(_SENDING):
                 tx.become(secrets.token_bytes(8))  # A copy of this home has gone on with the stream.
-            merge = Merge(fact_reader, self._settler, self._merge_trips, place, batch, is_whole=is_whole)
+            merge = Merge(fact_reader, self._settler, self._handlers, place, batch, is_whole=is_whole)
             merge.run()
         self.received += merge.taken
         self._progress(Progress("receiving", self.received))

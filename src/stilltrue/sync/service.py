@@ -5,7 +5,7 @@ import os
 import platform
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
@@ -18,13 +18,13 @@ from stilltrue.net import is_loopback
 from stilltrue.results.progress import OnProgress
 from stilltrue.results.sync import Synced, SyncStatus
 from stilltrue.settings import Settings
-from stilltrue.store.database import Transaction
+from stilltrue.store.feature_tables import BodyHandler
 from stilltrue.store.sync import outbox, streams, sync_records
 from stilltrue.store.sync.streams import Pairing
 from stilltrue.sync.remotes.connect import Remote, address_of, login_for, open_remote
 
 if TYPE_CHECKING:
-    from stilltrue.sync.apply_batch import MergeTrips
+    from stilltrue.forget.handlers import MakeErasers
 
 _LOCK_FILE = "sync.lock"
 _LOOK_SECONDS = 1
@@ -32,19 +32,18 @@ _LOOK_SECONDS = 1
 _MOST_BACKOFF = 8
 
 
-def status(tx: Transaction, settings: Settings) -> SyncStatus | None:
-    return streams.status(tx, _own_name(settings), settings.get("sync.screen") == "on")
-
-
 class Syncing:
-    def __init__(self, context: Context, merge_trips: "MergeTrips") -> None:
+    def __init__(
+        self, context: Context, make_erasers: "MakeErasers", body_handlers: Callable[[], Mapping[str, BodyHandler]]
+    ) -> None:
         self._context, self._database, self._embedding = context, context.database, context.embedding
-        self._log, self._merge_trips = context.network.log_sync, merge_trips
+        self._log, self._make_erasers, self._body_handlers = context.network.log_sync, make_erasers, body_handlers
 
     def status(self) -> SyncStatus | None:
         """`None` unless sync is set up. It makes no request."""
         with self._database.read() as tx:
-            return status(tx, self._context.settings)
+            settings = self._context.settings
+            return streams.status(tx, _own_name(settings), settings.get("sync.screen") == "on")
 
     def change_passphrase(self, new: str) -> None:
         """Devices that are set up already go on as they are. The old passphrase is not needed."""
@@ -101,7 +100,7 @@ class Syncing:
         from stilltrue.sync.exchange import Exchange
 
         settings = self._context.settings
-        name, settler = _own_name(settings), Settler(self._context, self._embedding.chosen())
+        name, settler = _own_name(settings), Settler(self._context, self._embedding.chosen(), self._make_erasers)
         with self._alone():
             notes, is_checked = self._set_up(None if given is None else address_of(given), passphrase, token, create)
             paired = self._paired()
@@ -110,7 +109,7 @@ class Syncing:
                     wrapped = sync_key.confirm(remote, paired.remote, key := Key(paired.key))
                 if passphrase and not is_checked:
                     sync_key.unwrap(wrapped, passphrase, paired.remote)
-                exchange = Exchange(self._context, Log(remote, key), settler, self._merge_trips, name, progress)
+                exchange = Exchange(self._context, Log(remote, key), settler, self._body_handlers(), name, progress)
                 with self._noting_faults():
                     try:
                         exchange.run(screen=settings.get("sync.screen") == "on", repair=repair)

@@ -1,17 +1,16 @@
-"""Hooks that let chats, the watcher and sync use trips. With no trip, they load none of the rest of this package."""
+"""Hooks that let chats, the watcher and `status` use trips. With no trip, they import little else."""
 
 import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from stilltrue.context import Context
+from stilltrue.results.trips import Notice
 from stilltrue.store.travel import trips
-from stilltrue.store.travel.trips import Journey, Row, TripVersion
 
 if TYPE_CHECKING:
     from stilltrue.answer.chat.turn import Remark
     from stilltrue.answer.draft import Draft
-    from stilltrue.facts.reader import FactReader
     from stilltrue.travel.trips import Trips
 
 _WITH_NO_TRIP = re.compile(r"\b(?:(?:re)?plan|fetch|visas?|entry|enter|safe|travel)\b", re.IGNORECASE)
@@ -32,12 +31,13 @@ def keep_fresh(context: Context) -> None:
         Refresher(context).scheduled()
 
 
-def merge_trips(
-    fact_reader: "FactReader", row: Row, newer: TripVersion, older: TripVersion, are_concurrent: bool
-) -> Journey:
-    from stilltrue.travel.merge import merged
+def status(context: Context) -> tuple[list[Notice], list[str]]:
+    """Return the notices of the trips that lie ahead, and a line for each fetch that is failing."""
+    if not has_destinations(context):
+        return [], []
+    from stilltrue.travel.trips import troubles
 
-    return merged(fact_reader, row, newer, older, are_concurrent)
+    return troubles(context)
 
 
 def has_destinations(context: Context) -> bool:

@@ -4,15 +4,14 @@ import os
 import plistlib
 import re
 import sys
-import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
 from stilltrue.errors import StilltrueError
+from stilltrue.own_command import own_command
 from stilltrue.store import keys
 
 _NAME = "stilltrue"
-LOCKED = "Your memory is locked, and a server cannot ask for the passphrase. Run `stilltrue lock --keychain`."
 
 
 @dataclass(frozen=True)
@@ -22,20 +21,9 @@ class Autostart:
     notes: list[str]
 
 
-def program(home: Path) -> list[str]:
-    """For whatever is started without a shell, and so has neither its PATH nor its STILLTRUE_HOME."""
-    script = Path(sysconfig.get_path("scripts")) / (_NAME + ".exe" * (os.name == "nt"))
-    # -P keeps a project's own modules from being imported in the place of ours.
-    return [*([str(script)] if script.is_file() else [sys.executable, "-P", "-m", _NAME]), "--home", str(home)]
-
-
-def needs_a_passphrase(home: Path) -> bool:
-    return (home / keys.KEY_FILE).exists() and keys.keeping(home) == "passphrase"
-
-
 def autostart(home: Path, wanted: bool | None) -> Autostart:
     """With `None` it only looks. One home starts at login: the one for which it was last turned on."""
-    path, content = _entry([*program(home), "serve", "--no-browser"])
+    path, content = _entry([*own_command(home), "serve", "--no-browser"])
     try:
         if wanted:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -45,7 +33,7 @@ def autostart(home: Path, wanted: bool | None) -> Autostart:
         stored = path.read_bytes() if path.exists() else None
     except OSError as error:
         raise StilltrueError(f"Cannot use {path}: {error.strerror}. Mend that and retry.") from error
-    notes = [LOCKED] * (stored == content and needs_a_passphrase(home))
+    notes = [keys.LOCKED_NOTE] * (stored == content and keys.needs_a_passphrase(home))
     if stored not in (None, content):
         notes.append("It starts another home or installation. `stilltrue autostart on` makes that this one.")
     return Autostart(stored is not None, str(path), notes)

@@ -11,6 +11,7 @@ from stilltrue.context import Context
 from stilltrue.disk import put_in_place, write_private
 from stilltrue.errors import KeychainError, LockedError, RecoveryNeededError, StilltrueError
 from stilltrue.facts.extract.extractor import ClaimExtractor
+from stilltrue.forget.handlers import Eraser
 from stilltrue.forget.reapply import keep_erasures
 from stilltrue.results.upkeep import Saved
 from stilltrue.settings import SETTINGS_FILE
@@ -18,7 +19,7 @@ from stilltrue.store import backups, keys
 from stilltrue.store.database import DATABASE_FILE, LOG_FILE, Database, new_draft
 from stilltrue.text.formatting import counted
 
-OpenDesk = Callable[[Path, str | None], AbstractContextManager[Context]]
+OpenContext = Callable[[Path, str | None], AbstractContextManager[Context]]
 """Opens a home with a passphrase."""
 
 _IN_A_FILE = "Its key is in a file beside it. Run `stilltrue lock` to protect that."
@@ -47,7 +48,13 @@ class _Swap:
 
 
 def restore(
-    path: Path, passphrase: str, home: Path, replace: bool, current_passphrase: str | None, open_context: OpenDesk
+    path: Path,
+    passphrase: str,
+    home: Path,
+    replace: bool,
+    current_passphrase: str | None,
+    open_context: OpenContext,
+    erasers: list[Eraser],
 ) -> Saved:
     """`passphrase` is the backup's, and `current_passphrase` opens the memory that is replaced."""
     from filelock import FileLock
@@ -62,7 +69,7 @@ def restore(
         raise StilltrueError(f"Cannot restore {path} into {home}: {error.strerror}. Mend that and retry.") from error
     with open_context(home, swap.secret) as restored:
         if swap.aside:
-            swap.notes += _inherit(restored, swap.aside, lock.key)
+            swap.notes += _inherit(restored, swap.aside, lock.key, erasers)
             swap.notes.append(
                 f"What was there is now in {swap.aside}. `forget` does not reach it: delete it when you are sure."
             )
@@ -84,12 +91,12 @@ def missing_secret(home: Path) -> str | None:
     return None
 
 
-def _inherit(restored: Context, aside: Path, key: str | None) -> list[str]:
+def _inherit(restored: Context, aside: Path, key: str | None, erasers: list[Eraser]) -> list[str]:
     """Carry over from the replaced memory what a restore must not undo. Returns notes."""
     with suppress(StilltrueError):
         if key and (aside / DATABASE_FILE).exists():
             with closing(Database(aside, None, restored.database.clock, key=key)) as replaced:
-                counts = keep_erasures(restored, replaced)
+                counts = keep_erasures(restored, replaced, erasers)
                 went = ", ".join(counted(counts[kind], noun) for kind, noun in _ERASED.items() if counts.get(kind))
                 return [f"What you had forgotten since the backup was erased again: {went}."] * bool(went)
     return [

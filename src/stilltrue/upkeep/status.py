@@ -1,6 +1,7 @@
 """`status`: what is stored, and how it is protected."""
 
 from importlib.metadata import version
+from typing import Any
 
 from stilltrue.clock import from_micros
 from stilltrue.context import Context
@@ -9,25 +10,21 @@ from stilltrue.models.chat import ModelError
 from stilltrue.models.providers import catalog
 from stilltrue.results.adding import Watch
 from stilltrue.results.answers import Usage
-from stilltrue.results.screen import Recording
-from stilltrue.results.trips import Notice
 from stilltrue.results.upkeep import Status
 from stilltrue.store import chats, health, keys, vacuum, watches
 from stilltrue.store.facts import facts
 from stilltrue.store.index import vectors
 from stilltrue.store.logs import token_usage
 from stilltrue.store.watches import Stored
-from stilltrue.sync import service
 from stilltrue.text.formatting import counted
-from stilltrue.travel.hooks import has_destinations
 
 _OVERDUE = 600 * 10**6
 
 
-def status(context: Context, recording: Recording) -> Status:
-    notices, failing = _of_trips(context)
+def status(context: Context, feature_fields: dict[str, Any], feature_notes: list[str]) -> Status:
+    """Report on the core, and add what the features report of themselves."""
     database, settings = context.database, context.settings
-    notes, model = [*recording.notes, *failing], None
+    notes, model = list(feature_notes), None
     try:
         if choice := catalog.chosen(settings):
             model = f"{choice.provider}:{choice.name}"
@@ -40,8 +37,6 @@ def status(context: Context, recording: Recording) -> Status:
         stored = watches.listing(tx)
         watched = [watches.shown(tx, watch) for watch in stored]
         notes += _of_watches(stored, watched, tx.now)
-        if sync := service.status(tx, settings):
-            notes += [f"Sync: {fault}" for fault in sync.faults]
         if vacuum.is_due(tx):
             notes.append("An erasure was cut short, and may have left traces. Run `stilltrue reindex --missing`.")
         try:
@@ -74,19 +69,9 @@ def status(context: Context, recording: Recording) -> Status:
         protection=keys.PROTECTION[keeping],
         outbound_requests=contents.outbound_requests,
         watches=watched,
-        recording=recording,
-        sync=sync,
-        notices=notices,
         notes=notes,
+        **feature_fields,
     )
-
-
-def _of_trips(context: Context) -> tuple[list[Notice], list[str]]:
-    if not has_destinations(context):
-        return [], []
-    from stilltrue.travel.trips import troubles
-
-    return troubles(context)
 
 
 def _of_watches(stored: list[Stored], watched: list[Watch], now: int) -> list[str]:

@@ -10,14 +10,13 @@ from stilltrue.answer.draft import Draft, joined
 from stilltrue.clock import to_micros
 from stilltrue.context import Context
 from stilltrue.results.facts import Fact
-from stilltrue.store import chats
+from stilltrue.store import chats, feature_tables
 from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
-from stilltrue.store.travel import trips
+from stilltrue.store.feature_tables import FEATURE_TABLES
 
-_STORED = ("chunk", "fact", "trip")
-_GID_OF = {"chunk": chats.chunk_gid, "trip": trips.gid_of}
+_STORED = ("chunk", "fact", *FEATURE_TABLES)
 
 
 def record(
@@ -70,7 +69,9 @@ def gids_of(tx: Transaction, names: Iterable[str]) -> dict[str, bytes]:
         kind = kind_of(name, "")
         if kind == "fact" and facts.by_number(tx, number := number_of(name, kind)):
             found[name] = observations.by_number(tx, number).gid
-        elif kind in _GID_OF and (gid := _GID_OF[kind](tx, number_of(name, kind))):
+        elif (kind == "chunk" and (gid := chats.chunk_gid(tx, number_of(name, kind)))) or (
+            kind in FEATURE_TABLES and (gid := feature_tables.gid_of(tx, kind, number_of(name, kind)))
+        ):
             found[name] = gid
     return found
 

@@ -1,8 +1,10 @@
 """One turn of a chat: learn what is stated, answer with a model or without, and store what was said."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
+from typing import TypeVar
 
 from stilltrue.answer import change_answers, masking, web_evidence
 from stilltrue.answer.chat import follow_ups, query_rewrite, summary
@@ -15,7 +17,6 @@ from stilltrue.answer.events import event_answers
 from stilltrue.answer.question import Asked
 from stilltrue.answer.quotes import answer_text
 from stilltrue.answer.trace import Trace
-from stilltrue.capture import time_questions
 from stilltrue.context import Context
 from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError, UsageError
@@ -30,6 +31,7 @@ from stilltrue.text.secrets.masker import Masker
 from stilltrue.text.terms import telling
 
 _MOST_TRIES = 10
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class Request:
     filters: Filters
     web: bool
     on_event: OnEvent | None
-    trip: str | None = None
+    viewing: str | None = None
+    """The id of what the user is looking at, which a command may be about."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +51,23 @@ class Remark:
     message: str
     asks: bool
     lines: list[Line]
-    trip: str | None
+    viewing: str | None
     is_stored: bool
     budget: Budget | None
+
+
+@dataclass(frozen=True)
+class ChatHandlers:
+    """How features take part in a turn. Each returns `None` for a message that is not meant for it."""
+
+    commands: Sequence[Callable[[Remark], Draft | None]]
+    """These see every message first, and may act on it."""
+    questions: Sequence[Callable[[Asked], Draft | None]]
+    """These answer exactly from their own data, so no search or model follows."""
+
+
+def _first_draft(handlers: Sequence[Callable[[T], Draft | None]], message: T) -> Draft | None:
+    return next(filter(None, (handler(message) for handler in handlers)), None)
 
 
 def answer(
@@ -58,7 +75,7 @@ def answer(
     model_registry: ModelRegistry,
     transcript: Transcript,
     request: Request,
-    of_trips: Callable[[Remark], Draft | None],
+    handlers: ChatHandlers,
 ) -> Answer:
     message = _checked(context, request)
     trace, notes = Trace(request.on_event), []
@@ -70,15 +87,15 @@ def answer(
         budget, notes = None, [f"This is an answer by quotation, since the model cannot be used. {error}"]
     if budget and context.hides_secrets:  # An assistant could have a local model spell one out.
         budget.masker = Masker()
-    turn = _Turn(context, model_registry, trace, lines, request)
+    turn = _Turn(context, handlers, trace, lines, request)
     learning = Learning(
         context, transcript, message, request.filters.scope, lambda step: trace(Downloading(step.done, step.total))
     )
     try:
         learning.keep_facts()
-        remark = Remark(message, bool(learning.question), lines, request.trip, transcript.is_stored, budget)
+        remark = Remark(message, bool(learning.question), lines, request.viewing, transcript.is_stored, budget)
         is_open = not request.web and replace(request.filters, scope=None) == Filters()
-        told = of_trips(remark) if is_open else None
+        told = _first_draft(handlers.commands, remark) if is_open else None
         if told and not told.text:  # It only has something to add.
             notes, told = [*notes, *told.notes], None
         if told:
@@ -94,7 +111,7 @@ def answer(
             if draft.model:
                 notes.append("Your memory changed while the model wrote, so this is an answer by quotation.")
             with context.database.read() as tx:
-                turn = _Turn(context, model_registry, trace, transcript.recent(tx), replace(request, web=False))
+                turn = _Turn(context, handlers, trace, transcript.recent(tx), replace(request, web=False))
             draft = turn.answer(question or message, None, noted)
     finally:
         context.record_token_usage(trace.calls)
@@ -123,11 +140,15 @@ def answer(
 
 class _Turn:
     def __init__(
-        self, context: Context, model_registry: ModelRegistry, trace: Trace, lines: list[Line], request: Request
+        self, context: Context, handlers: ChatHandlers, trace: Trace, lines: list[Line], request: Request
     ) -> None:
         self._context, self._trace, self._lines, self._filters = context, trace, lines, request.filters
         is_asked = request.web or (context.is_owner and web_evidence.is_asked_for(request.message))
-        self._network = model_registry.network if is_asked else None
+        self._network = context.network if is_asked else None
+        self._question_handlers: list[Callable[[Asked], Draft | None]] = [
+            *handlers.questions,
+            partial(change_answers.answer, context),
+        ]
         self._last = lines[-1] if lines and lines[-1].role == "assistant" else None
         self.chat_history = ChatHistory()
 
@@ -146,15 +167,10 @@ class _Turn:
             asked = self._completed(question)
             if _reads_the_cited(draft := event_answers.answer(self._context, asked), asked):
                 return draft
-        # Its figures are exact as they are, and a model could only make them worse.
-        if timed := not self._network and time_questions.answer(self._context, Asked(question, self._filters)):
+        asked = Asked(question, self._filters, on_event=self._trace)
+        if exact := not self._network and _first_draft(self._question_handlers, asked):
             self._trace(Routed("search", question, None, False))
-            return timed
-        if changed := not self._network and change_answers.answer(
-            self._context, Asked(question, self._filters, on_event=self._trace)
-        ):
-            self._trace(Routed("search", question, None, False))
-            return changed
+            return exact
         if budget is None:
             return self._by_quotation(question, pointer)
         from stilltrue.answer.llm.pipeline import Reasoning

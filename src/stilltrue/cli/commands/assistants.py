@@ -11,7 +11,7 @@ from stilltrue.cli.options import DryRun, Limit, Yes
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
-    from stilltrue.mcp.access import Access
+    from stilltrue.assistants.access import Access
 
 Scope = Annotated[str | None, typer.Option("--scope", metavar="NAME|all", help="In place of the project's scope.")]
 Project = Annotated[str | None, typer.Option(metavar="DIR", help="The project's folder, if not the current one.")]
@@ -84,7 +84,7 @@ def log(run: Run, limit: Limit = 50) -> None:
 def access_of(
     run: Run, scope: str | None, project: str | None, name: str | None, read_only: bool, allow_forget: bool
 ) -> "Access":
-    from stilltrue.mcp.access import Access
+    from stilltrue.assistants.access import Access
 
     if None not in (scope, run.scope) and scope != run.scope:
         raise UsageError("Two scopes are given. Leave one out.")

@@ -7,6 +7,7 @@ from typing import Any
 
 from stilltrue.documents import digest
 from stilltrue.store.database import AMONG, Transaction, listed
+from stilltrue.store.feature_tables import FEATURE_TABLES
 
 Body = dict[str, Any]
 
@@ -26,8 +27,7 @@ FIELDS = {
         "fetches": "gid scope feed time",
         "chats": "gid scope confined time title",
         "messages": "gid chat turn role time intent cited warm text outside links found",
-        "destinations": "gid scope time body",
-        "trips": "gid scope time body",
+        **dict.fromkeys(FEATURE_TABLES.values(), "gid scope time body"),
         "reviews": "gid scope old new time verdict statement",
         "projects": "gid project scope name folder is_repository origin created is_chosen time",
     }.items()

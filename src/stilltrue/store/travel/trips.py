@@ -202,11 +202,6 @@ def to_text(body: Area | Journey) -> str:
     return _adapters()[type(body)].dump_json(body).decode()
 
 
-def gid_of(tx: Transaction, number: int) -> bytes | None:
-    gid: bytes | None = tx.value("SELECT gid FROM trips WHERE id = ?", number)
-    return gid
-
-
 def exist(tx: Transaction) -> bool:
     return bool(tx.value(f"SELECT 1 FROM destinations WHERE {_VISIBLE} LIMIT 1", tx.confined_to))
 
@@ -221,19 +216,6 @@ def put(tx: Transaction, gid: bytes, scope: str, body: Area | Journey) -> Row:
     )
     inserting = f"INSERT INTO {table} (gid, device, seq, scope, time, body) VALUES (?, ?, ?, ?, ?, ?) RETURNING id"
     return Row(number or tx.value(inserting, gid, *tx.stamp(), scope, tx.now, text), gid, scope)
-
-
-def plain_rows(tx: Transaction) -> list[list[dict[str, Any]]]:
-    """Of the destinations, and of the trips."""
-    query = f"SELECT gid, scope, body FROM {{}} WHERE {_VISIBLE} ORDER BY seq"
-    tables = (tx.rows(query.format(table), tx.confined_to) for table in ("destinations", "trips"))
-    return [[{"id": gid, "scope": scope, "body": json.loads(body)} for gid, scope, body in rows] for rows in tables]
-
-
-def put_back(tx: Transaction, gid: bytes, scope: str, body: Area | Journey) -> None:
-    """From an export. One that is here stays as it is, and the advice that came with it is no news."""
-    if not tx.value("SELECT 1 FROM (SELECT gid FROM trips UNION ALL SELECT gid FROM destinations) WHERE gid = ?", gid):
-        put(tx, gid, scope, replace(body, seen=tx.stamp()[1]) if isinstance(body, Journey) else body)
 
 
 def checked(kind: type[Body], plain: Any) -> Body:
@@ -295,7 +277,7 @@ def with_gids(body: Body, changed: Callable[[Gid], Gid]) -> Body:
     return replace(body, stays=list(map(of_stay, body.stays)), history=history)
 
 
-def gids_in(text: str) -> list[bytes]:
+def gids_in(body: str) -> list[bytes]:
     """Those that a stored trip names."""
     found: list[Gid] = []
 
@@ -303,7 +285,7 @@ def gids_in(text: str) -> list[bytes]:
         found.append(gid)
         return gid
 
-    with_gids(from_text(text), note)
+    with_gids(from_text(body), note)
     return list(map(bytes.fromhex, found))
 
 
@@ -405,9 +387,9 @@ def erase(
     return rows, counts
 
 
-def without(text: str, gids: Collection[bytes]) -> str | None:
+def without(body: str, erased: Collection[bytes]) -> str | None:
     """A stored trip with these erased from it, unless nothing is left."""
-    left = _left(from_text(text), {gid.hex() for gid in gids})
+    left = _left(from_text(body), {gid.hex() for gid in erased})
     return to_text(left) if left.stays else None
 
 

@@ -64,8 +64,8 @@ class Talk:
             called = {one.id: [one.id, *(leg.area.name for leg in one.legs)] for one in every}
             named = [one for one in every if any(parse_request.names(text, name) for name in called[one.id])]
             beside = (
-                [review.find(fact_reader, self._remark.trip)]
-                if self._remark.trip
+                [review.find(fact_reader, self._remark.viewing)]
+                if self._remark.viewing
                 else self._spoken_of(fact_reader, every)
             )
         both = [one for one in beside if one.id in {other.id for other in named}]

@@ -1,27 +1,17 @@
-"""What the user has granted an assistant, and the memory as it then sees it."""
+"""What the user has granted an assistant: a scope, a name, and whether it may write or forget."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue.clock import Clock
 from stilltrue.documents import plain
-from stilltrue.errors import LockedError, StilltrueError, UsageError
+from stilltrue.errors import UsageError
 from stilltrue.observations import USER
 from stilltrue.sources import projects
 
-if TYPE_CHECKING:
-    from stilltrue.mcp.memory import AssistantsMemory
-
 UNNAMED = "assistant"
 _LONGEST_NAME = 60
-
-
-class Opened(NamedTuple):
-    memory: "AssistantsMemory"
-    scope: str
-    clock: Clock
 
 
 @dataclass(frozen=True)
@@ -47,17 +37,9 @@ class Access:
     def given_scope(self) -> str | None:
         return None if self.scope is None else projects.checked_scope(self.scope) or "all"
 
-    def open(self, client: str | None = None) -> Opened:
+    def assistant_name(self, client: str | None) -> str:
         """`client` is what the assistant calls itself."""
-        name = _tidied(self.name) or _tidied(client) or UNNAMED
-        if self.given_scope:
-            return self._opened(self.given_scope, name)
-        folder = self.folder()
-        opened = self._opened(projects.project_of(folder).name, name)
-        if (scope := opened.memory.scope_of(folder).scope) == opened.scope:
-            return opened
-        opened.memory.close()
-        return self._opened(scope, name)
+        return _tidied(self.name) or _tidied(client) or UNNAMED
 
     def folder(self) -> str:
         # With no folder open, an editor passes nothing, or its variable as it was written.
@@ -69,18 +51,6 @@ class Access:
         except OSError as error:
             raise UsageError(f"Cannot use {folder}: {error.strerror}. Give --project DIR or --scope NAME.") from error
         raise UsageError(f"{folder} is not a folder. Give --project DIR or --scope NAME.")
-
-    def _opened(self, scope: str, name: str) -> Opened:
-        from stilltrue.mcp.memory import AssistantsMemory
-
-        try:
-            memory = AssistantsMemory(self.home, now=self.now, scope=scope, assistant=name)
-            return Opened(memory, scope, Clock(self.now))
-        except LockedError as error:
-            raise StilltrueError(
-                "The user's memory is locked, and nothing can ask for its passphrase here. The user can run "
-                "`stilltrue lock --keychain`, or set STILLTRUE_PASSPHRASE in this program's configuration."
-            ) from error
 
 
 def _tidied(name: str | None) -> str | None:

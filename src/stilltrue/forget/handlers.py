@@ -1,0 +1,64 @@
+"""How a feature takes part in `forget`.
+
+To make a new kind of data erasable, subclass `Eraser` and list it in `_erasers` in memory.py.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from stilltrue.store.database import Transaction
+
+if TYPE_CHECKING:
+    from stilltrue.forget.erase import Selection
+    from stilltrue.forget.select import Conditions
+
+
+@dataclass
+class ErasedRows:
+    """What one `Eraser` has erased."""
+
+    counts: dict[str, int] = field(default_factory=dict)
+    """By the plural noun that the report shows."""
+    gids: list[bytes] = field(default_factory=list)
+    """These get tombstones, so that no export or other device brings them back."""
+    notes: list[str] = field(default_factory=list)
+    needs_vacuum: bool = False
+    """Whether anything was deleted that `counts` leaves out."""
+
+
+class Eraser:
+    """One instance serves one erasure, and its methods are called in the order below, in one transaction.
+
+    A preview calls them all too, and is then rolled back.
+    """
+
+    id_kinds: tuple[str, ...] = ()
+    """The kinds of id that the user can give to `forget`, such as "trip" for `trip_1`."""
+
+    def has_row(self, tx: Transaction, kind: str, number: int) -> bool:
+        return False
+
+    def find_rows(self, tx: Transaction, conditions: "Conditions") -> dict[str, set[int]]:
+        """Return the feature's rows that match, by kind of id. The preview lists them, and the user can untick them."""
+        return {}
+
+    def chunks_in_period(self, tx: Transaction, since: int | None, until: int | None) -> set[int]:
+        """Return the chunks that belong to the period although their own time is outside it."""
+        return set()
+
+    def dependent_messages(self, tx: Transaction, selection: "Selection") -> set[int]:
+        """Return the chat messages that must go with the feature's selected rows."""
+        return set()
+
+    def erase(
+        self, tx: Transaction, selection: "Selection", observations: Collection[bytes], feeds: set[bytes]
+    ) -> ErasedRows:
+        """Delete the feature's rows. The selected chunks are still there.
+
+        `observations` have just been deleted, and `feeds` have just lost some of their contents.
+        """
+        raise NotImplementedError
+
+
+MakeErasers = Callable[[], list[Eraser]]

@@ -1,0 +1,163 @@
+"""The kinds of line in an export, as models that validate them. The format is in docs/storage.md."""
+
+import json
+from datetime import UTC
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
+
+from stilltrue.clock import read_moment, to_micros
+from stilltrue.documents import plain
+from stilltrue.errors import UsageError
+from stilltrue.observations import Act, Trust
+from stilltrue.settings import HALF_LIVES
+from stilltrue.store import chats
+from stilltrue.store.facts import reviews
+
+
+def _read_time(written: Any) -> int:
+    try:
+        return to_micros(read_moment(_clean(written), UTC))
+    except UsageError as error:
+        raise ValueError from error
+
+
+def _clean(text: Any) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise ValueError
+    return plain(text)
+
+
+def _outside_sources(given: list[dict[str, Any]]) -> str | None:
+    sources = [{name: _clean(one[name]) if one.get(name) else None for name in chats.OUTSIDE} for one in given]
+    for source in sources:
+        _clean(source["id"]), _clean(source["text"]), _read_time(source["time"])
+    return json.dumps(sources, ensure_ascii=False) if sources else None
+
+
+T = TypeVar("T")
+Blankable = Annotated[T | None, BeforeValidator(lambda value: None if value == "" else value)]
+Text = Annotated[str, BeforeValidator(_clean)]
+Gid = Annotated[str, Field(pattern="^[0-9a-f]{32}$"), AfterValidator(bytes.fromhex)]
+Time = Annotated[int, BeforeValidator(_read_time)]
+Count = Annotated[int, Field(ge=0, le=2**31)]
+Location = Annotated[str, AfterValidator(plain)]
+
+
+class ExportRow(BaseModel):
+    id: Gid
+    scope: Text
+
+
+class AliasRow(ExportRow):
+    part: Literal["subject", "attribute"]
+    name: Text
+    means: Text
+
+
+class ChunkRow(ExportRow):
+    text: Text
+    time: Time
+    kind: Text
+    document: Gid
+    position: Count
+    author: Blankable[Text] = None
+    app: Blankable[Text] = None
+    title: Blankable[Text] = None
+    url: Blankable[Text] = None
+    ref: Blankable[Text] = None
+    heading: Blankable[Text] = None
+    thread: Blankable[Text] = None
+    page: Blankable[Count] = None
+    revision: Blankable[Annotated[int, Field(ge=0, le=2**62)]] = None
+    outdated: bool = False
+    dated: bool = False
+    origins: list[tuple[Location, Location]] = []
+
+
+class ObservationRow(ExportRow):
+    text: Text
+    time: Time
+    act: Act
+    subject: Blankable[Text] = None
+    attribute: Blankable[Text] = None
+    value: Blankable[Text] = None
+    kind: Blankable[Literal[tuple(HALF_LIVES)]] = None  # type: ignore[valid-type]
+    many: bool = False
+    beside: bool = False
+    source: Text
+    trust: Trust
+    confidence: float = Field(ge=0, le=1)
+    chunk: Gid
+    target: Blankable[Gid] = None
+    about: Blankable[Gid] = None
+    concerns: Literal[""] | Text | None = None
+    since: Blankable[Time] = None
+    uses: list[tuple[Gid, Time]] = []
+
+
+class MessageRow(ExportRow):
+    text: Text
+    time: Time
+    role: Text
+    intent: Blankable[Text] = None
+    cited: Count
+    warm: Count
+    chat: Gid
+    confined: bool = False
+    title: Blankable[Text] = None
+    read: list[tuple[Gid, Blankable[Count]]] = []
+    found: list[tuple[Gid, bool]] = []
+    outside: Annotated[list[dict[str, Any]], AfterValidator(_outside_sources)] | None = None
+
+
+class ReviewRow(ExportRow):
+    old: Gid
+    new: Gid
+    time: Time
+    verdict: reviews.Verdict
+    statement: Blankable[Gid] = None
+
+
+class FetchRow(BaseModel):
+    scope: Text
+    feed: Gid
+    time: Time
+
+
+class ContentRow(FetchRow):
+    key: Text
+    chunk: Gid
+    until: Blankable[Time] = None
+
+
+class FeatureRow(ExportRow):
+    body: Any
+
+
+_MODELS: dict[str, type[BaseModel]] = {
+    "alias": AliasRow,
+    "chunk": ChunkRow,
+    "observation": ObservationRow,
+    "message": MessageRow,
+    "review": ReviewRow,
+    "fetch": FetchRow,
+    "content": ContentRow,
+}
+
+
+def validate_row(kind: str, record: Any) -> dict[str, Any]:
+    """Raise `UsageError` for a line that was changed into something that makes no sense."""
+    try:
+        row = dict(_MODELS.get(kind, FeatureRow).model_validate(record))
+    except ValidationError as error:
+        raise invalid_field(str(error.errors()[0]["loc"][0])) from error
+    # What is said about a note has the note as its value.
+    slot = ("subject", "attribute") if row.get("target") else ("subject", "attribute", "value")
+    if kind == "observation" and len({row[name] is None for name in slot}) > 1:
+        raise UsageError("It needs a subject, an attribute and a value, or none of them. Export it again.")
+    return row
+
+
+def invalid_field(name: str) -> UsageError:
+    return UsageError(f'Its "{name}" is missing or wrong. Export it again.')

@@ -1,0 +1,39 @@
+"""The trip planner's part of `forget`: trips, destinations, their watches and the map's tiles."""
+
+from collections.abc import Collection
+
+from stilltrue.forget.erase import Selection
+from stilltrue.forget.handlers import ErasedRows, Eraser
+from stilltrue.forget.select import Conditions
+from stilltrue.store.database import Transaction
+from stilltrue.store.travel import tiles, trips
+
+
+class TripEraser(Eraser):
+    id_kinds = ("trip",)
+
+    def has_row(self, tx: Transaction, kind: str, number: int) -> bool:
+        return any(row.number == number for row in trips.journeys(tx))
+
+    def find_rows(self, tx: Transaction, conditions: Conditions) -> dict[str, set[int]]:
+        if conditions.app or conditions.location:
+            return {}
+        destinations, found = trips.within(tx, conditions.matches, conditions.since, conditions.until)
+        return {"destination": destinations, "trip": found}
+
+    def dependent_messages(self, tx: Transaction, selection: Selection) -> set[int]:
+        return trips.turns_about(tx, selection.feature_rows["trip"])
+
+    def erase(
+        self, tx: Transaction, selection: Selection, observations: Collection[bytes], feeds: set[bytes]
+    ) -> ErasedRows:
+        selected = selection.feature_rows
+        visited = trips.destinations_of(tx, selected["trip"])
+        gids, counts = trips.erase(tx, selected["destination"], selected["trip"], observations, feeds)
+        if gids:
+            selection.watches |= trips.idle_watches(tx)
+            tiles.erase(tx)
+        # A trip's places are public, and another trip would lack whatever had been erased of them.
+        names = " and ".join(sorted(area.name for row, area in trips.areas(tx).items() if row in visited))
+        note = f"The places of {names} and any official advice stay. Match a town or a country as a text to erase them."
+        return ErasedRows(counts, gids, [note] if names else [])
