@@ -25,6 +25,7 @@ from stilltrue.store import file_ids, sources
 from stilltrue.store.database import Transaction
 from stilltrue.store.index import vectors
 from stilltrue.store.index.indexer import Describe, Indexer
+from stilltrue.store.insert_chunk import insert_chunk
 from stilltrue.store.sources import IS_MIRRORED
 from stilltrue.store.tombstones import Tombstones
 
@@ -339,21 +340,14 @@ class DocumentWriter:
             values = [*place, document.author, document.app, document.title, document.url, document.ref]
             values += [passage.heading, passage.page]
             repeats[text := digest(passage.text)] += 1
-            if same := old.get(text):
-                chunk = same.popleft()
-                if not self._keep(chunk, values, document):
-                    continue
-            else:
-                tx.rows(
-                    f"INSERT INTO chunks (gid, device, seq, scope, document, text, {_PLACE}) "
-                    f"VALUES ({', '.join('?' * 18)})",
-                    free_gid(tx, digest(gid, text, repeats[text])),
-                    *(*tx.stamp(), tx.scope, number, passage.text, *values),
-                )
-                chunk = tx.sql.last_insert_rowid()
-                vectors.queue(tx, chunk)
+            if not (same := old.get(text)):
+                columns = dict[str, object](zip(_PLACE.split(", "), values, strict=True))
+                own_gid = free_gid(tx, digest(gid, text, repeats[text]))
+                columns |= {"gid": own_gid, "scope": tx.scope, "document": number, "text": passage.text}
+                insert_chunk(tx, self.indexer, self._describe, columns)
                 self.tally.added += 1
-            self.indexer.put(chunk, self._describe(passage, document.title, document.url))
+            elif self._keep(chunk := same.popleft(), values, document):
+                self.indexer.put(chunk, self._describe(passage, document.title, document.url))
         self.drop(chunk for same in old.values() for chunk in same)
 
     def _keep(self, chunk: int, values: list[int | str | None], document: Document) -> bool:

@@ -4,12 +4,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from stilltrue.documents import Passage
 from stilltrue.store import chats
 from stilltrue.store.database import Transaction
 from stilltrue.store.documents import thread_of
-from stilltrue.store.index import vectors
 from stilltrue.store.index.indexer import Describe, Indexer
+from stilltrue.store.insert_chunk import insert_chunk
 
 Row = dict[str, Any]
 
@@ -92,16 +91,10 @@ def put_chunk(tx: Transaction, row: Row, indexer: Indexer, describe: Describe) -
     # Where the file is held in another version, this one is the outdated one.
     is_loose = not tx.value("SELECT 1 FROM origins WHERE document = ?", document)
     tx.rows("UPDATE documents SET outdated = ? WHERE id = ?", is_loose, document)
-    names = "text time author app title url ref heading page position".split()
-    place = thread_of(scope, document, row["thread"]), 0 if row["thread"] is None else row["time"]
-    tx.rows(
-        f"INSERT INTO chunks (gid, device, seq, scope, document, thread, turn, outdated, {', '.join(names)}) "
-        f"VALUES ({', '.join('?' * (8 + len(names)))})",
-        *(row["id"], *tx.stamp(), scope, document, *place, row["outdated"] or is_loose, *(row[n] for n in names)),
-    )
-    chunk = tx.sql.last_insert_rowid()
-    vectors.queue(tx, chunk)
-    indexer.put(chunk, describe(Passage(row["text"], row["heading"]), row["title"], row["url"]))
+    columns = {name: row[name] for name in "scope text time author app title url ref heading page position".split()}
+    columns |= {"gid": row["id"], "document": document, "outdated": row["outdated"] or is_loose}
+    columns |= {"thread": thread_of(scope, document, row["thread"]), "turn": row["time"] if row["thread"] else 0}
+    insert_chunk(tx, indexer, describe, columns)
 
 
 def put_message(tx: Transaction, row: Row) -> None:

@@ -9,6 +9,7 @@ from stilltrue.store.database import Transaction
 from stilltrue.store.documents import thread_of
 from stilltrue.store.index import vectors
 from stilltrue.store.index.indexer import Describe, Indexer
+from stilltrue.store.insert_chunk import insert_chunk
 
 # A page's entry in a browser's history is made when it is opened, which may be long before it is read.
 _VISITS_BACK = 2 * 86_400 * 10**6
@@ -59,28 +60,19 @@ class StretchWriter:
 
     def add(self, document: int, heading: Heading, text: str, time: int) -> int:
         tx, (device, seq) = self._tx, self._tx.stamp()
-        chunk: int = tx.value(
-            "INSERT INTO chunks "
-            "(gid, device, seq, scope, document, position, thread, turn, time, app, title, url, text) "
-            "VALUES (?1, ?2, ?3, ?4, ?5, (SELECT ifnull(max(position) + 1, 0) FROM chunks WHERE document = ?5), "
-            "?6, 0, ?7, ?8, ?9, ?10, ?11) RETURNING id",
-            *(digest(device, seq, time), device, seq, tx.scope, document, thread_of(tx.scope, document, None), time),
-            *(*heading, text),
-        )
-        self._index(chunk, heading, text)
-        return chunk
+        position = tx.value("SELECT ifnull(max(position) + 1, 0) FROM chunks WHERE document = ?", document)
+        columns = {"gid": digest(device, seq, time), "device": device, "seq": seq, "scope": tx.scope, "text": text}
+        columns |= {"document": document, "position": position, "thread": thread_of(tx.scope, document, None)}
+        return insert_chunk(tx, self._indexer, self._describe, columns | {"turn": 0, "time": time, **heading._asdict()})
 
     def extend(self, chunk: int, heading: Heading, text: str) -> None:
         """It keeps its id, since what it said before is still in it."""
         self._tx.rows("UPDATE chunks SET (device, seq, text) = (?, ?, ?) WHERE id = ?", *self._tx.stamp(), text, chunk)
-        self._index(chunk, heading, text)
+        vectors.queue(self._tx, chunk)
+        self._indexer.put(chunk, self._describe(Passage(text), heading.title, heading.url))
 
     def save(self) -> None:
         self._indexer.save()
-
-    def _index(self, chunk: int, heading: Heading, text: str) -> None:
-        vectors.queue(self._tx, chunk)
-        self._indexer.put(chunk, self._describe(Passage(text), heading.title, heading.url))
 
 
 def find(tx: Transaction, gid: bytes) -> Stored | None:

@@ -10,6 +10,7 @@ from stilltrue.store.database import Transaction
 from stilltrue.store.documents import OWN_ORIGINS, DocumentWriter, free_gid, thread_of
 from stilltrue.store.index import vectors
 from stilltrue.store.index.indexer import Describe
+from stilltrue.store.insert_chunk import insert_chunk
 from stilltrue.store.sync import serialize
 from stilltrue.store.sync.serialize import Body
 
@@ -139,17 +140,18 @@ class Arrivals:
             self.mail.add(columns["thread"])
         elif body["app"] == WHATSAPP and number is None:
             self.whatsapp_times.append((scope, body["time"]))
-        if number is not None:
-            [(former, *words)] = tx.rows("SELECT document, title, heading, text FROM chunks WHERE id = ?", number)
-            if (former != document or body["outdated"]) and self._defends(number):
-                if former == document:
-                    columns["outdated"] = 0
-                    self.dissent["chunks"].add(number)
-                else:
-                    self.copy_chunk(number)
-            if words != [body["title"], body["heading"], body["text"]]:
-                vectors.queue(tx, number)
-        number = serialize.write(tx, "chunks", number, columns)
+        if number is None:  # Its vector may come in the same batch.
+            return insert_chunk(tx, self._writer.indexer, self._describe, columns, needs_vector=False)
+        [(former, *words)] = tx.rows("SELECT document, title, heading, text FROM chunks WHERE id = ?", number)
+        if (former != document or body["outdated"]) and self._defends(number):
+            if former == document:
+                columns["outdated"] = 0
+                self.dissent["chunks"].add(number)
+            else:
+                self.copy_chunk(number)
+        if words != [body["title"], body["heading"], body["text"]]:
+            vectors.queue(tx, number)
+        serialize.write(tx, "chunks", number, columns)
         entry = self._describe(Passage(body["text"], body["heading"]), body["title"], body["url"])
         self._writer.indexer.put(number, entry)
         return number
