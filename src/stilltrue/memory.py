@@ -17,6 +17,7 @@ from stilltrue.clock import Clock
 from stilltrue.documents import SCREEN
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.facts import outdated_chunks
+from stilltrue.ids import Id
 from stilltrue.net import Network
 from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.results.search import Activity, SearchResult
@@ -343,7 +344,7 @@ class Memory:
 
         rules = run_task.rules_of(allow, deny, ask)
         order = run_task.Order(task, chat, workspace, rules, orchestra, approve, on_event, stop or threading.Event())
-        return self.tasks.show(f"task_{run_task.do(self._context, self._model_registry, order)}")
+        return self.tasks.show(Id("task", run_task.do(self._context, self._model_registry, order)))
 
     def chats(self, limit: int = 50) -> list[Chat]:
         """The last used comes first. `forget` deletes one."""

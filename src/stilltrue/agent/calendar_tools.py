@@ -20,6 +20,7 @@ from stilltrue.context import Context
 from stilltrue.errors import StilltrueError
 from stilltrue.facts.fact_text import defused
 from stilltrue.facts.transactions import read_facts
+from stilltrue.ids import Id
 from stilltrue.search import calendar_queries
 from stilltrue.search.filters import read_bound
 from stilltrue.sources.inputs import field
@@ -100,7 +101,7 @@ class Calendars:
             raise StilltrueError(f"Ask for {_MOST_DAYS} days at most.")
         return first, last if last > first else first + timedelta(1)
 
-    def _events(self, first: datetime, last: datetime) -> tuple[list[Taken], list[str]]:
+    def _events(self, first: datetime, last: datetime) -> tuple[list[Taken], list[Id]]:
         """One that takes whole days has no length here."""
         with read_facts(self._context) as fact_reader:
             stored = chunks.events(fact_reader.tx, to_micros(first - timedelta(1)), to_micros(last))

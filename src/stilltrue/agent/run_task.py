@@ -22,6 +22,7 @@ from stilltrue.context import Context
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.facts.statements import checked
 from stilltrue.facts.transactions import read_facts
+from stilltrue.ids import Id, parse_id
 from stilltrue.models.budget import Budget, SpentError
 from stilltrue.models.chat import ModelError
 from stilltrue.models.registry import ModelRegistry
@@ -29,7 +30,6 @@ from stilltrue.results.answers import Event, OnEvent
 from stilltrue.results.search import Source
 from stilltrue.results.tasks import Approve, Rule, Ruling, Started, TaskStatus
 from stilltrue.store import chats, tasks
-from stilltrue.store.chunks import number_of
 from stilltrue.text.formatting import written_day
 from stilltrue.tools import permissions
 
@@ -79,7 +79,7 @@ def do(context: Context, model_registry: ModelRegistry, order: Order) -> int:
     if (budget := model_registry.budget(trace, "agent")) is None:
         raise StilltrueError(NO_MODEL)
     budget.stop, budget.kept = order.stop, int(order.is_orchestra)
-    chat = None if order.chat is None else number_of(order.chat, "chat")
+    chat = None if order.chat is None else parse_id(order.chat, "chat").number
     root = workspace.chosen(_folder(context, order.workspace, chat), context.database.home)
     hosts = rules_of(f"fetch:{host}" for host in re.findall(r"[^\s,]+", context.settings.get("agent.hosts")))
     journal = Journal(context, chat, request, root, order.rules, order.stop)
@@ -124,7 +124,7 @@ class _Run:
         status: TaskStatus = "stopped"
         text, notes, orchestra = "", [], None
         try:
-            self._trace(Started(f"task_{self._journal.task}", f"chat_{self._journal.chat}"))
+            self._trace(Started(Id("task", self._journal.task), Id("chat", self._journal.chat)))
             worker = Worker(self._budget, self._registry, self._warden, self._background())
             orchestra = Orchestra(worker, self._trace, request) if is_orchestra else None
             text = orchestra.run() if orchestra else worker.work({"Task": request})

@@ -12,12 +12,12 @@ from stilltrue.answer.chat.save_turn import gids_of
 from stilltrue.context import Context
 from stilltrue.documents import digest, plain
 from stilltrue.errors import StilltrueError
+from stilltrue.ids import Id
 from stilltrue.models.chat import ToolCall
 from stilltrue.results.answers import Usage
 from stilltrue.results.search import Source
 from stilltrue.results.tasks import Action, Decision, Part, Rule, TaskStatus
 from stilltrue.store import chats, tasks
-from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
 from stilltrue.tools.contract import Outcome
@@ -81,10 +81,10 @@ class Journal:
             raise StilltrueError(result)
         return logged
 
-    def stated(self, names: Iterable[str]) -> None:
+    def stated(self, names: Iterable[Id]) -> None:
         """Of the observations that it has made."""
         with self._writing() as tx:
-            tasks.add_statements(tx, self.task, [number_of(name, "observation") for name in names])
+            tasks.add_statements(tx, self.task, [name.number for name in names])
 
     def keep(self, path: Path, before: bytes | None, after: bytes) -> None:
         with self._writing() as tx:
@@ -95,19 +95,19 @@ class Journal:
     ) -> None:
         with self._writing() as tx:
             gids = gids_of(tx, [source.id for source in sources])
-            outside = [evidence.kept(source) for source in sources if source.id.startswith("web")]
+            outside = [evidence.kept(source) for source in sources if source.id.kind == "web"]
             line = chats.new_line(tx, "assistant", text)._replace(outside=outside)
             chats.add_message(tx, self._chat, line, gids, [self._line.gid])
-            for name in (name for name in gids if name.startswith("fact")):
+            for name in (name for name in gids if name.kind == "fact"):
                 observations.add_use(tx, gids[name], tx.now)
             account = {"parts": list(map(asdict, parts)), "usage": asdict(usage), "notes": notes}
             tasks.end(tx, self.task, status, line.gid, account)
 
-    def _link(self, tx: Transaction, names: Iterable[str]) -> bool:
+    def _link(self, tx: Transaction, names: Iterable[Id]) -> bool:
         """Returns whether all of them are still there."""
-        stored = {name for name in names if name.startswith(("chunk", "fact"))}
+        stored = {name for name in names if name.kind in ("chunk", "fact")}
         gids = gids_of(tx, stored)
-        held = facts.by_numbers(tx, [number_of(name, "fact") for name in gids if name.startswith("fact")])
+        held = facts.by_numbers(tx, [name.number for name in gids if name.kind == "fact"])
         worded = observations.by_numbers(tx, [fact.wording for fact in held.values()]).values()
         for gid in (*gids.values(), *(said.gid for said in worded)):
             chats.link(tx, self._line.gid, gid)

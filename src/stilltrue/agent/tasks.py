@@ -12,10 +12,10 @@ from stilltrue.context import Context
 from stilltrue.documents import digest
 from stilltrue.errors import MissingError, StilltrueError, check_limit
 from stilltrue.facts.transactions import read_facts
+from stilltrue.ids import parse_id
 from stilltrue.results.answers import Usage
 from stilltrue.results.tasks import REFUSALS, Action, Changed, Part, Task, TaskLine
 from stilltrue.store import chats, tasks
-from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.tasks import Change
 from stilltrue.tools import permissions
@@ -40,7 +40,7 @@ class Tasks:
             tx = fact_reader.tx
             line, number = _find(tx, id)
             (reply, account), actions = tasks.outcome(tx, number), tasks.actions(tx, number)
-            chat = chats.gid_of(tx, number_of(line.chat, "chat"))
+            chat = chats.gid_of(tx, line.chat.number)
             said = [
                 history.message(fact_reader, one, self._context.settings.get("user.name"))
                 for one in chats.lines(tx, chat)
@@ -88,7 +88,7 @@ class Tasks:
         self._context.require_owner("change a chat's permissions")
         with self._database.write() as tx:
             line, _ = _find(tx, id)
-            tasks.clear_rules(tx, chats.gid_of(tx, number_of(line.chat, "chat")))
+            tasks.clear_rules(tx, chats.gid_of(tx, line.chat.number))
         return self.show(line.id)
 
     def _put_back(self, task: int, changes: list[Change]) -> bool:
@@ -113,10 +113,10 @@ class Tasks:
 
 
 def _find(tx: Transaction, name: str | None) -> tuple[TaskLine, int]:
-    found = tasks.listing(tx, 1, task=None if name is None else number_of(name, "task"))
+    found = tasks.listing(tx, 1, task=None if name is None else parse_id(name, "task").number)
     if not found:
         raise MissingError(f"There is no {'task' if name is None else name} here. `stilltrue tasks` lists them.")
-    return found[0], number_of(found[0].id, "task")
+    return found[0], found[0].id.number
 
 
 def _name(path: str, task: TaskLine) -> str:

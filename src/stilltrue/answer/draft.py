@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from stilltrue.answer.extractive.decide import Decision
 from stilltrue.answer.quotes.select_facts import Findings
+from stilltrue.ids import Id
 from stilltrue.results.answers import Certainty
 from stilltrue.results.facts import Fact
 from stilltrue.results.search import Chunk, Period, Source
@@ -21,7 +22,7 @@ class Draft:
     range: Period | None = None
     notes: list[str] = field(default_factory=list)
     turn: Turn = Turn()  # noqa: RUF009 (it is immutable)
-    found: list[tuple[str, bool]] = field(default_factory=list)
+    found: list[tuple[Id, bool]] = field(default_factory=list)
     """What a follow-up can point at, and whether each has been shown."""
     is_answer: bool = True
     """If not, its sources only explain why there is none."""
@@ -45,7 +46,7 @@ class Draft:
 
     # What a model leaves.
     model: str | None = None
-    read: list[str] = field(default_factory=list)
+    read: list[Id] = field(default_factory=list)
     follow_ups: list[str] = field(default_factory=list)
 
     @property
@@ -64,7 +65,7 @@ class Draft:
         return replace(self, text=joined(line, body), is_sure=False, value=None)
 
 
-def listed(shown: list[str], others: list[str]) -> list[tuple[str, bool]]:
+def listed(shown: list[Id], others: list[Id]) -> list[tuple[Id, bool]]:
     return [(name, name in shown) for name in dict.fromkeys([*shown, *others])][: max(MOST_FOUND, len(shown))]
 
 

@@ -12,10 +12,10 @@ from stilltrue.facts import fetched_facts, outdated_chunks
 from stilltrue.facts.fact_text import standing
 from stilltrue.facts.places import passports
 from stilltrue.facts.reader import FactReader
+from stilltrue.ids import Id, parse_id
 from stilltrue.results.facts import HOLDING, Bearing, Fact
 from stilltrue.results.search import Chunk, Source
 from stilltrue.store import chats, chunks
-from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.facts import facts, observations
 from stilltrue.text.sentences import sentence_spans
 from stilltrue.text.terms import telling
@@ -38,11 +38,11 @@ class Piece:
     """The retired facts that a passage still gives."""
     retired: tuple[Retired, ...] = ()
     """Those, and for a fact that holds, the values that it replaced."""
-    beside: tuple[str, ...] = ()
+    beside: tuple[Id, ...] = ()
     """What must be given with it: the fact that holds instead, a rival, or a note that puts it in doubt."""
 
     @property
-    def id(self) -> str:
+    def id(self) -> Id:
         return self.source.id
 
     @property
@@ -58,17 +58,17 @@ class Piece:
 
 def of_facts(fact_reader: FactReader, given: Iterable[Given | Fact]) -> list[Piece]:
     """Each is followed by what must be given with it."""
-    now, made = fact_reader.tx.clock.now(), dict[str, Piece]()
+    now, made = fact_reader.tx.clock.now(), dict[Id, Piece]()
     waiting = [one if isinstance(one, Given) else Given.of(fact_reader, one, standing(one, now)) for one in given][::-1]
     while waiting:
         fact, said, quote = waiting.pop()
-        held = facts.by_number(fact_reader.tx, number_of(fact.id, "fact"))
+        held = facts.by_number(fact_reader.tx, fact.id.number)
         if fact.id in made or held is None:
             continue
         if passports.is_anothers(fact_reader, fact.attribute, ""):
             said = ". ".join(filter(None, [said, "It is not for your passport"]))
-        holders = [f"fact_{other.number}" for other in fact_reader.in_place_of(held) if not fact_reader.is_open(held)]
-        holders += [f"fact_{other.number}" for other in fetched_facts.beside_hours(fact_reader, held)]
+        holders = [Id("fact", other.number) for other in fact_reader.in_place_of(held) if not fact_reader.is_open(held)]
+        holders += [Id("fact", other.number) for other in fetched_facts.beside_hours(fact_reader, held)]
         beside = (*holders, *dict.fromkeys([*fact.contested_by, *(note.id for note in fact.doubts)]))
         slot = (
             [] if held.many or not held.slot.subject else facts.in_slot(fact_reader.tx, held.slot, None, _MOST_FORMER)
@@ -109,20 +109,20 @@ def bearing(fact_reader: FactReader, chunk: Chunk, own_names: str) -> Bearing:
     )
 
 
-def opened(fact_reader: FactReader, names: Iterable[str], own_names: str) -> list[Piece]:
+def opened(fact_reader: FactReader, names: Iterable[Id], own_names: str) -> list[Piece]:
     """As they stand now. What has gone is left out."""
     made = []
     for name in names:
-        kind = kind_of(name, "chunk")
+        kind = name.kind
         if kind == "fact":
             made += of_facts(fact_reader, fact_reader.named([name]))
         elif kind == "chunk":
-            found = chunks.fetch(fact_reader.tx, [number_of(name, kind)]).values()
+            found = chunks.fetch(fact_reader.tx, [name.number]).values()
             made += of_chunks(fact_reader, found, own_names, with_history=True)
     return made
 
 
-def outside(name: str, text: str, time: datetime, title: str | None, url: str | None, scope: str) -> Source:
+def outside(name: Id, text: str, time: datetime, title: str | None, url: str | None, scope: str) -> Source:
     """A web result, or the result of a query."""
     return Source(name, text, time, None, None, title, url, None, None, None, scope, False, text)
 
@@ -132,7 +132,14 @@ def kept(source: Source) -> dict[str, Any]:
 
 
 def from_kept(row: Mapping[str, Any], scope: str) -> Source:
-    return outside(row["id"], row["text"], datetime.fromisoformat(row["time"]), row["title"], row["url"], scope)
+    return outside(
+        parse_id(row["id"], "web", "query"),
+        row["text"],
+        datetime.fromisoformat(row["time"]),
+        row["title"],
+        row["url"],
+        scope,
+    )
 
 
 def _marked(fact_reader: FactReader, chunk: Chunk, own_names: str) -> list[Piece]:

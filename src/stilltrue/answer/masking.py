@@ -67,7 +67,7 @@ def masked_lines(context: Context, lines: list[Line], budget: Budget) -> list[Li
         return lines
     with read_facts(context) as fact_reader:
         said = [history.message(fact_reader, line, context.settings.get("user.name")) for line in lines]
-        cited = fact_reader.named(source.id for one in said for source in one.sources if source.id.startswith("fact"))
+        cited = fact_reader.named(source.id for one in said for source in one.sources if source.id.kind == "fact")
     around = partial(surroundings, context.database)
     masker.learn_from(cited, around)
     for question, message in zip(["", *(line.text for line in lines)], said, strict=False):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from stilltrue.answer.extractive.decide import Decision
+from stilltrue.ids import Id
 from stilltrue.results.answers import OnEvent
 from stilltrue.results.search import Period, Source
 from stilltrue.search.filters import Filters
@@ -17,7 +18,7 @@ class Asked:
     """As a model named it."""
     within: Period | None = None
     """A strict period that was counted from an event."""
-    without: frozenset[str] = frozenset()
+    without: frozenset[Id] = frozenset()
     """The chunks of that event."""
     cited: tuple[Source, ...] = ()
     """What the last answer in this chat cited. The first is what "that" is."""

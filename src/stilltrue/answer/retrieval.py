@@ -19,7 +19,6 @@ from stilltrue.search.filters import Filters, bounds
 from stilltrue.search.period_summary import digest
 from stilltrue.search.searcher import Found
 from stilltrue.store import chunks
-from stilltrue.store.chunks import number_of
 from stilltrue.text.formatting import counted, written_period
 from stilltrue.text.periods import Calendar
 from stilltrue.text.terms import terms
@@ -71,7 +70,7 @@ def _digest(context: Context, asked: Asked, found: Found, period: Period) -> Dra
     with context.database.read() as tx:
         catalog, allowed = context.searcher.allowed(tx, narrowed(asked.filters, period, context.calendar()))
         numbers = np.arange(len(allowed))
-        allowed = allowed & ~np.isin(numbers, [number_of(name, "chunk") for name in asked.without])
+        allowed = allowed & ~np.isin(numbers, [name.number for name in asked.without])
         if not (asked.filters.app or found.query.apps):  # What was fetched did not happen to the user.
             allowed = allowed & ~catalog.labelled("app", catalog.labels_of_apps(FEEDS))
         allowed = generic_words.meant(asked.text, found, catalog, allowed)
@@ -84,7 +83,7 @@ def _digest(context: Context, asked: Asked, found: Found, period: Period) -> Dra
     places = {(rows[n].author, rows[n].text): place for place, n in reversed(list(enumerate(summed.chunks)))}.values()
     hits = [as_hit(rows[summed.chunks[place]]) for place in sorted(places)]
     shown = min(sum(place < summed.leading for place in places), IN_A_DIGEST)
-    hits[:shown] = sorted(hits[:shown], key=lambda hit: (hit.time, number_of(hit.id, "chunk")))
+    hits[:shown] = sorted(hits[:shown], key=lambda hit: (hit.time, hit.id.number))
     listing = replace(found, result=replace(found.result, hits=hits[:shown]), is_listing=True)
     draft = passage_answers.answer(context, asked, listing, shown)
     if not summed.total:

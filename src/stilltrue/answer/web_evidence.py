@@ -10,6 +10,7 @@ from stilltrue.answer.evidence import Piece
 from stilltrue.context import Context
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import StilltrueError
+from stilltrue.ids import Id
 from stilltrue.net import Network
 
 SECONDS = 10.0
@@ -35,7 +36,7 @@ def without_request(message: str) -> str:
 
 
 def added_to(
-    draft: Draft, context: Context, network: Network, query: str, seconds: float, new_id: Callable[[str], str]
+    draft: Draft, context: Context, network: Network, query: str, seconds: float, new_id: Callable[[str], Id]
 ) -> tuple[Draft, list[Piece]]:
     """The answer from memory with the best results after it, and all the results."""
     try:
@@ -49,7 +50,7 @@ def added_to(
     return replace(draft, text=text, sources=sources, is_answer=True), found
 
 
-def search(context: Context, network: Network, query: str, seconds: float, new_id: Callable[[str], str]) -> list[Piece]:
+def search(context: Context, network: Network, query: str, seconds: float, new_id: Callable[[str], Id]) -> list[Piece]:
     from stilltrue.sources import web_search
 
     now, scope = context.database.clock.now(), context.database.scope or DEFAULT_SCOPE

@@ -12,6 +12,7 @@ from stilltrue.capture.privacy import exclusions
 from stilltrue.clock import from_micros, read_seconds, to_micros
 from stilltrue.context import Context
 from stilltrue.errors import MissingError, StilltrueError, UsageError
+from stilltrue.ids import Id, parse_id
 from stilltrue.models import ocr
 from stilltrue.results.screen import Box, Frame, Gap, OpenedFrame, Recording, ScreenTime
 from stilltrue.search.filters import Filters, bounds
@@ -141,13 +142,13 @@ class Screen:
             number, boxes = self._locate(tx, id, str(words or "")[:4000])
             if not (frame := frames.by_number(tx, number)):
                 raise MissingError(f"There is no frame_{number} here. It was erased, or the id is wrong.")
-            return OpenedFrame(**vars(frame), boxes=boxes, chunks=[f"chunk_{n}" for n in frames.shown_in(tx, number)])
+            return OpenedFrame(**vars(frame), boxes=boxes, chunks=[Id("chunk", n) for n in frames.shown_in(tx, number)])
 
     def picture(self, id: str, boxes: Iterable[Box] = ()) -> bytes:
         """Of a frame or a chunk, as PNG, with these drawn on it."""
         frame = self.frame(id)
         with self._database.read() as tx:
-            layers = frames.layers(tx, chunks.number_of(frame.id, "frame"))
+            layers = frames.layers(tx, frame.id.number)
         if not layers:
             raise MissingError(f"The picture of {frame.id} has expired or was erased. Its text is kept.")
         if not ocr.is_installed():
@@ -165,13 +166,13 @@ class Screen:
         def matching(boxes: list[Box]) -> list[Box]:
             return [box for box in boxes if words and highlights(words, box.text)]
 
-        if chunks.kind_of(name, "frame") != "chunk":
-            number = chunks.number_of(name, "frame")
+        if (given := parse_id(name, "frame", "chunk")).kind == "frame":
+            number = given.number
             return number, matching([box for _, line in frames.boxes_of(tx, frame=number) for box in line])
-        chunk = chunks.show(tx, number := chunks.number_of(name, "chunk"), 0)
+        chunk = chunks.show(tx, number := given.number, 0)
         if chunk.frame is None:
             raise MissingError(f"{chunk.id} has no frame. Only what was read from the screen has one.")
-        own, first = defaultdict[int, list[Box]](list), chunks.number_of(chunk.frame, "frame")
+        own, first = defaultdict[int, list[Box]](list), chunk.frame.number
         for frame, line in frames.boxes_of(tx, chunk=number):
             own[frame] += line
         if not own:  # It is a window's title, which the page mostly repeats.

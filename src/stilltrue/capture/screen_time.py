@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from datetime import tzinfo
 
 from stilltrue.clock import from_micros
+from stilltrue.ids import Id
 from stilltrue.results.screen import AppTime, ScreenTime, Span, WindowTime
 from stilltrue.store.screen.screen_documents import Focus
 
@@ -24,7 +25,7 @@ def summed(spans: list[Focus], zone: tzinfo) -> ScreenTime:
         windows = []
         for title, stretches in titles.items():
             [((chunk, url), _)] = stretches.most_common(1)
-            windows.append(WindowTime(title, url, stretches.total() / 10**6, f"chunk_{chunk}"))
+            windows.append(WindowTime(title, url, stretches.total() / 10**6, Id("chunk", chunk)))
         windows.sort(key=lambda window: -window.seconds)
         apps.append(AppTime(app, sum(window.seconds for window in windows), windows[:MOST_WINDOWS]))
     return ScreenTime(

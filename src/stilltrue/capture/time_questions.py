@@ -14,6 +14,7 @@ from stilltrue.capture.screen_time import summed
 from stilltrue.context import Context
 from stilltrue.documents import SCREEN
 from stilltrue.facts.fact_text import defused
+from stilltrue.ids import Id
 from stilltrue.results.screen import ScreenTime
 from stilltrue.results.search import Period
 from stilltrue.search.filters import bounds
@@ -76,7 +77,7 @@ def answer(context: Context, asked: Asked) -> Draft | None:
         time = summed(spans, tx.clock.zone)
         head = f"You were at the screen for {written_length(time.seconds)} {_during(period)}{_by_app(time)}."
         draft = _with_windows(tx, head, time, period)
-        seen = frozenset(f"chunk_{number}" for number in screen_documents.chunks(tx, since, until))
+        seen = frozenset(Id("chunk", number) for number in screen_documents.chunks(tx, since, until))
     rest = event_answers.answer(context, replace(asked, without=seen))
     if rest.has_answer and rest.range == period:
         draft.text = joined(draft.text, "Apart from the screen:", rest.text)
@@ -107,7 +108,7 @@ def _how_long(tx: Transaction, spans: list[Focus], text: str, words: list[str], 
         if not (found or is_of_screen or is_of_a_site or any(_names(words, app) for app in known)):
             return None
     if not found:
-        return Draft(defused(f"No time {name} was recorded {_during(period)}."), range=period, read=["query"])
+        return Draft(defused(f"No time {name} was recorded {_during(period)}."), range=period, read=[Id("query", 0)])
     time = summed(found, tx.clock.zone)
     [first, *others] = time.apps
     if words and (is_apart or (is_either and words[1:])):
@@ -140,7 +141,7 @@ def _test_for(word: str, may_be_title: bool) -> Callable[[Focus], bool]:
 def _with_windows(tx: Transaction, head: str, time: ScreenTime, period: Period | None) -> Draft:
     windows = sorted(((one, app.app) for app in time.apps for one in app.windows), key=lambda pair: -pair[0].seconds)
     shown = [pair for pair in windows[:MOST_SHOWN] if pair[0].seconds >= _LEAST_SHARE * time.seconds] or windows[:1]
-    numbers = [chunks.number_of(window.chunk, "chunk") for window, _ in shown]
+    numbers = [window.chunk.number for window, _ in shown]
     rows = chunks.fetch(tx, numbers)
     sources = [
         replace(
@@ -150,7 +151,7 @@ def _with_windows(tx: Transaction, head: str, time: ScreenTime, period: Period |
     ]
     text = joined(defused(head) + " The longest:" * (len(windows) > len(shown)), *map(answer_text.quoted_line, sources))
     # It rests on every span, so any erasure takes the answer along.
-    draft = Draft(text, sources, range=period, read=["query"])
+    draft = Draft(text, sources, range=period, read=[Id("query", 0)])
     draft.found = listed([window.chunk for window, _ in shown], [window.chunk for window, _ in windows])
     return draft
 

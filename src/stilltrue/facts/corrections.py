@@ -8,9 +8,9 @@ from stilltrue.facts import record, vocabulary
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.resolution import voided
 from stilltrue.facts.statements import MAX_NAME, Speaker, StoredStatement, checked
+from stilltrue.ids import Id, parse_id
 from stilltrue.observations import Act, Observation, ValuePeriod
 from stilltrue.results.facts import Alias, Undone
-from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.facts import facts, observations
 
 
@@ -58,13 +58,13 @@ def _settled_by(fact_reader: FactReader, speaker: Speaker, fact: ValuePeriod, ac
 
 def undo(fact_reader: FactReader, speaker: Speaker, name: str, keep_both: bool) -> Undone:
     tx = fact_reader.tx
-    if kind_of(name, "fact") == "observation":
-        number = number_of(name, "observation")
+    if (undone := parse_id(name, "fact", "observation")).kind == "observation":
+        number = undone.number
         wrong = list(observations.by_numbers(tx, [number]).values())
         if not wrong:
             raise MissingError(f"There is no observation_{number} here. `stilltrue why` lists a fact's.")
     else:
-        wrong = _behind(fact_reader, fact_reader.held(number_of(name, "fact")))
+        wrong = _behind(fact_reader, fact_reader.held(undone.number))
     aimed = [other for said in wrong for other in observations.aimed_at(tx, said.gid)]
     wrong += [other for other in aimed if other.act == "retract"]
     given = []
@@ -83,7 +83,7 @@ def undo(fact_reader: FactReader, speaker: Speaker, name: str, keep_both: bool) 
         tx, given + [_about(said, speaker, "void", tx.now)._replace(target=said.gid) for said in wrong]
     )
     return Undone(
-        [f"observation_{said.number}" for said in wrong],
+        [Id("observation", said.number) for said in wrong],
         fact_reader.numbered(change.restored),
         fact_reader.numbered(change.retired),
     )

@@ -5,6 +5,7 @@ from stilltrue.errors import MissingError
 from stilltrue.facts import record
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.resolution import Outcome
+from stilltrue.ids import Id
 from stilltrue.observations import Observation, Slot, ValuePeriod
 from stilltrue.results.facts import Step, Trail
 from stilltrue.store.facts import facts, observations
@@ -48,18 +49,18 @@ def trail(fact_reader: FactReader, number: int) -> Trail:
     history = fact_reader.read(sorted(held.values(), key=lambda fact: (fact.start, fact.number)))
     chunks = observations.chunk_numbers(tx, steps)
     return Trail(
-        next((fact for fact in history if fact.id == f"fact_{placing[2]}"), None),
+        next((fact for fact in history if fact.id.number == placing[2]), None),
         history,
         [
             Step(
-                *(f"observation_{said.number}", from_micros(said.time, tx.clock.zone), said.act, said.sentence),
+                *(Id("observation", said.number), from_micros(said.time, tx.clock.zone), said.act, said.sentence),
                 source=said.source,
                 trust=said.trust,
                 confidence=said.confidence,
                 action=outcome.action,
                 reason=outcome.reason,
-                fact=f"fact_{outcome.fact}" if outcome.fact else None,
-                chunk=f"chunk_{chunks[said.number]}",
+                fact=Id("fact", outcome.fact) if outcome.fact else None,
+                chunk=Id("chunk", chunks[said.number]),
             )
             for said, outcome in sorted(steps.values(), key=lambda step: (step[0].time, step[0].seq))
         ],

@@ -10,7 +10,6 @@ from stilltrue.facts.reader import FactReader
 from stilltrue.facts.slots import Slots, of_a_feed
 from stilltrue.observations import USER, ValuePeriod, is_fetched
 from stilltrue.results.facts import HOLDING, Fact
-from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
 from stilltrue.text.sentence_types import FRAMING
@@ -135,7 +134,7 @@ def chosen(fact_reader: FactReader, held: list[ValuePeriod], subject: str | None
             fact.status not in HOLDING,
             -fact.score,
             -fact.valid_from.timestamp(),
-            -number_of(fact.id, "fact"),
+            -fact.id.number,
         ),
     )
 

@@ -9,7 +9,6 @@ from stilltrue.observations import ValuePeriod
 from stilltrue.results.search import Chunk, SearchResult
 from stilltrue.search.fusion import OUTDATED
 from stilltrue.settings import Settings
-from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.facts import facts
 
@@ -18,7 +17,7 @@ AnyChunk = TypeVar("AnyChunk", bound=Chunk)
 
 def behind(tx: Transaction, chunks: Iterable[Chunk]) -> dict[str, list[ValuePeriod]]:
     """By a chunk's id, the facts that it states or ends. One that was undone is listed with none."""
-    names = {number_of(chunk.id, "chunk"): chunk.id for chunk in chunks}
+    names = {chunk.id.number: chunk.id for chunk in chunks}
     return {names[number]: held for number, held in facts.on_chunks(tx, names).items()}
 
 

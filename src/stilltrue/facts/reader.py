@@ -7,11 +7,11 @@ from stilltrue.errors import MissingError
 from stilltrue.facts import freshness, outdated_chunks, record
 from stilltrue.facts.freshness import HalfLives
 from stilltrue.facts.resolution import Resolution
+from stilltrue.ids import Id
 from stilltrue.observations import Observation, Slot, ValuePeriod, is_fetched
 from stilltrue.results.facts import HOLDING, Fact, FactStatus, Note
 from stilltrue.results.search import Chunk
 from stilltrue.search.secret_filter import SecretFilter
-from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
 
@@ -44,8 +44,8 @@ class FactReader:
         found = facts.by_numbers(self.tx, numbers)
         return self.read(found[number] for number in numbers if number in found)
 
-    def named(self, names: Iterable[str]) -> list[Fact]:
-        return self.numbered(number_of(name, "fact") for name in names)
+    def named(self, names: Iterable[Id]) -> list[Fact]:
+        return self.numbered(name.number for name in names)
 
     def stated_in(self, chunk: Chunk) -> list[Fact]:
         return self.read(outdated_chunks.behind(self.tx, [chunk]).get(chunk.id, []))
@@ -122,7 +122,15 @@ class FactReader:
         successor = stored.successor and facts.stated_by(self.tx, stored.successor)
         reasons = {"stale": "It has not been confirmed for too long.", "current": None}
         return Fact(
-            *(f"fact_{stored.number}", said.sentence, said.subject, said.attribute, said.value, fact.kind, said.scope),
+            *(
+                Id("fact", stored.number),
+                said.sentence,
+                said.subject,
+                said.attribute,
+                said.value,
+                fact.kind,
+                said.scope,
+            ),
             status=status,
             tier=freshness.tier(score),
             score=round(score, 3),
@@ -135,14 +143,14 @@ class FactReader:
             valid_until=None if stored.end is None else from_micros(stored.end, zone),
             confirmed=from_micros(fact.confirmed, zone),
             stale_from=None if stale_from is None else from_micros(stale_from, zone),
-            superseded_by=f"fact_{successor}" if successor else None,
+            superseded_by=Id("fact", successor) if successor else None,
             contested_by=[
-                *(f"fact_{rival.number}" for rival in rivals),
-                *(one.id for one in doubts if one.id.startswith("fact")),
+                *(Id("fact", rival.number) for rival in rivals),
+                *(one.id for one in doubts if one.id.kind == "fact"),
             ],
             reason=reasons.get(status, fact.reason),
             sources=list(fact.sources),
-            chunk=f"chunk_{chunk}",
+            chunk=Id("chunk", chunk),
             doubts=doubts,
             url=url,
             published=None if published is None else from_micros(published, zone),
@@ -167,9 +175,9 @@ class FactReader:
             if said := observations.by_gid(self.tx, gid):
                 number = facts.stated_by(self.tx, gid)
                 name = (
-                    f"fact_{number}"
+                    Id("fact", number)
                     if number
-                    else f"chunk_{observations.chunk_numbers(self.tx, [said.number])[said.number]}"
+                    else Id("chunk", observations.chunk_numbers(self.tx, [said.number])[said.number])
                 )
                 notes.setdefault(name, Note(name, said.sentence, from_micros(said.time, self.tx.clock.zone)))
         return list(notes.values())[:MOST_DOUBTS]

@@ -21,13 +21,13 @@ from stilltrue.facts.freshness import DAY
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.statements import MAX_NAME, Speaker, StoredStatement, checked, speaker_of
 from stilltrue.facts.transactions import MOST_JUDGED_IN_PASSING, read_facts, write_facts
+from stilltrue.ids import Id, parse_id
 from stilltrue.models.registry import ModelRegistry
 from stilltrue.observations import USER, Act, Observation, is_fetched
 from stilltrue.results.answers import Called
 from stilltrue.results.facts import Alias, Brief, Fact, Trail, Undone, Verdict
 from stilltrue.results.progress import OnProgress
 from stilltrue.search.filters import Filters, read_bound
-from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.facts import observations
 from stilltrue.text.secrets.masker import Masker
 
@@ -133,13 +133,13 @@ class FactService:
 
     def why(self, name: str) -> Trail:
         with read_facts(self._context) as fact_reader:
-            return history.trail(
-                fact_reader, number_of(name, "observation" if kind_of(name, "") == "observation" else "fact")
-            )
+            return history.trail(fact_reader, parse_id(name, "fact", "observation").number)
 
     def respond(self, name: str, act: Act) -> Verdict:
         with write_facts(self._context) as fact_reader:
-            stated = corrections.respond(fact_reader, self.speaker, fact_reader.held(number_of(name, "fact")), act)
+            stated = corrections.respond(
+                fact_reader, self.speaker, fact_reader.held(parse_id(name, "fact").number), act
+            )
             return verdicts.verdict(fact_reader, stated)
 
     def undo(self, name: str, keep_both: bool) -> Undone:
@@ -173,7 +173,7 @@ class FactService:
     def _wording(self, fact_reader: FactReader, name: str | None) -> Observation | None:
         if name is None:
             return None
-        held = fact_reader.held(number_of(name, "fact"))
+        held = fact_reader.held(parse_id(name, "fact").number)
         return observations.by_number(fact_reader.tx, held.wording)._replace(
             kind=held.kind if held.slot.subject else None
         )
@@ -187,7 +187,7 @@ class FactService:
             found = {
                 fact.id: fact for fact in lookup.chosen(fact_reader.as_of(at), list(held.values()), subject, retired)
             }
-        return [found[name] for number in held if (name := f"fact_{number}") in found]
+        return [found[name] for number in held if (name := Id("fact", number)) in found]
 
 
 def _refuse_secrets(text: str, slots: list[tuple[str | None, str | None, str | None]]) -> None:

@@ -4,6 +4,7 @@ from stilltrue.facts.judge import similarity
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.slots import TASTE
 from stilltrue.facts.statements import StoredStatement
+from stilltrue.ids import Id
 from stilltrue.observations import Action, Observation, ValuePeriod
 from stilltrue.results.facts import HOLDING, Fact, Verdict
 from stilltrue.store.facts import facts, observations
@@ -59,7 +60,9 @@ def verdict(fact_reader: FactReader, stated: StoredStatement) -> Verdict:
         _similar(fact_reader, held, said) if held and fact and fact.status in HOLDING and said.act == "state" else []
     )
     similar = [other for other in similar if other not in doubted]
-    return Verdict(action, reason, f"observation_{said.number}", fact, fact_reader.numbered(retired), similar, doubted)
+    return Verdict(
+        action, reason, Id("observation", said.number), fact, fact_reader.numbered(retired), similar, doubted
+    )
 
 
 def _similar(fact_reader: FactReader, fact: ValuePeriod, said: Observation) -> list[Fact]:

@@ -12,6 +12,7 @@ from stilltrue.facts.statements import speaker_of
 from stilltrue.forget.fingerprints import Marker
 from stilltrue.forget.handlers import Eraser
 from stilltrue.forget.import_filter import ImportFilter
+from stilltrue.ids import Id
 from stilltrue.observations import Observation
 from stilltrue.results.erasures import Erasure
 from stilltrue.results.facts import Fact
@@ -195,7 +196,7 @@ def _leave_marks(tx: Transaction, going: Selection, erased: list[ErasedChunk], *
 def _queries_about(tx: Transaction, going: set[int], said: dict[int, Observation], of_facts: set[int]) -> set[int]:
     """Assistants' queries that found what goes, since they may paraphrase it, and those that repeat some of it."""
     asked = assistant_reads.queries(tx)
-    names = [*(f"chunk_{number}" for number in going), *(f"fact_{number}" for number in {*said, *of_facts})]
+    names = [*(Id("chunk", number) for number in going), *(Id("fact", number) for number in {*said, *of_facts})]
     found = assistant_reads.queries_that_found(tx, names)
     values = {tuple(terms(one.value or one.sentence)) for one in said.values()} if asked else set()
     lengths = {len(value) for value in values if value}

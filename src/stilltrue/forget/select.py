@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.forget.handlers import Eraser
+from stilltrue.ids import find_id
 from stilltrue.results.erasures import Reason
 from stilltrue.store import chunks, delete, tasks, watches
-from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import observations
 from stilltrue.store.watches import Stored
@@ -90,12 +90,18 @@ def by_conditions(tx: Transaction, given: Conditions, erasers: list[Eraser]) -> 
 def by_ids(tx: Transaction, ids: tuple[str, ...], erasers: list[Eraser]) -> Iterator[Candidate]:
     eraser_of = {kind: eraser for eraser in erasers for kind in eraser.id_kinds}
     for name in ids:
-        kind = kind_of(name, "")
-        if kind not in ("chunk", "fact", "observation", "chat", "task", *eraser_of):
+        if not (given := find_id(name)) or given.kind not in (
+            "chunk",
+            "fact",
+            "observation",
+            "chat",
+            "task",
+            *eraser_of,
+        ):
             raise UsageError(
                 f"{str(name)[:60]!r} is no id such as chunk_12, fact_3 or chat_2. To erase a text, match it."
             )
-        number = number_of(name, kind)
+        kind, number = given.kind, given.number
         if kind in eraser_of:
             found = [Candidate(kind, number, "named")] if eraser_of[kind].has_row(tx, kind, number) else []
         else:

@@ -96,7 +96,7 @@ class Tools:
 
     def show(self, given: arguments.Show) -> Reply:
         shown, now = self._memory.show(given.id), self._clock.now()
-        if shown.id.startswith("fact"):
+        if shown.id.kind == "fact":
             [fact] = shown.facts
             [bearing] = self._memory.bearings([replace(shown, id=fact.chunk)])
             others = self._facts(other for other in bearing.beside if other.id != fact.id)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from stilltrue.ids import Id
 from stilltrue.results.facts import Verdict
 
 
@@ -40,7 +41,7 @@ class AddReport:
 
 @dataclass(frozen=True)
 class Watch:
-    id: str
+    id: Id
     location: str
     scope: str
     every: float | None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from stilltrue.ids import Id
 from stilltrue.results.facts import Verdict
 from stilltrue.results.search import Period, Source
 
@@ -154,7 +155,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Chat:
-    id: str
+    id: Id
     title: str
     """The name that it was given, or else its first question."""
     started: datetime

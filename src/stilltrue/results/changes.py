@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from stilltrue.ids import Id
 from stilltrue.results.search import Source
 
 
@@ -16,7 +17,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Change:
-    id: str
+    id: Id
     """Such as change_12 or, for a change of a fact, the id of the old one."""
     topic: str
     old: Side

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from stilltrue.ids import Id
 from stilltrue.observations import Act, Action, Trust
 from stilltrue.results.search import Chunk
 
@@ -12,7 +13,7 @@ from stilltrue.results.search import Chunk
 class Note:
     """A later statement that may have changed a fact."""
 
-    id: str
+    id: Id
     """Of its fact, or else of its chunk."""
     text: str
     time: datetime
@@ -25,7 +26,7 @@ Tier = Literal["hot", "warm", "cold"]
 
 @dataclass(frozen=True)
 class Fact:
-    id: str
+    id: Id
     text: str
     subject: str | None
     attribute: str | None
@@ -46,12 +47,12 @@ class Fact:
     confirmed: datetime
     stale_from: datetime | None
     """When it goes stale unless it is confirmed. `None` if it never does."""
-    superseded_by: str | None
-    contested_by: list[str]
+    superseded_by: Id | None
+    contested_by: list[Id]
     reason: str | None
     """Why it was retired or is contested."""
     sources: list[str]
-    chunk: str
+    chunk: Id
     """Where its text was said."""
     doubts: list[Note]
     """The later statements that may have changed it. With any, it is contested."""
@@ -65,7 +66,7 @@ class Fact:
 class Verdict:
     action: Action
     reason: str
-    observation: str
+    observation: Id
     fact: Fact | None
     """`None` if there was nothing to retract, or the statement was undone."""
     retired: list[Fact]
@@ -79,7 +80,7 @@ class Verdict:
 class Step:
     """An observation, and what came of it."""
 
-    id: str
+    id: Id
     time: datetime
     act: Act
     text: str
@@ -89,8 +90,8 @@ class Step:
     action: Action | None
     """`None` for an undoing, and for what was undone."""
     reason: str
-    fact: str | None
-    chunk: str
+    fact: Id | None
+    chunk: Id
 
 
 @dataclass(frozen=True)
@@ -143,5 +144,5 @@ class Shown(Chunk):
     """The paths and URLs that it was added from."""
     facts: list[Fact]
     """Those that rest on it."""
-    frame: str | None
+    frame: Id | None
     """For text from the screen, the first frame that shows it."""

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from stilltrue.ids import Id
+
 ExclusionKind = Literal["app", "title", "site"]
 Choice = Literal["off", "on", "paused"]
 Doing = Literal["recording", "idle", "locked", "failing"]
@@ -49,7 +51,7 @@ class Recording:
 class Frame:
     """One monitor at one time. The app, title and URL are those of its foremost window."""
 
-    id: str
+    id: Id
     time: datetime
     monitor: str
     width: int
@@ -74,7 +76,7 @@ class Box:
 @dataclass(frozen=True)
 class OpenedFrame(Frame):
     boxes: list[Box]
-    chunks: list[str]
+    chunks: list[Id]
     """Those of which it shows a line."""
 
 
@@ -83,7 +85,7 @@ class WindowTime:
     title: str | None
     url: str | None
     seconds: float
-    chunk: str
+    chunk: Id
     """The first of its longest stretch."""
 
 

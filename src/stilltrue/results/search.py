@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from stilltrue.ids import Id
+
 
 @dataclass(frozen=True)
 class Period:
@@ -16,7 +18,7 @@ class Period:
 
 @dataclass(frozen=True)
 class Chunk:
-    id: str
+    id: Id
     text: str
     time: datetime
     author: str | None
@@ -34,7 +36,7 @@ class Chunk:
 class Copy:
     """A near-duplicate that was folded into a hit."""
 
-    id: str
+    id: Id
     time: datetime
     ref: str | None
 
@@ -43,7 +45,7 @@ class Copy:
 class Hit(Chunk):
     score: float
     copies: list[Copy]
-    later: list[str] = field(default_factory=list, kw_only=True)
+    later: list[Id] = field(default_factory=list, kw_only=True)
     """The ids of newer chunks that may change what it says."""
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from stilltrue.ids import Id
 from stilltrue.results.answers import Event, PlanStep, Usage
 from stilltrue.results.search import Source
 
@@ -84,8 +85,8 @@ class Changed:
 
 @dataclass(frozen=True)
 class TaskLine:
-    id: str
-    chat: str
+    id: Id
+    chat: Id
     time: datetime
     request: str
     workspace: str

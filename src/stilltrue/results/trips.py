@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from stilltrue.ids import Id
 from stilltrue.results.facts import Fact, Tier
 
 Role = Literal["sight", "lunch", "dinner", "break"]
@@ -58,7 +59,7 @@ class Fetched:
 @dataclass(frozen=True)
 class Reason:
     text: str
-    facts: list[str]
+    facts: list[Id]
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Stop:
     name: str
     start: str
     end: str
-    facts: list[str]
+    facts: list[Id]
     """All that it rests on. Each holds now."""
     place: str
     """OpenStreetMap's type and id, such as way/123."""
@@ -123,7 +124,7 @@ class Booked:
     title: str
     start: str
     end: str
-    chunk: str
+    chunk: Id
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,7 @@ class Leg:
 
 @dataclass(frozen=True)
 class Trip:
-    id: str
+    id: Id
     name: str
     start: str
     end: str

@@ -106,7 +106,7 @@ def successors(
 def pairs_of(tx: Transaction, scene: Scene, anchors: Sequence[Anchor], known: Sequence[int]) -> Pairs | None:
     """Each anchor with each later chunk of its scope that is near it in meaning."""
     columns, size = scene.catalog.columns, len(scene.question)
-    numbers = np.array([chunks.number_of(anchor.chunk.id, "chunk") for anchor in anchors], np.int64)
+    numbers = np.array([anchor.chunk.id.number for anchor in anchors], np.int64)
     embedded, own = unit_vectors(tx, numbers, size, scene.masked_vectors)
     places = np.flatnonzero(np.isin(numbers, embedded))
     if not len(places):

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from stilltrue.ids import Id
 from stilltrue.results.search import Hit
 from stilltrue.search.follow_forward import Anchor, Scene, Successor, successors
-from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import reviews
 
@@ -22,11 +22,11 @@ def anchors_of(hits: list[Hit]) -> list[Anchor]:
 
 
 def with_later(tx: Transaction, scene: Scene, hits: list[Hit]) -> list[Hit]:
-    known = [number_of(hit.id, "chunk") for hit in hits]
+    known = [hit.id.number for hit in hits]
     copies = {copy.id for hit in hits for copy in hit.copies}
     given: dict[str, Successor] = {}
     reviewed = reviews.latest(tx, known[:MOST_ANCHORS]).items()
-    dismissed = {(f"chunk_{old}", f"chunk_{new}") for (old, new), one in reviewed if one.verdict == "dismissed"}
+    dismissed = {(Id("chunk", old), Id("chunk", new)) for (old, new), one in reviewed if one.verdict == "dismissed"}
     for successor in successors(tx, scene, anchors_of(hits), known, LOOKED_AT):
         is_new = successor.chunk.id not in copies and successor.chunk.text != successor.anchor.text
         is_new &= (successor.anchor.id, successor.chunk.id) not in dismissed

@@ -11,6 +11,7 @@ import numpy as np
 
 from stilltrue.documents import plain
 from stilltrue.errors import EmbedderError, UsageError, check_limit
+from stilltrue.ids import Id
 from stilltrue.models.embedders.protocol import Embedder
 from stilltrue.observations import OSM
 from stilltrue.results.search import Chunk, Hit, SearchResult
@@ -63,7 +64,7 @@ class Found:
     """The query has no subject, so the hits are all that it names, newest first."""
     embedder: Embedder | None = None
     vector: Floats | None = None
-    previous: Mapping[str, str] = field(default_factory=dict)
+    previous: Mapping[Id, Id] = field(default_factory=dict)
     """For each hit, the id of the chunk before it."""
     named_authors: frozenset[str] = frozenset()
     scene: Scene | None = None
@@ -169,7 +170,7 @@ class Searcher:
         return replace(
             found,
             result=replace(found.result, hits=shown[:limit], more=len(shown) > limit),
-            previous={hit.id: f"chunk_{before[int(hit.id.removeprefix('chunk_'))]}" for hit in shown},
+            previous={hit.id: Id("chunk", before[hit.id.number]) for hit in shown},
             named_authors=frozenset(map(authors.name_of, named)),
             masker=SecretFilter(self._database).masker(shown) if is_masked else None,
             hides_secrets=secrets is not None,

@@ -1,12 +1,12 @@
 """Chats, their messages, and the links from an answer to what it read."""
 
 import json
-import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from stilltrue.errors import MissingError
+from stilltrue.ids import Id, cited_ids, find_id
 from stilltrue.store.database import Transaction
 from stilltrue.store.feature_tables import FEATURE_TABLES
 
@@ -44,7 +44,7 @@ class Line(NamedTuple):
     text: str
     time: int
     turn: Turn = Turn()
-    found: Sequence[tuple[str, bool]] = ()
+    found: Sequence[tuple[Id, bool]] = ()
     """What a follow-up can point at, in order, and whether each has been shown."""
     outside: Sequence[dict[str, Any]] = ()
     """The sources that it cites which are not stored: web results, and the results of queries."""
@@ -102,12 +102,10 @@ def chunk_gid(tx: Transaction, chunk: int) -> bytes | None:
     return gid
 
 
-def add_message(
-    tx: Transaction, chat: bytes, line: Line, gids: Mapping[str, bytes], read: Iterable[bytes] = ()
-) -> None:
+def add_message(tx: Transaction, chat: bytes, line: Line, gids: Mapping[Id, bytes], read: Iterable[bytes] = ()) -> None:
     """`gids` has the global id behind each name that it cites or found, and `read` those of all that shaped it."""
     text = line.text
-    cited = [name for name in dict.fromkeys(re.findall(r"\[\[(\w+)\]\]", text)) if name in gids]
+    cited = [name for name in cited_ids(text) if name in gids]
     for citation, name in enumerate(cited, 1):
         # Numbers differ between devices, so the stored text counts its citations instead.
         text = text.replace(f"[[{name}]]", f"[[{citation}]]")
@@ -181,6 +179,6 @@ def _lines(tx: Transaction, where: str, *values: Any) -> list[Line]:
         ):
             text = text.replace(f"[[{citation}]]", f"[[{name}]]" if name else "")
         found = tx.rows(f"SELECT {_NAME.format('f.gid')}, shown FROM found f WHERE message = ? ORDER BY place", gid)
-        found = [(name, bool(is_shown)) for name, is_shown in found if name]
+        found = [(one, bool(is_shown)) for name, is_shown in found if (one := find_id(name))]
         read.append(Line(gid, role, text, time, Turn(*turn), found, json.loads(outside or "[]")))
     return read

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from stilltrue.clock import from_micros
 from stilltrue.documents import SCREEN
 from stilltrue.errors import MissingError, UsageError
+from stilltrue.ids import Id
 from stilltrue.results.facts import Shown
 from stilltrue.results.search import Chunk
 from stilltrue.store.database import Transaction
@@ -36,20 +36,6 @@ class StoredMessage(NamedTuple):
     is_elsewhere: bool
     """Whether another did."""
     is_sent: bool
-
-
-def number_of(name: str, kind: str) -> int:
-    """The 12 of "chunk_12", also as it is pasted from an answer or typed bare."""
-    match = re.fullmatch(rf"\[*(?:{kind}[_ ]?)?([0-9]{{1,18}})\]*", str(name).strip(), re.IGNORECASE)
-    if not match:
-        raise UsageError(f"{str(name)[:60]!r} is no {kind} id. One looks like {kind}_12.")
-    return int(match[1])
-
-
-def kind_of(name: str, default: str) -> str:
-    """The "fact" of "fact_3"."""
-    match = re.match(r"\[*([a-z]+)[_ ]?[0-9]", str(name).strip().lower())
-    return match[1] if match else default
 
 
 def fetch(tx: Transaction, numbers: list[int]) -> dict[int, Chunk]:
@@ -100,7 +86,7 @@ def show(tx: Transaction, number: int, neighbours: int, *, is_for_owner: bool = 
         after=_beside(tx, number, ">", "ASC", neighbours),
         origins=[location for (location,) in origins],
         facts=[],
-        frame=f"frame_{frame}" if (frame := _first_frame(tx, number)) else None,
+        frame=Id("frame", frame) if (frame := _first_frame(tx, number)) else None,
     )
 
 
@@ -187,7 +173,7 @@ def _beside(tx: Transaction, number: int, side: str, order: str, limit: int) -> 
 def _chunk(tx: Transaction, row: Any) -> Chunk:
     number, text, time, author, app, title, url, ref, heading, page, scope, outdated = row
     when = from_micros(time, tx.clock.zone)
-    return Chunk(f"chunk_{number}", text, when, author, app, title, url, ref, heading, page, scope, bool(outdated))
+    return Chunk(Id("chunk", number), text, when, author, app, title, url, ref, heading, page, scope, bool(outdated))
 
 
 def _first_frame(tx: Transaction, chunk: int) -> int | None:

@@ -2,17 +2,17 @@
 
 import re
 
-from stilltrue.store.chunks import number_of
+from stilltrue.ids import Id
 from stilltrue.store.database import Database
 from stilltrue.text.secrets.masker import Surroundings
 
 _TABLE_HEADING = re.compile(r"^(\|.*)\n\|[ :]*---", re.MULTILINE)
 
 
-def surroundings(database: Database, chunk: str) -> Surroundings:
-    if not chunk.startswith("chunk"):
+def surroundings(database: Database, chunk: Id) -> Surroundings:
+    if chunk.kind != "chunk":
         return Surroundings("", [])
-    number = number_of(chunk, "chunk")
+    number = chunk.number
     with database.read() as tx:
         before = tx.value(
             "SELECT b.text FROM chunks c JOIN chunks b ON b.thread = c.thread AND NOT b.outdated "

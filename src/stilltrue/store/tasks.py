@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from stilltrue.clock import from_micros
+from stilltrue.ids import Id
 from stilltrue.results.tasks import Action, Decision, Rule, TaskLine, TaskStatus
 from stilltrue.store.database import Transaction, listed
 
@@ -53,7 +54,7 @@ def listing(tx: Transaction, limit: int, *, task: int | None = None, chat: int |
         *(tx.confined_to, limit, task, chat),
     )
     zone = tx.clock.zone
-    return [TaskLine(f"task_{row[0]}", f"chat_{row[1]}", from_micros(row[2], zone), *row[3:]) for row in rows]
+    return [TaskLine(Id("task", row[0]), Id("chat", row[1]), from_micros(row[2], zone), *row[3:]) for row in rows]
 
 
 def outcome(tx: Transaction, task: int) -> tuple[bytes | None, dict[str, Any]]:

@@ -4,6 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from stilltrue.clock import from_micros
+from stilltrue.ids import Id
 from stilltrue.net import without_login
 from stilltrue.results.adding import Watch
 from stilltrue.store.database import Transaction
@@ -82,7 +83,7 @@ def shown(tx: Transaction, watch: Stored) -> Watch:
     zone, tie = tx.clock.zone, watch.options.get("tie") or {}
     checked, succeeded = (None if at is None else from_micros(at, zone) for at in (watch.checked, watch.succeeded))
     return Watch(
-        id=f"watch_{watch.number}",
+        id=Id("watch", watch.number),
         location=without_login(watch.location),
         scope=watch.scope,
         every=watch.options["every"],

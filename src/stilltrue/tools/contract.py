@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError
+from stilltrue.ids import Id
 from stilltrue.models.chat import Schema, ToolCall, ToolSpec
 from stilltrue.models.prompts import object_in
 from stilltrue.results.tasks import Effect
@@ -27,7 +28,7 @@ class BlockedError(StilltrueError):
 class Result(NamedTuple):
     text: str
     """What the model reads."""
-    found: Sequence[str] = ()
+    found: Sequence[Id] = ()
     """The ids in it."""
 
 

@@ -8,8 +8,8 @@ from itertools import chain, count, pairwise
 
 from stilltrue.errors import TripExistsError, UsageError
 from stilltrue.facts.reader import FactReader
+from stilltrue.ids import Id
 from stilltrue.results.trips import Trip
-from stilltrue.store.chunks import number_of
 from stilltrue.store.facts import observations
 from stilltrue.store.travel import trips
 from stilltrue.store.travel.trips import Area, Edit, Gid, Journey, LegKey, Row, Stay
@@ -150,15 +150,15 @@ def dismiss(old: Review) -> Review:
     return _stored(told, legs, fixes=fixes, seen=advice.last_heard(old.fact_reader, old.advice))
 
 
-def count_uses(fact_reader: FactReader, trip: Trip, before: Iterable[str] = ()) -> None:
+def count_uses(fact_reader: FactReader, trip: Trip, before: Iterable[Id] = ()) -> None:
     """Of the facts that a plan cites, apart from those that it cited `before` the change."""
     for name in cited_by(trip) - set(before):
         observations.add_use(
-            fact_reader.tx, observations.by_number(fact_reader.tx, number_of(name, "fact")).gid, fact_reader.tx.now
+            fact_reader.tx, observations.by_number(fact_reader.tx, name.number).gid, fact_reader.tx.now
         )
 
 
-def cited_by(trip: Trip) -> set[str]:
+def cited_by(trip: Trip) -> set[Id]:
     return {name for day in trip.days for stop in day.stops for name in stop.facts}
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from stilltrue.errors import MissingError, UsageError
 from stilltrue.facts.reader import FactReader
+from stilltrue.ids import Id
 from stilltrue.observations import ValuePeriod
 from stilltrue.results.trips import CREDIT, Booked, Day, Flag, Notice, Stop, Trip, TripLine
 from stilltrue.results.trips import Leg as ShownLeg
@@ -52,7 +53,7 @@ def all_of(fact_reader: FactReader) -> list["Review"]:
 
 class Review:
     def __init__(self, fact_reader: FactReader, row: Row, journey: Journey, legs: list[Leg] | None = None) -> None:
-        self.fact_reader, self.row, self.journey, self.id = fact_reader, row, journey, f"trip_{row.number}"
+        self.fact_reader, self.row, self.journey, self.id = fact_reader, row, journey, Id("trip", row.number)
         self.traveller = traveller.of(fact_reader)
         self.legs = legs or [
             Leg(fact_reader, self.traveller, *one) for one in trips.located(fact_reader.tx, journey.stays)
@@ -196,7 +197,7 @@ class Review:
         origin = before.point if before else setting.base
         return Stop(
             *(place.name, written(stop.start), written(stop.end)),
-            facts=list(dict.fromkeys(f"fact_{known.number}" for known in rests if not known.is_stale)),
+            facts=list(dict.fromkeys(Id("fact", known.number) for known in rests if not known.is_stale)),
             place=place.id,
             local_name=place.value(LOCAL_NAME) or None,
             role=stop.role,

@@ -20,7 +20,6 @@ from stilltrue.results.answers import Called
 from stilltrue.results.trips import Candidate, Destination, ExportFormat, Fetched, Map, Notice, Trip, TripLine
 from stilltrue.search.filters import read_bound
 from stilltrue.store import watches
-from stilltrue.store.chunks import number_of
 from stilltrue.store.travel import trips
 from stilltrue.store.travel.trips import Area, Row
 from stilltrue.travel import advice, countries, destinations, export_files, exports, maps, review, warnings
@@ -202,7 +201,7 @@ class Trips:
         subject = countries.name_of(codes[0])
         look = self._watch(url, every="1d", subject=subject, attribute=rule, kind="visa", select=select, line=line)
         with self._context.database.write() as tx:
-            trips.watch_for(tx, number_of(look.watch.id, "watch"), codes[0])
+            trips.watch_for(tx, look.watch.id.number, codes[0])
         return look
 
     def export(

@@ -13,10 +13,10 @@ from stilltrue.context import Context
 from stilltrue.documents import plain
 from stilltrue.facts.fact_text import defused, sources_of
 from stilltrue.facts.transactions import read_facts
+from stilltrue.ids import Id, cited_ids, parse_id
 from stilltrue.observations import USER
 from stilltrue.store import chunks
 from stilltrue.store.chats import Line
-from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.text.formatting import counted, written_day, written_period
 from stilltrue.text.mentioned_dates import spoken_in
 from stilltrue.text.periods import Calendar
@@ -114,20 +114,16 @@ def small_talk(message: str) -> Draft | None:
     return Draft('Ask me what you read, wrote or said, such as "what did I do on Tuesday?", or tell me a fact to keep.')
 
 
-def cited_in(line: Line) -> list[str]:
-    return list(dict.fromkeys(re.findall(r"\[\[(\w+)\]\]", line.text)))
-
-
 def answer(context: Context, pointer: Pointer, last: Line) -> Draft:
     """The list stays as it was, so that "the third one" can follow "the second one"."""
-    outer = {row["id"]: row for row in last.outside}
-    found = dict.fromkeys(cited_in(last) if outer else (), True) | dict(last.found)
-    focus = [name for name in cited_in(last) if name in found]
+    outer = {parse_id(row["id"], "web", "query"): row for row in last.outside}
+    found = dict.fromkeys(cited_ids(last.text) if outer else (), True) | dict(last.found)
+    focus = [name for name in cited_ids(last.text) if name in found]
     earlier = re.findall(r"^Earlier\b.* \[\[(chunk_\d+)\]\]$", last.text, re.MULTILINE)
     own_names = context.settings.get("user.name")
     with read_facts(context) as fact_reader:
 
-        def opened(name: str) -> list[Piece]:
+        def opened(name: Id) -> list[Piece]:
             if name in outer:
                 return [Piece(evidence.from_kept(outer[name], fact_reader.tx.scope))]
             group = evidence.opened(fact_reader, [name], own_names)
@@ -140,8 +136,8 @@ def answer(context: Context, pointer: Pointer, last: Line) -> Draft:
             names = _pointed_at(pointer, found, focus)
         groups, around = list(filter(None, map(opened, names))), []
         for group in groups[:1] if pointer.asks == "more" else ():
-            if kind_of(group[0].id, "") == "chunk":
-                shown = chunks.show(fact_reader.tx, number_of(group[0].id, "chunk"), 2)
+            if group[0].id.kind == "chunk":
+                shown = chunks.show(fact_reader.tx, group[0].id.number, 2)
                 near = ([c for c in side if abs(c.time - shown.time) < DAY] for side in (shown.before, shown.after))
                 before, after = (evidence.of_chunks(fact_reader, side, own_names, with_history=True) for side in near)
                 around = [*before, *group, *after]
@@ -165,7 +161,7 @@ def suggested(draft: Draft) -> list[str]:
     return ["What else did you find?"] if any(not is_shown for _, is_shown in draft.found) else []
 
 
-def _pointed_at(pointer: Pointer, found: dict[str, bool], focus: list[str]) -> list[str]:
+def _pointed_at(pointer: Pointer, found: dict[Id, bool], focus: list[Id]) -> list[Id]:
     names, shown = list(found), [name for name, is_shown in found.items() if is_shown]
     if isinstance(pointer.which, int):
         return names[pointer.which - 1 : pointer.which] if pointer.which else []
@@ -188,7 +184,7 @@ def _pointed_at(pointer: Pointer, found: dict[str, bool], focus: list[str]) -> l
     return (following or unshown or passed or focus[1:])[:1]
 
 
-def _nothing(pointer: Pointer, found: dict[str, bool], names: list[str]) -> str:
+def _nothing(pointer: Pointer, found: dict[Id, bool], names: list[Id]) -> str:
     if names:
         return "That has changed or been erased since. Ask the question again."
     if not found:

@@ -10,6 +10,7 @@ from stilltrue.answer.extractive.question_kinds import kind_of_question
 from stilltrue.answer.question import Asked
 from stilltrue.context import Context
 from stilltrue.facts.transactions import read_facts
+from stilltrue.ids import cited_ids
 from stilltrue.observations import USER
 from stilltrue.store.chats import Line
 from stilltrue.text.english import STOP_WORDS
@@ -42,7 +43,7 @@ def completed(context: Context, asked: Asked, lines: list[Line]) -> Asked:
     if (last := follow_ups.with_a_list(lines)) is None:
         return replace(asked, text=text, after=after)
     with read_facts(context) as fact_reader:
-        names = [name for name in follow_ups.cited_in(last) if name in dict(last.found)]
+        names = [name for name in cited_ids(last.text) if name in dict(last.found)]
         cited = tuple(piece.source for piece in evidence.opened(fact_reader, names, ""))
     people = [name for name in {source.author for source in cited} if name and name not in (USER, "assistant")]
     if len(people) == 1 and not _NAME.search(text) and _PERSON.search(text):

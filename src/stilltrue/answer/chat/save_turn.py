@@ -9,9 +9,9 @@ from stilltrue.answer.chat.transcripts import Transcript
 from stilltrue.answer.draft import Draft, joined
 from stilltrue.clock import to_micros
 from stilltrue.context import Context
+from stilltrue.ids import Id
 from stilltrue.results.facts import Fact
 from stilltrue.store import chats, feature_tables
-from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
 from stilltrue.store.feature_tables import FEATURE_TABLES
@@ -27,7 +27,7 @@ def record(
     history = [line.gid for line in chat_history.read] if draft.model else []
     with context.database.write() if transcript.is_stored else context.database.read() as tx:
         gids = gids_of(tx, [*cited, *draft.read, *(name for name, _ in draft.found)])
-        needed = [name for name in (*cited, *draft.read) if kind_of(name, "") in _STORED]
+        needed = [name for name in (*cited, *draft.read) if name.kind in _STORED]
         if not (gids.keys() >= set(needed) and _still_hold(tx, draft.facts)):
             return False
         if not all(transcript.has(tx, gid) for gid in history):
@@ -42,15 +42,15 @@ def record(
         heard = _wordings(tx, [fact.id for fact in noted_facts]) if noted else []
         is_erased = (noted and noted_facts and not heard) or not transcript.has(tx, asking.gid)
         if not is_erased:
-            repeated = [*(fact.id for fact in draft.facts), *(name for name in cited if name.startswith("fact"))]
+            repeated = [*(fact.id for fact in draft.facts), *(name for name in cited if name.kind == "fact")]
             read = [*heard, *_wordings(tx, repeated), *(gids[name] for name in needed), *history]
             read += [asking.gid] if draft.model else []
-            read += [chats.EVERYTHING] if any(name.startswith("query") for name in (*cited, *draft.read)) else []
+            read += [chats.EVERYTHING] if any(name.kind == "query" for name in (*cited, *draft.read)) else []
             outside = [evidence.kept(source) for source in draft.sources if source.id not in gids]
             line = chats.new_line(tx, "assistant", joined(noted, draft.text))
             transcript.add(tx, line._replace(turn=_turn(draft), found=draft.found, outside=outside), gids, read)
         for name in cited if transcript.is_stored else ():
-            if name.startswith("fact") and all(name != source.id for source in draft.earlier):
+            if name.kind == "fact" and all(name != source.id for source in draft.earlier):
                 observations.add_use(tx, gids[name], tx.now)
     return True
 
@@ -58,31 +58,31 @@ def record(
 def _turn(draft: Draft) -> chats.Turn:
     if not (draft.model and draft.warm):
         return draft.turn
-    cited = {source.id for source in draft.sources if source.id.startswith("fact")}
+    cited = {source.id for source in draft.sources if source.id.kind == "fact"}
     return chats.Turn(draft.turn.intent, len(cited), len(cited.intersection(fact.id for fact in draft.warm)))
 
 
-def gids_of(tx: Transaction, names: Iterable[str]) -> dict[str, bytes]:
+def gids_of(tx: Transaction, names: Iterable[Id]) -> dict[Id, bytes]:
     """The global id behind each that is still there."""
     found = {}
     for name in dict.fromkeys(names):
-        kind = kind_of(name, "")
-        if kind == "fact" and facts.by_number(tx, number := number_of(name, kind)):
+        kind = name.kind
+        if kind == "fact" and facts.by_number(tx, number := name.number):
             found[name] = observations.by_number(tx, number).gid
-        elif (kind == "chunk" and (gid := chats.chunk_gid(tx, number_of(name, kind)))) or (
-            kind in FEATURE_TABLES and (gid := feature_tables.gid_of(tx, kind, number_of(name, kind)))
+        elif (kind == "chunk" and (gid := chats.chunk_gid(tx, name.number))) or (
+            kind in FEATURE_TABLES and (gid := feature_tables.gid_of(tx, kind, name.number))
         ):
             found[name] = gid
     return found
 
 
 def _still_hold(tx: Transaction, read: list[Fact]) -> bool:
-    held = facts.by_numbers(tx, [number_of(fact.id, "fact") for fact in read])
-    ends = {f"fact_{number}": fact.end for number, fact in held.items()}
+    held = facts.by_numbers(tx, [fact.id.number for fact in read])
+    ends = {Id("fact", number): fact.end for number, fact in held.items()}
     return all(ends.get(fact.id, -1) == (to_micros(fact.valid_until) if fact.valid_until else None) for fact in read)
 
 
-def _wordings(tx: Transaction, spoken_of: list[str]) -> list[bytes]:
+def _wordings(tx: Transaction, spoken_of: list[Id]) -> list[bytes]:
     """The observations whose words a message repeats. Erasing one erases the message."""
-    held = facts.by_numbers(tx, [number_of(name, "fact") for name in spoken_of])
+    held = facts.by_numbers(tx, [name.number for name in spoken_of])
     return [said.gid for said in observations.by_numbers(tx, [fact.wording for fact in held.values()]).values()]

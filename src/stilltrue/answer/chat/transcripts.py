@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.ids import Id, parse_id
 from stilltrue.store import chats, tombstones
 from stilltrue.store.chats import Line
-from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 
 # More than a context has room for.
@@ -29,7 +29,7 @@ class Transcript(Protocol):
 
     def has(self, tx: Transaction, gid: bytes) -> bool: ...
 
-    def add(self, tx: Transaction, line: Line, gids: Mapping[str, bytes], read: Iterable[bytes]) -> None: ...
+    def add(self, tx: Transaction, line: Line, gids: Mapping[Id, bytes], read: Iterable[bytes]) -> None: ...
 
 
 class Stored:
@@ -40,7 +40,7 @@ class Stored:
 
     @property
     def id(self) -> str:
-        return f"chat_{self._number}"
+        return Id("chat", self._number or 0)
 
     def recent(self, tx: Transaction) -> list[Line]:
         return [] if self._number is None else chats.recent(tx, chats.gid_of(tx, self._number), MOST_LINES)
@@ -48,7 +48,7 @@ class Stored:
     def has(self, tx: Transaction, gid: bytes) -> bool:
         return chats.has_message(tx, gid)
 
-    def add(self, tx: Transaction, line: Line, gids: Mapping[str, bytes], read: Iterable[bytes]) -> None:
+    def add(self, tx: Transaction, line: Line, gids: Mapping[Id, bytes], read: Iterable[bytes]) -> None:
         self._number, chat = chats.open_chat(tx, self._number)
         chats.add_message(tx, chat, line, gids, read)
 
@@ -71,7 +71,7 @@ class Incognito:
     def has(self, tx: Transaction, gid: bytes) -> bool:
         return any(line.gid == gid for line in self.recent(tx))
 
-    def add(self, tx: Transaction, line: Line, gids: Mapping[str, bytes], read: Iterable[bytes]) -> None:
+    def add(self, tx: Transaction, line: Line, gids: Mapping[Id, bytes], read: Iterable[bytes]) -> None:
         if line.role == "summary":
             covered = set(read)
             ends = [place for place, other in enumerate(self._lines, 1) if other.gid in covered]
@@ -92,7 +92,7 @@ class Transcripts:
                 )
             opened = self._incognito.pop(chat)
         elif not incognito:
-            return Stored(None if chat is None else number_of(chat, "chat"))
+            return Stored(None if chat is None else parse_id(chat, "chat").number)
         elif chat is None:
             opened = Incognito()
         else:

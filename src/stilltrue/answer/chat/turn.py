@@ -20,6 +20,7 @@ from stilltrue.answer.trace import Trace
 from stilltrue.context import Context
 from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.ids import Id
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import ModelError
 from stilltrue.models.registry import ModelRegistry
@@ -202,7 +203,7 @@ class _Turn:
         if self._network:
             numbers = count(1)
             return web_evidence.added_to(
-                draft, context, self._network, question, web_evidence.SECONDS, lambda _: f"web_{next(numbers)}"
+                draft, context, self._network, question, web_evidence.SECONDS, lambda _: Id("web", next(numbers))
             )[0]
         return draft
 

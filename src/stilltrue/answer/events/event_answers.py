@@ -15,6 +15,7 @@ from stilltrue.clock import localize
 from stilltrue.context import Context
 from stilltrue.errors import UsageError
 from stilltrue.facts.fact_text import defused
+from stilltrue.ids import Id
 from stilltrue.results.search import Period, Source
 from stilltrue.search.filters import Filters
 from stilltrue.text.formatting import counted, written_day, written_period
@@ -157,7 +158,7 @@ def _counted_from(
 ) -> Draft:
     calendar, sources = context.calendar(), once_each(*(one.occasion.source for one in taken.values()))
     opening = Draft(joined(*(_naming(None if _asks_when(phrase) else w, one) for w, one in taken.items())), sources)
-    told = frozenset[str]().union(*(one.chunks for one in taken.values()))
+    told = frozenset[Id]().union(*(one.chunks for one in taken.values()))
     events = replace(opening, hits=[source for source in sources if source.id in told])
     events.found = listed([source.id for source in sources], [])
     if _asks_when(phrase) and taken:
@@ -171,7 +172,7 @@ def _counted_from(
         return replace(events, text=joined(f"{passed}.", opening.text), value=passed)
     whole = relative_periods.span(phrase, spans, calendar)
     # What was ordered "the last time I went" is often told with the going.
-    without = frozenset[str]() if phrase.is_inside else told
+    without = frozenset[Id]() if phrase.is_inside else told
     inner = replace(asked, text=phrase.rest, after=None, within=_period(phrase, whole, calendar), without=without)
     found = retrieval.search(context, inner)
     is_open = phrase.unit is None and phrase.side in ("before", "after")

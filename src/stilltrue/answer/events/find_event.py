@@ -13,11 +13,11 @@ from stilltrue.clock import to_micros
 from stilltrue.context import Context
 from stilltrue.documents import CALENDAR, ONGOING
 from stilltrue.facts import outdated_chunks
+from stilltrue.ids import Id
 from stilltrue.results.search import Chunk, Copy, Hit, Source
 from stilltrue.search.filters import Filters
 from stilltrue.search.searcher import Found
 from stilltrue.store import chunks
-from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.text.mentioned_dates import spoken_in
 from stilltrue.text.periods import Calendar, find_period
 from stilltrue.text.periods.spans import Span, days
@@ -68,7 +68,7 @@ class Taken(NamedTuple):
     """One for each other day that fits."""
     which: str
     """Such as "latest"."""
-    chunks: frozenset[str]
+    chunks: frozenset[Id]
     """Those that tell of the one taken."""
 
     @property
@@ -87,7 +87,7 @@ def is_of_a_calendar(chunk: Chunk) -> bool:
 
 def at(source: Source, calendar: Calendar) -> Taken:
     """For "the day after that", where the chat has said which event is meant. That may be a fact."""
-    its = frozenset([source.id] if kind_of(source.id, "") == "chunk" else [])
+    its = frozenset([source.id] if source.id.kind == "chunk" else [])
     return Taken(Occasion(source, _dated_whole(source, calendar).span, _ENTRY), [], "one", its)
 
 
@@ -137,7 +137,7 @@ def _fitting(context: Context, found: Found, words: str, calendar: Calendar, *, 
     moments = [-(2**62), *map(to_micros, (calendar.present, *((period.start, period.end) if period else ())))]
     occasions = [_dated(quote, wanted, calendar) for quote in [*quotes, *_repeats(context, quotes, moments)]]
     with context.database.read() as tx:  # "Still on for the boat trip?" is dated by "Yes, at ten on Sunday".
-        asking = chunks.fetch(tx, [number_of(quote.hit.id, "chunk") for quote in quotes if quote.asks])
+        asking = chunks.fetch(tx, [quote.hit.id.number for quote in quotes if quote.asks])
         replies = [reply for number in asking for reply in chunks.show(tx, number, 1).after if not reply.outdated]
     for reply in replies:
         if spoken_in(reply.text, reply.time, calendar):
@@ -166,7 +166,7 @@ def _repeats(context: Context, quotes: list[Quote], moments: list[int]) -> list[
         found = {
             chunk.id: as_hit(chunk)
             for quote in quotes
-            for chunk in chunks.series(tx, number_of(quote.hit.id, "chunk"), moments, _REPEATS)
+            for chunk in chunks.series(tx, quote.hit.id.number, moments, _REPEATS)
         }
     return [Quote(hit, 0, len(hit.text.partition("\n")[0]), 1, 1) for hit in found.values()]
 

@@ -27,7 +27,6 @@ from stilltrue.results.search import Chunk, Source
 from stilltrue.search.filters import bounds
 from stilltrue.search.searcher import Found
 from stilltrue.store import chunks
-from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.facts import facts
 from stilltrue.text.terms import words
 from stilltrue.text.value_kinds import same_value
@@ -129,8 +128,8 @@ def _reader(context: Context, asked: Asked, found: Found, draft: Draft) -> Reade
 def _pinned(context: Context, asked: Asked, found: Found, draft: Draft) -> list[Chunk]:
     """What the question leans on: the sentence of the fact that it asks for, or what the last answer cited."""
     names = [given.fact.chunk for given in draft.findings.given] if draft.findings.settles else []
-    names += [source.id for source in asked.cited if asked.after and kind_of(source.id, "") == "chunk"]
-    numbers = [number_of(name, "chunk") for name in names]
+    names += [source.id for source in asked.cited if asked.after and source.id.kind == "chunk"]
+    numbers = [name.number for name in names]
     allowed = [number for number in numbers if found.scene and found.scene.allowed[number : number + 1].any()]
     with context.database.read() as tx:
         return list(chunks.fetch(tx, allowed[:_MOST_PINNED]).values())
@@ -143,7 +142,7 @@ def _statements(context: Context, among: Sequence[Chunk]) -> Statements:
 
 def _unchecked(draft: Draft, notes: list[str]) -> Draft:
     draft = replace(draft, notes=list(dict.fromkeys([*draft.notes, *notes])), is_checked=False)
-    is_one_fact = draft.findings.settles and not any(source.id.startswith("chunk") for source in draft.sources)
+    is_one_fact = draft.findings.settles and not any(source.id.kind == "chunk" for source in draft.sources)
     return draft if is_one_fact else draft.in_doubt(present.unsure_line("unchecked"))
 
 
@@ -203,7 +202,7 @@ def _by_passage(context: Context, asked: Asked, draft: Draft, decision: Decision
         draft = replace(draft, text=joined(draft.text, answer_text.quoted_line(source)))
         draft.sources, draft.found = once_each(*draft.sources, source), [(source.id, True), *draft.found]
         return draft.in_doubt(present.unsure_line("changed"))
-    quoted = [(one, one.text.find(one.quote[:20])) for one in draft.sources if kind_of(one.id, "") == "chunk"]
+    quoted = [(one, one.text.find(one.quote[:20])) for one in draft.sources if one.id.kind == "chunk"]
     with context.database.read() as tx:
         is_marked = any(status_at(tx, source, max(position, 0), asked.text) for source, position in quoted)
     if is_marked:

@@ -17,7 +17,6 @@ from stilltrue.search.indexing import context_of
 from stilltrue.search.named_filters import Names
 from stilltrue.search.searcher import Found
 from stilltrue.store import chunks
-from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 from stilltrue.text.sentence_windows import speaker_of, windows
 from stilltrue.text.sentences import sentence_spans
@@ -63,7 +62,7 @@ class Candidate:
 
     @property
     def order(self) -> tuple[datetime, int, int]:
-        return self.chunk.time, number_of(self.chunk.id, "chunk"), self.start
+        return self.chunk.time, self.chunk.id.number, self.start
 
     @property
     def reading(self) -> Reading:
@@ -127,7 +126,7 @@ class CandidateMaker:
         """Each chunk's passages, the likeliest first. With `like`, that is the likeliest to change its value."""
         assert self._found.scene
         columns = self._found.scene.catalog.columns
-        numbers = [number_of(chunk.id, "chunk") for chunk in given]
+        numbers = [chunk.id.number for chunk in given]
         before = {
             number: earlier
             for number in numbers

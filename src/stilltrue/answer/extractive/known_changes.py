@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from stilltrue.answer.extractive.candidates import Candidate
 from stilltrue.search.follow_forward import Scene, Successor
 from stilltrue.store import chunks
-from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import passage_changes, reviews
 from stilltrue.store.facts.passage_changes import PassageChange
@@ -28,11 +27,11 @@ def first(tx: Transaction, scene: Scene, anchor: Candidate, successors: list[Suc
 
 def apply(tx: Transaction, candidates: Sequence[Candidate]) -> None:
     for old in (one for one in candidates if one.states >= _PLAUSIBLE):
-        number = number_of(old.chunk.id, "chunk")
+        number = old.chunk.id.number
         reviewed = {new: review.verdict for (_, new), review in reviews.latest(tx, [number]).items()}
         found = {one.new: one for one in _of_value(tx, old)}
         for later in candidates:
-            change = found.get(new := number_of(later.chunk.id, "chunk"))
+            change = found.get(new := later.chunk.id.number)
             if reviewed.get(new) == "dismissed" and (change or not _is_of_another_value(tx, number, new)):
                 later.states = later.succession = later.answers_alone = 0
             elif change and _has_the_value(later, change.new_span):
@@ -40,7 +39,7 @@ def apply(tx: Transaction, candidates: Sequence[Candidate]) -> None:
 
 
 def _of_value(tx: Transaction, candidate: Candidate) -> list[PassageChange]:
-    found = passage_changes.of_earlier(tx, [number_of(candidate.chunk.id, "chunk")])
+    found = passage_changes.of_earlier(tx, [candidate.chunk.id.number])
     return [one for one in found if _has_the_value(candidate, one.old_span)]
 
 

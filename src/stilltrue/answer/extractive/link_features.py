@@ -17,7 +17,6 @@ from stilltrue.search.follow_forward import Scene, unit_vectors
 from stilltrue.search.query import Key
 from stilltrue.search.searcher import Found
 from stilltrue.search.vector_search import Scan
-from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.index.vectors import Floats
 from stilltrue.text.terms import telling
@@ -47,7 +46,7 @@ def measure(tx: Transaction, found: Found, candidates: Sequence[Candidate]) -> N
     ]
     if not (pairs and scene and embedder):
         return
-    numbers = {one: number_of(one.chunk.id, "chunk") for pair in pairs for one in pair}
+    numbers = {one: one.chunk.id.number for pair in pairs for one in pair}
     embedded, rows = unit_vectors(tx, np.unique(list(numbers.values())), len(scene.question), scene.masked_vectors)
     vectors = dict(zip(embedded.tolist(), rows, strict=True))
     # A provider's embedder would be sent the values, and would take a request to answer.

@@ -14,7 +14,6 @@ from stilltrue.search import bm25, follow_forward, fusion
 from stilltrue.search.filters import Filters
 from stilltrue.search.query import Key
 from stilltrue.search.searcher import Found
-from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Database, Transaction
 from stilltrue.text.sentence_windows import WINDOW
 from stilltrue.text.terms import terms
@@ -130,7 +129,7 @@ def _follow(
     scene, by_chunk = inquiry.found.scene, {one.chunk.id: one for one in sorted(candidates, key=_promise)}
     assert scene
     with database.read() as tx:
-        known = [number_of(hit.id, "chunk") for hit in inquiry.hits]
+        known = [hit.id.number for hit in inquiry.hits]
         # A change often names the value that it replaces.
         if value_terms := tuple(terms(anchor.value))[:4]:
             known += bm25.find(tx, scene.catalog, Key(value_terms, "exact")).chunks[-_MOST_NAMING:].tolist()

@@ -28,7 +28,6 @@ from stilltrue.models.reader.model import Reader
 from stilltrue.models.scorers import scorer
 from stilltrue.search.follow_forward import is_frequent_author
 from stilltrue.search.searcher import Found
-from stilltrue.store.chunks import number_of
 from stilltrue.text.sentence_windows import windows
 from stilltrue.text.value_kinds import same_value, value_words
 
@@ -177,7 +176,7 @@ def _by_a_main_author(found: Found, candidates: Sequence[Candidate]) -> list[Can
     theirs = [one for one in candidates if one.chunk.author in found.named_people and one.score is not None]
     if not (theirs and found.scene and found.searched >= _LEAST_TO_HAVE_MISSED):
         return []
-    if not is_frequent_author(found.scene, np.array([number_of(theirs[0].chunk.id, "chunk")]))[0]:
+    if not is_frequent_author(found.scene, np.array([theirs[0].chunk.id.number]))[0]:
         return []
     if not any(one.cover >= _ON_THE_SUBJECT or one.cosine >= _ON_THE_SUBJECT for one in theirs):
         return []

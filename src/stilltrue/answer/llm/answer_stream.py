@@ -7,6 +7,7 @@ from stilltrue.answer.draft import joined
 from stilltrue.answer.trace import Trace
 from stilltrue.answer.verify import citations
 from stilltrue.answer.verify.checker import NO_SOURCE, Checker, Judged
+from stilltrue.ids import Id
 from stilltrue.results.answers import Withheld, Wrote
 from stilltrue.text.terms import telling, words
 
@@ -27,7 +28,7 @@ class Page:
     def __init__(self, checker: Checker, trace: Trace, noted: str, opening: str) -> None:
         """The first sentence is shown after `noted` and `opening`. Only `opening` is a part of `text`."""
         self.text = ""
-        self.claims: dict[str, set[str]] = {}
+        self.claims: dict[Id, set[str]] = {}
         """The terms of the sentences that cite each source."""
         self._checker, self._trace, self._noted, self._opening = checker, trace, noted, opening
         self.start_again()

@@ -13,6 +13,7 @@ from stilltrue.answer.chat.summary import cut
 from stilltrue.answer.evidence import Piece
 from stilltrue.context import Context
 from stilltrue.facts.fact_text import defused
+from stilltrue.ids import Id
 from stilltrue.search.highlights import highlights
 from stilltrue.sources.chunking import estimate_tokens
 from stilltrue.store.secret_context import surroundings
@@ -32,7 +33,7 @@ _MOST_TOKENS = 700
 
 
 class Fitted(NamedTuple):
-    pieces: dict[str, Piece]
+    pieces: dict[Id, Piece]
     shown: list[str]
     left_out: int
     tokens: int
@@ -45,8 +46,8 @@ class Evidence:
         """`masker` is the model's, if it may not see secrets."""
         self.calendar, self._masker = context.calendar(), masker
         self._around = partial(surroundings, context.database)
-        self._pieces: dict[str, Piece] = {}
-        self._points: dict[str, float] = {}
+        self._pieces: dict[Id, Piece] = {}
+        self._points: dict[Id, float] = {}
         self._named: Counter[str] = Counter()
         self._lock = threading.Lock()
 
@@ -60,13 +61,13 @@ class Evidence:
                 self._points[piece.id] = self._points.get(piece.id, 0) + worth * _RANK_OFFSET / (_RANK_OFFSET + rank)
         return unique
 
-    def named(self, ids: Iterable[str]) -> list[Piece]:
+    def named(self, ids: Iterable[Id]) -> list[Piece]:
         return [self._pieces[name] for name in ids if name in self._pieces]
 
-    def new_id(self, kind: str) -> str:
+    def new_id(self, kind: str) -> Id:
         with self._lock:
             self._named[kind] += 1
-            return f"{kind}_{self._named[kind]}"
+            return Id(kind, self._named[kind])
 
     def ranked(self) -> list[Piece]:
         """Of two with the same words, author and day, the better stays."""
@@ -75,7 +76,7 @@ class Evidence:
         unique: dict[object, Piece] = {}
         for piece in order:
             source = piece.source
-            is_passage = piece.id.startswith(("chunk", "web"))
+            is_passage = piece.id.kind in ("chunk", "web")
             unique.setdefault(
                 (*words(source.text), source.author, source.time.date()) if is_passage else piece.id, piece
             )
@@ -83,7 +84,7 @@ class Evidence:
 
     def fitted(self, tokens: int, most: int) -> Fitted:
         """A piece comes with all that must be given beside it, or not at all. The best always comes."""
-        ranked, kept, shown, used = self.ranked(), dict[str, Piece](), list[str](), 0
+        ranked, kept, shown, used = self.ranked(), dict[Id, Piece](), list[str](), 0
         for piece in ranked[:most]:
             if piece.id in kept or (kept and estimate_tokens(piece.source.text[:1000]) > tokens - used):
                 continue
@@ -117,14 +118,14 @@ class Evidence:
 
 def _in_full(piece: Piece, calendar: Calendar) -> str:
     source = piece.source
-    spoken = [] if piece.id.startswith("query") else spoken_in(source.text, source.time, calendar)
+    spoken = [] if piece.id.kind == "query" else spoken_in(source.text, source.time, calendar)
     dates = dict.fromkeys(f"{_quoted(one.period.phrase)} is {written_period(one.period)}" for one in spoken[:8])
     return _described(piece, cut(source.text, _MOST_TOKENS)) + (f" ({'; '.join(dates)})" if dates else "")
 
 
 def _preview(piece: Piece, query: str) -> str:
     text = piece.source.text
-    if len(text) > PREVIEW and not piece.id.startswith("query"):
+    if len(text) > PREVIEW and piece.id.kind != "query":
         start = max(next((at for at, _ in highlights(query, text)), 0) - PREVIEW // 4, 0)
         text = "…" * bool(start) + text[start : start + PREVIEW] + "…" * (start + PREVIEW < len(text))
     return _described(piece, text)

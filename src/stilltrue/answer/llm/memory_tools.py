@@ -19,13 +19,13 @@ from stilltrue.errors import UsageError
 from stilltrue.facts.freshness import fresh_since
 from stilltrue.facts.service import FactService
 from stilltrue.facts.transactions import read_facts
+from stilltrue.ids import Id, find_id, parse_id
 from stilltrue.models.budget import Budget, Purpose
 from stilltrue.net import Network
 from stilltrue.results.search import Chunk
 from stilltrue.search.filters import Filters
 from stilltrue.search.searcher import Mode
 from stilltrue.store import chunks, model_queries
-from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.text.formatting import counted, written_period
 from stilltrue.tools.contract import Result, Tool
 
@@ -101,7 +101,7 @@ class Toolbox:
                 fact_reader, found, self._own_names, with_history=Question(question, None).is_past
             )
 
-    def opened(self, names: Iterable[str]) -> list[Piece]:
+    def opened(self, names: Iterable[Id]) -> list[Piece]:
         with read_facts(self.context) as fact_reader:
             return evidence.opened(fact_reader, names, self._own_names)
 
@@ -122,17 +122,17 @@ class Toolbox:
         found = FactService(self.context).facts(given.query, None, None, given.history, None, 5 * HITS)
         with read_facts(self.context) as fact_reader:
             _, allowed = self.context.searcher.allowed(fact_reader.tx, self.filters)
-            passing = [fact for fact in found if allowed[number_of(fact.chunk, "chunk") :][:1].any()]
+            passing = [fact for fact in found if allowed[fact.chunk.number :][:1].any()]
             return self._previews(self.evidence.add(evidence.of_facts(fact_reader, passing[:HITS])), given.query, [])
 
     def _read_more(self, given: ReadMore) -> Result:
-        if kind_of(given.id, "chunk") != "chunk":
+        if (named := find_id(given.id, "chunk")) and named.kind != "chunk":
             raise UsageError("Only a chunk has more to read.")
-        number = number_of(given.id, "chunk")
+        number = parse_id(given.id, "chunk").number
         with read_facts(self.context) as fact_reader:
             shown = chunks.show(fact_reader.tx, number, _NEIGHBOURS)
             _, allowed = self.context.searcher.allowed(fact_reader.tx, self.filters)
-            around = [one for one in (*shown.before, shown, *shown.after) if allowed[number_of(one.id, "chunk")]]
+            around = [one for one in (*shown.before, shown, *shown.after) if allowed[one.id.number]]
             found = evidence.of_chunks(fact_reader, around, self._own_names, with_history=True)
         self.evidence.add(sorted(found, key=lambda piece: piece.id != shown.id))
         lines = [self.evidence.in_full(piece) for piece in found]
@@ -152,7 +152,7 @@ class Toolbox:
         source = evidence.outside(name, text, self.evidence.calendar.present, query, None, scope)
         self.evidence.add([Piece(source)], PINNED)
         numbers = [int(n) for n in re.findall(r"\bchunk_([0-9]{1,9})\b", text)]
-        self.evidence.add(self.opened(f"chunk_{n}" for n in numbers if n < len(allowed) and allowed[n]))
+        self.evidence.add(self.opened(Id("chunk", n) for n in numbers if n < len(allowed) and allowed[n]))
         return Result(self.evidence.preview(Piece(source), ""), [name])
 
     def _web(self, given: WebSearch) -> Result:

@@ -27,6 +27,7 @@ from stilltrue.answer.verify.checker import Setting
 from stilltrue.context import Context
 from stilltrue.facts.intents import FALLBACK
 from stilltrue.facts.transactions import read_facts
+from stilltrue.ids import cited_ids
 from stilltrue.models.budget import Budget
 from stilltrue.models.chat import ModelError
 from stilltrue.net import Network
@@ -100,7 +101,7 @@ class Reasoning:
             steps = Steps(toolbox, self._budget, self._trace, question, first)
             if last and question != message and filters == Filters():
                 # A question that leans on the last answer may be answered by that answer's sources.
-                self._evidence.add(toolbox.opened(follow_ups.cited_in(last)), FOUND / 2)
+                self._evidence.add(toolbox.opened(cited_ids(last.text)), FOUND / 2)
             if self._network:
                 seconds = self._budget.seconds_left("step")
                 query = self._evidence.without_secrets(question)
@@ -124,7 +125,7 @@ class Reasoning:
         if not first.sources or pointer.asks not in ("show", "more") or self._budget.model.is_local:
             return first
         self._trace(Routed("search", message, None, False))
-        outer = [Piece(source) for source in first.sources if source.id.startswith(("web", "query"))]
+        outer = [Piece(source) for source in first.sources if source.id.kind in ("web", "query")]
         with read_facts(self._context) as fact_reader:
             opened = evidence.opened(fact_reader, [source.id for source in first.sources], self._own_names)
         self._evidence.add([*outer, *opened], PINNED)

@@ -176,7 +176,7 @@ def _finished(page: Page, fitted: Fitted, found: Evidence, brief: Brief, is_loca
     known = " ".join([question, *fitted.shown])
     fair = [text for text in dict.fromkeys(page.suggested) if router.is_fair_question(text, known)]
     suggested = [text for text in fair if 2 * len(telling(text) & telling(known)) >= len(telling(text)) > 0]
-    stored = [name for name in answering if name.startswith(("chunk", "fact"))]
+    stored = [name for name in answering if name.kind in ("chunk", "fact")]
     return replace(
         first,
         text=page.text,
@@ -192,7 +192,7 @@ def _finished(page: Page, fitted: Fitted, found: Evidence, brief: Brief, is_loca
 def _quoting(piece: Piece, claimed: set[str]) -> Source:
     """With the sentence that is closest to what was claimed."""
     text = piece.source.text
-    if piece.fact or not piece.id.startswith("chunk") or len(text) <= 200:
+    if piece.fact or piece.id.kind != "chunk" or len(text) <= 200:
         return piece.source
     best = max((text[start:end] for start, end in sentence_spans(text)), key=lambda part: len(claimed & telling(part)))
     return replace(piece.source, quote=best.strip())

@@ -9,6 +9,7 @@ from stilltrue.answer.quotes.select_facts import Findings, Given
 from stilltrue.answer.quotes.select_sentences import Quote, quotable_spans, quotes_of
 from stilltrue.facts.fact_text import defused, scope_of, slot_of, sources_of
 from stilltrue.facts.slots import OWN
+from stilltrue.ids import Id
 from stilltrue.observations import USER
 from stilltrue.results.facts import HOLDING, Verdict
 from stilltrue.results.search import Chunk, Source
@@ -23,7 +24,7 @@ NOTHING = "I don't know: I found nothing in your memory that answers that."
 UNSURE = "I am not sure"
 
 
-def quotes(found: Found, stating: set[str], listed: int) -> tuple[list[Quote], list[str]]:
+def quotes(found: Found, stating: set[str], listed: int) -> tuple[list[Quote], list[Id]]:
     """Those to give, and the chunks that are relevant at all.
 
     An outdated chunk counts only if it is among those `stating` a fact, which then leads to what holds.

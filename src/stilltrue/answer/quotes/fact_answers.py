@@ -16,7 +16,6 @@ from stilltrue.observations import is_fetched
 from stilltrue.results.facts import HOLDING, Fact
 from stilltrue.results.search import Source
 from stilltrue.search.searcher import Found
-from stilltrue.store.chunks import number_of
 from stilltrue.store.facts import facts, judgements
 from stilltrue.text.formatting import counted
 from stilltrue.text.terms import telling
@@ -89,7 +88,7 @@ def _value(answering: list[Fact]) -> str | None:
 def _replaced(context: Context, fact: Fact, given: list[Fact]) -> list[Source]:
     """The value before this one, unless the answer has it already."""
     with read_facts(context) as fact_reader:
-        held = facts.by_number(fact_reader.tx, number_of(fact.id, "fact"))
+        held = facts.by_number(fact_reader.tx, fact.id.number)
         slot = (
             facts.in_slot(fact_reader.tx, held.slot) if held and not held.many and not is_fetched(held.sources) else []
         )

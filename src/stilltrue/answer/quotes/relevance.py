@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from stilltrue.answer.quotes.select_sentences import Quote, with_replies
+from stilltrue.ids import Id
 from stilltrue.search.chunk_flags import traits_of
 from stilltrue.search.searcher import Found
 from stilltrue.text.terms import run_length, stem, terms, words
@@ -69,7 +70,7 @@ def choose(found: Found, quotes: list[Quote]) -> list[Quote]:
     return _in_reading_order(chosen)
 
 
-def runners_up(found: Found, quotes: list[Quote]) -> list[str]:
+def runners_up(found: Found, quotes: list[Quote]) -> list[Id]:
     """The chunks that are worth showing when more is asked for, the best first."""
     near = {
         quote.hit.id

@@ -13,11 +13,11 @@ from stilltrue.facts.fact_text import standing
 from stilltrue.facts.places import passports
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.resolution import is_about_user
+from stilltrue.ids import Id
 from stilltrue.observations import USER, ValuePeriod, is_fetched, name_in
 from stilltrue.results.facts import HOLDING, Fact
 from stilltrue.results.search import Period
 from stilltrue.store import chunks
-from stilltrue.store.chunks import number_of
 from stilltrue.store.facts import facts, observations
 from stilltrue.text import sentence_types
 from stilltrue.text.formatting import written_day
@@ -46,7 +46,7 @@ class Given(NamedTuple):
 
     @staticmethod
     def of(fact_reader: FactReader, fact: Fact, standing: str | None) -> "Given":
-        said = chunks.fetch(fact_reader.tx, [number_of(fact.chunk, "chunk")]).values()
+        said = chunks.fetch(fact_reader.tx, [fact.chunk.number]).values()
         return Given(fact, standing, verbatim(fact.text, fact.value, next((chunk.text for chunk in said), fact.text)))
 
 
@@ -96,7 +96,7 @@ class Leads(NamedTuple):
 
 
 def find(
-    fact_reader: FactReader, question: Question, leads: Leads, scope: str | None, buffer: dict[str, Fact]
+    fact_reader: FactReader, question: Question, leads: Leads, scope: str | None, buffer: dict[Id, Fact]
 ) -> Findings:
     people = People(fact_reader.tx, scope or fact_reader.tx.scope)
     wordings = dict.fromkeys([question.text, people.by_name(question.text), people.by_relation(question.text)])
@@ -124,7 +124,7 @@ def find(
         if question.is_past and fact.valid_until and fact.status not in (*HOLDING, "stale"):
             said = f"No longer true. It held from {written_day(fact.valid_from)} to {written_day(fact.valid_until)}"
         findings.given.append(Given.of(fact_reader, fact, said))
-        for later in fact_reader.named(note.id for note in fact.doubts if note.id.startswith("fact")):
+        for later in fact_reader.named(note.id for note in fact.doubts if note.id.kind == "fact"):
             findings.given.append(Given.of(fact_reader, later, ". ".join(filter(None, [_DOUBT, standing(later, now)]))))
     flagged = {given.fact.id: given for given in findings.given if given.standing}
     findings.given = list({g.fact.id: flagged.get(g.fact.id, g) for g in findings.given}.values())
@@ -132,7 +132,7 @@ def find(
 
 
 def remind(
-    fact_reader: FactReader, findings: Findings, intents: list[str], scope: str | None, buffer: dict[str, Fact]
+    fact_reader: FactReader, findings: Findings, intents: list[str], scope: str | None, buffer: dict[Id, Fact]
 ) -> None:
     given = {given.fact.id for given in findings.given}
     held = [fact for fact in prefetch.constraints(fact_reader, intents) if scope in (None, fact.slot.scope)]
@@ -252,7 +252,7 @@ def _in_period(fact_reader: FactReader, asked: list[ValuePeriod], period: Period
     return sorted(held, key=lambda fact: -fact.start)
 
 
-def _read(fact_reader: FactReader, held: list[ValuePeriod], buffer: dict[str, Fact]) -> list[Fact]:
-    missed = fact_reader.read(fact for fact in held if f"fact_{fact.number}" not in buffer)
+def _read(fact_reader: FactReader, held: list[ValuePeriod], buffer: dict[Id, Fact]) -> list[Fact]:
+    missed = fact_reader.read(fact for fact in held if Id("fact", fact.number) not in buffer)
     known = buffer | {fact.id: fact for fact in missed}
-    return [known[f"fact_{fact.number}"] for fact in held]
+    return [known[Id("fact", fact.number)] for fact in held]

@@ -67,7 +67,7 @@ def with_replies(found: Found, quotes: list[Quote]) -> list[Quote]:
     asking = {quote.hit.id: quote for quote in quotes if quote.asks and not quote.hit.text[quote.end :].strip()}
     fitted = []
     for quote in quotes:
-        question = asking.get(found.previous.get(quote.hit.id, ""))
+        question = asking.get(found.previous[quote.hit.id]) if quote.hit.id in found.previous else None
         if question and question.only_asks and quote.start == 0:
             cosine = quote.cosine and max(quote.cosine, question.cosine or 0)
             covers = max(quote.cover, question.cover), max(quote.chunk_cover, question.chunk_cover)

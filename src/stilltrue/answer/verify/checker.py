@@ -10,6 +10,7 @@ from stilltrue.answer.verify import citations, stance
 from stilltrue.answer.verify.grounding import Grounds, names_in
 from stilltrue.answer.verify.numbers import numbers_in
 from stilltrue.facts.fact_text import defused
+from stilltrue.ids import Id
 from stilltrue.results.answers import Route
 from stilltrue.text.formatting import written_day
 from stilltrue.text.periods import Calendar
@@ -58,7 +59,7 @@ class Judged(NamedTuple):
     kind: Kind
     text: str = ""
     """As it may be shown, or why it may not."""
-    cited: tuple[str, ...] = ()
+    cited: tuple[Id, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,11 @@ class Setting:
 
 
 class Checker:
-    def __init__(self, read: Mapping[str, Piece], setting: Setting) -> None:
+    def __init__(self, read: Mapping[Id, Piece], setting: Setting) -> None:
         self._read, self._setting, self._asked = read, setting, set(terms(setting.question))
         self._is_foreign = stance.is_foreign(setting.question)
         self.route = setting.route
-        self._grounds: dict[tuple[str, ...], Grounds] = {}
+        self._grounds: dict[tuple[Id, ...], Grounds] = {}
 
     def judge(self, sentence: str, *, is_code: bool = False, is_in_a_table: bool = False) -> Judged:
         text, cited, has_unknown, unsourced = citations.rewritten(
@@ -98,7 +99,7 @@ class Checker:
             return Judged(kind, citations.without(text))
         return Judged("general", text) if fault == NO_SOURCE and self._is_general(claim) else Judged("withheld", fault)
 
-    def leaning_on(self, sentence: str, cited: Sequence[str]) -> Judged | None:
+    def leaning_on(self, sentence: str, cited: Sequence[Id]) -> Judged | None:
         """A sentence that has no citation, if those of the sentences after it bear out its every word."""
         text = citations.rewritten(sentence, self._read.__contains__).text
         claim, sources = _claim(text), tuple(dict.fromkeys(cited))
@@ -109,19 +110,19 @@ class Checker:
         text = _ended_with(text, " ".join(f"[[{name}]]" for name in sources))
         return Judged("cited", self._qualified(text, claim, sources), sources)
 
-    def _grounds_of(self, cited: tuple[str, ...]) -> Grounds:
+    def _grounds_of(self, cited: tuple[Id, ...]) -> Grounds:
         if cited not in self._grounds:
             pieces = [self._read[name] for name in cited]
             self._grounds[cited] = Grounds(pieces, self._setting.calendar, self._setting.own_names)
         return self._grounds[cited]
 
-    def _terms(self, cited: tuple[str, ...]) -> set[str]:
+    def _terms(self, cited: tuple[Id, ...]) -> set[str]:
         return self._grounds_of(cited).terms
 
-    def _new_in(self, text: str, cited: tuple[str, ...]) -> set[str]:
+    def _new_in(self, text: str, cited: tuple[Id, ...]) -> set[str]:
         return _said(text) - self._terms(cited) - self._asked
 
-    def _fault(self, claim: str, cited: tuple[str, ...]) -> str | None:
+    def _fault(self, claim: str, cited: tuple[Id, ...]) -> str | None:
         pieces, is_foreign = [self._read[name] for name in cited], self._is_foreign and stance.is_foreign(claim)
         if lack := self._grounds_of(cited).lack(claim, self._setting.question, is_foreign=is_foreign):
             return f"It has {'an' if lack == 'address' else 'a'} {lack} that its sources do not."
@@ -129,7 +130,7 @@ class Checker:
             return "It gives somebody's words as its own."
         if self._revives(claim, pieces):
             return "It gives a fact that no longer holds as true."
-        if is_foreign or any(name.startswith("query") for name in cited):
+        if is_foreign or any(name.kind == "query" for name in cited):
             return None
         if stance.contradicts(claim, "\n".join(piece.source.text for piece in pieces)) and not any(
             piece.is_over or piece.retired for piece in pieces
@@ -172,16 +173,16 @@ class Checker:
             and not (gives_the_new and (present.isdisjoint(value) or any(value <= h for h in holding)))
         )
 
-    def _bearing(self, claim: str, cited: list[str]) -> list[str]:
+    def _bearing(self, claim: str, cited: list[Id]) -> list[Id]:
         """Those of its sources that have anything to do with it, if they are enough."""
         near = [name for name in cited if not (telling(claim) - _PLAIN).isdisjoint(self._terms((name,)))]
         return near if 0 < len(near) < len(cited) and not self._fault(claim, tuple(near)) else cited
 
-    def _told_by(self, claim: str, share: float) -> str | None:
+    def _told_by(self, claim: str, share: float) -> Id | None:
         """A source that has this share of a claim's words, for a model that cites badly."""
         said = telling(claim) - _PLAIN
         for name in list(self._read)[:_BEST] if len(said) > 1 and not said <= self._asked else ():
-            is_statement = not (name.startswith("query") or is_question(self._read[name].source.text))
+            is_statement = not (name.kind == "query" or is_question(self._read[name].source.text))
             is_told = len(said & self._terms((name,))) >= share * len(said)
             if is_statement and is_told and not self._fault(claim, (name,)):
                 return name
@@ -218,7 +219,7 @@ class Checker:
                 return False
         return True
 
-    def _qualified(self, text: str, claim: str, cited: tuple[str, ...]) -> str:
+    def _qualified(self, text: str, claim: str, cited: tuple[Id, ...]) -> str:
         """Code says what must be said with a source, since a model may leave it out."""
         remarks = []
         for piece in map(self._read.__getitem__, cited):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from stilltrue.documents import plain
+from stilltrue.ids import Id
 from stilltrue.text.sentences import sentence_spans
 
 # A number is never given back in parts, or one long one would be tried as every possible list of shorter ones.
@@ -27,21 +28,21 @@ _LONGEST_SENTENCE = 1200
 class Cited(NamedTuple):
     text: str
     """With only the known citations, each in the one form."""
-    ids: list[str]
+    ids: list[Id]
     has_unknown: bool
     unsourced: str
     """The words that rested on an unknown one alone."""
 
 
-def rewritten(sentence: str, is_known: Callable[[str], bool], *, is_code: bool = False) -> Cited:
-    cited: list[str] = []
+def rewritten(sentence: str, is_known: Callable[[Id], bool], *, is_code: bool = False) -> Cited:
+    cited: list[Id] = []
     has_unknown = False
 
     # Control characters mark the places meanwhile. A sentence has none of its own.
     def one(match: re.Match[str]) -> str:
         nonlocal has_unknown
         found = re.findall(r"(chunk|fact|web|query)\\?[_ -]?0*(\d+)", match[0].lower())
-        names = [f"{kind}_{number}" for kind, number in found]
+        names = [Id(kind, int(number)) for kind, number in found]
         if not names and sentence[: match.start()].count("`") % 2:
             return match[0]
         has_unknown = has_unknown or not (names and all(map(is_known, names)))

@@ -85,7 +85,7 @@ class Grounds:
         self._cited, self._calendar = cited, calendar
         self._bodies = [
             " ".join(filter(None, [piece.source.text, piece.source.standing, piece.source.heading]))
-            + ("" if piece.id.startswith("query") else f" {piece.source.title or ''}")
+            + ("" if piece.id.kind == "query" else f" {piece.source.title or ''}")
             for piece in cited
         ]
         labels = [f"{s.title} {s.author} {s.app} {s.url} {s.scope}".replace("None", "") for s in self._sources]
@@ -136,7 +136,7 @@ class Grounds:
             moments = [piece.source.time]
             moments += filter(None, [piece.fact.valid_from, piece.fact.valid_until]) if piece.fact else ()
             spans += [(moment.date(), moment.date()) for moment in moments]
-            told = f"{body}\n\n{piece.source.title}" if piece.id.startswith("query") else body
+            told = f"{body}\n\n{piece.source.title}" if piece.id.kind == "query" else body
             for spoken in spoken_in(
                 re.sub(r"(?<=\d{4}-\d\d-\d\d)|\|", ".\n\n", told), piece.source.time, self._calendar
             ):
@@ -201,7 +201,7 @@ class Grounds:
         if any(number.value == day.year or (is_dated and number.value in (day.day, day.month)) for day in ends):
             return True
         listed = len(re.split(r",? and |, ", sentence.rpartition(":")[2])) if ":" in sentence else 0
-        is_counted = not any(source.id.startswith("query") for source in self._sources)
+        is_counted = not any(source.id.kind == "query" for source in self._sources)
         if is_counted and number.value in (len(self._cited), listed or None, *(s.page for s in self._sources)):
             return True
         values = [known.value for known in self._numbers]

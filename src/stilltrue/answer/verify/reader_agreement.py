@@ -7,6 +7,7 @@ from stilltrue.answer.draft import Draft
 from stilltrue.answer.evidence import Piece, Retired
 from stilltrue.answer.extractive.present import unsure_line
 from stilltrue.answer.llm import choose_candidate
+from stilltrue.ids import Id
 from stilltrue.results.search import Chunk
 from stilltrue.text.terms import telling
 from stilltrue.text.value_kinds import value_words
@@ -36,12 +37,12 @@ def marked(piece: Piece, first: Draft) -> Piece:
     return replace(piece, source=source, retired=(retired,), beside=(decision.shown[0].chunk.id,))
 
 
-def judged(written: Draft, first: Draft, text: str, cited: Collection[str], *, may_differ: bool) -> Draft:
+def judged(written: Draft, first: Draft, text: str, cited: Collection[Id], *, may_differ: bool) -> Draft:
     """A model's `text` is sure only if it gives what the reader favours, unless it `may_differ`."""
     decision, said = first.decision, value_words(text)
     earlier = [source for source in first.earlier if source.id in {one.id for one in written.sources}]
     written = replace(written, value=None, earlier=earlier, related=[], is_sure=True)
-    if any(name.startswith(("query", "web")) for name in cited):
+    if any(name.kind in ("query", "web") for name in cited):
         return written
     if first.value and value_words(first.value) <= said:
         return replace(written, value=first.value)

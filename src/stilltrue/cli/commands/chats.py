@@ -14,6 +14,7 @@ from stilltrue.cli.app import Run, warn
 from stilltrue.cli.commands.forget import with_preview
 from stilltrue.cli.options import App, Author, Limit, Scope, Since, Source, Until, Yes
 from stilltrue.errors import UsageError
+from stilltrue.ids import parse_id
 
 if TYPE_CHECKING:
     from stilltrue.results.answers import Answer
@@ -98,9 +99,8 @@ def rename(
 
 def forget(run: Run, chat: ChatId, yes: Yes = False) -> None:
     """Erase a chat for good. The facts that it taught stay."""
-    from stilltrue.store.chunks import number_of
 
-    with_preview(run, partial(run.open().forget, f"chat_{number_of(chat, 'chat')}"), [], yes=yes)
+    with_preview(run, partial(run.open().forget, parse_id(chat, "chat")), [], yes=yes)
 
 
 def _answered(run: Run, asking: Callable[..., "Answer"], question: str, explain: bool) -> "Answer":

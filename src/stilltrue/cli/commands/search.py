@@ -14,6 +14,7 @@ from stilltrue.cli.app import Run, agrees, warn
 from stilltrue.cli.options import Again, App, Author, DateOrder, Learn, Limit, Me, Scope, Since, Source, Until
 from stilltrue.documents import plain
 from stilltrue.errors import StilltrueError
+from stilltrue.ids import find_id
 from stilltrue.text.formatting import counted
 
 _MOST_ASKED = 5
@@ -94,14 +95,13 @@ def show(
     words: Annotated[str | None, typer.Option(metavar="TEXT", help="Box only these words in the picture.")] = None,
 ) -> None:
     """Open a citation among its neighbours."""
-    from stilltrue.store.chunks import kind_of
 
     memory = run.open()
     if picture:
         frame = memory.screen.frame(citation, words)
         _save(picture, memory.screen.picture(frame.id, frame.boxes))
         run.print(frame, lambda _: print(f"Saved {frame.id} to {picture}."))
-    elif kind_of(citation, "chunk") == "frame":
+    elif (given := find_id(citation)) and given.kind == "frame":
         run.print(memory.screen.frame(citation, words), rendering.capture.frame)
     else:
         run.print(memory.show(citation, neighbours=neighbours), rendering.facts.shown)

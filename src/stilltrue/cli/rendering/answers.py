@@ -11,6 +11,7 @@ from rich.text import Text
 from stilltrue.cli.rendering import facts, passages, progress
 from stilltrue.cli.rendering.terminal import console, grid, latest, one_line, say, when, width
 from stilltrue.documents import plain
+from stilltrue.ids import cited_ids, find_id
 from stilltrue.results.answers import (
     Answer,
     Began,
@@ -119,7 +120,7 @@ def answer(question: str, result: Answer, *, explain: bool = False) -> None:
     if result.usage.calls:
         learnt = {"learnt": f"{counted(len(result.learnt), 'statement')} learnt", "nothing": "nothing new learnt"}
         parts = [result.model, spent(result.usage), learnt.get(result.extraction, f"learning {result.extraction}")]
-        say(Text(" · ".join(filter(None, [*parts, result.chat if result.chat.startswith("chat") else None])), "dim"))
+        say(Text(" · ".join(filter(None, [*parts, result.chat if find_id(result.chat) else None])), "dim"))
 
 
 def _after_its_verdict(result: Answer) -> str:
@@ -143,7 +144,7 @@ def quotation(question: str, text: str, sources: list[Source]) -> None:
             if sources:
                 say()
         elif cited[1] in unshown:
-            passages.source(question, unshown.pop(cited[1]))
+            passages.source(question, unshown.pop(cited_ids(cited[0])[0]))
 
 
 def chats(found: list[Chat], limit: int) -> None:

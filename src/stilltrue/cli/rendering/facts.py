@@ -66,7 +66,7 @@ def listing(found: list[Fact], most: int, as_of: str | None, retired: bool) -> N
 
 
 def shown(result: Shown) -> None:
-    if not result.id.startswith("fact"):
+    if result.id.kind != "fact":
         passages.shown(result)
     for one in result.facts:
         fact(one)

@@ -34,7 +34,7 @@ def hits(query: str, result: SearchResult) -> None:
 def source(question: str, cited: Source) -> None:
     if cited.standing:
         say(Text(cited.standing + ":", "red" if cited.outdated else "yellow"))
-    is_over = cited.id.startswith("fact") and (cited.standing or "").startswith("No longer")
+    is_over = cited.id.kind == "fact" and (cited.standing or "").startswith("No longer")
     say(struck(cited.quote) if is_over else _marked(question, cited.quote), Text("▌ ", "cyan"))
     say(header(cited), "  ")
     _footer(cited, "  ")

@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from stilltrue.cli.rendering.terminal import grid, one_line, say, struck
+from stilltrue.ids import Id
 from stilltrue.observations import OSM
 from stilltrue.results.trips import (
     CREDIT,
@@ -146,5 +147,5 @@ def _reason(reason: Reason, style: str) -> Text:
     return Text.assemble((reason.text, style), _cites(reason.facts))
 
 
-def _cites(names: list[str]) -> Text:
+def _cites(names: list[Id]) -> Text:
     return Text(f" [{', '.join(names)}]" if names else "", "dim")

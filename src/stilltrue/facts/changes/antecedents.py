@@ -78,7 +78,7 @@ def earlier_than(index: Index, number: int) -> Mask:
 
 
 def antecedent_features(tx: Transaction, index: Index, chunk: Chunk) -> tuple[list[Chunk], dict[str, ArrayLike]]:
-    number, columns = chunks.number_of(chunk.id, "chunk"), index.columns
+    number, columns = chunk.id.number, index.columns
     pool, cosines = neighbours(tx, index, number, earlier_than(index, number))
     rows = chunks.fetch(tx, pool.tolist())
     is_kept = np.array([one in rows and rows[one].author != "assistant" for one in pool.tolist()], bool)
@@ -107,14 +107,10 @@ def passages(
     tx: Transaction, later: Chunk, span: tuple[int, int], olds: Sequence[Chunk], own_names: str
 ) -> tuple[Passage, list[Passage]]:
     """The later chunk's window, and of each earlier chunk, the window that is most like it."""
-    threads = chunks.record_threads(tx, [chunks.number_of(one.id, "chunk") for one in (later, *olds)])
+    threads = chunks.record_threads(tx, [one.id.number for one in (later, *olds)])
 
     def passage(chunk: Chunk, span: tuple[int, int]) -> Passage:
-        title = (
-            (chunk.heading or "").rpartition(" › ")[2]
-            or chunk.title
-            or threads.get(chunks.number_of(chunk.id, "chunk"))
-        )
+        title = (chunk.heading or "").rpartition(" › ")[2] or chunk.title or threads.get(chunk.id.number)
         is_users = bool(chunk.author and Names({chunk.author: 1}).user(own_names))
         return Passage(
             chunk, span[0], Text(chunk.text[slice(*span)], heading_of(speaker_of(chunk.author, is_users), title))

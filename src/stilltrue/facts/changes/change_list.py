@@ -6,12 +6,12 @@ from stilltrue.clock import to_micros
 from stilltrue.facts.changes.detect import SURE
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.slots import OWN
+from stilltrue.ids import Id
 from stilltrue.observations import USER, Observation, ValuePeriod, name_in
 from stilltrue.results.changes import Change, Side
 from stilltrue.results.facts import Fact
 from stilltrue.results.search import Chunk, Source
 from stilltrue.store import chunks
-from stilltrue.store.chunks import number_of
 from stilltrue.store.facts import facts, observations, passage_changes, reviews
 from stilltrue.store.facts.passage_changes import PassageChange, Span
 from stilltrue.store.facts.reviews import Review
@@ -70,7 +70,7 @@ def of_passages(
         is_sure = status == "accepted" or change.probability >= SURE
         topic = _topic(rows[named.old], named.topic)
         time = rows[change.new].time
-        yield Change(f"change_{change.number}", topic, *sides, time, "sure" if is_sure else "unsure", status), change
+        yield Change(Id("change", change.number), topic, *sides, time, "sure" if is_sure else "unsure", status), change
 
 
 def of_facts(fact_reader: FactReader, held: list[ValuePeriod], besides: Container[bytes] = ()) -> Iterator[Change]:
@@ -109,14 +109,14 @@ def topic_of(fact: Fact) -> str:
 
 def _is_a_fact(fact_reader: FactReader, side: Side) -> bool:
     """Two facts have been judged already, and the user may have undone that."""
-    number = number_of(side.source.id, "chunk")
+    number = side.source.id.number
     held = facts.on_chunks(fact_reader.tx, [number]).get(number, [])
     said = observations.by_numbers(fact_reader.tx, [fact.wording for fact in held]).values()
     return any(one.value and same_value(one.value, side.value or "") for one in said)
 
 
 def _old_side(fact_reader: FactReader, fact: Fact) -> Side:
-    return Side(fact.value, _source(fact_reader, number_of(fact.chunk, "chunk"), fact.text))
+    return Side(fact.value, _source(fact_reader, fact.chunk.number, fact.text))
 
 
 def _new_side(fact_reader: FactReader, said: Observation) -> Side:

@@ -19,7 +19,6 @@ from stilltrue.results.progress import OnProgress, Progress
 from stilltrue.results.search import Chunk
 from stilltrue.search.follow_forward import worded_as_change
 from stilltrue.store import chunks
-from stilltrue.store.chunks import number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import passage_changes
 from stilltrue.store.facts.passage_changes import Backlog, PassageChange
@@ -80,11 +79,11 @@ def weighed(
         if spans
         else []
     )
-    kinds = passage_changes.kinds_of(tx, [number_of(one.id, "chunk") for one in (chunk, *(old for old, _ in olds))])
-    own = kinds.get(number_of(chunk.id, "chunk"))
+    kinds = passage_changes.kinds_of(tx, [one.id.number for one in (chunk, *(old for old, _ in olds))])
+    own = kinds.get(chunk.id.number)
     # Two statements are judged as facts.
     barred = (*_LEFT_OUT, "statement") if own == "statement" else _LEFT_OUT
-    olds = [pair for pair in olds if own not in _LEFT_OUT and kinds.get(number_of(pair[0].id, "chunk")) not in barred]
+    olds = [pair for pair in olds if own not in _LEFT_OUT and kinds.get(pair[0].id.number) not in barred]
     for span in spans if olds else ():
         new, passages = antecedents.passages(tx, chunk, span, [old for old, _ in olds], own_names)
         read = [(old, model.compare(new.text, old.text), logit) for old, (_, logit) in zip(passages, olds, strict=True)]
@@ -196,7 +195,7 @@ def _change(new: Passage, old: Passage, read: Comparison) -> PassageChange:
 
     is_apart = read.topic[1] <= read.old[0] or read.old[1] <= read.topic[0]
     return PassageChange(
-        *(number_of(old.chunk.id, "chunk"), number_of(new.chunk.id, "chunk")),
+        *(old.chunk.id.number, new.chunk.id.number),
         *(placed(old, read.old), placed(new, read.new), placed(old, read.topic) if is_apart else (0, 0)),
         *(read.has_ended, 0.0),
     )

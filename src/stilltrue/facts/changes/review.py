@@ -14,10 +14,10 @@ from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.statements import Speaker, speaker_of
 from stilltrue.facts.transactions import write_facts
+from stilltrue.ids import parse_id
 from stilltrue.observations import USER, Observation, ValuePeriod
 from stilltrue.results.changes import Change, Side
 from stilltrue.store import chats
-from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.facts import facts, observations, reviews
 from stilltrue.store.facts.reviews import Review, Verdict
 from stilltrue.text.value_kinds import same_value
@@ -26,10 +26,10 @@ from stilltrue.text.value_kinds import same_value
 def review(context: Context, name: str, verdict: Verdict) -> Change:
     context.require_owner("accept or dismiss a change")
     with write_facts(context) as fact_reader:
-        if kind_of(name, "change") == "fact":
-            change = _of_a_fact(fact_reader, speaker_of(context), fact_reader.held(number_of(name, "fact")), verdict)
+        if (given := parse_id(name, "change", "fact")).kind == "fact":
+            change = _of_a_fact(fact_reader, speaker_of(context), fact_reader.held(given.number), verdict)
         else:
-            change = _of_a_passage(fact_reader, speaker_of(context), number_of(name, "change"), verdict)
+            change = _of_a_passage(fact_reader, speaker_of(context), given.number, verdict)
     ClaimExtractor(context).judge()
     context.embed_newest(2)
     return replace(change, status=verdict, certainty="sure" if verdict == "accepted" else change.certainty)
@@ -67,7 +67,7 @@ def _of_a_passage(fact_reader: FactReader, speaker: Speaker, number: int, verdic
             corrections.void(fact_reader, speaker, said)
     new, time = chats.chunk_gid(tx, stored.new) or b"", max(tx.now, last.time if last else 0)
     # It may be listed against a later value than the one that it was found with.
-    for old in {stored.old, number_of(change.old.source.id, "chunk")}:
+    for old in {stored.old, change.old.source.id.number}:
         gids = chats.chunk_gid(tx, old) or b"", new
         reviews.add(tx, Review(secrets.token_bytes(16), tx.scope, *gids, time, verdict, statement))
     return change
@@ -111,7 +111,7 @@ def _slot_of(change: Change) -> tuple[str, str]:
 
 def _held_before(fact_reader: FactReader, change: Change) -> Observation | None:
     """The old value may be a fact already: it was remembered, or an earlier change to it was accepted."""
-    tx, number = fact_reader.tx, number_of(change.old.source.id, "chunk")
+    tx, number = fact_reader.tx, change.old.source.id.number
     held = facts.on_chunks(tx, [number]).get(number, [])
     earlier = (one.statement for (_, new), one in reviews.latest(tx).items() if new == number and one.statement)
     held += filter(None, (facts.by_number(tx, facts.stated_by(tx, gid)) for gid in earlier))

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from stilltrue.clock import read_seconds
 from stilltrue.errors import MissingError, StilltrueError, UsageError
+from stilltrue.ids import Id
 from stilltrue.ingest.importer import Options
 from stilltrue.ingest.locations import fetched_as, is_url, location_of
 from stilltrue.ingest.watch.page_facts import Tie
@@ -62,7 +63,7 @@ def remove(database: Database, name: str) -> list[Watch]:
         named = [
             watch
             for watch in watches.listing(tx)
-            if name.strip().lower() in (str(watch.number), f"watch_{watch.number}")
+            if name.strip().lower() in (str(watch.number), Id("watch", watch.number))
             or (name and without_login(watch.location) == location_of(name))
         ]
         if not named:

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable
 from stilltrue.clock import from_micros
 from stilltrue.documents import plain
 from stilltrue.errors import check_limit
+from stilltrue.ids import Id, find_id
 from stilltrue.results.logs import Read
-from stilltrue.store.chunks import kind_of, number_of
 from stilltrue.store.database import Transaction
 from stilltrue.store.delete import Matcher
 
@@ -19,7 +19,7 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 def record(tx: Transaction, assistant: str, tool: str, query: str | None, ids: Iterable[str]) -> None:
     names = list(dict.fromkeys(ids))
     # Another process may have erased what was read before this line could be written.
-    if query and any(_has_gone(tx, name) for name in names):
+    if query and any(_has_gone(tx, one) for one in filter(None, map(find_id, names))):
         query = ERASED
     tx.rows(
         "INSERT INTO reads (scope, time, assistant, tool, query, ids) VALUES (?, ?, ?, ?, ?, ?)",
@@ -76,6 +76,6 @@ def erase_names(tx: Transaction, matches: Matcher) -> None:
             tx.rows(f"UPDATE reads SET assistant = ?2 WHERE {within} AND assistant = ?3", tx.confined_to, ERASED, name)
 
 
-def _has_gone(tx: Transaction, name: str) -> bool:
-    kind = kind_of(name, "")
-    return kind in _TABLES and not tx.value(f"SELECT 1 FROM {_TABLES[kind]} WHERE id = ?", number_of(name, kind))
+def _has_gone(tx: Transaction, name: Id) -> bool:
+    kind = name.kind
+    return kind in _TABLES and not tx.value(f"SELECT 1 FROM {_TABLES[kind]} WHERE id = ?", name.number)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from stilltrue.clock import from_micros
+from stilltrue.ids import Id
 from stilltrue.results.screen import Box, Frame
 from stilltrue.store.database import AMONG, Transaction, listed
 
@@ -142,4 +143,4 @@ def _with_dependants(tx: Transaction, frames: Collection[int]) -> set[int]:
 def _frame(tx: Transaction, row: Any) -> Frame:
     number, time, monitor, width, height, app, title, url, has_picture = row
     when = from_micros(time, tx.clock.zone)
-    return Frame(f"frame_{number}", when, monitor, width, height, app, title, url, bool(has_picture))
+    return Frame(Id("frame", number), when, monitor, width, height, app, title, url, bool(has_picture))

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
+from stilltrue.ids import Id
 from stilltrue.results.answers import Answer
 from stilltrue.results.changes import Change, Side
 from stilltrue.results.facts import Fact, Trail, Verdict
@@ -58,7 +59,7 @@ class Masker:
     def mask_result(self, result: Result) -> Result:
         """A copy in which every text is masked. Call `learn_from` first."""
         made: Any = result
-        if isinstance(made, str):
+        if isinstance(made, str) and not isinstance(made, Id):
             made = self.mask(made)
         elif type(made) in (list, tuple):
             made = type(made)(map(self.mask_result, made))
@@ -76,7 +77,7 @@ class Masker:
                     if (at := text.find(piece, max(start - len(piece) + 1, 0))) >= 0:
                         self._add(text[max(at, start) : min(at + len(piece), end)])
 
-    def learn_from(self, result: object, around: Callable[[str], Surroundings], value: str | None = None) -> None:
+    def learn_from(self, result: object, around: Callable[[Id], Surroundings], value: str | None = None) -> None:
         """`around` looks a chunk up by its id. `value` is an answer that was taken from the result."""
         parts = list(_parts(result))
         values = (value, *(part.value for part in parts if isinstance(part, Answer | Side)))

@@ -12,8 +12,8 @@ from stilltrue.errors import MissingError, StilltrueError, TripExistsError
 from stilltrue.facts.fact_text import defused
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import read_facts
+from stilltrue.ids import Id, cited_ids, parse_id
 from stilltrue.results.trips import Trip
-from stilltrue.store.chunks import number_of
 from stilltrue.store.facts import facts
 from stilltrue.store.travel import trips
 from stilltrue.text.sentences import sentence_spans
@@ -31,7 +31,7 @@ _ONE_TRIP = timedelta(days=21)
 @dataclass(frozen=True)
 class _Heard:
     text: str
-    trip: str | None
+    trip: Id | None
     """The one that it would be about."""
     is_its_chat: bool
     is_meant: bool
@@ -79,7 +79,7 @@ class Talk:
     def _spoken_of(self, fact_reader: FactReader, every: list[Review]) -> list[Review]:
         """By the id that this chat's latest answers give, or the places that they cite."""
         for line in reversed(self._remark.lines) if every else ():
-            cited = [number_of(name, "fact") for name in re.findall(r"\[\[(fact_\d+)\]\]", line.text)]
+            cited = [one.number for one in cited_ids(line.text) if one.kind == "fact"]
             subjects = {fact.slot.subject for fact in facts.by_numbers(fact_reader.tx, cited).values()}
             found = [one for one in every if re.search(rf"\b{one.id}\b", line.text)]
             if found := found or [one for one in every if subjects and subjects & one.marks()]:
@@ -121,7 +121,8 @@ class Talk:
             not asked.start or heard.dates[0] - _ONE_TRIP <= asked.start <= heard.dates[-1] + _ONE_TRIP
         )
         kept = heard.trip if heard.is_its_chat and is_near and not asked.is_another else None
-        place, name = known[asked.place], kept
+        name: str | None = kept
+        place = known[asked.place]
         if asked.is_another:
             with read_facts(self._context) as fact_reader:
                 name = edit.unused_name(fact_reader, destinations.named(fact_reader.tx, place)[1], asked.start)
@@ -129,7 +130,7 @@ class Talk:
             trip = self._changing().plan(place, asked.start, asked.days, name=name, replace=asked.is_again)
         except TripExistsError as error:
             fix = "To plan those days again, say it with “replan” in place of “plan”. Or ask for “another trip”."
-            return Draft(defused(f"{error.conflict} I changed nothing. {fix}"), read=[error.trip])
+            return Draft(defused(f"{error.conflict} I changed nothing. {fix}"), read=[parse_id(error.trip, "trip")])
         head = "" if asked.start or kept else "You gave no date, so this starts tomorrow."
         head += f" I made nothing of “{' '.join(asked.unread)}”." * bool(asked.unread)
         return self._told(lambda fact_reader: chat_replies.plan(fact_reader, trip, head))
@@ -188,7 +189,7 @@ class Talk:
             who, every = traveller.of(fact_reader), review.all_of(fact_reader)
             visited = {one.id: [leg.area.country for leg in one.legs if leg.area.country] for one in every}
             is_of_travel = heard.is_meant or about == "entry" or "travel" in heard.text
-            codes = list(dict.fromkeys(named or (visited.get(heard.trip or "", []) if is_of_travel else [])))
+            codes = list(dict.fromkeys(named or (visited.get(heard.trip, []) if heard.trip and is_of_travel else [])))
             held = [fact for code in codes for fact in advice.about(fact_reader, who, code)]
             if (
                 about == "entry"

@@ -1,6 +1,5 @@
 """A chat's answers about a trip. Each claim is followed by the facts that it rests on."""
 
-import re
 from dataclasses import replace
 
 from stilltrue.answer.draft import Draft, joined, listed
@@ -9,9 +8,9 @@ from stilltrue.answer.quotes.select_facts import Given
 from stilltrue.facts.fact_text import defused, standing
 from stilltrue.facts.places import passports
 from stilltrue.facts.reader import FactReader
+from stilltrue.ids import Id, cited_ids
 from stilltrue.observations import ValuePeriod
 from stilltrue.results.trips import Day, Notice, Stop, Trip
-from stilltrue.store.chunks import number_of
 from stilltrue.text.formatting import counted
 from stilltrue.text.terms import telling
 from stilltrue.travel import countries, format
@@ -84,7 +83,7 @@ def advice(fact_reader: FactReader, held: list[ValuePeriod], question: str, is_o
 
 def no_rule(fact_reader: FactReader, traveller: Traveller, codes: list[str]) -> Draft | None:
     """For countries that have none for the traveller."""
-    own = " or ".join(defused(known.value) + _citing([f"fact_{known.number}"]) for known in traveller.passports)
+    own = " or ".join(defused(known.value) + _citing([Id("fact", known.number)]) for known in traveller.passports)
     names = " or ".join(filter(None, map(countries.name_of, codes)))
     is_british = any(passports.called(known.value) == "British" for known in traveller.passports)
     fix = "`stilltrue trip refresh` fetches it." if is_british else "`stilltrue trip watch` adds an official page."
@@ -111,12 +110,12 @@ def _line(stop: Stop, own: set[str]) -> str:
     return f"- {stop.start} {named}{_citing(stop.facts[:1])}.{flag} {why}".rstrip()
 
 
-def _citing(names: list[str]) -> str:
+def _citing(names: list[Id]) -> str:
     return "".join(f" [[{name}]]" for name in names)
 
 
 def _cited(fact_reader: FactReader, text: str, notes: list[str]) -> Draft:
-    names, now = dict.fromkeys(re.findall(r"\[\[(fact_\d+)\]\]", text)), fact_reader.tx.clock.now()
-    cited = fact_reader.numbered(number_of(name, "fact") for name in names)
+    names, now = [one for one in cited_ids(text) if one.kind == "fact"], fact_reader.tx.clock.now()
+    cited = fact_reader.numbered(name.number for name in names)
     sources = [answer_text.source_of(Given.of(fact_reader, fact, standing(fact, now))) for fact in cited]
     return Draft(text, sources, cited, notes=list(notes))

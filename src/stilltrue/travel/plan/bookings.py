@@ -5,6 +5,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from stilltrue.clock import to_micros
+from stilltrue.ids import Id
 from stilltrue.search import calendar_queries
 from stilltrue.store import chunks
 from stilltrue.store.database import Transaction
@@ -18,7 +19,7 @@ class Booking(NamedTuple):
     start: int
     end: int
     title: str
-    chunk: str
+    chunk: Id
 
 
 def on(tx: Transaction, dates: list[date], zone: str) -> dict[date, list[Booking]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, tzinfo
 
 from stilltrue.clock import from_micros
+from stilltrue.ids import Id
 from stilltrue.results.trips import Reason
 from stilltrue.text.formatting import written_day
 from stilltrue.travel import places
@@ -17,7 +18,7 @@ _MANY_LANGUAGES = 4
 
 
 def cited(grounds: Iterable[Ground]) -> list[Reason]:
-    return [Reason(one.text, [f"fact_{known.number}" for known in one.facts]) for one in grounds]
+    return [Reason(one.text, [Id("fact", known.number) for known in one.facts]) for one in grounds]
 
 
 def for_stop(setting: Setting, day: date, stop: Planned, station: Place | None) -> Iterator[Ground]:
