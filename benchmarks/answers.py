@@ -19,9 +19,9 @@ from corpora import corpora, read_lines, table
 from peers import PlainFts5
 
 from stilltrue import Memory
-from stilltrue.search.filters import Filters
+from stilltrue.search.filters import SearchFilters
 from stilltrue.settings import SETTINGS_FILE, find_home
-from stilltrue.text.terms import terms
+from stilltrue.text.terms import stemmed_terms
 
 CATEGORIES = {1: "several pieces", 2: "temporal", 3: "inference", 4: "one piece"}
 # These were looked at while the answers were built. The others shaped only the ranking of search.
@@ -31,7 +31,9 @@ _UNSCORED = {"a", "an", "the", "and"}
 
 def scored(text: str, refs: list[str | None], question: dict[str, Any]) -> list[float]:
     """The share of the gold answer's words that it has, word F1, and whether it cites the evidence."""
-    given, gold = (Counter(t for t in terms(str(part)) if t not in _UNSCORED) for part in (text, question["answer"]))
+    given, gold = (
+        Counter(t for t in stemmed_terms(str(part)) if t not in _UNSCORED) for part in (text, question["answer"])
+    )
     common = (given & gold).total()
     recall, f1 = common / max(gold.total(), 1), 2 * common / max(given.total() + gold.total(), 1)
     return [100 * recall, 100 * f1, 100.0 * any(ref in question["evidence"] for ref in refs)]
@@ -55,7 +57,7 @@ def main(limit: int | None, development: bool) -> None:
                 began = time.perf_counter()
                 answer = memory.ask(question["question"], incognito=True)
                 answered = time.perf_counter()
-                memory._searcher.search(question["question"], 10, Filters())
+                memory._searcher.search(question["question"], 10, SearchFilters())
                 costs.append((answered - began, time.perf_counter() - answered, *vars(answer.usage).values()))
                 models[answer.model or "quotation"] += 1
                 if question["category"] not in CATEGORIES:

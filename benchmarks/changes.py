@@ -11,7 +11,7 @@ from corpora import table
 from lives import Label, Life, overlap, read_lives
 
 from stilltrue import Memory
-from stilltrue.results.changes import Change
+from stilltrue.results.changes import ValueChange
 
 
 def changes_in(life: Life) -> list[Label]:
@@ -27,7 +27,7 @@ def label_of(life: Life, old: tuple[str, str], new: tuple[str, str | None]) -> L
     return next((one for one in own if (one.sign == "-" if new[1] is None else overlap(one.value, new[1]))), None)
 
 
-def label_of_entry(life: Life, change: Change) -> Label | None:
+def label_of_entry(life: Life, change: ValueChange) -> Label | None:
     return label_of(life, (change.old.source.ref, change.old.value or "?"), (change.new.source.ref, change.new.value))
 
 

@@ -74,10 +74,10 @@ def build(folder: Path, size: int) -> None:
         exact[start : start + BATCH] = mixed = mixed / np.linalg.norm(mixed, axis=1, keepdims=True)
         with database.write() as tx:
             if start == 0:
-                vectors.queue(tx, 1)
+                vectors.enqueue(tx, 1)
             within = "SELECT ticket FROM unembedded WHERE chunk BETWEEN ? AND ? ORDER BY chunk"
             tickets = [ticket for (ticket,) in tx.rows(within, start + 1, start + BATCH)]
-            vectors.put(tx, vectors.space(tx), tickets, mixed)
+            vectors.put(tx, vectors.get_embedding_space(tx), tickets, mixed)
     database.close()
     exact.flush()
     (folder / "complete").touch()

@@ -12,7 +12,7 @@ from corpora import table
 from million import warm
 
 from stilltrue import Memory
-from stilltrue.search.filters import Filters
+from stilltrue.search.filters import SearchFilters
 
 QUESTIONS = 60
 
@@ -21,7 +21,7 @@ def measure(home: Path, questions: list[str]) -> list[float]:
     """Median milliseconds of each call, which take turns, and then the peak resident megabytes of this process."""
     with Memory(home, now="2026-01-01") as memory:
         calls = (
-            lambda question: memory._searcher.search(question, 10, Filters()),
+            lambda question: memory._searcher.search(question, 10, SearchFilters()),
             memory.search,
             lambda question: memory.ask(question, incognito=True),
         )

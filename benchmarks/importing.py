@@ -14,7 +14,7 @@ from peers import default_embedder
 
 from stilltrue import Memory
 from stilltrue.clock import Clock
-from stilltrue.search.embedding import embedded_text
+from stilltrue.search.embedding import text_to_embed
 from stilltrue.store.database import Database
 from stilltrue.store.index import vectors
 
@@ -26,7 +26,7 @@ def throughput(source: Path) -> tuple[int, float, float]:
     with tempfile.TemporaryDirectory() as home, Memory(home) as memory:
         memory.add(source, embed=False)
         with Database(Path(home), None, Clock()).read() as tx:
-            texts = [embedded_text(chunk.title, chunk.heading, chunk.text) for chunk in vectors.waiting(tx, -1)]
+            texts = [text_to_embed(chunk.title, chunk.heading, chunk.text) for chunk in vectors.queued_chunks(tx, -1)]
     embedder, whole, bare = default_embedder(), [], []
     embedder.embed(texts[:8])
     for _ in range(ROUNDS):

@@ -17,8 +17,8 @@ from peers import default_embedder
 
 from stilltrue import Memory
 from stilltrue.clock import Clock
-from stilltrue.search.searcher import DEPTH
-from stilltrue.search.vector_search import Scan
+from stilltrue.search.searcher import CANDIDATES_PER_RETRIEVER
+from stilltrue.search.vector_search import VectorScan
 from stilltrue.store.database import Database
 from stilltrue.store.index import vectors
 from stilltrue.store.index.catalog import CatalogReader
@@ -58,12 +58,12 @@ def vec0_scans(folder: Path, exact: Vectors, queries: Vectors) -> list[float]:
 
 
 def vector_step(folder: Path, exact: Vectors, queries: Vectors) -> tuple[list[float], float]:
-    database, catalog, bits = Database(folder / "home", None, Clock()), CatalogReader(), vectors.BitsReader()
+    database, catalog, bits = Database(folder / "home", None, Clock()), CatalogReader(), vectors.SignBitsReader()
 
     def nearest(query: Vectors) -> set[int]:
         with database.read() as tx:
-            scan = Scan(bits.read(tx, vectors.space(tx)), query)
-            chunks, cosines = scan.cosines(tx, scan.shortlist(catalog.read(tx).visible, DEPTH))
+            scan = VectorScan(bits.read(tx, vectors.get_embedding_space(tx)), query)
+            chunks, cosines = scan.cosines(tx, scan.shortlist(catalog.read(tx).visible, CANDIDATES_PER_RETRIEVER))
         return set(chunks[np.argsort(-cosines)[:10]].tolist())
 
     found, times = timed(nearest, list(queries))

@@ -21,7 +21,7 @@ from lives import read_lives
 from peers import Mem0, PlainFts5
 
 from stilltrue import Memory
-from stilltrue.search.filters import Filters
+from stilltrue.search.filters import SearchFilters
 from stilltrue.settings import SETTINGS_FILE, find_home
 
 SETS = ("lives", "beam", "given-lives", "beam-development")
@@ -70,7 +70,7 @@ def measure(name: str, folder: Path, options: argparse.Namespace) -> None:
                 text = question["question"]
                 chat = memory.ask(question["after"]).chat if "after" in question else None
                 answers = {"stilltrue": timed(times["ask"], memory.ask, text, chat)}
-                timed(times["plain search"], memory._searcher.search, text, 10, Filters())
+                timed(times["plain search"], memory._searcher.search, text, 10, SearchFilters())
                 hits = {"stilltrue": [hit.ref for hit in timed(times["search"], memory.search, text).hits]}
                 hits |= {label: peer.search(f"{question.get('after', '')} {text}") for label, peer in peers.items()}
                 answers |= {label: as_answer(hits[label], texts) for label in peers}

@@ -11,7 +11,7 @@ import apsw
 
 from stilltrue.models import hub
 from stilltrue.models.embedders.protocol import Embedder
-from stilltrue.net import Network
+from stilltrue.net import NetworkClient
 from stilltrue.settings import SETTINGS
 from stilltrue.text.english import STOP_WORDS
 
@@ -20,7 +20,7 @@ Records = list[dict[str, Any]]
 
 def default_embedder() -> Embedder:
     model = SETTINGS["embedder.model"].default
-    return hub.find(model) or hub.download(model, Network(lambda purpose, url: None))
+    return hub.find_embedder(model) or hub.download_embedder(model, NetworkClient(lambda purpose, url: None))
 
 
 def _labelled(record: dict[str, Any]) -> str:

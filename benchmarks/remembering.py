@@ -10,7 +10,7 @@ from lives import read_lives
 from retiring import pairs_in
 
 from stilltrue import Memory
-from stilltrue.search.filters import Filters
+from stilltrue.search.filters import SearchFilters
 
 STATEMENTS = 150
 
@@ -31,7 +31,7 @@ def beside_a_search() -> None:
             memory.remember(pair["first"])
         times = [
             (
-                seconds(memory._searcher.search, questions[place % len(questions)], 10, Filters()),
+                seconds(memory._searcher.search, questions[place % len(questions)], 10, SearchFilters()),
                 seconds(memory.remember, pair["second"]),
             )
             for place, pair in enumerate(pairs)

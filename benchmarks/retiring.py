@@ -30,7 +30,7 @@ def measure(pairs: list[dict[str, str]], route: str) -> list[tuple[str, str]]:
         for number, pair in enumerate(pairs):
             with Memory(home, now=(clock := Clock(TIMES[0])), scope=f"pair-{number}") as memory:
                 getattr(memory, route)(pair["first"])
-                clock.move_to(TIMES[1])
+                clock.set_time(TIMES[1])
                 held = {fact.id for fact in memory.facts()}
                 getattr(memory, route)(pair["second"])
                 before = [fact for fact in memory.facts(retired=True) if fact.id in held]

@@ -25,8 +25,8 @@ from sitting import Sitting, words_in
 
 from stilltrue import Memory
 from stilltrue.capture.backlog import cpu_seconds
-from stilltrue.capture.recorder import LOOK_SECONDS
-from stilltrue.text.terms import telling, terms
+from stilltrue.capture.recorder import POLL_INTERVAL_SECONDS
+from stilltrue.text.terms import content_terms, stemmed_terms
 
 ENGINES = ("tesseract", "rapidocr")
 SETTLING_SECONDS, STILL_SECONDS, DAY_SECONDS = 15, 60, 8 * 3600
@@ -44,7 +44,7 @@ class Baseline:
     def _grab(self, display: str) -> None:
         with mss.MSS(display=display) as grabber:
             last = b""
-            while not self.stop.wait(LOOK_SECONDS):
+            while not self.stop.wait(POLL_INTERVAL_SECONDS):
                 started = time.thread_time()
                 has_changed = last != (last := bytes(grabber.grab(grabber.monitors[0]).raw))
                 self.cpu += time.thread_time() - started
@@ -102,7 +102,7 @@ def found(sitting: Sitting, has: Callable[[str, str], bool]) -> list[float]:
     """The share of each window's distinct words, stop words apart, by app and theme and then in all."""
     groups = defaultdict(list)
     for (app, theme, title), words in sitting.shown.items():
-        groups[app, theme == "dark"] += [has(title, word) for word in words if telling(word)]
+        groups[app, theme == "dark"] += [has(title, word) for word in words if content_terms(word)]
     everything = [hit for hits in groups.values() for hit in hits]
     return [*(100 * np.mean(hits) for hits in (*map(groups.get, sorted(groups)), everything)), len(everything)]
 
@@ -112,7 +112,7 @@ def searching(memory: Memory) -> Callable[[str, str], bool]:
 
     def has(title: str, word: str) -> bool:
         hits = memory.search(f'"{word}"', 100).hits
-        return any(hit.title == title and set(terms(word)) <= set(terms(hit.text)) for hit in hits)
+        return any(hit.title == title and set(stemmed_terms(word)) <= set(stemmed_terms(hit.text)) for hit in hits)
 
     return has
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from corpora import DATA, read_lines, table
 
 from stilltrue import Memory
-from stilltrue.text.secrets.detector import REMOVED, find_secrets, masked
+from stilltrue.text.secrets.detector import SECRET_PLACEHOLDER, find_secrets, mask_secrets
 
 draw = random.Random(19)
 EACH = 40
@@ -115,11 +115,13 @@ def sentences_found() -> list[list[object]]:
     for name, part in (("Used for tuning", lines[::2]), ("Only scored", lines[1::2])):
         found, flagged = [], []
         for line in part:
-            left, values = masked(re.sub("[«»]", "", line)), re.findall("«(.*?)»", line)
+            left, values = mask_secrets(re.sub("[«»]", "", line)), re.findall("«(.*?)»", line)
             if values:
-                found.append(REMOVED in left and not any(word in left for value in values for word in value.split()))
+                found.append(
+                    SECRET_PLACEHOLDER in left and not any(word in left for value in values for word in value.split())
+                )
             else:
-                flagged.append(REMOVED in left)
+                flagged.append(SECRET_PLACEHOLDER in left)
         rows.append([name, len(found), sum(found), len(flagged), sum(flagged)])
     return rows
 

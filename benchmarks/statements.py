@@ -9,7 +9,7 @@ from itertools import compress
 from operator import not_
 from pathlib import Path
 
-from stilltrue.models.statements.encoding import ATTRIBUTES, Span
+from stilltrue.models.statements.encoding import ATTRIBUTE_LABELS, CharSpan
 
 FOLDER = Path(__file__).with_name("data") / "statements"
 
@@ -18,12 +18,12 @@ FOLDER = Path(__file__).with_name("data") / "statements"
 class Label:
     """One claim."""
 
-    subject: str | Span
+    subject: str | CharSpan
     attribute: str | None
     """One of `ATTRIBUTES`, unless the message's own words name it."""
-    named: Span | None
+    named: CharSpan | None
     """The words for the attribute, or for a tool's purpose."""
-    value: Span
+    value: CharSpan
     has_ended: bool
 
 
@@ -31,8 +31,8 @@ class Label:
 class Message:
     text: str
     labels: list[Label]
-    asked: list[Span]
-    idle: list[Span]
+    asked: list[CharSpan]
+    idle: list[CharSpan]
     ends: list[int] = field(default_factory=list)
     """The places of the first message's claims that it ends."""
     style: str = ""
@@ -74,7 +74,7 @@ def later_message(line: str, first: Message) -> Message:
 def message_of(line: str) -> Message:
     marked, _, claims = line.partition(" => ")
     message = Message("", [], [], [])
-    values: list[Span] = []
+    values: list[CharSpan] = []
     for part in re.split(r"(\{[^{}]*\}|<[^<>]*>|\[[^][]*\])", marked.strip()):
         spans = {"{}": message.asked, "<>": message.idle, "[]": values}.get(part[:1] + part[-1:])
         if spans is not None:
@@ -92,7 +92,7 @@ def label_of(claim: str, text: str) -> Label:
         raise ValueError(f"{claim!r} is not `subject | attribute | value`.")
     subject, attribute, value = parts
     purpose = attribute.removeprefix("tool for ")
-    known = attribute if attribute in ATTRIBUTES else "tool" if purpose != attribute else None
+    known = attribute if attribute in ATTRIBUTE_LABELS else "tool" if purpose != attribute else None
     place = find(value.removeprefix("-"), text, 0)
     return Label(
         subject if subject in ("I", "we") else find(subject, text, place[0]),
@@ -103,7 +103,7 @@ def label_of(claim: str, text: str) -> Label:
     )
 
 
-def find(words: str, text: str, near: int) -> Span:
+def find(words: str, text: str, near: int) -> CharSpan:
     found = [match.span() for match in re.finditer(rf"(?<![^\W_]){re.escape(words)}(?![^\W_])", text, re.IGNORECASE)]
     if not (words and found):
         raise ValueError(f"{words!r} is not in the message as whole words, and is no listed name.")

@@ -42,7 +42,7 @@ def add_with_random_vectors(memory: Memory, folder: Path, count: int) -> None:
     memory.add(records(8))
     memory.add(records(count), embed=False)
     with Database(folder, None, Clock()).write() as tx:
-        space, tickets = vectors.space(tx), [chunk.ticket for chunk in vectors.waiting(tx, -1)]
+        space, tickets = vectors.get_embedding_space(tx), [chunk.ticket for chunk in vectors.queued_chunks(tx, -1)]
         vectors.put(tx, space, tickets, np.random.default_rng(0).standard_normal((len(tickets), space.dimensions)))
 
 

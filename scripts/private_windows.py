@@ -1,4 +1,4 @@
-"""Makes src/stilltrue/capture/private_windows.json from Firefox's and Chromium's own translations.
+"""Makes src/stilltrue/capture/privacy/private_windows.json from Firefox's and Chromium's own translations.
 
 On Debian, in an empty folder:
 

@@ -75,7 +75,7 @@ def model_folder(tmp_path_factory, missing):
             missing(notes[0])
         if notes := memory.find_changes().notes:  # The statement model.
             missing(notes[0])
-        return hub.find(memory.config.get("embedder.model")).folder
+        return hub.find_embedder(memory.config.get("embedder.model")).folder
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,8 @@ from pathlib import Path
 from stilltrue import Memory
 from stilltrue.store import keys
 from stilltrue.store.sync import serialize
-from stilltrue.store.sync.streams import Place
-from stilltrue.sync.batches import Key, pack
+from stilltrue.store.sync.streams import BatchLocation
+from stilltrue.sync.batches import SyncKey, pack
 
 PASSPHRASE = "a made-up passphrase"
 NOW = datetime(2026, 3, 9, 12)
@@ -55,14 +55,14 @@ def state(memory):
     """All that should be the same on every device, by global ids."""
     found = {}
     with memory._database.read() as tx:
-        for kind in serialize.KINDS:
+        for kind in serialize.SYNCED_KINDS:
             numbers = [number for (number,) in tx.rows(f"SELECT id FROM {kind}")]
-            for body in serialize.read(tx, kind, numbers).values():
+            for body in serialize.read_rows(tx, kind, numbers).values():
                 if kind == "documents":  # This one says only whether a file is to be read afresh.
                     del body["outdated"]
                 if kind == "messages":  # A link to what is no longer here may have been cleared away.
                     body["links"], body["found"] = [link for link in body["links"] if link[1]], None
-                found[kind, serialize.identity(body)] = body
+                found[kind, serialize.payload_gid(body)] = body
         for gid, *fact in tx.rows(
             "SELECT o.gid, f.scope, f.subject, f.attribute, f.value, f.many, f.kind, own, start, end, confirmed, "
             "changed, successor, contested, reason, f.confidence, contradictions, sources, hits, used "
@@ -91,11 +91,11 @@ def assert_agree(*memories):
 
 def opened(folder, passphrase=PASSPHRASE):
     """All that someone with the passphrase can read in a folder, drafts and second copies included."""
-    key = Key(keys.unwrap(json.loads((folder / "stilltrue.key").read_bytes()), passphrase, "it"))
+    key = SyncKey(keys.unwrap(json.loads((folder / "stilltrue.key").read_bytes()), passphrase, "it"))
     found = b""
     for path in batch_files(folder):
-        place = Place(bytes.fromhex(path.parent.name), path.name.lstrip(".")[:10])
-        found += pack(key.open(place, path.read_bytes()))
+        place = BatchLocation(bytes.fromhex(path.parent.name), path.name.lstrip(".")[:10])
+        found += pack(key.decrypt(place, path.read_bytes()))
     return found
 
 

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from stilltrue.capture.displays import Area, Shot, Window
-from stilltrue.capture.recorder import LOOK_SECONDS, Recorder
+from stilltrue.capture.displays import ScreenRect, Screenshot, Window
+from stilltrue.capture.recorder import POLL_INTERVAL_SECONDS, Recorder
 from stilltrue.clock import to_micros
 
 LINE = 24
@@ -32,14 +32,14 @@ def read_again(memory, png):
     from stilltrue.sources.pictures import layout, photos
 
     grey = np.asarray(Image.open(io.BytesIO(png)).convert("L"))
-    return "\n".join(map(layout.text_of, photos.lines_in(grey, ocr.engine(memory.config))))
+    return "\n".join(map(layout.line_text, photos.recognize_lines(grey, ocr.create_engine(memory.config))))
 
 
 class Drawn:
     """It is a `Display`."""
 
     def __init__(self, size=(1000, 600)):
-        self.monitors = {"main": Area(0, 0, *size)}
+        self.monitors = {"main": ScreenRect(0, 0, *size)}
         self.idle, self.locked, self.tells_windows = 0, False, True
         self._shown = {}
 
@@ -48,7 +48,7 @@ class Drawn:
         picture = drawing(text, area[2:], dark) if isinstance(text, str) else text
         self._shown.pop(number, None)
         self._shown[number] = (
-            Window(number, app, title, Area(*area), process=kind.pop("process", number), **kind),
+            Window(number, app, title, ScreenRect(*area), process=kind.pop("process", number), **kind),
             picture,
         )
 
@@ -65,14 +65,14 @@ class Drawn:
     def hide(self, number):
         del self._shown[number]
 
-    def shots(self):
+    def take_screenshots(self):
         shots = []
         for name, area in self.monitors.items():
             canvas = Image.new("RGBA", area[2:], "black")
             for window, picture in self._shown.values():
                 canvas.paste(picture, (window.area.left - area.left, window.area.top - area.top))
             pixels = np.frombuffer(bytearray(canvas.tobytes("raw", "BGRA")), np.uint8)
-            shots.append(Shot(name, area, pixels.reshape(canvas.height, canvas.width, 4)))
+            shots.append(Screenshot(name, area, pixels.reshape(canvas.height, canvas.width, 4)))
         return shots
 
     def windows(self):
@@ -97,12 +97,12 @@ class Sitting:
         self.memory, self.desktop, self.now = memory, Drawn(size), to_micros(start)
         self.recorder = Recorder(memory._database, memory.config, memory._embedding)
 
-    def wait(self, seconds=2 * LOOK_SECONDS, step=LOOK_SECONDS, reads=True):
+    def wait(self, seconds=2 * POLL_INTERVAL_SECONDS, step=POLL_INTERVAL_SECONDS, reads=True):
         for _ in range(0, seconds, step):
-            doing = self.recorder.look(self.desktop, self.now)
-            while reads and self.recorder.work():
+            doing = self.recorder.poll_screen(self.desktop, self.now)
+            while reads and self.recorder.process_next_frame():
                 pass
             self.now += step * 10**6
         with self.memory._database.write() as tx:
-            self.recorder.save_focus(tx)
+            self.recorder.save_focus_spans(tx)
         return doing

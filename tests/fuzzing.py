@@ -21,10 +21,10 @@ def text_of(data):
 @cache
 def calendar():
     from stilltrue.clock import Clock
-    from stilltrue.search.filters import calendar_of
+    from stilltrue.search.filters import calendar_from_settings
     from stilltrue.settings import SETTINGS
 
-    return calendar_of(Clock(NOW), {name: setting.default for name, setting in SETTINGS.items()})
+    return calendar_from_settings(Clock(NOW), {name: setting.default for name, setting in SETTINGS.items()})
 
 
 @cache
@@ -59,26 +59,28 @@ def queries(data):
 
 
 def statements(data):
-    from stilltrue.documents import plain
+    from stilltrue.documents import sanitize_text
     from stilltrue.facts.extract.extractor import ClaimExtractor
-    from stilltrue.facts.extract.model_claims import extract
+    from stilltrue.facts.extract.model_claims import extract_claims
 
-    for said in extract(plain(text_of(data)), calendar(), "user", ClaimExtractor(memory()._context, print).model):
+    for said in extract_claims(
+        sanitize_text(text_of(data)), calendar(), "user", ClaimExtractor(memory()._context, print).load_model
+    ):
         assert said.text.strip() and all(claim.sentence.strip() for claim in said.claims)
 
 
 def exports(data):
     from stilltrue.clock import to_micros
-    from stilltrue.errors import UnreadableError
-    from stilltrue.sources.formats import SNIFF_BYTES, reader_for
-    from stilltrue.sources.inputs import Input
+    from stilltrue.errors import UnreadableInputError
+    from stilltrue.sources.formats import SNIFF_BYTES, choose_reader
+    from stilltrue.sources.inputs import SourceInput
 
     ignored = [].append
-    given = Input(
+    given = SourceInput(
         io.BytesIO(data), len(data), b"", "chat", None, NOW, NOW.tzinfo, "dmy", ignored, ignored, iter, NOW, None
     )
-    with suppress(UnreadableError):
-        reader = reader_for(data[:SNIFF_BYTES], PurePosixPath("chat.txt"))
+    with suppress(UnreadableInputError):
+        reader = choose_reader(data[:SNIFF_BYTES], PurePosixPath("chat.txt"))
         for document in reader(given) if reader else ():
             to_micros(document.time)
             for text in (document.title, document.author, document.thread, *(one.text for one in document.passages)):
@@ -86,12 +88,12 @@ def exports(data):
 
 
 def citations(data):
-    from stilltrue.answer.verify.citations import Splitter, rewritten
+    from stilltrue.answer.verify.citations import SentenceSplitter, normalize
 
-    splitter, text = Splitter(), text_of(data)
+    splitter, text = SentenceSplitter(), text_of(data)
     sentences = [one for start in range(0, len(text), 7) for one in splitter.feed(text[start : start + 7])]
-    for sentence in (*sentences, *splitter.end(), splitter.rest()):
-        cited = rewritten(sentence, {"chunk_1", "fact_2"}.__contains__)
+    for sentence in (*sentences, *splitter.finish(), splitter.take_remainder()):
+        cited = normalize(sentence, {"chunk_1", "fact_2"}.__contains__)
         assert re.findall(r"\[\[((?:chunk|fact|web|query)_\d+)\]\]", cited.text) == cited.ids
 
 
@@ -104,12 +106,15 @@ def batches(data):
 
 
 def _batch():
-    from stilltrue.store.sync.row_versions import NONE
-    from stilltrue.sync.batches import Batch, Entry, pack
+    from stilltrue.store.sync.row_versions import ZERO_VERSION
+    from stilltrue.sync.batches import BatchEntry, SyncBatch, pack
 
     use = dict.fromkeys(("device", "seq", "gid", "observation", "time"), b"1")
-    entries = [Entry("uses", bytes(NONE), use), Entry("chunks", bytes(NONE), bytes(16), b"12")]
-    return pack(Batch(b"id", "laptop", 1, 2, ("model", "print", 2), entries))
+    entries = [
+        BatchEntry("uses", bytes(ZERO_VERSION), use),
+        BatchEntry("chunks", bytes(ZERO_VERSION), bytes(16), b"12"),
+    ]
+    return pack(SyncBatch(b"id", "laptop", 1, 2, ("model", "print", 2), entries))
 
 
 def _exports():

@@ -6,7 +6,7 @@ import pytest
 from servers.json_service import HANG_UP, STALL, TRICKLE, JsonService, Reply
 
 from stilltrue.errors import StilltrueError
-from stilltrue.net import Call, Network, UnansweredError, is_loopback
+from stilltrue.net import JsonRequest, NetworkClient, NoResponseError, is_loopback
 
 
 class Echo(JsonService):
@@ -21,7 +21,9 @@ def server():
 
 
 def call(url, seconds=30, log=lambda purpose, url: None):
-    return Network(log).call("embed text", Call(url, {"X-Key": "secret"}, {"q": "private"}, [1]), seconds)
+    return NetworkClient(log).request_json(
+        "embed text", JsonRequest(url, {"X-Key": "secret"}, {"q": "private"}, [1]), seconds
+    )
 
 
 def test_a_call_is_logged_before_it_is_made_and_without_its_query(server):
@@ -66,7 +68,7 @@ def test_loopback_is_known_in_each_of_its_spellings():
 @pytest.mark.parametrize("fault", [STALL, TRICKLE])
 def test_the_deadline_holds_whatever_the_server_does(server, fault):
     server.faults, start = [fault], time.monotonic()
-    with pytest.raises(UnansweredError, match="in time"):
+    with pytest.raises(NoResponseError, match="in time"):
         call(server.url, 1)
     assert time.monotonic() - start < 15
 
@@ -76,20 +78,20 @@ def test_the_deadline_holds_whatever_the_server_does(server, fault):
 )
 def test_a_broken_reply_is_no_answer(server, fault):
     server.faults = [fault]
-    with pytest.raises(UnansweredError, match="broken reply"):
+    with pytest.raises(NoResponseError, match="broken reply"):
         call(server.url)
 
 
 def test_an_endless_reply_is_cut_off(server, monkeypatch):
-    monkeypatch.setattr("stilltrue.net.MAX_BYTES", 2**20)
+    monkeypatch.setattr("stilltrue.net.MAX_RESPONSE_BYTES", 2**20)
     server.faults = [Reply(200, b" " * 2**21)]
-    with pytest.raises(UnansweredError, match="over 1 MB"):
+    with pytest.raises(NoResponseError, match="over 1 MB"):
         call(server.url)
 
 
 @pytest.mark.parametrize("url", ["http://[::1", "http://127.0.0.1:port"])
 def test_an_address_that_cannot_be_read_is_an_expected_failure(url):
-    with pytest.raises(UnansweredError):
+    with pytest.raises(NoResponseError):
         call(url)
 
 

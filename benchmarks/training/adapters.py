@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from stilltrue.models.embedders.protocol import CORES
+from stilltrue.models.embedders.protocol import CPU_CORES
 
 WARM_UP_STEPS = 20
 
@@ -105,7 +105,7 @@ class Adapted:
             return loss.item(), torch.autograd.grad(loss, tuned, materialize_grads=True)
 
         began, losses = time.monotonic(), []
-        with ThreadPoolExecutor(CORES, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+        with ThreadPoolExecutor(CPU_CORES, initializer=torch.set_num_threads, initargs=(1,)) as pool:
             for step, parts in enumerate(steps, 1):
                 results = list(pool.map(gradients, parts))
                 for place, tensor in enumerate(tuned):

@@ -20,22 +20,22 @@ from training.fitting import fit_scorer, save, stacked
 from stilltrue import Memory
 from stilltrue.answer import retrieval
 from stilltrue.answer.extractive import decide, features, read_and_follow
-from stilltrue.answer.extractive.candidates import Candidate, CandidateMaker
-from stilltrue.answer.question import Asked
-from stilltrue.models.reader.model import Reader, Reading
-from stilltrue.models.scorers import Features, Scorer
-from stilltrue.search.filters import Filters
-from stilltrue.text.value_kinds import same_value
+from stilltrue.answer.extractive.candidates import AnswerCandidate, CandidateBuilder
+from stilltrue.answer.question import ContextualQuestion
+from stilltrue.models.reader.model import ExtractiveReader, ReaderPrediction
+from stilltrue.models.scorers import FeatureColumns, FeatureScorer
+from stilltrue.search.filters import SearchFilters
+from stilltrue.text.value_kinds import is_same_value
 
 FOLDS = 5
 NO_ANSWER = ("unanswerable", "wrong person")
 
 
 class CachedReader:
-    def __init__(self, reader: Reader, cache: MutableMapping) -> None:
+    def __init__(self, reader: ExtractiveReader, cache: MutableMapping) -> None:
         self._reader, self._cache = reader, cache
 
-    def read(self, question: str, passages: Sequence, after: object = None) -> list[Reading]:
+    def read(self, question: str, passages: Sequence, after: object = None) -> list[ReaderPrediction]:
         keys = [repr((question, passage, after)) for passage in passages]
         new = {key: passage for key, passage in zip(keys, passages, strict=True) if key not in self._cache}
         self._cache.update(zip(new, self._reader.read(question, list(new.values()), after), strict=True))
@@ -48,10 +48,10 @@ class Case:
     fold: int
     memory: Memory
     question: dict
-    inquiry: read_and_follow.Inquiry
-    candidates: list[Candidate] = field(default_factory=list)
+    inquiry: read_and_follow.ReaderQuery
+    candidates: list[AnswerCandidate] = field(default_factory=list)
 
-    def states(self, candidate: Candidate) -> bool:
+    def states(self, candidate: AnswerCandidate) -> bool:
         """Whether the passage asserts a value of the question's matter."""
         own = [label for label in self.life.labels if label.key == self.question["key"]]
         end = candidate.start + len(candidate.passage.text)
@@ -60,11 +60,11 @@ class Case:
             return any(label.sign != "~" for label in inside)
         # A record that repeats the present value in passing often has no label.
         return (
-            any(same_value(candidate.value, value) for value in self.question["values"])
-            and candidate.reading.evidence > 0
+            any(is_same_value(candidate.value, value) for value in self.question["values"])
+            and candidate.best_reading.evidence > 0
         )
 
-    def is_right(self, candidate: Candidate) -> bool:
+    def is_right(self, candidate: AnswerCandidate) -> bool:
         if candidate.has_ended or not self.question["values"]:
             return False
         gives_old = any(overlap(candidate.value, wrong) for wrong in self.question["wrong"])
@@ -77,17 +77,17 @@ def cases_of(life: Life, fold: int, memory: Memory, wordings: int) -> list[Case]
     cases = []
     for question in life.questions:
         for wording in question["wordings"][:wordings]:
-            asked = Asked(wording, Filters(), after=question.get("after"))
+            asked = ContextualQuestion(wording, SearchFilters(), after=question.get("after"))
             found = retrieval.search(memory._context, asked)
             pinned = [hit for hit in found.result.hits if hit.ref in evidence.get(asked.after, ())][:2]
             if found.scene:
-                inquiry = read_and_follow.Inquiry(asked.in_full, found, found.result.hits, pinned)
+                inquiry = read_and_follow.ReaderQuery(asked.full_text, found, found.result.hits, pinned)
                 cases.append(Case(life, fold, memory, question, inquiry))
     return cases
 
 
 def cross_fitted(
-    name: str, cases: list[Case], rows: list[Features], labels: list[list[bool]], fit: Callable[..., dict]
+    name: str, cases: list[Case], rows: list[FeatureColumns], labels: list[list[bool]], fit: Callable[..., dict]
 ) -> list[np.ndarray]:
     """Save the scorer, and return for each case what one that was fitted without its life says."""
 
@@ -96,7 +96,7 @@ def cross_fitted(
         return fit(stacked(rows[place] for place in kept), [label for place in kept for label in labels[place]])
 
     save(name, fitted(None))
-    scorers = [Scorer(fitted(fold)) for fold in range(FOLDS)]
+    scorers = [FeatureScorer(fitted(fold)) for fold in range(FOLDS)]
     chances = [scorers[case.fold](row) for case, row in zip(cases, rows, strict=True)]
     given = np.concatenate([chance for chance, own in zip(chances, labels, strict=True) if own])
     loss = -np.log(np.where(np.concatenate([own for own in labels if own]), given, 1 - given)).mean()
@@ -104,19 +104,19 @@ def cross_fitted(
     return chances
 
 
-def network(rows: Features, labels: list[bool]) -> dict:
+def network(rows: FeatureColumns, labels: list[bool]) -> dict:
     return fit_scorer(rows, labels, hidden=12, decay=30, members=4)
 
 
-def small_network(rows: Features, labels: list[bool]) -> dict:
+def small_network(rows: FeatureColumns, labels: list[bool]) -> dict:
     return fit_scorer(rows, labels, hidden=6, decay=35, members=8)
 
 
-def linear(rows: Features, labels: list[bool]) -> dict:
+def linear(rows: FeatureColumns, labels: list[bool]) -> dict:
     return fit_scorer(rows, labels, decay=5)
 
 
-def fit(cases: list[Case], reader: CachedReader) -> list[decide.Decision]:
+def fit(cases: list[Case], reader: CachedReader) -> list[decide.AnswerDecision]:
     def each(describe: Callable) -> list:
         return [describe(case.inquiry.text, case.inquiry.found, case.candidates) for case in cases]
 
@@ -124,20 +124,23 @@ def fit(cases: list[Case], reader: CachedReader) -> list[decide.Decision]:
         return [list(map(case.states, case.candidates)) for case in cases]
 
     for case in cases:
-        maker = CandidateMaker(case.inquiry.found, "")
+        maker = CandidateBuilder(case.inquiry.found, "")
         case.candidates = read_and_follow.read_hits(case.memory._database, reader, maker, case.inquiry)
-    cross_fitted("answers_alone", cases, each(features.alone), labels(), linear)
+    cross_fitted("answers_alone", cases, each(features.standalone_features), labels(), linear)
     for case in cases:
-        case.candidates = read_and_follow.read(case.memory._database, reader, case.inquiry, "")
+        case.candidates = read_and_follow.collect_candidates(case.memory._database, reader, case.inquiry, "")
     for case, chances in zip(
-        cases, cross_fitted("states", cases, each(features.states), labels(), network), strict=True
+        cases, cross_fitted("states", cases, each(features.assertion_features), labels(), network), strict=True
     ):
         for candidate, chance in zip(case.candidates, chances.tolist(), strict=True):
             candidate.states = chance
 
-    rankings = [decide.ranking(case.candidates) for case in cases]
+    rankings = [decide.rank_candidates(case.candidates) for case in cases]
     pairs = list(zip(cases, rankings, strict=True))
-    rows = [features.verdict(case.inquiry.text, case.inquiry.found, case.candidates, ranked) for case, ranked in pairs]
+    rows = [
+        features.confidence_features(case.inquiry.text, case.inquiry.found, case.candidates, ranked)
+        for case, ranked in pairs
+    ]
     is_right = [
         [] if case.question["category"] in ("list", "past", "ended") else [case.is_right(ranked[0][1])]
         for case, ranked in pairs
@@ -147,12 +150,12 @@ def fit(cases: list[Case], reader: CachedReader) -> list[decide.Decision]:
         "unanswerable", cases, rows, [[c.question["category"] in NO_ANSWER] for c in cases], small_network
     )
     return [
-        decide.concluded(case.candidates, ranked, float(one[0]), float(other[0]))
+        decide.apply_thresholds(case.candidates, ranked, float(one[0]), float(other[0]))
         for (case, ranked), one, other in zip(pairs, right, none, strict=True)
     ]
 
 
-def report(cases: list[Case], decisions: list[decide.Decision]) -> None:
+def report(cases: list[Case], decisions: list[decide.AnswerDecision]) -> None:
     counts = defaultdict(Counter)
     for case, decision in zip(cases, decisions, strict=True):
         category, is_right = case.question["category"], any(map(case.is_right, decision.shown))
@@ -171,7 +174,7 @@ def report(cases: list[Case], decisions: list[decide.Decision]) -> None:
     table(["cross-validated, %", "questions", *outcomes], rows)
 
 
-def main(wordings: int, keep: Path | None) -> tuple[list[Case], list[decide.Decision]]:
+def main(wordings: int, keep: Path | None) -> tuple[list[Case], list[decide.AnswerDecision]]:
     with ExitStack() as stack:
         folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.mkdir(exist_ok=True)

@@ -12,17 +12,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from stilltrue.models import scorers
-from stilltrue.models.scorers import Features, as_matrix
+from stilltrue.models.scorers import FeatureColumns, as_matrix
 
 
-def stacked(cases: Iterable[Features]) -> dict[str, np.ndarray]:
+def stacked(cases: Iterable[FeatureColumns]) -> dict[str, np.ndarray]:
     cases = list(cases)
     names = list(cases[0])
     return dict(zip(names, np.concatenate([as_matrix(case, names) for case in cases]).T, strict=True))
 
 
 def fit_scorer(
-    features: Features, labels: Sequence[bool], hidden: int = 0, decay: float = 1.0, members: int = 4
+    features: FeatureColumns, labels: Sequence[bool], hidden: int = 0, decay: float = 1.0, members: int = 4
 ) -> dict:
     """With `hidden` units, several networks are fitted and their logits averaged, which is one wider network."""
     names = list(features)
@@ -70,9 +70,9 @@ def fit_word_scorer(texts: list[list[str]], labels: list, groups: list, least_gr
 
 
 def save(name: str, fitted: dict) -> None:
-    (scorers.FOLDER / f"{name}.json").write_text(json.dumps(fitted, separators=(",", ":")) + "\n", "utf-8")
-    scorers.scorer.cache_clear()
-    scorers.word_scorer.cache_clear()
+    (scorers.WEIGHTS_FOLDER / f"{name}.json").write_text(json.dumps(fitted, separators=(",", ":")) + "\n", "utf-8")
+    scorers.load_scorer.cache_clear()
+    scorers.load_word_scorer.cache_clear()
 
 
 def rounded(array: np.ndarray) -> list:

@@ -12,8 +12,8 @@ from lives import Life, overlap, read_lives
 from training.fitting import fit_scorer, save, stacked
 
 from stilltrue import Memory
-from stilltrue.facts.changes import antecedents, detect
-from stilltrue.models.scorers import scorer
+from stilltrue.facts.changes import detect, earlier_passages
+from stilltrue.models.scorers import load_scorer
 from stilltrue.store import chunks
 from stilltrue.store.index import vectors
 
@@ -23,8 +23,10 @@ def opened(life: Life, folder: Path) -> Iterator[tuple]:
     with Memory(folder / life.name, now=life.now) as memory:
         memory.add(life.records)
         with memory._database.read() as tx:
-            space = vectors.space(tx)
-            index = antecedents.Index(*memory._searcher.index(tx, space), space.dimensions)
+            space = vectors.get_embedding_space(tx)
+            index = earlier_passages.ChunkVectorIndex(
+                *memory._searcher.load_columns_and_bits(tx, space), space.dimensions
+            )
             rows = chunks.fetch(tx, list(range(len(index.columns["time"]))))
             yield tx, index, rows, memory._context.statement_model.get(print)
 
@@ -36,11 +38,11 @@ def fit_antecedents(lives: list[Life], folder: Path) -> None:
             for chunk in rows.values():
                 own, is_worded = (
                     [one for one in changes_in(life) if one.ref == chunk.ref],
-                    antecedents.worded_as_changes(chunk),
+                    earlier_passages.change_worded_spans(chunk),
                 )
                 passed += [bool(is_worded)] * len(own)
                 looked_at.append(bool(is_worded))
-                olds, features = antecedents.antecedent_features(tx, index, chunk) if is_worded else ([], {})
+                olds, features = earlier_passages.earlier_chunk_features(tx, index, chunk) if is_worded else ([], {})
                 stating = {
                     old.ref
                     for new in own
@@ -58,7 +60,7 @@ def fit_changes(lives: list[Life], folder: Path) -> None:
     for life in lives:
         with opened(life, folder) as (tx, index, rows, model):
             for chunk in rows.values():
-                for changes, features in detect.weighed(tx, index, model, chunk, ""):
+                for changes, features in detect.candidate_changes(tx, index, model, chunk, ""):
                     cases.append(features)
                     for one in changes:
                         old, new = rows[one.old].text[slice(*one.old_span)], chunk.text[slice(*one.new_span)]
@@ -71,7 +73,7 @@ def fit_changes(lives: list[Life], folder: Path) -> None:
     best = {
         key: (chance, label)
         for chance, _, key, label in sorted(
-            zip(scorer("change")(features), range(len(keys)), keys, labels, strict=True)
+            zip(load_scorer("change")(features), range(len(keys)), keys, labels, strict=True)
         )
     }
     wanted = sum(len(changes_in(life)) for life in lives)

@@ -16,16 +16,16 @@ from training.fitting import fit_scorer, save, stacked
 from training.statement_examples import matters
 
 from stilltrue import Memory
-from stilltrue.facts.extract.claims import note
-from stilltrue.facts.extract.model_claims import extract
-from stilltrue.facts.extract.people import People
+from stilltrue.facts.extract.claims import make_note_claim
+from stilltrue.facts.extract.model_claims import extract_claims
+from stilltrue.facts.extract.people import PersonResolver
 from stilltrue.facts.judge import queue, rules
-from stilltrue.facts.judge.rules import Located, Pair, Statement
-from stilltrue.facts.slots import Slots
+from stilltrue.facts.judge.rules import FactStatementPair, SlottedObservation, StatementToJudge
+from stilltrue.facts.slots import SlotMapper
 from stilltrue.observations import USER, Observation
-from stilltrue.text.periods import Calendar
+from stilltrue.text.periods import UserCalendar
 
-CALENDAR = Calendar(datetime(2026, 3, 9, tzinfo=UTC), UTC)
+CALENDAR = UserCalendar(datetime(2026, 3, 9, tzinfo=UTC), UTC)
 
 
 def cases() -> Iterator[tuple[str, str, dict[str, bool], str]]:
@@ -49,16 +49,16 @@ def cases() -> Iterator[tuple[str, str, dict[str, bool], str]]:
 
 
 @cache
-def read(text: str, model: object) -> list[Statement]:
+def read(text: str, model: object) -> list[StatementToJudge]:
     found = []
-    for said in extract(text, CALENDAR, USER, lambda: model):
+    for said in extract_claims(text, CALENDAR, USER, lambda: model):
         parts = []
-        for claim in said.claims or [note(said.text)]:
+        for claim in said.claims or [make_note_claim(said.text)]:
             given = claim.act, claim.subject or None, claim.attribute or None, claim.value, claim.sentence
             one = Observation(b"", "", said.text.encode(), *given, None, False, USER, "user", 1, 0)
-            one = one._replace(concerns=rules.CONCERNS_SEPARATOR.join(said.concerns))
-            parts.append(Located(one, *Slots([]).place(one)))
-        found.append(Statement(said.text, parts))
+            one = one._replace(concerns=rules.ATTRIBUTE_LIST_SEPARATOR.join(said.concerns))
+            parts.append(SlottedObservation(one, *SlotMapper([]).locate_observation(one)))
+        found.append(StatementToJudge(said.text, parts))
     return found
 
 
@@ -71,16 +71,19 @@ def has_ended(old: Observation, ends: dict[str, bool]) -> bool | None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as home, Memory(home) as memory, memory._database.read() as tx:
-        model, people, rows = memory._context.statement_model.get(print), People(tx, ""), []
+        model, people, rows = memory._context.statement_model.get(print), PersonResolver(tx, ""), []
         for first, second, ends, style in cases():
             olds = [part for statement in read(first, model) for part in statement.parts if part.said.act == "state"]
             for old in (old for old in olds if has_ended(old.said, ends) is not None):
-                pair = max((Pair(old, new, people) for new in read(second, model)), key=lambda pair: pair.closeness)
-                features = pair.features(model) if pair.closeness >= queue.LEAST_CLOSENESS else None
+                pair = max(
+                    (FactStatementPair(old, new, people) for new in read(second, model)),
+                    key=lambda pair: pair.relatedness,
+                )
+                features = pair.features(model) if pair.relatedness >= queue.MIN_RELATEDNESS else None
                 rows.append((pair, features, has_ended(old.said, ends), style))
         judged = [row for row in rows if row[1]]
         save("ends", fit_scorer(stacked(row[1] for row in judged), [row[2] for row in judged]))
-        chances = np.array([pair.chance(lambda: model) if features else 0 for pair, features, *_ in rows])
+        chances = np.array([pair.ended_probability(lambda: model) if features else 0 for pair, features, *_ in rows])
     kinds = np.array([style if ended or style == "unrelated" else "no change" for _, _, ended, style in rows])
     print(Counter(kinds.tolist()))
     for least in (0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97):
@@ -88,7 +91,9 @@ def main() -> None:
             f"From {least}:", *(f"{kind} {(chances[kinds == kind] >= least).mean():.2%}" for kind in np.unique(kinds))
         )
     for chance, (pair, features, ended, style) in zip(chances, rows, strict=True) if "-v" in sys.argv else ():
-        if (chance >= 0.85 and not ended) or (ended and chance < (rules.SURE if style == "plain" else 0.2)):
+        if (chance >= 0.85 and not ended) or (
+            ended and chance < (rules.MIN_RETIRE_PROBABILITY if style == "plain" else 0.2)
+        ):
             claims = [(part.said.act, *part.said[4:7]) for part in pair.new.parts]
             print(
                 ended,

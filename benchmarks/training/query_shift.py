@@ -57,5 +57,5 @@ def fit_and_save(lives: list[Changes]) -> None:
                 logits = (INVERSE_TEMPERATURE * shifted @ life.records.T).masked_fill(life.is_hidden, -torch.inf)
                 functional.cross_entropy(logits, life.wanted).backward()
             optimizer.step()
-    np.save(query_shift.FILE, torch.vstack([constant, down, up]).detach().half().numpy())
-    query_shift.weights.cache_clear()
+    np.save(query_shift.WEIGHTS_FILE, torch.vstack([constant, down, up]).detach().half().numpy())
+    query_shift.load_weights.cache_clear()

@@ -8,8 +8,8 @@ from lives import read_lives
 from training.fitting import fit_word_scorer, save
 
 from stilltrue.answer.extractive.question_kinds import question_tokens
-from stilltrue.models.scorers import WordScorer
-from stilltrue.text.value_kinds import Kind, kinds_in
+from stilltrue.models.scorers import BagOfWordsScorer
+from stilltrue.text.value_kinds import ValueKind, value_kind_flags
 
 KINDS = {"update": "value", "holds": "value", "lookup": "value", "follow-up": "followup", "list": "list"}
 FOLDS = 5
@@ -18,7 +18,7 @@ FOLDS = 5
 def labelled() -> list[tuple[str, str]]:
     lines = (OWN / "question_kinds.txt").read_text("utf-8").splitlines()[1:]
     questions = [tuple(line.split(" | ", 1)) for line in lines if line]
-    by_these = WordScorer(fitted(questions))
+    by_these = BagOfWordsScorer(fitted(questions))
     for life in read_lives("train"):
         for place, question in enumerate(life.questions):
             if question["category"] == "past":
@@ -33,17 +33,17 @@ def labelled() -> list[tuple[str, str]]:
     return questions
 
 
-def of_the_past(wordings: list[str], classifier: WordScorer) -> list[tuple[str, str]]:
+def of_the_past(wordings: list[str], classifier: BagOfWordsScorer) -> list[tuple[str, str]]:
     """The lives do not tell `previous` from `first`, so a classifier does. A question that names a date is neither."""
     found = []
     for wording in wordings:
         logits = dict(zip(classifier.classes, classifier.logits(question_tokens(wording)), strict=True))
-        if not kinds_in(wording) & (Kind.MONTH | Kind.CODE):
+        if not value_kind_flags(wording) & (ValueKind.MONTH | ValueKind.CODE):
             found.append((max(("previous", "first"), key=logits.get), wording))
     return found
 
 
-def likeliest(classifier: WordScorer, question: str) -> str:
+def likeliest(classifier: BagOfWordsScorer, question: str) -> str:
     return classifier.classes[np.argmax(classifier.logits(question_tokens(question)))]
 
 
@@ -68,7 +68,7 @@ def changeable() -> dict:
 def main() -> None:
     questions, mistakes = labelled(), Counter()
     for fold in range(FOLDS):
-        classifier = WordScorer(fitted([one for place, one in enumerate(questions) if place % FOLDS != fold]))
+        classifier = BagOfWordsScorer(fitted([one for place, one in enumerate(questions) if place % FOLDS != fold]))
         for kind, text in questions[fold::FOLDS]:
             if (taken := likeliest(classifier, text)) != kind:
                 mistakes[f"{kind} as {taken}"] += 1

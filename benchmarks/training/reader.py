@@ -14,10 +14,10 @@ from torch.nn import functional
 from training.adapters import Adapted
 from training.reader_examples import Example, Examples
 
-from stilltrue.models.onnx_graph import HEAD_SIZE
-from stilltrue.models.reader.encoding import Encoded, encode
-from stilltrue.models.reader.files import READER
-from stilltrue.models.reader.model import ROLES
+from stilltrue.models.onnx_graph import ATTENTION_HEAD_SIZE
+from stilltrue.models.reader.encoding import EncodedPassages, encode
+from stilltrue.models.reader.files import READER_MODEL
+from stilltrue.models.reader.model import SPAN_ROLES
 
 RANK, LAYERS, FROZEN_LAYERS = 24, 6, 1
 LEARNING_RATE, EXAMPLES_A_STEP = 1e-3, 16
@@ -33,9 +33,9 @@ class Model(Adapted):
         super().__init__(base, names, RANK, 1e-5)
         for part in ("weight", "bias"):
             spans = base[f"qa_outputs.{part}"]
-            self.tuned[f"head.{part}"] = torch.cat([spans, torch.zeros(len(ROLES), *spans.shape[1:])])
+            self.tuned[f"head.{part}"] = torch.cat([spans, torch.zeros(len(SPAN_ROLES), *spans.shape[1:])])
 
-    def __call__(self, encoded: Encoded) -> torch.Tensor:
+    def __call__(self, encoded: EncodedPassages) -> torch.Tensor:
         prefix, mask = "roberta.embeddings", torch.from_numpy(encoded.mask)
         hidden = self.base[f"{prefix}.word_embeddings.weight"][encoded.ids]
         hidden = hidden + self.base[f"{prefix}.position_embeddings.weight"][encoded.positions]
@@ -43,7 +43,7 @@ class Model(Adapted):
         for layer in range(LAYERS):
             prefix = f"roberta.encoder.layer.{layer}"
             query, key, value = (
-                self.linear(hidden, f"{prefix}.{part}").view(1, len(hidden), -1, HEAD_SIZE).transpose(1, 2)
+                self.linear(hidden, f"{prefix}.{part}").view(1, len(hidden), -1, ATTENTION_HEAD_SIZE).transpose(1, 2)
                 for part in PARTS[:3]
             )
             mixed = functional.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2)
@@ -55,12 +55,12 @@ class Model(Adapted):
         return functional.linear(hidden, self.tuned["head.weight"], self.tuned["head.bias"])
 
 
-def encoded_of(tokenizer: Tokenizer, example: Example) -> Encoded:
+def encoded_of(tokenizer: Tokenizer, example: Example) -> EncodedPassages:
     given = [target.passage for target in example.targets]
     return encode(tokenizer, example.question, given, follows_first=example.follows_first)
 
 
-def loss_of(logits: torch.Tensor, encoded: Encoded, example: Example) -> torch.Tensor:
+def loss_of(logits: torch.Tensor, encoded: EncodedPassages, example: Example) -> torch.Tensor:
     """Whether the passage answers, where, and in which role."""
     total = logits.new_zeros(())
     for segment, target in zip(encoded.segments, example.targets, strict=True):
@@ -78,7 +78,9 @@ def loss_of(logits: torch.Tensor, encoded: Encoded, example: Example) -> torch.T
 
 
 def train(epochs: int, start: Path | None, output: Path) -> None:
-    weights, vocabulary = (hf_hub_download(READER.repository, name, revision=READER.revision) for name in READER.sizes)
+    weights, vocabulary = (
+        hf_hub_download(READER_MODEL.repository, name, revision=READER_MODEL.revision) for name in READER_MODEL.sizes
+    )
     model, tokenizer, rng = Model(load_file(weights)), Tokenizer.from_file(vocabulary), random.Random(0)
     if start:
         model.load(start)
@@ -102,5 +104,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--start", type=Path, help="An adapter to go on from.")
-    parser.add_argument("--output", type=Path, default=READER.adapter)
+    parser.add_argument("--output", type=Path, default=READER_MODEL.adapter)
     train(**vars(parser.parse_args()))

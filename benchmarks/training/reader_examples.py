@@ -9,13 +9,13 @@ from lives import Label, Life, overlap
 
 from stilltrue.answer.extractive import passages
 from stilltrue.models.embedders.protocol import Embedder
-from stilltrue.models.reader.encoding import Passage
-from stilltrue.models.reader.model import ROLES
-from stilltrue.text.sentence_windows import speaker_of, windows
-from stilltrue.text.terms import telling
-from stilltrue.text.value_kinds import kinds_in
+from stilltrue.models.reader.encoding import ReaderPassage
+from stilltrue.models.reader.model import SPAN_ROLES
+from stilltrue.text.sentence_windows import speaker_label, window_spans
+from stilltrue.text.terms import content_terms
+from stilltrue.text.value_kinds import value_kind_flags
 
-ROLE_OF_SIGN = dict(zip("=~-+", range(len(ROLES)), strict=True)) | {">": 0}
+ROLE_OF_SIGN = dict(zip("=~-+", range(len(SPAN_ROLES)), strict=True)) | {">": 0}
 # Read alone, a change often does not say what it is about, so to miss one is a small fault.
 CHANGE_ALONE = 0.4
 # Shares of the questions: those followed from a passage on another matter, and those put after another question.
@@ -26,7 +26,7 @@ NO_AUTHOR = 0.25
 
 @dataclass(frozen=True)
 class Target:
-    passage: Passage
+    passage: ReaderPassage
     spans: list[tuple[int, int, int]]  # Start, end and role. None at all where nothing answers.
     weight: float = 1.0
 
@@ -44,7 +44,7 @@ class Examples:
         self.vectors = embedder.embed([record["text"] for record in life.records])
         wordings = [wording for question in life.questions for wording in asked_as(question)]
         self.asked = dict(zip(wordings, embedder.embed(wordings), strict=True))
-        self.terms = [telling(f"{record['author']} {record['text']}") for record in life.records]
+        self.terms = [content_terms(f"{record['author']} {record['text']}") for record in life.records]
         self.labels: dict[tuple[str, int], list[Label]] = {}
         for label in life.labels:
             self.labels.setdefault((label.key, int(label.ref[1:]) - 1), []).append(label)
@@ -58,7 +58,7 @@ class Examples:
 
     def _of_question(self, question: dict, rng: random.Random) -> list[Example]:
         text, key = rng.choice(asked_as(question)), question["key"]
-        words = telling(text)
+        words = content_terms(text)
         match = self.vectors @ self.asked[text] + [0.5 * len(words & own) / max(len(words), 1) for own in self.terms]
         own = sorted(number for name, number in self.labels if name == key)
         if "after" not in question and rng.random() < AFTER_ANOTHER:
@@ -104,11 +104,14 @@ class Examples:
         self, anchor: int, values: list[str], others: list[int], match: np.ndarray, rng: random.Random
     ) -> list[int]:
         """Later records that resemble the anchor. Above all, those that change a like value or another of its own."""
-        scores, kinds = self.vectors @ self.vectors[anchor] + 0.5 * match, kinds_in(f"is {' '.join(values[:1])}")
+        scores, kinds = (
+            self.vectors @ self.vectors[anchor] + 0.5 * match,
+            value_kind_flags(f"is {' '.join(values[:1])}"),
+        )
 
         def hardness(number: int) -> float:
             changes = self.changes[number]
-            is_alike = any(kinds & kinds_in(f"is {label.value}") for label in changes)
+            is_alike = any(kinds & value_kind_flags(f"is {label.value}") for label in changes)
             is_beside = any(label.key in self.keys[anchor] for label in changes)
             return scores[number] + 0.12 * bool(changes) + 0.15 * is_alike + 0.2 * is_beside + rng.gauss(0, 0.08)
 
@@ -120,10 +123,10 @@ class Examples:
         record = self.records[number]
         text = record["text"]
         start, end = max(
-            windows(text),
+            window_spans(text),
             key=lambda span: (
                 sum(span[0] <= label.start and label.end <= span[1] for label in labels),
-                len(words & telling(text[span[0] : span[1]])),
+                len(words & content_terms(text[span[0] : span[1]])),
             ),
         )
         before = next((r for r in reversed(self.records[:number]) if r["thread"] == record["thread"]), None)
@@ -137,7 +140,7 @@ class Examples:
             if start <= label.start and label.end <= end
         ]
         weight = CHANGE_ALONE if is_alone and labels and labels[0].sign in ">-" else 1.0
-        return Target(passages.passage(text[start:end], speaker(record, user), title, previous), spans, weight)
+        return Target(passages.build_passage(text[start:end], speaker(record, user), title, previous), spans, weight)
 
 
 def asked_as(question: dict) -> list[str]:
@@ -147,7 +150,7 @@ def asked_as(question: dict) -> list[str]:
 
 def speaker(record: dict, user: str | None) -> str:
     author = user if record["author"] == "user" else record["author"]
-    return speaker_of(author, author == "user")
+    return speaker_label(author, author == "user")
 
 
 def seconds(record: dict) -> float:

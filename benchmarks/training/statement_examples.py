@@ -12,10 +12,18 @@ from peers import default_embedder
 from statements import Message, split_groups
 from tokenizers import Tokenizer
 
-from stilltrue.models.statements.encoding import ATTRIBUTES, SUBJECTS, Encoded, Segment, Span, Text, encode
-from stilltrue.text.sentence_windows import heading_of, speaker_of, windows
-from stilltrue.text.terms import stem, telling
-from stilltrue.text.value_kinds import kinds_in
+from stilltrue.models.statements.encoding import (
+    ATTRIBUTE_LABELS,
+    SUBJECT_LABELS,
+    CharSpan,
+    EncodedTexts,
+    InputText,
+    TextSegment,
+    encode,
+)
+from stilltrue.text.sentence_windows import speaker_label, window_heading, window_spans
+from stilltrue.text.terms import content_terms, stem
+from stilltrue.text.value_kinds import value_kind_flags
 
 WORD = re.compile(r"\w+(?:'s)?")
 QUESTIONS, COMBINED = 900, 500
@@ -27,7 +35,7 @@ UNRELATED, CHAINED = 0.6, 0.15
 
 @dataclass
 class Example:
-    encoded: Encoded
+    encoded: EncodedTexts
     classes: list[tuple[str, list[int], list[float], float]] = field(default_factory=list)
     """An output, some tokens, the class of each, and a weight."""
     pointers: list[tuple[str, int, slice, int]] = field(default_factory=list)
@@ -75,8 +83,8 @@ def against_own_claims(tokenizer: Tokenizer, groups: list[list[Message]], rng: r
             subject = {"I": "My", "we": "Our"}.get(label.subject) or f"{message.text[slice(*label.subject)]}'s"
             name, _, fixed = (label.attribute or message.text[slice(*label.named)]).partition("=")
             opening, value = f"{subject} {name} is ", fixed or message.text[slice(*label.value)]
-            fact = Text(f"{opening}{value}.", marked=(len(opening), len(opening) + len(value)))
-            yield Example(encode(tokenizer, Text(message.text), fact), [("ends", [0], [label.has_ended], 1.0)])
+            fact = InputText(f"{opening}{value}.", marked=(len(opening), len(opening) + len(value)))
+            yield Example(encode(tokenizer, InputText(message.text), fact), [("ends", [0], [label.has_ended], 1.0)])
 
 
 def news_among(groups: list[list[Message]], rng: random.Random) -> Iterator[Message]:
@@ -87,11 +95,13 @@ def news_among(groups: list[list[Message]], rng: random.Random) -> Iterator[Mess
 
 
 def as_news(tokenizer: Tokenizer, message: Message, rng: random.Random) -> Example:
-    return Example(encode(tokenizer, Text(restyled(message.text, rng))), [("news", [0], [bool(message.ends)], 0.3)])
+    return Example(
+        encode(tokenizer, InputText(restyled(message.text, rng))), [("news", [0], [bool(message.ends)], 0.3)]
+    )
 
 
 def paired(tokenizer: Tokenizer, new: Message, old: Message, claim: int, ends: float, rng: random.Random) -> Example:
-    encoded = encode(tokenizer, Text(restyled(new.text, rng)), fact_of(old, claim, rng))
+    encoded = encode(tokenizer, InputText(restyled(new.text, rng)), fact_of(old, claim, rng))
     return Example(encoded, [("ends", [0], [ends], 1.5)])
 
 
@@ -139,26 +149,26 @@ def restyled(text: str, rng: random.Random) -> str:
 
 
 def tagged(tokenizer: Tokenizer, message: Message, first: Message, rng: random.Random) -> Example:
-    example = Example(encode(tokenizer, Text(restyled(message.text, rng))))
+    example = Example(encode(tokenizer, InputText(restyled(message.text, rng))))
     [segment] = example.encoded.segments
     tokens = list(range(segment.tokens.start, segment.tokens.stop))
     values, roles = dict.fromkeys(tokens, 0), dict.fromkeys(tokens, 0)
     for role, spans in ((1, message.asked), (2, message.idle)):
-        roles |= {token: role for span in spans for token in segment.within(span)}
+        roles |= {token: role for span in spans for token in segment.token_indexes(span)}
     for label in message.labels:
-        inside = segment.within(label.value)
+        inside = segment.token_indexes(label.value)
         if not inside or any(values[token] for token in inside):
             continue
         values |= dict.fromkeys(inside, 2) | {inside[0]: 1}
         classes = {
-            "subject": SUBJECTS.index(label.subject) if label.subject in SUBJECTS else len(SUBJECTS),
-            "attribute": ATTRIBUTES.index(label.attribute) if label.attribute else len(ATTRIBUTES),
+            "subject": SUBJECT_LABELS.index(label.subject) if label.subject in SUBJECT_LABELS else len(SUBJECT_LABELS),
+            "attribute": ATTRIBUTE_LABELS.index(label.attribute) if label.attribute else len(ATTRIBUTE_LABELS),
             "ended": label.has_ended,
             "is_named": label.named is not None,
         }
         example.classes += [(name, inside, [one] * len(inside), 0.8 / len(inside)) for name, one in classes.items()]
         for name, span in (("subject", label.subject), ("attribute", label.named)):
-            if isinstance(span, tuple) and (words := segment.within(span)):
+            if isinstance(span, tuple) and (words := segment.token_indexes(span)):
                 example.pointers += [
                     (f"{name} start", inside[0], segment.tokens, words[0]),
                     (f"{name} end", inside[0], segment.tokens, words[-1]),
@@ -173,7 +183,7 @@ def tagged(tokenizer: Tokenizer, message: Message, first: Message, rng: random.R
         example.classes.append(("news", [0], [is_news], 0.3))
     if message.ends:
         changed = first.labels[rng.choice(message.ends)].attribute if first.labels else None
-        example.classes.append(("attribute", [0], [(*ATTRIBUTES, None).index(changed)], 0.3))
+        example.classes.append(("attribute", [0], [(*ATTRIBUTE_LABELS, None).index(changed)], 0.3))
     return example
 
 
@@ -188,8 +198,8 @@ def pairs(groups: list[list[Message]], rng: random.Random) -> Iterator[tuple[Mes
             other = groups[rng.randrange(len(groups)) if rng.random() < 0.7 else place - rng.randint(1, 60)][0]
             is_apart = other.labels and first.labels and matters(other).isdisjoint(matters(first) | matters(message))
             if is_apart and first.labels[0].named == first.labels[0].value:  # `pairs/` names no attributes.
-                is_apart = rng.random() < 0.4 and telling(other.text).isdisjoint(
-                    telling(f"{first.text} {message.text}")
+                is_apart = rng.random() < 0.4 and content_terms(other.text).isdisjoint(
+                    content_terms(f"{first.text} {message.text}")
                 )
             if rng.random() < UNRELATED / (1 if message.ends else 5) and is_apart:
                 yield message, other, rng.randrange(len(other.labels)), 0
@@ -224,17 +234,17 @@ def replacements(message: Message, first: Message) -> list[int]:
     ]
 
 
-def fact_of(message: Message, claim: int, rng: random.Random) -> Text:
+def fact_of(message: Message, claim: int, rng: random.Random) -> InputText:
     """A fact whose slot was given has other words, and a fixed value is not among its sentence's."""
     if not message.labels:
-        return Text(message.text)
+        return InputText(message.text)
     label, value = message.labels[claim], value_of(message, claim)
     if rng.random() < 0.06 and "=" not in (label.attribute or "") and label.named != label.value:
         subject = {"I": "My", "we": "Our"}.get(label.subject) or f"{message.text[slice(*label.subject)]}'s"
         opening = f"{subject} {label.attribute or message.text[slice(*label.named)]} is "
-        return Text(f"{opening}{value}.", marked=(len(opening), len(opening) + len(value)))
+        return InputText(f"{opening}{value}.", marked=(len(opening), len(opening) + len(value)))
     is_unmarked = len(message.labels) == 1 and rng.random() < 0.12
-    return Text(restyled(message.text, rng), marked=None if is_unmarked else label.value)
+    return InputText(restyled(message.text, rng), marked=None if is_unmarked else label.value)
 
 
 class Passages:
@@ -246,8 +256,8 @@ class Passages:
         for label in life.labels:
             self.labels[int(label.ref[1:]) - 1].append(label)
         self.lists = {label.key for label in life.labels if label.sign == "+"}
-        self.terms = [telling(record["text"]) for record in life.records]
-        self.kinds = [kinds_in(record["text"]) for record in life.records]
+        self.terms = [content_terms(record["text"]) for record in life.records]
+        self.kinds = [value_kind_flags(record["text"]) for record in life.records]
 
     def draw(self, tokenizer: Tokenizer, rng: random.Random) -> Iterator[Example]:
         for later, labels in enumerate(self.labels):
@@ -297,15 +307,15 @@ class Passages:
         for (number, label), (other, _) in ((new, old), (old, new)):
             record = self.records[number]
             start, end = max(
-                windows(record["text"]),
+                window_spans(record["text"]),
                 key=lambda span: (
                     bool(label and span[0] <= label.start and label.end <= span[1]),
-                    len(self.terms[other] & telling(record["text"][slice(*span)])),
+                    len(self.terms[other] & content_terms(record["text"][slice(*span)])),
                 ),
             )
             author = user if record["author"] == "user" else record["author"]
-            context = heading_of(speaker_of(author, author == "user"), record["thread"] if has_titles else None)
-            texts.append(Text(record["text"][start:end], context))
+            context = window_heading(speaker_label(author, author == "user"), record["thread"] if has_titles else None)
+            texts.append(InputText(record["text"][start:end], context))
             starts.append(start)
         example = Example(encode(tokenizer, *texts), [("changes", [0], [changes], 2.0)])
         if changes:
@@ -320,14 +330,14 @@ class Passages:
                 ("topic", earlier, topic),
             ):
                 example.pointers += ends_of(name, segment, span)
-            if inside := later.within(spans[0]):
+            if inside := later.token_indexes(spans[0]):
                 example.classes.append(("ended", inside[:1], [new[1].sign == "-"], 0.3))
         return example
 
-    def _topic(self, key: str, text: str, value: Span) -> Span | None:
+    def _topic(self, key: str, text: str, value: CharSpan) -> CharSpan | None:
         """The run of words that the key and its questions have most of. No life has a label for it."""
-        wordings = [telling(one) for q in self.life.questions if q["key"] == key for one in q["wordings"]]
-        wordings += [telling(key.replace("_", " "))] * 2
+        wordings = [content_terms(one) for q in self.life.questions if q["key"] == key for one in q["wordings"]]
+        wordings += [content_terms(key.replace("_", " "))] * 2
         runs, last = [], None
         for word in WORD.finditer(text):
             weight = sum(stem(word[0].lower().partition("'")[0]) in one for one in wordings)
@@ -340,6 +350,6 @@ class Passages:
         return max(runs)[1:3] if runs and max(runs)[0] > 1 else None
 
 
-def ends_of(name: str, segment: Segment, span: Span | None) -> list[tuple[str, int, slice, int]]:
-    inside = segment.within(span) if span else []
+def ends_of(name: str, segment: TextSegment, span: CharSpan | None) -> list[tuple[str, int, slice, int]]:
+    inside = segment.token_indexes(span) if span else []
     return [(name, 0, segment.tokens, inside[0]), (name, 1, segment.tokens, inside[-1])] if inside else []

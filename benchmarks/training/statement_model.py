@@ -14,13 +14,13 @@ from training.adapters import Adapted
 from training.statement_examples import Example
 
 from stilltrue.models.statements.encoding import (
-    FARTHEST,
-    LAYERS_READ,
+    HEAD_INPUT_LAYERS,
+    MAX_RELATIVE_DISTANCE,
     OUTPUT_SIZE,
-    OUTPUTS,
-    distances,
-    pointed,
-    trimmed_tokenizer,
+    OUTPUT_SLICES,
+    pointer_logits,
+    relative_positions,
+    trim_tokenizer,
 )
 from stilltrue.models.statements.files import STATEMENT_MODEL
 
@@ -39,10 +39,10 @@ class Model(Adapted):
         names = (f"deberta.encoder.layer.{layer}.{part}" for layer in range(FROZEN_LAYERS, LAYERS) for part in PARTS)
         super().__init__(base, names, RANK, 1e-7)
         width = base["pooler.dense.weight"].shape[1]
-        head = torch.randn(OUTPUT_SIZE, width * len(LAYERS_READ)) * 0.005
+        head = torch.randn(OUTPUT_SIZE, width * len(HEAD_INPUT_LAYERS)) * 0.005
         self.tuned |= {"head.weight": head, "head.bias": torch.zeros(OUTPUT_SIZE), "mark": torch.zeros(width)}
         table = self.normalized(base["deberta.encoder.rel_embeddings.weight"], "deberta.encoder")
-        table = table[len(table) // 2 - FARTHEST :][: 2 * FARTHEST + 1]
+        table = table[len(table) // 2 - MAX_RELATIVE_DISTANCE :][: 2 * MAX_RELATIVE_DISTANCE + 1]
         self.by_distance = {
             name: functional.linear(table, base[f"{name}.weight"], base[f"{name}.bias"])
             .view(len(table), HEADS, -1)
@@ -55,7 +55,7 @@ class Model(Adapted):
         ids = torch.stack([torch.from_numpy(one.encoded.ids) for one in examples])
         marks = torch.cat([torch.from_numpy(one.encoded.marks) for one in examples])
         count, length = ids.shape
-        rows, pairs = map(torch.from_numpy, distances(length))
+        rows, pairs = map(torch.from_numpy, relative_positions(length))
         rows, pairs = slice(rows[0], rows[-1] + 1), pairs.expand(HEADS, count, -1, -1)
         hidden = self.base["deberta.embeddings.word_embeddings.weight"][ids.flatten()]
         hidden = self.normalized(hidden, "deberta.embeddings")
@@ -77,7 +77,7 @@ class Model(Adapted):
             hidden = self.normalized(hidden, f"{prefix}.attention.output")
             inner = functional.gelu(self.linear(hidden, f"{prefix}.intermediate.dense"))
             hidden = self.normalized(hidden + self.linear(inner, f"{prefix}.output.dense"), f"{prefix}.output")
-            read += [hidden] * (layer in LAYERS_READ)
+            read += [hidden] * (layer in HEAD_INPUT_LAYERS)
         outputs = functional.linear(torch.cat(read, 1), self.tuned["head.weight"], self.tuned["head.bias"])
         return outputs.view(count, length, -1)
 
@@ -85,7 +85,7 @@ class Model(Adapted):
 def loss_of(outputs: torch.Tensor, example: Example) -> torch.Tensor:
     total = outputs.new_zeros(())
     for name, tokens, classes, weight in example.classes:
-        logits, wanted = outputs[tokens, OUTPUTS[name]], torch.tensor(classes)
+        logits, wanted = outputs[tokens, OUTPUT_SLICES[name]], torch.tensor(classes)
         if logits.shape[1] == 1:
             losses = functional.binary_cross_entropy_with_logits(logits[:, 0], wanted.float(), reduction="sum")
         else:
@@ -93,7 +93,9 @@ def loss_of(outputs: torch.Tensor, example: Example) -> torch.Tensor:
         total = total + weight * losses
     for name, source, within, token in example.pointers:
         logits = (
-            pointed(outputs, name, source) if name.endswith(("start", "end")) else outputs[:, OUTPUTS[name]][:, source]
+            pointer_logits(outputs, name, source)
+            if name.endswith(("start", "end"))
+            else outputs[:, OUTPUT_SLICES[name]][:, source]
         )
         total = total - 0.25 * logits[within].log_softmax(0)[token - within.start]
     return total
@@ -116,7 +118,7 @@ def train(epochs: int, share: float, new: list[str], rate: float, start: Path | 
     weights, vocabulary = (
         hf_hub_download(published.repository, name, revision=published.revision) for name in published.sizes
     )
-    tokenizer, rng = Tokenizer.from_str(trimmed_tokenizer(Path(vocabulary).read_text("utf-8"))), random.Random(0)
+    tokenizer, rng = Tokenizer.from_str(trim_tokenizer(Path(vocabulary).read_text("utf-8"))), random.Random(0)
     model = Model(load_file(weights))
     if start:
         model.load(start)

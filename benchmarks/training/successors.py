@@ -11,10 +11,10 @@ from training import query_shift
 from training.fitting import fit_scorer, fit_word_scorer, save, stacked
 
 from stilltrue import Memory
-from stilltrue.search import follow_forward, later_hits
-from stilltrue.search.filters import Filters
+from stilltrue.search import later_hits, successor_chunks
+from stilltrue.search.filters import SearchFilters
 from stilltrue.store import chunks
-from stilltrue.text.terms import words
+from stilltrue.text.terms import split_words
 
 HELD_OUT = 4  # One life in so many.
 
@@ -30,7 +30,7 @@ def change_wording(lives: list[Life]) -> dict:
     texts, labels, groups = [], [], []
     for life in lives:
         changes = {label.ref for label in life.labels if label.sign in ">-"}
-        texts += [follow_forward.wording_tokens(words(record["text"])) for record in life.records]
+        texts += [successor_chunks.unigrams_and_bigrams(split_words(record["text"])) for record in life.records]
         labels += [record["ref"] in changes for record in life.records]
         groups += [life.name] * len(life.records)
     return fit_word_scorer(texts, labels, groups, least_groups=5, decay=0.5)
@@ -38,23 +38,27 @@ def change_wording(lives: list[Life]) -> dict:
 
 def cases_of(
     life: Life,
-) -> Iterator[tuple[follow_forward.Pairs, list[follow_forward.Anchor], dict, set[str], set[str]]]:
+) -> Iterator[
+    tuple[successor_chunks.AnchorSuccessorPairs, list[successor_chunks.AnchorChunk], dict, set[str], set[str]]
+]:
     """For each wording of each question: its pairs, their chunks, and the records on its matter and that change it."""
     with holding(life) as memory:
         for question in life.questions:
             own = [label for label in life.labels if label.key == question["key"]]
             changes = {label.ref for label in own if label.sign in ">-"}
             for wording in question["wordings"][:2] if "after" not in question else ():
-                found = memory._searcher.search(wording, 10, Filters())
-                anchors = later_hits.anchors_of(found.result.hits)
-                known = [chunks.number_of(hit.id, "chunk") for hit in found.result.hits]
+                found = memory._searcher.search(wording, 10, SearchFilters())
+                anchors = later_hits.select_anchors(found.result.hits)
+                known = [hit.id.number for hit in found.result.hits]
                 with memory._database.read() as tx:
-                    if found.scene and (pairs := follow_forward.pairs_of(tx, found.scene, anchors, known)):
+                    if found.scene and (pairs := successor_chunks.candidate_pairs(tx, found.scene, anchors, known)):
                         rows = chunks.fetch(tx, pairs.chunks.tolist())
                         yield pairs, anchors, rows, {label.ref for label in own}, changes
 
 
-def labels_of(pairs: follow_forward.Pairs, anchors: list, rows: dict, own: set[str], changes: set[str]) -> list[bool]:
+def labels_of(
+    pairs: successor_chunks.AnchorSuccessorPairs, anchors: list, rows: dict, own: set[str], changes: set[str]
+) -> list[bool]:
     return [
         anchors[place].chunk.ref in own and rows[number].ref in changes
         for place, number in zip(pairs.anchors.tolist(), pairs.chunks.tolist(), strict=True)
@@ -77,9 +81,9 @@ def main() -> None:
 
     features, labels = [], []
     for pairs, anchors, rows, *refs in cases:
-        best = pairs.best(later_hits.LOOKED_AT)
+        best = pairs.keep_best(later_hits.MAX_SCORED_CHUNKS)
         kept = {number: rows[number] for number in best.chunks.tolist()}
-        features.append({**best.features, **follow_forward.text_features(best, anchors, kept)})
+        features.append({**best.features, **successor_chunks.text_features(best, anchors, kept)})
         labels += labels_of(best, anchors, rows, *refs)
     save("successor", fit_scorer(stacked(features), labels, hidden=8, decay=10, members=3))
     fit_inputs(lives)

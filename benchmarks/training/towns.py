@@ -17,10 +17,10 @@ def main() -> None:
         rows += [
             (name, town["countrycode"], *place, size) for name in {town["name"], town["name"].removesuffix(" City")}
         ]
-    rows = sorted(((towns.hash_of(name), *rest) for name, *rest in rows), key=lambda row: row[0])
+    rows = sorted(((towns.name_hash(name), *rest) for name, *rest in rows), key=lambda row: row[0])
     kinds = {"name": np.uint32, "country": "S2", "latitude": np.int16, "longitude": np.int16, "size": np.uint8}
     columns = zip(kinds.items(), zip(*rows, strict=True), strict=True)
-    np.savez_compressed(towns.FILE, **{name: np.array(column, kind) for (name, kind), column in columns})
+    np.savez_compressed(towns.TOWNS_FILE, **{name: np.array(column, kind) for (name, kind), column in columns})
 
 
 if __name__ == "__main__":

@@ -7,19 +7,21 @@ from dateutil import tz
 
 from stilltrue.errors import UsageError
 
-Moment = datetime | date | str | int | float
+TimeLike = datetime | date | str | int | float
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 # Far enough inside datetime's range that any offset, and any period around it, can be computed.
 _YEARS = range(1000, 9000)
 # 1e11 seconds is the year 5138 and 1e11 milliseconds is 1973, so a larger count is in a finer unit.
-_LARGEST_SECONDS = 1e11
+_MAX_UNIX_SECONDS = 1e11
 _DAY_AND_MONTH = re.compile(r"(?<![\d/.:-])(\d{1,2})([/.-])(\d{1,2})\2\d{2,4}(?!\d)")
 # Abbreviations that have one common meaning. CST, IST and BST each have several.
 _ZONE_HOURS = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9}
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_SPAN = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)? ?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)?")
+_DURATION = re.compile(
+    r"([0-9]{1,9}(?:\.[0-9]+)?)? ?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)?"
+)
 
 
 def user_zone() -> tzinfo:
@@ -43,7 +45,7 @@ def from_micros(micros: int, zone: tzinfo) -> datetime:
     return localize(_EPOCH + micros * _MICROSECOND, zone)
 
 
-def read_moment(value: Moment, zone: tzinfo, date_order: str = "auto") -> datetime:
+def parse_time(value: TimeLike, zone: tzinfo, date_order: str = "auto") -> datetime:
     """Read a datetime, a date, a Unix time or a written timestamp. It never guesses a missing part."""
     try:
         moment = _as_datetime(value, date_order)
@@ -54,16 +56,16 @@ def read_moment(value: Moment, zone: tzinfo, date_order: str = "auto") -> dateti
     raise UsageError(f"{str(value)[:60]!r} is not a time. Write it as 2026-03-02 or 2026-03-02T09:30.")
 
 
-def read_seconds(length: str | float | timedelta) -> float:
+def parse_duration_seconds(length: str | float | timedelta) -> float:
     written = str(length.total_seconds() if isinstance(length, timedelta) else length).strip().lower()
-    match = _SPAN.fullmatch(written)
+    match = _DURATION.fullmatch(written)
     # Typed with no unit, 10 could be seconds or minutes.
     if not match or (isinstance(length, str) and not match[2]):
         raise UsageError(f"{written[:60]!r} is no interval. Write one with its unit, such as 15m, 6h or 1d.")
     return float(match[1] or 1) * _UNITS[(match[2] or "s")[0]]
 
 
-def _as_datetime(value: Moment, date_order: str) -> datetime:
+def _as_datetime(value: TimeLike, date_order: str) -> datetime:
     if isinstance(value, datetime):
         return value
     if isinstance(value, date):
@@ -71,16 +73,16 @@ def _as_datetime(value: Moment, date_order: str) -> datetime:
     written = str(value).strip()
     if re.fullmatch(r"\d{9,19}(\.\d+)?", written):
         seconds = float(written)
-        while seconds > _LARGEST_SECONDS:
+        while seconds > _MAX_UNIX_SECONDS:
             seconds /= 1000
         return datetime.fromtimestamp(seconds, UTC)
     try:
         return datetime.fromisoformat(written)
     except ValueError:
-        return _spelled_out(written[:100], date_order)
+        return _parse_written_date(written[:100], date_order)
 
 
-def _spelled_out(written: str, date_order: str) -> datetime:
+def _parse_written_date(written: str, date_order: str) -> datetime:
     from dateutil import parser
 
     day_first = False
@@ -115,16 +117,16 @@ def _named_zone(name: str | None, offset: int | None) -> tzinfo | None:
 class Clock:
     """The present, in the user's zone. A fixed one makes a run repeatable."""
 
-    def __init__(self, fixed: Moment | None = None) -> None:
+    def __init__(self, fixed: TimeLike | None = None) -> None:
         self.zone = user_zone()
-        self._fixed = None if fixed is None else read_moment(fixed, self.zone)
+        self._fixed = None if fixed is None else parse_time(fixed, self.zone)
         self.is_fixed = fixed is not None
 
     def now(self) -> datetime:
         return self._fixed or localize(datetime.now(UTC), self.zone)
 
-    def move_to(self, moment: Moment) -> None:
-        self._fixed = read_moment(moment, self.zone)
+    def set_time(self, moment: TimeLike) -> None:
+        self._fixed = parse_time(moment, self.zone)
 
     def ago(self, length: str) -> datetime:
-        return from_micros(max(to_micros(self.now()) - int(read_seconds(length) * 10**6), 0), self.zone)
+        return from_micros(max(to_micros(self.now()) - int(parse_duration_seconds(length) * 10**6), 0), self.zone)

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from stilltrue.errors import EmbedderError, StilltrueError
-from stilltrue.models.model_source import ModelSource
-from stilltrue.net import Network
-from stilltrue.results.answers import Called
-from stilltrue.search.embedding import Embedding
-from stilltrue.search.filters import calendar_of
+from stilltrue.models.pretrained import ModelLoader
+from stilltrue.net import NetworkClient
+from stilltrue.results.answers import ModelCallEvent
+from stilltrue.search.embedding import EmbeddingIndexer
+from stilltrue.search.filters import calendar_from_settings
 from stilltrue.search.searcher import Searcher
 from stilltrue.settings import Settings, may_see_secrets
 from stilltrue.store.database import Database
 from stilltrue.store.logs import token_usage
-from stilltrue.text.periods import Calendar
+from stilltrue.text.periods import UserCalendar
 
 if TYPE_CHECKING:
-    from stilltrue.models.reader.model import Reader
+    from stilltrue.models.reader.model import ExtractiveReader
     from stilltrue.models.statements.model import StatementModel
 
 
@@ -25,11 +25,11 @@ if TYPE_CHECKING:
 class Context:
     database: Database
     settings: Settings
-    network: Network
-    embedding: Embedding
+    network: NetworkClient
+    embedding: EmbeddingIndexer
     searcher: Searcher
-    reader: "ModelSource[Reader]"
-    statement_model: "ModelSource[StatementModel]"
+    reader: "ModelLoader[ExtractiveReader]"
+    statement_model: "ModelLoader[StatementModel]"
     assistant: str | None
     """The name of the assistant that is calling, or `None` when the owner is."""
 
@@ -46,10 +46,10 @@ class Context:
         if not self.is_owner:
             raise StilltrueError(f"An assistant cannot {action}. Ask the user to.")
 
-    def calendar(self) -> Calendar:
-        return calendar_of(self.database.clock, self.settings.list())
+    def calendar(self) -> UserCalendar:
+        return calendar_from_settings(self.database.clock, self.settings.list())
 
-    def record_token_usage(self, calls: list[Called]) -> None:
+    def record_token_usage(self, calls: list[ModelCallEvent]) -> None:
         if calls:
             with self.database.write() as tx:
                 token_usage.add(tx, ((call.model, call.input_tokens, call.output_tokens) for call in calls))
@@ -57,4 +57,4 @@ class Context:
     def embed_newest(self, count: int) -> None:
         """Embed the chunks that were just stored. If that fails, keywords still find them and `status` reports it."""
         with suppress(EmbedderError):
-            self.embedding.catch_up(lambda _: None, newest=count)
+            self.embedding.embed_pending(lambda _: None, newest=count)

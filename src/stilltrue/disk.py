@@ -4,23 +4,23 @@ import os
 from pathlib import Path
 
 
-def write_private(path: Path, content: str) -> None:
+def write_private_file(path: Path, content: str) -> None:
     """Replace a file whole or not at all, readable by its owner alone. The caller holds the home's lock."""
     draft = path.with_name(path.name + ".new")
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    put_in_place(draft, path)
+    durable_rename(draft, path)
 
 
-def put_in_place(draft: Path, path: Path) -> None:
+def durable_rename(draft: Path, path: Path) -> None:
     """Rename, and see to it that the new name outlasts a power cut."""
     draft.replace(path)
-    flush_folder(path.parent)
+    fsync_folder(path.parent)
 
 
-def flush_folder(path: Path) -> None:
+def fsync_folder(path: Path) -> None:
     if os.name == "posix":
         folder = os.open(path, os.O_RDONLY)
         try:
@@ -29,7 +29,7 @@ def flush_folder(path: Path) -> None:
             os.close(folder)
 
 
-def is_gone(location: str) -> bool:
+def is_file_missing(location: str) -> bool:
     """A file in a folder that may not be read is not gone."""
     try:
         os.lstat(location)

@@ -8,22 +8,22 @@ from datetime import datetime
 from itertools import filterfalse
 
 DEFAULT_SCOPE = "personal"
-CALENDAR = "Calendar"
+CALENDAR_APP = "Calendar"
 # It opens the text of an event on each day after its first.
-ONGOING = "Ongoing: "
-MAIL, WHATSAPP = "Mail", "WhatsApp"
-SCREEN = "screen"
+ONGOING_EVENT_PREFIX = "Ongoing: "
+MAIL_APP, WHATSAPP_APP = "Mail", "WhatsApp"
+SCREEN_KIND = "screen"
 """The kind of a stretch of screen, and the name of their source."""
-FETCHED, PLACE = "fetched", "place"
+FETCHED_KIND, PLACE_KIND = "fetched", "place"
 """The kinds of what a tied page or a feed said at one time."""
-PARTIAL = "partial"
+PARTIAL_MAIL_KIND = "partial"
 """The kind of a mail that was cut short. The whole one takes its place."""
 # Kinds that tell of something that happened. They stay when their source drops them, as a browser does old visits.
-HISTORY = ("message", PARTIAL, "quoted", "visit")
+HISTORY_KINDS = ("message", PARTIAL_MAIL_KIND, "quoted", "visit")
 # Kinds whose document is a whole file, or a row of one.
 FILE_KINDS = ("text", "html", "pdf", "docx", "picture", "row")
 # The start of the location of a file that a browser sent, which has a name but no path.
-UPLOAD = "upload:"
+UPLOAD_PREFIX = "upload:"
 
 # Not those that are also people's names.
 _MONTHS = "january|february|march|july|september|october|november|december|feb|mar|apr|jul|aug|sep|oct|nov|dec|q[1-4]"
@@ -71,7 +71,7 @@ class Document:
 
 
 @dataclass(frozen=True)
-class Reading:
+class SourceVersion:
     """One pass over one version of a source."""
 
     location: str
@@ -84,31 +84,31 @@ class Reading:
 
 
 # What is given directly has no place that it could be read from again, so nothing ever replaces it.
-DIRECT = Reading("", b"")
+DIRECT_INPUT = SourceVersion("", b"")
 
 
-def label_without(label: str | None, is_gone: Callable[[str], bool]) -> str | None:
+def remove_heading_levels(label: str | None, is_gone: Callable[[str], bool]) -> str | None:
     """A title or a heading, without some of its levels."""
     return " › ".join(filterfalse(is_gone, label.split(" › "))) or None if label else None
 
 
-def without_copy_mark(name: str) -> str:
+def strip_copy_suffix(name: str) -> str:
     """A browser or a file manager adds one to a name that is taken."""
     return re.sub(r"(?i)(?: ?\(\d{1,3}\)|[ _-]+copy(?: \d+)?)+$", "", name)
 
 
-def series_name(name: str) -> str:
+def undated_file_name(name: str) -> str:
     """What the names of one thing's exports share: "statement" for "Statement 2026-03 (1)"."""
     dates = rf"(?<!\d)20[0-3]\d(?:[-_. ]?\d\d){{0,5}}|(?<![a-z])(?:{_MONTHS})(?![a-z])"
-    return " ".join(re.findall(r"[^\W_]+", re.sub(dates, " ", without_copy_mark(name).casefold())))
+    return " ".join(re.findall(r"[^\W_]+", re.sub(dates, " ", strip_copy_suffix(name).casefold())))
 
 
-def occurrence_thread(series: str, key: str) -> str:
+def event_occurrence_thread(series: str, key: str) -> str:
     """An invitation to one day of a series is revised apart from the series, so it has a thread of its own."""
     return f"{series}/{key.partition(' ')[0]}"
 
 
-def series_thread(thread: str) -> str:
+def event_series_thread(thread: str) -> str:
     return thread.partition("/")[0]
 
 
@@ -121,7 +121,7 @@ def digest(*parts: bytes | str | int | None) -> bytes:
     return hashed.digest()[:16]
 
 
-def plain(text: str) -> str:
+def sanitize_text(text: str) -> str:
     """Text that is safe to store and print: control characters become spaces, and every line ends alike."""
     text = _COLOUR_CODES.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
     return _LONE_SURROGATES.sub("\ufffd", _CONTROLS.sub(" ", text))

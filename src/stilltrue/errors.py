@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 
-MAX_LIMIT = 1_000_000
+MAX_RESULT_LIMIT = 1_000_000
 
 
 class StilltrueError(Exception):
@@ -15,7 +15,7 @@ class UsageError(StilltrueError):
     """An argument that makes no sense. The command line exits with 2."""
 
 
-class MissingError(StilltrueError):
+class NotFoundError(StilltrueError):
     """An id that names nothing. The API answers 404."""
 
 
@@ -23,7 +23,7 @@ class LockedError(StilltrueError):
     """A passphrase is needed, and none was given. The command line then asks for it."""
 
 
-class SecretError(LockedError):
+class SyncSecretNeededError(LockedError):
     """Sync needs a passphrase or a relay's token. With `is_new`, whatever is given becomes the passphrase."""
 
     def __init__(self, message: str, secret: str, *, is_new: bool = False) -> None:
@@ -41,7 +41,7 @@ class KeychainError(StilltrueError):
         self.cause = cause
 
 
-class RecoveryNeededError(StilltrueError):
+class RecoveryKeyNeededError(StilltrueError):
     """The keychain did not give the key, and the recovery key would. The command line then asks for it."""
 
     def __init__(self, message: str, problem: str) -> None:
@@ -49,7 +49,7 @@ class RecoveryNeededError(StilltrueError):
         self.problem = problem
 
 
-class ForeignFileError(StilltrueError):
+class OtherMemoryFileError(StilltrueError):
     """A backup or an export would replace that of another memory. The command line then asks."""
 
     def __init__(self, problem: str) -> None:
@@ -57,7 +57,7 @@ class ForeignFileError(StilltrueError):
         self.problem = problem
 
 
-class NewRemoteError(StilltrueError):
+class RemoteNotInitializedError(StilltrueError):
     """No remote is at this address, and starting one needs the user's consent. The command line then asks."""
 
     def __init__(self, message: str, problem: str) -> None:
@@ -73,7 +73,7 @@ class TripExistsError(StilltrueError):
         self.conflict, self.trip = conflict, trip
 
 
-class UnreadableError(StilltrueError):
+class UnreadableInputError(StilltrueError):
     """One input cannot be read. An import reports it and goes on."""
 
 
@@ -81,16 +81,16 @@ class EmbedderError(StilltrueError):
     """The embedding model cannot be used. Keywords still work."""
 
 
-class ReaderError(StilltrueError):
+class LocalModelError(StilltrueError):
     """The reader or the statement model cannot be used."""
 
 
-def to_install(extra: str) -> str:
+def install_hint(extra: str) -> str:
     """For this very Python. There pip finds stilltrue installed, whatever it came from, and adds only the extra."""
     python = f'"{sys.executable}"' if os.name == "nt" else shlex.quote(sys.executable)
     return f'Install the {extra} extra with:\n  {python} -m pip install "stilltrue[{extra}]"'
 
 
-def check_limit(limit: object, most: int = MAX_LIMIT) -> None:
+def check_result_limit(limit: object, most: int = MAX_RESULT_LIMIT) -> None:
     if not (isinstance(limit, int) and 1 <= limit <= most):
         raise UsageError(f"The limit is a whole number from 1 to {most:,}.")

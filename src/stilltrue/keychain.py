@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from stilltrue.errors import KeychainError
 
-Result = TypeVar("Result")
+ResultT = TypeVar("ResultT")
 
 _SERVICE = "stilltrue"
 _BUS_VARIABLE = "DBUS_SESSION_BUS_ADDRESS"
@@ -20,7 +20,7 @@ _BUS_VARIABLE = "DBUS_SESSION_BUS_ADDRESS"
 _DIALOG_SECONDS, _CALL_SECONDS = 120, 10
 
 
-def is_ready() -> bool:
+def is_available() -> bool:
     """Whether the system's own keychain is there and unlocked. It shows no dialog."""
     if sys.platform == "linux" and not _find_bus():
         return False
@@ -40,7 +40,7 @@ def get(name: str, *, may_ask: bool = True) -> str | None:
     return _call(lambda keyring: keyring.get_password(_SERVICE, name) or None, may_ask=may_ask)
 
 
-def find(name: str) -> str | None:
+def get_if_available(name: str) -> str | None:
     """For an entry that need not exist. It shows no dialog, and a keychain that cannot be used has no entries."""
     try:
         return get(name, may_ask=False)
@@ -64,13 +64,13 @@ def is_over_ssh() -> bool:
     return bool(os.environ.get("SSH_CONNECTION") or os.environ.get("SSH_TTY"))
 
 
-def _call(work: Callable[[Any], Result], *, may_ask: bool) -> Result:
+def _call(work: Callable[[Any], ResultT], *, may_ask: bool) -> ResultT:
     """In a thread, since `keyring` would wait for ever on a dialog that nobody answers."""
     import keyring
 
     _find_bus()
     may_ask = may_ask and not is_over_ssh()
-    outcome: queue.Queue[tuple[Result] | Exception] = queue.Queue()
+    outcome: queue.Queue[tuple[ResultT] | Exception] = queue.Queue()
 
     def run() -> None:
         try:

@@ -14,46 +14,46 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Self, TextIO
 
 from stilltrue.clock import Clock
-from stilltrue.documents import SCREEN
+from stilltrue.documents import SCREEN_KIND
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.facts import outdated_chunks
 from stilltrue.ids import Id
-from stilltrue.net import Network
-from stilltrue.results.progress import OnProgress, Progress
-from stilltrue.results.search import Activity, SearchResult
-from stilltrue.search.embedding import Embedding
-from stilltrue.search.filters import Filters, bounds
+from stilltrue.net import NetworkClient
+from stilltrue.results.progress import Progress, ProgressCallback
+from stilltrue.results.search import ActivityHistogram, SearchResult
+from stilltrue.search.embedding import EmbeddingIndexer
+from stilltrue.search.filters import SearchFilters, time_bounds
 from stilltrue.search.searcher import Searcher
 from stilltrue.settings import Settings, find_home
-from stilltrue.sources.projects import checked_scope
+from stilltrue.sources.projects import validate_scope
 from stilltrue.store.database import Database
 from stilltrue.store.logs import outbound
 
 if TYPE_CHECKING:
     from stilltrue.agent.tasks import Tasks
-    from stilltrue.answer.chat.transcripts import Transcripts
+    from stilltrue.answer.chat.transcripts import TranscriptRegistry
     from stilltrue.answer.chat.turn import ChatHandlers
     from stilltrue.capture.screen import Screen
     from stilltrue.context import Context
     from stilltrue.facts.service import FactService
     from stilltrue.forget.handlers import Eraser
-    from stilltrue.ingest.importer import Addable
+    from stilltrue.ingest.importer import ImportInput
     from stilltrue.ingest.watch.watcher import Watcher
     from stilltrue.models.registry import ModelRegistry
-    from stilltrue.results.adding import AddReport, Checked, Watch
-    from stilltrue.results.answers import Answer, Chat, ChatMessage, LocalModel, ModelList, OnEvent
-    from stilltrue.results.changes import Change, ChangeSearch
-    from stilltrue.results.erasures import Erasure
-    from stilltrue.results.facts import Alias, Brief, Fact, Shown, Trail, Undone, Verdict
-    from stilltrue.results.logs import Read, Request
+    from stilltrue.results.answers import Answer, Chat, ChatMessage, EventCallback, LocalModel, ModelList
+    from stilltrue.results.changes import ChangeScanStatus, ValueChange
+    from stilltrue.results.erasures import ErasureReport
+    from stilltrue.results.facts import Alias, ChunkDetails, Fact, FactBrief, FactHistory, UndoReport, Verdict
+    from stilltrue.results.ingest import AddReport, Watch, WatchCheckResult
+    from stilltrue.results.logs import AssistantReadLogEntry, OutboundLogEntry
     from stilltrue.results.projects import ProjectScope
-    from stilltrue.results.sync import Synced
-    from stilltrue.results.tasks import Approve, Task
-    from stilltrue.results.upkeep import Check, Diagnosis, ReindexReport, Saved, Status
+    from stilltrue.results.sync import SyncReport
+    from stilltrue.results.tasks import ApprovalCallback, Task
+    from stilltrue.results.upkeep import BackupOrExportReport, HealthCheck, HealthReport, MemoryStatus, ReindexReport
     from stilltrue.store.feature_tables import BodyHandler
-    from stilltrue.sync.service import Syncing
+    from stilltrue.sync.service import SyncService
     from stilltrue.travel.trips import Trips
-    from stilltrue.upkeep.locking import Locking
+    from stilltrue.upkeep.locking import KeyLockManager
     from stilltrue.upkeep.provider_keys import ProviderKeys
 
 Location = str | os.PathLike[str]
@@ -80,12 +80,12 @@ class Memory:
             None if assistant is None else _assistant_name(assistant),
             now if isinstance(now, Clock) else Clock(now),
         )
-        self._database = Database(find_home(home), checked_scope(scope), clock, passphrase)
+        self._database = Database(find_home(home), validate_scope(scope), clock, passphrase)
         self.config = Settings(self._database.home)
-        self._network = Network(
+        self._network = NetworkClient(
             partial(outbound.record, self._database), lambda: self.config.get("models.download") == "on"
         )
-        self._embedding = Embedding(self._database, self.config, self._network)
+        self._embedding = EmbeddingIndexer(self._database, self.config, self._network)
         self._searcher = Searcher(self._database, self.config, self._embedding, assistant)
         if assistant is not None:
             from stilltrue.answer.masking import mask_results
@@ -96,11 +96,11 @@ class Memory:
     def _context(self) -> Context:
         # Here and below, imports wait until they are needed, so that a search starts quickly.
         from stilltrue.context import Context
-        from stilltrue.models.model_source import ModelSource
-        from stilltrue.models.reader.files import READER
+        from stilltrue.models.pretrained import ModelLoader
+        from stilltrue.models.reader.files import READER_MODEL
         from stilltrue.models.statements.files import STATEMENT_MODEL
 
-        models = ModelSource(READER, self._network), ModelSource(STATEMENT_MODEL, self._network)
+        models = ModelLoader(READER_MODEL, self._network), ModelLoader(STATEMENT_MODEL, self._network)
         return Context(
             self._database, self.config, self._network, self._embedding, self._searcher, *models, self._assistant
         )
@@ -118,10 +118,10 @@ class Memory:
         return ModelRegistry(self._database.home, self.config, self._network)
 
     @cached_property
-    def _transcripts(self) -> Transcripts:
-        from stilltrue.answer.chat.transcripts import Transcripts
+    def _transcripts(self) -> TranscriptRegistry:
+        from stilltrue.answer.chat.transcripts import TranscriptRegistry
 
-        return Transcripts()
+        return TranscriptRegistry()
 
     @cached_property
     def screen(self) -> Screen:
@@ -145,24 +145,24 @@ class Memory:
         return Tasks(self._context)
 
     @property
-    def syncing(self) -> Syncing:
+    def syncing(self) -> SyncService:
         """How sync stands, its passphrase, and running or stopping it."""
         self._whole("sync")
         return self._sync_service
 
     @cached_property
-    def _sync_service(self) -> Syncing:
-        from stilltrue.sync.service import Syncing
+    def _sync_service(self) -> SyncService:
+        from stilltrue.sync.service import SyncService
 
-        return Syncing(self._context, _erasers, self._body_handlers)
+        return SyncService(self._context, _erasers, self._body_handlers)
 
     @cached_property
-    def locking(self) -> Locking:
+    def locking(self) -> KeyLockManager:
         """Whether to offer the user a lock, and checking the passphrase of the one that holds."""
-        from stilltrue.upkeep.locking import Locking
+        from stilltrue.upkeep.locking import KeyLockManager
 
         self._whole("change how the key is kept")
-        return Locking(self._database)
+        return KeyLockManager(self._database)
 
     @cached_property
     def provider_keys(self) -> ProviderKeys:
@@ -174,14 +174,14 @@ class Memory:
 
     def add(
         self,
-        source: Addable,
+        source: ImportInput,
         *,
         embed: bool = True,
         again: bool = False,
         learn: bool = False,
         me: str | Iterable[str] | None = None,
         date_order: str | None = None,
-        progress: OnProgress | None = None,
+        progress: ProgressCallback | None = None,
     ) -> AddReport:
         """Take in a path, a URL, an open file, a record, or any number of those.
 
@@ -193,13 +193,13 @@ class Memory:
         if learn:
             self._context.require_owner("learn facts about the user from an import")
         progress, is_users = progress or _silent, self._assistant is None
-        options = importer.options_of(self.config, date_order, learn, me)
+        options = importer.resolve_options(self.config, date_order, learn, me)
         options = replace(options, again=again and is_users, is_users=is_users, body_handlers=self._body_handlers)
-        taking = importer.Import(self._context, options, progress)
+        taking = importer.Importer(self._context, options, progress)
         taking.run(source)
         report = taking.finish()
         return (
-            importer.embedded(report, self._embedding, progress)
+            importer.embed_pending(report, self._embedding, progress)
             if embed and report.added + report.unchanged
             else report
         )
@@ -210,7 +210,9 @@ class Memory:
 
         self._context.require_owner("replace a file")
         _path(old), _path(new)
-        return file_versions.replace(self._database, locations.location_of(old), locations.location_of(new))
+        return file_versions.replace_version(
+            self._database, locations.normalize_location(old), locations.normalize_location(new)
+        )
 
     def watch(
         self,
@@ -226,8 +228,8 @@ class Memory:
         me: str | Iterable[str] | None = None,
         date_order: str | None = None,
         embed: bool = True,
-        progress: OnProgress | None = None,
-    ) -> Checked:
+        progress: ProgressCallback | None = None,
+    ) -> WatchCheckResult:
         """Add a folder, a file or a URL now, and store it as one to keep current.
 
         With `subject` and `attribute`, what the page says is that slot's value. `select` and `line` pick a part.
@@ -235,15 +237,15 @@ class Memory:
         from stilltrue.ingest import importer
         from stilltrue.ingest.watch import manage, page_facts
 
-        watcher, tie = self._watcher(progress), page_facts.tie_of(subject, attribute, kind, select, line)
+        watcher, tie = self._watcher(progress), page_facts.build_rule(subject, attribute, kind, select, line)
         _path(source)
-        options = importer.options_of(self.config, date_order or "auto", learn, me)
+        options = importer.resolve_options(self.config, date_order or "auto", learn, me)
         return watcher.first_check(*manage.add(self._database, os.fspath(source), every, options, tie), embed=embed)
 
     def watches(self) -> list[Watch]:
         from stilltrue.ingest.watch import manage
 
-        return manage.listing(self._database)
+        return manage.list_watches(self._database)
 
     def unwatch(self, id: Location) -> list[Watch]:
         """By id, path or URL. What it brought in stays."""
@@ -252,11 +254,11 @@ class Memory:
         self._context.require_owner("remove a watch")
         return manage.remove(self._database, os.fspath(id) if isinstance(id, os.PathLike) else str(id))
 
-    def check_watches(self, *, embed: bool = True, progress: OnProgress | None = None) -> list[Checked]:
+    def check_watches(self, *, embed: bool = True, progress: ProgressCallback | None = None) -> list[WatchCheckResult]:
         """Look at each now, whether it is due or not."""
         return self._watcher(progress).check_all(embed=embed)
 
-    def keep_watching(self, stop: threading.Event | None = None) -> Generator[Checked, None, None]:
+    def keep_watching(self, stop: threading.Event | None = None) -> Generator[WatchCheckResult, None, None]:
         """Run the watches for as long as this is iterated, or until `stop` is set."""
         return self._watcher(None).run(stop or threading.Event())
 
@@ -275,7 +277,7 @@ class Memory:
         """Find chunks by keyword and meaning. The filters are strict; a period in the query only ranks."""
         filters = _filters(since, until, app, author, source, scope)
         result = self._searcher.search(query, limit, filters, follow=True).result
-        return outdated_chunks.in_search(self._database, self.config, result)
+        return outdated_chunks.rerank_outdated_hits(self._database, self.config, result)
 
     def activity(
         self,
@@ -285,13 +287,13 @@ class Memory:
         *,
         author: str | None = None,
         scope: str | None = None,
-    ) -> Activity:
+    ) -> ActivityHistogram:
         """How many chunks each hour, day, week, month or year has, in the finest unit that gives at most 120 bars."""
-        from stilltrue.search.histogram import activity
+        from stilltrue.search.histogram import activity_histogram
 
         filters = _filters(since, until, app, author, None, scope)
         with self._database.read() as tx:
-            return activity(*self._searcher.allowed(tx, filters), filters, self._context.calendar())
+            return activity_histogram(*self._searcher.filter_chunks(tx, filters), filters, self._context.calendar())
 
     def ask(
         self,
@@ -307,7 +309,7 @@ class Memory:
         incognito: bool = False,
         web: bool = False,
         trip: str | None = None,
-        on_event: OnEvent | None = None,
+        on_event: EventCallback | None = None,
     ) -> Answer:
         """Answer from memory with the source of every claim, or say that nothing does. `chat` is an earlier answer's.
 
@@ -317,7 +319,7 @@ class Memory:
         """
         from stilltrue.answer.chat import turn
 
-        request = turn.Request(question, _filters(since, until, app, author, source, scope), web, on_event, trip)
+        request = turn.TurnRequest(question, _filters(since, until, app, author, source, scope), web, on_event, trip)
         return turn.answer(
             self._context, self._model_registry, self._transcripts.open(chat, incognito), request, self._chat_handlers()
         )
@@ -332,8 +334,8 @@ class Memory:
         deny: str | Iterable[str] = (),
         ask: str | Iterable[str] = (),
         orchestra: bool = False,
-        approve: Approve | None = None,
-        on_event: OnEvent | None = None,
+        approve: ApprovalCallback | None = None,
+        on_event: EventCallback | None = None,
         stop: threading.Event | None = None,
     ) -> Task:
         """Have the model do a task in `workspace`. A rule is `TOOL` or `TOOL:PATTERN`, and stays with the chat.
@@ -342,15 +344,17 @@ class Memory:
         """
         from stilltrue.agent import run_task
 
-        rules = run_task.rules_of(allow, deny, ask)
-        order = run_task.Order(task, chat, workspace, rules, orchestra, approve, on_event, stop or threading.Event())
-        return self.tasks.show(Id("task", run_task.do(self._context, self._model_registry, order)))
+        rules = run_task.parse_permission_rules(allow, deny, ask)
+        order = run_task.TaskRequest(
+            task, chat, workspace, rules, orchestra, approve, on_event, stop or threading.Event()
+        )
+        return self.tasks.show(Id("task", run_task.run(self._context, self._model_registry, order)))
 
     def chats(self, limit: int = 50) -> list[Chat]:
         """The last used comes first. `forget` deletes one."""
         from stilltrue.answer.chat import history
 
-        return history.listing(self._context, limit)
+        return history.list_chats(self._context, limit)
 
     def messages(self, chat: str) -> list[ChatMessage]:
         from stilltrue.answer.chat import history
@@ -362,11 +366,11 @@ class Memory:
 
         return history.rename(self._context, chat, title)
 
-    def show(self, id: str, *, neighbours: int = 2) -> Shown:
+    def show(self, id: str, *, neighbours: int = 2) -> ChunkDetails:
         """Open a citation: a fact, or a chunk with up to `neighbours` on each side."""
-        from stilltrue.facts.show import show
+        from stilltrue.facts.show import show_citation
 
-        return show(self._context, id, neighbours)
+        return show_citation(self._context, id, neighbours)
 
     def remember(
         self,
@@ -381,7 +385,7 @@ class Memory:
         confidence: float = 1.0,
         time: Time | None = None,
         replaces: str | None = None,
-        progress: OnProgress | None = None,
+        progress: ProgressCallback | None = None,
     ) -> list[Verdict]:
         """Store a statement, and judge it against what is known. Its slot is read from it, unless one is given."""
         speaker = replace(self._facts.speaker, source=source, confidence=confidence, kind=kind, many=many)
@@ -403,21 +407,21 @@ class Memory:
 
         A query gives its best 50, unless `limit` says otherwise.
         """
-        return self._facts.facts(query, subject, as_of, retired, expiring, limit)
+        return self._facts.list_facts(query, subject, as_of, retired, expiring, limit)
 
-    def why(self, id: str) -> Trail:
+    def why(self, id: str) -> FactHistory:
         """What replaced what, when, on whose word and by which rule."""
-        return self._facts.why(id)
+        return self._facts.explain(id)
 
     def confirm(self, id: str) -> Verdict:
         """Say that a fact holds now. That settles a contest, and restarts its freshness."""
-        return self._facts.respond(id, "confirm")
+        return self._facts.confirm_or_retract(id, "confirm")
 
     def retract(self, id: str) -> Verdict:
         """Say that a fact has ended. Its history stays."""
-        return self._facts.respond(id, "retract")
+        return self._facts.confirm_or_retract(id, "retract")
 
-    def undo(self, id: str, *, keep_both: bool = False) -> Undone:
+    def undo(self, id: str, *, keep_both: bool = False) -> UndoReport:
         """Void an observation, the statements behind a fact that holds, or those that retired one.
 
         With `keep_both`, nothing was false: the old value holds beside the new.
@@ -426,7 +430,7 @@ class Memory:
 
     def alias(self, name: str, means: str, *, subject: bool = False) -> Alias:
         """Make two attributes one, or two subjects. A name that is said to mean itself is on its own again."""
-        return self._facts.alias("subject" if subject else "attribute", name, means)
+        return self._facts.add_alias("subject" if subject else "attribute", name, means)
 
     def project(self, folder: Location = ".", *, use: str | None = None, if_known: bool = False) -> ProjectScope | None:
         """The scope that assistants and transcripts in `folder` get. `use` gives the project another.
@@ -435,7 +439,7 @@ class Memory:
         """
         from stilltrue.ingest import project_scopes
 
-        return project_scopes.look_up(self._database, os.fspath(folder), use, if_known)
+        return project_scopes.look_up_project(self._database, os.fspath(folder), use, if_known)
 
     def changes(
         self,
@@ -444,38 +448,40 @@ class Memory:
         *,
         dismissed: bool = False,
         seconds: float | None = None,
-    ) -> list[Change]:
+    ) -> list[ValueChange]:
         """What has changed, the newest first. New text is looked through first, for at most about `seconds`."""
         from stilltrue.facts.changes import change_list
-        from stilltrue.facts.transactions import read_facts
+        from stilltrue.facts.transactions import fact_read_transaction
 
-        period = bounds(Filters(since, until), self._context.calendar())
+        period = time_bounds(SearchFilters(since, until), self._context.calendar())
         if seconds != 0:
             self.find_changes(seconds)
-        with read_facts(self._context) as fact_reader:
-            return change_list.listed(fact_reader, *period, dismissed)
+        with fact_read_transaction(self._context) as fact_reader:
+            return change_list.list_changes(fact_reader, *period, dismissed)
 
-    def find_changes(self, seconds: float | None = None, *, progress: OnProgress | None = None) -> ChangeSearch:
+    def find_changes(
+        self, seconds: float | None = None, *, progress: ProgressCallback | None = None
+    ) -> ChangeScanStatus:
         """Look through new text for changes. `serve` and `watch` do that by themselves."""
         from stilltrue.facts.changes import detect
 
-        return detect.find(self._context, seconds, progress or _silent)
+        return detect.detect_changes(self._context, seconds, progress or _silent)
 
-    def accept_change(self, id: str) -> Change:
+    def accept_change(self, id: str) -> ValueChange:
         """Make it a fact."""
         from stilltrue.facts.changes import review
 
-        return review.review(self._context, id, "accepted")
+        return review.review_change(self._context, id, "accepted")
 
-    def dismiss_change(self, id: str) -> Change:
+    def dismiss_change(self, id: str) -> ValueChange:
         """Say that it is no change, so that answers keep to the old value."""
         from stilltrue.facts.changes import review
 
-        return review.review(self._context, id, "dismissed")
+        return review.review_change(self._context, id, "dismissed")
 
-    def brief(self, tokens: int = 400) -> Brief:
+    def brief(self, tokens: int = 400) -> FactBrief:
         """The facts that matter most, within about that many tokens."""
-        return self._facts.brief(tokens)
+        return self._facts.build_brief(tokens)
 
     def forget(
         self,
@@ -490,7 +496,7 @@ class Memory:
         keep: str | Iterable[str] = (),
         retract: bool = False,
         dry_run: bool = False,
-    ) -> Erasure:
+    ) -> ErasureReport:
         """Erase these ids, and whatever passes all the other conditions. With `dry_run`, only list it.
 
         `matching` takes the sentences that have those whole words, or with `partial`, parts of words. `only` limits
@@ -501,14 +507,14 @@ class Memory:
 
         filters, named = _filters(since, until, app, None, source, None), None if source is None else os.fspath(source)
         ticked = None if only is None else _ids(only), _ids(keep)
-        request = requests.Request(ids, matching, partial, filters, named, *ticked, retract, dry_run)
+        request = requests.ForgetRequest(ids, matching, partial, filters, named, *ticked, retract, dry_run)
         return requests.forget(self._context, request, _erasers(), self._pull)
 
     def lift(self, text: str) -> None:
         """Let later imports have a text that `forget(matching=…)` keeps out. What was erased stays erased."""
         from stilltrue.forget import requests
 
-        requests.lift(self._context, text)
+        requests.unblock_phrase(self._context, text)
 
     def sync(
         self,
@@ -519,8 +525,8 @@ class Memory:
         repair: bool = False,
         create: bool | None = None,
         embed: bool = True,
-        progress: OnProgress | None = None,
-    ) -> Synced:
+        progress: ProgressCallback | None = None,
+    ) -> SyncReport:
         """Take in what other devices have sent, and send what is new. The remote and its secrets are given once.
 
         A batch that cannot be read is among the result's `faults`. `repair` puts back those that this device has read.
@@ -530,15 +536,17 @@ class Memory:
         once = partial(self.syncing._once, repair=repair, create=create, embed=embed, progress=progress or _silent)
         return once(remote, passphrase, token)
 
-    def lock(self, passphrase: str | None = None, *, keychain: bool = False, recovery_key: str | None = None) -> Status:
+    def lock(
+        self, passphrase: str | None = None, *, keychain: bool = False, recovery_key: str | None = None
+    ) -> MemoryStatus:
         """Keep the key under a passphrase, or in the system's keychain. The result then has its `recovery_key`."""
         return self.locking._lock(passphrase, keychain, recovery_key, self.status)
 
-    def unlock(self) -> Status:
+    def unlock(self) -> MemoryStatus:
         """Keep the key in a plain file again."""
         return self.locking._unlock(self.status)
 
-    def backup(self, path: Location, passphrase: str, *, replace: bool = False) -> Saved:
+    def backup(self, path: Location, passphrase: str, *, replace: bool = False) -> BackupOrExportReport:
         """Write all of it, as of one moment, to one file. Another memory's backup is replaced only with `replace`."""
         from stilltrue.store import backups
 
@@ -553,7 +561,7 @@ class Memory:
         *,
         replace: bool = False,
         current_passphrase: str | None = None,
-    ) -> Saved:
+    ) -> BackupOrExportReport:
         """Make a backup the memory in `home`. With `replace`, one that is there is moved aside, and its lock stays."""
         from stilltrue.upkeep import restore
 
@@ -561,7 +569,7 @@ class Memory:
             _path(path), passphrase, find_home(home), replace, current_passphrase, _opened_context, _erasers()
         )
 
-    def export(self, to: Location | TextIO, *, replace: bool = False) -> Saved:
+    def export(self, to: Location | TextIO, *, replace: bool = False) -> BackupOrExportReport:
         """Write plain JSON Lines, which `add` reads back. Another memory's export is replaced only with `replace`."""
         from stilltrue.upkeep import export_file
 
@@ -571,16 +579,16 @@ class Memory:
         """The chosen model, those that its provider offers, those on this machine, and the tokens spent."""
         from stilltrue.upkeep import models
 
-        return models.listing(self._database, self._model_registry)
+        return models.list_models(self._database, self._model_registry)
 
-    def get_model(self, source: Location, *, progress: OnProgress | None = None) -> LocalModel:
+    def get_model(self, source: Location, *, progress: ProgressCallback | None = None) -> LocalModel:
         """Download a GGUF from the hub, or take one from a file or folder."""
         from stilltrue.upkeep import models
 
         self._whole("get a model")
-        return models.get(self._model_registry, os.fspath(source), progress or _silent)
+        return models.download_model(self._model_registry, os.fspath(source), progress or _silent)
 
-    def use_model(self, name: str, *, progress: OnProgress | None = None) -> str:
+    def use_model(self, name: str, *, progress: ProgressCallback | None = None) -> str:
         """Choose `provider:name`, a model of the chosen provider, a GGUF on this machine, or `none`.
 
         `recommended` downloads the local model that we measure with, if need be, and chooses it.
@@ -589,10 +597,10 @@ class Memory:
 
         if str(name).strip().lower() == "recommended":
             self._whole("get a model")
-            return models.set_up(self._model_registry, self.config, progress or _silent)
-        return models.use(self._database.home, self.config, name)
+            return models.set_up_recommended_model(self._model_registry, self.config, progress or _silent)
+        return models.choose_model(self._database.home, self.config, name)
 
-    def check_model(self) -> Check:
+    def check_model(self) -> HealthCheck:
         """Try the chosen model's provider, as `doctor` does."""
         from stilltrue.upkeep import doctor
 
@@ -603,7 +611,7 @@ class Memory:
         with self._database.read() as tx:
             return int(tx.meta("seq"))
 
-    def status(self) -> Status:
+    def status(self) -> MemoryStatus:
         from stilltrue.travel import hooks
         from stilltrue.upkeep import status
 
@@ -613,25 +621,25 @@ class Memory:
             hooks.status(self._context),
         )
         notes = [*recording.notes, *failing, *(f"Sync: {fault}" for fault in (sync.faults if sync else ()))]
-        return status.status(self._context, {"recording": recording, "sync": sync, "notices": notices}, notes)
+        return status.build_status(self._context, {"recording": recording, "sync": sync, "notices": notices}, notes)
 
-    def doctor(self) -> Diagnosis:
+    def doctor(self) -> HealthReport:
         from stilltrue.upkeep import doctor
 
         return doctor.diagnose(self._database, self.config, self._embedding, self._model_registry)
 
-    def reindex(self, *, missing: bool = False, progress: OnProgress | None = None) -> ReindexReport:
+    def reindex(self, *, missing: bool = False, progress: ProgressCallback | None = None) -> ReindexReport:
         """Rebuild all that is derived, or with `missing` only embed what has no vector. Both resume."""
         from stilltrue.upkeep import reindex
 
         return reindex.reindex(self._database, self._embedding, missing, progress or _silent)
 
-    def outbound(self) -> list[Request]:
+    def outbound(self) -> list[OutboundLogEntry]:
         """Every request that has left this machine, oldest first."""
         with self._database.read() as tx:
-            return outbound.requests(tx)
+            return outbound.list_requests(tx)
 
-    def reads(self, limit: int = 200) -> list[Read]:
+    def reads(self, limit: int = 200) -> list[AssistantReadLogEntry]:
         """What assistants have read, newest first."""
         from stilltrue.store.logs import assistant_reads
 
@@ -648,7 +656,7 @@ class Memory:
         from stilltrue.capture import time_questions
         from stilltrue.travel import hooks
 
-        commands = [partial(hooks.answer, self._context, lambda: self.trips)]
+        commands = [partial(hooks.answer_trip_message, self._context, lambda: self.trips)]
         return ChatHandlers(commands, [partial(time_questions.answer, self._context)])
 
     def _body_handlers(self) -> dict[str, BodyHandler]:
@@ -657,12 +665,12 @@ class Memory:
 
         return {"destinations": DestinationHandler(), "trips": TripHandler(self.config)}
 
-    def _watcher(self, progress: OnProgress | None) -> Watcher:
+    def _watcher(self, progress: ProgressCallback | None) -> Watcher:
         from stilltrue.ingest.watch.watcher import Watcher
-        from stilltrue.travel.hooks import keep_fresh
+        from stilltrue.travel.hooks import refresh_due_feeds
 
         self._context.require_owner("make or run a watch")
-        chore = partial(keep_fresh, self._context)
+        chore = partial(refresh_due_feeds, self._context)
         return Watcher(self._context, progress or _silent, chore, partial(self.find_changes, 0))
 
     def _pull(self) -> str | None:
@@ -707,13 +715,13 @@ def _filters(
     author: str | None,
     source: Location | None,
     scope: str | None,
-) -> Filters:
-    if source and source != SCREEN:
-        from stilltrue.ingest.locations import location_of
+) -> SearchFilters:
+    if source and source != SCREEN_KIND:
+        from stilltrue.ingest.locations import normalize_location
 
         _path(source)
-        source = location_of(source)
-    return Filters(since, until, app, author, str(source) if source else None, checked_scope(scope))
+        source = normalize_location(source)
+    return SearchFilters(since, until, app, author, str(source) if source else None, validate_scope(scope))
 
 
 def _path(given: Location) -> Path:
@@ -723,10 +731,10 @@ def _path(given: Location) -> Path:
 
 
 def _assistant_name(given: str) -> str:
-    from stilltrue.facts.statements import MAX_NAME, checked
+    from stilltrue.facts.statements import MAX_NAME_LENGTH, validate_text_field
     from stilltrue.observations import USER
 
-    if not (name := checked("assistant", given, MAX_NAME)) or name.casefold() == USER:
+    if not (name := validate_text_field("assistant", given, MAX_NAME_LENGTH)) or name.casefold() == USER:
         raise UsageError("An assistant needs a name of its own, such as `coder`.")
     return name
 

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
 from stilltrue import keychain
-from stilltrue.errors import StilltrueError, UnreadableError
+from stilltrue.errors import StilltrueError, UnreadableInputError
 
 if TYPE_CHECKING:
     import ssl
 
 # Every reason for which the user has, by their own act, allowed a request.
-Purpose = Literal[
+RequestPurpose = Literal[
     "add a URL",
     "watch a URL",
     "download the embedding model",
@@ -39,15 +39,15 @@ Purpose = Literal[
     "sync",
 ]
 
-MAX_BYTES = 100 * 2**20
+MAX_RESPONSE_BYTES = 100 * 2**20
 MAX_REDIRECTS = 10
-QUIET_SECONDS = 30
-TOTAL_SECONDS = 300
+READ_TIMEOUT_SECONDS = 30
+TOTAL_TIMEOUT_SECONDS = 300
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
 @dataclass(frozen=True)
-class Page:
+class FetchedPage:
     url: str
     media_type: str
     charset: str | None
@@ -59,7 +59,7 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Call:
+class JsonRequest:
     """A request to a service that answers in JSON. Only `url` is logged, and the words of a search."""
 
     url: str
@@ -70,30 +70,30 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Response:
+class JsonResponse:
     status: int
     json: Any
     """`None` if the body is not JSON."""
     retry_after: float | None
 
 
-class UnansweredError(StilltrueError):
+class NoResponseError(StilltrueError):
     """A call got no whole reply. The message goes after the service's name, and the caller adds the fix."""
 
 
-class DownloadsOffError(StilltrueError):
+class DownloadsDisabledError(StilltrueError):
     """The user has refused every download of a model."""
 
 
-class RefusedError(UnreadableError):
+class HttpStatusError(UnreadableInputError):
     def __init__(self, message: str, retry_after: float | None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
 
 
-def key_in(variable: str) -> str:
+def read_api_key(variable: str) -> str:
     """Checked here, since the HTTP library quotes a header that it refuses."""
-    key = os.environ.get(variable, "").strip() or keychain.find(variable) or ""
+    key = os.environ.get(variable, "").strip() or keychain.get_if_available(variable) or ""
     if not re.fullmatch(r"[!-~]*", key):
         raise StilltrueError(f"{variable} has a space or a character that no key has. Set it to the key alone.")
     return key
@@ -108,33 +108,35 @@ def is_loopback(url: str) -> bool:
     return address.is_loopback or address.is_unspecified  # Servers print 0.0.0.0, and people paste it.
 
 
-def without_login(url: str) -> str:
+def strip_credentials(url: str) -> str:
     """A URL that is safe to store and show."""
     scheme, slashes, rest = url.partition("://")
     host, slash, path = rest.partition("/")
     return scheme + slashes + host.rpartition("@")[2] + slash + path
 
 
-class Network:
-    def __init__(self, log: Callable[[Purpose, str], None], may_download: Callable[[], bool] = lambda: True) -> None:
+class NetworkClient:
+    def __init__(
+        self, log: Callable[[RequestPurpose, str], None], may_download: Callable[[], bool] = lambda: True
+    ) -> None:
         self._log, self._may_download = log, may_download
 
-    def authorise(self, purpose: Purpose, url: str) -> None:
+    def authorise(self, purpose: RequestPurpose, url: str) -> None:
         """Call before each request, also for a library that has its own sockets."""
         if urlsplit(url).scheme not in ("http", "https"):
-            raise UnreadableError(f"It leads to {url}, and only http and https are fetched.")
+            raise UnreadableInputError(f"It leads to {url}, and only http and https are fetched.")
         if purpose.startswith("download") and not self._may_download():
-            raise DownloadsOffError("The setting models.download is `off`. Set it to `on` to allow the download.")
-        self._log(purpose, without_login(url))
+            raise DownloadsDisabledError("The setting models.download is `off`. Set it to `on` to allow the download.")
+        self._log(purpose, strip_credentials(url))
 
     def log_sync(self, remote: str) -> None:
         """A folder counts too, since it is there to be carried off."""
         self._log("sync", remote)
 
-    def call(self, purpose: Purpose, call: Call, seconds: float) -> Response:
+    def request_json(self, purpose: RequestPurpose, call: JsonRequest, seconds: float) -> JsonResponse:
         """One request, over within `seconds` whatever the server does. No redirect is followed, so no key strays."""
         deadline, is_logged = time.monotonic() + seconds, threading.Event()
-        outcome: Future[Response] = Future()
+        outcome: Future[JsonResponse] = Future()
 
         def run() -> None:
             try:
@@ -144,7 +146,7 @@ class Network:
                 is_logged.set()
                 outcome.set_result(_send(call, deadline))
             except ValueError:
-                outcome.set_exception(UnansweredError("is not a valid address"))
+                outcome.set_exception(NoResponseError("is not a valid address"))
             except Exception as error:
                 outcome.set_exception(error)
 
@@ -157,75 +159,85 @@ class Network:
                 raise StilltrueError(
                     "The request could not be logged in time, so it was not made. Retry when other writing is done."
                 ) from None
-            raise UnansweredError(f"did not answer in time ({seconds:.3g} s)") from None
+            raise NoResponseError(f"did not answer in time ({seconds:.3g} s)") from None
 
-    def fetch(self, purpose: Purpose, url: str, conditions: Mapping[str, str] | None = None) -> Page:
+    def fetch(self, purpose: RequestPurpose, url: str, conditions: Mapping[str, str] | None = None) -> FetchedPage:
         import httpx
 
-        deadline = time.monotonic() + TOTAL_SECONDS
+        deadline = time.monotonic() + TOTAL_TIMEOUT_SECONDS
         try:
             with (
                 httpx.Client(
                     follow_redirects=True,
                     max_redirects=MAX_REDIRECTS,
-                    timeout=QUIET_SECONDS,
+                    timeout=READ_TIMEOUT_SECONDS,
                     headers={"User-Agent": "stilltrue", **(conditions or {})},
                     event_hooks={"request": [lambda request: self.authorise(purpose, str(request.url))]},
                 ) as client,
                 client.stream("GET", url) as reply,
             ):
                 if conditions and reply.status_code == 304:
-                    return Page(without_login(str(reply.url)), "", None, b"", conditions, True)
+                    return FetchedPage(strip_credentials(str(reply.url)), "", None, b"", conditions, True)
                 if not reply.is_success:
                     advice = "Check the address, or save the page in your browser and add that file."
                     if reply.is_server_error or reply.status_code == 429:
                         advice = "That is likely to pass, so try again later."
-                    raise RefusedError(
+                    raise HttpStatusError(
                         f"The server answered {reply.status_code} {reply.reason_phrase}. {advice}",
-                        seconds_until(reply.headers.get("retry-after", "")),
+                        parse_retry_after(reply.headers.get("retry-after", "")),
                     )
                 body = bytearray()
                 for piece in reply.iter_bytes():
                     body += piece
-                    if len(body) > MAX_BYTES or time.monotonic() > deadline:
-                        raise UnreadableError(
-                            f"It is over {MAX_BYTES // 2**20} MB or took over {TOTAL_SECONDS} seconds. "
+                    if len(body) > MAX_RESPONSE_BYTES or time.monotonic() > deadline:
+                        raise UnreadableInputError(
+                            f"It is over {MAX_RESPONSE_BYTES // 2**20} MB or took over "
+                            f"{TOTAL_TIMEOUT_SECONDS} seconds. "
                             "Download it and add the file."
                         )
                 media_type = reply.headers.get("content-type", "").partition(";")[0].strip().lower()
                 validators = {asked: reply.headers.get(given, "") for given, asked in _VALIDATORS.items()}
                 conditions = {name: value for name, value in validators.items() if value and value.isascii()}
-                return Page(without_login(str(reply.url)), media_type, reply.charset_encoding, bytes(body), conditions)
+                return FetchedPage(
+                    strip_credentials(str(reply.url)), media_type, reply.charset_encoding, bytes(body), conditions
+                )
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-            raise UnreadableError(
+            raise UnreadableInputError(
                 f"It could not be fetched ({str(error) or type(error).__name__}). "
                 "Check the address and your connection."
             ) from error
 
-    def hop(
-        self, purpose: Purpose, url: str, address_of: Callable[[str], str], most_bytes: int, goes_on: Callable[[], bool]
-    ) -> Page | str:
+    def fetch_without_redirects(
+        self,
+        purpose: RequestPurpose,
+        url: str,
+        address_of: Callable[[str], str],
+        most_bytes: int,
+        goes_on: Callable[[], bool],
+    ) -> FetchedPage | str:
         """One request, to the address that `address_of` gives for its host. A redirect is only returned."""
         self.authorise(purpose, url)
-        deadline, outcome = time.monotonic() + QUIET_SECONDS, Future[Page | str]()
+        deadline, outcome = time.monotonic() + READ_TIMEOUT_SECONDS, Future[FetchedPage | str]()
 
         def has_time() -> bool:
             return goes_on() and time.monotonic() < deadline
 
         def run() -> None:
             try:
-                outcome.set_result(_hop(url, address_of, most_bytes, has_time))
+                outcome.set_result(_fetch_once(url, address_of, most_bytes, has_time))
             except Exception as error:
                 outcome.set_exception(error)
 
         threading.Thread(target=run, daemon=True).start()
         while not wait([outcome], 0.05).done:
             if not has_time():
-                raise UnreadableError("It took too long.")
+                raise UnreadableInputError("It took too long.")
         return outcome.result()
 
 
-def _hop(url: str, address_of: Callable[[str], str], most_bytes: int, has_time: Callable[[], bool]) -> Page | str:
+def _fetch_once(
+    url: str, address_of: Callable[[str], str], most_bytes: int, has_time: Callable[[], bool]
+) -> FetchedPage | str:
     import httpx
 
     asked, body = httpx.URL(url), bytearray()
@@ -233,24 +245,26 @@ def _hop(url: str, address_of: Callable[[str], str], most_bytes: int, has_time: 
     headers = {"User-Agent": "stilltrue", "Host": asked.netloc.decode(), "Accept-Encoding": "identity"}
     try:
         with (
-            httpx.Client(verify=certificates(), timeout=QUIET_SECONDS, trust_env=False, headers=headers) as client,
+            httpx.Client(
+                verify=ssl_context(), timeout=READ_TIMEOUT_SECONDS, trust_env=False, headers=headers
+            ) as client,
             client.stream("GET", asked.copy_with(host=address_of(host)), extensions={"sni_hostname": host}) as reply,
         ):
             if reply.has_redirect_location:
                 return str(asked.join(reply.headers["location"]))
             if not reply.is_success:
-                raise UnreadableError(f"The server answered {reply.status_code}.")
+                raise UnreadableInputError(f"The server answered {reply.status_code}.")
             for piece in reply.iter_bytes():
                 body += piece
                 if len(body) > most_bytes or not has_time():
-                    raise UnreadableError(f"It is over {most_bytes // 2**20} MB, or took too long.")
+                    raise UnreadableInputError(f"It is over {most_bytes // 2**20} MB, or took too long.")
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-        raise UnreadableError(f"It could not be fetched ({str(error)[:200] or type(error).__name__}).") from error
+        raise UnreadableInputError(f"It could not be fetched ({str(error)[:200] or type(error).__name__}).") from error
     media_type = reply.headers.get("content-type", "").partition(";")[0].strip().lower()
-    return Page(url, media_type, reply.charset_encoding, bytes(body))
+    return FetchedPage(url, media_type, reply.charset_encoding, bytes(body))
 
 
-def _send(call: Call, deadline: float) -> Response:
+def _send(call: JsonRequest, deadline: float) -> JsonResponse:
     import httpx
 
     def time_left() -> float:
@@ -262,39 +276,39 @@ def _send(call: Call, deadline: float) -> Response:
     method, body = "GET" if call.body is None else "POST", bytearray()
     try:
         with (
-            httpx.Client(headers=headers, verify=certificates(), trust_env=not is_loopback(call.url)) as client,
+            httpx.Client(headers=headers, verify=ssl_context(), trust_env=not is_loopback(call.url)) as client,
             client.stream(method, call.url, params=call.query, json=call.body, timeout=time_left()) as reply,
         ):
             for piece in reply.iter_bytes():
                 time_left()
                 body += piece
-                if len(body) > MAX_BYTES:
-                    raise UnansweredError(f"sent over {MAX_BYTES // 2**20} MB")
+                if len(body) > MAX_RESPONSE_BYTES:
+                    raise NoResponseError(f"sent over {MAX_RESPONSE_BYTES // 2**20} MB")
     except httpx.TimeoutException:
         raise TimeoutError from None
     except (httpx.ProtocolError, httpx.DecodingError, httpx.ReadError):
         # The library's words quote the reply, which may echo the key.
-        raise UnansweredError("sent a broken reply") from None
+        raise NoResponseError("sent a broken reply") from None
     except TimeoutError:
         raise
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, OSError, ImportError) as error:  # SOCKS needs a package.
-        raise UnansweredError(f"could not be reached ({str(error)[:200] or type(error).__name__})") from None
+        raise NoResponseError(f"could not be reached ({str(error)[:200] or type(error).__name__})") from None
     try:
         parsed = json.loads(body)
     except (ValueError, RecursionError):
         parsed = None
-    return Response(reply.status_code, parsed, seconds_until(reply.headers.get("retry-after", "")))
+    return JsonResponse(reply.status_code, parsed, parse_retry_after(reply.headers.get("retry-after", "")))
 
 
 @cache
-def certificates() -> "ssl.SSLContext":
+def ssl_context() -> "ssl.SSLContext":
     """Reading them takes longer than a request to a local server."""
     import httpx
 
     return httpx.create_ssl_context()
 
 
-def seconds_until(retry_after: str) -> float | None:
+def parse_retry_after(retry_after: str) -> float | None:
     from email.utils import parsedate_to_datetime
 
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):

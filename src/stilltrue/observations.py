@@ -9,36 +9,40 @@ from stilltrue.documents import digest
 USER = "user"
 """The owner, as a subject, a source and an author."""
 
-OSM, GOV_UK, STATE = FEEDS = "OpenStreetMap", "GOV.UK travel advice", "US State Department feed"
+OSM_SOURCE, GOV_UK_SOURCE, US_STATE_DEPT_SOURCE = FEED_SOURCES = (
+    "OpenStreetMap",
+    "GOV.UK travel advice",
+    "US State Department feed",
+)
 """The sources that are fetched whole, with many facts that the user never asked about."""
-PLACE_ID = re.compile(r"(?:^| \()((?:node|way|relation)/[0-9]+)\)?$")
+OSM_PLACE_ID_PATTERN = re.compile(r"(?:^| \()((?:node|way|relation)/[0-9]+)\)?$")
 """A place is known by this, as in the subject "Old Bridge (way/123)"."""
 
-ANY = "(any)"
+ANY_VALUE = "(any)"
 """The value in a retraction of whatever holds."""
 
-ANYTHING = "*"
+ANY_ATTRIBUTE = "*"
 """Among what a statement concerns: it is news, and may change any fact."""
 
-Judgement = Literal["supersede", "end", "doubt"]
-Act = Literal["state", "retract", "confirm", "void", Judgement]
-Trust = Literal["user", "assistant", "outside"]
-Action = Literal["add", "merge", "supersede", "contest", "coexist", "retract"]
+JudgementAct = Literal["supersede", "end", "doubt"]
+ObservationAct = Literal["state", "retract", "confirm", "void", JudgementAct]
+TrustLevel = Literal["user", "assistant", "outside"]
+VerdictAction = Literal["add", "merge", "supersede", "contest", "coexist", "retract"]
 
 
-def is_fetched(sources: Iterable[str]) -> bool:
-    return all(source in FEEDS for source in sources)
+def is_from_feeds(sources: Iterable[str]) -> bool:
+    return all(source in FEED_SOURCES for source in sources)
 
 
-def name_in(subject: str | None) -> str:
-    return PLACE_ID.sub("", subject or "") or subject or ""
+def subject_display_name(subject: str | None) -> str:
+    return OSM_PLACE_ID_PATTERN.sub("", subject or "") or subject or ""
 
 
 class Observation(NamedTuple):
     gid: bytes
     scope: str
     chunk: bytes
-    act: Act
+    act: ObservationAct
     subject: str | None
     attribute: str | None
     value: str | None
@@ -46,7 +50,7 @@ class Observation(NamedTuple):
     kind: str | None
     many: bool
     source: str
-    trust: Trust
+    trust: TrustLevel
     confidence: float
     time: int
     target: bytes | None = None
@@ -64,11 +68,11 @@ class Observation(NamedTuple):
     """Both are set when it is stored. A judgement has the sequence number of its target, and so follows it."""
 
     @property
-    def order(self) -> tuple[int, bool, str, int, bool, bytes]:
+    def sort_key(self) -> tuple[int, bool, str, int, bool, bytes]:
         """At one instant the user has the last word, and one source's words keep their order."""
-        return self.time, self.is_users, self.source.casefold(), self.seq, self.about is not None, self.gid
+        return self.time, self.is_from_user, self.source.casefold(), self.seq, self.about is not None, self.gid
 
-    def judged(self, act: Judgement, later: "Observation") -> "Observation":
+    def make_judgement(self, act: JudgementAct, later: "Observation") -> "Observation":
         """The judgement of this statement by a later one. Its id is the same on every device."""
         return later._replace(
             gid=digest("judgement", act, self.gid, later.gid),
@@ -84,7 +88,7 @@ class Observation(NamedTuple):
         )
 
     @property
-    def is_users(self) -> bool:
+    def is_from_user(self) -> bool:
         """The user's own word, and not a source that the user passes on."""
         return self.trust == "user" and self.source == USER
 
@@ -97,7 +101,7 @@ class Slot(NamedTuple):
     attribute: str
 
 
-class Placed(NamedTuple):
+class KeyedObservation(NamedTuple):
     observation: Observation
     value: str
     """The key by which two values are the same."""
@@ -133,5 +137,5 @@ class ValuePeriod(NamedTuple):
     def has_ended(self, at: int) -> bool:
         return self.end is not None and self.end <= at
 
-    def is_open(self, at: int) -> bool:
+    def is_valid_at(self, at: int) -> bool:
         return self.start <= at and not self.has_ended(at)

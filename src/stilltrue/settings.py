@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from stilltrue.disk import write_private
-from stilltrue.documents import plain
+from stilltrue.disk import write_private_file
+from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError, UsageError
 
 SETTINGS_FILE = "settings.json"
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
-class Form(NamedTuple):
+class ValueFormat(NamedTuple):
     pattern: str
     wanted: str
 
@@ -26,33 +26,39 @@ class Setting:
     default: str
     meaning: str
     choices: tuple[str, ...] = ()
-    form: Form | None = None
+    form: ValueFormat | None = None
 
 
-DAYS = Form(r"never|(?=.*[1-9])[0-9]{1,6}(\.[0-9]{1,6})?", "a number of days above 0, or to `never`")
-_COUNT = Form(r"[1-9][0-9]{0,6}", "a whole number above 0")
-_SECONDS = Form(r"auto|(?=.*[1-9])[0-9]{1,5}(\.[0-9]{1,6})?", "a number of seconds above 0")
-_LAYERS = Form(r"auto|[0-9]{1,4}", "a number of layers, or to `auto`")
+DAYS_FORMAT = ValueFormat(r"never|(?=.*[1-9])[0-9]{1,6}(\.[0-9]{1,6})?", "a number of days above 0, or to `never`")
+_COUNT = ValueFormat(r"[1-9][0-9]{0,6}", "a whole number above 0")
+_SECONDS = ValueFormat(r"auto|(?=.*[1-9])[0-9]{1,5}(\.[0-9]{1,6})?", "a number of seconds above 0")
+_LAYERS = ValueFormat(r"auto|[0-9]{1,4}", "a number of layers, or to `auto`")
 # No login and no query, since settings are not encrypted and addresses are logged.
-_ADDRESS = Form(
+_ADDRESS = ValueFormat(
     r"https?://[^\s/@?#]+(/[^\s?#]*)?", "an address such as http://127.0.0.1:8080/v1, with no key or password in it"
 )
-_TILES = Form(
+_TILES = ValueFormat(
     r"none|osm|https?://(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})[^\s/@?#]+/[^\s?#]*",
     "`none`, `osm`, or an address such as https://tiles.example/{z}/{x}/{y}.png, with no key or password in it",
 )
 
 PROVIDERS = ("none", "openai", "anthropic", "google", "ollama", "qwen", "llama", "openai-compatible")
 _HOSTED = [name for name in PROVIDERS if name not in ("none", "llama")]
-_PROVIDER_NAMES = Form(rf"(?:(?:{'|'.join(_HOSTED)})(?: *, *|$))+", f"some of {', '.join(_HOSTED)}, with commas")
+_PROVIDER_NAMES = ValueFormat(rf"(?:(?:{'|'.join(_HOSTED)})(?: *, *|$))+", f"some of {', '.join(_HOSTED)}, with commas")
 # Kept for each provider, so that one setting swaps them all and no key goes to another provider's address.
-_OF_PROVIDER = ("model.name", "model.fast_name", "model.base_url")
+_PER_PROVIDER_SETTINGS = ("model.name", "model.fast_name", "model.base_url")
 # For the same reason, a change from one provider to another drops these addresses.
 _ADDRESSED = {"embedder.model": "embedder.base_url", "web.provider": "web.base_url"}
 
 # By kind of fact, in days.
-HALF_LIVES = {"advisory": "5", "hours": "7", "price": "7", "visa": "14", "closure": "21", "transit": "21"}
-HALF_LIVES |= {"place": "365", "preference": "never", "personal": "never", "geography": "never", "note": "never"}
+DEFAULT_HALF_LIVES = {"advisory": "5", "hours": "7", "price": "7", "visa": "14", "closure": "21", "transit": "21"}
+DEFAULT_HALF_LIVES |= {
+    "place": "365",
+    "preference": "never",
+    "personal": "never",
+    "geography": "never",
+    "note": "never",
+}
 
 SETTINGS = {
     "user.name": Setting("", 'The author that "I" means, besides `user`. Separate several with commas.'),
@@ -89,10 +95,12 @@ SETTINGS = {
     "capture.cpu_percent": Setting("10", "The share of one core that recording may take, over time.", form=_COUNT),
     "capture.idle_minutes": Setting("5", "Recording rests after this long without a key or the mouse.", form=_COUNT),
     "capture.on_battery": Setting("wait", "Whether frames `wait` for mains power, or are `read`.", ("wait", "read")),
-    "capture.picture_days": Setting("90", "How long a frame's picture is kept. Its text stays.", form=DAYS),
+    "capture.picture_days": Setting("90", "How long a frame's picture is kept. Its text stays.", form=DAYS_FORMAT),
     "capture.picture_mb": Setting("4000", "The most disk for pictures. The oldest go first.", form=_COUNT),
     "ocr.engine": Setting("auto", "What reads the screen and screenshots.", ("auto", "rapidocr", "tesseract")),
-    "ocr.languages": Setting("eng", "Tesseract's languages.", form=Form(r"\w+(\+\w+)*", "names such as eng+deu")),
+    "ocr.languages": Setting(
+        "eng", "Tesseract's languages.", form=ValueFormat(r"\w+(\+\w+)*", "names such as eng+deu")
+    ),
     "ocr.in_folders": Setting("on", "Whether the pictures in an added or watched folder are read.", ("on", "off")),
     "trip.refresh_places": Setting(
         "needed",
@@ -111,8 +119,8 @@ SETTINGS = {
     "sync.seconds": Setting("60", "How often `serve` syncs.", form=_COUNT),
     "facts.prefetch": Setting("on", "Whether facts are warmed for the likely next questions.", ("on", "off")),
     **{
-        f"half_life.{kind}": Setting(days, f"Days until a fact of the kind {kind} is half as fresh.", form=DAYS)
-        for kind, days in HALF_LIVES.items()
+        f"half_life.{kind}": Setting(days, f"Days until a fact of the kind {kind} is half as fresh.", form=DAYS_FORMAT)
+        for kind, days in DEFAULT_HALF_LIVES.items()
     },
 }
 
@@ -156,10 +164,10 @@ class Settings:
                 if name in _ADDRESSED and _provider_in(old) not in ("none", _provider_in(value)):
                     stored.pop(_ADDRESSED[name], None)
                 if value is not None:
-                    stored[key] = _checked(name, value)
-                for waiting in stored.keys() & _OF_PROVIDER:  # It was set before any provider was.
+                    stored[key] = _validate(name, value)
+                for waiting in stored.keys() & _PER_PROVIDER_SETTINGS:  # It was set before any provider was.
                     stored[_key(stored, waiting)] = stored.pop(waiting)
-                write_private(self._path, json.dumps(stored, indent=2, ensure_ascii=False) + "\n")
+                write_private_file(self._path, json.dumps(stored, indent=2, ensure_ascii=False) + "\n")
         except OSError as error:
             raise StilltrueError(f"Cannot write {self._path}: {error.strerror}. Mend that and retry.") from error
         return self.get(name)
@@ -175,10 +183,10 @@ class Settings:
             ) from error
 
 
-def of_provider(settings: Settings, provider: str) -> dict[str, str]:
+def provider_settings(settings: Settings, provider: str) -> dict[str, str]:
     """What was set for it, whether or not it is the one chosen now."""
     stored = settings._stored() | {"model.provider": provider}
-    return {name: _value(stored, name) for name in _OF_PROVIDER}
+    return {name: _value(stored, name) for name in _PER_PROVIDER_SETTINGS}
 
 
 def may_see_secrets(settings: Settings, group: Literal["assistants", "providers"], name: str) -> bool:
@@ -199,17 +207,17 @@ def _provider_in(value: object) -> str:
 
 
 def _key(stored: dict[str, object], name: str) -> str:
-    provider = _value(stored, "model.provider") if name in _OF_PROVIDER else "none"
+    provider = _value(stored, "model.provider") if name in _PER_PROVIDER_SETTINGS else "none"
     return name if provider == "none" else f"{name}@{provider}"
 
 
 def _value(stored: dict[str, object], name: str) -> str:
     value = stored.get(_key(stored, name), stored.get(name))
-    return SETTINGS[name].default if value is None else _checked(name, value)
+    return SETTINGS[name].default if value is None else _validate(name, value)
 
 
-def _checked(name: str, value: object) -> str:
-    setting, text = SETTINGS[name], plain(str(value)).strip()
+def _validate(name: str, value: object) -> str:
+    setting, text = SETTINGS[name], sanitize_text(str(value)).strip()
     if setting.choices and text.lower() not in setting.choices:
         raise UsageError(f"{name} cannot be {text!r}. Set it to one of: {', '.join(setting.choices)}.")
     if setting.form is _ADDRESS and text and not re.fullmatch(_ADDRESS.pattern, text):

@@ -19,7 +19,7 @@ def outside(tmp_path):
 
 @pytest.fixture
 def sandbox(missing):
-    if trouble := shell_tool.trouble():
+    if trouble := shell_tool.sandbox_error():
         missing(trouble)
 
 

@@ -22,7 +22,7 @@ def rent(memory):
 @pytest.fixture
 def local(rent, monkeypatch):
     """A scripted local model, which is asked however clear the answer is without it."""
-    monkeypatch.setattr("stilltrue.answer.llm.choose_candidate.CLEARLY_RIGHT", 1.1)
+    monkeypatch.setattr("stilltrue.answer.llm.choose_candidate.CLEARLY_RIGHT_THRESHOLD", 1.1)
     with servers.Ollama(model := Cast()) as server:
         rent.use_model("ollama:large")
         rent.config.set("model.base_url", server.url)
@@ -66,8 +66,8 @@ def test_a_local_model_that_invents_errs_or_fails_never_makes_a_wrong_answer_sur
 
 
 def test_a_local_models_agreement_does_not_make_an_unsure_answer_sure(rent, local, monkeypatch):
-    monkeypatch.setattr("stilltrue.answer.extractive.decide.SURE", 0.999)
-    monkeypatch.setattr("stilltrue.answer.llm.choose_candidate.FOR_A_VALUE", 1e6)
+    monkeypatch.setattr("stilltrue.answer.extractive.decide.SURE_THRESHOLD", 0.999)
+    monkeypatch.setattr("stilltrue.answer.llm.choose_candidate.CHOSEN_VALUE_ODDS_FACTOR", 1e6)
     local.replies["answer"] = {"answer": "€815", "note": 2}
     answer = rent.ask(QUESTION)
     assert (answer.certainty, answer.usage.calls, answer.sources[0].id) == ("unsure", 1, "chunk_1")

@@ -34,7 +34,7 @@ def test_history_stays_under_its_limit_with_the_last_two_pairs_whole(life, cast,
     model = cast(answer=GOOD, summary=lambda _: f"Summary {len(model.of('summary'))}.")
     long_chat(life, 9, incognito=incognito)
     histories = [part(asked, "Conversation") for asked in model.of("answer")]
-    assert max(estimate_tokens(json.dumps(said)) for said in histories) < summary.MOST_TOKENS
+    assert max(estimate_tokens(json.dumps(said)) for said in histories) < summary.MAX_HISTORY_TOKENS
     assert len(model.asked) <= 3 * 9 and {asked.model for asked in model.of("summary")} == {"small"}
     first, second = model.of("summary")[:2]
     assert "Turn 0" in first.messages[0][1] and "Turn 0" not in second.messages[0][1]
@@ -47,19 +47,21 @@ def test_a_huge_last_message_and_a_failed_summary_do_not_break_the_limit(life, c
     chat = life.ask("harbour? " * 9000, long_chat(life, 3)).chat
     model = cast(summary=Say(status=400), answer=GOOD)
     answer = life.ask(WHERE, chat)
-    assert estimate_tokens(json.dumps(part(model.of("answer")[0], "Conversation"))) < summary.MOST_TOKENS
+    assert estimate_tokens(json.dumps(part(model.of("answer")[0], "Conversation"))) < summary.MAX_HISTORY_TOKENS
     assert answer.text == GOOD and "older turns" in answer.notes[0]
 
 
 @given(st.text("ab 語.", max_size=300), st.integers(1, 50))
 def test_a_text_is_cut_to_its_tokens(text, tokens):
-    assert estimate_tokens(short := summary.cut(text, tokens)) <= tokens and text.startswith(short.removesuffix("…"))
+    assert estimate_tokens(short := summary.truncate_to_tokens(text, tokens)) <= tokens and text.startswith(
+        short.removesuffix("…")
+    )
 
 
 @given(st.lists(st.sets(st.integers(0, 5)), min_size=1, max_size=6))
 def test_each_step_is_in_the_level_after_the_last_that_it_needs(needs):
     steps = [PlanStep(str(n), "", "", tuple(str(m) for m in after if m < n)) for n, after in enumerate(needs)]
-    level = {step.id: n for n, group in enumerate(scheduler.levels(steps[::-1])) for step in group}
+    level = {step.id: n for n, group in enumerate(scheduler.dependency_levels(steps[::-1])) for step in group}
     assert all(level[step.id] == max((level[name] + 1 for name in step.after), default=0) for step in steps)
 
 

@@ -7,13 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue.answer import evidence
-from stilltrue.answer.evidence import Piece
-from stilltrue.answer.llm.answer_stream import GENERAL, Page
+from stilltrue.answer.evidence import EvidenceItem
+from stilltrue.answer.llm.answer_stream import GENERAL_KNOWLEDGE_HEADING, VerifiedAnswerStream
 from stilltrue.answer.trace import Trace
-from stilltrue.answer.verify.checker import Checker, Setting
-from stilltrue.text.periods import Calendar
+from stilltrue.answer.verify.checker import SentenceChecker, VerificationContext
+from stilltrue.ids import Id
+from stilltrue.text.periods import UserCalendar
 
-CALENDAR = Calendar(datetime(2026, 3, 9, 12, tzinfo=UTC), UTC)
+CALENDAR = UserCalendar(datetime(2026, 3, 9, 12, tzinfo=UTC), UTC)
 SAID = [
     ("2026-03-03T09:30", "Ana", "Let's meet at the harbour at ten on Sunday."),
     ("2025-05-08T13:56", "Carla", "I went to a pottery class yesterday, and it cost €1,250.50."),
@@ -23,22 +24,25 @@ SAID = [
     ("2026-02-19T18:00", "Dana", "Acme renewed for 2 years at $1.2M. The fee is not refundable. Talks ran 2-4pm."),
 ]
 READ = {
-    (name := f"chunk_{n}"): Piece(
-        replace(evidence.outside(name, text, datetime.fromisoformat(f"{time}Z"), None, None, "personal"), author=author)
+    (name := Id("chunk", n)): EvidenceItem(
+        replace(
+            evidence.external_source(name, text, datetime.fromisoformat(f"{time}Z"), None, None, "personal"),
+            author=author,
+        )
     )
     for n, (time, author, text) in enumerate(SAID, 1)
 }
 
 
 def checker(route="search", question="what do you know of the price?"):
-    return Checker(READ, Setting(question, route, CALENDAR, "", lambda _: []))
+    return SentenceChecker(READ, VerificationContext(question, route, CALENDAR, "", lambda _: []))
 
 
 def shown(parts, route="search"):
-    page = Page(checker(route), Trace(None), "", "")
+    page = VerifiedAnswerStream(checker(route), Trace(None), "", "")
     for part in [parts] if isinstance(parts, str) else parts:
         page.feed(part)
-    page.end(is_whole=True)
+    page.finish(is_whole=True)
     return page.text
 
 
@@ -105,7 +109,7 @@ def test_what_the_sources_have_or_yield_is_shown(sentence):
     ],
 )
 def test_what_they_do_not_is_withheld(sentence, reason):
-    judged = checker().judge(sentence)
+    judged = checker().check(sentence)
     assert judged.kind == "withheld" and reason in judged.text
 
 
@@ -156,8 +160,8 @@ def test_tables_caveats_and_code_come_through_whole(text, route):
 
 def test_another_language_is_held_to_its_numbers():
     german = checker(question="Wann wurde bei mir eine Füllung gemacht?")
-    assert german.judge("Die Füllung hat 90 Euro gekostet [[chunk_3]].").kind == "cited"
-    assert german.judge("Die Füllung hat 95 Euro gekostet [[chunk_3]].").kind == "withheld"
+    assert german.check("Die Füllung hat 90 Euro gekostet [[chunk_3]].").kind == "cited"
+    assert german.check("Die Füllung hat 95 Euro gekostet [[chunk_3]].").kind == "withheld"
 
 
 def test_a_sources_yesterday_is_dated():
@@ -174,7 +178,7 @@ def test_a_lead_in_is_shown_only_with_what_it_leads_to():
 
 def test_general_knowledge_is_labelled_and_cannot_speak_for_the_memory():
     text = "Ben hiked [[chunk_5]]. Trails are muddy in spring. You hiked there too. Ben is 40. A cleaning is 75 euros."
-    assert shown(text, "mixed") == f"Ben hiked [[chunk_5]].\n\n{GENERAL}\nTrails are muddy in spring."
+    assert shown(text, "mixed") == f"Ben hiked [[chunk_5]].\n\n{GENERAL_KNOWLEDGE_HEADING}\nTrails are muddy in spring."
 
 
 PARTS = [
@@ -218,7 +222,7 @@ def test_a_reply_gives_the_same_text_however_it_is_split(size):
     ],
 )
 def test_a_denial_does_not_pass_for_saying_that_nothing_was_found(sentence):
-    assert checker().judge(sentence).kind == "withheld"
+    assert checker().check(sentence).kind == "withheld"
 
 
 @pytest.mark.parametrize(
@@ -232,7 +236,7 @@ def test_a_denial_does_not_pass_for_saying_that_nothing_was_found(sentence):
     ],
 )
 def test_saying_that_nothing_was_found_needs_no_citation(sentence):
-    assert checker().judge(sentence).kind == "declining"
+    assert checker().check(sentence).kind == "declining"
 
 
 @pytest.mark.parametrize("row", ["| Crown | Dr Zed |", "| Crown | Dr Zed [[chunk_3]] |"])
@@ -242,10 +246,12 @@ def test_a_row_of_a_table_does_not_pass_for_its_heading(row):
 
 
 def test_a_question_in_english_with_few_small_words_is_still_held_to_its_sources():
-    assert checker(question="Does Ben hike?").judge("Ben never hiked [[chunk_5]].").kind == "withheld"
+    assert checker(question="Does Ben hike?").check("Ben never hiked [[chunk_5]].").kind == "withheld"
 
 
 def test_code_does_not_cite_a_question_for_a_claim():
-    asking = Piece(replace(READ["chunk_1"].source, text="Did Ben sell the boat?!"))
-    judged = Checker({"chunk_1": asking}, Setting("any news?", "search", CALENDAR, "", lambda _: [])).judge
+    asking = EvidenceItem(replace(READ["chunk_1"].source, text="Did Ben sell the boat?!"))
+    judged = SentenceChecker(
+        {"chunk_1": asking}, VerificationContext("any news?", "search", CALENDAR, "", lambda _: [])
+    ).check
     assert judged("Ben sold the boat.").kind == "withheld"

@@ -2,8 +2,8 @@ import pytest
 
 from stilltrue import Memory
 from stilltrue.facts import intents, prefetch
-from stilltrue.facts.transactions import read_facts
-from stilltrue.mcp.memory import AssistantsMemory
+from stilltrue.facts.transactions import fact_read_transaction
+from stilltrue.mcp.memory import McpMemory
 from stilltrue.store import chats
 
 LIFE = (
@@ -129,7 +129,7 @@ def test_the_map_of_intents_learns_from_this_users_chats(keyword_memory):
 
     def predicted():
         with keyword_memory._database.read() as tx:
-            return intents.predict("food", chats.last_intents(tx, 500))[0]
+            return intents.predict_next("food", chats.last_intents(tx, 500))[0]
 
     assert predicted() == "hours"
     for _ in range(3):
@@ -141,8 +141,8 @@ def test_the_buffer_keeps_to_its_budget_and_no_constraint_is_lost_to_it(home, ke
     for number in range(60):
         keyword_memory.remember(f"I'm allergic to additive E{number}.")
     with Memory(home) as memory:
-        with read_facts(memory._context) as ledger:
-            assert 5 < len(prefetch.warm(ledger, "food", ["code"])) < 30
+        with fact_read_transaction(memory._context) as ledger:
+            assert 5 < len(prefetch.prefetch_facts(ledger, "food", ["code"])) < 30
         assert len(memory.ask("What shall I cook?").sources) == 60
 
 
@@ -232,8 +232,8 @@ def test_a_passage_whose_value_holds_again_is_not_called_untrue(keyword_memory, 
     keyword_memory.add({"text": "Run the tests with Jest.", "time": "2025-02-01"})
     for month, tool in enumerate(("Jest", "Vitest", "Jest"), 3):
         keyword_memory.remember(f"We use {tool} for tests.", time=f"2025-0{month}-01")
-    with AssistantsMemory(home) as served:
-        [bearing] = served.bearings([served.show("chunk_1")])
+    with McpMemory(home) as served:
+        [bearing] = served.chunk_fact_statuses([served.show("chunk_1")])
     assert not bearing.outdated
 
 

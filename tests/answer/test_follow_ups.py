@@ -1,7 +1,7 @@
 import pytest
 
 from stilltrue import Memory
-from stilltrue.answer.chat.follow_ups import Pointer, read
+from stilltrue.answer.chat.follow_ups import ResultReference, parse_reference
 
 RESEARCH = "what was I researching the week before the Acme meeting?"
 
@@ -30,7 +30,7 @@ def ids(answer):
     ],
 )
 def test_a_message_that_points_back_is_read(message, pointer):
-    assert read(message) == (pointer and Pointer(*pointer))
+    assert parse_reference(message) == (pointer and ResultReference(*pointer))
 
 
 def test_the_list_and_the_place_in_it_outlast_a_restart(life, home):

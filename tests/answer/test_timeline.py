@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from servers.chat import Say
 
 from stilltrue.answer.events import relative_periods
-from stilltrue.text.periods import Calendar
-from stilltrue.text.periods.spans import Span
+from stilltrue.text.periods import UserCalendar
+from stilltrue.text.periods.spans import LocalTimeSpan
 
-CALENDAR = Calendar(datetime(2026, 3, 9, 12, tzinfo=UTC), UTC)
+CALENDAR = UserCalendar(datetime(2026, 3, 9, 12, tzinfo=UTC), UTC)
 MEETING = datetime(2026, 2, 19, 14)  # A Thursday.
 
 
@@ -18,8 +18,8 @@ def cited(answer):
 
 
 def span_of(phrase, moment=MEETING):
-    return relative_periods.span(
-        relative_periods.read(f"What did I do {phrase}?", CALENDAR), [Span(moment, moment)], CALENDAR
+    return relative_periods.resolve_span(
+        relative_periods.parse(f"What did I do {phrase}?", CALENDAR), [LocalTimeSpan(moment, moment)], CALENDAR
     )
 
 
@@ -69,7 +69,7 @@ def test_before_ends_by_the_event_and_after_starts_from_it(moment, count, unit):
     ],
 )
 def test_not_every_before_or_between_has_an_event(question):
-    assert relative_periods.read(question, CALENDAR) is None
+    assert relative_periods.parse(question, CALENDAR) is None
 
 
 def test_it_searches_the_week_before_an_event_and_cites_both(life):

@@ -152,7 +152,7 @@ def test_a_count_is_cited_to_its_query_and_goes_with_any_erasure(life, cast):
     ],
 )
 def test_only_the_users_own_request_turns_the_web_on(message, query):
-    assert (web_evidence.without_request(message) if web_evidence.is_asked_for(message) else None) == query
+    assert (web_evidence.strip_search_request(message) if web_evidence.is_search_requested(message) else None) == query
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from stilltrue.capture.displays import Area, DisplayError
-from stilltrue.capture.displays.macos import open_display, read_windows
+from stilltrue.capture.displays import DisplayError, ScreenRect
+from stilltrue.capture.displays.macos import open_display, parse_windows
 
-MONITORS = [Area(0, 0, 1440, 900)]
+MONITORS = [ScreenRect(0, 0, 1440, 900)]
 
 
 def described(app, title, layer, bounds, alpha=1.0):
@@ -22,7 +22,7 @@ def described(app, title, layer, bounds, alpha=1.0):
 
 
 def test_sheet_of_the_dock_hides_nothing_and_takes_no_focus():
-    windows = read_windows(
+    windows = parse_windows(
         [
             described("Window Server", "Menubar", 24, (0, 0, 1440, 24)),
             described("Dock", "Dock", 20, (0, 0, 1440, 900)),
@@ -39,7 +39,7 @@ def test_sheet_of_the_dock_hides_nothing_and_takes_no_focus():
 
 
 def test_only_what_cannot_be_seen_is_left_out():
-    windows = read_windows(
+    windows = parse_windows(
         [
             described("1Password", None, 101, (10.5, 20.5, 300, 200)),
             described("Helper", None, 0, (0, 0, 1440, 900), alpha=0),
@@ -47,12 +47,12 @@ def test_only_what_cannot_be_seen_is_left_out():
         ],
         MONITORS,
     )
-    assert [(one.app, one.area, one.is_popup) for one in windows] == [("1Password", Area(10, 20, 301, 201), True)]
+    assert [(one.app, one.area, one.is_popup) for one in windows] == [("1Password", ScreenRect(10, 20, 301, 201), True)]
 
 
 def test_window_without_a_place_fails_the_whole_list():
     with pytest.raises(DisplayError):
-        read_windows([described("1Password", "Vault", 0, (0, 0, 9, 9)) | {"kCGWindowBounds": None}], MONITORS)
+        parse_windows([described("1Password", "Vault", 0, (0, 0, 9, 9)) | {"kCGWindowBounds": None}], MONITORS)
 
 
 def test_missing_quartz_names_its_package(home, monkeypatch):

@@ -9,17 +9,17 @@ import pytest
 from drawn import Sitting, drawing, font
 from PIL import Image, ImageDraw
 
-from stilltrue.capture.displays import Area, Window, safari
-from stilltrue.capture.privacy.exclusions import Rules
+from stilltrue.capture.displays import ScreenRect, Window, safari
+from stilltrue.capture.privacy.exclusions import ExclusionRules
 from stilltrue.capture.privacy.private_windows import is_private_badge
 
 PAGE = "The safe opens with marmalade and zeppelin"
-AREA = Area(0, 25, 1000, 600)
+AREA = ScreenRect(0, 25, 1000, 600)
 TRANSLATIONS = json.loads((files("stilltrue.capture") / "private_windows.json").read_text(encoding="utf-8"))
 
 
 def is_hidden(title):
-    return Rules([]).hides(Window(1, "firefox", title, AREA))
+    return ExclusionRules([]).excludes_window(Window(1, "firefox", title, AREA))
 
 
 @pytest.mark.parametrize("brand", ["Mozilla Firefox", "LibreWolf"])
@@ -97,12 +97,14 @@ def private_titles(tmp_path, request):
     table = {"%@, Private Browsing": "%@, „Privates Surfen“", "Private Browsing (window title)": "Privates Surfen"}
     (path := tmp_path / request.param).parent.mkdir(exist_ok=True)
     path.write_bytes(plistlib.dumps({"de": table} if path.suffix == ".loctable" else table, fmt=plistlib.FMT_BINARY))
-    return safari.private_titles(tmp_path)
+    return safari.private_title_pattern(tmp_path)
 
 
 def is_safari_hidden(titles, private_titles):
     windows = [Window(1, "Safari", "Gifts", AREA, 7), Window(2, "Notes", "Gifts", AREA, 8)]
-    browser, other = map(Rules([]).hides, safari.marked(windows, lambda _: titles, private_titles))
+    browser, other = map(
+        ExclusionRules([]).excludes_window, safari.flag_private_windows(windows, lambda _: titles, private_titles)
+    )
     assert not other
     return browser
 
@@ -117,4 +119,4 @@ def test_safari_is_recorded_only_where_its_accessibility_title_is_an_ordinary_on
 
 def test_safari_is_masked_if_its_translations_cannot_be_read(tmp_path):
     (tmp_path / "Localizable.loctable").write_bytes(b"<?xml cut short")
-    assert is_safari_hidden([(AREA, "Gifts")], safari.private_titles(tmp_path))
+    assert is_safari_hidden([(AREA, "Gifts")], safari.private_title_pattern(tmp_path))

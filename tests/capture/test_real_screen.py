@@ -41,8 +41,8 @@ def live(home):
 @pytest.fixture
 def recording(live, screen, monkeypatch):
     """A quick recorder in a thread, as the server has one."""
-    monkeypatch.setattr(recorder, "LOOK_SECONDS", 0.2)
-    monkeypatch.setattr(runner, "_LONGEST_RETRY", 0.2)
+    monkeypatch.setattr(recorder, "POLL_INTERVAL_SECONDS", 0.2)
+    monkeypatch.setattr(runner, "_MAX_RETRY_SECONDS", 0.2)
     stop = threading.Event()
     thread = threading.Thread(target=live.screen.run, args=(stop,))
     thread.start()
@@ -145,11 +145,11 @@ def test_x11_tells_of_new_monitors_and_of_a_screen_saver(screen, home):
         subprocess.run(command, env=screen.environment, check=True, capture_output=True)
 
     with closing(displays.open_display(home)) as display:
-        assert [shot.area for shot in display.shots()] == [(0, 0, 1600, 900)] and not display.is_locked()
+        assert [shot.area for shot in display.take_screenshots()] == [(0, 0, 1600, 900)] and not display.is_locked()
         run("xrandr", "--setmonitor", "left", "1000/200x900/200+0+0", "screen")
         run("xrandr", "--setmonitor", "right", "600/200x500/200+1000+0", "none")
         display.windows()
-        assert {shot.monitor: shot.pixels.shape[:2] for shot in display.shots()} == {
+        assert {shot.monitor: shot.pixels.shape[:2] for shot in display.take_screenshots()} == {
             "left": (900, 1000),
             "right": (500, 600),
         }

@@ -12,7 +12,7 @@ from PIL import Image
 
 from stilltrue import StilltrueError
 from stilltrue.capture import backlog, recorder, runner
-from stilltrue.capture.displays import Area
+from stilltrue.capture.displays import ScreenRect
 from stilltrue.clock import from_micros, to_micros
 from stilltrue.models import ocr
 
@@ -22,7 +22,7 @@ LINES = [f"The morning train to {town} leaves from the upper platform" for town 
 
 @pytest.fixture
 def lines_read(sitting, monkeypatch):
-    engine, counts = type(ocr.engine(sitting.memory.config)), []
+    engine, counts = type(ocr.create_engine(sitting.memory.config)), []
     read = engine.read_lines
     monkeypatch.setattr(engine, "read_lines", lambda self, crops: counts.append(len(crops)) or read(self, crops))
     return counts
@@ -41,7 +41,7 @@ def test_a_window_is_kept_with_its_app_title_places_and_picture(keyword_memory, 
     [box] = frame.boxes
     assert box.text == "Porto" and 265 < box.left < 295 and 110 < box.top < 125
     picture = Image.open(io.BytesIO(keyword_memory.screen.picture(frame.id)))
-    assert np.abs(np.asarray(picture, int) - sitting.desktop.shots()[0].pixels[..., 2::-1]).max() <= 25
+    assert np.abs(np.asarray(picture, int) - sitting.desktop.take_screenshots()[0].pixels[..., 2::-1]).max() <= 25
 
 
 def test_the_extra_alone_is_enough(keyword_memory, monkeypatch, tmp_path):
@@ -94,7 +94,7 @@ def test_a_line_that_is_being_typed_is_kept_once(sitting, text):
 def test_columns_are_read_one_after_the_other(sitting, text):
     page = drawing("\n".join(LINES[:5]), (1100, 600))
     page.paste(drawing("\n".join(LINES[5:10]), (540, 600)), (560, 0))
-    sitting.desktop.monitors["main"] = Area(0, 0, 1100, 600)
+    sitting.desktop.monitors["main"] = ScreenRect(0, 0, 1100, 600)
     sitting.desktop.show(1, "evince", "paper.pdf", page, (0, 0, 1100, 600))
     sitting.wait()
     assert sorted(TOWNS[:10], key=text().index) == TOWNS[:10]
@@ -127,29 +127,29 @@ def test_reading_waits_for_mains_power(sitting, text, monkeypatch):
     monkeypatch.setattr(recorder, "_POWER_SECONDS", 0)
     sitting.desktop.show(1, "kate", "notes", LINES[0])
     sitting.wait(reads=False)
-    assert not sitting.recorder.may_work() and len(sitting.recorder.backlog) == 1
+    assert not sitting.recorder.may_process() and len(sitting.recorder.backlog) == 1
     battery.power_plugged = True
     sitting.wait(reads=False)
-    assert sitting.recorder.may_work() and sitting.recorder.work() and "Lisbon" in text()
+    assert sitting.recorder.may_process() and sitting.recorder.work() and "Lisbon" in text()
 
 
 def test_on_battery_a_frame_is_read_rather_than_dropped(sitting, monkeypatch):
     monkeypatch.setattr(psutil, "sensors_battery", lambda: SimpleNamespace(power_plugged=False))
-    monkeypatch.setattr(backlog, "MOST_FRAMES", 3)
+    monkeypatch.setattr(backlog, "MAX_FRAMES", 3)
     for count, line in enumerate(LINES[:3], 1):
         sitting.desktop.show(1, "kate", "notes", line)
         sitting.wait(reads=False)
-        assert sitting.recorder.may_work() == (count == 3)
+        assert sitting.recorder.may_process() == (count == 3)
 
 
 def test_reading_stops_when_the_budget_is_spent(sitting):
-    assert sitting.recorder.may_work()
+    assert sitting.recorder.may_process()
     sitting.recorder.budget.spend(60)
-    assert not sitting.recorder.may_work()
+    assert not sitting.recorder.may_process()
 
 
 def test_a_full_queue_drops_what_was_shown_most_briefly(sitting, text, monkeypatch):
-    monkeypatch.setattr(backlog, "MOST_FRAMES", 3)
+    monkeypatch.setattr(backlog, "MAX_FRAMES", 3)
     for line, seconds in zip(LINES, (20, 4, 20, 4, 20), strict=False):
         sitting.desktop.show(1, "kate", "notes", line)
         sitting.wait(seconds, reads=False)
@@ -170,7 +170,9 @@ def test_monitors_may_come_and_go_and_change_their_size(sitting, text):
     desktop, main = sitting.desktop, sitting.desktop.monitors
     desktop.show(2, "kate", "beside", LINES[1], (1000, 0, 700, 300))
     for line, monitors in zip(
-        LINES[2:], (main | {"side": Area(1000, 0, 700, 500)}, {}, {"main": Area(0, 0, 801, 451)}), strict=False
+        LINES[2:],
+        (main | {"side": ScreenRect(1000, 0, 700, 500)}, {}, {"main": ScreenRect(0, 0, 801, 451)}),
+        strict=False,
     ):
         desktop.monitors = monitors
         desktop.show(1, "kate", "notes", line)
@@ -191,7 +193,7 @@ def test_old_pictures_expire_and_their_text_stays(sitting, limit, sql):
         memory.config.set("capture.picture_mb", "1")
         sql().execute("DELETE FROM pictures WHERE frame = 1; INSERT INTO pictures VALUES (1, NULL, zeroblob(999999))")
     later = from_micros(start, memory._database.clock.zone) + timedelta(days=91 if limit == "age" else 51)
-    runner.expire(memory._database, memory.config, to_micros(later))
+    runner.expire_pictures(memory._database, memory.config, to_micros(later))
     old, new = (memory.search(town).hits[0].id for town in TOWNS[:2])
     assert memory.screen.picture(new) and not memory.screen.frame(old).has_picture
     with pytest.raises(StilltrueError, match="expired"):
@@ -199,7 +201,7 @@ def test_old_pictures_expire_and_their_text_stays(sitting, limit, sql):
 
 
 def test_a_nearly_full_disk_gets_text_and_no_pictures(sitting, text, monkeypatch):
-    monkeypatch.setattr(recorder, "LEAST_FREE_MB", 10**12)
+    monkeypatch.setattr(recorder, "MIN_FREE_DISK_MB", 10**12)
     sitting.desktop.show(1, "kate", "notes", LINES[0])
     sitting.wait()
     assert "Lisbon" in text() and [frame.has_picture for frame in sitting.memory.screen.frames()] == [False]

@@ -19,7 +19,7 @@ if sys.platform != "linux":
 
 from servers.portal import PORTAL, Desktop
 
-from stilltrue.capture.displays import Area, DisplayError, RefusedError, open_display
+from stilltrue.capture.displays import CaptureDeclinedError, DisplayError, ScreenRect, open_display
 from stilltrue.capture.displays.wayland import portal, sway
 
 GNOME = (PORTAL, "org.gnome.ScreenSaver", "org.gnome.Mutter.IdleMonitor")
@@ -112,7 +112,7 @@ def show(desktop, colour, monitor=-1):
 
 
 def colours(display):
-    return [tuple(shot.pixels[-1, -1]) for shot in display.shots()]
+    return [tuple(shot.pixels[-1, -1]) for shot in display.take_screenshots()]
 
 
 def wait_until(is_so):
@@ -127,10 +127,10 @@ def test_every_shared_monitor_is_seen_in_its_place(desktop, opened):
     display = opened()
     show(desktop, RED, 0)
     show(desktop, BLUE, 1)
-    shots = display.shots()
+    shots = display.take_screenshots()
     assert [(shot.area, shot.pixels.shape, shot.scale, tuple(shot.pixels[0, 0])) for shot in shots] == [
-        (Area(0, 0, 640, 480), (480, 640, 4), 1, RED),
-        (Area(640, 0, 320, 240), (480, 640, 4), 2, BLUE),
+        (ScreenRect(0, 0, 640, 480), (480, 640, 4), 1, RED),
+        (ScreenRect(640, 0, 320, 240), (480, 640, 4), 2, BLUE),
     ]
     assert shots[0].monitor != shots[1].monitor
     assert display.windows() is None
@@ -148,7 +148,7 @@ def test_what_has_left_the_screen_is_not_in_the_shot(desktop, opened):
 def test_still_screen_is_seen_again_whatever_was_done_to_the_last_shot(desktop, opened):
     display = opened()
     show(desktop, RED)
-    display.shots()[0].pixels[:] = 0
+    display.take_screenshots()[0].pixels[:] = 0
     assert colours(display) == [RED]
 
 
@@ -156,7 +156,7 @@ def test_new_size_starts_a_new_stream_and_gives_no_garbled_shot(desktop, opened,
     part = "videotestsrc num-buffers={} ! video/x-raw,format=BGRx,width={},height=480 ! both."
     monkeypatch.setenv("SOURCE", f"{part.format(1, 640)} {part.format(-1, 800)} concat name=both")
     display = opened()
-    assert display.shots() == []
+    assert display.take_screenshots() == []
     monkeypatch.setenv("SOURCE", PIPED)
     display.windows()
     show(desktop, BLUE)
@@ -172,9 +172,9 @@ def test_user_is_asked_only_once(desktop, home):
 
 @pytest.mark.parametrize(("answer", "message"), [(1, "declined"), (2, "not shared"), (None, "not answered")])
 def test_anything_but_a_yes_is_a_refusal(desktop, opened, monkeypatch, answer, message):
-    monkeypatch.setattr(portal, "PROMPT_SECONDS", 0.5)
+    monkeypatch.setattr(portal, "PROMPT_TIMEOUT_SECONDS", 0.5)
     desktop.answer = answer
-    with pytest.raises(RefusedError, match=message):
+    with pytest.raises(CaptureDeclinedError, match=message):
         opened()
     assert not desktop.is_prompting
 
@@ -187,7 +187,7 @@ def test_failure_to_restore_a_permission_is_tried_again(desktop, opened, home, i
         (home / "screencast-token").write_bytes(b"\xff\x00")
     with pytest.raises(DisplayError) as caught:
         opened()
-    assert not isinstance(caught.value, RefusedError)
+    assert not isinstance(caught.value, CaptureDeclinedError)
     desktop.answer = 0
     opened()
 
@@ -195,8 +195,8 @@ def test_failure_to_restore_a_permission_is_tried_again(desktop, opened, home, i
 def test_sharing_that_the_user_stopped_is_not_started_again(desktop, opened):
     display = opened()
     desktop.end_cast()
-    with pytest.raises(RefusedError, match="stopped"):
-        display.shots()
+    with pytest.raises(CaptureDeclinedError, match="stopped"):
+        display.take_screenshots()
 
 
 @pytest.mark.parametrize("cause", ["lock", "monitors"])
@@ -216,7 +216,7 @@ def test_sharing_that_the_desktop_ended_goes_on_without_a_prompt(desktop, opened
 def test_nothing_is_asked_while_the_screen_is_locked(desktop, opened):
     desktop.is_locked = True
     display = opened()
-    assert (display.is_locked(), display.shots(), desktop.prompts) == (True, [], 0)
+    assert (display.is_locked(), display.take_screenshots(), desktop.prompts) == (True, [], 0)
     desktop.is_locked, desktop.idle_milliseconds = False, 61_500
     display.windows()
     assert (display.is_locked(), display.idle_seconds(), desktop.prompts) == (False, 61.5, 1)
@@ -248,7 +248,7 @@ def test_missing_part_is_named(services, opened, monkeypatch, tmp_path):
 def test_broken_stream_says_why(desktop, opened, monkeypatch):
     monkeypatch.setenv("SOURCE", "filesrc location=/nowhere")
     with pytest.raises(DisplayError, match=r"no pictures \(Resource not found\)"):
-        opened().shots()
+        opened().take_screenshots()
 
 
 def test_gstreamer_dies_with_a_recorder_that_is_killed(desktop, home):
@@ -268,16 +268,18 @@ def test_gstreamer_dies_with_a_recorder_that_is_killed(desktop, home):
 def test_sway_tells_the_windows_that_can_be_seen_and_where_titles_repeat(desktop, swaysock, opened):
     desktop.monitors = [(40, {"size": ("(ii)", (1920, 1080))})]
     assert [(one.app, one.title, one.area, one.has_focus, one.is_panel) for one in opened().windows()] == [
-        ("calculator", "Sums", Area(608, 276, 704, 527), False, False),
-        ("editor", "notes.md", Area(0, 23, 960, 1057), False, False),
-        ("sway", "", Area(960, 23, 960, 50), False, True),
-        ("vault", "Passwords", Area(960, 48, 960, 1032), True, False),
-        ("sway", "", Area(0, 0, 1920, 23), False, True),
+        ("calculator", "Sums", ScreenRect(608, 276, 704, 527), False, False),
+        ("editor", "notes.md", ScreenRect(0, 23, 960, 1057), False, False),
+        ("sway", "", ScreenRect(960, 23, 960, 50), False, True),
+        ("vault", "Passwords", ScreenRect(960, 48, 960, 1032), True, False),
+        ("sway", "", ScreenRect(0, 0, 1920, 23), False, True),
     ]
 
 
 def test_full_screen_window_is_the_only_one():
-    assert [(one.app, one.area) for one in sway.windows(TREES["fullscreen"])] == [("vault", Area(0, 0, 1920, 1080))]
+    assert [(one.app, one.area) for one in sway.list_windows(TREES["fullscreen"])] == [
+        ("vault", ScreenRect(0, 0, 1920, 1080))
+    ]
 
 
 def test_sway_that_falls_silent_is_not_taken_for_an_empty_desktop(desktop, swaysock, opened):
@@ -293,22 +295,22 @@ def test_turned_monitor_is_refused_rather_than_masked_in_the_wrong_place(desktop
     display = opened()
     show(desktop, RED)
     with pytest.raises(DisplayError, match="turned"):
-        display.shots()
+        display.take_screenshots()
 
 
 @pytest.mark.parametrize(
     ("source", "name"),
     [
-        (portal.Source(1, (0, 0), (3840, 2160)), "dense"),
-        (portal.Source(1, (0, 0), (1280, 1024), "right"), "right"),
-        (portal.Source(1, (3200, 0), (1280, 1024)), "right"),
-        (portal.Source(1, (0, 0), (1280, 1024)), None),
+        (portal.SharedMonitor(1, (0, 0), (3840, 2160)), "dense"),
+        (portal.SharedMonitor(1, (0, 0), (1280, 1024), "right"), "right"),
+        (portal.SharedMonitor(1, (3200, 0), (1280, 1024)), "right"),
+        (portal.SharedMonitor(1, (0, 0), (1280, 1024)), None),
     ],
 )
 def test_shared_monitor_is_never_guessed(source, name):
     outputs = [
-        sway.Output("left", Area(0, 0, 1280, 1024), (1280, 1024), "normal"),
-        sway.Output("dense", Area(1280, 0, 1920, 1080), (3840, 2160), "normal"),
-        sway.Output("right", Area(3200, 0, 1280, 1024), (1280, 1024), "normal"),
+        sway.SwayMonitor("left", ScreenRect(0, 0, 1280, 1024), (1280, 1024), "normal"),
+        sway.SwayMonitor("dense", ScreenRect(1280, 0, 1920, 1080), (3840, 2160), "normal"),
+        sway.SwayMonitor("right", ScreenRect(3200, 0, 1280, 1024), (1280, 1024), "normal"),
     ]
-    assert getattr(sway.output_of(source, outputs), "name", None) == name
+    assert getattr(sway.match_monitor(source, outputs), "name", None) == name

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stilltrue.capture.displays.windows import is_clear, is_popup, seconds_between
+from stilltrue.capture.displays.windows import is_popup, is_transparent, seconds_between_ticks
 
 
 @pytest.mark.parametrize(
@@ -19,9 +19,9 @@ from stilltrue.capture.displays.windows import is_clear, is_popup, seconds_betwe
     ],
 )
 def test_styles_tell_what_a_window_is(style, extended, popup, clear):
-    assert (is_popup(style, extended), is_clear(style, extended)) == (popup, clear)
+    assert (is_popup(style, extended), is_transparent(style, extended)) == (popup, clear)
 
 
 def test_idle_time_survives_the_wrap_of_the_clock_and_a_tick_from_the_future():
-    assert seconds_between(2**32 - 500, 1500) == 2
-    assert seconds_between(1016, 1000) == 0
+    assert seconds_between_ticks(2**32 - 500, 1500) == 2
+    assert seconds_between_ticks(1016, 1000) == 0

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 from processes import eventually, running
 
-from stilltrue.server.discovery import Address, announced
+from stilltrue.server.discovery import ServerAddress, publish_address
 
 APP, TOKEN = "stilltrue", "a-token-to-keep-off-the-disk"
 PAGE = """<!doctype html><body><script>
@@ -44,7 +44,7 @@ def opened(screen, write):
 @pytest.fixture
 def app(start, opened, site, home):
     site.pages["/"] = site.pages["/facts"] = (200, {"Content-Type": "text/html"}, PAGE.encode())
-    with announced(home, Address(site.url, TOKEN)):
+    with publish_address(home, ServerAddress(site.url, TOKEN)):
         microphone = "--use-fake-device-for-media-stream"
         app = start("desktop", "--json", QTWEBENGINE_CHROMIUM_FLAGS=microphone, STILLTRUE_PASSPHRASE="not-to-be-passed")
         assert eventually(lambda: f"/told/token={TOKEN}" in site.asked, 90), app.errors

@@ -7,8 +7,8 @@ import httpx
 import pytest
 from processes import eventually
 
-from stilltrue.server import pages
-from stilltrue.server.discovery import running
+from stilltrue.server import web_app
+from stilltrue.server.discovery import find_running_server
 
 APP, STOPPED, UNLOCK = "stilltrue", "stilltrue has stopped", "Unlock stilltrue"
 PASSPHRASE = "a quiet harbour"
@@ -25,8 +25,8 @@ def locked(start, cli):
 
 
 def test_the_app_opens_logged_in_and_takes_a_typed_question(screen, start, keyword_memory, missing):
-    if not pages.is_built():
-        missing(pages.NOT_BUILT)
+    if not web_app.is_app_built():
+        missing(web_app.APP_NOT_BUILT_MESSAGE)
     keyword_memory.add({"text": "The ferry leaves at nine."})
     app = start("desktop", "--json")
     app.printed()
@@ -40,7 +40,7 @@ def test_closing_with_nothing_in_the_background_quits_whatever_the_proxy(screen,
     screen.add_tray()
     proxies = dict.fromkeys(("http_proxy", "HTTP_PROXY", "all_proxy"), site.url)
     app = start("desktop", "--json", **proxies, NO_PROXY="", no_proxy="")
-    assert app.printed() == {"url": running(home).url, "how": "started"}
+    assert app.printed() == {"url": find_running_server(home).url, "how": "started"}
     assert app.sidecars()
     assert app.ends(partial(screen.press, APP, "alt+F4")) == 0
     assert not (home / "server.json").exists() and site.asked == []
@@ -112,7 +112,7 @@ def test_a_running_server_is_used_and_left_running_but_not_for_one_scope(screen,
     assert "--scope=shop" in scoped.descendants()[scoped.sidecars()[0]]
     assert scoped.ends(scoped.process.terminate) == 0
     assert whole.ends(partial(screen.press, APP, "ctrl+q")) == 0
-    assert status(running(home))["home"] == str(home)
+    assert status(find_running_server(home))["home"] == str(home)
 
 
 def test_a_server_that_ends_is_told_of_and_can_be_started_again(screen, start, home):
@@ -122,8 +122,8 @@ def test_a_server_that_ends_is_told_of_and_can_be_started_again(screen, start, h
     assert app.printed()["how"] == "attached"
     server.process.terminate()
     screen.press(STOPPED, "Return")
-    assert eventually(lambda: app.sidecars() and running(home))
-    assert status(running(home))["watches"] == []
+    assert eventually(lambda: app.sidecars() and find_running_server(home))
+    assert status(find_running_server(home))["watches"] == []
     os.kill(app.sidecars()[0], signal.SIGKILL)
     assert app.ends(partial(screen.press, STOPPED, "alt+q")) == 1
     assert "killed by signal 9" in app.errors
@@ -135,8 +135,8 @@ def test_a_locked_memory_asks_until_the_passphrase_is_right(screen, start, home,
     screen.press(STOPPED, "Return")
     screen.focus(UNLOCK)
     screen.do("type", f"nor this one\r{PASSPHRASE}\r")
-    assert eventually(lambda: running(home))
-    assert status(running(home))["home"] == str(home)
+    assert eventually(lambda: find_running_server(home))
+    assert status(find_running_server(home))["home"] == str(home)
     assert not [line for line in app.descendants().values() if PASSPHRASE in line]
     assert app.ends(app.process.terminate) == 0
 

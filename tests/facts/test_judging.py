@@ -28,9 +28,9 @@ def doubted(memory, monkeypatch):
     """A home, and a note that the judge takes for a possible change of it."""
     memory.remember("I live in Cork.", time="2026-01-01")
     with monkeypatch.context() as patch:
-        patch.setattr("stilltrue.facts.judge.rules.SURE", 1.1)
-        patch.setattr("stilltrue.facts.judge.rules.IN_DOUBT", 0.02)
-        patch.setattr("stilltrue.facts.judge.rules._UNTIED_IN_DOUBT", 0.02)
+        patch.setattr("stilltrue.facts.judge.rules.MIN_RETIRE_PROBABILITY", 1.1)
+        patch.setattr("stilltrue.facts.judge.rules.MIN_DOUBT_PROBABILITY", 0.02)
+        patch.setattr("stilltrue.facts.judge.rules._MIN_DOUBT_PROBABILITY_IF_UNRELATED", 0.02)
         [verdict] = memory.remember("Handed back the keys to the flat and left town for good.", time="2026-02-01")
     return verdict
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stilltrue import Memory
-from stilltrue.facts.resolution import Rules, resolve
-from stilltrue.observations import Observation, Placed, Slot
+from stilltrue.facts.resolution import SlotRules, resolve
+from stilltrue.observations import KeyedObservation, Observation, Slot
 
 SLOT = Slot("personal", "user", "homecity")
 VOICES = [("user", "user"), ("a", "user"), ("b", "user"), ("c", "user"), ("coder", "assistant")]
@@ -34,12 +34,12 @@ def histories(draw):
             draw(st.integers(0, 30)) == 9,
         )
         rest = (*draw(st.sampled_from(VOICES)), draw(st.sampled_from([0.5, 1])), draw(st.integers(0, 5)), target)
-        placed.append(Placed(Observation(*said, *rest, number=number, seq=number), value))
+        placed.append(KeyedObservation(Observation(*said, *rest, number=number, seq=number), value))
     return placed
 
 
 def resolved(placed):
-    return resolve(SLOT, placed, Rules(False, "personal"))
+    return resolve(SLOT, placed, SlotRules(False, "personal"))
 
 
 @given(histories(), st.randoms())

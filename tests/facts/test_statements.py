@@ -7,17 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue import StilltrueError
-from stilltrue.facts.extract.model_claims import extract
+from stilltrue.facts.extract.model_claims import extract_claims
 from stilltrue.facts.places import home_places
 from stilltrue.models.statements.files import STATEMENT_MODEL
-from stilltrue.text.periods import Calendar
+from stilltrue.text.periods import UserCalendar
 
-CALENDAR = Calendar(datetime(2026, 3, 9, 12, tzinfo=UTC), UTC)
+CALENDAR = UserCalendar(datetime(2026, 3, 9, 12, tzinfo=UTC), UTC)
 pytestmark = pytest.mark.usefixtures("model_folder")
 
 
 def claims(text, get_model=STATEMENT_MODEL.open):
-    said = extract(text, CALENDAR, "user", get_model)
+    said = extract_claims(text, CALENDAR, "user", get_model)
     return [f"{one.act} {one.subject}|{one.attribute}|{one.value}" for sentence in said for one in sentence.claims]
 
 
@@ -110,7 +110,7 @@ def test_a_blank_value_is_refused(keyword_memory, value):
     ],
 )
 def test_two_places_have_one_relation_whichever_is_named_first(one, other, relation):
-    assert home_places.relation(one, other) == home_places.relation(other, one) == relation
+    assert home_places.compare_places(one, other) == home_places.compare_places(other, one) == relation
 
 
 WORDS = "I we my our Ana Ana's the is am not no longer live in use for moved from to and , . ? \" ' then 3 May Oslo \n"
@@ -118,13 +118,16 @@ WORDS = "I we my our Ana Ana's the is am not no longer live in use for moved fro
 
 @given(st.lists(st.sampled_from(WORDS.split(" ")) | st.text(max_size=3), max_size=14).map(" ".join))
 def test_any_text_gives_whole_claims_and_loses_no_word(text):
-    said = extract(text, CALENDAR, "user", STATEMENT_MODEL.open)
+    said = extract_claims(text, CALENDAR, "user", STATEMENT_MODEL.open)
     assert "".join("".join(sentence.text.split()) for sentence in said) == "".join(text.split())
     assert all(bool(c.subject) == bool(c.attribute) and c.sentence and c.value != "" for s in said for c in s.claims)
 
 
 def test_a_small_place_that_is_named_after_a_city_may_be_a_district_that_the_table_lacks():
-    assert (home_places.relation("Minneapolis", "Uptown"), home_places.relation("Uptown", "Minneapolis")) == (
+    assert (
+        home_places.compare_places("Minneapolis", "Uptown"),
+        home_places.compare_places("Uptown", "Minneapolis"),
+    ) == (
         "unknown",
         "apart",
     )

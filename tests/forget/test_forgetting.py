@@ -202,7 +202,7 @@ def test_a_confined_caller_erases_only_its_own_and_the_owners_quotations_of_it(k
 def test_an_erasure_that_was_cut_short_is_told_of_and_finished(keyword_memory, monkeypatch, pages):
     keyword_memory.add({"text": SECRET})
     with monkeypatch.context() as patched:
-        patched.setattr(vacuum, "scrub", lambda _: None)
+        patched.setattr(vacuum, "run_if_due", lambda _: None)
         keyword_memory.forget("chunk_1")
     assert "cut short" in keyword_memory.status().notes[0]
     keyword_memory.reindex()

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue import Memory, StilltrueError
-from stilltrue.text.erasable_parts import split, without
-from stilltrue.text.phrases import Phrase
+from stilltrue.text.erasable_parts import remove_parts, split_erasable_parts
+from stilltrue.text.phrases import PhraseMatcher
 
 NOTE = """# House
 
@@ -54,15 +54,15 @@ def texts(kept):
     ],
 )
 def test_a_phrase_matches_whole_words_where_the_script_has_them(phrase, text, whole, partial):
-    assert (Phrase(phrase)(text), Phrase(phrase, partial=True)(text)) == (whole, partial)
+    assert (PhraseMatcher(phrase)(text), PhraseMatcher(phrase, partial=True)(text)) == (whole, partial)
 
 
 @given(st.text("aB .\n-x", max_size=200), st.data())
 def test_cutting_parts_leaves_the_words_of_the_others(text, data):
-    parts = split(text, "text")
+    parts = split_erasable_parts(text, "text")
     gone = data.draw(st.sets(st.sampled_from(range(len(parts)))))
     assert "".join(parts) == text
-    assert without(parts, gone).split() == "".join(one for at, one in enumerate(parts) if at not in gone).split()
+    assert remove_parts(parts, gone).split() == "".join(one for at, one in enumerate(parts) if at not in gone).split()
 
 
 def test_only_the_sentences_that_match_go_and_the_rest_of_the_file_is_read_again(memory, write, kept, sql):

@@ -125,7 +125,7 @@ def test_a_password_in_a_url_is_neither_stored_nor_logged(keyword_memory, site):
     ids=["missing", "loop", "to a file", "cut short", "too large"],
 )
 def test_a_failed_fetch_is_reported_with_its_cause(keyword_memory, site, monkeypatch, reply, cause):
-    monkeypatch.setattr(net, "MAX_BYTES", 2000)
+    monkeypatch.setattr(net, "MAX_RESPONSE_BYTES", 2000)
     site.pages["/"] = reply
     report = keyword_memory.add([site.url, {"text": "The rest goes on."}])
     assert report.added == 1 and cause in report.skipped[0].reason

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from stilltrue.assistants import install
-from stilltrue.assistants.access import Access
+from stilltrue.assistants.access import AssistantAccess
 
 DESKTOP = "Library/Application Support" if sys.platform == "darwin" else ".config"
 FILES = [".claude.json", ".claude/settings.json", f"{DESKTOP}/Claude/claude_desktop_config.json", ".cursor/mcp.json"]
@@ -117,7 +117,7 @@ def test_it_finds_each_systems_files_and_a_moved_claude_folder(user, monkeypatch
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(user / "moved"))
     with monkeypatch.context() as patch:
         patch.setattr(install.sys, "platform", system)
-        result = install.install(Access(), ["claude-code", "claude-desktop"], remove=False, write=False)
+        result = install.install(AssistantAccess(), ["claude-code", "claude-desktop"], remove=False, write=False)
     expected = ["moved/.claude.json", "moved/settings.json", f"{folder}/Claude/claude_desktop_config.json"]
     assert [change.path for change in result.changes] == [str(user / name) for name in expected]
 

@@ -3,14 +3,14 @@ import json
 import pytest
 
 from stilltrue import StilltrueError
-from stilltrue.mcp.memory import AssistantsMemory
+from stilltrue.mcp.memory import McpMemory
 
 SECRET = "zq7xkvw93"
 
 
 @pytest.fixture
 def coder(home, keyword_memory):
-    with AssistantsMemory(home, scope="shop", assistant="coder", now="2026-03-09T12:00") as opened:
+    with McpMemory(home, scope="shop", assistant="coder", now="2026-03-09T12:00") as opened:
         yield opened
 
 
@@ -71,7 +71,7 @@ def test_a_question_goes_with_what_it_found_or_repeats(keyword_memory, coder, er
 
 def test_a_period_erases_its_questions_and_a_confined_caller_only_its_own(keyword_memory, home, coder):
     coder.log_read("search", "plans", [])
-    with AssistantsMemory(home, scope="blog", assistant="writer", now="2026-03-01") as writer:
+    with McpMemory(home, scope="blog", assistant="writer", now="2026-03-01") as writer:
         writer.log_read("search", "plans for spring", [])
         writer.log_read("search", "drafts", [])
         writer.forget(matching="plans")

@@ -12,7 +12,7 @@ import pytest
 from devices import CHEAP, PASSPHRASE, assert_agree, device, rows, settle
 
 from stilltrue import Memory, StilltrueError
-from stilltrue.assistants.access import Access
+from stilltrue.assistants.access import AssistantAccess
 from stilltrue.mcp.open_memory import open_memory
 from stilltrue.store import keys
 
@@ -50,7 +50,7 @@ def devices(tmp_path, monkeypatch):
 
 
 def assistant(folder, home=None):
-    return open_memory(Access(home and str(home), project=str(folder))).memory
+    return open_memory(AssistantAccess(home and str(home), project=str(folder))).memory
 
 
 def read_by(folder, home=None):

@@ -3,12 +3,12 @@ import shutil
 import pytest
 
 from stilltrue import Memory
-from stilltrue.assistants.access import Access
+from stilltrue.assistants.access import AssistantAccess
 from stilltrue.mcp.open_memory import open_memory
 
 
 def served(folder):
-    opened = open_memory(Access(project=str(folder)))
+    opened = open_memory(AssistantAccess(project=str(folder)))
     opened.memory.close()
     with Memory() as memory:
         assert opened.scope == memory.project(folder).scope

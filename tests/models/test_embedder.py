@@ -22,7 +22,7 @@ def other_model(model_folder, tmp_path):
 
 
 def test_a_vector_does_not_depend_on_its_batch(model_folder):
-    embedder = hub.find(str(model_folder))
+    embedder = hub.find_embedder(str(model_folder))
     alone, together = embedder.embed(["short"]), embedder.embed(["a much longer text " * 300, "short"])
     assert np.array_equal(alone[0], together[1]) and np.linalg.norm(alone[0]) == pytest.approx(1)
 

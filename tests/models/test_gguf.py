@@ -7,7 +7,7 @@ import pytest
 
 from stilltrue.models.chat import ModelError
 from stilltrue.models.llama import files, names
-from stilltrue.net import Network
+from stilltrue.net import NetworkClient
 
 WEIGHTS = b"GGUF" + bytes(96)
 COMMIT = "a" * 40
@@ -30,7 +30,7 @@ print(json.dumps(seen))
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
-    files.listed(tmp_path)  # So that the product is the first to import the hub's client, with telemetry off.
+    files.list_models(tmp_path)  # So that the product is the first to import the hub's client, with telemetry off.
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     return tmp_path / "cache"
@@ -53,7 +53,7 @@ def link(home):
     def unwanted(*what):
         pytest.fail(f"A local model led to {what}.")
 
-    return lambda source: files.fetch(str(source), home, Network(unwanted), unwanted)
+    return lambda source: files.fetch_model(str(source), home, NetworkClient(unwanted), unwanted)
 
 
 @pytest.fixture
@@ -97,16 +97,16 @@ def test_a_split_model_is_listed_once_and_what_cannot_run_is_not(home, cached):
     (home / "models").mkdir(parents=True)
     (home / "models" / "own.GGUF").write_bytes(WEIGHTS)
     (home / "models" / "moved.gguf").symlink_to(home / "gone.gguf")
-    assert files.listed(home) == [
-        files.Gguf("acme/Big/Q8_0/big-Q8_0", folder / split[0], 200),
-        files.Gguf("own", home / "models" / "own.GGUF", 100),
+    assert files.list_models(home) == [
+        files.GgufModel("acme/Big/Q8_0/big-Q8_0", folder / split[0], 200),
+        files.GgufModel("own", home / "models" / "own.GGUF", 100),
     ]
 
 
 def test_of_two_revisions_the_later_is_listed(home, cached):
     later, earlier = (cached("acme/Tiny", "tiny.gguf", commit=letter * 40) for letter in "ab")
     os.utime(earlier, (1, 1))
-    assert [model.path for model in files.listed(home)] == [later / "tiny.gguf"]
+    assert [model.path for model in files.list_models(home)] == [later / "tiny.gguf"]
 
 
 @pytest.mark.parametrize(
@@ -121,35 +121,35 @@ def test_of_two_revisions_the_later_is_listed(home, cached):
 )
 def test_a_model_is_found_by_its_name_or_a_part_of_it(home, cached, name, file):
     folder = cached("acme/Tiny-GGUF", "tiny-Q6_K.gguf", "tiny-Q6_K_L.gguf")
-    assert files.find(name, home) == folder / file
+    assert files.find_model(name, home) == folder / file
 
 
 def test_a_name_that_fits_no_model_or_several_gets_the_choices(home, cached):
     cached("acme/Tiny", "tiny-Q4_0.gguf", "tiny-Q8_0.gguf")
-    assert refusal(files.find, "tiny", home).endswith("\n  acme/Tiny/tiny-Q4_0\n  acme/Tiny/tiny-Q8_0")
+    assert refusal(files.find_model, "tiny", home).endswith("\n  acme/Tiny/tiny-Q4_0\n  acme/Tiny/tiny-Q8_0")
     for name in ("huge", "", "/no/such.gguf", "~nobody-at-all/x.gguf", "x/" + "y" * 5000, "a\0/b"):
-        assert "stilltrue models get" in refusal(files.find, name, home)
+        assert "stilltrue models get" in refusal(files.find_model, name, home)
 
 
 def test_the_path_of_any_part_finds_the_first(home, write):
     first, second = (write(f"big-0000{part}-of-00002.gguf", WEIGHTS) for part in (1, 2))
-    assert files.find(str(second), home) == first
+    assert files.find_model(str(second), home) == first
     second.unlink()
-    assert f"{second} is missing" in refusal(files.find, str(first), home)
+    assert f"{second} is missing" in refusal(files.find_model, str(first), home)
 
 
 def test_a_local_file_is_linked_and_not_copied(home, write, link):
     path = write("tiny.gguf", WEIGHTS)
     model = link(path)
-    assert model == link(path) == files.Gguf("tiny", home / "models" / "tiny.gguf", 100)
-    assert model.path.samefile(path) and files.listed(home) == [model]
-    assert link(write("sha256-0f", WEIGHTS)) in files.listed(home)
+    assert model == link(path) == files.GgufModel("tiny", home / "models" / "tiny.gguf", 100)
+    assert model.path.samefile(path) and files.list_models(home) == [model]
+    assert link(write("sha256-0f", WEIGHTS)) in files.list_models(home)
 
 
 def test_a_folder_gives_its_one_model_with_every_part(home, write, link):
     for name in ("big-00001-of-00002.gguf", "big-00002-of-00002.gguf", "mmproj-big.gguf"):
         folder = write(name, WEIGHTS).parent
-    assert files.listed(home) == [] and [link(folder)] == files.listed(home) and link(folder).bytes == 200
+    assert files.list_models(home) == [] and [link(folder)] == files.list_models(home) and link(folder).bytes == 200
     other = write("other.gguf", WEIGHTS)
     assert str(other) in refusal(link, folder)
 
@@ -184,12 +184,12 @@ def test_what_is_no_model_is_not_linked(home, write, link):
     ],
 )
 def test_a_model_on_the_hub_is_named_in_several_ways(source, meant):
-    assert names.reference(source, "https://mirror.test") == names.Reference(*meant)
+    assert names.parse_reference(source, "https://mirror.test") == names.HubReference(*meant)
 
 
 @pytest.mark.parametrize("source", ["", "tiny", "./a/b", "/a/b", "~/a", "models/tiny.gguf", "https://other.test/a/b"])
 def test_a_mistyped_path_or_another_site_is_not_asked_of_the_hub(source):
-    assert "path" in refusal(names.reference, source, "https://mirror.test")
+    assert "path" in refusal(names.parse_reference, source, "https://mirror.test")
 
 
 @pytest.mark.parametrize(
@@ -205,12 +205,12 @@ def test_a_mistyped_path_or_another_site_is_not_asked_of_the_hub(source):
 )
 def test_a_quantisation_is_chosen(quantisation, offered, chosen):
     offered = [f"{name}.gguf" for name in offered.split()]
-    assert names.choose(names.Reference("a/b", quantisation), offered) == [f"{chosen}.gguf"]
+    assert names.choose_files(names.HubReference("a/b", quantisation), offered) == [f"{chosen}.gguf"]
 
 
 @pytest.mark.parametrize("wanted", [("a/b",), ("a/b", "Q8_0"), ("a/b", "", "other.gguf")])
 def test_with_nothing_to_choose_by_the_choices_are_named(wanted):
-    message = refusal(names.choose, names.Reference(*wanted), ["t-F16.gguf", "t-Q2_K.gguf"])
+    message = refusal(names.choose_files, names.HubReference(*wanted), ["t-F16.gguf", "t-Q2_K.gguf"])
     assert message.endswith("\n  a/b/t-F16.gguf\n  a/b/t-Q2_K.gguf")
 
 
@@ -218,7 +218,7 @@ def test_a_download_gets_every_part_once_with_its_progress_and_is_logged(site, h
     part = WEIGHTS + bytes(11 * 2**20)  # More than the client reads at a time.
     publish({"t-Q8_0.gguf": WEIGHTS, "t-Q4_K_M-00001-of-00002.gguf": part, "t-Q4_K_M-00002-of-00002.gguf": WEIGHTS})
     got, total = download("acme/Tiny-GGUF"), len(part) + len(WEIGHTS)
-    [model] = files.listed(home)
+    [model] = files.list_models(home)
     assert (got["name"], got["path"], got["bytes"]) == ("acme/Tiny-GGUF/t-Q4_K_M", str(model.path), total)
     assert (model.name, model.path.read_bytes()) == (got["name"], part)
     steps = got["progress"]

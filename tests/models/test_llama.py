@@ -15,10 +15,10 @@ import fake_llama
 import pytest
 from processes import eventually, running
 
-from stilltrue.models.chat import Limit, Message, ModelError, Prompt
+from stilltrue.models.chat import CallDeadline, ModelError, Prompt, PromptMessage
 from stilltrue.models.llama import files, process, provider, server
-from stilltrue.models.llama.provider import Llama
-from stilltrue.models.providers.catalog import SERVICES
+from stilltrue.models.llama.provider import LlamaProvider
+from stilltrue.models.providers.catalog import PROVIDER_SPECS
 from stilltrue.settings import Settings
 
 PARENT = """
@@ -77,7 +77,7 @@ def settings(home):
 @pytest.fixture
 def fake(tmp_path, settings, monkeypatch):
     monkeypatch.setenv("FAKE_LLAMA", str(tmp_path))
-    files.listed(tmp_path)  # So that the product is the first to import the hub's client, with telemetry off.
+    files.list_models(tmp_path)  # So that the product is the first to import the hub's client, with telemetry off.
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(server, "POLL_SECONDS", 0.05)
@@ -88,7 +88,7 @@ def fake(tmp_path, settings, monkeypatch):
 
 @pytest.fixture
 def llama(home, settings, fake):
-    with closing(Llama(home, settings)) as llama:
+    with closing(LlamaProvider(home, settings)) as llama:
         yield llama
     assert eventually(lambda: fake.alive == [])
 
@@ -104,11 +104,11 @@ def parent(fake):
 
 
 def within(seconds=60):
-    return Limit(time.monotonic() + seconds)
+    return CallDeadline(time.monotonic() + seconds)
 
 
 def ask(llama, text="hello", model="one"):
-    return Path(llama.chat(model, Prompt("", (Message("user", text),), 10), within()).message.text).stem
+    return Path(llama.chat(model, Prompt("", (PromptMessage("user", text),), 10), within()).message.text).stem
 
 
 def failure(fault, function, *arguments):
@@ -134,7 +134,7 @@ def test_a_third_model_replaces_the_one_longest_unused(llama, fake):
 
 
 def test_it_is_private_and_inherits_no_secret(llama, fake, monkeypatch):
-    withheld = [service.key_variable for service in SERVICES.values() if service.key_variable]
+    withheld = [service.key_variable for service in PROVIDER_SPECS.values() if service.key_variable]
     for name in [*withheld, "STILLTRUE_PASSPHRASE", "HF_TOKEN", "LLAMA_ARG_HOST", "LLAMA_LOG_FILE", "LLAMA_API_KEY"]:
         monkeypatch.setenv(name, "inherited")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
@@ -215,7 +215,7 @@ def test_a_call_that_runs_out_of_time_leaves_it_loading(llama, fake):
     failure("slow", llama.abilities, "one", stopped)
     assert eventually(lambda: fake.alive == ["one"])
     (fake.folder / "loading").unlink()
-    assert llama.abilities("one", within()).tools and len(fake.starts) == 1
+    assert llama.capabilities("one", within()).tools and len(fake.starts) == 1
 
 
 def test_one_that_is_never_healthy_is_stopped_and_the_next_call_hears_why(llama, fake, settings):
@@ -246,7 +246,7 @@ def test_a_port_that_another_server_took_first_is_given_up(llama, fake, site, mo
 
 
 def test_a_crash_in_a_call_is_down_and_the_next_call_restarts_it(llama, fake):
-    for _ in range(provider.MOST_CRASHES):
+    for _ in range(provider.MAX_CRASHES):
         assert "out of memory" in failure("down", ask, llama, "crash")
         assert ask(llama) == "one"
 
@@ -255,12 +255,12 @@ def test_one_that_keeps_crashing_is_left_alone_for_a_while(llama, fake, monkeypa
     for fault in ("down", "down", "setup", "setup"):
         assert "out of memory" in failure(fault, ask, llama, "crash")
     assert len(fake.starts) == 3
-    monkeypatch.setattr(provider, "REST_SECONDS", 0)
+    monkeypatch.setattr(provider, "CRASH_COOLDOWN_SECONDS", 0)
     assert ask(llama) == "one"
 
 
 def test_one_that_ignores_sigterm_is_killed_after_its_time(llama, fake, monkeypatch):
-    monkeypatch.setattr(process, "STOP_SECONDS", 1)
+    monkeypatch.setattr(process, "STOP_TIMEOUT_SECONDS", 1)
     fake.plan(stubborn=True)
     llama.validate("one")
     began = time.monotonic()

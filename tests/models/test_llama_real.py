@@ -14,13 +14,13 @@ import pytest
 import tiny_llama
 from processes import eventually, grandchildren, running
 
-from stilltrue.models.chat import Abilities, Limit, Message, ModelError, Prompt, ToolSpec
+from stilltrue.models.chat import CallDeadline, ModelCapabilities, ModelError, Prompt, PromptMessage, ToolSpec
 from stilltrue.models.llama import command
 from stilltrue.models.llama import server as servers
-from stilltrue.models.llama.provider import Llama
+from stilltrue.models.llama.provider import LlamaProvider
 from stilltrue.settings import Settings
 
-CAPITAL = (Message("user", "What is the capital of France?"),)
+CAPITAL = (PromptMessage("user", "What is the capital of France?"),)
 PARENT = """
 import sys
 from stilltrue.models.llama.provider import Llama
@@ -59,12 +59,12 @@ def settings(home, program):
 
 @pytest.fixture
 def llama(home, settings):
-    with closing(Llama(home, settings)) as llama:
+    with closing(LlamaProvider(home, settings)) as llama:
         yield llama
 
 
 def within():
-    return Limit(time.monotonic() + 180)
+    return CallDeadline(time.monotonic() + 180)
 
 
 def test_a_reply_is_streamed(llama, model):
@@ -82,7 +82,7 @@ def test_a_reply_keeps_to_a_schema(llama, model):
 
 
 def test_what_the_model_cannot_do_is_known_and_refused(llama, model):
-    assert llama.abilities(model, within()) == Abilities(tools=False, schema=True, context=512)
+    assert llama.capabilities(model, within()) == ModelCapabilities(tools=False, schema=True, context=512)
     with_tool = Prompt("", CAPITAL, 5, tools=(ToolSpec("search", "Finds notes.", {"type": "object"}),))
     for fault, prompt in (("no tools", with_tool), ("too long", Prompt("word " * 2000, CAPITAL, 5))):
         with pytest.raises(ModelError) as caught:
@@ -93,9 +93,9 @@ def test_what_the_model_cannot_do_is_known_and_refused(llama, model):
 def test_it_leaves_a_taken_port_and_answers_only_to_its_key(settings, model, site, monkeypatch):
     ports = [servers.free_port(), site.server_port]
     monkeypatch.setattr(servers, "free_port", ports.pop)
-    server = servers.Server(command.options(settings), Path(model))
+    server = servers.LlamaServer(command.read_options(settings), Path(model))
     try:
-        endpoint = server.endpoint(within())
+        endpoint = server.wait_for_endpoint(within())
         with httpx.Client(base_url=endpoint.url, trust_env=False, timeout=60) as client:
             assert ports == [] and client.post("/v1/chat/completions", json={}).status_code == 401
             client.headers["Authorization"] = f"Bearer {endpoint.key}"
@@ -110,7 +110,7 @@ def test_a_crash_in_mid_reply_is_down_and_the_next_call_is_answered(llama, model
     llama.validate(model)
     victims = grandchildren(os.getpid()) - before
     with pytest.raises(ModelError, match="ended by signal 9") as caught:
-        story = Prompt("", (Message("user", "Tell a long story."),), 300)
+        story = Prompt("", (PromptMessage("user", "Tell a long story."),), 300)
         llama.chat(model, story, within(), lambda _: victims and os.kill(victims.pop(), signal.SIGKILL))
     assert caught.value.fault == "down"
     assert "Paris" in llama.chat(model, Prompt("Be brief.", CAPITAL, 12), within()).message.text

@@ -10,10 +10,10 @@ from servers.embeddings import KEY, MODEL, Embeddings, vector_of
 from servers.json_service import HANG_UP, STALL, Reply
 
 from stilltrue.models.embedders import provider_embedder
-from stilltrue.models.embedders.endpoints import OFFERS, endpoint_of
-from stilltrue.models.embedders.provider_embedder import TRIES, ProviderEmbedder
-from stilltrue.models.providers.catalog import SERVICES
-from stilltrue.net import Network
+from stilltrue.models.embedders.endpoints import PROVIDER_DEFAULTS, resolve_endpoint
+from stilltrue.models.embedders.provider_embedder import MAX_ATTEMPTS, ProviderEmbedder
+from stilltrue.models.providers.catalog import PROVIDER_SPECS
+from stilltrue.net import NetworkClient
 
 NOTES = [{"text": "Our beagle turned nine."}, {"text": "Rent goes up in June."}]
 FERRY = {"text": "The ferry leaves at nine."}
@@ -45,7 +45,7 @@ def use(memory, monkeypatch):
         server = stack.enter_context(Embeddings(provider, dimensions))
         memory.config.set("embedder.model", f"{provider}:{MODEL}")
         memory.config.set("embedder.base_url", server.url)
-        if variable := SERVICES[provider].key_variable:
+        if variable := PROVIDER_SPECS[provider].key_variable:
             monkeypatch.setenv(variable, KEY)
         return server
 
@@ -57,7 +57,9 @@ def found(memory, query):
     return [hit.text for hit in memory.search(query).hits][:1]
 
 
-@pytest.mark.parametrize(("provider", "dimensions"), list(zip(OFFERS, [1536, 3072, 1024, 768, 101], strict=True)))
+@pytest.mark.parametrize(
+    ("provider", "dimensions"), list(zip(PROVIDER_DEFAULTS, [1536, 3072, 1024, 768, 101], strict=True))
+)
 def test_each_provider_finds_by_meaning_and_every_request_is_logged(memory, use, provider, dimensions):
     server = use(provider, dimensions)
     # More than any batch, and than the scan hands on without looking at the sign bits.
@@ -72,7 +74,9 @@ def test_each_provider_finds_by_meaning_and_every_request_is_logged(memory, use,
 @pytest.mark.parametrize("provider", ["qwen", "google"])
 def test_vectors_come_in_order_at_unit_length_and_no_text_is_empty_or_too_long(memory, use, provider):
     server, texts = use(provider, 13), [f"text {n}" for n in range(110)]
-    embedder = ProviderEmbedder(endpoint_of(provider, MODEL, memory.config), Network(lambda *_: None), None, None)
+    embedder = ProviderEmbedder(
+        resolve_endpoint(provider, MODEL, memory.config), NetworkClient(lambda *_: None), None, None
+    )
     made = embedder.embed([*texts, "", " \n", "€" * 3000])
     expected = np.stack([vector_of(text, 13) for text in texts])
     assert np.allclose(made[:110], expected / np.linalg.norm(expected, axis=1, keepdims=True), atol=1e-4)
@@ -94,16 +98,16 @@ def test_an_address_is_taken_as_people_type_it(memory, use, provider, endings, p
     server = use(provider)
     for ending in endings:
         memory.config.set("embedder.base_url", server.url + ending)
-        assert endpoint_of(provider, "m", memory.config).call(["a"]).url == server.url + path
+        assert resolve_endpoint(provider, "m", memory.config).build_request(["a"]).url == server.url + path
 
 
 def test_the_address_is_the_embedders_then_the_providers_then_the_usual_one(memory):
     def address():
-        return endpoint_of("ollama", MODEL, memory.config).base_url
+        return resolve_endpoint("ollama", MODEL, memory.config).base_url
 
     memory.config.set("model.provider", "openai")
     memory.config.set("model.base_url", "http://other.example/v1")
-    assert address() == SERVICES["ollama"].base_url
+    assert address() == PROVIDER_SPECS["ollama"].base_url
     memory.config.set("model.provider", "ollama")
     memory.config.set("model.base_url", "http://chat.example/v1")
     memory.config.set("model.provider", "none")
@@ -145,7 +149,7 @@ def test_the_openai_key_goes_to_no_other_provider(memory, use, monkeypatch):
 
 @pytest.mark.parametrize("provider", ["openai", "google"])
 def test_a_wrong_key_is_not_retried_or_shown(memory, use, monkeypatch, provider):
-    server, variable = use(provider), SERVICES[provider].key_variable
+    server, variable = use(provider), PROVIDER_SPECS[provider].key_variable
     monkeypatch.setenv(variable, "wrong-key")
     [note] = memory.add(NOTES).notes
     assert f"Check {variable}" in note and "wrong-key" not in note and len(server.requests) == 1
@@ -180,7 +184,7 @@ def test_an_unknown_model_is_not_retried(memory, use, provider, fix):
 def test_an_import_retries_a_few_times_a_search_never_and_nothing_is_lost(memory, use, waits, fault):
     server = use(dimensions=2)
     memory.add(FERRY)
-    server.faults = [fault] * (TRIES + 1)
+    server.faults = [fault] * (MAX_ATTEMPTS + 1)
     [note] = memory.add(NOTES).notes
     assert "reindex --missing" in note and KEY not in note and note.isprintable() and waits == [0.5, 1, 2, 4]
     result = memory.search("rent")
@@ -205,8 +209,8 @@ def test_an_import_does_not_wait_for_hours_and_keeps_what_it_has_paid_for(memory
 def test_a_stall_is_retried_by_an_import_and_left_by_a_search(memory, use, monkeypatch):
     server = use()
     memory.add(FERRY)
-    monkeypatch.setattr(provider_embedder, "IMPORT_SECONDS", 2)
-    monkeypatch.setattr(provider_embedder, "SEARCH_SECONDS", 1)
+    monkeypatch.setattr(provider_embedder, "IMPORT_TIMEOUT_SECONDS", 2)
+    monkeypatch.setattr(provider_embedder, "SEARCH_TIMEOUT_SECONDS", 1)
     server.faults = [STALL, None, STALL]
     assert memory.add(NOTES).embedded == 2
     result = memory.search("rent")
@@ -216,7 +220,7 @@ def test_a_stall_is_retried_by_an_import_and_left_by_a_search(memory, use, monke
 def test_a_search_does_not_wait_out_a_writer_to_log_its_request(memory, use, sql, monkeypatch):
     use()
     memory.add(NOTES)
-    monkeypatch.setattr(provider_embedder, "SEARCH_SECONDS", 0.3)
+    monkeypatch.setattr(provider_embedder, "SEARCH_TIMEOUT_SECONDS", 0.3)
     writer = sql()
     writer.execute("BEGIN IMMEDIATE")
     result = memory.search("rent")

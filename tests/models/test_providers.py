@@ -16,16 +16,16 @@ from servers.google import SIGNATURE
 from servers.scripted import event
 
 from stilltrue.errors import StilltrueError
-from stilltrue.models.chat import Abilities, Limit, Message, ModelError, Prompt, ToolCall, ToolSpec
-from stilltrue.models.providers.catalog import SERVICES
+from stilltrue.models.chat import CallDeadline, ModelCapabilities, ModelError, Prompt, PromptMessage, ToolCall, ToolSpec
+from stilltrue.models.providers.catalog import PROVIDER_SPECS
 from stilltrue.models.providers.connection import connect
-from stilltrue.net import Network
+from stilltrue.net import NetworkClient
 
 SERVERS = {"openai": OpenAI, "anthropic": Anthropic, "google": Google, "ollama": Ollama, "qwen": Qwen}
 SERVERS |= {"llama": Llama, "openai-compatible": Compatible}
 KEY = "sk-test-0123456789abcdef"
 SCHEMA = {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}
-PROMPT = Prompt("Be brief.", (Message("user", "Where do I live?"),), 100)
+PROMPT = Prompt("Be brief.", (PromptMessage("user", "Where do I live?"),), 100)
 WITH_TOOLS = replace(PROMPT, tools=(ToolSpec("search", "Searches.", SCHEMA), ToolSpec("facts", "Looks up.", SCHEMA)))
 LONG = 20  # Seconds, for what should take none.
 
@@ -37,7 +37,7 @@ both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "stre
 class Rig:
     def __init__(self, server, name, url, key):
         self.server, self.log, self.pieces = server, [], []
-        self.provider = connect(name, url, Network(lambda *entry: self.log.append(entry)), key)
+        self.provider = connect(name, url, NetworkClient(lambda *entry: self.log.append(entry)), key)
 
     def chat(self, stream=False, prompt=PROMPT, model="large", limit=None, on_text=None):
         on_text = on_text or (self.pieces.append if stream else None)
@@ -54,7 +54,7 @@ class Rig:
 
 
 def soon():
-    return Limit(time.monotonic() + LONG)
+    return CallDeadline(time.monotonic() + LONG)
 
 
 @pytest.fixture
@@ -77,9 +77,9 @@ def rig(no_certificates):
 @both_ways
 def test_reply_comes_with_its_counts_from_one_logged_request(rig, name, stream):
     it = rig(name, Say("In Lisbon, near the café.", reasoning="Let me see."))
-    turns = (Message("user", "Hello."), Message("assistant", "Hi."), *PROMPT.messages)
+    turns = (PromptMessage("user", "Hello."), PromptMessage("assistant", "Hi."), *PROMPT.messages)
     reply = it.chat(stream, replace(PROMPT, messages=turns))
-    assert reply.message == Message("assistant", "In Lisbon, near the café.")
+    assert reply.message == PromptMessage("assistant", "In Lisbon, near the café.")
     assert (reply.input_tokens, reply.output_tokens, reply.is_whole) == (9, 7, True)
     assert it.pieces == (["In Lisbo", "n, near ", "the café", "."] if stream else [])
     assert (it.asked.model, it.asked.system, it.asked.stream) == ("large", "Be brief.", stream)
@@ -130,7 +130,7 @@ def test_several_calls_are_made_and_answered(rig, name, stream, keeps_native):
     assert it.asked.tools == ["search", "facts"]
     assert [(call.name, json.loads(call.arguments)) for call in said.calls] == calls
     assert len({call.id for call in said.calls}) == 2
-    results = [Message("tool", f"From {call.name}.", (call,)) for call in said.calls]
+    results = [PromptMessage("tool", f"From {call.name}.", (call,)) for call in said.calls]
     turns = (*PROMPT.messages, said if keeps_native else replace(said, native=None), *results)
     assert it.chat(stream, replace(WITH_TOOLS, messages=turns)).message.text == "Lisbon."
     assert it.asked.messages[1:] == [("assistant", "Looking."), ("tool", "From search."), ("tool", "From facts.")]
@@ -142,7 +142,7 @@ def test_several_calls_are_made_and_answered(rig, name, stream, keeps_native):
 def test_call_that_was_dropped_and_tagged_reasoning_are_not_handed_back(rig, name):
     it = rig(name, Say("<think>Both.</think>", [("search", {"query": "home"}), ("facts", {"query": "dropped"})]))
     said = it.chat(prompt=WITH_TOOLS).message
-    turns = (*PROMPT.messages, replace(said, calls=said.calls[:1]), Message("tool", "Found.", said.calls[:1]))
+    turns = (*PROMPT.messages, replace(said, calls=said.calls[:1]), PromptMessage("tool", "Found.", said.calls[:1]))
     it.chat(prompt=replace(WITH_TOOLS, messages=turns))
     assert not any(word in json.dumps(it.asked.body) for word in ("dropped", "Both."))
 
@@ -161,8 +161,13 @@ def test_call_that_gemini_could_not_write_may_be_tried_again(rig, stream):
 @every_wire
 def test_broken_arguments_and_an_empty_turn_can_be_handed_back(rig, name):
     call = ToolCall("call_1", "search", '{"query": "ho')
-    turns = (*PROMPT.messages, Message("assistant", ""), Message("user", "Well?"), Message("assistant", "", (call,)))
-    prompt = replace(WITH_TOOLS, system="", messages=(*turns, Message("tool", "That is no JSON.", (call,))))
+    turns = (
+        *PROMPT.messages,
+        PromptMessage("assistant", ""),
+        PromptMessage("user", "Well?"),
+        PromptMessage("assistant", "", (call,)),
+    )
+    prompt = replace(WITH_TOOLS, system="", messages=(*turns, PromptMessage("tool", "That is no JSON.", (call,))))
     assert rig(name).chat(prompt=prompt).message.text == "In Lisbon."
 
 
@@ -331,14 +336,14 @@ def test_deadline_ends_the_call_and_its_connection(rig, name, stream, say):
     it.chat(stream)
     it.server.script = lambda asked: say
     start = time.monotonic()
-    assert it.failure(stream, limit=Limit(start + 0.5)).fault == "slow"
+    assert it.failure(stream, limit=CallDeadline(start + 0.5)).fault == "slow"
     assert time.monotonic() - start < LONG and it.server.hung_up.wait(LONG)
 
 
 @every_wire
 @pytest.mark.parametrize("by", ["stop", "close"])
 def test_another_thread_can_end_a_stalled_call(rig, name, by):
-    limit = Limit(time.monotonic() + 3 * LONG)
+    limit = CallDeadline(time.monotonic() + 3 * LONG)
 
     def script(asked):
         (limit.stop.set if by == "stop" else it.provider.close)()
@@ -352,7 +357,7 @@ def test_another_thread_can_end_a_stalled_call(rig, name, by):
 def test_nothing_is_sent_once_time_is_up(rig):
     it, stopped = rig("openai"), soon()
     stopped.stop.set()
-    assert [it.failure(limit=limit).fault for limit in (Limit(0), stopped)] == ["slow", "slow"]
+    assert [it.failure(limit=limit).fault for limit in (CallDeadline(0), stopped)] == ["slow", "slow"]
     assert it.log == it.server.requests == []
 
 
@@ -421,7 +426,7 @@ def test_close_leaves_no_thread_and_a_later_call_connects_again(rig):
 
 @pytest.mark.parametrize("name", ["openai", "anthropic", "google", "qwen"])
 def test_key_comes_from_the_providers_variable(rig, monkeypatch, name):
-    variable = SERVICES[name].key_variable
+    variable = PROVIDER_SPECS[name].key_variable
     for given, complaint in ((" ", "needs a key"), ("sk-“quoted”", "the key alone")):
         monkeypatch.setenv(variable, given)
         with pytest.raises(ModelError, match=complaint) as caught:
@@ -472,7 +477,7 @@ def test_request_that_cannot_be_logged_is_not_made(rig, name):
         raise StilltrueError(url)
 
     server = rig(name).server
-    with closing(connect(name, server.url, Network(forbid), KEY)) as provider:
+    with closing(connect(name, server.url, NetworkClient(forbid), KEY)) as provider:
         for act in (lambda: provider.chat("large", PROMPT, soon()), provider.list_models):
             with pytest.raises(StilltrueError, match=server.url):
                 act()
@@ -491,7 +496,7 @@ def test_environment_adds_no_key_header_address_or_proxy(rig, monkeypatch, name)
     variables |= {"GOOGLE_GENAI_USE_VERTEXAI": "true", "GOOGLE_GENAI_CLIENT_MODE": "replay", "STILLTRUE_API_KEY": ""}
     for variable, value in variables.items():
         monkeypatch.setenv(variable, value)
-    needs_key = SERVICES[name].needs_key
+    needs_key = PROVIDER_SPECS[name].needs_key
     it = rig(name, key=KEY if needs_key else None)
     it.server.key = KEY if needs_key else None
     it.chat()
@@ -514,7 +519,7 @@ def test_only_one_wire_is_loaded_and_nothing_is_printed_even_without_close(rig, 
             print(*sorted({"pydantic_ai", "openai", "anthropic", "google.genai", "tiktoken"} & set(sys.modules)))
         provider, limit = connect(name, url, None, key), Limit(time.monotonic() + 200)
         loaded()
-        provider.abilities(model, limit)
+        provider.capabilities(model, limit)
         loaded()
         prompt = Prompt("", (Message("user", "Hello."),), 9)
         provider.chat(model, prompt, limit)
@@ -535,11 +540,11 @@ def test_only_one_wire_is_loaded_and_nothing_is_printed_even_without_close(rig, 
 
 def test_makers_abilities_need_no_request(rig):
     it = rig("openai")
-    assert it.provider.abilities("gpt-4o", soon()) == Abilities(context=128_000)
-    assert not it.provider.abilities("gpt-6-astra", soon()).tools
+    assert it.provider.capabilities("gpt-4o", soon()) == ModelCapabilities(context=128_000)
+    assert not it.provider.capabilities("gpt-6-astra", soon()).tools
     assert it.failure(prompt=WITH_TOOLS, model="gpt-6-astra").fault == "no tools"
     assert it.server.requests == []
-    assert rig("openai-compatible").provider.abilities("gpt-4o", soon()) == Abilities()
+    assert rig("openai-compatible").provider.capabilities("gpt-4o", soon()) == ModelCapabilities()
 
 
 @pytest.mark.parametrize(
@@ -554,31 +559,31 @@ def test_makers_abilities_need_no_request(rig):
 def test_llama_is_asked_once_what_its_template_can_do(rig, props, tools):
     it = rig("llama")
     it.server.props |= props
-    assert [it.provider.abilities("x", soon()) for _ in range(2)] == [Abilities(tools, True, 8192)] * 2
+    assert [it.provider.capabilities("x", soon()) for _ in range(2)] == [ModelCapabilities(tools, True, 8192)] * 2
     assert it.log == [("list a provider's models", f"{it.server.root}/props")]
 
 
 @pytest.mark.parametrize(
     ("shown", "abilities"),
     [
-        ({}, Abilities(context=4096)),
-        ({"capabilities": ["completion"]}, Abilities(tools=False, context=4096)),
-        ({"parameters": "top_k   20\nnum_ctx    16384"}, Abilities(context=16384)),
-        ({"model_info": {"llama.context_length": 2048}}, Abilities(context=2048)),
-        ({"remote_host": "elsewhere"}, Abilities(context=131072)),
+        ({}, ModelCapabilities(context=4096)),
+        ({"capabilities": ["completion"]}, ModelCapabilities(tools=False, context=4096)),
+        ({"parameters": "top_k   20\nnum_ctx    16384"}, ModelCapabilities(context=16384)),
+        ({"model_info": {"llama.context_length": 2048}}, ModelCapabilities(context=2048)),
+        ({"remote_host": "elsewhere"}, ModelCapabilities(context=131072)),
     ],
 )
 def test_ollamas_context_is_what_it_runs_with(rig, shown, abilities):
     it = rig("ollama")
     it.server.shown |= shown
-    assert it.provider.abilities("large", soon()) == abilities
+    assert it.provider.capabilities("large", soon()) == abilities
 
 
 @pytest.mark.parametrize(("model", "effort"), [("qwen3", "none"), ("gpt-oss:20b", "low")])
 def test_ollama_is_asked_for_the_least_reasoning_once_it_is_known_to_reason(rig, model, effort):
     it = rig("ollama")
     it.server.shown["capabilities"].append("thinking")
-    it.provider.abilities(model, soon())
+    it.provider.capabilities(model, soon())
     it.chat(model=model)
     assert it.asked.body["reasoning_effort"] == effort
 
@@ -586,7 +591,7 @@ def test_ollama_is_asked_for_the_least_reasoning_once_it_is_known_to_reason(rig,
 def test_model_that_ollama_lacks_is_to_be_pulled(rig):
     it = rig("ollama")
     it.server.models = []
-    assert it.provider.abilities("large", soon()) == Abilities(context=4096)
+    assert it.provider.capabilities("large", soon()) == ModelCapabilities(context=4096)
     assert "ollama pull" in str(it.failure())
     with pytest.raises(ModelError, match=r"It has none\..*ollama pull"):
         it.provider.validate("large")
@@ -637,6 +642,6 @@ def test_only_a_compatible_server_may_have_no_list(rig):
 def test_list_or_description_that_is_not_the_protocol_points_at_the_address(rig, body):
     it = rig("ollama")
     it.server.pages = {"/v1/models": (200, body), "/api/show": (200, body)}
-    for act in (it.provider.list_models, lambda: it.provider.abilities("large", soon())):
+    for act in (it.provider.list_models, lambda: it.provider.capabilities("large", soon())):
         with pytest.raises(ModelError, match="did not answer as a model's API does"):
             act()

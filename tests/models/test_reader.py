@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from stilltrue.models.reader.encoding import Passage
-from stilltrue.models.reader.files import READER
+from stilltrue.models.reader.encoding import ReaderPassage
+from stilltrue.models.reader.files import READER_MODEL
 
 NOTES = [{"text": "The locker code is 5521.", "time": "2026-01-05"}]
 QUESTION = "What is the locker code?"
@@ -21,14 +21,14 @@ def bare_hub(site, tmp_path, model_folder):
 def test_the_reader_is_downloaded_once_with_its_size_and_a_line_in_the_log(cli, write, site, bare_hub):
     from huggingface_hub import try_to_load_from_cache
 
-    for name in READER.sizes:
-        with open(try_to_load_from_cache(READER.repository, name, revision=READER.revision), "rb") as file:  # noqa: PTH123
-            page = 200, {"ETag": f'"{name[:4]}"', "X-Repo-Commit": READER.revision}, file.read()
-        site.pages[f"/{READER.repository}/resolve/{READER.revision}/{name}"] = page
+    for name in READER_MODEL.sizes:
+        with open(try_to_load_from_cache(READER_MODEL.repository, name, revision=READER_MODEL.revision), "rb") as file:  # noqa: PTH123
+            page = 200, {"ETag": f'"{name[:4]}"', "X-Repo-Commit": READER_MODEL.revision}, file.read()
+        site.pages[f"/{READER_MODEL.repository}/resolve/{READER_MODEL.revision}/{name}"] = page
     cli("add", write("a.jsonl", NOTES))
     assert cli("brief", "--hook", "--scope", "all", env=bare_hub).returncode == 0 and site.asked == []
     done = cli("ask", QUESTION, "--json", env=bare_hub)
-    assert json.loads(done.stdout)["value"] == "5521" and f"of {READER.megabytes} MB" in done.stderr
+    assert json.loads(done.stdout)["value"] == "5521" and f"of {READER_MODEL.megabytes} MB" in done.stderr
     logged = {(entry["purpose"], entry["url"]) for entry in json.loads(cli("outbound", "--json").stdout)}
     assert logged == {("download the reader", site.url + path) for path in site.pages}
     site.asked.clear()
@@ -57,23 +57,26 @@ def test_one_setting_refuses_every_download(cli, write, site, bare_hub, tmp_path
 
 
 def test_a_passage_is_read_the_same_alone_and_beside_others(model_folder):
-    own, other = Passage("Me:", "The locker code is 5521."), Passage("Ana:", "My locker code is 9034, I think.")
-    [alone], [_, beside] = READER.open().read(QUESTION, [own]), READER.open().read(QUESTION, [other, own])
+    own, other = (
+        ReaderPassage("Me:", "The locker code is 5521."),
+        ReaderPassage("Ana:", "My locker code is 9034, I think."),
+    )
+    [alone], [_, beside] = READER_MODEL.open().read(QUESTION, [own]), READER_MODEL.open().read(QUESTION, [other, own])
     assert own.text[alone.spans[0].start : alone.spans[0].end] == "5521"
     assert (beside.spans[0].start, beside.evidence) == (alone.spans[0].start, pytest.approx(alone.evidence, abs=0.5))
 
 
 @pytest.mark.parametrize("text", ["x", "😀" * 400, "word " * 900, "\n \n.", "日本語のテキスト" * 60])
 def test_any_text_gives_spans_inside_it(model_folder, text):
-    passage = Passage("Note: " * 99, text)
-    for reading in READER.open().read("what? " * 300, [passage], passage):
+    passage = ReaderPassage("Note: " * 99, text)
+    for reading in READER_MODEL.open().read("what? " * 300, [passage], passage):
         assert reading.spans and all(0 <= span.start <= span.end <= len(text) for span in reading.spans)
 
 
 def test_it_knows_which_of_the_public_texts_are_english(model_folder, shared):
     for language in ("de", "es"):
         lines = (shared / "xquad" / f"paragraphs-{language}.questions.jsonl").read_text().splitlines()
-        questions, can_read = list(map(json.loads, lines)), READER.open().can_read
+        questions, can_read = list(map(json.loads, lines)), READER_MODEL.open().is_english
         assert sum(can_read(one["english"]) for one in questions) > 0.99 * len(questions)
         paragraphs = map(json.loads, (shared / "xquad" / f"paragraphs-{language}.jsonl").read_text().splitlines())
         assert sum(can_read(paragraph["text"][:300]) for paragraph in paragraphs) <= 12  # One in twenty.

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stilltrue.models.providers.thinking import ThinkingFilter, without_thinking
+from stilltrue.models.providers.thinking import ThinkingFilter, strip_thinking
 
 
 def streamed(pieces):
@@ -24,11 +24,11 @@ def streamed(pieces):
     ],
 )
 def test_reasoning_is_taken_out(text, shown):
-    assert without_thinking(text) == streamed(text) == shown
+    assert strip_thinking(text) == streamed(text) == shown
 
 
 def test_closing_tag_alone_ends_reasoning_that_the_template_began():
-    assert without_thinking("Hm.</think>\nLisbon.") == "Lisbon."
+    assert strip_thinking("Hm.</think>\nLisbon.") == "Lisbon."
     assert streamed(["Hm.</th", "ink>\nLisbon."]) == "Hm.\nLisbon."
 
 

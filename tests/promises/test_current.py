@@ -15,7 +15,7 @@ from servers.travel import Travel, town
 
 from stilltrue.clock import Clock
 from stilltrue.server.context import ServerState
-from stilltrue.server.process import Server
+from stilltrue.server.process import AppServer
 
 OLD, NEW = "Porto", "Lisbon"
 QUESTIONS = ["Where do I live?", f"Do I live in {OLD}?", "What is my home city?", "What do you know about me?"]
@@ -78,7 +78,7 @@ def test_the_command_line(moved, cli):
 
 
 def test_http(moved):
-    server = Server(ServerState(moved, Clock("2026-03-09")), 0)
+    server = AppServer(ServerState(moved, Clock("2026-03-09")), 0)
     (thread := threading.Thread(target=server.run)).start()
     bearer = {"Authorization": f"Bearer {server.address.token}"}
     try:

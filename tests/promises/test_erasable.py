@@ -61,7 +61,7 @@ def test_a_secret_that_came_by_every_way_is_found_nowhere(
         assert SECRET in memory.trips.export()
 
         with monkeypatch.context() as patch:
-            patch.setattr("stilltrue.answer.chat.summary.MOST_TOKENS", 60)
+            patch.setattr("stilltrue.answer.chat.summary.MAX_HISTORY_TOKENS", 60)
             model, chat = cast(answer=paraphrase, summary=f"They spoke of a {PARAPHRASE}."), None
             for _ in range(5):
                 chat = memory.ask("What is the shed's password?", chat).chat

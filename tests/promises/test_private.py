@@ -15,8 +15,8 @@ import anyio, httpx
 from mcp import Client, StdioServerParameters
 from stilltrue import Memory, StilltrueError
 from stilltrue.clock import Clock
-from stilltrue.server.context import Context
-from stilltrue.server.serving import Server
+from stilltrue.server.context import ServerState
+from stilltrue.server.process import AppServer
 
 files, kyoto = map(Path, sys.argv[1:])
 with Memory() as memory:
@@ -33,7 +33,7 @@ with Memory() as memory:
     memory.backup(files.with_name("backup"), "a made-up passphrase"), memory.export(io.StringIO())
     assert memory.doctor().ok and memory.reindex(missing=True)
 
-    server = Server(Context(memory, Clock()), 0)
+    server = AppServer(ServerState(memory, Clock()), 0)
     (thread := threading.Thread(target=server.run)).start()
     for path in ("/", "/api/search?q=page", "/api/status", "/api/openapi.json"):
         bearer = {"Authorization": f"Bearer {server.address.token}"}

@@ -79,7 +79,7 @@ def test_a_query_past_the_limits_is_refused(keyword_memory, query, limit):
 
 
 def test_a_very_common_word_is_found_without_being_counted(keyword_memory, monkeypatch):
-    monkeypatch.setattr("stilltrue.search.bm25._MOST_COUNTED", 2)
+    monkeypatch.setattr("stilltrue.search.bm25._MAX_COUNTED", 2)
     texts = ["otter otter pond", "otter reed pond", "heron reed pond", "heron nest tree"]
     keyword_memory.add([{"text": text} for text in texts])
     assert [hit.text for hit in keyword_memory.search("otter pond").hits] == texts[:3]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stilltrue.search.vector_search import Scan
+from stilltrue.search.vector_search import VectorScan
 from stilltrue.store.index.vectors import sign_bits
 
 
@@ -23,7 +23,7 @@ def test_the_shortlist_holds_the_nearest_of_the_allowed(space, one_in):
     vectors, words = space
     allowed = np.arange(len(vectors)) % one_in == 0
     for query in vectors[1:6]:
-        shortlist = Scan(words, query).shortlist(allowed, 100)
+        shortlist = VectorScan(words, query).shortlist(allowed, 100)
         exact = np.flatnonzero(allowed)[np.argsort(-(vectors[allowed] @ query))[:5]]
         assert allowed[shortlist].all() and len(shortlist) <= 200 and set(exact) <= set(shortlist)
 
@@ -31,5 +31,5 @@ def test_the_shortlist_holds_the_nearest_of_the_allowed(space, one_in):
 def test_a_scan_that_skips_what_is_not_allowed_gives_the_same_shortlist(space):
     vectors, words = space
     allowed = np.arange(len(vectors)) > 0.6 * len(vectors)
-    whole, part = (Scan(words, vectors[7], within).shortlist(allowed, 20) for within in (None, allowed))
+    whole, part = (VectorScan(words, vectors[7], within).shortlist(allowed, 20) for within in (None, allowed))
     assert sorted(part) == sorted(whole) and len(whole) >= 20

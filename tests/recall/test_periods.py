@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue import Memory
-from stilltrue.text.periods import Calendar, find_period
+from stilltrue.text.periods import UserCalendar, find_period
 from stilltrue.text.periods.grammar import GRAMMAR
 
-WEDNESDAY = Calendar(datetime(2026, 3, 11, 15, tzinfo=UTC), UTC)
+WEDNESDAY = UserCalendar(datetime(2026, 3, 11, 15, tzinfo=UTC), UTC)
 
 CASES = """
 today | 2026-03-11 | 2026-03-12
@@ -155,7 +155,7 @@ WORDS = st.sampled_from([*sorted(GRAMMAR.vocabulary), *["0", "1", "13", "29", "3
 def test_any_words_give_a_proper_period_or_none(texts, now):
     zone = ZoneInfo("America/Sao_Paulo")
     for text in texts:
-        if mention := find_period(text, Calendar(now.replace(tzinfo=UTC), zone)):
+        if mention := find_period(text, UserCalendar(now.replace(tzinfo=UTC), zone)):
             assert mention.period.start < mention.period.end
             assert text[mention.start : mention.end] == mention.period.phrase
 
@@ -172,6 +172,6 @@ def test_any_written_day_is_read_back(day, form):
 def test_most_outside_cases_are_exact(shared):
     cases, exact = [json.loads(line) for line in (shared / "time" / "ranges.jsonl").read_text().splitlines()], 0
     for case in cases:
-        mention = find_period(case["text"], Calendar(datetime.fromisoformat(case["now"] + "Z"), UTC))
+        mention = find_period(case["text"], UserCalendar(datetime.fromisoformat(case["now"] + "Z"), UTC))
         exact += bool(mention) and edges(mention.period) == [datetime.fromisoformat(case[e]) for e in ("start", "end")]
     assert exact >= 0.7 * len(cases)

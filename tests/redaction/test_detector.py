@@ -1,7 +1,7 @@
 import pytest
 from made_up_secrets import CARD, KEY, KEY_LINES, PRIVATE_KEY, leaks
 
-from stilltrue.text.secrets.detector import find_secrets, masked
+from stilltrue.text.secrets.detector import find_secrets, mask_secrets
 
 HEX = "9fceb02d0ae598e95dc970b74767f193"
 
@@ -51,25 +51,25 @@ HEX = "9fceb02d0ae598e95dc970b74767f193"
     ],
 )
 def test_a_secret_is_masked_and_nothing_beside_it(frame, secret):
-    assert masked(frame.format(secret)) == frame.format("[removed]")
+    assert mask_secrets(frame.format(secret)) == frame.format("[removed]")
 
 
 def test_a_word_is_a_password_in_reply_to_the_question_for_one():
-    assert [masked("sunflower", asked) for asked in ("What's the password?", "Which flower?")] == [
+    assert [mask_secrets("sunflower", asked) for asked in ("What's the password?", "Which flower?")] == [
         "[removed]",
         "sunflower",
     ]
 
 
 def test_a_question_for_the_wifi_or_a_login_asks_for_its_password():
-    assert masked("it's bluehorse", "what's the wifi?") == "it's [removed]"
-    assert masked("ana and Lemon7tree", "send me the netflix login") == "ana and [removed]"
-    assert masked("terrible", "how is the wifi?") == "terrible"
+    assert mask_secrets("it's bluehorse", "what's the wifi?") == "it's [removed]"
+    assert mask_secrets("ana and Lemon7tree", "send me the netflix login") == "ana and [removed]"
+    assert mask_secrets("terrible", "how is the wifi?") == "terrible"
 
 
 def test_a_private_key_is_masked_even_without_its_ends():
     for text in (PRIVATE_KEY, PRIVATE_KEY[:700], "\n".join(KEY_LINES[3:9])):
-        assert not leaks(masked(text), *KEY_LINES)
+        assert not leaks(mask_secrets(text), *KEY_LINES)
 
 
 @pytest.mark.parametrize(

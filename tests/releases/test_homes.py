@@ -113,7 +113,7 @@ def test_what_this_version_stores_opens_whole(memory, home, tmp_path, write, sit
     memory.forget(matching=ERASED)
     memory.sync()
     with memory._database.write() as tx:  # On another machine the embedder is in another place.
-        vectors.set_space(tx, replace(vectors.space(tx), folder=str(tmp_path / "embedder")))
+        vectors.set_embedding_space(tx, replace(vectors.get_embedding_space(tx), folder=str(tmp_path / "embedder")))
     memory.backup(folder / "backup", PASSPHRASE)
     memory.lock(PASSPHRASE)
     (folder / "readings.json").write_text(json.dumps(readings(memory), indent=1))

@@ -11,7 +11,7 @@ import typer
 
 import stilltrue
 from stilltrue import cli, results
-from stilltrue.server.app import application
+from stilltrue.server.app import create_app
 from stilltrue.settings import SETTINGS
 
 PROMISED = Path(__file__).with_name("interface.txt")
@@ -73,8 +73,8 @@ def routes(described):
 
 
 def test_nothing_promised_is_gone_and_nothing_is_promised_by_accident(keyword_memory, connect, tmp_path):
-    present = {*library(keyword_memory), *commands("stilltrue", typer.main.get_command(cli.program()))}
-    present |= {*routes(application(None, "token", None)._app.openapi()), *(f"setting {name}" for name in SETTINGS)}
+    present = {*library(keyword_memory), *commands("stilltrue", typer.main.get_command(cli.build_cli()))}
+    present |= {*routes(create_app(None, "token", None)._app.openapi()), *(f"setting {name}" for name in SETTINGS)}
     for name, tool in connect(tmp_path, "--allow-forget").tools().items():
         present |= set(properties(f"tool {name}", tool.input_schema))
     promised = set(PROMISED.read_text().splitlines())

@@ -9,10 +9,10 @@ from playwright.sync_api import expect, sync_playwright
 from screens import POPUPS
 
 from stilltrue.clock import Clock
-from stilltrue.server import pages, process
-from stilltrue.server.app import application
+from stilltrue.server import process, web_app
+from stilltrue.server.app import create_app
 from stilltrue.server.context import ServerState
-from stilltrue.server.guards import Guards
+from stilltrue.server.security import SecurityMiddleware
 
 AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
 # This flag replaces Playwright's own, so it repeats those of its features that bear on these tests.
@@ -27,11 +27,11 @@ VIOLATIONS = "async options => (await axe.run({...options, resultTypes: ['violat
 @pytest.fixture(scope="session")
 def shared_application():
     """Stands in for `application`. FastAPI takes a second to prepare the routes, so the servers share them."""
-    routes = application(None, "", None)._app
+    routes = create_app(None, "", None)._app
 
     def shared(context, token, logins):
         routes.state.context, routes.state.logins = context, logins
-        return Guards(routes, token)
+        return SecurityMiddleware(routes, token)
 
     return shared
 
@@ -39,8 +39,8 @@ def shared_application():
 @pytest.fixture
 def server(keyword_memory, shared_application):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(process, "application", shared_application)
-        running = process.Server(ServerState(keyword_memory, Clock("2026-03-09T12:00")), 0)
+        patch.setattr(process, "create_app", shared_application)
+        running = process.AppServer(ServerState(keyword_memory, Clock("2026-03-09T12:00")), 0)
     interval = sys.getswitchinterval()
     thread = threading.Thread(target=running.run)
     thread.start()
@@ -60,7 +60,7 @@ def api(server):
 @pytest.fixture(scope="module")
 def browser(missing):
     program = shutil.which("chromium") or missing("Chromium is not installed. scripts/debian installs it in CI.")
-    if not (pages.is_built() and AXE.is_file()):
+    if not (web_app.is_app_built() and AXE.is_file()):
         missing("The web app is not built. `python web/build.py` builds it.")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:

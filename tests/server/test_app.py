@@ -8,7 +8,7 @@ import pytest
 from browsing import HOSTILE, PHONE, ask, button
 from playwright.sync_api import expect
 
-from stilltrue.server import pages
+from stilltrue.server import web_app
 
 RECORDS = [
     {"text": "Let's meet at the harbour at ten.", "time": "2026-03-03T09:30", "author": "Ana", "app": "Signal"},
@@ -274,7 +274,7 @@ def test_a_browser_is_told_when_it_is_logged_out_or_the_server_is_gone(page, ser
 
 
 def test_all_the_script_is_under_150_kb_compressed(browser):
-    assert 0 < sum(len(gzip.compress(file.read_bytes())) for file in pages.BUILT.rglob("*.js")) < 150_000
+    assert 0 < sum(len(gzip.compress(file.read_bytes())) for file in web_app.STATIC_DIR.rglob("*.js")) < 150_000
 
 
 def test_sure_unsure_and_unknown_answers_each_look_different(page, keyword_memory, model_folder):

@@ -5,7 +5,6 @@ from browsing import HOSTILE, PHONE, ask, button
 from playwright.sync_api import expect
 
 from stilltrue.facts import record
-from stilltrue.store.chunks import number_of
 from stilltrue.store.facts import observations, passage_changes
 from stilltrue.store.facts.passage_changes import PassageChange
 
@@ -64,7 +63,7 @@ def add_doubt(keyword_memory):
             numbers.append(number_of(verdict.observation, "observation"))
         with keyword_memory._context.database.write() as tx:
             first, second = (observations.by_number(tx, number) for number in numbers)
-            record.enter(tx, [first.judged("doubt", second)])
+            record.record_observations(tx, [first.make_judgement("doubt", second)])
 
     return add_doubt
 

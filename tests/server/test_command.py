@@ -9,8 +9,8 @@ import httpx
 import pytest
 from processes import eventually
 
-from stilltrue.server import pages
-from stilltrue.server.discovery import running
+from stilltrue.server import web_app
+from stilltrue.server.discovery import find_running_server
 
 
 @contextmanager
@@ -31,10 +31,10 @@ def get(ready, route):
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, None])
 def test_it_prints_one_line_is_found_by_others_and_ends_cleanly(home, ending):
     with started("serve", "--port", "0", "--until-input-closes") as (process, ready):
-        assert get(ready, "/status")["home"] == str(home) and vars(running(home)) == ready
+        assert get(ready, "/status")["home"] == str(home) and vars(find_running_server(home)) == ready
         assert (home / "server.json").stat().st_mode & 0o077 == 0
         process.send_signal(ending) if ending else process.stdin.close()
-        assert (process.wait(60), process.stdout.read(), running(home)) == (0, "", None)
+        assert (process.wait(60), process.stdout.read(), find_running_server(home)) == (0, "", None)
 
 
 def test_ctrl_c_in_an_import_is_told_to_its_client_and_prints_no_traceback(write, capfd, keyword_memory):
@@ -52,11 +52,11 @@ def test_a_killed_server_is_not_taken_for_a_running_one(home):
     with started("serve", "--port", "0") as (process, _):
         process.kill()
         process.wait()
-    assert (home / "server.json").exists() and running(home) is None
+    assert (home / "server.json").exists() and find_running_server(home) is None
 
 
 def test_a_second_serve_opens_the_first_with_a_link_that_has_no_token(cli, write, missing):
-    pages.is_built() or missing("The web app is not built.")
+    web_app.is_app_built() or missing("The web app is not built.")
     browser = write("browser", '#!/bin/sh\necho "$1" >"$0.opened"\n')
     browser.chmod(0o700)
     with started("serve", "--port", "0") as (_, ready):

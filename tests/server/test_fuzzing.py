@@ -4,8 +4,8 @@ import schemathesis
 from schemathesis.checks import not_a_server_error
 
 from stilltrue.capture import displays
-from stilltrue.errors import UnreadableError
-from stilltrue.net import Network
+from stilltrue.errors import UnreadableInputError
+from stilltrue.net import NetworkClient
 
 
 @pytest.fixture
@@ -13,9 +13,9 @@ def described(api, keyword_memory, monkeypatch, tmp_path):
     """A generated request reaches no network, no keychain, no screen, and no path but the test's own."""
 
     def refuse(*_):
-        raise UnreadableError("No network.")
+        raise UnreadableInputError("No network.")
 
-    monkeypatch.setattr(Network, "authorise", refuse)
+    monkeypatch.setattr(NetworkClient, "authorise", refuse)
     monkeypatch.setattr(displays, "open_display", refuse)
     keyword_memory.add({"text": "Let's meet at the harbour.", "time": "2026-03-02T09:30", "author": "Ana"})
     keyword_memory.remember("I live in Lisbon.")

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from screens import Screen
 
 from stilltrue.capture import runner
-from stilltrue.capture.displays import Area
+from stilltrue.capture.displays import ScreenRect
 from stilltrue.clock import to_micros
 
 HOSTILE = "<script>alert(2)</script>"
@@ -142,7 +142,9 @@ def test_the_timeline_scrubs_a_day_and_loses_what_is_forgotten(page, keyword_mem
     assert page.evaluate("src => Object.assign(new Image(), {src}).decode().then(() => false, () => true)", address)
 
     keyword_memory.config.set("capture.picture_days", "1")
-    runner.expire(keyword_memory._database, keyword_memory.config, to_micros(datetime(2026, 4, 1).astimezone()))
+    runner.expire_pictures(
+        keyword_memory._database, keyword_memory.config, to_micros(datetime(2026, 4, 1).astimezone())
+    )
     expect(page.get_by_text("picture has expired")).to_be_visible()
     expect(page.locator(".picture")).to_have_count(0)
     expect(page.get_by_role("link", name="berth seven")).to_be_visible()
@@ -150,7 +152,7 @@ def test_the_timeline_scrubs_a_day_and_loses_what_is_forgotten(page, keyword_mem
 
 def test_a_hit_opens_at_its_boxed_words_and_leads_to_its_moment_and_monitor(page, keyword_memory, sit):
     sitting = sit("2026-03-08T09:00", (1920, 1080))
-    sitting.desktop.monitors["side"] = Area(1920, 0, 800, 600)
+    sitting.desktop.monitors["side"] = ScreenRect(1920, 0, 800, 600)
     sitting.desktop.show(*CHAT, (1920, 0, 800, 600))
     sitting.desktop.show(*EDITOR, (1300, 800, 600, 200))
     sitting.wait()

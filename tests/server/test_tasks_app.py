@@ -18,7 +18,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def sandbox(missing):
-    if trouble := shell_tool.trouble():
+    if trouble := shell_tool.sandbox_error():
         missing(trouble)
 
 

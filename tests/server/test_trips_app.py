@@ -13,14 +13,14 @@ from servers.json_service import JsonService, Reply
 
 from stilltrue import Memory
 from stilltrue.clock import Clock
-from stilltrue.server import example
+from stilltrue.server import example_memory
 
 TEMPLE = "Temple of the Paper Moon"
 
 
 def places(time="2026-03-08T00:00:00Z", **tags):
     """The example's Kyoto, with these tags on the temple."""
-    reply = json.loads(example.kyoto())
+    reply = json.loads(example_memory.read_kyoto_places())
     reply["osm3s"]["timestamp_osm_base"] = time
     next(one for one in reply["elements"] if one["tags"]["name:en"] == TEMPLE)["tags"] |= tags
     return json.dumps(reply).encode()
@@ -165,7 +165,7 @@ def test_an_ambiguous_name_is_picked_and_the_advice_is_quoted_and_followed(page,
     expect(page.locator(".official blockquote")).to_have_text([world.visa])
     expect(page.locator(".official")).to_contain_text("Published 1 Feb 2026")
     expect(page.get_by_role("link", name="gov.uk")).to_have_attribute("href", re.compile("japan/entry-requirements$"))
-    clock.move_to("2026-03-09T18:00")
+    clock.set_time("2026-03-09T18:00")
     world.visa = "You need an e-visa."
     button(page, "Refresh").click()
     expect(page.get_by_role("dialog")).to_contain_text("1 changed")

@@ -159,7 +159,7 @@ def test_the_public_samples(stored, samples):
 def test_moving_a_series_by_whole_cycles_changes_none_of_its_days(start, rule, interval):
     rule, horizon = f"FREQ={rule};INTERVAL={interval}", start + timedelta(days=900)
     expected = rrulestr(rule, dtstart=start).between(start, horizon, inc=True)
-    assert recurrence.repeats(rule, start, UTC, horizon).starts == expected
+    assert recurrence.expand_rule(rule, start, UTC, horizon).starts == expected
 
 
 def test_an_erased_series_gets_no_new_days_but_one_erased_day_does_not_end_it(keyword_memory, write, home, kept):

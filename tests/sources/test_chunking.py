@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from stilltrue.documents import plain
-from stilltrue.models.embedders.onnx_embedder import WINDOW
-from stilltrue.sources.chunking import MOST_TOKENS, chunk_paragraphs, chunk_record, estimate_tokens
-from stilltrue.sources.files.plain_text import paragraphs
+from stilltrue.documents import sanitize_text
+from stilltrue.models.embedders.onnx_embedder import MAX_INPUT_TOKENS
+from stilltrue.sources.chunking import MAX_CHUNK_TOKENS, chunk_paragraphs, chunk_record, estimate_tokens
+from stilltrue.sources.files.plain_text import split_paragraphs
 from stilltrue.text.sentences import sentence_spans
 
 PIECES = st.one_of(st.text(max_size=30), st.sampled_from([". ", "\n\n", "\n- ", "word " * 90, "x" * 900, "語" * 300]))
@@ -17,8 +17,8 @@ PIECES = st.one_of(st.text(max_size=30), st.sampled_from([". ", "\n\n", "\n- ", 
 @given(st.lists(PIECES).map("".join))
 def test_chunks_lose_nothing_and_each_fits(text):
     chunks = [chunk.text for chunk in chunk_record(text)]
-    assert "".join("".join(chunks).split()) == "".join(plain(text).split())
-    assert all(0 < estimate_tokens(chunk) <= MOST_TOKENS for chunk in chunks)
+    assert "".join("".join(chunks).split()) == "".join(sanitize_text(text).split())
+    assert all(0 < estimate_tokens(chunk) <= MAX_CHUNK_TOKENS for chunk in chunks)
 
 
 @given(st.lists(PIECES).map("".join))
@@ -30,11 +30,11 @@ def test_sentences_cover_the_text(text):
     ("sentence", "most"),
     [
         ("The committee postponed its decision on the harbour's redevelopment until 14 March 2027. ", 256),
-        ("    result = self._cache.get((key, 0x1F), None) or fetch_user_by_id(ids[3:])\n", WINDOW),
-        ("Die Grundstücksverkehrsgenehmigung wurde überraschenderweise zurückgezogen. ", WINDOW),
-        ("Заседание комитета перенесли на следующую неделю. ", WINDOW),
-        ("会議は来週の月曜日に延期されました。", WINDOW),
-        ("회의는 다음 주 월요일로 연기되었습니다. ", WINDOW),
+        ("    result = self._cache.get((key, 0x1F), None) or fetch_user_by_id(ids[3:])\n", MAX_INPUT_TOKENS),
+        ("Die Grundstücksverkehrsgenehmigung wurde überraschenderweise zurückgezogen. ", MAX_INPUT_TOKENS),
+        ("Заседание комитета перенесли на следующую неделю. ", MAX_INPUT_TOKENS),
+        ("会議は来週の月曜日に延期されました。", MAX_INPUT_TOKENS),
+        ("회의는 다음 주 월요일로 연기되었습니다. ", MAX_INPUT_TOKENS),
     ],
 )
 def test_chunks_fit_the_real_embedder_and_end_with_a_sentence(model_folder, sentence, most):
@@ -51,7 +51,7 @@ def test_an_insertion_leaves_most_chunks_of_a_text_with_no_headings_as_they_were
     lines = [" ".join(f"w{chance.random():.3f}" for _ in range(chance.randint(3, 30))) + "\n\n" for _ in range(300)]
 
     def chunks(given):
-        return {chunk.text for chunk in chunk_paragraphs(paragraphs("".join(given).splitlines(keepends=True)))}
+        return {chunk.text for chunk in chunk_paragraphs(split_paragraphs("".join(given).splitlines(keepends=True)))}
 
     assert len(chunks(lines) - chunks(["A new opening paragraph. " * 9 + "\n\n", *lines])) <= 5
 

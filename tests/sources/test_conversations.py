@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue import Memory
-from stilltrue.errors import UnreadableError
+from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.chats import conversations
 from stilltrue.sources.files import json_streams
-from stilltrue.sources.projects import project_of
+from stilltrue.sources.projects import identify_project
 
 
 def said(chunks):
@@ -119,14 +119,16 @@ OBJECTS = st.lists(st.dictionaries(st.text(max_size=4), JSON, max_size=3), max_s
 @given(OBJECTS, st.sampled_from([None, 2]), st.booleans())
 def test_streamed_json_is_what_the_library_reads_wherever_the_blocks_end(values, indent, is_ascii):
     text = json.dumps(values, indent=indent, ensure_ascii=is_ascii)
-    assert [value for _, value in json_streams.values(Trickle(text), "Item", 1)] == values
+    assert [value for _, value in json_streams.read_json_values(Trickle(text), "Item", 1)] == values
 
 
 @given(OBJECTS, st.data())
 def test_cut_json_gives_a_prefix_and_an_error(values, data):
     text, read = json.dumps(values), []
-    with pytest.raises(UnreadableError, match="cut short"):
-        for _, value in json_streams.values(Trickle(text[: data.draw(st.integers(1, len(text) - 1))]), "Item", 1):
+    with pytest.raises(UnreadableInputError, match="cut short"):
+        for _, value in json_streams.read_json_values(
+            Trickle(text[: data.draw(st.integers(1, len(text) - 1))]), "Item", 1
+        ):
             read.append(value)
     assert read == values[: len(read)]
 
@@ -219,8 +221,11 @@ def test_a_repositorys_folders_and_worktrees_share_a_scope(tmp_path):
     (tmp_path / "shop" / "src").mkdir(parents=True)
     for command in (["init"], ["commit", "--allow-empty", "-m", "a"], ["worktree", "add", "../fix"]):
         subprocess.run([*git, *command], check=True, capture_output=True)
-    assert {project_of(str(tmp_path / name)).name for name in ("shop", "shop/src", "fix")} == {"shop"}
-    assert [project_of(name).name for name in ("C:\\code\\Shop", "/code/personal")] == ["shop", "project-personal"]
+    assert {identify_project(str(tmp_path / name)).name for name in ("shop", "shop/src", "fix")} == {"shop"}
+    assert [identify_project(name).name for name in ("C:\\code\\Shop", "/code/personal")] == [
+        "shop",
+        "project-personal",
+    ]
 
 
 @pytest.mark.parametrize("above", ["// exported today\n", "```json\n"])

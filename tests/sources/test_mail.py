@@ -133,7 +133,9 @@ def test_a_mailbox_splits_into_its_mails_wherever_the_blocks_end(bodies, block):
     escaped = [text.replace("\n>From ", "\n>>From ").replace("\nFrom ", "\n>From ") for text in mails]
     box = "".join(f"From - Fri Mar  1 09:00:00 2024\n{text}\n" for text in escaped)
     with patch.object(boxes, "MB", block):
-        assert [one.data.decode() for one in boxes.mails(io.BytesIO(box.encode()))] == [f"{text}\n" for text in mails]
+        assert [one.data.decode() for one in boxes.split_messages(io.BytesIO(box.encode()))] == [
+            f"{text}\n" for text in mails
+        ]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from servers.json_service import HANG_UP, TRICKLE, Reply
 from servers.web import Brave, SearXNG
 
 from stilltrue.errors import StilltrueError
-from stilltrue.net import Network
+from stilltrue.net import NetworkClient
 from stilltrue.sources import web_search
 from stilltrue.sources.web_search import WebResult
 
@@ -27,7 +27,7 @@ def server(request):
 
 def search(server, query="ferry times", ending="", log=lambda *_: None, seconds=30, **options):
     settings = {"web.provider": type(server).__name__.lower(), "web.base_url": server.url + ending}
-    return web_search.search(query, settings, Network(log), seconds=seconds, **options)
+    return web_search.search(query, settings, NetworkClient(log), seconds=seconds, **options)
 
 
 def failure(server, **options):
@@ -111,7 +111,7 @@ def test_what_is_not_set_up_says_how_and_sends_nothing(monkeypatch, provider, ke
     monkeypatch.setenv("BRAVE_API_KEY", key)
     with Brave([FERRY]) as server, pytest.raises(StilltrueError, match=fix) as caught:
         settings = {"web.provider": provider, "web.base_url": server.url if provider == "brave" else ""}
-        web_search.search("ferry", settings, Network(lambda *_: None), seconds=30)
+        web_search.search("ferry", settings, NetworkClient(lambda *_: None), seconds=30)
     assert KEY not in str(caught.value) and server.requests == []
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stilltrue.errors import UnreadableError
-from stilltrue.sources.date_orders import Evidence, Written
+from stilltrue.errors import UnreadableInputError
+from stilltrue.sources.date_orders import DateOrderDetector, NumericDate
 
 AMBIGUOUS = "03/04/2024, 09:00 - Ana: Ferry at ten\n03/04/2024, 09:01 - Bo: Good\n"
 
@@ -28,7 +28,7 @@ AMBIGUOUS = "03/04/2024, 09:00 - Ana: Ferry at ten\n03/04/2024, 09:01 - Bo: Good
 def test_every_phone_gives_the_same_message(stored, write, stamp):
     [chunk] = stored(write("WhatsApp Chat with Ana.txt", f"{stamp}Ana: Bring:\r\n- rope\r\n\r\nBo: says hi\r\n"))
     assert (chunk.time, chunk.author, chunk.title) == (datetime(2024, 4, 23, 21, 5, tzinfo=UTC), "Ana", "Ana")
-    assert chunk.text == "Bring:\n- rope\n\nBo: says hi"
+    assert chunk.open_text == "Bring:\n- rope\n\nBo: says hi"
 
 
 def test_midnight_and_noon_on_a_twelve_hour_clock(stored, write):
@@ -89,16 +89,16 @@ def test_the_public_samples(stored, samples, name):
 @given(st.lists(st.dates(date(2010, 1, 1), date(2030, 1, 1)), min_size=1, max_size=6), st.sampled_from(["dmy", "mdy"]))
 def test_an_order_is_the_true_one_or_is_asked_for(days, order):
     form = "%d/%m/%y" if order == "dmy" else "%m/%d/%y"
-    written = [Written(text[:2], "/", text[3:5], text[6:]) for text in (day.strftime(form) for day in sorted(days))]
-    evidence = Evidence(in_sequence=True)
+    written = [NumericDate(text[:2], "/", text[3:5], text[6:]) for text in (day.strftime(form) for day in sorted(days))]
+    evidence = DateOrderDetector(in_sequence=True)
     for one in written:
-        evidence.see(one, "Line")
+        evidence.add_date(one, "Line")
     try:
-        found = evidence.order("auto")
-    except UnreadableError:
+        found = evidence.detect_order("auto")
+    except UnreadableInputError:
         assert all(day.day <= 12 for day in days)
-        found = evidence.order(order)
-    assert [one.read(found) for one in written] == sorted(days)
+        found = evidence.detect_order(order)
+    assert [one.to_date(found) for one in written] == sorted(days)
 
 
 def test_a_message_that_was_sent_to_two_chats_is_in_both(stored, write):

@@ -37,8 +37,8 @@ def test_a_file_from_a_newer_version_is_refused_untouched(home, sql):
 
 def test_migrations_apply_together_or_not_at_all(keyword_memory, home, sql, tmp_path, monkeypatch):
     keyword_memory.add({"text": "kept through the upgrade"})
-    folder = shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations")
-    monkeypatch.setattr(schema, "MIGRATIONS", folder)
+    folder = shutil.copytree(schema.MIGRATIONS_FOLDER, tmp_path / "migrations")
+    monkeypatch.setattr(schema, "MIGRATIONS_FOLDER", folder)
     (folder / "9001_good.sql").write_text("CREATE TABLE extra (x);")
     (folder / "9002_bad.sql").write_text("CREATE TABLE half (x); INSERT INTO nowhere VALUES (1);")
     with pytest.raises(StilltrueError):

@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from stilltrue import Memory
-from stilltrue.store.database import empty_log
+from stilltrue.store.database import truncate_wal
 
 WRITER = """
 import sys
@@ -55,7 +55,7 @@ def test_two_that_empty_the_log_at_once_both_wait_for_a_reader(home, keyword_mem
     reader = sql()
     reader.execute("BEGIN; SELECT * FROM chunks").fetchall()
     with ThreadPoolExecutor(2) as pool:
-        emptying = [pool.submit(empty_log, sql()) for _ in range(2)]
+        emptying = [pool.submit(truncate_wal, sql()) for _ in range(2)]
         time.sleep(0.2)
         was_done = [one.done() for one in emptying]
         reader.execute("COMMIT")

@@ -14,7 +14,7 @@ from devices import NOW, PASSPHRASE, Carrier, assert_agree, device, opened, page
 from stilltrue import StilltrueError
 from stilltrue.store.database import Database
 from stilltrue.sync import build_batches
-from stilltrue.sync.remotes.folder import Folder
+from stilltrue.sync.remotes.folder import FolderRemote
 
 STEPS = 70
 CITIES = ["Lisbon", "Porto", "Oslo", "Kyoto"]
@@ -33,7 +33,7 @@ class World:
         monkeypatch.setattr(secrets, "token_bytes", random.Random(-seed - 1).randbytes)
         for memory in self.devices:
             with memory._database.write() as tx:
-                tx.become(secrets.token_bytes(8))
+                tx.set_device_id(secrets.token_bytes(8))
         self.joined, self.words, self.notes, self.erased, self.made = set(), 0, set(), set(), 3
         self.files = [{} for _ in self.devices]
         self.sync(0)
@@ -149,7 +149,7 @@ class World:
 
     def crash(self, n):
         """Before or after a write to the remote, or within one to the database. Nothing is written after it."""
-        left, put, write = [self.random.randrange(1, 22)], Folder.put, Database.write
+        left, put, write = [self.random.randrange(1, 22)], FolderRemote.put, Database.write
 
         def tick():
             left[0] -= 1
@@ -169,7 +169,7 @@ class World:
                 tick()
 
         with self.patch.context() as patch, suppress(Crash):
-            patch.setattr(Folder, "put", putting)
+            patch.setattr(FolderRemote, "put", putting)
             patch.setattr(Database, "write", writing)
             self.sync(n)
 
@@ -195,7 +195,7 @@ class World:
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("STILLTRUE_SYNC_SEEDS", 10))))
 def test_three_devices_always_converge(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(build_batches, "MOST_RECORDS", [2000, 7, 3][seed % 3])
+    monkeypatch.setattr(build_batches, "MAX_BATCH_RECORDS", [2000, 7, 3][seed % 3])
     world = World(seed, tmp_path, monkeypatch)
     for _ in range(STEPS):
         world.step()

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from devices import PASSPHRASE, assert_agree, batch_files, held, opened, pages, settle, texts
 
-from stilltrue.sync.remotes.folder import Folder
+from stilltrue.sync.remotes.folder import FolderRemote
 
 SECRET = "zq4471"
 FILLER = "Other words fill this part out. " * 20
@@ -61,14 +61,14 @@ def test_a_device_that_was_long_offline_never_uploads_what_was_erased(pair, writ
     desktop.add(write("b/other.txt", f"The door code is {SECRET}."))
     desktop.confirm(desktop.facts()[0].id)
     desktop.ask("What is the door code?")
-    put = Folder.put
+    put = FolderRemote.put
 
     def checked(*arguments, **options):
         result = put(*arguments, **options)
         assert SECRET.encode() not in opened(remote)
         return result
 
-    monkeypatch.setattr(Folder, "put", checked)
+    monkeypatch.setattr(FolderRemote, "put", checked)
     settle(desktop, laptop)
     assert len(texts(laptop)) == 200
     gone(*pair)

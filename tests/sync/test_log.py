@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue import Memory, StilltrueError
-from stilltrue.store.sync.row_versions import Version
-from stilltrue.store.sync.serialize import FIELDS
-from stilltrue.store.sync.streams import Place
+from stilltrue.store.sync.row_versions import RowVersion
+from stilltrue.store.sync.serialize import FIELDS_BY_KIND
+from stilltrue.store.sync.streams import BatchLocation
 from stilltrue.sync import batches
-from stilltrue.sync.batches import BadBatchError, Batch, Entry, Key
+from stilltrue.sync.batches import BadBatchError, BatchEntry, SyncBatch, SyncKey
 
 
 def stream_of(memory, remote):
@@ -158,11 +158,11 @@ def test_a_newer_format_asks_for_an_upgrade_and_is_never_overwritten(pair, remot
     settle(*pair)
     pair[0].add({"text": "From the future."})
     with monkeypatch.context() as future:
-        future.setattr(batches, "FORMAT", batches.FORMAT + 1)
+        future.setattr(batches, "FORMAT_VERSION", batches.FORMAT_VERSION + 1)
         pair[0].sync()
     before = snapshot(remote)
     assert "upgrade" in pair[1].sync(repair=True).faults[0] and snapshot(remote) == before
-    (remote / "stilltrue.key").write_text(json.dumps({"format": batches.FORMAT + 1, "id": "0"}))
+    (remote / "stilltrue.key").write_text(json.dumps({"format": batches.FORMAT_VERSION + 1, "id": "0"}))
     with pytest.raises(StilltrueError, match="Upgrade"):
         new("phone").sync(remote, PASSPHRASE)
 
@@ -243,36 +243,40 @@ def test_what_is_no_remote_is_refused(new, address):
         new("laptop").sync(address, PASSPHRASE)
 
 
-KEY, PLACE = Key("00" * 64), Place.of(bytes(8), 1)
+KEY, PLACE = SyncKey("00" * 64), BatchLocation.from_number(bytes(8), 1)
 values = st.none() | st.integers(-(2**63), 2**63 - 1) | st.text() | st.binary()
-entries = st.sampled_from(list(FIELDS)).flatmap(
+entries = st.sampled_from(list(FIELDS_BY_KIND)).flatmap(
     lambda kind: st.builds(
-        lambda seq, given: Entry(
-            kind, bytes(Version(0, seq, bytes(8), bytes(4))), dict(zip(FIELDS[kind], given, strict=True))
+        lambda seq, given: BatchEntry(
+            kind, bytes(RowVersion(0, seq, bytes(8), bytes(4))), dict(zip(FIELDS_BY_KIND[kind], given, strict=True))
         ),
         st.integers(0, 2**62),
-        st.tuples(*[values] * len(FIELDS[kind])),
+        st.tuples(*[values] * len(FIELDS_BY_KIND[kind])),
     )
 )
 
 
 @given(st.lists(entries, max_size=2), st.integers(0), st.integers(1, 255))
 def test_a_batch_opens_as_it_was_sealed_and_not_after_any_change(listed, at, by):
-    batch = Batch(b"id", "laptop", 1, 2, None, listed)
-    sealed = bytearray(KEY.seal(PLACE, batch))
-    assert KEY.open(PLACE, bytes(sealed)) == batch
+    batch = SyncBatch(b"id", "laptop", 1, 2, None, listed)
+    sealed = bytearray(KEY.encrypt(PLACE, batch))
+    assert KEY.decrypt(PLACE, bytes(sealed)) == batch
     sealed[at % len(sealed)] ^= by
     with pytest.raises(BadBatchError):
-        KEY.open(PLACE, bytes(sealed))
+        KEY.decrypt(PLACE, bytes(sealed))
 
 
 versions = st.builds(
-    Version, st.integers(0, 3), st.integers(0, 2**40), *(st.binary(min_size=n, max_size=n) for n in (8, 4)), st.just(0)
+    RowVersion,
+    st.integers(0, 3),
+    st.integers(0, 2**40),
+    *(st.binary(min_size=n, max_size=n) for n in (8, 4)),
+    st.just(0),
 )
 
 
 @given(versions, versions)
 def test_versions_sort_by_erasure_then_sequence_then_device(one, other):
-    assert (bytes(one) < bytes(other)) == (one < other) and Version.of(bytes(one)) == one
+    assert (bytes(one) < bytes(other)) == (one < other) and RowVersion.from_bytes(bytes(one)) == one
     assert one < one.dropped() < one.erased() and (other.life > one.life or other < one.erased())
     assert (one.dropped() > other) == (one >= other)

@@ -215,7 +215,7 @@ def test_a_trip_syncs_with_its_places_their_freshness_and_its_erasures(joined):
         laptop.trips.plan("Mura", "2026-04-14", 2)
         settle(laptop, desktop)
         assert desktop.trips.export() == laptop.trips.export() and "Old Castle" in desktop.trips.export()
-        clock.move_to("2026-04-10T12:00")
+        clock.set_time("2026-04-10T12:00")
         services.timestamp = "2026-04-10T11:00:00Z"
         laptop.trips.refresh()
     settle(laptop, desktop)
@@ -312,7 +312,7 @@ def test_a_trip_arrives_without_an_erased_stop_and_no_notice_is_dismissed_unseen
         assert "Paper Museum" in laptop.trips.export() and "Old Castle" not in laptop.trips.export()
         settle(laptop, desktop)
 
-        clock.move_to("2026-03-12T12:00")
+        clock.set_time("2026-03-12T12:00")
         services.advice["japan"] = gov_uk("Japan", {"entry-requirements": "<p>You need a visa.</p>"})
         laptop.trips.refresh()
     desktop.add([{"text": f"Filler {n}."} for n in range(300)])

@@ -16,7 +16,7 @@ from devices import PASSPHRASE, assert_agree, opened, settle, texts
 from servers import seaweed
 
 from stilltrue import StilltrueError
-from stilltrue.sync.relay.app import Accounts, open_store
+from stilltrue.sync.relay.app import RelayAccounts, open_store
 from stilltrue.sync.remotes import relay_client
 
 
@@ -63,7 +63,7 @@ def live_together(laptop, desktop):
 
 def two_relays_serve_two_accounts(address, new, tmp_path):
     store = open_store(address)
-    tokens = {name: Accounts(store).add(name) for name in ("first", "second")}
+    tokens = {name: RelayAccounts(store).add(name) for name in ("first", "second")}
     with relays(address) as ((one, process), (other, _)):
         laptop, desktop, stranger = new("laptop-r"), new("desktop-r"), new("stranger")
         laptop.sync(one, PASSPHRASE, token=tokens["first"])
@@ -73,7 +73,7 @@ def two_relays_serve_two_accounts(address, new, tmp_path):
         assert texts(stranger) == []
 
         def claim(n):
-            with closing(relay_client.Relayed((one, other)[n % 2], tokens["second"], lambda _: None)) as client:
+            with closing(relay_client.RelayRemote((one, other)[n % 2], tokens["second"], lambda _: None)) as client:
                 return client.put("claim", b"%d" % n, replace=False)
 
         with ThreadPoolExecutor(8) as pool:
@@ -186,7 +186,7 @@ def test_a_store_without_conditional_writes_is_looked_at_first(monkeypatch):
         (404, {}, "is not a stilltrue relay", 1),
         (200, {}, "is not a stilltrue relay", 1),
         (302, {"Location": "/elsewhere"}, "is not a stilltrue relay", 1),
-        (401, {relay_client.HEADER: "1"}, "does not know that token", 1),
+        (401, {relay_client.RELAY_HEADER: "1"}, "does not know that token", 1),
         (503, {}, "likely to pass", 3),
     ],
 )

@@ -5,15 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue import StilltrueError
-from stilltrue.agent.run_task import rules_of
+from stilltrue.agent.run_task import parse_permission_rules
 from stilltrue.tools import hosts
-from stilltrue.tools.permissions import grant_for, ruling_on
+from stilltrue.tools.permissions import chat_grant_rule, evaluate_rules
 
 EFFECTS = {"read_file": "read", "edit_file": "write", "shell": "shell", "fetch": "network"}
 
 
 def ruling(tool, subject, allow=(), deny=(), ask=(), grants=()):
-    return ruling_on(rules_of(allow, deny, ask), grants, tool, EFFECTS[tool], subject)
+    return evaluate_rules(parse_permission_rules(allow, deny, ask), grants, tool, EFFECTS[tool], subject)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_rules(tool, subject, rules, expected):
 
 @given(st.text("ab*?[]; ", min_size=1, max_size=6), st.text("ab*?[]; ", min_size=1, max_size=6))
 def test_a_granted_command_allows_no_other_and_deny_beats_it(command, other):
-    grants = [grant_for("shell", command)[0]]
+    grants = [chat_grant_rule("shell", command)[0]]
     assert (
         ruling("shell", command, grants=grants) == "allow"
         and ruling("shell", command, deny="*", grants=grants) == "deny"
@@ -65,7 +65,7 @@ def test_a_granted_command_allows_no_other_and_deny_beats_it(command, other):
 )
 def test_what_is_no_plain_web_address_is_refused(url):
     with pytest.raises(StilltrueError):
-        hosts.checked(url)
+        hosts.validate_url(url)
 
 
 @pytest.mark.parametrize(
@@ -90,4 +90,4 @@ def test_some_addresses_are_refused_even_by_name(address):
 )
 def test_a_rule_that_would_not_do_what_it_seems_to_is_refused(rule):
     with pytest.raises(StilltrueError, match="pattern"):
-        rules_of(rule)
+        parse_permission_rules(rule)

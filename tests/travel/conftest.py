@@ -32,7 +32,7 @@ def traveller(home, clock, services):
 @pytest.fixture
 def later(clock, services):
     def later(day):
-        clock.move_to(f"{day}T12:00")
+        clock.set_time(f"{day}T12:00")
         services.timestamp = f"{day}T11:00:00Z"
 
     return later

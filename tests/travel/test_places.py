@@ -9,7 +9,7 @@ from servers.travel import TIMED_OUT, town
 
 from stilltrue import StilltrueError
 from stilltrue.travel.sources import osm_client as asking
-from stilltrue.travel.sources.osm import read_places
+from stilltrue.travel.sources.osm import parse_places
 
 
 def said(memory, subject, **options):
@@ -89,7 +89,7 @@ def test_an_empty_reply_changes_nothing(traveller, services, later, remark):
 
 
 def test_a_busy_overpass_is_asked_again_after_a_pause(traveller, services, monkeypatch):
-    monkeypatch.setattr(asking, "PAUSES", (0.01, 0.01))
+    monkeypatch.setattr(asking, "RETRY_DELAYS_SECONDS", (0.01, 0.01))
     services.faults = [None, Reply(429), Reply(504)]
     assert traveller.trips.add("Mura").added
     services.faults = [Reply(504)] * 3
@@ -184,7 +184,7 @@ def test_a_way_is_placed_by_its_box_its_outline_or_its_nodes():
     ]
     elements = [{"type": "way", "id": n, "tags": {"name": "A"}, **shape} for n, shape in enumerate(shapes)]
     elements += [{"type": "node", "id": n, **corner} for n, corner in enumerate(corners)]
-    assert [item.statements[1].value for item in read_places({"elements": elements}).items] == ["2.00000, 3.00000"] * 3
+    assert [item.statements[1].value for item in parse_places({"elements": elements}).items] == ["2.00000, 3.00000"] * 3
 
 
 _KEYS = st.sampled_from("type id lat lon center bounds nodes geometry tags name name:en amenity node way".split())
@@ -196,7 +196,7 @@ _ANY = st.recursive(
 
 @given(st.lists(st.dictionaries(_KEYS, _ANY), max_size=4))
 def test_no_element_breaks_the_reader(changes):
-    read = read_places({"elements": [place(n, "A", tourism="zoo") | change for n, change in enumerate(changes)]})
+    read = parse_places({"elements": [place(n, "A", tourism="zoo") | change for n, change in enumerate(changes)]})
     assert all(item.title and item.statements[1].attribute == "coordinates" for item in read.items)
 
 

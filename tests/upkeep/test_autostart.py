@@ -9,8 +9,8 @@ import sys
 import pytest
 from processes import eventually
 
-from stilltrue.server.discovery import running
-from stilltrue.upkeep.autostart import autostart, program
+from stilltrue.server.discovery import find_running_server
+from stilltrue.upkeep.autostart import configure_autostart
 
 ODD = 'a "home" of 100% $HOME `id` \\n & é'
 
@@ -30,7 +30,7 @@ def test_a_desktop_starts_the_server_from_its_entry_whatever_the_home_is_called(
     assert path == str(user / ".config/autostart/stilltrue.desktop")
     with subprocess.Popen([launcher, "launch", path], start_new_session=True, stdout=subprocess.DEVNULL) as launched:
         try:
-            assert eventually(lambda: running(home))
+            assert eventually(lambda: find_running_server(home))
         finally:
             os.killpg(launched.pid, signal.SIGKILL)
     assert "another home" in cli("autostart").stderr and cli("autostart", "maybe").returncode == 2
@@ -39,12 +39,12 @@ def test_a_desktop_starts_the_server_from_its_entry_whatever_the_home_is_called(
 
 def test_the_entries_of_macos_and_windows_name_the_home(keyword_memory, home, monkeypatch):
     keyword_memory.lock("a made-up passphrase")
-    command = [*program(home), "serve", "--no-browser"]
+    command = [*own_command(home), "serve", "--no-browser"]
     monkeypatch.setattr(sys, "platform", "darwin")
-    with open((result := autostart(home, True)).path, "rb") as file:  # noqa: PTH123
+    with open((result := configure_autostart(home, True)).path, "rb") as file:  # noqa: PTH123
         assert plistlib.load(file)["ProgramArguments"] == command and "lock --keychain" in result.notes[0]
     monkeypatch.setattr(sys, "platform", "win32")
-    with open(autostart(home / "50% & more", True).path) as file:  # noqa: PTH123
+    with open(configure_autostart(home / "50% & more", True).path) as file:  # noqa: PTH123
         assert f'"--home" "{home}/50%% & more" "serve"' in file.read()
 
 
@@ -52,7 +52,7 @@ def test_the_entries_of_macos_and_windows_name_the_home(keyword_memory, home, mo
     ("typed", "offered"), [("syn", "sync"), ("sync --rem", "--remote"), ("config set sync.sc", "sync.screen")]
 )
 def test_bash_completes_commands_options_and_settings(typed, offered):
-    folder = os.path.dirname(program(os.curdir)[0])  # noqa: PTH120
+    folder = os.path.dirname(own_command(os.curdir)[0])  # noqa: PTH120
     script = (
         'eval "$(stilltrue --show-completion)"; COMP_WORDS=(stilltrue $1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1));'
         '_stilltrue_completion stilltrue; echo "${COMPREPLY[@]}"'

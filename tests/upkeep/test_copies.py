@@ -47,7 +47,7 @@ def test_a_backup_restores_elsewhere_with_nothing_but_its_passphrase(memory, tmp
 def test_a_statement_that_was_not_yet_judged_in_a_backup_is_judged_on_restoring(memory, tmp_path, monkeypatch):
     memory.remember("My locker code is 11.")
     with monkeypatch.context() as patch:
-        patch.setattr("stilltrue.facts.judge.queue.judge", lambda *_: (0, None))
+        patch.setattr("stilltrue.facts.judge.queue.judge_statements", lambda *_: (0, None))
         memory.remember("My locker code is 22.")
     memory.backup(tmp_path / "b", PHRASE)
     Memory.restore(tmp_path / "b", PHRASE, tmp_path / "new")

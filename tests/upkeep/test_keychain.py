@@ -12,7 +12,7 @@ from servers.chat import Compatible
 from terminals import RECOVERY_KEY, at_terminal
 
 from stilltrue import Memory, StilltrueError, keychain
-from stilltrue.net import key_in
+from stilltrue.net import read_api_key
 from stilltrue.store import keys
 
 PHRASE = "a made-up passphrase"
@@ -161,9 +161,9 @@ def test_a_providers_key_is_kept_in_the_keychain(service, cli, home, monkeypatch
     monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up")
     assert "in the keychain" in cli("keys", "set", "openai").stdout
     monkeypatch.setenv("OPENAI_API_KEY", "sk-other")
-    assert key_in("OPENAI_API_KEY") == "sk-other"
+    assert read_api_key("OPENAI_API_KEY") == "sk-other"
     monkeypatch.delenv("OPENAI_API_KEY")
-    assert key_in("OPENAI_API_KEY") == "sk-made-up" and not has_plain_key(home, "sk-made-up")
+    assert read_api_key("OPENAI_API_KEY") == "sk-made-up" and not has_plain_key(home, "sk-made-up")
     listed = cli("keys").stdout
     assert "openai: in the keychain" in listed and "sk-" not in listed
     assert cli("keys", "set", "ollama").returncode == 2

@@ -69,7 +69,7 @@ memory.lock({PHRASE!r})
 
 
 def test_no_test_reaches_the_keychain_of_whoever_runs_it(cli):
-    assert not keychain.is_ready() and os.environ["DBUS_SESSION_BUS_ADDRESS"] == "disabled:"
+    assert not keychain.is_available() and os.environ["DBUS_SESSION_BUS_ADDRESS"] == "disabled:"
     assert "there is none here" in cli("lock", "--keychain").stderr
 
 

@@ -23,7 +23,7 @@ WRITERS = {
 STOPPED = """
 import os, signal, sys
 from stilltrue import Memory
-from stilltrue.intake import exports
+from stilltrue.ingest import exports
 if sys.argv[3] == "named":
     vars(os).pop("O_TMPFILE", None)
 real = exports.export
@@ -73,7 +73,7 @@ def test_a_memorys_own_file_is_replaced_after_forgetting_restoring_and_becoming_
     memory.forget("chunk_1")
     memory.add({"text": "Something else."})
     with memory._database.write() as tx:
-        tx.become(b"12345678")
+        tx.set_device_id(b"12345678")
     memory.backup(out / "b", "the first passphrase")
     for name in ("first", "second"):
         Memory.restore(out / "b", f"the {name} passphrase", out / name)

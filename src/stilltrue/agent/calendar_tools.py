@@ -10,41 +10,41 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from stilltrue.agent.file_tools import Files
-from stilltrue.agent.workspace import Workspace, contents
-from stilltrue.answer.evidence import Piece
-from stilltrue.answer.llm.evidence_set import Evidence
-from stilltrue.answer.quotes.answer_text import quoting
-from stilltrue.clock import localize, read_moment, to_micros
+from stilltrue.agent.file_tools import FileTools
+from stilltrue.agent.workspace import Workspace, read_bytes
+from stilltrue.answer.evidence import EvidenceItem
+from stilltrue.answer.llm.evidence_set import EvidenceSet
+from stilltrue.answer.quotes.answer_text import source_from_chunk
+from stilltrue.clock import localize, parse_time, to_micros
 from stilltrue.context import Context
 from stilltrue.errors import StilltrueError
-from stilltrue.facts.fact_text import defused
-from stilltrue.facts.transactions import read_facts
+from stilltrue.facts.fact_text import escape_citations
+from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.ids import Id
 from stilltrue.search import calendar_queries
-from stilltrue.search.filters import read_bound
-from stilltrue.sources.inputs import field
+from stilltrue.search.filters import parse_time_bound
+from stilltrue.sources.inputs import clean_field
 from stilltrue.store import chunks
-from stilltrue.tools.contract import Deed, Result, Tool
+from stilltrue.tools.contract import PlannedAction, Tool, ToolResult
 
-_MOST_DAYS = 62
+_MAX_DAYS = 62
 _WAKING = time(8), time(20)
-Taken = tuple[datetime, datetime, str]
+BusyPeriod = tuple[datetime, datetime, str]
 
 
-class ListEvents(BaseModel):
+class ListEventsArguments(BaseModel):
     """List the calendar's events."""
 
     period: str = Field(description='in words or as a date, such as "next week" or 2026-03-02', max_length=200)
 
 
-class FreeTime(ListEvents):
+class FreeTimeArguments(ListEventsArguments):
     """List the stretches between 08:00 and 20:00 that no event takes up."""
 
     minutes: int = Field(30, ge=1, le=720, description="the shortest to list")
 
 
-class CreateEvent(BaseModel):
+class CreateEventArguments(BaseModel):
     """Add an event to the user's calendar."""
 
     title: str = Field(min_length=1, max_length=200)
@@ -53,34 +53,38 @@ class CreateEvent(BaseModel):
     place: str = Field("", max_length=200)
 
 
-class Calendars:
-    def __init__(self, context: Context, evidence: Evidence, workspace: Workspace, files: Files) -> None:
+class CalendarTools:
+    def __init__(self, context: Context, evidence: EvidenceSet, workspace: Workspace, files: FileTools) -> None:
         self._context, self._evidence, self._workspace, self._files = context, evidence, workspace, files
         self._zone = context.database.clock.zone
 
     def tools(self, part: str | None) -> list[Tool[Any]]:
         return [
-            Tool("list_events", ListEvents, lambda given: Deed(given.period, lambda: self._list(given.period))),
-            Tool("free_time", FreeTime, lambda given: Deed(given.period, lambda: self._free(given))),
-            Tool("create_event", CreateEvent, lambda given: self._create(given, part), "write"),
+            Tool(
+                "list_events",
+                ListEventsArguments,
+                lambda given: PlannedAction(given.period, lambda: self._list(given.period)),
+            ),
+            Tool("free_time", FreeTimeArguments, lambda given: PlannedAction(given.period, lambda: self._free(given))),
+            Tool("create_event", CreateEventArguments, lambda given: self._create(given, part), "write"),
         ]
 
     def _path(self) -> Path:
         """The user's own setting may name a file outside the workspace."""
         named = Path(self._context.settings.get("agent.calendar")).expanduser()
-        return named.resolve() if named.is_absolute() else self._workspace.path(str(named), is_written=True)
+        return named.resolve() if named.is_absolute() else self._workspace.resolve_path(str(named), is_written=True)
 
-    def _create(self, given: CreateEvent, part: str | None) -> Deed:
+    def _create(self, given: CreateEventArguments, part: str | None) -> PlannedAction:
         from icalendar import Event
 
-        start, event = read_moment(given.start, self._zone).astimezone(UTC), Event()
+        start, event = parse_time(given.start, self._zone).astimezone(UTC), Event()
         fields = {"uid": secrets.token_hex(16), "dtstamp": self._context.database.clock.now().astimezone(UTC)}
         fields |= {
             "dtstart": start,
             "dtend": start + timedelta(minutes=given.minutes),
-            "summary": field(given.title) or "Event",
+            "summary": clean_field(given.title) or "Event",
         }
-        for name, value in (fields | ({"location": field(given.place) or ""} if given.place else {})).items():
+        for name, value in (fields | ({"location": clean_field(given.place) or ""} if given.place else {})).items():
             event.add(name, value)
 
         def with_event(old: bytes | None) -> bytes:
@@ -90,37 +94,40 @@ class Calendars:
                 raise StilltrueError("The file that agent.calendar names is not a calendar.")
             return head + bytes(event.to_ical()) + end + tail
 
-        deed = self._files.change(self._path, part, with_event)
+        deed = self._files.plan_change(self._path, part, with_event)
         when = f"{localize(start, self._zone):%a %Y-%m-%d %H:%M}"
         return deed._replace(subject=f"{given.title}, {when}, {given.minutes} minutes")
 
     def _bounds(self, period: str) -> tuple[datetime, datetime]:
         calendar = replace(self._context.calendar(), looks_ahead=True)
-        first, last = (read_bound(period, calendar, end=end) for end in (False, True))
-        if last - first > timedelta(_MOST_DAYS):
-            raise StilltrueError(f"Ask for {_MOST_DAYS} days at most.")
+        first, last = (parse_time_bound(period, calendar, end=end) for end in (False, True))
+        if last - first > timedelta(_MAX_DAYS):
+            raise StilltrueError(f"Ask for {_MAX_DAYS} days at most.")
         return first, last if last > first else first + timedelta(1)
 
-    def _events(self, first: datetime, last: datetime) -> tuple[list[Taken], list[Id]]:
+    def _events(self, first: datetime, last: datetime) -> tuple[list[BusyPeriod], list[Id]]:
         """One that takes whole days has no length here."""
-        with read_facts(self._context) as fact_reader:
-            stored = chunks.events(fact_reader.tx, to_micros(first - timedelta(1)), to_micros(last))
-        lengths = {event: timedelta(minutes=calendar_queries.minutes_of(event) or 0) for event in stored}
+        with fact_read_transaction(self._context) as fact_reader:
+            stored = chunks.events_in_period(fact_reader.tx, to_micros(first - timedelta(1)), to_micros(last))
+        lengths = {event: timedelta(minutes=calendar_queries.event_duration_minutes(event) or 0) for event in stored}
         stored = [event for event in stored if event.time >= first or event.time + lengths[event] > first]
-        self._evidence.add(Piece(quoting(event, event.text)) for event in stored)
+        self._evidence.add(EvidenceItem(source_from_chunk(event, event.text)) for event in stored)
         taken = [
-            (one.time, one.time + lengths[one], f"{defused(one.text.splitlines()[0])} [[{one.id}]]") for one in stored
+            (one.time, one.time + lengths[one], f"{escape_citations(one.text.splitlines()[0])} [[{one.id}]]")
+            for one in stored
         ]
         own = [one for one in self._own({event.ref for event in stored}) if one[0] < last and one[1] > first]
         return sorted([*taken, *own]), [event.id for event in stored]
 
-    def _own(self, known: set[str | None]) -> Iterator[Taken]:
+    def _own(self, known: set[str | None]) -> Iterator[BusyPeriod]:
         """Those that were made here, unless the user watches that file."""
         from icalendar import Calendar
 
-        with self._workspace.held():
+        with self._workspace.lock():
             data = (
-                None if self._workspace.hides(self._context.settings.get("agent.calendar")) else contents(self._path())
+                None
+                if self._workspace.is_hidden(self._context.settings.get("agent.calendar"))
+                else read_bytes(self._path())
             )
         with suppress(ValueError):
             for event in Calendar.from_ical(data).events if data else ():
@@ -130,13 +137,19 @@ class Calendars:
                     and event.get("uid") not in known
                 ):
                     start, end = (localize(moment, self._zone) for moment in (event.start, event.end))
-                    yield start, end, defused(f"{field(str(event.get('summary')))}, {start:%H:%M} to {end:%H:%M}")
+                    yield (
+                        start,
+                        end,
+                        escape_citations(f"{clean_field(str(event.get('summary')))}, {start:%H:%M} to {end:%H:%M}"),
+                    )
 
-    def _list(self, period: str) -> Result:
+    def _list(self, period: str) -> ToolResult:
         taken, found = self._events(*self._bounds(period))
-        return Result("\n".join(f"{start:%a %Y-%m-%d}: {text}" for start, _, text in taken) or "There is none.", found)
+        return ToolResult(
+            "\n".join(f"{start:%a %Y-%m-%d}: {text}" for start, _, text in taken) or "There is none.", found
+        )
 
-    def _free(self, given: FreeTime) -> Result:
+    def _free(self, given: FreeTimeArguments) -> ToolResult:
         first, last = self._bounds(given.period)
         (taken, found), lines = self._events(first, last), []
         for day in (first.date() + timedelta(number) for number in range((last - first).days + 1)):
@@ -150,4 +163,4 @@ class Calendars:
             all_day = "".join(f" (also: {text})" for start, end, text in taken if start == end and start.date() == day)
             if gaps:
                 lines.append(f"{day:%a %Y-%m-%d}: {', '.join(gaps)}{all_day}")
-        return Result("\n".join(lines) or "There is none.", found)
+        return ToolResult("\n".join(lines) or "There is none.", found)

@@ -11,179 +11,181 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from stilltrue.agent.workspace import MAX_BYTES, Workspace, contents, put
+from stilltrue.agent.workspace import MAX_FILE_BYTES, Workspace, read_bytes, write_atomically
 from stilltrue.errors import StilltrueError
-from stilltrue.sources.inputs import encoding_of
-from stilltrue.text.formatting import counted
-from stilltrue.text.secrets.detector import REMOVED
-from stilltrue.tools.contract import MOST_CHARACTERS, BlockedError, Deed, Result, Tool
+from stilltrue.sources.inputs import detect_encoding
+from stilltrue.text.formatting import format_count
+from stilltrue.text.secrets.detector import SECRET_PLACEHOLDER
+from stilltrue.tools.contract import MAX_RESULT_CHARACTERS, BlockedError, PlannedAction, Tool, ToolResult
 
-_MOST_LISTED, _MOST_MATCHES, _MOST_SEARCHED = 150, 40, 20_000
+_MAX_LISTED, _MAX_MATCHES, _MAX_SEARCHED = 150, 40, 20_000
 _LONGEST_MATCH = 140
 # Comparing takes more than linear time, so a longer change is shown as all going and all coming.
-_MOST_COMPARED = 3000
-_MASKED = f"{REMOVED} stands for a secret that the file must keep. Use edit_file on the text around it."
+_MAX_COMPARED = 3000
+_MASKED = f"{SECRET_PLACEHOLDER} stands for a secret that the file must keep. Use edit_file on the text around it."
 
-Keep = Callable[[Path, bytes | None, bytes], None]
+RecordFileChange = Callable[[Path, bytes | None, bytes], None]
 """Stores what a file held, and what it is about to hold."""
 
 
-class ListFiles(BaseModel):
+class ListFilesArguments(BaseModel):
     """List the files in the workspace, or in one of its folders."""
 
     path: str = Field(".", max_length=1000)
 
 
-class SearchFiles(ListFiles):
+class SearchFilesArguments(ListFilesArguments):
     """Find the lines that have a text, in any case."""
 
     query: str = Field(max_length=1000)
     names: str = Field("*", description="such as *.py", max_length=200)
 
 
-class ReadFile(BaseModel):
+class ReadFileArguments(BaseModel):
     """Read a text file."""
 
     path: str = Field(max_length=1000)
     start: int = Field(0, ge=0, description="the character to go on from")
 
 
-class WriteFile(BaseModel):
+class WriteFileArguments(BaseModel):
     """Create a file, or replace all that it holds."""
 
     path: str = Field(min_length=1, max_length=1000)
-    content: str = Field(max_length=MAX_BYTES // 4)
+    content: str = Field(max_length=MAX_FILE_BYTES // 4)
 
 
-class EditFile(BaseModel):
+class EditFileArguments(BaseModel):
     """Replace one piece of a file."""
 
     path: str = Field(min_length=1, max_length=1000)
     old: str = Field(min_length=1, description="exact text that the file has once")
-    new: str = Field(max_length=MAX_BYTES // 4)
+    new: str = Field(max_length=MAX_FILE_BYTES // 4)
 
 
-class Files:
-    def __init__(self, workspace: Workspace, keep: Keep, mask: Callable[[str], str]) -> None:
+class FileTools:
+    def __init__(self, workspace: Workspace, keep: RecordFileChange, mask: Callable[[str], str]) -> None:
         """`mask` gives a text as the model may see it."""
         self._workspace, self._keep, self._mask = workspace, keep, mask
         self._writers: dict[Path, str | None] = {}
         self._lock = threading.Lock()
 
     def tools(self, part: str | None) -> list[Tool[Any]]:
-        def search(given: SearchFiles) -> Deed:
+        def search(given: SearchFilesArguments) -> PlannedAction:
             return self._reading(given.path, lambda folder: self._search(folder, given))
 
-        def read(given: ReadFile) -> Deed:
+        def read(given: ReadFileArguments) -> PlannedAction:
             return self._reading(given.path, lambda path: self._read(path, given.start))
 
-        def write(given: WriteFile) -> Deed:
+        def write(given: WriteFileArguments) -> PlannedAction:
             return self._writing(given.path, part, lambda old: self._replace(old, given))
 
-        def edit(given: EditFile) -> Deed:
+        def edit(given: EditFileArguments) -> PlannedAction:
             return self._writing(given.path, part, lambda old: self._edit(old, given))
 
         return [
-            Tool("list_files", ListFiles, lambda given: self._reading(given.path, self._list)),
-            Tool("search_files", SearchFiles, search),
-            Tool("read_file", ReadFile, read),
-            Tool("write_file", WriteFile, write, "write"),
-            Tool("edit_file", EditFile, edit, "write"),
+            Tool("list_files", ListFilesArguments, lambda given: self._reading(given.path, self._list)),
+            Tool("search_files", SearchFilesArguments, search),
+            Tool("read_file", ReadFileArguments, read),
+            Tool("write_file", WriteFileArguments, write, "write"),
+            Tool("edit_file", EditFileArguments, edit, "write"),
         ]
 
-    def release(self, part: str) -> None:
+    def release_write_locks(self, part: str) -> None:
         """A part that has written a file is its only writer until it ends."""
         with self._lock:
             self._writers = {path: writer for path, writer in self._writers.items() if writer != part}
 
-    def change(self, locate: Callable[[], Path], part: str | None, make: Callable[[bytes | None], bytes]) -> Deed:
+    def plan_change(
+        self, locate: Callable[[], Path], part: str | None, make: Callable[[bytes | None], bytes]
+    ) -> PlannedAction:
         """What is written is what the diff showed, or nothing."""
-        with self._workspace.held():
+        with self._workspace.lock():
             path = locate()
-            name = self._workspace.name(path) if path.is_relative_to(self._workspace.root) else str(path)
+            name = self._workspace.relative_name(path) if path.is_relative_to(self._workspace.root) else str(path)
             # Whether a piece of text is in a hidden file must not show in an error.
-            if self._workspace.hides(name):
+            if self._workspace.is_hidden(name):
                 raise BlockedError("The user's rules keep that file from being read, and so from being changed.")
-            if self._workspace.holds_keys(path):
+            if self._workspace.is_protected_key_file(path):
                 raise BlockedError(f"It is a file of keys. The user can allow it with --allow read_file:{name}.")
-            new = make(old := contents(path))
+            new = make(old := read_bytes(path))
 
-        def write() -> Result:
-            with self._workspace.held(), self._lock:
-                if locate() != path or contents(path) != old:
+        def write() -> ToolResult:
+            with self._workspace.lock(), self._lock:
+                if locate() != path or read_bytes(path) != old:
                     raise StilltrueError("The file has changed meanwhile, so it was not written. Read it again.")
                 if (writer := self._writers.setdefault(path, part)) != part:
                     raise StilltrueError(f"Part {writer} is writing that file. Use another, and say so in your reply.")
                 self._keep(path, old, new)
-                put(path, new)
-            return Result(f"{'Created' if old is None else 'Changed'} {name}: {counted(len(new), 'byte')}.")
+                write_atomically(path, new)
+            return ToolResult(f"{'Created' if old is None else 'Changed'} {name}: {format_count(len(new), 'byte')}.")
 
-        return Deed(name, write, "\n".join(_diff(name, old, new)))
+        return PlannedAction(name, write, "\n".join(_diff(name, old, new)))
 
-    def _writing(self, given: str, part: str | None, make: Callable[[bytes | None], bytes]) -> Deed:
-        return self.change(lambda: self._workspace.path(given, is_written=True), part, make)
+    def _writing(self, given: str, part: str | None, make: Callable[[bytes | None], bytes]) -> PlannedAction:
+        return self.plan_change(lambda: self._workspace.resolve_path(given, is_written=True), part, make)
 
-    def _edit(self, old: bytes | None, given: EditFile) -> bytes:
+    def _edit(self, old: bytes | None, given: EditFileArguments) -> bytes:
         if self._workspace.is_unreadable:
             raise BlockedError("The user's rules deny reading files, and an edit must read one.")
-        if REMOVED in given.old and _bytes(given.old) not in (old or b""):
+        if SECRET_PLACEHOLDER in given.old and _bytes(given.old) not in (old or b""):
             raise StilltrueError(_MASKED)
-        return _edited(old, given)
+        return _apply_edit(old, given)
 
-    def _replace(self, old: bytes | None, given: WriteFile) -> bytes:
+    def _replace(self, old: bytes | None, given: WriteFileArguments) -> bytes:
         """A model that rewrites what it read would put the mask in the place of the file's secret."""
-        text = old.decode(encoding_of(old), "replace") if old and REMOVED in given.content else ""
-        if given.content.count(REMOVED) > text.count(REMOVED) and self._mask(text) != text:
+        text = old.decode(detect_encoding(old), "replace") if old and SECRET_PLACEHOLDER in given.content else ""
+        if given.content.count(SECRET_PLACEHOLDER) > text.count(SECRET_PLACEHOLDER) and self._mask(text) != text:
             raise StilltrueError(_MASKED)
         return _bytes(given.content)
 
     def _read(self, path: Path, start: int) -> str:
-        return paged(self._mask(_text(contents(path) or b"")), start) or "(There is no text there.)"
+        return paginate(self._mask(_text(read_bytes(path) or b"")), start) or "(There is no text there.)"
 
-    def _reading(self, given: str, read: Callable[[Path], str]) -> Deed:
-        path = self._workspace.path(given)
+    def _reading(self, given: str, read: Callable[[Path], str]) -> PlannedAction:
+        path = self._workspace.resolve_path(given)
 
-        def do() -> Result:
-            with self._workspace.held():
-                if self._workspace.path(given) != path:
+        def do() -> ToolResult:
+            with self._workspace.lock():
+                if self._workspace.resolve_path(given) != path:
                     raise StilltrueError("That path has changed meanwhile. Try again.")
                 if not path.exists():
                     raise StilltrueError("There is no such file or folder. list_files shows what there is.")
-                return Result(read(path))
+                return ToolResult(read(path))
 
-        reads_keys = self._workspace.holds_keys(path)
-        return Deed(self._workspace.name(path), do, "It looks like a file of keys." * reads_keys, reads_keys)
+        reads_keys = self._workspace.is_protected_key_file(path)
+        return PlannedAction(
+            self._workspace.relative_name(path), do, "It looks like a file of keys." * reads_keys, reads_keys
+        )
 
     def _shown(self, folder: Path) -> Iterator[Path]:
         workspace = self._workspace
         return (
             path
             for path in (workspace.walk(folder) if folder.is_dir() else [folder])
-            if not workspace.hides(workspace.name(path))
+            if not workspace.is_hidden(workspace.relative_name(path))
         )
 
     def _list(self, folder: Path) -> str:
-        found = list(islice(self._shown(folder), _MOST_LISTED + 1))
+        found = list(islice(self._shown(folder), _MAX_LISTED + 1))
         lines = sorted(
-            self._workspace.name(path) + (" (a link)" if path.is_symlink() else "/" * path.is_dir())
-            for path in found[:_MOST_LISTED]
+            self._workspace.relative_name(path) + (" (a link)" if path.is_symlink() else "/" * path.is_dir())
+            for path in found[:_MAX_LISTED]
         )
-        return (
-            "\n".join([*lines, *["(There are more. List one folder.)"] * len(found[_MOST_LISTED:])]) or "It is empty."
-        )
+        return "\n".join([*lines, *["(There are more. List one folder.)"] * len(found[_MAX_LISTED:])]) or "It is empty."
 
-    def _search(self, folder: Path, given: SearchFiles) -> str:
+    def _search(self, folder: Path, given: SearchFilesArguments) -> str:
         paths = (path for path in self._shown(folder) if fnmatch(path.name, given.names))
         skipped = []
 
         def matches(path: Path) -> Iterator[str]:
-            if path != folder and self._workspace.holds_keys(path):
-                skipped.append(self._workspace.name(path))
+            if path != folder and self._workspace.is_protected_key_file(path):
+                skipped.append(self._workspace.relative_name(path))
             else:
                 yield from self._matches(path, given.query.casefold())
 
-        found = (line for path in islice(paths, _MOST_SEARCHED) for line in matches(path))
-        lines = list(islice(found, _MOST_MATCHES)) or ["Nothing was found."]
+        found = (line for path in islice(paths, _MAX_SEARCHED) for line in matches(path))
+        lines = list(islice(found, _MAX_MATCHES)) or ["Nothing was found."]
         if next(found, None) or next(paths, None):
             lines.append("(There may be more. Narrow the search.)")
         if skipped:
@@ -192,22 +194,22 @@ class Files:
 
     def _matches(self, path: Path, wanted: str) -> Iterator[str]:
         with suppress(StilltrueError, OSError):  # A folder, a link, or no text.
-            text = _text(contents(path) or b"")
+            text = _text(read_bytes(path) or b"")
             for number, line in enumerate(self._mask(text).splitlines() if wanted in text.casefold() else (), 1):
                 if (at := line.casefold().find(wanted)) >= 0:
                     piece = line[max(at - _LONGEST_MATCH // 3, 0) :][:_LONGEST_MATCH].strip()
-                    yield f"{self._workspace.name(path)}:{number}: {piece}"
+                    yield f"{self._workspace.relative_name(path)}:{number}: {piece}"
 
 
-def paged(text: str, start: int) -> str:
-    end = start + MOST_CHARACTERS - 100
+def paginate(text: str, start: int) -> str:
+    end = start + MAX_RESULT_CHARACTERS - 100
     return text[start:end] + (
         f"\n(Cut here, of {len(text):,} characters. Go on with start={end}.)" if text[end:] else ""
     )
 
 
 def _text(data: bytes) -> str:
-    text = data.decode(encoding_of(data), "replace")
+    text = data.decode(detect_encoding(data), "replace")
     if "\0" in text:
         raise StilltrueError("That file is not text.")
     return text
@@ -217,7 +219,7 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
-def _edited(data: bytes | None, given: EditFile) -> bytes:
+def _apply_edit(data: bytes | None, given: EditFileArguments) -> bytes:
     """As bytes, so that the rest of the file stays exactly as it is."""
     if data is None:
         raise StilltrueError("There is no such file. write_file makes one.")
@@ -228,7 +230,7 @@ def _edited(data: bytes | None, given: EditFile) -> bytes:
         old, new = (part.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for part in (old, new))
     if (count := data.count(old)) != 1:
         fix = "Give more of the text around it." if count else "Read the file, and copy the text exactly."
-        raise StilltrueError(f"The file has that text {counted(count, 'time')}. {fix}")
+        raise StilltrueError(f"The file has that text {format_count(count, 'time')}. {fix}")
     return data.replace(old, new)
 
 
@@ -238,6 +240,6 @@ def _diff(name: str, old: bytes | None, new: bytes) -> Iterator[str]:
     before, after = (data.decode(errors="backslashreplace").split(ending) if data else [] for data in (old, new))
     if all(lines[-1:] in ([], [""]) for lines in (before, after)):
         before, after = before[:-1], after[:-1]
-    if len(set(before) ^ set(after)) + abs(len(before) - len(after)) > _MOST_COMPARED:
+    if len(set(before) ^ set(after)) + abs(len(before) - len(after)) > _MAX_COMPARED:
         return iter([f"--- {name}", f"+++ {name}", *(f"-{line}" for line in before), *(f"+{line}" for line in after)])
     return difflib.unified_diff(before, after, "(no file)" if old is None else name, name, lineterm="")

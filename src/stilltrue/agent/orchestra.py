@@ -8,22 +8,28 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from stilltrue.agent.worker import Worker
+from stilltrue.agent.worker import AgentWorker
 from stilltrue.answer.llm import planner, scheduler
 from stilltrue.answer.trace import Trace
-from stilltrue.documents import plain
+from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError
 from stilltrue.models import prompts
 from stilltrue.models.chat import ModelError
 from stilltrue.results.answers import PlanStep
-from stilltrue.results.tasks import Delegating, Merging, Part, Planning, Responded
-from stilltrue.tools.contract import Deed, Result, Tool
+from stilltrue.results.tasks import (
+    MergingSubtasksEvent,
+    SubtaskDelegatedEvent,
+    SubtaskFinishedEvent,
+    SubtaskResult,
+    TaskPlanningEvent,
+)
+from stilltrue.tools.contract import PlannedAction, Tool, ToolResult
 
-REVIEWER, CODER = "reviewer", "coder"
+REVIEWER_ROLE, CODER_ROLE = "reviewer", "coder"
 _LONGEST_REPORT = 8000
 
 
-class SendBack(BaseModel):
+class SendBackArguments(BaseModel):
     """Have a part done again. This can be done only once, so name every fault."""
 
     part: str = Field(description="its id")
@@ -31,57 +37,61 @@ class SendBack(BaseModel):
 
 
 @cache
-def roles() -> dict[str, dict[str, Any]]:
+def load_roles() -> dict[str, dict[str, Any]]:
     return tomllib.loads(files(__package__).joinpath("roles.toml").read_text(encoding="utf-8"))
 
 
 class Orchestra:
-    def __init__(self, worker: Worker, trace: Trace, request: str) -> None:
+    def __init__(self, worker: AgentWorker, trace: Trace, request: str) -> None:
         self._worker, self._budget, self._trace, self._request = worker, worker.budget, trace, request
         self._steps: dict[str, PlanStep] = {}
-        self._parts: dict[str, Part] = {}
+        self._parts: dict[str, SubtaskResult] = {}
         self._sent_back: dict[str, str] = {}
         self.notes: list[str] = []
 
     @property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[SubtaskResult]:
         return [self._parts[name] for name in self._steps if name in self._parts]
 
     def run(self) -> str:
-        self._trace(Planning([]))
-        listed = "\n".join(f"{name}: {role['about']}" for name, role in roles().items())
-        system = prompts.instructions(__package__, "prompts/conduct").replace("{roles}", listed)
-        steps = planner.proposed(
-            system, {**self._worker.background, "Task": self._request}, list(roles()), self._budget
+        self._trace(TaskPlanningEvent([]))
+        listed = "\n".join(f"{name}: {role['about']}" for name, role in load_roles().items())
+        system = prompts.load_instructions(__package__, "prompts/conduct").replace("{roles}", listed)
+        steps = planner.request_plan(
+            system, {**self._worker.background, "Task": self._request}, list(load_roles()), self._budget
         )
         if not steps:
             self.notes.append("The conductor gave no valid plan, so one agent did it all.")
-            return self._worker.work({"Task": self._request})
-        self._steps = {step.id: step for step in _reviewed(steps)}
-        self._trace(Planning(list(self._steps.values())))
+            return self._worker.run({"Task": self._request})
+        self._steps = {step.id: step for step in _with_review_step(steps)}
+        self._trace(TaskPlanningEvent(list(self._steps.values())))
         scheduler.run(list(self._steps.values()), self._perform, self._budget.stop.set)
         if not self._budget.stop.is_set():
-            self._trace(Merging())
+            self._trace(MergingSubtasksEvent())
         return self._merged()
 
     def _perform(self, step: PlanStep, _: list[None]) -> None:
         needed = self._before(step)
-        if step.skill != REVIEWER:
+        if step.skill != REVIEWER_ROLE:
             return self._do(step, needed)
         faults: dict[str, str] = {}
         may_redo = {
-            name for name in needed if self._steps[name].skill != REVIEWER and self._parts[name].status == "done"
+            name for name in needed if self._steps[name].skill != REVIEWER_ROLE and self._parts[name].status == "done"
         }
 
-        def send_back(given: SendBack) -> Result:
+        def send_back(given: SendBackArguments) -> ToolResult:
             if given.part not in may_redo:
                 raise StilltrueError(f"The parts that can be sent back are: {', '.join(sorted(may_redo)) or 'none'}.")
             if self._sent_back.setdefault(given.part, step.id) != step.id:
                 raise StilltrueError("That part has been sent back once already.")
-            faults[given.part] = " ".join(filter(None, [faults.get(given.part), plain(given.problem)]))
-            return Result("It will be done again when you have replied.")
+            faults[given.part] = " ".join(filter(None, [faults.get(given.part), sanitize_text(given.problem)]))
+            return ToolResult("It will be done again when you have replied.")
 
-        self._do(step, needed, [Tool("send_back", SendBack, lambda given: Deed(given.part, lambda: send_back(given)))])
+        self._do(
+            step,
+            needed,
+            [Tool("send_back", SendBackArguments, lambda given: PlannedAction(given.part, lambda: send_back(given)))],
+        )
         for name in (name for name in needed if name in faults):
             self._do(self._steps[name], self._before(self._steps[name]), fault=faults[name])
         return self._do(step, needed) if faults else None
@@ -89,19 +99,24 @@ class Orchestra:
     def _before(self, step: PlanStep) -> list[str]:
         """All that it comes after, directly or not, in the order in which they ran."""
         earlier = set(step.after).union(*(self._before(self._steps[name]) for name in step.after))
-        return [one.id for level in scheduler.levels(list(self._steps.values())) for one in level if one.id in earlier]
+        return [
+            one.id
+            for level in scheduler.dependency_levels(list(self._steps.values()))
+            for one in level
+            if one.id in earlier
+        ]
 
     def _do(
         self, step: PlanStep, needed: list[str], more: list[Tool[Any]] | None = None, fault: str | None = None
     ) -> None:
-        role, part = roles()[step.skill], Part(step.id, step.skill, step.goal, "done", "", fault)
+        role, part = load_roles()[step.skill], SubtaskResult(step.id, step.skill, step.goal, "done", "", fault)
         missing = [name for name in step.after if self._parts[name].status != "done"]
         # A reviewer checks whatever there is.
-        if self._budget.stop.is_set() or (missing and (step.skill != REVIEWER or len(missing) == len(step.after))):
+        if self._budget.stop.is_set() or (missing and (step.skill != REVIEWER_ROLE or len(missing) == len(step.after))):
             why = "The task was stopped." if self._budget.stop.is_set() else f"It needed part {', '.join(missing)}."
             part = replace(part, status="skipped", text=why)
         else:
-            self._trace(Delegating(step.id, step.skill, step.goal, fault))
+            self._trace(SubtaskDelegatedEvent(step.id, step.skill, step.goal, fault))
             data = {
                 "The user's whole task": self._request,
                 "Reports of earlier parts": [_report(self._parts[name]) for name in needed],
@@ -110,15 +125,15 @@ class Orchestra:
                 "Your part": step.goal,
             }
             try:
-                part = replace(part, text=self._worker.work(data, step.id, role["prompt"], role["tools"], more or ()))
+                part = replace(part, text=self._worker.run(data, step.id, role["prompt"], role["tools"], more or ()))
             except ModelError as error:
                 part = replace(
                     part, status="failed", text="The task was stopped." if self._budget.stop.is_set() else str(error)
                 )
             finally:
-                self._worker.registry.files.release(step.id)
+                self._worker.registry.files.release_write_locks(step.id)
         self._parts[step.id] = part
-        self._trace(Responded(part))
+        self._trace(SubtaskFinishedEvent(part))
 
     def _merged(self) -> str:
         """What is missing is said by code, whatever the model writes."""
@@ -127,33 +142,35 @@ class Orchestra:
         if done[1:] and not self._budget.stop.is_set():
             data = {"Task": self._request, "Reports": list(map(_report, self.parts))}
             try:
-                prompt = prompts.prompt(prompts.instructions(__package__, "prompts/merge"), data, 1500)
-                text = plain(self._budget.call("answer", prompt).message.text).strip() or text
+                prompt = prompts.build_prompt(prompts.load_instructions(__package__, "prompts/merge"), data, 1500)
+                text = sanitize_text(self._budget.call("answer", prompt).message.text).strip() or text
             except ModelError as error:
                 self.notes.append(f"The reports could not be merged, and are given as they came. {error}")
         missing = [f"- {one.role.capitalize()}: {one.goal} {one.text}" for one in self.parts if one.status != "done"]
         return "\n\n".join(filter(None, [text, "\n".join(["Missing:", *missing]) if missing else ""]))
 
 
-def _reviewed(steps: list[PlanStep]) -> list[PlanStep]:
+def _with_review_step(steps: list[PlanStep]) -> list[PlanStep]:
     """A reviewer comes after something, and whatever a coder makes is reviewed."""
-    workers = tuple(step.id for step in steps if step.skill != REVIEWER)
+    workers = tuple(step.id for step in steps if step.skill != REVIEWER_ROLE)
     needed = {name for step in steps for name in step.after}
     steps = [
-        replace(step, after=workers) if step.skill == REVIEWER and not step.after and step.id not in needed else step
+        replace(step, after=workers)
+        if step.skill == REVIEWER_ROLE and not step.after and step.id not in needed
+        else step
         for step in steps
     ]
     reviewed: set[str] = set()
-    for step in (step for level in reversed(scheduler.levels(steps)) for step in level):
-        reviewed.update(step.after if step.skill == REVIEWER or step.id in reviewed else ())
-    if any(step.skill == CODER and step.id not in reviewed for step in steps):
+    for step in (step for level in reversed(scheduler.dependency_levels(steps)) for step in level):
+        reviewed.update(step.after if step.skill == REVIEWER_ROLE or step.id in reviewed else ())
+    if any(step.skill == CODER_ROLE and step.id not in reviewed for step in steps):
         name = "review"
         while any(step.id == name for step in steps):
             name += "'"
-        steps.append(PlanStep(name, "Check that the work does what the user asked.", REVIEWER, workers))
+        steps.append(PlanStep(name, "Check that the work does what the user asked.", REVIEWER_ROLE, workers))
     return steps
 
 
-def _report(part: Part) -> dict[str, str]:
+def _report(part: SubtaskResult) -> dict[str, str]:
     text = part.text[:_LONGEST_REPORT] + " (Cut here.)" * (len(part.text) > _LONGEST_REPORT)
     return {"part": part.id, "by": part.role, "goal": part.goal, "status": part.status, "report": text}

@@ -8,65 +8,67 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from stilltrue.agent import registry, workspace
-from stilltrue.agent.authorizer import Warden
+from stilltrue.agent import tool_registry, workspace
+from stilltrue.agent.authorizer import Authorizer
 from stilltrue.agent.orchestra import Orchestra
-from stilltrue.agent.task_log import ErasedError, Journal
-from stilltrue.agent.worker import Worker
+from stilltrue.agent.task_log import TaskErasedError, TaskLog
+from stilltrue.agent.worker import AgentWorker
 from stilltrue.answer import masking
 from stilltrue.answer.chat import history, summary
-from stilltrue.answer.llm.evidence_set import Evidence
+from stilltrue.answer.llm.evidence_set import EvidenceSet
 from stilltrue.answer.trace import Trace
 from stilltrue.answer.verify import citations
 from stilltrue.context import Context
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.facts.statements import checked
-from stilltrue.facts.transactions import read_facts
+from stilltrue.facts.statements import validate_text_field
+from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.ids import Id, parse_id
-from stilltrue.models.budget import Budget, SpentError
+from stilltrue.models.budget import BudgetExceededError, CallBudget
 from stilltrue.models.chat import ModelError
 from stilltrue.models.registry import ModelRegistry
-from stilltrue.results.answers import Event, OnEvent
-from stilltrue.results.search import Source
-from stilltrue.results.tasks import Approve, Rule, Ruling, Started, TaskStatus
+from stilltrue.results.answers import EventCallback, TraceEvent
+from stilltrue.results.search import CitedSource
+from stilltrue.results.tasks import ApprovalCallback, PermissionLevel, PermissionRule, TaskStartedEvent, TaskStatus
 from stilltrue.store import chats, tasks
-from stilltrue.text.formatting import written_day
+from stilltrue.text.formatting import format_day
 from stilltrue.tools import permissions
 
-MAX_CHARACTERS = 100_000
-NO_MODEL = (
+MAX_REQUEST_CHARACTERS = 100_000
+NO_MODEL_MESSAGE = (
     "Acting needs a language model, and none is set. Choose one with `stilltrue models use PROVIDER:NAME`, "
     "such as ollama:qwen3. `stilltrue models --help` says more."
 )
 
 
 @dataclass(frozen=True)
-class Order:
+class TaskRequest:
     request: str
     chat: str | None
     workspace: str | os.PathLike[str] | None
-    rules: list[Rule]
+    rules: list[PermissionRule]
     is_orchestra: bool
-    approve: Approve | None
-    on_event: OnEvent | None
+    approve: ApprovalCallback | None
+    on_event: EventCallback | None
     stop: threading.Event
 
 
-def rules_of(*written: str | Iterable[str]) -> list[Rule]:
+def parse_permission_rules(*written: str | Iterable[str]) -> list[PermissionRule]:
     """Those that allow, those that deny, and those that ask."""
-    rulings: tuple[Ruling, ...] = ("allow", "deny", "ask")
+    rulings: tuple[PermissionLevel, ...] = ("allow", "deny", "ask")
     pairs = zip(rulings, written, strict=False)
-    return [rule for ruling, given in pairs for rule in permissions.read_rules(ruling, given, registry.NAMES)]
+    return [
+        rule for ruling, given in pairs for rule in permissions.parse_rules(ruling, given, tool_registry.TOOL_NAMES)
+    ]
 
 
-def do(context: Context, model_registry: ModelRegistry, order: Order) -> int:
+def run(context: Context, model_registry: ModelRegistry, order: TaskRequest) -> int:
     """Returns the task's number."""
     context.require_owner("have a task done")
-    if not (request := checked("text", order.request, MAX_CHARACTERS)):
+    if not (request := validate_text_field("text", order.request, MAX_REQUEST_CHARACTERS)):
         raise UsageError('The task is empty. Give one, such as "write up what I read about Rust errors in notes.md".')
     raised: list[BaseException] = []
 
-    def tell(event: Event) -> None:
+    def tell(event: TraceEvent) -> None:
         """A watcher that raises stops the task, which still ends in good order."""
         try:
             if order.on_event and not raised:
@@ -76,45 +78,57 @@ def do(context: Context, model_registry: ModelRegistry, order: Order) -> int:
             order.stop.set()
 
     trace = Trace(tell)
-    if (budget := model_registry.budget(trace, "agent")) is None:
-        raise StilltrueError(NO_MODEL)
+    if (budget := model_registry.new_budget(trace, "agent")) is None:
+        raise StilltrueError(NO_MODEL_MESSAGE)
     budget.stop, budget.kept = order.stop, int(order.is_orchestra)
     chat = None if order.chat is None else parse_id(order.chat, "chat").number
-    root = workspace.chosen(_folder(context, order.workspace, chat), context.database.home)
-    hosts = rules_of(f"fetch:{host}" for host in re.findall(r"[^\s,]+", context.settings.get("agent.hosts")))
-    journal = Journal(context, chat, request, root, order.rules, order.stop)
-    rules, grants = journal.rules()
+    root = workspace.resolve_root(_workspace_folder(context, order.workspace, chat), context.database.home)
+    hosts = parse_permission_rules(
+        f"fetch:{host}" for host in re.findall(r"[^\s,]+", context.settings.get("agent.hosts"))
+    )
+    journal = TaskLog(context, chat, request, root, order.rules, order.stop)
+    rules, grants = journal.rules_and_grants()
     folder = workspace.Workspace(root, context.database.home, order.stop, [*rules, *grants])
-    warden = Warden(journal, budget, trace, [*hosts, *folder.through_links], order.approve)
-    tools = registry.Registry(context, model_registry, budget, folder, journal)
+    warden = Authorizer(journal, budget, trace, [*hosts, *folder.through_links], order.approve)
+    tools = tool_registry.ToolRegistry(context, model_registry, budget, folder, journal)
     try:
         with ThreadPoolExecutor(1) as pool:
-            work = pool.submit(_Run(context, tools, budget, trace, journal, warden).run, request, order.is_orchestra)
+            work = pool.submit(
+                _TaskRun(context, tools, budget, trace, journal, warden).run, request, order.is_orchestra
+            )
             try:
-                warden.attend(work)
+                warden.handle_approval_requests(work)
             except BaseException:
                 order.stop.set()
                 raise
         work.result()
-    except ErasedError:
+    except TaskErasedError:
         raise StilltrueError("Something that the task had read was erased, so it was stopped and erased too.") from None
     finally:
-        context.record_token_usage(trace.calls)
+        context.record_token_usage(trace.model_calls)
     if raised:
         raise raised[0]
     return journal.task
 
 
-def _folder(context: Context, given: str | os.PathLike[str] | None, chat: int | None) -> str | os.PathLike[str]:
+def _workspace_folder(
+    context: Context, given: str | os.PathLike[str] | None, chat: int | None
+) -> str | os.PathLike[str]:
     """A chat stays in its workspace."""
     with context.database.read() as tx:
-        earlier = tasks.listing(tx, 1, chat=chat) if chat and chats.gid_of(tx, chat) else []
+        earlier = tasks.list_tasks(tx, 1, chat=chat) if chat and chats.chat_gid(tx, chat) else []
     return given if given is not None else earlier[0].workspace if earlier else Path.cwd()
 
 
-class _Run:
+class _TaskRun:
     def __init__(
-        self, context: Context, tools: registry.Registry, budget: Budget, trace: Trace, journal: Journal, warden: Warden
+        self,
+        context: Context,
+        tools: tool_registry.ToolRegistry,
+        budget: CallBudget,
+        trace: Trace,
+        journal: TaskLog,
+        warden: Authorizer,
     ) -> None:
         self._context, self._budget, self._trace, self._journal, self._warden = context, budget, trace, journal, warden
         self._registry = tools
@@ -124,14 +138,14 @@ class _Run:
         status: TaskStatus = "stopped"
         text, notes, orchestra = "", [], None
         try:
-            self._trace(Started(Id("task", self._journal.task), Id("chat", self._journal.chat)))
-            worker = Worker(self._budget, self._registry, self._warden, self._background())
+            self._trace(TaskStartedEvent(Id("task", self._journal.task), Id("chat", self._journal.chat)))
+            worker = AgentWorker(self._budget, self._registry, self._warden, self._background())
             orchestra = Orchestra(worker, self._trace, request) if is_orchestra else None
-            text = orchestra.run() if orchestra else worker.work({"Task": request})
+            text = orchestra.run() if orchestra else worker.run({"Task": request})
             ends = [part.status == "done" for part in orchestra.parts] if orchestra else []
             status = "done" if all(ends) else "incomplete" if any(ends) else "failed"
         except ModelError as error:
-            status, notes = "incomplete" if isinstance(error, SpentError) else "failed", [str(error)]
+            status, notes = "incomplete" if isinstance(error, BudgetExceededError) else "failed", [str(error)]
         except Exception:
             status = "failed"
             raise
@@ -139,36 +153,36 @@ class _Run:
             if self._budget.stop.is_set() and status != "done":
                 status, notes = "stopped", []
             parts, notes = (orchestra.parts, [*orchestra.notes, *notes]) if orchestra else ([], notes)
-            text, sources = _cited(text, self._registry.evidence)
+            text, sources = _keep_known_citations(text, self._registry.evidence)
             said = text or {"done": "The model ended without a word.", "stopped": "Stopped."}.get(
                 status, "It was not finished."
             )
-            self._journal.end(status, said, sources, parts, self._trace.usage, notes)
+            self._journal.finish_task(status, said, sources, parts, self._trace.usage, notes)
 
     def _background(self) -> dict[str, object]:
         now, earlier = self._context.database.clock.now(), []
         own_names = self._context.settings.get("user.name")
-        with read_facts(self._context) as fact_reader:
+        with fact_read_transaction(self._context) as fact_reader:
             for line in self._journal.earlier:
-                said = history.message(fact_reader, line, own_names)
+                said = history.to_chat_message(fact_reader, line, own_names)
                 is_over = any(source.outdated for source in said.sources)
                 earlier.append(
                     line._replace(text=f"(Some of this is no longer true.) {line.text}") if is_over else line
                 )
         return {
-            "Now": f"{now:%A} {written_day(now)} {now:%H:%M}",
-            "The chat so far": summary.build(
-                masking.masked_lines(self._context, earlier, self._budget), self._budget
+            "Now": f"{now:%A} {format_day(now)} {now:%H:%M}",
+            "The chat so far": summary.build_chat_history(
+                masking.mask_messages(self._context, earlier, self._budget), self._budget
             ).said,
         }
 
 
-def _cited(text: str, found: Evidence) -> tuple[str, list[Source]]:
+def _keep_known_citations(text: str, found: EvidenceSet) -> tuple[str, list[CitedSource]]:
     """A citation of something that the task has not read is taken out."""
     lines, names, is_code = [], [], False
     for line in text.split("\n"):
         is_code ^= line.lstrip().startswith("```")
-        cited = citations.rewritten(line, lambda name: bool(found.named([name])), is_code=is_code)
+        cited = citations.normalize(line, lambda name: bool(found.get_by_ids([name])), is_code=is_code)
         lines.append(line[: len(line) - len(line.lstrip())] + cited.text)
         names += cited.ids
-    return "\n".join(lines).strip(), [piece.source for piece in found.named(dict.fromkeys(names))]
+    return "\n".join(lines).strip(), [piece.source for piece in found.get_by_ids(dict.fromkeys(names))]

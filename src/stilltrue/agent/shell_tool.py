@@ -15,11 +15,11 @@ from typing import IO, Any
 from pydantic import BaseModel, Field
 
 from stilltrue.agent.workspace import Workspace
-from stilltrue.documents import plain
+from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError
-from stilltrue.tools.contract import BlockedError, Deed, Result, Tool
+from stilltrue.tools.contract import BlockedError, PlannedAction, Tool, ToolResult
 
-MAX_OUTPUT = 10 * 2**20
+MAX_OUTPUT_BYTES = 10 * 2**20
 _HEAD, _TAIL = 2000, 3500
 # Kept on either side of the cut until secrets have been masked, since half a key is no longer known as one.
 _MARGIN = 8000
@@ -32,35 +32,35 @@ _LIMITS = "ulimit -c 0; ulimit -f 2097152; ulimit -d 8388608; ulimit -u 4096"
 _OPT_OUT = "`stilltrue config set agent.sandbox none` runs commands with all your rights instead."
 
 
-class Shell(BaseModel):
+class ShellArguments(BaseModel):
     """Run a bash command in the workspace. There is no network, and nothing outside the workspace can be changed."""
 
     command: str = Field(max_length=30_000)
 
 
-def tool(
+def make_tool(
     workspace: Workspace, settings: Mapping[str, str], seconds_left: Callable[[], float], mask: Callable[[str], str]
 ) -> Tool[Any]:
-    def prepare(given: Shell) -> Deed:
+    def prepare(given: ShellArguments) -> PlannedAction:
         if "\0" in given.command or given.command != given.command.encode(errors="replace").decode():
             raise StilltrueError("The command has a character that no command can have.")
         is_bare = settings["agent.sandbox"] == "none"
         program = None if is_bare else _bubblewrap()
 
-        def do() -> Result:
-            with workspace.held():
+        def do() -> ToolResult:
+            with workspace.lock():
                 folders = [Path(one).expanduser() for one in settings["agent.readable"].split(os.pathsep) if one]
-                jail = [program, *_jail(workspace, folders), "--"] if program else []
+                jail = [program, *_sandbox_arguments(workspace, folders), "--"] if program else []
                 seconds = min(float(settings["agent.shell_seconds"]), seconds_left())
-                command = [*jail, *_in_a_shell(given.command)]
-                return _run(command, _environment(folders, is_bare), workspace, seconds, _Output(mask))
+                command = [*jail, *_shell_command(given.command)]
+                return _run(command, _environment(folders, is_bare), workspace, seconds, _TruncatedOutput(mask))
 
-        return Deed(given.command, do, "It runs with no sandbox." if is_bare else "")
+        return PlannedAction(given.command, do, "It runs with no sandbox." if is_bare else "")
 
-    return Tool("shell", Shell, prepare, "shell")
+    return Tool("shell", ShellArguments, prepare, "shell")
 
 
-def trouble() -> str | None:
+def sandbox_error() -> str | None:
     """Why there is no sandbox here."""
     try:
         _bubblewrap()
@@ -73,14 +73,16 @@ def _bubblewrap() -> str:
     if not (program := shutil.which("bwrap")):
         fix = "Install bubblewrap." if sys.platform == "linux" else "It exists only on Linux."
         raise BlockedError(f"There is no sandbox, so no command is run. {fix} {_OPT_OUT}")
-    trial = subprocess.run([program, *_walls(), "--", "/bin/sh", "-c", ":"], capture_output=True, env={}, check=False)
+    trial = subprocess.run(
+        [program, *_isolation_arguments(), "--", "/bin/sh", "-c", ":"], capture_output=True, env={}, check=False
+    )
     if trial.returncode:
-        why = plain(trial.stderr.decode(errors="replace")).strip()[:200]
+        why = sanitize_text(trial.stderr.decode(errors="replace")).strip()[:200]
         raise BlockedError(f"The sandbox does not start here ({why}). Allow bubblewrap user namespaces. {_OPT_OUT}")
     return program
 
 
-def _walls() -> Iterator[str]:
+def _isolation_arguments() -> Iterator[str]:
     yield from ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--hostname", "sandbox")
     for name in (*_SYSTEM, *(f"/etc/{name}" for name in _OF_ETC)):
         yield from ("--ro-bind-try", name, name)
@@ -89,9 +91,9 @@ def _walls() -> Iterator[str]:
     yield from ("--proc", "/proc", "--remount-ro", "/proc", "--size", str(_TMP_BYTES), "--tmpfs", "/tmp")
 
 
-def _jail(workspace: Workspace, folders: list[Path]) -> Iterator[str]:
+def _sandbox_arguments(workspace: Workspace, folders: list[Path]) -> Iterator[str]:
     root, home = workspace.root, workspace.home
-    yield from _walls()
+    yield from _isolation_arguments()
     for folder in folders:
         yield from ("--ro-bind-try", str(folder), str(folder))
     shown = [*map(Path, _SYSTEM), *(folder.resolve() for folder in folders)]
@@ -109,8 +111,10 @@ def _jail(workspace: Workspace, folders: list[Path]) -> Iterator[str]:
         if not (path.is_symlink() or any(map(path.is_relative_to, hidden))):
             # In a folder that cannot be listed, nothing could be hidden.
             is_closed = path.is_dir() and not os.access(path, os.R_OK | os.X_OK)
-            hidden += [path] * (is_closed or workspace.hides(workspace.name(path)))
-    hidden += [path for path in paths if workspace.holds_keys(path) and not any(map(path.is_relative_to, hidden))]
+            hidden += [path] * (is_closed or workspace.is_hidden(workspace.relative_name(path)))
+    hidden += [
+        path for path in paths if workspace.is_protected_key_file(path) and not any(map(path.is_relative_to, hidden))
+    ]
     # A folder that is a mount cannot be renamed, which would carry what is hidden out from under its rule.
     for folder in sorted(
         {one for path in hidden for one in path.parents if root in one.parents and ".git" not in one.parts}
@@ -123,7 +127,7 @@ def _jail(workspace: Workspace, folders: list[Path]) -> Iterator[str]:
     yield from ("--remount-ro", "/", "--chdir", str(root))
 
 
-def _in_a_shell(command: str) -> list[str]:
+def _shell_command(command: str) -> list[str]:
     if os.name != "posix":
         return [os.environ.get("COMSPEC", "cmd.exe"), "/c", command]
     shell = "/bin/bash" if Path("/bin/bash").exists() else "/bin/sh"
@@ -138,7 +142,7 @@ def _environment(folders: list[Path], is_bare: bool) -> dict[str, str]:
     return own | {"PATH": ":".join(programs), "HOME": "/tmp"}
 
 
-class _Output:
+class _TruncatedOutput:
     """Its start and its end."""
 
     def __init__(self, mask: Callable[[str], str]) -> None:
@@ -152,15 +156,17 @@ class _Output:
 
     def __str__(self) -> str:
         unread = self.size - len(self._head) - len(self._tail)
-        kept = self._mask(plain((self._head + b"\n" * bool(unread) + self._tail).decode(errors="replace"))).encode()
+        kept = self._mask(
+            sanitize_text((self._head + b"\n" * bool(unread) + self._tail).decode(errors="replace"))
+        ).encode()
         cut = unread + len(kept) - bool(unread) - _HEAD - _TAIL
         middle = f"\n({cut:,} bytes are cut here.)\n".encode()
         return (kept[:_HEAD] + middle + kept[-_TAIL:] if cut > 0 else kept).decode(errors="replace").strip()
 
 
 def _run(
-    command: list[str], environment: dict[str, str], workspace: Workspace, seconds: float, output: _Output
-) -> Result:
+    command: list[str], environment: dict[str, str], workspace: Workspace, seconds: float, output: _TruncatedOutput
+) -> ToolResult:
     deadline, why = time.monotonic() + seconds, None
     pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, cwd=workspace.root, env=environment, start_new_session=True, **pipes) as process:
@@ -172,8 +178,8 @@ def _run(
                     why = "The task was stopped"
                 elif time.monotonic() > deadline:
                     why = f"It ran for over {seconds:.0f} s (agent.shell_seconds)"
-                elif output.size > MAX_OUTPUT:
-                    why = f"It printed over {MAX_OUTPUT // 2**20} MB"
+                elif output.size > MAX_OUTPUT_BYTES:
+                    why = f"It printed over {MAX_OUTPUT_BYTES // 2**20} MB"
         finally:
             # Every process in the sandbox dies with the first.
             with suppress(OSError):
@@ -181,4 +187,4 @@ def _run(
             reader.join(5)
     if why:
         raise StilltrueError(f"{why}, so it was ended with all that it had started.\n{output}".strip())
-    return Result(f"Exit status {process.returncode}.\n{output}".strip())
+    return ToolResult(f"Exit status {process.returncode}.\n{output}".strip())

@@ -8,95 +8,103 @@ from dataclasses import asdict
 from pathlib import Path
 
 from stilltrue.answer import evidence
-from stilltrue.answer.chat.save_turn import gids_of
+from stilltrue.answer.chat.save_turn import global_ids
 from stilltrue.context import Context
-from stilltrue.documents import digest, plain
+from stilltrue.documents import digest, sanitize_text
 from stilltrue.errors import StilltrueError
 from stilltrue.ids import Id
 from stilltrue.models.chat import ToolCall
-from stilltrue.results.answers import Usage
-from stilltrue.results.search import Source
-from stilltrue.results.tasks import Action, Decision, Part, Rule, TaskStatus
+from stilltrue.results.answers import TokenUsage
+from stilltrue.results.search import CitedSource
+from stilltrue.results.tasks import PermissionDecision, PermissionRule, SubtaskResult, TaskAction, TaskStatus
 from stilltrue.store import chats, tasks
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
-from stilltrue.tools.contract import Outcome
+from stilltrue.tools.contract import ToolCallOutcome
 
-_MOST_LOGGED = 20_000
+_MAX_LOGGED = 20_000
 
 
-class ErasedError(Exception):
+class TaskErasedError(Exception):
     """Something that the task has read was erased. No tool may take this for its own failure and go on."""
 
 
-class Journal:
+class TaskLog:
     def __init__(
         self,
         context: Context,
         chat: int | None,
         request: str,
         workspace: Path,
-        rules: list[Rule],
+        rules: list[PermissionRule],
         stop: threading.Event,
     ) -> None:
         self._database, self._workspace, self._stop = context.database, str(workspace), stop
         with self._database.write() as tx:
             self.chat, self._chat = chats.open_chat(tx, chat)
-            self.earlier = chats.recent(tx, self._chat, 20)
-            self._line = chats.new_line(tx, "user", request)
+            self.earlier = chats.recent_messages(tx, self._chat, 20)
+            self._line = chats.new_message(tx, "user", request)
             chats.add_message(tx, self._chat, self._line, {}, [line.gid for line in self.earlier])
             self.task = tasks.begin(tx, self._line.gid, self._workspace)
             tasks.add_rules(tx, self._chat, self._workspace, rules, granted_in=None)
 
-    def rules(self) -> tuple[list[Rule], list[Rule]]:
+    def rules_and_grants(self) -> tuple[list[PermissionRule], list[PermissionRule]]:
         """Read each time, so that taking a grant back holds at once."""
         with self._database.read() as tx:
-            return tasks.rules(tx, self._chat, self._workspace)
+            return tasks.permission_rules(tx, self._chat, self._workspace)
 
-    def grant(self, rule: Rule) -> None:
+    def add_grant(self, rule: PermissionRule) -> None:
         with self._writing() as tx:
             tasks.add_rules(tx, self._chat, self._workspace, [rule], granted_in=self.task)
 
-    def open(self, part: str | None, call: ToolCall) -> int:
+    def start_action(self, part: str | None, call: ToolCall) -> int:
         try:  # As the user would type it to `forget`, without JSON's escapes.
             given = "\n".join(f"{name}: {value}" for name, value in json.loads(call.arguments, strict=False).items())
         except (ValueError, AttributeError, RecursionError):
             given = call.arguments
-        cut = f"\n(Cut here, of {len(given):,} characters.)" * (len(given) > _MOST_LOGGED)
+        cut = f"\n(Cut here, of {len(given):,} characters.)" * (len(given) > _MAX_LOGGED)
         with self._writing() as tx:
-            return tasks.add_action(tx, self.task, part, plain(call.name[:100]), plain(given[:_MOST_LOGGED]) + cut)
+            return tasks.add_action(
+                tx, self.task, part, sanitize_text(call.name[:100]), sanitize_text(given[:_MAX_LOGGED]) + cut
+            )
 
-    def decide(self, action: int, subject: str, decision: Decision | None) -> Action:
+    def record_decision(self, action: int, subject: str, decision: PermissionDecision | None) -> TaskAction:
         with self._writing() as tx:
-            tasks.decide(tx, action, subject, decision)
+            tasks.record_decision(tx, action, subject, decision)
             return tasks.actions(tx, self.task, action)[0]
 
-    def close(self, action: int, outcome: Outcome) -> Action:
+    def finish_action(self, action: int, outcome: ToolCallOutcome) -> TaskAction:
         with self._writing() as tx:
             is_there = self._link(tx, outcome.result.found)
-            result = plain(outcome.result.text) if is_there else "What it found has changed or gone."
+            result = sanitize_text(outcome.result.text) if is_there else "What it found has changed or gone."
             tasks.end_action(tx, action, result, bool(outcome.error), outcome.is_blocked)
             logged = tasks.actions(tx, self.task, action)[0]
         if not is_there:
             raise StilltrueError(result)
         return logged
 
-    def stated(self, names: Iterable[Id]) -> None:
+    def record_observations(self, names: Iterable[Id]) -> None:
         """Of the observations that it has made."""
         with self._writing() as tx:
             tasks.add_statements(tx, self.task, [name.number for name in names])
 
-    def keep(self, path: Path, before: bytes | None, after: bytes) -> None:
+    def record_file_change(self, path: Path, before: bytes | None, after: bytes) -> None:
         with self._writing() as tx:
-            tasks.add_change(tx, self.task, str(path), before, digest(after))
+            tasks.add_file_change(tx, self.task, str(path), before, digest(after))
 
-    def end(
-        self, status: TaskStatus, text: str, sources: list[Source], parts: list[Part], usage: Usage, notes: list[str]
+    def finish_task(
+        self,
+        status: TaskStatus,
+        text: str,
+        sources: list[CitedSource],
+        parts: list[SubtaskResult],
+        usage: TokenUsage,
+        notes: list[str],
     ) -> None:
         with self._writing() as tx:
-            gids = gids_of(tx, [source.id for source in sources])
-            outside = [evidence.kept(source) for source in sources if source.id.kind == "web"]
-            line = chats.new_line(tx, "assistant", text)._replace(outside=outside)
+            gids = global_ids(tx, [source.id for source in sources])
+            outside = [evidence.serialize_source(source) for source in sources if source.id.kind == "web"]
+            line = chats.new_message(tx, "assistant", text)._replace(outside=outside)
             chats.add_message(tx, self._chat, line, gids, [self._line.gid])
             for name in (name for name in gids if name.kind == "fact"):
                 observations.add_use(tx, gids[name], tx.now)
@@ -106,11 +114,11 @@ class Journal:
     def _link(self, tx: Transaction, names: Iterable[Id]) -> bool:
         """Returns whether all of them are still there."""
         stored = {name for name in names if name.kind in ("chunk", "fact")}
-        gids = gids_of(tx, stored)
+        gids = global_ids(tx, stored)
         held = facts.by_numbers(tx, [name.number for name in gids if name.kind == "fact"])
         worded = observations.by_numbers(tx, [fact.wording for fact in held.values()]).values()
         for gid in (*gids.values(), *(said.gid for said in worded)):
-            chats.link(tx, self._line.gid, gid)
+            chats.add_source_link(tx, self._line.gid, gid)
         return gids.keys() == stored
 
     @contextmanager
@@ -118,5 +126,5 @@ class Journal:
         with self._database.write() as tx:
             if not tasks.exists(tx, self.task):
                 self._stop.set()
-                raise ErasedError
+                raise TaskErasedError
             yield tx

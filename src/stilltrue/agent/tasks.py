@@ -10,14 +10,14 @@ from stilltrue.agent import workspace
 from stilltrue.answer.chat import history
 from stilltrue.context import Context
 from stilltrue.documents import digest
-from stilltrue.errors import MissingError, StilltrueError, check_limit
-from stilltrue.facts.transactions import read_facts
+from stilltrue.errors import NotFoundError, StilltrueError, check_result_limit
+from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.ids import parse_id
-from stilltrue.results.answers import Usage
-from stilltrue.results.tasks import REFUSALS, Action, Changed, Part, Task, TaskLine
+from stilltrue.results.answers import TokenUsage
+from stilltrue.results.tasks import REFUSED_DECISIONS, ChangedFile, SubtaskResult, Task, TaskAction, TaskSummary
 from stilltrue.store import chats, tasks
 from stilltrue.store.database import Transaction
-from stilltrue.store.tasks import Change
+from stilltrue.store.tasks import FileChangeRow
 from stilltrue.tools import permissions
 
 _REFUSED = {"declined": "you said no", "denied": "your rules deny it", "unasked": "nobody was there to allow it"}
@@ -28,34 +28,36 @@ class Tasks:
     def __init__(self, context: Context) -> None:
         self._context, self._database = context, context.database
 
-    def all(self, limit: int = 50) -> list[TaskLine]:
+    def all(self, limit: int = 50) -> list[TaskSummary]:
         """The latest first."""
-        check_limit(limit)
+        check_result_limit(limit)
         with self._database.read() as tx:
-            return tasks.listing(tx, limit)
+            return tasks.list_tasks(tx, limit)
 
     def show(self, id: str | None = None) -> Task:
         """With every call and decision. By default the latest."""
-        with read_facts(self._context) as fact_reader:
+        with fact_read_transaction(self._context) as fact_reader:
             tx = fact_reader.tx
             line, number = _find(tx, id)
             (reply, account), actions = tasks.outcome(tx, number), tasks.actions(tx, number)
-            chat = chats.gid_of(tx, line.chat.number)
+            chat = chats.chat_gid(tx, line.chat.number)
             said = [
-                history.message(fact_reader, one, self._context.settings.get("user.name"))
-                for one in chats.lines(tx, chat)
+                history.to_chat_message(fact_reader, one, self._context.settings.get("user.name"))
+                for one in chats.list_messages(tx, chat)
                 if one.gid == reply
             ]
-            firsts = {change.path: change for change in reversed(tasks.changes(tx, number))}
+            firsts = {change.path: change for change in reversed(tasks.file_changes(tx, number))}
             return Task(
                 **vars(line),
                 text=said[0].text if said else "",
                 sources=said[0].sources if said else [],
-                parts=[Part(**part) for part in account.get("parts", ())],
+                parts=[SubtaskResult(**part) for part in account.get("parts", ())],
                 actions=actions,
-                files=[Changed(_name(path, line), one.is_new, one.is_undone) for path, one in sorted(firsts.items())],
-                rules=[rule for listed in tasks.rules(tx, chat, line.workspace) for rule in listed],
-                usage=Usage(**account.get("usage", {})),
+                files=[
+                    ChangedFile(_name(path, line), one.is_new, one.is_undone) for path, one in sorted(firsts.items())
+                ],
+                rules=[rule for listed in tasks.permission_rules(tx, chat, line.workspace) for rule in listed],
+                usage=TokenUsage(**account.get("usage", {})),
                 notes=[*dict.fromkeys(_refusals(actions)), *account.get("notes", ())],
             )
 
@@ -64,13 +66,13 @@ class Tasks:
         self._context.require_owner("undo a task")
         with self._database.read() as tx:
             line, number = _find(tx, id)
-            changes = [one for one in tasks.changes(tx, number) if path in (None, one.path, _name(one.path, line))]
+            changes = [one for one in tasks.file_changes(tx, number) if path in (None, one.path, _name(one.path, line))]
         if not (paths := dict.fromkeys(one.path for one in changes if not one.is_undone)):
             raise StilltrueError(
                 f"{line.id} has no {'such ' * bool(path)}change to undo. `stilltrue tasks show` lists its files."
             )
         left, partly = [], []
-        with workspace.turn(self._database.home, threading.Event()):
+        with workspace.workspace_lock(self._database.home, threading.Event()):
             for one in paths:
                 try:
                     if not self._put_back(number, [change for change in changes if change.path == one]):
@@ -88,43 +90,43 @@ class Tasks:
         self._context.require_owner("change a chat's permissions")
         with self._database.write() as tx:
             line, _ = _find(tx, id)
-            tasks.clear_rules(tx, chats.gid_of(tx, line.chat.number))
+            tasks.clear_rules(tx, chats.chat_gid(tx, line.chat.number))
         return self.show(line.id)
 
-    def _put_back(self, task: int, changes: list[Change]) -> bool:
+    def _put_back(self, task: int, changes: list[FileChangeRow]) -> bool:
         """Back to the last time that something else changed it. Returns whether nothing had."""
         path = Path(changes[0].path)
         if Path(os.path.realpath(path)) != path:
             raise StilltrueError("A link has taken its place.")
         with self._database.read() as tx:
             at = len(changes) - 1
-            while at and digest(tasks.held_before(tx, changes[at].number)) == changes[at - 1].after:
+            while at and digest(tasks.previous_file_content(tx, changes[at].number)) == changes[at - 1].after:
                 at -= 1
-            before = tasks.held_before(tx, changes[at].number)
-        if (now := workspace.contents(path)) != before:
+            before = tasks.previous_file_content(tx, changes[at].number)
+        if (now := workspace.read_bytes(path)) != before:
             if now is not None and digest(now) not in {change.after for change in changes[at:]}:
                 raise StilltrueError(
                     "It has changed since. Undo a later task first, or move the file away and undo again."
                 )
-            path.unlink() if before is None else workspace.put(path, before, is_private=True)
+            path.unlink() if before is None else workspace.write_atomically(path, before, is_private=True)
         with self._database.write() as tx:
             tasks.mark_undone(tx, task, changes[0].path)
         return not at
 
 
-def _find(tx: Transaction, name: str | None) -> tuple[TaskLine, int]:
-    found = tasks.listing(tx, 1, task=None if name is None else parse_id(name, "task").number)
+def _find(tx: Transaction, name: str | None) -> tuple[TaskSummary, int]:
+    found = tasks.list_tasks(tx, 1, task=None if name is None else parse_id(name, "task").number)
     if not found:
-        raise MissingError(f"There is no {'task' if name is None else name} here. `stilltrue tasks` lists them.")
+        raise NotFoundError(f"There is no {'task' if name is None else name} here. `stilltrue tasks` lists them.")
     return found[0], found[0].id.number
 
 
-def _name(path: str, task: TaskLine) -> str:
+def _name(path: str, task: TaskSummary) -> str:
     return Path(path).relative_to(task.workspace).as_posix() if Path(path).is_relative_to(task.workspace) else path
 
 
-def _refusals(actions: list[Action]) -> Iterator[str]:
-    for action in (one for one in actions if one.decision in REFUSALS):
+def _refusals(actions: list[TaskAction]) -> Iterator[str]:
+    for action in (one for one in actions if one.decision in REFUSED_DECISIONS):
         subject = " ".join((action.subject or action.arguments.partition("\n")[0].partition(": ")[2]).split())
         why = (
             f"{_REFUSED[action.decision]}."
@@ -132,6 +134,6 @@ def _refusals(actions: list[Action]) -> Iterator[str]:
             else (action.result or "").removeprefix("Error: ")
         )
         if action.decision == "unasked":
-            rule = permissions.grant_for(action.tool, action.subject)[0]
+            rule = permissions.chat_grant_rule(action.tool, action.subject)[0]
             why += f" --allow {shlex.quote(str(rule) if len(str(rule)) < _LONGEST_SUBJECT else rule.tool)} would."
         yield f"Not done: {action.tool} {subject[:_LONGEST_SUBJECT]}{'…' * (len(subject) > _LONGEST_SUBJECT)}: {why}"

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from stilltrue.agent.authorizer import Warden
-from stilltrue.agent.registry import Registry
-from stilltrue.documents import plain
+from stilltrue.agent.authorizer import Authorizer
+from stilltrue.agent.tool_registry import ToolRegistry
+from stilltrue.documents import sanitize_text
 from stilltrue.models import prompts
-from stilltrue.models.budget import Budget
-from stilltrue.models.chat import Message, ModelError, Prompt, Reply
+from stilltrue.models.budget import CallBudget
+from stilltrue.models.chat import ModelError, ModelReply, Prompt, PromptMessage
 from stilltrue.tools import loop
 from stilltrue.tools.contract import Tool
 
@@ -20,11 +20,13 @@ _PATIENCE = 2
 _DROPPED = "(Dropped to save room. Call it again if you need it.)"
 
 
-class Worker:
-    def __init__(self, budget: Budget, registry: Registry, warden: Warden, background: Mapping[str, object]) -> None:
+class AgentWorker:
+    def __init__(
+        self, budget: CallBudget, registry: ToolRegistry, warden: Authorizer, background: Mapping[str, object]
+    ) -> None:
         self.budget, self.registry, self.background, self._warden = budget, registry, background, warden
 
-    def work(
+    def run(
         self,
         data: Mapping[str, object],
         part: str | None = None,
@@ -33,19 +35,19 @@ class Worker:
         more: Sequence[Tool[Any]] = (),
     ) -> str:
         """Raises `ModelError` unless the model ends with words of its own."""
-        tools = self.registry.tools(part, partial(self._warden.admit_redirect, part))
+        tools = self.registry.tools(part, partial(self._warden.authorize_redirect, part))
         tools = [*(tool for tool in tools if names is None or tool.name in names), *more]
-        system = "\n".join(filter(None, [role, prompts.instructions(__package__, "prompts/act")]))
+        system = "\n".join(filter(None, [role, prompts.load_instructions(__package__, "prompts/act")]))
         tokens = _LOCAL_TOKENS if self.budget.model.is_local else _TOKENS
-        prompt, last = prompts.prompt(system, {**self.background, **data}, tokens), list[Reply]()
+        prompt, last = prompts.build_prompt(system, {**self.background, **data}, tokens), list[ModelReply]()
         kept: int | None = None
 
-        def think(prompt: Prompt) -> Reply:
+        def think(prompt: Prompt) -> ModelReply:
             """A prompt that is too long keeps half as many results, from then on."""
             nonlocal kept
             while True:
                 try:
-                    last[:] = [self.budget.call("act", _shortened(prompt, kept) if kept else prompt)]
+                    last[:] = [self.budget.call("act", _drop_old_results(prompt, kept) if kept else prompt)]
                     return last[0]
                 except ModelError as error:
                     results = sum(one.role == "tool" for one in prompt.messages)
@@ -53,14 +55,18 @@ class Worker:
                     if error.fault != "too long" or not kept:
                         raise
 
-        text = loop.run(think, prompt, tools, lambda *_: True, partial(self._warden.use, part), patience=_PATIENCE)
+        text = loop.run(
+            think, prompt, tools, lambda *_: True, partial(self._warden.call_tool, part), patience=_PATIENCE
+        )
         if last[0].message.calls:
             raise ModelError("refused", "The model kept making calls that could not be run.")
-        return plain(text).strip()
+        return sanitize_text(text).strip()
 
 
-def _shortened(prompt: Prompt, kept: int) -> Prompt:
+def _drop_old_results(prompt: Prompt, kept: int) -> Prompt:
     """With only the last results."""
     going = [at for at, message in enumerate(prompt.messages) if message.role == "tool"][:-kept]
-    messages = (Message("tool", _DROPPED, one.calls) if at in going else one for at, one in enumerate(prompt.messages))
+    messages = (
+        PromptMessage("tool", _DROPPED, one.calls) if at in going else one for at, one in enumerate(prompt.messages)
+    )
     return replace(prompt, messages=tuple(messages))

@@ -13,16 +13,16 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.results.tasks import Rule
-from stilltrue.sources.folders import may_hold_keys
+from stilltrue.results.tasks import PermissionRule
+from stilltrue.sources.folders import may_contain_keys
 from stilltrue.tools import permissions
 from stilltrue.tools.contract import BlockedError
 
-MAX_BYTES = 5 * 2**20
+MAX_FILE_BYTES = 5 * 2**20
 _NOT_ENTERED = (".git", "node_modules", ".venv", "__pycache__")
 
 
-def chosen(given: str | os.PathLike[str], home: Path) -> Path:
+def resolve_root(given: str | os.PathLike[str], home: Path) -> Path:
     try:
         root = Path(given).expanduser().resolve()
         is_folder = bool(os.fspath(given)) and root.is_dir()
@@ -42,7 +42,7 @@ def chosen(given: str | os.PathLike[str], home: Path) -> Path:
 
 
 @contextmanager
-def turn(home: Path, stop: threading.Event) -> Iterator[None]:
+def workspace_lock(home: Path, stop: threading.Event) -> Iterator[None]:
     """Commands and file tools take turns, in all processes. So no link can be swapped between a check and a write."""
     lock = FileLock(home / "workspace.lock")
     while not lock.is_locked:
@@ -57,46 +57,46 @@ def turn(home: Path, stop: threading.Event) -> Iterator[None]:
 
 
 class Workspace:
-    def __init__(self, root: Path, home: Path, stop: threading.Event, rules: list[Rule]) -> None:
+    def __init__(self, root: Path, home: Path, stop: threading.Event, rules: list[PermissionRule]) -> None:
         self.root, self.home, self.stop = root, home, stop
         self._rules = rules
-        guards = list(filter(permissions.guards_paths, rules))
+        guards = list(filter(permissions.is_path_restriction, rules))
         self.through_links = list(self._through_links(guards))
         """A rule that forbids a link forbids what it leads to."""
         self._hiding = [rule for rule in (*guards, *self.through_links) if rule.tool == "read_file"]
         self.has_hidden = bool(self._hiding)
-        self.is_unreadable = permissions.ruling_on(rules, (), "read_file", "read", "") == "deny"
+        self.is_unreadable = permissions.evaluate_rules(rules, (), "read_file", "read", "") == "deny"
 
-    def hides(self, name: str) -> bool:
+    def is_hidden(self, name: str) -> bool:
         """Whether the user's rules keep it from being read unasked."""
-        return any(permissions.applies(rule, "read_file", name) for rule in self._hiding)
+        return any(permissions.rule_matches(rule, "read_file", name) for rule in self._hiding)
 
-    def holds_keys(self, path: Path) -> bool:
+    def is_protected_key_file(self, path: Path) -> bool:
         """Whether it is a file such as .env that no rule allows by name. It is not read unasked."""
-        if not (path.is_relative_to(self.root) and (may_hold_keys(path) or path in self._linked_key_files)):
+        if not (path.is_relative_to(self.root) and (may_contain_keys(path) or path in self._linked_key_files)):
             return False
-        names = [self.name(one) for one in (path, *self._linked_key_files.get(path, ()))]
+        names = [self.relative_name(one) for one in (path, *self._linked_key_files.get(path, ()))]
         return path.is_file() and not any(
-            permissions.names_key_file(rule, name) for rule in self._rules for name in names
+            permissions.allows_key_file(rule, name) for rule in self._rules for name in names
         )
 
     @cached_property
     def _linked_key_files(self) -> dict[Path, list[Path]]:
         """The files that links such as .env lead to, each with those links."""
         found: dict[Path, list[Path]] = {}
-        for link in (path for path in self.walk(self.root) if may_hold_keys(path) and path.is_symlink()):
+        for link in (path for path in self.walk(self.root) if may_contain_keys(path) and path.is_symlink()):
             found.setdefault(Path(os.path.realpath(link)), []).append(link)
         return found
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def lock(self) -> Iterator[None]:
         try:
-            with turn(self.home, self.stop):
+            with workspace_lock(self.home, self.stop):
                 yield
         except OSError as error:
             raise StilltrueError(f"{error.strerror or error}.") from error
 
-    def path(self, given: str, *, is_written: bool = False) -> Path:
+    def resolve_path(self, given: str, *, is_written: bool = False) -> Path:
         """With every link followed."""
         try:
             path = Path(os.path.realpath(self.root / given))
@@ -113,7 +113,7 @@ class Workspace:
             raise BlockedError("Nothing in .git is written, since git would later run it outside the sandbox.")
         return path
 
-    def name(self, path: Path) -> str:
+    def relative_name(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
 
     def walk(self, folder: Path, *, wholly: bool = False) -> Iterator[Path]:
@@ -130,11 +130,11 @@ class Workspace:
                             deeper += [path] * (is_folder and (wholly or path.name not in _NOT_ENTERED))
             waiting = deeper
 
-    def _through_links(self, guards: list[Rule]) -> Iterator[Rule]:
+    def _through_links(self, guards: list[PermissionRule]) -> Iterator[PermissionRule]:
         for link in (path for path in (self.walk(self.root) if guards else ()) if path.is_symlink()):
             if (target := Path(os.path.realpath(link))).is_relative_to(self.root) and target != self.root:
-                named = (rule for rule in guards if permissions.applies(rule, rule.tool, self.name(link)))
-                yield from (replace(rule, pattern=glob.escape(self.name(target))) for rule in named)
+                named = (rule for rule in guards if permissions.rule_matches(rule, rule.tool, self.relative_name(link)))
+                yield from (replace(rule, pattern=glob.escape(self.relative_name(target))) for rule in named)
 
     def _is_home(self, path: Path) -> bool:
         """By identity, since a disk may ignore the case of a name."""
@@ -144,7 +144,7 @@ class Workspace:
             return False
 
 
-def contents(path: Path) -> bytes | None:
+def read_bytes(path: Path) -> bytes | None:
     """`None` if there is no such file."""
     try:
         found = path.lstat()
@@ -152,12 +152,12 @@ def contents(path: Path) -> bytes | None:
         return None
     if not stat.S_ISREG(found.st_mode):
         raise StilltrueError("That is a folder." if stat.S_ISDIR(found.st_mode) else "That is not an ordinary file.")
-    if found.st_size > MAX_BYTES:
-        raise StilltrueError(f"That file is over {MAX_BYTES // 2**20} MB. Use the shell on it.")
+    if found.st_size > MAX_FILE_BYTES:
+        raise StilltrueError(f"That file is over {MAX_FILE_BYTES // 2**20} MB. Use the shell on it.")
     return path.read_bytes()
 
 
-def put(path: Path, data: bytes, *, is_private: bool = False) -> None:
+def write_atomically(path: Path, data: bytes, *, is_private: bool = False) -> None:
     """Whole or not at all. It is a new file, so another name for the old one keeps the old contents."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(6).hex()}.new")

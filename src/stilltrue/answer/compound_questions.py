@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from stilltrue.answer.draft import Draft, joined, listed, once_each
-from stilltrue.answer.extractive.question_kinds import kind_of_question
-from stilltrue.answer.question import Asked
+from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, unique_sources
+from stilltrue.answer.extractive.question_kinds import classify_question
+from stilltrue.answer.question import ContextualQuestion
 from stilltrue.answer.quotes import answer_text
-from stilltrue.facts.fact_text import defused
+from stilltrue.facts.fact_text import escape_citations
 from stilltrue.text.english import STOP_WORDS
-from stilltrue.text.terms import words
+from stilltrue.text.terms import split_words
 
 _QUESTION_WORD = r"(?:(?:at|by|for|from|in|on|to|with) )?(?:wh(?:at|en|ere|ich|o|ose|y)|how)\b"
 _SECOND_QUESTION = re.compile(rf"(?:,? and |\? +(?:and )?)(?={_QUESTION_WORD})", re.IGNORECASE)
@@ -30,28 +30,28 @@ def split(question: str) -> tuple[str, str] | None:
         return (f"{first}?", second) if re.search(_QUESTION_WORD, first, re.IGNORECASE) else None
     first, _, second = question.rstrip("?. ").rpartition(" and ")
     head, tail = first.split(), second.split()
-    if "between" in words(first):  # It needs its "and".
+    if "between" in split_words(first):  # It needs its "and".
         return None
-    if len(head) < 3 or len(tail) > _LONGEST_SECOND_PART or kind_of_question(question) != "two":
+    if len(head) < 3 or len(tail) > _LONGEST_SECOND_PART or classify_question(question) != "two":
         return None
     # The second part takes the place of the first's last word, or of all from the word that both begin with.
     start = max((place for place, word in enumerate(head) if place and word == tail[0]), default=len(head) - 1)
     return f"{first}?", f"{' '.join([*head[:start], *tail])}?"
 
 
-def answer(asked: Asked, answer_one: Callable[[Asked], Draft]) -> Draft:
+def answer(asked: ContextualQuestion, answer_one: Callable[[ContextualQuestion], AnswerDraft]) -> AnswerDraft:
     if asked.after or not (questions := split(asked.text)):
         return answer_one(asked)
     first = answer_one(replace(asked, text=questions[0]))
-    leans = kind_of_question(questions[1]) == "followup" or STOP_WORDS.issuperset(words(questions[1]))
+    leans = classify_question(questions[1]) == "followup" or STOP_WORDS.issuperset(split_words(questions[1]))
     second = replace(asked, text=questions[1], after=questions[0] if leans else None, cited=tuple(first.sources))
     drafts = first, answer_one(second)
     answered = [draft for draft in drafts if draft.has_answer]
     if not answered:
         return first
-    sources = once_each(*(source for draft in drafts for source in draft.sources))
+    sources = unique_sources(*(source for draft in drafts for source in draft.sources))
     sections = [
-        joined(defused(f"{question[0].upper()}{question[1:]}"), draft.text)
+        join_paragraphs(escape_citations(f"{question[0].upper()}{question[1:]}"), draft.text)
         for question, draft in zip(questions, drafts, strict=True)
     ]
     is_sure = len(answered) == len(drafts) and all(draft.is_sure for draft in drafts)
@@ -59,9 +59,9 @@ def answer(asked: Asked, answer_one: Callable[[Asked], Draft]) -> Draft:
     value = "; ".join(dict.fromkeys(values)) if is_sure and len(values) == len(drafts) else None
     whole = replace(
         answered[0],
-        text=joined(defused(value), *(draft.text.partition("\n\n")[2] for draft in drafts))
+        text=join_paragraphs(escape_citations(value), *(draft.text.partition("\n\n")[2] for draft in drafts))
         if value
-        else joined(*sections),
+        else join_paragraphs(*sections),
         sources=sources,
         value=value,
         is_sure=True,
@@ -73,6 +73,6 @@ def answer(asked: Asked, answer_one: Callable[[Asked], Draft]) -> Draft:
             {hit.id: hit for pair in zip(*(draft.hits for draft in drafts), strict=False) for hit in pair}.values()
         ),
         notes=list(dict.fromkeys(note for draft in drafts for note in draft.notes)),
-        found=listed([source.id for source in sources], []),
+        found=follow_up_results([source.id for source in sources], []),
     )
-    return whole if is_sure else whole.in_doubt(answer_text.unsure("not both parts have a clear answer"))
+    return whole if is_sure else whole.as_unsure(answer_text.unsure_message("not both parts have a clear answer"))

@@ -7,16 +7,16 @@ from functools import partial, wraps
 from typing import Any
 
 from stilltrue.answer.chat import history
-from stilltrue.answer.draft import Draft
+from stilltrue.answer.draft import AnswerDraft
 from stilltrue.context import Context
-from stilltrue.facts.transactions import read_facts
-from stilltrue.models.budget import Budget
+from stilltrue.facts.transactions import fact_read_transaction
+from stilltrue.models.budget import CallBudget
 from stilltrue.settings import Settings, may_see_secrets
-from stilltrue.store.chats import Line
+from stilltrue.store.chats import ChatMessageRow
 from stilltrue.store.database import Database
-from stilltrue.store.secret_context import surroundings
-from stilltrue.text.secrets.masker import Masker
-from stilltrue.text.secrets.names import mentions_a_secret
+from stilltrue.store.secret_context import load_secret_context
+from stilltrue.text.secrets.label_words import mentions_a_secret
+from stilltrue.text.secrets.masker import SecretMasker
 
 
 def mask_results(memory: object, assistant: str, database: Database, settings: Settings) -> None:
@@ -28,8 +28,8 @@ def mask_results(memory: object, assistant: str, database: Database, settings: S
             result = method(*arguments, **options)
             if result is None or may_see_secrets(settings, "assistants", assistant):
                 return result
-            masker = Masker()
-            masker.learn_from(result, partial(surroundings, database))
+            masker = SecretMasker()
+            masker.collect_from_result(result, partial(load_secret_context, database))
             return masker.mask_result(result)
 
         return call
@@ -39,41 +39,45 @@ def mask_results(memory: object, assistant: str, database: Database, settings: S
             setattr(memory, name, masking(getattr(memory, name)))
 
 
-def masker_of(context: Context, question: str, draft: Draft) -> Masker:
+def build_masker(context: Context, question: str, draft: AnswerDraft) -> SecretMasker:
     """One that knows the secrets behind an answer."""
-    masker = Masker()
-    masker.learn_from([draft.sources, draft.earlier, draft.facts], partial(surroundings, context.database), draft.value)
-    masker.learn_answer(question, draft.value, [source.text for source in (*draft.sources, *draft.earlier)])
+    masker = SecretMasker()
+    masker.collect_from_result(
+        [draft.sources, draft.earlier, draft.facts], partial(load_secret_context, context.database), draft.value
+    )
+    masker.collect_from_answer(question, draft.value, [source.text for source in (*draft.sources, *draft.earlier)])
     return masker
 
 
-def masked_draft(context: Context, question: str, draft: Draft) -> Draft:
+def mask_draft(context: Context, question: str, draft: AnswerDraft) -> AnswerDraft:
     """Before it is streamed or stored in the assistant's chat."""
-    masker = masker_of(context, question, draft)
+    masker = build_masker(context, question, draft)
     shown = {name: getattr(draft, name) for name in ("text", "value", "sources", "earlier", "related", "follow_ups")}
     return replace(draft, **{name: masker.mask_result(value) for name, value in shown.items()})
 
 
-def is_about_a_secret(context: Context, question: str, draft: Draft) -> bool:
+def is_about_a_secret(context: Context, question: str, draft: AnswerDraft) -> bool:
     """Whether a model that sees none could not give this answer."""
     if not (draft.has_answer and (draft.value or mentions_a_secret(question))):
         return False
-    return masker_of(context, question, draft).mask(shown := draft.value or draft.text) != shown
+    return build_masker(context, question, draft).mask(shown := draft.value or draft.text) != shown
 
 
-def masked_lines(context: Context, lines: list[Line], budget: Budget) -> list[Line]:
+def mask_messages(context: Context, lines: list[ChatMessageRow], budget: CallBudget) -> list[ChatMessageRow]:
     """An earlier answer may open with a bare password, which only its question or its sources give away."""
     if (masker := budget.masker) is None or not lines:
         return lines
-    with read_facts(context) as fact_reader:
-        said = [history.message(fact_reader, line, context.settings.get("user.name")) for line in lines]
-        cited = fact_reader.named(source.id for one in said for source in one.sources if source.id.kind == "fact")
-    around = partial(surroundings, context.database)
-    masker.learn_from(cited, around)
+    with fact_read_transaction(context) as fact_reader:
+        said = [history.to_chat_message(fact_reader, line, context.settings.get("user.name")) for line in lines]
+        cited = fact_reader.facts_by_ids(
+            source.id for one in said for source in one.sources if source.id.kind == "fact"
+        )
+    around = partial(load_secret_context, context.database)
+    masker.collect_from_result(cited, around)
     for question, message in zip(["", *(line.text for line in lines)], said, strict=False):
         value, has_more, _ = message.text.partition("\n\n")
-        masker.learn(message.text)
-        masker.learn_from(message.sources, around, value)
+        masker.collect_from_text(message.text)
+        masker.collect_from_result(message.sources, around, value)
         if message.sources:
-            masker.learn_answer(question, value if has_more else None, [message.text])
+            masker.collect_from_answer(question, value if has_more else None, [message.text])
     return [line._replace(text=masker.mask(line.text)) for line in lines]

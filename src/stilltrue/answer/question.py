@@ -3,31 +3,31 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from stilltrue.answer.extractive.decide import Decision
+from stilltrue.answer.extractive.decide import AnswerDecision
 from stilltrue.ids import Id
-from stilltrue.results.answers import OnEvent
-from stilltrue.results.search import Period, Source
-from stilltrue.search.filters import Filters
+from stilltrue.results.answers import EventCallback
+from stilltrue.results.search import CitedSource, TimeRange
+from stilltrue.search.filters import SearchFilters
 
 
 @dataclass(frozen=True)
-class Asked:
+class ContextualQuestion:
     text: str
-    filters: Filters
+    filters: SearchFilters
     intent: str | None = None
     """As a model named it."""
-    within: Period | None = None
+    within: TimeRange | None = None
     """A strict period that was counted from an event."""
     without: frozenset[Id] = frozenset()
     """The chunks of that event."""
-    cited: tuple[Source, ...] = ()
+    cited: tuple[CitedSource, ...] = ()
     """What the last answer in this chat cited. The first is what "that" is."""
     after: str | None = None
     """The earlier question, if this one cannot be understood without it."""
-    on_event: OnEvent | None = None
-    second_opinion: Callable[[str, Decision], Decision] | None = None
+    on_event: EventCallback | None = None
+    second_opinion: Callable[[str, AnswerDecision], AnswerDecision] | None = None
     """A language model's, on which candidate answers."""
 
     @property
-    def in_full(self) -> str:
+    def full_text(self) -> str:
         return f"{self.after} {self.text}" if self.after else self.text

@@ -5,94 +5,104 @@ from dataclasses import replace
 
 import numpy as np
 
-from stilltrue.answer.draft import Draft, joined, listed
+from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs
 from stilltrue.answer.extractive import answer_hits
-from stilltrue.answer.question import Asked
-from stilltrue.answer.quotes import agenda, generic_words, passage_answers
+from stilltrue.answer.question import ContextualQuestion
+from stilltrue.answer.quotes import agenda, generic_questions, passage_answers
 from stilltrue.answer.quotes.select_sentences import as_hit
 from stilltrue.clock import from_micros, to_micros
 from stilltrue.context import Context
-from stilltrue.facts.fact_text import defused
-from stilltrue.observations import FEEDS
-from stilltrue.results.search import Period
-from stilltrue.search.filters import Filters, bounds
-from stilltrue.search.period_summary import digest
-from stilltrue.search.searcher import Found
+from stilltrue.facts.fact_text import escape_citations
+from stilltrue.observations import FEED_SOURCES
+from stilltrue.results.search import TimeRange
+from stilltrue.search.filters import SearchFilters, time_bounds
+from stilltrue.search.period_summary import summarize_period
+from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.store import chunks
-from stilltrue.text.formatting import counted, written_period
-from stilltrue.text.periods import Calendar
-from stilltrue.text.terms import terms
+from stilltrue.text.formatting import format_count, format_period
+from stilltrue.text.periods import UserCalendar
+from stilltrue.text.terms import stemmed_terms
 
 # A model reads more than is weighed for a quotation.
-HITS = 24
-IN_A_DIGEST = 8
+MAX_HITS = 24
+MAX_DIGEST_PASSAGES = 8
 
 
-def search(context: Context, asked: Asked) -> Found:
-    filters = narrowed(asked.filters, asked.within, context.calendar())
-    found = context.searcher.search(asked.in_full, HITS, filters, spread=False)
+def search(context: Context, asked: ContextualQuestion) -> DetailedSearchResult:
+    filters = narrow_to_period(asked.filters, asked.within, context.calendar())
+    found = context.searcher.search(asked.full_text, MAX_HITS, filters, spread=False)
     hits = [hit for hit in found.result.hits if hit.id not in asked.without]
     return replace(found, result=replace(found.result, hits=hits, range=asked.within or found.result.range))
 
 
-def answer(context: Context, asked: Asked, found: Found) -> Draft:
+def answer(context: Context, asked: ContextualQuestion, found: DetailedSearchResult) -> AnswerDraft:
     period = found.result.range
     if events := period and agenda.answer(
-        context, asked.text, period, narrowed(asked.filters, period, context.calendar())
+        context, asked.text, period, narrow_to_period(asked.filters, period, context.calendar())
     ):
         return events
     is_listed = found.is_listing and (found.query.authors or found.query.apps)
     # What somebody else did in a period is often told after it.
     is_of_others = found.query.authors and not (asked.within or re.search(r"\b(?:I|me|us|we|any\w*)\b", asked.text))
-    if found.result.range and generic_words.is_general(asked.in_full, found) and not (is_listed or is_of_others):
+    if (
+        found.result.range
+        and generic_questions.is_generic_question(asked.full_text, found)
+        and not (is_listed or is_of_others)
+    ):
         return _digest(context, asked, found, found.result.range)
     return (
         passage_answers.answer(context, asked, found) if found.is_listing else answer_hits.answer(context, asked, found)
     )
 
 
-def narrowed(filters: Filters, period: Period | None, calendar: Calendar) -> Filters:
+def narrow_to_period(filters: SearchFilters, period: TimeRange | None, calendar: UserCalendar) -> SearchFilters:
     if period is None:
         return filters
-    since, until = bounds(filters, calendar)
+    since, until = time_bounds(filters, calendar)
     start, end = to_micros(period.start), to_micros(period.end)
     start = start if since is None else max(start, since)
     end = max(start, end if until is None else min(end, until))
     return replace(filters, since=from_micros(start, calendar.zone), until=from_micros(end, calendar.zone))
 
 
-def _digest(context: Context, asked: Asked, found: Found, period: Period) -> Draft:
+def _digest(context: Context, asked: ContextualQuestion, found: DetailedSearchResult, period: TimeRange) -> AnswerDraft:
     worded = [
         match.chunks
         for match in found.matches
-        if match.key.role == "word" and match.key.terms[0] not in generic_words.IDLE
+        if match.key.role == "word" and match.key.terms[0] not in generic_questions.STOP_WORD_STEMS
     ]
     with context.database.read() as tx:
-        catalog, allowed = context.searcher.allowed(tx, narrowed(asked.filters, period, context.calendar()))
+        catalog, allowed = context.searcher.filter_chunks(
+            tx, narrow_to_period(asked.filters, period, context.calendar())
+        )
         numbers = np.arange(len(allowed))
         allowed = allowed & ~np.isin(numbers, [name.number for name in asked.without])
         if not (asked.filters.app or found.query.apps):  # What was fetched did not happen to the user.
-            allowed = allowed & ~catalog.labelled("app", catalog.labels_of_apps(FEEDS))
-        allowed = generic_words.meant(asked.text, found, catalog, allowed)
+            allowed = allowed & ~catalog.label_mask("app", catalog.labels_of_apps(FEED_SOURCES))
+        allowed = generic_questions.filter_by_author_and_app(asked.text, found, catalog, allowed)
         favoured = np.isin(numbers, np.concatenate(worded)) if worded else np.zeros(len(allowed), bool)
-        summed = digest(
-            catalog, allowed, favoured, HITS, is_of_reading=not generic_words.READING.isdisjoint(terms(asked.text))
+        summed = summarize_period(
+            catalog,
+            allowed,
+            favoured,
+            MAX_HITS,
+            is_of_reading=not generic_questions.READING_TERMS.isdisjoint(stemmed_terms(asked.text)),
         )
         rows = chunks.fetch(tx, summed.chunks)
     # A daily meeting, or a page that is opened every day, is told once.
     places = {(rows[n].author, rows[n].text): place for place, n in reversed(list(enumerate(summed.chunks)))}.values()
     hits = [as_hit(rows[summed.chunks[place]]) for place in sorted(places)]
-    shown = min(sum(place < summed.leading for place in places), IN_A_DIGEST)
+    shown = min(sum(place < summed.leading for place in places), MAX_DIGEST_PASSAGES)
     hits[:shown] = sorted(hits[:shown], key=lambda hit: (hit.time, hit.id.number))
     listing = replace(found, result=replace(found.result, hits=hits[:shown]), is_listing=True)
     draft = passage_answers.answer(context, asked, listing, shown)
     if not summed.total:
-        draft.text = f"I found nothing in your memory for {written_period(period)}."
+        draft.text = f"I found nothing in your memory for {format_period(period)}."
     elif draft.sources and summed.total > shown:
         apps = ", ".join(f"{name} {count:,}" for name, count in list(summed.apps.items())[:5])
         where = f"{summed.threads:,} conversations and documents" if summed.threads > 1 else "one place"
-        head = f"That period has {counted(summed.total, 'passage')} in {where}{f' ({apps})' if apps else ''}."
-        draft.text = joined(defused(head) + " These stand out:", draft.text)
+        head = f"That period has {format_count(summed.total, 'passage')} in {where}{f' ({apps})' if apps else ''}."
+        draft.text = join_paragraphs(escape_citations(head) + " These stand out:", draft.text)
     draft.hits = list(hits)
-    draft.found = listed([source.id for source in draft.sources], [hit.id for hit in hits[shown:]])
+    draft.found = follow_up_results([source.id for source in draft.sources], [hit.id for hit in hits[shown:]])
     return draft

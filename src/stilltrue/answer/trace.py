@@ -4,30 +4,37 @@ import threading
 import time
 from dataclasses import replace
 
-from stilltrue.results.answers import Called, Downloading, Event, OnEvent, Usage, Wrote
+from stilltrue.results.answers import (
+    AnswerTextEvent,
+    DownloadProgressEvent,
+    EventCallback,
+    ModelCallEvent,
+    TokenUsage,
+    TraceEvent,
+)
 
 
 class Trace:
     """The watcher is called by one thread at a time."""
 
-    def __init__(self, watcher: OnEvent | None) -> None:
-        self.events: list[Event] = []
+    def __init__(self, watcher: EventCallback | None) -> None:
+        self.events: list[TraceEvent] = []
         self._watcher = watcher
         self._start = time.monotonic()
         self._lock = threading.Lock()
 
-    def __call__(self, event: Event) -> None:
+    def __call__(self, event: TraceEvent) -> None:
         with self._lock:
             event = replace(event, at=round(time.monotonic() - self._start, 3))
-            if not isinstance(event, Wrote | Downloading):
+            if not isinstance(event, AnswerTextEvent | DownloadProgressEvent):
                 self.events.append(event)
             if self._watcher:
                 self._watcher(event)
 
     @property
-    def calls(self) -> list[Called]:
-        return [event for event in self.events if isinstance(event, Called)]
+    def model_calls(self) -> list[ModelCallEvent]:
+        return [event for event in self.events if isinstance(event, ModelCallEvent)]
 
     @property
-    def usage(self) -> Usage:
-        return sum((Usage(1, call.input_tokens, call.output_tokens) for call in self.calls), Usage())
+    def usage(self) -> TokenUsage:
+        return sum((TokenUsage(1, call.input_tokens, call.output_tokens) for call in self.model_calls), TokenUsage())

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from stilltrue.answer import evidence
-from stilltrue.answer.draft import Draft, joined
-from stilltrue.answer.evidence import Piece
+from stilltrue.answer.draft import AnswerDraft, join_paragraphs
+from stilltrue.answer.evidence import EvidenceItem
 from stilltrue.context import Context
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import StilltrueError
 from stilltrue.ids import Id
-from stilltrue.net import Network
+from stilltrue.net import NetworkClient
 
-SECONDS = 10.0
-QUOTED = 3
+TIMEOUT_SECONDS = 10.0
+MAX_QUOTED_RESULTS = 3
 # A longer message is mostly pasted, and what is pasted is not the user's word.
 _LONGEST = 500
 _PLACE = r"(?:online|on the (?:web|internet))"
@@ -27,17 +27,22 @@ _REQUEST = re.compile(
 )
 
 
-def is_asked_for(message: str) -> bool:
+def is_search_requested(message: str) -> bool:
     return len(message) <= _LONGEST and bool(_REQUEST.search(re.sub(r'["“][^"”]*["”]', "", message.strip())))
 
 
-def without_request(message: str) -> str:
+def strip_search_request(message: str) -> str:
     return " ".join(_REQUEST.sub(r"\g<subject>", message.strip()).split()).strip(" ,.")
 
 
-def added_to(
-    draft: Draft, context: Context, network: Network, query: str, seconds: float, new_id: Callable[[str], Id]
-) -> tuple[Draft, list[Piece]]:
+def add_web_results(
+    draft: AnswerDraft,
+    context: Context,
+    network: NetworkClient,
+    query: str,
+    seconds: float,
+    new_id: Callable[[str], Id],
+) -> tuple[AnswerDraft, list[EvidenceItem]]:
     """The answer from memory with the best results after it, and all the results."""
     try:
         found = search(context, network, query, seconds, new_id)
@@ -45,18 +50,22 @@ def added_to(
         return replace(draft, notes=[*draft.notes, f"The web was not searched. {error}"]), []
     if not found:
         return replace(draft, notes=[*draft.notes, "The web search found nothing."]), []
-    text = joined(draft.text, "From the web:", *(piece.line() for piece in found[:QUOTED]))
-    sources = [*draft.sources, *(piece.source for piece in found[:QUOTED])]
+    text = join_paragraphs(draft.text, "From the web:", *(piece.format_line() for piece in found[:MAX_QUOTED_RESULTS]))
+    sources = [*draft.sources, *(piece.source for piece in found[:MAX_QUOTED_RESULTS])]
     return replace(draft, text=text, sources=sources, is_answer=True), found
 
 
-def search(context: Context, network: Network, query: str, seconds: float, new_id: Callable[[str], Id]) -> list[Piece]:
+def search(
+    context: Context, network: NetworkClient, query: str, seconds: float, new_id: Callable[[str], Id]
+) -> list[EvidenceItem]:
     from stilltrue.sources import web_search
 
     now, scope = context.database.clock.now(), context.database.scope or DEFAULT_SCOPE
     return [
-        Piece(
-            evidence.outside(new_id("web"), found.text or found.title, found.time or now, found.title, found.url, scope)
+        EvidenceItem(
+            evidence.external_source(
+                new_id("web"), found.text or found.title, found.time or now, found.title, found.url, scope
+            )
         )
-        for found in web_search.search(query, context.settings.list(), network, seconds=min(seconds, SECONDS))
+        for found in web_search.search(query, context.settings.list(), network, seconds=min(seconds, TIMEOUT_SECONDS))
     ]

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stilltrue.clock import Clock
-from stilltrue.documents import plain
+from stilltrue.documents import sanitize_text
 from stilltrue.errors import UsageError
 from stilltrue.observations import USER
 from stilltrue.sources import projects
 
-UNNAMED = "assistant"
-_LONGEST_NAME = 60
+DEFAULT_ASSISTANT_NAME = "assistant"
+_MAX_NAME_CHARS = 60
 
 
 @dataclass(frozen=True)
-class Access:
+class AssistantAccess:
     home: str | None = None
     now: str | None = None
     scope: str | None = None
@@ -28,20 +28,20 @@ class Access:
     def __post_init__(self) -> None:
         if self.read_only and self.allow_forget:
             raise UsageError("Choose --read-only or --allow-forget, not both.")
-        if self.name is not None and _tidied(self.name) is None:
+        if self.name is not None and _clean_name(self.name) is None:
             raise UsageError("An assistant needs a name of its own, such as `coder`.")
-        projects.checked_scope(self.scope)
+        projects.validate_scope(self.scope)
         Clock(self.now)
 
     @property
-    def given_scope(self) -> str | None:
-        return None if self.scope is None else projects.checked_scope(self.scope) or "all"
+    def explicit_scope(self) -> str | None:
+        return None if self.scope is None else projects.validate_scope(self.scope) or "all"
 
     def assistant_name(self, client: str | None) -> str:
         """`client` is what the assistant calls itself."""
-        return _tidied(self.name) or _tidied(client) or UNNAMED
+        return _clean_name(self.name) or _clean_name(client) or DEFAULT_ASSISTANT_NAME
 
-    def folder(self) -> str:
+    def project_folder(self) -> str:
         # With no folder open, an editor passes nothing, or its variable as it was written.
         given = "" if (self.project or "").startswith("${") else self.project
         folder = os.path.expanduser(given or os.environ.get("CLAUDE_PROJECT_DIR") or ".")  # noqa: PTH111
@@ -53,6 +53,6 @@ class Access:
         raise UsageError(f"{folder} is not a folder. Give --project DIR or --scope NAME.")
 
 
-def _tidied(name: str | None) -> str | None:
-    tidy = " ".join(plain(name or "").split())[:_LONGEST_NAME].strip()
+def _clean_name(name: str | None) -> str | None:
+    tidy = " ".join(sanitize_text(name or "").split())[:_MAX_NAME_CHARS].strip()
     return None if tidy.casefold() in ("", USER, "you") else tidy

@@ -8,19 +8,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from stilltrue.disk import put_in_place
+from stilltrue.disk import durable_rename
 from stilltrue.errors import StilltrueError
 
-_MARK = "\ufeff"
+_BOM = "\ufeff"
 
 
-class Config:
+class JsonConfigFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
             self._text = path.read_bytes().decode()
-            body = self._text.removeprefix(_MARK).strip() or "{}"
-            self.settings: dict[str, Any] = json.loads(body, object_pairs_hook=_once_each, parse_constant=_refuse)
+            body = self._text.removeprefix(_BOM).strip() or "{}"
+            self.settings: dict[str, Any] = json.loads(
+                body, object_pairs_hook=_reject_duplicate_keys, parse_constant=_reject_json_constant
+            )
             json.dumps(self.settings, allow_nan=False)
         except FileNotFoundError:
             self._text, self.settings = "", {}
@@ -31,7 +33,7 @@ class Config:
         if not isinstance(self.settings, dict):
             raise self._unusable("does not hold a JSON object")
 
-    def part(self, parent: dict[str, Any], name: str, kind: Callable[[], Any]) -> Any:
+    def get_or_create_section(self, parent: dict[str, Any], name: str, kind: Callable[[], Any]) -> Any:
         """The object or list under that name, which is added if it is missing."""
         if type(parent.setdefault(name, kind())) is not type(kind()):
             raise self._unusable(f"has something unexpected under {name!r}")
@@ -47,28 +49,28 @@ class Config:
             target.parent.mkdir(parents=True, exist_ok=True)
             with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
                 # Half of a surrogate pair becomes the JSON escape that it was read from.
-                file.write(self._written().encode(errors="backslashreplace"))
+                file.write(self._serialize().encode(errors="backslashreplace"))
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():
                 shutil.copymode(target, draft)
-            put_in_place(draft, target)
+            durable_rename(draft, target)
         except OSError as error:
             if os.path.lexists(draft):
                 draft.unlink()
             raise StilltrueError(f"Cannot write {self.path}: {error.strerror}. Mend that and retry.") from error
 
-    def _written(self) -> str:
+    def _serialize(self) -> str:
         indented = re.search(r'^([ \t]+)"', self._text, re.MULTILINE)
         text = json.dumps(self.settings, indent=indented[1] if indented else 2, ensure_ascii=False)
         text += "\n" if not self._text or self._text.endswith("\n") else ""
-        return _MARK * self._text.startswith(_MARK) + text.replace("\n", "\r\n" if "\r\n" in self._text else "\n")
+        return _BOM * self._text.startswith(_BOM) + text.replace("\n", "\r\n" if "\r\n" in self._text else "\n")
 
     def _unusable(self, fault: str) -> StilltrueError:
         return StilltrueError(f"{self.path} {fault}, so it was left as it is. Correct it and retry.")
 
 
-def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Writing it back would lose one of the two."""
     if len(found := dict(pairs)) < len(pairs):
         names = [name for name, _ in pairs]
@@ -76,5 +78,5 @@ def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _refuse(constant: str) -> NoReturn:
+def _reject_json_constant(constant: str) -> NoReturn:
     raise ValueError(f"it has {constant}")

@@ -10,21 +10,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stilltrue.assistants.access import Access
-from stilltrue.assistants.config_files import Config
+from stilltrue.assistants.access import AssistantAccess
+from stilltrue.assistants.config_files import JsonConfigFile
 from stilltrue.errors import UsageError
 from stilltrue.own_command import own_command
 from stilltrue.settings import find_home
 from stilltrue.store import keys
 
-CLIENTS = {"claude-code": "Claude Code", "claude-desktop": "Claude Desktop", "cursor": "Cursor"}
-NAME = "stilltrue"
-HOOK_SECONDS = 10
+CLIENT_NAMES = {"claude-code": "Claude Code", "claude-desktop": "Claude Desktop", "cursor": "Cursor"}
+MCP_SERVER_NAME = "stilltrue"
+HOOK_TIMEOUT_SECONDS = 10
 _OUR_HOOK = re.compile(r"stilltrue\b.* brief --hook\b", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Change:
+class AssistantConfigChange:
     client: str
     path: str
     key: str
@@ -34,41 +34,43 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Installation:
+class InstallReport:
     written: bool
-    changes: list[Change]
+    changes: list[AssistantConfigChange]
     notes: list[str]
 
 
-class _Edit(NamedTuple):
+class _ConfigEdit(NamedTuple):
     client: str
     path: Path
     key: str
-    apply: Callable[[Config], tuple[Any, Any]]
+    apply: Callable[[JsonConfigFile], tuple[Any, Any]]
     """Changes the settings, and returns our entry as it was and as it is."""
 
 
-def install(access: Access, named: list[str], *, remove: bool, write: bool) -> Installation:
+def install(access: AssistantAccess, named: list[str], *, remove: bool, write: bool) -> InstallReport:
     """Without `write`, it only says what would change. If one file cannot be parsed, none is written."""
-    if unknown := [name for name in named if name not in CLIENTS]:
-        raise UsageError(f"There is no assistant {unknown[0][:60]!r}. Choose from: {', '.join(CLIENTS)}.")
-    clients = list(dict.fromkeys(named)) or [name for name in CLIENTS if _is_here(name)] or list(CLIENTS)
+    if unknown := [name for name in named if name not in CLIENT_NAMES]:
+        raise UsageError(f"There is no assistant {unknown[0][:60]!r}. Choose from: {', '.join(CLIENT_NAMES)}.")
+    clients = list(dict.fromkeys(named)) or [name for name in CLIENT_NAMES if _is_installed(name)] or list(CLIENT_NAMES)
     changes, changed = [], []
     for edit in (edit for client in clients for edit in _edits(client, access, remove)):
-        config = Config(edit.path)
+        config = JsonConfigFile(edit.path)
         before, after = edit.apply(config)
         if before != after:
-            changes.append(Change(edit.client, str(edit.path), edit.key, _masked(before), _masked(after)))
+            changes.append(
+                AssistantConfigChange(edit.client, str(edit.path), edit.key, _mask_env(before), _mask_env(after))
+            )
             changed.append(config)
     for config in changed if write else ():
         config.save()
-    notes = [] if remove else [_reach(client, access) for client in clients]
+    notes = [] if remove else [_describe_access(client, access) for client in clients]
     if not remove and keys.needs_a_passphrase(find_home(access.home)):
         notes.append(keys.LOCKED_NOTE)
-    return Installation(write and bool(changes), changes, notes)
+    return InstallReport(write and bool(changes), changes, notes)
 
 
-def _edits(client: str, access: Access, remove: bool) -> Iterator[_Edit]:
+def _edits(client: str, access: AssistantAccess, remove: bool) -> Iterator[_ConfigEdit]:
     started = own_command(find_home(access.home))
     program, common = started[0], started[1:]
     scope = _scope(client, access)
@@ -78,26 +80,28 @@ def _edits(client: str, access: Access, remove: bool) -> Iterator[_Edit]:
     if client == "cursor" and not scope:  # It may start a server in the home folder.
         served += ["--project", "${workspaceFolder}"]
     entry = {**({} if client == "claude-desktop" else {"type": "stdio"}), "command": program, "args": served}
-    yield _Edit(client, _servers_file(client), f"mcpServers.{NAME}", partial(_set_server, None if remove else entry))
+    yield _ConfigEdit(
+        client, _servers_file(client), f"mcpServers.{MCP_SERVER_NAME}", partial(_set_server, None if remove else entry)
+    )
     if client == "claude-code":
         command = shlex.join([*started, "brief", "--hook", *options])
-        hook = None if remove else {"type": "command", "command": command, "timeout": HOOK_SECONDS}
-        yield _Edit(client, _claude_folder() / "settings.json", "hooks.SessionStart", partial(_set_hook, hook))
+        hook = None if remove else {"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}
+        yield _ConfigEdit(client, _claude_folder() / "settings.json", "hooks.SessionStart", partial(_set_hook, hook))
 
 
-def _set_server(entry: dict[str, Any] | None, config: Config) -> tuple[Any, Any]:
-    servers = config.part(config.settings, "mcpServers", dict)
-    before = servers.get(NAME)
+def _set_server(entry: dict[str, Any] | None, config: JsonConfigFile) -> tuple[Any, Any]:
+    servers = config.get_or_create_section(config.settings, "mcpServers", dict)
+    before = servers.get(MCP_SERVER_NAME)
     if entry is None:
-        return servers.pop(NAME, None), None
+        return servers.pop(MCP_SERVER_NAME, None), None
     # What the user added, such as `env`, stays.
-    servers[NAME] = {**(before if isinstance(before, dict) else {}), **entry}
-    return before, servers[NAME]
+    servers[MCP_SERVER_NAME] = {**(before if isinstance(before, dict) else {}), **entry}
+    return before, servers[MCP_SERVER_NAME]
 
 
-def _set_hook(hook: dict[str, Any] | None, config: Config) -> tuple[Any, Any]:
-    events = config.part(config.settings, "hooks", dict)
-    groups = config.part(events, "SessionStart", list)
+def _set_hook(hook: dict[str, Any] | None, config: JsonConfigFile) -> tuple[Any, Any]:
+    events = config.get_or_create_section(config.settings, "hooks", dict)
+    groups = config.get_or_create_section(events, "SessionStart", list)
     listed = [group["hooks"] for group in groups if isinstance(group, dict) and isinstance(group.get("hooks"), list)]
     ours = [(hooks, one) for hooks in listed for one in hooks if _is_ours(one)]
     before = [dict(one) for _, one in ours]
@@ -124,18 +128,18 @@ def _is_ours(hook: Any) -> bool:
     return isinstance(hook, dict) and bool(_OUR_HOOK.search(str(hook.get("command"))))
 
 
-def _masked(entry: Any) -> Any:
+def _mask_env(entry: Any) -> Any:
     has_variables = isinstance(entry, dict) and isinstance(entry.get("env"), dict)
     return {**entry, "env": dict.fromkeys(entry["env"], "(hidden)")} if has_variables else entry
 
 
-def _scope(client: str, access: Access) -> str | None:
+def _scope(client: str, access: AssistantAccess) -> str | None:
     """Claude Desktop has no project. It gets a scope of its own, since the user's mail is theirs to open."""
-    return access.given_scope or (client if client == "claude-desktop" else None)
+    return access.explicit_scope or (client if client == "claude-desktop" else None)
 
 
-def _reach(client: str, access: Access) -> str:
-    name, scope = CLIENTS[client], access.given_scope
+def _describe_access(client: str, access: AssistantAccess) -> str:
+    name, scope = CLIENT_NAMES[client], access.explicit_scope
     if scope == "all":
         return f"{name} sees every scope: your notes, your mail and all projects."
     if scope:
@@ -166,6 +170,6 @@ def _servers_file(client: str) -> Path:
     return Path(folder, "Claude", "claude_desktop_config.json")
 
 
-def _is_here(client: str) -> bool:
+def _is_installed(client: str) -> bool:
     path = _servers_file(client)
     return os.path.lexists(path) or os.path.lexists(_claude_folder() if client == "claude-code" else path.parent)

@@ -11,16 +11,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stilltrue.capture.scenes import Scene
+from stilltrue.capture.scenes import MaskedScene
 
-MOST_BYTES, MOST_FRAMES = 96 * 2**20, 1000
+MAX_BYTES, MAX_FRAMES = 96 * 2**20, 1000
 # The budget of this long can be saved up, so that a few new pages in a row are read at once.
 _SAVED_SECONDS = 240
 
 
 @dataclass(frozen=True)
-class _Waiting:
-    scene: Scene
+class _QueuedFrame:
+    scene: MaskedScene
     tombstones: int
     packed: bytes | None
     shape: tuple[int, ...]
@@ -30,9 +30,9 @@ class _Waiting:
         return len(self.packed) if self.packed else self.scene.pixels.nbytes
 
 
-class Backlog:
+class FrameBacklog:
     def __init__(self) -> None:
-        self._waiting: list[_Waiting] = []
+        self._waiting: list[_QueuedFrame] = []
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
@@ -40,17 +40,17 @@ class Backlog:
 
     def is_nearly_full(self) -> bool:
         with self._lock:
-            return max(len(self._waiting) / MOST_FRAMES, sum(one.size for one in self._waiting) / MOST_BYTES) > 0.8
+            return max(len(self._waiting) / MAX_FRAMES, sum(one.size for one in self._waiting) / MAX_BYTES) > 0.8
 
-    def put(self, scene: Scene, tombstones: int) -> list[int]:
+    def put(self, scene: MaskedScene, tombstones: int) -> list[int]:
         """Returns the times of those that made room: each time, the one that was on the screen most briefly."""
         shape, packed, dropped = scene.pixels.shape, None, []
         if self._waiting:
             scene, packed = replace(scene, pixels=np.empty(0, np.uint8)), zlib.compress(scene.pixels.data, 1)
         with self._lock:
             waiting = self._waiting
-            waiting.append(_Waiting(scene, tombstones, packed, shape))
-            while len(waiting) > MOST_FRAMES or (len(waiting) > 1 and sum(one.size for one in waiting) > MOST_BYTES):
+            waiting.append(_QueuedFrame(scene, tombstones, packed, shape))
+            while len(waiting) > MAX_FRAMES or (len(waiting) > 1 and sum(one.size for one in waiting) > MAX_BYTES):
                 lasted, following = {}, dict[str, int]()
                 for index, one in reversed(list(enumerate(waiting))):
                     lasted[index] = following.get(one.scene.monitor, 2**62) - one.scene.time
@@ -58,7 +58,7 @@ class Backlog:
                 dropped.append(waiting.pop(min(lasted, key=lasted.__getitem__)).scene.time)
         return dropped
 
-    def take(self) -> tuple[Scene, int] | None:
+    def pop_oldest(self) -> tuple[MaskedScene, int] | None:
         """The oldest, with the count of erasures at its time."""
         with self._lock:
             if not self._waiting:
@@ -75,7 +75,7 @@ class Backlog:
         return [one.scene.time for one in dropped]
 
 
-class Budget:
+class CpuBudget:
     """Seconds of CPU. They accrue at `share` of the clock's."""
 
     def __init__(self, share: float) -> None:

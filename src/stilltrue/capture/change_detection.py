@@ -6,38 +6,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stilltrue.capture.displays import Pixels
-from stilltrue.capture.scenes import Scene
+from stilltrue.capture.scenes import MaskedScene
 
-TILE = 16
+TILE_PIXELS = 16
 # A change within this many tiles may be a caret, which comes back to the same few states.
 _BLINKING = 8
-_MOST_STATES = 64
+_MAX_STATES = 64
 
 
 def differing_tiles(one: Pixels, other: Pixels) -> NDArray[np.bool_]:
     """Every pixel is compared, so a change of one is seen."""
-    return any_in_tile(one.view(np.uint32)[..., 0] != other.view(np.uint32)[..., 0])
+    return mask_to_tiles(one.view(np.uint32)[..., 0] != other.view(np.uint32)[..., 0])
 
 
-def any_in_tile(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def mask_to_tiles(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     height, width = mask.shape
     if not mask.any():
-        return np.zeros((-(-height // TILE), -(-width // TILE)), bool)
-    whole = np.pad(mask, ((0, -height % TILE), (0, -width % TILE)))
-    rows = np.asarray(whole.reshape(-1, TILE, whole.shape[1]).any(axis=1))
-    return np.asarray(rows.reshape(len(rows), -1, TILE).any(axis=2))
+        return np.zeros((-(-height // TILE_PIXELS), -(-width // TILE_PIXELS)), bool)
+    whole = np.pad(mask, ((0, -height % TILE_PIXELS), (0, -width % TILE_PIXELS)))
+    rows = np.asarray(whole.reshape(-1, TILE_PIXELS, whole.shape[1]).any(axis=1))
+    return np.asarray(rows.reshape(len(rows), -1, TILE_PIXELS).any(axis=2))
 
 
-class Changes:
+class ChangeDetector:
     """Of one monitor. Whatever stays for two looks in a row is taken."""
 
     def __init__(self) -> None:
-        self._taken: Scene | None = None
+        self._taken: MaskedScene | None = None
         self._blinks: dict[bytes, set[int]] = {}
         self._is_due = False
         self._hidden = frozenset[int]()
 
-    def takes(self, scene: Scene) -> bool:
+    def should_capture(self, scene: MaskedScene) -> bool:
         # An excluded window that has just gone may still be fading, and a new tab's title comes before its page.
         has_lingered, self._hidden = bool(self._hidden - scene.hidden), scene.hidden
         if not self._is_due:
@@ -51,7 +51,7 @@ class Changes:
         self._taken = scene
         return True
 
-    def _differs(self, scene: Scene, *, remember: bool = False) -> bool:
+    def _differs(self, scene: MaskedScene, *, remember: bool = False) -> bool:
         old = self._taken
         if old is None or old.pixels.shape != scene.pixels.shape or old.panes != scene.panes:
             self._blinks.clear()
@@ -66,9 +66,11 @@ class Changes:
         if now in (states := self._blinks.get(place, set())):
             return False
         if remember:
-            self._blinks = {place: {before, now} | (states if len(states) < _MOST_STATES else set())}
+            self._blinks = {place: {before, now} | (states if len(states) < _MAX_STATES else set())}
         return True
 
 
 def _digest(pixels: Pixels, tiles: NDArray[np.intp]) -> int:
-    return zlib.crc32(b"".join(pixels[y : y + TILE, x : x + TILE].tobytes() for y, x in tiles * TILE))
+    return zlib.crc32(
+        b"".join(pixels[y : y + TILE_PIXELS, x : x + TILE_PIXELS].tobytes() for y, x in tiles * TILE_PIXELS)
+    )

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection
 
-from stilltrue.documents import SCREEN
-from stilltrue.forget.erase import Selection
+from stilltrue.documents import SCREEN_KIND
+from stilltrue.forget.erase import ErasureSelection
 from stilltrue.forget.handlers import ErasedRows, Eraser
-from stilltrue.forget.select import Conditions
+from stilltrue.forget.select import ForgetConditions
 from stilltrue.store.database import Transaction
 from stilltrue.store.screen import frames, recorder_state, screen_documents
-from stilltrue.store.tombstones import Tombstones, line_mark
+from stilltrue.store.tombstones import Tombstones, screen_line_fingerprint
 
 # A shorter line is mostly a menu or a label, which would be blanked in every later picture.
 _MIN_BLOCKED_LENGTH = 20
@@ -20,32 +20,34 @@ class ScreenEraser(Eraser):
         """The period that goes as a whole, or for one app."""
         self._app: str | None = None
 
-    def find_rows(self, tx: Transaction, conditions: Conditions) -> dict[str, set[int]]:
+    def find_rows(self, tx: Transaction, conditions: ForgetConditions) -> dict[str, set[int]]:
         """Frames are counted and not listed, so this only notes the period."""
-        if not conditions.phrase and conditions.location in (None, SCREEN):
-            since = -recorder_state.FOR_EVER if conditions.since is None else conditions.since
-            self._period, self._app = (since, conditions.until or recorder_state.FOR_EVER), conditions.app
+        if not conditions.phrase and conditions.location in (None, SCREEN_KIND):
+            since = -recorder_state.FOREVER_MICROS if conditions.since is None else conditions.since
+            self._period, self._app = (since, conditions.until or recorder_state.FOREVER_MICROS), conditions.app
         return {}
 
     def chunks_in_period(self, tx: Transaction, since: int | None, until: int | None) -> set[int]:
         """A chunk of screen text grows for up to a minute after its own time."""
         if since is None:
             return set()
-        return frames.first_read_in(tx, frames.within(tx, since, until or recorder_state.FOR_EVER))
+        return frames.chunks_read_from_frames(
+            tx, frames.ids_in_period(tx, since, until or recorder_state.FOREVER_MICROS)
+        )
 
     def erase(
-        self, tx: Transaction, selection: Selection, observations: Collection[bytes], feeds: set[bytes]
+        self, tx: Transaction, selection: ErasureSelection, observations: Collection[bytes], feeds: set[bytes]
     ) -> ErasedRows:
         period, app, chunks = self._period, self._app, selection.chunks
-        in_period = frames.within(tx, *period) if period else set()
+        in_period = frames.ids_in_period(tx, *period) if period else set()
         whole_frames = in_period if app is None else set()
-        shown = in_period if app is None else frames.showing_app(tx, in_period, app)
-        pictures = frames.pictures_going_with(tx, shown | frames.showing(tx, chunks))
-        spans = screen_documents.cut_spans(tx, *period, app) if period else 0
+        shown = in_period if app is None else frames.frames_showing_app(tx, in_period, app)
+        pictures = frames.dependent_pictures(tx, shown | frames.frames_showing_chunks(tx, chunks))
+        spans = screen_documents.erase_focus_period(tx, *period, app) if period else 0
         if not period:
             _block_lines(tx, chunks, selection.phrase)
-        if period or selection.phrase or (chunks and not chunks.isdisjoint(screen_documents.chunks(tx))):
-            recorder_state.count_erasure(tx, is_of_the_present=bool(period and period[1] >= tx.now))
+        if period or selection.phrase or (chunks and not chunks.isdisjoint(screen_documents.chunk_ids(tx))):
+            recorder_state.increment_erasure_count(tx, is_of_the_present=bool(period and period[1] >= tx.now))
         frames.erase(tx, whole_frames, pictures)
         return ErasedRows({"pictures": len(pictures), "spans": spans}, needs_vacuum=bool(whole_frames))
 
@@ -54,11 +56,11 @@ def _block_lines(tx: Transaction, chunks: Collection[int], matches: Callable[[st
     """Keep lines that were erased by id or by their words from being recorded when they are seen again."""
     blocked: list[str] = []
     for chunk in chunks:
-        lines = [" ".join(word.text for word in line) for _, line in frames.boxes_of(tx, chunk=chunk)]
+        lines = [" ".join(word.text for word in line) for _, line in frames.word_boxes(tx, chunk=chunk)]
         matching = list(filter(matches, lines)) if matches else []
         blocked += matching or [line for line in lines if len(line) >= _MIN_BLOCKED_LENGTH]
     # Window titles and addresses are stored beside the picture, and not found in it.
-    headings = [one for heading in screen_documents.headings_of(tx, chunks) for one in heading if one]
+    headings = [one for heading in screen_documents.titles_and_urls(tx, chunks) for one in heading if one]
     if titles := [one for one in headings if (matches(one) if matches else len(one) >= _MIN_BLOCKED_LENGTH)]:
-        recorder_state.note_erased_title(tx)
-    Tombstones(tx).add(map(line_mark, blocked + titles))
+        recorder_state.mark_title_erased(tx)
+    Tombstones(tx).add(map(screen_line_fingerprint, blocked + titles))

@@ -10,25 +10,25 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from stilltrue.capture import displays
-from stilltrue.capture.displays import Display, DisplayError, RefusedError
+from stilltrue.capture.displays import CaptureDeclinedError, Display, DisplayError
 from stilltrue.clock import to_micros
 from stilltrue.errors import StilltrueError
-from stilltrue.results.screen import Doing
-from stilltrue.search.embedding import Embedding
+from stilltrue.results.screen import RecorderActivity
+from stilltrue.search.embedding import EmbeddingIndexer
 from stilltrue.settings import Settings
 from stilltrue.store.database import Database
 from stilltrue.store.screen import frames, recorder_state
-from stilltrue.store.screen.recorder_state import Choice
+from stilltrue.store.screen.recorder_state import RecordingPreference
 
 if TYPE_CHECKING:
     from stilltrue.capture.recorder import Recorder
 
-REPORT_SECONDS = 10
-SILENCE = 60 * 10**6
+HEARTBEAT_SECONDS = 10
+HEARTBEAT_TIMEOUT_MICROS = 60 * 10**6
 """With no report for this long, there is a gap."""
-NOT_RUNNING = "The recorder was not running, or the machine was asleep."
+NOT_RUNNING_MESSAGE = "The recorder was not running, or the machine was asleep."
 _LOCK = "capture.lock"
-_TICK_SECONDS, _LONGEST_RETRY, _EXPIRY_SECONDS, _FINISH_SECONDS = 0.5, 30, 60, 10
+_TICK_SECONDS, _MAX_RETRY_SECONDS, _EXPIRY_SECONDS, _FINISH_SECONDS = 0.5, 30, 60, 10
 _DAY = 86_400 * 10**6
 
 
@@ -40,17 +40,19 @@ def is_running(home: Path) -> bool:
         return True
 
 
-def expire(database: Database, settings: Settings, now: int) -> None:
+def expire_pictures(database: Database, settings: Settings, now: int) -> None:
     days, most = settings.get("capture.picture_days"), int(settings.get("capture.picture_mb")) * 10**6
     with database.read() as tx:
         more = bool(frames.picture_bytes(tx))
     while more:
         with database.write() as tx:
-            more = frames.expire(tx, None if days == "never" else now - int(float(days) * _DAY), most, at_once=50)
+            more = frames.expire_pictures(
+                tx, None if days == "never" else now - int(float(days) * _DAY), most, at_once=50
+            )
 
 
-class Runner:
-    def __init__(self, database: Database, settings: Settings, embedding: Embedding) -> None:
+class RecorderSupervisor:
+    def __init__(self, database: Database, settings: Settings, embedding: EmbeddingIndexer) -> None:
         self._database, self._settings, self._embedding = database, settings, embedding
         self._recorder: Recorder | None = None
         self._display: Display | None = None
@@ -71,9 +73,9 @@ class Runner:
                 try:
                     if started >= expires:
                         expires = started + _EXPIRY_SECONDS
-                        expire(self._database, self._settings, self._now())
+                        expire_pictures(self._database, self._settings, self._now())
                     with self._database.read() as tx:
-                        choice = recorder_state.choice(tx)
+                        choice = recorder_state.get_preference(tx)
                     if not choice.is_on and until_off:
                         return
                     due = started + self._step(choice)
@@ -82,7 +84,7 @@ class Runner:
         finally:
             self._finish()
 
-    def _step(self, choice: Choice) -> float:
+    def _step(self, choice: RecordingPreference) -> float:
         """Returns the seconds until the next."""
         if not choice.is_on or self._database.scope not in (None, choice.scope) or self._scope != choice.scope:
             self._finish()
@@ -96,21 +98,21 @@ class Runner:
                 return 1
         if self._fault:
             raise self._fault
-        from stilltrue.capture.recorder import LOOK_SECONDS
+        from stilltrue.capture.recorder import POLL_INTERVAL_SECONDS
 
         recorder = self._recorder or self._begin()
-        if choice.holds_at(self._now()):
+        if choice.is_recording_at(self._now()):
             self._display = self._display or displays.open_display(self._database.home)
             with self._database.read() as tx:  # Opening it may have waited for the user.
-                is_wanted = recorder_state.choice(tx).holds_at(now := self._now())
-            doing = recorder.look(self._display, now) if is_wanted else None
+                is_wanted = recorder_state.get_preference(tx).is_recording_at(now := self._now())
+            doing = recorder.poll_screen(self._display, now) if is_wanted else None
             self._looked = now if doing == "recording" else self._looked
         else:
             self._close_display()
             doing = None
         self._report(doing, [note for note, holds in list(recorder.notes.items()) if holds])
         self._failures = 0
-        return LOOK_SECONDS if doing else _TICK_SECONDS
+        return POLL_INTERVAL_SECONDS if doing else _TICK_SECONDS
 
     def _begin(self) -> "Recorder":
         from stilltrue.capture.recorder import Recorder
@@ -125,39 +127,43 @@ class Runner:
 
     def _work(self, recorder: "Recorder", done: threading.Event) -> None:
         try:
-            while not done.wait(0 if recorder.may_work() and recorder.work() else _TICK_SECONDS):
-                if recorder.may_work() and not recorder.backlog:
-                    recorder.embed()
+            while not done.wait(0 if recorder.may_process() and recorder.process_next_frame() else _TICK_SECONDS):
+                if recorder.may_process() and not recorder.backlog:
+                    recorder.embed_new_chunks()
             deadline = time.monotonic() + _FINISH_SECONDS
-            while time.monotonic() < deadline and recorder.work():
+            while time.monotonic() < deadline and recorder.process_next_frame():
                 pass
             if time.monotonic() < deadline:
-                recorder.embed(now=True)
+                recorder.embed_new_chunks(now=True)
         except Exception as error:
             self._fault = error
 
-    def _report(self, doing: Doing | None, notes: list[str], *, now: bool = False) -> None:
+    def _report(self, doing: RecorderActivity | None, notes: list[str], *, now: bool = False) -> None:
         recorder = self._recorder
         state = doing, notes, bool(recorder and recorder.backlog)
-        if not now and state == self._reported[1] and time.monotonic() < self._reported[0] + REPORT_SECONDS:
+        if not now and state == self._reported[1] and time.monotonic() < self._reported[0] + HEARTBEAT_SECONDS:
             return
         with self._scoped().write() as tx:
-            report, choice, at = recorder_state.report(tx), recorder_state.choice(tx), self._now()
+            report, choice, at = recorder_state.get_heartbeat(tx), recorder_state.get_preference(tx), self._now()
             since = max(report.time, choice.since, choice.paused_until)
-            if choice.is_on and at - since > SILENCE:
-                report.add_gap(since, at, NOT_RUNNING, joined_within=0)
+            if choice.is_on and at - since > HEARTBEAT_TIMEOUT_MICROS:
+                report.add_gap(since, at, NOT_RUNNING_MESSAGE, joined_within=0)
             if doing == "failing":
-                report.add_gap(max(since, at - SILENCE), at, notes[0], joined_within=SILENCE)
+                report.add_gap(
+                    max(since, at - HEARTBEAT_TIMEOUT_MICROS), at, notes[0], joined_within=HEARTBEAT_TIMEOUT_MICROS
+                )
             if recorder:
-                from stilltrue.capture.recorder import DROPPED
+                from stilltrue.capture.recorder import FRAMES_DROPPED_MESSAGE
 
-                recorder.save_focus(tx)
+                recorder.save_focus_spans(tx)
                 for dropped in sorted(recorder.dropped):
-                    report.add_gap(dropped, dropped, DROPPED, joined_within=60 * SILENCE)
+                    report.add_gap(
+                        dropped, dropped, FRAMES_DROPPED_MESSAGE, joined_within=60 * HEARTBEAT_TIMEOUT_MICROS
+                    )
                 recorder.dropped.clear()
             report.doing, report.time, report.notes = doing, at, notes
             report.looked, report.waiting = self._looked or report.looked, len(recorder.backlog) if recorder else 0
-            recorder_state.put_report(tx, report)
+            recorder_state.set_heartbeat(tx, report)
         self._reported = time.monotonic(), state
 
     def _fail(self, error: Exception) -> float:
@@ -172,12 +178,12 @@ class Runner:
             if not isinstance(error, DisplayError):  # What it remembers may not have been stored.
                 self._finish()
             self._report("failing", [reason], now=True)
-            if isinstance(error, RefusedError):
+            if isinstance(error, CaptureDeclinedError):
                 with self._database.write() as tx:
-                    recorder_state.choose(tx, Choice())
+                    recorder_state.set_preference(tx, RecordingPreference())
         self._lock.release()  # Another process may have a display.
         self._failures += 1
-        return float(min(2 ** min(self._failures, 8), _LONGEST_RETRY))
+        return float(min(2 ** min(self._failures, 8), _MAX_RETRY_SECONDS))
 
     def _finish(self) -> None:
         """What waits is read, as far as a few seconds allow."""
@@ -197,7 +203,7 @@ class Runner:
             closing.close()
 
     def _scoped(self) -> Database:
-        return self._database.confined(self._scope) if self._scope else self._database
+        return self._database.with_scope(self._scope) if self._scope else self._database
 
     def _now(self) -> int:
         """A fixed clock runs on from its time, or nothing would have a duration."""

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from stilltrue.capture import firefox
-from stilltrue.capture.displays import Area, Pixels, Shot, Window
+from stilltrue.capture.displays import Pixels, ScreenRect, Screenshot, Window
 from stilltrue.capture.privacy import toolbars
-from stilltrue.capture.privacy.exclusions import Rules
-from stilltrue.capture.seen_lines import RETURN
-from stilltrue.capture.window_state import Stretch, Tracked
+from stilltrue.capture.privacy.exclusions import ExclusionRules
+from stilltrue.capture.seen_lines import REVISIT_TIMEOUT_MICROS
+from stilltrue.capture.window_state import TrackedWindow, WindowSession
 from stilltrue.sources import app_names
-from stilltrue.sources.pictures.line_detection import Rect, around
-from stilltrue.sources.pictures.line_recognition import LineReader
+from stilltrue.sources.pictures.line_detection import Rect, bounding_box
+from stilltrue.sources.pictures.line_recognition import CachedLineRecognizer
 
-COVER = 0xFF807870
+MASK_COLOR = 0xFF807870
 # A private window is known only by its badge, so a browser is not recorded until this much of its toolbar was seen.
 _TOOLBAR_SEEN = 0.9
 # A clear panel that is larger than this share of its monitor is an overlay, with little on it.
@@ -29,10 +29,10 @@ _DESKTOP = -1
 
 
 @dataclass(frozen=True)
-class Pane:
+class VisibleWindow:
     """As much of a window as can be seen on one monitor."""
 
-    stretch: Stretch
+    stretch: WindowSession
     parts: tuple[Rect, ...]
     is_wallpaper: bool = False
     top: int = 0
@@ -42,106 +42,122 @@ class Pane:
 
 
 @dataclass(frozen=True)
-class Scene:
+class MaskedScene:
     time: int
     monitor: str
     scale: float
     pixels: Pixels
-    panes: tuple[Pane, ...]
+    panes: tuple[VisibleWindow, ...]
     """The foremost first."""
     hidden: frozenset[int]
     """The excluded windows that were painted over."""
     has_windows: bool
     """If not, only its text can tell whether it shows something excluded."""
-    rules: Rules
+    rules: ExclusionRules
 
 
-class Viewer:
-    def __init__(self, reader: LineReader, visited: Callable[[str, int], list[str]]) -> None:
+class SceneBuilder:
+    def __init__(self, reader: CachedLineRecognizer, visited: Callable[[str, int], list[str]]) -> None:
         self._reader, self._visited = reader, visited
-        self._tracked: dict[int, Tracked] = {}
+        self._tracked: dict[int, TrackedWindow] = {}
         self._private: set[int] = set()
 
-    def view(
-        self, shots: list[Shot], listed: list[Window] | None, rules: Rules, time: int
-    ) -> tuple[list[Scene], Stretch | None]:
+    def build_scenes(
+        self, shots: list[Screenshot], listed: list[Window] | None, rules: ExclusionRules, time: int
+    ) -> tuple[list[MaskedScene], WindowSession | None]:
         """And the stretch that has the focus."""
         windows = [one for one in listed or () if not _is_overlay(one, shots)]
-        self._tracked = {key: one for key, one in self._tracked.items() if time - one.seen < RETURN}
-        layouts = [_visible(shot, windows) for shot in shots]
+        self._tracked = {key: one for key, one in self._tracked.items() if time - one.seen < REVISIT_TIMEOUT_MICROS}
+        layouts = [_visible_parts(shot, windows) for shot in shots]
         shown = [one for one in windows if any(layout[one.id] for layout in layouts)]
-        hidden = {one.id for one in windows if rules.hides(one) or one.id in self._private}
-        stretches: dict[int, Stretch] = {}
+        hidden = {one.id for one in windows if rules.excludes_window(one) or one.id in self._private}
+        stretches: dict[int, WindowSession] = {}
         for window in shown:
             if not (window.id in hidden or window.is_popup or window.is_panel):
                 if self._may_see(window, shots, layouts, rules, time):
-                    stretches[window.id] = self._stretch(window.id, app_names.name_of(window.app), window.title, time)
+                    stretches[window.id] = self._window_session(
+                        window.id, app_names.display_name(window.app), window.title, time
+                    )
                 else:
                     hidden.add(window.id)
         focused = next((one for one in windows if one.has_focus), next((w for w in shown if not w.is_popup), None))
         for popup in (one for one in shown if one.is_popup and one.id not in hidden):
-            owners = [one for one in windows if not one.is_popup and _belongs(popup, one, focused)]
+            owners = [one for one in windows if not one.is_popup and _is_popup_of(popup, one, focused)]
             # A browser's own pop-ups offer saved cards and passwords.
-            if any(one.id in hidden or app_names.is_a("browser", app_names.name_of(one.app)) for one in owners):
+            if any(
+                one.id in hidden or app_names.is_in_category("browser", app_names.display_name(one.app))
+                for one in owners
+            ):
                 hidden.add(popup.id)
             else:
                 own = next((stretches[one.id] for one in owners if one.id in stretches), None)
-                stretches[popup.id] = own or self._stretch(hash(popup.app), app_names.name_of(popup.app), "", time)
-        stretches[_DESKTOP] = self._stretch(_DESKTOP, app_names.DESKTOP, "", time)
+                stretches[popup.id] = own or self._window_session(
+                    hash(popup.app), app_names.display_name(popup.app), "", time
+                )
+        stretches[_DESKTOP] = self._window_session(_DESKTOP, app_names.DESKTOP_APP, "", time)
         scenes = []
         for shot, layout in zip(shots, layouts, strict=True):
             covered = [one.id for one in shown if one.id not in stretches and layout[one.id]]
             panes, taken = [], [part for number in covered for part in layout[number]]
             for cover in taken:
-                paint(shot.pixels, cover)
+                mask_rect(shot.pixels, cover)
             for window in shown:
-                if window.id in stretches and (parts := _without(layout[window.id], taken)):
+                if window.id in stretches and (parts := _subtract_rects(layout[window.id], taken)):
                     panes.append(self._pane(window, stretches[window.id], parts, shot, rules))
                     taken += parts
-            if parts := _without(layout[_DESKTOP], taken):
-                panes.append(Pane(stretches[_DESKTOP], tuple(parts), is_wallpaper=listed is not None))
+            if parts := _subtract_rects(layout[_DESKTOP], taken):
+                panes.append(VisibleWindow(stretches[_DESKTOP], tuple(parts), is_wallpaper=listed is not None))
             masked, is_told = frozenset(covered) & hidden, listed is not None
-            scenes.append(Scene(time, shot.monitor, shot.scale, shot.pixels, tuple(panes), masked, is_told, rules))
+            scenes.append(
+                MaskedScene(time, shot.monitor, shot.scale, shot.pixels, tuple(panes), masked, is_told, rules)
+            )
         return scenes, stretches.get(focused.id if focused else _DESKTOP if listed is None else 0)
 
-    def _pane(self, window: Window, stretch: Stretch, parts: list[Rect], shot: Shot, rules: Rules) -> Pane:
+    def _pane(
+        self, window: Window, stretch: WindowSession, parts: list[Rect], shot: Screenshot, rules: ExclusionRules
+    ) -> VisibleWindow:
         whole = _in_pixels(window.area, shot)
-        tracked = self._tracked.get(window.id, Tracked())
+        tracked = self._tracked.get(window.id, TrackedWindow())
         tabs, toolbar = tracked.address_rows
         if window.area == shot.area and not tracked.latest.addresses:  # A full screen has no toolbar.
             toolbar = 0
         if tracked.strip and not toolbar:
             tabs = round(_TABS * shot.scale)
         if rules.has_pages:  # The other tabs show their titles.
-            for cut in filter(None, (part.within(whole._replace(bottom=whole.top + tabs)) for part in parts)):
-                paint(shot.pixels, cut)
-        return Pane(stretch, tuple(parts), top=whole.top, toolbar=toolbar)
+            for cut in filter(None, (part.intersection(whole._replace(bottom=whole.top + tabs)) for part in parts)):
+                mask_rect(shot.pixels, cut)
+        return VisibleWindow(stretch, tuple(parts), top=whole.top, toolbar=toolbar)
 
-    def _stretch(self, number: int, app: str, title: str, time: int) -> Stretch:
-        tracked = self._tracked.setdefault(number, Tracked())
+    def _window_session(self, number: int, app: str, title: str, time: int) -> WindowSession:
+        tracked = self._tracked.setdefault(number, TrackedWindow())
         tracked.seen = time
-        return tracked.stretch(app, title, time, self._visited)
+        return tracked.current_session(app, title, time, self._visited)
 
     def _may_see(
-        self, window: Window, shots: list[Shot], layouts: list[dict[int, list[Rect]]], rules: Rules, time: int
+        self,
+        window: Window,
+        shots: list[Screenshot],
+        layouts: list[dict[int, list[Rect]]],
+        rules: ExclusionRules,
+        time: int,
     ) -> bool:
-        if not app_names.is_a("browser", app_names.name_of(window.app)):
+        if not app_names.is_in_category("browser", app_names.display_name(window.app)):
             return True
-        tracked, strips, share = self._tracked.setdefault(window.id, Tracked()), [], 0.0
+        tracked, strips, share = self._tracked.setdefault(window.id, TrackedWindow()), [], 0.0
         tracked.seen = time
         for shot, layout in zip(shots, layouts, strict=True):
             whole = _in_pixels(window.area, shot)
-            strip = whole._replace(bottom=min(whole.top + round(toolbars.HEIGHT * shot.scale), whole.bottom))
-            if parts := [cut for part in layout[window.id] if (cut := part.within(strip))]:
+            strip = whole._replace(bottom=min(whole.top + round(toolbars.TOOLBAR_HEIGHT * shot.scale), whole.bottom))
+            if parts := [cut for part in layout[window.id] if (cut := part.intersection(strip))]:
                 share += sum(map(_size, parts)) / _size(strip)
-                strips.append((_only(shot.pixels, parts), shot.scale))
+                strips.append((_crop_to_parts(shot.pixels, parts), shot.scale))
         digest = window.title, [zlib.crc32(strip.data) for strip, _ in strips]
         if share >= _TOOLBAR_SEEN and digest != tracked.strip:
             tracked.strip = digest
             # A full screen has no toolbar, and so no badge. Only Firefox says in its title that it is private.
             may_hide_badge = any(window.area == shot.area for shot in shots) and not firefox.is_firefox(window.app)
             for pixels, scale in strips:
-                tracked.hear(window.title, toolbars.read(pixels, scale, self._reader))
+                tracked.update_toolbar(window.title, toolbars.read_toolbar(pixels, scale, self._reader))
                 if may_hide_badge and not tracked.latest.url:
                     continue
                 is_light = np.median(pixels[: round(_TABS * scale), :, 1]) > 128
@@ -149,51 +165,51 @@ class Viewer:
         if tracked.is_private:
             self._private.add(window.id)
         may_be_private = tracked.is_private or tracked.latest.is_dark_popup or not tracked.shows_no_badge
-        if may_be_private or any(map(rules.hides_site, tracked.latest.addresses)):
+        if may_be_private or any(map(rules.excludes_site, tracked.latest.addresses)):
             return False
         if toolbar := tracked.toolbars.get(window.title):
-            return not any(map(rules.hides_site, toolbar.addresses))
+            return not any(map(rules.excludes_site, toolbar.addresses))
         return not rules.has_sites
 
 
-def paint(pixels: Pixels, box: Rect) -> None:
-    pixels.view(np.uint32)[box.slices] = COVER
+def mask_rect(pixels: Pixels, box: Rect) -> None:
+    pixels.view(np.uint32)[box.slices] = MASK_COLOR
 
 
-def _belongs(popup: Window, window: Window, focused: Window | None) -> bool:
+def _is_popup_of(popup: Window, window: Window, focused: Window | None) -> bool:
     if popup.process and window.process:
         return popup.process == window.process
     return popup.app.lower() == window.app.lower() if popup.app else window is focused
 
 
-def _is_overlay(window: Window, shots: list[Shot]) -> bool:
+def _is_overlay(window: Window, shots: list[Screenshot]) -> bool:
     smallest = min((shot.area.width * shot.area.height for shot in shots), default=0)
     is_large = window.area.width * window.area.height > _LARGEST_PANEL * smallest
     return window.is_clear and is_large and (window.is_panel or (window.is_popup and not window.has_focus))
 
 
-def _visible(shot: Shot, windows: list[Window]) -> dict[int, list[Rect]]:
+def _visible_parts(shot: Screenshot, windows: list[Window]) -> dict[int, list[Rect]]:
     """The parts of each that no opaque window covers."""
     whole = Rect(0, 0, shot.pixels.shape[1], shot.pixels.shape[0])
     free, layout = [whole], {}
     for window in windows:
         box = _in_pixels(window.area, shot)
-        layout[window.id] = [cut for part in free if (cut := part.within(box))]
+        layout[window.id] = [cut for part in free if (cut := part.intersection(box))]
         if layout[window.id] and not window.is_clear:
-            free = _without(free, [box])
+            free = _subtract_rects(free, [box])
     return layout | {_DESKTOP: free}
 
 
-def _in_pixels(area: Area, shot: Shot) -> Rect:
+def _in_pixels(area: ScreenRect, shot: Screenshot) -> Rect:
     ratio, left, top = shot.pixels.shape[1] / shot.area.width, area.left - shot.area.left, area.top - shot.area.top
     return Rect(*(round(side * ratio) for side in (left, top, left + area.width, top + area.height)))
 
 
-def _without(parts: list[Rect], holes: list[Rect]) -> list[Rect]:
+def _subtract_rects(parts: list[Rect], holes: list[Rect]) -> list[Rect]:
     for hole in holes:
         rest: list[Rect] = []
         for part in parts:
-            if cut := part.within(hole):
+            if cut := part.intersection(hole):
                 beside = cut._replace(left=part.left, right=cut.left), cut._replace(left=cut.right, right=part.right)
                 rest += filter(_size, (part._replace(bottom=cut.top), *beside, part._replace(top=cut.bottom)))
             else:
@@ -206,10 +222,10 @@ def _size(box: Rect) -> int:
     return (box.right - box.left) * (box.bottom - box.top)
 
 
-def _only(pixels: Pixels, parts: list[Rect]) -> Pixels:
+def _crop_to_parts(pixels: Pixels, parts: list[Rect]) -> Pixels:
     """With nothing of what covers them."""
-    box = around(parts)
+    box = bounding_box(parts)
     cut = np.zeros((box.bottom - box.top, box.right - box.left, 4), np.uint8)
     for part in parts:
-        cut[part.moved(-box.left, -box.top).slices] = pixels[part.slices]
+        cut[part.offset_by(-box.left, -box.top).slices] = pixels[part.slices]
     return cut

@@ -9,72 +9,74 @@ from datetime import date, datetime, timedelta
 
 from stilltrue.capture import displays, runner, screen_time
 from stilltrue.capture.privacy import exclusions
-from stilltrue.clock import from_micros, read_seconds, to_micros
+from stilltrue.clock import from_micros, parse_duration_seconds, to_micros
 from stilltrue.context import Context
-from stilltrue.errors import MissingError, StilltrueError, UsageError
+from stilltrue.errors import NotFoundError, StilltrueError, UsageError
 from stilltrue.ids import Id, parse_id
 from stilltrue.models import ocr
-from stilltrue.results.screen import Box, Frame, Gap, OpenedFrame, Recording, ScreenTime
-from stilltrue.search.filters import Filters, bounds
-from stilltrue.search.highlights import highlights
+from stilltrue.results.screen import Frame, FrameDetails, RecordingGap, RecordingStatus, ScreenTime, WordBox
+from stilltrue.search.filters import SearchFilters, time_bounds
+from stilltrue.search.highlights import highlight_spans
 from stilltrue.store import chunks
 from stilltrue.store.database import Transaction
 from stilltrue.store.screen import frames, recorder_state, screen_documents
-from stilltrue.store.screen.recorder_state import FOR_EVER, Choice
+from stilltrue.store.screen.recorder_state import FOREVER_MICROS, RecordingPreference
 from stilltrue.text.terms import stem
 
-Time = datetime | date | str
+TimeInput = datetime | date | str
 
 MAX_FRAMES = 50_000
-_LONGEST_PAUSE = 366 * 86_400
+_MAX_PAUSE_SECONDS = 366 * 86_400
 
 
 class Screen:
     def __init__(self, context: Context) -> None:
         self._context, self._database, self._embedding = context, context.database, context.embedding
 
-    def start(self) -> Recording:
+    def start(self) -> RecordingStatus:
         """Turn recording on, until `stop`. The recorder itself is `run`, which `capture` and `serve` call."""
         self._open().close()
         return self._choose(
-            lambda old, now: Choice(True, 0, old.since if old.holds_at(now) else now, self._database.scope)
+            lambda old, now: RecordingPreference(
+                True, 0, old.since if old.is_recording_at(now) else now, self._database.scope
+            )
         )
 
-    def stop(self) -> Recording:
-        return self._choose(lambda *_: Choice())
+    def stop(self) -> RecordingStatus:
+        return self._choose(lambda *_: RecordingPreference())
 
-    def pause(self, duration: str | float | timedelta | None = None) -> Recording:
+    def pause(self, duration: str | float | timedelta | None = None) -> RecordingStatus:
         """For a time such as "15m", or until `resume`."""
-        seconds = None if duration is None else read_seconds(duration)
-        if seconds is not None and not 0 < seconds <= _LONGEST_PAUSE:
+        seconds = None if duration is None else parse_duration_seconds(duration)
+        if seconds is not None and not 0 < seconds <= _MAX_PAUSE_SECONDS:
             raise UsageError("A pause is from a second to a year. With no time, it lasts until you resume.")
         return self._choose(
-            lambda old, now: replace(old, paused_until=now + int(seconds * 10**6) if seconds else FOR_EVER)
+            lambda old, now: replace(old, paused_until=now + int(seconds * 10**6) if seconds else FOREVER_MICROS)
         )
 
-    def resume(self) -> Recording:
+    def resume(self) -> RecordingStatus:
         """It ends a pause, and does not start what is off."""
         return self._choose(lambda old, now: replace(old, paused_until=min(old.paused_until, now)))
 
-    def exclude(self, kind: str, pattern: str, *, remove: bool = False) -> Recording:
+    def exclude(self, kind: str, pattern: str, *, remove: bool = False) -> RecordingStatus:
         """Never record an `app`, a `site`, or windows with some text in their `title`."""
         self._context.require_owner("change what is recorded")
-        rule = exclusions.checked(kind, pattern)
+        rule = exclusions.parse_exclusion(kind, pattern)
         with self._database.write() as tx:
-            if remove and not recorder_state.include(tx, rule):
-                raise MissingError(
+            if remove and not recorder_state.remove_exclusion(tx, rule):
+                raise NotFoundError(
                     f"You have not excluded that {kind}. `stilltrue capture exclude` lists what you have."
                 )
             if not remove and len(recorder_state.exclusions(tx)) >= exclusions.MAX_RULES:
                 raise UsageError(f"There are {exclusions.MAX_RULES:,} exclusions already. Remove some.")
             if not remove:
-                recorder_state.exclude(tx, rule)
+                recorder_state.add_exclusion(tx, rule)
         return self.status()
 
     def run(self, stop: threading.Event | None = None) -> None:
         """Record whenever recording is on, until `stop` is set. With no `stop`, until recording is turned off."""
         self._context.require_owner("record the screen")
-        runner.Runner(self._database, self._context.settings, self._embedding).run(
+        runner.RecorderSupervisor(self._database, self._context.settings, self._embedding).run(
             stop or threading.Event(), until_off=not stop
         )
 
@@ -88,52 +90,56 @@ class Screen:
             if display.is_locked():
                 raise StilltrueError("The screen is locked or asleep. Wake it first.")
             recorder, now = Recorder(self._database, self._context.settings, self._embedding), self._now()
-            numbers = recorder.once(display, now)
+            numbers = recorder.record_once(display, now)
         if not numbers and (notes := [note for note, holds in recorder.notes.items() if holds]):
             raise StilltrueError(f"Nothing was recorded. {notes[0]}")
-        recorder.embed(now=True)
-        runner.expire(self._database, self._context.settings, now)
+        recorder.embed_new_chunks(now=True)
+        runner.expire_pictures(self._database, self._context.settings, now)
         with self._database.read() as tx:
             return [frame for number in numbers if (frame := frames.by_number(tx, number))]
 
-    def status(self) -> Recording:
+    def status(self) -> RecordingStatus:
         with self._database.read() as tx:
-            choice, report, own = recorder_state.choice(tx), recorder_state.report(tx), recorder_state.exclusions(tx)
+            choice, report, own = (
+                recorder_state.get_preference(tx),
+                recorder_state.get_heartbeat(tx),
+                recorder_state.exclusions(tx),
+            )
             (count, last, size), now = frames.totals(tx), tx.now
 
         def at(time: int) -> datetime:
             return from_micros(time, self._database.clock.zone)
 
-        is_paused = choice.is_on and not choice.holds_at(now)
+        is_paused = choice.is_on and not choice.is_recording_at(now)
         since = max(report.time, choice.since, choice.paused_until)
-        is_fresh = now - report.time < runner.SILENCE
+        is_fresh = now - report.time < runner.HEARTBEAT_TIMEOUT_MICROS
         is_running = choice.is_on and is_fresh and (report.doing == "failing" or runner.is_running(self._database.home))
         notes = list(report.notes) if not is_paused and (is_running or (is_fresh and report.doing == "failing")) else []
-        if choice.holds_at(now) and not is_running:
-            if now - since > runner.SILENCE:
-                report.add_gap(since, now, runner.NOT_RUNNING, joined_within=0)
+        if choice.is_recording_at(now) and not is_running:
+            if now - since > runner.HEARTBEAT_TIMEOUT_MICROS:
+                report.add_gap(since, now, runner.NOT_RUNNING_MESSAGE, joined_within=0)
             if now - max(choice.since, choice.paused_until) > 5 * 10**6:
                 notes.append("Recording is on, but nothing is recording. Run `stilltrue capture` or `stilltrue serve`.")
-        return Recording(
+        return RecordingStatus(
             "paused" if is_paused else "on" if choice.is_on else "off",
-            at(choice.paused_until) if is_paused and choice.paused_until < FOR_EVER else None,
+            at(choice.paused_until) if is_paused and choice.paused_until < FOREVER_MICROS else None,
             report.doing if is_running and not is_paused else None,
             at(report.looked) if report.looked else None,
             at(last) if last else None,
             report.waiting if is_running else 0,
-            [Gap(at(start), at(end), reason) for start, end, reason in report.gaps],
+            [RecordingGap(at(start), at(end), reason) for start, end, reason in report.gaps],
             *(count, size, own, notes, at(now)),
         )
 
-    def frames(self, since: Time | None = None, until: Time | None = None) -> list[Frame]:
+    def frames(self, since: TimeInput | None = None, until: TimeInput | None = None) -> list[Frame]:
         """In order of time. With no period, today's."""
         with self._database.read() as tx:
-            found = frames.between(tx, *self._period(since, until), MAX_FRAMES + 1)
+            found = frames.list_in_period(tx, *self._period(since, until), MAX_FRAMES + 1)
         if len(found) > MAX_FRAMES:
             raise UsageError(f"That period has over {MAX_FRAMES:,} frames. Ask for a shorter one.")
         return found
 
-    def frame(self, id: str, words: str | None = None) -> OpenedFrame:
+    def frame(self, id: str, words: str | None = None) -> FrameDetails:
         """A frame, or the one that best shows a chunk, with boxes around those of `words` that it has.
 
         With no `words`, or none that match, all of a chunk's words are boxed.
@@ -141,43 +147,47 @@ class Screen:
         with self._database.read() as tx:
             number, boxes = self._locate(tx, id, str(words or "")[:4000])
             if not (frame := frames.by_number(tx, number)):
-                raise MissingError(f"There is no frame_{number} here. It was erased, or the id is wrong.")
-            return OpenedFrame(**vars(frame), boxes=boxes, chunks=[Id("chunk", n) for n in frames.shown_in(tx, number)])
+                raise NotFoundError(f"There is no frame_{number} here. It was erased, or the id is wrong.")
+            return FrameDetails(
+                **vars(frame), boxes=boxes, chunks=[Id("chunk", n) for n in frames.chunks_in_frame(tx, number)]
+            )
 
-    def picture(self, id: str, boxes: Iterable[Box] = ()) -> bytes:
+    def picture(self, id: str, boxes: Iterable[WordBox] = ()) -> bytes:
         """Of a frame or a chunk, as PNG, with these drawn on it."""
         frame = self.frame(id)
         with self._database.read() as tx:
-            layers = frames.layers(tx, frame.id.number)
+            layers = frames.picture_layers(tx, frame.id.number)
         if not layers:
-            raise MissingError(f"The picture of {frame.id} has expired or was erased. Its text is kept.")
+            raise NotFoundError(f"The picture of {frame.id} has expired or was erased. Its text is kept.")
         if not ocr.is_installed():
-            raise StilltrueError(f"Pictures cannot be shown. {ocr.INSTALL}")
-        from stilltrue.capture import pictures
+            raise StilltrueError(f"Pictures cannot be shown. {ocr.INSTALL_HINT}")
+        from stilltrue.capture import picture_codec
 
-        return pictures.as_png(layers, boxes)
+        return picture_codec.render_png(layers, boxes)
 
-    def time(self, since: Time | None = None, until: Time | None = None) -> ScreenTime:
+    def time(self, since: TimeInput | None = None, until: TimeInput | None = None) -> ScreenTime:
         """By app and window. With no period, today's."""
         with self._database.read() as tx:
-            return screen_time.summed(screen_documents.focus(tx, *self._period(since, until), None), tx.clock.zone)
+            return screen_time.total_screen_time(
+                screen_documents.focus_spans(tx, *self._period(since, until), None), tx.clock.zone
+            )
 
-    def _locate(self, tx: Transaction, name: str, words: str) -> tuple[int, list[Box]]:
-        def matching(boxes: list[Box]) -> list[Box]:
-            return [box for box in boxes if words and highlights(words, box.text)]
+    def _locate(self, tx: Transaction, name: str, words: str) -> tuple[int, list[WordBox]]:
+        def matching(boxes: list[WordBox]) -> list[WordBox]:
+            return [box for box in boxes if words and highlight_spans(words, box.text)]
 
         if (given := parse_id(name, "frame", "chunk")).kind == "frame":
             number = given.number
-            return number, matching([box for _, line in frames.boxes_of(tx, frame=number) for box in line])
-        chunk = chunks.show(tx, number := given.number, 0)
+            return number, matching([box for _, line in frames.word_boxes(tx, frame=number) for box in line])
+        chunk = chunks.fetch_with_neighbours(tx, number := given.number, 0)
         if chunk.frame is None:
-            raise MissingError(f"{chunk.id} has no frame. Only what was read from the screen has one.")
-        own, first = defaultdict[int, list[Box]](list), chunk.frame.number
-        for frame, line in frames.boxes_of(tx, chunk=number):
+            raise NotFoundError(f"{chunk.id} has no frame. Only what was read from the screen has one.")
+        own, first = defaultdict[int, list[WordBox]](list), chunk.frame.number
+        for frame, line in frames.word_boxes(tx, chunk=number):
             own[frame] += line
         if not own:  # It is a window's title, which the page mostly repeats.
             return self._locate(tx, chunk.frame, words or chunk.text)
-        pictured = frames.with_pictures(tx, own)
+        pictured = frames.ids_with_pictures(tx, own)
 
         def worth(frame: int) -> tuple[bool, int, int]:
             return frame in pictured, len({stem(box.text.lower()) for box in matching(own[frame])}), len(own[frame])
@@ -188,20 +198,22 @@ class Screen:
     def _open(self) -> displays.Display:
         self._context.require_owner("record the screen")
         if not ocr.is_installed():
-            raise StilltrueError(f"Recording the screen needs more packages. {ocr.INSTALL}")
-        ocr.engine(self._context.settings)
+            raise StilltrueError(f"Recording the screen needs more packages. {ocr.INSTALL_HINT}")
+        ocr.create_engine(self._context.settings)
         return displays.open_display(self._database.home)
 
-    def _choose(self, change: Callable[[Choice, int], Choice]) -> Recording:
+    def _choose(self, change: Callable[[RecordingPreference, int], RecordingPreference]) -> RecordingStatus:
         self._context.require_owner("start or stop recording")
         with self._database.write() as tx:
-            recorder_state.choose(tx, change(recorder_state.choice(tx), tx.now))
+            recorder_state.set_preference(tx, change(recorder_state.get_preference(tx), tx.now))
         return self.status()
 
-    def _period(self, since: Time | None, until: Time | None) -> tuple[int, int]:
+    def _period(self, since: TimeInput | None, until: TimeInput | None) -> tuple[int, int]:
         is_open = since is None and until is None
-        start, end = bounds(Filters("today", "today") if is_open else Filters(since, until), self._context.calendar())
-        return -FOR_EVER if start is None else start, FOR_EVER if end is None else end
+        start, end = time_bounds(
+            SearchFilters("today", "today") if is_open else SearchFilters(since, until), self._context.calendar()
+        )
+        return -FOREVER_MICROS if start is None else start, FOREVER_MICROS if end is None else end
 
     def _now(self) -> int:
         return to_micros(self._database.clock.now())

@@ -5,15 +5,15 @@ from datetime import tzinfo
 
 from stilltrue.clock import from_micros
 from stilltrue.ids import Id
-from stilltrue.results.screen import AppTime, ScreenTime, Span, WindowTime
-from stilltrue.store.screen.screen_documents import Focus
+from stilltrue.results.screen import AppFocusSpan, AppTime, ScreenTime, WindowTime
+from stilltrue.store.screen.screen_documents import FocusSpan
 
-MOST_WINDOWS = 20
+MAX_WINDOWS_PER_APP = 20
 
 
-def summed(spans: list[Focus], zone: tzinfo) -> ScreenTime:
+def total_screen_time(spans: list[FocusSpan], zone: tzinfo) -> ScreenTime:
     lengths: dict[str, dict[str | None, Counter[tuple[int, str | None]]]] = defaultdict(lambda: defaultdict(Counter))
-    joined: list[Focus] = []
+    joined: list[FocusSpan] = []
     for span in spans:
         lengths[span.app][span.title][span.chunk, span.url] += span.end - span.start
         if joined and joined[-1].app == span.app and joined[-1].end >= span.start:
@@ -27,9 +27,9 @@ def summed(spans: list[Focus], zone: tzinfo) -> ScreenTime:
             [((chunk, url), _)] = stretches.most_common(1)
             windows.append(WindowTime(title, url, stretches.total() / 10**6, Id("chunk", chunk)))
         windows.sort(key=lambda window: -window.seconds)
-        apps.append(AppTime(app, sum(window.seconds for window in windows), windows[:MOST_WINDOWS]))
+        apps.append(AppTime(app, sum(window.seconds for window in windows), windows[:MAX_WINDOWS_PER_APP]))
     return ScreenTime(
         sum(app.seconds for app in apps),
         sorted(apps, key=lambda app: -app.seconds),
-        [Span(from_micros(span.start, zone), from_micros(span.end, zone), span.app) for span in joined],
+        [AppFocusSpan(from_micros(span.start, zone), from_micros(span.end, zone), span.app) for span in joined],
     )

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from urllib.parse import urlsplit
 
-from stilltrue.capture.privacy.toolbars import Toolbar
-from stilltrue.capture.seen_lines import RETURN, Transcript
+from stilltrue.capture.privacy.toolbars import BrowserToolbar
+from stilltrue.capture.seen_lines import REVISIT_TIMEOUT_MICROS, SeenLineTracker
 from stilltrue.sources import app_names
-from stilltrue.sources.browsers.bookmarks import address, title_of
-from stilltrue.store.screen.screen_documents import Heading
-from stilltrue.text.secrets.ocr_text import redacted
+from stilltrue.sources.browsers.bookmarks import sanitize_title, sanitize_url
+from stilltrue.store.screen.screen_documents import WindowLabel
+from stilltrue.text.secrets.ocr_text import mask_ocr_secrets
 
 _BROWSER_NAME = re.compile(r"(?:^| [-–—] )((?:(?! [-–—] ).){3,40})$")
 # Counts of what is unread, marks of what is unsaved, spinners, clocks and progress.
@@ -21,12 +21,12 @@ _MARKS = re.compile(r"^(?:\(\d+\+?\) |[*•●✳⠀-⣿] ?)")
 
 
 @dataclass(eq=False)
-class Stretch:
+class WindowSession:
     """One window under one title. It goes on if the user comes back to it soon."""
 
-    heading: Heading
+    heading: WindowLabel
     started: int
-    transcript: Transcript
+    transcript: SeenLineTracker
     seen: int = 0
     was_stored: bool = False
     """If so and it is not there, it was erased, and only new text starts it again."""
@@ -38,48 +38,50 @@ class Stretch:
 
 
 @dataclass
-class Tracked:
+class TrackedWindow:
     seen: int = 0
     is_private: bool = False
     strip: object = None
     """A digest of the toolbar's pixels, when it was last read. `None` until it has been."""
-    toolbars: dict[str, Toolbar] = field(default_factory=dict)
+    toolbars: dict[str, BrowserToolbar] = field(default_factory=dict)
     """By title, since typing hides the address and a full screen has none."""
-    latest: Toolbar = field(default_factory=Toolbar)
+    latest: BrowserToolbar = field(default_factory=BrowserToolbar)
     """Another site may have the same title, and an address that cannot be read whole."""
     shows_no_badge: bool = False
     """It has been seen light, or wide enough that a private window would say so in words."""
     address_rows: tuple[int, int] = (0, 0)
-    transcript: Transcript = field(default_factory=Transcript)
-    stretches: dict[object, Stretch] = field(default_factory=dict)
+    transcript: SeenLineTracker = field(default_factory=SeenLineTracker)
+    stretches: dict[object, WindowSession] = field(default_factory=dict)
 
-    def hear(self, title: str, toolbar: Toolbar) -> None:
+    def update_toolbar(self, title: str, toolbar: BrowserToolbar) -> None:
         self.is_private, self.latest = self.is_private or toolbar.is_private, toolbar
         self.address_rows = toolbar.rows if toolbar.url else self.address_rows
         if toolbar.url or title not in self.toolbars:
             self.toolbars.pop(title, None)
             self.toolbars = dict(list(self.toolbars.items())[-50:]) | {title: toolbar}
 
-    def stretch(self, app: str, title: str, time: int, visited: Callable[[str, int], list[str]]) -> Stretch:
-        is_browser, read = app_names.is_a("browser", app), self.toolbars.get(title, Toolbar()).url
+    def current_session(
+        self, app: str, title: str, time: int, visited: Callable[[str, int], list[str]]
+    ) -> WindowSession:
+        is_browser, read = app_names.is_in_category("browser", app), self.toolbars.get(title, BrowserToolbar()).url
         if (
             is_browser
             and (last := _BROWSER_NAME.search(title))
-            and app_names.is_a("browser", last[1].replace("\u200b", ""))
+            and app_names.is_in_category("browser", last[1].replace("\u200b", ""))
         ):
             title = title[: last.start()]
         key = " ".join(_FLICKER.sub(" ", title).split()), read and re.sub(r"#.*", "", read)
-        self.stretches = {key: one for key, one in self.stretches.items() if time - one.seen < RETURN}
+        self.stretches = {key: one for key, one in self.stretches.items() if time - one.seen < REVISIT_TIMEOUT_MICROS}
         if key not in self.stretches:
-            shown = title_of(_MARKS.sub("", title))
-            url = address(_best(read, visited(shown, time) if is_browser and shown else []))
-            heading = Heading(app, shown and redacted(shown), url and redacted(url))
-            self.stretches[key] = Stretch(heading, time, self.transcript)
+            shown = sanitize_title(_MARKS.sub("", title))
+            url = sanitize_url(_best_url(read, visited(shown, time) if is_browser and shown else []))
+            heading = WindowLabel(app, shown and mask_ocr_secrets(shown), url and mask_ocr_secrets(url))
+            self.stretches[key] = WindowSession(heading, time, self.transcript)
         self.stretches[key].seen = time
         return self.stretches[key]
 
 
-def _best(read: str | None, visits: list[str]) -> str | None:
+def _best_url(read: str | None, visits: list[str]) -> str | None:
     """The history has an address exactly and whole, but other pages may have had the same title."""
 
     def bare(url: str) -> str:

@@ -17,8 +17,8 @@ import typer
 from typer.core import TyperGroup
 
 from stilltrue.cli import keychain_prompts
-from stilltrue.documents import plain
-from stilltrue.errors import LockedError, RecoveryNeededError, StilltrueError, UsageError
+from stilltrue.documents import sanitize_text
+from stilltrue.errors import LockedError, RecoveryKeyNeededError, StilltrueError, UsageError
 
 if TYPE_CHECKING:
     from stilltrue.memory import Memory
@@ -26,12 +26,12 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 Command = Callable[..., None]
 """It takes a `Run`, and then its own arguments and options."""
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 _HEADINGS: dict[str, list[str]] = {}
 _GLOBAL = ("--home", "--now", "--scope")
 
 
-class Group(NamedTuple):
+class CommandGroup(NamedTuple):
     name: str
     alone: Command
     """It runs when none of the others is named."""
@@ -39,7 +39,7 @@ class Group(NamedTuple):
     about: str | None = None
 
 
-class _Program(TyperGroup):
+class _RootGroup(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         widest = max(map(len, self.commands))
         for heading, names in _HEADINGS.items():
@@ -59,7 +59,7 @@ class _Program(TyperGroup):
 
 # Plain help and plain tracebacks: rich's would double the start-up time, and print the values of variables.
 app = typer.Typer(
-    cls=_Program,
+    cls=_RootGroup,
     help="A private memory that answers with its sources. Try `stilltrue demo`.",
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -69,7 +69,7 @@ app = typer.Typer(
 
 
 @dataclass
-class Run:
+class CommandContext:
     """One command's run."""
 
     home: str | None
@@ -80,27 +80,27 @@ class Run:
     """The options that came before a subcommand, as in `relay --store DIR list`."""
     opened: ExitStack = field(default_factory=ExitStack)
 
-    def open(self, *, offers_keychain: bool = True) -> "Memory":
+    def open_memory(self, *, offers_keychain: bool = True) -> "Memory":
         """It is closed when the command ends. At the first use from a terminal, the key moves to the keychain."""
-        memory = self._unlocked()
-        if offers_keychain and not (self.json or self.scope) and keychain_prompts.has_user():
+        memory = self._open_with_prompts()
+        if offers_keychain and not (self.json or self.scope) and keychain_prompts.is_interactive():
             keychain_prompts.offer_keychain(memory)
         return memory
 
-    def _unlocked(self) -> "Memory":
+    def _open_with_prompts(self) -> "Memory":
         from stilltrue.memory import Memory
 
         opening = partial(Memory, self.home, now=self.now, scope=self.scope)
         try:
             return self.opened.enter_context(opening())
-        except (LockedError, RecoveryNeededError) as error:
+        except (LockedError, RecoveryKeyNeededError) as error:
             if not sys.stdin.isatty():
                 raise
-            problem = error.problem if isinstance(error, RecoveryNeededError) else None
+            problem = error.problem if isinstance(error, RecoveryKeyNeededError) else None
         if not problem:
-            return self.opened.enter_context(opening(passphrase=passphrase("Passphrase", ())))
+            return self.opened.enter_context(opening(passphrase=read_secret("Passphrase", ())))
         warn(problem)
-        memory = self.opened.enter_context(opening(passphrase=passphrase("Recovery key", ())))
+        memory = self.opened.enter_context(opening(passphrase=read_secret("Recovery key", ())))
         if not self.scope and memory.locking._put_back_in_keychain():
             warn("The key is in the keychain again.", None)
         return memory
@@ -108,9 +108,9 @@ class Run:
     def warn_of_key_file(self) -> None:
         """Once for each home."""
         from stilltrue.settings import find_home
-        from stilltrue.upkeep.locking import first_warning
+        from stilltrue.upkeep.locking import key_file_warning_once
 
-        if warning := first_warning(find_home(self.home)):
+        if warning := key_file_warning_once(find_home(self.home)):
             warn(warning)
 
     def print(self, result: Result, render: Callable[[Result], None]) -> None:
@@ -122,9 +122,9 @@ class Run:
         for note in getattr(result, "notes", ()):
             warn(note)
 
-    def insist(self, question: str, undone: str) -> None:
+    def confirm_or_exit(self, question: str, undone: str) -> None:
         """Ends the command unless the user agrees."""
-        if self.json or not agrees(question):
+        if self.json or not ask_yes_no(question):
             warn(f"{undone} --yes does it without asking.")
             raise typer.Exit(1)
 
@@ -135,25 +135,25 @@ class Run:
         raise typer.Exit(status)
 
 
-def add_commands(heading: str, *commands: Command | Group) -> None:
+def add_commands(heading: str, *commands: Command | CommandGroup) -> None:
     for command in commands:
-        if isinstance(command, Group):
+        if isinstance(command, CommandGroup):
             name, group = command.name, typer.Typer(rich_markup_mode=None)
             about = command.about or command.alone.__doc__
-            group.callback(invoke_without_command=True, help=about)(_for_typer(command.alone))
+            group.callback(invoke_without_command=True, help=about)(_wrap_for_typer(command.alone))
             for inner in command.commands:
-                group.command(inner.__name__.rstrip("_"))(_for_typer(inner))
+                group.command(inner.__name__.rstrip("_"))(_wrap_for_typer(inner))
             app.add_typer(group, name=name)
         else:
-            app.command(name := command.__name__)(_for_typer(command))
+            app.command(name := command.__name__)(_wrap_for_typer(command))
         _HEADINGS.setdefault(heading, []).append(name)
 
 
 def warn(message: str, colour: str | None = "yellow") -> None:
-    typer.secho(plain(message), err=True, fg=colour)
+    typer.secho(sanitize_text(message), err=True, fg=colour)
 
 
-def agrees(question: str) -> bool:
+def ask_yes_no(question: str) -> bool:
     try:
         return typer.confirm(question, err=True)
     except typer.Abort:
@@ -161,7 +161,7 @@ def agrees(question: str) -> bool:
         return False
 
 
-def passphrase(prompt: str, variables: tuple[str, ...], *, twice: bool = False) -> str:
+def read_secret(prompt: str, variables: tuple[str, ...], *, twice: bool = False) -> str:
     """From the first of these variables that is set, or else from the keyboard. Never from an argument."""
     if given := next(filter(None, map(os.environ.get, variables)), None):
         return given
@@ -179,28 +179,28 @@ def _print_version(wanted: bool) -> None:
 
 
 @app.callback()
-def _start(
+def _set_global_options(
     context: typer.Context,
     home: Annotated[str | None, typer.Option(metavar="DIR", help="The memory's folder, or set STILLTRUE_HOME.")] = None,
     now: Annotated[str | None, typer.Option(metavar="TIME", help="Act as if it were this time.")] = None,
     scope: Annotated[str | None, typer.Option(metavar="NAME", help="See and add to this scope alone.")] = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    context.obj = Run(home, now, scope, as_json)
+    context.obj = CommandContext(home, now, scope, as_json)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
 
 
-def _for_typer(command: Command) -> Command:
+def _wrap_for_typer(command: Command) -> Command:
     """With `--json`, and with an expected failure as a message and an exit status."""
 
-    def running(context: typer.Context, as_json: Json = False, **given: Any) -> None:
-        run: Run = context.obj
+    def running(context: typer.Context, as_json: JsonOption = False, **given: Any) -> None:
+        run: CommandContext = context.obj
         run.json |= as_json
-        typed = {name: value for name, value in given.items() if _is_typed(context, name)}
+        typed = {name: value for name, value in given.items() if _is_from_command_line(context, name)}
         if context.invoked_subcommand:
             run.early = typed
             return
@@ -221,7 +221,7 @@ def _for_typer(command: Command) -> Command:
     return running
 
 
-def _is_typed(context: typer.Context, name: str) -> bool:
+def _is_from_command_line(context: typer.Context, name: str) -> bool:
     source = context.get_parameter_source(name)
     return source is not None and source.name == "COMMANDLINE"
 

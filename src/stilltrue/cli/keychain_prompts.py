@@ -18,7 +18,7 @@ _WHY = (
 _WHERE = "Save it in a password manager or on paper, and not in this memory. It is not shown again."
 
 
-def has_user() -> bool:
+def is_interactive() -> bool:
     """Whether a question would be seen and can be answered: not in a pipe, and not in a background job."""
     if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
         return False
@@ -28,7 +28,7 @@ def has_user() -> bool:
         return True
 
 
-def has_saved(recovery_key: str) -> bool:
+def confirm_recovery_key_saved(recovery_key: str) -> bool:
     """Show the recovery key, and wait for a yes or a no."""
     typer.echo(f"{_WHY}\n\n    {typer.style(recovery_key, bold=True)}\n\n{_WHERE}", err=True)
     return typer.confirm("Have you saved it?", default=None, err=True)
@@ -38,7 +38,7 @@ def offer_keychain(memory: "Memory") -> None:
     """The command goes on, whatever comes of it."""
     if not (recovery_key := memory.locking.offer().recovery_key):
         return
-    if not has_saved(recovery_key):
+    if not confirm_recovery_key_saved(recovery_key):
         memory.locking.decline()
         typer.echo("Nothing was changed. `stilltrue lock --keychain` does it later.\n", err=True)
         return

@@ -12,11 +12,11 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWebEngineCore import QWebEngineProfile
 from PySide6.QtWidgets import QApplication
 
-NAME = "stilltrue"
+APP_NAME = "stilltrue"
 _FLAGS = "QTWEBENGINE_CHROMIUM_FLAGS"
 
 
-class Application(QApplication):  # type: ignore[misc, unused-ignore]
+class DesktopApplication(QApplication):  # type: ignore[misc, unused-ignore]
     def __init__(self) -> None:
         flags = [os.environ.get(_FLAGS, ""), "--no-proxy-server"]
         if sys.platform == "linux" and os.geteuid() == 0:
@@ -25,8 +25,8 @@ class Application(QApplication):  # type: ignore[misc, unused-ignore]
         import_module("webview.platforms.qt")
         # That import turns Chromium's sandbox off on five distributions, which this undoes.
         os.environ[_FLAGS] = " ".join(flags).strip()
-        super().__init__([NAME])
-        self.setApplicationName(NAME)
+        super().__init__([APP_NAME])
+        self.setApplicationName(APP_NAME)
         self.setWindowIcon(QIcon(str(Path(__file__).with_name("icon.svg"))))
         self.setQuitOnLastWindowClosed(False)
         self.is_leaving = False
@@ -35,22 +35,22 @@ class Application(QApplication):  # type: ignore[misc, unused-ignore]
         self.profile = QWebEngineProfile(self)
 
     @property
-    def is_dark(self) -> bool:
+    def is_dark_theme(self) -> bool:
         return bool(self.styleHints().colorScheme() == Qt.ColorScheme.Dark)
 
-    def leave(self) -> None:
+    def request_quit(self) -> None:
         self.is_leaving = True
         # Through the loop, since one that has yet to start would forget an exit.
         QTimer.singleShot(0, self.exit)
 
-    def leave_on_signals(self) -> None:
+    def quit_on_signals(self) -> None:
         numbers = [signal.SIGINT, signal.SIGTERM]
         if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             numbers.append(signal.SIGHUP)
         for number in numbers:
-            signal.signal(number, lambda *_: self.leave())
+            signal.signal(number, lambda *_: self.request_quit())
 
-    def every(self, milliseconds: int, action: Callable[[], None]) -> None:
+    def run_every(self, milliseconds: int, action: Callable[[], None]) -> None:
         timer = QTimer(self)
         timer.timeout.connect(action)
         timer.start(milliseconds)
@@ -58,5 +58,5 @@ class Application(QApplication):  # type: ignore[misc, unused-ignore]
     def event(self, event: QEvent) -> bool:
         # The system's own Quit closes each window, and a window that only hid would cancel it.
         if event.type() == QEvent.Type.Quit:
-            self.leave()
+            self.request_quit()
         return bool(super().event(event))

@@ -5,19 +5,19 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QLineEdit, QMessageBox, QVBoxLayout, QWidget
 
-from stilltrue.errors import LockedError, RecoveryNeededError, StilltrueError
+from stilltrue.errors import LockedError, RecoveryKeyNeededError, StilltrueError
 from stilltrue.store import keys
 
 
-def unlock(parent: QWidget, home: Path) -> str | None:
+def prompt_for_passphrase(parent: QWidget, home: Path) -> str | None:
     """The passphrase if the memory has one, or the recovery key if the keychain fails. It asks until that is right."""
     if not (home / keys.KEY_FILE).exists():
         return None
     problem, secret = f"The memory in {home} is locked.", "passphrase"
-    if keys.keeping(home) != "passphrase":
+    if keys.storage_mode(home) != "passphrase":
         try:
             keys.read(home, None)
-        except RecoveryNeededError as error:
+        except RecoveryKeyNeededError as error:
             problem, secret = error.problem, "recovery key"
         else:
             return None
@@ -57,8 +57,8 @@ def unlock(parent: QWidget, home: Path) -> str | None:
     raise LockedError(f"{problem} Type its {secret}, or set {keys.PASSPHRASE_VARIABLE}.")
 
 
-def wants_another_try(parent: QWidget, problem: str) -> bool:
-    box = _box(parent, QMessageBox.Icon.Warning, "stilltrue has stopped", problem)
+def confirm_restart(parent: QWidget, problem: str) -> bool:
+    box = _message_box(parent, QMessageBox.Icon.Warning, "stilltrue has stopped", problem)
     again = box.addButton("&Start again", QMessageBox.ButtonRole.AcceptRole)
     box.addButton("&Quit", QMessageBox.ButtonRole.RejectRole)
     box.setDefaultButton(again)
@@ -66,9 +66,9 @@ def wants_another_try(parent: QWidget, problem: str) -> bool:
     return bool(box.clickedButton() is again)
 
 
-def wants_to_quit(parent: QWidget) -> bool:
+def confirm_quit(parent: QWidget) -> bool:
     text = "Watches and recording stop when you quit, and this desktop has no tray. Minimise to keep them running."
-    box = _box(parent, QMessageBox.Icon.Question, "Still at work", text)
+    box = _message_box(parent, QMessageBox.Icon.Question, "Still at work", text)
     minimise = box.addButton("&Minimise", QMessageBox.ButtonRole.RejectRole)
     leave = box.addButton("&Quit", QMessageBox.ButtonRole.DestructiveRole)
     box.setDefaultButton(minimise)
@@ -76,7 +76,7 @@ def wants_to_quit(parent: QWidget) -> bool:
     return bool(box.clickedButton() is leave)
 
 
-def _box(parent: QWidget, icon: QMessageBox.Icon, title: str, text: str) -> QMessageBox:
+def _message_box(parent: QWidget, icon: QMessageBox.Icon, title: str, text: str) -> QMessageBox:
     box = QMessageBox(icon, title, text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     return box

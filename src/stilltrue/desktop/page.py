@@ -15,7 +15,7 @@ from PySide6.QtWebEngineCore import (
 from PySide6.QtWebEngineWidgets import QWebEngineView
 from PySide6.QtWidgets import QFileDialog, QMenu
 
-from stilltrue.server.discovery import Address
+from stilltrue.server.discovery import ServerAddress
 
 # Stored text can hold any link, and the system would start a program for another scheme.
 _OUTSIDE_SCHEMES = ("http", "https", "mailto")
@@ -24,7 +24,7 @@ _SMALLEST_ZOOM, _LARGEST_ZOOM = 0.5, 3.0
 _Action = QWebEnginePage.WebAction
 
 
-class Page:
+class AppWebPage:
     """It replaces pywebview's, which follows any link, and injects a bridge that the app's policy forbids."""
 
     def __init__(self, view: QWebEngineView, profile: QWebEngineProfile, background: str) -> None:
@@ -43,15 +43,15 @@ class Page:
         view.setPage(self._page)
         view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         view.customContextMenuRequested.connect(self._show_menu)
-        self.wait()
+        self.show_loading()
 
-    def wait(self) -> None:
+    def show_loading(self) -> None:
         self._origin = None
         self._page.setHtml(_WAITING)
 
-    def load(self, address: Address) -> None:
+    def load(self, address: ServerAddress) -> None:
         self._origin = _origin(QUrl(address.url))
-        self._page.load(QUrl(address.link))
+        self._page.load(QUrl(address.login_link))
         self._view.setFocus()
 
     def zoom(self, step: float | None) -> None:
@@ -66,14 +66,14 @@ class Page:
             return
         request.reject()
         if request.navigationType() == QWebEngineNavigationRequest.NavigationType.LinkClickedNavigation:
-            _open_outside(url)
+            _open_externally(url)
 
     def _open(self, request: QWebEngineNewWindowRequest) -> None:
         url = request.requestedUrl()
         if _origin(url) == self._origin:
             self._page.load(url)
         elif request.isUserInitiated():
-            _open_outside(url)
+            _open_externally(url)
 
     def _save(self, download: QWebEngineDownloadRequest) -> None:
         suggested = Path(download.downloadDirectory(), download.downloadFileName())
@@ -103,6 +103,6 @@ def _origin(url: QUrl) -> tuple[str, str, int]:
     return url.scheme(), url.host(), url.port()
 
 
-def _open_outside(url: QUrl) -> None:
+def _open_externally(url: QUrl) -> None:
     if url.scheme() in _OUTSIDE_SCHEMES:
         QDesktopServices.openUrl(url)

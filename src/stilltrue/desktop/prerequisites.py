@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 from importlib.util import find_spec
 
-from stilltrue.errors import StilltrueError, to_install
+from stilltrue.errors import StilltrueError, install_hint
 
 _EXTRA = ("webview", "qtpy", "PySide6")
 _OTHERWISE = "`stilltrue serve` shows the same app in a browser."
@@ -18,13 +18,13 @@ _LIBRARIES = (
 
 def check() -> None:
     if not all(map(find_spec, _EXTRA)):
-        raise StilltrueError(f"The window needs Qt. {to_install('desktop')}\nWithout it, {_OTHERWISE}")
+        raise StilltrueError(f"The window needs Qt. {install_hint('desktop')}\nWithout it, {_OTHERWISE}")
     if sys.platform == "linux":
         _check_display()
     try:
         import_module("PySide6.QtWebEngineWidgets")
     except ImportError as error:
-        raise _unloadable(str(error)) from error
+        raise _qt_load_error(str(error)) from error
 
 
 def _check_display() -> None:
@@ -35,7 +35,7 @@ def _check_display() -> None:
             f"Run this from a graphical desktop. {_OTHERWISE}"
         )
     tried = subprocess.run(
-        [sys.executable, "-P", "-m", "stilltrue.desktop.probe"],
+        [sys.executable, "-P", "-m", "stilltrue.desktop.display_probe"],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -44,13 +44,13 @@ def _check_display() -> None:
     if tried.returncode == 0:
         return
     if lacking := tried.stdout.strip():
-        raise _unloadable(lacking)
+        raise _qt_load_error(lacking)
     raise StilltrueError(
         f"The display {display} cannot be opened. Run this from a graphical desktop, as the user who is logged in "
         f"to it. {_OTHERWISE}"
     )
 
 
-def _unloadable(cause: str) -> StilltrueError:
+def _qt_load_error(cause: str) -> StilltrueError:
     fix = f"Install the library that it names. {_LIBRARIES}" if sys.platform == "linux" else "Install PySide6 again."
     return StilltrueError(f"Qt cannot be loaded ({cause}). {fix}")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.server.discovery import Address, running
+from stilltrue.server.discovery import ServerAddress, find_running_server
 from stilltrue.store.keys import PASSPHRASE_VARIABLE
 
 # Time to finish a write. A kill after that loses nothing that was acknowledged.
@@ -20,7 +20,7 @@ _GRACE_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Target:
+class LaunchTarget:
     """The memory that a window shows."""
 
     home: Path
@@ -28,17 +28,17 @@ class Target:
     scope: str | None = None
 
     @property
-    def is_whole(self) -> bool:
+    def may_share_server(self) -> bool:
         """Only then can another's server or window stand in for its own."""
         return self.now is None and self.scope is None
 
 
-class Attached:
-    def __init__(self, home: Path, address: Address) -> None:
+class AttachedServer:
+    def __init__(self, home: Path, address: ServerAddress) -> None:
         self._home, self._address = home, address
 
-    def poll(self) -> Address:
-        if running(self._home) != self._address:
+    def poll(self) -> ServerAddress:
+        if find_running_server(self._home) != self._address:
             raise StilltrueError(f"The server at {self._address.url}, which this window was showing, has stopped.")
         return self._address
 
@@ -46,8 +46,8 @@ class Attached:
         """It belongs to whoever started it."""
 
 
-class Sidecar:
-    def __init__(self, target: Target, passphrase: str | None) -> None:
+class SidecarServer:
+    def __init__(self, target: LaunchTarget, passphrase: str | None) -> None:
         given = {"home": target.home, "now": target.now, "scope": target.scope}
         options = [f"--{name}={value}" for name, value in given.items() if value is not None]
         serve = ["serve", "--json", "--port", "0", "--until-input-closes"]
@@ -63,7 +63,7 @@ class Sidecar:
             # Ctrl-C then reaches only the window, and the group holds all that the server starts.
             start_new_session=True,
         )
-        self._address: Address | None = None
+        self._address: ServerAddress | None = None
         self._error: str | None = None
         self._last_words = ""
         self._stopped = False
@@ -74,7 +74,7 @@ class Sidecar:
         for reader in self._readers:
             reader.start()
 
-    def poll(self) -> Address | None:
+    def poll(self) -> ServerAddress | None:
         """`None` while it starts. Once it has ended, the reason is raised."""
         if (status := self._process.poll()) is None:
             return self._address
@@ -111,7 +111,7 @@ class Sidecar:
                 with suppress(ValueError):
                     match json.loads(line):
                         case {"url": str(url), "token": str(token)}:
-                            self._address = Address(url, token)
+                            self._address = ServerAddress(url, token)
                         case {"error": str(error)}:
                             self._error = error
 
@@ -125,6 +125,6 @@ class Sidecar:
                         sys.stderr.write(line)
 
 
-def attach(target: Target) -> Attached | None:
-    address = running(target.home) if target.is_whole else None
-    return Attached(target.home, address) if address else None
+def attach_to_running_server(target: LaunchTarget) -> AttachedServer | None:
+    address = find_running_server(target.home) if target.may_share_server else None
+    return AttachedServer(target.home, address) if address else None

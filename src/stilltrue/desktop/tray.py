@@ -6,7 +6,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
 
-class Tray:
+class TrayIcon:
     def __init__(self, icon: QIcon, title: str, show: Callable[[], None], leave: Callable[[], None]) -> None:
         self._show = show
         self._has_explained = False
@@ -20,11 +20,11 @@ class Tray:
         self._icon.show()
 
     @property
-    def exists(self) -> bool:
+    def is_available(self) -> bool:
         """A panel can come and go at any time."""
         return bool(QSystemTrayIcon.isSystemTrayAvailable())
 
-    def explain_once(self) -> None:
+    def show_hint_once(self) -> None:
         if not self._has_explained:
             self._has_explained = True
             self._icon.showMessage("Still at work", "Click this icon to open the window, or quit from its menu.")

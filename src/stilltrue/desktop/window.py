@@ -10,21 +10,21 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from stilltrue.desktop import dialogs
-from stilltrue.desktop.application import Application
-from stilltrue.desktop.page import Page
+from stilltrue.desktop.application import DesktopApplication
+from stilltrue.desktop.page import AppWebPage
 
 _SIZE, _SMALLEST = (1180, 800), (360, 480)
 _ZOOM_STEP = 0.1
 
 
-class Window:
+class MainWindow:
     frame: QWidget
-    page: Page
+    page: AppWebPage
 
-    def __init__(self, application: Application, title: str, closed: Callable[[], None]) -> None:
+    def __init__(self, application: DesktopApplication, title: str, closed: Callable[[], None]) -> None:
         """`closed` is called when the user closes it, and decides what that means."""
         self._application, self._title, self._closed = application, title, closed
-        self._background = "#141816" if application.is_dark else "#f7f6f2"
+        self._background = "#141816" if application.is_dark_theme else "#f7f6f2"
 
     def run(self, opened: Callable[[], None]) -> None:
         """Until the application leaves."""
@@ -53,12 +53,12 @@ class Window:
 
     def _furnish(self, window: Any) -> None:
         # Not earlier, since pywebview has just taken Ctrl-C for itself.
-        self._application.leave_on_signals()
+        self._application.quit_on_signals()
         self.frame, view = window.native, window.native.webview
-        self.page = Page(view, self._application.profile, self._background)
+        self.page = AppWebPage(view, self._application.profile, self._background)
         view.renderProcessTerminated.connect(lambda *_: QTimer.singleShot(0, partial(self._revive, view.reload)))
         keys = {
-            "Ctrl+Q": self._application.leave,
+            "Ctrl+Q": self._application.request_quit,
             "Ctrl+W": self._closed,
             "Ctrl+R; F5": view.reload,
             "Alt+Left": view.back,
@@ -76,10 +76,10 @@ class Window:
         if self._application.is_leaving:
             return
         self.show()
-        if dialogs.wants_another_try(self.frame, "The page has crashed. What was stored is safe."):
+        if dialogs.confirm_restart(self.frame, "The page has crashed. What was stored is safe."):
             reload()
         else:
-            self._application.leave()
+            self._application.request_quit()
 
     def _may_close(self) -> bool:
         if self._application.is_leaving or self._application.isSavingSession():

@@ -4,53 +4,61 @@ import re
 from datetime import datetime
 
 from stilltrue.documents import DEFAULT_SCOPE
-from stilltrue.facts.slots import OWN
-from stilltrue.observations import USER, name_in
+from stilltrue.facts.slots import FIRST_PERSON_SUBJECTS
+from stilltrue.observations import USER, subject_display_name
 from stilltrue.results.facts import Fact
-from stilltrue.text.formatting import counted, written_day
-from stilltrue.text.terms import terms
+from stilltrue.text.formatting import format_count, format_day
+from stilltrue.text.terms import stemmed_terms
 
 
-def standing(fact: Fact, now: datetime) -> str | None:
+def format_fact_status(fact: Fact, now: datetime) -> str | None:
     """What must be said with it. Nothing, if it holds and does not age."""
     if fact.valid_until and fact.status in ("superseded", "retracted"):
         how = "replaced" if fact.status == "superseded" else "ended"
-        return f"No longer true, {how} on {written_day(fact.valid_until)}"
+        return f"No longer true, {how} on {format_day(fact.valid_until)}"
     if fact.status == "stale":
-        return f"As of {written_day(fact.confirmed)}, not confirmed since"
+        return f"As of {format_day(fact.confirmed)}, not confirmed since"
     days = (now.date() - fact.confirmed.date()).days
-    age = f"confirmed {counted(days, 'day') + ' ago' if days > 0 else 'today'}" if fact.stale_from else ""
+    age = f"confirmed {format_count(days, 'day') + ' ago' if days > 0 else 'today'}" if fact.stale_from else ""
     said = ", ".join(
         filter(None, [("in doubt" if fact.doubts else "contested") if fact.status == "contested" else "", age])
     )
     return said.capitalize() or None
 
 
-def slot_of(fact: Fact) -> str | None:
+def format_slot_and_value(fact: Fact) -> str | None:
     """Its subject and value, where its sentence does not name them."""
-    needed = terms(f"{'' if fact.subject in OWN else name_in(fact.subject)} {fact.value}".replace("user's", ""))
-    if fact.subject is None or set(needed) <= set(terms(fact.text)):
+    needed = stemmed_terms(
+        f"{'' if fact.subject in FIRST_PERSON_SUBJECTS else subject_display_name(fact.subject)} {fact.value}".replace(
+            "user's", ""
+        )
+    )
+    if fact.subject is None or set(needed) <= set(stemmed_terms(fact.text)):
         return None
-    return f"{'' if fact.subject == USER else name_in(fact.subject) + ', '}{fact.attribute}: {fact.value}"
+    return f"{'' if fact.subject == USER else subject_display_name(fact.subject) + ', '}{fact.attribute}: {fact.value}"
 
 
-def sources_of(fact: Fact) -> str:
+def format_fact_sources(fact: Fact) -> str:
     names = ["you" if source == USER else source for source in fact.sources]
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
-def scope_of(fact: Fact) -> str | None:
+def format_fact_scope(fact: Fact) -> str | None:
     return None if fact.scope == DEFAULT_SCOPE else f"scope {fact.scope}"
 
 
-def line_of(fact: Fact, now: datetime) -> str:
+def format_fact_line(fact: Fact, now: datetime) -> str:
     """One line of a brief."""
     doubts = [f"may have been changed by: {note.text}" for note in fact.doubts]
-    said = f"{', '.join(fact.sources[:3])}, {written_day(fact.confirmed)}"
-    about = "; ".join(filter(None, [slot_of(fact), said, standing(fact, now), scope_of(fact), *doubts]))
-    return defused(" ".join(f"- {fact.text} ({about})".split())) + f" [[{fact.id}]]"
+    said = f"{', '.join(fact.sources[:3])}, {format_day(fact.confirmed)}"
+    about = "; ".join(
+        filter(
+            None, [format_slot_and_value(fact), said, format_fact_status(fact, now), format_fact_scope(fact), *doubts]
+        )
+    )
+    return escape_citations(" ".join(f"- {fact.text} ({about})".split())) + f" [[{fact.id}]]"
 
 
-def defused(text: str) -> str:
+def escape_citations(text: str) -> str:
     """Stored text that looks like a citation must not pass for one."""
     return re.sub(r"\[{2,}((?:chunk_|fact_|web_|query_)\d+)\]{2,}", r"[\1]", text)

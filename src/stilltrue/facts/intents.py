@@ -13,15 +13,15 @@ from stilltrue.errors import EmbedderError
 from stilltrue.facts import vocabulary
 from stilltrue.models.embedders.protocol import Embedder
 from stilltrue.store.database import Database
-from stilltrue.store.index.vectors import Floats
-from stilltrue.text.terms import terms
+from stilltrue.store.index.vectors import FloatArray
+from stilltrue.text.terms import stemmed_terms
 
-FALLBACK = "recall"
+FALLBACK_INTENT = "recall"
 # Below this cosine to an intent's centre, a question is about none of them.
-LEAST_COSINE = 0.35
-PREDICTED = 2
+MIN_COSINE = 0.35
+MAX_PREDICTED_INTENTS = 2
 # Separate `ask`s that are this close are one conversation.
-_SITTING = 30 * 60 * 10**6
+_CONVERSATION_GAP_MICROS = 30 * 60 * 10**6
 
 
 @dataclass(frozen=True)
@@ -35,33 +35,37 @@ class Intent:
 
 
 @cache
-def intents() -> dict[str, Intent]:
-    return {name: Intent(**given) for name, given in vocabulary.data("intents").items()}
+def load_intents() -> dict[str, Intent]:
+    return {name: Intent(**given) for name, given in vocabulary.load_toml("intents").items()}
 
 
-def classify(question: str, vector: Floats | None, centres: Floats | None) -> list[str]:
+def classify(question: str, vector: FloatArray | None, centres: FloatArray | None) -> list[str]:
     """The best intent first, and then the others whose words the question has."""
-    present = set(terms(question))
-    shared = {name: len(present.intersection(terms(intent.words))) for name, intent in intents().items()}
+    present = set(stemmed_terms(question))
+    shared = {name: len(present.intersection(stemmed_terms(intent.words))) for name, intent in load_intents().items()}
     found = sorted(filter(shared.get, shared), key=lambda name: -shared[name])
-    if vector is not None and centres is not None and (cosines := centres @ vector).max() >= LEAST_COSINE:
-        found.insert(0, list(intents())[int(cosines.argmax())])
-    return list(dict.fromkeys(found)) or [FALLBACK]
+    if vector is not None and centres is not None and (cosines := centres @ vector).max() >= MIN_COSINE:
+        found.insert(0, list(load_intents())[int(cosines.argmax())])
+    return list(dict.fromkeys(found)) or [FALLBACK_INTENT]
 
 
-def predict(present: str, turns: list[tuple[int, int, str]]) -> list[str]:
+def predict_next(present: str, turns: list[tuple[int, int, str]]) -> list[str]:
     """The prior counts as ten turns, so this user's own habits soon outweigh it."""
-    counts = Counter(intents()[present].next)
+    counts = Counter(load_intents()[present].next)
     for (chat, time, one), (next_chat, next_time, other) in pairwise(turns):
-        if one == present and other in intents() and (chat == next_chat or 0 <= next_time - time < _SITTING):
+        if (
+            one == present
+            and other in load_intents()
+            and (chat == next_chat or 0 <= next_time - time < _CONVERSATION_GAP_MICROS)
+        ):
             counts[other] += 1
     del counts[present]
-    return [name for name, _ in counts.most_common(PREDICTED)]
+    return [name for name, _ in counts.most_common(MAX_PREDICTED_INTENTS)]
 
 
-def centres(database: Database, embedder: Embedder) -> Floats | None:
+def intent_centroids(database: Database, embedder: Embedder) -> FloatArray | None:
     """One unit vector for each intent. They are kept in the database, since a command would take long over them."""
-    examples = [intent.examples for intent in intents().values()]
+    examples = [intent.examples for intent in load_intents().values()]
     version = digest(embedder.fingerprint, json.dumps(examples))
     with database.read() as tx:
         stored = tx.meta("intents") or b""

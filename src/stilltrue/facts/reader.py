@@ -3,19 +3,19 @@
 from collections.abc import Iterable
 
 from stilltrue.clock import from_micros
-from stilltrue.errors import MissingError
+from stilltrue.errors import NotFoundError
 from stilltrue.facts import freshness, outdated_chunks, record
 from stilltrue.facts.freshness import HalfLives
-from stilltrue.facts.resolution import Resolution
+from stilltrue.facts.resolution import SlotResolution
 from stilltrue.ids import Id
-from stilltrue.observations import Observation, Slot, ValuePeriod, is_fetched
-from stilltrue.results.facts import HOLDING, Fact, FactStatus, Note
+from stilltrue.observations import Observation, Slot, ValuePeriod, is_from_feeds
+from stilltrue.results.facts import CURRENT_STATUSES, Fact, FactStatus, PossibleFactUpdate
 from stilltrue.results.search import Chunk
 from stilltrue.search.secret_filter import SecretFilter
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
 
-MOST_DOUBTS = 3
+MAX_DOUBTS = 3
 
 
 class FactReader:
@@ -25,83 +25,85 @@ class FactReader:
         """With `secrets`, the caller may not see them, and finds no fact by one."""
         self.tx, self.lives, self.secrets = tx, lives, secrets
         self.at = tx.now if at is None else at
-        self._slots: dict[tuple[Slot, str | None], Resolution] = {}
+        self._slots: dict[tuple[Slot, str | None], SlotResolution] = {}
 
     def as_of(self, at: int) -> "FactReader":
         return FactReader(self.tx, self.lives, at, self.secrets)
 
-    def held(self, number: int) -> ValuePeriod:
+    def get_value_period(self, number: int) -> ValuePeriod:
         """A fact is known by the number of any of its observations, so an id that was once shown stays good."""
-        placing = observations.placing(self.tx, number)
+        placing = observations.slot_assignment(self.tx, number)
         found = facts.by_number(self.tx, placing[2]) if placing else None
         if not found:
             cause = f"It was undone: `stilltrue why fact_{number}` shows how." if placing else ""
-            raise MissingError(f"There is no fact_{number} here. {cause or '`stilltrue facts` lists them.'}")
+            raise NotFoundError(f"There is no fact_{number} here. {cause or '`stilltrue facts` lists them.'}")
         return found
 
-    def numbered(self, numbers: Iterable[int]) -> list[Fact]:
+    def facts_by_numbers(self, numbers: Iterable[int]) -> list[Fact]:
         numbers = list(numbers)
         found = facts.by_numbers(self.tx, numbers)
-        return self.read(found[number] for number in numbers if number in found)
+        return self.build_facts(found[number] for number in numbers if number in found)
 
-    def named(self, names: Iterable[Id]) -> list[Fact]:
-        return self.numbered(name.number for name in names)
+    def facts_by_ids(self, names: Iterable[Id]) -> list[Fact]:
+        return self.facts_by_numbers(name.number for name in names)
 
-    def stated_in(self, chunk: Chunk) -> list[Fact]:
-        return self.read(outdated_chunks.behind(self.tx, [chunk]).get(chunk.id, []))
+    def facts_in_chunk(self, chunk: Chunk) -> list[Fact]:
+        return self.build_facts(outdated_chunks.facts_by_chunk(self.tx, [chunk]).get(chunk.id, []))
 
-    def read(self, held: Iterable[ValuePeriod]) -> list[Fact]:
-        pairs = [(stored, self._then(stored)) for stored in held]
+    def build_facts(self, held: Iterable[ValuePeriod]) -> list[Fact]:
+        pairs = [(stored, self._period_as_of(stored)) for stored in held]
         wordings = [then.wording for _, then in pairs]
         said, chunks = observations.by_numbers(self.tx, wordings), observations.chunk_numbers(self.tx, wordings)
         outside = [number for number, one in said.items() if one.trust == "outside"]
-        pages = observations.pages(self.tx, outside) if outside else {}
+        pages = observations.source_urls_and_dates(self.tx, outside) if outside else {}
         return [
             self._fact(stored, then, said[then.wording], chunks[then.wording], *pages.get(then.wording, (None, None)))
             for stored, then in pairs
         ]
 
-    def is_open(self, fact: ValuePeriod) -> bool:
-        return fact.is_open(self.at)
+    def is_valid(self, fact: ValuePeriod) -> bool:
+        return fact.is_valid_at(self.at)
 
     def is_stale(self, fact: ValuePeriod) -> bool:
-        return freshness.freshness(fact, self.lives, self.at) < freshness.STALE
+        return freshness.freshness_score(fact, self.lives, self.at) < freshness.STALE_THRESHOLD
 
-    def rank(self, fact: ValuePeriod) -> tuple[bool, bool, float, int, int]:
+    def rank_key(self, fact: ValuePeriod) -> tuple[bool, bool, float, int, int]:
         """Highest for what holds and has proved most useful. What feeds gave comes last."""
-        score = freshness.score(fact, freshness.freshness(fact, self.lives, self.at), self.at)
-        is_open = self.is_open(fact)
-        is_own = not is_fetched(fact.sources)
+        score = freshness.usefulness_score(fact, freshness.freshness_score(fact, self.lives, self.at), self.at)
+        is_open = self.is_valid(fact)
+        is_own = not is_from_feeds(fact.sources)
         return is_own, is_open and not self.is_stale(fact), round(score, 3) if is_open else 0, fact.start, fact.number
 
-    def in_place_of(self, fact: ValuePeriod) -> list[ValuePeriod]:
+    def current_replacements(self, fact: ValuePeriod) -> list[ValuePeriod]:
         """What holds in its slot, or has been named to replace it. The fact itself, if it holds alone."""
         seen = set()
         while fact.number not in seen:
             seen.add(fact.number)
             slot = facts.in_slot(self.tx, fact.slot, fact.value if fact.many else None)
-            if holding := [other for other in slot if self.is_open(other)]:
+            if holding := [other for other in slot if self.is_valid(other)]:
                 return holding
             fact = max(slot, key=lambda other: (other.start, other.number)) if fact.start <= self.at else fact
             if fact.successor:
-                fact = facts.by_number(self.tx, facts.stated_by(self.tx, fact.successor)) or fact
+                fact = facts.by_number(self.tx, facts.fact_id_for_observation(self.tx, fact.successor)) or fact
         return []
 
-    def doubts_of(self, fact: ValuePeriod) -> list[bytes]:
+    def doubting_statement_ids(self, fact: ValuePeriod) -> list[bytes]:
         """The later statements that may have ended it, in order."""
-        return self._slot_then(fact).doubts.get(fact.number, [])
+        return self._resolution_as_of(fact).doubts.get(fact.number, [])
 
-    def _then(self, fact: ValuePeriod) -> ValuePeriod:
+    def _period_as_of(self, fact: ValuePeriod) -> ValuePeriod:
         """A fact that has changed since the ledger's time is derived again, from what was said by then."""
         if fact.changed <= self.at or fact.start > self.at:
             return fact
-        same = [other for other in self._slot_then(fact).facts if other.value == fact.value and other.end is None]
+        same = [
+            other for other in self._resolution_as_of(fact).facts if other.value == fact.value and other.end is None
+        ]
         return same[0]._replace(hits=fact.hits, used=fact.used) if same else fact
 
-    def _slot_then(self, fact: ValuePeriod) -> Resolution:
+    def _resolution_as_of(self, fact: ValuePeriod) -> SlotResolution:
         part = fact.slot, fact.value if fact.many else None
         if part not in self._slots:
-            self._slots[part] = record.resolved(self.tx, *part, until=self.at)[1]
+            self._slots[part] = record.resolve_stored_slot(self.tx, *part, until=self.at)[1]
         return self._slots[part]
 
     def _fact(
@@ -116,10 +118,10 @@ class FactReader:
         zone = self.tx.clock.zone
         status, rivals = self._status(stored, fact)
         doubts = self._doubts(fact) if status == "contested" else []
-        fresh = freshness.freshness(fact, self.lives, self.at)
-        score = freshness.score(fact, fresh, self.at) if status in (*HOLDING, "stale") else 0.0
-        stale_from = freshness.stale_from(fact, self.lives)
-        successor = stored.successor and facts.stated_by(self.tx, stored.successor)
+        fresh = freshness.freshness_score(fact, self.lives, self.at)
+        score = freshness.usefulness_score(fact, fresh, self.at) if status in (*CURRENT_STATUSES, "stale") else 0.0
+        stale_from = freshness.stale_time(fact, self.lives)
+        successor = stored.successor and facts.fact_id_for_observation(self.tx, stored.successor)
         reasons = {"stale": "It has not been confirmed for too long.", "current": None}
         return Fact(
             *(
@@ -132,7 +134,7 @@ class FactReader:
                 said.scope,
             ),
             status=status,
-            tier=freshness.tier(score),
+            tier=freshness.tier_for_score(score),
             score=round(score, 3),
             hits=fact.hits,
             freshness=round(fresh, 4),
@@ -163,21 +165,23 @@ class FactReader:
             return "stale", []
         if not fact.contested:
             return "current", []
-        then = self._slot_then(fact)
+        then = self._resolution_as_of(fact)
         others = [other for other in then.facts if other.number in then.rivals.get(fact.number, ())]
         rivals = [other for other in others if not self.is_stale(other)]
         return "current" if others and not (rivals or then.doubts.get(fact.number)) else "contested", rivals
 
-    def _doubts(self, fact: ValuePeriod) -> list[Note]:
+    def _doubts(self, fact: ValuePeriod) -> list[PossibleFactUpdate]:
         """The newest first. One that only says that something has ended is no fact, and is known by its chunk."""
-        notes: dict[str, Note] = {}
-        for gid in reversed(self.doubts_of(fact)):
+        notes: dict[str, PossibleFactUpdate] = {}
+        for gid in reversed(self.doubting_statement_ids(fact)):
             if said := observations.by_gid(self.tx, gid):
-                number = facts.stated_by(self.tx, gid)
+                number = facts.fact_id_for_observation(self.tx, gid)
                 name = (
                     Id("fact", number)
                     if number
                     else Id("chunk", observations.chunk_numbers(self.tx, [said.number])[said.number])
                 )
-                notes.setdefault(name, Note(name, said.sentence, from_micros(said.time, self.tx.clock.zone)))
-        return list(notes.values())[:MOST_DOUBTS]
+                notes.setdefault(
+                    name, PossibleFactUpdate(name, said.sentence, from_micros(said.time, self.tx.clock.zone))
+                )
+        return list(notes.values())[:MAX_DOUBTS]

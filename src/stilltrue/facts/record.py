@@ -4,55 +4,63 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from stilltrue.facts import slots, vocabulary
-from stilltrue.facts.resolution import Outcome, Resolution, Rules, is_about_user, resolve, voided
-from stilltrue.facts.slots import Slots
-from stilltrue.observations import ANY, FEEDS, Observation, Placed, Slot, ValuePeriod, is_fetched
+from stilltrue.facts.resolution import ObservationOutcome, SlotResolution, SlotRules, is_about_user, resolve, voided_ids
+from stilltrue.facts.slots import SlotMapper
+from stilltrue.observations import (
+    ANY_VALUE,
+    FEED_SOURCES,
+    KeyedObservation,
+    Observation,
+    Slot,
+    ValuePeriod,
+    is_from_feeds,
+)
 from stilltrue.store.database import Transaction
-from stilltrue.store.facts import facts, fetches, judgements, observations
+from stilltrue.store.facts import facts, feed_fetches, judgement_queue, observations
 from stilltrue.store.tombstones import Tombstones
 
 _BATCH = 5000
 _NEVER = 2**62
 
-Touched = dict[Slot, set[str] | None]
+DirtySlots = dict[Slot, set[str] | None]
 """The values that were observed in each slot, or `None` where all of it must be resolved again."""
 
 
-class Entry(NamedTuple):
+class RecordedObservation(NamedTuple):
     observation: Observation
-    outcome: Outcome
+    outcome: ObservationOutcome
     is_new: bool
 
 
-class Change(NamedTuple):
+class FactsDiff(NamedTuple):
     """What resolving again did."""
 
-    outcomes: dict[int, Outcome]
+    outcomes: dict[int, ObservationOutcome]
     before: list[ValuePeriod]
     after: list[ValuePeriod]
 
     @property
-    def restored(self) -> list[int]:
+    def restored_numbers(self) -> list[int]:
         held = {(fact.slot, fact.value) for fact in self.before if fact.end is None}
         return [fact.number for fact in self.after if fact.end is None and (fact.slot, fact.value) not in held]
 
     @property
-    def retired(self) -> list[int]:
+    def retired_numbers(self) -> list[int]:
         held = {fact.number for fact in self.before if fact.end is None}
         return [fact.number for fact in self.after if fact.end is not None and fact.number in held]
 
 
-def enter(tx: Transaction, given: Iterable[Observation]) -> tuple[list[Entry], Change]:
+def record_observations(tx: Transaction, given: Iterable[Observation]) -> tuple[list[RecordedObservation], FactsDiff]:
     """Store what is new, and resolve its slots again.
 
     What was erased stays out, and so do outside text that speaks of the user and a judgement of what is not here.
     """
-    keep_up(tx)
-    placer, erased = Slots(observations.aliases(tx)), Tombstones(tx)
-    touched: Touched = {}
+    rebuild_if_vocabulary_changed(tx)
+    placer, erased = SlotMapper(observations.aliases(tx)), Tombstones(tx)
+    touched: DirtySlots = {}
     entered = []
     for observation in given:
-        slot, value = placer.place(observation)
+        slot, value = placer.locate_observation(observation)
         if erased.has_row(observation.gid) or (observation.trust == "outside" and is_about_user(slot)):
             continue
         if observation.about and not all(
@@ -62,125 +70,140 @@ def enter(tx: Transaction, given: Iterable[Observation]) -> tuple[list[Entry], C
         known = observations.by_gid(tx, observation.gid)
         stored = known or observations.insert(tx, observation)
         if not known:
-            observations.place(tx, stored.number, slot, value)
-        touch(tx, touched, slot, value, whole=observation.act == "void")
-        _touch_judged(tx, touched, observation)
+            observations.assign_slot(tx, stored.number, slot, value)
+        mark_slot_dirty(tx, touched, slot, value, whole=observation.act == "void")
+        _mark_judged_slots_dirty(tx, touched, observation)
         entered.append((stored, not known))
     new = [stored for stored, is_new in entered if is_new]
-    judgements.queue(tx, (stored.number for stored in new if stored.source not in FEEDS))
-    change = (len(new) == len(entered) == 1 and _append(tx, touched, new[0])) or derive(tx, touched)
-    return [Entry(stored, change.outcomes[stored.number], is_new) for stored, is_new in entered], change
+    judgement_queue.enqueue(tx, (stored.number for stored in new if stored.source not in FEED_SOURCES))
+    change = (len(new) == len(entered) == 1 and _try_incremental_resolve(tx, touched, new[0])) or derive_facts(
+        tx, touched
+    )
+    return [RecordedObservation(stored, change.outcomes[stored.number], is_new) for stored, is_new in entered], change
 
 
-def admit(tx: Transaction, numbers: Iterable[int]) -> None:
+def index_synced_observations(tx: Transaction, numbers: Iterable[int]) -> None:
     """Place and resolve observations that another device let in, or whose uses or fetches it changed."""
-    placer, touched = Slots(observations.aliases(tx)), Touched()
+    placer, touched = SlotMapper(observations.aliases(tx)), DirtySlots()
     given = observations.by_numbers(tx, numbers).values()
     for observation in given:
-        slot, value = placer.place(observation)
-        is_new = observations.placing(tx, observation.number) is None
+        slot, value = placer.locate_observation(observation)
+        is_new = observations.slot_assignment(tx, observation.number) is None
         if is_new:
-            observations.place(tx, observation.number, slot, value)
-            judgements.queue(tx, [observation.number] * (observation.source not in FEEDS))
-        touch(tx, touched, slot, value, whole=not is_new or observation.act == "void")
-        _touch_judged(tx, touched, observation)
-    derive(tx, touched)
-    facts.mark_chunks(tx, {observation.chunk for observation in given})
+            observations.assign_slot(tx, observation.number, slot, value)
+            judgement_queue.enqueue(tx, [observation.number] * (observation.source not in FEED_SOURCES))
+        mark_slot_dirty(tx, touched, slot, value, whole=not is_new or observation.act == "void")
+        _mark_judged_slots_dirty(tx, touched, observation)
+    derive_facts(tx, touched)
+    facts.update_retired_chunks(tx, {observation.chunk for observation in given})
 
 
-def touch(tx: Transaction, touched: Touched, slot: Slot, value: str, *, whole: bool) -> None:
+def mark_slot_dirty(tx: Transaction, touched: DirtySlots, slot: Slot, value: str, *, whole: bool) -> None:
     """`whole` is for when an observation goes, since it may be the one that made the slot hold many."""
     values = touched.setdefault(slot, set())
-    if (whole or value == ANY) and not slots.holds_many(slot):
+    if (whole or value == ANY_VALUE) and not slots.is_multi_valued(slot):
         touched[slot] = None
     elif values is not None:
         values.add(value)
-    if slot.attribute == slots.TOOL:
-        touched.update(dict.fromkeys(filter(slots.broader, observations.slots_with(tx, slot, value))))
+    if slot.attribute == slots.TOOL_ATTRIBUTE:
+        touched.update(dict.fromkeys(filter(slots.parent_slot, observations.slots_with_value(tx, slot, value))))
 
 
-def derive(tx: Transaction, touched: Touched) -> Change:
-    change = Change({}, [], [])
+def derive_facts(tx: Transaction, touched: DirtySlots) -> FactsDiff:
+    change = FactsDiff({}, [], [])
     chunks: set[bytes] = set()
     # A broad slot comes before those under it, whose word on a retraction is the one that counts.
-    for slot, values in sorted(touched.items(), key=lambda item: (item[0].attribute != slots.TOOL, item[0])):
-        is_split = values is not None and holds_many(tx, slot)
+    for slot, values in sorted(touched.items(), key=lambda item: (item[0].attribute != slots.TOOL_ATTRIBUTE, item[0])):
+        is_split = values is not None and is_multi_valued(tx, slot)
         for value in sorted(values or ()) if is_split else [None]:
             chunks |= _derive_part(tx, slot, value, change, recount=is_split or values is None)
-    facts.mark_chunks(tx, chunks)
+    facts.update_retired_chunks(tx, chunks)
     # A fact that now lasts longer, or has other words, has not been judged against all that came after it.
     before = {fact.number: fact for fact in change.before}
-    judgements.queue(tx, (new.wording for new in change.after if _lasts_longer(new, before.get(new.number)) and before))
+    judgement_queue.enqueue(
+        tx, (new.wording for new in change.after if _lasts_longer(new, before.get(new.number)) and before)
+    )
     return change
 
 
-def holds_many(tx: Transaction, slot: Slot) -> bool:
+def is_multi_valued(tx: Transaction, slot: Slot) -> bool:
     """By the vocabulary or by what was said. One value then has no bearing on another, and is resolved alone."""
-    return slots.holds_many(slot) or any(fact.many for fact in facts.in_slot(tx, slot, limit=1))
+    return slots.is_multi_valued(slot) or any(fact.many for fact in facts.in_slot(tx, slot, limit=1))
 
 
-def resolved(
+def resolve_stored_slot(
     tx: Transaction, slot: Slot, value: str | None, until: int | None = None
-) -> tuple[list[Placed], Resolution]:
+) -> tuple[list[KeyedObservation], SlotResolution]:
     """A whole slot, or one value of a slot that holds many."""
-    placed = observations.in_slot(tx, slot, *(() if value is None else (value, ANY)))
-    return _resolved(tx, slot, placed, value is not None, until)
+    placed = observations.in_slot(tx, slot, *(() if value is None else (value, ANY_VALUE)))
+    return _resolve_observations(tx, slot, placed, value is not None, until)
 
 
-def _resolved(
-    tx: Transaction, slot: Slot, placed: list[Placed], is_split: bool, until: int | None = None
-) -> tuple[list[Placed], Resolution]:
-    if placed and (broad := slots.broader(slot)):
+def _resolve_observations(
+    tx: Transaction, slot: Slot, placed: list[KeyedObservation], is_split: bool, until: int | None = None
+) -> tuple[list[KeyedObservation], SlotResolution]:
+    if placed and (broad := slots.parent_slot(slot)):
         beside = observations.in_slot(tx, broad, *{entry.value for entry in placed})
-        undone = voided([entry.observation for entry in beside])
+        undone = voided_ids([entry.observation for entry in beside])
         ending = [
             entry for entry in beside if entry.observation.act == "retract" and entry.observation.concerns is None
         ]
         placed = [*placed, *(entry for entry in ending if entry.observation.gid not in undone)]
     judged = [said.number for said, _ in placed if said.about]
-    chunks = observations.chunks_with_a_void(tx, judged) if judged else []
-    undone = set[bytes]().union(*(voided(observations.on_chunk(tx, chunk)) for chunk in chunks))
-    rules = Rules(is_split or slots.holds_many(slot), slots.usual_kind(slot), slots.compatible(slot), undone)
-    return placed, _with_fetches(tx, placed, resolve(slot, placed, rules, until), until)
+    chunks = observations.chunks_with_undo(tx, judged) if judged else []
+    undone = set[bytes]().union(*(voided_ids(observations.by_chunk(tx, chunk)) for chunk in chunks))
+    rules = SlotRules(
+        is_split or slots.is_multi_valued(slot), slots.default_fact_kind(slot), slots.compatibility_check(slot), undone
+    )
+    return placed, _apply_fetch_confirmations(tx, placed, resolve(slot, placed, rules, until), until)
 
 
-def _append(tx: Transaction, touched: Touched, new: Observation) -> Change | None:
+def _try_incremental_resolve(tx: Transaction, touched: DirtySlots, new: Observation) -> FactsDiff | None:
     """Resolve only the facts that hold, so that a slot with a long history costs no more than a new one.
 
     That is enough if the new observation is the latest, and those facts' own observations give them as they are.
     """
-    placing = observations.placing(tx, new.number)
-    if len(touched) > 1 or not placing or holds_many(tx, slot := placing[0]) or not (new.act == "state" or new.about):
+    placing = observations.slot_assignment(tx, new.number)
+    if (
+        len(touched) > 1
+        or not placing
+        or is_multi_valued(tx, slot := placing[0])
+        or not (new.act == "state" or new.about)
+    ):
         return None
-    held = facts.unended(tx, slot)
-    placed = [Placed(said, fact.value) for fact in held for said in observations.of_fact(tx, fact.number)]
+    held = facts.open_in_slot(tx, slot)
+    placed = [KeyedObservation(said, fact.value) for fact in held for said in observations.by_fact(tx, fact.number)]
     own = [new.number, *(said.number for said, _ in placed)]
-    if new.many or not observations.are_all_before(tx, slot, new, placing[1], own):
+    if new.many or not observations.is_latest_in_slot(tx, slot, new, placing[1], own):
         return None
-    if {fact._replace(hits=0, used=None) for fact in held} != set(_resolved(tx, slot, placed, False)[1].facts):
+    if {fact._replace(hits=0, used=None) for fact in held} != set(
+        _resolve_observations(tx, slot, placed, False)[1].facts
+    ):
         return None
-    placed, resolution = _resolved(tx, slot, [*placed, Placed(new, placing[1])], False)
+    placed, resolution = _resolve_observations(tx, slot, [*placed, KeyedObservation(new, placing[1])], False)
     if len(placed) > len(own):
         return None
-    change = Change({}, [], [])
-    facts.mark_chunks(tx, _write(tx, slot, placed, resolution, held, change, recount=False))
+    change = FactsDiff({}, [], [])
+    facts.update_retired_chunks(tx, _write_resolution(tx, slot, placed, resolution, held, change, recount=False))
     return change
 
 
-def _touch_judged(tx: Transaction, touched: Touched, observation: Observation) -> None:
+def _mark_judged_slots_dirty(tx: Transaction, touched: DirtySlots, observation: Observation) -> None:
     """Undoing a statement undoes what was judged of it, in whichever slots. Both are on its chunk."""
-    for said in observations.on_chunk(tx, observation.chunk) if observation.act == "void" else ():
-        if said.about and (placing := observations.placing(tx, said.number)):
-            touch(tx, touched, *placing[:2], whole=True)
+    for said in observations.by_chunk(tx, observation.chunk) if observation.act == "void" else ():
+        if said.about and (placing := observations.slot_assignment(tx, said.number)):
+            mark_slot_dirty(tx, touched, *placing[:2], whole=True)
 
 
 def _lasts_longer(new: ValuePeriod, old: ValuePeriod | None) -> bool:
-    if is_fetched(new.sources):
+    if is_from_feeds(new.sources):
         return False
     return old is None or new.wording != old.wording or (old.end is not None and (new.end or _NEVER) > old.end)
 
 
-def _with_fetches(tx: Transaction, placed: list[Placed], resolution: Resolution, until: int | None) -> Resolution:
+def _apply_fetch_confirmations(
+    tx: Transaction, placed: list[KeyedObservation], resolution: SlotResolution, until: int | None
+) -> SlotResolution:
     """A fetch that finds a chunk unchanged confirms the facts that it states."""
     chunks: dict[int | None, list[bytes]] = {}
     for said, _ in placed:
@@ -189,59 +212,61 @@ def _with_fetches(tx: Transaction, placed: list[Placed], resolution: Resolution,
 
     def confirmed(fact: ValuePeriod) -> ValuePeriod:
         by = min(_NEVER if until is None else until, _NEVER if fact.end is None else fact.end - 1)
-        time = fetches.last_of(tx, chunks[fact.number], by) if fact.number in chunks else None
+        time = feed_fetches.last_confirmed_time(tx, chunks[fact.number], by) if fact.number in chunks else None
         return fact._replace(confirmed=max(fact.confirmed, time), changed=max(fact.changed, time)) if time else fact
 
     return resolution._replace(facts=list(map(confirmed, resolution.facts))) if chunks else resolution
 
 
-def keep_up(tx: Transaction) -> None:
+def rebuild_if_vocabulary_changed(tx: Transaction) -> None:
     """Another version's vocabulary may have put observations in other slots."""
     if tx.meta("vocabulary") != vocabulary.version():
-        rebuild(tx)
+        rebuild_facts(tx)
 
 
-def rebuild(tx: Transaction) -> None:
+def rebuild_facts(tx: Transaction) -> None:
     """Place every observation and derive every fact again, in all scopes."""
     with tx.as_owner():
         facts.clear(tx)
-        placer = Slots(observations.aliases(tx))
-        touched: Touched = {}
+        placer = SlotMapper(observations.aliases(tx))
+        touched: DirtySlots = {}
         number = 0
-        while batch := observations.after(tx, number, _BATCH):
+        while batch := observations.list_after(tx, number, _BATCH):
             for observation in batch:
-                slot, value = placer.place(observation)
-                observations.place(tx, observation.number, slot, value)
+                slot, value = placer.locate_observation(observation)
+                observations.assign_slot(tx, observation.number, slot, value)
                 touched[slot] = None
             number = batch[-1].number
-        derive(tx, touched)
+        derive_facts(tx, touched)
     tx.set_meta("vocabulary", vocabulary.version())
 
 
-def place_again(tx: Transaction) -> None:
+def reassign_slots(tx: Transaction) -> None:
     """After a change of the aliases, move the observations that now belong elsewhere."""
-    placer = Slots(observations.aliases(tx))
-    touched: Touched = {}
-    for number, given, old in observations.placings(tx):
-        if (new := placer.of(*given)) != old:
-            observations.place(tx, number, *new)
-            judgements.queue(tx, [number])
+    placer = SlotMapper(observations.aliases(tx))
+    touched: DirtySlots = {}
+    for number, given, old in observations.slot_assignments(tx):
+        if (new := placer.slot_and_value_key(*given)) != old:
+            observations.assign_slot(tx, number, *new)
+            judgement_queue.enqueue(tx, [number])
             for slot, value in (old, new):
-                touch(tx, touched, slot, value, whole=True)
-    derive(tx, touched)
+                mark_slot_dirty(tx, touched, slot, value, whole=True)
+    derive_facts(tx, touched)
 
 
-def _derive_part(tx: Transaction, slot: Slot, value: str | None, change: Change, *, recount: bool) -> set[bytes]:
-    return _write(tx, slot, *resolved(tx, slot, value), facts.in_slot(tx, slot, value), change, recount=recount)
+def _derive_part(tx: Transaction, slot: Slot, value: str | None, change: FactsDiff, *, recount: bool) -> set[bytes]:
+    return _write_resolution(
+        tx, slot, *resolve_stored_slot(tx, slot, value), facts.in_slot(tx, slot, value), change, recount=recount
+    )
 
 
-def _write(
+def _write_resolution(
     tx: Transaction,
     slot: Slot,
-    placed: list[Placed],
-    resolution: Resolution,
+    placed: list[KeyedObservation],
+    resolution: SlotResolution,
     held: list[ValuePeriod],
-    change: Change,
+    change: FactsDiff,
     *,
     recount: bool,
 ) -> set[bytes]:
@@ -254,10 +279,10 @@ def _write(
     chunks, regrouped = set(), set()
     for number, outcome in resolution.outcomes.items():
         # A retraction from the broader slot belongs there, unless it ends something here.
-        is_own = said[number].act != "retract" or (observations.placing(tx, number) or (slot,))[0] == slot
+        is_own = said[number].act != "retract" or (observations.slot_assignment(tx, number) or (slot,))[0] == slot
         if outcome.fact or is_own:
             change.outcomes[number] = outcome
-            if facts.settle(tx, number, outcome.fact, outcome.stands):
+            if facts.link_observation(tx, number, outcome.fact, outcome.stands):
                 chunks.add(said[number].chunk)
                 regrouped.add(outcome.fact)
     for number in before.keys() - {fact.number for fact in resolution.facts}:
@@ -267,7 +292,7 @@ def _write(
         # An observation that moves to another fact takes its uses along.
         is_regrouped = fact.number in regrouped or (regrouped and old and old.hits)
         if recount or old is None or old._replace(hits=0, used=None) != fact or is_regrouped:
-            facts.put(tx, fact, slots.indexed_words(fact, said[fact.wording]))
+            facts.put(tx, fact, slots.fact_index_text(fact, said[fact.wording]))
     change.before.extend(before.values())
     change.after.extend(resolution.facts)
     return chunks

@@ -5,31 +5,40 @@ from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from stilltrue.observations import ANY, ANYTHING, USER, Action, Observation, Placed, Slot, ValuePeriod
+from stilltrue.observations import (
+    ANY_ATTRIBUTE,
+    ANY_VALUE,
+    USER,
+    KeyedObservation,
+    Observation,
+    Slot,
+    ValuePeriod,
+    VerdictAction,
+)
 
 # One source that is less sure than this cannot overturn a value that this many sources gave.
-UNSURE = 0.6
-WELL_SOURCED = 3
+LOW_CONFIDENCE_THRESHOLD = 0.6
+MIN_WELL_SOURCED_COUNT = 3
 _IN_DOUBT = "A later statement may have changed it."
 
-Compatible = Callable[[str, str, Observation], bool]
+CompatibilityCheck = Callable[[str, str, Observation], bool]
 """Whether an old value goes on holding when this observation gives a new one."""
 
 
-class Rules(NamedTuple):
+class SlotRules(NamedTuple):
     """What bears on a slot from outside it."""
 
     many: bool
     kind: str
-    compatible: Compatible | None = None
+    compatible: CompatibilityCheck | None = None
     undone: Set[bytes] = frozenset()
     """Statements that were undone in other slots, whose judgements here do not count."""
 
 
-class Outcome(NamedTuple):
+class ObservationOutcome(NamedTuple):
     """What came of one observation."""
 
-    action: Action | None
+    action: VerdictAction | None
     reason: str
     fact: int | None = None
     retired: tuple[int, ...] = ()
@@ -37,9 +46,9 @@ class Outcome(NamedTuple):
     """Whether what it says still holds. `None` if it says nothing itself."""
 
 
-class Resolution(NamedTuple):
+class SlotResolution(NamedTuple):
     facts: list[ValuePeriod]
-    outcomes: dict[int, Outcome]
+    outcomes: dict[int, ObservationOutcome]
     """By the number of the observation."""
     rivals: dict[int, list[int]]
     """For each fact that holds, those that contest it."""
@@ -48,7 +57,7 @@ class Resolution(NamedTuple):
 
 
 @dataclass(eq=False)
-class _Period:
+class _ValuePeriodBuilder:
     value: str
     wording: Observation
     start: int
@@ -64,54 +73,56 @@ class _Period:
     denied: bool = False
     """A source that may not end it says that it has ended."""
     against: set[str] = field(default_factory=set)
-    rivals: set["_Period"] = field(default_factory=set)
+    rivals: set["_ValuePeriodBuilder"] = field(default_factory=set)
     doubts: list[bytes] = field(default_factory=list)
     number: int = 0
 
 
-class _Event(NamedTuple):
-    action: Action | None
+class _PendingOutcome(NamedTuple):
+    action: VerdictAction | None
     reason: str
-    period: _Period | None = None
-    retired: tuple[_Period, ...] = ()
+    period: _ValuePeriodBuilder | None = None
+    retired: tuple[_ValuePeriodBuilder, ...] = ()
 
 
-def resolve(slot: Slot, placed: Iterable[Placed], rules: Rules, until: int | None = None) -> Resolution:
+def resolve(
+    slot: Slot, placed: Iterable[KeyedObservation], rules: SlotRules, until: int | None = None
+) -> SlotResolution:
     """What was said after `until` is left out."""
     placed = list(placed)
-    undone = voided([observation for observation, _ in placed])
+    undone = voided_ids([observation for observation, _ in placed])
     undone |= {one.gid for one, _ in placed if one.about and (one.target in rules.undone or one.target in undone)}
     said = [entry for entry in placed if entry.observation.act != "void" and entry.observation.gid not in undone]
-    history = _History(slot, rules, said)
+    history = _SlotHistoryBuilder(slot, rules, said)
     events = {
-        entry.observation.number: history.take(*entry)
-        for entry in sorted(said, key=lambda entry: entry.observation.order)
+        entry.observation.number: history.apply(*entry)
+        for entry in sorted(said, key=lambda entry: entry.observation.sort_key)
         if until is None or entry.observation.time <= until
     }
     outcomes = {}
     for observation, value in placed:
-        stands = False if observation.act == "state" or _is_an_ending(observation) else None
+        stands = False if observation.act == "state" or _is_direct_retraction(observation) else None
         if event := events.get(observation.number):
             if observation.act == "state":
                 stands = event.period is not None and event.period.end is None
-            elif (_is_an_ending(observation) and not observation.target) or (
+            elif (_is_direct_retraction(observation) and not observation.target) or (
                 observation.act == "end" and event.retired
             ):
-                stands = not history.open if value == ANY else value not in history.open
+                stands = not history.open if value == ANY_VALUE else value not in history.open
             else:
                 stands = None
             fact = event.period.number if event.period else None
             retired = tuple(period.number for period in event.retired)
-            outcomes[observation.number] = Outcome(event.action, event.reason, fact, retired, stands)
+            outcomes[observation.number] = ObservationOutcome(event.action, event.reason, fact, retired, stands)
         else:
             reason = "It was undone." if observation.gid in undone else "It undoes an earlier statement."
-            outcomes[observation.number] = Outcome(None, reason, stands=stands)
+            outcomes[observation.number] = ObservationOutcome(None, reason, stands=stands)
     rivals = {period.number: sorted(rival.number for rival in period.rivals) for period in history.open.values()}
     doubts = {period.number: period.doubts for period in history.open.values()}
-    return Resolution([history.fact(period) for period in history.periods], outcomes, rivals, doubts)
+    return SlotResolution([history.build_value_period(period) for period in history.periods], outcomes, rivals, doubts)
 
 
-def voided(observations: list[Observation]) -> set[bytes]:
+def voided_ids(observations: list[Observation]) -> set[bytes]:
     """Those that their own source or the user has undone. An undoing can itself be undone."""
     by_gid = {observation.gid: observation for observation in observations}
     waiting: dict[bytes, int] = defaultdict(int)
@@ -123,7 +134,9 @@ def voided(observations: list[Observation]) -> set[bytes]:
     while ready:
         void = ready.pop()
         if void.act == "void" and (target := by_gid.get(void.target or b"")):
-            if void.gid not in undone and (void.is_users or (void.source, void.trust) == (target.source, target.trust)):
+            if void.gid not in undone and (
+                void.is_from_user or (void.source, void.trust) == (target.source, target.trust)
+            ):
                 undone.add(target.gid)
             waiting[target.gid] -= 1
             if not waiting[target.gid]:
@@ -135,51 +148,51 @@ def is_about_user(slot: Slot) -> bool:
     return slot.subject == USER or slot.subject.startswith(USER + "'s")
 
 
-def _is_an_ending(observation: Observation) -> bool:
+def _is_direct_retraction(observation: Observation) -> bool:
     """One that was read from text ends a value only through a judgement."""
     return observation.act == "retract" and observation.concerns is None
 
 
-def _source(observation: Observation) -> str:
+def _source_key(observation: Observation) -> str:
     return observation.source.casefold()
 
 
-class _History:
+class _SlotHistoryBuilder:
     """Takes a slot's observations in order of time."""
 
-    def __init__(self, slot: Slot, rules: Rules, said: list[Placed]) -> None:
+    def __init__(self, slot: Slot, rules: SlotRules, said: list[KeyedObservation]) -> None:
         self._voices: dict[tuple[int, str], set[str]] = defaultdict(set)
         for observation, value in said:
             if observation.act == "state":
-                self._voices[observation.time, value].add(_source(observation))
-        self.periods: list[_Period] = []
-        self.open: dict[str, _Period] = {}
+                self._voices[observation.time, value].add(_source_key(observation))
+        self.periods: list[_ValuePeriodBuilder] = []
+        self.open: dict[str, _ValuePeriodBuilder] = {}
         self._slot, self._rules = slot, rules
         # An assistant could otherwise keep the user's own statements from replacing each other.
-        is_guarded = is_about_user(slot) and any(observation.is_users for observation, _ in said)
+        is_guarded = is_about_user(slot) and any(observation.is_from_user for observation, _ in said)
         self._many = rules.many or any(o.many and (o.trust == "user" or not is_guarded) for o, _ in said)
         self._beside = {o.target or o.gid for o, _ in said if o.beside and (o.trust == "user" or not is_guarded)}
         self._stated: set[str] = set()
 
-    def take(self, observation: Observation, value: str) -> _Event:
+    def apply(self, observation: Observation, value: str) -> _PendingOutcome:
         if observation.about:
             return self._judged(observation, value)
-        if observation.act == "retract" and not _is_an_ending(observation):
-            return _Event("retract", "It says that this has ended.")
+        if observation.act == "retract" and not _is_direct_retraction(observation):
+            return _PendingOutcome("retract", "It says that this has ended.")
         if observation.act == "retract":
-            named = list(self.open) if value == ANY else [value]
+            named = list(self.open) if value == ANY_VALUE else [value]
             events = [self._retract(observation, value) for value in named or [value]]
             return events[0]._replace(retired=tuple(period for event in events for period in event.retired))
         if observation.act == "confirm" and observation.target:
-            return _Event(None, "It says that the old value and the new are both true.")
+            return _PendingOutcome(None, "It says that the old value and the new are both true.")
         if observation.act == "confirm" and value not in self._stated:
-            return _Event(None, "What it confirmed was undone.")
+            return _PendingOutcome(None, "What it confirmed was undone.")
         self._stated.add(value)
         return self._state(observation, value)
 
-    def fact(self, period: _Period) -> ValuePeriod:
+    def build_value_period(self, period: _ValuePeriodBuilder) -> ValuePeriod:
         contested = period.end is None and (period.denied or bool(period.rivals or period.doubts))
-        names = {_source(member): member.source for member in period.members}
+        names = {_source_key(member): member.source for member in period.members}
         return ValuePeriod(
             *(
                 period.number,
@@ -197,14 +210,16 @@ class _History:
             sources=tuple(names.values()),
         )
 
-    def _state(self, observation: Observation, value: str) -> _Event:
+    def _state(self, observation: Observation, value: str) -> _PendingOutcome:
         known = self.open.get(value)
         others = [] if self._many else [period for period in self.open.values() if period is not known]
         rivals = [
             other for other in others if (other in known.rivals if known else self._clash(observation, value, other))
         ]
         rulings = [(rival, *self._ruling(observation, known, rival)) for rival in rivals]
-        period = known or _Period(value, observation, observation.since or observation.time, number=observation.number)
+        period = known or _ValuePeriodBuilder(
+            value, observation, observation.since or observation.time, number=observation.number
+        )
         if not known:
             self.open[value] = period
             self.periods.append(period)
@@ -213,70 +228,72 @@ class _History:
             if wins:
                 self._close(rival, observation, observation.gid, reason)
             elif not known:
-                _set_against(rival, period, observation, reason)
+                _mark_contested(rival, period, observation, reason)
         retired = tuple(rival for rival, wins, _ in rulings if wins)
         if not known and (objections := [reason for _, wins, reason in rulings if not wins]):
-            return _Event("contest", objections[0], period, retired)
+            return _PendingOutcome("contest", objections[0], period, retired)
         if retired:
-            return _Event("supersede", retired[0].reason or "", period, retired)
+            return _PendingOutcome("supersede", retired[0].reason or "", period, retired)
         if known:
-            return _Event("merge", "It is the value that already holds.", period)
+            return _PendingOutcome("merge", "It is the value that already holds.", period)
         if not self._slot.subject:
-            return _Event("coexist", "No slot was found for it, so it is kept as a note.", period)
+            return _PendingOutcome("coexist", "No slot was found for it, so it is kept as a note.", period)
         if self._many:
-            return _Event("coexist", "This slot can hold many values.", period)
+            return _PendingOutcome("coexist", "This slot can hold many values.", period)
         if others:
-            return _Event("coexist", "It can be true together with what holds.", period)
-        return _Event("add", "Nothing else held in this slot.", period)
+            return _PendingOutcome("coexist", "It can be true together with what holds.", period)
+        return _PendingOutcome("add", "Nothing else held in this slot.", period)
 
-    def _judged(self, judgement: Observation, value: str) -> _Event:
+    def _judged(self, judgement: Observation, value: str) -> _PendingOutcome:
         """It counts only if the statement that it judged was still the fact's last word."""
         period = self.open.get(value)
         if period is None or period.wording.gid != judgement.about:
-            return _Event(None, "What it judged no longer stood by then.")
+            return _PendingOutcome(None, "What it judged no longer stood by then.")
         if judgement.act == "end":
             return self._retract(judgement._replace(target=None), value)
         wins, reason = self._ruling(judgement, None, period)
         others = () if self._many else self.open.values()
         successor = next((one for one in others if one.members[-1].gid == judgement.target), None)
         if successor and _only_repeats(successor, period):
-            return _Event(None, "It only repeats a value that already held beside this one.")
+            return _PendingOutcome(None, "It only repeats a value that already held beside this one.")
         if judgement.act == "supersede" and wins:
             self._close(period, judgement, judgement.target, reason)
             if successor and len(successor.members) == 1:
                 successor.start = period.end or successor.start
-            return _Event("supersede", reason, period, (period,))
+            return _PendingOutcome("supersede", reason, period, (period,))
         reason = _IN_DOUBT if judgement.act == "doubt" else reason
         if judgement.act == "supersede" and successor:
-            _set_against(period, successor, judgement, reason)
+            _mark_contested(period, successor, judgement, reason)
         else:
             period.doubts.append(judgement.target or b"")
             period.reason, period.changed = reason, judgement.time
-        return _Event("contest", reason, period)
+        return _PendingOutcome("contest", reason, period)
 
-    def _clash(self, new: Observation, value: str, other: _Period) -> bool:
+    def _clash(self, new: Observation, value: str, other: _ValuePeriodBuilder) -> bool:
         compatible = self._rules.compatible
         is_beside = new.gid in self._beside or new.concerns is not None
         return not is_beside and not (compatible and compatible(other.value, value, new))
 
-    def _ruling(self, new: Observation, known: _Period | None, rival: _Period) -> tuple[bool, str]:
+    def _ruling(
+        self, new: Observation, known: _ValuePeriodBuilder | None, rival: _ValuePeriodBuilder
+    ) -> tuple[bool, str]:
         """Whether the observation retires the rival value, and by which rule."""
         if rival.own and new.trust != "user":
             return False, f"{new.source} disagrees, but only you can retire what you said about yourself."
-        if new.is_users and (known or new.act == "confirm"):
+        if new.is_from_user and (known or new.act == "confirm"):
             return True, "You settled it for another value."
-        if self._voices.get((new.time, rival.value), set()) - {_source(new)}:
+        if self._voices.get((new.time, rival.value), set()) - {_source_key(new)}:
             return False, "Sources gave different values at the same time."
-        if known and _source(new) not in known.sources:
+        if known and _source_key(new) not in known.sources:
             return True, f"A second source, {new.source}, gave the other value."
-        if known and not max(known.sources.values()) < UNSURE <= new.confidence:
+        if known and not max(known.sources.values()) < LOW_CONFIDENCE_THRESHOLD <= new.confidence:
             return False, "One source that repeats itself settles nothing."
-        if new.confidence < UNSURE and len(rival.sources) >= WELL_SOURCED and not known:
+        if new.confidence < LOW_CONFIDENCE_THRESHOLD and len(rival.sources) >= MIN_WELL_SOURCED_COUNT and not known:
             return False, f"One unsure source, {new.source}, stands against {len(rival.sources)}."
-        return True, f"A newer statement by {_named(new)} gave another value."
+        return True, f"A newer statement by {_source_label(new)} gave another value."
 
-    def _join(self, period: _Period, observation: Observation) -> None:
-        source = _source(observation)
+    def _join(self, period: _ValuePeriodBuilder, observation: Observation) -> None:
+        source = _source_key(observation)
         period.members.append(observation)
         period.sources[source] = max(period.sources.get(source, 0), observation.confidence)
         period.number = min(period.number, observation.number)
@@ -288,24 +305,24 @@ class _History:
             period.kind = observation.kind or period.kind
             if observation.act == "state":
                 period.wording = observation
-        period.own = period.own or (observation.is_users and (is_about_user(self._slot) or not self._slot.subject))
+        period.own = period.own or (observation.is_from_user and (is_about_user(self._slot) or not self._slot.subject))
 
-    def _retract(self, observation: Observation, value: str) -> _Event:
+    def _retract(self, observation: Observation, value: str) -> _PendingOutcome:
         period = self.open.get(value)
         if period is None:
-            return _Event("retract", "That did not hold then, so nothing changes.")
-        is_its_source = _source(observation) in period.sources and (observation.trust == "user" or not period.own)
-        if not (observation.is_users or is_its_source):
+            return _PendingOutcome("retract", "That did not hold then, so nothing changes.")
+        is_its_source = _source_key(observation) in period.sources and (observation.trust == "user" or not period.own)
+        if not (observation.is_from_user or is_its_source):
             period.denied, period.changed = True, observation.time
-            period.against.add(_source(observation))
+            period.against.add(_source_key(observation))
             period.reason = f"{observation.source} says that it has ended, but only you or its source can end it."
-            return _Event("contest", period.reason, period)
+            return _PendingOutcome("contest", period.reason, period)
         what = "named another statement in its place" if observation.target else "said that it no longer holds"
-        reason = f"{'You' if observation.is_users else observation.source} {what}."
+        reason = f"{'You' if observation.is_from_user else observation.source} {what}."
         self._close(period, observation, observation.target, reason)
-        return _Event("retract", reason, period, (period,))
+        return _PendingOutcome("retract", reason, period, (period,))
 
-    def _close(self, period: _Period, by: Observation, successor: bytes | None, reason: str) -> None:
+    def _close(self, period: _ValuePeriodBuilder, by: Observation, successor: bytes | None, reason: str) -> None:
         period.end, period.changed = max(by.since or by.time, period.members[-1].time), by.time
         period.successor, period.reason = successor, reason
         del self.open[period.value]
@@ -314,19 +331,19 @@ class _History:
             other.changed = by.time
 
 
-def _only_repeats(new: _Period, old: _Period) -> bool:
+def _only_repeats(new: _ValuePeriodBuilder, old: _ValuePeriodBuilder) -> bool:
     is_unsettled = new in old.rivals or any(one.gid in old.doubts for one in new.members)
-    return len(new.members) > 1 and ANYTHING not in (new.members[-1].concerns or "") and not is_unsettled
+    return len(new.members) > 1 and ANY_ATTRIBUTE not in (new.members[-1].concerns or "") and not is_unsettled
 
 
-def _set_against(old: _Period, new: _Period, by: Observation, reason: str) -> None:
+def _mark_contested(old: _ValuePeriodBuilder, new: _ValuePeriodBuilder, by: Observation, reason: str) -> None:
     old.rivals.add(new)
     new.rivals.add(old)
-    old.against.add(_source(by))
+    old.against.add(_source_key(by))
     new.against.update(old.sources)
     old.reason = new.reason = reason
     old.changed = by.time
 
 
-def _named(observation: Observation) -> str:
-    return "you" if observation.is_users else observation.source
+def _source_label(observation: Observation) -> str:
+    return "you" if observation.is_from_user else observation.source

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Literal
 
-from stilltrue.clock import Moment, to_micros
+from stilltrue.clock import TimeLike, to_micros
 from stilltrue.context import Context
-from stilltrue.errors import MAX_LIMIT, StilltrueError, UsageError, check_limit
+from stilltrue.errors import MAX_RESULT_LIMIT, StilltrueError, UsageError, check_result_limit
 from stilltrue.facts import (
     corrections,
     history,
@@ -15,48 +15,51 @@ from stilltrue.facts import (
     statements,
     verdicts,
 )
-from stilltrue.facts.extract.claims import Claim
+from stilltrue.facts.extract.claims import FactClaim
 from stilltrue.facts.extract.extractor import ClaimExtractor
-from stilltrue.facts.freshness import DAY
+from stilltrue.facts.freshness import DAY_MICROS
 from stilltrue.facts.reader import FactReader
-from stilltrue.facts.statements import MAX_NAME, Speaker, StoredStatement, checked, speaker_of
-from stilltrue.facts.transactions import MOST_JUDGED_IN_PASSING, read_facts, write_facts
+from stilltrue.facts.statements import MAX_NAME_LENGTH, Speaker, StoredStatement, default_speaker, validate_text_field
+from stilltrue.facts.transactions import MAX_JUDGED_PER_CALL, fact_read_transaction, fact_write_transaction
 from stilltrue.ids import Id, parse_id
 from stilltrue.models.registry import ModelRegistry
-from stilltrue.observations import USER, Act, Observation, is_fetched
-from stilltrue.results.answers import Called
-from stilltrue.results.facts import Alias, Brief, Fact, Trail, Undone, Verdict
-from stilltrue.results.progress import OnProgress
-from stilltrue.search.filters import Filters, read_bound
+from stilltrue.observations import USER, Observation, ObservationAct, is_from_feeds
+from stilltrue.results.answers import ModelCallEvent
+from stilltrue.results.facts import Alias, Fact, FactBrief, FactHistory, UndoReport, Verdict
+from stilltrue.results.progress import ProgressCallback
+from stilltrue.search.filters import SearchFilters, parse_time_bound
 from stilltrue.store.facts import observations
-from stilltrue.text.secrets.masker import Masker
+from stilltrue.text.secrets.masker import SecretMasker
 
-QUERY_LIMIT = 50
+DEFAULT_QUERY_LIMIT = 50
 # With no word in common, a statement must score this much in a search: a cosine of about 0.35.
-_LEAST_SCORE = 1.9
+_MIN_SCORE = 1.9
 
 
 class FactService:
     def __init__(self, context: Context) -> None:
-        self._context, self.speaker = context, speaker_of(context)
+        self._context, self.speaker = context, default_speaker(context)
 
     def remember(
         self,
         text: str,
         slot: tuple[str | None, str | None, str | None],
         speaker: Speaker,
-        time: Moment | None,
+        time: TimeLike | None,
         replaces: str | None,
         model_registry: ModelRegistry | None,
-        progress: OnProgress,
+        progress: ProgressCallback,
     ) -> list[Verdict]:
-        said = checked("text", text)
+        said = validate_text_field("text", text)
         if not said:
             raise UsageError('There is nothing to remember. Give a statement, such as "I moved to Lisbon."')
-        subject, attribute = checked("subject", slot[0], MAX_NAME), checked("attribute", slot[1], MAX_NAME)
-        value, calendar = checked("value", slot[2]), self._context.calendar()
-        moment = None if time is None else read_bound(time, calendar, end=False)
-        speaker = replace(speaker.checked(), time=to_micros(moment) if moment else None)
+        subject, attribute = (
+            validate_text_field("subject", slot[0], MAX_NAME_LENGTH),
+            validate_text_field("attribute", slot[1], MAX_NAME_LENGTH),
+        )
+        value, calendar = validate_text_field("value", slot[2]), self._context.calendar()
+        moment = None if time is None else parse_time_bound(time, calendar, end=False)
+        speaker = replace(speaker.validate(), time=to_micros(moment) if moment else None)
         if not self._context.is_owner:
             speaker = replace(speaker, source=self.speaker.source)
         if slot[2] is not None and not value:
@@ -64,12 +67,12 @@ class FactService:
         extractor, is_given = ClaimExtractor(self._context, progress), subject or attribute or value
         author = USER if speaker.trust == "assistant" else speaker.source
         spoken = replace(calendar, present=moment) if moment else calendar
-        sentences = [] if is_given else extractor.read(said, spoken, author, is_sure_to_tell=True)
+        sentences = [] if is_given else extractor.extract(said, spoken, author, is_sure_to_tell=True)
         if model_registry and sentences:
-            calls: list[Called] = []
-            sentences = extractor.with_proposals(sentences, lambda: model_registry.budget(calls.append), author)[0]
+            calls: list[ModelCallEvent] = []
+            sentences = extractor.add_llm_claims(sentences, lambda: model_registry.new_budget(calls.append), author)[0]
             self._context.record_token_usage(calls)
-        with write_facts(self._context) as fact_reader:
+        with fact_write_transaction(self._context) as fact_reader:
             tx, old = fact_reader.tx, self._wording(fact_reader, replaces)
             if self._context.hides_secrets:
                 slots = [(subject, attribute or (old and old.attribute), value or said)]
@@ -81,126 +84,131 @@ class FactService:
                 if value and not attribute:
                     subject, attribute = subject or old.subject, old.attribute
             if is_given:
-                stated = [statements.take_given(tx, speaker, _claim(said, subject, attribute, value))]
+                stated = [
+                    statements.store_explicit_claim(tx, speaker, _explicit_claim(said, subject, attribute, value))
+                ]
             elif any(sentence.claims for sentence in sentences):
-                stated = statements.take_said(tx, speaker, sentences)
+                stated = statements.store_sentences(tx, speaker, sentences)
             else:
-                stated = statements.take_said(tx, speaker, [statements.as_one_note(said, sentences)])
+                stated = statements.store_sentences(tx, speaker, [statements.merge_into_note(said, sentences)])
             if old:
-                stated[0] = statements.replace_with(tx, speaker, old, stated[0])
-        given = self.verdicts(stated, extractor)
+                stated[0] = statements.replace_fact(tx, speaker, old, stated[0])
+        given = self.judge_and_build_verdicts(stated, extractor)
         return [replace(given[0], reason=" ".join([given[0].reason, *extractor.notes])), *given[1:]]
 
-    def verdicts(self, stated: list[StoredStatement], extractor: ClaimExtractor) -> list[Verdict]:
+    def judge_and_build_verdicts(self, stated: list[StoredStatement], extractor: ClaimExtractor) -> list[Verdict]:
         """After they have been embedded and judged."""
         self._context.embed_newest(len({one.entry.observation.chunk for one in stated}))
-        extractor.judge([one.entry.observation.number for one in stated], most=MOST_JUDGED_IN_PASSING)
-        with read_facts(self._context) as fact_reader:
-            return verdicts.verdicts(fact_reader, stated)
+        extractor.judge_pending([one.entry.observation.number for one in stated], most=MAX_JUDGED_PER_CALL)
+        with fact_read_transaction(self._context) as fact_reader:
+            return verdicts.build_verdicts(fact_reader, stated)
 
-    def facts(
+    def list_facts(
         self,
         query: str | None,
         subject: str | None,
-        as_of: Moment | None,
+        as_of: TimeLike | None,
         retired: bool,
         expiring: float | None,
         limit: int | None,
     ) -> list[Fact]:
-        query, subject = checked("query", query), checked("subject", subject, MAX_NAME)
+        query, subject = validate_text_field("query", query), validate_text_field("subject", subject, MAX_NAME_LENGTH)
         if limit is not None:
-            check_limit(limit)
+            check_result_limit(limit)
         if expiring is not None and not (isinstance(expiring, int | float) and 0 <= expiring <= 100_000):
             raise UsageError("Give the days within which a fact goes stale as a number, such as 7.")
         at = None if as_of is None else self._instant(as_of)
-        most = limit or (QUERY_LIMIT if query else None)
-        with read_facts(self._context) as fact_reader:
+        most = limit or (DEFAULT_QUERY_LIMIT if query else None)
+        with fact_read_transaction(self._context) as fact_reader:
             fact_reader = fact_reader.as_of(fact_reader.at if at is None else at)
-            depth = MAX_LIMIT if expiring is not None else most or MAX_LIMIT
+            depth = MAX_RESULT_LIMIT if expiring is not None else most or MAX_RESULT_LIMIT
             found = (
-                lookup.found(fact_reader, query, subject, retired, depth)
+                lookup.search_facts(fact_reader, query, subject, retired, depth)
                 if query
-                else lookup.listed(fact_reader, subject, retired, depth)
+                else lookup.list_facts(fact_reader, subject, retired, depth)
             )
         if found is None:
             found = self._by_meaning(query or "", subject, fact_reader.at, retired)
         if expiring is not None:
             due = {fact.id: to_micros(fact.stale_from) for fact in found if fact.stale_from and not fact.valid_until}
-            found = [fact for fact in found if not is_fetched(fact.sources)]  # A fetch confirms those.
-            found = [fact for fact in found if fact.id in due and due[fact.id] <= fact_reader.at + expiring * DAY]
+            found = [fact for fact in found if not is_from_feeds(fact.sources)]  # A fetch confirms those.
+            found = [
+                fact for fact in found if fact.id in due and due[fact.id] <= fact_reader.at + expiring * DAY_MICROS
+            ]
             found.sort(key=lambda fact: due[fact.id])
         return found[:most]
 
-    def why(self, name: str) -> Trail:
-        with read_facts(self._context) as fact_reader:
-            return history.trail(fact_reader, parse_id(name, "fact", "observation").number)
+    def explain(self, name: str) -> FactHistory:
+        with fact_read_transaction(self._context) as fact_reader:
+            return history.build_fact_history(fact_reader, parse_id(name, "fact", "observation").number)
 
-    def respond(self, name: str, act: Act) -> Verdict:
-        with write_facts(self._context) as fact_reader:
-            stated = corrections.respond(
-                fact_reader, self.speaker, fact_reader.held(parse_id(name, "fact").number), act
+    def confirm_or_retract(self, name: str, act: ObservationAct) -> Verdict:
+        with fact_write_transaction(self._context) as fact_reader:
+            stated = corrections.confirm_or_retract(
+                fact_reader, self.speaker, fact_reader.get_value_period(parse_id(name, "fact").number), act
             )
-            return verdicts.verdict(fact_reader, stated)
+            return verdicts.build_verdict(fact_reader, stated)
 
-    def undo(self, name: str, keep_both: bool) -> Undone:
+    def undo(self, name: str, keep_both: bool) -> UndoReport:
         if keep_both:
             self._context.require_owner("say that two values are both true")
-        with write_facts(self._context) as fact_reader:
+        with fact_write_transaction(self._context) as fact_reader:
             undone = corrections.undo(fact_reader, self.speaker, name, keep_both)
-        ClaimExtractor(self._context).judge()
+        ClaimExtractor(self._context).judge_pending()
         return undone
 
-    def alias(self, part: Literal["subject", "attribute"], name: str, means: str) -> Alias:
+    def add_alias(self, part: Literal["subject", "attribute"], name: str, means: str) -> Alias:
         self._context.require_owner("join two slots")
-        with write_facts(self._context) as fact_reader:
-            given = corrections.alias(fact_reader, part, name, means)
-        ClaimExtractor(self._context).judge()
+        with fact_write_transaction(self._context) as fact_reader:
+            given = corrections.add_alias(fact_reader, part, name, means)
+        ClaimExtractor(self._context).judge_pending()
         return given
 
-    def brief(self, tokens: int) -> Brief:
-        if not (isinstance(tokens, int) and 1 <= tokens <= MAX_LIMIT):
-            raise UsageError(f"The budget is a whole number of tokens from 1 to {MAX_LIMIT:,}.")
-        with read_facts(self._context) as fact_reader:
-            return prefetch.brief(fact_reader, tokens)
+    def build_brief(self, tokens: int) -> FactBrief:
+        if not (isinstance(tokens, int) and 1 <= tokens <= MAX_RESULT_LIMIT):
+            raise UsageError(f"The budget is a whole number of tokens from 1 to {MAX_RESULT_LIMIT:,}.")
+        with fact_read_transaction(self._context) as fact_reader:
+            return prefetch.build_brief(fact_reader, tokens)
 
-    def _instant(self, as_of: Moment) -> int:
+    def _instant(self, as_of: TimeLike) -> int:
         """A day or a month stands for its last instant, or for now if it has not ended."""
         calendar = self._context.calendar()
-        start, end = (to_micros(read_bound(as_of, calendar, end=end)) for end in (False, True))
+        start, end = (to_micros(parse_time_bound(as_of, calendar, end=end)) for end in (False, True))
         now = to_micros(calendar.present)
         return end if start == end else now if start <= now < end else end - 1
 
     def _wording(self, fact_reader: FactReader, name: str | None) -> Observation | None:
         if name is None:
             return None
-        held = fact_reader.held(parse_id(name, "fact").number)
+        held = fact_reader.get_value_period(parse_id(name, "fact").number)
         return observations.by_number(fact_reader.tx, held.wording)._replace(
             kind=held.kind if held.slot.subject else None
         )
 
     def _by_meaning(self, query: str, subject: str | None, at: int, retired: bool) -> list[Fact]:
-        hits = self._context.searcher.search(query, QUERY_LIMIT, Filters()).result.hits
-        near = [hit for hit in hits if hit.score >= _LEAST_SCORE]
-        with read_facts(self._context) as fact_reader:
-            behind = outdated_chunks.behind(fact_reader.tx, near)
+        hits = self._context.searcher.search(query, DEFAULT_QUERY_LIMIT, SearchFilters()).result.hits
+        near = [hit for hit in hits if hit.score >= _MIN_SCORE]
+        with fact_read_transaction(self._context) as fact_reader:
+            behind = outdated_chunks.facts_by_chunk(fact_reader.tx, near)
             held = {fact.number: fact for hit in near for fact in behind.get(hit.id, [])}
             found = {
-                fact.id: fact for fact in lookup.chosen(fact_reader.as_of(at), list(held.values()), subject, retired)
+                fact.id: fact
+                for fact in lookup.filter_and_sort_facts(fact_reader.as_of(at), list(held.values()), subject, retired)
             }
         return [found[name] for number in held if (name := Id("fact", number)) in found]
 
 
 def _refuse_secrets(text: str, slots: list[tuple[str | None, str | None, str | None]]) -> None:
     """The verdict would tell an assistant whether its guess at a stored secret was right."""
-    masker = Masker()
-    masker.learn(text)
+    masker = SecretMasker()
+    masker.collect_from_text(text)
     for slot in slots:
-        masker.learn_slot(*slot)
+        masker.collect_from_slot(*slot)
     if any(masker.mask(one) != one for one in (text, *(value for *_, value in slots if value))):
         raise StilltrueError("That looks like a password or a key, so it was not stored. The user can store it.")
 
 
-def _claim(text: str, subject: str | None, attribute: str | None, value: str | None) -> Claim:
+def _explicit_claim(text: str, subject: str | None, attribute: str | None, value: str | None) -> FactClaim:
     if value and not attribute:
         raise UsageError("A value needs an attribute, such as `price`, or the fact that it replaces.")
-    return Claim("state", subject or USER, attribute or "note", value or text, text, many=not attribute)
+    return FactClaim("state", subject or USER, attribute or "note", value or text, text, many=not attribute)

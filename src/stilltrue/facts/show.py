@@ -5,30 +5,30 @@ from dataclasses import replace
 from stilltrue.context import Context
 from stilltrue.errors import UsageError
 from stilltrue.facts import outdated_chunks
-from stilltrue.facts.transactions import read_facts, write_facts
+from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
 from stilltrue.ids import parse_id
-from stilltrue.results.facts import HOLDING, Shown
+from stilltrue.results.facts import CURRENT_STATUSES, ChunkDetails
 from stilltrue.store import chunks
 from stilltrue.store.facts import observations
 
 
-def show(context: Context, name: str, neighbours: int) -> Shown:
+def show_citation(context: Context, name: str, neighbours: int) -> ChunkDetails:
     given = parse_id(name, "chunk", "fact", "web", "query")
     if given.kind == "fact":
         return _show_fact(context, given.number)
     if given.kind in ("web", "query"):
         raise UsageError("A web or query result belongs to its answer. `stilltrue chats show ID --json` has it.")
-    with read_facts(context) as fact_reader:
-        shown = chunks.show(fact_reader.tx, given.number, neighbours, is_for_owner=context.is_owner)
-        [marked] = outdated_chunks.marked(fact_reader.tx, fact_reader.lives, [shown])
-        return replace(marked, facts=fact_reader.stated_in(shown))
+    with fact_read_transaction(context) as fact_reader:
+        shown = chunks.fetch_with_neighbours(fact_reader.tx, given.number, neighbours, is_for_owner=context.is_owner)
+        [marked] = outdated_chunks.refresh_outdated_flags(fact_reader.tx, fact_reader.lives, [shown])
+        return replace(marked, facts=fact_reader.facts_in_chunk(shown))
 
 
-def _show_fact(context: Context, number: int) -> Shown:
+def _show_fact(context: Context, number: int) -> ChunkDetails:
     """Opening a fact counts as a use of it, so this writes."""
-    with write_facts(context) as fact_reader:
-        tx, held = fact_reader.tx, fact_reader.held(number)
+    with fact_write_transaction(context) as fact_reader:
+        tx, held = fact_reader.tx, fact_reader.get_value_period(number)
         observations.add_use(tx, observations.by_number(tx, held.number).gid, tx.now)
-        [fact] = fact_reader.numbered([held.number])
-        source = chunks.show(tx, fact.chunk.number, 0)
-    return replace(source, id=fact.id, text=fact.text, outdated=fact.status not in HOLDING, facts=[fact])
+        [fact] = fact_reader.facts_by_numbers([held.number])
+        source = chunks.fetch_with_neighbours(tx, fact.chunk.number, 0)
+    return replace(source, id=fact.id, text=fact.text, outdated=fact.status not in CURRENT_STATUSES, facts=[fact])

@@ -9,29 +9,29 @@ from typing import NamedTuple
 
 from stilltrue.clock import from_micros, to_micros
 from stilltrue.context import Context
-from stilltrue.documents import DIRECT, Document, Passage, digest, plain
+from stilltrue.documents import DIRECT_INPUT, Document, Passage, digest, sanitize_text
 from stilltrue.errors import UsageError
 from stilltrue.facts import record, slots
-from stilltrue.facts.extract.claims import Claim, Said, note
-from stilltrue.facts.freshness import DAY
-from stilltrue.facts.judge.rules import CONCERNS_SEPARATOR
-from stilltrue.facts.record import Entry
-from stilltrue.facts.slots import Slots
-from stilltrue.observations import ANYTHING, USER, Observation, Trust
-from stilltrue.search.indexing import describe
-from stilltrue.settings import HALF_LIVES
+from stilltrue.facts.extract.claims import FactClaim, Sentence, make_note_claim
+from stilltrue.facts.freshness import DAY_MICROS
+from stilltrue.facts.judge.rules import ATTRIBUTE_LIST_SEPARATOR
+from stilltrue.facts.record import RecordedObservation
+from stilltrue.facts.slots import SlotMapper
+from stilltrue.observations import ANY_ATTRIBUTE, USER, Observation, TrustLevel
+from stilltrue.search.indexing import build_index_entry
+from stilltrue.settings import DEFAULT_HALF_LIVES
 from stilltrue.store.blocklist import Blocklist
 from stilltrue.store.database import Transaction
 from stilltrue.store.documents import DocumentWriter
 from stilltrue.store.facts import observations
-from stilltrue.store.tombstones import Tombstones, row_mark, text_mark
-from stilltrue.text.erasable_parts import split
+from stilltrue.store.tombstones import Tombstones, row_fingerprint, text_fingerprint
+from stilltrue.text.erasable_parts import split_erasable_parts
 
 MAX_CHARACTERS = 10_000
-MAX_NAME = 200
+MAX_NAME_LENGTH = 200
 # "I moved last month" says how things stand now. "I moved in 2019" is dated, and may be history.
-_LONG_AGO = 365 * DAY
-_STILL_SO = re.compile(r"\b(?:since|now|still)\b", re.IGNORECASE)
+_LONG_AGO = 365 * DAY_MICROS
+_STILL_TRUE = re.compile(r"\b(?:since|now|still)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,36 +39,36 @@ class Speaker:
     """Who speaks, when, and how sure they are."""
 
     source: str = USER
-    trust: Trust = "user"
+    trust: TrustLevel = "user"
     confidence: float = 1.0
     time: int | None = None
     """If it is given, the same statement again is the same observation. If not, it is said anew."""
     kind: str | None = None
     many: bool = False
 
-    def checked(self) -> "Speaker":
+    def validate(self) -> "Speaker":
         number = self.confidence
         if not isinstance(number, int | float) or math.isnan(number) or not 0 <= number <= 1:
             raise UsageError("Confidence is a number from 0 to 1, such as 0.8.")
         kind = self.kind and str(self.kind).strip().lower()
-        if kind and kind not in HALF_LIVES:
-            raise UsageError(f"There is no kind {kind[:60]!r}. Use one of: {', '.join(HALF_LIVES)}.")
-        source = checked("source", self.source, MAX_NAME) or USER
+        if kind and kind not in DEFAULT_HALF_LIVES:
+            raise UsageError(f"There is no kind {kind[:60]!r}. Use one of: {', '.join(DEFAULT_HALF_LIVES)}.")
+        source = validate_text_field("source", self.source, MAX_NAME_LENGTH) or USER
         source = USER if source.casefold() == USER else source
         return replace(self, source=source, confidence=float(number), kind=kind or None, many=bool(self.many))
 
 
-def speaker_of(context: Context) -> Speaker:
-    return Speaker() if context.assistant is None else Speaker(context.assistant, "assistant").checked()
+def default_speaker(context: Context) -> Speaker:
+    return Speaker() if context.assistant is None else Speaker(context.assistant, "assistant").validate()
 
 
 class StoredStatement(NamedTuple):
-    entry: Entry
-    replaced: list[Entry]
+    entry: RecordedObservation
+    replaced: list[RecordedObservation]
     """The retractions that came with it."""
 
 
-def checked(name: str, given: object, most: int = MAX_CHARACTERS) -> str | None:
+def validate_text_field(name: str, given: object, most: int = MAX_CHARACTERS) -> str | None:
     if given is None:
         return None
     if not isinstance(given, str | int | float):
@@ -76,11 +76,13 @@ def checked(name: str, given: object, most: int = MAX_CHARACTERS) -> str | None:
     if len(str(given)) > most:
         advice = "Store a longer text with `stilltrue add`." if name == "text" else "Shorten it."
         raise UsageError(f"The {name} may have {most:,} characters at most. {advice}")
-    text = plain(str(given)).strip()
+    text = sanitize_text(str(given)).strip()
     return (text if name == "text" else " ".join(text.split())) or None
 
 
-def take_said(tx: Transaction, speaker: Speaker, said: list[Said], chunk: bytes | None = None) -> list[StoredStatement]:
+def store_sentences(
+    tx: Transaction, speaker: Speaker, said: list[Sentence], chunk: bytes | None = None
+) -> list[StoredStatement]:
     """Each sentence that claims something becomes a chunk, and so does each run of the others, as a note.
 
     With `chunk` they are in one already. It was imported and is not said anew, so what was erased of it stays out.
@@ -88,105 +90,115 @@ def take_said(tx: Transaction, speaker: Speaker, said: list[Said], chunk: bytes 
     stated: list[StoredStatement] = []
     spoken = tx.now if speaker.time is None else speaker.time
     for has_claims, run in groupby(said, key=lambda sentence: bool(sentence.claims)):
-        for sentence in run if has_claims else [as_one_note(None, list(run))]:
-            own = chunk or store_chunk(tx, sentence.text, speaker.source, spoken)
-            given = [_of_claim(tx, speaker, own, sentence, claim) for claim in sentence.claims]
+        for sentence in run if has_claims else [merge_into_note(None, list(run))]:
+            own = chunk or store_statement_chunk(tx, sentence.text, speaker.source, spoken)
+            given = [_observation_from_claim(tx, speaker, own, sentence, claim) for claim in sentence.claims]
             if chunk:
                 tombstones = Tombstones(tx)
                 given = [one for one in given if not tombstones.has_row(one.gid)]
             elif speaker.time is not None and given:
-                given = _read_otherwise(tx, given[0]) or given
-            stated += [StoredStatement(entry, []) for entry in _entered(tx, given)]
+                given = _legacy_observations(tx, given[0]) or given
+            stated += [StoredStatement(entry, []) for entry in _record_lifting_tombstones(tx, given)]
     return stated
 
 
-def take_given(
-    tx: Transaction, speaker: Speaker, claim: Claim, chunk: bytes | None = None, ended: Claim | None = None
+def store_explicit_claim(
+    tx: Transaction, speaker: Speaker, claim: FactClaim, chunk: bytes | None = None, ended: FactClaim | None = None
 ) -> StoredStatement:
     """A claim whose slot was given. `ended` is a value that it replaces, in a slot that holds many."""
     time = tx.now if speaker.time is None else speaker.time
     # A script may give the same words, "Opening hours", for many slots. Each must be erased and retired alone.
-    chunk = chunk or store_chunk(tx, claim.sentence, speaker.source, time, claim.subject, claim.attribute, claim.value)
-    first = _observation(tx, speaker, chunk, claim)
-    if slots.is_collective(claim.attribute) and not (first.many or speaker.trust == "outside"):
-        first = first._replace(concerns=CONCERNS_SEPARATOR.join([claim.attribute, ANYTHING]))
-    placer = Slots(observations.aliases(tx))
-    endings = [_observation(tx, speaker, chunk, ended, first.gid)] if ended else []
-    entries = _entered(tx, [first, *(one for one in endings if placer.place(one) != placer.place(first))])
+    chunk = chunk or store_statement_chunk(
+        tx, claim.sentence, speaker.source, time, claim.subject, claim.attribute, claim.value
+    )
+    first = _make_observation(tx, speaker, chunk, claim)
+    if slots.is_collective_attribute(claim.attribute) and not (first.many or speaker.trust == "outside"):
+        first = first._replace(concerns=ATTRIBUTE_LIST_SEPARATOR.join([claim.attribute, ANY_ATTRIBUTE]))
+    placer = SlotMapper(observations.aliases(tx))
+    endings = [_make_observation(tx, speaker, chunk, ended, first.gid)] if ended else []
+    entries = _record_lifting_tombstones(
+        tx, [first, *(one for one in endings if placer.locate_observation(one) != placer.locate_observation(first))]
+    )
     return StoredStatement(entries[0], entries[1:])
 
 
-def take_accepted(tx: Transaction, speaker: Speaker, claim: Claim, time: int) -> Observation:
+def store_accepted_claim(tx: Transaction, speaker: Speaker, claim: FactClaim, time: int) -> Observation:
     """One side of a change that the user has accepted. It retires nothing by its slot."""
-    said = _observation(tx, speaker, store_chunk(tx, claim.sentence, speaker.source, time), claim)
-    return _entered(tx, [said._replace(time=time, concerns="")])[0].observation
+    said = _make_observation(tx, speaker, store_statement_chunk(tx, claim.sentence, speaker.source, time), claim)
+    return _record_lifting_tombstones(tx, [said._replace(time=time, concerns="")])[0].observation
 
 
-def replace_with(tx: Transaction, speaker: Speaker, old: Observation, new: StoredStatement) -> StoredStatement:
+def replace_fact(tx: Transaction, speaker: Speaker, old: Observation, new: StoredStatement) -> StoredStatement:
     """The caller has named the fact that a statement replaces, in whichever slot it is."""
-    said, placer = new.entry.observation, Slots(observations.aliases(tx))
-    if placer.place(old) == placer.place(said):
+    said, placer = new.entry.observation, SlotMapper(observations.aliases(tx))
+    if placer.locate_observation(old) == placer.locate_observation(said):
         return new
     # A retraction puts nothing in its place.
     successor = said.gid if said.act == "state" else None
-    ending = _observation(tx, speaker, said.chunk, Claim("retract", "", "", None), successor)
+    ending = _make_observation(tx, speaker, said.chunk, FactClaim("retract", "", "", None), successor)
     # A note is known by its sentence, so its retraction must repeat it.
     sentence = old.sentence if old.subject is None else said.sentence
     ending = ending._replace(subject=old.subject, attribute=old.attribute, value=old.value, sentence=sentence)
-    return StoredStatement(new.entry, new.replaced + _entered(tx, [ending._replace(gid=digest(ending.gid, old.gid))]))
+    return StoredStatement(
+        new.entry, new.replaced + _record_lifting_tombstones(tx, [ending._replace(gid=digest(ending.gid, old.gid))])
+    )
 
 
-def store_chunk(tx: Transaction, text: str, source: str, time: int, *about: str | None) -> bytes:
+def store_statement_chunk(tx: Transaction, text: str, source: str, time: int, *about: str | None) -> bytes:
     content = digest("statement", text, time, source, *about)
     document = Document(content, "statement", [Passage(text)], from_micros(time, tx.clock.zone), True, author=source)
     if (tombstones := Tombstones(tx)).exist:  # To say it again is to ask for it back.
         for scope in (None, tx.scope):
-            tombstones.lift(text_mark(scope, text, (time, source)))
-        Blocklist(tombstones, tx.scope, again=True).among(split(text, "statement"))
-    writer = DocumentWriter(tx, describe)
-    writer.begin(DIRECT)
-    number = writer.put(DIRECT, document)
+            tombstones.remove(text_fingerprint(scope, text, (time, source)))
+        Blocklist(tombstones, tx.scope, again=True).matching_parts(split_erasable_parts(text, "statement"))
+    writer = DocumentWriter(tx, build_index_entry)
+    writer.begin_source(DIRECT_INPUT)
+    number = writer.put(DIRECT_INPUT, document)
     writer.save()
-    return writer.first_chunk(number)
+    return writer.first_chunk_gid(number)
 
 
-def as_one_note(text: str | None, run: list[Said]) -> Said:
+def merge_into_note(text: str | None, run: list[Sentence]) -> Sentence:
     """With the `text` that they are from, it keeps its line breaks. Only a lead-in is left out."""
     text = text or " ".join(one.text for one in run)
     first = run[0]
     told = text.replace(first.text, first.told, 1) if first.has_lead_in and not first.asked else text
-    return Said(text, [note(told)], told, concerns=tuple(dict.fromkeys(name for one in run for name in one.concerns)))
+    return Sentence(
+        text, [make_note_claim(told)], told, concerns=tuple(dict.fromkeys(name for one in run for name in one.concerns))
+    )
 
 
-def _of_claim(tx: Transaction, speaker: Speaker, chunk: bytes, sentence: Said, claim: Claim) -> Observation:
+def _observation_from_claim(
+    tx: Transaction, speaker: Speaker, chunk: bytes, sentence: Sentence, claim: FactClaim
+) -> Observation:
     """It keeps no word of the sentence's other claims, which may be erased without it."""
     spoken, period, since = tx.now if speaker.time is None else speaker.time, sentence.period, None
     if period and period.phrase.lower() in claim.sentence.lower() and to_micros(period.start) < spoken:
-        is_alone = len({one.sentence for one in sentence.claims}) == 1 and not _STILL_SO.search(sentence.text)
+        is_alone = len({one.sentence for one in sentence.claims}) == 1 and not _STILL_TRUE.search(sentence.text)
         if is_alone and to_micros(period.end) < spoken - _LONG_AGO:
             speaker = replace(speaker, time=to_micros(period.start))
         else:
             since = to_micros(period.start)
     others = {one.attribute for one in sentence.claims} - {claim.attribute}
-    concerns = CONCERNS_SEPARATOR.join(name for name in sentence.concerns if name not in others)
-    return _observation(tx, speaker, chunk, claim)._replace(concerns=concerns, since=since)
+    concerns = ATTRIBUTE_LIST_SEPARATOR.join(name for name in sentence.concerns if name not in others)
+    return _make_observation(tx, speaker, chunk, claim)._replace(concerns=concerns, since=since)
 
 
-def _read_otherwise(tx: Transaction, said: Observation) -> list[Observation]:
+def _legacy_observations(tx: Transaction, said: Observation) -> list[Observation]:
     """What an earlier release read in the same words at the same time. Saying them again must add nothing."""
-    same = observations.on_chunk(tx, said.chunk)
+    same = observations.by_chunk(tx, said.chunk)
     return [one for one in same if one.act in ("state", "retract") and one.concerns is None and not one.target]
 
 
-def _entered(tx: Transaction, given: list[Observation]) -> list[Entry]:
+def _record_lifting_tombstones(tx: Transaction, given: list[Observation]) -> list[RecordedObservation]:
     tombstones = Tombstones(tx)
     for observation in given:
-        tombstones.lift(row_mark(observation.gid))
-    return record.enter(tx, given)[0]
+        tombstones.remove(row_fingerprint(observation.gid))
+    return record.record_observations(tx, given)[0]
 
 
-def _observation(
-    tx: Transaction, speaker: Speaker, chunk: bytes, claim: Claim, target: bytes | None = None
+def _make_observation(
+    tx: Transaction, speaker: Speaker, chunk: bytes, claim: FactClaim, target: bytes | None = None
 ) -> Observation:
     said = (
         *(tx.scope, chunk, claim.act, claim.subject or None, claim.attribute or None, claim.value, claim.sentence),

@@ -8,12 +8,12 @@ from stilltrue.context import Context
 from stilltrue.errors import StilltrueError
 from stilltrue.facts import record, vocabulary
 from stilltrue.facts.extract.extractor import ClaimExtractor
-from stilltrue.facts.freshness import half_lives
+from stilltrue.facts.freshness import read_half_lives
 from stilltrue.facts.reader import FactReader
 from stilltrue.store.database import Database
 
 # A call does not wait for a long queue of other statements to be judged.
-MOST_JUDGED_IN_PASSING = 20
+MAX_JUDGED_PER_CALL = 20
 
 # Each catch-up step runs once for each open database.
 _vocabulary_checked: WeakSet[Database] = WeakSet()
@@ -21,18 +21,18 @@ _leftovers_judged: WeakSet[Database] = WeakSet()
 
 
 @contextmanager
-def read_facts(context: Context) -> Iterator[FactReader]:
+def fact_read_transaction(context: Context) -> Iterator[FactReader]:
     _apply_new_vocabulary(context.database)
     _judge_leftovers(context)
     with context.database.read() as tx:
-        yield FactReader(tx, half_lives(context.settings.list()), secrets=context.searcher.secret_filter())
+        yield FactReader(tx, read_half_lives(context.settings.list()), secrets=context.searcher.secret_filter())
 
 
 @contextmanager
-def write_facts(context: Context) -> Iterator[FactReader]:
+def fact_write_transaction(context: Context) -> Iterator[FactReader]:
     _apply_new_vocabulary(context.database)
     with context.database.write() as tx:
-        yield FactReader(tx, half_lives(context.settings.list()))
+        yield FactReader(tx, read_half_lives(context.settings.list()))
 
 
 def _apply_new_vocabulary(database: Database) -> None:
@@ -40,7 +40,7 @@ def _apply_new_vocabulary(database: Database) -> None:
         with database.read() as tx:
             is_behind = tx.meta("vocabulary") not in (None, vocabulary.version())
         if is_behind:
-            database.update_derived(record.keep_up)
+            database.update_derived(record.rebuild_if_vocabulary_changed)
         _vocabulary_checked.add(database)
 
 
@@ -49,4 +49,4 @@ def _judge_leftovers(context: Context) -> None:
     if context.database not in _leftovers_judged:
         _leftovers_judged.add(context.database)
         with suppress(StilltrueError):  # On a full disk they wait, and reading must still work.
-            ClaimExtractor(context).judge(most=MOST_JUDGED_IN_PASSING)
+            ClaimExtractor(context).judge_pending(most=MAX_JUDGED_PER_CALL)

@@ -2,42 +2,42 @@
 
 from stilltrue.facts.judge import similarity
 from stilltrue.facts.reader import FactReader
-from stilltrue.facts.slots import TASTE
+from stilltrue.facts.slots import LIKE_DISLIKE_ATTRIBUTE
 from stilltrue.facts.statements import StoredStatement
 from stilltrue.ids import Id
-from stilltrue.observations import Action, Observation, ValuePeriod
-from stilltrue.results.facts import HOLDING, Fact, Verdict
+from stilltrue.observations import Observation, ValuePeriod, VerdictAction
+from stilltrue.results.facts import CURRENT_STATUSES, Fact, Verdict
 from stilltrue.store.facts import facts, observations
-from stilltrue.text.terms import telling, terms
+from stilltrue.text.terms import content_terms, stemmed_terms
 
-MOST_SIMILAR = 3
+MAX_SIMILAR_FACTS = 3
 # Sentences about one subject that are this close mostly name one attribute in two ways.
-SIMILAR_COSINE = 0.55
-_COMPARED = 12
-_GENERAL = frozenset(terms("favourite favorite tool name number"))
+MIN_SIMILAR_COSINE = 0.55
+_MAX_COMPARED = 12
+_GENERAL = frozenset(stemmed_terms("favourite favorite tool name number"))
 
 
-def verdicts(fact_reader: FactReader, stated: list[StoredStatement]) -> list[Verdict]:
+def build_verdicts(fact_reader: FactReader, stated: list[StoredStatement]) -> list[Verdict]:
     """A value that a sentence names as ended gets no verdict of its own, where the sentence gives the new one."""
     stating = {one.entry.observation.chunk for one in stated if one.entry.observation.act == "state"}
-    found = [(one.entry.observation, verdict(fact_reader, one)) for one in stated]
+    found = [(one.entry.observation, build_verdict(fact_reader, one)) for one in stated]
     return [
         its for said, its in found if said.act == "state" or said.chunk not in stating or its.retired or its.doubted
     ]
 
 
-def verdict(fact_reader: FactReader, stated: StoredStatement) -> Verdict:
+def build_verdict(fact_reader: FactReader, stated: StoredStatement) -> Verdict:
     said, outcome, is_new = stated.entry
     tx, fact_reader = fact_reader.tx, fact_reader.as_of(max(fact_reader.at, said.time))
-    held = facts.by_number(tx, facts.stated_by(tx, said.gid) if said.act == "state" else outcome.fact)
-    action: Action = outcome.action or "merge"
+    held = facts.by_number(tx, facts.fact_id_for_observation(tx, said.gid) if said.act == "state" else outcome.fact)
+    action: VerdictAction = outcome.action or "merge"
     reason, retired, contested = outcome.reason, list(outcome.retired), list[int]()
     for _, ending, _ in stated.replaced:
         retired += ending.retired
         if ending.action == "contest" or (ending.retired and action not in ("supersede", "retract")):
             action, reason = "contest" if ending.action == "contest" else "supersede", ending.reason
-    for judgement in (one for one in observations.aimed_at(tx, said.gid) if one.about):
-        if old := facts.by_number(tx, facts.stated_by(tx, judgement.gid)):
+    for judgement in (one for one in observations.by_target(tx, said.gid) if one.about):
+        if old := facts.by_number(tx, facts.fact_id_for_observation(tx, judgement.gid)):
             is_retired = old.end is not None and judgement.act != "doubt"
             (retired if is_retired else contested).append(old.number)
             if is_retired and old.number in retired[:1]:
@@ -54,43 +54,45 @@ def verdict(fact_reader: FactReader, stated: StoredStatement) -> Verdict:
         action, reason, retired = "add", "It is older than what holds, so it takes its place in history.", []
     elif action == "add" and held and held.contested:
         action, reason = "contest", held.reason or reason
-    fact = fact_reader.read([held])[0] if held else None
-    doubted = [other for other in fact_reader.numbered(contested) if other.doubts]
+    fact = fact_reader.build_facts([held])[0] if held else None
+    doubted = [other for other in fact_reader.facts_by_numbers(contested) if other.doubts]
     similar = (
-        _similar(fact_reader, held, said) if held and fact and fact.status in HOLDING and said.act == "state" else []
+        _similar_facts(fact_reader, held, said)
+        if held and fact and fact.status in CURRENT_STATUSES and said.act == "state"
+        else []
     )
     similar = [other for other in similar if other not in doubted]
     return Verdict(
-        action, reason, Id("observation", said.number), fact, fact_reader.numbered(retired), similar, doubted
+        action, reason, Id("observation", said.number), fact, fact_reader.facts_by_numbers(retired), similar, doubted
     )
 
 
-def _similar(fact_reader: FactReader, fact: ValuePeriod, said: Observation) -> list[Fact]:
+def _similar_facts(fact_reader: FactReader, fact: ValuePeriod, said: Observation) -> list[Fact]:
     tx = fact_reader.tx
     if not fact.slot.subject:
         return []
-    subject, named = terms(said.subject or ""), telling(said.attribute)
-    numbers = facts.with_words(tx, subject, _COMPARED)
+    subject, named = stemmed_terms(said.subject or ""), content_terms(said.attribute)
+    numbers = facts.search_by_terms(tx, subject, _MAX_COMPARED)
     for term in sorted(named - _GENERAL)[:4]:
-        numbers += facts.with_words(tx, [*subject, term], _COMPARED)
+        numbers += facts.search_by_terms(tx, [*subject, term], _MAX_COMPARED)
     others = [
         other
         for other in facts.by_numbers(tx, numbers).values()
         if other.slot.scope == fact.slot.scope and other.slot != fact.slot and other.slot.subject
-        if fact_reader.is_open(other) and not other.slot.attribute.startswith(f"{TASTE}:")
+        if fact_reader.is_valid(other) and not other.slot.attribute.startswith(f"{LIKE_DISLIKE_ATTRIBUTE}:")
     ]
     wordings = observations.by_numbers(tx, [other.wording for other in others])
-    cosines = similarity.cosines(tx, said.number, list(wordings))
+    cosines = similarity.observation_cosines(tx, said.number, list(wordings))
     ranked = []
     for other in others:
         wording, cosine = wordings[other.wording], cosines.get(other.wording, 0.0)
         if other.slot.subject == fact.slot.subject:
-            shared = (named & telling(wording.attribute)) - _GENERAL
-            is_like = bool(shared) or cosine >= SIMILAR_COSINE
+            shared = (named & content_terms(wording.attribute)) - _GENERAL
+            is_like = bool(shared) or cosine >= MIN_SIMILAR_COSINE
         else:
             is_like = other.slot.attribute == fact.slot.attribute and "'s" not in other.slot.subject
-            is_like = is_like and set(subject) <= set(terms(wording.subject or ""))
+            is_like = is_like and set(subject) <= set(stemmed_terms(wording.subject or ""))
         if is_like and wording.chunk != said.chunk:
             ranked.append((cosine, other.number))
-    similar = fact_reader.numbered(number for _, number in sorted(ranked, reverse=True)[:MOST_SIMILAR])
-    return [other for other in similar if other.status in HOLDING]
+    similar = fact_reader.facts_by_numbers(number for _, number in sorted(ranked, reverse=True)[:MAX_SIMILAR_FACTS])
+    return [other for other in similar if other.status in CURRENT_STATUSES]

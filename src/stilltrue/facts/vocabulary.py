@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stilltrue.documents import digest
-from stilltrue.text.terms import fold
+from stilltrue.text.terms import fold_text
 
 _FOLDER = Path(__file__).parent
 # Raise it when the code that places or resolves observations changes, so that stored facts are derived again.
 _REVISION = 2
-HOMES = ("home city", "home region", "home country")
+HOME_ATTRIBUTES = ("home city", "home region", "home country")
 """From the narrowest to the widest."""
 
 
 @dataclass(frozen=True)
-class Attribute:
+class AttributeDefinition:
     name: str
     kind: str
     many: bool = False
@@ -29,7 +29,7 @@ class Attribute:
     asked: list[str] = field(default_factory=list)
 
 
-class Place(NamedTuple):
+class KnownPlace(NamedTuple):
     attribute: str
     """One of `HOMES`."""
     key: str
@@ -38,7 +38,7 @@ class Place(NamedTuple):
 
 
 @cache
-def data(name: str) -> dict[str, Any]:
+def load_toml(name: str) -> dict[str, Any]:
     return tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
 
 
@@ -50,8 +50,8 @@ def version() -> str:
 
 def name_key(name: str) -> str:
     """The same for any case, spacing and spelling of a subject's or an attribute's name."""
-    spellings = data("vocabulary")["words"]["spellings"]
-    parts = [spellings.get(word, word) for word in re.split(r"[\s_]+", fold(name).strip(" .:")) if word]
+    spellings = load_toml("vocabulary")["words"]["spellings"]
+    parts = [spellings.get(word, word) for word in re.split(r"[\s_]+", fold_text(name).strip(" .:")) if word]
     while len(parts) > 1 and parts[0] in ("the", "current", "new"):
         del parts[0]
     return "".join(parts).replace("-", "") or name
@@ -59,65 +59,67 @@ def name_key(name: str) -> str:
 
 def place_key(name: str) -> str:
     """A "new job" is a job, but New York is not York."""
-    return "new" * fold(name).strip().startswith("new ") + name_key(name)
+    return "new" * fold_text(name).strip().startswith("new ") + name_key(name)
 
 
 @cache
-def attributes() -> dict[str, Attribute]:
+def attributes_by_key() -> dict[str, AttributeDefinition]:
     """By the key of each of their names, in the order of the file."""
-    listed = [Attribute(name, **given) for name, given in data("vocabulary")["attributes"].items()]
-    for group in data("vocabulary")["words"]["relatives"].split():
+    listed = [AttributeDefinition(name, **given) for name, given in load_toml("vocabulary")["attributes"].items()]
+    for group in load_toml("vocabulary")["words"]["relatives"].split():
         name, *also = group.split("|")
         listed.append(
-            Attribute(name, "personal", True, is_person=True, also=[*also, name + "s"], asked=["name", "called"])
+            AttributeDefinition(
+                name, "personal", True, is_person=True, also=[*also, name + "s"], asked=["name", "called"]
+            )
         )
     return {name_key(name): attribute for attribute in listed for name in (attribute.name, *attribute.also)}
 
 
-def attribute_named(name: str) -> Attribute | None:
-    return attributes().get(name_key(name))
+def find_attribute(name: str) -> AttributeDefinition | None:
+    return attributes_by_key().get(name_key(name))
 
 
-def name_of(attribute: str) -> str:
+def canonical_attribute_name(attribute: str) -> str:
     """The vocabulary's name for it, if it has one."""
-    known = attribute_named(attribute)
+    known = find_attribute(attribute)
     return known.name if known else attribute
 
 
 @cache
 def word_list(name: str) -> frozenset[str]:
-    return frozenset(data("vocabulary")["words"][name].split())
+    return frozenset(load_toml("vocabulary")["words"][name].split())
 
 
 @cache
 def _tools() -> dict[str, str]:
-    return {name_key(tool): sort for sort, tools in data("vocabulary")["tools"].items() for tool in tools.split()}
+    return {name_key(tool): sort for sort, tools in load_toml("vocabulary")["tools"].items() for tool in tools.split()}
 
 
-def sort_of_tool(name: str) -> str | None:
+def tool_category(name: str) -> str | None:
     """The attribute under which it is as a rule used."""
     return _tools().get(name_key(name))
 
 
 @cache
-def _places() -> dict[str, Place]:
-    found: dict[str, Place] = {}
+def _places() -> dict[str, KnownPlace]:
+    found: dict[str, KnownPlace] = {}
 
     def add(names: str, attribute: str, within: frozenset[str], towns: str = "") -> None:
         keys = list(map(place_key, names.split("|")))
-        place = Place(attribute, keys[0], within | {keys[0]})
+        place = KnownPlace(attribute, keys[0], within | {keys[0]})
         found.update(dict.fromkeys(keys, place))
         for town in filter(None, towns.split(", ")):
-            add(town, HOMES[0], place.within)
+            add(town, HOME_ATTRIBUTES[0], place.within)
 
-    for country, towns in data("places")["countries"].items():
-        add(country, HOMES[2], frozenset(), towns)
-    for country, regions in data("places")["regions"].items():
+    for country, towns in load_toml("places")["countries"].items():
+        add(country, HOME_ATTRIBUTES[2], frozenset(), towns)
+    for country, regions in load_toml("places")["regions"].items():
         for region, towns in regions.items():
-            add(region, HOMES[1], found[place_key(country)].within, towns)
+            add(region, HOME_ATTRIBUTES[1], found[place_key(country)].within, towns)
     return found
 
 
-def place_named(name: str) -> Place | None:
+def find_place(name: str) -> KnownPlace | None:
     """Of "Lisbon, Portugal" the first part counts."""
     return _places().get(place_key(name.partition(",")[0].replace(".", "")))

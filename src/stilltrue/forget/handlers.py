@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from stilltrue.store.database import Transaction
 
 if TYPE_CHECKING:
-    from stilltrue.forget.erase import Selection
-    from stilltrue.forget.select import Conditions
+    from stilltrue.forget.erase import ErasureSelection
+    from stilltrue.forget.select import ForgetConditions
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Eraser:
     def has_row(self, tx: Transaction, kind: str, number: int) -> bool:
         return False
 
-    def find_rows(self, tx: Transaction, conditions: "Conditions") -> dict[str, set[int]]:
+    def find_rows(self, tx: Transaction, conditions: "ForgetConditions") -> dict[str, set[int]]:
         """Return the feature's rows that match, by kind of id. The preview lists them, and the user can untick them."""
         return {}
 
@@ -47,12 +47,12 @@ class Eraser:
         """Return the chunks that belong to the period although their own time is outside it."""
         return set()
 
-    def dependent_messages(self, tx: Transaction, selection: "Selection") -> set[int]:
+    def dependent_messages(self, tx: Transaction, selection: "ErasureSelection") -> set[int]:
         """Return the chat messages that must go with the feature's selected rows."""
         return set()
 
     def erase(
-        self, tx: Transaction, selection: "Selection", observations: Collection[bytes], feeds: set[bytes]
+        self, tx: Transaction, selection: "ErasureSelection", observations: Collection[bytes], feeds: set[bytes]
     ) -> ErasedRows:
         """Delete the feature's rows. The selected chunks are still there.
 

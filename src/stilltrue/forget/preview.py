@@ -5,20 +5,22 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from stilltrue.clock import from_micros
-from stilltrue.forget.erase import Selection
-from stilltrue.forget.select import Candidate
+from stilltrue.forget.erase import ErasureSelection
+from stilltrue.forget.select import ErasureCandidate
 from stilltrue.results.erasures import ErasureItem
 from stilltrue.results.facts import Fact
 from stilltrue.results.search import Chunk
 from stilltrue.store import chunks, delete
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import observations
-from stilltrue.text.erasable_parts import excerpt, split
+from stilltrue.text.erasable_parts import join_excerpt, split_erasable_parts
 
 _CITATION = re.compile(r" ?\[\[\d+\]\]")
 
 
-def described(tx: Transaction, candidates: list[Candidate], going: Selection) -> list[ErasureItem]:
+def describe_candidates(
+    tx: Transaction, candidates: list[ErasureCandidate], going: ErasureSelection
+) -> list[ErasureItem]:
     """Call it before anything is deleted. A confined caller's list leaves out what it may not see."""
     found = chunks.fetch(tx, [one.number for one in candidates if one.kind == "chunk"])
     by_name = {one.number for one in candidates if one.names}
@@ -28,28 +30,32 @@ def described(tx: Transaction, candidates: list[Candidate], going: Selection) ->
         if one.kind == "chunk" and (chunk := found.get(one.number)):
             text = going.cuts.get(one.number, chunk.text)
             if going.phrase and one.reason == "text" and one.number in by_name:  # The other item has all of it.
-                parts = split(chunk.text, "text")
-                text = excerpt(parts, going.phrase.among(parts))
+                parts = split_erasable_parts(chunk.text, "text")
+                text = join_excerpt(parts, going.phrase.matching_parts(parts))
             about = text, ", ".join(one.names) or _origin(chunk), chunk.time
-        elif said := sorted(observations.by_numbers(tx, one.observations).values(), key=lambda own: own.order):
+        elif said := sorted(observations.by_numbers(tx, one.observations).values(), key=lambda own: own.sort_key):
             chunk_of = observations.chunk_numbers(tx, one.observations)
             texts = (min(own.sentence, going.cuts.get(chunk_of[own.number], own.sentence), key=len) for own in said)
             about = " … ".join(dict.fromkeys(texts)), said[0].source, from_micros(said[0].time, tx.clock.zone)
-        elif one.kind in delete.DESCRIBED and (row := delete.description(tx, one.kind, one.number)):
+        elif one.kind in delete.DESCRIPTION_QUERIES and (row := delete.describe_row(tx, one.kind, one.number)):
             about = _CITATION.sub("", row[0]), row[1], from_micros(row[2], tx.clock.zone) if row[2] else None
         if about:
             items.append(ErasureItem(one.id, one.kind, one.reason, *about))
     return items
 
 
-def derived(listed: list[Candidate], going: Selection, stating: Iterable[int]) -> Iterator[Candidate]:
+def derived_candidates(
+    listed: list[ErasureCandidate], going: ErasureSelection, stating: Iterable[int]
+) -> Iterator[ErasureCandidate]:
     """The chunks and messages that go only because they rest on those listed. `stating` are those of listed facts."""
     known = {(one.kind, one.number) for one in listed} | {("chunk", number) for number in stating}
     for kind, numbers in (("chunk", going.chunks), ("message", going.messages)):
-        yield from (Candidate(kind, number, "derived") for number in sorted(numbers) if (kind, number) not in known)
+        yield from (
+            ErasureCandidate(kind, number, "derived") for number in sorted(numbers) if (kind, number) not in known
+        )
 
 
-def of_facts(items: list[ErasureItem], lost: list[Fact]) -> list[ErasureItem]:
+def derived_fact_items(items: list[ErasureItem], lost: list[Fact]) -> list[ErasureItem]:
     listed = {item.id for item in items}
     return [
         ErasureItem(fact.id, "fact", "derived", fact.text, ", ".join(fact.sources), fact.valid_from)

@@ -5,32 +5,32 @@ from pathlib import PurePath
 
 from stilltrue.store import delete, tasks
 from stilltrue.store.database import Transaction
-from stilltrue.text.phrases import Phrase
-from stilltrue.text.terms import words
+from stilltrue.text.phrases import PhraseMatcher
+from stilltrue.text.terms import split_words
 
 # So many words in a row are a copy. A tool may have numbered the lines, or shown only a part.
-_RUN = 8
+_SHINGLE_WORDS = 8
 
 
-def having_read(tx: Transaction, location: str | None, chunks: set[int]) -> set[int]:
+def find_tasks_that_read(tx: Transaction, location: str | None, chunks: set[int]) -> set[int]:
     """Those whose log names the file or the folder, or repeats the text of one of these chunks."""
-    logs = list(tasks.logs(tx))
-    found = {log.task for log in logs if location and not log.is_listing and _names(log, PurePath(location))}
+    logs = list(tasks.log_texts(tx))
+    found = {log.task for log in logs if location and not log.is_listing and _mentions_path(log, PurePath(location))}
     holders: dict[int, set[int]] = {}
     for log in logs if chunks else ():
-        for run in _runs(log.text):
+        for run in _shingle_hashes(log.text):
             holders.setdefault(run, set()).add(log.task)
-    for chunk in delete.chunks_to_erase(tx, chunks) if holders else ():
-        found.update(*(holders.pop(run, ()) for run in _runs(chunk.text)))
+    for chunk in delete.load_chunks_to_erase(tx, chunks) if holders else ():
+        found.update(*(holders.pop(run, ()) for run in _shingle_hashes(chunk.text)))
     return found
 
 
-def _names(log: tasks.Log, path: PurePath) -> bool:
+def _mentions_path(log: tasks.TaskLogText, path: PurePath) -> bool:
     if PurePath(log.workspace).is_relative_to(path):
         return True
-    return Phrase(str(path.relative_to(log.workspace) if path.is_relative_to(log.workspace) else path))(log.text)
+    return PhraseMatcher(str(path.relative_to(log.workspace) if path.is_relative_to(log.workspace) else path))(log.text)
 
 
-def _runs(text: str) -> Iterator[int]:
-    every = words(text)
-    return (hash(tuple(every[start : start + _RUN])) for start in range(len(every) - _RUN + 1))
+def _shingle_hashes(text: str) -> Iterator[int]:
+    every = split_words(text)
+    return (hash(tuple(every[start : start + _SHINGLE_WORDS])) for start in range(len(every) - _SHINGLE_WORDS + 1))

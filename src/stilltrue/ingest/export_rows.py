@@ -6,18 +6,18 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
-from stilltrue.clock import read_moment, to_micros
-from stilltrue.documents import plain
+from stilltrue.clock import parse_time, to_micros
+from stilltrue.documents import sanitize_text
 from stilltrue.errors import UsageError
-from stilltrue.observations import Act, Trust
-from stilltrue.settings import HALF_LIVES
+from stilltrue.observations import ObservationAct, TrustLevel
+from stilltrue.settings import DEFAULT_HALF_LIVES
 from stilltrue.store import chats
 from stilltrue.store.facts import reviews
 
 
 def _read_time(written: Any) -> int:
     try:
-        return to_micros(read_moment(_clean(written), UTC))
+        return to_micros(parse_time(_clean(written), UTC))
     except UsageError as error:
         raise ValueError from error
 
@@ -25,11 +25,13 @@ def _read_time(written: Any) -> int:
 def _clean(text: Any) -> str:
     if not isinstance(text, str) or not text.strip():
         raise ValueError
-    return plain(text)
+    return sanitize_text(text)
 
 
 def _outside_sources(given: list[dict[str, Any]]) -> str | None:
-    sources = [{name: _clean(one[name]) if one.get(name) else None for name in chats.OUTSIDE} for one in given]
+    sources = [
+        {name: _clean(one[name]) if one.get(name) else None for name in chats.EXTERNAL_SOURCE_FIELDS} for one in given
+    ]
     for source in sources:
         _clean(source["id"]), _clean(source["text"]), _read_time(source["time"])
     return json.dumps(sources, ensure_ascii=False) if sources else None
@@ -41,7 +43,7 @@ Text = Annotated[str, BeforeValidator(_clean)]
 Gid = Annotated[str, Field(pattern="^[0-9a-f]{32}$"), AfterValidator(bytes.fromhex)]
 Time = Annotated[int, BeforeValidator(_read_time)]
 Count = Annotated[int, Field(ge=0, le=2**31)]
-Location = Annotated[str, AfterValidator(plain)]
+Location = Annotated[str, AfterValidator(sanitize_text)]
 
 
 class ExportRow(BaseModel):
@@ -78,15 +80,15 @@ class ChunkRow(ExportRow):
 class ObservationRow(ExportRow):
     text: Text
     time: Time
-    act: Act
+    act: ObservationAct
     subject: Blankable[Text] = None
     attribute: Blankable[Text] = None
     value: Blankable[Text] = None
-    kind: Blankable[Literal[tuple(HALF_LIVES)]] = None  # type: ignore[valid-type]
+    kind: Blankable[Literal[tuple(DEFAULT_HALF_LIVES)]] = None  # type: ignore[valid-type]
     many: bool = False
     beside: bool = False
     source: Text
-    trust: Trust
+    trust: TrustLevel
     confidence: float = Field(ge=0, le=1)
     chunk: Gid
     target: Blankable[Gid] = None
@@ -115,7 +117,7 @@ class ReviewRow(ExportRow):
     old: Gid
     new: Gid
     time: Time
-    verdict: reviews.Verdict
+    verdict: reviews.ReviewDecision
     statement: Blankable[Gid] = None
 
 

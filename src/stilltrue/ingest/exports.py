@@ -12,29 +12,29 @@ from stilltrue.facts import record
 from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.observations import Observation
 from stilltrue.results.facts import Alias
-from stilltrue.results.upkeep import Saved
-from stilltrue.search.indexing import describe
+from stilltrue.results.upkeep import BackupOrExportReport
+from stilltrue.search.indexing import build_index_entry
 from stilltrue.store import chats, exports, feature_tables
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.delete import ErasedChunk
-from stilltrue.store.documents import Tally
-from stilltrue.store.exports import Row
-from stilltrue.store.facts import fetches, observations, reviews
+from stilltrue.store.documents import ChunkCounts
+from stilltrue.store.exports import ExportRow
+from stilltrue.store.facts import feed_fetches, observations, reviews
 from stilltrue.store.feature_tables import FEATURE_TABLES, BodyHandler
 from stilltrue.store.index.indexer import Indexer
-from stilltrue.store.tombstones import Tombstones, row_mark
+from stilltrue.store.tombstones import Tombstones, row_fingerprint
 
-MARK = "stilltrue"
+RECORD_TYPE_KEY = "stilltrue"
 _BATCH = 1000
-_EXPORTERS: dict[str, Callable[[Transaction], Iterable[Row]]] = {
+_EXPORTERS: dict[str, Callable[[Transaction], Iterable[ExportRow]]] = {
     "alias": exports.alias_rows,
     "chunk": exports.chunk_rows,
     "observation": lambda tx: _observation_rows(tx),
-    "content": fetches.content_rows,
-    "fetch": fetches.fetch_rows,
+    "content": feed_fetches.export_item_rows,
+    "fetch": feed_fetches.export_fetch_rows,
     **{kind: partial(feature_tables.export_rows, kind=kind) for kind in FEATURE_TABLES},
     "message": exports.message_rows,
-    "review": reviews.plain_rows,
+    "review": reviews.export_rows,
 }
 """By kind, in the order of an export. Each kind refers only to those before it."""
 _OBSERVATION_FIELDS = (
@@ -43,7 +43,7 @@ _OBSERVATION_FIELDS = (
 ).split()
 
 
-def export(database: Database, file: TextIO) -> Saved:
+def export(database: Database, file: TextIO) -> BackupOrExportReport:
     counts = dict.fromkeys(_EXPORTERS, 0)
     with database.read() as tx:
         for kind, rows_of in _EXPORTERS.items():
@@ -51,42 +51,50 @@ def export(database: Database, file: TextIO) -> Saved:
                 for name in ("time", "until", "since"):
                     if row.get(name) is not None:
                         row[name] = from_micros(row[name], tx.clock.zone).isoformat()
-                file.write(json.dumps({MARK: kind, **row}, ensure_ascii=False, default=bytes.hex) + "\n")
+                file.write(json.dumps({RECORD_TYPE_KEY: kind, **row}, ensure_ascii=False, default=bytes.hex) + "\n")
                 counts[kind] += 1
-    return Saved(None, counts["chunk"], counts["observation"], [])
+    return BackupOrExportReport(None, counts["chunk"], counts["observation"], [])
 
 
-def _observation_rows(tx: Transaction) -> Iterator[Row]:
+def _observation_rows(tx: Transaction) -> Iterator[ExportRow]:
     """In the order in which they came, which is what settles equal times."""
     number = 0
-    while batch := observations.after(tx, number, _BATCH):
+    while batch := observations.list_after(tx, number, _BATCH):
         for said in batch:
             row = {"text": said.sentence, **said._asdict(), "id": said.gid}
-            uses = [(gid, from_micros(time, UTC).isoformat()) for gid, time in observations.uses_of(tx, said.gid)]
+            uses = [(gid, from_micros(time, UTC).isoformat()) for gid, time in observations.list_uses(tx, said.gid)]
             yield {name: row[name] for name in _OBSERVATION_FIELDS} | {"uses": uses}
         number = batch[-1].number
 
 
-def is_exported(record: object) -> bool:
-    return isinstance(record, Mapping) and isinstance(record.get(MARK), str) and record[MARK] in _EXPORTERS
+def is_export_record(record: object) -> bool:
+    return (
+        isinstance(record, Mapping)
+        and isinstance(record.get(RECORD_TYPE_KEY), str)
+        and record[RECORD_TYPE_KEY] in _EXPORTERS
+    )
 
 
-class ReadingBack:
+class ExportImporter:
     def __init__(
-        self, database: Database, again: bool, tally: Tally, body_handlers: Callable[[], Mapping[str, BodyHandler]]
+        self,
+        database: Database,
+        again: bool,
+        tally: ChunkCounts,
+        body_handlers: Callable[[], Mapping[str, BodyHandler]],
     ) -> None:
         self._body_handlers = body_handlers
         self.observations = 0
         self.unplaced = 0
         """Observations whose chunk is not here."""
         self._database, self._again, self._tally = database, again, tally
-        self._waiting: list[tuple[str, Row]] = []
+        self._waiting: list[tuple[str, ExportRow]] = []
 
-    def take(self, record: Any) -> None:
+    def add_record(self, record: Any) -> None:
         """Raises `UsageError` for a line that was changed into something that makes no sense."""
         from stilltrue.ingest.export_rows import invalid_field, validate_row
 
-        kind, own_scope = record[MARK], self._database.scope
+        kind, own_scope = record[RECORD_TYPE_KEY], self._database.scope
         row = validate_row(kind, record)
         # A confined caller takes everything into its own scope, under ids that no other scope has.
         change_ids = partial(_with_scoped_ids, None if own_scope == row["scope"] else own_scope)
@@ -109,24 +117,24 @@ class ReadingBack:
 
             filters = {row["scope"]: ImportFilter(tombstones, row["scope"], self._again) for _, row in rows}
 
-            def admitted(kind: str) -> Iterable[Row]:
+            def admitted(kind: str) -> Iterable[ExportRow]:
                 own = (row for its_kind, row in rows if its_kind == kind)
-                return (row for row in own if not filters[row["scope"]].stops(row_mark(row["id"])))
+                return (row for row in own if not filters[row["scope"]].is_any_blocked(row_fingerprint(row["id"])))
 
             for row in (row for kind, row in rows if kind == "chunk"):
                 is_filtered = tombstones.exist and not exports.has_chunk(tx, row["id"])
-                left = _filtered(row, filters[row["scope"]]) if is_filtered else row
+                left = _without_erased_text(row, filters[row["scope"]]) if is_filtered else row
                 self._tally.erased += left is not row
                 if exports.has_chunk(tx, left["id"]):
                     self._tally.unchanged += 1
                 elif left["text"]:
                     self._tally.added += 1
-                    exports.put_chunk(tx, left, indexer, describe)
+                    exports.import_chunk(tx, left, indexer, build_index_entry)
             indexer.save()
             if aliases := list(admitted("alias")):
                 for row in aliases:
                     observations.add_alias(tx, Alias(row["part"], row["name"], row["means"], row["scope"]), row["id"])
-                record.place_again(tx)
+                record.reassign_slots(tx)
             said = list(admitted("observation"))
             placed = [row for row in said if exports.has_chunk(tx, row["chunk"])]
             self.unplaced += len(said) - len(placed)
@@ -136,14 +144,18 @@ class ReadingBack:
                 for row in (row for row in admitted(kind) if not feature_tables.has_gid(tx, row["id"])):
                     self._body_handlers()[table].restore(tx, row["id"], row["scope"], row["body"])
             for row in admitted("message"):
-                exports.put_message(tx, row)
+                exports.import_message(tx, row)
             for row in admitted("review"):
                 if exports.has_chunk(tx, row["old"]) and exports.has_chunk(tx, row["new"]):
-                    reviews.add(tx, reviews.Review(*(row[name] for name in ("id", *reviews.Review._fields[1:]))))
+                    reviews.add(
+                        tx, reviews.ChangeReview(*(row[name] for name in ("id", *reviews.ChangeReview._fields[1:])))
+                    )
 
-    def _enter(self, tx: Transaction, rows: list[Row]) -> None:
+    def _enter(self, tx: Transaction, rows: list[ExportRow]) -> None:
         given = [row | {"gid": row["id"], "sentence": row["text"]} for row in rows]
-        entries, _ = record.enter(tx, (Observation(*(row[name] for name in Observation._fields[:-2])) for row in given))
+        entries, _ = record.record_observations(
+            tx, (Observation(*(row[name] for name in Observation._fields[:-2])) for row in given)
+        )
         self.observations += sum(entry.is_new for entry in entries)
         entered = {entry.observation.gid for entry in entries}
         for row in rows:
@@ -152,12 +164,12 @@ class ReadingBack:
 
 
 def _with_scoped_ids(scope: str | None, value: Any) -> Any:
-    if scope and isinstance(value, bytes) and value != chats.EVERYTHING:
+    if scope and isinstance(value, bytes) and value != chats.UNKNOWN_SOURCES_GID:
         return digest(scope, value)
     return [_with_scoped_ids(scope, item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _filtered(row: Row, erased: ImportFilter) -> Row:
+def _without_erased_text(row: ExportRow, erased: ImportFilter) -> ExportRow:
     """The same row if nothing of it was erased. If not, what is left has the id that an erasure would give it."""
     derived = {
         "is_dated": row["dated"],
@@ -166,7 +178,7 @@ def _filtered(row: Row, erased: ImportFilter) -> Row:
         "locations": [at for at, _ in row["origins"] if at],
     }
     chunk = ErasedChunk(*((row | derived)[name] for name in ErasedChunk._fields))
-    if (left := erased.stored(chunk)) == chunk:
+    if (left := erased.filter_stored_chunk(chunk)) == chunk:
         return row
     text = "" if chunk.kind == "statement" else left.text
     return row | {
@@ -177,9 +189,9 @@ def _filtered(row: Row, erased: ImportFilter) -> Row:
     }
 
 
-def _put_fetches(tx: Transaction, rows: list[tuple[str, Row]]) -> None:
+def _put_fetches(tx: Transaction, rows: list[tuple[str, ExportRow]]) -> None:
     for kind, row in rows:
-        if kind == "fetch" and fetches.keys(tx, [row["feed"]]):
-            fetches.confirm(tx, row["scope"], row["feed"], row["time"])
+        if kind == "fetch" and feed_fetches.current_item_keys(tx, [row["feed"]]):
+            feed_fetches.record_fetch(tx, row["scope"], row["feed"], row["time"])
         elif kind == "content" and exports.has_chunk(tx, row["chunk"]):
-            fetches.hold(tx, row["feed"], row["key"], row["chunk"], row["time"], row["until"])
+            feed_fetches.add_item(tx, row["feed"], row["key"], row["chunk"], row["time"], row["until"])

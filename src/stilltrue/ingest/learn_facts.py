@@ -7,28 +7,28 @@ from typing import NamedTuple
 
 from stilltrue.clock import to_micros
 from stilltrue.context import Context
-from stilltrue.documents import DEFAULT_SCOPE, Document, plain
+from stilltrue.documents import DEFAULT_SCOPE, Document, sanitize_text
 from stilltrue.facts import statements, verdicts
-from stilltrue.facts.extract.claims import Said
+from stilltrue.facts.extract.claims import Sentence
 from stilltrue.facts.extract.extractor import ClaimExtractor
-from stilltrue.facts.slots import OWN
-from stilltrue.facts.statements import StoredStatement, speaker_of
-from stilltrue.facts.transactions import read_facts, write_facts
+from stilltrue.facts.slots import FIRST_PERSON_SUBJECTS
+from stilltrue.facts.statements import StoredStatement, default_speaker
+from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
 from stilltrue.observations import USER
 from stilltrue.results.facts import Verdict
-from stilltrue.results.progress import OnProgress
+from stilltrue.results.progress import ProgressCallback
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import chunks_of, is_learnt, mark_learnt
-from stilltrue.text.formatting import counted
-from stilltrue.text.periods import Calendar
-from stilltrue.text.sentence_types import is_of_self, only_asks
-from stilltrue.text.terms import fold
+from stilltrue.store.documents import document_chunks, has_extracted_facts, mark_facts_extracted
+from stilltrue.text.formatting import format_count
+from stilltrue.text.periods import UserCalendar
+from stilltrue.text.sentence_types import is_first_person, is_pure_query
+from stilltrue.text.terms import fold_text
 
 # A longer message is mostly pasted.
-MAX_CHARACTERS = 2000
+MAX_MESSAGE_CHARACTERS = 2000
 _BATCH = 200
 # A sentence with no claim is kept, as a note, if it is this likely to tell of a change.
-_NEWS = 0.7
+_MIN_CHANGE_PROBABILITY = 0.7
 _CODE_OR_QUOTE = re.compile(r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
 # What follows a colon, as in "Ana wrote: …" or "[18:03] Bo: …", is likely someone else's. So is a letter's greeting.
 _INTRODUCES = re.compile(r":\s|\n(?:hi|hello|hey|dear) \w+(?: \w+)?[,!]", re.IGNORECASE)
@@ -42,24 +42,24 @@ _ON_A_TEXT = re.compile(
 )
 
 
-class _Heard(NamedTuple):
+class _UserMessage(NamedTuple):
     time: int
     scope: str | None
     content: bytes
     text: str
-    calendar: Calendar
+    calendar: UserCalendar
 
 
-class Harvest:
-    def __init__(self, context: Context, me: tuple[str, ...], progress: OnProgress) -> None:
+class FactLearner:
+    def __init__(self, context: Context, me: tuple[str, ...], progress: ProgressCallback) -> None:
         self._extractor = ClaimExtractor(context, progress)
         self._context, self._calendar, self._me = context, context.calendar(), me
-        self._names = {USER, *map(_bare, me)}
-        self._heard: list[_Heard] = []
+        self._names = {USER, *map(_normalize, me)}
+        self._heard: list[_UserMessage] = []
         self._others: Counter[str] = Counter()
         self._own = self._undated = 0
 
-    def hear(self, document: Document, scope: str | None) -> None:
+    def collect_message(self, document: Document, scope: str | None) -> None:
         if not (document.said and document.author):
             return
         if not self._is_me(document):
@@ -69,23 +69,27 @@ class Harvest:
         # With no date, an old word would be taken as today's.
         if not document.dated or document.time > self._calendar.present:
             self._undated += 1
-        elif (text := own_words(document.said)) and not only_asks(text):
+        elif (text := strip_quoted_text(document.said)) and not is_pure_query(text):
             spoken = replace(self._calendar, present=document.time)
-            self._heard.append(_Heard(to_micros(document.time), scope, document.content, text, spoken))
+            self._heard.append(_UserMessage(to_micros(document.time), scope, document.content, text, spoken))
 
-    def take(self) -> list[Verdict]:
+    def learn_collected(self) -> list[Verdict]:
         """Oldest first, which leaves the fewest pairs to judge."""
         heard, stated = sorted(self._heard, key=lambda one: one.time), list[StoredStatement]()
         for start in range(0, len(heard), _BATCH):
             with self._context.database.read() as tx:
-                new = [one for one in heard[start : start + _BATCH] if not is_learnt(_in_scope(tx, one), one.content)]
-            read = [self._extractor.read(one.text, one.calendar, is_sure_to_tell=True) for one in new]
-            with write_facts(self._context) as fact_reader:
+                new = [
+                    one
+                    for one in heard[start : start + _BATCH]
+                    if not has_extracted_facts(_use_message_scope(tx, one), one.content)
+                ]
+            read = [self._extractor.extract(one.text, one.calendar, is_sure_to_tell=True) for one in new]
+            with fact_write_transaction(self._context) as fact_reader:
                 made = [said for pair in zip(new, read, strict=True) for said in self._stated(fact_reader.tx, *pair)]
-            self._extractor.judge([one.entry.observation.number for one in made])
+            self._extractor.judge_pending([one.entry.observation.number for one in made])
             stated += made
-        with read_facts(self._context) as fact_reader:
-            return verdicts.verdicts(fact_reader, [one for one in stated if one.entry.is_new])
+        with fact_read_transaction(self._context) as fact_reader:
+            return verdicts.build_verdicts(fact_reader, [one for one in stated if one.entry.is_new])
 
     def notes(self) -> list[str]:
         notes = [*self._extractor.notes]
@@ -93,7 +97,9 @@ class Harvest:
             cause = f"No message is by {' or '.join(self._me)}" if self._me else "It is not known which author you are"
             notes.append(f"{cause}, so nothing was learnt. Give --me with one of: {'; '.join(authors)}.")
         if self._undated:
-            notes.append(f"Nothing was learnt from {counted(self._undated, 'message')} with no date, or a future one.")
+            notes.append(
+                f"Nothing was learnt from {format_count(self._undated, 'message')} with no date, or a future one."
+            )
         return notes
 
     def _is_me(self, document: Document) -> bool:
@@ -101,45 +107,51 @@ class Harvest:
         author = document.author or ""
         # Anyone may call themselves "User" in a chat, a mail or a meeting.
         if (
-            _bare(author) == USER
+            _normalize(author) == USER
             and document.kind != "record"
             and not (document.app or "").startswith(("Chat", "Claude"))
         ):
-            return USER in map(_bare, self._me)
+            return USER in map(_normalize, self._me)
         name, _, address = author.removesuffix(">").rpartition(" <")
-        return not self._names.isdisjoint({_bare(author), *({_bare(name), _bare(address)} - {USER})})
+        return not self._names.isdisjoint({_normalize(author), *({_normalize(name), _normalize(address)} - {USER})})
 
-    def _stated(self, tx: Transaction, heard: _Heard, sentences: list[Said]) -> list[StoredStatement]:
+    def _stated(self, tx: Transaction, heard: _UserMessage, sentences: list[Sentence]) -> list[StoredStatement]:
         """A sentence that is in no chunk was erased."""
-        chunks = [(gid, _bare(text)) for gid, text in chunks_of(_in_scope(tx, heard), heard.content)]
-        speaker, stated = replace(speaker_of(self._context), time=heard.time), []
-        for said in filter(None, map(_worth_keeping, sentences)):
-            if chunk := next((gid for gid, text in chunks if _bare(said.text) in text), None):
-                stated += statements.take_said(tx, speaker, [said], chunk)
+        chunks = [
+            (gid, _normalize(text)) for gid, text in document_chunks(_use_message_scope(tx, heard), heard.content)
+        ]
+        speaker, stated = replace(default_speaker(self._context), time=heard.time), []
+        for said in filter(None, map(_keep_personal_claims, sentences)):
+            if chunk := next((gid for gid, text in chunks if _normalize(said.text) in text), None):
+                stated += statements.store_sentences(tx, speaker, [said], chunk)
         if not self._extractor.notes:
-            mark_learnt(tx, heard.content)
+            mark_facts_extracted(tx, heard.content)
         return stated
 
 
-def _worth_keeping(said: Said) -> Said | None:
+def _keep_personal_claims(said: Sentence) -> Sentence | None:
     """Nobody asked for an old message to be kept, so only what it says of the user's own life is."""
-    claims = [claim for claim in said.claims if claim.subject in OWN or (claim.subject and is_of_self(said.text))]
-    is_news = said.news >= _NEWS and said.told and not said.claims
+    claims = [
+        claim
+        for claim in said.claims
+        if claim.subject in FIRST_PERSON_SUBJECTS or (claim.subject and is_first_person(said.text))
+    ]
+    is_news = said.news >= _MIN_CHANGE_PROBABILITY and said.told and not said.claims
     return said._replace(claims=claims) if claims or is_news else None
 
 
-def _in_scope(tx: Transaction, heard: _Heard) -> Transaction:
+def _use_message_scope(tx: Transaction, heard: _UserMessage) -> Transaction:
     tx.scope = heard.scope or tx.confined_to or DEFAULT_SCOPE
     return tx
 
 
-def own_words(message: str) -> str:
+def strip_quoted_text(message: str) -> str:
     """What is left once all that may be quoted, pasted or played is gone."""
-    text = _CODE_OR_QUOTE.sub("\n", plain(message[: 20 * MAX_CHARACTERS])).strip()
-    if len(text) > MAX_CHARACTERS or _ON_A_TEXT.search(text):
+    text = _CODE_OR_QUOTE.sub("\n", sanitize_text(message[: 20 * MAX_MESSAGE_CHARACTERS])).strip()
+    if len(text) > MAX_MESSAGE_CHARACTERS or _ON_A_TEXT.search(text):
         return ""
     return text[: mark.start()] if (mark := _INTRODUCES.search(text)) else text
 
 
-def _bare(text: str) -> str:
-    return " ".join(fold(text).replace("’", "'").split())
+def _normalize(text: str) -> str:
+    return " ".join(fold_text(text).replace("’", "'").split())

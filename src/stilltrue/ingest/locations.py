@@ -4,29 +4,29 @@ import os
 import re
 from urllib.parse import urldefrag
 
-from stilltrue.documents import UPLOAD
-from stilltrue.net import without_login
+from stilltrue.documents import UPLOAD_PREFIX
+from stilltrue.net import strip_credentials
 
 
-def location_of(source: str | os.PathLike[str]) -> str:
+def normalize_location(source: str | os.PathLike[str]) -> str:
     """The form in which a path or URL is stored."""
     text = os.fspath(source)
-    if text.startswith(UPLOAD):
+    if text.startswith(UPLOAD_PREFIX):
         return text
     if is_url(text):
-        return without_login(fetched_as(text))
-    return os.fsencode(os.path.realpath(expanded(text))).decode(errors="backslashreplace")
+        return strip_credentials(normalize_url(text))
+    return os.fsencode(os.path.realpath(expand_home(text))).decode(errors="backslashreplace")
 
 
-def shown_as(location: str) -> str:
-    return location.partition("/")[2] if location.startswith(UPLOAD) else location or "-"
+def display_location(location: str) -> str:
+    return location.partition("/")[2] if location.startswith(UPLOAD_PREFIX) else location or "-"
 
 
-def fetched_as(url: str) -> str:
+def normalize_url(url: str) -> str:
     return re.sub(r"(?i)^webcals?:", "https:", urldefrag(url).url)
 
 
-def expanded(path: str | os.PathLike[str]) -> str:
+def expand_home(path: str | os.PathLike[str]) -> str:
     # Not `Path.expanduser`, which raises for a name such as "~notes".
     return os.path.expanduser(path).replace("\0", " ")  # noqa: PTH111
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
 
-from stilltrue.documents import PARTIAL, Document, Passage, Reading
+from stilltrue.documents import PARTIAL_MAIL_KIND, Document, Passage, SourceVersion
 from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.store.database import Database
-from stilltrue.store.documents import Tally, chunks_of
+from stilltrue.store.documents import ChunkCounts, document_chunks
 from stilltrue.store.tombstones import Tombstones
-from stilltrue.text.formatting import counted
-from stilltrue.text.secrets.detector import Secret, find_secrets, without
+from stilltrue.text.formatting import format_count
+from stilltrue.text.secrets.detector import SecretSpan, find_secrets, mask_spans
 
-_CONVERSATION = ("message", PARTIAL, "quoted", "speech")
+_CONVERSATION = ("message", PARTIAL_MAIL_KIND, "quoted", "speech")
 # A password in prose stays: the owner may ask for it, and its wording is too easily mistaken to lose text over.
 _MASKED = ("key", "card")
 _NAMES = {"key": "key or token", "card": "card number", "password": "password"}
@@ -23,17 +23,17 @@ _SLICED = 100
 
 
 class ImportMasker:
-    def __init__(self, database: Database, again: bool, tally: Tally) -> None:
+    def __init__(self, database: Database, again: bool, tally: ChunkCounts) -> None:
         self._database, self._again, self._tally = database, again, tally
         self._masked, self._kept = Counter[str](), Counter[str]()
 
-    def mask(self, reading: Reading, document: Document) -> Document:
+    def mask(self, reading: SourceVersion, document: Document) -> Document:
         """Its `content` stays as it is, so it is the same document as one that was stored unmasked."""
         if document.kind not in _CONVERSATION and not (document.kind == "record" and (document.author or document.app)):
             return replace(document, passages=self._counted(document))
         document = replace(document, passages=list(document.passages))
         labels = {document.title, document.url, *(passage.heading for passage in document.passages)}
-        shown = {label: without(label, _to_mask(find_secrets(label))) for label in labels if label}
+        shown = {label: mask_spans(label, _secrets_to_mask(find_secrets(label))) for label in labels if label}
         found, passages = _mask_passages(list(document.passages))
         if not found and all(label == masked for label, masked in shown.items()):
             return document
@@ -48,9 +48,9 @@ class ImportMasker:
 
     def notes(self) -> list[str]:
         notes = []
-        if listed := _listed(self._masked):
+        if listed := _format_counts(self._masked):
             notes.append(f"Masked {listed} in messages before they were stored.")
-        if listed := _listed(self._kept):
+        if listed := _format_counts(self._kept):
             notes.append(f"Kept {listed} for you. Secrets are masked for assistants and hosted models.")
         return notes
 
@@ -60,43 +60,43 @@ class ImportMasker:
             self._kept.update(secret.kind for secret in find_secrets(passage.text, context))
             yield passage
 
-    def _compare_with_stored(self, reading: Reading, document: Document) -> tuple[bool, list[Passage]]:
+    def _compare_with_stored(self, reading: SourceVersion, document: Document) -> tuple[bool, list[Passage]]:
         """Whether it is new, and its passages without those that were erased when they were stored unmasked."""
         with self._database.write() if self._again else self._database.read() as tx:
             tx.scope = reading.scope or tx.scope
             tombstones, passages = Tombstones(tx), document.passages
             if tombstones.exist:
                 erased = ImportFilter(tombstones, tx.scope, self._again)
-                left = erased.document(document, reading.location)
+                left = erased.filter_document(document, reading.location)
                 passages = list(left.passages) if left else []
                 self._tally.erased += erased.left_out
-            return self._again or not chunks_of(tx, document.content), list(passages)
+            return self._again or not document_chunks(tx, document.content), list(passages)
 
 
-def _mask_passages(passages: list[Passage]) -> tuple[list[Secret], list[Passage]]:
+def _mask_passages(passages: list[Passage]) -> tuple[list[SecretSpan], list[Passage]]:
     """They are searched as one text, since a long key goes on in the next chunk."""
-    texts = [passage.text + ("" if _is_sliced(passage.text) else "\n") for passage in passages]
+    texts = [passage.text + ("" if _ends_mid_word(passage.text) else "\n") for passage in passages]
     found = [secret for secret in find_secrets("".join(texts)) if secret.kind != "guess"]
-    going, masked = _to_mask(found), []
+    going, masked = _secrets_to_mask(found), []
     for passage, start in zip(passages, accumulate(map(len, texts), initial=0), strict=False):
         end = start + len(passage.text)
         within = (one for one in going if one.start < end and one.end > start)
-        own = [Secret(max(one.start, start) - start, min(one.end, end) - start, one.kind) for one in within]
-        masked.append(replace(passage, text=without(passage.text, own)) if own else passage)
+        own = [SecretSpan(max(one.start, start) - start, min(one.end, end) - start, one.kind) for one in within]
+        masked.append(replace(passage, text=mask_spans(passage.text, own)) if own else passage)
     return found, masked
 
 
-def _is_sliced(text: str) -> bool:
+def _ends_mid_word(text: str) -> bool:
     return len(text) >= _SLICED and len(text[-_SLICED:].split()) == 1
 
 
-def _to_mask(secrets: list[Secret]) -> list[Secret]:
+def _secrets_to_mask(secrets: list[SecretSpan]) -> list[SecretSpan]:
     return [secret for secret in secrets if secret.kind in _MASKED]
 
 
-def _listed(counts: Counter[str]) -> str:
+def _format_counts(counts: Counter[str]) -> str:
     named = [
-        counted(1, name) if counts[kind] == 1 else f"{counts[kind]:,} {_PLURALS[kind]}"
+        format_count(1, name) if counts[kind] == 1 else f"{counts[kind]:,} {_PLURALS[kind]}"
         for kind, name in _NAMES.items()
         if counts[kind]
     ]

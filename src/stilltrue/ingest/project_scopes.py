@@ -8,38 +8,43 @@ from functools import cache
 
 from stilltrue.documents import DEFAULT_SCOPE, Document, digest
 from stilltrue.errors import UsageError
-from stilltrue.ingest.project_matching import claim_of, enclosing, free_scope, reconciled
+from stilltrue.ingest.project_matching import (
+    find_enclosing_claim,
+    find_project_claim,
+    reconcile_claims,
+    unused_scope_name,
+)
 from stilltrue.results.projects import ProjectScope
-from stilltrue.search.indexing import describe
+from stilltrue.search.indexing import build_index_entry
 from stilltrue.sources.chats import claude_code
 from stilltrue.sources.projects import (
-    NAME_FILE,
+    SCOPE_NAME_FILE,
     Project,
-    checked_scope,
+    find_repository,
+    identify_project,
+    is_same_folder,
     is_within,
-    project_of,
-    repository_of,
-    same_folder,
-    stored_folder,
+    normalize_folder,
+    validate_scope,
 )
 from stilltrue.store import projects, scope_moves
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.documents import DocumentWriter
-from stilltrue.store.projects import Claim
+from stilltrue.store.projects import ProjectFolder
 from stilltrue.store.sync import outbox, sync_records
-from stilltrue.store.tombstones import Tombstones, row_mark
+from stilltrue.store.tombstones import Tombstones, row_fingerprint
 
 
-def scope_of(database: Database, folder: str, *, choose: str | None = None) -> str:
+def resolve_scope(database: Database, folder: str, *, choose: str | None = None) -> str:
     """The scope of the project in `folder`, which is recorded the first time. `choose` changes it."""
     with database.read() as tx:
-        if choose is None and (known := _Resolver(tx).settled_scope(folder)):
+        if choose is None and (known := _ScopeResolver(tx).recorded_scope(folder)):
             return known
     with database.write() as tx, tx.as_owner():
-        return _Resolver(tx).resolve(folder, choose)
+        return _ScopeResolver(tx).resolve(folder, choose)
 
 
-def look_up(database: Database, given: str, use: str | None, if_known: bool) -> ProjectScope | None:
+def look_up_project(database: Database, given: str, use: str | None, if_known: bool) -> ProjectScope | None:
     """Checks the arguments of `Memory.project`, and answers it."""
     try:
         folder = os.path.realpath(os.path.expanduser(given), strict=True)  # noqa: PTH111
@@ -49,33 +54,39 @@ def look_up(database: Database, given: str, use: str | None, if_known: bool) -> 
         if if_known:
             return None
         raise UsageError(f"{given} is not a folder. Give the project's folder.")
-    project, chosen = project_of(folder), checked_scope(use)
+    project, chosen = identify_project(folder), validate_scope(use)
     if use is not None:
         if chosen in (None, DEFAULT_SCOPE):
             raise UsageError(f"A project cannot have the scope {use}. Start one assistant with --scope {use} instead.")
         if database.scope:
             raise UsageError("A caller that is confined to a scope cannot change a project's. Leave --scope out.")
         if project.given_scope:
-            raise UsageError(f"This repository's scope is set in .git/{NAME_FILE}. Edit or delete that file.")
+            raise UsageError(f"This repository's scope is set in .git/{SCOPE_NAME_FILE}. Edit or delete that file.")
     if if_known and not project.is_repository:
         with database.read() as tx:
-            if not claim_of(project, projects.claims(tx)):
+            if not find_project_claim(project, projects.list_folders(tx)):
                 return None
-    return ProjectScope(project.folder, scope_of(database, folder, choose=chosen))
+    return ProjectScope(project.folder, resolve_scope(database, folder, choose=chosen))
 
 
 def reconcile(database: Database) -> list[str]:
     """Resolves clashes between this device's projects and those just received. Returns notes for the user."""
     with database.read() as tx:
-        claims = projects.claims(tx)
+        claims = projects.list_folders(tx)
     is_one_each = len({claim.project for claim in claims}) == len({claim.name for claim in claims})
     if is_one_each and all(claim.scope == claim.name for claim in claims):
         return []
     with database.write() as tx, tx.as_owner():
-        outbox.stage(tx)
-        before, unsent, notes = {one.number: one for one in projects.claims(tx)}, sync_records.unshared(tx), []
+        outbox.stage_changes(tx)
+        before, unsent, notes = (
+            {one.number: one for one in projects.list_folders(tx)},
+            sync_records.unshared_rows(tx),
+            [],
+        )
         changed = [
-            one for one in reconciled(list(before.values()), unsent.get("projects", ())) if one != before[one.number]
+            one
+            for one in reconcile_claims(list(before.values()), unsent.get("projects", ()))
+            if one != before[one.number]
         ]
         for claim in changed:
             projects.reassign(tx, claim)
@@ -85,14 +96,14 @@ def reconcile(database: Database) -> list[str]:
             if claim.number in unsent.get("projects", ()):
                 _move(tx, unsent.pop("documents", ()), old, new)
                 scope_moves.move_aliases_and_watches(tx, unsent.get("aliases", ()), old, new)
-                unsent = sync_records.unshared(tx) | {"projects": unsent["projects"]}
+                unsent = sync_records.unshared_rows(tx) | {"projects": unsent["projects"]}
             notes.append(
                 f"The project in {claim.folder} now has the scope {new}, and not {old}, to agree with your other "
                 "devices. `stilltrue project --use NAME` in its folder changes that."
             )
-        resolver = _Resolver(tx)
-        for name in {one.name for one in projects.claims(tx) if one.scope != one.name}:
-            resolver.separate(name)
+        resolver = _ScopeResolver(tx)
+        for name in {one.name for one in projects.list_folders(tx) if one.scope != one.name}:
+            resolver.move_misplaced_transcripts(name)
         _derive_moved_facts(tx)
     return notes
 
@@ -104,11 +115,11 @@ class TranscriptScopes:
         self._database, self._notes = database, notes
         self._scopes: dict[str, tuple[str, str]] = {}
 
-    def scope(self, folder: str) -> str:
+    def scope_for_folder(self, folder: str) -> str:
         if folder not in self._scopes:
-            name, scope = project_of(folder).name, scope_of(self._database, folder)
+            name, scope = identify_project(folder).name, resolve_scope(self._database, folder)
             if scope != name and all(scope != other for _, other in self._scopes.values()):
-                self._notes.append(f"The transcripts of {stored_folder(folder)} are in the scope {scope}.")
+                self._notes.append(f"The transcripts of {normalize_folder(folder)} are in the scope {scope}.")
             self._scopes[folder] = name, scope
         return self._scopes[folder][1]
 
@@ -118,17 +129,17 @@ class TranscriptScopes:
         if name == scope:
             return False
         with self._database.read() as tx:
-            return Tombstones(tx).has(row_mark(digest(name, document.content)))
+            return Tombstones(tx).has(row_fingerprint(digest(name, document.content)))
 
 
-class _Resolver:
+class _ScopeResolver:
     """Works inside one transaction."""
 
     def __init__(self, tx: Transaction) -> None:
-        self._tx, self._claims = tx, projects.claims(tx)
-        self._project_of, self._folder_of = cache(project_of), cache(claude_code.folder_of)
+        self._tx, self._claims = tx, projects.list_folders(tx)
+        self._project_of, self._folder_of = cache(identify_project), cache(claude_code.transcript_project_folder)
 
-    def settled_scope(self, folder: str) -> str | None:
+    def recorded_scope(self, folder: str) -> str | None:
         """The scope, if nothing has to be recorded or moved. It only reads."""
         project, claim = self._find(folder)
         if claim is None or self._new_claims(project, claim):
@@ -147,18 +158,18 @@ class _Resolver:
                 for other in earlier:
                     self._record(other)
         scope = self._record(folder, choose)
-        if self.separate(project.name):
+        if self.move_misplaced_transcripts(project.name):
             _derive_moved_facts(self._tx)
         return scope
 
-    def separate(self, name: str) -> bool:
+    def move_misplaced_transcripts(self, name: str) -> bool:
         """Moves each transcript of a project of this name to that project's scope. Returns whether any moved."""
         moves: dict[tuple[str, str], list[int]] = defaultdict(list)
         for scope, source, folder in self._transcripts(name):
             if self._is_misplaced(folder, scope, own := self._record(folder)):
                 moves[scope, own].append(source)
         for (old, new), sources in moves.items():
-            _move(self._tx, scope_moves.documents_of(self._tx, sources), old, new)
+            _move(self._tx, scope_moves.documents_of_sources(self._tx, sources), old, new)
         return bool(moves)
 
     def _is_misplaced(self, folder: str, scope: str, own: str) -> bool:
@@ -166,26 +177,26 @@ class _Resolver:
         if scope == own:
             return False
         project, claim = self._find(folder)
-        former = [one for one in self._claims if one.scope == scope and same_folder(one.folder, project.folder)]
+        former = [one for one in self._claims if one.scope == scope and is_same_folder(one.folder, project.folder)]
         return not former or claim is None or claim.is_chosen
 
-    def _find(self, folder: str) -> tuple[Project, Claim | None]:
+    def _find(self, folder: str) -> tuple[Project, ProjectFolder | None]:
         project = self._project_of(folder)
         if not os.path.isdir(folder):  # noqa: PTH112 (Path can raise)
-            known = enclosing(stored_folder(folder), self._claims)
+            known = find_enclosing_claim(normalize_folder(folder), self._claims)
             if known and not (project.is_repository and len(project.folder) >= len(known.folder)):
                 return Project(known.name, known.folder), known
-        return project, claim_of(project, self._claims)
+        return project, find_project_claim(project, self._claims)
 
     def _record(self, folder: str, choose: str | None = None) -> str:
         project, claim = self._find(folder)
         if claim is None:
-            claim = _claim(project, secrets.token_bytes(16), free_scope(project, self._claims))
+            claim = _claim(project, secrets.token_bytes(16), unused_scope_name(project, self._claims))
             self._add([] if project.given_scope else [claim])
         self._add(self._new_claims(project, claim, choose))
         return choose or project.given_scope or claim.scope
 
-    def _new_claims(self, project: Project, claim: Claim, choose: str | None = None) -> list[Claim]:
+    def _new_claims(self, project: Project, claim: ProjectFolder, choose: str | None = None) -> list[ProjectFolder]:
         """What is not yet recorded of a project that has this claim."""
         chosen = choose or project.given_scope
         wanted = [_claim(project, claim.project, chosen or claim.scope, is_chosen=bool(chosen or claim.is_chosen))]
@@ -196,16 +207,16 @@ class _Resolver:
         known = {one._replace(time=0, number=0) for one in self._claims}
         return [one for one in wanted if one not in known]
 
-    def _add(self, claims: list[Claim]) -> None:
+    def _add(self, claims: list[ProjectFolder]) -> None:
         for claim in claims:
             projects.add(self._tx, claim)
-            self._claims = projects.claims(self._tx)
+            self._claims = projects.list_folders(self._tx)
 
     def _transcripts(self, name: str) -> list[tuple[str, int, str]]:
         """The scope, source and folder of each stored transcript of a project of this name."""
         found = []
         for scope in sorted({name, *(claim.scope for claim in self._claims if claim.name == name)}):
-            for source, location in projects.transcripts(self._tx, scope, claude_code.APP).items():
+            for source, location in projects.transcript_sources(self._tx, scope, claude_code.APP_NAME).items():
                 folder = self._folder_of(location, name)
                 if folder and self._find(folder)[0].name == name:
                     found.append((scope, source, folder))
@@ -213,18 +224,20 @@ class _Resolver:
 
     def _is_part_of(self, project: Project, folder: str) -> bool:
         claim = _claim(project, b"", project.name)
-        is_inside = project.is_repository and is_within(stored_folder(folder), project.folder)
-        return bool(claim_of(self._project_of(folder), [claim])) or (is_inside and not repository_of(folder))
+        is_inside = project.is_repository and is_within(normalize_folder(folder), project.folder)
+        return bool(find_project_claim(self._project_of(folder), [claim])) or (
+            is_inside and not find_repository(folder)
+        )
 
 
-def _claim(project: Project, id: bytes, scope: str, *, is_chosen: bool = False) -> Claim:
-    return Claim(
+def _claim(project: Project, id: bytes, scope: str, *, is_chosen: bool = False) -> ProjectFolder:
+    return ProjectFolder(
         id, scope, project.name, project.folder, project.is_repository, project.origin, project.created, is_chosen
     )
 
 
 def _move(tx: Transaction, documents: Collection[int], old: str, new: str) -> None:
-    writer = DocumentWriter(tx, describe)
+    writer = DocumentWriter(tx, build_index_entry)
     scope_moves.move_documents(tx, writer, documents, old, new)
     writer.save()
 
@@ -233,4 +246,4 @@ def _derive_moved_facts(tx: Transaction) -> None:
     if scope_moves.has_misplaced_facts(tx):
         from stilltrue.facts import record
 
-        record.rebuild(tx)
+        record.rebuild_facts(tx)

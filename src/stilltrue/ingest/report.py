@@ -4,28 +4,28 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from stilltrue.documents import plain
-from stilltrue.errors import StilltrueError, UnreadableError
-from stilltrue.results.adding import Skipped
-from stilltrue.text.formatting import counted
+from stilltrue.documents import sanitize_text
+from stilltrue.errors import StilltrueError, UnreadableInputError
+from stilltrue.results.ingest import SkippedFile
+from stilltrue.text.formatting import format_count
 
-MAX_SHOWN = 20
+MAX_MESSAGES_SHOWN = 20
 
 
-class Remarks:
+class ImportLog:
     def __init__(self) -> None:
-        self.skipped: list[Skipped] = []
+        self.skipped: list[SkippedFile] = []
         self.notes: list[str] = []
         self._problems: Counter[str] = Counter()
         self._other_endings: Counter[str] = Counter()
         self._unshown = 0
 
     @contextmanager
-    def on(self, path: str) -> Iterator[None]:
+    def catch_errors(self, path: str) -> Iterator[None]:
         """A failure to read it is reported, and the import goes on."""
         try:
             yield
-        except UnreadableError as error:
+        except UnreadableInputError as error:
             self.skip(path, str(error))
         except StilltrueError:
             raise
@@ -36,33 +36,35 @@ class Remarks:
 
     def skip(self, path: str, reason: str) -> None:
         self._problems[path] += 1
-        if self._problems[path] <= MAX_SHOWN:
-            self.skipped.append(Skipped(plain(path), plain(reason)))
+        if self._problems[path] <= MAX_MESSAGES_SHOWN:
+            self.skipped.append(SkippedFile(sanitize_text(path), sanitize_text(reason)))
 
-    def unlisted(self, error: OSError) -> None:
+    def skip_unreadable_folder(self, error: OSError) -> None:
         self.skip(str(error.filename), f"It cannot be read: {error.strerror}.")
 
-    def count(self, path: str) -> int:
+    def problem_count(self, path: str) -> int:
         return self._problems[path]
 
     def note(self, path: str, text: str) -> None:
-        if len(self.notes) < MAX_SHOWN:
-            self.notes.append(plain(f"{path}: {text}"))
+        if len(self.notes) < MAX_MESSAGES_SHOWN:
+            self.notes.append(sanitize_text(f"{path}: {text}"))
         else:
             self._unshown += 1
 
-    def pass_over(self, ending: str) -> None:
+    def skip_unsupported_format(self, ending: str) -> None:
         self._other_endings[ending.lower() or "no ending"] += 1
 
-    def sum_up(self) -> None:
+    def add_summary_notes(self) -> None:
         for path, count in self._problems.items():
-            if count > MAX_SHOWN:
-                self.skipped.append(Skipped(plain(path), f"And {count - MAX_SHOWN:,} more that were not read."))
+            if count > MAX_MESSAGES_SHOWN:
+                self.skipped.append(
+                    SkippedFile(sanitize_text(path), f"And {count - MAX_MESSAGES_SHOWN:,} more that were not read.")
+                )
         if self._unshown:
-            self.notes.append(f"And {counted(self._unshown, 'more note')}. Add fewer files at a time to see them.")
+            self.notes.append(f"And {format_count(self._unshown, 'more note')}. Add fewer files at a time to see them.")
         if others := self._other_endings:
             commonest = ", ".join(ending for ending, _ in others.most_common(5)) + (", …" if len(others) > 5 else "")
             self.notes.append(
-                f"Passed over {counted(others.total(), 'file')} of other kinds ({plain(commonest)}). "
+                f"Passed over {format_count(others.total(), 'file')} of other kinds ({sanitize_text(commonest)}). "
                 "A text file of any kind is read when you name it."
             )

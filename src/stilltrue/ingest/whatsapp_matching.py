@@ -14,34 +14,34 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from stilltrue.clock import to_micros
-from stilltrue.documents import WHATSAPP, Document, digest
-from stilltrue.forget.fingerprints import MINUTE, places_of
-from stilltrue.search.indexing import describe
+from stilltrue.documents import WHATSAPP_APP, Document, digest
+from stilltrue.forget.fingerprints import MINUTE_MICROS, fingerprint_locations
+from stilltrue.search.indexing import build_index_entry
 from stilltrue.store import chunks
-from stilltrue.store.chunks import StoredMessage
+from stilltrue.store.chunks import ImportedMessage
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.documents import DocumentWriter
-from stilltrue.store.tombstones import Tombstones, source_mark, text_mark
-from stilltrue.text.erasable_parts import split
+from stilltrue.store.tombstones import Tombstones, source_fingerprint, text_fingerprint
+from stilltrue.text.erasable_parts import split_erasable_parts
 
 # Zones are up to 26 hours apart, in quarters of an hour.
-_SHIFTS = sorted(range(-26 * 60 * MINUTE, 26 * 60 * MINUTE + 1, 15 * MINUTE), key=abs)
+_SHIFTS = sorted(range(-26 * 60 * MINUTE_MICROS, 26 * 60 * MINUTE_MICROS + 1, 15 * MINUTE_MICROS), key=abs)
 _RUN, _PROBES = 500, 10
 # Summer time can give one run two shifts.
-_MOST_SHIFTS = 3
+_MAX_SHIFTS = 3
 _time = attrgetter("time")
 
 
-class _Match(NamedTuple):
+class _MessageMatch(NamedTuple):
     shift: int
-    stored: StoredMessage | None
+    stored: ImportedMessage | None
     """`None` if it was erased."""
 
 
-def matched(database: Database, documents: Iterator[Document]) -> Iterator[Document]:
+def match_stored_messages(database: Database, documents: Iterator[Document]) -> Iterator[Document]:
     """A message that is stored gets that one's id, and one that was erased gets the time that it was erased under."""
     for chat, own in groupby(
-        documents, lambda one: one.thread if one.app == WHATSAPP and one.kind == "message" else None
+        documents, lambda one: one.thread if one.app == WHATSAPP_APP and one.kind == "message" else None
     ):
         if chat is None:
             yield from own
@@ -51,10 +51,10 @@ def matched(database: Database, documents: Iterator[Document]) -> Iterator[Docum
             with database.read() as tx:
                 is_stored = all(chunks.has_document(tx, digest(tx.scope, one.content)) for one in run)
                 said = [(to_micros(one.time), next(iter(one.passages)).text) for one in run]
-                matches = {} if is_stored else _Matcher(tx, said).matches()
+                matches = {} if is_stored else _MessageMatcher(tx, said).matches()
             thread = next((one.stored.thread for one in matches.values() if one.stored), thread)
             for index, message in enumerate(run):
-                shift, stored = matches.get(index, _Match(0, None))
+                shift, stored = matches.get(index, _MessageMatch(0, None))
                 time = message.time - timedelta(microseconds=shift)
                 yield replace(message, thread=thread, time=time, gid=stored and stored.gid)
 
@@ -66,9 +66,9 @@ def merge_with_other_devices(database: Database, periods: Mapping[str, tuple[int
     not been sent yet. If both have, it is that of the device whose id sorts last, so that one of them always stays.
     """
     with database.write() as tx:
-        writer, own_scope = DocumentWriter(tx, describe), tx.scope
+        writer, own_scope = DocumentWriter(tx, build_index_entry), tx.scope
         for tx.scope, (first, last) in periods.items():
-            every = chunks.messages_of_app(tx, WHATSAPP, first + min(_SHIFTS), last + max(_SHIFTS) + MINUTE)
+            every = chunks.messages_of_app(tx, WHATSAPP_APP, first + min(_SHIFTS), last + max(_SHIFTS) + MINUTE_MICROS)
             theirs = [one for one in every if not one.is_own]
             own = sorted((one for one in every if one.is_own and not one.is_elsewhere), key=attrgetter("thread"))
             for _, chat in groupby(own, attrgetter("thread")):
@@ -78,27 +78,29 @@ def merge_with_other_devices(database: Database, periods: Mapping[str, tuple[int
         writer.save()
 
 
-def _merge_run(tx: Transaction, writer: DocumentWriter, run: list[StoredMessage], theirs: list[StoredMessage]) -> None:
-    for index, (_, kept) in _Matcher(tx, [(one.time, one.text) for one in run]).matches(theirs).items():
+def _merge_run(
+    tx: Transaction, writer: DocumentWriter, run: list[ImportedMessage], theirs: list[ImportedMessage]
+) -> None:
+    for index, (_, kept) in _MessageMatcher(tx, [(one.time, one.text) for one in run]).matches(theirs).items():
         if kept and (not run[index].is_sent or run[index].device > kept.device):
-            writer.merge(run[index].document, kept.document)
+            writer.merge_duplicate(run[index].document, kept.document)
 
 
-class _Matcher:
+class _MessageMatcher:
     def __init__(self, tx: Transaction, run: list[tuple[int, str]]) -> None:
         self._tx, self._run, self._tombstones = tx, run, Tombstones(tx)
         self._texts = [text for _, text in run]
-        self._minutes = [time // MINUTE * MINUTE for time, _ in run]
-        self._stored: dict[int, list[StoredMessage]] = {}
+        self._minutes = [time // MINUTE_MICROS * MINUTE_MICROS for time, _ in run]
+        self._stored: dict[int, list[ImportedMessage]] = {}
 
-    def matches(self, among: list[StoredMessage] | None = None) -> dict[int, _Match]:
+    def matches(self, among: list[ImportedMessage] | None = None) -> dict[int, _MessageMatch]:
         """By the place in the run. There are none unless the run as a whole agrees with one chat."""
         tx, run = self._tx, self._run
-        period = min(self._minutes) + min(_SHIFTS), max(self._minutes) + max(_SHIFTS) + MINUTE
+        period = min(self._minutes) + min(_SHIFTS), max(self._minutes) + max(_SHIFTS) + MINUTE_MICROS
         if among is None:
-            among = chunks.messages_of_app(tx, WHATSAPP, *period)
+            among = chunks.messages_of_app(tx, WHATSAPP_APP, *period)
         for one in among[bisect_left(among, period[0], key=_time) : bisect_left(among, period[1], key=_time)]:
-            self._stored.setdefault(one.time // MINUTE * MINUTE, []).append(one)
+            self._stored.setdefault(one.time // MINUTE_MICROS * MINUTE_MICROS, []).append(one)
         if not (self._stored or self._tombstones.exist):
             return {}
         step = -(-len(run) // _PROBES)
@@ -106,17 +108,17 @@ class _Matcher:
             max(range(start, min(start + step, len(run))), key=self._length) for start in range(0, len(run), step)
         ]
         votes = Counter(shift for index in {0, *probes} for shift in _SHIFTS if self._match(index, shift, None, set()))
-        shifts = [shift for shift, _ in votes.most_common(_MOST_SHIFTS)]
+        shifts = [shift for shift, _ in votes.most_common(_MAX_SHIFTS)]
         threads = Counter(match.stored.thread for match in self._all(shifts[:1], None).values() if match.stored)
         thread = max(threads, key=threads.__getitem__, default="")
         found = self._all(shifts, thread)
         # A message that was forwarded is in two chats at one time, among others that differ.
         first, last = chunks.period_of_thread(tx, thread) if thread else (0, 0)
-        overlap = sum(first - MINUTE < minute - shifts[0] <= last for minute in self._minutes) if shifts else 0
+        overlap = sum(first - MINUTE_MICROS < minute - shifts[0] <= last for minute in self._minutes) if shifts else 0
         return found if len(found) >= max(2, overlap / 2) else {}
 
-    def _all(self, shifts: list[int], thread: str | None) -> dict[int, _Match]:
-        found: dict[int, _Match] = {}
+    def _all(self, shifts: list[int], thread: str | None) -> dict[int, _MessageMatch]:
+        found: dict[int, _MessageMatch] = {}
         taken: set[bytes] = set()
         for shift in shifts:
             for index in (index for index in range(len(self._run)) if index not in found):
@@ -125,18 +127,20 @@ class _Matcher:
                     taken.update([match.stored.gid] if match.stored else [])
         return found
 
-    def _match(self, index: int, shift: int, thread: str | None, taken: set[bytes]) -> _Match | None:
+    def _match(self, index: int, shift: int, thread: str | None, taken: set[bytes]) -> _MessageMatch | None:
         minute, text, scopes = self._minutes[index] - shift, self._texts[index], (None, self._tx.scope)
         own = [one for one in self._stored.get(minute, ()) if one.gid not in taken and thread in (None, one.thread)]
         if same := next((one for one in own if one.text == text), None):
-            return _Match(shift, same)
-        [place] = places_of((minute, None), [], b"")
-        if own and any(self._tombstones.has(source_mark(scope, place)) for scope in scopes):  # It lost a sentence.
+            return _MessageMatch(shift, same)
+        [place] = fingerprint_locations((minute, None), [], b"")
+        if own and any(
+            self._tombstones.has(source_fingerprint(scope, place)) for scope in scopes
+        ):  # It lost a sentence.
             for one in own:
-                if all(part.strip() in text for part in split(one.text, "message")):
-                    return _Match(shift, one)
-        is_erased = any(self._tombstones.has(text_mark(scope, text, (minute, None))) for scope in scopes)
-        return _Match(shift, None) if is_erased else None
+                if all(part.strip() in text for part in split_erasable_parts(one.text, "message")):
+                    return _MessageMatch(shift, one)
+        is_erased = any(self._tombstones.has(text_fingerprint(scope, text, (minute, None))) for scope in scopes)
+        return _MessageMatch(shift, None) if is_erased else None
 
     def _length(self, index: int) -> int:
         return len(self._texts[index])

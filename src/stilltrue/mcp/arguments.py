@@ -4,60 +4,60 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from stilltrue.settings import HALF_LIVES
+from stilltrue.settings import DEFAULT_HALF_LIVES
 
 _Query = Annotated[str, Field(max_length=2000)]
-_Word = Annotated[str | None, Field(max_length=200)]
-_AGEING = ", ".join(kind for kind, days in HALF_LIVES.items() if days != "never")
+_ShortText = Annotated[str | None, Field(max_length=200)]
+_AGEING = ", ".join(kind for kind, days in DEFAULT_HALF_LIVES.items() if days != "never")
 
 
-class Arguments(BaseModel):
+class McpToolArguments(BaseModel):
     # A port or a version is often sent as a number.
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
-class Search(Arguments):
+class McpSearchArguments(McpToolArguments):
     """Find passages in the memory by keyword and meaning: notes, documents, earlier conversations and statements.
     Each has a date and an id to cite. One that is marked outdated is no longer true, and comes with what holds now."""
 
     query: _Query = Field(description='Words, a name or a question. A period in it, such as "last week", is read.')
     limit: int = Field(8, ge=1, le=50)
-    since: _Word = Field(None, description='Nothing before this: 2026-03-02, or "last month".')
-    until: _Word = Field(None, description="Nothing after this.")
+    since: _ShortText = Field(None, description='Nothing before this: 2026-03-02, or "last month".')
+    until: _ShortText = Field(None, description="Nothing after this.")
 
 
-class Ask(Arguments):
+class McpAskArguments(McpToolArguments):
     """Get a short answer from the memory, with the date and source of every claim, or word that nothing answers it.
     Each question stands alone, and nothing in it is remembered. In the answer, "you" is the user."""
 
     question: _Query
 
 
-class Show(Arguments):
+class McpShowArguments(McpToolArguments):
     """Open an id from any result: a passage in full with those around it, or a fact with what has become of it."""
 
     id: str = Field(max_length=40, description="Such as chunk_12 or fact_3.")
 
 
-class Facts(Arguments):
+class McpFactsArguments(McpToolArguments):
     """List the decisions, conventions and preferences that hold now, each with its subject, attribute and value.
     Call it before you choose a tool, a library or an approach, and before `remember`, to reuse the names."""
 
     query: _Query | None = Field(None, description="A topic, such as `database`. Without it, the most useful facts.")
-    subject: _Word = Field(None, description="Only facts about this.")
+    subject: _ShortText = Field(None, description="Only facts about this.")
     retired: bool = Field(False, description="Also what was replaced, ended or has gone stale.")
-    as_of: _Word = Field(None, description="What held at this time instead, such as 2026-03-02.")
+    as_of: _ShortText = Field(None, description="What held at this time instead, such as 2026-03-02.")
     limit: int = Field(20, ge=1, le=100)
 
 
-class Changes(Arguments):
+class McpChangesArguments(McpToolArguments):
     """List what has changed, the newest first: the old value and the new, each with the passage that says so."""
 
-    since: _Word = Field(None, description='Nothing before this: 2026-03-02, or "last month".')
+    since: _ShortText = Field(None, description='Nothing before this: 2026-03-02, or "last month".')
     limit: int = Field(20, ge=1, le=100)
 
 
-class Remember(Arguments):
+class McpRememberArguments(McpToolArguments):
     """Store one decision, convention or preference that a later conversation will need. Always pass subject, attribute
     and value: a new value for the same subject and attribute replaces the old one, while without them both may stay.
 
@@ -69,23 +69,23 @@ class Remember(Arguments):
     secrets, and nothing that the code already says."""
 
     text: str = Field(description="One sentence that stands alone, with the reason if there is one.")
-    subject: _Word = Field(
+    subject: _ShortText = Field(
         None, description="`we` for the project as a whole, `user` for the user, or a name such as `billing service`."
     )
-    attribute: _Word = Field(
+    attribute: _ShortText = Field(
         None, description="The matter, without the choice: `database`, `deploy day`, or `tool for tests`."
     )
     value: str | None = Field(None, description="The choice alone, in a few words: `Postgres`.")
-    replaces: _Word = Field(None, description="A fact that this replaces under other names, such as fact_3.")
+    replaces: _ShortText = Field(None, description="A fact that this replaces under other names, such as fact_3.")
     many: bool = Field(False, description="True if several values hold at once, as with supported browsers.")
-    kind: Literal[*HALF_LIVES] | None = Field(  # type: ignore[valid-type]
+    kind: Literal[*DEFAULT_HALF_LIVES] | None = Field(  # type: ignore[valid-type]
         None, description=f"Only for what goes stale unless it is said again: {_AGEING}."
     )
     confidence: float = Field(1, ge=0, le=1, description="Under 1 if you inferred it.")
-    time: _Word = Field(None, description="When it became true, if not now: 2026-03-02.")
+    time: _ShortText = Field(None, description="When it became true, if not now: 2026-03-02.")
 
 
-class Forget(Arguments):
+class McpForgetArguments(McpToolArguments):
     """Erase text and all that was derived from it, for good. Use it only when the user asks to have something erased.
     For a decision that has changed, use `remember`, which keeps the history."""
 

@@ -2,39 +2,39 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from stilltrue.assistants.access import Access
+from stilltrue.assistants.access import AssistantAccess
 from stilltrue.clock import Clock
 from stilltrue.errors import LockedError, StilltrueError
 from stilltrue.sources import projects
 
 if TYPE_CHECKING:
-    from stilltrue.mcp.memory import AssistantsMemory
+    from stilltrue.mcp.memory import McpMemory
 
 
 class OpenedMemory(NamedTuple):
-    memory: "AssistantsMemory"
+    memory: "McpMemory"
     scope: str
     clock: Clock
 
 
-def open_memory(access: Access, client: str | None = None) -> OpenedMemory:
+def open_memory(access: AssistantAccess, client: str | None = None) -> OpenedMemory:
     """`client` is what the assistant calls itself."""
     name = access.assistant_name(client)
-    if access.given_scope:
-        return _open_scope(access, access.given_scope, name)
-    folder = access.folder()
-    opened = _open_scope(access, projects.project_of(folder).name, name)
-    if (scope := opened.memory.scope_of(folder).scope) == opened.scope:
+    if access.explicit_scope:
+        return _open_scope(access, access.explicit_scope, name)
+    folder = access.project_folder()
+    opened = _open_scope(access, projects.identify_project(folder).name, name)
+    if (scope := opened.memory.project_scope(folder).scope) == opened.scope:
         return opened
     opened.memory.close()
     return _open_scope(access, scope, name)
 
 
-def _open_scope(access: Access, scope: str, name: str) -> OpenedMemory:
-    from stilltrue.mcp.memory import AssistantsMemory
+def _open_scope(access: AssistantAccess, scope: str, name: str) -> OpenedMemory:
+    from stilltrue.mcp.memory import McpMemory
 
     try:
-        memory = AssistantsMemory(access.home, now=access.now, scope=scope, assistant=name)
+        memory = McpMemory(access.home, now=access.now, scope=scope, assistant=name)
         return OpenedMemory(memory, scope, Clock(access.now))
     except LockedError as error:
         raise StilltrueError(

@@ -16,33 +16,33 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
-from stilltrue.assistants.access import Access
-from stilltrue.documents import plain
+from stilltrue.assistants.access import AssistantAccess
+from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.mcp import arguments
 from stilltrue.mcp.open_memory import OpenedMemory, open_memory
 
 if TYPE_CHECKING:
-    from stilltrue.mcp.compact_results import Record
+    from stilltrue.mcp.compact_results import CompactRecord
 
-_READING: dict[str, type[arguments.Arguments]] = {
-    "search": arguments.Search,
-    "ask": arguments.Ask,
-    "show": arguments.Show,
-    "facts": arguments.Facts,
-    "changes": arguments.Changes,
+_READ_ONLY_TOOLS: dict[str, type[arguments.McpToolArguments]] = {
+    "search": arguments.McpSearchArguments,
+    "ask": arguments.McpAskArguments,
+    "show": arguments.McpShowArguments,
+    "facts": arguments.McpFactsArguments,
+    "changes": arguments.McpChangesArguments,
 }
 _WITHHELD = {"remember": "without --read-only", "forget": "with --allow-forget"}
 _log = logging.getLogger(__name__)
 
 
-def serve(access: Access) -> None:
+def serve(access: AssistantAccess) -> None:
     """Until the input closes."""
     if access.scope is None:
-        access.folder()
+        access.project_folder()
     # An exception would wait for the thread that reads the input.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    calls = _Calls(access)
+    calls = _RequestHandlers(access)
     server: Server[Any] = Server(
         "stilltrue",
         version=version("stilltrue"),
@@ -68,20 +68,20 @@ def serve(access: Access) -> None:
         calls.close()
 
 
-class _Calls:
-    def __init__(self, access: Access) -> None:
+class _RequestHandlers:
+    def __init__(self, access: AssistantAccess) -> None:
         self._access = access
-        self._offered = dict(_READING)
+        self._offered = dict(_READ_ONLY_TOOLS)
         if not access.read_only:
-            self._offered["remember"] = arguments.Remember
+            self._offered["remember"] = arguments.McpRememberArguments
         if access.allow_forget:
-            self._offered["forget"] = arguments.Forget
+            self._offered["forget"] = arguments.McpForgetArguments
         self._opened: dict[str | None, OpenedMemory] = {}
         self._opening = threading.Lock()
         self.running: set[int] = set()
 
     async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_described(name, model) for name, model in self._offered.items()])
+        return types.ListToolsResult(tools=[_tool_definition(name, model) for name, model in self._offered.items()])
 
     async def call_tool(
         self, context: ServerRequestContext[Any], request: types.CallToolRequestParams
@@ -93,35 +93,35 @@ class _Calls:
                 self._call, client, request.name, request.arguments or {}, abandon_on_cancel=True
             )
         except StilltrueError as error:
-            return _failure(str(error))
+            return _error_result(str(error))
         except Exception:
             # Its text could hold anything, so it goes to the user's log and not to the assistant.
             _log.exception("The tool %s failed.", request.name)
-            return _failure("stilltrue failed unexpectedly. The server's standard error has the cause.")
+            return _error_result("stilltrue failed unexpectedly. The server's standard error has the cause.")
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=record)
 
     def close(self) -> None:
         for opened in self._opened.values():
             opened.memory.close()
 
-    def _call(self, client: str | None, name: str, given: dict[str, Any]) -> tuple["Record", str]:
-        checked = self._checked(name, given)
-        ignored = [plain(key[:40]) for key in given if key not in type(checked).model_fields][:10]
+    def _call(self, client: str | None, name: str, given: dict[str, Any]) -> tuple["CompactRecord", str]:
+        checked = self._validate_arguments(name, given)
+        ignored = [sanitize_text(key[:40]) for key in given if key not in type(checked).model_fields][:10]
         self.running.add(threading.get_ident())
         try:
             with self._opening:
-                from stilltrue.mcp.tools import Tools, reworded
+                from stilltrue.mcp.tools import McpTools, reword_for_assistant
 
                 if client not in self._opened:
                     self._opened[client] = open_memory(self._access, client)
             try:
-                return Tools(self._opened[client]).call(name, checked, ignored)
+                return McpTools(self._opened[client]).call(name, checked, ignored)
             except StilltrueError as error:
-                raise StilltrueError(reworded(str(error))) from error
+                raise StilltrueError(reword_for_assistant(str(error))) from error
         finally:
             self.running.discard(threading.get_ident())
 
-    def _checked(self, name: str, given: dict[str, Any]) -> arguments.Arguments:
+    def _validate_arguments(self, name: str, given: dict[str, Any]) -> arguments.McpToolArguments:
         if name not in self._offered:
             how = f" The user can start the server {_WITHHELD[name]}." if name in _WITHHELD else ""
             raise UsageError(f"There is no tool {name[:60]!r} here. The tools are {', '.join(self._offered)}.{how}")
@@ -132,28 +132,28 @@ class _Calls:
             raise UsageError(" ".join([*faults[:5], "Mend that and call it again."])) from error
 
 
-def _described(name: str, model: type[arguments.Arguments]) -> types.Tool:
+def _tool_definition(name: str, model: type[arguments.McpToolArguments]) -> types.Tool:
     schema = model.model_json_schema()
-    properties = {field: _simplified(described) for field, described in schema["properties"].items()}
+    properties = {field: _simplify_schema(described) for field, described in schema["properties"].items()}
     paragraphs = inspect.cleandoc(schema["description"]).split("\n\n")
     return types.Tool(
         name=name,
         description="\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs),
         input_schema={"type": "object", "properties": properties, "required": schema.get("required", [])},
         annotations=types.ToolAnnotations(
-            read_only_hint=name in _READING, destructive_hint=name == "forget", open_world_hint=False
+            read_only_hint=name in _READ_ONLY_TOOLS, destructive_hint=name == "forget", open_world_hint=False
         ),
     )
 
 
-def _simplified(schema: dict[str, Any]) -> dict[str, Any]:
+def _simplify_schema(schema: dict[str, Any]) -> dict[str, Any]:
     """An argument that may be left out needs no union with null, which costs tokens and which some clients refuse."""
     merged = {**schema.get("anyOf", [{}])[0], **schema}
     return {key: value for key, value in merged.items() if key not in ("anyOf", "title") and value is not None}
 
 
-def _instructions(access: Access) -> str:
-    scope = access.given_scope
+def _instructions(access: AssistantAccess) -> str:
+    scope = access.explicit_scope
     reach = {None: "You see this project's part of it.", "all": "You see all of it."}
     writing = (
         "You can read it, but not add to it."
@@ -165,5 +165,5 @@ def _instructions(access: Access) -> str:
     return text.format(reach=reach.get(scope, f"You see its scope {scope}."), writing=writing).strip()
 
 
-def _failure(message: str) -> types.CallToolResult:
+def _error_result(message: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)

@@ -3,70 +3,81 @@
 import json
 import re
 
-from stilltrue.facts.fact_text import defused
-from stilltrue.mcp.compact_results import Record
+from stilltrue.facts.fact_text import escape_citations
+from stilltrue.mcp.compact_results import CompactRecord
 
 _ACTIONS = {"add": "Added", "coexist": "Added", "merge": "Known already", "supersede": "Replaced"}
 _ACTIONS |= {"contest": "Contested", "retract": "Retracted"}
 
 
-def fact(record: Record) -> str:
-    slot = ", ".join(f"{name} {quoted(record[name])}" for name in ("subject", "attribute", "value") if name in record)
+def format_fact(record: CompactRecord) -> str:
+    slot = ", ".join(
+        f"{name} {quote_and_escape(record[name])}" for name in ("subject", "attribute", "value") if name in record
+    )
     day = (record.get("confirmed") or record["valid_from"])[:10]
-    about = [slot or "a note", f"by {', '.join(map(_name, record['sources']))}, {day}", _scope(record)]
+    about = [slot or "a note", f"by {', '.join(map(_format_name, record['sources']))}, {day}", _format_scope(record)]
     about += [f"{record['confidence']:.0%} sure" if "confidence" in record else ""]
     about += [f"replaced by {record['superseded_by']}" if "superseded_by" in record else ""]
     about += [f"against {', '.join(record['contested_by'])}" if "contested_by" in record else ""]
-    about += [f"{note['id']} may have changed it: {quoted(note['text'])}" for note in record.get("doubts", ())]
-    line = _line(record, record["text"], about)
-    return f"{line} {defused(record['reason'])}" if "reason" in record else line
+    about += [
+        f"{note['id']} may have changed it: {quote_and_escape(note['text'])}" for note in record.get("doubts", ())
+    ]
+    line = _format_line(record, record["text"], about)
+    return f"{line} {escape_citations(record['reason'])}" if "reason" in record else line
 
 
-def passage(record: Record) -> str:
-    about = [record["time"][:16].replace("T", " "), f"by {_name(record['author'])}" if "author" in record else ""]
-    about += [f"{name} {_name(str(record[name]))}" for name in ("app", "title", "page", "url") if name in record]
-    about += ["" if record["outdated"] else ", ".join(record.get("facts", ())), _scope(record)]
+def format_passage(record: CompactRecord) -> str:
+    about = [
+        record["time"][:16].replace("T", " "),
+        f"by {_format_name(record['author'])}" if "author" in record else "",
+    ]
+    about += [f"{name} {_format_name(str(record[name]))}" for name in ("app", "title", "page", "url") if name in record]
+    about += ["" if record["outdated"] else ", ".join(record.get("facts", ())), _format_scope(record)]
     about += [f"may have been changed by {', '.join(record['later'])}" if "later" in record else ""]
-    return _line(record, record.get("quote") or record.get("text", ""), about)
+    return _format_line(record, record.get("quote") or record.get("text", ""), about)
 
 
-def verdict(record: Record) -> list[str]:
+def format_verdict(record: CompactRecord) -> list[str]:
     is_idle = record["action"] == "retract" and "retired" not in record
     given = {one["id"]: one for one in (record.get("fact"), *record.get("retired", ())) if one}
-    said = [f"{'Noted' if is_idle else _ACTIONS[record['action']]}. {defused(record['reason'])}"]
-    said += [fact({name: value for name, value in one.items() if name != "reason"}) for one in given.values()]
-    said += under("It may have changed these, which are now in doubt:", record.get("doubted", []))
-    return said + under("Similar, and still held to be true:", record.get("similar", []))
+    said = [f"{'Noted' if is_idle else _ACTIONS[record['action']]}. {escape_citations(record['reason'])}"]
+    said += [format_fact({name: value for name, value in one.items() if name != "reason"}) for one in given.values()]
+    said += format_fact_section("It may have changed these, which are now in doubt:", record.get("doubted", []))
+    return said + format_fact_section("Similar, and still held to be true:", record.get("similar", []))
 
 
-def change(record: Record) -> list[str]:
-    old, new = (quoted(record[side]["value"]) if "value" in record[side] else "no value" for side in ("old", "new"))
-    head = f"{quoted(record['topic'])} changed from {old} to {new} ({record['certainty']}):"
-    return [head, passage(record["old"]["source"]), passage(record["new"]["source"])]
+def format_change(record: CompactRecord) -> list[str]:
+    old, new = (
+        quote_and_escape(record[side]["value"]) if "value" in record[side] else "no value" for side in ("old", "new")
+    )
+    head = f"{quote_and_escape(record['topic'])} changed from {old} to {new} ({record['certainty']}):"
+    return [head, format_passage(record["old"]["source"]), format_passage(record["new"]["source"])]
 
 
-def slots(subject: str, held: list[Record]) -> str:
-    listed = "; ".join(f"{quoted(one['attribute'])} is {quoted(one['value'])} ({one['id']})" for one in held)
-    return f"Also held for {quoted(subject)}: {listed}."
+def format_other_slots(subject: str, held: list[CompactRecord]) -> str:
+    listed = "; ".join(
+        f"{quote_and_escape(one['attribute'])} is {quote_and_escape(one['value'])} ({one['id']})" for one in held
+    )
+    return f"Also held for {quote_and_escape(subject)}: {listed}."
 
 
-def under(heading: str, facts: list[Record]) -> list[str]:
-    return [heading, *map(fact, facts)] if facts else []
+def format_fact_section(heading: str, facts: list[CompactRecord]) -> list[str]:
+    return [heading, *map(format_fact, facts)] if facts else []
 
 
-def quoted(text: str) -> str:
+def quote_and_escape(text: str) -> str:
     escaped = json.dumps(text, ensure_ascii=False).replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
-    return defused(escaped)
+    return escape_citations(escaped)
 
 
-def _line(record: Record, text: str, about: list[str]) -> str:
+def _format_line(record: CompactRecord, text: str, about: list[str]) -> str:
     mark = ("OUTDATED " if record["outdated"] else "") + (f"({record['standing']}) " if "standing" in record else "")
-    return f"[[{record['id']}]] {mark}{quoted(text)} ({'; '.join(filter(None, about))})"
+    return f"[[{record['id']}]] {mark}{quote_and_escape(text)} ({'; '.join(filter(None, about))})"
 
 
-def _name(text: str) -> str:
-    return text if re.fullmatch(r"[\w./:@%+-]+", text) else quoted(text)
+def _format_name(text: str) -> str:
+    return text if re.fullmatch(r"[\w./:@%+-]+", text) else quote_and_escape(text)
 
 
-def _scope(record: Record) -> str:
+def _format_scope(record: CompactRecord) -> str:
     return f"scope {record['scope']}" if "scope" in record else ""

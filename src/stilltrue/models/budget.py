@@ -8,16 +8,16 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from stilltrue.models import tool_emulation
-from stilltrue.models.chat import Abilities, Limit, ModelError, Prompt, Provider, Reply
-from stilltrue.models.providers.catalog import Choice
-from stilltrue.results.answers import Called
-from stilltrue.text.secrets.masker import Masker
+from stilltrue.models.chat import CallDeadline, ModelCapabilities, ModelError, ModelProvider, ModelReply, Prompt
+from stilltrue.models.providers.catalog import ModelChoice
+from stilltrue.results.answers import ModelCallEvent
+from stilltrue.text.secrets.masker import SecretMasker
 
-Purpose = Literal["summary", "route", "plan", "step", "answer", "facts", "act"]
+CallPurpose = Literal["summary", "route", "plan", "step", "answer", "facts", "act"]
 
-_FAST: tuple[Purpose, ...] = ("summary", "route", "facts")
+_FAST: tuple[CallPurpose, ...] = ("summary", "route", "facts")
 # The share of the time by which each must have ended. The rest is kept for those after it.
-_ENDS_BY: dict[Purpose, float] = {"summary": 0.25, "route": 0.4, "plan": 0.5, "step": 0.6, "answer": 1, "facts": 1}
+_ENDS_BY: dict[CallPurpose, float] = {"summary": 0.25, "route": 0.4, "plan": 0.5, "step": 0.6, "answer": 1, "facts": 1}
 _ENDS_BY["act"] = 0.95
 # Seconds before each retry, unless the provider names them.
 _BACKOFF = (0.25, 1.0)
@@ -26,7 +26,7 @@ _OWN_SHARE = 0.1
 _CHARACTERS_A_TOKEN = 4
 
 
-class SpentError(ModelError):
+class BudgetExceededError(ModelError):
     """The allowance has no room for this call."""
 
     def __init__(self, setting: str) -> None:
@@ -34,11 +34,11 @@ class SpentError(ModelError):
 
 
 @dataclass
-class Model:
+class ActiveModel:
     """The chosen models, and what has been learnt of them. It outlasts an answer."""
 
-    choice: Choice
-    provider: Provider
+    choice: ModelChoice
+    provider: ModelProvider
     is_local: bool
     lacks: set[tuple[str, str]] = field(default_factory=set)
     """Each a name and a fault, such as "no tools"."""
@@ -47,11 +47,16 @@ class Model:
         return f"{self.choice.provider}:{name or self.choice.name}"
 
 
-class Budget:
+class CallBudget:
     """Threads may share one."""
 
     def __init__(
-        self, model: Model, calls: int, seconds: float, report: Callable[[Called], None], of: str = "answer"
+        self,
+        model: ActiveModel,
+        calls: int,
+        seconds: float,
+        report: Callable[[ModelCallEvent], None],
+        of: str = "answer",
     ) -> None:
         """`of` is the group of settings that the limits came from."""
         self.model, self._of = model, of
@@ -60,7 +65,7 @@ class Budget:
         self.kept = 1
         """How many of the calls are for the answer and what follows it."""
         self.used = 0
-        self.masker: Masker | None = Masker()
+        self.masker: SecretMasker | None = SecretMasker()
         """`None` if the model may see secrets."""
         self._most, self._report = calls, report
         self._start, self._seconds = time.monotonic(), seconds - min(seconds * _OWN_SHARE, 1)
@@ -69,7 +74,7 @@ class Budget:
         self._lock = threading.Lock()
 
     @property
-    def spare(self) -> int:
+    def spare_calls(self) -> int:
         """The calls that are left for finding things out."""
         return max(self._most - self.kept - self.used, 0)
 
@@ -77,7 +82,7 @@ class Budget:
         """The text as the model may see it. Every prompt passes here. Call it too before a text is cut or quoted."""
         return self.masker.mask(text) if self.masker else text
 
-    def seconds_left(self, purpose: Purpose) -> float:
+    def seconds_left(self, purpose: CallPurpose) -> float:
         return self._limit(purpose).deadline - time.monotonic()
 
     @contextmanager
@@ -89,12 +94,12 @@ class Budget:
         finally:
             self._start, self._paused_at = self._start + time.monotonic() - since, None
 
-    def abilities(self, purpose: Purpose) -> Abilities:
+    def capabilities(self, purpose: CallPurpose) -> ModelCapabilities:
         name = self._name(purpose)
         if (failed := self._failed.get(name)) and purpose != "act" and (purpose != "answer" or failed.fault == "setup"):
             raise failed
         try:
-            known = self.model.provider.abilities(name, self._limit(purpose))
+            known = self.model.provider.capabilities(name, self._limit(purpose))
         except ModelError as error:
             self._failed[name] = error
             raise
@@ -103,18 +108,18 @@ class Budget:
 
     def call(
         self,
-        purpose: Purpose,
+        purpose: CallPurpose,
         prompt: Prompt,
         on_text: Callable[[str], None] | None = None,
         may_repeat: Callable[[], bool] = lambda: True,
-    ) -> Reply:
+    ) -> ModelReply:
         """`may_repeat` is asked before a retry, since a stream may have been shown in part."""
         name, waits = self._name(purpose), list(_BACKOFF)
         prompt = replace(prompt, messages=tuple(replace(one, text=self.mask(one.text)) for one in prompt.messages))
         while True:
-            able = self.abilities(purpose)
-            sent = tool_emulation.without_tools(prompt) if prompt.tools and not able.tools else prompt
-            sent = tool_emulation.without_schema(sent) if sent.schema and not able.schema else sent
+            able = self.capabilities(purpose)
+            sent = tool_emulation.emulate_tools(prompt) if prompt.tools and not able.tools else prompt
+            sent = tool_emulation.drop_schema(sent) if sent.schema and not able.schema else sent
             self._take(purpose)
             try:
                 reply = self._once(purpose, name, sent, on_text)
@@ -133,22 +138,24 @@ class Budget:
                     self._failed[name] = error
                 raise
             is_written = prompt.tools and not reply.message.calls
-            return replace(reply, message=tool_emulation.calls_in(reply.message)) if is_written else reply
+            return replace(reply, message=tool_emulation.parse_tool_calls(reply.message)) if is_written else reply
 
-    def _has_room(self, purpose: Purpose) -> bool:
-        calls = self._most - self.used if _ENDS_BY[purpose] == 1 else self.spare
+    def _has_room(self, purpose: CallPurpose) -> bool:
+        calls = self._most - self.used if _ENDS_BY[purpose] == 1 else self.spare_calls
         return calls > 0 and max(self._not_before, time.monotonic()) < self._limit(purpose).deadline
 
-    def _take(self, purpose: Purpose) -> None:
+    def _take(self, purpose: CallPurpose) -> None:
         with self._lock:
             if not self._has_room(purpose) or self.stop.is_set():
                 if self._not_before >= self._limit(purpose).deadline and self._failed:
                     raise next(iter(self._failed.values()))
-                raise SpentError(f"{self._of}.max_{'calls' if self.seconds_left(purpose) > 0 else 'seconds'}")
+                raise BudgetExceededError(f"{self._of}.max_{'calls' if self.seconds_left(purpose) > 0 else 'seconds'}")
             self.used += 1
         self.stop.wait(max(self._not_before - time.monotonic(), 0))
 
-    def _once(self, purpose: Purpose, name: str, prompt: Prompt, on_text: Callable[[str], None] | None) -> Reply:
+    def _once(
+        self, purpose: CallPurpose, name: str, prompt: Prompt, on_text: Callable[[str], None] | None
+    ) -> ModelReply:
         began, label = time.monotonic(), self.model.label(name)
         read = (len(prompt.system) + sum(len(message.text) for message in prompt.messages)) // _CHARACTERS_A_TOKEN
         pieces: list[str] = []
@@ -163,16 +170,18 @@ class Budget:
         except Exception as error:
             # A stream that was broken off has been paid for, and no count of it comes.
             tokens = (read, len("".join(pieces)) // _CHARACTERS_A_TOKEN) if pieces else (0, 0)
-            self._report(Called(purpose, label, *tokens, str(error) or "Stopped.", round(time.monotonic() - began, 3)))
+            self._report(
+                ModelCallEvent(purpose, label, *tokens, str(error) or "Stopped.", round(time.monotonic() - began, 3))
+            )
             raise
         written = len(reply.message.text) + sum(len(call.arguments) for call in reply.message.calls)
         tokens = reply.input_tokens or read, reply.output_tokens or written // _CHARACTERS_A_TOKEN
-        self._report(Called(purpose, label, *tokens, None, round(time.monotonic() - began, 3)))
+        self._report(ModelCallEvent(purpose, label, *tokens, None, round(time.monotonic() - began, 3)))
         return reply
 
-    def _name(self, purpose: Purpose) -> str:
+    def _name(self, purpose: CallPurpose) -> str:
         return self.model.choice.fast_name if purpose in _FAST else self.model.choice.name
 
-    def _limit(self, purpose: Purpose) -> Limit:
+    def _limit(self, purpose: CallPurpose) -> CallDeadline:
         waited = 0 if (since := self._paused_at) is None else time.monotonic() - since
-        return Limit(self._start + waited + self._seconds * _ENDS_BY[purpose], self.stop)
+        return CallDeadline(self._start + waited + self._seconds * _ENDS_BY[purpose], self.stop)

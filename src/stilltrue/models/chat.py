@@ -7,8 +7,8 @@ from typing import Any, Literal, Protocol
 
 from stilltrue.errors import StilltrueError
 
-Schema = Mapping[str, Any]
-Fault = Literal["setup", "busy", "down", "cut", "slow", "too long", "no tools", "no schema", "refused"]
+JsonSchema = Mapping[str, Any]
+ModelErrorKind = Literal["setup", "busy", "down", "cut", "slow", "too long", "no tools", "no schema", "refused"]
 
 
 class ModelError(StilltrueError):
@@ -21,7 +21,7 @@ class ModelError(StilltrueError):
     | slow, refused       | nothing, for this call |
     """
 
-    def __init__(self, fault: Fault, message: str, wait: float | None = None) -> None:
+    def __init__(self, fault: ModelErrorKind, message: str, wait: float | None = None) -> None:
         super().__init__(message)
         self.fault = fault
         self.wait = wait
@@ -31,7 +31,7 @@ class ModelError(StilltrueError):
 class ToolSpec:
     name: str
     description: str
-    parameters: Schema
+    parameters: JsonSchema
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
-class Message:
+class PromptMessage:
     role: Literal["user", "assistant", "tool"]
     text: str
     calls: tuple[ToolCall, ...] = ()
@@ -55,19 +55,19 @@ class Message:
 @dataclass(frozen=True)
 class Prompt:
     system: str
-    messages: tuple[Message, ...]
+    messages: tuple[PromptMessage, ...]
     max_tokens: int
     """For the reply that is seen. A provider adds room for a model that reasons first."""
     tools: tuple[ToolSpec, ...] = ()
-    schema: Schema | None = None
+    schema: JsonSchema | None = None
     """The reply is to be a JSON object of this shape."""
     is_greedy: bool = False
     """Take the likeliest token each time. Only for a local model, since some hosted ones refuse a temperature."""
 
 
 @dataclass(frozen=True)
-class Reply:
-    message: Message
+class ModelReply:
+    message: PromptMessage
     input_tokens: int | None
     output_tokens: int | None
     """`None` where the provider does not count."""
@@ -76,7 +76,7 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class Abilities:
+class ModelCapabilities:
     tools: bool = True
     schema: bool = True
     context: int | None = None
@@ -84,21 +84,23 @@ class Abilities:
 
 
 @dataclass(frozen=True)
-class Limit:
+class CallDeadline:
     """A call ends as `slow` at this `time.monotonic()`, or soon after `stop` is set, whatever the server does."""
 
     deadline: float
     stop: threading.Event = field(default_factory=threading.Event)
 
 
-class Provider(Protocol):
+class ModelProvider(Protocol):
     """Threads may share one. Every failure is a `ModelError` that names the fix and holds no key."""
 
-    def chat(self, model: str, prompt: Prompt, limit: Limit, on_text: Callable[[str], None] | None = None) -> Reply:
+    def chat(
+        self, model: str, prompt: Prompt, limit: CallDeadline, on_text: Callable[[str], None] | None = None
+    ) -> ModelReply:
         """Make exactly one request. `on_text` gets the reply's pieces, in the caller's thread, without reasoning."""
         ...
 
-    def abilities(self, model: str, limit: Limit) -> Abilities:
+    def capabilities(self, model: str, limit: CallDeadline) -> ModelCapabilities:
         """As far as they can be known without a call to the model. It loads whatever a call needs."""
         ...
 

@@ -6,33 +6,35 @@ from pathlib import Path
 from typing import Any, Self
 
 from stilltrue.errors import EmbedderError
-from stilltrue.models.embedders.onnx_embedder import TOKENIZER, WEIGHTS, OnnxEmbedder, load, weights_in
-from stilltrue.net import Network, Purpose
+from stilltrue.models.embedders.onnx_embedder import TOKENIZER_FILE, WEIGHT_FILES, OnnxEmbedder, find_weights, load
+from stilltrue.net import NetworkClient, RequestPurpose
 
 
-def find(model: str, last_seen: str | None = None) -> OnnxEmbedder | None:
+def find_embedder(model: str, last_seen: str | None = None) -> OnnxEmbedder | None:
     """The model, if it is on this machine. It makes no request."""
     if Path(model).is_absolute():
-        if embedder := _in_folder(Path(model)):
+        if embedder := _load_from_folder(Path(model)):
             return embedder
-        raise EmbedderError(f"{model} needs a {TOKENIZER} and a model.onnx. Put them there, or set embedder.model.")
-    if last_seen and (embedder := _in_folder(Path(last_seen))):
+        raise EmbedderError(
+            f"{model} needs a {TOKENIZER_FILE} and a model.onnx. Put them there, or set embedder.model."
+        )
+    if last_seen and (embedder := _load_from_folder(Path(last_seen))):
         return embedder
-    quieten()
+    disable_telemetry_and_logs()
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        cached = try_to_load_from_cache(model, TOKENIZER)
+        cached = try_to_load_from_cache(model, TOKENIZER_FILE)
     except ValueError as error:
         raise EmbedderError(
             f"{model!r} is not a folder, a model's name, or a known provider and a name, such as "
             "ollama:nomic-embed-text. Set embedder.model."
         ) from error
-    return _in_folder(Path(cached).parent) if isinstance(cached, str) else None
+    return _load_from_folder(Path(cached).parent) if isinstance(cached, str) else None
 
 
-def download(model: str, network: Network) -> OnnxEmbedder:
-    quieten()
+def download_embedder(model: str, network: NetworkClient) -> OnnxEmbedder:
+    disable_telemetry_and_logs()
     from huggingface_hub import constants, errors, hf_hub_download, hf_hub_url
 
     def fetch(name: str) -> Path:
@@ -43,16 +45,16 @@ def download(model: str, network: Network) -> OnnxEmbedder:
     try:
         if constants.HF_HUB_OFFLINE:
             raise OSError("HF_HUB_OFFLINE is set")
-        folder = fetch(TOKENIZER).parent
-        for name in WEIGHTS:
+        folder = fetch(TOKENIZER_FILE).parent
+        for name in WEIGHT_FILES:
             try:
                 fetch(name)
             except errors.RemoteEntryNotFoundError:
                 continue
-            if embedder := _in_folder(folder):
+            if embedder := _load_from_folder(folder):
                 return embedder
     except Exception as error:  # The hub's client passes on the errors of whichever HTTP library it has.
-        cause = cause_of(error)
+        cause = describe_download_error(error)
     raise EmbedderError(
         f"The embedding model {model} could not be downloaded ({cause}). Run `stilltrue reindex --missing` "
         "when you are online, or set embedder.model to a folder."
@@ -63,19 +65,19 @@ def fetch_files(
     repository: str,
     revision: str,
     sizes: Mapping[str, int | None],
-    network: Network,
-    purpose: Purpose,
+    network: NetworkClient,
+    purpose: RequestPurpose,
     progress: Callable[[int, int | None], None],
 ) -> list[Path]:
     """`progress` gets the bytes so far, and all of them if that is known. It raises whatever the hub's client does."""
-    quieten()
+    disable_telemetry_and_logs()
     from huggingface_hub import constants, hf_hub_download, hf_hub_url
 
     if constants.HF_HUB_OFFLINE:
         raise OSError("HF_HUB_OFFLINE is set")
     total = sum(filter(None, sizes.values())) if all(sizes.values()) else None
     paths, done = [], 0
-    bar = _bar(lambda count: progress(min(done + count, total or done + count), total))
+    bar = _progress_bar_class(lambda count: progress(min(done + count, total or done + count), total))
     for file in sizes:
         network.authorise(purpose, hf_hub_url(repository, file, revision=revision))
         progress(done, total)
@@ -86,7 +88,7 @@ def fetch_files(
     return paths
 
 
-def cause_of(error: Exception) -> str:
+def describe_download_error(error: Exception) -> str:
     """Why a download failed, in a few words."""
     from huggingface_hub import errors
 
@@ -95,7 +97,7 @@ def cause_of(error: Exception) -> str:
     return str(error).partition("\n")[0][:200].rstrip(".").removesuffix(": None")
 
 
-def _bar(report: Callable[[int], None]) -> Any:
+def _progress_bar_class(report: Callable[[int], None]) -> Any:
     """The hub's client tells its progress only to a class that looks like tqdm."""
 
     class Bar:
@@ -122,12 +124,12 @@ def _bar(report: Callable[[int], None]) -> Any:
     return Bar
 
 
-def _in_folder(folder: Path) -> OnnxEmbedder | None:
-    weights = weights_in(folder)
+def _load_from_folder(folder: Path) -> OnnxEmbedder | None:
+    weights = find_weights(folder)
     return load(weights, folder, weights.stat().st_mtime_ns) if weights else None
 
 
-def quieten() -> None:
+def disable_telemetry_and_logs() -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")

@@ -12,7 +12,7 @@ from safetensors import safe_open
 
 Array = NDArray[Any]
 
-HEAD_SIZE = 64
+ATTENTION_HEAD_SIZE = 64
 # Without VNNI, x86 adds pairs of products in 16 bits, and weights of 8 bits would overflow that.
 _LARGEST_WEIGHT = 63
 _EMBEDDING_ROWS = 4096
@@ -35,31 +35,33 @@ class GraphBuilder:
         """Those of the input `ids`, from the table's first rows."""
         # In parts, so that the whole table is never in memory as floats.
         parts = [
-            _quantized(self.read(table, slice(at, min(at + _EMBEDDING_ROWS, count))), 127)
+            _quantize(self.read_weight(table, slice(at, min(at + _EMBEDDING_ROWS, count))), 127)
             for at in range(0, count, _EMBEDDING_ROWS)
         ]
         values, scales = (np.concatenate(part) for part in zip(*parts, strict=True))
-        words = self.node("Cast", self.node("Gather", values, "ids"), to=TensorProto.FLOAT)
-        return self.node("Mul", words, self.node("Gather", scales[:, None], "ids"))
+        words = self.add_node("Cast", self.add_node("Gather", values, "ids"), to=TensorProto.FLOAT)
+        return self.add_node("Mul", words, self.add_node("Gather", scales[:, None], "ids"))
 
-    def by_head(self, hidden: str, name: str, order: list[int], factor: float = 1) -> str:
-        split = self.node("Reshape", self.linear(hidden, name, factor), np.array([0, -1, HEAD_SIZE]))
-        return self.node("Transpose", split, perm=order)
+    def project_to_heads(self, hidden: str, name: str, order: list[int], factor: float = 1) -> str:
+        split = self.add_node("Reshape", self.linear(hidden, name, factor), np.array([0, -1, ATTENTION_HEAD_SIZE]))
+        return self.add_node("Transpose", split, perm=order)
 
-    def rest_of_layer(self, hidden: str, prefix: str, scores: str, value: str) -> str:
+    def attention_and_feed_forward(self, hidden: str, prefix: str, scores: str, value: str) -> str:
         """From the attention scores on. `value` names that projection."""
-        mixed = self.node("MatMul", self.node("Softmax", scores), self.by_head(hidden, value, [1, 0, 2]))
-        mixed = self.node("Reshape", self.node("Transpose", mixed, perm=[1, 0, 2]), np.array([0, -1]))
-        mixed = self.node("Add", self.linear(mixed, f"{prefix}.attention.output.dense"), hidden)
-        hidden = self.normalized(mixed, f"{prefix}.attention.output.LayerNorm")
-        inner = self.node("Gelu", self.linear(hidden, f"{prefix}.intermediate.dense"), domain="com.microsoft")
-        inner = self.node("Add", self.linear(inner, f"{prefix}.output.dense"), hidden)
-        return self.normalized(inner, f"{prefix}.output.LayerNorm")
+        mixed = self.add_node(
+            "MatMul", self.add_node("Softmax", scores), self.project_to_heads(hidden, value, [1, 0, 2])
+        )
+        mixed = self.add_node("Reshape", self.add_node("Transpose", mixed, perm=[1, 0, 2]), np.array([0, -1]))
+        mixed = self.add_node("Add", self.linear(mixed, f"{prefix}.attention.output.dense"), hidden)
+        hidden = self.layer_norm(mixed, f"{prefix}.attention.output.LayerNorm")
+        inner = self.add_node("Gelu", self.linear(hidden, f"{prefix}.intermediate.dense"), domain="com.microsoft")
+        inner = self.add_node("Add", self.linear(inner, f"{prefix}.output.dense"), hidden)
+        return self.layer_norm(inner, f"{prefix}.output.LayerNorm")
 
     def finish(self, hidden: str, inputs: Mapping[str, tuple[int, int]]) -> None:
         """Each input has a type and a number of dimensions. The one output is `logits`, for each token."""
         weight, bias = (self.tuned[f"head.{part}"].astype(np.float32) for part in ("weight", "bias"))
-        self.node("Gemm", hidden, weight, bias, transB=1)
+        self.add_node("Gemm", hidden, weight, bias, transB=1)
         self._graph.node[-1].output[0] = "logits"
         self._graph.input.extend(
             helper.make_tensor_value_info(name, kind, [None] * rank) for name, (kind, rank) in inputs.items()
@@ -67,30 +69,30 @@ class GraphBuilder:
         self._graph.output.append(helper.make_tensor_value_info("logits", TensorProto.FLOAT, [None, len(bias)]))
         self._output.write(self._model.SerializeToString())
 
-    def read(self, name: str, rows: slice = slice(None)) -> Array:
+    def read_weight(self, name: str, rows: slice = slice(None)) -> Array:
         """The file is mapped anew each time, since all that is read of a mapping stays in the process's memory."""
         with safe_open(self._weights, "np") as base:
             return np.array(base.get_slice(name)[rows])
 
     def linear(self, hidden: str, name: str, factor: float = 1) -> str:
         """With the adapter's low-rank update merged in, so that it costs nothing at run time."""
-        weight, bias = (self.read(f"{name}.{part}") for part in ("weight", "bias"))
+        weight, bias = (self.read_weight(f"{name}.{part}") for part in ("weight", "bias"))
         if f"{name}.up" in self.tuned:
             weight = weight + self.tuned[f"{name}.up"].astype(np.float32) @ self.tuned[f"{name}.down"]
         # A few inputs are far larger than the rest, and would use up the 8 bits that all of them share.
         ranges = self.tuned[f"{name}.input_scale"].astype(np.float32)
-        values, scales = _quantized(weight * ranges * np.float32(factor), _LARGEST_WEIGHT)
-        return self.node(
+        values, scales = _quantize(weight * ranges * np.float32(factor), _LARGEST_WEIGHT)
+        return self.add_node(
             "DynamicQuantizeMatMul",
-            *(self.node("Mul", hidden, 1 / ranges), values.T, scales, "", bias * np.float32(factor)),
+            *(self.add_node("Mul", hidden, 1 / ranges), values.T, scales, "", bias * np.float32(factor)),
             domain="com.microsoft",
         )
 
-    def normalized(self, hidden: str, name: str) -> str:
-        weight, bias = (self.read(f"{name}.{part}") for part in ("weight", "bias"))
-        return self.node("LayerNormalization", hidden, weight, bias, epsilon=self._epsilon)
+    def layer_norm(self, hidden: str, name: str) -> str:
+        weight, bias = (self.read_weight(f"{name}.{part}") for part in ("weight", "bias"))
+        return self.add_node("LayerNormalization", hidden, weight, bias, epsilon=self._epsilon)
 
-    def node(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
+    def add_node(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
         output = f"{operator}_{len(self._graph.node)}"
         names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
         self._graph.node.append(helper.make_node(operator, names, [output], **attributes))
@@ -105,7 +107,7 @@ class GraphBuilder:
         return name
 
 
-def _quantized(matrix: Array, largest: int) -> tuple[Array, Array]:
+def _quantize(matrix: Array, largest: int) -> tuple[Array, Array]:
     """Whole numbers, and a scale for each row."""
     scales = np.maximum(np.abs(matrix).max(axis=1), np.float32(1e-8)) / np.float32(largest)
     return np.rint(matrix / scales[:, None]).astype(np.int8), scales

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 
-def session(graph: Path, threads: int) -> Any:
+def create_session(graph: Path, threads: int) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 

@@ -7,26 +7,26 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from stilltrue.documents import plain
-from stilltrue.models.chat import Message, Prompt, Schema
+from stilltrue.documents import sanitize_text
+from stilltrue.models.chat import JsonSchema, Prompt, PromptMessage
 
-TEXT: Schema = {"type": "string"}
-YES_OR_NO: Schema = {"type": "boolean"}
+STRING_SCHEMA: JsonSchema = {"type": "string"}
+BOOLEAN_SCHEMA: JsonSchema = {"type": "boolean"}
 # Mending takes more than linear time.
-_MOST_MENDED = 8000
+_MAX_REPAIR_CHARACTERS = 8000
 
 
 @cache
-def instructions(package: str | None, name: str) -> str:
+def load_instructions(package: str | None, name: str) -> str:
     """From the text file beside the code that uses it."""
     return (files(package or "").joinpath(f"{name}.txt")).read_text(encoding="utf-8").strip()
 
 
-def prompt(system: str, data: Mapping[str, object], max_tokens: int, schema: Schema | None = None) -> Prompt:
-    return Prompt(system, (Message("user", as_data(data)),), max_tokens, schema=schema)
+def build_prompt(system: str, data: Mapping[str, object], max_tokens: int, schema: JsonSchema | None = None) -> Prompt:
+    return Prompt(system, (PromptMessage("user", format_sections(data)),), max_tokens, schema=schema)
 
 
-def as_data(data: Mapping[str, object]) -> str:
+def format_sections(data: Mapping[str, object]) -> str:
     """Each value is on one line, so no stored text can open a part of its own. Empty parts are left out."""
     parts = []
     for name, value in data.items():
@@ -40,33 +40,33 @@ def _line(item: object) -> str:
     return " ".join((item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)).split())
 
 
-def shape(**properties: Schema) -> Schema:
+def object_schema(**properties: JsonSchema) -> JsonSchema:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def one_of(*choices: str) -> Schema:
+def enum_schema(*choices: str) -> JsonSchema:
     return {"type": "string", "enum": list(choices)}
 
 
-def list_of(item: Schema) -> Schema:
+def array_schema(item: JsonSchema) -> JsonSchema:
     return {"type": "array", "items": item}
 
 
-def object_in(reply: str) -> dict[str, Any] | None:
+def parse_json_object(reply: str) -> dict[str, Any] | None:
     """The JSON object in a reply, though it be fenced, among remarks, broken or cut short."""
     import json_repair
 
     with suppress(ValueError, RecursionError):
         return dict(json.JSONDecoder(strict=False).raw_decode(reply, reply.index("{"))[0])
     try:
-        found = json_repair.loads(reply[reply.index("{") :][:_MOST_MENDED])
+        found = json_repair.loads(reply[reply.index("{") :][:_MAX_REPAIR_CHARACTERS])
     except (ValueError, RecursionError):
         return None
     first = found[0] if isinstance(found, list) and found else found
     return first if isinstance(first, dict) else None
 
 
-def line_in(given: Mapping[str, Any], name: str) -> str:
+def get_text_field(given: Mapping[str, Any], name: str) -> str:
     """A field of such an object, or nothing if it is no text."""
     value = given.get(name)
-    return " ".join(plain(str(value)).split()) if isinstance(value, str | int | float) else ""
+    return " ".join(sanitize_text(str(value)).split()) if isinstance(value, str | int | float) else ""

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from stilltrue.models.budget import Budget, Model
-from stilltrue.models.chat import ModelError, Provider
+from stilltrue.models.budget import ActiveModel, CallBudget
+from stilltrue.models.chat import ModelError, ModelProvider
 from stilltrue.models.providers import catalog
-from stilltrue.net import Network
-from stilltrue.results.answers import Called
+from stilltrue.net import NetworkClient
+from stilltrue.results.answers import ModelCallEvent
 from stilltrue.settings import Settings
 
 # With a hosted model, and with a local one.
@@ -17,16 +17,16 @@ _USUAL_SECONDS = {"answer": (30, 300), "agent": (900, 3600)}
 
 
 class ModelRegistry:
-    def __init__(self, home: Path, settings: Settings, network: Network) -> None:
+    def __init__(self, home: Path, settings: Settings, network: NetworkClient) -> None:
         self.home, self.network, self._settings = home, network, settings
-        self._providers: dict[tuple[str, str], Provider] = {}
-        self._retired: list[Provider] = []
-        self._model: Model | None = None
+        self._providers: dict[tuple[str, str], ModelProvider] = {}
+        self._retired: list[ModelProvider] = []
+        self._model: ActiveModel | None = None
         self._lock = threading.Lock()
 
-    def model(self) -> Model | None:
+    def active_model(self) -> ActiveModel | None:
         """`None` if no provider is chosen. It makes no request."""
-        choice = catalog.chosen(self._settings)
+        choice = catalog.configured_model(self._settings)
         if choice is None:
             return None
         with self._lock:
@@ -34,12 +34,16 @@ class ModelRegistry:
                 where = choice.provider, choice.base_url
                 if where not in self._providers:
                     self._providers[where] = self._connect(*where)
-                self._model = Model(choice, self._providers[where], catalog.SERVICES[choice.provider].is_local)
+                self._model = ActiveModel(
+                    choice, self._providers[where], catalog.PROVIDER_SPECS[choice.provider].is_local
+                )
             return self._model
 
-    def budget(self, report: Callable[[Called], None], of: Literal["answer", "agent"] = "answer") -> Budget | None:
+    def new_budget(
+        self, report: Callable[[ModelCallEvent], None], of: Literal["answer", "agent"] = "answer"
+    ) -> CallBudget | None:
         """A new allowance, whose time starts now."""
-        if (model := self.model()) is None:
+        if (model := self.active_model()) is None:
             return None
         if not model.choice.name:
             raise ModelError(
@@ -47,7 +51,7 @@ class ModelRegistry:
             )
         settings = self._settings.list()
         seconds = settings[f"{of}.max_seconds"].replace("auto", str(_USUAL_SECONDS[of][model.is_local]))
-        budget, choice = Budget(model, int(settings[f"{of}.max_calls"]), float(seconds), report, of), model.choice
+        budget, choice = CallBudget(model, int(settings[f"{of}.max_calls"]), float(seconds), report, of), model.choice
         if catalog.may_be_sent_secrets(self._settings, choice.provider, choice.base_url, choice.name, choice.fast_name):
             budget.masker = None
         return budget
@@ -55,7 +59,7 @@ class ModelRegistry:
     def reconnect(self) -> None:
         """The next call reads the provider's key again. Calls under way keep their connection until `close`."""
         with self._lock:
-            hosted = [where for where in self._providers if catalog.SERVICES[where[0]].key_variable]
+            hosted = [where for where in self._providers if catalog.PROVIDER_SPECS[where[0]].key_variable]
             self._retired += map(self._providers.pop, hosted)
             self._model = None
 
@@ -65,11 +69,11 @@ class ModelRegistry:
         while self._retired:
             self._retired.pop().close()
 
-    def _connect(self, provider: str, base_url: str) -> Provider:
+    def _connect(self, provider: str, base_url: str) -> ModelProvider:
         if provider == "llama":
-            from stilltrue.models.llama.provider import Llama
+            from stilltrue.models.llama.provider import LlamaProvider
 
-            return Llama(self.home, self._settings)
+            return LlamaProvider(self.home, self._settings)
         from stilltrue.models.providers import connection
 
         return connection.connect(provider, base_url, self.network)

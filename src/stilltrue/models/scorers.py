@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-FOLDER = Path(__file__).with_name("fitted")
+WEIGHTS_FOLDER = Path(__file__).with_name("fitted")
 
-Features = Mapping[str, ArrayLike]
+FeatureColumns = Mapping[str, ArrayLike]
 """By name, a value for each case. A single number stands for all cases."""
 
 
-class Scorer:
+class FeatureScorer:
     """A probability from named features: a logistic regression, with or without one hidden layer."""
 
     def __init__(self, stored: Mapping[str, Any]) -> None:
@@ -24,7 +24,7 @@ class Scorer:
         self._lowest, self._highest = (np.array(stored[bound], np.float32) for bound in ("lowest", "highest"))
         self._layers = [(np.array(one["weights"], np.float32), np.array(one["bias"])) for one in stored["layers"]]
 
-    def logits(self, features: Features) -> NDArray[np.float64]:
+    def logits(self, features: FeatureColumns) -> NDArray[np.float64]:
         # Beyond the range that it was fitted on, a network's output means nothing.
         values = np.clip(as_matrix(features, self._names), self._lowest, self._highest)
         for weights, bias in self._layers[:-1]:
@@ -33,11 +33,11 @@ class Scorer:
         logits: NDArray[np.float64] = np.einsum("ij,j->i", values, weights[:, 0]) + bias[0]
         return logits
 
-    def __call__(self, features: Features) -> NDArray[np.float64]:
+    def __call__(self, features: FeatureColumns) -> NDArray[np.float64]:
         return np.exp(-np.logaddexp(0, -self.logits(features)))
 
 
-class WordScorer:
+class BagOfWordsScorer:
     """A linear model over the tokens that a text has, with one output for each class."""
 
     def __init__(self, stored: Mapping[str, Any]) -> None:
@@ -51,7 +51,7 @@ class WordScorer:
         return [total + bias for total, bias in zip(sums, self._bias, strict=True)] if known else self._bias
 
 
-def as_matrix(features: Features, names: Iterable[str]) -> NDArray[np.float32]:
+def as_matrix(features: FeatureColumns, names: Iterable[str]) -> NDArray[np.float32]:
     columns = [np.asarray(features[name]) for name in names]
     matrix = np.empty((max((len(column) for column in columns if column.ndim), default=1), len(columns)), np.float32)
     for place, column in enumerate(columns):
@@ -60,10 +60,10 @@ def as_matrix(features: Features, names: Iterable[str]) -> NDArray[np.float32]:
 
 
 @cache
-def scorer(name: str) -> Scorer:
-    return Scorer(json.loads((FOLDER / f"{name}.json").read_bytes()))
+def load_scorer(name: str) -> FeatureScorer:
+    return FeatureScorer(json.loads((WEIGHTS_FOLDER / f"{name}.json").read_bytes()))
 
 
 @cache
-def word_scorer(name: str) -> WordScorer:
-    return WordScorer(json.loads((FOLDER / f"{name}.json").read_bytes()))
+def load_word_scorer(name: str) -> BagOfWordsScorer:
+    return BagOfWordsScorer(json.loads((WEIGHTS_FOLDER / f"{name}.json").read_bytes()))

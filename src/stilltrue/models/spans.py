@@ -3,7 +3,7 @@
 import re
 
 
-def whole_words(text: str, start: int, end: int) -> tuple[int, int]:
+def expand_to_whole_words(text: str, start: int, end: int) -> tuple[int, int]:
     """A token can end inside a word or a number: "£6" of "£6.50"."""
     for word in re.finditer(r"[$€£¥₹+]?\w+(?:(?:(?<=\d)[.,:](?=\d)|[-_/@]|\.(?=[a-z]{2}))\w+)*%?", text):
         if word.start() < start < word.end():

@@ -3,41 +3,52 @@
 import json
 from dataclasses import replace
 
-from stilltrue.models.chat import Message, Prompt, ToolCall, ToolSpec
-from stilltrue.models.prompts import TEXT, as_data, instructions, line_in, list_of, object_in, one_of, shape
+from stilltrue.models.chat import Prompt, PromptMessage, ToolCall, ToolSpec
+from stilltrue.models.prompts import (
+    STRING_SCHEMA,
+    array_schema,
+    enum_schema,
+    format_sections,
+    get_text_field,
+    load_instructions,
+    object_schema,
+    parse_json_object,
+)
 
 
-def without_tools(prompt: Prompt) -> Prompt:
-    call = [shape(tool=one_of(tool.name), arguments=tool.parameters) for tool in prompt.tools]
+def emulate_tools(prompt: Prompt) -> Prompt:
+    call = [object_schema(tool=enum_schema(tool.name), arguments=tool.parameters) for tool in prompt.tools]
     return replace(
         prompt,
-        system="\n".join([prompt.system, "", instructions(__package__, "emulation"), *map(_described, prompt.tools)]),
-        messages=_in_words(prompt.messages),
+        system="\n".join(
+            [prompt.system, "", load_instructions(__package__, "emulation"), *map(_describe_tool, prompt.tools)]
+        ),
+        messages=_tool_messages_as_text(prompt.messages),
         tools=(),
-        schema=shape(calls={**list_of({"anyOf": call}), "maxItems": 3}, note=TEXT),
+        schema=object_schema(calls={**array_schema({"anyOf": call}), "maxItems": 3}, note=STRING_SCHEMA),
     )
 
 
-def without_schema(prompt: Prompt) -> Prompt:
+def drop_schema(prompt: Prompt) -> Prompt:
     """Every prompt that has a schema also shows the object that it wants."""
     return replace(prompt, schema=None)
 
 
-def calls_in(message: Message) -> Message:
+def parse_tool_calls(message: PromptMessage) -> PromptMessage:
     """The calls that a reply has written out, in our form or in the one that most models are trained on."""
-    written = object_in(message.text)
+    written = parse_json_object(message.text)
     if written is None or not written.keys() & {"calls", "arguments", "parameters"}:
         return message
     listed = written.get("calls", [written])
     calls = tuple(
         ToolCall(f"call_{place}", name, json.dumps(call.get("arguments", call.get("parameters", {}))))
         for place, call in enumerate(listed if isinstance(listed, list) else ())
-        if isinstance(call, dict) and (name := line_in(call, "tool") or line_in(call, "name"))
+        if isinstance(call, dict) and (name := get_text_field(call, "tool") or get_text_field(call, "name"))
     )
-    return Message("assistant", line_in(written, "note"), calls)
+    return PromptMessage("assistant", get_text_field(written, "note"), calls)
 
 
-def _described(tool: ToolSpec) -> str:
+def _describe_tool(tool: ToolSpec) -> str:
     fields = [
         f"{name}{'' if name in tool.parameters.get('required', ()) else '?'}: "
         + ("|".join(field["enum"]) if "enum" in field else field.get("description", field.get("type", "")))
@@ -46,17 +57,19 @@ def _described(tool: ToolSpec) -> str:
     return f"- {tool.name}({'; '.join(fields)}). {tool.description}"
 
 
-def _in_words(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+def _tool_messages_as_text(messages: tuple[PromptMessage, ...]) -> tuple[PromptMessage, ...]:
     """Some chat templates refuse two messages in a row from one side, so a round's results become one."""
-    said: list[Message] = []
+    said: list[PromptMessage] = []
     for message in messages:
         role, text = message.role, message.text
         if role == "tool":
-            role, text = "user", as_data({f"Result of {message.calls[0].name}": text.splitlines()})
+            role, text = "user", format_sections({f"Result of {message.calls[0].name}": text.splitlines()})
         elif message.calls:
-            calls = [{"tool": call.name, "arguments": object_in(call.arguments) or {}} for call in message.calls]
+            calls = [
+                {"tool": call.name, "arguments": parse_json_object(call.arguments) or {}} for call in message.calls
+            ]
             text = json.dumps({"calls": calls, "note": text}, ensure_ascii=False)
         if said and said[-1].role == role:
             text = f"{said.pop().text}\n\n{text}"
-        said.append(Message(role, text))
+        said.append(PromptMessage(role, text))
     return tuple(said)

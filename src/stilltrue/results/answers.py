@@ -7,35 +7,35 @@ from typing import Literal
 
 from stilltrue.ids import Id
 from stilltrue.results.facts import Verdict
-from stilltrue.results.search import Period, Source
+from stilltrue.results.search import CitedSource, TimeRange
 
-Route = Literal["search", "mixed", "chat", "clarify"]
+AnswerRoute = Literal["search", "mixed", "chat", "clarify"]
 Certainty = Literal["sure", "unsure", "unknown"]
-Extraction = Literal["learnt", "nothing", "skipped", "failed"]
+FactExtractionStatus = Literal["learnt", "nothing", "skipped", "failed"]
 
 
 @dataclass(frozen=True)
-class Usage:
+class TokenUsage:
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
 
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
+    def __add__(self, other: "TokenUsage") -> "TokenUsage":
+        return TokenUsage(
             self.calls + other.calls, self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
         )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Event:
+class TraceEvent:
     type: str
     at: float = 0.0
     """Seconds since the question."""
 
 
 @dataclass(frozen=True)
-class Routed(Event):
-    route: Route
+class RouteEvent(TraceEvent):
+    route: AnswerRoute
     question: str
     """With its pronouns spelt out."""
     intent: str | None
@@ -52,21 +52,21 @@ class PlanStep:
 
 
 @dataclass(frozen=True)
-class Planned(Event):
+class PlanEvent(TraceEvent):
     steps: list[PlanStep]
     levels: list[list[str]]
     type: str = field(default="plan", kw_only=True)
 
 
 @dataclass(frozen=True)
-class Began(Event):
+class StepStartedEvent(TraceEvent):
     step: str
     goal: str
     type: str = field(default="step", kw_only=True)
 
 
 @dataclass(frozen=True)
-class UsedTool(Event):
+class ToolCallEvent(TraceEvent):
     step: str
     tool: str
     arguments: str
@@ -77,7 +77,7 @@ class UsedTool(Event):
 
 
 @dataclass(frozen=True)
-class Called(Event):
+class ModelCallEvent(TraceEvent):
     purpose: str
     model: str
     input_tokens: int
@@ -88,7 +88,7 @@ class Called(Event):
 
 
 @dataclass(frozen=True)
-class Ranked(Event):
+class EvidenceRankedEvent(TraceEvent):
     read: list[str]
     left_out: int
     tokens: int
@@ -96,7 +96,7 @@ class Ranked(Event):
 
 
 @dataclass(frozen=True)
-class Wrote(Event):
+class AnswerTextEvent(TraceEvent):
     """The next piece of the answer's text. It has been checked."""
 
     text: str
@@ -106,7 +106,7 @@ class Wrote(Event):
 
 
 @dataclass(frozen=True)
-class Withheld(Event):
+class SentenceWithheldEvent(TraceEvent):
     """It never repeats the sentence."""
 
     reason: str
@@ -114,7 +114,7 @@ class Withheld(Event):
 
 
 @dataclass(frozen=True)
-class Downloading(Event):
+class DownloadProgressEvent(TraceEvent):
     """The reader is being downloaded, which happens once. With no `total`, it is being converted for this machine."""
 
     done: int
@@ -123,33 +123,33 @@ class Downloading(Event):
     type: str = field(default="download", kw_only=True)
 
 
-OnEvent = Callable[[Event], None]
+EventCallback = Callable[[TraceEvent], None]
 
 
 @dataclass(frozen=True)
 class Answer:
     text: str
     found: bool
-    sources: list[Source]
-    range: Period | None
+    sources: list[CitedSource]
+    range: TimeRange | None
     follow_ups: list[str]
     chat: str
     notes: list[str]
     learnt: list[Verdict]
     """What became of the statements in the question."""
-    extraction: Extraction
+    extraction: FactExtractionStatus
     model: str | None
     """The one that wrote the text. `None` for a quotation."""
-    usage: Usage
-    trace: list[Event]
+    usage: TokenUsage
+    trace: list[TraceEvent]
     """Every event but the text and a download's progress."""
     certainty: Certainty
     """It is "unknown" exactly when `found` is false."""
     value: str | None
     """The few words that answer, where the answer is sure and has such."""
-    earlier: list[Source]
+    earlier: list[CitedSource]
     """The passages whose value this one replaced, the newest first."""
-    related: list[Source]
+    related: list[CitedSource]
     """Where nothing answers, passages on the subject. They are not the answer."""
 
 
@@ -169,7 +169,7 @@ class ChatMessage:
     role: str
     text: str
     time: datetime
-    sources: list[Source]
+    sources: list[CitedSource]
 
 
 @dataclass(frozen=True)
@@ -188,6 +188,6 @@ class ModelList:
     """By the chosen provider."""
     local: list[LocalModel]
     """The GGUF files on this machine."""
-    usage: dict[str, Usage]
+    usage: dict[str, TokenUsage]
     """In all, by model."""
     notes: list[str]

@@ -5,23 +5,23 @@ from datetime import datetime
 from typing import Literal
 
 from stilltrue.ids import Id
-from stilltrue.results.search import Source
+from stilltrue.results.search import CitedSource
 
 
 @dataclass(frozen=True)
-class Side:
+class SourcedValue:
     value: str | None
     """`None` where a value has ended with nothing in its place, and for a note."""
-    source: Source
+    source: CitedSource
 
 
 @dataclass(frozen=True)
-class Change:
+class ValueChange:
     id: Id
     """Such as change_12 or, for a change of a fact, the id of the old one."""
     topic: str
-    old: Side
-    new: Side
+    old: SourcedValue
+    new: SourcedValue
     time: datetime
     certainty: Literal["sure", "unsure"]
     status: Literal["open", "accepted", "dismissed"]
@@ -29,7 +29,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class ChangeSearch:
+class ChangeScanStatus:
     waiting: int
     """About how many chunks are still to be looked at."""
     notes: list[str]

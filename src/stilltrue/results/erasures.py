@@ -7,7 +7,7 @@ from typing import Literal
 from stilltrue.results.facts import Fact
 from stilltrue.results.search import Chunk
 
-Reason = Literal["named", "text", "title", "author", "path", "conditions", "derived"]
+ErasureReason = Literal["named", "text", "title", "author", "path", "conditions", "derived"]
 """Its id was given; the phrase is in its text, title, author or path; it is of the period, app or source; or it
 rests on another item, and cannot be kept without that one."""
 
@@ -17,7 +17,7 @@ class ErasureItem:
     id: str
     """To pass in `keep` or `only`."""
     kind: str
-    reason: Reason
+    reason: ErasureReason
     text: str
     """What goes. Of a chunk, that may be only some sentences."""
     origin: str | None
@@ -26,7 +26,7 @@ class ErasureItem:
 
 
 @dataclass(frozen=True)
-class Erasure:
+class ErasureReport:
     erased: bool
     """If not, this is what would go."""
     chunks: list[Chunk]

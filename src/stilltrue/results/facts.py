@@ -5,12 +5,12 @@ from datetime import datetime
 from typing import Literal
 
 from stilltrue.ids import Id
-from stilltrue.observations import Act, Action, Trust
+from stilltrue.observations import ObservationAct, TrustLevel, VerdictAction
 from stilltrue.results.search import Chunk
 
 
 @dataclass(frozen=True)
-class Note:
+class PossibleFactUpdate:
     """A later statement that may have changed a fact."""
 
     id: Id
@@ -20,7 +20,7 @@ class Note:
 
 
 FactStatus = Literal["current", "contested", "stale", "superseded", "retracted"]
-HOLDING = ("current", "contested")
+CURRENT_STATUSES = ("current", "contested")
 Tier = Literal["hot", "warm", "cold"]
 
 
@@ -54,7 +54,7 @@ class Fact:
     sources: list[str]
     chunk: Id
     """Where its text was said."""
-    doubts: list[Note]
+    doubts: list[PossibleFactUpdate]
     """The later statements that may have changed it. With any, it is contested."""
     url: str | None
     """The page that it was fetched from."""
@@ -64,7 +64,7 @@ class Fact:
 
 @dataclass(frozen=True)
 class Verdict:
-    action: Action
+    action: VerdictAction
     reason: str
     observation: Id
     fact: Fact | None
@@ -77,17 +77,17 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Step:
+class FactHistoryStep:
     """An observation, and what came of it."""
 
     id: Id
     time: datetime
-    act: Act
+    act: ObservationAct
     text: str
     source: str
-    trust: Trust
+    trust: TrustLevel
     confidence: float
-    action: Action | None
+    action: VerdictAction | None
     """`None` for an undoing, and for what was undone."""
     reason: str
     fact: Id | None
@@ -95,14 +95,14 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Trail:
+class FactHistory:
     fact: Fact | None
     history: list[Fact]
-    steps: list[Step]
+    steps: list[FactHistoryStep]
 
 
 @dataclass(frozen=True)
-class Undone:
+class UndoReport:
     voided: list[str]
     restored: list[Fact]
     """What holds again."""
@@ -118,7 +118,7 @@ class Alias:
 
 
 @dataclass(frozen=True)
-class Brief:
+class FactBrief:
     text: str
     facts: list[Fact]
     more: bool
@@ -126,7 +126,7 @@ class Brief:
 
 
 @dataclass(frozen=True)
-class Bearing:
+class ChunkFactStatus:
     """What has become of the facts in a chunk."""
 
     outdated: bool
@@ -137,7 +137,7 @@ class Bearing:
 
 
 @dataclass(frozen=True)
-class Shown(Chunk):
+class ChunkDetails(Chunk):
     before: list[Chunk]
     after: list[Chunk]
     origins: list[str]

@@ -5,7 +5,7 @@ from datetime import datetime
 
 
 @dataclass(frozen=True)
-class Request:
+class OutboundLogEntry:
     """A line of the outbound log."""
 
     time: datetime
@@ -16,7 +16,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Read:
+class AssistantReadLogEntry:
     """A line of the log of what assistants read."""
 
     time: datetime

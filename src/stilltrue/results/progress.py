@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-Stage = Literal[
+ProgressStage = Literal[
     "reading",
     "downloading",
     "fetching",
@@ -21,9 +21,9 @@ Stage = Literal[
 
 @dataclass(frozen=True)
 class Progress:
-    stage: Stage
+    stage: ProgressStage
     done: int
     total: int | None = None
 
 
-OnProgress = Callable[[Progress], None]
+ProgressCallback = Callable[[Progress], None]

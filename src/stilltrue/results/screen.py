@@ -7,18 +7,18 @@ from typing import Literal
 from stilltrue.ids import Id
 
 ExclusionKind = Literal["app", "title", "site"]
-Choice = Literal["off", "on", "paused"]
-Doing = Literal["recording", "idle", "locked", "failing"]
+RecordingState = Literal["off", "on", "paused"]
+RecorderActivity = Literal["recording", "idle", "locked", "failing"]
 
 
 @dataclass(frozen=True)
-class Exclusion:
+class ScreenExclusion:
     kind: ExclusionKind
     pattern: str
 
 
 @dataclass(frozen=True)
-class Gap:
+class RecordingGap:
     """A time in which recording was on, and yet nothing could be recorded."""
 
     start: datetime
@@ -27,21 +27,21 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Recording:
-    state: Choice
+class RecordingStatus:
+    state: RecordingState
     """What the user chose."""
     paused_until: datetime | None
-    doing: Doing | None
+    doing: RecorderActivity | None
     """What the recorder is at. `None` if none is running."""
     last_look: datetime | None
     last_frame: datetime | None
     """A still screen gives no new frame."""
     waiting: int
     """Frames that are yet to be read."""
-    gaps: list[Gap]
+    gaps: list[RecordingGap]
     frames: int
     picture_bytes: int
-    exclusions: list[Exclusion]
+    exclusions: list[ScreenExclusion]
     """The user's own. Password managers, private windows and stilltrue itself are always excluded."""
     notes: list[str]
     now: datetime
@@ -63,7 +63,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Box:
+class WordBox:
     """A word, in the pixels of its frame."""
 
     text: str
@@ -74,8 +74,8 @@ class Box:
 
 
 @dataclass(frozen=True)
-class OpenedFrame(Frame):
-    boxes: list[Box]
+class FrameDetails(Frame):
+    boxes: list[WordBox]
     chunks: list[Id]
     """Those of which it shows a line."""
 
@@ -97,7 +97,7 @@ class AppTime:
 
 
 @dataclass(frozen=True)
-class Span:
+class AppFocusSpan:
     start: datetime
     end: datetime
     app: str
@@ -109,5 +109,5 @@ class ScreenTime:
 
     seconds: float
     apps: list[AppTime]
-    spans: list[Span]
+    spans: list[AppFocusSpan]
     """In order of time."""

@@ -8,7 +8,7 @@ from stilltrue.ids import Id
 
 
 @dataclass(frozen=True)
-class Period:
+class TimeRange:
     start: datetime
     end: datetime
     """Exclusive."""
@@ -33,7 +33,7 @@ class Chunk:
 
 
 @dataclass(frozen=True)
-class Copy:
+class DuplicateChunk:
     """A near-duplicate that was folded into a hit."""
 
     id: Id
@@ -42,44 +42,44 @@ class Copy:
 
 
 @dataclass(frozen=True)
-class Hit(Chunk):
+class SearchHit(Chunk):
     score: float
-    copies: list[Copy]
+    copies: list[DuplicateChunk]
     later: list[Id] = field(default_factory=list, kw_only=True)
     """The ids of newer chunks that may change what it says."""
 
 
 @dataclass(frozen=True)
 class SearchResult:
-    hits: list[Hit]
-    range: Period | None
+    hits: list[SearchHit]
+    range: TimeRange | None
     more: bool
     """Whether a higher limit would give more hits."""
     notes: list[str]
     """What limited this search, such as a missing embedding model."""
 
 
-Unit = Literal["hour", "day", "week", "month", "year"]
+HistogramUnit = Literal["hour", "day", "week", "month", "year"]
 
 
 @dataclass(frozen=True)
-class Bar:
+class HistogramBar:
     start: datetime
     end: datetime
     count: int
 
 
 @dataclass(frozen=True)
-class Activity:
-    unit: Unit
-    bars: list[Bar]
+class ActivityHistogram:
+    unit: HistogramUnit
+    bars: list[HistogramBar]
     apps: dict[str, int]
     authors: dict[str, int]
     """The commonest in the whole memory, whatever the filters, each with its count of chunks."""
 
 
 @dataclass(frozen=True)
-class Source(Chunk):
+class CitedSource(Chunk):
     quote: str
     """The part of `text` that the answer rests on."""
     standing: str | None = None

@@ -5,7 +5,7 @@ from datetime import datetime
 
 
 @dataclass(frozen=True)
-class Device:
+class SyncDevice:
     id: str
     name: str
     is_this: bool
@@ -24,13 +24,13 @@ class SyncStatus:
     """About how many changes wait to be sent."""
     screen: bool
     """Whether this device sends its screen text."""
-    devices: list[Device]
+    devices: list[SyncDevice]
     faults: list[str]
     """Those of the last try."""
 
 
 @dataclass(frozen=True)
-class Synced:
+class SyncReport:
     remote: str
     received: int
     sent: int
@@ -39,6 +39,6 @@ class Synced:
     """Chunks, observations and messages that were erased here, since another device had erased them."""
     rewritten: int
     """Batches that were replaced on the remote."""
-    devices: list[Device]
+    devices: list[SyncDevice]
     faults: list[str]
     notes: list[str]

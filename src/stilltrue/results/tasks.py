@@ -6,22 +6,24 @@ from datetime import datetime
 from typing import Literal
 
 from stilltrue.ids import Id
-from stilltrue.results.answers import Event, PlanStep, Usage
-from stilltrue.results.search import Source
+from stilltrue.results.answers import PlanStep, TokenUsage, TraceEvent
+from stilltrue.results.search import CitedSource
 
-Effect = Literal["read", "write", "shell", "network", "remember"]
-Ruling = Literal["allow", "ask", "deny"]
-Consent = Literal["once", "chat", "no"]
-Decision = Literal["allowed", "once", "chat", "declined", "unasked", "denied", "blocked", "invalid", "stopped"]
+ToolEffect = Literal["read", "write", "shell", "network", "remember"]
+PermissionLevel = Literal["allow", "ask", "deny"]
+ApprovalResponse = Literal["once", "chat", "no"]
+PermissionDecision = Literal[
+    "allowed", "once", "chat", "declined", "unasked", "denied", "blocked", "invalid", "stopped"
+]
 """`allowed` and `denied` are by a rule, `blocked` is by the sandbox, and `unasked` had nobody to ask."""
 TaskStatus = Literal["running", "done", "incomplete", "stopped", "failed"]
 
-REFUSALS = ("declined", "unasked", "denied", "blocked")
+REFUSED_DECISIONS = ("declined", "unasked", "denied", "blocked")
 
 
 @dataclass(frozen=True)
-class Rule:
-    ruling: Ruling
+class PermissionRule:
+    ruling: PermissionLevel
     tool: str
     pattern: str | None
 
@@ -30,13 +32,13 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Approval:
+class ApprovalRequest:
     """A question to the user. Its texts are the model's, and show every character that they have."""
 
     id: str
     part: str | None
     tool: str
-    effect: Effect
+    effect: ToolEffect
     subject: str
     """The path, command, URL or text."""
     detail: str
@@ -45,11 +47,11 @@ class Approval:
     """What "for this chat" would allow, in words."""
 
 
-Approve = Callable[[Approval], Consent]
+ApprovalCallback = Callable[[ApprovalRequest], ApprovalResponse]
 
 
 @dataclass(frozen=True)
-class Action:
+class TaskAction:
     """A line of the log: one call of a tool."""
 
     id: str
@@ -58,7 +60,7 @@ class Action:
     tool: str
     subject: str
     arguments: str
-    decision: Decision | None
+    decision: PermissionDecision | None
     """`None` until it is made."""
     result: str | None
     """What the model was told. `None` until it has ended."""
@@ -66,7 +68,7 @@ class Action:
 
 
 @dataclass(frozen=True)
-class Part:
+class SubtaskResult:
     id: str
     role: str
     goal: str
@@ -77,14 +79,14 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Changed:
+class ChangedFile:
     path: str
     is_new: bool
     is_undone: bool
 
 
 @dataclass(frozen=True)
-class TaskLine:
+class TaskSummary:
     id: Id
     chat: Id
     time: datetime
@@ -95,37 +97,37 @@ class TaskLine:
 
 
 @dataclass(frozen=True)
-class Task(TaskLine):
+class Task(TaskSummary):
     text: str
-    sources: list[Source]
-    parts: list[Part]
-    actions: list[Action]
-    files: list[Changed]
+    sources: list[CitedSource]
+    parts: list[SubtaskResult]
+    actions: list[TaskAction]
+    files: list[ChangedFile]
     """By the file tools. What the shell changed is not known."""
-    rules: list[Rule]
+    rules: list[PermissionRule]
     """The chat's, as they are now."""
-    usage: Usage
+    usage: TokenUsage
     notes: list[str]
     """What was refused or left undone, in words that are not the model's."""
 
 
 @dataclass(frozen=True)
-class Started(Event):
+class TaskStartedEvent(TraceEvent):
     task: str
     chat: str
     type: str = field(default="started", kw_only=True)
 
 
 @dataclass(frozen=True)
-class Acted(Event):
+class TaskActionEvent(TraceEvent):
     """Sent when a call starts, and again when it has ended."""
 
-    action: Action
+    action: TaskAction
     type: str = field(default="action", kw_only=True)
 
 
 @dataclass(frozen=True)
-class Planning(Event):
+class TaskPlanningEvent(TraceEvent):
     """Sent with no steps when the conductor starts, and again with them. A step's `skill` is its role."""
 
     steps: list[PlanStep]
@@ -133,7 +135,7 @@ class Planning(Event):
 
 
 @dataclass(frozen=True)
-class Delegating(Event):
+class SubtaskDelegatedEvent(TraceEvent):
     part: str
     role: str
     goal: str
@@ -142,11 +144,11 @@ class Delegating(Event):
 
 
 @dataclass(frozen=True)
-class Responded(Event):
-    part: Part
+class SubtaskFinishedEvent(TraceEvent):
+    part: SubtaskResult
     type: str = field(default="agent_response", kw_only=True)
 
 
 @dataclass(frozen=True)
-class Merging(Event):
+class MergingSubtasksEvent(TraceEvent):
     type: str = field(default="merging", kw_only=True)

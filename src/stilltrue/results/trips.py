@@ -7,15 +7,15 @@ from typing import Literal
 from stilltrue.ids import Id
 from stilltrue.results.facts import Fact, Tier
 
-Role = Literal["sight", "lunch", "dinner", "break"]
-Group = Literal["sight", "food", "station", "lodging", "other"]
-ExportFormat = Literal["ics", "md", "html"]
+StopRole = Literal["sight", "lunch", "dinner", "break"]
+PinGroup = Literal["sight", "food", "station", "lodging", "other"]
+TripExportFormat = Literal["ics", "md", "html"]
 
-CREDIT = "Places © OpenStreetMap contributors, under the ODbL: https://www.openstreetmap.org/copyright"
+OSM_ATTRIBUTION = "Places © OpenStreetMap contributors, under the ODbL: https://www.openstreetmap.org/copyright"
 
 
 @dataclass(frozen=True)
-class Candidate:
+class DestinationCandidate:
     """What a name may mean."""
 
     name: str
@@ -41,7 +41,7 @@ class Destination:
 
 
 @dataclass(frozen=True)
-class Fetched:
+class TravelFetchReport:
     """What came of one reply. The counts are of places, or of the sections of official advice."""
 
     source: str
@@ -57,13 +57,13 @@ class Fetched:
 
 
 @dataclass(frozen=True)
-class Reason:
+class StopReason:
     text: str
     facts: list[Id]
 
 
 @dataclass(frozen=True)
-class Travel:
+class TravelEstimate:
     """An estimate from the distance in a straight line."""
 
     mode: Literal["walk", "ride"]
@@ -72,7 +72,7 @@ class Travel:
 
 
 @dataclass(frozen=True)
-class Notice:
+class TripNotice:
     """Something under a trip has changed."""
 
     trip: str
@@ -87,15 +87,15 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Flag:
+class StopAlert:
     problem: str | None
     """Why the stop no longer works. With none, something has changed but the stop still fits."""
-    changes: list[Notice]
-    replacement: "Stop | None"
+    changes: list[TripNotice]
+    replacement: "TripStop | None"
 
 
 @dataclass(frozen=True)
-class Stop:
+class TripStop:
     name: str
     start: str
     end: str
@@ -104,21 +104,21 @@ class Stop:
     place: str
     """OpenStreetMap's type and id, such as way/123."""
     local_name: str | None
-    role: Role
+    role: StopRole
     category: str
     lat: float
     lon: float
     url: str
-    travel: Travel | None
+    travel: TravelEstimate | None
     """From the stop before, or from the base."""
-    reasons: list[Reason]
-    cautions: list[Reason]
+    reasons: list[StopReason]
+    cautions: list[StopReason]
     """What is stale, unreadable or not vouched for."""
-    flag: Flag | None
+    flag: StopAlert | None
 
 
 @dataclass(frozen=True)
-class Booked:
+class TripCalendarEvent:
     """An event of the calendar."""
 
     title: str
@@ -128,16 +128,16 @@ class Booked:
 
 
 @dataclass(frozen=True)
-class Day:
+class TripDay:
     date: str
     destination: str
-    stops: list[Stop]
-    events: list[Booked]
+    stops: list[TripStop]
+    events: list[TripCalendarEvent]
     walk_km: float
 
 
 @dataclass(frozen=True)
-class Spot:
+class NamedLocation:
     name: str
     place: str | None
     lat: float
@@ -145,15 +145,15 @@ class Spot:
 
 
 @dataclass(frozen=True)
-class Leg:
+class TripLeg:
     destination: str
     country: str | None
     zone: str
     start: str
     days: int
-    base: Spot | None
-    see: list[Spot]
-    skip: list[Spot]
+    base: NamedLocation | None
+    see: list[NamedLocation]
+    skip: list[NamedLocation]
 
 
 @dataclass(frozen=True)
@@ -163,21 +163,21 @@ class Trip:
     start: str
     end: str
     """Its last day."""
-    legs: list[Leg]
-    days: list[Day]
+    legs: list[TripLeg]
+    days: list[TripDay]
     warnings: list[str]
     preferences: list[Fact]
     """What is known of the traveller, and honoured."""
     advice: list[Fact]
     """Entry rules and warnings, with those that have been retired since the trip was made."""
-    notices: list[Notice]
+    notices: list[TripNotice]
     credit: str
     notes: list[str]
     """What happened in this call, such as a fetch that failed."""
 
 
 @dataclass(frozen=True)
-class TripLine:
+class TripSummary:
     id: str
     name: str
     start: str
@@ -187,12 +187,12 @@ class TripLine:
 
 
 @dataclass(frozen=True)
-class Pin:
+class MapPin:
     place: str
     name: str
     local_name: str | None
     category: str
-    group: Group
+    group: PinGroup
     lat: float
     lon: float
     tier: Tier
@@ -204,8 +204,8 @@ class Pin:
 
 
 @dataclass(frozen=True)
-class Map:
-    pins: list[Pin]
+class TripMap:
+    pins: list[MapPin]
     more: int
     """How many lesser places have no pin."""
     has_tiles: bool
@@ -213,7 +213,7 @@ class Map:
 
 
 @dataclass(frozen=True)
-class Story:
+class DemoTourState:
     """The example's story, as far as it has been told."""
 
     step: int

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from stilltrue.results.adding import Watch
-from stilltrue.results.answers import Usage
-from stilltrue.results.screen import Recording
+from stilltrue.results.answers import TokenUsage
+from stilltrue.results.ingest import Watch
+from stilltrue.results.screen import RecordingStatus
 from stilltrue.results.sync import SyncStatus
-from stilltrue.results.trips import Notice
+from stilltrue.results.trips import TripNotice
 
 
 @dataclass(frozen=True)
-class Status:
+class MemoryStatus:
     version: str
     home: str
     scope: str | None
@@ -29,15 +29,15 @@ class Status:
     bytes: int
     embedder: str | None
     model: str | None
-    usage: Usage
+    usage: TokenUsage
     key: str
     protection: str
     outbound_requests: int
     watches: list[Watch]
-    recording: Recording
+    recording: RecordingStatus
     sync: SyncStatus | None
     """`None` unless it is set up."""
-    notices: list[Notice]
+    notices: list[TripNotice]
     """What has changed under the trips that lie ahead."""
     notes: list[str]
     recovery_key: str | None = None
@@ -53,7 +53,7 @@ class LockOffer:
 
 
 @dataclass(frozen=True)
-class ProviderKey:
+class ProviderKeyStatus:
     provider: str
     variable: str
     in_environment: bool
@@ -61,16 +61,16 @@ class ProviderKey:
 
 
 @dataclass(frozen=True)
-class Check:
+class HealthCheck:
     name: str
     ok: bool
     detail: str
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class HealthReport:
     ok: bool
-    checks: list[Check]
+    checks: list[HealthCheck]
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class ReindexReport:
 
 
 @dataclass(frozen=True)
-class Saved:
+class BackupOrExportReport:
     """A backup or an export."""
 
     path: str | None

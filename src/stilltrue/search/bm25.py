@@ -5,41 +5,41 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stilltrue.search.query import Key
+from stilltrue.search.query import QueryTerm
 from stilltrue.store.database import Transaction
 from stilltrue.store.index import keywords
-from stilltrue.store.index.blocks import Ids
-from stilltrue.store.index.catalog import Catalog
-from stilltrue.store.index.vectors import Floats
+from stilltrue.store.index.blocks import ChunkIdArray
+from stilltrue.store.index.catalog import ChunkCatalog
+from stilltrue.store.index.vectors import FloatArray
 
 K1 = 0.9
 B = 0.4
 # A word in the title, heading or URL, against one in the text.
-CONTEXT_SHARE = 0.5
+TITLE_MATCH_WEIGHT = 0.5
 # Counting a word's occurrences takes three times as long as listing its chunks. A word that is in more
 # chunks than this weighs little, and counts once in each.
-_MOST_COUNTED = 5000
+_MAX_COUNTED = 5000
 
 
 @dataclass(frozen=True)
-class Matches:
-    key: Key
+class TermMatches:
+    key: QueryTerm
     rarity: float
-    chunks: Ids
+    chunks: ChunkIdArray
     """In order of number."""
-    strengths: Floats
+    strengths: FloatArray
     """1 for one occurrence in a chunk of average length."""
 
-    def of(self, chunks: Ids) -> Floats:
-        return values_at(self.chunks, self.strengths, chunks)
+    def strengths_for(self, chunks: ChunkIdArray) -> FloatArray:
+        return values_for_chunks(self.chunks, self.strengths, chunks)
 
 
-def values_at(chunks: Ids, values: Floats, wanted: Ids) -> Floats:
+def values_for_chunks(chunks: ChunkIdArray, values: FloatArray, wanted: ChunkIdArray) -> FloatArray:
     """For `chunks` in order of number. 0 for one that is not among them."""
     if not len(chunks):
         return np.zeros(wanted.shape, np.float32)
     at = chunks.searchsorted(wanted)
-    found: Floats = values.take(at, mode="clip") * (chunks.take(at, mode="clip") == wanted)
+    found: FloatArray = values.take(at, mode="clip") * (chunks.take(at, mode="clip") == wanted)
     return found
 
 
@@ -47,19 +47,19 @@ def rarity_of(matched: int, total: int) -> float:
     return math.log1p((total - matched + 0.5) / (matched + 0.5))
 
 
-def find(tx: Transaction, catalog: Catalog, key: Key) -> Matches:
-    is_word, is_small = len(key.terms) == 1, catalog.count <= _MOST_COUNTED
+def find_term_matches(tx: Transaction, catalog: ChunkCatalog, key: QueryTerm) -> TermMatches:
+    is_word, is_small = len(key.terms) == 1, catalog.count <= _MAX_COUNTED
     if not (is_word and is_small):
-        found = keywords.with_phrase(tx, key.terms)
+        found = keywords.search_phrase(tx, key.terms)
         in_context = np.zeros(len(found), bool)
-    if is_word and (is_small or len(found) <= _MOST_COUNTED):
+    if is_word and (is_small or len(found) <= _MAX_COUNTED):
         found, in_context = keywords.occurrences(tx, key.terms[0])
     seen = catalog.visible[found]
-    found, amounts = found[seen], np.where(in_context[seen], np.float32(CONTEXT_SHARE), np.float32(1))
+    found, amounts = found[seen], np.where(in_context[seen], np.float32(TITLE_MATCH_WEIGHT), np.float32(1))
     is_first = np.ones(len(found), bool)
     np.not_equal(found[1:], found[:-1], out=is_first[1:])
     firsts = np.flatnonzero(is_first)
     chunks, counts = found[firsts], np.add.reduceat(amounts, firsts) if len(found) else amounts
     lengths = catalog.columns["length"][chunks].astype(np.float32) / np.float32(catalog.mean_length)
     rarity = rarity_of(len(chunks), catalog.count)
-    return Matches(key, rarity, chunks, counts * (K1 + 1) / (counts + K1 * (1 - B + B * lengths)))
+    return TermMatches(key, rarity, chunks, counts * (K1 + 1) / (counts + K1 * (1 - B + B * lengths)))

@@ -2,7 +2,7 @@
 
 import re
 
-from stilltrue.documents import ONGOING
+from stilltrue.documents import ONGOING_EVENT_PREFIX
 from stilltrue.results.search import Chunk
 
 _HOURS = re.compile(r", (\d\d):(\d\d)(?: to (\d\d):(\d\d))?(?:, at |$)")
@@ -18,20 +18,20 @@ _AGENDA = re.compile(
 _PAST = re.compile(r"\b(?:was|were|did|had|last|past|ago|since|so far)\b", re.IGNORECASE)
 
 
-def minutes_of(event: Chunk) -> int | None:
+def event_duration_minutes(event: Chunk) -> int | None:
     """How long it takes up. `None` if it is cancelled or takes a day or more, as a holiday or a hotel stay does."""
     hours = _HOURS.search(event.text.partition("\n")[0])
-    if not hours or event.text.startswith(("Cancelled: ", ONGOING)):
+    if not hours or event.text.startswith(("Cancelled: ", ONGOING_EVENT_PREFIX)):
         return None
     opens, closes = (60 * int(hours[at] or 0) + int(hours[at + 1] or 0) for at in (1, 3))
     return (closes - opens) % (24 * 60) if hours[3] else _USUAL_MINUTES
 
 
-def looks_ahead(question: str) -> bool:
+def is_about_upcoming_events(question: str) -> bool:
     return bool(_AGENDA.search(question)) and not _PAST.search(question)
 
 
-def apart_from_agenda(question: str) -> str | None:
+def strip_calendar_phrases(question: str) -> str | None:
     """The rest of a question about the calendar, or `None` for any other."""
     rest, count = _AGENDA.subn(" ", question)
     return rest if count else None

@@ -4,7 +4,7 @@ import re
 from enum import IntFlag
 
 
-class Trait(IntFlag):
+class ChunkFlag(IntFlag):
     ASKS = 1
     """It ends in a question, so the answer is probably next."""
     TIME = 2
@@ -15,37 +15,37 @@ class Trait(IntFlag):
 
 
 _PATTERNS = {
-    Trait.ASKS: re.compile(r"[?？][^.!?]{0,160}$"),
-    Trait.TIME: re.compile(
+    ChunkFlag.ASKS: re.compile(r"[?？][^.!?]{0,160}$"),
+    ChunkFlag.TIME: re.compile(
         r"\b(?:yesterday|today|tomorrow|tonight|ago|recently|(?:mon|tues|wednes|thurs|fri|satur|sun)day|weekend"
         r"|january|february|march|april|june|july|august|september|october|november|december|may \d+|\d+ may"
         r"|(?:last|next|this|past) (?:night|week|month|year|spring|summer|autumn|fall|winter|morning|evening"
         r"|mon|tues?|wed|thu|thurs|fri|sat|sun)|(?:hours|days|weeks|months|years|century)|\d+ ?[ap]m"
         r"|1\d{3}s?|20\d\d|\d\d?:\d\d)\b"
     ),
-    Trait.NUMBER: re.compile(
+    ChunkFlag.NUMBER: re.compile(
         r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|thirty|forty|fifty"
         r"|hundreds?|thousands?|millions?|dozen|half|twice)\b"
     ),
-    Trait.FIRST_PERSON: re.compile(r"\b(?:i|my|we|our)\b"),
-    Trait.LEANS_BACK: re.compile(r"^(?:he|she|it|they|this|these|his|her|its|their)\b"),
+    ChunkFlag.FIRST_PERSON: re.compile(r"\b(?:i|my|we|our)\b"),
+    ChunkFlag.LEANS_BACK: re.compile(r"^(?:he|she|it|they|this|these|his|her|its|their)\b"),
 }
-_WANTS = {
-    Trait.TIME: re.compile(
+_QUESTION_PATTERNS = {
+    ChunkFlag.TIME: re.compile(
         r"^\W*(?:\w+ )?when\b|\b(?:what|which) (?:year|month|day|date|time|decade|century)\b|\bhow long\b"
         r"|\bhow many (?:days|weeks|months|years)\b"
     ),
-    Trait.NUMBER: re.compile(
+    ChunkFlag.NUMBER: re.compile(
         r"\bhow (?:many|much|old|long|far|big|large|high|often)\b|\bwhat (?:percent|percentage|number|age)\b"
     ),
 }
 
 
-def traits_of(text: str) -> int:
+def compute_chunk_flags(text: str) -> int:
     lower = text.lower()
     return sum(trait for trait, pattern in _PATTERNS.items() if pattern.search(lower))
 
 
-def wanted_by(question: str) -> int:
+def expected_answer_flags(question: str) -> int:
     lower = question.lower()
-    return sum(trait for trait, pattern in _WANTS.items() if pattern.search(lower))
+    return sum(trait for trait, pattern in _QUESTION_PATTERNS.items() if pattern.search(lower))

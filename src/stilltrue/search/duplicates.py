@@ -10,18 +10,18 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-from stilltrue.documents import series_name
+from stilltrue.documents import undated_file_name
 from stilltrue.results.search import Chunk
-from stilltrue.text.terms import stem, words
+from stilltrue.text.terms import split_words, stem
 
 # In a text shorter than this many characters, every word counts, and so does the title.
 _SHORT = 80
 # The share of words that may differ.
-MOST_DIFFERENT = 0.1
+MAX_DIFFERENT_WORD_SHARE = 0.1
 # A counter has this many figures at most, and stands this near the end. Further up, a number names the thing.
 _COUNTER_FIGURES, _END_WORDS = 3, 3
 
-_TICKING = re.compile(
+_CLOCK_OR_COUNTER = re.compile(
     r"(\b(?:at|by|from|to|until|till|before|after|is|and|for) )?"
     r"(?:\b\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?\b|\(\d+\)|\b\d+ ?(?:s|m|h|sec|min|second|minute|hour)s? ago\b)",
     re.IGNORECASE,
@@ -31,11 +31,11 @@ _NEGATIONS = frozenset({"no", "not", "never", "t", "cannot", "without", "cancell
 _BEFORE_A_VALUE = frozenset("is are was were to at by for room number no".split())
 
 
-class Likeness:
+class DuplicateMatcher:
     def __init__(self, chunk: Chunk) -> None:
         self._chunk = chunk
 
-    def is_copy_of(self, other: "Likeness", asked: frozenset[str]) -> bool:
+    def is_duplicate_of(self, other: "DuplicateMatcher", asked: frozenset[str]) -> bool:
         """Chunks that differ in or beside a term that was asked for are never copies."""
         one, two = self._chunk, other._chunk
         sizes = len(one.text), len(two.text)
@@ -46,14 +46,14 @@ class Likeness:
         # A quick look that settles nearly every pair. Only spaces are needed for it.
         if one.text.isascii() and len(self._clumps & other._clumps) < len(self._clumps) // 2:
             return False
-        if not asked.isdisjoint(map(stem, words(" ".join(self._ticking ^ other._ticking)))):
+        if not asked.isdisjoint(map(stem, split_words(" ".join(self._ticking ^ other._ticking)))):
             return False
         if _AMOUNT.findall(one.text) != _AMOUNT.findall(two.text):
             return False
         ours, theirs = self._words, other._words
         if ours == theirs or min(sizes) < _SHORT:
             return ours == theirs
-        budget = MOST_DIFFERENT * len(ours)
+        budget = MAX_DIFFERENT_WORD_SHARE * len(ours)
         if len(set(ours) ^ set(theirs)) > 2 * budget:
             return False
         for change, start, end, their_start, their_end in SequenceMatcher(None, ours, theirs, False).get_opcodes():
@@ -61,14 +61,16 @@ class Likeness:
                 differing = ours[start:end] + theirs[their_start:their_end]
                 budget -= max(end - start, their_end - their_start)
                 at_end = end > len(ours) - _END_WORDS
-                if budget < 0 or not _says_nothing(change, differing, ours[max(start - 1, 0) : start], at_end, asked):
+                if budget < 0 or not _is_trivial_difference(
+                    change, differing, ours[max(start - 1, 0) : start], at_end, asked
+                ):
                     return False
         return True
 
     @cached_property
     def _file_name(self) -> set[str]:
         url = self._chunk.url or ""
-        return set(series_name(PurePosixPath(unquote(url)).stem).split()) if url.startswith("file:") else set()
+        return set(undated_file_name(PurePosixPath(unquote(url)).stem).split()) if url.startswith("file:") else set()
 
     @cached_property
     def _clumps(self) -> set[str]:
@@ -76,18 +78,20 @@ class Likeness:
 
     @cached_property
     def _ticking(self) -> set[str]:
-        return {match[0] for match in _TICKING.finditer(self._chunk.text)}
+        return {match[0] for match in _CLOCK_OR_COUNTER.finditer(self._chunk.text)}
 
     @cached_property
     def _words(self) -> list[str]:
         text = self._chunk.text
         if len(text) < _SHORT:
-            return words(f"{self._chunk.title or ''} {text}")
+            return split_words(f"{self._chunk.title or ''} {text}")
         # "At 9:15" is part of what is said. A time that stands alone is a clock.
-        return words(_TICKING.sub(lambda match: match[0] if match[1] else "", text))
+        return split_words(_CLOCK_OR_COUNTER.sub(lambda match: match[0] if match[1] else "", text))
 
 
-def _says_nothing(change: str, differing: list[str], before: list[str], at_end: bool, asked: frozenset[str]) -> bool:
+def _is_trivial_difference(
+    change: str, differing: list[str], before: list[str], at_end: bool, asked: frozenset[str]
+) -> bool:
     if not (_NEGATIONS.isdisjoint(differing) and asked.isdisjoint(map(stem, differing))):
         return False
     if change != "replace":

@@ -5,71 +5,71 @@ from contextlib import suppress
 from stilltrue.errors import EmbedderError
 from stilltrue.models import hub
 from stilltrue.models.embedders.protocol import Embedder
-from stilltrue.net import Network
-from stilltrue.results.progress import OnProgress, Progress
-from stilltrue.search.indexing import context_of
+from stilltrue.net import NetworkClient
+from stilltrue.results.progress import Progress, ProgressCallback
+from stilltrue.search.indexing import title_breadcrumb
 from stilltrue.search.secret_filter import SecretFilter
 from stilltrue.settings import Settings
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.index import rebuild, vectors
-from stilltrue.store.index.vectors import Space
+from stilltrue.store.index.vectors import EmbeddingSpace
 
 
-def embedded_text(title: str | None, heading: str | None, text: str) -> str:
-    context = context_of(title, heading)[:200]
+def text_to_embed(title: str | None, heading: str | None, text: str) -> str:
+    context = title_breadcrumb(title, heading)[:200]
     return f"{context}\n{text}" if context and not text.startswith(context) else text
 
 
-class Embedding:
-    def __init__(self, database: Database, settings: Settings, network: Network) -> None:
+class EmbeddingIndexer:
+    def __init__(self, database: Database, settings: Settings, network: NetworkClient) -> None:
         self._database = database
         self._settings = settings
         self._network = network
 
-    def for_search(self, tx: Transaction) -> tuple[Embedder, Space]:
+    def query_embedder(self, tx: Transaction) -> tuple[Embedder, EmbeddingSpace]:
         """The embedder of the stored vectors. It makes no request, and raises where there is none."""
-        model, space = self._model(), vectors.space(tx)
+        model, space = self._model(), vectors.get_embedding_space(tx)
         embedder = self._of_provider(model, space)
         if space and space.model != model:
-            raise _changed(space, model)
+            raise _embedder_mismatch_error(space, model)
         if space and embedder is None:
-            embedder = hub.find(model, space.folder)
+            embedder = hub.find_embedder(model, space.folder)
         if space is None or embedder is None:
             cause = f"The embedding model {model} is not on this machine" if space else "Nothing is embedded yet"
             raise EmbedderError(f"{cause}. Run `stilltrue reindex --missing` to search by meaning too.")
         if embedder.fingerprint != space.fingerprint:
-            raise _changed(space, model)
+            raise _embedder_mismatch_error(space, model)
         return embedder, space
 
-    def catch_up(self, progress: OnProgress, *, afresh: bool = False, newest: int | None = None) -> int:
+    def embed_pending(self, progress: ProgressCallback, *, afresh: bool = False, newest: int | None = None) -> int:
         """Embed what is waiting, or only the `newest` of it.
 
         With `afresh`, embed everything, and let go of another embedder's vectors.
         """
         model = self._model()
         with self._database.read() as tx:
-            old = vectors.space(tx)
+            old = vectors.get_embedding_space(tx)
             # Vectors that came by sync are of no use until their model is here, to embed a query.
-            lacks_model = old and old.model == model and not (old.folder or _split(model))
-            if not (afresh or lacks_model or vectors.count_waiting(tx, at_most=1)):
+            lacks_model = old and old.model == model and not (old.folder or _split_provider_model(model))
+            if not (afresh or lacks_model or vectors.count_queued(tx, at_most=1)):
                 return 0
         # Whoever has just stated the `newest` is waiting for a verdict, so that gets no retries.
         resume = None if newest else "stilltrue reindex" if afresh else "stilltrue reindex --missing"
         embedder = self._of_provider(model, None if afresh else old, resume)
         if old and old.model != model and not afresh:
-            raise _changed(old, model)
-        embedder = embedder or hub.find(model, old.folder if old and old.model == model else None)
+            raise _embedder_mismatch_error(old, model)
+        embedder = embedder or hub.find_embedder(model, old.folder if old and old.model == model else None)
         if embedder is None:
             progress(Progress("downloading", 0))
-            embedder = hub.download(model, self._network)
+            embedder = hub.download_embedder(model, self._network)
         space = self._adopt(model, embedder, old, afresh)
         with self._database.read() as tx:
-            total = newest or vectors.count_waiting(tx)
+            total = newest or vectors.count_queued(tx)
         done = 0
         progress(Progress("embedding", done, total))
         while True:
             with self._database.read() as tx:
-                batch = vectors.waiting(tx, newest - done if newest else embedder.batch)
+                batch = vectors.queued_chunks(tx, newest - done if newest else embedder.batch)
             if not batch:
                 return done
             # A password may be known only by the message before it, or by the attribute of its fact.
@@ -77,59 +77,59 @@ class Embedding:
                 {} if embedder.may_see_secrets else SecretFilter(self._database).masked(one.number for one in batch)
             )
             sent = [masked.get(chunk.number) or chunk for chunk in batch]
-            made = embedder.embed([embedded_text(chunk.title, chunk.heading, chunk.text) for chunk in sent])
+            made = embedder.embed([text_to_embed(chunk.title, chunk.heading, chunk.text) for chunk in sent])
             with self._database.write() as tx:
-                current = vectors.space(tx) or space
+                current = vectors.get_embedding_space(tx) or space
                 if current.fingerprint != space.fingerprint:
                     raise EmbedderError(f"Another process is changing the embedder to {current.model}. Let it finish.")
                 done += vectors.put(tx, space, [chunk.ticket for chunk in batch], made)
             progress(Progress("embedding", done, max(done, total)))
 
-    def chosen(self) -> str | None:
+    def configured_model(self) -> str | None:
         with suppress(EmbedderError):
             return self._model()
         return None
 
-    def _adopt(self, model: str, embedder: Embedder, old: Space | None, afresh: bool) -> Space:
+    def _adopt(self, model: str, embedder: Embedder, old: EmbeddingSpace | None, afresh: bool) -> EmbeddingSpace:
         """Record the embedder as the index's own."""
         folder = str(embedder.folder or "")
         if old and (old.fingerprint, old.folder) == (embedder.fingerprint, folder) and not afresh:
             return old
-        space = Space(model, embedder.fingerprint, embedder.dimensions, folder)
+        space = EmbeddingSpace(model, embedder.fingerprint, embedder.dimensions, folder)
         with self._database.write() as tx:
-            old = vectors.space(tx)
+            old = vectors.get_embedding_space(tx)
             if old and old.fingerprint != space.fingerprint and not afresh:
-                raise _changed(old, model)
-            vectors.set_space(tx, space)
+                raise _embedder_mismatch_error(old, model)
+            vectors.set_embedding_space(tx, space)
             if afresh:
                 rebuild.requeue_vectors(tx)
         return space
 
-    def _of_provider(self, model: str, space: Space | None, resume: str | None = None) -> Embedder | None:
-        if not (named := _split(model)):
+    def _of_provider(self, model: str, space: EmbeddingSpace | None, resume: str | None = None) -> Embedder | None:
+        if not (named := _split_provider_model(model)):
             return None
-        from stilltrue.models.embedders.endpoints import endpoint_of
+        from stilltrue.models.embedders.endpoints import resolve_endpoint
         from stilltrue.models.embedders.provider_embedder import ProviderEmbedder
 
-        endpoint = endpoint_of(*named, self._settings)
+        endpoint = resolve_endpoint(*named, self._settings)
         return ProviderEmbedder(endpoint, self._network, space.dimensions if space else None, resume)
 
     def _model(self) -> str:
         model = self._settings.get("embedder.model")
-        named = _split(model)
+        named = _split_provider_model(model)
         if named and named[0] == "none":
             raise EmbedderError("The setting embedder.model is `none`.")
         return ":".join(named) if named else model
 
 
-def _split(model: str) -> tuple[str, str] | None:
+def _split_provider_model(model: str) -> tuple[str, str] | None:
     if "/" in model.partition(":")[0]:  # A folder or a name on the hub, whose search is spared the import.
         return None
     from stilltrue.models.providers import catalog
 
-    return catalog.split(model)
+    return catalog.split_provider_and_model(model)
 
 
-def _changed(space: Space, model: str) -> EmbedderError:
+def _embedder_mismatch_error(space: EmbeddingSpace, model: str) -> EmbedderError:
     made_by = "another version of it" if space.model == model else space.model
     return EmbedderError(f"The embedder is {model}, but the index was made by {made_by}. Run `stilltrue reindex`.")

@@ -11,122 +11,135 @@ from dataclasses import dataclass
 import numpy as np
 
 from stilltrue.clock import to_micros
-from stilltrue.search.bm25 import Matches, values_at
-from stilltrue.search.chunk_flags import Trait
-from stilltrue.search.query import Query, Role
-from stilltrue.store.index.blocks import Columns, Ids, Mask
-from stilltrue.store.index.vectors import Floats
+from stilltrue.search.bm25 import TermMatches, values_for_chunks
+from stilltrue.search.chunk_flags import ChunkFlag
+from stilltrue.search.query import ParsedQuery, TermRole
+from stilltrue.store.index.blocks import BoolArray, ChunkIdArray, ColumnArrays
+from stilltrue.store.index.vectors import FloatArray
 
-MEANING = 5.5
-KEYS: dict[Role, float] = {"word": 1.4, "pair": 0.5, "framing": 1.0, "date": 2.0, "name": 0.2, "exact": 0.0}
+SEMANTIC_WEIGHT = 5.5
+TERM_ROLE_WEIGHTS: dict[TermRole, float] = {
+    "word": 1.4,
+    "pair": 0.5,
+    "framing": 1.0,
+    "date": 2.0,
+    "name": 0.2,
+    "exact": 0.0,
+}
 # For the question's words in the chunk or near it: a reply seldom repeats the words that it replies to.
-WINDOW = 3.4
-WINDOW_SHARES = {-2: 0.8, -1: 1.0, 1: 0.7, 2: 0.6}
-AFTER_A_QUESTION = 1.7
-TWO_AFTER = 0.5
-THREAD = 2.2
-NAMED = 2.5
+NEIGHBOUR_TERMS_WEIGHT = 3.4
+NEIGHBOUR_WEIGHTS_BY_OFFSET = {-2: 0.8, -1: 1.0, 1: 0.7, 2: 0.6}
+AFTER_QUESTION_WEIGHT = 1.7
+TWO_CHUNKS_BACK_WEIGHT = 0.5
+THREAD_WEIGHT = 2.2
+NAMED_AUTHOR_OR_APP_BONUS = 2.5
 # What an assistant wrote is seldom evidence about the user, and it is long enough to match anything.
-ASSISTANT_ON_USER = -2.2
-IN_PERIOD = 4.7
+ASSISTANT_AUTHOR_PENALTY = -2.2
+IN_PERIOD_BONUS = 4.7
 # "I went there on Friday" is written in the week after.
-TOLD_LATER = 3.0
-WANTED_TRAIT = 1.5
-TRAITS = {Trait.ASKS: -0.45, Trait.FIRST_PERSON: 0.6, Trait.TIME: 0.3}
-LOG_LENGTH = 0.3
-OPENS_THREAD = 0.6
+WEEK_AFTER_PERIOD_BONUS = 3.0
+EXPECTED_FLAG_BONUS = 1.5
+CHUNK_FLAG_WEIGHTS = {ChunkFlag.ASKS: -0.45, ChunkFlag.FIRST_PERSON: 0.6, ChunkFlag.TIME: 0.3}
+LOG_LENGTH_WEIGHT = 0.3
+THREAD_START_BONUS = 0.6
 
 # The rest is set by hand, to hold a rule.
-EXACT = 2.0
-OUTDATED = -8.0
+EXACT_MATCH_WEIGHT = 2.0
+OUTDATED_PENALTY = -8.0
 # A town has thousands of places, and the user's own word on a café should come before them.
-A_PLACE = -4.0
+OSM_PLACE_PENALTY = -4.0
 # With a few keywords the user wants the chunks that have them, so context counts less and exactness more.
-KEYWORDS_CONTEXT = 0.3
-KEYWORDS_EXACT = 3.0
+KEYWORD_QUERY_CONTEXT_FACTOR = 0.3
+KEYWORD_QUERY_EXACT_FACTOR = 3.0
 # A chunk of the named period that is at least this relevant, against the best, comes before all others.
-PERIOD_RELEVANCE = 0.7
+MIN_RELEVANCE_FOR_PERIOD_BOOST = 0.7
 # With no word in common, a chunk is unrelated below these cosines.
-SENTENCE_FLOOR = 0.1
-KEYWORDS_FLOOR = 0.3
+MIN_SENTENCE_QUERY_COSINE = 0.1
+MIN_KEYWORD_QUERY_COSINE = 0.3
 
 _WEEK = 7 * 86_400 * 10**6
 # The rarity of a question with one common word, and of a typical one.
-_LEAST_RARITY, _TYPICAL_RARITY = 3.0, 10.0
+_MIN_IDF, _TYPICAL_IDF = 3.0, 10.0
 # Having all of a question's words is as good as this cosine.
 _ALL_WORDS = 0.5
 
 
 @dataclass(frozen=True)
-class Candidates:
-    chunks: Ids
+class CandidateChunks:
+    chunks: ChunkIdArray
     """In order of number."""
-    cosines: Floats
+    cosines: FloatArray
     """0 where a chunk has no vector."""
-    has_meaning: Mask
+    has_meaning: BoolArray
 
 
-def total_rarity(matches: list[Matches]) -> float:
-    return max(sum(m.rarity for m in matches if m.key.role == "word" and len(m.chunks)), _LEAST_RARITY)
+def total_idf(matches: list[TermMatches]) -> float:
+    return max(sum(m.rarity for m in matches if m.key.role == "word" and len(m.chunks)), _MIN_IDF)
 
 
-def words_scale(matches: list[Matches]) -> float:
-    return 1 / math.sqrt(total_rarity(matches) * _TYPICAL_RARITY)
+def keyword_score_scale(matches: list[TermMatches]) -> float:
+    return 1 / math.sqrt(total_idf(matches) * _TYPICAL_IDF)
 
 
-def words_share(matches: list[Matches], chunks: Ids) -> Floats:
+def keyword_coverage(matches: list[TermMatches], chunks: ChunkIdArray) -> FloatArray:
     """How much of the question's words each chunk has, on the scale of a cosine."""
-    found = (m.rarity * m.of(chunks) for m in matches if m.key.role == "word")
-    return sum(found, np.zeros(len(chunks), np.float32)) * (_ALL_WORDS / total_rarity(matches))
+    found = (m.rarity * m.strengths_for(chunks) for m in matches if m.key.role == "word")
+    return sum(found, np.zeros(len(chunks), np.float32)) * (_ALL_WORDS / total_idf(matches))
 
 
-def in_period(query: Query, times: Ids) -> Mask:
+def in_period_mask(query: ParsedQuery, times: ChunkIdArray) -> BoolArray:
     if query.period is None:
         return np.zeros(len(times), bool)
     return (times >= to_micros(query.period.start)) & (times < to_micros(query.period.end))
 
 
-def exact_weight(query: Query) -> float:
-    return EXACT * (1 if query.is_sentence else KEYWORDS_EXACT) / max(len(query.literals), 1)
+def exact_match_weight(query: ParsedQuery) -> float:
+    return EXACT_MATCH_WEIGHT * (1 if query.is_sentence else KEYWORD_QUERY_EXACT_FACTOR) / max(len(query.literals), 1)
 
 
-def fuse(query: Query, matches: list[Matches], candidates: Candidates, columns: Columns) -> Floats:
+def fuse_scores(
+    query: ParsedQuery, matches: list[TermMatches], candidates: CandidateChunks, columns: ColumnArrays
+) -> FloatArray:
     """Each candidate's score, or minus infinity if it is unrelated."""
     chunks, cosines = candidates.chunks, candidates.cosines
-    around = _around(chunks, columns)
-    context_share = 1 if query.is_sentence else KEYWORDS_CONTEXT
-    neighbours = np.array([around[step] for step in WINDOW_SHARES], np.int64)
-    shares = context_share * np.array([[share] for share in WINDOW_SHARES.values()], np.float32)
+    around = _neighbours_by_offset(chunks, columns)
+    context_share = 1 if query.is_sentence else KEYWORD_QUERY_CONTEXT_FACTOR
+    neighbours = np.array([around[step] for step in NEIGHBOUR_WEIGHTS_BY_OFFSET], np.int64)
+    shares = context_share * np.array([[share] for share in NEIGHBOUR_WEIGHTS_BY_OFFSET.values()], np.float32)
     own, window, exact = np.zeros((3, len(chunks)), np.float32)
     for found in matches:
-        strength = found.of(chunks)
-        own += KEYS[found.key.role] * found.rarity * strength
+        strength = found.strengths_for(chunks)
+        own += TERM_ROLE_WEIGHTS[found.key.role] * found.rarity * strength
         if found.key.role == "exact":
             exact += strength > 0
         elif found.key.role == "word":
-            nearby = (shares * np.minimum(found.of(neighbours), 1)).max(axis=0)
+            nearby = (shares * np.minimum(found.strengths_for(neighbours), 1)).max(axis=0)
             window += found.rarity * np.maximum(np.minimum(strength, 1), nearby)
-    words = words_share(matches, chunks)
+    words = keyword_coverage(matches, chunks)
     # Where there is no vector yet, the words stand in for it.
     meaning = np.where(candidates.has_meaning, cosines, words)
     relevance = meaning + words
-    context = _context(chunks, around, relevance, columns) + _priors(query, chunks, columns)
-    scores: Floats = (
-        MEANING * meaning
-        + (own + WINDOW * window) * words_scale(matches)
-        + exact_weight(query) * exact
+    context = _context_scores(chunks, around, relevance, columns) + _priors(query, chunks, columns)
+    scores: FloatArray = (
+        SEMANTIC_WEIGHT * meaning
+        + (own + NEIGHBOUR_TERMS_WEIGHT * window) * keyword_score_scale(matches)
+        + exact_match_weight(query) * exact
         + context * context_share
-        + _named(query, chunks, columns)
-        + OUTDATED * columns["outdated"][chunks]
+        + _author_app_period_scores(query, chunks, columns)
+        + OUTDATED_PENALTY * columns["outdated"][chunks]
     ).astype(np.float32)
-    related = (own > 0) | (exact > 0) | (cosines >= (SENTENCE_FLOOR if query.is_sentence else KEYWORDS_FLOOR))
+    related = (
+        (own > 0)
+        | (exact > 0)
+        | (cosines >= (MIN_SENTENCE_QUERY_COSINE if query.is_sentence else MIN_KEYWORD_QUERY_COSINE))
+    )
     if query.is_sentence:
         related |= window > 0
     scores[~related] = -np.inf
-    return _period_first(query, scores, relevance, chunks, columns)
+    return _boost_period_matches(query, scores, relevance, chunks, columns)
 
 
-def _around(chunks: Ids, columns: Columns) -> dict[int, Ids]:
+def _neighbours_by_offset(chunks: ChunkIdArray, columns: ColumnArrays) -> dict[int, ChunkIdArray]:
     """The neighbours at each distance. Row 0 stands for none, and leads to none."""
     previous, following = columns["previous"][chunks], columns["next"][chunks]
     # Another thread may have linked in a chunk that is past this search's view of the catalog.
@@ -138,7 +151,9 @@ def _around(chunks: Ids, columns: Columns) -> dict[int, Ids]:
     }
 
 
-def _context(chunks: Ids, around: dict[int, Ids], relevance: Floats, columns: Columns) -> Floats:
+def _context_scores(
+    chunks: ChunkIdArray, around: dict[int, ChunkIdArray], relevance: FloatArray, columns: ColumnArrays
+) -> FloatArray:
     """What a chunk gains from standing after, or in a thread with, one that stands out."""
     floor = np.sort(relevance)[-100] if len(relevance) >= 100 else max(float(relevance.min()), 0.0)
     excess = np.maximum(relevance - floor, 0)
@@ -146,42 +161,46 @@ def _context(chunks: Ids, around: dict[int, Ids], relevance: Floats, columns: Co
     threads = np.unique(columns["thread"][chunks], return_inverse=True)[1]
     best = np.zeros(len(chunks), np.float32)
     np.maximum.at(best, threads, excess)
-    asked = columns["traits"].take(around[-1], mode="clip") & Trait.ASKS.value > 0
-    one_back, two_back = values_at(chunks, excess, np.stack([around[-1], around[-2]]))
-    lent: Floats = AFTER_A_QUESTION * asked * one_back + TWO_AFTER * two_back
-    return lent + THREAD * best[threads]
+    asked = columns["traits"].take(around[-1], mode="clip") & ChunkFlag.ASKS.value > 0
+    one_back, two_back = values_for_chunks(chunks, excess, np.stack([around[-1], around[-2]]))
+    lent: FloatArray = AFTER_QUESTION_WEIGHT * asked * one_back + TWO_CHUNKS_BACK_WEIGHT * two_back
+    return lent + THREAD_WEIGHT * best[threads]
 
 
-def _priors(query: Query, chunks: Ids, columns: Columns) -> Floats:
+def _priors(query: ParsedQuery, chunks: ChunkIdArray, columns: ColumnArrays) -> FloatArray:
     traits = columns["traits"][chunks]
-    priors: Floats = LOG_LENGTH * np.log(np.clip(columns["length"][chunks], 3, 80) / np.float32(80))
-    for trait, weight in TRAITS.items():
+    priors: FloatArray = LOG_LENGTH_WEIGHT * np.log(np.clip(columns["length"][chunks], 3, 80) / np.float32(80))
+    for trait, weight in CHUNK_FLAG_WEIGHTS.items():
         priors += weight * (traits & trait.value > 0)
-    priors += WANTED_TRAIT * np.bitwise_count(traits & query.wants) + OPENS_THREAD * (columns["previous"][chunks] == 0)
+    priors += EXPECTED_FLAG_BONUS * np.bitwise_count(traits & query.wants) + THREAD_START_BONUS * (
+        columns["previous"][chunks] == 0
+    )
     return priors
 
 
-def _named(query: Query, chunks: Ids, columns: Columns) -> Floats:
+def _author_app_period_scores(query: ParsedQuery, chunks: ChunkIdArray, columns: ColumnArrays) -> FloatArray:
     authors, times = columns["author"][chunks], columns["time"][chunks]
     scores = np.zeros(len(chunks), np.float32)
     if query.authors:
-        scores += NAMED * np.isin(authors, list(query.authors))
+        scores += NAMED_AUTHOR_OR_APP_BONUS * np.isin(authors, list(query.authors))
     if query.user:
         # A note or a page has no author, and is as much the user's own.
-        scores += NAMED * np.isin(authors, [0, *query.user])
-        scores += ASSISTANT_ON_USER * np.isin(authors, list(query.assistants))
+        scores += NAMED_AUTHOR_OR_APP_BONUS * np.isin(authors, [0, *query.user])
+        scores += ASSISTANT_AUTHOR_PENALTY * np.isin(authors, list(query.assistants))
     if query.apps:
-        scores += NAMED * np.isin(columns["app"][chunks], list(query.apps))
+        scores += NAMED_AUTHOR_OR_APP_BONUS * np.isin(columns["app"][chunks], list(query.apps))
     if query.period:
         end = to_micros(query.period.end)
-        told_later = (times >= end) & (times < end + _WEEK) & (columns["traits"][chunks] & Trait.TIME.value > 0)
-        scores += IN_PERIOD * in_period(query, times) + TOLD_LATER * told_later
+        told_later = (times >= end) & (times < end + _WEEK) & (columns["traits"][chunks] & ChunkFlag.TIME.value > 0)
+        scores += IN_PERIOD_BONUS * in_period_mask(query, times) + WEEK_AFTER_PERIOD_BONUS * told_later
     return scores
 
 
-def _period_first(query: Query, scores: Floats, relevance: Floats, chunks: Ids, columns: Columns) -> Floats:
-    inside = in_period(query, columns["time"][chunks])
-    first = inside & (relevance >= PERIOD_RELEVANCE * relevance.max()) & ~columns["outdated"][chunks]
+def _boost_period_matches(
+    query: ParsedQuery, scores: FloatArray, relevance: FloatArray, chunks: ChunkIdArray, columns: ColumnArrays
+) -> FloatArray:
+    inside = in_period_mask(query, columns["time"][chunks])
+    first = inside & (relevance >= MIN_RELEVANCE_FOR_PERIOD_BOOST * relevance.max()) & ~columns["outdated"][chunks]
     first &= np.isfinite(scores)
     if first.any() and not inside.all():
         scores[first] += max(scores[~inside].max() - scores[first].min() + 0.01, 0)

@@ -3,43 +3,43 @@
 from urllib.parse import unquote
 
 from stilltrue.documents import Passage
-from stilltrue.results.progress import OnProgress, Progress
-from stilltrue.search.chunk_flags import traits_of
+from stilltrue.results.progress import Progress, ProgressCallback
+from stilltrue.search.chunk_flags import compute_chunk_flags
 from stilltrue.store.database import Database
 from stilltrue.store.index import rebuild as rebuilding
-from stilltrue.store.index.keywords import Entry
-from stilltrue.text.terms import terms
+from stilltrue.store.index.keywords import IndexEntry
+from stilltrue.text.terms import stemmed_terms
 
 _BATCH = 2000
 
 
-def describe(passage: Passage, title: str | None, url: str | None) -> Entry:
-    body = terms(passage.text)
-    context = terms(context_of(title, passage.heading) + " " + address_of(url))
-    return Entry(" ".join(body), " ".join(context), len(body), traits_of(passage.text))
+def build_index_entry(passage: Passage, title: str | None, url: str | None) -> IndexEntry:
+    body = stemmed_terms(passage.text)
+    context = stemmed_terms(title_breadcrumb(title, passage.heading) + " " + indexable_url(url))
+    return IndexEntry(" ".join(body), " ".join(context), len(body), compute_chunk_flags(passage.text))
 
 
-def context_of(title: str | None, heading: str | None) -> str:
+def title_breadcrumb(title: str | None, heading: str | None) -> str:
     """What a chunk is under: "Handbook › Holidays"."""
     if title and heading and not heading.startswith(title):
         return f"{title} › {heading}"
     return heading or title or ""
 
 
-def address_of(url: str | None) -> str:
+def indexable_url(url: str | None) -> str:
     """Of a file only its name counts: the folders above it are the same for all."""
     address = unquote(url or "")
     return address.rpartition("/")[2] if address.startswith("file:") else address
 
 
-def rebuild(database: Database, progress: OnProgress) -> int:
+def rebuild_keyword_index(database: Database, progress: ProgressCallback) -> int:
     """Derive the keyword index and the catalog again, in batches, while searches go on."""
     with database.write() as tx:
         total = rebuilding.begin(tx)
     done = after = 0
     while True:
         with database.write() as tx:
-            numbers = rebuilding.index_after(tx, after, _BATCH, describe)
+            numbers = rebuilding.reindex_batch(tx, after, _BATCH, build_index_entry)
         if not numbers:
             return done
         done, after = done + len(numbers), numbers[-1]

@@ -3,42 +3,42 @@
 from dataclasses import replace
 
 from stilltrue.ids import Id
-from stilltrue.results.search import Hit
-from stilltrue.search.follow_forward import Anchor, Scene, Successor, successors
+from stilltrue.results.search import SearchHit
+from stilltrue.search.successor_chunks import AnchorChunk, SearchState, SuccessorChunk, find_successors
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import reviews
 
 # The best hits are followed, as far as their scores are this close to the first.
-MOST_ANCHORS, MOST_SHORTFALL = 2, 3.0
+MAX_ANCHORS, MAX_ANCHOR_SCORE_GAP = 2, 3.0
 # How many later chunks have their text looked at, and how many of them may be given.
-LOOKED_AT, MOST_GIVEN = 12, 3
+MAX_SCORED_CHUNKS, MAX_LATER_HITS = 12, 3
 # Chosen on the calibration lives: a lower one finds few more changes, and pushes other evidence out of the first five.
-LEAST_PROBABILITY = 0.02
+MIN_CHANGE_PROBABILITY = 0.02
 
 
-def anchors_of(hits: list[Hit]) -> list[Anchor]:
-    best = [Anchor(hit, max(hits[0].score - hit.score, 0)) for hit in hits[:MOST_ANCHORS]]
-    return [anchor for anchor in best if anchor.shortfall <= MOST_SHORTFALL]
+def select_anchors(hits: list[SearchHit]) -> list[AnchorChunk]:
+    best = [AnchorChunk(hit, max(hits[0].score - hit.score, 0)) for hit in hits[:MAX_ANCHORS]]
+    return [anchor for anchor in best if anchor.shortfall <= MAX_ANCHOR_SCORE_GAP]
 
 
-def with_later(tx: Transaction, scene: Scene, hits: list[Hit]) -> list[Hit]:
+def insert_later_hits(tx: Transaction, scene: SearchState, hits: list[SearchHit]) -> list[SearchHit]:
     known = [hit.id.number for hit in hits]
     copies = {copy.id for hit in hits for copy in hit.copies}
-    given: dict[str, Successor] = {}
-    reviewed = reviews.latest(tx, known[:MOST_ANCHORS]).items()
+    given: dict[str, SuccessorChunk] = {}
+    reviewed = reviews.latest_by_chunk_pair(tx, known[:MAX_ANCHORS]).items()
     dismissed = {(Id("chunk", old), Id("chunk", new)) for (old, new), one in reviewed if one.verdict == "dismissed"}
-    for successor in successors(tx, scene, anchors_of(hits), known, LOOKED_AT):
+    for successor in find_successors(tx, scene, select_anchors(hits), known, MAX_SCORED_CHUNKS):
         is_new = successor.chunk.id not in copies and successor.chunk.text != successor.anchor.text
         is_new &= (successor.anchor.id, successor.chunk.id) not in dismissed
-        if is_new and successor.probability >= LEAST_PROBABILITY and len(given) < MOST_GIVEN:
+        if is_new and successor.probability >= MIN_CHANGE_PROBABILITY and len(given) < MAX_LATER_HITS:
             given.setdefault(successor.chunk.id, successor)
-    by_id, placed = {hit.id: hit for hit in hits}, dict[str, Hit]()
+    by_id, placed = {hit.id: hit for hit in hits}, dict[str, SearchHit]()
     for hit in hits:
         later = [successor.chunk for successor in given.values() if successor.anchor.id == hit.id]
         linked = [chunk.id for chunk in later]
         # A hit that has moved up keeps its new place and score.
         placed[hit.id] = replace(placed.get(hit.id, hit), later=linked) if later else placed.get(hit.id, hit)
         for chunk in later:
-            found = by_id.get(chunk.id) or Hit(**vars(chunk), score=0, copies=[])
+            found = by_id.get(chunk.id) or SearchHit(**vars(chunk), score=0, copies=[])
             placed.setdefault(chunk.id, replace(found, score=hit.score))
     return list(placed.values())

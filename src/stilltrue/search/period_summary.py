@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stilltrue.store.index.blocks import Mask
-from stilltrue.store.index.catalog import Catalog
+from stilltrue.store.index.blocks import BoolArray
+from stilltrue.store.index.catalog import ChunkCatalog
 
 
-class Digest(NamedTuple):
+class PeriodSummary(NamedTuple):
     chunks: list[int]
     """The most telling first."""
     leading: int
@@ -19,7 +19,9 @@ class Digest(NamedTuple):
     """How many chunks each has, the most first."""
 
 
-def digest(catalog: Catalog, allowed: Mask, favoured: Mask, limit: int, *, is_of_reading: bool) -> Digest:
+def summarize_period(
+    catalog: ChunkCatalog, allowed: BoolArray, favoured: BoolArray, limit: int, *, is_of_reading: bool
+) -> PeriodSummary:
     """A thread stands higher if it has one of the `favoured` chunks, and then the more was said in it."""
     columns, chunks = catalog.columns, np.flatnonzero(allowed)
     lengths, previous = columns["length"][chunks].astype(np.int64), columns["previous"][chunks]
@@ -39,4 +41,4 @@ def digest(catalog: Catalog, allowed: Mask, favoured: Mask, limit: int, *, is_of
     counts = np.bincount(columns["app"][chunks])
     apps = {name: int(counts[label]) for name, label in catalog.labels["app"].items() if label < len(counts)}
     ranked = dict(sorted(((name, count) for name, count in apps.items() if count), key=lambda app: -app[1]))
-    return Digest(chunks[order[:limit]].tolist(), leading, len(chunks), len(weights), ranked)
+    return PeriodSummary(chunks[order[:limit]].tolist(), leading, len(chunks), len(weights), ranked)

@@ -3,45 +3,47 @@
 import re
 from collections import Counter
 
-from stilltrue.search.named_filters import Names
+from stilltrue.search.name_index import NameIndex
 from stilltrue.search.secret_filter import SecretFilter
 from stilltrue.store import chunks
 from stilltrue.store.database import Transaction
 from stilltrue.store.index import keywords
-from stilltrue.store.index.blocks import Ids
-from stilltrue.store.index.catalog import Catalog
+from stilltrue.store.index.blocks import ChunkIdArray
+from stilltrue.store.index.catalog import ChunkCatalog
 from stilltrue.text.english import STOP_WORDS
 from stilltrue.text.periods.grammar import GRAMMAR
-from stilltrue.text.terms import fold, stem, words
+from stilltrue.text.terms import fold_text, split_words, stem
 
-UNFINISHED = re.compile(r"(?<![^\W_])([^\W_]{1,60})\*$")
+TRAILING_PREFIX_PATTERN = re.compile(r"(?<![^\W_])([^\W_]{1,60})\*$")
 # A shorter start fits too much to mean anything.
-LEAST_LETTERS = 3
-_READ = 20
+MIN_PREFIX_LENGTH = 3
+_MAX_CHUNKS_READ = 20
 
 
-def completed(
-    tx: Transaction, catalog: Catalog, text: str, authors: Names, apps: Names, secrets: SecretFilter | None
+def complete_last_word(
+    tx: Transaction, catalog: ChunkCatalog, text: str, authors: NameIndex, apps: NameIndex, secrets: SecretFilter | None
 ) -> str:
     """With the commonest word that starts so in the latest chunks, unless it is a word as it stands."""
-    if not (match := UNFINISHED.search(text)):
+    if not (match := TRAILING_PREFIX_PATTERN.search(text)):
         return text
-    start, bare = fold(match[1]), text[:-1]
-    is_known = start in STOP_WORDS or start in GRAMMAR.vocabulary or words(start) != [start]
-    if is_known or len(start) < LEAST_LETTERS or authors.named_in(match[1]).labels or apps.exactly(start):
+    start, bare = fold_text(match[1]), text[:-1]
+    is_known = start in STOP_WORDS or start in GRAMMAR.vocabulary or split_words(start) != [start]
+    if is_known or len(start) < MIN_PREFIX_LENGTH or authors.find_mentions(match[1]).labels or apps.exact_labels(start):
         return bare
 
-    def latest_words(found: Ids) -> list[str]:
-        numbers = found[catalog.visible[found]][-_READ:].tolist()
+    def latest_words(found: ChunkIdArray) -> list[str]:
+        numbers = found[catalog.visible[found]][-_MAX_CHUNKS_READ:].tolist()
         latest = chunks.fetch(tx, numbers) | (secrets.masked(numbers) if secrets else {})
-        return [word for one in latest.values() for word in words(f"{one.title or ''} {one.heading or ''} {one.text}")]
+        return [
+            word for one in latest.values() for word in split_words(f"{one.title or ''} {one.heading or ''} {one.text}")
+        ]
 
-    whole = keywords.with_phrase(tx, (stem(start),))
+    whole = keywords.search_phrase(tx, (stem(start),))
     if stem(start) in map(stem, latest_words(whole)) if secrets else catalog.visible[whole].any():
         return bare
     # The index has stems, so "runni" is looked for under "run".
-    for length in range(len(start), max(len(start) - 4, LEAST_LETTERS) - 1, -1):
-        said = latest_words(keywords.starting_with(tx, start[:length]))
+    for length in range(len(start), max(len(start) - 4, MIN_PREFIX_LENGTH) - 1, -1):
+        said = latest_words(keywords.search_prefix(tx, start[:length]))
         for word, _ in Counter(word for word in said if word.startswith(start)).most_common(1):
             return text[: match.start()] + word
     return bare

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from typing import Literal
 
-from stilltrue.results.search import Period
-from stilltrue.search.calendar_queries import looks_ahead
-from stilltrue.search.chunk_flags import wanted_by
-from stilltrue.search.named_filters import Names, speaks_of_self
-from stilltrue.text.english import FRAMING_WORDS, STOP_WORDS
-from stilltrue.text.periods import Calendar, find_period
-from stilltrue.text.terms import fold, run_length, stem, words
+from stilltrue.results.search import TimeRange
+from stilltrue.search.calendar_queries import is_about_upcoming_events
+from stilltrue.search.chunk_flags import expected_answer_flags
+from stilltrue.search.name_index import NameIndex, has_first_person_singular
+from stilltrue.text.english import QUESTION_FILLER_WORDS, STOP_WORDS
+from stilltrue.text.periods import UserCalendar, find_period
+from stilltrue.text.terms import fold_text, script_ngram_size, split_words, stem
 
 # A pasted page is searched by this many of its words, which bounds the work.
-MOST_KEYS = 64
+MAX_QUERY_TERMS = 64
 # In a script without spaces, a query of up to this many characters is a word or a name, not a sentence.
 _UNSPACED_PHRASE = 12
 
-Role = Literal["word", "pair", "exact", "framing", "name", "date"]
+TermRole = Literal["word", "pair", "exact", "framing", "name", "date"]
 
 _QUESTION_WORDS = frozenset(
     "what when where which who whom whose why how i is are was were do does did has have can could would should".split()
@@ -40,21 +40,21 @@ _YOU_SAID = re.compile(
 
 
 @dataclass(frozen=True)
-class Key:
+class QueryTerm:
     """A term to look up, or several that must stand side by side."""
 
     terms: tuple[str, ...]
-    role: Role
+    role: TermRole
 
 
 @dataclass(frozen=True)
-class Query:
+class ParsedQuery:
     subject: str
     """The question without its period and names: what it is about."""
-    keys: tuple[Key, ...]
+    keys: tuple[QueryTerm, ...]
     literals: tuple[str, ...]
     """Folded identifiers and quotations, to be found letter for letter."""
-    period: Period | None
+    period: TimeRange | None
     authors: frozenset[int]
     user: frozenset[int]
     """The user's own labels, if the question says "I" and names nobody else."""
@@ -69,47 +69,55 @@ class Query:
         return any(key.role in ("word", "exact") for key in self.keys)
 
 
-def read_query(text: str, calendar: Calendar, authors: Names, apps: Names, own_names: str) -> Query:
+def parse_query(text: str, calendar: UserCalendar, authors: NameIndex, apps: NameIndex, own_names: str) -> ParsedQuery:
     # What is in quotation marks is looked for as it stands.
-    unquoted = _blank(text, (match.span() for match in _QUOTED.finditer(text)), "_")
-    mention = find_period(unquoted, replace(calendar, looks_ahead=looks_ahead(unquoted)))
-    if mention and authors.matching(mention.period.phrase) and _BEFORE_A_NAME.search(text[: mention.start]):
+    unquoted = _blank_spans(text, (match.span() for match in _QUOTED.finditer(text)), "_")
+    mention = find_period(unquoted, replace(calendar, looks_ahead=is_about_upcoming_events(unquoted)))
+    if mention and authors.matching_labels(mention.period.phrase) and _BEFORE_A_NAME.search(text[: mention.start]):
         mention = None  # "from April", where April is an author
     dates = [(mention.start, mention.end)] if mention else []
     # "What did she say about May 2022?" has the date as its subject too.
     is_about_it = bool(mention and _ABOUT.search(text[: mention.start]))
-    people, programs = (authors.named_in(_blank(unquoted, dates)), apps.named_in(_blank(unquoted, dates), apps=True))
+    people, programs = (
+        authors.find_mentions(_blank_spans(unquoted, dates)),
+        apps.find_mentions(_blank_spans(unquoted, dates), apps=True),
+    )
     names = [*people.spans, *programs.spans]
-    subject = _blank(text, names if is_about_it else [*dates, *names])
+    subject = _blank_spans(text, names if is_about_it else [*dates, *names])
     literals = [*_QUOTED.findall(subject), *_identifiers(subject)]
-    all_words = words(text)
-    if 0 < len(all_words) <= _UNSPACED_PHRASE and all(map(run_length, all_words)):
+    all_words = split_words(text)
+    if 0 < len(all_words) <= _UNSPACED_PHRASE and all(map(script_ngram_size, all_words)):
         literals += subject.split()
 
-    keys = [Key(terms, "exact") for literal in literals if (terms := tuple(map(stem, words(literal))))]
-    keys += _keys(subject)
-    places: dict[Role, list[tuple[int, int]]] = {"name": names, "date": dates}
+    keys = [QueryTerm(terms, "exact") for literal in literals if (terms := tuple(map(stem, split_words(literal))))]
+    keys += _query_terms(subject)
+    places: dict[TermRole, list[tuple[int, int]]] = {"name": names, "date": dates}
     for role, spans in places.items():
-        keys += [Key(key.terms, role) for start, end in spans for key in _keys(text[start:end]) if key.role != "pair"]
+        keys += [
+            QueryTerm(key.terms, role)
+            for start, end in spans
+            for key in _query_terms(text[start:end])
+            if key.role != "pair"
+        ]
     if not keys and not mention:  # "to be or not to be"
-        every = tuple(map(stem, all_words))[:MOST_KEYS]
-        keys = [Key(terms, "word") for terms in (every, *((term,) for term in every)) if terms]
-    about_user = not people.labels and speaks_of_self(text) and not _YOU_SAID.search(text)
-    return Query(
+        every = tuple(map(stem, all_words))[:MAX_QUERY_TERMS]
+        keys = [QueryTerm(terms, "word") for terms in (every, *((term,) for term in every)) if terms]
+    about_user = not people.labels and has_first_person_singular(text) and not _YOU_SAID.search(text)
+    return ParsedQuery(
         subject=" ".join(re.sub(r"(?<=\s)['’]s\b", "", subject).split()),
-        keys=tuple(sorted(dict.fromkeys(keys), key=lambda key: key.role == "pair"))[:MOST_KEYS],
-        literals=tuple(dict.fromkeys(" ".join(fold(literal).split()) for literal in literals))[:MOST_KEYS],
+        keys=tuple(sorted(dict.fromkeys(keys), key=lambda key: key.role == "pair"))[:MAX_QUERY_TERMS],
+        literals=tuple(dict.fromkeys(" ".join(fold_text(literal).split()) for literal in literals))[:MAX_QUERY_TERMS],
         period=mention.period if mention else None,
         authors=people.labels,
-        user=frozenset(authors.user(own_names) if about_user else ()),
-        assistants=frozenset(authors.exactly("assistant")),
+        user=frozenset(authors.user_labels(own_names) if about_user else ()),
+        assistants=frozenset(authors.exact_labels("assistant")),
         apps=programs.labels,
-        wants=wanted_by(text),
-        is_sentence=len(all_words) > 2 and not _QUESTION_WORDS.isdisjoint(words(unquoted)),
+        wants=expected_answer_flags(text),
+        is_sentence=len(all_words) > 2 and not _QUESTION_WORDS.isdisjoint(split_words(unquoted)),
     )
 
 
-def _blank(text: str, spans: Iterable[tuple[int, int]], filler: str = " ") -> str:
+def _blank_spans(text: str, spans: Iterable[tuple[int, int]], filler: str = " ") -> str:
     letters = list(text)
     for start, end in spans:
         letters[start:end] = filler * (end - start)
@@ -123,14 +131,18 @@ def _identifiers(text: str) -> Iterator[str]:
             yield bare
 
 
-def _keys(text: str) -> list[Key]:
+def _query_terms(text: str) -> list[QueryTerm]:
     keys, pairs = [], []
-    for length, group in groupby(words(text), run_length):
+    for length, group in groupby(split_words(text), script_ngram_size):
         run = list(group)
         if length:
             starts = range(max(len(run) - length, 0) + 1)
-            keys += [Key(tuple(run[start : start + length]), "word") for start in starts]
+            keys += [QueryTerm(tuple(run[start : start + length]), "word") for start in starts]
             continue
-        keys += [Key((stem(w),), "framing" if w in FRAMING_WORDS else "word") for w in run if w not in STOP_WORDS]
-        pairs += [Key((stem(a), stem(b)), "pair") for a, b in pairwise(run) if STOP_WORDS.isdisjoint((a, b))]
+        keys += [
+            QueryTerm((stem(w),), "framing" if w in QUESTION_FILLER_WORDS else "word")
+            for w in run
+            if w not in STOP_WORDS
+        ]
+        pairs += [QueryTerm((stem(a), stem(b)), "pair") for a, b in pairwise(run) if STOP_WORDS.isdisjoint((a, b))]
     return keys + pairs

@@ -4,29 +4,29 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from stilltrue.search.bm25 import Matches
-from stilltrue.search.follow_forward import unit_vectors
-from stilltrue.search.fusion import words_scale
+from stilltrue.search.bm25 import TermMatches
+from stilltrue.search.fusion import keyword_score_scale
+from stilltrue.search.successor_chunks import unit_vectors
 from stilltrue.store.database import Transaction
-from stilltrue.store.index.blocks import Columns, Ids
-from stilltrue.store.index.vectors import Floats
+from stilltrue.store.index.blocks import ChunkIdArray, ColumnArrays
+from stilltrue.store.index.vectors import FloatArray
 
 # On the scale of `fusion`: for the question's words that both have, and for being nearer to the other than that is
 # to the question.
-SAME_WORDS = 1.0
-SAME_MEANING = 1.3
+SHARED_WORDS_PENALTY = 1.0
+SEMANTIC_OVERLAP_PENALTY = 1.3
 # Only this many of the best are looked at, since their vectors must be read.
-LOOKED_AT = 40
+MAX_RESCORED_CHUNKS = 40
 
 
-def losses(
+def repetition_penalties(
     tx: Transaction,
-    matches: list[Matches],
-    question: Floats | None,
-    best: Ids,
-    columns: Columns,
-    instead: Mapping[int, Floats],
-) -> Floats:
+    matches: list[TermMatches],
+    question: FloatArray | None,
+    best: ChunkIdArray,
+    columns: ColumnArrays,
+    instead: Mapping[int, FloatArray],
+) -> FloatArray:
     """What each of `best` loses. One who goes on speaking, perhaps to correct themselves, loses nothing."""
     before = columns["previous"][best]
     is_reply = (before > 0) & (columns["author"].take(before, mode="clip") != columns["author"][best])
@@ -34,14 +34,16 @@ def losses(
     if not is_reply.any():
         return lost
     pairs = np.stack([best[is_reply], before[is_reply]])
-    shared = sum(found.rarity * found.of(pairs).all(axis=0) for found in matches if found.key.role == "word")
-    lost[is_reply] = SAME_WORDS * words_scale(matches) * shared
+    shared = sum(found.rarity * found.strengths_for(pairs).all(axis=0) for found in matches if found.key.role == "word")
+    lost[is_reply] = SHARED_WORDS_PENALTY * keyword_score_scale(matches) * shared
     if question is not None:
-        lost[is_reply] += SAME_MEANING * _likeness(tx, question, pairs, instead)
+        lost[is_reply] += SEMANTIC_OVERLAP_PENALTY * _reply_similarity(tx, question, pairs, instead)
     return lost
 
 
-def _likeness(tx: Transaction, question: Floats, pairs: Ids, instead: Mapping[int, Floats]) -> Floats:
+def _reply_similarity(
+    tx: Transaction, question: FloatArray, pairs: ChunkIdArray, instead: Mapping[int, FloatArray]
+) -> FloatArray:
     """Against that of the average pair, so that replies as a whole neither gain nor lose."""
     found, rows = unit_vectors(tx, np.unique(pairs), len(question), instead)
     likeness, is_embedded = np.zeros(pairs.shape[1], np.float32), np.isin(pairs, found).all(axis=0)

@@ -9,69 +9,69 @@ from typing import Literal
 
 import numpy as np
 
-from stilltrue.documents import plain
-from stilltrue.errors import EmbedderError, UsageError, check_limit
+from stilltrue.documents import sanitize_text
+from stilltrue.errors import EmbedderError, UsageError, check_result_limit
 from stilltrue.ids import Id
 from stilltrue.models.embedders.protocol import Embedder
-from stilltrue.observations import OSM
-from stilltrue.results.search import Chunk, Hit, SearchResult
+from stilltrue.observations import OSM_SOURCE
+from stilltrue.results.search import Chunk, SearchHit, SearchResult
 from stilltrue.search import bm25, candidates, fusion, hits, later_hits, repetition_penalty
-from stilltrue.search.bm25 import Matches
-from stilltrue.search.embedding import Embedding, embedded_text
-from stilltrue.search.filters import Filters, allowed_by, calendar_of
-from stilltrue.search.follow_forward import Scene
-from stilltrue.search.named_filters import Names
-from stilltrue.search.prefix_completion import completed
-from stilltrue.search.query import Query, read_query
+from stilltrue.search.bm25 import TermMatches
+from stilltrue.search.embedding import EmbeddingIndexer, text_to_embed
+from stilltrue.search.filters import SearchFilters, apply_filters, calendar_from_settings
+from stilltrue.search.name_index import NameIndex
+from stilltrue.search.prefix_completion import complete_last_word
+from stilltrue.search.query import ParsedQuery, parse_query
 from stilltrue.search.secret_filter import SecretFilter
-from stilltrue.search.vector_search import Scan
+from stilltrue.search.successor_chunks import SearchState
+from stilltrue.search.vector_search import VectorScan
 from stilltrue.settings import Settings, may_see_secrets
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.index import vectors
-from stilltrue.store.index.blocks import Columns, Ids, Mask
-from stilltrue.store.index.catalog import Catalog, CatalogReader
-from stilltrue.store.index.vectors import BitsReader, Floats, Words
-from stilltrue.text.formatting import counted
-from stilltrue.text.periods import unclear_date
-from stilltrue.text.secrets.masker import Masker
-from stilltrue.text.terms import terms
+from stilltrue.store.index.blocks import BoolArray, ChunkIdArray, ColumnArrays
+from stilltrue.store.index.catalog import CatalogReader, ChunkCatalog
+from stilltrue.store.index.vectors import FloatArray, SignBitColumns, SignBitsReader
+from stilltrue.text.formatting import format_count
+from stilltrue.text.periods import find_ambiguous_date
+from stilltrue.text.secrets.masker import SecretMasker
+from stilltrue.text.terms import stemmed_terms
 
-Mode = Literal["hybrid", "keyword", "semantic"]
+SearchMode = Literal["hybrid", "keyword", "semantic"]
 
-MOST_HITS = 10_000
+MAX_HITS = 10_000
 MAX_QUERY_CHARACTERS = 100_000
 # How many candidates each side offers. A search looks deeper when copies of one chunk fill them.
-DEPTH = 100
-DEEPER = (1, 8, 64)
+CANDIDATES_PER_RETRIEVER = 100
+CANDIDATE_DEPTH_FACTORS = (1, 8, 64)
 # Only this much of a pasted page is read for a period, names and keywords. The embedder reads less.
 _READ_CHARACTERS = 4000
 # Below this share of a question in the embedder's vocabulary, its vector says nothing.
-_LEAST_KNOWN = 0.35
+_MIN_KNOWN_SHARE = 0.35
 # Counting further would slow every search during a large import.
 _WAITING_COUNTED = 5000
 
 
 @dataclass(frozen=True)
-class Found:
+class DetailedSearchResult:
     """A search's result, with what an answer needs to weigh it."""
 
     result: SearchResult
-    query: Query
-    matches: list[Matches]
+    query: ParsedQuery
+    matches: list[TermMatches]
     searched: int
     """How many chunks passed the filters."""
     is_listing: bool = False
     """The query has no subject, so the hits are all that it names, newest first."""
     embedder: Embedder | None = None
-    vector: Floats | None = None
+    vector: FloatArray | None = None
     previous: Mapping[Id, Id] = field(default_factory=dict)
     """For each hit, the id of the chunk before it."""
     named_authors: frozenset[str] = frozenset()
-    scene: Scene | None = None
+    scene: SearchState | None = None
     """For following a hit forward. There is none without vectors."""
-    masked_vectors: Mapping[int, Floats] = field(default_factory=dict)
+    masked_vectors: Mapping[int, FloatArray] = field(default_factory=dict)
     """In the place of the stored ones, for the chunks with a secret that the caller may not see."""
-    masker: Masker | None = None
+    masker: SecretMasker | None = None
     """Knows the secrets in the hits, if the caller or the embedder may not see them."""
     hides_secrets: bool = False
     """From the caller."""
@@ -82,30 +82,32 @@ class Found:
         return self.named_authors if self.query.authors - self.query.assistants else frozenset()
 
     @cached_property
-    def rarities(self) -> dict[str, float]:
+    def term_idfs(self) -> dict[str, float]:
         """Of the question's words."""
         return {" ".join(one.key.terms): one.rarity for one in self.matches if one.key.role == "word"}
 
     def masked(self, text: str) -> str:
         return self.masker.mask(text) if self.masker else text
 
-    def cover(self, text: str) -> float:
+    def query_coverage(self, text: str) -> float:
         """The share of the question's words, by rarity, that the text has."""
-        present = f" {' '.join(terms(self.masked(text) if self.hides_secrets else text))} "
-        covered = sum(rarity for key, rarity in self.rarities.items() if f" {key} " in present)
-        return covered / (sum(self.rarities.values()) or 1)
+        present = f" {' '.join(stemmed_terms(self.masked(text) if self.hides_secrets else text))} "
+        covered = sum(rarity for key, rarity in self.term_idfs.items() if f" {key} " in present)
+        return covered / (sum(self.term_idfs.values()) or 1)
 
 
 class Searcher:
-    def __init__(self, database: Database, settings: Settings, embedding: Embedding, assistant: str | None) -> None:
+    def __init__(
+        self, database: Database, settings: Settings, embedding: EmbeddingIndexer, assistant: str | None
+    ) -> None:
         self._assistant, self._is_for_a_hosted_model = assistant, False
         self._database = database
         self._settings = settings
         self._embedding = embedding
         self._catalog = CatalogReader()
-        self._bits = BitsReader()
+        self._bits = SignBitsReader()
         self._under_way: list[None] = []  # A list, since threads can count with one and need no lock.
-        self._names: tuple[object, Names, Names] = (None, Names({}), Names({}))
+        self._names: tuple[object, NameIndex, NameIndex] = (None, NameIndex({}), NameIndex({}))
 
     def for_a_hosted_model(self) -> "Searcher":
         """One that shares this one's indexes, and finds nothing by a secret."""
@@ -122,93 +124,106 @@ class Searcher:
         self,
         text: str,
         limit: int,
-        filters: Filters,
+        filters: SearchFilters,
         *,
         spread: bool = True,
-        mode: Mode = "hybrid",
+        mode: SearchMode = "hybrid",
         follow: bool = False,
-    ) -> Found:
+    ) -> DetailedSearchResult:
         """With `follow`, a hit comes with the later chunks that may change it."""
         self._under_way.append(None)
         try:
-            return self._search(_checked(text, limit), limit, filters, spread, mode, follow)
+            return self._search(_validate_query(text, limit), limit, filters, spread, mode, follow)
         finally:
             self._under_way.pop()
 
-    def _search(self, text: str, limit: int, filters: Filters, spread: bool, mode: Mode, follow: bool) -> Found:
+    def _search(
+        self, text: str, limit: int, filters: SearchFilters, spread: bool, mode: SearchMode, follow: bool
+    ) -> DetailedSearchResult:
         settings, secrets = self._settings.list(), self.secret_filter()
-        calendar = calendar_of(self._database.clock, settings)
+        calendar = calendar_from_settings(self._database.clock, settings)
         with self._database.read() as tx:
             catalog = self._catalog.read(tx)
             authors, apps = self._names_in(catalog)
-            allowed, notes = allowed_by(tx, filters, catalog, authors, apps, calendar)
-            text = completed(tx, catalog, text, authors, apps, secrets)
-            query = read_query(text, calendar, authors, apps, settings["user.name"])
-            if date := unclear_date(text, calendar):
+            allowed, notes = apply_filters(tx, filters, catalog, authors, apps, calendar)
+            text = complete_last_word(tx, catalog, text, authors, apps, secrets)
+            query = parse_query(text, calendar, authors, apps, settings["user.name"])
+            if date := find_ambiguous_date(text, calendar):
                 notes.append(f"{date} could have the day or the month first. Write YYYY-MM-DD, or set time.date_order.")
             if not catalog.count:
                 notes = ["This memory is empty. Add something with `stilltrue add` or `stilltrue remember`."]
-            found = Found(SearchResult([], query.period, False, notes), query, [], int(np.count_nonzero(allowed)))
+            found = DetailedSearchResult(
+                SearchResult([], query.period, False, notes), query, [], int(np.count_nonzero(allowed))
+            )
             if not found.searched:
                 return found
             listed = (
-                None if query.has_subject else candidates.listing(tx, query, catalog, allowed, filters != Filters())
+                None
+                if query.has_subject
+                else candidates.list_without_subject(tx, query, catalog, allowed, filters != SearchFilters())
             )
             if listed is not None:
                 found = replace(found, is_listing=True)
-                listed = listed[: DEEPER[-1] * DEPTH + limit]
-                shown, _ = hits.gather(tx, query, listed, np.zeros(len(listed)), limit + 1, {})
+                listed = listed[: CANDIDATE_DEPTH_FACTORS[-1] * CANDIDATES_PER_RETRIEVER + limit]
+                shown, _ = hits.build_hits(tx, query, listed, np.zeros(len(listed)), limit + 1, {})
             else:
                 found, scan = self._look_up(tx, found, catalog, mode)
-                found, shown = _ranked(tx, found, scan, catalog, allowed, limit + 1, spread, secrets)
+                found, shown = _rank_hits(tx, found, scan, catalog, allowed, limit + 1, spread, secrets)
                 if scan and shown:
-                    scene = Scene(catalog, allowed, scan.words, scan.query, found.matches, found.masked_vectors)
+                    scene = SearchState(catalog, allowed, scan.words, scan.query, found.matches, found.masked_vectors)
                     found = replace(found, scene=scene)
-                    shown = later_hits.with_later(tx, scene, shown) if follow else shown
+                    shown = later_hits.insert_later_hits(tx, scene, shown) if follow else shown
         is_masked = secrets or (found.embedder and not found.embedder.may_see_secrets)
         before, named = catalog.columns["previous"], query.authors or query.user
         return replace(
             found,
             result=replace(found.result, hits=shown[:limit], more=len(shown) > limit),
             previous={hit.id: Id("chunk", before[hit.id.number]) for hit in shown},
-            named_authors=frozenset(map(authors.name_of, named)),
+            named_authors=frozenset(map(authors.name_for_label, named)),
             masker=SecretFilter(self._database).masker(shown) if is_masked else None,
             hides_secrets=secrets is not None,
         )
 
-    def allowed(self, tx: Transaction, filters: Filters) -> tuple[Catalog, Mask]:
+    def filter_chunks(self, tx: Transaction, filters: SearchFilters) -> tuple[ChunkCatalog, BoolArray]:
         """The chunks that the caller may see and that pass the filters."""
-        catalog, calendar = self._catalog.read(tx), calendar_of(self._database.clock, self._settings.list())
-        return catalog, allowed_by(tx, filters, catalog, *self._names_in(catalog), calendar)[0]
+        catalog, calendar = self._catalog.read(tx), calendar_from_settings(self._database.clock, self._settings.list())
+        return catalog, apply_filters(tx, filters, catalog, *self._names_in(catalog), calendar)[0]
 
-    def index(self, tx: Transaction, space: vectors.Space) -> tuple[Columns, Words]:
+    def load_columns_and_bits(
+        self, tx: Transaction, space: vectors.EmbeddingSpace
+    ) -> tuple[ColumnArrays, SignBitColumns]:
         """The catalog's columns and the vectors' sign bits, of every scope."""
         return self._catalog.read(tx).columns, self._bits.read(tx, space)
 
-    def _look_up(self, tx: Transaction, found: Found, catalog: Catalog, mode: Mode) -> tuple[Found, Scan | None]:
+    def _look_up(
+        self, tx: Transaction, found: DetailedSearchResult, catalog: ChunkCatalog, mode: SearchMode
+    ) -> tuple[DetailedSearchResult, VectorScan | None]:
         query, notes = found.query, found.result.notes
 
-        def keywords() -> list[Matches]:
-            return [bm25.find(tx, catalog, key) for key in query.keys]
+        def keywords() -> list[TermMatches]:
+            return [bm25.find_term_matches(tx, catalog, key) for key in query.keys]
 
         if mode == "keyword":
             return replace(found, matches=keywords()), None
         try:
-            embedder, space = self._embedding.for_search(tx)
-            if waiting := vectors.count_waiting(tx, _WAITING_COUNTED):
+            embedder, space = self._embedding.query_embedder(tx)
+            if waiting := vectors.count_queued(tx, _WAITING_COUNTED):
                 least = "At least " if waiting == _WAITING_COUNTED else ""
                 notes.append(
-                    f"{least}{counted(waiting, 'chunk')} can be found only by keyword until embedded. "
+                    f"{least}{format_count(waiting, 'chunk')} can be found only by keyword until embedded. "
                     "If no import is running, run `stilltrue reindex --missing`."
                 )
-            if not query.has_subject or embedder.known_share(query.subject) < _LEAST_KNOWN:
+            if not query.has_subject or embedder.vocabulary_coverage(query.subject) < _MIN_KNOWN_SHARE:
                 return replace(found, matches=keywords()), None
             bits = self._bits.read(tx, space)
             if len(self._under_way) > 1:  # The other cores have searches of their own.
-                scan, matched = Scan(bits, embedder.embed([query.subject])[0]), keywords() if mode == "hybrid" else []
+                scan, matched = (
+                    VectorScan(bits, embedder.embed([query.subject])[0]),
+                    keywords() if mode == "hybrid" else [],
+                )
             else:
                 with ThreadPoolExecutor(1) as pool:
-                    scanning = pool.submit(lambda: Scan(bits, embedder.embed_one(query.subject)))
+                    scanning = pool.submit(lambda: VectorScan(bits, embedder.embed_one(query.subject)))
                     matched = keywords() if mode == "hybrid" else []
                     scan = scanning.result()
         except EmbedderError as error:
@@ -216,68 +231,76 @@ class Searcher:
             return replace(found, matches=keywords()), None
         return replace(found, matches=matched, embedder=embedder, vector=scan.query), scan
 
-    def _names_in(self, catalog: Catalog) -> tuple[Names, Names]:
+    def _names_in(self, catalog: ChunkCatalog) -> tuple[NameIndex, NameIndex]:
         names = self._names
         if names[0] is not catalog.labels:
-            names = self._names = (catalog.labels, Names(catalog.labels["author"]), Names(catalog.labels["app"]))
+            names = self._names = (
+                catalog.labels,
+                NameIndex(catalog.labels["author"]),
+                NameIndex(catalog.labels["app"]),
+            )
         return names[1], names[2]
 
 
-def _ranked(
+def _rank_hits(
     tx: Transaction,
-    found: Found,
-    scan: Scan | None,
-    catalog: Catalog,
-    allowed: Mask,
+    found: DetailedSearchResult,
+    scan: VectorScan | None,
+    catalog: ChunkCatalog,
+    allowed: BoolArray,
     wanted: int,
     spread: bool,
     secrets: SecretFilter | None,
-) -> tuple[Found, list[Hit]]:
+) -> tuple[DetailedSearchResult, list[SearchHit]]:
     masked: dict[int, Chunk] = {}
     if secrets:  # First the rare words, whose matches would decide the candidates.
-        rare = [one.chunks for one in found.matches if len(one.chunks) <= DEPTH]
+        rare = [one.chunks for one in found.matches if len(one.chunks) <= CANDIDATES_PER_RETRIEVER]
         found = _without_secrets(found, np.concatenate([np.zeros(0, np.int64), *rare]), catalog, secrets)
-    for factor in DEEPER:
-        depth = max(DEPTH * factor, wanted)
-        pool, is_full = candidates.gather(tx, found.query, found.matches, scan, catalog, allowed, depth)
+    for factor in CANDIDATE_DEPTH_FACTORS:
+        depth = max(CANDIDATES_PER_RETRIEVER * factor, wanted)
+        pool, is_full = candidates.select_candidates(tx, found.query, found.matches, scan, catalog, allowed, depth)
         if not len(pool.chunks):
             return found, []
         if secrets:
             masked = secrets.masked(pool.chunks.tolist())
             found, pool = _embedded_again(_without_secrets(found, pool.chunks, catalog, secrets), pool, masked)
-        scores = fusion.fuse(found.query, found.matches, pool, catalog.columns)
-        for label in catalog.labels_of_apps([OSM]):
-            scores += fusion.A_PLACE * (catalog.columns["app"][pool.chunks] == label)
+        scores = fusion.fuse_scores(found.query, found.matches, pool, catalog.columns)
+        for label in catalog.labels_of_apps([OSM_SOURCE]):
+            scores += fusion.OSM_PLACE_PENALTY * (catalog.columns["app"][pool.chunks] == label)
         if found.query.is_sentence:
-            best = np.argsort(-scores)[: repetition_penalty.LOOKED_AT]
-            scores[best] -= repetition_penalty.losses(
+            best = np.argsort(-scores)[: repetition_penalty.MAX_RESCORED_CHUNKS]
+            scores[best] -= repetition_penalty.repetition_penalties(
                 tx, found.matches, found.vector, pool.chunks[best], catalog.columns, found.masked_vectors
             )
         # Of two that match alike, the one nearer to now is likelier to hold.
         distances = np.abs(catalog.columns["time"][pool.chunks] - tx.now)
-        order: Ids = np.lexsort((distances, -scores))[: np.isfinite(scores).sum()]
+        order: ChunkIdArray = np.lexsort((distances, -scores))[: np.isfinite(scores).sum()]
         ranked, scores = pool.chunks[order], scores[order]
         if spread:
-            scores = hits.spread(scores, catalog.columns["document"][ranked])
+            scores = hits.diversify_by_document(scores, catalog.columns["document"][ranked])
             order = np.argsort(-scores, kind="stable")
             ranked, scores = ranked[order], scores[order]
-        shown, hungry = hits.gather(tx, found.query, ranked, scores, wanted, masked)
+        shown, hungry = hits.build_hits(tx, found.query, ranked, scores, wanted, masked)
         if not (is_full and (hungry or any(len(hit.copies) >= depth // 2 for hit in shown)) and len(ranked) >= depth):
             break
     return found, shown
 
 
-def _without_secrets(found: Found, among: Ids, catalog: Catalog, secrets: SecretFilter) -> Found:
+def _without_secrets(
+    found: DetailedSearchResult, among: ChunkIdArray, catalog: ChunkCatalog, secrets: SecretFilter
+) -> DetailedSearchResult:
     return replace(found, matches=[secrets.without_secrets(one, among, catalog.count) for one in found.matches])
 
 
-def _embedded_again(found: Found, pool: fusion.Candidates, masked: dict[int, Chunk]) -> tuple[Found, fusion.Candidates]:
+def _embedded_again(
+    found: DetailedSearchResult, pool: fusion.CandidateChunks, masked: dict[int, Chunk]
+) -> tuple[DetailedSearchResult, fusion.CandidateChunks]:
     """A stored vector is near to the secret in its text, so that of the masked text takes its place."""
     if not (masked and found.embedder and found.vector is not None):
         return found, pool
     places, cosines = pool.chunks.searchsorted(list(masked)), pool.cosines.copy()
     try:
-        made = found.embedder.embed([embedded_text(one.title, one.heading, one.text) for one in masked.values()])
+        made = found.embedder.embed([text_to_embed(one.title, one.heading, one.text) for one in masked.values()])
     except EmbedderError as error:
         found.result.notes.append(f"Some passages were searched by keyword only. {error}")
         made = np.zeros((len(masked), len(found.vector)), np.float32)
@@ -285,10 +308,10 @@ def _embedded_again(found: Found, pool: fusion.Candidates, masked: dict[int, Chu
     return replace(found, masked_vectors=dict(zip(masked, made, strict=True))), replace(pool, cosines=cosines)
 
 
-def _checked(text: str, limit: int) -> str:
+def _validate_query(text: str, limit: int) -> str:
     if not isinstance(text, str):
         raise UsageError("A query is a string.")
     if len(text) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters at most. Shorten it.")
-    check_limit(limit, MOST_HITS)
-    return plain(text[:_READ_CHARACTERS]).strip()
+    check_result_limit(limit, MAX_HITS)
+    return sanitize_text(text[:_READ_CHARACTERS]).strip()

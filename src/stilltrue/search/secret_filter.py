@@ -8,15 +8,15 @@ import numpy as np
 
 from stilltrue.results.facts import Fact
 from stilltrue.results.search import Chunk
-from stilltrue.search.bm25 import Matches, rarity_of
-from stilltrue.search.indexing import address_of, context_of
+from stilltrue.search.bm25 import TermMatches, rarity_of
+from stilltrue.search.indexing import indexable_url, title_breadcrumb
 from stilltrue.store import chunks
 from stilltrue.store.database import Database
-from stilltrue.store.index.blocks import Ids
-from stilltrue.store.secret_context import surroundings
-from stilltrue.text.secrets.detector import REMOVED
-from stilltrue.text.secrets.masker import Masker
-from stilltrue.text.terms import terms
+from stilltrue.store.index.blocks import ChunkIdArray
+from stilltrue.store.secret_context import load_secret_context
+from stilltrue.text.secrets.detector import SECRET_PLACEHOLDER
+from stilltrue.text.secrets.masker import SecretMasker
+from stilltrue.text.terms import stemmed_terms
 
 
 class SecretFilter:
@@ -33,24 +33,26 @@ class SecretFilter:
         with self._database.read() as tx:
             for number, chunk in chunks.fetch(tx, sorted(wanted - self._read)).items():
                 masker = self.masker(chunk)
-                masker.learn("\n".join(filter(None, [chunk.title, chunk.heading, chunk.url])))
+                masker.collect_from_text("\n".join(filter(None, [chunk.title, chunk.heading, chunk.url])))
                 if masker.knows_any and (shown := masker.mask_result(chunk)) != chunk:
                     self._masked[number] = shown
         self._read |= wanted
         return {number: self._masked[number] for number in wanted & self._masked.keys()}
 
-    def masker(self, found: object) -> Masker:
+    def masker(self, found: object) -> SecretMasker:
         """One that knows the secrets in a chunk or a fact, or in a list of them."""
-        masker = Masker()
-        masker.learn_from(found, partial(surroundings, self._database))
+        masker = SecretMasker()
+        masker.collect_from_result(found, partial(load_secret_context, self._database))
         return masker
 
     def hidden_terms(self, fact: Fact) -> set[str]:
         """Those that it has only inside a secret."""
         text = f"{fact.subject or ''}\n{fact.attribute or ''}\n{fact.text}\n{fact.value or ''}"
-        return set(terms(text)) - set(terms(self.masker(fact).mask(text).replace(REMOVED, " ")))
+        return set(stemmed_terms(text)) - set(
+            stemmed_terms(self.masker(fact).mask(text).replace(SECRET_PLACEHOLDER, " "))
+        )
 
-    def without_secrets(self, found: Matches, among: Ids, total: int) -> Matches:
+    def without_secrets(self, found: TermMatches, among: ChunkIdArray, total: int) -> TermMatches:
         """Drops the chunks of `among` that have the key only inside a secret. `total` counts all chunks."""
         phrase = f" {' '.join(found.key.terms)} "
         masked = self.masked(np.intersect1d(found.chunks, among).tolist())
@@ -61,5 +63,5 @@ class SecretFilter:
 
 
 def _indexed(chunk: Chunk) -> str:
-    text = f"{chunk.text} {context_of(chunk.title, chunk.heading)} {address_of(chunk.url)}"
-    return " ".join(f" {' '.join(terms(part))} " for part in text.split(REMOVED))
+    text = f"{chunk.text} {title_breadcrumb(chunk.title, chunk.heading)} {indexable_url(chunk.url)}"
+    return " ".join(f" {' '.join(stemmed_terms(part))} " for part in text.split(SECRET_PLACEHOLDER))

@@ -9,14 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
-from stilltrue.models.embedders.protocol import CORES
+from stilltrue.models.embedders.protocol import CPU_CORES
 from stilltrue.store.database import Transaction
 from stilltrue.store.index import vectors
-from stilltrue.store.index.blocks import Ids, Mask
-from stilltrue.store.index.vectors import Floats, Words
+from stilltrue.store.index.blocks import BoolArray, ChunkIdArray
+from stilltrue.store.index.vectors import FloatArray, SignBitColumns
 
 # A slab's temporaries stay in the processor's cache.
-_SLAB = 65536
+_BLOCK_SIZE = 65536
 # One chunk in so many reaches the second and the third step. Chosen for a recall of 0.97 at a million.
 _SECOND_STEP = 160
 _THIRD_STEP = 3000
@@ -25,10 +25,10 @@ _FAR = np.uint16(0xFFFF)
 _BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32)
 
 
-class Scan:
+class VectorScan:
     """One query's distance to every chunk. It needs no connection, so it can run beside the keyword search."""
 
-    def __init__(self, words: Words, query: Floats, within: Mask | None = None) -> None:
+    def __init__(self, words: SignBitColumns, query: FloatArray, within: BoolArray | None = None) -> None:
         """With `within`, runs of chunks that lie wholly outside it are skipped, and none of them may be asked for."""
         self.query = query
         self.words = words
@@ -38,14 +38,16 @@ class Scan:
         # For each byte of a vector's bits, and each value of that byte, its product with the query.
         self._table = np.einsum("pb,vb->pv", padded.reshape(-1, 8), _BITS_OF_BYTE)
         self._distances = np.zeros(len(words[0]), np.uint16)
-        starts = [at for at in range(0, len(words[0]), _SLAB) if within is None or within[at : at + _SLAB].any()]
+        starts = [
+            at for at in range(0, len(words[0]), _BLOCK_SIZE) if within is None or within[at : at + _BLOCK_SIZE].any()
+        ]
         if len(starts) > 2:
-            with ThreadPoolExecutor(CORES) as pool:
+            with ThreadPoolExecutor(CPU_CORES) as pool:
                 list(pool.map(self._compare, starts))
         else:
             list(map(self._compare, starts))
 
-    def shortlist(self, allowed: Mask, depth: int) -> Ids:
+    def shortlist(self, allowed: BoolArray, depth: int) -> ChunkIdArray:
         """Allowed chunks, among which the nearest `depth` very likely are."""
         size = min(len(allowed), len(self._distances))
         third = max(2 * depth, size // _THIRD_STEP)
@@ -56,21 +58,21 @@ class Scan:
         scores = self._table.take(octets + np.arange(0, self._table.size, 256, dtype=np.int32)).sum(axis=1)
         return close[np.argpartition(-scores, third)[:third]]
 
-    def cosines(self, tx: Transaction, chunks: Ids) -> tuple[Ids, Floats]:
+    def cosines(self, tx: Transaction, chunks: ChunkIdArray) -> tuple[ChunkIdArray, FloatArray]:
         found, matrix = vectors.fetch(tx, chunks, len(self.query))
         rows = matrix.astype(np.float32)
         # einsum and not `@`, whose library starts threads that spin and slow the next query's embedding.
         return found, np.einsum("ij,j->i", rows, self.query) / np.sqrt(np.einsum("ij,ij->i", rows, rows))
 
     def _compare(self, start: int) -> None:
-        distances = self._distances[start : start + _SLAB]
+        distances = self._distances[start : start + _BLOCK_SIZE]
         differing, count = np.empty(len(distances), np.uint64), np.empty(len(distances), np.uint8)
         for word, bits in zip(self.words, self._bits, strict=True):
-            np.bitwise_xor(word[start : start + _SLAB], bits, out=differing)
+            np.bitwise_xor(word[start : start + _BLOCK_SIZE], bits, out=differing)
             distances += np.bitwise_count(differing, out=count)
 
 
-def _closest(distances: NDArray[np.uint16], allowed: Mask, count: int) -> Ids:
+def _closest(distances: NDArray[np.uint16], allowed: BoolArray, count: int) -> ChunkIdArray:
     """About `count` of the allowed. A sample gives the cut-off, which spares a selection over all of them."""
     sample = np.sort(distances[::_SAMPLE_STEP][allowed[::_SAMPLE_STEP]])
     cut = sample[count // _SAMPLE_STEP] if count // _SAMPLE_STEP < len(sample) else _FAR

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from stilltrue.disk import write_private
+from stilltrue.disk import write_private_file
 
 _FILE, _LOCK = "server.json", "server.lock"
 # Whoever only looks holds the lock for a moment too.
@@ -16,18 +16,18 @@ _WAIT_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
-class Address:
+class ServerAddress:
     url: str
     token: str
 
     @property
-    def link(self) -> str:
+    def login_link(self) -> str:
         """It logs a browser in. A fragment is sent to no server."""
         return f"{self.url}/#token={self.token}"
 
 
 @contextmanager
-def announced(home: Path, address: Address) -> Iterator[None]:
+def publish_address(home: Path, address: ServerAddress) -> Iterator[None]:
     """Of several servers the first is announced. The system frees its lock if it is killed."""
     lock = FileLock(home / _LOCK)
     try:
@@ -36,16 +36,16 @@ def announced(home: Path, address: Address) -> Iterator[None]:
         yield
         return
     try:
-        write_private(home / _FILE, json.dumps(asdict(address)))
+        write_private_file(home / _FILE, json.dumps(asdict(address)))
         yield
     finally:
         (home / _FILE).unlink(missing_ok=True)
         lock.release()
 
 
-def running(home: Path) -> Address | None:
+def find_running_server(home: Path) -> ServerAddress | None:
     try:
-        address = Address(**json.loads((home / _FILE).read_bytes()))
+        address = ServerAddress(**json.loads((home / _FILE).read_bytes()))
         with FileLock(home / _LOCK, timeout=0):
             return None
     except FileNotFoundError:

@@ -10,27 +10,27 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from stilltrue.errors import StilltrueError
-from stilltrue.server.responses import Failure, encoded, expected_failure
+from stilltrue.server.responses import ErrorBody, response_for_error, to_json
 
-Tell = Callable[[str, object], None]
+EmitEvent = Callable[[str, object], None]
 """Sends an event by its name. It raises once the work is to stop."""
-_LOOK_SECONDS = 0.25
+_POLL_SECONDS = 0.25
 _STOPPED = "The server was stopped. What was stored is safe."
 _UNEXPECTED = "That failed for an unexpected reason. The server's terminal has the details."
 
 
-class _Stopped(BaseException):
+class _StreamStopped(BaseException):
     """As with Ctrl-C, no handler of ordinary failures may go on after it."""
 
 
-class Events(Response):
+class EventStreamResponse(Response):
     """The work's result is the event `last`. If it fails before its first event, the reply is a plain error."""
 
     media_type = "text/event-stream"
 
     def __init__(
         self,
-        work: Callable[[Tell], object],
+        work: Callable[[EmitEvent], object],
         last: str,
         closing: threading.Event,
         *,
@@ -59,7 +59,7 @@ class Events(Response):
         async def next_event() -> tuple[str, object]:
             while not (self._is_unheard or self._closing.is_set()):
                 with suppress(TimeoutError):
-                    return await asyncio.wait_for(events.get(), _LOOK_SECONDS)
+                    return await asyncio.wait_for(events.get(), _POLL_SECONDS)
             return "error", StilltrueError(_STOPPED)
 
         threading.Thread(target=self._run, args=(put,), name="stream", daemon=True).start()
@@ -67,10 +67,10 @@ class Events(Response):
         try:
             name, value = await next_event()
             if isinstance(value, StilltrueError):
-                return await expected_failure(value)(scope, receive, send)
+                return await response_for_error(value)(scope, receive, send)
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             while True:
-                data = encoded(Failure(str(value)) if name == "error" else value)
+                data = to_json(ErrorBody(str(value)) if name == "error" else value)
                 is_more = name not in (self._last, "error")
                 body = f"event: {name}\ndata: {data}\n\n".encode()
                 await send({"type": "http.response.body", "body": body, "more_body": is_more})
@@ -82,10 +82,10 @@ class Events(Response):
             self._ended.set()
             listening.cancel()
 
-    def _run(self, put: Tell) -> None:
+    def _run(self, put: EmitEvent) -> None:
         def tell(name: str, value: object) -> None:
             if self._closing.is_set() or (self._is_unheard and not self._outlives_client):
-                raise _Stopped
+                raise _StreamStopped
             if not self._is_unheard:
                 put(name, value)
 
@@ -93,7 +93,7 @@ class Events(Response):
             put(self._last, self._work(tell))
         except StilltrueError as error:
             put("error", error)
-        except _Stopped:
+        except _StreamStopped:
             put("error", StilltrueError(_STOPPED))
         except Exception:
             logging.getLogger(__name__).exception("A request failed.")

@@ -12,12 +12,12 @@ from pathlib import Path
 import uvicorn
 
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.server.app import application
+from stilltrue.server.app import create_app
 from stilltrue.server.context import ServerState
-from stilltrue.server.discovery import Address, announced
-from stilltrue.server.pages import Logins
+from stilltrue.server.discovery import ServerAddress, publish_address
+from stilltrue.server.web_app import OneTimeLoginCodes
 
-USUAL_PORT = 7847
+DEFAULT_PORT = 7847
 _RETRY_SECONDS = 30
 _GRACE_SECONDS, _LAST_FRAMES_SECONDS = 2, 15
 # A search hands the interpreter over some hundred times. Beside an import, each would cost it the usual 5 ms.
@@ -35,16 +35,16 @@ class _Uvicorn(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-class Server:
+class AppServer:
     """It listens from the start, and answers once `run` is called. With no `port`, the usual one or else a free one."""
 
     def __init__(self, context: ServerState, port: int | None) -> None:
-        self._context, self._socket = context, _listening(port)
+        self._context, self._socket = context, _listen(port)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each reply waits 40 ms for its body.
-        self.address = Address(f"http://127.0.0.1:{self._socket.getsockname()[1]}", secrets.token_urlsafe(32))
-        self.logins = Logins(self.address.token)
+        self.address = ServerAddress(f"http://127.0.0.1:{self._socket.getsockname()[1]}", secrets.token_urlsafe(32))
+        self.logins = OneTimeLoginCodes(self.address.token)
         config = uvicorn.Config(
-            application(context, self.address.token, self.logins),
+            create_app(context, self.address.token, self.logins),
             log_level="warning",
             access_log=False,  # An address holds the words of a search.
             lifespan="off",
@@ -58,11 +58,11 @@ class Server:
     def run(self, home: Path | None = None, on_ready: Callable[[], None] = lambda: None) -> None:
         """Until `stop`, Ctrl-C or SIGTERM. With `home`, other processes can find it there."""
         sys.setswitchinterval(_SWITCH_SECONDS)
-        background = threading.Thread(target=self._keep_up, daemon=True)
+        background = threading.Thread(target=self._keep_watching, daemon=True)
         with ExitStack() as running:
             running.enter_context(self._socket)
             if home:
-                running.enter_context(announced(home, self.address))
+                running.enter_context(publish_address(home, self.address))
             background.start()
             running.callback(background.join, _GRACE_SECONDS)
             if not self._context.is_example:
@@ -85,7 +85,7 @@ class Server:
         with suppress(UsageError):  # A server that is confined to one scope does not sync.
             self._context.memory.syncing.run(self._context.closing)
 
-    def _keep_up(self) -> None:
+    def _keep_watching(self) -> None:
         """A full disk must not end the watches for good."""
         stop = self._context.closing
         while not stop.is_set():
@@ -100,12 +100,12 @@ class Server:
                     stop.wait(_RETRY_SECONDS)
 
 
-def _listening(port: int | None) -> socket.socket:
+def _listen(port: int | None) -> socket.socket:
     try:
-        return socket.create_server(("127.0.0.1", USUAL_PORT if port is None else port), backlog=512)
+        return socket.create_server(("127.0.0.1", DEFAULT_PORT if port is None else port), backlog=512)
     except OSError as error:
         if port is None:
-            return _listening(0)
+            return _listen(0)
         raise StilltrueError(
             f"Cannot listen on port {port}: {error.strerror}. Choose another with --port; 0 picks a free one."
         ) from error

@@ -8,31 +8,31 @@ from typing import Any
 
 from starlette.responses import Response
 
-from stilltrue.errors import MissingError, StilltrueError, UsageError
+from stilltrue.errors import NotFoundError, StilltrueError, UsageError
 
 
 @dataclass(frozen=True)
-class Failure:
+class ErrorBody:
     error: str
 
 
-def encoded(result: object) -> str:
-    return json.dumps(result, default=_plain, separators=(",", ":"))
+def to_json(result: object) -> str:
+    return json.dumps(result, default=_json_default, separators=(",", ":"))
 
 
-def reply(result: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(encoded(result), status, headers, "application/json")
+def json_response(result: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(to_json(result), status, headers, "application/json")
 
 
-def failure(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    return reply(Failure(message), status, headers)
+def error_response(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    return json_response(ErrorBody(message), status, headers)
 
 
-def expected_failure(error: StilltrueError) -> Response:
-    return failure(
-        404 if isinstance(error, MissingError) else 400 if isinstance(error, UsageError) else 409, str(error)
+def response_for_error(error: StilltrueError) -> Response:
+    return error_response(
+        404 if isinstance(error, NotFoundError) else 400 if isinstance(error, UsageError) else 409, str(error)
     )
 
 
-def _plain(value: Any) -> object:
+def _json_default(value: Any) -> object:
     return value.isoformat() if isinstance(value, datetime) else vars(value)

@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-from stilltrue.sources.inputs import field
+from stilltrue.sources.inputs import clean_field
 
-DESKTOP = "Desktop"
+DESKTOP_APP = "Desktop"
 _NAMES = {
     "code": "VS Code",
     "google chrome": "Chrome",
@@ -25,7 +25,7 @@ _NAMES = {
     "devenv": "Visual Studio",
 }
 # Each kind goes by the words that ask for it.
-KINDS = {
+APP_CATEGORIES = {
     "browser|web|internet|browsing|online": "chrome|chromium|firefox|librewolf|waterfox|floorp|zen|edge|brave|vivaldi"
     "|opera|safari|arc|orion|epiphany|falkon|qutebrowser|thorium|browser",
     "editor|ide|coding|programming": "vs code|code|vscodium|codium|cursor|windsurf|zed|sublime|g?vim|macvim|nvim"
@@ -42,28 +42,32 @@ KINDS = {
 
 
 @lru_cache(maxsize=256)
-def name_of(program: str) -> str:
+def display_name(program: str) -> str:
     """Kate for org.kde.kate, and VS Code for Code.exe."""
-    name = re.sub(r"(?i)\.exe$|^(?:org|com|io|net|dev|app|md|us)\.(?:.*\.)?|^jetbrains-", "", field(program) or "")[:60]
+    name = re.sub(
+        r"(?i)\.exe$|^(?:org|com|io|net|dev|app|md|us)\.(?:.*\.)?|^jetbrains-", "", clean_field(program) or ""
+    )[:60]
     known = _NAMES.get(re.sub(r"[-_ ]+", " ", name.lower()))
     return known or (name.capitalize() if name.isupper() or name.islower() else name) or "Unnamed"
 
 
-def pattern_for(word: str) -> re.Pattern[str] | None:
+def category_pattern(word: str) -> re.Pattern[str] | None:
     """The names of the programs of the kind that a word asks for."""
-    names = next((names for words, names in KINDS.items() if re.fullmatch(f"(?:{words})s?", word, re.IGNORECASE)), None)
+    names = next(
+        (names for words, names in APP_CATEGORIES.items() if re.fullmatch(f"(?:{words})s?", word, re.IGNORECASE)), None
+    )
     return re.compile(rf"\b(?:{names})\b", re.IGNORECASE) if names else None
 
 
-def inside(app: str, title: str | None, host: str) -> str:
+def hosted_app_name(app: str, title: str | None, host: str) -> str:
     """The program that runs in a terminal or a browser, as far as its title or its address tells."""
-    if is_a("terminal", app):
+    if is_in_category("terminal", app):
         told = re.search(r"(?i)(?:^|: )(g?vim|nvim|emacs|nano|hx|helix|neomutt|mutt)\b|- (n?vim)\d*$", title or "")
         return told[1] or told[2] if told else ""
     return next((part for part in host.split(".")[:-1] if part not in ("www", "app", "web")), "")
 
 
 @lru_cache(maxsize=256)
-def is_a(kind: str, app: str) -> bool:
-    pattern = pattern_for(kind)
+def is_in_category(kind: str, app: str) -> bool:
+    pattern = category_pattern(kind)
     return bool(pattern and pattern.search(app))

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from stilltrue.documents import Passage, plain
+from stilltrue.documents import Passage, sanitize_text
 from stilltrue.text.sentences import sentence_spans
 
 # Sizes are estimates, not one tokenizer's counts, so that a file gives the same chunks on every device,
 # with any embedder or none. The most is about 800 characters of English, or 200 of MiniLM's tokens.
-MOST_TOKENS = 220
+MAX_CHUNK_TOKENS = 220
 # A chunk ends at the first paragraph's end past this size. Ending early keeps a chunk to one subject, and
 # lets the boundaries after an edit fall where they fell before.
-ENOUGH_TOKENS = 100
+TARGET_CHUNK_TOKENS = 100
 
 # A Hangul syllable is split into letters, so it is counted twice.
 _TOKEN = re.compile(r"[A-Za-z]{1,6}|\d\d|(?=[가-힣])|\S")
@@ -32,8 +32,10 @@ def chunk_paragraphs(paragraphs: Iterable[Passage]) -> Iterator[Passage]:
         text = _tidy(paragraph.text)
         is_heading = bool(paragraph.heading and paragraph.heading.endswith(text))
         moved = paragraph.page != place.page or (has_body and paragraph.heading != place.heading)
-        for piece, tokens in _pieces(text):
-            if texts and (moved or size + tokens > MOST_TOKENS or (size >= ENOUGH_TOKENS and _is_whole(texts[-1]))):
+        for piece, tokens in _split_paragraph(text):
+            if texts and (
+                moved or size + tokens > MAX_CHUNK_TOKENS or (size >= TARGET_CHUNK_TOKENS and _may_end_chunk(texts[-1]))
+            ):
                 yield Passage("\n\n".join(texts), place.heading, place.page)
                 texts, size, has_body = [], 0, False
             texts.append(piece)
@@ -45,32 +47,32 @@ def chunk_paragraphs(paragraphs: Iterable[Passage]) -> Iterator[Passage]:
 def chunk_record(text: str) -> list[Passage]:
     """One chunk if it fits in one."""
     text = _tidy(text)
-    if estimate_tokens(text) <= MOST_TOKENS:
+    if estimate_tokens(text) <= MAX_CHUNK_TOKENS:
         return [Passage(text)] if text else []
     return list(chunk_paragraphs(Passage(part) for part in re.split(r"\n[ \t]*\n", text)))
 
 
 def _tidy(text: str) -> str:
-    return _LONG_SPACE.sub(" ", plain(text)).strip()
+    return _LONG_SPACE.sub(" ", sanitize_text(text)).strip()
 
 
-def _is_whole(paragraph: str) -> bool:
+def _may_end_chunk(paragraph: str) -> bool:
     """A paragraph that ends in a colon introduces the next one."""
     return not paragraph.endswith(":")
 
 
-def _pieces(text: str) -> Iterator[tuple[str, int]]:
+def _split_paragraph(text: str) -> Iterator[tuple[str, int]]:
     """A paragraph in parts of about equal size that each fit, cut between sentences where that is possible."""
     total = estimate_tokens(text)
-    if total <= MOST_TOKENS:
+    if total <= MAX_CHUNK_TOKENS:
         if text:
             yield text, total
         return
     # A little under the most, so that a heading still fits in front of the first part.
-    room = MOST_TOKENS - 20
+    room = MAX_CHUNK_TOKENS - 20
     aim = total / -(-total // room)
     start = size = 0
-    for begin, tokens in _units(text, room):
+    for begin, tokens in _split_points(text, room):
         if size and (size + tokens > room or size >= aim):
             yield text[start:begin].strip(), size
             start, size = begin, 0
@@ -78,7 +80,7 @@ def _pieces(text: str) -> Iterator[tuple[str, int]]:
     yield text[start:].strip(), size
 
 
-def _units(text: str, room: int) -> Iterator[tuple[int, int]]:
+def _split_points(text: str, room: int) -> Iterator[tuple[int, int]]:
     """The start and size of each sentence; of each word of an overlong one; of each slice of an overlong word."""
     for start, end in sentence_spans(text):
         if (tokens := estimate_tokens(text[start:end])) <= room:
@@ -91,14 +93,14 @@ def _units(text: str, room: int) -> Iterator[tuple[int, int]]:
             start = word_end
 
 
-class Outline:
+class HeadingTracker:
     """The headings above the paragraph that is being read."""
 
     def __init__(self) -> None:
         self._open: list[tuple[int, str]] = []
 
-    def heading(self, level: int, text: str) -> Passage:
-        text = " ".join(plain(text).split())
+    def add_heading(self, level: int, text: str) -> Passage:
+        text = " ".join(sanitize_text(text).split())
         self._open = [*((depth, name) for depth, name in self._open if depth < level), (level, text[:120])]
         return self.paragraph(text)
 

@@ -3,16 +3,16 @@
 from datetime import date
 from typing import NamedTuple
 
-from stilltrue.errors import UnreadableError
+from stilltrue.errors import UnreadableInputError
 
 
-class Written(NamedTuple):
+class NumericDate(NamedTuple):
     first: str
     separator: str
     second: str
     third: str
 
-    def read(self, order: str) -> date | None:
+    def to_date(self, order: str) -> date | None:
         """`None` if there is no such day."""
         parts = dict(zip("ymd" if len(self.first) == 4 else order, (self.first, self.second, self.third), strict=True))
         year = int(parts["y"])
@@ -22,7 +22,7 @@ class Written(NamedTuple):
             return None
 
 
-class Evidence:
+class DateOrderDetector:
     """With `in_sequence` the dates are known to ascend, as a chat's do."""
 
     def __init__(self, *, in_sequence: bool) -> None:
@@ -30,23 +30,23 @@ class Evidence:
         self._in_sequence = in_sequence
         self._impossible, self._backwards = dict.fromkeys(orders, 0), dict.fromkeys(orders, 0)
         self._latest: dict[str, date] = {}
-        self._last: Written | None = None
-        self._doubtful: tuple[str, Written] | None = None
+        self._last: NumericDate | None = None
+        self._doubtful: tuple[str, NumericDate] | None = None
 
-    def see(self, written: Written, place: str) -> None:
+    def add_date(self, written: NumericDate, place: str) -> None:
         if written == self._last or len(written.first) == 4:
             return
         self._last = written
         for order in self._impossible:
-            if (day := written.read(order)) is None:
+            if (day := written.to_date(order)) is None:
                 self._impossible[order] += 1
             else:
                 self._backwards[order] += self._in_sequence and day < self._latest.get(order, day)
                 self._latest[order] = day
-        if self._doubtful is None and written.read("dmy") != written.read("mdy"):
+        if self._doubtful is None and written.to_date("dmy") != written.to_date("mdy"):
             self._doubtful = place, written
 
-    def order(self, chosen: str) -> str:
+    def detect_order(self, chosen: str) -> str:
         """What the user chose counts wherever the dates allow it."""
         fewest = min(self._impossible["dmy"], self._impossible["mdy"])
         possible = [order for order in ("dmy", "mdy") if self._impossible[order] == fewest]
@@ -59,7 +59,7 @@ class Evidence:
         if len(possible) == 1 or self._doubtful is None or self._doubtful[1].separator == ".":
             return possible[0]
         place, (first, separator, second, third) = self._doubtful
-        raise UnreadableError(
+        raise UnreadableInputError(
             f"{place}: {separator.join((first, second, third))} could have the day or the month first, and no other "
             "date in it settles that. Add it with --date-order dmy or --date-order mdy, or set time.date_order."
         )

@@ -4,18 +4,18 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from stilltrue.clock import read_moment
+from stilltrue.clock import parse_time
 from stilltrue.errors import UsageError
 
 
-class Statement(NamedTuple):
+class FeedStatement(NamedTuple):
     attribute: str
     value: str
     kind: str
     sentence: str
 
 
-class Item(NamedTuple):
+class FeedItem(NamedTuple):
     """A place, or a section of official advice. Each version of it is one chunk."""
 
     key: str
@@ -24,13 +24,13 @@ class Item(NamedTuple):
     title: str
     text: str
     url: str | None
-    statements: list[Statement]
+    statements: list[FeedStatement]
 
 
 @dataclass(frozen=True)
-class Reply:
+class FeedReply:
     source: str
-    items: list[Item]
+    items: list[FeedItem]
     time: datetime | None
     """When it was true, if it says so."""
     published: datetime | None = None
@@ -41,9 +41,9 @@ class Reply:
     """The keys of items that it has, but that could not be read. They have not gone."""
 
 
-def stated_time(written: object) -> datetime | None:
+def parse_utc_time(written: object) -> datetime | None:
     """Services write their times in UTC."""
     try:
-        return read_moment(written, UTC) if isinstance(written, str) and written.strip() else None
+        return parse_time(written, UTC) if isinstance(written, str) and written.strip() else None
     except UsageError:
         return None

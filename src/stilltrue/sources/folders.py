@@ -29,14 +29,14 @@ _PROFILE_MARKS = frozenset(
 )
 # This file lies beside Chromium's profiles.
 _ABOVE_PROFILES = "Local State"
-MAILDIR = ("cur", "new")
+MAILDIR_FOLDERS = ("cur", "new")
 
 
 def is_key_file(path: PurePath) -> bool:
     return bool(_KEY_FILE.fullmatch(path.name))
 
 
-def may_hold_keys(path: PurePath) -> bool:
+def may_contain_keys(path: PurePath) -> bool:
     """A file that a task does not read unasked. A template such as .env.example has only their names."""
     is_template = path.suffix.lower() in (".example", ".sample", ".template", ".dist", ".pub")
     return not is_template and (is_key_file(path) or bool(_SETTINGS_WITH_KEYS.fullmatch(path.as_posix())))
@@ -47,12 +47,12 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or name in _TOOL_FOLDERS
 
 
-def is_derived(path: PurePath) -> bool:
+def is_app_generated(path: PurePath) -> bool:
     """What a program keeps for itself under an ending that says nothing of that."""
     return path.name.endswith((".excalidraw.md", "History-journal", "History-wal", "History-shm", "table_of_contents"))
 
 
-def viewers(paths: Iterable[AnyPath]) -> set[AnyPath]:
+def chatgpt_html_copies(paths: Iterable[AnyPath]) -> set[AnyPath]:
     """ChatGPT's export holds all its conversations a second time, as a page."""
     return {path.with_name("chat.html") for path in paths if re.fullmatch(r"conversations.*\.json", path.name)}
 
@@ -62,12 +62,18 @@ def _is_profile(files: list[str]) -> bool:
     return not (has_notes or _PROFILE_MARKS.isdisjoint(files) or set(_OF_A_PROFILE).isdisjoint(files))
 
 
-def files_under(folder: Path, home: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+def walk_files(folder: Path, home: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
     """In order of name, without what is hidden or installed. A link to a folder is not followed."""
     for parent, folders, files in os.walk(folder, onerror=on_error):
         here = Path(parent)
-        if {*MAILDIR, "tmp"} <= set(folders):  # Its other mailboxes are hidden folders, and its files the server's own.
-            folders[:] = sorted(name for name in folders if name in MAILDIR or os.path.isdir(here / name / "cur"))  # noqa: PTH112
+        if {*MAILDIR_FOLDERS, "tmp"} <= set(
+            folders
+        ):  # Its other mailboxes are hidden folders, and its files the server's own.
+            folders[:] = sorted(
+                name
+                for name in folders
+                if name in MAILDIR_FOLDERS or os.path.isdir(here / name / "cur")  # noqa: PTH112
+            )
             continue
         folders[:] = sorted(
             name
@@ -80,5 +86,5 @@ def files_under(folder: Path, home: Path, on_error: Callable[[OSError], None]) -
         elif _is_profile(files):
             folders[:], files = [], [name for name in files if name in _OF_A_PROFILE]
         paths = [here / name for name in sorted(files) if not is_hidden(name)]
-        second_copies = viewers(paths)
+        second_copies = chatgpt_html_copies(paths)
         yield from (path for path in paths if path not in second_copies)

@@ -11,7 +11,7 @@ from typing import BinaryIO, cast
 from urllib.parse import quote
 
 from stilltrue.documents import Document
-from stilltrue.errors import UnreadableError
+from stilltrue.errors import UnreadableInputError
 from stilltrue.sources import folders
 from stilltrue.sources.browsers import history
 from stilltrue.sources.browsers.bookmarks import is_bookmarks, read_bookmarks
@@ -28,16 +28,16 @@ from stilltrue.sources.files.pdf import read_pdf
 from stilltrue.sources.files.plain_text import read_text
 from stilltrue.sources.files.records import looks_like_records, read_records
 from stilltrue.sources.files.tables import read_table
-from stilltrue.sources.inputs import Input, encoding_of, version_of
+from stilltrue.sources.inputs import SourceInput, content_digest, detect_encoding
 from stilltrue.sources.mail.reader import is_mail, read_mail
-from stilltrue.sources.pictures.reader import PICTURES, is_picture, read_picture
-from stilltrue.text.formatting import counted
+from stilltrue.sources.pictures.reader import PICTURE_EXTENSIONS, is_picture, read_picture
+from stilltrue.text.formatting import format_count
 
-Reader = Callable[[Input], Iterator[Document]]
+FormatReader = Callable[[SourceInput], Iterator[Document]]
 
 SNIFF_BYTES = 16384
 
-BY_ENDING: dict[str, Reader] = {
+READERS_BY_EXTENSION: dict[str, FormatReader] = {
     **dict.fromkeys((".txt", ".text", ".md", ".markdown", ".mdx", ".rst", ".org", ".adoc", ".log"), read_text),
     **dict.fromkeys((".html", ".htm", ".xhtml"), read_html),
     **dict.fromkeys((".jsonl", ".ndjson"), read_records),
@@ -48,7 +48,7 @@ BY_ENDING: dict[str, Reader] = {
     ".pdf": read_pdf,
     ".docx": read_docx,
 }
-BY_MEDIA_TYPE: dict[str, Reader] = {
+READERS_BY_MEDIA_TYPE: dict[str, FormatReader] = {
     "text/html": read_html,
     "application/xhtml+xml": read_html,
     "application/pdf": read_pdf,
@@ -57,41 +57,46 @@ BY_MEDIA_TYPE: dict[str, Reader] = {
     "text/tab-separated-values": read_table,
 }
 # Files with these endings can be anything. In a folder they are read only if they turn out to be an export.
-_UNTOLD = (".json", ".zip", ".sqlite", ".db")
+_AMBIGUOUS_EXTENSIONS = (".json", ".zip", ".sqlite", ".db")
 _ABOVE_JSON = re.compile(r"(?:\s*+(?://|```)[^\n]*+)++")
 _CONVERSATIONS = (read_chatgpt, read_claude, read_claude_code, read_whatsapp, read_mail)
 _EXPORTS = (*_CONVERSATIONS, read_calendar, history.read_history)
 
 
-def may_be_read(name: PurePosixPath) -> bool:
+def is_supported_name(name: PurePosixPath) -> bool:
     """Among other files. One with no ending, such as README, counts as text."""
     ending = name.suffix.lower()
     is_mail_file = bool(re.search(r"[:;!]2,\w*$|^\d{10}\.[\w#]*\d[\w#]*\.", name.name))  # As a maildir names it.
-    return is_mail_file or ((not ending or ending in BY_ENDING or ending in _UNTOLD) and not folders.is_derived(name))
+    return is_mail_file or (
+        (not ending or ending in READERS_BY_EXTENSION or ending in _AMBIGUOUS_EXTENSIONS)
+        and not folders.is_app_generated(name)
+    )
 
 
-def reader_for(start: bytes, name: PurePosixPath, media_type: str = "", *, is_named: bool = True) -> Reader | None:
+def choose_reader(
+    start: bytes, name: PurePosixPath, media_type: str = "", *, is_named: bool = True
+) -> FormatReader | None:
     """An export is known by its first bytes. Other things by what the server or the name says, and then by those."""
     ending = name.suffix.lower()
     if start.lstrip().startswith((b"-----BEGIN", b"Bag Attributes")) and b"PRIVATE KEY" in start:
-        raise UnreadableError("It is a private key, which is never stored.")
+        raise UnreadableInputError("It is a private key, which is never stored.")
     if start.startswith(b"%PDF-"):
         return read_pdf
-    if is_picture(start) or (start and ending in PICTURES):
-        return read_picture if is_named or ending in PICTURES else None
-    told = BY_MEDIA_TYPE.get(media_type) or BY_ENDING.get(ending)
+    if is_picture(start) or (start and ending in PICTURE_EXTENSIONS):
+        return read_picture if is_named or ending in PICTURE_EXTENSIONS else None
+    told = READERS_BY_MEDIA_TYPE.get(media_type) or READERS_BY_EXTENSION.get(ending)
     if start.startswith(b"PK\x03\x04") and not told:
         is_zip = ending == ".zip" or "zip" in media_type
         return read_docx if b"word/" in start and not is_zip else read_zip if is_zip or not ending else read_text
-    if start.startswith(history.MAGIC):
+    if start.startswith(history.SQLITE_MAGIC):
         return history.read_history if is_named or history.is_history(start, name.name) else None
     if (
         start
         and (ending in ("", ".txt", ".json", ".jsonl", ".html", ".htm") or not told)
-        and (found := _export(start, name))
+        and (found := _detect_export_reader(start, name))
     ):
         return found
-    if ending in _UNTOLD and not is_named:
+    if ending in _AMBIGUOUS_EXTENSIONS and not is_named:
         return None
     if not start:  # An emptied file of any format has no chunks.
         return read_text
@@ -103,9 +108,9 @@ def reader_for(start: bytes, name: PurePosixPath, media_type: str = "", *, is_na
     return read_records if looks_like_records(start) or is_nested else read_text
 
 
-def _export(start: bytes, name: PurePosixPath) -> Reader | None:
-    text = start.decode(encoding_of(start), "replace").lstrip("\ufeff")
-    tests: tuple[tuple[Callable[[str], bool], Reader], ...] = (
+def _detect_export_reader(start: bytes, name: PurePosixPath) -> FormatReader | None:
+    text = start.decode(detect_encoding(start), "replace").lstrip("\ufeff")
+    tests: tuple[tuple[Callable[[str], bool], FormatReader], ...] = (
         (is_claude_code, read_claude_code),
         (is_chatgpt, read_chatgpt),
         (is_claude, read_claude),
@@ -118,40 +123,42 @@ def _export(start: bytes, name: PurePosixPath) -> Reader | None:
     if re.fullmatch(r"conversations.*\.json", name.name) and re.fullmatch(r"\s*\[\s*\]\s*", text):
         return read_chatgpt
     if (above := _ABOVE_JSON.match(text)) and any(is_it(text[above.end() :]) for is_it in (is_chatgpt, is_claude)):
-        raise UnreadableError("It is an export with a comment or a code fence around its JSON. Remove those lines.")
+        raise UnreadableInputError(
+            "It is an export with a comment or a code fence around its JSON. Remove those lines."
+        )
     return next((reader for is_it, reader in tests if is_it(text)), None)
 
 
-def read_zip(given: Input) -> Iterator[Document]:
+def read_zip(given: SourceInput) -> Iterator[Document]:
     """As a folder would be read. Of one that only lies in a folder, the exports alone."""
-    members, passed = zips.members(given), 0
-    viewers = folders.viewers(PurePosixPath(member.name) for member in members)
+    members, passed = zips.list_members(given), 0
+    viewers = folders.chatgpt_html_copies(PurePosixPath(member.name) for member in members)
     for member in sorted(members, key=lambda member: member.name):
         name = PurePosixPath(member.name)
         if name in viewers or any(map(folders.is_hidden, name.parts)) or folders.is_key_file(name):
             continue
         if name.suffix.lower() == ".zip" and given.is_named:
             given.note(f"{name} is a ZIP inside it, and was not read. Unpack this one, and add that.")
-        elif not may_be_read(name) or name.suffix.lower() == ".zip":
+        elif not is_supported_name(name) or name.suffix.lower() == ".zip":
             passed += 1
         else:
             try:
-                yield from _of_member(given, member, name)
-            except UnreadableError as error:
+                yield from _read_zip_member(given, member, name)
+            except UnreadableInputError as error:
                 given.problem(f"{name}: {error}")
             except (zipfile.BadZipFile, zlib.error, EOFError) as error:
                 given.problem(f"{name}: It is damaged ({str(error)[:100]}). Download it again.")
     if passed and given.is_named:
-        given.note(f"Passed over {counted(passed, 'file')} of other kinds in it, such as pictures.")
+        given.note(f"Passed over {format_count(passed, 'file')} of other kinds in it, such as pictures.")
 
 
-def _of_member(given: Input, member: zips.Member, name: PurePosixPath) -> Iterator[Document]:
+def _read_zip_member(given: SourceInput, member: zips.ZipMember, name: PurePosixPath) -> Iterator[Document]:
     with cast(BinaryIO, member.open()) as stream:
-        reader = reader_for(stream.read(SNIFF_BYTES), name, is_named=False)
+        reader = choose_reader(stream.read(SNIFF_BYTES), name, is_named=False)
         if reader is None or reader is read_zip or not member.size or not (given.is_named or reader in _EXPORTS):
             return
         stream.seek(0)
-        version = version_of(stream)
+        version = content_digest(stream)
         stream.seek(0)
         inner = replace(
             given,
@@ -171,8 +178,8 @@ def _of_member(given: Input, member: zips.Member, name: PurePosixPath) -> Iterat
             yield document if document.key is None else replace(document, key=f"{name} {document.key}")
 
 
-SPOKEN = (*_CONVERSATIONS, read_captions, read_records, read_zip)
+USER_MESSAGE_READERS = (*_CONVERSATIONS, read_captions, read_records, read_zip)
 """Their documents may be the user's own words."""
-GROWING = (read_calendar, read_zip)
+TIME_DEPENDENT_READERS = (read_calendar, read_zip)
 """The same bytes may give more as time passes."""
-MAY_BE_EMPTY = (*_EXPORTS, read_bookmarks, read_zip, read_picture)
+READERS_ALLOWING_EMPTY = (*_EXPORTS, read_bookmarks, read_zip, read_picture)

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from stilltrue.clock import localize
-from stilltrue.documents import Document, Passage, digest, plain
-from stilltrue.errors import UnreadableError
+from stilltrue.documents import Document, Passage, digest, sanitize_text
+from stilltrue.errors import UnreadableInputError
 
 if TYPE_CHECKING:
-    from stilltrue.models.ocr import Engine
+    from stilltrue.models.ocr import OcrEngine
 
-Records = Iterable[tuple[str, object]]
+LabeledRecords = Iterable[tuple[str, object]]
 """Each with the name of its place, such as "Line 3"."""
 
 MB = 2**20
@@ -30,7 +30,7 @@ _TIME_IN_NAME = re.compile(
 
 
 @dataclass(frozen=True)
-class Input:
+class SourceInput:
     stream: BinaryIO
     size: int
     version: bytes
@@ -46,10 +46,10 @@ class Input:
     """Reports a part that could not be read, while the rest goes on."""
     note: Callable[[str], None]
     """Tells the user of something that did not stop the reading."""
-    sift: Callable[[Records], Records]
+    sift: Callable[[LabeledRecords], LabeledRecords]
     """Takes out the records that are not ordinary ones, and deals with them."""
     now: datetime
-    ocr: Callable[[], "Engine"]
+    ocr: Callable[[], "OcrEngine"]
     """It raises where there is none."""
     charset: str | None = None
     path: Path | None = None
@@ -57,29 +57,37 @@ class Input:
     is_named: bool = True
     """The user gave this very thing, and not a folder that it lies in."""
 
-    def refuse_over(self, megabytes: int) -> None:
+    def check_size_limit(self, megabytes: int) -> None:
         if self.size > megabytes * MB:
-            raise UnreadableError(
+            raise UnreadableInputError(
                 f"It is over the limit of {megabytes} MB for its format. Split it, and add the parts."
             )
 
-    def text(self) -> io.TextIOWrapper:
+    def open_text(self) -> io.TextIOWrapper:
         self.stream.seek(0)
-        encoding = self.charset or encoding_of(self.stream.read(MB))
+        encoding = self.charset or detect_encoding(self.stream.read(MB))
         self.stream.seek(0)
-        return _Borrowed(self.stream, encoding, errors="replace")
+        return _NonClosingTextStream(self.stream, encoding, errors="replace")
 
-    def document(
+    def single_document(
         self, kind: str, passages: Iterable[Passage], title: str | None = None, time: datetime | None = None
     ) -> Iterator[Document]:
         """The one document of a format that has one to a file."""
         named = None if time else self.date_in_name()
         time = time or named
-        title = field(title) or field(self.name)
+        title = clean_field(title) or clean_field(self.name)
         # The same words under another date, as in two daily notes, tell of another day.
         content = digest(self.version, named.date().isoformat()) if named else self.version
         yield Document(
-            content, kind, passages, time or self.time, time is not None, "", title, self.url, name=field(self.name)
+            content,
+            kind,
+            passages,
+            time or self.time,
+            time is not None,
+            "",
+            title,
+            self.url,
+            name=clean_field(self.name),
         )
 
     def date_in_name(self) -> datetime | None:
@@ -101,12 +109,12 @@ class Input:
             return None
 
 
-class _Borrowed(io.TextIOWrapper):
+class _NonClosingTextStream(io.TextIOWrapper):
     def close(self) -> None:
         """The stream stays open, for a second pass."""
 
 
-def encoding_of(data: bytes) -> str:
+def detect_encoding(data: bytes) -> str:
     import chardet
 
     guess = chardet.detect(
@@ -119,11 +127,11 @@ def encoding_of(data: bytes) -> str:
     return guess if guess and guess != "ascii" else "utf-8"
 
 
-def version_of(*streams: BinaryIO) -> bytes:
+def content_digest(*streams: BinaryIO) -> bytes:
     """Reads each to its end."""
     return digest(*(hashlib.file_digest(stream, "sha256").digest() for stream in streams))  # type: ignore[call-overload]
 
 
-def field(text: str | None) -> str | None:
+def clean_field(text: str | None) -> str | None:
     """A title, a name or the like, on one line."""
-    return " ".join(plain((text or "")[:MAX_FIELD_CHARACTERS]).split()) or None
+    return " ".join(sanitize_text((text or "")[:MAX_FIELD_CHARACTERS]).split()) or None

@@ -5,11 +5,11 @@ import json
 import re
 from typing import Any
 
-from stilltrue.documents import plain
-from stilltrue.errors import UnreadableError, UsageError
-from stilltrue.net import Page
+from stilltrue.documents import sanitize_text
+from stilltrue.errors import UnreadableInputError, UsageError
+from stilltrue.net import FetchedPage
 from stilltrue.sources.files import html
-from stilltrue.sources.inputs import MB, encoding_of
+from stilltrue.sources.inputs import MB, detect_encoding
 
 MAX_CHARACTERS = 1000
 # A short line such as "Sat 9-13" or "Sun closed" is part of a list, however it is marked up.
@@ -17,49 +17,51 @@ _ENTRY = re.compile(r"(?=.{0,60}$).*(?:\d|\bclosed\b).*", re.IGNORECASE)
 _ADVICE = "Pick the part with --select (CSS, or a path into JSON) or --line WORDS."
 
 
-def excerpt(page: Page, select: str | None, line: str | None) -> str:
+def extract_excerpt(page: FetchedPage, select: str | None, line: str | None) -> str:
     if len(page.body) > html.MAX_MB * MB:
-        raise UnreadableError(f"It is over {html.MAX_MB} MB. Watch a smaller page.")
-    text = io.TextIOWrapper(io.BytesIO(page.body), page.charset or encoding_of(page.body), "replace").read()
+        raise UnreadableInputError(f"It is over {html.MAX_MB} MB. Watch a smaller page.")
+    text = io.TextIOWrapper(io.BytesIO(page.body), page.charset or detect_encoding(page.body), "replace").read()
     if "html" in page.media_type or text.lstrip()[:15].lower().startswith(("<!doctype html", "<html")):
-        text = _of_html(text, select, whole=bool(line))
+        text = _select_from_html(text, select, whole=bool(line))
     elif select:
-        text = _of_json(text, select)
-    lines = [" ".join(one.split()) for one in plain(text).splitlines() if one.strip()]
+        text = _select_from_json(text, select)
+    lines = [" ".join(one.split()) for one in sanitize_text(text).splitlines() if one.strip()]
     if line:
-        lines = _with_words(lines, " ".join(line.split()).casefold())
+        lines = _matching_lines(lines, " ".join(line.split()).casefold())
     value = "; ".join(one.removeprefix("- ") for one in lines).replace(".; ", ". ").replace(":; ", ": ")
     if not value:
         wanted = " and ".join(repr(part) for part in (select, line) if part)
-        raise UnreadableError(
+        raise UnreadableInputError(
             f"Nothing in it {f'matches {wanted}' if wanted else 'is text'}. Has it changed? {_ADVICE}"
         )
     if len(value) > MAX_CHARACTERS:
-        raise UnreadableError(
+        raise UnreadableInputError(
             f"That is {len(value):,} characters, and a value has at most {MAX_CHARACTERS:,}. {_ADVICE}"
         )
     return value
 
 
-def _of_html(text: str, select: str | None, *, whole: bool) -> str:
+def _select_from_html(text: str, select: str | None, *, whole: bool) -> str:
     from cssselect import SelectorError
 
-    page = html.parsed(text)
+    page = html.parse_html(text)
     if not select:
-        return html.all_text(page if whole else html.article_of(page))
+        return html.visible_text(page if whole else html.extract_article(page))
     try:
-        return "\n".join(map(html.all_text, page.cssselect(select)[:MAX_CHARACTERS]))
+        return "\n".join(map(html.visible_text, page.cssselect(select)[:MAX_CHARACTERS]))
     except SelectorError as error:
         raise UsageError(
             f"{select[:100]!r} is no CSS selector ({error}). One looks like `#hours` or `.status`."
         ) from error
 
 
-def _of_json(text: str, path: str) -> str:
+def _select_from_json(text: str, path: str) -> str:
     try:
         value: Any = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise UnreadableError("It is neither HTML nor JSON, so --select has nothing to pick. Use --line.") from error
+        raise UnreadableInputError(
+            "It is neither HTML nor JSON, so --select has nothing to pick. Use --line."
+        ) from error
     try:
         for step in filter(None, path.replace("[", ".").replace("]", "").removeprefix("$").split(".")):
             value = value[int(step)] if isinstance(value, list) else value[step]
@@ -68,7 +70,7 @@ def _of_json(text: str, path: str) -> str:
     return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def _with_words(lines: list[str], words: str) -> list[str]:
+def _matching_lines(lines: list[str], words: str) -> list[str]:
     """A line that is only those words is a heading, and brings the line or the list under it."""
     kept = []
     for number, line in enumerate(lines):

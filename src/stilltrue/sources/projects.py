@@ -5,11 +5,11 @@ import re
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from stilltrue.documents import DEFAULT_SCOPE, digest, plain
+from stilltrue.documents import DEFAULT_SCOPE, digest, sanitize_text
 from stilltrue.errors import UsageError
-from stilltrue.store.projects import HASHED, hashed
+from stilltrue.store.projects import HASHED_PATH_PREFIX, hash_folder_path
 
-NAME_FILE = "stilltrue-scope"
+SCOPE_NAME_FILE = "stilltrue-scope"
 """In a repository's git folder, it holds the name of its scope. A clone does not bring it along."""
 
 _WORKTREE = re.compile(r"[\\/]\.(?:git|claude)[\\/]worktrees[\\/].*", re.DOTALL)
@@ -32,7 +32,7 @@ class Project(NamedTuple):
     """From the repository's `NAME_FILE`."""
 
 
-class Repository(NamedTuple):
+class GitRepository(NamedTuple):
     git: Path
     """The git folder that all its worktrees share."""
     checkout: Path
@@ -41,16 +41,16 @@ class Repository(NamedTuple):
     def folder(self) -> Path:
         return self.git.parent if self.git.name.startswith(".") else self.git
 
-    def given_name(self) -> str:
-        return _text(self.git / NAME_FILE).partition("\n")[0]
+    def configured_scope_name(self) -> str:
+        return _text(self.git / SCOPE_NAME_FILE).partition("\n")[0]
 
-    def origin(self) -> bytes | None:
+    def origin_digest(self) -> bytes | None:
         """A digest of where it was cloned from, the same over SSH and HTTPS."""
         found = _ORIGIN.search(_text(self.git / "config"))
         address = _SCHEME_AND_LOGIN.sub("", found[1].casefold()) if found else ""
         return digest(address.replace(":", "/").rstrip("/").removesuffix(".git")) if address else None
 
-    def created(self) -> int | None:
+    def creation_time(self) -> int | None:
         """When git wrote a file that it never changes again. A repository that was moved is recognised by it."""
         try:
             return (self.git / "description").stat().st_mtime_ns
@@ -58,7 +58,7 @@ class Repository(NamedTuple):
             return None
 
 
-def checked_scope(name: str | None) -> str | None:
+def validate_scope(name: str | None) -> str | None:
     """`None` stands for all scopes."""
     if name is None:
         return None
@@ -68,79 +68,82 @@ def checked_scope(name: str | None) -> str | None:
     return None if scope == "all" else scope
 
 
-def project_of(folder: str) -> Project:
+def identify_project(folder: str) -> Project:
     """The repository that the folder is in, or else the folder itself, which need not exist."""
     folder = folder[:4096]
-    if not (repository := repository_of(folder)):
-        path = stored_folder(_WORKTREE.sub("", folder))
+    if not (repository := find_repository(folder)):
+        path = normalize_folder(_WORKTREE.sub("", folder))
         name = path.rpartition(_FLAT_NAME)[2] if _FLAT_NAME in path else PureWindowsPath(path).name
         return Project(_as_scope(Path.home().name if path == "~" else name), path)
     is_bare = repository.folder == repository.git
-    given = repository.given_name()
+    given = repository.configured_scope_name()
     return Project(
         _as_scope(repository.folder.name.removesuffix(".git" if is_bare else "")),
-        stored_folder(str(repository.folder)),
+        normalize_folder(str(repository.folder)),
         True,
-        repository.origin(),
-        repository.created(),
-        None if repository.checkout == repository.folder else stored_folder(str(repository.checkout)),
+        repository.origin_digest(),
+        repository.creation_time(),
+        None if repository.checkout == repository.folder else normalize_folder(str(repository.checkout)),
         _as_scope(given) if given else None,
     )
 
 
-def stored_folder(folder: str) -> str:
+def normalize_folder(folder: str) -> str:
     """With links resolved, forward slashes, and `~` for the home folder, so that devices can compare it."""
     if _FLAT_NAME in folder:
         return folder
-    path = Path(plain(folder[:4096]))
+    path = Path(sanitize_text(folder[:4096]))
     if path.is_absolute():
         path, home = Path(os.path.realpath(path)), Path.home().resolve()
         path = "~" / path.relative_to(home) if path.is_relative_to(home) else path
     return str(path).replace("\\", "/").rstrip("/") or "/"
 
 
-def flattened(folder: str) -> str:
+def flatten_path(folder: str) -> str:
     """As Claude Code names the folder of a project's transcripts: `/code/web shop` is `-code-web-shop`."""
-    return re.sub(r"[^a-z0-9]", "-", _expanded(folder.partition(_FLAT_NAME)[0]).lower())
+    return re.sub(r"[^a-z0-9]", "-", _expand_home(folder.partition(_FLAT_NAME)[0]).lower())
 
 
-def flat_folder(flat: str, name: str) -> str | None:
+def folder_from_flattened_path(flat: str, name: str) -> str | None:
     """Stands for the folder of a project called `name`, of which only the flattened path is known."""
-    return f"{flat.lower()}{_FLAT_NAME}{name}" if flattened(flat).endswith(f"-{flattened(name)}") else None
+    return f"{flat.lower()}{_FLAT_NAME}{name}" if flatten_path(flat).endswith(f"-{flatten_path(name)}") else None
 
 
-def same_folder(one: str, other: str) -> bool:
+def is_same_folder(one: str, other: str) -> bool:
     """Of two stored folders. Version 0.1.0 stored them without `~`."""
-    if one.startswith(HASHED) != other.startswith(HASHED):
-        erased, whole = (one, other) if one.startswith(HASHED) else (other, one)
-        return erased in (hashed(whole), hashed(_expanded(whole)))
+    if one.startswith(HASHED_PATH_PREFIX) != other.startswith(HASHED_PATH_PREFIX):
+        erased, whole = (one, other) if one.startswith(HASHED_PATH_PREFIX) else (other, one)
+        return erased in (hash_folder_path(whole), hash_folder_path(_expand_home(whole)))
     if _FLAT_NAME in one + other:
-        return flattened(one) == flattened(other)
-    return _expanded(one) == _expanded(other)
+        return flatten_path(one) == flatten_path(other)
+    return _expand_home(one) == _expand_home(other)
 
 
 def is_within(folder: str, outer: str) -> bool:
     if _FLAT_NAME in folder:
-        return flattened(folder).startswith(f"{flattened(outer)}-")
-    return _expanded(folder).startswith(f"{_expanded(outer)}/")
+        return flatten_path(folder).startswith(f"{flatten_path(outer)}-")
+    return _expand_home(folder).startswith(f"{_expand_home(outer)}/")
 
 
-def repository_of(folder: str) -> Repository | None:
+def find_repository(folder: str) -> GitRepository | None:
     """The folder itself may have been deleted."""
     if not Path(folder).is_absolute():
         return None
     # The functions of os.path are False where those of Path raise.
-    here, home = Path(os.path.realpath(folder if os.path.isdir(folder) else plain(folder))), Path.home().resolve()  # noqa: PTH112
+    here, home = (
+        Path(os.path.realpath(folder if os.path.isdir(folder) else sanitize_text(folder))),  # noqa: PTH112
+        Path.home().resolve(),
+    )
     for parent in (here, *here.parents):
         # Many people keep their home's dotfiles in a repository, which is no project.
         if parent == home:
             break
         git = parent / ".git"
         if os.path.isdir(git):  # noqa: PTH112
-            return Repository(git, parent)
+            return GitRepository(git, parent)
         if (link := _text(git)).startswith("gitdir:"):
             linked = Path(os.path.normpath(parent / link.removeprefix("gitdir:").strip()))
-            return Repository(linked.parent.parent if linked.parent.name == "worktrees" else linked, parent)
+            return GitRepository(linked.parent.parent if linked.parent.name == "worktrees" else linked, parent)
     return None
 
 
@@ -150,7 +153,7 @@ def _as_scope(name: str) -> str:
     return f"project-{scope}".rstrip("-") if scope in ("", "all", DEFAULT_SCOPE) else scope
 
 
-def _expanded(folder: str) -> str:
+def _expand_home(folder: str) -> str:
     whole = f"{Path.home().resolve()}{folder[1:]}" if folder[:2] in ("~", "~/") else folder
     return whole.replace("\\", "/")
 

@@ -9,17 +9,17 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from stilltrue.clock import read_moment
-from stilltrue.documents import plain
+from stilltrue.clock import parse_time
+from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.net import Call, Network, Response, UnansweredError, key_in
-from stilltrue.text.secrets.detector import REMOVED, masked
+from stilltrue.net import JsonRequest, JsonResponse, NetworkClient, NoResponseError, read_api_key
+from stilltrue.text.secrets.detector import SECRET_PLACEHOLDER, mask_secrets
 
 BRAVE_URL = "https://api.search.brave.com"
-BRAVE_KEY = "BRAVE_API_KEY"
+BRAVE_KEY_VARIABLE = "BRAVE_API_KEY"
 # Brave's limits, which serve for both.
-MOST_QUERY_WORDS, MOST_QUERY_CHARACTERS, MOST_RESULTS = 50, 400, 20
-MOST_TITLE, MOST_TEXT, MOST_URL = 200, 1000, 2000
+MAX_QUERY_WORDS, MAX_QUERY_CHARACTERS, MAX_RESULTS = 50, 400, 20
+MAX_TITLE_CHARACTERS, MAX_TEXT_CHARACTERS, MAX_URL_CHARACTERS = 200, 1000, 2000
 
 _UNSEEN = re.compile(r"<(script|style)\b.*?(</\1>|$)|<!--.*?(-->|$)", re.IGNORECASE | re.DOTALL)
 _BREAK = re.compile(r"</?(br|p|div|li|tr|td|h[1-6])\b[^<>]*>", re.IGNORECASE)
@@ -36,19 +36,19 @@ class WebResult:
 
 
 def search(
-    query: str, settings: Mapping[str, str], network: Network, *, seconds: float, limit: int = 5
+    query: str, settings: Mapping[str, str], network: NetworkClient, *, seconds: float, limit: int = 5
 ) -> list[WebResult]:
     """One request, over within `seconds`. A failure's message holds neither the key nor the query."""
     provider, address = settings["web.provider"], settings["web.base_url"].rstrip("/")
     if provider == "none":
         raise StilltrueError(
             "No web search is set up. Run `stilltrue config set web.provider searxng` and set web.base_url to your "
-            f"SearXNG's address, or set web.provider to brave and {BRAVE_KEY} to your key."
+            f"SearXNG's address, or set web.provider to brave and {BRAVE_KEY_VARIABLE} to your key."
         )
-    query = masked(query).replace(REMOVED, " ")
+    query = mask_secrets(query).replace(SECRET_PLACEHOLDER, " ")
     # To SearXNG, a word that starts with !! asks for a redirect to another site.
-    words = re.sub(r"(?<!\S)!!+", "", plain(query)).split()
-    if not (query := " ".join(words[:MOST_QUERY_WORDS])[:MOST_QUERY_CHARACTERS]):
+    words = re.sub(r"(?<!\S)!!+", "", sanitize_text(query)).split()
+    if not (query := " ".join(words[:MAX_QUERY_WORDS])[:MAX_QUERY_CHARACTERS]):
         raise UsageError("The web query is empty. Give a few words to search for.")
     found: dict[str, WebResult] = {}
     for entry in (_brave if provider == "brave" else _searxng)(query, address, network, seconds):
@@ -60,10 +60,10 @@ def search(
     return list(found.values())
 
 
-def _searxng(query: str, address: str, network: Network, seconds: float) -> list[Any]:
+def _searxng(query: str, address: str, network: NetworkClient, seconds: float) -> list[Any]:
     if not address:
         raise StilltrueError("SearXNG needs an address. Run `stilltrue config set web.base_url http://127.0.0.1:8888`.")
-    call = Call(re.sub(r"(?<!/)/search$", "", address) + "/search", {}, {"q": query, "format": "json"})
+    call = JsonRequest(re.sub(r"(?<!/)/search$", "", address) + "/search", {}, {"q": query, "format": "json"})
     name = f"SearXNG at {call.url}"
     response = _ask(name, call, network, seconds)
     match response.status, response.json:
@@ -80,37 +80,39 @@ def _searxng(query: str, address: str, network: Network, seconds: float) -> list
             )
         case 200, {"results": list(results)}:
             return results
-    raise _unusable(name, response)
+    raise _bad_response_error(name, response)
 
 
-def _brave(query: str, address: str, network: Network, seconds: float) -> list[Any]:
-    if not (key := key_in(BRAVE_KEY)):
-        raise StilltrueError(f"Brave Search needs a key. Set {BRAVE_KEY}.")
+def _brave(query: str, address: str, network: NetworkClient, seconds: float) -> list[Any]:
+    if not (key := read_api_key(BRAVE_KEY_VARIABLE)):
+        raise StilltrueError(f"Brave Search needs a key. Set {BRAVE_KEY_VARIABLE}.")
     url = re.sub(r"/res/v1(/web/search)?$", "", address or BRAVE_URL) + "/res/v1/web/search"
     # A full page costs the same, and leaves enough when some are dropped.
-    call = Call(url, {"X-Subscription-Token": key}, {"q": query, "count": MOST_RESULTS, "text_decorations": "false"})
+    call = JsonRequest(
+        url, {"X-Subscription-Token": key}, {"q": query, "count": MAX_RESULTS, "text_decorations": "false"}
+    )
     name = f"Brave Search at {url}"
     response = _ask(name, call, network, seconds)
     match response.status, response.json:
         case (401 | 403, _) | (_, {"error": {"code": "SUBSCRIPTION_TOKEN_INVALID" | "OPTION_NOT_IN_PLAN"}}):
-            raise StilltrueError(f"{name} refused the key. Set {BRAVE_KEY} to that of a plan with web search.")
+            raise StilltrueError(f"{name} refused the key. Set {BRAVE_KEY_VARIABLE} to that of a plan with web search.")
         case 402 | 429, _:
             raise StilltrueError(f"{name} has had too many requests with this key. Wait, or check your plan's quota.")
         case 200, {"web": {"results": list(results)}}:
             return results
         case 200, {"type": "search"} if response.json.get("web") is None:  # Nothing was found.
             return []
-    raise _unusable(name, response)
+    raise _bad_response_error(name, response)
 
 
-def _ask(name: str, call: Call, network: Network, seconds: float) -> Response:
+def _ask(name: str, call: JsonRequest, network: NetworkClient, seconds: float) -> JsonResponse:
     try:
-        return network.call("search the web", call, seconds)
-    except UnansweredError as error:
+        return network.request_json("search the web", call, seconds)
+    except NoResponseError as error:
         raise StilltrueError(f"{name} {error}. Check your connection and web.base_url.") from None
 
 
-def _unusable(name: str, response: Response) -> StilltrueError:
+def _bad_response_error(name: str, response: JsonResponse) -> StilltrueError:
     if response.status >= 500:
         return StilltrueError(f"{name} is failing ({response.status}). Try again later.")
     if 300 <= response.status < 400:
@@ -124,9 +126,9 @@ def _result(entry: dict[str, Any]) -> WebResult | None:
         return None
     time = None
     with suppress(UsageError):  # A result with no readable date is still a result.
-        time = read_moment(entry.get("publishedDate") or entry.get("page_age") or "", UTC)
-    title = _line(entry.get("title"), MOST_TITLE) or urlsplit(url).netloc[:MOST_TITLE]
-    return WebResult(title, url, _line(entry.get("content") or entry.get("description"), MOST_TEXT), time)
+        time = parse_time(entry.get("publishedDate") or entry.get("page_age") or "", UTC)
+    title = _line(entry.get("title"), MAX_TITLE_CHARACTERS) or urlsplit(url).netloc[:MAX_TITLE_CHARACTERS]
+    return WebResult(title, url, _line(entry.get("content") or entry.get("description"), MAX_TEXT_CHARACTERS), time)
 
 
 def _link(given: object) -> str | None:
@@ -137,7 +139,7 @@ def _link(given: object) -> str | None:
         return None
     # A login before the host makes a link look like another site's.
     is_web = parts.scheme in ("http", "https") and parts.hostname and "@" not in parts.netloc
-    return url if is_web and url.isprintable() and len(url) <= MOST_URL else None
+    return url if is_web and url.isprintable() and len(url) <= MAX_URL_CHARACTERS else None
 
 
 def _line(marked_up: object, most: int) -> str:
@@ -145,5 +147,5 @@ def _line(marked_up: object, most: int) -> str:
         return ""
     # Entities last, so that a tag which the page only speaks of stays in the text.
     text = _TAG.sub("", _BREAK.sub(" ", _UNSEEN.sub(" ", marked_up[: 4 * most])))
-    text = " ".join(plain(html.unescape(text)).split())
+    text = " ".join(sanitize_text(html.unescape(text)).split())
     return text if len(text) <= most else text[: most - 1].rstrip() + "…"

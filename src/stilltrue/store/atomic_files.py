@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from stilltrue.disk import put_in_place
+from stilltrue.disk import durable_rename
 from stilltrue.errors import StilltrueError
 
 _SUFFIX = ".stilltrue-partial"
@@ -20,22 +20,22 @@ _START_OF_EXPORT = b'{"stilltrue": "'
 # A draft of another file may belong to a running process, which would have written to it within this time.
 _ABANDONED_SECONDS = 600
 # In characters. With four bytes to each, the draft's name stays under the usual limit of 255 bytes.
-_LONGEST_STEM = 50
+_MAX_STEM_LENGTH = 50
 _OPEN_FILES = Path("/proc/self/fd")
 
 
 @contextmanager
-def replacing(path: Path, *, needs_name: bool = False) -> Iterator[Path]:
+def atomic_write(path: Path, *, needs_name: bool = False) -> Iterator[Path]:
     """Yield a private file to write, which then takes the place of `path`: whole, or not at all.
 
     On Linux the file has no name until it is complete, so even SIGKILL leaves nothing. Elsewhere, and with
     `needs_name` (SQLite needs one), it is a visible file, which SIGTERM or the next write removes.
     """
-    draft = path.parent / f"{path.name[:_LONGEST_STEM]}.{secrets.token_hex(4)}{_SUFFIX}"
+    draft = path.parent / f"{path.name[:_MAX_STEM_LENGTH]}.{secrets.token_hex(4)}{_SUFFIX}"
     try:
         _clear_leftovers(path)
         with ExitStack() as cleanup:
-            cleanup.enter_context(_removed_at_the_end(draft))
+            cleanup.enter_context(_remove_on_exit(draft))
             unnamed = None if needs_name else _open_unnamed(path.parent)
             file = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600) if unnamed is None else unnamed
             try:
@@ -49,7 +49,7 @@ def replacing(path: Path, *, needs_name: bool = False) -> Iterator[Path]:
                     raise StilltrueError(f"Another process is writing {path}. Let it finish, and retry.")
             finally:
                 os.close(file)
-            put_in_place(draft, path)
+            durable_rename(draft, path)
     except OSError as error:
         raise StilltrueError(f"Cannot write {path}: {error.strerror}. Name another place.") from error
 
@@ -65,7 +65,7 @@ def _open_unnamed(folder: Path) -> int | None:
 
 
 @contextmanager
-def _removed_at_the_end(draft: Path) -> Iterator[None]:
+def _remove_on_exit(draft: Path) -> Iterator[None]:
     """Also when a signal ends the process, which skips every `finally`."""
 
     def remove() -> None:
@@ -101,7 +101,7 @@ def _clear_leftovers(path: Path) -> None:
 
 def _is_leftover(file: Path, target: str) -> bool:
     if found := _DRAFT.fullmatch(file.name):
-        return found[1] == target[:_LONGEST_STEM] or time.time() - file.stat().st_mtime > _ABANDONED_SECONDS
+        return found[1] == target[:_MAX_STEM_LENGTH] or time.time() - file.stat().st_mtime > _ABANDONED_SECONDS
     if not ((found := _DRAFT_OF_0_1_0.fullmatch(file.name)) and file.is_file()):
         return False
     with file.open("rb") as opened:

@@ -9,11 +9,11 @@ from typing import Any
 import apsw
 
 from stilltrue.documents import digest
-from stilltrue.errors import ForeignFileError, StilltrueError, UsageError
-from stilltrue.results.upkeep import Saved
+from stilltrue.errors import OtherMemoryFileError, StilltrueError, UsageError
+from stilltrue.results.upkeep import BackupOrExportReport
 from stilltrue.settings import SETTINGS_FILE
 from stilltrue.store import identity, keys, schema
-from stilltrue.store.atomic_files import replacing
+from stilltrue.store.atomic_files import atomic_write
 from stilltrue.store.database import BRANCHED_AT, Database, connect
 
 FROM_ANOTHER_STATE = "is from a later state of this memory, or from another copy of it."
@@ -22,22 +22,22 @@ _TRAILER = 512
 _COUNTS = "SELECT (SELECT count(*) FROM chunks), (SELECT count(*) FROM observations)"
 
 
-def backup(database: Database, path: Path, passphrase: str | None, replace: bool = False) -> Saved:
+def backup(database: Database, path: Path, passphrase: str | None, replace: bool = False) -> BackupOrExportReport:
     """With `replace`, it may take the place of another memory's backup."""
-    if path.exists() and not (path.is_file() and os.access(path, os.R_OK) and _trailer(path)):
+    if path.exists() and not (path.is_file() and os.access(path, os.R_OK) and _read_trailer(path)):
         raise UsageError(f"{path} exists, and is not a backup. Name a new file.")
     key = keys.new_key()
     wrapped, settings = keys.wrap(key, passphrase), database.home / SETTINGS_FILE
-    refuse_if_emptier(database, path)
-    with database.apart_for_reading() as source:
+    refuse_overwrite_if_memory_empty(database, path)
+    with database.raw_read_connection() as source:
         label = identity.memory_id(source)
         if path.exists() and not replace:
-            if not _is_of(source, path, passphrase or ""):
-                raise ForeignFileError(f"{path} seems to be the backup of another memory.")
-            if not has_reached(source, (_trailer(path) or {}).get("state")):
-                raise ForeignFileError(f"{path} {FROM_ANOTHER_STATE}")
-    with replacing(path, needs_name=True) as draft:
-        with database.apart_for_reading() as source:
+            if not _is_backup_of(source, path, passphrase or ""):
+                raise OtherMemoryFileError(f"{path} seems to be the backup of another memory.")
+            if not has_reached(source, (_read_trailer(path) or {}).get("state")):
+                raise OtherMemoryFileError(f"{path} {FROM_ANOTHER_STATE}")
+    with atomic_write(path, needs_name=True) as draft:
+        with database.raw_read_connection() as source:
             try:
                 with closing(connect(draft, key)) as copy:
                     _copy(source, copy)
@@ -50,10 +50,10 @@ def backup(database: Database, path: Path, passphrase: str | None, replace: bool
                 raise StilltrueError(f"There is no room for {path}. Name a file on another disk.") from error
         with draft.open("ab") as file:
             file.write(json.dumps(trailer).encode().ljust(_TRAILER - len(_MAGIC)) + _MAGIC)
-    return Saved(str(path), *counts, [])
+    return BackupOrExportReport(str(path), *counts, [])
 
 
-def refuse_if_emptier(database: Database, path: Path) -> None:
+def refuse_overwrite_if_memory_empty(database: Database, path: Path) -> None:
     """A mistyped home, or `backup` typed for `restore` on a new machine, must not destroy the only copy."""
     with database.read() as tx:
         has_chunks = tx.value("SELECT 1 FROM chunks WHERE ?1 IS NULL OR scope = ?1 LIMIT 1", tx.confined_to)
@@ -61,8 +61,8 @@ def refuse_if_emptier(database: Database, path: Path) -> None:
         raise StilltrueError(f"This memory is empty, so {path} was left as it is. Check --home, or name a new file.")
 
 
-def key_of(path: Path, passphrase: str) -> str:
-    if not (trailer := _trailer(path)):
+def read_backup_key(path: Path, passphrase: str) -> str:
+    if not (trailer := _read_trailer(path)):
         raise StilltrueError(f"{path} is not a whole backup. Use a file from `stilltrue backup`; `add` reads exports.")
     return keys.unwrap(trailer, passphrase, f"the backup {path}")
 
@@ -70,13 +70,13 @@ def key_of(path: Path, passphrase: str) -> str:
 def unpack(path: Path, its_key: str, draft: Path, key: str) -> tuple[tuple[int, int], str | None]:
     """Copy the backup into `draft`, under `key`. Returns the counts of chunks and observations, and the settings."""
     try:
-        with closing(_opened(path, its_key)) as source, closing(connect(draft, key)) as copy:
-            schema.pending(source)
+        with closing(_open_read_only(path, its_key)) as source, closing(connect(draft, key)) as copy:
+            schema.pending_migrations(source)
             _copy(source, copy)
             if copy.pragma("quick_check") != "ok":
                 raise apsw.CorruptError
             settings = copy.execute("DELETE FROM meta WHERE name = 'settings' RETURNING value").get
-            identity.pin(copy)
+            identity.save_first_device_id(copy)
             copy.execute("REPLACE INTO meta VALUES (?, ?)", (BRANCHED_AT, _meta(copy, "seq")))
             copy.execute("REPLACE INTO meta SELECT 'restored from', value FROM meta WHERE name = 'device'")
             # The original may live on, so the copy writes as another device.
@@ -90,7 +90,7 @@ def unpack(path: Path, its_key: str, draft: Path, key: str) -> tuple[tuple[int, 
         raise StilltrueError(f"{path} is damaged, and nothing was restored. Use another backup.") from error
 
 
-def is_unused(path: Path, key: str) -> bool:
+def is_database_unused(path: Path, key: str) -> bool:
     """Whether nothing was ever stored in this database. It only reads, and a damaged one counts as used."""
     try:
         with closing(connect(path, key)) as sql:
@@ -100,11 +100,11 @@ def is_unused(path: Path, key: str) -> bool:
         return False
 
 
-def _is_of(source: apsw.Connection, path: Path, passphrase: str) -> bool:
-    if label := (_trailer(path) or {}).get("memory"):
+def _is_backup_of(source: apsw.Connection, path: Path, passphrase: str) -> bool:
+    if label := (_read_trailer(path) or {}).get("memory"):
         return bool(label == identity.memory_id(source))
     try:
-        with closing(_opened(path, key_of(path, passphrase))) as earlier:
+        with closing(_open_read_only(path, read_backup_key(path, passphrase))) as earlier:
             return identity.is_same_memory(source, earlier)
     except (StilltrueError, apsw.Error):
         return False
@@ -128,7 +128,7 @@ def _meta(sql: apsw.Connection, name: str) -> Any:
     return sql.execute("SELECT value FROM meta WHERE name = ?", (name,)).get
 
 
-def _opened(path: Path, key: str) -> apsw.Connection:
+def _open_read_only(path: Path, key: str) -> apsw.Connection:
     return connect(path, key, apsw.SQLITE_OPEN_READONLY)
 
 
@@ -138,7 +138,7 @@ def _copy(source: apsw.Connection, target: apsw.Connection) -> None:
         copying.step()
 
 
-def _trailer(path: Path) -> dict[str, Any] | None:
+def _read_trailer(path: Path) -> dict[str, Any] | None:
     with path.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - _TRAILER, 0))
         end = file.read()

@@ -6,41 +6,41 @@ from functools import cache, partial
 from itertools import pairwise
 from urllib.parse import unquote
 
-from stilltrue.store.tombstones import Mark, Tombstones
-from stilltrue.text.erasable_parts import wording
-from stilltrue.text.phrases import Phrase, parts_with, tokens
+from stilltrue.store.tombstones import Fingerprint, Tombstones
+from stilltrue.text.erasable_parts import normalize_sentence
+from stilltrue.text.phrases import PhraseMatcher, matching_part_indexes, phrase_tokens
 
 # A text is searched by hashing its runs of tokens. To hash few, a phrase also leaves marks for its length and for the
 # bucket of its first token. So many words share a bucket that it tells nothing.
 _BUCKETS = 64
 # One changed word breaks two pairs. A new sentence that only opens alike shares fewer than this.
-_LEAST_KEPT_PAIRS, _SHARE_OF_KEPT_PAIRS = 3, 0.6
-MOST_TOKENS = 100
+_MIN_KEPT_PAIRS, _SHARE_OF_KEPT_PAIRS = 3, 0.6
+MAX_PHRASE_TOKENS = 100
 """A longer phrase is kept out by this many of its first tokens."""
 
 
-def block(tombstones: Tombstones, scope: str | None, phrase: Phrase) -> None:
-    own, unit = phrase.tokens[:MOST_TOKENS], _unit(phrase.partial)
+def block(tombstones: Tombstones, scope: str | None, phrase: PhraseMatcher) -> None:
+    own, unit = phrase.tokens[:MAX_PHRASE_TOKENS], _unit(phrase.partial)
     hints = (), (_bucket(own[0]),), (_bucket(own[0]), len(own))
-    tombstones.add([_phrase_mark(scope, unit, own), *(("phrase hint", unit, *hint) for hint in hints)])
+    tombstones.add([_phrase_fingerprint(scope, unit, own), *(("phrase hint", unit, *hint) for hint in hints)])
 
 
-def lift(tombstones: Tombstones, scope: str | None, text: str) -> bool:
+def unblock(tombstones: Tombstones, scope: str | None, text: str) -> bool:
     """Returns whether the text was blocked, as whole words or as parts."""
-    phrases = (Phrase(text, is_partial) for is_partial in (False, True))
-    marks = [_phrase_mark(scope, _unit(one.partial), one.tokens[:MOST_TOKENS]) for one in phrases]
+    phrases = (PhraseMatcher(text, is_partial) for is_partial in (False, True))
+    marks = [_phrase_fingerprint(scope, _unit(one.partial), one.tokens[:MAX_PHRASE_TOKENS]) for one in phrases]
     was_blocked = any(map(tombstones.has, marks))
     for mark in marks:
-        tombstones.lift(mark)
+        tombstones.remove(mark)
     return was_blocked
 
 
-def kept_marks(scope: str, text: str) -> list[Mark]:
+def exemption_fingerprints(scope: str, text: str) -> list[Fingerprint]:
     """Of a sentence or a name that has a blocked phrase, and that the user chose to keep.
 
     The first is of the whole. The others are of its pairs of neighbouring words, by which it is known after an edit.
     """
-    worded = wording(text)
+    worded = normalize_sentence(text)
     return [("kept", scope, worded), *(("kept pair", scope, *pair) for pair in pairwise(worded.split()))]
 
 
@@ -58,26 +58,28 @@ class Blocklist:
     def __call__(self, text: str, /) -> bool:
         return self.has(text)
 
-    def may_be_in(self, text: str) -> bool:
+    def may_match(self, text: str) -> bool:
         """Quicker than `among`, and seldom true."""
         versions = {text, unquote(text)}
-        return any(any(self._find(mode, tokens(one, mode))) for mode in self._modes for one in versions)
+        return any(any(self._find(mode, phrase_tokens(one, mode))) for mode in self._modes for one in versions)
 
-    def among(self, parts: Sequence[str]) -> set[int]:
+    def matching_parts(self, parts: Sequence[str]) -> set[int]:
         """The indexes of the parts that must stay out."""
-        found = {index for mode in self._modes for index in parts_with(parts, partial(self._find, mode), mode)}
+        found = {
+            index for mode in self._modes for index in matching_part_indexes(parts, partial(self._find, mode), mode)
+        }
         found = {index for index in found if not self._is_kept(parts[index])}
         if found and self._again:
-            self._tombstones.add(mark for index in found for mark in kept_marks(self._scope, parts[index]))
+            self._tombstones.add(mark for index in found for mark in exemption_fingerprints(self._scope, parts[index]))
         self.count += 0 if self._again else len(found)
         return set() if self._again else found
 
     def _is_kept(self, text: str) -> bool:
-        whole, *pairs = map(self._tombstones.has_from_any_device, kept_marks(self._scope, text))
-        return whole or sum(pairs) >= max(_LEAST_KEPT_PAIRS, _SHARE_OF_KEPT_PAIRS * len(pairs))
+        whole, *pairs = map(self._tombstones.has_from_any_device, exemption_fingerprints(self._scope, text))
+        return whole or sum(pairs) >= max(_MIN_KEPT_PAIRS, _SHARE_OF_KEPT_PAIRS * len(pairs))
 
     def _has(self, name: str | None) -> bool:
-        return bool(self.exists and name and self.among([name]))
+        return bool(self.exists and name and self.matching_parts([name]))
 
     def _find(self, is_partial: bool, given: list[str]) -> Iterator[range]:
         unit = _unit(is_partial)
@@ -85,19 +87,21 @@ class Blocklist:
         for start, token in enumerate(given) if openings else ():
             for length in openings.get(token, ()):
                 run = given[start : start + length]
-                if any(self._tombstones.has(_phrase_mark(scope, unit, run)) for scope in (None, self._scope)):
+                if any(self._tombstones.has(_phrase_fingerprint(scope, unit, run)) for scope in (None, self._scope)):
                     yield range(start, start + len(run))
 
     def _lengths_in(self, unit: str, bucket: int) -> list[int]:
         lengths = (
-            range(1, MOST_TOKENS + 1) if self._tombstones.has_from_any_device(("phrase hint", unit, bucket)) else ()
+            range(1, MAX_PHRASE_TOKENS + 1)
+            if self._tombstones.has_from_any_device(("phrase hint", unit, bucket))
+            else ()
         )
         return [
             length for length in lengths if self._tombstones.has_from_any_device(("phrase hint", unit, bucket, length))
         ]
 
 
-def _phrase_mark(scope: str | None, unit: str, run: list[str]) -> Mark:
+def _phrase_fingerprint(scope: str | None, unit: str, run: list[str]) -> Fingerprint:
     return "phrase", scope, unit, *run
 
 

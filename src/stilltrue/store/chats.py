@@ -5,22 +5,24 @@ import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from stilltrue.errors import MissingError
+from stilltrue.errors import NotFoundError
 from stilltrue.ids import Id, cited_ids, find_id
 from stilltrue.store.database import Transaction
 from stilltrue.store.feature_tables import FEATURE_TABLES
 
-VISIBLE_MESSAGES = "messages m CROSS JOIN chats c ON c.gid = m.chat WHERE (?1 IS NULL OR (c.scope = ?1 AND c.confined))"
+VISIBLE_MESSAGES_SQL = (
+    "messages m CROSS JOIN chats c ON c.gid = m.chat WHERE (?1 IS NULL OR (c.scope = ?1 AND c.confined))"
+)
 # The tables of what a message can have read.
-READ = ("chunks", "observations", "messages", *FEATURE_TABLES.values())
+SOURCE_TABLES = ("chunks", "observations", "messages", *FEATURE_TABLES.values())
 # What a message has read if nobody can tell which rows those were. Any erasure erases it.
-EVERYTHING = bytes(16)
+UNKNOWN_SOURCES_GID = bytes(16)
 # What is kept of a source from outside.
-OUTSIDE = ("id", "text", "time", "title", "url")
+EXTERNAL_SOURCE_FIELDS = ("id", "text", "time", "title", "url")
 
-_PLACE = "turn, device, seq"
+_ORDER_COLUMNS = "turn, device, seq"
 # A home and its copy can ask under one device and sequence number. Random low bits keep their turns apart.
-_LOT_BITS = 20
+_RANDOM_BITS = 20
 _LAST_FIRST = "ORDER BY turn DESC, device DESC, seq DESC"
 _NAME = (
     "coalesce((SELECT 'chunk_' || id FROM chunks WHERE gid = {0}), (SELECT 'fact_' || p.fact "
@@ -28,7 +30,7 @@ _NAME = (
 )
 
 
-class Turn(NamedTuple):
+class TurnStats(NamedTuple):
     """What prefetch learns from, and is judged by."""
 
     intent: str | None = None
@@ -36,31 +38,31 @@ class Turn(NamedTuple):
     warm: int = 0
 
 
-class Line(NamedTuple):
+class ChatMessageRow(NamedTuple):
     """A message, with its citations as this device numbers them."""
 
     gid: bytes
     role: str
     text: str
     time: int
-    turn: Turn = Turn()
+    turn: TurnStats = TurnStats()
     found: Sequence[tuple[Id, bool]] = ()
     """What a follow-up can point at, in order, and whether each has been shown."""
     outside: Sequence[dict[str, Any]] = ()
     """The sources that it cites which are not stored: web results, and the results of queries."""
 
 
-def new_line(tx: Transaction, role: str, text: str) -> Line:
-    return Line(secrets.token_bytes(16), role, text, tx.now)
+def new_message(tx: Transaction, role: str, text: str) -> ChatMessageRow:
+    return ChatMessageRow(secrets.token_bytes(16), role, text, tx.now)
 
 
-def gid_of(tx: Transaction, number: int) -> bytes:
+def chat_gid(tx: Transaction, number: int) -> bytes:
     """Of a chat that the caller may see."""
     gid: bytes | None = tx.value(
         "SELECT gid FROM chats WHERE id = ?1 AND (?2 IS NULL OR (scope = ?2 AND confined))", number, tx.confined_to
     )
     if gid is None:
-        raise MissingError(
+        raise NotFoundError(
             f"There is no chat_{number} here. `stilltrue chats` lists them. Leave the chat out to start a new one."
         )
     return gid
@@ -71,25 +73,34 @@ def open_chat(tx: Transaction, number: int | None) -> tuple[int, bytes]:
     if number is None:
         [(made, gid)] = tx.rows(
             "INSERT INTO chats (gid, device, seq, scope, confined, time) VALUES (?, ?, ?, ?, ?, ?) RETURNING id, gid",
-            *(secrets.token_bytes(16), *tx.stamp(), tx.scope, tx.confined_to is not None, tx.now),
+            *(secrets.token_bytes(16), *tx.next_device_seq(), tx.scope, tx.confined_to is not None, tx.now),
         )
         return made, gid
-    gid = gid_of(tx, number)
+    gid = chat_gid(tx, number)
     # The owner's answers draw on every scope, so a chat that the owner joins is closed to the confined.
     if tx.confined_to is None:
-        tx.rows("UPDATE chats SET (device, seq, confined) = (?, ?, 0) WHERE id = ? AND confined", *tx.stamp(), number)
+        tx.rows(
+            "UPDATE chats SET (device, seq, confined) = (?, ?, 0) WHERE id = ? AND confined",
+            *tx.next_device_seq(),
+            number,
+        )
     return number, gid
 
 
 def rename(tx: Transaction, number: int, title: str | None) -> None:
-    tx.rows("UPDATE chats SET (device, seq, title) = (?, ?, ?) WHERE gid = ?", *tx.stamp(), title, gid_of(tx, number))
+    tx.rows(
+        "UPDATE chats SET (device, seq, title) = (?, ?, ?) WHERE gid = ?",
+        *tx.next_device_seq(),
+        title,
+        chat_gid(tx, number),
+    )
 
 
-def listing(tx: Transaction, limit: int, number: int | None = None) -> list[Any]:
+def list_chats(tx: Transaction, limit: int, number: int | None = None) -> list[Any]:
     """Each chat's number, title, opening, first and last time, count of messages and scope, the last used first."""
     return tx.rows(
         "SELECT c.id, title, (SELECT substr(text, 1, 200) FROM messages WHERE chat = c.gid AND role = 'user' "
-        f"ORDER BY {_PLACE} LIMIT 1), c.time, max(m.time), count(*), c.scope FROM {VISIBLE_MESSAGES} "
+        f"ORDER BY {_ORDER_COLUMNS} LIMIT 1), c.time, max(m.time), count(*), c.scope FROM {VISIBLE_MESSAGES_SQL} "
         "AND role != 'summary' AND (?3 IS NULL OR c.id = ?3) GROUP BY c.id "
         "ORDER BY max(m.time) DESC, max(m.id) DESC LIMIT ?2",
         *(tx.confined_to, limit, number),
@@ -102,38 +113,40 @@ def chunk_gid(tx: Transaction, chunk: int) -> bytes | None:
     return gid
 
 
-def add_message(tx: Transaction, chat: bytes, line: Line, gids: Mapping[Id, bytes], read: Iterable[bytes] = ()) -> None:
+def add_message(
+    tx: Transaction, chat: bytes, line: ChatMessageRow, gids: Mapping[Id, bytes], read: Iterable[bytes] = ()
+) -> None:
     """`gids` has the global id behind each name that it cites or found, and `read` those of all that shaped it."""
     text = line.text
     cited = [name for name in cited_ids(text) if name in gids]
     for citation, name in enumerate(cited, 1):
         # Numbers differ between devices, so the stored text counts its citations instead.
         text = text.replace(f"[[{name}]]", f"[[{citation}]]")
-        link(tx, line.gid, gids[name], citation)
+        add_source_link(tx, line.gid, gids[name], citation)
     for source in read:
-        link(tx, line.gid, source)
+        add_source_link(tx, line.gid, source)
     tx.rows(
-        f"INSERT INTO messages (gid, {_PLACE}, chat, role, time, intent, cited, warm, text, outside) "
+        f"INSERT INTO messages (gid, {_ORDER_COLUMNS}, chat, role, time, intent, cited, warm, text, outside) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(line.gid, *next_place(tx, chat, line.role), chat, line.role, line.time, *line.turn, text),
+        *(line.gid, *next_message_position(tx, chat, line.role), chat, line.role, line.time, *line.turn, text),
         json.dumps(line.outside, ensure_ascii=False) if line.outside else None,
     )
-    add_found(tx, line.gid, [(gids[name], is_shown) for name, is_shown in line.found if name in gids])
+    add_search_results(tx, line.gid, [(gids[name], is_shown) for name, is_shown in line.found if name in gids])
 
 
-def next_place(tx: Transaction, chat: bytes, role: str) -> tuple[int, bytes, int]:
+def next_message_position(tx: Transaction, chat: bytes, role: str) -> tuple[int, bytes, int]:
     """An answer stays beside its question when two devices have each gone on with the chat."""
-    device, seq = tx.stamp()
+    device, seq = tx.next_device_seq()
     asked = tx.value("SELECT max(turn) FROM messages WHERE chat = ? AND device = ?", chat, device)
-    return asked if asked and role != "user" else seq << _LOT_BITS | secrets.randbits(_LOT_BITS), device, seq
+    return asked if asked and role != "user" else seq << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS), device, seq
 
 
-def add_found(tx: Transaction, message: bytes, found: Iterable[tuple[bytes, int]]) -> None:
+def add_search_results(tx: Transaction, message: bytes, found: Iterable[tuple[bytes, int]]) -> None:
     rows = ((message, place, gid, is_shown) for place, (gid, is_shown) in enumerate(found))
     tx.sql.executemany("INSERT INTO found VALUES (?, ?, ?, ?)", rows)
 
 
-def link(tx: Transaction, reader: bytes, read: bytes, citation: int | None = None) -> None:
+def add_source_link(tx: Transaction, reader: bytes, read: bytes, citation: int | None = None) -> None:
     tx.rows("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", reader, read, citation)
 
 
@@ -141,36 +154,39 @@ def has_message(tx: Transaction, gid: bytes) -> bool:
     return bool(tx.value("SELECT 1 FROM messages WHERE gid = ?", gid))
 
 
-def lines(tx: Transaction, chat: bytes) -> list[Line]:
-    return _lines(tx, f"chat = ? AND role != 'summary' ORDER BY {_PLACE}", chat)
+def list_messages(tx: Transaction, chat: bytes) -> list[ChatMessageRow]:
+    return _select_messages(tx, f"chat = ? AND role != 'summary' ORDER BY {_ORDER_COLUMNS}", chat)
 
 
-def recent(tx: Transaction, chat: bytes, limit: int) -> list[Line]:
+def recent_messages(tx: Transaction, chat: bytes, limit: int) -> list[ChatMessageRow]:
     """The latest summary, if there is one, and the last of the messages that it does not cover."""
-    summary = _lines(tx, "chat = ? AND role = 'summary' ORDER BY seq DESC LIMIT 1", chat)
+    summary = _select_messages(tx, "chat = ? AND role = 'summary' ORDER BY seq DESC LIMIT 1", chat)
     covered = summary and tx.rows(
-        f"SELECT {_PLACE} FROM links JOIN messages ON gid = read WHERE reader = ? AND role != 'summary' {_LAST_FIRST}",
+        f"SELECT {_ORDER_COLUMNS} FROM links JOIN messages ON gid = read WHERE reader = ? AND role != "
+        f"'summary' {_LAST_FIRST}",
         summary[0].gid,
     )
-    later = f"chat = ? AND role != 'summary' AND ({_PLACE}) > (?, ?, ?) {_LAST_FIRST} LIMIT ?"
-    rest = _lines(tx, later, chat, *(covered[0] if covered else (0, b"", 0)), limit)
+    later = f"chat = ? AND role != 'summary' AND ({_ORDER_COLUMNS}) > (?, ?, ?) {_LAST_FIRST} LIMIT ?"
+    rest = _select_messages(tx, later, chat, *(covered[0] if covered else (0, b"", 0)), limit)
     return summary + rest[::-1]
 
 
 def last_intents(tx: Transaction, limit: int) -> list[tuple[int, int, str]]:
     """The chat, time and intent of the last turns, oldest first."""
     return tx.rows(
-        f"SELECT c.id, m.time, intent FROM {VISIBLE_MESSAGES} AND intent IS NOT NULL ORDER BY m.id DESC LIMIT ?2",
+        f"SELECT c.id, m.time, intent FROM {VISIBLE_MESSAGES_SQL} AND intent IS NOT NULL ORDER BY m.id DESC LIMIT ?2",
         *(tx.confined_to, limit),
     )[::-1]
 
 
-def hit_rate(tx: Transaction) -> float | None:
-    rate: float | None = tx.value(f"SELECT round(total(warm) / sum(cited), 3) FROM {VISIBLE_MESSAGES}", tx.confined_to)
+def prefetch_hit_rate(tx: Transaction) -> float | None:
+    rate: float | None = tx.value(
+        f"SELECT round(total(warm) / sum(cited), 3) FROM {VISIBLE_MESSAGES_SQL}", tx.confined_to
+    )
     return rate
 
 
-def _lines(tx: Transaction, where: str, *values: Any) -> list[Line]:
+def _select_messages(tx: Transaction, where: str, *values: Any) -> list[ChatMessageRow]:
     rows = tx.rows(f"SELECT gid, role, text, time, outside, intent, cited, warm FROM messages WHERE {where}", *values)
     read = []
     for gid, role, text, time, outside, *turn in rows:
@@ -180,5 +196,5 @@ def _lines(tx: Transaction, where: str, *values: Any) -> list[Line]:
             text = text.replace(f"[[{citation}]]", f"[[{name}]]" if name else "")
         found = tx.rows(f"SELECT {_NAME.format('f.gid')}, shown FROM found f WHERE message = ? ORDER BY place", gid)
         found = [(one, bool(is_shown)) for name, is_shown in found if (one := find_id(name))]
-        read.append(Line(gid, role, text, time, Turn(*turn), found, json.loads(outside or "[]")))
+        read.append(ChatMessageRow(gid, role, text, time, TurnStats(*turn), found, json.loads(outside or "[]")))
     return read

@@ -7,22 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stilltrue.clock import from_micros
-from stilltrue.documents import SCREEN
-from stilltrue.errors import MissingError, UsageError
+from stilltrue.documents import SCREEN_KIND
+from stilltrue.errors import NotFoundError, UsageError
 from stilltrue.ids import Id
-from stilltrue.results.facts import Shown
+from stilltrue.results.facts import ChunkDetails
 from stilltrue.results.search import Chunk
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import thread_of
-from stilltrue.store.index.blocks import Ids
-from stilltrue.store.index.catalog import of_deleted_files
+from stilltrue.store.documents import thread_id
+from stilltrue.store.index.blocks import ChunkIdArray
+from stilltrue.store.index.catalog import chunks_of_deleted_files
 from stilltrue.store.screen import screen_documents
 
 MAX_NEIGHBOURS = 1000
 _COLUMNS = "id, text, time, author, app, title, url, ref, heading, page, scope, outdated OR id IN retired"
 
 
-class StoredMessage(NamedTuple):
+class ImportedMessage(NamedTuple):
     gid: bytes
     """Of its document."""
     thread: str
@@ -47,7 +47,7 @@ def fetch(tx: Transaction, numbers: list[int]) -> dict[int, Chunk]:
     return {row[0]: _chunk(tx, row) for row in rows}
 
 
-def record_threads(tx: Transaction, numbers: list[int]) -> dict[int, str]:
+def thread_names_of_records(tx: Transaction, numbers: list[int]) -> dict[int, str]:
     """The name of each record's thread. Other sources have only an id there, and give the name as the title."""
     return dict(
         tx.rows(
@@ -58,7 +58,7 @@ def record_threads(tx: Transaction, numbers: list[int]) -> dict[int, str]:
     )
 
 
-def earlier_in_document(tx: Transaction, number: int, nearest: int, opening: int) -> list[str]:
+def preceding_texts(tx: Transaction, number: int, nearest: int, opening: int) -> list[str]:
     """The texts before a chunk, in order: the `nearest` few, and the `opening` few of its document."""
     rows = tx.rows(
         "SELECT text FROM (SELECT document AS own, position AS place FROM chunks WHERE id = ?1) JOIN chunks "
@@ -69,28 +69,28 @@ def earlier_in_document(tx: Transaction, number: int, nearest: int, opening: int
     return [text for (text,) in rows]
 
 
-def show(tx: Transaction, number: int, neighbours: int, *, is_for_owner: bool = True) -> Shown:
+def fetch_with_neighbours(tx: Transaction, number: int, neighbours: int, *, is_for_owner: bool = True) -> ChunkDetails:
     if not 0 <= neighbours <= MAX_NEIGHBOURS:
         raise UsageError(f"The number of neighbours is from 0 to {MAX_NEIGHBOURS:,}.")
     chunk = fetch(tx, [number]).get(number)
-    if chunk is None or (chunk.outdated and not is_for_owner and number in of_deleted_files(tx)):
-        raise MissingError(f"There is no chunk_{number} here. It was erased, or its file has changed: search again.")
+    if chunk is None or (chunk.outdated and not is_for_owner and number in chunks_of_deleted_files(tx)):
+        raise NotFoundError(f"There is no chunk_{number} here. It was erased, or its file has changed: search again.")
     origins = tx.rows(
         "SELECT DISTINCT location FROM chunks JOIN origins USING (document) JOIN sources ON sources.id = source "
         "WHERE chunks.id = ? AND location != '' ORDER BY location",
         number,
     )
-    return Shown(
+    return ChunkDetails(
         **vars(chunk),
-        before=_beside(tx, number, "<", "DESC", neighbours)[::-1],
-        after=_beside(tx, number, ">", "ASC", neighbours),
+        before=_neighbours(tx, number, "<", "DESC", neighbours)[::-1],
+        after=_neighbours(tx, number, ">", "ASC", neighbours),
         origins=[location for (location,) in origins],
         facts=[],
         frame=Id("frame", frame) if (frame := _first_frame(tx, number)) else None,
     )
 
 
-def series(tx: Transaction, number: int, moments: list[int], count: int) -> list[Chunk]:
+def nearby_event_occurrences(tx: Transaction, number: int, moments: list[int], count: int) -> list[Chunk]:
     """If the chunk is of a calendar's event, that event's `count` times on either side of each moment."""
     thread = tx.value(
         "SELECT c.thread FROM chunks c JOIN documents d ON d.id = document WHERE c.id = ? AND kind = 'event'", number
@@ -108,7 +108,7 @@ def series(tx: Transaction, number: int, moments: list[int], count: int) -> list
     return [_chunk(tx, row) for row in rows.values()]
 
 
-def events(tx: Transaction, since: int, until: int) -> list[Chunk]:
+def events_in_period(tx: Transaction, since: int, until: int) -> list[Chunk]:
     """The first chunk of each of the calendars' events that start in a period."""
     rows = tx.rows(
         f"SELECT {_COLUMNS} FROM chunks WHERE scope IN (SELECT name FROM labels WHERE kind = 'scope' "
@@ -123,7 +123,7 @@ def has_document(tx: Transaction, gid: bytes) -> bool:
     return bool(tx.value("SELECT 1 FROM documents WHERE gid = ?", gid))
 
 
-def messages_of_app(tx: Transaction, app: str, since: int, until: int) -> list[StoredMessage]:
+def messages_of_app(tx: Transaction, app: str, since: int, until: int) -> list[ImportedMessage]:
     if not tx.value("SELECT 1 FROM labels WHERE kind = 'app' AND name = ?", app):
         return []
     held = "EXISTS (SELECT 1 FROM origins o JOIN sources s ON s.id = o.source WHERE o.document = d.id"
@@ -134,19 +134,19 @@ def messages_of_app(tx: Transaction, app: str, since: int, until: int) -> list[S
         "AND time >= ? AND time < ? AND app = ? AND position = 0 AND kind = 'message' ORDER BY time, d.id",
         *(tx.scope, since, until, app),
     )
-    return list(map(StoredMessage._make, rows))
+    return list(map(ImportedMessage._make, rows))
 
 
 def period_of_thread(tx: Transaction, thread: str) -> tuple[int, int]:
     ends = "SELECT turn FROM chunks WHERE thread = ? AND NOT outdated ORDER BY turn {} LIMIT 1"
-    first, last = (tx.value(ends.format(order), thread_of(tx.scope, 0, thread)) or 0 for order in ("ASC", "DESC"))
+    first, last = (tx.value(ends.format(order), thread_id(tx.scope, 0, thread)) or 0 for order in ("ASC", "DESC"))
     return first, last
 
 
-def from_source(tx: Transaction, location: str) -> Ids:
+def ids_from_source(tx: Transaction, location: str) -> ChunkIdArray:
     """The chunks that were added from a file or URL, or from anywhere under a folder or URL."""
-    if location == SCREEN:
-        return np.fromiter(screen_documents.chunks(tx), np.int64)
+    if location == SCREEN_KIND:
+        return np.fromiter(screen_documents.chunk_ids(tx), np.int64)
     separator = "/" if "://" in location else os.sep
     prefix = location.rstrip(separator) + separator
     joined = tx.value(
@@ -158,7 +158,7 @@ def from_source(tx: Transaction, location: str) -> Ids:
     return np.fromstring(joined or "", np.int64, sep=",")
 
 
-def _beside(tx: Transaction, number: int, side: str, order: str, limit: int) -> list[Chunk]:
+def _neighbours(tx: Transaction, number: int, side: str, order: str, limit: int) -> list[Chunk]:
     # A thread lies within one scope, so the neighbours of a visible chunk are visible.
     [place] = tx.rows("SELECT thread, turn, document, position FROM chunks WHERE id = ?", number)
     rows = tx.rows(

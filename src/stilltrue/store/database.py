@@ -12,27 +12,27 @@ from typing import Any
 import apsw
 
 from stilltrue.clock import Clock, to_micros
-from stilltrue.disk import put_in_place
+from stilltrue.disk import durable_rename
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import StilltrueError
 from stilltrue.store import identity, keys, read_only, schema
 
 DATABASE_FILE = "memory.db"
-LOG_FILE = f"{DATABASE_FILE}-wal"
+WAL_FILE = f"{DATABASE_FILE}-wal"
 # Longer than the longest write, which is the import of one text file at the size limit.
-WAIT_SECONDS = 600
+BUSY_TIMEOUT_SECONDS = 600
 # Short, so that a waiting writer gets in between two batches of an import.
-RETRY_SECONDS = 0.002
+BUSY_RETRY_SECONDS = 0.002
 CACHE_KIB = 16 * 1024
 BRANCHED_AT = "branched at"
 """In `meta`: the sequence number at which this database was restored, or found that it is a copy."""
 
 
-AMONG = "IN (SELECT value FROM json_each(?1))"
+IN_IDS_SQL = "IN (SELECT value FROM json_each(?1))"
 """Of the numbers that `listed` gives as a query's first value."""
 
 
-def listed(numbers: Iterable[int]) -> str:
+def ids_json(numbers: Iterable[int]) -> str:
     return json.dumps(sorted(numbers))
 
 
@@ -54,7 +54,7 @@ class Transaction:
         rows = self.rows(query, *values)
         return rows[0][0] if rows else None
 
-    def numbers(self, query: str, *values: Any) -> set[int]:
+    def id_set(self, query: str, *values: Any) -> set[int]:
         return {number for (number,) in self.rows(query, *values)}
 
     def meta(self, name: str) -> Any:
@@ -81,24 +81,24 @@ class Transaction:
             self.confined_to = confined_to
 
     @contextmanager
-    def tentatively(self, *, undo: bool) -> Iterator[None]:
+    def savepoint(self, *, undo: bool) -> Iterator[None]:
         self.rows("SAVEPOINT tentative")
         yield
         if undo:
             self.rows("ROLLBACK TO tentative")
             self.seq = None
 
-    def stamp(self) -> tuple[bytes, int]:
+    def next_device_seq(self) -> tuple[bytes, int]:
         """The device and the next sequence number, for a truth row that is being written."""
         self.seq = (self.seq or self.meta("seq")) + 1
         return self._device, self.seq
 
-    def hear(self, seq: int) -> None:
+    def advance_seq(self, seq: int) -> None:
         """Whatever is written from now on is later than all that another device had written by `seq`."""
-        self.seq = max(self.stamp()[1], seq)
+        self.seq = max(self.next_device_seq()[1], seq)
 
-    def become(self, device: bytes) -> None:
-        identity.pin(self.sql)
+    def set_device_id(self, device: bytes) -> None:
+        identity.save_first_device_id(self.sql)
         self.set_meta(BRANCHED_AT, self.meta("seq"))
         self.set_meta("device", device)
         self._device = device
@@ -134,7 +134,7 @@ class Database:
             else:
                 try:
                     sql = self._connection()
-                except read_only.NO_ROOM:
+                except read_only.DISK_FULL_ERRORS:
                     sql = opened.enter_context(self._read_only())
                     sql.execute("BEGIN")
                     tx = Transaction(sql, self.scope, self.clock)
@@ -157,7 +157,7 @@ class Database:
             with self.write() as tx:
                 update(tx)
         except StilltrueError as error:
-            if not isinstance(error.__cause__, read_only.NO_ROOM):
+            if not isinstance(error.__cause__, read_only.DISK_FULL_ERRORS):
                 raise
             with self._explained():
                 migrated = self._migrated_copy or self._copy_to_ram()
@@ -166,19 +166,19 @@ class Database:
             self._migrated_copy, self._postponed = migrated, [*self._postponed, update]
 
     @contextmanager
-    def apart(self) -> Iterator[apsw.Connection]:
+    def raw_connection(self) -> Iterator[apsw.Connection]:
         """A connection of its own, for work on the whole file that no transaction can hold."""
         self._check_not_replaced()
         with self._explained(), closing(connect(self.path, self.key)) as sql:
             yield sql
 
     @contextmanager
-    def apart_for_reading(self) -> Iterator[apsw.Connection]:
+    def raw_read_connection(self) -> Iterator[apsw.Connection]:
         """As `apart`, and it works on a full disk. Closing it writes nothing, so it suits a file not yet checked."""
         with self._explained(), self._reader() as sql:
             yield sql
 
-    def confined(self, scope: str) -> "Database":
+    def with_scope(self, scope: str) -> "Database":
         """The same file and connections, as a caller in that scope sees them."""
         view = copy(self)
         view.scope = scope
@@ -201,7 +201,7 @@ class Database:
         if self._is_behind():
             try:
                 self._migrate()
-            except read_only.NO_ROOM:
+            except read_only.DISK_FULL_ERRORS:
                 self._migrated_copy = self._copy_to_ram()
 
     def _copy_to_ram(self) -> read_only.MigratedCopy:
@@ -214,7 +214,7 @@ class Database:
 
     def _is_behind(self) -> bool:
         with self._reader() as sql:
-            return bool(schema.pending(sql))
+            return bool(schema.pending_migrations(sql))
 
     def _migrate(self) -> None:
         with self._transaction(self._connection(), "BEGIN IMMEDIATE") as tx:
@@ -231,7 +231,7 @@ class Database:
                 sql = opened.enter_context(closing(connect(self.path, self.key)))
                 sql.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
                 sql.pragma("schema_version")
-            except read_only.NO_ROOM:
+            except read_only.DISK_FULL_ERRORS:
                 opened.close()
                 sql = opened.enter_context(self._read_only())
             yield sql
@@ -255,14 +255,14 @@ class Database:
                 return
             keys.create(self.home)
             # A restore that was killed may have left the log of the database that it moved aside.
-            for leftover in (LOG_FILE, f"{DATABASE_FILE}-shm"):
+            for leftover in (WAL_FILE, f"{DATABASE_FILE}-shm"):
                 (self.home / leftover).unlink(missing_ok=True)
-            draft = new_draft(self.home)
+            draft = create_draft_file(self.home)
             with closing(connect(draft, keys.read(self.home, passphrase))) as sql:
                 with sql:
                     schema.migrate(sql)
                 sql.pragma("journal_mode", "wal")
-            put_in_place(draft, self.path)
+            durable_rename(draft, self.path)
 
     def _connection(self) -> apsw.Connection:
         if self._closed:
@@ -308,7 +308,7 @@ class Database:
             ) from error
         except apsw.BusyError as error:
             raise StilltrueError(
-                f"Another process has kept {self.path} locked for {WAIT_SECONDS // 60} minutes. "
+                f"Another process has kept {self.path} locked for {BUSY_TIMEOUT_SECONDS // 60} minutes. "
                 "Let it finish, or stop it, and retry."
             ) from error
         except (apsw.FullError, apsw.IOError) as error:
@@ -326,14 +326,14 @@ class Database:
 
 def connect(path: Path | str, key: str, flags: int = apsw.SQLITE_OPEN_READWRITE) -> apsw.Connection:
     sql = apsw.Connection(str(path), flags=flags)
-    sql.set_busy_handler(_wait)
+    sql.set_busy_handler(_busy_handler)
     # AEGIS-256 is authenticated, and with AES instructions reads pages twice as fast as ChaCha20.
     sql.pragma("cipher", "aegis")
     sql.pragma("key", f"raw:{key}")
     return sql
 
 
-def new_draft(home: Path) -> Path:
+def create_draft_file(home: Path) -> Path:
     """An empty file in which to build a database. The caller holds the home's lock."""
     for leftover in home.glob("draft.db*"):
         leftover.unlink()
@@ -342,15 +342,15 @@ def new_draft(home: Path) -> Path:
     return draft
 
 
-def empty_log(sql: apsw.Connection) -> None:
+def truncate_wal(sql: apsw.Connection) -> None:
     """SQLite waits for readers and writers here, but gives up at once if another process is copying the log."""
-    deadline = time.monotonic() + WAIT_SECONDS
+    deadline = time.monotonic() + BUSY_TIMEOUT_SECONDS
     while sql.pragma("wal_checkpoint", "truncate")[0]:
         if time.monotonic() > deadline:
             raise apsw.BusyError
-        time.sleep(RETRY_SECONDS)
+        time.sleep(BUSY_RETRY_SECONDS)
 
 
-def _wait(tries: int) -> bool:
-    time.sleep(RETRY_SECONDS)
-    return tries * RETRY_SECONDS < WAIT_SECONDS
+def _busy_handler(tries: int) -> bool:
+    time.sleep(BUSY_RETRY_SECONDS)
+    return tries * BUSY_RETRY_SECONDS < BUSY_TIMEOUT_SECONDS

@@ -5,19 +5,19 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
-from stilltrue.documents import FILE_KINDS, UPLOAD, Passage, label_without
-from stilltrue.store.chats import EVERYTHING, READ, VISIBLE_MESSAGES
-from stilltrue.store.database import AMONG, Transaction, listed
-from stilltrue.store.documents import OWN_ORIGINS
+from stilltrue.documents import FILE_KINDS, UPLOAD_PREFIX, Passage, remove_heading_levels
+from stilltrue.store.chats import SOURCE_TABLES, UNKNOWN_SOURCES_GID, VISIBLE_MESSAGES_SQL
+from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
+from stilltrue.store.documents import LOCAL_ORIGINS_SQL
 from stilltrue.store.feature_tables import FEATURE_TABLES
 from stilltrue.store.index import vectors
-from stilltrue.store.index.indexer import Describe, Indexer
+from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
 
-Matcher = Callable[[str], bool]
+TextMatcher = Callable[[str], bool]
 _WITHIN = "(?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)"
 _OWN = "WHERE id = ?2 AND (?1 IS NULL OR scope = ?1)"
-_IN_A_CHAT = f"SELECT m.text, 'chat_' || c.id || ' · ' || m.role, m.time FROM {VISIBLE_MESSAGES}"
-DESCRIBED = {
+_IN_A_CHAT = f"SELECT m.text, 'chat_' || c.id || ' · ' || m.role, m.time FROM {VISIBLE_MESSAGES_SQL}"
+DESCRIPTION_QUERIES = {
     "message": f"{_IN_A_CHAT} AND m.id = ?2",
     "task": f"{_IN_A_CHAT} AND m.gid = (SELECT message FROM tasks WHERE id = ?2)",
     "chat": f"SELECT title, 'its title', time FROM chats {_OWN}",
@@ -57,29 +57,31 @@ def searchable_fields(tx: Transaction) -> Iterator[Any]:
     )
 
 
-def chunks_at(tx: Transaction, place: str) -> set[int]:
+def chunks_at_location(tx: Transaction, place: str) -> set[int]:
     """Those of a source, or of a document whose global id is given in hexadecimal."""
-    return tx.numbers(
+    return tx.id_set(
         "SELECT c.id FROM sources s JOIN origins ON source = s.id JOIN chunks c USING (document) WHERE location = ?1 "
         "UNION SELECT c.id FROM documents d JOIN chunks c ON document = d.id WHERE d.gid = unhex(?1)",
         place,
     )
 
 
-def gid_of(tx: Transaction, chunk: int) -> bytes:
+def chunk_gid(tx: Transaction, chunk: int) -> bytes:
     return bytes(tx.value("SELECT gid FROM chunks WHERE id = ?", chunk))
 
 
-def statements_among(tx: Transaction, chunks: Collection[int]) -> set[int]:
+def filter_statement_chunks(tx: Transaction, chunks: Collection[int]) -> set[int]:
     kind = "(SELECT kind FROM documents WHERE id = document)"
-    return tx.numbers(f"SELECT id FROM chunks WHERE id {AMONG} AND {kind} = 'statement'", listed(chunks))
+    return tx.id_set(f"SELECT id FROM chunks WHERE id {IN_IDS_SQL} AND {kind} = 'statement'", ids_json(chunks))
 
 
 def uploads_named(tx: Transaction, name: str) -> list[str]:
-    return [one for one in locations(tx) if one.startswith(UPLOAD) and name in (one, one.partition("/")[2])]
+    return [
+        one for one in source_locations(tx) if one.startswith(UPLOAD_PREFIX) and name in (one, one.partition("/")[2])
+    ]
 
 
-def other_versions(tx: Transaction, location: str) -> list[str]:
+def other_file_versions(tx: Transaction, location: str) -> list[str]:
     """The files that it has replaced, whose text may be kept for a citation, and the one that has replaced it."""
     query = (
         "SELECT o.location FROM sources s JOIN sources o ON o.id = s.replaced_by OR o.replaced_by = s.id "
@@ -88,38 +90,40 @@ def other_versions(tx: Transaction, location: str) -> list[str]:
     return [one for (one,) in tx.rows(query, tx.confined_to, location)]
 
 
-def locations_elsewhere(tx: Transaction, chunks: Collection[int]) -> list[str]:
+def locations_on_other_devices(tx: Transaction, chunks: Collection[int]) -> list[str]:
     """Where other devices read these chunks."""
     rows = tx.rows(
         "SELECT DISTINCT location FROM chunks c JOIN origins USING (document) JOIN sources s ON s.id = source "
-        f"WHERE c.id {AMONG} AND elsewhere AND location != '' ORDER BY location",
-        listed(chunks),
+        f"WHERE c.id {IN_IDS_SQL} AND elsewhere AND location != '' ORDER BY location",
+        ids_json(chunks),
     )
     return [location for (location,) in rows]
 
 
-def drop_labels(tx: Transaction, document: bytes, is_erased: Matcher, describe: Describe) -> None:
+def remove_erased_headings(
+    tx: Transaction, document: bytes, is_erased: TextMatcher, describe: IndexEntryBuilder
+) -> None:
     """The title and headings of a document's other chunks repeat lines that may have been erased."""
     indexer = Indexer(tx)
     for number, text, url, *labels in tx.rows(
         "SELECT c.id, text, url, title, heading FROM chunks c JOIN documents d ON d.id = document WHERE d.gid = ?",
         document,
     ):
-        title, heading = (label_without(one, is_erased) for one in labels)
+        title, heading = (remove_heading_levels(one, is_erased) for one in labels)
         if [title, heading] != labels:
             update = "UPDATE chunks SET (device, seq, title, heading) = (?, ?, ?, ?) WHERE id = ?"
-            tx.rows(update, *tx.stamp(), title, heading, number)
+            tx.rows(update, *tx.next_device_seq(), title, heading, number)
             indexer.put(number, describe(Passage(text, heading), title, url))
             vectors.remove(tx, [number])
-            vectors.queue(tx, number)
+            vectors.enqueue(tx, number)
     indexer.save()
 
 
-def also_in_other_files(tx: Transaction, location: str) -> set[int]:
+def chunks_shared_with_other_files(tx: Transaction, location: str) -> set[int]:
     """The chunks from this file or folder that another file holds too, as overlapping exports of a table do."""
     under = "(location = ?1 OR location BETWEEN ?2 AND ?2 || char(0x10FFFF))"
-    return tx.numbers(
-        f"SELECT id FROM chunks WHERE document IN (SELECT document FROM {OWN_ORIGINS} AND {under} "
+    return tx.id_set(
+        f"SELECT id FROM chunks WHERE document IN (SELECT document FROM {LOCAL_ORIGINS_SQL} AND {under} "
         f"AND (SELECT kind IN {FILE_KINDS} FROM documents WHERE id = document) AND EXISTS (SELECT 1 FROM origins o "
         f"JOIN sources s ON s.id = o.source WHERE o.document = origins.document AND NOT s.elsewhere AND NOT {under})) "
         "AND (?3 IS NULL OR scope = ?3)",
@@ -127,12 +131,12 @@ def also_in_other_files(tx: Transaction, location: str) -> set[int]:
     )
 
 
-def description(tx: Transaction, kind: str, number: int) -> tuple[str, str | None, int | None] | None:
+def describe_row(tx: Transaction, kind: str, number: int) -> tuple[str, str | None, int | None] | None:
     """The words, origin and time by which the user knows a row of one of the `DESCRIBED` kinds."""
-    return next(iter(tx.rows(DESCRIBED[kind], tx.confined_to, number)), None)
+    return next(iter(tx.rows(DESCRIPTION_QUERIES[kind], tx.confined_to, number)), None)
 
 
-def observations_matching(tx: Transaction, matches: Matcher, since: int | None, until: int | None) -> set[int]:
+def observations_matching(tx: Transaction, matches: TextMatcher, since: int | None, until: int | None) -> set[int]:
     rows = tx.sql.execute(
         "SELECT id, concat_ws(char(0), subject, attribute, value, sentence, source) FROM observations "
         f"WHERE (?1 IS NULL OR scope = ?1) AND {_WITHIN}",
@@ -141,7 +145,7 @@ def observations_matching(tx: Transaction, matches: Matcher, since: int | None, 
     return {number for number, text in rows if matches(text)}
 
 
-def chunks_within(tx: Transaction, since: int | None, until: int | None, app: str | None) -> set[int]:
+def chunks_in_period(tx: Transaction, since: int | None, until: int | None, app: str | None) -> set[int]:
     rows = tx.sql.execute(
         f"SELECT id, app FROM chunks WHERE (?1 IS NULL OR scope = ?1) AND {_WITHIN}", (tx.confined_to, since, until)
     )
@@ -157,13 +161,13 @@ def chunks_stated_by(tx: Transaction, source: str) -> set[int]:
     return {number for number, name in rows if name.casefold() == source.casefold()}
 
 
-def observations_on(tx: Transaction, chunks: Collection[int]) -> set[int]:
-    return tx.numbers(
-        f"SELECT o.id FROM chunks c JOIN observations o ON o.chunk = c.gid WHERE c.id {AMONG}", listed(chunks)
+def observations_of_chunks(tx: Transaction, chunks: Collection[int]) -> set[int]:
+    return tx.id_set(
+        f"SELECT o.id FROM chunks c JOIN observations o ON o.chunk = c.gid WHERE c.id {IN_IDS_SQL}", ids_json(chunks)
     )
 
 
-def messages_within(tx: Transaction, matches: Matcher, since: int | None, until: int | None) -> set[int]:
+def messages_matching(tx: Transaction, matches: TextMatcher, since: int | None, until: int | None) -> set[int]:
     rows = tx.sql.execute(
         "SELECT id, concat_ws(char(0), text, (SELECT group_concat(atom, char(0)) FROM json_tree(outside))) "
         f"FROM messages WHERE {_WITHIN} "
@@ -173,11 +177,11 @@ def messages_within(tx: Transaction, matches: Matcher, since: int | None, until:
     return {number for number, text in rows if matches(text)}
 
 
-def messages_of(tx: Transaction, chat: int) -> set[int]:
-    return tx.numbers(f"SELECT m.id FROM {VISIBLE_MESSAGES} AND c.id = ?2", tx.confined_to, chat)
+def messages_of_chat(tx: Transaction, chat: int) -> set[int]:
+    return tx.id_set(f"SELECT m.id FROM {VISIBLE_MESSAGES_SQL} AND c.id = ?2", tx.confined_to, chat)
 
 
-def titles_matching(tx: Transaction, matches: Matcher) -> set[int]:
+def chats_with_matching_title(tx: Transaction, matches: TextMatcher) -> set[int]:
     rows = tx.rows(
         "SELECT id, title FROM chats WHERE title NOTNULL AND (?1 IS NULL OR (scope = ?1 AND confined))", tx.confined_to
     )
@@ -191,10 +195,10 @@ def messages_that_read(
 
     In the echo of another device's erasure, its messages that read `EVERYTHING` may have been written since.
     """
-    return tx.numbers(
+    return tx.id_set(
         f"""
         WITH RECURSIVE gone (gid) AS (
-            SELECT gid FROM chunks WHERE id {AMONG}
+            SELECT gid FROM chunks WHERE id {IN_IDS_SQL}
             UNION SELECT gid FROM observations WHERE id IN (SELECT value FROM json_each(?2))
             UNION SELECT gid FROM messages WHERE id IN (SELECT value FROM json_each(?3))
             UNION SELECT reader FROM links JOIN messages ON gid = reader WHERE read = ?4 AND device = ifnull(?5, device)
@@ -202,24 +206,29 @@ def messages_that_read(
         )
         SELECT id FROM gone JOIN messages USING (gid)
         """,
-        *(listed(chunks), listed(observations), listed(messages), EVERYTHING if chunks or observations else None),
+        *(
+            ids_json(chunks),
+            ids_json(observations),
+            ids_json(messages),
+            UNKNOWN_SOURCES_GID if chunks or observations else None,
+        ),
         tx.meta("device") if is_echo else None,
     )
 
 
-def requests_within(tx: Transaction, matches: Matcher, since: int | None, until: int | None) -> set[int]:
+def requests_matching(tx: Transaction, matches: TextMatcher, since: int | None, until: int | None) -> set[int]:
     rows = tx.rows(
         f"SELECT id, url FROM outbound WHERE (?1 IS NULL OR scope = ?1) AND {_WITHIN}", tx.confined_to, since, until
     )
     return {number for number, url in rows if matches(url)}
 
 
-def aliases_matching(tx: Transaction, matches: Matcher) -> set[int]:
+def aliases_matching(tx: Transaction, matches: TextMatcher) -> set[int]:
     rows = tx.rows("SELECT id, name, means FROM aliases WHERE ?1 IS NULL OR scope = ?1", tx.confined_to)
     return {number for number, *names in rows if any(map(matches, names))}
 
 
-def locations(tx: Transaction) -> list[str]:
+def source_locations(tx: Transaction) -> list[str]:
     rows = tx.rows("SELECT location FROM sources WHERE location != '' AND (?1 IS NULL OR scope = ?1)", tx.confined_to)
     return [location for (location,) in rows]
 
@@ -228,106 +237,111 @@ def emptied_locations(tx: Transaction, chunks: Collection[int]) -> set[str]:
     """The files and URLs of which nothing would be left."""
     rows = tx.rows(
         f"SELECT location FROM sources s WHERE location != '' AND id IN "
-        f"(SELECT source FROM chunks JOIN origins USING (document) WHERE id {AMONG}) AND NOT EXISTS "
-        f"(SELECT 1 FROM origins JOIN chunks c USING (document) WHERE source = s.id AND c.id NOT {AMONG})",
-        listed(chunks),
+        f"(SELECT source FROM chunks JOIN origins USING (document) WHERE id {IN_IDS_SQL}) AND NOT EXISTS "
+        f"(SELECT 1 FROM origins JOIN chunks c USING (document) WHERE source = s.id AND c.id NOT {IN_IDS_SQL})",
+        ids_json(chunks),
     )
     return {location for (location,) in rows}
 
 
-def chunks_to_erase(tx: Transaction, chunks: Collection[int]) -> Iterator[ErasedChunk]:
+def load_chunks_to_erase(tx: Transaction, chunks: Collection[int]) -> Iterator[ErasedChunk]:
     for *row, locations in tx.rows(
         "SELECT c.scope, text, time, author, d.kind, d.dated, d.gid, d.thread, c.id, title, heading, url, app, "
         "ref, c.gid, (SELECT json_group_array(location) FROM origins JOIN sources s ON s.id = source "
         "WHERE document = d.id AND location != '') "
-        f"FROM chunks c JOIN documents d ON d.id = c.document WHERE c.id {AMONG}",
-        listed(chunks),
+        f"FROM chunks c JOIN documents d ON d.id = c.document WHERE c.id {IN_IDS_SQL}",
+        ids_json(chunks),
     ):
         yield ErasedChunk._make((*row, json.loads(locations)))
 
 
-def whole_series(tx: Transaction, chunks: Collection[int]) -> list[tuple[str, str]]:
+def fully_erased_event_series(tx: Transaction, chunks: Collection[int]) -> list[tuple[str, str]]:
     """The scope and thread of each calendar event that has no chunk but these."""
     return tx.rows(
         "SELECT c.scope, d.thread FROM chunks c JOIN documents d ON d.id = c.document "
-        f"WHERE c.id {AMONG} AND kind = 'event' AND NOT c.outdated GROUP BY c.thread "
+        f"WHERE c.id {IN_IDS_SQL} AND kind = 'event' AND NOT c.outdated GROUP BY c.thread "
         "HAVING count(*) = (SELECT count(*) FROM chunks WHERE thread = c.thread AND NOT outdated)",
-        listed(chunks),
+        ids_json(chunks),
     )
 
 
 def move_observation(tx: Transaction, number: int, chunk: bytes) -> None:
-    tx.rows("UPDATE observations SET (device, seq, chunk) = (?, ?, ?) WHERE id = ?", *tx.stamp(), chunk, number)
+    tx.rows(
+        "UPDATE observations SET (device, seq, chunk) = (?, ?, ?) WHERE id = ?", *tx.next_device_seq(), chunk, number
+    )
 
 
 def delete_observations(tx: Transaction, numbers: Collection[int]) -> list[bytes]:
-    tx.rows(f"DELETE FROM placings WHERE observation {AMONG}", listed(numbers))
+    tx.rows(f"DELETE FROM placings WHERE observation {IN_IDS_SQL}", ids_json(numbers))
     return _delete(tx, "observations", numbers)
 
 
-def chats_of(tx: Transaction, messages: Collection[int]) -> set[int]:
-    return tx.numbers(f"SELECT c.id FROM messages m JOIN chats c ON c.gid = chat WHERE m.id {AMONG}", listed(messages))
+def chats_of_messages(tx: Transaction, messages: Collection[int]) -> set[int]:
+    return tx.id_set(
+        f"SELECT c.id FROM messages m JOIN chats c ON c.gid = chat WHERE m.id {IN_IDS_SQL}", ids_json(messages)
+    )
 
 
-def documents_of(tx: Transaction, chunks: Collection[int], *, only_own: bool) -> set[int]:
-    own = f"AND document IN (SELECT document FROM {OWN_ORIGINS})" if only_own else ""
-    return tx.numbers(f"SELECT document FROM chunks WHERE id {AMONG} {own}", listed(chunks))
+def documents_of_chunks(tx: Transaction, chunks: Collection[int], *, only_own: bool) -> set[int]:
+    own = f"AND document IN (SELECT document FROM {LOCAL_ORIGINS_SQL})" if only_own else ""
+    return tx.id_set(f"SELECT document FROM chunks WHERE id {IN_IDS_SQL} {own}", ids_json(chunks))
 
 
 def delete_messages(tx: Transaction, numbers: Collection[int], chats: Collection[int]) -> list[bytes]:
     """And those of the chats that are then empty."""
     gids = _delete(tx, "messages", numbers)
     tx.sql.executemany("DELETE FROM links WHERE reader = ?", ((gid,) for gid in gids))
-    tx.rows(f"DELETE FROM chats WHERE id {AMONG} AND gid NOT IN (SELECT chat FROM messages)", listed(chats))
+    tx.rows(f"DELETE FROM chats WHERE id {IN_IDS_SQL} AND gid NOT IN (SELECT chat FROM messages)", ids_json(chats))
     return gids
 
 
-def delete_loose_ends(tx: Transaction) -> None:
+def delete_dangling_links(tx: Transaction) -> None:
     """A chunk's global id is a plain hash of its text, so none may be left behind."""
     for table, column in (("found", "gid"), ("links", "read")):
-        absent = " AND ".join(f"{column} NOT IN (SELECT gid FROM {read})" for read in READ)
-        tx.rows(f"DELETE FROM {table} WHERE {column} != ? AND {absent}", EVERYTHING)
+        absent = " AND ".join(f"{column} NOT IN (SELECT gid FROM {read})" for read in SOURCE_TABLES)
+        tx.rows(f"DELETE FROM {table} WHERE {column} != ? AND {absent}", UNKNOWN_SOURCES_GID)
 
 
 def delete_aliases(tx: Transaction, numbers: Collection[int]) -> list[bytes]:
     return _delete(tx, "aliases", numbers)
 
 
-def delete_requests(tx: Transaction, numbers: Collection[int]) -> None:
+def redact_request_urls(tx: Transaction, numbers: Collection[int]) -> None:
     """The log keeps that something left the machine, but not its address."""
-    tx.rows(f"UPDATE outbound SET url = '(erased)' WHERE id {AMONG}", listed(numbers))
+    tx.rows(f"UPDATE outbound SET url = '(erased)' WHERE id {IN_IDS_SQL}", ids_json(numbers))
 
 
-def read_again(tx: Transaction, documents: Collection[int]) -> None:
+def flag_sources_for_reimport(tx: Transaction, documents: Collection[int]) -> None:
     """The next import of their sources then says how much it left out."""
-    sources = f"SELECT source FROM origins WHERE document {AMONG}"
-    tx.rows(f"UPDATE sources SET whole = 0 WHERE id IN ({sources})", listed(documents))
+    sources = f"SELECT source FROM origins WHERE document {IN_IDS_SQL}"
+    tx.rows(f"UPDATE sources SET whole = 0 WHERE id IN ({sources})", ids_json(documents))
 
 
-def read_filtered_again(tx: Transaction) -> None:
+def flag_filtered_sources_for_reimport(tx: Transaction) -> None:
     tx.rows("UPDATE sources SET whole = 0 WHERE left_out")
 
 
 def delete_chunks(tx: Transaction, numbers: Collection[int], documents: Collection[int]) -> None:
     """And those of the documents that are then empty."""
     indexer = Indexer(tx)
-    tx.rows(f"DELETE FROM chunks WHERE id {AMONG}", listed(numbers))
+    tx.rows(f"DELETE FROM chunks WHERE id {IN_IDS_SQL}", ids_json(numbers))
     for number in numbers:
         indexer.remove(number)
     indexer.save()
-    empty = listed(
-        tx.numbers(
-            f"SELECT id FROM documents d WHERE id {AMONG} AND NOT EXISTS (SELECT 1 FROM chunks WHERE document = d.id)",
-            listed(documents),
+    empty = ids_json(
+        tx.id_set(
+            f"SELECT id FROM documents d WHERE id {IN_IDS_SQL} AND NOT EXISTS (SELECT 1 FROM chunks "
+            f"WHERE document = d.id)",
+            ids_json(documents),
         )
     )
-    sources = listed(tx.numbers(f"DELETE FROM origins WHERE document {AMONG} RETURNING source", empty))
-    tx.rows(f"DELETE FROM documents WHERE id {AMONG}", empty)
+    sources = ids_json(tx.id_set(f"DELETE FROM origins WHERE document {IN_IDS_SQL} RETURNING source", empty))
+    tx.rows(f"DELETE FROM documents WHERE id {IN_IDS_SQL}", empty)
     # An older version of an erased file must not take its place.
     gone = "NOT EXISTS (SELECT 1 FROM origins WHERE source = replaced_by)"
-    tx.rows(f"UPDATE sources SET replaced_by = id WHERE replaced_by {AMONG} AND {gone}", sources)
+    tx.rows(f"UPDATE sources SET replaced_by = id WHERE replaced_by {IN_IDS_SQL} AND {gone}", sources)
     tx.rows(
-        f"DELETE FROM sources AS s WHERE id {AMONG} AND location != '' "
+        f"DELETE FROM sources AS s WHERE id {IN_IDS_SQL} AND location != '' "
         "AND NOT EXISTS (SELECT 1 FROM origins WHERE source = s.id)",
         sources,
     )
@@ -337,7 +351,7 @@ def delete_chunks(tx: Transaction, numbers: Collection[int], documents: Collecti
         )
 
 
-def delete_empty_sources(tx: Transaction, matches: Matcher) -> None:
+def delete_empty_sources(tx: Transaction, matches: TextMatcher) -> None:
     """The name of a file stays on record after its text has gone from it."""
     for source, location in tx.rows(
         "SELECT id, location FROM sources s WHERE location != '' AND (?1 IS NULL OR scope = ?1) "
@@ -348,9 +362,9 @@ def delete_empty_sources(tx: Transaction, matches: Matcher) -> None:
             tx.rows("DELETE FROM sources WHERE id = ?", source)
 
 
-def outdated_from(tx: Transaction, location: str, url: str) -> set[int]:
+def outdated_chunks_of_source(tx: Transaction, location: str, url: str) -> set[int]:
     """What has no origin: earlier versions of a file or of those under a folder, and a tied page's values."""
-    return tx.numbers(
+    return tx.id_set(
         "SELECT id FROM chunks WHERE (?1 IS NULL OR scope = ?1) "
         "AND (outdated OR (SELECT kind IN ('fetched', 'place') FROM documents WHERE id = document)) "
         "AND (url IN (?2, ?3) OR url BETWEEN ?3 || '/' AND ?3 || '/' || char(0x10FFFF))",
@@ -359,4 +373,4 @@ def outdated_from(tx: Transaction, location: str, url: str) -> set[int]:
 
 
 def _delete(tx: Transaction, table: str, numbers: Collection[int]) -> list[bytes]:
-    return [gid for (gid,) in tx.rows(f"DELETE FROM {table} WHERE id {AMONG} RETURNING gid", listed(numbers))]
+    return [gid for (gid,) in tx.rows(f"DELETE FROM {table} WHERE id {IN_IDS_SQL} RETURNING gid", ids_json(numbers))]

@@ -7,34 +7,34 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from stilltrue.clock import to_micros
-from stilltrue.disk import is_gone
+from stilltrue.disk import is_file_missing
 from stilltrue.documents import (
-    HISTORY,
-    MAIL,
-    PARTIAL,
-    UPLOAD,
+    HISTORY_KINDS,
+    MAIL_APP,
+    PARTIAL_MAIL_KIND,
+    UPLOAD_PREFIX,
     Document,
     Passage,
-    Reading,
+    SourceVersion,
     digest,
-    occurrence_thread,
-    series_thread,
+    event_occurrence_thread,
+    event_series_thread,
 )
-from stilltrue.errors import UnreadableError
+from stilltrue.errors import UnreadableInputError
 from stilltrue.store import file_ids, sources
 from stilltrue.store.database import Transaction
 from stilltrue.store.index import vectors
-from stilltrue.store.index.indexer import Describe, Indexer
+from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
 from stilltrue.store.insert_chunk import insert_chunk
-from stilltrue.store.sources import IS_MIRRORED
+from stilltrue.store.sources import IS_NOT_HISTORY_SQL
 from stilltrue.store.tombstones import Tombstones
 
 _PLACE = "position, thread, turn, outdated, time, author, app, title, url, ref, heading, page"
-OWN_ORIGINS = "origins JOIN sources ON id = source WHERE NOT elsewhere"
+LOCAL_ORIGINS_SQL = "origins JOIN sources ON id = source WHERE NOT elsewhere"
 
 
 @dataclass
-class Tally:
+class ChunkCounts:
     """Counts of chunks."""
 
     added: int = 0
@@ -44,18 +44,18 @@ class Tally:
     """Kept out, because they were erased before."""
 
 
-def thread_of(scope: str, document: int, thread: str | None) -> int:
+def thread_id(scope: str, document: int, thread: str | None) -> int:
     return -document if thread is None else int.from_bytes(digest(scope, thread)[:7])
 
 
-def free_gid(tx: Transaction, gid: bytes) -> bytes:
+def unused_chunk_gid(tx: Transaction, gid: bytes) -> bytes:
     """A chunk's is the same on every device, unless one took it along into a later version of another copy."""
     while tx.value("SELECT 1 FROM chunks WHERE gid = ?", gid):
         gid = digest(gid)
     return gid
 
 
-def is_learnt(tx: Transaction, content: bytes) -> bool:
+def has_extracted_facts(tx: Transaction, content: bytes) -> bool:
     """Whether the document has been read for facts, here or on another device or by an earlier release."""
     return bool(
         tx.value(
@@ -66,11 +66,11 @@ def is_learnt(tx: Transaction, content: bytes) -> bool:
     )
 
 
-def mark_learnt(tx: Transaction, content: bytes) -> None:
+def mark_facts_extracted(tx: Transaction, content: bytes) -> None:
     tx.rows("INSERT OR IGNORE INTO learnt SELECT id FROM documents WHERE gid = ?", digest(tx.scope, content))
 
 
-def chunks_of(tx: Transaction, content: bytes) -> list[tuple[bytes, str]]:
+def document_chunks(tx: Transaction, content: bytes) -> list[tuple[bytes, str]]:
     """The global id and the text of each."""
     return tx.rows(
         "SELECT c.gid, text FROM documents d JOIN chunks c ON c.document = d.id WHERE d.gid = ? ORDER BY position",
@@ -81,18 +81,18 @@ def chunks_of(tx: Transaction, content: bytes) -> list[tuple[bytes, str]]:
 class DocumentWriter:
     """Works inside one write transaction. Call `save` before it ends."""
 
-    def __init__(self, tx: Transaction, describe: Describe) -> None:
-        self.tally = Tally()
+    def __init__(self, tx: Transaction, describe: IndexEntryBuilder) -> None:
+        self.tally = ChunkCounts()
         self._tx = tx
         self._describe = describe
         self.indexer = Indexer(tx)
         self._has_lost_origins = False
-        self._sources: dict[tuple[Reading, str], int] = {}
+        self._sources: dict[tuple[SourceVersion, str], int] = {}
 
-    def begin(self, reading: Reading) -> None:
+    def begin_source(self, reading: SourceVersion) -> None:
         self._sources.clear()
         if reading.location:
-            Tombstones(self._tx).lift_address(self._tx.scope, reading.location)
+            Tombstones(self._tx).remove_address(self._tx.scope, reading.location)
         if reading.moved_from:
             sources.move(self._tx, reading.moved_from, reading.location)
         self._tx.rows(
@@ -101,36 +101,38 @@ class DocumentWriter:
             *(self._tx.scope, reading.location, reading.version, reading.changed),
         )
 
-    def put(self, reading: Reading, document: Document, *, refill: bool = False) -> int:
+    def put(self, reading: SourceVersion, document: Document, *, refill: bool = False) -> int:
         """Returns its number. With `refill`, a known document gets back the chunks that were erased from it."""
         tx, source = self._tx, self._source(reading)
-        if document.app == MAIL and document.kind in HISTORY and not self._make_room(document):
+        if document.app == MAIL_APP and document.kind in HISTORY_KINDS and not self._make_room(document):
             return 0
-        gid = file_ids.gid_of(tx, reading, document)
-        known = tx.rows("SELECT id, outdated, kind = ? OR id IN filtered FROM documents WHERE gid = ?", PARTIAL, gid)
+        gid = file_ids.document_gid(tx, reading, document)
+        known = tx.rows(
+            "SELECT id, outdated, kind = ? OR id IN filtered FROM documents WHERE gid = ?", PARTIAL_MAIL_KIND, gid
+        )
         stored, outdated, is_incomplete = known[0] if known else (None, 0, False)
         refill = refill or is_incomplete or bool(reading.moved_from and document.name)
         key, former = self._place(source, reading, document, stored)
         # A former version that another origin also points at must stay as it is.
-        editable = former and tx.value(f"SELECT count(*) FROM {OWN_ORIGINS} AND document = ?", former) == 1
+        editable = former and tx.value(f"SELECT count(*) FROM {LOCAL_ORIGINS_SQL} AND document = ?", former) == 1
         if stored and not (outdated or refill):
             number = stored
             self.tally.unchanged += tx.value("SELECT count(*) FROM chunks WHERE document = ? AND NOT outdated", stored)
         elif stored or editable:
             number = stored or former
             if not stored:  # Another device's file has not changed with this one.
-                self.set_elsewhere(number, ())
+                self.set_remote_locations(number, ())
             tx.rows(
                 "UPDATE documents SET (gid, device, seq, kind, thread, dated, outdated) = (?, ?, ?, ?, ?, ?, 0) "
                 "WHERE id = ?",
-                *(gid, *tx.stamp(), document.kind, document.thread, document.dated, number),
+                *(gid, *tx.next_device_seq(), document.kind, document.thread, document.dated, number),
             )
             self._write_chunks(number, gid, document, self._chunks_by_text(number))
         else:
             tx.rows(
                 "INSERT INTO documents (gid, device, seq, scope, kind, thread, dated, added) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                *(gid, *tx.stamp(), tx.scope, document.kind, document.thread, document.dated, tx.now),
+                *(gid, *tx.next_device_seq(), tx.scope, document.kind, document.thread, document.dated, tx.now),
             )
             number = tx.sql.last_insert_rowid()
             self._write_chunks(number, gid, document, {})
@@ -148,54 +150,54 @@ class DocumentWriter:
         if former and former != number:
             self._release(former)
         if stored and not former:
-            self.set_elsewhere(number, self.elsewhere(number) - {reading.location})
+            self.set_remote_locations(number, self.remote_locations(number) - {reading.location})
         if stored and not former and document.key == "" and Path(reading.location).is_absolute():
             # An export names the path that a file had, and not its bytes, so its move shows only now.
-            for (location,) in tx.rows(f"SELECT location FROM {OWN_ORIGINS} AND document = ?", number):
-                if is_gone(location):
-                    self.lose_shared(location)
+            for (location,) in tx.rows(f"SELECT location FROM {LOCAL_ORIGINS_SQL} AND document = ?", number):
+                if is_file_missing(location):
+                    self.detach_shared_documents(location)
         return int(number)
 
-    def note_left_out(self, reading: Reading, document: int, count: int) -> None:
+    def record_filtered_count(self, reading: SourceVersion, document: int, count: int) -> None:
         """`document` is 0 unless it was stored without text that it may get later."""
         self._tx.rows("UPDATE sources SET left_out = left_out + ? WHERE id = ?", count, self._source(reading))
         self._tx.rows("INSERT OR IGNORE INTO filtered SELECT id FROM documents WHERE id = ?", document)
 
-    def first_chunk(self, document: int) -> bytes:
+    def first_chunk_gid(self, document: int) -> bytes:
         return bytes(self._tx.value("SELECT gid FROM chunks WHERE document = ? ORDER BY position LIMIT 1", document))
 
-    def finish(self, reading: Reading) -> None:
+    def finish_source(self, reading: SourceVersion) -> None:
         """The source was read whole, so what it no longer holds goes, unless that is history."""
         source = self._source(reading)
-        self._let_go(f"source = ? AND version != ? AND {IS_MIRRORED}", source, reading.version)
+        self._let_go(f"source = ? AND version != ? AND {IS_NOT_HISTORY_SQL}", source, reading.version)
         self._tx.rows("UPDATE sources SET whole = 1 WHERE id = ?", source)
         if "://" in reading.location:  # A page is the same one, whichever device read it before.
             other = "SELECT id FROM sources WHERE location = ? AND scope = ? AND elsewhere"
-            self._let_go(f"source = ({other}) AND {IS_MIRRORED}", reading.location, self._tx.scope)
+            self._let_go(f"source = ({other}) AND {IS_NOT_HISTORY_SQL}", reading.location, self._tx.scope)
 
-    def revise(self, threads: Iterable[str]) -> None:
+    def keep_latest_revisions(self, threads: Iterable[str]) -> None:
         """Of each thread only the highest revision stays, so a moved meeting leaves its time in an older export."""
         threads = set(threads)
         for thread in threads:
             self._keep_highest(self._revisions(thread))
-        for series in set(map(series_thread, threads)):
+        for series in set(map(event_series_thread, threads)):
             days: dict[str, list[tuple[int, int]]] = defaultdict(list)
             for number, revision in self._revisions(series):
-                for (key,) in self._tx.rows(f"SELECT DISTINCT key FROM {OWN_ORIGINS} AND document = ?", number):
-                    days[occurrence_thread(series, key)].append((number, revision))
+                for (key,) in self._tx.rows(f"SELECT DISTINCT key FROM {LOCAL_ORIGINS_SQL} AND document = ?", number):
+                    days[event_occurrence_thread(series, key)].append((number, revision))
             for thread, own in days.items():
                 newest = max(revision for _, revision in own)
                 for invitation, revision in self._revisions(thread):
                     if revision > newest:
                         self._keep_highest([*own, (invitation, revision)])
-                    elif not self.elsewhere(invitation):  # The device that holds it would only put it back.
+                    elif not self.remote_locations(invitation):  # The device that holds it would only put it back.
                         self.remove(invitation)
 
     def _revisions(self, thread: str) -> list[tuple[int, int]]:
         return self._tx.rows(
             "SELECT DISTINCT d.id, revision FROM chunks c JOIN documents d ON d.id = c.document "
             "WHERE c.thread = ? AND NOT c.outdated AND revision NOTNULL",
-            thread_of(self._tx.scope, 0, thread),
+            thread_id(self._tx.scope, 0, thread),
         )
 
     def _keep_highest(self, revisions: list[tuple[int, int]]) -> None:
@@ -203,20 +205,20 @@ class DocumentWriter:
         for number in (number for number, revision in revisions if revision < highest):
             self.remove(number)
 
-    def lose(self, location: str, *, is_replaced: bool = False) -> None:
+    def remove_source(self, location: str, *, is_replaced: bool = False) -> None:
         """Its file was deleted, or has a newer version. What another file holds too stays, and so does history."""
         self._tx.rows(  # Another file may hold an event that this one's later revision had replaced.
             "UPDATE sources SET whole = 0 WHERE scope = ? AND location LIKE '%.ics' AND ? LIKE '%.ics'",
             *(self._tx.scope, location),
         )
-        self._lose(location, IS_MIRRORED, keeps_source=is_replaced)
+        self._lose(location, IS_NOT_HISTORY_SQL, keeps_source=is_replaced)
 
-    def lose_shared(self, location: str) -> None:
+    def detach_shared_documents(self, location: str) -> None:
         """The documents that another file holds too are from now on that one's alone."""
         other = "SELECT 1 FROM origins o JOIN sources s ON s.id = o.source WHERE NOT s.elsewhere AND s.id != ?1"
         self._lose(location, f"EXISTS ({other} AND o.document = origins.document)", keeps_source=False)
 
-    def merge(self, duplicate: int, kept: int) -> None:
+    def merge_duplicate(self, duplicate: int, kept: int) -> None:
         """The sources that held the duplicate hold the other from now on."""
         own = "source IN (SELECT id FROM sources WHERE NOT elsewhere)"
         self._tx.rows(f"UPDATE origins SET document = ? WHERE document = ? AND {own}", kept, duplicate)
@@ -224,17 +226,17 @@ class DocumentWriter:
 
     def remove(self, document: int) -> None:
         """Whatever holds it."""
-        self.set_elsewhere(document, ())
+        self.set_remote_locations(document, ())
         self._tx.rows("DELETE FROM origins WHERE document = ?", document)
         self._release(document)
 
-    def elsewhere(self, document: int) -> set[str]:
+    def remote_locations(self, document: int) -> set[str]:
         """Where other devices have it."""
         query = "SELECT location FROM origins JOIN sources ON id = source WHERE document = ? AND elsewhere"
         return {location for (location,) in self._tx.rows(query, document)}
 
-    def set_elsewhere(self, document: int, locations: Iterable[str], *, is_new: bool = False) -> None:
-        tx, had, has = self._tx, set() if is_new else self.elsewhere(document), set(locations)
+    def set_remote_locations(self, document: int, locations: Iterable[str], *, is_new: bool = False) -> None:
+        tx, had, has = self._tx, set() if is_new else self.remote_locations(document), set(locations)
         source = (
             "SELECT s.id FROM documents d JOIN sources s ON s.scope = d.scope "
             "WHERE d.id = ?1 AND location = ?2 AND elsewhere"
@@ -278,7 +280,7 @@ class DocumentWriter:
         """
         for (other,) in self._tx.rows(
             "SELECT document FROM sources JOIN origins o ON source = id WHERE location = ? AND scope = ? AND elsewhere "
-            f"AND {IS_MIRRORED} AND NOT EXISTS (SELECT 1 FROM {OWN_ORIGINS} AND document = o.document)",
+            f"AND {IS_NOT_HISTORY_SQL} AND NOT EXISTS (SELECT 1 FROM {LOCAL_ORIGINS_SQL} AND document = o.document)",
             *(location, self._tx.scope),
         ):
             opening = "SELECT text FROM chunks WHERE document = ? AND NOT outdated ORDER BY position LIMIT 20"
@@ -290,7 +292,7 @@ class DocumentWriter:
 
     def _make_room(self, mail: Document) -> bool:
         """Only the first mail of a thread keeps what it quotes. Returns whether this one is to be stored."""
-        thread, time = thread_of(self._tx.scope, 0, mail.thread), to_micros(mail.time)
+        thread, time = thread_id(self._tx.scope, 0, mail.thread), to_micros(mail.time)
         first = self._tx.rows(
             "SELECT d.id, kind, turn, d.gid FROM chunks c JOIN documents d ON d.id = c.document "
             "WHERE c.thread = ? AND NOT c.outdated ORDER BY turn, document LIMIT 1",
@@ -303,17 +305,17 @@ class DocumentWriter:
                 return bool(gid == digest(self._tx.scope, mail.content))
         return True
 
-    def _source(self, reading: Reading) -> int:
+    def _source(self, reading: SourceVersion) -> int:
         source: int | None = self._sources.get((reading, self._tx.scope)) or self._tx.value(
             "SELECT id FROM sources WHERE location = ? AND scope = ? AND version = ? AND NOT elsewhere",
             *(reading.location, self._tx.scope, reading.version),
         )
         if source is None:
-            raise UnreadableError("Another process began to add a different version of it. Add it again.")
+            raise UnreadableInputError("Another process began to add a different version of it. Add it again.")
         self._sources[reading, self._tx.scope] = source
         return source
 
-    def _place(self, source: int, reading: Reading, document: Document, stored: int | None) -> tuple[str, int]:
+    def _place(self, source: int, reading: SourceVersion, document: Document, stored: int | None) -> tuple[str, int]:
         """The document's key in its source, and the document that had that key until now, or 0."""
         for key in (document.key, document.content.hex()):
             if key is not None:
@@ -334,7 +336,7 @@ class DocumentWriter:
 
     def _write_chunks(self, number: int, gid: bytes, document: Document, old: dict[bytes, deque[int]]) -> None:
         tx, time = self._tx, to_micros(document.time)
-        thread, repeats = thread_of(tx.scope, number, document.thread), Counter[bytes]()
+        thread, repeats = thread_id(tx.scope, number, document.thread), Counter[bytes]()
         for position, passage in enumerate(document.passages):
             place = [position, thread, 0 if document.thread is None else time, 0, time]
             values = [*place, document.author, document.app, document.title, document.url, document.ref]
@@ -342,13 +344,13 @@ class DocumentWriter:
             repeats[text := digest(passage.text)] += 1
             if not (same := old.get(text)):
                 columns = dict[str, object](zip(_PLACE.split(", "), values, strict=True))
-                own_gid = free_gid(tx, digest(gid, text, repeats[text]))
+                own_gid = unused_chunk_gid(tx, digest(gid, text, repeats[text]))
                 columns |= {"gid": own_gid, "scope": tx.scope, "document": number, "text": passage.text}
                 insert_chunk(tx, self.indexer, self._describe, columns)
                 self.tally.added += 1
             elif self._keep(chunk := same.popleft(), values, document):
                 self.indexer.put(chunk, self._describe(passage, document.title, document.url))
-        self.drop(chunk for same in old.values() for chunk in same)
+        self.drop_chunks(chunk for same in old.values() for chunk in same)
 
     def _keep(self, chunk: int, values: list[int | str | None], document: Document) -> bool:
         """Move a chunk whose text is unchanged to its new place. Returns whether its row changed."""
@@ -365,13 +367,13 @@ class DocumentWriter:
             return False
         self._tx.rows(
             f"UPDATE chunks SET (device, seq, {_PLACE}) = ({', '.join('?' * 14)}) WHERE id = ?",
-            *(*self._tx.stamp(), *new.values(), chunk),
+            *(*self._tx.next_device_seq(), *new.values(), chunk),
         )
         if (old["title"], old["heading"]) != (new["title"], new["heading"]):
-            vectors.queue(self._tx, chunk)
+            vectors.enqueue(self._tx, chunk)
         return True
 
-    def drop(self, chunks: Iterable[int]) -> None:
+    def drop_chunks(self, chunks: Iterable[int]) -> None:
         """One that is cited, or that an observation or a review rests on, stays, as outdated."""
         tx = self._tx
         for chunk in chunks:
@@ -386,24 +388,28 @@ class DocumentWriter:
                 tx.rows("DELETE FROM chunks WHERE id = ?", chunk)
                 self.indexer.remove(chunk)
             elif not outdated:
-                tx.rows("UPDATE chunks SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.stamp(), chunk)
-                self.indexer.touch(chunk)
+                tx.rows(
+                    "UPDATE chunks SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.next_device_seq(), chunk
+                )
+                self.indexer.mark_changed(chunk)
 
     def _release(self, document: int) -> None:
         """Drop a document once no origin on this device points at it. Another whose file still has it puts it back."""
         tx = self._tx
-        if left := tx.rows(f"SELECT location, key FROM {OWN_ORIGINS} AND document = ?", document):
+        if left := tx.rows(f"SELECT location, key FROM {LOCAL_ORIGINS_SQL} AND document = ?", document):
             kind = tx.value("SELECT kind FROM documents WHERE id = ?", document)
             linked = [location for location, key in left if key == "" or (location and kind in ("row", "speech"))]
-            if linked := [location for location in linked if not location.startswith(UPLOAD)]:
+            if linked := [location for location in linked if not location.startswith(UPLOAD_PREFIX)]:
                 self._link_to_one_of(document, linked)
             return
-        self.set_elsewhere(document, ())
-        self.drop(chunk for (chunk,) in tx.rows("SELECT id FROM chunks WHERE document = ?", document))
+        self.set_remote_locations(document, ())
+        self.drop_chunks(chunk for (chunk,) in tx.rows("SELECT id FROM chunks WHERE document = ?", document))
         if tx.value("SELECT 1 FROM chunks WHERE document = ? LIMIT 1", document):
-            tx.rows("UPDATE documents SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.stamp(), document)
+            tx.rows(
+                "UPDATE documents SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.next_device_seq(), document
+            )
             for (chunk,) in tx.rows("SELECT id FROM chunks WHERE document = ?", document):
-                self.indexer.touch(chunk)  # Other processes then see that it has left the search.
+                self.indexer.mark_changed(chunk)  # Other processes then see that it has left the search.
                 tx.rows("DELETE FROM passage_changes WHERE old = ?1 OR new = ?1", chunk)
         else:
             tx.rows("DELETE FROM documents WHERE id = ?", document)
@@ -417,7 +423,7 @@ class DocumentWriter:
             if url not in urls:
                 named = Path(locations[0]).stem if title == Path(unquote(url or "")).stem else title
                 update = "UPDATE chunks SET (device, seq, url, title) = (?, ?, ?, ?) WHERE id = ?"
-                self._tx.rows(update, *self._tx.stamp(), urls[0], named, chunk)
+                self._tx.rows(update, *self._tx.next_device_seq(), urls[0], named, chunk)
                 self.indexer.put(chunk, self._describe(Passage(text, heading), named, urls[0]))
                 if named != title:
-                    vectors.queue(self._tx, chunk)
+                    vectors.enqueue(self._tx, chunk)

@@ -6,11 +6,11 @@ from typing import Any
 
 from stilltrue.store import chats
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import thread_of
-from stilltrue.store.index.indexer import Describe, Indexer
+from stilltrue.store.documents import thread_id
+from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
 from stilltrue.store.insert_chunk import insert_chunk
 
-Row = dict[str, Any]
+ExportRow = dict[str, Any]
 
 _CHUNK = {
     **{name: f"c.{name}" for name in "text time author app title url ref heading page scope outdated position".split()},
@@ -24,10 +24,10 @@ _CHUNK = {
     "JOIN sources s ON s.id = source WHERE document = d.id)",
 }
 _MESSAGE = "gid role time intent cited warm text outside".split()
-_IS_HERE = " OR ".join(f"{{0}} IN (SELECT gid FROM {table})" for table in chats.READ)
+_IS_HERE = " OR ".join(f"{{0}} IN (SELECT gid FROM {table})" for table in chats.SOURCE_TABLES)
 
 
-def chunk_rows(tx: Transaction) -> Iterator[Row]:
+def chunk_rows(tx: Transaction) -> Iterator[ExportRow]:
     for values in tx.sql.execute(
         f"SELECT {', '.join(_CHUNK.values())} FROM chunks c JOIN documents d ON d.id = c.document "
         "WHERE ?1 IS NULL OR c.scope = ?1 ORDER BY c.id",
@@ -41,10 +41,10 @@ def chunk_rows(tx: Transaction) -> Iterator[Row]:
         }
 
 
-def message_rows(tx: Transaction) -> Iterator[Row]:
+def message_rows(tx: Transaction) -> Iterator[ExportRow]:
     for *values, chat, scope, confined, title in tx.sql.execute(
         f"SELECT {', '.join(f'm.{name}' for name in _MESSAGE)}, c.gid, c.scope, c.confined, c.title "
-        f"FROM {chats.VISIBLE_MESSAGES} ORDER BY m.turn, m.device, m.seq",
+        f"FROM {chats.VISIBLE_MESSAGES_SQL} ORDER BY m.turn, m.device, m.seq",
         (tx.confined_to,),
     ):
         row = dict(zip(["id", *_MESSAGE[1:]], values, strict=True))
@@ -52,14 +52,14 @@ def message_rows(tx: Transaction) -> Iterator[Row]:
         # A chunk that was read but not cited goes when its file changes.
         read = tx.rows(
             f"SELECT read, citation FROM links WHERE reader = ? AND (read = ? OR {_IS_HERE.format('read')})",
-            *(row["id"], chats.EVERYTHING),
+            *(row["id"], chats.UNKNOWN_SOURCES_GID),
         )
         found = tx.rows("SELECT gid, shown FROM found WHERE message = ? ORDER BY place", row["id"])
         about = {"chat": chat, "scope": scope, "confined": bool(confined), "title": title}
         yield row | about | {"read": read, "found": found}
 
 
-def alias_rows(tx: Transaction) -> Iterator[Row]:
+def alias_rows(tx: Transaction) -> Iterator[ExportRow]:
     for values in tx.rows(
         "SELECT gid, scope, part, name, means FROM aliases WHERE ?1 IS NULL OR scope = ?1 ORDER BY seq", tx.confined_to
     ):
@@ -70,12 +70,21 @@ def has_chunk(tx: Transaction, gid: bytes) -> bool:
     return bool(tx.value("SELECT 1 FROM chunks WHERE gid = ?", gid))
 
 
-def put_chunk(tx: Transaction, row: Row, indexer: Indexer, describe: Describe) -> None:
+def import_chunk(tx: Transaction, row: ExportRow, indexer: Indexer, describe: IndexEntryBuilder) -> None:
     scope = row["scope"]
     tx.rows(
         "INSERT OR IGNORE INTO documents (gid, device, seq, scope, kind, thread, dated, revision, added) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(row["document"], *tx.stamp(), scope, row["kind"], row["thread"], row["dated"], row["revision"], tx.now),
+        *(
+            row["document"],
+            *tx.next_device_seq(),
+            scope,
+            row["kind"],
+            row["thread"],
+            row["dated"],
+            row["revision"],
+            tx.now,
+        ),
     )
     document = tx.value("SELECT id FROM documents WHERE gid = ?", row["document"])
     for location, key in row["origins"]:
@@ -93,28 +102,28 @@ def put_chunk(tx: Transaction, row: Row, indexer: Indexer, describe: Describe) -
     tx.rows("UPDATE documents SET outdated = ? WHERE id = ?", is_loose, document)
     columns = {name: row[name] for name in "scope text time author app title url ref heading page position".split()}
     columns |= {"gid": row["id"], "document": document, "outdated": row["outdated"] or is_loose}
-    columns |= {"thread": thread_of(scope, document, row["thread"]), "turn": row["time"] if row["thread"] else 0}
+    columns |= {"thread": thread_id(scope, document, row["thread"]), "turn": row["time"] if row["thread"] else 0}
     insert_chunk(tx, indexer, describe, columns)
 
 
-def put_message(tx: Transaction, row: Row) -> None:
+def import_message(tx: Transaction, row: ExportRow) -> None:
     """Unless something that it read is not here, since it could then never be erased along with that."""
 
     def is_here(gid: bytes) -> bool:
-        return gid == chats.EVERYTHING or bool(tx.value(f"SELECT {_IS_HERE.format('?1')}", gid))
+        return gid == chats.UNKNOWN_SOURCES_GID or bool(tx.value(f"SELECT {_IS_HERE.format('?1')}", gid))
 
     if chats.has_message(tx, row["id"]) or not all(is_here(gid) for gid, _ in row["read"]):
         return
     tx.rows(
         "INSERT OR IGNORE INTO chats (gid, device, seq, scope, confined, time, title) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        *(row["chat"], *tx.stamp(), row["scope"], row["confined"], row["time"], row["title"]),
+        *(row["chat"], *tx.next_device_seq(), row["scope"], row["confined"], row["time"], row["title"]),
     )
     tx.rows(
         f"INSERT INTO messages (turn, device, seq, chat, {', '.join(_MESSAGE)}) "
         f"VALUES (?, ?, ?, ?{', ?' * len(_MESSAGE)})",
-        *chats.next_place(tx, row["chat"], row["role"]),
+        *chats.next_message_position(tx, row["chat"], row["role"]),
         *(row["chat"], row["id"], *(row[name] for name in _MESSAGE[1:])),
     )
     for read, citation in row["read"]:
-        chats.link(tx, row["id"], read, citation)
-    chats.add_found(tx, row["id"], [(gid, is_shown) for gid, is_shown in row["found"] if is_here(gid)])
+        chats.add_source_link(tx, row["id"], read, citation)
+    chats.add_search_results(tx, row["id"], [(gid, is_shown) for gid, is_shown in row["found"] if is_here(gid)])

@@ -7,12 +7,12 @@ device have both in common, their folders tell them apart.
 from pathlib import PurePath, PurePosixPath
 from urllib.parse import unquote
 
-from stilltrue.disk import is_gone
-from stilltrue.documents import Document, Reading, digest, series_name
+from stilltrue.disk import is_file_missing
+from stilltrue.documents import Document, SourceVersion, digest, undated_file_name
 from stilltrue.store.database import Transaction
 
 
-def gid_of(tx: Transaction, reading: Reading, document: Document) -> bytes:
+def document_gid(tx: Transaction, reading: SourceVersion, document: Document) -> bytes:
     by_content = digest(tx.scope, document.content)
     if document.gid or not document.name:
         return document.gid or by_content
@@ -41,12 +41,12 @@ def gid_of(tx: Transaction, reading: Reading, document: Document) -> bytes:
 
 def _name(document: Document, stem: str) -> str:
     """A bank's exports overlap, and a row that is in two of them is one payment."""
-    return series_name(stem) if document.kind == "row" else stem
+    return undated_file_name(stem) if document.kind == "row" else stem
 
 
-def _is_in_another_file(tx: Transaction, document: int, reading: Reading) -> bool:
+def _is_in_another_file(tx: Transaction, document: int, reading: SourceVersion) -> bool:
     query = "SELECT location FROM origins JOIN sources ON id = source WHERE document = ? AND NOT elsewhere LIMIT 3"
     return any(
-        one != reading.location and PurePath(one).is_absolute() and not is_gone(one)
+        one != reading.location and PurePath(one).is_absolute() and not is_file_missing(one)
         for (one,) in tx.rows(query, document)
     )

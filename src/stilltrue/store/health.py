@@ -7,11 +7,11 @@ import numpy as np
 
 from stilltrue.store.database import Transaction
 from stilltrue.store.index import catalog
-from stilltrue.store.index.blocks import Mirror
+from stilltrue.store.index.blocks import BlockCache
 
 
 @dataclass(frozen=True)
-class Contents:
+class DatabaseStats:
     documents: int
     chunks_by_scope: dict[str, int]
     earliest: int | None
@@ -19,12 +19,12 @@ class Contents:
     outbound_requests: int
 
 
-def contents(tx: Transaction) -> Contents:
+def database_stats(tx: Transaction) -> DatabaseStats:
     within = "WHERE ?1 IS NULL OR scope = ?1"
     scopes = tx.rows(
         f"SELECT scope, count(*), min(time), max(time) FROM chunks {within} GROUP BY scope", tx.confined_to
     )
-    return Contents(
+    return DatabaseStats(
         tx.value(f"SELECT count(*) FROM documents {within}", tx.confined_to),
         {scope: count for scope, count, *_ in scopes},
         min((row[2] for row in scopes), default=None),
@@ -33,14 +33,14 @@ def contents(tx: Transaction) -> Contents:
     )
 
 
-def file_faults(tx: Transaction) -> list[str]:
+def check_database_file(tx: Transaction) -> list[str]:
     """Reads and authenticates every page. A fault of the keyword index alone is left to `index_faults`."""
     faults = [line for line in _integrity(tx) if "fts5" not in line.lower()]
     return faults or [f"a row of {row[0]} points at nothing" for row in tx.rows("PRAGMA foreign_key_check")[:5]]
 
 
-def index_faults(tx: Transaction) -> list[str]:
-    listed = np.count_nonzero(Mirror("catalog", catalog.ROW).refresh(tx)[0]["scope"])
+def check_indexes(tx: Transaction) -> list[str]:
+    listed = np.count_nonzero(BlockCache("catalog", catalog.ROW_DTYPE).refresh(tx)[0]["scope"])
     counts = {
         "chunks missing from the keyword index": "SELECT id FROM chunks EXCEPT SELECT rowid FROM keywords",
         "keyword entries with no chunk": "SELECT rowid FROM keywords EXCEPT SELECT id FROM chunks",

@@ -16,7 +16,7 @@ def memory_id(sql: apsw.Connection, scope: str | None = None) -> str:
     return digest("memory", sql.execute(_FIRST_DEVICE).get, scope).hex()
 
 
-def pin(sql: apsw.Connection) -> None:
+def save_first_device_id(sql: apsw.Connection) -> None:
     """Call before the device's id changes."""
     sql.execute(f"REPLACE INTO meta VALUES ('first device', ({_FIRST_DEVICE}))")
 

@@ -5,18 +5,23 @@ from typing import Any
 from stilltrue.documents import Passage
 from stilltrue.store.database import Transaction
 from stilltrue.store.index import vectors
-from stilltrue.store.index.indexer import Describe, Indexer
+from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
 
 
 def insert_chunk(
-    tx: Transaction, indexer: Indexer, describe: Describe, columns: dict[str, Any], *, needs_vector: bool = True
+    tx: Transaction,
+    indexer: Indexer,
+    describe: IndexEntryBuilder,
+    columns: dict[str, Any],
+    *,
+    needs_vector: bool = True,
 ) -> int:
     """Insert and index a chunk, and return its number. Without a device in `columns`, it is this device's write."""
     if "device" not in columns:
-        columns = columns | dict(zip(("device", "seq"), tx.stamp(), strict=True))
+        columns = columns | dict(zip(("device", "seq"), tx.next_device_seq(), strict=True))
     tx.rows(f"INSERT INTO chunks ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", *columns.values())
     number = tx.sql.last_insert_rowid()
     indexer.put(number, describe(Passage(columns["text"], columns.get("heading")), columns["title"], columns["url"]))
     if needs_vector:
-        vectors.queue(tx, number)
+        vectors.enqueue(tx, number)
     return number

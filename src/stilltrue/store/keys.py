@@ -11,19 +11,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 from stilltrue import keychain
-from stilltrue.disk import write_private
-from stilltrue.documents import digest, plain
-from stilltrue.errors import KeychainError, LockedError, RecoveryNeededError, StilltrueError, UsageError
+from stilltrue.disk import write_private_file
+from stilltrue.documents import digest, sanitize_text
+from stilltrue.errors import KeychainError, LockedError, RecoveryKeyNeededError, StilltrueError, UsageError
 
-Keeping = Literal["file", "passphrase", "keychain"]
+KeyStorageMode = Literal["file", "passphrase", "keychain"]
 
 KEY_FILE = "key"
 LOCKED_NOTE = "Your memory is locked, and a server cannot ask for the passphrase. Run `stilltrue lock --keychain`."
-REPLACED_PREFIX = "replaced-"
+REPLACED_FOLDER_PREFIX = "replaced-"
 """Of the folders in the home to which `restore --replace` moves a memory."""
 PASSPHRASE_VARIABLE = "STILLTRUE_PASSPHRASE"
-SHORTEST_PASSPHRASE = 8
-PROTECTION: dict[Keeping, str] = {
+MIN_PASSPHRASE_LENGTH = 8
+PROTECTION_DESCRIPTIONS: dict[KeyStorageMode, str] = {
     "file": "The key is in a file beside the database. That protects a copy of the database alone, "
     "but not against someone who can read the whole folder. `stilltrue lock` changes that.",
     "passphrase": "The key is locked with your passphrase. That protects the whole folder, on a lost laptop too, "
@@ -34,14 +34,14 @@ PROTECTION: dict[Keeping, str] = {
 # RFC 9106's second recommendation: 64 MiB, three passes.
 _COST = {"iterations": 3, "lanes": 4, "memory_cost": 64 * 1024}
 # A file that asks for more than this was not made by us.
-_HIGHEST_COST = {"iterations": 16, "lanes": 16, "memory_cost": 1024 * 1024}
+_MAX_COST = {"iterations": 16, "lanes": 16, "memory_cost": 1024 * 1024}
 # Crockford's base 32, which leaves out the letters that look like digits. 24 of them hold 120 bits.
 _RECOVERY_ALPHABET, _RECOVERY_LENGTH = "0123456789ABCDEFGHJKMNPQRSTVWXYZ", 24
 
 
 @dataclass(frozen=True)
 class KeyFile:
-    keeping: Keeping
+    keeping: KeyStorageMode
     plain: str = ""
     """The key itself, if it is kept in the file."""
     entry: str = ""
@@ -59,19 +59,19 @@ def new_recovery_key() -> str:
 
 
 def is_recovery_key(text: str) -> bool:
-    return bool(re.fullmatch(f"[{_RECOVERY_ALPHABET}]{{{_RECOVERY_LENGTH}}}", _without_slips(text)))
+    return bool(re.fullmatch(f"[{_RECOVERY_ALPHABET}]{{{_RECOVERY_LENGTH}}}", _normalize_recovery_key(text)))
 
 
 def create(home: Path) -> None:
     if not (home / KEY_FILE).exists():
-        write_private(home / KEY_FILE, new_key() + "\n")
+        write_private_file(home / KEY_FILE, new_key() + "\n")
 
 
-def keeping(home: Path) -> Keeping:
-    return key_file(home).keeping
+def storage_mode(home: Path) -> KeyStorageMode:
+    return read_key_file(home).keeping
 
 
-def key_file(home: Path) -> KeyFile:
+def read_key_file(home: Path) -> KeyFile:
     path = home / KEY_FILE
     text = path.read_text(encoding="ascii", errors="replace").strip() if path.exists() else ""
     if re.fullmatch("[0-9a-f]{64}", text):
@@ -90,25 +90,25 @@ def key_file(home: Path) -> KeyFile:
 
 def read(home: Path, passphrase: str | None) -> str:
     """For a key in the keychain, `passphrase` is the recovery key, which is used only if the keychain fails."""
-    stored, passphrase = key_file(home), passphrase or os.environ.get(PASSPHRASE_VARIABLE)
+    stored, passphrase = read_key_file(home), passphrase or os.environ.get(PASSPHRASE_VARIABLE)
     if stored.keeping == "file":
         return stored.plain
     if stored.keeping == "keychain":
         return _from_keychain(home, stored, passphrase)
     if not passphrase:
         raise LockedError(f"The memory in {home} is locked. Set {PASSPHRASE_VARIABLE} to its passphrase.")
-    return unlocked(home, passphrase)
+    return unlock(home, passphrase)
 
 
-def unlocked(home: Path, secret: str) -> str:
+def unlock(home: Path, secret: str) -> str:
     """The key, by the passphrase or the recovery key alone."""
-    stored, what = key_file(home), f"the memory in {home}"
+    stored, what = read_key_file(home), f"the memory in {home}"
     if stored.keeping == "keychain":
         return unwrap(stored.wrapped, _recovery_secret(secret), what, "recovery key")
     return unwrap(stored.wrapped, secret, what)
 
 
-def keep(home: Path, key: str, how: Keeping, secret: str | None) -> list[str]:
+def set_storage_mode(home: Path, key: str, how: KeyStorageMode, secret: str | None) -> list[str]:
     """`secret` is the new passphrase, or for the keychain the recovery key. Returns notes.
 
     The new lock is complete before one rename puts it in force, so a kill leaves the old or the new.
@@ -117,22 +117,22 @@ def keep(home: Path, key: str, how: Keeping, secret: str | None) -> list[str]:
 
     try:
         with FileLock(home / "lock"):
-            former, former_text = key_file(home), (home / KEY_FILE).read_bytes()
+            former, former_text = read_key_file(home), (home / KEY_FILE).read_bytes()
             try:
                 text = prepare_lock(home, key, how, secret)
-                _lock_replaced(home, former_text, text, secret)
-                write_private(home / KEY_FILE, text)
+                _lock_replaced_memories(home, former_text, text, secret)
+                write_private_file(home / KEY_FILE, text)
             except OSError:
-                if how == "keychain" and key_file(home).entry != _entry_name(home, key):
+                if how == "keychain" and read_key_file(home).entry != _entry_name(home, key):
                     _delete_entry(_entry_name(home, key))
                 raise
-            is_obsolete = former.entry not in ("", key_file(home).entry) and _owns_entry(home, former)
+            is_obsolete = former.entry not in ("", read_key_file(home).entry) and _owns_entry(home, former)
             return _delete_entry(former.entry) if is_obsolete else []
     except OSError as error:
         raise StilltrueError(f"Cannot write in {home}: {error.strerror}. The key is kept as before.") from error
 
 
-def prepare_lock(home: Path, key: str, how: Keeping, secret: str | None) -> str:
+def prepare_lock(home: Path, key: str, how: KeyStorageMode, secret: str | None) -> str:
     """Make the keychain's entry if one is needed, and return the text of the key file."""
     if how == "file":
         return key + "\n"
@@ -145,8 +145,8 @@ def prepare_lock(home: Path, key: str, how: Keeping, secret: str | None) -> str:
 
 
 def wrap(key: str, passphrase: str | None) -> dict[str, Any]:
-    if not isinstance(passphrase, str) or len(passphrase) < SHORTEST_PASSPHRASE:
-        raise UsageError(f"A passphrase needs at least {SHORTEST_PASSPHRASE} characters. A few words are best.")
+    if not isinstance(passphrase, str) or len(passphrase) < MIN_PASSPHRASE_LENGTH:
+        raise UsageError(f"A passphrase needs at least {MIN_PASSPHRASE_LENGTH} characters. A few words are best.")
     salt, nonce = secrets.token_bytes(16), secrets.token_bytes(12)
     sealed = _cipher(passphrase, salt, _COST).encrypt(nonce, bytes.fromhex(key), None)
     return {"argon2id": _COST, "salt": salt.hex(), "nonce": nonce.hex(), "key": sealed.hex()}
@@ -157,7 +157,7 @@ def unwrap(wrapped: Any, passphrase: str, what: str, called: str = "passphrase")
 
     try:
         salt, nonce, sealed = (bytes.fromhex(wrapped[name]) for name in ("salt", "nonce", "key"))
-        cost = {name: min(wrapped["argon2id"][name], most) for name, most in _HIGHEST_COST.items()}
+        cost = {name: min(wrapped["argon2id"][name], most) for name, most in _MAX_COST.items()}
         return str(_cipher(passphrase, salt, cost).decrypt(nonce, sealed, None).hex())
     except InvalidTag as error:
         raise StilltrueError(f"That is not the {called} of {what}. Nothing was changed.") from error
@@ -189,29 +189,29 @@ def _from_keychain(home: Path, stored: KeyFile, recovery_key: str | None) -> str
             "or run `stilltrue restore FILE --replace` with a backup."
         )
     if not recovery_key:
-        raise RecoveryNeededError(
+        raise RecoveryKeyNeededError(
             f"{problem}{fix} Your recovery key opens it: run `stilltrue status` in a terminal, "
             f"or set {PASSPHRASE_VARIABLE} to that key.",
             problem,
         )
     try:
-        return unlocked(home, recovery_key)
+        return unlock(home, recovery_key)
     except StilltrueError as error:
-        raise RecoveryNeededError(f"{problem} {error}", problem) from error
+        raise RecoveryKeyNeededError(f"{problem} {error}", problem) from error
 
 
-def _lock_replaced(home: Path, former_text: bytes, text: str, secret: str | None) -> None:
+def _lock_replaced_memories(home: Path, former_text: bytes, text: str, secret: str | None) -> None:
     """Lock the memories that restores have moved aside. They have the home's key, or from 0.1.0 one of their own."""
-    for path in home.glob(f"{REPLACED_PREFIX}*/{KEY_FILE}"):
+    for path in home.glob(f"{REPLACED_FOLDER_PREFIX}*/{KEY_FILE}"):
         if (its_text := path.read_bytes()) == former_text:
-            write_private(path, text)
+            write_private_file(path, text)
         elif secret and (own := re.fullmatch(rb"([0-9a-f]{64})\s*", its_text)):
-            write_private(path, prepare_lock(path.parent, own[1].decode(), "passphrase", secret))
+            write_private_file(path, prepare_lock(path.parent, own[1].decode(), "passphrase", secret))
 
 
 def _entry_name(home: Path, key: str) -> str:
     """The same each time, so that a try which was killed leaves no second entry."""
-    return f"{digest('keychain entry', key).hex()[:16]} {plain(str(home))}"
+    return f"{digest('keychain entry', key).hex()[:16]} {sanitize_text(str(home))}"
 
 
 def _delete_entry(name: str) -> list[str]:
@@ -231,12 +231,12 @@ def _owns_entry(home: Path, stored: KeyFile) -> bool:
 
 def _recovery_secret(typed: str) -> str:
     """After a restore a backup's passphrase may serve as the recovery key, and that is taken as it is."""
-    return _without_slips(typed) if is_recovery_key(typed) else typed
+    return _normalize_recovery_key(typed) if is_recovery_key(typed) else typed
 
 
-def _without_slips(typed: str) -> str:
+def _normalize_recovery_key(typed: str) -> str:
     return re.sub(r"[\s-]", "", typed).upper().translate(str.maketrans("OIL", "011"))
 
 
 def needs_a_passphrase(home: Path) -> bool:
-    return (home / KEY_FILE).exists() and keeping(home) == "passphrase"
+    return (home / KEY_FILE).exists() and storage_mode(home) == "passphrase"

@@ -9,10 +9,10 @@ from stilltrue.documents import digest
 
 if TYPE_CHECKING:  # Every command imports this module, and these are slow to load.
     from stilltrue.store.database import Transaction
-    from stilltrue.store.delete import Matcher
+    from stilltrue.store.delete import TextMatcher
 
 
-class Claim(NamedTuple):
+class ProjectFolder(NamedTuple):
     """One folder of a project, and the project's scope. A clone, a worktree or a move adds another claim."""
 
     project: bytes
@@ -29,34 +29,34 @@ class Claim(NamedTuple):
     number: int = 0
 
 
-_COLUMNS = ", ".join(Claim._fields[:-1])
-HASHED = "#"
+_COLUMNS = ", ".join(ProjectFolder._fields[:-1])
+HASHED_PATH_PREFIX = "#"
 
 
-def hashed(folder: str) -> str:
+def hash_folder_path(folder: str) -> str:
     """What is kept of a folder whose path was erased."""
-    return HASHED + digest(folder).hex()
+    return HASHED_PATH_PREFIX + digest(folder).hex()
 
 
-def claims(tx: Transaction) -> list[Claim]:
+def list_folders(tx: Transaction) -> list[ProjectFolder]:
     """Of every scope, oldest first, and in the same order on every device."""
-    return list(map(Claim._make, tx.rows(f"SELECT {_COLUMNS}, id FROM projects ORDER BY time, seq, gid")))
+    return list(map(ProjectFolder._make, tx.rows(f"SELECT {_COLUMNS}, id FROM projects ORDER BY time, seq, gid")))
 
 
-def add(tx: Transaction, claim: Claim) -> None:
+def add(tx: Transaction, claim: ProjectFolder) -> None:
     if claim.is_chosen:
         tx.rows("DELETE FROM projects WHERE is_chosen AND folder = ?", claim.folder)
     tx.rows(
         f"INSERT INTO projects (gid, device, seq, {_COLUMNS}) VALUES ({', '.join('?' * 12)})",
-        *(secrets.token_bytes(16), *tx.stamp(), *claim[:-2], tx.now),
+        *(secrets.token_bytes(16), *tx.next_device_seq(), *claim[:-2], tx.now),
     )
 
 
-def reassign(tx: Transaction, claim: Claim) -> None:
+def reassign(tx: Transaction, claim: ProjectFolder) -> None:
     tx.rows("UPDATE projects SET (project, scope) = (?, ?) WHERE id = ?", claim.project, claim.scope, claim.number)
 
 
-def transcripts(tx: Transaction, scope: str, app: str) -> dict[int, str]:
+def transcript_sources(tx: Transaction, scope: str, app: str) -> dict[int, str]:
     """The location of each source on this device that went into `scope` because of the folder that it names.
 
     Such an import also leaves an empty source in the default scope. One that was given its scope does not.
@@ -72,14 +72,14 @@ def transcripts(tx: Transaction, scope: str, app: str) -> dict[int, str]:
     )
 
 
-def erase(tx: Transaction, matches: Matcher) -> None:
+def erase(tx: Transaction, matches: TextMatcher) -> None:
     """A project whose scope holds something keeps a hash of its folder, or another project could take the scope."""
     for number, scope, folder in tx.rows(
         "SELECT id, scope, folder FROM projects WHERE ?1 IS NULL OR scope = ?1", tx.confined_to
     ):
-        if folder.startswith(HASHED) or not matches(folder):
+        if folder.startswith(HASHED_PATH_PREFIX) or not matches(folder):
             continue
         if tx.value("SELECT 1 FROM chunks WHERE scope = ? LIMIT 1", scope):
-            tx.rows("UPDATE projects SET folder = ? WHERE id = ?", hashed(folder), number)
+            tx.rows("UPDATE projects SET folder = ? WHERE id = ?", hash_folder_path(folder), number)
         else:
             tx.rows("DELETE FROM projects WHERE id = ?", number)

@@ -10,7 +10,7 @@ import apsw
 from stilltrue.errors import StilltrueError
 from stilltrue.store import schema
 
-NO_ROOM = (apsw.FullError, apsw.IOError, apsw.CantOpenError)
+DISK_FULL_ERRORS = (apsw.FullError, apsw.IOError, apsw.CantOpenError)
 """How SQLite fails when it cannot create or extend a file."""
 
 
@@ -60,7 +60,7 @@ class MigratedCopy:
 
     def stands_for(self, source: apsw.Connection) -> bool:
         """Until another process has found room to change the file."""
-        return bool(schema.pending(source)) or _meta(source) == self._source_meta
+        return bool(schema.pending_migrations(source)) or _meta(source) == self._source_meta
 
 
 def _meta(sql: apsw.Connection) -> list[object]:

@@ -6,12 +6,12 @@ import apsw
 
 from stilltrue.errors import StilltrueError
 
-MIGRATIONS = Path(__file__).parent / "migrations"
+MIGRATIONS_FOLDER = Path(__file__).parent / "migrations"
 
 
-def pending(sql: apsw.Connection) -> list[Path]:
+def pending_migrations(sql: apsw.Connection) -> list[Path]:
     """The migrations that the file lacks. It only reads, and refuses a file from a newer version."""
-    known = {path.stem: path for path in sorted(MIGRATIONS.glob("*.sql"))}
+    known = {path.stem: path for path in sorted(MIGRATIONS_FOLDER.glob("*.sql"))}
     applied = set()
     if sql.execute("SELECT count(*) FROM sqlite_schema WHERE name = 'migrations'").get:
         applied = {name for (name,) in sql.execute("SELECT name FROM migrations")}
@@ -26,6 +26,6 @@ def pending(sql: apsw.Connection) -> list[Path]:
 def migrate(sql: apsw.Connection) -> None:
     """Call inside a write transaction."""
     sql.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY) STRICT")
-    for path in pending(sql):
+    for path in pending_migrations(sql):
         sql.execute(path.read_text(encoding="utf-8")).fetchall()
         sql.execute("INSERT INTO migrations VALUES (?)", (path.stem,))

@@ -3,18 +3,18 @@
 from collections.abc import Collection
 
 from stilltrue.documents import digest
-from stilltrue.store.database import AMONG, Transaction, listed
-from stilltrue.store.documents import DocumentWriter, thread_of
+from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
+from stilltrue.store.documents import DocumentWriter, thread_id
 
 
-def documents_of(tx: Transaction, sources: Collection[int]) -> set[int]:
-    return tx.numbers(f"SELECT document FROM origins WHERE source {AMONG}", listed(sources))
+def documents_of_sources(tx: Transaction, sources: Collection[int]) -> set[int]:
+    return tx.id_set(f"SELECT document FROM origins WHERE source {IN_IDS_SQL}", ids_json(sources))
 
 
 def move_documents(tx: Transaction, writer: DocumentWriter, documents: Collection[int], old: str, new: str) -> None:
     """Of these documents, those in the scope `old`. Afterwards the facts may need to be derived again."""
-    query = f"SELECT id, gid, thread FROM documents WHERE id {AMONG} AND scope = ?2"
-    for number, gid, thread in tx.rows(query, listed(documents), old):
+    query = f"SELECT id, gid, thread FROM documents WHERE id {IN_IDS_SQL} AND scope = ?2"
+    for number, gid, thread in tx.rows(query, ids_json(documents), old):
         origins = tx.rows("SELECT source, key, version FROM origins WHERE document = ?", number)
         # The global id comes from the scope and the content, which is the key of a message or a statement.
         contents = [bytes.fromhex(key) for _, key, _ in origins if len(key) == 32 and not key.strip("0123456789abcdef")]
@@ -22,19 +22,19 @@ def move_documents(tx: Transaction, writer: DocumentWriter, documents: Collectio
         duplicate = tx.value("SELECT id FROM documents WHERE gid = ? AND id != ?", new_gid, number)
         for source, key, version in origins:
             tx.rows("DELETE FROM origins WHERE source = ? AND key = ?", source, key)
-            moved = _source_in(tx, source, new), key, duplicate or number, version
+            moved = _copy_source_to_scope(tx, source, new), key, duplicate or number, version
             tx.rows("INSERT OR IGNORE INTO origins VALUES (?, ?, ?, ?)", *moved)
         chunks = tx.rows(
             "UPDATE chunks SET (device, seq, scope, thread) = (?, ?, ?, ?) WHERE document = ? RETURNING id, gid",
-            *(*tx.stamp(), new, thread_of(new, number, thread), number),
+            *(*tx.next_device_seq(), new, thread_id(new, number, thread), number),
         )
         tx.rows(
             "UPDATE documents SET (gid, device, seq, scope) = (?, ?, ?, ?) WHERE id = ?",
-            *(gid if duplicate else new_gid, *tx.stamp(), new, number),
+            *(gid if duplicate else new_gid, *tx.next_device_seq(), new, number),
         )
         for chunk, chunk_gid in chunks:
             tx.rows("UPDATE observations SET scope = ? WHERE chunk = ?", new, chunk_gid)
-            writer.indexer.touch(chunk)
+            writer.indexer.mark_changed(chunk)
         if duplicate:
             writer.remove(number)
     tx.rows(
@@ -46,7 +46,7 @@ def move_documents(tx: Transaction, writer: DocumentWriter, documents: Collectio
 
 
 def move_aliases_and_watches(tx: Transaction, aliases: Collection[int], old: str, new: str) -> None:
-    tx.rows(f"UPDATE aliases SET scope = ?3 WHERE id {AMONG} AND scope = ?2", listed(aliases), old, new)
+    tx.rows(f"UPDATE aliases SET scope = ?3 WHERE id {IN_IDS_SQL} AND scope = ?2", ids_json(aliases), old, new)
     tx.rows("UPDATE OR IGNORE watches SET scope = ? WHERE scope = ?", new, old)
 
 
@@ -56,7 +56,7 @@ def has_misplaced_facts(tx: Transaction) -> bool:
     return bool(tx.value(query))
 
 
-def _source_in(tx: Transaction, source: int, scope: str) -> int:
+def _copy_source_to_scope(tx: Transaction, source: int, scope: str) -> int:
     return int(
         tx.value(
             "INSERT INTO sources (scope, location, version, whole, elsewhere) "

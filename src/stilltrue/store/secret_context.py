@@ -4,14 +4,14 @@ import re
 
 from stilltrue.ids import Id
 from stilltrue.store.database import Database
-from stilltrue.text.secrets.masker import Surroundings
+from stilltrue.text.secrets.masker import ChunkContext
 
 _TABLE_HEADING = re.compile(r"^(\|.*)\n\|[ :]*---", re.MULTILINE)
 
 
-def surroundings(database: Database, chunk: Id) -> Surroundings:
+def load_secret_context(database: Database, chunk: Id) -> ChunkContext:
     if chunk.kind != "chunk":
-        return Surroundings("", [])
+        return ChunkContext("", [])
     number = chunk.number
     with database.read() as tx:
         before = tx.value(
@@ -30,4 +30,4 @@ def surroundings(database: Database, chunk: Id) -> Surroundings:
             "ORDER BY b.position DESC LIMIT 1",
             number,
         )
-    return Surroundings(before or "", stated, "".join(_TABLE_HEADING.findall(table or "")[-1:]))
+    return ChunkContext(before or "", stated, "".join(_TABLE_HEADING.findall(table or "")[-1:]))

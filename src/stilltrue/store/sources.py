@@ -3,17 +3,17 @@
 import os
 from typing import NamedTuple
 
-from stilltrue.documents import FILE_KINDS, HISTORY, UPLOAD, Reading
+from stilltrue.documents import FILE_KINDS, HISTORY_KINDS, UPLOAD_PREFIX, SourceVersion
 from stilltrue.store.database import Transaction
 
-IS_MIRRORED = f"(SELECT kind NOT IN {HISTORY} FROM documents WHERE id = document)"
+IS_NOT_HISTORY_SQL = f"(SELECT kind NOT IN {HISTORY_KINDS} FROM documents WHERE id = document)"
 _OWN = "NOT elsewhere AND scope = ?1"
 _AT = f"{_OWN} AND location = ?2"
 _ON_A_DEVICE = "scope = ?1 AND location = ?2 AND elsewhere = ?3"
 _DIGEST_BYTES = 16
 
 
-class Standing(NamedTuple):
+class SourceImportState(NamedTuple):
     """Of a source that is about to be read."""
 
     is_known: bool
@@ -25,12 +25,12 @@ class Standing(NamedTuple):
     """These very bytes have a newer version in another source."""
 
 
-class Source(NamedTuple):
+class SourceLocation(NamedTuple):
     location: str
     changed: int
 
 
-def standing(tx: Transaction, reading: Reading) -> Standing:
+def import_state(tx: Transaction, reading: SourceVersion) -> SourceImportState:
     rows = tx.rows(
         "SELECT id, version, whole, left_out, replaced_by, "
         "EXISTS (SELECT 1 FROM origins WHERE source = s.id) "
@@ -41,10 +41,10 @@ def standing(tx: Transaction, reading: Reading) -> Standing:
     count = "SELECT count(*) FROM origins JOIN chunks USING (document) WHERE source = ? AND NOT outdated"
     chunks = sum(tx.value(count, row[0]) for row in same) if all(row[2] for row in same) else 0
     is_replaced = any(row[4] and row[1][:_DIGEST_BYTES] == reading.version[:_DIGEST_BYTES] for row in rows)
-    return Standing(bool(rows), any(row[5] for row in rows), chunks, sum(row[3] for row in same), is_replaced)
+    return SourceImportState(bool(rows), any(row[5] for row in rows), chunks, sum(row[3] for row in same), is_replaced)
 
 
-def with_bytes(tx: Transaction, digest: bytes) -> list[str]:
+def locations_with_digest(tx: Transaction, digest: bytes) -> list[str]:
     """The locations whose file had this digest."""
     query = f"SELECT location FROM sources INDEXED BY sources_by_version WHERE {_OWN} AND version BETWEEN ?2 AND ?3"
     return [location for (location,) in tx.rows(query, tx.scope, digest, digest + b"\xff" * (_DIGEST_BYTES + 1))]
@@ -61,34 +61,34 @@ def locations_under(tx: Transaction, folder: str) -> list[str]:
     """The files that hold something which would go with them."""
     rows = tx.rows(
         f"SELECT location FROM sources s WHERE {_OWN} AND location BETWEEN ?2 AND ?2 || char(0x10FFFF) "
-        f"AND EXISTS (SELECT 1 FROM origins WHERE source = s.id AND {IS_MIRRORED})",
+        f"AND EXISTS (SELECT 1 FROM origins WHERE source = s.id AND {IS_NOT_HISTORY_SQL})",
         *(tx.scope, folder.rstrip(os.sep) + os.sep),
     )
     return [location for (location,) in rows]
 
 
-def holding_text(tx: Transaction) -> list[Source]:
+def list_nonempty(tx: Transaction) -> list[SourceLocation]:
     rows = tx.rows(
         f"SELECT location, ifnull(changed, 0) FROM sources s WHERE {_OWN} AND location != '' "
         "AND EXISTS (SELECT 1 FROM origins WHERE source = s.id) ORDER BY id",
         tx.scope,
     )
-    return list(map(Source._make, rows))
+    return list(map(SourceLocation._make, rows))
 
 
-def by_last_added(tx: Transaction, *, elsewhere: bool) -> list[Source]:
+def uploads_and_calendars(tx: Transaction, *, elsewhere: bool) -> list[SourceLocation]:
     """This device's uploads and calendars, or the others'. Only the time at which they were added travels."""
     rows = tx.rows(
         "SELECT location, "
         "(SELECT max(added) FROM origins JOIN documents d ON d.id = document WHERE source = s.id) AS added "
         "FROM sources s WHERE scope = ? AND elsewhere = ? AND (location LIKE ? || '%' OR location LIKE '%.ics') "
         "AND added NOTNULL",
-        *(tx.scope, elsewhere, UPLOAD),
+        *(tx.scope, elsewhere, UPLOAD_PREFIX),
     )
-    return list(map(Source._make, rows))
+    return list(map(SourceLocation._make, rows))
 
 
-def opening(tx: Transaction, location: str, most: int, *, elsewhere: bool = False) -> list[str]:
+def first_chunk_texts(tx: Transaction, location: str, most: int, *, elsewhere: bool = False) -> list[str]:
     """The first texts of a file. A dated row tells of its own day, and is no version of anything."""
     rows = tx.rows(
         f"SELECT text FROM origins JOIN documents d ON d.id = origins.document JOIN chunks c ON c.document = d.id "
@@ -108,11 +108,11 @@ def event_series(tx: Transaction, location: str, *, elsewhere: bool = False) -> 
     return {thread for (thread,) in rows}
 
 
-def note_replaced_elsewhere(tx: Transaction, location: str) -> None:
+def mark_replaced_on_other_device(tx: Transaction, location: str) -> None:
     tx.rows(f"UPDATE sources SET replaced_by = id WHERE {_AT}", tx.scope, location)
 
 
-def note_successor(tx: Transaction, old: str, new: str) -> None:
+def mark_replaced_by(tx: Transaction, old: str, new: str) -> None:
     """What the old one had replaced is then replaced by the new one."""
     numbers = [tx.value(f"SELECT id FROM sources WHERE {_AT}", tx.scope, location) for location in (old, new)]
     tx.rows("UPDATE sources SET replaced_by = ?2 WHERE (id = ?1 OR replaced_by = ?1) AND id != ?2", *numbers)

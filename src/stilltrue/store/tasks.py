@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from stilltrue.clock import from_micros
 from stilltrue.ids import Id
-from stilltrue.results.tasks import Action, Decision, Rule, TaskLine, TaskStatus
-from stilltrue.store.database import Transaction, listed
+from stilltrue.results.tasks import PermissionDecision, PermissionRule, TaskAction, TaskStatus, TaskSummary
+from stilltrue.store.database import Transaction, ids_json
 
 _TASKS = (
     "tasks t JOIN messages m ON m.gid = t.message JOIN chats c ON c.gid = m.chat "
@@ -15,7 +15,7 @@ _TASKS = (
 )
 
 
-class Change(NamedTuple):
+class FileChangeRow(NamedTuple):
     number: int
     path: str
     after: bytes
@@ -24,7 +24,7 @@ class Change(NamedTuple):
     is_undone: bool
 
 
-class Log(NamedTuple):
+class TaskLogText(NamedTuple):
     task: int
     workspace: str
     text: str
@@ -46,7 +46,7 @@ def end(tx: Transaction, task: int, status: TaskStatus, reply: bytes, account: d
     tx.rows("UPDATE tasks SET (status, reply, account) = (?, ?, ?) WHERE id = ?", status, reply, written, task)
 
 
-def listing(tx: Transaction, limit: int, *, task: int | None = None, chat: int | None = None) -> list[TaskLine]:
+def list_tasks(tx: Transaction, limit: int, *, task: int | None = None, chat: int | None = None) -> list[TaskSummary]:
     """The latest first."""
     rows = tx.rows(
         f"SELECT t.id, c.id, m.time, m.text, workspace, status FROM {_TASKS} "
@@ -54,7 +54,7 @@ def listing(tx: Transaction, limit: int, *, task: int | None = None, chat: int |
         *(tx.confined_to, limit, task, chat),
     )
     zone = tx.clock.zone
-    return [TaskLine(Id("task", row[0]), Id("chat", row[1]), from_micros(row[2], zone), *row[3:]) for row in rows]
+    return [TaskSummary(Id("task", row[0]), Id("chat", row[1]), from_micros(row[2], zone), *row[3:]) for row in rows]
 
 
 def outcome(tx: Transaction, task: int) -> tuple[bytes | None, dict[str, Any]]:
@@ -67,7 +67,7 @@ def add_action(tx: Transaction, task: int, part: str | None, tool: str, argument
     return int(tx.value(inserting, task, tx.now, part, tool, arguments))
 
 
-def decide(tx: Transaction, action: int, subject: str, decision: Decision | None) -> None:
+def record_decision(tx: Transaction, action: int, subject: str, decision: PermissionDecision | None) -> None:
     tx.rows("UPDATE actions SET (subject, decision) = (?, ?) WHERE id = ?", subject, decision, action)
 
 
@@ -79,14 +79,14 @@ def end_action(tx: Transaction, action: int, result: str, has_failed: bool, is_b
     )
 
 
-def actions(tx: Transaction, task: int, only: int | None = None) -> list[Action]:
+def actions(tx: Transaction, task: int, only: int | None = None) -> list[TaskAction]:
     rows = tx.rows(
         "SELECT id, time, part, tool, subject, arguments, decision, result, failed FROM actions "
         "WHERE task = ?1 AND (?2 IS NULL OR id = ?2) ORDER BY id",
         *(task, only),
     )
     return [
-        Action(
+        TaskAction(
             f"action_{number}",
             from_micros(time, tx.clock.zone),
             part,
@@ -101,16 +101,16 @@ def actions(tx: Transaction, task: int, only: int | None = None) -> list[Action]
     ]
 
 
-def add_change(tx: Transaction, task: int, path: str, before: bytes | None, after: bytes) -> None:
+def add_file_change(tx: Transaction, task: int, path: str, before: bytes | None, after: bytes) -> None:
     tx.rows("INSERT INTO changes (task, path, before, after) VALUES (?, ?, ?, ?)", task, path, before, after)
 
 
-def changes(tx: Transaction, task: int) -> list[Change]:
+def file_changes(tx: Transaction, task: int) -> list[FileChangeRow]:
     rows = tx.rows("SELECT id, path, after, before IS NULL, undone FROM changes WHERE task = ? ORDER BY id", task)
-    return [Change(row[0], row[1], row[2], bool(row[3]), bool(row[4])) for row in rows]
+    return [FileChangeRow(row[0], row[1], row[2], bool(row[3]), bool(row[4])) for row in rows]
 
 
-def held_before(tx: Transaction, change: int) -> bytes | None:
+def previous_file_content(tx: Transaction, change: int) -> bytes | None:
     before: bytes | None = tx.value("SELECT before FROM changes WHERE id = ?", change)
     return before
 
@@ -119,17 +119,21 @@ def mark_undone(tx: Transaction, task: int, path: str) -> None:
     tx.rows("UPDATE changes SET undone = 1 WHERE task = ? AND path = ?", task, path)
 
 
-def rules(tx: Transaction, chat: bytes, workspace: str) -> tuple[list[Rule], list[Rule]]:
+def permission_rules(tx: Transaction, chat: bytes, workspace: str) -> tuple[list[PermissionRule], list[PermissionRule]]:
     """Those that the user gave, and those granted when asked. What allows holds only in its own workspace."""
     rows = tx.rows(
         "SELECT DISTINCT granted NOTNULL, ruling, tool, nullif(pattern, '') FROM rules "
         "WHERE chat = ? AND (workspace = ? OR ruling != 'allow') ORDER BY id",
         *(chat, workspace),
     )
-    return [Rule(*row[1:]) for row in rows if not row[0]], [Rule(*row[1:]) for row in rows if row[0]]
+    return [PermissionRule(*row[1:]) for row in rows if not row[0]], [
+        PermissionRule(*row[1:]) for row in rows if row[0]
+    ]
 
 
-def add_rules(tx: Transaction, chat: bytes, workspace: str, added: Iterable[Rule], *, granted_in: int | None) -> None:
+def add_rules(
+    tx: Transaction, chat: bytes, workspace: str, added: Iterable[PermissionRule], *, granted_in: int | None
+) -> None:
     for rule in added:
         values = chat, workspace, rule.ruling, rule.tool, rule.pattern or "", granted_in
         tx.rows(
@@ -143,7 +147,7 @@ def clear_rules(tx: Transaction, chat: bytes) -> None:
     tx.rows("DELETE FROM rules WHERE chat = ?", chat)
 
 
-def logs(tx: Transaction) -> Iterator[Log]:
+def log_texts(tx: Transaction) -> Iterator[TaskLogText]:
     """Each text that a task has kept: in its log, its account, or a copy of a file."""
     values = "(SELECT group_concat(concat_ws(char(0), key, atom), char(0)) FROM json_tree({}))"
     arguments = f"iif(json_valid(arguments), {values.format('arguments')}, arguments)"
@@ -155,7 +159,9 @@ def logs(tx: Transaction) -> Iterator[Log]:
     )
     query = f"SELECT t.id, workspace, x.text, is_listing FROM ({texts}) x, {_TASKS} AND t.id = x.task"
     for task, workspace, text, is_listing in tx.sql.execute(query, (tx.confined_to,)):
-        yield Log(task, workspace, text if isinstance(text, str) else text.decode(errors="replace"), bool(is_listing))
+        yield TaskLogText(
+            task, workspace, text if isinstance(text, str) else text.decode(errors="replace"), bool(is_listing)
+        )
 
 
 def erase_rules(tx: Transaction, matches: Callable[[str], bool]) -> int:
@@ -183,21 +189,21 @@ def add_statements(tx: Transaction, task: int, observations: list[int]) -> None:
     )
 
 
-def of_messages(tx: Transaction, messages: Iterable[int]) -> set[int]:
+def tasks_of_messages(tx: Transaction, messages: Iterable[int]) -> set[int]:
     gids = "(SELECT gid FROM messages WHERE id IN (SELECT value FROM json_each(?1)))"
-    return tx.numbers(f"SELECT id FROM tasks WHERE message IN {gids} OR reply IN {gids}", listed(messages))
+    return tx.id_set(f"SELECT id FROM tasks WHERE message IN {gids} OR reply IN {gids}", ids_json(messages))
 
 
-def stated_by(tx: Transaction, numbers: Iterable[int]) -> set[int]:
+def remembered_chunks(tx: Transaction, numbers: Iterable[int]) -> set[int]:
     """The chunks of what these tasks had remembered."""
-    return tx.numbers("SELECT chunk FROM statements WHERE task IN (SELECT value FROM json_each(?))", listed(numbers))
+    return tx.id_set("SELECT chunk FROM statements WHERE task IN (SELECT value FROM json_each(?))", ids_json(numbers))
 
 
-def requests_of(tx: Transaction, numbers: Iterable[int]) -> set[int]:
+def outbound_request_ids(tx: Transaction, numbers: Iterable[int]) -> set[int]:
     """Their lines in the outbound log."""
     fetched = "SELECT subject FROM actions WHERE tool = 'fetch' AND task IN (SELECT value FROM json_each(?))"
-    return tx.numbers(f"SELECT id FROM outbound WHERE url IN ({fetched})", listed(numbers))
+    return tx.id_set(f"SELECT id FROM outbound WHERE url IN ({fetched})", ids_json(numbers))
 
 
-def message_of(tx: Transaction, task: int) -> set[int]:
-    return tx.numbers(f"SELECT m.id FROM {_TASKS} AND t.id = ?2", tx.confined_to, task)
+def task_message_ids(tx: Transaction, task: int) -> set[int]:
+    return tx.id_set(f"SELECT m.id FROM {_TASKS} AND t.id = ?2", tx.confined_to, task)

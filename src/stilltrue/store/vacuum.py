@@ -1,6 +1,6 @@
 """Takes the last traces of deleted rows out of the file and its log."""
 
-from stilltrue.store.database import Database, Transaction, empty_log
+from stilltrue.store.database import Database, Transaction, truncate_wal
 from stilltrue.store.index import keywords
 
 
@@ -8,11 +8,11 @@ def is_due(tx: Transaction) -> bool:
     return tx.meta("unscrubbed") is not None
 
 
-def make_due(tx: Transaction) -> None:
-    tx.set_meta("unscrubbed", tx.stamp()[1])
+def schedule(tx: Transaction) -> None:
+    tx.set_meta("unscrubbed", tx.next_device_seq()[1])
 
 
-def scrub(database: Database) -> None:
+def run_if_due(database: Database) -> None:
     """SQLite zeroes a deleted row, but not the copies that it left behind when it moved the row between pages.
 
     So the file is written afresh. The temporary file that this takes is encrypted too.
@@ -22,9 +22,9 @@ def scrub(database: Database) -> None:
             return
         if _has_stray_prefix(tx):
             keywords.rebuild(tx)
-    with database.apart() as sql:
+    with database.raw_connection() as sql:
         sql.execute("PRAGMA temp_store = FILE; PRAGMA secure_delete = ON; VACUUM").fetchall()
-        empty_log(sql)
+        truncate_wal(sql)
     with database.write() as tx:
         tx.rows("DELETE FROM meta WHERE name = 'unscrubbed' AND value = ?", due)
 

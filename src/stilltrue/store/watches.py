@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from stilltrue.clock import from_micros
 from stilltrue.ids import Id
-from stilltrue.net import without_login
-from stilltrue.results.adding import Watch
+from stilltrue.net import strip_credentials
+from stilltrue.results.ingest import Watch
 from stilltrue.store.database import Transaction
 from stilltrue.store.tombstones import Tombstones
 
@@ -14,7 +14,7 @@ from stilltrue.store.tombstones import Tombstones
 _FIRST_CHECK = 600 * 10**6
 
 
-class Stored(NamedTuple):
+class WatchRow(NamedTuple):
     number: int
     scope: str
     confined: bool
@@ -29,46 +29,46 @@ class Stored(NamedTuple):
 
     @property
     def address(self) -> str:
-        return without_login(self.location)
+        return strip_credentials(self.location)
 
 
-def put(tx: Transaction, location: str, slot: str, options: dict[str, Any]) -> tuple[Stored, Stored | None]:
+def put(tx: Transaction, location: str, slot: str, options: dict[str, Any]) -> tuple[WatchRow, WatchRow | None]:
     """Returns it as it is and as it was. One that is here already gets the new options, and is read afresh."""
-    Tombstones(tx).lift_address(tx.scope, without_login(location))
-    before = {watch.number: watch for watch in listing(tx)}
+    Tombstones(tx).remove_address(tx.scope, strip_credentials(location))
+    before = {watch.number: watch for watch in list_watches(tx)}
     number = tx.value(
         "INSERT INTO watches (scope, confined, location, slot, options, due, failures, seen) "
         "VALUES (?, ?, ?, ?, ?, ?, 0, '{}') ON CONFLICT DO UPDATE SET options = excluded.options, "
         "confined = excluded.confined, seen = json_remove(seen, '$.conditions', '$.is_page') RETURNING id",
         *(tx.scope, tx.confined_to is not None, location, slot, json.dumps(options), tx.now + _FIRST_CHECK),
     )
-    return next(watch for watch in listing(tx) if watch.number == number), before.get(number)
+    return next(watch for watch in list_watches(tx) if watch.number == number), before.get(number)
 
 
-def restore(tx: Transaction, watch: Stored) -> None:
+def restore(tx: Transaction, watch: WatchRow) -> None:
     options = json.dumps(watch.options)
     tx.rows("UPDATE watches SET options = ?, confined = ? WHERE id = ?", options, watch.confined, watch.number)
-    record(tx, watch)
+    save_check_result(tx, watch)
 
 
-def listing(tx: Transaction) -> list[Stored]:
+def list_watches(tx: Transaction) -> list[WatchRow]:
     rows = tx.rows(
-        f"SELECT id, {', '.join(Stored._fields[1:])} FROM watches "
+        f"SELECT id, {', '.join(WatchRow._fields[1:])} FROM watches "
         "WHERE ?1 IS NULL OR (scope = ?1 AND confined) ORDER BY id",
         tx.confined_to,
     )
-    stored = map(Stored._make, rows)
+    stored = map(WatchRow._make, rows)
     return [one._replace(options=json.loads(str(one.options)), seen=json.loads(str(one.seen))) for one in stored]
 
 
-def claim(tx: Transaction, watch: Stored, until: int) -> bool:
+def try_claim(tx: Transaction, watch: WatchRow, until: int) -> bool:
     """Of several processes that find it due, one gets it. Should that die, it is due again at `until`."""
     return bool(
         tx.rows("UPDATE watches SET due = ? WHERE id = ? AND due = ? RETURNING id", until, watch.number, watch.due)
     )
 
 
-def record(tx: Transaction, watch: Stored) -> None:
+def save_check_result(tx: Transaction, watch: WatchRow) -> None:
     tx.rows(
         "UPDATE watches SET (checked, succeeded, due, failures, error, seen) = (?, ?, ?, ?, ?, ?) WHERE id = ?",
         *(watch.checked, watch.succeeded, watch.due, watch.failures, watch.error, json.dumps(watch.seen), watch.number),
@@ -79,12 +79,12 @@ def remove(tx: Transaction, numbers: set[int]) -> None:
     tx.rows("DELETE FROM watches WHERE id IN (SELECT value FROM json_each(?))", json.dumps(sorted(numbers)))
 
 
-def shown(tx: Transaction, watch: Stored) -> Watch:
+def to_watch_result(tx: Transaction, watch: WatchRow) -> Watch:
     zone, tie = tx.clock.zone, watch.options.get("tie") or {}
     checked, succeeded = (None if at is None else from_micros(at, zone) for at in (watch.checked, watch.succeeded))
     return Watch(
         id=Id("watch", watch.number),
-        location=without_login(watch.location),
+        location=strip_credentials(watch.location),
         scope=watch.scope,
         every=watch.options["every"],
         subject=tie.get("subject"),

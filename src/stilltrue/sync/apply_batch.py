@@ -8,17 +8,17 @@ from collections.abc import Iterator, Mapping
 
 from stilltrue.facts import record
 from stilltrue.facts.reader import FactReader
-from stilltrue.store.facts import fetches, observations
+from stilltrue.store.facts import feed_fetches, observations
 from stilltrue.store.feature_tables import FEATURE_TABLES, BodyHandler
 from stilltrue.store.index import vectors
-from stilltrue.store.index.vectors import Space
+from stilltrue.store.index.vectors import EmbeddingSpace
 from stilltrue.store.sync import outbox, serialize, streams, sync_records
-from stilltrue.store.sync.row_versions import ERASED, LIVES, Version
-from stilltrue.store.sync.serialize import KINDS, Body
-from stilltrue.store.sync.streams import Place
-from stilltrue.store.sync.sync_records import Namer, Record
-from stilltrue.sync.apply_deletes import Settler
-from stilltrue.sync.batches import Batch, Entry
+from stilltrue.store.sync.row_versions import STATE_ERASED, STATE_LIVE, RowVersion
+from stilltrue.store.sync.serialize import SYNCED_KINDS, RowPayload
+from stilltrue.store.sync.streams import BatchLocation
+from stilltrue.store.sync.sync_records import RecordNameHasher, SyncRecord
+from stilltrue.sync.apply_deletes import DeletionApplier
+from stilltrue.sync.batches import BatchEntry, SyncBatch
 
 _PARENTS = {
     "chunks": "document",
@@ -31,11 +31,11 @@ _PARENTS = {
 _NEVER = b""
 
 
-def name_of(entry: Entry, namer: Namer) -> bytes:
-    return entry.body if isinstance(entry.body, bytes) else namer(serialize.identity(entry.body))
+def record_name(entry: BatchEntry, namer: RecordNameHasher) -> bytes:
+    return entry.body if isinstance(entry.body, bytes) else namer(serialize.payload_gid(entry.body))
 
 
-def _rests_on(entry: Entry, handlers: Mapping[str, BodyHandler]) -> Iterator[tuple[bytes, bool]]:
+def _dependencies(entry: BatchEntry, handlers: Mapping[str, BodyHandler]) -> Iterator[tuple[bytes, bool]]:
     """Global ids, and whether each must be here first. The others need only not be erased."""
     body = entry.body
     if isinstance(body, bytes):
@@ -51,21 +51,21 @@ def _rests_on(entry: Entry, handlers: Mapping[str, BodyHandler]) -> Iterator[tup
         yield from ((gid, True) for gid in handlers[entry.kind].references(body["body"]))
 
 
-def _is_merged(record: Record) -> bool:
+def _is_mergeable(record: SyncRecord) -> bool:
     """Whether another version of it is merged with the stored one."""
-    return record.kind in FEATURE_TABLES.values() and record.number is not None and record.fate == LIVES
+    return record.kind in FEATURE_TABLES.values() and record.number is not None and record.state == STATE_LIVE
 
 
-class Merge:
+class BatchApplier:
     """With `is_whole`, every stream has been read to its end, so what rests on something erased is erased too."""
 
     def __init__(
         self,
         fact_reader: FactReader,
-        settler: Settler,
+        settler: DeletionApplier,
         handlers: Mapping[str, BodyHandler],
-        place: Place,
-        batch: Batch,
+        place: BatchLocation,
+        batch: SyncBatch,
         *,
         is_whole: bool,
     ) -> None:
@@ -74,62 +74,63 @@ class Merge:
         """The records whose latest version it holds."""
         self._fact_reader, self._tx, self._settler = fact_reader, fact_reader.tx, settler
         self._place, self._batch, self._is_whole = place, batch, is_whole
-        self._namer, self._arrivals = Namer(fact_reader.tx), settler.arrivals(fact_reader.tx)
-        self._known: dict[bytes, Record] = {}
-        self._seen: list[Record] = []
+        self._namer, self._arrivals = RecordNameHasher(fact_reader.tx), settler.new_row_writer(fact_reader.tx)
+        self._known: dict[bytes, SyncRecord] = {}
+        self._seen: list[SyncRecord] = []
         self._new: dict[str, set[int]] = defaultdict(set)
         self._touched: set[int] = set()
-        self._fetches: list[Body] = []
+        self._fetches: list[RowPayload] = []
         self._vectors: dict[int, bytes] = {}
         self._dead = 0
-        self._handlers, self._is_first_reading = handlers, streams.batch_at(fact_reader.tx, place) is None
-        self._losers: list[tuple[Record, Body]] = []
+        self._handlers, self._is_first_reading = handlers, streams.find_batch_id(fact_reader.tx, place) is None
+        self._losers: list[tuple[SyncRecord, RowPayload]] = []
         """The record of a feature's row as it was before this batch, and the version that lost."""
 
     def run(self) -> None:
         tx, batch = self._tx, self._batch
-        outbox.stage(tx)
-        tx.hear(batch.clock)
-        self._id = streams.enter(tx, self._place, batch.sender, batch.time)
-        entries = sorted(batch.entries, key=lambda entry: KINDS.index(entry.kind))
-        names = [name_of(entry, self._namer) for entry in entries]
+        outbox.stage_changes(tx)
+        tx.advance_seq(batch.clock)
+        self._id = streams.register_batch(tx, self._place, batch.sender, batch.time)
+        entries = sorted(batch.entries, key=lambda entry: SYNCED_KINDS.index(entry.kind))
+        names = [record_name(entry, self._namer) for entry in entries]
         grounds = [
-            [(self._namer(gid), is_needed) for gid, is_needed in _rests_on(entry, self._handlers)] for entry in entries
+            [(self._namer(gid), is_needed) for gid, is_needed in _dependencies(entry, self._handlers)]
+            for entry in entries
         ]
-        self._known = sync_records.named(tx, {*names, *(name for ground in grounds for name, _ in ground)})
-        with sync_records.unnoted(tx):
+        self._known = sync_records.by_names(tx, {*names, *(name for ground in grounds for name, _ in ground)})
+        with sync_records.pause_change_tracking(tx):
             for entry, name, ground in zip(entries, names, grounds, strict=True):
                 self._take(entry, name, ground)
             self._arrivals.save()
-        sync_records.lie_in(tx, self._id, self.lying)
-        sync_records.settle(tx, [(record, None) for record in self._seen if record.turn is not None])
-        sync_records.share(tx, (record.id for record in self._seen))
-        streams.count(tx, self._id, len(entries), self._dead)
+        sync_records.link_to_batch(tx, self._id, self.lying)
+        sync_records.mark_sent(tx, [(record, None) for record in self._seen if record.turn is not None])
+        sync_records.mark_shared(tx, (record.id for record in self._seen))
+        streams.update_batch_counts(tx, self._id, len(entries), self._dead)
         self._derive()
         self._merge_losers()
-        self._settler.follow(self._fact_reader, self._arrivals, self._new)
+        self._settler.after_batch(self._fact_reader, self._arrivals, self._new)
 
-    def _take(self, entry: Entry, name: bytes, ground: list[tuple[bytes, bool]]) -> None:
+    def _take(self, entry: BatchEntry, name: bytes, ground: list[tuple[bytes, bool]]) -> None:
         tx, known = self._tx, self._known.get(name)
         if known and entry.version[:4] != known.version[:4]:  # One of the two was erased.
-            streams.owe(tx, "redaction")
+            streams.schedule_job(tx, "redaction")
         if known and entry.version < known.version:
             self._dead += 1
-            sync_records.share(tx, [known.id])
-            if _is_merged(known) and isinstance(entry.body, dict):
+            sync_records.mark_shared(tx, [known.id])
+            if _is_mergeable(known) and isinstance(entry.body, dict):
                 self._keep_older(entry, entry.body, known, ground)
             return
         if known and entry.version == known.version:
             self._seen.append(known)
         elif isinstance(entry.body, bytes):
-            if entry.version[-1] == LIVES:  # A vector whose chunk has not come.
-                streams.wait(tx, self._id, _NEVER)
+            if entry.version[-1] == STATE_LIVE:  # A vector whose chunk has not come.
+                streams.add_missing_dependency(tx, self._id, _NEVER)
                 return
             known = self._bury(entry, name, known)
         elif (body := self._admitted(entry, entry.body, name, ground)) is None:
             return
         else:
-            if known and _is_merged(known):
+            if known and _is_mergeable(known):
                 self._losers.append((known, self._stored(known)))
             number = self._write(entry.kind, known and known.number, body)
             if body is not entry.body:
@@ -140,22 +141,24 @@ class Merge:
         if entry.vector and known.number:
             self._vectors[known.number] = entry.vector
 
-    def _bury(self, entry: Entry, name: bytes, known: Record | None) -> Record:
+    def _bury(self, entry: BatchEntry, name: bytes, known: SyncRecord | None) -> SyncRecord:
         """Its row stays until all the batches are in, since a later one may need it or bring it back."""
         number = known and known.number
         self.taken += number is not None
         if number and entry.kind == "erasures":
-            serialize.delete(self._tx, entry.kind, [number])
+            serialize.delete_rows(self._tx, entry.kind, [number])
             number = None
         self._known[name] = sync_records.put(self._tx, known, name, entry.kind, number, entry.version, None)
         return self._known[name]
 
-    def _keep_older(self, entry: Entry, body: Body, known: Record, ground: list[tuple[bytes, bool]]) -> None:
+    def _keep_older(
+        self, entry: BatchEntry, body: RowPayload, known: SyncRecord, ground: list[tuple[bytes, bool]]
+    ) -> None:
         """It may have edits that the stored version lacks. What it rests on being erased never erases that version."""
         erased, missing = self._lacking(ground)
         left = self._body_without(entry, body, erased) if erased else body["body"]
         if left and (missing or (erased and not self._is_whole)):
-            streams.wait(self._tx, self._id, (missing or erased)[0])
+            streams.add_missing_dependency(self._tx, self._id, (missing or erased)[0])
         elif left:
             self._losers.append((known, body | {"body": left}))
 
@@ -165,30 +168,32 @@ class Merge:
             are_concurrent = known.turn is not None and self._is_first_reading
             merge = self._handlers[known.kind].merge
             if text := merge(self._tx, known.number or 0, self._stored(known), losing, are_concurrent):
-                device, seq = self._tx.stamp()
-                serialize.write(self._tx, known.kind, known.number, {"device": device, "seq": seq, "body": text})
+                device, seq = self._tx.next_device_seq()
+                serialize.write_row(self._tx, known.kind, known.number, {"device": device, "seq": seq, "body": text})
                 self.taken += self._known[known.name].version == known.version  # A newer one is counted already.
 
-    def _stored(self, known: Record) -> Body:
-        [body] = serialize.read(self._tx, known.kind, [known.number or 0]).values()
+    def _stored(self, known: SyncRecord) -> RowPayload:
+        [body] = serialize.read_rows(self._tx, known.kind, [known.number or 0]).values()
         return body
 
-    def _body_without(self, entry: Entry, body: Body, erased: list[bytes]) -> str | None:
-        gids = [gid for gid, _ in _rests_on(entry, self._handlers) if self._namer(gid) in erased]
+    def _body_without(self, entry: BatchEntry, body: RowPayload, erased: list[bytes]) -> str | None:
+        gids = [gid for gid, _ in _dependencies(entry, self._handlers) if self._namer(gid) in erased]
         return self._handlers[entry.kind].without(body["body"], gids)
 
     def _lacking(self, ground: list[tuple[bytes, bool]]) -> tuple[list[bytes], list[bytes]]:
         """The names of those that were erased, and of those that are needed and have not come."""
         under = [(one, self._known.get(one), is_needed) for one, is_needed in ground]
-        erased = [one for one, known, _ in under if known and known.fate == ERASED]
+        erased = [one for one, known, _ in under if known and known.state == STATE_ERASED]
         missing = [
             one
             for one, known, is_needed in under
-            if is_needed and not (known and (known.number or known.fate == ERASED))
+            if is_needed and not (known and (known.number or known.state == STATE_ERASED))
         ]
         return erased, missing
 
-    def _admitted(self, entry: Entry, body: Body, name: bytes, ground: list[tuple[bytes, bool]]) -> Body | None:
+    def _admitted(
+        self, entry: BatchEntry, body: RowPayload, name: bytes, ground: list[tuple[bytes, bool]]
+    ) -> RowPayload | None:
         """What is to be written of it now."""
         erased, missing = self._lacking(ground)
         if not (erased or missing):
@@ -198,15 +203,15 @@ class Merge:
         if left and self._is_whole and not missing:
             return body | {"body": left}
         if erased and self._is_whole and not left:
-            known, version = self._known.get(name), bytes(Version.of(entry.version).erased())
+            known, version = self._known.get(name), bytes(RowVersion.from_bytes(entry.version).as_erased())
             self._known[name] = sync_records.put(self._tx, known, name, entry.kind, known and known.number, version, -1)
             self._dead += 1
-            streams.owe(self._tx, "redaction")
+            streams.schedule_job(self._tx, "redaction")
         else:
-            streams.wait(self._tx, self._id, (missing if left and missing else erased or missing)[0])
+            streams.add_missing_dependency(self._tx, self._id, (missing if left and missing else erased or missing)[0])
         return None
 
-    def _write(self, kind: str, number: int | None, body: Body) -> int:
+    def _write(self, kind: str, number: int | None, body: RowPayload) -> int:
         tx = self._tx
         if kind == "chunks":
             body = body | {"document": self._known[self._namer(body["document"])].number}
@@ -220,7 +225,7 @@ class Merge:
         elif kind == "uses":
             self._touched.add(self._known[self._namer(body["observation"])].number or 0)
         elif kind == "contents":
-            self._touched.update(said.number for said in observations.on_chunk(tx, body["chunk"]))
+            self._touched.update(said.number for said in observations.by_chunk(tx, body["chunk"]))
         elif kind == "fetches":
             self._fetches.append(body)
         return written
@@ -228,21 +233,21 @@ class Merge:
     def _derive(self) -> None:
         tx = self._tx
         if self._new.get("aliases"):
-            record.place_again(tx)
+            record.reassign_slots(tx)
         if self._touched:
-            record.admit(tx, self._touched)
+            record.index_synced_observations(tx, self._touched)
         for fetch in self._fetches:
-            fetches.freshen(tx, fetch["feed"], fetch["time"])
+            feed_fetches.update_confirmed_times(tx, fetch["feed"], fetch["time"])
         space = self._space() if self._vectors else None
         if space:
-            vectors.put_scaled(tx, space, self._vectors)
+            vectors.put_quantized(tx, space, self._vectors)
         for chunk in sorted(self._new["chunks"] - (self._vectors.keys() if space else set())):
-            vectors.queue(tx, chunk)
+            vectors.enqueue(tx, chunk)
 
-    def _space(self) -> Space | None:
+    def _space(self) -> EmbeddingSpace | None:
         """This device's, if the batch's vectors fit into it. A device that has none yet takes the batch's."""
         assert self._batch.space
-        own, theirs = vectors.space(self._tx), Space(*self._batch.space, folder="")
+        own, theirs = vectors.get_embedding_space(self._tx), EmbeddingSpace(*self._batch.space, folder="")
         if own is None and self._settler.embedder == theirs.model:
-            vectors.set_space(self._tx, own := theirs)
+            vectors.set_embedding_space(self._tx, own := theirs)
         return own if own and (own.fingerprint, own.dimensions) == (theirs.fingerprint, theirs.dimensions) else None

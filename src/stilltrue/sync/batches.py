@@ -12,11 +12,11 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from stilltrue.errors import StilltrueError
 from stilltrue.store.sync import row_versions
-from stilltrue.store.sync.serialize import ADDED_IN_FORMAT_2, FIELDS, KINDS, Body
-from stilltrue.store.sync.streams import Place
+from stilltrue.store.sync.serialize import FIELDS_ADDED_IN_FORMAT_2, FIELDS_BY_KIND, SYNCED_KINDS, RowPayload
+from stilltrue.store.sync.streams import BatchLocation
 
-FORMAT = 2
-MOST_BYTES = 64 * 2**20
+FORMAT_VERSION = 2
+MAX_BATCH_BYTES = 64 * 2**20
 _MAGIC = b"STS"
 _NONCE = 12
 # Its length then tells little of one short note.
@@ -29,21 +29,21 @@ class BadBatchError(StilltrueError):
     """The message goes after the batch's name."""
 
 
-class NewerBatchError(BadBatchError):
+class NewerBatchFormatError(BadBatchError):
     pass
 
 
-class Entry(NamedTuple):
+class BatchEntry(NamedTuple):
     """A row in one version. One that has gone, or that only gets its vector, has a name in place of a body."""
 
     kind: str
     version: bytes
-    body: Body | bytes
+    body: RowPayload | bytes
     vector: bytes | None = None
 
 
 @dataclass(frozen=True)
-class Batch:
+class SyncBatch:
     id: bytes
     sender: str
     time: int
@@ -51,10 +51,10 @@ class Batch:
     """The sender's sequence number."""
     space: tuple[str, str, int] | None
     """The model, fingerprint and dimensions of its vectors."""
-    entries: list[Entry]
+    entries: list[BatchEntry]
 
 
-class Key:
+class SyncKey:
     """The sync key, and then the key that names records, which a memory keeps when it moves to a new remote."""
 
     def __init__(self, secret: str) -> None:
@@ -63,22 +63,26 @@ class Key:
         self.naming = bytes.fromhex(secret[64:])
         self._cipher = AESGCM(self._for("batches"))
 
-    def seal(self, place: Place, batch: Batch) -> bytes:
+    def encrypt(self, place: BatchLocation, batch: SyncBatch) -> bytes:
         packed = zlib.compress(pack(batch), _LEVEL)
         nonce = secrets.token_bytes(_NONCE)
-        head = _MAGIC + bytes([FORMAT])
-        return head + nonce + self._cipher.encrypt(nonce, packed + bytes(-len(packed) % _PADDING), _about(head, place))
+        head = _MAGIC + bytes([FORMAT_VERSION])
+        return (
+            head
+            + nonce
+            + self._cipher.encrypt(nonce, packed + bytes(-len(packed) % _PADDING), _associated_data(head, place))
+        )
 
-    def open(self, place: Place, blob: bytes) -> Batch:
+    def decrypt(self, place: BatchLocation, blob: bytes) -> SyncBatch:
         head, nonce, sealed = blob[:4], blob[4 : 4 + _NONCE], blob[4 + _NONCE :]
         try:
-            padded = self._cipher.decrypt(nonce, sealed, _about(head, place))
+            padded = self._cipher.decrypt(nonce, sealed, _associated_data(head, place))
         except (InvalidTag, ValueError):
             raise BadBatchError("is cut short, was altered, or belongs elsewhere") from None
-        if head[:3] != _MAGIC or head[3] > FORMAT:
-            raise NewerBatchError("was written by a newer stilltrue, so upgrade this one")
+        if head[:3] != _MAGIC or head[3] > FORMAT_VERSION:
+            raise NewerBatchFormatError("was written by a newer stilltrue, so upgrade this one")
         try:
-            return unpack(zlib.decompressobj().decompress(padded, 4 * MOST_BYTES))
+            return unpack(zlib.decompressobj().decompress(padded, 4 * MAX_BATCH_BYTES))
         except zlib.error:
             raise BadBatchError("makes no sense") from None
 
@@ -86,44 +90,50 @@ class Key:
         return hmac.digest(bytes.fromhex(self.secret[:64]), f"stilltrue sync {use}".encode(), "sha256")
 
 
-def pack(batch: Batch) -> bytes:
+def pack(batch: SyncBatch) -> bytes:
     entries = [
-        (KINDS.index(kind), version, body if isinstance(body, bytes) else list(body.values()), vector)
+        (SYNCED_KINDS.index(kind), version, body if isinstance(body, bytes) else list(body.values()), vector)
         for kind, version, body, vector in batch.entries
     ]
     return bytes(msgpack.packb((batch.id, batch.sender, batch.time, batch.clock, batch.space, entries)))
 
 
-def unpack(data: bytes) -> Batch:
+def unpack(data: bytes) -> SyncBatch:
     try:
         id, sender, time, clock, space, entries = msgpack.unpackb(data, use_list=False)
-        _check((id, sender, time, clock), bytes, str, int, int)
+        _check_types((id, sender, time, clock), bytes, str, int, int)
         if space is not None:
-            _check(space, str, str, int)
-        return Batch(id, sender, time, clock, space, [_entry(space, *entry) for entry in entries])
+            _check_types(space, str, str, int)
+        return SyncBatch(id, sender, time, clock, space, [_parse_entry(space, *entry) for entry in entries])
     except (ValueError, TypeError, IndexError, msgpack.UnpackException):
         raise BadBatchError("makes no sense") from None
 
 
-def _entry(space: Any, kind: int, version: bytes, body: Any, vector: bytes | None) -> Entry:
-    _check((kind, version), int, bytes)
-    if len(version) != row_versions.SIZE or version[-1] > row_versions.ERASED or kind < 0:
+def _parse_entry(space: Any, kind: int, version: bytes, body: Any, vector: bytes | None) -> BatchEntry:
+    _check_types((kind, version), int, bytes)
+    if len(version) != row_versions.VERSION_BYTES or version[-1] > row_versions.STATE_ERASED or kind < 0:
         raise ValueError
-    if vector is not None and not (isinstance(vector, bytes) and len(vector) == space[2] and KINDS[kind] == "chunks"):
+    if vector is not None and not (
+        isinstance(vector, bytes) and len(vector) == space[2] and SYNCED_KINDS[kind] == "chunks"
+    ):
         raise ValueError
     if isinstance(body, bytes):
-        return Entry(KINDS[kind], version, body, vector)
+        return BatchEntry(SYNCED_KINDS[kind], version, body, vector)
     if version[-1] or not isinstance(body, tuple):
         raise ValueError
-    if len(body) + (lacking := ADDED_IN_FORMAT_2.get(KINDS[kind], 0)) == len(FIELDS[KINDS[kind]]):
+    if len(body) + (lacking := FIELDS_ADDED_IN_FORMAT_2.get(SYNCED_KINDS[kind], 0)) == len(
+        FIELDS_BY_KIND[SYNCED_KINDS[kind]]
+    ):
         body += (None,) * lacking
-    return Entry(KINDS[kind], version, dict(zip(FIELDS[KINDS[kind]], body, strict=True)), vector)
+    return BatchEntry(
+        SYNCED_KINDS[kind], version, dict(zip(FIELDS_BY_KIND[SYNCED_KINDS[kind]], body, strict=True)), vector
+    )
 
 
-def _check(values: Any, *types: type) -> None:
+def _check_types(values: Any, *types: type) -> None:
     if tuple(map(type, values)) != types:
         raise TypeError
 
 
-def _about(head: bytes, place: Place) -> bytes:
+def _associated_data(head: bytes, place: BatchLocation) -> bytes:
     return head + place.device + place.number.to_bytes(8, "big")

@@ -8,70 +8,70 @@ from stilltrue.store.database import Transaction
 from stilltrue.store.index import vectors
 from stilltrue.store.screen import derived_rows
 from stilltrue.store.sync import outbox, serialize, sync_records
-from stilltrue.store.sync.sync_records import VECTOR, WITHHELD, Record
-from stilltrue.sync.batches import Batch, Entry
+from stilltrue.store.sync.sync_records import PENDING_VECTOR, PENDING_WITHHELD, SyncRecord
+from stilltrue.sync.batches import BatchEntry, SyncBatch
 
 # An erasure rewrites whole batches, and a merge holds the database for one, so they stay small.
-MOST_RECORDS = 2000
-_MOST_CHARACTERS = 4 * 2**20
+MAX_BATCH_RECORDS = 2000
+_MAX_CHARACTERS = 4 * 2**20
 
 
-class Outgoing(NamedTuple):
-    record: Record
-    entry: Entry
+class OutgoingRecord(NamedTuple):
+    record: SyncRecord
+    entry: BatchEntry
     owes: int | None
 
 
-def next_to_send(tx: Transaction, *, screen: bool, only_erasures: bool) -> list[Outgoing]:
-    outbox.stage(tx)
-    while due := sync_records.to_send(tx, MOST_RECORDS, only_erasures=only_erasures):
-        withheld = set() if screen else _of_screen(tx, due)
-        sync_records.settle(tx, [(record, WITHHELD) for record in withheld])
+def next_to_send(tx: Transaction, *, screen: bool, only_erasures: bool) -> list[OutgoingRecord]:
+    outbox.stage_changes(tx)
+    while due := sync_records.list_unsent(tx, MAX_BATCH_RECORDS, only_erasures=only_erasures):
+        withheld = set() if screen else _screen_derived_records(tx, due)
+        sync_records.mark_sent(tx, [(record, PENDING_WITHHELD) for record in withheld])
         if left := [record for record in due if record not in withheld]:
-            return _within_size(outgoing(tx, left))
-    late = [] if only_erasures else outgoing(tx, sync_records.with_new_vectors(tx, MOST_RECORDS))
+            return _truncate_to_size(load_outgoing_records(tx, left))
+    late = [] if only_erasures else load_outgoing_records(tx, sync_records.with_new_vectors(tx, MAX_BATCH_RECORDS))
     return [one._replace(entry=one.entry._replace(body=one.record.name)) for one in late]
 
 
-def outgoing(tx: Transaction, due: list[Record]) -> list[Outgoing]:
-    rows = {kind: serialize.read(tx, kind, numbers) for kind, numbers in _living(due).items()}
-    made = vectors.current(tx, list(rows.get("chunks", ())))
+def load_outgoing_records(tx: Transaction, due: list[SyncRecord]) -> list[OutgoingRecord]:
+    rows = {kind: serialize.read_rows(tx, kind, numbers) for kind, numbers in _live_rows_by_kind(due).items()}
+    made = vectors.quantized_by_chunk(tx, list(rows.get("chunks", ())))
     found = []
     for record in due:
-        if record.fate or record.number is None:
-            found.append(Outgoing(record, Entry(record.kind, record.version, record.name), None))
+        if record.state or record.number is None:
+            found.append(OutgoingRecord(record, BatchEntry(record.kind, record.version, record.name), None))
             continue
         vector = made.get(record.number, b"") if record.kind == "chunks" else b""
-        entry = Entry(record.kind, record.version, rows[record.kind][record.number], vector or None)
-        found.append(Outgoing(record, entry, VECTOR if vector is None else None))
+        entry = BatchEntry(record.kind, record.version, rows[record.kind][record.number], vector or None)
+        found.append(OutgoingRecord(record, entry, PENDING_VECTOR if vector is None else None))
     return found
 
 
-def batch_of(tx: Transaction, sender: str, time: int, sending: list[Outgoing]) -> Batch:
-    space = vectors.space(tx)
+def build_batch(tx: Transaction, sender: str, time: int, sending: list[OutgoingRecord]) -> SyncBatch:
+    space = vectors.get_embedding_space(tx)
     described = (space.model, space.fingerprint, space.dimensions) if space else None
     clock = tx.seq or tx.meta("seq")
-    return Batch(secrets.token_bytes(8), sender, time, clock, described, [one.entry for one in sending])
+    return SyncBatch(secrets.token_bytes(8), sender, time, clock, described, [one.entry for one in sending])
 
 
-def _living(due: list[Record]) -> dict[str, list[int]]:
+def _live_rows_by_kind(due: list[SyncRecord]) -> dict[str, list[int]]:
     numbers = defaultdict(list)
     for record in due:
-        if record.number is not None and not record.fate:
+        if record.number is not None and not record.state:
             numbers[record.kind].append(record.number)
     return numbers
 
 
-def _of_screen(tx: Transaction, due: list[Record]) -> set[Record]:
-    found = derived_rows.of_screen(tx, _living(due))
-    return {record for record in due if not record.fate and record.number in found[record.kind]}
+def _screen_derived_records(tx: Transaction, due: list[SyncRecord]) -> set[SyncRecord]:
+    found = derived_rows.find_screen_derived(tx, _live_rows_by_kind(due))
+    return {record for record in due if not record.state and record.number in found[record.kind]}
 
 
-def _within_size(sending: list[Outgoing]) -> list[Outgoing]:
+def _truncate_to_size(sending: list[OutgoingRecord]) -> list[OutgoingRecord]:
     size = 0
     for count, (_, entry, _) in enumerate(sending, 1):
         values = entry.body.values() if isinstance(entry.body, dict) else ()
         size += sum(len(value) for value in values if isinstance(value, str)) + len(entry.vector or b"")
-        if size > _MOST_CHARACTERS:
+        if size > _MAX_CHARACTERS:
             return sending[:count]
     return sending

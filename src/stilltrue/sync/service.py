@@ -11,28 +11,28 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from stilltrue.context import Context
-from stilltrue.documents import plain
-from stilltrue.errors import EmbedderError, NewRemoteError, StilltrueError, UsageError
+from stilltrue.documents import sanitize_text
+from stilltrue.errors import EmbedderError, RemoteNotInitializedError, StilltrueError, UsageError
 from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.net import is_loopback
-from stilltrue.results.progress import OnProgress
-from stilltrue.results.sync import Synced, SyncStatus
+from stilltrue.results.progress import ProgressCallback
+from stilltrue.results.sync import SyncReport, SyncStatus
 from stilltrue.settings import Settings
 from stilltrue.store.feature_tables import BodyHandler
 from stilltrue.store.sync import outbox, streams, sync_records
-from stilltrue.store.sync.streams import Pairing
-from stilltrue.sync.remotes.connect import Remote, address_of, login_for, open_remote
+from stilltrue.store.sync.streams import RemoteConfig
+from stilltrue.sync.remotes.connect import Remote, normalize_address, open_remote, resolve_credentials
 
 if TYPE_CHECKING:
     from stilltrue.forget.handlers import MakeErasers
 
 _LOCK_FILE = "sync.lock"
-_LOOK_SECONDS = 1
+_POLL_SECONDS = 1
 # After failures in a row it waits twice as long each time, up to this many times the usual.
-_MOST_BACKOFF = 8
+_MAX_BACKOFF = 8
 
 
-class Syncing:
+class SyncService:
     def __init__(
         self, context: Context, make_erasers: "MakeErasers", body_handlers: Callable[[], Mapping[str, BodyHandler]]
     ) -> None:
@@ -43,21 +43,21 @@ class Syncing:
         """`None` unless sync is set up. It makes no request."""
         with self._database.read() as tx:
             settings = self._context.settings
-            return streams.status(tx, _own_name(settings), settings.get("sync.screen") == "on")
+            return streams.status(tx, _device_name(settings), settings.get("sync.screen") == "on")
 
     def change_passphrase(self, new: str) -> None:
         """Devices that are set up already go on as they are. The old passphrase is not needed."""
         from stilltrue.sync import sync_key
-        from stilltrue.sync.batches import Key
+        from stilltrue.sync.batches import SyncKey
 
         with self._alone(), self._opened(paired := self._paired()) as remote:
-            sync_key.rewrap(remote, paired.remote, Key(paired.key), new)
+            sync_key.change_passphrase(remote, paired.remote, SyncKey(paired.key), new)
 
     def stop(self) -> None:
         """Let go of the remote, its key and its login. Nothing is deleted, here or there."""
         with self._alone(), self._database.write() as tx:
-            streams.pair(tx, None)
-            tx.stamp()
+            streams.set_remote_config(tx, None)
+            tx.next_device_seq()
 
     def run(self, stop: threading.Event) -> None:
         """Sync at intervals, and at once after an erasure, until `stop` is set. Faults go to `status`."""
@@ -70,17 +70,17 @@ class Syncing:
         while not stop.is_set():
             try:
                 with self._database.read() as tx:
-                    is_paired, owed = streams.pairing(tx), streams.owed(tx, "redaction")
-                interval = int(self._context.settings.get("sync.seconds")) * min(2**failures, _MOST_BACKOFF)
+                    is_paired, owed = streams.get_remote_config(tx), streams.job_pending_since(tx, "redaction")
+                interval = int(self._context.settings.get("sync.seconds")) * min(2**failures, _MAX_BACKOFF)
                 if is_paired and (last is None or time.monotonic() - last >= interval or owed not in (None, erased)):
-                    last, erased, failures = time.monotonic(), owed, min(failures + 1, _MOST_BACKOFF)
+                    last, erased, failures = time.monotonic(), owed, min(failures + 1, _MAX_BACKOFF)
                     self._once(None, None, None, repair=False, embed=False, progress=go_on)
                     last, failures = time.monotonic(), 0
             except (StilltrueError, _StoppedError):
                 pass
             except Exception:
                 logging.getLogger(__name__).exception("Sync will try again.")
-            stop.wait(_LOOK_SECONDS)
+            stop.wait(_POLL_SECONDS)
 
     def _once(
         self,
@@ -90,79 +90,86 @@ class Syncing:
         *,
         repair: bool,
         embed: bool,
-        progress: OnProgress,
+        progress: ProgressCallback,
         create: bool | None = None,
-    ) -> Synced:
+    ) -> SyncReport:
         from stilltrue.sync import sync_key
-        from stilltrue.sync.apply_deletes import Settler
-        from stilltrue.sync.batch_log import Log
-        from stilltrue.sync.batches import Key
-        from stilltrue.sync.exchange import Exchange
+        from stilltrue.sync.apply_deletes import DeletionApplier
+        from stilltrue.sync.batch_log import BatchLog
+        from stilltrue.sync.batches import SyncKey
+        from stilltrue.sync.exchange import SyncRun
 
         settings = self._context.settings
-        name, settler = _own_name(settings), Settler(self._context, self._embedding.chosen(), self._make_erasers)
+        name, settler = (
+            _device_name(settings),
+            DeletionApplier(self._context, self._embedding.configured_model(), self._make_erasers),
+        )
         with self._alone():
-            notes, is_checked = self._set_up(None if given is None else address_of(given), passphrase, token, create)
+            notes, is_checked = self._set_up(
+                None if given is None else normalize_address(given), passphrase, token, create
+            )
             paired = self._paired()
             with self._opened(paired) as remote:
                 with self._noting_faults():
-                    wrapped = sync_key.confirm(remote, paired.remote, key := Key(paired.key))
+                    wrapped = sync_key.verify_remote_key(remote, paired.remote, key := SyncKey(paired.key))
                 if passphrase and not is_checked:
                     sync_key.unwrap(wrapped, passphrase, paired.remote)
-                exchange = Exchange(self._context, Log(remote, key), settler, self._body_handlers(), name, progress)
+                exchange = SyncRun(self._context, BatchLog(remote, key), settler, self._body_handlers(), name, progress)
                 with self._noting_faults():
                     try:
                         exchange.run(screen=settings.get("sync.screen") == "on", repair=repair)
                     finally:
-                        exchange.scrub()
+                        exchange.vacuum_if_due()
             with self._database.write() as tx:
-                streams.note_outcome(tx, faults := list(exchange.faults.values()))
+                streams.record_sync_result(tx, faults := list(exchange.faults.values()))
                 devices, unsent = streams.devices(tx, name), sync_records.count_unsent(tx)
         if faults and unsent:
             notes.append("Until that is mended, this device sends only its erasures.")
         if embed and exchange.received and settler.embedder:
             try:
-                self._embedding.catch_up(progress)
+                self._embedding.embed_pending(progress)
             except EmbedderError as error:
                 notes.append(f"What came is stored for keyword search only. {error}")
         extractor = ClaimExtractor(self._context, progress if embed else None)
-        extractor.judge()
+        extractor.judge_pending()
         notes += extractor.notes + exchange.notes
         counts = exchange.received, exchange.sent, settler.erased, exchange.rewritten
-        return Synced(paired.remote, *counts, devices, faults, notes)
+        return SyncReport(paired.remote, *counts, devices, faults, notes)
 
     def _set_up(
         self, address: str | None, passphrase: str | None, token: str | None, create: bool | None
     ) -> tuple[list[str], bool]:
         """Returns notes, and whether anything was new. That is stored only once the remote and the key have opened."""
         from stilltrue.sync import sync_key
-        from stilltrue.sync.batches import Key
+        from stilltrue.sync.batches import SyncKey
 
         if address is None and token is None:
             return [], False
         with self._database.read() as tx:
-            old, naming = streams.pairing(tx), tx.meta(sync_records.NAMING)
+            old, naming = streams.get_remote_config(tx), tx.meta(sync_records.NAME_KEY_SETTING)
             others = [device.name for device in streams.devices(tx, "") if not device.is_this]
         address = address or self._paired().remote
         same = old if old and old.remote == address else None
-        login = login_for(address, token, same.login if same else {})
+        login = resolve_credentials(address, token, same.login if same else {})
         if same and same.login == login:
             return [], False
         open_at = partial(open_remote, login=login, log=self._log)
         with closing(open_at(address)) as remote:
             if same:
-                sync_key.confirm(remote, address, Key(same.key))
-            check = partial(_check_new, address, passphrase, open_at, _left_behind(old, others), create)
-            key, is_new = sync_key.join(remote, address, passphrase, Key(old.key) if old else None, naming, check)
+                sync_key.verify_remote_key(remote, address, SyncKey(same.key))
+            check = partial(_check_new_remote, address, passphrase, open_at, _left_behind(old, others), create)
+            key, is_new = sync_key.fetch_or_create_key(
+                remote, address, passphrase, SyncKey(old.key) if old else None, naming, check
+            )
         with self._database.write() as tx:
-            outbox.begin(tx, key.id, key.naming)
-            streams.pair(tx, Pairing(address, login, key.secret))
-            tx.stamp()
+            outbox.start_change_tracking(tx, key.id, key.naming)
+            streams.set_remote_config(tx, RemoteConfig(address, login, key.secret))
+            tx.next_device_seq()
         notes = [
             f"{address} is a new remote. Give each other device the same one, and the same passphrase. "
             "If you meant to join a device that syncs already, give --remote again with the address that it uses."
         ] * is_new
-        if old and not same and Key(old.key).id != key.id:
+        if old and not same and SyncKey(old.key).id != key.id:
             notes.append(f"This device has left {old.remote}. Devices that still sync there no longer reach it.")
         if address.startswith("http:") and not is_loopback(address):
             notes.append("Without https, others on the way can read the token and spoil batches, though not read them.")
@@ -174,18 +181,18 @@ class Syncing:
             yield
         except StilltrueError as error:
             with self._database.write() as tx:
-                streams.note_outcome(tx, [str(error)])
+                streams.record_sync_result(tx, [str(error)])
             raise
 
-    def _paired(self) -> Pairing:
+    def _paired(self) -> RemoteConfig:
         with self._database.read() as tx:
-            if paired := streams.pairing(tx):
+            if paired := streams.get_remote_config(tx):
                 return paired
         raise UsageError(
             "Sync is not set up. Give a folder, s3://BUCKET or a relay once: `stilltrue sync --remote DIR`."
         )
 
-    def _opened(self, paired: Pairing) -> closing[Remote]:
+    def _opened(self, paired: RemoteConfig) -> closing[Remote]:
         return closing(open_remote(paired.remote, paired.login, self._log))
 
     @contextmanager
@@ -200,14 +207,14 @@ class _StoppedError(Exception):
     pass
 
 
-def _left_behind(old: Pairing | None, other_devices: list[str]) -> str | None:
+def _left_behind(old: RemoteConfig | None, other_devices: list[str]) -> str | None:
     """What a new remote would part this device from, as a sentence."""
     if old:
         return f"This device syncs through {old.remote}, and would leave that."
-    return f"This device has synced with {plain(', '.join(other_devices))} before." if other_devices else None
+    return f"This device has synced with {sanitize_text(', '.join(other_devices))} before." if other_devices else None
 
 
-def _check_new(
+def _check_new_remote(
     address: str, passphrase: str | None, open_at: Callable[[str], Remote], left_behind: str | None, create: bool | None
 ) -> None:
     """With `create` as `None`, only a device's first remote is started, and only if nothing suggests a typo."""
@@ -215,11 +222,13 @@ def _check_new(
 
     if create:
         return
-    doubt = left_behind or typo_check.doubt(address, passphrase, open_at)
+    doubt = left_behind or typo_check.typo_warning(address, passphrase, open_at)
     if doubt or create is False:
         problem = f"There is no remote at {address}. {doubt or ''}".strip()
-        raise NewRemoteError(f"{problem} Check the address, or start a new remote there with --create.", problem)
+        raise RemoteNotInitializedError(
+            f"{problem} Check the address, or start a new remote there with --create.", problem
+        )
 
 
-def _own_name(settings: Settings) -> str:
-    return plain(settings.get("sync.name") or platform.node().partition(".")[0] or "a device")[:80]
+def _device_name(settings: Settings) -> str:
+    return sanitize_text(settings.get("sync.name") or platform.node().partition(".")[0] or "a device")[:80]

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from stilltrue.errors import SecretError, StilltrueError
+from stilltrue.errors import StilltrueError, SyncSecretNeededError
 from stilltrue.store import keys
-from stilltrue.sync.batches import FORMAT, Key
+from stilltrue.sync.batches import FORMAT_VERSION, SyncKey
 from stilltrue.sync.remotes.connect import Remote
 
 KEY_FILE = "stilltrue.key"
@@ -14,46 +14,46 @@ PASSPHRASE_VARIABLE = "STILLTRUE_SYNC_PASSPHRASE"
 _PREFIX = "stilltrue-"
 
 
-def root_of(key: Key) -> str:
+def remote_root_folder(key: SyncKey) -> str:
     """If two devices start a carried folder at once, the loser's batches are then in nobody's way."""
     return _PREFIX + key.id
 
 
-def join(
+def fetch_or_create_key(
     remote: Remote,
     address: str,
     passphrase: str | None,
-    own: Key | None,
+    own: SyncKey | None,
     naming: bytes | None,
     before_starting: Callable[[], None] = lambda: None,
-) -> tuple[Key, bool]:
+) -> tuple[SyncKey, bool]:
     """The remote's key, and whether it was made just now. A passphrase that is given is always checked.
 
     `before_starting` is called if there is no remote at the address, and may refuse to start one by raising.
     """
-    if (stored := stored_key(remote, address)) is None:
+    if (stored := read_key_file(remote, address)) is None:
         _refuse_batches_without_key(remote, address)
         before_starting()
-        return _start(remote, address, passphrase, naming)
+        return _create_remote_key(remote, address, passphrase, naming)
     if passphrase:
         return unwrap(stored, passphrase, address), False
     if own and own.id == stored["id"]:
         return own, False
-    raise SecretError(f"The remote {address} needs its passphrase. Set {PASSPHRASE_VARIABLE}.", "passphrase")
+    raise SyncSecretNeededError(f"The remote {address} needs its passphrase. Set {PASSPHRASE_VARIABLE}.", "passphrase")
 
 
-def unwrap(stored: dict[str, Any], passphrase: str, address: str) -> Key:
-    key = Key(keys.unwrap(stored, passphrase, f"the remote {address}"))
+def unwrap(stored: dict[str, Any], passphrase: str, address: str) -> SyncKey:
+    key = SyncKey(keys.unwrap(stored, passphrase, f"the remote {address}"))
     if key.id != stored["id"]:
-        raise _damaged(address)
+        raise _damaged_key_error(address)
     return key
 
 
-def confirm(remote: Remote, address: str, own: Key) -> dict[str, Any]:
+def verify_remote_key(remote: Remote, address: str, own: SyncKey) -> dict[str, Any]:
     """Returns the key file. A disk that is not plugged in looks like an empty remote, and must not become a new one."""
-    stored = stored_key(remote, address)
+    stored = read_key_file(remote, address)
     if stored is None:
-        _find(remote, address, own)
+        _require_root_folder(remote, address, own)
         raise StilltrueError(f"{address} has lost its {KEY_FILE}. `stilltrue sync --new-passphrase` writes it again.")
     if stored["id"] != own.id:
         raise StilltrueError(
@@ -62,19 +62,19 @@ def confirm(remote: Remote, address: str, own: Key) -> dict[str, Any]:
     return stored
 
 
-def rewrap(remote: Remote, address: str, own: Key, passphrase: str) -> None:
-    _find(remote, address, own)
+def change_passphrase(remote: Remote, address: str, own: SyncKey, passphrase: str) -> None:
+    _require_root_folder(remote, address, own)
     try:
-        stored = stored_key(remote, address)
-    except _DamagedError:
+        stored = read_key_file(remote, address)
+    except _DamagedKeyFileError:
         stored = None
     if stored:
-        confirm(remote, address, own)
-    remote.put(KEY_FILE, _wrapped(own, passphrase), replace=True)
+        verify_remote_key(remote, address, own)
+    remote.put(KEY_FILE, _serialize_key_file(own, passphrase), replace=True)
 
 
-def _find(remote: Remote, address: str, own: Key) -> None:
-    if root_of(own) not in remote.folders(""):
+def _require_root_folder(remote: Remote, address: str, own: SyncKey) -> None:
+    if remote_root_folder(own) not in remote.folders(""):
         raise StilltrueError(
             f"{address} has none of this memory. If it is on a disk, plug that in. If it was emptied, "
             "run `stilltrue sync --off`, and give --remote again with --create."
@@ -89,41 +89,43 @@ def _refuse_batches_without_key(remote: Remote, address: str) -> None:
         )
 
 
-def _start(remote: Remote, address: str, passphrase: str | None, naming: bytes | None) -> tuple[Key, bool]:
+def _create_remote_key(
+    remote: Remote, address: str, passphrase: str | None, naming: bytes | None
+) -> tuple[SyncKey, bool]:
     if not passphrase:
         needed = f"The remote {address} is new, and needs a passphrase. Set {PASSPHRASE_VARIABLE}."
-        raise SecretError(needed, "passphrase", is_new=True)
-    key = Key(keys.new_key() + (naming.hex() if naming else keys.new_key()))
-    if remote.put(KEY_FILE, _wrapped(key, passphrase), replace=False):
+        raise SyncSecretNeededError(needed, "passphrase", is_new=True)
+    key = SyncKey(keys.new_key() + (naming.hex() if naming else keys.new_key()))
+    if remote.put(KEY_FILE, _serialize_key_file(key, passphrase), replace=False):
         return key, True
-    if stored_key(remote, address) is None:
-        raise _damaged(address)
-    return join(remote, address, passphrase, None, naming)
+    if read_key_file(remote, address) is None:
+        raise _damaged_key_error(address)
+    return fetch_or_create_key(remote, address, passphrase, None, naming)
 
 
-def _wrapped(key: Key, passphrase: str) -> bytes:
-    return json.dumps({"format": FORMAT, "id": key.id, **keys.wrap(key.secret, passphrase)}).encode()
+def _serialize_key_file(key: SyncKey, passphrase: str) -> bytes:
+    return json.dumps({"format": FORMAT_VERSION, "id": key.id, **keys.wrap(key.secret, passphrase)}).encode()
 
 
-def stored_key(remote: Remote, address: str) -> dict[str, Any] | None:
+def read_key_file(remote: Remote, address: str) -> dict[str, Any] | None:
     if (data := remote.get(KEY_FILE)) is None:
         return None
     try:
         stored = dict(json.loads(data))
-        is_newer, _ = stored["format"] > FORMAT, stored["id"]
+        is_newer, _ = stored["format"] > FORMAT_VERSION, stored["id"]
     except (ValueError, TypeError, KeyError, RecursionError):
-        raise _damaged(address) from None
+        raise _damaged_key_error(address) from None
     if is_newer:
         raise StilltrueError(f"{address} was set up by a newer version of stilltrue. Upgrade this one.")
     return stored
 
 
-class _DamagedError(StilltrueError):
+class _DamagedKeyFileError(StilltrueError):
     pass
 
 
-def _damaged(address: str) -> _DamagedError:
-    return _DamagedError(
+def _damaged_key_error(address: str) -> _DamagedKeyFileError:
+    return _DamagedKeyFileError(
         f"{KEY_FILE} in {address} is damaged, or is still arriving. If it stays so, run "
         "`stilltrue sync --new-passphrase` on a device that syncs there."
     )

@@ -13,17 +13,17 @@ from stilltrue.sync.remotes.connect import Remote
 Open = Callable[[str], Remote]
 
 # Each try of the passphrase costs a run of Argon2id, and each look into a bucket a request.
-_MOST_TRIED, _MOST_PREFIXES = 5, 20
+_MAX_REMOTES_TRIED, _MOST_PREFIXES = 5, 20
 # Where sync services keep their folders, under the user's home.
 _SYNCED_FOLDERS = ("Dropbox*", "Sync", "Syncthing", "Nextcloud", "OneDrive*", "Google Drive", "iCloudDrive")
 
 
-def doubt(address: str, passphrase: str | None, open_at: Open) -> str | None:
+def typo_warning(address: str, passphrase: str | None, open_at: Open) -> str | None:
     """A sentence that says why, or `None`. A relay has one remote to an account, so it cannot be mistyped this way."""
     if "://" not in address and not os.path.isdir(parent := Path(address).parent):  # noqa: PTH112 (the method may raise)
         return f"The folder {parent} does not exist. If it is on a disk, plug that in."
-    for other in _remotes_near(address, open_at)[:_MOST_TRIED]:
-        if not passphrase or _opens(other, passphrase, open_at):
+    for other in _remotes_near(address, open_at)[:_MAX_REMOTES_TRIED]:
+        if not passphrase or _accepts_passphrase(other, passphrase, open_at):
             return f"Did you mean {other}?"
     return None
 
@@ -69,9 +69,9 @@ def _has_key(address: str, open_at: Open) -> bool:
     return False
 
 
-def _opens(address: str, passphrase: str, open_at: Open) -> bool:
+def _accepts_passphrase(address: str, passphrase: str, open_at: Open) -> bool:
     """Every device has the same passphrase, so a remote that it does not open is somebody else's."""
     with suppress(StilltrueError), closing(open_at(address)) as remote:
-        if stored := sync_key.stored_key(remote, address):
+        if stored := sync_key.read_key_file(remote, address):
             return bool(sync_key.unwrap(stored, passphrase, address))
     return False

@@ -15,7 +15,7 @@ STOP_WORDS = frozenset(
 )
 
 # Words that frame a question about one's memory. The passage that answers it seldom has them.
-FRAMING_WORDS = frozenset(
+QUESTION_FILLER_WORDS = frozenset(
     """
     say says said tell tells told mention mentions mentioned talk talks talked discuss discussed remind
     remember recall wondering wonder know think thinks thought kind kinds type types sort thing things likely
@@ -25,7 +25,7 @@ FRAMING_WORDS = frozenset(
 
 # A question has "did she buy" where its answer has "bought", and no stemmer joins those. Forms that are
 # often other words ("left", "saw", "rose") are joined too, unless the other word is the commoner.
-IRREGULAR = {
+IRREGULAR_FORMS = {
     form: base
     for line in """
     begin began begun|become became|bite bitten|blow blew blown|break broke broken|bring brought|build built

@@ -4,19 +4,19 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
-from stilltrue.documents import FETCHED, PLACE, SCREEN
+from stilltrue.documents import FETCHED_KIND, PLACE_KIND, SCREEN_KIND
 from stilltrue.text.english import STOP_WORDS
 from stilltrue.text.sentences import sentence_spans
-from stilltrue.text.terms import words
+from stilltrue.text.terms import split_words
 
-INDIVISIBLE = ("row", "event", "bookmark", "visit", FETCHED, PLACE)
+INDIVISIBLE_DOCUMENT_KINDS = ("row", "event", "bookmark", "visit", FETCHED_KIND, PLACE_KIND)
 """The kinds of document that are one entry, whose lines mean nothing apart."""
 
 _LINE_BREAK = re.compile(r"(\w*)\n\s*+(?=\S)")
 _ENDS_A_SENTENCE = re.compile(r"[.!?…。！？][\"'”’)]*\s*\Z|\n\s*\n\s*\Z")
 _FULL_STOP = re.compile(r"[.!?…。！？][\"'”’)]*[\s>]*\Z")
 _QUOTED_BREAK = re.compile(r"\n[\s>]*+|:\s++(?=[\"“])")
-_MOST_LINES = 12
+_MAX_LINES = 12
 _DECORATION = re.compile(
     # A list's number, a checkbox, and what a mail program puts before a subject.
     r"\A[\s>*+•-]*+(?:\d{1,3}[.)]\s+)?(?:\[.\]|(?:TODO|DOING|DONE)\b|x \d{4}-\d\d-\d\d|(?i:(?:subject|re|fwd?): *)+)?"
@@ -27,11 +27,11 @@ _DECORATION = re.compile(
 _DISTINCTIVE_LETTERS = 16
 
 
-def split(text: str, kind: str) -> list[str]:
+def split_erasable_parts(text: str, kind: str) -> list[str]:
     """The sentences, or a screen's lines. Joined, they are the text."""
-    if kind in INDIVISIBLE:
+    if kind in INDIVISIBLE_DOCUMENT_KINDS:
         return [text]
-    if kind == SCREEN:
+    if kind == SCREEN_KIND:
         return text.splitlines(keepends=True)
     starts = set()
     for start, end in sentence_spans(text):
@@ -43,7 +43,7 @@ def split(text: str, kind: str) -> list[str]:
     return [text[start:end] for start, end in pairwise([*sorted(starts), len(text)])]
 
 
-def without(parts: list[str], gone: Collection[int]) -> str:
+def remove_parts(parts: list[str], gone: Collection[int]) -> str:
     """Where a part goes, the wider of the gaps on its two sides stays."""
     text = ""
     for index, part in enumerate(parts):
@@ -55,11 +55,11 @@ def without(parts: list[str], gone: Collection[int]) -> str:
     return text.strip()
 
 
-def excerpt(parts: list[str], chosen: Collection[int]) -> str:
+def join_excerpt(parts: list[str], chosen: Collection[int]) -> str:
     return " … ".join(parts[index].strip() for index in sorted(chosen))
 
 
-def layouts(text: str) -> Iterator[tuple[int, int]]:
+def possible_sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     """The spans that may each be one sentence, since a copy can be wrapped at any width."""
     opened = 0
     for start, end in sentence_spans(text):
@@ -73,20 +73,20 @@ def layouts(text: str) -> Iterator[tuple[int, int]]:
             opened = end
 
 
-def quoted_layouts(text: str) -> Iterator[tuple[int, int]]:
+def possible_quoted_spans(text: str) -> Iterator[tuple[int, int]]:
     """More such spans, for a mail: any run of lines up to a full stop, and what stands in quotation marks."""
     edges = [0, *(match.end() for match in _QUOTED_BREAK.finditer(text)), len(text)]
     edges = sorted({*edges, *(start for start, _ in sentence_spans(text))})
     for first, start in enumerate(edges):
-        for end in edges[first + 1 : first + 1 + _MOST_LINES]:
+        for end in edges[first + 1 : first + 1 + _MAX_LINES]:
             yield start, end
             if _FULL_STOP.search(text, start, end):
                 break
 
 
-def wording(sentence: str) -> str:
+def normalize_sentence(sentence: str) -> str:
     """Its words alone, which are the same whether it is quoted, ticked or in bold."""
-    return " ".join(word for word in words(_DECORATION.sub("", sentence)) if word[0].isalnum())
+    return " ".join(word for word in split_words(_DECORATION.sub("", sentence)) if word[0].isalnum())
 
 
 def is_distinctive(worded: str) -> bool:

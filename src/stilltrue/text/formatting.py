@@ -2,14 +2,14 @@
 
 from datetime import date, time, timedelta
 
-from stilltrue.results.search import Period
+from stilltrue.results.search import TimeRange
 
 
-def counted(number: int, noun: str) -> str:
+def format_count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def written_length(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     minutes = round(seconds / 60)
     if seconds < 59.5:
         return f"{seconds:.0f} s"
@@ -18,19 +18,19 @@ def written_length(seconds: float) -> str:
     )
 
 
-def written_day(moment: date) -> str:
+def format_day(moment: date) -> str:
     return f"{moment.day} {moment:%b %Y}"
 
 
-def written_period(period: Period) -> str:
+def format_period(period: TimeRange) -> str:
     """With its last day, as people say it, and not the day after."""
     start, end = period.start, period.end
     if start.year <= 1900 and end.time() != time():
-        return f"up to {written_day(end)} {end:%H:%M}"
+        return f"up to {format_day(end)} {end:%H:%M}"
     if start.time() != time() or end.time() != time():
-        until = f"{end:%H:%M}" if end.date() == start.date() else f"{written_day(end)} {end:%H:%M}"
-        return f"{written_day(start)} {start:%H:%M} to {until}"
+        until = f"{end:%H:%M}" if end.date() == start.date() else f"{format_day(end)} {end:%H:%M}"
+        return f"{format_day(start)} {start:%H:%M} to {until}"
     last = end - timedelta(days=1)
     if start.date() == last.date():
-        return f"{start:%a} {written_day(start)}"
-    return f"up to {written_day(last)}" if start.year <= 1900 else f"{written_day(start)} to {written_day(last)}"
+        return f"{start:%a} {format_day(start)}"
+    return f"up to {format_day(last)}" if start.year <= 1900 else f"{format_day(start)} to {format_day(last)}"

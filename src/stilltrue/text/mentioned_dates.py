@@ -6,14 +6,14 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from stilltrue.results.search import Period
-from stilltrue.text.periods import Calendar, Mention, find_period
+from stilltrue.results.search import TimeRange
+from stilltrue.text.periods import PeriodMatch, UserCalendar, find_period
 from stilltrue.text.periods.tokens import MONTHS, WEEKDAYS
 from stilltrue.text.sentences import sentence_spans
 
-MOST_IN_A_SENTENCE = 8
+MAX_MENTIONS_PER_SENTENCE = 8
 # These mean something else on another day.
-DEICTIC = re.compile(r"\b(?:ago|last|next|this|past|today|tonight|tomorrow|yesterday)\b", re.IGNORECASE)
+RELATIVE_DATE_PATTERN = re.compile(r"\b(?:ago|last|next|this|past|today|tonight|tomorrow|yesterday)\b", re.IGNORECASE)
 # Most sentences have none of these, and are spared the grammar.
 _MAY_NAME_ONE = re.compile(
     r"\d|day|night|week|month|year|hour|minute|morn|noon|eve\b|evening|morrow|summer|winter|spring|autumn|fall|quarter"
@@ -21,47 +21,49 @@ _MAY_NAME_ONE = re.compile(
     re.IGNORECASE,
 )
 _WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)", re.IGNORECASE)
-_AHEAD = re.compile(
+_FUTURE_CUE = re.compile(
     r"\b(?:will|shall|going to|gonna|let'?s|is|are|due|plan\w*|schedul\w+|book\w+|see you|upcoming|(?:moved|set) \w* ?"
     r"(?:\w+ )?(?:to|for))\b|'(?:ll|s|re|m)\b",
     re.IGNORECASE,
 )
-_BEHIND = re.compile(r"\b(?:was|were|had|did|went|met|saw|took|got|made|came|\w{3,}ed)\b", re.IGNORECASE)
+_PAST_CUE = re.compile(r"\b(?:was|were|had|did|went|met|saw|took|got|made|came|\w{3,}ed)\b", re.IGNORECASE)
 _MOVED = re.compile(r"\b(?:will|going to|(?:moved|postponed|scheduled|booked|planned)\b.*\b(?:to|for))\b", re.I)
 
 
-class Spoken(NamedTuple):
-    period: Period
-    other: Period | None
+class MentionedPeriod(NamedTuple):
+    period: TimeRange
+    other: TimeRange | None
     """For "on Sunday", the one on the other side of the writing, which it may also mean."""
     sentence: tuple[int, int]
 
 
-def mentions(sentence: str, calendar: Calendar) -> Iterator[Mention]:
+def find_period_phrases(sentence: str, calendar: UserCalendar) -> Iterator[PeriodMatch]:
     """Each phrase that names a period, the longest first."""
-    for _ in range(MOST_IN_A_SENTENCE):
+    for _ in range(MAX_MENTIONS_PER_SENTENCE):
         if not (_MAY_NAME_ONE.search(sentence) and (mention := find_period(sentence, calendar))):
             return
         yield mention
         sentence = sentence[: mention.start] + "§" * (mention.end - mention.start) + sentence[mention.end :]
 
 
-def spoken_in(text: str, written: datetime, calendar: Calendar) -> list[Spoken]:
+def find_mentioned_periods(text: str, written: datetime, calendar: UserCalendar) -> list[MentionedPeriod]:
     then, found = replace(calendar, present=written), []
     for start, end in sentence_spans(text):
         sentence = text[start:end].replace("’", "'")
-        for mention in sorted(mentions(sentence, then), key=lambda mention: mention.start):
-            behind, ahead = mention.period, _ahead(mention.period, then)
-            if ahead and _looks_ahead(sentence, behind, ahead, written):
-                found.append(Spoken(ahead, behind, (start, end)))
+        for mention in sorted(find_period_phrases(sentence, then), key=lambda mention: mention.start):
+            behind, ahead = mention.period, _next_occurrence(mention.period, then)
+            if ahead and _refers_to_future(sentence, behind, ahead, written):
+                found.append(MentionedPeriod(ahead, behind, (start, end)))
             else:
-                found.append(Spoken(behind, ahead, (start, end)))
+                found.append(MentionedPeriod(behind, ahead, (start, end)))
     return found
 
 
-def _ahead(behind: Period, calendar: Calendar) -> Period | None:
+def _next_occurrence(behind: TimeRange, calendar: UserCalendar) -> TimeRange | None:
     is_weekday = bool(_WEEKDAY.search(behind.phrase)) and not re.search(r"\d(?:st|nd|rd|th)|\d [A-Z]", behind.phrase)
-    if DEICTIC.search(re.sub(r"(?i)^this (?=\w+day)", "", behind.phrase)) or re.search(r"\d{4}", behind.phrase):
+    if RELATIVE_DATE_PATTERN.search(re.sub(r"(?i)^this (?=\w+day)", "", behind.phrase)) or re.search(
+        r"\d{4}", behind.phrase
+    ):
         return None
     # The grammar reads toward the past, so the next one is the last that is seen from a little later.
     for days in (7,) if is_weekday else (31, 365):
@@ -72,11 +74,11 @@ def _ahead(behind: Period, calendar: Calendar) -> Period | None:
     return None
 
 
-def _looks_ahead(sentence: str, behind: Period, ahead: Period, written: datetime) -> bool:
+def _refers_to_future(sentence: str, behind: TimeRange, ahead: TimeRange, written: datetime) -> bool:
     if behind.start <= written < behind.end:
         return False
-    if _MOVED.search(sentence) or not _BEHIND.search(sentence):
-        return bool(_AHEAD.search(sentence) or _MOVED.search(sentence)) or (
+    if _MOVED.search(sentence) or not _PAST_CUE.search(sentence):
+        return bool(_FUTURE_CUE.search(sentence) or _MOVED.search(sentence)) or (
             ahead.start - written < written - behind.start or ahead.start - written < timedelta(days=7)
         )
     return ahead.start <= written

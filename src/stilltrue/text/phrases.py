@@ -7,15 +7,15 @@ from typing import Any
 from urllib.parse import unquote
 
 from stilltrue.errors import UsageError
-from stilltrue.text.terms import UNSPACED, fold
+from stilltrue.text.terms import UNSPACED_SCRIPTS, fold_text
 
-Find = Callable[[list[str]], Iterator[range]]
+PhraseFinder = Callable[[list[str]], Iterator[range]]
 """Yields the places at which a list of tokens has a phrase."""
 
 
-def tokens(text: str, partial: bool) -> list[str]:
+def phrase_tokens(text: str, partial: bool) -> list[str]:
     """Folded words and punctuation marks, or with `partial`, characters."""
-    folded = fold(text)
+    folded = fold_text(text)
     return list(" ".join(folded.split())) if partial else _token_pattern().findall(folded)
 
 
@@ -24,45 +24,47 @@ def _token_pattern() -> Any:
     """In a script without spaces, each character is a token. Emphasis and a hyphen inside a name are none."""
     import regex
 
-    letter = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]"
+    letter = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED_SCRIPTS}]]"
     return regex.compile(rf"{letter}+(?:'t(?!{letter}))?|(?<!\w)-|-(?!\w)|[^\s_*~`-]", regex.V1)
 
 
-def parts_with(parts: Sequence[str], find: Find, partial: bool) -> set[int]:
+def matching_part_indexes(parts: Sequence[str], find: PhraseFinder, partial: bool) -> set[int]:
     """The indexes of the parts of a text that a match touches. It may run from one into the next."""
     found: set[int] = set()
     for version in {tuple(parts), tuple(map(unquote, parts))}:
         every: list[str] = []
         owners: list[int] = []
         for index, part in enumerate(version):
-            own = tokens(part, partial) + [" "] * (partial and part[-1:].isspace())
+            own = phrase_tokens(part, partial) + [" "] * (partial and part[-1:].isspace())
             every += own
             owners += [index] * len(own)
         found.update(owners[place] for places in find(every) for place in places)
     return found
 
 
-def without_home(path: str | None) -> str:
+def strip_home_directory(path: str | None) -> str:
     """To forget "Tom" must not take every file under /home/tom."""
     home = Path.home()
     return (path or "").removeprefix(home.as_uri() + "/").removeprefix(str(home / "_")[:-1])
 
 
-class Phrase:
+class PhraseMatcher:
     """Case, accents and spacing are ignored. "Tom" is in "Tom's", and is in "tomatoes" only with `partial`."""
 
     def __init__(self, text: str, partial: bool = False) -> None:
-        self.partial, self.tokens = partial, tokens(text, partial)
+        self.partial, self.tokens = partial, phrase_tokens(text, partial)
         if not self.tokens:
             raise UsageError("That text would match everything. Give some letters or figures.")
         self._longest = max("".join(self.tokens).split() if partial else self.tokens, key=len)
 
     def __call__(self, stored: str) -> bool:
-        could_match = self._longest in fold(stored) or ("%" in stored and self._longest in fold(unquote(stored)))
-        return could_match and bool(self.among([stored]))
+        could_match = self._longest in fold_text(stored) or (
+            "%" in stored and self._longest in fold_text(unquote(stored))
+        )
+        return could_match and bool(self.matching_parts([stored]))
 
-    def among(self, parts: Sequence[str]) -> set[int]:
-        return parts_with(parts, self._find, self.partial)
+    def matching_parts(self, parts: Sequence[str]) -> set[int]:
+        return matching_part_indexes(parts, self._find, self.partial)
 
     def _find(self, given: list[str]) -> Iterator[range]:
         wanted, size = self.tokens, len(self.tokens)

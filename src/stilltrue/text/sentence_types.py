@@ -3,10 +3,10 @@
 import re
 
 from stilltrue.observations import USER
-from stilltrue.text.english import FRAMING_WORDS
-from stilltrue.text.terms import stem, telling, words
+from stilltrue.text.english import QUESTION_FILLER_WORDS
+from stilltrue.text.terms import content_terms, split_words, stem
 
-FRAMING = frozenset(map(stem, FRAMING_WORDS))
+QUESTION_FILLER_TERMS = frozenset(map(stem, QUESTION_FILLER_WORDS))
 _FIRST_PERSON = frozenset("i me my mine myself we us our".split())
 
 _ASKING = frozenset("what where which who whom whose why how does did is are".split())
@@ -16,22 +16,24 @@ def is_question(text: str) -> bool:
     return text.rstrip().rstrip("!\"'”’) ").endswith(("?", "？"))
 
 
-def only_asks(text: str) -> bool:
+def is_pure_query(text: str) -> bool:
     """It is one word, or one clause that opens as only a question does or ends with the mark. It needs no model."""
-    said = words(text)
+    said = split_words(text)
     is_one_clause = not re.search(r"[,;:.!?\n]\s+\S| [-–—] ", text.strip())
-    return len(said) < 2 or (is_one_clause and (said[0] in _ASKING or (is_question(text) and not is_of_self(said[0]))))
+    return len(said) < 2 or (
+        is_one_clause and (said[0] in _ASKING or (is_question(text) and not is_first_person(said[0])))
+    )
 
 
-def is_of_self(text: str) -> bool:
-    return not _FIRST_PERSON.isdisjoint(words(text))
+def is_first_person(text: str) -> bool:
+    return not _FIRST_PERSON.isdisjoint(split_words(text))
 
 
-def is_of_user(text: str) -> bool:
+def mentions_user(text: str) -> bool:
     """In the first person, or as an assistant speaks of them."""
-    return is_of_self(text) or USER in words(text)
+    return is_first_person(text) or USER in split_words(text)
 
 
-def capitalised(text: str) -> set[str]:
+def capitalised_terms(text: str) -> set[str]:
     """The terms that have a capital, and do not open a sentence."""
-    return telling(" ".join(re.findall(r"(?<=\w )[A-Z]\w+", text)))
+    return content_terms(" ".join(re.findall(r"(?<=\w )[A-Z]\w+", text)))

@@ -6,36 +6,39 @@ from collections.abc import Iterator
 from stilltrue.text.sentences import sentence_spans
 
 # In characters. A model's time grows with what it reads, and most answers lie within two or three sentences.
-WINDOW, LONGEST_SENTENCE = 300, 480
+MAX_WINDOW_CHARACTERS, MAX_SENTENCE_CHARACTERS = 300, 480
 _CONTEXT_TITLE = 40
 
 
-def windows(text: str) -> list[tuple[int, int]]:
+def window_spans(text: str) -> list[tuple[int, int]]:
     """Runs of whole sentences that cover the text. A short sentence at the end of one also opens the next."""
-    spans = [part for span in sentence_spans(text) for part in _pieces(text, *span)]
+    spans = [part for span in sentence_spans(text) for part in _split_long_sentence(text, *span)]
     found, first = [], 0
     while first < len(spans):
         last = first
-        while last + 1 < len(spans) and spans[last + 1][1] - spans[first][0] <= WINDOW:
+        while last + 1 < len(spans) and spans[last + 1][1] - spans[first][0] <= MAX_WINDOW_CHARACTERS:
             last += 1
         found.append((spans[first][0], spans[last][1]))
-        overlaps = first < last < len(spans) - 1 and spans[last + 1][1] - spans[last][0] <= WINDOW
+        overlaps = first < last < len(spans) - 1 and spans[last + 1][1] - spans[last][0] <= MAX_WINDOW_CHARACTERS
         first = last if overlaps else last + 1
     return found
 
 
-def speaker_of(author: str | None, is_user: bool) -> str:
+def speaker_label(author: str | None, is_user: bool) -> str:
     return "Me" if is_user else re.sub(r"\s*<.*", "", author)[:_CONTEXT_TITLE] or author if author else "Note"
 
 
-def heading_of(speaker: str, title: str | None) -> str:
+def window_heading(speaker: str, title: str | None) -> str:
     return f"{speaker} ({title[:_CONTEXT_TITLE]}):" if title and title != speaker else f"{speaker}:"
 
 
-def _pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+def _split_long_sentence(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """A sentence, or for a very long one, parts that end at a space."""
-    while end - start > LONGEST_SENTENCE:
-        cut = text.rfind(" ", start + WINDOW // 2, start + WINDOW) + 1 or start + WINDOW
+    while end - start > MAX_SENTENCE_CHARACTERS:
+        cut = (
+            text.rfind(" ", start + MAX_WINDOW_CHARACTERS // 2, start + MAX_WINDOW_CHARACTERS) + 1
+            or start + MAX_WINDOW_CHARACTERS
+        )
         yield start, cut
         start = cut
     yield start, end

@@ -8,7 +8,7 @@ from typing import Any
 
 import Stemmer
 
-from stilltrue.text.english import IRREGULAR, STOP_WORDS
+from stilltrue.text.english import IRREGULAR_FORMS, STOP_WORDS
 
 # "C++" and "C#" are words of their own. "won't" is not "won".
 _ASCII_WORD = re.compile(r"[a-z]\+\+(?![a-z0-9])|[a-z]#(?![a-z0-9])|[a-z0-9]+")
@@ -17,7 +17,7 @@ _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0655\u00ad\u200b-\u20
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ð": "d", "þ": "th"})
 _IDEOGRAPHIC = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ー"
 _ALPHABETIC = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-UNSPACED = _IDEOGRAPHIC + _ALPHABETIC
+UNSPACED_SCRIPTS = _IDEOGRAPHIC + _ALPHABETIC
 """The scripts in which no space marks the end of a word, as a character class of the `regex` package."""
 _LONGEST_TERM = 128
 
@@ -31,14 +31,14 @@ def _patterns() -> tuple[Any, Any]:
     import regex
 
     word = regex.compile(
-        rf"[a-z](?:\+\+|#)(?![a-z0-9])|[[{UNSPACED}]&&\p{{L}}]\p{{M}}*|\p{{Extended_Pictographic}}"
-        rf"|[[\p{{L}}\p{{N}}\p{{M}}]--[[{UNSPACED}]&&\p{{L}}]]+",
+        rf"[a-z](?:\+\+|#)(?![a-z0-9])|[[{UNSPACED_SCRIPTS}]&&\p{{L}}]\p{{M}}*|\p{{Extended_Pictographic}}"
+        rf"|[[\p{{L}}\p{{N}}\p{{M}}]--[[{UNSPACED_SCRIPTS}]&&\p{{L}}]]+",
         regex.V1,
     )
     return word, regex.compile(rf"([{_IDEOGRAPHIC}])|[{_ALPHABETIC}]")
 
 
-def fold(text: str) -> str:
+def fold_text(text: str) -> str:
     """Without case, accents and variant forms: "Straße" and "STRASSE" fold alike."""
     if text.isascii():
         return text.lower()
@@ -46,14 +46,14 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_LETTERS).replace("’", "'")
 
 
-def words(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
     """Folded words. In a script without spaces each character is one, and a query looks for runs of them."""
-    folded = _WILL_NOT.sub("will not", fold(text))
+    folded = _WILL_NOT.sub("will not", fold_text(text))
     found: list[str] = (_ASCII_WORD if folded.isascii() else _patterns()[0]).findall(folded)
     return found
 
 
-def run_length(word: str) -> int:
+def script_ngram_size(word: str) -> int:
     """How many characters of this word's script make a useful unit, or 0 if the script has spaces."""
     match = None if word.isascii() else _patterns()[1].match(word)
     return 0 if not match else 2 if match[1] else 3
@@ -64,13 +64,13 @@ def stem(word: str) -> str:
     if not (word.isascii() and word.isalpha()) or len(word) > _LONGEST_TERM:
         return word[:_LONGEST_TERM]
     with _STEMMER_LOCK:
-        return str(_STEMMER.stemWord(IRREGULAR.get(word, word)))
+        return str(_STEMMER.stemWord(IRREGULAR_FORMS.get(word, word)))
 
 
-def terms(text: str) -> list[str]:
-    return list(map(stem, words(text)))
+def stemmed_terms(text: str) -> list[str]:
+    return list(map(stem, split_words(text)))
 
 
-def telling(text: str | None) -> set[str]:
+def content_terms(text: str | None) -> set[str]:
     """The terms that say something."""
-    return {stem(word) for word in words(text or "") if word not in STOP_WORDS}
+    return {stem(word) for word in split_words(text or "") if word not in STOP_WORDS}

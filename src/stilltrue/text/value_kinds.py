@@ -5,10 +5,10 @@ import re
 from enum import IntFlag, auto
 from functools import lru_cache
 
-from stilltrue.text.terms import terms
+from stilltrue.text.terms import stemmed_terms
 
 
-class Kind(IntFlag):
+class ValueKind(IntFlag):
     MONEY = auto()
     PERCENT = auto()
     CLOCK = auto()
@@ -19,15 +19,15 @@ class Kind(IntFlag):
     NAME = auto()
 
 
-CURRENCIES = "$€£¥₹₦"
-FIGURES = (Kind.MONEY | Kind.PERCENT | Kind.CODE | Kind.NUMBER | Kind.CLOCK).value
+CURRENCY_SYMBOLS = "$€£¥₹₦"
+NUMERIC_KINDS = (ValueKind.MONEY | ValueKind.PERCENT | ValueKind.CODE | ValueKind.NUMBER | ValueKind.CLOCK).value
 
 # Not all stop words, since "May", "off" and "no" can be all that two values differ in.
-_JOINING = frozenset(terms("a an the my our on at in of to by for with and from per s"))
+_JOINING = frozenset(stemmed_terms("a an the my our on at in of to by for with and from per s"))
 _THE_LETTER_A = re.compile(r"(?<=\w )A\b|\b[Aa](?=\d)|(?<=\d)[Aa]\b")  # Block A, gate A12, flat 4a.
 _FIGURE = re.compile(r"\d{1,15}(?:\.\d{1,15})?")
 _VALUE = re.compile(
-    rf"(?P<MONEY>[{CURRENCIES}] ?\d[\d.,]*)"
+    rf"(?P<MONEY>[{CURRENCY_SYMBOLS}] ?\d[\d.,]*)"
     r"|\b(?:(?P<PERCENT>\d[\d.]* ?%)|(?P<CLOCK>\d\d?(?:[:.]\d\d)? ?[ap]m\b|\d\d?:\d\d)"
     r"|(?P<CODE>\d{4,}\b|[A-Za-z]+[-_]?\d\w*)|(?P<NUMBER>\d[\d.,]*)"
     r"|(?i:(?P<WEEKDAY>(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?s?\b)"
@@ -37,20 +37,20 @@ _VALUE = re.compile(
 )
 
 
-def values_in(text: str) -> dict[str, int]:
+def find_values(text: str) -> dict[str, int]:
     """Each value, in lower case, with its `Kind`."""
-    return {match[0].lower().rstrip(".,"): Kind[str(match.lastgroup)].value for match in _VALUE.finditer(text)}
+    return {match[0].lower().rstrip(".,"): ValueKind[str(match.lastgroup)].value for match in _VALUE.finditer(text)}
 
 
-def kinds_in(text: str) -> int:
-    return sum(set(values_in(text).values()))
+def value_kind_flags(text: str) -> int:
+    return sum(set(find_values(text).values()))
 
 
-def same_value(one: str, other: str) -> bool:
+def is_same_value(one: str, other: str) -> bool:
     """Whether the words of one are all in the other: "Dr Okafor" and "Okafor", or "£1,200" and "1200 a month"."""
     first, second = value_words(one), value_words(other)
     figures = [{word for word in side if word[0].isdigit()} for side in (first, second)]
-    currencies = [set(side).intersection(CURRENCIES) for side in (one, other)]
+    currencies = [set(side).intersection(CURRENCY_SYMBOLS) for side in (one, other)]
     if any(all(marks) and marks[0] != marks[1] for marks in (figures, currencies)):
         return False
     return bool(first and second) and (first <= second or second <= first)
@@ -62,10 +62,10 @@ def value_words(value: str) -> frozenset[str]:
     figures = re.findall(r"\d+(?:[.:]\d+)*", plain)
     letters = re.sub(r"\d+(?:[.:]\d+)*(?:st|nd|rd|th)?", " ", plain)
     joining = _JOINING - {"a"} if _THE_LETTER_A.search(value) else _JOINING
-    return (frozenset(terms(letters)) - joining) | {figure.replace(":", ".") for figure in figures}
+    return (frozenset(stemmed_terms(letters)) - joining) | {figure.replace(":", ".") for figure in figures}
 
 
-def size_likeness(one: str, other: str) -> float:
+def magnitude_similarity(one: str, other: str) -> float:
     """From 1 for equal figures down to -1, or 0 without two. A rent changes by a part of itself, and not tenfold."""
     figures = _FIGURE.search(one.replace(",", "")), _FIGURE.search(other.replace(",", ""))
     first, second = (float(figure[0]) if figure else 0 for figure in figures)

@@ -9,98 +9,100 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from stilltrue.documents import plain
+from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError
 from stilltrue.ids import Id
-from stilltrue.models.chat import Schema, ToolCall, ToolSpec
-from stilltrue.models.prompts import object_in
-from stilltrue.results.tasks import Effect
+from stilltrue.models.chat import JsonSchema, ToolCall, ToolSpec
+from stilltrue.models.prompts import parse_json_object
+from stilltrue.results.tasks import ToolEffect
 
-Arguments = TypeVar("Arguments", bound=BaseModel)
-MOST_CHARACTERS = 6000
-_MOST_SHOWN = 600
+ArgumentsT = TypeVar("ArgumentsT", bound=BaseModel)
+MAX_RESULT_CHARACTERS = 6000
+_MAX_SHOWN = 600
 
 
 class BlockedError(StilltrueError):
     """No permission could allow it."""
 
 
-class Result(NamedTuple):
+class ToolResult(NamedTuple):
     text: str
     """What the model reads."""
     found: Sequence[Id] = ()
     """The ids in it."""
 
 
-class Deed(NamedTuple):
+class PlannedAction(NamedTuple):
     """What a call would do. Nothing has been changed or sent yet."""
 
     subject: str
     """The path, command or URL that rules are matched against."""
-    do: Callable[[], Result]
+    do: Callable[[], ToolResult]
     detail: str = ""
     reads_keys: bool = False
     """It reads a file of keys, which only a rule that names the file allows."""
 
 
-class Outcome(NamedTuple):
+class ToolCallOutcome(NamedTuple):
     call: ToolCall
     """Safe to print."""
-    result: Result
+    result: ToolResult
     error: str | None
     seconds: float
     is_blocked: bool = False
 
 
 @dataclass(frozen=True)
-class Tool(Generic[Arguments]):
+class Tool(Generic[ArgumentsT]):
     name: str
-    arguments: type[Arguments]
+    arguments: type[ArgumentsT]
     """Its docstring describes the tool to the model."""
-    run: Callable[[Arguments], Result | Deed]
-    effect: Effect = "read"
+    run: Callable[[ArgumentsT], ToolResult | PlannedAction]
+    effect: ToolEffect = "read"
 
     @property
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, " ".join((self.arguments.__doc__ or "").split()), _schema(self.arguments))
 
 
-Gate = Callable[[Tool[Any], Deed], None]
+PermissionCheck = Callable[[Tool[Any], PlannedAction], None]
 """Raises if the deed may not be done."""
 
 
-def use(tools: Mapping[str, Tool[Any]], call: ToolCall, gate: Gate | None = None) -> Outcome:
+def call_tool(tools: Mapping[str, Tool[Any]], call: ToolCall, gate: PermissionCheck | None = None) -> ToolCallOutcome:
     """What goes wrong comes back as words that the model can act on. With no gate, no deed is done."""
-    began, error, result, is_blocked = time.monotonic(), None, Result(""), False
+    began, error, result, is_blocked = time.monotonic(), None, ToolResult(""), False
     try:
         if call.name not in tools:
             raise StilltrueError(f"There is no such tool. The tools are: {', '.join(tools)}.")
         tool = tools[call.name]
-        made = tool.run(tool.arguments.model_validate(_given(tool, call.arguments)))
-        if isinstance(made, Deed):
+        made = tool.run(tool.arguments.model_validate(_parse_arguments(tool, call.arguments)))
+        if isinstance(made, PlannedAction):
             if gate is None:
                 raise BlockedError("That needs a permission, which cannot be given here.")
             gate(tool, made)
-        result = made.do() if isinstance(made, Deed) else made
+        result = made.do() if isinstance(made, PlannedAction) else made
         result = result._replace(text=result.text.encode(errors="replace").decode())  # A file's name may be no text.
     except ValidationError as invalid:
         error = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in invalid.errors())
     except StilltrueError as failure:
         error, is_blocked = str(failure), isinstance(failure, BlockedError)
     if error:
-        result = Result(f"Error: {(error := plain(error[:MOST_CHARACTERS]))}")
-    elif len(result.text) > MOST_CHARACTERS:
+        result = ToolResult(f"Error: {(error := sanitize_text(error[:MAX_RESULT_CHARACTERS]))}")
+    elif len(result.text) > MAX_RESULT_CHARACTERS:
         result = result._replace(
-            text=f"{result.text[:MOST_CHARACTERS]}\n(Cut here, of {len(result.text):,} characters.)"
+            text=f"{result.text[:MAX_RESULT_CHARACTERS]}\n(Cut here, of {len(result.text):,} characters.)"
         )
-    shown = ToolCall(call.id, *(" ".join(plain(part[:_MOST_SHOWN]).split()) for part in (call.name, call.arguments)))
-    return Outcome(shown, result, error, round(time.monotonic() - began, 3), is_blocked)
+    shown = ToolCall(
+        call.id, *(" ".join(sanitize_text(part[:_MAX_SHOWN]).split()) for part in (call.name, call.arguments))
+    )
+    return ToolCallOutcome(shown, result, error, round(time.monotonic() - began, 3), is_blocked)
 
 
-def _given(tool: Tool[Any], written: str) -> dict[str, Any]:
+def _parse_arguments(tool: Tool[Any], written: str) -> dict[str, Any]:
     """Broken JSON is mended only for a tool that reads, since half a file or half a command is worse than none."""
     try:
-        given = (object_in(written) or {}) if tool.effect == "read" else dict(json.loads(written, strict=False))
+        given = (parse_json_object(written) or {}) if tool.effect == "read" else dict(json.loads(written, strict=False))
     except (ValueError, TypeError, RecursionError):
         raise StilltrueError("The arguments are not one whole JSON object. Send them again.") from None
     # Models write null, or nothing, for an argument that they mean to leave out.
@@ -109,7 +111,7 @@ def _given(tool: Tool[Any], written: str) -> dict[str, Any]:
 
 
 @cache
-def _schema(arguments: type[BaseModel]) -> Schema:
+def _schema(arguments: type[BaseModel]) -> JsonSchema:
     """Without the titles, defaults and lengths, which only lengthen a prompt or its grammar."""
     made, kept = arguments.model_json_schema(), ("type", "enum", "description", "items")
     fields = {name: {key: field[key] for key in kept if key in field} for name, field in made["properties"].items()}

@@ -11,7 +11,7 @@ _NAT64 = ip_network("64:ff9b::/96")
 _METADATA = {ip_address("100.100.100.200"), ip_address("fd00:ec2::254")}
 
 
-def checked(url: str) -> str:
+def validate_url(url: str) -> str:
     """As it would be sent, so that what is judged and shown is what is fetched."""
     import httpx
 
@@ -30,7 +30,7 @@ def checked(url: str) -> str:
     return str(read.copy_with(fragment=None))
 
 
-def site_of(url: str) -> str:
+def host_and_port(url: str) -> str:
     """The host, with its port if that is not the usual one."""
     import httpx
 
@@ -39,39 +39,44 @@ def site_of(url: str) -> str:
     return (f"[{host}]" if ":" in host else host) + (f":{read.port}" if read.port else "")
 
 
-def pattern_of(written: str) -> str:
+def normalize_pattern(written: str) -> str:
     """Of a host as people type it, or of a whole address."""
     return written.rpartition("://")[2].partition("/")[0].lower().rstrip(".")
 
 
-def is_on(pattern: str, url: str, *, is_allowing: bool) -> bool:
+def matches_pattern(pattern: str, url: str, *, is_allowing: bool) -> bool:
     """A pattern with no port stands for every port. A wildcard never allows this machine or its network."""
-    site = site_of(url)
+    site = host_and_port(url)
     host = site if site.endswith("]") else site.rpartition(":")[0] or site
     if pattern in (site, host):
         return True
     if not is_allowing:
         return host.endswith(f".{pattern}") or fnmatchcase(host, pattern) or fnmatchcase(site, pattern)
-    return fnmatchcase(site, pattern) and _literal(host) is None and "." in host and not host.endswith(".localhost")
+    return (
+        fnmatchcase(site, pattern)
+        and _parse_ip_literal(host) is None
+        and "." in host
+        and not host.endswith(".localhost")
+    )
 
 
 def check_address(host: str, address: str) -> None:
     """A name must lead to the public internet. Only an address that is written out, or localhost, may not."""
-    found = _unwrapped(ip_address(address.partition("%")[0]))
+    found = _unwrap_embedded_ipv4(ip_address(address.partition("%")[0]))
     if found.is_link_local or found.is_multicast or found.is_unspecified or found in _METADATA:
         raise BlockedError(f"{host} leads to {found}, which is never fetched.")
-    if not (found.is_global or _literal(host) == found or (host == "localhost" and found.is_loopback)):
+    if not (found.is_global or _parse_ip_literal(host) == found or (host == "localhost" and found.is_loopback)):
         raise BlockedError(f"{host} leads to the private address {found}, so it is not fetched.")
 
 
-def _literal(host: str) -> IPv4Address | IPv6Address | None:
+def _parse_ip_literal(host: str) -> IPv4Address | IPv6Address | None:
     try:
-        return _unwrapped(ip_address(host.strip("[]")))
+        return _unwrap_embedded_ipv4(ip_address(host.strip("[]")))
     except ValueError:
         return None
 
 
-def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
+def _unwrap_embedded_ipv4(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
     if isinstance(address, IPv6Address):
         inner = IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None
         return address.ipv4_mapped or address.sixtofour or inner or address

@@ -7,22 +7,22 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from stilltrue.models.chat import Message, Prompt, Reply, ToolCall
+from stilltrue.models.chat import ModelReply, Prompt, PromptMessage, ToolCall
 from stilltrue.tools import contract
-from stilltrue.tools.contract import Outcome, Tool
+from stilltrue.tools.contract import Tool, ToolCallOutcome
 
-AT_ONCE = 4
-MOST_IN_A_ROUND = 8
+MAX_PARALLEL_CALLS = 4
+MAX_CALLS_PER_ROUND = 8
 _REPEAT = "Not run: a repeat, or one too many."
 _CUT = "Not run: your reply was cut off at its limit. Do it in smaller pieces."
 
 
 def run(
-    think: Callable[[Prompt], Reply],
+    think: Callable[[Prompt], ModelReply],
     prompt: Prompt,
     tools: Sequence[Tool[Any]],
-    goes_on: Callable[[int, list[Outcome]], bool],
-    use: Callable[[Mapping[str, Tool[Any]], ToolCall], Outcome] = contract.use,
+    goes_on: Callable[[int, list[ToolCallOutcome]], bool],
+    use: Callable[[Mapping[str, Tool[Any]], ToolCall], ToolCallOutcome] = contract.call_tool,
     *,
     patience: int = 0,
 ) -> str:
@@ -34,13 +34,13 @@ def run(
     named = {tool.name: tool for tool in tools}
     prompt = replace(prompt, tools=tuple(tool.spec for tool in tools))
     made: set[tuple[str, str]] = set()
-    rounds, outcomes = count(), list[Outcome]()
+    rounds, outcomes = count(), list[ToolCallOutcome]()
     while goes_on(next(rounds), outcomes):
         message = (reply := think(prompt)).message
         fresh = {(call.name, call.arguments): call for call in message.calls if (call.name, call.arguments) not in made}
         acts = any(name in named and named[name].effect in ("write", "shell", "remember") for name, _ in fresh)
         is_cut = acts and not reply.is_whole
-        calls = {} if is_cut else dict(list(fresh.items())[:MOST_IN_A_ROUND])
+        calls = {} if is_cut else dict(list(fresh.items())[:MAX_CALLS_PER_ROUND])
         if not message.calls or (not calls and (patience := patience - 1) < 0):
             return message.text
         if acts and not is_cut:  # What was read or run before may now come out otherwise.
@@ -48,12 +48,12 @@ def run(
             made = set(calls) if all(outcome.error for outcome in outcomes) else set()
         else:
             made.update(calls)
-            with ThreadPoolExecutor(AT_ONCE) as pool:
+            with ThreadPoolExecutor(MAX_PARALLEL_CALLS) as pool:
                 outcomes = list(pool.map(partial(use, named), calls.values()))
         texts = {key: outcome.result.text for key, outcome in zip(calls, outcomes, strict=True)}
         # Providers refuse a conversation in which a call has no result.
         results = [
-            Message("tool", texts.pop((call.name, call.arguments), _CUT if is_cut else _REPEAT), (call,))
+            PromptMessage("tool", texts.pop((call.name, call.arguments), _CUT if is_cut else _REPEAT), (call,))
             for call in message.calls
         ]
         prompt = replace(prompt, messages=(*prompt.messages, message, *results))

@@ -6,18 +6,18 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from stilltrue.errors import UsageError
-from stilltrue.results.tasks import Effect, Rule, Ruling
-from stilltrue.sources.folders import may_hold_keys
+from stilltrue.results.tasks import PermissionLevel, PermissionRule, ToolEffect
+from stilltrue.sources.folders import may_contain_keys
 from stilltrue.tools import hosts
 
 # A rule for the first is one for the others too, so that no other tool gets round it.
 _COVERS = {"read_file": ("list_files", "search_files"), "write_file": ("edit_file",)}
 _OF_FILES = ("read_file", "list_files", "search_files", "write_file", "edit_file")
 _JOINS = re.compile(r"[;&|<>`$(){}\n\r\\]")
-MOST_RULES, _LONGEST_PATTERN = 200, 1000
+MAX_RULES, _LONGEST_PATTERN = 200, 1000
 
 
-def read_rules(ruling: Ruling, written: str | Iterable[str], tools: Collection[str]) -> list[Rule]:
+def parse_rules(ruling: PermissionLevel, written: str | Iterable[str], tools: Collection[str]) -> list[PermissionRule]:
     """Each is `TOOL` or `TOOL:PATTERN`. Several tools with no pattern may share one, with commas."""
     rules = []
     for one in [written] if isinstance(written, str) else written:
@@ -27,80 +27,88 @@ def read_rules(ruling: Ruling, written: str | Iterable[str], tools: Collection[s
                 raise UsageError(
                     f"There is no tool {name[:60]!r}. Write TOOL or TOOL:PATTERN, with one of: {', '.join(tools)}."
                 )
-            rules.append(_with_pattern(ruling, name, pattern.strip()) if has_pattern else Rule(ruling, name, None))
-    if rules[MOST_RULES:]:
-        raise UsageError(f"Give {MOST_RULES} rules at most.")
+            rules.append(
+                _with_pattern(ruling, name, pattern.strip()) if has_pattern else PermissionRule(ruling, name, None)
+            )
+    if rules[MAX_RULES:]:
+        raise UsageError(f"Give {MAX_RULES} rules at most.")
     return rules
 
 
-def _with_pattern(ruling: Ruling, tool: str, pattern: str) -> Rule:
+def _with_pattern(ruling: PermissionLevel, tool: str, pattern: str) -> PermissionRule:
     """A rule that would not do what it seems to is refused."""
     if tool == "*" or not 0 < len(pattern) <= _LONGEST_PATTERN:
         raise UsageError("A pattern needs one tool before its colon, and some text after it.")
     if tool == "fetch":
         if "," in pattern or pattern.rpartition("://")[2].partition("/")[2]:
             raise UsageError("A pattern for fetch is one whole host, such as fetch:example.org.")
-        return Rule(ruling, tool, hosts.pattern_of(pattern))
+        return PermissionRule(ruling, tool, hosts.normalize_pattern(pattern))
     if tool not in _OF_FILES:
-        return Rule(ruling, tool, pattern)
+        return PermissionRule(ruling, tool, pattern)
     if re.search(r"^(?:/|~/)|(?:^|/)\.\.(?:/|$)|,", pattern):
         raise UsageError(f"A pattern for {tool} is one path from the workspace, such as {tool}:notes/*.md.")
     # What may not be listed or searched may not be read either.
     named = "read_file" if ruling != "allow" and tool in _COVERS["read_file"] else tool
     path = PurePosixPath(pattern).as_posix()
-    return Rule(ruling, named, None if path == "." else path)
+    return PermissionRule(ruling, named, None if path == "." else path)
 
 
-def guards_paths(rule: Rule) -> bool:
+def is_path_restriction(rule: PermissionRule) -> bool:
     return rule.ruling != "allow" and rule.tool in _OF_FILES and rule.pattern is not None
 
 
-def ruling_on(rules: Sequence[Rule], grants: Sequence[Rule], tool: str, effect: Effect, subject: str) -> Ruling:
+def evaluate_rules(
+    rules: Sequence[PermissionRule], grants: Sequence[PermissionRule], tool: str, effect: ToolEffect, subject: str
+) -> PermissionLevel:
     """Deny wins. Then comes what the user granted when asked, then ask, and then allow."""
 
-    def any_of(among: Iterable[Rule], ruling: Ruling) -> bool:
-        return any(rule.ruling == ruling and applies(rule, tool, subject) for rule in among)
+    def any_of(among: Iterable[PermissionRule], ruling: PermissionLevel) -> bool:
+        return any(rule.ruling == ruling and rule_matches(rule, tool, subject) for rule in among)
 
-    if any_of(rules, "deny") or (effect == "write" and Rule("deny", "write_file", None) in rules):
+    if any_of(rules, "deny") or (effect == "write" and PermissionRule("deny", "write_file", None) in rules):
         return "deny"
-    if grant_for(tool, subject)[0] in grants:
+    if chat_grant_rule(tool, subject)[0] in grants:
         return "allow"
     if any_of(rules, "ask"):
         return "ask"
     return "allow" if any_of(rules, "allow") or effect == "read" else "ask"
 
 
-def names_key_file(rule: Rule, name: str) -> bool:
+def allows_key_file(rule: PermissionRule, name: str) -> bool:
     """Whether it allows reading a file of keys by name, as `.env` and `*.pem` do, and `*` and a folder do not."""
     if rule.ruling != "allow" or rule.tool not in ("read_file", "search_files") or rule.pattern is None:
         return False
-    is_specific = may_hold_keys(PurePosixPath(rule.pattern.rstrip("*"))) or may_hold_keys(PurePosixPath(rule.pattern))
-    return rule.pattern == name or (is_specific and applies(rule, rule.tool, name))
+    is_specific = may_contain_keys(PurePosixPath(rule.pattern.rstrip("*"))) or may_contain_keys(
+        PurePosixPath(rule.pattern)
+    )
+    return rule.pattern == name or (is_specific and rule_matches(rule, rule.tool, name))
 
 
-def grant_for(tool: str, subject: str) -> tuple[Rule, str]:
+def chat_grant_rule(tool: str, subject: str) -> tuple[PermissionRule, str]:
     """What "for this chat" allows, and that in words."""
     if tool == "shell":
-        return Rule("allow", tool, subject), "this same command"
+        return PermissionRule("allow", tool, subject), "this same command"
     if tool == "fetch":
-        return Rule("allow", tool, hosts.site_of(subject)), f"any page of {hosts.site_of(subject)}"
+        return PermissionRule(
+            "allow", tool, hosts.host_and_port(subject)
+        ), f"any page of {hosts.host_and_port(subject)}"
     if tool in ("write_file", "edit_file"):
-        return Rule("allow", "write_file", None), "writing any file in the workspace"
+        return PermissionRule("allow", "write_file", None), "writing any file in the workspace"
     if tool in _OF_FILES:
-        return Rule("allow", tool, subject), f"reading {subject}"
-    return Rule("allow", tool, None), f"any use of {tool}"
+        return PermissionRule("allow", tool, subject), f"reading {subject}"
+    return PermissionRule("allow", tool, None), f"any use of {tool}"
 
 
-def applies(rule: Rule, tool: str, subject: str) -> bool:
+def rule_matches(rule: PermissionRule, tool: str, subject: str) -> bool:
     if rule.tool not in ("*", tool) and tool not in _COVERS.get(rule.tool, ()):
         return False
     pattern, is_allowing = rule.pattern, rule.ruling == "allow"
     if tool == "fetch" and is_allowing:  # The allowlist is made of patterns, so the bare tool adds no host to it.
-        return pattern is not None and rule.tool == tool and hosts.is_on(pattern, subject, is_allowing=True)
+        return pattern is not None and rule.tool == tool and hosts.matches_pattern(pattern, subject, is_allowing=True)
     if pattern is None:
         return True
     if tool == "fetch":
-        return hosts.is_on(pattern, subject, is_allowing=False)
+        return hosts.matches_pattern(pattern, subject, is_allowing=False)
     if tool == "shell":
         return _allows_command(pattern, subject) if is_allowing else _is_in_command(pattern, subject)
     if tool not in _OF_FILES:

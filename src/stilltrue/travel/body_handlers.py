@@ -4,19 +4,21 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
-from stilltrue.facts.freshness import half_lives
+from stilltrue.facts.freshness import read_half_lives
 from stilltrue.facts.reader import FactReader
 from stilltrue.settings import Settings
 from stilltrue.store.database import Transaction
 from stilltrue.store.travel import trips
-from stilltrue.store.travel.trips import Area, Journey, Row, TripVersion
+from stilltrue.store.travel.trips import StoredDestination, StoredTrip, TravelRowRef, TripVersion
 
 
 class DestinationHandler:
-    def from_export(self, body: Any, change_id: Callable[[bytes], bytes]) -> Area:
-        return trips.with_gids(trips.checked(Area, body), lambda gid: change_id(bytes.fromhex(gid)).hex())
+    def from_export(self, body: Any, change_id: Callable[[bytes], bytes]) -> StoredDestination:
+        return trips.map_gids(
+            trips.parse_and_validate(StoredDestination, body), lambda gid: change_id(bytes.fromhex(gid)).hex()
+        )
 
-    def restore(self, tx: Transaction, gid: bytes, scope: str, body: Area) -> None:
+    def restore(self, tx: Transaction, gid: bytes, scope: str, body: StoredDestination) -> None:
         trips.put(tx, gid, scope, body)
 
     def references(self, body: str) -> list[bytes]:
@@ -28,28 +30,32 @@ class DestinationHandler:
     def merge(
         self, tx: Transaction, number: int, winner: dict[str, Any], loser: dict[str, Any], are_concurrent: bool
     ) -> str | None:
-        return trips.merged_area(winner["body"], loser["body"])
+        return trips.merge_destinations(winner["body"], loser["body"])
 
 
 class TripHandler:
-    references, without = staticmethod(trips.gids_in), staticmethod(trips.without)
+    references, without = staticmethod(trips.referenced_gids), staticmethod(trips.remove_gids_from_json)
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
-    def from_export(self, body: Any, change_id: Callable[[bytes], bytes]) -> Journey:
-        return trips.with_gids(trips.checked(Journey, body), lambda gid: change_id(bytes.fromhex(gid)).hex())
+    def from_export(self, body: Any, change_id: Callable[[bytes], bytes]) -> StoredTrip:
+        return trips.map_gids(
+            trips.parse_and_validate(StoredTrip, body), lambda gid: change_id(bytes.fromhex(gid)).hex()
+        )
 
-    def restore(self, tx: Transaction, gid: bytes, scope: str, body: Journey) -> None:
+    def restore(self, tx: Transaction, gid: bytes, scope: str, body: StoredTrip) -> None:
         """The advice that came with the trip is no news, so it counts as seen."""
-        trips.put(tx, gid, scope, replace(body, seen=tx.stamp()[1]))
+        trips.put(tx, gid, scope, replace(body, seen=tx.next_device_seq()[1]))
 
     def merge(
         self, tx: Transaction, number: int, winner: dict[str, Any], loser: dict[str, Any], are_concurrent: bool
     ) -> str | None:
-        from stilltrue.travel.merge import merged
+        from stilltrue.travel.merge import merge_versions
 
-        newer, older = (TripVersion(trips.from_text(one["body"]), one["seq"]) for one in (winner, loser))
-        fact_reader = FactReader(tx, half_lives(self._settings.list()))
-        trip = merged(fact_reader, Row(number, winner["gid"], winner["scope"]), newer, older, are_concurrent)
-        return None if trip == newer.journey else trips.to_text(trip)
+        newer, older = (TripVersion(trips.trip_from_json(one["body"]), one["seq"]) for one in (winner, loser))
+        fact_reader = FactReader(tx, read_half_lives(self._settings.list()))
+        trip = merge_versions(
+            fact_reader, TravelRowRef(number, winner["gid"], winner["scope"]), newer, older, are_concurrent
+        )
+        return None if trip == newer.journey else trips.to_json(trip)

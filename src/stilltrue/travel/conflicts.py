@@ -4,29 +4,29 @@ from collections.abc import Iterator
 from shlex import quote
 from typing import NamedTuple
 
-from stilltrue.results.trips import Notice
-from stilltrue.store.travel.trips import Edit, LegHistory
-from stilltrue.text.formatting import counted, written_day
+from stilltrue.results.trips import TripNotice
+from stilltrue.store.travel.trips import LegEdit, LegHistory
+from stilltrue.text.formatting import format_count, format_day
 from stilltrue.travel import edit_history
-from stilltrue.travel.legs import Leg
+from stilltrue.travel.legs import ResolvedLeg
 
 _WISH_WORDS = {"see": "see", "skip": "skip", "clear": "have no wish about"}
 
 
 class Conflict(NamedTuple):
-    leg: Leg
-    lost: list[Edit]
+    leg: ResolvedLeg
+    lost: list[LegEdit]
     """One choice, which several devices may have made."""
-    kept: Edit | None
+    kept: LegEdit | None
     """`None` if the other device dropped the leg."""
 
 
-def in_leg(leg: Leg, past: LegHistory, *, is_dropped: bool) -> Iterator[Conflict]:
+def in_leg(leg: ResolvedLeg, past: LegHistory, *, is_dropped: bool) -> Iterator[Conflict]:
     """Two devices that made the same choice have no conflict."""
     edits = [edit for edit in (*past.all_edits, *past.overruled) if edit.kind in edit_history.CHOICES]
-    edits.sort(key=edit_history.edit_order)
+    edits.sort(key=edit_history.edit_sort_key)
     latest = {_subject(leg, edit): edit for edit in edits}
-    unsettled: dict[tuple[str, str], list[Edit]] = {}
+    unsettled: dict[tuple[str, str], list[LegEdit]] = {}
     for edit in (edit for edit in edits if edit.id not in past.settled):
         unsettled.setdefault((_subject(leg, edit), _choice(leg, edit)), []).append(edit)
     for (subject, choice), alike in unsettled.items():
@@ -37,7 +37,7 @@ def in_leg(leg: Leg, past: LegHistory, *, is_dropped: bool) -> Iterator[Conflict
             yield Conflict(leg, alike, None if is_dropped else kept)
 
 
-def notice(trip: str, conflict: Conflict) -> Notice:
+def notice(trip: str, conflict: Conflict) -> TripNotice:
     leg, lost, kept = conflict.leg, conflict.lost[0], conflict.kept
     if kept:
         text = (
@@ -49,27 +49,27 @@ def notice(trip: str, conflict: Conflict) -> Notice:
             f"One device dropped {leg.area.name} from the trip while another changed it, to {_choice(leg, lost)}. "
             "Plan that leg again if you still want it."
         )
-    return Notice(trip, text, None, None, None, None, None)
+    return TripNotice(trip, text, None, None, None, None, None)
 
 
-def _subject(leg: Leg, edit: Edit) -> str:
+def _subject(leg: ResolvedLeg, edit: LegEdit) -> str:
     """Two devices may know one place by different observations."""
-    if edit.kind not in edit_history.WISHES:
+    if edit.kind not in edit_history.PLACE_CHOICE_KINDS:
         return edit.kind
-    return place.id if (place := leg.place(edit.gids[0])) else edit.gids[0]
+    return place.id if (place := leg.place_by_gid(edit.gids[0])) else edit.gids[0]
 
 
-def _choice(leg: Leg, edit: Edit) -> str:
+def _choice(leg: ResolvedLeg, edit: LegEdit) -> str:
     if edit.kind == "start" and edit.day:
-        return f"start on {written_day(edit.day)}"
+        return f"start on {format_day(edit.day)}"
     if edit.kind == "days":
-        return f"stay {counted(edit.days or 0, 'day')}"
+        return f"stay {format_count(edit.days or 0, 'day')}"
     if edit.kind == "base":
         return f"stay at {name}" if (name := _place_name(leg, edit)) else "have no base"
     return f"{_WISH_WORDS[edit.kind]} {_place_name(leg, edit) or 'a place'}"
 
 
-def _command(trip: str, leg: Leg, lost: Edit, kept: Edit) -> str:
+def _command(trip: str, leg: ResolvedLeg, lost: LegEdit, kept: LegEdit) -> str:
     if lost.kind in ("start", "days"):
         dates = f"--start {lost.day or leg.stay.start} --days {lost.days or leg.stay.days}"
         return f"plan {quote(leg.area.name)} --name {trip} {dates} --replace"
@@ -78,7 +78,7 @@ def _command(trip: str, leg: Leg, lost: Edit, kept: Edit) -> str:
     return f"change {trip} --clear {quote(_place_name(leg, kept))}"
 
 
-def _place_name(leg: Leg, edit: Edit) -> str:
+def _place_name(leg: ResolvedLeg, edit: LegEdit) -> str:
     if edit.point:
         return f"{edit.point[0]}, {edit.point[1]}"
-    return place.name if edit.gids and (place := leg.place(edit.gids[0])) else ""
+    return place.name if edit.gids and (place := leg.place_by_gid(edit.gids[0])) else ""

@@ -9,51 +9,51 @@ from importlib.resources import files
 from typing import Any
 
 from stilltrue.facts.places import passports
-from stilltrue.text.terms import fold, words
+from stilltrue.text.terms import fold_text, split_words
 
 
-def zone_at(lat: float, lon: float) -> str:
+def timezone_at(lat: float, lon: float) -> str:
     from opening_hours import OpeningHours
 
     [(start, *_)] = OpeningHours("24/7", coords=(lat, lon)).intervals(datetime(2020, 1, 1), datetime(2020, 1, 2))
     return str(start.tzinfo or "UTC")
 
 
-def code_of_zone(zone: str) -> str | None:
+def code_for_timezone(zone: str) -> str | None:
     return next((row[0] for row in _table("zone") if row[2] == zone), None)
 
 
-def name_of(code: str | None) -> str | None:
+def country_name(code: str | None) -> str | None:
     return next(iter(_names().get(code or "", ())), None)
 
 
-def names_of(code: str | None) -> list[str]:
+def country_aliases(code: str | None) -> list[str]:
     return _names().get(code or "", [])
 
 
-def code_of(name: str) -> str | None:
+def country_code(name: str) -> str | None:
     return _codes().get(_key(name))
 
 
-def named_in(text: str) -> list[str]:
-    said = words(text)
+def codes_mentioned_in(text: str) -> list[str]:
+    said = split_words(text)
     runs = ("".join(said[start : start + length]) for length in range(5, 0, -1) for start in range(len(said)))
     # "us" is a pronoun too.
     return list(dict.fromkeys(_codes()[run] for run in runs if run in _codes() and (run != "us" or "US" in text)))[:1]
 
 
 def gov_uk_slug(code: str) -> str:
-    return str(_data()["gov_uk"].get(code) or re.sub(r"[^a-z]+", "-", fold(name_of(code) or code)).strip("-"))
+    return str(_data()["gov_uk"].get(code) or re.sub(r"[^a-z]+", "-", fold_text(country_name(code) or code)).strip("-"))
 
 
-def passport_named(stated: str) -> tuple[str, str | None]:
+def normalize_passport(stated: str) -> tuple[str, str | None]:
     """What it is called in a slot, and its country if that is known."""
-    name = passports.called(stated)
-    return name, "GB" if name == "British" else code_of(name)
+    name = passports.normalize_nationality(stated)
+    return name, "GB" if name == "British" else country_code(name)
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", fold(name).replace("&", "and"))
+    return re.sub(r"[\W_]+", "", fold_text(name).replace("&", "and"))
 
 
 def _table(name: str) -> Iterator[list[str]]:

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from stilltrue.documents import digest
 from stilltrue.errors import StilltrueError
-from stilltrue.results.trips import ExportFormat
-from stilltrue.store.atomic_files import replacing
+from stilltrue.results.trips import TripExportFormat
+from stilltrue.store.atomic_files import atomic_write
 
 _CHECKSUM = re.compile(rb"X-STILLTRUE-EXPORT:([0-9a-f]{32})\r\n|<!-- stilltrue export ([0-9a-f]{32}) -->\n")
 # Several times the export of the longest trip.
-_MOST_BYTES = 64 * 2**20
+_MAX_BYTES = 64 * 2**20
 
 
-def write(path: Path, text: str, format: ExportFormat, trip: bytes) -> None:
+def write(path: Path, text: str, format: TripExportFormat, trip: bytes) -> None:
     """`trip` is the trip's global id. A symbolic link is followed, and stays."""
     content = text.encode()
     try:
@@ -26,11 +26,11 @@ def write(path: Path, text: str, format: ExportFormat, trip: bytes) -> None:
             f"{path} exists and is not an unchanged export of this trip, so it was left as it is. "
             "Name another file, or delete that one."
         )
-    with replacing(target) as draft:
+    with atomic_write(target) as draft:
         draft.write_bytes(_with_checksum(content, format, trip))
 
 
-def _with_checksum(content: bytes, format: ExportFormat, trip: bytes) -> bytes:
+def _with_checksum(content: bytes, format: TripExportFormat, trip: bytes) -> bytes:
     checksum = digest(trip, content).hex()
     if format == "ics":  # A calendar's own properties come before its events.
         first, rest = content.split(b"\r\n", 1)
@@ -41,7 +41,7 @@ def _with_checksum(content: bytes, format: ExportFormat, trip: bytes) -> bytes:
 def _is_replaceable(path: Path, content: bytes, trip: bytes) -> bool:
     """An empty file, such as `mktemp` makes, has nothing to lose. Nor has one that holds this very export."""
     with path.open("rb") as file:
-        old = file.read(_MOST_BYTES)
+        old = file.read(_MAX_BYTES)
     if found := _CHECKSUM.search(old):
         return (found[1] or found[2]).decode() == digest(trip, old[: found.start()] + old[found.end() :]).hex()
     return old in (b"", content)

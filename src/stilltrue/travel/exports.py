@@ -8,13 +8,13 @@ from importlib.resources import files
 from zoneinfo import ZoneInfo
 
 from stilltrue.documents import digest
-from stilltrue.results.trips import Booked, Day, Stop, Trip
-from stilltrue.text.formatting import written_day
+from stilltrue.results.trips import Trip, TripCalendarEvent, TripDay, TripStop
+from stilltrue.text.formatting import format_day
 from stilltrue.travel import format
-from stilltrue.travel.plan.bookings import OWN_UID
+from stilltrue.travel.plan.bookings import EXPORTED_UID_SUFFIX
 
 
-def calendar(trip: Trip, gid: bytes, now: datetime) -> str:
+def to_ics(trip: Trip, gid: bytes, now: datetime) -> str:
     from icalendar import Calendar, Event
 
     made = Calendar()
@@ -30,15 +30,15 @@ def calendar(trip: Trip, gid: bytes, now: datetime) -> str:
             )
             event = Event()
             fields = {
-                "uid": digest(gid, stop.place).hex() + OWN_UID,
+                "uid": digest(gid, stop.place).hex() + EXPORTED_UID_SUFFIX,
                 "dtstamp": now.astimezone(UTC),
                 "dtstart": start,
                 "dtend": end,
-                "summary": "Check first: " * bool(stop.flag and stop.flag.problem) + format.title(stop),
+                "summary": "Check first: " * bool(stop.flag and stop.flag.problem) + format.stop_title(stop),
                 "location": stop.local_name or stop.name,
                 "geo": (stop.lat, stop.lon),
                 "url": stop.url,
-                "description": "\n".join([*_remarks(stop), _as_of(now), trip.credit]),
+                "description": "\n".join([*_stop_notes(stop), _snapshot_note(now), trip.credit]),
             }
             for name, value in fields.items():
                 event.add(name, value)
@@ -46,33 +46,43 @@ def calendar(trip: Trip, gid: bytes, now: datetime) -> str:
     return str(made.to_ical().decode())
 
 
-def markdown(trip: Trip, now: datetime) -> str:
-    lines = [f"# {_text(trip.name)}", "", f"{format.dates_of(trip)}. {_as_of(now)}", ""]
-    lines += [f"- {_text(warning)}" for warning in trip.warnings]
+def to_markdown(trip: Trip, now: datetime) -> str:
+    lines = [f"# {_escape_markdown(trip.name)}", "", f"{format.date_range(trip)}. {_snapshot_note(now)}", ""]
+    lines += [f"- {_escape_markdown(warning)}" for warning in trip.warnings]
     for day in trip.days:
-        lines += ["", f"## {_text(format.heading(day))}", ""]
-        for one in _in_order(day):
-            if isinstance(one, Booked):
-                lines.append(f"- **{one.start}–{one.end}** {_text(one.title)} (from your calendar)")
+        lines += ["", f"## {_escape_markdown(format.day_heading(day))}", ""]
+        for one in _day_entries(day):
+            if isinstance(one, TripCalendarEvent):
+                lines.append(f"- **{one.start}–{one.end}** {_escape_markdown(one.title)} (from your calendar)")
                 continue
-            lines.append(f"- **{one.start}–{one.end}** [{_text(format.title(one))}]({one.url}), {_text(one.category)}")
+            lines.append(
+                f"- **{one.start}–{one.end}** "
+                f"[{_escape_markdown(format.stop_title(one))}]({one.url}), {_escape_markdown(one.category)}"
+            )
             lines += [
-                f"  - {_text(line)}" for line in (*([format.way(one.travel)] if one.travel else []), *_remarks(one))
+                f"  - {_escape_markdown(line)}"
+                for line in (*([format.travel_time(one.travel)] if one.travel else []), *_stop_notes(one))
             ]
-    for fact in format.essential(trip.advice):
-        link = f" <{_link(fact.url)}>" if _link(fact.url) else ""
-        lines += ["", f"## {_text(f'{fact.subject}, {fact.attribute}')}", "", f"> {_text(fact.value or '')}", ""]
-        lines.append(f"{_text(format.provenance(fact))}.{link}")
+    for fact in format.alerts_and_entry_rules(trip.advice):
+        link = f" <{_safe_url(fact.url)}>" if _safe_url(fact.url) else ""
+        lines += [
+            "",
+            f"## {_escape_markdown(f'{fact.subject}, {fact.attribute}')}",
+            "",
+            f"> {_escape_markdown(fact.value or '')}",
+            "",
+        ]
+        lines.append(f"{_escape_markdown(format.provenance(fact))}.{link}")
     return "\n".join([*lines, "", trip.credit, ""])
 
 
-def page(trip: Trip, now: datetime) -> str:
-    parts = [f"<h1>{escape(trip.name)}</h1><p class=soft>{format.dates_of(trip)}. {_as_of(now)}</p>"]
+def to_html(trip: Trip, now: datetime) -> str:
+    parts = [f"<h1>{escape(trip.name)}</h1><p class=soft>{format.date_range(trip)}. {_snapshot_note(now)}</p>"]
     parts += [f"<p class=warn>{escape(warning)}</p>" for warning in trip.warnings]
     for day in trip.days:
-        parts += [f"<h2>{escape(format.heading(day))}</h2>", *map(_card, _in_order(day))]
-    for fact in format.essential(trip.advice):
-        link = f' <a href="{escape(url)}">Official page</a>' if (url := _link(fact.url)) else ""
+        parts += [f"<h2>{escape(format.day_heading(day))}</h2>", *map(_html_card, _day_entries(day))]
+    for fact in format.alerts_and_entry_rules(trip.advice):
+        link = f' <a href="{escape(url)}">Official page</a>' if (url := _safe_url(fact.url)) else ""
         parts.append(
             f"<details><summary>{escape(f'{fact.subject}, {fact.attribute}')}</summary>"
             f"<blockquote>{escape(fact.value or '')}</blockquote>"
@@ -83,13 +93,13 @@ def page(trip: Trip, now: datetime) -> str:
     return head.replace("{title}", escape(trip.name)) + "\n".join(parts) + tail
 
 
-def _card(one: Stop | Booked) -> str:
+def _html_card(one: TripStop | TripCalendarEvent) -> str:
     hours = f"<time>{one.start}–{one.end}</time>"
-    if isinstance(one, Booked):
+    if isinstance(one, TripCalendarEvent):
         return f"<article>{hours}<h3>{escape(one.title)}</h3><p class=soft>From your calendar</p></article>"
-    way = f"<p class=way>{format.way(one.travel)}</p>" if one.travel else ""
+    way = f"<p class=way>{format.travel_time(one.travel)}</p>" if one.travel else ""
     local = f"<p class=local>{escape(one.local_name)}</p>" if one.local_name else ""
-    doubts = [*filter(None, [format.flag(one)]), *(caution.text for caution in one.cautions)]
+    doubts = [*filter(None, [format.stop_warning(one)]), *(caution.text for caution in one.cautions)]
     what = one.category if one.role == "sight" else f"{one.role}, {one.category}"
     return (
         f"{way}<article>{hours} <span class=soft>{escape(what)}</span><h3>{escape(one.name)}</h3>{local}"
@@ -101,23 +111,23 @@ def _card(one: Stop | Booked) -> str:
     )
 
 
-def _in_order(day: Day) -> list[Stop | Booked]:
-    every: list[Stop | Booked] = [*day.stops, *day.events]
+def _day_entries(day: TripDay) -> list[TripStop | TripCalendarEvent]:
+    every: list[TripStop | TripCalendarEvent] = [*day.stops, *day.events]
     return sorted(every, key=lambda one: one.start)
 
 
-def _remarks(stop: Stop) -> Iterator[str]:
-    yield from filter(None, [format.flag(stop)])
+def _stop_notes(stop: TripStop) -> Iterator[str]:
+    yield from filter(None, [format.stop_warning(stop)])
     yield from (f"{one.text} ({', '.join(one.facts)})" for one in (*stop.reasons, *stop.cautions))
 
 
-def _as_of(now: datetime) -> str:
-    return f"This copy is as of {written_day(now)}, and does not update."
+def _snapshot_note(now: datetime) -> str:
+    return f"This copy is as of {format_day(now)}, and does not update."
 
 
-def _text(stored: str) -> str:
+def _escape_markdown(stored: str) -> str:
     return re.sub(r"[\\`*\[\]<>#|~&]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(stored.split()))
 
 
-def _link(url: str | None) -> str | None:
+def _safe_url(url: str | None) -> str | None:
     return url if url and re.fullmatch(r"https?://[^\s<>\"]+", url) else None

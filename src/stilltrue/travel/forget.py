@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from stilltrue.forget.erase import Selection
+from stilltrue.forget.erase import ErasureSelection
 from stilltrue.forget.handlers import ErasedRows, Eraser
-from stilltrue.forget.select import Conditions
+from stilltrue.forget.select import ForgetConditions
 from stilltrue.store.database import Transaction
 from stilltrue.store.travel import tiles, trips
 
@@ -13,27 +13,27 @@ class TripEraser(Eraser):
     id_kinds = ("trip",)
 
     def has_row(self, tx: Transaction, kind: str, number: int) -> bool:
-        return any(row.number == number for row in trips.journeys(tx))
+        return any(row.number == number for row in trips.list_trips(tx))
 
-    def find_rows(self, tx: Transaction, conditions: Conditions) -> dict[str, set[int]]:
+    def find_rows(self, tx: Transaction, conditions: ForgetConditions) -> dict[str, set[int]]:
         if conditions.app or conditions.location:
             return {}
-        destinations, found = trips.within(tx, conditions.matches, conditions.since, conditions.until)
+        destinations, found = trips.select_for_erasure(tx, conditions.text_matcher, conditions.since, conditions.until)
         return {"destination": destinations, "trip": found}
 
-    def dependent_messages(self, tx: Transaction, selection: Selection) -> set[int]:
-        return trips.turns_about(tx, selection.feature_rows["trip"])
+    def dependent_messages(self, tx: Transaction, selection: ErasureSelection) -> set[int]:
+        return trips.messages_about_trips(tx, selection.feature_rows["trip"])
 
     def erase(
-        self, tx: Transaction, selection: Selection, observations: Collection[bytes], feeds: set[bytes]
+        self, tx: Transaction, selection: ErasureSelection, observations: Collection[bytes], feeds: set[bytes]
     ) -> ErasedRows:
         selected = selection.feature_rows
-        visited = trips.destinations_of(tx, selected["trip"])
+        visited = trips.destinations_of_trips(tx, selected["trip"])
         gids, counts = trips.erase(tx, selected["destination"], selected["trip"], observations, feeds)
         if gids:
-            selection.watches |= trips.idle_watches(tx)
+            selection.watches |= trips.unused_watches(tx)
             tiles.erase(tx)
         # A trip's places are public, and another trip would lack whatever had been erased of them.
-        names = " and ".join(sorted(area.name for row, area in trips.areas(tx).items() if row in visited))
+        names = " and ".join(sorted(area.name for row, area in trips.list_destinations(tx).items() if row in visited))
         note = f"The places of {names} and any official advice stay. Match a town or a country as a text to erase them."
         return ErasedRows(counts, gids, [note] if names else [])

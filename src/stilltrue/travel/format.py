@@ -2,35 +2,35 @@
 
 from datetime import date
 
-from stilltrue.facts.fact_text import sources_of
-from stilltrue.results.facts import HOLDING, Fact
-from stilltrue.results.trips import Day, Stop, Travel, Trip, TripLine
-from stilltrue.text.formatting import written_day
-from stilltrue.travel.sources.advisories import ALERT
+from stilltrue.facts.fact_text import format_fact_sources
+from stilltrue.results.facts import CURRENT_STATUSES, Fact
+from stilltrue.results.trips import TravelEstimate, Trip, TripDay, TripStop, TripSummary
+from stilltrue.text.formatting import format_day
+from stilltrue.travel.sources.advisories import ALERT_ATTRIBUTE_PREFIX
 
 
-def dates_of(trip: Trip | TripLine) -> str:
-    first, last = (written_day(date.fromisoformat(day)) for day in (trip.start, trip.end))
+def date_range(trip: Trip | TripSummary) -> str:
+    first, last = (format_day(date.fromisoformat(day)) for day in (trip.start, trip.end))
     return first if first == last else f"{first} to {last}"
 
 
-def heading(day: Day) -> str:
+def day_heading(day: TripDay) -> str:
     when = date.fromisoformat(day.date)
     return f"{when:%A} {when.day} {when:%B}, {day.destination}" + (
         f" ({day.walk_km} km on foot)" if day.walk_km else ""
     )
 
 
-def title(stop: Stop) -> str:
+def stop_title(stop: TripStop) -> str:
     named = f"{stop.name} ({stop.local_name})" if stop.local_name else stop.name
     return named if stop.role == "sight" else f"{stop.role.capitalize()}: {named}"
 
 
-def way(travel: Travel) -> str:
+def travel_time(travel: TravelEstimate) -> str:
     return f"{'Walk' if travel.mode == 'walk' else 'Ride'} about {max(travel.minutes, 1)} min, {travel.km:.1f} km"
 
 
-def flag(stop: Stop) -> str | None:
+def stop_warning(stop: TripStop) -> str | None:
     if stop.flag is None:
         return None
     what = stop.flag.problem or " ".join([*(change.text for change in stop.flag.changes), "The stop still fits."])
@@ -42,17 +42,19 @@ def flag(stop: Stop) -> str | None:
     )
 
 
-def essential(advice: list[Fact]) -> list[Fact]:
+def alerts_and_entry_rules(advice: list[Fact]) -> list[Fact]:
     """The alerts and the entry rules, of those that have not ended."""
-    current = [fact for fact in advice if fact.status in (*HOLDING, "stale")]
-    return [fact for fact in current if fact.kind == "visa" or (fact.attribute or "").startswith(ALERT)]
+    current = [fact for fact in advice if fact.status in (*CURRENT_STATUSES, "stale")]
+    return [
+        fact for fact in current if fact.kind == "visa" or (fact.attribute or "").startswith(ALERT_ATTRIBUTE_PREFIX)
+    ]
 
 
 def provenance(fact: Fact) -> str:
-    checked = written_day(fact.confirmed)
+    checked = format_day(fact.confirmed)
     parts = [
-        sources_of(fact),
-        f"published {written_day(fact.published)}" if fact.published else "",
+        format_fact_sources(fact),
+        f"published {format_day(fact.published)}" if fact.published else "",
         f"as of {checked}, not confirmed since" if fact.status == "stale" else f"confirmed {checked}",
         "contested" if fact.status == "contested" else "",
     ]

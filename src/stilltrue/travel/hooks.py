@@ -5,41 +5,43 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from stilltrue.context import Context
-from stilltrue.results.trips import Notice
+from stilltrue.results.trips import TripNotice
 from stilltrue.store.travel import trips
 
 if TYPE_CHECKING:
-    from stilltrue.answer.chat.turn import Remark
-    from stilltrue.answer.draft import Draft
+    from stilltrue.answer.chat.turn import IncomingMessage
+    from stilltrue.answer.draft import AnswerDraft
     from stilltrue.travel.trips import Trips
 
 _WITH_NO_TRIP = re.compile(r"\b(?:(?:re)?plan|fetch|visas?|entry|enter|safe|travel)\b", re.IGNORECASE)
 
 
-def answer(context: Context, get_trips: "Callable[[], Trips]", remark: "Remark") -> "Draft | None":
+def answer_trip_message(
+    context: Context, get_trips: "Callable[[], Trips]", remark: "IncomingMessage"
+) -> "AnswerDraft | None":
     if not (_WITH_NO_TRIP.search(remark.message) or has_destinations(context)):
         return None
-    from stilltrue.travel.chat.chat_commands import Talk
+    from stilltrue.travel.chat.chat_commands import TripChatHandler
 
-    return Talk(context, get_trips, remark).answer()
+    return TripChatHandler(context, get_trips, remark).answer()
 
 
-def keep_fresh(context: Context) -> None:
+def refresh_due_feeds(context: Context) -> None:
     if has_destinations(context):
-        from stilltrue.travel.refresh import Refresher
+        from stilltrue.travel.refresh import FeedRefresher
 
-        Refresher(context).scheduled()
+        FeedRefresher(context).refresh_due()
 
 
-def status(context: Context) -> tuple[list[Notice], list[str]]:
+def status(context: Context) -> tuple[list[TripNotice], list[str]]:
     """Return the notices of the trips that lie ahead, and a line for each fetch that is failing."""
     if not has_destinations(context):
         return [], []
-    from stilltrue.travel.trips import troubles
+    from stilltrue.travel.trips import notices_and_fetch_errors
 
-    return troubles(context)
+    return notices_and_fetch_errors(context)
 
 
 def has_destinations(context: Context) -> bool:
     with context.database.read() as tx:
-        return trips.exist(tx)
+        return trips.has_destinations(tx)

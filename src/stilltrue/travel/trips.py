@@ -8,29 +8,38 @@ from pathlib import Path
 from typing import get_args
 
 from stilltrue.context import Context
-from stilltrue.errors import StilltrueError, UnreadableError, UsageError
+from stilltrue.errors import StilltrueError, UnreadableInputError, UsageError
 from stilltrue.facts.slots import subject_key
-from stilltrue.facts.statements import MAX_NAME, checked
-from stilltrue.facts.transactions import read_facts, write_facts
+from stilltrue.facts.statements import MAX_NAME_LENGTH, validate_text_field
+from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
 from stilltrue.ingest.watch.watcher import Watcher
 from stilltrue.models.registry import ModelRegistry
-from stilltrue.net import MAX_BYTES
-from stilltrue.results.adding import Checked
-from stilltrue.results.answers import Called
-from stilltrue.results.trips import Candidate, Destination, ExportFormat, Fetched, Map, Notice, Trip, TripLine
-from stilltrue.search.filters import read_bound
+from stilltrue.net import MAX_RESPONSE_BYTES
+from stilltrue.results.answers import ModelCallEvent
+from stilltrue.results.ingest import WatchCheckResult
+from stilltrue.results.trips import (
+    Destination,
+    DestinationCandidate,
+    TravelFetchReport,
+    Trip,
+    TripExportFormat,
+    TripMap,
+    TripNotice,
+    TripSummary,
+)
+from stilltrue.search.filters import parse_time_bound
 from stilltrue.store import watches
 from stilltrue.store.travel import trips
-from stilltrue.store.travel.trips import Area, Row
-from stilltrue.travel import advice, countries, destinations, export_files, exports, maps, review, warnings
+from stilltrue.store.travel.trips import StoredDestination, TravelRowRef
+from stilltrue.travel import advice, countries, destinations, export_files, exports, maps, resolved_trip, warnings
 from stilltrue.travel import edit as editing
-from stilltrue.travel.chat import llm_wishes
-from stilltrue.travel.edit import MOST_DAYS, Wishes
-from stilltrue.travel.refresh import Occasion, Refresher
-from stilltrue.travel.review import Review
-from stilltrue.travel.sources.advisories import entry_rule
+from stilltrue.travel.chat import llm_refine
+from stilltrue.travel.edit import MAX_DAYS, PlaceChoices
+from stilltrue.travel.refresh import FeedRefresher, RefreshTrigger
+from stilltrue.travel.resolved_trip import ResolvedTrip
+from stilltrue.travel.sources.advisories import entry_rule_attribute
 
-Names = str | Iterable[str]
+PlaceNames = str | Iterable[str]
 
 
 class Trips:
@@ -40,20 +49,23 @@ class Trips:
         self,
         context: Context,
         model_registry: ModelRegistry,
-        watch: Callable[..., Checked],
+        watch: Callable[..., WatchCheckResult],
         watcher: Callable[[], Watcher],
     ) -> None:
         self._context, self._model_registry, self._watch, self._watcher = context, model_registry, watch, watcher
-        self._refresher = Refresher(context)
+        self._refresher = FeedRefresher(context)
 
     def destinations(self) -> list[Destination]:
-        with read_facts(self._context) as fact_reader:
-            return [destinations.shown(fact_reader.tx, area) for area in trips.areas(fact_reader.tx).values()]
+        with fact_read_transaction(self._context) as fact_reader:
+            return [
+                destinations.build_destination_result(fact_reader.tx, area)
+                for area in trips.list_destinations(fact_reader.tx).values()
+            ]
 
-    def find(self, place: str) -> list[Candidate]:
+    def find(self, place: str) -> list[DestinationCandidate]:
         """What a name may mean. More than one is for `add` to `pick` from."""
         self._context.require_owner("look up a destination")
-        return destinations.candidates(self._refresher.services, _name(place, "destination"))
+        return destinations.search_candidates(self._refresher.services, _require_text(place, "destination"))
 
     def add(
         self,
@@ -62,22 +74,22 @@ class Trips:
         file: str | os.PathLike[str] | bytes | None = None,
         pick: int | None = None,
         again: bool = False,
-    ) -> Fetched:
+    ) -> TravelFetchReport:
         """Fetch a destination's places, or read a saved reply of Overpass, GOV.UK or the State Department."""
-        context, name = self._context, _name(place, "destination")
+        context, name = self._context, _require_text(place, "destination")
         context.require_owner("add a destination")
         if file is None:
             return destinations.add_online(context, self._refresher.services, name, pick, again)
-        data, changed = (file, None) if isinstance(file, bytes) else _contents(file)
+        data, changed = (file, None) if isinstance(file, bytes) else _read_file(file)
         head = data[:2000].replace(b"\0", b"")
         if b"<osm" in head:
-            raise UnreadableError("The file is OpenStreetMap's XML. Ask Overpass for [out:json], and save that.")
-        reply = data if b"<rss" in head else destinations.parsed(data)
+            raise UnreadableInputError("The file is OpenStreetMap's XML. Ask Overpass for [out:json], and save that.")
+        reply = data if b"<rss" in head else destinations.parse_json(data)
         if not (isinstance(reply, bytes) or (isinstance(reply, dict) and "details" in reply)):
-            return destinations.add_file(context, name, reply, changed, again)
-        with read_facts(context) as fact_reader:
+            return destinations.import_file(context, name, reply, changed, again)
+        with fact_read_transaction(context) as fact_reader:
             known = destinations.find(fact_reader.tx, name)
-        fetched = advice.add_file(context, known[1].country if known else None, name, reply, again)
+        fetched = advice.import_file(context, known[1].country if known else None, name, reply, again)
         context.embed_newest(fetched.added + fetched.changed)
         return fetched
 
@@ -89,92 +101,116 @@ class Trips:
         *,
         name: str | None = None,
         base: str | None = None,
-        see: Names = (),
-        skip: Names = (),
+        see: PlaceNames = (),
+        skip: PlaceNames = (),
         replace: bool = False,
     ) -> Trip:
         """Plan days at a destination that was added. With the `name` of a trip, it adds a leg or plans one again.
 
         Without `replace` it refuses to plan an edited leg again, or to move a leg unless `name` is the trip's id.
         """
-        context, wishes = self._context, Wishes(checked("base", base, MAX_NAME), _names(see), _names(skip))
+        context, wishes = (
+            self._context,
+            PlaceChoices(validate_text_field("base", base, MAX_NAME_LENGTH), _names(see), _names(skip)),
+        )
         context.require_owner("plan a trip")
-        if days is not None and not (isinstance(days, int) and 1 <= days <= MOST_DAYS):
-            raise UsageError(f"The days are a whole number from 1 to {MOST_DAYS}.")
-        first, place, name = self._day(start), _name(place, "destination"), checked("name", name, MAX_NAME)
-        with read_facts(context) as fact_reader:
-            areas = dict([destinations.named(fact_reader.tx, place)])
+        if days is not None and not (isinstance(days, int) and 1 <= days <= MAX_DAYS):
+            raise UsageError(f"The days are a whole number from 1 to {MAX_DAYS}.")
+        first, place, name = (
+            self._day(start),
+            _require_text(place, "destination"),
+            validate_text_field("name", name, MAX_NAME_LENGTH),
+        )
+        with fact_read_transaction(context) as fact_reader:
+            areas = dict([destinations.require_destination(fact_reader.tx, place)])
         notes = [note for one in self._fetch(areas, "plan") for note in one.notes]
-        with write_facts(context) as fact_reader:
-            row, area = destinations.named(fact_reader.tx, place)
-            trip = editing.plan(fact_reader, row, area, first, days, name, wishes, may_replace=replace).trip(notes)
-            editing.count_uses(fact_reader, trip)
+        with fact_write_transaction(context) as fact_reader:
+            row, area = destinations.require_destination(fact_reader.tx, place)
+            trip = editing.plan_leg(
+                fact_reader, row, area, first, days, name, wishes, may_replace=replace
+            ).build_trip_result(notes)
+            editing.record_fact_uses(fact_reader, trip)
             return trip
 
-    def all(self) -> list[TripLine]:
+    def all(self) -> list[TripSummary]:
         """Those that lie ahead come first, the soonest first."""
-        with read_facts(self._context) as fact_reader:
-            every = sorted(review.all_of(fact_reader), key=lambda one: (not one.is_ahead, one.legs[0].stay.start))
-            return [one.line() for one in every]
+        with fact_read_transaction(self._context) as fact_reader:
+            every = sorted(
+                resolved_trip.load_trips(fact_reader), key=lambda one: (not one.is_upcoming, one.legs[0].stay.start)
+            )
+            return [one.summary() for one in every]
 
     def show(self, id: str | None = None) -> Trip:
-        with read_facts(self._context) as fact_reader:
-            return review.find(fact_reader, id).trip([])
+        with fact_read_transaction(self._context) as fact_reader:
+            return resolved_trip.find_trip(fact_reader, id).build_trip_result([])
 
-    def notices(self) -> list[Notice]:
-        with read_facts(self._context) as fact_reader:
-            return [notice for one in review.all_of(fact_reader) for notice in one.notices]
+    def notices(self) -> list[TripNotice]:
+        with fact_read_transaction(self._context) as fact_reader:
+            return [notice for one in resolved_trip.load_trips(fact_reader) for notice in one.notices]
 
     def change(
         self,
         id: str | None = None,
         *,
         base: str | None = None,
-        see: Names = (),
-        skip: Names = (),
-        clear: Names = (),
+        see: PlaceNames = (),
+        skip: PlaceNames = (),
+        clear: PlaceNames = (),
         without: str | None = None,
     ) -> Trip:
         """`clear` takes back a wish, and `without` drops a leg. With no wish at all, it is planned afresh."""
-        wishes = Wishes(checked("base", base, MAX_NAME), _names(see), _names(skip), _names(clear))
-        return self._edit(id, lambda old: editing.change(old, wishes, checked("leg", without, MAX_NAME)), fetches=True)
+        wishes = PlaceChoices(
+            validate_text_field("base", base, MAX_NAME_LENGTH), _names(see), _names(skip), _names(clear)
+        )
+        return self._edit(
+            id,
+            lambda old: editing.change_trip(old, wishes, validate_text_field("leg", without, MAX_NAME_LENGTH)),
+            fetches=True,
+        )
 
     def refine(self, id: str | None, words: str) -> Trip:
         """Have the model turn a wish in words into places to see and to skip."""
-        with read_facts(self._context) as fact_reader:
-            id, calls = review.find(fact_reader, id).id, list[Called]()  # Another may be the last changed by the end.
-        if (budget := self._model_registry.budget(calls.append)) is None:
+        with fact_read_transaction(self._context) as fact_reader:
+            id, calls = (
+                resolved_trip.find_trip(fact_reader, id).id,
+                list[ModelCallEvent](),
+            )  # Another may be the last changed by the end.
+        if (budget := self._model_registry.new_budget(calls.append)) is None:
             raise StilltrueError(
                 "Refining in words needs a model: see `stilltrue models`. Or name what to see or skip."
             )
         try:
-            wishes = llm_wishes.wishes(self._context, id, _name(words, "request", 2000), budget)
+            wishes = llm_refine.choose_places(self._context, id, _require_text(words, "request", 2000), budget)
         finally:
             self._context.record_token_usage(calls)
         if not wishes:
-            return replace(self.show(id), notes=[llm_wishes.NONE_CHOSEN])
+            return replace(self.show(id), notes=[llm_refine.NONE_CHOSEN_MESSAGE])
         return self.change(id, see=wishes.see, skip=wishes.skip)
 
     def repair(self, id: str | None = None, place: str | None = None) -> Trip:
         """Take the replacement for one flagged stop, or for each that no longer works."""
-        return self._edit(id, lambda old: editing.repair(old, checked("place", place, MAX_NAME)))
+        return self._edit(
+            id, lambda old: editing.replace_flagged_stops(old, validate_text_field("place", place, MAX_NAME_LENGTH))
+        )
 
     def dismiss(self, id: str | None = None) -> Trip:
         """Mark its notices as read. A stop that no longer works keeps its own."""
-        return self._edit(id, editing.dismiss)
+        return self._edit(id, editing.dismiss_notices)
 
-    def refresh(self, id: str | None = None) -> list[Fetched]:
+    def refresh(self, id: str | None = None) -> list[TravelFetchReport]:
         """Fetch the advice and the places now: of one trip, or of all that lie ahead."""
         self._context.require_owner("fetch a trip's sources")
-        with read_facts(self._context) as fact_reader:
+        with fact_read_transaction(self._context) as fact_reader:
             chosen = (
-                [review.find(fact_reader, id)] if id else [one for one in review.all_of(fact_reader) if one.is_ahead]
+                [resolved_trip.find_trip(fact_reader, id)]
+                if id
+                else [one for one in resolved_trip.load_trips(fact_reader) if one.is_upcoming]
             )
             areas = {leg.row: leg.area for one in chosen for leg in one.legs}
         fetched = self._fetch(areas, "asked")
-        subjects = {subject_key(name) for area in areas.values() for name in countries.names_of(area.country)}
+        subjects = {subject_key(name) for area in areas.values() for name in countries.country_aliases(area.country)}
         with self._context.database.read() as tx:
-            every = watches.listing(tx)
+            every = watches.list_watches(tx)
         tied = [one for one in every if subject_key((one.options["tie"] or {}).get("subject", "")) in subjects]
         return [*fetched, *(_as_fetched(self._watcher().check(one)) for one in tied)]
 
@@ -186,105 +222,118 @@ class Trips:
         country: str | None = None,
         select: str | None = None,
         line: str | None = None,
-    ) -> Checked:
+    ) -> WatchCheckResult:
         """Tie an official page to the entry rule for the traveller's passport. It is fetched daily."""
-        with read_facts(self._context) as fact_reader:
-            found = review.find(fact_reader, id)
-        held, visited = list(advice.passports(found.traveller)), dict.fromkeys(leg.area.country for leg in found.legs)
-        codes = [code for code in visited if code and (not country or countries.code_of(country) == code)]
+        with fact_read_transaction(self._context) as fact_reader:
+            found = resolved_trip.find_trip(fact_reader, id)
+        held, visited = (
+            list(advice.passport_countries(found.traveller)),
+            dict.fromkeys(leg.area.country for leg in found.legs),
+        )
+        codes = [code for code in visited if code and (not country or countries.country_code(country) == code)]
         if len(codes) != 1:
-            names = " or ".join(filter(None, map(countries.name_of, visited)))
+            names = " or ".join(filter(None, map(countries.country_name, visited)))
             raise UsageError(f"Say which country the page is about: {names or 'this trip is in none'}.")
         if not held:
             raise UsageError('First say which passport you hold: `stilltrue remember "I have an Irish passport."`')
-        rule = entry_rule(next((name for name in held if name != "British"), held[0]))
-        subject = countries.name_of(codes[0])
+        rule = entry_rule_attribute(next((name for name in held if name != "British"), held[0]))
+        subject = countries.country_name(codes[0])
         look = self._watch(url, every="1d", subject=subject, attribute=rule, kind="visa", select=select, line=line)
         with self._context.database.write() as tx:
-            trips.watch_for(tx, look.watch.id.number, codes[0])
+            trips.set_watch_country(tx, look.watch.id.number, codes[0])
         return look
 
     def export(
-        self, id: str | None = None, format: ExportFormat = "md", *, file: str | os.PathLike[str] | None = None
+        self, id: str | None = None, format: TripExportFormat = "md", *, file: str | os.PathLike[str] | None = None
     ) -> str:
         """With `file` it is written there too, unless that would replace anything but an export of this trip."""
-        if format not in get_args(ExportFormat):
-            raise UsageError(f"The format is one of: {', '.join(get_args(ExportFormat))}.")
-        with read_facts(self._context) as fact_reader:
-            found, now = review.find(fact_reader, id), fact_reader.tx.clock.now()
-            trip = found.trip([])
+        if format not in get_args(TripExportFormat):
+            raise UsageError(f"The format is one of: {', '.join(get_args(TripExportFormat))}.")
+        with fact_read_transaction(self._context) as fact_reader:
+            found, now = resolved_trip.find_trip(fact_reader, id), fact_reader.tx.clock.now()
+            trip = found.build_trip_result([])
         if format == "ics":
-            text = exports.calendar(trip, found.row.gid, now)
+            text = exports.to_ics(trip, found.row.gid, now)
         else:
-            text = exports.markdown(trip, now) if format == "md" else exports.page(trip, now)
+            text = exports.to_markdown(trip, now) if format == "md" else exports.to_html(trip, now)
         if file is not None:
             self._context.require_owner("write a trip to a file")
             export_files.write(Path(file), text, format, found.row.gid)
         return text
 
-    def map(self, id: str | None = None) -> Map:
-        with read_facts(self._context) as fact_reader:
-            return maps.of(review.find(fact_reader, id), self._context.settings.get("map.tiles") != "none")
+    def map(self, id: str | None = None) -> TripMap:
+        with fact_read_transaction(self._context) as fact_reader:
+            return maps.build_map(
+                resolved_trip.find_trip(fact_reader, id), self._context.settings.get("map.tiles") != "none"
+            )
 
     def tile(self, z: int, x: int, y: int) -> tuple[bytes, str]:
         """The picture and its media type."""
-        return maps.tile(self._context.database, self._context.settings, self._context.network, z, x, y)
+        return maps.fetch_tile(self._context.database, self._context.settings, self._context.network, z, x, y)
 
-    def _edit(self, id: str | None, edit: Callable[[Review], Review], *, fetches: bool = False) -> Trip:
+    def _edit(self, id: str | None, edit: Callable[[ResolvedTrip], ResolvedTrip], *, fetches: bool = False) -> Trip:
         self._context.require_owner("change a trip")
-        with read_facts(self._context) as fact_reader:
-            found = review.find(fact_reader, id)
+        with fact_read_transaction(self._context) as fact_reader:
+            found = resolved_trip.find_trip(fact_reader, id)
         areas = {leg.row: leg.area for leg in found.legs if fetches}
         notes = [note for one in self._fetch(areas, "plan") for note in one.notes]
-        with write_facts(self._context) as fact_reader:
-            old = review.find(fact_reader, found.id)
-            before, trip = editing.cited_by(old.trip([])), edit(old).trip(notes)
-            editing.count_uses(fact_reader, trip, before)
+        with fact_write_transaction(self._context) as fact_reader:
+            old = resolved_trip.find_trip(fact_reader, found.id)
+            before, trip = editing.cited_fact_ids(old.build_trip_result([])), edit(old).build_trip_result(notes)
+            editing.record_fact_uses(fact_reader, trip, before)
             return trip
 
-    def _fetch(self, areas: dict[Row, Area], occasion: Occasion) -> list[Fetched]:
+    def _fetch(self, areas: dict[TravelRowRef, StoredDestination], occasion: RefreshTrigger) -> list[TravelFetchReport]:
         """A failure is among the trip's warnings."""
         fetched = list(self._refresher.refresh(areas, occasion))
-        if sections := sum(one.added + one.changed for one in fetched if one.source in advice.SOURCES.values()):
+        if sections := sum(
+            one.added + one.changed for one in fetched if one.source in advice.SOURCE_BY_PASSPORT.values()
+        ):
             self._context.embed_newest(sections)
         return fetched
 
     def _day(self, given: date | str | None) -> date | None:
         if given is None or (isinstance(given, date) and not isinstance(given, datetime)):
             return given
-        return read_bound(given, replace(self._context.calendar(), looks_ahead=True), end=False).date()
+        return parse_time_bound(given, replace(self._context.calendar(), looks_ahead=True), end=False).date()
 
 
-def troubles(context: Context) -> tuple[list[Notice], list[str]]:
+def notices_and_fetch_errors(context: Context) -> tuple[list[TripNotice], list[str]]:
     """For `status`: the notices, and the fetches that are failing."""
-    with read_facts(context) as fact_reader:
-        ahead = [one for one in review.all_of(fact_reader) if one.is_ahead]
-        failing = dict.fromkeys(line for one in ahead for line in warnings.failures(fact_reader, one.legs))
+    with fact_read_transaction(context) as fact_reader:
+        ahead = [one for one in resolved_trip.load_trips(fact_reader) if one.is_upcoming]
+        failing = dict.fromkeys(
+            line for one in ahead for line in warnings.fetch_failure_warnings(fact_reader, one.legs)
+        )
         return [notice for one in ahead for notice in one.notices], list(failing)
 
 
-def _as_fetched(look: Checked) -> Fetched:
+def _as_fetched(look: WatchCheckResult) -> TravelFetchReport:
     page, is_changed = look.watch, bool(look.report.learnt)
     changed, confirmed = int(is_changed), int(not (is_changed or page.error))
-    return Fetched(page.location, page.subject or "", page.succeeded, 0, changed, confirmed, 0, page.error, [])
+    return TravelFetchReport(
+        page.location, page.subject or "", page.succeeded, 0, changed, confirmed, 0, page.error, []
+    )
 
 
-def _name(given: object, what: str, most: int = MAX_NAME) -> str:
-    if name := checked(what, given, most):
+def _require_text(given: object, what: str, most: int = MAX_NAME_LENGTH) -> str:
+    if name := validate_text_field(what, given, most):
         return name
     raise UsageError(f"The {what} is empty. Give one.")
 
 
-def _names(given: Names) -> list[str]:
-    return [_name(one, "place") for one in ([given] if isinstance(given, str) else given)]
+def _names(given: PlaceNames) -> list[str]:
+    return [_require_text(one, "place") for one in ([given] if isinstance(given, str) else given)]
 
 
-def _contents(file: str | os.PathLike[str]) -> tuple[bytes, int]:
+def _read_file(file: str | os.PathLike[str]) -> tuple[bytes, int]:
     try:
         with Path(file).expanduser().open("rb") as opened:
-            data, changed = opened.read(MAX_BYTES + 1), os.fstat(opened.fileno()).st_mtime_ns // 1000
+            data, changed = opened.read(MAX_RESPONSE_BYTES + 1), os.fstat(opened.fileno()).st_mtime_ns // 1000
     except (OSError, ValueError, RuntimeError) as error:
-        raise UnreadableError(f"{file} cannot be read: {getattr(error, 'strerror', error)}. Check the path.") from error
-    if len(data) > MAX_BYTES:
-        raise UnreadableError(f"{file} is over {MAX_BYTES // 2**20} MB. Ask for a smaller area.")
+        raise UnreadableInputError(
+            f"{file} cannot be read: {getattr(error, 'strerror', error)}. Check the path."
+        ) from error
+    if len(data) > MAX_RESPONSE_BYTES:
+        raise UnreadableInputError(f"{file} is over {MAX_RESPONSE_BYTES // 2**20} MB. Ask for a smaller area.")
     return data, changed

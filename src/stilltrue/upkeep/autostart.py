@@ -15,15 +15,15 @@ _NAME = "stilltrue"
 
 
 @dataclass(frozen=True)
-class Autostart:
+class AutostartStatus:
     is_on: bool
     path: str
     notes: list[str]
 
 
-def autostart(home: Path, wanted: bool | None) -> Autostart:
+def configure_autostart(home: Path, wanted: bool | None) -> AutostartStatus:
     """With `None` it only looks. One home starts at login: the one for which it was last turned on."""
-    path, content = _entry([*own_command(home), "serve", "--no-browser"])
+    path, content = _login_entry([*own_command(home), "serve", "--no-browser"])
     try:
         if wanted:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -36,10 +36,10 @@ def autostart(home: Path, wanted: bool | None) -> Autostart:
     notes = [keys.LOCKED_NOTE] * (stored == content and keys.needs_a_passphrase(home))
     if stored not in (None, content):
         notes.append("It starts another home or installation. `stilltrue autostart on` makes that this one.")
-    return Autostart(stored is not None, str(path), notes)
+    return AutostartStatus(stored is not None, str(path), notes)
 
 
-def _entry(command: list[str]) -> tuple[Path, bytes]:
+def _login_entry(command: list[str]) -> tuple[Path, bytes]:
     if sys.platform == "darwin":
         agent = {"Label": _NAME, "ProgramArguments": command, "RunAtLoad": True}
         return Path.home() / "Library/LaunchAgents" / f"{_NAME}.plist", plistlib.dumps(agent)
@@ -49,12 +49,14 @@ def _entry(command: list[str]) -> tuple[Path, bytes]:
         script = f'@chcp 65001 >nul\r\n@start "{_NAME}" /min {quoted.replace("%", "%%")}\r\n'
         return roaming / "Microsoft/Windows/Start Menu/Programs/Startup" / f"{_NAME}.cmd", script.encode()
     # Not a systemd unit, which may start before there is a display for the recorder.
-    entry = f"[Desktop Entry]\nType=Application\nName={_NAME}\nExec={' '.join(map(_for_exec, command))}\n"
+    entry = (
+        f"[Desktop Entry]\nType=Application\nName={_NAME}\nExec={' '.join(map(_escape_desktop_argument, command))}\n"
+    )
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     return folder / "autostart" / f"{_NAME}.desktop", os.fsencode(entry)
 
 
-def _for_exec(argument: str) -> str:
+def _escape_desktop_argument(argument: str) -> str:
     """A desktop entry escapes twice: for the command line, and then as a string."""
     quoted = '"' + re.sub(r'["`$\\]', r"\\\g<0>", argument) + '"'
     return quoted.replace("\\", "\\\\").replace("\n", "\\n").replace("%", "%%")

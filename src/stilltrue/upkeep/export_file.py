@@ -7,19 +7,19 @@ from collections import Counter
 from pathlib import Path
 from typing import TextIO
 
-from stilltrue.errors import ForeignFileError, UsageError
+from stilltrue.errors import OtherMemoryFileError, UsageError
 from stilltrue.ingest import exports
-from stilltrue.results.upkeep import Saved
+from stilltrue.results.upkeep import BackupOrExportReport
 from stilltrue.store import identity
-from stilltrue.store.atomic_files import replacing
-from stilltrue.store.backups import FROM_ANOTHER_STATE, has_reached, refuse_if_emptier, state_of
+from stilltrue.store.atomic_files import atomic_write
+from stilltrue.store.backups import FROM_ANOTHER_STATE, has_reached, refuse_overwrite_if_memory_empty, state_of
 from stilltrue.store.database import Database, Transaction
 
 _PLAIN = "An export is not encrypted, and `forget` does not reach it."
 _LABEL, _STATE = "memory", "state"
 
 
-class _LabelledFile(io.TextIOWrapper):
+class _LabelledExportFile(io.TextIOWrapper):
     """Adds the memory's id and state to the first line. Readers ignore an unknown field, but not an unknown line."""
 
     def __init__(self, path: Path, fields: dict[str, object]) -> None:
@@ -32,7 +32,7 @@ class _LabelledFile(io.TextIOWrapper):
         return super().write(line)
 
 
-def export(database: Database, to: Path | TextIO, replace: bool = False) -> Saved:
+def export(database: Database, to: Path | TextIO, replace: bool = False) -> BackupOrExportReport:
     """With `replace`, it may take the place of another memory's export."""
     if not isinstance(to, Path):
         if not hasattr(to, "write") or isinstance(to, io.RawIOBase | io.BufferedIOBase):
@@ -40,19 +40,19 @@ def export(database: Database, to: Path | TextIO, replace: bool = False) -> Save
         return exports.export(database, to)
     if to.exists() and not _is_export(to):
         raise UsageError(f"{to} exists, and is not an export. Name a new file.")
-    refuse_if_emptier(database, to)
+    refuse_overwrite_if_memory_empty(database, to)
     with database.read() as tx:
         label = identity.memory_id(tx.sql, tx.confined_to)
         if to.exists() and not replace:
             _refuse_if_foreign(tx, to, label)
         fields: dict[str, object] = {_LABEL: label, _STATE: state_of(tx.sql)}
-    with replacing(to) as draft, _LabelledFile(draft, fields) as file:
+    with atomic_write(to) as draft, _LabelledExportFile(draft, fields) as file:
         saved = exports.export(database, file)
-    return Saved(str(to), saved.chunks, saved.observations, [_PLAIN])
+    return BackupOrExportReport(str(to), saved.chunks, saved.observations, [_PLAIN])
 
 
 def _is_export(path: Path) -> bool:
-    start = f'{{"{exports.MARK}"'.encode()
+    start = f'{{"{exports.RECORD_TYPE_KEY}"'.encode()
     if not (path.is_file() and os.access(path, os.R_OK)):
         return False
     with path.open("rb") as file:
@@ -72,11 +72,11 @@ def _refuse_if_foreign(tx: Transaction, path: Path, label: str) -> None:
                 its_label = its_label or row.get(_LABEL)
                 if row.get(_LABEL) == label and has_reached(tx.sql, row.get(_STATE)):
                     return
-                if (kind := row[exports.MARK]) in identity.ROW_KINDS:
+                if (kind := row[exports.RECORD_TYPE_KEY]) in identity.ROW_KINDS:
                     total[kind] += 1
                     missing[kind] += not identity.has_row(tx.sql, kind, bytes.fromhex(row["id"]), tx.confined_to)
             except (ValueError, TypeError, KeyError):
                 continue  # Such as the last line of an export that was cut short.
     if any(missing[kind] if its_label else missing[kind] * 2 >= total[kind] for kind in total):
         why = FROM_ANOTHER_STATE if its_label == label else "seems to be the export of another memory or scope."
-        raise ForeignFileError(f"{path} {why}")
+        raise OtherMemoryFileError(f"{path} {why}")

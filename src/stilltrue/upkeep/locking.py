@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stilltrue import keychain
 from stilltrue.errors import KeychainError, StilltrueError, UsageError
-from stilltrue.results.upkeep import LockOffer, Status
+from stilltrue.results.upkeep import LockOffer, MemoryStatus
 from stilltrue.store import keys
 from stilltrue.store.database import Database
 
@@ -17,17 +17,17 @@ _DECLINED_FILE, _WARNED_FILE = "key.declined", "key.warned"
 _TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/var/folders", "/run/user")
 
 
-class Locking:
+class KeyLockManager:
     def __init__(self, database: Database) -> None:
         self._home, self._key = database.home, database.key
 
     def offer(self) -> LockOffer:
         """What to propose to a user who is present. It changes nothing."""
-        stored = keys.key_file(self._home)
-        if stored.wrapped or (self._home / _DECLINED_FILE).exists() or _is_throwaway(self._home):
+        stored = keys.read_key_file(self._home)
+        if stored.wrapped or (self._home / _DECLINED_FILE).exists() or _is_temporary_home(self._home):
             return LockOffer(None, None)
         # The keychain that happens to be unlocked during one ssh session may be locked at the next.
-        if not keychain.is_over_ssh() and keychain.is_ready():
+        if not keychain.is_over_ssh() and keychain.is_available():
             return LockOffer("keychain", keys.new_recovery_key())
         return LockOffer("passphrase" if stored.keeping == "file" else None, None)
 
@@ -42,56 +42,56 @@ class Locking:
 
     def verify(self, secret: str | None) -> None:
         """Raise unless this is the lock's passphrase or recovery key. With no such lock, anything passes."""
-        stored = keys.key_file(self._home)
+        stored = keys.read_key_file(self._home)
         if not stored.wrapped:
             return
         if not secret:
             called = "recovery key" if stored.keeping == "keychain" else "passphrase"
             raise UsageError(f"Changing the lock needs its {called}. Give it as `current`.")
-        keys.unlocked(self._home, secret)
+        keys.unlock(self._home, secret)
 
     def _lock(
-        self, passphrase: str | None, in_keychain: bool, recovery_key: str | None, status: Callable[[], Status]
-    ) -> Status:
+        self, passphrase: str | None, in_keychain: bool, recovery_key: str | None, status: Callable[[], MemoryStatus]
+    ) -> MemoryStatus:
         if in_keychain and passphrase:
             raise UsageError("Choose a passphrase or the keychain, not both.")
         if recovery_key is not None and not (in_keychain and keys.is_recovery_key(recovery_key)):
             raise UsageError("A recovery key goes with the keychain, and comes from stilltrue. Leave it out.")
-        how: keys.Keeping = "keychain" if in_keychain else "passphrase"
+        how: keys.KeyStorageMode = "keychain" if in_keychain else "passphrase"
         recovery_key = (recovery_key or keys.new_recovery_key()) if in_keychain else None
         return replace(self._keep(how, recovery_key or passphrase, status), recovery_key=recovery_key)
 
-    def _unlock(self, status: Callable[[], Status]) -> Status:
+    def _unlock(self, status: Callable[[], MemoryStatus]) -> MemoryStatus:
         result = self._keep("file", None, status)
         self.decline()
         return result
 
-    def _keep(self, how: keys.Keeping, secret: str | None, status: Callable[[], Status]) -> Status:
+    def _keep(self, how: keys.KeyStorageMode, secret: str | None, status: Callable[[], MemoryStatus]) -> MemoryStatus:
         before = status()  # Were it to fail afterwards, the caller would never see a new recovery key.
-        notes = keys.keep(self._home, self._key, how, secret)
-        return replace(before, key=how, protection=keys.PROTECTION[how], notes=before.notes + notes)
+        notes = keys.set_storage_mode(self._home, self._key, how, secret)
+        return replace(before, key=how, protection=keys.PROTECTION_DESCRIPTIONS[how], notes=before.notes + notes)
 
     def _verify_removal(self, secret: str | None) -> None:
         """As `verify`, and a keychain lock that has no recovery key to check is refused."""
-        stored = keys.key_file(self._home)
+        stored = keys.read_key_file(self._home)
         if stored.keeping == "keychain" and not stored.wrapped:
             raise StilltrueError("This lock has no recovery key to check. Run `stilltrue lock --off` in a terminal.")
         self.verify(secret)
 
     def _put_back_in_keychain(self) -> bool:
         """After the recovery key has opened a memory whose keychain was reset, or that came from another machine."""
-        if _is_throwaway(self._home) or not keychain.is_ready():
+        if _is_temporary_home(self._home) or not keychain.is_available():
             return False
         try:
-            keychain.put(keys.key_file(self._home).entry, self._key)
+            keychain.put(keys.read_key_file(self._home).entry, self._key)
         except KeychainError:
             return False
         return True
 
 
-def first_warning(home: Path) -> str | None:
+def key_file_warning_once(home: Path) -> str | None:
     """One line, once, if the key is in a plain file that the user has not chosen."""
-    if keys.keeping(home) != "file" or (home / _DECLINED_FILE).exists():
+    if keys.storage_mode(home) != "file" or (home / _DECLINED_FILE).exists():
         return None
     try:
         (home / _WARNED_FILE).touch(mode=0o600, exist_ok=False)
@@ -100,7 +100,7 @@ def first_warning(home: Path) -> str | None:
     return "The key is in a file beside the database, so any copy of the folder opens. `stilltrue lock` protects it."
 
 
-def _is_throwaway(home: Path) -> bool:
+def _is_temporary_home(home: Path) -> bool:
     """In a temporary folder, unless the user's whole account is too. Not by `tempfile`, which fails on a full disk."""
     named = filter(None, map(os.environ.get, ("TMPDIR", "TEMP", "TMP")))
     account = Path(os.path.expanduser("~")).resolve()  # noqa: PTH111 (the method raises for a user with no folder)

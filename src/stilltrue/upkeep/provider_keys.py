@@ -6,23 +6,25 @@ from collections.abc import Callable
 
 from stilltrue import keychain
 from stilltrue.errors import KeychainError, StilltrueError, UsageError
-from stilltrue.models.providers.catalog import SERVICES
-from stilltrue.results.upkeep import ProviderKey
-from stilltrue.sources.web_search import BRAVE_KEY
+from stilltrue.models.providers.catalog import PROVIDER_SPECS
+from stilltrue.results.upkeep import ProviderKeyStatus
+from stilltrue.sources.web_search import BRAVE_KEY_VARIABLE
 
-VARIABLES = {name: one.key_variable for name, one in SERVICES.items() if one.key_variable} | {"brave": BRAVE_KEY}
+KEY_ENV_VARIABLES = {name: one.key_variable for name, one in PROVIDER_SPECS.items() if one.key_variable} | {
+    "brave": BRAVE_KEY_VARIABLE
+}
 
 
 class ProviderKeys:
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
 
-    def list(self) -> list[ProviderKey]:
+    def list(self) -> list[ProviderKeyStatus]:
         """Where each provider's key comes from. The keys themselves are never given."""
-        return [_described(provider) for provider in VARIABLES]
+        return [_key_status(provider) for provider in KEY_ENV_VARIABLES]
 
-    def set(self, provider: str, key: str) -> ProviderKey:
-        variable = variable_of(provider)
+    def set(self, provider: str, key: str) -> ProviderKeyStatus:
+        variable = key_env_variable(provider)
         if not re.fullmatch(r"[!-~]+", key := key.strip()):
             raise UsageError("That is empty, or has a space or a character that no key has. Give the key alone.")
         try:
@@ -32,23 +34,27 @@ class ProviderKeys:
                 f"The system's keychain cannot be used ({error.cause}). Unlock it, or keep the key in {variable}."
             ) from error
         self._on_change()
-        return _described(provider)
+        return _key_status(provider)
 
-    def remove(self, provider: str) -> ProviderKey:
+    def remove(self, provider: str) -> ProviderKeyStatus:
         try:
-            keychain.delete(variable_of(provider))
+            keychain.delete(key_env_variable(provider))
         except KeychainError as error:
             raise StilltrueError(f"The system's keychain cannot be used ({error.cause}). Unlock it.") from error
         self._on_change()
-        return _described(provider)
+        return _key_status(provider)
 
 
-def variable_of(provider: str) -> str:
-    if provider not in VARIABLES:
-        raise UsageError(f"{provider[:40]!r} is not a provider with a key. Choose one of {', '.join(VARIABLES)}.")
-    return VARIABLES[provider]
+def key_env_variable(provider: str) -> str:
+    if provider not in KEY_ENV_VARIABLES:
+        raise UsageError(
+            f"{provider[:40]!r} is not a provider with a key. Choose one of {', '.join(KEY_ENV_VARIABLES)}."
+        )
+    return KEY_ENV_VARIABLES[provider]
 
 
-def _described(provider: str) -> ProviderKey:
-    variable = VARIABLES[provider]
-    return ProviderKey(provider, variable, bool(os.environ.get(variable, "").strip()), bool(keychain.find(variable)))
+def _key_status(provider: str) -> ProviderKeyStatus:
+    variable = KEY_ENV_VARIABLES[provider]
+    return ProviderKeyStatus(
+        provider, variable, bool(os.environ.get(variable, "").strip()), bool(keychain.get_if_available(variable))
+    )

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stilltrue.context import Context
-from stilltrue.disk import put_in_place, write_private
-from stilltrue.errors import KeychainError, LockedError, RecoveryNeededError, StilltrueError
+from stilltrue.disk import durable_rename, write_private_file
+from stilltrue.errors import KeychainError, LockedError, RecoveryKeyNeededError, StilltrueError
 from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.forget.handlers import Eraser
-from stilltrue.forget.reapply import keep_erasures
-from stilltrue.results.upkeep import Saved
+from stilltrue.forget.reapply import reapply_after_restore
+from stilltrue.results.upkeep import BackupOrExportReport
 from stilltrue.settings import SETTINGS_FILE
 from stilltrue.store import backups, keys
-from stilltrue.store.database import DATABASE_FILE, LOG_FILE, Database, new_draft
-from stilltrue.text.formatting import counted
+from stilltrue.store.database import DATABASE_FILE, WAL_FILE, Database, create_draft_file
+from stilltrue.text.formatting import format_count
 
 OpenContext = Callable[[Path, str | None], AbstractContextManager[Context]]
 """Opens a home with a passphrase."""
@@ -28,10 +28,10 @@ _ERASED |= {"destinations": "destination", "trips": "trip"}
 
 
 @dataclass(frozen=True)
-class _Lock:
+class _ExistingKeyLock:
     """The lock that the home has before the restore."""
 
-    keeping: keys.Keeping
+    keeping: keys.KeyStorageMode
     key: str | None = None
     """`None` if there is none, or if the lock could not be opened."""
     secret: str | None = None
@@ -39,7 +39,7 @@ class _Lock:
 
 
 @dataclass
-class _Swap:
+class _SwapResult:
     counts: tuple[int, int]
     secret: str | None
     """It opens the restored memory."""
@@ -55,34 +55,34 @@ def restore(
     current_passphrase: str | None,
     open_context: OpenContext,
     erasers: list[Eraser],
-) -> Saved:
+) -> BackupOrExportReport:
     """`passphrase` is the backup's, and `current_passphrase` opens the memory that is replaced."""
     from filelock import FileLock
 
     try:
-        backup_key = backups.key_of(path, passphrase)
+        backup_key = backups.read_backup_key(path, passphrase)
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(home / "lock"):
             lock = _current_lock(home, current_passphrase, passphrase)
-            swap = _swap(path, backup_key, passphrase, home, lock, replace)
+            swap = _swap_in_backup(path, backup_key, passphrase, home, lock, replace)
     except OSError as error:
         raise StilltrueError(f"Cannot restore {path} into {home}: {error.strerror}. Mend that and retry.") from error
     with open_context(home, swap.secret) as restored:
         if swap.aside:
-            swap.notes += _inherit(restored, swap.aside, lock.key, erasers)
+            swap.notes += _carry_over_erasures(restored, swap.aside, lock.key, erasers)
             swap.notes.append(
                 f"What was there is now in {swap.aside}. `forget` does not reach it: delete it when you are sure."
             )
         # The backup may have been made between a statement and its judgement.
-        ClaimExtractor(restored).judge()
-    return Saved(str(home), *swap.counts, swap.notes)
+        ClaimExtractor(restored).judge_pending()
+    return BackupOrExportReport(str(home), *swap.counts, swap.notes)
 
 
-def missing_secret(home: Path) -> str | None:
+def required_secret_name(home: Path) -> str | None:
     """The name of the secret that would open the home's lock, if it does not open without one."""
     try:
         keys.read(home, None)
-    except RecoveryNeededError:
+    except RecoveryKeyNeededError:
         return "recovery key"
     except LockedError:
         return "passphrase"
@@ -91,13 +91,13 @@ def missing_secret(home: Path) -> str | None:
     return None
 
 
-def _inherit(restored: Context, aside: Path, key: str | None, erasers: list[Eraser]) -> list[str]:
+def _carry_over_erasures(restored: Context, aside: Path, key: str | None, erasers: list[Eraser]) -> list[str]:
     """Carry over from the replaced memory what a restore must not undo. Returns notes."""
     with suppress(StilltrueError):
         if key and (aside / DATABASE_FILE).exists():
             with closing(Database(aside, None, restored.database.clock, key=key)) as replaced:
-                counts = keep_erasures(restored, replaced, erasers)
-                went = ", ".join(counted(counts[kind], noun) for kind, noun in _ERASED.items() if counts.get(kind))
+                counts = reapply_after_restore(restored, replaced, erasers)
+                went = ", ".join(format_count(counts[kind], noun) for kind, noun in _ERASED.items() if counts.get(kind))
                 return [f"What you had forgotten since the backup was erased again: {went}."] * bool(went)
     return [
         "The memory that was replaced could not be opened, so its erasures could not be kept. "
@@ -105,50 +105,52 @@ def _inherit(restored: Context, aside: Path, key: str | None, erasers: list[Eras
     ]
 
 
-def _current_lock(home: Path, given: str | None, backup_passphrase: str) -> _Lock:
+def _current_lock(home: Path, given: str | None, backup_passphrase: str) -> _ExistingKeyLock:
     """A wrong passphrase that was given ends the restore. With none, the environment's and the backup's are tried."""
     try:
-        keeping = keys.keeping(home)
+        keeping = keys.storage_mode(home)
     except StilltrueError:
-        return _Lock("file")
+        return _ExistingKeyLock("file")
     if given:
-        return _Lock(keeping, keys.read(home, given), given)
+        return _ExistingKeyLock(keeping, keys.read(home, given), given)
     with suppress(StilltrueError):
-        return _Lock(keeping, keys.read(home, None))
+        return _ExistingKeyLock(keeping, keys.read(home, None))
     with suppress(StilltrueError):
-        return _Lock(keeping, keys.unlocked(home, backup_passphrase), backup_passphrase)
-    return _Lock(keeping)
+        return _ExistingKeyLock(keeping, keys.unlock(home, backup_passphrase), backup_passphrase)
+    return _ExistingKeyLock(keeping)
 
 
-def _swap(path: Path, backup_key: str, passphrase: str, home: Path, lock: _Lock, replace: bool) -> _Swap:
+def _swap_in_backup(
+    path: Path, backup_key: str, passphrase: str, home: Path, lock: _ExistingKeyLock, replace: bool
+) -> _SwapResult:
     """The copy is made and checked before anything in the home is touched, and no memory is deleted.
 
     The restored database gets the home's key if that is known. The key file then stays, and with it the lock.
     """
     database = home / DATABASE_FILE
-    is_unused = bool(lock.key and database.exists() and backups.is_unused(database, lock.key))
+    is_unused = bool(lock.key and database.exists() and backups.is_database_unused(database, lock.key))
     if database.exists() and not (replace or is_unused):
         raise StilltrueError(
             f"{home} holds a memory already. Restore into another folder with --home, "
             "or add --replace to move that memory aside."
         )
-    key, draft = lock.key or keys.new_key(), new_draft(home)
+    key, draft = lock.key or keys.new_key(), create_draft_file(home)
     try:
         counts, settings = backups.unpack(path, backup_key, draft, key)
         key_text, note = (None, None) if lock.key else _new_lock(home, key, lock.keeping, passphrase)
         aside = _clear_home(home, is_unused, keeps_key=key_text is None)
         if key_text:
-            write_private(home / keys.KEY_FILE, key_text)
+            write_private_file(home / keys.KEY_FILE, key_text)
         if settings:
-            write_private(home / SETTINGS_FILE, settings)
-        put_in_place(draft, database)
+            write_private_file(home / SETTINGS_FILE, settings)
+        durable_rename(draft, database)
     finally:
         draft.unlink(missing_ok=True)
     notes = [_IN_A_FILE] if lock.keeping == "file" else [note] if note else []
-    return _Swap(counts, lock.secret if lock.key else passphrase, aside, notes)
+    return _SwapResult(counts, lock.secret if lock.key else passphrase, aside, notes)
 
 
-def _new_lock(home: Path, key: str, keeping: keys.Keeping, passphrase: str) -> tuple[str, str | None]:
+def _new_lock(home: Path, key: str, keeping: keys.KeyStorageMode, passphrase: str) -> tuple[str, str | None]:
     """The key file and a note, in place of a lock that cannot be opened. The user is known to have `passphrase`."""
     if keeping == "file":
         return keys.prepare_lock(home, key, "file", None), None
@@ -173,12 +175,12 @@ def _clear_home(home: Path, is_unused: bool, *, keeps_key: bool) -> Path | None:
         return None
     if not files and (keeps_key or not key_file.exists()):
         return None
-    aside = home / f"{keys.REPLACED_PREFIX}{secrets.token_hex(3)}"
+    aside = home / f"{keys.REPLACED_FOLDER_PREFIX}{secrets.token_hex(3)}"
     aside.mkdir(mode=0o700)
     if key_file.exists():
-        write_private(aside / keys.KEY_FILE, key_file.read_text(encoding="ascii", errors="replace"))
+        write_private_file(aside / keys.KEY_FILE, key_file.read_text(encoding="ascii", errors="replace"))
     # The log is copied before the database moves, so that a kill at no moment parts the two.
-    for name in (SETTINGS_FILE, LOG_FILE):
+    for name in (SETTINGS_FILE, WAL_FILE):
         if (home / name).exists():
             shutil.copy(home / name, aside)
     for file in files:

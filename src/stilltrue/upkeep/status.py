@@ -8,48 +8,49 @@ from stilltrue.context import Context
 from stilltrue.errors import EmbedderError
 from stilltrue.models.chat import ModelError
 from stilltrue.models.providers import catalog
-from stilltrue.results.adding import Watch
-from stilltrue.results.answers import Usage
-from stilltrue.results.upkeep import Status
+from stilltrue.results.answers import TokenUsage
+from stilltrue.results.ingest import Watch
+from stilltrue.results.upkeep import MemoryStatus
 from stilltrue.store import chats, health, keys, vacuum, watches
 from stilltrue.store.facts import facts
 from stilltrue.store.index import vectors
 from stilltrue.store.logs import token_usage
-from stilltrue.store.watches import Stored
-from stilltrue.text.formatting import counted
+from stilltrue.store.watches import WatchRow
+from stilltrue.text.formatting import format_count
 
 _OVERDUE = 600 * 10**6
 
 
-def status(context: Context, feature_fields: dict[str, Any], feature_notes: list[str]) -> Status:
+def build_status(context: Context, feature_fields: dict[str, Any], feature_notes: list[str]) -> MemoryStatus:
     """Report on the core, and add what the features report of themselves."""
     database, settings = context.database, context.settings
     notes, model = list(feature_notes), None
     try:
-        if choice := catalog.chosen(settings):
+        if choice := catalog.configured_model(settings):
             model = f"{choice.provider}:{choice.name}"
     except ModelError as error:
         notes.append(str(error))
     with database.read() as tx:
-        contents, space, waiting = health.contents(tx), vectors.space(tx), vectors.count_waiting(tx)
-        held, hit_rate = facts.count_open(tx), chats.hit_rate(tx)
-        spent = sum(token_usage.by_model(tx).values(), Usage())
-        stored = watches.listing(tx)
-        watched = [watches.shown(tx, watch) for watch in stored]
-        notes += _of_watches(stored, watched, tx.now)
+        contents, space, waiting = health.database_stats(tx), vectors.get_embedding_space(tx), vectors.count_queued(tx)
+        held, hit_rate = facts.count_open(tx), chats.prefetch_hit_rate(tx)
+        spent = sum(token_usage.by_model(tx).values(), TokenUsage())
+        stored = watches.list_watches(tx)
+        watched = [watches.to_watch_result(tx, watch) for watch in stored]
+        notes += _watch_warnings(stored, watched, tx.now)
         if vacuum.is_due(tx):
             notes.append("An erasure was cut short, and may have left traces. Run `stilltrue reindex --missing`.")
         try:
             if contents.chunks_by_scope:
-                context.embedding.for_search(tx)
+                context.embedding.query_embedder(tx)
             if waiting:
                 notes.append(
-                    f"{counted(waiting, 'chunk')} to embed. If no import is running, run `stilltrue reindex --missing`."
+                    f"{format_count(waiting, 'chunk')} to embed. If no import is running, run "
+                    f"`stilltrue reindex --missing`."
                 )
         except EmbedderError as error:
             notes.append(f"Search is by keyword only. {error}")
-    zone, keeping = database.clock.zone, keys.keeping(database.home)
-    return Status(
+    zone, keeping = database.clock.zone, keys.storage_mode(database.home)
+    return MemoryStatus(
         version=version("stilltrue"),
         home=str(database.home),
         scope=database.scope,
@@ -66,7 +67,7 @@ def status(context: Context, feature_fields: dict[str, Any], feature_notes: list
         model=model,
         usage=spent,
         key=keeping,
-        protection=keys.PROTECTION[keeping],
+        protection=keys.PROTECTION_DESCRIPTIONS[keeping],
         outbound_requests=contents.outbound_requests,
         watches=watched,
         notes=notes,
@@ -74,16 +75,17 @@ def status(context: Context, feature_fields: dict[str, Any], feature_notes: list
     )
 
 
-def _of_watches(stored: list[Stored], watched: list[Watch], now: int) -> list[str]:
+def _watch_warnings(stored: list[WatchRow], watched: list[Watch], now: int) -> list[str]:
     notes = []
     for row, watch in zip(stored, watched, strict=True):
         if watch.error:
             notes.append(
-                f"{watch.id} is failing, {counted(watch.failures, 'time')} so far. {watch.location}: {watch.error}"
+                f"{watch.id} is failing, {format_count(watch.failures, 'time')} so far. {watch.location}: {watch.error}"
             )
         elif faults := row.seen.get("faults"):
             notes.append(
-                f"{watch.id} skips {counted(faults, 'part')} of {watch.location}. `stilltrue watch --once` says why."
+                f"{watch.id} skips {format_count(faults, 'part')} of {watch.location}. `stilltrue "
+                f"watch --once` says why."
             )
     if any(row.due < now - _OVERDUE for row in stored):
         notes.append(

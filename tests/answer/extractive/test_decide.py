@@ -8,23 +8,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stilltrue.answer.extractive import decide
-from stilltrue.answer.extractive.candidates import Candidate
+from stilltrue.answer.extractive.candidates import AnswerCandidate
 from stilltrue.answer.llm import choose_candidate
-from stilltrue.models.reader.encoding import Passage
-from stilltrue.models.reader.model import ROLES, Reading, Span
+from stilltrue.ids import Id
+from stilltrue.models.reader.encoding import ReaderPassage
+from stilltrue.models.reader.model import SPAN_ROLES, AnswerSpan, ReaderPrediction
 from stilltrue.results.search import Chunk
-from stilltrue.text.value_kinds import same_value
+from stilltrue.text.value_kinds import is_same_value
 
 
 def candidate(day, value, states, role="value"):
     time = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=day)
-    chunk = Chunk(f"chunk_{day}", value, time, *[None] * 7, "personal", False)
-    span = Span(0, len(value), 1.0, {name: float(name == role) for name in ROLES})
-    return Candidate(chunk, 0, Passage("Me:", value), 1.0, True, alone=Reading(5.0, [span]), states=states)
+    chunk = Chunk(Id("chunk", day), value, time, *[None] * 7, "personal", False)
+    span = AnswerSpan(0, len(value), 1.0, {name: float(name == role) for name in SPAN_ROLES})
+    return AnswerCandidate(
+        chunk, 0, ReaderPassage("Me:", value), 1.0, True, alone=ReaderPrediction(5.0, [span]), states=states
+    )
 
 
 def decided(candidates, right=0.9, unanswerable=0.0):
-    return decide.concluded(candidates, decide.ranking(candidates), right, unanswerable)
+    return decide.apply_thresholds(candidates, decide.rank_candidates(candidates), right, unanswerable)
 
 
 CANDIDATES = st.lists(st.tuples(st.sampled_from(["£1", "£2", "£3"]), st.floats(0, 1)), min_size=1, max_size=8).map(
@@ -34,15 +37,15 @@ CANDIDATES = st.lists(st.tuples(st.sampled_from(["£1", "£2", "£3"]), st.float
 
 @given(CANDIDATES, st.randoms(use_true_random=False))
 def test_the_ranking_is_a_probability_whatever_the_order_of_reading(candidates, chance):
-    ranked = decide.ranking(candidates)
-    assert ranked == decide.ranking(chance.sample(candidates, len(candidates)))
+    ranked = decide.rank_candidates(candidates)
+    assert ranked == decide.rank_candidates(chance.sample(candidates, len(candidates)))
     assert sum(weight for weight, _ in ranked) <= 1 + 1e-9
     assert len({one.value for _, one in ranked}) == len(ranked)
 
 
 @given(CANDIDATES)
 def test_the_newest_that_is_asserted_wins_whatever_came_before(candidates):
-    assert decide.ranking([*candidates, candidate(99, "£9", 0.6)])[0][1].value == "£9"
+    assert decide.rank_candidates([*candidates, candidate(99, "£9", 0.6)])[0][1].value == "£9"
 
 
 @given(CANDIDATES, st.floats(0, 1), st.floats(0, 1))
@@ -61,20 +64,20 @@ def test_a_value_that_comes_back_is_current_and_the_one_between_is_earlier():
 @pytest.mark.parametrize(("which", "value"), [("first", "£1"), ("previous", "£2")])
 def test_the_past_is_counted_in_values_and_not_in_passages(which, value):
     candidates = [candidate(day, f"£{n}", 0.9) for day, n in enumerate([1, 2, 2, 3, 3])]
-    assert decide.past(candidates, decided(candidates), which).values == [value]
+    assert decide.past_value(candidates, decided(candidates), which).values == [value]
 
 
 def test_with_one_value_only_there_is_no_earlier_one_to_be_sure_of():
     candidates = [candidate(1, "£1", 0.9)]
-    assert decide.past(candidates, decided(candidates), "previous").doubt == "no earlier"
+    assert decide.past_value(candidates, decided(candidates), "previous").doubt == "no earlier"
 
 
 def test_an_ending_that_matches_no_item_or_an_unread_passage_leaves_the_list_in_doubt():
     added = [candidate(1, "judo", 0.9, "item"), candidate(2, "choir", 0.9, "item"), candidate(3, "chess", 0.9, "item")]
     for ended, certainty in (("judo", "sure"), ("that one", "unsure")):
         candidates = [*added, candidate(4, ended, 0.9, "ended")]
-        assert decide.items(candidates, decided(candidates), is_all_read=True).certainty == certainty
-    unsure = decide.items(added, decided(added), is_all_read=False)
+        assert decide.list_items(candidates, decided(candidates), is_all_read=True).certainty == certainty
+    unsure = decide.list_items(added, decided(added), is_all_read=False)
     assert (unsure.certainty, unsure.values) == ("unsure", ["judo", "choir", "chess"])
 
 
@@ -91,15 +94,17 @@ def test_an_ending_that_matches_no_item_or_an_unread_passage_leaves_the_list_in_
     ],
 )
 def test_two_wordings_of_one_value_are_the_same(one, other, is_same):
-    assert same_value(one, other) == same_value(other, one) == is_same
+    assert is_same_value(one, other) == is_same_value(other, one) == is_same
 
 
 def test_a_writing_models_agreement_tips_a_close_call_and_cannot_overturn_a_clear_one():
     old, new = candidates = [candidate(1, "£1", 0.95), candidate(2, "£2", 0.55)]
     close = replace(decided(candidates, 0.5, 0.02), candidates=candidates)
-    assert (close.certainty, choose_candidate.updated(close, new).values) == ("unsure", ["£2"])
+    assert (close.certainty, choose_candidate.update_decision(close, new).values) == ("unsure", ["£2"])
     new.states = 0.97
-    assert choose_candidate.updated(replace(decided(candidates, 0.84), candidates=candidates), old).values != ["£1"]
+    assert choose_candidate.update_decision(replace(decided(candidates, 0.84), candidates=candidates), old).values != [
+        "£1"
+    ]
 
 
 def test_passages_of_one_time_are_rivals_and_not_a_change():

@@ -4,7 +4,7 @@ import pytest
 
 from stilltrue import Memory
 from stilltrue.answer.compound_questions import split
-from stilltrue.text.value_kinds import same_value
+from stilltrue.text.value_kinds import is_same_value
 
 RENT = {"text": "The rent is £825 a month.", "time": "2025-01-08", "author": "Marta"}
 RISE = {"text": "From 1 September the rent will be £870.", "time": "2025-07-20", "author": "Marta"}
@@ -60,7 +60,7 @@ def test_one_scopes_value_does_not_replace_anothers(memory, home):
 
 @pytest.mark.parametrize(("one", "other"), [("Block A", "Block B"), ("gate A12", "gate B12"), ("£50", "€50")])
 def test_a_letter_or_a_currency_tells_values_apart(one, other):
-    assert not same_value(one, other) and same_value(one, f"the {one}")
+    assert not is_same_value(one, other) and is_same_value(one, f"the {one}")
 
 
 def test_a_passage_from_a_superseded_document_is_not_sure(memory, write):

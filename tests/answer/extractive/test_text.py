@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from stilltrue.answer import compound_questions
 from stilltrue.answer.extractive import markup
-from stilltrue.answer.extractive.question_kinds import kind_of_question
-from stilltrue.answer.quotes.verbatim import verbatim
-from stilltrue.text.sentence_windows import LONGEST_SENTENCE, windows
+from stilltrue.answer.extractive.question_kinds import classify_question
+from stilltrue.answer.quotes.verbatim import find_verbatim_quote
+from stilltrue.text.sentence_windows import MAX_SENTENCE_CHARACTERS, window_spans
 
 TEXTS = st.lists(st.sampled_from(["word ", "Dr. ", "£6.50", ". ", "?\n", "\n\n", "x" * 90, "- [ ] ", "é", "’s "])).map(
     "".join
@@ -19,15 +19,15 @@ TEXTS = st.lists(st.sampled_from(["word ", "Dr. ", "£6.50", ". ", "?\n", "\n\n"
 
 @given(TEXTS.filter(bool))
 def test_passages_cover_the_text_and_none_is_too_long(text):
-    found = windows(text * 4)
+    found = window_spans(text * 4)
     assert found[0][0] == 0 and found[-1][1] == len(text) * 4
     assert all(one[0] < other[0] <= one[1] < other[1] for one, other in pairwise(found))
-    assert all(end - start <= LONGEST_SENTENCE for start, end in found)
+    assert all(end - start <= MAX_SENTENCE_CHARACTERS for start, end in found)
 
 
 @given(TEXTS, TEXTS)
 def test_a_facts_quotation_is_always_a_part_of_its_source(sentence, source):
-    assert verbatim(sentence, None, source) in source
+    assert find_verbatim_quote(sentence, None, source) in source
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_facts_quotation_is_always_a_part_of_its_source(sentence, source):
     ],
 )
 def test_a_facts_quotation_has_its_value_and_no_other(sentence, value, quoted):
-    assert verbatim(sentence, value, "I live in Leeds and work at Acme, paying £900.") == quoted
+    assert find_verbatim_quote(sentence, value, "I live in Leeds and work at Acme, paying £900.") == quoted
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_facts_quotation_has_its_value_and_no_other(sentence, value, quoted):
     ],
 )
 def test_a_place_is_unticked_only_inside_an_open_item(text, is_open):
-    assert markup.is_unticked(text, text.index("HERE")) == is_open
+    assert markup.is_in_unchecked_todo(text, text.index("HERE")) == is_open
 
 
 @pytest.mark.parametrize(
@@ -103,4 +103,4 @@ def test_two_questions_in_one_are_split_and_one_with_an_and_is_not(question, spl
     ],
 )
 def test_the_kind_of_a_question_is_told_from_its_form(question, kind):
-    assert kind_of_question(question) == kind
+    assert classify_question(question) == kind

@@ -7,24 +7,24 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from stilltrue.answer import evidence
-from stilltrue.answer.draft import Draft, joined, once_each
-from stilltrue.answer.evidence import Piece
+from stilltrue.answer.draft import AnswerDraft, join_paragraphs, unique_sources
+from stilltrue.answer.evidence import EvidenceItem
 from stilltrue.context import Context
-from stilltrue.documents import plain
-from stilltrue.facts.fact_text import defused, sources_of
-from stilltrue.facts.transactions import read_facts
+from stilltrue.documents import sanitize_text
+from stilltrue.facts.fact_text import escape_citations, format_fact_sources
+from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.ids import Id, cited_ids, parse_id
 from stilltrue.observations import USER
 from stilltrue.store import chunks
-from stilltrue.store.chats import Line
-from stilltrue.text.formatting import counted, written_day, written_period
-from stilltrue.text.mentioned_dates import spoken_in
-from stilltrue.text.periods import Calendar
+from stilltrue.store.chats import ChatMessageRow
+from stilltrue.text.formatting import format_count, format_day, format_period
+from stilltrue.text.mentioned_dates import find_mentioned_periods
+from stilltrue.text.periods import UserCalendar
 from stilltrue.text.periods.spans import DAY
 from stilltrue.text.periods.tokens import CARDINALS, ORDINALS
-from stilltrue.text.terms import telling, words
+from stilltrue.text.terms import content_terms, split_words
 
-AT_A_TIME = 3
+RESULTS_PER_REPLY = 3
 _LONGEST = 120
 _NOUN = r"(?:one|thing|result|source|item|hit|match|answer|article|note|message|mail|email|page|link|quote|file|bit)"
 _FOUND = r"(?: (?:that )?you (?:\w+ )?(?:found|mentioned|showed(?: me)?|listed|gave(?: me)?|had|saw|cited|quoted))?"
@@ -61,121 +61,127 @@ _SMALL_TALK = re.compile(
 )
 
 
-class Pointer(NamedTuple):
+class ResultReference(NamedTuple):
     asks: str
     which: int | str
     """A place from 1, or "last", "other", "next", "previous", "others", "same", "first 2", or "with" and some words."""
 
 
-def read(message: str) -> Pointer | None:
+def parse_reference(message: str) -> ResultReference | None:
     if len(message) > _LONGEST:
         return None
     text = " ".join(re.findall(r"#?\w+", message.lower())).removesuffix(" please").removesuffix(" again")
     text = _OPENER.sub("", text, count=1)
     if _ELSE.fullmatch(text):
-        return Pointer("show", "others")
+        return ResultReference("show", "others")
     for asks, form in _ASKS.items():
         if re.fullmatch(form.replace("{}", re.sub(r"\?P<\w+>", "?:", _WHICH)), text):
-            return Pointer(asks, _which(re.search(rf"(?<!\w){_WHICH}\b", text)))
+            return ResultReference(asks, _parse_selector(re.search(rf"(?<!\w){_WHICH}\b", text)))
     match = _SECOND_OF_ANYTHING.fullmatch(text)
-    return Pointer("show", _place(match["nth"])) if match else None
+    return ResultReference("show", _parse_position(match["nth"])) if match else None
 
 
-def asks_when_said(message: str) -> bool:
+def asks_for_source_date(message: str) -> bool:
     """ "When was that?" asks when the passage is from. "When is it?" and "what time?" ask what it says."""
-    return not {"was", "did", "ago", "on", "of"}.isdisjoint(words(message))
+    return not {"was", "did", "ago", "on", "of"}.isdisjoint(split_words(message))
 
 
-def _which(match: re.Match[str] | None) -> int | str:
+def _parse_selector(match: re.Match[str] | None) -> int | str:
     if match is None or match["same"]:
         return "same"
     if word := match["nth"] or match["number"]:
-        return word if word == "last" else _place(word)
+        return word if word == "last" else _parse_position(word)
     if match["count"] or match["words"]:
-        return f"first {CARDINALS.get(match['count'], AT_A_TIME)}" if match["count"] else f"with {match['words']}"
+        return (
+            f"first {CARDINALS.get(match['count'], RESULTS_PER_REPLY)}" if match["count"] else f"with {match['words']}"
+        )
     if match["other"] == "other" and " you " not in match[0]:
         return "other"
     return "previous" if match["previous"] else "others" if match["others"] else "next"
 
 
-def _place(word: str) -> int:
+def _parse_position(word: str) -> int:
     return {**ORDINALS, **CARDINALS}.get(word) or int(re.sub(r"\D", "", word) or 0)
 
 
-def with_a_list(lines: list[Line]) -> Line | None:
+def last_answer_with_results(lines: list[ChatMessageRow]) -> ChatMessageRow | None:
     """The last answer, or if that found nothing, one shortly before it that did."""
     answers = [line for line in lines[-6:] if line.role == "assistant"]
     return next((line for line in reversed(answers) if line.found or line.outside), answers[-1] if answers else None)
 
 
-def small_talk(message: str) -> Draft | None:
+def small_talk_reply(message: str) -> AnswerDraft | None:
     if not _SMALL_TALK.fullmatch(message):
         return None
-    return Draft('Ask me what you read, wrote or said, such as "what did I do on Tuesday?", or tell me a fact to keep.')
+    return AnswerDraft(
+        'Ask me what you read, wrote or said, such as "what did I do on Tuesday?", or tell me a fact to keep.'
+    )
 
 
-def answer(context: Context, pointer: Pointer, last: Line) -> Draft:
+def answer(context: Context, pointer: ResultReference, last: ChatMessageRow) -> AnswerDraft:
     """The list stays as it was, so that "the third one" can follow "the second one"."""
     outer = {parse_id(row["id"], "web", "query"): row for row in last.outside}
     found = dict.fromkeys(cited_ids(last.text) if outer else (), True) | dict(last.found)
     focus = [name for name in cited_ids(last.text) if name in found]
     earlier = re.findall(r"^Earlier\b.* \[\[(chunk_\d+)\]\]$", last.text, re.MULTILINE)
     own_names = context.settings.get("user.name")
-    with read_facts(context) as fact_reader:
+    with fact_read_transaction(context) as fact_reader:
 
-        def opened(name: Id) -> list[Piece]:
+        def opened(name: Id) -> list[EvidenceItem]:
             if name in outer:
-                return [Piece(evidence.from_kept(outer[name], fact_reader.tx.scope))]
-            group = evidence.opened(fact_reader, [name], own_names)
+                return [EvidenceItem(evidence.deserialize_source(outer[name], fact_reader.tx.scope))]
+            group = evidence.load_by_ids(fact_reader, [name], own_names)
             return [_as_earlier(piece) if piece.id in earlier else piece for piece in group]
 
         if str(pointer.which).startswith("with "):
-            wanted = telling(str(pointer.which))
-            names = [name for name in found for piece in opened(name)[:1] if wanted <= telling(piece.line())][:1]
+            wanted = content_terms(str(pointer.which))
+            names = [
+                name for name in found for piece in opened(name)[:1] if wanted <= content_terms(piece.format_line())
+            ][:1]
         else:
-            names = _pointed_at(pointer, found, focus)
+            names = _referenced_ids(pointer, found, focus)
         groups, around = list(filter(None, map(opened, names))), []
         for group in groups[:1] if pointer.asks == "more" else ():
             if group[0].id.kind == "chunk":
-                shown = chunks.show(fact_reader.tx, group[0].id.number, 2)
+                shown = chunks.fetch_with_neighbours(fact_reader.tx, group[0].id.number, 2)
                 near = ([c for c in side if abs(c.time - shown.time) < DAY] for side in (shown.before, shown.after))
-                before, after = (evidence.of_chunks(fact_reader, side, own_names, with_history=True) for side in near)
+                before, after = (evidence.from_chunks(fact_reader, side, own_names, with_history=True) for side in near)
                 around = [*before, *group, *after]
     if not groups:
-        return Draft(_nothing(pointer, found, names), found=list(last.found))
-    parts, given = [], dict[str, Piece]()
+        return AnswerDraft(_no_result_message(pointer, found, names), found=list(last.found))
+    parts, given = [], dict[str, EvidenceItem]()
     for group in [around] if around else groups:
-        parts.append(defused(_told(pointer.asks, group[0], context.calendar())))
-        parts += [_tidy(piece).line() for piece in group if piece.id not in given]
-        given |= {piece.id: _tidy(piece) for piece in group}
-    return Draft(
-        joined(*parts),
-        once_each(*(piece.source for piece in given.values())),
+        parts.append(escape_citations(_describe_source(pointer.asks, group[0], context.calendar())))
+        parts += [_without_blank_lines(piece).format_line() for piece in group if piece.id not in given]
+        given |= {piece.id: _without_blank_lines(piece) for piece in group}
+    return AnswerDraft(
+        join_paragraphs(*parts),
+        unique_sources(*(piece.source for piece in given.values())),
         [fact for piece in given.values() for fact in filter(None, (piece.fact, *piece.repeats))],
         found=[(name, is_shown or name in names) for name, is_shown in last.found],
     )
 
 
-def suggested(draft: Draft) -> list[str]:
+def suggest_questions(draft: AnswerDraft) -> list[str]:
     """Only those that are known to lead somewhere."""
     return ["What else did you find?"] if any(not is_shown for _, is_shown in draft.found) else []
 
 
-def _pointed_at(pointer: Pointer, found: dict[Id, bool], focus: list[Id]) -> list[Id]:
+def _referenced_ids(pointer: ResultReference, found: dict[Id, bool], focus: list[Id]) -> list[Id]:
     names, shown = list(found), [name for name, is_shown in found.items() if is_shown]
     if isinstance(pointer.which, int):
         return names[pointer.which - 1 : pointer.which] if pointer.which else []
     if pointer.which == "last":
         return shown[-1:]
     if pointer.which == "same":
-        return focus[:AT_A_TIME]
+        return focus[:RESULTS_PER_REPLY]
     if pointer.which.startswith("first "):
         return names[: int(pointer.which[-1])]
     if pointer.which == "previous":
         return names[: names.index(focus[0])][-1:] if focus else []
     unshown = [name for name in names if name not in shown]
     if pointer.which == "others":
-        return unshown[:AT_A_TIME]
+        return unshown[:RESULTS_PER_REPLY]
     passed = [name for name in shown if name not in focus]
     # Of two that were given, "the other one" is the second. "The other thing you found" may not have been given.
     if pointer.which == "other" and len(shown) == 2:
@@ -184,44 +190,44 @@ def _pointed_at(pointer: Pointer, found: dict[Id, bool], focus: list[Id]) -> lis
     return (following or unshown or passed or focus[1:])[:1]
 
 
-def _nothing(pointer: Pointer, found: dict[Id, bool], names: list[Id]) -> str:
+def _no_result_message(pointer: ResultReference, found: dict[Id, bool], names: list[Id]) -> str:
     if names:
         return "That has changed or been erased since. Ask the question again."
     if not found:
         return "The last answer found nothing to point at. Ask a whole question."
     if isinstance(pointer.which, int):
-        return f"The last answer found only {counted(len(found), 'thing')}."
+        return f"The last answer found only {format_count(len(found), 'thing')}."
     return "None of what I found has that." if pointer.which.startswith("with ") else "That is all that I found."
 
 
-def _as_earlier(piece: Piece) -> Piece:
+def _as_earlier(piece: EvidenceItem) -> EvidenceItem:
     return replace(piece, source=replace(piece.source, standing="Earlier, and since replaced", outdated=True))
 
 
-def _tidy(piece: Piece) -> Piece:
+def _without_blank_lines(piece: EvidenceItem) -> EvidenceItem:
     """An empty line would end its paragraph."""
     return replace(piece, source=replace(piece.source, quote=re.sub(r"\n\s*\n", "\n", piece.source.quote).strip()))
 
 
-def _told(asks: str, piece: Piece, calendar: Calendar) -> str:
+def _describe_source(asks: str, piece: EvidenceItem, calendar: UserCalendar) -> str:
     source = piece.source
     if asks == "when":
         moment = piece.fact.valid_from if piece.fact else source.time
         clock = f", at {moment:%H:%M}" if moment.time() != time() else ""
         meant = [
-            f" In it, “{one.period.phrase}” is {written_period(one.period)}."
-            for one in spoken_in(source.text, source.time, calendar)[:2]
+            f" In it, “{one.period.phrase}” is {format_period(one.period)}."
+            for one in find_mentioned_periods(source.text, source.time, calendar)[:2]
         ]
-        passed = (calendar.now.date() - moment.date()).days
-        ago = f" That was {counted(passed, 'day')} ago." if passed > 0 else ""
-        return f"That is from {moment:%A} {written_day(moment)}{clock}.{ago}{''.join(meant)}"
+        passed = (calendar.local_now.date() - moment.date()).days
+        ago = f" That was {format_count(passed, 'day')} ago." if passed > 0 else ""
+        return f"That is from {moment:%A} {format_day(moment)}{clock}.{ago}{''.join(meant)}"
     if asks == "who":
-        who = sources_of(piece.fact) if piece.fact else "you" if source.author == USER else source.author
+        who = format_fact_sources(piece.fact) if piece.fact else "you" if source.author == USER else source.author
         return f"That is from {who}." if who else "That has no author on record."
     if asks == "where":
         places = list(filter(None, [source.title, source.app, unquote(source.url or "").removeprefix("file://")]))
         return (
-            plain(f"That is from {', '.join(places)}.")
+            sanitize_text(f"That is from {', '.join(places)}.")
             if places and not piece.fact
             else "That was given to me directly."
         )

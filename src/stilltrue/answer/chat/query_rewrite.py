@@ -6,16 +6,16 @@ from dataclasses import replace
 from stilltrue.answer import evidence
 from stilltrue.answer.chat import follow_ups
 from stilltrue.answer.events import relative_periods
-from stilltrue.answer.extractive.question_kinds import kind_of_question
-from stilltrue.answer.question import Asked
+from stilltrue.answer.extractive.question_kinds import classify_question
+from stilltrue.answer.question import ContextualQuestion
 from stilltrue.context import Context
-from stilltrue.facts.transactions import read_facts
+from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.ids import cited_ids
 from stilltrue.observations import USER
-from stilltrue.store.chats import Line
+from stilltrue.store.chats import ChatMessageRow
 from stilltrue.text.english import STOP_WORDS
-from stilltrue.text.periods import Calendar, find_period
-from stilltrue.text.terms import words
+from stilltrue.text.periods import UserCalendar, find_period
+from stilltrue.text.terms import split_words
 
 _SHORT = re.compile(r"(?:(?:and|so|ok)\W+)?(?:(?:what|how) about )?(.{1,60}?)[?.\s]*", re.IGNORECASE)
 _NEXT_TO_THAT = re.compile(r"((?:the \w+ )?(?:before|after)|since)( that| then)?", re.IGNORECASE)
@@ -29,50 +29,50 @@ _AUXILIARY = re.compile(rf"(?: ({'|'.join(_PAST_OF)})|(?:(?<=[Ww]hat)|(?<=[Ww]ho
 _LONGEST = 400
 
 
-def completed(context: Context, asked: Asked, lines: list[Line]) -> Asked:
+def complete_question(context: Context, asked: ContextualQuestion, lines: list[ChatMessageRow]) -> ContextualQuestion:
     said = [line.text[:_LONGEST] for line in lines if line.role == "user"]
-    whole = [text for text in said if not (follow_ups.read(text) or follow_ups.small_talk(text))]
-    earlier = next((text for text in reversed(whole) if not _NEXT_TO_THAT.fullmatch(_short(text))), "")
+    whole = [text for text in said if not (follow_ups.parse_reference(text) or follow_ups.small_talk_reply(text))]
+    earlier = next((text for text in reversed(whole) if not _NEXT_TO_THAT.fullmatch(_strip_lead_in(text))), "")
     subject, message = _last_subject(whole, context.calendar()), asked.text
-    is_of_time = _NEXT_TO_THAT.fullmatch(_short(message)) or find_period(
-        _short(message), context.calendar(), certain=True
+    is_of_time = _NEXT_TO_THAT.fullmatch(_strip_lead_in(message)) or find_period(
+        _strip_lead_in(message), context.calendar(), certain=True
     )
     text = _with_period(message, earlier, said[-1:] == [earlier], context.calendar()) if is_of_time else None
-    text = text or _with_another(message, subject, context.calendar()) or message
-    after = subject if subject and text == message and _leans_back(message) else None
-    if (last := follow_ups.with_a_list(lines)) is None:
+    text = text or _with_new_subject(message, subject, context.calendar()) or message
+    after = subject if subject and text == message and _is_follow_up(message) else None
+    if (last := follow_ups.last_answer_with_results(lines)) is None:
         return replace(asked, text=text, after=after)
-    with read_facts(context) as fact_reader:
+    with fact_read_transaction(context) as fact_reader:
         names = [name for name in cited_ids(last.text) if name in dict(last.found)]
-        cited = tuple(piece.source for piece in evidence.opened(fact_reader, names, ""))
+        cited = tuple(piece.source for piece in evidence.load_by_ids(fact_reader, names, ""))
     people = [name for name in {source.author for source in cited} if name and name not in (USER, "assistant")]
     if len(people) == 1 and not _NAME.search(text) and _PERSON.search(text):
         text = _PERSON.sub(lambda _: people[0], text, count=1)
-        after = None if kind_of_question(text) == "passage" else after
+        after = None if classify_question(text) == "passage" else after
     return replace(asked, text=text, cited=cited, after=after)
 
 
-def _last_subject(questions: list[str], calendar: Calendar) -> str:
+def _last_subject(questions: list[str], calendar: UserCalendar) -> str:
     """The last question that stands alone, with the names and periods that later ones put into it."""
     subject = ""
     for question in questions:
-        if find_period(_short(question), calendar, certain=True):
+        if find_period(_strip_lead_in(question), calendar, certain=True):
             subject = _with_period(question, subject, True, calendar) or subject
-        elif not _NEXT_TO_THAT.fullmatch(_short(question)):
-            subject = _with_another(question, subject, calendar) or (
-                subject if subject and _leans_back(question) else question
+        elif not _NEXT_TO_THAT.fullmatch(_strip_lead_in(question)):
+            subject = _with_new_subject(question, subject, calendar) or (
+                subject if subject and _is_follow_up(question) else question
             )
     return subject
 
 
-def _leans_back(message: str) -> bool:
+def _is_follow_up(message: str) -> bool:
     """A few keywords are a question of their own, however short."""
-    return kind_of_question(message) == "followup" and not STOP_WORDS.isdisjoint(words(message))
+    return classify_question(message) == "followup" and not STOP_WORDS.isdisjoint(split_words(message))
 
 
-def _with_another(message: str, earlier: str, calendar: Calendar) -> str | None:
+def _with_new_subject(message: str, earlier: str, calendar: UserCalendar) -> str | None:
     """The earlier question, about the person or thing that the message names: "and Sam?", "what about the water?"."""
-    short = _short(message)
+    short = _strip_lead_in(message)
     if not (earlier and short) or message.strip().startswith(short):
         return None
     if name := re.fullmatch(r"(?:for )?([A-Z][a-z]+(?: [A-Z][a-z]+)?)(?:['’]s)?", short):
@@ -85,7 +85,7 @@ def _with_another(message: str, earlier: str, calendar: Calendar) -> str | None:
             return f"{earlier[: own.start()]}{new}{earlier[own.end() :]}"
     elif not (_THING.fullmatch(short) and (old := next(reversed([*_THING.finditer(earlier)]), None))):
         return None
-    elif not earlier[old.end() :].strip("?. ") and STOP_WORDS.isdisjoint(words(old[0])[1:]):
+    elif not earlier[old.end() :].strip("?. ") and STOP_WORDS.isdisjoint(split_words(old[0])[1:]):
         return f"{earlier[: old.start()]}{short}?"
     return None
 
@@ -94,25 +94,25 @@ def _in_the_past_tense(question: str) -> str:
     return _AUXILIARY.sub(lambda match: f" {_PAST_OF[match[1] or 'is']}", question, count=1)
 
 
-def _short(text: str) -> str:
+def _strip_lead_in(text: str) -> str:
     match = _SHORT.fullmatch(text.strip())
     return match[1] if match else ""
 
 
-def _with_period(message: str, earlier: str, is_just_asked: bool, calendar: Calendar) -> str | None:
+def _with_period(message: str, earlier: str, is_just_asked: bool, calendar: UserCalendar) -> str | None:
     """The earlier question, for the period that the message names."""
-    short, counted = _short(message), relative_periods.read(earlier, calendar)
+    short, counted = _strip_lead_in(message), relative_periods.parse(earlier, calendar)
     dated = None if counted else find_period(earlier, calendar)
     before, after = (
         (re.sub(r"(?i)\b(?:on|in) $", "", earlier[: dated.start]), earlier[dated.end :]) if dated else ("", "")
     )
     if short and (named := find_period(short, calendar, certain=True)):
         is_added = not (dated or counted or message.strip().startswith(short))
-        if is_added and earlier and is_just_asked and kind_of_question(earlier) in ("value", "list", "count"):
+        if is_added and earlier and is_just_asked and classify_question(earlier) in ("value", "list", "count"):
             asked = _in_the_past_tense(earlier) if named.period.end <= calendar.present else earlier
             return f"{asked.rstrip('?. ')} {short}?"
         # "And Monday?" is no question to put another day into.
-        is_whole = dated and not find_period(_short(earlier), calendar, certain=True)
+        is_whole = dated and not find_period(_strip_lead_in(earlier), calendar, certain=True)
         return f"{earlier[: dated.start]}{short}{after}" if dated and is_whole else short
     if not (earlier and (step := _NEXT_TO_THAT.fullmatch(short))):
         return None

@@ -7,12 +7,12 @@ from typing import Protocol
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.ids import Id, parse_id
 from stilltrue.store import chats, tombstones
-from stilltrue.store.chats import Line
+from stilltrue.store.chats import ChatMessageRow
 from stilltrue.store.database import Transaction
 
 # More than a context has room for.
-MOST_LINES = 60
-MOST_INCOGNITO = 100
+MAX_MESSAGES = 60
+MAX_INCOGNITO_CHATS = 100
 _INCOGNITO = "incognito_"
 
 
@@ -23,16 +23,16 @@ class Transcript(Protocol):
     @property
     def is_stored(self) -> bool: ...
 
-    def recent(self, tx: Transaction) -> list[Line]:
+    def recent_messages(self, tx: Transaction) -> list[ChatMessageRow]:
         """The latest summary, if there is one, and the messages after it."""
         ...
 
-    def has(self, tx: Transaction, gid: bytes) -> bool: ...
+    def has_message(self, tx: Transaction, gid: bytes) -> bool: ...
 
-    def add(self, tx: Transaction, line: Line, gids: Mapping[Id, bytes], read: Iterable[bytes]) -> None: ...
+    def add(self, tx: Transaction, line: ChatMessageRow, gids: Mapping[Id, bytes], read: Iterable[bytes]) -> None: ...
 
 
-class Stored:
+class StoredTranscript:
     is_stored = True
 
     def __init__(self, number: int | None) -> None:
@@ -42,47 +42,47 @@ class Stored:
     def id(self) -> str:
         return Id("chat", self._number or 0)
 
-    def recent(self, tx: Transaction) -> list[Line]:
-        return [] if self._number is None else chats.recent(tx, chats.gid_of(tx, self._number), MOST_LINES)
+    def recent_messages(self, tx: Transaction) -> list[ChatMessageRow]:
+        return [] if self._number is None else chats.recent_messages(tx, chats.chat_gid(tx, self._number), MAX_MESSAGES)
 
-    def has(self, tx: Transaction, gid: bytes) -> bool:
+    def has_message(self, tx: Transaction, gid: bytes) -> bool:
         return chats.has_message(tx, gid)
 
-    def add(self, tx: Transaction, line: Line, gids: Mapping[Id, bytes], read: Iterable[bytes]) -> None:
+    def add(self, tx: Transaction, line: ChatMessageRow, gids: Mapping[Id, bytes], read: Iterable[bytes]) -> None:
         self._number, chat = chats.open_chat(tx, self._number)
         chats.add_message(tx, chat, line, gids, read)
 
 
-class Incognito:
+class IncognitoTranscript:
     """It has no links for `forget` to follow, so any erasure empties it."""
 
     is_stored = False
 
     def __init__(self) -> None:
         self.id = _INCOGNITO + secrets.token_hex(6)
-        self._lines: list[Line] = []
+        self._lines: list[ChatMessageRow] = []
         self._tombstones: object = None
 
-    def recent(self, tx: Transaction) -> list[Line]:
-        if (now := tombstones.version(tx)) != self._tombstones:
+    def recent_messages(self, tx: Transaction) -> list[ChatMessageRow]:
+        if (now := tombstones.erasure_version(tx)) != self._tombstones:
             self._lines, self._tombstones = [], now
         return list(self._lines)
 
-    def has(self, tx: Transaction, gid: bytes) -> bool:
-        return any(line.gid == gid for line in self.recent(tx))
+    def has_message(self, tx: Transaction, gid: bytes) -> bool:
+        return any(line.gid == gid for line in self.recent_messages(tx))
 
-    def add(self, tx: Transaction, line: Line, gids: Mapping[Id, bytes], read: Iterable[bytes]) -> None:
+    def add(self, tx: Transaction, line: ChatMessageRow, gids: Mapping[Id, bytes], read: Iterable[bytes]) -> None:
         if line.role == "summary":
             covered = set(read)
             ends = [place for place, other in enumerate(self._lines, 1) if other.gid in covered]
             self._lines = [line, *self._lines[max(ends, default=0) :]]
         else:
-            self._lines = [*self._lines[-MOST_LINES:], line]
+            self._lines = [*self._lines[-MAX_MESSAGES:], line]
 
 
-class Transcripts:
+class TranscriptRegistry:
     def __init__(self) -> None:
-        self._incognito: dict[str, Incognito] = {}
+        self._incognito: dict[str, IncognitoTranscript] = {}
 
     def open(self, chat: str | None, incognito: bool) -> Transcript:
         if isinstance(chat, str) and chat.startswith(_INCOGNITO):
@@ -92,12 +92,12 @@ class Transcripts:
                 )
             opened = self._incognito.pop(chat)
         elif not incognito:
-            return Stored(None if chat is None else parse_id(chat, "chat").number)
+            return StoredTranscript(None if chat is None else parse_id(chat, "chat").number)
         elif chat is None:
-            opened = Incognito()
+            opened = IncognitoTranscript()
         else:
             raise UsageError("A stored chat cannot go on incognito. Leave the chat out to start one.")
         self._incognito[opened.id] = opened
-        for idle in list(self._incognito)[:-MOST_INCOGNITO]:
+        for idle in list(self._incognito)[:-MAX_INCOGNITO_CHATS]:
             self._incognito.pop(idle, None)
         return opened

@@ -5,28 +5,28 @@ from dataclasses import replace
 from functools import partial
 
 from stilltrue.answer import compound_questions, retrieval
-from stilltrue.answer.draft import Draft, joined, listed, once_each
+from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, unique_sources
 from stilltrue.answer.events import find_event, relative_periods
-from stilltrue.answer.events.find_event import Taken
-from stilltrue.answer.events.relative_periods import Relative
-from stilltrue.answer.question import Asked
-from stilltrue.answer.quotes import answer_text, generic_words
+from stilltrue.answer.events.find_event import EventMatch
+from stilltrue.answer.events.relative_periods import RelativePeriod
+from stilltrue.answer.question import ContextualQuestion
+from stilltrue.answer.quotes import answer_text, generic_questions
 from stilltrue.clock import localize
 from stilltrue.context import Context
 from stilltrue.errors import UsageError
-from stilltrue.facts.fact_text import defused
+from stilltrue.facts.fact_text import escape_citations
 from stilltrue.ids import Id
-from stilltrue.results.search import Period, Source
-from stilltrue.search.filters import Filters
-from stilltrue.text.formatting import counted, written_day, written_period
-from stilltrue.text.periods import Calendar, find_period
-from stilltrue.text.periods.spans import DAY, Span, days
-from stilltrue.text.sentence_types import capitalised, is_of_self
-from stilltrue.text.terms import telling, terms
+from stilltrue.results.search import CitedSource, TimeRange
+from stilltrue.search.filters import SearchFilters
+from stilltrue.text.formatting import format_count, format_day, format_period
+from stilltrue.text.periods import UserCalendar, find_period
+from stilltrue.text.periods.spans import DAY, LocalTimeSpan, day_span
+from stilltrue.text.sentence_types import capitalised_terms, is_first_person
+from stilltrue.text.terms import content_terms, stemmed_terms
 
 # What was done "after the meeting" is what came soon after it, so a digest widens only until it finds something.
 _NEAR_DAYS = (3, 7, 31, 366)
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 _ENTRY = 80
 _THAT = ("that", "this", "it", "then", "that one")
 _ASKS_WHEN = re.compile(r"(?:when|what (?:day|date)|how long ago)(?: was| is)?\W*", re.IGNORECASE)
@@ -37,36 +37,36 @@ _ASKS_HOW_LONG = re.compile(
 )
 
 
-def answer(context: Context, asked: Asked) -> Draft:
+def answer(context: Context, asked: ContextualQuestion) -> AnswerDraft:
     return compound_questions.answer(asked, partial(_answer_one, context))
 
 
-def _answer_one(context: Context, asked: Asked) -> Draft:
-    phrase = relative_periods.read(asked.text, context.calendar())
+def _answer_one(context: Context, asked: ContextualQuestion) -> AnswerDraft:
+    phrase = relative_periods.parse(asked.text, context.calendar())
     if phrase is None:
-        return _plain(context, asked)
+        return _answer_without_event(context, asked)
     focus = asked.cited[0] if asked.cited else None
     points_back = focus and phrase.events[0].lower() in _THAT
-    plain = None if phrase.is_sure or points_back else _plain(context, asked)
+    plain = None if phrase.is_sure or points_back else _answer_without_event(context, asked)
     if plain and plain.decision and plain.decision.is_next_to_a_value:
         return plain
     if plain and plain.names_an_author and phrase.side == "of" and not phrase.is_inside:
         return plain  # How someone felt "during the party" is told after it.
-    if plain and (plain.findings.settles if phrase.is_inside else _tells_of_both(plain, phrase)):
+    if plain and (plain.findings.has_exact_answer if phrase.is_inside else _covers_event_and_question(plain, phrase)):
         return plain
     try:
-        spans, taken = _located(context, phrase, asked.filters, focus)
+        spans, taken = _locate_events(context, phrase, asked.filters, focus)
     except UsageError as unknown:
-        draft = plain or _plain(context, asked)
-        if phrase.is_sure and not (draft.findings.given or _tells_of_both(draft, phrase)):
-            text = "I found no such time in your memory." if _asks_when(phrase) else defused(str(unknown))
-            return Draft(text, notes=draft.notes, hits=draft.hits, warm=draft.warm)
+        draft = plain or _answer_without_event(context, asked)
+        if phrase.is_sure and not (draft.findings.given or _covers_event_and_question(draft, phrase)):
+            text = "I found no such time in your memory." if _asks_when(phrase) else escape_citations(str(unknown))
+            return AnswerDraft(text, notes=draft.notes, hits=draft.hits, warm=draft.warm)
         return draft
-    if not _is_of_their_life(asked, phrase, list(taken.values())):
-        return plain or _plain(context, asked)
-    draft = _counted_from(context, asked, phrase, spans, taken)
+    if not _is_personal_event(asked, phrase, list(taken.values())):
+        return plain or _answer_without_event(context, asked)
+    draft = _answer_relative_to_event(context, asked, phrase, spans, taken)
     if plain and plain.has_answer and not draft.is_answer:
-        if _is_within(plain, phrase, draft.range) or not (
+        if _is_answered_in_period(plain, phrase, draft.range) or not (
             phrase.is_past and all(one.is_sure for one in taken.values())
         ):
             return plain
@@ -76,30 +76,30 @@ def _answer_one(context: Context, asked: Asked) -> Draft:
     return draft
 
 
-def period_of(context: Context, phrase: str, filters: Filters) -> tuple[Period, list[Taken]]:
+def resolve_period(context: Context, phrase: str, filters: SearchFilters) -> tuple[TimeRange, list[EventMatch]]:
     """For a model, which gives a period in words and never works out a date."""
     calendar = context.calendar()
     if mention := find_period(phrase[:200], calendar, certain=True):
         return mention.period, []
-    if read := relative_periods.read(f"What happened {phrase}", calendar):
-        spans, taken = _located(context, read, filters, None)
-        return _period(read, relative_periods.span(read, spans, calendar), calendar), list(taken.values())
+    if read := relative_periods.parse(f"What happened {phrase}", calendar):
+        spans, taken = _locate_events(context, read, filters, None)
+        return _period(read, relative_periods.resolve_span(read, spans, calendar), calendar), list(taken.values())
     if mention := find_period(phrase[:200], calendar):
         return mention.period, []
     raise UsageError('That is no period. Give one such as "last week", "May 2025" or "the day after the move".')
 
 
-def _located(
-    context: Context, phrase: Relative, filters: Filters, focus: Source | None
-) -> tuple[list[Span], dict[str, Taken]]:
+def _locate_events(
+    context: Context, phrase: RelativePeriod, filters: SearchFilters, focus: CitedSource | None
+) -> tuple[list[LocalTimeSpan], dict[str, EventMatch]]:
     """When each event was, and by its words, the passage that says so."""
     calendar, spans, taken = context.calendar(), [], {}
     for words in phrase.events:
         if date := find_period(words, calendar, certain=True):
-            spans.append(Span(date.period.start.replace(tzinfo=None), date.period.end.replace(tzinfo=None)))
+            spans.append(LocalTimeSpan(date.period.start.replace(tzinfo=None), date.period.end.replace(tzinfo=None)))
             continue
         if words.lower() in _THAT:
-            found = find_event.at(focus, calendar) if focus else None
+            found = find_event.event_from_source(focus, calendar) if focus else None
         else:
             found = find_event.find(context, words, filters, looks_ahead=not phrase.is_past)
         if found is None:
@@ -109,10 +109,10 @@ def _located(
     return spans, taken
 
 
-def _is_of_their_life(asked: Asked, phrase: Relative, taken: list[Taken]) -> bool:
+def _is_personal_event(asked: ContextualQuestion, phrase: RelativePeriod, taken: list[EventMatch]) -> bool:
     """ "Who ruled after the war?" is about what an article says, and not about when it was saved."""
     sources = [one.occasion.source for one in taken]
-    if is_of_self(asked.text) or all(s.author or find_event.is_of_a_calendar(s) for s in sources):
+    if is_first_person(asked.text) or all(s.author or find_event.is_calendar_entry(s) for s in sources):
         return True
     # With no author, only its brevity tells a note of the user's from a sentence of an article.
     is_counted = phrase.unit not in (None, "near") and not phrase.is_inside
@@ -120,23 +120,26 @@ def _is_of_their_life(asked: Asked, phrase: Relative, taken: list[Taken]) -> boo
     return is_counted or is_short
 
 
-def _asks_when(phrase: Relative) -> bool:
+def _asks_when(phrase: RelativePeriod) -> bool:
     return phrase.side == "of" and bool(_ASKS_WHEN.fullmatch(phrase.rest))
 
 
-def _plain(context: Context, asked: Asked) -> Draft:
+def _answer_without_event(context: Context, asked: ContextualQuestion) -> AnswerDraft:
     return retrieval.answer(context, asked, retrieval.search(context, asked))
 
 
-def _tells_of_both(draft: Draft, phrase: Relative) -> bool:
+def _covers_event_and_question(draft: AnswerDraft, phrase: RelativePeriod) -> bool:
     """ "After the road trip we went hiking" answers by itself, and so does a fact's history."""
-    if draft.findings.settles:
+    if draft.findings.has_exact_answer:
         return True
-    event = {term for words in phrase.events for term in find_event.wanted_by(words)}
-    rest = find_event.wanted_by(phrase.rest) - event if telling(phrase.rest) else set()
-    names = capitalised(phrase.rest)
+    event = {term for words in phrase.events for term in find_event.event_terms(words)}
+    rest = find_event.event_terms(phrase.rest) - event if content_terms(phrase.rest) else set()
+    names = capitalised_terms(phrase.rest)
     for source in draft.sources:
-        present, author = set(terms(f"{source.title or ''} {source.text}")), set(terms(source.author or ""))
+        present, author = (
+            set(stemmed_terms(f"{source.title or ''} {source.text}")),
+            set(stemmed_terms(source.author or "")),
+        )
         subject = rest - author
         is_told = (
             2 * len(subject & present) >= len(subject) if subject else phrase.phrase.lower() in source.text.lower()
@@ -146,38 +149,48 @@ def _tells_of_both(draft: Draft, phrase: Relative) -> bool:
     return False
 
 
-def _is_within(draft: Draft, phrase: Relative, period: Period | None) -> bool:
+def _is_answered_in_period(draft: AnswerDraft, phrase: RelativePeriod, period: TimeRange | None) -> bool:
     """It answers the rest of the question, from inside the period or from the event's own day."""
-    rest = find_event.wanted_by(phrase.rest)
-    answering = [source for source in draft.sources if not rest.isdisjoint(terms(f"{source.author} {source.text}"))]
+    rest = find_event.event_terms(phrase.rest)
+    answering = [
+        source for source in draft.sources if not rest.isdisjoint(stemmed_terms(f"{source.author} {source.text}"))
+    ]
     return period is not None and any(period.start - DAY <= one.time < period.end + DAY for one in answering)
 
 
-def _counted_from(
-    context: Context, asked: Asked, phrase: Relative, spans: list[Span], taken: dict[str, Taken]
-) -> Draft:
-    calendar, sources = context.calendar(), once_each(*(one.occasion.source for one in taken.values()))
-    opening = Draft(joined(*(_naming(None if _asks_when(phrase) else w, one) for w, one in taken.items())), sources)
+def _answer_relative_to_event(
+    context: Context,
+    asked: ContextualQuestion,
+    phrase: RelativePeriod,
+    spans: list[LocalTimeSpan],
+    taken: dict[str, EventMatch],
+) -> AnswerDraft:
+    calendar, sources = context.calendar(), unique_sources(*(one.occasion.source for one in taken.values()))
+    opening = AnswerDraft(
+        join_paragraphs(*(_describe_event(None if _asks_when(phrase) else w, one) for w, one in taken.items())), sources
+    )
     told = frozenset[Id]().union(*(one.chunks for one in taken.values()))
     events = replace(opening, hits=[source for source in sources if source.id in told])
-    events.found = listed([source.id for source in sources], [])
+    events.found = follow_up_results([source.id for source in sources], [])
     if _asks_when(phrase) and taken:
         [one] = taken.values()
-        events.found = listed([sources[0].id], [other.source.id for other in one.others])
+        events.found = follow_up_results([sources[0].id], [other.source.id for other in one.others])
         events.hits += [other.source for other in one.others]
         return replace(events, is_answer=one.is_sure)
     if _ASKS_HOW_LONG.fullmatch(phrase.rest) and phrase.side in ("since", "between"):
-        end = spans[1].start if phrase.side == "between" else calendar.now
-        passed = counted(abs((end.date() - spans[0].start.date()).days), "day")
-        return replace(events, text=joined(f"{passed}.", opening.text), value=passed)
-    whole = relative_periods.span(phrase, spans, calendar)
+        end = spans[1].start if phrase.side == "between" else calendar.local_now
+        passed = format_count(abs((end.date() - spans[0].start.date()).days), "day")
+        return replace(events, text=join_paragraphs(f"{passed}.", opening.text), value=passed)
+    whole = relative_periods.resolve_span(phrase, spans, calendar)
     # What was ordered "the last time I went" is often told with the going.
     without = frozenset[Id]() if phrase.is_inside else told
     inner = replace(asked, text=phrase.rest, after=None, within=_period(phrase, whole, calendar), without=without)
     found = retrieval.search(context, inner)
     is_open = phrase.unit is None and phrase.side in ("before", "after")
-    for span in _widening(whole, phrase) if is_open and generic_words.is_general(inner.text, found) else ():
-        draft = _plain(context, replace(inner, within=_period(phrase, span, calendar)))
+    for span in (
+        _widening_spans(whole, phrase) if is_open and generic_questions.is_generic_question(inner.text, found) else ()
+    ):
+        draft = _answer_without_event(context, replace(inner, within=_period(phrase, span, calendar)))
         if draft.sources:
             break
     else:
@@ -186,37 +199,37 @@ def _counted_from(
     if phrase.is_inside and {source.id for source in draft.sources} <= {source.id for source in sources}:
         return replace(events, range=draft.range, notes=draft.notes, hits=[*events.hits, *draft.hits])
     draft.is_answer, draft.is_strict = draft.has_answer, phrase.is_sure
-    dates = written_period(draft.range)
+    dates = format_period(draft.range)
     if not draft.is_answer:
-        text = joined(f"I don't know: I found nothing on that, {dates}.", opening.text)
+        text = join_paragraphs(f"I don't know: I found nothing on that, {dates}.", opening.text)
         return replace(draft, text=text, sources=sources, opening=opening)
     # The value, or the reason for doubt, stays first.
     head, _, rest = draft.text.partition("\n\n") if draft.value or not draft.is_sure else ("", "", draft.text)
-    text = joined(head, opening.text, f"In that period, {dates}:", rest)
-    return replace(draft, text=text, sources=once_each(*sources, *draft.sources), opening=opening)
+    text = join_paragraphs(head, opening.text, f"In that period, {dates}:", rest)
+    return replace(draft, text=text, sources=unique_sources(*sources, *draft.sources), opening=opening)
 
 
-def _widening(whole: Span, phrase: Relative) -> list[Span]:
+def _widening_spans(whole: LocalTimeSpan, phrase: RelativePeriod) -> list[LocalTimeSpan]:
     if phrase.side == "before":
-        return [Span(whole.end - DAY * reach, whole.end) for reach in _NEAR_DAYS]
-    return [Span(whole.start, min(whole.start + DAY * reach, whole.end)) for reach in _NEAR_DAYS]
+        return [LocalTimeSpan(whole.end - DAY * reach, whole.end) for reach in _NEAR_DAYS]
+    return [LocalTimeSpan(whole.start, min(whole.start + DAY * reach, whole.end)) for reach in _NEAR_DAYS]
 
 
-def _period(phrase: Relative, span: Span, calendar: Calendar) -> Period:
-    return Period(localize(span.start, calendar.zone), localize(span.end, calendar.zone), phrase.phrase)
+def _period(phrase: RelativePeriod, span: LocalTimeSpan, calendar: UserCalendar) -> TimeRange:
+    return TimeRange(localize(span.start, calendar.zone), localize(span.end, calendar.zone), phrase.phrase)
 
 
-def _naming(words: str | None, taken: Taken) -> str:
+def _describe_event(words: str | None, taken: EventMatch) -> str:
     span = taken.occasion.span
-    whole = days(span.start) if span.days <= 1 else span
-    when = written_period(Period(whole.start, whole.end, ""))
+    whole = day_span(span.start) if span.days <= 1 else span
+    when = format_period(TimeRange(whole.start, whole.end, ""))
     line = (
         f"“{words[0].upper()}{words[1:]}” is taken as {when}" if words else f"The {taken.which} that I know of: {when}"
     )
     if not (words or taken.is_sure):
         line = f"Nothing says that it happened. The {taken.which} that speaks of it: {when}"
     elif taken.others:
-        dates = ", ".join(written_day(other.span.start) for other in taken.others[:_MOST_NAMED])
-        more = " and more" if len(taken.others) > _MOST_NAMED else ""
+        dates = ", ".join(format_day(other.span.start) for other in taken.others[:_MAX_NAMED])
+        more = " and more" if len(taken.others) > _MAX_NAMED else ""
         line += f". {'Others fit too' if words else 'Other times'}: {dates}{more}"
-    return joined(defused(line) + ".", answer_text.quoted_line(taken.occasion.source))
+    return join_paragraphs(escape_citations(line) + ".", answer_text.format_quote(taken.occasion.source))

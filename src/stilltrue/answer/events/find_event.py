@@ -6,27 +6,27 @@ from dataclasses import replace
 from datetime import time, timedelta
 from typing import NamedTuple
 
-from stilltrue.answer.quotes import answer_text, generic_words
-from stilltrue.answer.quotes.relevance import choose
-from stilltrue.answer.quotes.select_sentences import Quote, as_hit, quotable_spans, quotes_of
+from stilltrue.answer.quotes import answer_text, generic_questions
+from stilltrue.answer.quotes.relevance import choose_quotes
+from stilltrue.answer.quotes.select_sentences import Quote, as_hit, candidate_quotes, quotable_spans
 from stilltrue.clock import to_micros
 from stilltrue.context import Context
-from stilltrue.documents import CALENDAR, ONGOING
+from stilltrue.documents import CALENDAR_APP, ONGOING_EVENT_PREFIX
 from stilltrue.facts import outdated_chunks
 from stilltrue.ids import Id
-from stilltrue.results.search import Chunk, Copy, Hit, Source
-from stilltrue.search.filters import Filters
-from stilltrue.search.searcher import Found
+from stilltrue.results.search import Chunk, CitedSource, DuplicateChunk, SearchHit
+from stilltrue.search.filters import SearchFilters
+from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.store import chunks
-from stilltrue.text.mentioned_dates import spoken_in
-from stilltrue.text.periods import Calendar, find_period
-from stilltrue.text.periods.spans import Span, days
-from stilltrue.text.sentence_types import FRAMING
-from stilltrue.text.terms import telling, terms
+from stilltrue.text.mentioned_dates import find_mentioned_periods
+from stilltrue.text.periods import UserCalendar, find_period
+from stilltrue.text.periods.spans import LocalTimeSpan, day_span
+from stilltrue.text.sentence_types import QUESTION_FILLER_TERMS
+from stilltrue.text.terms import content_terms, stemmed_terms
 
 _HITS = 40
 # Each further search looks past the latest that has been found, since the best matches need not be the latest.
-_MOST_SEARCHES = 8
+_MAX_SEARCHES = 8
 _REPEATS = 8
 _NTH = {"second": 2, "third": 3, "fourth": 4, "fifth": 5}
 _ORDER = re.compile(
@@ -34,7 +34,9 @@ _ORDER = re.compile(
     r"|last(?! (?:week|month|year|night|\w+day)\b))\b(?: time(?: that)?)?",
     re.IGNORECASE,
 )
-_LIGHT = FRAMING.union(generic_words.MEDIA, terms("go take make visit attend speak see big appointment session"))
+_LIGHT = QUESTION_FILLER_TERMS.union(
+    generic_questions.MEDIUM_TERMS, stemmed_terms("go take make visit attend speak see big appointment session")
+)
 # Before an event's words and in their clause, these speak of it without its happening.
 _LEADS_AWAY = re.compile(
     r"\b(?:prep\w*|before|after|ahead of|agenda|remind\w*|should|must|need|have to|want|hope|maybe|cancel\w*|skip\w*"
@@ -56,15 +58,15 @@ _UNTIL = re.compile(r", (?:until|\d\d:\d\d to) (\d\d? \w{3} \d{4})")
 _MENTION, _ACCOUNT, _ENTRY = range(3)
 
 
-class Occasion(NamedTuple):
-    source: Source
-    span: Span
+class EventOccurrence(NamedTuple):
+    source: CitedSource
+    span: LocalTimeSpan
     rank: int
 
 
-class Taken(NamedTuple):
-    occasion: Occasion
-    others: list[Occasion]
+class EventMatch(NamedTuple):
+    occasion: EventOccurrence
+    others: list[EventOccurrence]
     """One for each other day that fits."""
     which: str
     """Such as "latest"."""
@@ -76,38 +78,45 @@ class Taken(NamedTuple):
         return self.occasion.rank > _MENTION
 
 
-def wanted_by(phrase: str) -> set[str]:
-    present = telling(_ORDER.sub(" ", phrase))
+def event_terms(phrase: str) -> set[str]:
+    present = content_terms(_ORDER.sub(" ", phrase))
     return present - _LIGHT or present
 
 
-def is_of_a_calendar(chunk: Chunk) -> bool:
+def is_calendar_entry(chunk: Chunk) -> bool:
     return "calendar" in (chunk.app or "").lower()
 
 
-def at(source: Source, calendar: Calendar) -> Taken:
+def event_from_source(source: CitedSource, calendar: UserCalendar) -> EventMatch:
     """For "the day after that", where the chat has said which event is meant. That may be a fact."""
     its = frozenset([source.id] if source.id.kind == "chunk" else [])
-    return Taken(Occasion(source, _dated_whole(source, calendar).span, _ENTRY), [], "one", its)
+    return EventMatch(EventOccurrence(source, _occurrence_from_chunk(source, calendar).span, _ENTRY), [], "one", its)
 
 
-def find(context: Context, phrase: str, filters: Filters, *, looks_ahead: bool = False) -> Taken | None:
+def find(context: Context, phrase: str, filters: SearchFilters, *, looks_ahead: bool = False) -> EventMatch | None:
     order, calendar = _ORDER.search(phrase), context.calendar()
     which = (order["nth"] or "").lower().replace("first", "earliest") if order else ""
     which = which or ("next" if (order["next"] if order else looks_ahead) else "latest")
     words, is_repeated = _ORDER.sub(" ", phrase), bool(order and "time" in order[0].lower())
     is_repeated = is_repeated or bool(order and not re.search(r"(?i)(?:^|\b(?:the|my|our) )$", phrase[: order.start()]))
-    apps = generic_words.apps_in(words)
-    words = " ".join(word for word in words.split() if generic_words.MEDIA.isdisjoint(terms(word))) if apps else words
-    words = words if telling(words) else _ORDER.sub(" ", phrase)
+    apps = generic_questions.app_name_pattern(words)
+    words = (
+        " ".join(word for word in words.split() if generic_questions.MEDIUM_TERMS.isdisjoint(stemmed_terms(word)))
+        if apps
+        else words
+    )
+    words = words if content_terms(words) else _ORDER.sub(" ", phrase)
     # The other filters are for the answer. The event may be anywhere.
-    among, fitting, taken = Filters(scope=filters.scope), dict[str, Occasion](), None
-    for search in range(_MOST_SEARCHES):
+    among, fitting, taken = SearchFilters(scope=filters.scope), dict[str, EventOccurrence](), None
+    for search in range(_MAX_SEARCHES):
         found = context.searcher.search(words, _HITS, among)
-        fitting |= {one.source.id: one for one in _fitting(context, found, words, calendar, may_be_loose=not search)}
+        fitting |= {
+            one.source.id: one
+            for one in _matching_occurrences(context, found, words, calendar, may_be_loose=not search)
+        }
         # "The last mail from the bank" is not the last visit to it.
         carried = [one for one in fitting.values() if apps and apps.search(one.source.app or "")]
-        before, taken = taken, _take(carried or list(fitting.values()), which, is_repeated, calendar)
+        before, taken = taken, _select_occurrence(carried or list(fitting.values()), which, is_repeated, calendar)
         is_all = not found.result.more and not any(hit.copies for hit in found.result.hits)
         if taken is None or is_all or (before and before.occasion == taken.occasion):
             break
@@ -117,62 +126,76 @@ def find(context: Context, phrase: str, filters: Filters, *, looks_ahead: bool =
     return taken
 
 
-def _fitting(context: Context, found: Found, words: str, calendar: Calendar, *, may_be_loose: bool) -> list[Occasion]:
+def _matching_occurrences(
+    context: Context, found: DetailedSearchResult, words: str, calendar: UserCalendar, *, may_be_loose: bool
+) -> list[EventOccurrence]:
     period = found.result.range
-    wanted = wanted_by(words.replace(period.phrase, " ") if period else words)
+    wanted = event_terms(words.replace(period.phrase, " ") if period else words)
     hits = [
         hit
-        for hit in outdated_chunks.in_search(context.database, context.settings, found.result).hits
+        for hit in outdated_chunks.rerank_outdated_hits(context.database, context.settings, found.result).hits
         if not hit.outdated
     ]
-    quotes = [quote for hit in hits if wanted and (quote := _naming(hit, wanted))]
+    quotes = [quote for hit in hits if wanted and (quote := _quote_naming_event(hit, wanted))]
     if not quotes and may_be_loose and len(wanted) > 1:
-        names = telling(" ".join(re.findall(r"(?<=\w )[A-Z]\w+|^[A-Z]\w+", words))) & wanted
-        close = choose(found, quotes_of(found, hits[: answer_text.HITS_READ])) if names else []
-        quotes = [quote for quote in close if names <= _present(quote.hit, quote.text)]
+        names = content_terms(" ".join(re.findall(r"(?<=\w )[A-Z]\w+|^[A-Z]\w+", words))) & wanted
+        close = choose_quotes(found, candidate_quotes(found, hits[: answer_text.MAX_HITS_READ])) if names else []
+        quotes = [quote for quote in close if names <= _terms_with_metadata(quote.hit, quote.text)]
         # "The Acme call" may be "the Acme meeting". Cooking for Dad is not calling him.
         if re.search(r"\b(?:I|we)\b", words, re.IGNORECASE):
-            return [_dated(quote, wanted, calendar)._replace(rank=_MENTION) for quote in quotes]
+            return [_occurrence_from_quote(quote, wanted, calendar)._replace(rank=_MENTION) for quote in quotes]
     # A series has thousands of days, and a question can mean only its first, or those around now or its period.
     moments = [-(2**62), *map(to_micros, (calendar.present, *((period.start, period.end) if period else ())))]
-    occasions = [_dated(quote, wanted, calendar) for quote in [*quotes, *_repeats(context, quotes, moments)]]
+    occasions = [
+        _occurrence_from_quote(quote, wanted, calendar)
+        for quote in [*quotes, *_recurring_quotes(context, quotes, moments)]
+    ]
     with context.database.read() as tx:  # "Still on for the boat trip?" is dated by "Yes, at ten on Sunday".
-        asking = chunks.fetch(tx, [quote.hit.id.number for quote in quotes if quote.asks])
-        replies = [reply for number in asking for reply in chunks.show(tx, number, 1).after if not reply.outdated]
+        asking = chunks.fetch(tx, [quote.hit.id.number for quote in quotes if quote.has_question])
+        replies = [
+            reply
+            for number in asking
+            for reply in chunks.fetch_with_neighbours(tx, number, 1).after
+            if not reply.outdated
+        ]
     for reply in replies:
-        if spoken_in(reply.text, reply.time, calendar):
-            dated = _dated_whole(reply, calendar)
+        if find_mentioned_periods(reply.text, reply.time, calendar):
+            dated = _occurrence_from_chunk(reply, calendar)
             occasions.append(dated._replace(rank=min(dated.rank, _ACCOUNT)))
     for quote in quotes:  # A weekly entry is one hit, with its other weeks as copies.
-        for copy in _around(quote.hit.copies, moments):
+        for copy in _copies_near(quote.hit.copies, moments):
             same = replace(quote.hit, id=copy.id, time=copy.time, ref=copy.ref)
             if len(quote.hit.text) < 80:  # A longer copy need not have the same words.
-                occasions.append(_dated(replace(quote, hit=same), wanted, calendar))
-    occasions = [one for one in occasions if not (one.source.app == CALENDAR and one.source.text.startswith(ONGOING))]
+                occasions.append(_occurrence_from_quote(replace(quote, hit=same), wanted, calendar))
+    occasions = [
+        one
+        for one in occasions
+        if not (one.source.app == CALENDAR_APP and one.source.text.startswith(ONGOING_EVENT_PREFIX))
+    ]
     if period:
         start, end = (moment.replace(tzinfo=None) for moment in (period.start, period.end))
         return [one for one in occasions if start <= one.span.start < end]
     return occasions
 
 
-def _around(copies: list[Copy], moments: list[int]) -> list[Copy]:
+def _copies_near(copies: list[DuplicateChunk], moments: list[int]) -> list[DuplicateChunk]:
     places = [bisect(copies, moment, key=lambda copy: to_micros(copy.time)) for moment in moments]
     return [copy for at, copy in enumerate(copies) if any(-_REPEATS <= at - place < _REPEATS for place in places)]
 
 
-def _repeats(context: Context, quotes: list[Quote], moments: list[int]) -> list[Quote]:
+def _recurring_quotes(context: Context, quotes: list[Quote], moments: list[int]) -> list[Quote]:
     """A series in a calendar may have more days than a search returns."""
     with context.database.read() as tx:
         found = {
             chunk.id: as_hit(chunk)
             for quote in quotes
-            for chunk in chunks.series(tx, quote.hit.id.number, moments, _REPEATS)
+            for chunk in chunks.nearby_event_occurrences(tx, quote.hit.id.number, moments, _REPEATS)
         }
     return [Quote(hit, 0, len(hit.text.partition("\n")[0]), 1, 1) for hit in found.values()]
 
 
-def _present(hit: Hit, text: str) -> set[str]:
-    return set(terms(f"{hit.title or ''} {hit.author or ''} {text}"))
+def _terms_with_metadata(hit: SearchHit, text: str) -> set[str]:
+    return set(stemmed_terms(f"{hit.title or ''} {hit.author or ''} {text}"))
 
 
 def _has_all(wanted: set[str], present: set[str]) -> bool:
@@ -180,33 +203,35 @@ def _has_all(wanted: set[str], present: set[str]) -> bool:
     return all(len(term) > 4 and any(one.startswith(term) for one in present) for term in wanted - present)
 
 
-def _naming(hit: Hit, wanted: set[str]) -> Quote | None:
+def _quote_naming_event(hit: SearchHit, wanted: set[str]) -> Quote | None:
     quotes = [Quote(hit, start, end, 1, 1) for start, end in quotable_spans(hit)]
-    naming = [quote for quote in quotes if _has_all(wanted, _present(hit, quote.text))]
-    return max(naming, key=lambda quote: len(wanted & set(terms(quote.text))), default=None)
+    naming = [quote for quote in quotes if _has_all(wanted, _terms_with_metadata(hit, quote.text))]
+    return max(naming, key=lambda quote: len(wanted & set(stemmed_terms(quote.text))), default=None)
 
 
-def _dated_whole(chunk: Chunk, calendar: Calendar) -> Occasion:
-    return _dated(Quote(as_hit(chunk), 0, len(chunk.text), 1, 1), set(terms(chunk.text)), calendar)
+def _occurrence_from_chunk(chunk: Chunk, calendar: UserCalendar) -> EventOccurrence:
+    return _occurrence_from_quote(
+        Quote(as_hit(chunk), 0, len(chunk.text), 1, 1), set(stemmed_terms(chunk.text)), calendar
+    )
 
 
-def _dated(quote: Quote, wanted: set[str], calendar: Calendar) -> Occasion:
+def _occurrence_from_quote(quote: Quote, wanted: set[str], calendar: UserCalendar) -> EventOccurrence:
     hit, text = quote.hit, quote.text
     written = hit.time.replace(tzinfo=None)
-    span = days(written) if written.time() == time() else Span(written, written)
-    is_entry = is_of_a_calendar(hit)
-    if hit.app == CALENDAR and (until := _UNTIL.search(hit.text.partition("\n")[0])):
+    span = day_span(written) if written.time() == time() else LocalTimeSpan(written, written)
+    is_entry = is_calendar_entry(hit)
+    if hit.app == CALENDAR_APP and (until := _UNTIL.search(hit.text.partition("\n")[0])):
         last = find_period(until[1], calendar, certain=True)
-        span = Span(span.start, max(span.end, last.period.end.replace(tzinfo=None))) if last else span
+        span = LocalTimeSpan(span.start, max(span.end, last.period.end.replace(tzinfo=None))) if last else span
     spoken = [
         one.period
-        for one in spoken_in(text, hit.time, calendar)
-        if not is_entry and wanted & set(terms(text[slice(*one.sentence)]))
+        for one in find_mentioned_periods(text, hit.time, calendar)
+        if not is_entry and wanted & set(stemmed_terms(text[slice(*one.sentence)]))
     ]
     is_moved = bool(spoken) and not spoken[0].start <= hit.time < spoken[0].end
     if is_moved:
-        span = Span(spoken[0].start.replace(tzinfo=None), spoken[0].end.replace(tzinfo=None))
-    is_titled = _has_all(wanted, set(terms(hit.title or "")))
+        span = LocalTimeSpan(spoken[0].start.replace(tzinfo=None), spoken[0].end.replace(tzinfo=None))
+    is_titled = _has_all(wanted, set(stemmed_terms(hit.title or "")))
     about = (hit.title or "") if is_titled else text
     if _ONLY_MEANT.search(about) and not _WAS_DONE.search(about):
         rank = _MENTION
@@ -218,17 +243,19 @@ def _dated(quote: Quote, wanted: set[str], calendar: Calendar) -> Occasion:
         rank = _ENTRY
     else:
         rank = _ACCOUNT
-    return Occasion(answer_text.quoting(hit, text), span, rank + (is_entry and rank == _ENTRY))
+    return EventOccurrence(answer_text.source_from_chunk(hit, text), span, rank + (is_entry and rank == _ENTRY))
 
 
 def _only_mentions(text: str, wanted: set[str]) -> bool:
-    first = next((match for match in re.finditer(r"\w+", text) if wanted.intersection(terms(match[0]))), None)
+    first = next((match for match in re.finditer(r"\w+", text) if wanted.intersection(stemmed_terms(match[0]))), None)
     before, after = (text[: first.start()], text[first.end() :]) if first else ("", text)
     return bool(_LEADS_AWAY.search(re.split(r"[,.;!] ", before)[-1]) or _TRAILS_AWAY.search(after))
 
 
-def _take(fitting: list[Occasion], which: str, is_repeated: bool, calendar: Calendar) -> Taken | None:
-    in_time = [one for one in fitting if (one.span.start > calendar.now) == (which == "next")]
+def _select_occurrence(
+    fitting: list[EventOccurrence], which: str, is_repeated: bool, calendar: UserCalendar
+) -> EventMatch | None:
+    in_time = [one for one in fitting if (one.span.start > calendar.local_now) == (which == "next")]
     if not (fitting := in_time or ([] if is_repeated else fitting)):
         return None
     best = max(one.rank for one in fitting)
@@ -243,4 +270,4 @@ def _take(fitting: list[Occasion], which: str, is_repeated: bool, calendar: Cale
     taken = max(same, key=lambda one: (one.rank, one.span.start == one.span.end, -one.source.time.timestamp()))
     others = {one.span.start.date(): one for one in fitting if one.rank >= least}
     ordered = [others[date] for date in dates if date != day]
-    return Taken(taken, ordered, which if in_time else "nearest", frozenset(one.source.id for one in same))
+    return EventMatch(taken, ordered, which if in_time else "nearest", frozenset(one.source.id for one in same))

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from stilltrue.text.periods import Calendar, find_period
-from stilltrue.text.periods.spans import DAY, LENGTHS, Span, days
+from stilltrue.text.periods import UserCalendar, find_period
+from stilltrue.text.periods.spans import DAY, UNIT_LENGTHS, LocalTimeSpan, day_span
 from stilltrue.text.periods.tokens import CARDINALS
 
-Side = Literal["before", "after", "since", "of", "around", "between"]
+TimeRelation = Literal["before", "after", "since", "of", "around", "between"]
 
-LONG_AGO = datetime(1900, 1, 1)
+EARLIEST_TIME = datetime(1900, 1, 1)
 # An event is named in a few words, and longer questions are not read for one.
 _LONGEST_QUESTION, _LONGEST_EVENT = 400, 12
 _HOURS = {"morning": (5, 12), "afternoon": (12, 18), "evening": (17, 24), "night": (18, 30)}
-_SIDES: dict[str, Side] = {
+_SIDES: dict[str, TimeRelation] = {
     **dict.fromkeys(("before", "prior to", "leading up to", "ahead of", "until", "up to"), "before"),
     **dict.fromkeys(("after", "following"), "after"),
     **dict.fromkeys(("of", "during", "that", "when"), "of"),
@@ -62,8 +62,8 @@ _NOT_OF_TIME = re.compile(r"(?:differences?|relation(?:ship)?|choice|link|connec
 
 
 @dataclass(frozen=True)
-class Relative:
-    side: Side
+class RelativePeriod:
+    side: TimeRelation
     events: tuple[str, ...]
     phrase: str
     rest: str
@@ -79,13 +79,13 @@ class Relative:
     """It asks about the event itself, as "at the last meeting" does."""
 
 
-def read(question: str, calendar: Calendar) -> Relative | None:
+def parse(question: str, calendar: UserCalendar) -> RelativePeriod | None:
     text = " ".join(question.split()).rstrip(".")
     if len(text) > _LONGEST_QUESTION:
         return None
     dated, is_past = find_period(text, calendar), bool(_PAST.search(text))
 
-    def made(match: re.Match[str], side: Side, events: tuple[str, ...], **how: Any) -> Relative | None:
+    def made(match: re.Match[str], side: TimeRelation, events: tuple[str, ...], **how: Any) -> RelativePeriod | None:
         # "The week before Christmas" and "since Monday" are periods by themselves.
         is_dated = dated and dated.start <= match.end() - len(events[-1]) < dated.end
         if side == "between":  # One end may be a date.
@@ -99,7 +99,7 @@ def read(question: str, calendar: Calendar) -> Relative | None:
             return None
         after = re.sub(r"^ and the \w+ (?:after|before)\b", "", text[match.end() :]).lstrip(", ")
         rest = f"{text[: match.start()].rstrip()} {after}".strip().replace(" ?", "?")
-        return Relative(side, tuple(event.strip() for event in events), match[0].strip(), rest, **how)
+        return RelativePeriod(side, tuple(event.strip() for event in events), match[0].strip(), rest, **how)
 
     if is_past and (match := _BETWEEN.search(text)) and not re.search(r"(?:choose|decid\w+) between", text):
         return made(match, "between", (match[1] or match[2], match[3]), is_sure=False)
@@ -128,60 +128,72 @@ def read(question: str, calendar: Calendar) -> Relative | None:
     if match := _THE_LAST.search(text) or _DID_LAST.search(text):
         event = match[match.lastindex or 0]
         is_own = bool(re.match(r"(?i)(?:I|we|my|our) ", event))
-        return Relative("of", (event,), event, "when?", "day", is_sure=is_own, is_inside=True)
+        return RelativePeriod("of", (event,), event, "when?", "day", is_sure=is_own, is_inside=True)
     if is_past and (match := _AT_THE_LAST.search(text)):
         return made(match, "of", (match[1],), unit="day", is_sure=False, is_inside=True)
     return None
 
 
-def span(relative: Relative, events: list[Span], calendar: Calendar) -> Span:
+def resolve_span(relative: RelativePeriod, events: list[LocalTimeSpan], calendar: UserCalendar) -> LocalTimeSpan:
     """An event that is known to the minute starts and ends at once."""
     event, unit, side = events[0], relative.unit, relative.side
     if side == "between":
         first, last = sorted(events, key=lambda one: one.start)
-        return Span(first.end, max(last.start, first.end))
+        return LocalTimeSpan(first.end, max(last.start, first.end))
     if side == "around":
-        return Span(days(event.start).start - 3 * DAY, _day_after(event) + 3 * DAY)
+        return LocalTimeSpan(day_span(event.start).start - 3 * DAY, _day_after(event) + 3 * DAY)
     if side == "of":
-        return _holding(event, unit, calendar)
+        return _enclosing_span(event, unit, calendar)
     if unit is None:
-        tomorrow = days(calendar.now).end
-        return Span(LONG_AGO, event.start) if side == "before" else Span(event.end, max(tomorrow, event.end))
+        tomorrow = day_span(calendar.local_now).end
+        return (
+            LocalTimeSpan(EARLIEST_TIME, event.start)
+            if side == "before"
+            else LocalTimeSpan(event.end, max(tomorrow, event.end))
+        )
     is_before = side == "before"
     if unit in ("near", "minute", "hour"):
-        reach = LENGTHS["day"] if unit == "near" else LENGTHS[unit] * relative.count
-        return Span(event.start - reach, event.start) if is_before else Span(event.end, event.end + reach)
-    edge = days(event.start).start if is_before else _day_after(event)
+        reach = UNIT_LENGTHS["day"] if unit == "near" else UNIT_LENGTHS[unit] * relative.count
+        return (
+            LocalTimeSpan(event.start - reach, event.start)
+            if is_before
+            else LocalTimeSpan(event.end, event.end + reach)
+        )
+    edge = day_span(event.start).start if is_before else _day_after(event)
     if unit in _HOURS:
         # The evening after a morning meeting is of the same day.
-        parts = [_part(days(event.start).start + DAY * shift, unit) for shift in (-2, -1, 0, 1)]
+        parts = [_part_of_day(day_span(event.start).start + DAY * shift, unit) for shift in (-2, -1, 0, 1)]
         is_timed = event.start == event.end
         earlier = [part for part in parts if part.start < (event.start if is_timed else edge)]
-        later = [part for part in parts if part.start >= event.end] or [_part(edge, unit)]
-        return Span(earlier[-1].start, min(earlier[-1].end, event.start)) if is_before else later[0]
+        later = [part for part in parts if part.start >= event.end] or [_part_of_day(edge, unit)]
+        return LocalTimeSpan(earlier[-1].start, min(earlier[-1].end, event.start)) if is_before else later[0]
     if unit == "weekend":
-        saturday = calendar.around("weekend", edge - 2 * DAY).start if is_before else edge + DAY * (5 - edge.weekday())
-        return days(saturday if is_before or saturday >= edge else saturday + 7 * DAY, 2)
-    reach = LENGTHS[unit] * relative.count
+        saturday = (
+            calendar.span_containing("weekend", edge - 2 * DAY).start
+            if is_before
+            else edge + DAY * (5 - edge.weekday())
+        )
+        return day_span(saturday if is_before or saturday >= edge else saturday + 7 * DAY, 2)
+    reach = UNIT_LENGTHS[unit] * relative.count
     if relative.is_stretch:
-        return Span(edge - reach, edge) if is_before else Span(edge, edge + reach)
+        return LocalTimeSpan(edge - reach, edge) if is_before else LocalTimeSpan(edge, edge + reach)
     middle = edge - reach if is_before else edge - DAY + reach
-    half = DAY * (((middle + LENGTHS[unit]) - middle).days // 2)
-    return Span(middle - half, middle + half + DAY)
+    half = DAY * (((middle + UNIT_LENGTHS[unit]) - middle).days // 2)
+    return LocalTimeSpan(middle - half, middle + half + DAY)
 
 
-def _holding(event: Span, unit: str | None, calendar: Calendar) -> Span:
+def _enclosing_span(event: LocalTimeSpan, unit: str | None, calendar: UserCalendar) -> LocalTimeSpan:
     if unit in (None, "minute", "hour"):
-        return event if event.start < event.end else Span(event.start, event.start + timedelta(hours=1))
+        return event if event.start < event.end else LocalTimeSpan(event.start, event.start + timedelta(hours=1))
     if unit in _HOURS:
-        return _part(days(event.start).start, unit)
-    held = calendar.around(unit, event.start)
-    return Span(held.start, max(held.end, event.end))
+        return _part_of_day(day_span(event.start).start, unit)
+    held = calendar.span_containing(unit, event.start)
+    return LocalTimeSpan(held.start, max(held.end, event.end))
 
 
-def _day_after(event: Span) -> datetime:
-    return days(max(event.start, event.end - timedelta(microseconds=1))).end
+def _day_after(event: LocalTimeSpan) -> datetime:
+    return day_span(max(event.start, event.end - timedelta(microseconds=1))).end
 
 
-def _part(day: datetime, name: str) -> Span:
-    return Span(*(day + timedelta(hours=hour) for hour in _HOURS[name]))
+def _part_of_day(day: datetime, name: str) -> LocalTimeSpan:
+    return LocalTimeSpan(*(day + timedelta(hours=hour) for hour in _HOURS[name]))

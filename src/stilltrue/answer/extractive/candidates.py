@@ -9,29 +9,29 @@ import numpy as np
 
 from stilltrue.answer.extractive import passages
 from stilltrue.answer.quotes.select_sentences import quotable_spans
-from stilltrue.models.reader.encoding import Passage
-from stilltrue.models.reader.model import Reading, Span
+from stilltrue.models.reader.encoding import ReaderPassage
+from stilltrue.models.reader.model import AnswerSpan, ReaderPrediction
 from stilltrue.results.search import Chunk
-from stilltrue.search.follow_forward import unit_vectors
-from stilltrue.search.indexing import context_of
-from stilltrue.search.named_filters import Names
-from stilltrue.search.searcher import Found
+from stilltrue.search.indexing import title_breadcrumb
+from stilltrue.search.name_index import NameIndex
+from stilltrue.search.searcher import DetailedSearchResult
+from stilltrue.search.successor_chunks import unit_vectors
 from stilltrue.store import chunks
 from stilltrue.store.database import Transaction
-from stilltrue.text.sentence_windows import speaker_of, windows
+from stilltrue.text.sentence_windows import speaker_label, window_spans
 from stilltrue.text.sentences import sentence_spans
-from stilltrue.text.terms import telling
-from stilltrue.text.value_kinds import kinds_in, value_words
+from stilltrue.text.terms import content_terms
+from stilltrue.text.value_kinds import value_kind_flags, value_words
 
 _LONGEST_QUOTATION = 280
 
 
 @dataclass(eq=False)
-class Candidate:
+class AnswerCandidate:
     chunk: Chunk
     start: int
     """Where the passage starts in the chunk's text."""
-    passage: Passage
+    passage: ReaderPassage
     cover: float
     """The share of the question's words, by rarity, that the passage and its context have."""
     is_users: bool
@@ -41,9 +41,9 @@ class Candidate:
     """As a hit of the search. `None` for one that only following found."""
     is_pinned: bool = False
     """The question leans on it: the last answer cited it, or it states the fact that is asked for."""
-    alone: Reading | None = None
-    sequel: Reading | None = None
-    anchor: "Candidate | None" = None
+    alone: ReaderPrediction | None = None
+    sequel: ReaderPrediction | None = None
+    anchor: "AnswerCandidate | None" = None
     """The earlier passage after which `sequel` was read."""
     succession: float = 0.0
     """The probability that following gave it."""
@@ -61,11 +61,11 @@ class Candidate:
     """When its value takes effect, if that is still to come."""
 
     @property
-    def order(self) -> tuple[datetime, int, int]:
+    def time_order(self) -> tuple[datetime, int, int]:
         return self.chunk.time, self.chunk.id.number, self.start
 
     @property
-    def reading(self) -> Reading:
+    def best_reading(self) -> ReaderPrediction:
         """The one that found more."""
         if self.alone and not (self.sequel and self.sequel.evidence > self.alone.evidence):
             return self.alone
@@ -73,36 +73,36 @@ class Candidate:
         return self.sequel
 
     @property
-    def spans(self) -> list[Span]:
+    def spans(self) -> list[AnswerSpan]:
         """The reader sometimes marks an article apart from its noun, and that is no value."""
-        spans = self.reading.spans
-        return [span for span in spans if len(spans) == 1 or value_words(self.words_of(span))] or spans
+        spans = self.best_reading.spans
+        return [span for span in spans if len(spans) == 1 or value_words(self.span_text(span))] or spans
 
     @property
-    def span(self) -> Span:
+    def best_span(self) -> AnswerSpan:
         return max(self.spans, key=lambda span: span.probability * (1 - span.roles["unasserted"]))
 
     @property
     def value(self) -> str:
-        return self.speaker or self.words_of(self.span)
+        return self.speaker or self.span_text(self.best_span)
 
     @property
     def has_ended(self) -> bool:
-        return self.span.roles["ended"] > 0.5 and not self.speaker
+        return self.best_span.roles["ended"] > 0.5 and not self.speaker
 
-    def words_of(self, span: Span) -> str:
+    def span_text(self, span: AnswerSpan) -> str:
         return " ".join(self.passage.text[span.start : span.end].split())
 
-    def sentences_like(self, question: str) -> tuple[int, int]:
+    def best_sentence_range(self, question: str) -> tuple[int, int]:
         """The place in the chunk of the sentence with most of the question's words, and of a list that it opens."""
-        asked, text, end = telling(question), self.chunk.text, self.start + len(self.passage.text)
+        asked, text, end = content_terms(question), self.chunk.text, self.start + len(self.passage.text)
         near = [span for span in quotable_spans(self.chunk) if span[0] < end and self.start < span[1]]
-        best = max(reversed(near), key=lambda span: len(asked & telling(text[slice(*span)])), default=None)
-        return best if best and asked & telling(text[slice(*best)]) else self.quotation(self.spans)
+        best = max(reversed(near), key=lambda span: len(asked & content_terms(text[slice(*span)])), default=None)
+        return best if best and asked & content_terms(text[slice(*best)]) else self.quote_range(self.spans)
 
-    def quotation(self, spans: Sequence[Span] = ()) -> tuple[int, int]:
+    def quote_range(self, spans: Sequence[AnswerSpan] = ()) -> tuple[int, int]:
         """The place in the chunk of the sentences that have the spans. A very long one is cut around them."""
-        text, spans = self.chunk.text, spans or [self.span]
+        text, spans = self.chunk.text, spans or [self.best_span]
         first, last = self.start + min(span.start for span in spans), self.start + max(span.end for span in spans)
         around = [(start, end) for start, end in quotable_spans(self.chunk) if start < last and first < end]
         holding = [(start, end) for start, end in around if start <= first and last <= end]
@@ -116,13 +116,15 @@ class Candidate:
         return start, end
 
 
-class CandidateMaker:
+class CandidateBuilder:
     """Cuts chunks down to their likeliest passages, for one question."""
 
-    def __init__(self, found: Found, own_names: str) -> None:
+    def __init__(self, found: DetailedSearchResult, own_names: str) -> None:
         self._found, self._own_names = found, own_names
 
-    def make(self, tx: Transaction, given: Sequence[Chunk], like: Candidate | None = None) -> list[list[Candidate]]:
+    def build(
+        self, tx: Transaction, given: Sequence[Chunk], like: AnswerCandidate | None = None
+    ) -> list[list[AnswerCandidate]]:
         """Each chunk's passages, the likeliest first. With `like`, that is the likeliest to change its value."""
         assert self._found.scene
         columns = self._found.scene.catalog.columns
@@ -133,7 +135,7 @@ class CandidateMaker:
             if (earlier := int(columns["previous"][number]))
             if columns["document"][earlier] != columns["document"][number] and self._found.scene.allowed[earlier]
         }
-        previous, threads = chunks.fetch(tx, list(before.values())), chunks.record_threads(tx, numbers)
+        previous, threads = chunks.fetch(tx, list(before.values())), chunks.thread_names_of_records(tx, numbers)
         question = self._found.scene.question
         embedded, rows = unit_vectors(tx, np.array(numbers, np.int64), len(question), self._found.scene.masked_vectors)
         cosines = dict(zip(embedded.tolist(), np.einsum("ij,j->i", rows, question).tolist(), strict=True))
@@ -145,30 +147,32 @@ class CandidateMaker:
         return made
 
     def _of_chunk(
-        self, chunk: Chunk, thread: str | None, previous: Chunk | None, like: Candidate | None
-    ) -> list[Candidate]:
+        self, chunk: Chunk, thread: str | None, previous: Chunk | None, like: AnswerCandidate | None
+    ) -> list[AnswerCandidate]:
         title = (chunk.heading or "").rpartition(" › ")[2] or chunk.title or thread
         replied = None
         if previous and passages.is_reply(chunk.text, previous.text, (chunk.time - previous.time).total_seconds()):
-            replied = speaker_of(previous.author, self._is_user(previous)), previous.text
-        is_users, about = self._is_user(chunk), context_of(chunk.title, chunk.heading)
-        speaker, made = speaker_of(chunk.author, is_users), []
+            replied = speaker_label(previous.author, self._is_user(previous)), previous.text
+        is_users, about = self._is_user(chunk), title_breadcrumb(chunk.title, chunk.heading)
+        speaker, made = speaker_label(chunk.author, is_users), []
         writer = speaker.partition(" ")[0] if chunk.author in self._found.named_people and not is_users else ""
-        for start, end in windows(chunk.text):
-            passage = passages.passage(chunk.text[start:end], speaker, title, None if start else replied)
+        for start, end in window_spans(chunk.text):
+            passage = passages.build_passage(chunk.text[start:end], speaker, title, None if start else replied)
             passage = passage._replace(writer=writer)
-            cover = self._found.cover(f"{about} {passage.context} {passage.text}")
-            made.append(Candidate(chunk, start, passage, cover, is_users))
+            cover = self._found.query_coverage(f"{about} {passage.context} {passage.text}")
+            made.append(AnswerCandidate(chunk, start, passage, cover, is_users))
         if len(made) > 1:
-            kinds, old = (kinds_in(f"is {like.value}"), telling(like.passage.text)) if like else (0, set())
-            made.sort(key=lambda one: -_promise(one, kinds, old))
+            kinds, old = (
+                (value_kind_flags(f"is {like.value}"), content_terms(like.passage.text)) if like else (0, set())
+            )
+            made.sort(key=lambda one: -_passage_priority(one, kinds, old))
         return made
 
     def _is_user(self, chunk: Chunk) -> bool:
-        return bool(chunk.author and Names({chunk.author: 1}).user(self._own_names))
+        return bool(chunk.author and NameIndex({chunk.author: 1}).user_labels(self._own_names))
 
 
-def _promise(candidate: Candidate, kinds: int, old_terms: set[str]) -> float:
+def _passage_priority(candidate: AnswerCandidate, kinds: int, old_terms: set[str]) -> float:
     text = candidate.passage.text
-    shared = len(old_terms & telling(text)) / (len(old_terms) or 1)
-    return candidate.cover + 0.5 * shared + 0.3 * bool(kinds and kinds & kinds_in(text))
+    shared = len(old_terms & content_terms(text)) / (len(old_terms) or 1)
+    return candidate.cover + 0.5 * shared + 0.3 * bool(kinds and kinds & value_kind_flags(text))

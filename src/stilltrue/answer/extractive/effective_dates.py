@@ -3,21 +3,21 @@
 import re
 from datetime import datetime, timedelta
 
-from stilltrue.answer.extractive.candidates import Candidate
-from stilltrue.results.search import Period
-from stilltrue.text.formatting import written_period
-from stilltrue.text.mentioned_dates import DEICTIC, Spoken, spoken_in
-from stilltrue.text.periods import Calendar
+from stilltrue.answer.extractive.candidates import AnswerCandidate
+from stilltrue.results.search import TimeRange
+from stilltrue.text.formatting import format_period
+from stilltrue.text.mentioned_dates import RELATIVE_DATE_PATTERN, MentionedPeriod, find_mentioned_periods
+from stilltrue.text.periods import UserCalendar
 
 _STARTS = r"\b(?:from|starting|starts|effective|as of|as from|beginning)(?: on| in| from)?(?: the)? "
 # What happened in a period is often told in the days after it.
 _TOLD_LATER = timedelta(days=7)
 
 
-def takes_effect(candidate: Candidate, calendar: Calendar) -> datetime:
+def effective_date(candidate: AnswerCandidate, calendar: UserCalendar) -> datetime:
     """ "From 1 September it will be £870" holds from September, and not from when it was written."""
-    text, span, written = candidate.passage.text, candidate.span, candidate.chunk.time
-    for spoken in _spoken(candidate, calendar):
+    text, span, written = candidate.passage.text, candidate.best_span, candidate.chunk.time
+    for spoken in _mentioned_periods(candidate, calendar):
         phrase = spoken.period.phrase
         start = re.search(f"(?:{_STARTS}|(?={_STARTS})){re.escape(phrase)}", text, re.IGNORECASE)
         if start and not (start.start() < span.end and span.start < start.end()):
@@ -27,23 +27,23 @@ def takes_effect(candidate: Candidate, calendar: Calendar) -> datetime:
     return written
 
 
-def is_of_period(candidate: Candidate, period: Period, calendar: Calendar) -> bool:
+def is_in_period(candidate: AnswerCandidate, period: TimeRange, calendar: UserCalendar) -> bool:
     """Whether it was written in the period or just after it, or speaks of it."""
     if period.start <= candidate.chunk.time < period.end + _TOLD_LATER:
         return True
-    spoken = spoken_in(candidate.passage.text, candidate.chunk.time, calendar)
+    spoken = find_mentioned_periods(candidate.passage.text, candidate.chunk.time, calendar)
     return any(one.period.start < period.end and period.start < one.period.end for one in spoken)
 
 
-def with_its_date(value: str, candidate: Candidate, calendar: Calendar) -> str:
+def with_absolute_date(value: str, candidate: AnswerCandidate, calendar: UserCalendar) -> str:
     """ "Yesterday" meant another day when it was written, so the answer says which."""
-    for spoken in _spoken(candidate, calendar) if DEICTIC.search(value) else ():
+    for spoken in _mentioned_periods(candidate, calendar) if RELATIVE_DATE_PATTERN.search(value) else ():
         if spoken.period.phrase.lower() in value.lower() or value.lower() in spoken.period.phrase.lower():
-            return f"{value} ({written_period(spoken.period)})"
+            return f"{value} ({format_period(spoken.period)})"
     return value
 
 
-def _spoken(candidate: Candidate, calendar: Calendar) -> list[Spoken]:
+def _mentioned_periods(candidate: AnswerCandidate, calendar: UserCalendar) -> list[MentionedPeriod]:
     """The periods in the sentence of the value."""
-    every = spoken_in(candidate.passage.text, candidate.chunk.time, calendar)
-    return [spoken for spoken in every if spoken.sentence[0] <= candidate.span.start < spoken.sentence[1]]
+    every = find_mentioned_periods(candidate.passage.text, candidate.chunk.time, calendar)
+    return [spoken for spoken in every if spoken.sentence[0] <= candidate.best_span.start < spoken.sentence[1]]

@@ -6,107 +6,116 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from stilltrue.answer.extractive.candidates import Candidate
-from stilltrue.answer.extractive.link_features import UNMEASURED
-from stilltrue.answer.extractive.question_kinds import changeability
-from stilltrue.answer.quotes.relevance import unmentioned
-from stilltrue.models.reader.model import Reading
-from stilltrue.models.scorers import Features
-from stilltrue.search.chunk_flags import Trait, traits_of
-from stilltrue.search.follow_forward import worded_as_change
-from stilltrue.search.searcher import Found
-from stilltrue.text.sentence_types import capitalised, is_of_self
-from stilltrue.text.terms import telling, words
-from stilltrue.text.value_kinds import kinds_in, same_value, value_words
+from stilltrue.answer.extractive.candidates import AnswerCandidate
+from stilltrue.answer.extractive.change_features import DEFAULT_FEATURES
+from stilltrue.answer.extractive.question_kinds import changeability_score
+from stilltrue.answer.quotes.relevance import find_unknown_qualifier
+from stilltrue.models.reader.model import ReaderPrediction
+from stilltrue.models.scorers import FeatureColumns
+from stilltrue.search.chunk_flags import ChunkFlag, compute_chunk_flags
+from stilltrue.search.searcher import DetailedSearchResult
+from stilltrue.search.successor_chunks import change_wording_logit
+from stilltrue.text.sentence_types import capitalised_terms, is_first_person
+from stilltrue.text.terms import content_terms, split_words
+from stilltrue.text.value_kinds import is_same_value, value_kind_flags, value_words
 
-Row = dict[str, float]
+FeatureRow = dict[str, float]
 
 # What stands for a reading that was not made, and for a score that is out of sight.
 _UNREAD, _FARTHEST = -8.0, 12.0
 
 
-def alone(question: str, found: Found, candidates: Sequence[Candidate]) -> Features:
+def standalone_features(
+    question: str, found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]
+) -> FeatureColumns:
     """For the probability that each answers, before anything is followed."""
-    asked = _of_question(question, found)
+    asked = _question_features(question, found)
     best = max(_evidence(one.alone) for one in candidates)
     return _columns(
-        {**asked, **_of_passage(question, found, one), "below_best_evidence": best - _evidence(one.alone)}
+        {**asked, **_passage_features(question, found, one), "below_best_evidence": best - _evidence(one.alone)}
         for one in candidates
     )
 
 
-def states(question: str, found: Found, candidates: Sequence[Candidate]) -> Features:
+def assertion_features(
+    question: str, found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]
+) -> FeatureColumns:
     """For the probability that each asserts a value of what is asked, at its own time."""
-    asked = _of_question(question, found)
-    best = max(one.reading.evidence for one in candidates)
+    asked = _question_features(question, found)
+    best = max(one.best_reading.evidence for one in candidates)
     return _columns(
         {
             **asked,
-            **_of_passage(question, found, one),
-            **_of_sequel(one),
-            **_among_others(one, candidates),
-            "below_best_evidence": best - one.reading.evidence,
+            **_passage_features(question, found, one),
+            **_sequel_features(one),
+            **_comparison_features(one, candidates),
+            "below_best_evidence": best - one.best_reading.evidence,
         }
         for one in candidates
     )
 
 
-def verdict(
-    question: str, found: Found, candidates: Sequence[Candidate], ranked: Sequence[tuple[float, Candidate]]
-) -> Row:
+def confidence_features(
+    question: str,
+    found: DetailedSearchResult,
+    candidates: Sequence[AnswerCandidate],
+    ranked: Sequence[tuple[float, AnswerCandidate]],
+) -> FeatureRow:
     """For the probabilities that the first of `ranked` is right, and that nothing answers at all."""
     weight, chosen = ranked[0]
-    rivals = [one for one in candidates if not same_value(one.value, chosen.value)]
+    rivals = [one for one in candidates if not is_same_value(one.value, chosen.value)]
     return {
-        **_of_question(question, found),
+        **_question_features(question, found),
         "weight": _logit(weight),
         "runner_up": ranked[1][0] if len(ranked) > 1 else 0,
         "states": _logit(chosen.states),
         "best_states": _logit(max(one.states for one in candidates)),
-        "best_evidence": max(one.reading.evidence for one in candidates),
+        "best_evidence": max(one.best_reading.evidence for one in candidates),
         "best_alone": _logit(max(one.answers_alone for one in candidates)),
         "best_cosine": max(one.cosine for one in candidates),
         "best_cover": max(one.cover for one in candidates),
-        "later_rival": _logit(max((one.states for one in rivals if one.order > chosen.order), default=0)),
-        "earlier_rival": max((one.states for one in rivals if one.order < chosen.order), default=0),
-        "later_succession": max((one.succession for one in rivals if one.order > chosen.order), default=0),
-        **_of_later_rivals([one for one in rivals if one.order > chosen.order]),
-        **_of_earlier_rivals(chosen, [one for one in rivals if one.order < chosen.order]),
+        "later_rival": _logit(max((one.states for one in rivals if one.time_order > chosen.time_order), default=0)),
+        "earlier_rival": max((one.states for one in rivals if one.time_order < chosen.time_order), default=0),
+        "later_succession": max((one.succession for one in rivals if one.time_order > chosen.time_order), default=0),
+        **_later_rival_features([one for one in rivals if one.time_order > chosen.time_order]),
+        **_earlier_rival_features(chosen, [one for one in rivals if one.time_order < chosen.time_order]),
         "is_by_the_named": bool(chosen.passage.writer),
         "is_sequel": chosen.sequel is not None,
         "succession": chosen.succession,
-        "evidence": chosen.reading.evidence,
+        "evidence": chosen.best_reading.evidence,
         "cover": chosen.cover,
-        "is_of_another_kind": unmentioned(found, [chosen.passage.text]) is not None,
-        "span_probability": chosen.span.probability,
-        "unasserted": chosen.span.roles["unasserted"],
-        "item": chosen.span.roles["item"],
-        "log_value_words": math.log1p(len(words(chosen.value))),
+        "is_of_another_kind": find_unknown_qualifier(found, [chosen.passage.text]) is not None,
+        "span_probability": chosen.best_span.probability,
+        "unasserted": chosen.best_span.roles["unasserted"],
+        "item": chosen.best_span.roles["item"],
+        "log_value_words": math.log1p(len(split_words(chosen.value))),
         "lacks_wanted_form": _lacks_wanted_form(found, chosen),
     }
 
 
-def _of_earlier_rivals(chosen: Candidate, earlier: Sequence[Candidate]) -> Row:
+def _earlier_rival_features(chosen: AnswerCandidate, earlier: Sequence[AnswerCandidate]) -> FeatureRow:
     """Signs that the chosen passage replaces nothing, and is on another matter."""
     replaced = max(earlier, key=lambda one: one.states, default=None)
     is_replacing = bool(replaced and replaced.states > 0.5)
-    link = chosen.link if chosen.link and is_replacing else UNMEASURED
+    link = chosen.link if chosen.link and is_replacing else DEFAULT_FEATURES
     return {
         "cover_lost": replaced.cover - chosen.cover if replaced and is_replacing else 0,
-        "worded_as_change": worded_as_change(words(chosen.passage.text)) * is_replacing,
+        "worded_as_change": change_wording_logit(split_words(chosen.passage.text)) * is_replacing,
         **{name: link[name] for name in ("to_anchor", "anchor_lead", "fits_value_beside", "shared_rarity")},
     }
 
 
-def _of_later_rivals(later: Sequence[Candidate]) -> Row:
+def _later_rival_features(later: Sequence[AnswerCandidate]) -> FeatureRow:
     """The strongest sign of each kind that the value has changed after all, though no one passage was convincing."""
-    links = [one.link for one in later if one.link and one.span.roles["unasserted"] < 0.5]
+    links = [one.link for one in later if one.link and one.best_span.roles["unasserted"] < 0.5]
     return {
-        "later_worded_as_change": max((worded_as_change(words(one.passage.text)) for one in later), default=_UNREAD),
-        "later_asserted_evidence": max(
-            (one.reading.evidence for one in later if one.span.roles["unasserted"] < 0.5), default=_UNREAD
+        "later_worded_as_change": max(
+            (change_wording_logit(split_words(one.passage.text)) for one in later), default=_UNREAD
         ),
-        "later_evidence": max((one.reading.evidence for one in later), default=_UNREAD),
+        "later_asserted_evidence": max(
+            (one.best_reading.evidence for one in later if one.best_span.roles["unasserted"] < 0.5), default=_UNREAD
+        ),
+        "later_evidence": max((one.best_reading.evidence for one in later), default=_UNREAD),
         **{
             f"later_{name}": max((link[name] for link in links), default=0)
             for name in ("value_likeness", "size_likeness", "names_old_value", "shared_rarity")
@@ -114,12 +123,12 @@ def _of_later_rivals(later: Sequence[Candidate]) -> Row:
     }
 
 
-def _of_question(question: str, found: Found) -> Row:
+def _question_features(question: str, found: DetailedSearchResult) -> FeatureRow:
     keys = [matches for matches in found.matches if matches.key.role == "word"]
     rarity = sum(matches.rarity for matches in keys) or 1
     return {
         "unknown_words": sum(matches.rarity for matches in keys if not len(matches.chunks)) / rarity,
-        "changeability": changeability(question),
+        "changeability": changeability_score(question),
         "log_chunks": math.log(found.searched),
         "log_question_words": math.log1p(len(keys)),
         "names_an_author": bool(found.named_people),
@@ -127,38 +136,38 @@ def _of_question(question: str, found: Found) -> Row:
     }
 
 
-def _of_passage(question: str, found: Found, candidate: Candidate) -> Row:
+def _passage_features(question: str, found: DetailedSearchResult, candidate: AnswerCandidate) -> FeatureRow:
     chunk, reading, text = candidate.chunk, candidate.alone, candidate.passage.text
-    present = telling(f"{chunk.author or ''} {chunk.title or ''} {candidate.passage.context} {chunk.text}")
+    present = content_terms(f"{chunk.author or ''} {chunk.title or ''} {candidate.passage.context} {chunk.text}")
     is_by_another = bool(found.named_people and chunk.author and chunk.author not in found.named_people)
     best, period = found.result.hits[0].score if found.result.hits else 0, found.query.period
     value = value_words(candidate.value)
     return {
         "evidence": _evidence(reading),
-        "span_probability": candidate.span.probability,
+        "span_probability": candidate.best_span.probability,
         "unasserted_alone": _logit(reading.spans[0].roles["unasserted"]) if reading else 0,
         "shortfall": _FARTHEST if candidate.score is None else min(max(best - candidate.score, 0), _FARTHEST),
         "cover": candidate.cover,
         "cosine": candidate.cosine,
-        "sentence_cover": found.cover(chunk.text[slice(*candidate.quotation())]),
-        "worded_as_change": worded_as_change(words(text)),
+        "sentence_cover": found.query_coverage(chunk.text[slice(*candidate.quote_range())]),
+        "worded_as_change": change_wording_logit(split_words(text)),
         "is_pinned": candidate.is_pinned,
         "by_assistant": chunk.author == "assistant",
         "by_another": is_by_another,
         "by_the_named": bool(candidate.passage.writer),
-        "another_of_themselves": is_by_another and is_of_self(text),
-        "not_by_user": is_of_self(question) and bool(chunk.author) and not candidate.is_users,
-        "is_of_another_kind": unmentioned(found, [text]) is not None,
-        "lacks_a_name": bool(capitalised(question) - present),
+        "another_of_themselves": is_by_another and is_first_person(text),
+        "not_by_user": is_first_person(question) and bool(chunk.author) and not candidate.is_users,
+        "is_of_another_kind": find_unknown_qualifier(found, [text]) is not None,
+        "lacks_a_name": bool(capitalised_terms(question) - present),
         "value_in_question": len(value & value_words(question)) / (len(value) or 1),
         "lacks_wanted_form": _lacks_wanted_form(found, candidate),
-        "log_value_words": math.log1p(len(words(candidate.value))),
-        "value_is_asked": bool(re.match(r"[^.!\n]*\?", text[candidate.span.end :])),
+        "log_value_words": math.log1p(len(split_words(candidate.value))),
+        "value_is_asked": bool(re.match(r"[^.!\n]*\?", text[candidate.best_span.end :])),
         "outside_period": bool(period and not period.start <= chunk.time < period.end),
     }
 
 
-def _of_sequel(candidate: Candidate) -> Row:
+def _sequel_features(candidate: AnswerCandidate) -> FeatureRow:
     reading, anchor = candidate.sequel, candidate.anchor
     origin = anchor.anchor or anchor if anchor else None
     return {
@@ -169,16 +178,16 @@ def _of_sequel(candidate: Candidate) -> Row:
         "sequel_unasserted": _logit(reading.spans[0].roles["unasserted"]) if reading else 0,
         "succession": _logit(candidate.succession) if reading else 0,
         "anchor_answers": origin.answers_alone if origin else 0,
-        **(candidate.link or UNMEASURED),
+        **(candidate.link or DEFAULT_FEATURES),
         "is_second_step": bool(anchor and anchor.anchor),
-        "same_value_as_anchor": bool(anchor and same_value(candidate.value, anchor.value)),
+        "same_value_as_anchor": bool(anchor and is_same_value(candidate.value, anchor.value)),
         "same_author_as_anchor": bool(anchor and anchor.chunk.author == candidate.chunk.author),
     }
 
 
-def _among_others(candidate: Candidate, candidates: Sequence[Candidate]) -> Row:
+def _comparison_features(candidate: AnswerCandidate, candidates: Sequence[AnswerCandidate]) -> FeatureRow:
     others = [one for one in candidates if one is not candidate]
-    agreeing = [one.reading.evidence for one in others if same_value(one.value, candidate.value)]
+    agreeing = [one.best_reading.evidence for one in others if is_same_value(one.value, candidate.value)]
     sequels = [one.sequel.evidence for one in others if one.sequel]
     own = value_words(candidate.value)
     return {
@@ -187,17 +196,21 @@ def _among_others(candidate: Candidate, candidates: Sequence[Candidate]) -> Row:
         "below_best_cover": max(one.cover for one in candidates) - candidate.cover,
         "below_best_cosine": max(one.cosine for one in candidates) - candidate.cosine,
         "best_other_sequel": max(sequels, default=_UNREAD),
-        "is_named_later": any(one.order > candidate.order and own <= value_words(one.passage.text) for one in others),
+        "is_named_later": any(
+            one.time_order > candidate.time_order and own <= value_words(one.passage.text) for one in others
+        ),
     }
 
 
-def _lacks_wanted_form(found: Found, candidate: Candidate) -> bool:
+def _lacks_wanted_form(found: DetailedSearchResult, candidate: AnswerCandidate) -> bool:
     """The question asks when or how many, and the value is neither a time nor a number."""
-    has_form = traits_of(candidate.value) & (Trait.TIME | Trait.NUMBER) or kinds_in(candidate.value.lower())
+    has_form = compute_chunk_flags(candidate.value) & (ChunkFlag.TIME | ChunkFlag.NUMBER) or value_kind_flags(
+        candidate.value.lower()
+    )
     return bool(found.query.wants and not has_form)
 
 
-def _evidence(reading: Reading | None) -> float:
+def _evidence(reading: ReaderPrediction | None) -> float:
     return reading.evidence if reading else _UNREAD
 
 
@@ -206,6 +219,6 @@ def _logit(probability: float) -> float:
     return math.log(bounded / (1 - bounded))
 
 
-def _columns(rows: Iterable[Row]) -> Features:
+def _columns(rows: Iterable[FeatureRow]) -> FeatureColumns:
     table = list(rows)
     return {name: np.array([row[name] for row in table], np.float32) for name in table[0]}

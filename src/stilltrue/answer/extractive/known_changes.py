@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from stilltrue.answer.extractive.candidates import Candidate
-from stilltrue.search.follow_forward import Scene, Successor
+from stilltrue.answer.extractive.candidates import AnswerCandidate
+from stilltrue.search.successor_chunks import SearchState, SuccessorChunk
 from stilltrue.store import chunks
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import passage_changes, reviews
@@ -14,22 +14,26 @@ _FOUND, _ACCEPTED = 0.4, 0.98
 _PLAUSIBLE = 0.3
 
 
-def first(tx: Transaction, scene: Scene, anchor: Candidate, successors: list[Successor]) -> list[Successor]:
+def prepend_known_successors(
+    tx: Transaction, scene: SearchState, anchor: AnswerCandidate, successors: list[SuccessorChunk]
+) -> list[SuccessorChunk]:
     """The successors, after the chunks that are known to change the anchor's value."""
-    known = {one.new: one.probability for one in _of_value(tx, anchor) if scene.allowed[one.new : one.new + 1].any()}
+    known = {
+        one.new: one.probability for one in _changes_to_value(tx, anchor) if scene.allowed[one.new : one.new + 1].any()
+    }
     own = {one.chunk.id: one for one in successors}
     listed = [
-        own.pop(chunk.id, Successor(chunk, anchor.chunk, known[n] / 4))
+        own.pop(chunk.id, SuccessorChunk(chunk, anchor.chunk, known[n] / 4))
         for n, chunk in chunks.fetch(tx, [*known]).items()
     ]
     return [*listed, *own.values()]
 
 
-def apply(tx: Transaction, candidates: Sequence[Candidate]) -> None:
+def adjust_scores(tx: Transaction, candidates: Sequence[AnswerCandidate]) -> None:
     for old in (one for one in candidates if one.states >= _PLAUSIBLE):
         number = old.chunk.id.number
-        reviewed = {new: review.verdict for (_, new), review in reviews.latest(tx, [number]).items()}
-        found = {one.new: one for one in _of_value(tx, old)}
+        reviewed = {new: review.verdict for (_, new), review in reviews.latest_by_chunk_pair(tx, [number]).items()}
+        found = {one.new: one for one in _changes_to_value(tx, old)}
         for later in candidates:
             change = found.get(new := later.chunk.id.number)
             if reviewed.get(new) == "dismissed" and (change or not _is_of_another_value(tx, number, new)):
@@ -38,15 +42,15 @@ def apply(tx: Transaction, candidates: Sequence[Candidate]) -> None:
                 later.states = max(later.states, _ACCEPTED if new in reviewed else _FOUND * change.probability)
 
 
-def _of_value(tx: Transaction, candidate: Candidate) -> list[PassageChange]:
-    found = passage_changes.of_earlier(tx, [candidate.chunk.id.number])
+def _changes_to_value(tx: Transaction, candidate: AnswerCandidate) -> list[PassageChange]:
+    found = passage_changes.by_earlier_chunks(tx, [candidate.chunk.id.number])
     return [one for one in found if _has_the_value(candidate, one.old_span)]
 
 
 def _is_of_another_value(tx: Transaction, old: int, new: int) -> bool:
     """A review may have come from another device before this one has found the change itself."""
-    return any(one.new == new for one in passage_changes.of_earlier(tx, [old]))
+    return any(one.new == new for one in passage_changes.by_earlier_chunks(tx, [old]))
 
 
-def _has_the_value(candidate: Candidate, span: tuple[int, int]) -> bool:
-    return candidate.start + candidate.span.start < span[1] and span[0] < candidate.start + candidate.span.end
+def _has_the_value(candidate: AnswerCandidate, span: tuple[int, int]) -> bool:
+    return candidate.start + candidate.best_span.start < span[1] and span[0] < candidate.start + candidate.best_span.end

@@ -14,7 +14,7 @@ _STATUS = re.compile(
 _IN_A_TITLE = re.compile(rf"[(\[]({_RETIRED})\b[^)\]]*[)\]]|^({_RETIRED})\s*[:-]|[-–—] ({_RETIRED})$", re.IGNORECASE)
 
 
-def is_unticked(text: str, position: int) -> bool:
+def is_in_unchecked_todo(text: str, position: int) -> bool:
     """Whether that place lies in a to-do item that is still open."""
     return bool(_UNTICKED.search(text, text.rfind("\n", 0, position) + 1, position))
 

@@ -1,23 +1,25 @@
 """Give a passage the context that the reader needs."""
 
-from stilltrue.models.reader.encoding import Passage
-from stilltrue.text.sentence_windows import heading_of
+from stilltrue.models.reader.encoding import ReaderPassage
+from stilltrue.text.sentence_windows import window_heading
 
 # A message this short, and sent this soon after another, probably leans on it.
-SHORT_REPLY, REPLY_SECONDS = 70, 3 * 3600
+MAX_SHORT_REPLY_CHARACTERS, MAX_REPLY_DELAY_SECONDS = 70, 3 * 3600
 _CONTEXT_REPLY = 110
 
 
 def is_reply(text: str, previous: str, seconds_after: float) -> bool:
     """Whether a message needs the one before it in its thread to be understood."""
-    return 0 <= seconds_after <= REPLY_SECONDS and (len(text) <= SHORT_REPLY or "?" in previous[-_CONTEXT_REPLY:])
+    return 0 <= seconds_after <= MAX_REPLY_DELAY_SECONDS and (
+        len(text) <= MAX_SHORT_REPLY_CHARACTERS or "?" in previous[-_CONTEXT_REPLY:]
+    )
 
 
-def passage(text: str, speaker: str, title: str | None, previous: tuple[str, str] | None = None) -> Passage:
+def build_passage(text: str, speaker: str, title: str | None, previous: tuple[str, str] | None = None) -> ReaderPassage:
     """`previous` is the speaker and the text of the message that this one replies to."""
-    context = heading_of(speaker, title)
+    context = window_heading(speaker, title)
     if previous:
         said = " ".join(previous[1].split())
         said = said if len(said) <= _CONTEXT_REPLY else said[-_CONTEXT_REPLY:].partition(" ")[2]
         context = f"{previous[0]}: {said}\n{context}"
-    return Passage(context, text)
+    return ReaderPassage(context, text)

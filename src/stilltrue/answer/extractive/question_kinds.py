@@ -3,9 +3,9 @@
 from itertools import pairwise
 from typing import Literal, cast
 
-from stilltrue.models.scorers import word_scorer
+from stilltrue.models.scorers import load_word_scorer
 from stilltrue.text.english import STOP_WORDS
-from stilltrue.text.terms import words
+from stilltrue.text.terms import split_words
 
 QuestionKind = Literal[
     "value", "previous", "first", "history", "list", "count", "two", "yesno", "passage", "advice", "followup"
@@ -15,30 +15,30 @@ two questions in one. `passage` wants the text itself. A `followup` needs the qu
 
 # In log odds. To miss a question about the past gives today's value for it, while the reverse seldom does harm.
 _BIASES = {"previous": 1.0, "first": 1.0, "history": 1.0}
-_MOST_WORDS = 60
+_MAX_WORDS = 60
 
 
-def kind_of_question(question: str, *, besides: tuple[QuestionKind, ...] = ()) -> QuestionKind:
-    classifier = word_scorer("question_kinds")
+def classify_question(question: str, *, besides: tuple[QuestionKind, ...] = ()) -> QuestionKind:
+    classifier = load_word_scorer("question_kinds")
     logits = dict(zip(classifier.classes, classifier.logits(question_tokens(question)), strict=True))
     kinds = (kind for kind in logits if kind not in besides)
     return cast(QuestionKind, max(kinds, key=lambda kind: logits[kind] + _BIASES.get(kind, 0)))
 
 
-def is_plainly_of_the_past(question: str) -> bool:
+def is_clearly_about_past(question: str) -> bool:
     """Whether it asks for a replaced value even without the bias toward that."""
-    classifier = word_scorer("question_kinds")
+    classifier = load_word_scorer("question_kinds")
     return max(zip(classifier.logits(question_tokens(question)), classifier.classes, strict=True))[1] in _BIASES
 
 
-def changeability(question: str) -> float:
+def changeability_score(question: str) -> float:
     """The log odds that it asks for something that changes, as a price does and a past event does not."""
-    return word_scorer("changeable").logits(question_tokens(question))[0]
+    return load_word_scorer("changeable").logits(question_tokens(question))[0]
 
 
 def question_tokens(question: str) -> list[str]:
     """Its words and their pairs, its opening, and its shape: the same with every word of content blanked out."""
-    said = words(question)[:_MOST_WORDS]
+    said = split_words(question)[:_MAX_WORDS]
     shape = [word if word in STOP_WORDS else "_s" if word.endswith("s") else "_" for word in said]
     shape = [word for before, word in pairwise(["", *shape]) if word != "_" or before != "_"]
     tokens = [*said, f"content {min(sum(word not in STOP_WORDS for word in said), 5)}"]

@@ -4,86 +4,94 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from stilltrue.answer.extractive import features, known_changes, link_features
-from stilltrue.answer.extractive.candidates import Candidate, CandidateMaker
-from stilltrue.answer.extractive.question_kinds import kind_of_question
-from stilltrue.models.reader.model import Reader
-from stilltrue.models.scorers import scorer
-from stilltrue.results.search import Chunk, Period
-from stilltrue.search import bm25, follow_forward, fusion
-from stilltrue.search.filters import Filters
-from stilltrue.search.query import Key
-from stilltrue.search.searcher import Found
+from stilltrue.answer.extractive import change_features, features, known_changes
+from stilltrue.answer.extractive.candidates import AnswerCandidate, CandidateBuilder
+from stilltrue.answer.extractive.question_kinds import classify_question
+from stilltrue.models.reader.model import ExtractiveReader
+from stilltrue.models.scorers import load_scorer
+from stilltrue.results.search import Chunk, TimeRange
+from stilltrue.search import bm25, fusion, successor_chunks
+from stilltrue.search.filters import SearchFilters
+from stilltrue.search.query import QueryTerm
+from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.store.database import Database, Transaction
-from stilltrue.text.sentence_windows import WINDOW
-from stilltrue.text.terms import terms
-from stilltrue.text.value_kinds import same_value
+from stilltrue.text.sentence_windows import MAX_WINDOW_CHARACTERS
+from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.value_kinds import is_same_value
 
 
 @dataclass(frozen=True)
-class Allowance:
+class ReadingBudget:
     """The reader takes nearly all of an answer's time, and in proportion to what it reads."""
 
     passages: int
     characters: int
 
 
-HITS_CONSIDERED = 12
-FIRST_READING, FIRST_SEQUELS, FURTHER_SEQUELS = Allowance(6, 1400), Allowance(7, 1400), Allowance(3, 450)
+MAX_HITS_CONSIDERED = 12
+FIRST_READ_BUDGET, FIRST_FOLLOW_BUDGET, SECOND_FOLLOW_BUDGET = (
+    ReadingBudget(6, 1400),
+    ReadingBudget(7, 1400),
+    ReadingBudget(3, 450),
+)
 # The items of a list are spread over more passages than one value is.
-FIRST_READING_FOR_A_LIST = Allowance(11, 2400)
+LIST_READ_BUDGET = ReadingBudget(11, 2400)
 # Set low by hand, since they only spare the reader what is almost surely nothing.
-LEAST_TO_FOLLOW, LEAST_SUCCESSION, LEAST_TO_READ_AGAIN = 0.02, 0.005, 0.1
+MIN_PROBABILITY_TO_FOLLOW, MIN_SUCCESSOR_PROBABILITY, MIN_PROBABILITY_TO_REREAD = 0.02, 0.005, 0.1
 _LOOKED_AT = 30
 # Points, on the scale of a hit's score, for the words of the question that a passage of a long chunk lacks.
 _LOST_COVER, _FURTHER_PASSAGE, _ASSISTANT = 4.0, 1.5, 3.0
-_MOST_NAMING = 30
+_MAX_NAMING = 30
 
 
 @dataclass(frozen=True)
-class Inquiry:
+class ReaderQuery:
     """One question, as the reader is asked it."""
 
     text: str
-    found: Found
+    found: DetailedSearchResult
     hits: Sequence[Chunk]
     """Those of the search that may answer."""
     pinned: Sequence[Chunk] = ()
-    period: Period | None = None
+    period: TimeRange | None = None
     """The past time that it is about."""
-    filters: Filters = Filters()  # noqa: RUF009 (it is immutable)
+    filters: SearchFilters = SearchFilters()  # noqa: RUF009 (it is immutable)
 
     @property
-    def until(self) -> datetime | None:
+    def cutoff_time(self) -> datetime | None:
         """What came after this changes nothing."""
         return self.period.end if self.period else None
 
 
-def read(database: Database, reader: Reader, inquiry: Inquiry, own_names: str) -> list[Candidate]:
+def collect_candidates(
+    database: Database, reader: ExtractiveReader, inquiry: ReaderQuery, own_names: str
+) -> list[AnswerCandidate]:
     """Every passage that was read, in time order."""
-    maker = CandidateMaker(inquiry.found, own_names)
+    maker = CandidateBuilder(inquiry.found, own_names)
     if not (candidates := read_hits(database, reader, maker, inquiry)):
         return []
-    chances = scorer("answers_alone")(features.alone(inquiry.text, inquiry.found, candidates))
+    chances = load_scorer("answers_alone")(features.standalone_features(inquiry.text, inquiry.found, candidates))
     for candidate, chance in zip(candidates, chances.tolist(), strict=True):
         candidate.answers_alone = chance
 
     best = max(candidate.answers_alone for candidate in candidates)
-    if best >= LEAST_TO_FOLLOW:
+    if best >= MIN_PROBABILITY_TO_FOLLOW:
         # Of those that answer about as well, the earliest has the most after it.
-        anchor = min((one for one in candidates if one.answers_alone >= 0.6 * best), key=lambda one: one.order)
-        _follow(database, reader, maker, inquiry, candidates, anchor, FIRST_SEQUELS)
+        anchor = min((one for one in candidates if one.answers_alone >= 0.6 * best), key=lambda one: one.time_order)
+        _follow(database, reader, maker, inquiry, candidates, anchor, FIRST_FOLLOW_BUDGET)
         # A second change often resembles the first more than it does the plain statement.
         changes = [one for one in candidates if _is_likely_change(one, anchor)]
         if changes:
-            newest = max(changes, key=lambda one: one.order)
-            _follow(database, reader, maker, inquiry, candidates, newest, FURTHER_SEQUELS)
+            newest = max(changes, key=lambda one: one.time_order)
+            _follow(database, reader, maker, inquiry, candidates, newest, SECOND_FOLLOW_BUDGET)
         with database.read() as tx:
-            link_features.measure(tx, inquiry.found, candidates)
-    return sorted(candidates, key=lambda one: one.order)
+            change_features.add_features(tx, inquiry.found, candidates)
+    return sorted(candidates, key=lambda one: one.time_order)
 
 
-def read_hits(database: Database, reader: Reader, maker: CandidateMaker, inquiry: Inquiry) -> list[Candidate]:
+def read_hits(
+    database: Database, reader: ExtractiveReader, maker: CandidateBuilder, inquiry: ReaderQuery
+) -> list[AnswerCandidate]:
     """The likeliest passages of the search, each read alone."""
     with database.read() as tx:
         candidates = _first_candidates(tx, maker, inquiry)
@@ -92,7 +100,7 @@ def read_hits(database: Database, reader: Reader, maker: CandidateMaker, inquiry
     return candidates
 
 
-def _first_candidates(tx: Transaction, maker: CandidateMaker, inquiry: Inquiry) -> list[Candidate]:
+def _first_candidates(tx: Transaction, maker: CandidateBuilder, inquiry: ReaderQuery) -> list[AnswerCandidate]:
     found, pinned = inquiry.found, {chunk.id: chunk for chunk in inquiry.pinned}
     scores, period = {hit.id: hit.score for hit in found.result.hits}, found.query.period
 
@@ -101,79 +109,95 @@ def _first_candidates(tx: Transaction, maker: CandidateMaker, inquiry: Inquiry) 
 
     # The search lifts whatever is from the named period, but a value of that time was often stated before it.
     outside = [hit for hit in inquiry.hits if period and not is_in_period(hit)][:3]
-    given = list((pinned | {hit.id: hit for hit in (*inquiry.hits[:HITS_CONSIDERED], *outside)}).values())
+    given = list((pinned | {hit.id: hit for hit in (*inquiry.hits[:MAX_HITS_CONSIDERED], *outside)}).values())
     ranked = []
-    for chunk, of_chunk in zip(given, maker.make(tx, given), strict=True):
+    for chunk, of_chunk in zip(given, maker.build(tx, given), strict=True):
         score = scores.get(chunk.id, 0) + (100 if chunk.id in pinned else 0)
         score -= _ASSISTANT * _is_assistants_advice(found, chunk)
-        score += fusion.IN_PERIOD * (chunk in outside[:2])
-        whole = found.cover(chunk.text) if len(of_chunk) > 1 else 0
+        score += fusion.IN_PERIOD_BONUS * (chunk in outside[:2])
+        whole = found.query_coverage(chunk.text) if len(of_chunk) > 1 else 0
         for place, candidate in enumerate(of_chunk[:3]):
             candidate.score, candidate.is_pinned = scores.get(chunk.id), chunk.id in pinned
             lost = _LOST_COVER * max(whole - candidate.cover, 0) + _FURTHER_PASSAGE * place
             ranked.append((score - lost - 100 * (candidate.is_pinned and place > 1), candidate))
-    allowance = FIRST_READING_FOR_A_LIST if kind_of_question(inquiry.text) == "list" else FIRST_READING
-    return _within(allowance, (candidate for _, candidate in sorted(ranked, key=lambda entry: -entry[0])))
+    allowance = LIST_READ_BUDGET if classify_question(inquiry.text) == "list" else FIRST_READ_BUDGET
+    return _fit_to_budget(allowance, (candidate for _, candidate in sorted(ranked, key=lambda entry: -entry[0])))
 
 
 def _follow(
     database: Database,
-    reader: Reader,
-    maker: CandidateMaker,
-    inquiry: Inquiry,
-    candidates: list[Candidate],
-    anchor: Candidate,
-    allowance: Allowance,
+    reader: ExtractiveReader,
+    maker: CandidateBuilder,
+    inquiry: ReaderQuery,
+    candidates: list[AnswerCandidate],
+    anchor: AnswerCandidate,
+    allowance: ReadingBudget,
 ) -> None:
     """Add the anchor's likeliest successors to the candidates, each read as its sequel."""
-    scene, by_chunk = inquiry.found.scene, {one.chunk.id: one for one in sorted(candidates, key=_promise)}
+    scene, by_chunk = (
+        inquiry.found.scene,
+        {one.chunk.id: one for one in sorted(candidates, key=_standalone_probability)},
+    )
     assert scene
     with database.read() as tx:
         known = [hit.id.number for hit in inquiry.hits]
         # A change often names the value that it replaces.
-        if value_terms := tuple(terms(anchor.value))[:4]:
-            known += bm25.find(tx, scene.catalog, Key(value_terms, "exact")).chunks[-_MOST_NAMING:].tolist()
-        found = follow_forward.successors(tx, scene, [follow_forward.Anchor(anchor.chunk)], known, _LOOKED_AT)
-        found = known_changes.first(tx, scene, anchor, found)
+        if value_terms := tuple(stemmed_terms(anchor.value))[:4]:
+            known += (
+                bm25.find_term_matches(tx, scene.catalog, QueryTerm(value_terms, "exact"))
+                .chunks[-_MAX_NAMING:]
+                .tolist()
+            )
+        found = successor_chunks.find_successors(
+            tx, scene, [successor_chunks.AnchorChunk(anchor.chunk)], known, _LOOKED_AT
+        )
+        found = known_changes.prepend_known_successors(tx, scene, anchor, found)
         found = [
             one
             for one in found
-            if one.probability >= LEAST_SUCCESSION and (inquiry.until is None or one.chunk.time < inquiry.until)
+            if one.probability >= MIN_SUCCESSOR_PROBABILITY
+            and (inquiry.cutoff_time is None or one.chunk.time < inquiry.cutoff_time)
             if one.chunk.id not in by_chunk or not by_chunk[one.chunk.id].sequel
             if not _is_assistants_advice(inquiry.found, one.chunk)
         ][: allowance.passages]
         new = [one.chunk for one in found if one.chunk.id not in by_chunk]
-        by_chunk |= {made[0].chunk.id: made[0] for made in maker.make(tx, new, anchor)}
+        by_chunk |= {made[0].chunk.id: made[0] for made in maker.build(tx, new, anchor)}
     scores = {hit.id: hit.score for hit in inquiry.found.result.hits}
     for successor in found:
         by_chunk[successor.chunk.id].succession = successor.probability
         by_chunk[successor.chunk.id].score = scores.get(successor.chunk.id)
-    again = [one for one in candidates if one.order > anchor.order and one.answers_alone >= LEAST_TO_READ_AGAIN]
+    again = [
+        one
+        for one in candidates
+        if one.time_order > anchor.time_order and one.answers_alone >= MIN_PROBABILITY_TO_REREAD
+    ]
     waiting = dict.fromkeys([*again, *(by_chunk[one.chunk.id] for one in found)])
-    sequels = _within(allowance, (one for one in waiting if not one.sequel))
+    sequels = _fit_to_budget(allowance, (one for one in waiting if not one.sequel))
     readings = reader.read(inquiry.text, [one.passage for one in sequels], anchor.passage)
     for candidate, reading in zip(sequels, readings, strict=True):
         candidate.sequel, candidate.anchor = reading, anchor
     candidates += [one for one in sequels if one not in candidates]
 
 
-def _is_assistants_advice(found: Found, chunk: Chunk) -> bool:
+def _is_assistants_advice(found: DetailedSearchResult, chunk: Chunk) -> bool:
     """An assistant's long replies repeat what they were told, and would use up the reading. Its short ones report."""
     is_asked_for = found.query.authors & found.query.assistants
-    return chunk.author == "assistant" and len(chunk.text) > WINDOW and not is_asked_for
+    return chunk.author == "assistant" and len(chunk.text) > MAX_WINDOW_CHARACTERS and not is_asked_for
 
 
-def _promise(candidate: Candidate) -> float:
+def _standalone_probability(candidate: AnswerCandidate) -> float:
     return candidate.answers_alone
 
 
-def _is_likely_change(candidate: Candidate, anchor: Candidate) -> bool:
+def _is_likely_change(candidate: AnswerCandidate, anchor: AnswerCandidate) -> bool:
     is_read = bool(candidate.sequel and candidate.sequel.evidence > 0)
-    return is_read and candidate.span.roles["unasserted"] < 0.5 and not same_value(candidate.value, anchor.value)
+    return (
+        is_read and candidate.best_span.roles["unasserted"] < 0.5 and not is_same_value(candidate.value, anchor.value)
+    )
 
 
-def _within(allowance: Allowance, candidates: Iterable[Candidate]) -> list[Candidate]:
-    chosen, size = list[Candidate](), 0
+def _fit_to_budget(allowance: ReadingBudget, candidates: Iterable[AnswerCandidate]) -> list[AnswerCandidate]:
+    chosen, size = list[AnswerCandidate](), 0
     for candidate in candidates:
         size += len(candidate.passage.context) + len(candidate.passage.text)
         if len(chosen) == allowance.passages or (len(chosen) >= 2 and size > allowance.characters):

@@ -10,54 +10,54 @@ from pydantic import BaseModel, Field
 
 from stilltrue.answer import evidence, retrieval, web_evidence
 from stilltrue.answer.events import event_answers
-from stilltrue.answer.evidence import Piece
-from stilltrue.answer.llm.evidence_set import PINNED, Evidence
-from stilltrue.answer.quotes.select_facts import Question
+from stilltrue.answer.evidence import EvidenceItem
+from stilltrue.answer.llm.evidence_set import PINNED_WEIGHT, EvidenceSet
+from stilltrue.answer.quotes.select_facts import FactQuestion
 from stilltrue.context import Context
-from stilltrue.documents import plain
+from stilltrue.documents import sanitize_text
 from stilltrue.errors import UsageError
-from stilltrue.facts.freshness import fresh_since
+from stilltrue.facts.freshness import stale_cutoffs_by_kind
 from stilltrue.facts.service import FactService
-from stilltrue.facts.transactions import read_facts
+from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.ids import Id, find_id, parse_id
-from stilltrue.models.budget import Budget, Purpose
-from stilltrue.net import Network
+from stilltrue.models.budget import CallBudget, CallPurpose
+from stilltrue.net import NetworkClient
 from stilltrue.results.search import Chunk
-from stilltrue.search.filters import Filters
-from stilltrue.search.searcher import Mode
-from stilltrue.store import chunks, model_queries
-from stilltrue.text.formatting import counted, written_period
-from stilltrue.tools.contract import Result, Tool
+from stilltrue.search.filters import SearchFilters
+from stilltrue.search.searcher import SearchMode
+from stilltrue.store import chunks, llm_sql
+from stilltrue.text.formatting import format_count, format_period
+from stilltrue.tools.contract import Tool, ToolResult
 
-HITS = 10
+MAX_HITS = 10
 _NEIGHBOURS = 3
 _LONGEST_CELL = 200
 
 
-class Search(BaseModel):
+class SearchToolArguments(BaseModel):
     """Find passages in notes, chats, mail and pages. With no query, list the period, app or person."""
 
     query: str = Field("", max_length=1000)
-    mode: Mode = Field("hybrid", description="keyword for exact words, semantic for meaning, hybrid for both")
+    mode: SearchMode = Field("hybrid", description="keyword for exact words, semantic for meaning, hybrid for both")
     period: str = Field("", description='in words, such as "last week" or "the day after the move"')
     app: str = ""
     author: str = ""
 
 
-class Facts(BaseModel):
+class FactsToolArguments(BaseModel):
     """Look up what is known to be true of the user, a person or a place."""
 
     query: str = Field(max_length=1000)
     history: bool = Field(False, description="true for what used to hold too")
 
 
-class ReadMore(BaseModel):
+class ReadMoreArguments(BaseModel):
     """Read a result in full, with the passages around it."""
 
     id: str = Field(description="such as chunk_12")
 
 
-class Sql(BaseModel):
+class SqlArguments(BaseModel):
     """Count, add up or measure time with one SQLite SELECT. The views are
     chunks(id, time, author, app, title, url, thread, document, scope, text) and
     facts(id, subject, attribute, value, kind, since, scope, text). Times are local, as '2026-03-02 09:30:00'.
@@ -66,21 +66,21 @@ class Sql(BaseModel):
     query: str
 
 
-class WebSearch(BaseModel):
+class WebSearchArguments(BaseModel):
     """Search the public web. Put nothing private in the query."""
 
     query: str = Field(max_length=400)
 
 
-class Toolbox:
+class MemoryTools:
     def __init__(
         self,
         context: Context,
-        filters: Filters,
-        found: Evidence,
-        budget: Budget,
-        network: Network | None,
-        purpose: Purpose = "step",
+        filters: SearchFilters,
+        found: EvidenceSet,
+        budget: CallBudget,
+        network: NetworkClient | None,
+        purpose: CallPurpose = "step",
     ) -> None:
         """With `network`, the user has asked for the web."""
         if budget.masker:
@@ -91,81 +91,88 @@ class Toolbox:
         self._own_names = context.settings.get("user.name")
 
     def tools(self) -> list[Tool[Any]]:
-        own: list[Tool[Any]] = [Tool("search", Search, self._search), Tool("facts", Facts, self._facts)]
-        own += [Tool("read_more", ReadMore, self._read_more), Tool("sql", Sql, self._sql)]
-        return own + ([Tool("web_search", WebSearch, self._web, "network")] if self._network else [])
+        own: list[Tool[Any]] = [
+            Tool("search", SearchToolArguments, self._search),
+            Tool("facts", FactsToolArguments, self._facts),
+        ]
+        own += [Tool("read_more", ReadMoreArguments, self._read_more), Tool("sql", SqlArguments, self._sql)]
+        return own + ([Tool("web_search", WebSearchArguments, self._web, "network")] if self._network else [])
 
-    def pieces_of(self, found: list[Chunk], question: str) -> list[Piece]:
-        with read_facts(self.context) as fact_reader:
-            return evidence.of_chunks(
-                fact_reader, found, self._own_names, with_history=Question(question, None).is_past
+    def evidence_from_chunks(self, found: list[Chunk], question: str) -> list[EvidenceItem]:
+        with fact_read_transaction(self.context) as fact_reader:
+            return evidence.from_chunks(
+                fact_reader, found, self._own_names, with_history=FactQuestion(question, None).is_past
             )
 
-    def opened(self, names: Iterable[Id]) -> list[Piece]:
-        with read_facts(self.context) as fact_reader:
-            return evidence.opened(fact_reader, names, self._own_names)
+    def load_evidence(self, names: Iterable[Id]) -> list[EvidenceItem]:
+        with fact_read_transaction(self.context) as fact_reader:
+            return evidence.load_by_ids(fact_reader, names, self._own_names)
 
-    def _search(self, given: Search) -> Result:
+    def _search(self, given: SearchToolArguments) -> ToolResult:
         # The user's own filters stand, whatever the model asks for.
         filters = replace(self.filters, app=self.filters.app or given.app, author=self.filters.author or given.author)
         filters, notes = replace(filters, app=filters.app or None, author=filters.author or None), []
         if given.period:
-            period, events = event_answers.period_of(self.context, given.period, filters)
-            filters = retrieval.narrowed(filters, period, self.evidence.calendar)
-            self.evidence.add(self.pieces_of([event.occasion.source for event in events], given.query))
-            notes.append(f"The period is {written_period(period)}.")
-        result = self.context.searcher.search(given.query, HITS, filters, mode=given.mode, follow=True).result
+            period, events = event_answers.resolve_period(self.context, given.period, filters)
+            filters = retrieval.narrow_to_period(filters, period, self.evidence.calendar)
+            self.evidence.add(self.evidence_from_chunks([event.occasion.source for event in events], given.query))
+            notes.append(f"The period is {format_period(period)}.")
+        result = self.context.searcher.search(given.query, MAX_HITS, filters, mode=given.mode, follow=True).result
         notes += [*result.notes, *(["There are more. Narrow the search, or count with sql."] if result.more else [])]
-        return self._previews(self.evidence.add(self.pieces_of(list(result.hits), given.query)), given.query, notes)
+        return self._previews(
+            self.evidence.add(self.evidence_from_chunks(list(result.hits), given.query)), given.query, notes
+        )
 
-    def _facts(self, given: Facts) -> Result:
-        found = FactService(self.context).facts(given.query, None, None, given.history, None, 5 * HITS)
-        with read_facts(self.context) as fact_reader:
-            _, allowed = self.context.searcher.allowed(fact_reader.tx, self.filters)
+    def _facts(self, given: FactsToolArguments) -> ToolResult:
+        found = FactService(self.context).list_facts(given.query, None, None, given.history, None, 5 * MAX_HITS)
+        with fact_read_transaction(self.context) as fact_reader:
+            _, allowed = self.context.searcher.filter_chunks(fact_reader.tx, self.filters)
             passing = [fact for fact in found if allowed[fact.chunk.number :][:1].any()]
-            return self._previews(self.evidence.add(evidence.of_facts(fact_reader, passing[:HITS])), given.query, [])
+            return self._previews(
+                self.evidence.add(evidence.from_facts(fact_reader, passing[:MAX_HITS])), given.query, []
+            )
 
-    def _read_more(self, given: ReadMore) -> Result:
+    def _read_more(self, given: ReadMoreArguments) -> ToolResult:
         if (named := find_id(given.id, "chunk")) and named.kind != "chunk":
             raise UsageError("Only a chunk has more to read.")
         number = parse_id(given.id, "chunk").number
-        with read_facts(self.context) as fact_reader:
-            shown = chunks.show(fact_reader.tx, number, _NEIGHBOURS)
-            _, allowed = self.context.searcher.allowed(fact_reader.tx, self.filters)
+        with fact_read_transaction(self.context) as fact_reader:
+            shown = chunks.fetch_with_neighbours(fact_reader.tx, number, _NEIGHBOURS)
+            _, allowed = self.context.searcher.filter_chunks(fact_reader.tx, self.filters)
             around = [one for one in (*shown.before, shown, *shown.after) if allowed[one.id.number]]
-            found = evidence.of_chunks(fact_reader, around, self._own_names, with_history=True)
+            found = evidence.from_chunks(fact_reader, around, self._own_names, with_history=True)
         self.evidence.add(sorted(found, key=lambda piece: piece.id != shown.id))
-        lines = [self.evidence.in_full(piece) for piece in found]
-        return Result("\n".join(lines) or "It cannot be read.", [piece.id for piece in found])
+        lines = [self.evidence.format_full(piece) for piece in found]
+        return ToolResult("\n".join(lines) or "It cannot be read.", [piece.id for piece in found])
 
-    def _sql(self, given: Sql) -> Result:
-        with read_facts(self.context) as fact_reader:
-            allowed = self.context.searcher.allowed(fact_reader.tx, self.filters)[1].tobytes()
-            fresh, scope = fresh_since(fact_reader.lives, fact_reader.at), fact_reader.tx.scope
-        result = model_queries.run(
+    def _sql(self, given: SqlArguments) -> ToolResult:
+        with fact_read_transaction(self.context) as fact_reader:
+            allowed = self.context.searcher.filter_chunks(fact_reader.tx, self.filters)[1].tobytes()
+            fresh, scope = stale_cutoffs_by_kind(fact_reader.lives, fact_reader.at), fact_reader.tx.scope
+        result = llm_sql.run(
             self.context.database, given.query, allowed, fresh, self._seconds_left(), self._budget.masker
         )
         rows = [" | ".join(map(_cell, row)) for row in (result.columns, *result.rows)]
-        rows += [f"(Only the first {counted(len(result.rows), 'row')} are shown.)"] if result.is_cut else []
-        name, query = self.evidence.new_id("query"), _cell(given.query, model_queries.MOST_CHARACTERS)
+        rows += [f"(Only the first {format_count(len(result.rows), 'row')} are shown.)"] if result.is_cut else []
+        name, query = self.evidence.new_id("query"), _cell(given.query, llm_sql.MAX_QUERY_CHARACTERS)
         text = "\n".join(rows) if result.rows else f"{rows[0]}\n(No rows.)"
-        source = evidence.outside(name, text, self.evidence.calendar.present, query, None, scope)
-        self.evidence.add([Piece(source)], PINNED)
+        source = evidence.external_source(name, text, self.evidence.calendar.present, query, None, scope)
+        self.evidence.add([EvidenceItem(source)], PINNED_WEIGHT)
         numbers = [int(n) for n in re.findall(r"\bchunk_([0-9]{1,9})\b", text)]
-        self.evidence.add(self.opened(Id("chunk", n) for n in numbers if n < len(allowed) and allowed[n]))
-        return Result(self.evidence.preview(Piece(source), ""), [name])
+        self.evidence.add(self.load_evidence(Id("chunk", n) for n in numbers if n < len(allowed) and allowed[n]))
+        return ToolResult(self.evidence.format_preview(EvidenceItem(source), ""), [name])
 
-    def _web(self, given: WebSearch) -> Result:
+    def _web(self, given: WebSearchArguments) -> ToolResult:
         assert self._network
-        query = self.evidence.without_secrets(given.query)
+        query = self.evidence.mask_query(given.query)
         found = web_evidence.search(self.context, self._network, query, self._seconds_left(), self.evidence.new_id)
         return self._previews(self.evidence.add(found), given.query, [])
 
-    def _previews(self, found: list[Piece], query: str, notes: list[str]) -> Result:
-        lines = [self.evidence.preview(piece, query) for piece in found]
-        return Result("\n".join([*(lines or ["Nothing was found."]), *notes]), [piece.id for piece in found])
+    def _previews(self, found: list[EvidenceItem], query: str, notes: list[str]) -> ToolResult:
+        lines = [self.evidence.format_preview(piece, query) for piece in found]
+        return ToolResult("\n".join([*(lines or ["Nothing was found."]), *notes]), [piece.id for piece in found])
 
 
 def _cell(value: object, longest: int = _LONGEST_CELL) -> str:
     text = str(round(value, 2) if isinstance(value, float) else "" if value is None else value)
-    return " ".join(plain(text[:longest]).split()) + "…" * (len(text) > longest)
+    return " ".join(sanitize_text(text[:longest]).split()) + "…" * (len(text) > longest)

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 from stilltrue.results.answers import PlanStep
 
-AT_ONCE = 3
-Result = TypeVar("Result")
+MAX_PARALLEL_STEPS = 3
+StepResultT = TypeVar("StepResultT")
 
 
-def levels(steps: Sequence[PlanStep]) -> list[list[PlanStep]]:
+def dependency_levels(steps: Sequence[PlanStep]) -> list[list[PlanStep]]:
     """Each step is in the level after the last that it needs. Raises `CycleError`."""
     sorter = TopologicalSorter({step.id: step.after for step in steps})
     sorter.prepare()
@@ -23,13 +23,13 @@ def levels(steps: Sequence[PlanStep]) -> list[list[PlanStep]]:
 
 
 def run(
-    steps: Sequence[PlanStep], work: Callable[[PlanStep, list[Result]], Result], cancel: Callable[[], None]
-) -> dict[str, Result]:
+    steps: Sequence[PlanStep], work: Callable[[PlanStep, list[StepResultT]], StepResultT], cancel: Callable[[], None]
+) -> dict[str, StepResultT]:
     """`work` gets a step and the results of those that it needs. `cancel` makes the rest end when one has failed."""
-    results: dict[str, Result] = {}
-    with ThreadPoolExecutor(AT_ONCE) as pool:
+    results: dict[str, StepResultT] = {}
+    with ThreadPoolExecutor(MAX_PARALLEL_STEPS) as pool:
         try:
-            for level in levels(steps):
+            for level in dependency_levels(steps):
                 running = [pool.submit(work, step, [results[name] for name in step.after]) for step in level]
                 results |= {step.id: future.result() for step, future in zip(level, running, strict=True)}
         except BaseException:

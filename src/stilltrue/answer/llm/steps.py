@@ -6,22 +6,22 @@ from functools import partial
 from typing import Any
 
 from stilltrue.answer import evidence
-from stilltrue.answer.draft import Draft
+from stilltrue.answer.draft import AnswerDraft
 from stilltrue.answer.events import event_answers
-from stilltrue.answer.evidence import Piece
-from stilltrue.answer.llm.evidence_set import BACKGROUND, PINNED
-from stilltrue.answer.llm.memory_tools import Toolbox
-from stilltrue.answer.question import Asked
+from stilltrue.answer.evidence import EvidenceItem
+from stilltrue.answer.llm.evidence_set import BACKGROUND_WEIGHT, PINNED_WEIGHT
+from stilltrue.answer.llm.memory_tools import MemoryTools
+from stilltrue.answer.question import ContextualQuestion
 from stilltrue.answer.trace import Trace
 from stilltrue.answer.verify import reader_agreement
-from stilltrue.facts.transactions import read_facts
+from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.models import prompts
-from stilltrue.models.budget import Budget
+from stilltrue.models.budget import CallBudget
 from stilltrue.models.chat import ModelError, Prompt, ToolCall
-from stilltrue.results.answers import Began, PlanStep, UsedTool
-from stilltrue.text.formatting import written_day, written_period
+from stilltrue.results.answers import PlanStep, StepStartedEvent, ToolCallEvent
+from stilltrue.text.formatting import format_day, format_period
 from stilltrue.tools import contract, loop
-from stilltrue.tools.contract import Outcome, Tool
+from stilltrue.tools.contract import Tool, ToolCallOutcome
 
 # Reading is what takes a local model its time.
 _PREVIEWS, _LOCAL_PREVIEWS = 12, 5
@@ -29,7 +29,7 @@ _PASSED_ON = 4
 
 
 @dataclass(frozen=True)
-class Finding:
+class StepResult:
     """What a step hands to those that need it. Its note is never evidence."""
 
     goal: str
@@ -37,75 +37,77 @@ class Finding:
     best: list[str]
 
 
-class Steps:
-    def __init__(self, toolbox: Toolbox, budget: Budget, trace: Trace, question: str, first: Draft) -> None:
+class StepRunner:
+    def __init__(
+        self, toolbox: MemoryTools, budget: CallBudget, trace: Trace, question: str, first: AnswerDraft
+    ) -> None:
         self._toolbox, self._budget, self._trace, self._question = toolbox, budget, trace, question
         self._range = first.range
         self.failures: list[ModelError] = []
         self._first = self._seed(first, question)
-        with read_facts(toolbox.context) as fact_reader:
-            self._warm = toolbox.evidence.add(evidence.of_facts(fact_reader, first.warm), BACKGROUND)
+        with fact_read_transaction(toolbox.context) as fact_reader:
+            self._warm = toolbox.evidence.add(evidence.from_facts(fact_reader, first.warm), BACKGROUND_WEIGHT)
 
-    def _seed(self, draft: Draft, question: str) -> list[Piece]:
+    def _seed(self, draft: AnswerDraft, question: str) -> list[EvidenceItem]:
         """What a search by code has found becomes evidence. The facts that it gives come before all else."""
         toolbox, findings = self._toolbox, draft.findings
-        with read_facts(toolbox.context) as fact_reader:
-            given = evidence.of_facts(fact_reader, [*findings.given, *findings.reminders])
-        events = toolbox.opened(source.id for source in draft.opening.sources) if draft.opening else []
+        with fact_read_transaction(toolbox.context) as fact_reader:
+            given = evidence.from_facts(fact_reader, [*findings.given, *findings.reminders])
+        events = toolbox.load_evidence(source.id for source in draft.opening.sources) if draft.opening else []
         quoted = [source.id for source in draft.sources]
         hits = sorted(draft.hits, key=lambda hit: hit.id not in quoted)
         read = [
-            reader_agreement.marked(one, draft)
-            for one in toolbox.pieces_of(reader_agreement.candidates(draft), question)
+            reader_agreement.flag_if_replaced(one, draft)
+            for one in toolbox.evidence_from_chunks(reader_agreement.candidate_chunks(draft), question)
         ]
-        pinned = toolbox.evidence.add([*given, *events, *read], PINNED)
-        return pinned + toolbox.evidence.add(toolbox.pieces_of(hits, question))
+        pinned = toolbox.evidence.add([*given, *events, *read], PINNED_WEIGHT)
+        return pinned + toolbox.evidence.add(toolbox.evidence_from_chunks(hits, question))
 
-    def run(self, rounds: int, most: int, step: PlanStep, needed: list[Finding]) -> Finding:
+    def run(self, rounds: int, most: int, step: PlanStep, needed: list[StepResult]) -> StepResult:
         """It has `rounds`, and up to `most` while its queries fail."""
         toolbox, budget = self._toolbox, self._budget
-        self._trace(Began(step.id, step.goal))
+        self._trace(StepStartedEvent(step.id, step.goal))
         prompt, shown = self._opening(step, needed)
         best, note = shown[:_PASSED_ON], ""
 
-        def use(tools: Mapping[str, Tool[Any]], call: ToolCall) -> Outcome:
-            made, result, error, seconds, _ = outcome = contract.use(tools, call)
-            self._trace(UsedTool(step.id, made.name, made.arguments, [*result.found], error, seconds))
-            best.extend(toolbox.evidence.named(result.found[:2]))
+        def use(tools: Mapping[str, Tool[Any]], call: ToolCall) -> ToolCallOutcome:
+            made, result, error, seconds, _ = outcome = contract.call_tool(tools, call)
+            self._trace(ToolCallEvent(step.id, made.name, made.arguments, [*result.found], error, seconds))
+            best.extend(toolbox.evidence.get_by_ids(result.found[:2]))
             return outcome
 
-        def goes_on(done: int, last: list[Outcome]) -> bool:
+        def goes_on(done: int, last: list[ToolCallOutcome]) -> bool:
             return done < rounds or (done < most and any(one.error and one.call.name == "sql" for one in last))
 
         try:
             note = loop.run(partial(budget.call, "step"), prompt, toolbox.tools(), goes_on, use)
         except ModelError as error:
             self.failures.append(error)
-        return Finding(
+        return StepResult(
             step.goal,
             note[:500],
-            [self._toolbox.evidence.preview(piece, step.goal) for piece in best[-2 * _PASSED_ON :]],
+            [self._toolbox.evidence.format_preview(piece, step.goal) for piece in best[-2 * _PASSED_ON :]],
         )
 
-    def _opening(self, step: PlanStep, needed: list[Finding]) -> tuple[Prompt, list[Piece]]:
+    def _opening(self, step: PlanStep, needed: list[StepResult]) -> tuple[Prompt, list[EvidenceItem]]:
         """What the model is told, and the first results that are in it."""
         toolbox, found, period = self._toolbox, self._first, self._range
         if step.goal != self._question:
-            draft = event_answers.answer(toolbox.context, Asked(step.goal, toolbox.filters))
+            draft = event_answers.answer(toolbox.context, ContextualQuestion(step.goal, toolbox.filters))
             found, period = self._seed(draft, step.goal), draft.range
         shown = list({piece.id: piece for piece in found}.values())
         shown = shown[: _LOCAL_PREVIEWS if self._budget.model.is_local else _PREVIEWS]
         now = toolbox.evidence.calendar.present
         data: dict[str, object] = {
-            "Today": f"{now:%A} {written_day(now)}",
+            "Today": f"{now:%A} {format_day(now)}",
             "Known about the user": [
-                self._toolbox.evidence.preview(piece, "") for piece in self._warm if piece not in shown
+                self._toolbox.evidence.format_preview(piece, "") for piece in self._warm if piece not in shown
             ],
             "From earlier steps": [line for one in needed for line in (f"{one.goal} → {one.note}", *one.best)],
-            "First results": [self._toolbox.evidence.preview(piece, step.goal) for piece in shown]
+            "First results": [self._toolbox.evidence.format_preview(piece, step.goal) for piece in shown]
             or "Nothing was found.",
-            "Period": period and f"“{period.phrase}” is {written_period(period)}",
+            "Period": period and f"“{period.phrase}” is {format_period(period)}",
             "Best tool": step.skill != "search" and step.skill,
             "Goal": step.goal,
         }
-        return prompts.prompt(prompts.instructions(__package__, "prompts/step"), data, 400), shown
+        return prompts.build_prompt(prompts.load_instructions(__package__, "prompts/step"), data, 400), shown

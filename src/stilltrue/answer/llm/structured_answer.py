@@ -5,21 +5,21 @@ import re
 from collections.abc import Callable, Iterable
 
 from stilltrue.models import prompts
-from stilltrue.models.chat import Schema
-from stilltrue.models.prompts import TEXT
+from stilltrue.models.chat import JsonSchema
+from stilltrue.models.prompts import STRING_SCHEMA
 
-MOST_SENTENCES = 4
+MAX_SENTENCES = 4
 _ENTRY = re.compile(r'[\s,\[]*\{(?:[^{}"]|"(?:[^"\\]|\\.)*")*\}')
 
 
-def schema(ids: Iterable[str]) -> Schema:
+def schema(ids: Iterable[str]) -> JsonSchema:
     """The sources come first, so that the sentence is written with them in view."""
-    sources = {**prompts.list_of(prompts.one_of(*ids)), "minItems": 1, "maxItems": 3}
-    entries = prompts.list_of(prompts.shape(sources=sources, sentence=TEXT))
-    return prompts.shape(answer={**entries, "maxItems": MOST_SENTENCES}, next=TEXT)
+    sources = {**prompts.array_schema(prompts.enum_schema(*ids)), "minItems": 1, "maxItems": 3}
+    entries = prompts.array_schema(prompts.object_schema(sources=sources, sentence=STRING_SCHEMA))
+    return prompts.object_schema(answer={**entries, "maxItems": MAX_SENTENCES}, next=STRING_SCHEMA)
 
 
-def filled(prose: str) -> str:
+def prose_to_json(prose: str) -> str:
     """An answer in prose, with one citation to a sentence, as the form would have it."""
     body, _, following = prose.partition("\nNEXT: ")
     entries = [
@@ -28,14 +28,14 @@ def filled(prose: str) -> str:
     return json.dumps({"answer": entries, "next": following})
 
 
-class Reader:
+class StructuredAnswerParser:
     """Passes each entry on as a cited sentence, once it is whole. A reply that is no form is passed on as it is."""
 
     def __init__(self, feed: Callable[[str], None]) -> None:
         self._feed = feed
-        self.start_again()
+        self.reset()
 
-    def start_again(self) -> None:
+    def reset(self) -> None:
         self._text, self._read = "", 0
 
     def feed(self, piece: str) -> None:
@@ -46,15 +46,17 @@ class Reader:
                 self._read = len(self._text)
             return
         while "}" in piece and (match := _ENTRY.match(self._text, self._next)):
-            entry, self._read = prompts.object_in(match[0]) or {}, match.end()
+            entry, self._read = prompts.parse_json_object(match[0]) or {}, match.end()
             sources = entry.get("sources")
             cited = "".join(f" [[{name}]]" for name in sources) if isinstance(sources, list) else ""
-            self._feed(re.sub(r"[.!]?$", f"{cited}. ".replace("\\", ""), prompts.line_in(entry, "sentence"), count=1))
+            self._feed(
+                re.sub(r"[.!]?$", f"{cited}. ".replace("\\", ""), prompts.get_text_field(entry, "sentence"), count=1)
+            )
 
-    def end(self) -> None:
-        form = prompts.object_in(self._text) if self._is_form else None
+    def finish(self) -> None:
+        form = prompts.parse_json_object(self._text) if self._is_form else None
         if form:
-            self._feed("NOTHING" if form.get("answer") == [] else f"\nNEXT: {prompts.line_in(form, 'next')}")
+            self._feed("NOTHING" if form.get("answer") == [] else f"\nNEXT: {prompts.get_text_field(form, 'next')}")
 
     @property
     def _next(self) -> int:

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from stilltrue.errors import EmbedderError
-from stilltrue.results.search import Chunk, Hit
-from stilltrue.search.chunk_flags import Trait, traits_of
-from stilltrue.search.embedding import embedded_text
-from stilltrue.search.indexing import address_of, context_of
-from stilltrue.search.searcher import Found
+from stilltrue.results.search import Chunk, SearchHit
+from stilltrue.search.chunk_flags import ChunkFlag, compute_chunk_flags
+from stilltrue.search.embedding import text_to_embed
+from stilltrue.search.indexing import indexable_url, title_breadcrumb
+from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.text.sentence_types import is_question
 from stilltrue.text.sentences import sentence_spans
 
 # A message of up to this many characters is quoted whole, and a quotation grows to no more than the most.
-SHORT = 200
-MOST_CHARACTERS = 600
+MAX_WHOLE_QUOTE_CHARACTERS = 200
+MAX_QUOTE_CHARACTERS = 600
 # Embedding them is most of an answer's time.
-MOST_EMBEDDED = 24
+MAX_EMBEDDED_SENTENCES = 24
 _FRAGMENT = 40
 _CODE_LINE = re.compile(r"^>>>|\w\(|[={};]|^[^\s]+$")
 _WRAPPED = re.compile(r"(?<=[^\n]{50})\n(?![\s\-*+•|>#]|\d+[.)] )")
@@ -25,7 +25,7 @@ _WRAPPED = re.compile(r"(?<=[^\n]{50})\n(?![\s\-*+•|>#]|\d+[.)] )")
 
 @dataclass(frozen=True)
 class Quote:
-    hit: Hit
+    hit: SearchHit
     start: int
     end: int
     cover: float
@@ -49,26 +49,26 @@ class Quote:
         return bool(_CODE_LINE.search(line)) and not re.search(r"[.!?。][\"”’)]?$|(?: [a-z]+){5}", line)
 
     @property
-    def asks(self) -> bool:
+    def has_question(self) -> bool:
         return is_question(self.text)
 
     @property
-    def only_asks(self) -> bool:
-        return self.asks and not re.search(r"[.!。]\s", self.text)
+    def is_only_question(self) -> bool:
+        return self.has_question and not re.search(r"[.!。]\s", self.text)
 
 
-def as_hit(chunk: Chunk) -> Hit:
+def as_hit(chunk: Chunk) -> SearchHit:
     """For one that no search has found."""
-    return Hit(**{name: getattr(chunk, name) for name in Chunk.__dataclass_fields__}, score=0, copies=[])
+    return SearchHit(**{name: getattr(chunk, name) for name in Chunk.__dataclass_fields__}, score=0, copies=[])
 
 
-def with_replies(found: Found, quotes: list[Quote]) -> list[Quote]:
+def boost_replies(found: DetailedSearchResult, quotes: list[Quote]) -> list[Quote]:
     """A reply fits as well as the question that it answers: "It's 4417" after "What's the door code?"."""
-    asking = {quote.hit.id: quote for quote in quotes if quote.asks and not quote.hit.text[quote.end :].strip()}
+    asking = {quote.hit.id: quote for quote in quotes if quote.has_question and not quote.hit.text[quote.end :].strip()}
     fitted = []
     for quote in quotes:
         question = asking.get(found.previous[quote.hit.id]) if quote.hit.id in found.previous else None
-        if question and question.only_asks and quote.start == 0:
+        if question and question.is_only_question and quote.start == 0:
             cosine = quote.cosine and max(quote.cosine, question.cosine or 0)
             covers = max(quote.cover, question.cover), max(quote.chunk_cover, question.chunk_cover)
             quote = Quote(quote.hit, quote.start, quote.end, *covers, cosine)
@@ -76,17 +76,17 @@ def with_replies(found: Found, quotes: list[Quote]) -> list[Quote]:
     return fitted
 
 
-def quotes_of(found: Found, hits: list[Hit]) -> list[Quote]:
-    quotes, cover = [], found.cover
+def candidate_quotes(found: DetailedSearchResult, hits: list[SearchHit]) -> list[Quote]:
+    quotes, cover = [], found.query_coverage
     for hit in hits:
-        whole = cover(f"{context_of(hit.title, hit.heading)} {address_of(hit.url)} {hit.text}")
+        whole = cover(f"{title_breadcrumb(hit.title, hit.heading)} {indexable_url(hit.url)} {hit.text}")
         quotes += [Quote(hit, start, end, cover(hit.text[start:end]), whole) for start, end in quotable_spans(hit)]
     if found.embedder is None or found.vector is None or not quotes:
         return quotes
-    best = sorted(quotes, key=lambda quote: -(quote.hit.score + 3 * quote.cover))[:MOST_EMBEDDED]
+    best = sorted(quotes, key=lambda quote: -(quote.hit.score + 3 * quote.cover))[:MAX_EMBEDDED_SENTENCES]
     try:
         vectors = found.embedder.embed(
-            [found.masked(embedded_text(None, _nearest_heading(quote.hit), quote.text)) for quote in best]
+            [found.masked(text_to_embed(None, _nearest_heading(quote.hit), quote.text)) for quote in best]
         )
     except EmbedderError as error:
         found.result.notes.append(f"Sentences were chosen by keyword only. {error}")
@@ -100,21 +100,25 @@ def quotable_spans(hit: Chunk) -> list[tuple[int, int]]:
     spans = sentence_spans(text)
     headings = _headings_end(hit)
     spans = [(max(start, headings), end) for start, end in spans if end > headings] or spans
-    if spans[-1][1] - spans[0][0] <= SHORT:
+    if spans[-1][1] - spans[0][0] <= MAX_WHOLE_QUOTE_CHARACTERS:
         return [(spans[0][0], spans[-1][1])]
     found = []
     for index, (start, end) in enumerate(spans):
-        if index and traits_of(text[start:end]) & Trait.LEANS_BACK and end - spans[index - 1][0] <= MOST_CHARACTERS:
+        if (
+            index
+            and compute_chunk_flags(text[start:end]) & ChunkFlag.LEANS_BACK
+            and end - spans[index - 1][0] <= MAX_QUOTE_CHARACTERS
+        ):
             start = spans[index - 1][0]
         for _, further in spans[index + 1 :]:
-            if further - start > MOST_CHARACTERS or not _goes_on(text[start:end]):
+            if further - start > MAX_QUOTE_CHARACTERS or not _needs_next_sentence(text[start:end]):
                 break
             end = further
         found.append((start, end))
     return found
 
 
-def _goes_on(said: str) -> bool:
+def _needs_next_sentence(said: str) -> bool:
     """Whether it needs what follows: it asks, it introduces, or it is a scrap of its paragraph."""
     if said.rstrip().endswith(":") or is_question(said):
         return True
@@ -131,5 +135,5 @@ def _headings_end(hit: Chunk) -> int:
     return end
 
 
-def _nearest_heading(hit: Hit) -> str | None:
+def _nearest_heading(hit: SearchHit) -> str | None:
     return hit.heading.rpartition(" › ")[2] if hit.heading else hit.title

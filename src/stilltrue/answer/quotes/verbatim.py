@@ -2,12 +2,12 @@
 
 import re
 
-from stilltrue.text.terms import fold
+from stilltrue.text.terms import fold_text
 
 _WORD = re.compile(r"\w+(?:['’]\w+)?")
 
 
-def verbatim(sentence: str, value: str | None, source: str) -> str:
+def find_verbatim_quote(sentence: str, value: str | None, source: str) -> str:
     """The part of `source` that says what a fact's `sentence` does.
 
     A fact's sentence is made to stand alone, so "I live in Leeds and work at Acme" gives "I work at Acme." The source
@@ -15,8 +15,8 @@ def verbatim(sentence: str, value: str | None, source: str) -> str:
     """
     if sentence in source:
         return sentence
-    ours, theirs = [fold(word) for word in _WORD.findall(sentence)], list(_WORD.finditer(source))
-    folded, wanted = [fold(match[0]) for match in theirs], {fold(word) for word in _WORD.findall(value or "")}
+    ours, theirs = [fold_text(word) for word in _WORD.findall(sentence)], list(_WORD.finditer(source))
+    folded, wanted = [fold_text(match[0]) for match in theirs], {fold_text(word) for word in _WORD.findall(value or "")}
     best, lengths = (False, 0, 0), dict[int, int]()
     for end, word in enumerate(folded):
         # For each place in the sentence, the length of the common run of words that ends there and here.

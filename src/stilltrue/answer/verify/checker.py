@@ -5,25 +5,25 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from stilltrue.answer.evidence import Piece
+from stilltrue.answer.evidence import EvidenceItem
 from stilltrue.answer.verify import citations, stance
-from stilltrue.answer.verify.grounding import Grounds, names_in
-from stilltrue.answer.verify.numbers import numbers_in
-from stilltrue.facts.fact_text import defused
+from stilltrue.answer.verify.grounding import GroundingChecker, find_proper_names
+from stilltrue.answer.verify.numbers import number_values
+from stilltrue.facts.fact_text import escape_citations
 from stilltrue.ids import Id
-from stilltrue.results.answers import Route
-from stilltrue.text.formatting import written_day
-from stilltrue.text.periods import Calendar
+from stilltrue.results.answers import AnswerRoute
+from stilltrue.text.formatting import format_day
+from stilltrue.text.periods import UserCalendar
 from stilltrue.text.periods.tokens import CARDINALS, MONTHS, WEEKDAYS
-from stilltrue.text.sentence_types import FRAMING, is_question
-from stilltrue.text.terms import fold, stem, telling, terms, words
+from stilltrue.text.sentence_types import QUESTION_FILLER_TERMS, is_question
+from stilltrue.text.terms import content_terms, fold_text, split_words, stem, stemmed_terms
 
-Kind = Literal["cited", "general", "joining", "declining", "withheld"]
-NO_SOURCE = "It cites no source."
+SentenceKind = Literal["cited", "general", "joining", "declining", "withheld"]
+NO_CITATION_REASON = "It cites no source."
 
 # Words with which an answer speaks of its sources, and which claim nothing.
-_PLAIN = FRAMING.union(
-    terms(
+_PLAIN = QUESTION_FILLER_TERMS.union(
+    stemmed_terms(
         """yes sure based memory note record evidence source message information following answer question detail
         list user currently still however summary several couple main key nothing sorry unfortunately specific exact
         exactly explicitly provide given available contain include state relevant clear anything specify indicate one
@@ -32,7 +32,7 @@ _PLAIN = FRAMING.union(
 )
 # These are checked as dates and numbers, and not as words.
 _COUNTING = frozenset(
-    terms(" ".join([*MONTHS, *WEEKDAYS, *CARDINALS, "twice pm o clock ago day week month year time"]))
+    stemmed_terms(" ".join([*MONTHS, *WEEKDAYS, *CARDINALS, "twice pm o clock ago day week month year time"]))
 )
 _MARKER = re.compile(r"\s*(?:(?:[-*+•>]|#{1,6}|\d{1,2}[.)])\s+)?")
 _LABEL = re.compile(r"(?:\*\*|#{1,6} )[^\d:*]{1,40}(?::?\*\*:?|$)|\|(?:[^|\d]{0,30}\|)+$")
@@ -55,76 +55,88 @@ _BEST = 5
 _WHEN_CITED, _WHEN_MISCITED = 0.3, 0.7
 
 
-class Judged(NamedTuple):
-    kind: Kind
+class CheckedSentence(NamedTuple):
+    kind: SentenceKind
     text: str = ""
     """As it may be shown, or why it may not."""
     cited: tuple[Id, ...] = ()
 
 
 @dataclass(frozen=True)
-class Setting:
+class VerificationContext:
     question: str
-    route: Route
-    calendar: Calendar
+    route: AnswerRoute
+    calendar: UserCalendar
     own_names: str
     retired_in: Callable[[str], list[set[str]]]
     """The values of the retired facts that a sentence speaks of, whether or not they are in the evidence."""
 
 
-class Checker:
-    def __init__(self, read: Mapping[Id, Piece], setting: Setting) -> None:
-        self._read, self._setting, self._asked = read, setting, set(terms(setting.question))
-        self._is_foreign = stance.is_foreign(setting.question)
+class SentenceChecker:
+    def __init__(self, read: Mapping[Id, EvidenceItem], setting: VerificationContext) -> None:
+        self._read, self._setting, self._asked = read, setting, set(stemmed_terms(setting.question))
+        self._is_foreign = stance.is_non_english(setting.question)
         self.route = setting.route
-        self._grounds: dict[tuple[Id, ...], Grounds] = {}
+        self._grounds: dict[tuple[Id, ...], GroundingChecker] = {}
 
-    def judge(self, sentence: str, *, is_code: bool = False, is_in_a_table: bool = False) -> Judged:
-        text, cited, has_unknown, unsourced = citations.rewritten(
+    def check(self, sentence: str, *, is_code: bool = False, is_in_a_table: bool = False) -> CheckedSentence:
+        text, cited, has_unknown, unsourced = citations.normalize(
             sentence.replace("![", "["), self._read.__contains__, is_code=is_code
         )
-        claim = _claim(text)
-        if not words(claim):
-            return Judged("general" if self.route != "search" and not cited else "joining", "" if cited else text)
-        fault = self._fault(claim, tuple(cited)) if cited else NO_SOURCE
+        claim = _claim_text(text)
+        if not split_words(claim):
+            return CheckedSentence(
+                "general" if self.route != "search" and not cited else "joining", "" if cited else text
+            )
+        fault = self._fault(claim, tuple(cited)) if cited else NO_CITATION_REASON
         if has_unknown and (not cited or self._new_in(unsourced, tuple(cited))):
             fault, cited = "It cites something that was not read.", []
         if not fault and len(bearing := self._bearing(claim, cited)) < len(cited):
-            text, cited, *_ = citations.rewritten(text, bearing.__contains__)
+            text, cited, *_ = citations.normalize(text, bearing.__contains__)
         if fault and (source := self._told_by(claim, _WHEN_MISCITED if cited else 1)):
-            text, cited, fault = _ended_with(citations.without(text), f"[[{source}]]"), [source], None
+            text, cited, fault = _insert_before_ending(citations.strip(text), f"[[{source}]]"), [source], None
         if not fault:
-            return Judged("cited", self._qualified(text, claim, tuple(cited)), tuple(cited))
-        if kind := self._harmless(claim, citations.without(text), may_head=fault == NO_SOURCE and not is_in_a_table):
-            return Judged(kind, citations.without(text))
-        return Judged("general", text) if fault == NO_SOURCE and self._is_general(claim) else Judged("withheld", fault)
+            return CheckedSentence("cited", self._qualified(text, claim, tuple(cited)), tuple(cited))
+        if kind := self._harmless(
+            claim, citations.strip(text), may_head=fault == NO_CITATION_REASON and not is_in_a_table
+        ):
+            return CheckedSentence(kind, citations.strip(text))
+        return (
+            CheckedSentence("general", text)
+            if fault == NO_CITATION_REASON and self._is_general(claim)
+            else CheckedSentence("withheld", fault)
+        )
 
-    def leaning_on(self, sentence: str, cited: Sequence[Id]) -> Judged | None:
+    def check_with_later_citations(self, sentence: str, cited: Sequence[Id]) -> CheckedSentence | None:
         """A sentence that has no citation, if those of the sentences after it bear out its every word."""
-        text = citations.rewritten(sentence, self._read.__contains__).text
-        claim, sources = _claim(text), tuple(dict.fromkeys(cited))
+        text = citations.normalize(sentence, self._read.__contains__).text
+        claim, sources = _claim_text(text), tuple(dict.fromkeys(cited))
         # The question's words will do for a total. Otherwise they could be its own false premise.
-        unsupported = self._new_in(claim, sources) if numbers_in(claim) else _said(claim) - self._terms(sources)
+        unsupported = (
+            self._new_in(claim, sources) if number_values(claim) else _content_terms(claim) - self._terms(sources)
+        )
         if unsupported or self._fault(claim, sources):
             return None
-        text = _ended_with(text, " ".join(f"[[{name}]]" for name in sources))
-        return Judged("cited", self._qualified(text, claim, sources), sources)
+        text = _insert_before_ending(text, " ".join(f"[[{name}]]" for name in sources))
+        return CheckedSentence("cited", self._qualified(text, claim, sources), sources)
 
-    def _grounds_of(self, cited: tuple[Id, ...]) -> Grounds:
+    def _grounds_of(self, cited: tuple[Id, ...]) -> GroundingChecker:
         if cited not in self._grounds:
             pieces = [self._read[name] for name in cited]
-            self._grounds[cited] = Grounds(pieces, self._setting.calendar, self._setting.own_names)
+            self._grounds[cited] = GroundingChecker(pieces, self._setting.calendar, self._setting.own_names)
         return self._grounds[cited]
 
     def _terms(self, cited: tuple[Id, ...]) -> set[str]:
         return self._grounds_of(cited).terms
 
     def _new_in(self, text: str, cited: tuple[Id, ...]) -> set[str]:
-        return _said(text) - self._terms(cited) - self._asked
+        return _content_terms(text) - self._terms(cited) - self._asked
 
     def _fault(self, claim: str, cited: tuple[Id, ...]) -> str | None:
-        pieces, is_foreign = [self._read[name] for name in cited], self._is_foreign and stance.is_foreign(claim)
-        if lack := self._grounds_of(cited).lack(claim, self._setting.question, is_foreign=is_foreign):
+        pieces, is_foreign = [self._read[name] for name in cited], self._is_foreign and stance.is_non_english(claim)
+        if lack := self._grounds_of(cited).find_unsupported_detail(
+            claim, self._setting.question, is_foreign=is_foreign
+        ):
             return f"It has {'an' if lack == 'address' else 'a'} {lack} that its sources do not."
         if _IN_ITS_OWN_VOICE.match(claim):
             return "It gives somebody's words as its own."
@@ -133,41 +145,44 @@ class Checker:
         if is_foreign or any(name.kind == "query" for name in cited):
             return None
         if stance.contradicts(claim, "\n".join(piece.source.text for piece in pieces)) and not any(
-            piece.is_over or piece.retired for piece in pieces
+            piece.is_retired_fact or piece.retired for piece in pieces
         ):
             return "It denies what its sources affirm, or the reverse."
-        said, new = _said(claim), self._new_in(claim, cited)
-        values = {term for piece in pieces if piece.fact for term in telling(piece.fact.value)}
+        said, new = _content_terms(claim), self._new_in(claim, cited)
+        values = {term for piece in pieces if piece.fact for term in content_terms(piece.fact.value)}
         is_listed = any(
             {one, other} & values and {one, other} & new
             for pair in re.findall(r"(?=\b(\w+)(?:,? (?:and|or)|,) (\w+))", claim)
-            for one, other in [map(stem, map(fold, pair))]
+            for one, other in [map(stem, map(fold_text, pair))]
         )
         is_of_slots = all(piece.fact and piece.fact.value for piece in pieces)
-        has_other_value = is_of_slots and new and (is_listed or values.isdisjoint(terms(claim)))
+        has_other_value = is_of_slots and new and (is_listed or values.isdisjoint(stemmed_terms(claim)))
         is_unrelated = len(said) > 1 and said.isdisjoint(self._terms(cited)) and not _has_figures(claim)
         if has_other_value or is_unrelated or (len(new) > 2 and len(new) > (1 - _WHEN_CITED) * len(said)):
             return "It has too little in common with its sources."
         return None
 
-    def _revives(self, claim: str, cited: list[Piece]) -> bool:
-        present = telling(claim)
-        stale = [telling(piece.fact.value) for piece in cited if piece.fact and piece.fact.status == "stale"]
-        if stale and stance.insists_on_the_present(claim):
+    def _revives(self, claim: str, cited: list[EvidenceItem]) -> bool:
+        present = content_terms(claim)
+        stale = [content_terms(piece.fact.value) for piece in cited if piece.fact and piece.fact.status == "stale"]
+        if stale and stance.is_stated_as_current(claim):
             return True
         old: list[frozenset[str] | set[str]] = [*self._setting.retired_in(claim)]
-        old += [telling(piece.fact.value) for piece in cited if piece.fact and piece.is_over]
+        old += [content_terms(piece.fact.value) for piece in cited if piece.fact and piece.is_retired_fact]
         old += [
-            retired.value for piece in cited if not piece.fact and _repeats(piece, present) for retired in piece.retired
+            retired.value
+            for piece in cited
+            if not piece.fact and _repeats_retired_value(piece, present)
+            for retired in piece.retired
         ]
         # A passage that is not marked may have the word in another sense: a trip to the town that one has left.
-        told = {term for piece in cited if not piece.fact for term in telling(piece.source.text)}
+        told = {term for piece in cited if not piece.fact for term in content_terms(piece.source.text)}
         known = [retired.value for piece in self._read.values() for retired in piece.retired]
         old += [value for value in known if value and value <= present and not value <= told]
-        holding = [telling(piece.fact.value) for piece in cited if piece.fact and not piece.is_over]
+        holding = [content_terms(piece.fact.value) for piece in cited if piece.fact and not piece.is_retired_fact]
         gives_the_new = any(value and value <= present for value in holding)
         return any(
-            not stance.is_put_in_the_past(claim, value)
+            not stance.is_stated_as_past(claim, value)
             for value in old
             if value not in stale
             and not (gives_the_new and (present.isdisjoint(value) or any(value <= h for h in holding)))
@@ -175,12 +190,12 @@ class Checker:
 
     def _bearing(self, claim: str, cited: list[Id]) -> list[Id]:
         """Those of its sources that have anything to do with it, if they are enough."""
-        near = [name for name in cited if not (telling(claim) - _PLAIN).isdisjoint(self._terms((name,)))]
+        near = [name for name in cited if not (content_terms(claim) - _PLAIN).isdisjoint(self._terms((name,)))]
         return near if 0 < len(near) < len(cited) and not self._fault(claim, tuple(near)) else cited
 
     def _told_by(self, claim: str, share: float) -> Id | None:
         """A source that has this share of a claim's words, for a model that cites badly."""
-        said = telling(claim) - _PLAIN
+        said = content_terms(claim) - _PLAIN
         for name in list(self._read)[:_BEST] if len(said) > 1 and not said <= self._asked else ():
             is_statement = not (name.kind == "query" or is_question(self._read[name].source.text))
             is_told = len(said & self._terms((name,))) >= share * len(said)
@@ -188,19 +203,21 @@ class Checker:
                 return name
         return None
 
-    def _harmless(self, claim: str, text: str, *, may_head: bool) -> Kind | None:
+    def _harmless(self, claim: str, text: str, *, may_head: bool) -> SentenceKind | None:
         """It leads in to what follows, or says what was not found."""
-        if not numbers_in(claim) <= numbers_in(self._setting.question):
+        if not number_values(claim) <= number_values(self._setting.question):
             return None
-        said = telling(claim) - _PLAIN
-        if stance.DENIES.search(claim) and _OF_FINDING.search(claim):
-            has_no_name = all(self._asked.issuperset(terms(name)) for name in names_in(claim))
+        said = content_terms(claim) - _PLAIN
+        if stance.NEGATION_PATTERN.search(claim) and _OF_FINDING.search(claim):
+            has_no_name = all(self._asked.issuperset(stemmed_terms(name)) for name in find_proper_names(claim))
             adds_nothing = said <= self._asked or (_ONLY_DECLINES.fullmatch(claim) and has_no_name)
-            return "declining" if adds_nothing and _denies_finding(claim) else None
+            return "declining" if adds_nothing and _says_nothing_was_found(claim) else None
         if said and self._revives(claim, []):
             return None
-        is_heading = may_head and _LABEL.fullmatch(text) and all(len(words(cell)) <= 3 for cell in text.split("|"))
-        if is_heading and not stance.speaks_of_the_user(claim) and self.route == "search":
+        is_heading = (
+            may_head and _LABEL.fullmatch(text) and all(len(split_words(cell)) <= 3 for cell in text.split("|"))
+        )
+        if is_heading and not stance.is_claim_about_user(claim) and self.route == "search":
             return "joining"
         leads_in = (
             said <= self._asked and claim.rstrip("*_ ").endswith(":") and not re.match(r"(?i)(?:yes|no)\b", claim)
@@ -208,14 +225,14 @@ class Checker:
         return "joining" if not said or leads_in else None
 
     def _is_general(self, claim: str) -> bool:
-        if self.route == "search" or stance.speaks_of_the_user(claim) or self._revives(claim, []):
+        if self.route == "search" or stance.is_claim_about_user(claim) or self._revives(claim, []):
             return False
         if self._read and re.search(r"://|www\.", claim):
             return False
-        said, names = _said(claim), {term for name in names_in(claim) for term in terms(name)}
+        said, names = _content_terms(claim), {term for name in find_proper_names(claim) for term in stemmed_terms(name)}
         for piece in self._read.values():
-            is_about_it = len(said & telling(piece.source.text)) >= max(2, len(said) / 2)
-            if is_about_it or not names.isdisjoint(terms(piece.source.author or "")):
+            is_about_it = len(said & content_terms(piece.source.text)) >= max(2, len(said) / 2)
+            if is_about_it or not names.isdisjoint(stemmed_terms(piece.source.author or "")):
                 return False
         return True
 
@@ -224,44 +241,46 @@ class Checker:
         remarks = []
         for piece in map(self._read.__getitem__, cited):
             said = re.sub(r"^Keep in mind(?: \((.*)\))?$", r"\1", piece.source.standing or "")
-            if said and (piece.fact or _repeats(piece, telling(claim))):
+            if said and (piece.fact or _repeats_retired_value(piece, content_terms(claim))):
                 whose = f"{piece.fact.value}: " if piece.fact and piece.fact.value and len(cited) > 1 else ""
                 remarks.append(whose + said[0].lower() + said[1:])
-        if day := self._grounds_of(cited).said_on(claim):
-            remarks.append(f"said on {written_day(day)}")
-        return _ended_with(text, f"({defused('; '.join(dict.fromkeys(remarks)))})") if remarks else text
+        if day := self._grounds_of(cited).relative_date_anchor(claim):
+            remarks.append(f"said on {format_day(day)}")
+        return (
+            _insert_before_ending(text, f"({escape_citations('; '.join(dict.fromkeys(remarks)))})") if remarks else text
+        )
 
 
-def _claim(text: str) -> str:
+def _claim_text(text: str) -> str:
     """Without its citations, its list's mark, or a label such as "**Fare:**"."""
-    bare = _MARKER.sub("", citations.without(text), count=1)
+    bare = _MARKER.sub("", citations.strip(text), count=1)
     return re.sub(r"^\*\*([^\d:*]{1,30})(?::\*\*|\*\*:)(?=\s*\S)", lambda label: label[1].lower() + ":", bare).replace(
         "**", ""
     )
 
 
-def _said(claim: str) -> set[str]:
-    return {term for term in telling(claim) - _PLAIN - _COUNTING if not term[0].isdigit()}
+def _content_terms(claim: str) -> set[str]:
+    return {term for term in content_terms(claim) - _PLAIN - _COUNTING if not term[0].isdigit()}
 
 
-def _denies_finding(claim: str) -> bool:
+def _says_nothing_was_found(claim: str) -> bool:
     """ "I could not find the fee" and "the fee is not mentioned" do. "I found that the fee is not due" is a claim."""
-    before, after = stance.DENIES.split(claim, maxsplit=1)
+    before, after = stance.NEGATION_PATTERN.split(claim, maxsplit=1)
     before = before.rpartition(" ")[0]  # Without the "ca" of "can't".
-    is_of_the_search = not (_said(before) or _OF_SOMEBODY.search(before))
+    is_of_the_search = not (_content_terms(before) or _OF_SOMEBODY.search(before))
     return bool(is_of_the_search or _IS_NOT_TOLD.match(after)) and not re.search(r"\b(?:but|(?:al)?though)\b", after)
 
 
 def _has_figures(claim: str) -> bool:
-    return bool(numbers_in(claim) or telling(claim) & _COUNTING)
+    return bool(number_values(claim) or content_terms(claim) & _COUNTING)
 
 
-def _repeats(piece: Piece, present: set[str]) -> bool:
+def _repeats_retired_value(piece: EvidenceItem, present: set[str]) -> bool:
     """Whether a sentence rests on the part of a passage that no longer holds."""
     return any(old.value <= present or len(old.sentence & present) >= 2 for old in piece.retired)
 
 
-def _ended_with(text: str, addition: str) -> str:
+def _insert_before_ending(text: str, addition: str) -> str:
     """Before the closing citations and the full stop."""
     end = re.search(r"(?: ?\[\[\w+\]\])*(?:[.!:]| ?\|)?(?: ?\[\[\w+\]\])*$", text)
     at = end.start() if end else len(text)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from stilltrue.documents import plain
+from stilltrue.documents import sanitize_text
 from stilltrue.ids import Id
 from stilltrue.text.sentences import sentence_spans
 
@@ -25,7 +25,7 @@ _LOOKAHEAD = 14
 _LONGEST_SENTENCE = 1200
 
 
-class Cited(NamedTuple):
+class ParsedCitations(NamedTuple):
     text: str
     """With only the known citations, each in the one form."""
     ids: list[Id]
@@ -34,7 +34,7 @@ class Cited(NamedTuple):
     """The words that rested on an unknown one alone."""
 
 
-def rewritten(sentence: str, is_known: Callable[[Id], bool], *, is_code: bool = False) -> Cited:
+def normalize(sentence: str, is_known: Callable[[Id], bool], *, is_code: bool = False) -> ParsedCitations:
     cited: list[Id] = []
     has_unknown = False
 
@@ -56,14 +56,14 @@ def rewritten(sentence: str, is_known: Callable[[Id], bool], *, is_code: bool = 
     while not is_code and "`" not in text and re.search(r"\[\[[^\[\]]*\]\]", text):  # Taking one out can close another.
         text = re.sub(r"\[\[([^\[\]]*)\]\]", r"\1", text)
     text = re.sub(r"\[*[ \t]*\x00", " [[", text).replace("\1", "]]")
-    return Cited(re.sub(r"(?<=\]\]),(?= \[\[|[.!?]|$)", "", text).strip(), cited, has_unknown, unsourced)
+    return ParsedCitations(re.sub(r"(?<=\]\]),(?= \[\[|[.!?]|$)", "", text).strip(), cited, has_unknown, unsourced)
 
 
-def without(sentence: str) -> str:
+def strip(sentence: str) -> str:
     return re.sub(r" ?\[\[\w+\]\]", "", sentence)
 
 
-class Splitter:
+class SentenceSplitter:
     """A citation that follows a full stop belongs to the sentence before it."""
 
     def __init__(self) -> None:
@@ -77,13 +77,13 @@ class Splitter:
         if len(self._pending) > _LONGEST_SENTENCE:
             yield from self._split(is_last=True)
         if len(self._pending) > _LONGEST_SENTENCE:
-            yield self.rest()
+            yield self.take_remainder()
 
-    def end(self) -> Iterator[str]:
+    def finish(self) -> Iterator[str]:
         yield from self._split(is_last=True)
 
-    def rest(self) -> str:
-        rest, self._pending = plain(self._pending), ""
+    def take_remainder(self) -> str:
+        rest, self._pending = sanitize_text(self._pending), ""
         return rest
 
     def _split(self, is_last: bool) -> Iterator[str]:
@@ -97,5 +97,5 @@ class Splitter:
         for end in sorted(ends | {match.end() for match in re.finditer(r"\n\s*", masked)}):
             if len(masked[end:].strip()) >= (1 if is_last else _LOOKAHEAD) and masked[start:end].strip():
                 self._pending = text[end:]
-                yield plain(text[start:end])
+                yield sanitize_text(text[start:end])
                 start = end

@@ -8,17 +8,24 @@ from functools import cached_property
 from itertools import chain, combinations
 from typing import Literal
 
-from stilltrue.answer.evidence import Piece
-from stilltrue.answer.verify.numbers import CLOCK, SPELT, Number, minutes, numbers, numbers_in
+from stilltrue.answer.evidence import EvidenceItem
+from stilltrue.answer.verify.numbers import (
+    CLOCK_TIME_PATTERN,
+    NUMBER_WORDS,
+    ParsedNumber,
+    minutes_since_midnight,
+    number_values,
+    parse_numbers,
+)
 from stilltrue.answer.verify.stance import is_german
-from stilltrue.results.search import Period, Source
-from stilltrue.text.english import FRAMING_WORDS, STOP_WORDS
-from stilltrue.text.mentioned_dates import DEICTIC, mentions, spoken_in
-from stilltrue.text.periods import Calendar, find_period
+from stilltrue.results.search import CitedSource, TimeRange
+from stilltrue.text.english import QUESTION_FILLER_WORDS, STOP_WORDS
+from stilltrue.text.mentioned_dates import RELATIVE_DATE_PATTERN, find_mentioned_periods, find_period_phrases
+from stilltrue.text.periods import UserCalendar, find_period
 from stilltrue.text.periods.tokens import MONTHS, WEEKDAYS
-from stilltrue.text.terms import fold, terms
+from stilltrue.text.terms import fold_text, stemmed_terms
 
-Lack = Literal["address", "date", "number", "name"]
+UnsupportedDetail = Literal["address", "date", "number", "name"]
 
 _UNIT_DAYS = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "night": 1, "week": 7, "month": 30.44, "year": 365.25}
 _ADDRESS = re.compile(
@@ -47,7 +54,7 @@ _COMMON_ENDING = re.compile(
     r"\w{3,}(?:ing|ably|ally|ntly|ely|ously|tion|sion|ment|[ae]nce|ity|ness|ure|age|ive|ous|ful)s?"
 )
 # With more numbers than this, nearly any other could be made from two of them.
-_MOST_SUMMED = 12
+_MAX_SUMMED = 12
 _USUAL = frozenset(
     """
     yes no sure overall however instead later earlier first second third finally next last today yesterday tomorrow
@@ -61,27 +68,29 @@ _USUAL = frozenset(
     cost price amount name title topic subject status reason result step option tip update good great
     important day week month year fare fee rent
     """.split()
-) | {*SPELT, *STOP_WORDS, *FRAMING_WORDS}
+) | {*NUMBER_WORDS, *STOP_WORDS, *QUESTION_FILLER_WORDS}
 
 
-def names_in(text: str, *, with_openers: bool = True) -> Iterator[str]:
+def find_proper_names(text: str, *, with_openers: bool = True) -> Iterator[str]:
     """The words with a capital. One that opens a sentence is taken for a name, unless it looks like none."""
     for match in re.finditer(r"[^\W\d_]+", text):
         word, after = match[0], text[match.end() : match.end() + 24]
         if word[0].isupper() and len(word) > 1 and word.upper() not in _NOT_NAMES:
             before = text[max(match.start() - 8, 0) : match.start()]
             opens = not re.search(r"[\w,;&]\W{0,3}$", re.sub(r".*[.!?:“\"(|\n]", "", before))
-            is_usual = fold(word) in _USUAL or _COMMON_ENDING.fullmatch(word) or re.match(r"(?: [a-z]+){1,2}:", after)
+            is_usual = (
+                fold_text(word) in _USUAL or _COMMON_ENDING.fullmatch(word) or re.match(r"(?: [a-z]+){1,2}:", after)
+            )
             # A name is not followed by an article, as the verb of "Renewed the lease" is.
             is_usual = is_usual or re.match(r" (?:the|a|an|your|it|on|to|for)\b", after)
             if not (opens and (is_usual or not with_openers)):
                 yield word
 
 
-class Grounds:
+class GroundingChecker:
     """What some sources have, and what follows from them by arithmetic or by the calendar."""
 
-    def __init__(self, cited: Sequence[Piece], calendar: Calendar, own_names: str = "") -> None:
+    def __init__(self, cited: Sequence[EvidenceItem], calendar: UserCalendar, own_names: str = "") -> None:
         self._cited, self._calendar = cited, calendar
         self._bodies = [
             " ".join(filter(None, [piece.source.text, piece.source.standing, piece.source.heading]))
@@ -89,43 +98,54 @@ class Grounds:
             for piece in cited
         ]
         labels = [f"{s.title} {s.author} {s.app} {s.url} {s.scope}".replace("None", "") for s in self._sources]
-        self._text = " ".join(fold(" ".join([*self._bodies, *labels, own_names])).split())
-        self.terms = set(terms(self._text))
+        self._text = " ".join(fold_text(" ".join([*self._bodies, *labels, own_names])).split())
+        self.terms = set(stemmed_terms(self._text))
 
-    def lack(self, sentence: str, question: str, *, is_foreign: bool = False) -> Lack | None:
+    def find_unsupported_detail(
+        self, sentence: str, question: str, *, is_foreign: bool = False
+    ) -> UnsupportedDetail | None:
         """In another language a date is read as its numbers."""
         joined = re.sub(r"[ -]", "", self._text)
-        if any(fold(found.rstrip(".,;:!?'’")).replace("-", "") not in joined for found in _ADDRESS.findall(sentence)):
+        if any(
+            fold_text(found.rstrip(".,;:!?'’")).replace("-", "") not in joined for found in _ADDRESS.findall(sentence)
+        ):
             return "address"
         rest, is_of_writing = _ADDRESS.sub(" ", sentence), bool(_OF_WRITING.search(f"{sentence} {question}"))
-        if not all(self._has_clock(minutes(parts), is_of_writing) for parts in CLOCK.findall(rest)):
+        if not all(
+            self._has_clock(minutes_since_midnight(parts), is_of_writing) for parts in CLOCK_TIME_PATTERN.findall(rest)
+        ):
             return "date"
         # Each end of a range is checked alone, or "since 2019" would pass for any later date.
-        rest, is_dated = _RANGE_WORDS.sub("; on", CLOCK.sub(" ", rest)), is_foreign or bool(_FIGURED.search(rest))
-        for mention in mentions(rest, self._calendar):
+        rest, is_dated = (
+            _RANGE_WORDS.sub("; on", CLOCK_TIME_PATTERN.sub(" ", rest)),
+            is_foreign or bool(_FIGURED.search(rest)),
+        )
+        for mention in find_period_phrases(rest, self._calendar):
             if not self._has_period(mention.period):
                 return "date"
             if not (is_of_writing or _SPANS.search(sentence)) and self._is_only_when_written(mention.period):
                 return "date"
             rest, is_dated = rest[: mention.start] + " " * (mention.end - mention.start) + rest[mention.end :], True
-        if not all(self._has_number(number, sentence, question, is_dated) for number in numbers(rest)):
+        if not all(self._has_number(number, sentence, question, is_dated) for number in parse_numbers(rest)):
             return "number"
         names = (
             ()
             if is_foreign and is_german(sentence)
-            else names_in(_ADDRESS.sub("x", sentence), with_openers=not is_foreign)
+            else find_proper_names(_ADDRESS.sub("x", sentence), with_openers=not is_foreign)
         )
         return None if all(map(self._has_name, names)) else "name"
 
-    def said_on(self, sentence: str) -> datetime | None:
+    def relative_date_anchor(self, sentence: str) -> datetime | None:
         """If it repeats a source's "yesterday", the day that the word must be counted from."""
-        for mention in mentions(_RANGE_WORDS.sub("; on", sentence), self._calendar):
-            if DEICTIC.search(mention.period.phrase) and not self._covers(mention.period):
-                return next((s.time for s in self._sources if fold(mention.period.phrase) in fold(s.text)), None)
+        for mention in find_period_phrases(_RANGE_WORDS.sub("; on", sentence), self._calendar):
+            if RELATIVE_DATE_PATTERN.search(mention.period.phrase) and not self._covers(mention.period):
+                return next(
+                    (s.time for s in self._sources if fold_text(mention.period.phrase) in fold_text(s.text)), None
+                )
         return None
 
     @property
-    def _sources(self) -> list[Source]:
+    def _sources(self) -> list[CitedSource]:
         return [piece.source for piece in self._cited]
 
     @cached_property
@@ -137,20 +157,22 @@ class Grounds:
             moments += filter(None, [piece.fact.valid_from, piece.fact.valid_until]) if piece.fact else ()
             spans += [(moment.date(), moment.date()) for moment in moments]
             told = f"{body}\n\n{piece.source.title}" if piece.id.kind == "query" else body
-            for spoken in spoken_in(
+            for spoken in find_mentioned_periods(
                 re.sub(r"(?<=\d{4}-\d\d-\d\d)|\|", ".\n\n", told), piece.source.time, self._calendar
             ):
                 spans += [_whole_days(period) for period in (spoken.period, spoken.other) if period]
             # "For seven years now" yields the year in which it began.
-            began = [piece.source.time.year - int(n.value) for n in numbers(body) if n.unit == "year" and n.value < 120]
+            began = [
+                piece.source.time.year - int(n.value) for n in parse_numbers(body) if n.unit == "year" and n.value < 120
+            ]
             spans += [(date(year, 1, 1), date(year, 12, 31)) for year in began]
         return spans
 
     @cached_property
-    def _numbers(self) -> list[Number]:
-        return [number for body in self._bodies for number in numbers(body, generously=True)]
+    def _numbers(self) -> list[ParsedNumber]:
+        return [number for body in self._bodies for number in parse_numbers(body, generously=True)]
 
-    def _covers(self, period: Period) -> bool:
+    def _covers(self, period: TimeRange) -> bool:
         """It meets a known period, and is not much more exact, unless it is that period's first or last day."""
         first, last = _whole_days(period)
         return any(
@@ -160,35 +182,40 @@ class Grounds:
             for start, end in self._days
         )
 
-    def _has_period(self, period: Period) -> bool:
-        if self._covers(period) or re.search(rf"(?<!\w){re.escape(fold(period.phrase))}(?!\w)", self._text):
+    def _has_period(self, period: TimeRange) -> bool:
+        if self._covers(period) or re.search(rf"(?<!\w){re.escape(fold_text(period.phrase))}(?!\w)", self._text):
             return True
-        if DEICTIC.search(period.phrase):
+        if RELATIVE_DATE_PATTERN.search(period.phrase):
             return False
         # "7 May" is read toward the past, so it is read again from the end of each known period.
         ends = {datetime.combine(end + timedelta(days=1), self._calendar.present.timetz()) for _, end in self._days}
         again = (find_period(period.phrase, replace(self._calendar, present=end), certain=True) for end in ends)
         return any(self._covers(mention.period) for mention in again if mention)
 
-    def _is_only_when_written(self, period: Period) -> bool:
+    def _is_only_when_written(self, period: TimeRange) -> bool:
         """ "Let's meet on Sunday", written on Tuesday, does not put the meeting on Tuesday."""
         [source, *others], (first, last) = self._sources, _whole_days(period)
         if others or len(source.text) > _SHORT or not first == last == source.time.date() or self._cited[0].fact:
             return False
-        spoken = [_whole_days(one.period) for one in spoken_in(source.text, source.time, self._calendar)]
+        spoken = [_whole_days(one.period) for one in find_mentioned_periods(source.text, source.time, self._calendar)]
         return bool(spoken) and all(start == end != first for start, end in spoken)
 
     def _has_clock(self, claimed: set[int], is_of_writing: bool) -> bool:
         body = " ".join(self._bodies)
-        known = set[int]().union(*map(minutes, CLOCK.findall(body)), [720] * bool(self.terms & {"noon", "midday"}))
-        for said in re.findall(r"(?i)\b(?:at|by|from|until|to|around|um|à|las) (\S+)", CLOCK.sub(" ", body)):
-            for value in filter(lambda value: value <= 24, numbers_in(said)):  # "At ten", "at 9.30".
-                known |= minutes((str(int(value)), str(round(value % 1 * 100)), "", ""))
+        known = set[int]().union(
+            *map(minutes_since_midnight, CLOCK_TIME_PATTERN.findall(body)),
+            [720] * bool(self.terms & {"noon", "midday"}),
+        )
+        for said in re.findall(
+            r"(?i)\b(?:at|by|from|until|to|around|um|à|las) (\S+)", CLOCK_TIME_PATTERN.sub(" ", body)
+        ):
+            for value in filter(lambda value: value <= 24, number_values(said)):  # "At ten", "at 9.30".
+                known |= minutes_since_midnight((str(int(value)), str(round(value % 1 * 100)), "", ""))
         if is_of_writing or not known or len(self._cited) > 1:
             known |= {source.time.hour * 60 + source.time.minute for source in self._sources}
         return not claimed.isdisjoint(known)
 
-    def _has_number(self, number: Number, sentence: str, question: str, is_dated: bool) -> bool:
+    def _has_number(self, number: ParsedNumber, sentence: str, question: str, is_dated: bool) -> bool:
         def fits(known: float) -> bool:
             return abs(number.value - known) <= (0.05 * known if number.is_rough else 0) + 0.006
 
@@ -205,7 +232,7 @@ class Grounds:
         if is_counted and number.value in (len(self._cited), listed or None, *(s.page for s in self._sources)):
             return True
         values = [known.value for known in self._numbers]
-        pairs, made = list(combinations(values, 2)) if len(values) <= _MOST_SUMMED else [], set[float]()
+        pairs, made = list(combinations(values, 2)) if len(values) <= _MAX_SUMMED else [], set[float]()
         if pairs and len(self._cited) > 1:
             made |= {sum(values), *(a + b for a, b in pairs)}
         if pairs and _SUMS.search(f"{sentence} {question}"):
@@ -215,7 +242,7 @@ class Grounds:
             made |= {round(100 * abs(a - b) / base) for a, b in pairs for base in (a, b) if base and "%" in sentence}
         return any(map(fits, made))
 
-    def _has_length(self, number: Number, unit: str, words: str) -> bool:
+    def _has_length(self, number: ParsedNumber, unit: str, words: str) -> bool:
         days = _UNIT_DAYS[unit]
         if number.value == 1 and re.search(rf"\b(?:an?|per|each|last|next) {unit}\b", self._text):
             return True
@@ -224,14 +251,14 @@ class Grounds:
             return True
         moments = {source.time.replace(tzinfo=None) for source in self._sources}
         if days >= 1:
-            today = [self._calendar.now] * bool(_SPANS.search(words))
+            today = [self._calendar.local_now] * bool(_SPANS.search(words))
             moments = {datetime(day.year, day.month, day.day) for day in (*chain(*self._days), *today)}
         gaps = (abs(a - b) / timedelta(days=days) for a, b in combinations(moments, 2))
         return any(int(gap) <= number.value <= round(gap) and number.value for gap in gaps)
 
     def _has_name(self, name: str) -> bool:
-        word = fold(name)
-        if self.terms.issuperset(terms(name)):
+        word = fold_text(name)
+        if self.terms.issuperset(stemmed_terms(name)):
             return True
         if any(len(term) > 5 and word.startswith(term) for term in self.terms):  # "PostgreSQL" for "Postgres".
             return True
@@ -243,5 +270,5 @@ class Grounds:
         return False
 
 
-def _whole_days(period: Period) -> tuple[date, date]:
+def _whole_days(period: TimeRange) -> tuple[date, date]:
     return period.start.date(), (period.end - timedelta(microseconds=1)).date()

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from stilltrue.text.periods.tokens import CARDINALS, TENS
 
-SPELT = {**CARDINALS, "zero": 0, "twice": 2, "once": 1}
-CLOCK = re.compile(
+NUMBER_WORDS = {**CARDINALS, "zero": 0, "twice": 2, "once": 1}
+CLOCK_TIME_PATTERN = re.compile(
     r"\b(\d\d?)(?:(?::|\.(?=\d\d ?[ap]m\b))(\d\d)(?::\d\d)?(?: ?([ap])\.?m\b\.?)?| ?([ap])\.?m\b\.?"
     r"|(?= ?[-–] ?\d\d? ?[ap]m\b| Uhr\b))",
     re.IGNORECASE,
@@ -18,20 +18,20 @@ _NUMBER = re.compile(
     r"(?P<rough>(?:about|around|roughly|nearly|almost|approximately|over|under|some|~) ?(?:\W|(?-i:[A-Z]{3}) )?)?"
     r"(?:(?P<figures>\d+(?:[.,]\d+)*)(?:(?P<short>k|[mb]n|(?-i:[MB])|(?<=[.]\d)[mb])\b)?"
     rf"|\b(?P<tens>{'|'.join(TENS)})[ -](?P<ones>{'|'.join(name for name, n in CARDINALS.items() if n < 10)})\b"
-    rf"|\b(?P<word>{'|'.join(SPELT)}|a(?= (?:{'|'.join(_SCALES)})\b))\b)(?: (?P<scale>{'|'.join(_SCALES)})\b)?"
+    rf"|\b(?P<word>{'|'.join(NUMBER_WORDS)}|a(?= (?:{'|'.join(_SCALES)})\b))\b)(?: (?P<scale>{'|'.join(_SCALES)})\b)?"
     r"(?:(?=[ -](?:more |full |whole )?(?P<unit>minute|hour|day|night|week|month|year)s?\b))?",
     re.IGNORECASE,
 )
 
 
-class Number(NamedTuple):
+class ParsedNumber(NamedTuple):
     value: float
     unit: str | None = None
     """Of time."""
     is_rough: bool = False
 
 
-def numbers(text: str, *, generously: bool = False) -> Iterator[Number]:
+def parse_numbers(text: str, *, generously: bool = False) -> Iterator[ParsedNumber]:
     """A source is read `generously`: its "10k" may be 10,000 or 10 km."""
     for match in _NUMBER.finditer(text):
         word, unit = (match["word"] or "").lower(), match["unit"] and match["unit"].lower()
@@ -41,30 +41,32 @@ def numbers(text: str, *, generously: bool = False) -> Iterator[Number]:
         ):
             continue
         if match["figures"]:
-            values = _written(match["figures"])
+            values = _parse_digits(match["figures"])
         else:
             values = [
-                TENS[match["tens"].lower()] + CARDINALS[match["ones"].lower()] if match["tens"] else SPELT.get(word, 1)
+                TENS[match["tens"].lower()] + CARDINALS[match["ones"].lower()]
+                if match["tens"]
+                else NUMBER_WORDS.get(word, 1)
             ]
         scale = _SCALES.get((match["scale"] or "").lower()) or _SHORT_SCALES.get((match["short"] or "").lower(), 1)
         for value in values:
-            yield Number(round(value * scale, 6), unit, bool(match["rough"]))
+            yield ParsedNumber(round(value * scale, 6), unit, bool(match["rough"]))
             if generously and (match["short"] or "").lower() == "k":
-                yield Number(value)
+                yield ParsedNumber(value)
 
 
-def numbers_in(text: str) -> set[float]:
-    return {number.value for number in numbers(text)}
+def number_values(text: str) -> set[float]:
+    return {number.value for number in parse_numbers(text)}
 
 
-def minutes(clock: tuple[str, str, str, str]) -> set[int]:
+def minutes_since_midnight(clock: tuple[str, str, str, str]) -> set[int]:
     """Since midnight. With no "am" or "pm", 3:30 may be either, and 03:30 may not."""
     hour, minute, half = int(clock[0]), int(clock[1] or 0), (clock[2] or clock[3]).lower()
     hours = {hour % 12 + 12 * (half == "p")} if half else {hour, hour + 12 * (hour < 12 and clock[0][0] != "0")}
     return {one * 60 + minute for one in hours}
 
 
-def _written(figures: str) -> list[float]:
+def _parse_digits(figures: str) -> list[float]:
     if re.fullmatch(r"[1-9]\d{0,2}(?:\.\d{3})+,\d+|\d+,\d\d?", figures):
         figures = figures.replace(".", "").replace(",", ".")
     elif re.fullmatch(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?", figures):

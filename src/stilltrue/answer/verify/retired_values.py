@@ -4,45 +4,48 @@ from collections.abc import Iterable
 
 from stilltrue.clock import to_micros
 from stilltrue.facts import lookup, slots
-from stilltrue.facts.fact_text import standing
+from stilltrue.facts.fact_text import format_fact_status
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.resolution import is_about_user
 from stilltrue.observations import USER, ValuePeriod
 from stilltrue.results.facts import Fact
 from stilltrue.results.search import Chunk
-from stilltrue.search.named_filters import Names
+from stilltrue.search.name_index import NameIndex
 from stilltrue.store.facts import observations
-from stilltrue.text.sentence_types import is_of_user
-from stilltrue.text.terms import telling
+from stilltrue.text.sentence_types import mentions_user
+from stilltrue.text.terms import content_terms
 
 
-def in_passage(fact_reader: FactReader, chunk: Chunk, text: str, own_names: str) -> list[ValuePeriod]:
+def find_in_passage(fact_reader: FactReader, chunk: Chunk, text: str, own_names: str) -> list[ValuePeriod]:
     """Those that a part of a chunk repeats, and that have ended or gone stale since it was written."""
-    time, is_users = to_micros(chunk.time), not chunk.author or bool(Names({chunk.author: 1}).user(own_names))
+    time, is_users = (
+        to_micros(chunk.time),
+        not chunk.author or bool(NameIndex({chunk.author: 1}).user_labels(own_names)),
+    )
     return [
         fact
-        for fact in _repeated(fact_reader, text, f"{chunk.title or ''} {chunk.heading or ''}")
-        if fact.slot.scope == chunk.scope and time <= (fact.confirmed if fact_reader.is_open(fact) else fact.end or 0)
-        if not is_about_user(fact.slot) or (is_users and is_of_user(text))
+        for fact in _find_repeated_facts(fact_reader, text, f"{chunk.title or ''} {chunk.heading or ''}")
+        if fact.slot.scope == chunk.scope and time <= (fact.confirmed if fact_reader.is_valid(fact) else fact.end or 0)
+        if not is_about_user(fact.slot) or (is_users and mentions_user(text))
     ]
 
 
-def in_claim(fact_reader: FactReader, sentence: str) -> list[set[str]]:
+def find_in_claim(fact_reader: FactReader, sentence: str) -> list[set[str]]:
     """The values of those that a sentence to the user speaks of."""
-    return [telling(fact.value) for fact in fact_reader.read(_repeated(fact_reader, sentence))]
+    return [content_terms(fact.value) for fact in fact_reader.build_facts(_find_repeated_facts(fact_reader, sentence))]
 
 
-def warning(fact_reader: FactReader, repeated: Iterable[Fact]) -> str:
+def format_warning(fact_reader: FactReader, repeated: Iterable[Fact]) -> str:
     now = fact_reader.tx.clock.now()
-    return "; ".join(f"{standing(fact, now)} ({fact.attribute}: {fact.value})" for fact in repeated)
+    return "; ".join(f"{format_fact_status(fact, now)} ({fact.attribute}: {fact.value})" for fact in repeated)
 
 
-def _repeated(fact_reader: FactReader, text: str, headings: str = "") -> list[ValuePeriod]:
+def _find_repeated_facts(fact_reader: FactReader, text: str, headings: str = "") -> list[ValuePeriod]:
     """The text has their value. It or its headings have their subject, and something of their attribute."""
-    own, present = telling(text), telling(f"{headings} {text}")
+    own, present = content_terms(text), content_terms(f"{headings} {text}")
     over = [
         fact
-        for fact, _ in lookup.near(fact_reader.tx, sorted(own)[: 2 * lookup.MOST_TERMS])
+        for fact, _ in lookup.partial_matches(fact_reader.tx, sorted(own)[: 2 * lookup.MAX_TERMS])
         if fact.slot.subject
         and fact.start <= fact_reader.at
         and (fact.has_ended(fact_reader.at) or fact_reader.is_stale(fact))
@@ -51,12 +54,24 @@ def _repeated(fact_reader: FactReader, text: str, headings: str = "") -> list[Va
     found = []
     for fact in over:
         said = wordings[fact.wording]
-        value, subject = telling(said.value), telling(said.subject) - {USER}
-        cues = (slots.cues(fact.slot, fact.value, said.attribute) | telling(said.sentence)) - value - subject
-        if value and value <= own and subject <= present and cues & present and not _holds_again(fact_reader, fact):
+        value, subject = content_terms(said.value), content_terms(said.subject) - {USER}
+        cues = (
+            (slots.attribute_query_terms(fact.slot, fact.value, said.attribute) | content_terms(said.sentence))
+            - value
+            - subject
+        )
+        if (
+            value
+            and value <= own
+            and subject <= present
+            and cues & present
+            and not _is_current_again(fact_reader, fact)
+        ):
             found.append(fact)
     return found
 
 
-def _holds_again(fact_reader: FactReader, fact: ValuePeriod) -> bool:
-    return not fact_reader.is_open(fact) and any(other.value == fact.value for other in fact_reader.in_place_of(fact))
+def _is_current_again(fact_reader: FactReader, fact: ValuePeriod) -> bool:
+    return not fact_reader.is_valid(fact) and any(
+        other.value == fact.value for other in fact_reader.current_replacements(fact)
+    )

@@ -3,9 +3,9 @@
 import re
 
 from stilltrue.text.english import STOP_WORDS
-from stilltrue.text.terms import stem, telling, words
+from stilltrue.text.terms import content_terms, split_words, stem
 
-DENIES = re.compile(r"\b(?:not|no|never|nothing|none|neither|nor|cannot|unable)\b|n['’]t\b", re.IGNORECASE)
+NEGATION_PATTERN = re.compile(r"\b(?:not|no|never|nothing|none|neither|nor|cannot|unable)\b|n['’]t\b", re.IGNORECASE)
 _DENIES_SOFTLY = re.compile(
     r"\b(?:non-?\w+|un\w{4,}|without|fail\w*|refus\w+|declin\w+|lack\w*|avoid\w*|against)\b", re.I
 )
@@ -38,36 +38,39 @@ _ENGLISH = frozenset(
 
 def contradicts(claim: str, source: str) -> bool:
     """One denies the very word that the other affirms."""
-    (claim_yes, claim_no), (source_yes, source_no) = _sides(claim), _sides(source)
-    is_all_affirmed = not (DENIES.search(source) or _DENIES_SOFTLY.search(source) or _REFUSES.search(source))
+    (claim_yes, claim_no), (source_yes, source_no) = (
+        _affirmed_and_denied_terms(claim),
+        _affirmed_and_denied_terms(source),
+    )
+    is_all_affirmed = not (NEGATION_PATTERN.search(source) or _DENIES_SOFTLY.search(source) or _REFUSES.search(source))
     if is_all_affirmed and (claim_no & source_yes or _REFUSES.search(claim)):
         return True
     return bool((source_no - source_yes) & claim_yes) and not (claim_no or _DENIES_SOFTLY.search(claim))
 
 
-def is_put_in_the_past(claim: str, value: frozenset[str] | set[str]) -> bool:
+def is_stated_as_past(claim: str, value: frozenset[str] | set[str]) -> bool:
     """In each clause that has the value, or in the whole sentence if none has."""
     is_past, verdicts = False, []
     for clause in _CLAUSE_END.split(claim):
-        is_marked = bool(_PAST.search(clause) or DENIES.search(clause)) and not _PRESENT.search(clause)
+        is_marked = bool(_PAST.search(clause) or NEGATION_PATTERN.search(clause)) and not _PRESENT.search(clause)
         # The second of "lived in Porto and Faro" has the tense of the first.
         is_past = is_marked or (is_past and not _HAS_A_SUBJECT.search(clause) and not _PRESENT.search(clause))
-        if not telling(clause).isdisjoint(value):
+        if not content_terms(clause).isdisjoint(value):
             verdicts.append(is_past)
     return all(verdicts) if verdicts else bool(_PAST.search(claim)) and not _PRESENT.search(claim)
 
 
-def insists_on_the_present(claim: str) -> bool:
+def is_stated_as_current(claim: str) -> bool:
     return bool(_PRESENT.search(claim))
 
 
-def speaks_of_the_user(claim: str) -> bool:
+def is_claim_about_user(claim: str) -> bool:
     """Advice to them does not count."""
     return bool(_OF_THE_USER.search(claim))
 
 
-def is_foreign(text: str) -> bool:
-    present = set(words(text))
+def is_non_english(text: str) -> bool:
+    present = set(split_words(text))
     return len(present) > 2 and present.isdisjoint(_ENGLISH)
 
 
@@ -76,12 +79,14 @@ def is_german(text: str) -> bool:
     return not _GERMAN.isdisjoint(text.lower().split())
 
 
-def _sides(text: str) -> tuple[set[str], set[str]]:
+def _affirmed_and_denied_terms(text: str) -> tuple[set[str], set[str]]:
     """The terms that are affirmed, and those that come first after a denial."""
     affirmed, denied = set[str](), set[str]()
     for clause in _CLAUSE_END.split(text):
-        before, *after = DENIES.split(re.sub(r"(?i)\bnot (?:only|just)\b|\bcan['’]t (?:wait|believe)\b", "", clause))
-        affirmed |= telling(before)
+        before, *after = NEGATION_PATTERN.split(
+            re.sub(r"(?i)\bnot (?:only|just)\b|\bcan['’]t (?:wait|believe)\b", "", clause)
+        )
+        affirmed |= content_terms(before)
         for part in after:
-            denied.update([stem(word) for word in words(part) if word not in _PASSED_OVER][:1])
+            denied.update([stem(word) for word in split_words(part) if word not in _PASSED_OVER][:1])
     return affirmed, denied

@@ -19,11 +19,11 @@ class DisplayError(StilltrueError):
     """There is no display, or no permission to see it. The recorder opens it again later."""
 
 
-class RefusedError(DisplayError):
+class CaptureDeclinedError(DisplayError):
     """The user said no. To open it again would be to ask again, so recording is turned off."""
 
 
-class Area(NamedTuple):
+class ScreenRect(NamedTuple):
     """In the desktop's own units, which are pixels except on macOS and Wayland."""
 
     left: int
@@ -38,7 +38,7 @@ class Window:
     app: str
     """As the system names its program, such as "chromium", "Code.exe" or "Safari". Empty if it does not."""
     title: str
-    area: Area
+    area: ScreenRect
     """With its title bar and borders."""
     process: int = 0
     has_focus: bool = False
@@ -53,9 +53,9 @@ class Window:
 
 
 @dataclass(frozen=True)
-class Shot:
+class Screenshot:
     monitor: str
-    area: Area
+    area: ScreenRect
     pixels: Pixels
     """Rows of BGRA, which the back end does not use again. There may be more pixels than units."""
     scale: float = 1
@@ -65,7 +65,7 @@ class Shot:
 class Display(Protocol):
     """One thread uses it. Every expected failure is a `DisplayError` that names the fix."""
 
-    def shots(self) -> list[Shot]:
+    def take_screenshots(self) -> list[Screenshot]:
         """Of the monitors that there are now."""
 
     def windows(self) -> list[Window] | None:

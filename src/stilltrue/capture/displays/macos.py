@@ -6,23 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from stilltrue.capture.displays import Area, Display, DisplayError, Shot, Window, safari
-from stilltrue.capture.displays.screenshots import Grabber
+from stilltrue.capture.displays import Display, DisplayError, ScreenRect, Screenshot, Window, safari
+from stilltrue.capture.displays.screenshots import ScreenGrabber
 
 # The levels of CGWindowLevel.h. Those below the normal one are the wallpaper and its icons.
-NORMAL, DOCK, MENU_BAR, STATUS = 0, 20, 24, 25
-ANY_INPUT = 0xFFFFFFFF
-MOST_MONITORS = 32
-STRIP_POINTS = 150  # More than a browser's tabs and address bar together.
+NORMAL_LEVEL, DOCK_LEVEL, MENU_BAR_LEVEL, STATUS_LEVEL = 0, 20, 24, 25
+ANY_INPUT_EVENT = 0xFFFFFFFF
+MAX_MONITORS = 32
+MAX_TOOLBAR_POINTS = 150  # More than a browser's tabs and address bar together.
 
-PERMISSION = (
+NO_PERMISSION_MESSAGE = (
     "stilltrue may not see the screen. In System Settings, under Privacy & Security and then Screen Recording, "
     "allow the program that you start stilltrue from, such as Terminal. Then quit that program and open it again."
 )
-NO_SESSION = "There is no screen to record. Start stilltrue while logged in at this Mac, not over SSH."
+NO_SESSION_MESSAGE = "There is no screen to record. Start stilltrue while logged in at this Mac, not over SSH."
 
 
-class MacOS:
+class MacOSDisplay:
     def __init__(self) -> None:
         try:
             import HIServices
@@ -36,17 +36,20 @@ class MacOS:
         self._quartz = Quartz
         self._pool = objc.autorelease_pool  # A thread with no event loop would otherwise keep all that it was told.
         if Quartz.CGSessionCopyCurrentDictionary() is None:
-            raise DisplayError(NO_SESSION)
+            raise DisplayError(NO_SESSION_MESSAGE)
         # The system prompts only the first time, and returns without waiting for the answer.
         if not Quartz.CGPreflightScreenCaptureAccess() and not Quartz.CGRequestScreenCaptureAccess():
-            raise DisplayError(PERMISSION)
-        self._grabber = Grabber()
-        self._accessibility, self._private_titles = safari.Accessibility(HIServices), safari.private_titles()
+            raise DisplayError(NO_PERMISSION_MESSAGE)
+        self._grabber = ScreenGrabber()
+        self._accessibility, self._private_titles = (
+            safari.AccessibilityReader(HIServices),
+            safari.private_title_pattern(),
+        )
 
-    def shots(self) -> list[Shot]:
+    def take_screenshots(self) -> list[Screenshot]:
         with self._pool():
             self._check_permission()
-            return self._grabber.shots([(str(number), area, 1) for number, area in self._monitors().items()])
+            return self._grabber.take_screenshots([(str(number), area, 1) for number, area in self._monitors().items()])
 
     def windows(self) -> list[Window]:
         quartz = self._quartz
@@ -54,13 +57,13 @@ class MacOS:
             self._check_permission()
             shown = quartz.kCGWindowListOptionOnScreenOnly | quartz.kCGWindowListExcludeDesktopElements
             if (described := quartz.CGWindowListCopyWindowInfo(shown, quartz.kCGNullWindowID)) is None:
-                raise DisplayError(NO_SESSION)
-            windows = read_windows(described, list(self._monitors().values()))
-            return safari.marked(windows, self._accessibility.titles, self._private_titles)
+                raise DisplayError(NO_SESSION_MESSAGE)
+            windows = parse_windows(described, list(self._monitors().values()))
+            return safari.flag_private_windows(windows, self._accessibility.window_titles, self._private_titles)
 
     def idle_seconds(self) -> float:
         state = self._quartz.kCGEventSourceStateCombinedSessionState
-        return float(self._quartz.CGEventSourceSecondsSinceLastEventType(state, ANY_INPUT))
+        return float(self._quartz.CGEventSourceSecondsSinceLastEventType(state, ANY_INPUT_EVENT))
 
     def is_locked(self) -> bool:
         with self._pool():
@@ -73,13 +76,13 @@ class MacOS:
     def _check_permission(self) -> None:
         # Without it nothing fails: titles are left out, and pictures show only the wallpaper.
         if not self._quartz.CGPreflightScreenCaptureAccess():
-            raise DisplayError(PERMISSION)
+            raise DisplayError(NO_PERMISSION_MESSAGE)
 
-    def _monitors(self) -> dict[int, Area]:
-        failure, numbers, count = self._quartz.CGGetActiveDisplayList(MOST_MONITORS, None, None)
+    def _monitors(self) -> dict[int, ScreenRect]:
+        failure, numbers, count = self._quartz.CGGetActiveDisplayList(MAX_MONITORS, None, None)
         if failure:
-            raise DisplayError(NO_SESSION)
-        monitors: dict[int, Area] = {}
+            raise DisplayError(NO_SESSION_MESSAGE)
+        monitors: dict[int, ScreenRect] = {}
         for number in numbers[:count]:
             (left, top), (width, height) = self._quartz.CGDisplayBounds(number)
             if (area := _area(left, top, width, height)) not in monitors.values():  # A mirror has the same place.
@@ -87,7 +90,7 @@ class MacOS:
         return monitors
 
 
-def read_windows(described: Iterable[Mapping[str, Any]], monitors: list[Area]) -> list[Window]:
+def parse_windows(described: Iterable[Mapping[str, Any]], monitors: list[ScreenRect]) -> list[Window]:
     """From what CGWindowListCopyWindowInfo gives, the foremost first."""
     windows = []
     has_focus = False
@@ -99,18 +102,18 @@ def read_windows(described: Iterable[Mapping[str, Any]], monitors: list[Area]) -
             window = Window(int(one["kCGWindowNumber"]), app, title, area, int(one["kCGWindowOwnerPID"]))
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise DisplayError("macOS described a window in an unknown way. Update stilltrue.") from error
-        if layer < NORMAL or not alpha or not area.width or not area.height:
+        if layer < NORMAL_LEVEL or not alpha or not area.width or not area.height:
             continue
-        if layer >= DOCK and _fills(area, monitors):
+        if layer >= DOCK_LEVEL and _fills_monitor(area, monitors):
             # The Dock and Notification Centre draw in sheets as large as the screen: as a panel, one would hide it all.
             window = replace(window, is_popup=True, is_clear=True)
-        elif layer in (DOCK, MENU_BAR, STATUS):
+        elif layer in (DOCK_LEVEL, MENU_BAR_LEVEL, STATUS_LEVEL):
             window = replace(window, is_panel=True, is_clear=True)
-        elif layer != NORMAL:
-            window = replace(window, is_popup=layer > STATUS, is_clear=True)
+        elif layer != NORMAL_LEVEL:
+            window = replace(window, is_popup=layer > STATUS_LEVEL, is_clear=True)
         else:
             # Quartz does not tell the focus. An untitled strip in front is a browser's link preview or full-screen bar.
-            is_strip = not title and area.height < STRIP_POINTS
+            is_strip = not title and area.height < MAX_TOOLBAR_POINTS
             window = replace(window, has_focus=not (has_focus or is_strip), is_popup=is_strip)
             window = replace(window, is_clear=alpha < 1 or not title)
             has_focus |= window.has_focus
@@ -118,16 +121,16 @@ def read_windows(described: Iterable[Mapping[str, Any]], monitors: list[Area]) -
     return windows
 
 
-def _fills(area: Area, monitors: list[Area]) -> bool:
+def _fills_monitor(area: ScreenRect, monitors: list[ScreenRect]) -> bool:
     """Some sheets leave out the menu bar."""
     return any(area.width >= monitor.width and area.height > monitor.height / 2 for monitor in monitors)
 
 
-def _area(left: float, top: float, width: float, height: float) -> Area:
+def _area(left: float, top: float, width: float, height: float) -> ScreenRect:
     """Rounded outwards, so that a mask leaves no edge."""
     x, y = math.floor(left), math.floor(top)
-    return Area(x, y, math.ceil(left + width) - x, math.ceil(top + height) - y)
+    return ScreenRect(x, y, math.ceil(left + width) - x, math.ceil(top + height) - y)
 
 
 def open_display(home: Path) -> Display:
-    return MacOS()
+    return MacOSDisplay()

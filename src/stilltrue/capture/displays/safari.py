@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 from xml.parsers.expat import ExpatError
 
-from stilltrue.capture.displays import Area, Window
+from stilltrue.capture.displays import ScreenRect, Window
 
-RESOURCES = Path("/System/Library/PrivateFrameworks/Safari.framework/Resources")
+RESOURCES_DIR = Path("/System/Library/PrivateFrameworks/Safari.framework/Resources")
 _APPS = ("Safari", "Safari Technology Preview")
 # In Safari's translations, the titles of a private window with a page and without one.
 _WITH_PAGE, _WITHOUT_PAGE = "%@, Private Browsing", "Private Browsing (window title)"
@@ -20,11 +20,11 @@ _TIMEOUT_SECONDS = 0.5
 # Quartz's areas are rounded outwards.
 _TOLERANCE = 2
 
-Titles = Sequence[tuple[Area, str]]
+WindowTitles = Sequence[tuple[ScreenRect, str]]
 """The area and the accessibility title of each window of one process."""
 
 
-def private_titles(resources: Path = RESOURCES) -> re.Pattern[str] | None:
+def private_title_pattern(resources: Path = RESOURCES_DIR) -> re.Pattern[str] | None:
     """In every language that this Mac's Safari has. `None` if its translations cannot be read."""
     tables: list[Any] = []
     for path in (*resources.glob("*.lproj/Localizable.strings"), *resources.glob("Localizable.loctable")):
@@ -37,27 +37,29 @@ def private_titles(resources: Path = RESOURCES) -> re.Pattern[str] | None:
     return re.compile("|".join(".*".join(map(re.escape, one)) for one in parts), re.DOTALL) if translated else None
 
 
-def marked(windows: list[Window], titles_of: Callable[[int], Titles], private: re.Pattern[str] | None) -> list[Window]:
+def flag_private_windows(
+    windows: list[Window], titles_of: Callable[[int], WindowTitles], private: re.Pattern[str] | None
+) -> list[Window]:
     """A window of Safari counts as private unless its accessibility title was read and is an ordinary one."""
     own = [one for one in windows if one.app in _APPS and not (one.is_popup or one.is_panel)]
     titles = {process: titles_of(process) for process in {one.process for one in own}} if private else {}
 
     def is_private(window: Window) -> bool:
         # Two windows may have the same area, so all the titles there must be ordinary.
-        there = [title for area, title in titles.get(window.process, ()) if _coincide(area, window.area)]
+        there = [title for area, title in titles.get(window.process, ()) if _is_same_area(area, window.area)]
         plain = [_DIRECTION_MARKS.sub("", title).strip() for title in there]
         return not (private and plain and all(title and not private.fullmatch(title) for title in plain))
 
     return [replace(one, may_be_private=True) if one in own and is_private(one) else one for one in windows]
 
 
-class Accessibility:
+class AccessibilityReader:
     """Reads titles through macOS. Without the Accessibility permission there are none."""
 
     def __init__(self, services: Any) -> None:
         self._services, self._has_asked = services, False
 
-    def titles(self, process: int) -> Titles:
+    def window_titles(self, process: int) -> WindowTitles:
         services = self._services
         if not self._has_asked:  # If the permission is missing, macOS asks the user for it and returns at once.
             self._has_asked = True
@@ -71,7 +73,7 @@ class Accessibility:
                 return []
             _, point = services.AXValueGetValue(position, services.kAXValueCGPointType, None)
             _, extent = services.AXValueGetValue(size, services.kAXValueCGSizeType, None)
-            found.append((Area(*map(round, (*point, *extent))), str(self._attribute(window, "AXTitle") or "")))
+            found.append((ScreenRect(*map(round, (*point, *extent))), str(self._attribute(window, "AXTitle") or "")))
         return found
 
     def _attribute(self, element: Any, name: str) -> Any:
@@ -79,5 +81,5 @@ class Accessibility:
         return None if failure else value
 
 
-def _coincide(one: Area, other: Area) -> bool:
+def _is_same_area(one: ScreenRect, other: ScreenRect) -> bool:
     return all(abs(a - b) <= _TOLERANCE for a, b in zip(one, other, strict=True))

@@ -4,15 +4,15 @@ import mss
 import numpy as np
 from mss.exception import ScreenShotError
 
-from stilltrue.capture.displays import Area, DisplayError, Shot
+from stilltrue.capture.displays import DisplayError, ScreenRect, Screenshot
 
 
-class Grabber:
+class ScreenGrabber:
     def __init__(self) -> None:
         self._mss: mss.MSS | None = None
-        self._monitors: list[Area] = []
+        self._monitors: list[ScreenRect] = []
 
-    def shots(self, monitors: list[tuple[str, Area, float]]) -> list[Shot]:
+    def take_screenshots(self, monitors: list[tuple[str, ScreenRect, float]]) -> list[Screenshot]:
         """Each is given with its name and the scale of its controls in units."""
         if self._monitors != (areas := [area for _, area, _ in monitors]):
             self.close()  # Its buffers are of the old size.
@@ -26,7 +26,7 @@ class Grabber:
         shots = []
         for (name, area, scale), one in zip(monitors, grabbed, strict=True):
             pixels = np.frombuffer(one.raw, np.uint8).reshape(one.height, one.width, 4)
-            shots.append(Shot(name, area, pixels, scale * one.width / area.width))
+            shots.append(Screenshot(name, area, pixels, scale * one.width / area.width))
         return shots
 
     def close(self) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
 from typing import Any
 
-from stilltrue.capture.displays import Area, Display, DisplayError, Shot, Window
-from stilltrue.capture.displays.screenshots import Grabber
+from stilltrue.capture.displays import Display, DisplayError, ScreenRect, Screenshot, Window
+from stilltrue.capture.displays.screenshots import ScreenGrabber
 
 GWL_STYLE, GWL_EXSTYLE = -16, -20
 WS_POPUP, WS_CAPTION, WS_THICKFRAME = 0x80000000, 0xC00000, 0x40000
@@ -20,19 +20,19 @@ DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE = -3
 PROCESS_QUERY_LIMITED_INFORMATION = 0x1000
 WTS_CURRENT_SESSION, WTS_SESSION_INFO_EX, WTS_ACTIVE, WTS_SESSIONSTATE_LOCK = 0xFFFFFFFF, 25, 0, 0
 DESKTOP_READOBJECTS = 1
-WALKS = 5
+MAX_ENUMERATION_ATTEMPTS = 5
 
-WALLPAPERS = {"Progman", "WorkerW"}
+WALLPAPER_CLASSES = {"Progman", "WorkerW"}
 # The task bars, then the previews and the switchers of Windows 10 and 11, which show other windows in small.
-PANELS = {
+PANEL_CLASSES = {
     "Shell_TrayWnd",
     "Shell_SecondaryTrayWnd",
     "TaskListThumbnailWnd",
     "MultitaskingViewFrame",
     "XamlExplorerHostIslandWindow",
 }
-MENU = "#32768"
-STORE_FRAME, STORE_CONTENT = "ApplicationFrameWindow", "Windows.UI.Core.CoreWindow"
+MENU_CLASS = "#32768"
+STORE_APP_FRAME_CLASS, STORE_APP_CONTENT_CLASS = "ApplicationFrameWindow", "Windows.UI.Core.CoreWindow"
 
 _ctypes: Any = ctypes  # Its Windows half is unknown to a type checker on another system.
 
@@ -41,7 +41,7 @@ class MonitorInfo(ctypes.Structure):
     _fields_ = (("size", DWORD), ("monitor", RECT), ("work", RECT), ("flags", DWORD), ("device", WCHAR * 32))
 
 
-class LastInput(ctypes.Structure):
+class LastInputInfo(ctypes.Structure):
     _fields_ = (("size", UINT), ("tick", DWORD))
 
 
@@ -52,7 +52,7 @@ class SessionInfo(ctypes.Structure):
 
 
 # Without these a handle would be cut to 32 bits.
-SIGNATURES: dict[str, dict[str, tuple[Any, ...]]] = {
+WIN32_SIGNATURES: dict[str, dict[str, tuple[Any, ...]]] = {
     "user32": {
         "CloseDesktop": (BOOL, HANDLE),
         "EnumDisplayMonitors": (BOOL, HANDLE, c_void_p, c_void_p, LPARAM),
@@ -88,7 +88,7 @@ SIGNATURES: dict[str, dict[str, tuple[Any, ...]]] = {
 }
 
 
-class Windows:
+class WindowsDisplay:
     def __init__(self) -> None:
         try:
             self._api = _load()
@@ -97,9 +97,9 @@ class Windows:
         # Otherwise places come scaled, and would not match the pixels.
         if not self._api.SetThreadDpiAwarenessContext(DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE):
             raise _failure("where things are on the screen")
-        self._grabber = Grabber()
+        self._grabber = ScreenGrabber()
 
-    def shots(self) -> list[Shot]:
+    def take_screenshots(self) -> list[Screenshot]:
         handles: list[int] = []
         if not self._api.EnumDisplayMonitors(None, None, _collector(handles, HANDLE, c_void_p), 0):
             raise _failure("its monitors")
@@ -109,7 +109,7 @@ class Windows:
             if self._api.GetMonitorInfoW(handle, byref(info)):  # It may just have been unplugged.
                 self._api.GetDpiForMonitor(handle, 0, byref(dpi), byref(UINT()))
                 monitors.append((info.device.lstrip("\\."), _area(info.monitor), dpi.value / 96))
-        return self._grabber.shots(monitors)
+        return self._grabber.take_screenshots(monitors)
 
     def windows(self) -> list[Window]:
         listed: list[int] = []
@@ -123,8 +123,10 @@ class Windows:
         return [replace(window, is_clear=True) if window.id in above else window for window in found]
 
     def idle_seconds(self) -> float:
-        last = LastInput(sizeof(LastInput))
-        return seconds_between(last.tick, self._api.GetTickCount()) if self._api.GetLastInputInfo(byref(last)) else 0
+        last = LastInputInfo(sizeof(LastInputInfo))
+        return (
+            seconds_between_ticks(last.tick, self._api.GetTickCount()) if self._api.GetLastInputInfo(byref(last)) else 0
+        )
 
     def is_locked(self) -> bool:
         info = POINTER(SessionInfo)()
@@ -143,7 +145,7 @@ class Windows:
         self._grabber.close()
 
     def _walk(self) -> list[int]:
-        for _ in range(WALKS):
+        for _ in range(MAX_ENUMERATION_ATTEMPTS):
             walked = [0]
             while (handle := self._api.FindWindowExW(None, walked[-1], None, None)) and handle not in walked:
                 walked.append(handle)
@@ -159,7 +161,7 @@ class Windows:
         cloaked, bounds = DWORD(), RECT()
         api.DwmGetWindowAttribute(handle, DWMWA_CLOAKED, byref(cloaked), sizeof(cloaked))
         kind = _text(api.GetClassNameW, handle)
-        if cloaked.value or kind in WALLPAPERS:
+        if cloaked.value or kind in WALLPAPER_CLASSES:
             return None
         # GetWindowRect counts an unseen margin, which would seem to cover the window beside it.
         is_unknown = api.DwmGetWindowAttribute(handle, DWMWA_EXTENDED_FRAME_BOUNDS, byref(bounds), sizeof(bounds))
@@ -170,7 +172,9 @@ class Windows:
         if bounds.right <= bounds.left or bounds.bottom <= bounds.top:
             return None
         # The frame of every Store app belongs to one and the same program.
-        content = api.FindWindowExW(handle, None, STORE_CONTENT, None) if kind == STORE_FRAME else None
+        content = (
+            api.FindWindowExW(handle, None, STORE_APP_CONTENT_CLASS, None) if kind == STORE_APP_FRAME_CLASS else None
+        )
         process = DWORD()
         api.GetWindowThreadProcessId(content or handle, byref(process))
         style, extended = api.GetWindowLongW(handle, GWL_STYLE), api.GetWindowLongW(handle, GWL_EXSTYLE)
@@ -181,9 +185,9 @@ class Windows:
             _area(bounds),
             process.value,
             has_focus=focus is not None and focus in (handle, content),
-            is_popup=kind not in PANELS and (kind == MENU or is_popup(style, extended)),
-            is_panel=kind in PANELS,
-            is_clear=is_clear(style, extended) or bool(api.GetWindowRgnBox(handle, byref(RECT()))),
+            is_popup=kind not in PANEL_CLASSES and (kind == MENU_CLASS or is_popup(style, extended)),
+            is_panel=kind in PANEL_CLASSES,
+            is_clear=is_transparent(style, extended) or bool(api.GetWindowRgnBox(handle, byref(RECT()))),
         )
 
     def _program(self, process: int) -> str:
@@ -200,20 +204,20 @@ def is_popup(style: int, extended: int) -> bool:
     return bool(style & WS_POPUP and not has_frame and extended & (WS_EX_TOOLWINDOW | WS_EX_NOACTIVATE))
 
 
-def is_clear(style: int, extended: int) -> bool:
+def is_transparent(style: int, extended: int) -> bool:
     # An overlay that draws straight into the compositor says so in no other way. So do browsers, which have a frame.
     is_overlay = extended & WS_EX_NOREDIRECTIONBITMAP and style & WS_CAPTION != WS_CAPTION
     return bool(is_overlay or extended & (WS_EX_LAYERED | WS_EX_TRANSPARENT))
 
 
-def seconds_between(earlier: int, later: int) -> float:
+def seconds_between_ticks(earlier: int, later: int) -> float:
     """Ticks wrap after 49 days, and that of the last input can be a little ahead of the clock."""
     return max(0, ctypes.c_int32(later - earlier).value) / 1000
 
 
 def _load() -> Any:
     api = SimpleNamespace()
-    for name, functions in SIGNATURES.items():
+    for name, functions in WIN32_SIGNATURES.items():
         library = _ctypes.WinDLL(name, use_last_error=True)
         for called, (result, *arguments) in functions.items():
             function = getattr(library, called)
@@ -239,8 +243,8 @@ def _text(read: Any, handle: int) -> str:
     return text.value.encode(errors="replace").decode()  # It may hold half of a surrogate pair.
 
 
-def _area(bounds: RECT) -> Area:
-    return Area(bounds.left, bounds.top, bounds.right - bounds.left, bounds.bottom - bounds.top)
+def _area(bounds: RECT) -> ScreenRect:
+    return ScreenRect(bounds.left, bounds.top, bounds.right - bounds.left, bounds.bottom - bounds.top)
 
 
 def _failure(what: str) -> DisplayError:
@@ -251,4 +255,4 @@ def _failure(what: str) -> DisplayError:
 
 
 def open_display(home: Path) -> Display:
-    return Windows()
+    return WindowsDisplay()

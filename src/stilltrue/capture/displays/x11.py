@@ -9,25 +9,25 @@ from typing import Any
 
 from Xlib import X, display, error
 
-from stilltrue.capture.displays import Area, Display, DisplayError, Shot, Window
-from stilltrue.capture.displays.screenshots import Grabber
+from stilltrue.capture.displays import Display, DisplayError, ScreenRect, Screenshot, Window
+from stilltrue.capture.displays.screenshots import ScreenGrabber
 
 _LOCKERS = re.compile(r"screensaver|screenlocker|lock$|locker$", re.IGNORECASE)
 _POPUPS = ("DROPDOWN_MENU", "POPUP_MENU", "TOOLTIP", "NOTIFICATION", "COMBO", "DND")
 _SAVER_IS_ON = 1
 # How deep a window manager's frame may hold a program's window.
-_DEEPEST = 3
+_MAX_FRAME_DEPTH = 3
 
 
 def open_display(home: Path) -> Display:
     if not os.environ.get("DISPLAY"):
         raise DisplayError("There is no display to record. Run this in a desktop session, or set DISPLAY.")
-    with _explained():
-        return X11()
+    with _translate_x_errors():
+        return X11Display()
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translate_x_errors() -> Iterator[None]:
     try:
         yield
     except (error.DisplayError, error.ConnectionClosedError, error.XauthError, error.XError, OSError) as fault:
@@ -37,7 +37,7 @@ def _explained() -> Iterator[None]:
         ) from fault
 
 
-class X11:
+class X11Display:
     def __init__(self) -> None:
         self._x = display.Display()
         self._x.set_error_handler(lambda *_: None)  # A window may be gone by the time that it is asked about.
@@ -45,21 +45,21 @@ class X11:
         self._root.change_attributes(event_mask=X.SubstructureNotifyMask | X.StructureNotifyMask | X.PropertyChangeMask)
         if self._x.has_extension("RANDR"):
             self._root.xrandr_select_input(0xF)
-        self._grabber = Grabber()
+        self._grabber = ScreenGrabber()
         self._listed: list[Window] | None = None
-        self._monitors: list[tuple[str, Area, float]] = []
+        self._monitors: list[tuple[str, ScreenRect, float]] = []
 
-    def shots(self) -> list[Shot]:
-        with _explained():
+    def take_screenshots(self) -> list[Screenshot]:
+        with _translate_x_errors():
             if self._listed is None:
                 self.windows()
             try:
-                return self._grabber.shots(self._monitors)
+                return self._grabber.take_screenshots(self._monitors)
             except DisplayError:  # A monitor may have gone since they were listed.
-                return self._grabber.shots(self._list_monitors())
+                return self._grabber.take_screenshots(self._list_monitors())
 
     def windows(self) -> list[Window]:
-        with _explained():
+        with _translate_x_errors():
             self._x.sync()
             while self._x.pending_events():
                 self._x.next_event()
@@ -87,19 +87,19 @@ class X11:
             self._x.close()
 
     def _saver(self) -> Any:
-        with _explained():
+        with _translate_x_errors():
             return self._root.screensaver_query_info() if self._x.has_extension("MIT-SCREEN-SAVER") else None
 
-    def _list_monitors(self) -> list[tuple[str, Area, float]]:
+    def _list_monitors(self) -> list[tuple[str, ScreenRect, float]]:
         dpi = re.search(r"Xft\.dpi:\s*(\d+)", self._text(self._root, "RESOURCE_MANAGER"))
         scale, whole = max(int(dpi[1]) / 96, 1) if dpi else 1, self._root.get_geometry()
         found = self._root.xrandr_get_monitors().monitors if hasattr(self._root, "xrandr_get_monitors") else []
         named = {
-            Area(one.x, one.y, one.width_in_pixels, one.height_in_pixels): self._x.get_atom_name(one.name)
+            ScreenRect(one.x, one.y, one.width_in_pixels, one.height_in_pixels): self._x.get_atom_name(one.name)
             for one in found  # Mirrored ones count once.
             if one.x + one.width_in_pixels <= whole.width and one.y + one.height_in_pixels <= whole.height
         }
-        named = named or {Area(0, 0, whole.width, whole.height): "screen"}
+        named = named or {ScreenRect(0, 0, whole.width, whole.height): "screen"}
         return [(name, area, scale) for area, name in named.items()]
 
     def _list_windows(self) -> Iterator[Window]:
@@ -122,7 +122,7 @@ class X11:
         box = frame.get_geometry()
         left, right, top, bottom = [*self._numbers(client, "_GTK_FRAME_EXTENTS"), 0, 0, 0, 0][:4]  # Its shadow.
         width, height = box.width + 2 * box.border_width, box.height + 2 * box.border_width
-        area = Area(box.x + left, box.y + top, width - left - right, height - top - bottom)
+        area = ScreenRect(box.x + left, box.y + top, width - left - right, height - top - bottom)
         has_alpha = client.get_geometry().depth == 32 and not self._numbers(client, "_NET_WM_OPAQUE_REGION")
         is_faded = any(self._numbers(one, "_NET_WM_WINDOW_OPACITY") not in ([], [2**32 - 1]) for one in (frame, client))
         is_shaped = self._x.has_extension("SHAPE") and frame.shape_query_extents().bounding_shaped
@@ -141,7 +141,7 @@ class X11:
 
     def _client_in(self, frame: Any) -> Any:
         level = [frame]
-        for _ in range(_DEEPEST + 1):
+        for _ in range(_MAX_FRAME_DEPTH + 1):
             for window in level:
                 if self._numbers(window, "WM_STATE") and window.get_attributes().map_state == X.IsViewable:
                     return window

@@ -6,13 +6,13 @@ from typing import get_args
 
 from stilltrue.capture.displays import Window
 from stilltrue.capture.privacy.private_windows import has_private_title, is_private_badge
-from stilltrue.documents import plain
+from stilltrue.documents import sanitize_text
 from stilltrue.errors import UsageError
-from stilltrue.results.screen import Exclusion, ExclusionKind
+from stilltrue.results.screen import ExclusionKind, ScreenExclusion
 from stilltrue.sources import app_names
-from stilltrue.text.terms import fold
+from stilltrue.text.terms import fold_text
 
-MAX_CHARACTERS, MAX_RULES = 200, 1000
+MAX_PATTERN_CHARS, MAX_RULES = 200, 1000
 _MANAGERS = (
     "1password|bitwarden|vaultwarden|keepass|lastpass|dashlane|enpass|nordpass|proton.?pass|roboform|keeper.?(?:password|vault)"
     "|passbolt|qtpass|macpass|password.?safe|pwsafe|keychain access|passwords and keys"
@@ -30,51 +30,55 @@ _BROWSERS_OWN = re.compile(r"password-manager|about:logins|//(?:settings/passwor
 _LOOK_ALIKE = str.maketrans("1i!|0", "llllo", " ")
 
 
-def checked(kind: object, pattern: object) -> Exclusion:
+def parse_exclusion(kind: object, pattern: object) -> ScreenExclusion:
     if kind not in get_args(ExclusionKind):
         raise UsageError("An exclusion is by `app`, `title` or `site`.")
-    text = " ".join(plain(pattern).lower().split()).strip("*") if isinstance(pattern, str) else ""
-    if not 2 <= len(text) <= MAX_CHARACTERS:
-        raise UsageError(f"Give the {kind} to exclude, in 2 to {MAX_CHARACTERS} characters.")
+    text = " ".join(sanitize_text(pattern).lower().split()).strip("*") if isinstance(pattern, str) else ""
+    if not 2 <= len(text) <= MAX_PATTERN_CHARS:
+        raise UsageError(f"Give the {kind} to exclude, in 2 to {MAX_PATTERN_CHARS} characters.")
     if kind == "site":
         text = re.sub(r"^(?:\w+://)?(?:\*?\.|www\.)?|[?#].*", "", text).rstrip("/")
         if not re.fullmatch(r"(?:localhost|[\w-]+(?:\.[\w-]+)+)(?::\d+)?(?:/\S*)?", text):
             raise UsageError(f"{text[:60]!r} is no site. Write one such as bank.example, or exclude it by title.")
-    return Exclusion(kind, text)  # type: ignore[arg-type]
+    return ScreenExclusion(kind, text)  # type: ignore[arg-type]
 
 
-class Rules:
-    def __init__(self, own: list[Exclusion], *, has_erased_titles: bool = False) -> None:
+class ExclusionRules:
+    def __init__(self, own: list[ScreenExclusion], *, has_erased_titles: bool = False) -> None:
         self.own = own
         self._apps, self._titles, sites = (
-            [fold(rule.pattern) for rule in own if rule.kind == kind] for kind in get_args(ExclusionKind)
+            [fold_text(rule.pattern) for rule in own if rule.kind == kind] for kind in get_args(ExclusionKind)
         )
         self.has_sites = bool(sites)
         self._titles += sites
         self.has_pages = bool(self._titles) or has_erased_titles
         # Not after a letter, so that "x.com" leaves "netflix.com" alone.
-        self._sites = re.compile(rf"(?<![\w-])(?:{'|'.join(re.escape(_alike(site)) for site in (*sites, *_SITES))})")
+        self._sites = re.compile(
+            rf"(?<![\w-])(?:{'|'.join(re.escape(_fold_ocr_lookalikes(site)) for site in (*sites, *_SITES))})"
+        )
 
-    def hides(self, window: Window) -> bool:
-        program = fold(f"{window.app}\n{app_names.name_of(window.app)}")
+    def excludes_window(self, window: Window) -> bool:
+        program = fold_text(f"{window.app}\n{app_names.display_name(window.app)}")
         is_named = _APPS.search(window.app) or any(app in program for app in self._apps)
-        return bool(is_named) or window.may_be_private or self._hides_title(window.title)
+        return bool(is_named) or window.may_be_private or self._excludes_title(window.title)
 
-    def hides_site(self, address: str) -> bool:
-        return bool(_BROWSERS_OWN.search(address) or self._sites.search(_alike(re.sub(r"[?#].*", "", address))))
+    def excludes_site(self, address: str) -> bool:
+        return bool(
+            _BROWSERS_OWN.search(address) or self._sites.search(_fold_ocr_lookalikes(re.sub(r"[?#].*", "", address)))
+        )
 
-    def hides_text(self, lines: Iterable[str]) -> bool:
+    def excludes_text(self, lines: Iterable[str]) -> bool:
         """For a desktop that does not tell its windows. A title, a program's name or an address must then be seen."""
         return any(
-            self._hides_title(line)
-            or any(app in fold(line) for app in self._apps)
-            or any(map(self.hides_site, line.split()))
+            self._excludes_title(line)
+            or any(app in fold_text(line) for app in self._apps)
+            or any(map(self.excludes_site, line.split()))
             or (len(line) > 8 and is_private_badge(line))
             for line in lines
         )
 
-    def _hides_title(self, title: str) -> bool:
-        folded = " ".join(fold(title).split())
+    def _excludes_title(self, title: str) -> bool:
+        folded = " ".join(fold_text(title).split())
         return (
             bool(_TITLES.search(title))
             or has_private_title(title)
@@ -85,6 +89,6 @@ class Rules:
         )
 
 
-def _alike(address: str) -> str:
+def _fold_ocr_lookalikes(address: str) -> str:
     """As OCR might have read it."""
-    return fold(address).translate(_LOOK_ALIKE).replace("rn", "m")
+    return fold_text(address).translate(_LOOK_ALIKE).replace("rn", "m")

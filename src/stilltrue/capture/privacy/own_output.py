@@ -22,7 +22,7 @@ _SIGNATURE = re.compile(
 _NEAR = 12
 
 
-def own_rows(texts: Sequence[str], known: Container[int], *, is_terminal: bool) -> set[int]:
+def find_own_output_rows(texts: Sequence[str], known: Container[int], *, is_terminal: bool) -> set[int]:
     """From a command of ours to the next prompt. If the command has scrolled away, its ids or `known` rows tell."""
     prompts = [index for index, text in enumerate(texts) if _PROMPT.match(text)]
     own: set[int] = set()

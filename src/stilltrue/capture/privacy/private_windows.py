@@ -10,10 +10,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stilltrue.text.terms import fold
+from stilltrue.text.terms import fold_text
 
 if TYPE_CHECKING:
-    from stilltrue.models.ocr import Grey
+    from stilltrue.models.ocr import GreyImage
 
 _FOLDER = Path(__file__).parent
 # Of Edge, Brave, Opera and others, whose translations are not in the data file.
@@ -35,7 +35,7 @@ def is_private_badge(line: str) -> bool:
     return bool(_badges().fullmatch(_normalised(line)))
 
 
-def shows_incognito_icon(grey: "Grey", *scales: float) -> bool:
+def shows_incognito_icon(grey: "GreyImage", *scales: float) -> bool:
     """OCR reads only some scripts, and the icon is the same in all of them."""
     import cv2
 
@@ -46,7 +46,7 @@ def shows_incognito_icon(grey: "Grey", *scales: float) -> bool:
 
 
 def _normalised(text: str) -> str:
-    return " ".join(fold(_DIRECTION_MARKS.sub("", text)).split())
+    return " ".join(fold_text(_DIRECTION_MARKS.sub("", text)).split())
 
 
 def _translations(kind: str) -> set[str]:
@@ -70,7 +70,7 @@ def _badges() -> re.Pattern[str]:
 
 
 @cache
-def _icon(size: int) -> "Grey":
+def _icon(size: int) -> "GreyImage":
     import cv2
     import numpy as np
 

@@ -9,11 +9,11 @@ import numpy as np
 from stilltrue.capture.displays import Pixels
 from stilltrue.capture.privacy.private_windows import is_private_badge, shows_incognito_icon
 from stilltrue.sources.pictures import line_detection
-from stilltrue.sources.pictures.layout import box_of, text_of
-from stilltrue.sources.pictures.line_recognition import LineReader
+from stilltrue.sources.pictures.layout import line_box, line_text
+from stilltrue.sources.pictures.line_recognition import CachedLineRecognizer
 
 # From the window's top, in pixels at the usual scale: a title bar, the tabs, and the row of the address.
-HEIGHT = 136
+TOOLBAR_HEIGHT = 136
 _CUT_OFF, _MARGIN = 3, 8
 # An ordinary window's back and reload buttons take more than this. A pop-up has none before its address.
 _BUTTONS = 64
@@ -30,7 +30,7 @@ _BEFORE = re.compile(r"(?:\S{1,2} )*(?P<warning>\S{0,3}(?:not ?secure|dangerous)
 _LOCAL = re.compile(r"localhost|\d+\.\d+\.")
 
 
-class Toolbar(NamedTuple):
+class BrowserToolbar(NamedTuple):
     url: str | None = None
     addresses: tuple[str, ...] = ()
     """Whatever could be one."""
@@ -41,17 +41,24 @@ class Toolbar(NamedTuple):
     """A private pop-up has no badge, and looks like any pop-up in a dark theme."""
 
 
-def read(strip: Pixels, scale: float, reader: LineReader) -> Toolbar:
+def read_toolbar(strip: Pixels, scale: float, reader: CachedLineRecognizer) -> BrowserToolbar:
     grey = cv2.cvtColor(strip, cv2.COLOR_BGRA2GRAY)
-    boxes = [box for box in line_detection.find(grey, scale=scale)[0] if box.bottom < len(grey) - _CUT_OFF]  # type: ignore[arg-type]
-    lines = sorted(((box_of(line), text_of(line)) for line in reader.lines(grey, boxes)), key=lambda one: one[0].top)  # type: ignore[arg-type]
+    boxes = [
+        box
+        for box in line_detection.find_lines_and_photos(grey, scale=scale)[0]
+        if box.bottom < len(grey) - _CUT_OFF  # type: ignore[arg-type]
+    ]
+    lines = sorted(
+        ((line_box(line), line_text(line)) for line in reader.read_lines(grey, boxes)),
+        key=lambda one: one[0].top,  # type: ignore[arg-type]
+    )
     found = [(box, url) for box, text in lines if (url := _url_in(text))]
     # A tab that is loading shows an address too, above the real one. A bookmark may, below it.
     bar = next((one for one in found if one[0].top > 36 * scale), found[0] if found else None)
     lowest = bar[0].bottom if bar else len(grey)
     # A badge may be on either side. But on the left and above the address, "Private" is the title of a tab.
     tabs_end = bar[0].top if bar else 0
-    is_private = shows_incognito_icon(grey, scale, *_ZOOMS) or any(  # type: ignore[arg-type]
+    is_private = shows_incognito_icon(grey, scale, *_ZOOMS) or any(
         box.top < lowest
         and is_private_badge(text)
         and not ("rivate" in text and box.bottom <= tabs_end and box.left < strip.shape[1] / 2)
@@ -61,7 +68,7 @@ def read(strip: Pixels, scale: float, reader: LineReader) -> Toolbar:
         word for box, text in lines if box.top < lowest for word in text.split() if re.search(r"\w[.:]\S", word)
     )
     if bar is None:
-        return Toolbar(None, addresses, is_private)
+        return BrowserToolbar(None, addresses, is_private)
     margin = round(_MARGIN * scale)
     rows = max(bar[0].top - margin, 0), bar[0].bottom + margin
     words = [box for box, text in lines if rows[0] <= box.top < lowest and re.search(r"\w{4}", text)] or [bar[0]]
@@ -69,7 +76,7 @@ def read(strip: Pixels, scale: float, reader: LineReader) -> Toolbar:
     # The address starts on the right in a right-to-left language.
     has_no_buttons = (right if left > strip.shape[1] / 2 else left) < _BUTTONS * scale
     is_dark = np.median(grey[bar[0].top : lowest]) < 128
-    return Toolbar(bar[1], (*addresses, bar[1]), is_private, rows, bool(has_no_buttons and is_dark))
+    return BrowserToolbar(bar[1], (*addresses, bar[1]), is_private, rows, bool(has_no_buttons and is_dark))
 
 
 def _url_in(text: str) -> str | None:

@@ -6,36 +6,38 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import Run, warn
-from stilltrue.cli.options import DryRun, Limit, Yes
+from stilltrue.cli.app import CommandContext, warn
+from stilltrue.cli.options import DryRunOption, LimitOption, YesOption
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
-    from stilltrue.assistants.access import Access
+    from stilltrue.assistants.access import AssistantAccess
 
-Scope = Annotated[str | None, typer.Option("--scope", metavar="NAME|all", help="In place of the project's scope.")]
-Project = Annotated[str | None, typer.Option(metavar="DIR", help="The project's folder, if not the current one.")]
-Name = Annotated[
+AssistantScopeOption = Annotated[
+    str | None, typer.Option("--scope", metavar="NAME|all", help="In place of the project's scope.")
+]
+ProjectOption = Annotated[str | None, typer.Option(metavar="DIR", help="The project's folder, if not the current one.")]
+AssistantNameOption = Annotated[
     str | None, typer.Option("--name", metavar="NAME", help="The assistant's, if not what it calls itself.")
 ]
-ReadOnly = Annotated[bool, typer.Option("--read-only", help="Offer no `remember`.")]
-AllowForget = Annotated[bool, typer.Option("--allow-forget", help="Offer `forget` too.")]
+ReadOnlyOption = Annotated[bool, typer.Option("--read-only", help="Offer no `remember`.")]
+AllowForgetOption = Annotated[bool, typer.Option("--allow-forget", help="Offer `forget` too.")]
 
 
 def serve(
-    run: Run,
-    scope: Scope = None,
-    project: Project = None,
-    name: Name = None,
-    read_only: ReadOnly = False,
-    allow_forget: AllowForget = False,
+    run: CommandContext,
+    scope: AssistantScopeOption = None,
+    project: ProjectOption = None,
+    name: AssistantNameOption = None,
+    read_only: ReadOnlyOption = False,
+    allow_forget: AllowForgetOption = False,
 ) -> None:
     """Give an assistant this memory, over MCP.
 
     It serves on standard input and output, confined to the scope of the project that it starts in.
     """
     run.json = False  # Standard output is the protocol's alone, even for a failure.
-    access = access_of(run, scope, project, name, read_only, allow_forget)
+    access = access_from_options(run, scope, project, name, read_only, allow_forget)
     if sys.stdin.isatty():
         warn("Waiting for an MCP client. `stilltrue mcp install` sets one up. Ctrl-D ends this.", None)
     from stilltrue.mcp import server
@@ -44,20 +46,20 @@ def serve(
 
 
 def install(
-    run: Run,
+    run: CommandContext,
     clients: Annotated[
         list[str] | None,
         typer.Argument(
             metavar="[ASSISTANT]...", help="claude-code, claude-desktop or cursor. By default, those found."
         ),
     ] = None,
-    scope: Scope = None,
-    name: Name = None,
-    read_only: ReadOnly = False,
-    allow_forget: AllowForget = False,
+    scope: AssistantScopeOption = None,
+    name: AssistantNameOption = None,
+    read_only: ReadOnlyOption = False,
+    allow_forget: AllowForgetOption = False,
     remove: Annotated[bool, typer.Option("--remove", help="Take stilltrue out again.")] = False,
-    dry_run: DryRun = False,
-    yes: Yes = False,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
 ) -> None:
     """Set up Claude Code, Claude Desktop and Cursor.
 
@@ -65,27 +67,29 @@ def install(
     """
     from stilltrue.assistants import install
 
-    access = access_of(run, scope, None, name, read_only, allow_forget)
+    access = access_from_options(run, scope, None, name, read_only, allow_forget)
     result = install.install(access, clients or [], remove=remove, write=yes and not dry_run)
-    run.print(result, rendering.assistants.changes)
+    run.print(result, rendering.assistants.print_config_changes)
     if result.changes and not (result.written or dry_run):
-        run.insist("Write this?", "Nothing was written.")
+        run.confirm_or_exit("Write this?", "Nothing was written.")
         # The files are read again, since a running assistant may have changed them meanwhile.
         result = install.install(access, clients or [], remove=remove, write=True)
     if result.written and not run.json:
-        rendering.assistants.written(result)
+        rendering.assistants.print_restart_hint(result)
 
 
-def log(run: Run, limit: Limit = 50) -> None:
+def log(run: CommandContext, limit: LimitOption = 50) -> None:
     """List what assistants have read, newest first."""
-    run.print(run.open().reads(limit), lambda reads: rendering.assistants.reads(reads, limit))
+    run.print(run.open_memory().reads(limit), lambda reads: rendering.assistants.print_read_log(reads, limit))
 
 
-def access_of(
-    run: Run, scope: str | None, project: str | None, name: str | None, read_only: bool, allow_forget: bool
-) -> "Access":
-    from stilltrue.assistants.access import Access
+def access_from_options(
+    run: CommandContext, scope: str | None, project: str | None, name: str | None, read_only: bool, allow_forget: bool
+) -> "AssistantAccess":
+    from stilltrue.assistants.access import AssistantAccess
 
     if None not in (scope, run.scope) and scope != run.scope:
         raise UsageError("Two scopes are given. Leave one out.")
-    return Access(run.home, run.now, run.scope if scope is None else scope, project, name, read_only, allow_forget)
+    return AssistantAccess(
+        run.home, run.now, run.scope if scope is None else scope, project, name, read_only, allow_forget
+    )

@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import Group, Run, warn
+from stilltrue.cli.app import CommandContext, CommandGroup, warn
 
-ChangeId = Annotated[str, typer.Argument(metavar="ID", help="Such as change_12 or fact_3.")]
+ChangeIdArgument = Annotated[str, typer.Argument(metavar="ID", help="Such as change_12 or fact_3.")]
 
 
 def changes(
-    run: Run,
+    run: CommandContext,
     since: Annotated[
         str | None, typer.Option(metavar="TIME", help="Nothing before this: 2026-03-02, or March.")
     ] = None,
@@ -20,28 +20,28 @@ def changes(
     seconds: Annotated[float, typer.Option(metavar="N", min=0, help="How long to look through new text first.")] = 120,
 ) -> None:
     """List what has changed, each with its old and new source."""
-    from stilltrue.facts.changes.change_text import still_waiting
+    from stilltrue.facts.changes.change_text import format_backlog_note
 
-    memory = run.open()
+    memory = run.open_memory()
     memory.changes(since, until, seconds=0)  # A wrong time is refused before the wait.
-    with rendering.progress.bar() as progress:
+    with rendering.progress.progress_bar() as progress:
         search = memory.find_changes(seconds, progress=progress)
-    run.print(memory.changes(since, until, dismissed=dismissed, seconds=0), rendering.changes.listing)
+    run.print(memory.changes(since, until, dismissed=dismissed, seconds=0), rendering.changes.print_changes)
     for note in (
         *search.notes,
-        *([f"{still_waiting(search.waiting)} Run this again to go on."] * bool(search.waiting)),
+        *([f"{format_backlog_note(search.waiting)} Run this again to go on."] * bool(search.waiting)),
     ):
         warn(note)
 
 
-def accept(run: Run, change: ChangeId) -> None:
+def accept(run: CommandContext, change: ChangeIdArgument) -> None:
     """Make a change a fact."""
-    run.print(run.open().accept_change(change), rendering.changes.reviewed)
+    run.print(run.open_memory().accept_change(change), rendering.changes.print_reviewed_change)
 
 
-def dismiss(run: Run, change: ChangeId) -> None:
+def dismiss(run: CommandContext, change: ChangeIdArgument) -> None:
     """Say that it is no change. Answers then keep to the old value."""
-    run.print(run.open().dismiss_change(change), rendering.changes.reviewed)
+    run.print(run.open_memory().dismiss_change(change), rendering.changes.print_reviewed_change)
 
 
-GROUP = Group("changes", changes, [accept, dismiss])
+COMMAND_GROUP = CommandGroup("changes", changes, [accept, dismiss])

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import Run
+from stilltrue.cli.app import CommandContext
 
 QUESTIONS = (
     "How much is my rent?",
@@ -18,79 +18,85 @@ QUESTIONS = (
     "Where did Ana want to meet last week?",
     "When was the heating last checked?",
 )
-SEARCH = "TK-4471"
-RULE = {"subject": "Norvale", "attribute": "entry rule", "source": "consulate"}
-RULES = (
+SEARCH_QUERY = "TK-4471"
+VISA_RULE_SLOT = {"subject": "Norvale", "attribute": "entry rule", "source": "consulate"}
+VISA_RULE_STATEMENTS = (
     ({"text": "Visitors can enter Norvale without a visa.", "value": "no visa"}, "2026-02-20"),
     ({"text": "Visitors to Norvale now need an e-visa.", "value": "e-visa"}, "2026-03-06"),
 )
-RULE_QUESTION = "Do I need a visa for Norvale?"
-ALLERGY = "I'm allergic to peanuts."
+VISA_QUESTION = "Do I need a visa for Norvale?"
+ALLERGY_STATEMENT = "I'm allergic to peanuts."
 DINNER_QUESTION = "Can you suggest a snack?"
 
 
 def demo(
-    run: Run,
+    run: CommandContext,
     web: Annotated[bool, typer.Option("--web", help="Open the app on it.")] = False,
 ) -> None:
     """See it work on a made-up example. Your own memory is not touched."""
     from rich.text import Text
 
     from stilltrue.memory import Memory
-    from stilltrue.server.example import NOW, copy_files
+    from stilltrue.server.example_memory import EXAMPLE_NOW, copy_example_files
 
     os.environ.pop("STILLTRUE_MODEL", None)  # It shows what needs no model.
     if web:
-        return _in_the_browser(run)
+        return _run_web_demo(run)
     steps: list[dict[str, Any]] = []
 
     def step(command: str, result: Any, render: Any) -> None:
         steps.append({"command": f"stilltrue {command}", "result": result})
         if not run.json:
-            rendering.terminal.say(Text(f"$ stilltrue {command}", "bold green"))
+            rendering.terminal.print_wrapped(Text(f"$ stilltrue {command}", "bold green"))
             run.print(result, render)
             if not getattr(result, "sources", None):
-                rendering.terminal.say()
+                rendering.terminal.print_wrapped()
 
     def ask(question: str) -> None:
-        with rendering.answers.live(is_shown=False) as watcher:
+        with rendering.answers.live_answer_display(is_shown=False) as watcher:
             answer = memory.ask(question, on_event=watcher)
-        step(f'ask "{question}"', answer, lambda _: rendering.answers.answer(question, answer))
+        step(f'ask "{question}"', answer, lambda _: rendering.answers.print_answer(question, answer))
 
-    with tempfile.TemporaryDirectory() as folder, chdir(folder), Memory("home", now=NOW) as memory:
-        copy_files(Path("example"))
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), Memory("home", now=EXAMPLE_NOW) as memory:
+        copy_example_files(Path("example"))
         if not run.json:
-            rendering.terminal.say("These files, people and countries are made up, and today is 9 March 2026.\n")
-        with rendering.progress.bar() as progress:
+            rendering.terminal.print_wrapped(
+                "These files, people and countries are made up, and today is 9 March 2026.\n"
+            )
+        with rendering.progress.progress_bar() as progress:
             report = memory.add("example", progress=progress)
-        step("add example", report, rendering.adding.added)
+        step("add example", report, rendering.ingest.print_add_report)
         for question in QUESTIONS:
             ask(question)
-        found = memory.search(SEARCH, 1)
-        step(f"search {SEARCH} --limit 1", found, lambda result: rendering.passages.hits(SEARCH, result))
+        found = memory.search(SEARCH_QUERY, 1)
+        step(
+            f"search {SEARCH_QUERY} --limit 1",
+            found,
+            lambda result: rendering.passages.print_hits(SEARCH_QUERY, result),
+        )
         cited = found.hits[0].id
-        step(f"show {cited} --neighbours 1", memory.show(cited, neighbours=1), rendering.passages.shown)
-        for said, time in RULES:
-            slot = " ".join(f'--{name} "{value}"' for name, value in (RULE | said).items() if name != "text")
-            verdicts = memory.remember(**RULE, **said, time=time)  # type: ignore[arg-type]
-            step(f'remember "{said["text"]}" {slot} --time {time}', verdicts, rendering.facts.verdicts)
-        rule = memory.facts(subject=RULE["subject"])[0].id
-        step(f"why {rule}", memory.why(rule), rendering.facts.trail)
-        ask(RULE_QUESTION)
-        step(f'remember "{ALLERGY}"', memory.remember(ALLERGY), rendering.facts.verdicts)
+        step(f"show {cited} --neighbours 1", memory.show(cited, neighbours=1), rendering.passages.print_chunk_details)
+        for said, time in VISA_RULE_STATEMENTS:
+            slot = " ".join(f'--{name} "{value}"' for name, value in (VISA_RULE_SLOT | said).items() if name != "text")
+            verdicts = memory.remember(**VISA_RULE_SLOT, **said, time=time)  # type: ignore[arg-type]
+            step(f'remember "{said["text"]}" {slot} --time {time}', verdicts, rendering.facts.print_verdicts)
+        rule = memory.facts(subject=VISA_RULE_SLOT["subject"])[0].id
+        step(f"why {rule}", memory.why(rule), rendering.facts.print_fact_history)
+        ask(VISA_QUESTION)
+        step(f'remember "{ALLERGY_STATEMENT}"', memory.remember(ALLERGY_STATEMENT), rendering.facts.print_verdicts)
         ask(DINNER_QUESTION)
     return run.print(
         {"steps": steps},
-        lambda _: rendering.terminal.say('Now yours: `stilltrue add ~/Documents`, then `stilltrue ask "…"`.'),
+        lambda _: rendering.terminal.print_wrapped('Now yours: `stilltrue add ~/Documents`, then `stilltrue ask "…"`.'),
     )
 
 
-def _in_the_browser(run: Run) -> None:
+def _run_web_demo(run: CommandContext) -> None:
     from stilltrue.cli.commands.serve import run_server
     from stilltrue.clock import Clock
     from stilltrue.server.context import ServerState
-    from stilltrue.server.example import NOW, example
+    from stilltrue.server.example_memory import EXAMPLE_NOW, open_example_memory
 
-    clock = Clock(NOW)
-    with example(clock) as memory:
+    clock = Clock(EXAMPLE_NOW)
+    with open_example_memory(clock) as memory:
         run_server(run, ServerState(memory, clock, is_example=True), 0, None, opens=True)

@@ -9,32 +9,32 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import Run, agrees, warn
-from stilltrue.cli.options import App, DryRun, Since, Source, Until, Yes
+from stilltrue.cli.app import CommandContext, ask_yes_no, warn
+from stilltrue.cli.options import AppOption, DryRunOption, SinceOption, SourceOption, UntilOption, YesOption
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
-    from stilltrue.results.erasures import Erasure
+    from stilltrue.results.erasures import ErasureReport
 
 
 def forget(
-    run: Run,
+    run: CommandContext,
     ids: Annotated[
         list[str] | None, typer.Argument(metavar="[ID]...", help="Such as chunk_12, fact_3, chat_2.")
     ] = None,
     matching: Annotated[str | None, typer.Option(metavar="TEXT", help="The sentences that have these words.")] = None,
     partial_words: Annotated[bool, typer.Option("--partial", help="Match inside longer words too.")] = False,
-    since: Since = None,
-    until: Until = None,
-    app: App = None,
-    source: Source = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    app: AppOption = None,
+    source: SourceOption = None,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="ID|GROUP", help="Leave out an item, or title, author or path matches.")
     ] = None,
     retract: Annotated[bool, typer.Option("--retract", help="Retract older facts that would hold again.")] = False,
     lift: Annotated[str | None, typer.Option(metavar="TEXT", help="Let imports have a forgotten text again.")] = None,
-    dry_run: DryRun = False,
-    yes: Yes = False,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
 ) -> None:
     """Erase text, and all that was derived from it, for good.
 
@@ -44,15 +44,15 @@ def forget(
     if lift is not None:
         if ids or dry_run or any(conditions.values()):
             raise UsageError("Give --lift alone.")
-        run.open().lift(lift)
+        run.open_memory().lift(lift)
         return run.print({"lifted": True}, lambda _: print("Later imports may have it. What was erased stays erased."))
-    erase = partial(run.open().forget, *ids or (), partial=partial_words, **conditions)
-    return with_preview(run, erase, keep or [], retract=retract, dry_run=dry_run, yes=yes)
+    erase = partial(run.open_memory().forget, *ids or (), partial=partial_words, **conditions)
+    return preview_and_erase(run, erase, keep or [], retract=retract, dry_run=dry_run, yes=yes)
 
 
-def with_preview(
-    run: Run,
-    erase: Callable[..., "Erasure"],
+def preview_and_erase(
+    run: CommandContext,
+    erase: Callable[..., "ErasureReport"],
     keep: list[str],
     *,
     retract: bool = False,
@@ -62,27 +62,27 @@ def with_preview(
 ) -> None:
     """Only what the preview showed is erased. With `up_to_now`, so is what has come since."""
     if yes and not dry_run:
-        return run.print(erase(keep=keep, retract=retract), rendering.erasures.report)
+        return run.print(erase(keep=keep, retract=retract), rendering.erasures.print_report)
     preview = erase(keep=keep, dry_run=True)
-    run.print(preview, rendering.erasures.report)
+    run.print(preview, rendering.erasures.print_report)
     if dry_run or not (any(preview.counts.values()) or (preview.blocks and sys.stdin.isatty())):
         return None
-    while not run.json and (unticked := _asked(preview, can_untick=not up_to_now)):
+    while not run.json and (unticked := _ask_what_to_keep(preview, can_untick=not up_to_now)):
         ticked = [item.id for item in preview.items if unticked.isdisjoint({item.id, item.reason})]
         preview = erase(only=ticked, dry_run=True)
-        run.print(preview, rendering.erasures.report)
+        run.print(preview, rendering.erasures.print_report)
     if run.json:
-        run.insist("Erase this for good?", "Nothing was erased.")
-    retract = retract or bool(preview.revived and agrees("Retract what would hold again?"))
+        run.confirm_or_exit("Erase this for good?", "Nothing was erased.")
+    retract = retract or bool(preview.revived and ask_yes_no("Retract what would hold again?"))
     only = None if up_to_now else [item.id for item in preview.items if item.reason != "derived"]
     done = erase(only=only, retract=retract)
-    rendering.erasures.outcome(done)
+    rendering.erasures.print_summary(done)
     for note in (note for note in done.notes if note not in preview.notes):
         warn(note)
     return None
 
 
-def _asked(preview: "Erasure", *, can_untick: bool) -> set[str]:
+def _ask_what_to_keep(preview: "ErasureReport", *, can_untick: bool) -> set[str]:
     """The ids and groups that the user wants to keep. It is empty for a yes, and a no ends the command."""
     items = [item for item in preview.items if item.reason != "derived"]
     choices = {item.id for item in items} | {item.reason for item in items} if can_untick and items[1:] else set()

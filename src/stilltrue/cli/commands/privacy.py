@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stilltrue.cli import keychain_prompts, rendering
-from stilltrue.cli.app import Run, agrees, passphrase
-from stilltrue.errors import ForeignFileError, StilltrueError, UsageError
+from stilltrue.cli.app import CommandContext, ask_yes_no, read_secret
+from stilltrue.errors import OtherMemoryFileError, StilltrueError, UsageError
 
 if TYPE_CHECKING:
-    from stilltrue.results.upkeep import Saved
+    from stilltrue.results.upkeep import BackupOrExportReport
 
-File = Annotated[str, typer.Argument(metavar="FILE")]
-_OF_A_BACKUP = ("STILLTRUE_BACKUP_PASSPHRASE", "STILLTRUE_PASSPHRASE")
+FileArgument = Annotated[str, typer.Argument(metavar="FILE")]
+_BACKUP_PASSPHRASE_VARIABLES = ("STILLTRUE_BACKUP_PASSPHRASE", "STILLTRUE_PASSPHRASE")
 
 
 def lock(
-    run: Run,
+    run: CommandContext,
     keychain: Annotated[
         bool, typer.Option("--keychain", help="Use the system's keychain instead, with a new recovery key.")
     ] = False,
@@ -31,11 +31,11 @@ def lock(
     """Protect the database key with a passphrase, or change that passphrase."""
     if keychain and off:
         raise UsageError("Choose --keychain or --off, not both.")
-    memory = run.open(offers_keychain=False)
+    memory = run.open_memory(offers_keychain=False)
     if off:
         status = memory.unlock()
-    elif keychain and not run.json and keychain_prompts.has_user():
-        if not keychain_prompts.has_saved(recovery_key := memory.locking.new_recovery_key()):
+    elif keychain and not run.json and keychain_prompts.is_interactive():
+        if not keychain_prompts.confirm_recovery_key_saved(recovery_key := memory.locking.new_recovery_key()):
             raise StilltrueError("Nothing was changed.")
         status = memory.lock(keychain=True, recovery_key=recovery_key)
     elif keychain:
@@ -46,23 +46,29 @@ def lock(
         # On a locked memory, STILLTRUE_PASSPHRASE holds the old one.
         is_locked = memory.status().key == "passphrase"
         variables = ("STILLTRUE_NEW_PASSPHRASE", "STILLTRUE_PASSPHRASE")[: 1 if is_locked else 2]
-        status = memory.lock(passphrase("New passphrase (it cannot be recovered)", variables, twice=True))
+        status = memory.lock(read_secret("New passphrase (it cannot be recovered)", variables, twice=True))
     run.print(status, lambda _: print(status.protection))
 
 
 def backup(
-    run: Run,
-    file: File,
+    run: CommandContext,
+    file: FileArgument,
     replace: Annotated[bool, typer.Option("--replace", help="Write over another memory's backup.")] = False,
 ) -> None:
     """Copy the whole memory to one file, under a passphrase of its own."""
-    write = partial(run.open().backup, file, passphrase("Passphrase for the backup", _OF_A_BACKUP, twice=True))
-    run.print(_written(run, write, replace), partial(rendering.upkeep.saved, "Backed up"))
+    write = partial(
+        run.open_memory().backup,
+        file,
+        read_secret("Passphrase for the backup", _BACKUP_PASSPHRASE_VARIABLES, twice=True),
+    )
+    run.print(
+        _write_or_ask_to_replace(run, write, replace), partial(rendering.upkeep.print_backup_or_export, "Backed up")
+    )
 
 
 def restore(
-    run: Run,
-    file: File,
+    run: CommandContext,
+    file: FileArgument,
     replace: Annotated[bool, typer.Option("--replace", help="Move the memory that is here aside.")] = False,
 ) -> None:
     """Make a backup this machine's memory. A lock that is here stays."""
@@ -72,21 +78,24 @@ def restore(
         raise UsageError("A backup is restored whole. Leave out the scope.")
     if not os.path.lexists(os.path.expanduser(file)):  # noqa: PTH111
         raise StilltrueError(f"There is no file {file}. Check the path.")
-    its_passphrase = passphrase("The backup's passphrase", _OF_A_BACKUP)
+    its_passphrase = read_secret("The backup's passphrase", _BACKUP_PASSPHRASE_VARIABLES)
     current = _current_passphrase(run) if replace and sys.stdin.isatty() else None
     saved = Memory.restore(file, its_passphrase, run.home, replace=replace, current_passphrase=current)
-    run.print(saved, partial(rendering.upkeep.saved, "Restored"))
+    run.print(saved, partial(rendering.upkeep.print_backup_or_export, "Restored"))
 
 
 def export(
-    run: Run,
+    run: CommandContext,
     file: Annotated[str, typer.Argument(metavar="[FILE]", help="Standard output, if it is left out.")] = "-",
     replace: Annotated[bool, typer.Option("--replace", help="Write over another memory's export.")] = False,
 ) -> None:
     """Write the text, facts and chats as plain JSON Lines, which `add` reads back."""
-    memory = run.open()
+    memory = run.open_memory()
     if file != "-":
-        run.print(_written(run, partial(memory.export, file), replace), partial(rendering.upkeep.saved, "Exported"))
+        run.print(
+            _write_or_ask_to_replace(run, partial(memory.export, file), replace),
+            partial(rendering.upkeep.print_backup_or_export, "Exported"),
+        )
     elif run.json:
         memory.export(lines := io.StringIO())
         run.print([json.loads(line) for line in lines.getvalue().split("\n") if line], print)
@@ -96,20 +105,22 @@ def export(
         memory.export(sys.stdout)
 
 
-def _written(run: Run, write: Callable[..., "Saved"], replace: bool) -> "Saved":
+def _write_or_ask_to_replace(
+    run: CommandContext, write: Callable[..., "BackupOrExportReport"], replace: bool
+) -> "BackupOrExportReport":
     try:
         return write(replace=replace)
-    except ForeignFileError as error:
-        if run.json or not sys.stdin.isatty() or not agrees(f"{error.problem} Replace it?"):
+    except OtherMemoryFileError as error:
+        if run.json or not sys.stdin.isatty() or not ask_yes_no(f"{error.problem} Replace it?"):
             raise
     return write(replace=True)
 
 
-def _current_passphrase(run: Run) -> str | None:
+def _current_passphrase(run: CommandContext) -> str | None:
     from stilltrue.settings import find_home
-    from stilltrue.upkeep.restore import missing_secret
+    from stilltrue.upkeep.restore import required_secret_name
 
-    if not (secret := missing_secret(find_home(run.home))):
+    if not (secret := required_secret_name(find_home(run.home))):
         return None
     question = f"The {secret} of the memory that is here (only Enter, if you have lost it)"
     return str(typer.prompt(question, default="", show_default=False, hide_input=True, err=True)) or None

@@ -4,39 +4,41 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stilltrue.cli.app import Group, Run, passphrase
+from stilltrue.cli.app import CommandContext, CommandGroup, read_secret
 
 if TYPE_CHECKING:
-    from stilltrue.results.upkeep import ProviderKey
+    from stilltrue.results.upkeep import ProviderKeyStatus
 
-Provider = Annotated[str, typer.Argument(metavar="PROVIDER", help="Such as openai. `stilltrue keys` lists them.")]
+ProviderArgument = Annotated[
+    str, typer.Argument(metavar="PROVIDER", help="Such as openai. `stilltrue keys` lists them.")
+]
 
 
-def list_(run: Run) -> None:
+def list_(run: CommandContext) -> None:
     """Say where each provider's key comes from."""
-    run.print(run.open().provider_keys.list(), lambda found: print(*map(_line, found), sep="\n"))
+    run.print(run.open_memory().provider_keys.list(), lambda found: print(*map(_format_key_status, found), sep="\n"))
 
 
-def set_(run: Run, provider: Provider) -> None:
+def set_(run: CommandContext, provider: ProviderArgument) -> None:
     """Keep a provider's key in the system's keychain.
 
     It is taken from the provider's variable if that is set, and otherwise asked for.
     """
-    from stilltrue.upkeep.provider_keys import variable_of
+    from stilltrue.upkeep.provider_keys import key_env_variable
 
-    memory = run.open()
-    key = passphrase(f"The key for {provider}", (variable_of(provider),))
-    run.print(memory.provider_keys.set(provider, key), lambda stored: print(_line(stored)))
+    memory = run.open_memory()
+    key = read_secret(f"The key for {provider}", (key_env_variable(provider),))
+    run.print(memory.provider_keys.set(provider, key), lambda stored: print(_format_key_status(stored)))
 
 
-def remove(run: Run, provider: Provider) -> None:
+def remove(run: CommandContext, provider: ProviderArgument) -> None:
     """Take a provider's key out of the keychain."""
-    run.print(run.open().provider_keys.remove(provider), lambda left: print(_line(left)))
+    run.print(run.open_memory().provider_keys.remove(provider), lambda left: print(_format_key_status(left)))
 
 
-def _line(key: "ProviderKey") -> str:
+def _format_key_status(key: "ProviderKeyStatus") -> str:
     places = ["in the keychain"] * key.in_keychain + [f"in {key.variable}"] * key.in_environment
     return f"{key.provider}: {', and '.join(places) or 'no key'}{', which is used' * (len(places) > 1)}"
 
 
-GROUP = Group("keys", list_, [list_, set_, remove], "Keep providers' API keys in the system's keychain.")
+COMMAND_GROUP = CommandGroup("keys", list_, [list_, set_, remove], "Keep providers' API keys in the system's keychain.")

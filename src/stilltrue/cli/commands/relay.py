@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stilltrue.cli.app import Run
+from stilltrue.cli.app import CommandContext
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
-    from stilltrue.sync.relay.app import Accounts
+    from stilltrue.sync.relay.app import RelayAccounts
     from stilltrue.sync.remotes.connect import Remote
 
-Store = Annotated[
+RelayStoreOption = Annotated[
     str | None,
     typer.Option(metavar="DIR|s3://…", envvar="STILLTRUE_RELAY_STORE", help="Where the accounts and their blobs lie."),
 ]
-Account = Annotated[str, typer.Argument(metavar="NAME")]
+AccountArgument = Annotated[str, typer.Argument(metavar="NAME")]
 
 
 def serve(
-    run: Run,
-    store: Store = None,
+    run: CommandContext,
+    store: RelayStoreOption = None,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="0.0.0.0 for every network.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 7848,
     certificate: Annotated[
@@ -33,7 +33,7 @@ def serve(
 
     It can read nothing that passes. Any number of relays can share one store.
     """
-    from stilltrue.sync.relay.serve import host_relay
+    from stilltrue.sync.relay.serve import run_relay
 
     def tell(url: str) -> None:
         human = f"The relay is at {url}\n`stilltrue relay add NAME` makes an account. Ctrl-C stops."
@@ -41,13 +41,13 @@ def serve(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        host_relay(_opened(store), host, port, certificate, tell)
+        run_relay(_require_store(store), host, port, certificate, tell)
 
 
 def add(
-    run: Run,
-    name: Account,
-    store: Store = None,
+    run: CommandContext,
+    name: AccountArgument,
+    store: RelayStoreOption = None,
     renew: Annotated[bool, typer.Option("--renew", help="Replace the token of an account that exists.")] = False,
 ) -> None:
     """Make an account, and print its token. The token is not kept."""
@@ -55,24 +55,24 @@ def add(
     run.print({"name": name, "token": token}, lambda _: print(token))
 
 
-def list_(run: Run, store: Store = None) -> None:
+def list_(run: CommandContext, store: RelayStoreOption = None) -> None:
     """List the accounts."""
     run.print(_accounts(store).names(), lambda names: print("\n".join(names) or "There are none."))
 
 
-def remove(run: Run, name: Account, store: Store = None) -> None:
+def remove(run: CommandContext, name: AccountArgument, store: RelayStoreOption = None) -> None:
     """End an account's token. Its blobs stay in the store, under blobs/NAME."""
     _accounts(store).remove(name)
     run.print({"name": name}, lambda _: print(f"The token of {name} opens nothing now."))
 
 
-def _accounts(store: str | None) -> "Accounts":
-    from stilltrue.sync.relay.app import Accounts
+def _accounts(store: str | None) -> "RelayAccounts":
+    from stilltrue.sync.relay.app import RelayAccounts
 
-    return Accounts(_opened(store))
+    return RelayAccounts(_require_store(store))
 
 
-def _opened(store: str | None) -> "Remote":
+def _require_store(store: str | None) -> "Remote":
     from stilltrue.sync.relay.app import open_store
 
     if not store:

@@ -10,26 +10,38 @@ from typing import Annotated
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import Run, agrees, warn
-from stilltrue.cli.options import Again, App, Author, DateOrder, Learn, Limit, Me, Scope, Since, Source, Until
-from stilltrue.documents import plain
+from stilltrue.cli.app import CommandContext, ask_yes_no, warn
+from stilltrue.cli.options import (
+    AppOption,
+    AuthorOption,
+    DateOrderOption,
+    LearnFactsOption,
+    LimitOption,
+    OwnNamesOption,
+    ReimportErasedOption,
+    ScopeOption,
+    SinceOption,
+    SourceOption,
+    UntilOption,
+)
+from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError
 from stilltrue.ids import find_id
-from stilltrue.text.formatting import counted
+from stilltrue.text.formatting import format_count
 
-_MOST_ASKED = 5
+_MAX_VERSION_PROMPTS = 5
 
 
 def add(
-    run: Run,
+    run: CommandContext,
     sources: Annotated[list[str], typer.Argument(metavar="PATH|URL|-...", help="A - reads standard input.")],
     no_embed: Annotated[
         bool, typer.Option("--no-embed", help="Be quick. Search is by keyword until `reindex --missing`.")
     ] = False,
-    again: Again = False,
-    learn: Learn = False,
-    me: Me = None,
-    date_order: DateOrder = None,
+    again: ReimportErasedOption = False,
+    learn: LearnFactsOption = False,
+    me: OwnNamesOption = None,
+    date_order: DateOrderOption = None,
 ) -> None:
     """Import files, folders, exports, web pages and records.
 
@@ -38,20 +50,20 @@ def add(
     With the capture extra it reads screenshots, photos of text and scanned PDFs too.
     Adding something again stores only what has changed.
     """
-    memory = run.open()
-    with rendering.progress.bar() as progress:
+    memory = run.open_memory()
+    with rendering.progress.progress_bar() as progress:
         given = [sys.stdin.buffer if source == "-" else source for source in sources]
         report = memory.add(
             given, embed=not no_embed, again=again, learn=learn, me=me, date_order=date_order, progress=progress
         )
-    run.print(report, lambda done: rendering.adding.added(done, learn=learn))
-    rendering.adding.skipped(report)
+    run.print(report, lambda done: rendering.ingest.print_add_report(done, learn=learn))
+    rendering.ingest.print_skipped_files(report)
     for pair in report.unclear:
-        question = f"Is {plain(pair.new)} a new version of {plain(pair.old)}?"
-        if run.json or not sys.stdin.isatty() or len(report.unclear) > _MOST_ASKED:
+        question = f"Is {sanitize_text(pair.new)} a new version of {sanitize_text(pair.old)}?"
+        if run.json or not sys.stdin.isatty() or len(report.unclear) > _MAX_VERSION_PROMPTS:
             command = shlex.join(["stilltrue", "replace", pair.old, pair.new])
-            warn(f"{question} Both are kept. If so, run: {plain(command)}")
-        elif agrees(f"{question} The old one's text then goes."):
+            warn(f"{question} Both are kept. If so, run: {sanitize_text(command)}")
+        elif ask_yes_no(f"{question} The old one's text then goes."):
             replace(run, pair.old, pair.new)
     run.warn_of_key_file()
     if report.skipped and not report.added + report.unchanged + report.removed + report.observations:
@@ -59,34 +71,36 @@ def add(
 
 
 def replace(
-    run: Run, old: Annotated[str, typer.Argument(metavar="OLD")], new: Annotated[str, typer.Argument(metavar="NEW")]
+    run: CommandContext,
+    old: Annotated[str, typer.Argument(metavar="OLD")],
+    new: Annotated[str, typer.Argument(metavar="NEW")],
 ) -> None:
     """Say that one added file is an older version of another, so that only the newer is quoted."""
-    removed = run.open().replace(old, new)
-    run.print({"removed": removed}, lambda _: print(f"Removed the old version's {counted(removed, 'chunk')}."))
+    removed = run.open_memory().replace(old, new)
+    run.print({"removed": removed}, lambda _: print(f"Removed the old version's {format_count(removed, 'chunk')}."))
 
 
 def search(
-    run: Run,
+    run: CommandContext,
     query: Annotated[
         list[str], typer.Argument(metavar="QUERY", help="Any text. Put -- before one that starts with -.")
     ],
-    limit: Limit = 10,
-    since: Since = None,
-    until: Until = None,
-    app: App = None,
-    author: Author = None,
-    source: Source = None,
-    scope: Scope = None,
+    limit: LimitOption = 10,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    app: AppOption = None,
+    author: AuthorOption = None,
+    source: SourceOption = None,
+    scope: ScopeOption = None,
 ) -> None:
     """Find passages by keyword and by meaning."""
     text = " ".join(query)
-    result = run.open().search(text, limit, since, until, app, author=author, source=source, scope=scope)
-    run.print(result, lambda found: rendering.passages.hits(text, found))
+    result = run.open_memory().search(text, limit, since, until, app, author=author, source=source, scope=scope)
+    run.print(result, lambda found: rendering.passages.print_hits(text, found))
 
 
 def show(
-    run: Run,
+    run: CommandContext,
     citation: Annotated[str, typer.Argument(metavar="ID", help="Such as chunk_12, fact_3 or frame_7.")],
     neighbours: Annotated[int, typer.Option(metavar="N", help="How many chunks to show on each side.")] = 2,
     picture: Annotated[
@@ -96,15 +110,15 @@ def show(
 ) -> None:
     """Open a citation among its neighbours."""
 
-    memory = run.open()
+    memory = run.open_memory()
     if picture:
         frame = memory.screen.frame(citation, words)
         _save(picture, memory.screen.picture(frame.id, frame.boxes))
         run.print(frame, lambda _: print(f"Saved {frame.id} to {picture}."))
     elif (given := find_id(citation)) and given.kind == "frame":
-        run.print(memory.screen.frame(citation, words), rendering.capture.frame)
+        run.print(memory.screen.frame(citation, words), rendering.capture.print_frame_details)
     else:
-        run.print(memory.show(citation, neighbours=neighbours), rendering.facts.shown)
+        run.print(memory.show(citation, neighbours=neighbours), rendering.facts.print_citation_details)
 
 
 def _save(name: str, content: bytes) -> None:

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from stilltrue.cli.app import Run, warn
+from stilltrue.cli.app import CommandContext, warn
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
     from stilltrue.server.context import ServerState
-    from stilltrue.server.discovery import Address
+    from stilltrue.server.discovery import ServerAddress
 
 
 def serve(
-    run: Run,
+    run: CommandContext,
     port: Annotated[
         int | None, typer.Option(metavar="N", min=0, max=65535, help="By default 7847. 0 picks a free one.")
     ] = None,
@@ -33,22 +33,22 @@ def serve(
     It also serves the API, and runs the watches, the recorder and sync.
     """
     from stilltrue.clock import Clock
-    from stilltrue.server.discovery import running
+    from stilltrue.server.discovery import find_running_server
     from stilltrue.settings import find_home
 
     is_whole = run.scope is None and run.now is None
     home = find_home(run.home) if is_whole else None
-    if home and port is None and not (run.json or until_input_closes) and (address := running(home)):
-        print(f"stilltrue is running already, at {address.link}")
-        return None if no_browser else _open(address)
+    if home and port is None and not (run.json or until_input_closes) and (address := find_running_server(home)):
+        print(f"stilltrue is running already, at {address.login_link}")
+        return None if no_browser else _open_browser(address)
     from stilltrue.server.context import ServerState
 
-    served = ServerState(run.open(), Clock(run.now))
+    served = ServerState(run.open_memory(), Clock(run.now))
     return run_server(run, served, port, home, opens=not no_browser, until_input_closes=until_input_closes)
 
 
 def autostart(
-    run: Run,
+    run: CommandContext,
     state: Annotated[Literal["on", "off"] | None, typer.Argument(metavar="[on|off]")] = None,
 ) -> None:
     """Start `serve` whenever you log in, or say whether it is."""
@@ -57,13 +57,13 @@ def autostart(
 
     if run.scope or run.now:
         raise UsageError("What starts at login serves the whole memory, as it is now. Leave out --scope and --now.")
-    result = autostart.autostart(find_home(run.home), None if state is None else state == "on")
+    result = autostart.configure_autostart(find_home(run.home), None if state is None else state == "on")
     on = f"stilltrue starts when you log in, through {result.path}. `stilltrue serve` then opens the app."
     run.print(result, lambda _: print(on if result.is_on else "stilltrue does not start when you log in."))
 
 
 def run_server(
-    run: Run,
+    run: CommandContext,
     context: "ServerState",
     port: int | None,
     home: Path | None,
@@ -71,18 +71,18 @@ def run_server(
     opens: bool,
     until_input_closes: bool = False,
 ) -> None:
-    from stilltrue.server import pages
-    from stilltrue.server.process import Server
+    from stilltrue.server import web_app
+    from stilltrue.server.process import AppServer
 
-    server = Server(context, port)
+    server = AppServer(context, port)
 
     def tell() -> None:
-        said = f"stilltrue is at {server.address.link}\nThat link logs you in. Ctrl-C stops."
+        said = f"stilltrue is at {server.address.login_link}\nThat link logs you in. Ctrl-C stops."
         run.print(server.address, lambda _: print(said))
-        if not pages.is_built():
-            warn(pages.NOT_BUILT)
+        if not web_app.is_app_built():
+            warn(web_app.APP_NOT_BUILT_MESSAGE)
         elif opens and not run.json:
-            threading.Thread(target=_open, args=(server.address,), daemon=True).start()
+            threading.Thread(target=_open_browser, args=(server.address,), daemon=True).start()
 
     def stop_at_the_end_of_input() -> None:
         while os.read(sys.stdin.fileno(), 4096):
@@ -96,7 +96,7 @@ def run_server(
         server.run(home, tell)
 
 
-def _open(address: "Address") -> None:
+def _open_browser(address: "ServerAddress") -> None:
     """The link has been printed, so it does not matter if this fails."""
     import webbrowser
 

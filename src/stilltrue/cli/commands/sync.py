@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import Run, agrees, passphrase, warn
-from stilltrue.errors import NewRemoteError, SecretError, StilltrueError, UsageError
+from stilltrue.cli.app import CommandContext, ask_yes_no, read_secret, warn
+from stilltrue.errors import RemoteNotInitializedError, StilltrueError, SyncSecretNeededError, UsageError
 
 if TYPE_CHECKING:
     from stilltrue.memory import Memory
-    from stilltrue.results.sync import Synced
+    from stilltrue.results.sync import SyncReport
 
 
 def sync(
-    run: Run,
+    run: CommandContext,
     remote: Annotated[
         str | None, typer.Option(metavar="DIR|s3://…|https://…", help="Where to sync. It is remembered.")
     ] = None,
@@ -33,40 +33,40 @@ def sync(
         raise UsageError("Give --off or --new-passphrase on its own.")
     if create and remote is None:
         raise UsageError("--create goes with --remote.")
-    memory = run.open()
+    memory = run.open_memory()
     if off:
         memory.syncing.stop()
         return run.print(None, lambda _: print("This device does not sync now. Nothing was deleted, here or there."))
     if new_passphrase and memory.syncing.status():  # If it is not set up, syncing says so.
-        memory.syncing.change_passphrase(passphrase("New sync passphrase", ("STILLTRUE_NEW_PASSPHRASE",), twice=True))
+        memory.syncing.change_passphrase(read_secret("New sync passphrase", ("STILLTRUE_NEW_PASSPHRASE",), twice=True))
         return run.print(memory.syncing.status(), lambda _: print("It is changed. Your devices go on as they are."))
-    result = _synced(memory, remote, repair, create)
-    run.print(result, rendering.sync.outcome)
+    result = _sync_with_prompts(memory, remote, repair, create)
+    run.print(result, rendering.sync.print_sync_report)
     for fault in result.faults:
         warn(fault, "red")
     raise typer.Exit(1 if result.faults else 0)
 
 
-def _synced(memory: "Memory", remote: str | None, repair: bool, create: bool) -> "Synced":
+def _sync_with_prompts(memory: "Memory", remote: str | None, repair: bool, create: bool) -> "SyncReport":
     secrets: dict[str, Any] = {}
     # A script gives the passphrase in a variable, and may start a device's first remote unless that looks mistyped.
     always_asks = sys.stdin.isatty() and not os.environ.get("STILLTRUE_SYNC_PASSPHRASE")
     may_create = True if create else False if always_asks else None
     while True:
         try:
-            with rendering.progress.bar() as progress:
+            with rendering.progress.progress_bar() as progress:
                 return memory.sync(remote, repair=repair, create=may_create, progress=progress, **secrets)
-        except NewRemoteError as error:
+        except RemoteNotInitializedError as error:
             if not sys.stdin.isatty():
                 raise
             warn(error.problem)
             if not (
-                may_create := agrees("Start a new remote there? Say no if another device of yours should be there")
+                may_create := ask_yes_no("Start a new remote there? Say no if another device of yours should be there")
             ):
                 raise StilltrueError("Nothing was changed. Give the address that your other devices use.") from error
-        except SecretError as error:
+        except SyncSecretNeededError as error:
             if not sys.stdin.isatty() or error.secret in secrets:
                 raise
             prompt = "The relay's token" if error.secret == "token" else "Sync passphrase"
             prompt = "Choose a sync passphrase for this new remote" if error.is_new else prompt
-            secrets[error.secret] = passphrase(prompt, (), twice=error.is_new)
+            secrets[error.secret] = read_secret(prompt, (), twice=error.is_new)

@@ -7,15 +7,15 @@ from typing import Annotated
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import Run
-from stilltrue.cli.options import Limit
+from stilltrue.cli.app import CommandContext
+from stilltrue.cli.options import LimitOption
 
-Which = Annotated[str | None, typer.Argument(metavar="[ID]", help="Such as task_2. By default the latest.")]
+TaskIdArgument = Annotated[str | None, typer.Argument(metavar="[ID]", help="Such as task_2. By default the latest.")]
 _RULE = "TOOL[:PATTERN]"
 
 
 def do(
-    run: Run,
+    run: CommandContext,
     task: Annotated[list[str], typer.Argument(metavar="TASK")],
     workspace: Annotated[
         str | None, typer.Option(metavar="DIR", help="The one folder it may touch. By default this one.")
@@ -36,7 +36,7 @@ def do(
 
     It asks before it writes, runs, fetches or remembers. With no terminal, that means no.
     """
-    memory, live = run.open(), rendering.tasks.Live()
+    memory, live = run.open_memory(), rendering.tasks.LiveTaskDisplay()
     for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         signal.signal(ending, signal.default_int_handler)
     with live:
@@ -48,38 +48,38 @@ def do(
                 deny=deny or (),
                 ask=ask or (),
                 orchestra=orchestra,
-                approve=live.approve if sys.stdin.isatty() and sys.stderr.isatty() else None,
+                approve=live.ask_approval if sys.stdin.isatty() and sys.stderr.isatty() else None,
                 on_event=live,
             )
         except (KeyboardInterrupt, typer.Abort):
             if live.task is None:
                 raise KeyboardInterrupt from None
             done = memory.tasks.show(live.task)
-    run.print(done, rendering.tasks.result)
+    run.print(done, rendering.tasks.print_task_result)
     raise typer.Exit({"done": 0, "stopped": 130}.get(done.status, 1))
 
 
-def list_(run: Run, limit: Limit = 20) -> None:
+def list_(run: CommandContext, limit: LimitOption = 20) -> None:
     """List tasks, the latest first."""
-    run.print(run.open().tasks.all(limit), lambda found: rendering.tasks.listing(found, limit))
+    run.print(run.open_memory().tasks.all(limit), lambda found: rendering.tasks.print_tasks(found, limit))
 
 
-def show(run: Run, which: Which = None) -> None:
+def show(run: CommandContext, which: TaskIdArgument = None) -> None:
     """Print a task's log: every call, and who allowed or refused it."""
-    run.print(run.open().tasks.show(which), rendering.tasks.log)
+    run.print(run.open_memory().tasks.show(which), rendering.tasks.print_task_log)
 
 
 def undo(
-    run: Run,
-    which: Which = None,
+    run: CommandContext,
+    which: TaskIdArgument = None,
     path: Annotated[
         str | None, typer.Option("--path", metavar="PATH", help="Only this file, from the workspace.")
     ] = None,
 ) -> None:
     """Put back the files that a task wrote or edited. What its commands changed stays."""
-    run.print(run.open().tasks.undo(which, path), rendering.tasks.files)
+    run.print(run.open_memory().tasks.undo(which, path), rendering.tasks.print_changed_files)
 
 
-def revoke(run: Run, which: Which = None) -> None:
+def revoke(run: CommandContext, which: TaskIdArgument = None) -> None:
     """Take back every permission and rule of a task's chat."""
-    run.print(run.open().tasks.revoke(which), lambda task: print(f"{task.chat} has no rules now."))
+    run.print(run.open_memory().tasks.revoke(which), lambda task: print(f"{task.chat} has no rules now."))

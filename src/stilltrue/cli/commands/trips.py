@@ -8,95 +8,97 @@ from typing import Annotated
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import Run, agrees
-from stilltrue.cli.options import Again, Line, Select
+from stilltrue.cli.app import CommandContext, ask_yes_no
+from stilltrue.cli.options import LineFilterOption, ReimportErasedOption, SelectorOption
 from stilltrue.errors import StilltrueError, TripExistsError, UsageError
 
-Place = Annotated[list[str], typer.Argument(metavar="PLACE", help="A town, such as Kyoto.")]
-Which = Annotated[
+PlaceArgument = Annotated[list[str], typer.Argument(metavar="PLACE", help="A town, such as Kyoto.")]
+TripArgument = Annotated[
     str | None, typer.Argument(metavar="[TRIP]", help="Its id, name or destination. By default the last changed.")
 ]
-Base = Annotated[str | None, typer.Option(metavar="PLACE|LAT,LON", help="Where you stay.")]
-See = Annotated[list[str] | None, typer.Option(metavar="PLACE", help="A must-see, by name or id. Repeat it for more.")]
-Skip = Annotated[list[str] | None, typer.Option(metavar="PLACE", help="A place to leave out.")]
-Saved = Annotated[
+LodgingOption = Annotated[str | None, typer.Option(metavar="PLACE|LAT,LON", help="Where you stay.")]
+MustSeeOption = Annotated[
+    list[str] | None, typer.Option(metavar="PLACE", help="A must-see, by name or id. Repeat it for more.")
+]
+SkipPlaceOption = Annotated[list[str] | None, typer.Option(metavar="PLACE", help="A place to leave out.")]
+SavedResponseFileOption = Annotated[
     str | None,
     typer.Option("--file", metavar="FILE", help="A saved reply of Overpass, GOV.UK or the State Department."),
 ]
 
 
 def add(
-    run: Run,
-    place: Place,
-    file: Saved = None,
+    run: CommandContext,
+    place: PlaceArgument,
+    file: SavedResponseFileOption = None,
     pick: Annotated[int | None, typer.Option(metavar="N", help="Which, of a name with several meanings.")] = None,
-    again: Again = False,
+    again: ReimportErasedOption = False,
 ) -> None:
     """Fetch a destination's places from OpenStreetMap, or read a saved reply."""
     name = " ".join(place)
-    memory = run.open()
+    memory = run.open_memory()
     may_ask = file is None and pick is None and sys.stdin.isatty() and not run.json
     if may_ask and len(found := memory.trips.find(name)) > 1:
-        rendering.trips.candidates(found)
+        rendering.trips.print_destination_candidates(found)
         pick = int(typer.prompt("Which one", type=int))
-    with rendering.terminal.waiting(f"Getting the places of {name}"):
+    with rendering.terminal.spinner(f"Getting the places of {name}"):
         fetched = memory.trips.add(name, file=file, pick=pick, again=again)
-    run.print(fetched, rendering.trips.added)
+    run.print(fetched, rendering.trips.print_added_destination)
 
 
 def plan(
-    run: Run,
-    place: Place,
+    run: CommandContext,
+    place: PlaceArgument,
     start: Annotated[str | None, typer.Option(metavar="DATE", help="The first day. By default tomorrow.")] = None,
     days: Annotated[int | None, typer.Option(metavar="N", help="By default 3.")] = None,
     name: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Of the trip. An existing one gets this leg.")
     ] = None,
-    base: Base = None,
-    see: See = None,
-    skip: Skip = None,
-    file: Saved = None,
+    base: LodgingOption = None,
+    see: MustSeeOption = None,
+    skip: SkipPlaceOption = None,
+    file: SavedResponseFileOption = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Plan an edited leg again, or move a leg, without asking.")
     ] = False,
 ) -> None:
     """Plan days at a destination that you have added, and store them as a trip."""
     where = " ".join(place)
-    memory = run.open()
+    memory = run.open_memory()
     planning = partial(memory.trips.plan, where, start, days, name=name, base=base, see=see or (), skip=skip or ())
     try:
-        with rendering.terminal.waiting("Planning"):
+        with rendering.terminal.spinner("Planning"):
             notes = [] if file is None else memory.trips.add(where, file=file).notes
             made = planning(replace=replace)
     except TripExistsError as error:
         fix = "Nothing was replaced. Give a new trip another --name, or add --replace to plan those days again."
         if run.json or not sys.stdin.isatty():
             raise StilltrueError(f"{error.conflict} {fix}") from error
-        if not agrees(f"{error.conflict} Plan those days again? The base, must-sees and skips stay."):
+        if not ask_yes_no(f"{error.conflict} Plan those days again? The base, must-sees and skips stay."):
             raise StilltrueError(fix) from error
-        with rendering.terminal.waiting("Planning"):
+        with rendering.terminal.spinner("Planning"):
             made = planning(replace=True)
     made.notes.extend(notes)
-    run.print(made, rendering.trips.trip)
+    run.print(made, rendering.trips.print_trip)
 
 
-def list_(run: Run) -> None:
+def list_(run: CommandContext) -> None:
     """List the trips. `stilltrue forget trip_N` erases one."""
-    memory = run.open()
-    run.print(memory.trips.all(), lambda trips: rendering.trips.listing(trips, memory.trips.destinations()))
+    memory = run.open_memory()
+    run.print(memory.trips.all(), lambda trips: rendering.trips.print_trips(trips, memory.trips.destinations()))
 
 
-def show(run: Run, which: Which = None) -> None:
+def show(run: CommandContext, which: TripArgument = None) -> None:
     """Show a trip as its facts stand now."""
-    run.print(run.open().trips.show(which), rendering.trips.trip)
+    run.print(run.open_memory().trips.show(which), rendering.trips.print_trip)
 
 
 def change(
-    run: Run,
-    which: Which = None,
-    base: Base = None,
-    see: See = None,
-    skip: Skip = None,
+    run: CommandContext,
+    which: TripArgument = None,
+    base: LodgingOption = None,
+    see: MustSeeOption = None,
+    skip: SkipPlaceOption = None,
     clear: Annotated[list[str] | None, typer.Option(metavar="PLACE", help="Take back a wish about it.")] = None,
     without: Annotated[str | None, typer.Option(metavar="DESTINATION", help="Drop this leg.")] = None,
     words: Annotated[str | None, typer.Option(metavar="TEXT", help="A wish for the model to read.")] = None,
@@ -104,55 +106,55 @@ def change(
     """Change a trip. With no option, plan it afresh from what is known now."""
     if words is not None and any((base, see, skip, clear, without)):
         raise UsageError("Give --words on its own.")
-    trips = run.open().trips
+    trips = run.open_memory().trips
     wishes = {"see": see or (), "skip": skip or (), "clear": clear or ()}
-    with rendering.terminal.waiting("Planning"):
+    with rendering.terminal.spinner("Planning"):
         made = (
             trips.change(which, base=base, without=without, **wishes) if words is None else trips.refine(which, words)
         )
-    run.print(made, rendering.trips.trip)
+    run.print(made, rendering.trips.print_trip)
 
 
-def refresh(run: Run, which: Which = None) -> None:
+def refresh(run: CommandContext, which: TripArgument = None) -> None:
     """Fetch the advice and the places now. By default, of every trip that lies ahead."""
-    memory = run.open()
-    with rendering.terminal.waiting("Fetching"):
+    memory = run.open_memory()
+    with rendering.terminal.spinner("Fetching"):
         fetched = memory.trips.refresh(which)
-    run.print(fetched, lambda _: rendering.trips.refreshed(fetched, memory.trips.notices()))
+    run.print(fetched, lambda _: rendering.trips.print_refresh_results(fetched, memory.trips.notices()))
     raise typer.Exit(any(one.error for one in fetched))
 
 
 def repair(
-    run: Run,
-    which: Which = None,
+    run: CommandContext,
+    which: TripArgument = None,
     place: Annotated[str | None, typer.Option("--place", metavar="PLACE", help="Only this flagged stop.")] = None,
 ) -> None:
     """Take the replacement for each stop that no longer works."""
-    run.print(run.open().trips.repair(which, place), rendering.trips.trip)
+    run.print(run.open_memory().trips.repair(which, place), rendering.trips.print_trip)
 
 
-def dismiss(run: Run, which: Which = None) -> None:
+def dismiss(run: CommandContext, which: TripArgument = None) -> None:
     """Mark a trip's notices as read."""
-    run.print(run.open().trips.dismiss(which), rendering.trips.dismissed)
+    run.print(run.open_memory().trips.dismiss(which), rendering.trips.print_remaining_notice_count)
 
 
 def watch(
-    run: Run,
+    run: CommandContext,
     which: Annotated[str, typer.Argument(metavar="TRIP")],
     url: Annotated[str, typer.Argument(metavar="URL")],
     country: Annotated[str | None, typer.Option(metavar="NAME", help="If the trip is in several.")] = None,
-    select: Select = None,
-    line: Line = None,
+    select: SelectorOption = None,
+    line: LineFilterOption = None,
 ) -> None:
     """Watch an official page as the entry rule for your passport."""
-    checked = run.open().trips.watch(which, url, country=country, select=select, line=line)
-    run.print(checked, lambda one: rendering.watches.first([one]))
-    rendering.watches.remarks(checked)
+    checked = run.open_memory().trips.watch(which, url, country=country, select=select, line=line)
+    run.print(checked, lambda one: rendering.watches.print_check_results([one]))
+    rendering.watches.print_check_warnings(checked)
 
 
 def export(
-    run: Run,
-    which: Which = None,
+    run: CommandContext,
+    which: TripArgument = None,
     format: Annotated[
         str | None, typer.Option(metavar="ics|md|html", help="By default the file's ending, or md.")
     ] = None,
@@ -168,7 +170,7 @@ def export(
 ) -> None:
     """Write a trip as a calendar, as Markdown, or as one page for a phone."""
     chosen = (format or (output.suffix if output else "") or "md").lower().lstrip(".").replace("markdown", "md")
-    text = run.open().trips.export(which, chosen, file=output)  # type: ignore[arg-type]
+    text = run.open_memory().trips.export(which, chosen, file=output)  # type: ignore[arg-type]
     if output is None:
         return run.print({"format": chosen, "text": text}, lambda _: typer.echo(text.encode(), nl=False))
     return run.print({"format": chosen, "path": str(output)}, lambda _: print(f"Wrote {output}."))

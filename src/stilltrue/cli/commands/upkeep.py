@@ -5,35 +5,35 @@ from typing import Annotated
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import Run
+from stilltrue.cli.app import CommandContext
 
 
-def status(run: Run) -> None:
+def status(run: CommandContext) -> None:
     """Show what is stored and how it is protected."""
-    run.print(run.open().status(), rendering.upkeep.status)
+    run.print(run.open_memory().status(), rendering.upkeep.print_status)
 
 
-def doctor(run: Run) -> None:
+def doctor(run: CommandContext) -> None:
     """Check the database, the indexes, the embedder and the model."""
-    diagnosis = run.open().doctor()
-    run.print(diagnosis, rendering.upkeep.diagnosis)
+    diagnosis = run.open_memory().doctor()
+    run.print(diagnosis, rendering.upkeep.print_health_report)
     raise typer.Exit(0 if diagnosis.ok else 1)
 
 
 def reindex(
-    run: Run,
+    run: CommandContext,
     missing: Annotated[bool, typer.Option("--missing", help="Only embed the chunks that have no vector.")] = False,
 ) -> None:
     """Rebuild the facts, the keyword index and the vectors.
 
     Search works meanwhile. If it is stopped, running it again goes on from there.
     """
-    memory = run.open()
-    with rendering.progress.bar() as progress:
+    memory = run.open_memory()
+    with rendering.progress.progress_bar() as progress:
         report = memory.reindex(missing=missing, progress=progress)
-    run.print(report, rendering.upkeep.reindexed)
+    run.print(report, rendering.upkeep.print_reindex_report)
 
 
-def outbound(run: Run) -> None:
+def outbound(run: CommandContext) -> None:
     """List every request that has left this machine."""
-    run.print(run.open().outbound(), rendering.upkeep.requests)
+    run.print(run.open_memory().outbound(), rendering.upkeep.print_outbound_log)

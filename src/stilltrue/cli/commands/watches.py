@@ -7,13 +7,20 @@ from typing import Annotated
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import Run
-from stilltrue.cli.options import DateOrder, Kind, Learn, Line, Me, Select
+from stilltrue.cli.app import CommandContext
+from stilltrue.cli.options import (
+    DateOrderOption,
+    FactKindOption,
+    LearnFactsOption,
+    LineFilterOption,
+    OwnNamesOption,
+    SelectorOption,
+)
 from stilltrue.errors import UsageError
 
 
 def watch(
-    run: Run,
+    run: CommandContext,
     sources: Annotated[
         list[str] | None, typer.Argument(metavar="[PATH|URL]...", help="What to watch from now on.")
     ] = None,
@@ -27,12 +34,12 @@ def watch(
         str | None, typer.Option(metavar="NAME", help="Tie the page to a slot with this subject…")
     ] = None,
     attribute: Annotated[str | None, typer.Option(metavar="NAME", help="…and this attribute.")] = None,
-    kind: Kind = None,
-    select: Select = None,
-    line: Line = None,
-    learn: Learn = False,
-    me: Me = None,
-    date_order: DateOrder = None,
+    kind: FactKindOption = None,
+    select: SelectorOption = None,
+    line: LineFilterOption = None,
+    learn: LearnFactsOption = False,
+    me: OwnNamesOption = None,
+    date_order: DateOrderOption = None,
 ) -> None:
     """Keep folders, files and URLs current, until you press Ctrl-C.
 
@@ -42,29 +49,29 @@ def watch(
         raise UsageError("Watch, list or remove: one at a time.")
     if not sources and any((every, subject, attribute, kind, select, line, learn, me, date_order)):
         raise UsageError("Name the folder, file or URL that these options are for.")
-    memory = run.open()
+    memory = run.open_memory()
     if listing:
-        return run.print(memory.watches(), rendering.watches.listing)
+        return run.print(memory.watches(), rendering.watches.print_watches)
     if remove is not None:
-        return run.print(memory.unwatch(remove), rendering.watches.removed)
+        return run.print(memory.unwatch(remove), rendering.watches.print_removed)
     if not (sources or memory.watches() or memory.trips.all()):
         raise UsageError("Nothing is watched yet. Name a folder, a file or a URL.")
     tie = {"subject": subject, "attribute": attribute, "kind": kind, "select": select, "line": line}
-    with rendering.progress.bar() as progress:
+    with rendering.progress.progress_bar() as progress:
         first = [
             memory.watch(
                 source, every=every, **tie, learn=learn, me=me, date_order=date_order, embed=once, progress=progress
             )
             for source in sources or ()
         ] or (memory.check_watches(progress=progress) if once else [])
-    run.print(first, rendering.watches.first)
+    run.print(first, rendering.watches.print_check_results)
     for checked in first:
-        rendering.watches.remarks(checked)
+        rendering.watches.print_check_warnings(checked)
     if once:
         raise typer.Exit(any(checked.watch.error for checked in first))
-    rendering.watches.running(memory.watches())
+    rendering.watches.print_running_notice(memory.watches())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    changes = rendering.watches.Changes(quiet=run.json)
+    changes = rendering.watches.WatchCheckPrinter(quiet=run.json)
     with suppress(KeyboardInterrupt), closing(memory.keep_watching()) as watching:
         for checked in watching:
             changes.show(checked)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from stilltrue.cli.rendering import (  # noqa: F401
-        adding,
         answers,
         assistants,
         capture,
         changes,
         erasures,
         facts,
+        ingest,
         models,
         passages,
         progress,

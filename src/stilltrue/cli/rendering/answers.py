@@ -9,54 +9,62 @@ from rich.status import Status
 from rich.text import Text
 
 from stilltrue.cli.rendering import facts, passages, progress
-from stilltrue.cli.rendering.terminal import console, grid, latest, one_line, say, when, width
-from stilltrue.documents import plain
+from stilltrue.cli.rendering.terminal import (
+    console,
+    format_datetime,
+    line_width,
+    one_line,
+    print_limit_hint,
+    print_table,
+    print_wrapped,
+)
+from stilltrue.documents import sanitize_text
 from stilltrue.ids import cited_ids, find_id
 from stilltrue.results.answers import (
     Answer,
-    Began,
-    Called,
+    AnswerTextEvent,
     Chat,
     ChatMessage,
-    Downloading,
-    Event,
-    Planned,
-    Ranked,
-    Routed,
-    Usage,
-    UsedTool,
-    Withheld,
-    Wrote,
+    DownloadProgressEvent,
+    EvidenceRankedEvent,
+    ModelCallEvent,
+    PlanEvent,
+    RouteEvent,
+    SentenceWithheldEvent,
+    StepStartedEvent,
+    TokenUsage,
+    ToolCallEvent,
+    TraceEvent,
 )
-from stilltrue.results.progress import OnProgress, Progress
-from stilltrue.results.search import Source
-from stilltrue.text.formatting import counted
+from stilltrue.results.progress import Progress, ProgressCallback
+from stilltrue.results.search import CitedSource
+from stilltrue.text.formatting import format_count
 
 _CITATION = re.compile(r"\[\[(\w+)\]\]")
-_MOST_IDS = 8
+_MAX_IDS = 8
 _STYLES = {"sure": "bold green", "unsure": "bold yellow", "unknown": "bold"}
 
 
-class Live:
+class LiveAnswerDisplay:
     """Shows one answer while it is made."""
 
     def __init__(self, status: Status | None, is_shown: bool) -> None:
         self._status, self._is_shown = status, is_shown
         self._column: int | None = None
         self._bars = ExitStack()
-        self._download: OnProgress | None = None
+        self._download: ProgressCallback | None = None
 
-    def __call__(self, event: Event) -> None:
-        if isinstance(event, Downloading):
+    def __call__(self, event: TraceEvent) -> None:
+        if isinstance(event, DownloadProgressEvent):
             if self._download is None:
                 self._stop()
-                self._download = self._bars.enter_context(progress.bar())
+                self._download = self._bars.enter_context(progress.progress_bar())
             self._download(Progress("fetching the reader" if event.total else "converting", event.done, event.total))
-        elif isinstance(event, Wrote):
+        elif isinstance(event, AnswerTextEvent):
             self._stop()
             if self._is_shown and not event.is_quotation:
                 self._write(event.text)
-        elif self._status and (doing := _doing(event)):
+        elif self._status and (doing := _status_text(event)):
             self._status.update(Text(doing[:70], "dim"))
 
     def end(self) -> None:
@@ -75,19 +83,19 @@ class Live:
         """Wrapped as it comes, since the end of a line is not known when its start is printed."""
         column, wrapped = self._column or 0, ""
         for gap, word in re.findall(r"(\s*)(\S+)", text):
-            if "\n" not in gap and column and column + len(gap + word) > width():
+            if "\n" not in gap and column and column + len(gap + word) > line_width():
                 gap = "\n"
             column = len((gap + word).rpartition("\n")[2]) + (0 if "\n" in gap else column)
             wrapped += gap + word
         self._column = column
-        console().print(_with_citations(wrapped), end="", soft_wrap=True)
+        console().print(_highlight_citations(wrapped), end="", soft_wrap=True)
 
 
 @contextmanager
-def live(*, is_shown: bool) -> Iterator[Live]:
+def live_answer_display(*, is_shown: bool) -> Iterator[LiveAnswerDisplay]:
     errors = Console(stderr=True)
     status = errors.status(Text("Thinking", "dim")) if errors.is_terminal else None
-    watcher = Live(status, is_shown)
+    watcher = LiveAnswerDisplay(status, is_shown)
     try:
         if status:
             status.start()
@@ -96,139 +104,145 @@ def live(*, is_shown: bool) -> Iterator[Live]:
         watcher.end()
 
 
-def answer(question: str, result: Answer, *, explain: bool = False) -> None:
+def print_answer(question: str, result: Answer, *, explain: bool = False) -> None:
     """A model's text has been shown already."""
-    passages.period(result.range)
+    passages.print_time_range(result.range)
     if result.model:
         for source in result.sources:
-            passages.source(question, source)
+            passages.print_source(question, source)
     else:
-        quotation(question, _after_its_verdict(result), result.sources)
+        print_quoted_answer(question, _print_headline(result), result.sources)
     if result.related:
-        say(Text("On the subject, but not the answer:", "dim"))
+        print_wrapped(Text("On the subject, but not the answer:", "dim"))
         for source in result.related:
-            passages.related(source)
+            passages.print_related_passage(source)
     if not result.text.startswith("Noted.") and result.learnt:
-        facts.verdicts(result.learnt)
+        facts.print_verdicts(result.learnt)
     for follow_up in result.follow_ups if result.model else ():
-        say(Text(f"Next: {follow_up}", "dim"))
+        print_wrapped(Text(f"Next: {follow_up}", "dim"))
     if explain:
         for event in result.trace:
-            say(Text(_explained(event)), Text(f"{event.at:6.2f} s  ", "dim"))
+            print_wrapped(Text(_describe_event(event)), Text(f"{event.at:6.2f} s  ", "dim"))
         if not result.usage.calls:
-            say(Text(f"No model was called. This is {result.chat}.", "dim"))
+            print_wrapped(Text(f"No model was called. This is {result.chat}.", "dim"))
     if result.usage.calls:
-        learnt = {"learnt": f"{counted(len(result.learnt), 'statement')} learnt", "nothing": "nothing new learnt"}
-        parts = [result.model, spent(result.usage), learnt.get(result.extraction, f"learning {result.extraction}")]
-        say(Text(" · ".join(filter(None, [*parts, result.chat if find_id(result.chat) else None])), "dim"))
+        learnt = {"learnt": f"{format_count(len(result.learnt), 'statement')} learnt", "nothing": "nothing new learnt"}
+        parts = [
+            result.model,
+            format_token_usage(result.usage),
+            learnt.get(result.extraction, f"learning {result.extraction}"),
+        ]
+        print_wrapped(Text(" · ".join(filter(None, [*parts, result.chat if find_id(result.chat) else None])), "dim"))
 
 
-def _after_its_verdict(result: Answer) -> str:
+def _print_headline(result: Answer) -> str:
     """Print the value, or the doubt, in the colour of its certainty. Returns the rest of the text."""
     head, _, rest = result.text.partition("\n\n")
     if result.learnt or _CITATION.search(head) or (result.certainty == "sure" and not result.value):
         return result.text
-    say(Text(head, _STYLES[result.certainty]))
+    print_wrapped(Text(head, _STYLES[result.certainty]))
     if rest or result.related:
-        say()
+        print_wrapped()
     return rest
 
 
-def quotation(question: str, text: str, sources: list[Source]) -> None:
+def print_quoted_answer(question: str, text: str, sources: list[CitedSource]) -> None:
     """Each paragraph that is one quotation stands for its source."""
     unshown = {source.id: source for source in sources}
     for paragraph in filter(None, text.split("\n\n")):
         cited = re.search(r"\[\[(\w+)\]\]$", paragraph)
         if not (cited and "”" in paragraph) or len(_CITATION.findall(paragraph)) > 1 or "\n- Now: " in paragraph:
-            prose(paragraph)
+            print_with_citations(paragraph)
             if sources:
-                say()
+                print_wrapped()
         elif cited[1] in unshown:
-            passages.source(question, unshown.pop(cited_ids(cited[0])[0]))
+            passages.print_source(question, unshown.pop(cited_ids(cited[0])[0]))
 
 
-def chats(found: list[Chat], limit: int) -> None:
+def print_chats(found: list[Chat], limit: int) -> None:
     if not found:
-        return say("There are no chats yet. `stilltrue chat` starts one.")
-    grid(
+        return print_wrapped("There are no chats yet. `stilltrue chat` starts one.")
+    print_table(
         [
             (
                 Text(one.id, "cyan"),
-                Text(when(one.updated)),
-                Text(counted(one.messages, "message"), "dim"),
+                Text(format_datetime(one.updated)),
+                Text(format_count(one.messages, "message"), "dim"),
                 Text(one.title),
             )
             for one in found
         ]
     )
-    return latest(found, limit)
+    return print_limit_hint(found, limit)
 
 
-def messages(said: list[ChatMessage]) -> None:
+def print_messages(said: list[ChatMessage]) -> None:
     for message in said:
         if message.role == "user":
-            say(Text(message.text, "bold"), "> ")
+            print_wrapped(Text(message.text, "bold"), "> ")
         else:
-            prose(message.text)
+            print_with_citations(message.text)
             for source in message.sources:
                 if source.outdated:
-                    say(Text(f"{source.id}: {source.standing or 'Its file has changed since'}.", "red"))
-        say()
+                    print_wrapped(Text(f"{source.id}: {source.standing or 'Its file has changed since'}.", "red"))
+        print_wrapped()
 
 
-def prose(text: str) -> None:
-    say(_with_citations(text))
+def print_with_citations(text: str) -> None:
+    print_wrapped(_highlight_citations(text))
 
 
-def spent(usage: Usage) -> str:
-    return f"{counted(usage.calls, 'call')}, {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
+def format_token_usage(usage: TokenUsage) -> str:
+    return f"{format_count(usage.calls, 'call')}, {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
 
 
-def _with_citations(text: str) -> Text:
+def _highlight_citations(text: str) -> Text:
     marked = Text(text)
     marked.highlight_regex(_CITATION, "cyan")
     return marked
 
 
-def _doing(event: Event) -> str | None:
+def _status_text(event: TraceEvent) -> str | None:
     match event:
-        case Routed():
+        case RouteEvent():
             return "Planning" if event.is_complex else "Searching"
-        case Began():
+        case StepStartedEvent():
             return f"Looking for: {one_line(event.goal)}"
-        case UsedTool():
+        case ToolCallEvent():
             return f"Used {event.tool}"
-        case Ranked():
-            return f"Writing from {counted(len(event.read), 'source')}" if event.read else "Writing"
+        case EvidenceRankedEvent():
+            return f"Writing from {format_count(len(event.read), 'source')}" if event.read else "Writing"
     return None
 
 
-def _explained(event: Event) -> str:
+def _describe_event(event: TraceEvent) -> str:
     match event:
-        case Routed():
+        case RouteEvent():
             about = ", ".join(filter(None, [event.route, event.intent, "complex" * event.is_complex]))
             return f"route ({about}): {event.question[:300]}"
-        case Planned():
+        case PlanEvent():
             steps = [
                 f"{s.id}: {s.goal} ({', '.join([s.skill, *(f'after {n}' for n in s.after)])})" for s in event.steps
             ]
             return "\n  ".join([f"plan: {' → '.join(' + '.join(level) for level in event.levels)}", *steps])
-        case Began():
+        case StepStartedEvent():
             return f"step {event.step}: {event.goal[:300]}"
-        case UsedTool():
-            outcome = event.error or _ids(event.found)
+        case ToolCallEvent():
+            outcome = event.error or _format_ids(event.found)
             return f"step {event.step} used {event.tool} {event.arguments} in {event.seconds:.2f} s: {outcome}"
-        case Called():
+        case ModelCallEvent():
             tokens = f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"
-            return plain(f"{event.purpose} call to {event.model} in {event.seconds:.2f} s: {event.error or tokens}")
-        case Ranked():
+            return sanitize_text(
+                f"{event.purpose} call to {event.model} in {event.seconds:.2f} s: {event.error or tokens}"
+            )
+        case EvidenceRankedEvent():
             size = f" of about {event.tokens:,} tokens" if event.tokens else ""
-            return f"evidence{size}, leaving out {event.left_out}: {_ids(event.read)}"
-        case Withheld():
+            return f"evidence{size}, leaving out {event.left_out}: {_format_ids(event.read)}"
+        case SentenceWithheldEvent():
             return f"withheld a sentence. {event.reason}"
     return event.type
 
 
-def _ids(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_IDS} more" if len(names) > _MOST_IDS else ""
-    return ", ".join(names[:_MOST_IDS]) + more or "nothing"
+def _format_ids(names: list[str]) -> str:
+    more = f" and {len(names) - _MAX_IDS} more" if len(names) > _MAX_IDS else ""
+    return ", ".join(names[:_MAX_IDS]) + more or "nothing"

@@ -3,13 +3,13 @@
 from rich.text import Text
 
 from stilltrue.cli.rendering import facts
-from stilltrue.cli.rendering.terminal import one_line, say
-from stilltrue.results.erasures import Erasure, Reason
-from stilltrue.text.formatting import counted, written_day
+from stilltrue.cli.rendering.terminal import one_line, print_wrapped
+from stilltrue.results.erasures import ErasureReason, ErasureReport
+from stilltrue.text.formatting import format_count, format_day
 
-_MOST_SHOWN = 10
+_MAX_SHOWN = 10
 _SNIPPET = 180
-_HEADINGS: dict[Reason, str] = {
+_HEADINGS: dict[ErasureReason, str] = {
     "named": "What you named",
     "text": "It is in the text",
     "title": "It is in the title or heading, so the whole passage goes",
@@ -25,34 +25,38 @@ _NOUNS |= {"destinations": "destination", "trips": "trip", "stops": "planned sto
 _NOUNS |= {"tasks": "task log", "rules": "permission pattern"}
 
 
-def report(result: Erasure) -> None:
+def print_report(result: ErasureReport) -> None:
     for reason, heading in _HEADINGS.items():
         if items := [item for item in result.items if item.reason == reason]:
-            say(Text.assemble((heading, "bold"), (f"  ({reason})" * (reason != "derived"), "cyan")))
+            print_wrapped(Text.assemble((heading, "bold"), (f"  ({reason})" * (reason != "derived"), "cyan")))
             for item in items:
-                about = filter(None, (item.time and written_day(item.time), item.origin and one_line(item.origin)))
-                say(Text.assemble((item.id, "cyan"), *(f" · {part}" for part in about)), "  ")
-                say(one_line(item.text, None if reason == "text" else _SNIPPET), "    ")
-            say()
+                about = filter(None, (item.time and format_day(item.time), item.origin and one_line(item.origin)))
+                print_wrapped(Text.assemble((item.id, "cyan"), *(f" · {part}" for part in about)), "  ")
+                print_wrapped(one_line(item.text, None if reason == "text" else _SNIPPET), "    ")
+            print_wrapped()
     if result.erased and result.counts["chunks"] > len(result.chunks):
-        say(Text(f"Showing the first {len(result.items)}.", "dim"))
-    outcome(result)
+        print_wrapped(Text(f"Showing the first {len(result.items)}.", "dim"))
+    print_summary(result)
 
 
-def outcome(result: Erasure) -> None:
-    what = ", ".join(counted(count, _NOUNS[name]) for name, count in result.counts.items() if count)
-    say(Text(f"{'Erased' if result.erased else 'This would erase'} {what}." if what else "Nothing matches.", "bold"))
+def print_summary(result: ErasureReport) -> None:
+    what = ", ".join(format_count(count, _NOUNS[name]) for name, count in result.counts.items() if count)
+    print_wrapped(
+        Text(f"{'Erased' if result.erased else 'This would erase'} {what}." if what else "Nothing matches.", "bold")
+    )
     if result.blocks and (what or result.erased):
-        say(
+        print_wrapped(
             "Later imports will leave out the sentences that have this text, apart from those that you keep here. "
             "Only a keyed hash of it is stored, and `stilltrue forget --lift TEXT` ends that."
         )
     if result.revived:
         if result.revived[0].status == "retracted":
-            say("Retracted, so that it does not hold again:")
+            print_wrapped("Retracted, so that it does not hold again:")
         else:
-            say("This holds again (`stilltrue retract ID` ends it):" if result.erased else "This would hold again:")
-    for fact in result.revived[:_MOST_SHOWN]:
-        facts.fact(fact, "  ", reason=False)
-    if len(result.revived) > _MOST_SHOWN:
-        say(f"And {len(result.revived) - _MOST_SHOWN:,} more.", "  ")
+            print_wrapped(
+                "This holds again (`stilltrue retract ID` ends it):" if result.erased else "This would hold again:"
+            )
+    for fact in result.revived[:_MAX_SHOWN]:
+        facts.print_fact(fact, "  ", reason=False)
+    if len(result.revived) > _MAX_SHOWN:
+        print_wrapped(f"And {len(result.revived) - _MAX_SHOWN:,} more.", "  ")

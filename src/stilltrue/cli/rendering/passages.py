@@ -7,76 +7,80 @@ from urllib.parse import unquote
 
 from rich.text import Text
 
-from stilltrue.cli.rendering.terminal import console, say, struck, when
-from stilltrue.documents import plain
-from stilltrue.results.facts import Shown
-from stilltrue.results.search import Chunk, Hit, Period, SearchResult, Source
-from stilltrue.search.highlights import highlights
-from stilltrue.text.formatting import counted, written_day, written_period
+from stilltrue.cli.rendering.terminal import console, format_datetime, print_wrapped, strikethrough
+from stilltrue.documents import sanitize_text
+from stilltrue.results.facts import ChunkDetails
+from stilltrue.results.search import Chunk, CitedSource, SearchHit, SearchResult, TimeRange
+from stilltrue.search.highlights import highlight_spans
+from stilltrue.text.formatting import format_count, format_day, format_period
 
 _SNIPPET = 280
 _LEAD = 60
 
 
-def hits(query: str, result: SearchResult) -> None:
-    period(result.range)
+def print_hits(query: str, result: SearchResult) -> None:
+    print_time_range(result.range)
     for hit in result.hits:
-        say(header(hit))
-        say(_snippet(query, hit.text), "  ")
-        _footer(hit, "  ")
-        say()
+        print_wrapped(chunk_header(hit))
+        print_wrapped(_snippet(query, hit.text), "  ")
+        _print_footer(hit, "  ")
+        print_wrapped()
     if not result.hits:
-        say("No hits.")
+        print_wrapped("No hits.")
     elif result.more:
-        say(Text(f"Showing the best {len(result.hits)}. See more with --limit, or narrow it with --since.", "dim"))
+        print_wrapped(
+            Text(f"Showing the best {len(result.hits)}. See more with --limit, or narrow it with --since.", "dim")
+        )
 
 
-def source(question: str, cited: Source) -> None:
+def print_source(question: str, cited: CitedSource) -> None:
     if cited.standing:
-        say(Text(cited.standing + ":", "red" if cited.outdated else "yellow"))
+        print_wrapped(Text(cited.standing + ":", "red" if cited.outdated else "yellow"))
     is_over = cited.id.kind == "fact" and (cited.standing or "").startswith("No longer")
-    say(struck(cited.quote) if is_over else _marked(question, cited.quote), Text("▌ ", "cyan"))
-    say(header(cited), "  ")
-    _footer(cited, "  ")
-    say()
+    print_wrapped(strikethrough(cited.quote) if is_over else _highlight(question, cited.quote), Text("▌ ", "cyan"))
+    print_wrapped(chunk_header(cited), "  ")
+    _print_footer(cited, "  ")
+    print_wrapped()
 
 
-def related(passage: Source) -> None:
-    line = header(passage)
+def print_related_passage(passage: CitedSource) -> None:
+    line = chunk_header(passage)
     line.stylize("dim")
-    say(line, "  ")
-    say(Text(": ".join(filter(None, [passage.standing, " ".join(passage.quote.split())])), "dim"), "    ")
+    print_wrapped(line, "  ")
+    print_wrapped(Text(": ".join(filter(None, [passage.standing, " ".join(passage.quote.split())])), "dim"), "    ")
 
 
-def shown(result: Shown) -> None:
+def print_chunk_details(result: ChunkDetails) -> None:
     for chunk in (*result.before, result, *result.after):
-        line = header(chunk)
+        line = chunk_header(chunk)
         if chunk is result:
-            say(line)
-            say(chunk.text, Text("▌ ", "cyan"))
+            print_wrapped(line)
+            print_wrapped(chunk.text, Text("▌ ", "cyan"))
         else:
             line.stylize("dim")
-            say(line)
-            say(Text(chunk.text, "dim"), "  ")
-        say()
-    for origin in dict.fromkeys(filter(None, [_place(result.url), *map(_short, map(plain, result.origins))])):
+            print_wrapped(line)
+            print_wrapped(Text(chunk.text, "dim"), "  ")
+        print_wrapped()
+    for origin in dict.fromkeys(
+        filter(None, [_display_location(result.url), *map(_shorten_path, map(sanitize_text, result.origins))])
+    ):
         console().print(Text(f"From {origin}", "dim"), soft_wrap=True)
     if result.frame:
-        say(Text(f"Seen in {result.frame}. --picture FILE saves the screen as it was.", "dim"))
+        print_wrapped(Text(f"Seen in {result.frame}. --picture FILE saves the screen as it was.", "dim"))
 
 
-def period(read: Period | None) -> None:
+def print_time_range(read: TimeRange | None) -> None:
     if read:
-        say(Text(f"“{read.phrase}” read as {written_period(read)}", "dim"))
-        say()
+        print_wrapped(Text(f"“{read.phrase}” read as {format_period(read)}", "dim"))
+        print_wrapped()
 
 
-def header(chunk: Chunk) -> Text:
+def chunk_header(chunk: Chunk) -> Text:
     section = (chunk.heading or "").rpartition(" › ")[2]
     title = " › ".join(dict.fromkeys(filter(None, [chunk.title, section])))
     parts = [
         Text(chunk.id, "cyan"),
-        Text(written_day(chunk.time) if chunk.time.time() == time() else when(chunk.time)),
+        Text(format_day(chunk.time) if chunk.time.time() == time() else format_datetime(chunk.time)),
         Text(chunk.author or "", "bold"),
         Text(chunk.app or ""),
         Text(title, "bold"),
@@ -87,26 +91,26 @@ def header(chunk: Chunk) -> Text:
     return Text(" · ").join(part for part in parts if part)
 
 
-def _footer(chunk: Chunk, margin: str) -> None:
-    if isinstance(chunk, Hit) and chunk.copies:
+def _print_footer(chunk: Chunk, margin: str) -> None:
+    if isinstance(chunk, SearchHit) and chunk.copies:
         times = sorted([chunk.time, *(copy.time for copy in chunk.copies)])
-        days = " to ".join(dict.fromkeys(map(written_day, (times[0], times[-1]))))
-        say(Text(f"Seen {counted(len(times), 'time')}, {days}", "dim"), margin)
-    if isinstance(chunk, Hit) and chunk.later:
-        say(Text(f"May have been changed by {', '.join(chunk.later)}", "yellow"), margin)
-    if place := _place(chunk.url):
+        days = " to ".join(dict.fromkeys(map(format_day, (times[0], times[-1]))))
+        print_wrapped(Text(f"Seen {format_count(len(times), 'time')}, {days}", "dim"), margin)
+    if isinstance(chunk, SearchHit) and chunk.later:
+        print_wrapped(Text(f"May have been changed by {', '.join(chunk.later)}", "yellow"), margin)
+    if place := _display_location(chunk.url):
         # Never wrapped, so that it can be clicked and copied.
         console().print(Text(margin + place, "dim"), soft_wrap=True)
 
 
-def _place(url: str | None) -> str | None:
+def _display_location(url: str | None) -> str | None:
     if not (url and url.startswith("file:///")):
         return url
     # Not `url2pathname`, whose module takes a twentieth of a search to import.
-    return _short(plain(unquote(re.sub(r"^file://(/(?=[A-Za-z]:))?", "", url))))
+    return _shorten_path(sanitize_text(unquote(re.sub(r"^file://(/(?=[A-Za-z]:))?", "", url))))
 
 
-def _short(location: str) -> str:
+def _shorten_path(location: str) -> str:
     path = Path(location)
     for base, prefix in ((Path.cwd(), ""), (Path.home(), "~")):
         if path.is_relative_to(base) and base != base.parent:
@@ -114,9 +118,9 @@ def _short(location: str) -> str:
     return location
 
 
-def _marked(query: str, text: str) -> Text:
+def _highlight(query: str, text: str) -> Text:
     marked = Text(text)
-    for start, end in highlights(query, text):
+    for start, end in highlight_spans(query, text):
         marked.stylize("bold yellow", start, end)
     return marked
 
@@ -125,8 +129,8 @@ def _snippet(query: str, text: str) -> Text:
     """The stretch that has the most different words of the query."""
     line = " ".join(text.split())
     if len(line) <= _SNIPPET:
-        return _marked(query, line)
-    spans = highlights(query, line)
+        return _highlight(query, line)
+    spans = highlight_spans(query, line)
 
     def variety(start: int) -> int:
         return len({line[a:b].lower() for a, b in spans if start <= a and b <= start + _SNIPPET})
@@ -136,4 +140,4 @@ def _snippet(query: str, text: str) -> Text:
     start = line.find(" ", start, start + 20) + 1 or start if start else 0
     end = start + _SNIPPET
     end = len(line) if end >= len(line) else max(line.rfind(" ", end - 20, end), end - 20)
-    return _marked(query, "…" * (start > 0) + line[start:end] + "…" * (end < len(line)))
+    return _highlight(query, "…" * (start > 0) + line[start:end] + "…" * (end < len(line)))

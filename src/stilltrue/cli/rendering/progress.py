@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from stilltrue.results.progress import OnProgress, Progress
+from stilltrue.results.progress import Progress, ProgressCallback
 
 _LABELS = {
     "reading": "Reading",
@@ -26,10 +26,10 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 @contextmanager
-def bar() -> Iterator[OnProgress]:
+def progress_bar() -> Iterator[ProgressCallback]:
     console = Console(stderr=True)
     if not console.is_terminal:
-        yield _lines(console)
+        yield _plain_text_progress(console)
         return
     columns = bars.TextColumn("{task.description}"), bars.BarColumn(), bars.TextColumn("{task.fields[count]}")
     with bars.Progress(
@@ -42,12 +42,12 @@ def bar() -> Iterator[OnProgress]:
                 for task in tasks.values():
                     shown.update(task, visible=False)
                 tasks[step.stage] = shown.add_task(_LABELS[step.stage], total=step.total, count="")
-            shown.update(tasks[step.stage], completed=step.done, total=step.total, count=_count(step))
+            shown.update(tasks[step.stage], completed=step.done, total=step.total, count=_format_count(step))
 
         yield report
 
 
-def _lines(console: Console) -> OnProgress:
+def _plain_text_progress(console: Console) -> ProgressCallback:
     """For a log, where a bar cannot be redrawn."""
     last, announced = time.monotonic(), set[str]()
 
@@ -57,12 +57,12 @@ def _lines(console: Console) -> OnProgress:
         announced.add(step.stage)
         if is_announced or time.monotonic() - last > _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            console.print(f"{_LABELS[step.stage]} {_count(step)}".strip(), highlight=False)
+            console.print(f"{_LABELS[step.stage]} {_format_count(step)}".strip(), highlight=False)
 
     return report
 
 
-def _count(step: Progress) -> str:
+def _format_count(step: Progress) -> str:
     if step.stage in ("downloading", "converting"):
         return ""
     if step.stage.startswith("fetching"):

@@ -8,25 +8,32 @@ from rich.console import Console
 from rich.text import Text
 
 from stilltrue.cli.rendering import answers, passages
-from stilltrue.cli.rendering.terminal import grid, latest, one_line, say, when
-from stilltrue.documents import plain
-from stilltrue.results.answers import Event
+from stilltrue.cli.rendering.terminal import format_datetime, one_line, print_limit_hint, print_table, print_wrapped
+from stilltrue.documents import sanitize_text
+from stilltrue.results.answers import TraceEvent
 from stilltrue.results.tasks import (
-    REFUSALS,
-    Acted,
-    Action,
-    Approval,
-    Consent,
-    Delegating,
-    Merging,
-    Planning,
-    Responded,
-    Started,
+    REFUSED_DECISIONS,
+    ApprovalRequest,
+    ApprovalResponse,
+    MergingSubtasksEvent,
+    SubtaskDelegatedEvent,
+    SubtaskFinishedEvent,
     Task,
-    TaskLine,
+    TaskAction,
+    TaskActionEvent,
+    TaskPlanningEvent,
+    TaskStartedEvent,
+    TaskSummary,
 )
 
-_ANSWERS: dict[str, Consent] = {"o": "once", "once": "once", "y": "once", "yes": "once", "c": "chat", "chat": "chat"}
+_ANSWERS: dict[str, ApprovalResponse] = {
+    "o": "once",
+    "once": "once",
+    "y": "once",
+    "yes": "once",
+    "c": "chat",
+    "chat": "chat",
+}
 _ANSWERS |= {"": "no", "n": "no", "no": "no"}
 _VERBS = {"write": "write", "shell": "run", "network": "send", "remember": "remember", "read": "read"}
 _DECIDED = {"once": "you allowed it once", "chat": "you allowed it for the chat", "declined": "you said no"}
@@ -35,7 +42,7 @@ _DECIDED |= {"stopped": "stopped"}
 _LINES_LOGGED = 8
 
 
-class Live:
+class LiveTaskDisplay:
     """It prints to standard error. Events wait while a question is open."""
 
     def __init__(self) -> None:
@@ -52,18 +59,18 @@ class Live:
     def __exit__(self, *_: object) -> None:
         self._status.stop()
 
-    def __call__(self, event: Event) -> None:
-        self.task = event.task if isinstance(event, Started) else self.task
+    def __call__(self, event: TraceEvent) -> None:
+        self.task = event.task if isinstance(event, TaskStartedEvent) else self.task
         with self._lock:
-            if (line := _told(event)) is not None:
+            if (line := _format_event(event)) is not None:
                 self._console.print(line) if self._held is None else self._held.append(line)
 
-    def approve(self, approval: Approval) -> Consent:
+    def ask_approval(self, approval: ApprovalRequest) -> ApprovalResponse:
         with self._lock:
             self._held = []
         self._status.stop()
         try:
-            return self._put(approval)
+            return self._prompt(approval)
         finally:
             with self._lock:
                 held, self._held = self._held, None
@@ -71,8 +78,8 @@ class Live:
                     self._console.print(line)
             self._status.start()
 
-    def _put(self, approval: Approval) -> Consent:
-        out, who = self._console, f"Part {plain(approval.part)}" if approval.part else "It"
+    def _prompt(self, approval: ApprovalRequest) -> ApprovalResponse:
+        out, who = self._console, f"Part {sanitize_text(approval.part)}" if approval.part else "It"
         out.print(Text(f"\n{who} wants to {_VERBS[approval.effect]}, with {approval.tool}:", "bold yellow"))
         for line in (*approval.detail.split("\n") * bool(approval.detail), *approval.subject.split("\n")):
             style = {"+": "green", "-": "red", "@": "dim"}.get(line[:1], "") if approval.effect == "write" else "bold"
@@ -86,79 +93,84 @@ class Live:
                 return answer
 
 
-def result(task: Task) -> None:
-    answers.prose(task.text)
-    say()
+def print_task_result(task: Task) -> None:
+    answers.print_with_citations(task.text)
+    print_wrapped()
     for source in task.sources:
-        passages.source(task.request, source)
-    files(task)
-    parts = [task.id, task.status, answers.spent(task.usage), task.chat]
+        passages.print_source(task.request, source)
+    print_changed_files(task)
+    parts = [task.id, task.status, answers.format_token_usage(task.usage), task.chat]
     undo = " `stilltrue tasks undo` puts the files back." * any(not one.is_undone for one in task.files)
-    say(Text(f"{' · '.join(parts)}.{undo}", "dim"))
+    print_wrapped(Text(f"{' · '.join(parts)}.{undo}", "dim"))
 
 
-def files(task: Task) -> None:
+def print_changed_files(task: Task) -> None:
     for one in task.files:
         verb = "Undone" if one.is_undone else "Created" if one.is_new else "Changed"
-        say(f"{verb}: {plain(one.path)}")
+        print_wrapped(f"{verb}: {sanitize_text(one.path)}")
 
 
-def log(task: Task) -> None:
-    say(Text.assemble((task.id, "cyan"), f"  {task.request}"))
-    say(Text(f"{when(task.time)}, in {plain(task.workspace)}", "dim"))
+def print_task_log(task: Task) -> None:
+    print_wrapped(Text.assemble((task.id, "cyan"), f"  {task.request}"))
+    print_wrapped(Text(f"{format_datetime(task.time)}, in {sanitize_text(task.workspace)}", "dim"))
     if task.rules:
-        say(Text("Rules: " + plain(", ".join(f"{rule.ruling} {rule}" for rule in task.rules)), "dim"))
+        print_wrapped(Text("Rules: " + sanitize_text(", ".join(f"{rule.ruling} {rule}" for rule in task.rules)), "dim"))
     for action in task.actions:
-        say()
-        say(Text.assemble((f"{action.time:%H:%M:%S}  ", "dim"), _action(action)))
+        print_wrapped()
+        print_wrapped(Text.assemble((f"{action.time:%H:%M:%S}  ", "dim"), _format_action(action)))
         lines = (action.result or "It did not end.").split("\n")
         more = ["… (--json has the rest)"] * bool(lines[_LINES_LOGGED:])
-        say(Text("\n".join([*(line[:200] for line in lines[:_LINES_LOGGED]), *more]), "dim"), "    ")
-    say()
-    result(task)
+        print_wrapped(Text("\n".join([*(line[:200] for line in lines[:_LINES_LOGGED]), *more]), "dim"), "    ")
+    print_wrapped()
+    print_task_result(task)
 
 
-def listing(found: list[TaskLine], limit: int) -> None:
+def print_tasks(found: list[TaskSummary], limit: int) -> None:
     if not found:
-        return say('There are no tasks yet. `stilltrue do "…"` starts one.')
-    grid([(Text(one.id, "cyan"), Text(when(one.time)), Text(one.status), Text(_brief(one.request))) for one in found])
-    return latest(found, limit)
+        return print_wrapped('There are no tasks yet. `stilltrue do "…"` starts one.')
+    print_table(
+        [
+            (Text(one.id, "cyan"), Text(format_datetime(one.time)), Text(one.status), Text(_shorten(one.request)))
+            for one in found
+        ]
+    )
+    return print_limit_hint(found, limit)
 
 
-def _told(event: Event) -> Text | None:
+def _format_event(event: TraceEvent) -> Text | None:
     match event:
-        case Planning():
-            steps = (f"\n  {one.id}. {one.skill}: {one.goal}{_after(one.after)}" for one in event.steps)
+        case TaskPlanningEvent():
+            steps = (f"\n  {one.id}. {one.skill}: {one.goal}{_format_dependencies(one.after)}" for one in event.steps)
             return Text("planning" + "".join(steps), "cyan") if event.steps else None
-        case Delegating():
-            again = f" again, since: {_brief(event.sent_back)}" if event.sent_back else f": {_brief(event.goal)}"
+        case SubtaskDelegatedEvent():
+            again = f" again, since: {_shorten(event.sent_back)}" if event.sent_back else f": {_shorten(event.goal)}"
             return Text(f"delegating {event.part} to the {event.role}{again}", "cyan")
-        case Responded():
+        case SubtaskFinishedEvent():
             part = event.part
             return Text(
-                f"{part.id}, {part.role}, {part.status}: {_brief(part.text)}",
+                f"{part.id}, {part.role}, {part.status}: {_shorten(part.text)}",
                 "cyan" if part.status == "done" else "red",
             )
-        case Merging():
+        case MergingSubtasksEvent():
             return Text("merging", "cyan")
-        case Acted() if event.action.result is not None:
-            return Text.assemble("  ", _action(event.action))
+        case TaskActionEvent() if event.action.result is not None:
+            return Text.assemble("  ", _format_action(event.action))
     return None
 
 
-def _action(action: Action) -> Text:
+def _format_action(action: TaskAction) -> Text:
     remark = _DECIDED.get(action.decision or "", "")
-    if action.failed and action.decision not in REFUSALS:
-        remark = _brief(action.result or "")
-    what = f"{f'{action.part}: ' if action.part else ''}{action.tool} {_brief(action.subject or action.arguments)}"
+    if action.failed and action.decision not in REFUSED_DECISIONS:
+        remark = _shorten(action.result or "")
+    what = f"{f'{action.part}: ' if action.part else ''}{action.tool} {_shorten(action.subject or action.arguments)}"
     return Text.assemble(what, (f" ({remark})" if remark else "", "red" if action.failed else "dim"))
 
 
-def _after(names: tuple[str, ...]) -> str:
-    return f" (after {_brief(', '.join(names))})" if names else ""
+def _format_dependencies(names: tuple[str, ...]) -> str:
+    return f" (after {_shorten(', '.join(names))})" if names else ""
 
 
-def _brief(text: str) -> str:
+def _shorten(text: str) -> str:
     return one_line(text, 100)
 
 

@@ -8,8 +8,8 @@ from functools import cache
 from rich.console import Console
 from rich.text import Text
 
-from stilltrue.documents import plain
-from stilltrue.text.formatting import written_day
+from stilltrue.documents import sanitize_text
+from stilltrue.text.formatting import format_day
 
 # Longer lines are hard to read.
 _WIDTH = 100
@@ -20,19 +20,19 @@ def console() -> Console:
     return Console(highlight=False, markup=False, emoji=False)
 
 
-def width() -> int:
+def line_width() -> int:
     return min(console().width, _WIDTH)
 
 
-def say(text: Text | str = "", margin: Text | str = "") -> None:
+def print_wrapped(text: Text | str = "", margin: Text | str = "") -> None:
     """Print with wrapping, and with `margin` before every line."""
-    for line in (Text(text) if isinstance(text, str) else text).wrap(console(), width() - len(margin)):
+    for line in (Text(text) if isinstance(text, str) else text).wrap(console(), line_width() - len(margin)):
         whole = Text.assemble(margin, line)
         whole.rstrip()
         console().print(whole, soft_wrap=True)
 
 
-def grid(rows: Sequence[tuple[Text, ...]]) -> None:
+def print_table(rows: Sequence[tuple[Text, ...]]) -> None:
     from rich.table import Table
 
     table = Table.grid(padding=(0, 2))
@@ -43,30 +43,30 @@ def grid(rows: Sequence[tuple[Text, ...]]) -> None:
     console().print(table)
 
 
-def fields(values: Mapping[str, str | None]) -> None:
+def print_fields(values: Mapping[str, str | None]) -> None:
     """Those that are not empty."""
-    grid([(Text(name, "bold"), Text(plain(value))) for name, value in values.items() if value])
+    print_table([(Text(name, "bold"), Text(sanitize_text(value))) for name, value in values.items() if value])
 
 
-def latest(found: Sized, limit: int) -> None:
+def print_limit_hint(found: Sized, limit: int) -> None:
     """After a list that starts with the latest."""
     if len(found) == limit:
-        say(Text(f"Showing the last {limit}. See more with --limit.", "dim"))
+        print_wrapped(Text(f"Showing the last {limit}. See more with --limit.", "dim"))
 
 
-def waiting(what: str) -> AbstractContextManager[object]:
+def spinner(what: str) -> AbstractContextManager[object]:
     return Console(stderr=True).status(Text(f"{what}…"))
 
 
-def struck(text: str) -> Text:
+def strikethrough(text: str) -> Text:
     """Struck through, in a way that outlasts a pipe."""
     return Text(text, "strike dim") if console().is_terminal else Text(f"~~{text}~~")
 
 
 def one_line(text: str, most: int | None = None) -> str:
-    line = " ".join(plain(text).split())
+    line = " ".join(sanitize_text(text).split())
     return line if most is None or len(line) <= most else line[:most] + "…"
 
 
-def when(moment: datetime) -> str:
-    return f"{written_day(moment)} {moment:%H:%M}"
+def format_datetime(moment: datetime) -> str:
+    return f"{format_day(moment)} {moment:%H:%M}"

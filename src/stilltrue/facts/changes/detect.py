@@ -8,55 +8,55 @@ from collections.abc import Iterator
 import numpy as np
 
 from stilltrue.context import Context
-from stilltrue.errors import ReaderError
-from stilltrue.facts.changes import antecedents
-from stilltrue.facts.changes.antecedents import Index, Passage
+from stilltrue.errors import LocalModelError
+from stilltrue.facts.changes import earlier_passages
+from stilltrue.facts.changes.earlier_passages import ChunkVectorIndex, ChunkWindow
 from stilltrue.facts.extract.extractor import ClaimExtractor
-from stilltrue.models.scorers import scorer
-from stilltrue.models.statements.model import Comparison, StatementModel
-from stilltrue.results.changes import ChangeSearch
-from stilltrue.results.progress import OnProgress, Progress
+from stilltrue.models.scorers import load_scorer
+from stilltrue.models.statements.model import ChangePrediction, StatementModel
+from stilltrue.results.changes import ChangeScanStatus
+from stilltrue.results.progress import Progress, ProgressCallback
 from stilltrue.results.search import Chunk
-from stilltrue.search.follow_forward import worded_as_change
+from stilltrue.search.successor_chunks import change_wording_logit
 from stilltrue.store import chunks
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import passage_changes
-from stilltrue.store.facts.passage_changes import Backlog, PassageChange
+from stilltrue.store.facts.passage_changes import PassageChange, PendingChunkRange
 from stilltrue.store.index import vectors
-from stilltrue.text.terms import telling, words
-from stilltrue.text.value_kinds import FIGURES, kinds_in, same_value, size_likeness
+from stilltrue.text.terms import content_terms, split_words
+from stilltrue.text.value_kinds import NUMERIC_KINDS, is_same_value, magnitude_similarity, value_kind_flags
 
 # Chosen on the calibration lives. Over two in three of what is listed is real, and nine in ten of what is sure.
-LISTED, SURE = 0.4, 0.8
+MIN_LISTED_PROBABILITY, MIN_SURE_PROBABILITY = 0.4, 0.8
 # The model reads this many earlier passages for each later one, if they have at least these log odds.
-MOST_READ, LEAST_TO_READ = 4, -4.5
-_AT_ONCE = 16
-_LIKE_IN_SIZE = 0.6
+MAX_EARLIER_PASSAGES, MIN_EARLIER_PASSAGE_LOGIT = 4, -4.5
+_BATCH_SIZE = 16
+_MIN_MAGNITUDE_SIMILARITY = 0.6
 # An old chunk that comes late has this many of the later ones looked at again.
-_MOST_REVISITED = 3
+_MAX_REVISITED = 3
 # Fetched values change as facts do, and a calendar's events are moved in their own file.
-_LEFT_OUT = ("place", "fetched", "event")
+_EXCLUDED_KINDS = ("place", "fetched", "event")
 
 
-def find(context: Context, seconds: float | None, progress: OnProgress | None) -> ChangeSearch:
+def detect_changes(context: Context, seconds: float | None, progress: ProgressCallback | None) -> ChangeScanStatus:
     """It goes on from where any process left off, and judges waiting statements first. It works in every scope."""
-    extractor, finder = ClaimExtractor(context, progress), context.statement_model.published.digest
+    extractor, finder = ClaimExtractor(context, progress), context.statement_model.published.adapter_digest
     deadline = math.inf if seconds is None else time.monotonic() + seconds
-    while extractor.judge(old_notes=True, most=_AT_ONCE) and time.monotonic() < deadline:
+    while extractor.judge_pending(old_notes=True, most=_BATCH_SIZE) and time.monotonic() < deadline:
         pass
     notes, total = extractor.notes, None
     while True:
         with context.database.read() as tx:
-            waiting = passage_changes.count_waiting(tx, finder)
-            is_unembedded = vectors.count_waiting(tx, at_most=1)
+            waiting = passage_changes.count_pending_chunks(tx, finder)
+            is_unembedded = vectors.count_queued(tx, at_most=1)
         if not waiting or (total is not None and time.monotonic() >= deadline):
             break
         total = max(total or 0, waiting)
         if progress:
             progress(Progress("finding changes", total - waiting, total))
         try:
-            _examine_some(context, extractor.model(), finder)
-        except ReaderError as error:
+            _process_batch(context, extractor.load_model(), finder)
+        except LocalModelError as error:
             notes = [*notes, f"Only changes of facts are listed. {error}"]
             break
     if is_unembedded and context.settings.get("embedder.model") == "none":
@@ -66,77 +66,94 @@ def find(context: Context, seconds: float | None, progress: OnProgress | None) -
             *notes,
             "Text is looked through once it is embedded. If no import is running, run `stilltrue reindex --missing`.",
         ]
-    return ChangeSearch(waiting, notes)
+    return ChangeScanStatus(waiting, notes)
 
 
-def weighed(
-    tx: Transaction, index: Index, model: StatementModel, chunk: Chunk, own_names: str
+def candidate_changes(
+    tx: Transaction, index: ChunkVectorIndex, model: StatementModel, chunk: Chunk, own_names: str
 ) -> Iterator[tuple[list[PassageChange], dict[str, list[float]]]]:
     """For each of its windows that is worded as a change: what it may change, and the features of each."""
-    spans = antecedents.worded_as_changes(chunk)
+    spans = earlier_passages.change_worded_spans(chunk)
     olds = (
-        [pair for pair in antecedents.antecedents(tx, index, chunk, MOST_READ) if pair[1] >= LEAST_TO_READ]
+        [
+            pair
+            for pair in earlier_passages.rank_earlier_chunks(tx, index, chunk, MAX_EARLIER_PASSAGES)
+            if pair[1] >= MIN_EARLIER_PASSAGE_LOGIT
+        ]
         if spans
         else []
     )
-    kinds = passage_changes.kinds_of(tx, [one.id.number for one in (chunk, *(old for old, _ in olds))])
+    kinds = passage_changes.document_kinds(tx, [one.id.number for one in (chunk, *(old for old, _ in olds))])
     own = kinds.get(chunk.id.number)
     # Two statements are judged as facts.
-    barred = (*_LEFT_OUT, "statement") if own == "statement" else _LEFT_OUT
-    olds = [pair for pair in olds if own not in _LEFT_OUT and kinds.get(pair[0].id.number) not in barred]
+    barred = (*_EXCLUDED_KINDS, "statement") if own == "statement" else _EXCLUDED_KINDS
+    olds = [pair for pair in olds if own not in _EXCLUDED_KINDS and kinds.get(pair[0].id.number) not in barred]
     for span in spans if olds else ():
-        new, passages = antecedents.passages(tx, chunk, span, [old for old, _ in olds], own_names)
-        read = [(old, model.compare(new.text, old.text), logit) for old, (_, logit) in zip(passages, olds, strict=True)]
-        read = [(old, its, logit) for old, its, logit in read if _are_two_values(new, old, its)]
+        new, passages = earlier_passages.windows_to_compare(tx, chunk, span, [old for old, _ in olds], own_names)
+        read = [
+            (old, model.detect_change(new.text, old.text), logit)
+            for old, (_, logit) in zip(passages, olds, strict=True)
+        ]
+        read = [(old, its, logit) for old, its, logit in read if _values_differ(new, old, its)]
         if read:
             rows = [_features(new, old, its, logit, [other for _, other, _ in read]) for old, its, logit in read]
             yield (
-                [_change(new, old, its) for old, its, _ in read],
+                [_make_passage_change(new, old, its) for old, its, _ in read],
                 {name: [row[name] for row in rows] for name in rows[0]},
             )
 
 
-def _examine_some(context: Context, model: StatementModel, finder: str) -> None:
+def _process_batch(context: Context, model: StatementModel, finder: str) -> None:
     with context.database.write() as tx:
-        backlog = passage_changes.backlog(tx, finder)
+        backlog = passage_changes.next_pending_range(tx, finder)
     if backlog is None:
         return
     found: list[PassageChange] = []
     with context.database.read() as tx:
-        numbers, space = passage_changes.next_in(tx, backlog, _AT_ONCE), vectors.space(tx)
+        numbers, space = passage_changes.next_chunks_in_range(tx, backlog, _BATCH_SIZE), vectors.get_embedding_space(tx)
         if space:
-            index = Index(*context.searcher.index(tx, space), space.dimensions)
+            index = ChunkVectorIndex(*context.searcher.load_columns_and_bits(tx, space), space.dimensions)
             with tx.as_owner():
                 for chunk in _with_later_neighbours(tx, index, backlog, numbers):
-                    for changes, features in weighed(tx, index, model, chunk, context.settings.get("user.name")):
-                        least = LISTED * np.array(_of_remembered_figures(tx, chunk, changes, features))
-                        found += _likeliest(changes, np.maximum(scorer("change")(features), least).tolist())
+                    for changes, features in candidate_changes(
+                        tx, index, model, chunk, context.settings.get("user.name")
+                    ):
+                        least = MIN_LISTED_PROBABILITY * np.array(
+                            _flag_remembered_number_changes(tx, chunk, changes, features)
+                        )
+                        found += _best_change_per_value(
+                            changes, np.maximum(load_scorer("change")(features), least).tolist()
+                        )
     with context.database.write() as tx:
         passage_changes.add(tx, found)
-        passage_changes.advance(tx, backlog, numbers[-1] - 1 if len(numbers) == _AT_ONCE else backlog.after)
+        passage_changes.shrink_pending_range(
+            tx, backlog, numbers[-1] - 1 if len(numbers) == _BATCH_SIZE else backlog.after
+        )
 
 
-def _with_later_neighbours(tx: Transaction, index: Index, backlog: Backlog, numbers: list[int]) -> list[Chunk]:
+def _with_later_neighbours(
+    tx: Transaction, index: ChunkVectorIndex, backlog: PendingChunkRange, numbers: list[int]
+) -> list[Chunk]:
     """Old material arrives late, and a chunk that was looked at before may change it."""
     times, revisited = index.columns["time"], set[int]()
     numbers = [number for number in numbers if number < len(times)]
     for number in numbers:
         later = (times > times[number]) & (np.arange(len(times)) <= backlog.after)
-        pool, cosines = antecedents.neighbours(tx, index, number, later)
+        pool, cosines = earlier_passages.nearest_chunks(tx, index, number, later)
         nearest = chunks.fetch(tx, pool.tolist())
         ranked = [one for one in pool[np.argsort(np.negative(cosines))].tolist() if one in nearest]
-        revisited.update([one for one in ranked if antecedents.worded_as_changes(nearest[one])][:_MOST_REVISITED])
+        revisited.update([one for one in ranked if earlier_passages.change_worded_spans(nearest[one])][:_MAX_REVISITED])
     return list(chunks.fetch(tx, [*numbers, *revisited]).values())
 
 
-def _of_remembered_figures(
+def _flag_remembered_number_changes(
     tx: Transaction, chunk: Chunk, changes: list[PassageChange], features: dict[str, list[float]]
 ) -> list[bool]:
     """After "My rent is €780", the model cannot tell if a stranger's "the rent will be €815" is the landlord's.
 
     So a like figure for the same thing is listed as unsure, unless the text says that the thing is someone else's.
     """
-    kinds = passage_changes.kinds_of(tx, [change.old for change in changes])
+    kinds = passage_changes.document_kinds(tx, [change.old for change in changes])
     olds = chunks.fetch(tx, [change.old for change in changes])
 
     def is_anothers(change: PassageChange) -> bool:
@@ -146,32 +163,34 @@ def _of_remembered_figures(
     return [
         kinds.get(change.old) == "statement"
         and bool(features["names_the_topic"][row] and features["same_form"][row])
-        and features["size_likeness"][row] > _LIKE_IN_SIZE
+        and features["size_likeness"][row] > _MIN_MAGNITUDE_SIMILARITY
         and not is_anothers(change)
         for row, change in enumerate(changes)
     ]
 
 
-def _likeliest(changes: list[PassageChange], chances: list[float]) -> list[PassageChange]:
+def _best_change_per_value(changes: list[PassageChange], chances: list[float]) -> list[PassageChange]:
     """One for each new value."""
     best: dict[tuple[int, int], PassageChange] = {}
     for chance, change in sorted(zip(chances, changes, strict=True), reverse=True):
-        if chance >= LISTED and not any(start < change.new_span[1] and change.new_span[0] < end for start, end in best):
+        if chance >= MIN_LISTED_PROBABILITY and not any(
+            start < change.new_span[1] and change.new_span[0] < end for start, end in best
+        ):
             best[change.new_span] = change._replace(probability=chance)
     return list(best.values())
 
 
-def _are_two_values(new: Passage, old: Passage, read: Comparison) -> bool:
+def _values_differ(new: ChunkWindow, old: ChunkWindow, read: ChangePrediction) -> bool:
     one, other = new.text.text[slice(*read.new)], old.text.text[slice(*read.old)]
-    return bool(one.strip() and other.strip()) and (read.has_ended or not same_value(one, other))
+    return bool(one.strip() and other.strip()) and (read.has_ended or not is_same_value(one, other))
 
 
 def _features(
-    new: Passage, old: Passage, read: Comparison, antecedent: float, every: list[Comparison]
+    new: ChunkWindow, old: ChunkWindow, read: ChangePrediction, antecedent: float, every: list[ChangePrediction]
 ) -> dict[str, float]:
     one, other = new.text.text[slice(*read.new)], old.text.text[slice(*read.old)]
-    kinds = kinds_in(f"is {one}"), kinds_in(f"is {other}")
-    topic = telling(old.text.text[slice(*read.topic)])
+    kinds = value_kind_flags(f"is {one}"), value_kind_flags(f"is {other}")
+    topic = content_terms(old.text.text[slice(*read.topic)])
     return {
         "changes": read.changes,
         "best_other": max((its.changes for its in every if its is not read), default=-8),
@@ -179,18 +198,18 @@ def _features(
         "new_sureness": read.sureness["new"],
         "old_sureness": read.sureness["old"],
         "has_ended": read.has_ended,
-        "worded_as_change": worded_as_change(words(new.text.text)),
+        "worded_as_change": change_wording_logit(split_words(new.text.text)),
         "same_form": bool(kinds[0] and kinds[0] == kinds[1]),
-        "other_form": bool(kinds[0] & FIGURES) != bool(kinds[1] & FIGURES),
-        "size_likeness": size_likeness(one, other),
-        "names_the_topic": bool(topic & telling(f"{new.text.context} {new.text.text}")),
-        "names_the_old_value": bool(telling(other)) and telling(other) <= telling(new.text.text),
-        "had_the_new_value": bool(telling(one)) and telling(one) <= telling(old.text.text),
+        "other_form": bool(kinds[0] & NUMERIC_KINDS) != bool(kinds[1] & NUMERIC_KINDS),
+        "size_likeness": magnitude_similarity(one, other),
+        "names_the_topic": bool(topic & content_terms(f"{new.text.context} {new.text.text}")),
+        "names_the_old_value": bool(content_terms(other)) and content_terms(other) <= content_terms(new.text.text),
+        "had_the_new_value": bool(content_terms(one)) and content_terms(one) <= content_terms(old.text.text),
     }
 
 
-def _change(new: Passage, old: Passage, read: Comparison) -> PassageChange:
-    def placed(passage: Passage, span: tuple[int, int]) -> tuple[int, int]:
+def _make_passage_change(new: ChunkWindow, old: ChunkWindow, read: ChangePrediction) -> PassageChange:
+    def placed(passage: ChunkWindow, span: tuple[int, int]) -> tuple[int, int]:
         return passage.start + span[0], passage.start + span[1]
 
     is_apart = read.topic[1] <= read.old[0] or read.old[1] <= read.topic[0]

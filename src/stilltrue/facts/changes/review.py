@@ -6,82 +6,91 @@ from typing import Literal
 
 from stilltrue.clock import to_micros
 from stilltrue.context import Context
-from stilltrue.errors import MissingError
+from stilltrue.errors import NotFoundError
 from stilltrue.facts import corrections, record, statements, vocabulary
 from stilltrue.facts.changes import change_list
-from stilltrue.facts.extract.claims import Claim
+from stilltrue.facts.extract.claims import FactClaim
 from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.facts.reader import FactReader
-from stilltrue.facts.statements import Speaker, speaker_of
-from stilltrue.facts.transactions import write_facts
+from stilltrue.facts.statements import Speaker, default_speaker
+from stilltrue.facts.transactions import fact_write_transaction
 from stilltrue.ids import parse_id
 from stilltrue.observations import USER, Observation, ValuePeriod
-from stilltrue.results.changes import Change, Side
+from stilltrue.results.changes import SourcedValue, ValueChange
 from stilltrue.store import chats
 from stilltrue.store.facts import facts, observations, reviews
-from stilltrue.store.facts.reviews import Review, Verdict
-from stilltrue.text.value_kinds import same_value
+from stilltrue.store.facts.reviews import ChangeReview, ReviewDecision
+from stilltrue.text.value_kinds import is_same_value
 
 
-def review(context: Context, name: str, verdict: Verdict) -> Change:
+def review_change(context: Context, name: str, verdict: ReviewDecision) -> ValueChange:
     context.require_owner("accept or dismiss a change")
-    with write_facts(context) as fact_reader:
+    with fact_write_transaction(context) as fact_reader:
         if (given := parse_id(name, "change", "fact")).kind == "fact":
-            change = _of_a_fact(fact_reader, speaker_of(context), fact_reader.held(given.number), verdict)
+            change = _review_fact_change(
+                fact_reader, default_speaker(context), fact_reader.get_value_period(given.number), verdict
+            )
         else:
-            change = _of_a_passage(fact_reader, speaker_of(context), given.number, verdict)
-    ClaimExtractor(context).judge()
+            change = _review_passage_change(fact_reader, default_speaker(context), given.number, verdict)
+    ClaimExtractor(context).judge_pending()
     context.embed_newest(2)
     return replace(change, status=verdict, certainty="sure" if verdict == "accepted" else change.certainty)
 
 
-def _of_a_fact(fact_reader: FactReader, speaker: Speaker, fact: ValuePeriod, verdict: Verdict) -> Change:
-    change = next(change_list.of_facts(fact_reader, [fact]), None)
+def _review_fact_change(
+    fact_reader: FactReader, speaker: Speaker, fact: ValuePeriod, verdict: ReviewDecision
+) -> ValueChange:
+    change = next(change_list.list_fact_changes(fact_reader, [fact]), None)
     if change is None:
-        raise MissingError(f"Nothing has changed fact_{fact.number}, or may have. `stilltrue changes` lists what has.")
+        raise NotFoundError(f"Nothing has changed fact_{fact.number}, or may have. `stilltrue changes` lists what has.")
     if change.status == "open" and verdict == "accepted":
-        corrections.end_by(fact_reader, speaker, fact, change_list.doubting(fact_reader, fact)[-1])
+        corrections.end_doubted_fact(
+            fact_reader, speaker, fact, change_list.statements_casting_doubt(fact_reader, fact)[-1]
+        )
     elif change.status == "open":
-        corrections.respond(fact_reader, speaker, fact, "confirm")
+        corrections.confirm_or_retract(fact_reader, speaker, fact, "confirm")
     elif verdict == "dismissed":
         corrections.undo(fact_reader, speaker, change.id, keep_both=bool(fact.successor))
     return change
 
 
-def _of_a_passage(fact_reader: FactReader, speaker: Speaker, number: int, verdict: Verdict) -> Change:
-    tx, reviewed = fact_reader.tx, reviews.latest(fact_reader.tx)
+def _review_passage_change(
+    fact_reader: FactReader, speaker: Speaker, number: int, verdict: ReviewDecision
+) -> ValueChange:
+    tx, reviewed = fact_reader.tx, reviews.latest_by_chunk_pair(fact_reader.tx)
     change, stored = next(
-        (pair for pair in change_list.of_passages(fact_reader, reviewed) if pair[1].number == number), (None, None)
+        (pair for pair in change_list.list_passage_changes(fact_reader, reviewed) if pair[1].number == number),
+        (None, None),
     )
     if not (change and stored):
-        raise MissingError(f"There is no change_{number} here. `stilltrue changes` lists them.")
+        raise NotFoundError(f"There is no change_{number} here. `stilltrue changes` lists them.")
     last, statement = reviewed.get(stored[:2]), None
     if last and last.verdict == verdict:
         return change
     tx.scope = change.new.source.scope
     if verdict == "accepted":
-        statement = _stated(fact_reader, speaker, change)
+        statement = _store_accepted_change(fact_reader, speaker, change)
     elif last and last.statement:
-        made = reviews.statements_made(tx, [last])
+        made = reviews.created_observation_ids(tx, [last])
         for said in observations.by_numbers(tx, made).values():
-            corrections.void(fact_reader, speaker, said)
+            corrections.void_observation(fact_reader, speaker, said)
     new, time = chats.chunk_gid(tx, stored.new) or b"", max(tx.now, last.time if last else 0)
     # It may be listed against a later value than the one that it was found with.
     for old in {stored.old, change.old.source.id.number}:
         gids = chats.chunk_gid(tx, old) or b"", new
-        reviews.add(tx, Review(secrets.token_bytes(16), tx.scope, *gids, time, verdict, statement))
+        reviews.add(tx, ChangeReview(secrets.token_bytes(16), tx.scope, *gids, time, verdict, statement))
     return change
 
 
-def _stated(fact_reader: FactReader, speaker: Speaker, change: Change) -> bytes:
+def _store_accepted_change(fact_reader: FactReader, speaker: Speaker, change: ValueChange) -> bytes:
     """Both values become facts of their own times. They retire nothing else, since "code" may mean any code."""
-    tx, old = fact_reader.tx, _held_before(fact_reader, change)
-    subject, attribute = (old.subject or USER, old.attribute or "note") if old else _slot_of(change)
+    tx, old = fact_reader.tx, _find_old_value_observation(fact_reader, change)
+    subject, attribute = (old.subject or USER, old.attribute or "note") if old else _slot_for_change(change)
 
-    def state(side: Side, value: str, act: Literal["state", "retract"] = "state") -> Observation:
+    def state(side: SourcedValue, value: str, act: Literal["state", "retract"] = "state") -> Observation:
         text = f"{change.topic}: {'no longer ' * (act == 'retract')}{value}"
-        return statements.take_accepted(
-            tx, speaker, Claim(act, subject, attribute, value, text), to_micros(side.source.time)
+        return statements.store_accepted_claim(
+            tx, speaker, FactClaim(act, subject, attribute, value, text), to_micros(side.source.time)
         )
 
     old = old or (state(change.old, change.old.value) if change.old.value else None)
@@ -92,16 +101,18 @@ def _stated(fact_reader: FactReader, speaker: Speaker, change: Change) -> bytes:
     )
     if old:
         # The user may have said the old value again in between, and a judgement counts only against the last word.
-        same = observations.of_fact(tx, facts.stated_by(tx, old.gid) or 0)
-        earlier = [one for one in same if one.act == "state" and one.order < new.order]
-        record.enter(tx, [one.judged("supersede" if change.new.value else "end", new) for one in earlier])
+        same = observations.by_fact(tx, facts.fact_id_for_observation(tx, old.gid) or 0)
+        earlier = [one for one in same if one.act == "state" and one.sort_key < new.sort_key]
+        record.record_observations(
+            tx, [one.make_judgement("supersede" if change.new.value else "end", new) for one in earlier]
+        )
     return new.gid
 
 
-def _slot_of(change: Change) -> tuple[str, str]:
+def _slot_for_change(change: ValueChange) -> tuple[str, str]:
     """A meeting's "location" is not the user's home, though the vocabulary has that as one of its names."""
     attribute, source = change.topic[0].lower() + change.topic[1:], change.old.source
-    known = vocabulary.attribute_named(attribute)
+    known = vocabulary.find_attribute(attribute)
     if known is None or (
         known.name == attribute.lower() and known.kind == "personal" and source.author in (None, USER)
     ):
@@ -109,13 +120,15 @@ def _slot_of(change: Change) -> tuple[str, str]:
     return source.title or (source.author if source.author not in (None, USER) else None) or "notes", attribute
 
 
-def _held_before(fact_reader: FactReader, change: Change) -> Observation | None:
+def _find_old_value_observation(fact_reader: FactReader, change: ValueChange) -> Observation | None:
     """The old value may be a fact already: it was remembered, or an earlier change to it was accepted."""
     tx, number = fact_reader.tx, change.old.source.id.number
-    held = facts.on_chunks(tx, [number]).get(number, [])
-    earlier = (one.statement for (_, new), one in reviews.latest(tx).items() if new == number and one.statement)
-    held += filter(None, (facts.by_number(tx, facts.stated_by(tx, gid)) for gid in earlier))
+    held = facts.by_chunks(tx, [number]).get(number, [])
+    earlier = (
+        one.statement for (_, new), one in reviews.latest_by_chunk_pair(tx).items() if new == number and one.statement
+    )
+    held += filter(None, (facts.by_number(tx, facts.fact_id_for_observation(tx, gid)) for gid in earlier))
     said = observations.by_numbers(
         tx, [fact.wording for fact in held if fact.end is None and fact.slot.subject]
     ).values()
-    return next((one for one in said if same_value(one.value or "", change.old.value or "")), None)
+    return next((one for one in said if is_same_value(one.value or "", change.old.value or "")), None)

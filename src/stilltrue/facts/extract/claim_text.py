@@ -3,31 +3,33 @@
 import re
 from itertools import groupby, pairwise
 
-from stilltrue.facts.extract.claims import Claim, note
-from stilltrue.facts.slots import WE
-from stilltrue.models.statements.encoding import ROLES, Span
-from stilltrue.models.statements.model import TaggedValue, Tags
+from stilltrue.facts.extract.claims import FactClaim, make_note_claim
+from stilltrue.facts.slots import WE_SUBJECT
+from stilltrue.models.statements.encoding import TOKEN_ROLES, CharSpan
+from stilltrue.models.statements.model import TaggedText, TaggedValue
 from stilltrue.observations import USER
-from stilltrue.text.terms import telling
+from stilltrue.text.terms import content_terms
 
-_JOINT = re.compile(r"\s*[;,]\s+(?:(?:and|but|so) )?| (?:and|but|so|or|nor|[-–—]) ", re.IGNORECASE)
+_CLAUSE_BOUNDARY = re.compile(r"\s*[;,]\s+(?:(?:and|but|so) )?| (?:and|but|so|or|nor|[-–—]) ", re.IGNORECASE)
 # After a joint, this opens a clause that can stand alone.
 _OWN_SUBJECT = re.compile(r"(?:I|we|my|our|the|(?-i:[A-Z]))(?:\b|\w)", re.IGNORECASE)
-_FEWEST_IN_A_NOTE = 3
+_MIN_NOTE_WORDS = 3
 _VERBS = frozenset(("likes", "dislikes", "avoids", "owns", "uses", "speaks", "plays"))
-_OF = "'s "
+_POSSESSIVE = "'s "
 
 
-def parts(text: str, sentence: Span, tags: Tags, values: list[Span]) -> tuple[Span, str, bool]:
+def split_statement_and_question(
+    text: str, sentence: CharSpan, tags: TaggedText, values: list[CharSpan]
+) -> tuple[CharSpan, str, bool]:
     """The place of its told part, the words that ask, and whether a lead-in comes before what is told."""
     spans = [
         (sentence[0] + word.start(), sentence[0] + word.end()) for word in re.finditer(r"\S+", text[slice(*sentence)])
     ]
     roles = [
-        "told" if any(start < span[1] and span[0] < end for start, end in values) else tags.role_of(span)
+        "told" if any(start < span[1] and span[0] < end for start, end in values) else tags.likeliest_role(span)
         for span in spans
     ]
-    told = [span for span, role in zip(spans, roles, strict=True) if role == ROLES[0]]
+    told = [span for span, role in zip(spans, roles, strict=True) if role == TOKEN_ROLES[0]]
     if not told:
         return (sentence[0], sentence[0]), text[slice(*sentence)], False
     start, end = told[0][0], told[-1][1]
@@ -36,16 +38,18 @@ def parts(text: str, sentence: Span, tags: Tags, values: list[Span]) -> tuple[Sp
     return (start, end), asked, any(role == "idle" and span[0] < start for span, role in outside)
 
 
-def as_sentence(text: str) -> str:
+def format_as_sentence(text: str) -> str:
     text = " ".join(text.split()).strip(" ,;:-–—")
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "!", "?")) else ".")
 
 
-def worded(text: str, told: Span, stated: list[tuple[Claim, TaggedValue]], values: list[Span]) -> list[Claim]:
+def assign_claim_sentences(
+    text: str, told: CharSpan, stated: list[tuple[FactClaim, TaggedValue]], values: list[CharSpan]
+) -> list[FactClaim]:
     """The claims that state a value, and then a note for each clause that stands alone and has none."""
     joints = [
         joint.span()
-        for joint in _JOINT.finditer(text, *told)
+        for joint in _CLAUSE_BOUNDARY.finditer(text, *told)
         if not any(start < joint.end() and joint.start() < end for start, end in values)
     ]
     groups = [list(group) for _, group in groupby(stated, key=lambda pair: pair[0][:3])]
@@ -72,20 +76,24 @@ def worded(text: str, told: Span, stated: list[tuple[Claim, TaggedValue]], value
                     and not is_whole
                     and (opener := re.match(r"(?i)(?:I|we)\b(?! ?['’]| am)", text[told[0] :]))
                 ):
-                    is_whole = tagged.subject in ("I", "we") and bool(telling(text[start:first]))
+                    is_whole = tagged.subject in ("I", "we") and bool(content_terms(text[start:first]))
                     words = f"{opener[0]} {words}"
                 is_whole = is_whole and words.strip(" .,!") != text[slice(*tagged.span)]
-                claims.append(claim._replace(sentence=as_sentence(words) if is_whole else spelt_out(claim)))
+                claims.append(
+                    claim._replace(sentence=format_as_sentence(words) if is_whole else claim_to_sentence(claim))
+                )
         has_a_value = any(start <= span[0] < end for span in values)
-        if groups and not has_a_value and len(text[start:end].split()) >= _FEWEST_IN_A_NOTE:
-            notes.append(note(as_sentence(text[start:end])))
+        if groups and not has_a_value and len(text[start:end].split()) >= _MIN_NOTE_WORDS:
+            notes.append(make_note_claim(format_as_sentence(text[start:end])))
     return claims + notes
 
 
-def spelt_out(claim: Claim) -> str:
+def claim_to_sentence(claim: FactClaim) -> str:
     if claim.attribute in _VERBS:
-        who = {USER: "I", WE: "We"}.get(claim.subject)
+        who = {USER: "I", WE_SUBJECT: "We"}.get(claim.subject)
         verb = claim.attribute.removesuffix("s") if who else claim.attribute
-        return as_sentence(f"{who or claim.subject.replace(USER + _OF, 'my ')} {verb} {claim.value}")
-    owner = {USER: "My", WE: "Our"}.get(claim.subject) or claim.subject.replace(USER + _OF, "my ") + "'s"
-    return as_sentence(f"{owner} {claim.attribute} is {claim.value}")
+        return format_as_sentence(f"{who or claim.subject.replace(USER + _POSSESSIVE, 'my ')} {verb} {claim.value}")
+    owner = {USER: "My", WE_SUBJECT: "Our"}.get(claim.subject) or claim.subject.replace(
+        USER + _POSSESSIVE, "my "
+    ) + "'s"
+    return format_as_sentence(f"{owner} {claim.attribute} is {claim.value}")

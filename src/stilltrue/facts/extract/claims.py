@@ -2,10 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-from stilltrue.results.search import Period
+from stilltrue.results.search import TimeRange
 
 
-class Claim(NamedTuple):
+class FactClaim(NamedTuple):
     act: Literal["state", "retract"]
     subject: str
     """Empty for a note, like the attribute."""
@@ -16,11 +16,11 @@ class Claim(NamedTuple):
     many: bool = False
 
 
-class Said(NamedTuple):
+class Sentence(NamedTuple):
     """One sentence."""
 
     text: str
-    claims: list[Claim]
+    claims: list[FactClaim]
     told: str
     """Its part that tells something, without a lead-in or a question. It may be empty."""
     asked: str = ""
@@ -30,9 +30,9 @@ class Said(NamedTuple):
     """It opens with words such as "remember that"."""
     news: float = 0.0
     """The probability that it tells of a change."""
-    period: Period | None = None
+    period: TimeRange | None = None
     """When it says that the change was made."""
 
 
-def note(text: str) -> Claim:
-    return Claim("state", "", "", None, text)
+def make_note_claim(text: str) -> FactClaim:
+    return FactClaim("state", "", "", None, text)

@@ -4,57 +4,63 @@ import re
 from collections.abc import Callable, Iterable
 
 from stilltrue.context import Context
-from stilltrue.errors import ReaderError
+from stilltrue.errors import LocalModelError
 from stilltrue.facts.extract import llm_claims
-from stilltrue.facts.extract.claim_text import as_sentence
-from stilltrue.facts.extract.claims import Said
-from stilltrue.facts.extract.model_claims import extract
+from stilltrue.facts.extract.claim_text import format_as_sentence
+from stilltrue.facts.extract.claims import Sentence
+from stilltrue.facts.extract.model_claims import extract_claims
 from stilltrue.facts.judge import queue
-from stilltrue.models.budget import Budget
+from stilltrue.models.budget import CallBudget
 from stilltrue.models.chat import ModelError
 from stilltrue.models.statements.model import StatementModel
 from stilltrue.observations import USER
-from stilltrue.results.progress import OnProgress
-from stilltrue.store.facts import judgements
-from stilltrue.text.periods import Calendar
+from stilltrue.results.progress import ProgressCallback
+from stilltrue.store.facts import judgement_queue
+from stilltrue.text.periods import UserCalendar
 
-_ASKS_TO_KEEP = re.compile(r"(?:please )?(?:remember|note)\b[^?]*", re.IGNORECASE)
-_LABELLED = re.compile(r"(?:remember|note): *(\w[^?]*)", re.IGNORECASE)
+_REMEMBER_REQUEST = re.compile(r"(?:please )?(?:remember|note)\b[^?]*", re.IGNORECASE)
+_REMEMBER_PREFIX = re.compile(r"(?:remember|note): *(\w[^?]*)", re.IGNORECASE)
 
 
 class ClaimExtractor:
-    def __init__(self, context: Context, progress: OnProgress | None = None) -> None:
+    def __init__(self, context: Context, progress: ProgressCallback | None = None) -> None:
         """With no `progress`, nobody is waiting to see a download, and none is started."""
         self.notes: list[str] = []
         self._database, self._source, self._progress = context.database, context.statement_model, progress
 
-    def model(self) -> StatementModel:
+    def load_model(self) -> StatementModel:
         if self._progress is None and not self._source.published.is_ready():
-            raise ReaderError("The statement model is not on this machine yet. `stilltrue changes` downloads it.")
+            raise LocalModelError("The statement model is not on this machine yet. `stilltrue changes` downloads it.")
         return self._source.get(self._progress or (lambda _: None))
 
-    def read(self, text: str, calendar: Calendar, speaker: str = USER, *, is_sure_to_tell: bool) -> list[Said]:
+    def extract(
+        self, text: str, calendar: UserCalendar, speaker: str = USER, *, is_sure_to_tell: bool
+    ) -> list[Sentence]:
         """Without the model, a statement cannot be told from a search, unless it asks to be kept."""
-        said = extract(text, calendar, speaker, self._model_or_none)
-        if self.notes and not (is_sure_to_tell or _ASKS_TO_KEEP.fullmatch(text)):
+        said = extract_claims(text, calendar, speaker, self._model_or_none)
+        if self.notes and not (is_sure_to_tell or _REMEMBER_REQUEST.fullmatch(text)):
             return []
-        if (to_keep := _LABELLED.fullmatch(text)) and not any(one.told for one in said):
-            return [Said(text, [], as_sentence(to_keep[1]), has_lead_in=True)]
+        if (to_keep := _REMEMBER_PREFIX.fullmatch(text)) and not any(one.told for one in said):
+            return [Sentence(text, [], format_as_sentence(to_keep[1]), has_lead_in=True)]
         return said
 
-    def with_proposals(
-        self, said: list[Said], get_budget: Callable[[], Budget | None], speaker: str = USER
-    ) -> tuple[list[Said], bool]:
+    def add_llm_claims(
+        self, said: list[Sentence], get_budget: Callable[[], CallBudget | None], speaker: str = USER
+    ) -> tuple[list[Sentence], bool]:
         """And whether the language model failed."""
         try:
-            if llm_claims.unplaced(said) and (budget := get_budget()) and (model := self._model_or_none()):
-                return llm_claims.with_proposals(budget, model, said, speaker), False
+            if (
+                llm_claims.sentences_without_claims(said)
+                and (budget := get_budget())
+                and (model := self._model_or_none())
+            ):
+                return llm_claims.add_llm_claims(budget, model, said, speaker), False
         except ModelError as error:
             self.notes.append(f"The model could not read your words for facts, so they are kept as a note. {error}")
             return said, True
         return said, False
 
-    def judge(self, first: Iterable[int] = (), *, old_notes: bool = False, most: int | None = None) -> int:
+    def judge_pending(self, first: Iterable[int] = (), *, old_notes: bool = False, most: int | None = None) -> int:
         """The statements that are named, and then up to `most` of the others that wait. Returns how many it judged.
 
         A judgement can make another fact last longer, which then waits in turn.
@@ -69,19 +75,19 @@ class ClaimExtractor:
 
     def _judge(self, among: list[int] | None, old_notes: bool, most: int) -> int:
         with self._database.read() as tx:
-            waiting = judgements.waiting(tx, among, old_notes=old_notes, most=most)
-        done, failure = queue.judge(self._database, self.model, waiting)
+            waiting = judgement_queue.pending_observations(tx, among, old_notes=old_notes, most=most)
+        done, failure = queue.judge_statements(self._database, self.load_model, waiting)
         if failure:
             self._note(failure)
         return done
 
     def _model_or_none(self) -> StatementModel | None:
         try:
-            return self.model()
-        except ReaderError as error:
+            return self.load_model()
+        except LocalModelError as error:
             self._note(error)
             return None
 
-    def _note(self, error: ReaderError) -> None:
+    def _note(self, error: LocalModelError) -> None:
         note = f"Until the statement model is here, only the plainest statements give or replace a fact. {error}"
         self.notes += [note] * (note not in self.notes)

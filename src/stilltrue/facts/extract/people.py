@@ -9,121 +9,132 @@ from stilltrue.facts.slots import subject_key
 from stilltrue.observations import USER, Slot
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
-from stilltrue.text.terms import terms
+from stilltrue.text.terms import stemmed_terms
 
 
-class Person(NamedTuple):
+class PersonMention(NamedTuple):
     relation: str | None
     name: str | None
 
 
-def subject_of(words: str, speaker: str) -> str:
+def normalize_subject(words: str, speaker: str) -> str:
     """As a subject is stored: "Sam (friend)", "user's sister", "Ana", "book club"."""
     words = re.sub(r"(?i)^the |['’]s$", "", " ".join(words.replace(",", " ").split()))
-    if (match := _mention().fullmatch(words)) and speaker == USER:
-        relation = _relation(match["relation"])
+    if (match := _mention_pattern().fullmatch(words)) and speaker == USER:
+        relation = _canonical_relation(match["relation"])
         if match["name"]:
             return f"{match['name']} ({relation})"
         return f"{USER}'s {relation}"
     return re.sub(r"(?i)^(?:my|our) ", lambda _: f"{speaker}'s ", words)
 
 
-def person_in(subject: str | None) -> Person:
+def parse_person(subject: str | None) -> PersonMention:
     if match := re.fullmatch(rf"(.+) \((\w+)\)|{USER}'s (\w+)", subject or ""):
-        relation = _relation(match[2] or match[3])
-        return Person(relation, match[1]) if relation else Person(None, None)
-    return Person(None, subject)
+        relation = _canonical_relation(match[2] or match[3])
+        return PersonMention(relation, match[1]) if relation else PersonMention(None, None)
+    return PersonMention(None, subject)
 
 
-class People:
+class PersonResolver:
     """Those whom one scope's facts have named."""
 
     def __init__(self, tx: Transaction, scope: str) -> None:
         self._tx, self._scope, self._names = tx, scope, dict[str, str | None]()
 
-    def name_of(self, relation: str) -> str | None:
+    def name_for_relation(self, relation: str) -> str | None:
         """If just one has been named. There is always another friend."""
         if relation not in self._names:
             key = subject_key(f"{USER}'s {relation}").partition("'s")[2]
             held = [one for one in facts.in_slot(self._tx, Slot(self._scope, USER, key)) if one.end is None]
-            names = {said[2] for said in observations.wordings(self._tx, [one.wording for one in held]).values()}
+            names = {
+                said[2]
+                for said in observations.subject_attribute_values(self._tx, [one.wording for one in held]).values()
+            }
             names |= {name for other, name in self._in_subjects if other == relation and name}
             is_one = len(set(map(str.casefold, names))) == 1 and relation not in vocabulary.word_list("anyone")
             self._names[relation] = min(names) if is_one else None
         return self._names[relation]
 
-    def key_of(self, subject: str | None) -> str:
+    def person_key(self, subject: str | None) -> str:
         """The same for each way to name one person."""
-        relation, name = person_in(subject)
-        name = name or (relation and self.name_of(relation))
+        relation, name = parse_person(subject)
+        name = name or (relation and self.name_for_relation(relation))
         return subject_key(name or subject or "")
 
-    def is_of_a_namesake(self, subject: str | None, text: str) -> bool:
+    def is_about_namesake(self, subject: str | None, text: str) -> bool:
         """The text has the subject's name only as that of another relation."""
-        relation, name = person_in(subject)
-        name = (name or (relation and self.name_of(relation)) or "").casefold()
-        named = [one for one in _mention().finditer(text) if name and (one["name"] or "").casefold() == name]
+        relation, name = parse_person(subject)
+        name = (name or (relation and self.name_for_relation(relation)) or "").casefold()
+        named = [one for one in _mention_pattern().finditer(text) if name and (one["name"] or "").casefold() == name]
         relations = {relation} if relation else set(self._relations_called(name)) if named else set()
-        return bool(relations and named) and relations.isdisjoint(_relation(one["relation"]) for one in named)
+        return bool(relations and named) and relations.isdisjoint(_canonical_relation(one["relation"]) for one in named)
 
     def is_ambiguous(self, subject: str | None) -> bool:
         """It is a bare name, and several people have it."""
-        relation, name = person_in(subject)
+        relation, name = parse_person(subject)
         namesakes = {
             other for other, its in self._in_subjects if name and its and subject_key(its) == subject_key(name)
         }
         return relation is None and len(namesakes) > 1
 
-    def by_name(self, text: str) -> str:
+    def replace_relations_with_names(self, text: str) -> str:
         """With "my sister" as "Ines"."""
 
         def named(match: re.Match[str]) -> str:
-            name = self.name_of(_relation(match["relation"]) or "")
+            name = self.name_for_relation(_canonical_relation(match["relation"]) or "")
             return name if name and (match["name"] or name).casefold() == name.casefold() else match[0]
 
-        return _mention().sub(named, text)
+        return _mention_pattern().sub(named, text)
 
-    def by_relation(self, text: str) -> str:
+    def replace_names_with_relations(self, text: str) -> str:
         """With "Ines" as "my sister"."""
         for word in set(re.findall(r"\b[A-Z]\w+", text)):
             for relation in self._relations_called(word):
-                text = re.sub(rf"\b{word}\b", f"my {relation}", self.by_name(text))
+                text = re.sub(rf"\b{word}\b", f"my {relation}", self.replace_relations_with_names(text))
         return text
 
-    def subjects(self, name: str) -> set[str]:
+    def subject_keys(self, name: str) -> set[str]:
         """The keys of the subjects that the name may stand for."""
-        own = subject_of(name, USER)
-        relation, name = person_in(own)[0], person_in(own).name or self.name_of(person_in(own).relation or "") or ""
+        own = normalize_subject(name, USER)
+        relation, name = (
+            parse_person(own)[0],
+            parse_person(own).name or self.name_for_relation(parse_person(own).relation or "") or "",
+        )
         found = {
             f"{its} ({other})" for other, its in self._in_subjects if its and subject_key(its) == subject_key(name)
         }
-        found = {one for one in found if relation in (None, person_in(one).relation)}
+        found = {one for one in found if relation in (None, parse_person(one).relation)}
         if name and (relations := self._relations_called(name)) and relation in (None, *relations):
             found |= {name, *(f"{USER}'s {one}" for one in relations)}
         return set(map(subject_key, {own, *found}))
 
     def _relations_called(self, name: str) -> list[str]:
-        held = facts.by_numbers(self._tx, facts.with_words(self._tx, [USER, *terms(name)], 20)).values()
-        relations = {_relation(one.slot.attribute) for one in held if one.slot.subject == USER}
+        held = facts.by_numbers(self._tx, facts.search_by_terms(self._tx, [USER, *stemmed_terms(name)], 20)).values()
+        relations = {_canonical_relation(one.slot.attribute) for one in held if one.slot.subject == USER}
         relations |= {other for other, _ in self._in_subjects}
-        return sorted(one for one in relations if one and (self.name_of(one) or "").casefold() == name.casefold())
+        return sorted(
+            one for one in relations if one and (self.name_for_relation(one) or "").casefold() == name.casefold()
+        )
 
     @cached_property
-    def _in_subjects(self) -> set[Person]:
+    def _in_subjects(self) -> set[PersonMention]:
         return {
-            person for one in facts.subjects_with_a_relation(self._tx, self._scope) if (person := person_in(one))[0]
+            person for one in facts.subjects_with_a_relation(self._tx, self._scope) if (person := parse_person(one))[0]
         }
 
 
-def _relation(word: str) -> str | None:
-    known = vocabulary.attribute_named(word)
+def _canonical_relation(word: str) -> str | None:
+    known = vocabulary.find_attribute(word)
     return known.name if known and known.is_person else None
 
 
 @cache
-def _mention() -> re.Pattern[str]:
+def _mention_pattern() -> re.Pattern[str]:
     names = {
-        name for known in vocabulary.attributes().values() if known.is_person for name in (known.name, *known.also)
+        name
+        for known in vocabulary.attributes_by_key().values()
+        if known.is_person
+        for name in (known.name, *known.also)
     }
     relations = "|".join(sorted(names, key=lambda name: (-len(name), name)))
     return re.compile(rf"(?i:\b(?:(?:my|our) |^)(?P<relation>{relations}))\b(?:,? (?P<name>(?!I\b)[A-Z]\w+|[a-z]+$))?")

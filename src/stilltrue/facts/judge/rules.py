@@ -12,21 +12,21 @@ from typing import NamedTuple
 
 from stilltrue.facts import slots, vocabulary
 from stilltrue.facts.extract import claim_text, pattern_claims
-from stilltrue.facts.extract.claims import Claim
-from stilltrue.facts.extract.people import People
+from stilltrue.facts.extract.claims import FactClaim
+from stilltrue.facts.extract.people import PersonResolver
 from stilltrue.facts.places import home_places
-from stilltrue.models.scorers import scorer
-from stilltrue.models.statements.encoding import Text
+from stilltrue.models.scorers import load_scorer
+from stilltrue.models.statements.encoding import InputText
 from stilltrue.models.statements.model import StatementModel
-from stilltrue.observations import ANYTHING, USER, Judgement, Observation, Slot
-from stilltrue.search.follow_forward import worded_as_change
-from stilltrue.text.sentence_types import is_of_self
-from stilltrue.text.terms import stem, telling, words
+from stilltrue.observations import ANY_ATTRIBUTE, USER, JudgementAct, Observation, Slot
+from stilltrue.search.successor_chunks import change_wording_logit
+from stilltrue.text.sentence_types import is_first_person
+from stilltrue.text.terms import content_terms, split_words, stem
 
 # Chosen on statements that were kept back from training. A wrong retirement costs more than a question does.
-SURE, IN_DOUBT = 0.93, 0.4
+MIN_RETIRE_PROBABILITY, MIN_DOUBT_PROBABILITY = 0.93, 0.4
 # Each statement of news is set against several facts that share nothing with it, so one of those needs more.
-_UNTIED, _UNTIED_IN_DOUBT = 1, 0.6
+_WEAK_RELATEDNESS, _MIN_DOUBT_PROBABILITY_IF_UNRELATED = 1, 0.6
 # A move to another town needs less, and so does the opposite taste for one thing.
 _MOVED, _TASTE_REVERSED = 0.75, 0.45
 # A long statement has room for a joke or a second thought, and nearly all wrong retirements came from those.
@@ -35,12 +35,12 @@ _MANY_WORDS, _SURE_IF_LONG = 16, 0.97
 _ALLERGY_ENDED = 0.97
 # In log odds. "I moved to" and "now" are over it, and a bare "I live in" is under.
 _WORDED_AS_CHANGE = -0.3
-CONCERNS_SEPARATOR = "\n"
+ATTRIBUTE_LIST_SEPARATOR = "\n"
 # They are in too many statements to tie two together.
 _COMMON = frozenset(map(stem, ("user", "now", "new", "got", "like", "use", "day", "time", "last", "one", "go", "get")))
 
 
-class Located(NamedTuple):
+class SlottedObservation(NamedTuple):
     said: Observation
     slot: Slot
     value: str
@@ -48,179 +48,195 @@ class Located(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Statement:
+class StatementToJudge:
     """What one source said at one time, in one passage."""
 
     text: str
-    parts: list[Located]
+    parts: list[SlottedObservation]
     may_retire: bool = True
 
     @property
-    def first(self) -> Observation:
+    def first_observation(self) -> Observation:
         return self.parts[0].said
 
     @cached_property
-    def concerns(self) -> set[str]:
-        return set().union(*(families(part.said.concerns or "") for part in self.parts))
+    def affected_attributes(self) -> set[str]:
+        return set().union(*(parse_attribute_groups(part.said.concerns or "") for part in self.parts))
 
     @cached_property
     def terms(self) -> set[str]:
-        return telling(self.text) - _COMMON
+        return content_terms(self.text) - _COMMON
 
     @cached_property
     def is_worded_as_change(self) -> bool:
-        return worded_as_change(words(self.text)) >= _WORDED_AS_CHANGE
+        return change_wording_logit(split_words(self.text)) >= _WORDED_AS_CHANGE
 
     @cached_property
-    def is_plain(self) -> bool:
-        return bool(pattern_claims.claims_of(self.text))
+    def is_pattern_match(self) -> bool:
+        return bool(pattern_claims.match_claims(self.text))
 
 
-class Ruling(NamedTuple):
-    act: Judgement
+class SupersedeDecision(NamedTuple):
+    act: JudgementAct
     target: Observation
 
 
-def family(attribute: str) -> str:
+def attribute_group(attribute: str) -> str:
     """The key that attributes share if a change of one is told in the words of another."""
     broad = attribute.partition(":")[0]
-    return {"likes": slots.TASTE, "dislikes": slots.TASTE, "homecountry": slots.HOME, "homeregion": slots.HOME}.get(
-        broad, broad
-    )
+    return {
+        "likes": slots.LIKE_DISLIKE_ATTRIBUTE,
+        "dislikes": slots.LIKE_DISLIKE_ATTRIBUTE,
+        "homecountry": slots.HOME_ATTRIBUTE,
+        "homeregion": slots.HOME_ATTRIBUTE,
+    }.get(broad, broad)
 
 
-def families(concerns: str) -> set[str]:
-    names = filter(None, concerns.split(CONCERNS_SEPARATOR))
-    return {name if name == ANYTHING else family(slots.attribute_key(name)) for name in names}
+def parse_attribute_groups(concerns: str) -> set[str]:
+    names = filter(None, concerns.split(ATTRIBUTE_LIST_SEPARATOR))
+    return {name if name == ANY_ATTRIBUTE else attribute_group(slots.attribute_key(name)) for name in names}
 
 
-class Pair:
-    def __init__(self, old: Located, new: Statement, people: People) -> None:
+class FactStatementPair:
+    def __init__(self, old: SlottedObservation, new: StatementToJudge, people: PersonResolver) -> None:
         self.old, self.new, self._people = old, new, people
-        self._subject = people.key_of(old.said.subject)
+        self._subject = people.person_key(old.said.subject)
         own = [part for part in new.parts if part.slot.subject and self._is_its_subject(part)]
         self._claims = [part for part in new.parts if part.slot.subject]
         self._own = own
         in_slot = [part for part in own if part.slot.attribute == old.slot.attribute]
         self._rivals = [part for part in in_slot if part.said.act == "state" and part.value != old.value]
-        value = telling(old.said.value)
+        value = content_terms(old.said.value)
         self._is_restated = any(part.said.act == "state" and part.value == old.value for part in in_slot)
         self._endings = [
             part
             for part in own
             if part.said.act == "retract"
-            and (its := telling(part.said.value))
+            and (its := content_terms(part.said.value))
             and value
             and (its <= value or value <= its)
         ]
         self._is_an_allergy = old.slot.attribute == "allergy"
-        self._holds_many = slots.holds_many(old.slot) or slots.is_collective(old.said.attribute)
+        self._holds_many = slots.is_multi_valued(old.slot) or slots.is_collective_attribute(old.said.attribute)
         self._holds_many |= old.said.many and old.said.trust == "user"
         self._is_rivalled = bool(self._rivals) and not self._holds_many
-        self._is_concerned = family(old.slot.attribute) in new.concerns
+        self._is_concerned = attribute_group(old.slot.attribute) in new.affected_attributes
 
     @cached_property
-    def closeness(self) -> float:
+    def relatedness(self) -> float:
         """From 0, for a pair that is not worth judging. It depends on the two alone, and so not on their order."""
         old, new = self.old, self.new
-        if (self._is_restated and not self._endings) or not new.concerns or self._is_ruled_out():
+        if (self._is_restated and not self._endings) or not new.affected_attributes or self._is_ruled_out():
             return 0
-        value, named = telling(old.said.value), telling(self._people.by_name(new.text)) | new.terms
-        own = telling(self._people.by_name(f"{old.said.subject or ''} {old.said.sentence}"))
-        shared = len((own | telling(old.said.attribute)) - _COMMON & named)
-        is_of_user = old.slot.subject in slots.OWN
+        value, named = (
+            content_terms(old.said.value),
+            content_terms(self._people.replace_relations_with_names(new.text)) | new.terms,
+        )
+        own = content_terms(self._people.replace_relations_with_names(f"{old.said.subject or ''} {old.said.sentence}"))
+        shared = len((own | content_terms(old.said.attribute)) - _COMMON & named)
+        is_of_user = old.slot.subject in slots.FIRST_PERSON_SUBJECTS
         is_concerned = self._is_concerned and (is_of_user or bool(self._own or shared))
-        if ANYTHING not in new.concerns:
-            is_concerned &= bool(self._own) and not (self._holds_many and new.is_plain and not self._is_a_tool())
+        if ANY_ATTRIBUTE not in new.affected_attributes:
+            is_concerned &= bool(self._own) and not (
+                self._holds_many and new.is_pattern_match and not self._is_a_tool()
+            )
             shared = shared if shared > 1 or (shared and not old.slot.subject) else 0
-            if new.is_plain and not self._own and old.slot.subject:
+            if new.is_pattern_match and not self._own and old.slot.subject:
                 return 0
         return (
             4 * bool(self._is_rivalled or self._endings)
             + 2 * is_concerned
             + 1.5 * bool(value & named)
             + min(shared, 3)
-            + (ANYTHING in new.concerns)
+            + (ANY_ATTRIBUTE in new.affected_attributes)
         )
 
-    def chance(self, get_model: Callable[[], StatementModel]) -> float:
+    def ended_probability(self, get_model: Callable[[], StatementModel]) -> float:
         """That the fact has ended."""
-        most = self._most()
+        most = self._max_probability()
         if not most or self._is_plainly_ended():
             return most
-        chance = float(scorer("ends")(self.features(get_model()))[0])
-        if len(words(self.new.text)) > _MANY_WORDS and chance < _SURE_IF_LONG:
-            most = min(most, _UNTIED_IN_DOUBT)
+        chance = float(load_scorer("ends")(self.features(get_model()))[0])
+        if len(split_words(self.new.text)) > _MANY_WORDS and chance < _SURE_IF_LONG:
+            most = min(most, _MIN_DOUBT_PROBABILITY_IF_UNRELATED)
         if self._is_an_allergy and (chance < _ALLERGY_ENDED or "allerg" not in self.new.text.lower()):
-            most = min(most, IN_DOUBT)
-        return min(max(chance, self._least(chance)), most)
+            most = min(most, MIN_DOUBT_PROBABILITY)
+        return min(max(chance, self._min_probability(chance)), most)
 
-    def ruling(self, get_model: Callable[[], StatementModel]) -> Ruling | None:
-        if (chance := self.chance(get_model)) < (IN_DOUBT if self.closeness > _UNTIED else _UNTIED_IN_DOUBT):
+    def decide(self, get_model: Callable[[], StatementModel]) -> SupersedeDecision | None:
+        if (chance := self.ended_probability(get_model)) < (
+            MIN_DOUBT_PROBABILITY if self.relatedness > _WEAK_RELATEDNESS else _MIN_DOUBT_PROBABILITY_IF_UNRELATED
+        ):
             return None
         successor = self._successor()
-        if chance < SURE:
+        if chance < MIN_RETIRE_PROBABILITY:
             stating = (part.said for part in self.new.parts if part.said.act == "state")
-            return Ruling("doubt", successor or next(stating, self.new.first))
-        return Ruling("supersede", successor) if successor else Ruling("end", (self._endings or self.new.parts)[0].said)
+            return SupersedeDecision("doubt", successor or next(stating, self.new.first_observation))
+        return (
+            SupersedeDecision("supersede", successor)
+            if successor
+            else SupersedeDecision("end", (self._endings or self.new.parts)[0].said)
+        )
 
     def features(self, model: StatementModel) -> dict[str, float]:
-        value = telling(self.old.said.value)
+        value = content_terms(self.old.said.value)
         return {
-            "ends": model.ends(self._people.by_name(self.new.text), self._old_text()),
+            "ends": model.supersedes_logit(self._people.replace_relations_with_names(self.new.text), self._old_text()),
             "has_a_rival": self._is_rivalled,
             "is_added_to": bool(self._rivals) and self._holds_many,
             "is_named_as_ended": bool(self._endings),
             "is_named": bool(value & self.new.terms),
             "is_concerned": self._is_concerned,
-            "is_news": ANYTHING in self.new.concerns,
+            "is_news": ANY_ATTRIBUTE in self.new.affected_attributes,
             "is_of_another": bool(self._claims and self.old.slot.subject) and not self._own,
             "is_of_another_matter": bool(self._own) and not (self._rivals or self._endings),
             "ends_another": not self._endings and any(part.said.act == "retract" for part in self._claims),
             "is_a_note": not self.old.slot.subject,
         }
 
-    def _is_its_subject(self, part: Located) -> bool:
-        are_own = part.slot.subject in slots.OWN and self.old.slot.subject in slots.OWN
+    def _is_its_subject(self, part: SlottedObservation) -> bool:
+        are_own = (
+            part.slot.subject in slots.FIRST_PERSON_SUBJECTS and self.old.slot.subject in slots.FIRST_PERSON_SUBJECTS
+        )
         return (
             are_own
             or part.slot.subject == self.old.slot.subject
-            or self._people.key_of(part.said.subject) == self._subject
+            or self._people.person_key(part.said.subject) == self._subject
         )
 
     def _is_a_tool(self) -> bool:
-        return family(self.old.slot.attribute) == slots.TOOL
+        return attribute_group(self.old.slot.attribute) == slots.TOOL_ATTRIBUTE
 
     def _is_ruled_out(self) -> bool:
-        old, first = self.old.said, self.new.first
-        is_of_themselves = _is_a_third_party(first) and (is_of_self(self.new.text) or old.subject == USER)
+        old, first = self.old.said, self.new.first_observation
+        is_of_themselves = _is_a_third_party(first) and (is_first_person(self.new.text) or old.subject == USER)
         if is_of_themselves and not self._own and first.source.casefold() != old.source.casefold():
             return True
         is_its_own = any(part.said == old for part in self.new.parts)
-        return is_its_own or self._people.is_of_a_namesake(old.subject, self.new.text)
+        return is_its_own or self._people.is_about_namesake(old.subject, self.new.text)
 
     def _is_plainly_ended(self) -> bool:
-        return self.new.is_plain and (
+        return self.new.is_pattern_match and (
             self._is_rivalled
             or any(
                 (one.slot.attribute, one.value) == (self.old.slot.attribute, self.old.value) for one in self._endings
             )
         )
 
-    def _least(self, chance: float) -> float:
+    def _min_probability(self, chance: float) -> float:
         """The lowest probability that the rules allow, given the scorer's."""
         old, new = self.old, self.new
         if not self._is_rivalled:
             return 0
         # An assistant could otherwise give the user a second home or name, unasked.
-        if new.first.trust == "assistant" and old.said.is_users and old.slot.subject == USER:
-            return SURE
-        is_a_move = old.slot.attribute == slots.HOME and new.is_worded_as_change
-        is_a_taste = family(old.slot.attribute) == slots.TASTE
+        if new.first_observation.trust == "assistant" and old.said.is_from_user and old.slot.subject == USER:
+            return MIN_RETIRE_PROBABILITY
+        is_a_move = old.slot.attribute == slots.HOME_ATTRIBUTE and new.is_worded_as_change
+        is_a_taste = attribute_group(old.slot.attribute) == slots.LIKE_DISLIKE_ATTRIBUTE
         is_enough = (is_a_move and chance >= _MOVED) or (is_a_taste and chance >= _TASTE_REVERSED)
-        return SURE if is_enough else IN_DOUBT * is_a_move
+        return MIN_RETIRE_PROBABILITY if is_enough else MIN_DOUBT_PROBABILITY * is_a_move
 
-    def _most(self) -> float:
+    def _max_probability(self) -> float:
         """The highest probability that the rules allow."""
         is_ambiguous = any(
             self._people.is_ambiguous(one.said.subject) for one in self._own if one.slot != self.old.slot
@@ -228,58 +244,73 @@ class Pair:
         if self._is_an_allergy and self._rivals and not (self._endings or self.new.is_worded_as_change):
             return 0
         # "The kids love camping now" is of the same matter, and of somebody else.
-        matters = {family(part.slot.attribute) for part in self._claims}
-        is_anothers = self.old.slot.subject == USER and not self._own and family(self.old.slot.attribute) in matters
+        matters = {attribute_group(part.slot.attribute) for part in self._claims}
+        is_anothers = (
+            self.old.slot.subject == USER and not self._own and attribute_group(self.old.slot.attribute) in matters
+        )
         if is_ambiguous or is_anothers or not self.new.may_retire:
-            return IN_DOUBT
-        if self._endings and self.old.slot.attribute == slots.HOME:
-            left = (home_places.relation(self.old.said.value or "", one.said.value or "") for one in self._endings)
-            return 1 if self._rivals or "within" in left else IN_DOUBT  # York is not New York.
+            return MIN_DOUBT_PROBABILITY
+        if self._endings and self.old.slot.attribute == slots.HOME_ATTRIBUTE:
+            left = (
+                home_places.compare_places(self.old.said.value or "", one.said.value or "") for one in self._endings
+            )
+            return 1 if self._rivals or "within" in left else MIN_DOUBT_PROBABILITY  # York is not New York.
         if self._endings or not self._rivals:
             return 1
         if self._holds_many and not (
-            self.new.is_worded_as_change or self._is_a_tool() or ANYTHING in self.new.concerns
+            self.new.is_worded_as_change or self._is_a_tool() or ANY_ATTRIBUTE in self.new.affected_attributes
         ):
             return 0
         values, is_a_move = (self.old.said.value or "", self._rivals[0].said.value or ""), self.new.is_worded_as_change
-        if self.old.slot.attribute != slots.HOME:
+        if self.old.slot.attribute != slots.HOME_ATTRIBUTE:
             # A test runner and a container are both used "for tests".
-            sorts = {vocabulary.sort_of_tool(value) for value in values}
-            return IN_DOUBT * is_a_move if len(sorts) > 1 and all(sorts) else 1
-        limits = {"within": 0, "near": IN_DOUBT * is_a_move, "unknown": 1 if is_a_move else IN_DOUBT, "apart": 1}
-        return limits[home_places.relation(*values)]
+            sorts = {vocabulary.tool_category(value) for value in values}
+            return MIN_DOUBT_PROBABILITY * is_a_move if len(sorts) > 1 and all(sorts) else 1
+        limits = {
+            "within": 0,
+            "near": MIN_DOUBT_PROBABILITY * is_a_move,
+            "unknown": 1 if is_a_move else MIN_DOUBT_PROBABILITY,
+            "apart": 1,
+        }
+        return limits[home_places.compare_places(*values)]
 
     def _successor(self) -> Observation | None:
         """What is given in the old fact's place. A value of another matter must not be."""
         old, stating = self.old, [part for part in self._own if part.said.act == "state"]
         if not (self._claims and old.slot.subject):
             return next((part.said for part in self.new.parts if part.said.act == "state"), None)
-        named = telling(f"{old.said.subject} {old.said.attribute}") - _COMMON
-        alike = [part for part in stating if family(part.slot.attribute) == family(old.slot.attribute)]
+        named = content_terms(f"{old.said.subject} {old.said.attribute}") - _COMMON
+        alike = [
+            part for part in stating if attribute_group(part.slot.attribute) == attribute_group(old.slot.attribute)
+        ]
         alike += [
             part
             for part in self._claims
             if part.said.act == "state"
-            if named & telling(part.said.attribute if part in stating else f"{part.said.subject} {part.said.attribute}")
+            if named
+            & content_terms(part.said.attribute if part in stating else f"{part.said.subject} {part.said.attribute}")
             or (
                 part in stating
-                and slots.TOOL in (family(part.slot.attribute), family(old.slot.attribute))
+                and slots.TOOL_ATTRIBUTE in (attribute_group(part.slot.attribute), attribute_group(old.slot.attribute))
                 and self._endings
             )
         ]
         return next((part.said for part in (*self._rivals, *alike)), None)
 
-    def _old_text(self) -> Text:
+    def _old_text(self) -> InputText:
         said = self.old.said
         text = said.sentence
         if said.subject and said.attribute and (said.concerns is None or _is_a_third_party(said)):
             # The words of a fact whose slot was given may not name it, and "my" in another's is not the user's.
-            is_named = telling(said.value) <= telling(text) and len(telling(text)) > len(telling(said.value)) + 1
-            if not is_named or (_is_a_third_party(said) and is_of_self(text)):
-                text = claim_text.spelt_out(Claim("state", said.subject, said.attribute, said.value))
-        text = self._people.by_name(text)
+            is_named = (
+                content_terms(said.value) <= content_terms(text)
+                and len(content_terms(text)) > len(content_terms(said.value)) + 1
+            )
+            if not is_named or (_is_a_third_party(said) and is_first_person(text)):
+                text = claim_text.claim_to_sentence(FactClaim("state", said.subject, said.attribute, said.value))
+        text = self._people.replace_relations_with_names(text)
         found = [*re.finditer(re.escape(said.value), text, re.IGNORECASE)] if said.subject and said.value else []
-        return Text(text, marked=found[-1].span() if found else None)
+        return InputText(text, marked=found[-1].span() if found else None)
 
 
 def _is_a_third_party(said: Observation) -> bool:

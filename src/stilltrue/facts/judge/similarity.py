@@ -7,9 +7,9 @@ from stilltrue.store.facts import observations
 from stilltrue.store.index import vectors
 
 
-def cosines(tx: Transaction, one: int, others: list[int]) -> dict[int, float]:
+def observation_cosines(tx: Transaction, one: int, others: list[int]) -> dict[int, float]:
     """Between the chunks behind these observations, where they have been embedded."""
-    space = vectors.space(tx) if others else None
+    space = vectors.get_embedding_space(tx) if others else None
     if space is None:
         return {}
     chunks = observations.chunk_numbers(tx, [one, *others])

@@ -5,32 +5,37 @@ import re
 from stilltrue.facts.reader import FactReader
 from stilltrue.observations import USER
 from stilltrue.store.facts import facts, observations
-from stilltrue.text.terms import words
+from stilltrue.text.terms import split_words
 
 _NAMES = {
     "British": ("british", "uk", "unitedkingdom", "britain", "greatbritain", "english", "scottish", "welsh"),
     "US": ("us", "usa", "american", "unitedstates", "unitedstatesofamerica"),
 }
 _IN_AN_ATTRIBUTE = re.compile(r"\((.+?) passport\)", re.IGNORECASE)
-_MOST = 20
+_MAX_PASSPORTS = 20
 
 
-def called(stated: str) -> str:
+def normalize_nationality(stated: str) -> str:
     bare = re.sub(r"(?i)^(?:an?|the) | (?:passports?|citizen(?:ship)?)$", "", stated.strip())
-    return next((name for name, others in _NAMES.items() if "".join(words(bare)) in others), bare)
+    return next((name for name, others in _NAMES.items() if "".join(split_words(bare)) in others), bare)
 
 
-def named_in(attribute: str | None) -> str | None:
-    return called(found[1]) if (found := _IN_AN_ATTRIBUTE.search(attribute or "")) else None
+def passport_in_attribute(attribute: str | None) -> str | None:
+    return normalize_nationality(found[1]) if (found := _IN_AN_ATTRIBUTE.search(attribute or "")) else None
 
 
-def is_anothers(fact_reader: FactReader, attribute: str | None, question: str) -> bool:
+def is_for_other_passport(fact_reader: FactReader, attribute: str | None, question: str) -> bool:
     """Whether it is a rule for a passport that the user is known not to hold, and has not asked about."""
-    if not (passport := named_in(attribute)):
+    if not (passport := passport_in_attribute(attribute)):
         return False
-    held = facts.holding(fact_reader.tx, USER, "passport", fact_reader.at, _MOST)
+    held = facts.valid_at(fact_reader.tx, USER, "passport", fact_reader.at, _MAX_PASSPORTS)
     own = [
-        called(value) for _, _, value in observations.wordings(fact_reader.tx, [one.wording for one in held]).values()
+        normalize_nationality(value)
+        for _, _, value in observations.subject_attribute_values(fact_reader.tx, [one.wording for one in held]).values()
     ]
-    asked = [called(word) for word in re.findall(r"(\w+) (?:passport|citizen|national)", question) if word[0].isupper()]
+    asked = [
+        normalize_nationality(word)
+        for word in re.findall(r"(\w+) (?:passport|citizen|national)", question)
+        if word[0].isupper()
+    ]
     return bool(asked or own) and passport.casefold() not in map(str.casefold, asked or own)

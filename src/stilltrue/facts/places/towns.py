@@ -10,7 +10,7 @@ import numpy as np
 
 from stilltrue.facts.vocabulary import place_key
 
-FILE = Path(__file__).with_name("towns.npz")
+TOWNS_FILE = Path(__file__).with_name("towns.npz")
 """By the hash of a name: its country, hundredths of a degree, and ten times the log of its population, or 0."""
 _KM_A_DEGREE = 111
 
@@ -22,15 +22,15 @@ class Town(NamedTuple):
     population: float
     """A whole country has none."""
 
-    def distance(self, other: "Town") -> float:
+    def distance_km(self, other: "Town") -> float:
         """In kilometres, for places that are near each other."""
         east = (self.longitude - other.longitude) * math.cos(math.radians(self.latitude))
         return _KM_A_DEGREE * math.hypot(east, self.latitude - other.latitude)
 
 
-def named(name: str) -> list[Town]:
+def find_by_name(name: str) -> list[Town]:
     """A country, if one has the name, and then the towns from the largest down."""
-    table, key = _table(), hash_of(name)
+    table, key = _table(), name_hash(name)
     rows = range(*(int(table["name"].searchsorted(np.uint32(key), side)) for side in ("left", "right")))
     columns = [table[column] for column in ("country", "latitude", "longitude", "size")]
     return [
@@ -39,11 +39,11 @@ def named(name: str) -> list[Town]:
     ]
 
 
-def hash_of(name: str) -> int:
+def name_hash(name: str) -> int:
     return int.from_bytes(hashlib.blake2s(place_key(name.replace(".", "")).encode(), digest_size=4).digest())
 
 
 @cache
 def _table() -> dict[str, Any]:
-    with np.load(FILE) as stored:
+    with np.load(TOWNS_FILE) as stored:
         return dict(stored)

@@ -8,46 +8,49 @@ from typing import Any
 
 from stilltrue.clock import to_micros
 from stilltrue.context import Context
-from stilltrue.documents import plain, without_copy_mark
-from stilltrue.errors import StilltrueError, UnreadableError
-from stilltrue.ingest.importer import Import, Options
+from stilltrue.documents import sanitize_text, strip_copy_suffix
+from stilltrue.errors import StilltrueError, UnreadableInputError
+from stilltrue.ingest.importer import Importer, ImportOptions
 from stilltrue.ingest.watch import absent_folders, page_facts
-from stilltrue.ingest.watch.page_facts import Tie
-from stilltrue.net import RefusedError, without_login
-from stilltrue.results.adding import AddReport, Checked
-from stilltrue.results.progress import OnProgress
+from stilltrue.ingest.watch.page_facts import PageFactRule
+from stilltrue.net import HttpStatusError, strip_credentials
+from stilltrue.results.ingest import AddReport, WatchCheckResult
+from stilltrue.results.progress import ProgressCallback
 from stilltrue.sources import folders
 from stilltrue.sources.browsers import history
-from stilltrue.sources.page_excerpts import excerpt
+from stilltrue.sources.page_excerpts import extract_excerpt
 from stilltrue.store import watches
-from stilltrue.store.watches import Stored
+from stilltrue.store.watches import WatchRow
 
 # Not every disk tells of its changes, so a folder is looked through this often anyway.
-SCAN_SECONDS = 300
+RESCAN_INTERVAL_SECONDS = 300
 _FIRST_RETRY, _LONGEST_RETRY, _LONGEST_ASKED = 300, 6 * 3600, 7 * 86400
 
-Stamps = dict[Path, tuple[object, list[str]]]
+FileStates = dict[Path, tuple[object, list[str]]]
 """For each file as it was last read: its size and times, and what went wrong."""
 
 
-def check(context: Context, watch: Stored, stamps: Stamps, progress: OnProgress) -> Checked:
+def check_watch(context: Context, watch: WatchRow, stamps: FileStates, progress: ProgressCallback) -> WatchCheckResult:
     """`context` is confined as the watch is."""
     database, given, seen = context.database, watch.options, dict(watch.seen)
     order = context.settings.get("time.date_order") if given["date_order"] == "auto" else given["date_order"]
-    taking = Import(context, Options(order, given["learn"], tuple(given["me"])), progress)
-    every, asked, error, faults = given["every"] or SCAN_SECONDS, None, None, []
+    taking = Importer(context, ImportOptions(order, given["learn"], tuple(given["me"])), progress)
+    every, asked, error, faults = given["every"] or RESCAN_INTERVAL_SECONDS, None, None, []
     absent: list[Path] = []
     report = AddReport(0, 0, 0, 0, 0, [], [], [])
     try:
         if given["every"]:
-            report = _page(context, taking, watch, seen)
+            report = _check_page(context, taking, watch, seen)
             error = report.skipped[0].reason if report.skipped else None
         else:
-            report, absent = _files(context, taking, Path(watch.location), stamps, seen, order)
-            error = absent_folders.explained(absent) if absent else None
+            report, absent = _check_files(context, taking, Path(watch.location), stamps, seen, order)
+            error = absent_folders.format_warning(absent) if absent else None
             faults = [fault for _, its in stamps.values() for fault in its]
     except StilltrueError as failure:
-        error, asked = plain(str(failure)), failure.retry_after if isinstance(failure, RefusedError) else None
+        error, asked = (
+            sanitize_text(str(failure)),
+            failure.retry_after if isinstance(failure, HttpStatusError) else None,
+        )
         stamps.clear()
     if faults and not Path(watch.location).is_dir():
         error = faults[0]
@@ -60,8 +63,8 @@ def check(context: Context, watch: Stored, stamps: Stamps, progress: OnProgress)
         seen = watch.seen
     watch = watch._replace(failures=failures, error=error, seen=seen | {"faults": len(faults)})
     with database.write() as tx:
-        watches.record(tx, watch)
-        return Checked(watches.shown(tx, watch), report)
+        watches.save_check_result(tx, watch)
+        return WatchCheckResult(watches.to_watch_result(tx, watch), report)
 
 
 def retry_seconds(every: float, failures: int, asked: float | None) -> float:
@@ -70,9 +73,9 @@ def retry_seconds(every: float, failures: int, asked: float | None) -> float:
     return float(max(min(doubled, max(every, _LONGEST_RETRY)), min(asked or 0, _LONGEST_ASKED)))
 
 
-def _page(context: Context, taking: Import, watch: Stored, seen: dict[str, object]) -> AddReport:
-    location, month = without_login(watch.location), f"{context.database.clock.now():%Y-%m}"
-    tie = Tie(**watch.options["tie"]) if watch.options["tie"] else None
+def _check_page(context: Context, taking: Importer, watch: WatchRow, seen: dict[str, object]) -> AddReport:
+    location, month = strip_credentials(watch.location), f"{context.database.clock.now():%Y-%m}"
+    tie = PageFactRule(**watch.options["tie"]) if watch.options["tie"] else None
     # Once a month it is read whole, for a calendar's series to reach further.
     conditions = watch.seen.get("conditions") if watch.seen.get("month") == month else None
     page = context.network.fetch("watch a URL", watch.location, conditions)
@@ -81,59 +84,63 @@ def _page(context: Context, taking: Import, watch: Stored, seen: dict[str, objec
         if not page.is_unchanged:
             seen["is_page"] = "html" in page.media_type and page.body[:100].lstrip().startswith(b"<")
             if seen["is_page"] and watch.seen.get("is_page") is False:
-                raise UnreadableError(
+                raise UnreadableInputError(
                     "It gave a file before, and now a web page, perhaps to sign in. Its text is kept. "
                     "If the page is what you want, name the URL to `stilltrue watch` again."
                 )
-            with taking.remarks.on(location):
-                taking.page(location, page)
+            with taking.remarks.catch_errors(location):
+                taking.add_page(location, page)
         return taking.finish()
     try:
-        value = None if page.is_unchanged else excerpt(page, tie.select, tie.line)
+        value = None if page.is_unchanged else extract_excerpt(page, tie.select, tie.line)
     except LookupError as error:
-        raise UnreadableError(f"It cannot be read ({error}). Watch another page.") from error
-    learnt, notes = page_facts.hear(context, tie, location, value, seen)
+        raise UnreadableInputError(f"It cannot be read ({error}). Watch another page.") from error
+    learnt, notes = page_facts.record_page_value(context, tie, location, value, seen)
     return replace(taking.finish(), added=len(learnt), learnt=learnt, notes=notes)
 
 
-def _files(
-    context: Context, taking: Import, root: Path, stamps: Stamps, seen: dict[str, Any], order: str
+def _check_files(
+    context: Context, taking: Importer, root: Path, stamps: FileStates, seen: dict[str, Any], order: str
 ) -> tuple[AddReport, list[Path]]:
     """With the folders that look absent."""
     try:
         is_folder = S_ISDIR(root.stat().st_mode)
     except OSError as error:
-        raise UnreadableError(
+        raise UnreadableInputError(
             f"It cannot be read: {error.strerror}. Its text is kept. Bring it back, or remove the watch."
         ) from error
     remarks, known, month = taking.remarks, dict(stamps), f"{context.database.clock.now():%Y-%m}"
     stamps.clear()
-    for path in folders.files_under(root, context.database.home, remarks.unlisted) if is_folder else [root]:
-        stamp = _stamp(path), month, order
+    for path in (
+        folders.walk_files(root, context.database.home, remarks.skip_unreadable_folder) if is_folder else [root]
+    ):
+        stamp = _file_state(path), month, order
         if path in known and known[path][0] == stamp:
             stamps[path] = known[path]
             continue
         before = len(remarks.skipped)
-        taking.file(path, is_named=not is_folder)
+        taking.add_file(path, is_named=not is_folder)
         stamps[path] = stamp, [skipped.reason for skipped in remarks.skipped[before:]]
     # After the new names were read, so that a moved file keeps its chunks.
-    gone = list(map(Path, taking.gone_from(root))) if is_folder else []
-    absent = absent_folders.absent_folders(root, gone, seen.get("folders", {}))
-    seen["folders"] = absent_folders.identities(root, stamps, absent, seen.get("folders", {})) if is_folder else {}
+    gone = list(map(Path, taking.find_missing_files(root))) if is_folder else []
+    absent = absent_folders.find_absent_folders(root, gone, seen.get("folders", {}))
+    seen["folders"] = (
+        absent_folders.folder_identities(root, stamps, absent, seen.get("folders", {})) if is_folder else {}
+    )
     deleted = [str(path) for path in gone if absent.isdisjoint(path.parents)]
-    taking.lose(deleted)
+    taking.remove_sources(deleted)
     # An older version of a deleted file, or of a calendar's event, may be there still.
     endings = {Path(location).suffix.lower() for location in deleted}
-    names = {without_copy_mark(Path(location).stem) for location in deleted}
+    names = {strip_copy_suffix(Path(location).stem) for location in deleted}
     for path in (path for path in stamps if path.suffix.lower() in endings):
-        if path.suffix.lower() == ".ics" or without_copy_mark(path.stem) in names:
-            taking.file(path, is_named=False)
+        if path.suffix.lower() == ".ics" or strip_copy_suffix(path.stem) in names:
+            taking.add_file(path, is_named=False)
     return taking.finish(), sorted(absent)
 
 
-def _stamp(path: Path) -> object:
+def _file_state(path: Path) -> object:
     try:
-        beside = history.companions(path) if path.suffix in ("", ".sqlite", ".db") else []
+        beside = history.journal_files(path) if path.suffix in ("", ".sqlite", ".db") else []
         return [(one.st_size, one.st_mtime_ns, one.st_ctime_ns, one.st_ino) for one in map(os.stat, (path, *beside))]
     except OSError:
         return None

@@ -5,38 +5,42 @@ from dataclasses import asdict
 from datetime import timedelta
 from urllib.parse import urlsplit
 
-from stilltrue.clock import read_seconds
-from stilltrue.errors import MissingError, StilltrueError, UsageError
+from stilltrue.clock import parse_duration_seconds
+from stilltrue.errors import NotFoundError, StilltrueError, UsageError
 from stilltrue.ids import Id
-from stilltrue.ingest.importer import Options
-from stilltrue.ingest.locations import fetched_as, is_url, location_of
-from stilltrue.ingest.watch.page_facts import Tie
-from stilltrue.net import is_loopback, without_login
-from stilltrue.results.adding import Watch
+from stilltrue.ingest.importer import ImportOptions
+from stilltrue.ingest.locations import is_url, normalize_location, normalize_url
+from stilltrue.ingest.watch.page_facts import PageFactRule
+from stilltrue.net import is_loopback, strip_credentials
+from stilltrue.results.ingest import Watch
 from stilltrue.store import watches
 from stilltrue.store.database import Database
-from stilltrue.store.watches import Stored
+from stilltrue.store.watches import WatchRow
 
-DEFAULT_SECONDS = 3600
-_LEAST_SECONDS, _MOST_SECONDS = 60, 366 * 86400
+DEFAULT_INTERVAL_SECONDS = 3600
+_MIN_INTERVAL_SECONDS, _MAX_INTERVAL_SECONDS = 60, 366 * 86400
 
 
 def add(
-    database: Database, source: str, every: str | float | timedelta | None, options: Options, tie: Tie | None
-) -> tuple[Stored, Stored | None]:
+    database: Database,
+    source: str,
+    every: str | float | timedelta | None,
+    options: ImportOptions,
+    tie: PageFactRule | None,
+) -> tuple[WatchRow, WatchRow | None]:
     if is_url(source):
-        location = fetched_as(source)
+        location = normalize_url(source)
         try:
             host = urlsplit(location).hostname
         except ValueError:
             host = None
         if not host:
-            raise UsageError(f"{without_login(source)[:200]!r} is not an address. Copy it from your browser.")
+            raise UsageError(f"{strip_credentials(source)[:200]!r} is not an address. Copy it from your browser.")
         if options.learn:
             raise UsageError("A page never states facts about you. Leave out --learn.")
-        seconds: float | None = _seconds(every, 1 if is_loopback(location) else _LEAST_SECONDS)
+        seconds: float | None = _seconds(every, 1 if is_loopback(location) else _MIN_INTERVAL_SECONDS)
     else:
-        location, seconds = location_of(source), None
+        location, seconds = normalize_location(source), None
         if not (source and os.path.exists(location)):  # noqa: PTH110 (it is False where Path raises)
             hint = (
                 f"`stilltrue watch --{source}` may be what you mean"
@@ -53,29 +57,31 @@ def add(
         return watches.put(tx, location, tie.slot if tie else "", kept | {"tie": tie and asdict(tie)})
 
 
-def listing(database: Database) -> list[Watch]:
+def list_watches(database: Database) -> list[Watch]:
     with database.read() as tx:
-        return [watches.shown(tx, watch) for watch in watches.listing(tx)]
+        return [watches.to_watch_result(tx, watch) for watch in watches.list_watches(tx)]
 
 
 def remove(database: Database, name: str) -> list[Watch]:
     with database.write() as tx:
         named = [
             watch
-            for watch in watches.listing(tx)
+            for watch in watches.list_watches(tx)
             if name.strip().lower() in (str(watch.number), Id("watch", watch.number))
-            or (name and without_login(watch.location) == location_of(name))
+            or (name and strip_credentials(watch.location) == normalize_location(name))
         ]
         if not named:
-            raise MissingError(f"There is no watch {without_login(name)[:200]!r}. `stilltrue watch --list` shows them.")
+            raise NotFoundError(
+                f"There is no watch {strip_credentials(name)[:200]!r}. `stilltrue watch --list` shows them."
+            )
         watches.remove(tx, {watch.number for watch in named})
-        return [watches.shown(tx, watch) for watch in named]
+        return [watches.to_watch_result(tx, watch) for watch in named]
 
 
 def _seconds(every: str | float | timedelta | None, least: int) -> float:
     if every is None:
-        return DEFAULT_SECONDS
-    seconds = read_seconds(every)
-    if not least <= seconds <= _MOST_SECONDS:
+        return DEFAULT_INTERVAL_SECONDS
+    seconds = parse_duration_seconds(every)
+    if not least <= seconds <= _MAX_INTERVAL_SECONDS:
         raise UsageError("An interval is from a minute to a year.")
     return seconds

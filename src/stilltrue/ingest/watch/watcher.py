@@ -11,16 +11,16 @@ from pathlib import Path
 from stilltrue.clock import to_micros
 from stilltrue.context import Context
 from stilltrue.errors import EmbedderError, StilltrueError
-from stilltrue.ingest.importer import embedded
-from stilltrue.ingest.watch.check import SCAN_SECONDS, Stamps, check
-from stilltrue.net import TOTAL_SECONDS, Network
-from stilltrue.results.adding import Checked
-from stilltrue.results.changes import ChangeSearch
-from stilltrue.results.progress import OnProgress
-from stilltrue.sources.folders import MAILDIR, is_hidden
+from stilltrue.ingest.importer import embed_pending
+from stilltrue.ingest.watch.check import RESCAN_INTERVAL_SECONDS, FileStates, check_watch
+from stilltrue.net import TOTAL_TIMEOUT_SECONDS, NetworkClient
+from stilltrue.results.changes import ChangeScanStatus
+from stilltrue.results.ingest import WatchCheckResult
+from stilltrue.results.progress import ProgressCallback
+from stilltrue.sources.folders import MAILDIR_FOLDERS, is_hidden
 from stilltrue.store import watches
 from stilltrue.store.logs import outbound
-from stilltrue.store.watches import Stored
+from stilltrue.store.watches import WatchRow
 
 _TICK_SECONDS = 0.25
 # Other processes may add and remove watches.
@@ -33,15 +33,15 @@ _LONGEST_EMBEDDER_WAIT = 600
 
 
 @dataclass
-class _Folder:
-    stamps: Stamps = field(default_factory=dict)
+class _FolderState:
+    stamps: FileStates = field(default_factory=dict)
     changed: threading.Event = field(default_factory=threading.Event)
     closed: threading.Event = field(default_factory=threading.Event)
     extractor: threading.Thread | None = None
     rested: float = 0
     took: float = 0
 
-    def rest_after(self, seconds: float) -> None:
+    def start_cooldown(self, seconds: float) -> None:
         """By the quicker of its last two checks, since one large change says nothing of the next."""
         self.rested, self.took = time.monotonic() + min(_REST * min(seconds, self.took), 60), seconds
 
@@ -50,23 +50,23 @@ class Watcher:
     def __init__(
         self,
         context: Context,
-        progress: OnProgress,
+        progress: ProgressCallback,
         chore: Callable[[], None],
-        find_changes: Callable[[], ChangeSearch],
+        find_changes: Callable[[], ChangeScanStatus],
     ) -> None:
         """`chore` keeps its own schedule, and is called now and then. `find_changes` does a little each time."""
         self._chore, self._find_changes = chore, find_changes
         self._context, self._database, self._progress = context, context.database, progress
-        self._folders: dict[int, _Folder] = {}
+        self._folders: dict[int, _FolderState] = {}
         self._embedder_wait = _RELOAD_SECONDS
 
-    def check(self, watch: Stored) -> Checked:
-        database = self._database.confined(watch.scope) if watch.confined else self._database
-        context = replace(self._context, database=database, network=Network(partial(outbound.record, database)))
+    def check(self, watch: WatchRow) -> WatchCheckResult:
+        database = self._database.with_scope(watch.scope) if watch.confined else self._database
+        context = replace(self._context, database=database, network=NetworkClient(partial(outbound.record, database)))
         stamps = self._folders[watch.number].stamps if watch.number in self._folders else {}
-        return check(context, watch, stamps, self._progress)
+        return check_watch(context, watch, stamps, self._progress)
 
-    def first_check(self, watch: Stored, was: Stored | None, *, embed: bool) -> Checked:
+    def first_check(self, watch: WatchRow, was: WatchRow | None, *, embed: bool) -> WatchCheckResult:
         """A watch that fails at once is most likely a mistake, so it is not kept. Nor is such a change to one."""
         checked = self.check(watch)
         if checked.watch.error and not (was and was.options == watch.options):
@@ -79,12 +79,12 @@ class Watcher:
             raise StilltrueError(f"{checked.watch.location}: {checked.watch.error} {outcome}")
         return self._embedded(checked) if embed else checked
 
-    def check_all(self, *, embed: bool) -> list[Checked]:
+    def check_all(self, *, embed: bool) -> list[WatchCheckResult]:
         self._chore()
         every = [self.check(watch) for watch in self._stored()]
         return [*every[:-1], *map(self._embedded, every[-1:])] if embed else every
 
-    def run(self, stop: threading.Event) -> Generator[Checked, None, None]:
+    def run(self, stop: threading.Event) -> Generator[WatchCheckResult, None, None]:
         """Until `stop` is set. Between checks it embeds and then looks for changes, a little at a time."""
         stored, loaded, embeds_from, chore_from = [], 0.0, 0.0, 0.0
         try:
@@ -97,7 +97,7 @@ class Watcher:
                         started = time.monotonic()
                         checked, loaded = self.check(watch), 0
                         if folder := self._folders.get(watch.number):
-                            folder.rest_after(time.monotonic() - started)
+                            folder.start_cooldown(time.monotonic() - started)
                         yield checked
                 if time.monotonic() >= chore_from:
                     self._chore()
@@ -112,7 +112,7 @@ class Watcher:
     def _embed_some(self) -> float:
         """Returns how many seconds to wait before embedding more."""
         try:
-            done = self._context.embedding.catch_up(lambda _: None, newest=_EMBEDDED_AT_ONCE)
+            done = self._context.embedding.embed_pending(lambda _: None, newest=_EMBEDDED_AT_ONCE)
         except EmbedderError:  # `status` tells of what waits, and why.
             self._embedder_wait = min(3 * self._embedder_wait, _LONGEST_EMBEDDER_WAIT)
             return self._embedder_wait
@@ -123,36 +123,38 @@ class Watcher:
         # It takes at most half of the time, since nobody is waiting for it.
         return time.monotonic() - started if search.waiting and not search.notes else _RELOAD_SECONDS
 
-    def _embedded(self, checked: Checked) -> Checked:
-        return replace(checked, report=embedded(checked.report, self._context.embedding, self._progress))
+    def _embedded(self, checked: WatchCheckResult) -> WatchCheckResult:
+        return replace(checked, report=embed_pending(checked.report, self._context.embedding, self._progress))
 
-    def _stored(self) -> list[Stored]:
+    def _stored(self) -> list[WatchRow]:
         with self._database.read() as tx:
-            return watches.listing(tx)
+            return watches.list_watches(tx)
 
-    def _takes_its_turn(self, watch: Stored) -> bool:
+    def _takes_its_turn(self, watch: WatchRow) -> bool:
         folder, now = self._folders.get(watch.number), to_micros(self._database.clock.now())
         has_changed = folder and folder.changed.is_set() and time.monotonic() >= folder.rested
         if not (watch.due <= now or (has_changed and watch.checked is not None)):
             return False
         with self._database.write() as tx:
-            is_ours = watches.claim(tx, watch, now + max(TOTAL_SECONDS, SCAN_SECONDS) * 10**6 + 1)
+            is_ours = watches.try_claim(
+                tx, watch, now + max(TOTAL_TIMEOUT_SECONDS, RESCAN_INTERVAL_SECONDS) * 10**6 + 1
+            )
         if is_ours and folder:
             folder.changed.clear()
         return is_ours
 
-    def _listen_to(self, stored: list[Stored]) -> None:
+    def _listen_to(self, stored: list[WatchRow]) -> None:
         wanted = {watch.number: Path(watch.location) for watch in stored if not watch.options["every"]}
         for number in self._folders.keys() - wanted.keys():
             self._folders[number].closed.set()
             if extractor := self._folders.pop(number).extractor:
                 extractor.join()
         for number in wanted.keys() - self._folders.keys():
-            folder = self._folders[number] = _Folder()
+            folder = self._folders[number] = _FolderState()
             folder.extractor = threading.Thread(target=self._listen, args=(wanted[number], folder), daemon=True)
             folder.extractor.start()
 
-    def _listen(self, path: Path, folder: _Folder) -> None:
+    def _listen(self, path: Path, folder: _FolderState) -> None:
         """An event only says that it is time to look. What has changed is found by looking."""
         import watchfiles
 
@@ -160,7 +162,7 @@ class Watcher:
             if not is_folder:  # An editor saves by renaming, and a browser writes to a file beside its history.
                 return changed.startswith(str(path))
             inner = Path(changed.removeprefix(str(path)))
-            is_shown = inner.parent.name in MAILDIR or not any(map(is_hidden, inner.parts))
+            is_shown = inner.parent.name in MAILDIR_FOLDERS or not any(map(is_hidden, inner.parts))
             return is_shown and not Path(changed).is_relative_to(self._database.home)
 
         is_first = True
@@ -187,7 +189,7 @@ class Watcher:
             if is_heard or is_first:
                 folder.changed.set()
             is_first = False
-            folder.closed.wait(2 if is_heard or not identity else SCAN_SECONDS)
+            folder.closed.wait(2 if is_heard or not identity else RESCAN_INTERVAL_SECONDS)
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 
 from stilltrue.errors import EmbedderError
 from stilltrue.models import onnx_runtime
-from stilltrue.models.embedders.protocol import CORES
+from stilltrue.models.embedders.protocol import CPU_CORES
 
-TOKENIZER = "tokenizer.json"
-WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+TOKENIZER_FILE = "tokenizer.json"
+WEIGHT_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 # BERT's limit. Chunks are cut to under half of it, which leaves room for titles and for other languages.
-WINDOW = 512
+MAX_INPUT_TOKENS = 512
 
 
-def weights_in(folder: Path) -> Path | None:
-    if not (folder / TOKENIZER).is_file():
+def find_weights(folder: Path) -> Path | None:
+    if not (folder / TOKENIZER_FILE).is_file():
         return None
-    return next((folder / name for name in WEIGHTS if (folder / name).is_file()), None)
+    return next((folder / name for name in WEIGHT_FILES if (folder / name).is_file()), None)
 
 
 @lru_cache(maxsize=2)
@@ -36,7 +36,7 @@ class OnnxEmbedder:
     """Each text runs alone. A quantized model scales by the batch, so only then is a text's vector its own."""
 
     # A few seconds of work: an interruption loses little, and the commits cost nothing.
-    batch = 64 * CORES
+    batch = 64 * CPU_CORES
     may_see_secrets = True
 
     def __init__(self, weights: Path, folder: Path) -> None:
@@ -45,11 +45,11 @@ class OnnxEmbedder:
         self.folder = folder
         self._weights = weights
         try:
-            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         except Exception as error:  # The library raises nothing narrower.
             raise self._unusable(error) from error
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(WINDOW)
+        self._tokenizer.enable_truncation(MAX_INPUT_TOKENS)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -70,11 +70,11 @@ class OnnxEmbedder:
         if len(texts) == 1:
             return self._run(session, texts[0])[None]
         order = sorted(range(len(texts)), key=lambda n: -len(texts[n]))
-        with ThreadPoolExecutor(CORES) as pool:
+        with ThreadPoolExecutor(CPU_CORES) as pool:
             vectors = np.stack(list(pool.map(lambda n: self._run(session, texts[n]), order)))
         return vectors[np.argsort(order)]
 
-    def known_share(self, text: str) -> float:
+    def vocabulary_coverage(self, text: str) -> float:
         """Texts that the model only spells out all look alike to it."""
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         unknown = getattr(self._tokenizer.model, "unk_token", None)
@@ -87,7 +87,7 @@ class OnnxEmbedder:
     @cached_property
     def _shared_session(self) -> Any:
         # A short text has too little work for more than four threads.
-        return self._session(min(CORES, 4))
+        return self._session(min(CPU_CORES, 4))
 
     @cached_property
     def _solo_session(self) -> Any:
@@ -95,7 +95,7 @@ class OnnxEmbedder:
 
     def _session(self, threads: int) -> Any:
         try:
-            return onnx_runtime.session(self._weights, threads)
+            return onnx_runtime.create_session(self._weights, threads)
         except Exception as error:
             raise self._unusable(error) from error
 

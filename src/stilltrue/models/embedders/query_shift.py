@@ -9,23 +9,23 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from stilltrue.models.scorers import FOLDER
+from stilltrue.models.scorers import WEIGHTS_FOLDER
 
-FILE = FOLDER / "query_shift.npy"
+WEIGHTS_FILE = WEIGHTS_FOLDER / "query_shift.npy"
 """The rows are the constant, then the map's first factor, then its second."""
-EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+TRAINED_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 
 
-def shift_of(queries: NDArray[np.float32], embedder: str) -> NDArray[np.float32]:
+def compute_shift(queries: NDArray[np.float32], embedder: str) -> NDArray[np.float32]:
     """What to add to each row. The shift means nothing among another embedder's vectors, so those get zeros."""
-    if embedder != EMBEDDER:
+    if embedder != TRAINED_EMBEDDER:
         return np.zeros_like(queries)
-    constant, down, up = weights()
+    constant, down, up = load_weights()
     shifts: NDArray[np.float32] = constant + np.einsum("ar,rj->aj", np.einsum("aj,rj->ar", queries, down), up)
     return shifts
 
 
 @cache
-def weights() -> list[NDArray[np.float32]]:
-    rows = np.load(FILE).astype(np.float32)
+def load_weights() -> list[NDArray[np.float32]]:
+    rows = np.load(WEIGHTS_FILE).astype(np.float32)
     return [rows[0], *np.split(rows[1:], 2)]

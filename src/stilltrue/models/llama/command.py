@@ -11,7 +11,7 @@ from stilltrue.models.chat import ModelError
 from stilltrue.settings import Settings
 
 HOST = "127.0.0.1"
-ALL_LAYERS = 999  # More than any model has. Older builds do not know the word `all`.
+ALL_GPU_LAYERS = 999  # More than any model has. Older builds do not know the word `all`.
 
 _RESERVED = {
     "stilltrue chooses the address and the key": "--host --port --reuse-port --api-prefix --api-key --api-key-file "
@@ -27,7 +27,7 @@ _GPU = re.compile(r"^ +(CUDA|Metal|MTL)[0-9]*: ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Options:
+class LlamaOptions:
     program: str
     context: int
     gpu_layers: int | None
@@ -36,18 +36,18 @@ class Options:
     start_seconds: int
 
 
-def options(settings: Settings) -> Options:
+def read_options(settings: Settings) -> LlamaOptions:
     values = settings.list()
-    return Options(
-        _program(values["llama.path"]),
+    return LlamaOptions(
+        _find_program(values["llama.path"]),
         int(values["llama.context"]),
         None if values["llama.gpu_layers"] == "auto" else int(values["llama.gpu_layers"]),
-        _further(values["llama.arguments"]),
+        _parse_extra_arguments(values["llama.arguments"]),
         int(values["llama.start_seconds"]),
     )
 
 
-def line(options: Options, model: Path, gpu_layers: int, port: int, alias: str) -> list[str]:
+def build_command_line(options: LlamaOptions, model: Path, gpu_layers: int, port: int, alias: str) -> list[str]:
     """The last of two arguments wins, so the user's stand after our defaults and before what must hold."""
     return [
         options.program,
@@ -63,12 +63,12 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not _WITHHELD.search(name)}
 
 
-def layers_for(devices: str) -> int:
+def choose_gpu_layers(devices: str) -> int:
     """From what `--list-devices` printed, which names a GPU only if this build can use it."""
-    return ALL_LAYERS if _GPU.search(devices) else 0
+    return ALL_GPU_LAYERS if _GPU.search(devices) else 0
 
 
-def _program(given: str) -> str:
+def _find_program(given: str) -> str:
     path = os.path.expanduser(given)  # noqa: PTH111 (Path's raises for an unknown ~user.)
     if found := shutil.which(path) or (Path(path).is_absolute() and shutil.which("llama-server", path=path)):
         return str(Path(found).absolute())
@@ -80,7 +80,7 @@ def _program(given: str) -> str:
     )
 
 
-def _further(text: str) -> tuple[str, ...]:
+def _parse_extra_arguments(text: str) -> tuple[str, ...]:
     words = shlex.shlex(text, posix=True)
     words.whitespace_split, words.commenters = True, ""
     if os.name == "nt":

@@ -5,58 +5,60 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from stilltrue.documents import plain
+from stilltrue.documents import sanitize_text
 from stilltrue.models import hub
 from stilltrue.models.chat import ModelError
 from stilltrue.models.llama import names
-from stilltrue.net import QUIET_SECONDS, DownloadsOffError, Network
+from stilltrue.net import READ_TIMEOUT_SECONDS, DownloadsDisabledError, NetworkClient
 
-Progress = Callable[[int, int | None], None]
+OnDownloadProgress = Callable[[int, int | None], None]
 """Gets the bytes so far, and all of them if that is known."""
 
 
-def snapshots() -> Iterator[tuple[str, Path]]:
+def cached_snapshots() -> Iterator[tuple[str, Path]]:
     """Each cached repository's name and folder. Of several revisions, the latest to be fetched comes last."""
-    hub.quieten()
+    hub.disable_telemetry_and_logs()
     from huggingface_hub import constants
 
     for folder in sorted(Path(constants.HF_HUB_CACHE).glob("models--*/snapshots/*/"), key=lambda f: f.stat().st_mtime):
         yield folder.parents[1].name.removeprefix("models--").replace("--", "/"), folder
 
 
-def download(source: str, network: Network, progress: Progress) -> tuple[str, list[Path]]:
+def download(source: str, network: NetworkClient, progress: OnDownloadProgress) -> tuple[str, list[Path]]:
     """The model's name and its files. What is in the cache is not fetched again."""
-    hub.quieten()
+    hub.disable_telemetry_and_logs()
     from huggingface_hub import constants
 
-    wanted = names.reference(source, constants.ENDPOINT)
+    wanted = names.parse_reference(source, constants.ENDPOINT)
     if constants.HF_HUB_OFFLINE:
         raise ModelError("setup", "HF_HUB_OFFLINE is set, so nothing is downloaded. Unset it, or give a file's path.")
     try:
         sizes = _sizes(wanted, network)
-        files = names.choose(wanted, sizes)
+        files = names.choose_files(wanted, sizes)
         chosen = {file: sizes[file] for file in files}
         paths = hub.fetch_files(
             wanted.repository, wanted.revision, chosen, network, "download a language model", progress
         )
-    except (ModelError, DownloadsOffError):
+    except (ModelError, DownloadsDisabledError):
         raise
     except Exception as error:  # The hub's client passes on the errors of whichever HTTP library it has.
-        raise ModelError("setup", _explained(error, wanted)) from error
-    return f"{wanted.repository}/{names.stem(files[0])}", paths
+        raise ModelError("setup", _describe_error(error, wanted)) from error
+    return f"{wanted.repository}/{names.model_name(files[0])}", paths
 
 
-def _sizes(wanted: names.Reference, network: Network) -> dict[str, int | None]:
+def _sizes(wanted: names.HubReference, network: NetworkClient) -> dict[str, int | None]:
     from huggingface_hub import HfApi
 
     api = HfApi(token=False)
     address = f"{api.endpoint}/api/models/{wanted.repository}/revision/{quote(wanted.revision, safe='')}"
     network.authorise("download a language model", address)
-    found = api.model_info(wanted.repository, revision=wanted.revision, files_metadata=True, timeout=QUIET_SECONDS)
+    found = api.model_info(
+        wanted.repository, revision=wanted.revision, files_metadata=True, timeout=READ_TIMEOUT_SECONDS
+    )
     return {file.rfilename: file.size for file in found.siblings or ()}
 
 
-def _explained(error: Exception, wanted: names.Reference) -> str:
+def _describe_error(error: Exception, wanted: names.HubReference) -> str:
     from huggingface_hub import constants, errors
 
     name = wanted.repository
@@ -67,7 +69,7 @@ def _explained(error: Exception, wanted: names.Reference) -> str:
         return f"Hugging Face has no public model {name}. Check the name. If it is private, {with_login}"
     if isinstance(error, errors.RevisionNotFoundError):
         return f"{name} has no revision {wanted.revision!r}. Check the address."
-    cause = plain(str(error)).partition("\n")[0][:200] or type(error).__name__
+    cause = sanitize_text(str(error)).partition("\n")[0][:200] or type(error).__name__
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
         return f"{name} cannot be saved in {constants.HF_HUB_CACHE} ({cause}). Mend that, or set HF_HUB_CACHE."
     return f"{name} could not be downloaded ({cause}). Check your connection and run this again."

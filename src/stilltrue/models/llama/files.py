@@ -4,17 +4,17 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from stilltrue.documents import plain
+from stilltrue.documents import sanitize_text
 from stilltrue.models.chat import ModelError
 from stilltrue.models.llama import downloads, names
-from stilltrue.net import Network
+from stilltrue.net import NetworkClient
 
-FOLDER = "models"
+MODELS_FOLDER = "models"
 _GET = "Get one with `stilltrue models get owner/repo`, or `stilltrue models get FILE`."
 
 
 @dataclass(frozen=True)
-class Gguf:
+class GgufModel:
     name: str
     """`owner/repo/file` from the hub, or else `file`. Getting another model never changes it."""
     path: Path
@@ -22,53 +22,64 @@ class Gguf:
     bytes: int
 
 
-def listed(home: Path) -> list[Gguf]:
+def list_models(home: Path) -> list[GgufModel]:
     """Those in the hub's cache and in the home folder. It makes no request."""
-    places = [(f"{repository}/", folder) for repository, folder in downloads.snapshots()] + [("", home / FOLDER)]
+    places = [(f"{repository}/", folder) for repository, folder in downloads.cached_snapshots()] + [
+        ("", home / MODELS_FOLDER)
+    ]
     found = {}
     for prefix, folder in places:
         files = (path.relative_to(folder).as_posix() for path in folder.rglob("*.[gG][gG][uU][fF]") if path.is_file())
-        for name, parts in names.models_among(files).items():
+        for name, parts in names.group_files_by_model(files).items():
             found[prefix + name] = _gguf(prefix + name, [folder / part for part in parts])
     return sorted(found.values(), key=lambda model: model.name.lower())
 
 
-def find(name: str, home: Path) -> Path:
+def find_model(name: str, home: Path) -> Path:
     """By its path, its name, or a part of its name that no other has. It makes no request."""
     if not name.strip():
         raise ModelError("setup", f"No model is chosen for llama.cpp. Set model.name. {_GET}")
     # A bare word is a name, even if the working folder happens to have a file of that name.
-    if (Path(name).name != name or names.stem(name) != name) and (path := _existing(name)) and path.is_file():
-        return _checked(_parts(path))[0]
-    models = {model.name: model.path for model in listed(home)}
-    fitting = _fitting(name, list(models))
+    if (
+        (Path(name).name != name or names.model_name(name) != name)
+        and (path := _existing_path(name))
+        and path.is_file()
+    ):
+        return _validate_gguf_files(_parts(path))[0]
+    models = {model.name: model.path for model in list_models(home)}
+    fitting = _matching_names(name, list(models))
     if len(fitting) > 1:
-        raise ModelError("setup", f"{name!r} fits several models. Name one of these:{names.choices(fitting)}")
+        raise ModelError("setup", f"{name!r} fits several models. Name one of these:{names.format_choices(fitting)}")
     if not fitting:
-        others = f" Or name one of these:{names.choices(models)}" if models else ""
+        others = f" Or name one of these:{names.format_choices(models)}" if models else ""
         raise ModelError("setup", f"There is no model {name!r} on this machine. {_GET}{others}")
     return models[fitting[0]]
 
 
-def fetch(source: str, home: Path, network: Network, progress: downloads.Progress) -> Gguf:
+def fetch_model(source: str, home: Path, network: NetworkClient, progress: downloads.OnDownloadProgress) -> GgufModel:
     """Link a file or a folder's model into the home folder, or download one from the hub into its cache."""
     source = source.strip()
-    if (path := _existing(source)) is None:
+    if (path := _existing_path(source)) is None:
         name, paths = downloads.download(source, network, progress)
-        return _gguf(name, _checked(paths))
+        return _gguf(name, _validate_gguf_files(paths))
     try:
-        links = _link(_checked(_in_folder(path) if path.is_dir() else _parts(path)), home / FOLDER)
+        links = _link(
+            _validate_gguf_files(_model_files_in(path) if path.is_dir() else _parts(path)), home / MODELS_FOLDER
+        )
     except OSError as error:
         raise ModelError(
-            "setup", plain(f"{path} cannot be linked into {home / FOLDER} ({error}). Set model.name to its path.")
+            "setup",
+            sanitize_text(
+                f"{path} cannot be linked into {home / MODELS_FOLDER} ({error}). Set model.name to its path."
+            ),
         ) from error
-    return _gguf(names.stem(links[0].name), links)
+    return _gguf(names.model_name(links[0].name), links)
 
 
-def _fitting(name: str, every: list[str]) -> list[str]:
-    wanted = names.stem(name)
+def _matching_names(name: str, every: list[str]) -> list[str]:
+    wanted = names.model_name(name)
     start, _, quantisation = wanted.lower().partition(":")
-    pool = names.with_quantisation(every, quantisation) if quantisation else every
+    pool = names.filter_by_quantisation(every, quantisation) if quantisation else every
     return (
         [each for each in every if each == wanted]
         or [each for each in pool if f"/{start}/" in f"/{each.lower()}/"]
@@ -76,51 +87,57 @@ def _fitting(name: str, every: list[str]) -> list[str]:
     )
 
 
-def _existing(text: str) -> Path | None:
+def _existing_path(text: str) -> Path | None:
     # These two answer for any text, where Path's raise for an unknown ~user or a name that is too long.
     expanded = os.path.expanduser(text)  # noqa: PTH111
     return Path(expanded).absolute() if os.path.exists(expanded) else None  # noqa: PTH110
 
 
-def _gguf(name: str, paths: list[Path]) -> Gguf:
-    return Gguf(plain(name), paths[0], sum(path.stat().st_size for path in paths))
+def _gguf(name: str, paths: list[Path]) -> GgufModel:
+    return GgufModel(sanitize_text(name), paths[0], sum(path.stat().st_size for path in paths))
 
 
 def _parts(path: Path) -> list[Path]:
-    return [path.with_name(part) for part in names.parts(path.name)]
+    return [path.with_name(part) for part in names.shard_files(path.name)]
 
 
-def _in_folder(folder: Path) -> list[Path]:
-    models = list(names.models_among(path.name for path in folder.iterdir() if path.is_file()).values())
+def _model_files_in(folder: Path) -> list[Path]:
+    models = list(names.group_files_by_model(path.name for path in folder.iterdir() if path.is_file()).values())
     if not models:
-        raise ModelError("setup", plain(f"{folder} has no whole GGUF model. Name a folder that has, or the file."))
+        raise ModelError(
+            "setup", sanitize_text(f"{folder} has no whole GGUF model. Name a folder that has, or the file.")
+        )
     if len(models) > 1:
-        offered = names.choices(str(folder / parts[0]) for parts in models)
-        raise ModelError("setup", plain(f"{folder} has several models. Name one of these:{offered}"))
+        offered = names.format_choices(str(folder / parts[0]) for parts in models)
+        raise ModelError("setup", sanitize_text(f"{folder} has several models. Name one of these:{offered}"))
     return [folder / part for part in models[0]]
 
 
-def _checked(paths: list[Path]) -> list[Path]:
+def _validate_gguf_files(paths: list[Path]) -> list[Path]:
     for path in paths:
         if not path.is_file():
-            raise ModelError("setup", plain(f"{path} is missing or is no file. Put every part in one folder."))
+            raise ModelError("setup", sanitize_text(f"{path} is missing or is no file. Put every part in one folder."))
         try:
             with path.open("rb") as file:
                 magic = file.read(4)
         except OSError as error:
-            raise ModelError("setup", plain(f"Cannot read {path}: {error.strerror}. Mend that and retry.")) from error
+            raise ModelError(
+                "setup", sanitize_text(f"Cannot read {path}: {error.strerror}. Mend that and retry.")
+            ) from error
         if magic != b"GGUF":
-            raise ModelError("setup", plain(f"{path} is not a GGUF file. {_GET}"))
+            raise ModelError("setup", sanitize_text(f"{path} is not a GGUF file. {_GET}"))
     return paths
 
 
 def _link(paths: list[Path], folder: Path) -> list[Path]:
     links = [folder / (path.name if path.suffix.lower() == ".gguf" else f"{path.name}.gguf") for path in paths]
-    if not names.models_among(link.name for link in links):
-        raise ModelError("setup", plain(f"{paths[0]} only accompanies a model. Name the model's own file."))
+    if not names.group_files_by_model(link.name for link in links):
+        raise ModelError("setup", sanitize_text(f"{paths[0]} only accompanies a model. Name the model's own file."))
     for path, link in zip(paths, links, strict=True):
         if link.exists() and not link.samefile(path):
-            raise ModelError("setup", plain(f"{link} is another model of that name. Remove it, or rename yours."))
+            raise ModelError(
+                "setup", sanitize_text(f"{link} is another model of that name. Remove it, or rename yours.")
+            )
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(exist_ok=True)
     for path, link in zip(paths, links, strict=True):

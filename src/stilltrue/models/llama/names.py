@@ -5,19 +5,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from stilltrue.documents import plain
+from stilltrue.documents import sanitize_text
 from stilltrue.models.chat import ModelError
 
 # Best first. Four to five bits a weight lose little and fit a laptop.
-QUANTISATIONS = ("Q4_K_M", "Q4_K_S", "Q5_K_M", "Q5_K_S", "Q4_0", "IQ4_XS", "MXFP4", "Q6_K", "Q8_0")
+PREFERRED_QUANTISATIONS = ("Q4_K_M", "Q4_K_S", "Q5_K_M", "Q5_K_S", "Q4_0", "IQ4_XS", "MXFP4", "Q6_K", "Q8_0")
 _HUB_HOSTS = ("huggingface.co", "www.huggingface.co", "hf.co")
-_MOST_CHOICES = 30
+_MAX_CHOICES = 30
 _FILE = re.compile(r"(?P<name>.+?)(-(?P<part>[0-9]{5})-of-(?P<parts>[0-9]{5}))?\.gguf", re.IGNORECASE)
 _REFERENCE = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(:(?P<quantisation>[\w.-]+)|/(?P<path>.+))?", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Reference:
+class HubReference:
     repository: str
     quantisation: str = ""
     path: str = ""
@@ -25,13 +25,13 @@ class Reference:
     revision: str = "main"
 
 
-def stem(file: str) -> str:
+def model_name(file: str) -> str:
     """Without `.gguf` and the number of a part."""
     match = _FILE.fullmatch(file)
     return match["name"] if match else file
 
 
-def parts(file: str) -> list[str]:
+def shard_files(file: str) -> list[str]:
     """Every file of the model that this file belongs to. llama.cpp is given the first and finds the others."""
     match = _FILE.fullmatch(file)
     if not match or not 0 < int(match["part"] or 0) <= int(match["parts"] or 0):
@@ -40,18 +40,18 @@ def parts(file: str) -> list[str]:
     return [f"{file[:start]}{number + 1:05}{file[end:]}" for number in range(int(match["parts"]))]
 
 
-def models_among(files: Iterable[str]) -> dict[str, list[str]]:
+def group_files_by_model(files: Iterable[str]) -> dict[str, list[str]]:
     """The files of each whole model, by its name. A vision projector or an importance matrix is no model."""
     present = {file for file in files if _FILE.fullmatch(file) and not _is_companion(file)}
-    return {stem(file): parts(file) for file in sorted(present) if present.issuperset(parts(file))}
+    return {model_name(file): shard_files(file) for file in sorted(present) if present.issuperset(shard_files(file))}
 
 
 def _is_companion(file: str) -> bool:
-    name = stem(file).rpartition("/")[2].lower()
+    name = model_name(file).rpartition("/")[2].lower()
     return "mmproj" in name or name.startswith("imatrix")
 
 
-def with_quantisation(names: Iterable[str], quantisation: str) -> list[str]:
+def filter_by_quantisation(names: Iterable[str], quantisation: str) -> list[str]:
     """Q6_K is not Q6_K_L, and F16 is not BF16."""
     word = re.compile(
         rf"(?<![a-z0-9]){re.escape(quantisation)}(?![a-z0-9]|_[a-z0-9]{{1,2}}(?![a-z0-9]))", re.IGNORECASE
@@ -59,13 +59,13 @@ def with_quantisation(names: Iterable[str], quantisation: str) -> list[str]:
     return [name for name in names if word.search(name)]
 
 
-def choices(names: Iterable[str]) -> str:
+def format_choices(names: Iterable[str]) -> str:
     every = sorted(names)
-    rest = f"\n  and {len(every) - _MOST_CHOICES} more" if len(every) > _MOST_CHOICES else ""
-    return plain("".join(f"\n  {name}" for name in every[:_MOST_CHOICES])) + rest
+    rest = f"\n  and {len(every) - _MAX_CHOICES} more" if len(every) > _MAX_CHOICES else ""
+    return sanitize_text("".join(f"\n  {name}" for name in every[:_MAX_CHOICES])) + rest
 
 
-def reference(source: str, endpoint: str) -> Reference:
+def parse_reference(source: str, endpoint: str) -> HubReference:
     """Read `owner/repo`, `owner/repo:QUANT`, `owner/repo/file.gguf`, or the address of one of those."""
     rest = next(
         (
@@ -93,25 +93,27 @@ def reference(source: str, endpoint: str) -> Reference:
             f"There is no file or folder {source!r}. Check the path, "
             "or name a model on Hugging Face as owner/repo, owner/repo:Q4_K_M or owner/repo/file.gguf.",
         )
-    return Reference(match["repository"], match["quantisation"] or "", match["path"] or "", revision)
+    return HubReference(match["repository"], match["quantisation"] or "", match["path"] or "", revision)
 
 
-def choose(wanted: Reference, files: Iterable[str]) -> list[str]:
+def choose_files(wanted: HubReference, files: Iterable[str]) -> list[str]:
     """The files to download, of those that the repository has."""
-    models = models_among(files)
+    models = group_files_by_model(files)
     if not models:
         raise ModelError(
             "setup", f"{wanted.repository} has no GGUF model. Name a repository that has: most end in -GGUF."
         )
     fitting = list(models)
     if wanted.path:
-        fitting = [name for name in models if name == stem(wanted.path) or name.startswith(wanted.path + "/")]
+        fitting = [name for name in models if name == model_name(wanted.path) or name.startswith(wanted.path + "/")]
     if wanted.quantisation:
-        fitting = with_quantisation(fitting, wanted.quantisation)
+        fitting = filter_by_quantisation(fitting, wanted.quantisation)
     elif len(fitting) > 1:
-        fitting = next(filter(None, (with_quantisation(fitting, usual) for usual in QUANTISATIONS)), fitting)
+        fitting = next(
+            filter(None, (filter_by_quantisation(fitting, usual) for usual in PREFERRED_QUANTISATIONS)), fitting
+        )
     if len(fitting) == 1:
         return models[fitting[0]]
     trouble = "several models that fit" if fitting else f"no model {wanted.quantisation or wanted.path!r}"
-    offered = choices(f"{wanted.repository}/{name}.gguf" for name in fitting or models)
+    offered = format_choices(f"{wanted.repository}/{name}.gguf" for name in fitting or models)
     raise ModelError("setup", f"{wanted.repository} has {trouble}. Name one of these:{offered}")

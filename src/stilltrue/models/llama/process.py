@@ -9,15 +9,15 @@ import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from stilltrue.documents import plain
+from stilltrue.documents import sanitize_text
 
-STOP_SECONDS = 10.0
+STOP_TIMEOUT_SECONDS = 10.0
 """From SIGTERM to the kill."""
-LOG_BYTES = 16_384
+MAX_LOG_BYTES = 16_384
 _WATCHDOG = Path(__file__).with_name("watchdog.py")
 
 
-class Process:
+class SupervisedProcess:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         self.ended = threading.Event()
         self._log = b""
@@ -28,7 +28,7 @@ class Process:
             flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
         try:
             self._watchdog = subprocess.Popen(
-                [sys.executable, "-I", "-S", _WATCHDOG, str(os.getpid()), str(STOP_SECONDS), *command],
+                [sys.executable, "-I", "-S", _WATCHDOG, str(os.getpid()), str(STOP_TIMEOUT_SECONDS), *command],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=theirs,
@@ -46,23 +46,23 @@ class Process:
         self._reader.start()
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def log(self) -> str:
+    def log_tail(self) -> str:
         """Its last `LOG_BYTES`. They are never written anywhere, since a verbose server prints its prompts."""
-        return plain(self._log.decode(errors="replace"))
+        return sanitize_text(self._log.decode(errors="replace"))
 
     def stop(self) -> None:
         """Returns when it has ended."""
         if self._watchdog.stdin:
             with contextlib.suppress(OSError, ValueError):  # It has ended already.
                 self._watchdog.stdin.write(b"\n")
-        if not self.ended.wait(STOP_SECONDS + 2):
+        if not self.ended.wait(STOP_TIMEOUT_SECONDS + 2):
             self._watchdog.kill()
             self.ended.wait(5)
 
     def _read(self, output: int) -> None:
         with os.fdopen(output, "rb", buffering=0) as pipe:
-            while piece := pipe.read(LOG_BYTES):
-                self._log = (self._log + piece)[-LOG_BYTES:]
+            while piece := pipe.read(MAX_LOG_BYTES):
+                self._log = (self._log + piece)[-MAX_LOG_BYTES:]
 
     def _watch(self) -> None:
         self._watchdog.wait()

@@ -10,56 +10,58 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from stilltrue.models.chat import Abilities, Limit, ModelError, Prompt, Provider, Reply
+from stilltrue.models.chat import CallDeadline, ModelCapabilities, ModelError, ModelProvider, ModelReply, Prompt
 from stilltrue.models.llama import command, files
-from stilltrue.models.llama.server import Server
+from stilltrue.models.llama.server import LlamaServer
 from stilltrue.models.providers import connection
 from stilltrue.settings import Settings
 
-MOST_SERVERS = 2  # The strong model and the fast one.
-MOST_CRASHES = 3
+MAX_SERVERS = 2  # The strong model and the fast one.
+MAX_CRASHES = 3
 """With no reply between them. Then the model is left alone for `REST_SECONDS`, or until a setting changes."""
-REST_SECONDS = 60.0
+CRASH_COOLDOWN_SECONDS = 60.0
 _DYING_SECONDS = 1.0  # A connection breaks a moment before its server is seen to have died.
 
 
 @dataclass(eq=False)
-class _Run:
+class _ServerState:
     model: Path
-    server: Server
+    server: LlamaServer
     crashes_before: int
     calls: int = 0
-    wire: Provider | None = None
+    wire: ModelProvider | None = None
     is_retired: bool = False
     is_closed: bool = False
 
 
-class Llama:
+class LlamaProvider:
     def __init__(self, home: Path, settings: Settings) -> None:
         self._home = home
         self._settings = settings
         self._lock = threading.Lock()
-        self._runs: list[_Run] = []
+        self._runs: list[_ServerState] = []
         """The one used last is last. A retired one stays until its server and its calls have ended."""
 
-    def chat(self, model: str, prompt: Prompt, limit: Limit, on_text: Callable[[str], None] | None = None) -> Reply:
+    def chat(
+        self, model: str, prompt: Prompt, limit: CallDeadline, on_text: Callable[[str], None] | None = None
+    ) -> ModelReply:
         with self._loaded(model, limit) as (run, wire):
-            if prompt.tools and not wire.abilities(model, limit).tools:  # The server would silently ignore them.
+            if prompt.tools and not wire.capabilities(model, limit).tools:  # The server would silently ignore them.
                 raise ModelError("no tools", f"{model} cannot call tools. Choose a model that can.")
             reply = wire.chat(model, prompt, limit, on_text)
             run.crashes_before = 0
             return reply
 
-    def abilities(self, model: str, limit: Limit) -> Abilities:
+    def capabilities(self, model: str, limit: CallDeadline) -> ModelCapabilities:
         with self._loaded(model, limit) as (_, wire):
-            return wire.abilities(model, limit)
+            return wire.capabilities(model, limit)
 
     def list_models(self) -> list[str]:
-        return [model.name for model in files.listed(self._home)]
+        return [model.name for model in files.list_models(self._home)]
 
     def validate(self, model: str) -> None:
         with self._held(model) as run:
-            run.server.endpoint(Limit(math.inf))  # llama.start_seconds bounds it.
+            run.server.wait_for_endpoint(CallDeadline(math.inf))  # llama.start_seconds bounds it.
 
     def close(self) -> None:
         """Returns when every server has ended. Calls under way end as `slow`, and a later one starts again."""
@@ -79,21 +81,21 @@ class Llama:
             self.close()
 
     @contextmanager
-    def _loaded(self, model: str, limit: Limit) -> Iterator[tuple[_Run, Provider]]:
+    def _loaded(self, model: str, limit: CallDeadline) -> Iterator[tuple[_ServerState, ModelProvider]]:
         with self._held(model) as run:
-            endpoint = run.server.endpoint(limit)
+            endpoint = run.server.wait_for_endpoint(limit)
             with self._lock:
                 wire = run.wire = run.wire or connection.connect("llama", endpoint.url + "/v1", None, endpoint.key)
             try:
                 yield run, wire
             except ModelError as error:
-                if error.fault in ("down", "cut") and (ending := _ending(run, limit)):
+                if error.fault in ("down", "cut") and (ending := _server_exit_error(run, limit)):
                     raise ending from error
                 raise
 
     @contextmanager
-    def _held(self, model: str) -> Iterator[_Run]:
-        options, path = command.options(self._settings), files.find(model, self._home)
+    def _held(self, model: str) -> Iterator[_ServerState]:
+        options, path = command.read_options(self._settings), files.find_model(model, self._home)
         with self._lock:
             run = self._run_for(path, options)
             run.calls += 1
@@ -110,7 +112,7 @@ class Llama:
             with self._lock:
                 run.calls -= 1
 
-    def _run_for(self, model: Path, options: command.Options) -> _Run:
+    def _run_for(self, model: Path, options: command.LlamaOptions) -> _ServerState:
         for run in list(self._runs):
             if run.server.options != options:
                 _retire(run)
@@ -125,39 +127,39 @@ class Llama:
                 self._runs.append(own)
                 return own
             crashes = own.crashes_before + 1
-            if crashes >= MOST_CRASHES and time.monotonic() < own.server.crashed_at + REST_SECONDS:
-                raise _keeps_dying(own)
+            if crashes >= MAX_CRASHES and time.monotonic() < own.server.crashed_at + CRASH_COOLDOWN_SECONDS:
+                raise _crash_loop_error(own)
             _retire(own)
         others = [run for run in self._runs if not run.is_retired]
-        for run in [run for run in others if not run.calls][: max(0, len(others) + 1 - MOST_SERVERS)]:
+        for run in [run for run in others if not run.calls][: max(0, len(others) + 1 - MAX_SERVERS)]:
             _retire(run)
         atexit.unregister(self._close_at_exit)
         atexit.register(self._close_at_exit, os.getpid())
-        server = Server(options, model, after=[run.server for run in self._runs if run.is_retired])
-        self._runs.append(_Run(model, server, crashes))
+        server = LlamaServer(options, model, after=[run.server for run in self._runs if run.is_retired])
+        self._runs.append(_ServerState(model, server, crashes))
         return self._runs[-1]
 
 
-def _retire(run: _Run) -> None:
+def _retire(run: _ServerState) -> None:
     run.is_retired = True
     run.server.stop()
 
 
-def _ending(run: _Run, limit: Limit) -> ModelError | None:
+def _server_exit_error(run: _ServerState, limit: CallDeadline) -> ModelError | None:
     """What to say of a broken call, if the end of its server broke it."""
     run.server.ended.wait(min(_DYING_SECONDS, max(0, limit.deadline - time.monotonic())))
     if run.server.crashed_at is None:
         stopped = ModelError("down", "llama-server was stopped, as its settings changed. Ask again.")
         return stopped if run.is_retired else None
-    if run.crashes_before + 1 >= MOST_CRASHES:
-        return _keeps_dying(run)
-    return ModelError("down", run.server.with_log("llama-server crashed. Ask again, and it is restarted."))
+    if run.crashes_before + 1 >= MAX_CRASHES:
+        return _crash_loop_error(run)
+    return ModelError("down", run.server.message_with_log("llama-server crashed. Ask again, and it is restarted."))
 
 
-def _keeps_dying(run: _Run) -> ModelError:
+def _crash_loop_error(run: _ServerState) -> ModelError:
     return ModelError(
         "setup",
-        run.server.with_log(
+        run.server.message_with_log(
             f"llama-server keeps crashing with {run.model.name}. Lower llama.context or llama.gpu_layers, "
             "update llama.cpp, or choose another model."
         ),

@@ -10,28 +10,28 @@ from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-from stilltrue.documents import plain
-from stilltrue.models.chat import Limit, ModelError
+from stilltrue.documents import sanitize_text
+from stilltrue.models.chat import CallDeadline, ModelError
 from stilltrue.models.llama import command
-from stilltrue.models.llama.process import Process
+from stilltrue.models.llama.process import SupervisedProcess
 
 POLL_SECONDS = 0.5
-PORT_TRIES = 5
-LOG_LINES = 15
+MAX_PORT_ATTEMPTS = 5
+MAX_LOG_LINES = 15
 _LINE_LENGTH = 240
-_GLANCE_SECONDS = 0.05  # Between looks at two things that cannot be waited for together.
+_WAIT_STEP_SECONDS = 0.05  # Between looks at two things that cannot be waited for together.
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class LlamaEndpoint:
     url: str
     key: str = field(repr=False)
 
 
-class Server:
+class LlamaServer:
     """It loads in a thread of its own, so that a caller who gives up leaves it loading."""
 
-    def __init__(self, options: command.Options, model: Path, after: Sequence["Server"] = ()) -> None:
+    def __init__(self, options: command.LlamaOptions, model: Path, after: Sequence["LlamaServer"] = ()) -> None:
         """It starts when those in `after` have ended, since it may need their memory."""
         self.options = options
         self.failure: str | None = None
@@ -41,17 +41,18 @@ class Server:
         self.ended = threading.Event()
         self._model = model
         self._key = ""
-        self._endpoint: Endpoint | None = None
-        self._process: Process | None = None
+        self._endpoint: LlamaEndpoint | None = None
+        self._process: SupervisedProcess | None = None
         self._settled = threading.Event()
         self._stopping = threading.Event()
         threading.Thread(target=self._run, args=(list(after),), daemon=True).start()
 
-    def endpoint(self, limit: Limit) -> Endpoint:
-        while not self._settled.wait(_GLANCE_SECONDS):
+    def wait_for_endpoint(self, limit: CallDeadline) -> LlamaEndpoint:
+        while not self._settled.wait(_WAIT_STEP_SECONDS):
             if limit.stop.is_set() or time.monotonic() >= limit.deadline:
                 raise ModelError(
-                    "slow", plain(f"{self._model.name} is still loading. Ask again, or raise answer.max_seconds.")
+                    "slow",
+                    sanitize_text(f"{self._model.name} is still loading. Ask again, or raise answer.max_seconds."),
                 )
         if self.failure:
             raise ModelError("setup", self.failure)
@@ -63,13 +64,15 @@ class Server:
         """Returns at once. `ended` is set when it is gone."""
         self._stopping.set()
 
-    def with_log(self, message: str) -> str:
-        log = self._process.log() if self._process else ""
+    def message_with_log(self, message: str) -> str:
+        log = self._process.log_tail() if self._process else ""
         lines = [line for line in (log.replace(self._key, "[key]") if self._key else log).split("\n") if line.strip()]
-        shown = (line if len(line) <= _LINE_LENGTH else line[:_LINE_LENGTH] + "…" for line in lines[-LOG_LINES:])
-        return plain(message) + (" The end of its log:\n  " + "\n  ".join(shown) if lines else " Its log is empty.")
+        shown = (line if len(line) <= _LINE_LENGTH else line[:_LINE_LENGTH] + "…" for line in lines[-MAX_LOG_LINES:])
+        return sanitize_text(message) + (
+            " The end of its log:\n  " + "\n  ".join(shown) if lines else " Its log is empty."
+        )
 
-    def _run(self, after: list["Server"]) -> None:
+    def _run(self, after: list["LlamaServer"]) -> None:
         try:
             while after:
                 after.pop().ended.wait()
@@ -87,57 +90,57 @@ class Server:
                 self._process.stop()
             self.ended.set()
 
-    def _load(self) -> Process | None:
+    def _load(self) -> SupervisedProcess | None:
         """`None` if it is stopped first."""
         layers = self._detect_layers() if self.options.gpu_layers is None else self.options.gpu_layers
-        for _ in range(PORT_TRIES):
+        for _ in range(MAX_PORT_ATTEMPTS):
             if self._stopping.is_set():
                 return None
             port, alias, self._key = free_port(), f"stilltrue-{secrets.token_hex(8)}", secrets.token_hex(24)
-            self._process = process = Process(
-                command.line(self.options, self._model, layers, port, alias),
+            self._process = process = SupervisedProcess(
+                command.build_command_line(self.options, self._model, layers, port, alias),
                 command.environment() | {"LLAMA_API_KEY": self._key},  # Other users can read arguments.
             )
             self._endpoint = self._await_health(process, port, alias)
             if self._endpoint or self._stopping.is_set():
                 return process if self._endpoint else None
             # It may exit before it has written its log, and whoever took the port may have left by now.
-            if "couldn't bind" not in process.log() and not _is_taken(port):
+            if "couldn't bind" not in process.log_tail() and not _is_taken(port):
                 break
         raise ModelError(
             "setup",
-            self.with_log(
+            self.message_with_log(
                 f"llama-server could not load {self._model}. Check llama.arguments, lower llama.context or "
                 "llama.gpu_layers if memory ran out, update llama.cpp, or get the model again."
             ),
         )
 
     def _detect_layers(self) -> int:
-        self._process = probe = Process([self.options.program, "--list-devices"], command.environment())
+        self._process = probe = SupervisedProcess([self.options.program, "--list-devices"], command.environment())
         self._ends(probe, self.options.start_seconds)
         probe.stop()
-        return command.layers_for(probe.log())
+        return command.choose_gpu_layers(probe.log_tail())
 
-    def _await_health(self, process: Process, port: int, alias: str) -> Endpoint | None:
+    def _await_health(self, process: SupervisedProcess, port: int, alias: str) -> LlamaEndpoint | None:
         deadline = time.monotonic() + self.options.start_seconds
         while not self._ends(process, POLL_SECONDS) and not self._stopping.is_set():
             if _is_ready(port, self._key, alias):
-                return Endpoint(f"http://{command.HOST}:{port}", self._key)
+                return LlamaEndpoint(f"http://{command.HOST}:{port}", self._key)
             if time.monotonic() >= deadline:
                 raise ModelError(
                     "setup",
-                    self.with_log(
+                    self.message_with_log(
                         f"llama-server did not load {self._model} in {self.options.start_seconds} s. "
                         "Raise llama.start_seconds, or choose a smaller model."
                     ),
                 )
         return None
 
-    def _ends(self, process: Process, seconds: float) -> bool:
+    def _ends(self, process: SupervisedProcess, seconds: float) -> bool:
         """Whether it ends by itself within that time, and before we are told to stop."""
         deadline = time.monotonic() + seconds
         while not self._stopping.is_set() and (left := deadline - time.monotonic()) > 0:
-            if process.ended.wait(min(left, _GLANCE_SECONDS)):
+            if process.ended.wait(min(left, _WAIT_STEP_SECONDS)):
                 return True
         return False
 

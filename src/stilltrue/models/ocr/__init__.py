@@ -8,59 +8,59 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from stilltrue.errors import StilltrueError, to_install
+from stilltrue.errors import StilltrueError, install_hint
 from stilltrue.settings import Settings
 
-Grey = NDArray[np.uint8]
+GreyImage = NDArray[np.uint8]
 
-INSTALL = to_install("capture")
+INSTALL_HINT = install_hint("capture")
 
 
 class OcrError(StilltrueError):
     """An engine cannot be used."""
 
 
-class Word(NamedTuple):
+class OcrWord(NamedTuple):
     text: str
     left: int
     top: int
     right: int
     bottom: int
 
-    def moved(self, right: int, down: int) -> "Word":
-        return Word(self.text, self.left + right, self.top + down, self.right + right, self.bottom + down)
+    def offset_by(self, right: int, down: int) -> "OcrWord":
+        return OcrWord(self.text, self.left + right, self.top + down, self.right + right, self.bottom + down)
 
 
-Line = tuple[Word, ...]
+OcrLine = tuple[OcrWord, ...]
 
 
-class Engine(Protocol):
+class OcrEngine(Protocol):
     """It works on one core, writes no file, and leaves out what it is not sure is text."""
 
     name: str
 
-    def read_lines(self, crops: Sequence[Grey]) -> list[Line]:
+    def read_lines(self, crops: Sequence[GreyImage]) -> list[OcrLine]:
         """Each is one line, dark on light."""
 
-    def read_page(self, page: Grey) -> list[Line]: ...
+    def read_page(self, page: GreyImage) -> list[OcrLine]: ...
 
 
 def is_installed() -> bool:
     return all(map(find_spec, ("rapidocr", "cv2", "PIL", "mss")))
 
 
-def engine(settings: Settings) -> Engine:
+def create_engine(settings: Settings) -> OcrEngine:
     """`auto` is Tesseract where it is there with those languages, since it is the cheaper."""
     if not is_installed():
-        raise OcrError(f"Reading pictures and the screen needs OCR. {INSTALL}")
+        raise OcrError(f"Reading pictures and the screen needs OCR. {INSTALL_HINT}")
     from stilltrue.models.ocr import rapid, tesseract
 
     name, languages = settings.get("ocr.engine"), settings.get("ocr.languages")
     program = None if name == "rapidocr" else shutil.which("tesseract")
-    if program and set(languages.split("+")) <= tesseract.languages_of(program):
-        return tesseract.Tesseract(program, languages)
+    if program and set(languages.split("+")) <= tesseract.installed_languages(program):
+        return tesseract.TesseractEngine(program, languages)
     if name == "tesseract":
         raise OcrError(
             f"Tesseract is not on PATH, or lacks the languages {languages}. Install it, or set ocr.engine to auto."
         )
-    return rapid.Rapid()
+    return rapid.RapidOcrEngine()

@@ -9,12 +9,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from stilltrue.models.ocr import Grey, Line, Word
+from stilltrue.models.ocr import GreyImage, OcrLine, OcrWord
 
-_LEAST_CONFIDENCE = 0.6
+_MIN_CONFIDENCE = 0.6
 # Its cost grows with a line's width, and it reads narrowed print as well.
 _NARROWED = 0.8
-_MOST_SIDE = 1600
+_MAX_SIDE = 1600
 _RUNNING = threading.Lock()  # A call's options are kept on the engine.
 
 
@@ -26,7 +26,7 @@ def _engine() -> Any:
     return rapidocr.RapidOCR(
         params={
             "Global.log_level": "critical",
-            "Global.max_side_len": _MOST_SIDE,
+            "Global.max_side_len": _MAX_SIDE,
             "Global.return_word_box": True,
             "Global.use_cls": False,
             "Det.model_path": str(models / "PP-OCRv6_det_small.onnx"),
@@ -40,15 +40,15 @@ def _engine() -> Any:
     )
 
 
-class Rapid:
+class RapidOcrEngine:
     name = "rapidocr"
 
-    def read_lines(self, crops: Sequence[Grey]) -> list[Line]:
+    def read_lines(self, crops: Sequence[GreyImage]) -> list[OcrLine]:
         return [self._line(crop) for crop in crops]
 
-    def read_page(self, page: Grey) -> list[Line]:
+    def read_page(self, page: GreyImage) -> list[OcrLine]:
         with _RUNNING:
-            found = _engine()(cv2.cvtColor(page, cv2.COLOR_GRAY2BGR), text_score=_LEAST_CONFIDENCE)
+            found = _engine()(cv2.cvtColor(page, cv2.COLOR_GRAY2BGR), text_score=_MIN_CONFIDENCE)
         lines = []
         for text, parts in zip(getattr(found, "txts", None) or (), getattr(found, "word_results", ()), strict=False):
             corners = [np.array(box) for part, _, box in parts for _ in part if box is not None]
@@ -56,14 +56,14 @@ class Rapid:
             lines.append(_words(text, boxes))
         return list(filter(None, lines))
 
-    def _line(self, crop: Grey) -> Line:
+    def _line(self, crop: GreyImage) -> OcrLine:
         height, width = crop.shape
         size = max(round(width * _NARROWED * 48 / height), 1), 48
         given = cv2.cvtColor(cv2.resize(crop, size, interpolation=cv2.INTER_CUBIC), cv2.COLOR_GRAY2BGR)
         with _RUNNING:
             found = _engine().recognize_txt([given])
         [text], [confidence], [places] = found.txts, found.scores, found.word_results
-        if confidence < _LEAST_CONFIDENCE or not text.strip():
+        if confidence < _MIN_CONFIDENCE or not text.strip():
             return ()
         middles = [(column + 0.5) * width / places.line_txt_len for columns in places.word_cols for column in columns]
         half, letters = width / len(text) / 2, iter(np.diff(middles, prepend=middles[0]) > height)
@@ -72,12 +72,12 @@ class Rapid:
         return _words(text, [(max(x - half, 0), 0, min(x + half, width), height) for x in middles])
 
 
-def _words(text: str, boxes: Sequence[Sequence[float]]) -> Line:
+def _words(text: str, boxes: Sequence[Sequence[float]]) -> OcrLine:
     """There is a box for each character but the spaces."""
     words, start = [], 0
     for word in text.split():
         if own := boxes[start : start + len(word)] or boxes[-1:]:
             left, top, right, bottom = zip(*own, strict=True)
-            words.append(Word(word, round(min(left)), round(min(top)), round(max(right)), round(max(bottom))))
+            words.append(OcrWord(word, round(min(left)), round(min(top)), round(max(right)), round(max(bottom))))
         start += len(word)
     return tuple(words)

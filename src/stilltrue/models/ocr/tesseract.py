@@ -11,78 +11,78 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from stilltrue.models.ocr import Grey, Line, OcrError, Word
+from stilltrue.models.ocr import GreyImage, OcrError, OcrLine, OcrWord
 
 # It misreads print at a screen's size, so a line is enlarged to this height.
 _HEIGHT, _MARGIN = 40, 10
 # Its cost grows with a line's width. It reads print that is narrowed to 0.7 just as well.
 _NARROWED = 0.75
-_LEAST_CONFIDENCE, _LEAST_ON_A_PAGE = 35, 60
-_MOST_SECONDS = 300
+_MIN_LINE_CONFIDENCE, _MIN_PAGE_CONFIDENCE = 35, 60
+_TIMEOUT_SECONDS = 300
 _ONE_LINE, _WHOLE_PAGE = "7", "3"
 
 
 @lru_cache(maxsize=1)
-def languages_of(program: str) -> set[str]:
+def installed_languages(program: str) -> set[str]:
     try:
         return set(_run([program, "--list-langs"], b"").split())
     except OcrError:
         return set()
 
 
-class Tesseract:
+class TesseractEngine:
     name = "tesseract"
 
     def __init__(self, program: str, languages: str) -> None:
         self._command = [program, "stdin", "stdout", "-l", languages, "--dpi", "200", "-c", "tessedit_create_tsv=1"]
 
-    def read_lines(self, crops: Sequence[Grey]) -> list[Line]:
+    def read_lines(self, crops: Sequence[GreyImage]) -> list[OcrLine]:
         scales = [_NARROWED * _HEIGHT / len(crop) for crop in crops]
         pages = []
         for crop, scale in zip(crops, scales, strict=True):
             large = cv2.resize(crop, (max(round(crop.shape[1] * scale), 1), _HEIGHT), interpolation=cv2.INTER_CUBIC)
             pages.append(np.pad(large, _MARGIN, constant_values=255))
-        lines: list[Line] = [()] * len(crops)
-        read = self._read(pages, _ONE_LINE, "tessedit_do_invert=0", _LEAST_CONFIDENCE) if crops else []  # type: ignore[arg-type]
+        lines: list[OcrLine] = [()] * len(crops)
+        read = self._read(pages, _ONE_LINE, "tessedit_do_invert=0", _MIN_LINE_CONFIDENCE) if crops else []  # type: ignore[arg-type]
         for page, words in read:
             height, width = crops[page].shape
             edges = [min(max(round((x - _MARGIN) / scales[page]), 0), width) for w in words for x in (w.left, w.right)]
             lines[page] += tuple(
-                Word(word.text, left, 0, right, height)
+                OcrWord(word.text, left, 0, right, height)
                 for word, left, right in zip(words, edges[::2], edges[1::2], strict=True)
             )
         return lines
 
-    def read_page(self, page: Grey) -> list[Line]:
-        read = self._read([page], _WHOLE_PAGE, "thresholding_method=2", _LEAST_ON_A_PAGE)
+    def read_page(self, page: GreyImage) -> list[OcrLine]:
+        read = self._read([page], _WHOLE_PAGE, "thresholding_method=2", _MIN_PAGE_CONFIDENCE)
         return [words for _, words in read]
 
-    def _read(self, pages: list[Grey], mode: str, option: str, least: int) -> list[tuple[int, Line]]:
+    def _read(self, pages: list[GreyImage], mode: str, option: str, least: int) -> list[tuple[int, OcrLine]]:
         """Each line that it is sure of, with the number of its page."""
         file, (first, *rest) = io.BytesIO(), map(Image.fromarray, pages)
         first.save(file, "TIFF", save_all=True, append_images=rest)
-        lines: dict[tuple[str, ...], list[tuple[Word, float]]] = {}
+        lines: dict[tuple[str, ...], list[tuple[OcrWord, float]]] = {}
         for row in _run([*self._command, "--psm", mode, "-c", option], file.getvalue()).splitlines():
             cells = row.split("\t")
             if cells[0] == "5" and cells[11].strip():
                 left, top, width, height = map(int, cells[6:10])
-                word = Word(cells[11].strip(), left, top, left + width, top + height)
+                word = OcrWord(cells[11].strip(), left, top, left + width, top + height)
                 lines.setdefault(tuple(cells[1:5]), []).append((word, float(cells[10])))
         return [
-            (int(place[0]) - 1, _apart([word for word, _ in words]))
+            (int(place[0]) - 1, _trim_overlaps([word for word, _ in words]))
             for place, words in lines.items()
             if _is_text(words, least)
         ]
 
 
-def _is_text(words: list[tuple[Word, float]], least: int) -> bool:
+def _is_text(words: list[tuple[OcrWord, float]], least: int) -> bool:
     """It has no confidence in a key or an address that it has read well, and an icon is never that long."""
     letters = sum(len(word.text) for word, _ in words)
     is_long = any(len(word.text) >= 12 for word, _ in words)
     return is_long or sum(len(word.text) * confidence for word, confidence in words) >= least * letters
 
 
-def _apart(words: list[Word]) -> Line:
+def _trim_overlaps(words: list[OcrWord]) -> OcrLine:
     """A word's box sometimes runs on over the next."""
     cut = [word._replace(right=max(min(word.right, after.left), word.left)) for word, after in pairwise(words)]
     return (*cut, words[-1])
@@ -98,7 +98,7 @@ def _run(command: list[str], given: bytes) -> str:
             capture_output=True,
             check=True,
             env=environment,
-            timeout=_MOST_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
             start_new_session=True,  # Ctrl-C is for us, who then finish what was begun.
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         ).stdout.decode(errors="replace")

@@ -6,63 +6,67 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from stilltrue.models.chat import Abilities, Limit, ModelError, Prompt, Provider, Reply
-from stilltrue.models.providers import failures, listings
-from stilltrue.models.providers.dialects import Endpoint, locate
-from stilltrue.net import Network, Purpose
+from stilltrue.models.chat import CallDeadline, ModelCapabilities, ModelError, ModelProvider, ModelReply, Prompt
+from stilltrue.models.providers import failures, model_info
+from stilltrue.models.providers.dialects import ProviderEndpoint, resolve_endpoint
+from stilltrue.net import NetworkClient, RequestPurpose
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
-    from stilltrue.models.providers.transport import Transport
+    from stilltrue.models.providers.transport import ProviderTransport
 
-LIST_SECONDS = 30
+LIST_TIMEOUT_SECONDS = 30
 
 
-def connect(provider: str, base_url: str, network: Network | None, key: str | None = None) -> Provider:
+def connect(provider: str, base_url: str, network: NetworkClient | None, key: str | None = None) -> ModelProvider:
     """Nothing is loaded or sent yet. `network` is `None` only for a server that this process runs."""
-    return HttpProvider(locate(provider, base_url, key), network)
+    return HttpProvider(resolve_endpoint(provider, base_url, key), network)
 
 
 class HttpProvider:
-    def __init__(self, endpoint: Endpoint, network: Network | None) -> None:
+    def __init__(self, endpoint: ProviderEndpoint, network: NetworkClient | None) -> None:
         self._endpoint = endpoint
         self._network = network
         self._lock = threading.RLock()
-        self._transport: Transport | None = None
+        self._transport: ProviderTransport | None = None
         self._make_model: Callable[[str], Model[Any]] | None = None
         self._models: dict[str, Model[Any]] = {}
-        self._probed: dict[str, Abilities] = {}
+        self._probed: dict[str, ModelCapabilities] = {}
         self._efforts: dict[str, dict[str, object]] = {}
 
-    def chat(self, model: str, prompt: Prompt, limit: Limit, on_text: Callable[[str], None] | None = None) -> Reply:
+    def chat(
+        self, model: str, prompt: Prompt, limit: CallDeadline, on_text: Callable[[str], None] | None = None
+    ) -> ModelReply:
         from stilltrue.models.providers import request, sdk_clients
 
         name, is_stream = self._name(model), on_text is not None
         transport, loaded = self._load(name)
         self._authorise("ask a language model", sdk_clients.chat_url(self._endpoint, name, is_stream), limit)
-        ask = partial(request.ask, self._endpoint, loaded, prompt, self._efforts.get(name, {}))
+        ask = partial(request.send_prompt, self._endpoint, loaded, prompt, self._efforts.get(name, {}))
         return transport.run(lambda emit: ask(emit if is_stream else None), limit, on_text, is_stream)
 
-    def abilities(self, model: str, limit: Limit) -> Abilities:
+    def capabilities(self, model: str, limit: CallDeadline) -> ModelCapabilities:
         from stilltrue.models.providers import request  # noqa: F401 (So that the first call does not pay for it.)
 
         name, dialect = self._name(model), self._endpoint.dialect
         profile = self._load(name)[1].profile
         if dialect.probe:
             return self._probed.get(name) or self._probe(name, limit)
-        return Abilities(
+        return ModelCapabilities(
             tools=profile.get("supports_tools", True),
             schema=profile.get("supports_json_schema_output", False),
             context=profile.get("context_window") if dialect.is_maker else None,
         )
 
     def list_models(self) -> list[str]:
-        return listings.names(self._endpoint, partial(self._fetch, Limit(time.monotonic() + LIST_SECONDS)))
+        return model_info.list_model_names(
+            self._endpoint, partial(self._fetch, CallDeadline(time.monotonic() + LIST_TIMEOUT_SECONDS))
+        )
 
     def validate(self, model: str) -> None:
-        fetch = partial(self._fetch, Limit(time.monotonic() + LIST_SECONDS))
-        listings.check_name(self._endpoint, self._name(model), fetch)
+        fetch = partial(self._fetch, CallDeadline(time.monotonic() + LIST_TIMEOUT_SECONDS))
+        model_info.check_model_name(self._endpoint, self._name(model), fetch)
 
     def close(self) -> None:
         """Calls under way end as `slow`. A later one connects again."""
@@ -77,44 +81,44 @@ class HttpProvider:
             raise ModelError("setup", "No model is chosen. Run `stilltrue config set model.name NAME`.")
         return name
 
-    def _open(self) -> "Transport":
-        from stilltrue.models.providers.transport import Transport
+    def _open(self) -> "ProviderTransport":
+        from stilltrue.models.providers.transport import ProviderTransport
 
         with self._lock:
-            self._transport = self._transport or Transport(self._endpoint)
+            self._transport = self._transport or ProviderTransport(self._endpoint)
             return self._transport
 
-    def _load(self, name: str) -> "tuple[Transport, Model[Any]]":
+    def _load(self, name: str) -> "tuple[ProviderTransport, Model[Any]]":
         from stilltrue.models.providers import sdk_clients
 
         with self._lock:
             transport = self._open()
-            self._make_model = self._make_model or sdk_clients.open_wire(self._endpoint, transport)
+            self._make_model = self._make_model or sdk_clients.create_model_factory(self._endpoint, transport)
             if name not in self._models:
                 self._models[name] = self._make_model(name)
             return transport, self._models[name]
 
-    def _authorise(self, purpose: Purpose, url: str, limit: Limit) -> None:
+    def _authorise(self, purpose: RequestPurpose, url: str, limit: CallDeadline) -> None:
         if limit.stop.is_set() or time.monotonic() >= limit.deadline:
-            raise failures.failure(self._endpoint, "slow")
+            raise failures.call_error(self._endpoint, "slow")
         if self._network:
             self._network.authorise(purpose, url)
 
-    def _fetch(self, limit: Limit, url: str, body: object = None) -> dict[str, Any]:
+    def _fetch(self, limit: CallDeadline, url: str, body: object = None) -> dict[str, Any]:
         self._authorise("list a provider's models", url, limit)
-        return self._open().fetch(url, limit, body)
+        return self._open().fetch_json(url, limit, body)
 
-    def _probe(self, name: str, limit: Limit) -> Abilities:
+    def _probe(self, name: str, limit: CallDeadline) -> ModelCapabilities:
         root, is_ollama = self._endpoint.url.removesuffix("/v1"), self._endpoint.dialect.probe == "show"
-        read = listings.of_ollama if is_ollama else listings.of_llama
+        read = model_info.ollama_capabilities if is_ollama else model_info.llama_capabilities
         try:
             told = self._fetch(limit, *((f"{root}/api/show", {"model": name}) if is_ollama else (f"{root}/props",)))
         except failures.NoSuchPathError:
             # A proxy may pass on the chat API alone. If it is the model that is missing, the call will say so.
-            return Abilities(context=read({}).context)
+            return ModelCapabilities(context=read({}).context)
         try:
-            self._efforts[name] = listings.ollama_effort(name, told) if is_ollama else {}
+            self._efforts[name] = model_info.ollama_reasoning_effort(name, told) if is_ollama else {}
             self._probed[name] = read(told)
         except (TypeError, ValueError, AttributeError):
-            raise failures.not_the_protocol(self._endpoint, str(told)) from None
+            raise failures.protocol_error(self._endpoint, str(told)) from None
         return self._probed[name]

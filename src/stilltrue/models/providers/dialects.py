@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 
 from stilltrue.errors import StilltrueError
 from stilltrue.models.chat import ModelError
-from stilltrue.models.providers.catalog import SERVICES, Service
-from stilltrue.net import key_in
+from stilltrue.models.providers.catalog import PROVIDER_SPECS, ProviderSpec
+from stilltrue.net import read_api_key
 
-QWEN_REGIONS = (
+QWEN_REGIONS_HINT = (
     "A key belongs to one region: https://dashscope-intl.aliyuncs.com/compatible-mode/v1 (Singapore), "
     "https://dashscope-us.aliyuncs.com/compatible-mode/v1 (Virginia), "
     "https://dashscope.aliyuncs.com/compatible-mode/v1 (Beijing), or your workspace's address in the console."
@@ -53,8 +53,8 @@ DIALECTS = {
         no_reasoning={"enable_thinking": False},
         must_reason=r"thinking|^qwq|^qvq|-r1",
         names="maybe listed",
-        address_hint=QWEN_REGIONS,
-        key_hint=QWEN_REGIONS,
+        address_hint=QWEN_REGIONS_HINT,
+        key_hint=QWEN_REGIONS_HINT,
     ),
     "ollama": Dialect(
         pasted=_LOCAL_PATHS,
@@ -78,9 +78,9 @@ DIALECTS = {
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class ProviderEndpoint:
     provider: str
-    service: Service
+    service: ProviderSpec
     dialect: Dialect
     url: str
     key: str = field(repr=False)
@@ -94,10 +94,10 @@ class Endpoint:
         }[self.service.wire]
 
 
-def locate(provider: str, base_url: str, key: str | None) -> Endpoint:
-    if provider not in SERVICES:
-        raise ModelError("setup", f"There is no provider {provider!r}. Choose one of {', '.join(SERVICES)}.")
-    service, dialect = SERVICES[provider], DIALECTS[provider]
+def resolve_endpoint(provider: str, base_url: str, key: str | None) -> ProviderEndpoint:
+    if provider not in PROVIDER_SPECS:
+        raise ModelError("setup", f"There is no provider {provider!r}. Choose one of {', '.join(PROVIDER_SPECS)}.")
+    service, dialect = PROVIDER_SPECS[provider], DIALECTS[provider]
     given = base_url.strip() or service.base_url
     if not given:
         raise ModelError(
@@ -106,16 +106,16 @@ def locate(provider: str, base_url: str, key: str | None) -> Endpoint:
             f"{dialect.address_hint}".strip(),
         )
     try:
-        key = key or (key_in(service.key_variable) if service.key_variable else "")
+        key = key or (read_api_key(service.key_variable) if service.key_variable else "")
     except StilltrueError as error:
         raise ModelError("setup", str(error)) from None
     if service.needs_key and not key:
         fix = f"Put it in the variable {service.key_variable}, or run `stilltrue keys set {provider}`."
         raise ModelError("setup", f"{provider} needs a key. {fix}")
-    return Endpoint(provider, service, dialect, _base(given, dialect), key)
+    return ProviderEndpoint(provider, service, dialect, _base_url(given, dialect), key)
 
 
-def _base(given: str, dialect: Dialect) -> str:
+def _base_url(given: str, dialect: Dialect) -> str:
     try:
         parts = urlsplit(given)
         is_sound = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0

@@ -13,20 +13,24 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from stilltrue.models.chat import Message, Prompt, Reply, ToolCall
+from stilltrue.models.chat import ModelReply, Prompt, PromptMessage, ToolCall
 from stilltrue.models.providers import failures
-from stilltrue.models.providers.dialects import Endpoint
-from stilltrue.models.providers.thinking import ThinkingFilter, without_thinking
+from stilltrue.models.providers.dialects import ProviderEndpoint
+from stilltrue.models.providers.thinking import ThinkingFilter, strip_thinking
 
 # Tokens for reasoning. The smaller is for a model that may not reason at all, and may reject a limit over 4,096.
-ROOM = 2048
-ROOM_OF_REASONER = 8192
+EXTRA_OUTPUT_TOKENS = 2048
+EXTRA_REASONING_TOKENS = 8192
 _JSON_WANTED = "Reply with one JSON object and nothing else. Its schema:\n{schema}"
 
 
-async def ask(
-    endpoint: Endpoint, model: Model[Any], prompt: Prompt, extra: dict[str, object], emit: Callable[[str], None] | None
-) -> Reply:
+async def send_prompt(
+    endpoint: ProviderEndpoint,
+    model: Model[Any],
+    prompt: Prompt,
+    extra: dict[str, object],
+    emit: Callable[[str], None] | None,
+) -> ModelReply:
     history, settings = _history(prompt), _settings(endpoint, model, prompt, extra)
     parameters = _parameters(endpoint, prompt)
     try:
@@ -36,14 +40,14 @@ async def ask(
             )
             text = _text(response)
             # In a JSON object that nothing comes before, a tag is part of a quotation.
-            text = text if prompt.schema is not None and text.lstrip().startswith("{") else without_thinking(text)
+            text = text if prompt.schema is not None and text.lstrip().startswith("{") else strip_thinking(text)
         else:
             thinking, shown = ThinkingFilter(), []
             async with direct.model_request_stream(
                 model, history, model_settings=settings, model_request_parameters=parameters, instrument=False
             ) as stream:
                 async for event in stream:
-                    if piece := thinking.feed(_piece(event)):
+                    if piece := thinking.feed(_text_delta(event)):
                         shown.append(piece)
                         emit(piece)
             if piece := thinking.finish():
@@ -52,24 +56,26 @@ async def ask(
             response, text = stream.get(), "".join(shown)
     except exceptions.ModelFeatureUnsupportedError as error:
         is_of_tools = prompt.schema is None or not model.profile.get("supports_tools", True)
-        raise failures.failure(endpoint, "no tools" if prompt.tools and is_of_tools else "no schema") from error
+        raise failures.call_error(endpoint, "no tools" if prompt.tools and is_of_tools else "no schema") from error
     except exceptions.ContentFilterError as error:
-        raise failures.failure(endpoint, "refused") from error
+        raise failures.call_error(endpoint, "refused") from error
     except exceptions.ModelHTTPError as error:
         # The transport has dealt with the reply's own status, so this is an event inside a stream.
         status = error.status_code if error.status_code >= 400 else 500
-        raise failures.complaint(endpoint, status, json.dumps(error.body, default=str), {}) from error
+        raise failures.error_from_response(endpoint, status, json.dumps(error.body, default=str), {}) from error
     except exceptions.ModelAPIError as error:
         if not error.in_stream:
             raise
-        raise failures.complaint(endpoint, 500, f"{error.provider_error_code or ''} {error.message}", {}) from error
+        raise failures.error_from_response(
+            endpoint, 500, f"{error.provider_error_code or ''} {error.message}", {}
+        ) from error
     return _reply(endpoint, response, text)
 
 
-def _settings(endpoint: Endpoint, model: Model[Any], prompt: Prompt, extra: dict[str, object]) -> ModelSettings:
+def _settings(endpoint: ProviderEndpoint, model: Model[Any], prompt: Prompt, extra: dict[str, object]) -> ModelSettings:
     dialect, profile = endpoint.dialect, model.profile
     reasons = profile.get("thinking_always_enabled") or profile.get("thinking_enabled_by_default")
-    room = (ROOM_OF_REASONER if reasons else ROOM) if dialect.leaves_room else 0
+    room = (EXTRA_REASONING_TOKENS if reasons else EXTRA_OUTPUT_TOKENS) if dialect.leaves_room else 0
     settings = ModelSettings(max_tokens=prompt.max_tokens + room)
     if prompt.is_greedy:
         settings["temperature"] = 0
@@ -82,7 +88,7 @@ def _settings(endpoint: Endpoint, model: Model[Any], prompt: Prompt, extra: dict
     return settings
 
 
-def _parameters(endpoint: Endpoint, prompt: Prompt) -> ModelRequestParameters:
+def _parameters(endpoint: ProviderEndpoint, prompt: Prompt) -> ModelRequestParameters:
     parameters = ModelRequestParameters(
         instruction_parts=[parts.InstructionPart(prompt.system)] if prompt.system else [],
         function_tools=[
@@ -115,7 +121,7 @@ def _history(prompt: Prompt) -> list[parts.ModelMessage]:
     return history
 
 
-def _response(message: Message) -> parts.ModelResponse:
+def _response(message: PromptMessage) -> parts.ModelResponse:
     # Signed reasoning is wanted only beside the calls that it led to.
     if message.calls and isinstance(native := message.native, parts.ModelResponse):
         ids = {call.id for call in message.calls}
@@ -125,7 +131,7 @@ def _response(message: Message) -> parts.ModelResponse:
     return parts.ModelResponse([parts.TextPart(message.text), *calls] if message.text else calls)
 
 
-def _piece(event: parts.ModelResponseStreamEvent) -> str:
+def _text_delta(event: parts.ModelResponseStreamEvent) -> str:
     if isinstance(event, parts.PartStartEvent) and isinstance(event.part, parts.TextPart):
         return event.part.content
     if isinstance(event, parts.PartDeltaEvent) and isinstance(event.delta, parts.TextPartDelta):
@@ -137,12 +143,12 @@ def _text(response: parts.ModelResponse) -> str:
     return "".join(part.content for part in response.parts if isinstance(part, parts.TextPart))
 
 
-def _reply(endpoint: Endpoint, response: parts.ModelResponse, text: str) -> Reply:
+def _reply(endpoint: ProviderEndpoint, response: parts.ModelResponse, text: str) -> ModelReply:
     details = response.provider_details or {}
     if response.finish_reason == "content_filter":
-        raise failures.failure(endpoint, "refused", str(details.get("refusal") or ""))
+        raise failures.call_error(endpoint, "refused", str(details.get("refusal") or ""))
     if response.finish_reason == "error":
-        raise failures.failure(endpoint, "cut", str(details.get("finish_reason") or ""))
+        raise failures.call_error(endpoint, "cut", str(details.get("finish_reason") or ""))
     if text.strip() != _text(response).strip():  # Reasoning in tags is not signed, and would only fill the context.
         others = [part for part in response.parts if not isinstance(part, parts.TextPart)]
         place = sum(isinstance(part, parts.ThinkingPart) for part in others)
@@ -151,8 +157,8 @@ def _reply(endpoint: Endpoint, response: parts.ModelResponse, text: str) -> Repl
         ToolCall(call.tool_call_id, call.tool_name, _arguments(call.args or {})) for call in response.tool_calls
     )
     usage, is_whole = response.usage, response.finish_reason != "length"
-    message = Message("assistant", text, calls, response)
-    return Reply(message, usage.input_tokens or None, usage.output_tokens or None, is_whole)
+    message = PromptMessage("assistant", text, calls, response)
+    return ModelReply(message, usage.input_tokens or None, usage.output_tokens or None, is_whole)
 
 
 def _arguments(given: str | dict[str, Any]) -> str:

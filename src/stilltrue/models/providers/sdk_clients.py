@@ -9,7 +9,7 @@ import httpx2
 from pydantic_ai.models import Model
 from pydantic_ai.profiles import ModelProfile, merge_profile
 
-from stilltrue.models.providers.dialects import Endpoint
+from stilltrue.models.providers.dialects import ProviderEndpoint
 
 # The transport adds the real key. This one keeps an SDK from looking for its own.
 _NO_KEY = "unset"
@@ -19,7 +19,9 @@ _SDK_SECONDS = 100_000
 _NO_TAGS = ("\ufdd0", "\ufdd1")
 
 
-def open_wire(endpoint: Endpoint, transport: httpx2.AsyncBaseTransport) -> Callable[[str], Model[Any]]:
+def create_model_factory(
+    endpoint: ProviderEndpoint, transport: httpx2.AsyncBaseTransport
+) -> Callable[[str], Model[Any]]:
     """What makes a model from its name."""
     # Their notices are meant for programmers, and would be printed amid an answer.
     warnings.filterwarnings("ignore", module=r"pydantic_ai\.|anthropic\.|google\.genai\.")
@@ -28,13 +30,13 @@ def open_wire(endpoint: Endpoint, transport: httpx2.AsyncBaseTransport) -> Calla
     return {"openai": _openai, "anthropic": _anthropic, "google": _google}[endpoint.service.wire](endpoint, client)
 
 
-def chat_url(endpoint: Endpoint, model: str, is_stream: bool) -> str:
+def chat_url(endpoint: ProviderEndpoint, model: str, is_stream: bool) -> str:
     verb = "streamGenerateContent?alt=sse" if is_stream else "generateContent"
     paths = {"openai": "/chat/completions", "anthropic": "/v1/messages", "google": f"/v1beta/models/{model}:{verb}"}
     return endpoint.url + paths[endpoint.service.wire]
 
 
-def _openai(endpoint: Endpoint, client: httpx2.AsyncClient) -> Callable[[str], Model[Any]]:
+def _openai(endpoint: ProviderEndpoint, client: httpx2.AsyncClient) -> Callable[[str], Model[Any]]:
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
@@ -60,7 +62,7 @@ def _openai(endpoint: Endpoint, client: httpx2.AsyncClient) -> Callable[[str], M
     return lambda name: OpenAIChatModel(name, provider=provider, profile=profile)
 
 
-def _anthropic(endpoint: Endpoint, client: httpx2.AsyncClient) -> Callable[[str], Model[Any]]:
+def _anthropic(endpoint: ProviderEndpoint, client: httpx2.AsyncClient) -> Callable[[str], Model[Any]]:
     from anthropic import AsyncAnthropic
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
@@ -75,7 +77,7 @@ def _anthropic(endpoint: Endpoint, client: httpx2.AsyncClient) -> Callable[[str]
     return lambda name: AnthropicModel(name, provider=provider, profile=profile)
 
 
-def _google(endpoint: Endpoint, client: httpx2.AsyncClient) -> Callable[[str], Model[Any]]:
+def _google(endpoint: ProviderEndpoint, client: httpx2.AsyncClient) -> Callable[[str], Model[Any]]:
     from google.genai.client import Client, DebugConfig
     from google.genai.types import HttpOptions
     from pydantic_ai.models.google import GoogleModel

@@ -2,8 +2,8 @@
 
 import re
 
-OPEN, CLOSE = "<think>", "</think>"
-_TAG = re.compile(f"{OPEN}|{CLOSE}")
+OPEN_TAG, CLOSE_TAG = "<think>", "</think>"
+_TAG = re.compile(f"{OPEN_TAG}|{CLOSE_TAG}")
 
 
 class ThinkingFilter:
@@ -18,9 +18,9 @@ class ThinkingFilter:
         text, shown, start = self._held + piece, "", 0
         for tag in _TAG.finditer(text):
             shown += self._shown(text[start : tag.start()])
-            self._is_thinking, start = tag[0] == OPEN, tag.end()
+            self._is_thinking, start = tag[0] == OPEN_TAG, tag.end()
         end = text.rfind("<", start)
-        if end < 0 or not (OPEN.startswith(text[end:]) or CLOSE.startswith(text[end:])):
+        if end < 0 or not (OPEN_TAG.startswith(text[end:]) or CLOSE_TAG.startswith(text[end:])):
             end = len(text)
         self._held = text[end:]
         return shown + self._shown(text[start:end])
@@ -37,9 +37,9 @@ class ThinkingFilter:
         return text
 
 
-def without_thinking(text: str) -> str:
+def strip_thinking(text: str) -> str:
     # Some chat templates put the opening tag in the prompt, so that the reply has only the closing one.
-    if (first := _TAG.search(text)) and first[0] == CLOSE:
+    if (first := _TAG.search(text)) and first[0] == CLOSE_TAG:
         text = text[first.end() :]
     thinking = ThinkingFilter()
     return thinking.feed(text) + thinking.finish()

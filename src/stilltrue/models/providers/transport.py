@@ -14,16 +14,16 @@ from typing import Any, TypeVar
 
 import httpx2
 
-from stilltrue.models.chat import Limit, ModelError
-from stilltrue.models.providers import completions, failures
-from stilltrue.models.providers.dialects import Endpoint
+from stilltrue.models.chat import CallDeadline, ModelError
+from stilltrue.models.providers import failures, openai_compat
+from stilltrue.models.providers.dialects import ProviderEndpoint
 from stilltrue.net import is_loopback
 
 T = TypeVar("T")
-Emit = Callable[[str], None]
+OnText = Callable[[str], None]
 
 # An event takes about 300 bytes for a token, so this is several times the longest reply that is asked for.
-MAX_BYTES = 8 * 2**20
+MAX_RESPONSE_BYTES = 8 * 2**20
 CONNECT_SECONDS = 10
 IDLE_SECONDS = 30
 STOP_POLL_SECONDS = 0.05
@@ -40,7 +40,7 @@ _END = {
 
 
 @dataclass
-class Exchange:
+class RequestState:
     """What was seen of one request, since the SDKs wrap errors and take a broken stream for a whole one."""
 
     is_stream: bool = False
@@ -48,13 +48,13 @@ class Exchange:
     error: ModelError | None = None
 
 
-_exchange: ContextVar[Exchange] = ContextVar("exchange")
+_exchange: ContextVar[RequestState] = ContextVar("exchange")
 
 
-class Transport(httpx2.AsyncBaseTransport):
+class ProviderTransport(httpx2.AsyncBaseTransport):
     """Requests run on a loop in a thread of its own: only there can a stalled one be cancelled."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: ProviderEndpoint) -> None:
         self._endpoint = endpoint
         limits = httpx2.Limits(keepalive_expiry=IDLE_SECONDS)
         try:
@@ -63,7 +63,7 @@ class Transport(httpx2.AsyncBaseTransport):
             self._client = httpx2.AsyncClient(transport=direct, limits=limits)
         except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
             advice = "cannot be reached. Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
-            raise failures.misfit(endpoint, advice, type(error).__name__) from None
+            raise failures.setup_error(endpoint, advice, type(error).__name__) from None
         self._lock, self._is_closed = threading.Lock(), False
         self._loop = asyncio.new_event_loop()
         # An SDK that is cancelled leaves generators behind, whose complaints the loop would print.
@@ -72,14 +72,20 @@ class Transport(httpx2.AsyncBaseTransport):
         self._thread.start()
 
     def run(
-        self, work: Callable[[Emit], Awaitable[T]], limit: Limit, on_text: Emit | None = None, is_stream: bool = False
+        self,
+        work: Callable[[OnText], Awaitable[T]],
+        limit: CallDeadline,
+        on_text: OnText | None = None,
+        is_stream: bool = False,
     ) -> T:
         """Do `work`, which makes one request. What it emits goes to `on_text` in this thread."""
         pieces: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         with self._lock:
             if self._is_closed:
-                raise failures.failure(self._endpoint, "slow")
-            future = asyncio.run_coroutine_threadsafe(self._watch(work, pieces.put, Exchange(is_stream)), self._loop)
+                raise failures.call_error(self._endpoint, "slow")
+            future = asyncio.run_coroutine_threadsafe(
+                self._watch(work, pieces.put, RequestState(is_stream)), self._loop
+            )
         future.add_done_callback(lambda _: pieces.put(None))
         try:
             while (left := limit.deadline - time.monotonic()) > 0 and not limit.stop.is_set():
@@ -93,13 +99,13 @@ class Transport(httpx2.AsyncBaseTransport):
                     return future.result()
                 if on_text:
                     on_text(piece)
-            raise failures.failure(self._endpoint, "slow")
+            raise failures.call_error(self._endpoint, "slow")
         finally:
             with suppress(RuntimeError):  # The loop was closed meanwhile.
                 future.cancel()
 
-    def fetch(self, url: str, limit: Limit, body: object = None) -> dict[str, Any]:
-        async def work(_: Emit) -> dict[str, Any]:
+    def fetch_json(self, url: str, limit: CallDeadline, body: object = None) -> dict[str, Any]:
+        async def work(_: OnText) -> dict[str, Any]:
             content = None if body is None else json.dumps(body).encode()
             response = await self._send("GET" if body is None else "POST", url, content)
             return self._object(b"".join([part async for part in self._parts(response)]))
@@ -131,20 +137,20 @@ class Transport(httpx2.AsyncBaseTransport):
         async for part in parts:
             start += part
             if exchange.is_stream and start.strip() and not start.lstrip().startswith((b"{", b"<")):
-                stream = _Events(start, parts, response, self._has_ended)
+                stream = _EventStream(start, parts, response, self._has_ended)
                 return httpx2.Response(200, headers={"content-type": "text/event-stream"}, stream=stream)
         whole = self._object(start)
         if self._endpoint.service.wire == "openai":
-            start = completions.mended(whole, exchange.is_stream)
+            start = openai_compat.normalize_reply(whole, exchange.is_stream)
             exchange.body[:] = start
         elif self._endpoint.service.wire == "google" and not whole.keys() & {"candidates", "promptFeedback"}:
-            raise _noted(
-                failures.not_the_protocol(self._endpoint, str(whole))
+            raise _record_error(
+                failures.protocol_error(self._endpoint, str(whole))
             )  # Its SDK would call that an empty reply.
         kind = "text/event-stream" if exchange.is_stream else "application/json"
         return httpx2.Response(200, headers={"content-type": kind}, content=start)
 
-    async def _watch(self, work: Callable[[Emit], Awaitable[T]], emit: Emit, exchange: Exchange) -> T:
+    async def _watch(self, work: Callable[[OnText], Awaitable[T]], emit: OnText, exchange: RequestState) -> T:
         _exchange.set(exchange)
         try:
             result = await work(emit)
@@ -167,26 +173,28 @@ class Transport(httpx2.AsyncBaseTransport):
             said = str(error) or type(error).__name__
             if "SSL" in said and "EOF" not in said:
                 advice = "has no trusted https. Check model.base_url, or name its certificate in SSL_CERT_FILE."
-                raise _noted(failures.misfit(self._endpoint, advice, said)) from None
-            raise _noted(failures.failure(self._endpoint, "down", said)) from None
+                raise _record_error(failures.setup_error(self._endpoint, advice, said)) from None
+            raise _record_error(failures.call_error(self._endpoint, "down", said)) from None
         if response.is_success:
             return response
         body = b"".join([part async for part in self._parts(response)]).decode(errors="replace")
         said = response.headers.get("location", body) if response.is_redirect else body
-        raise _noted(failures.complaint(self._endpoint, response.status_code, said, response.headers))
+        raise _record_error(failures.error_from_response(self._endpoint, response.status_code, said, response.headers))
 
     async def _parts(self, response: httpx2.Response) -> AsyncIterator[bytes]:
         seen = _exchange.get().body
         try:
             async for part in response.aiter_bytes():
                 seen += part
-                if len(seen) > MAX_BYTES:
-                    advice = f"sent over {MAX_BYTES // 2**20} MB for one reply. Check the server and its model."
-                    raise _noted(failures.misfit(self._endpoint, advice))
+                if len(seen) > MAX_RESPONSE_BYTES:
+                    advice = (
+                        f"sent over {MAX_RESPONSE_BYTES // 2**20} MB for one reply. Check the server and its model."
+                    )
+                    raise _record_error(failures.setup_error(self._endpoint, advice))
                 yield part
         except httpx2.HTTPError as error:
             if not (_exchange.get().is_stream and self._has_ended()):
-                raise _noted(failures.failure(self._endpoint, "cut", str(error))) from None
+                raise _record_error(failures.call_error(self._endpoint, "cut", str(error))) from None
         finally:
             await response.aclose()
 
@@ -198,27 +206,29 @@ class Transport(httpx2.AsyncBaseTransport):
             found = None
         if not isinstance(found, dict):
             is_cut = not text.strip() or text.lstrip().startswith("{")
-            raise _noted(
-                failures.failure(self._endpoint, "cut") if is_cut else failures.not_the_protocol(self._endpoint, text)
+            raise _record_error(
+                failures.call_error(self._endpoint, "cut") if is_cut else failures.protocol_error(self._endpoint, text)
             )
         if error := found.get("error"):
             code = error.get("code") if isinstance(error, dict) else None
             status = code if isinstance(code, int) and 400 <= code < 600 else 500
-            raise _noted(failures.complaint(self._endpoint, status, text, {}))
+            raise _record_error(failures.error_from_response(self._endpoint, status, text, {}))
         return found
 
     def _has_ended(self) -> bool:
         return bool(_END[self._endpoint.service.wire].search(_exchange.get().body))
 
-    def _unreadable(self, exchange: Exchange, error: Exception | None) -> ModelError:
+    def _unreadable(self, exchange: RequestState, error: Exception | None) -> ModelError:
         if exchange.is_stream and (_EVENT.search(exchange.body) or exchange.body.startswith(b":")):
-            return failures.failure(self._endpoint, "cut")
+            return failures.call_error(self._endpoint, "cut")
         if exchange.body:
-            return failures.not_the_protocol(self._endpoint, exchange.body.decode(errors="replace"))
-        return failures.misfit(self._endpoint, "could not be asked. Check model.name and model.base_url.", str(error))
+            return failures.protocol_error(self._endpoint, exchange.body.decode(errors="replace"))
+        return failures.setup_error(
+            self._endpoint, "could not be asked. Check model.name and model.base_url.", str(error)
+        )
 
 
-class _Events(httpx2.AsyncByteStream):
+class _EventStream(httpx2.AsyncByteStream):
     def __init__(
         self, start: bytes, rest: AsyncIterator[bytes], response: httpx2.Response, has_ended: Callable[[], bool]
     ) -> None:
@@ -242,6 +252,6 @@ class _Events(httpx2.AsyncByteStream):
             await self._response.aclose()
 
 
-def _noted(error: ModelError) -> ModelError:
+def _record_error(error: ModelError) -> ModelError:
     _exchange.get().error = error
     return error

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import numpy as np
 from onnx import TensorProto
 
-from stilltrue.models.onnx_graph import HEAD_SIZE, GraphBuilder
+from stilltrue.models.onnx_graph import ATTENTION_HEAD_SIZE, GraphBuilder
 
 _INPUTS = {"ids": (TensorProto.INT64, 1), "positions": (TensorProto.INT64, 1), "mask": (TensorProto.FLOAT, 2)}
 
@@ -20,11 +20,17 @@ def convert(weights: Path, adapter: Path, output: BinaryIO) -> None:
         graph = GraphBuilder(weights, tuned, output, 1e-5)
         table = "roberta.embeddings.{}_embeddings.weight".format
         words = graph.word_embeddings(table("word"), graph.shapes[table("word")][0])
-        places = graph.node("Gather", graph.read(table("position")) + graph.read(table("token_type")), "positions")
-        hidden = graph.normalized(graph.node("Add", words, places), "roberta.embeddings.LayerNorm")
+        places = graph.add_node(
+            "Gather", graph.read_weight(table("position")) + graph.read_weight(table("token_type")), "positions"
+        )
+        hidden = graph.layer_norm(graph.add_node("Add", words, places), "roberta.embeddings.LayerNorm")
         for prefix in (f"roberta.encoder.layer.{layer}" for layer in range(graph.layers)):
-            query = graph.by_head(hidden, f"{prefix}.attention.self.query", [1, 0, 2], HEAD_SIZE**-0.5)
-            scores = graph.node("MatMul", query, graph.by_head(hidden, f"{prefix}.attention.self.key", [1, 2, 0]))
-            scores = graph.node("Add", scores, "mask")
-            hidden = graph.rest_of_layer(hidden, prefix, scores, f"{prefix}.attention.self.value")
+            query = graph.project_to_heads(
+                hidden, f"{prefix}.attention.self.query", [1, 0, 2], ATTENTION_HEAD_SIZE**-0.5
+            )
+            scores = graph.add_node(
+                "MatMul", query, graph.project_to_heads(hidden, f"{prefix}.attention.self.key", [1, 2, 0])
+            )
+            scores = graph.add_node("Add", scores, "mask")
+            hidden = graph.attention_and_feed_forward(hidden, prefix, scores, f"{prefix}.attention.self.value")
         graph.finish(hidden, _INPUTS)

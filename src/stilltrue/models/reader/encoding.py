@@ -13,10 +13,10 @@ _FIRST_POSITION = 2  # RoBERTa keeps the first two for padding.
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my)\b(?!\.\w)", re.IGNORECASE)
 _HIDDEN = np.float32(-1e4)
 # Together with a second passage these stay under the model's 512 positions.
-MOST_QUESTION_TOKENS, MOST_CONTEXT_TOKENS, MOST_TEXT_TOKENS = 64, 48, 160
+MAX_QUESTION_TOKENS, MAX_CONTEXT_TOKENS, MAX_TEXT_TOKENS = 64, 48, 160
 
 
-class Passage(NamedTuple):
+class ReaderPassage(NamedTuple):
     context: str
     """Who wrote it, where, and in reply to what. The answer is never taken from here."""
     text: str
@@ -24,7 +24,7 @@ class Passage(NamedTuple):
     """A name that the question uses for the writer. It is read in the place of "I", "me" and "my"."""
 
 
-class Segment(NamedTuple):
+class PassageSegment(NamedTuple):
     """Where one passage lies among the tokens."""
 
     null: int
@@ -35,31 +35,33 @@ class Segment(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Encoded:
+class EncodedPassages:
     ids: NDArray[np.int64]
     positions: NDArray[np.int64]
     mask: NDArray[np.float32]
-    segments: list[Segment]
+    segments: list[PassageSegment]
 
 
-def encode(tokenizer: Any, question: str, passages: Sequence[Passage], *, follows_first: bool = False) -> Encoded:
+def encode(
+    tokenizer: Any, question: str, passages: Sequence[ReaderPassage], *, follows_first: bool = False
+) -> EncodedPassages:
     """Each passage is read alone with the question.
 
     With `follows_first`, each of the others is read as a sequel to the question and the first passage. Those are then
     computed once, and not once for each sequel.
     """
-    asked = tokenizer.encode(question, add_special_tokens=False).ids[-MOST_QUESTION_TOKENS:]
+    asked = tokenizer.encode(question, add_special_tokens=False).ids[-MAX_QUESTION_TOKENS:]
     ids: list[int] = []
     positions: list[int] = []
-    segments, ends = list[Segment](), list[int]()
+    segments, ends = list[PassageSegment](), list[int]()
     for passage in passages:
         is_sequel = follows_first and bool(segments)
-        context = tokenizer.encode(passage.context, add_special_tokens=False).ids[-MOST_CONTEXT_TOKENS:]
-        text = _tokens(tokenizer, passage)[:MOST_TEXT_TOKENS]
+        context = tokenizer.encode(passage.context, add_special_tokens=False).ids[-MAX_CONTEXT_TOKENS:]
+        text = _tokens(tokenizer, passage)[:MAX_TEXT_TOKENS]
         offsets = [place for _, place in text]
         opening = [_START, *context] if is_sequel else [_START, *asked, _SEPARATOR, _SEPARATOR, *context]
         own = [*opening, *(token for token, _ in text), _SEPARATOR]
-        segments.append(Segment(len(ids), len(ids) + len(opening), offsets))
+        segments.append(PassageSegment(len(ids), len(ids) + len(opening), offsets))
         shift = ends[0] - 1 if is_sequel else 0
         positions += [_FIRST_POSITION, *range(_FIRST_POSITION + shift + 1, _FIRST_POSITION + shift + len(own))]
         ids += own
@@ -69,10 +71,10 @@ def encode(tokenizer: Any, question: str, passages: Sequence[Passage], *, follow
         mask[segment.null : end, segment.null : end] = 0
     if follows_first:
         mask[:, 1 : ends[0]] = 0
-    return Encoded(np.array(ids, np.int64), np.array(positions, np.int64), mask, segments)
+    return EncodedPassages(np.array(ids, np.int64), np.array(positions, np.int64), mask, segments)
 
 
-def _tokens(tokenizer: Any, passage: Passage) -> list[tuple[int, tuple[int, int]]]:
+def _tokens(tokenizer: Any, passage: ReaderPassage) -> list[tuple[int, tuple[int, int]]]:
     """Each token of the text, with its characters."""
     text, tokens = tokenizer.encode(f" {passage.text}", add_special_tokens=False), []
     pronouns = {match.end(): match for match in _FIRST_PERSON.finditer(passage.text)} if passage.writer else {}

@@ -4,24 +4,24 @@ from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
-from stilltrue.models.model_source import TOKENIZER, WEIGHTS, Published
-from stilltrue.models.reader.model import Reader
+from stilltrue.models.pretrained import TOKENIZER_FILE, WEIGHTS_FILE, PretrainedModel
+from stilltrue.models.reader.model import ExtractiveReader
 
 
 def _convert(folder: Path, adapter: Path, output: BinaryIO) -> None:
     from stilltrue.models.reader.convert import convert
 
-    convert(folder / WEIGHTS, adapter, output)
+    convert(folder / WEIGHTS_FILE, adapter, output)
 
 
-READER = Published(
+READER_MODEL = PretrainedModel(
     "reader",
     "deepset/tinyroberta-squad2",
     "12b287c9df677e28b07f0a023850dba68c997dbf",
-    {WEIGHTS: 326_133_904, TOKENIZER: 1_355_881},
+    {WEIGHTS_FILE: 326_133_904, TOKENIZER_FILE: 1_355_881},
     Path(__file__).with_name("adapter.npz"),
     "download the reader",
     "fetching the reader",
     _convert,
-    lru_cache(maxsize=1)(lambda graph, folder: Reader(graph, folder / TOKENIZER)),
+    lru_cache(maxsize=1)(lambda graph, folder: ExtractiveReader(graph, folder / TOKENIZER_FILE)),
 )

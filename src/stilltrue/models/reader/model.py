@@ -9,43 +9,43 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from stilltrue.errors import ReaderError
+from stilltrue.errors import LocalModelError
 from stilltrue.models import onnx_runtime
-from stilltrue.models.embedders.protocol import CORES
-from stilltrue.models.reader.encoding import Passage, Segment, encode
-from stilltrue.models.spans import whole_words
+from stilltrue.models.embedders.protocol import CPU_CORES
+from stilltrue.models.reader.encoding import PassageSegment, ReaderPassage, encode
+from stilltrue.models.spans import expand_to_whole_words
 
-Role = Literal["value", "unasserted", "ended", "item"]
+SpanRole = Literal["value", "unasserted", "ended", "item"]
 """What a span is: the value, only a look-alike (a wish, someone else's), one that has ended, or an item of a list."""
-ROLES: tuple[Role, ...] = get_args(Role)
+SPAN_ROLES: tuple[SpanRole, ...] = get_args(SpanRole)
 
-MOST_SPAN_TOKENS = 24
-MOST_SPANS = 16
+MAX_SPAN_TOKENS = 24
+MAX_SPANS = 16
 # A further span of one passage is given if it has this share of the best one's probability of starting.
 _FURTHER_SPAN = 0.2
 # Of a lower-case word. Nearly all of XQuAD's English is under this, and 19 in 20 of its other paragraphs are over.
-_MOST_TOKENS_A_WORD = 1.6
+_MAX_TOKENS_PER_WORD = 1.6
 _WORD = re.compile(r"(?<![\w./-])[^\W\d_A-Z]+(?![\w/-])")
 
 
 @dataclass(frozen=True)
-class Span:
+class AnswerSpan:
     start: int
     end: int
     probability: float
     """That these are the words, given that the passage has some."""
-    roles: dict[Role, float]
+    roles: dict[SpanRole, float]
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReaderPrediction:
     evidence: float
     """The log odds that the passage speaks of what is asked."""
-    spans: list[Span]
+    spans: list[AnswerSpan]
     """The best first. There is at least one."""
 
 
-class Reader:
+class ExtractiveReader:
     """Threads may share one."""
 
     def __init__(self, graph: Path, tokenizer: Path) -> None:
@@ -53,9 +53,9 @@ class Reader:
 
         try:
             self._tokenizer = Tokenizer.from_file(str(tokenizer))
-            self._session = onnx_runtime.session(graph, min(CORES, 4))
+            self._session = onnx_runtime.create_session(graph, min(CPU_CORES, 4))
         except Exception as error:  # The libraries raise nothing narrower.
-            raise ReaderError(
+            raise LocalModelError(
                 f"The reader does not load ({str(error)[:200]}). Delete {graph.parent}, and it is made again."
             ) from error
         self._tokenizer.no_padding()
@@ -63,7 +63,9 @@ class Reader:
         # Stored text that spells "</s>" is text, and not the model's separator.
         self._tokenizer.encode_special_tokens = True
 
-    def read(self, question: str, passages: Sequence[Passage], after: Passage | None = None) -> list[Reading]:
+    def read(
+        self, question: str, passages: Sequence[ReaderPassage], after: ReaderPassage | None = None
+    ) -> list[ReaderPrediction]:
         """Read each passage for the answer. With `after`, read each as a sequel to that earlier passage."""
         if not passages:
             return []
@@ -72,33 +74,33 @@ class Reader:
         inputs = {"ids": encoded.ids, "positions": encoded.positions, "mask": encoded.mask}
         logits = self._session.run(None, inputs)[0]
         segments = encoded.segments[-len(passages) :]
-        return [_reading(logits, segment, one.text) for segment, one in zip(segments, passages, strict=True)]
+        return [_decode_prediction(logits, segment, one.text) for segment, one in zip(segments, passages, strict=True)]
 
-    def can_read(self, text: str) -> bool:
+    def is_english(self, text: str) -> bool:
         """Whether the text is English, judged by how finely the tokenizer has to cut its ordinary words."""
         words = _WORD.findall(text)
         tokens = len(self._tokenizer.encode(" " + " ".join(words), add_special_tokens=False).ids) if words else 0
-        return tokens <= _MOST_TOKENS_A_WORD * len(words) + 1
+        return tokens <= _MAX_TOKENS_PER_WORD * len(words) + 1
 
 
-def _reading(logits: NDArray[np.float32], segment: Segment, text: str) -> Reading:
+def _decode_prediction(logits: NDArray[np.float32], segment: PassageSegment, text: str) -> ReaderPrediction:
     own = logits[segment.first : segment.first + len(segment.offsets)]
     totals = np.logaddexp.reduce(own[:, :2], axis=0)
     starts, ends = np.exp(own[:, :2] - totals).T
     roles = np.exp(own[:, 2:] - np.logaddexp.reduce(own[:, 2:], axis=1, keepdims=True))
     # An end is more likely meant for a start that is near it, where a passage has several answers.
     distance = np.arange(len(own))[None] - np.arange(len(own))[:, None]
-    pairs = np.outer(starts, ends) * ((distance >= 0) & (distance < MOST_SPAN_TOKENS))
+    pairs = np.outer(starts, ends) * ((distance >= 0) & (distance < MAX_SPAN_TOKENS))
     between = np.cumsum(starts)[None] - np.cumsum(starts)[:, None]
-    pairs *= 1 - np.clip(between / starts.max(), 0, 0.9) * (roles[:, ROLES.index("item")] > 0.5)[:, None]
-    spans: list[Span] = []
-    while len(spans) < MOST_SPANS:
+    pairs *= 1 - np.clip(between / starts.max(), 0, 0.9) * (roles[:, SPAN_ROLES.index("item")] > 0.5)[:, None]
+    spans: list[AnswerSpan] = []
+    while len(spans) < MAX_SPANS:
         first, last = map(int, np.unravel_index(pairs.argmax(), pairs.shape))
         if spans and (starts[first] < _FURTHER_SPAN * starts.max() or not pairs[first, last]):
             break
-        start, end = whole_words(text, segment.offsets[first][0], segment.offsets[last][1])
+        start, end = expand_to_whole_words(text, segment.offsets[first][0], segment.offsets[last][1])
         if not any(start < other.end and other.start < end for other in spans):
-            role_shares = dict(zip(ROLES, roles[first].tolist(), strict=True))
-            spans.append(Span(start, end, float(pairs[first, last]), role_shares))
+            role_shares = dict(zip(SPAN_ROLES, roles[first].tolist(), strict=True))
+            spans.append(AnswerSpan(start, end, float(pairs[first, last]), role_shares))
         pairs[: last + 1, first:] = 0
-    return Reading(float((totals - logits[segment.null, :2]).mean()), spans)
+    return ReaderPrediction(float((totals - logits[segment.null, :2]).mean()), spans)

@@ -10,9 +10,14 @@ from typing import BinaryIO
 import numpy as np
 from onnx import TensorProto
 
-from stilltrue.models.model_source import TOKENIZER, WEIGHTS
-from stilltrue.models.onnx_graph import HEAD_SIZE, Array, GraphBuilder
-from stilltrue.models.statements.encoding import FARTHEST, LAYERS_READ, VOCABULARY, trimmed_tokenizer
+from stilltrue.models.onnx_graph import ATTENTION_HEAD_SIZE, Array, GraphBuilder
+from stilltrue.models.pretrained import TOKENIZER_FILE, WEIGHTS_FILE
+from stilltrue.models.statements.encoding import (
+    HEAD_INPUT_LAYERS,
+    MAX_RELATIVE_DISTANCE,
+    VOCABULARY_SIZE,
+    trim_tokenizer,
+)
 
 _EPSILON = 1e-7
 _INPUTS = {
@@ -25,48 +30,52 @@ _INPUTS = {
 
 def convert(folder: Path, adapter: Path, output: BinaryIO) -> None:
     """The trimmed tokenizer goes beside the graph."""
-    Path(output.name).with_name(TOKENIZER).write_text(
-        trimmed_tokenizer((folder / TOKENIZER).read_text("utf-8")), "utf-8"
+    Path(output.name).with_name(TOKENIZER_FILE).write_text(
+        trim_tokenizer((folder / TOKENIZER_FILE).read_text("utf-8")), "utf-8"
     )
     with np.load(adapter) as tuned:
-        graph = GraphBuilder(folder / WEIGHTS, tuned, output, _EPSILON)
-        words = graph.word_embeddings("deberta.embeddings.word_embeddings.weight", VOCABULARY)
-        hidden, table = graph.normalized(words, "deberta.embeddings.LayerNorm"), _distance_table(graph)
+        graph = GraphBuilder(folder / WEIGHTS_FILE, tuned, output, _EPSILON)
+        words = graph.word_embeddings("deberta.embeddings.word_embeddings.weight", VOCABULARY_SIZE)
+        hidden, table = graph.layer_norm(words, "deberta.embeddings.LayerNorm"), _distance_table(graph)
         prefixes = [f"deberta.encoder.layer.{layer}" for layer in range(graph.layers)]
         first_adapted = next(prefix for prefix in prefixes if f"{prefix}.output.dense.up" in tuned)
         outputs = []
         for prefix in prefixes:
             if prefix == first_adapted:
-                hidden = graph.node("Add", hidden, graph.node("Mul", "marks", tuned["mark"].astype(np.float32)))
+                hidden = graph.add_node("Add", hidden, graph.add_node("Mul", "marks", tuned["mark"].astype(np.float32)))
             scores = _scores(graph, hidden, f"{prefix}.attention.self", table)
-            hidden = graph.rest_of_layer(hidden, prefix, scores, f"{prefix}.attention.self.value_proj")
+            hidden = graph.attention_and_feed_forward(hidden, prefix, scores, f"{prefix}.attention.self.value_proj")
             outputs.append(hidden)
-        graph.finish(graph.node("Concat", *(outputs[layer] for layer in LAYERS_READ), axis=1), _INPUTS)
+        graph.finish(graph.add_node("Concat", *(outputs[layer] for layer in HEAD_INPUT_LAYERS), axis=1), _INPUTS)
 
 
 def _distance_table(graph: GraphBuilder) -> Array:
-    table = graph.read("deberta.encoder.rel_embeddings.weight")
-    table = table[len(table) // 2 - FARTHEST :][: 2 * FARTHEST + 1]
+    table = graph.read_weight("deberta.encoder.rel_embeddings.weight")
+    table = table[len(table) // 2 - MAX_RELATIVE_DISTANCE :][: 2 * MAX_RELATIVE_DISTANCE + 1]
     table = (table - table.mean(1, keepdims=True)) / np.sqrt(table.var(1, keepdims=True) + np.float32(_EPSILON))
-    normalized: Array = table * graph.read("deberta.encoder.LayerNorm.weight")
-    return normalized + graph.read("deberta.encoder.LayerNorm.bias")
+    normalized: Array = table * graph.read_weight("deberta.encoder.LayerNorm.weight")
+    return normalized + graph.read_weight("deberta.encoder.LayerNorm.bias")
 
 
 def _scores(graph: GraphBuilder, hidden: str, prefix: str, table: Array) -> str:
     """Content to content, content to distance, and distance to content."""
-    factor = (3 * HEAD_SIZE) ** -0.5
+    factor = (3 * ATTENTION_HEAD_SIZE) ** -0.5
 
     def by_distance(name: str, factor: float) -> str:
-        projected = (table @ graph.read(f"{name}.weight").T + graph.read(f"{name}.bias")) * np.float32(factor)
-        return graph.node("Gather", projected.reshape(len(table), -1, HEAD_SIZE).transpose(1, 0, 2), "rows", axis=1)
+        projected = (table @ graph.read_weight(f"{name}.weight").T + graph.read_weight(f"{name}.bias")) * np.float32(
+            factor
+        )
+        return graph.add_node(
+            "Gather", projected.reshape(len(table), -1, ATTENTION_HEAD_SIZE).transpose(1, 0, 2), "rows", axis=1
+        )
 
     def product(first: str, second: str) -> str:
-        return graph.node("FusedMatMul", first, second, transB=1, domain="com.microsoft")
+        return graph.add_node("FusedMatMul", first, second, transB=1, domain="com.microsoft")
 
-    query = graph.by_head(hidden, f"{prefix}.query_proj", [1, 0, 2], factor)
-    key = graph.by_head(hidden, f"{prefix}.key_proj", [1, 0, 2])
-    to_place = graph.node("GatherElements", product(query, by_distance(f"{prefix}.key_proj", 1)), "pairs", axis=2)
-    from_place = graph.node(
+    query = graph.project_to_heads(hidden, f"{prefix}.query_proj", [1, 0, 2], factor)
+    key = graph.project_to_heads(hidden, f"{prefix}.key_proj", [1, 0, 2])
+    to_place = graph.add_node("GatherElements", product(query, by_distance(f"{prefix}.key_proj", 1)), "pairs", axis=2)
+    from_place = graph.add_node(
         "GatherElements", product(by_distance(f"{prefix}.query_proj", factor), key), "pairs", axis=1
     )
-    return graph.node("Sum", product(query, key), to_place, from_place)
+    return graph.add_node("Sum", product(query, key), to_place, from_place)

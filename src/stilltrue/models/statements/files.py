@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
-from stilltrue.models.model_source import TOKENIZER, WEIGHTS, Published
+from stilltrue.models.pretrained import TOKENIZER_FILE, WEIGHTS_FILE, PretrainedModel
 from stilltrue.models.statements.model import StatementModel
 
 
@@ -14,11 +14,11 @@ def _convert(folder: Path, adapter: Path, output: BinaryIO) -> None:
     convert(folder, adapter, output)
 
 
-STATEMENT_MODEL = Published(
+STATEMENT_MODEL = PretrainedModel(
     "statement model",
     "cross-encoder/nli-deberta-v3-xsmall",
     "a150876415327c80daeff35ca6f68f5ed8cf5c24",
-    {WEIGHTS: 283_353_172, TOKENIZER: 8_656_624},
+    {WEIGHTS_FILE: 283_353_172, TOKENIZER_FILE: 8_656_624},
     Path(__file__).with_name("adapter.npz"),
     "download the statement model",
     "fetching the statement model",

@@ -3,15 +3,15 @@
 from fastapi import APIRouter, Response
 
 from stilltrue.results.answers import Answer, Chat, ChatMessage
-from stilltrue.server.context import Current, Opened
-from stilltrue.server.event_streams import Events, Tell
-from stilltrue.server.responses import reply
-from stilltrue.server.routes import Body
+from stilltrue.server.context import MemoryDep, StateDep
+from stilltrue.server.event_streams import EmitEvent, EventStreamResponse
+from stilltrue.server.responses import json_response
+from stilltrue.server.routes import StrictBody
 
 router = APIRouter(tags=["Answers"])
 
 
-class Question(Body):
+class AskBody(StrictBody):
     question: str
     chat: str | None = None
     since: str | None = None
@@ -25,31 +25,31 @@ class Question(Body):
     trip: str | None = None
 
 
-class Title(Body):
+class RenameChatBody(StrictBody):
     title: str | None
 
 
-@router.post("/ask", response_class=Events, status_code=200, responses={200: {"model": Answer}})
-async def ask(context: Current, asked: Question) -> Response:
+@router.post("/ask", response_class=EventStreamResponse, status_code=200, responses={200: {"model": Answer}})
+async def ask(context: StateDep, asked: AskBody) -> Response:
     """Stream the events of an answer, each named by its `type`, and then `answer` or `error`. Hanging up cancels it."""
 
-    def asking(tell: Tell) -> Answer:
+    def asking(tell: EmitEvent) -> Answer:
         return context.memory.ask(**asked.model_dump(), on_event=lambda event: tell(event.type, event))
 
-    return Events(asking, "answer", context.closing)
+    return EventStreamResponse(asking, "answer", context.closing)
 
 
 @router.get("/chats", response_model=list[Chat])
-def chats(memory: Opened, limit: int = 50) -> Response:
+def chats(memory: MemoryDep, limit: int = 50) -> Response:
     """The last used comes first. `/forget` erases one."""
-    return reply(memory.chats(limit))
+    return json_response(memory.chats(limit))
 
 
 @router.get("/chats/{id}", response_model=list[ChatMessage])
-def messages(memory: Opened, id: str) -> Response:
-    return reply(memory.messages(id))
+def messages(memory: MemoryDep, id: str) -> Response:
+    return json_response(memory.messages(id))
 
 
 @router.patch("/chats/{id}", response_model=Chat)
-def rename(memory: Opened, id: str, given: Title) -> Response:
-    return reply(memory.rename(id, given.title))
+def rename(memory: MemoryDep, id: str, given: RenameChatBody) -> Response:
+    return json_response(memory.rename(id, given.title))

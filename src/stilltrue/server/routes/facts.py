@@ -2,16 +2,16 @@
 
 from fastapi import APIRouter, Response
 
-from stilltrue.results.erasures import Erasure
-from stilltrue.results.facts import Brief, Fact, Trail, Undone, Verdict
-from stilltrue.server.context import Opened
-from stilltrue.server.responses import reply
-from stilltrue.server.routes import Body
+from stilltrue.results.erasures import ErasureReport
+from stilltrue.results.facts import Fact, FactBrief, FactHistory, UndoReport, Verdict
+from stilltrue.server.context import MemoryDep
+from stilltrue.server.responses import json_response
+from stilltrue.server.routes import StrictBody
 
 router = APIRouter(tags=["Facts"])
 
 
-class Statement(Body):
+class RememberBody(StrictBody):
     text: str
     subject: str | None = None
     attribute: str | None = None
@@ -24,11 +24,11 @@ class Statement(Body):
     replaces: str | None = None
 
 
-class Undoing(Body):
+class UndoFactBody(StrictBody):
     keep_both: bool = False
 
 
-class Forgetting(Body):
+class ForgetBody(StrictBody):
     ids: tuple[str, ...] = ()
     matching: str | None = None
     partial: bool = False
@@ -42,13 +42,13 @@ class Forgetting(Body):
     dry_run: bool = False
 
 
-class Lifting(Body):
+class UnblockTextBody(StrictBody):
     text: str
 
 
 @router.get("/facts", response_model=list[Fact])
 def facts(
-    memory: Opened,
+    memory: MemoryDep,
     q: str | None = None,
     subject: str | None = None,
     as_of: str | None = None,
@@ -57,51 +57,51 @@ def facts(
     limit: int | None = None,
 ) -> Response:
     """What holds now, or held at `as_of`. With `expiring`, only what goes stale within that many days."""
-    return reply(memory.facts(q, subject, as_of, retired, expiring=expiring, limit=limit))
+    return json_response(memory.facts(q, subject, as_of, retired, expiring=expiring, limit=limit))
 
 
 @router.post("/facts", response_model=list[Verdict])
-def remember(memory: Opened, said: Statement) -> Response:
+def remember(memory: MemoryDep, said: RememberBody) -> Response:
     """State something, as the user."""
-    return reply(memory.remember(**said.model_dump()))
+    return json_response(memory.remember(**said.model_dump()))
 
 
-@router.get("/facts/{id}", response_model=Trail)
-def why(memory: Opened, id: str) -> Response:
+@router.get("/facts/{id}", response_model=FactHistory)
+def why(memory: MemoryDep, id: str) -> Response:
     """What replaced what, when, on whose word and by which rule."""
-    return reply(memory.why(id))
+    return json_response(memory.why(id))
 
 
 @router.post("/facts/{id}/confirm", response_model=Verdict)
-def confirm(memory: Opened, id: str) -> Response:
-    return reply(memory.confirm(id))
+def confirm(memory: MemoryDep, id: str) -> Response:
+    return json_response(memory.confirm(id))
 
 
 @router.post("/facts/{id}/retract", response_model=Verdict)
-def retract(memory: Opened, id: str) -> Response:
-    return reply(memory.retract(id))
+def retract(memory: MemoryDep, id: str) -> Response:
+    return json_response(memory.retract(id))
 
 
-@router.post("/facts/{id}/undo", response_model=Undone)
-def undo(memory: Opened, id: str, given: Undoing | None = None) -> Response:
+@router.post("/facts/{id}/undo", response_model=UndoReport)
+def undo(memory: MemoryDep, id: str, given: UndoFactBody | None = None) -> Response:
     """`id` is a fact's or an observation's."""
-    return reply(memory.undo(id, keep_both=bool(given and given.keep_both)))
+    return json_response(memory.undo(id, keep_both=bool(given and given.keep_both)))
 
 
-@router.get("/brief", response_model=Brief)
-def brief(memory: Opened, tokens: int = 400) -> Response:
+@router.get("/brief", response_model=FactBrief)
+def brief(memory: MemoryDep, tokens: int = 400) -> Response:
     """The facts that matter most, within about that many tokens."""
-    return reply(memory.brief(tokens))
+    return json_response(memory.brief(tokens))
 
 
-@router.post("/forget", response_model=Erasure)
-def forget(memory: Opened, what: Forgetting) -> Response:
+@router.post("/forget", response_model=ErasureReport)
+def forget(memory: MemoryDep, what: ForgetBody) -> Response:
     """Erase for good. With `dry_run`, only list what would go."""
-    return reply(memory.forget(*what.ids, **what.model_dump(exclude={"ids"})))
+    return json_response(memory.forget(*what.ids, **what.model_dump(exclude={"ids"})))
 
 
 @router.post("/forget/lift", response_model=None)
-def lift(memory: Opened, what: Lifting) -> Response:
+def lift(memory: MemoryDep, what: UnblockTextBody) -> Response:
     """Let later imports have a phrase that was forgotten."""
     memory.lift(what.text)
-    return reply({"lifted": True})
+    return json_response({"lifted": True})

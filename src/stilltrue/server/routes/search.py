@@ -7,11 +7,11 @@ from typing import Annotated
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Response
 
-from stilltrue.results.facts import Shown
-from stilltrue.results.search import Activity, Hit, SearchResult
-from stilltrue.search.highlights import highlights
-from stilltrue.server.context import Opened
-from stilltrue.server.responses import reply
+from stilltrue.results.facts import ChunkDetails
+from stilltrue.results.search import ActivityHistogram, SearchHit, SearchResult
+from stilltrue.search.highlights import highlight_spans
+from stilltrue.server.context import MemoryDep
+from stilltrue.server.responses import json_response
 
 router = APIRouter(tags=["Recall"])
 # Searches have threads of their own, so that writers who wait for an import never take them all. More of them than
@@ -20,13 +20,13 @@ _SEARCHES = CapacityLimiter((os.cpu_count() or 1) + 1)
 
 
 @dataclass(frozen=True)
-class MarkedHit(Hit):
+class HighlightedHit(SearchHit):
     highlights: list[tuple[int, int]]
 
 
 @router.get("/search", response_model=SearchResult)
 async def search(
-    memory: Opened,
+    memory: MemoryDep,
     q: str = "",
     limit: int = 10,
     since: str | None = None,
@@ -42,17 +42,17 @@ async def search(
     def searching() -> Response:
         result = memory.search(q, limit, since, until, app, author=author, source=source, scope=scope)
         if not highlight:
-            return reply(result)
+            return json_response(result)
         words = q.replace(result.range.phrase, " ") if result.range else q
-        hits = [MarkedHit(**vars(hit), highlights=highlights(words, hit.text)) for hit in result.hits]
-        return reply(vars(result) | {"hits": hits})
+        hits = [HighlightedHit(**vars(hit), highlights=highlight_spans(words, hit.text)) for hit in result.hits]
+        return json_response(vars(result) | {"hits": hits})
 
     return await to_thread.run_sync(searching, limiter=_SEARCHES)
 
 
-@router.get("/activity", response_model=Activity)
+@router.get("/activity", response_model=ActivityHistogram)
 def activity(
-    memory: Opened,
+    memory: MemoryDep,
     since: str | None = None,
     until: str | None = None,
     app: str | None = None,
@@ -60,10 +60,10 @@ def activity(
     scope: str | None = None,
 ) -> Response:
     """Count chunks over time."""
-    return reply(memory.activity(since, until, app, author=author, scope=scope))
+    return json_response(memory.activity(since, until, app, author=author, scope=scope))
 
 
-@router.get("/show/{id}", response_model=Shown)
-def show(memory: Opened, id: str, neighbours: int = 2) -> Response:
+@router.get("/show/{id}", response_model=ChunkDetails)
+def show(memory: MemoryDep, id: str, neighbours: int = 2) -> Response:
     """Open a citation: a chunk with its neighbours, or a fact."""
-    return reply(memory.show(id, neighbours=neighbours))
+    return json_response(memory.show(id, neighbours=neighbours))

@@ -11,41 +11,45 @@ from fastapi import APIRouter, Query, Request, Response
 from stilltrue.clock import localize
 from stilltrue.errors import UsageError
 from stilltrue.ingest.importer import Upload
-from stilltrue.results.adding import AddReport, Checked, Watch
-from stilltrue.server.context import Current, Opened, ServerState
-from stilltrue.server.event_streams import Events, Tell
-from stilltrue.server.responses import reply
-from stilltrue.server.routes import Body, check_whole
+from stilltrue.results.ingest import AddReport, Watch, WatchCheckResult
+from stilltrue.server.context import MemoryDep, ServerState, StateDep
+from stilltrue.server.event_streams import EmitEvent, EventStreamResponse
+from stilltrue.server.responses import json_response
+from stilltrue.server.routes import StrictBody, require_absolute_location
 
 router = APIRouter(tags=["Sources"])
 _SOURCES = "~/Documents/notes, or a URL that starts with https://"
-_REPORTS: dict[str, Any] = {"response_class": Events, "status_code": 200, "responses": {200: {"model": AddReport}}}
+_REPORTS: dict[str, Any] = {
+    "response_class": EventStreamResponse,
+    "status_code": 200,
+    "responses": {200: {"model": AddReport}},
+}
 _BYTES = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
 
 
-class Reading(Body):
+class ImportOptionsBody(StrictBody):
     learn: bool = False
     me: tuple[str, ...] = ()
     date_order: str | None = None
 
 
-class Adding(Reading):
+class AddSourceBody(ImportOptionsBody):
     source: str | list[dict[str, Any]]
     again: bool = False
 
 
-class File(Reading):
+class FileUploadQuery(ImportOptionsBody):
     name: str
     changed: datetime | None = None
     again: bool = False
 
 
-class Replacing(Body):
+class ReplaceFileBody(StrictBody):
     old: str
     new: str
 
 
-class Watching(Reading):
+class AddWatchBody(ImportOptionsBody):
     source: str
     every: str | None = None
     subject: str | None = None
@@ -56,15 +60,15 @@ class Watching(Reading):
 
 
 @router.post("/add", **_REPORTS)
-async def add(context: Current, what: Adding) -> Response:
+async def add(context: StateDep, what: AddSourceBody) -> Response:
     """Add a whole path, a URL or records. It streams `progress`, and then `report` or `error`."""
     if isinstance(what.source, str):
-        check_whole(what.source, _SOURCES)
-    return _reading(context, partial(context.memory.add, **what.model_dump()))
+        require_absolute_location(what.source, _SOURCES)
+    return _stream_import(context, partial(context.memory.add, **what.model_dump()))
 
 
 @router.post("/files", **_REPORTS, openapi_extra=_BYTES)
-async def add_file(context: Current, request: Request, file: Annotated[File, Query()]) -> Response:
+async def add_file(context: StateDep, request: Request, file: Annotated[FileUploadQuery, Query()]) -> Response:
     """Add the body as a file of that name. It streams as `/add` does."""
     held = io.BytesIO()  # A temporary file would leave the text unencrypted on the disk.
     async for piece in request.stream():
@@ -73,35 +77,37 @@ async def add_file(context: Current, request: Request, file: Annotated[File, Que
     if file.changed and not 1970 <= file.changed.year < 9000:
         raise UsageError("`changed` is the time of the file's last change, from 1970 on.")
     upload = Upload(file.name, held, file.changed and localize(file.changed, context.clock.zone))
-    return _reading(context, partial(context.memory.add, upload, **file.model_dump(exclude={"name", "changed"})))
+    return _stream_import(context, partial(context.memory.add, upload, **file.model_dump(exclude={"name", "changed"})))
 
 
 @router.post("/replace", response_model=int)
-def replace(memory: Opened, what: Replacing) -> Response:
+def replace(memory: MemoryDep, what: ReplaceFileBody) -> Response:
     """Let the older of a report's `unclear` files go. Returns how many chunks went."""
-    return reply(memory.replace(what.old, what.new))
+    return json_response(memory.replace(what.old, what.new))
 
 
 @router.get("/watches", response_model=list[Watch])
-def watches(memory: Opened) -> Response:
-    return reply(memory.watches())
+def watches(memory: MemoryDep) -> Response:
+    return json_response(memory.watches())
 
 
-@router.post("/watches", response_class=Events, status_code=200, responses={200: {"model": Checked}})
-async def watch(context: Current, what: Watching) -> Response:
+@router.post(
+    "/watches", response_class=EventStreamResponse, status_code=200, responses={200: {"model": WatchCheckResult}}
+)
+async def watch(context: StateDep, what: AddWatchBody) -> Response:
     """Add a path or a URL, and keep it current. It streams as `/add` does."""
-    check_whole(what.source, _SOURCES)
-    return _reading(context, partial(context.memory.watch, **what.model_dump()))
+    require_absolute_location(what.source, _SOURCES)
+    return _stream_import(context, partial(context.memory.watch, **what.model_dump()))
 
 
 @router.delete("/watches/{id}", response_model=list[Watch])
-def unwatch(memory: Opened, id: str) -> Response:
+def unwatch(memory: MemoryDep, id: str) -> Response:
     """What it brought in stays."""
-    return reply(memory.unwatch(id))
+    return json_response(memory.unwatch(id))
 
 
-def _reading(context: ServerState, read: Callable[..., object]) -> Events:
-    def reading(tell: Tell) -> object:
+def _stream_import(context: ServerState, read: Callable[..., object]) -> EventStreamResponse:
+    def reading(tell: EmitEvent) -> object:
         return read(embed=False, progress=partial(tell, "progress"))
 
-    return Events(reading, "report", context.closing, outlives_client=True)
+    return EventStreamResponse(reading, "report", context.closing, outlives_client=True)

@@ -6,17 +6,17 @@ from contextlib import suppress
 
 from fastapi import APIRouter, Response
 
-from stilltrue.errors import MissingError
-from stilltrue.results.tasks import Approval, Consent, Task, TaskLine
-from stilltrue.server.context import Current, Opened, Own, Question
-from stilltrue.server.event_streams import Events, Tell
-from stilltrue.server.responses import reply
-from stilltrue.server.routes import Body, check_whole
+from stilltrue.errors import NotFoundError
+from stilltrue.results.tasks import ApprovalRequest, ApprovalResponse, Task, TaskSummary
+from stilltrue.server.context import MemoryDep, NonDemoStateDep, PendingApproval, StateDep
+from stilltrue.server.event_streams import EmitEvent, EventStreamResponse
+from stilltrue.server.responses import json_response
+from stilltrue.server.routes import StrictBody, require_absolute_location
 
 router = APIRouter(tags=["Tasks"])
 
 
-class Request(Body):
+class RunTaskBody(StrictBody):
     task: str
     chat: str | None = None
     workspace: str | None = None
@@ -27,26 +27,26 @@ class Request(Body):
     attended: bool = False
 
 
-class Which(Body):
+class UndoTaskBody(StrictBody):
     path: str | None = None
 
 
-class Answer(Body):
-    answer: Consent
+class ApprovalBody(StrictBody):
+    answer: ApprovalResponse
 
 
-@router.post("/do", response_class=Events, status_code=200, responses={200: {"model": Task}})
-async def do(context: Own, given: Request) -> Response:
+@router.post("/do", response_class=EventStreamResponse, status_code=200, responses={200: {"model": Task}})
+async def do(context: NonDemoStateDep, given: RunTaskBody) -> Response:
     """Stream a task's events, and then `task` or `error`. Hanging up stops it.
 
     With `attended`, it sends an `approval` event where it would ask, and waits for that to be answered.
     """
     stop = threading.Event()
 
-    def doing(tell: Tell) -> Task:
-        def approve(approval: Approval) -> Consent:
-            answers = queue.Queue[Consent]()
-            context.approvals[approval.id] = Question(answers, stop)
+    def doing(tell: EmitEvent) -> Task:
+        def approve(approval: ApprovalRequest) -> ApprovalResponse:
+            answers = queue.Queue[ApprovalResponse]()
+            context.approvals[approval.id] = PendingApproval(answers, stop)
             try:
                 tell("approval", approval)
                 while not stop.is_set():
@@ -58,7 +58,7 @@ async def do(context: Own, given: Request) -> Response:
 
         is_known = given.workspace is None and any(task.chat == given.chat for task in context.memory.tasks.all(10_000))
         if not is_known:
-            check_whole(given.workspace or "", "~/notes, as the workspace")
+            require_absolute_location(given.workspace or "", "~/notes, as the workspace")
         return context.memory.do(
             **given.model_dump(exclude={"attended"}),
             approve=approve if given.attended else None,
@@ -66,34 +66,34 @@ async def do(context: Own, given: Request) -> Response:
             stop=stop,
         )
 
-    return Events(doing, "task", context.closing, ended=stop)
+    return EventStreamResponse(doing, "task", context.closing, ended=stop)
 
 
-@router.post("/approvals/{id}", response_model=Answer)
-def answer_approval(context: Current, id: str, given: Answer) -> Answer:
+@router.post("/approvals/{id}", response_model=ApprovalBody)
+def answer_approval(context: StateDep, id: str, given: ApprovalBody) -> ApprovalBody:
     if (question := context.approvals.pop(id, None)) is None or question.stop.is_set():
-        raise MissingError("That question is no longer open.")
+        raise NotFoundError("That question is no longer open.")
     question.answers.put(given.answer)
     return given
 
 
-@router.get("/tasks", response_model=list[TaskLine])
-def tasks(memory: Opened, limit: int = 50) -> Response:
-    return reply(memory.tasks.all(limit))
+@router.get("/tasks", response_model=list[TaskSummary])
+def tasks(memory: MemoryDep, limit: int = 50) -> Response:
+    return json_response(memory.tasks.all(limit))
 
 
 @router.get("/tasks/{id}", response_model=Task)
-def task(memory: Opened, id: str) -> Response:
-    return reply(memory.tasks.show(id))
+def task(memory: MemoryDep, id: str) -> Response:
+    return json_response(memory.tasks.show(id))
 
 
 @router.post("/tasks/{id}/undo", response_model=Task)
-def undo_task(memory: Opened, id: str, given: Which | None = None) -> Response:
+def undo_task(memory: MemoryDep, id: str, given: UndoTaskBody | None = None) -> Response:
     """Put back the files that its file tools changed, or one of them."""
-    return reply(memory.tasks.undo(id, given.path if given else None))
+    return json_response(memory.tasks.undo(id, given.path if given else None))
 
 
 @router.post("/tasks/{id}/revoke", response_model=Task)
-def revoke(memory: Opened, id: str) -> Response:
+def revoke(memory: MemoryDep, id: str) -> Response:
     """Take back every rule and grant of its chat."""
-    return reply(memory.tasks.revoke(id))
+    return json_response(memory.tasks.revoke(id))

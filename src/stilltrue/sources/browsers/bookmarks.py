@@ -8,10 +8,10 @@ from pathlib import Path
 
 from stilltrue.clock import from_micros
 from stilltrue.documents import Document, Passage, digest
-from stilltrue.net import without_login
-from stilltrue.sources.chats.conversations import fields, items, string
+from stilltrue.net import strip_credentials
+from stilltrue.sources.chats.conversations import as_dict, as_list, as_str
 from stilltrue.sources.files import json_streams
-from stilltrue.sources.inputs import Input, field
+from stilltrue.sources.inputs import SourceInput, clean_field
 
 MAX_MB = 100
 CHROMIUM_EPOCH = 11_644_473_600 * 10**6
@@ -30,25 +30,25 @@ def is_bookmarks(start: str) -> bool:
     return bool(is_own) or "<!doctype netscape-bookmark-file" in start[:100].lower()
 
 
-def read_bookmarks(given: Input) -> Iterator[Document]:
-    given.refuse_over(MAX_MB)
-    if given.text().read(100).lstrip().startswith("<"):
-        yield from _exported(given)
+def read_bookmarks(given: SourceInput) -> Iterator[Document]:
+    given.check_size_limit(MAX_MB)
+    if given.open_text().read(100).lstrip().startswith("<"):
+        yield from _read_html_export(given)
         return
-    for _, file in json_streams.values(given.text(), "Part", MAX_MB):
-        roots = map(fields, fields(fields(file).get("roots")).values())
-        waiting = [(fields(node), "") for root in roots for node in items(root.get("children"))][::-1]
+    for _, file in json_streams.read_json_values(given.open_text(), "Part", MAX_MB):
+        roots = map(as_dict, as_dict(as_dict(file).get("roots")).values())
+        waiting = [(as_dict(node), "") for root in roots for node in as_list(root.get("children"))][::-1]
         while waiting:
             node, folder = waiting.pop()
-            name, added = string(node.get("name")), str(node.get("date_added"))
-            waiting += [(fields(child), name) for child in reversed(items(node.get("children")))]
+            name, added = as_str(node.get("name")), str(node.get("date_added"))
+            waiting += [(as_dict(child), name) for child in reversed(as_list(node.get("children")))]
             micros = int(added) - CHROMIUM_EPOCH if re.fullmatch("[0-9]{1,18}", added) else None
-            yield from bookmark(given, browser_of(given.path), node.get("url"), name, micros, folder)
+            yield from bookmark_documents(given, detect_browser(given.path), node.get("url"), name, micros, folder)
 
 
-def _exported(given: Input) -> Iterator[Document]:
+def _read_html_export(given: SourceInput) -> Iterator[Document]:
     folders: list[str] = []
-    for match in _EXPORTED.finditer(given.text().read()):
+    for match in _EXPORTED.finditer(given.open_text().read()):
         if match["end"]:
             del folders[-1:]
         elif match["link"] is None:
@@ -56,36 +56,38 @@ def _exported(given: Input) -> Iterator[Document]:
         elif url := re.search(r'HREF="([^"]*)', match["link"], re.IGNORECASE):
             added = re.search(r'ADD_DATE="([0-9]{9,10})', match["link"], re.IGNORECASE)
             micros, name = int(added[1]) * 10**6 if added else None, html.unescape(match["name"])
-            yield from bookmark(given, "Bookmarks", html.unescape(url[1]), name, micros, "".join(folders[-1:]))
+            yield from bookmark_documents(
+                given, "Bookmarks", html.unescape(url[1]), name, micros, "".join(folders[-1:])
+            )
 
 
-def bookmark(
-    given: Input, app: str, written: object, name: object, micros: object, folder: object
+def bookmark_documents(
+    given: SourceInput, app: str, written: object, name: object, micros: object, folder: object
 ) -> Iterator[Document]:
-    if url := address(written):
-        title, time, within = title_of(name), moment(given, micros), field(string(folder))
+    if url := sanitize_url(written):
+        title, time, within = sanitize_title(name), parse_timestamp(given, micros), clean_field(as_str(folder))
         passage = Passage(title or url, f"Bookmarks › {within}" if within else "Bookmarks")
         content = digest("bookmark", url, title, within)
         yield Document(content, "bookmark", [passage], time or given.time, bool(time), url, title, url, None, app)
 
 
-def address(url: object) -> str | None:
+def sanitize_url(url: object) -> str | None:
     """Of a page on the web or a file, without what would sign someone in."""
     if not (isinstance(url, str) and url.lower().startswith(("http://", "https://", "file://"))):
         return None
-    return field(_SECRET.sub(r"\1=", without_login(url[:4000])))
+    return clean_field(_SECRET.sub(r"\1=", strip_credentials(url[:4000])))
 
 
-def title_of(written: object) -> str | None:
+def sanitize_title(written: object) -> str | None:
     """A page with no title goes by its address."""
-    return field(_SECRET.sub(r"\1=", string(written)[:4000]))
+    return clean_field(_SECRET.sub(r"\1=", as_str(written)[:4000]))
 
 
-def moment(given: Input, micros: object) -> datetime | None:
+def parse_timestamp(given: SourceInput, micros: object) -> datetime | None:
     return from_micros(micros, given.zone) if isinstance(micros, int) and 0 < micros < 10**16 else None
 
 
-def browser_of(path: Path | None) -> str:
+def detect_browser(path: Path | None) -> str:
     """By the folders that hold its profile."""
     words = re.findall("[a-z]+", " ".join(path.parts[-5:-1]).lower()) if path else []
     return next((name for word, name in _BROWSERS.items() if word in words), "Chromium")

@@ -12,13 +12,20 @@ from typing import Any
 import apsw
 
 from stilltrue.documents import Document, Passage, digest
-from stilltrue.errors import UnreadableError
-from stilltrue.sources.browsers.bookmarks import CHROMIUM_EPOCH, address, bookmark, browser_of, moment, title_of
-from stilltrue.sources.inputs import Input
+from stilltrue.errors import UnreadableInputError
+from stilltrue.sources.browsers.bookmarks import (
+    CHROMIUM_EPOCH,
+    bookmark_documents,
+    detect_browser,
+    parse_timestamp,
+    sanitize_title,
+    sanitize_url,
+)
+from stilltrue.sources.inputs import SourceInput
 
-MAGIC = b"SQLite format 3\0"
+SQLITE_MAGIC = b"SQLite format 3\0"
 # The latest visits may be only in these.
-COMPANIONS = ("-wal", "-journal")
+JOURNAL_SUFFIXES = ("-wal", "-journal")
 _TRIES = 5
 _UNREAD_COUNT = re.compile(r"\A\(\d+\+?\) ")
 
@@ -43,45 +50,49 @@ _FIREFOX_ROOTS = ("menu", "toolbar", "unfiled", "mobile", "")
 
 def is_history(start: bytes, name: str) -> bool:
     """Among other files, a database counts only under a browser's name for it."""
-    return start.startswith(MAGIC) and bool(re.match(r"history|places", name, re.IGNORECASE))
+    return start.startswith(SQLITE_MAGIC) and bool(re.match(r"history|places", name, re.IGNORECASE))
 
 
-def companions(path: Path) -> list[Path]:
-    return [other for ending in COMPANIONS if (other := path.with_name(path.name + ending)).is_file()]
+def journal_files(path: Path) -> list[Path]:
+    return [other for ending in JOURNAL_SUFFIXES if (other := path.with_name(path.name + ending)).is_file()]
 
 
-def read_history(given: Input) -> Iterator[Document]:
+def read_history(given: SourceInput) -> Iterator[Document]:
     try:
-        with _copy(given) as sql:
+        with _open_copy(given) as sql:
             tables = {
                 name for (name,) in sql.execute("SELECT name FROM sqlite_schema WHERE rootpage AND type = 'table'")
             }
             if {"urls", "visits"} <= tables:
-                query = _CHROMIUM.format(epoch=CHROMIUM_EPOCH, **_optional(sql, visits="transition", urls="hidden"))
-                yield from _visits(given, _rows(given, sql, query), browser_of(given.path))
+                query = _CHROMIUM.format(
+                    epoch=CHROMIUM_EPOCH, **_optional_columns(sql, visits="transition", urls="hidden")
+                )
+                yield from _visits(given, _rows(given, sql, query), detect_browser(given.path))
             elif {"moz_places", "moz_historyvisits"} <= tables:
-                query = _FIREFOX.format(**_optional(sql, moz_historyvisits="visit_type", moz_places="hidden"))
+                query = _FIREFOX.format(**_optional_columns(sql, moz_historyvisits="visit_type", moz_places="hidden"))
                 yield from _visits(given, _rows(given, sql, query), "Firefox")
                 for url, title, added, folder in sql.execute(_FIREFOX_BOOKMARKS) if "moz_bookmarks" in tables else ():
-                    yield from bookmark(
+                    yield from bookmark_documents(
                         given, "Firefox", url, title, added, None if folder in _FIREFOX_ROOTS else folder
                     )
             else:
-                raise UnreadableError(
+                raise UnreadableInputError(
                     "It is a database, but not Chromium's `History` or Firefox's `places.sqlite`. Save its rows as CSV."
                 )
     except (apsw.Error, UnicodeDecodeError) as error:
-        raise UnreadableError(f"It is damaged or cut short ({error}). Close the browser, and add it again.") from error
+        raise UnreadableInputError(
+            f"It is damaged or cut short ({error}). Close the browser, and add it again."
+        ) from error
 
 
-def _optional(sql: apsw.Connection, **columns: str) -> dict[str, str]:
+def _optional_columns(sql: apsw.Connection, **columns: str) -> dict[str, str]:
     has = "SELECT count(*) FROM pragma_table_info(?) WHERE name = ?"
     return {
         name: f"ifnull({name}, 0)" if sql.execute(has, (table, name)).get else "0" for table, name in columns.items()
     }
 
 
-def _rows(given: Input, sql: apsw.Connection, query: str) -> Iterator[Any]:
+def _rows(given: SourceInput, sql: apsw.Connection, query: str) -> Iterator[Any]:
     try:
         yield from sql.execute(query)
     except apsw.CorruptError:
@@ -89,24 +100,24 @@ def _rows(given: Input, sql: apsw.Connection, query: str) -> Iterator[Any]:
         yield from sql.execute(query.partition("ORDER BY")[0])
 
 
-def _visits(given: Input, rows: Iterator[Any], app: str) -> Iterator[Document]:
+def _visits(given: SourceInput, rows: Iterator[Any], app: str) -> Iterator[Document]:
     """A page counts once a day, at its first visit. Its title is not part of that, since it changes."""
     day, seen = None, set[str]()
     for written, title, micros in rows:
-        url, time = address(written), moment(given, micros)
+        url, time = sanitize_url(written), parse_timestamp(given, micros)
         if not (url and time):
             continue
         if day != (day := time.date()):
             seen.clear()
         if url not in seen:
             seen.add(url)
-            text = title_of(_UNREAD_COUNT.sub("", title)) if isinstance(title, str) else None
+            text = sanitize_title(_UNREAD_COUNT.sub("", title)) if isinstance(title, str) else None
             content = digest("visit", url, day.isoformat())
             yield Document(content, "visit", [Passage(text or url)], time, True, None, text, url, None, app)
 
 
 @contextmanager
-def _copy(given: Input) -> Iterator[apsw.Connection]:
+def _open_copy(given: SourceInput) -> Iterator[apsw.Connection]:
     """In a folder that only the user can read. It is made again if the browser wrote meanwhile."""
     with TemporaryDirectory(prefix="stilltrue-") as folder:
         copy = Path(folder) / "history"
@@ -115,10 +126,10 @@ def _copy(given: Input) -> Iterator[apsw.Connection]:
             given.stream.seek(0)
             with copy.open("wb") as file:
                 shutil.copyfileobj(given.stream, file)
-            for ending in COMPANIONS:
+            for ending in JOURNAL_SUFFIXES:
                 Path(f"{copy}{ending}").unlink(missing_ok=True)
             try:
-                for other in companions(given.path) if given.path else ():
+                for other in journal_files(given.path) if given.path else ():
                     shutil.copyfile(other, f"{copy}-{other.name.rpartition('-')[2]}")
                 if before == _state(given.path):
                     break
@@ -126,7 +137,7 @@ def _copy(given: Input) -> Iterator[apsw.Connection]:
                 pass
             sleep(0.1 * 2**attempt)
         else:
-            raise UnreadableError("The browser kept writing to it. Add it again in a moment.")
+            raise UnreadableInputError("The browser kept writing to it. Add it again in a moment.")
         with closing(apsw.Connection(str(copy))) as sql:
             # A cut file says that it is longer than it is. A writable schema lets its first pages be read even so.
             sql.execute("PRAGMA trusted_schema = OFF; PRAGMA writable_schema = ON; PRAGMA temp_store = MEMORY")
@@ -137,5 +148,5 @@ def _copy(given: Input) -> Iterator[apsw.Connection]:
 
 
 def _state(path: Path | None) -> list[tuple[int, int]]:
-    found = (file.stat() for file in (path, *companions(path))) if path else ()
+    found = (file.stat() for file in (path, *journal_files(path))) if path else ()
     return [(one.st_size, one.st_mtime_ns) for one in found]

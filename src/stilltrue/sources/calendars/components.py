@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from stilltrue.errors import UnreadableError
-from stilltrue.sources.inputs import Input
+from stilltrue.errors import UnreadableInputError
+from stilltrue.sources.inputs import SourceInput
 
 MAX_MB = 128
 _KEPT = ("VEVENT", "VTIMEZONE")
@@ -21,32 +21,32 @@ _TIMES = ("DTSTART", "DTEND", "RDATE", "EXDATE", "RECURRENCE-ID")
 _ZONED = re.compile(r'[^:]*?TZID="?(.+?)"?(?:;VALUE=[\w-]+)?:(\d{8}[^":]*)"?\s*', re.IGNORECASE)
 
 
-class Value(NamedTuple):
+class PropertyValue(NamedTuple):
     text: str
     parameters: dict[str, Any]
 
 
 @dataclass
-class Component:
+class CalendarComponent:
     kind: str
     number: int
     lines: list[str] = field(default_factory=list)
     """Only of a zone."""
-    values: dict[str, list[Value]] = field(default_factory=dict)
+    values: dict[str, list[PropertyValue]] = field(default_factory=dict)
 
-    def all(self, name: str) -> list[Value]:
+    def get_all(self, name: str) -> list[PropertyValue]:
         return self.values.get(name, [])
 
-    def text(self, name: str) -> str:
+    def get_text(self, name: str) -> str:
         return self.values[name][0].text.strip() if name in self.values else ""
 
 
-def components(given: Input) -> Iterator[Component]:
+def parse_components(given: SourceInput) -> Iterator[CalendarComponent]:
     """Also a component for each X-WR-TIMEZONE, which is the zone that the calendar is kept in."""
-    given.refuse_over(MAX_MB)
-    text = _FOLD.sub("", given.text().read())
+    given.check_size_limit(MAX_MB)
+    text = _FOLD.sub("", given.open_text().read())
     if not re.search("BEGIN:V(?:CALENDAR|EVENT)", text, re.IGNORECASE):
-        raise UnreadableError("It is no calendar: it has no line BEGIN:VCALENDAR. Export it as iCalendar (.ics).")
+        raise UnreadableInputError("It is no calendar: it has no line BEGIN:VCALENDAR. Export it as iCalendar (.ics).")
     current, inner, events, is_open = None, 0, 0, False
     for match in re.finditer(r".+", text):
         line = match[0]
@@ -57,9 +57,9 @@ def components(given: Input) -> Iterator[Component]:
             if current:
                 given.problem(f"Event {events} has no end, and was passed over. Export it again.")
             events += kind == "VEVENT"
-            current, inner = Component(kind, events), 0
+            current, inner = CalendarComponent(kind, events), 0
         elif name == "X-WR-TIMEZONE":
-            yield Component(name, events, [line.partition(":")[2].strip()])
+            yield CalendarComponent(name, events, [line.partition(":")[2].strip()])
         if current and current.kind == "VTIMEZONE":
             current.lines.append(line)
         if current and kind == current.kind and name == "END":
@@ -74,13 +74,13 @@ def components(given: Input) -> Iterator[Component]:
         given.problem(f"It is cut short after event {read}. Those before were read. Download or export it again.")
 
 
-def _value(name: str, line: str) -> Value:
+def _value(name: str, line: str) -> PropertyValue:
     from icalendar.parser import Contentline
 
     if name in _TIMES and (match := _ZONED.fullmatch(line[:100_000])):
-        return Value(match[2], {"TZID": match[1].replace("\\", "")})
+        return PropertyValue(match[2], {"TZID": match[1].replace("\\", "")})
     try:
         _, parameters, text = Contentline(line).parts()  # type: ignore[no-untyped-call]
     except ValueError:
-        return Value(line.partition(":")[2], {})
-    return Value(text, dict(parameters))
+        return PropertyValue(line.partition(":")[2], {})
+    return PropertyValue(text, dict(parameters))

@@ -11,12 +11,12 @@ MAX_OCCURRENCES = 5000
 # A birthday can start in 1604, which is how one is stored without its year.
 MAX_YEARS = 20
 # A daily event for a century.
-_MOST_STEPS = 40_000
+_MAX_STEPS = 40_000
 _PARTS = frozenset("FREQ INTERVAL COUNT WKST BYDAY BYMONTHDAY BYYEARDAY BYWEEKNO BYMONTH BYSETPOS BYHOUR".split())
 _CYCLE = 400
 
 
-class Repeats(NamedTuple):
+class RuleExpansion(NamedTuple):
     starts: list[datetime]
     """On the event's own clock."""
     is_cut: bool
@@ -24,7 +24,7 @@ class Repeats(NamedTuple):
     """The work that it took."""
 
 
-def repeats(rule: str, start: datetime, zone: tzinfo, horizon: datetime) -> Repeats:
+def expand_rule(rule: str, start: datetime, zone: tzinfo, horizon: datetime) -> RuleExpansion:
     """Raises `ValueError` for a rule that makes no sense, or repeats by the hour or less."""
     parts = dict(part.partition("=")[::2] for part in rule.upper().replace(" ", "").split(";") if part)
     if parts.get("FREQ") not in ("DAILY", "WEEKLY", "MONTHLY", "YEARLY") or len(rule) > 2000:
@@ -41,12 +41,12 @@ def repeats(rule: str, start: datetime, zone: tzinfo, horizon: datetime) -> Repe
     found: deque[datetime] = deque(maxlen=MAX_YEARS if is_yearly else MAX_OCCURRENCES)
     steps = 0
     for day in moved:
-        if (wall := day.replace(year=day.year - shift)) > last or steps == _MOST_STEPS:
-            return Repeats(list(found), steps > MAX_OCCURRENCES, steps)
+        if (wall := day.replace(year=day.year - shift)) > last or steps == _MAX_STEPS:
+            return RuleExpansion(list(found), steps > MAX_OCCURRENCES, steps)
         found.append(wall)
         steps += 1
     is_counted_out = steps == int(parts.get("COUNT") or -1)
-    return Repeats(list(found), steps > MAX_OCCURRENCES, steps if is_counted_out else steps + _CYCLE * 365)
+    return RuleExpansion(list(found), steps > MAX_OCCURRENCES, steps if is_counted_out else steps + _CYCLE * 365)
 
 
 def _until(written: str, zone: tzinfo) -> datetime:

@@ -5,8 +5,16 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stilltrue.documents import Document
-from stilltrue.sources.chats.conversations import Conversation, Turn, branch, fields, items, read_export, string
-from stilltrue.sources.inputs import Input
+from stilltrue.sources.chats.conversations import (
+    ExportedConversation,
+    ExportedMessage,
+    active_branch,
+    as_dict,
+    as_list,
+    as_str,
+    read_export,
+)
+from stilltrue.sources.inputs import SourceInput
 
 _OPENING = re.compile(r'[\s\[]*+\{.*?"(?:mapping"\s*:\s*\{|(?:current_node|moderation_results|is_archived)"\s*:)', re.S)
 _SHOWN = ("text", "multimodal_text", "code", "")
@@ -19,39 +27,42 @@ def is_chatgpt(start: str) -> bool:
     return bool(_OPENING.match(start)) and ('"create_time"' in start or '"parent"' in start or '"message"' in start)
 
 
-def read_chatgpt(given: Input) -> Iterator[Document]:
+def read_chatgpt(given: SourceInput) -> Iterator[Document]:
     return read_export(given, _conversation)
 
 
-def _conversation(exported: Mapping[str, Any]) -> Conversation | None:
+def _conversation(exported: Mapping[str, Any]) -> ExportedConversation | None:
     if "mapping" not in exported:
         return None
-    nodes = {name: fields(node) for name, node in fields(exported["mapping"]).items()}
-    parents = {name: string(node.get("parent")) or None for name, node in nodes.items()}
-    leaf, made = string(exported.get("current_node")), {name: _made(node) for name, node in nodes.items()}.__getitem__
+    nodes = {name: as_dict(node) for name, node in as_dict(exported["mapping"]).items()}
+    parents = {name: as_str(node.get("parent")) or None for name, node in nodes.items()}
+    leaf, made = (
+        as_str(exported.get("current_node")),
+        {name: _create_time(node) for name, node in nodes.items()}.__getitem__,
+    )
     # Where the links were left out, there are no branches to tell apart.
-    path = branch(parents, leaf, made) if any(parents.values()) else sorted(nodes, key=made)
-    turns = [turn for name in path if (turn := _turn(fields(nodes[name].get("message"))))]
-    name = string(exported.get("conversation_id")) or string(exported.get("id"))
+    path = active_branch(parents, leaf, made) if any(parents.values()) else sorted(nodes, key=made)
+    turns = [turn for name in path if (turn := _turn(as_dict(nodes[name].get("message"))))]
+    name = as_str(exported.get("conversation_id")) or as_str(exported.get("id"))
     url = f"https://chatgpt.com/c/{name}" if re.fullmatch(r"[\w-]+", name) else None
-    return Conversation("ChatGPT", name, string(exported.get("title")), exported.get("create_time"), turns, url)
+    return ExportedConversation("ChatGPT", name, as_str(exported.get("title")), exported.get("create_time"), turns, url)
 
 
-def _made(node: Mapping[str, Any]) -> float:
-    time = fields(node.get("message")).get("create_time")
+def _create_time(node: Mapping[str, Any]) -> float:
+    time = as_dict(node.get("message")).get("create_time")
     return time if isinstance(time, int | float) else 0
 
 
-def _turn(message: Mapping[str, Any]) -> Turn | None:
+def _turn(message: Mapping[str, Any]) -> ExportedMessage | None:
     """Only what the page showed as said: no tool call or result, reasoning, or standing instruction."""
-    role, content = fields(message.get("author")).get("role"), fields(message.get("content"))
-    about = fields(message.get("metadata"))
-    is_shown = string(content.get("content_type")) in _SHOWN and not about.get("is_visually_hidden_from_conversation")
+    role, content = as_dict(message.get("author")).get("role"), as_dict(message.get("content"))
+    about = as_dict(message.get("metadata"))
+    is_shown = as_str(content.get("content_type")) in _SHOWN and not about.get("is_visually_hidden_from_conversation")
     if role not in ("user", "assistant") or not is_shown or message.get("recipient") not in (None, "all"):
         return None
     # Speech has its transcript in `text`. An image has none.
-    parts = [string(part) or string(fields(part).get("text")) for part in items(content.get("parts"))]
-    text = "\n\n".join(filter(None, parts)) or string(content.get("text"))
+    parts = [as_str(part) or as_str(as_dict(part).get("text")) for part in as_list(content.get("parts"))]
+    text = "\n\n".join(filter(None, parts)) or as_str(content.get("text"))
     if role == "assistant" and not text.isascii():
         text = _MARK.sub("", _ENTITY.sub(r"\1", text))
-    return Turn(string(message.get("id")), role, message.get("create_time"), text)
+    return ExportedMessage(as_str(message.get("id")), role, message.get("create_time"), text)

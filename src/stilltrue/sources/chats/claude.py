@@ -5,8 +5,16 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stilltrue.documents import Document
-from stilltrue.sources.chats.conversations import Conversation, Turn, branch, fields, items, read_export, string
-from stilltrue.sources.inputs import Input
+from stilltrue.sources.chats.conversations import (
+    ExportedConversation,
+    ExportedMessage,
+    active_branch,
+    as_dict,
+    as_list,
+    as_str,
+    read_export,
+)
+from stilltrue.sources.inputs import SourceInput
 
 # A long summary can stand before the first messages.
 _OPENING = re.compile(
@@ -19,36 +27,40 @@ def is_claude(start: str) -> bool:
     return bool(_OPENING.match(start))
 
 
-def read_claude(given: Input) -> Iterator[Document]:
+def read_claude(given: SourceInput) -> Iterator[Document]:
     return read_export(given, _conversation)
 
 
-def _conversation(exported: Mapping[str, Any]) -> Conversation | None:
+def _conversation(exported: Mapping[str, Any]) -> ExportedConversation | None:
     if "chat_messages" not in exported:
         return None
-    said = [fields(message) for message in items(exported["chat_messages"])]
-    by_id = {string(message.get("uuid")): message for message in said}
-    parents = {name: string(message.get("parent_message_uuid")) or None for name, message in by_id.items()}
+    said = [as_dict(message) for message in as_list(exported["chat_messages"])]
+    by_id = {as_str(message.get("uuid")): message for message in said}
+    parents = {name: as_str(message.get("parent_message_uuid")) or None for name, message in by_id.items()}
     # Older exports have no links, and list one branch.
     if all(list(parents.values())[1:]) and any(parent in by_id for parent in parents.values()):
-        leaf = string(exported.get("current_leaf_message_uuid"))
-        said = [by_id[name] for name in branch(parents, leaf, lambda name: string(by_id[name].get("created_at")))]
-    turns = [_turn(message) for message in said if string(message.get("sender")) in _AUTHORS]
-    name = string(exported.get("uuid"))
+        leaf = as_str(exported.get("current_leaf_message_uuid"))
+        said = [
+            by_id[name] for name in active_branch(parents, leaf, lambda name: as_str(by_id[name].get("created_at")))
+        ]
+    turns = [_turn(message) for message in said if as_str(message.get("sender")) in _AUTHORS]
+    name = as_str(exported.get("uuid"))
     url = f"https://claude.ai/chat/{name}" if re.fullmatch(r"[\w-]+", name) else None
-    return Conversation("Claude", name, string(exported.get("name")), exported.get("created_at"), turns, url)
+    return ExportedConversation("Claude", name, as_str(exported.get("name")), exported.get("created_at"), turns, url)
 
 
-def _turn(message: Mapping[str, Any]) -> Turn:
-    blocks = [fields(block) for block in items(message.get("content"))]
+def _turn(message: Mapping[str, Any]) -> ExportedMessage:
+    blocks = [as_dict(block) for block in as_list(message.get("content"))]
     # Beside blocks, `text` repeats them, with the reasoning and a notice for each tool call.
-    text = "\n\n".join(filter(None, (string(b.get("text")) for b in blocks if b.get("type") in ("text", "voice_note"))))
+    text = "\n\n".join(filter(None, (as_str(b.get("text")) for b in blocks if b.get("type") in ("text", "voice_note"))))
     if not (text or any(block.get("type") in ("thinking", "tool_use") for block in blocks)):
-        text = string(message.get("text"))
-    attached = map(fields, items(message.get("attachments")))
-    artifacts = (fields(block.get("input")) for block in blocks if block.get("name") == "artifacts")
+        text = as_str(message.get("text"))
+    attached = map(as_dict, as_list(message.get("attachments")))
+    artifacts = (as_dict(block.get("input")) for block in blocks if block.get("name") == "artifacts")
     files = (
-        *((string(one.get("file_name")) or "Pasted", string(one.get("extracted_content"))) for one in attached),
-        *((string(one.get("title")) or "Artifact", string(one.get("content"))) for one in artifacts),
+        *((as_str(one.get("file_name")) or "Pasted", as_str(one.get("extracted_content"))) for one in attached),
+        *((as_str(one.get("title")) or "Artifact", as_str(one.get("content"))) for one in artifacts),
     )
-    return Turn(string(message.get("uuid")), _AUTHORS[message["sender"]], message.get("created_at"), text, files)
+    return ExportedMessage(
+        as_str(message.get("uuid")), _AUTHORS[message["sender"]], message.get("created_at"), text, files
+    )

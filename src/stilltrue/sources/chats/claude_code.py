@@ -7,25 +7,25 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from stilltrue.documents import Document, plain
-from stilltrue.errors import UnreadableError
+from stilltrue.documents import Document, sanitize_text
+from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.chats.conversations import (
     MAX_CONVERSATION_MB,
-    Conversation,
-    Turn,
-    fields,
-    items,
-    messages,
-    string,
+    ExportedConversation,
+    ExportedMessage,
+    as_dict,
+    as_list,
+    as_str,
+    message_documents,
 )
 from stilltrue.sources.files import json_streams
-from stilltrue.sources.inputs import Input
-from stilltrue.sources.projects import flat_folder
+from stilltrue.sources.inputs import SourceInput
+from stilltrue.sources.projects import folder_from_flattened_path
 
-APP = "Claude Code"
+APP_NAME = "Claude Code"
 _TITLE_CHARACTERS = 80
 _OWN_FIELD = re.compile(r'"(?:sessionId|parentUuid|leafUuid)"\s*:|"type"\s*:\s*"file-history-snapshot"')
-_NOT_SAID = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage", "isVisibleInTranscriptOnly")
+_NON_MESSAGE_FLAGS = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage", "isVisibleInTranscriptOnly")
 # What the program puts into a turn: reminders, commands and their output, the state of the editor.
 _INSERTED = re.compile(
     r"<(system-reminder|local-command-[a-z]+|command-(?:name|message|contents)|bash-(?:input|stdout|stderr)|ide_[a-z_]+"
@@ -40,50 +40,56 @@ def is_claude_code(start: str) -> bool:
     """A record may have any other fields, but always has its own `text`."""
     first = start.lstrip().partition("\n")[0]
     try:
-        is_record = any(name.lower() in ("text", "stilltrue") for name in fields(json.loads(first)))
+        is_record = any(name.lower() in ("text", "stilltrue") for name in as_dict(json.loads(first)))
     except (ValueError, RecursionError):
         is_record = bool(re.match(r'\{[^{]*?"text"\s*:', first))
     return first.startswith("{") and not is_record and bool(_OWN_FIELD.search(start))
 
 
-def read_claude_code(given: Input) -> Iterator[Document]:
-    turns: list[Turn] = []
+def read_claude_code(given: SourceInput) -> Iterator[Document]:
+    turns: list[ExportedMessage] = []
     found: dict[str, str] = {}
     advice = "If that conversation is still going on, add it again later."
-    for _, line in json_streams.lines(given.text(), MAX_CONVERSATION_MB, given.problem, advice):
-        event = fields(line)
+    for _, line in json_streams.read_json_lines(given.open_text(), MAX_CONVERSATION_MB, given.problem, advice):
+        event = as_dict(line)
         # The first folder is the project's. Later ones are wherever a command went.
-        found = {name: text for name in ("cwd", "sessionId") if (text := string(event.get(name)))} | found
-        found |= {name: text for name in ("customTitle", "aiTitle", "summary") if (text := string(event.get(name)))}
+        found = {name: text for name in ("cwd", "sessionId") if (text := as_str(event.get(name)))} | found
+        found |= {name: text for name in ("customTitle", "aiTitle", "summary") if (text := as_str(event.get(name)))}
         if turn := _turn(event):
             turns.append(turn)
     opening = next((" ".join(turn.text.split())[:_TITLE_CHARACTERS] for turn in turns if turn.author == "user"), None)
     title = found.get("customTitle") or found.get("aiTitle") or found.get("summary") or opening
-    folder = plain(found["cwd"][:4096]) if "cwd" in found else None
-    yield from messages(given, Conversation(APP, found.get("sessionId"), title, None, turns, folder=folder))
+    folder = sanitize_text(found["cwd"][:4096]) if "cwd" in found else None
+    yield from message_documents(
+        given, ExportedConversation(APP_NAME, found.get("sessionId"), title, None, turns, folder=folder)
+    )
 
 
-def folder_of(location: str, name: str) -> str | None:
+def transcript_project_folder(location: str, name: str) -> str | None:
     """The folder that the transcript at `location` ran in, if it may be that of a project called `name`.
 
     Claude Code deletes old transcripts. The name of the folder that held the file then still gives the project.
     """
     path = Path(location)
-    with suppress(OSError, UnreadableError):
+    with suppress(OSError, UnreadableInputError):
         if path.suffix == ".jsonl" and path.is_file():
             with path.open(encoding="utf-8", errors="replace") as file:
-                for _, line in json_streams.lines(file, MAX_CONVERSATION_MB, lambda _: None, ""):
-                    if folder := string(fields(line).get("cwd")):
-                        return plain(folder[:4096])
-    return flat_folder(path.parent.name, name) if _FLATTENED.match(path.parent.name) else None
+                for _, line in json_streams.read_json_lines(file, MAX_CONVERSATION_MB, lambda _: None, ""):
+                    if folder := as_str(as_dict(line).get("cwd")):
+                        return sanitize_text(folder[:4096])
+    return folder_from_flattened_path(path.parent.name, name) if _FLATTENED.match(path.parent.name) else None
 
 
-def _turn(event: Mapping[str, Any]) -> Turn | None:
-    role, message = event.get("type"), fields(event.get("message"))
-    if role not in ("user", "assistant") or any(map(event.get, _NOT_SAID)) or message.get("model") == "<synthetic>":
+def _turn(event: Mapping[str, Any]) -> ExportedMessage | None:
+    role, message = event.get("type"), as_dict(event.get("message"))
+    if (
+        role not in ("user", "assistant")
+        or any(map(event.get, _NON_MESSAGE_FLAGS))
+        or message.get("model") == "<synthetic>"
+    ):
         return None
     content = message.get("content")
-    blocks = [string(block.get("text")) for block in map(fields, items(content)) if block.get("type") == "text"]
-    parts = [_INSERTED.sub("", part) if role == "user" else part for part in (string(content), *blocks)]
+    blocks = [as_str(block.get("text")) for block in map(as_dict, as_list(content)) if block.get("type") == "text"]
+    parts = [_INSERTED.sub("", part) if role == "user" else part for part in (as_str(content), *blocks)]
     text = "\n\n".join(part.strip() for part in parts if part.strip() and not part.lstrip().startswith(_NOTICES))
-    return Turn(string(event.get("uuid")), role, event.get("timestamp"), text) if text else None
+    return ExportedMessage(as_str(event.get("uuid")), role, event.get("timestamp"), text) if text else None

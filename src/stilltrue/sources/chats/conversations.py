@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from stilltrue.clock import read_moment
+from stilltrue.clock import parse_time
 from stilltrue.documents import Document, Passage, digest
 from stilltrue.errors import UsageError
 from stilltrue.sources.chunking import chunk_record
 from stilltrue.sources.files import json_streams
-from stilltrue.sources.inputs import Input, field
+from stilltrue.sources.inputs import SourceInput, clean_field
 
 MAX_CONVERSATION_MB = 64
 
 
-class Turn(NamedTuple):
+class ExportedMessage(NamedTuple):
     id: str | None
     author: str
     """`user` or `assistant`."""
@@ -24,40 +24,42 @@ class Turn(NamedTuple):
     """The name and text of what came with it."""
 
 
-class Conversation(NamedTuple):
+class ExportedConversation(NamedTuple):
     app: str
     id: str | None
     title: str | None
     time: object
-    turns: Iterable[Turn]
+    turns: Iterable[ExportedMessage]
     url: str | None = None
     folder: str | None = None
 
 
-def read_export(given: Input, read: Callable[[Mapping[str, Any]], Conversation | None]) -> Iterator[Document]:
-    for place, value in json_streams.values(given.text(), "Conversation", MAX_CONVERSATION_MB):
-        for one in items(value.get("conversations")) or [value] if isinstance(value, dict) else [value]:
-            if conversation := read(fields(one)):
-                yield from messages(given, conversation)
+def read_export(
+    given: SourceInput, read: Callable[[Mapping[str, Any]], ExportedConversation | None]
+) -> Iterator[Document]:
+    for place, value in json_streams.read_json_values(given.open_text(), "Conversation", MAX_CONVERSATION_MB):
+        for one in as_list(value.get("conversations")) or [value] if isinstance(value, dict) else [value]:
+            if conversation := read(as_dict(one)):
+                yield from message_documents(given, conversation)
             elif one is not None:
                 given.problem(f"{place}: It has no messages in a known form, so it was passed over.")
 
 
-def messages(given: Input, conversation: Conversation) -> Iterator[Document]:
+def message_documents(given: SourceInput, conversation: ExportedConversation) -> Iterator[Document]:
     """A message is known by its id and its words, so a conversation that was renamed or went on adds only the rest."""
-    app, title = conversation.app, field(conversation.title)
-    name = field(conversation.id) or digest(title, str(conversation.time)).hex()
+    app, title = conversation.app, clean_field(conversation.title)
+    name = clean_field(conversation.id) or digest(title, str(conversation.time)).hex()
     latest: datetime | None = None
     for place, turn in enumerate(conversation.turns):
         # A reply can be stamped a little before its question.
-        stated = [time for time in (latest, _moment(given, turn.time)) if time]
+        stated = [time for time in (latest, _parse_time(given, turn.time)) if time]
         latest = max(stated) if stated else None
-        time = latest or _moment(given, conversation.time)
+        time = latest or _parse_time(given, conversation.time)
         passages = chunk_record(turn.text)
         for file, text in turn.files:
-            passages += [Passage(passage.text, field(file)) for passage in chunk_record(text)]
+            passages += [Passage(passage.text, clean_field(file)) for passage in chunk_record(text)]
         if passages:
-            ref = field(turn.id)
+            ref = clean_field(turn.id)
             content = digest(app, ref or f"{name} {place}", turn.author, *(passage.text for passage in passages))
             yield Document(
                 content,
@@ -66,7 +68,7 @@ def messages(given: Input, conversation: Conversation) -> Iterator[Document]:
                 time or given.time,
                 dated=time is not None,
                 title=title,
-                url=field(conversation.url),
+                url=clean_field(conversation.url),
                 author=turn.author,
                 app=app,
                 thread=f"{app} {name}",
@@ -76,7 +78,7 @@ def messages(given: Input, conversation: Conversation) -> Iterator[Document]:
             )
 
 
-def branch(parents: Mapping[str, str | None], leaf: str | None, made: Callable[[str], Any]) -> list[str]:
+def active_branch(parents: Mapping[str, str | None], leaf: str | None, made: Callable[[str], Any]) -> list[str]:
     """From the root down to `leaf`, or if that is unknown, to the leaf made last. A loop in the links ends it."""
     if leaf not in parents:
         inner = set(parents.values())
@@ -90,20 +92,20 @@ def branch(parents: Mapping[str, str | None], leaf: str | None, made: Callable[[
 # Any field of an export may be null, missing, or of another type than last year.
 
 
-def fields(value: object) -> dict[str, Any]:
+def as_dict(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def items(value: object) -> list[Any]:
+def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def string(value: object) -> str:
+def as_str(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
-def _moment(given: Input, written: object) -> datetime | None:
+def _parse_time(given: SourceInput, written: object) -> datetime | None:
     try:
-        return read_moment(written, given.zone) if written and isinstance(written, str | int | float) else None
+        return parse_time(written, given.zone) if written and isinstance(written, str | int | float) else None
     except UsageError:
         return None

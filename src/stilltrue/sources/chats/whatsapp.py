@@ -8,8 +8,8 @@ from datetime import datetime, time
 from stilltrue.clock import localize
 from stilltrue.documents import Document, digest
 from stilltrue.sources.chunking import chunk_record
-from stilltrue.sources.date_orders import Evidence, Written
-from stilltrue.sources.inputs import MB, Input, field
+from stilltrue.sources.date_orders import DateOrderDetector, NumericDate
+from stilltrue.sources.inputs import MB, SourceInput, clean_field
 
 _HALF = r"[ap]\.?\s?m\.?|[上下中]午|[早晚]上|凌晨|午[前後]|오[전후]|vorm\.|nachm\.|morgens|mittags|abends|[صم]"
 _AFTER_NOON = re.compile(r"p|[下中]午|晚上|午後|오후|nachm|mittags|abends|م", re.IGNORECASE)
@@ -51,18 +51,18 @@ def is_whatsapp(start: str, name: str) -> bool:
     return bool(is_talk and 3 * authors.total() >= len(stamps) and not any(map(_LOG_LEVEL.search, authors)))
 
 
-def read_whatsapp(given: Input) -> Iterator[Document]:
-    evidence, speakers = Evidence(in_sequence=True), dict[str, None]()
+def read_whatsapp(given: SourceInput) -> Iterator[Document]:
+    evidence, speakers = DateOrderDetector(in_sequence=True), dict[str, None]()
     for number, stamp, author, _ in _messages(given):
-        evidence.see(Written(*stamp.group(*Written._fields)), f"Line {number}")
+        evidence.add_date(NumericDate(*stamp.group(*NumericDate._fields)), f"Line {number}")
         if author and len(speakers) < 4:
             speakers[author] = None
-    order = evidence.order(given.date_order)
+    order = evidence.detect_order(given.date_order)
     named = _FILE_NAME.fullmatch(given.name or "")
-    title = field(named[1] if named else ", ".join(sorted(list(speakers)[:3])) + ", …" * (len(speakers) > 3))
+    title = clean_field(named[1] if named else ", ".join(sorted(list(speakers)[:3])) + ", …" * (len(speakers) > 3))
     before, minute, repeats = None, None, Counter[bytes]()
     for number, stamp, author, whole in _messages(given):
-        text = _words(whole)
+        text = _strip_placeholders(whole)
         if not (author and (passages := chunk_record(text))):
             continue
         if (written := _time(stamp, order)) is None:
@@ -92,9 +92,9 @@ def read_whatsapp(given: Input) -> Iterator[Document]:
         )
 
 
-def _messages(given: Input) -> Iterator[tuple[int, re.Match[str], str | None, str]]:
+def _messages(given: SourceInput) -> Iterator[tuple[int, re.Match[str], str | None, str]]:
     """Each with its first line's number and stamp, and its author unless it is a notice."""
-    file = given.text()
+    file = given.open_text()
     opened: tuple[int, re.Match[str], str | None] | None = None
     held: list[str] = []
     size = 0
@@ -107,7 +107,7 @@ def _messages(given: Input) -> Iterator[tuple[int, re.Match[str], str | None, st
             held, size = [], 0
         if stamp:
             author = _AUTHOR.match(line, stamp.end())
-            opened = number, stamp, author and field(_DIRECTION.sub("", author[1]).lstrip("~ \u202f"))
+            opened = number, stamp, author and clean_field(_DIRECTION.sub("", author[1]).lstrip("~ \u202f"))
             line = line[(author or stamp).end() :]
         held.append(line)
         size += len(line)
@@ -115,7 +115,7 @@ def _messages(given: Input) -> Iterator[tuple[int, re.Match[str], str | None, st
         yield *opened, "".join(held)
 
 
-def _words(text: str) -> str:
+def _strip_placeholders(text: str) -> str:
     """Without what stands in for a picture or a deleted message."""
     text = _PLACEHOLDER.sub("", text.strip()).strip()
     # iOS opens its own notices with this mark. A poll, a place and a document have it too.
@@ -124,7 +124,7 @@ def _words(text: str) -> str:
 
 
 def _time(stamp: re.Match[str], order: str) -> datetime | None:
-    day, hour = Written(*stamp.group(*Written._fields)).read(order), int(stamp["h"])
+    day, hour = NumericDate(*stamp.group(*NumericDate._fields)).to_date(order), int(stamp["h"])
     if (half := stamp["before"] or stamp["after"]) and hour <= 12:
         hour = hour % 12 + 12 * bool(_AFTER_NOON.match(half))
     try:

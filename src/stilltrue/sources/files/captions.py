@@ -9,9 +9,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from stilltrue.documents import Document, Passage, digest
-from stilltrue.errors import UnreadableError
-from stilltrue.sources.chunking import ENOUGH_TOKENS, MOST_TOKENS, chunk_record, estimate_tokens
-from stilltrue.sources.inputs import Input, field
+from stilltrue.errors import UnreadableInputError
+from stilltrue.sources.chunking import MAX_CHUNK_TOKENS, TARGET_CHUNK_TOKENS, chunk_record, estimate_tokens
+from stilltrue.sources.inputs import SourceInput, clean_field
 
 MAX_MB = 32
 _TIME = r"(?:(\d{1,3}):)?(\d\d?):(\d\d?)(?:[.,:](\d{1,3}))?"
@@ -24,7 +24,7 @@ _LABEL = re.compile(
 _LONG_PAUSE = 60
 
 
-class _Line(NamedTuple):
+class _CaptionLine(NamedTuple):
     seconds: float
     speaker: str | None
     text: str
@@ -34,19 +34,19 @@ def is_captions(start: str) -> bool:
     return start.lstrip().startswith("WEBVTT") or bool(re.match(rf"\s*\d+\s+{_TIME} *-->", start))
 
 
-def read_captions(given: Input) -> Iterator[Document]:
-    given.refuse_over(MAX_MB)
-    text = given.text().read()
+def read_captions(given: SourceInput) -> Iterator[Document]:
+    given.check_size_limit(MAX_MB)
+    text = given.open_text().read()
     lines = _with_speakers(list(_lines(text)))
     if not lines:
-        raise UnreadableError("It has no captions. Each needs a line such as 00:00:01.000 --> 00:00:04.000.")
+        raise UnreadableInputError("It has no captions. Each needs a line such as 00:00:01.000 --> 00:00:04.000.")
     end = text.rstrip().rpartition("\n\n")[2]
     if re.fullmatch(r"(?:\d+\n)?\d[\d:.,>\- ]*", end):
         given.problem("It is cut short in its last caption. What comes before was read. Download it again.")
     stated = given.time_in_name() or given.date_in_name()
     if not stated:
         given.note("It states no date, so it is dated by its last change. A date in its name, as 2026-03-02, sets one.")
-    title = field(re.sub(r"\.(?:transcript|cc|[a-z]{2}(?:-\w+)?)$", "", given.name or ""))
+    title = clean_field(re.sub(r"\.(?:transcript|cc|[a-z]{2}(?:-\w+)?)$", "", given.name or ""))
     thread = digest(*(f"{line.seconds} {line.text}" for line in lines[:3]), f"{stated:%F}" if stated else None).hex()
     for seconds, speaker, said in _turns(lines):
         at = str(timedelta(seconds=int(seconds)))
@@ -69,7 +69,7 @@ def read_captions(given: Input) -> Iterator[Document]:
         )
 
 
-def _lines(text: str) -> Iterator[_Line]:
+def _lines(text: str) -> Iterator[_CaptionLine]:
     last = None
     for timing, following in pairwise([*_TIMING.finditer(text), None]):
         assert timing
@@ -86,16 +86,16 @@ def _lines(text: str) -> Iterator[_Line]:
             for place, part in enumerate(_VOICE.split(line)):
                 words = " ".join(html.unescape(_MARKUP.sub("", part)).split())
                 if place % 2:
-                    speaker = field(words)
+                    speaker = clean_field(words)
                 elif words and not (rolls and (speaker, words) == last):
                     last = speaker, words
-                    yield _Line(start, speaker, words)
+                    yield _CaptionLine(start, speaker, words)
 
 
-def _with_speakers(lines: list[_Line]) -> list[_Line]:
+def _with_speakers(lines: list[_CaptionLine]) -> list[_CaptionLine]:
     """ "Ana: Hello" names a speaker, who goes on until the next. One "Note: …" among unnamed lines does not."""
     labels = [None if line.speaker else _LABEL.match(line.text) for line in lines]
-    names = [field(label[label.lastindex or 0]) if label else None for label in labels]
+    names = [clean_field(label[label.lastindex or 0]) if label else None for label in labels]
     counts = Counter(filter(None, names))
     cues = len({line.seconds for line in lines})
     is_labelled = 2 * counts.total() >= cues or bool(names and names[0] and len(counts) > 1)
@@ -114,12 +114,14 @@ def _with_speakers(lines: list[_Line]) -> list[_Line]:
     return named
 
 
-def _turns(lines: list[_Line]) -> Iterator[_Line]:
+def _turns(lines: list[_CaptionLine]) -> Iterator[_CaptionLine]:
     """A long speech is cut at the end of a sentence, so that each part has its own time."""
     held, size = [lines[0]], estimate_tokens(lines[0].text)
     for line in lines[1:]:
         tokens, last = estimate_tokens(line.text), held[-1]
-        is_full = size + tokens > MOST_TOKENS or (size >= ENOUGH_TOKENS and last.text.endswith((".", "?", "!", "。")))
+        is_full = size + tokens > MAX_CHUNK_TOKENS or (
+            size >= TARGET_CHUNK_TOKENS and last.text.endswith((".", "?", "!", "。"))
+        )
         if is_full or line.speaker != last.speaker or abs(line.seconds - last.seconds) > _LONG_PAUSE:
             yield held[0]._replace(text=" ".join(one.text for one in held))
             held, size = [], 0

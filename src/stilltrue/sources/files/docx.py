@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from stilltrue.documents import Document, Passage
-from stilltrue.errors import UnreadableError
-from stilltrue.sources.chunking import Outline, chunk_paragraphs
-from stilltrue.sources.inputs import MB, Input
+from stilltrue.errors import UnreadableInputError
+from stilltrue.sources.chunking import HeadingTracker, chunk_paragraphs
+from stilltrue.sources.inputs import MB, SourceInput
 
 MAX_UNPACKED_MB = 512
 _HEADING_STYLE = re.compile(r"heading (\d)|title", re.IGNORECASE)
@@ -21,26 +21,26 @@ _TEXT = (
 )
 
 
-def read_docx(given: Input) -> Iterator[Document]:
+def read_docx(given: SourceInput) -> Iterator[Document]:
     import docx
 
     try:
         with zipfile.ZipFile(given.stream) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_MB * MB:
-                raise UnreadableError(f"It unpacks to over {MAX_UNPACKED_MB} MB. Split it, and add the parts.")
+                raise UnreadableInputError(f"It unpacks to over {MAX_UNPACKED_MB} MB. Split it, and add the parts.")
         word = docx.Document(given.stream)
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise UnreadableError(
+        raise UnreadableInputError(
             "It is damaged, has a password, or is not a DOCX file. Save an unlocked copy as DOCX and add that."
         ) from error
     styles = {style.style_id: style.name or "" for style in word.styles}
     paragraphs = [passage for passage in _paragraphs(word.element.body, styles) if passage.text.strip()]
     title = (paragraphs[0].heading if paragraphs else None) or word.core_properties.title
-    return given.document("docx", chunk_paragraphs(paragraphs), None if title == "Word Document" else title)
+    return given.single_document("docx", chunk_paragraphs(paragraphs), None if title == "Word Document" else title)
 
 
 def _paragraphs(body: Any, styles: dict[str, str]) -> Iterator[Passage]:
-    outline = Outline()
+    outline = HeadingTracker()
     for block in body.xpath(_BLOCKS):
         if block.tag.endswith("}tbl"):
             rows = ([" ".join(map(_text, cell.xpath(".//w:p"))) for cell in row.tc_lst] for row in block.tr_lst)
@@ -48,7 +48,7 @@ def _paragraphs(body: Any, styles: dict[str, str]) -> Iterator[Passage]:
             continue
         style, text = styles.get(block.style, ""), _text(block)
         if text.strip() and (heading := _HEADING_STYLE.fullmatch(style)):
-            yield outline.heading(int(heading[1] or 0), text)
+            yield outline.add_heading(int(heading[1] or 0), text)
         elif text.strip() and (style.startswith("List") or block.xpath("./w:pPr/w:numPr")):
             yield outline.paragraph(f"- {text}")
         else:

@@ -12,9 +12,9 @@ from copy import deepcopy
 from typing import Any
 
 from stilltrue.documents import Document, Passage
-from stilltrue.errors import UnreadableError
-from stilltrue.sources.chunking import Outline, chunk_paragraphs
-from stilltrue.sources.inputs import Input
+from stilltrue.errors import UnreadableInputError
+from stilltrue.sources.chunking import HeadingTracker, chunk_paragraphs
+from stilltrue.sources.inputs import SourceInput
 
 MAX_MB = 20
 
@@ -28,7 +28,7 @@ _UNSEEN = (
     ".//*[self::head or self::script or self::style or self::template or self::svg or self::del or self::s or @hidden"
     " or contains(translate(@style, ' ', ''), 'display:none')]"
 )
-_FURNITURE_NAME = re.compile(
+_BOILERPLATE_NAME = re.compile(
     r"(?<![a-z])(cookies?|consent|sidebar|breadcrumbs?|share|sharing|social|related|comments?|newsletter|subscribe"
     r"|ads?|advert\w*|promo|sponsor\w*|menu|nav|navbar|navigation|footer|popup|modal|toc|editsection)(?![a-z])",
     re.IGNORECASE,
@@ -38,26 +38,26 @@ _BLOCKS = _CONTAINERS - {"td"} | {"p", "ul", "ol", "dl", "dt", "dd", "table", "b
 _BLOCKS |= {"figcaption", "aside", "header", "hr", "details", "summary", "address", "h1", "h2", "h3", "h4", "h5", "h6"}
 _BEFORE = {"li": "\n- ", "tr": "\n", "br": "\n", "td": " | ", "th": " | ", "sup": "^"}
 # The article is the innermost container that has this much of what trafilatura extracts.
-_MOST = 0.9
+_MIN_ARTICLE_SHARE = 0.9
 # A block with a few links and little else is a menu.
 _LINKS, _LINK_SHARE = 3, 0.8
 
 
-def read_html(given: Input) -> Iterator[Document]:
-    given.refuse_over(MAX_MB)
-    page = parsed(given.text().read())
+def read_html(given: SourceInput) -> Iterator[Document]:
+    given.check_size_limit(MAX_MB)
+    page = parse_html(given.open_text().read())
     title = page.findtext(".//title")
-    article = article_of(page)
+    article = extract_article(page)
     paragraphs = [paragraph for paragraph in _paragraphs(article) if paragraph.text.strip()]
     if not paragraphs:
-        raise UnreadableError("It has no article text. If a script builds the page, print it to PDF and add that.")
+        raise UnreadableInputError("It has no article text. If a script builds the page, print it to PDF and add that.")
     headline = _line(next(iter(article.xpath(".//h1") or page.xpath("//h1")), None))
     # A page's <title> is mostly its headline with the site's name added.
     title = headline if headline and (not title or headline in title) else title
-    return given.document("html", chunk_paragraphs(paragraphs), title)
+    return given.single_document("html", chunk_paragraphs(paragraphs), title)
 
 
-def parsed(html: str) -> Any:
+def parse_html(html: str) -> Any:
     import lxml.etree
     import lxml.html
 
@@ -65,21 +65,21 @@ def parsed(html: str) -> Any:
         parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
         return lxml.html.document_fromstring(html.encode(errors="replace"), parser)
     except lxml.etree.ParserError as error:
-        raise UnreadableError("It has no text.") from error
+        raise UnreadableInputError("It has no text.") from error
 
 
-def all_text(element: Any) -> str:
+def visible_text(element: Any) -> str:
     """Whatever it shows, whether article or not, with a blank line between paragraphs."""
     _remove(element, element.xpath(_UNSEEN))
     return "\n\n".join(paragraph.text for paragraph in _paragraphs(element) if paragraph.text.strip())
 
 
-def article_of(page: Any) -> Any:
-    _remove_furniture(page)
+def extract_article(page: Any) -> Any:
+    _remove_boilerplate(page)
     return _article(page)
 
 
-def _remove_furniture(page: Any) -> None:
+def _remove_boilerplate(page: Any) -> None:
     _remove(page, page.xpath(_NEVER_TEXT))
     size: Counter[Any] = Counter()
     linked: Counter[Any] = Counter()
@@ -100,7 +100,7 @@ def _remove_furniture(page: Any) -> None:
             # A section's id is made from its heading, and says nothing of its role.
             name = element.get("class", "") + " " + ("" if element.tag == "section" else element.get("id", ""))
             is_menu = links[element] >= _LINKS and linked[element] > _LINK_SHARE * size[element]
-            if (is_menu or _FURNITURE_NAME.search(name)) and element.find(".//h1") is None:
+            if (is_menu or _BOILERPLATE_NAME.search(name)) and element.find(".//h1") is None:
                 furniture.append(element)
     _remove(page, furniture)
 
@@ -131,7 +131,7 @@ def _article(page: Any) -> Any:
         weights[element.getparent()] += weights[element]
     article = inner = page
     while (inner := max(inner, key=weights.__getitem__, default=None)) is not None:
-        if not weights[inner] or weights[inner] < _MOST * weights[page]:
+        if not weights[inner] or weights[inner] < _MIN_ARTICLE_SHARE * weights[page]:
             break
         # One of several articles or sections is a part, and so is a block that the headline stands beside.
         is_part = any(
@@ -147,7 +147,7 @@ def _article(page: Any) -> Any:
 def _paragraphs(article: Any) -> Iterator[Passage]:
     import lxml.etree
 
-    outline = Outline()
+    outline = HeadingTracker()
     held: list[str] = []
     in_items = 0
     walk = lxml.etree.iterwalk(article, events=("start", "end"))
@@ -156,21 +156,21 @@ def _paragraphs(article: Any) -> Iterator[Passage]:
         is_heading = bool(re.fullmatch("h[1-6]", tag))
         # A paragraph that only wraps a list item or a cell does not end the list or the table.
         if tag in _BLOCKS and (is_heading or tag == "pre" or not (in_items and _is_only_block(element))):
-            yield outline.paragraph(_tidied("".join(held)))
+            yield outline.paragraph(_clean_lines("".join(held)))
             held.clear()
         in_items += (tag in ("li", "td", "th")) * (1 if opens else -1)
         if opens and (is_heading or tag == "pre"):
             yield (
-                outline.heading(int(tag[1]), _line(element))
+                outline.add_heading(int(tag[1]), _line(element))
                 if is_heading
                 else outline.paragraph(element.text_content())
             )
             walk.skip_subtree()
         elif opens:
-            held += [_BEFORE.get(tag, " " if tag in _BLOCKS else ""), _spaced(element.text)]
+            held += [_BEFORE.get(tag, " " if tag in _BLOCKS else ""), _collapse_spaces(element.text)]
         elif element is not article:
-            held.append(_spaced(element.tail))
-    yield outline.paragraph(_tidied("".join(held)))
+            held.append(_collapse_spaces(element.tail))
+    yield outline.paragraph(_clean_lines("".join(held)))
 
 
 def _is_only_block(element: Any) -> bool:
@@ -178,11 +178,11 @@ def _is_only_block(element: Any) -> bool:
     return element.tag in ("ul", "ol") or before is None or before.tag not in _BLOCKS
 
 
-def _spaced(text: str | None) -> str:
+def _collapse_spaces(text: str | None) -> str:
     return re.sub(r"\s+", " ", text or "")
 
 
-def _tidied(text: str) -> str:
+def _clean_lines(text: str) -> str:
     lines = (" ".join(line.split()).removeprefix("| ") for line in text.split("\n"))
     return "\n".join(line for line in lines if line not in ("", "-", "|"))
 

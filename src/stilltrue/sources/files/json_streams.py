@@ -6,8 +6,8 @@ from collections.abc import Callable
 from itertools import count
 from typing import TextIO
 
-from stilltrue.errors import UnreadableError
-from stilltrue.sources.inputs import MB, Records
+from stilltrue.errors import UnreadableInputError
+from stilltrue.sources.inputs import MB, LabeledRecords
 
 _BETWEEN = re.compile(r"[\s,\ufeff]*+")
 _TOO_DEEP = "it is nested about a thousand levels deep, or more"
@@ -15,11 +15,13 @@ _TOO_DEEP = "it is nested about a thousand levels deep, or more"
 _NEAR_THE_END = 12
 
 
-def lines(file: TextIO, most_mb: int, problem: Callable[[str], None], advice: str) -> Records:
+def read_json_lines(file: TextIO, most_mb: int, problem: Callable[[str], None], advice: str) -> LabeledRecords:
     """JSON Lines. A bad line is reported and passed over."""
     for number, line in enumerate(iter(lambda: file.readline(most_mb * MB + 1), ""), 1):
         if len(line) > most_mb * MB:
-            raise UnreadableError(f"Line {number} is over {most_mb} MB. Split or remove it, and add the file again.")
+            raise UnreadableInputError(
+                f"Line {number} is over {most_mb} MB. Split or remove it, and add the file again."
+            )
         if line := line.strip().lstrip("\ufeff"):
             try:
                 yield f"Line {number}", json.loads(line.removesuffix(","), strict=False)
@@ -30,7 +32,7 @@ def lines(file: TextIO, most_mb: int, problem: Callable[[str], None], advice: st
                 problem(f"Line {number}: Not valid JSON ({cause}). {advice}")
 
 
-def values(file: TextIO, noun: str, most_mb: int) -> Records:
+def read_json_values(file: TextIO, noun: str, most_mb: int) -> LabeledRecords:
     """The items of a list, or values one after another. All that comes before a fault is yielded."""
     decoder, text, at, in_list = json.JSONDecoder(strict=False), "", 0, False
     numbers = count(1)
@@ -45,22 +47,22 @@ def values(file: TextIO, noun: str, most_mb: int) -> Records:
             value, at = decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
             if error.pos < len(text) - _NEAR_THE_END and not error.msg.startswith("Unterminated"):
-                raise UnreadableError(
+                raise UnreadableInputError(
                     f"It is not valid JSON ({error.msg}). {kept}. Mend it, or export it again."
                 ) from None
         except (ValueError, RecursionError) as error:
             cause = _TOO_DEEP if isinstance(error, RecursionError) else "a number is too long"
-            raise UnreadableError(f"It cannot be read as JSON: {cause}. {kept}. Export it again.") from None
+            raise UnreadableInputError(f"It cannot be read as JSON: {cause}. {kept}. Export it again.") from None
         else:
             yield f"{noun} {number}", value
             number = next(numbers)
             continue
         text, at = text[at:], 0
         if len(text) > most_mb * MB:
-            raise UnreadableError(f"{noun} {number:,} is over {most_mb} MB. {kept}. Split or remove that one.")
+            raise UnreadableInputError(f"{noun} {number:,} is over {most_mb} MB. {kept}. Split or remove that one.")
         more = file.read(min(max(len(text), MB), most_mb * MB + 1 - len(text)))
         if not more and (text or in_list):
-            raise UnreadableError(f"It is cut short, and not valid JSON. {kept}. Download or export it again.")
+            raise UnreadableInputError(f"It is cut short, and not valid JSON. {kept}. Download or export it again.")
         if not more:
             return
         text += more

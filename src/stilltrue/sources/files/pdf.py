@@ -7,11 +7,11 @@ from contextlib import closing
 from typing import Any
 
 from stilltrue.documents import Document, Passage
-from stilltrue.errors import UnreadableError
+from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.chunking import chunk_paragraphs
-from stilltrue.sources.inputs import Input
+from stilltrue.sources.inputs import SourceInput
 from stilltrue.sources.pictures import reader
-from stilltrue.text.formatting import counted
+from stilltrue.text.formatting import format_count
 
 MAX_MB = 1024
 MAX_PAGES = 20_000
@@ -25,14 +25,14 @@ _SCAN_SIDE = 2300
 _PDFIUM = threading.Lock()  # PDFium must not be entered by two threads at once.
 
 
-def read_pdf(given: Input) -> Iterator[Document]:
+def read_pdf(given: SourceInput) -> Iterator[Document]:
     import pypdfium2
 
-    given.refuse_over(MAX_MB)
+    given.check_size_limit(MAX_MB)
     try:
         with _PDFIUM, closing(pypdfium2.PdfDocument(given.stream)) as pdf:
             if len(pdf) > MAX_PAGES:
-                raise UnreadableError(f"It has over {MAX_PAGES:,} pages. Split it, and add the parts.")
+                raise UnreadableInputError(f"It has over {MAX_PAGES:,} pages. Split it, and add the parts.")
             title = pdf.get_metadata_value("Title")
             pages, scans = [], []
             for index, page in enumerate(pdf):
@@ -41,15 +41,15 @@ def read_pdf(given: Input) -> Iterator[Document]:
                     scans += [index] * _is_scan(page, pages[-1])
     except pypdfium2.PdfiumError as error:
         if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
-            raise UnreadableError("It has a password. Save an unlocked copy and add that.") from error
-        raise UnreadableError("It is damaged, or not a PDF. Download or save it again.") from error
-    read = _scanned(given, scans, has_other_text=any(map(str.strip, pages))) if scans else {}
+            raise UnreadableInputError("It has a password. Save an unlocked copy and add that.") from error
+        raise UnreadableInputError("It is damaged, or not a PDF. Download or save it again.") from error
+    read = _ocr_pages(given, scans, has_other_text=any(map(str.strip, pages))) if scans else {}
     paragraphs = (
         Passage(text, page=index + 1)
         for index, page in enumerate(pages)
         for text in read.get(index) or _paragraphs(page)
     )
-    return given.document("pdf", chunk_paragraphs(paragraphs), None if _NO_TITLE.match(title) else title)
+    return given.single_document("pdf", chunk_paragraphs(paragraphs), None if _NO_TITLE.match(title) else title)
 
 
 def _is_scan(page: Any, text: str) -> bool:
@@ -59,18 +59,18 @@ def _is_scan(page: Any, text: str) -> bool:
     return len(text.strip()) < _STAMP and any(page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))
 
 
-def _scanned(given: Input, indexes: list[int], *, has_other_text: bool) -> dict[int, list[str]]:
+def _ocr_pages(given: SourceInput, indexes: list[int], *, has_other_text: bool) -> dict[int, list[str]]:
     import pypdfium2
 
     try:
         given.ocr()
-    except UnreadableError as error:
+    except UnreadableInputError as error:
         if not has_other_text:
-            raise UnreadableError(f"It is a scan. {error}") from error
-        given.note(f"The pictures on {counted(len(indexes), 'page')} were not read. {error}")
+            raise UnreadableInputError(f"It is a scan. {error}") from error
+        given.note(f"The pictures on {format_count(len(indexes), 'page')} were not read. {error}")
         return {}
     if len(indexes) > reader.MAX_PAGES:
-        raise UnreadableError(f"It has over {reader.MAX_PAGES:,} scanned pages. Split it, and add the parts.")
+        raise UnreadableInputError(f"It has over {reader.MAX_PAGES:,} scanned pages. Split it, and add the parts.")
     read = {}
     for index in indexes:
         with (
@@ -80,7 +80,7 @@ def _scanned(given: Input, indexes: list[int], *, has_other_text: bool) -> dict[
             closing(page.render(_SCAN_SIDE / max(page.get_size()), grayscale=True)) as bitmap,
         ):
             picture = bitmap.to_pil().copy()
-        read[index] = list(filter(None, reader.paragraphs_in(picture, given)))
+        read[index] = list(filter(None, reader.ocr_paragraphs(picture, given)))
     return read
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import chain, islice
 
-from stilltrue.clock import read_moment
+from stilltrue.clock import parse_time
 from stilltrue.documents import Document, Passage
-from stilltrue.errors import UnreadableError, UsageError
-from stilltrue.sources.chunking import Outline, chunk_paragraphs
-from stilltrue.sources.inputs import Input
+from stilltrue.errors import UnreadableInputError, UsageError
+from stilltrue.sources.chunking import HeadingTracker, chunk_paragraphs
+from stilltrue.sources.inputs import SourceInput
 
 MAX_MB = 256
 # A longer line or paragraph is taken in parts, so that memory does not depend on the file.
@@ -26,23 +26,23 @@ _FRONT_FIELD = re.compile(
 )
 
 
-def read_text(given: Input) -> Iterator[Document]:
-    given.refuse_over(MAX_MB)
-    file = given.text()
+def read_text(given: SourceInput) -> Iterator[Document]:
+    given.check_size_limit(MAX_MB)
+    file = given.open_text()
     lines = iter(lambda: file.readline(_PART_CHARACTERS), "")
     head = list(islice(lines, _HEAD_LINES))
     sample = "".join(head)[:8192]
     if len(_NOT_TEXT.findall(sample)) > 4 + len(sample) // 10:
-        raise UnreadableError("It is not text, nor a format that `stilltrue add --help` lists. Save it as one.")
+        raise UnreadableInputError("It is not text, nor a format that `stilltrue add --help` lists. Save it as one.")
     front, head = _front_matter(head)
     title = front.pop("title", None) or _first_heading(head)
     time = _stated_time(given, front.get("date") or front.get("created"))
-    return given.document("text", chunk_paragraphs(paragraphs(chain(head, lines))), title, time)
+    return given.single_document("text", chunk_paragraphs(split_paragraphs(chain(head, lines))), title, time)
 
 
-def paragraphs(lines: Iterable[str]) -> Iterator[Passage]:
+def split_paragraphs(lines: Iterable[str]) -> Iterator[Passage]:
     """Knows `#` and underlined headings, and keeps fenced code together."""
-    outline = Outline()
+    outline = HeadingTracker()
     underlines = {"=": 1}
     held: list[str] = []
     size, fence = 0, None
@@ -53,7 +53,7 @@ def paragraphs(lines: Iterable[str]) -> Iterator[Passage]:
             fence = None if marker and marker[1] == fence else fence
         elif match := _HASH_HEADING.match(line):
             heading = len(match[1]), _CLOSING_HASHES.sub("", match[2].rstrip())
-        elif _RULE.fullmatch(line) and len(held) == 1 and len(held[0]) <= 120 and _underlines(line, held[0]):
+        elif _RULE.fullmatch(line) and len(held) == 1 and len(held[0]) <= 120 and _is_underline(line, held[0]):
             heading = underlines.setdefault(line[0], len(underlines) + 1), held.pop()
         elif marker and line.count(marker[1][0]) < 6:
             fence = marker[1]
@@ -66,17 +66,17 @@ def paragraphs(lines: Iterable[str]) -> Iterator[Passage]:
             yield outline.paragraph("".join(held))
             held, size = [], 0
         if heading:
-            yield outline.heading(*heading)
+            yield outline.add_heading(*heading)
     yield outline.paragraph("".join(held))
 
 
-def _underlines(rule: str, line: str) -> bool:
+def _is_underline(rule: str, line: str) -> bool:
     """Under "=" and "-" any length will do. Other marks, which may open a fence, must span the line."""
     return rule[0] in "=-" or len(rule.rstrip()) >= len(line.rstrip())
 
 
 def _first_heading(head: list[str]) -> str | None:
-    first = next((paragraph for paragraph in paragraphs(head) if paragraph.text.strip()), None)
+    first = next((paragraph for paragraph in split_paragraphs(head) if paragraph.text.strip()), None)
     return first.heading if first else None
 
 
@@ -96,12 +96,12 @@ def _front_matter(head: list[str]) -> tuple[dict[str, str], list[str]]:
     return fields, [*others, "\n", *head[marks[1] + 1 :]]
 
 
-def _stated_time(given: Input, written: str | None) -> datetime | None:
+def _stated_time(given: SourceInput, written: str | None) -> datetime | None:
     # A note template holds a placeholder such as {{date}}, which is no mistake.
     if not written or not any(character.isdigit() for character in written):
         return None
     try:
-        return read_moment(written.partition(" #")[0], given.zone, given.date_order)
+        return parse_time(written.partition(" #")[0], given.zone, given.date_order)
     except UsageError as error:
         given.note(f"The date in its front matter was not used. {error}")
         return None

@@ -4,25 +4,25 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, tzinfo
 from typing import Any
 
-from stilltrue.clock import read_moment, to_micros
-from stilltrue.documents import Document, digest, plain
+from stilltrue.clock import parse_time, to_micros
+from stilltrue.documents import Document, digest, sanitize_text
 from stilltrue.errors import UsageError
 from stilltrue.sources.chunking import chunk_record
 from stilltrue.sources.files import json_streams
-from stilltrue.sources.inputs import MB, Input, Records, field
+from stilltrue.sources.inputs import MB, LabeledRecords, SourceInput, clean_field
 
 MAX_RECORD_MB = 16
-EXAMPLE = '{"text": "…"}'
+EXAMPLE_RECORD = '{"text": "…"}'
 # Other names for `time`. Passing over them would silently date a record to the day of its import.
 _TIME_NAMES = ("time", "timestamp", "date", "datetime", "created_at", "createdat", "created", "ts")
 
 
-def read_records(given: Input) -> Iterator[Document]:
-    return from_records(given.sift(_values(given)), given.time, given.zone, given.date_order, given.problem)
+def read_records(given: SourceInput) -> Iterator[Document]:
+    return records_to_documents(given.sift(_values(given)), given.time, given.zone, given.date_order, given.problem)
 
 
-def from_records(
-    records: Records,
+def records_to_documents(
+    records: LabeledRecords,
     undated: datetime,
     zone: tzinfo,
     date_order: str,
@@ -43,28 +43,30 @@ def looks_like_records(start: bytes) -> bool:
     return head.startswith(b"{") and (b'"text"' in head.lower() or b'"stilltrue"' in head)
 
 
-def _values(given: Input) -> Records:
-    file = given.text()
+def _values(given: SourceInput) -> LabeledRecords:
+    file = given.open_text()
     first = file.read(MB).lstrip("\ufeff \t\n").partition("\n")[0].rstrip()
     file.seek(0)
     if first.startswith("[") or first == "{":
-        return json_streams.values(file, "Record", MAX_RECORD_MB)
-    return json_streams.lines(file, MAX_RECORD_MB, given.problem, f"Write one record to a line, like {EXAMPLE}.")
+        return json_streams.read_json_values(file, "Record", MAX_RECORD_MB)
+    return json_streams.read_json_lines(
+        file, MAX_RECORD_MB, given.problem, f"Write one record to a line, like {EXAMPLE_RECORD}."
+    )
 
 
 def _document(record: object, undated: datetime, zone: tzinfo, date_order: str) -> Document | None:
     if not isinstance(record, Mapping):
-        raise UsageError(f"A record is an object, like {EXAMPLE}.")
+        raise UsageError(f"A record is an object, like {EXAMPLE_RECORD}.")
     fields: dict[str, Any] = {str(name).strip().lower(): value for name, value in record.items()}
     text = fields.get("text")
     if not isinstance(text, str):
-        raise UsageError(f'It has no "text". A record needs one, as a string, like {EXAMPLE}.')
+        raise UsageError(f'It has no "text". A record needs one, as a string, like {EXAMPLE_RECORD}.')
     if len(text) > MAX_RECORD_MB * MB:
         raise UsageError(f"Its text is over {MAX_RECORD_MB} MB. Split it into several records.")
     written = next((fields[name] for name in _TIME_NAMES if fields.get(name) not in (None, "")), None)
-    time = None if written is None else read_moment(written, zone, date_order)
+    time = None if written is None else parse_time(written, zone, date_order)
     author, app, title, url, thread = (
-        field(_string(fields, name)) for name in ("author", "app", "title", "url", "thread")
+        clean_field(_string(fields, name)) for name in ("author", "app", "title", "url", "thread")
     )
     ref = _string(fields, "ref") or None
     passages = chunk_record(text)
@@ -82,4 +84,4 @@ def _string(fields: dict[str, Any], name: str) -> str | None:
     value = fields.get(name)
     if isinstance(value, Mapping | list | tuple | set | bytes):
         raise UsageError(f'Its "{name}" is not a string. Make it one, or leave it out.')
-    return None if value is None else plain(str(value))
+    return None if value is None else sanitize_text(str(value))

@@ -9,19 +9,19 @@ from datetime import datetime, timedelta
 from itertools import islice, zip_longest
 from typing import NamedTuple, TextIO
 
-from stilltrue.clock import read_moment
+from stilltrue.clock import parse_time
 from stilltrue.documents import Document, digest
-from stilltrue.errors import UnreadableError, UsageError
+from stilltrue.errors import UnreadableInputError, UsageError
 from stilltrue.sources.chunking import chunk_record
-from stilltrue.sources.date_orders import Evidence, Written
-from stilltrue.sources.inputs import MB, Input, field
-from stilltrue.text.secrets.names import is_a_column_of_secrets, mentions_a_secret
+from stilltrue.sources.date_orders import DateOrderDetector, NumericDate
+from stilltrue.sources.inputs import MB, SourceInput, clean_field
+from stilltrue.text.secrets.label_words import is_secret_column, mentions_a_secret
 
 MAX_MB = 1024
 MAX_ROW_MB = 16
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 100
-_MOST_REMEMBERED = 500_000
+_MAX_ROWS_TRACKED = 500_000
 _NUMERIC_DATE = re.compile(r"(\d{1,4})([./-])(\d\d?)\2(\d{1,4})(?!\d)")
 _FIGURE = re.compile(r"[-+(€$£¥ ]*\d[\d\s.,:/%)€$£TZ+-]*")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -38,7 +38,7 @@ _WHEN = (
 )
 
 
-class _Layout(NamedTuple):
+class _TableLayout(NamedTuple):
     separator: str
     above: list[str]
     """The lines over the headings."""
@@ -46,20 +46,20 @@ class _Layout(NamedTuple):
     first_line: int
 
 
-def read_table(given: Input) -> Iterator[Document]:
-    given.refuse_over(MAX_MB)
+def read_table(given: SourceInput) -> Iterator[Document]:
+    given.check_size_limit(MAX_MB)
     layout = _layout(given)
     names = [
         re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower() for name in layout.headings
     ]
     if (heading := _column_of_secrets(given, layout, names)) is not None:
-        raise UnreadableError(
+        raise UnreadableInputError(
             f"It has a column of passwords or keys ({heading[:60]}), and those are never stored. Remove it first."
         )
     when = next((column for pattern in _WHEN if (column := _column(pattern, names)) is not None), None)
     clock, who = _column(_CLOCK, names), _column(_AUTHOR, names)
-    order = given.date_order if when is None else _order(given, layout, when)
-    title = field(layout.above[0] if layout.above else given.name)
+    order = given.date_order if when is None else _detect_date_order(given, layout, when)
+    title = clean_field(layout.above[0] if layout.above else given.name)
     if preface := chunk_record("\n".join(layout.above[1:])):
         yield Document(
             digest("row", *layout.above),
@@ -70,10 +70,10 @@ def read_table(given: Input) -> Iterator[Document]:
             None,
             title,
             given.url,
-            name=field(given.name),
+            name=clean_field(given.name),
         )
     last, repeats, is_noted = None, Counter[bytes](), False
-    for number, row in _rows(given.text(), layout.separator, layout.first_line, given.problem):
+    for number, row in _rows(given.open_text(), layout.separator, layout.first_line, given.problem):
         pairs = zip_longest(layout.headings, row, fillvalue="")
         passages = chunk_record("\n".join(f"{name}: {value}" if name else value for name, value in pairs if value))
         if not passages or row == layout.headings:
@@ -84,12 +84,15 @@ def read_table(given: Input) -> Iterator[Document]:
             given.note(f"Line {number}: {written[:40]!r} is not read as a date, so the file's last change dates it.")
             is_noted = True
         # Two fares on one day are two rows. With no date, a row that is repeated says nothing new.
-        if written != last and len(repeats) > _MOST_REMEMBERED:
+        if written != last and len(repeats) > _MAX_ROWS_TRACKED:
             repeats.clear()
         last, words = written, digest(*(passage.text for passage in passages))
         if written:
             repeats[words] += 1
-        content, author = digest("row", words, repeats[words], f"{time:%F}" if time else None), field(_cell(row, who))
+        content, author = (
+            digest("row", words, repeats[words], f"{time:%F}" if time else None),
+            clean_field(_cell(row, who)),
+        )
         yield Document(
             content,
             "row",
@@ -100,16 +103,16 @@ def read_table(given: Input) -> Iterator[Document]:
             title,
             given.url,
             author,
-            name=field(given.name),
+            name=clean_field(given.name),
         )
 
 
-def _column_of_secrets(given: Input, layout: _Layout, names: list[str]) -> str | None:
+def _column_of_secrets(given: SourceInput, layout: _TableLayout, names: list[str]) -> str | None:
     """The heading of the first. Its cells count too, since "Pass" may head exam results and "Tokens" a count."""
     columns = [column for column, name in enumerate(names) if mentions_a_secret(name) or "pass" in name]
-    rows = list(islice(_rows(given.text(), layout.separator, layout.first_line), _SAMPLE_ROWS)) if columns else []
+    rows = list(islice(_rows(given.open_text(), layout.separator, layout.first_line), _SAMPLE_ROWS)) if columns else []
     for column in columns:
-        if is_a_column_of_secrets(names[column], [cell for _, row in rows if (cell := _cell(row, column))]):
+        if is_secret_column(names[column], [cell for _, row in rows if (cell := _cell(row, column))]):
             return layout.headings[column]
     return None
 
@@ -132,7 +135,9 @@ def _rows(
         nonlocal size, is_over
         while line := file.readline(MAX_ROW_MB * MB + 1):
             if (size := size + len(line)) > MAX_ROW_MB * MB:
-                raise UnreadableError(f"Line {number}: The row is over {MAX_ROW_MB} MB. Look for an unclosed quote.")
+                raise UnreadableInputError(
+                    f"Line {number}: The row is over {MAX_ROW_MB} MB. Look for an unclosed quote."
+                )
             yield line
         is_over = True
 
@@ -147,9 +152,9 @@ def _rows(
         number, size = reader.line_num + 1, 0
 
 
-def _layout(given: Input) -> _Layout:
+def _layout(given: SourceInput) -> _TableLayout:
     """The separator is the one that gives most rows one width. The headings are the first row to fill it."""
-    samples, start = {}, given.text().read(MB // 4)
+    samples, start = {}, given.open_text().read(MB // 4)
     for separator in _SEPARATORS:
         rows = [
             row
@@ -165,17 +170,17 @@ def _layout(given: Input) -> _Layout:
         separator = "\t"  # One column, with a stray comma here and there.
         rows, width, _ = samples[separator]
     filled = max((sum(map(bool, cells)) for _, cells in rows), default=0)
-    top = next((n for n, (_, row) in enumerate(rows) if _may_head(row, width, filled)), 0)
+    top = next((n for n, (_, row) in enumerate(rows) if _may_be_header(row, width, filled)), 0)
     if not rows:
-        return _Layout(separator, [], [], 1)
+        return _TableLayout(separator, [], [], 1)
     number, cells = rows[top]
     above = [" ".join(filter(None, cells)) for _, cells in rows[:top]]
     if any(_FIGURE.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in cells[:2]) or len(rows) == 1:
-        return _Layout(separator, above, [], number)
-    return _Layout(separator, above, [" ".join(cell.split()) for cell in cells], number + 1)
+        return _TableLayout(separator, above, [], number)
+    return _TableLayout(separator, above, [" ".join(cell.split()) for cell in cells], number + 1)
 
 
-def _may_head(cells: list[str], width: int, filled: int) -> bool:
+def _may_be_header(cells: list[str], width: int, filled: int) -> bool:
     count = sum(map(bool, cells))
     is_remark = cells[0].startswith("# ") or (cells[0].endswith(":") and count == 2)
     return (
@@ -185,19 +190,19 @@ def _may_head(cells: list[str], width: int, filled: int) -> bool:
     )
 
 
-def _order(given: Input, layout: _Layout, column: int) -> str:
-    evidence = Evidence(in_sequence=False)
-    for number, row in _rows(given.text(), layout.separator, layout.first_line):
+def _detect_date_order(given: SourceInput, layout: _TableLayout, column: int) -> str:
+    evidence = DateOrderDetector(in_sequence=False)
+    for number, row in _rows(given.open_text(), layout.separator, layout.first_line):
         if match := _NUMERIC_DATE.match(_cell(row, column)):
-            evidence.see(Written(*match.groups()), f"Line {number}")
-    return evidence.order(given.date_order)
+            evidence.add_date(NumericDate(*match.groups()), f"Line {number}")
+    return evidence.detect_order(given.date_order)
 
 
-def _time(given: Input, day: str, clock: str, order: str, *, is_day: bool) -> datetime | None:
+def _time(given: SourceInput, day: str, clock: str, order: str, *, is_day: bool) -> datetime | None:
     # Notion writes a span with an arrow, and a zone as "(GMT+1)".
     day = _NOTIONS_ZONE.sub(lambda zone: f"{zone[1]}{int(zone[2]):02}:{zone[3] or '00'}", day.partition(" → ")[0])
     if match := _NUMERIC_DATE.match(day):
-        if (read := Written(*match.groups()).read(order)) is None:
+        if (read := NumericDate(*match.groups()).to_date(order)) is None:
             return None
         day = read.isoformat() + day[match.end() :]
     elif _SERIAL.fullmatch(day) and is_day:
@@ -207,7 +212,7 @@ def _time(given: Input, day: str, clock: str, order: str, *, is_day: bool) -> da
         return None
     for written in (f"{day} {clock}", day) if clock else (day,):
         try:
-            return read_moment(written, given.zone, order) if day else None
+            return parse_time(written, given.zone, order) if day else None
         except UsageError:
             continue
     return None

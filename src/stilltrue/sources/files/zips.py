@@ -9,30 +9,30 @@ from datetime import datetime
 from functools import partial
 from typing import IO, BinaryIO, NamedTuple
 
-from stilltrue.errors import UnreadableError
-from stilltrue.sources.inputs import MB, Input
+from stilltrue.errors import UnreadableInputError
+from stilltrue.sources.inputs import MB, SourceInput
 
 MAX_FILES = 500_000
 # Real exports unpack to 3 to 20 times their size, and one that is made to fill a disk to 1,000 times.
-MAX_RATIO = 250
-FREE_MB = 32
+MAX_COMPRESSION_RATIO = 250
+UNPACK_ALLOWANCE_MB = 32
 _OUTSIDE = re.compile(r"^(?:[/\\]|[A-Za-z]:)|(?:^|[/\\])\.\.(?:[/\\]|$)")
 _HEADER = struct.Struct("<4s2xHH4x4xII2H")
-_Found = list[tuple[zipfile.ZipInfo, Callable[[], IO[bytes]]]]
+_ZipEntries = list[tuple[zipfile.ZipInfo, Callable[[], IO[bytes]]]]
 
 
-class Member(NamedTuple):
+class ZipMember(NamedTuple):
     name: str
     size: int
     time: datetime | None
     open: Callable[[], IO[bytes]]
 
 
-def members(given: Input) -> list[Member]:
+def list_members(given: SourceInput) -> list[ZipMember]:
     """Raises for one that points outside itself or expands without bound, before anything is read from it."""
     given.stream.seek(0)
-    found: _Found
-    most = FREE_MB * MB + MAX_RATIO * given.size
+    found: _ZipEntries
+    most = UNPACK_ALLOWANCE_MB * MB + MAX_COMPRESSION_RATIO * given.size
     try:
         archive = zipfile.ZipFile(given.stream)
         # The list that was found may be that of a ZIP inside this one, which was cut after it.
@@ -40,43 +40,45 @@ def members(given: Input) -> list[Member]:
             raise zipfile.BadZipFile
         found = [(info, partial(archive.open, info)) for info in archive.infolist()]
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        found = _salvaged(given, most)
+        found = _salvage_entries(given, most)
     if len(found) > MAX_FILES:
-        raise UnreadableError(f"It holds over {MAX_FILES:,} files. Unpack it, and add the folder.")
+        raise UnreadableInputError(f"It holds over {MAX_FILES:,} files. Unpack it, and add the folder.")
     if outside := next((info.filename for info, _ in found if _OUTSIDE.search(info.filename)), None):
-        raise UnreadableError(
+        raise UnreadableInputError(
             f"It names a path outside itself ({outside[:100]}), as no real export does. Get it again."
         )
     if sum(info.file_size for info, _ in found) > most:
-        raise _too_large()
+        raise _too_large_error()
     files = [(info, opener) for info, opener in found if not info.filename.endswith("/")]
     if any(info.flag_bits & 1 for info, _ in files):
-        raise UnreadableError("It has a password. Unpack it, and add the folder.")
+        raise UnreadableInputError("It has a password. Unpack it, and add the folder.")
     # For the other methods, Python unpacks any amount before it looks at the stated size.
     if any(info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for info, _ in files):
-        raise UnreadableError("It is packed by an unusual method. Unpack it, and add the folder.")
+        raise UnreadableInputError("It is packed by an unusual method. Unpack it, and add the folder.")
     return [
-        Member(info.filename.replace("\\", "/"), info.file_size, _time(given, info), opener) for info, opener in files
+        ZipMember(info.filename.replace("\\", "/"), info.file_size, _time(given, info), opener)
+        for info, opener in files
     ]
 
 
-def _too_large() -> UnreadableError:
-    return UnreadableError(
-        f"It unpacks to over {MAX_RATIO} times its size, as no real export does. If you trust it, add it unpacked."
+def _too_large_error() -> UnreadableInputError:
+    return UnreadableInputError(
+        f"It unpacks to over {MAX_COMPRESSION_RATIO} times its size, as no real export does. If you "
+        f"trust it, add it unpacked."
     )
 
 
-def _time(given: Input, info: zipfile.ZipInfo) -> datetime | None:
+def _time(given: SourceInput, info: zipfile.ZipInfo) -> datetime | None:
     try:
         return datetime(*info.date_time, tzinfo=given.zone) if info.date_time[0] > 1980 else None
     except ValueError:
         return None
 
 
-def _salvaged(given: Input, most: int) -> _Found:
+def _salvage_entries(given: SourceInput, most: int) -> _ZipEntries:
     """A download that was cut has lost its list of files, which is at the end. Each file has a header of its own."""
     stream, at = given.stream, 0
-    found: _Found = []
+    found: _ZipEntries = []
     while len(found) <= MAX_FILES:
         stream.seek(at)
         head = stream.read(_HEADER.size + 24)  # A file may be followed by up to 24 bytes that give its size.
@@ -91,10 +93,10 @@ def _salvaged(given: Input, most: int) -> _Found:
             _measure(stream, info, most)
         else:
             _measure_stored(stream, info, packed)
-        found.append((info, partial(_opened, stream, start, info)))
+        found.append((info, partial(_open_entry, stream, start, info)))
         at, most = start + info.compress_size, most - info.file_size
     if not found:
-        raise UnreadableError("It is damaged, or not a ZIP. Download it again.")
+        raise UnreadableInputError("It is damaged, or not a ZIP. Download it again.")
     given.problem(
         f"It is cut short or damaged, at {found[-1][0].filename[:100]}. The rest is missing. Download it again."
     )
@@ -112,7 +114,7 @@ def _measure(stream: BinaryIO, info: zipfile.ZipInfo, most: int) -> None:
         info.compress_size += len(block) - len(inflater.unused_data)
         info.file_size, info.CRC = info.file_size + len(data), zlib.crc32(data, info.CRC)
         if info.file_size > most:
-            raise _too_large()
+            raise _too_large_error()
 
 
 def _measure_stored(stream: BinaryIO, info: zipfile.ZipInfo, stated: int) -> None:
@@ -122,6 +124,6 @@ def _measure_stored(stream: BinaryIO, info: zipfile.ZipInfo, stated: int) -> Non
     info.compress_size = info.file_size
 
 
-def _opened(stream: BinaryIO, start: int, info: zipfile.ZipInfo) -> IO[bytes]:
+def _open_entry(stream: BinaryIO, start: int, info: zipfile.ZipInfo) -> IO[bytes]:
     stream.seek(start)
     return zipfile.ZipExtFile(stream, "r", info)  # type: ignore[return-value]

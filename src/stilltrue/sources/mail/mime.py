@@ -11,9 +11,9 @@ from email.utils import collapse_rfc2231_value, getaddresses
 from encodings import search_function
 from typing import NamedTuple
 
-from stilltrue.errors import UnreadableError
+from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.files import html
-from stilltrue.sources.inputs import encoding_of, field
+from stilltrue.sources.inputs import clean_field, detect_encoding
 
 # Mail programs name the old standard and write the wider one.
 _WIDER = {"iso8859-1": "cp1252", "shift_jis": "cp932", "euc_kr": "cp949", "gb2312": "gb18030", "gbk": "gb18030"}
@@ -34,7 +34,7 @@ _QUOTES = f".//{_QUOTE}[not(ancestor::{_QUOTE})]"
 _STUB = 200
 
 
-class Body(NamedTuple):
+class MailBody(NamedTuple):
     text: str
     attached: list[str]
     """The names of its attachments."""
@@ -46,27 +46,32 @@ def parse(data: bytes) -> Message:
     return email.message_from_bytes(_ATTACHMENT.sub(rb"\1\n", data.replace(b"\r\n", b"\n")))
 
 
-def header(mail: Message, name: str) -> str:
-    return _words(_raw(mail, name))
+def decoded_header(mail: Message, name: str) -> str:
+    return _decode_encoded_words(_raw_header(mail, name))
 
 
-def people(mail: Message, *names: str) -> list[tuple[str, str]]:
+def parse_addresses(mail: Message, *names: str) -> list[tuple[str, str]]:
     """Names and addresses. A name is decoded after the list is split, since it may hold a comma."""
-    written = [value[:10_000] for name in names if (value := _raw(mail, name).strip(" ,;"))]
-    found = [(_words(name), address) for value in written for name, address in getaddresses([value]) if name or address]
+    written = [value[:10_000] for name in names if (value := _raw_header(mail, name).strip(" ,;"))]
+    found = [
+        (_decode_encoded_words(name), address)
+        for value in written
+        for name, address in getaddresses([value])
+        if name or address
+    ]
     # "Costa, Ana <ana@…>" without its quotes is one person.
     if len(written) == 1 and not all("@" in address for _, address in found or [("", "")]):
-        name, _, address = _words(written[0]).removesuffix(">").rpartition("<")
+        name, _, address = _decode_encoded_words(written[0]).removesuffix(">").rpartition("<")
         return [(name.strip(' "'), address)]
     return found
 
 
-def body(mail: Message) -> Body:
+def extract_body(mail: Message) -> MailBody:
     attached: list[str] = []
     text = "\n\n".join(filter(None, _texts(mail, attached)))
     is_cut = any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in mail.defects)
     text = _TRACKED.sub(r"\1/…", text if text.isascii() else _PADDING.sub(" ", text))
-    return Body(_GAP.sub("\n\n", text).rstrip(), attached, is_cut)
+    return MailBody(_GAP.sub("\n\n", text).rstrip(), attached, is_cut)
 
 
 def _texts(part: Message, attached: list[str]) -> Iterator[str]:
@@ -81,23 +86,23 @@ def _texts(part: Message, attached: list[str]) -> Iterator[str]:
     elif children:
         for child in children:
             if kind == "message/rfc822":
-                about = "".join(f"\n{name}: {header(child, name)}" for name in ("From", "Date", "Subject"))
+                about = "".join(f"\n{name}: {decoded_header(child, name)}" for name in ("From", "Date", "Subject"))
                 yield f"----- Forwarded message -----{about}"
             yield from _texts(child, attached)
     elif (name := _file_name(part)) or part.get_content_disposition() == "attachment":
         if name and not (part.get_content_maintype() == "image" and "content-id" in part):  # A logo is no attachment.
             attached.append(name)
     elif kind in ("text/plain", "text/html") or kind.startswith("multipart/"):
-        text = _decoded(_payload(part), part.get_content_charset()).replace("\r\n", "\n")
+        text = _decode_bytes(_payload(part), part.get_content_charset()).replace("\r\n", "\n")
         if str(part.get_param("format")).lower() == "flowed":
             gap = "" if str(part.get_param("delsp")).lower() == "yes" else " "
             text = re.sub(r"(?<!^--) \n(?![>\n])", gap, text, flags=re.MULTILINE)
-        yield _of_html(text) if kind == "text/html" else text
+        yield _html_to_text(text) if kind == "text/html" else text
 
 
 def _payload(part: Message) -> bytes:
     """Servers pad lines with spaces, which the standard library takes as part of the header or the text."""
-    encoding = _raw(part, _TRANSFER).lower()
+    encoding = _raw_header(part, _TRANSFER).lower()
     del part[_TRANSFER]
     if encoding == "base64":
         part[_TRANSFER] = encoding
@@ -107,35 +112,35 @@ def _payload(part: Message) -> bytes:
     return quopri.decodestring(b"\n".join(line.rstrip() for line in data.split(b"\n"))) if is_quoted else data
 
 
-def _of_html(source: str) -> str:
+def _html_to_text(source: str) -> str:
     """What it quotes is marked as plain mail marks it."""
     try:
-        page = html.parsed(source)
-    except UnreadableError:
+        page = html.parse_html(source)
+    except UnreadableInputError:
         return ""
     for quote in page.xpath(_QUOTES):
-        text = "\n".join(f"> {line}" for line in html.all_text(quote).split("\n"))
+        text = "\n".join(f"> {line}" for line in html.visible_text(quote).split("\n"))
         quote.clear(keep_tail=True)
         quote.tag, quote.text = "pre", text
-    return html.all_text(page)
+    return html.visible_text(page)
 
 
 def _file_name(part: Message) -> str | None:
     written = part.get_param("filename", header="content-disposition") or part.get_param("name")
-    return field(_words(collapse_rfc2231_value(written))) if written else None
+    return clean_field(_decode_encoded_words(collapse_rfc2231_value(written))) if written else None
 
 
-def _raw(mail: Message, name: str) -> str:
+def _raw_header(mail: Message, name: str) -> str:
     wanted = name.lower()
     value: str = next((value for key, value in mail.raw_items() if key.lower() == wanted), "")
     if not value.isascii():
         data = value.encode("ascii", "surrogateescape")
         is_utf8 = "\ufffd" not in data.decode(errors="replace")
-        value = _decoded(data, "utf-8" if is_utf8 else mail.get_content_charset())
+        value = _decode_bytes(data, "utf-8" if is_utf8 else mail.get_content_charset())
     return " ".join(value.split())
 
 
-def _words(value: str) -> str:
+def _decode_encoded_words(value: str) -> str:
     if "=?" not in value:
         return value
     try:
@@ -143,13 +148,13 @@ def _words(value: str) -> str:
     except (HeaderParseError, ValueError):
         return value
     return "".join(
-        piece if isinstance(piece, str) else _decoded(piece, charset or "raw-unicode-escape")
+        piece if isinstance(piece, str) else _decode_bytes(piece, charset or "raw-unicode-escape")
         for piece, charset in pieces
     )
 
 
-def _decoded(data: bytes, charset: str | None) -> str:
+def _decode_bytes(data: bytes, charset: str | None) -> str:
     codec = search_function(re.sub(r"[^\w-]", "", (charset or "").partition("*")[0])[:40] or "ascii")
     if codec is None or codec.name == "ascii" or not codec._is_text_encoding:
-        return data.decode(encoding_of(data), "replace")
+        return data.decode(detect_encoding(data), "replace")
     return data.decode(_WIDER.get(codec.name, codec.name), "replace")

@@ -27,14 +27,14 @@ _SIGNATURE = re.compile(r"^-- ?$", re.MULTILINE)
 _QUOTE_MARKS = re.compile(r"^(?:> ?)++", re.MULTILINE)
 
 
-class Parts(NamedTuple):
+class BodyParts(NamedTuple):
     text: str
     """What is new, with the signature and whatever is forwarded."""
     own: str
     quoted: str
 
 
-def parts(body: str, *, is_reply: bool, is_forward: bool) -> Parts:
+def split_body(body: str, *, is_reply: bool, is_forward: bool) -> BodyParts:
     forward, earlier = _FORWARDED.search(body), _EARLIER.search(body)
     # A reply quotes a forward that came before it.
     if (
@@ -45,16 +45,16 @@ def parts(body: str, *, is_reply: bool, is_forward: bool) -> Parts:
     ):
         forward = None
     cut = min((mark.start() for mark in (forward, earlier) if mark), default=len(body))
-    new, quoted = _unquoted(body[:cut].split("\n"))
+    new, quoted = _split_quoted_lines(body[:cut].split("\n"))
     own = _SIGNATURE.split(new, maxsplit=1)[0]
     if is_forward and cut == len(body) and not quoted:  # Nothing marks where the other's words begin.
         own = ""
     if forward or is_forward or not is_reply:
-        return Parts(body, own, "")
-    return Parts(new, own, _QUOTE_MARKS.sub("", f"{quoted}\n\n{body[cut:]}"))
+        return BodyParts(body, own, "")
+    return BodyParts(new, own, _QUOTE_MARKS.sub("", f"{quoted}\n\n{body[cut:]}"))
 
 
-def _unquoted(lines: list[str]) -> tuple[str, str]:
+def _split_quoted_lines(lines: list[str]) -> tuple[str, str]:
     """Answers between and under the quoted lines stay."""
     new: list[str] = []
     quoted: list[str] = []

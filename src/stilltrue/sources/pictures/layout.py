@@ -6,9 +6,9 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from stilltrue.models.ocr import Line
-from stilltrue.sources.pictures.line_detection import Rect, around
-from stilltrue.text.secrets.ocr_text import REMOVED, secrets_in
+from stilltrue.models.ocr import OcrLine
+from stilltrue.sources.pictures.line_detection import Rect, bounding_box
+from stilltrue.text.secrets.ocr_text import SECRET_PLACEHOLDER, find_ocr_secret_spans
 
 _PROSE = re.compile(r"(?:\S+ ){5}")
 _CODE = re.compile(r"[{};=]|\w\(|\w_\w")
@@ -17,20 +17,20 @@ _CELL = 14
 _HEADER_ROWS = 5
 
 
-class Row(NamedTuple):
-    lines: tuple[Line, ...]
+class TextRow(NamedTuple):
+    lines: tuple[OcrLine, ...]
     """Side by side."""
     joint: str
     """What parts it from the row before: a space where a paragraph was wrapped, or one or two line ends."""
 
     @property
     def text(self) -> str:
-        return " ".join(map(text_of, self.lines))
+        return " ".join(map(line_text, self.lines))
 
 
-class _Placed(NamedTuple):
+class _PositionedLine(NamedTuple):
     box: Rect
-    line: Line
+    line: OcrLine
 
     @property
     def height(self) -> int:
@@ -41,30 +41,30 @@ class _Placed(NamedTuple):
         return (self.box.top + self.box.bottom) / 2
 
 
-def text_of(line: Line) -> str:
+def line_text(line: OcrLine) -> str:
     return " ".join(word.text for word in line)
 
 
-def box_of(line: Line) -> Rect:
-    return around(Rect(*word[1:]) for word in line)
+def line_box(line: OcrLine) -> Rect:
+    return bounding_box(Rect(*word[1:]) for word in line)
 
 
-def rows_of(lines: list[Line]) -> list[Row]:
+def rows_in_reading_order(lines: list[OcrLine]) -> list[TextRow]:
     """Without the stray letters that are read from icons."""
-    placed = [_Placed(box_of(line), line) for line in lines]
-    rows = [row for row in _ordered(placed) if any(re.search(r"\w\S?\w|\d", text_of(one.line)) for one in row)]
-    joints = ["\n\n", *(_joint(*pair) for pair in pairwise(rows))]
-    return [Row(tuple(one.line for one in row), joint) for row, joint in zip(rows, joints, strict=False)]
+    placed = [_PositionedLine(line_box(line), line) for line in lines]
+    rows = [row for row in _order_rows(placed) if any(re.search(r"\w\S?\w|\d", line_text(one.line)) for one in row)]
+    joints = ["\n\n", *(_row_separator(*pair) for pair in pairwise(rows))]
+    return [TextRow(tuple(one.line for one in row), joint) for row, joint in zip(rows, joints, strict=False)]
 
 
-def without_secrets(rows: list[Row]) -> tuple[list[Row], list[Rect]]:
+def redact_secrets(rows: list[TextRow]) -> tuple[list[TextRow], list[Rect]]:
     """And where they were. A word's box is not exact, so that reaches to the words on either side."""
-    spans = secrets_in("\n".join(row.text for row in rows))[::-1]
+    spans = find_ocr_secret_spans("\n".join(row.text for row in rows))[::-1]
     kept, places, at = [], [], 0
     for row in rows:
         lines = []
         for line in row.lines:
-            words, whole = list(line[:0]), box_of(line)
+            words, whole = list(line[:0]), line_box(line)
             for index, word in enumerate(line):
                 while spans and spans[-1][1] <= at:
                     spans.pop()
@@ -76,14 +76,16 @@ def without_secrets(rows: list[Row]) -> tuple[list[Row], list[Rect]]:
                 left = min(line[index - 1].right, word.left - margin // 2) if index else whole.left - 2 * margin
                 right = max(line[index + 1].left, word.right) if index + 1 < len(line) else whole.right + 2 * margin
                 places.append(Rect(left, word.top - 1, right, word.bottom + 1))
-                if (name := word.text[: max(spans[-1][0] - start, 0)]) or not (words and REMOVED in words[-1].text):
-                    words.append(word._replace(text=name + REMOVED))
+                if (name := word.text[: max(spans[-1][0] - start, 0)]) or not (
+                    words and SECRET_PLACEHOLDER in words[-1].text
+                ):
+                    words.append(word._replace(text=name + SECRET_PLACEHOLDER))
             lines.append(tuple(words))
-        kept.append(Row(tuple(lines), row.joint))
+        kept.append(TextRow(tuple(lines), row.joint))
     return kept, places
 
 
-def _ordered(placed: list[_Placed]) -> Iterator[list[_Placed]]:
+def _order_rows(placed: list[_PositionedLine]) -> Iterator[list[_PositionedLine]]:
     """Rows are gathered for as long as one gutter runs through them all."""
     rows, start, tries = _rows(placed), 0, 0
     while start < len(rows):
@@ -93,15 +95,15 @@ def _ordered(placed: list[_Placed]) -> Iterator[list[_Placed]]:
         group = [one for row in rows[start:end] for one in row]
         if sides := next(filter(None, (_columns(group, left) for left, _ in spans[1:])), None):
             for side in sides:
-                yield from _ordered(side)
+                yield from _order_rows(side)
         else:  # It may have begun with a page's header, whose gaps are not those of the columns.
             end = start + 1 if tries < _HEADER_ROWS else end
             yield from rows[start:end]
         start, tries = end, tries + 1 if end == start + 1 and len(group) > len(rows[start]) else 0
 
 
-def _rows(placed: list[_Placed]) -> list[list[_Placed]]:
-    rows: list[list[_Placed]] = []
+def _rows(placed: list[_PositionedLine]) -> list[list[_PositionedLine]]:
+    rows: list[list[_PositionedLine]] = []
     for one in sorted(placed, key=lambda one: one.middle):
         if rows and one.middle - rows[-1][0].middle < 0.4 * min(one.height, rows[-1][0].height):
             rows[-1].append(one)
@@ -110,7 +112,7 @@ def _rows(placed: list[_Placed]) -> list[list[_Placed]]:
     return [sorted(row) for row in rows]
 
 
-def _spans(row: list[_Placed], known: list[tuple[int, int]] | None = None) -> list[tuple[int, int]]:
+def _spans(row: list[_PositionedLine], known: list[tuple[int, int]] | None = None) -> list[tuple[int, int]]:
     """What is covered from left to right."""
     spans: list[tuple[int, int]] = []
     for left, right in sorted([*(known or ()), *((one.box.left, one.box.right) for one in row)]):
@@ -120,10 +122,10 @@ def _spans(row: list[_Placed], known: list[tuple[int, int]] | None = None) -> li
     return spans
 
 
-def _columns(group: list[_Placed], gutter: int) -> tuple[list[_Placed], list[_Placed]] | None:
+def _columns(group: list[_PositionedLine], gutter: int) -> tuple[list[_PositionedLine], list[_PositionedLine]] | None:
     sides = [one for one in group if one.box.left < gutter], [one for one in group if one.box.left >= gutter]
     fewer, more = sorted(sides, key=len)
-    first, second = (around(one.box for one in side) for side in sides)
+    first, second = (bounding_box(one.box for one in side) for side in sides)
     if len(fewer) < 3 or min(first.bottom, second.bottom) - max(first.top, second.top) < 2 * fewer[0].height:
         return None
     middles = {round(one.middle) for one in more}
@@ -132,11 +134,11 @@ def _columns(group: list[_Placed], gutter: int) -> tuple[list[_Placed], list[_Pl
     return None if has_cells and level >= 0.75 * len(fewer) else sides
 
 
-def _joint(above: list[_Placed], below: list[_Placed]) -> str:
-    upper, lower = around(one.box for one in above), around(one.box for one in below)
-    height, text = min(above[0].height, below[0].height), text_of(above[-1].line)
+def _row_separator(above: list[_PositionedLine], below: list[_PositionedLine]) -> str:
+    upper, lower = bounding_box(one.box for one in above), bounding_box(one.box for one in below)
+    height, text = min(above[0].height, below[0].height), line_text(above[-1].line)
     if not 0 < below[0].middle - above[0].middle < 1.7 * height:
         return "\n\n"
     is_full = upper.right >= lower.right - 0.2 * (lower.right - lower.left) and abs(upper.left - lower.left) < height
     is_prose = len(above) == len(below) == 1 and _PROSE.match(text) and not _CODE.search(text)
-    return " " if is_full and is_prose and not re.match(r"[-*•\d]+[.)]? ", text_of(below[0].line)) else "\n"
+    return " " if is_full and is_prose and not re.match(r"[-*•\d]+[.)]? ", line_text(below[0].line)) else "\n"

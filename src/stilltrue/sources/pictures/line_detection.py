@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stilltrue.models.ocr import Grey
+from stilltrue.models.ocr import GreyImage
 
-Mask = NDArray[np.bool_]
+PixelMask = NDArray[np.bool_]
 
 # In levels of grey. The faintest text of common themes steps by about 30.
 _EDGE = 20
@@ -37,15 +37,17 @@ class Rect(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(max(self.top, 0), max(self.bottom, 0)), slice(max(self.left, 0), max(self.right, 0))
 
-    def within(self, other: "Rect") -> "Rect | None":
+    def intersection(self, other: "Rect") -> "Rect | None":
         cut = Rect(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
         return cut if cut.left < cut.right and cut.top < cut.bottom else None
 
-    def moved(self, right: int, down: int) -> "Rect":
+    def offset_by(self, right: int, down: int) -> "Rect":
         return Rect(self.left + right, self.top + down, self.right + right, self.bottom + down)
 
 
-def find(grey: Grey, visible: Mask | None = None, scale: float = 1) -> tuple[list[Rect], list[Rect]]:
+def find_lines_and_photos(
+    grey: GreyImage, visible: PixelMask | None = None, scale: float = 1
+) -> tuple[list[Rect], list[Rect]]:
     """The lines, each ending at a wide gap; and the photographs, in which lines cannot be found this way."""
     height, width = grey.shape
     if min(height, width) < _LOWEST:
@@ -57,9 +59,9 @@ def find(grey: Grey, visible: Mask | None = None, scale: float = 1) -> tuple[lis
     edges = (steps > _EDGE).view(np.uint8)
     for photo in photos:
         edges[photo.slices] = 0
-    upright = _morphed(edges, cv2.MORPH_CLOSE, 3, 1)  # A table's border is broken where another crosses it.
-    edges &= ~_morphed(upright, cv2.MORPH_OPEN, _BORDER * scale, 1)
-    words = _blots(_morphed(edges, cv2.MORPH_CLOSE, 1, 7 * scale))
+    upright = _apply_morphology(edges, cv2.MORPH_CLOSE, 3, 1)  # A table's border is broken where another crosses it.
+    edges &= ~_apply_morphology(upright, cv2.MORPH_OPEN, _BORDER * scale, 1)
+    words = _component_boxes(_apply_morphology(edges, cv2.MORPH_CLOSE, 1, 7 * scale))
     for stroke in words:  # A caret, or the side of a button.
         if stroke.right - stroke.left <= 3 * scale and stroke.bottom - stroke.top >= 16 * scale:
             edges[stroke.slices] = 0
@@ -74,11 +76,11 @@ def find(grey: Grey, visible: Mask | None = None, scale: float = 1) -> tuple[lis
     groups: dict[int, list[Rect]] = {}
     for word in words:
         groups.setdefault(int(labels[(word.top + word.bottom - 1) // 2, word.left]), []).append(word)
-    lines = [line for group in groups.values() for line in _lines_in(edges, around(group), scale)]
-    return [_padded(line, width, height) for line in lines], photos
+    lines = [line for group in groups.values() for line in _lines_in(edges, bounding_box(group), scale)]
+    return [_pad_box(line, width, height) for line in lines], photos
 
 
-def sliced(grey: Grey, lines: list[Rect], visible: Mask | None = None) -> list[Rect]:
+def find_clipped_lines(grey: GreyImage, lines: list[Rect], visible: PixelMask | None = None) -> list[Rect]:
     """Those that have partly scrolled out of their pane, of which OCR would make nonsense."""
     usual = np.median([line.bottom - line.top for line in lines]) if lines else 0
 
@@ -92,32 +94,35 @@ def sliced(grey: Grey, lines: list[Rect], visible: Mask | None = None) -> list[R
     return [line for line in low if line.right - line.left > 2 * usual and is_at_an_edge(line)]
 
 
-def around(boxes: Iterable[Rect]) -> Rect:
+def bounding_box(boxes: Iterable[Rect]) -> Rect:
     left, top, right, bottom = zip(*boxes, strict=True)
     return Rect(min(left), min(top), max(right), max(bottom))
 
 
-def _morphed(mask: Grey, how: int, height: float, width: float) -> Grey:
+def _apply_morphology(mask: GreyImage, how: int, height: float, width: float) -> GreyImage:
     return np.asarray(cv2.morphologyEx(mask, how, np.ones((round(height) | 1, round(width) | 1), np.uint8)), np.uint8)
 
 
-def _blots(mask: Grey) -> list[Rect]:
+def _component_boxes(mask: GreyImage) -> list[Rect]:
     found = cv2.connectedComponentsWithStats(mask, connectivity=8)[2][1:, :4].tolist()
     return [Rect(left, top, left + width, top + height) for left, top, width, height in found]
 
 
-def _photographs(steps: Grey) -> list[Rect]:
+def _photographs(steps: GreyImage) -> list[Rect]:
     rows, columns = (side // _TILE for side in steps.shape)
     if min(rows, columns) < 3:
         return []
     flat = (steps[: rows * _TILE, : columns * _TILE] == 0).view(np.uint8) * np.uint8(255)
     busy = (cv2.resize(flat, (columns, rows), interpolation=cv2.INTER_AREA) < 255 * _FLAT_SHARE).view(np.uint8)
-    found = [Rect(*(side * _TILE for side in blot)) for blot in _blots(_morphed(busy, cv2.MORPH_OPEN, 3, 3))]
+    found = [
+        Rect(*(side * _TILE for side in blot))
+        for blot in _component_boxes(_apply_morphology(busy, cv2.MORPH_OPEN, 3, 3))
+    ]
     # A gradient has no equal neighbours either, but its steps are even. What is written on it can be found.
     return [one for one in found if cv2.inRange(steps[one.slices], 3, _EDGE).mean() > 255 * 0.12]
 
 
-def _lines_in(edges: Grey, box: Rect, scale: float) -> Iterator[Rect]:
+def _lines_in(edges: GreyImage, box: Rect, scale: float) -> Iterator[Rect]:
     """Cuts lines that touch apart, and then at their wide gaps."""
     inside = edges[box.slices]
     counts = inside.sum(axis=1, dtype=np.int32)
@@ -147,7 +152,7 @@ def _valley(counts: NDArray[np.int32], least: int) -> int:
     return least + int(depths.argmin()) if depths.min() < _VALLEY else 0
 
 
-def _padded(line: Rect, width: int, height: int) -> Rect:
+def _pad_box(line: Rect, width: int, height: int) -> Rect:
     """Room for the dot of an i, and for an underscore."""
     pad = max((line.bottom - line.top) // 6, 2)
     return Rect(

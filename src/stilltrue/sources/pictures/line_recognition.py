@@ -7,64 +7,64 @@ from collections import OrderedDict
 import cv2
 import numpy as np
 
-from stilltrue.models.ocr import Engine, Grey, Line
+from stilltrue.models.ocr import GreyImage, OcrEngine, OcrLine
 from stilltrue.sources.pictures.line_detection import Rect
 
 # About a hundred screens, in some 10 MB.
-_REMEMBERED = 5000
+_CACHE_SIZE = 5000
 # More lines than a full 4K screen of tables has. What has more is a texture.
-MOST_LINES = 3000
+MAX_LINES = 3000
 
 
-class LineReader:
+class CachedLineRecognizer:
     """Threads may share one."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: OcrEngine) -> None:
         self.engine = engine
-        self._known: OrderedDict[bytes, list[Line]] = OrderedDict()
+        self._known: OrderedDict[bytes, list[OcrLine]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def lines(self, grey: Grey, boxes: list[Rect]) -> list[Line]:
+    def read_lines(self, grey: GreyImage, boxes: list[Rect]) -> list[OcrLine]:
         crops = [grey[box.slices] for box in boxes]
         keys = [_key(crop) for crop in crops]
         known = self._recall(keys)
         new = {key: crop for key, crop in zip(keys, crops, strict=True) if key not in known}
         read = self.engine.read_lines([_dark_on_light(crop) for crop in new.values()])
         known |= self._remember({key: [line] for key, line in zip(new, read, strict=True)})
-        return [line for key, box in zip(keys, boxes, strict=True) for line in _placed(known[key], box)]
+        return [line for key, box in zip(keys, boxes, strict=True) for line in _offset_lines(known[key], box)]
 
-    def photograph(self, grey: Grey, box: Rect, *, may_read: bool) -> list[Line] | None:
+    def read_photo(self, grey: GreyImage, box: Rect, *, may_read: bool) -> list[OcrLine] | None:
         """`None` if it is new, and may not be read."""
         crop = np.ascontiguousarray(grey[box.slices])
         known = self._recall([key := _key(crop)])
         if not known and may_read:
             known = self._remember({key: self.engine.read_page(crop)})
-        return _placed(known[key], box) if known else None
+        return _offset_lines(known[key], box) if known else None
 
-    def _recall(self, keys: list[bytes]) -> dict[bytes, list[Line]]:
+    def _recall(self, keys: list[bytes]) -> dict[bytes, list[OcrLine]]:
         with self._lock:
             known = {key: self._known[key] for key in keys if key in self._known}
             for key in known:
                 self._known.move_to_end(key)
         return known
 
-    def _remember(self, read: dict[bytes, list[Line]]) -> dict[bytes, list[Line]]:
+    def _remember(self, read: dict[bytes, list[OcrLine]]) -> dict[bytes, list[OcrLine]]:
         with self._lock:
             self._known |= read
-            while len(self._known) > _REMEMBERED:
+            while len(self._known) > _CACHE_SIZE:
                 self._known.popitem(last=False)
         return read
 
 
-def _key(crop: Grey) -> bytes:
+def _key(crop: GreyImage) -> bytes:
     return hashlib.sha256(len(crop).to_bytes(4) + crop.tobytes()).digest()[:16]
 
 
-def _placed(lines: list[Line], box: Rect) -> list[Line]:
-    return [tuple(word.moved(box.left, box.top) for word in line) for line in lines if line]
+def _offset_lines(lines: list[OcrLine], box: Rect) -> list[OcrLine]:
+    return [tuple(word.offset_by(box.left, box.top) for word in line) for line in lines if line]
 
 
-def _dark_on_light(crop: Grey) -> Grey:
+def _dark_on_light(crop: GreyImage) -> GreyImage:
     """Against the ground beside each letter, since a selection inverts only a part of a line."""
     # Not the lowest rows, which a link's underline may fill.
     ground = np.median(crop[[0, 1, len(crop) // 2]], axis=0).astype(np.uint8)

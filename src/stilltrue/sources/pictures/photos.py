@@ -4,41 +4,41 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from stilltrue.models.ocr import Engine, Grey, Line
-from stilltrue.models.ocr.rapid import Rapid
+from stilltrue.models.ocr import GreyImage, OcrEngine, OcrLine
+from stilltrue.models.ocr.rapid import RapidOcrEngine
 from stilltrue.sources.pictures import line_detection
-from stilltrue.sources.pictures.line_recognition import MOST_LINES, LineReader
+from stilltrue.sources.pictures.line_recognition import MAX_LINES, CachedLineRecognizer
 
 # The share of equal neighbours above which a picture was drawn by a program.
 _DRAWN = 0.6
 _USUAL_HEIGHT = 20
 
 
-def lines_in(grey: Grey, engine: Engine) -> list[Line]:
+def recognize_lines(grey: GreyImage, engine: OcrEngine) -> list[OcrLine]:
     if min(grey.shape) < 8:
         return []
-    if slant := _slant(grey):
+    if slant := _skew_angle(grey):
         grey = np.asarray(
             Image.fromarray(grey).rotate(slant, Image.Resampling.BICUBIC, True, fillcolor=int(grey.mean()))
         )
-    elif (grey[:, 1:] == grey[:, :-1]).mean() > _DRAWN and (lines := _of_a_drawing(grey, engine)):
+    elif (grey[:, 1:] == grey[:, :-1]).mean() > _DRAWN and (lines := _read_rendered_image(grey, engine)):
         return lines
-    return Rapid().read_page(grey)  # Whichever engine is chosen, since Tesseract misses much of a photo.
+    return RapidOcrEngine().read_page(grey)  # Whichever engine is chosen, since Tesseract misses much of a photo.
 
 
-def _of_a_drawing(grey: Grey, engine: Engine) -> list[Line]:
-    boxes, photos = line_detection.find(grey)
+def _read_rendered_image(grey: GreyImage, engine: OcrEngine) -> list[OcrLine]:
+    boxes, photos = line_detection.find_lines_and_photos(grey)
     if boxes and (scale := float(np.median([box.bottom - box.top for box in boxes])) / _USUAL_HEIGHT) > 1.3:
-        boxes, photos = line_detection.find(grey, scale=scale)
-    if len(boxes) > MOST_LINES * max(grey.size / 8e6, 1):
+        boxes, photos = line_detection.find_lines_and_photos(grey, scale=scale)
+    if len(boxes) > MAX_LINES * max(grey.size / 8e6, 1):
         return []
-    reader, careful = LineReader(engine), LineReader(Rapid())
-    return reader.lines(grey, boxes) + [
-        line for photo in photos for line in careful.photograph(grey, photo, may_read=True) or ()
+    reader, careful = CachedLineRecognizer(engine), CachedLineRecognizer(RapidOcrEngine())
+    return reader.read_lines(grey, boxes) + [
+        line for photo in photos for line in careful.read_photo(grey, photo, may_read=True) or ()
     ]
 
 
-def _slant(grey: Grey) -> float:
+def _skew_angle(grey: GreyImage) -> float:
     """In degrees: the turn after which the rows differ most in their count of edges."""
     shrink = min(800 / max(grey.shape), 1)
     small = cv2.resize(grey, [max(round(side * shrink), 2) for side in grey.shape[::-1]], interpolation=cv2.INTER_AREA)

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from stilltrue.clock import localize
 from stilltrue.documents import Document, Passage
-from stilltrue.errors import UnreadableError
+from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.chunking import chunk_paragraphs
-from stilltrue.sources.inputs import Input
+from stilltrue.sources.inputs import SourceInput
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".avif")
+PICTURE_EXTENSIONS = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".avif")
 MAX_MB, MAX_MEGAPIXELS, MAX_PAGES = 200, 120, 1000
 _FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "AVIF")
 _START = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF....WEBP|II\*\0|MM\0\*|....ftyp(?:avif|hei[cx]|mif1)", re.DOTALL)
@@ -27,8 +27,8 @@ def is_picture(start: bytes) -> bool:
     return bool(_START.match(start))
 
 
-def read_picture(given: Input) -> Iterator[Document]:
-    given.refuse_over(MAX_MB)
+def read_picture(given: SourceInput) -> Iterator[Document]:
+    given.check_size_limit(MAX_MB)
     given.ocr()
     from PIL import Image, ImageOps
 
@@ -36,22 +36,22 @@ def read_picture(given: Input) -> Iterator[Document]:
         with warnings.catch_warnings(action="ignore"), Image.open(given.stream, formats=_FORMATS) as file:
             count, time = getattr(file, "n_frames", 1) if file.format == "TIFF" else 1, _time_of(file, given)
             if count > MAX_PAGES:
-                raise UnreadableError(f"It has over {MAX_PAGES:,} pages. Split it, and add the parts.")
+                raise UnreadableInputError(f"It has over {MAX_PAGES:,} pages. Split it, and add the parts.")
             paragraphs = []
             for page in range(count):
                 file.seek(page)
                 if file.width * file.height > MAX_MEGAPIXELS * 10**6:
                     raise Image.DecompressionBombError
-                texts = paragraphs_in(ImageOps.exif_transpose(file), given)
+                texts = ocr_paragraphs(ImageOps.exif_transpose(file), given)
                 paragraphs += [Passage(text, page=page + 1 if count > 1 else None) for text in texts]
     except Image.DecompressionBombError as error:
-        raise UnreadableError(f"It has over {MAX_MEGAPIXELS} million pixels. Save a smaller copy.") from error
+        raise UnreadableInputError(f"It has over {MAX_MEGAPIXELS} million pixels. Save a smaller copy.") from error
     except (OSError, SyntaxError) as error:
-        raise UnreadableError("It is damaged, or in a format such as HEIC. Save it as PNG or JPEG.") from error
-    return given.document("picture", chunk_paragraphs(paragraphs), time=time)
+        raise UnreadableInputError("It is damaged, or in a format such as HEIC. Save it as PNG or JPEG.") from error
+    return given.single_document("picture", chunk_paragraphs(paragraphs), time=time)
 
 
-def paragraphs_in(picture: "Image", given: Input) -> list[str]:
+def ocr_paragraphs(picture: "Image", given: SourceInput) -> list[str]:
     """With the secrets removed."""
     import numpy as np
     from PIL import Image
@@ -61,11 +61,11 @@ def paragraphs_in(picture: "Image", given: Input) -> list[str]:
     if picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
     grey = (np.asarray(picture) >> 8).astype(np.uint8) if picture.mode == "I;16" else np.asarray(picture.convert("L"))
-    rows, _ = layout.without_secrets(layout.rows_of(photos.lines_in(grey, given.ocr())))
+    rows, _ = layout.redact_secrets(layout.rows_in_reading_order(photos.recognize_lines(grey, given.ocr())))
     return "".join(row.joint + row.text for row in rows).split("\n\n")
 
 
-def _time_of(file: "Image", given: Input) -> datetime | None:
+def _time_of(file: "Image", given: SourceInput) -> datetime | None:
     """When the photo was taken, or the time in a screenshot's name."""
     exif = file.getexif().get_ifd(_EXIF)
     with suppress(ValueError, OverflowError):

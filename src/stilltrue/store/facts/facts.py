@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from stilltrue.observations import Slot, ValuePeriod, is_fetched
+from stilltrue.observations import Slot, ValuePeriod, is_from_feeds
 from stilltrue.store.database import Transaction
 from stilltrue.store.index.catalog import CatalogEditor
 
@@ -17,7 +17,7 @@ _BY_RARITY = """
         (SELECT fact FROM fact_words WHERE term = value ORDER BY fact DESC LIMIT 1 OFFSET 64),
         (SELECT count(*) FROM (SELECT 1 FROM fact_words WHERE term = value LIMIT 64))
 """
-_MOST_TERMS = 48
+_MAX_TERMS = 48
 
 
 def put(tx: Transaction, fact: ValuePeriod, words: str) -> None:
@@ -27,7 +27,7 @@ def put(tx: Transaction, fact: ValuePeriod, words: str) -> None:
         "JOIN uses u ON u.observation = o.gid WHERE p.fact = ?",
         fact.number,
     )
-    values = fact.number, *fact.slot, *fact[2:-3], json.dumps(fact.sources), *uses, is_fetched(fact.sources), words
+    values = fact.number, *fact.slot, *fact[2:-3], json.dumps(fact.sources), *uses, is_from_feeds(fact.sources), words
     _index(tx, fact.number, tx.value("SELECT words FROM facts WHERE id = ?", fact.number) or "", words)
     tx.rows(f"REPLACE INTO facts ({_COLUMNS}, fetched, words) VALUES ({', '.join('?' * len(values))})", *values)
 
@@ -43,7 +43,7 @@ def _index(tx: Transaction, fact: int, old: str, new: str) -> None:
     tx.sql.executemany("REPLACE INTO fact_words VALUES (?, ?)", [(term, fact) for term in has - had])
 
 
-def settle(tx: Transaction, observation: int, fact: int | None, stands: bool | None) -> bool:
+def link_observation(tx: Transaction, observation: int, fact: int | None, stands: bool | None) -> bool:
     """Record what came of an observation. Returns whether that is news."""
     return bool(
         tx.rows(
@@ -54,7 +54,7 @@ def settle(tx: Transaction, observation: int, fact: int | None, stands: bool | N
     )
 
 
-def mark_chunks(tx: Transaction, chunks: Iterable[bytes]) -> None:
+def update_retired_chunks(tx: Transaction, chunks: Iterable[bytes]) -> None:
     """A chunk is retired while anything that it says no longer holds."""
     catalog = CatalogEditor(tx)
     for gid in chunks:
@@ -66,7 +66,7 @@ def mark_chunks(tx: Transaction, chunks: Iterable[bytes]) -> None:
         ):
             if was != now:
                 tx.rows("INSERT INTO retired VALUES (?)" if now else "DELETE FROM retired WHERE chunk = ?", chunk)
-                catalog.touch(chunk)
+                catalog.mark_changed(chunk)
     catalog.save()
 
 
@@ -90,11 +90,13 @@ def in_slot(tx: Transaction, slot: Slot, value: str | None = None, limit: int = 
     return _select(tx, f"{where} AND value = ?5", *slot, value)
 
 
-def unended(tx: Transaction, slot: Slot) -> list[ValuePeriod]:
+def open_in_slot(tx: Transaction, slot: Slot) -> list[ValuePeriod]:
     return _select(tx, "(scope, subject, attribute) = (?2, ?3, ?4) AND end IS NULL", *slot)
 
 
-def unended_by(tx: Transaction, scope: str, subject: str, attribute: str, time: int, limit: int) -> list[ValuePeriod]:
+def open_for_attribute_at(
+    tx: Transaction, scope: str, subject: str, attribute: str, time: int, limit: int
+) -> list[ValuePeriod]:
     """Of one attribute and of those under it: the latest that had begun by then, and that nothing had yet ended."""
     return _select(
         tx,
@@ -105,13 +107,13 @@ def unended_by(tx: Transaction, scope: str, subject: str, attribute: str, time: 
     )
 
 
-def latest_unended(tx: Transaction, scope: str, time: int, limit: int) -> list[ValuePeriod]:
+def latest_open_at(tx: Transaction, scope: str, time: int, limit: int) -> list[ValuePeriod]:
     """Of those that no feed gave."""
     where = "+scope = ?2 AND NOT fetched AND start <= ?3 AND (end IS NULL OR changed > ?3) ORDER BY id DESC LIMIT ?4"
     return _select(tx, where, scope, time, limit)
 
 
-def changed(tx: Transaction, since: int | None) -> list[ValuePeriod]:
+def ended_or_contested(tx: Transaction, since: int | None) -> list[ValuePeriod]:
     """Those that have ended or are contested, and that no feed gave."""
     return _select(tx, "NOT fetched AND (end NOTNULL OR contested) AND (?2 IS NULL OR changed >= ?2)", since)
 
@@ -125,7 +127,7 @@ def subjects_with_a_relation(tx: Transaction, scope: str) -> list[str]:
     return [subject for (subject,) in tx.rows(query, scope)]
 
 
-def holding(tx: Transaction, subject: str, attribute: str, at: int, limit: int) -> list[ValuePeriod]:
+def valid_at(tx: Transaction, subject: str, attribute: str, at: int, limit: int) -> list[ValuePeriod]:
     """Of one attribute and of those under it, in every scope that the caller sees."""
     return _select(
         tx,
@@ -135,7 +137,7 @@ def holding(tx: Transaction, subject: str, attribute: str, at: int, limit: int) 
     )
 
 
-def listing(tx: Transaction, subjects: Sequence[str] | None, at: int, ended: bool) -> list[ValuePeriod]:
+def list_facts(tx: Transaction, subjects: Sequence[str] | None, at: int, ended: bool) -> list[ValuePeriod]:
     about = "?2 IS NULL" if subjects is None else f"subject IN {_LISTED}"
     listed = None if subjects is None else json.dumps(subjects)
     return _select(tx, f"{about} AND start <= ?3 AND (?4 OR end IS NULL OR end > ?3)", listed, at, ended)
@@ -147,41 +149,41 @@ def latest_of_kind(tx: Transaction, kind: str, limit: int) -> list[ValuePeriod]:
     return _select(tx, where, kind, limit)
 
 
-def stated_of_kinds(tx: Transaction, kinds: Sequence[str]) -> list[ValuePeriod]:
+def open_of_kinds(tx: Transaction, kinds: Sequence[str]) -> list[ValuePeriod]:
     """Those that have not ended, and that no feed gave."""
     return _select(tx, f"kind IN {_LISTED} AND end IS NULL AND NOT fetched", json.dumps(kinds))
 
 
-def used_among(tx: Transaction, subjects: Sequence[str]) -> set[str]:
+def subjects_with_used_facts(tx: Transaction, subjects: Sequence[str]) -> set[str]:
     return {fact.slot.subject for fact in _select(tx, f"subject IN {_LISTED} AND hits", json.dumps(subjects))}
 
 
-def with_words(tx: Transaction, terms: Iterable[str], limit: int) -> list[int]:
+def search_by_terms(tx: Transaction, terms: Iterable[str], limit: int) -> list[int]:
     """Those that have every term, newest first. The rarest term is followed, and the others are looked up."""
     ordered = sorted(set(terms))
     if len(ordered) > 1:
         ordered = [term for (term,) in tx.rows(_BY_RARITY, json.dumps(ordered))]
     if not ordered:
         return []
-    also = "AND EXISTS (SELECT 1 FROM fact_words WHERE term = ? AND fact = w.fact) " * len(ordered[1:_MOST_TERMS])
+    also = "AND EXISTS (SELECT 1 FROM fact_words WHERE term = ? AND fact = w.fact) " * len(ordered[1:_MAX_TERMS])
     rows = tx.rows(
         "SELECT fact FROM fact_words w WHERE (?1 IS NULL OR (SELECT scope FROM facts WHERE id = w.fact) = ?1) "
         f"AND term = ? {also}ORDER BY fact DESC LIMIT ?",
-        *(tx.confined_to, *ordered[:_MOST_TERMS], limit),
+        *(tx.confined_to, *ordered[:_MAX_TERMS], limit),
     )
     return [number for (number,) in rows]
 
 
-def has_term_from(tx: Transaction, prefix: str) -> bool:
+def has_term_with_prefix(tx: Transaction, prefix: str) -> bool:
     return bool(tx.value("SELECT 1 FROM fact_words WHERE term BETWEEN ?1 AND ?1 || char(0x10FFFF) LIMIT 1", prefix))
 
 
-def words_of(tx: Transaction, numbers: Iterable[int]) -> dict[int, str]:
+def indexed_words(tx: Transaction, numbers: Iterable[int]) -> dict[int, str]:
     listed = json.dumps(list(numbers))
     return dict(tx.rows(f"SELECT id, words FROM facts WHERE {_VISIBLE} AND id IN {_LISTED}", tx.confined_to, listed))
 
 
-def on_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[ValuePeriod]]:
+def by_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[ValuePeriod]]:
     """The facts that each of these chunks states or ends. One that was undone is listed with none."""
     pairs = tx.rows(
         "SELECT DISTINCT c.id, p.fact FROM json_each(?) j CROSS JOIN chunks c ON c.id = j.value "
@@ -197,14 +199,14 @@ def on_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[ValuePer
     return found
 
 
-def stated_by(tx: Transaction, observation: bytes) -> int | None:
+def fact_id_for_observation(tx: Transaction, observation: bytes) -> int | None:
     number: int | None = tx.value(
         "SELECT fact FROM observations JOIN placings ON observation = id WHERE gid = ?", observation
     )
     return number
 
 
-def exist(tx: Transaction) -> bool:
+def has_facts(tx: Transaction) -> bool:
     return bool(_select(tx, "1 LIMIT 1"))
 
 

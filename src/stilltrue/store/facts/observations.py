@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable
 from typing import Any
 
-from stilltrue.observations import ANY, Observation, Placed, Slot
+from stilltrue.observations import ANY_VALUE, KeyedObservation, Observation, Slot
 from stilltrue.results.facts import Alias
 from stilltrue.store.database import Transaction
 
@@ -16,7 +16,7 @@ _VISIBLE = "(?1 IS NULL OR o.scope = ?1)"
 
 
 def insert(tx: Transaction, observation: Observation) -> Observation:
-    device, seq = tx.stamp()
+    device, seq = tx.next_device_seq()
     given = observation[:-2]
     tx.rows(
         f"INSERT INTO observations (device, seq, added, {_GIVEN}) VALUES (?, ?, ?, {', '.join('?' * len(given))})",
@@ -41,24 +41,24 @@ def by_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, Observation
     return {observation.number: observation for observation in found}
 
 
-def after(tx: Transaction, number: int, limit: int) -> list[Observation]:
+def list_after(tx: Transaction, number: int, limit: int) -> list[Observation]:
     return _select(tx, "o.id > ?2 ORDER BY o.id LIMIT ?3", number, limit)
 
 
-def on_chunk(tx: Transaction, chunk: bytes) -> list[Observation]:
+def by_chunk(tx: Transaction, chunk: bytes) -> list[Observation]:
     return _select(tx, "o.chunk = ?2 ORDER BY o.id", chunk)
 
 
-def aimed_at(tx: Transaction, gid: bytes) -> list[Observation]:
+def by_target(tx: Transaction, gid: bytes) -> list[Observation]:
     return _select(tx, "o.target = ?2", gid)
 
 
-def judging(tx: Transaction, gid: bytes) -> list[Observation]:
+def judgements_about(tx: Transaction, gid: bytes) -> list[Observation]:
     """The judgements about an earlier statement."""
     return _select(tx, "o.about = ?2", gid)
 
 
-def chunks_with_a_void(tx: Transaction, judgements: Iterable[int]) -> list[bytes]:
+def chunks_with_undo(tx: Transaction, judgements: Iterable[int]) -> list[bytes]:
     query = (
         "SELECT DISTINCT v.chunk FROM json_each(?) n CROSS JOIN observations j ON j.id = n.value "
         "CROSS JOIN observations v ON v.chunk = j.chunk WHERE v.act = 'void'"
@@ -66,7 +66,7 @@ def chunks_with_a_void(tx: Transaction, judgements: Iterable[int]) -> list[bytes
     return [chunk for (chunk,) in tx.rows(query, json.dumps(list(judgements)))]
 
 
-def are_all_before(tx: Transaction, slot: Slot, new: Observation, value: str, besides: Iterable[int]) -> bool:
+def is_latest_in_slot(tx: Transaction, slot: Slot, new: Observation, value: str, besides: Iterable[int]) -> bool:
     """Whether the slot's observations, but for these, are earlier than the new one and have no bearing on it."""
     return not tx.value(
         "SELECT 1 FROM placings p INDEXED BY placings_by_slot CROSS JOIN observations o ON o.id = p.observation "
@@ -74,16 +74,16 @@ def are_all_before(tx: Transaction, slot: Slot, new: Observation, value: str, be
         "OR (o.act IN ('retract', 'end') AND p.value IN (?4, ?5)) "
         "OR o.time > ?6 OR (o.time = ?6 AND o.about ISNULL AND NOT ((o.source, o.trust) = (?7, ?8) AND o.seq < ?9))) "
         "AND o.id NOT IN (SELECT value FROM json_each(?10)) LIMIT 1",
-        *(*slot, value, ANY, new.time, new.source, new.trust, new.seq, json.dumps(list(besides))),
+        *(*slot, value, ANY_VALUE, new.time, new.source, new.trust, new.seq, json.dumps(list(besides))),
     )
 
 
-def of_fact(tx: Transaction, fact: int) -> list[Observation]:
+def by_fact(tx: Transaction, fact: int) -> list[Observation]:
     """Those that state, confirm or end it."""
     return _select(tx, "o.id IN (SELECT observation FROM placings WHERE fact = ?2) ORDER BY o.id", fact)
 
 
-def in_slot(tx: Transaction, slot: Slot, *values: str) -> list[Placed]:
+def in_slot(tx: Transaction, slot: Slot, *values: str) -> list[KeyedObservation]:
     """Of these values, or of all if none is given."""
     among = "AND p.value IN (SELECT value FROM json_each(?4))" if values else "AND ?4 IS NOT NULL"
     rows = tx.rows(
@@ -91,14 +91,14 @@ def in_slot(tx: Transaction, slot: Slot, *values: str) -> list[Placed]:
         f"JOIN observations o ON o.id = p.observation WHERE (p.scope, p.subject, p.attribute) = (?1, ?2, ?3) {among}",
         *(*slot, json.dumps(values)),
     )
-    return [Placed(_observation(row[:-1]), row[-1]) for row in rows]
+    return [KeyedObservation(_observation(row[:-1]), row[-1]) for row in rows]
 
 
-def place(tx: Transaction, number: int, slot: Slot, value: str) -> None:
+def assign_slot(tx: Transaction, number: int, slot: Slot, value: str) -> None:
     tx.rows("REPLACE INTO placings VALUES (?, ?, ?, ?, ?, NULL, NULL)", number, *slot, value)
 
 
-def placing(tx: Transaction, number: int) -> tuple[Slot, str, int | None] | None:
+def slot_assignment(tx: Transaction, number: int) -> tuple[Slot, str, int | None] | None:
     """Its slot, the key of its value, and its fact."""
     rows = tx.rows(
         "SELECT scope, subject, attribute, value, fact FROM placings o WHERE observation = ?2 AND " + _VISIBLE,
@@ -107,7 +107,7 @@ def placing(tx: Transaction, number: int) -> tuple[Slot, str, int | None] | None
     return (Slot(*rows[0][:3]), rows[0][3], rows[0][4]) if rows else None
 
 
-def placings(tx: Transaction) -> list[tuple[int, tuple[str, str, str, str], tuple[Slot, str]]]:
+def slot_assignments(tx: Transaction) -> list[tuple[int, tuple[str, str, str, str], tuple[Slot, str]]]:
     """Of each observation with a slot: its number, what it gave, and where it is."""
     rows = tx.rows(
         "SELECT o.id, o.scope, o.subject, o.attribute, o.value, p.subject, p.attribute, p.value "
@@ -117,7 +117,7 @@ def placings(tx: Transaction) -> list[tuple[int, tuple[str, str, str, str], tupl
     return [(row[0], row[1:5], (Slot(row[1], *row[5:7]), row[7])) for row in rows]
 
 
-def slots_with(tx: Transaction, slot: Slot, value: str) -> list[Slot]:
+def slots_with_value(tx: Transaction, slot: Slot, value: str) -> list[Slot]:
     """The slots of the same subject in which the value was observed."""
     rows = tx.rows(
         "SELECT DISTINCT attribute FROM placings INDEXED BY placings_by_value "
@@ -137,7 +137,7 @@ def chunk_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, int]:
     )
 
 
-def pages(tx: Transaction, numbers: Iterable[int]) -> dict[int, tuple[str | None, int | None]]:
+def source_urls_and_dates(tx: Transaction, numbers: Iterable[int]) -> dict[int, tuple[str | None, int | None]]:
     """The address of each one's chunk, and its time if its source states that."""
     rows = tx.rows(
         "SELECT o.id, url, iif(dated, c.time, NULL) FROM observations o JOIN chunks c ON c.gid = o.chunk "
@@ -147,7 +147,7 @@ def pages(tx: Transaction, numbers: Iterable[int]) -> dict[int, tuple[str | None
     return {number: (url, time) for number, url, time in rows}
 
 
-def wordings(tx: Transaction, numbers: Iterable[int]) -> dict[int, tuple[str, str, str]]:
+def subject_attribute_values(tx: Transaction, numbers: Iterable[int]) -> dict[int, tuple[str, str, str]]:
     """Only the subject, attribute and value of each, for reading thousands."""
     rows = tx.rows(
         "SELECT id, subject, attribute, value FROM observations WHERE id IN (SELECT value FROM json_each(?))",
@@ -156,7 +156,7 @@ def wordings(tx: Transaction, numbers: Iterable[int]) -> dict[int, tuple[str, st
     return {row[0]: row[1:] for row in rows}
 
 
-def first_and_closing(tx: Transaction, facts: Iterable[int]) -> dict[int, tuple[int, int]]:
+def first_and_closing_seqs(tx: Transaction, facts: Iterable[int]) -> dict[int, tuple[int, int]]:
     """The sequence numbers with which each fact was first heard of, and was ended, or 0."""
     rows = tx.rows(
         "SELECT f.id, o.seq, coalesce((SELECT seq FROM observations WHERE gid = f.successor), "
@@ -176,14 +176,14 @@ def aliases(tx: Transaction) -> list[Alias]:
 def add_alias(tx: Transaction, alias: Alias, gid: bytes | None = None) -> None:
     tx.rows(
         "INSERT OR IGNORE INTO aliases (gid, device, seq, scope, part, name, means) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        *(gid or secrets.token_bytes(16), *tx.stamp(), alias.scope, alias.part, alias.name, alias.means),
+        *(gid or secrets.token_bytes(16), *tx.next_device_seq(), alias.scope, alias.part, alias.name, alias.means),
     )
 
 
 def add_use(tx: Transaction, observation: bytes, time: int, gid: bytes | None = None) -> None:
     if tx.rows(
         "INSERT OR IGNORE INTO uses (gid, device, seq, observation, time) VALUES (?, ?, ?, ?, ?) RETURNING id",
-        *(gid or secrets.token_bytes(16), *tx.stamp(), observation, time),
+        *(gid or secrets.token_bytes(16), *tx.next_device_seq(), observation, time),
     ):
         tx.rows(
             "UPDATE facts SET hits = hits + 1, used = max(coalesce(used, ?2), ?2) WHERE id = "
@@ -192,7 +192,7 @@ def add_use(tx: Transaction, observation: bytes, time: int, gid: bytes | None = 
         )
 
 
-def uses_of(tx: Transaction, observation: bytes) -> list[tuple[bytes, int]]:
+def list_uses(tx: Transaction, observation: bytes) -> list[tuple[bytes, int]]:
     return tx.rows("SELECT gid, time FROM uses WHERE observation = ? ORDER BY id", observation)
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from stilltrue.store.database import AMONG, Transaction, listed
+from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
 
-Span = tuple[int, int]
+CharOffsets = tuple[int, int]
 
 _SEEN, _FINDER = "changes seen", "changes finder"
 
@@ -13,16 +13,16 @@ _SEEN, _FINDER = "changes seen", "changes finder"
 class PassageChange(NamedTuple):
     old: int
     new: int
-    old_span: Span
-    new_span: Span
-    topic: Span
+    old_span: CharOffsets
+    new_span: CharOffsets
+    topic: CharOffsets
     """In the earlier chunk."""
     has_ended: bool
     probability: float
     number: int = 0
 
 
-class Backlog(NamedTuple):
+class PendingChunkRange(NamedTuple):
     """Chunks that came together. Those up to `after` were looked at, or will be, without sight of them."""
 
     after: int
@@ -39,44 +39,46 @@ def add(tx: Transaction, changes: Iterable[PassageChange]) -> None:
         )
 
 
-def every(tx: Transaction) -> list[PassageChange]:
+def list_all(tx: Transaction) -> list[PassageChange]:
     """In order of the later chunk's time."""
     return _select(tx, "1")
 
 
-def of_earlier(tx: Transaction, chunks: Iterable[int]) -> list[PassageChange]:
-    return _select(tx, f"old {AMONG}", chunks)
+def by_earlier_chunks(tx: Transaction, chunks: Iterable[int]) -> list[PassageChange]:
+    return _select(tx, f"old {IN_IDS_SQL}", chunks)
 
 
-def backlog(tx: Transaction, finder: str) -> Backlog | None:
+def next_pending_range(tx: Transaction, finder: str) -> PendingChunkRange | None:
     """The latest, once all that came before it has been embedded. Another `finder` starts again."""
     if tx.meta(_FINDER) != finder:
         clear(tx)
         tx.set_meta(_FINDER, finder)
-    seen, ready = tx.meta(_SEEN) or 0, _last_ready(tx)
+    seen, ready = tx.meta(_SEEN) or 0, _last_embedded_chunk(tx)
     if ready > seen:
         tx.rows("INSERT INTO unexamined VALUES (?, ?)", seen, ready)
         tx.set_meta(_SEEN, ready)
-    return next(map(Backlog._make, tx.rows("SELECT after, last FROM unexamined ORDER BY after DESC LIMIT 1")), None)
+    return next(
+        map(PendingChunkRange._make, tx.rows("SELECT after, last FROM unexamined ORDER BY after DESC LIMIT 1")), None
+    )
 
 
-def next_in(tx: Transaction, waiting: Backlog, count: int) -> list[int]:
+def next_chunks_in_range(tx: Transaction, waiting: PendingChunkRange, count: int) -> list[int]:
     """The last come first."""
     query = "SELECT id FROM chunks WHERE id > ? AND id <= ? ORDER BY id DESC LIMIT ?"
     return [number for (number,) in tx.rows(query, *waiting, count)]
 
 
-def advance(tx: Transaction, waiting: Backlog, last: int) -> None:
+def shrink_pending_range(tx: Transaction, waiting: PendingChunkRange, last: int) -> None:
     tx.rows("UPDATE unexamined SET last = min(last, ?) WHERE after = ?", last, waiting.after)
     tx.rows("DELETE FROM unexamined WHERE last <= after")
 
 
-def count_waiting(tx: Transaction, finder: str) -> int:
+def count_pending_chunks(tx: Transaction, finder: str) -> int:
     """By their numbers, so chunks that have gone count too."""
     if tx.meta(_FINDER) != finder:
-        return _last_ready(tx)
+        return _last_embedded_chunk(tx)
     left = tx.value("SELECT total(last - after) FROM unexamined")
-    return int(left + max(_last_ready(tx) - (tx.meta(_SEEN) or 0), 0))
+    return int(left + max(_last_embedded_chunk(tx) - (tx.meta(_SEEN) or 0), 0))
 
 
 def clear(tx: Transaction) -> None:
@@ -85,12 +87,12 @@ def clear(tx: Transaction) -> None:
     tx.set_meta(_SEEN, 0)
 
 
-def kinds_of(tx: Transaction, chunks: Iterable[int]) -> dict[int, str]:
-    query = f"SELECT c.id, kind FROM chunks c JOIN documents d ON d.id = document WHERE c.id {AMONG}"
-    return dict(tx.rows(query, listed(chunks)))
+def document_kinds(tx: Transaction, chunks: Iterable[int]) -> dict[int, str]:
+    query = f"SELECT c.id, kind FROM chunks c JOIN documents d ON d.id = document WHERE c.id {IN_IDS_SQL}"
+    return dict(tx.rows(query, ids_json(chunks)))
 
 
-def _last_ready(tx: Transaction) -> int:
+def _last_embedded_chunk(tx: Transaction) -> int:
     return int(tx.value("SELECT coalesce((SELECT min(chunk) - 1 FROM unembedded), (SELECT max(id) FROM chunks), 0)"))
 
 
@@ -98,7 +100,7 @@ def _select(tx: Transaction, where: str, numbers: Iterable[int] = ()) -> list[Pa
     rows = tx.rows(
         "SELECT p.* FROM passage_changes p CROSS JOIN chunks c ON c.id = new "
         f"WHERE {where} AND ?1 NOTNULL AND (?2 IS NULL OR scope = ?2) ORDER BY time, new, p.id",
-        *(listed(numbers), tx.confined_to),
+        *(ids_json(numbers), tx.confined_to),
     )
     return [
         PassageChange(old, new, tuple(row[:2]), tuple(row[2:4]), tuple(row[4:6]), bool(row[6]), row[7], number)

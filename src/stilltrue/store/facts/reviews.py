@@ -3,61 +3,64 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from stilltrue.store.database import AMONG, Transaction, listed
+from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
 
-Verdict = Literal["accepted", "dismissed"]
+ReviewDecision = Literal["accepted", "dismissed"]
 
 
-class Review(NamedTuple):
+class ChangeReview(NamedTuple):
     gid: bytes
     scope: str
     old: bytes
     new: bytes
     time: int
-    verdict: Verdict
+    verdict: ReviewDecision
     statement: bytes | None
     """The observation that an accepted change made of its new value."""
 
 
-_COLUMNS = ", ".join(f"r.{name}" for name in Review._fields)
+_COLUMNS = ", ".join(f"r.{name}" for name in ChangeReview._fields)
 _IN_ORDER = "ORDER BY r.time, r.seq, r.device"
 
 
-def add(tx: Transaction, review: Review) -> None:
+def add(tx: Transaction, review: ChangeReview) -> None:
     tx.rows(
-        f"INSERT OR IGNORE INTO reviews (device, seq, {', '.join(Review._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(*tx.stamp(), *review),
+        f"INSERT OR IGNORE INTO reviews (device, seq, {', '.join(ChangeReview._fields)}) VALUES (?, "
+        f"?, ?, ?, ?, ?, ?, ?, ?)",
+        *(*tx.next_device_seq(), *review),
     )
 
 
-def latest(tx: Transaction, among: Iterable[int] | None = None) -> dict[tuple[int, int], Review]:
+def latest_by_chunk_pair(tx: Transaction, among: Iterable[int] | None = None) -> dict[tuple[int, int], ChangeReview]:
     """By the numbers of the earlier chunk and the later. With `among`, the earlier is one of those."""
     rows = tx.rows(
         f"SELECT o.id, n.id, {_COLUMNS} FROM reviews r "
         "CROSS JOIN chunks o ON o.gid = old CROSS JOIN chunks n ON n.gid = new "
-        f"WHERE (?2 OR o.id {AMONG}) AND (?3 IS NULL OR r.scope = ?3) {_IN_ORDER}",
-        *(listed(among or ()), among is None, tx.confined_to),
+        f"WHERE (?2 OR o.id {IN_IDS_SQL}) AND (?3 IS NULL OR r.scope = ?3) {_IN_ORDER}",
+        *(ids_json(among or ()), among is None, tx.confined_to),
     )
-    return {(old, new): Review._make(row) for old, new, *row in rows}
+    return {(old, new): ChangeReview._make(row) for old, new, *row in rows}
 
 
-def resting_on(tx: Transaction, chunks: Iterable[int]) -> list[Review]:
+def by_chunks(tx: Transaction, chunks: Iterable[int]) -> list[ChangeReview]:
     """Those of the chunks, and those whose fact is stated in one."""
-    among = f"IN (SELECT gid FROM chunks WHERE id {AMONG})"
+    among = f"IN (SELECT gid FROM chunks WHERE id {IN_IDS_SQL})"
     stating = f"(SELECT chunk FROM observations WHERE gid = statement) {among}"
     return list(
         map(
-            Review._make,
-            tx.rows(f"SELECT {_COLUMNS} FROM reviews r WHERE old {among} OR new {among} OR {stating}", listed(chunks)),
+            ChangeReview._make,
+            tx.rows(
+                f"SELECT {_COLUMNS} FROM reviews r WHERE old {among} OR new {among} OR {stating}", ids_json(chunks)
+            ),
         )
     )
 
 
-def statements_made(tx: Transaction, made_by: Iterable[Review]) -> set[int]:
+def created_observation_ids(tx: Transaction, made_by: Iterable[ChangeReview]) -> set[int]:
     """The numbers of the observations that accepting made: of the new value, and of the old unless it was a fact."""
     found: set[int] = set()
     for review in made_by:
-        found |= tx.numbers(
+        found |= tx.id_set(
             "SELECT id FROM observations WHERE gid = ?1 UNION SELECT o.id FROM observations j "
             "JOIN observations o ON o.gid = j.about WHERE j.target = ?1 AND o.concerns = '' AND o.chunk != ?2 "
             "AND NOT EXISTS (SELECT 1 FROM reviews WHERE statement = o.gid)",
@@ -66,11 +69,11 @@ def statements_made(tx: Transaction, made_by: Iterable[Review]) -> set[int]:
     return found
 
 
-def delete_loose_ends(tx: Transaction) -> None:
+def delete_orphaned(tx: Transaction) -> None:
     """Those whose fact was erased."""
     tx.rows("DELETE FROM reviews WHERE statement NOTNULL AND statement NOT IN (SELECT gid FROM observations)")
 
 
-def plain_rows(tx: Transaction) -> Iterator[dict[str, Any]]:
+def export_rows(tx: Transaction) -> Iterator[dict[str, Any]]:
     for row in tx.rows(f"SELECT {_COLUMNS} FROM reviews r WHERE ?1 IS NULL OR scope = ?1 {_IN_ORDER}", tx.confined_to):
-        yield dict(zip(("id", *Review._fields[1:]), row, strict=True))
+        yield dict(zip(("id", *ChangeReview._fields[1:]), row, strict=True))

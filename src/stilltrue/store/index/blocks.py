@@ -14,9 +14,9 @@ from stilltrue.store.database import Transaction
 
 BLOCK_ROWS = 512
 
-Columns = dict[str, NDArray[Any]]
-Ids = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+ColumnArrays = dict[str, NDArray[Any]]
+ChunkIdArray = NDArray[np.int64]
+BoolArray = NDArray[np.bool_]
 
 
 class BlockEditor:
@@ -51,16 +51,16 @@ class BlockEditor:
         return self._open[number]
 
 
-class Mirror:
+class BlockCache:
     """The rows of one kind, in RAM. Threads share it, so it can be a little ahead of a transaction."""
 
     def __init__(self, kind: str, row: np.dtype[Any]) -> None:
         self.kind, self._row = kind, row
-        self._columns: Columns = {name: np.zeros(0, row[name]) for name in row.names or ()}
+        self._columns: ColumnArrays = {name: np.zeros(0, row[name]) for name in row.names or ()}
         self._size = self._version = 0
         self._lock = threading.Lock()
 
-    def refresh(self, tx: Transaction) -> tuple[Columns, int]:
+    def refresh(self, tx: Transaction) -> tuple[ColumnArrays, int]:
         """The columns, indexed by chunk number, and a number that changes whenever they do."""
         with self._lock:
             newest = tx.value("SELECT max(version) FROM blocks") or 0

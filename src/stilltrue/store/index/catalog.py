@@ -9,12 +9,12 @@ from typing import Literal
 import numpy as np
 
 from stilltrue.store.database import Transaction
-from stilltrue.store.index.blocks import BlockEditor, Columns, Mask, Mirror
+from stilltrue.store.index.blocks import BlockCache, BlockEditor, BoolArray, ColumnArrays
 
 LabelKind = Literal["scope", "author", "app"]
-Labels = dict[LabelKind, dict[str, int]]
+LabelIds = dict[LabelKind, dict[str, int]]
 
-ROW = np.dtype(
+ROW_DTYPE = np.dtype(
     [
         ("time", "<i8"),
         ("scope", "<u4"),  # 0 where there is no chunk
@@ -34,16 +34,16 @@ _RELINK_BATCH = 2000
 
 
 @dataclass(frozen=True)
-class Catalog:
-    columns: Columns
-    visible: Mask
+class ChunkCatalog:
+    columns: ColumnArrays
+    visible: BoolArray
     """The chunks that can be found, in the scope that the caller may see."""
     count: int
     mean_length: float
-    labels: Labels
+    labels: LabelIds
     """The same object for as long as the names stay the same."""
 
-    def labelled(self, kind: LabelKind, labels: Iterable[int]) -> Mask:
+    def label_mask(self, kind: LabelKind, labels: Iterable[int]) -> BoolArray:
         # For the usual one or two labels, "sort" is plain comparisons, and far quicker than a table.
         return np.isin(self.columns[kind], np.fromiter(labels, np.uint32), kind="sort")
 
@@ -51,9 +51,9 @@ class Catalog:
         return [self.labels["app"][name] for name in names if name in self.labels["app"]]
 
 
-def of_deleted_files(tx: Transaction) -> set[int]:
+def chunks_of_deleted_files(tx: Transaction) -> set[int]:
     """The chunks whose file has gone, and that are kept only so that an old answer's citation opens."""
-    return tx.numbers(
+    return tx.id_set(
         "SELECT c.id FROM chunks c JOIN documents d ON d.id = document WHERE c.outdated AND d.outdated "
         "AND NOT EXISTS (SELECT 1 FROM observations WHERE chunk = c.gid)"
     )
@@ -61,20 +61,20 @@ def of_deleted_files(tx: Transaction) -> set[int]:
 
 class CatalogReader:
     def __init__(self) -> None:
-        self._mirror = Mirror("catalog", ROW)
-        self._latest: tuple[int, Catalog] | None = None
+        self._mirror = BlockCache("catalog", ROW_DTYPE)
+        self._latest: tuple[int, ChunkCatalog] | None = None
 
-    def read(self, tx: Transaction) -> Catalog:
+    def read(self, tx: Transaction) -> ChunkCatalog:
         columns, version = self._mirror.refresh(tx)
         latest = self._latest
         if latest and latest[0] == version:
             return latest[1]
-        labels: Labels = {"scope": {}, "author": {}, "app": {}}
+        labels: LabelIds = {"scope": {}, "author": {}, "app": {}}
         for label, kind, name in tx.rows("SELECT id, kind, name FROM labels"):
             labels[kind][name] = label
         scopes = columns["scope"]
         visible = scopes != 0 if tx.confined_to is None else scopes == labels["scope"].get(tx.confined_to, -1)
-        visible[[number for number in of_deleted_files(tx) if number < len(visible)]] = False
+        visible[[number for number in chunks_of_deleted_files(tx) if number < len(visible)]] = False
         for kind in _NAMED:  # A name that only another scope has must not shape a query here.
             used = set(np.flatnonzero(np.bincount(columns[kind][visible])).tolist())
             labels[kind] = {name: label for name, label in labels[kind].items() if label in used}
@@ -82,7 +82,7 @@ class CatalogReader:
             labels = latest[1].labels
         count = int(np.count_nonzero(visible))
         total = int(columns["length"].sum(where=visible))
-        catalog = Catalog(columns, visible, count, max(total / max(count, 1), 1.0), labels)
+        catalog = ChunkCatalog(columns, visible, count, max(total / max(count, 1), 1.0), labels)
         # Another thread may have moved the mirror past this transaction, whose labels are then behind.
         if version == tx.value("SELECT max(version) FROM blocks"):
             self._latest = version, catalog
@@ -92,22 +92,22 @@ class CatalogReader:
 class CatalogEditor:
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
-        self._rows = BlockEditor(tx, "catalog", ROW)
+        self._rows = BlockEditor(tx, "catalog", ROW_DTYPE)
         self._labels: dict[tuple[str, str], int] = {}
         self._moved = array("q")
 
-    def describe(self, chunk: int, length: int, traits: int) -> None:
+    def set_text_features(self, chunk: int, length: int, traits: int) -> None:
         """Set what is derived from the text. The rest is read from the chunk's row on `save`."""
         row = self._rows[chunk]
         row["length"], row["traits"] = min(length, 0xFFFF), traits
-        self.touch(chunk)
+        self.mark_changed(chunk)
 
-    def touch(self, chunk: int) -> None:
+    def mark_changed(self, chunk: int) -> None:
         row = self._rows[chunk]
         self._moved.extend(filter(None, (chunk, int(row["previous"]), int(row["next"]))))
 
     def remove(self, chunk: int) -> None:
-        self.touch(chunk)
+        self.mark_changed(chunk)
         self._rows.clear(chunk)
 
     def save(self) -> None:

@@ -6,13 +6,13 @@ from stilltrue.documents import Passage
 from stilltrue.store.database import Transaction
 from stilltrue.store.index import keywords, vectors
 from stilltrue.store.index.catalog import CatalogEditor
-from stilltrue.store.index.keywords import Entry
+from stilltrue.store.index.keywords import IndexEntry
 
-Describe = Callable[[Passage, str | None, str | None], Entry]
+IndexEntryBuilder = Callable[[Passage, str | None, str | None], IndexEntry]
 """Derives a chunk's index entry from its passage, title and URL."""
 
 # FTS5 writes out a segment before each statement that fires a trigger, as a chunk's does. So entries go in together.
-_HELD_BACK = 2000
+_BATCH_SIZE = 2000
 
 
 class Indexer:
@@ -21,18 +21,18 @@ class Indexer:
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
         self._catalog = CatalogEditor(tx)
-        self._entries: dict[int, Entry] = {}
+        self._entries: dict[int, IndexEntry] = {}
         self._removed: list[int] = []
 
-    def put(self, chunk: int, entry: Entry) -> None:
-        self._catalog.describe(chunk, entry.length, entry.traits)
+    def put(self, chunk: int, entry: IndexEntry) -> None:
+        self._catalog.set_text_features(chunk, entry.length, entry.traits)
         self._entries[chunk] = entry
-        if len(self._entries) >= _HELD_BACK:
+        if len(self._entries) >= _BATCH_SIZE:
             self._write_entries()
 
-    def touch(self, chunk: int) -> None:
+    def mark_changed(self, chunk: int) -> None:
         """Its row has changed, but not its words."""
-        self._catalog.touch(chunk)
+        self._catalog.mark_changed(chunk)
 
     def remove(self, chunk: int) -> None:
         self._catalog.remove(chunk)

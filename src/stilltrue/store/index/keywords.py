@@ -6,15 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from stilltrue.store.database import AMONG, Transaction, listed
-from stilltrue.store.index.blocks import Ids, Mask
+from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
+from stilltrue.store.index.blocks import BoolArray, ChunkIdArray
 
 # Merging the index costs about as much as securely deleting this many rows, or one in this many.
 _BULK = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class IndexEntry:
     """What is derived from one chunk's words. Terms are separated by spaces."""
 
     body: str
@@ -23,8 +23,8 @@ class Entry:
     traits: int
 
 
-def put(tx: Transaction, entries: Mapping[int, Entry]) -> None:
-    stored = set(tx.rows(f"SELECT rowid, body, context FROM keywords WHERE rowid {AMONG}", listed(entries)))
+def put(tx: Transaction, entries: Mapping[int, IndexEntry]) -> None:
+    stored = set(tx.rows(f"SELECT rowid, body, context FROM keywords WHERE rowid {IN_IDS_SQL}", ids_json(entries)))
     wanted = {(chunk, entry.body, entry.context) for chunk, entry in entries.items()}
     remove(tx, (chunk for chunk, *_ in stored - wanted))
     # FTS5 begins a new segment whenever a row's number is lower than the last.
@@ -50,22 +50,24 @@ def rebuild(tx: Transaction) -> None:
     tx.rows("DELETE FROM keywords WHERE rowid NOT IN (SELECT id FROM chunks)")
 
 
-def occurrences(tx: Transaction, term: str) -> tuple[Ids, Mask]:
+def occurrences(tx: Transaction, term: str) -> tuple[ChunkIdArray, BoolArray]:
     """A chunk's number, in order, for each time that it has the term; and whether that was in its context."""
     found = _numbers(tx, "SELECT group_concat(doc * 2 + (col = 'context')) FROM keyword_instances WHERE term = ?", term)
     return found >> 1, (found & 1).astype(bool)
 
 
-def with_phrase(tx: Transaction, terms: tuple[str, ...], column: Literal["body", "context"] | None = None) -> Ids:
+def search_phrase(
+    tx: Transaction, terms: tuple[str, ...], column: Literal["body", "context"] | None = None
+) -> ChunkIdArray:
     """The chunks that have these terms side by side. Terms hold no quotation marks."""
     phrase = (f"{column} : " if column else "") + '"' + " ".join(terms) + '"'
     return _numbers(tx, "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", phrase)
 
 
-def starting_with(tx: Transaction, start: str) -> Ids:
+def search_prefix(tx: Transaction, start: str) -> ChunkIdArray:
     return _numbers(tx, "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", f'"{start}" *')
 
 
-def _numbers(tx: Transaction, query: str, term: str) -> Ids:
+def _numbers(tx: Transaction, query: str, term: str) -> ChunkIdArray:
     # One string instead of a row each: five times as fast, and other threads run meanwhile.
     return np.fromstring(tx.value(query, term) or "", np.int64, sep=",")

@@ -5,16 +5,16 @@ import numpy as np
 from stilltrue.documents import Passage
 from stilltrue.store.database import Transaction
 from stilltrue.store.index import catalog, keywords, vectors
-from stilltrue.store.index.blocks import Mirror
-from stilltrue.store.index.indexer import Describe, Indexer
+from stilltrue.store.index.blocks import BlockCache
+from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
 
 
 def begin(tx: Transaction) -> int:
     """Clear out what belongs to no chunk, queue what has no vector, and count the chunks."""
     keywords.rebuild(tx)
     present = np.fromstring(tx.value("SELECT group_concat(id) FROM chunks") or "", np.int64, sep=",")
-    listed = np.flatnonzero(Mirror("catalog", catalog.ROW).refresh(tx)[0]["scope"])
-    strays = tx.numbers("SELECT chunk FROM vectors UNION SELECT chunk FROM unembedded EXCEPT SELECT id FROM chunks")
+    listed = np.flatnonzero(BlockCache("catalog", catalog.ROW_DTYPE).refresh(tx)[0]["scope"])
+    strays = tx.id_set("SELECT chunk FROM vectors UNION SELECT chunk FROM unembedded EXCEPT SELECT id FROM chunks")
     indexer = Indexer(tx)
     for chunk in strays.union(np.setdiff1d(listed, present).tolist()):
         indexer.remove(chunk)
@@ -23,7 +23,7 @@ def begin(tx: Transaction) -> int:
     return len(present)
 
 
-def index_after(tx: Transaction, after: int, limit: int, describe: Describe) -> list[int]:
+def reindex_batch(tx: Transaction, after: int, limit: int, describe: IndexEntryBuilder) -> list[int]:
     rows = tx.rows("SELECT id, text, heading, title, url FROM chunks WHERE id > ? ORDER BY id LIMIT ?", after, limit)
     indexer = Indexer(tx)
     for chunk, text, heading, title, url in rows:
@@ -35,5 +35,5 @@ def index_after(tx: Transaction, after: int, limit: int, describe: Describe) -> 
 def requeue_vectors(tx: Transaction) -> None:
     """Queue every chunk for embedding, unless an interrupted rebuild still has some queued."""
     if not tx.value("SELECT 1 FROM unembedded WHERE ticket <= ? LIMIT 1", tx.meta("rebuild") or 0):
-        vectors.queue_all(tx)
+        vectors.enqueue_all(tx)
         tx.set_meta("rebuild", tx.value("SELECT max(ticket) FROM unembedded") or 0)

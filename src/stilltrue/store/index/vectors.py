@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stilltrue.store.database import Transaction
-from stilltrue.store.index.blocks import BlockEditor, Ids, Mirror
+from stilltrue.store.index.blocks import BlockCache, BlockEditor, ChunkIdArray
 
-Floats = NDArray[np.floating[Any]]
-Words = list[NDArray[np.uint64]]
+FloatArray = NDArray[np.floating[Any]]
+SignBitColumns = list[NDArray[np.uint64]]
 
 
 @dataclass(frozen=True)
-class Space:
+class EmbeddingSpace:
     """The embedder that made the stored vectors. Vectors of two embedders are never mixed."""
 
     model: str
@@ -25,16 +25,16 @@ class Space:
     """Where the model was last found, which spares a search the import of the hub's client. A provider has none."""
 
     @property
-    def kind(self) -> str:
+    def block_kind(self) -> str:
         return f"bits {self.fingerprint}"
 
     @property
-    def row(self) -> np.dtype[Any]:
+    def row_dtype(self) -> np.dtype[Any]:
         return np.dtype([(f"word{n}", "<u8") for n in range(-(-self.dimensions // 64))])
 
 
 @dataclass(frozen=True)
-class Waiting:
+class QueuedChunk:
     ticket: int
     number: int
     title: str | None
@@ -42,50 +42,50 @@ class Waiting:
     text: str
 
 
-def space(tx: Transaction) -> Space | None:
+def get_embedding_space(tx: Transaction) -> EmbeddingSpace | None:
     stored = tx.meta("space")
-    return Space(**json.loads(stored)) if stored else None
+    return EmbeddingSpace(**json.loads(stored)) if stored else None
 
 
-def set_space(tx: Transaction, new: Space) -> None:
-    old = space(tx)
+def set_embedding_space(tx: Transaction, new: EmbeddingSpace) -> None:
+    old = get_embedding_space(tx)
     if old and old.fingerprint != new.fingerprint:
-        queue_all(tx)
+        enqueue_all(tx)
         tx.rows("DELETE FROM vectors")
         # Zeroed and not deleted, so that a process which mirrors them sees them go.
         tx.rows(
             "REPLACE INTO blocks (kind, number, data) SELECT kind, number, zeroblob(length(data)) "
             "FROM blocks WHERE kind = ?",
-            old.kind,
+            old.block_kind,
         )
     tx.set_meta("space", json.dumps(asdict(new)))
 
 
-def sign_bits(vectors: Floats | NDArray[np.int8]) -> NDArray[np.uint64]:
+def sign_bits(vectors: FloatArray | NDArray[np.int8]) -> NDArray[np.uint64]:
     padded = np.zeros((len(vectors), -(-vectors.shape[1] // 64) * 64), bool)
     padded[:, : vectors.shape[1]] = vectors > 0
     return np.packbits(padded, axis=1).view("<u8")
 
 
-def queue(tx: Transaction, chunk: int) -> None:
+def enqueue(tx: Transaction, chunk: int) -> None:
     tx.rows("REPLACE INTO unembedded (chunk) SELECT id FROM embeddable WHERE id = ?", chunk)
 
 
-def queue_all(tx: Transaction) -> None:
+def enqueue_all(tx: Transaction) -> None:
     tx.rows("REPLACE INTO unembedded (chunk) SELECT id FROM embeddable ORDER BY id")
 
 
-def last_waiting(tx: Transaction, at_most: int) -> list[int]:
+def last_queued_ids(tx: Transaction, at_most: int) -> list[int]:
     """The chunks that were queued last."""
     return [chunk for (chunk,) in tx.rows("SELECT chunk FROM unembedded ORDER BY ticket DESC LIMIT ?", at_most)]
 
 
-def count_waiting(tx: Transaction, at_most: int = -1) -> int:
+def count_queued(tx: Transaction, at_most: int = -1) -> int:
     within = "WHERE ?1 IS NULL" if tx.confined_to is None else "CROSS JOIN chunks ON id = chunk WHERE scope = ?1"
     return int(tx.value(f"SELECT count(*) FROM (SELECT 1 FROM unembedded {within} LIMIT ?2)", tx.confined_to, at_most))
 
 
-def waiting(tx: Transaction, limit: int) -> list[Waiting]:
+def queued_chunks(tx: Transaction, limit: int) -> list[QueuedChunk]:
     """Newest first, so that a note added during a long import does not wait for its end."""
     rows = tx.rows(
         "SELECT ticket, chunk, title, heading, text FROM unembedded CROSS JOIN chunks ON id = chunk "
@@ -93,12 +93,12 @@ def waiting(tx: Transaction, limit: int) -> list[Waiting]:
         tx.confined_to,
         limit,
     )
-    return [Waiting(*row) for row in rows]
+    return [QueuedChunk(*row) for row in rows]
 
 
-def put(tx: Transaction, into: Space, tickets: list[int], vectors: Floats) -> int:
+def put(tx: Transaction, into: EmbeddingSpace, tickets: list[int], vectors: FloatArray) -> int:
     """Store the vectors whose tickets still stand, and return how many did."""
-    blocks = BlockEditor(tx, into.kind, into.row)
+    blocks = BlockEditor(tx, into.block_kind, into.row_dtype)
     # Each vector gets the whole range of int8. Its scale is not kept, since a cosine does not need it.
     scaled = np.rint(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))).astype(np.int8)
     stored = 0
@@ -111,9 +111,9 @@ def put(tx: Transaction, into: Space, tickets: list[int], vectors: Floats) -> in
     return stored
 
 
-def put_scaled(tx: Transaction, into: Space, vectors: dict[int, bytes]) -> None:
+def put_quantized(tx: Transaction, into: EmbeddingSpace, vectors: dict[int, bytes]) -> None:
     """Those that another device made, by chunk."""
-    blocks = BlockEditor(tx, into.kind, into.row)
+    blocks = BlockEditor(tx, into.block_kind, into.row_dtype)
     matrix = np.frombuffer(b"".join(vectors.values()), np.int8).reshape(len(vectors), into.dimensions)
     for chunk, bits in zip(vectors, sign_bits(matrix).tolist(), strict=True):
         blocks[chunk] = tuple(bits)
@@ -122,7 +122,7 @@ def put_scaled(tx: Transaction, into: Space, vectors: dict[int, bytes]) -> None:
     tx.rows("DELETE FROM unembedded WHERE chunk IN (SELECT value FROM json_each(?))", json.dumps(list(vectors)))
 
 
-def current(tx: Transaction, chunks: list[int]) -> dict[int, bytes | None]:
+def quantized_by_chunk(tx: Transaction, chunks: list[int]) -> dict[int, bytes | None]:
     """By chunk. `None` where one is still to come."""
     among = "WHERE chunk IN (SELECT value FROM json_each(?))"
     made, coming = f"SELECT chunk, vector FROM vectors {among}", f"SELECT chunk, NULL FROM unembedded {among}"
@@ -133,14 +133,14 @@ def remove(tx: Transaction, chunks: list[int]) -> None:
     listed = json.dumps(chunks)
     tx.rows("DELETE FROM unembedded WHERE chunk IN (SELECT value FROM json_each(?))", listed)
     gone = tx.rows("DELETE FROM vectors WHERE chunk IN (SELECT value FROM json_each(?)) RETURNING chunk", listed)
-    if gone and (of := space(tx)):
-        blocks = BlockEditor(tx, of.kind, of.row)
+    if gone and (of := get_embedding_space(tx)):
+        blocks = BlockEditor(tx, of.block_kind, of.row_dtype)
         for (chunk,) in gone:
             blocks.clear(chunk)
         blocks.save()
 
 
-def fetch(tx: Transaction, chunks: Ids, dimensions: int) -> tuple[Ids, NDArray[np.int8]]:
+def fetch(tx: Transaction, chunks: ChunkIdArray, dimensions: int) -> tuple[ChunkIdArray, NDArray[np.int8]]:
     """Those of the chunks that have a vector, in order of number, and their vectors."""
     # One row for all of them: SQLite then works without the interpreter's lock, and threads scale.
     [(found, joined)] = tx.rows(
@@ -152,13 +152,13 @@ def fetch(tx: Transaction, chunks: Ids, dimensions: int) -> tuple[Ids, NDArray[n
     return np.fromstring(found or "", np.int64, sep=","), matrix
 
 
-class BitsReader:
+class SignBitsReader:
     def __init__(self) -> None:
-        self._mirror: Mirror | None = None
+        self._mirror: BlockCache | None = None
 
-    def read(self, tx: Transaction, of: Space) -> Words:
+    def read(self, tx: Transaction, of: EmbeddingSpace) -> SignBitColumns:
         """One array for each 64 bits of a vector, by chunk number. A chunk with no vector is all zeros."""
         mirror = self._mirror
-        if mirror is None or mirror.kind != of.kind:
-            mirror = self._mirror = Mirror(of.kind, of.row)
+        if mirror is None or mirror.kind != of.block_kind:
+            mirror = self._mirror = BlockCache(of.block_kind, of.row_dtype)
         return list(mirror.refresh(tx)[0].values())

@@ -4,14 +4,14 @@ import json
 from collections.abc import Collection, Iterable
 
 from stilltrue.clock import from_micros
-from stilltrue.documents import plain
-from stilltrue.errors import check_limit
+from stilltrue.documents import sanitize_text
+from stilltrue.errors import check_result_limit
 from stilltrue.ids import Id, find_id
-from stilltrue.results.logs import Read
+from stilltrue.results.logs import AssistantReadLogEntry
 from stilltrue.store.database import Transaction
-from stilltrue.store.delete import Matcher
+from stilltrue.store.delete import TextMatcher
 
-ERASED = "(erased)"
+ERASED_PLACEHOLDER = "(erased)"
 _TABLES = {"chunk": "chunks", "fact": "observations"}
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
@@ -19,23 +19,23 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 def record(tx: Transaction, assistant: str, tool: str, query: str | None, ids: Iterable[str]) -> None:
     names = list(dict.fromkeys(ids))
     # Another process may have erased what was read before this line could be written.
-    if query and any(_has_gone(tx, one) for one in filter(None, map(find_id, names))):
-        query = ERASED
+    if query and any(_is_deleted(tx, one) for one in filter(None, map(find_id, names))):
+        query = ERASED_PLACEHOLDER
     tx.rows(
         "INSERT INTO reads (scope, time, assistant, tool, query, ids) VALUES (?, ?, ?, ?, ?, ?)",
-        *(tx.confined_to or "all", tx.now, assistant, tool, plain(query) if query else None, json.dumps(names)),
+        *(tx.confined_to or "all", tx.now, assistant, tool, sanitize_text(query) if query else None, json.dumps(names)),
     )
 
 
-def latest(tx: Transaction, limit: int) -> list[Read]:
-    check_limit(limit)
+def latest(tx: Transaction, limit: int) -> list[AssistantReadLogEntry]:
+    check_result_limit(limit)
     rows = tx.rows(
         "SELECT time, assistant, scope, tool, query, ids FROM reads WHERE ?1 IS NULL OR scope = ?1 "
         "ORDER BY id DESC LIMIT ?2",
         *(tx.confined_to, limit),
     )
     return [
-        Read(from_micros(time, tx.clock.zone), assistant, scope, tool, query, json.loads(ids))
+        AssistantReadLogEntry(from_micros(time, tx.clock.zone), assistant, scope, tool, query, json.loads(ids))
         for time, assistant, scope, tool, query, ids in rows
     ]
 
@@ -45,7 +45,7 @@ def queries(tx: Transaction, since: int | None = None, until: int | None = None)
     rows = tx.rows(
         "SELECT id, query FROM reads WHERE (?1 IS NULL OR scope = ?1) AND query != ?4 "
         "AND (?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)",
-        *(tx.confined_to, since, until, ERASED),
+        *(tx.confined_to, since, until, ERASED_PLACEHOLDER),
     )
     return dict(rows)
 
@@ -54,28 +54,33 @@ def queries_that_found(tx: Transaction, ids: Collection[str]) -> set[int]:
     """In any scope, since an assistant that is not confined reads them all."""
     rows = tx.rows(
         f"SELECT r.id FROM reads r, json_each(r.ids) j WHERE query != ? AND j.value {_AMONG}",
-        *(ERASED, json.dumps(list(ids))),
+        *(ERASED_PLACEHOLDER, json.dumps(list(ids))),
     )
     return {number for (number,) in rows}
 
 
 def entries(tx: Transaction) -> list[tuple[int, str, int, str]]:
     """The number, scope, time and text of each query that has not been erased."""
-    return tx.rows("SELECT id, ifnull(scope, ''), time, query FROM reads WHERE query != ?", ERASED)
+    return tx.rows("SELECT id, ifnull(scope, ''), time, query FROM reads WHERE query != ?", ERASED_PLACEHOLDER)
 
 
 def erase_queries(tx: Transaction, numbers: Collection[int]) -> None:
     """The log keeps who read which ids, and when."""
-    tx.rows(f"UPDATE reads SET query = ? WHERE id {_AMONG}", ERASED, json.dumps(list(numbers)))
+    tx.rows(f"UPDATE reads SET query = ? WHERE id {_AMONG}", ERASED_PLACEHOLDER, json.dumps(list(numbers)))
 
 
-def erase_names(tx: Transaction, matches: Matcher) -> None:
+def erase_assistant_names(tx: Transaction, matches: TextMatcher) -> None:
     within = "(?1 IS NULL OR scope = ?1)"
     for (name,) in tx.rows(f"SELECT DISTINCT assistant FROM reads WHERE {within}", tx.confined_to):
         if matches(name):
-            tx.rows(f"UPDATE reads SET assistant = ?2 WHERE {within} AND assistant = ?3", tx.confined_to, ERASED, name)
+            tx.rows(
+                f"UPDATE reads SET assistant = ?2 WHERE {within} AND assistant = ?3",
+                tx.confined_to,
+                ERASED_PLACEHOLDER,
+                name,
+            )
 
 
-def _has_gone(tx: Transaction, name: Id) -> bool:
+def _is_deleted(tx: Transaction, name: Id) -> bool:
     kind = name.kind
     return kind in _TABLES and not tx.value(f"SELECT 1 FROM {_TABLES[kind]} WHERE id = ?", name.number)

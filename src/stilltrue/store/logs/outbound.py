@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from stilltrue.clock import from_micros
-from stilltrue.results.logs import Request
+from stilltrue.results.logs import OutboundLogEntry
 from stilltrue.store.database import Database, Transaction
 
 _HOUR = 3600 * 10**6
@@ -22,9 +22,9 @@ def record(database: Database, purpose: str, url: str) -> None:
         tx.rows("INSERT INTO outbound (scope, time, purpose, url) VALUES (?, ?, ?, ?)", tx.scope, tx.now, purpose, url)
 
 
-def searches_for(tx: Transaction, messages: Iterable[int]) -> set[int]:
+def web_searches_for_messages(tx: Transaction, messages: Iterable[int]) -> set[int]:
     """The web searches that were made for these answers or tasks: each belongs to the first that ended after it."""
-    return tx.numbers(
+    return tx.id_set(
         "SELECT o.id FROM outbound o, json_each(?1) j JOIN messages m ON m.id = j.value JOIN chats c ON c.gid = m.chat "
         "WHERE o.purpose = 'search the web' AND o.url != '(erased)' AND o.scope = c.scope AND m.role = 'assistant' "
         "AND m.time - o.time BETWEEN 0 AND ?2 "
@@ -33,9 +33,9 @@ def searches_for(tx: Transaction, messages: Iterable[int]) -> set[int]:
     )
 
 
-def requests(tx: Transaction) -> list[Request]:
+def list_requests(tx: Transaction) -> list[OutboundLogEntry]:
     query = "SELECT time, purpose, url, count FROM outbound WHERE ?1 IS NULL OR scope = ?1 ORDER BY id"
-    return [Request(from_micros(time, tx.clock.zone), *rest) for time, *rest in tx.rows(query, tx.confined_to)]
+    return [OutboundLogEntry(from_micros(time, tx.clock.zone), *rest) for time, *rest in tx.rows(query, tx.confined_to)]
 
 
 def entries(tx: Transaction) -> list[tuple[int, str, int, str]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from stilltrue.results.answers import Usage
+from stilltrue.results.answers import TokenUsage
 from stilltrue.store.database import Transaction
 
 
@@ -15,9 +15,9 @@ def add(tx: Transaction, calls: Iterable[tuple[str, int, int]]) -> None:
     )
 
 
-def by_model(tx: Transaction) -> dict[str, Usage]:
+def by_model(tx: Transaction) -> dict[str, TokenUsage]:
     rows = tx.rows(
         "SELECT model, sum(calls), sum(input), sum(output) FROM usage WHERE ?1 IS NULL OR scope = ?1 GROUP BY model",
         tx.confined_to,
     )
-    return {model: Usage(*counts) for model, *counts in rows}
+    return {model: TokenUsage(*counts) for model, *counts in rows}

@@ -3,21 +3,21 @@
 import json
 from collections.abc import Collection, Mapping
 
-from stilltrue.documents import SCREEN
-from stilltrue.store.chats import EVERYTHING
+from stilltrue.documents import SCREEN_KIND
+from stilltrue.store.chats import UNKNOWN_SOURCES_GID
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import observations, reviews
 
 _GIVEN = "IN (SELECT value FROM json_each(?1))"
 _STATED = "IN (SELECT value FROM json_each(?2))"
 """The chunks of what tasks had remembered after they read the screen, and of accepted changes that were seen on it."""
-_CHUNK = f"(id {_STATED} OR (SELECT kind = '{SCREEN}' FROM documents WHERE id = document))"
+_CHUNK = f"(id {_STATED} OR (SELECT kind = '{SCREEN_KIND}' FROM documents WHERE id = document))"
 _STATING = f"IN (SELECT gid FROM chunks WHERE id {_STATED})"
 _JUDGED = f"about IN (SELECT gid FROM observations WHERE chunk {_STATING})"
 _OBSERVATION = f"(chunk {_STATING} OR {_JUDGED} OR target IN (SELECT gid FROM observations WHERE {_JUDGED}))"
 _QUERIES = {
     "documents": f"SELECT id FROM documents WHERE id {_GIVEN} "
-    f"AND (kind = '{SCREEN}' OR id IN (SELECT document FROM chunks WHERE id {_STATED}))",
+    f"AND (kind = '{SCREEN_KIND}' OR id IN (SELECT document FROM chunks WHERE id {_STATED}))",
     "chunks": f"SELECT id FROM chunks WHERE id {_GIVEN} AND {_CHUNK}",
     "observations": f"SELECT id FROM observations WHERE id {_GIVEN} AND {_OBSERVATION}",
     "uses": f"SELECT id FROM uses WHERE id {_GIVEN} "
@@ -31,7 +31,8 @@ _QUERIES = {
         ), stained (gid) AS (
             SELECT read FROM reached WHERE (SELECT {_CHUNK} FROM chunks WHERE gid = read)
                 OR (SELECT {_OBSERVATION} FROM observations WHERE gid = read)
-                OR (read = x'{EVERYTHING.hex()}' AND EXISTS (SELECT 1 FROM documents WHERE kind = '{SCREEN}'))
+                OR (read = x'{UNKNOWN_SOURCES_GID.hex()}'
+                    AND EXISTS (SELECT 1 FROM documents WHERE kind = '{SCREEN_KIND}'))
             UNION SELECT reader FROM stained JOIN reached ON read = gid
         )
         SELECT id FROM stained JOIN messages USING (gid) WHERE id {_GIVEN}
@@ -39,28 +40,33 @@ _QUERIES = {
 }
 
 
-def of_screen(tx: Transaction, rows: Mapping[str, Collection[int]]) -> dict[str, set[int]]:
+def find_screen_derived(tx: Transaction, rows: Mapping[str, Collection[int]]) -> dict[str, set[int]]:
     """By kind, like `rows`."""
-    stated = _stated(tx)
-    return {kind: _among(tx, kind, numbers, stated) if kind in _QUERIES else set() for kind, numbers in rows.items()}
+    stated = _derived_statement_chunks(tx)
+    return {
+        kind: _filter_derived(tx, kind, numbers, stated) if kind in _QUERIES else set()
+        for kind, numbers in rows.items()
+    }
 
 
-def _stated(tx: Transaction) -> set[int]:
+def _derived_statement_chunks(tx: Transaction) -> set[int]:
     """One task may have read what another remembered."""
     made = tx.rows("SELECT m.id, chunk FROM statements JOIN tasks t ON t.id = task JOIN messages m ON gid = message")
-    seen = tx.numbers(
+    seen = tx.id_set(
         "SELECT c.id FROM reviews r JOIN chunks c ON c.gid IN (r.old, r.new) "
         "JOIN documents d ON d.id = document WHERE kind = ?",
-        SCREEN,
+        SCREEN_KIND,
     )
-    accepted = set(observations.chunk_numbers(tx, reviews.statements_made(tx, reviews.resting_on(tx, seen))).values())
+    accepted = set(
+        observations.chunk_numbers(tx, reviews.created_observation_ids(tx, reviews.by_chunks(tx, seen))).values()
+    )
     stated = accepted
     while True:
-        stained = _among(tx, "messages", {message for message, _ in made}, stated)
+        stained = _filter_derived(tx, "messages", {message for message, _ in made}, stated)
         if (more := accepted | {chunk for message, chunk in made if message in stained}) == stated:
             return stated
         stated = more
 
 
-def _among(tx: Transaction, kind: str, numbers: Collection[int], stated: Collection[int]) -> set[int]:
-    return tx.numbers(_QUERIES[kind], json.dumps(list(numbers)), json.dumps(list(stated)))
+def _filter_derived(tx: Transaction, kind: str, numbers: Collection[int], stated: Collection[int]) -> set[int]:
+    return tx.id_set(_QUERIES[kind], json.dumps(list(numbers)), json.dumps(list(stated)))

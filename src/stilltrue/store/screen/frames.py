@@ -7,8 +7,8 @@ from typing import Any
 
 from stilltrue.clock import from_micros
 from stilltrue.ids import Id
-from stilltrue.results.screen import Box, Frame
-from stilltrue.store.database import AMONG, Transaction, listed
+from stilltrue.results.screen import Frame, WordBox
+from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
 
 _FRAMES = """
     SELECT f.id, f.time, monitor, width, height, app, title, url, f.id IN (SELECT frame FROM pictures)
@@ -26,16 +26,16 @@ def put_picture(tx: Transaction, frame: int, base: int | None, data: bytes) -> N
     tx.rows("INSERT INTO pictures VALUES (?, ?, ?)", frame, base, data)
 
 
-def put_sightings(tx: Transaction, frame: int, chunks: Iterable[int]) -> None:
+def link_chunks(tx: Transaction, frame: int, chunks: Iterable[int]) -> None:
     tx.sql.executemany("INSERT INTO sightings VALUES (?, ?)", ((chunk, frame) for chunk in chunks))
 
 
-def put_boxes(tx: Transaction, frame: int, chunk: int, lines: Sequence[Sequence[Sequence[object]]]) -> None:
+def put_word_boxes(tx: Transaction, frame: int, chunk: int, lines: Sequence[Sequence[Sequence[object]]]) -> None:
     data = zlib.compress(json.dumps(lines, ensure_ascii=False, separators=(",", ":")).encode())
     tx.rows("INSERT INTO boxes VALUES (?, ?, ?)", chunk, frame, data)
 
 
-def between(tx: Transaction, since: int, until: int, limit: int) -> list[Frame]:
+def list_in_period(tx: Transaction, since: int, until: int, limit: int) -> list[Frame]:
     query = f"{_FRAMES} AND f.time >= ?2 AND f.time < ?3 ORDER BY f.time, f.id LIMIT ?4"
     return [_frame(tx, row) for row in tx.rows(query, tx.confined_to, since, until, limit)]
 
@@ -44,19 +44,22 @@ def by_number(tx: Transaction, number: int) -> Frame | None:
     return next((_frame(tx, row) for row in tx.rows(f"{_FRAMES} AND f.id = ?2", tx.confined_to, number)), None)
 
 
-def shown_in(tx: Transaction, frame: int) -> list[int]:
+def chunks_in_frame(tx: Transaction, frame: int) -> list[int]:
     return [chunk for (chunk,) in tx.rows("SELECT chunk FROM sightings WHERE frame = ? ORDER BY chunk", frame)]
 
 
-def boxes_of(tx: Transaction, *, chunk: int = 0, frame: int = 0) -> Iterator[tuple[int, list[Box]]]:
+def word_boxes(tx: Transaction, *, chunk: int = 0, frame: int = 0) -> Iterator[tuple[int, list[WordBox]]]:
     """Each line, with the number of its frame."""
     query = "SELECT frame, lines FROM boxes WHERE chunk = ? OR frame = ? ORDER BY frame, chunk"
     for number, data in tx.rows(query, chunk, frame):
         for line in json.loads(zlib.decompress(data)):
-            yield number, [Box(text, left, top, right - left, bottom - top) for text, left, top, right, bottom in line]
+            yield (
+                number,
+                [WordBox(text, left, top, right - left, bottom - top) for text, left, top, right, bottom in line],
+            )
 
 
-def layers(tx: Transaction, frame: int) -> list[bytes]:
+def picture_layers(tx: Transaction, frame: int) -> list[bytes]:
     """A picture and those that it rests on, the lowest first."""
     rows = tx.rows(
         "WITH RECURSIVE under (number) AS (SELECT ? UNION SELECT base FROM under JOIN pictures ON frame = number) "
@@ -66,12 +69,12 @@ def layers(tx: Transaction, frame: int) -> list[bytes]:
     return [data for (data,) in rows]
 
 
-def with_pictures(tx: Transaction, frames: Collection[int]) -> set[int]:
-    return tx.numbers(f"SELECT frame FROM pictures WHERE frame {AMONG}", listed(frames))
+def ids_with_pictures(tx: Transaction, frames: Collection[int]) -> set[int]:
+    return tx.id_set(f"SELECT frame FROM pictures WHERE frame {IN_IDS_SQL}", ids_json(frames))
 
 
 def existing_chunks(tx: Transaction, chunks: Collection[int]) -> set[int]:
-    return tx.numbers(f"SELECT id FROM chunks WHERE id {AMONG}", listed(chunks))
+    return tx.id_set(f"SELECT id FROM chunks WHERE id {IN_IDS_SQL}", ids_json(chunks))
 
 
 def totals(tx: Transaction) -> tuple[int, int | None, int]:
@@ -87,7 +90,7 @@ def picture_bytes(tx: Transaction) -> int:
     return int(tx.meta("picture bytes"))
 
 
-def expire(tx: Transaction, before: int | None, most_bytes: int, at_once: int) -> bool:
+def expire_pictures(tx: Transaction, before: int | None, most_bytes: int, at_once: int) -> bool:
     """Deletes some of the oldest pictures, if they are too old or too many. Returns whether there may be more."""
     excess = picture_bytes(tx) - most_bytes
     query = "SELECT frame, time FROM pictures JOIN frames ON id = frame WHERE base IS NULL ORDER BY frame LIMIT ?"
@@ -95,48 +98,49 @@ def expire(tx: Transaction, before: int | None, most_bytes: int, at_once: int) -
     for frame, time in roots:
         if excess <= 0 and (before is None or time >= before):
             return False
-        sizes = f"SELECT total(length(data)) FROM pictures WHERE frame {AMONG}"
-        excess -= tx.value(sizes, listed(_with_dependants(tx, [frame])))
+        sizes = f"SELECT total(length(data)) FROM pictures WHERE frame {IN_IDS_SQL}"
+        excess -= tx.value(sizes, ids_json(_with_dependants(tx, [frame])))
         tx.rows("DELETE FROM pictures WHERE frame = ?", frame)
     return len(roots) == at_once
 
 
-def within(tx: Transaction, since: int, until: int) -> set[int]:
-    return tx.numbers(f"SELECT id FROM frames WHERE {_WITHIN}", tx.confined_to, since, until)
+def ids_in_period(tx: Transaction, since: int, until: int) -> set[int]:
+    return tx.id_set(f"SELECT id FROM frames WHERE {_WITHIN}", tx.confined_to, since, until)
 
 
-def first_read_in(tx: Transaction, frames: Collection[int]) -> set[int]:
+def chunks_read_from_frames(tx: Transaction, frames: Collection[int]) -> set[int]:
     """The chunks that have a line from these."""
-    return tx.numbers(f"SELECT chunk FROM boxes WHERE frame {AMONG}", listed(frames))
+    return tx.id_set(f"SELECT chunk FROM boxes WHERE frame {IN_IDS_SQL}", ids_json(frames))
 
 
-def showing(tx: Transaction, chunks: Collection[int]) -> set[int]:
-    return tx.numbers(f"SELECT DISTINCT frame FROM sightings WHERE chunk {AMONG}", listed(chunks))
+def frames_showing_chunks(tx: Transaction, chunks: Collection[int]) -> set[int]:
+    return tx.id_set(f"SELECT DISTINCT frame FROM sightings WHERE chunk {IN_IDS_SQL}", ids_json(chunks))
 
 
-def showing_app(tx: Transaction, frames: Collection[int], app: str) -> set[int]:
+def frames_showing_app(tx: Transaction, frames: Collection[int], app: str) -> set[int]:
     rows = tx.rows(
-        f"SELECT DISTINCT frame, app FROM sightings JOIN chunks ON id = chunk WHERE frame {AMONG}", listed(frames)
+        f"SELECT DISTINCT frame, app FROM sightings JOIN chunks ON id = chunk WHERE frame {IN_IDS_SQL}",
+        ids_json(frames),
     )
     return {frame for frame, name in rows if name.casefold() == app.casefold()}
 
 
-def pictures_going_with(tx: Transaction, frames: Collection[int]) -> set[int]:
-    return _with_dependants(tx, with_pictures(tx, frames))
+def dependent_pictures(tx: Transaction, frames: Collection[int]) -> set[int]:
+    return _with_dependants(tx, ids_with_pictures(tx, frames))
 
 
 def erase(tx: Transaction, frames: Collection[int], pictures: Collection[int]) -> None:
     """After the chunks, so that a frame with nothing left in it goes too."""
-    tx.rows(f"DELETE FROM pictures WHERE frame {AMONG}", listed(pictures))
-    tx.rows(f"DELETE FROM frames WHERE id {AMONG}", listed(frames))
+    tx.rows(f"DELETE FROM pictures WHERE frame {IN_IDS_SQL}", ids_json(pictures))
+    tx.rows(f"DELETE FROM frames WHERE id {IN_IDS_SQL}", ids_json(frames))
     tx.rows("DELETE FROM frames WHERE id NOT IN (SELECT frame FROM sightings UNION SELECT frame FROM pictures)")
 
 
 def _with_dependants(tx: Transaction, frames: Collection[int]) -> set[int]:
-    return tx.numbers(
+    return tx.id_set(
         "WITH RECURSIVE over (number) AS (SELECT value FROM json_each(?) "
         "UNION SELECT frame FROM over JOIN pictures ON base = number) SELECT number FROM over",
-        listed(frames),
+        ids_json(frames),
     )
 
 

@@ -4,30 +4,30 @@ import json
 from collections.abc import Collection
 from typing import NamedTuple
 
-from stilltrue.documents import SCREEN, Passage, digest
+from stilltrue.documents import SCREEN_KIND, Passage, digest
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import thread_of
+from stilltrue.store.documents import thread_id
 from stilltrue.store.index import vectors
-from stilltrue.store.index.indexer import Describe, Indexer
+from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
 from stilltrue.store.insert_chunk import insert_chunk
 
 # A page's entry in a browser's history is made when it is opened, which may be long before it is read.
 _VISITS_BACK = 2 * 86_400 * 10**6
 
 
-class Heading(NamedTuple):
+class WindowLabel(NamedTuple):
     app: str
     title: str | None
     url: str | None
 
 
-class Stored(NamedTuple):
+class ScreenDocumentIds(NamedTuple):
     document: int
     opening: int
     """Its first chunk, which holds only the title."""
 
 
-class Focus(NamedTuple):
+class FocusSpan(NamedTuple):
     start: int
     end: int
     document: int
@@ -37,18 +37,18 @@ class Focus(NamedTuple):
     url: str | None
 
 
-class StretchWriter:
+class ScreenDocumentWriter:
     """Works inside one write transaction. Call `save` before it ends."""
 
-    def __init__(self, tx: Transaction, describe: Describe) -> None:
+    def __init__(self, tx: Transaction, describe: IndexEntryBuilder) -> None:
         self._tx, self._describe, self._indexer = tx, describe, Indexer(tx)
 
-    def open(self, gid: bytes, heading: Heading, time: int) -> Stored:
+    def create_document(self, gid: bytes, heading: WindowLabel, time: int) -> ScreenDocumentIds:
         tx = self._tx
         document = tx.value(
             "INSERT INTO documents (gid, device, seq, scope, kind, dated, added) VALUES (?, ?, ?, ?, ?, 1, ?) "
             "RETURNING id",
-            *(gid, *tx.stamp(), tx.scope, SCREEN, tx.now),
+            *(gid, *tx.next_device_seq(), tx.scope, SCREEN_KIND, tx.now),
         )
         # As for a record that was given directly, no file can replace it.
         tx.rows("INSERT OR IGNORE INTO sources (scope, location, version, whole) VALUES (?, '', x'', 0)", tx.scope)
@@ -56,34 +56,36 @@ class StretchWriter:
             "INSERT INTO origins SELECT id, ?, ?, x'' FROM sources WHERE location = '' AND scope = ? AND NOT elsewhere",
             *(gid.hex(), document, tx.scope),
         )
-        return Stored(document, self.add(document, heading, heading.title or heading.app, time))
+        return ScreenDocumentIds(document, self.add_chunk(document, heading, heading.title or heading.app, time))
 
-    def add(self, document: int, heading: Heading, text: str, time: int) -> int:
-        tx, (device, seq) = self._tx, self._tx.stamp()
+    def add_chunk(self, document: int, heading: WindowLabel, text: str, time: int) -> int:
+        tx, (device, seq) = self._tx, self._tx.next_device_seq()
         position = tx.value("SELECT ifnull(max(position) + 1, 0) FROM chunks WHERE document = ?", document)
         columns = {"gid": digest(device, seq, time), "device": device, "seq": seq, "scope": tx.scope, "text": text}
-        columns |= {"document": document, "position": position, "thread": thread_of(tx.scope, document, None)}
+        columns |= {"document": document, "position": position, "thread": thread_id(tx.scope, document, None)}
         return insert_chunk(tx, self._indexer, self._describe, columns | {"turn": 0, "time": time, **heading._asdict()})
 
-    def extend(self, chunk: int, heading: Heading, text: str) -> None:
+    def extend_chunk(self, chunk: int, heading: WindowLabel, text: str) -> None:
         """It keeps its id, since what it said before is still in it."""
-        self._tx.rows("UPDATE chunks SET (device, seq, text) = (?, ?, ?) WHERE id = ?", *self._tx.stamp(), text, chunk)
-        vectors.queue(self._tx, chunk)
+        self._tx.rows(
+            "UPDATE chunks SET (device, seq, text) = (?, ?, ?) WHERE id = ?", *self._tx.next_device_seq(), text, chunk
+        )
+        vectors.enqueue(self._tx, chunk)
         self._indexer.put(chunk, self._describe(Passage(text), heading.title, heading.url))
 
     def save(self) -> None:
         self._indexer.save()
 
 
-def find(tx: Transaction, gid: bytes) -> Stored | None:
+def find(tx: Transaction, gid: bytes) -> ScreenDocumentIds | None:
     rows = tx.rows(
         "SELECT document, c.id FROM documents d JOIN chunks c ON document = d.id WHERE d.gid = ? ORDER BY c.id LIMIT 1",
         gid,
     )
-    return Stored(*rows[0]) if rows else None
+    return ScreenDocumentIds(*rows[0]) if rows else None
 
 
-def visited(tx: Transaction, title: str, time: int) -> list[str]:
+def visited_urls_with_title(tx: Transaction, title: str, time: int) -> list[str]:
     """The addresses that had this title in a browser's history, the latest first."""
     rows = tx.rows(
         "SELECT url FROM chunks c JOIN documents d ON d.id = document "
@@ -93,11 +95,11 @@ def visited(tx: Transaction, title: str, time: int) -> list[str]:
     return [url for (url,) in rows]
 
 
-def put_span(tx: Transaction, document: int, start: int, end: int) -> None:
+def put_focus_span(tx: Transaction, document: int, start: int, end: int) -> None:
     tx.rows("REPLACE INTO spans VALUES (?, ?, ?)", document, start, end)
 
 
-def focus(tx: Transaction, since: int, until: int, scope: str | None) -> list[Focus]:
+def focus_spans(tx: Transaction, since: int, until: int, scope: str | None) -> list[FocusSpan]:
     """In order of time, and cut to the period."""
     rows = tx.rows(
         "SELECT max(start, ?1), min(end, ?2), s.document, c.id, app, title, url FROM spans s "
@@ -105,15 +107,15 @@ def focus(tx: Transaction, since: int, until: int, scope: str | None) -> list[Fo
         "WHERE end > ?1 AND start < ?2 AND (?3 IS NULL OR scope = ?3) AND (?4 IS NULL OR scope = ?4) ORDER BY start",
         *(since, until, tx.confined_to, scope),
     )
-    return list(map(Focus._make, rows))
+    return list(map(FocusSpan._make, rows))
 
 
-def has_spans(tx: Transaction) -> bool:
+def has_focus_spans(tx: Transaction) -> bool:
     query = "SELECT 1 FROM spans CROSS JOIN documents d ON d.id = document WHERE ?1 IS NULL OR scope = ?1 LIMIT 1"
     return bool(tx.value(query, tx.confined_to))
 
 
-def apps(tx: Transaction) -> list[str]:
+def recorded_apps(tx: Transaction) -> list[str]:
     rows = tx.rows(
         "SELECT DISTINCT app FROM chunks WHERE document IN (SELECT document FROM spans) AND position = 0 "
         "AND (?1 IS NULL OR scope = ?1)",
@@ -122,16 +124,16 @@ def apps(tx: Transaction) -> list[str]:
     return [name for (name,) in rows]
 
 
-def chunks(tx: Transaction, since: int | None = None, until: int | None = None) -> set[int]:
+def chunk_ids(tx: Transaction, since: int | None = None, until: int | None = None) -> set[int]:
     rows = tx.rows(
         "SELECT c.id FROM documents d JOIN chunks c ON document = d.id WHERE kind = ? AND (?2 IS NULL OR d.scope = ?2) "
         "AND time >= ifnull(?3, time) AND time < ifnull(?4, time + 1)",
-        *(SCREEN, tx.confined_to, since, until),
+        *(SCREEN_KIND, tx.confined_to, since, until),
     )
     return {number for (number,) in rows}
 
 
-def cut_spans(tx: Transaction, since: int, until: int, app: str | None) -> int:
+def erase_focus_period(tx: Transaction, since: int, until: int, app: str | None) -> int:
     """Takes the period out of them. Returns how many it touched."""
     touched = [
         row
@@ -147,14 +149,14 @@ def cut_spans(tx: Transaction, since: int, until: int, app: str | None) -> int:
         tx.rows("DELETE FROM spans WHERE document = ? AND start = ?", document, start)
         for left, right in ((start, since), (until, end)):
             if left < right:
-                put_span(tx, document, left, right)
+                put_focus_span(tx, document, left, right)
     return len(touched)
 
 
-def headings_of(tx: Transaction, numbers: Collection[int]) -> list[tuple[str | None, str | None]]:
+def titles_and_urls(tx: Transaction, numbers: Collection[int]) -> list[tuple[str | None, str | None]]:
     """The title and the address of each stretch that one of these chunks opens."""
     return tx.rows(
         "SELECT title, url FROM chunks c JOIN documents d ON d.id = c.document "
         "WHERE c.id IN (SELECT value FROM json_each(?)) AND position = 0 AND kind = ?",
-        *(json.dumps(list(numbers)), SCREEN),
+        *(json.dumps(list(numbers)), SCREEN_KIND),
     )

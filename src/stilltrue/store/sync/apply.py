@@ -4,29 +4,29 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Collection
 
-from stilltrue.documents import HISTORY, MAIL, UPLOAD, WHATSAPP, Passage, digest
+from stilltrue.documents import HISTORY_KINDS, MAIL_APP, UPLOAD_PREFIX, WHATSAPP_APP, Passage, digest
 from stilltrue.store import chats
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import OWN_ORIGINS, DocumentWriter, free_gid, thread_of
+from stilltrue.store.documents import LOCAL_ORIGINS_SQL, DocumentWriter, thread_id, unused_chunk_gid
 from stilltrue.store.index import vectors
-from stilltrue.store.index.indexer import Describe
+from stilltrue.store.index.indexer import IndexEntryBuilder
 from stilltrue.store.insert_chunk import insert_chunk
 from stilltrue.store.sync import serialize
-from stilltrue.store.sync.serialize import Body
+from stilltrue.store.sync.serialize import RowPayload
 
-IsUnchanged = Callable[[str, bytes], bool]
+FileUnchangedCheck = Callable[[str, bytes], bool]
 """Whether the file at a location is still the one that was read as this version."""
 
-_HAS_TWIN = (
+_HAS_DUPLICATE = (
     "EXISTS (SELECT 1 FROM chunks t WHERE (t.document, t.position) = (c.document, c.position) "
     "AND t.text = c.text AND t.gid < c.gid AND NOT t.outdated)"
 )
 
 
-class Arrivals:
+class IncomingRowWriter:
     """Works inside one write transaction. Call `save` before it ends."""
 
-    def __init__(self, tx: Transaction, describe: Describe, is_unchanged: IsUnchanged) -> None:
+    def __init__(self, tx: Transaction, describe: IndexEntryBuilder, is_unchanged: FileUnchangedCheck) -> None:
         self.dissent: dict[str, set[int]] = defaultdict(set)
         """By kind, the rows that are now not as they were sent, and so must be sent in turn."""
         self.grown: set[int] = set()
@@ -41,7 +41,7 @@ class Arrivals:
         self._copies: dict[bytes, int] = {}
         self._held: dict[int, bool] = {}
 
-    def write(self, kind: str, number: int | None, body: Body) -> int:
+    def write(self, kind: str, number: int | None, body: RowPayload) -> int:
         """A chunk names its document by number here."""
         if kind == "documents":
             return self._document(number, body)
@@ -56,41 +56,41 @@ class Arrivals:
         if (
             kind == "chats"
             and number
-            and body["confined"] > serialize.read(self._tx, kind, [number])[number]["confined"]
+            and body["confined"] > serialize.read_rows(self._tx, kind, [number])[number]["confined"]
         ):
             body = body | {"confined": 0}
             self.dissent[kind].add(number)
-        return serialize.write(self._tx, kind, number, body)
+        return serialize.write_row(self._tx, kind, number, body)
 
     def copy_chunk(self, chunk: int, **changes: str | None) -> int:
         """Under a global id that any device would give it."""
-        body = serialize.read(self._tx, "chunks", [chunk])[chunk] | changes
-        gid = free_gid(self._tx, digest(body["gid"], body["document"], body["text"]))
+        body = serialize.read_rows(self._tx, "chunks", [chunk])[chunk] | changes
+        gid = unused_chunk_gid(self._tx, digest(body["gid"], body["document"], body["text"]))
         document = self._tx.value("SELECT document FROM chunks WHERE id = ?", chunk)
-        device, seq = self._tx.stamp()
+        device, seq = self._tx.next_device_seq()
         made = self._chunk(None, body | {"gid": gid, "document": document, "device": device, "seq": seq})
         self._copies[gid] = made
-        vectors.queue(self._tx, made)
+        vectors.enqueue(self._tx, made)
         self.dissent["chunks"].add(made)
         return made
 
-    def drop(self, documents: Collection[int], chunks: Collection[int]) -> None:
+    def apply_deletes(self, documents: Collection[int], chunks: Collection[int]) -> None:
         """Another device's file no longer has them. What is still needed or held here stays."""
         for document in documents:
             if not self._is_held(document):
                 self._read_again(document)
                 self._writer.remove(document)
-        self._writer.drop(
-            chunk for chunk in chunks if serialize.read(self._tx, "chunks", [chunk]) and not self._defends(chunk)
+        self._writer.drop_chunks(
+            chunk for chunk in chunks if serialize.read_rows(self._tx, "chunks", [chunk]) and not self._defends(chunk)
         )
 
-    def drop_twins(self, documents: Collection[int]) -> None:
+    def drop_duplicate_chunks(self, documents: Collection[int]) -> None:
         """Two devices that came to one version of a file by different edits gave its chunks different ids."""
         among = "document IN (SELECT value FROM json_each(?))"
-        query = f"SELECT id FROM chunks c WHERE {among} AND NOT outdated AND {_HAS_TWIN}"
-        self._writer.drop(chunk for (chunk,) in self._tx.rows(query, json.dumps(list(documents))))
+        query = f"SELECT id FROM chunks c WHERE {among} AND NOT outdated AND {_HAS_DUPLICATE}"
+        self._writer.drop_chunks(chunk for (chunk,) in self._tx.rows(query, json.dumps(list(documents))))
 
-    def drop_quotes(self, threads: Collection[int]) -> None:
+    def drop_quoted_mail(self, threads: Collection[int]) -> None:
         """Only the first mail of a thread keeps what it quotes, and an earlier one may have come."""
         for (document,) in self._tx.rows(
             "SELECT DISTINCT document FROM chunks c JOIN documents d ON d.id = document "
@@ -100,24 +100,26 @@ class Arrivals:
         ):
             self._writer.remove(document)
 
-    def revise(self, series: Collection[tuple[str, str]]) -> None:
+    def keep_latest_revisions(self, series: Collection[tuple[str, str]]) -> None:
         own = self._tx.scope
         for self._tx.scope, thread in series:
-            self._writer.revise([thread])
+            self._writer.keep_latest_revisions([thread])
         self._tx.scope = own
 
     def save(self) -> None:
         self._writer.save()
 
-    def _document(self, number: int | None, body: Body) -> int:
+    def _document(self, number: int | None, body: RowPayload) -> int:
         tx, columns = self._tx, dict(body)
         locations = set(columns.pop("locations"))
         if number is None:
-            made = serialize.write(tx, "documents", None, columns)
-            self._writer.set_elsewhere(made, locations, is_new=True)
+            made = serialize.write_row(tx, "documents", None, columns)
+            self._writer.set_remote_locations(made, locations, is_new=True)
             self._made[made] = body["scope"], body["thread"]
             return made
-        own = {location for (location,) in tx.rows(f"SELECT location FROM {OWN_ORIGINS} AND document = ?", number)}
+        own = {
+            location for (location,) in tx.rows(f"SELECT location FROM {LOCAL_ORIGINS_SQL} AND document = ?", number)
+        }
         [(revision, outdated)] = tx.rows("SELECT revision, outdated FROM documents WHERE id = ?", number)
         if revision is not None:
             columns["revision"] = max(revision, body["revision"] or 0)
@@ -125,20 +127,20 @@ class Arrivals:
             columns["outdated"] = outdated or int(not self._is_held(number))
         if own - locations or columns["revision"] != body["revision"] or columns["outdated"] < body["outdated"]:
             self.dissent["documents"].add(number)
-        self._writer.set_elsewhere(number, locations - own)
-        return serialize.write(tx, "documents", number, columns)
+        self._writer.set_remote_locations(number, locations - own)
+        return serialize.write_row(tx, "documents", number, columns)
 
-    def _chunk(self, number: int | None, body: Body) -> int:
+    def _chunk(self, number: int | None, body: RowPayload) -> int:
         tx, document = self._tx, body["document"]
         if document in self._made:
             scope, thread = self._made[document]
         else:
             [(scope, thread)] = tx.rows("SELECT scope, thread FROM documents WHERE id = ?", document)
             self.grown.add(document)
-        columns: Body = body | {"scope": scope, "thread": thread_of(scope, document, thread)}
-        if body["app"] == MAIL:
+        columns: RowPayload = body | {"scope": scope, "thread": thread_id(scope, document, thread)}
+        if body["app"] == MAIL_APP:
             self.mail.add(columns["thread"])
-        elif body["app"] == WHATSAPP and number is None:
+        elif body["app"] == WHATSAPP_APP and number is None:
             self.whatsapp_times.append((scope, body["time"]))
         if number is None:  # Its vector may come in the same batch.
             return insert_chunk(tx, self._writer.indexer, self._describe, columns, needs_vector=False)
@@ -150,25 +152,25 @@ class Arrivals:
             else:
                 self.copy_chunk(number)
         if words != [body["title"], body["heading"], body["text"]]:
-            vectors.queue(tx, number)
-        serialize.write(tx, "chunks", number, columns)
+            vectors.enqueue(tx, number)
+        serialize.write_row(tx, "chunks", number, columns)
         entry = self._describe(Passage(body["text"], body["heading"]), body["title"], body["url"])
         self._writer.indexer.put(number, entry)
         return number
 
-    def _message(self, number: int | None, body: Body) -> int:
+    def _message(self, number: int | None, body: RowPayload) -> int:
         tx, columns = self._tx, dict(body)
         for read, citation in columns.pop("links"):
-            chats.link(tx, body["gid"], read, citation)
+            chats.add_source_link(tx, body["gid"], read, citation)
         found = columns.pop("found")
-        written = serialize.write(tx, "messages", number, columns)
+        written = serialize.write_row(tx, "messages", number, columns)
         if number is None:
-            chats.add_found(tx, body["gid"], found)
+            chats.add_search_results(tx, body["gid"], found)
         return written
 
     def _defends(self, chunk: int) -> bool:
         """Whether it must stay in its document. If it is let go, the document's file is read afresh."""
-        query = f"SELECT document, outdated OR {_HAS_TWIN} FROM chunks c WHERE id = ?"
+        query = f"SELECT document, outdated OR {_HAS_DUPLICATE} FROM chunks c WHERE id = ?"
         [(document, is_spare)] = self._tx.rows(query, chunk)
         if is_spare:
             return False
@@ -179,18 +181,22 @@ class Arrivals:
     def _is_held(self, document: int) -> bool:
         if document not in self._held:
             rows = self._tx.rows(
-                f"SELECT location, sources.version, (SELECT kind IN {HISTORY} FROM documents WHERE id = document) "
-                f"FROM {OWN_ORIGINS} AND document = ?",
+                f"SELECT location, sources.version, (SELECT kind IN {HISTORY_KINDS} FROM documents "
+                f"WHERE id = document) "
+                f"FROM {LOCAL_ORIGINS_SQL} AND document = ?",
                 document,
             )
             self._held[document] = any(
-                is_history or not location or location.startswith(UPLOAD) or self._is_unchanged(location, version)
+                is_history
+                or not location
+                or location.startswith(UPLOAD_PREFIX)
+                or self._is_unchanged(location, version)
                 for location, version, is_history in rows
             )
         return self._held[document]
 
     def _read_again(self, document: int) -> None:
         """An outdated document gets back its missing chunks when it is next read."""
-        sources = f"SELECT source FROM {OWN_ORIGINS} AND document = ?"
+        sources = f"SELECT source FROM {LOCAL_ORIGINS_SQL} AND document = ?"
         if self._tx.rows(f"UPDATE sources SET whole = 0 WHERE id IN ({sources}) RETURNING 1", document):
             self._tx.rows("UPDATE documents SET outdated = 1 WHERE id = ?", document)

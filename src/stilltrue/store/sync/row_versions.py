@@ -3,33 +3,35 @@
 import struct
 from typing import NamedTuple
 
-LIVES, DROPPED, ERASED = 0, 1, 2
+STATE_LIVE, STATE_DROPPED, STATE_ERASED = 0, 1, 2
 _FORM = struct.Struct(">IQ8s4sB")
-SIZE = _FORM.size
+VERSION_BYTES = _FORM.size
 
 
-class Version(NamedTuple):
+class RowVersion(NamedTuple):
     life: int
     """How often the row was erased, so that an erasure beats whatever was written without knowing of it."""
     seq: int
     device: bytes
     check: bytes
     """Of the content. A home and its copy can use one device and sequence number for different writes."""
-    fate: int = LIVES
+    fate: int = STATE_LIVE
     """A drop changes nothing else, so it beats only the write that it saw."""
 
     def __bytes__(self) -> bytes:
         return _FORM.pack(*self)
 
     @classmethod
-    def of(cls, packed: bytes) -> "Version":
+    def from_bytes(cls, packed: bytes) -> "RowVersion":
         return cls._make(_FORM.unpack(packed))
 
-    def dropped(self) -> "Version":
-        return self._replace(fate=max(self.fate, DROPPED))
+    def as_dropped(self) -> "RowVersion":
+        return self._replace(fate=max(self.fate, STATE_DROPPED))
 
-    def erased(self) -> "Version":
-        return self if self.fate == ERASED else self._replace(life=self.life + 1, check=bytes(4), fate=ERASED)
+    def as_erased(self) -> "RowVersion":
+        return (
+            self if self.fate == STATE_ERASED else self._replace(life=self.life + 1, check=bytes(4), fate=STATE_ERASED)
+        )
 
 
-NONE = Version(0, 0, bytes(8), bytes(4))
+ZERO_VERSION = RowVersion(0, 0, bytes(8), bytes(4))

@@ -6,13 +6,13 @@ from functools import cache
 from typing import Any
 
 from stilltrue.documents import digest
-from stilltrue.store.database import AMONG, Transaction, listed
+from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
 from stilltrue.store.feature_tables import FEATURE_TABLES
 
-Body = dict[str, Any]
+RowPayload = dict[str, Any]
 
 # Part of the format of a batch: a kind is known by its place, and so is a field. Each rests only on those before it.
-FIELDS = {
+FIELDS_BY_KIND = {
     kind: ("device", "seq", *fields.split())
     for kind, fields in {
         "erasure_keys": "gid",
@@ -32,8 +32,8 @@ FIELDS = {
         "projects": "gid project scope name folder is_repository origin created is_chosen time",
     }.items()
 }
-KINDS = list(FIELDS)
-ADDED_IN_FORMAT_2 = {"observations": 3}
+SYNCED_KINDS = list(FIELDS_BY_KIND)
+FIELDS_ADDED_IN_FORMAT_2 = {"observations": 3}
 """How many fields a body of format 1 lacks at its end."""
 
 _JOINED = {
@@ -45,11 +45,11 @@ _JOINED = {
 }
 
 
-def read(tx: Transaction, kind: str, numbers: Collection[int]) -> dict[int, Body]:
+def read_rows(tx: Transaction, kind: str, numbers: Collection[int]) -> dict[int, RowPayload]:
     """Those that are still here."""
-    fields = FIELDS[kind]
+    fields = FIELDS_BY_KIND[kind]
     columns = ", ".join(_JOINED.get(name, name) for name in fields)
-    rows = tx.rows(f"SELECT id, {columns} FROM {kind} t WHERE id {AMONG}", listed(numbers))
+    rows = tx.rows(f"SELECT id, {columns} FROM {kind} t WHERE id {IN_IDS_SQL}", ids_json(numbers))
     bodies = {number: dict(zip(fields, values, strict=True)) for number, *values in rows}
     for body in bodies.values():
         if kind == "documents":
@@ -60,7 +60,7 @@ def read(tx: Transaction, kind: str, numbers: Collection[int]) -> dict[int, Body
     return bodies
 
 
-def write(tx: Transaction, kind: str, number: int | None, columns: Body) -> int:
+def write_row(tx: Transaction, kind: str, number: int | None, columns: RowPayload) -> int:
     """With no number, a new row."""
     inserting, updating = _statements(kind, tuple(columns))
     if number is not None:
@@ -76,22 +76,22 @@ def _statements(kind: str, names: tuple[str, ...]) -> tuple[str, str]:
     return f"INSERT INTO {kind} ({listed}) VALUES ({places})", f"UPDATE {kind} SET ({listed}) = ({places}) WHERE id = ?"
 
 
-def delete(tx: Transaction, kind: str, numbers: Collection[int]) -> None:
-    tx.rows(f"DELETE FROM {kind} WHERE id {AMONG}", listed(numbers))
+def delete_rows(tx: Transaction, kind: str, numbers: Collection[int]) -> None:
+    tx.rows(f"DELETE FROM {kind} WHERE id {IN_IDS_SQL}", ids_json(numbers))
 
 
-def not_in(tx: Transaction, other: Transaction, kind: str) -> set[int]:
+def rows_missing_from(tx: Transaction, other: Transaction, kind: str) -> set[int]:
     """The rows that another memory does not have."""
     rows = tx.sql.execute(f"SELECT id, gid FROM {kind}")
     return {number for number, gid in rows if not other.value(f"SELECT 1 FROM {kind} WHERE gid = ?", gid)}
 
 
-def identity(body: Body) -> bytes:
+def payload_gid(body: RowPayload) -> bytes:
     return bytes(body["gid"]) if "gid" in body else digest(body["feed"], body["key"], body["chunk"])
 
 
-def pointing_at(tx: Transaction, kind: str, column: str, parent: str, numbers: Collection[int]) -> set[int]:
+def child_rows(tx: Transaction, kind: str, column: str, parent: str, numbers: Collection[int]) -> set[int]:
     """The rows of `kind` whose `column` names one of these rows of `parent`."""
     named = "id" if column == "document" else "gid"
-    query = f"SELECT id FROM {kind} WHERE {column} IN (SELECT {named} FROM {parent} WHERE id {AMONG})"
-    return tx.numbers(query, listed(numbers))
+    query = f"SELECT id FROM {kind} WHERE {column} IN (SELECT {named} FROM {parent} WHERE id {IN_IDS_SQL})"
+    return tx.id_set(query, ids_json(numbers))

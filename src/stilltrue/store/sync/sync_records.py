@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from stilltrue.store.database import Transaction
 
-NAMING = "sync naming"
+NAME_KEY_SETTING = "sync naming"
 """While it is set, changes are noted."""
-VECTOR, WITHHELD = 1, 2
+PENDING_VECTOR, PENDING_WITHHELD = 1, 2
 """What the remote may still be owed of a record."""
 _COLUMNS = "id, name, kind, number, version, turn"
 
 
-class Record(NamedTuple):
+class SyncRecord(NamedTuple):
     id: int
     name: bytes
     kind: str
@@ -24,95 +24,101 @@ class Record(NamedTuple):
     turn: int | None
 
     @property
-    def fate(self) -> int:
+    def state(self) -> int:
         return self.version[-1]
 
 
-class Namer:
+class RecordNameHasher:
     """A global id is a plain hash of content, so what outlives a row knows it by a keyed one."""
 
     def __init__(self, tx: Transaction) -> None:
-        self._key: bytes = tx.meta(NAMING)
+        self._key: bytes = tx.meta(NAME_KEY_SETTING)
 
     def __call__(self, data: bytes) -> bytes:
         return hashlib.blake2b(data, key=self._key, digest_size=16).digest()
 
 
-def named(tx: Transaction, names: Iterable[bytes]) -> dict[bytes, Record]:
+def by_names(tx: Transaction, names: Iterable[bytes]) -> dict[bytes, SyncRecord]:
     listed = json.dumps([name.hex() for name in names])
     return {one.name: one for one in _select(tx, "name IN (SELECT unhex(value) FROM json_each(?))", listed)}
 
 
-def of_rows(tx: Transaction, kind: str, numbers: Iterable[int]) -> dict[int | None, Record]:
+def by_row_ids(tx: Transaction, kind: str, numbers: Iterable[int]) -> dict[int | None, SyncRecord]:
     found = _select(tx, "kind = ? AND number IN (SELECT value FROM json_each(?))", kind, json.dumps(list(numbers)))
     return {one.number: one for one in found}
 
 
 def put(
-    tx: Transaction, known: Record | None, name: bytes, kind: str, number: int | None, version: bytes, turn: int | None
-) -> Record:
+    tx: Transaction,
+    known: SyncRecord | None,
+    name: bytes,
+    kind: str,
+    number: int | None,
+    version: bytes,
+    turn: int | None,
+) -> SyncRecord:
     """With a `turn` it is to be sent, and with none it has been received."""
     values = number, version, version[-1], turn, turn is None
     if known is None:
         inserting = "INSERT INTO records (number, version, fate, turn, shared, name, kind) VALUES (?, ?, ?, ?, ?, ?, ?)"
         tx.sql.execute(inserting, (*values, name, kind))
-        return Record(tx.sql.last_insert_rowid(), name, kind, number, version, turn)
+        return SyncRecord(tx.sql.last_insert_rowid(), name, kind, number, version, turn)
     tx.rows(
         "UPDATE records SET (number, version, fate, turn, shared, owes) = (?, ?, ?, ?, shared OR ?, NULL) WHERE id = ?",
         *(*values, known.id),
     )
     for (batch,) in tx.rows("DELETE FROM copies WHERE record = ? RETURNING batch", known.id):
         tx.rows("UPDATE batches SET dead = dead + 1 WHERE id = ?", batch)
-    return Record(known.id, name, kind, number, version, turn)
+    return SyncRecord(known.id, name, kind, number, version, turn)
 
 
-def lose_row(tx: Transaction, record: Record) -> None:
+def detach_row(tx: Transaction, record: SyncRecord) -> None:
     tx.rows("UPDATE records SET number = NULL WHERE id = ?", record.id)
 
 
-def lie_in(tx: Transaction, batch: int, ids: Iterable[int]) -> None:
+def link_to_batch(tx: Transaction, batch: int, ids: Iterable[int]) -> None:
     tx.sql.executemany("INSERT OR IGNORE INTO copies VALUES (?, ?)", ((one, batch) for one in ids))
 
 
-def in_batch(tx: Transaction, batch: int) -> list[Record]:
+def in_batch(tx: Transaction, batch: int) -> list[SyncRecord]:
     return _select(tx, "id IN (SELECT record FROM copies WHERE batch = ?)", batch)
 
 
-def to_send(tx: Transaction, limit: int, *, only_erasures: bool = False) -> list[Record]:
+def list_unsent(tx: Transaction, limit: int, *, only_erasures: bool = False) -> list[SyncRecord]:
     return _select(tx, "turn < ? ORDER BY turn LIMIT ?", 0 if only_erasures else 2**62, limit)
 
 
-def with_new_vectors(tx: Transaction, limit: int) -> list[Record]:
+def with_new_vectors(tx: Transaction, limit: int) -> list[SyncRecord]:
     made = "EXISTS (SELECT 1 FROM vectors WHERE chunk = number) AND number NOT IN (SELECT chunk FROM unembedded)"
-    return _select(tx, f"owes = {VECTOR} AND {made} LIMIT ?", limit)
+    return _select(tx, f"owes = {PENDING_VECTOR} AND {made} LIMIT ?", limit)
 
 
-def settle(tx: Transaction, sent: Iterable[tuple[Record, int | None]]) -> list[int]:
+def mark_sent(tx: Transaction, sent: Iterable[tuple[SyncRecord, int | None]]) -> list[int]:
     """Take them off the list to send, with what is still owed of each. Returns those that have not changed since."""
     update = "UPDATE records SET (turn, owes) = (NULL, ?) WHERE id = ? AND version = ? RETURNING id"
     return [done for (done,) in tx.sql.executemany(update, [(owes, one.id, one.version) for one, owes in sent])]
 
 
-def share(tx: Transaction, ids: Iterable[int]) -> None:
+def mark_shared(tx: Transaction, ids: Iterable[int]) -> None:
     update = "UPDATE records SET shared = 1 WHERE id IN (SELECT value FROM json_each(?)) AND NOT shared"
     tx.rows(update, json.dumps(list(ids)))
 
 
-def release_withheld(tx: Transaction) -> None:
-    tx.rows(f"UPDATE records SET (turn, owes) = (id, NULL) WHERE owes = {WITHHELD}")
+def requeue_withheld(tx: Transaction) -> None:
+    tx.rows(f"UPDATE records SET (turn, owes) = (id, NULL) WHERE owes = {PENDING_WITHHELD}")
 
 
-def send_again(tx: Transaction, *, but: Collection[int]) -> None:
+def requeue_sent(tx: Transaction, *, but: Collection[int]) -> None:
     left = [(id,) for (id,) in tx.rows("SELECT id FROM records WHERE turn IS NULL") if id not in but]
     tx.sql.executemany("UPDATE records SET turn = id WHERE id = ?", left)
 
 
-def dying(tx: Transaction, fate: int) -> dict[str, set[int]]:
+def rows_pending_deletion(tx: Transaction, fate: int) -> dict[str, set[int]]:
     """By kind, the rows that another device has dropped or erased, and that are still here."""
     return _by_kind(tx, "INDEXED BY records_dying WHERE fate AND number NOTNULL AND fate = ?", fate)
 
 
-def unshared(tx: Transaction) -> dict[str, set[int]]:
+def unshared_rows(tx: Transaction) -> dict[str, set[int]]:
     """By kind, the rows that no other device can have seen."""
     return _by_kind(tx, "WHERE NOT shared AND NOT fate")
 
@@ -121,17 +127,17 @@ def count_unsent(tx: Transaction) -> int:
     return int(tx.value("SELECT (SELECT count(*) FROM records WHERE turn NOTNULL) + (SELECT count(*) FROM changed)"))
 
 
-def note(tx: Transaction, kind: str, numbers: Collection[int]) -> None:
+def mark_changed(tx: Transaction, kind: str, numbers: Collection[int]) -> None:
     """They get new versions, as if they had been written."""
     tx.sql.executemany("INSERT OR IGNORE INTO changed (kind, number) VALUES (?, ?)", ((kind, n) for n in numbers))
 
 
 @contextmanager
-def unnoted(tx: Transaction) -> Iterator[None]:
+def pause_change_tracking(tx: Transaction) -> Iterator[None]:
     """For writing what other devices have sent."""
-    key = tx.value("DELETE FROM meta WHERE name = ? RETURNING value", NAMING)
+    key = tx.value("DELETE FROM meta WHERE name = ? RETURNING value", NAME_KEY_SETTING)
     yield
-    tx.set_meta(NAMING, key)
+    tx.set_meta(NAME_KEY_SETTING, key)
 
 
 def _by_kind(tx: Transaction, where: str, *values: int) -> dict[str, set[int]]:
@@ -141,5 +147,5 @@ def _by_kind(tx: Transaction, where: str, *values: int) -> dict[str, set[int]]:
     return found
 
 
-def _select(tx: Transaction, where: str, *values: str | int) -> list[Record]:
-    return list(map(Record._make, tx.rows(f"SELECT {_COLUMNS} FROM records WHERE {where}", *values)))
+def _select(tx: Transaction, where: str, *values: str | int) -> list[SyncRecord]:
+    return list(map(SyncRecord._make, tx.rows(f"SELECT {_COLUMNS} FROM records WHERE {where}", *values)))

@@ -5,30 +5,30 @@ from typing import NamedTuple
 
 from stilltrue.store.database import Transaction
 
-MOST = 5000
+MAX_CACHED_TILES = 5000
 """About 100 MB. Those that were fetched longest ago go first."""
-PURPOSE = "show the map"
+OUTBOUND_LOG_PURPOSE = "show the map"
 
 
-class Tile(NamedTuple):
+class CachedTile(NamedTuple):
     data: bytes
     media_type: str
     time: int
     conditions: dict[str, str]
 
 
-def get(tx: Transaction, url: str) -> Tile | None:
+def get(tx: Transaction, url: str) -> CachedTile | None:
     rows = tx.rows("SELECT data, type, time, conditions FROM tiles WHERE url = ?", url)
-    return Tile(rows[0][0], rows[0][1], rows[0][2], json.loads(rows[0][3])) if rows else None
+    return CachedTile(rows[0][0], rows[0][1], rows[0][2], json.loads(rows[0][3])) if rows else None
 
 
-def put(tx: Transaction, url: str, tile: Tile) -> None:
+def put(tx: Transaction, url: str, tile: CachedTile) -> None:
     values = url, tile.media_type, tile.time, json.dumps(tile.conditions), tile.data
     tx.rows("REPLACE INTO tiles (url, type, time, conditions, data) VALUES (?, ?, ?, ?, ?)", *values)
-    tx.rows("DELETE FROM tiles WHERE id <= ?", tx.sql.last_insert_rowid() - MOST)
+    tx.rows("DELETE FROM tiles WHERE id <= ?", tx.sql.last_insert_rowid() - MAX_CACHED_TILES)
 
 
 def erase(tx: Transaction) -> None:
     """They and their addresses in the log show where the user looked."""
     tx.rows("DELETE FROM tiles")
-    tx.rows("UPDATE outbound SET url = '(erased)' WHERE purpose = ?", PURPOSE)
+    tx.rows("UPDATE outbound SET url = '(erased)' WHERE purpose = ?", OUTBOUND_LOG_PURPOSE)

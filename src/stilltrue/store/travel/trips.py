@@ -9,18 +9,18 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
-from stilltrue.documents import plain as plain_text
-from stilltrue.results.trips import Role
-from stilltrue.store.database import AMONG, Transaction, listed
-from stilltrue.store.facts import fetches
-from stilltrue.store.tombstones import Tombstones, row_mark
+from stilltrue.documents import sanitize_text
+from stilltrue.results.trips import StopRole
+from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
+from stilltrue.store.facts import feed_fetches
+from stilltrue.store.tombstones import Tombstones, row_fingerprint
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-Gid = str
+HexGid = str
 """A global id, in hex."""
-LegKey = tuple[Gid, str]
+LegKey = tuple[HexGid, str]
 """A leg's destination and id."""
 EditKind = Literal["add", "drop", "start", "days", "base", "see", "skip", "clear", "repair", "dismiss"]
 _VISIBLE = "(?1 IS NULL OR scope = ?1)"
@@ -29,7 +29,7 @@ _SAME_TOWN_DEGREES = 0.55
 
 
 @dataclass(frozen=True)
-class Area:
+class StoredDestination:
     """A destination."""
 
     name: str
@@ -42,7 +42,7 @@ class Area:
     lon: float
     box: tuple[float, float, float, float] | None
     """South, west, north and east of what is fetched. With none, it came from files."""
-    feeds: list[Gid]
+    feeds: list[HexGid]
 
     @property
     def point(self) -> tuple[float, float]:
@@ -54,29 +54,29 @@ class Area:
 
 
 @dataclass(frozen=True)
-class Visit:
+class StoredStop:
     """A stop. Its times are minutes after midnight."""
 
     date: date
     start: int
     end: int
-    role: Role
-    on: list[Gid]
+    role: StopRole
+    on: list[HexGid]
     """The facts that it was planned on. The first says where it is."""
-    station: Gid | None
+    station: HexGid | None
 
 
 @dataclass(frozen=True)
-class Stay:
+class StoredLeg:
     """A leg."""
 
-    destination: Gid
+    destination: HexGid
     start: date
     days: int
-    base: Gid | tuple[float, float] | None
-    see: list[Gid]
-    skip: list[Gid]
-    visits: list[Visit]
+    base: HexGid | tuple[float, float] | None
+    see: list[HexGid]
+    skip: list[HexGid]
+    visits: list[StoredStop]
     id: str = ""
     """Tells it from the trip's other legs to that destination, on every device."""
 
@@ -88,18 +88,18 @@ class Stay:
     def dates(self) -> list[date]:
         return [self.start + timedelta(days=day) for day in range(self.days)]
 
-    def is_ahead(self, area: Area, now: datetime) -> bool:
+    def is_current_or_upcoming(self, area: StoredDestination, now: datetime) -> bool:
         """Until its last day has ended there."""
         return self.dates[-1] >= now.astimezone(ZoneInfo(area.zone)).date()
 
 
 @dataclass(frozen=True)
-class Edit:
+class LegEdit:
     """One thing that the user changed in a leg."""
 
     time: int
     kind: EditKind
-    gids: list[Gid] = field(default_factory=list)
+    gids: list[HexGid] = field(default_factory=list)
     """The place that it is about. A dismissal goes on with the other facts that the user has seen of that place."""
     day: date | None = None
     """The leg's first day, or the day from which a repair removed the place."""
@@ -116,30 +116,30 @@ class Edit:
 class LegHistory:
     """What sync needs to merge a leg that several devices have edited."""
 
-    last: Stay
+    last: StoredLeg
     """The leg as one device left it, before any merge."""
     rank: tuple[int, int, int]
     """When `last` was planned afresh, planned at all, and changed. The highest keeps its stops in a merge."""
-    edits: list[Edit]
+    edits: list[LegEdit]
     """Those that led to `last`."""
-    pending: list[Edit]
+    pending: list[LegEdit]
     """Those that `last` lacks: the edits of other devices, and the leg's drop."""
-    overruled: list[Edit] = field(default_factory=list)
+    overruled: list[LegEdit] = field(default_factory=list)
     """Those that lost to a later edit by a device that had not received them."""
     settled: list[str] = field(default_factory=list)
     """The ids of the edits that the user has knowingly replaced or given up."""
 
     @property
-    def all_edits(self) -> list[Edit]:
+    def all_edits(self) -> list[LegEdit]:
         return [*self.edits, *self.pending]
 
 
 @dataclass(frozen=True)
-class Journey:
+class StoredTrip:
     """A trip."""
 
     name: str
-    stays: list[Stay]
+    stays: list[StoredLeg]
     seen: int
     """The sequence number up to which the user knows of changes in the official advice."""
     history: list[LegHistory] = field(default_factory=list)
@@ -149,47 +149,49 @@ class Journey:
 
 
 class TripVersion(NamedTuple):
-    journey: Journey
+    journey: StoredTrip
     seq: int
 
 
-Body = TypeVar("Body", Area, Journey)
+TripOrDestination = TypeVar("TripOrDestination", StoredDestination, StoredTrip)
 
 
 @dataclass(frozen=True)
-class Row:
+class TravelRowRef:
     number: int
     gid: bytes
     scope: str
 
 
-def areas(tx: Transaction) -> dict[Row, Area]:
-    return _all(tx, "destinations", _adapters()[Area].validate_json)
+def list_destinations(tx: Transaction) -> dict[TravelRowRef, StoredDestination]:
+    return _all(tx, "destinations", _adapters()[StoredDestination].validate_json)
 
 
-def journeys(tx: Transaction) -> dict[Row, Journey]:
+def list_trips(tx: Transaction) -> dict[TravelRowRef, StoredTrip]:
     """The last changed comes first."""
-    return _all(tx, "trips", from_text)
+    return _all(tx, "trips", trip_from_json)
 
 
-def located(tx: Transaction, stays: Iterable[Stay]) -> list[tuple[Row, Area, Stay]]:
+def legs_with_destinations(
+    tx: Transaction, stays: Iterable[StoredLeg]
+) -> list[tuple[TravelRowRef, StoredDestination, StoredLeg]]:
     """Each with its destination, unless that has yet to come from another device."""
-    by_gid = {row.gid.hex(): (row, area) for row, area in areas(tx).items()}
+    by_gid = {row.gid.hex(): (row, area) for row, area in list_destinations(tx).items()}
     return [(*by_gid[stay.destination], stay) for stay in stays if stay.destination in by_gid]
 
 
-def made(tx: Transaction, row: Row) -> int:
+def created_time(tx: Transaction, row: TravelRowRef) -> int:
     return int(tx.value("SELECT time FROM trips WHERE id = ?", row.number))
 
 
-def seq_of(tx: Transaction, row: Row) -> int:
+def trip_seq(tx: Transaction, row: TravelRowRef) -> int:
     """0 if the trip is not stored yet."""
     return int(tx.value("SELECT seq FROM trips WHERE id = ?", row.number) or 0)
 
 
-def from_text(text: str) -> Journey:
+def trip_from_json(text: str) -> StoredTrip:
     """A leg that 0.1.0 stored has no id, and is numbered among the legs to its destination."""
-    journey: Journey = _adapters()[Journey].validate_json(text)
+    journey: StoredTrip = _adapters()[StoredTrip].validate_json(text)
     before = [stay.destination for stay in journey.stays]
     stays = [
         stay if stay.id else replace(stay, id=str(before[:at].count(stay.destination)))
@@ -198,39 +200,42 @@ def from_text(text: str) -> Journey:
     return replace(journey, stays=stays)
 
 
-def to_text(body: Area | Journey) -> str:
+def to_json(body: StoredDestination | StoredTrip) -> str:
     return _adapters()[type(body)].dump_json(body).decode()
 
 
-def exist(tx: Transaction) -> bool:
+def has_destinations(tx: Transaction) -> bool:
     return bool(tx.value(f"SELECT 1 FROM destinations WHERE {_VISIBLE} LIMIT 1", tx.confined_to))
 
 
-def put(tx: Transaction, gid: bytes, scope: str, body: Area | Journey) -> Row:
-    table = "trips" if isinstance(body, Journey) else "destinations"
-    text = to_text(body)
-    Tombstones(tx).lift(row_mark(gid))
+def put(tx: Transaction, gid: bytes, scope: str, body: StoredDestination | StoredTrip) -> TravelRowRef:
+    table = "trips" if isinstance(body, StoredTrip) else "destinations"
+    text = to_json(body)
+    Tombstones(tx).remove(row_fingerprint(gid))
     # An insert that turns into an update would use up a number.
     number = tx.value(
-        f"UPDATE {table} SET (device, seq, body) = (?, ?, ?) WHERE gid = ? RETURNING id", *tx.stamp(), text, gid
+        f"UPDATE {table} SET (device, seq, body) = (?, ?, ?) WHERE gid = ? RETURNING id",
+        *tx.next_device_seq(),
+        text,
+        gid,
     )
     inserting = f"INSERT INTO {table} (gid, device, seq, scope, time, body) VALUES (?, ?, ?, ?, ?, ?) RETURNING id"
-    return Row(number or tx.value(inserting, gid, *tx.stamp(), scope, tx.now, text), gid, scope)
+    return TravelRowRef(number or tx.value(inserting, gid, *tx.next_device_seq(), scope, tx.now, text), gid, scope)
 
 
-def checked(kind: type[Body], plain: Any) -> Body:
+def parse_and_validate(kind: type[TripOrDestination], plain: Any) -> TripOrDestination:
     """Raises `ValueError` if it is none."""
-    body: Body = with_gids(_adapters()[kind].validate_python(plain), lambda gid: bytes.fromhex(gid).hex())
-    if isinstance(body, Area):
+    body: TripOrDestination = map_gids(_adapters()[kind].validate_python(plain), lambda gid: bytes.fromhex(gid).hex())
+    if isinstance(body, StoredDestination):
         is_sound = body.zone in available_timezones() and abs(body.lat) <= 90 and abs(body.lon) <= 180
     else:
-        is_sound = _is_sound(body)
-    if not is_sound or plain_text(body.name) != body.name:
+        is_sound = _is_valid_trip(body)
+    if not is_sound or sanitize_text(body.name) != body.name:
         raise ValueError
     return body
 
 
-def _is_sound(journey: Journey) -> bool:
+def _is_valid_trip(journey: StoredTrip) -> bool:
     stays = [*journey.stays, *(leg.last for leg in journey.history)]
     edits = [edit for leg in journey.history for edit in (*leg.all_edits, *leg.overruled)]
     lengths = [*(stay.days for stay in stays), *(edit.days for edit in edits if edit.days is not None)]
@@ -245,12 +250,12 @@ def _is_sound(journey: Journey) -> bool:
     )
 
 
-def with_gids(body: Body, changed: Callable[[Gid], Gid]) -> Body:
-    def each(gids: list[Gid]) -> list[Gid]:
+def map_gids(body: TripOrDestination, changed: Callable[[HexGid], HexGid]) -> TripOrDestination:
+    def each(gids: list[HexGid]) -> list[HexGid]:
         return list(map(changed, gids))
 
-    def of_stay(stay: Stay) -> Stay:
-        return Stay(
+    def of_stay(stay: StoredLeg) -> StoredLeg:
+        return StoredLeg(
             *(changed(stay.destination), stay.start, stay.days),
             changed(stay.base) if isinstance(stay.base, str) else stay.base,
             *(each(stay.see), each(stay.skip)),
@@ -258,10 +263,10 @@ def with_gids(body: Body, changed: Callable[[Gid], Gid]) -> Body:
             stay.id,
         )
 
-    def of_edits(edits: list[Edit]) -> list[Edit]:
+    def of_edits(edits: list[LegEdit]) -> list[LegEdit]:
         return [replace(edit, gids=each(edit.gids)) for edit in edits]
 
-    if isinstance(body, Area):
+    if isinstance(body, StoredDestination):
         return replace(body, feeds=each(body.feeds))  # type: ignore[call-arg, unused-ignore]
     history = [
         LegHistory(
@@ -277,38 +282,38 @@ def with_gids(body: Body, changed: Callable[[Gid], Gid]) -> Body:
     return replace(body, stays=list(map(of_stay, body.stays)), history=history)
 
 
-def gids_in(body: str) -> list[bytes]:
+def referenced_gids(body: str) -> list[bytes]:
     """Those that a stored trip names."""
-    found: list[Gid] = []
+    found: list[HexGid] = []
 
-    def note(gid: Gid) -> Gid:
+    def note(gid: HexGid) -> HexGid:
         found.append(gid)
         return gid
 
-    with_gids(from_text(body), note)
+    map_gids(trip_from_json(body), note)
     return list(map(bytes.fromhex, found))
 
 
-def merged_area(newer: str, older: str) -> str | None:
+def merge_destinations(newer: str, older: str) -> str | None:
     """A stored destination with the places and names that an older version has too, or `None` if it has them all."""
-    first, second = (_adapters()[Area].validate_json(text) for text in (newer, older))
+    first, second = (_adapters()[StoredDestination].validate_json(text) for text in (newer, older))
     if max(abs(first.lat - second.lat), abs(first.lon - second.lon)) > _SAME_TOWN_DEGREES:
         return None
     feeds, asked = (list(dict.fromkeys(both)) for both in (first.feeds + second.feeds, first.asked + second.asked))
     merged = replace(first, feeds=feeds, asked=asked, box=first.box or second.box)
-    return None if merged == first else to_text(merged)
+    return None if merged == first else to_json(merged)
 
 
-def looked_up(tx: Transaction, name: str) -> Any:
+def get_cached_lookup(tx: Transaction, name: str) -> Any:
     found = tx.value("SELECT reply FROM lookups WHERE scope = ? AND name = ?", tx.scope, name)
     return found and json.loads(found)
 
 
-def keep_lookup(tx: Transaction, name: str, reply: object) -> None:
+def cache_lookup(tx: Transaction, name: str, reply: object) -> None:
     tx.rows("REPLACE INTO lookups VALUES (?, ?, ?, ?)", tx.scope, name, tx.now, json.dumps(reply, ensure_ascii=False))
 
 
-def within(
+def select_for_erasure(
     tx: Transaction, matches: Callable[[str], bool], since: int | None, until: int | None
 ) -> tuple[set[int], set[int]]:
     """The destinations and the trips that were made in a period and have a matching name. Such look-ups go at once."""
@@ -329,32 +334,32 @@ def within(
     return destinations, trips
 
 
-def destinations_of(tx: Transaction, trips: Collection[int]) -> set[Row]:
-    stays = [stay for row, journey in journeys(tx).items() if row.number in trips for stay in journey.stays]
-    return {row for row, _, _ in located(tx, stays)}
+def destinations_of_trips(tx: Transaction, trips: Collection[int]) -> set[TravelRowRef]:
+    stays = [stay for row, journey in list_trips(tx).items() if row.number in trips for stay in journey.stays]
+    return {row for row, _, _ in legs_with_destinations(tx, stays)}
 
 
-def turns_about(tx: Transaction, trips: Collection[int]) -> set[int]:
+def messages_about_trips(tx: Transaction, trips: Collection[int]) -> set[int]:
     """The answers that read these trips, and the messages that they answered."""
-    return tx.numbers(
+    return tx.id_set(
         "SELECT m.id FROM trips t JOIN links ON read = t.gid JOIN messages a ON a.gid = reader "
-        f"JOIN messages m ON (m.chat, m.turn) = (a.chat, a.turn) WHERE t.id {AMONG}",
-        listed(trips),
+        f"JOIN messages m ON (m.chat, m.turn) = (a.chat, a.turn) WHERE t.id {IN_IDS_SQL}",
+        ids_json(trips),
     )
 
 
-def watch_for(tx: Transaction, watch: int, country: str) -> None:
+def set_watch_country(tx: Transaction, watch: int, country: str) -> None:
     """The watch then lasts as long as some trip to that country."""
     tx.rows("UPDATE watches SET options = json_set(options, '$.country', ?) WHERE id = ?", country, watch)
 
 
-def idle_watches(tx: Transaction) -> set[int]:
+def unused_watches(tx: Transaction) -> set[int]:
     """Those for a country that no trip goes to."""
     visited = (
         "SELECT 1 FROM trips t, json_each(t.body, '$.stays') s JOIN destinations d "
         "ON d.gid = unhex(s.value ->> 'destination') WHERE d.body ->> 'country' = options ->> 'country'"
     )
-    return tx.numbers(f"SELECT id FROM watches WHERE options ->> 'country' NOTNULL AND NOT EXISTS ({visited})")
+    return tx.id_set(f"SELECT id FROM watches WHERE options ->> 'country' NOTNULL AND NOT EXISTS ({visited})")
 
 
 def erase(
@@ -366,16 +371,16 @@ def erase(
     """
     gone, counts = {gid.hex() for gid in said}, {"destinations": 0, "trips": 0, "stops": 0}
     rows: list[bytes] = []
-    for row, area in areas(tx).items():
+    for row, area in list_destinations(tx).items():
         feeds = set(area.feed_ids)
-        if row.number in destinations or (feeds & cut and not fetches.keys(tx, feeds)):
+        if row.number in destinations or (feeds & cut and not feed_fetches.current_item_keys(tx, feeds)):
             tx.rows("DELETE FROM destinations WHERE id = ?", row.number)
             tx.rows("DELETE FROM lookups WHERE name IN (SELECT value FROM json_each(?))", json.dumps(area.asked))
             gone.add(row.gid.hex())
             rows.append(row.gid)
             counts["destinations"] += 1
-    for row, journey in journeys(tx).items():
-        left = _left(journey, gone)
+    for row, journey in list_trips(tx).items():
+        left = _trip_without_gids(journey, gone)
         if row.number in trips or not left.stays:
             tx.rows("DELETE FROM trips WHERE id = ?", row.number)
             rows.append(row.gid)
@@ -387,14 +392,14 @@ def erase(
     return rows, counts
 
 
-def without(body: str, erased: Collection[bytes]) -> str | None:
+def remove_gids_from_json(body: str, erased: Collection[bytes]) -> str | None:
     """A stored trip with these erased from it, unless nothing is left."""
-    left = _left(from_text(body), {gid.hex() for gid in erased})
-    return to_text(left) if left.stays else None
+    left = _trip_without_gids(trip_from_json(body), {gid.hex() for gid in erased})
+    return to_json(left) if left.stays else None
 
 
-def _left(journey: Journey, gone: set[str]) -> Journey:
-    def kept(edits: list[Edit]) -> list[Edit]:
+def _trip_without_gids(journey: StoredTrip, gone: set[str]) -> StoredTrip:
+    def kept(edits: list[LegEdit]) -> list[LegEdit]:
         """An erased base leaves its edit, so that an earlier base does not come back."""
         return [
             replace(edit, gids=[gid for gid in edit.gids if gid not in gone])
@@ -407,15 +412,17 @@ def _left(journey: Journey, gone: set[str]) -> Journey:
         emptied = kept([edit for edit in leg.all_edits if edit.kind == "base" and not gone.isdisjoint(edit.gids)])
         overruled = [edit for edit in leg.overruled if gone.isdisjoint(edit.gids)]
         settled = sorted({*leg.settled, *(edit.id for edit in emptied)})
-        return LegHistory(_without(leg.last, gone), leg.rank, kept(leg.edits), kept(leg.pending), overruled, settled)
+        return LegHistory(
+            _leg_without_gids(leg.last, gone), leg.rank, kept(leg.edits), kept(leg.pending), overruled, settled
+        )
 
-    stays = [_without(stay, gone) for stay in journey.stays if stay.destination not in gone]
+    stays = [_leg_without_gids(stay, gone) for stay in journey.stays if stay.destination not in gone]
     history = [of_leg(leg) for leg in journey.history if leg.last.destination not in gone]
     return replace(journey, stays=stays, history=history)
 
 
-def _without(stay: Stay, gone: set[str]) -> Stay:
-    def kept(gids: list[Gid]) -> list[Gid]:
+def _leg_without_gids(stay: StoredLeg, gone: set[str]) -> StoredLeg:
+    def kept(gids: list[HexGid]) -> list[HexGid]:
         return [gid for gid in gids if gid not in gone]
 
     visits = [
@@ -427,13 +434,15 @@ def _without(stay: Stay, gone: set[str]) -> Stay:
     return replace(stay, base=base, see=kept(stay.see), skip=kept(stay.skip), visits=visits)
 
 
-def _all(tx: Transaction, table: str, parse: Callable[[str], Body]) -> dict[Row, Body]:
+def _all(
+    tx: Transaction, table: str, parse: Callable[[str], TripOrDestination]
+) -> dict[TravelRowRef, TripOrDestination]:
     rows = tx.rows(f"SELECT id, gid, scope, body FROM {table} WHERE {_VISIBLE} ORDER BY seq DESC", tx.confined_to)
-    return {Row(*row[:3]): parse(row[3]) for row in rows}
+    return {TravelRowRef(*row[:3]): parse(row[3]) for row in rows}
 
 
 @cache
 def _adapters() -> "dict[type, TypeAdapter[Any]]":
     from pydantic import TypeAdapter
 
-    return {Area: TypeAdapter(Area), Journey: TypeAdapter(Journey)}
+    return {StoredDestination: TypeAdapter(StoredDestination), StoredTrip: TypeAdapter(StoredTrip)}

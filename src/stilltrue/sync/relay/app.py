@@ -13,29 +13,29 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from stilltrue.errors import MissingError, StilltrueError, UsageError
-from stilltrue.sync.batches import MOST_BYTES
-from stilltrue.sync.remotes.connect import Remote, address_of, login_for, open_remote
-from stilltrue.sync.remotes.relay_client import HEADER
+from stilltrue.errors import NotFoundError, StilltrueError, UsageError
+from stilltrue.sync.batches import MAX_BATCH_BYTES
+from stilltrue.sync.remotes.connect import Remote, normalize_address, open_remote, resolve_credentials
+from stilltrue.sync.remotes.relay_client import RELAY_HEADER
 
 _ACCOUNT = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 _PART = r"[a-z0-9][a-z0-9.-]{0,63}"
 _NAME = re.compile(rf"{_PART}(/{_PART}){{0,2}}")
 _CLOSED = b"closed"
-_HEADERS = {HEADER: "1", "cache-control": "no-store", "x-content-type-options": "nosniff"}
+_HEADERS = {RELAY_HEADER: "1", "cache-control": "no-store", "x-content-type-options": "nosniff"}
 
-Handler = Callable[[Request, str], Awaitable[Response]]
+AccountRouteHandler = Callable[[Request, str], Awaitable[Response]]
 """It is given the account's folder."""
 
 
 def open_store(given: str) -> Remote:
-    address = address_of(given)
+    address = normalize_address(given)
     if address.startswith(("http:", "https:")):
         raise UsageError("A relay's store is a folder or s3://BUCKET/FOLDER.")
-    return open_remote(address, login_for(address, None, {}), lambda _: None)
+    return open_remote(address, resolve_credentials(address, None, {}), lambda _: None)
 
 
-class Accounts:
+class RelayAccounts:
     """The store has only a hash of each token."""
 
     def __init__(self, store: Remote) -> None:
@@ -46,7 +46,7 @@ class Accounts:
         if not _ACCOUNT.fullmatch(name):
             raise UsageError("An account's name has up to 64 small letters, figures, - and _.")
         token = f"{name}.{secrets.token_urlsafe(32)}"
-        if not self._store.put(f"accounts/{name}", _hashed(token), replace=renew):
+        if not self._store.put(f"accounts/{name}", _hash_token(token), replace=renew):
             raise StilltrueError(
                 f"The name {name} is taken. --renew gives that account a new token in place of its old."
             )
@@ -55,44 +55,48 @@ class Accounts:
     def remove(self, name: str) -> None:
         """Its blobs stay, and so its name stays taken."""
         if name not in self.names():
-            raise MissingError(f"There is no account {name[:64]!r}. `stilltrue relay list` names them.")
+            raise NotFoundError(f"There is no account {name[:64]!r}. `stilltrue relay list` names them.")
         self._store.put(f"accounts/{name}", _CLOSED, replace=True)
 
     def names(self) -> list[str]:
         return [name for name in self._store.files("accounts") if self._store.get(f"accounts/{name}") != _CLOSED]
 
-    def owner(self, token: str) -> str | None:
+    def authenticate(self, token: str) -> str | None:
         name = token.partition(".")[0]
         stored = self._store.get(f"accounts/{name}") if _ACCOUNT.fullmatch(name) else None
-        return name if secrets.compare_digest(stored or b"", _hashed(token)) else None
+        return name if secrets.compare_digest(stored or b"", _hash_token(token)) else None
 
 
-def application(store: Remote) -> Starlette:
-    accounts = Accounts(store)
+def create_app(store: Remote) -> Starlette:
+    accounts = RelayAccounts(store)
 
     async def blob(request: Request, own: str) -> Response:
-        name = _under(own, request.path_params["name"] or "/")
+        name = _account_path(own, request.path_params["name"] or "/")
         if request.method != "PUT":
             data = await run_in_threadpool(store.get, name)
             return Response(data, 404 if data is None else 200, media_type="application/octet-stream")
         replace = request.headers.get("if-none-match") != "*"
-        is_put = await run_in_threadpool(store.put, name, await _body(request), replace=replace)
+        is_put = await run_in_threadpool(store.put, name, await _read_body(request), replace=replace)
         return Response(status_code=204 if is_put else 412)
 
     async def folders(request: Request, own: str) -> Response:
-        return JSONResponse(await run_in_threadpool(store.folders, _under(own, request.query_params.get("under", ""))))
+        return JSONResponse(
+            await run_in_threadpool(store.folders, _account_path(own, request.query_params.get("under", "")))
+        )
 
     async def files(request: Request, own: str) -> Response:
         under, after = (request.query_params.get(name, "") for name in ("under", "after"))
-        _under(own, after)
-        names = await run_in_threadpool(store.files, _under(own, under), after)
+        _account_path(own, after)
+        names = await run_in_threadpool(store.files, _account_path(own, under), after)
         return JSONResponse([name for name in names if _NAME.fullmatch(name)])
 
-    def route(path: str, handler: Handler, *methods: str) -> Route:
+    def route(path: str, handler: AccountRouteHandler, *methods: str) -> Route:
         async def guarded(request: Request) -> Response:
             scheme, _, token = request.headers.get("authorization", "").partition(" ")
             try:
-                if scheme.lower() != "bearer" or not (name := await run_in_threadpool(accounts.owner, token.strip())):
+                if scheme.lower() != "bearer" or not (
+                    name := await run_in_threadpool(accounts.authenticate, token.strip())
+                ):
                     raise HTTPException(401, "Send `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
                 reply = await handler(request, f"blobs/{name}")
             except HTTPException as error:
@@ -117,23 +121,23 @@ def application(store: Remote) -> Starlette:
     )
 
 
-def _under(own: str, name: str) -> str:
+def _account_path(own: str, name: str) -> str:
     if name and not _NAME.fullmatch(name):
         raise HTTPException(400, "A name has up to three parts, of small letters, figures, dots and hyphens.")
     return f"{own}/{name}" if name else own
 
 
-async def _body(request: Request) -> bytes:
+async def _read_body(request: Request) -> bytes:
     body, stated = bytearray(), int(request.headers.get("content-length", 0))
-    too_large = HTTPException(413, f"A blob has at most {MOST_BYTES // 2**20} MB.")
-    if stated > MOST_BYTES:
+    too_large = HTTPException(413, f"A blob has at most {MAX_BATCH_BYTES // 2**20} MB.")
+    if stated > MAX_BATCH_BYTES:
         raise too_large
     async for piece in request.stream():
         body += piece
-        if len(body) > MOST_BYTES:
+        if len(body) > MAX_BATCH_BYTES:
             raise too_large
     return bytes(body)
 
 
-def _hashed(token: str) -> bytes:
+def _hash_token(token: str) -> bytes:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest().encode()

@@ -6,17 +6,17 @@ from collections.abc import Callable
 import uvicorn
 
 from stilltrue.errors import StilltrueError
-from stilltrue.sync.relay.app import application
+from stilltrue.sync.relay.app import create_app
 from stilltrue.sync.remotes.connect import Remote
 
 _GRACE_SECONDS = 10
 
 
-def host_relay(store: Remote, host: str, port: int, certificate: str | None, on_ready: Callable[[str], None]) -> None:
+def run_relay(store: Remote, host: str, port: int, certificate: str | None, on_ready: Callable[[str], None]) -> None:
     """Until Ctrl-C or SIGTERM."""
     store.get("accounts/-")  # A wrong store is told of now, and not to the first user.
     config = uvicorn.Config(
-        application(store),
+        create_app(store),
         log_level="warning",
         access_log=False,
         lifespan="off",

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Protocol
 from urllib.parse import unquote
 
-from stilltrue.errors import SecretError, UsageError
+from stilltrue.errors import SyncSecretNeededError, UsageError
 
 TOKEN_VARIABLE = "STILLTRUE_RELAY_TOKEN"
-Log = Callable[[str], None]
+RequestLogger = Callable[[str], None]
 """Is told the address before each request, and before each write to a folder."""
 
 
@@ -30,7 +30,7 @@ class Remote(Protocol):
     def close(self) -> None: ...
 
 
-def address_of(given: str | os.PathLike[str]) -> str:
+def normalize_address(given: str | os.PathLike[str]) -> str:
     """In the form in which it is stored and shown."""
     text = os.fspath(given).strip() if isinstance(given, str | os.PathLike) else ""
     scheme, has_scheme, rest = text.partition("://")
@@ -47,34 +47,36 @@ def address_of(given: str | os.PathLike[str]) -> str:
     return f"{scheme}://{rest.rstrip('/')}"
 
 
-def login_for(address: str, token: str | None, former: Mapping[str, str]) -> dict[str, str]:
+def resolve_credentials(address: str, token: str | None, former: Mapping[str, str]) -> dict[str, str]:
     """From the environment, or else as it was for this address."""
     scheme = _scheme(address)
     if scheme == "s3":
         from stilltrue.sync.remotes import s3
 
-        return s3.login(former)
+        return s3.resolve_s3_credentials(former)
     if not scheme:
         return {}
     if not (token := (token or os.environ.get(TOKEN_VARIABLE) or former.get("token") or "").strip()):
-        raise SecretError(f"A relay wants the token that `stilltrue relay add` gave. Set {TOKEN_VARIABLE}.", "token")
+        raise SyncSecretNeededError(
+            f"A relay wants the token that `stilltrue relay add` gave. Set {TOKEN_VARIABLE}.", "token"
+        )
     if not re.fullmatch(r"[!-~]+", token):
         raise UsageError("That token has a space or a character that no token has. Give the token alone.")
     return {"token": token}
 
 
-def open_remote(address: str, login: Mapping[str, str], log: Log) -> Remote:
+def open_remote(address: str, login: Mapping[str, str], log: RequestLogger) -> Remote:
     if _scheme(address) == "s3":
-        from stilltrue.sync.remotes.s3 import Bucket
+        from stilltrue.sync.remotes.s3 import S3Remote
 
-        return Bucket(address, login, log)
+        return S3Remote(address, login, log)
     if _scheme(address):
-        from stilltrue.sync.remotes.relay_client import Relayed
+        from stilltrue.sync.remotes.relay_client import RelayRemote
 
-        return Relayed(address, login["token"], log)
-    from stilltrue.sync.remotes.folder import Folder
+        return RelayRemote(address, login["token"], log)
+    from stilltrue.sync.remotes.folder import FolderRemote
 
-    return Folder(Path(address), log)
+    return FolderRemote(Path(address), log)
 
 
 def _scheme(address: str) -> str:

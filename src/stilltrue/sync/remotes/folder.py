@@ -11,21 +11,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from stilltrue.disk import flush_folder
+from stilltrue.disk import fsync_folder
 from stilltrue.errors import StilltrueError
-from stilltrue.sync.batches import MOST_BYTES
-from stilltrue.sync.remotes.connect import Log
+from stilltrue.sync.batches import MAX_BATCH_BYTES
+from stilltrue.sync.remotes.connect import RequestLogger
 
 
-class Folder:
-    def __init__(self, root: Path, log: Log) -> None:
+class FolderRemote:
+    def __init__(self, root: Path, log: RequestLogger) -> None:
         self._root, self._log = root, log
 
     def get(self, name: str) -> bytes | None:
         with self._explained():
             try:
                 with (self._root / name).open("rb") as file:
-                    return file.read(min(os.fstat(file.fileno()).st_size, MOST_BYTES))
+                    return file.read(min(os.fstat(file.fileno()).st_size, MAX_BATCH_BYTES))
             except (FileNotFoundError, IsADirectoryError):
                 return None
 
@@ -40,7 +40,7 @@ class Folder:
                     file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
-                is_put = bool(draft.replace(path)) if replace else _claim(draft, path)
+                is_put = bool(draft.replace(path)) if replace else _link_if_absent(draft, path)
             except FileNotFoundError:  # Another writer of this name has finished, and cleared the draft away.
                 return replace and self.put(name, data, replace=True)
             finally:
@@ -48,7 +48,7 @@ class Folder:
             for left in self._names(path.parent, is_folder=False):
                 if left.startswith(f".{path.name}.") and left.endswith(".tmp"):
                     path.with_name(left).unlink(missing_ok=True)
-            flush_folder(path.parent)
+            fsync_folder(path.parent)
             return is_put
 
     def folders(self, under: str) -> list[str]:
@@ -79,7 +79,7 @@ class Folder:
             ) from error
 
 
-def _claim(draft: Path, path: Path) -> bool:
+def _link_if_absent(draft: Path, path: Path) -> bool:
     try:
         path.hardlink_to(draft)
     except FileExistsError:

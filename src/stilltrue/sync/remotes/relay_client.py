@@ -7,24 +7,24 @@ from typing import Any
 import httpx
 
 from stilltrue.errors import StilltrueError
-from stilltrue.net import QUIET_SECONDS, TOTAL_SECONDS, certificates, is_loopback
-from stilltrue.sync.batches import MOST_BYTES
-from stilltrue.sync.remotes.connect import TOKEN_VARIABLE, Log
+from stilltrue.net import READ_TIMEOUT_SECONDS, TOTAL_TIMEOUT_SECONDS, is_loopback, ssl_context
+from stilltrue.sync.batches import MAX_BATCH_BYTES
+from stilltrue.sync.remotes.connect import TOKEN_VARIABLE, RequestLogger
 
-HEADER = "stilltrue-relay"
+RELAY_HEADER = "stilltrue-relay"
 """On each of its replies, so that another server's 404 is not taken for an empty remote."""
 # Behind a balancer, the next try may reach another relay.
 _PAUSES = (0.2, 1.0)
 
 
-class Relayed:
-    def __init__(self, address: str, token: str, log: Log) -> None:
+class RelayRemote:
+    def __init__(self, address: str, token: str, log: RequestLogger) -> None:
         self._address, self._log = address, log
         self._client = httpx.Client(
             headers={"User-Agent": "stilltrue", "Authorization": f"Bearer {token}", "Accept-Encoding": "identity"},
-            verify=certificates() if address.startswith("https") else True,
+            verify=ssl_context() if address.startswith("https") else True,
             trust_env=not is_loopback(address),
-            timeout=QUIET_SECONDS,
+            timeout=READ_TIMEOUT_SECONDS,
         )
 
     def get(self, name: str) -> bytes | None:
@@ -64,22 +64,22 @@ class Relayed:
                 if is_relay and status in expected:
                     return status, body
                 if status < 500 and status != 429:
-                    raise StilltrueError(f"{self._address} {_refusal(status, is_relay)}")
+                    raise StilltrueError(f"{self._address} {_error_message(status, is_relay)}")
                 problem = f"answered {status}. That is likely to pass, so try again later."
             time.sleep(pause)
         raise StilltrueError(f"The relay {self._address} {problem}")
 
     def _send(self, method: str, url: str, how: dict[str, Any]) -> tuple[int, bool, bytes]:
-        deadline, body = time.monotonic() + TOTAL_SECONDS, bytearray()
+        deadline, body = time.monotonic() + TOTAL_TIMEOUT_SECONDS, bytearray()
         with self._client.stream(method, url, **how) as reply:
             for piece in reply.iter_raw():
                 body += piece
-                if len(body) > MOST_BYTES or time.monotonic() > deadline:
+                if len(body) > MAX_BATCH_BYTES or time.monotonic() > deadline:
                     raise StilltrueError(f"The relay {self._address} sent too much, or too slowly. Try again later.")
-            return reply.status_code, HEADER in reply.headers, bytes(body)
+            return reply.status_code, RELAY_HEADER in reply.headers, bytes(body)
 
 
-def _refusal(status: int, is_relay: bool) -> str:
+def _error_message(status: int, is_relay: bool) -> str:
     if not is_relay:
         return f"answered {status}, and is not a stilltrue relay. Check the address."
     if status == 401:

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
-from stilltrue.errors import StilltrueError, UsageError, to_install
-from stilltrue.net import QUIET_SECONDS, TOTAL_SECONDS, without_login
-from stilltrue.sync.batches import MOST_BYTES
-from stilltrue.sync.remotes.connect import Log
+from stilltrue.errors import StilltrueError, UsageError, install_hint
+from stilltrue.net import READ_TIMEOUT_SECONDS, TOTAL_TIMEOUT_SECONDS, strip_credentials
+from stilltrue.sync.batches import MAX_BATCH_BYTES
+from stilltrue.sync.remotes.connect import RequestLogger
 
 _VARIABLES = {
     "access_key_id": ("AWS_ACCESS_KEY_ID",),
@@ -23,7 +23,7 @@ _FIXES = "Check the bucket's name, AWS_ENDPOINT_URL and AWS_REGION, and give --r
 _TRIES = 3
 
 
-def login(former: Mapping[str, str]) -> dict[str, str]:
+def resolve_s3_credentials(former: Mapping[str, str]) -> dict[str, str]:
     """Keys are required. Without them the library would ask a cloud's metadata service, unbidden."""
     values = {name: next(filter(None, map(os.environ.get, names)), "").strip() for name, names in _VARIABLES.items()}
     given = {name: value for name, value in values.items() if value}
@@ -41,19 +41,19 @@ def login(former: Mapping[str, str]) -> dict[str, str]:
     return given
 
 
-class Bucket:
-    def __init__(self, address: str, login: Mapping[str, str], log: Log) -> None:
+class S3Remote:
+    def __init__(self, address: str, login: Mapping[str, str], log: RequestLogger) -> None:
         try:
             from obstore.store import S3Store
         except ImportError as error:
-            raise StilltrueError(f"S3 needs a library. {to_install('sync')}") from error
+            raise StilltrueError(f"S3 needs a library. {install_hint('sync')}") from error
         bucket, _, prefix = address.removeprefix("s3://").partition("/")
         region = login.get("region", "us-east-1")
         endpoint = login.get("endpoint", f"https://s3.{region}.amazonaws.com")
         # The library reads the environment too, which may be set for other work. Given in these ways, ours win.
         config: Any = {"region": region, "aws_endpoint_url_s3": endpoint, "virtual_hosted_style_request": False}
         keys: Any = {name: login.get(name) for name in ("access_key_id", "secret_access_key", "token")}
-        self._address, self._url, self._log = address, f"{without_login(endpoint).rstrip('/')}/{bucket}", log
+        self._address, self._url, self._log = address, f"{strip_credentials(endpoint).rstrip('/')}/{bucket}", log
         self._is_conditional = True
         with self._explained():
             self._store = S3Store(
@@ -64,8 +64,8 @@ class Bucket:
                 client_options={
                     "allow_http": endpoint.startswith("http:"),
                     "user_agent": "stilltrue",
-                    "read_timeout": timedelta(seconds=QUIET_SECONDS),
-                    "timeout": timedelta(seconds=TOTAL_SECONDS),
+                    "read_timeout": timedelta(seconds=READ_TIMEOUT_SECONDS),
+                    "timeout": timedelta(seconds=TOTAL_TIMEOUT_SECONDS),
                 },
                 retry_config={"max_retries": _TRIES - 1},
             )
@@ -78,7 +78,7 @@ class Bucket:
                 if "NoSuchBucket" in str(error):
                     raise
                 return None
-            return bytes(reply.bytes()) if reply.meta["size"] <= MOST_BYTES else b""
+            return bytes(reply.bytes()) if reply.meta["size"] <= MAX_BATCH_BYTES else b""
 
     def put(self, name: str, data: bytes, *, replace: bool) -> bool:
         from obstore.exceptions import AlreadyExistsError, BaseError
@@ -100,12 +100,12 @@ class Bucket:
 
     def folders(self, under: str) -> list[str]:
         with self._request():
-            return sorted(map(_last, self._store.list_with_delimiter(under or None)["common_prefixes"]))
+            return sorted(map(_basename, self._store.list_with_delimiter(under or None)["common_prefixes"]))
 
     def files(self, under: str, after: str = "") -> list[str]:
         with self._request():
             found = self._store.list(under, offset=f"{under}/{after}" if after else None).collect()
-        return sorted(name for one in found if (name := _last(one["path"])) > after)
+        return sorted(name for one in found if (name := _basename(one["path"])) > after)
 
     def close(self) -> None:
         pass
@@ -136,5 +136,5 @@ class Bucket:
             raise StilltrueError(f"{self._address} {problem}") from None
 
 
-def _last(path: str) -> str:
+def _basename(path: str) -> str:
     return path.rstrip("/").rpartition("/")[2]

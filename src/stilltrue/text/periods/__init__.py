@@ -4,20 +4,16 @@ import re
 from dataclasses import dataclass
 
 from stilltrue.clock import localize
-from stilltrue.results.search import Period
+from stilltrue.results.search import TimeRange
 from stilltrue.text.english import STOP_WORDS
-from stilltrue.text.periods import (  # noqa: F401 (each adds its rules to the grammar)
-    named,
-    parts,
-    ranges,
-)
-from stilltrue.text.periods.context import stands
+from stilltrue.text.periods import basic_rules, range_rules, subperiod_rules  # noqa: F401 (each adds its rules)
+from stilltrue.text.periods.context import is_period_in_context
 from stilltrue.text.periods.grammar import GRAMMAR
-from stilltrue.text.periods.parser import Parse
-from stilltrue.text.periods.spans import Calendar, Reading
-from stilltrue.text.periods.tokens import Token, tokenize
+from stilltrue.text.periods.parser import GrammarParser
+from stilltrue.text.periods.spans import PeriodExpression, UserCalendar
+from stilltrue.text.periods.tokens import PeriodToken, tokenize
 
-__all__ = ["Calendar", "Mention", "find_period", "unclear_date"]
+__all__ = ["PeriodMatch", "UserCalendar", "find_ambiguous_date", "find_period"]
 
 # No phrase is longer, which keeps the work linear in the length of the question.
 _LONGEST_PHRASE = 24
@@ -29,41 +25,45 @@ _FIGURED_DATE = re.compile(
 
 
 @dataclass(frozen=True)
-class Mention:
-    period: Period
+class PeriodMatch:
+    period: TimeRange
     start: int
     end: int
     """Where the phrase is in the text."""
 
 
-def find_period(text: str, calendar: Calendar, *, certain: bool = False) -> Mention | None:
+def find_period(text: str, calendar: UserCalendar, *, certain: bool = False) -> PeriodMatch | None:
     """The longest phrase that names a period. With `certain`, the whole text is known to be one."""
     text = _UP_TO.sub(r"\1____ ", text)
     tokens = list(tokenize(text, GRAMMAR.vocabulary))
-    best: Mention | None = None
+    best: PeriodMatch | None = None
     longest = 0
-    for run_start, run in _runs(tokens):
-        parse = Parse(GRAMMAR, [token.text for token in run], calendar)
+    for run_start, run in _known_word_runs(tokens):
+        parse = GrammarParser(GRAMMAR, [token.text for token in run], calendar)
         for index in range(len(run)):
-            for end, reading in parse.at("PERIOD", index).items():
+            for end, reading in parse.parse_at("PERIOD", index).items():
                 first, last = run_start + index, run_start + end
-                fits = last - first == len(tokens) if certain else stands(text, tokens, first, last, reading)
+                fits = (
+                    last - first == len(tokens) if certain else is_period_in_context(text, tokens, first, last, reading)
+                )
                 if fits and last - first > longest:
                     where = tokens[first].start, tokens[last - 1].end
-                    if period := _period(reading, calendar, text[slice(*where)]):
-                        best, longest = Mention(period, *where), last - first
+                    if period := _to_period(reading, calendar, text[slice(*where)]):
+                        best, longest = PeriodMatch(period, *where), last - first
     return best
 
 
-def unclear_date(text: str, calendar: Calendar) -> str | None:
+def find_ambiguous_date(text: str, calendar: UserCalendar) -> str | None:
     """A date in figures that was not read, because its day or its month could be first."""
     unclear = (
-        match[0] for match in _FIGURED_DATE.finditer(text) if named.is_unclear(calendar, int(match[1]), int(match[3]))
+        match[0]
+        for match in _FIGURED_DATE.finditer(text)
+        if basic_rules.is_day_month_ambiguous(calendar, int(match[1]), int(match[3]))
     )
     return next(unclear, None)
 
 
-def _runs(tokens: list[Token]) -> list[tuple[int, list[Token]]]:
+def _known_word_runs(tokens: list[PeriodToken]) -> list[tuple[int, list[PeriodToken]]]:
     """The stretches of words that the grammar knows. Most questions have none worth parsing."""
     runs, start = [], 0
     for index in range(len(tokens) + 1):
@@ -75,10 +75,10 @@ def _runs(tokens: list[Token]) -> list[tuple[int, list[Token]]]:
     return runs
 
 
-def _period(reading: Reading, calendar: Calendar, phrase: str) -> Period | None:
+def _to_period(reading: PeriodExpression, calendar: UserCalendar, phrase: str) -> TimeRange | None:
     try:
-        span = calendar.settle(reading)
+        span = calendar.resolve(reading)
         start, end = localize(span.start, calendar.zone), localize(span.end, calendar.zone)
     except (ValueError, OverflowError):
         return None
-    return Period(start, end, phrase) if start < end else None
+    return TimeRange(start, end, phrase) if start < end else None

@@ -2,8 +2,8 @@
 
 from stilltrue.text.english import STOP_WORDS
 from stilltrue.text.periods.grammar import GRAMMAR
-from stilltrue.text.periods.spans import Reading
-from stilltrue.text.periods.tokens import MONTHS, TENS, Token
+from stilltrue.text.periods.spans import PeriodExpression
+from stilltrue.text.periods.tokens import MONTHS, TENS, PeriodToken
 
 _CUES = frozenset("in on during throughout from since of over around about at by for".split())
 # A year, a decade or a bare number needs a surer cue: "the price of 2000" and "for 2-3" are quantities.
@@ -17,10 +17,12 @@ _QUANTITIES = frozenset(
 _PARTS_OF_OTHER_THINGS = frozenset("day week month year quarter night fall".split())
 _VERBS_AFTER_MAY = frozenset("be have not need want also still well".split())
 _TITLE_WORDS = frozenset("Today Tomorrow Yesterday Tonight Night Morning".split())
-_NOTHING = Token("", 0, 0)
+_NOTHING = PeriodToken("", 0, 0)
 
 
-def stands(text: str, tokens: list[Token], first: int, last: int, reading: Reading) -> bool:
+def is_period_in_context(
+    text: str, tokens: list[PeriodToken], first: int, last: int, reading: PeriodExpression
+) -> bool:
     phrase = tokens[first:last]
     around = tokens[first - 1] if first else _NOTHING, tokens[last] if last < len(tokens) else _NOTHING
     words, (before, after) = [token.text for token in phrase], (token.text for token in around)

@@ -8,35 +8,35 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from stilltrue.text.periods.spans import Calendar
+from stilltrue.text.periods.spans import UserCalendar
 
-Action = Callable[..., Any]
-Item = tuple[str | frozenset[str], bool]
-Rule = tuple[list[Item], Action]
+RuleAction = Callable[..., Any]
+PatternItem = tuple[str | frozenset[str], bool]
+GrammarRule = tuple[list[PatternItem], RuleAction]
 
 
 class Grammar:
     def __init__(self) -> None:
-        self.rules: dict[str, list[Rule]] = defaultdict(list)
+        self.rules: dict[str, list[GrammarRule]] = defaultdict(list)
         self.terminals: dict[str, Callable[[str], Any]] = {}
         self.vocabulary: set[str] = set()
-        self._starts: dict[tuple[str, str], list[Rule]] = {}
+        self._starts: dict[tuple[str, str], list[GrammarRule]] = {}
 
-    def words(self, symbol: str, values: Mapping[str, Any]) -> None:
+    def add_terminal(self, symbol: str, values: Mapping[str, Any]) -> None:
         self.terminals[symbol] = values.get
         self.vocabulary.update(values)
 
-    def add(self, symbol: str, action: Action, *patterns: str) -> None:
+    def add_rule(self, symbol: str, action: RuleAction, *patterns: str) -> None:
         """The action is given the calendar, then the values of the pattern's symbols."""
         for pattern in patterns:
-            items: list[Item] = []
+            items: list[PatternItem] = []
             for item in pattern.split():
                 name = item.removesuffix("?")
                 items.append((name if name.isupper() else frozenset(name.split("|")), name != item))
                 self.vocabulary.update(() if name.isupper() else name.split("|"))
             self.rules[symbol].append((items, action))
 
-    def starting(self, symbol: str, word: str) -> list[Rule]:
+    def rules_starting_with(self, symbol: str, word: str) -> list[GrammarRule]:
         """The symbol's rules that could start with this word. Most words rule out nearly all."""
         if word not in self.vocabulary:
             return self._starting(symbol, word)
@@ -44,35 +44,35 @@ class Grammar:
             self._starts[symbol, word] = self._starting(symbol, word)
         return self._starts[symbol, word]
 
-    def _starting(self, symbol: str, word: str) -> list[Rule]:
+    def _starting(self, symbol: str, word: str) -> list[GrammarRule]:
         return [rule for rule in self.rules[symbol] if self._could_start(rule[0], word)]
 
-    def _could_start(self, items: list[Item], word: str) -> bool:
+    def _could_start(self, items: list[PatternItem], word: str) -> bool:
         for item, optional in items:
             if not isinstance(item, str):
                 fits = word in item
             elif item in self.terminals:
                 fits = self.terminals[item](word) is not None
             else:
-                fits = not word.isalpha() or bool(self.starting(item, word))
+                fits = not word.isalpha() or bool(self.rules_starting_with(item, word))
             if fits or not optional:
                 return fits
         return True
 
-    def rule(self, symbol: str, *patterns: str) -> Callable[[Action], Action]:
-        def register(action: Action) -> Action:
-            self.add(symbol, action, *patterns)
+    def rule(self, symbol: str, *patterns: str) -> Callable[[RuleAction], RuleAction]:
+        def register(action: RuleAction) -> RuleAction:
+            self.add_rule(symbol, action, *patterns)
             return action
 
         return register
 
 
-class Parse:
-    def __init__(self, grammar: Grammar, words: list[str], calendar: Calendar) -> None:
+class GrammarParser:
+    def __init__(self, grammar: Grammar, words: list[str], calendar: UserCalendar) -> None:
         self._grammar, self._words, self._calendar = grammar, words, calendar
         self._found: dict[tuple[str, int], dict[int, Any]] = {}
 
-    def at(self, symbol: str, index: int) -> dict[int, Any]:
+    def parse_at(self, symbol: str, index: int) -> dict[int, Any]:
         """Each place where the symbol could end, with its value. Of two rules that end alike, the first wins."""
         if index >= len(self._words):
             return {}
@@ -81,27 +81,27 @@ class Parse:
             return {} if value is None else {index + 1: value}
         if (symbol, index) not in self._found:
             found = self._found[symbol, index] = {}
-            for items, action in self._grammar.starting(symbol, self._words[index]):
+            for items, action in self._grammar.rules_starting_with(symbol, self._words[index]):
                 for end, values in self._match(items, 0, index, ()):
                     if end not in found and (value := self._act(action, values)) is not None:
                         found[end] = value
         return self._found[symbol, index]
 
-    def _act(self, action: Action, values: tuple[Any, ...]) -> Any:
+    def _act(self, action: RuleAction, values: tuple[Any, ...]) -> Any:
         try:
             return action(self._calendar, *values)
         except (ValueError, OverflowError):  # 31 June, or a million years ago, is no date.
             return None
 
     def _match(
-        self, items: list[Item], step: int, index: int, values: tuple[Any, ...]
+        self, items: list[PatternItem], step: int, index: int, values: tuple[Any, ...]
     ) -> Iterator[tuple[int, tuple[Any, ...]]]:
         if step == len(items):
             yield index, values
             return
         item, optional = items[step]
         if isinstance(item, str):
-            for end, value in self.at(item, index).items():
+            for end, value in self.parse_at(item, index).items():
                 yield from self._match(items, step + 1, end, (*values, value))
         elif index < len(self._words) and self._words[index] in item:
             yield from self._match(items, step + 1, index + 1, values)

@@ -37,7 +37,7 @@ _PIECE = re.compile(r"[0-9]++(?:st|nd|rd|th|['’]?s)?(?![a-z])|[0-9]+|[ap]\.m|[
 
 
 @dataclass(frozen=True, slots=True)
-class Token:
+class PeriodToken:
     text: str
     start: int
     end: int
@@ -46,19 +46,21 @@ class Token:
     """A phrase starts and ends only at a space, so "10.0.0.1" and "build-2024" hold no date."""
 
 
-def tokenize(text: str, vocabulary: Container[str]) -> Iterator[Token]:
+def tokenize(text: str, vocabulary: Container[str]) -> Iterator[PeriodToken]:
     for clump in _CLUMP.finditer(text):
         inner = _EDGES.fullmatch(clump[0]) if len(clump[0]) <= 40 else None
         word = inner[1].lower() if inner else ""
         if short_year := _SHORT_YEAR.fullmatch(clump[0]):
-            yield Token("'" + short_year[1], clump.start(), clump.start() + 3)
+            yield PeriodToken("'" + short_year[1], clump.start(), clump.start() + 3)
             continue
         start = clump.start() + (inner.start(1) if inner else 0)
         pieces = list(_PIECE.finditer(word))
         if len(pieces) > 1 and any(piece[0].isalpha() and piece[0] not in vocabulary for piece in pieces):
             pieces = []
         if not pieces:
-            yield Token(word, start, clump.end())
+            yield PeriodToken(word, start, clump.end())
         for piece in pieces:
             plain = re.sub("[–—]", "-", re.sub("(?<=.)['’.]", "", piece[0]))
-            yield Token(plain, start + piece.start(), start + piece.end(), piece is pieces[0], piece is pieces[-1])
+            yield PeriodToken(
+                plain, start + piece.start(), start + piece.end(), piece is pieces[0], piece is pieces[-1]
+            )

@@ -17,7 +17,7 @@ _OF_ANOTHER = re.compile(
 _REACH = 40
 
 
-def find(text: str) -> Iterator[tuple[int, int]]:
+def find_card_numbers(text: str) -> Iterator[tuple[int, int]]:
     for match in _FIGURES.finditer(text):
         before, figures = text[max(match.start() - _REACH, 0) : match.start()], re.sub(r"\D", "", match[0])
         is_called_one = len(figures) in (15, 16) and _OF_A_CARD.search(before)

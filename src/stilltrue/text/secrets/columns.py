@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from stilltrue.text.secrets.names import in_lower_case, is_a_column_of_secrets
-from stilltrue.text.secrets.values import PLACEHOLDER
+from stilltrue.text.secrets.label_words import is_secret_column, lower_preserving_offsets
+from stilltrue.text.secrets.values import PLACEHOLDER_PATTERN
 
 _LINE = re.compile(r"[^\n]+")
 _HEADING = re.compile(r"[^\W\d_][\w ()/'#-]{0,39}")
@@ -32,11 +32,11 @@ def find(text: str, places: list[int]) -> Iterator[tuple[int, int]]:
             passed = line.end()
         for heading, *spans in zip(headings, *rows, strict=True):
             cells = {span: cell for span in spans if (cell := text[slice(*span)]).strip("-: ")}
-            name = " ".join(re.findall(r"[^\W_]+", in_lower_case(heading)))
+            name = " ".join(re.findall(r"[^\W_]+", lower_preserving_offsets(heading)))
             # Prose has commas too, with a space after each.
             is_prose = separator in ",;" and f"{separator} " in text[start:end]
-            if not is_prose and is_a_column_of_secrets(name, list(cells.values())):
-                yield from (span for span, cell in cells.items() if not PLACEHOLDER.match(cell))
+            if not is_prose and is_secret_column(name, list(cells.values())):
+                yield from (span for span, cell in cells.items() if not PLACEHOLDER_PATTERN.match(cell))
 
 
 def _cells(text: str, start: int, end: int, separator: str) -> list[tuple[int, int]]:

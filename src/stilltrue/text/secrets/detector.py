@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from stilltrue.text.secrets import cards, gitleaks, labels
-from stilltrue.text.secrets.shapes import is_like_a_password, is_random
+from stilltrue.text.secrets import cards, gitleaks, labelled_secrets
+from stilltrue.text.secrets.word_shapes import is_like_a_password, is_random_looking
 
-REMOVED = "[removed]"
-Kind = Literal["key", "card", "password", "guess"]
+SECRET_PLACEHOLDER = "[removed]"
+SecretKind = Literal["key", "card", "password", "guess"]
 """A `guess` only looks random, with nothing to say that it is a secret."""
 _SUREST_FIRST = ("key", "card", "password", "guess")
 
@@ -17,54 +17,56 @@ _BEFORE_AN_ID = re.compile(r"(?:sha\d+:|base64,|\bid\W{1,4}|ssh-\w+ |<)\Z", re.I
 _ID = re.compile(r"sha\d+-|(?:toolu|call|msg|req|chatcmpl|cus|ord|order|evt)[-_]")
 
 
-class Secret(NamedTuple):
+class SecretSpan(NamedTuple):
     start: int
     end: int
-    kind: Kind
+    kind: SecretKind
 
 
-def find_secrets(text: str, context: str = "") -> list[Secret]:
+def find_secrets(text: str, context: str = "") -> list[SecretSpan]:
     """In order and apart. `context` is what stands before the text: a title, a heading, the message that it answers."""
-    found = [Secret(*one) for one in labels.find(text, context)]
-    found += [Secret(*span, "card") for span in cards.find(text)]
+    found = [SecretSpan(*one) for one in labelled_secrets.find_labelled_secrets(text, context)]
+    found += [SecretSpan(*span, "card") for span in cards.find_card_numbers(text)]
     words = text.split()
     if len(words) == 1 and is_like_a_password(words[0]):  # A password, sent by itself.
-        found.append(Secret(0, len(text), "guess"))
-    if max(map(len, words), default=0) >= gitleaks.SHORTEST_KEY:
-        found += [Secret(*span, "key") for span in gitleaks.find(text)]
-        found += [Secret(*span, "guess") for span in _guesses(text)]
-    return merged(found)
+        found.append(SecretSpan(0, len(text), "guess"))
+    if max(map(len, words), default=0) >= gitleaks.MIN_KEY_LENGTH:
+        found += [SecretSpan(*span, "key") for span in gitleaks.find_api_keys(text)]
+        found += [SecretSpan(*span, "guess") for span in _random_looking_spans(text)]
+    return merge_overlapping(found)
 
 
-def masked(text: str, context: str = "") -> str:
-    return without(text, find_secrets(text, context))
+def mask_secrets(text: str, context: str = "") -> str:
+    return mask_spans(text, find_secrets(text, context))
 
 
-def merged(secrets: Iterable[Secret]) -> list[Secret]:
-    apart: list[Secret] = []
+def merge_overlapping(secrets: Iterable[SecretSpan]) -> list[SecretSpan]:
+    apart: list[SecretSpan] = []
     for secret in sorted(secrets):
         if apart and secret.start <= apart[-1].end:
             last = apart.pop()
-            secret = Secret(last.start, max(last.end, secret.end), min(last.kind, secret.kind, key=_SUREST_FIRST.index))
+            secret = SecretSpan(
+                last.start, max(last.end, secret.end), min(last.kind, secret.kind, key=_SUREST_FIRST.index)
+            )
         apart.append(secret)
     return apart
 
 
-def without(text: str, secrets: Iterable[Secret], *, keeps_lines: bool = False) -> str:
+def mask_spans(text: str, secrets: Iterable[SecretSpan], *, keeps_lines: bool = False) -> str:
     """`secrets` are in order and apart. With `keeps_lines`, the lines after a private key keep their numbers."""
     parts, at = [], 0
     for start, end, _ in secrets:
-        parts += [text[at:start], REMOVED, "\n" * (text.count("\n", start, end) if keeps_lines else 0)]
+        parts += [text[at:start], SECRET_PLACEHOLDER, "\n" * (text.count("\n", start, end) if keeps_lines else 0)]
         at = end
     return "".join([*parts, text[at:]])
 
 
-def _guesses(text: str) -> Iterator[tuple[int, int]]:
+def _random_looking_spans(text: str) -> Iterator[tuple[int, int]]:
     for run in _RUN.finditer(text):
         before = text[max(run.start() - 200, 0) : run.start()]
         word = before.rpartition(" ")[2].rpartition("\n")[2]
         # In an address it is mostly the id of a page, which the link needs.
         is_in_path = bool(re.search(r"(?:\w\.|:/?)$", word)) and "/" in run[0] and "?" not in word
         is_an_id = (is_in_path and "hooks" not in word + run[0]) or _ID.match(run[0]) or _BEFORE_AN_ID.search(before)
-        if not is_an_id and is_random(run[0]):
+        if not is_an_id and is_random_looking(run[0]):
             yield run.span()

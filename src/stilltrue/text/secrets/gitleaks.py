@@ -10,43 +10,43 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from stilltrue.errors import StilltrueError
-from stilltrue.text.secrets.shapes import is_hash, is_random
+from stilltrue.text.secrets.word_shapes import is_hash, is_random_looking
 
 if TYPE_CHECKING:
     import regex
 
 # The first takes any hash after a word such as "key", and the others any file of that kind. `labels` covers them.
 _LEFT_OUT = ("generic-api-key", "kubernetes-secret-yaml", "curl-auth-header", "curl-auth-user")
-SHORTEST_KEY = 16
+MIN_KEY_LENGTH = 16
 # Rules run only around such a word, so most text never loads them.
-_CANDIDATE = re.compile(rf"(?<![A-Za-z\d_+/.~=:-])[A-Za-z\d_+/.~=:-]{{{SHORTEST_KEY},}}")
+_CANDIDATE = re.compile(rf"(?<![A-Za-z\d_+/.~=:-])[A-Za-z\d_+/.~=:-]{{{MIN_KEY_LENGTH},}}")
 _UNUSUAL = re.compile(r"\d[A-Za-z]|[A-Za-z]\d|[A-Za-z][A-Z]{2}|\d{10}")
 # As far as a rule looks for a service's name before its key.
 _REACH = 80
 # A longer word is encoded data, on which the rules are slow.
-_LONGEST_KEY = 2000
+_MAX_KEY_LENGTH = 2000
 # How gitleaks starts a rule whose keyword is a service's name, and not the start of its keys.
 _BY_NAME = "{0,50}?"
 # Several services use these, with lengths that gitleaks does not list.
 _MORE_PREFIXES = ("sk-", "gsk_", "xai-", "whsec_", "ya29.", "pypi-")
-_LEAST_AFTER_PREFIX = 12
+_MIN_LENGTH_AFTER_PREFIX = 12
 
 
-class _Rule(NamedTuple):
+class _GitleaksRule(NamedTuple):
     pattern: str
     entropy: float
     group: int | None
 
 
-def find(text: str) -> Iterator[tuple[int, int]]:
+def find_api_keys(text: str) -> Iterator[tuple[int, int]]:
     searched = 0
     words = [word for word in _CANDIDATE.finditer(text) if _UNUSUAL.search(word[0])]
     for word in words:
-        yield from _by_prefix(word)
-        start, end = max(word.start() - _REACH, searched), min(word.end(), word.start() + _LONGEST_KEY)
+        yield from _find_by_prefix(word)
+        start, end = max(word.start() - _REACH, searched), min(word.end(), word.start() + _MAX_KEY_LENGTH)
         lowered, searched = text[start:end].lower(), end
         for rule in {rule for keyword, rules in _rules().items() if keyword in lowered for rule in rules}:
-            for match in _compiled(rule.pattern).finditer(text, start, end):
+            for match in _compile_pattern(rule.pattern).finditer(text, start, end):
                 group = rule.group or next((n for n, part in enumerate(match.groups(), 1) if part), 0)
                 is_bare_hash = is_hash(match[0].strip("`'\"; \n"))
                 if _entropy(match[group]) >= rule.entropy and not is_bare_hash:
@@ -55,18 +55,18 @@ def find(text: str) -> Iterator[tuple[int, int]]:
                     yield match.span(group if is_whole else 0)
 
 
-def _by_prefix(word: re.Match[str]) -> Iterator[tuple[int, int]]:
+def _find_by_prefix(word: re.Match[str]) -> Iterator[tuple[int, int]]:
     """A rule wants the exact length, which a key that was cut short, or one of a newer form, does not have."""
-    for prefix in prefixes().finditer(word[0]):
+    for prefix in key_prefix_pattern().finditer(word[0]):
         rest = word[0][prefix.end() : prefix.end() + _REACH]
         longest = max(re.split(r"[-_./:]", rest), key=len)
-        if len(longest) >= _LEAST_AFTER_PREFIX and (is_random(rest) or re.search(r"\d", longest)):
+        if len(longest) >= _MIN_LENGTH_AFTER_PREFIX and (is_random_looking(rest) or re.search(r"\d", longest)):
             yield word.start() + prefix.start(), word.start() + len(word[0].rstrip(".:"))
             return
 
 
 @cache
-def prefixes() -> re.Pattern[str]:
+def key_prefix_pattern() -> re.Pattern[str]:
     """Matches the start of a known service's key."""
     # Only with a separator, and not a word such as "api-", can a prefix tell a key by itself.
     own = {
@@ -79,24 +79,24 @@ def prefixes() -> re.Pattern[str]:
 
 
 @cache
-def _rules() -> dict[str, list[_Rule]]:
+def _rules() -> dict[str, list[_GitleaksRule]]:
     """By keyword. Importing the package would compile every rule, which takes longer than a search."""
     import tomllib
 
     package = find_spec("secretscreen")
     if not (package and package.origin):
         raise StilltrueError("The rules for finding secrets are missing. Run `pip install secretscreen`.")
-    rules: dict[str, list[_Rule]] = {}
+    rules: dict[str, list[_GitleaksRule]] = {}
     for entry in tomllib.loads(Path(package.origin).with_name("gitleaks.toml").read_text(encoding="utf-8"))["rules"]:
         if "regex" in entry and "path" not in entry and entry["id"] not in _LEFT_OUT:
             for keyword in entry["keywords"]:
-                rule = _Rule(entry["regex"], entry.get("entropy", 0), entry.get("secretGroup"))
+                rule = _GitleaksRule(entry["regex"], entry.get("entropy", 0), entry.get("secretGroup"))
                 rules.setdefault(keyword.lower(), []).append(rule)
     return rules
 
 
 @cache
-def _compiled(pattern: str) -> "regex.Pattern[str]":
+def _compile_pattern(pattern: str) -> "regex.Pattern[str]":
     """They are written for Go, with flags in the middle and POSIX classes, which `re` does not take."""
     import regex
 

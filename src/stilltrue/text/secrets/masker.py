@@ -11,24 +11,24 @@ from typing import Any, NamedTuple, TypeVar
 
 from stilltrue.ids import Id
 from stilltrue.results.answers import Answer
-from stilltrue.results.changes import Change, Side
-from stilltrue.results.facts import Fact, Trail, Verdict
-from stilltrue.results.search import Chunk, Source
-from stilltrue.text.secrets.detector import REMOVED, Secret, find_secrets, merged, without
-from stilltrue.text.secrets.names import is_a_secrets_name, mentions_a_password
-from stilltrue.text.secrets.shapes import is_like_a_password
+from stilltrue.results.changes import SourcedValue, ValueChange
+from stilltrue.results.facts import Fact, FactHistory, Verdict
+from stilltrue.results.search import Chunk, CitedSource
+from stilltrue.text.secrets.detector import SECRET_PLACEHOLDER, SecretSpan, find_secrets, mask_spans, merge_overlapping
+from stilltrue.text.secrets.label_words import is_secret_field, mentions_a_password
+from stilltrue.text.secrets.word_shapes import is_like_a_password
 
-Result = TypeVar("Result")
+ResultT = TypeVar("ResultT")
 
 # Code reads these fields, and no stored text is in them.
 _NOT_TEXT = frozenset({"id", "chunk", "chat", "scope", "status", "tier", "kind", "type", "action", "certainty", "role"})
 # A shorter piece of a secret gives little away, and would be found in other words.
-_LEAST = 3
+_MIN_SECRET_LENGTH = 3
 # Only the end of the text before a chunk leads up to it.
-_MOST_BEFORE = 300
+_MAX_CONTEXT_CHARACTERS = 300
 
 
-class Surroundings(NamedTuple):
+class ChunkContext(NamedTuple):
     before: str
     """The text before a chunk, such as the message that it answers."""
     stated: list[tuple[str | None, str | None, str | None]]
@@ -37,7 +37,7 @@ class Surroundings(NamedTuple):
     """The first row of the table that it goes on with."""
 
 
-class Masker:
+class SecretMasker:
     """Threads may share one."""
 
     def __init__(self) -> None:
@@ -53,10 +53,10 @@ class Masker:
         for known in (one for one in tuple(self._known) if one.split()[0].lower() in lowered):
             pattern = r"\s+".join(map(re.escape, known.split()))
             places = re.finditer(rf"(?<![A-Za-z\d_]){pattern}(?![A-Za-z\d])", text, re.IGNORECASE)
-            found += [Secret(*place.span(), "key") for place in places]
-        return without(text, merged(found), keeps_lines=True)
+            found += [SecretSpan(*place.span(), "key") for place in places]
+        return mask_spans(text, merge_overlapping(found), keeps_lines=True)
 
-    def mask_result(self, result: Result) -> Result:
+    def mask_result(self, result: ResultT) -> ResultT:
         """A copy in which every text is masked. Call `learn_from` first."""
         made: Any = result
         if isinstance(made, str) and not isinstance(made, Id):
@@ -68,7 +68,7 @@ class Masker:
             made = replace(made, **{name: self.mask_result(getattr(made, name)) for name in names})
         return made  # type: ignore[no-any-return]
 
-    def learn(self, text: str, context: str = "", excerpts: tuple[str | None, ...] = ()) -> None:
+    def collect_from_text(self, text: str, context: str = "", excerpts: tuple[str | None, ...] = ()) -> None:
         """Also the part of a secret that one of the text's `excerpts` has."""
         for start, end, _ in find_secrets(text, context):
             self._add(text[start:end])
@@ -77,52 +77,56 @@ class Masker:
                     if (at := text.find(piece, max(start - len(piece) + 1, 0))) >= 0:
                         self._add(text[max(at, start) : min(at + len(piece), end)])
 
-    def learn_from(self, result: object, around: Callable[[Id], Surroundings], value: str | None = None) -> None:
+    def collect_from_result(
+        self, result: object, around: Callable[[Id], ChunkContext], value: str | None = None
+    ) -> None:
         """`around` looks a chunk up by its id. `value` is an answer that was taken from the result."""
-        parts = list(_parts(result))
-        values = (value, *(part.value for part in parts if isinstance(part, Answer | Side)))
+        parts = list(_walk_dataclasses(result))
+        values = (value, *(part.value for part in parts if isinstance(part, Answer | SourcedValue)))
         for part in parts:
             if isinstance(part, Chunk):
                 before, stated, table_heading = around(part.id)
-                context = "\n".join(filter(None, [part.title, part.heading, before[-_MOST_BEFORE:]]))
-                self.learn(part.text, context, (*values, part.quote if isinstance(part, Source) else None))
+                context = "\n".join(filter(None, [part.title, part.heading, before[-_MAX_CONTEXT_CHARACTERS:]]))
+                self.collect_from_text(
+                    part.text, context, (*values, part.quote if isinstance(part, CitedSource) else None)
+                )
                 if table_heading:
-                    self.learn(f"{table_heading}\n{part.text}")
+                    self.collect_from_text(f"{table_heading}\n{part.text}")
                 for slot in stated:
-                    self.learn_slot(*slot)
+                    self.collect_from_slot(*slot)
             elif isinstance(part, Fact):
-                before = around(part.chunk).before if may_hold_a_password(part.text) else ""
-                self.learn(part.text, before[-_MOST_BEFORE:], (part.value,))
-                self.learn_slot(part.subject, part.attribute, part.value)
+                before = around(part.chunk).before if may_contain_password(part.text) else ""
+                self.collect_from_text(part.text, before[-_MAX_CONTEXT_CHARACTERS:], (part.value,))
+                self.collect_from_slot(part.subject, part.attribute, part.value)
         for part in parts:
             self._learn_from_rivals(part)
 
-    def learn_answer(self, question: str, value: str | None, passages: list[str]) -> None:
+    def collect_from_answer(self, question: str, value: str | None, passages: list[str]) -> None:
         """What answers "what is the wifi password?" is one, however its sources put it."""
         if re.match(r"(?i)\W*(?:where|when|who|why|how)\b", question):
             return
         if mentions_a_password(question):
             for passage in passages:
-                self.learn(passage, "password?")
-        self.learn_slot(None, question, value)
+                self.collect_from_text(passage, "password?")
+        self.collect_from_slot(None, question, value)
 
-    def learn_slot(self, subject: str | None, attribute: str | None, value: str | None) -> None:
-        if value and any(is_a_secrets_name(name, value) for name in (subject, attribute) if name):
+    def collect_from_slot(self, subject: str | None, attribute: str | None, value: str | None) -> None:
+        if value and any(is_secret_field(name, value) for name in (subject, attribute) if name):
             self._add(value)
 
     def _learn_from_rivals(self, part: object) -> None:
         """What replaces a secret, or is replaced by one, is a secret too: "we changed it to …"."""
         values: list[str | None] = []
         texts: list[str] = []
-        if isinstance(part, Change):
+        if isinstance(part, ValueChange):
             values = [part.old.value, part.new.value]
             for value in values:
-                self.learn_slot(None, part.topic, value)
+                self.collect_from_slot(None, part.topic, value)
         elif isinstance(part, Fact):
             values, texts = [part.value], [note.text for note in part.doubts]
         elif isinstance(part, Verdict):
             values = [fact.value for fact in (part.fact, *part.retired) if fact]
-        elif isinstance(part, Trail):
+        elif isinstance(part, FactHistory):
             values, texts = [fact.value for fact in part.history], [step.text for step in part.steps]
         elif isinstance(part, Answer):
             values, texts = [part.value], [source.text for source in (*part.sources, *part.earlier)]
@@ -130,23 +134,27 @@ class Masker:
             for value in filter(None, values):
                 self._add(value)
             for text in texts:
-                self.learn(text, "password?")
+                self.collect_from_text(text, "password?")
 
     def _add(self, secret: str) -> None:
         # The "!" that ends a password may be read as the end of its sentence.
-        self._known.update(one for one in (secret, secret.rstrip("!")) if len(one.strip()) >= _LEAST and one != REMOVED)
+        self._known.update(
+            one
+            for one in (secret, secret.rstrip("!"))
+            if len(one.strip()) >= _MIN_SECRET_LENGTH and one != SECRET_PLACEHOLDER
+        )
 
 
-def may_hold_a_password(text: str) -> bool:
+def may_contain_password(text: str) -> bool:
     """Whether the text before it could make a secret of anything in it. Most have no such word, and need no look-up."""
     return any(is_like_a_password(word.strip(".,;:()\"'")) for word in text.split() if not word.isalpha())
 
 
-def _parts(result: object) -> Iterator[object]:
+def _walk_dataclasses(result: object) -> Iterator[object]:
     if isinstance(result, list | tuple):
         for item in result:
-            yield from _parts(item)
+            yield from _walk_dataclasses(item)
     elif is_dataclass(result):
         yield result
         for field in fields(result):
-            yield from _parts(getattr(result, field.name))
+            yield from _walk_dataclasses(getattr(result, field.name))

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from stilltrue.text.secrets import gitleaks
 from stilltrue.text.secrets.cards import passes_luhn
-from stilltrue.text.secrets.detector import REMOVED, Secret, find_secrets, merged, without
-from stilltrue.text.secrets.shapes import is_random
+from stilltrue.text.secrets.detector import SECRET_PLACEHOLDER, SecretSpan, find_secrets, mask_spans, merge_overlapping
+from stilltrue.text.secrets.word_shapes import is_random_looking
 
-__all__ = ["REMOVED", "redacted", "secrets_in"]
+__all__ = ["SECRET_PLACEHOLDER", "find_ocr_secret_spans", "mask_ocr_secrets"]
 
 # Grouped like a card, a number goes whatever its checksum, since it may be misread or only partly typed.
 _FIGURE, _BETWEEN = r"[\dOoIl@]", r"(?: ?[-–] ?|[ .\n]|[ )\]]{0,2}[|/(\[] ?)"
@@ -30,30 +30,30 @@ _AFTER_PREFIX = re.compile(r"(?=\S{0,40}(?:\d|[a-z][A-Z]\w*[a-z][A-Z]))(?:\S{12,
 _NEXT = re.compile(r"\s(\S+)")
 
 
-def secrets_in(text: str) -> list[tuple[int, int]]:
+def find_ocr_secret_spans(text: str) -> list[tuple[int, int]]:
     """Their spans, in order and apart."""
-    return [secret[:2] for secret in _found(text)]
+    return [secret[:2] for secret in _find_ocr_secrets(text)]
 
 
-def redacted(text: str) -> str:
-    return without(text, _found(text))
+def mask_ocr_secrets(text: str) -> str:
+    return mask_spans(text, _find_ocr_secrets(text))
 
 
-def _found(text: str) -> list[Secret]:
+def _find_ocr_secrets(text: str) -> list[SecretSpan]:
     keys = [secret[:2] for secret in find_secrets(text)]
     if "@" in text:  # OCR reads a slashed zero so.
         keys += [secret[:2] for secret in find_secrets(text.replace("@", "0")) if secret.end - secret.start >= 24]
-    spans = [_with_rest(text, *span) for span in (*keys, *_misread_keys(text))]
+    spans = [_extend_wrapped_span(text, *span) for span in (*keys, *_misread_keys(text))]
     spans += [*_broken_cards(text), *(match.span() for match in _GROUPED_CARD.finditer(text))]
     spans += [match.span(1) for pattern in (_FIELD, _KEY_LINES) for match in pattern.finditer(text)]
-    return merged(Secret(*span, "key") for span in spans)
+    return merge_overlapping(SecretSpan(*span, "key") for span in spans)
 
 
 def _misread_keys(text: str) -> Iterator[tuple[int, int]]:
     """OCR reads an underscore as a space, or adds a space after it."""
     for word in re.finditer(r"(?<![A-Za-z\d])[A-Za-z]", text):
         start = text[word.start() : word.start() + 24].replace(" ", "_")
-        if prefix := gitleaks.prefixes().match(start) or _MISREAD_PREFIX.match(start):
+        if prefix := gitleaks.key_prefix_pattern().match(start) or _MISREAD_PREFIX.match(start):
             end = word.start() + prefix.end()
             if rest := _AFTER_PREFIX.match(text, end + text.startswith(" ", end)):
                 yield word.start(), rest.end()
@@ -68,11 +68,11 @@ def _broken_cards(text: str) -> Iterator[tuple[int, int]]:
             yield match.span()
 
 
-def _with_rest(text: str, start: int, end: int) -> tuple[int, int]:
+def _extend_wrapped_span(text: str, start: int, end: int) -> tuple[int, int]:
     """A long one goes on in the next line, and OCR may have put a space into it."""
     is_long = end - start >= 12
     while is_long and (after := _NEXT.match(text, end)) and re.fullmatch(r"[\w+/=@|.\"'-]{2,}", word := after[1]):
-        if not (is_random(word) or re.search(r"(?i)[a-z]\d+[a-z]|\d[a-z]+\d", word)):
+        if not (is_random_looking(word) or re.search(r"(?i)[a-z]\d+[a-z]|\d[a-z]+\d", word)):
             break
         end = after.end()
     return start, end

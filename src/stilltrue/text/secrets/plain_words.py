@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from stilltrue.text.secrets.names import labels_in
-from stilltrue.text.secrets.values import PLACEHOLDER, REMARKS
+from stilltrue.text.secrets.label_words import find_secret_labels
+from stilltrue.text.secrets.values import NON_PASSWORD_WORDS, PLACEHOLDER_PATTERN
 
 _ROLES = {
     "N": "wifi wi-fi wlan hotspot login",
@@ -33,7 +33,9 @@ _ROLES = {
     "f": "btw i'm i've lol tho since unless whenever tomorrow today yesterday tonight last next should would could can "
     "or of by has have had hasn't do does did no not he she anyone anybody everyone someone works work worked though",
 }
-_ROLE_OF = dict.fromkeys(REMARKS, "f") | {word: role for role, words in _ROLES.items() for word in words.split()}
+_ROLE_OF = dict.fromkeys(NON_PASSWORD_WORDS, "f") | {
+    word: role for role, words in _ROLES.items() for word in words.split()
+}
 # `P` is a word for a password, `x` any other word, `o` one with figures or signs in it, and `.` other punctuation.
 # A password's name is not the start of a longer one, as it is in "password manager".
 _PASSWORD = r"(?:P|[Nn][^P]{0,6}?k)(?![xo])"
@@ -112,14 +114,18 @@ def _in_sentence(text: str, tokens: list[re.Match[str]]) -> Iterator[tuple[int, 
 def _role(word: str) -> str:
     if word.endswith(" in"):
         return "L"
-    if any(label.lastgroup == "password" and label.span() == (0, len(word)) for label in labels_in(word)):
+    if any(label.lastgroup == "password" and label.span() == (0, len(word)) for label in find_secret_labels(word)):
         return "P"
     return _ROLE_OF.get(word.replace("’", "'")) or ("x" if word.isalpha() else "o" if word[0].isalnum() else ".")
 
 
 def _is_quoted(word: str, names_a_password: bool) -> bool:
     """Whether it is a singular noun, or in no dictionary. "The wifi is fast" leaves no room for an adjective."""
-    if not _SHORTEST <= len(word) <= _LONGEST or word.removesuffix("s") in _ON_THE_SUBJECT or PLACEHOLDER.match(word):
+    if (
+        not _SHORTEST <= len(word) <= _LONGEST
+        or word.removesuffix("s") in _ON_THE_SUBJECT
+        or PLACEHOLDER_PATTERN.match(word)
+    ):
         return False
     if not (lemmas := _lemmas(word)):
         return not word.endswith(("ed", "ly"))

@@ -2,17 +2,19 @@
 
 import re
 
-from stilltrue.text.secrets.shapes import is_hash, is_like_a_password, is_random
+from stilltrue.text.secrets.word_shapes import is_hash, is_like_a_password, is_random_looking
 
 _PLAIN_WORDS = re.compile(r"(?:[^\W\d_]+(?:-[^\W\d_]+)* ){0,23}[^\W\d_]+(?:-[^\W\d_]+)*(?![\w(\[])")
-PLACEHOLDER = re.compile(
+PLACEHOLDER_PATTERN = re.compile(
     r"\$[{(]|\$[A-Z_]+$|[<{\[(%*•●…]|\.\.\.|(.)\1*$|(?i:(?:your|my|the|some|new|old|test|example|dummy|fake|sample)?"
     r"[-_ ]?(?:[a-z]+[-_ ]){0,3}(?:pass(?:word)?|secret|token|key)(?:[-_ ]?(?:here|value|hash))?$)"
 )
-CODE = re.compile(r"[A-Za-z_][\w.]*[(\[]|[a-z_]\w*(?:\??\.[A-Za-z_]+)+$|[a-z]+(?:_[a-z]+)+$|[A-Z]+(?:_[A-Z]+)+$")
-NAMES_A_VARIABLE = re.compile(r"[(\[]|pass|pwd|secret|token|key|env|config|hash", re.IGNORECASE)
+CODE_EXPRESSION_PATTERN = re.compile(
+    r"[A-Za-z_][\w.]*[(\[]|[a-z_]\w*(?:\??\.[A-Za-z_]+)+$|[a-z]+(?:_[a-z]+)+$|[A-Z]+(?:_[A-Z]+)+$"
+)
+VARIABLE_NAME_PATTERN = re.compile(r"[(\[]|pass|pwd|secret|token|key|env|config|hash", re.IGNORECASE)
 # After "the password is", these start a remark on the password and not the password.
-REMARKS = frozenset(
+NON_PASSWORD_WORDS = frozenset(
     """
     a about above absent after again all also always an and any anything as at bad because before being below blank bool
     boolean both but by bytes case common complex correct crucial different dunno easy either empty enough essential
@@ -34,9 +36,9 @@ def end_of_plain_password(text: str, start: int) -> int | None:
     """The end of a password that is only letters, such as "sunflower" or "correct horse battery staple"."""
     match = _PLAIN_WORDS.match(text, start, start + 300)
     words = match[0].split(" ") if match else [""]
-    count = next((n for n, word in enumerate(words) if n and word.lower() in REMARKS), len(words))
+    count = next((n for n, word in enumerate(words) if n and word.lower() in NON_PASSWORD_WORDS), len(words))
     first = words[0].lower()
-    is_remark = first in REMARKS or first.endswith(("ed", "ly", "ble"))
+    is_remark = first in NON_PASSWORD_WORDS or first.endswith(("ed", "ly", "ble"))
     is_phrase = count == len(words) >= _PHRASE_WORDS and match and match[0].islower() and len(first) > 3
     is_phrase = is_phrase and not first.endswith("ed")
     # "Passwords: Store them safely" is advice, and "the password is sunflower and the gate is open" is not.
@@ -48,19 +50,25 @@ def end_of_plain_password(text: str, start: int) -> int | None:
 
 def may_be_a_password(word: str) -> bool:
     is_quantity = re.fullmatch(r"\d{1,3}[-+–]\S*|\d+\.\d*", word)
-    is_sentence = sum(one in REMARKS for one in word.lower().split()) > 1 or word.lower() in REMARKS
+    is_sentence = (
+        sum(one in NON_PASSWORD_WORDS for one in word.lower().split()) > 1 or word.lower() in NON_PASSWORD_WORDS
+    )
     return len(word) >= 4 and not (is_quantity or is_sentence or "://" in word or word[0] in "/~")
 
 
 def is_like_a_key(word: str, label: str = "") -> bool:
     """After a name such as `cache_key`, which any key of a table may have, a hash is only a hash."""
-    if not re.fullmatch(r"[!-~]{8,}", word) or "://" in word or CODE.match(word) or word[0] in "/~.":
+    if not re.fullmatch(r"[!-~]{8,}", word) or "://" in word or CODE_EXPRESSION_PATTERN.match(word) or word[0] in "/~.":
         return False
     if label == "key":
-        return len(word) >= 16 and is_random(word)
+        return len(word) >= 16 and is_random_looking(word)
     is_mixed = re.search(r"\d", word) and re.search(r"[A-Za-z]", word)
-    return is_random(word) if not is_mixed and len(word) >= 16 else is_like_a_password(word) or _is_long_and_mixed(word)
+    return (
+        is_random_looking(word)
+        if not is_mixed and len(word) >= 16
+        else is_like_a_password(word) or _is_long_and_mixed(word)
+    )
 
 
 def _is_long_and_mixed(word: str) -> bool:
-    return len(word) >= 16 and (is_hash(word) or len(re.findall(r"\d+", word)) >= 3 or is_random(word))
+    return len(word) >= 16 and (is_hash(word) or len(re.findall(r"\d+", word)) >= 3 or is_random_looking(word))

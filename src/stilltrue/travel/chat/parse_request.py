@@ -7,9 +7,9 @@ from datetime import date, timedelta
 from typing import Literal, NamedTuple
 
 from stilltrue.errors import UsageError
-from stilltrue.results.search import Period
-from stilltrue.text.periods import Calendar, find_period
-from stilltrue.text.terms import telling, words
+from stilltrue.results.search import TimeRange
+from stilltrue.text.periods import UserCalendar, find_period
+from stilltrue.text.terms import content_terms, split_words
 
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen".split()
 _COUNTS = {"a": 1, **{word: number for number, word in enumerate(_NUMBERS, 1)}}
@@ -42,17 +42,19 @@ _REFINE = re.compile(
     re.IGNORECASE,
 )
 _OF_A_TRIP = "trip itinerary plan holiday vacation sightseeing travel please again now still currently today"
-_OF_A_PLAN = telling(f"{_OF_A_TRIP} visit stay another new second separate starting leg long short")
-_OF_A_REVIEW = telling(f"{_OF_A_TRIP} show remind day eat go going see planned changed anything notices updates since")
-_OF_ADVICE = telling(
+_OF_A_PLAN = content_terms(f"{_OF_A_TRIP} visit stay another new second separate starting leg long short")
+_OF_A_REVIEW = content_terms(
+    f"{_OF_A_TRIP} show remind day eat go going see planned changed anything notices updates since"
+)
+_OF_ADVICE = content_terms(
     f"{_OF_A_TRIP} need visa evisa e entry rule requirement enter get go visit tourist safe advice advisory warning "
     "right latest current official required holder passport tell"
 )
 # "In April" is when it starts, and not how long it lasts.
-_LONGEST_SPAN = 21
+_MAX_SPAN_DAYS = 21
 
 
-class Plan(NamedTuple):
+class PlanRequest(NamedTuple):
     place: str
     is_known: bool
     start: date | None
@@ -62,41 +64,41 @@ class Plan(NamedTuple):
     unread: list[str]
 
 
-class Wish(NamedTuple):
+class PlaceRequest(NamedTuple):
     kind: Literal["skip", "see", "base"]
     place: str
     names_the_trip: bool
 
 
-class Showing(NamedTuple):
+class ShowItineraryRequest(NamedTuple):
     number: int | None
     day: date | None
 
 
-def names(text: str, name: str) -> bool:
-    return f" {' '.join(words(name))} " in f" {' '.join(words(text))} "
+def mentions_name(text: str, name: str) -> bool:
+    return f" {' '.join(split_words(name))} " in f" {' '.join(split_words(text))} "
 
 
-def speaks_of_travel(text: str) -> bool:
+def mentions_travel(text: str) -> bool:
     return bool(_OF_TRAVEL.search(text))
 
 
-def to_fetch(text: str) -> str | None:
+def parse_fetch_request(text: str) -> str | None:
     return asked[1] if (asked := _FETCH.fullmatch(text)) else None
 
 
-def plan(text: str, known: Collection[str], calendar: Calendar) -> Plan | None:
+def parse_plan_request(text: str, known: Collection[str], calendar: UserCalendar) -> PlanRequest | None:
     """`known` has the destinations' names. Raises if it is a plan whose place or dates could be misread."""
     if not (asked := _PLAN.fullmatch(text)):
         return None
     lengths, rest = list(_LENGTH.finditer(asked["rest"])), _LENGTH.sub(" ", asked["rest"])
-    period, is_sure = _period_ahead(rest, calendar), bool(lengths) or speaks_of_travel(rest) or " days " in rest
+    period, is_sure = _future_period(rest, calendar), bool(lengths) or mentions_travel(rest) or " days " in rest
     rest = rest.replace(re.sub(r"^on ", "", period.phrase), " ") if period else rest
-    named = [name for name in known if names(rest, name)]
-    named = [name for name in named if not any(other != name and names(other, name) for other in named)]
+    named = [name for name in known if mentions_name(rest, name)]
+    named = [name for name in named if not any(other != name and mentions_name(other, name) for other in named)]
     where = _WHERE.search(rest)
     place = named[0] if named else where[1].strip(", ") if where else ""
-    unread = _unread(rest, _OF_A_PLAN, [place])
+    unread = _unrecognized_words(rest, _OF_A_PLAN, [place])
     if not place or (unread and not (named and is_sure)) or not (is_sure or named):
         return None
     if (
@@ -111,52 +113,54 @@ def plan(text: str, known: Collection[str], calendar: Calendar) -> Plan | None:
     if period:
         start = max(period.start.date(), today) if period.end.date() > today else period.start.date()
         spanned = (period.end.date() - start).days
-        days = days or (spanned if 1 < spanned <= _LONGEST_SPAN else None)
+        days = days or (spanned if 1 < spanned <= _MAX_SPAN_DAYS else None)
     is_another = bool(re.search(r"(?i)\b(?:another|new|second|separate) trip", rest))
-    return Plan(place, bool(named), start, days, is_another, bool(asked["again"]), unread)
+    return PlanRequest(place, bool(named), start, days, is_another, bool(asked["again"]), unread)
 
 
-def wish(text: str) -> Wish | None:
+def parse_place_request(text: str) -> PlaceRequest | None:
     for kind, verbs in _WISHES.items():
         if asked := re.fullmatch(rf"{_ASKING}(?:{verbs}) (.+?){_IN_THE_PLAN}", text, re.IGNORECASE):
-            return Wish(kind, asked[1], speaks_of_travel(asked[2] or ""))
+            return PlaceRequest(kind, asked[1], mentions_travel(asked[2] or ""))
     return None
 
 
-def is_to_repair(text: str) -> bool:
+def is_repair_request(text: str) -> bool:
     return bool(_REPAIR.fullmatch(text))
 
 
-def is_to_refine(text: str) -> bool:
+def is_refine_request(text: str) -> bool:
     return bool(_REFINE.match(text))
 
 
-def is_of_changes(text: str, own: Collection[str]) -> bool:
+def is_changes_question(text: str, own: Collection[str]) -> bool:
     """`own` has the names of the trip and its places."""
-    return bool(_CHANGES.search(text)) and not _unread(text, _OF_A_REVIEW, own)
+    return bool(_CHANGES.search(text)) and not _unrecognized_words(text, _OF_A_REVIEW, own)
 
 
-def showing(text: str, own: Collection[str], dates: Collection[date]) -> Showing | None:
+def parse_show_request(text: str, own: Collection[str], dates: Collection[date]) -> ShowItineraryRequest | None:
     numbered = _DAY.search(text)
-    day = next((day for day in dates if names(text, f"{day:%A}")), None)
-    if not _SHOW.search(text) or _unread(_DAY.sub(" ", text), _OF_A_REVIEW, [*own, f"{day:%A}" if day else ""]):
+    day = next((day for day in dates if mentions_name(text, f"{day:%A}")), None)
+    if not _SHOW.search(text) or _unrecognized_words(
+        _DAY.sub(" ", text), _OF_A_REVIEW, [*own, f"{day:%A}" if day else ""]
+    ):
         return None
-    return Showing(int(numbered[1]) if numbered else None, day)
+    return ShowItineraryRequest(int(numbered[1]) if numbered else None, day)
 
 
-def advice(text: str, own: Collection[str]) -> Literal["entry", "safety"] | None:
+def parse_advice_topic(text: str, own: Collection[str]) -> Literal["entry", "safety"] | None:
     """`own` has the names of the countries and places that it may be about."""
-    if _OF_THE_PAST.search(text) or _unread(text, _OF_ADVICE, own):
+    if _OF_THE_PAST.search(text) or _unrecognized_words(text, _OF_ADVICE, own):
         return None
     return "entry" if _ENTRY.search(text) else "safety" if _SAFETY.search(text) else None
 
 
-def _unread(text: str, expected: set[str], own: Collection[str]) -> list[str]:
-    read = expected | telling(" ".join(own))
-    return [word for word in re.findall(r"\w+", re.sub(r"'\w+", "", text)) if telling(word) - read]
+def _unrecognized_words(text: str, expected: set[str], own: Collection[str]) -> list[str]:
+    read = expected | content_terms(" ".join(own))
+    return [word for word in re.findall(r"\w+", re.sub(r"'\w+", "", text)) if content_terms(word) - read]
 
 
-def _period_ahead(text: str, calendar: Calendar) -> Period | None:
+def _future_period(text: str, calendar: UserCalendar) -> TimeRange | None:
     """A range is read toward the past, so it is tried a year on too."""
     # "From 14 April" is that day, and not all the time since.
     text = re.sub(r"(?i)\b(?:from|starting(?: on)?)\b(?!.*\b(?:to|until) \w*\s?\d)", "on", text)

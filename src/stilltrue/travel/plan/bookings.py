@@ -9,29 +9,31 @@ from stilltrue.ids import Id
 from stilltrue.search import calendar_queries
 from stilltrue.store import chunks
 from stilltrue.store.database import Transaction
-from stilltrue.travel.plan.opening_hours import DAY
+from stilltrue.travel.plan.opening_hours import MINUTES_PER_DAY
 
-OWN_UID = "@stilltrue"
+EXPORTED_UID_SUFFIX = "@stilltrue"
 """It ends the ids of an exported plan's events, which must not block that plan when they come back."""
 
 
-class Booking(NamedTuple):
+class CalendarBooking(NamedTuple):
     start: int
     end: int
     title: str
     chunk: Id
 
 
-def on(tx: Transaction, dates: list[date], zone: str) -> dict[date, list[Booking]]:
-    there, found = ZoneInfo(zone), dict[date, list[Booking]]()
+def bookings_by_date(tx: Transaction, dates: list[date], zone: str) -> dict[date, list[CalendarBooking]]:
+    there, found = ZoneInfo(zone), dict[date, list[CalendarBooking]]()
     first, last = (datetime.combine(day, time(), there) for day in (dates[0] - timedelta(1), dates[-1] + timedelta(1)))
-    for event in chunks.events(tx, to_micros(first), to_micros(last)):
-        if not (minutes := calendar_queries.minutes_of(event)) or (event.ref or "").endswith(OWN_UID):
+    for event in chunks.events_in_period(tx, to_micros(first), to_micros(last)):
+        if not (minutes := calendar_queries.event_duration_minutes(event)) or (event.ref or "").endswith(
+            EXPORTED_UID_SUFFIX
+        ):
             continue
         local = event.time.astimezone(there)
         start = 60 * local.hour + local.minute
-        for day, offset in ((local.date(), 0), (local.date() + timedelta(1), DAY)):
+        for day, offset in ((local.date(), 0), (local.date() + timedelta(1), MINUTES_PER_DAY)):
             if day in dates and start + minutes > offset:
-                span = max(start - offset, 0), min(start + minutes - offset, DAY)
-                found.setdefault(day, []).append(Booking(*span, event.title or "Event", event.id))
+                span = max(start - offset, 0), min(start + minutes - offset, MINUTES_PER_DAY)
+                found.setdefault(day, []).append(CalendarBooking(*span, event.title or "Event", event.id))
     return found

@@ -5,16 +5,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
-from stilltrue.travel.sources.osm import Point
+from stilltrue.travel.sources.osm import LatLon
 
 if TYPE_CHECKING:
     from opening_hours import OpeningHours
 
-DAY = 24 * 60
-_LONGEST = 500  # The map allows 255 characters.
+MINUTES_PER_DAY = 24 * 60
+_MAX_CHARS = 500  # The map allows 255 characters.
 
 
-class Window(NamedTuple):
+class OpenInterval(NamedTuple):
     """In minutes after midnight."""
 
     start: int
@@ -22,14 +22,14 @@ class Window(NamedTuple):
     is_sure: bool = True
 
 
-class Hours:
-    def __init__(self, zone: str, country: str | None, point: Point) -> None:
+class OpeningHoursEvaluator:
+    def __init__(self, zone: str, country: str | None, point: LatLon) -> None:
         self._zone, self._country, self._point = ZoneInfo(zone), country, point
         self._read: dict[str, OpeningHours | None] = {}
-        self._days: dict[tuple[str, date], list[Window]] = {}
+        self._days: dict[tuple[str, date], list[OpenInterval]] = {}
 
     @cached_property
-    def knows_holidays(self) -> bool:
+    def has_holiday_data(self) -> bool:
         from opening_hours import OpeningHours, UnknownCountryError  # type: ignore[attr-defined]
 
         try:
@@ -37,10 +37,10 @@ class Hours:
         except UnknownCountryError:
             return False
 
-    def can_read(self, value: str) -> bool:
+    def is_parsable(self, value: str) -> bool:
         return self._parsed(value) is not None
 
-    def on(self, value: str, day: date) -> list[Window] | None:
+    def open_intervals(self, value: str, day: date) -> list[OpenInterval] | None:
         """When it is not closed. `None` if the value cannot be read."""
         from opening_hours import State
 
@@ -48,14 +48,14 @@ class Hours:
             return None
         if (value, day) not in self._days:
             first, last = (datetime.combine(day + timedelta(days=n), time(), self._zone) for n in (0, 1))
-            windows: list[Window] = []
+            windows: list[OpenInterval] = []
             for start, end, state, comment in hours.intervals(first, last):
-                opens, closes = _minutes(start, day), DAY if end is None else _minutes(end, day)
+                opens, closes = _minutes(start, day), MINUTES_PER_DAY if end is None else _minutes(end, day)
                 is_sure = state == State.OPEN and not comment
                 if state != State.CLOSED and windows and windows[-1].end == opens:
-                    windows[-1] = Window(windows[-1].start, closes, windows[-1].is_sure and is_sure)
+                    windows[-1] = OpenInterval(windows[-1].start, closes, windows[-1].is_sure and is_sure)
                 elif state != State.CLOSED:
-                    windows.append(Window(opens, closes, is_sure))
+                    windows.append(OpenInterval(opens, closes, is_sure))
             self._days[value, day] = windows
         return self._days[value, day]
 
@@ -63,11 +63,11 @@ class Hours:
         from opening_hours import OpeningHours, ParserError  # type: ignore[attr-defined]
 
         if value not in self._read:
-            country = self._country if self.knows_holidays else None
+            country = self._country if self.has_holiday_data else None
             try:
                 self._read[value] = (
                     OpeningHours(value, self._zone, country, self._point, auto_country=False, auto_timezone=False)
-                    if 0 < len(value) <= _LONGEST
+                    if 0 < len(value) <= _MAX_CHARS
                     else None
                 )
             except ParserError:
@@ -75,15 +75,15 @@ class Hours:
         return self._read[value]
 
 
-def can_be_read(value: str) -> bool:
+def is_valid_hours(value: str) -> bool:
     from opening_hours import validate
 
-    return 0 < len(value) <= _LONGEST and validate(value)
+    return 0 < len(value) <= _MAX_CHARS and validate(value)
 
 
-def written(minutes: int) -> str:
+def format_clock_time(minutes: int) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}"
 
 
 def _minutes(moment: datetime, day: date) -> int:
-    return min(max((moment.date() - day).days * DAY + moment.hour * 60 + moment.minute, 0), DAY)
+    return min(max((moment.date() - day).days * MINUTES_PER_DAY + moment.hour * 60 + moment.minute, 0), MINUTES_PER_DAY)

@@ -5,106 +5,152 @@ from datetime import date, tzinfo
 
 from stilltrue.clock import from_micros
 from stilltrue.ids import Id
-from stilltrue.results.trips import Reason
-from stilltrue.text.formatting import written_day
+from stilltrue.results.trips import StopReason
+from stilltrue.text.formatting import format_day
 from stilltrue.travel import places
-from stilltrue.travel.places import CLOSURE, FEE, HERITAGE, HOURS, LANGUAGES, WHEELCHAIR, WHERE, WIKIPEDIA, Known, Place
-from stilltrue.travel.plan.opening_hours import DAY, Window, written
-from stilltrue.travel.plan.planner import Planned
-from stilltrue.travel.plan.schedule import BUSY, Setting
-from stilltrue.travel.plan.traveller import BUSY_FAME, Ground
+from stilltrue.travel.places import (
+    CLOSURE_KEY,
+    COORDINATES_KEY,
+    FEE_KEY,
+    HERITAGE_KEY,
+    HOURS_KEY,
+    NAME_LANGUAGES_KEY,
+    WHEELCHAIR_KEY,
+    WIKIPEDIA_KEY,
+    FactValue,
+    Place,
+)
+from stilltrue.travel.plan.opening_hours import MINUTES_PER_DAY, OpenInterval, format_clock_time
+from stilltrue.travel.plan.planner import ScheduledStop
+from stilltrue.travel.plan.schedule import CROWDED_TIME_RANGE, PlanningContext
+from stilltrue.travel.plan.traveller import MIN_CROWDED_FAME_SCORE, PlaceReason
 
 _MANY_LANGUAGES = 4
 
 
-def cited(grounds: Iterable[Ground]) -> list[Reason]:
-    return [Reason(one.text, [Id("fact", known.number) for known in one.facts]) for one in grounds]
+def to_cited_reasons(grounds: Iterable[PlaceReason]) -> list[StopReason]:
+    return [StopReason(one.text, [Id("fact", known.number) for known in one.facts]) for one in grounds]
 
 
-def for_stop(setting: Setting, day: date, stop: Planned, station: Place | None) -> Iterator[Ground]:
+def reasons_for_stop(
+    setting: PlanningContext, day: date, stop: ScheduledStop, station: Place | None
+) -> Iterator[PlaceReason]:
     """Each rests only on facts that hold."""
-    place, known, traveller = stop.place, stop.place.fresh, setting.traveller
+    place, known, traveller = stop.place, stop.place.fresh_facts, setting.traveller
     signs = _signs_of_fame(known) if stop.role == "sight" else []
     if signs:
         text = ", ".join(words for words, _ in signs)
-        yield Ground(f"{text[0].upper()}{text[1:]}.", [fact for _, fact in signs])
-    if places.CUISINE in known:
-        yield Ground(f"Cuisine: {known[places.CUISINE].value}.", [known[places.CUISINE]])
-    window = _window(setting, day, stop)
-    if HOURS in known and window and window.is_sure:
-        hours = "all day" if window[:2] == (0, DAY) else f"{written(window.start)} to {written(window.end)} that day"
-        yield Ground(f"Open {hours}.", [known[HOURS]])
-    if FEE in known:
-        yield Ground(f"Entry: {known[FEE].value}.", [known[FEE]])
-    yield from traveller.appeal(place)
-    if signs and traveller.shuns_crowds and place.fame >= BUSY_FAME and not BUSY[0] < stop.start < BUSY[1]:
-        when = "Early" if stop.start <= BUSY[0] else "Late"
+        yield PlaceReason(f"{text[0].upper()}{text[1:]}.", [fact for _, fact in signs])
+    if places.CUISINE_KEY in known:
+        yield PlaceReason(f"Cuisine: {known[places.CUISINE_KEY].value}.", [known[places.CUISINE_KEY]])
+    window = _covering_open_interval(setting, day, stop)
+    if HOURS_KEY in known and window and window.is_sure:
+        hours = (
+            "all day"
+            if window[:2] == (0, MINUTES_PER_DAY)
+            else f"{format_clock_time(window.start)} to {format_clock_time(window.end)} that day"
+        )
+        yield PlaceReason(f"Open {hours}.", [known[HOURS_KEY]])
+    if FEE_KEY in known:
+        yield PlaceReason(f"Entry: {known[FEE_KEY].value}.", [known[FEE_KEY]])
+    yield from traveller.positive_reasons(place)
+    if (
+        signs
+        and traveller.crowd_aversion_fact
+        and place.fame_score >= MIN_CROWDED_FAME_SCORE
+        and not CROWDED_TIME_RANGE[0] < stop.start < CROWDED_TIME_RANGE[1]
+    ):
+        when = "Early" if stop.start <= CROWDED_TIME_RANGE[0] else "Late"
         text = f"{when}, since you avoid crowds. That it is busy around noon is an estimate, from its fame."
-        yield Ground(text, [traveller.shuns_crowds, *(fact for _, fact in signs)])
+        yield PlaceReason(text, [traveller.crowd_aversion_fact, *(fact for _, fact in signs)])
     if station:
         km = places.km_between(place.point, station.point)
-        yield Ground(f"{km:.1f} km from the station {station.name}.", [known[WHERE], station.known[WHERE]])
+        yield PlaceReason(
+            f"{km:.1f} km from the station {station.name}.", [known[COORDINATES_KEY], station.known[COORDINATES_KEY]]
+        )
 
 
-def cautions(setting: Setting, day: date, stop: Planned, zone: tzinfo) -> Iterator[Ground]:
+def cautions_for_stop(setting: PlanningContext, day: date, stop: ScheduledStop, zone: tzinfo) -> Iterator[PlaceReason]:
     place, traveller = stop.place, setting.traveller
-    hours, window = place.known.get(HOURS), _window(setting, day, stop)
-    if remark := place.known.get(places.REMARK):
-        yield Ground(f"Check this, from {day_of(remark, zone)}: “{remark.value[:300]}”", [remark])
-    if hours and not setting.hours.can_read(hours.value):
-        dated = f" (as of {day_of(hours, zone)}, not confirmed since)" if hours.is_stale else ""
-        yield Ground(f"Its hours could not be read{dated}, so check them: {hours.value}", [hours])
+    hours, window = place.known.get(HOURS_KEY), _covering_open_interval(setting, day, stop)
+    if remark := place.known.get(places.CLOSURE_NOTE_KEY):
+        yield PlaceReason(f"Check this, from {format_confirmed_date(remark, zone)}: “{remark.value[:300]}”", [remark])
+    if hours and not setting.hours.is_parsable(hours.value):
+        dated = f" (as of {format_confirmed_date(hours, zone)}, not confirmed since)" if hours.is_stale else ""
+        yield PlaceReason(f"Its hours could not be read{dated}, so check them: {hours.value}", [hours])
     elif hours and hours.is_stale:
-        yield Ground(f"Its hours as of {day_of(hours, zone)}, not confirmed since: {hours.value}", [hours])
+        yield PlaceReason(
+            f"Its hours as of {format_confirmed_date(hours, zone)}, not confirmed since: {hours.value}", [hours]
+        )
     elif hours and window and not window.is_sure:
-        yield Ground(f"Its hours have a condition: {hours.value}", [hours])
-    if traveller.needs_level_access and WHEELCHAIR in place.fresh and place.value(WHEELCHAIR).lower() == "limited":
-        yield Ground("Its wheelchair access is limited.", [place.known[WHEELCHAIR], traveller.needs_level_access])
-    if traveller.shuns_crowds and stop.role == "sight" and place.fame >= BUSY_FAME and BUSY[0] < stop.start < BUSY[1]:
-        yield Ground("It may be crowded at this hour. That is an estimate, from its fame.", [traveller.shuns_crowds])
+        yield PlaceReason(f"Its hours have a condition: {hours.value}", [hours])
+    if (
+        traveller.step_free_access_fact
+        and WHEELCHAIR_KEY in place.fresh_facts
+        and place.attribute_value(WHEELCHAIR_KEY).lower() == "limited"
+    ):
+        yield PlaceReason(
+            "Its wheelchair access is limited.", [place.known[WHEELCHAIR_KEY], traveller.step_free_access_fact]
+        )
+    if (
+        traveller.crowd_aversion_fact
+        and stop.role == "sight"
+        and place.fame_score >= MIN_CROWDED_FAME_SCORE
+        and CROWDED_TIME_RANGE[0] < stop.start < CROWDED_TIME_RANGE[1]
+    ):
+        yield PlaceReason(
+            "It may be crowded at this hour. That is an estimate, from its fame.", [traveller.crowd_aversion_fact]
+        )
 
 
-def problem(setting: Setting, day: date, stop: Planned) -> Ground | None:
-    if objection := setting.traveller.objection(stop.place):
+def blocking_problem(setting: PlanningContext, day: date, stop: ScheduledStop) -> PlaceReason | None:
+    if objection := setting.traveller.exclusion_reason(stop.place):
         return objection
-    windows = setting.open_on(stop.place, day)
-    if windows is not None and not _window(setting, day, stop):
-        hours = " and ".join(f"{written(start)} to {written(end)}" for start, end, _ in windows)
-        return Ground(
-            f"It is open only {hours} that day." if hours else "It is closed that day.", [stop.place.known[HOURS]]
+    windows = setting.open_intervals(stop.place, day)
+    if windows is not None and not _covering_open_interval(setting, day, stop):
+        hours = " and ".join(f"{format_clock_time(start)} to {format_clock_time(end)}" for start, end, _ in windows)
+        return PlaceReason(
+            f"It is open only {hours} that day." if hours else "It is closed that day.", [stop.place.known[HOURS_KEY]]
         )
     if any(start < stop.end and stop.start < end for start, end in setting.booked.get(day, ())):
-        return Ground("An event in your calendar now takes up that time.", [])
+        return PlaceReason("An event in your calendar now takes up that time.", [])
     return None
 
 
-def rests_on(setting: Setting, stop: Planned) -> list[Known]:
+def supporting_facts(setting: PlanningContext, stop: ScheduledStop) -> list[FactValue]:
     """The place's own facts whose change is news. The first says where it is."""
     place, diets = stop.place, setting.traveller.diets
-    watched = [WHERE, HOURS, CLOSURE, FEE, places.REMARK, *[WHEELCHAIR] * bool(setting.traveller.needs_level_access)]
-    fits = (setting.traveller.fit(place, diet) for diet in diets)
+    watched = [
+        COORDINATES_KEY,
+        HOURS_KEY,
+        CLOSURE_KEY,
+        FEE_KEY,
+        places.CLOSURE_NOTE_KEY,
+        *[WHEELCHAIR_KEY] * bool(setting.traveller.step_free_access_fact),
+    ]
+    fits = (setting.traveller.matching_diet_tag(place, diet) for diet in diets)
     return list(dict.fromkeys(filter(None, [*map(place.known.get, watched), *fits])))
 
 
-def _window(setting: Setting, day: date, stop: Planned) -> Window | None:
-    windows = setting.open_on(stop.place, day) or ()
+def _covering_open_interval(setting: PlanningContext, day: date, stop: ScheduledStop) -> OpenInterval | None:
+    windows = setting.open_intervals(stop.place, day) or ()
     return next((window for window in windows if window.start <= stop.start and stop.end <= window.end), None)
 
 
-def _signs_of_fame(known: dict[str, Known]) -> list[tuple[str, Known]]:
+def _signs_of_fame(known: dict[str, FactValue]) -> list[tuple[str, FactValue]]:
     signs = []
-    if heritage := known.get(HERITAGE):
+    if heritage := known.get(HERITAGE_KEY):
         signs.append(
             ("a World Heritage Site" if heritage.value == "World Heritage" else "listed as heritage", heritage)
         )
-    if article := known.get(WIKIPEDIA):
+    if article := known.get(WIKIPEDIA_KEY):
         signs.append(("in Wikipedia", article))
-    if attraction := known.get(places.ATTRACTION):
+    if attraction := known.get(places.ATTRACTION_KEY):
         signs.append(("mapped as an attraction", attraction))
-    if (names := known.get(LANGUAGES)) and (count := names.value.count(",") + 1) >= _MANY_LANGUAGES:
+    if (names := known.get(NAME_LANGUAGES_KEY)) and (count := names.value.count(",") + 1) >= _MANY_LANGUAGES:
         signs.append((f"named in {count} languages", names))
     return signs
 
 
-def day_of(known: Known, zone: tzinfo) -> str:
-    return written_day(from_micros(known.confirmed, zone))
+def format_confirmed_date(known: FactValue, zone: tzinfo) -> str:
+    return format_day(from_micros(known.confirmed, zone))

@@ -7,22 +7,22 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from stilltrue.results.trips import Role, Travel
-from stilltrue.travel.places import HOURS, Place, km_between
-from stilltrue.travel.plan.opening_hours import Hours, Window
-from stilltrue.travel.plan.traveller import BUSY_FAME, Traveller
-from stilltrue.travel.sources.osm import Point
+from stilltrue.results.trips import StopRole, TravelEstimate
+from stilltrue.travel.places import HOURS_KEY, Place, km_between
+from stilltrue.travel.plan.opening_hours import OpeningHoursEvaluator, OpenInterval
+from stilltrue.travel.plan.traveller import MIN_CROWDED_FAME_SCORE, TravellerProfile
+from stilltrue.travel.sources.osm import LatLon
 
-Span = tuple[int, int]
+MinuteRange = tuple[int, int]
 """In minutes after midnight."""
 
 # The earliest start, the latest, and the length.
-MEALS: dict[Role, tuple[int, int, int]] = {
+MEAL_TIMES: dict[StopRole, tuple[int, int, int]] = {
     "lunch": (705, 840, 60),
     "dinner": (1110, 1230, 75),
     "break": (600, 1020, 30),
 }
-BUSY = 600, 930
+CROWDED_TIME_RANGE = 600, 930
 """From 10:00 to 15:30 a famous place is taken to be crowded."""
 _SIGHTS = {"slow": (570, 1050), "moderate": (540, 1080), "fast": (510, 1110)}
 _EARLY = 510
@@ -35,107 +35,121 @@ _TO_A_MEAL = 10
 _WAITING, _BOARDING = 0.1, 20
 
 
-class Call(NamedTuple):
+class UnscheduledStop(NamedTuple):
     """A stop before it has its time. A meal has no place at first."""
 
     place: Place | None
-    role: Role
+    role: StopRole
     minutes: int
-    starts: tuple[Span, ...]
+    starts: tuple[MinuteRange, ...]
 
 
-class Timed(NamedTuple):
+class DaySchedule(NamedTuple):
     effort: float
     starts: list[int]
 
 
 @dataclass(frozen=True)
-class Setting:
+class PlanningContext:
     """All that a leg is planned within."""
 
-    traveller: Traveller
-    hours: Hours
-    centre: Point
-    base: Point | None = None
-    booked: Mapping[date, Sequence[Span]] = field(default_factory=dict)
+    traveller: TravellerProfile
+    hours: OpeningHoursEvaluator
+    centre: LatLon
+    base: LatLon | None = None
+    booked: Mapping[date, Sequence[MinuteRange]] = field(default_factory=dict)
 
-    def way(self, start: Point, end: Point) -> Travel:
-        return _way(start, end, bool(self.traveller.mobility))
+    def estimate_travel(self, start: LatLon, end: LatLon) -> TravelEstimate:
+        return _estimate_travel(start, end, bool(self.traveller.mobility))
 
-    def open_on(self, place: Place, day: date) -> list[Window] | None:
+    def open_intervals(self, place: Place, day: date) -> list[OpenInterval] | None:
         """`None` if that is not known. Stale hours are still the best guess."""
-        return self.hours.on(place.value(HOURS), day) if HOURS in place.known else None
+        return self.hours.open_intervals(place.attribute_value(HOURS_KEY), day) if HOURS_KEY in place.known else None
 
-    def sight(self, place: Place, day: date, *, is_wanted: bool = False, minutes: int | None = None) -> Call:
+    def make_sight_stop(
+        self, place: Place, day: date, *, is_wanted: bool = False, minutes: int | None = None
+    ) -> UnscheduledStop:
         """One that is wanted may be seen when it is crowded, or late, if there is no other way."""
-        traveller, windows = self.traveller, self.open_on(place, day)
-        slower = 1.2 if traveller.tempo == "slow" else 1
-        minutes = minutes or _rounded(place.sort["minutes"] * (1 + min(max(place.fame - 3, 0), 5) / 5) * slower)
-        is_shunned = bool(traveller.shuns_crowds) and place.fame >= BUSY_FAME
-        first, last = _SIGHTS[traveller.tempo]
+        traveller, windows = self.traveller, self.open_intervals(place, day)
+        slower = 1.2 if traveller.pace_level == "slow" else 1
+        minutes = minutes or _round_up_to_five(
+            place.category_config["minutes"] * (1 + min(max(place.fame_score - 3, 0), 5) / 5) * slower
+        )
+        is_shunned = bool(traveller.crowd_aversion_fact) and place.fame_score >= MIN_CROWDED_FAME_SCORE
+        first, last = _SIGHTS[traveller.pace_level]
         first, last = (_EARLY, 1320) if is_wanted else (_EARLY if is_shunned else first, last)
         if windows is None:
-            opens, closes = place.sort.get("usual", (9, 17))
-            windows = [Window(60 * opens, 60 * closes)]
+            opens, closes = place.category_config.get("usual", (9, 17))
+            windows = [OpenInterval(60 * opens, 60 * closes)]
         if is_wanted:
             minutes = max(min(minutes, max((end - start for start, end, _ in windows), default=0) // 5 * 5), 15)
         starts = [(max(start, first), min(end, last) - minutes) for start, end, _ in windows]
         if is_shunned and not is_wanted:
-            starts = _without(starts, BUSY[0] + 1, BUSY[1] - 1)
-        return self._call(place, "sight", minutes, starts, day)
+            starts = _subtract_range(starts, CROWDED_TIME_RANGE[0] + 1, CROWDED_TIME_RANGE[1] - 1)
+        return self._make_stop(place, "sight", minutes, starts, day)
 
-    def meal(self, place: Place | None, role: Role, day: date) -> Call:
-        first, last, minutes = MEALS[role]
-        windows = self.open_on(place, day) if place else None
+    def make_meal_stop(self, place: Place | None, role: StopRole, day: date) -> UnscheduledStop:
+        first, last, minutes = MEAL_TIMES[role]
+        windows = self.open_intervals(place, day) if place else None
         starts = (
             [(first, last)] if windows is None else [(max(a, first), min(b - minutes, last)) for a, b, _ in windows]
         )
-        return self._call(place, role, minutes, starts, day)
+        return self._make_stop(place, role, minutes, starts, day)
 
-    def timed(self, calls: Sequence[Call]) -> Timed | None:
+    def schedule_stops(self, calls: Sequence[UnscheduledStop]) -> DaySchedule | None:
         """Each as early as it can be. `None` if one would come too late."""
         at, now, effort, starts = self.base, None, 0.0, []
         for place, _, minutes, allowed in calls:
-            way = self.way(at, place.point) if at and place else None
+            way = self.estimate_travel(at, place.point) if at and place else None
             effort += _effort(way)
-            ready = 0 if now is None else _rounded(now + (way.minutes if way else 0) + (0 if place else _TO_A_MEAL))
+            ready = (
+                0
+                if now is None
+                else _round_up_to_five(now + (way.minutes if way else 0) + (0 if place else _TO_A_MEAL))
+            )
             start = next((max(ready, first) for first, last in allowed if ready <= last), None)
             if start is None:
                 return None
             effort += _WAITING * (start - ready if now else 1.5 * max(start - _SIGHTS["slow"][0], 0))
             starts.append(start)
             at, now = place.point if place else at, start + minutes + (0 if place else _TO_A_MEAL)
-        return Timed(effort + _effort(self.way(at, self.base) if at and self.base else None) / 2, starts)
+        return DaySchedule(
+            effort + _effort(self.estimate_travel(at, self.base) if at and self.base else None) / 2, starts
+        )
 
-    def with_call(self, calls: Sequence[Call], call: Call) -> tuple[float, list[Call]] | None:
+    def best_insertion(
+        self, calls: Sequence[UnscheduledStop], call: UnscheduledStop
+    ) -> tuple[float, list[UnscheduledStop]] | None:
         """The effort of the day with it in its best place, and that day."""
         orders = ([*calls[:place], call, *calls[place:]] for place in range(len(calls) + 1)) if call.starts else ()
-        tried = [(timed.effort, order) for order in orders if (timed := self.timed(order))]
+        tried = [(timed.effort, order) for order in orders if (timed := self.schedule_stops(order))]
         return min(tried, key=lambda one: one[0], default=None)
 
-    def _call(self, place: Place | None, role: Role, minutes: int, starts: list[Span], day: date) -> Call:
+    def _make_stop(
+        self, place: Place | None, role: StopRole, minutes: int, starts: list[MinuteRange], day: date
+    ) -> UnscheduledStop:
         for start, end in self.booked.get(day, ()):
-            starts = _without(starts, start - _AROUND_AN_EVENT - minutes + 1, end + _AROUND_AN_EVENT - 1)
-        rounded = ((_rounded(first), last // 5 * 5) for first, last in starts)
-        return Call(place, role, minutes, tuple((first, last) for first, last in rounded if first <= last))
+            starts = _subtract_range(starts, start - _AROUND_AN_EVENT - minutes + 1, end + _AROUND_AN_EVENT - 1)
+        rounded = ((_round_up_to_five(first), last // 5 * 5) for first, last in starts)
+        return UnscheduledStop(place, role, minutes, tuple((first, last) for first, last in rounded if first <= last))
 
 
 @lru_cache(maxsize=2**14)
-def _way(start: Point, end: Point, is_limited: bool) -> Travel:
+def _estimate_travel(start: LatLon, end: LatLon, is_limited: bool) -> TravelEstimate:
     km = _DETOUR * km_between(start, end)
     if km <= (1.0 if is_limited else 2.2):
-        return Travel("walk", round(km, 2), math.ceil(km * (18 if is_limited else 13)))
-    return Travel("ride", round(km, 2), math.ceil(12 + 2.5 * min(km, 8) + 1.3 * max(km - 8, 0)))
+        return TravelEstimate("walk", round(km, 2), math.ceil(km * (18 if is_limited else 13)))
+    return TravelEstimate("ride", round(km, 2), math.ceil(12 + 2.5 * min(km, 8) + 1.3 * max(km - 8, 0)))
 
 
-def _without(spans: list[Span], first: int, last: int) -> list[Span]:
+def _subtract_range(spans: list[MinuteRange], first: int, last: int) -> list[MinuteRange]:
     parts = (part for start, end in spans for part in ((start, min(end, first - 1)), (max(start, last + 1), end)))
     return [(start, end) for start, end in parts if start <= end]
 
 
-def _effort(way: Travel | None) -> float:
+def _effort(way: TravelEstimate | None) -> float:
     return 0 if way is None else way.minutes + _BOARDING * (way.mode == "ride")
 
 
-def _rounded(minutes: float) -> int:
+def _round_up_to_five(minutes: float) -> int:
     return 5 * math.ceil(minutes / 5)

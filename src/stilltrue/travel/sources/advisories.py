@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from stilltrue.documents import plain
-from stilltrue.errors import UnreadableError
-from stilltrue.observations import GOV_UK, STATE
-from stilltrue.sources.feeds import Item, Reply, Statement, stated_time
+from stilltrue.documents import sanitize_text
+from stilltrue.errors import UnreadableInputError
+from stilltrue.observations import GOV_UK_SOURCE, US_STATE_DEPT_SOURCE
+from stilltrue.sources.feeds import FeedItem, FeedReply, FeedStatement, parse_utc_time
 from stilltrue.sources.files import html
-from stilltrue.sources.inputs import field
+from stilltrue.sources.inputs import clean_field
 
-ALERT = "advisory: Alert"
+ALERT_ATTRIBUTE_PREFIX = "advisory: Alert"
 """The attribute of a source's overall verdict starts like this."""
 _ALERTS = {
     "avoid_all_travel_to_whole_country": "all travel to the whole country",
@@ -25,82 +25,88 @@ _HEADING = re.compile(r"<h([23])\b[^>]{0,500}>(.{0,1000}?)</h\1>", re.IGNORECASE
 _LEVEL = re.compile(r"(.+?)(?: Travel Advisory)? [-–] (Level [1-4]\b.*)", re.IGNORECASE)
 
 
-def entry_rule(passport: str) -> str:
+def entry_rule_attribute(passport: str) -> str:
     return f"entry rule ({passport} passport)"
 
 
-def country_of(item: Any) -> str:
+def gov_uk_country_name(item: Any) -> str:
     """As an item of GOV.UK names it."""
     try:
         return str(item["details"]["country"]["name"])
     except (KeyError, TypeError):
-        raise UnreadableError("It is not GOV.UK's travel advice for a country.") from None
+        raise UnreadableInputError("It is not GOV.UK's travel advice for a country.") from None
 
 
-def read_gov_uk(item: Any, country: str) -> Reply:
-    country_of(item)
+def parse_gov_uk(item: Any, country: str) -> FeedReply:
+    gov_uk_country_name(item)
     details, page = item["details"], f"https://www.gov.uk/{str(item.get('base_path', '')).strip('/')}"
-    parts = [part for part in _listed(details.get("parts")) if isinstance(part, dict)]
-    items: dict[str, Item] = {}
+    parts = [part for part in _as_list(details.get("parts")) if isinstance(part, dict)]
+    items: dict[str, FeedItem] = {}
     for part in parts:
-        slug, title = str(part.get("slug", "")).strip().lower(), field(str(part.get("title"))) or "Advice"
+        slug, title = str(part.get("slug", "")).strip().lower(), clean_field(str(part.get("title"))) or "Advice"
         is_entry = slug == "entry-requirements"
         for heading, text in _sections(str(part.get("body") or "")) if slug not in _NO_ADVICE else ():
             name = heading or title
-            attribute = f"{entry_rule('British')}: {name}" if is_entry else f"advisory: {name}"
+            attribute = f"{entry_rule_attribute('British')}: {name}" if is_entry else f"advisory: {name}"
             if attribute.casefold() in items:
                 attribute += f" ({title}, {sum(key.startswith(attribute.casefold()) for key in items) + 1})"
             items[attribute.casefold()] = _item(country, attribute, name, text, f"{page}/{slug}", is_entry)
     if not items:
-        raise UnreadableError("It has no advice in it.")
-    alerts = [_ALERTS.get(str(one), str(one).replace("_", " ")) for one in _listed(details.get("alert_status"))]
+        raise UnreadableInputError("It has no advice in it.")
+    alerts = [_ALERTS.get(str(one), str(one).replace("_", " ")) for one in _as_list(details.get("alert_status"))]
     if alerts:
         text = f"The FCDO advises against {' and against '.join(alerts)}."
-        items[ALERT] = _item(country, f"{ALERT} status", "Alert status", text, page, False)
-    published = stated_time(item.get("public_updated_at")) or stated_time(details.get("reviewed_at"))
-    return Reply(GOV_UK, list(items.values()), stated_time(item.get("updated_at")) or published, published)
+        items[ALERT_ATTRIBUTE_PREFIX] = _item(
+            country, f"{ALERT_ATTRIBUTE_PREFIX} status", "Alert status", text, page, False
+        )
+    published = parse_utc_time(item.get("public_updated_at")) or parse_utc_time(details.get("reviewed_at"))
+    return FeedReply(
+        GOV_UK_SOURCE, list(items.values()), parse_utc_time(item.get("updated_at")) or published, published
+    )
 
 
-def read_state_feed(data: bytes, country: str, is_its_name: Callable[[str], bool]) -> Reply:
+def parse_us_state_dept_feed(data: bytes, country: str, is_its_name: Callable[[str], bool]) -> FeedReply:
     """By the name in the title, since the feed's country tags follow no one standard."""
     from lxml import etree
 
     try:
         feed = etree.fromstring(data.lstrip(), etree.XMLParser(resolve_entities=False, no_network=True))
     except (etree.XMLSyntaxError, ValueError):
-        raise UnreadableError("It is not the State Department's feed, or it is cut short.") from None
+        raise UnreadableInputError("It is not the State Department's feed, or it is cut short.") from None
     if feed.tag != "rss":
-        raise UnreadableError("It is a page, and not the State Department's feed.")
+        raise UnreadableInputError("It is a page, and not the State Department's feed.")
     for entry in feed.iterfind("channel/item"):
-        title = _LEVEL.fullmatch(field(entry.findtext("title")) or "")
+        title = _LEVEL.fullmatch(clean_field(entry.findtext("title")) or "")
         if title and is_its_name(title[1]):
-            link = field(entry.findtext("link")) or ""
+            link = clean_field(entry.findtext("link")) or ""
             url = link if link.startswith(("https://", "http://")) else None
-            items = [_item(country, f"{ALERT} level", "Alert level", title[2], url, False)]
+            items = [_item(country, f"{ALERT_ATTRIBUTE_PREFIX} level", "Alert level", title[2], url, False)]
             if text := _text(entry.findtext("description") or ""):
                 items.append(_item(country, "advisory: Travel Advisory", "Travel Advisory", text, url, False))
-            published = stated_time(entry.findtext("pubDate"))
-            return Reply(STATE, items, stated_time(feed.findtext("channel/pubDate")) or published, published)
-    raise UnreadableError(f"It has no State Department advisory for {country}.")
+            published = parse_utc_time(entry.findtext("pubDate"))
+            return FeedReply(
+                US_STATE_DEPT_SOURCE, items, parse_utc_time(feed.findtext("channel/pubDate")) or published, published
+            )
+    raise UnreadableInputError(f"It has no State Department advisory for {country}.")
 
 
-def _listed(given: Any) -> list[Any]:
+def _as_list(given: Any) -> list[Any]:
     return given if isinstance(given, list) else []
 
 
 def _sections(body: str) -> Iterator[tuple[str | None, str]]:
     pieces = _HEADING.split(body)
-    headings = [None, *(field(_text(written)) for written in pieces[2::3])]
+    headings = [None, *(clean_field(_text(written)) for written in pieces[2::3])]
     for heading, piece in zip(headings, pieces[::3], strict=True):
         if text := _text(piece):
             yield heading and heading[:120], text
 
 
 def _text(markup: str) -> str:
-    return plain(html.all_text(html.parsed(f"<div>{markup}</div>"))).strip()
+    return sanitize_text(html.visible_text(html.parse_html(f"<div>{markup}</div>"))).strip()
 
 
-def _item(country: str, attribute: str, name: str, text: str, url: str | None, is_entry: bool) -> Item:
+def _item(country: str, attribute: str, name: str, text: str, url: str | None, is_entry: bool) -> FeedItem:
     name += " (for a British passport)" * is_entry
-    statement = Statement(attribute, text, "visa" if is_entry else "advisory", f"{country}, {name}: {text}")
-    return Item(attribute.casefold(), country, f"{country} travel advice: {name}", text, url, [statement])
+    statement = FeedStatement(attribute, text, "visa" if is_entry else "advisory", f"{country}, {name}: {text}")
+    return FeedItem(attribute.casefold(), country, f"{country} travel advice: {name}", text, url, [statement])

@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from stilltrue.errors import UnreadableError
-from stilltrue.observations import OSM
-from stilltrue.sources.feeds import Item, Reply, Statement, stated_time
-from stilltrue.sources.inputs import field
-from stilltrue.text.formatting import counted
+from stilltrue.errors import UnreadableInputError
+from stilltrue.observations import OSM_SOURCE
+from stilltrue.sources.feeds import FeedItem, FeedReply, FeedStatement, parse_utc_time
+from stilltrue.sources.inputs import clean_field
+from stilltrue.text.formatting import format_count
 
 MAX_PLACES = 100_000
 DIETS = ("vegetarian", "vegan", "pescetarian", "halal", "kosher", "gluten_free", "lactose_free")
 
-Point = tuple[float, float]
-Tags = Mapping[str, str]
+LatLon = tuple[float, float]
+OsmTags = Mapping[str, str]
 
 _ID = re.compile(r"(?:node|way|relation)/[0-9]{1,18}")
 _WORSHIP = {"buddhist": "temple", "hindu": "temple", "taoist": "temple", "sikh": "temple", "shinto": "shrine"}
@@ -26,10 +26,10 @@ _LATIN_ASIDE = re.compile(r"([^(（]+?) ?[(（]([ -'*-\u024f]+)[)）]")
 _IS_LATIN = re.compile(r"[\x00-\u024f\u1e00-\u1eff\u2010-\u2027]+")
 
 
-def read_places(reply: Any) -> Reply:
+def parse_places(reply: Any) -> FeedReply:
     elements = reply.get("elements") if isinstance(reply, dict) else None
     if not isinstance(elements, list):
-        raise UnreadableError(
+        raise UnreadableInputError(
             "It is not a reply of the Overpass API, which has a list of `elements`. Ask Overpass for [out:json], "
             "and save its raw data rather than GeoJSON."
         )
@@ -45,19 +45,21 @@ def read_places(reply: Any) -> Reply:
         else:
             unread.add(key)
         if len(items) > MAX_PLACES:
-            raise UnreadableError(f"It has over {MAX_PLACES:,} places. Ask for a smaller area.")
-    about, remark = reply.get("osm3s"), field(str(reply.get("remark") or ""))
-    notes = [f"{counted(len(unread), 'place')} had no id or position. End the query with `out center;`."] * bool(unread)
-    time = stated_time(about.get("timestamp_osm_base")) if isinstance(about, dict) else None
-    return Reply(OSM, list(items.values()), time, remark=remark, notes=notes, unread=frozenset(unread))
+            raise UnreadableInputError(f"It has over {MAX_PLACES:,} places. Ask for a smaller area.")
+    about, remark = reply.get("osm3s"), clean_field(str(reply.get("remark") or ""))
+    notes = [f"{format_count(len(unread), 'place')} had no id or position. End the query with `out center;`."] * bool(
+        unread
+    )
+    time = parse_utc_time(about.get("timestamp_osm_base")) if isinstance(about, dict) else None
+    return FeedReply(OSM_SOURCE, list(items.values()), time, remark=remark, notes=notes, unread=frozenset(unread))
 
 
-def _tags(given: Any) -> Tags:
+def _tags(given: Any) -> OsmTags:
     pairs = given.items() if isinstance(given, dict) else ()
-    return {name: text for name, value in pairs if isinstance(value, str | int) and (text := field(str(value)))}
+    return {name: text for name, value in pairs if isinstance(value, str | int) and (text := clean_field(str(value)))}
 
 
-def _names(tags: Tags) -> tuple[str, str] | None:
+def _names(tags: OsmTags) -> tuple[str, str] | None:
     """The one that an English speaker can read, and the one on the signs."""
     local = tags.get("name", "")
     aside = _LATIN_ASIDE.fullmatch(local)
@@ -70,7 +72,7 @@ def _names(tags: Tags) -> tuple[str, str] | None:
     return (name[:150], local[:150] or name[:150]) if name else None
 
 
-def _point(given: Any) -> Point | None:
+def _point(given: Any) -> LatLon | None:
     try:
         lat, lon = float(given["lat"]), float(given["lon"])
     except (KeyError, TypeError, ValueError, OverflowError):
@@ -78,7 +80,7 @@ def _point(given: Any) -> Point | None:
     return (lat, lon) if abs(lat) <= 90 and abs(lon) <= 180 else None
 
 
-def _position(element: dict[str, Any], nodes: Mapping[str, Point]) -> Point | None:
+def _position(element: dict[str, Any], nodes: Mapping[str, LatLon]) -> LatLon | None:
     """A way or a relation has a centre, a box, an outline or a list of nodes, as the query asked."""
     if point := _point(element) or _point(element.get("center")):
         return point
@@ -93,7 +95,7 @@ def _position(element: dict[str, Any], nodes: Mapping[str, Point]) -> Point | No
     return (min(lats) + max(lats)) / 2, (min(lons) + max(lons)) / 2
 
 
-def _category(tags: Tags) -> str:
+def _category(tags: OsmTags) -> str:
     amenity = tags.get("amenity", "").lower()
     if amenity == "place_of_worship":
         religion = _WORSHIP.get(tags.get("religion", "").lower(), "place of worship")
@@ -109,7 +111,7 @@ def _category(tags: Tags) -> str:
     return chosen.partition(";")[0].replace("_", " ")
 
 
-def _closure(tags: Tags) -> str | None:
+def _closure(tags: OsmTags) -> str | None:
     for state in ("disused", "abandoned", "demolished"):
         has_ended = any(f"{state}:{name}" in tags and name not in tags for name in ("amenity", "tourism"))
         if has_ended or tags.get(state) == "yes":
@@ -121,7 +123,7 @@ def _closure(tags: Tags) -> str | None:
     return "not open to the public" if tags.get("access") in ("private", "no") else None
 
 
-def _said(names: tuple[str, str], point: Point, tags: Tags) -> Iterator[tuple[str, str | None, str]]:
+def _place_attributes(names: tuple[str, str], point: LatLon, tags: OsmTags) -> Iterator[tuple[str, str | None, str]]:
     category, languages = _category(tags), sorted(match[1] for name in tags if (match := _LANGUAGE.fullmatch(name)))
     yield "category", category, "transit" if category == "station" else "place"
     yield "coordinates", f"{point[0]:.5f}, {point[1]:.5f}", "geography"
@@ -143,9 +145,11 @@ def _said(names: tuple[str, str], point: Point, tags: Tags) -> Iterator[tuple[st
     yield "web page", tags.get("website") or tags.get("contact:website"), "place"
 
 
-def _item(key: str, names: tuple[str, str], point: Point, tags: Tags) -> Item:
+def _item(key: str, names: tuple[str, str], point: LatLon, tags: OsmTags) -> FeedItem:
     name = names[0]
-    said = [(attribute, value, kind) for attribute, value, kind in _said(names, point, tags) if value]
-    statements = [Statement(attribute, value, kind, f"{name}, {attribute}: {value}") for attribute, value, kind in said]
+    said = [(attribute, value, kind) for attribute, value, kind in _place_attributes(names, point, tags) if value]
+    statements = [
+        FeedStatement(attribute, value, kind, f"{name}, {attribute}: {value}") for attribute, value, kind in said
+    ]
     text = f"{name}. " + " ".join(f"{attribute[0].upper()}{attribute[1:]}: {value}." for attribute, value, _ in said)
-    return Item(key, f"{name} ({key})", name, text, f"https://www.openstreetmap.org/{key}", statements)
+    return FeedItem(key, f"{name} ({key})", name, text, f"https://www.openstreetmap.org/{key}", statements)

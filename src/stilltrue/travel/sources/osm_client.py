@@ -5,20 +5,20 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from stilltrue.errors import StilltrueError
-from stilltrue.net import Call, Network, Purpose, UnansweredError
+from stilltrue.net import JsonRequest, NetworkClient, NoResponseError, RequestPurpose
 from stilltrue.settings import Settings
-from stilltrue.sources.inputs import field
+from stilltrue.sources.inputs import clean_field
 from stilltrue.store.database import Database
 from stilltrue.store.travel import trips
-from stilltrue.text.terms import fold
-from stilltrue.travel.places import km_between, point_in
-from stilltrue.travel.sources.osm import Point
+from stilltrue.text.terms import fold_text
+from stilltrue.travel.places import km_between, parse_coordinates
+from stilltrue.travel.sources.osm import LatLon
 
-Box = tuple[float, float, float, float]
+BoundingBox = tuple[float, float, float, float]
 
 # Overpass asks for a pause after a 429 or a 504, and names no length.
-PAUSES = (15.0, 30.0)
-_LONGEST_PAUSE = 60
+RETRY_DELAYS_SECONDS = (15.0, 30.0)
+_MAX_RETRY_SECONDS = 60
 _QUERY_SECONDS = 120
 # A second meaning whose importance is within this of the first makes a name ambiguous.
 _AS_LIKELY = 0.15
@@ -32,34 +32,34 @@ _SELECTORS = (
 )
 
 
-class Meaning(NamedTuple):
+class GeocodeResult(NamedTuple):
     name: str
     label: str
     country: str | None
-    point: Point
-    box: Box
+    point: LatLon
+    box: BoundingBox
     importance: float
     rank: int
     """Nominatim's: 4 for a country, 8 for a state, 16 for a city."""
 
-    def contains(self, other: "Meaning") -> bool:
+    def contains(self, other: "GeocodeResult") -> bool:
         (south, west, north, east), (lat, lon) = self.box, other.point
         return self.country == other.country and south <= lat <= north and west <= lon <= east
 
 
-def query_for(box: Box) -> str:
+def overpass_query(box: BoundingBox) -> str:
     selected = "".join(f"nwr{selector}[name];" for selector in _SELECTORS)
     return f"[out:json][timeout:{_QUERY_SECONDS}][bbox:{','.join(map(str, box))}];({selected});out tags center qt;"
 
 
-class Services:
-    def __init__(self, database: Database, settings: Settings, network: Network) -> None:
+class OsmClient:
+    def __init__(self, database: Database, settings: Settings, network: NetworkClient) -> None:
         self._database, self._settings, self._network = database, settings, network
 
-    def meanings(self, name: str) -> list[Meaning]:
+    def geocode(self, name: str) -> list[GeocodeResult]:
         """The likely ones. Nominatim is asked once for each name."""
         with self._database.read() as tx:
-            found = trips.looked_up(tx, fold(name))
+            found = trips.get_cached_lookup(tx, fold_text(name))
         if found is None:
             self._wait_for_a_turn()
             query: dict[str, str | int] = {"q": name, "format": "jsonv2", "addressdetails": 1, "limit": 10}
@@ -68,33 +68,35 @@ class Services:
             if not isinstance(found, list):
                 raise StilltrueError("Nominatim sent no list of places. Check the setting trip.nominatim_url.")
             with self._database.write() as tx:
-                trips.keep_lookup(tx, fold(name), found)
+                trips.cache_lookup(tx, fold_text(name), found)
         found = [one for one in found if isinstance(one, dict)]
         areas = [one for one in found if one.get("category") in ("place", "boundary")]
-        return _likely([meaning for one in areas or found if (meaning := _meaning(one))])
+        return _likely_results([meaning for one in areas or found if (meaning := _parse_geocode_result(one))])
 
-    def places(self, box: Box) -> Any:
+    def fetch_places(self, box: BoundingBox) -> Any:
         url = self._settings.get("trip.overpass_url")
-        return self._ask("Overpass", "fetch places", url, {"data": query_for(box)}, _QUERY_SECONDS + 30, PAUSES)
+        return self._ask(
+            "Overpass", "fetch places", url, {"data": overpass_query(box)}, _QUERY_SECONDS + 30, RETRY_DELAYS_SECONDS
+        )
 
     def _ask(
         self,
         name: str,
-        purpose: Purpose,
+        purpose: RequestPurpose,
         url: str,
         query: dict[str, str | int],
         seconds: int,
         pauses: tuple[float, ...],
     ) -> Any:
         agent = f"stilltrue/{version('stilltrue')} (a personal memory and trip planner)"
-        call, setting = Call(url, {"User-Agent": agent}, query), f"trip.{name.lower()}_url"
+        call, setting = JsonRequest(url, {"User-Agent": agent}, query), f"trip.{name.lower()}_url"
         for pause in (*pauses, None):
             try:
-                reply = self._network.call(purpose, call, seconds)
-            except UnansweredError as error:
+                reply = self._network.request_json(purpose, call, seconds)
+            except NoResponseError as error:
                 raise StilltrueError(f"{name} {error}. Check your connection, and the setting {setting}.") from error
             wait = pause if reply.retry_after is None else reply.retry_after
-            if reply.status not in (429, 504) or pause is None or wait is None or wait > _LONGEST_PAUSE:
+            if reply.status not in (429, 504) or pause is None or wait is None or wait > _MAX_RETRY_SECONDS:
                 break
             time.sleep(wait)
         if reply.status == 429 or reply.status >= 500:
@@ -112,21 +114,21 @@ class Services:
         time.sleep(turn - now)
 
 
-def _meaning(found: dict[str, Any]) -> Meaning | None:
+def _parse_geocode_result(found: dict[str, Any]) -> GeocodeResult | None:
     try:
         south, north, west, east = map(float, found["boundingbox"])
-        point, label = point_in(f"{found['lat']},{found['lon']}"), field(found["display_name"]) or ""
+        point, label = parse_coordinates(f"{found['lat']},{found['lon']}"), clean_field(found["display_name"]) or ""
         country = str(found.get("address", {}).get("country_code") or "").upper() or None
-        name = field(found.get("name")) or label.partition(",")[0]
+        name = clean_field(found.get("name")) or label.partition(",")[0]
         weights = float(found.get("importance") or 0), int(found.get("place_rank") or 30)
     except (KeyError, TypeError, ValueError, AttributeError):
         return None
-    return Meaning(name, label, country, point, (south, west, north, east), *weights) if point and name else None
+    return GeocodeResult(name, label, country, point, (south, west, north, east), *weights) if point and name else None
 
 
-def _likely(meanings: list[Meaning]) -> list[Meaning]:
+def _likely_results(meanings: list[GeocodeResult]) -> list[GeocodeResult]:
     """A town and the region that is named after it are one meaning: the town."""
-    kept: list[Meaning] = []
+    kept: list[GeocodeResult] = []
     for one in sorted(meanings, key=lambda meaning: -meaning.importance):
         for at, other in enumerate(kept):
             if other.contains(one) or one.contains(other) or km_between(one.point, other.point) < 15:

@@ -3,54 +3,67 @@
 import time
 from pathlib import Path
 
-from stilltrue.capture.displays import Area, Display, DisplayError, Pixels, RefusedError, Shot, Window
+from stilltrue.capture.displays import (
+    CaptureDeclinedError,
+    Display,
+    DisplayError,
+    Pixels,
+    ScreenRect,
+    Screenshot,
+    Window,
+)
 from stilltrue.capture.displays.wayland import sway
-from stilltrue.capture.displays.wayland.portal import AGAIN, Cast, Source
-from stilltrue.capture.displays.wayland.presence import Presence
-from stilltrue.capture.displays.wayland.streams import LAG_SECONDS, ResizedError, Stream, check_gstreamer
+from stilltrue.capture.displays.wayland.portal import RETRY_HINT, ScreencastSession, SharedMonitor
+from stilltrue.capture.displays.wayland.presence import PresenceMonitor
+from stilltrue.capture.displays.wayland.streams import (
+    MAX_LAG_SECONDS,
+    MonitorResizedError,
+    PipeWireStream,
+    check_gstreamer,
+)
 
 # A stream can break a moment before the portal says that the cast has ended.
-FAREWELL_SECONDS = 0.5
+CAST_END_WAIT_SECONDS = 0.5
 # And the end of a cast can be told a moment after its cause.
-EXCUSE_SECONDS = 5
+INTERRUPTION_GRACE_SECONDS = 5
 
 
-class Wayland:
+class WaylandDisplay:
     def __init__(self, home: Path) -> None:
         check_gstreamer()  # Before the user is asked for a permission that could not be used.
         self._home = home
-        self._presence = Presence()
-        self._cast: Cast | None = None
-        self._streams: list[tuple[Source, Stream]] = []
+        self._presence = PresenceMonitor()
+        self._cast: ScreencastSession | None = None
+        self._streams: list[tuple[SharedMonitor, PipeWireStream]] = []
         self._excused_until = 0.0
-        self._outputs: list[sway.Output] = []
+        self._outputs: list[sway.SwayMonitor] = []
 
-    def shots(self) -> list[Shot]:
-        self.keep_casting()
+    def take_screenshots(self) -> list[Screenshot]:
+        self.ensure_screencast()
         # A frame from before this call could show a window that `windows` no longer lists, and so is not masked.
-        until = time.monotonic() + LAG_SECONDS
+        until = time.monotonic() + MAX_LAG_SECONDS
         try:
-            frames = [(source, stream.newest(until)) for source, stream in self._streams]
-        except ResizedError:
+            frames = [(source, stream.latest_frame(until)) for source, stream in self._streams]
+        except MonitorResizedError:
             self._stop()
             return []
         except DisplayError:
-            if self._stop_if_ended(FAREWELL_SECONDS):
+            if self._stop_if_ended(CAST_END_WAIT_SECONDS):
                 return []
             raise
         return [
-            _shot(source, pixels, sway.output_of(source, self._outputs))
+            _to_screenshot(source, pixels, sway.match_monitor(source, self._outputs))
             for source, pixels in frames
             if pixels is not None
         ]
 
     def windows(self) -> list[Window] | None:
-        self.keep_casting()
+        self.ensure_screencast()
         # Places are of no use if it is not known which monitor a picture shows.
-        if not all(sway.output_of(source, self._outputs) for source, _ in self._streams):
+        if not all(sway.match_monitor(source, self._outputs) for source, _ in self._streams):
             return None
         tree = sway.read_tree()
-        return sway.windows(tree) if tree else None
+        return sway.list_windows(tree) if tree else None
 
     def idle_seconds(self) -> float:
         return self._presence.idle_seconds()
@@ -62,28 +75,28 @@ class Wayland:
         self._stop()
         self._presence.close()
 
-    def keep_casting(self) -> None:
+    def ensure_screencast(self) -> None:
         tree = sway.read_tree()
-        if (outputs := sway.outputs(tree) if tree else []) != self._outputs:
+        if (outputs := sway.list_monitors(tree) if tree else []) != self._outputs:
             self._stop()
             self._outputs = outputs
         self._stop_if_ended(0)
         # To ask while the screen is locked would fail, and use up the permission that was kept.
         if not self._cast and not self._presence.is_locked():
-            self._cast = Cast(self._home)
+            self._cast = ScreencastSession(self._home)
             self._excused_until = 0
             for source in self._cast.sources:
-                self._streams.append((source, Stream(self._cast.remote(), source.node)))
+                self._streams.append((source, PipeWireStream(self._cast.open_pipewire_fd(), source.node)))
 
     def _stop_if_ended(self, seconds: float) -> bool:
         has_ended = bool(self._cast and self._cast.has_ended(seconds))
-        if self._presence.was_disturbed():
-            self._excused_until = time.monotonic() + EXCUSE_SECONDS
+        if self._presence.had_lock_or_monitor_change():
+            self._excused_until = time.monotonic() + INTERRUPTION_GRACE_SECONDS
         if has_ended:
             self._stop()
             # The portal gives no reason. With no other in sight it was the user, who must not be overruled.
             if time.monotonic() > self._excused_until:
-                raise RefusedError(f"Sharing the screen was stopped from the desktop. {AGAIN}")
+                raise CaptureDeclinedError(f"Sharing the screen was stopped from the desktop. {RETRY_HINT}")
         return has_ended
 
     def _stop(self) -> None:
@@ -94,21 +107,21 @@ class Wayland:
             self._cast = None
 
 
-def _shot(source: Source, pixels: Pixels, output: sway.Output | None) -> Shot:
+def _to_screenshot(source: SharedMonitor, pixels: Pixels, output: sway.SwayMonitor | None) -> Screenshot:
     if output:
         if output.transform != "normal":
             # Its picture comes as the panel is sent it, so masks would land in the wrong place.
             raise DisplayError(f"{output.name} is turned or flipped, and cannot be recorded. Share another screen.")
-        return Shot(output.name, output.area, pixels, pixels.shape[1] / output.area.width)
-    area = Area(*(source.position or (0, 0)), *(source.size or (pixels.shape[1], pixels.shape[0])))
+        return Screenshot(output.name, output.area, pixels, pixels.shape[1] / output.area.width)
+    area = ScreenRect(*(source.position or (0, 0)), *(source.size or (pixels.shape[1], pixels.shape[0])))
     name = f"{area.left},{area.top}" if source.position else str(source.node)  # A node lasts only for one cast.
-    return Shot(name, area, pixels, pixels.shape[1] / area.width)
+    return Screenshot(name, area, pixels, pixels.shape[1] / area.width)
 
 
 def open_display(home: Path) -> Display:
-    display = Wayland(home)
+    display = WaylandDisplay(home)
     try:
-        display.keep_casting()
+        display.ensure_screencast()
     except BaseException:
         display.close()
         raise

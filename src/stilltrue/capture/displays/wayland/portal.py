@@ -7,28 +7,28 @@ from typing import Any
 
 from jeepney import DBusAddress, DBusErrorResponse
 
-from stilltrue.capture.displays import DisplayError, RefusedError
-from stilltrue.capture.displays.wayland.bus import Bus
-from stilltrue.disk import write_private
+from stilltrue.capture.displays import CaptureDeclinedError, DisplayError
+from stilltrue.capture.displays.wayland.dbus import BusConnection
+from stilltrue.disk import write_private_file
 
-PORTAL = DBusAddress(
+PORTAL_ADDRESS = DBusAddress(
     "/org/freedesktop/portal/desktop", "org.freedesktop.portal.Desktop", "org.freedesktop.portal.ScreenCast"
 )
-REQUEST = "org.freedesktop.portal.Request"
-MONITORS = 1
-UNTIL_REVOKED = 2
-GRANTED, CANCELLED = 0, 1
-PROMPT_SECONDS = 120
+REQUEST_INTERFACE = "org.freedesktop.portal.Request"
+MONITOR_SOURCE_TYPE = 1
+PERSIST_UNTIL_REVOKED = 2
+RESPONSE_GRANTED, RESPONSE_CANCELLED = 0, 1
+PROMPT_TIMEOUT_SECONDS = 120
 
-INSTALL = (
+INSTALL_HINT = (
     "Check that PipeWire runs, and that xdg-desktop-portal is installed with your desktop's part of it, "
     "such as xdg-desktop-portal-gnome, -kde or -wlr."
 )
-AGAIN = "Start recording again, and choose the screens to share."
+RETRY_HINT = "Start recording again, and choose the screens to share."
 
 
 @dataclass(frozen=True)
-class Source:
+class SharedMonitor:
     """A shared monitor. The portal need tell nothing but its node."""
 
     node: int
@@ -37,17 +37,17 @@ class Source:
     output: str = ""
 
 
-class Cast:
+class ScreencastSession:
     """It has a connection of its own, since the portal ends a cast when its connection goes."""
 
     def __init__(self, home: Path) -> None:
-        self._bus = Bus("SESSION")
+        self._bus = BusConnection("SESSION")
         self._has_token = False
         try:
-            self._responses = self._bus.listen(interface=REQUEST, member="Response")
+            self._responses = self._bus.subscribe(interface=REQUEST_INTERFACE, member="Response")
             created = self._request("CreateSession", "", session_handle_token=("s", _token()))
             self._session = created["session_handle"]
-            self._closed = self._bus.listen(
+            self._closed = self._bus.subscribe(
                 interface="org.freedesktop.portal.Session", member="Closed", path=self._session
             )
             self.sources = self._start(home / "screencast-token")
@@ -55,21 +55,21 @@ class Cast:
             self.close()
             raise
 
-    def remote(self) -> int:
+    def open_pipewire_fd(self) -> int:
         """A new connection to PipeWire, on which only the sources can be seen. The caller closes it."""
         return int(self._call("OpenPipeWireRemote", "oa{sv}", self._session, {}).to_raw_fd())
 
     def has_ended(self, seconds: float = 0) -> bool:
-        return self._bus.wait(self._closed, seconds) is not None
+        return self._bus.wait_for_signal(self._closed, seconds) is not None
 
     def close(self) -> None:
         self._bus.close()
 
-    def _start(self, kept: Path) -> list[Source]:
+    def _start(self, kept: Path) -> list[SharedMonitor]:
         options: dict[str, tuple[str, object]] = {
-            "types": ("u", MONITORS),
+            "types": ("u", MONITOR_SOURCE_TYPE),
             "multiple": ("b", True),
-            "persist_mode": ("u", UNTIL_REVOKED),
+            "persist_mode": ("u", PERSIST_UNTIL_REVOKED),
         }
         if kept.exists():
             token = kept.read_text("ascii", "replace").replace("\0", "")  # D-Bus hangs up on a NUL.
@@ -79,41 +79,44 @@ class Cast:
         self._request("SelectSources", "o", self._session, **options)
         started = self._request("Start", "os", self._session, "")
         if "restore_token" in started:
-            write_private(kept, started["restore_token"])
+            write_private_file(kept, started["restore_token"])
         if not started.get("streams"):
-            raise RefusedError(f"No screen was shared. {AGAIN}")
-        streams = [(node, _plain(about)) for node, about in started["streams"]]
+            raise CaptureDeclinedError(f"No screen was shared. {RETRY_HINT}")
+        streams = [(node, _unwrap_variants(about)) for node, about in started["streams"]]
         return [
-            Source(node, told.get("position"), told.get("size"), told.get("mapping_id", "")) for node, told in streams
+            SharedMonitor(node, told.get("position"), told.get("size"), told.get("mapping_id", ""))
+            for node, told in streams
         ]
 
     def _request(self, method: str, signature: str, *arguments: str, **options: tuple[str, object]) -> dict[str, Any]:
         request = self._call(method, signature + "a{sv}", *arguments, {"handle_token": ("s", _token()), **options})
         # The portal sends a response to its caller alone, and only one request is open at a time.
-        code, results = self._bus.wait(self._responses, PROMPT_SECONDS) or (None, {})
-        if code == GRANTED:
-            return _plain(results)
-        if code == CANCELLED:
-            raise RefusedError(f"Sharing the screen was declined. {AGAIN}")
+        code, results = self._bus.wait_for_signal(self._responses, PROMPT_TIMEOUT_SECONDS) or (None, {})
+        if code == RESPONSE_GRANTED:
+            return _unwrap_variants(results)
+        if code == RESPONSE_CANCELLED:
+            raise CaptureDeclinedError(f"Sharing the screen was declined. {RETRY_HINT}")
         if method == "CreateSession" or (self._has_token and code is not None):
-            raise DisplayError(f"The desktop could not share the screen. {INSTALL}")
+            raise DisplayError(f"The desktop could not share the screen. {INSTALL_HINT}")
         if code is None:
-            self._bus.query(DBusAddress(request, PORTAL.bus_name, REQUEST), "Close")  # Takes the prompt away.
-            raise RefusedError(f"The request to share the screen was not answered. {AGAIN}")
+            self._bus.query(
+                DBusAddress(request, PORTAL_ADDRESS.bus_name, REQUEST_INTERFACE), "Close"
+            )  # Takes the prompt away.
+            raise CaptureDeclinedError(f"The request to share the screen was not answered. {RETRY_HINT}")
         # Some desktops report a declined prompt as a failure, and to try again would be to nag.
-        raise RefusedError(f"The screen was not shared. {AGAIN} If nothing asked you: {INSTALL}")
+        raise CaptureDeclinedError(f"The screen was not shared. {RETRY_HINT} If nothing asked you: {INSTALL_HINT}")
 
     def _call(self, method: str, signature: str, *arguments: object) -> Any:
         try:
-            return self._bus.call(PORTAL, method, signature, *arguments)
+            return self._bus.call(PORTAL_ADDRESS, method, signature, *arguments)
         except (DBusErrorResponse, OSError) as error:
             reason = error.name if isinstance(error, DBusErrorResponse) else "no answer"
-            raise DisplayError(f"The desktop cannot share the screen ({reason}). {INSTALL}") from error
+            raise DisplayError(f"The desktop cannot share the screen ({reason}). {INSTALL_HINT}") from error
 
 
 def _token() -> str:
     return f"stilltrue_{secrets.token_hex(8)}"
 
 
-def _plain(variants: dict[str, tuple[str, Any]]) -> dict[str, Any]:
+def _unwrap_variants(variants: dict[str, tuple[str, Any]]) -> dict[str, Any]:
     return {name: value for name, (_, value) in variants.items()}

@@ -15,44 +15,46 @@ import numpy as np
 
 from stilltrue.capture.displays import DisplayError, Pixels
 
-FRAMES_A_SECOND = 5
+FRAMES_PER_SECOND = 5
 # A change can be held back for one frame, and then needs some time to get here.
-LAG_SECONDS = 1 / FRAMES_A_SECOND + 0.15
-FOLLOW_SECONDS = 0.2  # Far longer than a busy machine takes to wake a thread.
-STALL_SECONDS = 10
-PIPE_BYTES = 1 << 20  # The most that Linux gives by default.
+MAX_LAG_SECONDS = 1 / FRAMES_PER_SECOND + 0.15
+NEXT_FRAME_WAIT_SECONDS = 0.2  # Far longer than a busy machine takes to wake a thread.
+STALL_TIMEOUT_SECONDS = 10
+PIPE_BUFFER_BYTES = 1 << 20  # The most that Linux gives by default.
 # As it enters the queue, which may drop it on the way to the sink.
-SIZE = re.compile(rb"GstQueue.*caps = .*\bwidth=\(int\)(\d+).*\bheight=\(int\)(\d+)")
-FAILURE = re.compile(rb"^(?:ERROR|WARNING: erroneous pipeline): (?:from element \S+ )?(.*)", re.MULTILINE)
+FRAME_SIZE_PATTERN = re.compile(rb"GstQueue.*caps = .*\bwidth=\(int\)(\d+).*\bheight=\(int\)(\d+)")
+GSTREAMER_ERROR_PATTERN = re.compile(
+    rb"^(?:ERROR|WARNING: erroneous pipeline): (?:from element \S+ )?(.*)", re.MULTILINE
+)
 
-INSTALL = (
+INSTALL_HINT = (
     "Install gstreamer1.0-tools, gstreamer1.0-plugins-base and gstreamer1.0-pipewire "
     "(on Fedora: gstreamer1, gstreamer1-plugins-base and pipewire-gstreamer)."
 )
 
 
-class ResizedError(DisplayError):
+class MonitorResizedError(DisplayError):
     """Frames come with nothing between them, so those of a new size need a new stream."""
 
 
 def check_gstreamer() -> None:
     for program in ("gst-launch-1.0", "gst-inspect-1.0"):
         if not shutil.which(program):
-            raise DisplayError(f"Recording under Wayland needs {program}. {INSTALL}")
+            raise DisplayError(f"Recording under Wayland needs {program}. {INSTALL_HINT}")
     for element in ("pipewiresrc", "videoconvert"):
         if subprocess.run(["gst-inspect-1.0", element], capture_output=True).returncode:
-            raise DisplayError(f"Recording under Wayland needs GStreamer's {element}. {INSTALL}")
+            raise DisplayError(f"Recording under Wayland needs GStreamer's {element}. {INSTALL_HINT}")
 
 
-class Stream:
+class PipeWireStream:
     def __init__(self, remote: int, node: int) -> None:
         """Takes over `remote`."""
         reading, writing = os.pipe()
         self._frames = os.fdopen(reading, "rb", buffering=0)
         with suppress(OSError):  # It only saves system calls.
-            fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+            fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, PIPE_BUFFER_BYTES)
         pipeline = (
-            f"pipewiresrc fd={remote} path={node} ! video/x-raw,max-framerate={FRAMES_A_SECOND}/1 "
+            f"pipewiresrc fd={remote} path={node} ! video/x-raw,max-framerate={FRAMES_PER_SECOND}/1 "
             # No desktop gives ARGB, so each frame is copied, which drops its padding and frees the desktop's buffer.
             "! videoconvert ! video/x-raw,format=ARGB "
             # While nobody reads, only the newest frame waits.
@@ -73,7 +75,7 @@ class Stream:
             )
         except OSError as error:
             self._frames.close()
-            raise DisplayError(f"GStreamer cannot be started ({error.strerror}). {INSTALL}") from error
+            raise DisplayError(f"GStreamer cannot be started ({error.strerror}). {INSTALL_HINT}") from error
         finally:
             os.close(remote)
             os.close(writing)
@@ -83,16 +85,16 @@ class Stream:
         self._shape: tuple[int, int, int] | None = None
         self._frame: Pixels | None = None
 
-    def newest(self, until: float) -> Pixels | None:
+    def latest_frame(self, until: float) -> Pixels | None:
         """What the monitor showed at most `LAG_SECONDS` before that time. Some send nothing until they first change."""
-        deadline = time.monotonic() + STALL_SECONDS
+        deadline = time.monotonic() + STALL_TIMEOUT_SECONDS
         while not self._shape:
             if not select.select([self._log], [], [], max(0, deadline - time.monotonic()))[0]:
                 raise self._failure()
-            self._hear()
-            until = max(until, time.monotonic() + LAG_SECONDS)
+            self._read_log()
+            until = max(until, time.monotonic() + MAX_LAG_SECONDS)
         # The frame in the pipe may be minutes old. The newest follows it at once.
-        for patience in (0, FOLLOW_SECONDS):
+        for patience in (0, NEXT_FRAME_WAIT_SECONDS):
             if not self._has_more(max(until, time.monotonic() + patience)):
                 break
             self._frame = self._read()
@@ -108,7 +110,7 @@ class Stream:
         self._frames.close()
 
     def _read(self) -> Pixels:
-        deadline = time.monotonic() + STALL_SECONDS
+        deadline = time.monotonic() + STALL_TIMEOUT_SECONDS
         assert self._shape
         frame = np.empty(self._shape, np.uint8)
         rest = frame.data.cast("B")
@@ -123,18 +125,18 @@ class Stream:
             ready = select.select([self._log, self._frames], [], [], max(0, until - time.monotonic()))[0]
             if self._log not in ready:
                 return bool(ready)
-            self._hear()
+            self._read_log()
 
-    def _hear(self) -> None:
+    def _read_log(self) -> None:
         if not (more := os.read(self._log.fileno(), 4096)):
             raise self._failure()
         self._said = self._said[-4096:] + more
-        for width, height in SIZE.findall(self._said.rpartition(b"\n")[0]):
+        for width, height in FRAME_SIZE_PATTERN.findall(self._said.rpartition(b"\n")[0]):
             if self._shape not in (None, shape := (int(height), int(width), 4)):
-                raise ResizedError("A screen changed its size. Start recording again.")
+                raise MonitorResizedError("A screen changed its size. Start recording again.")
             self._shape = shape
 
     def _failure(self) -> DisplayError:
-        told = FAILURE.search(self._said)
+        told = GSTREAMER_ERROR_PATTERN.search(self._said)
         reason = f" ({told[1].decode(errors='replace').rstrip('.')})" if told else ""
         return DisplayError(f"The shared screen sends no pictures{reason}. Check that PipeWire and WirePlumber run.")

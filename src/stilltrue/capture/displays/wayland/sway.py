@@ -8,24 +8,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from stilltrue.capture.displays import Area, DisplayError, Window
-from stilltrue.capture.displays.wayland.portal import Source
+from stilltrue.capture.displays import DisplayError, ScreenRect, Window
+from stilltrue.capture.displays.wayland.portal import SharedMonitor
 
-HEADER = struct.Struct("=6sII")
-GET_TREE = 4
+IPC_HEADER = struct.Struct("=6sII")
+IPC_GET_TREE = 4
 
-Node = dict[str, Any]
+TreeNode = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Output:
+class SwayMonitor:
     name: str
-    area: Area
+    area: ScreenRect
     mode: tuple[int, int]
     transform: str
 
 
-def read_tree() -> Node | None:
+def read_tree() -> TreeNode | None:
     """`None` if this is not sway."""
     if not (path := os.environ.get("SWAYSOCK")):
         return None
@@ -33,23 +33,23 @@ def read_tree() -> Node | None:
         with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as reply:
             connection.settimeout(5)
             connection.connect(path)
-            connection.sendall(HEADER.pack(b"i3-ipc", 0, GET_TREE))
-            _, length, _ = HEADER.unpack(reply.read(HEADER.size))
-            tree: Node = json.loads(reply.read(length).decode(errors="replace"))  # A title can be any bytes.
+            connection.sendall(IPC_HEADER.pack(b"i3-ipc", 0, IPC_GET_TREE))
+            _, length, _ = IPC_HEADER.unpack(reply.read(IPC_HEADER.size))
+            tree: TreeNode = json.loads(reply.read(length).decode(errors="replace"))  # A title can be any bytes.
     except (OSError, struct.error, ValueError) as error:
         raise DisplayError("sway does not tell its windows. Check that SWAYSOCK names its socket.") from error
     return tree
 
 
-def outputs(tree: Node) -> list[Output]:
+def list_monitors(tree: TreeNode) -> list[SwayMonitor]:
     return [
-        Output(node["name"], _area(node), (mode["width"], mode["height"]), node["transform"])
+        SwayMonitor(node["name"], _area(node), (mode["width"], mode["height"]), node["transform"])
         for node in tree["nodes"]
         if (mode := node.get("current_mode"))
     ]
 
 
-def output_of(source: Source, known: list[Output]) -> Output | None:
+def match_monitor(source: SharedMonitor, known: list[SwayMonitor]) -> SwayMonitor | None:
     """`None` if it could be either of two. Older portals put every monitor at 0, 0 and give its size in pixels."""
     if named := [output for output in known if output.name == source.output]:
         return named[0]
@@ -61,7 +61,7 @@ def output_of(source: Source, known: list[Output]) -> Output | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def windows(tree: Node) -> list[Window]:
+def list_windows(tree: TreeNode) -> list[Window]:
     shown = [
         (output, workspace)
         for output in tree["nodes"]
@@ -71,13 +71,13 @@ def windows(tree: Node) -> list[Window]:
     # A floating window can reach over to the next monitor, and one of them can fill the screen.
     floating = [node for _, workspace in shown for node in reversed(workspace["floating_nodes"])]
     return [
-        *(window for node in floating for window in _within(node, is_floating=True)),
-        *(window for _, workspace in shown for window in _within(workspace)),
+        *(window for node in floating for window in _windows_in_node(node, is_floating=True)),
+        *(window for _, workspace in shown for window in _windows_in_node(workspace)),
         *(bar for output, workspace in shown for bar in _bars(output, workspace)),
     ]
 
 
-def _within(node: Node, is_floating: bool = False) -> Iterator[Window]:
+def _windows_in_node(node: TreeNode, is_floating: bool = False) -> Iterator[Window]:
     area = _area(node)
     if node.get("visible"):
         title_bar = 0 if node["fullscreen_mode"] else node["deco_rect"]["height"]
@@ -91,7 +91,7 @@ def _within(node: Node, is_floating: bool = False) -> Iterator[Window]:
             is_clear=is_floating,  # sway does not tell which are translucent, nor their order across monitors.
         )
     for child in node["nodes"]:
-        inner = list(_within(child, is_floating))
+        inner = list(_windows_in_node(child, is_floating))
         tabs = area._replace(height=child["rect"]["y"] - area.top)
         if inner and node["layout"] in ("tabbed", "stacked") and tabs.height > 0 and not _fills_screen(child):
             # The tabs show the titles of the windows behind.
@@ -99,11 +99,11 @@ def _within(node: Node, is_floating: bool = False) -> Iterator[Window]:
         yield from inner
 
 
-def _fills_screen(node: Node) -> bool:
+def _fills_screen(node: TreeNode) -> bool:
     return bool(node["fullscreen_mode"]) or any(map(_fills_screen, node["nodes"]))
 
 
-def _bars(output: Node, workspace: Node) -> Iterator[Window]:
+def _bars(output: TreeNode, workspace: TreeNode) -> Iterator[Window]:
     """Bars are not in the tree, but they are in the room that the workspace leaves."""
     if any(map(_fills_screen, workspace["nodes"] + workspace["floating_nodes"])):
         return
@@ -119,5 +119,5 @@ def _bars(output: Node, workspace: Node) -> Iterator[Window]:
             yield Window(output["id"], "sway", "", area, is_panel=True, is_clear=True)
 
 
-def _area(node: Node) -> Area:
-    return Area(*(node["rect"][key] for key in ("x", "y", "width", "height")))
+def _area(node: TreeNode) -> ScreenRect:
+    return ScreenRect(*(node["rect"][key] for key in ("x", "y", "width", "height")))

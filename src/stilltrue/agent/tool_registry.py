@@ -1,0 +1,100 @@
+"""Every tool that a task has."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from stilltrue.agent import fetch_tool, shell_tool
+from stilltrue.agent.calendar_tools import CalendarTools
+from stilltrue.agent.file_tools import FileTools
+from stilltrue.agent.task_log import TaskLog
+from stilltrue.agent.workspace import Workspace
+from stilltrue.answer.llm.evidence_set import EvidenceSet
+from stilltrue.answer.llm.memory_tools import MemoryTools
+from stilltrue.context import Context
+from stilltrue.documents import DEFAULT_SCOPE
+from stilltrue.facts.fact_text import escape_citations
+from stilltrue.facts.service import FactService
+from stilltrue.facts.statements import MAX_CHARACTERS
+from stilltrue.models.budget import CallBudget
+from stilltrue.models.registry import ModelRegistry
+from stilltrue.search.filters import SearchFilters
+from stilltrue.tools.contract import PlannedAction, Tool, ToolResult
+
+TOOL_NAMES = (
+    *("search", "facts", "read_more", "remember"),
+    *("list_files", "search_files", "read_file", "write_file", "edit_file", "shell"),
+    *("web_search", "fetch", "list_events", "free_time", "create_event"),
+)
+_AGENT = "agent"
+
+
+class RememberArguments(BaseModel):
+    """Keep a lasting fact, in one plain sentence."""
+
+    text: str = Field(max_length=MAX_CHARACTERS)
+
+
+class ToolRegistry:
+    def __init__(
+        self,
+        context: Context,
+        model_registry: ModelRegistry,
+        budget: CallBudget,
+        workspace: Workspace,
+        journal: TaskLog,
+    ) -> None:
+        self.evidence, self.files = (
+            EvidenceSet(context, budget.masker),
+            FileTools(workspace, journal.record_file_change, budget.mask),
+        )
+        self._journal = journal
+        self._context, self._model_registry, self._budget, self._workspace = context, model_registry, budget, workspace
+        self._settings = context.settings.list()
+        network = None if self._settings["web.provider"] == "none" else model_registry.network
+        self._of_answers = MemoryTools(context, SearchFilters(), self.evidence, budget, network, "act").tools()
+
+    def tools(self, part: str | None, admit: Callable[[str, str], None]) -> list[Tool[Any]]:
+        """`admit` judges where a fetch is redirected to."""
+        budget, scope = self._budget, self._context.database.scope or DEFAULT_SCOPE
+        every = [
+            *map(_with_planned_action, self._of_answers),
+            Tool(
+                "remember",
+                RememberArguments,
+                lambda given: PlannedAction(given.text, lambda: self._remember(given.text)),
+                "remember",
+            ),
+            *self.files.tools(part),
+            shell_tool.make_tool(self._workspace, self._settings, lambda: budget.seconds_left("act"), budget.mask),
+            fetch_tool.make_tool(
+                self._model_registry.network, self.evidence, scope, admit, lambda: not budget.stop.is_set()
+            ),
+            *CalendarTools(self._context, self.evidence, self._workspace, self.files).tools(part),
+        ]
+        return [tool for tool in every if tool.name in TOOL_NAMES]
+
+    def _remember(self, text: str) -> ToolResult:
+        """It is an assistant's word, so it can contest what the user said but not retire it."""
+        facts = FactService(replace(self._context, assistant=_AGENT))
+        verdicts = facts.remember(text, (None, None, None), facts.speaker, None, None, None, lambda _: None)
+        self._journal.record_observations(one.observation for one in verdicts)
+        return ToolResult(
+            escape_citations(" ".join(one.reason for one in verdicts)), [one.fact.id for one in verdicts if one.fact]
+        )
+
+
+def _with_planned_action(tool: Tool[Any]) -> Tool[Any]:
+    def prepare(given: Any) -> PlannedAction:
+        def do() -> ToolResult:
+            made = tool.run(given)
+            assert isinstance(made, ToolResult)
+            return made
+
+        return PlannedAction(
+            getattr(given, "query", "") or getattr(given, "id", "") or getattr(given, "period", ""), do
+        )
+
+    return Tool(tool.name, tool.arguments, prepare, tool.effect)

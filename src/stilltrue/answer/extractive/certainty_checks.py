@@ -1,0 +1,103 @@
+"""What code checks before a decision is given as sure: dates, scopes, and whether all could be read."""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from stilltrue.answer.extractive import effective_dates
+from stilltrue.answer.extractive.candidates import AnswerCandidate
+from stilltrue.answer.extractive.decide import AnswerDecision, UnsureReason, value_history
+from stilltrue.answer.extractive.read_and_follow import ReaderQuery
+from stilltrue.answer.quotes.relevance import find_unknown_qualifier
+from stilltrue.clock import to_micros
+from stilltrue.models.reader.model import ExtractiveReader
+from stilltrue.search.searcher import DetailedSearchResult
+from stilltrue.search.successor_chunks import change_wording_logit
+from stilltrue.store.database import Database
+from stilltrue.store.index import vectors
+from stilltrue.text.formatting import format_day
+from stilltrue.text.periods import UserCalendar
+from stilltrue.text.terms import content_terms, split_words, stem
+from stilltrue.text.value_kinds import is_same_value
+
+_MAX_WAITING = 5000
+# In log odds. About one record in four is a change, and this is near that share.
+_WORDED_AS_CHANGE = -0.7
+
+
+def check_dates(decision: AnswerDecision, inquiry: ReaderQuery, calendar: UserCalendar) -> AnswerDecision:
+    [chosen], period = decision.shown, inquiry.period or inquiry.found.query.period
+    starts = effective_dates.effective_date(chosen, calendar)
+    is_due = starts > max(calendar.present, chosen.chunk.time)
+    if is_due and decision.earlier:
+        chosen.due = starts
+        return decision.as_unsure("due")
+    # Between an announcement and its day, another value may be a correction, or only the old one said again.
+    if any(effective_dates.effective_date(one, calendar) > chosen.chunk.time for one in decision.earlier):
+        return decision.as_unsure("changed")
+    if period and inquiry.cutoff_time and decision.earlier and period.start < starts < period.end:
+        return decision.as_unsure("changed")
+    if period and inquiry.cutoff_time and starts >= period.end and starts > chosen.chunk.time:
+        return decision.as_unsure("other period")
+    if period and not effective_dates.is_in_period(chosen, period, calendar):
+        # What "was" so may have been stated long before. What somebody "did" then was not told before it.
+        is_state = chosen.chunk.time < period.start and (decision.earlier or "did" not in split_words(inquiry.text))
+        if not is_state:
+            return decision.as_unsure("other period")
+    value = effective_dates.with_absolute_date(_with_its_unit(chosen, inquiry.text), chosen, calendar)
+    return replace(decision, values=[f"{value} (from {format_day(starts)})" if is_due else value])
+
+
+def find_doubt(
+    database: Database, reader: ExtractiveReader, decision: AnswerDecision, inquiry: ReaderQuery
+) -> UnsureReason | None:
+    if not all(reader.is_english(one.passage.text) for one in decision.shown):
+        return "unchecked"
+    if any(one.chunk.scope != decision.shown[0].chunk.scope for one in decision.earlier):
+        return "scopes"
+    if any(_is_about_similar_thing(inquiry.found, one) for one in decision.shown):
+        return "weak"
+    if _is_unexplained_reversion(decision):
+        return "changed"
+    return "waiting" if _has_unembedded_later_text(database, decision.shown[-1], inquiry) else None
+
+
+def _is_about_similar_thing(found: DetailedSearchResult, candidate: AnswerCandidate) -> bool:
+    """The question asks for the car key, no car is mentioned anywhere, and the passage is about the spare key."""
+    asked, text = split_words(found.query.subject), candidate.passage.text
+    if not (word := find_unknown_qualifier(found, [text])):
+        return False
+    heads = {stem(other) for one, other in pairwise(asked) if one == word and not other.endswith(("ed", "ing"))}
+    own = content_terms(candidate.value) | content_terms(found.query.subject)
+    return any(
+        stem(head) in heads and one.isalpha() and content_terms(one) - own for one, head in pairwise(split_words(text))
+    )
+
+
+def _is_unexplained_reversion(decision: AnswerDecision) -> bool:
+    """An old value that returns with no word of a change may be a quotation, a paste or a slip."""
+    chosen, replaced = decision.shown[0], decision.earlier[:1]
+    before = [one for one in value_history(decision.candidates) if replaced and one.time_order < replaced[0].time_order]
+    is_back = any(is_same_value(one.value, chosen.value) for one in before)
+    return is_back and change_wording_logit(split_words(chosen.passage.text)) < _WORDED_AS_CHANGE
+
+
+def _has_unembedded_later_text(database: Database, chosen: AnswerCandidate, inquiry: ReaderQuery) -> bool:
+    """Following goes by vectors, so it cannot find a change that has none yet."""
+    scene = inquiry.found.scene
+    assert scene
+    with database.read() as tx:
+        waiting = np.array(vectors.last_queued_ids(tx, _MAX_WAITING), np.int64)
+    waiting = waiting[waiting < len(scene.allowed)]
+    return bool(
+        (scene.allowed[waiting] & (scene.catalog.columns["time"][waiting] > to_micros(chosen.chunk.time))).any()
+    )
+
+
+def _with_its_unit(chosen: AnswerCandidate, question: str) -> str:
+    """A bare number, with the next word if that is what the question counts: "5 attempts"."""
+    unit = re.match(r" (\w+)", chosen.passage.text[chosen.best_span.end :])
+    is_counted = chosen.value.isdigit() and unit and content_terms(unit[1]) & content_terms(question)
+    return f"{chosen.value} {unit[1]}" if unit and is_counted else chosen.value

@@ -1,0 +1,72 @@
+"""The words of a question that say only what was done or by which medium, and nothing of its subject."""
+
+import re
+
+import numpy as np
+
+from stilltrue.documents import CALENDAR_APP
+from stilltrue.observations import USER
+from stilltrue.search.searcher import DetailedSearchResult
+from stilltrue.store.index.blocks import BoolArray
+from stilltrue.store.index.catalog import ChunkCatalog
+from stilltrue.text.english import STOP_WORDS
+from stilltrue.text.terms import stem, stemmed_terms
+
+STOP_WORD_STEMS = frozenset(map(stem, STOP_WORDS))
+READING_TERMS = frozenset(
+    stemmed_terms("read research browse look investigate explore search check view google article page")
+)
+# Each has the words that ask for it, and the names of the apps that carry it.
+_MEDIA = {
+    "email emails mail": r"mail|outlook|thunderbird",
+    "message chat text dm": r"chat|signal|slack|whatsapp|telegram|messa|sms|discord|teams",
+    "note jot": r"note|obsidian|notion|logseq|journal",
+    "calendar": r"calendar",
+}
+MEDIUM_TERMS = frozenset(stemmed_terms(" ".join(_MEDIA)))
+_RECEIVED = frozenset(stemmed_terms("come hear word touch receive contact news arrive"))
+_DOING = frozenset(
+    stemmed_terms(
+        "work go busy see spend time day week month summary summarise summarize recap digest overview review give "
+        "rundown activity activities focus occupy mainly mostly exactly else stuff like new send"
+    )
+)
+_ASKS_WHAT = re.compile(
+    r"\b(?:wh(?:at|o|ich)|summar|recap|digest|overview|review|rundown|how (?:was|did)|any|list|show|ha(?:ve|s)|did)",
+    re.I,
+)
+
+
+def is_generic_question(text: str, found: DetailedSearchResult) -> bool:
+    """Apart from its period and whom it names, it asks only what was done, read or received."""
+    subject = {
+        term for key in found.query.keys if key.role in ("word", "exact") for term in key.terms
+    } - STOP_WORD_STEMS
+    # "Where did I work?" and "did I go?" ask for more than a list.
+    is_vague = subject <= READING_TERMS | MEDIUM_TERMS | _RECEIVED | _DOING and bool(_ASKS_WHAT.search(text))
+    return not subject or (is_vague and not re.search(r"\b(?:where|why|how (?:many|much|long))\b", text, re.IGNORECASE))
+
+
+def filter_by_author_and_app(
+    text: str, found: DetailedSearchResult, catalog: ChunkCatalog, allowed: BoolArray
+) -> BoolArray:
+    """Of the allowed chunks, those by whom it names and in its medium. A medium that no app has narrows nothing."""
+    query, said = found.query, set(stemmed_terms(text))
+    if query.authors:
+        allowed = allowed & catalog.label_mask("author", query.authors)
+    elif said & _RECEIVED or re.search(r"\b(?:e-?mail|text|messag)\w* (?:me|us)\b", text):
+        own = [label for name, label in catalog.labels["author"].items() if name == USER]
+        allowed = allowed & ~np.isin(catalog.columns["author"], [0, *own, *query.user])
+    named = app_name_pattern(text)
+    apps = query.apps or [label for name, label in catalog.labels["app"].items() if named and named.search(name)]
+    if apps:
+        return allowed & catalog.label_mask("app", apps)
+    calendars = [label for name, label in catalog.labels["app"].items() if name == CALENDAR_APP]
+    read = allowed & ~catalog.label_mask("app", calendars)
+    return read if said & READING_TERMS and read.any() else allowed
+
+
+def app_name_pattern(text: str) -> re.Pattern[str] | None:
+    said = set(stemmed_terms(text))
+    names = [pattern for words, pattern in _MEDIA.items() if said.intersection(stemmed_terms(words))]
+    return re.compile("|".join(names), re.IGNORECASE) if names else None

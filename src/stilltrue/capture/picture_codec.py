@@ -1,0 +1,124 @@
+"""A frame's picture, stored as what is new in it.
+
+Each tile is as in an earlier picture, or as there but scrolled, or new. New tiles go into a lossless WebP, or
+those of photographs into a lossy one. A stored picture is a header, the deflated kind of each tile, and those two
+images.
+"""
+
+import io
+import struct
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from stilltrue.capture.change_detection import TILE_PIXELS, differing_tiles
+from stilltrue.capture.displays import Pixels
+from stilltrue.results.screen import WordBox
+from stilltrue.sources.pictures.line_detection import Rect
+
+_SAME, _SCROLLED, _SHARP, _PHOTO = range(4)
+# The format's number, the width, the height, the scroll, and the lengths of the first two parts.
+_HEADER = struct.Struct("<BHHhII")
+_FORMAT = 1
+_LOSSLESS = {"lossless": True, "method": 3, "quality": 30}
+_LOSSY = {"method": 2, "quality": 45}
+_STRIP, _STRIPS = 64, 5
+# The rim of a letter is rounded to six levels, which saves two fifths and cannot be seen beside so sharp a step.
+_ROUNDED, _SHARP_STEP = (np.rint(np.arange(256) / 51) * 51).astype(np.uint8), 60
+
+
+def encode(pixels: Pixels, base: Pixels | None, photos: Sequence[Rect] = ()) -> bytes:
+    height, width = pixels.shape[:2]
+    kinds, scroll = np.full((-(-height // TILE_PIXELS), -(-width // TILE_PIXELS)), _SHARP, np.uint8), 0
+    for photo in photos:
+        kinds[
+            Rect(*(-(-side // TILE_PIXELS) for side in photo[:2]), *(side // TILE_PIXELS for side in photo[2:])).slices
+        ] = _PHOTO
+    if base is not None:
+        changed = differing_tiles(pixels, base)
+        if scroll := _detect_scroll(pixels, base, changed):
+            kinds[~differing_tiles(pixels, np.roll(base, scroll, axis=0))] = _SCROLLED
+        kinds[~changed] = _SAME
+    tiles, sharp = zlib.compress(kinds.tobytes()), _encode_tiles(pixels, kinds == _SHARP, _LOSSLESS)
+    header = _HEADER.pack(_FORMAT, width, height, scroll, len(tiles), len(sharp))
+    return header + tiles + sharp + _encode_tiles(pixels, kinds == _PHOTO, _LOSSY)
+
+
+def decode(layers: Sequence[bytes]) -> Image.Image:
+    """The first rests on nothing, and each other on the one before."""
+    _, width, height, *_ = _HEADER.unpack_from(layers[0])
+    rows, columns = -(-height // TILE_PIXELS), -(-width // TILE_PIXELS)
+    canvas = np.zeros((rows * TILE_PIXELS, columns * TILE_PIXELS, 3), np.uint8)
+    for layer in layers:
+        *_, scroll, tiles, sharp = _HEADER.unpack_from(layer)
+        data = io.BytesIO(layer[_HEADER.size :])
+        kinds = np.frombuffer(zlib.decompress(data.read(tiles)), np.uint8).reshape(rows, columns)
+        if scroll:
+            moved = canvas.copy()
+            moved[:height] = np.roll(canvas[:height], scroll, axis=0)
+            _tile_view(canvas)[kinds == _SCROLLED] = _tile_view(moved)[kinds == _SCROLLED]
+        for kind, image in ((_SHARP, data.read(sharp)), (_PHOTO, data.read())):
+            if image:
+                box = _bounding_rect(kinds == kind)
+                wanted = (kinds == kind)[box.slices]
+                new = np.asarray(Image.open(io.BytesIO(image)).convert("RGB"))
+                _tile_view(canvas)[box.slices][wanted] = _tile_view(new)[wanted]
+    return Image.fromarray(canvas[:height, :width])
+
+
+def render_png(layers: Sequence[bytes], boxes: Iterable[WordBox]) -> bytes:
+    picture = decode(layers)
+    pen = ImageDraw.Draw(picture, "RGBA")
+    for box in boxes:
+        pen.rectangle(
+            (box.left - 2, box.top - 1, box.left + box.width + 2, box.top + box.height), "#ffc80040", "#e08a00"
+        )
+    picture.save(file := io.BytesIO(), "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def _tile_view(pixels: Pixels) -> Pixels:
+    """A view by row and column of tiles."""
+    return pixels.reshape(len(pixels) // TILE_PIXELS, TILE_PIXELS, -1, TILE_PIXELS, pixels.shape[2]).swapaxes(1, 2)
+
+
+def _bounding_rect(tiles: NDArray[np.bool_]) -> Rect:
+    rows, columns = np.flatnonzero(tiles.any(axis=1)), np.flatnonzero(tiles.any(axis=0))
+    return Rect(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
+
+
+def _encode_tiles(pixels: Pixels, tiles: NDArray[np.bool_], options: dict[str, int]) -> bytes:
+    if not tiles.any():
+        return b""
+    box = _bounding_rect(tiles)
+    part = pixels[Rect(*(side * TILE_PIXELS for side in box)).slices][..., 2::-1]
+    part = np.pad(part, ((0, -part.shape[0] % TILE_PIXELS), (0, -part.shape[1] % TILE_PIXELS), (0, 0)), mode="edge")
+    part = _quantize_edges(np.ascontiguousarray(part)) if options is _LOSSLESS else np.ascontiguousarray(part)
+    _tile_view(part)[~tiles[box.slices]] = 0
+    Image.fromarray(part).save(file := io.BytesIO(), "WEBP", **options)
+    return file.getvalue()
+
+
+def _quantize_edges(part: Pixels) -> Pixels:
+    """A run of three equal pixels is a flat colour, and stays as it is."""
+    grey, run = cv2.cvtColor(part, cv2.COLOR_RGB2GRAY), np.ones((1, 3), np.uint8)
+    is_flat = cv2.dilate((cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, run) == 0).view(np.uint8), run)
+    is_rim = (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 5), np.uint8)) > _SHARP_STEP) & (is_flat == 0)
+    return np.asarray(cv2.copyTo(cv2.LUT(part, _ROUNDED), is_rim.view(np.uint8), part), np.uint8)
+
+
+def _detect_scroll(pixels: Pixels, base: Pixels, changed: NDArray[np.bool_]) -> int:
+    """How far down most rows have moved, in a few narrow strips, since a side bar or a scroll bar stays put."""
+    columns = np.flatnonzero(changed.any(axis=0)) * TILE_PIXELS
+    votes: Counter[int] = Counter()
+    for left in columns[len(columns) // (2 * _STRIPS) :: max(len(columns) // _STRIPS, 1)]:
+        old, new = ([row.tobytes() for row in one[:, left : left + _STRIP]] for one in (base, pixels))
+        counts = Counter(old)
+        places = {row: y for y, row in enumerate(old) if counts[row] == 1}
+        votes.update(y - places[row] for y, row in enumerate(new) if places.get(row, y) != y)
+    return next((scroll for scroll, count in votes.most_common(1) if count >= TILE_PIXELS), 0)

@@ -1,0 +1,61 @@
+"""One window for a home: a second `stilltrue desktop` knocks, and the first comes forward."""
+
+import time
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from stilltrue.errors import StilltrueError
+
+# Longer than a window takes to start, or to quit.
+_PATIENCE_SECONDS = 60
+
+
+class SingleInstanceLock:
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._lock = FileLock(home / "desktop.lock")
+        self._knock = home / "desktop.knock"
+
+    def acquire(self) -> bool:
+        """False if there is a window already, and it has answered. The system frees the claim of one that is killed."""
+        try:
+            self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            return self._claim()
+        except OSError as error:
+            raise StilltrueError(
+                f"Cannot use {self._home} as the home folder: {error.strerror}. "
+                "Mend that, or choose another with --home."
+            ) from error
+
+    def release(self) -> None:
+        self._lock.release()
+
+    def take_raise_request(self) -> bool:
+        try:
+            self._knock.unlink()
+        except FileNotFoundError:
+            return False
+        return True
+
+    def _claim(self) -> bool:
+        if self._acquire(0):
+            return True
+        self._knock.touch()
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while self._knock.exists():
+            if self._acquire(0.1):
+                return True
+            if time.monotonic() > deadline:
+                raise StilltrueError(
+                    f"A window on {self._home} is open but does not answer. End that `stilltrue desktop` first."
+                )
+        return False
+
+    def _acquire(self, seconds: float) -> bool:
+        try:
+            self._lock.acquire(seconds)
+        except Timeout:
+            return False
+        self._knock.unlink(missing_ok=True)
+        return True

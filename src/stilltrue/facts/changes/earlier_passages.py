@@ -1,0 +1,139 @@
+"""For a passage that is worded as a change, the earlier passages that it is likeliest to change.
+
+This is following in reverse: it has the same signs, but no question to go by.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stilltrue.models.scorers import load_scorer
+from stilltrue.models.statements.encoding import InputText
+from stilltrue.results.search import Chunk
+from stilltrue.search import successor_chunks
+from stilltrue.search.name_index import NameIndex
+from stilltrue.search.successor_chunks import AnchorChunk, AnchorSuccessorPairs, change_wording_logit, unit_vectors
+from stilltrue.search.vector_search import VectorScan
+from stilltrue.store import chunks
+from stilltrue.store.database import Transaction
+from stilltrue.store.index.blocks import BoolArray, ChunkIdArray, ColumnArrays
+from stilltrue.store.index.vectors import SignBitColumns
+from stilltrue.text.sentence_windows import speaker_label, window_heading, window_spans
+from stilltrue.text.terms import content_terms, split_words
+from stilltrue.text.value_kinds import value_kind_flags
+
+# In log odds. Chosen on the calibration lives, where it lets nine changes in ten through.
+MIN_CHANGE_WORDING_LOGIT = -1.9
+_MAX_WINDOWS = 2
+_NEAREST, _NEAREST_IN_THREAD = 14, 4
+_DAY = 86_400 * 10**6
+
+
+@dataclass(frozen=True)
+class ChunkVectorIndex:
+    columns: ColumnArrays
+    bits: SignBitColumns
+    dimensions: int
+
+
+@dataclass(frozen=True)
+class ChunkWindow:
+    chunk: Chunk
+    start: int
+    text: InputText
+
+
+def change_worded_spans(chunk: Chunk) -> list[tuple[int, int]]:
+    """The places of its windows that are, the likeliest first. An assistant only repeats or suggests."""
+    if chunk.author == "assistant" or chunk.outdated:
+        return []
+    scored = sorted(
+        (change_wording_logit(split_words(chunk.text[slice(*span)])), span) for span in window_spans(chunk.text)
+    )
+    return [span for logit, span in reversed(scored[-_MAX_WINDOWS:]) if logit >= MIN_CHANGE_WORDING_LOGIT]
+
+
+def nearest_chunks(
+    tx: Transaction, index: ChunkVectorIndex, number: int, among: BoolArray
+) -> tuple[ChunkIdArray, ArrayLike]:
+    """The chunks of its scope and of other documents that are nearest to it in meaning, and their cosines."""
+    columns = index.columns
+    _, own = unit_vectors(tx, np.array([number], np.int64), index.dimensions)
+    among = (
+        among & (columns["scope"] == columns["scope"][number]) & (columns["document"] != columns["document"][number])
+    )
+    if not (len(own) and among.any()):
+        return np.zeros(0, np.int64), []
+    scan = VectorScan(index.bits, own[0], among)
+    in_thread = among & (columns["thread"] == columns["thread"][number])
+    nearest = scan.shortlist(among, _NEAREST), scan.shortlist(in_thread, _NEAREST_IN_THREAD)
+    return scan.cosines(tx, np.unique(np.concatenate(nearest)))
+
+
+def earlier_chunks_mask(index: ChunkVectorIndex, number: int) -> BoolArray:
+    """Chunks with one time follow each other only in a thread."""
+    time, thread = index.columns["time"], index.columns["thread"]
+    is_earlier: BoolArray = (time < time[number]) | (
+        (time == time[number]) & (thread == thread[number]) & (np.arange(len(time)) < number)
+    )
+    return is_earlier
+
+
+def earlier_chunk_features(
+    tx: Transaction, index: ChunkVectorIndex, chunk: Chunk
+) -> tuple[list[Chunk], dict[str, ArrayLike]]:
+    number, columns = chunk.id.number, index.columns
+    pool, cosines = nearest_chunks(tx, index, number, earlier_chunks_mask(index, number))
+    rows = chunks.fetch(tx, pool.tolist())
+    is_kept = np.array([one in rows and rows[one].author != "assistant" for one in pool.tolist()], bool)
+    pool, cosines = pool[is_kept], np.asarray(cosines)[is_kept]
+    if not len(pool):
+        return [], {}
+    olds = [rows[one] for one in pool.tolist()]
+    pairs = AnchorSuccessorPairs(np.arange(len(pool)), np.full(len(pool), number), {})
+    return olds, {
+        "cosine": cosines,
+        "below_best": cosines.max() - cosines,
+        "log_days": np.log1p((columns["time"][number] - columns["time"][pool]) / _DAY),
+        **{f"same_{name}": columns[name][pool] == columns[name][number] for name in ("thread", "author", "app")},
+        **successor_chunks.text_features(pairs, list(map(AnchorChunk, olds)), {number: chunk}),
+    }
+
+
+def rank_earlier_chunks(
+    tx: Transaction, index: ChunkVectorIndex, chunk: Chunk, count: int
+) -> list[tuple[Chunk, float]]:
+    """With the log odds of each, the likeliest first."""
+    olds, features = earlier_chunk_features(tx, index, chunk)
+    logits = load_scorer("antecedent").logits(features).tolist() if olds else []
+    return sorted(zip(olds, logits, strict=True), key=lambda pair: -pair[1])[:count]
+
+
+def windows_to_compare(
+    tx: Transaction, later: Chunk, span: tuple[int, int], olds: Sequence[Chunk], own_names: str
+) -> tuple[ChunkWindow, list[ChunkWindow]]:
+    """The later chunk's window, and of each earlier chunk, the window that is most like it."""
+    threads = chunks.thread_names_of_records(tx, [one.id.number for one in (later, *olds)])
+
+    def passage(chunk: Chunk, span: tuple[int, int]) -> ChunkWindow:
+        title = (chunk.heading or "").rpartition(" › ")[2] or chunk.title or threads.get(chunk.id.number)
+        is_users = bool(chunk.author and NameIndex({chunk.author: 1}).user_labels(own_names))
+        return ChunkWindow(
+            chunk,
+            span[0],
+            InputText(chunk.text[slice(*span)], window_heading(speaker_label(chunk.author, is_users), title)),
+        )
+
+    new = passage(later, span)
+    terms, kinds = content_terms(new.text.text), value_kind_flags(new.text.text)
+
+    def likest(text: str) -> tuple[int, int]:
+        parts = {span: text[slice(*span)] for span in window_spans(text)}
+        return max(
+            parts,
+            key=lambda its: len(terms & content_terms(parts[its])) + 1.5 * bool(kinds & value_kind_flags(parts[its])),
+        )
+
+    return new, [passage(old, likest(old.text)) for old in olds]

@@ -1,0 +1,120 @@
+"""Our small models: a publisher's weights and our adapter, downloaded and converted once on this machine."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO, Generic, TypeVar
+
+from stilltrue.disk import durable_rename
+from stilltrue.errors import LocalModelError
+from stilltrue.models import hub
+from stilltrue.net import NetworkClient, RequestPurpose
+from stilltrue.results.progress import Progress, ProgressCallback, ProgressStage
+
+ModelT = TypeVar("ModelT")
+
+WEIGHTS_FILE, TOKENIZER_FILE = "model.safetensors", "tokenizer.json"
+# So that a process with no network does not wait for the hub at every call.
+_RETRY_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class PretrainedModel(Generic[ModelT]):
+    name: str
+    repository: str
+    revision: str
+    """The adapter fits these very weights."""
+    sizes: dict[str, int]
+    adapter: Path
+    purpose: RequestPurpose
+    stage: ProgressStage
+    convert: Callable[[Path, Path, BinaryIO], None]
+    """From the folder of the publisher's files and the adapter, it writes an ONNX graph."""
+    load: Callable[[Path, Path], ModelT]
+    """From the graph and that folder."""
+
+    @property
+    def megabytes(self) -> int:
+        return sum(self.sizes.values()) // 2**20
+
+    def is_ready(self) -> bool:
+        return self._graph().is_file() and not self._missing()
+
+    def open(self) -> ModelT:
+        return self.load(self._graph(), self._snapshot())
+
+    def download_and_convert(self, network: NetworkClient, progress: ProgressCallback) -> None:
+        from filelock import FileLock
+
+        graph = self._graph()
+        try:
+            self._download(network, progress)
+            graph.parent.mkdir(exist_ok=True)
+            with FileLock(graph.with_name("lock")):
+                if not graph.is_file():
+                    progress(Progress("converting", 0))
+                    with graph.with_name("draft").open("wb") as draft:
+                        self.convert(self._snapshot(), self.adapter, draft)
+                        draft.flush()
+                        os.fsync(draft.fileno())
+                    durable_rename(Path(draft.name), graph)
+        except OSError as error:
+            raise LocalModelError(
+                f"The {self.name} cannot be saved in {graph.parent} ({error.strerror}). Mend that."
+            ) from error
+
+    def _download(self, network: NetworkClient, progress: ProgressCallback) -> None:
+        try:
+            if missing := self._missing():
+                hub.fetch_files(
+                    *(self.repository, self.revision, missing, network, self.purpose),
+                    lambda done, total: progress(Progress(self.stage, done, total)),
+                )
+        except Exception as error:  # The hub's client passes on the errors of whichever HTTP library it has.
+            raise LocalModelError(
+                f"The {self.name}, {self.repository} ({self.megabytes} MB), could not be downloaded "
+                f"({hub.describe_download_error(error)}). It is tried again later."
+            ) from error
+
+    def _missing(self) -> dict[str, int]:
+        return {name: size for name, size in self.sizes.items() if not (self._snapshot() / name).is_file()}
+
+    def _folder(self) -> Path:
+        hub.disable_telemetry_and_logs()
+        from huggingface_hub import constants
+
+        return Path(constants.HF_HUB_CACHE) / f"models--{self.repository.replace('/', '--')}"
+
+    def _snapshot(self) -> Path:
+        return self._folder() / "snapshots" / self.revision
+
+    def _graph(self) -> Path:
+        """Beside the files that it is made from, so that clearing the hub's cache takes it too."""
+        return self._folder() / "stilltrue" / f"{self.adapter_digest}.onnx"
+
+    @cached_property
+    def adapter_digest(self) -> str:
+        """Of the adapter."""
+        return hashlib.sha256(self.adapter.read_bytes()).hexdigest()[:16]
+
+
+class ModelLoader(Generic[ModelT]):
+    def __init__(self, published: PretrainedModel[ModelT], network: NetworkClient) -> None:
+        self.published, self._network = published, network
+        self._failure: tuple[float, LocalModelError] | None = None
+
+    def get(self, progress: ProgressCallback) -> ModelT:
+        """Raises `ReaderError` if it is not here and cannot be downloaded."""
+        if not self.published.is_ready():
+            if self._failure and time.monotonic() < self._failure[0]:
+                raise self._failure[1]
+            try:
+                self.published.download_and_convert(self._network, progress)
+            except LocalModelError as error:
+                self._failure = time.monotonic() + _RETRY_SECONDS, error
+                raise
+        return self.published.open()

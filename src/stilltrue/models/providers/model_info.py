@@ -1,0 +1,100 @@
+"""What a provider tells of its models, without a call to one."""
+
+import difflib
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from stilltrue.models.chat import ModelCapabilities
+from stilltrue.models.providers import failures
+from stilltrue.models.providers.dialects import ProviderEndpoint
+
+FetchJson = Callable[[str], dict[str, Any]]
+
+PAGE_SIZE = 1000
+MAX_PAGES = 20
+MAX_NAMES_SHOWN = 5
+# Ollama drops the start of a longer prompt without a word, and its OpenAI API has no way to ask for more.
+OLLAMA_DEFAULT_CONTEXT = 4096
+
+
+def list_model_names(endpoint: ProviderEndpoint, fetch: FetchJson) -> list[str]:
+    wire = endpoint.service.wire
+    path, query = {
+        "openai": ("/models", {}),
+        "anthropic": ("/v1/models", {"limit": str(PAGE_SIZE)}),
+        "google": ("/v1beta/models", {"pageSize": str(PAGE_SIZE)}),
+    }[wire]
+    found: set[str] = set()
+    for _ in range(MAX_PAGES):
+        page = fetch(endpoint.url + path + (f"?{urlencode(query)}" if query else ""))
+        try:
+            if wire == "google":
+                models = [m for m in page["models"] if "generateContent" in m.get("supportedGenerationMethods", ())]
+                found |= {model["name"].removeprefix("models/") for model in models}
+                cursor, mark = "pageToken", page.get("nextPageToken")
+            else:
+                found |= {model["id"].strip() for model in page["data"] or ()}
+                cursor, mark = "after_id" if wire == "anthropic" else "after", page.get("last_id")
+                mark = mark if page.get("has_more") else None
+        except (KeyError, TypeError, AttributeError):
+            raise failures.protocol_error(endpoint, str(page)) from None
+        if not mark or query.get(cursor) == mark:
+            return sorted(name for name in found if name and name.isprintable())
+        query[cursor] = mark
+    raise failures.setup_error(endpoint, f"lists over {MAX_PAGES} pages of models. Check model.base_url.")
+
+
+def check_model_name(endpoint: ProviderEndpoint, model: str, fetch: FetchJson) -> None:
+    rule = endpoint.dialect.names
+    try:
+        listed = list_model_names(endpoint, fetch)
+    except failures.NoSuchPathError:
+        if rule == "maybe listed":
+            return
+        raise
+    if model in listed or rule == "any" or (rule == "maybe listed" and not listed):
+        return
+    if rule == "tagged" and {model.lower(), f"{model.lower()}:latest"} & {name.lower() for name in listed}:
+        return
+    if rule == "aliased":  # The list has dated names only.
+        with suppress(failures.NoSuchPathError):
+            fetch(f"{endpoint.url}/v1/models/{quote(model, safe='')}")
+            return
+    if close := difflib.get_close_matches(model, listed, n=1):
+        hint = f"Did you mean {close[0]}?"
+    else:
+        more = f" and {len(listed) - MAX_NAMES_SHOWN} more" if len(listed) > MAX_NAMES_SHOWN else ""
+        hint = f"It has {', '.join(listed[:MAX_NAMES_SHOWN]) or 'none'}{more}."
+    raise failures.setup_error(
+        endpoint,
+        f"has no model {model!r}. {failures.sanitize_server_text(hint, endpoint.key)} {endpoint.dialect.model_hint}",
+    )
+
+
+def llama_capabilities(props: dict[str, Any]) -> ModelCapabilities:
+    """From `/props`. The server ignores tools, without a word, when the model's template has no place for them."""
+    caps = props.get("chat_template_caps") or {}
+    known = [caps[name] for name in ("supports_tools", "supports_tool_calls") if name in caps]
+    tools = all(known) if known else "tools" in (props.get("chat_template") or "")
+    return ModelCapabilities(
+        tools=tools, context=int((props.get("default_generation_settings") or {}).get("n_ctx", 0)) or None
+    )
+
+
+def ollama_capabilities(shown: dict[str, Any]) -> ModelCapabilities:
+    """From `/api/show`, whose `context_length` is what the model was trained for, not what it is run with."""
+    trained = [int(size) for name, size in (shown.get("model_info") or {}).items() if name.endswith(".context_length")]
+    chosen = re.search(r"^num_ctx\s+([1-9][0-9]*)", shown.get("parameters") or "", re.MULTILINE)
+    run_with = (
+        int(chosen[1]) if chosen else max(trained) if shown.get("remote_host") and trained else OLLAMA_DEFAULT_CONTEXT
+    )
+    return ModelCapabilities(tools="tools" in shown.get("capabilities", ["tools"]), context=min([run_with, *trained]))
+
+
+def ollama_reasoning_effort(model: str, shown: dict[str, Any]) -> dict[str, object]:
+    if "thinking" not in shown.get("capabilities", ()):
+        return {}
+    return {"reasoning_effort": "low" if "gpt-oss" in model else "none"}  # That one cannot be told not to.

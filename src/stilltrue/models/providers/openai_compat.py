@@ -1,0 +1,24 @@
+"""Fills in what a server that imitates OpenAI leaves out of a whole reply, since the library insists on it."""
+
+import json
+from typing import Any
+
+
+def normalize_reply(reply: dict[str, Any], as_stream: bool) -> bytes:
+    """With `as_stream`, the reply as one event, for a server that was asked to stream and did not."""
+    choice = reply["choices"][0]
+    message = choice["message"] | {"role": "assistant"}
+    message["tool_calls"] = [_call(index, call) for index, call in enumerate(message.get("tool_calls") or [])] or None
+    choice = {"index": 0, "finish_reason": choice.get("finish_reason") or "stop"}
+    choice["delta" if as_stream else "message"] = message
+    whole = {"id": "", "object": "chat.completion", "created": 0, "model": "", "choices": [choice]}
+    if isinstance(usage := reply.get("usage"), dict):
+        counts = {name: usage.get(name) or 0 for name in ("prompt_tokens", "completion_tokens")}
+        whole["usage"] = counts | {"total_tokens": sum(counts.values())}
+    return (f"data: {json.dumps(whole)}\n\ndata: [DONE]\n\n" if as_stream else json.dumps(whole)).encode()
+
+
+def _call(index: int, call: dict[str, Any]) -> dict[str, Any]:
+    arguments = call["function"].get("arguments") or {}
+    function = call["function"] | {"arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
+    return call | {"index": index, "id": call.get("id") or "", "type": "function", "function": function}

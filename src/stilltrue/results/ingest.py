@@ -1,0 +1,62 @@
+"""What an import and a watch report."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from stilltrue.ids import Id
+from stilltrue.results.facts import Verdict
+
+
+@dataclass(frozen=True)
+class SkippedFile:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class FileVersionPair:
+    """The locations of two files."""
+
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class AddReport:
+    added: int
+    unchanged: int
+    removed: int
+    embedded: int
+    observations: int
+    """How many were new, from an export."""
+    skipped: list[SkippedFile]
+    notes: list[str]
+    learnt: list[Verdict]
+    """What came of the statements that were new, in the order in which they were made."""
+    left_out: int = 0
+    """How many passages were cut or dropped, because they were erased before."""
+    unclear: list[FileVersionPair] = field(default_factory=list)
+    """Files of which one may be a version of the other. Both are kept until `replace` is called."""
+
+
+@dataclass(frozen=True)
+class Watch:
+    id: Id
+    location: str
+    scope: str
+    every: float | None
+    """Seconds between two fetches. `None` for a file or folder, whose changes are seen as they come."""
+    subject: str | None
+    attribute: str | None
+    checked: datetime | None
+    succeeded: datetime | None
+    due: datetime
+    failures: int
+    """In a row."""
+    error: str | None
+
+
+@dataclass(frozen=True)
+class WatchCheckResult:
+    watch: Watch
+    report: AddReport

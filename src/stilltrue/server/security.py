@@ -1,0 +1,69 @@
+"""What stands before every request: whose it may be, how large, and what its reply may do in a browser."""
+
+import re
+import secrets
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from stilltrue.server.responses import error_response
+
+MB = 2**20
+MAX_BODY_MB = 1
+MAX_BODY_MB_BY_PATH = {"/api/files": 256, "/api/add": 16, "/api/forget": 64, "/api/destinations": 64}
+# A page from elsewhere can point its own name at 127.0.0.1, but cannot make the browser send this one.
+_OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost)(?::\d{1,5})?", re.IGNORECASE)
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "cross-origin-opener-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "no-referrer",
+    "x-content-type-options": "nosniff",
+    "x-dns-prefetch-control": "off",
+    # The browser's cache is not encrypted, and `forget` cannot reach it.
+    "cache-control": "no-store",
+}
+
+
+class SecurityMiddleware:
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app, self._token = app, token.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        most, size = MAX_BODY_MB_BY_PATH.get(scope["path"], MAX_BODY_MB), 0
+
+        async def receiving() -> Message:
+            nonlocal size
+            message = await receive()
+            if (size := size + len(message.get("body", b""))) > most * MB:
+                raise _too_large(most)
+            return message
+
+        if refusal := self._refusal(scope["path"], Headers(scope=scope), most):
+            await error_response(refusal.status_code, refusal.detail, refusal.headers)(scope, receive, sending)
+        else:
+            await self._app(scope, receiving, sending)
+
+    def _refusal(self, path: str, headers: Headers, most: int) -> HTTPException | None:
+        host = headers.get("host", "")
+        if not _OWN_HOST.fullmatch(host):
+            return HTTPException(403, "This server answers only to 127.0.0.1 and localhost.")
+        if headers.get("origin", f"http://{host}").lower() != f"http://{host}".lower():
+            return HTTPException(403, "A page from elsewhere may not call this server.")
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        is_known = scheme.lower() == "bearer" and secrets.compare_digest(token.strip().encode(), self._token)
+        if path.startswith("/api") and not is_known:
+            advice = "Send `Authorization: Bearer TOKEN`, with the token that `stilltrue serve` printed."
+            return HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
+        return _too_large(most) if int(headers.get("content-length", 0)) > most * MB else None
+
+
+def _too_large(most: int) -> HTTPException:
+    return HTTPException(413, f"It is over {most} MB. Add a large file by its path, which has no such limit.")

@@ -1,0 +1,142 @@
+"""What each feed held and when it was fetched. A fetch confirms all of that at once, with no observation for each."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from stilltrue.documents import digest
+from stilltrue.store.database import Transaction
+
+_AMONG = "IN (SELECT unhex(value) FROM json_each(?1))"
+
+
+class StoredFeedItem(NamedTuple):
+    chunk: bytes
+    text: str
+
+
+class FeedFetchState(NamedTuple):
+    """How this device's last try at a feed went."""
+
+    conditions: dict[str, str]
+    due: int
+    failures: int
+    error: str | None
+
+
+def current_items(tx: Transaction, feed: bytes) -> dict[str, list[StoredFeedItem]]:
+    """By key. After a reply that was not whole, a key may have several."""
+    found: dict[str, list[StoredFeedItem]] = {}
+    for key, *content in tx.rows(
+        "SELECT key, chunk, text FROM contents JOIN chunks ON gid = chunk WHERE feed = ? AND until IS NULL "
+        "ORDER BY since, chunks.id",
+        feed,
+    ):
+        found.setdefault(key, []).append(StoredFeedItem(*content))
+    return found
+
+
+def current_item_keys(tx: Transaction, feeds: Iterable[bytes]) -> list[str]:
+    rows = tx.rows(f"SELECT DISTINCT key FROM contents WHERE feed {_AMONG} AND until IS NULL", _gids_json(feeds))
+    return [key for (key,) in rows]
+
+
+def add_item(tx: Transaction, feed: bytes, key: str, chunk: bytes, since: int, until: int | None = None) -> None:
+    """An export that is read back does not open what a later reply has closed."""
+    tx.rows(
+        "INSERT INTO contents (feed, key, chunk, since, until, device, seq) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
+        "ON CONFLICT DO UPDATE SET until = ?5 WHERE ?5 OR until = ?4",
+        *(feed, key, chunk, since, until, *tx.next_device_seq()),
+    )
+
+
+def close_item(tx: Transaction, feed: bytes, key: str, time: int) -> None:
+    closing = "UPDATE contents SET (until, device, seq) = (?, ?, ?) WHERE feed = ? AND key = ? AND until IS NULL"
+    tx.rows(closing, time, *tx.next_device_seq(), feed, key)
+
+
+def record_fetch(tx: Transaction, scope: str, feed: bytes, time: int) -> None:
+    gid = digest(feed, time)
+    inserting = "INSERT OR IGNORE INTO fetches (gid, device, seq, scope, feed, time) VALUES (?, ?, ?, ?, ?, ?)"
+    tx.rows(inserting, gid, *tx.next_device_seq(), scope, feed, time)
+    update_confirmed_times(tx, feed, time)
+
+
+def update_confirmed_times(tx: Transaction, feed: bytes, time: int) -> None:
+    """It leaves each fact as deriving it again would, with `last_of`."""
+    tx.rows(
+        "UPDATE facts SET confirmed = max(confirmed, ?2), changed = max(changed, ?2) WHERE (end IS NULL OR end > ?2) "
+        "AND id IN (SELECT fact FROM contents c JOIN observations o USING (chunk) JOIN placings ON observation = o.id "
+        "WHERE feed = ?1 AND c.since <= ?2 AND (until IS NULL OR until > ?2) AND act = 'state')",
+        *(feed, time),
+    )
+
+
+def confirmed_observations(tx: Transaction, numbers: Iterable[int]) -> set[int]:
+    """The observations that these fetches may have confirmed."""
+    rows = tx.rows(
+        "SELECT o.id FROM contents JOIN observations o USING (chunk) "
+        "WHERE feed IN (SELECT feed FROM fetches WHERE id IN (SELECT value FROM json_each(?)))",
+        json.dumps(list(numbers)),
+    )
+    return {number for (number,) in rows}
+
+
+def last_confirmed_time(tx: Transaction, chunks: Iterable[bytes], by: int) -> int | None:
+    """The last fetch that found one of these chunks unchanged."""
+    time: int | None = tx.value(
+        "SELECT max((SELECT max(time) FROM fetches f WHERE f.feed = c.feed "
+        f"AND time BETWEEN since AND min(ifnull(until - 1, ?2), ?2))) FROM contents c WHERE chunk {_AMONG}",
+        *(_gids_json(chunks), by),
+    )
+    return time
+
+
+def last_fetch_time(tx: Transaction, feeds: Iterable[bytes], *, whole: bool = True) -> int | None:
+    """The time of the newest reply."""
+    partial = "" if whole else f"UNION SELECT max(since) FROM contents WHERE feed {_AMONG}"
+    query = f"SELECT max(time) FROM (SELECT max(time) AS time FROM fetches WHERE feed {_AMONG} {partial})"
+    time: int | None = tx.value(query, _gids_json(feeds))
+    return time
+
+
+def get_fetch_state(tx: Transaction, feed: bytes) -> FeedFetchState | None:
+    rows = tx.rows("SELECT conditions, due, failures, error FROM tries WHERE feed = ?", feed)
+    return FeedFetchState(json.loads(rows[0][0]), *rows[0][1:]) if rows else None
+
+
+def set_fetch_state(tx: Transaction, feed: bytes, new: FeedFetchState) -> None:
+    tx.rows("REPLACE INTO tries VALUES (?, ?, ?, ?, ?)", feed, json.dumps(new.conditions), *new[1:])
+
+
+def delete_items_of_chunks(tx: Transaction, chunks: Iterable[int]) -> set[bytes]:
+    """Returns the feeds that held them."""
+    going = "SELECT gid FROM chunks WHERE id IN (SELECT value FROM json_each(?))"
+    rows = tx.rows(f"DELETE FROM contents WHERE chunk IN ({going}) RETURNING feed", json.dumps(list(chunks)))
+    return {feed for (feed,) in rows}
+
+
+def delete_empty_feeds(tx: Transaction, feeds: Iterable[bytes], tables: Iterable[str]) -> None:
+    """A feed goes with its last chunk, since its id is a plain hash of a place or a country."""
+    for table in tables:
+        tx.rows(
+            f"DELETE FROM {table} WHERE feed {_AMONG} AND feed NOT IN (SELECT feed FROM contents)", _gids_json(feeds)
+        )
+
+
+def export_item_rows(tx: Transaction) -> list[dict[str, Any]]:
+    rows = tx.rows(
+        "SELECT c.scope, feed, key, chunk, since, until FROM contents JOIN chunks c ON gid = chunk "
+        "WHERE ?1 IS NULL OR c.scope = ?1 ORDER BY contents.seq",
+        tx.confined_to,
+    )
+    return [dict(zip(("scope", "feed", "key", "chunk", "time", "until"), row, strict=True)) for row in rows]
+
+
+def export_fetch_rows(tx: Transaction) -> list[dict[str, Any]]:
+    rows = tx.rows("SELECT scope, feed, time FROM fetches WHERE ?1 IS NULL OR scope = ?1 ORDER BY time", tx.confined_to)
+    return [dict(zip(("scope", "feed", "time"), row, strict=True)) for row in rows]
+
+
+def _gids_json(gids: Iterable[bytes]) -> str:
+    return json.dumps([gid.hex() for gid in gids])
