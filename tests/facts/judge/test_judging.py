@@ -323,7 +323,7 @@ def test_a_plain_sentence_among_others_still_replaces(memory, said):
 
 
 def test_most_of_the_calibration_pairs_are_caught_and_few_true_facts_go(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    monkeypatch.syspath_prepend(Path(__file__).parents[3] / "benchmarks")
     import retiring
 
     _, caught, noticed, _, wrong, _ = retiring.row(retiring.measure(retiring.pairs_in("calibrate")[::15], "remember"))
