@@ -22,7 +22,7 @@ from pathlib import Path, PurePosixPath
 
 from fluent.syntax import ast, parse
 
-OUTPUT = Path(__file__).parents[1] / "src" / "stilltrue" / "capture" / "private_windows.json"
+OUTPUT = Path(__file__).parents[1] / "src" / "stilltrue" / "capture" / "privacy" / "private_windows.json"
 CREDIT = {
     "firefox": "From Firefox's language packs, by Mozilla's localizers, under the Mozilla Public License 2.0.",
     "chromium": "From Chromium's locale files, by the Chromium Authors, under the BSD 3-Clause License.",

@@ -15,7 +15,7 @@ from stilltrue.capture.privacy.private_windows import is_private_badge
 
 PAGE = "The safe opens with marmalade and zeppelin"
 AREA = ScreenRect(0, 25, 1000, 600)
-TRANSLATIONS = json.loads((files("stilltrue.capture") / "private_windows.json").read_text(encoding="utf-8"))
+TRANSLATIONS = json.loads((files("stilltrue.capture.privacy") / "private_windows.json").read_text(encoding="utf-8"))
 
 
 def is_hidden(title):

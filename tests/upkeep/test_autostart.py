@@ -9,6 +9,7 @@ import sys
 import pytest
 from processes import eventually
 
+from stilltrue.own_command import own_command
 from stilltrue.server.discovery import find_running_server
 from stilltrue.upkeep.autostart import configure_autostart
 

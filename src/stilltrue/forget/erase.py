@@ -188,8 +188,8 @@ def _drop_erased_headings(tx: Transaction, erased: list[ErasedChunk]) -> None:
         delete.remove_erased_headings(
             tx,
             document,
-            lambda label, own=own: normalize_sentence(label) in own,
-            build_index_entry,  # type: ignore[misc]
+            lambda label, own=own: normalize_sentence(label) in own,  # type: ignore[misc]
+            build_index_entry,
         )
 
 

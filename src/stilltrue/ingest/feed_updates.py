@@ -102,9 +102,9 @@ def _item_observations(tx: Transaction, source: str, item: FeedItem, chunk: byte
         said = tx.scope, chunk, "state", item.subject, attribute, value, sentence, kind, False, source, "outside"
         yield Observation(
             digest(chunk, attribute, tx.seq),
-            *said,
+            *said,  # type: ignore[arg-type]
             _OSM_CONFIDENCE if source == OSM_SOURCE else 1.0,
-            time,  # type: ignore[arg-type]
+            time,
         )
 
 

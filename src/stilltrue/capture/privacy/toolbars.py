@@ -1,7 +1,7 @@
 """A browser's toolbar, read from its pixels: the address, and the badge of a private window."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -42,15 +42,13 @@ class BrowserToolbar(NamedTuple):
 
 
 def read_toolbar(strip: Pixels, scale: float, reader: CachedLineRecognizer) -> BrowserToolbar:
-    grey = cv2.cvtColor(strip, cv2.COLOR_BGRA2GRAY)
+    grey: Any = cv2.cvtColor(strip, cv2.COLOR_BGRA2GRAY)
     boxes = [
-        box
-        for box in line_detection.find_lines_and_photos(grey, scale=scale)[0]
-        if box.bottom < len(grey) - _CUT_OFF  # type: ignore[arg-type]
+        box for box in line_detection.find_lines_and_photos(grey, scale=scale)[0] if box.bottom < len(grey) - _CUT_OFF
     ]
     lines = sorted(
         ((line_box(line), line_text(line)) for line in reader.read_lines(grey, boxes)),
-        key=lambda one: one[0].top,  # type: ignore[arg-type]
+        key=lambda one: one[0].top,
     )
     found = [(box, url) for box, text in lines if (url := _url_in(text))]
     # A tab that is loading shows an address too, above the real one. A bookmark may, below it.

@@ -14,7 +14,8 @@ def format_change_value(side: SourcedValue, *, is_new: bool) -> str:
     if side.value:
         return side.value
     quote = " ".join(side.source.quote.split())
-    return f"{'ended: ' if is_new else ''}“{quote if len(quote) <= _MAX_QUOTE_CHARACTERS else quote[:_MAX_QUOTE_CHARACTERS] + '…'}”"
+    shortened = quote if len(quote) <= _MAX_QUOTE_CHARACTERS else quote[:_MAX_QUOTE_CHARACTERS] + "…"
+    return f"{'ended: ' if is_new else ''}“{shortened}”"
 
 
 def format_change_source(source: CitedSource) -> str:
