@@ -105,7 +105,7 @@ def batch_files(folder):
 
 def pages(memory):
     """Every page of its database, decrypted, free ones too."""
-    with memory._database.apart() as sql:
+    with memory._database.raw_connection() as sql:
         return sql.serialize("main")
 
 

@@ -91,7 +91,7 @@ def test_a_new_exclusion_holds_for_the_frames_that_wait(sitting, everything):
     sitting.desktop.show(1, "signal", "Ana", SECRET)
     sitting.wait(reads=False)
     sitting.memory.screen.exclude("app", "signal")
-    sitting.recorder.work()
+    sitting.recorder.process_next_frame()
     sitting.wait()
     assert "zeppelin" not in everything()
 
@@ -142,7 +142,7 @@ def test_what_waits_to_be_read_is_forgotten_too(sitting, everything):
     sitting.desktop.show(1, "kate", "notes", SECRET)
     sitting.wait(reads=False)
     sitting.memory.forget(since="2026-03-09", source="screen")
-    sitting.recorder.work()
+    sitting.recorder.process_next_frame()
     assert "zeppelin" not in everything()
 
 

@@ -130,7 +130,7 @@ def test_reading_waits_for_mains_power(sitting, text, monkeypatch):
     assert not sitting.recorder.may_process() and len(sitting.recorder.backlog) == 1
     battery.power_plugged = True
     sitting.wait(reads=False)
-    assert sitting.recorder.may_process() and sitting.recorder.work() and "Lisbon" in text()
+    assert sitting.recorder.may_process() and sitting.recorder.process_next_frame() and "Lisbon" in text()
 
 
 def test_on_battery_a_frame_is_read_rather_than_dropped(sitting, monkeypatch):

@@ -16,11 +16,11 @@ import json, sys
 from pathlib import Path
 from stilltrue.models.chat import ModelError
 from stilltrue.models.llama import files
-from stilltrue.net import Network
+from stilltrue.net import NetworkClient
 seen = {"log": [], "progress": []}
-network = Network(lambda *entry: seen["log"].append(entry))
+network = NetworkClient(lambda *entry: seen["log"].append(entry))
 try:
-    model = files.fetch(sys.argv[1], Path(sys.argv[2]), network, lambda *step: seen["progress"].append(step))
+    model = files.fetch_model(sys.argv[1], Path(sys.argv[2]), network, lambda *step: seen["progress"].append(step))
     seen |= {"name": model.name, "path": str(model.path), "bytes": model.bytes}
 except ModelError as error:
     seen["error"] = str(error)

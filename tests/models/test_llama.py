@@ -25,9 +25,9 @@ PARENT = """
 import os, signal, sys, threading, time
 from stilltrue.models.llama import process, provider
 from stilltrue.settings import Settings, find_home
-process.STOP_SECONDS = 0.3
+process.STOP_TIMEOUT_SECONDS = 0.3
 signal.signal(signal.SIGINT, lambda *_: None)
-llama = provider.Llama(find_home(None), Settings(find_home(None)))
+llama = provider.LlamaProvider(find_home(None), Settings(find_home(None)))
 worker = threading.Thread(target=llama.validate, args=("one",))
 worker.start()
 worker.join()
@@ -209,10 +209,10 @@ def test_a_failed_start_shows_a_clean_end_of_the_log_and_may_be_tried_again(llam
 
 def test_a_call_that_runs_out_of_time_leaves_it_loading(llama, fake):
     (fake.folder / "loading").touch()
-    failure("slow", llama.abilities, "one", within(0.1))
+    failure("slow", llama.capabilities, "one", within(0.1))
     stopped = within()
     threading.Timer(0.1, stopped.stop.set).start()
-    failure("slow", llama.abilities, "one", stopped)
+    failure("slow", llama.capabilities, "one", stopped)
     assert eventually(lambda: fake.alive == ["one"])
     (fake.folder / "loading").unlink()
     assert llama.capabilities("one", within()).tools and len(fake.starts) == 1
@@ -222,7 +222,7 @@ def test_one_that_is_never_healthy_is_stopped_and_the_next_call_hears_why(llama,
     settings.set("llama.start_seconds", "2")
     (fake.folder / "loading").touch()
     fake.plan(say="reading tensors")
-    failure("slow", llama.abilities, "one", within(0))
+    failure("slow", llama.capabilities, "one", within(0))
     assert eventually(lambda: fake.starts and not fake.alive)
     message = failure("setup", llama.validate, "one")
     assert "llama.start_seconds" in message and "reading tensors" in message and len(fake.starts) == 1

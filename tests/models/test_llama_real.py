@@ -23,9 +23,9 @@ from stilltrue.settings import Settings
 CAPITAL = (PromptMessage("user", "What is the capital of France?"),)
 PARENT = """
 import sys
-from stilltrue.models.llama.provider import Llama
+from stilltrue.models.llama.provider import LlamaProvider
 from stilltrue.settings import Settings, find_home
-llama = Llama(find_home(None), Settings(find_home(None)))
+llama = LlamaProvider(find_home(None), Settings(find_home(None)))
 llama.validate(sys.argv[1])
 print("ready", flush=True)
 sys.stdin.read()

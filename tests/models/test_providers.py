@@ -517,11 +517,11 @@ def test_only_one_wire_is_loaded_and_nothing_is_printed_even_without_close(rig, 
         name, url, key, model = sys.argv[1:]
         def loaded():
             print(*sorted({"pydantic_ai", "openai", "anthropic", "google.genai", "tiktoken"} & set(sys.modules)))
-        provider, limit = connect(name, url, None, key), Limit(time.monotonic() + 200)
+        provider, limit = connect(name, url, None, key), CallDeadline(time.monotonic() + 200)
         loaded()
         provider.capabilities(model, limit)
         loaded()
-        prompt = Prompt("", (Message("user", "Hello."),), 9)
+        prompt = Prompt("", (PromptMessage("user", "Hello."),), 9)
         provider.chat(model, prompt, limit)
         provider.chat(model, prompt, limit, len)
         try:

@@ -58,7 +58,7 @@ def test_kills_among_four_processes_lose_nothing_that_was_acknowledged(home, key
 @pytest.mark.parametrize("job", ["import", "remember", "forget", "reindex", "sync"])
 def test_a_full_disk_is_explained_and_loses_nothing(home, keyword_memory, second, job):
     keyword_memory.add([{"text": f"An earlier line, number {n}."} for n in range(100)])
-    with keyword_memory._database.apart() as sql:
+    with keyword_memory._database.raw_connection() as sql:
         sql.wal_checkpoint(mode=3)
     worker = Worker(home, job, "w", most_bytes=300_000)
     while not worker.reports or worker.reports[-1] == ".":

@@ -266,7 +266,7 @@ def test_a_browser_is_told_when_it_is_logged_out_or_the_server_is_gone(page, ser
     page.allowed += ["401", "ERR_CONNECTION", "ERR_EMPTY"]
     page.evaluate("localStorage.clear()")
     expect(page.get_by_text("not logged in")).to_be_visible()
-    page.goto(f"/facts#code={server.logins.code()}")
+    page.goto(f"/facts#code={server.logins.issue()}")
     expect(page.get_by_text("No facts yet")).to_be_visible()
     assert "#" not in page.url
     server.stop()

@@ -60,7 +60,7 @@ def add_doubt(keyword_memory):
         numbers = []
         for (text, attribute, value), time in ((old, "2026-03-01"), (later, "2026-03-05")):
             [verdict] = keyword_memory.remember(text, subject=subject, attribute=attribute, value=value, time=time)
-            numbers.append(number_of(verdict.observation, "observation"))
+            numbers.append(verdict.observation.number)
         with keyword_memory._context.database.write() as tx:
             first, second = (observations.by_number(tx, number) for number in numbers)
             record.record_observations(tx, [first.make_judgement("doubt", second)])

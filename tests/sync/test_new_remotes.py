@@ -51,7 +51,7 @@ def test_a_device_leaves_its_remote_for_an_empty_one_only_when_told_to(joined, r
 
 
 def test_a_device_that_stopped_syncing_does_not_start_again_alone(pair, tmp_path):
-    pair[1].add_rule({"text": "A note."})
+    pair[1].add({"text": "A note."})
     settle(*pair)
     pair[0].syncing.stop()
     (tmp_path / "Documents").mkdir()

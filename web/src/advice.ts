@@ -34,7 +34,6 @@ const INSTEAD = Object.entries({
   "run `stilltrue sync --new-passphrase`": "change the passphrase",
   "`stilltrue sync --new-passphrase` writes": "Changing the passphrase writes",
   "Run `stilltrue sync --off`, then give --remote again.": "Stop syncing, and then set it up again.",
-  "run `stilltrue sync --off`, and give --remote again.": "stop syncing, and then set it up again.",
 });
 
 export const reworded = (text: string) =>

@@ -252,6 +252,6 @@ def test_a_question_in_english_with_few_small_words_is_still_held_to_its_sources
 def test_code_does_not_cite_a_question_for_a_claim():
     asking = EvidenceItem(replace(READ["chunk_1"].source, text="Did Ben sell the boat?!"))
     judged = SentenceChecker(
-        {"chunk_1": asking}, VerificationContext("any news?", "search", CALENDAR, "", lambda _: [])
+        {Id("chunk", 1): asking}, VerificationContext("any news?", "search", CALENDAR, "", lambda _: [])
     ).check
     assert judged("Ben sold the boat.").kind == "withheld"

@@ -293,7 +293,7 @@ def test_leaving_for_the_day_retires_nothing(memory):
 def test_a_statement_that_was_stored_just_before_a_crash_is_judged_by_the_next_reader(home, memory, monkeypatch):
     memory.remember("I live in Leeds.")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("stilltrue.facts.service.FactService.verdicts", lambda *_: 1 / 0)
+        patch.setattr("stilltrue.facts.service.FactService.judge_and_build_verdicts", lambda *_: 1 / 0)
         memory.remember("I moved to York.")
     with Memory(home) as reopened:
         assert held(reopened) == {"York": "current"}

@@ -28,7 +28,7 @@ AMBIGUOUS = "03/04/2024, 09:00 - Ana: Ferry at ten\n03/04/2024, 09:01 - Bo: Good
 def test_every_phone_gives_the_same_message(stored, write, stamp):
     [chunk] = stored(write("WhatsApp Chat with Ana.txt", f"{stamp}Ana: Bring:\r\n- rope\r\n\r\nBo: says hi\r\n"))
     assert (chunk.time, chunk.author, chunk.title) == (datetime(2024, 4, 23, 21, 5, tzinfo=UTC), "Ana", "Ana")
-    assert chunk.open_text == "Bring:\n- rope\n\nBo: says hi"
+    assert chunk.text == "Bring:\n- rope\n\nBo: says hi"
 
 
 def test_midnight_and_noon_on_a_twelve_hour_clock(stored, write):
