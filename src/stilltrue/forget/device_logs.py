@@ -7,13 +7,13 @@ from stilltrue.store.database import Transaction
 from stilltrue.store.logs import assistant_reads, outbound
 from stilltrue.store.tombstones import Fingerprint, Tombstones
 
-# Periods are marked in aligned blocks of 1, 2, 4, … seconds. This many sizes cover 270 years.
+# Periods are fingerprinted in aligned blocks of 1, 2, 4, … seconds. This many sizes cover 270 years.
 _BLOCK_SIZES = 34
 _SECOND = 10**6
 
 
-def period_marks(scope: str | None, since: int | None, until: int) -> Iterator[Fingerprint]:
-    """Yield the marks of the fewest blocks that cover the whole seconds of a period."""
+def period_fingerprints(scope: str | None, since: int | None, until: int) -> Iterator[Fingerprint]:
+    """Yield the fingerprints of the fewest blocks that cover the whole seconds of a period."""
     yield ("periods",)
     first, end = max(-(-(since or 0) // _SECOND), 0), until // _SECOND
     while first < end:

@@ -1,7 +1,7 @@
-"""The keyed hashes that erased chunks leave, by which their text is known when it comes again.
+"""Choose the fingerprints of erased chunks, by which their text is recognised in later imports.
 
-A sentence that is nowhere else in the memory is kept out of every source and scope. One that other text still has is
-kept out only of the place that it was erased from, so that the other text is not cut when it is next read.
+A sentence that is nowhere else in the memory is kept out of every source and scope. A sentence that other text still
+has is kept out only of the location that it was erased from, so that the other text is not cut when it is next read.
 """
 
 import re
@@ -38,109 +38,118 @@ MINUTE_MICROS = 60 * 10**6
 # A line this short, such as "}" or "Notes", tells nothing, and would be cut from all the rest of its file.
 _MIN_SENTENCE_LENGTH = 6
 # In a narrower row the other cells say too little, and a wider one would cost too many hashes.
-_CELLS = range(3, 41)
+_ROW_WIDTHS = range(3, 41)
 _WORD = re.compile(r"[^\W\d]{2}")
 _DATED_KINDS = ("record", "statement", SCREEN_KIND, "speech", "row", "event", "bookmark")
 
 TimeAndAuthor = tuple[int, str | None]
-"""A message's time and author."""
 
 
 def identifying_time_and_author(
     kind: str, is_dated: bool, time: int, author: str | None, app: str | None
 ) -> TimeAndAuthor | None:
-    """For text that is known by when it was said. WhatsApp's exports differ in their seconds and in people's names."""
+    """Return what identifies a dated text besides its words. WhatsApp's exports differ in seconds and in names."""
     if app == WHATSAPP_APP and kind in HISTORY_KINDS:
         return time - time % MINUTE_MICROS, None
     return (time, author) if kind in HISTORY_KINDS or (is_dated and kind in _DATED_KINDS) else None
 
 
-def fingerprint_locations(said: TimeAndAuthor | None, locations: list[str], document: bytes) -> list[str]:
-    """What the marks of its sentences are bound to."""
-    return [f"{said[0]} {said[1] or ''}"] if said else locations or [document.hex()]
+def fingerprint_locations(sent: TimeAndAuthor | None, locations: list[str], document: bytes) -> list[str]:
+    """Return the locations that a chunk's sentence fingerprints are bound to."""
+    return [f"{sent[0]} {sent[1] or ''}"] if sent else locations or [document.hex()]
 
 
 def any_timezone_fingerprint(scope: str | None, text: str, time: int) -> Fingerprint:
-    """Of a message whose time has no zone. Zones differ by quarters of an hour."""
+    """Fingerprint a message so that it matches in any time zone. Zones differ by quarters of an hour."""
     return text_fingerprint(scope, text, (time % (15 * MINUTE_MICROS), None), f"day {time // DAY_MICROS}")
 
 
-def edited_row_fingerprints(scope: str | None, text: str, said: TimeAndAuthor | None) -> list[Fingerprint]:
-    """One for each cell, of the row without that cell. So a row is known again when one of its cells has changed."""
+def edited_row_fingerprints(scope: str | None, text: str, sent: TimeAndAuthor | None) -> list[Fingerprint]:
+    """Fingerprint a row once without each of its cells, so that it still matches when one cell has changed."""
     cells = text.split("\n")
-    rests = (cells[:index] + cells[index + 1 :] for index in range(len(cells)) if len(cells) in _CELLS)
-    return [text_fingerprint(scope, "\n".join(rest), said, "a row") for rest in rests]
+    rests = (cells[:index] + cells[index + 1 :] for index in range(len(cells)) if len(cells) in _ROW_WIDTHS)
+    return [text_fingerprint(scope, "\n".join(rest), sent, "a row") for rest in rests]
 
 
 class ChunkFingerprinter:
-    """Use it once the chunks are deleted, since it looks at what is left."""
+    """Use after the chunks are deleted, since the fingerprints depend on which text remains."""
 
     def __init__(self, tx: Transaction, in_every_scope: bool) -> None:
         self._tx, self._in_every_scope = tx, in_every_scope
-        self._holders = cache(
-            lambda worded: set(keywords.search_phrase(tx, tuple(stemmed_terms(worded)), "body").tolist())
+        self._chunks_with = cache(
+            lambda normalized: set(keywords.search_phrase(tx, tuple(stemmed_terms(normalized)), "body").tolist())
         )
-        self._left_at = cache(lambda place: delete.chunks_at_location(tx, place))
-        self._is_left_at = cache(lambda worded, place: not self._holders(worded).isdisjoint(self._left_at(place)))
-        self._is_titled = cache(
+        self._chunks_at = cache(lambda location: delete.chunks_at_location(tx, location))
+        self._remains_at = cache(
+            lambda normalized, location: not self._chunks_with(normalized).isdisjoint(self._chunks_at(location))
+        )
+        self._title_remains = cache(
             lambda title: len(keywords.search_phrase(tx, tuple(stemmed_terms(title)), "context")) > 0
         )
 
     def fingerprints(self, chunks: Iterable[ErasedChunk], cut: Collection[int]) -> Iterator[Fingerprint]:
-        """Those that are `cut` have lost only some of their sentences."""
+        """The chunks in `cut` have lost only some of their sentences."""
         for chunk in chunks:
-            said = identifying_time_and_author(chunk.kind, chunk.is_dated, chunk.time, chunk.author, chunk.app)
+            sent = identifying_time_and_author(chunk.kind, chunk.is_dated, chunk.time, chunk.author, chunk.app)
             if chunk.number not in cut or chunk.kind == "statement":
-                yield from self._of_the_whole(chunk, said)
+                yield from self._whole_chunk_fingerprints(chunk, sent)
             if chunk.kind not in (*INDIVISIBLE_DOCUMENT_KINDS, SCREEN_KIND):
                 sentences = {
                     normalize_sentence(chunk.text[start:end]) for start, end in possible_sentence_spans(chunk.text)
                 }
                 is_cut = chunk.number in cut
-                yield from {mark for one in sentences for mark in self._of_a_sentence(chunk, said, one, is_cut)}
-            if chunk.title and chunk.thread and not self._is_titled(chunk.title):
+                yield from {
+                    fingerprint
+                    for one in sentences
+                    for fingerprint in self._sentence_fingerprints(chunk, sent, one, is_cut)
+                }
+            if chunk.title and chunk.thread and not self._title_remains(chunk.title):
                 yield title_fingerprint(chunk.thread, chunk.title)
                 if chunk.app == MAIL_APP:  # A forward repeats the subject.
-                    yield from self._of_a_sentence(chunk, said, normalize_sentence(chunk.title), False)
+                    yield from self._sentence_fingerprints(chunk, sent, normalize_sentence(chunk.title), False)
 
-    def _of_the_whole(self, chunk: ErasedChunk, said: TimeAndAuthor | None) -> Iterator[Fingerprint]:
+    def _whole_chunk_fingerprints(self, chunk: ErasedChunk, sent: TimeAndAuthor | None) -> Iterator[Fingerprint]:
         yield chunk_fingerprint(chunk.gid)
         if chunk.kind in HISTORY_KINDS:  # Its title, or its time in another zone, may differ when it comes again.
             yield from (row_fingerprint(chunk.document), thread_fingerprint(chunk.scope, chunk.thread))
-        worded = normalize_sentence(chunk.text)
-        if not self._holders(worded):
+        normalized = normalize_sentence(chunk.text)
+        if not self._chunks_with(normalized):
             scope = None if self._in_every_scope else chunk.scope
-            yield text_fingerprint(scope, chunk.text, said)
-            if chunk.app == WHATSAPP_APP and said:
-                yield any_timezone_fingerprint(scope, chunk.text, said[0])
+            yield text_fingerprint(scope, chunk.text, sent)
+            if chunk.app == WHATSAPP_APP and sent:
+                yield any_timezone_fingerprint(scope, chunk.text, sent[0])
             if chunk.kind == "row":
-                yield from self._of_a_row(chunk.text, scope, said)
-        elif said and chunk.kind != "row":
-            yield text_fingerprint(chunk.scope, chunk.text, said)
+                yield from self._row_fingerprints(chunk.text, scope, sent)
+        elif sent and chunk.kind != "row":
+            yield text_fingerprint(chunk.scope, chunk.text, sent)
         else:
-            for place in fingerprint_locations(None, chunk.locations, chunk.document):
-                if said or not self._is_left_at(worded, place):
-                    yield source_fingerprint(chunk.scope, place)
-                    yield text_fingerprint(chunk.scope, chunk.text, said, place)
+            for location in fingerprint_locations(None, chunk.locations, chunk.document):
+                if sent or not self._remains_at(normalized, location):
+                    yield source_fingerprint(chunk.scope, location)
+                    yield text_fingerprint(chunk.scope, chunk.text, sent, location)
 
-    def _of_a_row(self, text: str, scope: str | None, said: TimeAndAuthor | None) -> Iterator[Fingerprint]:
+    def _row_fingerprints(self, text: str, scope: str | None, sent: TimeAndAuthor | None) -> Iterator[Fingerprint]:
         """The unchanged cells must have a name that no other row has. Figures and dates do not tell rows apart."""
         cells = text.split("\n")
         named = (index for index, cell in enumerate(cells) if _WORD.search(cell.partition(": ")[2] or cell))
-        unique = list(islice((index for index in named if not self._holders(normalize_sentence(cells[index]))), 2))
-        return (mark for index, mark in enumerate(edited_row_fingerprints(scope, text, said)) if set(unique) - {index})
+        unique = list(islice((index for index in named if not self._chunks_with(normalize_sentence(cells[index]))), 2))
+        return (
+            fingerprint
+            for index, fingerprint in enumerate(edited_row_fingerprints(scope, text, sent))
+            if set(unique) - {index}
+        )
 
-    def _of_a_sentence(
-        self, chunk: ErasedChunk, said: TimeAndAuthor | None, worded: str, is_cut: bool
+    def _sentence_fingerprints(
+        self, chunk: ErasedChunk, sent: TimeAndAuthor | None, normalized: str, is_cut: bool
     ) -> Iterator[Fingerprint]:
-        is_elsewhere = bool(self._holders(worded))
+        is_elsewhere = bool(self._chunks_with(normalized))
         scope = None if self._in_every_scope and not is_elsewhere else chunk.scope
-        is_known_anywhere = is_distinctive(worded) and not is_elsewhere
+        is_known_anywhere = is_distinctive(normalized) and not is_elsewhere
         if is_known_anywhere:
-            yield copied_sentence_fingerprint(scope, worded)
-        # A message is not searched for copied sentences, but one that went whole is known as a whole.
-        needs_a_place = is_cut if said else not is_known_anywhere
-        if needs_a_place and (len(worded) >= _MIN_SENTENCE_LENGTH or (worded and not is_elsewhere)):
-            for place in fingerprint_locations(said, chunk.locations, chunk.document):
-                if not (is_elsewhere and self._is_left_at(worded, chunk.document.hex() if said else place)):
-                    yield from (source_fingerprint(scope, place), sentence_fingerprint(scope, place, worded))
+            yield copied_sentence_fingerprint(scope, normalized)
+        # A message is not searched for copied sentences, so it needs these only if it was cut.
+        needs_a_location = is_cut if sent else not is_known_anywhere
+        if needs_a_location and (len(normalized) >= _MIN_SENTENCE_LENGTH or (normalized and not is_elsewhere)):
+            for location in fingerprint_locations(sent, chunk.locations, chunk.document):
+                if not (is_elsewhere and self._remains_at(normalized, chunk.document.hex() if sent else location)):
+                    yield from (source_fingerprint(scope, location), sentence_fingerprint(scope, location, normalized))

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from stilltrue.store.database import Transaction
 
 if TYPE_CHECKING:
-    from stilltrue.forget.erase import ErasureSelection
     from stilltrue.forget.select import ForgetConditions
+    from stilltrue.forget.selection import ErasureSelection
 
 
 @dataclass

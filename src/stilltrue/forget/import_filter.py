@@ -53,28 +53,28 @@ from stilltrue.text.erasable_parts import (
 from stilltrue.text.phrases import strip_home_directory
 
 ScopedLocations = list[tuple[str | None, str]]
-"""The scopes and places under which some sentence is marked."""
+"""The scopes and locations that some tombstone is bound to."""
 
 
 class ImportFilter:
-    """With `again`, it lets everything in, and takes back the marks of what it lets in."""
+    """Cuts erased text out of documents. With `again`, it cuts nothing, and removes the tombstones that match."""
 
     def __init__(self, tombstones: Tombstones, scope: str, again: bool = False) -> None:
         self.left_out = 0
-        """How many passages it has cut or dropped."""
+        """How many passages were cut or dropped."""
         self.blocklist = Blocklist(tombstones, scope, again)
         self._tombstones, self._scope, self._scopes, self._again = tombstones, scope, (None, scope), again
-        self._marked_scopes = cache(
-            lambda place: [
-                one for one in self._scopes if tombstones.has_from_any_device(source_fingerprint(one, place))
+        self._scopes_with_tombstones_at = cache(
+            lambda location: [
+                one for one in self._scopes if tombstones.has_from_any_device(source_fingerprint(one, location))
             ]
         )
 
     def filter_document(self, document: Document, location: str) -> Document | None:
-        """What may be stored of it. Its passages are filtered as they are read."""
+        """Return the part of the document that may be stored, if any. Its passages are filtered as they are read."""
         gid = document.gid or digest(self._scope, document.content)
         time = to_micros(document.time)
-        said = identifying_time_and_author(document.kind, document.dated, time, document.author, document.app)
+        sent = identifying_time_and_author(document.kind, document.dated, time, document.author, document.app)
         if (
             document.kind == "quoted"
             and not self._again
@@ -88,15 +88,18 @@ class ImportFilter:
         ):
             self.left_out += 1
             return None
-        places = self._places(said, [location] * bool(location), gid)
-        rest = self._passages(document, said, places)
+        scoped_locations = self._blocked_locations(sent, [location] if location else [], gid)
+        rest = self._filter_passages(document, sent, scoped_locations)
         if (first := next(rest, None)) is None:
             return None
-        title, thread = self._title(document.title, document.thread, places), self._thread(document.thread)
+        title, thread = (
+            self._filter_title(document.title, document.thread, scoped_locations),
+            self._filter_thread(document.thread),
+        )
         return replace(document, passages=chain([first], rest), title=title, thread=thread)
 
     def filter_stored_chunk(self, chunk: ErasedChunk) -> ErasedChunk:
-        """What an import, or the recorder, would let in of a chunk that has been stored. That may be no text at all."""
+        """Return a stored chunk as an import would have let it in, which may be with no text."""
         # An old version that was kept for a citation has no origin left, but still links to its file.
         read_from = chunk.locations or (
             [url2pathname(urlsplit(url).path)] if (url := chunk.url or "").startswith("file:") else []
@@ -114,100 +117,112 @@ class ImportFilter:
             text = "\n".join(
                 line for line in text.split("\n") if not self.is_any_blocked(screen_line_fingerprint(line))
             )
-        said = identifying_time_and_author(chunk.kind, chunk.is_dated, chunk.time, chunk.author, chunk.app)
-        places = self._places(said, chunk.locations, chunk.document)
+        sent = identifying_time_and_author(chunk.kind, chunk.is_dated, chunk.time, chunk.author, chunk.app)
+        scoped_locations = self._blocked_locations(sent, chunk.locations, chunk.document)
         return chunk._replace(
-            text=self._text(text, chunk.kind, chunk.app, said, places),
-            title=self._title(chunk.title, chunk.thread, places),
-            heading=self._label(chunk.heading, places),
+            text=self._filter_text(text, chunk.kind, chunk.app, sent, scoped_locations),
+            title=self._filter_title(chunk.title, chunk.thread, scoped_locations),
+            heading=self._filter_heading(chunk.heading, scoped_locations),
         )
 
     def is_chunk_erased(self, chunk: ErasedChunk) -> bool:
-        """Whether its whole text was erased."""
-        said = identifying_time_and_author(chunk.kind, chunk.is_dated, chunk.time, chunk.author, chunk.app)
-        return self.is_text_erased(chunk.text, said, (chunk.time, chunk.author))
+        """Whether the chunk's whole text was erased."""
+        sent = identifying_time_and_author(chunk.kind, chunk.is_dated, chunk.time, chunk.author, chunk.app)
+        return self.is_text_erased(chunk.text, sent, (chunk.time, chunk.author))
 
-    def is_text_erased(self, text: str, *said: TimeAndAuthor | None) -> bool:
+    def is_text_erased(self, text: str, *sent: TimeAndAuthor | None) -> bool:
         """Whether this whole text was erased, undated or as said at one of these times."""
         return self.is_any_blocked(
-            *(text_fingerprint(scope, text, one) for scope in self._scopes for one in {None, *said})
+            *(text_fingerprint(scope, text, one) for scope in self._scopes for one in {None, *sent})
         )
 
-    def is_any_blocked(self, *marks: Fingerprint) -> bool:
-        for mark in marks if self._again else ():
-            self._tombstones.remove(mark)
-        return not self._again and any(map(self._tombstones.has, marks))
+    def is_any_blocked(self, *fingerprints: Fingerprint) -> bool:
+        if not self._again:
+            return any(map(self._tombstones.has, fingerprints))
+        for fingerprint in fingerprints:
+            self._tombstones.remove(fingerprint)
+        return False
 
     def _is_of_erased_series(self, thread: str | None) -> bool:
         return self.is_any_blocked(
             *(thread_fingerprint(self._scope, one) for one in {thread, thread and event_series_thread(thread)})
         )
 
-    def _passages(self, document: Document, said: TimeAndAuthor | None, places: ScopedLocations) -> Iterator[Passage]:
+    def _filter_passages(
+        self, document: Document, sent: TimeAndAuthor | None, scoped_locations: ScopedLocations
+    ) -> Iterator[Passage]:
         exactly = to_micros(document.time), document.author
         for passage in document.passages:
-            text = self._text(passage.text, document.kind, document.app, said, places)
-            if self.is_text_erased(passage.text, said, exactly):
+            text = self._filter_text(passage.text, document.kind, document.app, sent, scoped_locations)
+            if self.is_text_erased(passage.text, sent, exactly):
                 text = ""
             self.left_out += text != passage.text
             if text:
-                yield replace(passage, text=text, heading=self._label(passage.heading, places))
+                yield replace(passage, text=text, heading=self._filter_heading(passage.heading, scoped_locations))
 
-    def _places(self, said: TimeAndAuthor | None, locations: list[str], document: bytes) -> ScopedLocations:
-        every = {*fingerprint_locations(said, locations, document), *locations}
-        return [(scope, place) for place in every for scope in self._marked_scopes(place)]
+    def _blocked_locations(self, sent: TimeAndAuthor | None, locations: list[str], document: bytes) -> ScopedLocations:
+        every = {*fingerprint_locations(sent, locations, document), *locations}
+        return [(scope, location) for location in every for scope in self._scopes_with_tombstones_at(location)]
 
-    def _text(self, text: str, kind: str, app: str | None, said: TimeAndAuthor | None, places: ScopedLocations) -> str:
-        if self.is_any_blocked(*(text_fingerprint(scope, text, said, place) for scope, place in places)):
-            return ""
-        if app == WHATSAPP_APP and said and is_distinctive(normalize_sentence(text)):
-            days = (said[0] + DAY_MICROS * shift for shift in range(-2, 3))
-            if self.is_any_blocked(
-                *(any_timezone_fingerprint(scope, text, time) for time in days for scope in self._scopes)
-            ):
-                return ""
-        if kind == "row" and self.is_any_blocked(
-            *(m for scope in self._scopes for m in edited_row_fingerprints(scope, text, said))
-        ):
+    def _filter_text(
+        self, text: str, kind: str, app: str | None, sent: TimeAndAuthor | None, scoped_locations: ScopedLocations
+    ) -> str:
+        if self._is_erased_in_another_form(text, kind, app, sent, scoped_locations):
             return ""
         # To say a thing again in a message is not to copy it. But a mail may be a forwarded one.
-        is_copied = said is None or app == MAIL_APP
-        if kind not in INDIVISIBLE_DOCUMENT_KINDS and (places or is_copied):
-            every = {*possible_sentence_spans(text), *(possible_quoted_spans(text) if app == MAIL_APP else ())}
-            spans = [span for span in every if self._is_erased(text[slice(*span)], places, is_copied)]
-            text = _without_spans(text, spans) if spans else text
-        if self.blocklist.may_match(text) and (
-            blocked := self.blocklist.matching_parts(parts := split_erasable_parts(text, kind))
-        ):
-            return remove_parts(parts, blocked)
+        may_be_a_copy = sent is None or app == MAIL_APP
+        if kind not in INDIVISIBLE_DOCUMENT_KINDS and (scoped_locations or may_be_a_copy):
+            spans = {*possible_sentence_spans(text), *(possible_quoted_spans(text) if app == MAIL_APP else ())}
+            erased = [(a, b) for a, b in spans if self._is_sentence_erased(text[a:b], scoped_locations, may_be_a_copy)]
+            text = _without_spans(text, erased) if erased else text
+        if self.blocklist.may_match(text):
+            parts = split_erasable_parts(text, kind)
+            if blocked := self.blocklist.matching_parts(parts):
+                return remove_parts(parts, blocked)
         return text
 
-    def _is_erased(self, sentence: str, places: ScopedLocations, is_copied: bool) -> bool:
-        worded = normalize_sentence(sentence)
-        # Format 1 marked a sentence with its punctuation.
-        marks = [sentence_fingerprint(scope, place, form) for scope, place in places for form in (worded, sentence)]
-        if is_copied and is_distinctive(worded):
-            marks += [copied_sentence_fingerprint(scope, worded) for scope in self._scopes]
-        return self.is_any_blocked(*marks)
+    def _is_erased_in_another_form(
+        self, text: str, kind: str, app: str | None, sent: TimeAndAuthor | None, scoped_locations: ScopedLocations
+    ) -> bool:
+        """Whether the text was erased from this location, in another time zone, or as a row with one other cell."""
+        fingerprints = [text_fingerprint(scope, text, sent, location) for scope, location in scoped_locations]
+        if app == WHATSAPP_APP and sent and is_distinctive(normalize_sentence(text)):
+            days = (sent[0] + DAY_MICROS * shift for shift in range(-2, 3))
+            fingerprints += (any_timezone_fingerprint(scope, text, time) for time in days for scope in self._scopes)
+        if kind == "row":
+            fingerprints += (one for scope in self._scopes for one in edited_row_fingerprints(scope, text, sent))
+        return self.is_any_blocked(*fingerprints)
 
-    def _title(self, title: str | None, thread: str | None, places: ScopedLocations) -> str | None:
+    def _is_sentence_erased(self, sentence: str, scoped_locations: ScopedLocations, may_be_a_copy: bool) -> bool:
+        normalized = normalize_sentence(sentence)
+        # Format 1 hashed a sentence with its punctuation.
+        fingerprints = [
+            sentence_fingerprint(scope, location, form)
+            for scope, location in scoped_locations
+            for form in (normalized, sentence)
+        ]
+        if may_be_a_copy and is_distinctive(normalized):
+            fingerprints += [copied_sentence_fingerprint(scope, normalized) for scope in self._scopes]
+        return self.is_any_blocked(*fingerprints)
+
+    def _filter_title(self, title: str | None, thread: str | None, scoped_locations: ScopedLocations) -> str | None:
         return (
             None
             if title and thread and self.is_any_blocked(title_fingerprint(thread, title))
-            else self._label(title, places)
+            else self._filter_heading(title, scoped_locations)
         )
 
-    def _label(self, label: str | None, places: ScopedLocations) -> str | None:
+    def _filter_heading(self, label: str | None, scoped_locations: ScopedLocations) -> str | None:
         """A heading or a title repeats a line of the text, which may have been erased."""
         return remove_heading_levels(
-            label, lambda part: self._is_erased(part, places, True) or self.blocklist.has(part)
+            label, lambda part: self._is_sentence_erased(part, scoped_locations, True) or self.blocklist.has(part)
         )
 
-    def _thread(self, thread: str | None) -> str | None:
+    def _filter_thread(self, thread: str | None) -> str | None:
         return self._tombstones.pseudonym(thread) if thread and self.blocklist.has(thread) else thread
 
     def _has_blocked_name(self, item: Document | ErasedChunk, locations: list[str]) -> bool:
-        """Each name is tried, since with `again` that marks it as kept."""
+        """Check every name without stopping early, since with `again` each check adds an exemption."""
         if not self.blocklist.exists:
             return False
         names = item.author, item.app, item.ref, *map(strip_home_directory, (item.url, *locations))

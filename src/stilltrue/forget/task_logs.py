@@ -8,20 +8,20 @@ from stilltrue.store.database import Transaction
 from stilltrue.text.phrases import PhraseMatcher
 from stilltrue.text.terms import split_words
 
-# So many words in a row are a copy. A tool may have numbered the lines, or shown only a part.
+# This many equal words in a row count as a copy. A tool may have numbered the lines, or shown only a part.
 _SHINGLE_WORDS = 8
 
 
 def find_tasks_that_read(tx: Transaction, location: str | None, chunks: set[int]) -> set[int]:
-    """Those whose log names the file or the folder, or repeats the text of one of these chunks."""
+    """Return the tasks whose log names the file or the folder, or repeats the text of one of these chunks."""
     logs = list(tasks.log_texts(tx))
     found = {log.task for log in logs if location and not log.is_listing and _mentions_path(log, PurePath(location))}
-    holders: dict[int, set[int]] = {}
+    tasks_by_shingle: dict[int, set[int]] = {}
     for log in logs if chunks else ():
-        for run in _shingle_hashes(log.text):
-            holders.setdefault(run, set()).add(log.task)
-    for chunk in delete.load_chunks_to_erase(tx, chunks) if holders else ():
-        found.update(*(holders.pop(run, ()) for run in _shingle_hashes(chunk.text)))
+        for shingle in _shingle_hashes(log.text):
+            tasks_by_shingle.setdefault(shingle, set()).add(log.task)
+    for chunk in delete.load_chunks_to_erase(tx, chunks) if tasks_by_shingle else ():
+        found.update(*(tasks_by_shingle.pop(shingle, ()) for shingle in _shingle_hashes(chunk.text)))
     return found
 
 
@@ -32,5 +32,5 @@ def _mentions_path(log: tasks.TaskLogText, path: PurePath) -> bool:
 
 
 def _shingle_hashes(text: str) -> Iterator[int]:
-    every = split_words(text)
-    return (hash(tuple(every[start : start + _SHINGLE_WORDS])) for start in range(len(every) - _SHINGLE_WORDS + 1))
+    words = split_words(text)
+    return (hash(tuple(words[start : start + _SHINGLE_WORDS])) for start in range(len(words) - _SHINGLE_WORDS + 1))
