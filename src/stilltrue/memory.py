@@ -1,4 +1,4 @@
-"""The library's front door."""
+"""`Memory`, the library's entry point. It checks arguments, and wires the core and the features together."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ Time = datetime | date | str
 class Memory:
     """A person's memory, in the folder `home`. Threads may share one, and processes may share a home.
 
-    `now` fixes the clock. `scope` confines it: it then sees and adds to that scope alone. `passphrase` opens a
+    `now` fixes the clock. With `scope`, it reads and writes that scope alone. `passphrase` opens a
     locked memory. With `assistant`, what is stated is that assistant's word and not the user's.
     """
 
@@ -125,7 +125,7 @@ class Memory:
 
     @cached_property
     def screen(self) -> Screen:
-        """The recorder's switches, and the frames and times that it has recorded."""
+        """Start and stop the screen recorder, and read what it has recorded."""
         from stilltrue.capture.screen import Screen
 
         return Screen(self._context)
@@ -139,15 +139,15 @@ class Memory:
 
     @cached_property
     def tasks(self) -> Tasks:
-        """The log of what `do` did, and undoing it."""
+        """List, read and undo the tasks that `do` has run."""
         from stilltrue.agent.tasks import Tasks
 
         return Tasks(self._context)
 
     @property
     def syncing(self) -> SyncService:
-        """How sync stands, its passphrase, and running or stopping it."""
-        self._whole("sync")
+        """The status of sync, its passphrase, and running or stopping it."""
+        self._require_whole_memory("sync")
         return self._sync_service
 
     @cached_property
@@ -158,10 +158,10 @@ class Memory:
 
     @cached_property
     def locking(self) -> KeyLockManager:
-        """Whether to offer the user a lock, and checking the passphrase of the one that holds."""
+        """Whether to offer the user a lock, and checking the current passphrase."""
         from stilltrue.upkeep.locking import KeyLockManager
 
-        self._whole("change how the key is kept")
+        self._require_whole_memory("change how the key is kept")
         return KeyLockManager(self._database)
 
     @cached_property
@@ -169,7 +169,7 @@ class Memory:
         """Providers' API keys in the system's keychain."""
         from stilltrue.upkeep.provider_keys import ProviderKeys
 
-        self._whole("manage providers' keys")
+        self._require_whole_memory("manage providers' keys")
         return ProviderKeys(self._model_registry.reconnect)
 
     def add(
@@ -183,21 +183,24 @@ class Memory:
         date_order: str | None = None,
         progress: ProgressCallback | None = None,
     ) -> AddReport:
-        """Take in a path, a URL, an open file, a record, or any number of those.
+        """Import a path, a URL, an open file, a record, or any number of those.
 
         Text can be searched as soon as it is read. Embedding follows, unless `embed` is false.
         What was erased stays out, unless `again` is true. With `learn`, messages by `user` or `me` yield facts.
         """
         from stilltrue.ingest import importer
+        from stilltrue.ingest.options import resolve_options
 
         if learn:
             self._context.require_owner("learn facts about the user from an import")
-        progress, is_users = progress or _silent, self._assistant is None
-        options = importer.resolve_options(self.config, date_order, learn, me)
-        options = replace(options, again=again and is_users, is_users=is_users, body_handlers=self._body_handlers)
-        taking = importer.Importer(self._context, options, progress)
-        taking.run(source)
-        report = taking.finish()
+        progress, is_by_owner = progress or _ignore_progress, self._assistant is None
+        options = resolve_options(self.config, date_order, learn, me)
+        options = replace(
+            options, again=again and is_by_owner, is_by_owner=is_by_owner, body_handlers=self._body_handlers
+        )
+        job = importer.Importer(self._context, options, progress)
+        job.run(source)
+        report = job.finish()
         return (
             importer.embed_pending(report, self._embedding, progress)
             if embed and report.added + report.unchanged
@@ -205,7 +208,7 @@ class Memory:
         )
 
     def replace(self, old: Location, new: Location) -> int:
-        """Say that one added file is an older version of another. Returns how many of its chunks went."""
+        """Say that one added file is an older version of another. Return how many of its chunks were removed."""
         from stilltrue.ingest import file_versions, locations
 
         self._context.require_owner("replace a file")
@@ -232,15 +235,15 @@ class Memory:
     ) -> WatchCheckResult:
         """Add a folder, a file or a URL now, and store it as one to keep current.
 
-        With `subject` and `attribute`, what the page says is that slot's value. `select` and `line` pick a part.
+        With `subject` and `attribute`, the page's text is the value of that fact. `select` and `line` pick a part.
         """
-        from stilltrue.ingest import importer
+        from stilltrue.ingest.options import resolve_options
         from stilltrue.ingest.watch import manage, page_facts
 
-        watcher, tie = self._watcher(progress), page_facts.build_rule(subject, attribute, kind, select, line)
+        watcher, rule = self._watcher(progress), page_facts.build_rule(subject, attribute, kind, select, line)
         _path(source)
-        options = importer.resolve_options(self.config, date_order or "auto", learn, me)
-        return watcher.first_check(*manage.add(self._database, os.fspath(source), every, options, tie), embed=embed)
+        options = resolve_options(self.config, date_order or "auto", learn, me)
+        return watcher.first_check(*manage.add(self._database, os.fspath(source), every, options, rule), embed=embed)
 
     def watches(self) -> list[Watch]:
         from stilltrue.ingest.watch import manage
@@ -248,14 +251,14 @@ class Memory:
         return manage.list_watches(self._database)
 
     def unwatch(self, id: Location) -> list[Watch]:
-        """By id, path or URL. What it brought in stays."""
+        """Remove a watch, by its id, path or URL. What it imported stays."""
         from stilltrue.ingest.watch import manage
 
         self._context.require_owner("remove a watch")
         return manage.remove(self._database, os.fspath(id) if isinstance(id, os.PathLike) else str(id))
 
     def check_watches(self, *, embed: bool = True, progress: ProgressCallback | None = None) -> list[WatchCheckResult]:
-        """Look at each now, whether it is due or not."""
+        """Check every watch now, whether it is due or not."""
         return self._watcher(progress).check_all(embed=embed)
 
     def keep_watching(self, stop: threading.Event | None = None) -> Generator[WatchCheckResult, None, None]:
@@ -288,7 +291,7 @@ class Memory:
         author: str | None = None,
         scope: str | None = None,
     ) -> ActivityHistogram:
-        """How many chunks each hour, day, week, month or year has, in the finest unit that gives at most 120 bars."""
+        """Count the chunks by hour, day, week, month or year, in the finest unit that gives at most 120 bars."""
         from stilltrue.search.histogram import activity_histogram
 
         filters = _filters(since, until, app, author, None, scope)
@@ -311,11 +314,11 @@ class Memory:
         trip: str | None = None,
         on_event: EventCallback | None = None,
     ) -> Answer:
-        """Answer from memory with the source of every claim, or say that nothing does. `chat` is an earlier answer's.
+        """Answer from memory with the source of every claim, or say that nothing does. `chat` continues a chat.
 
         What the question states about the user is learnt, unless the chat is `incognito`. `web` searches the web too.
         `on_event` is told of each stage, and of the text as it is written. An exception from it ends the answer.
-        `trip` is the one that "skip the castle" would be about.
+        `trip` is the id of the trip that a command such as "skip the castle" is about.
         """
         from stilltrue.answer.chat import turn
 
@@ -340,7 +343,7 @@ class Memory:
     ) -> Task:
         """Have the model do a task in `workspace`. A rule is `TOOL` or `TOOL:PATTERN`, and stays with the chat.
 
-        `approve` answers where it must ask, and with none the answer is no. Setting `stop` ends it.
+        `approve` is asked about calls that need consent; without it they are denied. Setting `stop` ends the task.
         """
         from stilltrue.agent import run_task
 
@@ -351,7 +354,7 @@ class Memory:
         return self.tasks.show(Id("task", run_task.run(self._context, self._model_registry, order)))
 
     def chats(self, limit: int = 50) -> list[Chat]:
-        """The last used comes first. `forget` deletes one."""
+        """List the chats, the most recently used first. `forget` deletes one."""
         from stilltrue.answer.chat import history
 
         return history.list_chats(self._context, limit)
@@ -390,7 +393,13 @@ class Memory:
         """Store a statement, and judge it against what is known. Its slot is read from it, unless one is given."""
         speaker = replace(self._facts.speaker, source=source, confidence=confidence, kind=kind, many=many)
         return self._facts.remember(
-            text, (subject, attribute, value), speaker, time, replaces, self._model_registry, progress or _silent
+            text,
+            (subject, attribute, value),
+            speaker,
+            time,
+            replaces,
+            self._model_registry,
+            progress or _ignore_progress,
         )
 
     def facts(
@@ -403,14 +412,14 @@ class Memory:
         expiring: float | None = None,
         limit: int | None = None,
     ) -> list[Fact]:
-        """What holds now, or held at `as_of`. With `expiring`, only what goes stale within that many days.
+        """List the facts that hold now, or held at `as_of`. `expiring` keeps those that go stale within that many days.
 
         A query gives its best 50, unless `limit` says otherwise.
         """
         return self._facts.list_facts(query, subject, as_of, retired, expiring, limit)
 
     def why(self, id: str) -> FactHistory:
-        """What replaced what, when, on whose word and by which rule."""
+        """Return a fact's history: what replaced what, when, on whose word and by which rule."""
         return self._facts.explain(id)
 
     def confirm(self, id: str) -> Verdict:
@@ -422,18 +431,18 @@ class Memory:
         return self._facts.confirm_or_retract(id, "retract")
 
     def undo(self, id: str, *, keep_both: bool = False) -> UndoReport:
-        """Void an observation, the statements behind a fact that holds, or those that retired one.
+        """Undo an observation, the statements behind a current fact, or the statements that retired an old fact.
 
         With `keep_both`, nothing was false: the old value holds beside the new.
         """
         return self._facts.undo(id, keep_both)
 
     def alias(self, name: str, means: str, *, subject: bool = False) -> Alias:
-        """Make two attributes one, or two subjects. A name that is said to mean itself is on its own again."""
+        """Treat two attributes, or two subjects, as one. To separate them again, alias the name to itself."""
         return self._facts.add_alias("subject" if subject else "attribute", name, means)
 
     def project(self, folder: Location = ".", *, use: str | None = None, if_known: bool = False) -> ProjectScope | None:
-        """The scope that assistants and transcripts in `folder` get. `use` gives the project another.
+        """Return the scope that assistants and transcripts in `folder` get. `use` gives the project another.
 
         With `if_known`, the result is `None` for a folder that is in no repository and has no scope yet.
         """
@@ -449,7 +458,7 @@ class Memory:
         dismissed: bool = False,
         seconds: float | None = None,
     ) -> list[ValueChange]:
-        """What has changed, the newest first. New text is looked through first, for at most about `seconds`."""
+        """List what has changed, the newest first. New text is scanned first, for at most about `seconds`."""
         from stilltrue.facts.changes import change_list
         from stilltrue.facts.transactions import fact_read_transaction
 
@@ -462,25 +471,25 @@ class Memory:
     def find_changes(
         self, seconds: float | None = None, *, progress: ProgressCallback | None = None
     ) -> ChangeScanStatus:
-        """Look through new text for changes. `serve` and `watch` do that by themselves."""
+        """Scan new text for changes. `serve` and `watch` do that by themselves."""
         from stilltrue.facts.changes import detect
 
-        return detect.detect_changes(self._context, seconds, progress or _silent)
+        return detect.detect_changes(self._context, seconds, progress or _ignore_progress)
 
     def accept_change(self, id: str) -> ValueChange:
-        """Make it a fact."""
+        """Store a found change as a fact."""
         from stilltrue.facts.changes import review
 
         return review.review_change(self._context, id, "accepted")
 
     def dismiss_change(self, id: str) -> ValueChange:
-        """Say that it is no change, so that answers keep to the old value."""
+        """Reject a found change, so that answers keep to the old value."""
         from stilltrue.facts.changes import review
 
         return review.review_change(self._context, id, "dismissed")
 
     def brief(self, tokens: int = 400) -> FactBrief:
-        """The facts that matter most, within about that many tokens."""
+        """Return the facts that matter most, within about that many tokens."""
         return self._facts.build_brief(tokens)
 
     def forget(
@@ -506,8 +515,8 @@ class Memory:
         from stilltrue.forget import requests
 
         filters, named = _filters(since, until, app, None, source, None), None if source is None else os.fspath(source)
-        ticked = None if only is None else _ids(only), _ids(keep)
-        request = requests.ForgetRequest(ids, matching, partial, filters, named, *ticked, retract, dry_run)
+        only_and_keep = None if only is None else _ids(only), _ids(keep)
+        request = requests.ForgetRequest(ids, matching, partial, filters, named, *only_and_keep, retract, dry_run)
         return requests.forget(self._context, request, _erasers(), self._pull)
 
     def lift(self, text: str) -> None:
@@ -527,13 +536,15 @@ class Memory:
         embed: bool = True,
         progress: ProgressCallback | None = None,
     ) -> SyncReport:
-        """Take in what other devices have sent, and send what is new. The remote and its secrets are given once.
+        """Receive what other devices have sent, and send what is new. The remote and its secrets are given once.
 
         A batch that cannot be read is among the result's `faults`. `repair` puts back those that this device has read.
         Where there is no remote, `create` says whether to start one. By default only a device's first is started.
         """
         passphrase = passphrase or os.environ.get("STILLTRUE_SYNC_PASSPHRASE")
-        once = partial(self.syncing._once, repair=repair, create=create, embed=embed, progress=progress or _silent)
+        once = partial(
+            self.syncing._once, repair=repair, create=create, embed=embed, progress=progress or _ignore_progress
+        )
         return once(remote, passphrase, token)
 
     def lock(
@@ -547,10 +558,10 @@ class Memory:
         return self.locking._unlock(self.status)
 
     def backup(self, path: Location, passphrase: str, *, replace: bool = False) -> BackupOrExportReport:
-        """Write all of it, as of one moment, to one file. Another memory's backup is replaced only with `replace`."""
+        """Write the whole memory to one encrypted file. Another memory's backup is replaced only with `replace`."""
         from stilltrue.store import backups
 
-        self._whole("make a backup")
+        self._require_whole_memory("make a backup")
         return backups.backup(self._database, _path(path), passphrase, replace)
 
     @staticmethod
@@ -576,7 +587,7 @@ class Memory:
         return export_file.export(self._database, _path(to) if isinstance(to, str | os.PathLike) else to, replace)
 
     def models(self) -> ModelList:
-        """The chosen model, those that its provider offers, those on this machine, and the tokens spent."""
+        """List the chosen model, its provider's models, the models on this machine, and the tokens spent."""
         from stilltrue.upkeep import models
 
         return models.list_models(self._database, self._model_registry)
@@ -585,8 +596,8 @@ class Memory:
         """Download a GGUF from the hub, or take one from a file or folder."""
         from stilltrue.upkeep import models
 
-        self._whole("get a model")
-        return models.download_model(self._model_registry, os.fspath(source), progress or _silent)
+        self._require_whole_memory("get a model")
+        return models.download_model(self._model_registry, os.fspath(source), progress or _ignore_progress)
 
     def use_model(self, name: str, *, progress: ProgressCallback | None = None) -> str:
         """Choose `provider:name`, a model of the chosen provider, a GGUF on this machine, or `none`.
@@ -596,8 +607,8 @@ class Memory:
         from stilltrue.upkeep import models
 
         if str(name).strip().lower() == "recommended":
-            self._whole("get a model")
-            return models.set_up_recommended_model(self._model_registry, self.config, progress or _silent)
+            self._require_whole_memory("get a model")
+            return models.set_up_recommended_model(self._model_registry, self.config, progress or _ignore_progress)
         return models.choose_model(self._database.home, self.config, name)
 
     def check_model(self) -> HealthCheck:
@@ -607,7 +618,7 @@ class Memory:
         return doctor.check_model(self._model_registry)
 
     def revision(self) -> int:
-        """A number that grows whenever any process stores, changes or erases a chunk, a fact or a chat."""
+        """Return a number that grows whenever any process stores, changes or erases a chunk, a fact or a chat."""
         with self._database.read() as tx:
             return int(tx.meta("seq"))
 
@@ -632,15 +643,15 @@ class Memory:
         """Rebuild all that is derived, or with `missing` only embed what has no vector. Both resume."""
         from stilltrue.upkeep import reindex
 
-        return reindex.reindex(self._database, self._embedding, missing, progress or _silent)
+        return reindex.reindex(self._database, self._embedding, missing, progress or _ignore_progress)
 
     def outbound(self) -> list[OutboundLogEntry]:
-        """Every request that has left this machine, oldest first."""
+        """List every request that has left this machine, oldest first."""
         with self._database.read() as tx:
             return outbound.list_requests(tx)
 
     def reads(self, limit: int = 200) -> list[AssistantReadLogEntry]:
-        """What assistants have read, newest first."""
+        """List what assistants have read, newest first."""
         from stilltrue.store.logs import assistant_reads
 
         with self._database.read() as tx:
@@ -652,6 +663,7 @@ class Memory:
         self._database.close()
 
     def _chat_handlers(self) -> ChatHandlers:
+        """Return the features' handlers for commands and questions in a chat."""
         from stilltrue.answer.chat.turn import ChatHandlers
         from stilltrue.capture import time_questions
         from stilltrue.travel import hooks
@@ -660,7 +672,7 @@ class Memory:
         return ChatHandlers(commands, [partial(time_questions.answer, self._context)])
 
     def _body_handlers(self) -> dict[str, BodyHandler]:
-        """By table, for export and sync."""
+        """Return the features' handlers for export and sync, by table."""
         from stilltrue.travel.body_handlers import DestinationHandler, TripHandler
 
         return {"destinations": DestinationHandler(), "trips": TripHandler(self.config)}
@@ -670,18 +682,18 @@ class Memory:
         from stilltrue.travel.hooks import refresh_due_feeds
 
         self._context.require_owner("make or run a watch")
-        chore = partial(refresh_due_feeds, self._context)
-        return Watcher(self._context, progress or _silent, chore, partial(self.find_changes, 0))
+        periodic_task = partial(refresh_due_feeds, self._context)
+        return Watcher(self._context, progress or _ignore_progress, periodic_task, partial(self.find_changes, 0))
 
     def _pull(self) -> str | None:
-        """Sync, if that is set up. Returns why it failed."""
+        """Sync, if that is set up. Return the reason if it fails."""
         try:
             faults = self.sync(embed=False).faults if self.syncing.status() else []
         except StilltrueError as error:
             return str(error)
         return "Some batches could not be read. Run `stilltrue sync`." if faults else None
 
-    def _whole(self, what: str) -> None:
+    def _require_whole_memory(self, what: str) -> None:
         if self._database.scope is not None or self._assistant is not None:
             raise UsageError(f"Only the owner of the whole memory can {what}. Leave out the scope.")
 
@@ -743,5 +755,5 @@ def _ids(given: str | Iterable[str]) -> list[str]:
     return [str(one) for one in given] if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
 
 
-def _silent(_: Progress) -> None:
+def _ignore_progress(_: Progress) -> None:
     pass

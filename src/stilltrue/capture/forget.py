@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 
 from stilltrue.documents import SCREEN_KIND
-from stilltrue.forget.erase import ErasureSelection
 from stilltrue.forget.handlers import ErasedRows, Eraser
 from stilltrue.forget.select import ForgetConditions
+from stilltrue.forget.selection import ErasureSelection
 from stilltrue.store.database import Transaction
 from stilltrue.store.screen import frames, recorder_state, screen_documents
 from stilltrue.store.tombstones import Tombstones, screen_line_fingerprint

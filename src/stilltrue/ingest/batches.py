@@ -1,4 +1,4 @@
-"""Gathers documents into transactions: few enough to be quick, short enough to let other writers in."""
+"""Group writes into transactions that are large enough to be quick, and short enough to let other writers in."""
 
 import time
 from collections import deque
@@ -25,32 +25,32 @@ WriteStep = Callable[[DocumentWriter, ImportFilter | None], object]
 
 class BatchWriter:
     def __init__(
-        self, database: Database, problem: Callable[[str, str], None], wrote: Callable[[], None], again: bool
+        self, database: Database, report_problem: Callable[[str, str], None], on_write: Callable[[], None], again: bool
     ) -> None:
         self.tally = ChunkCounts()
         self._database = database
-        self._problem = problem
-        self._wrote = wrote
+        self._report_problem = report_problem
+        self._on_write = on_write
         self._again = again
         self._steps: list[tuple[SourceVersion, WriteStep]] = []
         self._size = 0
-        self._due = time.monotonic() + MAX_BATCH_SECONDS
-        self._overtaken: set[SourceVersion] = set()
+        self._flush_at = time.monotonic() + MAX_BATCH_SECONDS
+        self._failed_sources: set[SourceVersion] = set()
 
-    def begin_source(self, reading: SourceVersion) -> None:
-        self._queue(reading, lambda writer, _: writer.begin_source(reading), 1)
+    def begin_source(self, source_version: SourceVersion) -> None:
+        self._queue(source_version, lambda writer, _: writer.begin_source(source_version), 1)
 
-    def finish_source(self, reading: SourceVersion) -> None:
-        self._queue(reading, lambda writer, _: writer.finish_source(reading), 1)
+    def finish_source(self, source_version: SourceVersion) -> None:
+        self._queue(source_version, lambda writer, _: writer.finish_source(source_version), 1)
 
-    def remove_old_revisions(self, reading: SourceVersion, threads: set[str]) -> None:
-        self._queue(reading, lambda writer, _: writer.keep_latest_revisions(threads), len(threads))
+    def remove_old_revisions(self, source_version: SourceVersion, threads: set[str]) -> None:
+        self._queue(source_version, lambda writer, _: writer.keep_latest_revisions(threads), len(threads))
 
     def remove_source(self, location: str) -> None:
         self._queue(SourceVersion(location, b""), lambda writer, _: writer.remove_source(location), 10)
 
-    def add_document(self, reading: SourceVersion, document: Document) -> int:
-        """Returns how many chunks it has, counting no further than one batch."""
+    def add_document(self, source_version: SourceVersion, document: Document) -> int:
+        """Queue a document. Return how many chunks it has, counting no further than one batch."""
         rest = iter(document.passages)
         first = list(islice(rest, MAX_BATCH_CHUNKS))
         if len(first) == MAX_BATCH_CHUNKS:
@@ -58,7 +58,7 @@ class BatchWriter:
             self.flush()
         if first:
             ready = replace(document, passages=chain(first, rest))
-            self._queue(reading, partial(self._put, reading, ready), len(first))
+            self._queue(source_version, partial(self._put, source_version, ready), len(first))
         return len(first)
 
     def flush(self) -> None:
@@ -69,37 +69,43 @@ class BatchWriter:
             writer = DocumentWriter(tx, build_index_entry)
             tombstones = Tombstones(tx)
             own, filters = tx.scope, cache(partial(ImportFilter, tombstones, again=self._again))
-            for reading, step in steps:
-                tx.scope = reading.scope or own
+            for source_version, step in steps:
+                tx.scope = source_version.scope or own
                 try:
                     step(writer, filters(tx.scope) if tombstones.exist else None)
                 except UnreadableInputError as error:
-                    if reading not in self._overtaken:
-                        self._overtaken.add(reading)
-                        self._problem(reading.location, str(error))
+                    if source_version not in self._failed_sources:
+                        self._failed_sources.add(source_version)
+                        self._report_problem(source_version.location, str(error))
             writer.save()
         self.tally.added += writer.tally.added
         self.tally.unchanged += writer.tally.unchanged
         self.tally.removed += writer.tally.removed
-        self._due = time.monotonic() + MAX_BATCH_SECONDS
-        self._wrote()
+        self._flush_at = time.monotonic() + MAX_BATCH_SECONDS
+        self._on_write()
 
     def _put(
-        self, reading: SourceVersion, document: Document, writer: DocumentWriter, erased: ImportFilter | None
+        self,
+        source_version: SourceVersion,
+        document: Document,
+        writer: DocumentWriter,
+        import_filter: ImportFilter | None,
     ) -> None:
-        if erased is None:
-            writer.put(reading, document, refill=self._again)
+        if import_filter is None:
+            writer.put(source_version, document, refill=self._again)
             return
-        before, blocked, number = erased.left_out, erased.blocklist.count, 0
-        if left := erased.filter_document(document, reading.location):
-            number = writer.put(reading, left, refill=self._again)
-            deque(left.passages, 0)  # Of a document that is stored already, they are still to be counted.
-        if count := erased.left_out - before:
+        before, blocked, number = import_filter.left_out, import_filter.blocklist.count, 0
+        if left := import_filter.filter_document(document, source_version.location):
+            number = writer.put(source_version, left, refill=self._again)
+            deque(left.passages, 0)  # An already stored document is not read, but its cuts must be counted.
+        if count := import_filter.left_out - before:
             self.tally.erased += count
-            writer.record_filtered_count(reading, number * (erased.blocklist.count > blocked), count)
+            writer.record_filtered_count(
+                source_version, number if import_filter.blocklist.count > blocked else 0, count
+            )
 
-    def _queue(self, reading: SourceVersion, step: WriteStep, size: int) -> None:
-        self._steps.append((reading, step))
+    def _queue(self, source_version: SourceVersion, step: WriteStep, size: int) -> None:
+        self._steps.append((source_version, step))
         self._size += size
-        if self._size >= MAX_BATCH_CHUNKS or time.monotonic() > self._due:
+        if self._size >= MAX_BATCH_CHUNKS or time.monotonic() > self._flush_at:
             self.flush()

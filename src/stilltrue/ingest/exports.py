@@ -1,6 +1,7 @@
-"""`export`, and reading one back. The format is in docs/storage.md."""
+"""Write an export, and import one. The format is in docs/storage.md."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC
 from functools import partial
@@ -37,6 +38,8 @@ _EXPORTERS: dict[str, Callable[[Transaction], Iterable[ExportRow]]] = {
     "review": reviews.export_rows,
 }
 """By kind, in the order of an export. Each kind refers only to those before it."""
+_KINDS_WITHOUT_TOMBSTONES = ("chunk", "content", "fetch")
+"""An erased chunk is recognised by its text, and not by its id."""
 _OBSERVATION_FIELDS = (
     "text time act subject attribute value kind many beside source trust confidence scope id chunk target about "
     "concerns since"
@@ -57,12 +60,14 @@ def export(database: Database, file: TextIO) -> BackupOrExportReport:
 
 
 def _observation_rows(tx: Transaction) -> Iterator[ExportRow]:
-    """In the order in which they came, which is what settles equal times."""
+    """Yield the observations in the order in which they were stored, which decides between equal times."""
     number = 0
     while batch := observations.list_after(tx, number, _BATCH):
-        for said in batch:
-            row = {"text": said.sentence, **said._asdict(), "id": said.gid}
-            uses = [(gid, from_micros(time, UTC).isoformat()) for gid, time in observations.list_uses(tx, said.gid)]
+        for observation in batch:
+            row = {"text": observation.sentence, **observation._asdict(), "id": observation.gid}
+            uses = [
+                (gid, from_micros(time, UTC).isoformat()) for gid, time in observations.list_uses(tx, observation.gid)
+            ]
             yield {name: row[name] for name in _OBSERVATION_FIELDS} | {"uses": uses}
         number = batch[-1].number
 
@@ -86,7 +91,7 @@ class ExportImporter:
         self._body_handlers = body_handlers
         self.observations = 0
         self.unplaced = 0
-        """Observations whose chunk is not here."""
+        """How many observations were left out because their chunk is missing."""
         self._database, self._again, self._tally = database, again, tally
         self._waiting: list[tuple[str, ExportRow]] = []
 
@@ -113,54 +118,67 @@ class ExportImporter:
         if not rows:
             return
         with self._database.write() as tx:
-            tombstones, indexer = Tombstones(tx), Indexer(tx)
-
+            tombstones = Tombstones(tx)
             filters = {row["scope"]: ImportFilter(tombstones, row["scope"], self._again) for _, row in rows}
-
-            def admitted(kind: str) -> Iterable[ExportRow]:
-                own = (row for its_kind, row in rows if its_kind == kind)
-                return (row for row in own if not filters[row["scope"]].is_any_blocked(row_fingerprint(row["id"])))
-
-            for row in (row for kind, row in rows if kind == "chunk"):
-                is_filtered = tombstones.exist and not exports.has_chunk(tx, row["id"])
-                left = _without_erased_text(row, filters[row["scope"]]) if is_filtered else row
-                self._tally.erased += left is not row
-                if exports.has_chunk(tx, left["id"]):
-                    self._tally.unchanged += 1
-                elif left["text"]:
-                    self._tally.added += 1
-                    exports.import_chunk(tx, left, indexer, build_index_entry)
-            indexer.save()
-            if aliases := list(admitted("alias")):
-                for row in aliases:
-                    observations.add_alias(tx, Alias(row["part"], row["name"], row["means"], row["scope"]), row["id"])
-                record.reassign_slots(tx)
-            said = list(admitted("observation"))
-            placed = [row for row in said if exports.has_chunk(tx, row["chunk"])]
-            self.unplaced += len(said) - len(placed)
-            self._enter(tx, placed)
-            _put_fetches(tx, [(kind, row) for kind, row in rows if kind in ("content", "fetch")])
-            for kind, table in FEATURE_TABLES.items():
-                for row in (row for row in admitted(kind) if not feature_tables.has_gid(tx, row["id"])):
-                    self._body_handlers()[table].restore(tx, row["id"], row["scope"], row["body"])
-            for row in admitted("message"):
+            by_kind: dict[str, list[ExportRow]] = defaultdict(list)
+            for kind, row in rows:
+                if kind in _KINDS_WITHOUT_TOMBSTONES or not filters[row["scope"]].is_any_blocked(
+                    row_fingerprint(row["id"])
+                ):
+                    by_kind[kind].append(row)
+            self._import_chunks(tx, by_kind["chunk"], filters if tombstones.exist else {})
+            _import_aliases(tx, by_kind["alias"])
+            self._import_observations(tx, by_kind["observation"])
+            _import_fetches(tx, [(kind, row) for kind, row in rows if kind in ("content", "fetch")])
+            self._import_feature_rows(tx, by_kind)
+            for row in by_kind["message"]:
                 exports.import_message(tx, row)
-            for row in admitted("review"):
-                if exports.has_chunk(tx, row["old"]) and exports.has_chunk(tx, row["new"]):
-                    reviews.add(
-                        tx, reviews.ChangeReview(*(row[name] for name in ("id", *reviews.ChangeReview._fields[1:])))
-                    )
+            _import_reviews(tx, by_kind["review"])
 
-    def _enter(self, tx: Transaction, rows: list[ExportRow]) -> None:
-        given = [row | {"gid": row["id"], "sentence": row["text"]} for row in rows]
-        entries, _ = record.record_observations(
-            tx, (Observation(*(row[name] for name in Observation._fields[:-2])) for row in given)
-        )
-        self.observations += sum(entry.is_new for entry in entries)
-        entered = {entry.observation.gid for entry in entries}
+    def _import_chunks(self, tx: Transaction, rows: list[ExportRow], filters: dict[str, ImportFilter]) -> None:
+        indexer = Indexer(tx)
         for row in rows:
-            for gid, time in row["uses"] if row["id"] in entered else ():
+            is_filtered = filters and not exports.has_chunk(tx, row["id"])
+            filtered = _without_erased_text(row, filters[row["scope"]]) if is_filtered else row
+            self._tally.erased += filtered is not row
+            if exports.has_chunk(tx, filtered["id"]):
+                self._tally.unchanged += 1
+            elif filtered["text"]:
+                self._tally.added += 1
+                exports.import_chunk(tx, filtered, indexer, build_index_entry)
+        indexer.save()
+
+    def _import_observations(self, tx: Transaction, rows: list[ExportRow]) -> None:
+        placed = [
+            row | {"gid": row["id"], "sentence": row["text"]} for row in rows if exports.has_chunk(tx, row["chunk"])
+        ]
+        self.unplaced += len(rows) - len(placed)
+        given = (Observation(*(row[name] for name in Observation._fields[:-2])) for row in placed)
+        entries, _ = record.record_observations(tx, given)
+        self.observations += sum(entry.is_new for entry in entries)
+        recorded = {entry.observation.gid for entry in entries}
+        for row in (row for row in placed if row["id"] in recorded):
+            for gid, time in row["uses"]:
                 observations.add_use(tx, row["id"], time, gid)
+
+    def _import_feature_rows(self, tx: Transaction, by_kind: dict[str, list[ExportRow]]) -> None:
+        for kind, table in FEATURE_TABLES.items():
+            for row in by_kind[kind]:
+                if not feature_tables.has_gid(tx, row["id"]):
+                    self._body_handlers()[table].restore(tx, row["id"], row["scope"], row["body"])
+
+
+def _import_aliases(tx: Transaction, rows: list[ExportRow]) -> None:
+    for row in rows:
+        observations.add_alias(tx, Alias(row["part"], row["name"], row["means"], row["scope"]), row["id"])
+    if rows:
+        record.reassign_slots(tx)
+
+
+def _import_reviews(tx: Transaction, rows: list[ExportRow]) -> None:
+    for row in rows:
+        if exports.has_chunk(tx, row["old"]) and exports.has_chunk(tx, row["new"]):
+            reviews.add(tx, reviews.ChangeReview(row["id"], *(row[name] for name in reviews.ChangeReview._fields[1:])))
 
 
 def _with_scoped_ids(scope: str | None, value: Any) -> Any:
@@ -170,7 +188,7 @@ def _with_scoped_ids(scope: str | None, value: Any) -> Any:
 
 
 def _without_erased_text(row: ExportRow, erased: ImportFilter) -> ExportRow:
-    """The same row if nothing of it was erased. If not, what is left has the id that an erasure would give it."""
+    """Return the row itself if nothing was erased, or else the rest of it, under the id that an erasure would give."""
     derived = {
         "is_dated": row["dated"],
         "number": 0,
@@ -189,7 +207,7 @@ def _without_erased_text(row: ExportRow, erased: ImportFilter) -> ExportRow:
     }
 
 
-def _put_fetches(tx: Transaction, rows: list[tuple[str, ExportRow]]) -> None:
+def _import_fetches(tx: Transaction, rows: list[tuple[str, ExportRow]]) -> None:
     for kind, row in rows:
         if kind == "fetch" and feed_fetches.current_item_keys(tx, [row["feed"]]):
             feed_fetches.record_fetch(tx, row["scope"], row["feed"], row["time"])

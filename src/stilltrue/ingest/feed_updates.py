@@ -1,4 +1,4 @@
-"""Takes a service's reply through the door, where it confirms, replaces or retracts what its feed said before."""
+"""Store a service's reply as observations, which confirm, replace or retract what its feed said before."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -32,55 +32,74 @@ def apply_reply(
     again: bool = False,
     beside: Iterable[bytes] = (),
 ) -> TravelFetchReport:
-    """Only a whole reply confirms or retracts. `time` is when it was true.
+    """Store a reply that was true at `time`. Only a complete reply confirms or retracts.
 
-    An item is whole in any reply, so it also ends what older versions of it said in the feeds `beside`.
+    A changed item also retracts what its older versions said in the overlapping feeds `beside`.
     """
-    notes, counts, is_whole = list(reply.notes), Counter[str](), reply.remark is None
+    notes, when = list(reply.notes), from_micros(time, tx.clock.zone)
     newest = feed_fetches.last_fetch_time(tx, [feed], whole=False)
     if newest is not None and time < newest:
         notes.append(f"It is older than the reply of {format_day(from_micros(newest, tx.clock.zone))}, which stands.")
-        return TravelFetchReport(reply.source, about, from_micros(time, tx.clock.zone), 0, 0, 0, 0, None, notes)
-    held, tombstones = feed_fetches.current_items(tx, feed), Tombstones(tx)
-    erased, writer = ImportFilter(tombstones, tx.scope, again), DocumentWriter(tx, build_index_entry)
-    writer.begin_source(DIRECT_INPUT)
-    given: list[Observation] = []
-    others = [
-        feed_fetches.current_items(tx, one)
-        for one in beside
-        if one != feed and (feed_fetches.last_fetch_time(tx, [one]) or 0) <= time
+        return TravelFetchReport(reply.source, about, when, 0, 0, 0, 0, None, notes)
+    older_feeds = [
+        other for other in beside if other != feed and (feed_fetches.last_fetch_time(tx, [other]) or 0) <= time
     ]
-    for item in reply.items:
-        old = held.pop(item.key, [])
-        if old and old[-1].text == item.text and not (is_whole and old[1:]):
-            counts["confirmed"] += is_whole
-            continue
-        stated, elsewhere = [], [content for other in others for content in other.get(item.key, ())]
-        if is_whole:
-            feed_fetches.close_item(tx, feed, item.key, time)
-        if erased.is_text_erased(item.text, (time, None)):
-            counts["erased"] += 1
-        else:
-            chunk = writer.first_chunk_gid(writer.put(DIRECT_INPUT, _document(tx, reply, item, about, time)))
-            stated = list(_item_observations(tx, reply.source, item, chunk, time))
-            feed_fetches.add_item(tx, feed, item.key, chunk, time)
-            counts["changed" if old else "added"] += 1
-        given += [*stated, *(_retractions(tx, [*elsewhere, *old], stated, time) if is_whole else ())]
-    for key in sorted(held.keys() - reply.unread) if is_whole else ():
-        given += _retractions(tx, held[key], [], time)
-        feed_fetches.close_item(tx, feed, key, time)
-        counts["retracted"] += 1
-    writer.save()
-    for said in given if again else ():
-        tombstones.remove(row_fingerprint(said.gid))
-    record.record_observations(tx, given)
-    # A file that does not say when it was true is no newer for having been copied.
-    if is_whole and (reply.time or given):
-        feed_fetches.record_fetch(tx, tx.scope, feed, time)
+    update = _FeedUpdate(tx, feed, reply, about, time, again)
+    update.apply([feed_fetches.current_items(tx, other) for other in older_feeds])
+    counts = update.counts
     if counts["erased"]:
         notes.append(f"{format_count(counts['erased'], 'part')} that you erased stayed out. --again lets it in.")
-    totals = (counts[name] for name in ("added", "changed", "confirmed", "retracted"))
-    return TravelFetchReport(reply.source, about, from_micros(time, tx.clock.zone), *totals, error=None, notes=notes)  # type: ignore[misc, arg-type]
+    totals = counts["added"], counts["changed"], counts["confirmed"], counts["retracted"]
+    return TravelFetchReport(reply.source, about, when, *totals, None, notes)
+
+
+class _FeedUpdate:
+    def __init__(self, tx: Transaction, feed: bytes, reply: FeedReply, about: str, time: int, again: bool) -> None:
+        self.counts = Counter[str]()
+        self._tx, self._feed, self._reply, self._about, self._time, self._again = tx, feed, reply, about, time, again
+        self._is_complete, self._tombstones = reply.remark is None, Tombstones(tx)
+        self._filter = ImportFilter(self._tombstones, tx.scope, again)
+        self._writer = DocumentWriter(tx, build_index_entry)
+
+    def apply(self, other_feeds: list[dict[str, list[StoredFeedItem]]]) -> None:
+        tx, stored = self._tx, feed_fetches.current_items(self._tx, self._feed)
+        self._writer.begin_source(DIRECT_INPUT)
+        new: list[Observation] = []
+        for item in self._reply.items:
+            elsewhere = [version for other in other_feeds for version in other.get(item.key, ())]
+            new += self._update_item(item, stored.pop(item.key, []), elsewhere)
+        if self._is_complete:
+            for key in sorted(stored.keys() - self._reply.unread):
+                new += _retractions(tx, stored[key], [], self._time)
+                feed_fetches.close_item(tx, self._feed, key, self._time)
+                self.counts["retracted"] += 1
+        self._writer.save()
+        if self._again:
+            for observation in new:
+                self._tombstones.remove(row_fingerprint(observation.gid))
+        record.record_observations(tx, new)
+        # A file that does not say when it was true is no newer for having been copied.
+        if self._is_complete and (self._reply.time or new):
+            feed_fetches.record_fetch(tx, tx.scope, self._feed, self._time)
+
+    def _update_item(
+        self, item: FeedItem, old: list[StoredFeedItem], elsewhere: list[StoredFeedItem]
+    ) -> list[Observation]:
+        tx, time, stated = self._tx, self._time, []
+        if old and old[-1].text == item.text and not (self._is_complete and old[1:]):
+            self.counts["confirmed"] += self._is_complete
+            return []
+        if self._is_complete:
+            feed_fetches.close_item(tx, self._feed, item.key, time)
+        if self._filter.is_text_erased(item.text, (time, None)):
+            self.counts["erased"] += 1
+        else:
+            document = self._writer.put(DIRECT_INPUT, _document(tx, self._reply, item, self._about, time))
+            chunk = self._writer.first_chunk_gid(document)
+            stated = list(_item_observations(tx, self._reply.source, item, chunk, time))
+            feed_fetches.add_item(tx, self._feed, item.key, chunk, time)
+            self.counts["changed" if old else "added"] += 1
+        return stated + (_retractions(tx, [*elsewhere, *old], stated, time) if self._is_complete else [])
 
 
 def _document(tx: Transaction, reply: FeedReply, item: FeedItem, about: str, time: int) -> Document:
@@ -99,21 +118,17 @@ def _document(tx: Transaction, reply: FeedReply, item: FeedItem, about: str, tim
 
 def _item_observations(tx: Transaction, source: str, item: FeedItem, chunk: bytes, time: int) -> Iterator[Observation]:
     for attribute, value, kind, sentence in item.statements:
-        said = tx.scope, chunk, "state", item.subject, attribute, value, sentence, kind, False, source, "outside"
-        yield Observation(
-            digest(chunk, attribute, tx.seq),
-            *said,  # type: ignore[arg-type]
-            _OSM_CONFIDENCE if source == OSM_SOURCE else 1.0,
-            time,
-        )
+        gid, confidence = digest(chunk, attribute, tx.seq), _OSM_CONFIDENCE if source == OSM_SOURCE else 1.0
+        claim = item.subject, attribute, value, sentence, kind
+        yield Observation(gid, tx.scope, chunk, "state", *claim, False, source, "outside", confidence, time)
 
 
 def _retractions(tx: Transaction, old: list[StoredFeedItem], stated: list[Observation], time: int) -> list[Observation]:
-    """What the earlier versions said, and the new one is silent on."""
-    kept = {said.attribute for said in stated}
-    before = [said for content in old for said in observations.by_chunk(tx, content.chunk) if said.act == "state"]
+    """Retract the attributes that the old versions of an item stated, and the new one lacks."""
+    kept = {row.attribute for row in stated}
+    before = [row for content in old for row in observations.by_chunk(tx, content.chunk) if row.act == "state"]
     return [
-        said._replace(gid=digest(said.gid, "retract", time), act="retract", kind=None, time=time)
-        for said in {said.attribute: said for said in before}.values()
-        if said.attribute not in kept
+        row._replace(gid=digest(row.gid, "retract", time), act="retract", kind=None, time=time)
+        for row in {row.attribute: row for row in before}.values()
+        if row.attribute not in kept
     ]

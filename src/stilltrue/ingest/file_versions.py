@@ -28,7 +28,7 @@ VersionMatch = Literal["version", "unclear", "other"]
 # Shares of the pairs of neighbouring words. Two texts on one subject have under a tenth in common.
 _VERSION, _UNCLEAR = 0.6, 0.3
 _MAX_FIGURES_CHANGED, _SHARE_OF_FIGURES_CHANGED = 3, 0.2
-# Of the older calendar's events.
+# The share of the older calendar's events that the newer must have.
 _SAME_CALENDAR = 0.5
 _CHUNKS_COMPARED, _MAX_CANDIDATES = 60, 3
 # A form says whom and what it is about within this many characters.
@@ -65,7 +65,7 @@ def extract_features(texts: list[str], events: set[str]) -> ContentFeatures:
 
 
 def _count_replaced(old: set[str], new: set[str]) -> int:
-    """How many have another in their place. One that was only added or only removed is an ordinary edit."""
+    """Count the items that were swapped for others. An item that was only added or removed is an ordinary edit."""
     return min(len(old - new), len(new - old))
 
 
@@ -91,7 +91,7 @@ def compare_versions(old: ContentFeatures, new: ContentFeatures, *, is_named_ali
 def replace_older_versions(
     database: Database, added: list[str]
 ) -> tuple[list[FileVersionPair], list[FileVersionPair], int]:
-    """Returns the pairs in which the older was replaced, those to ask about, and how many chunks went."""
+    """Return the pairs whose older file was replaced, the pairs to ask about, and the count of chunks removed."""
     with database.read() as tx:
         pairs = list(_VersionFinder(tx, added).pairs()) if added else []
     replaced = [pair for pair, found in pairs if found == "version"]
@@ -100,7 +100,7 @@ def replace_older_versions(
 
 
 def replace_versions_from_other_devices(database: Database) -> list[str]:
-    """Let go of each upload or calendar of which another device has added a newer version. Returns notes."""
+    """Remove each upload or calendar of which another device has added a newer version. Return notes."""
     with database.read() as tx:
         theirs: dict[tuple[str, str], list[SourceLocation]] = {}
         for one in sources.uploads_and_calendars(tx, elsewhere=True):
@@ -123,7 +123,7 @@ def replace_versions_from_other_devices(database: Database) -> list[str]:
 
 
 def _is_newer_version(tx: Transaction, own: SourceLocation, theirs: SourceLocation) -> bool:
-    """Its paths are of another disk, so only a browser's "(1)" or an upload shows a second download."""
+    """Another device's folders say nothing, so only a browser's "(1)" or an upload shows a second download."""
     is_download = PurePath(own.location).name != PurePath(theirs.location).name or any(
         one.location.startswith(UPLOAD_PREFIX) for one in (own, theirs)
     )
@@ -139,7 +139,7 @@ def _features_at(tx: Transaction, location: str, *, elsewhere: bool = False) -> 
 
 
 def replace_version(database: Database, old: str, new: str) -> int:
-    """Returns how many chunks went."""
+    """Replace one added file by another, as the user asks. Return the count of chunks removed."""
     with database.read() as tx:
         known = {one.location for one in sources.list_nonempty(tx)}
     if missing := next((one for one in (old, new) if one not in known), None):

@@ -1,4 +1,4 @@
-"""Facts from the user's own imported messages, dated when they were said. Each rests on its message's chunk."""
+"""`add --learn`: extract facts from the user's own imported messages, dated when the messages were written."""
 
 import re
 from collections import Counter
@@ -31,8 +31,8 @@ _BATCH = 200
 _MIN_CHANGE_PROBABILITY = 0.7
 _CODE_OR_QUOTE = re.compile(r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
 # What follows a colon, as in "Ana wrote: …" or "[18:03] Bo: …", is likely someone else's. So is a letter's greeting.
-_INTRODUCES = re.compile(r":\s|\n(?:hi|hello|hey|dear) \w+(?: \w+)?[,!]", re.IGNORECASE)
-_ON_A_TEXT = re.compile(
+_STARTS_A_QUOTATION = re.compile(r":\s|\n(?:hi|hello|hey|dear) \w+(?: \w+)?[,!]", re.IGNORECASE)
+_ASKS_FOR_WRITING = re.compile(
     r"(?:^|[.!?\n] ?|\b(?:please|you|and|to) )(?:translate|rewrite|rephrase|paraphrase|proofread|summari[sz]e|pretend"
     r"|write|draft|compose|edit|polish|improve|(?:reply|respond) to th\w+"
     r"|imagine|suppose|role-?play|act as|(?:fix|correct|check) (?:the |my )?(?:grammar|spelling|english))\b"
@@ -55,37 +55,41 @@ class FactLearner:
         self._extractor = ClaimExtractor(context, progress)
         self._context, self._calendar, self._me = context, context.calendar(), me
         self._names = {USER, *map(_normalize, me)}
-        self._heard: list[_UserMessage] = []
-        self._others: Counter[str] = Counter()
-        self._own = self._undated = 0
+        self._messages: list[_UserMessage] = []
+        self._other_authors: Counter[str] = Counter()
+        self._own_count = self._undated_count = 0
 
     def collect_message(self, document: Document, scope: str | None) -> None:
         if not (document.said and document.author):
             return
         if not self._is_me(document):
-            self._others[document.author] += document.author != "assistant"
+            self._other_authors[document.author] += document.author != "assistant"
             return
-        self._own += 1
-        # With no date, an old word would be taken as today's.
+        self._own_count += 1
+        # With no date, an old message would be taken as today's.
         if not document.dated or document.time > self._calendar.present:
-            self._undated += 1
+            self._undated_count += 1
         elif (text := strip_quoted_text(document.said)) and not is_pure_query(text):
             spoken = replace(self._calendar, present=document.time)
-            self._heard.append(_UserMessage(to_micros(document.time), scope, document.content, text, spoken))
+            self._messages.append(_UserMessage(to_micros(document.time), scope, document.content, text, spoken))
 
     def learn_collected(self) -> list[Verdict]:
-        """Oldest first, which leaves the fewest pairs to judge."""
-        heard, stated = sorted(self._heard, key=lambda one: one.time), list[StoredStatement]()
-        for start in range(0, len(heard), _BATCH):
+        """Learn from the oldest message first, which leaves the fewest pairs to judge."""
+        messages, stated = sorted(self._messages, key=lambda one: one.time), list[StoredStatement]()
+        for start in range(0, len(messages), _BATCH):
             with self._context.database.read() as tx:
                 new = [
                     one
-                    for one in heard[start : start + _BATCH]
+                    for one in messages[start : start + _BATCH]
                     if not has_extracted_facts(_use_message_scope(tx, one), one.content)
                 ]
             read = [self._extractor.extract(one.text, one.calendar, is_sure_to_tell=True) for one in new]
             with fact_write_transaction(self._context) as fact_reader:
-                made = [said for pair in zip(new, read, strict=True) for said in self._stated(fact_reader.tx, *pair)]
+                made = [
+                    said
+                    for pair in zip(new, read, strict=True)
+                    for said in self._store_statements(fact_reader.tx, *pair)
+                ]
             self._extractor.judge_pending([one.entry.observation.number for one in made])
             stated += made
         with fact_read_transaction(self._context) as fact_reader:
@@ -93,17 +97,17 @@ class FactLearner:
 
     def notes(self) -> list[str]:
         notes = [*self._extractor.notes]
-        if not self._own and (authors := [name for name, count in self._others.most_common(5) if count]):
+        if not self._own_count and (authors := [name for name, count in self._other_authors.most_common(5) if count]):
             cause = f"No message is by {' or '.join(self._me)}" if self._me else "It is not known which author you are"
             notes.append(f"{cause}, so nothing was learnt. Give --me with one of: {'; '.join(authors)}.")
-        if self._undated:
+        if self._undated_count:
             notes.append(
-                f"Nothing was learnt from {format_count(self._undated, 'message')} with no date, or a future one."
+                f"Nothing was learnt from {format_count(self._undated_count, 'message')} with no date, or a future one."
             )
         return notes
 
     def _is_me(self, document: Document) -> bool:
-        """By the whole name or address. "Ana" is not "Ana Costa", who may be someone else."""
+        """Compare the whole name or address. "Ana" is not "Ana Costa", who may be someone else."""
         author = document.author or ""
         # Anyone may call themselves "User" in a chat, a mail or a meeting.
         if (
@@ -115,22 +119,24 @@ class FactLearner:
         name, _, address = author.removesuffix(">").rpartition(" <")
         return not self._names.isdisjoint({_normalize(author), *({_normalize(name), _normalize(address)} - {USER})})
 
-    def _stated(self, tx: Transaction, heard: _UserMessage, sentences: list[Sentence]) -> list[StoredStatement]:
-        """A sentence that is in no chunk was erased."""
+    def _store_statements(
+        self, tx: Transaction, message: _UserMessage, sentences: list[Sentence]
+    ) -> list[StoredStatement]:
+        """Store the message's personal claims. A sentence that is in none of its chunks was erased, and is skipped."""
         chunks = [
-            (gid, _normalize(text)) for gid, text in document_chunks(_use_message_scope(tx, heard), heard.content)
+            (gid, _normalize(text)) for gid, text in document_chunks(_use_message_scope(tx, message), message.content)
         ]
-        speaker, stated = replace(default_speaker(self._context), time=heard.time), []
+        speaker, stated = replace(default_speaker(self._context), time=message.time), []
         for said in filter(None, map(_keep_personal_claims, sentences)):
             if chunk := next((gid for gid, text in chunks if _normalize(said.text) in text), None):
                 stated += statements.store_sentences(tx, speaker, [said], chunk)
         if not self._extractor.notes:
-            mark_facts_extracted(tx, heard.content)
+            mark_facts_extracted(tx, message.content)
         return stated
 
 
 def _keep_personal_claims(said: Sentence) -> Sentence | None:
-    """Nobody asked for an old message to be kept, so only what it says of the user's own life is."""
+    """Nobody asked for an old message to be remembered, so keep only its claims about the user's own life."""
     claims = [
         claim
         for claim in said.claims
@@ -140,17 +146,17 @@ def _keep_personal_claims(said: Sentence) -> Sentence | None:
     return said._replace(claims=claims) if claims or is_news else None
 
 
-def _use_message_scope(tx: Transaction, heard: _UserMessage) -> Transaction:
-    tx.scope = heard.scope or tx.confined_to or DEFAULT_SCOPE
+def _use_message_scope(tx: Transaction, message: _UserMessage) -> Transaction:
+    tx.scope = message.scope or tx.confined_to or DEFAULT_SCOPE
     return tx
 
 
 def strip_quoted_text(message: str) -> str:
-    """What is left once all that may be quoted, pasted or played is gone."""
+    """Return the message without anything that may be quoted, pasted or role-played."""
     text = _CODE_OR_QUOTE.sub("\n", sanitize_text(message[: 20 * MAX_MESSAGE_CHARACTERS])).strip()
-    if len(text) > MAX_MESSAGE_CHARACTERS or _ON_A_TEXT.search(text):
+    if len(text) > MAX_MESSAGE_CHARACTERS or _ASKS_FOR_WRITING.search(text):
         return ""
-    return text[: mark.start()] if (mark := _INTRODUCES.search(text)) else text
+    return text[: mark.start()] if (mark := _STARTS_A_QUOTATION.search(text)) else text
 
 
 def _normalize(text: str) -> str:

@@ -9,7 +9,7 @@ from stilltrue.net import strip_credentials
 
 
 def normalize_location(source: str | os.PathLike[str]) -> str:
-    """The form in which a path or URL is stored."""
+    """Return the form in which a path or URL is stored."""
     text = os.fspath(source)
     if text.startswith(UPLOAD_PREFIX):
         return text

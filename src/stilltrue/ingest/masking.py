@@ -1,4 +1,4 @@
-"""Masks keys, tokens and card numbers in transcripts, chats and mail before they are stored, and counts the rest."""
+"""Mask keys, tokens and card numbers in transcripts, chats and mail before they are stored. Count other secrets."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,13 +13,13 @@ from stilltrue.store.tombstones import Tombstones
 from stilltrue.text.formatting import format_count
 from stilltrue.text.secrets.detector import SecretSpan, find_secrets, mask_spans
 
-_CONVERSATION = ("message", PARTIAL_MAIL_KIND, "quoted", "speech")
+_CONVERSATION_KINDS = ("message", PARTIAL_MAIL_KIND, "quoted", "speech")
 # A password in prose stays: the owner may ask for it, and its wording is too easily mistaken to lose text over.
-_MASKED = ("key", "card")
+_MASKED_KINDS = ("key", "card")
 _NAMES = {"key": "key or token", "card": "card number", "password": "password"}
 _PLURALS = {"key": "keys or tokens", "card": "card numbers", "password": "passwords"}
 # The chunker slices only a word that is longer than this.
-_SLICED = 100
+_MAX_UNSPLIT_WORD = 100
 
 
 class ImportMasker:
@@ -27,23 +27,27 @@ class ImportMasker:
         self._database, self._again, self._tally = database, again, tally
         self._masked, self._kept = Counter[str](), Counter[str]()
 
-    def mask(self, reading: SourceVersion, document: Document) -> Document:
-        """Its `content` stays as it is, so it is the same document as one that was stored unmasked."""
-        if document.kind not in _CONVERSATION and not (document.kind == "record" and (document.author or document.app)):
-            return replace(document, passages=self._counted(document))
+    def mask(self, source_version: SourceVersion, document: Document) -> Document:
+        """Mask a conversation. Its content digest stays, so it still matches a copy that was stored unmasked."""
+        if document.kind not in _CONVERSATION_KINDS and not (
+            document.kind == "record" and (document.author or document.app)
+        ):
+            return replace(document, passages=self._count_secrets(document))
         document = replace(document, passages=list(document.passages))
         labels = {document.title, document.url, *(passage.heading for passage in document.passages)}
-        shown = {label: mask_spans(label, _secrets_to_mask(find_secrets(label))) for label in labels if label}
+        masked_labels = {label: mask_spans(label, _secrets_to_mask(find_secrets(label))) for label in labels if label}
         found, passages = _mask_passages(list(document.passages))
-        if not found and all(label == masked for label, masked in shown.items()):
+        if not found and all(label == masked for label, masked in masked_labels.items()):
             return document
-        is_new, unerased = self._compare_with_stored(reading, document)
+        is_new, unerased = self._compare_with_stored(source_version, document)
         if unerased != document.passages:
             found, passages = _mask_passages(unerased)
         for secret in found if is_new else ():
-            (self._masked if secret.kind in _MASKED else self._kept)[secret.kind] += 1
-        passages = [replace(passage, heading=passage.heading and shown.get(passage.heading)) for passage in passages]
-        title, url = (label and shown[label] for label in (document.title, document.url))
+            (self._masked if secret.kind in _MASKED_KINDS else self._kept)[secret.kind] += 1
+        passages = [
+            replace(passage, heading=passage.heading and masked_labels.get(passage.heading)) for passage in passages
+        ]
+        title, url = (label and masked_labels[label] for label in (document.title, document.url))
         return replace(document, passages=passages, title=title, url=url)
 
     def notes(self) -> list[str]:
@@ -54,44 +58,44 @@ class ImportMasker:
             notes.append(f"Kept {listed} for you. Secrets are masked for assistants and hosted models.")
         return notes
 
-    def _counted(self, document: Document) -> Iterator[Passage]:
+    def _count_secrets(self, document: Document) -> Iterator[Passage]:
         for passage in document.passages:
             context = "\n".join(filter(None, [document.title, passage.heading]))
             self._kept.update(secret.kind for secret in find_secrets(passage.text, context))
             yield passage
 
-    def _compare_with_stored(self, reading: SourceVersion, document: Document) -> tuple[bool, list[Passage]]:
-        """Whether it is new, and its passages without those that were erased when they were stored unmasked."""
+    def _compare_with_stored(self, source_version: SourceVersion, document: Document) -> tuple[bool, list[Passage]]:
+        """Return whether the document is new, and its passages less those that were erased while unmasked."""
         with self._database.write() if self._again else self._database.read() as tx:
-            tx.scope = reading.scope or tx.scope
+            tx.scope = source_version.scope or tx.scope
             tombstones, passages = Tombstones(tx), document.passages
             if tombstones.exist:
                 erased = ImportFilter(tombstones, tx.scope, self._again)
-                left = erased.filter_document(document, reading.location)
+                left = erased.filter_document(document, source_version.location)
                 passages = list(left.passages) if left else []
                 self._tally.erased += erased.left_out
             return self._again or not document_chunks(tx, document.content), list(passages)
 
 
 def _mask_passages(passages: list[Passage]) -> tuple[list[SecretSpan], list[Passage]]:
-    """They are searched as one text, since a long key goes on in the next chunk."""
+    """Search the passages as one text, since a long key may continue in the next chunk."""
     texts = [passage.text + ("" if _ends_mid_word(passage.text) else "\n") for passage in passages]
     found = [secret for secret in find_secrets("".join(texts)) if secret.kind != "guess"]
-    going, masked = _secrets_to_mask(found), []
+    to_mask, masked = _secrets_to_mask(found), []
     for passage, start in zip(passages, accumulate(map(len, texts), initial=0), strict=False):
         end = start + len(passage.text)
-        within = (one for one in going if one.start < end and one.end > start)
+        within = (one for one in to_mask if one.start < end and one.end > start)
         own = [SecretSpan(max(one.start, start) - start, min(one.end, end) - start, one.kind) for one in within]
         masked.append(replace(passage, text=mask_spans(passage.text, own)) if own else passage)
     return found, masked
 
 
 def _ends_mid_word(text: str) -> bool:
-    return len(text) >= _SLICED and len(text[-_SLICED:].split()) == 1
+    return len(text) >= _MAX_UNSPLIT_WORD and len(text[-_MAX_UNSPLIT_WORD:].split()) == 1
 
 
 def _secrets_to_mask(secrets: list[SecretSpan]) -> list[SecretSpan]:
-    return [secret for secret in secrets if secret.kind in _MASKED]
+    return [secret for secret in secrets if secret.kind in _MASKED_KINDS]
 
 
 def _format_counts(counts: Counter[str]) -> str:

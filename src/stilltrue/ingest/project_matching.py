@@ -1,4 +1,4 @@
-"""Decides which folders are one project, and which scope each project gets."""
+"""Decide which folders are one project, and which scope each project gets."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -9,7 +9,7 @@ from stilltrue.store.projects import ProjectFolder
 
 
 def find_project_claim(project: Project, claims: Sequence[ProjectFolder]) -> ProjectFolder | None:
-    """The claim that gives the project its scope. The strongest evidence counts, and of that the latest."""
+    """Return the recorded folder that gives the project its scope: the latest with the strongest evidence."""
     named = [claim for claim in reversed(claims) if claim.name == project.name]
     automatic = [claim for claim in named if not claim.is_chosen]
     evidence = (
@@ -22,7 +22,7 @@ def find_project_claim(project: Project, claims: Sequence[ProjectFolder]) -> Pro
 
 
 def find_enclosing_claim(folder: str, claims: Sequence[ProjectFolder]) -> ProjectFolder | None:
-    """For a folder that cannot be examined: the innermost project that it is known to have been part of."""
+    """Return the innermost recorded project around a folder that cannot be examined."""
     found = [
         claim
         for claim in reversed(claims)
@@ -32,7 +32,7 @@ def find_enclosing_claim(folder: str, claims: Sequence[ProjectFolder]) -> Projec
 
 
 def unused_scope_name(project: Project | ProjectFolder, claims: Sequence[ProjectFolder]) -> str:
-    """Its name, or if another project has that, its name with a suffix that any device would give it."""
+    """Return the project's name, with a suffix that is the same on every device if another project has that name."""
     taken = {claim.scope for claim in claims if not claim.is_chosen}
     scope, suffix = project.name, project.origin or os.fsencode(project.folder)
     while scope in taken:
@@ -42,7 +42,7 @@ def unused_scope_name(project: Project | ProjectFolder, claims: Sequence[Project
 
 
 def reconcile_claims(claims: Sequence[ProjectFolder], unsent: Collection[int]) -> list[ProjectFolder]:
-    """The automatic claims of several devices, changed so that each project has one scope of its own.
+    """Return the automatic claims of several devices, changed so that each project has one scope of its own.
 
     A project that no other device has heard of gives way to one that they have, and a later one to an earlier one.
     """
@@ -63,7 +63,7 @@ def reconcile_claims(claims: Sequence[ProjectFolder], unsent: Collection[int]) -
 
 
 def _is_in_same_place(claim: ProjectFolder, project: Project | ProjectFolder) -> bool:
-    """Unless another repository has been cloned there. One that only changed its origin keeps its time of creation."""
+    """False if another repository was cloned to that path. A mere change of origin keeps the creation time."""
     if not is_same_folder(claim.folder, project.folder):
         return False
     pairs = (claim.origin, project.origin), (claim.created, project.created)

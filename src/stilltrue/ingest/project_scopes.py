@@ -1,4 +1,4 @@
-"""Gives each project a scope of its own. Imports, the MCP server, hooks, the command line and sync all ask here."""
+"""Give each project a scope of its own. Imports, the MCP server, hooks, the command line and sync all use this."""
 
 import os
 import secrets
@@ -36,7 +36,7 @@ from stilltrue.store.tombstones import Tombstones, row_fingerprint
 
 
 def resolve_scope(database: Database, folder: str, *, choose: str | None = None) -> str:
-    """The scope of the project in `folder`, which is recorded the first time. `choose` changes it."""
+    """Return the scope of the project in `folder`, and record it the first time. `choose` sets another scope."""
     with database.read() as tx:
         if choose is None and (known := _ScopeResolver(tx).recorded_scope(folder)):
             return known
@@ -45,7 +45,7 @@ def resolve_scope(database: Database, folder: str, *, choose: str | None = None)
 
 
 def look_up_project(database: Database, given: str, use: str | None, if_known: bool) -> ProjectScope | None:
-    """Checks the arguments of `Memory.project`, and answers it."""
+    """Implement `Memory.project`."""
     try:
         folder = os.path.realpath(os.path.expanduser(given), strict=True)  # noqa: PTH111
     except (OSError, ValueError):
@@ -70,7 +70,7 @@ def look_up_project(database: Database, given: str, use: str | None, if_known: b
 
 
 def reconcile(database: Database) -> list[str]:
-    """Resolves clashes between this device's projects and those just received. Returns notes for the user."""
+    """Resolve clashes between this device's projects and those just received. Return notes for the user."""
     with database.read() as tx:
         claims = projects.list_folders(tx)
     is_one_each = len({claim.project for claim in claims}) == len({claim.name for claim in claims})
@@ -133,14 +133,14 @@ class TranscriptScopes:
 
 
 class _ScopeResolver:
-    """Works inside one transaction."""
+    """Finds and records projects' scopes, inside one transaction."""
 
     def __init__(self, tx: Transaction) -> None:
         self._tx, self._claims = tx, projects.list_folders(tx)
         self._project_of, self._folder_of = cache(identify_project), cache(claude_code.transcript_project_folder)
 
     def recorded_scope(self, folder: str) -> str | None:
-        """The scope, if nothing has to be recorded or moved. It only reads."""
+        """Return the folder's scope if that needs no write, or else `None`."""
         project, claim = self._find(folder)
         if claim is None or self._new_claims(project, claim):
             return None
@@ -163,7 +163,7 @@ class _ScopeResolver:
         return scope
 
     def move_misplaced_transcripts(self, name: str) -> bool:
-        """Moves each transcript of a project of this name to that project's scope. Returns whether any moved."""
+        """Move each transcript of a project of this name to that project's scope. Return whether any moved."""
         moves: dict[tuple[str, str], list[int]] = defaultdict(list)
         for scope, source, folder in self._transcripts(name):
             if self._is_misplaced(folder, scope, own := self._record(folder)):
@@ -197,7 +197,7 @@ class _ScopeResolver:
         return choose or project.given_scope or claim.scope
 
     def _new_claims(self, project: Project, claim: ProjectFolder, choose: str | None = None) -> list[ProjectFolder]:
-        """What is not yet recorded of a project that has this claim."""
+        """Return the claims that are still to be recorded for the project."""
         chosen = choose or project.given_scope
         wanted = [_claim(project, claim.project, chosen or claim.scope, is_chosen=bool(chosen or claim.is_chosen))]
         if project.worktree:
@@ -213,7 +213,7 @@ class _ScopeResolver:
             self._claims = projects.list_folders(self._tx)
 
     def _transcripts(self, name: str) -> list[tuple[str, int, str]]:
-        """The scope, source and folder of each stored transcript of a project of this name."""
+        """Return the scope, source and folder of each stored transcript of a project of this name."""
         found = []
         for scope in sorted({name, *(claim.scope for claim in self._claims if claim.name == name)}):
             for source, location in projects.transcript_sources(self._tx, scope, claude_code.APP_NAME).items():

@@ -1,4 +1,4 @@
-"""What an import has to tell the user: what it skipped and why, and what else is worth knowing."""
+"""Collect the skipped inputs and the notes of one import."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ class ImportLog:
 
     @contextmanager
     def catch_errors(self, path: str) -> Iterator[None]:
-        """A failure to read it is reported, and the import goes on."""
+        """Log a failure to read this input, so that the import can go on."""
         try:
             yield
         except UnreadableInputError as error:
@@ -31,7 +31,7 @@ class ImportLog:
             raise
         except OSError as error:
             self.skip(path, f"It cannot be read: {error.strerror or error}.")
-        except Exception as error:  # A parser that trips over one odd file must not end the import.
+        except Exception as error:  # A parser that fails on one odd file must not end the import.
             self.skip(path, f"It cannot be read ({type(error).__name__}: {str(error)[:200]}). Save it again.")
 
     def skip(self, path: str, reason: str) -> None:

@@ -1,4 +1,4 @@
-"""Know a WhatsApp chat again when a contact has been renamed, or the phone is in another time zone.
+"""Recognise a WhatsApp chat after a contact has been renamed, or the phone is in another time zone.
 
 An export has no ids, and gives each message the name and the local time of that day. So a run of messages is matched
 with a stored chat by its words, and by the one shift in time under which they agree.
@@ -35,11 +35,11 @@ _time = attrgetter("time")
 class _MessageMatch(NamedTuple):
     shift: int
     stored: ImportedMessage | None
-    """`None` if it was erased."""
+    """`None` if the message was erased."""
 
 
 def match_stored_messages(database: Database, documents: Iterator[Document]) -> Iterator[Document]:
-    """A message that is stored gets that one's id, and one that was erased gets the time that it was erased under."""
+    """Give each message the id of its stored copy, or the time under which its copy was erased."""
     for chat, own in groupby(
         documents, lambda one: one.thread if one.app == WHATSAPP_APP and one.kind == "message" else None
     ):
@@ -94,7 +94,7 @@ class _MessageMatcher:
         self._stored: dict[int, list[ImportedMessage]] = {}
 
     def matches(self, among: list[ImportedMessage] | None = None) -> dict[int, _MessageMatch]:
-        """By the place in the run. There are none unless the run as a whole agrees with one chat."""
+        """Return matches by index in the run, or none unless the run as a whole agrees with one chat."""
         tx, run = self._tx, self._run
         period = min(self._minutes) + min(_SHIFTS), max(self._minutes) + max(_SHIFTS) + MINUTE_MICROS
         if among is None:

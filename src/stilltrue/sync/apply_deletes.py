@@ -8,10 +8,12 @@ from stilltrue.context import Context
 from stilltrue.facts import record
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import fact_write_transaction
+from stilltrue.forget.derived_rows import add_derived_rows
 from stilltrue.forget.device_logs import erased_log_entries
-from stilltrue.forget.erase import ErasureSelection, add_derived_rows, erase
+from stilltrue.forget.erase import erase
 from stilltrue.forget.handlers import MakeErasers
 from stilltrue.forget.reapply import SELECTED_TABLES, find_rows_to_erase, selection_of
+from stilltrue.forget.selection import ErasureSelection
 from stilltrue.search.indexing import build_index_entry
 from stilltrue.sources.inputs import content_digest
 from stilltrue.store import delete, watches

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from stilltrue.forget.erase import ErasureSelection
 from stilltrue.forget.handlers import ErasedRows, Eraser
 from stilltrue.forget.select import ForgetConditions
+from stilltrue.forget.selection import ErasureSelection
 from stilltrue.store.database import Transaction
 from stilltrue.store.travel import tiles, trips
 

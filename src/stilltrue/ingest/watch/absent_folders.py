@@ -12,17 +12,17 @@ from stilltrue.sources.folders import walk_files
 from stilltrue.sources.formats import is_supported_name
 
 FolderIdentities = Mapping[str, list[int]]
-"""The disk and the inode of each folder that has files. It goes by a digest of the path, which `forget` could miss."""
+"""The disk and the inode of each folder that has files. Paths are hashed, so `forget` need not find them."""
 
 # A new folder may get the inode of the one that it replaces. So a folder that loses this many files at once, and all
 # that it had, counts as absent too.
-_MANY = 3
+_MIN_FILES_LOST = 3
 
 
 def folder_identities(
     root: Path, files: Iterable[Path], absent: Collection[Path], before: FolderIdentities
 ) -> FolderIdentities:
-    """What is known of the other folders is kept for as long as one is absent."""
+    """Return each folder's identity. While any folder is absent, the earlier identities are kept too."""
     found = dict(before) if absent else {}
     for folder in {
         root,
@@ -33,14 +33,14 @@ def folder_identities(
     return found
 
 
-def find_absent_folders(root: Path, gone: list[Path], before: FolderIdentities) -> set[Path]:
-    """The highest folders above these files that an empty one has replaced, or that were a disk of their own."""
-    lost = Counter(folder for path in gone for folder in _ancestors_up_to(root, path.parent))
+def find_absent_folders(root: Path, missing: list[Path], before: FolderIdentities) -> set[Path]:
+    """Return the topmost folders of the missing files that were replaced by an empty one, or were a mount point."""
+    lost = Counter(folder for path in missing for folder in _ancestors_up_to(root, path.parent))
     found = set()
     for folder, count in lost.items():
         was, now, above = before.get(_key(folder)), _identity(folder), before.get(_key(folder.parent))
         was_a_disk = bool(was and above and was[0] != above[0])
-        if (_is_empty(folder) and (now != was or count >= _MANY)) if now else was_a_disk:
+        if (_is_empty(folder) and (now != was or count >= _MIN_FILES_LOST)) if now else was_a_disk:
             found.add(folder)
     return {folder for folder in found if found.isdisjoint(folder.parents)}
 
@@ -65,7 +65,7 @@ def _identity(folder: Path) -> list[int] | None:
 
 
 def _is_empty(folder: Path) -> bool:
-    """A mount point may hold `lost+found`, and a system's own files."""
+    """Count only readable documents, since an empty mount point may hold `lost+found` and system files."""
     return not any(
         is_supported_name(PurePosixPath(path.name)) and path.suffix
         for path in walk_files(folder, Path(), lambda _: None)

@@ -1,4 +1,4 @@
-"""One look at a watch: reads what has changed, and records how that went and when to look again."""
+"""Check one watch: import what has changed, and record the outcome and the time of the next check."""
 
 import os
 from dataclasses import replace
@@ -10,7 +10,8 @@ from stilltrue.clock import to_micros
 from stilltrue.context import Context
 from stilltrue.documents import sanitize_text, strip_copy_suffix
 from stilltrue.errors import StilltrueError, UnreadableInputError
-from stilltrue.ingest.importer import Importer, ImportOptions
+from stilltrue.ingest.importer import Importer
+from stilltrue.ingest.options import ImportOptions
 from stilltrue.ingest.watch import absent_folders, page_facts
 from stilltrue.ingest.watch.page_facts import PageFactRule
 from stilltrue.net import HttpStatusError, strip_credentials
@@ -22,65 +23,67 @@ from stilltrue.sources.page_excerpts import extract_excerpt
 from stilltrue.store import watches
 from stilltrue.store.watches import WatchRow
 
-# Not every disk tells of its changes, so a folder is looked through this often anyway.
+# Not every file system reports changes, so a folder is scanned this often anyway.
 RESCAN_INTERVAL_SECONDS = 300
-_FIRST_RETRY, _LONGEST_RETRY, _LONGEST_ASKED = 300, 6 * 3600, 7 * 86400
+_FIRST_RETRY_SECONDS, _MAX_RETRY_SECONDS, _MAX_RETRY_AFTER_SECONDS = 300, 6 * 3600, 7 * 86400
 
 FileStates = dict[Path, tuple[object, list[str]]]
 """For each file as it was last read: its size and times, and what went wrong."""
 
 
-def check_watch(context: Context, watch: WatchRow, stamps: FileStates, progress: ProgressCallback) -> WatchCheckResult:
-    """`context` is confined as the watch is."""
-    database, given, seen = context.database, watch.options, dict(watch.seen)
-    order = context.settings.get("time.date_order") if given["date_order"] == "auto" else given["date_order"]
-    taking = Importer(context, ImportOptions(order, given["learn"], tuple(given["me"])), progress)
-    every, asked, error, faults = given["every"] or RESCAN_INTERVAL_SECONDS, None, None, []
+def check_watch(
+    context: Context, watch: WatchRow, file_states: FileStates, progress: ProgressCallback
+) -> WatchCheckResult:
+    """`context` must be confined to the watch's scope."""
+    database, options, seen = context.database, watch.options, dict(watch.seen)
+    order = context.settings.get("time.date_order") if options["date_order"] == "auto" else options["date_order"]
+    importer = Importer(context, ImportOptions(order, options["learn"], tuple(options["me"])), progress)
+    every, retry_after, error, problems = options["every"] or RESCAN_INTERVAL_SECONDS, None, None, []
     absent: list[Path] = []
     report = AddReport(0, 0, 0, 0, 0, [], [], [])
     try:
-        if given["every"]:
-            report = _check_page(context, taking, watch, seen)
+        if options["every"]:
+            report = _check_page(context, importer, watch, seen)
             error = report.skipped[0].reason if report.skipped else None
         else:
-            report, absent = _check_files(context, taking, Path(watch.location), stamps, seen, order)
+            report, absent = _check_files(context, importer, Path(watch.location), file_states, seen, order)
             error = absent_folders.format_warning(absent) if absent else None
-            faults = [fault for _, its in stamps.values() for fault in its]
+            problems = [problem for _, of_file in file_states.values() for problem in of_file]
     except StilltrueError as failure:
-        error, asked = (
+        error, retry_after = (
             sanitize_text(str(failure)),
             failure.retry_after if isinstance(failure, HttpStatusError) else None,
         )
-        stamps.clear()
-    if faults and not Path(watch.location).is_dir():
-        error = faults[0]
+        file_states.clear()
+    if problems and not Path(watch.location).is_dir():
+        error = problems[0]
     failures, now = watch.failures + 1 if error else 0, to_micros(database.clock.now())
-    wait = retry_seconds(every, failures, asked) if error and given["every"] else every
+    wait = retry_seconds(every, failures, retry_after) if error and options["every"] else every
     watch = watch._replace(checked=now, succeeded=watch.succeeded if error else now, due=now + int(wait * 10**6))
-    if report.skipped and given["every"]:  # Some of that reply may be stored, so the one before must be read again.
+    if report.skipped and options["every"]:  # Some of that reply may be stored, so the one before must be read again.
         seen = watch.seen | {"conditions": None}
     elif error and not absent:
         seen = watch.seen
-    watch = watch._replace(failures=failures, error=error, seen=seen | {"faults": len(faults)})
+    watch = watch._replace(failures=failures, error=error, seen=seen | {"faults": len(problems)})
     with database.write() as tx:
         watches.save_check_result(tx, watch)
         return WatchCheckResult(watches.to_watch_result(tx, watch), report)
 
 
-def retry_seconds(every: float, failures: int, asked: float | None) -> float:
-    """It doubles with each failure. A daily page is tried again soon, since the laptop may only have been offline."""
-    doubled = min(every, _FIRST_RETRY) * 2 ** min(failures, 30)
-    return float(max(min(doubled, max(every, _LONGEST_RETRY)), min(asked or 0, _LONGEST_ASKED)))
+def retry_seconds(every: float, failures: int, retry_after: float | None) -> float:
+    """Double the wait with each failure. A daily page is retried soon, since the laptop may have been offline."""
+    doubled = min(every, _FIRST_RETRY_SECONDS) * 2 ** min(failures, 30)
+    return float(max(min(doubled, max(every, _MAX_RETRY_SECONDS)), min(retry_after or 0, _MAX_RETRY_AFTER_SECONDS)))
 
 
-def _check_page(context: Context, taking: Importer, watch: WatchRow, seen: dict[str, object]) -> AddReport:
+def _check_page(context: Context, importer: Importer, watch: WatchRow, seen: dict[str, object]) -> AddReport:
     location, month = strip_credentials(watch.location), f"{context.database.clock.now():%Y-%m}"
-    tie = PageFactRule(**watch.options["tie"]) if watch.options["tie"] else None
+    rule = PageFactRule(**watch.options["tie"]) if watch.options["tie"] else None
     # Once a month it is read whole, for a calendar's series to reach further.
     conditions = watch.seen.get("conditions") if watch.seen.get("month") == month else None
     page = context.network.fetch("watch a URL", watch.location, conditions)
     seen |= {"conditions": dict(page.conditions), "month": month}
-    if tie is None:
+    if rule is None:
         if not page.is_unchanged:
             seen["is_page"] = "html" in page.media_type and page.body[:100].lstrip().startswith(b"<")
             if seen["is_page"] and watch.seen.get("is_page") is False:
@@ -88,54 +91,52 @@ def _check_page(context: Context, taking: Importer, watch: WatchRow, seen: dict[
                     "It gave a file before, and now a web page, perhaps to sign in. Its text is kept. "
                     "If the page is what you want, name the URL to `stilltrue watch` again."
                 )
-            with taking.remarks.catch_errors(location):
-                taking.add_page(location, page)
-        return taking.finish()
+            with importer.log.catch_errors(location):
+                importer.add_page(location, page)
+        return importer.finish()
     try:
-        value = None if page.is_unchanged else extract_excerpt(page, tie.select, tie.line)
+        value = None if page.is_unchanged else extract_excerpt(page, rule.select, rule.line)
     except LookupError as error:
         raise UnreadableInputError(f"It cannot be read ({error}). Watch another page.") from error
-    learnt, notes = page_facts.record_page_value(context, tie, location, value, seen)
-    return replace(taking.finish(), added=len(learnt), learnt=learnt, notes=notes)
+    learnt, notes = page_facts.record_page_value(context, rule, location, value, seen)
+    return replace(importer.finish(), added=len(learnt), learnt=learnt, notes=notes)
 
 
 def _check_files(
-    context: Context, taking: Importer, root: Path, stamps: FileStates, seen: dict[str, Any], order: str
+    context: Context, importer: Importer, root: Path, file_states: FileStates, seen: dict[str, Any], order: str
 ) -> tuple[AddReport, list[Path]]:
-    """With the folders that look absent."""
+    """Return the report, and the folders that look absent."""
     try:
         is_folder = S_ISDIR(root.stat().st_mode)
     except OSError as error:
         raise UnreadableInputError(
             f"It cannot be read: {error.strerror}. Its text is kept. Bring it back, or remove the watch."
         ) from error
-    remarks, known, month = taking.remarks, dict(stamps), f"{context.database.clock.now():%Y-%m}"
-    stamps.clear()
-    for path in (
-        folders.walk_files(root, context.database.home, remarks.skip_unreadable_folder) if is_folder else [root]
-    ):
-        stamp = _file_state(path), month, order
-        if path in known and known[path][0] == stamp:
-            stamps[path] = known[path]
+    log, known, month = importer.log, dict(file_states), f"{context.database.clock.now():%Y-%m}"
+    file_states.clear()
+    for path in folders.walk_files(root, context.database.home, log.skip_unreadable_folder) if is_folder else [root]:
+        state = _file_state(path), month, order
+        if path in known and known[path][0] == state:
+            file_states[path] = known[path]
             continue
-        before = len(remarks.skipped)
-        taking.add_file(path, is_named=not is_folder)
-        stamps[path] = stamp, [skipped.reason for skipped in remarks.skipped[before:]]
+        before = len(log.skipped)
+        importer.add_file(path, is_named=not is_folder)
+        file_states[path] = state, [skipped.reason for skipped in log.skipped[before:]]
     # After the new names were read, so that a moved file keeps its chunks.
-    gone = list(map(Path, taking.find_missing_files(root))) if is_folder else []
-    absent = absent_folders.find_absent_folders(root, gone, seen.get("folders", {}))
+    missing = list(map(Path, importer.find_missing_files(root))) if is_folder else []
+    absent = absent_folders.find_absent_folders(root, missing, seen.get("folders", {}))
     seen["folders"] = (
-        absent_folders.folder_identities(root, stamps, absent, seen.get("folders", {})) if is_folder else {}
+        absent_folders.folder_identities(root, file_states, absent, seen.get("folders", {})) if is_folder else {}
     )
-    deleted = [str(path) for path in gone if absent.isdisjoint(path.parents)]
-    taking.remove_sources(deleted)
+    deleted = [str(path) for path in missing if absent.isdisjoint(path.parents)]
+    importer.remove_sources(deleted)
     # An older version of a deleted file, or of a calendar's event, may be there still.
     endings = {Path(location).suffix.lower() for location in deleted}
     names = {strip_copy_suffix(Path(location).stem) for location in deleted}
-    for path in (path for path in stamps if path.suffix.lower() in endings):
+    for path in (path for path in file_states if path.suffix.lower() in endings):
         if path.suffix.lower() == ".ics" or strip_copy_suffix(path.stem) in names:
-            taking.add_file(path, is_named=False)
-    return taking.finish(), sorted(absent)
+            importer.add_file(path, is_named=False)
+    return importer.finish(), sorted(absent)
 
 
 def _file_state(path: Path) -> object:

@@ -1,4 +1,4 @@
-"""Making, listing and removing watches."""
+"""Add, list and remove watches."""
 
 import os
 from dataclasses import asdict
@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from stilltrue.clock import parse_duration_seconds
 from stilltrue.errors import NotFoundError, StilltrueError, UsageError
 from stilltrue.ids import Id
-from stilltrue.ingest.importer import ImportOptions
 from stilltrue.ingest.locations import is_url, normalize_location, normalize_url
+from stilltrue.ingest.options import ImportOptions
 from stilltrue.ingest.watch.page_facts import PageFactRule
 from stilltrue.net import is_loopback, strip_credentials
 from stilltrue.results.ingest import Watch
@@ -26,8 +26,9 @@ def add(
     source: str,
     every: str | float | timedelta | None,
     options: ImportOptions,
-    tie: PageFactRule | None,
+    rule: PageFactRule | None,
 ) -> tuple[WatchRow, WatchRow | None]:
+    """Store a watch. Return it, and the watch that it replaces."""
     if is_url(source):
         location = normalize_url(source)
         try:
@@ -50,11 +51,13 @@ def add(
             raise StilltrueError(
                 f"{source[:200]}: There is no such file or folder. {hint}; a URL starts with https://."
             )
-        if tie or every is not None:
-            raise UsageError("Only a URL has an interval or a slot. A file's changes are seen as they come.")
-    kept = {"every": seconds, "learn": options.learn, "me": options.me, "date_order": options.date_order}
+        if rule or every is not None:
+            raise UsageError(
+                "Only a URL has an interval, a subject or an attribute. A file's changes are seen as they come."
+            )
+    stored_options = {"every": seconds, "learn": options.learn, "me": options.me, "date_order": options.date_order}
     with database.write() as tx:
-        return watches.put(tx, location, tie.slot if tie else "", kept | {"tie": tie and asdict(tie)})
+        return watches.put(tx, location, rule.slot if rule else "", stored_options | {"tie": rule and asdict(rule)})
 
 
 def list_watches(database: Database) -> list[Watch]:

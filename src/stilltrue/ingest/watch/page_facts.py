@@ -1,4 +1,4 @@
-"""A watched page that is tied to a slot. What it says now is a fact, which its next change replaces."""
+"""Keep one fact current from a watched page. The page's text is the value, and its next change replaces it."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -47,51 +47,53 @@ def build_rule(
         validate_text_field("attribute", attribute, MAX_NAME_LENGTH),
     )
     if not (subject and attribute):
-        raise UsageError('To tie a page to a slot, give both, as in --subject "Red line" --attribute status.')
+        raise UsageError(
+            'To keep a fact current from a page, give both, as in --subject "Red line" --attribute status.'
+        )
     if is_about_user(Slot("", slots.subject_key(subject), "")):
         raise UsageError("A page cannot state facts about you. Give the thing that it is about as the subject.")
     picks = validate_text_field("selector", select, MAX_NAME_LENGTH), validate_text_field("line", line, MAX_NAME_LENGTH)
     return PageFactRule(subject, attribute, Speaker(kind=kind).validate().kind, *picks)
 
 
-def last_observation(fact_reader: FactReader, seen: dict[str, Any]) -> Observation | None:
-    return next(iter(observations.by_numbers(fact_reader.tx, [seen.get("observation", 0)]).values()), None)
+def last_observation(reader: FactReader, state: dict[str, Any]) -> Observation | None:
+    return next(iter(observations.by_numbers(reader.tx, [state.get("observation", 0)]).values()), None)
 
 
 def record_page_value(
-    context: Context, tie: PageFactRule, location: str, value: str | None, seen: dict[str, Any]
+    context: Context, rule: PageFactRule, location: str, value: str | None, state: dict[str, Any]
 ) -> tuple[list[Verdict], list[str]]:
-    """With no `value`, the page has not changed. `seen` is kept between two fetches."""
-    with fact_write_transaction(context) as fact_reader:
-        tx, last = fact_reader.tx, last_observation(fact_reader, seen)
-        speaker = Speaker(location, "outside", time=tx.now, kind=tie.kind)
-        if last and value in (None, last.value) and last.kind == tie.kind:
+    """Store or confirm the page's value, which is `None` if the page is unchanged. `state` persists between fetches."""
+    with fact_write_transaction(context) as reader:
+        tx, last = reader.tx, last_observation(reader, state)
+        speaker = Speaker(location, "outside", time=tx.now, kind=rule.kind)
+        if last and value in (None, last.value) and last.kind == rule.kind:
             # If the user has ended it, a page that says nothing new does not bring it back.
-            held = facts.by_number(tx, facts.fact_id_for_observation(tx, last.gid))
-            if held and fact_reader.is_valid(held) and tx.now - held.confirmed >= _CONFIRM_AFTER:
-                corrections.confirm_or_retract(fact_reader, speaker, held, "confirm")
+            period = facts.by_number(tx, facts.fact_id_for_observation(tx, last.gid))
+            if period and reader.is_valid(period) and tx.now - period.confirmed >= _CONFIRM_AFTER:
+                corrections.confirm_or_retract(reader, speaker, period, "confirm")
             return [], []
         if value is None:
             return [], []
-        text = f"{tie.subject}, {tie.attribute}: {value}"
+        text = f"{rule.subject}, {rule.attribute}: {value}"
         erased = ImportFilter(Tombstones(tx), tx.scope)
         if erased.is_text_erased(text, (tx.now, None)) or erased.blocklist.has(text):
             return [], [f"{location}: What it says was erased before, and stays out until it changes."]
-        claim = FactClaim("state", tie.subject, tie.attribute, value, text)
-        placing = observations.slot_assignment(tx, last.number) if last else None
-        # In a slot that holds many values, nothing else would end the page's last.
-        is_many = placing and record.is_multi_valued(tx, placing[0])
+        claim = FactClaim("state", rule.subject, rule.attribute, value, text)
+        assignment = observations.slot_assignment(tx, last.number) if last else None
+        # In a slot that holds many values, nothing else would end the page's previous value.
+        is_many = assignment and record.is_multi_valued(tx, assignment[0])
         ended = claim._replace(act="retract", value=last.value) if last and is_many else None
         stated = statements.store_explicit_claim(
-            tx, replace(speaker, time=None), claim, _store_chunk(fact_reader, text, location), ended
+            tx, replace(speaker, time=None), claim, _store_chunk(reader, text, location), ended
         )
-    seen["observation"] = stated.entry.observation.number
-    with fact_read_transaction(context) as fact_reader:
-        return [verdicts.build_verdict(fact_reader, stated)], []
+    state["observation"] = stated.entry.observation.number
+    with fact_read_transaction(context) as reader:
+        return [verdicts.build_verdict(reader, stated)], []
 
 
-def _store_chunk(fact_reader: FactReader, text: str, location: str) -> bytes:
-    tx = fact_reader.tx
+def _store_chunk(reader: FactReader, text: str, location: str) -> bytes:
+    tx = reader.tx
     content = digest(FETCHED_KIND, text, location, tx.now)
     writer = DocumentWriter(tx, build_index_entry)
     writer.begin_source(DIRECT_INPUT)

@@ -1,4 +1,4 @@
-"""Runs the watches: each when it is due, and a folder also as soon as something in it changes."""
+"""Run the watches: each when it is due, and a folder also as soon as something in it changes."""
 
 import threading
 import time
@@ -25,25 +25,28 @@ from stilltrue.store.watches import WatchRow
 _TICK_SECONDS = 0.25
 # Other processes may add and remove watches.
 _RELOAD_SECONDS = 1
-# A folder that never rests, such as a browser's, is read for at most a twentieth of the time.
-_REST = 20
-_CHORE_SECONDS = 60
+# A folder that changes all the time, such as a browser's, is read for at most a twentieth of the time.
+_COOLDOWN_FACTOR = 20
+_PERIODIC_TASK_SECONDS = 60
 _EMBEDDED_AT_ONCE = 32
-_LONGEST_EMBEDDER_WAIT = 600
+_MAX_EMBEDDER_WAIT = 600
 
 
 @dataclass
 class _FolderState:
-    stamps: FileStates = field(default_factory=dict)
+    file_states: FileStates = field(default_factory=dict)
     changed: threading.Event = field(default_factory=threading.Event)
     closed: threading.Event = field(default_factory=threading.Event)
-    extractor: threading.Thread | None = None
-    rested: float = 0
-    took: float = 0
+    listener: threading.Thread | None = None
+    cooldown_until: float = 0
+    last_check_seconds: float = 0
 
     def start_cooldown(self, seconds: float) -> None:
-        """By the quicker of its last two checks, since one large change says nothing of the next."""
-        self.rested, self.took = time.monotonic() + min(_REST * min(seconds, self.took), 60), seconds
+        """Base the wait on the quicker of the last two checks, since one large change says nothing of the next."""
+        self.cooldown_until, self.last_check_seconds = (
+            time.monotonic() + min(_COOLDOWN_FACTOR * min(seconds, self.last_check_seconds), 60),
+            seconds,
+        )
 
 
 class Watcher:
@@ -51,11 +54,11 @@ class Watcher:
         self,
         context: Context,
         progress: ProgressCallback,
-        chore: Callable[[], None],
+        periodic_task: Callable[[], None],
         find_changes: Callable[[], ChangeScanStatus],
     ) -> None:
-        """`chore` keeps its own schedule, and is called now and then. `find_changes` does a little each time."""
-        self._chore, self._find_changes = chore, find_changes
+        """`periodic_task` is a feature's, and is called every minute. `find_changes` does a little work each call."""
+        self._periodic_task, self._find_changes = periodic_task, find_changes
         self._context, self._database, self._progress = context, context.database, progress
         self._folders: dict[int, _FolderState] = {}
         self._embedder_wait = _RELOAD_SECONDS
@@ -63,76 +66,76 @@ class Watcher:
     def check(self, watch: WatchRow) -> WatchCheckResult:
         database = self._database.with_scope(watch.scope) if watch.confined else self._database
         context = replace(self._context, database=database, network=NetworkClient(partial(outbound.record, database)))
-        stamps = self._folders[watch.number].stamps if watch.number in self._folders else {}
-        return check_watch(context, watch, stamps, self._progress)
+        file_states = self._folders[watch.number].file_states if watch.number in self._folders else {}
+        return check_watch(context, watch, file_states, self._progress)
 
-    def first_check(self, watch: WatchRow, was: WatchRow | None, *, embed: bool) -> WatchCheckResult:
-        """A watch that fails at once is most likely a mistake, so it is not kept. Nor is such a change to one."""
+    def first_check(self, watch: WatchRow, previous: WatchRow | None, *, embed: bool) -> WatchCheckResult:
+        """Check a new or changed watch, and undo it if that fails, since it is then most likely a mistake."""
         checked = self.check(watch)
-        if checked.watch.error and not (was and was.options == watch.options):
+        if checked.watch.error and not (previous and previous.options == watch.options):
             with self._database.write() as tx:
-                if was:
-                    watches.restore(tx, was)
+                if previous:
+                    watches.restore(tx, previous)
                 else:
                     watches.remove(tx, {watch.number})
-            outcome = "Its watch stays as it was." if was else "It is not watched."
+            outcome = "Its watch stays as it was." if previous else "It is not watched."
             raise StilltrueError(f"{checked.watch.location}: {checked.watch.error} {outcome}")
-        return self._embedded(checked) if embed else checked
+        return self._with_embedding(checked) if embed else checked
 
     def check_all(self, *, embed: bool) -> list[WatchCheckResult]:
-        self._chore()
-        every = [self.check(watch) for watch in self._stored()]
-        return [*every[:-1], *map(self._embedded, every[-1:])] if embed else every
+        self._periodic_task()
+        every = [self.check(watch) for watch in self._load_watches()]
+        return [*every[:-1], *map(self._with_embedding, every[-1:])] if embed else every
 
     def run(self, stop: threading.Event) -> Generator[WatchCheckResult, None, None]:
-        """Until `stop` is set. Between checks it embeds and then looks for changes, a little at a time."""
-        stored, loaded, embeds_from, chore_from = [], 0.0, 0.0, 0.0
+        """Run until `stop` is set. Between checks, embed and look for changes, a little at a time."""
+        stored, next_reload, next_embedding, next_periodic_task = [], 0.0, 0.0, 0.0
         try:
             while not stop.is_set():
-                if time.monotonic() >= loaded:
-                    stored, loaded = self._stored(), time.monotonic() + _RELOAD_SECONDS
+                if time.monotonic() >= next_reload:
+                    stored, next_reload = self._load_watches(), time.monotonic() + _RELOAD_SECONDS
                     self._listen_to(stored)
                 for watch in stored:
-                    if not stop.is_set() and self._takes_its_turn(watch):
+                    if not stop.is_set() and self._claim_if_due(watch):
                         started = time.monotonic()
-                        checked, loaded = self.check(watch), 0
+                        checked, next_reload = self.check(watch), 0
                         if folder := self._folders.get(watch.number):
                             folder.start_cooldown(time.monotonic() - started)
                         yield checked
-                if time.monotonic() >= chore_from:
-                    self._chore()
-                    chore_from = time.monotonic() + _CHORE_SECONDS
-                if time.monotonic() >= embeds_from:
-                    embeds_from = self._embed_some() + time.monotonic()
-                if time.monotonic() < embeds_from:
+                if time.monotonic() >= next_periodic_task:
+                    self._periodic_task()
+                    next_periodic_task = time.monotonic() + _PERIODIC_TASK_SECONDS
+                if time.monotonic() >= next_embedding:
+                    next_embedding = self._embed_some() + time.monotonic()
+                if time.monotonic() < next_embedding:
                     stop.wait(_TICK_SECONDS)
         finally:
             self._listen_to([])
 
     def _embed_some(self) -> float:
-        """Returns how many seconds to wait before embedding more."""
+        """Return how many seconds to wait before embedding more."""
         try:
             done = self._context.embedding.embed_pending(lambda _: None, newest=_EMBEDDED_AT_ONCE)
-        except EmbedderError:  # `status` tells of what waits, and why.
-            self._embedder_wait = min(3 * self._embedder_wait, _LONGEST_EMBEDDER_WAIT)
+        except EmbedderError:  # `status` reports what is waiting, and why.
+            self._embedder_wait = min(3 * self._embedder_wait, _MAX_EMBEDDER_WAIT)
             return self._embedder_wait
         self._embedder_wait = _RELOAD_SECONDS
         if done:
             return 0
         started, search = time.monotonic(), self._find_changes()
-        # It takes at most half of the time, since nobody is waiting for it.
+        # Use at most half of the time, since nobody is waiting.
         return time.monotonic() - started if search.waiting and not search.notes else _RELOAD_SECONDS
 
-    def _embedded(self, checked: WatchCheckResult) -> WatchCheckResult:
+    def _with_embedding(self, checked: WatchCheckResult) -> WatchCheckResult:
         return replace(checked, report=embed_pending(checked.report, self._context.embedding, self._progress))
 
-    def _stored(self) -> list[WatchRow]:
+    def _load_watches(self) -> list[WatchRow]:
         with self._database.read() as tx:
             return watches.list_watches(tx)
 
-    def _takes_its_turn(self, watch: WatchRow) -> bool:
+    def _claim_if_due(self, watch: WatchRow) -> bool:
         folder, now = self._folders.get(watch.number), to_micros(self._database.clock.now())
-        has_changed = folder and folder.changed.is_set() and time.monotonic() >= folder.rested
+        has_changed = folder and folder.changed.is_set() and time.monotonic() >= folder.cooldown_until
         if not (watch.due <= now or (has_changed and watch.checked is not None)):
             return False
         with self._database.write() as tx:
@@ -147,15 +150,15 @@ class Watcher:
         wanted = {watch.number: Path(watch.location) for watch in stored if not watch.options["every"]}
         for number in self._folders.keys() - wanted.keys():
             self._folders[number].closed.set()
-            if extractor := self._folders.pop(number).extractor:
-                extractor.join()
+            if listener := self._folders.pop(number).listener:
+                listener.join()
         for number in wanted.keys() - self._folders.keys():
             folder = self._folders[number] = _FolderState()
-            folder.extractor = threading.Thread(target=self._listen, args=(wanted[number], folder), daemon=True)
-            folder.extractor.start()
+            folder.listener = threading.Thread(target=self._listen, args=(wanted[number], folder), daemon=True)
+            folder.listener.start()
 
     def _listen(self, path: Path, folder: _FolderState) -> None:
-        """An event only says that it is time to look. What has changed is found by looking."""
+        """Flag the folder whenever the system reports an event. The check itself finds out what has changed."""
         import watchfiles
 
         def matters(_: object, changed: str) -> bool:
@@ -167,8 +170,8 @@ class Watcher:
 
         is_first = True
         while not folder.closed.is_set():
-            is_folder, is_heard, identity = path.is_dir(), False, _identity(path)
-            # Past the system's limit on watched folders, or while it is missing, the regular look must do.
+            is_folder, is_listening, identity = path.is_dir(), False, _identity(path)
+            # Past the system's limit on watched folders, or while it is missing, the regular scan must do.
             with suppress(OSError, RuntimeError):
                 for changes in watchfiles.watch(
                     path if is_folder else path.parent,
@@ -180,20 +183,20 @@ class Watcher:
                     yield_on_timeout=True,
                     ignore_permission_denied=True,
                 ):
-                    # The first look comes once it listens, so that no change falls between the two.
-                    if changes or not is_heard:
+                    # The first check comes after listening has begun, so that no change falls between the two.
+                    if changes or not is_listening:
                         folder.changed.set()
-                    is_heard = True
+                    is_listening = True
                     if is_folder and _identity(path) != identity:
                         break
-            if is_heard or is_first:
+            if is_listening or is_first:
                 folder.changed.set()
             is_first = False
-            folder.closed.wait(2 if is_heard or not identity else RESCAN_INTERVAL_SECONDS)
+            folder.closed.wait(2 if is_listening or not identity else RESCAN_INTERVAL_SECONDS)
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
-    """It changes when a folder is replaced or its disk is swapped, and a listener then hears nothing."""
+    """Return the device and inode. They change when a folder is replaced, after which its listener gets no events."""
     try:
         found = path.stat()
     except OSError:
