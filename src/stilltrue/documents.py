@@ -87,9 +87,9 @@ class SourceVersion:
 DIRECT_INPUT = SourceVersion("", b"")
 
 
-def remove_heading_levels(label: str | None, is_gone: Callable[[str], bool]) -> str | None:
+def remove_heading_levels(label: str | None, should_remove: Callable[[str], bool]) -> str | None:
     """A title or a heading, without some of its levels."""
-    return " › ".join(filterfalse(is_gone, label.split(" › "))) or None if label else None
+    return " › ".join(filterfalse(should_remove, label.split(" › "))) or None if label else None
 
 
 def strip_copy_suffix(name: str) -> str:

@@ -278,5 +278,7 @@ versions = st.builds(
 @given(versions, versions)
 def test_versions_sort_by_erasure_then_sequence_then_device(one, other):
     assert (bytes(one) < bytes(other)) == (one < other) and RowVersion.from_bytes(bytes(one)) == one
-    assert one < one.as_dropped() < one.as_erased() and (other.life > one.life or other < one.as_erased())
+    assert one < one.as_dropped() < one.as_erased() and (
+        other.erasure_count > one.erasure_count or other < one.as_erased()
+    )
     assert (one.as_dropped() > other) == (one >= other)

@@ -100,9 +100,9 @@ def _clear_leftovers(path: Path) -> None:
 
 
 def _is_leftover(file: Path, target: str) -> bool:
-    if found := _DRAFT.fullmatch(file.name):
-        return found[1] == target[:_MAX_STEM_LENGTH] or time.time() - file.stat().st_mtime > _ABANDONED_SECONDS
-    if not ((found := _DRAFT_OF_0_1_0.fullmatch(file.name)) and file.is_file()):
+    if match := _DRAFT.fullmatch(file.name):
+        return match[1] == target[:_MAX_STEM_LENGTH] or time.time() - file.stat().st_mtime > _ABANDONED_SECONDS
+    if not ((match := _DRAFT_OF_0_1_0.fullmatch(file.name)) and file.is_file()):
         return False
     with file.open("rb") as opened:
-        return found[1] == target or opened.read(len(_START_OF_EXPORT)) == _START_OF_EXPORT
+        return match[1] == target or opened.read(len(_START_OF_EXPORT)) == _START_OF_EXPORT

@@ -18,8 +18,8 @@ from stilltrue.store.database import BRANCHED_AT, Database, connect
 
 FROM_ANOTHER_STATE = "is from a later state of this memory, or from another copy of it."
 _MAGIC = b"\nstilltrue backup 1\n"
-_TRAILER = 512
-_COUNTS = "SELECT (SELECT count(*) FROM chunks), (SELECT count(*) FROM observations)"
+_TRAILER_BYTES = 512
+_COUNTS_SQL = "SELECT (SELECT count(*) FROM chunks), (SELECT count(*) FROM observations)"
 
 
 def backup(database: Database, path: Path, passphrase: str | None, replace: bool = False) -> BackupOrExportReport:
@@ -30,7 +30,7 @@ def backup(database: Database, path: Path, passphrase: str | None, replace: bool
     wrapped, settings = keys.wrap(key, passphrase), database.home / SETTINGS_FILE
     refuse_overwrite_if_memory_empty(database, path)
     with database.raw_read_connection() as source:
-        label = identity.memory_id(source)
+        memory_id = identity.memory_id(source)
         if path.exists() and not replace:
             if not _is_backup_of(source, path, passphrase or ""):
                 raise OtherMemoryFileError(f"{path} seems to be the backup of another memory.")
@@ -44,12 +44,12 @@ def backup(database: Database, path: Path, passphrase: str | None, replace: bool
                     copy.pragma("journal_mode", "delete")
                     if settings.exists():
                         copy.execute("REPLACE INTO meta VALUES ('settings', ?)", (settings.read_text("utf-8"),))
-                    counts: tuple[int, int] = copy.execute(_COUNTS).get
-                    trailer = wrapped | {"memory": label, "state": state_of(copy)}
+                    counts: tuple[int, int] = copy.execute(_COUNTS_SQL).get
+                    trailer = wrapped | {"memory": memory_id, "state": state_of(copy)}
             except apsw.FullError as error:
                 raise StilltrueError(f"There is no room for {path}. Name a file on another disk.") from error
         with draft.open("ab") as file:
-            file.write(json.dumps(trailer).encode().ljust(_TRAILER - len(_MAGIC)) + _MAGIC)
+            file.write(json.dumps(trailer).encode().ljust(_TRAILER_BYTES - len(_MAGIC)) + _MAGIC)
     return BackupOrExportReport(str(path), *counts, [])
 
 
@@ -67,10 +67,10 @@ def read_backup_key(path: Path, passphrase: str) -> str:
     return keys.unwrap(trailer, passphrase, f"the backup {path}")
 
 
-def unpack(path: Path, its_key: str, draft: Path, key: str) -> tuple[tuple[int, int], str | None]:
+def unpack(path: Path, backup_key: str, draft: Path, key: str) -> tuple[tuple[int, int], str | None]:
     """Copy the backup into `draft`, under `key`. Returns the counts of chunks and observations, and the settings."""
     try:
-        with closing(_open_read_only(path, its_key)) as source, closing(connect(draft, key)) as copy:
+        with closing(_open_read_only(path, backup_key)) as source, closing(connect(draft, key)) as copy:
             schema.pending_migrations(source)
             _copy(source, copy)
             if copy.pragma("quick_check") != "ok":
@@ -83,7 +83,7 @@ def unpack(path: Path, its_key: str, draft: Path, key: str) -> tuple[tuple[int, 
             copy.execute("UPDATE meta SET value = randomblob(8) WHERE name = 'device'")
             copy.execute("DELETE FROM meta WHERE name LIKE 'recording %'")  # It must not start elsewhere unasked.
             copy.pragma("journal_mode", "wal")
-            return copy.execute(_COUNTS).get, settings
+            return copy.execute(_COUNTS_SQL).get, settings
     except apsw.FullError as error:
         raise StilltrueError(f"There is no room in {draft.parent}. Free some space and retry.") from error
     except apsw.Error as error:
@@ -101,8 +101,8 @@ def is_database_unused(path: Path, key: str) -> bool:
 
 
 def _is_backup_of(source: apsw.Connection, path: Path, passphrase: str) -> bool:
-    if label := (_read_trailer(path) or {}).get("memory"):
-        return bool(label == identity.memory_id(source))
+    if memory_id := (_read_trailer(path) or {}).get("memory"):
+        return bool(memory_id == identity.memory_id(source))
     try:
         with closing(_open_read_only(path, read_backup_key(path, passphrase))) as earlier:
             return identity.is_same_memory(source, earlier)
@@ -140,7 +140,7 @@ def _copy(source: apsw.Connection, target: apsw.Connection) -> None:
 
 def _read_trailer(path: Path) -> dict[str, Any] | None:
     with path.open("rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - _TRAILER, 0))
+        file.seek(max(file.seek(0, os.SEEK_END) - _TRAILER_BYTES, 0))
         end = file.read()
     try:
         return dict(json.loads(end.removesuffix(_MAGIC))) if end.endswith(_MAGIC) else None

@@ -20,18 +20,20 @@ MAX_PHRASE_TOKENS = 100
 
 
 def block(tombstones: Tombstones, scope: str | None, phrase: PhraseMatcher) -> None:
-    own, unit = phrase.tokens[:MAX_PHRASE_TOKENS], _unit(phrase.partial)
-    hints = (), (_bucket(own[0]),), (_bucket(own[0]), len(own))
-    tombstones.add([_phrase_fingerprint(scope, unit, own), *(("phrase hint", unit, *hint) for hint in hints)])
+    tokens, unit = phrase.tokens[:MAX_PHRASE_TOKENS], _unit(phrase.partial)
+    hints = (), (_bucket(tokens[0]),), (_bucket(tokens[0]), len(tokens))
+    tombstones.add([_phrase_fingerprint(scope, unit, tokens), *(("phrase hint", unit, *hint) for hint in hints)])
 
 
 def unblock(tombstones: Tombstones, scope: str | None, text: str) -> bool:
     """Returns whether the text was blocked, as whole words or as parts."""
     phrases = (PhraseMatcher(text, is_partial) for is_partial in (False, True))
-    marks = [_phrase_fingerprint(scope, _unit(one.partial), one.tokens[:MAX_PHRASE_TOKENS]) for one in phrases]
-    was_blocked = any(map(tombstones.has, marks))
-    for mark in marks:
-        tombstones.remove(mark)
+    fingerprints = [
+        _phrase_fingerprint(scope, _unit(phrase.partial), phrase.tokens[:MAX_PHRASE_TOKENS]) for phrase in phrases
+    ]
+    was_blocked = any(map(tombstones.has, fingerprints))
+    for fingerprint in fingerprints:
+        tombstones.remove(fingerprint)
     return was_blocked
 
 
@@ -40,8 +42,8 @@ def exemption_fingerprints(scope: str, text: str) -> list[Fingerprint]:
 
     The first is of the whole. The others are of its pairs of neighbouring words, by which it is known after an edit.
     """
-    worded = normalize_sentence(text)
-    return [("kept", scope, worded), *(("kept pair", scope, *pair) for pair in pairwise(worded.split()))]
+    normalized = normalize_sentence(text)
+    return [("kept", scope, normalized), *(("kept pair", scope, *pair) for pair in pairwise(normalized.split()))]
 
 
 class Blocklist:
@@ -53,7 +55,7 @@ class Blocklist:
         self.exists = bool(self._modes)
         self.count = 0
         """How many sentences and names it has kept out."""
-        self._lengths, self.has = cache(self._lengths_in), cache(self._has)
+        self._lengths, self.has = cache(self._phrase_lengths), cache(self._has)
 
     def __call__(self, text: str, /) -> bool:
         return self.has(text)
@@ -61,36 +63,36 @@ class Blocklist:
     def may_match(self, text: str) -> bool:
         """Quicker than `among`, and seldom true."""
         versions = {text, unquote(text)}
-        return any(any(self._find(mode, phrase_tokens(one, mode))) for mode in self._modes for one in versions)
+        return any(any(self._find(mode, phrase_tokens(version, mode))) for mode in self._modes for version in versions)
 
     def matching_parts(self, parts: Sequence[str]) -> set[int]:
         """The indexes of the parts that must stay out."""
         found = {
             index for mode in self._modes for index in matching_part_indexes(parts, partial(self._find, mode), mode)
         }
-        found = {index for index in found if not self._is_kept(parts[index])}
+        found = {index for index in found if not self._is_exempt(parts[index])}
         if found and self._again:
             self._tombstones.add(mark for index in found for mark in exemption_fingerprints(self._scope, parts[index]))
         self.count += 0 if self._again else len(found)
         return set() if self._again else found
 
-    def _is_kept(self, text: str) -> bool:
+    def _is_exempt(self, text: str) -> bool:
         whole, *pairs = map(self._tombstones.has_from_any_device, exemption_fingerprints(self._scope, text))
         return whole or sum(pairs) >= max(_MIN_KEPT_PAIRS, _SHARE_OF_KEPT_PAIRS * len(pairs))
 
     def _has(self, name: str | None) -> bool:
         return bool(self.exists and name and self.matching_parts([name]))
 
-    def _find(self, is_partial: bool, given: list[str]) -> Iterator[range]:
+    def _find(self, is_partial: bool, tokens: list[str]) -> Iterator[range]:
         unit = _unit(is_partial)
-        openings = {token: own for token in set(given) if (own := self._lengths(unit, _bucket(token)))}
-        for start, token in enumerate(given) if openings else ():
-            for length in openings.get(token, ()):
-                run = given[start : start + length]
+        lengths_by_token = {token: lengths for token in set(tokens) if (lengths := self._lengths(unit, _bucket(token)))}
+        for start, token in enumerate(tokens) if lengths_by_token else ():
+            for length in lengths_by_token.get(token, ()):
+                run = tokens[start : start + length]
                 if any(self._tombstones.has(_phrase_fingerprint(scope, unit, run)) for scope in (None, self._scope)):
                     yield range(start, start + len(run))
 
-    def _lengths_in(self, unit: str, bucket: int) -> list[int]:
+    def _phrase_lengths(self, unit: str, bucket: int) -> list[int]:
         lengths = (
             range(1, MAX_PHRASE_TOKENS + 1)
             if self._tombstones.has_from_any_device(("phrase hint", unit, bucket))

@@ -24,7 +24,7 @@ _ORDER_COLUMNS = "turn, device, seq"
 # A home and its copy can ask under one device and sequence number. Random low bits keep their turns apart.
 _RANDOM_BITS = 20
 _LAST_FIRST = "ORDER BY turn DESC, device DESC, seq DESC"
-_NAME = (
+_PUBLIC_ID_SQL = (
     "coalesce((SELECT 'chunk_' || id FROM chunks WHERE gid = {0}), (SELECT 'fact_' || p.fact "
     "FROM observations o JOIN placings p ON p.observation = o.id WHERE o.gid = {0}))"
 )
@@ -114,31 +114,43 @@ def chunk_gid(tx: Transaction, chunk: int) -> bytes | None:
 
 
 def add_message(
-    tx: Transaction, chat: bytes, line: ChatMessageRow, gids: Mapping[Id, bytes], read: Iterable[bytes] = ()
+    tx: Transaction, chat: bytes, message: ChatMessageRow, gids: Mapping[Id, bytes], read: Iterable[bytes] = ()
 ) -> None:
     """`gids` has the global id behind each name that it cites or found, and `read` those of all that shaped it."""
-    text = line.text
+    text = message.text
     cited = [name for name in cited_ids(text) if name in gids]
     for citation, name in enumerate(cited, 1):
         # Numbers differ between devices, so the stored text counts its citations instead.
         text = text.replace(f"[[{name}]]", f"[[{citation}]]")
-        add_source_link(tx, line.gid, gids[name], citation)
+        add_source_link(tx, message.gid, gids[name], citation)
     for source in read:
-        add_source_link(tx, line.gid, source)
+        add_source_link(tx, message.gid, source)
     tx.rows(
         f"INSERT INTO messages (gid, {_ORDER_COLUMNS}, chat, role, time, intent, cited, warm, text, outside) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(line.gid, *next_message_position(tx, chat, line.role), chat, line.role, line.time, *line.turn, text),
-        json.dumps(line.outside, ensure_ascii=False) if line.outside else None,
+        *(
+            message.gid,
+            *next_message_position(tx, chat, message.role),
+            chat,
+            message.role,
+            message.time,
+            *message.turn,
+            text,
+        ),
+        json.dumps(message.outside, ensure_ascii=False) if message.outside else None,
     )
-    add_search_results(tx, line.gid, [(gids[name], is_shown) for name, is_shown in line.found if name in gids])
+    add_search_results(tx, message.gid, [(gids[name], is_shown) for name, is_shown in message.found if name in gids])
 
 
 def next_message_position(tx: Transaction, chat: bytes, role: str) -> tuple[int, bytes, int]:
     """An answer stays beside its question when two devices have each gone on with the chat."""
     device, seq = tx.next_device_seq()
-    asked = tx.value("SELECT max(turn) FROM messages WHERE chat = ? AND device = ?", chat, device)
-    return asked if asked and role != "user" else seq << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS), device, seq
+    last_turn = tx.value("SELECT max(turn) FROM messages WHERE chat = ? AND device = ?", chat, device)
+    return (
+        last_turn if last_turn and role != "user" else seq << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS),
+        device,
+        seq,
+    )
 
 
 def add_search_results(tx: Transaction, message: bytes, found: Iterable[tuple[bytes, int]]) -> None:
@@ -188,13 +200,16 @@ def prefetch_hit_rate(tx: Transaction) -> float | None:
 
 def _select_messages(tx: Transaction, where: str, *values: Any) -> list[ChatMessageRow]:
     rows = tx.rows(f"SELECT gid, role, text, time, outside, intent, cited, warm FROM messages WHERE {where}", *values)
-    read = []
+    messages = []
     for gid, role, text, time, outside, *turn in rows:
         for citation, name in tx.rows(
-            f"SELECT citation, {_NAME.format('l.read')} FROM links l WHERE reader = ? AND citation NOTNULL", gid
+            f"SELECT citation, {_PUBLIC_ID_SQL.format('l.read')} FROM links l WHERE reader = ? AND citation NOTNULL",
+            gid,
         ):
             text = text.replace(f"[[{citation}]]", f"[[{name}]]" if name else "")
-        found = tx.rows(f"SELECT {_NAME.format('f.gid')}, shown FROM found f WHERE message = ? ORDER BY place", gid)
-        found = [(one, bool(is_shown)) for name, is_shown in found if (one := find_id(name))]
-        read.append(ChatMessageRow(gid, role, text, time, TurnStats(*turn), found, json.loads(outside or "[]")))
-    return read
+        found = tx.rows(
+            f"SELECT {_PUBLIC_ID_SQL.format('f.gid')}, shown FROM found f WHERE message = ? ORDER BY place", gid
+        )
+        found = [(found_id, bool(is_shown)) for name, is_shown in found if (found_id := find_id(name))]
+        messages.append(ChatMessageRow(gid, role, text, time, TurnStats(*turn), found, json.loads(outside or "[]")))
+    return messages

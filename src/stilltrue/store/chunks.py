@@ -126,9 +126,9 @@ def has_document(tx: Transaction, gid: bytes) -> bool:
 def messages_of_app(tx: Transaction, app: str, since: int, until: int) -> list[ImportedMessage]:
     if not tx.value("SELECT 1 FROM labels WHERE kind = 'app' AND name = ?", app):
         return []
-    held = "EXISTS (SELECT 1 FROM origins o JOIN sources s ON s.id = o.source WHERE o.document = d.id"
+    origin = "EXISTS (SELECT 1 FROM origins o JOIN sources s ON s.id = o.source WHERE o.document = d.id"
     rows = tx.rows(
-        f"SELECT d.gid, d.thread, time, text, d.id, d.device, {held} AND NOT elsewhere), {held} AND elsewhere), "
+        f"SELECT d.gid, d.thread, time, text, d.id, d.device, {origin} AND NOT elsewhere), {origin} AND elsewhere), "
         "EXISTS (SELECT 1 FROM records WHERE kind = 'documents' AND number = d.id AND shared) "
         "FROM chunks c JOIN documents d ON d.id = document WHERE c.scope = ? AND NOT c.outdated "
         "AND time >= ? AND time < ? AND app = ? AND position = 0 AND kind = 'message' ORDER BY time, d.id",
@@ -160,12 +160,12 @@ def ids_from_source(tx: Transaction, location: str) -> ChunkIdArray:
 
 def _neighbours(tx: Transaction, number: int, side: str, order: str, limit: int) -> list[Chunk]:
     # A thread lies within one scope, so the neighbours of a visible chunk are visible.
-    [place] = tx.rows("SELECT thread, turn, document, position FROM chunks WHERE id = ?", number)
+    [position] = tx.rows("SELECT thread, turn, document, position FROM chunks WHERE id = ?", number)
     rows = tx.rows(
         f"SELECT {_COLUMNS} FROM chunks WHERE thread = ? AND NOT outdated "
         f"AND (turn, document, position) {side} (?, ?, ?) "
         f"ORDER BY turn {order}, document {order}, position {order} LIMIT ?",
-        *(*place, limit),
+        *(*position, limit),
     )
     return [_chunk(tx, row) for row in rows]
 

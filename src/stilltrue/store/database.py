@@ -116,9 +116,9 @@ class Database:
         self._idle: list[apsw.Connection] = []
         self._closed = False
         self._migrated_copy: read_only.MigratedCopy | None = None
-        self._postponed: list[Callable[[Transaction], None]] = []
+        self._postponed_updates: list[Callable[[Transaction], None]] = []
         try:
-            with self._explained():
+            with self._translate_errors():
                 self._open(passphrase, key)
         except OSError as error:
             raise StilltrueError(
@@ -128,8 +128,8 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         """One consistent view of the file. It never waits for a writer, and works on a full disk."""
-        with self._explained(), ExitStack() as opened:
-            if (migrated := self._migrated_copy) and self._is_copied(migrated):
+        with self._translate_errors(), ExitStack() as opened:
+            if (migrated := self._migrated_copy) and self._is_copy_current(migrated):
                 tx = Transaction(opened.enter_context(migrated.connection()), self.scope, self.clock)
             else:
                 try:
@@ -145,7 +145,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """All or nothing, and on the disk by the time that the block is left."""
-        with self._explained():
+        with self._translate_errors():
             if self._migrated_copy:
                 self._migrate()
             with self._transaction(self._connection(), "BEGIN IMMEDIATE") as tx:
@@ -159,23 +159,23 @@ class Database:
         except StilltrueError as error:
             if not isinstance(error.__cause__, read_only.DISK_FULL_ERRORS):
                 raise
-            with self._explained():
+            with self._translate_errors():
                 migrated = self._migrated_copy or self._copy_to_ram()
                 with migrated.updating() as sql:
                     update(Transaction(sql, self.scope, self.clock))
-            self._migrated_copy, self._postponed = migrated, [*self._postponed, update]
+            self._migrated_copy, self._postponed_updates = migrated, [*self._postponed_updates, update]
 
     @contextmanager
     def raw_connection(self) -> Iterator[apsw.Connection]:
         """A connection of its own, for work on the whole file that no transaction can hold."""
         self._check_not_replaced()
-        with self._explained(), closing(connect(self.path, self.key)) as sql:
+        with self._translate_errors(), closing(connect(self.path, self.key)) as sql:
             yield sql
 
     @contextmanager
     def raw_read_connection(self) -> Iterator[apsw.Connection]:
         """As `apart`, and it works on a full disk. Closing it writes nothing, so it suits a file not yet checked."""
-        with self._explained(), self._reader() as sql:
+        with self._translate_errors(), self._read_connection() as sql:
             yield sql
 
     def with_scope(self, scope: str) -> "Database":
@@ -198,33 +198,33 @@ class Database:
             self._create(passphrase)
         self.key = key or keys.read(self.home, passphrase)
         self._inode = self.path.stat().st_ino
-        if self._is_behind():
+        if self._needs_migration():
             try:
                 self._migrate()
             except read_only.DISK_FULL_ERRORS:
                 self._migrated_copy = self._copy_to_ram()
 
     def _copy_to_ram(self) -> read_only.MigratedCopy:
-        with self._reader() as sql:
+        with self._read_connection() as sql:
             return read_only.MigratedCopy(sql)
 
-    def _is_copied(self, migrated: read_only.MigratedCopy) -> bool:
-        with self._reader() as sql:
-            return migrated.stands_for(sql)
+    def _is_copy_current(self, migrated: read_only.MigratedCopy) -> bool:
+        with self._read_connection() as sql:
+            return migrated.is_current(sql)
 
-    def _is_behind(self) -> bool:
-        with self._reader() as sql:
+    def _needs_migration(self) -> bool:
+        with self._read_connection() as sql:
             return bool(schema.pending_migrations(sql))
 
     def _migrate(self) -> None:
         with self._transaction(self._connection(), "BEGIN IMMEDIATE") as tx:
             schema.migrate(tx.sql)
-            for update in self._postponed:
+            for update in self._postponed_updates:
                 update(tx)
-        self._migrated_copy, self._postponed = None, []
+        self._migrated_copy, self._postponed_updates = None, []
 
     @contextmanager
-    def _reader(self) -> Iterator[apsw.Connection]:
+    def _read_connection(self) -> Iterator[apsw.Connection]:
         self._check_not_replaced()
         with ExitStack() as opened:
             try:
@@ -298,7 +298,7 @@ class Database:
         self._idle.append(sql)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except (apsw.NotADBError, apsw.CorruptError) as error:

@@ -14,16 +14,19 @@ from stilltrue.store.index import vectors
 from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
 
 TextMatcher = Callable[[str], bool]
-_WITHIN = "(?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)"
-_OWN = "WHERE id = ?2 AND (?1 IS NULL OR scope = ?1)"
-_IN_A_CHAT = f"SELECT m.text, 'chat_' || c.id || ' · ' || m.role, m.time FROM {VISIBLE_MESSAGES_SQL}"
+_IN_PERIOD = "(?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)"
+_BY_ID_IN_SCOPE = "WHERE id = ?2 AND (?1 IS NULL OR scope = ?1)"
+_DESCRIBE_MESSAGE = f"SELECT m.text, 'chat_' || c.id || ' · ' || m.role, m.time FROM {VISIBLE_MESSAGES_SQL}"
 DESCRIPTION_QUERIES = {
-    "message": f"{_IN_A_CHAT} AND m.id = ?2",
-    "task": f"{_IN_A_CHAT} AND m.gid = (SELECT message FROM tasks WHERE id = ?2)",
-    "chat": f"SELECT title, 'its title', time FROM chats {_OWN}",
-    "alias": f"SELECT name || ' means ' || means, NULL, NULL FROM aliases {_OWN}",
-    "watch": f"SELECT location, NULL, NULL FROM watches {_OWN}",
-    **{kind: f"SELECT body ->> 'name', NULL, time FROM {table} {_OWN}" for kind, table in FEATURE_TABLES.items()},
+    "message": f"{_DESCRIBE_MESSAGE} AND m.id = ?2",
+    "task": f"{_DESCRIBE_MESSAGE} AND m.gid = (SELECT message FROM tasks WHERE id = ?2)",
+    "chat": f"SELECT title, 'its title', time FROM chats {_BY_ID_IN_SCOPE}",
+    "alias": f"SELECT name || ' means ' || means, NULL, NULL FROM aliases {_BY_ID_IN_SCOPE}",
+    "watch": f"SELECT location, NULL, NULL FROM watches {_BY_ID_IN_SCOPE}",
+    **{
+        kind: f"SELECT body ->> 'name', NULL, time FROM {table} {_BY_ID_IN_SCOPE}"
+        for kind, table in FEATURE_TABLES.items()
+    },
 }
 
 
@@ -57,12 +60,12 @@ def searchable_fields(tx: Transaction) -> Iterator[Any]:
     )
 
 
-def chunks_at_location(tx: Transaction, place: str) -> set[int]:
+def chunks_at_location(tx: Transaction, location: str) -> set[int]:
     """Those of a source, or of a document whose global id is given in hexadecimal."""
     return tx.id_set(
         "SELECT c.id FROM sources s JOIN origins ON source = s.id JOIN chunks c USING (document) WHERE location = ?1 "
         "UNION SELECT c.id FROM documents d JOIN chunks c ON document = d.id WHERE d.gid = unhex(?1)",
-        place,
+        location,
     )
 
 
@@ -101,7 +104,7 @@ def locations_on_other_devices(tx: Transaction, chunks: Collection[int]) -> list
 
 
 def remove_erased_headings(
-    tx: Transaction, document: bytes, is_erased: TextMatcher, describe: IndexEntryBuilder
+    tx: Transaction, document: bytes, is_erased: TextMatcher, build_entry: IndexEntryBuilder
 ) -> None:
     """The title and headings of a document's other chunks repeat lines that may have been erased."""
     indexer = Indexer(tx)
@@ -109,11 +112,11 @@ def remove_erased_headings(
         "SELECT c.id, text, url, title, heading FROM chunks c JOIN documents d ON d.id = document WHERE d.gid = ?",
         document,
     ):
-        title, heading = (remove_heading_levels(one, is_erased) for one in labels)
+        title, heading = (remove_heading_levels(label, is_erased) for label in labels)
         if [title, heading] != labels:
             update = "UPDATE chunks SET (device, seq, title, heading) = (?, ?, ?, ?) WHERE id = ?"
             tx.rows(update, *tx.next_device_seq(), title, heading, number)
-            indexer.put(number, describe(Passage(text, heading), title, url))
+            indexer.put(number, build_entry(Passage(text, heading), title, url))
             vectors.remove(tx, [number])
             vectors.enqueue(tx, number)
     indexer.save()
@@ -139,7 +142,7 @@ def describe_row(tx: Transaction, kind: str, number: int) -> tuple[str, str | No
 def observations_matching(tx: Transaction, matches: TextMatcher, since: int | None, until: int | None) -> set[int]:
     rows = tx.sql.execute(
         "SELECT id, concat_ws(char(0), subject, attribute, value, sentence, source) FROM observations "
-        f"WHERE (?1 IS NULL OR scope = ?1) AND {_WITHIN}",
+        f"WHERE (?1 IS NULL OR scope = ?1) AND {_IN_PERIOD}",
         (tx.confined_to, since, until),
     )
     return {number for number, text in rows if matches(text)}
@@ -147,7 +150,7 @@ def observations_matching(tx: Transaction, matches: TextMatcher, since: int | No
 
 def chunks_in_period(tx: Transaction, since: int | None, until: int | None, app: str | None) -> set[int]:
     rows = tx.sql.execute(
-        f"SELECT id, app FROM chunks WHERE (?1 IS NULL OR scope = ?1) AND {_WITHIN}", (tx.confined_to, since, until)
+        f"SELECT id, app FROM chunks WHERE (?1 IS NULL OR scope = ?1) AND {_IN_PERIOD}", (tx.confined_to, since, until)
     )
     return {number for number, name in rows if app is None or (name or "").casefold() == app.casefold()}
 
@@ -170,7 +173,7 @@ def observations_of_chunks(tx: Transaction, chunks: Collection[int]) -> set[int]
 def messages_matching(tx: Transaction, matches: TextMatcher, since: int | None, until: int | None) -> set[int]:
     rows = tx.sql.execute(
         "SELECT id, concat_ws(char(0), text, (SELECT group_concat(atom, char(0)) FROM json_tree(outside))) "
-        f"FROM messages WHERE {_WITHIN} "
+        f"FROM messages WHERE {_IN_PERIOD} "
         "AND (?1 IS NULL OR chat IN (SELECT gid FROM chats WHERE scope = ?1 AND confined))",
         (tx.confined_to, since, until),
     )
@@ -218,7 +221,7 @@ def messages_that_read(
 
 def requests_matching(tx: Transaction, matches: TextMatcher, since: int | None, until: int | None) -> set[int]:
     rows = tx.rows(
-        f"SELECT id, url FROM outbound WHERE (?1 IS NULL OR scope = ?1) AND {_WITHIN}", tx.confined_to, since, until
+        f"SELECT id, url FROM outbound WHERE (?1 IS NULL OR scope = ?1) AND {_IN_PERIOD}", tx.confined_to, since, until
     )
     return {number for number, url in rows if matches(url)}
 
@@ -283,8 +286,8 @@ def chats_of_messages(tx: Transaction, messages: Collection[int]) -> set[int]:
 
 
 def documents_of_chunks(tx: Transaction, chunks: Collection[int], *, only_own: bool) -> set[int]:
-    own = f"AND document IN (SELECT document FROM {LOCAL_ORIGINS_SQL})" if only_own else ""
-    return tx.id_set(f"SELECT document FROM chunks WHERE id {IN_IDS_SQL} {own}", ids_json(chunks))
+    local = f"AND document IN (SELECT document FROM {LOCAL_ORIGINS_SQL})" if only_own else ""
+    return tx.id_set(f"SELECT document FROM chunks WHERE id {IN_IDS_SQL} {local}", ids_json(chunks))
 
 
 def delete_messages(tx: Transaction, numbers: Collection[int], chats: Collection[int]) -> list[bytes]:
@@ -338,8 +341,8 @@ def delete_chunks(tx: Transaction, numbers: Collection[int], documents: Collecti
     sources = ids_json(tx.id_set(f"DELETE FROM origins WHERE document {IN_IDS_SQL} RETURNING source", empty))
     tx.rows(f"DELETE FROM documents WHERE id {IN_IDS_SQL}", empty)
     # An older version of an erased file must not take its place.
-    gone = "NOT EXISTS (SELECT 1 FROM origins WHERE source = replaced_by)"
-    tx.rows(f"UPDATE sources SET replaced_by = id WHERE replaced_by {IN_IDS_SQL} AND {gone}", sources)
+    is_emptied = "NOT EXISTS (SELECT 1 FROM origins WHERE source = replaced_by)"
+    tx.rows(f"UPDATE sources SET replaced_by = id WHERE replaced_by {IN_IDS_SQL} AND {is_emptied}", sources)
     tx.rows(
         f"DELETE FROM sources AS s WHERE id {IN_IDS_SQL} AND location != '' "
         "AND NOT EXISTS (SELECT 1 FROM origins WHERE source = s.id)",

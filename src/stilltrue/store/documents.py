@@ -29,7 +29,7 @@ from stilltrue.store.insert_chunk import insert_chunk
 from stilltrue.store.sources import IS_NOT_HISTORY_SQL
 from stilltrue.store.tombstones import Tombstones
 
-_PLACE = "position, thread, turn, outdated, time, author, app, title, url, ref, heading, page"
+_METADATA_COLUMNS = "position, thread, turn, outdated, time, author, app, title, url, ref, heading, page"
 LOCAL_ORIGINS_SQL = "origins JOIN sources ON id = source WHERE NOT elsewhere"
 
 
@@ -81,38 +81,38 @@ def document_chunks(tx: Transaction, content: bytes) -> list[tuple[bytes, str]]:
 class DocumentWriter:
     """Works inside one write transaction. Call `save` before it ends."""
 
-    def __init__(self, tx: Transaction, describe: IndexEntryBuilder) -> None:
+    def __init__(self, tx: Transaction, build_entry: IndexEntryBuilder) -> None:
         self.tally = ChunkCounts()
         self._tx = tx
-        self._describe = describe
+        self._build_entry = build_entry
         self.indexer = Indexer(tx)
         self._has_lost_origins = False
-        self._sources: dict[tuple[SourceVersion, str], int] = {}
+        self._source_ids: dict[tuple[SourceVersion, str], int] = {}
 
-    def begin_source(self, reading: SourceVersion) -> None:
-        self._sources.clear()
-        if reading.location:
-            Tombstones(self._tx).remove_address(self._tx.scope, reading.location)
-        if reading.moved_from:
-            sources.move(self._tx, reading.moved_from, reading.location)
+    def begin_source(self, source: SourceVersion) -> None:
+        self._source_ids.clear()
+        if source.location:
+            Tombstones(self._tx).remove_address(self._tx.scope, source.location)
+        if source.moved_from:
+            sources.move(self._tx, source.moved_from, source.location)
         self._tx.rows(
             "INSERT INTO sources (scope, location, version, changed, whole) VALUES (?1, ?2, ?3, ?4, 0) "
             "ON CONFLICT DO UPDATE SET (version, changed, whole, left_out, replaced_by) = (?3, ?4, 0, 0, NULL)",
-            *(self._tx.scope, reading.location, reading.version, reading.changed),
+            *(self._tx.scope, source.location, source.version, source.changed),
         )
 
-    def put(self, reading: SourceVersion, document: Document, *, refill: bool = False) -> int:
+    def put(self, source: SourceVersion, document: Document, *, refill: bool = False) -> int:
         """Returns its number. With `refill`, a known document gets back the chunks that were erased from it."""
-        tx, source = self._tx, self._source(reading)
-        if document.app == MAIL_APP and document.kind in HISTORY_KINDS and not self._make_room(document):
+        tx, source_id = self._tx, self._source_id(source)
+        if document.app == MAIL_APP and document.kind in HISTORY_KINDS and not self._admit_mail(document):
             return 0
-        gid = file_ids.document_gid(tx, reading, document)
+        gid = file_ids.document_gid(tx, source, document)
         known = tx.rows(
             "SELECT id, outdated, kind = ? OR id IN filtered FROM documents WHERE gid = ?", PARTIAL_MAIL_KIND, gid
         )
         stored, outdated, is_incomplete = known[0] if known else (None, 0, False)
-        refill = refill or is_incomplete or bool(reading.moved_from and document.name)
-        key, former = self._place(source, reading, document, stored)
+        refill = refill or is_incomplete or bool(source.moved_from and document.name)
+        key, former = self._find_origin(source_id, source, document, stored)
         # A former version that another origin also points at must stay as it is.
         editable = former and tx.value(f"SELECT count(*) FROM {LOCAL_ORIGINS_SQL} AND document = ?", former) == 1
         if stored and not (outdated or refill):
@@ -137,7 +137,7 @@ class DocumentWriter:
             number = tx.sql.last_insert_rowid()
             self._write_chunks(number, gid, document, {})
             if document.key == "" and not former:
-                self._succeed(number, reading.location)
+                self._replace_remote_version(number, source.location)
         if document.revision is not None:
             tx.rows(
                 "UPDATE documents SET revision = max(ifnull(revision, ?1), ?1) WHERE id = ?2", document.revision, number
@@ -145,35 +145,35 @@ class DocumentWriter:
         tx.rows(
             "INSERT INTO origins VALUES (?, ?, ?, ?) "
             "ON CONFLICT DO UPDATE SET document = excluded.document, version = excluded.version",
-            *(source, key, number, reading.version),
+            *(source_id, key, number, source.version),
         )
         if former and former != number:
-            self._release(former)
+            self._drop_if_unreferenced(former)
         if stored and not former:
-            self.set_remote_locations(number, self.remote_locations(number) - {reading.location})
-        if stored and not former and document.key == "" and Path(reading.location).is_absolute():
+            self.set_remote_locations(number, self.remote_locations(number) - {source.location})
+        if stored and not former and document.key == "" and Path(source.location).is_absolute():
             # An export names the path that a file had, and not its bytes, so its move shows only now.
             for (location,) in tx.rows(f"SELECT location FROM {LOCAL_ORIGINS_SQL} AND document = ?", number):
                 if is_file_missing(location):
                     self.detach_shared_documents(location)
         return int(number)
 
-    def record_filtered_count(self, reading: SourceVersion, document: int, count: int) -> None:
+    def record_filtered_count(self, source: SourceVersion, document: int, count: int) -> None:
         """`document` is 0 unless it was stored without text that it may get later."""
-        self._tx.rows("UPDATE sources SET left_out = left_out + ? WHERE id = ?", count, self._source(reading))
+        self._tx.rows("UPDATE sources SET left_out = left_out + ? WHERE id = ?", count, self._source_id(source))
         self._tx.rows("INSERT OR IGNORE INTO filtered SELECT id FROM documents WHERE id = ?", document)
 
     def first_chunk_gid(self, document: int) -> bytes:
         return bytes(self._tx.value("SELECT gid FROM chunks WHERE document = ? ORDER BY position LIMIT 1", document))
 
-    def finish_source(self, reading: SourceVersion) -> None:
+    def finish_source(self, source: SourceVersion) -> None:
         """The source was read whole, so what it no longer holds goes, unless that is history."""
-        source = self._source(reading)
-        self._let_go(f"source = ? AND version != ? AND {IS_NOT_HISTORY_SQL}", source, reading.version)
-        self._tx.rows("UPDATE sources SET whole = 1 WHERE id = ?", source)
-        if "://" in reading.location:  # A page is the same one, whichever device read it before.
+        source_id = self._source_id(source)
+        self._delete_origins(f"source = ? AND version != ? AND {IS_NOT_HISTORY_SQL}", source_id, source.version)
+        self._tx.rows("UPDATE sources SET whole = 1 WHERE id = ?", source_id)
+        if "://" in source.location:  # A page is the same one, whichever device read it before.
             other = "SELECT id FROM sources WHERE location = ? AND scope = ? AND elsewhere"
-            self._let_go(f"source = ({other}) AND {IS_NOT_HISTORY_SQL}", reading.location, self._tx.scope)
+            self._delete_origins(f"source = ({other}) AND {IS_NOT_HISTORY_SQL}", source.location, self._tx.scope)
 
     def keep_latest_revisions(self, threads: Iterable[str]) -> None:
         """Of each thread only the highest revision stays, so a moved meeting leaves its time in an older export."""
@@ -185,11 +185,11 @@ class DocumentWriter:
             for number, revision in self._revisions(series):
                 for (key,) in self._tx.rows(f"SELECT DISTINCT key FROM {LOCAL_ORIGINS_SQL} AND document = ?", number):
                     days[event_occurrence_thread(series, key)].append((number, revision))
-            for thread, own in days.items():
-                newest = max(revision for _, revision in own)
+            for thread, in_series in days.items():
+                newest = max(revision for _, revision in in_series)
                 for invitation, revision in self._revisions(thread):
                     if revision > newest:
-                        self._keep_highest([*own, (invitation, revision)])
+                        self._keep_highest([*in_series, (invitation, revision)])
                     elif not self.remote_locations(invitation):  # The device that holds it would only put it back.
                         self.remove(invitation)
 
@@ -211,24 +211,24 @@ class DocumentWriter:
             "UPDATE sources SET whole = 0 WHERE scope = ? AND location LIKE '%.ics' AND ? LIKE '%.ics'",
             *(self._tx.scope, location),
         )
-        self._lose(location, IS_NOT_HISTORY_SQL, keeps_source=is_replaced)
+        self._detach_source(location, IS_NOT_HISTORY_SQL, keeps_source=is_replaced)
 
     def detach_shared_documents(self, location: str) -> None:
         """The documents that another file holds too are from now on that one's alone."""
         other = "SELECT 1 FROM origins o JOIN sources s ON s.id = o.source WHERE NOT s.elsewhere AND s.id != ?1"
-        self._lose(location, f"EXISTS ({other} AND o.document = origins.document)", keeps_source=False)
+        self._detach_source(location, f"EXISTS ({other} AND o.document = origins.document)", keeps_source=False)
 
     def merge_duplicate(self, duplicate: int, kept: int) -> None:
         """The sources that held the duplicate hold the other from now on."""
-        own = "source IN (SELECT id FROM sources WHERE NOT elsewhere)"
-        self._tx.rows(f"UPDATE origins SET document = ? WHERE document = ? AND {own}", kept, duplicate)
+        is_local = "source IN (SELECT id FROM sources WHERE NOT elsewhere)"
+        self._tx.rows(f"UPDATE origins SET document = ? WHERE document = ? AND {is_local}", kept, duplicate)
         self.remove(duplicate)
 
     def remove(self, document: int) -> None:
         """Whatever holds it."""
         self.set_remote_locations(document, ())
         self._tx.rows("DELETE FROM origins WHERE document = ?", document)
-        self._release(document)
+        self._drop_if_unreferenced(document)
 
     def remote_locations(self, document: int) -> set[str]:
         """Where other devices have it."""
@@ -236,20 +236,20 @@ class DocumentWriter:
         return {location for (location,) in self._tx.rows(query, document)}
 
     def set_remote_locations(self, document: int, locations: Iterable[str], *, is_new: bool = False) -> None:
-        tx, had, has = self._tx, set() if is_new else self.remote_locations(document), set(locations)
-        source = (
+        tx, old, new = self._tx, set() if is_new else self.remote_locations(document), set(locations)
+        source_sql = (
             "SELECT s.id FROM documents d JOIN sources s ON s.scope = d.scope "
             "WHERE d.id = ?1 AND location = ?2 AND elsewhere"
         )
-        for location in has - had:
+        for location in new - old:
             tx.rows(
                 "INSERT OR IGNORE INTO sources (scope, location, version, whole, elsewhere) "
                 "SELECT scope, ?2, x'', 0, 1 FROM documents WHERE id = ?1",
                 *(document, location),
             )
-            tx.rows(f"INSERT INTO origins VALUES (({source}), printf('%012d', ?1), ?1, x'')", document, location)
-        for location in had - has:
-            tx.rows(f"DELETE FROM origins WHERE source = ({source}) AND document = ?1", document, location)
+            tx.rows(f"INSERT INTO origins VALUES (({source_sql}), printf('%012d', ?1), ?1, x'')", document, location)
+        for location in old - new:
+            tx.rows(f"DELETE FROM origins WHERE source = ({source_sql}) AND document = ?1", document, location)
             self._has_lost_origins = True
 
     def save(self) -> None:
@@ -259,21 +259,21 @@ class DocumentWriter:
                 "DELETE FROM sources WHERE elsewhere AND NOT EXISTS (SELECT 1 FROM origins WHERE source = id)"
             )
 
-    def _lose(self, location: str, origins: str, *, keeps_source: bool) -> None:
-        own = "SELECT id FROM sources WHERE location = ? AND scope = ? AND NOT elsewhere"
-        source = self._tx.value(own, location, self._tx.scope)
-        self._let_go(f"source = ?1 AND {origins}", source)
-        self._tx.rows("UPDATE sources SET whole = 0 WHERE id = ?", source)
+    def _detach_source(self, location: str, condition: str, *, keeps_source: bool) -> None:
+        query = "SELECT id FROM sources WHERE location = ? AND scope = ? AND NOT elsewhere"
+        source_id = self._tx.value(query, location, self._tx.scope)
+        self._delete_origins(f"source = ?1 AND {condition}", source_id)
+        self._tx.rows("UPDATE sources SET whole = 0 WHERE id = ?", source_id)
         if not keeps_source:
             empty = "NOT EXISTS (SELECT 1 FROM origins WHERE source = ?1)"
-            self._tx.rows(f"DELETE FROM sources WHERE id = ?1 AND {empty}", source)
+            self._tx.rows(f"DELETE FROM sources WHERE id = ?1 AND {empty}", source_id)
 
-    def _let_go(self, origins: str, *values: bytes | str | int) -> None:
-        for document in dict(self._tx.rows(f"DELETE FROM origins WHERE {origins} RETURNING document, 0", *values)):
+    def _delete_origins(self, condition: str, *values: bytes | str | int) -> None:
+        for document in dict(self._tx.rows(f"DELETE FROM origins WHERE {condition} RETURNING document, 0", *values)):
             self._has_lost_origins = True
-            self._release(document)
+            self._drop_if_unreferenced(document)
 
-    def _succeed(self, number: int, location: str) -> None:
+    def _replace_remote_version(self, number: int, location: str) -> None:
         """A like text that another device read at this path is an older version, as on a laptop that replaces it.
 
         If that device's file is another one after all, it puts the text back.
@@ -290,7 +290,7 @@ class DocumentWriter:
             if 2 * len(new & old) >= len(new | old):
                 self.remove(other)
 
-    def _make_room(self, mail: Document) -> bool:
+    def _admit_mail(self, mail: Document) -> bool:
         """Only the first mail of a thread keeps what it quotes. Returns whether this one is to be stored."""
         thread, time = thread_id(self._tx.scope, 0, mail.thread), to_micros(mail.time)
         first = self._tx.rows(
@@ -298,31 +298,35 @@ class DocumentWriter:
             "WHERE c.thread = ? AND NOT c.outdated ORDER BY turn, document LIMIT 1",
             thread,
         )
-        for number, kind, turn, gid in first:
-            if kind == "quoted" and time < turn:
+        for number, kind, first_time, gid in first:
+            if kind == "quoted" and time < first_time:
                 self.remove(number)
-            elif mail.kind == "quoted" and (turn < time or kind == "quoted"):
+            elif mail.kind == "quoted" and (first_time < time or kind == "quoted"):
                 return bool(gid == digest(self._tx.scope, mail.content))
         return True
 
-    def _source(self, reading: SourceVersion) -> int:
-        source: int | None = self._sources.get((reading, self._tx.scope)) or self._tx.value(
+    def _source_id(self, source: SourceVersion) -> int:
+        source_id: int | None = self._source_ids.get((source, self._tx.scope)) or self._tx.value(
             "SELECT id FROM sources WHERE location = ? AND scope = ? AND version = ? AND NOT elsewhere",
-            *(reading.location, self._tx.scope, reading.version),
+            *(source.location, self._tx.scope, source.version),
         )
-        if source is None:
+        if source_id is None:
             raise UnreadableInputError("Another process began to add a different version of it. Add it again.")
-        self._sources[reading, self._tx.scope] = source
-        return source
+        self._source_ids[source, self._tx.scope] = source_id
+        return source_id
 
-    def _place(self, source: int, reading: SourceVersion, document: Document, stored: int | None) -> tuple[str, int]:
+    def _find_origin(
+        self, source_id: int, source: SourceVersion, document: Document, stored: int | None
+    ) -> tuple[str, int]:
         """The document's key in its source, and the document that had that key until now, or 0."""
         for key in (document.key, document.content.hex()):
             if key is not None:
-                rows = self._tx.rows("SELECT document, version FROM origins WHERE source = ? AND key = ?", source, key)
+                rows = self._tx.rows(
+                    "SELECT document, version FROM origins WHERE source = ? AND key = ?", source_id, key
+                )
                 former, version = rows[0] if rows else (0, None)
                 # A key that this very version gave to another document is not unique, so the content stands in.
-                if version != reading.version or former == stored or key == "":
+                if version != source.version or former == stored or key == "":
                     return key, former
         return document.content.hex(), former
 
@@ -343,19 +347,21 @@ class DocumentWriter:
             values += [passage.heading, passage.page]
             repeats[text := digest(passage.text)] += 1
             if not (same := old.get(text)):
-                columns = dict[str, object](zip(_PLACE.split(", "), values, strict=True))
+                columns = dict[str, object](zip(_METADATA_COLUMNS.split(", "), values, strict=True))
                 own_gid = unused_chunk_gid(tx, digest(gid, text, repeats[text]))
                 columns |= {"gid": own_gid, "scope": tx.scope, "document": number, "text": passage.text}
-                insert_chunk(tx, self.indexer, self._describe, columns)
+                insert_chunk(tx, self.indexer, self._build_entry, columns)
                 self.tally.added += 1
-            elif self._keep(chunk := same.popleft(), values, document):
-                self.indexer.put(chunk, self._describe(passage, document.title, document.url))
+            elif self._update_kept_chunk(chunk := same.popleft(), values, document):
+                self.indexer.put(chunk, self._build_entry(passage, document.title, document.url))
         self.drop_chunks(chunk for same in old.values() for chunk in same)
 
-    def _keep(self, chunk: int, values: list[int | str | None], document: Document) -> bool:
+    def _update_kept_chunk(self, chunk: int, values: list[int | str | None], document: Document) -> bool:
         """Move a chunk whose text is unchanged to its new place. Returns whether its row changed."""
-        names = _PLACE.split(", ")
-        old = dict(zip(names, self._tx.rows(f"SELECT {_PLACE} FROM chunks WHERE id = ?", chunk)[0], strict=True))
+        names = _METADATA_COLUMNS.split(", ")
+        old = dict(
+            zip(names, self._tx.rows(f"SELECT {_METADATA_COLUMNS} FROM chunks WHERE id = ?", chunk)[0], strict=True)
+        )
         new = dict(zip(names, values, strict=True))
         if old["outdated"]:
             self.tally.added += 1
@@ -366,7 +372,7 @@ class DocumentWriter:
         if new == old:
             return False
         self._tx.rows(
-            f"UPDATE chunks SET (device, seq, {_PLACE}) = ({', '.join('?' * 14)}) WHERE id = ?",
+            f"UPDATE chunks SET (device, seq, {_METADATA_COLUMNS}) = ({', '.join('?' * 14)}) WHERE id = ?",
             *(*self._tx.next_device_seq(), *new.values(), chunk),
         )
         if (old["title"], old["heading"]) != (new["title"], new["heading"]):
@@ -393,14 +399,14 @@ class DocumentWriter:
                 )
                 self.indexer.mark_changed(chunk)
 
-    def _release(self, document: int) -> None:
+    def _drop_if_unreferenced(self, document: int) -> None:
         """Drop a document once no origin on this device points at it. Another whose file still has it puts it back."""
         tx = self._tx
-        if left := tx.rows(f"SELECT location, key FROM {LOCAL_ORIGINS_SQL} AND document = ?", document):
+        if origins := tx.rows(f"SELECT location, key FROM {LOCAL_ORIGINS_SQL} AND document = ?", document):
             kind = tx.value("SELECT kind FROM documents WHERE id = ?", document)
-            linked = [location for location, key in left if key == "" or (location and kind in ("row", "speech"))]
+            linked = [location for location, key in origins if key == "" or (location and kind in ("row", "speech"))]
             if linked := [location for location in linked if not location.startswith(UPLOAD_PREFIX)]:
-                self._link_to_one_of(document, linked)
+                self._relink_chunks(document, linked)
             return
         self.set_remote_locations(document, ())
         self.drop_chunks(chunk for (chunk,) in tx.rows("SELECT id FROM chunks WHERE document = ?", document))
@@ -414,7 +420,7 @@ class DocumentWriter:
         else:
             tx.rows("DELETE FROM documents WHERE id = ?", document)
 
-    def _link_to_one_of(self, document: int, locations: list[str]) -> None:
+    def _relink_chunks(self, document: int, locations: list[str]) -> None:
         """The file that its chunks link to may no longer hold them, while a copy still does."""
         urls = [Path(location).as_uri() if Path(location).is_absolute() else location for location in locations]
         for chunk, url, title, heading, text in self._tx.rows(
@@ -424,6 +430,6 @@ class DocumentWriter:
                 named = Path(locations[0]).stem if title == Path(unquote(url or "")).stem else title
                 update = "UPDATE chunks SET (device, seq, url, title) = (?, ?, ?, ?) WHERE id = ?"
                 self._tx.rows(update, *self._tx.next_device_seq(), urls[0], named, chunk)
-                self.indexer.put(chunk, self._describe(Passage(text, heading), named, urls[0]))
+                self.indexer.put(chunk, self._build_entry(Passage(text, heading), named, urls[0]))
                 if named != title:
                     vectors.enqueue(self._tx, chunk)

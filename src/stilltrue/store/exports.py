@@ -12,7 +12,7 @@ from stilltrue.store.insert_chunk import insert_chunk
 
 ExportRow = dict[str, Any]
 
-_CHUNK = {
+_CHUNK_COLUMNS = {
     **{name: f"c.{name}" for name in "text time author app title url ref heading page scope outdated position".split()},
     "thread": "d.thread",
     "kind": "d.kind",
@@ -23,17 +23,17 @@ _CHUNK = {
     "origins": "(SELECT json_group_array(json_array(location, key)) FROM origins "
     "JOIN sources s ON s.id = source WHERE document = d.id)",
 }
-_MESSAGE = "gid role time intent cited warm text outside".split()
-_IS_HERE = " OR ".join(f"{{0}} IN (SELECT gid FROM {table})" for table in chats.SOURCE_TABLES)
+_MESSAGE_COLUMNS = "gid role time intent cited warm text outside".split()
+_IS_STORED = " OR ".join(f"{{0}} IN (SELECT gid FROM {table})" for table in chats.SOURCE_TABLES)
 
 
 def chunk_rows(tx: Transaction) -> Iterator[ExportRow]:
     for values in tx.sql.execute(
-        f"SELECT {', '.join(_CHUNK.values())} FROM chunks c JOIN documents d ON d.id = c.document "
+        f"SELECT {', '.join(_CHUNK_COLUMNS.values())} FROM chunks c JOIN documents d ON d.id = c.document "
         "WHERE ?1 IS NULL OR c.scope = ?1 ORDER BY c.id",
         (tx.confined_to,),
     ):
-        row = dict(zip(_CHUNK, values, strict=True))
+        row = dict(zip(_CHUNK_COLUMNS, values, strict=True))
         yield row | {
             "origins": json.loads(row["origins"]),
             "outdated": bool(row["outdated"]),
@@ -43,20 +43,20 @@ def chunk_rows(tx: Transaction) -> Iterator[ExportRow]:
 
 def message_rows(tx: Transaction) -> Iterator[ExportRow]:
     for *values, chat, scope, confined, title in tx.sql.execute(
-        f"SELECT {', '.join(f'm.{name}' for name in _MESSAGE)}, c.gid, c.scope, c.confined, c.title "
+        f"SELECT {', '.join(f'm.{name}' for name in _MESSAGE_COLUMNS)}, c.gid, c.scope, c.confined, c.title "
         f"FROM {chats.VISIBLE_MESSAGES_SQL} ORDER BY m.turn, m.device, m.seq",
         (tx.confined_to,),
     ):
-        row = dict(zip(["id", *_MESSAGE[1:]], values, strict=True))
+        row = dict(zip(["id", *_MESSAGE_COLUMNS[1:]], values, strict=True))
         row["outside"] = json.loads(row["outside"] or "[]")
         # A chunk that was read but not cited goes when its file changes.
         read = tx.rows(
-            f"SELECT read, citation FROM links WHERE reader = ? AND (read = ? OR {_IS_HERE.format('read')})",
+            f"SELECT read, citation FROM links WHERE reader = ? AND (read = ? OR {_IS_STORED.format('read')})",
             *(row["id"], chats.UNKNOWN_SOURCES_GID),
         )
         found = tx.rows("SELECT gid, shown FROM found WHERE message = ? ORDER BY place", row["id"])
-        about = {"chat": chat, "scope": scope, "confined": bool(confined), "title": title}
-        yield row | about | {"read": read, "found": found}
+        chat_fields = {"chat": chat, "scope": scope, "confined": bool(confined), "title": title}
+        yield row | chat_fields | {"read": read, "found": found}
 
 
 def alias_rows(tx: Transaction) -> Iterator[ExportRow]:
@@ -70,7 +70,7 @@ def has_chunk(tx: Transaction, gid: bytes) -> bool:
     return bool(tx.value("SELECT 1 FROM chunks WHERE gid = ?", gid))
 
 
-def import_chunk(tx: Transaction, row: ExportRow, indexer: Indexer, describe: IndexEntryBuilder) -> None:
+def import_chunk(tx: Transaction, row: ExportRow, indexer: Indexer, build_entry: IndexEntryBuilder) -> None:
     scope = row["scope"]
     tx.rows(
         "INSERT OR IGNORE INTO documents (gid, device, seq, scope, kind, thread, dated, revision, added) "
@@ -98,32 +98,32 @@ def import_chunk(tx: Transaction, row: ExportRow, indexer: Indexer, describe: In
             *(key, document, location, scope),
         )
     # Where the file is held in another version, this one is the outdated one.
-    is_loose = not tx.value("SELECT 1 FROM origins WHERE document = ?", document)
-    tx.rows("UPDATE documents SET outdated = ? WHERE id = ?", is_loose, document)
+    has_no_origin = not tx.value("SELECT 1 FROM origins WHERE document = ?", document)
+    tx.rows("UPDATE documents SET outdated = ? WHERE id = ?", has_no_origin, document)
     columns = {name: row[name] for name in "scope text time author app title url ref heading page position".split()}
-    columns |= {"gid": row["id"], "document": document, "outdated": row["outdated"] or is_loose}
+    columns |= {"gid": row["id"], "document": document, "outdated": row["outdated"] or has_no_origin}
     columns |= {"thread": thread_id(scope, document, row["thread"]), "turn": row["time"] if row["thread"] else 0}
-    insert_chunk(tx, indexer, describe, columns)
+    insert_chunk(tx, indexer, build_entry, columns)
 
 
 def import_message(tx: Transaction, row: ExportRow) -> None:
     """Unless something that it read is not here, since it could then never be erased along with that."""
 
-    def is_here(gid: bytes) -> bool:
-        return gid == chats.UNKNOWN_SOURCES_GID or bool(tx.value(f"SELECT {_IS_HERE.format('?1')}", gid))
+    def is_stored(gid: bytes) -> bool:
+        return gid == chats.UNKNOWN_SOURCES_GID or bool(tx.value(f"SELECT {_IS_STORED.format('?1')}", gid))
 
-    if chats.has_message(tx, row["id"]) or not all(is_here(gid) for gid, _ in row["read"]):
+    if chats.has_message(tx, row["id"]) or not all(is_stored(gid) for gid, _ in row["read"]):
         return
     tx.rows(
         "INSERT OR IGNORE INTO chats (gid, device, seq, scope, confined, time, title) VALUES (?, ?, ?, ?, ?, ?, ?)",
         *(row["chat"], *tx.next_device_seq(), row["scope"], row["confined"], row["time"], row["title"]),
     )
     tx.rows(
-        f"INSERT INTO messages (turn, device, seq, chat, {', '.join(_MESSAGE)}) "
-        f"VALUES (?, ?, ?, ?{', ?' * len(_MESSAGE)})",
+        f"INSERT INTO messages (turn, device, seq, chat, {', '.join(_MESSAGE_COLUMNS)}) "
+        f"VALUES (?, ?, ?, ?{', ?' * len(_MESSAGE_COLUMNS)})",
         *chats.next_message_position(tx, row["chat"], row["role"]),
-        *(row["chat"], row["id"], *(row[name] for name in _MESSAGE[1:])),
+        *(row["chat"], row["id"], *(row[name] for name in _MESSAGE_COLUMNS[1:])),
     )
     for read, citation in row["read"]:
         chats.add_source_link(tx, row["id"], read, citation)
-    chats.add_search_results(tx, row["id"], [(gid, is_shown) for gid, is_shown in row["found"] if is_here(gid)])
+    chats.add_search_results(tx, row["id"], [(gid, is_shown) for gid, is_shown in row["found"] if is_stored(gid)])

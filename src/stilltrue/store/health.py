@@ -40,8 +40,8 @@ def check_database_file(tx: Transaction) -> list[str]:
 
 
 def check_indexes(tx: Transaction) -> list[str]:
-    listed = np.count_nonzero(BlockCache("catalog", catalog.ROW_DTYPE).refresh(tx)[0]["scope"])
-    counts = {
+    in_catalog = np.count_nonzero(BlockCache("catalog", catalog.ROW_DTYPE).refresh(tx)[0]["scope"])
+    queries = {
         "chunks missing from the keyword index": "SELECT id FROM chunks EXCEPT SELECT rowid FROM keywords",
         "keyword entries with no chunk": "SELECT rowid FROM keywords EXCEPT SELECT id FROM chunks",
         "observations with no slot": "SELECT id FROM observations EXCEPT SELECT observation FROM placings",
@@ -53,15 +53,17 @@ def check_indexes(tx: Transaction) -> list[str]:
         ),
     }
     faults = [
-        f"{name}: {count:,}" for name, query in counts.items() if (count := tx.value(f"SELECT count(*) FROM ({query})"))
+        f"{name}: {count:,}"
+        for name, query in queries.items()
+        if (count := tx.value(f"SELECT count(*) FROM ({query})"))
     ]
-    if listed != (stored := tx.value("SELECT count(*) FROM chunks")):
-        faults.append(f"the catalog lists {listed:,} of {stored:,} chunks")
+    if in_catalog != (stored := tx.value("SELECT count(*) FROM chunks")):
+        faults.append(f"the catalog lists {in_catalog:,} of {stored:,} chunks")
     return faults + _integrity(tx, "keywords")
 
 
-def _integrity(tx: Transaction, table: str = "5") -> list[str]:
+def _integrity(tx: Transaction, table_or_max_errors: str = "5") -> list[str]:
     try:
-        return [line for (line,) in tx.rows(f"PRAGMA integrity_check({table})") if line != "ok"]
+        return [line for (line,) in tx.rows(f"PRAGMA integrity_check({table_or_max_errors})") if line != "ok"]
     except (apsw.CorruptError, apsw.NotADBError, apsw.IOError) as error:
         return [str(error)]

@@ -33,6 +33,6 @@ def is_same_memory(sql: apsw.Connection, backup: apsw.Connection) -> bool:
 
 def has_row(sql: apsw.Connection, kind: str, gid: bytes, scope: str | None) -> bool:
     """`kind` is one of `ROW_KINDS`."""
-    its_scope = "(SELECT scope FROM chats WHERE chats.gid = chat)" if kind == "message" else "scope"
-    query = f"SELECT 1 FROM {_TABLES[kind]} WHERE gid = ?1 AND (?2 IS NULL OR {its_scope} = ?2)"
+    row_scope = "(SELECT scope FROM chats WHERE chats.gid = chat)" if kind == "message" else "scope"
+    query = f"SELECT 1 FROM {_TABLES[kind]} WHERE gid = ?1 AND (?2 IS NULL OR {row_scope} = ?2)"
     return bool(sql.execute(query, (gid, scope)).get)

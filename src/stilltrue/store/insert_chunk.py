@@ -11,7 +11,7 @@ from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
 def insert_chunk(
     tx: Transaction,
     indexer: Indexer,
-    describe: IndexEntryBuilder,
+    build_entry: IndexEntryBuilder,
     columns: dict[str, Any],
     *,
     needs_vector: bool = True,
@@ -21,7 +21,7 @@ def insert_chunk(
         columns = columns | dict(zip(("device", "seq"), tx.next_device_seq(), strict=True))
     tx.rows(f"INSERT INTO chunks ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", *columns.values())
     number = tx.sql.last_insert_rowid()
-    indexer.put(number, describe(Passage(columns["text"], columns.get("heading")), columns["title"], columns["url"]))
+    indexer.put(number, build_entry(Passage(columns["text"], columns.get("heading")), columns["title"], columns["url"]))
     if needs_vector:
         vectors.enqueue(tx, number)
     return number

@@ -102,13 +102,13 @@ def read(home: Path, passphrase: str | None) -> str:
 
 def unlock(home: Path, secret: str) -> str:
     """The key, by the passphrase or the recovery key alone."""
-    stored, what = read_key_file(home), f"the memory in {home}"
+    stored, description = read_key_file(home), f"the memory in {home}"
     if stored.keeping == "keychain":
-        return unwrap(stored.wrapped, _recovery_secret(secret), what, "recovery key")
-    return unwrap(stored.wrapped, secret, what)
+        return unwrap(stored.wrapped, _recovery_secret(secret), description, "recovery key")
+    return unwrap(stored.wrapped, secret, description)
 
 
-def set_storage_mode(home: Path, key: str, how: KeyStorageMode, secret: str | None) -> list[str]:
+def set_storage_mode(home: Path, key: str, mode: KeyStorageMode, secret: str | None) -> list[str]:
     """`secret` is the new passphrase, or for the keychain the recovery key. Returns notes.
 
     The new lock is complete before one rename puts it in force, so a kill leaves the old or the new.
@@ -119,11 +119,11 @@ def set_storage_mode(home: Path, key: str, how: KeyStorageMode, secret: str | No
         with FileLock(home / "lock"):
             former, former_text = read_key_file(home), (home / KEY_FILE).read_bytes()
             try:
-                text = prepare_lock(home, key, how, secret)
+                text = prepare_lock(home, key, mode, secret)
                 _lock_replaced_memories(home, former_text, text, secret)
                 write_private_file(home / KEY_FILE, text)
             except OSError:
-                if how == "keychain" and read_key_file(home).entry != _entry_name(home, key):
+                if mode == "keychain" and read_key_file(home).entry != _entry_name(home, key):
                     _delete_entry(_entry_name(home, key))
                 raise
             is_obsolete = former.entry not in ("", read_key_file(home).entry) and _owns_entry(home, former)
@@ -132,11 +132,11 @@ def set_storage_mode(home: Path, key: str, how: KeyStorageMode, secret: str | No
         raise StilltrueError(f"Cannot write in {home}: {error.strerror}. The key is kept as before.") from error
 
 
-def prepare_lock(home: Path, key: str, how: KeyStorageMode, secret: str | None) -> str:
+def prepare_lock(home: Path, key: str, mode: KeyStorageMode, secret: str | None) -> str:
     """Make the keychain's entry if one is needed, and return the text of the key file."""
-    if how == "file":
+    if mode == "file":
         return key + "\n"
-    if how == "passphrase":
+    if mode == "passphrase":
         return json.dumps({"passphrase": wrap(key, secret)}) + "\n"
     recovery = wrap(key, _recovery_secret(secret or ""))
     entry = _entry_name(home, key)
@@ -148,21 +148,21 @@ def wrap(key: str, passphrase: str | None) -> dict[str, Any]:
     if not isinstance(passphrase, str) or len(passphrase) < MIN_PASSPHRASE_LENGTH:
         raise UsageError(f"A passphrase needs at least {MIN_PASSPHRASE_LENGTH} characters. A few words are best.")
     salt, nonce = secrets.token_bytes(16), secrets.token_bytes(12)
-    sealed = _cipher(passphrase, salt, _COST).encrypt(nonce, bytes.fromhex(key), None)
-    return {"argon2id": _COST, "salt": salt.hex(), "nonce": nonce.hex(), "key": sealed.hex()}
+    ciphertext = _cipher(passphrase, salt, _COST).encrypt(nonce, bytes.fromhex(key), None)
+    return {"argon2id": _COST, "salt": salt.hex(), "nonce": nonce.hex(), "key": ciphertext.hex()}
 
 
-def unwrap(wrapped: Any, passphrase: str, what: str, called: str = "passphrase") -> str:
+def unwrap(wrapped: Any, passphrase: str, description: str, secret_name: str = "passphrase") -> str:
     from cryptography.exceptions import InvalidTag
 
     try:
-        salt, nonce, sealed = (bytes.fromhex(wrapped[name]) for name in ("salt", "nonce", "key"))
-        cost = {name: min(wrapped["argon2id"][name], most) for name, most in _MAX_COST.items()}
-        return str(_cipher(passphrase, salt, cost).decrypt(nonce, sealed, None).hex())
+        salt, nonce, ciphertext = (bytes.fromhex(wrapped[name]) for name in ("salt", "nonce", "key"))
+        cost = {name: min(wrapped["argon2id"][name], limit) for name, limit in _MAX_COST.items()}
+        return str(_cipher(passphrase, salt, cost).decrypt(nonce, ciphertext, None).hex())
     except InvalidTag as error:
-        raise StilltrueError(f"That is not the {called} of {what}. Nothing was changed.") from error
+        raise StilltrueError(f"That is not the {secret_name} of {description}. Nothing was changed.") from error
     except (KeyError, TypeError, ValueError, OverflowError) as error:
-        raise StilltrueError(f"The key of {what} is damaged. Use another copy.") from error
+        raise StilltrueError(f"The key of {description} is damaged. Use another copy.") from error
 
 
 def _cipher(passphrase: str, salt: bytes, cost: dict[str, int]) -> Any:
@@ -203,10 +203,10 @@ def _from_keychain(home: Path, stored: KeyFile, recovery_key: str | None) -> str
 def _lock_replaced_memories(home: Path, former_text: bytes, text: str, secret: str | None) -> None:
     """Lock the memories that restores have moved aside. They have the home's key, or from 0.1.0 one of their own."""
     for path in home.glob(f"{REPLACED_FOLDER_PREFIX}*/{KEY_FILE}"):
-        if (its_text := path.read_bytes()) == former_text:
+        if (old_text := path.read_bytes()) == former_text:
             write_private_file(path, text)
-        elif secret and (own := re.fullmatch(rb"([0-9a-f]{64})\s*", its_text)):
-            write_private_file(path, prepare_lock(path.parent, own[1].decode(), "passphrase", secret))
+        elif secret and (plain_key := re.fullmatch(rb"([0-9a-f]{64})\s*", old_text)):
+            write_private_file(path, prepare_lock(path.parent, plain_key[1].decode(), "passphrase", secret))
 
 
 def _entry_name(home: Path, key: str) -> str:

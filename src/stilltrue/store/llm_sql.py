@@ -22,8 +22,8 @@ MAX_SECONDS = 2.0
 MAX_QUERY_CHARACTERS = 4000
 _MAX_BYTES = 200_000
 # Offsets from UTC change only on a quarter of an hour.
-_QUARTER = 900 * 10**6
-_FUNCTIONS = frozenset(
+_QUARTER_HOUR = 900 * 10**6
+_ALLOWED_FUNCTIONS = frozenset(
     """
     abs avg ceil coalesce concat concat_ws count current_date current_timestamp date datetime dense_rank first_value
     floor glob group_concat ifnull iif instr julianday lag last_value lead length like lower ltrim max min ntile nullif
@@ -40,7 +40,7 @@ class SqlQueryResult(NamedTuple):
 
 
 def _local_time_sql(column: str) -> str:
-    return f"datetime({column} / 1000000 + utc_offset({column} / {_QUARTER}), 'unixepoch')"
+    return f"datetime({column} / 1000000 + utc_offset({column} / {_QUARTER_HOUR}), 'unixepoch')"
 
 
 _VIEWS = {
@@ -55,16 +55,16 @@ _VIEWS = {
         FROM main.facts f CROSS JOIN main.observations o ON o.id = wording CROSS JOIN main.chunks c ON c.gid = o.chunk
         WHERE is_allowed(c.id) AND holds(iif(own AND f.subject != '', '', f.kind), start, end, confirmed)""",
 }
-_PLAIN = {"text": "text", "value": "o.value", "sentence": "sentence"}
-_MASKED = {
+_PLAIN_COLUMNS = {"text": "text", "value": "o.value", "sentence": "sentence"}
+_MASKED_COLUMNS = {
     "text": "masked_text(c.id, text)",
     "value": "masked_fact(o.value, sentence, o.subject, o.attribute, o.value)",
     "sentence": "masked_fact(sentence, sentence, o.subject, o.attribute, o.value)",
 }
-_LIKE = re.compile(
+_TEXT_LIKE = re.compile(
     r"(?i)(?:\b(?:lower|upper)\((?:\w+\.)?text\)|\btext)\s+(?:not\s+)?like\s+('[^']*')(?=\s*(?:\)|;|$|(?:and|or|then|order|group|limit)\b))"
 )
-_LISTED = re.compile(r"(?i)\A\s*select\s+(?:\w+,\s*)*text(?:,\s*\w+)*\s+from\b")
+_TEXT_IN_SELECT_LIST = re.compile(r"(?i)\A\s*select\s+(?:\w+,\s*)*text(?:,\s*\w+)*\s+from\b")
 
 
 def run(
@@ -88,7 +88,7 @@ def run(
 
     @lru_cache(maxsize=2**16)
     def utc_offset(quarter: int) -> int:
-        offset = from_micros(quarter * _QUARTER, clock.zone).utcoffset()
+        offset = from_micros(quarter * _QUARTER_HOUR, clock.zone).utcoffset()
         return int(offset.total_seconds()) if offset else 0
 
     def holds(kind: str, start: int, end: int | None, confirmed: int) -> bool:
@@ -96,11 +96,11 @@ def run(
 
     functions: dict[str, Callable[..., Any]] = {"utc_offset": utc_offset, "holds": holds}
     functions["is_allowed"] = lambda chunk: chunk < len(allowed) and allowed[chunk]
-    columns = _PLAIN
+    columns = _PLAIN_COLUMNS
     if masker:
         masked_text = lru_cache(maxsize=2**10)(partial(_masked_text, database))
         functions |= {"masked_text": masked_text, "masked_fact": _masked_fact}
-        columns = _MASKED | {"text": _text_column(query)}
+        columns = _MASKED_COLUMNS | {"text": _text_column(query)}
     # The authorizer is told a view's name, and a WITH clause can take any name that it knows.
     hidden = {name: f"v{secrets.token_hex(12)}" for name in _VIEWS}
     with database.raw_connection() as sql:
@@ -114,12 +114,12 @@ def run(
         sql.limit(apsw.SQLITE_LIMIT_LENGTH, _MAX_BYTES)
         sql.set_progress_handler(lambda: time.monotonic() > deadline, 200)
         tables = {name for (name,) in sql.execute("SELECT name FROM pragma_table_list")}
-        clauses = set(re.findall(r"(\w+)\W?(?:\([\w, ]*\))?\s*as\s*\(", query.lower())) - tables
-        guard = sql.authorizer = _SqlAuthorizer(set(hidden.values()), clauses)
+        with_names = set(re.findall(r"(\w+)\W?(?:\([\w, ]*\))?\s*as\s*\(", query.lower())) - tables
+        guard = sql.authorizer = _SqlAuthorizer(set(hidden.values()), with_names)
         # SQLite's 'now' is UTC by the system's clock, and the views are in the user's zone.
         present = f"'{clock.now():%Y-%m-%d %H:%M:%S}'"
         try:
-            found = _rows(sql, query.replace("'now', 'localtime'", "'now'").replace("'now'", present))
+            found = _execute(sql, query.replace("'now', 'localtime'", "'now'").replace("'now'", present))
         except apsw.InterruptError as error:
             raise UsageError(f"The query ran for over {MAX_SECONDS:g} seconds. Narrow it.") from error
         except (apsw.Error, ValueError) as error:
@@ -134,11 +134,11 @@ def _text_column(query: str) -> str:
 
     Masking every row is slow. So where the text is only listed or matched by LIKE, just the rows that match are masked.
     """
-    rest = _LIKE.sub("", _LISTED.sub("", query))
+    rest = _TEXT_LIKE.sub("", _TEXT_IN_SELECT_LIST.sub("", query))
     if re.search(r"(?is)\btext\b|(?<!\()\*|\bselect\b.*\bselect\b|\b(?:union|except|intersect|join)\b", rest):
-        return _MASKED["text"]
-    matches = " OR ".join(f"text LIKE {pattern}" for pattern in _LIKE.findall(query))
-    return f"iif({matches}, {_MASKED['text']}, text)" if matches else "text"
+        return _MASKED_COLUMNS["text"]
+    matches = " OR ".join(f"text LIKE {pattern}" for pattern in _TEXT_LIKE.findall(query))
+    return f"iif({matches}, {_MASKED_COLUMNS['text']}, text)" if matches else "text"
 
 
 def _masked_text(database: Database, number: int, text: str) -> str:
@@ -179,44 +179,44 @@ def _has_a_constant(query: str) -> bool:
     lists = re.findall(r"(?is)\bselect\b(.*?)\bfrom\b", bare)
     return any(
         re.fullmatch(r"(?is)[-+*/.\s]*\d[-+*/|.\d\s]*(?:as\b.*|\w*\s*)", item)
-        for one in lists
-        for item in one.split(",")
+        for select_list in lists
+        for item in select_list.split(",")
     )
 
 
-def _rows(sql: apsw.Connection, query: str) -> SqlQueryResult:
+def _execute(sql: apsw.Connection, query: str) -> SqlQueryResult:
     columns: list[str] = []
 
-    def describe(cursor: apsw.Cursor, _: str, __: object) -> bool:
+    def record_columns(cursor: apsw.Cursor, _: str, __: object) -> bool:
         if cursor.is_explain or (columns and cursor.has_vdbe):
             raise ValueError("That is not one SELECT")
         columns.extend(name for name, _ in cursor.get_description())
         return True
 
     cursor = sql.cursor()
-    cursor.exec_trace = describe
+    cursor.exec_trace = record_columns
     rows = [row for _, row in zip(range(MAX_ROWS + 1), cursor.execute(query), strict=False)]
     cursor.close(force=True)
     return SqlQueryResult(columns, rows[:MAX_ROWS], len(rows) > MAX_ROWS)
 
 
 class _SqlAuthorizer:
-    def __init__(self, hidden: set[str], clauses: set[str]) -> None:
-        self._hidden, self._clauses = hidden, clauses
+    def __init__(self, hidden: set[str], with_names: set[str]) -> None:
+        self._hidden_views, self._with_names = hidden, with_names
         self.has_read = False
         self.refusal: str | None = None
 
     def __call__(self, action: int, first: str | None, second: str | None, schema: str | None, view: str | None) -> int:
-        if view in self._hidden:
+        if view in self._hidden_views:
             self.has_read = True
             return apsw.SQLITE_OK
         if action == apsw.SQLITE_READ:
-            is_view = schema == "temp" and (first in _VIEWS or first in self._hidden)
+            is_view = schema == "temp" and (first in _VIEWS or first in self._hidden_views)
             # Counting the rows of a WITH clause is reported as a read of no column.
-            is_allowed = is_view or (schema is None and not second and (first or "").lower() in self._clauses)
+            is_allowed = is_view or (schema is None and not second and (first or "").lower() in self._with_names)
             refusal = f"The table {first} cannot be read"
         elif action == apsw.SQLITE_FUNCTION:
-            is_allowed, refusal = (second or "").lower() in _FUNCTIONS, f"The function {second} is not allowed"
+            is_allowed, refusal = (second or "").lower() in _ALLOWED_FUNCTIONS, f"The function {second} is not allowed"
         else:
             is_allowed, refusal = action == apsw.SQLITE_SELECT, "Only a plain SELECT is allowed"
         if not is_allowed:

@@ -43,17 +43,22 @@ def list_folders(tx: Transaction) -> list[ProjectFolder]:
     return list(map(ProjectFolder._make, tx.rows(f"SELECT {_COLUMNS}, id FROM projects ORDER BY time, seq, gid")))
 
 
-def add(tx: Transaction, claim: ProjectFolder) -> None:
-    if claim.is_chosen:
-        tx.rows("DELETE FROM projects WHERE is_chosen AND folder = ?", claim.folder)
+def add(tx: Transaction, project_folder: ProjectFolder) -> None:
+    if project_folder.is_chosen:
+        tx.rows("DELETE FROM projects WHERE is_chosen AND folder = ?", project_folder.folder)
     tx.rows(
         f"INSERT INTO projects (gid, device, seq, {_COLUMNS}) VALUES ({', '.join('?' * 12)})",
-        *(secrets.token_bytes(16), *tx.next_device_seq(), *claim[:-2], tx.now),
+        *(secrets.token_bytes(16), *tx.next_device_seq(), *project_folder[:-2], tx.now),
     )
 
 
-def reassign(tx: Transaction, claim: ProjectFolder) -> None:
-    tx.rows("UPDATE projects SET (project, scope) = (?, ?) WHERE id = ?", claim.project, claim.scope, claim.number)
+def reassign(tx: Transaction, project_folder: ProjectFolder) -> None:
+    tx.rows(
+        "UPDATE projects SET (project, scope) = (?, ?) WHERE id = ?",
+        project_folder.project,
+        project_folder.scope,
+        project_folder.number,
+    )
 
 
 def transcript_sources(tx: Transaction, scope: str, app: str) -> dict[int, str]:

@@ -58,7 +58,7 @@ class MigratedCopy:
             finally:
                 self._sql.pragma("query_only", True)
 
-    def stands_for(self, source: apsw.Connection) -> bool:
+    def is_current(self, source: apsw.Connection) -> bool:
         """Until another process has found room to change the file."""
         return bool(schema.pending_migrations(source)) or _meta(source) == self._source_meta
 

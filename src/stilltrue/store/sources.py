@@ -7,8 +7,8 @@ from stilltrue.documents import FILE_KINDS, HISTORY_KINDS, UPLOAD_PREFIX, Source
 from stilltrue.store.database import Transaction
 
 IS_NOT_HISTORY_SQL = f"(SELECT kind NOT IN {HISTORY_KINDS} FROM documents WHERE id = document)"
-_OWN = "NOT elsewhere AND scope = ?1"
-_AT = f"{_OWN} AND location = ?2"
+_LOCAL = "NOT elsewhere AND scope = ?1"
+_LOCAL_AT = f"{_LOCAL} AND location = ?2"
 _ON_A_DEVICE = "scope = ?1 AND location = ?2 AND elsewhere = ?3"
 _DIGEST_BYTES = 16
 
@@ -30,37 +30,37 @@ class SourceLocation(NamedTuple):
     changed: int
 
 
-def import_state(tx: Transaction, reading: SourceVersion) -> SourceImportState:
+def import_state(tx: Transaction, source: SourceVersion) -> SourceImportState:
     rows = tx.rows(
         "SELECT id, version, whole, left_out, replaced_by, "
         "EXISTS (SELECT 1 FROM origins WHERE source = s.id) "
         "FROM sources s WHERE NOT elsewhere AND location = ?2 AND (?1 IS NULL OR scope = ?1)",
-        *(tx.confined_to, reading.location),
+        *(tx.confined_to, source.location),
     )
-    same = [row for row in rows if row[1] == reading.version]
+    same = [row for row in rows if row[1] == source.version]
     count = "SELECT count(*) FROM origins JOIN chunks USING (document) WHERE source = ? AND NOT outdated"
     chunks = sum(tx.value(count, row[0]) for row in same) if all(row[2] for row in same) else 0
-    is_replaced = any(row[4] and row[1][:_DIGEST_BYTES] == reading.version[:_DIGEST_BYTES] for row in rows)
+    is_replaced = any(row[4] and row[1][:_DIGEST_BYTES] == source.version[:_DIGEST_BYTES] for row in rows)
     return SourceImportState(bool(rows), any(row[5] for row in rows), chunks, sum(row[3] for row in same), is_replaced)
 
 
 def locations_with_digest(tx: Transaction, digest: bytes) -> list[str]:
     """The locations whose file had this digest."""
-    query = f"SELECT location FROM sources INDEXED BY sources_by_version WHERE {_OWN} AND version BETWEEN ?2 AND ?3"
+    query = f"SELECT location FROM sources INDEXED BY sources_by_version WHERE {_LOCAL} AND version BETWEEN ?2 AND ?3"
     return [location for (location,) in tx.rows(query, tx.scope, digest, digest + b"\xff" * (_DIGEST_BYTES + 1))]
 
 
 def move(tx: Transaction, old: str, new: str) -> None:
-    tx.rows(f"UPDATE OR IGNORE sources SET location = ?3 WHERE {_AT}", tx.scope, old, new)
+    tx.rows(f"UPDATE OR IGNORE sources SET location = ?3 WHERE {_LOCAL_AT}", tx.scope, old, new)
     # Other devices are told where a document is along with the document.
-    moved = f"SELECT 'documents', document FROM origins WHERE source = (SELECT id FROM sources WHERE {_AT})"
+    moved = f"SELECT 'documents', document FROM origins WHERE source = (SELECT id FROM sources WHERE {_LOCAL_AT})"
     tx.rows(f"INSERT INTO noting {moved}", tx.scope, new)
 
 
 def locations_under(tx: Transaction, folder: str) -> list[str]:
     """The files that hold something which would go with them."""
     rows = tx.rows(
-        f"SELECT location FROM sources s WHERE {_OWN} AND location BETWEEN ?2 AND ?2 || char(0x10FFFF) "
+        f"SELECT location FROM sources s WHERE {_LOCAL} AND location BETWEEN ?2 AND ?2 || char(0x10FFFF) "
         f"AND EXISTS (SELECT 1 FROM origins WHERE source = s.id AND {IS_NOT_HISTORY_SQL})",
         *(tx.scope, folder.rstrip(os.sep) + os.sep),
     )
@@ -69,7 +69,7 @@ def locations_under(tx: Transaction, folder: str) -> list[str]:
 
 def list_nonempty(tx: Transaction) -> list[SourceLocation]:
     rows = tx.rows(
-        f"SELECT location, ifnull(changed, 0) FROM sources s WHERE {_OWN} AND location != '' "
+        f"SELECT location, ifnull(changed, 0) FROM sources s WHERE {_LOCAL} AND location != '' "
         "AND EXISTS (SELECT 1 FROM origins WHERE source = s.id) ORDER BY id",
         tx.scope,
     )
@@ -88,13 +88,13 @@ def uploads_and_calendars(tx: Transaction, *, elsewhere: bool) -> list[SourceLoc
     return list(map(SourceLocation._make, rows))
 
 
-def first_chunk_texts(tx: Transaction, location: str, most: int, *, elsewhere: bool = False) -> list[str]:
+def first_chunk_texts(tx: Transaction, location: str, limit: int, *, elsewhere: bool = False) -> list[str]:
     """The first texts of a file. A dated row tells of its own day, and is no version of anything."""
     rows = tx.rows(
         f"SELECT text FROM origins JOIN documents d ON d.id = origins.document JOIN chunks c ON c.document = d.id "
         f"WHERE source = (SELECT id FROM sources WHERE {_ON_A_DEVICE}) AND kind IN {FILE_KINDS} "
         "AND NOT (c.outdated OR (kind = 'row' AND dated)) ORDER BY d.id, position LIMIT ?4",
-        *(tx.scope, location, elsewhere, most),
+        *(tx.scope, location, elsewhere, limit),
     )
     return [text for (text,) in rows]
 
@@ -109,10 +109,10 @@ def event_series(tx: Transaction, location: str, *, elsewhere: bool = False) -> 
 
 
 def mark_replaced_on_other_device(tx: Transaction, location: str) -> None:
-    tx.rows(f"UPDATE sources SET replaced_by = id WHERE {_AT}", tx.scope, location)
+    tx.rows(f"UPDATE sources SET replaced_by = id WHERE {_LOCAL_AT}", tx.scope, location)
 
 
 def mark_replaced_by(tx: Transaction, old: str, new: str) -> None:
     """What the old one had replaced is then replaced by the new one."""
-    numbers = [tx.value(f"SELECT id FROM sources WHERE {_AT}", tx.scope, location) for location in (old, new)]
+    numbers = [tx.value(f"SELECT id FROM sources WHERE {_LOCAL_AT}", tx.scope, location) for location in (old, new)]
     tx.rows("UPDATE sources SET replaced_by = ?2 WHERE (id = ?1 OR replaced_by = ?1) AND id != ?2", *numbers)

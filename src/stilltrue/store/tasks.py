@@ -33,8 +33,8 @@ class TaskLogText(NamedTuple):
 
 
 def begin(tx: Transaction, message: bytes, workspace: str) -> int:
-    inserting = "INSERT INTO tasks (message, workspace, status, account) VALUES (?, ?, 'running', '{}') RETURNING id"
-    return int(tx.value(inserting, message, workspace))
+    insert = "INSERT INTO tasks (message, workspace, status, account) VALUES (?, ?, 'running', '{}') RETURNING id"
+    return int(tx.value(insert, message, workspace))
 
 
 def exists(tx: Transaction, task: int) -> bool:
@@ -63,8 +63,8 @@ def outcome(tx: Transaction, task: int) -> tuple[bytes | None, dict[str, Any]]:
 
 
 def add_action(tx: Transaction, task: int, part: str | None, tool: str, arguments: str) -> int:
-    inserting = "INSERT INTO actions (task, time, part, tool, arguments) VALUES (?, ?, ?, ?, ?) RETURNING id"
-    return int(tx.value(inserting, task, tx.now, part, tool, arguments))
+    insert = "INSERT INTO actions (task, time, part, tool, arguments) VALUES (?, ?, ?, ?, ?) RETURNING id"
+    return int(tx.value(insert, task, tx.now, part, tool, arguments))
 
 
 def record_decision(tx: Transaction, action: int, subject: str, decision: PermissionDecision | None) -> None:
@@ -168,8 +168,8 @@ def erase_rules(tx: Transaction, matches: Callable[[str], bool]) -> int:
     """Returns how many. One that forbids loses its pattern, and so forbids all of its tool."""
     visible = "chat IN (SELECT gid FROM chats WHERE ?1 IS NULL OR (scope = ?1 AND confined))"
     rows = tx.rows(f"SELECT id, ruling, workspace, pattern FROM rules WHERE {visible}", tx.confined_to)
-    going = [row for row in rows if any(map(matches, filter(None, row[2:])))]
-    for number, ruling, _, pattern in going:
+    matching = [row for row in rows if any(map(matches, filter(None, row[2:])))]
+    for number, ruling, _, pattern in matching:
         if ruling == "allow":
             tx.rows("DELETE FROM rules WHERE id = ?", number)
         else:
@@ -178,7 +178,7 @@ def erase_rules(tx: Transaction, matches: Callable[[str], bool]) -> int:
                 "" if matches(pattern) else pattern,
                 number,
             )
-    return len(going)
+    return len(matching)
 
 
 def add_statements(tx: Transaction, task: int, observations: list[int]) -> None:

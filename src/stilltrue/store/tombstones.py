@@ -16,10 +16,10 @@ Fingerprint = tuple[bytes | str | int | None, ...]
 
 
 def text_fingerprint(
-    scope: str | None, text: str, said: tuple[int, str | None] | None = None, place: str = ""
+    scope: str | None, text: str, time_and_author: tuple[int, str | None] | None = None, location: str = ""
 ) -> Fingerprint:
     """With its time and author, a message's "OK" keeps out no other "OK". With a place, it holds only there."""
-    return f"text{place and ' at '}{place}", scope, _normalize(text), *(said or ())
+    return f"text{location and ' at '}{location}", scope, _normalize(text), *(time_and_author or ())
 
 
 def chunk_fingerprint(gid: bytes) -> Fingerprint:
@@ -27,14 +27,14 @@ def chunk_fingerprint(gid: bytes) -> Fingerprint:
     return "chunk", gid
 
 
-def source_fingerprint(scope: str | None, place: str) -> Fingerprint:
+def source_fingerprint(scope: str | None, location: str) -> Fingerprint:
     """Some mark is bound to this file or message."""
-    return "source", scope, place
+    return "source", scope, location
 
 
-def sentence_fingerprint(scope: str | None, place: str, sentence: str) -> Fingerprint:
+def sentence_fingerprint(scope: str | None, location: str, sentence: str) -> Fingerprint:
     """An edit puts the sentences of a file in other chunks, so they are known one by one."""
-    return "sentence", scope, place, _normalize(sentence)
+    return "sentence", scope, location, _normalize(sentence)
 
 
 def copied_sentence_fingerprint(scope: str | None, words: str) -> Fingerprint:
@@ -72,7 +72,7 @@ def row_fingerprint(gid: bytes) -> Fingerprint:
 
 
 def _address_fingerprints(scope: str, address: str) -> list[Fingerprint]:
-    return [address_fingerprint(of, one) for one in path_and_parents(address) for of in (None, scope)]
+    return [address_fingerprint(in_scope, path) for path in path_and_parents(address) for in_scope in (None, scope)]
 
 
 def _normalize(text: str) -> str:
@@ -86,12 +86,12 @@ class Tombstones:
         self._tx, self._elsewhere = tx, elsewhere
         self.exist = bool(tx.value("SELECT 1 FROM erasures WHERE elsewhere = ifnull(?, elsewhere) LIMIT 1", elsewhere))
 
-    def has(self, mark: Fingerprint) -> bool:
-        return self._has(mark, self._elsewhere)
+    def has(self, fingerprint: Fingerprint) -> bool:
+        return self._has(fingerprint, self._elsewhere)
 
-    def has_from_any_device(self, mark: Fingerprint) -> bool:
+    def has_from_any_device(self, fingerprint: Fingerprint) -> bool:
         """For a mark that only qualifies others, and that two devices may both have made."""
-        return self._has(mark, None)
+        return self._has(fingerprint, None)
 
     def has_row(self, gid: bytes) -> bool:
         return self.has(row_fingerprint(gid))
@@ -100,22 +100,22 @@ class Tombstones:
         return self.exist and any(map(self.has, _address_fingerprints(scope, address)))
 
     def remove_address(self, scope: str, address: str) -> None:
-        for mark in _address_fingerprints(scope, address) if self.exist else ():
-            self.remove(mark)
+        for fingerprint in _address_fingerprints(scope, address) if self.exist else ():
+            self.remove(fingerprint)
 
-    def add(self, marks: Iterable[Fingerprint]) -> None:
+    def add(self, fingerprints: Iterable[Fingerprint]) -> None:
         tx, stamp = self._tx, self._tx.next_device_seq()
         if not self._keys:
             self._keys.append(secrets.token_bytes(32))
             tx.rows("INSERT INTO erasure_keys (gid, device, seq) VALUES (?, ?, ?)", self._keys[0], *stamp)
-        rows = [(self._hashes(mark)[0], *stamp) for mark in marks]
+        rows = [(self._hashes(fingerprint)[0], *stamp) for fingerprint in fingerprints]
         tx.sql.executemany("INSERT OR IGNORE INTO erasures (gid, device, seq) VALUES (?, ?, ?)", rows)
         if rows:
             tx.set_meta("erased", stamp[1])
         self.exist = True
 
-    def remove(self, mark: Fingerprint) -> None:
-        for hashed in self._hashes(mark) if self.exist else ():
+    def remove(self, fingerprint: Fingerprint) -> None:
+        for hashed in self._hashes(fingerprint) if self.exist else ():
             self._tx.rows("DELETE FROM erasures WHERE gid = ?", hashed)
 
     def pseudonym(self, name: str) -> str:
@@ -131,16 +131,16 @@ class Tombstones:
             tx.sql.executemany(f"INSERT OR IGNORE INTO {table} (gid, device, seq) VALUES (?, ?, ?)", rows)
         return bool(tx.value(count) > before)
 
-    def _has(self, mark: Fingerprint, elsewhere: bool | None) -> bool:
+    def _has(self, fingerprint: Fingerprint, elsewhere: bool | None) -> bool:
         query = "SELECT 1 FROM erasures WHERE gid = ? AND elsewhere = ifnull(?, elsewhere)"
-        return self.exist and any(self._tx.value(query, hashed, elsewhere) for hashed in self._hashes(mark))
+        return self.exist and any(self._tx.value(query, hashed, elsewhere) for hashed in self._hashes(fingerprint))
 
     @cached_property
     def _keys(self) -> list[bytes]:
         return [key for (key,) in self._tx.rows("SELECT gid FROM erasure_keys ORDER BY gid")]
 
-    def _hashes(self, mark: Fingerprint) -> list[bytes]:
-        return [hmac.digest(key, digest(*mark), "sha256")[:16] for key in self._keys]
+    def _hashes(self, fingerprint: Fingerprint) -> list[bytes]:
+        return [hmac.digest(key, digest(*fingerprint), "sha256")[:16] for key in self._keys]
 
 
 def erasure_version(tx: Transaction) -> object:

@@ -11,7 +11,7 @@ from stilltrue.store.database import Transaction
 from stilltrue.store.tombstones import Tombstones
 
 # Whoever makes a watch checks it first. Others leave it alone for so long.
-_FIRST_CHECK = 600 * 10**6
+_FIRST_CHECK_MICROS = 600 * 10**6
 
 
 class WatchRow(NamedTuple):
@@ -40,7 +40,7 @@ def put(tx: Transaction, location: str, slot: str, options: dict[str, Any]) -> t
         "INSERT INTO watches (scope, confined, location, slot, options, due, failures, seen) "
         "VALUES (?, ?, ?, ?, ?, ?, 0, '{}') ON CONFLICT DO UPDATE SET options = excluded.options, "
         "confined = excluded.confined, seen = json_remove(seen, '$.conditions', '$.is_page') RETURNING id",
-        *(tx.scope, tx.confined_to is not None, location, slot, json.dumps(options), tx.now + _FIRST_CHECK),
+        *(tx.scope, tx.confined_to is not None, location, slot, json.dumps(options), tx.now + _FIRST_CHECK_MICROS),
     )
     return next(watch for watch in list_watches(tx) if watch.number == number), before.get(number)
 
@@ -58,7 +58,9 @@ def list_watches(tx: Transaction) -> list[WatchRow]:
         tx.confined_to,
     )
     stored = map(WatchRow._make, rows)
-    return [one._replace(options=json.loads(str(one.options)), seen=json.loads(str(one.seen))) for one in stored]
+    return [
+        watch._replace(options=json.loads(str(watch.options)), seen=json.loads(str(watch.seen))) for watch in stored
+    ]
 
 
 def try_claim(tx: Transaction, watch: WatchRow, until: int) -> bool:

@@ -28,11 +28,11 @@ _PARENTS = {
     "messages": "chat",
 }
 # A wait under this name never ends. It keeps its batch among those that an erasure looks through.
-_NEVER = b""
+_NEVER_ARRIVES = b""
 
 
-def record_name(entry: BatchEntry, namer: RecordNameHasher) -> bytes:
-    return entry.body if isinstance(entry.body, bytes) else namer(serialize.payload_gid(entry.body))
+def record_name(entry: BatchEntry, hash_name: RecordNameHasher) -> bytes:
+    return entry.body if isinstance(entry.body, bytes) else hash_name(serialize.payload_gid(entry.body))
 
 
 def _dependencies(entry: BatchEntry, handlers: Mapping[str, BodyHandler]) -> Iterator[tuple[bytes, bool]]:
@@ -62,27 +62,27 @@ class BatchApplier:
     def __init__(
         self,
         fact_reader: FactReader,
-        settler: DeletionApplier,
+        deletions: DeletionApplier,
         handlers: Mapping[str, BodyHandler],
-        place: BatchLocation,
+        location: BatchLocation,
         batch: SyncBatch,
         *,
-        is_whole: bool,
+        all_read: bool,
     ) -> None:
-        self.taken = 0
-        self.lying: list[int] = []
+        self.applied = 0
+        self.current_records: list[int] = []
         """The records whose latest version it holds."""
-        self._fact_reader, self._tx, self._settler = fact_reader, fact_reader.tx, settler
-        self._place, self._batch, self._is_whole = place, batch, is_whole
-        self._namer, self._arrivals = RecordNameHasher(fact_reader.tx), settler.new_row_writer(fact_reader.tx)
+        self._fact_reader, self._tx, self._deletions = fact_reader, fact_reader.tx, deletions
+        self._location, self._batch, self._all_read = location, batch, all_read
+        self._hash_name, self._writer = RecordNameHasher(fact_reader.tx), deletions.new_row_writer(fact_reader.tx)
         self._known: dict[bytes, SyncRecord] = {}
-        self._seen: list[SyncRecord] = []
+        self._already_stored: list[SyncRecord] = []
         self._new: dict[str, set[int]] = defaultdict(set)
-        self._touched: set[int] = set()
+        self._changed_observations: set[int] = set()
         self._fetches: list[RowPayload] = []
         self._vectors: dict[int, bytes] = {}
         self._dead = 0
-        self._handlers, self._is_first_reading = handlers, streams.find_batch_id(fact_reader.tx, place) is None
+        self._handlers, self._is_first_read = handlers, streams.find_batch_id(fact_reader.tx, location) is None
         self._losers: list[tuple[SyncRecord, RowPayload]] = []
         """The record of a feature's row as it was before this batch, and the version that lost."""
 
@@ -90,27 +90,31 @@ class BatchApplier:
         tx, batch = self._tx, self._batch
         outbox.stage_changes(tx)
         tx.advance_seq(batch.clock)
-        self._id = streams.register_batch(tx, self._place, batch.sender, batch.time)
+        self._batch_id = streams.register_batch(tx, self._location, batch.sender, batch.time)
         entries = sorted(batch.entries, key=lambda entry: SYNCED_KINDS.index(entry.kind))
-        names = [record_name(entry, self._namer) for entry in entries]
-        grounds = [
-            [(self._namer(gid), is_needed) for gid, is_needed in _dependencies(entry, self._handlers)]
+        names = [record_name(entry, self._hash_name) for entry in entries]
+        all_dependencies = [
+            [(self._hash_name(gid), is_needed) for gid, is_needed in _dependencies(entry, self._handlers)]
             for entry in entries
         ]
-        self._known = sync_records.by_names(tx, {*names, *(name for ground in grounds for name, _ in ground)})
+        self._known = sync_records.by_names(
+            tx, {*names, *(name for dependencies in all_dependencies for name, _ in dependencies)}
+        )
         with sync_records.pause_change_tracking(tx):
-            for entry, name, ground in zip(entries, names, grounds, strict=True):
-                self._take(entry, name, ground)
-            self._arrivals.save()
-        sync_records.link_to_batch(tx, self._id, self.lying)
-        sync_records.mark_sent(tx, [(record, None) for record in self._seen if record.turn is not None])
-        sync_records.mark_shared(tx, (record.id for record in self._seen))
-        streams.update_batch_counts(tx, self._id, len(entries), self._dead)
-        self._derive()
+            for entry, name, dependencies in zip(entries, names, all_dependencies, strict=True):
+                self._apply_entry(entry, name, dependencies)
+            self._writer.save()
+        sync_records.link_to_batch(tx, self._batch_id, self.current_records)
+        sync_records.mark_sent(
+            tx, [(record, None) for record in self._already_stored if record.queue_position is not None]
+        )
+        sync_records.mark_shared(tx, (record.id for record in self._already_stored))
+        streams.update_batch_counts(tx, self._batch_id, len(entries), self._dead)
+        self._update_derived()
         self._merge_losers()
-        self._settler.after_batch(self._fact_reader, self._arrivals, self._new)
+        self._deletions.after_batch(self._fact_reader, self._writer, self._new)
 
-    def _take(self, entry: BatchEntry, name: bytes, ground: list[tuple[bytes, bool]]) -> None:
+    def _apply_entry(self, entry: BatchEntry, name: bytes, dependencies: list[tuple[bytes, bool]]) -> None:
         tx, known = self._tx, self._known.get(name)
         if known and entry.version[:4] != known.version[:4]:  # One of the two was erased.
             streams.schedule_job(tx, "redaction")
@@ -118,71 +122,71 @@ class BatchApplier:
             self._dead += 1
             sync_records.mark_shared(tx, [known.id])
             if _is_mergeable(known) and isinstance(entry.body, dict):
-                self._keep_older(entry, entry.body, known, ground)
+                self._queue_older_version(entry, entry.body, known, dependencies)
             return
         if known and entry.version == known.version:
-            self._seen.append(known)
+            self._already_stored.append(known)
         elif isinstance(entry.body, bytes):
             if entry.version[-1] == STATE_LIVE:  # A vector whose chunk has not come.
-                streams.add_missing_dependency(tx, self._id, _NEVER)
+                streams.add_missing_dependency(tx, self._batch_id, _NEVER_ARRIVES)
                 return
-            known = self._bury(entry, name, known)
-        elif (body := self._admitted(entry, entry.body, name, ground)) is None:
+            known = self._record_deletion(entry, name, known)
+        elif (body := self._body_to_write(entry, entry.body, name, dependencies)) is None:
             return
         else:
             if known and _is_mergeable(known):
-                self._losers.append((known, self._stored(known)))
+                self._losers.append((known, self._stored_body(known)))
             number = self._write(entry.kind, known and known.number, body)
             if body is not entry.body:
-                self._arrivals.dissent[entry.kind].add(number)
+                self._writer.to_resend[entry.kind].add(number)
             known = self._known[name] = sync_records.put(tx, known, name, entry.kind, number, entry.version, None)
-            self.taken += 1
-        self.lying.append(known.id)
+            self.applied += 1
+        self.current_records.append(known.id)
         if entry.vector and known.number:
             self._vectors[known.number] = entry.vector
 
-    def _bury(self, entry: BatchEntry, name: bytes, known: SyncRecord | None) -> SyncRecord:
+    def _record_deletion(self, entry: BatchEntry, name: bytes, known: SyncRecord | None) -> SyncRecord:
         """Its row stays until all the batches are in, since a later one may need it or bring it back."""
         number = known and known.number
-        self.taken += number is not None
+        self.applied += number is not None
         if number and entry.kind == "erasures":
             serialize.delete_rows(self._tx, entry.kind, [number])
             number = None
         self._known[name] = sync_records.put(self._tx, known, name, entry.kind, number, entry.version, None)
         return self._known[name]
 
-    def _keep_older(
-        self, entry: BatchEntry, body: RowPayload, known: SyncRecord, ground: list[tuple[bytes, bool]]
+    def _queue_older_version(
+        self, entry: BatchEntry, body: RowPayload, known: SyncRecord, dependencies: list[tuple[bytes, bool]]
     ) -> None:
         """It may have edits that the stored version lacks. What it rests on being erased never erases that version."""
-        erased, missing = self._lacking(ground)
-        left = self._body_without(entry, body, erased) if erased else body["body"]
-        if left and (missing or (erased and not self._is_whole)):
-            streams.add_missing_dependency(self._tx, self._id, (missing or erased)[0])
-        elif left:
-            self._losers.append((known, body | {"body": left}))
+        erased, missing = self._unmet(dependencies)
+        remaining = self._body_without(entry, body, erased) if erased else body["body"]
+        if remaining and (missing or (erased and not self._all_read)):
+            streams.add_missing_dependency(self._tx, self._batch_id, (missing or erased)[0])
+        elif remaining:
+            self._losers.append((known, body | {"body": remaining}))
 
     def _merge_losers(self) -> None:
         """Once the batch's facts are derived, since a merge may plan. The result is sent like any other write."""
         for known, losing in self._losers:
-            are_concurrent = known.turn is not None and self._is_first_reading
+            are_concurrent = known.queue_position is not None and self._is_first_read
             merge = self._handlers[known.kind].merge
-            if text := merge(self._tx, known.number or 0, self._stored(known), losing, are_concurrent):
+            if text := merge(self._tx, known.number or 0, self._stored_body(known), losing, are_concurrent):
                 device, seq = self._tx.next_device_seq()
                 serialize.write_row(self._tx, known.kind, known.number, {"device": device, "seq": seq, "body": text})
-                self.taken += self._known[known.name].version == known.version  # A newer one is counted already.
+                self.applied += self._known[known.name].version == known.version  # A newer one is counted already.
 
-    def _stored(self, known: SyncRecord) -> RowPayload:
+    def _stored_body(self, known: SyncRecord) -> RowPayload:
         [body] = serialize.read_rows(self._tx, known.kind, [known.number or 0]).values()
         return body
 
     def _body_without(self, entry: BatchEntry, body: RowPayload, erased: list[bytes]) -> str | None:
-        gids = [gid for gid, _ in _dependencies(entry, self._handlers) if self._namer(gid) in erased]
+        gids = [gid for gid, _ in _dependencies(entry, self._handlers) if self._hash_name(gid) in erased]
         return self._handlers[entry.kind].without(body["body"], gids)
 
-    def _lacking(self, ground: list[tuple[bytes, bool]]) -> tuple[list[bytes], list[bytes]]:
+    def _unmet(self, dependencies: list[tuple[bytes, bool]]) -> tuple[list[bytes], list[bytes]]:
         """The names of those that were erased, and of those that are needed and have not come."""
-        under = [(one, self._known.get(one), is_needed) for one, is_needed in ground]
+        under = [(one, self._known.get(one), is_needed) for one, is_needed in dependencies]
         erased = [one for one, known, _ in under if known and known.state == STATE_ERASED]
         missing = [
             one
@@ -191,63 +195,67 @@ class BatchApplier:
         ]
         return erased, missing
 
-    def _admitted(
-        self, entry: BatchEntry, body: RowPayload, name: bytes, ground: list[tuple[bytes, bool]]
+    def _body_to_write(
+        self, entry: BatchEntry, body: RowPayload, name: bytes, dependencies: list[tuple[bytes, bool]]
     ) -> RowPayload | None:
         """What is to be written of it now."""
-        erased, missing = self._lacking(ground)
+        erased, missing = self._unmet(dependencies)
         if not (erased or missing):
             return body
         # A feature's row loses only the parts that refer to what was erased.
-        left = self._body_without(entry, body, erased) if erased and entry.kind in self._handlers else None
-        if left and self._is_whole and not missing:
-            return body | {"body": left}
-        if erased and self._is_whole and not left:
+        remaining = self._body_without(entry, body, erased) if erased and entry.kind in self._handlers else None
+        if remaining and self._all_read and not missing:
+            return body | {"body": remaining}
+        if erased and self._all_read and not remaining:
             known, version = self._known.get(name), bytes(RowVersion.from_bytes(entry.version).as_erased())
             self._known[name] = sync_records.put(self._tx, known, name, entry.kind, known and known.number, version, -1)
             self._dead += 1
             streams.schedule_job(self._tx, "redaction")
         else:
-            streams.add_missing_dependency(self._tx, self._id, (missing if left and missing else erased or missing)[0])
+            streams.add_missing_dependency(
+                self._tx, self._batch_id, (missing if remaining and missing else erased or missing)[0]
+            )
         return None
 
     def _write(self, kind: str, number: int | None, body: RowPayload) -> int:
         tx = self._tx
         if kind == "chunks":
-            body = body | {"document": self._known[self._namer(body["document"])].number}
-        written = self._arrivals.write(kind, number, body)
+            body = body | {"document": self._known[self._hash_name(body["document"])].number}
+        written = self._writer.write(kind, number, body)
         if number is None or kind == "aliases":
             self._new[kind].add(written)
         if kind == "documents" and body["revision"] is not None and body["thread"]:
-            self._settler.series.add((body["scope"], body["thread"]))
+            self._deletions.event_series.add((body["scope"], body["thread"]))
         elif kind == "observations":
-            self._touched.add(written)
+            self._changed_observations.add(written)
         elif kind == "uses":
-            self._touched.add(self._known[self._namer(body["observation"])].number or 0)
+            self._changed_observations.add(self._known[self._hash_name(body["observation"])].number or 0)
         elif kind == "contents":
-            self._touched.update(said.number for said in observations.by_chunk(tx, body["chunk"]))
+            self._changed_observations.update(
+                observation.number for observation in observations.by_chunk(tx, body["chunk"])
+            )
         elif kind == "fetches":
             self._fetches.append(body)
         return written
 
-    def _derive(self) -> None:
+    def _update_derived(self) -> None:
         tx = self._tx
         if self._new.get("aliases"):
             record.reassign_slots(tx)
-        if self._touched:
-            record.index_synced_observations(tx, self._touched)
+        if self._changed_observations:
+            record.index_synced_observations(tx, self._changed_observations)
         for fetch in self._fetches:
             feed_fetches.update_confirmed_times(tx, fetch["feed"], fetch["time"])
-        space = self._space() if self._vectors else None
+        space = self._shared_embedding_space() if self._vectors else None
         if space:
             vectors.put_quantized(tx, space, self._vectors)
         for chunk in sorted(self._new["chunks"] - (self._vectors.keys() if space else set())):
             vectors.enqueue(tx, chunk)
 
-    def _space(self) -> EmbeddingSpace | None:
+    def _shared_embedding_space(self) -> EmbeddingSpace | None:
         """This device's, if the batch's vectors fit into it. A device that has none yet takes the batch's."""
         assert self._batch.space
         own, theirs = vectors.get_embedding_space(self._tx), EmbeddingSpace(*self._batch.space, folder="")
-        if own is None and self._settler.embedder == theirs.model:
+        if own is None and self._deletions.embedder == theirs.model:
             vectors.set_embedding_space(self._tx, own := theirs)
         return own if own and (own.fingerprint, own.dimensions) == (theirs.fingerprint, theirs.dimensions) else None

@@ -33,30 +33,30 @@ class DeletionApplier:
         self._make_erasers = make_erasers
         self.erased = 0
         self.embedder = embedder
-        self.series: set[tuple[str, str]] = set()
+        self.event_series: set[tuple[str, str]] = set()
         """The scope and thread of each calendar event that came."""
         self.whatsapp_periods: dict[str, tuple[int, int]] = {}
         """By scope, the first and last time of the WhatsApp messages that came."""
-        self._context, self._grown, self._mail = context, set[int](), set[int]()
-        self._is_unchanged = cache(_is_unchanged)
+        self._context, self._grown_documents, self._mail_threads = context, set[int](), set[int]()
+        self._is_file_unchanged = cache(_is_file_unchanged)
 
     def new_row_writer(self, tx: Transaction) -> IncomingRowWriter:
-        return IncomingRowWriter(tx, build_index_entry, self._is_unchanged)
+        return IncomingRowWriter(tx, build_index_entry, self._is_file_unchanged)
 
-    def after_batch(self, fact_reader: FactReader, arrivals: IncomingRowWriter, new: RowIdSetsByKind) -> None:
+    def after_batch(self, fact_reader: FactReader, writer: IncomingRowWriter, new: RowIdSetsByKind) -> None:
         """Within a batch's own transaction, so that text which was erased here is not seen even for a moment."""
         tx = fact_reader.tx
-        self._grown |= arrivals.grown
-        self._mail |= arrivals.mail
-        for scope, time in arrivals.whatsapp_times:
+        self._grown_documents |= writer.grown_documents
+        self._mail_threads |= writer.mail_threads
+        for scope, time in writer.whatsapp_times:
             first, last = self.whatsapp_periods.get(scope, (time, time))
             self.whatsapp_periods[scope] = min(first, time), max(last, time)
-        for kind, numbers in arrivals.dissent.items():
+        for kind, numbers in writer.to_resend.items():
             sync_records.mark_changed(tx, kind, numbers)
         if new.get("erasures") or new.get("erasure_keys"):
             streams.schedule_job(tx, "screening")
             streams.schedule_job(tx, "redaction")
-        self._screen(fact_reader, Tombstones(tx, elsewhere=False), new)
+        self._erase_by_tombstones(fact_reader, Tombstones(tx, elsewhere=False), new)
 
     def apply_erasures(self) -> bool:
         """Returns whether there were any."""
@@ -68,7 +68,9 @@ class DeletionApplier:
             outbox.stage_changes(tx)
             self._erase(fact_reader, sync_records.rows_pending_deletion(tx, STATE_ERASED))
             if since := streams.job_pending_since(tx, "screening"):
-                self._screen(fact_reader, tombstones := Tombstones(tx, elsewhere=True), sync_records.unshared_rows(tx))
+                self._erase_by_tombstones(
+                    fact_reader, tombstones := Tombstones(tx, elsewhere=True), sync_records.unshared_rows(tx)
+                )
                 ended = {
                     one.number for one in watches.list_watches(tx) if tombstones.has_address(one.scope, one.address)
                 }
@@ -84,55 +86,66 @@ class DeletionApplier:
     def apply_drops(self) -> None:
         """Only once every stream is read, or a chunk might go with its document just before it moves to another."""
         with self._context.database.read() as tx:
-            if not (self._grown or self._mail or self.series or sync_records.rows_pending_deletion(tx, STATE_DROPPED)):
+            if not (
+                self._grown_documents
+                or self._mail_threads
+                or self.event_series
+                or sync_records.rows_pending_deletion(tx, STATE_DROPPED)
+            ):
                 return
         with fact_write_transaction(self._context) as fact_reader:
             tx = fact_reader.tx
             outbox.stage_changes(tx)
-            dying, arrivals = sync_records.rows_pending_deletion(tx, STATE_DROPPED), self.new_row_writer(tx)
-            arrivals.apply_deletes(dying.get("documents", ()), dying.get("chunks", ()))
-            arrivals.drop_duplicate_chunks(self._grown)
-            arrivals.keep_latest_revisions(self.series)
-            arrivals.drop_quoted_mail(self._mail)
-            arrivals.save()
-            for kind, numbers in dying.items():  # What is still here gets a version that beats the drop.
+            dropped, writer = sync_records.rows_pending_deletion(tx, STATE_DROPPED), self.new_row_writer(tx)
+            writer.apply_deletes(dropped.get("documents", ()), dropped.get("chunks", ()))
+            writer.drop_duplicate_chunks(self._grown_documents)
+            writer.keep_latest_revisions(self.event_series)
+            writer.drop_quoted_mail(self._mail_threads)
+            writer.save()
+            for kind, numbers in dropped.items():  # What is still here gets a version that beats the drop.
                 sync_records.mark_changed(tx, kind, numbers)
 
-    def _screen(self, fact_reader: FactReader, tombstones: Tombstones, rows: RowIdSetsByKind) -> None:
+    def _erase_by_tombstones(self, fact_reader: FactReader, tombstones: Tombstones, rows: RowIdSetsByKind) -> None:
         """For rows that whoever erased had not seen. What they saw and left, they meant to leave."""
         self._erase(fact_reader, find_rows_to_erase(fact_reader.tx, tombstones, rows))
 
     def _erase(self, fact_reader: FactReader, rows: RowIdSetsByKind) -> None:
         if not rows:
             return
-        tx, going = fact_reader.tx, selection_of(rows, self._make_erasers())
-        going.is_echo = True
-        going.chunks |= serialize.child_rows(tx, "chunks", "document", "documents", going.documents)
-        going.messages |= serialize.child_rows(tx, "messages", "chat", "chats", going.chats)
-        going.chunks |= _statement_chunks_to_erase(tx, going.observations)
+        tx, selection = fact_reader.tx, selection_of(rows, self._make_erasers())
+        selection.is_echo = True
+        selection.chunks |= serialize.child_rows(tx, "chunks", "document", "documents", selection.documents)
+        selection.messages |= serialize.child_rows(tx, "messages", "chat", "chats", selection.chats)
+        selection.chunks |= _statement_chunks_to_erase(tx, selection.observations)
         confirmed = feed_fetches.confirmed_observations(tx, rows.get("fetches", ()))
-        add_derived_rows(tx, going)
-        counts = erase(self._context, fact_reader, going).counts
+        add_derived_rows(tx, selection)
+        counts = erase(self._context, fact_reader, selection).counts
         for kind in rows.keys() - SELECTED_TABLES:
             serialize.delete_rows(tx, kind, rows[kind])
         record.index_synced_observations(tx, confirmed)
         self.erased += counts["chunks"] + counts["observations"] + counts["messages"]
 
 
-def _statement_chunks_to_erase(tx: Transaction, said: set[int]) -> set[int]:
+def _statement_chunks_to_erase(tx: Transaction, observation_ids: set[int]) -> set[int]:
     """A device gives a fact a sentence of its own when it erases another fact beside it, and this one goes with it.
 
     Not so one that was itself erased, and then asked for again.
     """
-    stating = [number for number, one in observations.by_numbers(tx, said).items() if one.act == "state"]
-    chunks = delete.load_chunks_to_erase(tx, list(observations.chunk_numbers(tx, stating).values()))
+    statements = [
+        number
+        for number, observation in observations.by_numbers(tx, observation_ids).items()
+        if observation.act == "state"
+    ]
+    chunks = delete.load_chunks_to_erase(tx, list(observations.chunk_numbers(tx, statements).values()))
     known = sync_records.by_row_ids(tx, "chunks", (chunk.number for chunk in chunks if chunk.kind == "statement"))
     return {
-        record.number for record in known.values() if record.number and not RowVersion.from_bytes(record.version).life
+        record.number
+        for record in known.values()
+        if record.number and not RowVersion.from_bytes(record.version).erasure_count
     }
 
 
-def _is_unchanged(location: str, version: bytes) -> bool:
+def _is_file_unchanged(location: str, version: bytes) -> bool:
     path = Path(location)
     try:
         if not (path.is_absolute() and path.is_file()):

@@ -23,13 +23,13 @@ class BatchLog:
             BatchLocation(device, name) for name in names if re.match("[0-9]{10}(?![0-9])", name) and name.isprintable()
         ]
 
-    def read(self, place: BatchLocation) -> SyncBatch:
-        if (blob := self._remote.get(self.path(place))) is None:
+    def read(self, location: BatchLocation) -> SyncBatch:
+        if (blob := self._remote.get(self.path(location))) is None:
             raise BadBatchError("has not arrived, or was removed")
-        return self._key.decrypt(place, blob)
+        return self._key.decrypt(location, blob)
 
-    def write(self, place: BatchLocation, batch: SyncBatch, *, replace: bool) -> bool:
-        return self._remote.put(self.path(place), self._key.encrypt(place, batch), replace=replace)
+    def write(self, location: BatchLocation, batch: SyncBatch, *, replace: bool) -> bool:
+        return self._remote.put(self.path(location), self._key.encrypt(location, batch), replace=replace)
 
-    def path(self, place: BatchLocation) -> str:
-        return f"{self._root}/{place.device.hex()}/{place.file}"
+    def path(self, location: BatchLocation) -> str:
+        return f"{self._root}/{location.device.hex()}/{location.file}"

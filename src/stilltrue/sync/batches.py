@@ -18,11 +18,11 @@ from stilltrue.store.sync.streams import BatchLocation
 FORMAT_VERSION = 2
 MAX_BATCH_BYTES = 64 * 2**20
 _MAGIC = b"STS"
-_NONCE = 12
+_NONCE_BYTES = 12
 # Its length then tells little of one short note.
-_PADDING = 1024
+_PADDING_BYTES = 1024
 # Vectors do not compress, and text gains 5% more at thrice the time.
-_LEVEL = 3
+_COMPRESSION_LEVEL = 3
 
 
 class BadBatchError(StilltrueError):
@@ -59,35 +59,37 @@ class SyncKey:
 
     def __init__(self, secret: str) -> None:
         self.secret = secret
-        self.id = self._for("id")[:8].hex()
+        self.id = self._derive_key("id")[:8].hex()
         self.naming = bytes.fromhex(secret[64:])
-        self._cipher = AESGCM(self._for("batches"))
+        self._cipher = AESGCM(self._derive_key("batches"))
 
-    def encrypt(self, place: BatchLocation, batch: SyncBatch) -> bytes:
-        packed = zlib.compress(pack(batch), _LEVEL)
-        nonce = secrets.token_bytes(_NONCE)
-        head = _MAGIC + bytes([FORMAT_VERSION])
+    def encrypt(self, location: BatchLocation, batch: SyncBatch) -> bytes:
+        packed = zlib.compress(pack(batch), _COMPRESSION_LEVEL)
+        nonce = secrets.token_bytes(_NONCE_BYTES)
+        header = _MAGIC + bytes([FORMAT_VERSION])
         return (
-            head
+            header
             + nonce
-            + self._cipher.encrypt(nonce, packed + bytes(-len(packed) % _PADDING), _associated_data(head, place))
+            + self._cipher.encrypt(
+                nonce, packed + bytes(-len(packed) % _PADDING_BYTES), _associated_data(header, location)
+            )
         )
 
-    def decrypt(self, place: BatchLocation, blob: bytes) -> SyncBatch:
-        head, nonce, sealed = blob[:4], blob[4 : 4 + _NONCE], blob[4 + _NONCE :]
+    def decrypt(self, location: BatchLocation, blob: bytes) -> SyncBatch:
+        header, nonce, ciphertext = blob[:4], blob[4 : 4 + _NONCE_BYTES], blob[4 + _NONCE_BYTES :]
         try:
-            padded = self._cipher.decrypt(nonce, sealed, _associated_data(head, place))
+            padded = self._cipher.decrypt(nonce, ciphertext, _associated_data(header, location))
         except (InvalidTag, ValueError):
             raise BadBatchError("is cut short, was altered, or belongs elsewhere") from None
-        if head[:3] != _MAGIC or head[3] > FORMAT_VERSION:
+        if header[:3] != _MAGIC or header[3] > FORMAT_VERSION:
             raise NewerBatchFormatError("was written by a newer stilltrue, so upgrade this one")
         try:
             return unpack(zlib.decompressobj().decompress(padded, 4 * MAX_BATCH_BYTES))
         except zlib.error:
             raise BadBatchError("makes no sense") from None
 
-    def _for(self, use: str) -> bytes:
-        return hmac.digest(bytes.fromhex(self.secret[:64]), f"stilltrue sync {use}".encode(), "sha256")
+    def _derive_key(self, purpose: str) -> bytes:
+        return hmac.digest(bytes.fromhex(self.secret[:64]), f"stilltrue sync {purpose}".encode(), "sha256")
 
 
 def pack(batch: SyncBatch) -> bytes:
@@ -135,5 +137,5 @@ def _check_types(values: Any, *types: type) -> None:
         raise TypeError
 
 
-def _associated_data(head: bytes, place: BatchLocation) -> bytes:
-    return head + place.device + place.number.to_bytes(8, "big")
+def _associated_data(header: bytes, location: BatchLocation) -> bytes:
+    return header + location.device + location.number.to_bytes(8, "big")

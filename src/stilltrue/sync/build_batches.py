@@ -19,59 +19,61 @@ _MAX_CHARACTERS = 4 * 2**20
 class OutgoingRecord(NamedTuple):
     record: SyncRecord
     entry: BatchEntry
-    owes: int | None
+    pending: int | None
 
 
 def next_to_send(tx: Transaction, *, screen: bool, only_erasures: bool) -> list[OutgoingRecord]:
     outbox.stage_changes(tx)
-    while due := sync_records.list_unsent(tx, MAX_BATCH_RECORDS, only_erasures=only_erasures):
-        withheld = set() if screen else _screen_derived_records(tx, due)
+    while records := sync_records.list_unsent(tx, MAX_BATCH_RECORDS, only_erasures=only_erasures):
+        withheld = set() if screen else _screen_derived_records(tx, records)
         sync_records.mark_sent(tx, [(record, PENDING_WITHHELD) for record in withheld])
-        if left := [record for record in due if record not in withheld]:
-            return _truncate_to_size(load_outgoing_records(tx, left))
-    late = [] if only_erasures else load_outgoing_records(tx, sync_records.with_new_vectors(tx, MAX_BATCH_RECORDS))
-    return [one._replace(entry=one.entry._replace(body=one.record.name)) for one in late]
+        if sendable := [record for record in records if record not in withheld]:
+            return _truncate_to_size(load_outgoing_records(tx, sendable))
+    new_vectors = (
+        [] if only_erasures else load_outgoing_records(tx, sync_records.with_new_vectors(tx, MAX_BATCH_RECORDS))
+    )
+    return [item._replace(entry=item.entry._replace(body=item.record.name)) for item in new_vectors]
 
 
-def load_outgoing_records(tx: Transaction, due: list[SyncRecord]) -> list[OutgoingRecord]:
-    rows = {kind: serialize.read_rows(tx, kind, numbers) for kind, numbers in _live_rows_by_kind(due).items()}
-    made = vectors.quantized_by_chunk(tx, list(rows.get("chunks", ())))
+def load_outgoing_records(tx: Transaction, records: list[SyncRecord]) -> list[OutgoingRecord]:
+    rows = {kind: serialize.read_rows(tx, kind, numbers) for kind, numbers in _live_rows_by_kind(records).items()}
+    chunk_vectors = vectors.quantized_by_chunk(tx, list(rows.get("chunks", ())))
     found = []
-    for record in due:
+    for record in records:
         if record.state or record.number is None:
             found.append(OutgoingRecord(record, BatchEntry(record.kind, record.version, record.name), None))
             continue
-        vector = made.get(record.number, b"") if record.kind == "chunks" else b""
+        vector = chunk_vectors.get(record.number, b"") if record.kind == "chunks" else b""
         entry = BatchEntry(record.kind, record.version, rows[record.kind][record.number], vector or None)
         found.append(OutgoingRecord(record, entry, PENDING_VECTOR if vector is None else None))
     return found
 
 
-def build_batch(tx: Transaction, sender: str, time: int, sending: list[OutgoingRecord]) -> SyncBatch:
+def build_batch(tx: Transaction, sender: str, time: int, outgoing: list[OutgoingRecord]) -> SyncBatch:
     space = vectors.get_embedding_space(tx)
-    described = (space.model, space.fingerprint, space.dimensions) if space else None
+    space_fields = (space.model, space.fingerprint, space.dimensions) if space else None
     clock = tx.seq or tx.meta("seq")
-    return SyncBatch(secrets.token_bytes(8), sender, time, clock, described, [one.entry for one in sending])
+    return SyncBatch(secrets.token_bytes(8), sender, time, clock, space_fields, [item.entry for item in outgoing])
 
 
-def _live_rows_by_kind(due: list[SyncRecord]) -> dict[str, list[int]]:
+def _live_rows_by_kind(records: list[SyncRecord]) -> dict[str, list[int]]:
     numbers = defaultdict(list)
-    for record in due:
+    for record in records:
         if record.number is not None and not record.state:
             numbers[record.kind].append(record.number)
     return numbers
 
 
-def _screen_derived_records(tx: Transaction, due: list[SyncRecord]) -> set[SyncRecord]:
-    found = derived_rows.find_screen_derived(tx, _live_rows_by_kind(due))
-    return {record for record in due if not record.state and record.number in found[record.kind]}
+def _screen_derived_records(tx: Transaction, records: list[SyncRecord]) -> set[SyncRecord]:
+    found = derived_rows.find_screen_derived(tx, _live_rows_by_kind(records))
+    return {record for record in records if not record.state and record.number in found[record.kind]}
 
 
-def _truncate_to_size(sending: list[OutgoingRecord]) -> list[OutgoingRecord]:
+def _truncate_to_size(outgoing: list[OutgoingRecord]) -> list[OutgoingRecord]:
     size = 0
-    for count, (_, entry, _) in enumerate(sending, 1):
+    for count, (_, entry, _) in enumerate(outgoing, 1):
         values = entry.body.values() if isinstance(entry.body, dict) else ()
         size += sum(len(value) for value in values if isinstance(value, str)) + len(entry.vector or b"")
         if size > _MAX_CHARACTERS:
-            return sending[:count]
-    return sending
+            return outgoing[:count]
+    return outgoing

@@ -19,7 +19,7 @@ from stilltrue.sync.apply_deletes import DeletionApplier
 from stilltrue.sync.batch_log import BatchLog
 from stilltrue.sync.batches import BadBatchError, NewerBatchFormatError, SyncBatch
 
-_SENDING = "sync sending"
+_LAST_SENT_BATCH = "sync sending"
 """The id of the batch that was last on its way, by which this device knows it for its own after a crash."""
 _MAX_WRITE_CONFLICTS = 3
 
@@ -29,7 +29,7 @@ class SyncRun:
         self,
         context: Context,
         log: BatchLog,
-        settler: DeletionApplier,
+        deletions: DeletionApplier,
         handlers: Mapping[str, BodyHandler],
         name: str,
         progress: ProgressCallback,
@@ -37,8 +37,8 @@ class SyncRun:
         self.received = self.sent = self.rewritten = 0
         self.faults: dict[BatchLocation, str] = {}
         self.notes: list[str] = []
-        self._context, self._database, self._log, self._settler = context, context.database, log, settler
-        self._handlers, self._name, self._progress = handlers, name, progress
+        self._context, self._database, self._log, self._deletions = context, context.database, log, deletions
+        self._handlers, self._device_name, self._progress = handlers, name, progress
 
     def run(self, *, screen: bool, repair: bool) -> None:
         is_staging = True
@@ -50,14 +50,14 @@ class SyncRun:
             try:
                 self._receive(repair)
             finally:  # Even if the remote has failed, what is known to be erased goes now.
-                self._settler.apply_erasures()
+                self._deletions.apply_erasures()
             if not self.faults:
-                self._settler.apply_drops()
+                self._deletions.apply_drops()
             self.notes += project_scopes.reconcile(self._database)
             if self.received and not self.faults:
                 self.notes += file_versions.replace_versions_from_other_devices(self._database)
-            if self._settler.whatsapp_periods:
-                whatsapp_matching.merge_with_other_devices(self._database, self._settler.whatsapp_periods)
+            if self._deletions.whatsapp_periods:
+                whatsapp_matching.merge_with_other_devices(self._database, self._deletions.whatsapp_periods)
             if self._send(screen):
                 break
         else:
@@ -76,69 +76,70 @@ class SyncRun:
         listed = {device: self._log.list_batches(device, positions.get(device, 0)) for device in self._log.devices()}
         if repair or any(BatchLocation.from_number(*last) not in listed.get(last[0], ()) for last in positions.items()):
             self._repair()
-        for device, places in listed.items():
-            self._read_stream(places, positions.get(device, 0))
-        is_stirring = True
-        while is_stirring:
+        for device, locations in listed.items():
+            self._read_stream(locations, positions.get(device, 0))
+        has_progress = True
+        while has_progress:
             with self._database.read() as tx:
                 ready = [
-                    place
-                    for place in streams.batches_ready_to_retry(tx, is_whole=not self.faults)
-                    if place not in self.faults
+                    location
+                    for location in streams.batches_ready_to_retry(tx, all_read=not self.faults)
+                    if location not in self.faults
                 ]
-            for place in ready:
-                self._take(place, is_whole=not self.faults)
-            is_stirring = bool(ready) or self._settler.apply_erasures()
+            for location in ready:
+                self._try_apply(location, all_read=not self.faults)
+            has_progress = bool(ready) or self._deletions.apply_erasures()
 
-    def _read_stream(self, places: list[BatchLocation], position: int) -> None:
-        for place in places:
-            if place.is_first_copy and place.number > position:
+    def _read_stream(self, locations: list[BatchLocation], position: int) -> None:
+        for location in locations:
+            if location.is_first_copy and location.number > position:
                 if not all(
-                    self._take(BatchLocation.from_number(place.device, n + 1)) for n in range(position, place.number)
+                    self._try_apply(BatchLocation.from_number(location.device, n + 1))
+                    for n in range(position, location.number)
                 ):
                     return
-                position = place.number
-            elif not place.is_first_copy and place.number <= position:
-                self._take_second_copy(place)
+                position = location.number
+            elif not location.is_first_copy and location.number <= position:
+                self._apply_conflict_copy(location)
 
-    def _take_second_copy(self, place: BatchLocation) -> None:
+    def _apply_conflict_copy(self, location: BatchLocation) -> None:
         """Two devices wrote one file, and the folder's carrier kept both. Either may be the one that was read."""
         with self._database.read() as tx:
-            if streams.find_batch_id(tx, place):
+            if streams.find_batch_id(tx, location):
                 return
         with suppress(BadBatchError):  # Such as a carrier's own half of a file.
-            batch, first = self._log.read(place), BatchLocation.from_number(place.device, place.number)
-            if self._take(first):
-                self._merge(place, batch, is_whole=False)
+            batch, first = self._log.read(location), BatchLocation.from_number(location.device, location.number)
+            if self._try_apply(first):
+                self._apply(location, batch, all_read=False)
 
-    def _take(self, place: BatchLocation, *, is_whole: bool = False) -> bool:
+    def _try_apply(self, location: BatchLocation, *, all_read: bool = False) -> bool:
         try:
-            self._merge(place, self._log.read(place), is_whole=is_whole)
+            self._apply(location, self._log.read(location), all_read=all_read)
         except BadBatchError as error:
             with self._database.write() as tx:
-                if not place.is_first_copy:  # The user has cleared it away.
-                    streams.clear_missing_dependencies(tx, place)
+                if not location.is_first_copy:  # The user has cleared it away.
+                    streams.clear_missing_dependencies(tx, location)
                     return False
-                sender = streams.device_name(tx, place.device)
+                sender = streams.device_name(tx, location.device)
             fix = "If it stays so, run `stilltrue sync --repair` on a device that has read it."
-            self.faults[place] = (
-                f"Batch {place.number} from {sender} ({self._log.path(place)}) {error}. Nothing of it or after it "
+            self.faults[location] = (
+                f"Batch {location.number} from {sender} ({self._log.path(location)}) {error}. Nothing of it or after it "
                 f"was taken in. {'' if isinstance(error, NewerBatchFormatError) else fix}".strip()
             )
-        return place not in self.faults
+        return location not in self.faults
 
-    def _merge(self, place: BatchLocation, batch: SyncBatch, *, is_whole: bool) -> list[int]:
+    def _apply(self, location: BatchLocation, batch: SyncBatch, *, all_read: bool) -> list[int]:
         """Returns the records whose latest version it has."""
         with fact_write_transaction(self._context) as fact_reader:
             tx = fact_reader.tx
-            is_news = place.is_first_copy and streams.find_batch_id(tx, place) is None
-            if is_news and place.device == tx.meta("device") and batch.id != tx.meta(_SENDING):
+            is_new = location.is_first_copy and streams.find_batch_id(tx, location) is None
+            if is_new and location.device == tx.meta("device") and batch.id != tx.meta(_LAST_SENT_BATCH):
                 tx.set_device_id(secrets.token_bytes(8))  # A copy of this home has gone on with the stream.
-            merge = BatchApplier(fact_reader, self._settler, self._handlers, place, batch, is_whole=is_whole)
-            merge.run()
-        self.received += merge.taken
+            applier = BatchApplier(fact_reader, self._deletions, self._handlers, location, batch, all_read=all_read)
+            applier.run()
+        self.received += applier.applied
         self._progress(Progress("receiving", self.received))
-        return merge.lying
+        return applier.current_records
 
     def _repair(self) -> None:
         """Read each known batch again, and put back those that are lost or damaged."""
@@ -146,17 +147,17 @@ class SyncRun:
             known = streams.known_batches(tx)
             streams.schedule_job(tx, "redaction")
         found: set[int] = set()
-        for place in known:
+        for location in known:
             try:
-                found.update(self._merge(place, self._log.read(place), is_whole=False))
+                found.update(self._apply(location, self._log.read(location), all_read=False))
             except NewerBatchFormatError:
-                self._take(place)
+                self._try_apply(location)
             except BadBatchError:
-                if place.is_first_copy:
-                    found.update(rewrite_batches.rebuild_batch(self._database, self._log, place))
+                if location.is_first_copy:
+                    found.update(rewrite_batches.rebuild_batch(self._database, self._log, location))
                     self.rewritten += 1
         with self._database.write() as tx:  # Whoever put a batch back may not have had all of it.
-            sync_records.requeue_sent(tx, but=found)
+            sync_records.requeue_sent(tx, except_ids=found)
 
     def _send(self, screen: bool) -> bool:
         """False if the next number was taken meanwhile.
@@ -169,21 +170,21 @@ class SyncRun:
             total = self.sent + sync_records.count_unsent(tx)
         while True:
             with self._database.write() as tx:
-                own = tx.meta("device")
-                place = BatchLocation.from_number(own, streams.read_positions(tx).get(own, 0) + 1)
-                sending = build_batches.next_to_send(tx, screen=screen, only_erasures=bool(self.faults))
+                device = tx.meta("device")
+                location = BatchLocation.from_number(device, streams.read_positions(tx).get(device, 0) + 1)
+                outgoing = build_batches.next_to_send(tx, screen=screen, only_erasures=bool(self.faults))
                 # A new device sends even an empty batch, so that the others list it.
-                if place in self.faults or not (sending or (place.number == 1 and not self.faults)):
+                if location in self.faults or not (outgoing or (location.number == 1 and not self.faults)):
                     return True
-                batch = build_batches.build_batch(tx, self._name, tx.now, sending)
-                tx.set_meta(_SENDING, batch.id)
-            if not self._log.write(place, batch, replace=False):
+                batch = build_batches.build_batch(tx, self._device_name, tx.now, outgoing)
+                tx.set_meta(_LAST_SENT_BATCH, batch.id)
+            if not self._log.write(location, batch, replace=False):
                 return False
             with self._database.write() as tx:
-                id = streams.register_batch(tx, place, batch.sender, batch.time)
-                current = sync_records.mark_sent(tx, [(one.record, one.owes) for one in sending])
-                sync_records.link_to_batch(tx, id, current)
-                sync_records.mark_shared(tx, (one.record.id for one in sending))
-                streams.update_batch_counts(tx, id, len(sending), len(sending) - len(current))
-            self.sent += len(sending)
+                batch_id = streams.register_batch(tx, location, batch.sender, batch.time)
+                current = sync_records.mark_sent(tx, [(item.record, item.pending) for item in outgoing])
+                sync_records.link_to_batch(tx, batch_id, current)
+                sync_records.mark_shared(tx, (item.record.id for item in outgoing))
+                streams.update_batch_counts(tx, batch_id, len(outgoing), len(outgoing) - len(current))
+            self.sent += len(outgoing)
             self._progress(Progress("sending", self.sent, max(self.sent, total)))

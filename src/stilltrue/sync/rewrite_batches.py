@@ -27,42 +27,44 @@ def remove_dead_records(database: Database, log: BatchLog) -> int:
     return sum(is_replaced for is_replaced, _ in outcomes)
 
 
-def rebuild_batch(database: Database, log: BatchLog, place: BatchLocation) -> list[int]:
+def rebuild_batch(database: Database, log: BatchLog, location: BatchLocation) -> list[int]:
     """One that this device has read, from its own rows. Returns the records that it now holds."""
     with database.write() as tx:
         outbox.stage_changes(tx)
-        sending = build_batches.load_outgoing_records(
-            tx, sync_records.in_batch(tx, streams.find_batch_id(tx, place) or 0)
+        outgoing = build_batches.load_outgoing_records(
+            tx, sync_records.in_batch(tx, streams.find_batch_id(tx, location) or 0)
         )
-        batch = build_batches.build_batch(tx, streams.device_name(tx, place.device), tx.now, sending)
-    log.write(place, batch, replace=True)
-    return [one.record.id for one in sending]
+        batch = build_batches.build_batch(tx, streams.device_name(tx, location.device), tx.now, outgoing)
+    log.write(location, batch, replace=True)
+    return [item.record.id for item in outgoing]
 
 
-def _rewrite_batch(database: Database, log: BatchLog, place: BatchLocation, id: int, counted: int) -> tuple[bool, bool]:
+def _rewrite_batch(
+    database: Database, log: BatchLog, location: BatchLocation, batch_id: int, dead_count: int
+) -> tuple[bool, bool]:
     """Whether it was replaced, and whether it is now clean."""
     try:
-        batch = log.read(place)
+        batch = log.read(location)
     except NewerBatchFormatError:
         return False, False
     except BadBatchError:  # What is left of it could still be read, with the key.
-        if place.is_first_copy:
-            rebuild_batch(database, log, place)
+        if location.is_first_copy:
+            rebuild_batch(database, log, location)
         with database.write() as tx:
-            streams.update_batch_counts(tx, id, None, -counted)
-        return place.is_first_copy, True
+            streams.update_batch_counts(tx, batch_id, None, -dead_count)
+        return location.is_first_copy, True
     with database.read() as tx:
-        namer = RecordNameHasher(tx)
-        names = [record_name(entry, namer) for entry in batch.entries]
+        hash_name = RecordNameHasher(tx)
+        names = [record_name(entry, hash_name) for entry in batch.entries]
         known = sync_records.by_names(tx, names)
-    kept, lingering = [], 0
+    kept, dead_kept = [], 0
     for entry, name in zip(batch.entries, names, strict=True):
         is_dead = name in known and known[name].version > entry.version
         # Until its successor has been sent, a new device would get neither.
-        if not is_dead or known[name].turn is not None:
+        if not is_dead or known[name].queue_position is not None:
             kept.append(entry)
-            lingering += is_dead
-    is_replaced = len(kept) < len(names) and log.write(place, replace(batch, entries=kept), replace=True)
+            dead_kept += is_dead
+    is_replaced = len(kept) < len(names) and log.write(location, replace(batch, entries=kept), replace=True)
     with database.write() as tx:
-        streams.update_batch_counts(tx, id, len(kept), lingering - counted)
-    return is_replaced, not lingering
+        streams.update_batch_counts(tx, batch_id, len(kept), dead_kept - dead_count)
+    return is_replaced, not dead_kept

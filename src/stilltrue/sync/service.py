@@ -37,7 +37,11 @@ class SyncService:
         self, context: Context, make_erasers: "MakeErasers", body_handlers: Callable[[], Mapping[str, BodyHandler]]
     ) -> None:
         self._context, self._database, self._embedding = context, context.database, context.embedding
-        self._log, self._make_erasers, self._body_handlers = context.network.log_sync, make_erasers, body_handlers
+        self._log_request, self._make_erasers, self._body_handlers = (
+            context.network.log_sync,
+            make_erasers,
+            body_handlers,
+        )
 
     def status(self) -> SyncStatus | None:
         """`None` unless sync is set up. It makes no request."""
@@ -50,32 +54,36 @@ class SyncService:
         from stilltrue.sync import sync_key
         from stilltrue.sync.batches import SyncKey
 
-        with self._alone(), self._opened(paired := self._paired()) as remote:
-            sync_key.change_passphrase(remote, paired.remote, SyncKey(paired.key), new)
+        with self._sync_lock(), self._open_remote(config := self._require_config()) as remote:
+            sync_key.change_passphrase(remote, config.remote, SyncKey(config.key), new)
 
     def stop(self) -> None:
         """Let go of the remote, its key and its login. Nothing is deleted, here or there."""
-        with self._alone(), self._database.write() as tx:
+        with self._sync_lock(), self._database.write() as tx:
             streams.set_remote_config(tx, None)
             tx.next_device_seq()
 
     def run(self, stop: threading.Event) -> None:
         """Sync at intervals, and at once after an erasure, until `stop` is set. Faults go to `status`."""
 
-        def go_on(_: object) -> None:
+        def check_stop(_: object) -> None:
             if stop.is_set():
                 raise _StoppedError
 
-        last, failures, erased = None, 0, None
+        last_run, failures, handled_erasure = None, 0, None
         while not stop.is_set():
             try:
                 with self._database.read() as tx:
-                    is_paired, owed = streams.get_remote_config(tx), streams.job_pending_since(tx, "redaction")
+                    config_exists, erasure = streams.get_remote_config(tx), streams.job_pending_since(tx, "redaction")
                 interval = int(self._context.settings.get("sync.seconds")) * min(2**failures, _MAX_BACKOFF)
-                if is_paired and (last is None or time.monotonic() - last >= interval or owed not in (None, erased)):
-                    last, erased, failures = time.monotonic(), owed, min(failures + 1, _MAX_BACKOFF)
-                    self._once(None, None, None, repair=False, embed=False, progress=go_on)
-                    last, failures = time.monotonic(), 0
+                if config_exists and (
+                    last_run is None
+                    or time.monotonic() - last_run >= interval
+                    or erasure not in (None, handled_erasure)
+                ):
+                    last_run, handled_erasure, failures = time.monotonic(), erasure, min(failures + 1, _MAX_BACKOFF)
+                    self._once(None, None, None, repair=False, embed=False, progress=check_stop)
+                    last_run, failures = time.monotonic(), 0
             except (StilltrueError, _StoppedError):
                 pass
             except Exception:
@@ -84,7 +92,7 @@ class SyncService:
 
     def _once(
         self,
-        given: str | os.PathLike[str] | None,
+        address: str | os.PathLike[str] | None,
         passphrase: str | None,
         token: str | None,
         *,
@@ -100,22 +108,24 @@ class SyncService:
         from stilltrue.sync.exchange import SyncRun
 
         settings = self._context.settings
-        name, settler = (
+        name, deletions = (
             _device_name(settings),
             DeletionApplier(self._context, self._embedding.configured_model(), self._make_erasers),
         )
-        with self._alone():
+        with self._sync_lock():
             notes, is_checked = self._set_up(
-                None if given is None else normalize_address(given), passphrase, token, create
+                None if address is None else normalize_address(address), passphrase, token, create
             )
-            paired = self._paired()
-            with self._opened(paired) as remote:
-                with self._noting_faults():
-                    wrapped = sync_key.verify_remote_key(remote, paired.remote, key := SyncKey(paired.key))
+            config = self._require_config()
+            with self._open_remote(config) as remote:
+                with self._recording_faults():
+                    wrapped = sync_key.verify_remote_key(remote, config.remote, key := SyncKey(config.key))
                 if passphrase and not is_checked:
-                    sync_key.unwrap(wrapped, passphrase, paired.remote)
-                exchange = SyncRun(self._context, BatchLog(remote, key), settler, self._body_handlers(), name, progress)
-                with self._noting_faults():
+                    sync_key.unwrap(wrapped, passphrase, config.remote)
+                exchange = SyncRun(
+                    self._context, BatchLog(remote, key), deletions, self._body_handlers(), name, progress
+                )
+                with self._recording_faults():
                     try:
                         exchange.run(screen=settings.get("sync.screen") == "on", repair=repair)
                     finally:
@@ -125,7 +135,7 @@ class SyncService:
                 devices, unsent = streams.devices(tx, name), sync_records.count_unsent(tx)
         if faults and unsent:
             notes.append("Until that is mended, this device sends only its erasures.")
-        if embed and exchange.received and settler.embedder:
+        if embed and exchange.received and deletions.embedder:
             try:
                 self._embedding.embed_pending(progress)
             except EmbedderError as error:
@@ -133,8 +143,8 @@ class SyncService:
         extractor = ClaimExtractor(self._context, progress if embed else None)
         extractor.judge_pending()
         notes += extractor.notes + exchange.notes
-        counts = exchange.received, exchange.sent, settler.erased, exchange.rewritten
-        return SyncReport(paired.remote, *counts, devices, faults, notes)
+        counts = exchange.received, exchange.sent, deletions.erased, exchange.rewritten
+        return SyncReport(config.remote, *counts, devices, faults, notes)
 
     def _set_up(
         self, address: str | None, passphrase: str | None, token: str | None, create: bool | None
@@ -148,16 +158,16 @@ class SyncService:
         with self._database.read() as tx:
             old, naming = streams.get_remote_config(tx), tx.meta(sync_records.NAME_KEY_SETTING)
             others = [device.name for device in streams.devices(tx, "") if not device.is_this]
-        address = address or self._paired().remote
+        address = address or self._require_config().remote
         same = old if old and old.remote == address else None
         login = resolve_credentials(address, token, same.login if same else {})
         if same and same.login == login:
             return [], False
-        open_at = partial(open_remote, login=login, log=self._log)
+        open_at = partial(open_remote, login=login, log=self._log_request)
         with closing(open_at(address)) as remote:
             if same:
                 sync_key.verify_remote_key(remote, address, SyncKey(same.key))
-            check = partial(_check_new_remote, address, passphrase, open_at, _left_behind(old, others), create)
+            check = partial(_check_new_remote, address, passphrase, open_at, _leaving_warning(old, others), create)
             key, is_new = sync_key.fetch_or_create_key(
                 remote, address, passphrase, SyncKey(old.key) if old else None, naming, check
             )
@@ -176,7 +186,7 @@ class SyncService:
         return notes, True
 
     @contextmanager
-    def _noting_faults(self) -> Iterator[None]:
+    def _recording_faults(self) -> Iterator[None]:
         try:
             yield
         except StilltrueError as error:
@@ -184,19 +194,19 @@ class SyncService:
                 streams.record_sync_result(tx, [str(error)])
             raise
 
-    def _paired(self) -> RemoteConfig:
+    def _require_config(self) -> RemoteConfig:
         with self._database.read() as tx:
-            if paired := streams.get_remote_config(tx):
-                return paired
+            if config := streams.get_remote_config(tx):
+                return config
         raise UsageError(
             "Sync is not set up. Give a folder, s3://BUCKET or a relay once: `stilltrue sync --remote DIR`."
         )
 
-    def _opened(self, paired: RemoteConfig) -> closing[Remote]:
-        return closing(open_remote(paired.remote, paired.login, self._log))
+    def _open_remote(self, config: RemoteConfig) -> closing[Remote]:
+        return closing(open_remote(config.remote, config.login, self._log_request))
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _sync_lock(self) -> Iterator[None]:
         from filelock import FileLock
 
         with FileLock(self._database.home / _LOCK_FILE):
@@ -207,7 +217,7 @@ class _StoppedError(Exception):
     pass
 
 
-def _left_behind(old: RemoteConfig | None, other_devices: list[str]) -> str | None:
+def _leaving_warning(old: RemoteConfig | None, other_devices: list[str]) -> str | None:
     """What a new remote would part this device from, as a sentence."""
     if old:
         return f"This device syncs through {old.remote}, and would leave that."
@@ -215,16 +225,20 @@ def _left_behind(old: RemoteConfig | None, other_devices: list[str]) -> str | No
 
 
 def _check_new_remote(
-    address: str, passphrase: str | None, open_at: Callable[[str], Remote], left_behind: str | None, create: bool | None
+    address: str,
+    passphrase: str | None,
+    open_at: Callable[[str], Remote],
+    leaving_warning: str | None,
+    create: bool | None,
 ) -> None:
     """With `create` as `None`, only a device's first remote is started, and only if nothing suggests a typo."""
     from stilltrue.sync import typo_check
 
     if create:
         return
-    doubt = left_behind or typo_check.typo_warning(address, passphrase, open_at)
-    if doubt or create is False:
-        problem = f"There is no remote at {address}. {doubt or ''}".strip()
+    warning = leaving_warning or typo_check.typo_warning(address, passphrase, open_at)
+    if warning or create is False:
+        problem = f"There is no remote at {address}. {warning or ''}".strip()
         raise RemoteNotInitializedError(
             f"{problem} Check the address, or start a new remote there with --create.", problem
         )

@@ -23,7 +23,7 @@ def fetch_or_create_key(
     remote: Remote,
     address: str,
     passphrase: str | None,
-    own: SyncKey | None,
+    own_key: SyncKey | None,
     naming: bytes | None,
     before_starting: Callable[[], None] = lambda: None,
 ) -> tuple[SyncKey, bool]:
@@ -37,8 +37,8 @@ def fetch_or_create_key(
         return _create_remote_key(remote, address, passphrase, naming)
     if passphrase:
         return unwrap(stored, passphrase, address), False
-    if own and own.id == stored["id"]:
-        return own, False
+    if own_key and own_key.id == stored["id"]:
+        return own_key, False
     raise SyncSecretNeededError(f"The remote {address} needs its passphrase. Set {PASSPHRASE_VARIABLE}.", "passphrase")
 
 
@@ -49,32 +49,32 @@ def unwrap(stored: dict[str, Any], passphrase: str, address: str) -> SyncKey:
     return key
 
 
-def verify_remote_key(remote: Remote, address: str, own: SyncKey) -> dict[str, Any]:
+def verify_remote_key(remote: Remote, address: str, own_key: SyncKey) -> dict[str, Any]:
     """Returns the key file. A disk that is not plugged in looks like an empty remote, and must not become a new one."""
     stored = read_key_file(remote, address)
     if stored is None:
-        _require_root_folder(remote, address, own)
+        _require_root_folder(remote, address, own_key)
         raise StilltrueError(f"{address} has lost its {KEY_FILE}. `stilltrue sync --new-passphrase` writes it again.")
-    if stored["id"] != own.id:
+    if stored["id"] != own_key.id:
         raise StilltrueError(
             f"{address} was started afresh by another device. Run `stilltrue sync --off`, then give --remote again."
         )
     return stored
 
 
-def change_passphrase(remote: Remote, address: str, own: SyncKey, passphrase: str) -> None:
-    _require_root_folder(remote, address, own)
+def change_passphrase(remote: Remote, address: str, own_key: SyncKey, passphrase: str) -> None:
+    _require_root_folder(remote, address, own_key)
     try:
         stored = read_key_file(remote, address)
     except _DamagedKeyFileError:
         stored = None
     if stored:
-        verify_remote_key(remote, address, own)
-    remote.put(KEY_FILE, _serialize_key_file(own, passphrase), replace=True)
+        verify_remote_key(remote, address, own_key)
+    remote.put(KEY_FILE, _serialize_key_file(own_key, passphrase), replace=True)
 
 
-def _require_root_folder(remote: Remote, address: str, own: SyncKey) -> None:
-    if remote_root_folder(own) not in remote.folders(""):
+def _require_root_folder(remote: Remote, address: str, own_key: SyncKey) -> None:
+    if remote_root_folder(own_key) not in remote.folders(""):
         raise StilltrueError(
             f"{address} has none of this memory. If it is on a disk, plug that in. If it was emptied, "
             "run `stilltrue sync --off`, and give --remote again with --create."

@@ -10,15 +10,15 @@ from stilltrue.errors import StilltrueError
 from stilltrue.sync import sync_key
 from stilltrue.sync.remotes.connect import Remote
 
-Open = Callable[[str], Remote]
+RemoteOpener = Callable[[str], Remote]
 
 # Each try of the passphrase costs a run of Argon2id, and each look into a bucket a request.
-_MAX_REMOTES_TRIED, _MOST_PREFIXES = 5, 20
+_MAX_REMOTES_TRIED, _MAX_PREFIXES = 5, 20
 # Where sync services keep their folders, under the user's home.
 _SYNCED_FOLDERS = ("Dropbox*", "Sync", "Syncthing", "Nextcloud", "OneDrive*", "Google Drive", "iCloudDrive")
 
 
-def typo_warning(address: str, passphrase: str | None, open_at: Open) -> str | None:
+def typo_warning(address: str, passphrase: str | None, open_at: RemoteOpener) -> str | None:
     """A sentence that says why, or `None`. A relay has one remote to an account, so it cannot be mistyped this way."""
     if "://" not in address and not os.path.isdir(parent := Path(address).parent):  # noqa: PTH112 (the method may raise)
         return f"The folder {parent} does not exist. If it is on a disk, plug that in."
@@ -28,25 +28,29 @@ def typo_warning(address: str, passphrase: str | None, open_at: Open) -> str | N
     return None
 
 
-def _remotes_near(address: str, open_at: Open) -> list[str]:
+def _remotes_near(address: str, open_at: RemoteOpener) -> list[str]:
     """The addresses of other remotes beside, inside or above this one. The most alike comes first."""
     if address.startswith("s3://"):
-        prefixes = _most_alike(address, _prefixes_near(address, open_at))[:_MOST_PREFIXES]
-        return [one for one in prefixes if _has_key(one, open_at)]
+        prefixes = _most_alike(address, _prefixes_near(address, open_at))[:_MAX_PREFIXES]
+        return [other for other in prefixes if _has_key(other, open_at)]
     if "://" in address:
         return []
     folder = Path(address)
-    synced = [one for pattern in _SYNCED_FOLDERS for one in Path.home().glob(pattern)]
-    folders = {*folder.parents, *synced, *(one for near in (folder, folder.parent, *synced) for one in _entries(near))}
-    found = {str(one.resolve()) for one in folders if os.path.isfile(one / sync_key.KEY_FILE)}  # noqa: PTH113
+    synced = [other for pattern in _SYNCED_FOLDERS for other in Path.home().glob(pattern)]
+    folders = {
+        *folder.parents,
+        *synced,
+        *(other for near in (folder, folder.parent, *synced) for other in _entries(near)),
+    }
+    found = {str(other.resolve()) for other in folders if os.path.isfile(other / sync_key.KEY_FILE)}  # noqa: PTH113
     return _most_alike(address, found)
 
 
 def _most_alike(address: str, others: set[str]) -> list[str]:
-    return sorted(others - {address}, key=lambda one: (-SequenceMatcher(None, one, address).ratio(), one))
+    return sorted(others - {address}, key=lambda other: (-SequenceMatcher(None, other, address).ratio(), other))
 
 
-def _prefixes_near(address: str, open_at: Open) -> set[str]:
+def _prefixes_near(address: str, open_at: RemoteOpener) -> set[str]:
     """The keys may be good for one prefix alone, and the others are then not seen."""
     parts = address.removeprefix("s3://").split("/")
     above = ["s3://" + "/".join(parts[:end]) for end in range(1, len(parts))]
@@ -63,13 +67,13 @@ def _entries(folder: Path) -> list[Path]:
     return []
 
 
-def _has_key(address: str, open_at: Open) -> bool:
+def _has_key(address: str, open_at: RemoteOpener) -> bool:
     with suppress(StilltrueError), closing(open_at(address)) as remote:
         return remote.get(sync_key.KEY_FILE) is not None
     return False
 
 
-def _accepts_passphrase(address: str, passphrase: str, open_at: Open) -> bool:
+def _accepts_passphrase(address: str, passphrase: str, open_at: RemoteOpener) -> bool:
     """Every device has the same passphrase, so a remote that it does not open is somebody else's."""
     with suppress(StilltrueError), closing(open_at(address)) as remote:
         if stored := sync_key.read_key_file(remote, address):

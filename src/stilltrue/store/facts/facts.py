@@ -10,7 +10,7 @@ from stilltrue.store.index.catalog import CatalogEditor
 
 _COLUMNS = ", ".join(("id", "scope", "subject", "attribute", *ValuePeriod._fields[2:]))
 _VISIBLE = "(?1 IS NULL OR scope = ?1)"
-_LISTED = "(SELECT value FROM json_each(?2))"
+_JSON_LIST = "(SELECT value FROM json_each(?2))"
 # The further back a term's 64th newest fact is, the rarer the term. So each is read that far and no further.
 _BY_RARITY = """
     SELECT value FROM json_each(?) ORDER BY
@@ -28,19 +28,21 @@ def put(tx: Transaction, fact: ValuePeriod, words: str) -> None:
         fact.number,
     )
     values = fact.number, *fact.slot, *fact[2:-3], json.dumps(fact.sources), *uses, is_from_feeds(fact.sources), words
-    _index(tx, fact.number, tx.value("SELECT words FROM facts WHERE id = ?", fact.number) or "", words)
+    _update_word_index(tx, fact.number, tx.value("SELECT words FROM facts WHERE id = ?", fact.number) or "", words)
     tx.rows(f"REPLACE INTO facts ({_COLUMNS}, fetched, words) VALUES ({', '.join('?' * len(values))})", *values)
 
 
 def remove(tx: Transaction, number: int, slot: Slot) -> None:
-    deleting = "DELETE FROM facts WHERE (id, scope, subject, attribute) = (?, ?, ?, ?) RETURNING words"
-    _index(tx, number, tx.value(deleting, number, *slot) or "", "")
+    delete = "DELETE FROM facts WHERE (id, scope, subject, attribute) = (?, ?, ?, ?) RETURNING words"
+    _update_word_index(tx, number, tx.value(delete, number, *slot) or "", "")
 
 
-def _index(tx: Transaction, fact: int, old: str, new: str) -> None:
-    had, has = set(old.split()), set(new.split())
-    tx.sql.executemany("DELETE FROM fact_words WHERE term = ? AND fact = ?", [(term, fact) for term in had - has])
-    tx.sql.executemany("REPLACE INTO fact_words VALUES (?, ?)", [(term, fact) for term in has - had])
+def _update_word_index(tx: Transaction, fact: int, old: str, new: str) -> None:
+    old_terms, new_terms = set(old.split()), set(new.split())
+    tx.sql.executemany(
+        "DELETE FROM fact_words WHERE term = ? AND fact = ?", [(term, fact) for term in old_terms - new_terms]
+    )
+    tx.sql.executemany("REPLACE INTO fact_words VALUES (?, ?)", [(term, fact) for term in new_terms - old_terms])
 
 
 def link_observation(tx: Transaction, observation: int, fact: int | None, stands: bool | None) -> bool:
@@ -58,14 +60,16 @@ def update_retired_chunks(tx: Transaction, chunks: Iterable[bytes]) -> None:
     """A chunk is retired while anything that it says no longer holds."""
     catalog = CatalogEditor(tx)
     for gid in chunks:
-        for chunk, was, now in tx.rows(
+        for chunk, was_retired, is_retired in tx.rows(
             "SELECT id, id IN retired, EXISTS (SELECT 1 FROM observations o JOIN placings p ON p.observation = o.id "
             "WHERE o.chunk = ?1 GROUP BY p.subject, p.attribute, p.value HAVING NOT max(p.stands)) "
             "FROM chunks WHERE gid = ?1",
             gid,
         ):
-            if was != now:
-                tx.rows("INSERT INTO retired VALUES (?)" if now else "DELETE FROM retired WHERE chunk = ?", chunk)
+            if was_retired != is_retired:
+                tx.rows(
+                    "INSERT INTO retired VALUES (?)" if is_retired else "DELETE FROM retired WHERE chunk = ?", chunk
+                )
                 catalog.mark_changed(chunk)
     catalog.save()
 
@@ -80,7 +84,7 @@ def by_number(tx: Transaction, number: int | None) -> ValuePeriod | None:
 
 
 def by_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, ValuePeriod]:
-    return {fact.number: fact for fact in _select(tx, f"id IN {_LISTED}", json.dumps(list(numbers)))}
+    return {fact.number: fact for fact in _select(tx, f"id IN {_JSON_LIST}", json.dumps(list(numbers)))}
 
 
 def in_slot(tx: Transaction, slot: Slot, value: str | None = None, limit: int = -1) -> list[ValuePeriod]:
@@ -138,7 +142,7 @@ def valid_at(tx: Transaction, subject: str, attribute: str, at: int, limit: int)
 
 
 def list_facts(tx: Transaction, subjects: Sequence[str] | None, at: int, ended: bool) -> list[ValuePeriod]:
-    about = "?2 IS NULL" if subjects is None else f"subject IN {_LISTED}"
+    about = "?2 IS NULL" if subjects is None else f"subject IN {_JSON_LIST}"
     listed = None if subjects is None else json.dumps(subjects)
     return _select(tx, f"{about} AND start <= ?3 AND (?4 OR end IS NULL OR end > ?3)", listed, at, ended)
 
@@ -151,11 +155,11 @@ def latest_of_kind(tx: Transaction, kind: str, limit: int) -> list[ValuePeriod]:
 
 def open_of_kinds(tx: Transaction, kinds: Sequence[str]) -> list[ValuePeriod]:
     """Those that have not ended, and that no feed gave."""
-    return _select(tx, f"kind IN {_LISTED} AND end IS NULL AND NOT fetched", json.dumps(kinds))
+    return _select(tx, f"kind IN {_JSON_LIST} AND end IS NULL AND NOT fetched", json.dumps(kinds))
 
 
 def subjects_with_used_facts(tx: Transaction, subjects: Sequence[str]) -> set[str]:
-    return {fact.slot.subject for fact in _select(tx, f"subject IN {_LISTED} AND hits", json.dumps(subjects))}
+    return {fact.slot.subject for fact in _select(tx, f"subject IN {_JSON_LIST} AND hits", json.dumps(subjects))}
 
 
 def search_by_terms(tx: Transaction, terms: Iterable[str], limit: int) -> list[int]:
@@ -180,7 +184,7 @@ def has_term_with_prefix(tx: Transaction, prefix: str) -> bool:
 
 def indexed_words(tx: Transaction, numbers: Iterable[int]) -> dict[int, str]:
     listed = json.dumps(list(numbers))
-    return dict(tx.rows(f"SELECT id, words FROM facts WHERE {_VISIBLE} AND id IN {_LISTED}", tx.confined_to, listed))
+    return dict(tx.rows(f"SELECT id, words FROM facts WHERE {_VISIBLE} AND id IN {_JSON_LIST}", tx.confined_to, listed))
 
 
 def by_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[ValuePeriod]]:

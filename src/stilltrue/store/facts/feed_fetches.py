@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from stilltrue.documents import digest
 from stilltrue.store.database import Transaction
 
-_AMONG = "IN (SELECT unhex(value) FROM json_each(?1))"
+_IN_GIDS = "IN (SELECT unhex(value) FROM json_each(?1))"
 
 
 class StoredFeedItem(NamedTuple):
@@ -37,7 +37,7 @@ def current_items(tx: Transaction, feed: bytes) -> dict[str, list[StoredFeedItem
 
 
 def current_item_keys(tx: Transaction, feeds: Iterable[bytes]) -> list[str]:
-    rows = tx.rows(f"SELECT DISTINCT key FROM contents WHERE feed {_AMONG} AND until IS NULL", _gids_json(feeds))
+    rows = tx.rows(f"SELECT DISTINCT key FROM contents WHERE feed {_IN_GIDS} AND until IS NULL", _gids_json(feeds))
     return [key for (key,) in rows]
 
 
@@ -51,14 +51,14 @@ def add_item(tx: Transaction, feed: bytes, key: str, chunk: bytes, since: int, u
 
 
 def close_item(tx: Transaction, feed: bytes, key: str, time: int) -> None:
-    closing = "UPDATE contents SET (until, device, seq) = (?, ?, ?) WHERE feed = ? AND key = ? AND until IS NULL"
-    tx.rows(closing, time, *tx.next_device_seq(), feed, key)
+    update = "UPDATE contents SET (until, device, seq) = (?, ?, ?) WHERE feed = ? AND key = ? AND until IS NULL"
+    tx.rows(update, time, *tx.next_device_seq(), feed, key)
 
 
 def record_fetch(tx: Transaction, scope: str, feed: bytes, time: int) -> None:
     gid = digest(feed, time)
-    inserting = "INSERT OR IGNORE INTO fetches (gid, device, seq, scope, feed, time) VALUES (?, ?, ?, ?, ?, ?)"
-    tx.rows(inserting, gid, *tx.next_device_seq(), scope, feed, time)
+    insert = "INSERT OR IGNORE INTO fetches (gid, device, seq, scope, feed, time) VALUES (?, ?, ?, ?, ?, ?)"
+    tx.rows(insert, gid, *tx.next_device_seq(), scope, feed, time)
     update_confirmed_times(tx, feed, time)
 
 
@@ -82,20 +82,20 @@ def confirmed_observations(tx: Transaction, numbers: Iterable[int]) -> set[int]:
     return {number for (number,) in rows}
 
 
-def last_confirmed_time(tx: Transaction, chunks: Iterable[bytes], by: int) -> int | None:
+def last_confirmed_time(tx: Transaction, chunks: Iterable[bytes], until: int) -> int | None:
     """The last fetch that found one of these chunks unchanged."""
     time: int | None = tx.value(
         "SELECT max((SELECT max(time) FROM fetches f WHERE f.feed = c.feed "
-        f"AND time BETWEEN since AND min(ifnull(until - 1, ?2), ?2))) FROM contents c WHERE chunk {_AMONG}",
-        *(_gids_json(chunks), by),
+        f"AND time BETWEEN since AND min(ifnull(until - 1, ?2), ?2))) FROM contents c WHERE chunk {_IN_GIDS}",
+        *(_gids_json(chunks), until),
     )
     return time
 
 
 def last_fetch_time(tx: Transaction, feeds: Iterable[bytes], *, whole: bool = True) -> int | None:
     """The time of the newest reply."""
-    partial = "" if whole else f"UNION SELECT max(since) FROM contents WHERE feed {_AMONG}"
-    query = f"SELECT max(time) FROM (SELECT max(time) AS time FROM fetches WHERE feed {_AMONG} {partial})"
+    partial = "" if whole else f"UNION SELECT max(since) FROM contents WHERE feed {_IN_GIDS}"
+    query = f"SELECT max(time) FROM (SELECT max(time) AS time FROM fetches WHERE feed {_IN_GIDS} {partial})"
     time: int | None = tx.value(query, _gids_json(feeds))
     return time
 
@@ -111,8 +111,8 @@ def set_fetch_state(tx: Transaction, feed: bytes, new: FeedFetchState) -> None:
 
 def delete_items_of_chunks(tx: Transaction, chunks: Iterable[int]) -> set[bytes]:
     """Returns the feeds that held them."""
-    going = "SELECT gid FROM chunks WHERE id IN (SELECT value FROM json_each(?))"
-    rows = tx.rows(f"DELETE FROM contents WHERE chunk IN ({going}) RETURNING feed", json.dumps(list(chunks)))
+    gids = "SELECT gid FROM chunks WHERE id IN (SELECT value FROM json_each(?))"
+    rows = tx.rows(f"DELETE FROM contents WHERE chunk IN ({gids}) RETURNING feed", json.dumps(list(chunks)))
     return {feed for (feed,) in rows}
 
 
@@ -120,7 +120,7 @@ def delete_empty_feeds(tx: Transaction, feeds: Iterable[bytes], tables: Iterable
     """A feed goes with its last chunk, since its id is a plain hash of a place or a country."""
     for table in tables:
         tx.rows(
-            f"DELETE FROM {table} WHERE feed {_AMONG} AND feed NOT IN (SELECT feed FROM contents)", _gids_json(feeds)
+            f"DELETE FROM {table} WHERE feed {_IN_GIDS} AND feed NOT IN (SELECT feed FROM contents)", _gids_json(feeds)
         )
 
 

@@ -30,7 +30,7 @@ def pending_observations(
         "ORDER BY time, seq LIMIT ?3",
         *(old_notes, tx.confined_to, most, json.dumps(list(among or ()))),
     )
-    return sorted(observations.by_numbers(tx, found).values(), key=lambda one: one.sort_key)
+    return sorted(observations.by_numbers(tx, found).values(), key=lambda observation: observation.sort_key)
 
 
 def is_pending(tx: Transaction, number: int) -> bool:
@@ -51,23 +51,23 @@ def last_observation_id(tx: Transaction) -> int:
     return int(tx.value("SELECT ifnull(max(id), 0) FROM observations"))
 
 
-def has_new_earlier_statement(tx: Transaction, said: Observation, seen: int) -> bool:
+def has_new_earlier_statement(tx: Transaction, observation: Observation, last_seen: int) -> bool:
     """Whether an earlier statement has been stored since the one with the number `seen`."""
     query = "SELECT 1 FROM observations WHERE id > ? AND act = 'state' AND +scope = ? AND +time < ? LIMIT 1"
-    return bool(tx.value(query, seen, said.scope, said.time))
+    return bool(tx.value(query, last_seen, observation.scope, observation.time))
 
 
 def dequeue(tx: Transaction, numbers: Iterable[int]) -> None:
     tx.rows("DELETE FROM unjudged WHERE observation IN (SELECT value FROM json_each(?))", json.dumps(list(numbers)))
 
 
-def later_statements(tx: Transaction, said: Observation, until: int, limit: int) -> list[tuple[int, str, str]]:
+def later_statements(tx: Transaction, observation: Observation, until: int, limit: int) -> list[tuple[int, str, str]]:
     """The number, concerns and chunk's text of each that is judged against earlier facts, and no longer waits."""
     return tx.rows(
         "SELECT o.id, concerns, text FROM observations o INDEXED BY observations_judged JOIN chunks c ON c.gid = chunk "
         "WHERE concerns NOTNULL AND concerns != '' AND o.scope = ?1 AND o.time BETWEEN ?2 AND ?3 "
         "AND NOT (o.time = ?2 AND source = ?4 AND o.seq <= ?5) AND o.id NOT IN unjudged ORDER BY o.time LIMIT ?6",
-        *(said.scope, said.time, until, said.source, said.seq, limit),
+        *(observation.scope, observation.time, until, observation.source, observation.seq, limit),
     )
 
 

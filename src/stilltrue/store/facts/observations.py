@@ -9,7 +9,7 @@ from stilltrue.observations import ANY_VALUE, KeyedObservation, Observation, Slo
 from stilltrue.results.facts import Alias
 from stilltrue.store.database import Transaction
 
-_GIVEN = ", ".join(Observation._fields[:-2])
+_FIELDS = ", ".join(Observation._fields[:-2])
 _SEQ = "iif(o.about ISNULL, o.seq, ifnull((SELECT seq FROM observations WHERE gid = o.target), o.seq))"
 _COLUMNS = ", ".join([*(f"o.{name}" for name in Observation._fields[:-2]), "o.id", _SEQ])
 _VISIBLE = "(?1 IS NULL OR o.scope = ?1)"
@@ -17,10 +17,10 @@ _VISIBLE = "(?1 IS NULL OR o.scope = ?1)"
 
 def insert(tx: Transaction, observation: Observation) -> Observation:
     device, seq = tx.next_device_seq()
-    given = observation[:-2]
+    values = observation[:-2]
     tx.rows(
-        f"INSERT INTO observations (device, seq, added, {_GIVEN}) VALUES (?, ?, ?, {', '.join('?' * len(given))})",
-        *(device, seq, tx.now, *given),
+        f"INSERT INTO observations (device, seq, added, {_FIELDS}) VALUES (?, ?, ?, {', '.join('?' * len(values))})",
+        *(device, seq, tx.now, *values),
     )
     number = tx.sql.last_insert_rowid()
     return by_number(tx, number) if observation.about else observation._replace(number=number, seq=seq)

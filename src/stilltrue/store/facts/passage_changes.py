@@ -31,11 +31,19 @@ class PendingChunkRange(NamedTuple):
 
 def add(tx: Transaction, changes: Iterable[PassageChange]) -> None:
     """Unless either chunk has gone meanwhile."""
-    for one in changes:
+    for change in changes:
         tx.rows(
             "INSERT OR IGNORE INTO passage_changes SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 "
             "WHERE (SELECT count(*) FROM chunks WHERE id IN (?1, ?2)) = 2",
-            *(one.old, one.new, *one.old_span, *one.new_span, *one.topic, one.has_ended, one.probability),
+            *(
+                change.old,
+                change.new,
+                *change.old_span,
+                *change.new_span,
+                *change.topic,
+                change.has_ended,
+                change.probability,
+            ),
         )
 
 
@@ -62,14 +70,14 @@ def next_pending_range(tx: Transaction, finder: str) -> PendingChunkRange | None
     )
 
 
-def next_chunks_in_range(tx: Transaction, waiting: PendingChunkRange, count: int) -> list[int]:
+def next_chunks_in_range(tx: Transaction, pending: PendingChunkRange, count: int) -> list[int]:
     """The last come first."""
     query = "SELECT id FROM chunks WHERE id > ? AND id <= ? ORDER BY id DESC LIMIT ?"
-    return [number for (number,) in tx.rows(query, *waiting, count)]
+    return [number for (number,) in tx.rows(query, *pending, count)]
 
 
-def shrink_pending_range(tx: Transaction, waiting: PendingChunkRange, last: int) -> None:
-    tx.rows("UPDATE unexamined SET last = min(last, ?) WHERE after = ?", last, waiting.after)
+def shrink_pending_range(tx: Transaction, pending: PendingChunkRange, last: int) -> None:
+    tx.rows("UPDATE unexamined SET last = min(last, ?) WHERE after = ?", last, pending.after)
     tx.rows("DELETE FROM unexamined WHERE last <= after")
 
 

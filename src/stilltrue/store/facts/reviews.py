@@ -56,10 +56,10 @@ def by_chunks(tx: Transaction, chunks: Iterable[int]) -> list[ChangeReview]:
     )
 
 
-def created_observation_ids(tx: Transaction, made_by: Iterable[ChangeReview]) -> set[int]:
+def created_observation_ids(tx: Transaction, reviews: Iterable[ChangeReview]) -> set[int]:
     """The numbers of the observations that accepting made: of the new value, and of the old unless it was a fact."""
     found: set[int] = set()
-    for review in made_by:
+    for review in reviews:
         found |= tx.id_set(
             "SELECT id FROM observations WHERE gid = ?1 UNION SELECT o.id FROM observations j "
             "JOIN observations o ON o.gid = j.about WHERE j.target = ?1 AND o.concerns = '' AND o.chunk != ?2 "

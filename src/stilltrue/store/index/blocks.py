@@ -22,9 +22,9 @@ BoolArray = NDArray[np.bool_]
 class BlockEditor:
     """Changes rows inside a write transaction. A row that was never set is all zeros."""
 
-    def __init__(self, tx: Transaction, kind: str, row: np.dtype[Any]) -> None:
-        self._tx, self._kind, self._row = tx, kind, row
-        self._open: dict[int, NDArray[Any]] = {}
+    def __init__(self, tx: Transaction, kind: str, dtype: np.dtype[Any]) -> None:
+        self._tx, self._kind, self._dtype = tx, kind, dtype
+        self._loaded: dict[int, NDArray[Any]] = {}
 
     def __getitem__(self, chunk: int) -> Any:
         """The row itself: setting one of its fields changes the block."""
@@ -34,29 +34,29 @@ class BlockEditor:
         self._block(chunk)[chunk % BLOCK_ROWS] = row
 
     def clear(self, chunk: int) -> None:
-        self[chunk] = np.zeros((), self._row)
+        self[chunk] = np.zeros((), self._dtype)
 
     def save(self) -> None:
-        for number, block in self._open.items():
+        for number, block in self._loaded.items():
             self._tx.rows(
                 "REPLACE INTO blocks (kind, number, data) VALUES (?, ?, ?)", self._kind, number, block.tobytes()
             )
-        self._open.clear()
+        self._loaded.clear()
 
     def _block(self, chunk: int) -> NDArray[Any]:
         number = chunk // BLOCK_ROWS
-        if number not in self._open:
+        if number not in self._loaded:
             data = self._tx.value("SELECT data FROM blocks WHERE kind = ? AND number = ?", self._kind, number)
-            self._open[number] = np.frombuffer(bytearray(data or BLOCK_ROWS * self._row.itemsize), self._row)
-        return self._open[number]
+            self._loaded[number] = np.frombuffer(bytearray(data or BLOCK_ROWS * self._dtype.itemsize), self._dtype)
+        return self._loaded[number]
 
 
 class BlockCache:
     """The rows of one kind, in RAM. Threads share it, so it can be a little ahead of a transaction."""
 
-    def __init__(self, kind: str, row: np.dtype[Any]) -> None:
-        self.kind, self._row = kind, row
-        self._columns: ColumnArrays = {name: np.zeros(0, row[name]) for name in row.names or ()}
+    def __init__(self, kind: str, dtype: np.dtype[Any]) -> None:
+        self.kind, self._dtype = kind, dtype
+        self._columns: ColumnArrays = {name: np.zeros(0, dtype[name]) for name in dtype.names or ()}
         self._size = self._version = 0
         self._lock = threading.Lock()
 
@@ -70,7 +70,7 @@ class BlockCache:
                 for number, data in tx.sql.execute(
                     "SELECT number, data FROM blocks WHERE version > ? AND +kind = ?", (self._version, self.kind)
                 ):
-                    block = np.frombuffer(data, self._row)
+                    block = np.frombuffer(data, self._dtype)
                     for name, column in self._columns.items():
                         column[number * BLOCK_ROWS : (number + 1) * BLOCK_ROWS] = block[name]
                 self._version = newest

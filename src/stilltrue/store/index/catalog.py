@@ -29,7 +29,7 @@ ROW_DTYPE = np.dtype(
         ("outdated", "?"),
     ]
 )
-_NAMED: tuple[LabelKind, ...] = ("author", "app")
+_NAME_KINDS: tuple[LabelKind, ...] = ("author", "app")
 _RELINK_BATCH = 2000
 
 
@@ -61,11 +61,11 @@ def chunks_of_deleted_files(tx: Transaction) -> set[int]:
 
 class CatalogReader:
     def __init__(self) -> None:
-        self._mirror = BlockCache("catalog", ROW_DTYPE)
+        self._cache = BlockCache("catalog", ROW_DTYPE)
         self._latest: tuple[int, ChunkCatalog] | None = None
 
     def read(self, tx: Transaction) -> ChunkCatalog:
-        columns, version = self._mirror.refresh(tx)
+        columns, version = self._cache.refresh(tx)
         latest = self._latest
         if latest and latest[0] == version:
             return latest[1]
@@ -75,7 +75,7 @@ class CatalogReader:
         scopes = columns["scope"]
         visible = scopes != 0 if tx.confined_to is None else scopes == labels["scope"].get(tx.confined_to, -1)
         visible[[number for number in chunks_of_deleted_files(tx) if number < len(visible)]] = False
-        for kind in _NAMED:  # A name that only another scope has must not shape a query here.
+        for kind in _NAME_KINDS:  # A name that only another scope has must not shape a query here.
             used = set(np.flatnonzero(np.bincount(columns[kind][visible])).tolist())
             labels[kind] = {name: label for name, label in labels[kind].items() if label in used}
         if latest and labels == latest[1].labels:
@@ -94,7 +94,7 @@ class CatalogEditor:
         self._tx = tx
         self._rows = BlockEditor(tx, "catalog", ROW_DTYPE)
         self._labels: dict[tuple[str, str], int] = {}
-        self._moved = array("q")
+        self._changed = array("q")
 
     def set_text_features(self, chunk: int, length: int, traits: int) -> None:
         """Set what is derived from the text. The rest is read from the chunk's row on `save`."""
@@ -104,18 +104,18 @@ class CatalogEditor:
 
     def mark_changed(self, chunk: int) -> None:
         row = self._rows[chunk]
-        self._moved.extend(filter(None, (chunk, int(row["previous"]), int(row["next"]))))
+        self._changed.extend(filter(None, (chunk, int(row["previous"]), int(row["next"]))))
 
     def remove(self, chunk: int) -> None:
         self.mark_changed(chunk)
         self._rows.clear(chunk)
 
     def save(self) -> None:
-        moved = np.unique(self._moved)
-        for start in range(0, len(moved), _RELINK_BATCH):
-            self._copy_rows(moved[start : start + _RELINK_BATCH].tolist())
+        changed = np.unique(self._changed)
+        for start in range(0, len(changed), _RELINK_BATCH):
+            self._copy_rows(changed[start : start + _RELINK_BATCH].tolist())
         self._rows.save()
-        del self._moved[:]
+        del self._changed[:]
 
     def _copy_rows(self, chunks: list[int]) -> None:
         # Without the plus signs SQLite seeks by `turn` alone, and walks a whole document for each chunk.

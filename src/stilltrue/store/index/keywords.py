@@ -10,7 +10,7 @@ from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
 from stilltrue.store.index.blocks import BoolArray, ChunkIdArray
 
 # Merging the index costs about as much as securely deleting this many rows, or one in this many.
-_BULK = 200
+_BULK_DELETE_ROWS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,12 +33,14 @@ def put(tx: Transaction, entries: Mapping[int, IndexEntry]) -> None:
 
 def remove(tx: Transaction, chunks: Iterable[int]) -> None:
     """FTS5's secure delete slows with each row of a run. Many are deleted plainly, and the index is merged anew."""
-    going = sorted(chunks)
-    is_bulk = len(going) >= _BULK and _BULK * len(going) >= tx.value("SELECT count(*) FROM keywords_content")
+    numbers = sorted(chunks)
+    is_bulk = len(numbers) >= _BULK_DELETE_ROWS and _BULK_DELETE_ROWS * len(numbers) >= tx.value(
+        "SELECT count(*) FROM keywords_content"
+    )
     secure_delete = "INSERT INTO keywords (keywords, rank) VALUES ('secure-delete', ?)"
     if is_bulk:
         tx.rows(secure_delete, 0)
-    tx.sql.executemany("DELETE FROM keywords WHERE rowid = ?", zip(going))
+    tx.sql.executemany("DELETE FROM keywords WHERE rowid = ?", zip(numbers))
     if is_bulk:
         tx.rows("INSERT INTO keywords (keywords) VALUES ('optimize')")
         tx.rows(secure_delete, 1)
@@ -52,7 +54,9 @@ def rebuild(tx: Transaction) -> None:
 
 def occurrences(tx: Transaction, term: str) -> tuple[ChunkIdArray, BoolArray]:
     """A chunk's number, in order, for each time that it has the term; and whether that was in its context."""
-    found = _numbers(tx, "SELECT group_concat(doc * 2 + (col = 'context')) FROM keyword_instances WHERE term = ?", term)
+    found = _chunk_ids(
+        tx, "SELECT group_concat(doc * 2 + (col = 'context')) FROM keyword_instances WHERE term = ?", term
+    )
     return found >> 1, (found & 1).astype(bool)
 
 
@@ -61,13 +65,13 @@ def search_phrase(
 ) -> ChunkIdArray:
     """The chunks that have these terms side by side. Terms hold no quotation marks."""
     phrase = (f"{column} : " if column else "") + '"' + " ".join(terms) + '"'
-    return _numbers(tx, "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", phrase)
+    return _chunk_ids(tx, "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", phrase)
 
 
-def search_prefix(tx: Transaction, start: str) -> ChunkIdArray:
-    return _numbers(tx, "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", f'"{start}" *')
+def search_prefix(tx: Transaction, prefix: str) -> ChunkIdArray:
+    return _chunk_ids(tx, "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", f'"{prefix}" *')
 
 
-def _numbers(tx: Transaction, query: str, term: str) -> ChunkIdArray:
+def _chunk_ids(tx: Transaction, query: str, term: str) -> ChunkIdArray:
     # One string instead of a row each: five times as fast, and other threads run meanwhile.
     return np.fromstring(tx.value(query, term) or "", np.int64, sep=",")

@@ -23,11 +23,11 @@ def begin(tx: Transaction) -> int:
     return len(present)
 
 
-def reindex_batch(tx: Transaction, after: int, limit: int, describe: IndexEntryBuilder) -> list[int]:
+def reindex_batch(tx: Transaction, after: int, limit: int, build_entry: IndexEntryBuilder) -> list[int]:
     rows = tx.rows("SELECT id, text, heading, title, url FROM chunks WHERE id > ? ORDER BY id LIMIT ?", after, limit)
     indexer = Indexer(tx)
     for chunk, text, heading, title, url in rows:
-        indexer.put(chunk, describe(Passage(text, heading), title, url))
+        indexer.put(chunk, build_entry(Passage(text, heading), title, url))
     indexer.save()
     return [row[0] for row in rows]
 

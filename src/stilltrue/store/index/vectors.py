@@ -96,9 +96,9 @@ def queued_chunks(tx: Transaction, limit: int) -> list[QueuedChunk]:
     return [QueuedChunk(*row) for row in rows]
 
 
-def put(tx: Transaction, into: EmbeddingSpace, tickets: list[int], vectors: FloatArray) -> int:
+def put(tx: Transaction, space: EmbeddingSpace, tickets: list[int], vectors: FloatArray) -> int:
     """Store the vectors whose tickets still stand, and return how many did."""
-    blocks = BlockEditor(tx, into.block_kind, into.row_dtype)
+    blocks = BlockEditor(tx, space.block_kind, space.row_dtype)
     # Each vector gets the whole range of int8. Its scale is not kept, since a cosine does not need it.
     scaled = np.rint(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))).astype(np.int8)
     stored = 0
@@ -111,10 +111,10 @@ def put(tx: Transaction, into: EmbeddingSpace, tickets: list[int], vectors: Floa
     return stored
 
 
-def put_quantized(tx: Transaction, into: EmbeddingSpace, vectors: dict[int, bytes]) -> None:
+def put_quantized(tx: Transaction, space: EmbeddingSpace, vectors: dict[int, bytes]) -> None:
     """Those that another device made, by chunk."""
-    blocks = BlockEditor(tx, into.block_kind, into.row_dtype)
-    matrix = np.frombuffer(b"".join(vectors.values()), np.int8).reshape(len(vectors), into.dimensions)
+    blocks = BlockEditor(tx, space.block_kind, space.row_dtype)
+    matrix = np.frombuffer(b"".join(vectors.values()), np.int8).reshape(len(vectors), space.dimensions)
     for chunk, bits in zip(vectors, sign_bits(matrix).tolist(), strict=True):
         blocks[chunk] = tuple(bits)
     blocks.save()
@@ -130,12 +130,12 @@ def quantized_by_chunk(tx: Transaction, chunks: list[int]) -> dict[int, bytes | 
 
 
 def remove(tx: Transaction, chunks: list[int]) -> None:
-    listed = json.dumps(chunks)
-    tx.rows("DELETE FROM unembedded WHERE chunk IN (SELECT value FROM json_each(?))", listed)
-    gone = tx.rows("DELETE FROM vectors WHERE chunk IN (SELECT value FROM json_each(?)) RETURNING chunk", listed)
-    if gone and (of := get_embedding_space(tx)):
-        blocks = BlockEditor(tx, of.block_kind, of.row_dtype)
-        for (chunk,) in gone:
+    ids = json.dumps(chunks)
+    tx.rows("DELETE FROM unembedded WHERE chunk IN (SELECT value FROM json_each(?))", ids)
+    deleted = tx.rows("DELETE FROM vectors WHERE chunk IN (SELECT value FROM json_each(?)) RETURNING chunk", ids)
+    if deleted and (space := get_embedding_space(tx)):
+        blocks = BlockEditor(tx, space.block_kind, space.row_dtype)
+        for (chunk,) in deleted:
             blocks.clear(chunk)
         blocks.save()
 
@@ -154,11 +154,11 @@ def fetch(tx: Transaction, chunks: ChunkIdArray, dimensions: int) -> tuple[Chunk
 
 class SignBitsReader:
     def __init__(self) -> None:
-        self._mirror: BlockCache | None = None
+        self._cache: BlockCache | None = None
 
-    def read(self, tx: Transaction, of: EmbeddingSpace) -> SignBitColumns:
+    def read(self, tx: Transaction, space: EmbeddingSpace) -> SignBitColumns:
         """One array for each 64 bits of a vector, by chunk number. A chunk with no vector is all zeros."""
-        mirror = self._mirror
-        if mirror is None or mirror.kind != of.block_kind:
-            mirror = self._mirror = BlockCache(of.block_kind, of.row_dtype)
-        return list(mirror.refresh(tx)[0].values())
+        cache = self._cache
+        if cache is None or cache.kind != space.block_kind:
+            cache = self._cache = BlockCache(space.block_kind, space.row_dtype)
+        return list(cache.refresh(tx)[0].values())

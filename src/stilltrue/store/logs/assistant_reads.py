@@ -13,13 +13,13 @@ from stilltrue.store.delete import TextMatcher
 
 ERASED_PLACEHOLDER = "(erased)"
 _TABLES = {"chunk": "chunks", "fact": "observations"}
-_AMONG = "IN (SELECT value FROM json_each(?))"
+_IN_IDS = "IN (SELECT value FROM json_each(?))"
 
 
 def record(tx: Transaction, assistant: str, tool: str, query: str | None, ids: Iterable[str]) -> None:
     names = list(dict.fromkeys(ids))
     # Another process may have erased what was read before this line could be written.
-    if query and any(_is_deleted(tx, one) for one in filter(None, map(find_id, names))):
+    if query and any(_is_deleted(tx, row_id) for row_id in filter(None, map(find_id, names))):
         query = ERASED_PLACEHOLDER
     tx.rows(
         "INSERT INTO reads (scope, time, assistant, tool, query, ids) VALUES (?, ?, ?, ?, ?, ?)",
@@ -53,7 +53,7 @@ def queries(tx: Transaction, since: int | None = None, until: int | None = None)
 def queries_that_found(tx: Transaction, ids: Collection[str]) -> set[int]:
     """In any scope, since an assistant that is not confined reads them all."""
     rows = tx.rows(
-        f"SELECT r.id FROM reads r, json_each(r.ids) j WHERE query != ? AND j.value {_AMONG}",
+        f"SELECT r.id FROM reads r, json_each(r.ids) j WHERE query != ? AND j.value {_IN_IDS}",
         *(ERASED_PLACEHOLDER, json.dumps(list(ids))),
     )
     return {number for (number,) in rows}
@@ -66,7 +66,7 @@ def entries(tx: Transaction) -> list[tuple[int, str, int, str]]:
 
 def erase_queries(tx: Transaction, numbers: Collection[int]) -> None:
     """The log keeps who read which ids, and when."""
-    tx.rows(f"UPDATE reads SET query = ? WHERE id {_AMONG}", ERASED_PLACEHOLDER, json.dumps(list(numbers)))
+    tx.rows(f"UPDATE reads SET query = ? WHERE id {_IN_IDS}", ERASED_PLACEHOLDER, json.dumps(list(numbers)))
 
 
 def erase_assistant_names(tx: Transaction, matches: TextMatcher) -> None:

@@ -8,43 +8,43 @@ from stilltrue.store.chats import UNKNOWN_SOURCES_GID
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import observations, reviews
 
-_GIVEN = "IN (SELECT value FROM json_each(?1))"
-_STATED = "IN (SELECT value FROM json_each(?2))"
+_IN_CANDIDATES = "IN (SELECT value FROM json_each(?1))"
+_IN_DERIVED_CHUNKS = "IN (SELECT value FROM json_each(?2))"
 """The chunks of what tasks had remembered after they read the screen, and of accepted changes that were seen on it."""
-_CHUNK = f"(id {_STATED} OR (SELECT kind = '{SCREEN_KIND}' FROM documents WHERE id = document))"
-_STATING = f"IN (SELECT gid FROM chunks WHERE id {_STATED})"
-_JUDGED = f"about IN (SELECT gid FROM observations WHERE chunk {_STATING})"
-_OBSERVATION = f"(chunk {_STATING} OR {_JUDGED} OR target IN (SELECT gid FROM observations WHERE {_JUDGED}))"
+_IS_SCREEN_CHUNK = f"(id {_IN_DERIVED_CHUNKS} OR (SELECT kind = '{SCREEN_KIND}' FROM documents WHERE id = document))"
+_IN_DERIVED_GIDS = f"IN (SELECT gid FROM chunks WHERE id {_IN_DERIVED_CHUNKS})"
+_JUDGES_DERIVED = f"about IN (SELECT gid FROM observations WHERE chunk {_IN_DERIVED_GIDS})"
+_IS_SCREEN_OBSERVATION = f"(chunk {_IN_DERIVED_GIDS} OR {_JUDGES_DERIVED} OR target IN (SELECT gid FROM observations WHERE {_JUDGES_DERIVED}))"
 _QUERIES = {
-    "documents": f"SELECT id FROM documents WHERE id {_GIVEN} "
-    f"AND (kind = '{SCREEN_KIND}' OR id IN (SELECT document FROM chunks WHERE id {_STATED}))",
-    "chunks": f"SELECT id FROM chunks WHERE id {_GIVEN} AND {_CHUNK}",
-    "observations": f"SELECT id FROM observations WHERE id {_GIVEN} AND {_OBSERVATION}",
-    "uses": f"SELECT id FROM uses WHERE id {_GIVEN} "
-    f"AND (SELECT {_OBSERVATION} FROM observations WHERE gid = observation)",
-    "reviews": f"SELECT id FROM reviews r WHERE id {_GIVEN} "
-    f"AND EXISTS (SELECT 1 FROM chunks WHERE gid IN (r.old, r.new) AND {_CHUNK})",
+    "documents": f"SELECT id FROM documents WHERE id {_IN_CANDIDATES} "
+    f"AND (kind = '{SCREEN_KIND}' OR id IN (SELECT document FROM chunks WHERE id {_IN_DERIVED_CHUNKS}))",
+    "chunks": f"SELECT id FROM chunks WHERE id {_IN_CANDIDATES} AND {_IS_SCREEN_CHUNK}",
+    "observations": f"SELECT id FROM observations WHERE id {_IN_CANDIDATES} AND {_IS_SCREEN_OBSERVATION}",
+    "uses": f"SELECT id FROM uses WHERE id {_IN_CANDIDATES} "
+    f"AND (SELECT {_IS_SCREEN_OBSERVATION} FROM observations WHERE gid = observation)",
+    "reviews": f"SELECT id FROM reviews r WHERE id {_IN_CANDIDATES} "
+    f"AND EXISTS (SELECT 1 FROM chunks WHERE gid IN (r.old, r.new) AND {_IS_SCREEN_CHUNK})",
     "messages": f"""
         WITH RECURSIVE reached (reader, read) AS (
-            SELECT NULL, gid FROM messages WHERE id {_GIVEN}
+            SELECT NULL, gid FROM messages WHERE id {_IN_CANDIDATES}
             UNION SELECT l.reader, l.read FROM reached r JOIN links l ON l.reader = r.read
         ), stained (gid) AS (
-            SELECT read FROM reached WHERE (SELECT {_CHUNK} FROM chunks WHERE gid = read)
-                OR (SELECT {_OBSERVATION} FROM observations WHERE gid = read)
+            SELECT read FROM reached WHERE (SELECT {_IS_SCREEN_CHUNK} FROM chunks WHERE gid = read)
+                OR (SELECT {_IS_SCREEN_OBSERVATION} FROM observations WHERE gid = read)
                 OR (read = x'{UNKNOWN_SOURCES_GID.hex()}'
                     AND EXISTS (SELECT 1 FROM documents WHERE kind = '{SCREEN_KIND}'))
             UNION SELECT reader FROM stained JOIN reached ON read = gid
         )
-        SELECT id FROM stained JOIN messages USING (gid) WHERE id {_GIVEN}
+        SELECT id FROM stained JOIN messages USING (gid) WHERE id {_IN_CANDIDATES}
     """,
 }
 
 
 def find_screen_derived(tx: Transaction, rows: Mapping[str, Collection[int]]) -> dict[str, set[int]]:
     """By kind, like `rows`."""
-    stated = _derived_statement_chunks(tx)
+    derived_chunks = _derived_statement_chunks(tx)
     return {
-        kind: _filter_derived(tx, kind, numbers, stated) if kind in _QUERIES else set()
+        kind: _filter_derived(tx, kind, numbers, derived_chunks) if kind in _QUERIES else set()
         for kind, numbers in rows.items()
     }
 
@@ -60,13 +60,13 @@ def _derived_statement_chunks(tx: Transaction) -> set[int]:
     accepted = set(
         observations.chunk_numbers(tx, reviews.created_observation_ids(tx, reviews.by_chunks(tx, seen))).values()
     )
-    stated = accepted
+    derived_chunks = accepted
     while True:
-        stained = _filter_derived(tx, "messages", {message for message, _ in made}, stated)
-        if (more := accepted | {chunk for message, chunk in made if message in stained}) == stated:
-            return stated
-        stated = more
+        stained = _filter_derived(tx, "messages", {message for message, _ in made}, derived_chunks)
+        if (more := accepted | {chunk for message, chunk in made if message in stained}) == derived_chunks:
+            return derived_chunks
+        derived_chunks = more
 
 
-def _filter_derived(tx: Transaction, kind: str, numbers: Collection[int], stated: Collection[int]) -> set[int]:
-    return tx.id_set(_QUERIES[kind], json.dumps(list(numbers)), json.dumps(list(stated)))
+def _filter_derived(tx: Transaction, kind: str, numbers: Collection[int], derived_chunks: Collection[int]) -> set[int]:
+    return tx.id_set(_QUERIES[kind], json.dumps(list(numbers)), json.dumps(list(derived_chunks)))

@@ -14,7 +14,7 @@ _FRAMES = """
     SELECT f.id, f.time, monitor, width, height, app, title, url, f.id IN (SELECT frame FROM pictures)
     FROM frames f LEFT JOIN chunks c ON c.id = (SELECT min(id) FROM chunks WHERE document = f.document)
     WHERE (?1 IS NULL OR f.scope = ?1)"""
-_WITHIN = "(?1 IS NULL OR scope = ?1) AND time >= ?2 AND time < ?3"
+_IN_PERIOD = "(?1 IS NULL OR scope = ?1) AND time >= ?2 AND time < ?3"
 
 
 def put(tx: Transaction, time: int, monitor: str, width: int, height: int, document: int | None) -> int:
@@ -90,9 +90,9 @@ def picture_bytes(tx: Transaction) -> int:
     return int(tx.meta("picture bytes"))
 
 
-def expire_pictures(tx: Transaction, before: int | None, most_bytes: int, at_once: int) -> bool:
+def expire_pictures(tx: Transaction, before: int | None, max_bytes: int, at_once: int) -> bool:
     """Deletes some of the oldest pictures, if they are too old or too many. Returns whether there may be more."""
-    excess = picture_bytes(tx) - most_bytes
+    excess = picture_bytes(tx) - max_bytes
     query = "SELECT frame, time FROM pictures JOIN frames ON id = frame WHERE base IS NULL ORDER BY frame LIMIT ?"
     roots = tx.rows(query, at_once)
     for frame, time in roots:
@@ -105,7 +105,7 @@ def expire_pictures(tx: Transaction, before: int | None, most_bytes: int, at_onc
 
 
 def ids_in_period(tx: Transaction, since: int, until: int) -> set[int]:
-    return tx.id_set(f"SELECT id FROM frames WHERE {_WITHIN}", tx.confined_to, since, until)
+    return tx.id_set(f"SELECT id FROM frames WHERE {_IN_PERIOD}", tx.confined_to, since, until)
 
 
 def chunks_read_from_frames(tx: Transaction, frames: Collection[int]) -> set[int]:

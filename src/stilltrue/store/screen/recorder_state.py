@@ -7,8 +7,8 @@ from stilltrue.results.screen import RecorderActivity, ScreenExclusion
 from stilltrue.store.database import Transaction
 
 FOREVER_MICROS = 2**62
-_CHOICE, _REPORT, _ERASED = "recording choice", "recording report", "recording erased"
-_PRESENT, _TITLES = "recording present erased", "recording titles erased"
+_PREFERENCE, _HEARTBEAT, _ERASURE_COUNT = "recording choice", "recording report", "recording erased"
+_ERASED_UNTIL_NOW, _ERASED_TITLES = "recording present erased", "recording titles erased"
 _MAX_GAPS = 20
 
 
@@ -40,43 +40,43 @@ class RecorderHeartbeat:
 
 
 def get_preference(tx: Transaction) -> RecordingPreference:
-    return RecordingPreference(**json.loads(tx.meta(_CHOICE) or "{}"))
+    return RecordingPreference(**json.loads(tx.meta(_PREFERENCE) or "{}"))
 
 
-def set_preference(tx: Transaction, chosen: RecordingPreference) -> None:
-    tx.set_meta(_CHOICE, json.dumps(asdict(chosen)))
+def set_preference(tx: Transaction, preference: RecordingPreference) -> None:
+    tx.set_meta(_PREFERENCE, json.dumps(asdict(preference)))
 
 
 def get_heartbeat(tx: Transaction) -> RecorderHeartbeat:
-    return RecorderHeartbeat(**json.loads(tx.meta(_REPORT) or "{}"))
+    return RecorderHeartbeat(**json.loads(tx.meta(_HEARTBEAT) or "{}"))
 
 
-def set_heartbeat(tx: Transaction, made: RecorderHeartbeat) -> None:
-    tx.set_meta(_REPORT, json.dumps(asdict(made)))
+def set_heartbeat(tx: Transaction, heartbeat: RecorderHeartbeat) -> None:
+    tx.set_meta(_HEARTBEAT, json.dumps(asdict(heartbeat)))
 
 
 def erasure_count(tx: Transaction) -> int:
     """When it changes, what the recorder holds in memory may have been erased."""
-    return int(tx.meta(_ERASED) or 0)
+    return int(tx.meta(_ERASURE_COUNT) or 0)
 
 
 def increment_erasure_count(tx: Transaction, *, is_of_the_present: bool) -> None:
     """It is of the present if it took a period up to now."""
-    tx.set_meta(_ERASED, erasure_count(tx) + 1)
+    tx.set_meta(_ERASURE_COUNT, erasure_count(tx) + 1)
     if is_of_the_present:
-        tx.set_meta(_PRESENT, tx.now)
+        tx.set_meta(_ERASED_UNTIL_NOW, tx.now)
 
 
 def last_erase_until_now_time(tx: Transaction) -> int:
-    return int(tx.meta(_PRESENT) or -FOREVER_MICROS)
+    return int(tx.meta(_ERASED_UNTIL_NOW) or -FOREVER_MICROS)
 
 
 def has_erased_titles(tx: Transaction) -> bool:
-    return bool(tx.meta(_TITLES))
+    return bool(tx.meta(_ERASED_TITLES))
 
 
 def mark_title_erased(tx: Transaction) -> None:
-    tx.set_meta(_TITLES, 1)
+    tx.set_meta(_ERASED_TITLES, 1)
 
 
 def exclusions(tx: Transaction) -> list[ScreenExclusion]:

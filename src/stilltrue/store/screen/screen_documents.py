@@ -12,7 +12,7 @@ from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
 from stilltrue.store.insert_chunk import insert_chunk
 
 # A page's entry in a browser's history is made when it is opened, which may be long before it is read.
-_VISITS_BACK = 2 * 86_400 * 10**6
+_VISIT_LOOKBACK_MICROS = 2 * 86_400 * 10**6
 
 
 class WindowLabel(NamedTuple):
@@ -40,10 +40,10 @@ class FocusSpan(NamedTuple):
 class ScreenDocumentWriter:
     """Works inside one write transaction. Call `save` before it ends."""
 
-    def __init__(self, tx: Transaction, describe: IndexEntryBuilder) -> None:
-        self._tx, self._describe, self._indexer = tx, describe, Indexer(tx)
+    def __init__(self, tx: Transaction, build_entry: IndexEntryBuilder) -> None:
+        self._tx, self._build_entry, self._indexer = tx, build_entry, Indexer(tx)
 
-    def create_document(self, gid: bytes, heading: WindowLabel, time: int) -> ScreenDocumentIds:
+    def create_document(self, gid: bytes, window: WindowLabel, time: int) -> ScreenDocumentIds:
         tx = self._tx
         document = tx.value(
             "INSERT INTO documents (gid, device, seq, scope, kind, dated, added) VALUES (?, ?, ?, ?, ?, 1, ?) "
@@ -56,22 +56,24 @@ class ScreenDocumentWriter:
             "INSERT INTO origins SELECT id, ?, ?, x'' FROM sources WHERE location = '' AND scope = ? AND NOT elsewhere",
             *(gid.hex(), document, tx.scope),
         )
-        return ScreenDocumentIds(document, self.add_chunk(document, heading, heading.title or heading.app, time))
+        return ScreenDocumentIds(document, self.add_chunk(document, window, window.title or window.app, time))
 
-    def add_chunk(self, document: int, heading: WindowLabel, text: str, time: int) -> int:
+    def add_chunk(self, document: int, window: WindowLabel, text: str, time: int) -> int:
         tx, (device, seq) = self._tx, self._tx.next_device_seq()
         position = tx.value("SELECT ifnull(max(position) + 1, 0) FROM chunks WHERE document = ?", document)
         columns = {"gid": digest(device, seq, time), "device": device, "seq": seq, "scope": tx.scope, "text": text}
         columns |= {"document": document, "position": position, "thread": thread_id(tx.scope, document, None)}
-        return insert_chunk(tx, self._indexer, self._describe, columns | {"turn": 0, "time": time, **heading._asdict()})
+        return insert_chunk(
+            tx, self._indexer, self._build_entry, columns | {"turn": 0, "time": time, **window._asdict()}
+        )
 
-    def extend_chunk(self, chunk: int, heading: WindowLabel, text: str) -> None:
+    def extend_chunk(self, chunk: int, window: WindowLabel, text: str) -> None:
         """It keeps its id, since what it said before is still in it."""
         self._tx.rows(
             "UPDATE chunks SET (device, seq, text) = (?, ?, ?) WHERE id = ?", *self._tx.next_device_seq(), text, chunk
         )
         vectors.enqueue(self._tx, chunk)
-        self._indexer.put(chunk, self._describe(Passage(text), heading.title, heading.url))
+        self._indexer.put(chunk, self._build_entry(Passage(text), window.title, window.url))
 
     def save(self) -> None:
         self._indexer.save()
@@ -90,7 +92,7 @@ def visited_urls_with_title(tx: Transaction, title: str, time: int) -> list[str]
     rows = tx.rows(
         "SELECT url FROM chunks c JOIN documents d ON d.id = document "
         "WHERE c.scope = ? AND time > ? AND title = ? AND kind = 'visit' ORDER BY time DESC LIMIT 20",
-        *(tx.scope, time - _VISITS_BACK, title),
+        *(tx.scope, time - _VISIT_LOOKBACK_MICROS, title),
     )
     return [url for (url,) in rows]
 
@@ -135,7 +137,7 @@ def chunk_ids(tx: Transaction, since: int | None = None, until: int | None = Non
 
 def erase_focus_period(tx: Transaction, since: int, until: int, app: str | None) -> int:
     """Takes the period out of them. Returns how many it touched."""
-    touched = [
+    overlapping = [
         row
         for *row, name in tx.rows(
             "SELECT s.document, start, end, app FROM spans s "
@@ -145,12 +147,12 @@ def erase_focus_period(tx: Transaction, since: int, until: int, app: str | None)
         )
         if app is None or name.casefold() == app.casefold()
     ]
-    for document, start, end in touched:
+    for document, start, end in overlapping:
         tx.rows("DELETE FROM spans WHERE document = ? AND start = ?", document, start)
         for left, right in ((start, since), (until, end)):
             if left < right:
                 put_focus_span(tx, document, left, right)
-    return len(touched)
+    return len(overlapping)
 
 
 def titles_and_urls(tx: Transaction, numbers: Collection[int]) -> list[tuple[str | None, str | None]]:

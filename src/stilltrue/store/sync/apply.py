@@ -26,30 +26,30 @@ _HAS_DUPLICATE = (
 class IncomingRowWriter:
     """Works inside one write transaction. Call `save` before it ends."""
 
-    def __init__(self, tx: Transaction, describe: IndexEntryBuilder, is_unchanged: FileUnchangedCheck) -> None:
-        self.dissent: dict[str, set[int]] = defaultdict(set)
+    def __init__(self, tx: Transaction, build_entry: IndexEntryBuilder, is_unchanged: FileUnchangedCheck) -> None:
+        self.to_resend: dict[str, set[int]] = defaultdict(set)
         """By kind, the rows that are now not as they were sent, and so must be sent in turn."""
-        self.grown: set[int] = set()
+        self.grown_documents: set[int] = set()
         """The documents that were here already, and got chunks."""
-        self.mail: set[int] = set()
+        self.mail_threads: set[int] = set()
         """The threads that got some."""
         self.whatsapp_times: list[tuple[str, int]] = []
         """The scope and time of each WhatsApp message that came."""
-        self._tx, self._describe, self._is_unchanged = tx, describe, is_unchanged
-        self._writer = DocumentWriter(tx, describe)
-        self._made: dict[int, tuple[str, str | None]] = {}
+        self._tx, self._build_entry, self._is_unchanged = tx, build_entry, is_unchanged
+        self._writer = DocumentWriter(tx, build_entry)
+        self._new_documents: dict[int, tuple[str, str | None]] = {}
         self._copies: dict[bytes, int] = {}
-        self._held: dict[int, bool] = {}
+        self._is_local_cache: dict[int, bool] = {}
 
     def write(self, kind: str, number: int | None, body: RowPayload) -> int:
         """A chunk names its document by number here."""
         if kind == "documents":
-            return self._document(number, body)
+            return self._write_document(number, body)
         if kind == "chunks":
             # Another device may have made the same copy, and sent it in this very batch.
-            return self._chunk(number or self._copies.get(body["gid"]), body)
+            return self._write_chunk(number or self._copies.get(body["gid"]), body)
         if kind == "messages":
-            return self._message(number, body)
+            return self._write_message(number, body)
         if kind == "erasures" and number is None:
             body = body | {"elsewhere": 1}
         # Once the owner has joined a chat, on whichever device, it stays closed to the confined.
@@ -59,7 +59,7 @@ class IncomingRowWriter:
             and body["confined"] > serialize.read_rows(self._tx, kind, [number])[number]["confined"]
         ):
             body = body | {"confined": 0}
-            self.dissent[kind].add(number)
+            self.to_resend[kind].add(number)
         return serialize.write_row(self._tx, kind, number, body)
 
     def copy_chunk(self, chunk: int, **changes: str | None) -> int:
@@ -68,20 +68,20 @@ class IncomingRowWriter:
         gid = unused_chunk_gid(self._tx, digest(body["gid"], body["document"], body["text"]))
         document = self._tx.value("SELECT document FROM chunks WHERE id = ?", chunk)
         device, seq = self._tx.next_device_seq()
-        made = self._chunk(None, body | {"gid": gid, "document": document, "device": device, "seq": seq})
-        self._copies[gid] = made
-        vectors.enqueue(self._tx, made)
-        self.dissent["chunks"].add(made)
-        return made
+        created = self._write_chunk(None, body | {"gid": gid, "document": document, "device": device, "seq": seq})
+        self._copies[gid] = created
+        vectors.enqueue(self._tx, created)
+        self.to_resend["chunks"].add(created)
+        return created
 
     def apply_deletes(self, documents: Collection[int], chunks: Collection[int]) -> None:
         """Another device's file no longer has them. What is still needed or held here stays."""
         for document in documents:
-            if not self._is_held(document):
-                self._read_again(document)
+            if not self._has_local_source(document):
+                self._flag_for_reimport(document)
                 self._writer.remove(document)
         self._writer.drop_chunks(
-            chunk for chunk in chunks if serialize.read_rows(self._tx, "chunks", [chunk]) and not self._defends(chunk)
+            chunk for chunk in chunks if serialize.read_rows(self._tx, "chunks", [chunk]) and not self._must_keep(chunk)
         )
 
     def drop_duplicate_chunks(self, documents: Collection[int]) -> None:
@@ -109,56 +109,56 @@ class IncomingRowWriter:
     def save(self) -> None:
         self._writer.save()
 
-    def _document(self, number: int | None, body: RowPayload) -> int:
+    def _write_document(self, number: int | None, body: RowPayload) -> int:
         tx, columns = self._tx, dict(body)
         locations = set(columns.pop("locations"))
         if number is None:
-            made = serialize.write_row(tx, "documents", None, columns)
-            self._writer.set_remote_locations(made, locations, is_new=True)
-            self._made[made] = body["scope"], body["thread"]
-            return made
-        own = {
+            created = serialize.write_row(tx, "documents", None, columns)
+            self._writer.set_remote_locations(created, locations, is_new=True)
+            self._new_documents[created] = body["scope"], body["thread"]
+            return created
+        local = {
             location for (location,) in tx.rows(f"SELECT location FROM {LOCAL_ORIGINS_SQL} AND document = ?", number)
         }
         [(revision, outdated)] = tx.rows("SELECT revision, outdated FROM documents WHERE id = ?", number)
         if revision is not None:
             columns["revision"] = max(revision, body["revision"] or 0)
-        if own and (outdated or body["outdated"]):
-            columns["outdated"] = outdated or int(not self._is_held(number))
-        if own - locations or columns["revision"] != body["revision"] or columns["outdated"] < body["outdated"]:
-            self.dissent["documents"].add(number)
-        self._writer.set_remote_locations(number, locations - own)
+        if local and (outdated or body["outdated"]):
+            columns["outdated"] = outdated or int(not self._has_local_source(number))
+        if local - locations or columns["revision"] != body["revision"] or columns["outdated"] < body["outdated"]:
+            self.to_resend["documents"].add(number)
+        self._writer.set_remote_locations(number, locations - local)
         return serialize.write_row(tx, "documents", number, columns)
 
-    def _chunk(self, number: int | None, body: RowPayload) -> int:
+    def _write_chunk(self, number: int | None, body: RowPayload) -> int:
         tx, document = self._tx, body["document"]
-        if document in self._made:
-            scope, thread = self._made[document]
+        if document in self._new_documents:
+            scope, thread = self._new_documents[document]
         else:
             [(scope, thread)] = tx.rows("SELECT scope, thread FROM documents WHERE id = ?", document)
-            self.grown.add(document)
+            self.grown_documents.add(document)
         columns: RowPayload = body | {"scope": scope, "thread": thread_id(scope, document, thread)}
         if body["app"] == MAIL_APP:
-            self.mail.add(columns["thread"])
+            self.mail_threads.add(columns["thread"])
         elif body["app"] == WHATSAPP_APP and number is None:
             self.whatsapp_times.append((scope, body["time"]))
         if number is None:  # Its vector may come in the same batch.
-            return insert_chunk(tx, self._writer.indexer, self._describe, columns, needs_vector=False)
+            return insert_chunk(tx, self._writer.indexer, self._build_entry, columns, needs_vector=False)
         [(former, *words)] = tx.rows("SELECT document, title, heading, text FROM chunks WHERE id = ?", number)
-        if (former != document or body["outdated"]) and self._defends(number):
+        if (former != document or body["outdated"]) and self._must_keep(number):
             if former == document:
                 columns["outdated"] = 0
-                self.dissent["chunks"].add(number)
+                self.to_resend["chunks"].add(number)
             else:
                 self.copy_chunk(number)
         if words != [body["title"], body["heading"], body["text"]]:
             vectors.enqueue(tx, number)
         serialize.write_row(tx, "chunks", number, columns)
-        entry = self._describe(Passage(body["text"], body["heading"]), body["title"], body["url"])
+        entry = self._build_entry(Passage(body["text"], body["heading"]), body["title"], body["url"])
         self._writer.indexer.put(number, entry)
         return number
 
-    def _message(self, number: int | None, body: RowPayload) -> int:
+    def _write_message(self, number: int | None, body: RowPayload) -> int:
         tx, columns = self._tx, dict(body)
         for read, citation in columns.pop("links"):
             chats.add_source_link(tx, body["gid"], read, citation)
@@ -168,34 +168,34 @@ class IncomingRowWriter:
             chats.add_search_results(tx, body["gid"], found)
         return written
 
-    def _defends(self, chunk: int) -> bool:
+    def _must_keep(self, chunk: int) -> bool:
         """Whether it must stay in its document. If it is let go, the document's file is read afresh."""
         query = f"SELECT document, outdated OR {_HAS_DUPLICATE} FROM chunks c WHERE id = ?"
-        [(document, is_spare)] = self._tx.rows(query, chunk)
-        if is_spare:
+        [(document, is_redundant)] = self._tx.rows(query, chunk)
+        if is_redundant:
             return False
-        if not self._is_held(document):
-            self._read_again(document)
-        return self._is_held(document)
+        if not self._has_local_source(document):
+            self._flag_for_reimport(document)
+        return self._has_local_source(document)
 
-    def _is_held(self, document: int) -> bool:
-        if document not in self._held:
+    def _has_local_source(self, document: int) -> bool:
+        if document not in self._is_local_cache:
             rows = self._tx.rows(
                 f"SELECT location, sources.version, (SELECT kind IN {HISTORY_KINDS} FROM documents "
                 f"WHERE id = document) "
                 f"FROM {LOCAL_ORIGINS_SQL} AND document = ?",
                 document,
             )
-            self._held[document] = any(
+            self._is_local_cache[document] = any(
                 is_history
                 or not location
                 or location.startswith(UPLOAD_PREFIX)
                 or self._is_unchanged(location, version)
                 for location, version, is_history in rows
             )
-        return self._held[document]
+        return self._is_local_cache[document]
 
-    def _read_again(self, document: int) -> None:
+    def _flag_for_reimport(self, document: int) -> None:
         """An outdated document gets back its missing chunks when it is next read."""
         sources = f"SELECT source FROM {LOCAL_ORIGINS_SQL} AND document = ?"
         if self._tx.rows(f"UPDATE sources SET whole = 0 WHERE id IN ({sources}) RETURNING 1", document):

@@ -10,7 +10,7 @@ from stilltrue.store.sync.sync_records import RecordNameHasher, SyncRecord
 
 STAGE_BATCH_SIZE = 3000
 # Added to the turn of what an erasure changed, which so goes before all else.
-_FIRST = -(2**61)
+_ERASURE_PRIORITY = -(2**61)
 _TOMBSTONE_KINDS = ("erasure_keys", "erasures")
 
 
@@ -23,7 +23,8 @@ def start_change_tracking(tx: Transaction, key: str, naming: bytes) -> None:
         tx.rows(f"DELETE FROM {table}")
     if tx.meta(sync_records.NAME_KEY_SETTING) == naming:
         tx.rows(
-            f"UPDATE records SET turn = id + iif(fate = {STATE_ERASED} OR kind IN {_TOMBSTONE_KINDS}, ?, 0)", _FIRST
+            f"UPDATE records SET turn = id + iif(fate = {STATE_ERASED} OR kind IN {_TOMBSTONE_KINDS}, ?, 0)",
+            _ERASURE_PRIORITY,
         )
         tx.set_meta("sync turn", (tx.meta("sync turn") or 1) + (tx.value("SELECT max(id) FROM records") or 0))
         return
@@ -57,42 +58,42 @@ def stage_next_batch(tx: Transaction, *, erased: bool = False) -> bool:
     tx.rows("DELETE FROM changed WHERE id <= ?", changed[-1][0])
     first = tx.meta("sync turn") or 1
     tx.set_meta("sync turn", first + len(changed))
-    turns: dict[str, dict[int, int]] = defaultdict(dict)
-    for turn, (_, kind, number) in enumerate(changed, first):
-        turns[kind][number] = turn + (_FIRST if erased or kind in _TOMBSTONE_KINDS else 0)
-    for kind, of_kind in turns.items():
-        _stage(tx, kind, of_kind, erased)
+    positions: dict[str, dict[int, int]] = defaultdict(dict)
+    for position, (_, kind, number) in enumerate(changed, first):
+        positions[kind][number] = position + (_ERASURE_PRIORITY if erased or kind in _TOMBSTONE_KINDS else 0)
+    for kind, kind_positions in positions.items():
+        _stage(tx, kind, kind_positions, erased)
     return True
 
 
-def _stage(tx: Transaction, kind: str, turns: dict[int, int], erased: bool) -> None:
-    namer, here = RecordNameHasher(tx), serialize.read_rows(tx, kind, turns)
-    names = {number: namer(serialize.payload_gid(body)) for number, body in here.items()}
-    for number, was in sync_records.by_row_ids(tx, kind, turns).items():
-        if number is not None and was.name != names.get(number):
-            _stage_deletion(tx, was, turns[number], erased)
+def _stage(tx: Transaction, kind: str, positions: dict[int, int], erased: bool) -> None:
+    hash_name, bodies = RecordNameHasher(tx), serialize.read_rows(tx, kind, positions)
+    names = {number: hash_name(serialize.payload_gid(body)) for number, body in bodies.items()}
+    for number, record in sync_records.by_row_ids(tx, kind, positions).items():
+        if number is not None and record.name != names.get(number):
+            _stage_deletion(tx, record, positions[number], erased)
     known = sync_records.by_names(tx, names.values())
-    for number, body in here.items():
+    for number, body in bodies.items():
         old = known.get(names[number])
         if old and old.state == STATE_ERASED and old.number == number:  # It is about to go, whatever was done to it.
             continue
         version = _next_version(
-            tx, RowVersion.from_bytes(old.version) if old else row_versions.ZERO_VERSION, body, namer
+            tx, RowVersion.from_bytes(old.version) if old else row_versions.ZERO_VERSION, body, hash_name
         )
         if old and erased:
-            version = version._replace(life=version.life + 1)
-        sync_records.put(tx, old, names[number], kind, number, bytes(version), turns[number])
+            version = version._replace(erasure_count=version.erasure_count + 1)
+        sync_records.put(tx, old, names[number], kind, number, bytes(version), positions[number])
 
 
-def _stage_deletion(tx: Transaction, record: SyncRecord, turn: int, erased: bool) -> None:
+def _stage_deletion(tx: Transaction, record: SyncRecord, position: int, erased: bool) -> None:
     old = RowVersion.from_bytes(record.version)
     if (new := old.as_erased() if erased else old.as_dropped()) == old:
         sync_records.detach_row(tx, record)
     else:
-        sync_records.put(tx, record, record.name, record.kind, None, bytes(new), turn)
+        sync_records.put(tx, record, record.name, record.kind, None, bytes(new), position)
 
 
-def _next_version(tx: Transaction, old: RowVersion, body: RowPayload, namer: RecordNameHasher) -> RowVersion:
+def _next_version(tx: Transaction, old: RowVersion, body: RowPayload, hash_name: RecordNameHasher) -> RowVersion:
     """The row's own stamp, unless the row was changed without getting a new one."""
     device, seq = (body["device"], body["seq"]) if body["seq"] > old.seq else tx.next_device_seq()
-    return RowVersion(old.life, seq, device, namer(repr(body).encode())[:4])
+    return RowVersion(old.erasure_count, seq, device, hash_name(repr(body).encode())[:4])

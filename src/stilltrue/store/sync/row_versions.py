@@ -4,33 +4,35 @@ import struct
 from typing import NamedTuple
 
 STATE_LIVE, STATE_DROPPED, STATE_ERASED = 0, 1, 2
-_FORM = struct.Struct(">IQ8s4sB")
-VERSION_BYTES = _FORM.size
+_FORMAT = struct.Struct(">IQ8s4sB")
+VERSION_BYTES = _FORMAT.size
 
 
 class RowVersion(NamedTuple):
-    life: int
+    erasure_count: int
     """How often the row was erased, so that an erasure beats whatever was written without knowing of it."""
     seq: int
     device: bytes
-    check: bytes
+    content_hash: bytes
     """Of the content. A home and its copy can use one device and sequence number for different writes."""
-    fate: int = STATE_LIVE
+    state: int = STATE_LIVE
     """A drop changes nothing else, so it beats only the write that it saw."""
 
     def __bytes__(self) -> bytes:
-        return _FORM.pack(*self)
+        return _FORMAT.pack(*self)
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> "RowVersion":
-        return cls._make(_FORM.unpack(packed))
+        return cls._make(_FORMAT.unpack(packed))
 
     def as_dropped(self) -> "RowVersion":
-        return self._replace(fate=max(self.fate, STATE_DROPPED))
+        return self._replace(state=max(self.state, STATE_DROPPED))
 
     def as_erased(self) -> "RowVersion":
         return (
-            self if self.fate == STATE_ERASED else self._replace(life=self.life + 1, check=bytes(4), fate=STATE_ERASED)
+            self
+            if self.state == STATE_ERASED
+            else self._replace(erasure_count=self.erasure_count + 1, content_hash=bytes(4), state=STATE_ERASED)
         )
 
 

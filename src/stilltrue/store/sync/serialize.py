@@ -36,7 +36,7 @@ SYNCED_KINDS = list(FIELDS_BY_KIND)
 FIELDS_ADDED_IN_FORMAT_2 = {"observations": 3}
 """How many fields a body of format 1 lacks at its end."""
 
-_JOINED = {
+_COMPUTED_FIELDS = {
     "document": "(SELECT gid FROM documents WHERE id = t.document)",
     "locations": "(SELECT json_group_array(DISTINCT location) FROM origins JOIN sources s ON s.id = source "
     "WHERE document = t.id)",
@@ -48,7 +48,7 @@ _JOINED = {
 def read_rows(tx: Transaction, kind: str, numbers: Collection[int]) -> dict[int, RowPayload]:
     """Those that are still here."""
     fields = FIELDS_BY_KIND[kind]
-    columns = ", ".join(_JOINED.get(name, name) for name in fields)
+    columns = ", ".join(_COMPUTED_FIELDS.get(name, name) for name in fields)
     rows = tx.rows(f"SELECT id, {columns} FROM {kind} t WHERE id {IN_IDS_SQL}", ids_json(numbers))
     bodies = {number: dict(zip(fields, values, strict=True)) for number, *values in rows}
     for body in bodies.values():
@@ -62,18 +62,21 @@ def read_rows(tx: Transaction, kind: str, numbers: Collection[int]) -> dict[int,
 
 def write_row(tx: Transaction, kind: str, number: int | None, columns: RowPayload) -> int:
     """With no number, a new row."""
-    inserting, updating = _statements(kind, tuple(columns))
+    insert, update = _statements(kind, tuple(columns))
     if number is not None:
-        tx.sql.execute(updating, (*columns.values(), number))
+        tx.sql.execute(update, (*columns.values(), number))
         return number
-    tx.sql.execute(inserting, tuple(columns.values()))
+    tx.sql.execute(insert, tuple(columns.values()))
     return tx.sql.last_insert_rowid()
 
 
 @cache
 def _statements(kind: str, names: tuple[str, ...]) -> tuple[str, str]:
-    listed, places = ", ".join(names), ", ".join("?" * len(names))
-    return f"INSERT INTO {kind} ({listed}) VALUES ({places})", f"UPDATE {kind} SET ({listed}) = ({places}) WHERE id = ?"
+    columns, placeholders = ", ".join(names), ", ".join("?" * len(names))
+    return (
+        f"INSERT INTO {kind} ({columns}) VALUES ({placeholders})",
+        f"UPDATE {kind} SET ({columns}) = ({placeholders}) WHERE id = ?",
+    )
 
 
 def delete_rows(tx: Transaction, kind: str, numbers: Collection[int]) -> None:
@@ -92,6 +95,6 @@ def payload_gid(body: RowPayload) -> bytes:
 
 def child_rows(tx: Transaction, kind: str, column: str, parent: str, numbers: Collection[int]) -> set[int]:
     """The rows of `kind` whose `column` names one of these rows of `parent`."""
-    named = "id" if column == "document" else "gid"
-    query = f"SELECT id FROM {kind} WHERE {column} IN (SELECT {named} FROM {parent} WHERE id {IN_IDS_SQL})"
+    key = "id" if column == "document" else "gid"
+    query = f"SELECT id FROM {kind} WHERE {column} IN (SELECT {key} FROM {parent} WHERE id {IN_IDS_SQL})"
     return tx.id_set(query, ids_json(numbers))

@@ -62,11 +62,11 @@ def record_sync_result(tx: Transaction, faults: list[str]) -> None:
 
 
 def status(tx: Transaction, name: str, screen: bool) -> SyncStatus | None:
-    if tx.confined_to is not None or not (paired := get_remote_config(tx)):
+    if tx.confined_to is not None or not (config := get_remote_config(tx)):
         return None
     last, faults = tx.meta("sync last"), json.loads(tx.meta("sync faults") or "[]")
     when = None if last is None else from_micros(last, tx.clock.zone)
-    return SyncStatus(paired.remote, when, sync_records.count_unsent(tx), screen, devices(tx, name), faults)
+    return SyncStatus(config.remote, when, sync_records.count_unsent(tx), screen, devices(tx, name), faults)
 
 
 def devices(tx: Transaction, own_name: str) -> list[SyncDevice]:
@@ -78,18 +78,18 @@ def devices(tx: Transaction, own_name: str) -> list[SyncDevice]:
     return list(found.values())
 
 
-def schedule_job(tx: Transaction, duty: PendingJob) -> None:
-    tx.set_meta(f"sync {duty}", tx.next_device_seq()[1])
+def schedule_job(tx: Transaction, job: PendingJob) -> None:
+    tx.set_meta(f"sync {job}", tx.next_device_seq()[1])
 
 
-def job_pending_since(tx: Transaction, duty: PendingJob) -> int | None:
-    since: int | None = tx.meta(f"sync {duty}")
+def job_pending_since(tx: Transaction, job: PendingJob) -> int | None:
+    since: int | None = tx.meta(f"sync {job}")
     return since
 
 
-def complete_job(tx: Transaction, duty: PendingJob, since: int | None) -> None:
+def complete_job(tx: Transaction, job: PendingJob, since: int | None) -> None:
     """Unless it has come up again."""
-    tx.rows("DELETE FROM meta WHERE name = ? AND value = ?", f"sync {duty}", since)
+    tx.rows("DELETE FROM meta WHERE name = ? AND value = ?", f"sync {job}", since)
 
 
 def read_positions(tx: Transaction) -> dict[bytes, int]:
@@ -100,22 +100,22 @@ def device_name(tx: Transaction, device: bytes) -> str:
     return str(tx.value("SELECT name FROM streams WHERE device = ?", device) or f"device {device.hex()}")
 
 
-def find_batch_id(tx: Transaction, place: BatchLocation) -> int | None:
-    batch: int | None = tx.value("SELECT id FROM batches WHERE device = ? AND file = ?", *place)
+def find_batch_id(tx: Transaction, location: BatchLocation) -> int | None:
+    batch: int | None = tx.value("SELECT id FROM batches WHERE device = ? AND file = ?", *location)
     return batch
 
 
-def register_batch(tx: Transaction, place: BatchLocation, name: str, time: int) -> int:
+def register_batch(tx: Transaction, location: BatchLocation, name: str, time: int) -> int:
     """A batch that is being read or was written, with nothing yet counted of it."""
     tx.rows(
         "INSERT INTO streams VALUES (?1, ?2, ?3, ?4) "
         "ON CONFLICT DO UPDATE SET (name, batches, time) = (?2, ?3, ?4) WHERE batches < ?3",
-        *(place.device, name, place.number, time),
+        *(location.device, name, location.number, time),
     )
     batch: int = tx.value(
         "INSERT INTO batches (device, file, size, dead) VALUES (?, ?, 0, 0) ON CONFLICT DO UPDATE SET dead = 0 "
         "RETURNING id",
-        *place,
+        *location,
     )
     tx.rows("DELETE FROM waits WHERE batch = ?", batch)
     return batch
@@ -130,15 +130,15 @@ def add_missing_dependency(tx: Transaction, batch: int, name: bytes) -> None:
     tx.rows("INSERT OR IGNORE INTO waits VALUES (?, ?)", batch, name)
 
 
-def clear_missing_dependencies(tx: Transaction, place: BatchLocation) -> None:
-    tx.rows("DELETE FROM waits WHERE batch = ?", find_batch_id(tx, place))
+def clear_missing_dependencies(tx: Transaction, location: BatchLocation) -> None:
+    tx.rows("DELETE FROM waits WHERE batch = ?", find_batch_id(tx, location))
 
 
-def batches_ready_to_retry(tx: Transaction, *, is_whole: bool) -> list[BatchLocation]:
+def batches_ready_to_retry(tx: Transaction, *, all_read: bool) -> list[BatchLocation]:
     """Those for which something has come. Once all is read, an erased record is known not to come."""
-    has_come = f"iif(fate = {STATE_ERASED}, ?, number NOTNULL)"
+    has_arrived = f"iif(fate = {STATE_ERASED}, ?, number NOTNULL)"
     return _select_locations(
-        tx, f"id IN (SELECT batch FROM waits CROSS JOIN records USING (name) WHERE {has_come})", is_whole
+        tx, f"id IN (SELECT batch FROM waits CROSS JOIN records USING (name) WHERE {has_arrived})", all_read
     )
 
 

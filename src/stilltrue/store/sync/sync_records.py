@@ -21,7 +21,7 @@ class SyncRecord(NamedTuple):
     kind: str
     number: int | None
     version: bytes
-    turn: int | None
+    queue_position: int | None
 
     @property
     def state(self) -> int:
@@ -40,12 +40,12 @@ class RecordNameHasher:
 
 def by_names(tx: Transaction, names: Iterable[bytes]) -> dict[bytes, SyncRecord]:
     listed = json.dumps([name.hex() for name in names])
-    return {one.name: one for one in _select(tx, "name IN (SELECT unhex(value) FROM json_each(?))", listed)}
+    return {record.name: record for record in _select(tx, "name IN (SELECT unhex(value) FROM json_each(?))", listed)}
 
 
 def by_row_ids(tx: Transaction, kind: str, numbers: Iterable[int]) -> dict[int | None, SyncRecord]:
     found = _select(tx, "kind = ? AND number IN (SELECT value FROM json_each(?))", kind, json.dumps(list(numbers)))
-    return {one.number: one for one in found}
+    return {record.number: record for record in found}
 
 
 def put(
@@ -55,21 +55,21 @@ def put(
     kind: str,
     number: int | None,
     version: bytes,
-    turn: int | None,
+    queue_position: int | None,
 ) -> SyncRecord:
     """With a `turn` it is to be sent, and with none it has been received."""
-    values = number, version, version[-1], turn, turn is None
+    values = number, version, version[-1], queue_position, queue_position is None
     if known is None:
-        inserting = "INSERT INTO records (number, version, fate, turn, shared, name, kind) VALUES (?, ?, ?, ?, ?, ?, ?)"
-        tx.sql.execute(inserting, (*values, name, kind))
-        return SyncRecord(tx.sql.last_insert_rowid(), name, kind, number, version, turn)
+        insert = "INSERT INTO records (number, version, fate, turn, shared, name, kind) VALUES (?, ?, ?, ?, ?, ?, ?)"
+        tx.sql.execute(insert, (*values, name, kind))
+        return SyncRecord(tx.sql.last_insert_rowid(), name, kind, number, version, queue_position)
     tx.rows(
         "UPDATE records SET (number, version, fate, turn, shared, owes) = (?, ?, ?, ?, shared OR ?, NULL) WHERE id = ?",
         *(*values, known.id),
     )
     for (batch,) in tx.rows("DELETE FROM copies WHERE record = ? RETURNING batch", known.id):
         tx.rows("UPDATE batches SET dead = dead + 1 WHERE id = ?", batch)
-    return SyncRecord(known.id, name, kind, number, version, turn)
+    return SyncRecord(known.id, name, kind, number, version, queue_position)
 
 
 def detach_row(tx: Transaction, record: SyncRecord) -> None:
@@ -77,7 +77,7 @@ def detach_row(tx: Transaction, record: SyncRecord) -> None:
 
 
 def link_to_batch(tx: Transaction, batch: int, ids: Iterable[int]) -> None:
-    tx.sql.executemany("INSERT OR IGNORE INTO copies VALUES (?, ?)", ((one, batch) for one in ids))
+    tx.sql.executemany("INSERT OR IGNORE INTO copies VALUES (?, ?)", ((record, batch) for record in ids))
 
 
 def in_batch(tx: Transaction, batch: int) -> list[SyncRecord]:
@@ -89,14 +89,17 @@ def list_unsent(tx: Transaction, limit: int, *, only_erasures: bool = False) -> 
 
 
 def with_new_vectors(tx: Transaction, limit: int) -> list[SyncRecord]:
-    made = "EXISTS (SELECT 1 FROM vectors WHERE chunk = number) AND number NOT IN (SELECT chunk FROM unembedded)"
-    return _select(tx, f"owes = {PENDING_VECTOR} AND {made} LIMIT ?", limit)
+    has_vector = "EXISTS (SELECT 1 FROM vectors WHERE chunk = number) AND number NOT IN (SELECT chunk FROM unembedded)"
+    return _select(tx, f"owes = {PENDING_VECTOR} AND {has_vector} LIMIT ?", limit)
 
 
 def mark_sent(tx: Transaction, sent: Iterable[tuple[SyncRecord, int | None]]) -> list[int]:
     """Take them off the list to send, with what is still owed of each. Returns those that have not changed since."""
     update = "UPDATE records SET (turn, owes) = (NULL, ?) WHERE id = ? AND version = ? RETURNING id"
-    return [done for (done,) in tx.sql.executemany(update, [(owes, one.id, one.version) for one, owes in sent])]
+    return [
+        done
+        for (done,) in tx.sql.executemany(update, [(pending, record.id, record.version) for record, pending in sent])
+    ]
 
 
 def mark_shared(tx: Transaction, ids: Iterable[int]) -> None:
@@ -108,14 +111,14 @@ def requeue_withheld(tx: Transaction) -> None:
     tx.rows(f"UPDATE records SET (turn, owes) = (id, NULL) WHERE owes = {PENDING_WITHHELD}")
 
 
-def requeue_sent(tx: Transaction, *, but: Collection[int]) -> None:
-    left = [(id,) for (id,) in tx.rows("SELECT id FROM records WHERE turn IS NULL") if id not in but]
+def requeue_sent(tx: Transaction, *, except_ids: Collection[int]) -> None:
+    left = [(id,) for (id,) in tx.rows("SELECT id FROM records WHERE turn IS NULL") if id not in except_ids]
     tx.sql.executemany("UPDATE records SET turn = id WHERE id = ?", left)
 
 
-def rows_pending_deletion(tx: Transaction, fate: int) -> dict[str, set[int]]:
+def rows_pending_deletion(tx: Transaction, state: int) -> dict[str, set[int]]:
     """By kind, the rows that another device has dropped or erased, and that are still here."""
-    return _by_kind(tx, "INDEXED BY records_dying WHERE fate AND number NOTNULL AND fate = ?", fate)
+    return _by_kind(tx, "INDEXED BY records_dying WHERE fate AND number NOTNULL AND fate = ?", state)
 
 
 def unshared_rows(tx: Transaction) -> dict[str, set[int]]:

@@ -88,9 +88,9 @@ class StoredLeg:
     def dates(self) -> list[date]:
         return [self.start + timedelta(days=day) for day in range(self.days)]
 
-    def is_current_or_upcoming(self, area: StoredDestination, now: datetime) -> bool:
+    def is_current_or_upcoming(self, destination: StoredDestination, now: datetime) -> bool:
         """Until its last day has ended there."""
-        return self.dates[-1] >= now.astimezone(ZoneInfo(area.zone)).date()
+        return self.dates[-1] >= now.astimezone(ZoneInfo(destination.zone)).date()
 
 
 @dataclass(frozen=True)
@@ -164,20 +164,20 @@ class TravelRowRef:
 
 
 def list_destinations(tx: Transaction) -> dict[TravelRowRef, StoredDestination]:
-    return _all(tx, "destinations", _adapters()[StoredDestination].validate_json)
+    return _list_rows(tx, "destinations", _adapters()[StoredDestination].validate_json)
 
 
 def list_trips(tx: Transaction) -> dict[TravelRowRef, StoredTrip]:
     """The last changed comes first."""
-    return _all(tx, "trips", trip_from_json)
+    return _list_rows(tx, "trips", trip_from_json)
 
 
 def legs_with_destinations(
-    tx: Transaction, stays: Iterable[StoredLeg]
+    tx: Transaction, legs: Iterable[StoredLeg]
 ) -> list[tuple[TravelRowRef, StoredDestination, StoredLeg]]:
     """Each with its destination, unless that has yet to come from another device."""
-    by_gid = {row.gid.hex(): (row, area) for row, area in list_destinations(tx).items()}
-    return [(*by_gid[stay.destination], stay) for stay in stays if stay.destination in by_gid]
+    by_gid = {row.gid.hex(): (row, destination) for row, destination in list_destinations(tx).items()}
+    return [(*by_gid[leg.destination], leg) for leg in legs if leg.destination in by_gid]
 
 
 def created_time(tx: Transaction, row: TravelRowRef) -> int:
@@ -191,13 +191,13 @@ def trip_seq(tx: Transaction, row: TravelRowRef) -> int:
 
 def trip_from_json(text: str) -> StoredTrip:
     """A leg that 0.1.0 stored has no id, and is numbered among the legs to its destination."""
-    journey: StoredTrip = _adapters()[StoredTrip].validate_json(text)
-    before = [stay.destination for stay in journey.stays]
-    stays = [
-        stay if stay.id else replace(stay, id=str(before[:at].count(stay.destination)))
-        for at, stay in enumerate(journey.stays)
+    trip: StoredTrip = _adapters()[StoredTrip].validate_json(text)
+    destinations = [leg.destination for leg in trip.stays]
+    legs = [
+        leg if leg.id else replace(leg, id=str(destinations[:index].count(leg.destination)))
+        for index, leg in enumerate(trip.stays)
     ]
-    return replace(journey, stays=stays)
+    return replace(trip, stays=legs)
 
 
 def to_json(body: StoredDestination | StoredTrip) -> str:
@@ -219,78 +219,78 @@ def put(tx: Transaction, gid: bytes, scope: str, body: StoredDestination | Store
         text,
         gid,
     )
-    inserting = f"INSERT INTO {table} (gid, device, seq, scope, time, body) VALUES (?, ?, ?, ?, ?, ?) RETURNING id"
-    return TravelRowRef(number or tx.value(inserting, gid, *tx.next_device_seq(), scope, tx.now, text), gid, scope)
+    insert = f"INSERT INTO {table} (gid, device, seq, scope, time, body) VALUES (?, ?, ?, ?, ?, ?) RETURNING id"
+    return TravelRowRef(number or tx.value(insert, gid, *tx.next_device_seq(), scope, tx.now, text), gid, scope)
 
 
-def parse_and_validate(kind: type[TripOrDestination], plain: Any) -> TripOrDestination:
+def parse_and_validate(kind: type[TripOrDestination], data: Any) -> TripOrDestination:
     """Raises `ValueError` if it is none."""
-    body: TripOrDestination = map_gids(_adapters()[kind].validate_python(plain), lambda gid: bytes.fromhex(gid).hex())
+    body: TripOrDestination = map_gids(_adapters()[kind].validate_python(data), lambda gid: bytes.fromhex(gid).hex())
     if isinstance(body, StoredDestination):
-        is_sound = body.zone in available_timezones() and abs(body.lat) <= 90 and abs(body.lon) <= 180
+        is_valid = body.zone in available_timezones() and abs(body.lat) <= 90 and abs(body.lon) <= 180
     else:
-        is_sound = _is_valid_trip(body)
-    if not is_sound or sanitize_text(body.name) != body.name:
+        is_valid = _is_valid_trip(body)
+    if not is_valid or sanitize_text(body.name) != body.name:
         raise ValueError
     return body
 
 
-def _is_valid_trip(journey: StoredTrip) -> bool:
-    stays = [*journey.stays, *(leg.last for leg in journey.history)]
-    edits = [edit for leg in journey.history for edit in (*leg.all_edits, *leg.overruled)]
+def _is_valid_trip(trip: StoredTrip) -> bool:
+    stays = [*trip.stays, *(leg.last for leg in trip.history)]
+    edits = [edit for leg in trip.history for edit in (*leg.all_edits, *leg.overruled)]
     lengths = [*(stay.days for stay in stays), *(edit.days for edit in edits if edit.days is not None)]
     dates = [*(stay.start for stay in stays), *(edit.day for edit in edits if edit.day)]
-    recorded = {leg.last.key for leg in journey.history}
+    recorded = {leg.last.key for leg in trip.history}
     return (
         all(1 <= days <= 366 for days in lengths)
         and all(1000 < day.year < 9000 for day in dates)
         and all(one.on and 0 <= one.start < one.end < 1440 for stay in stays for one in stay.visits)
         and all(edit.gids or edit.kind in ("add", "drop", "start", "days", "base") for edit in edits)
-        and (not recorded or all(stay.id and stay.key in recorded for stay in journey.stays))
+        and (not recorded or all(stay.id and stay.key in recorded for stay in trip.stays))
     )
 
 
-def map_gids(body: TripOrDestination, changed: Callable[[HexGid], HexGid]) -> TripOrDestination:
-    def each(gids: list[HexGid]) -> list[HexGid]:
-        return list(map(changed, gids))
+def map_gids(body: TripOrDestination, change: Callable[[HexGid], HexGid]) -> TripOrDestination:
+    def map_all(gids: list[HexGid]) -> list[HexGid]:
+        return list(map(change, gids))
 
-    def of_stay(stay: StoredLeg) -> StoredLeg:
+    def map_leg(stay: StoredLeg) -> StoredLeg:
         return StoredLeg(
-            *(changed(stay.destination), stay.start, stay.days),
-            changed(stay.base) if isinstance(stay.base, str) else stay.base,
-            *(each(stay.see), each(stay.skip)),
-            [replace(one, on=each(one.on), station=one.station and changed(one.station)) for one in stay.visits],
+            *(change(stay.destination), stay.start, stay.days),
+            change(stay.base) if isinstance(stay.base, str) else stay.base,
+            *(map_all(stay.see), map_all(stay.skip)),
+            [replace(one, on=map_all(one.on), station=one.station and change(one.station)) for one in stay.visits],
             stay.id,
         )
 
-    def of_edits(edits: list[LegEdit]) -> list[LegEdit]:
-        return [replace(edit, gids=each(edit.gids)) for edit in edits]
+    def map_edits(edits: list[LegEdit]) -> list[LegEdit]:
+        return [replace(edit, gids=map_all(edit.gids)) for edit in edits]
 
     if isinstance(body, StoredDestination):
-        return replace(body, feeds=each(body.feeds))  # type: ignore[call-arg, unused-ignore]
+        return replace(body, feeds=map_all(body.feeds))  # type: ignore[call-arg, unused-ignore]
     history = [
         LegHistory(
-            of_stay(leg.last),
+            map_leg(leg.last),
             leg.rank,
-            of_edits(leg.edits),
-            of_edits(leg.pending),
-            of_edits(leg.overruled),
+            map_edits(leg.edits),
+            map_edits(leg.pending),
+            map_edits(leg.overruled),
             leg.settled,
         )
         for leg in body.history
     ]
-    return replace(body, stays=list(map(of_stay, body.stays)), history=history)
+    return replace(body, stays=list(map(map_leg, body.stays)), history=history)
 
 
 def referenced_gids(body: str) -> list[bytes]:
     """Those that a stored trip names."""
     found: list[HexGid] = []
 
-    def note(gid: HexGid) -> HexGid:
+    def collect(gid: HexGid) -> HexGid:
         found.append(gid)
         return gid
 
-    map_gids(trip_from_json(body), note)
+    map_gids(trip_from_json(body), collect)
     return list(map(bytes.fromhex, found))
 
 
@@ -335,8 +335,8 @@ def select_for_erasure(
 
 
 def destinations_of_trips(tx: Transaction, trips: Collection[int]) -> set[TravelRowRef]:
-    stays = [stay for row, journey in list_trips(tx).items() if row.number in trips for stay in journey.stays]
-    return {row for row, _, _ in legs_with_destinations(tx, stays)}
+    legs = [leg for row, trip in list_trips(tx).items() if row.number in trips for leg in trip.stays]
+    return {row for row, _, _ in legs_with_destinations(tx, legs)}
 
 
 def messages_about_trips(tx: Transaction, trips: Collection[int]) -> set[int]:
@@ -363,78 +363,89 @@ def unused_watches(tx: Transaction) -> set[int]:
 
 
 def erase(
-    tx: Transaction, destinations: Collection[int], trips: Collection[int], said: Collection[bytes], cut: set[bytes]
+    tx: Transaction,
+    destinations: Collection[int],
+    trips: Collection[int],
+    observations: Collection[bytes],
+    changed_feeds: set[bytes],
 ) -> tuple[list[bytes], dict[str, int]]:
     """Call once contents have gone from the feeds `cut`. Returns the global ids of what went, and counts.
 
     A destination goes with its last place, a leg with its destination, and a stop with the fact of where it is.
     """
-    gone, counts = {gid.hex() for gid in said}, {"destinations": 0, "trips": 0, "stops": 0}
-    rows: list[bytes] = []
-    for row, area in list_destinations(tx).items():
-        feeds = set(area.feed_ids)
-        if row.number in destinations or (feeds & cut and not feed_fetches.current_item_keys(tx, feeds)):
+    erased_gids, counts = {gid.hex() for gid in observations}, {"destinations": 0, "trips": 0, "stops": 0}
+    deleted: list[bytes] = []
+    for row, destination in list_destinations(tx).items():
+        feeds = set(destination.feed_ids)
+        if row.number in destinations or (feeds & changed_feeds and not feed_fetches.current_item_keys(tx, feeds)):
             tx.rows("DELETE FROM destinations WHERE id = ?", row.number)
-            tx.rows("DELETE FROM lookups WHERE name IN (SELECT value FROM json_each(?))", json.dumps(area.asked))
-            gone.add(row.gid.hex())
-            rows.append(row.gid)
+            tx.rows("DELETE FROM lookups WHERE name IN (SELECT value FROM json_each(?))", json.dumps(destination.asked))
+            erased_gids.add(row.gid.hex())
+            deleted.append(row.gid)
             counts["destinations"] += 1
-    for row, journey in list_trips(tx).items():
-        left = _trip_without_gids(journey, gone)
-        if row.number in trips or not left.stays:
+    for row, trip in list_trips(tx).items():
+        remaining = _trip_without_gids(trip, erased_gids)
+        if row.number in trips or not remaining.stays:
             tx.rows("DELETE FROM trips WHERE id = ?", row.number)
-            rows.append(row.gid)
+            deleted.append(row.gid)
             counts["trips"] += 1
-        elif left != journey:
-            put(tx, row.gid, row.scope, left)
-            before, after = (sum(len(stay.visits) for stay in one.stays) for one in (journey, left))
+        elif remaining != trip:
+            put(tx, row.gid, row.scope, remaining)
+            before, after = (sum(len(leg.visits) for leg in version.stays) for version in (trip, remaining))
             counts["stops"] += before - after
-    return rows, counts
+    return deleted, counts
 
 
 def remove_gids_from_json(body: str, erased: Collection[bytes]) -> str | None:
     """A stored trip with these erased from it, unless nothing is left."""
-    left = _trip_without_gids(trip_from_json(body), {gid.hex() for gid in erased})
-    return to_json(left) if left.stays else None
+    remaining = _trip_without_gids(trip_from_json(body), {gid.hex() for gid in erased})
+    return to_json(remaining) if remaining.stays else None
 
 
-def _trip_without_gids(journey: StoredTrip, gone: set[str]) -> StoredTrip:
-    def kept(edits: list[LegEdit]) -> list[LegEdit]:
+def _trip_without_gids(trip: StoredTrip, erased_gids: set[str]) -> StoredTrip:
+    def clean_edits(edits: list[LegEdit]) -> list[LegEdit]:
         """An erased base leaves its edit, so that an earlier base does not come back."""
         return [
-            replace(edit, gids=[gid for gid in edit.gids if gid not in gone])
+            replace(edit, gids=[gid for gid in edit.gids if gid not in erased_gids])
             for edit in edits
-            if edit.kind == "base" or gone.isdisjoint(edit.gids[:1])
+            if edit.kind == "base" or erased_gids.isdisjoint(edit.gids[:1])
         ]
 
-    def of_leg(leg: LegHistory) -> LegHistory:
+    def clean_history(history: LegHistory) -> LegHistory:
         """What is left of an erased base is no choice of the user's, so it is settled."""
-        emptied = kept([edit for edit in leg.all_edits if edit.kind == "base" and not gone.isdisjoint(edit.gids)])
-        overruled = [edit for edit in leg.overruled if gone.isdisjoint(edit.gids)]
-        settled = sorted({*leg.settled, *(edit.id for edit in emptied)})
+        emptied = clean_edits(
+            [edit for edit in history.all_edits if edit.kind == "base" and not erased_gids.isdisjoint(edit.gids)]
+        )
+        overruled = [edit for edit in history.overruled if erased_gids.isdisjoint(edit.gids)]
+        settled = sorted({*history.settled, *(edit.id for edit in emptied)})
         return LegHistory(
-            _leg_without_gids(leg.last, gone), leg.rank, kept(leg.edits), kept(leg.pending), overruled, settled
+            _leg_without_gids(history.last, erased_gids),
+            history.rank,
+            clean_edits(history.edits),
+            clean_edits(history.pending),
+            overruled,
+            settled,
         )
 
-    stays = [_leg_without_gids(stay, gone) for stay in journey.stays if stay.destination not in gone]
-    history = [of_leg(leg) for leg in journey.history if leg.last.destination not in gone]
-    return replace(journey, stays=stays, history=history)
+    legs = [_leg_without_gids(leg, erased_gids) for leg in trip.stays if leg.destination not in erased_gids]
+    histories = [clean_history(history) for history in trip.history if history.last.destination not in erased_gids]
+    return replace(trip, stays=legs, history=histories)
 
 
-def _leg_without_gids(stay: StoredLeg, gone: set[str]) -> StoredLeg:
+def _leg_without_gids(leg: StoredLeg, erased_gids: set[str]) -> StoredLeg:
     def kept(gids: list[HexGid]) -> list[HexGid]:
-        return [gid for gid in gids if gid not in gone]
+        return [gid for gid in gids if gid not in erased_gids]
 
-    visits = [
-        replace(visit, on=kept(visit.on), station=None if visit.station in gone else visit.station)
-        for visit in stay.visits
-        if visit.on[0] not in gone
+    stops = [
+        replace(stop, on=kept(stop.on), station=None if stop.station in erased_gids else stop.station)
+        for stop in leg.visits
+        if stop.on[0] not in erased_gids
     ]
-    base = None if stay.base in gone else stay.base
-    return replace(stay, base=base, see=kept(stay.see), skip=kept(stay.skip), visits=visits)
+    base = None if leg.base in erased_gids else leg.base
+    return replace(leg, base=base, see=kept(leg.see), skip=kept(leg.skip), visits=stops)
 
 
-def _all(
+def _list_rows(
     tx: Transaction, table: str, parse: Callable[[str], TripOrDestination]
 ) -> dict[TravelRowRef, TripOrDestination]:
     rows = tx.rows(f"SELECT id, gid, scope, body FROM {table} WHERE {_VISIBLE} ORDER BY seq DESC", tx.confined_to)

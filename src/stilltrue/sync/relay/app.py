@@ -28,8 +28,8 @@ AccountRouteHandler = Callable[[Request, str], Awaitable[Response]]
 """It is given the account's folder."""
 
 
-def open_store(given: str) -> Remote:
-    address = normalize_address(given)
+def open_store(location: str) -> Remote:
+    address = normalize_address(location)
     if address.startswith(("http:", "https:")):
         raise UsageError("A relay's store is a folder or s3://BUCKET/FOLDER.")
     return open_remote(address, resolve_credentials(address, None, {}), lambda _: None)
@@ -70,28 +70,28 @@ class RelayAccounts:
 def create_app(store: Remote) -> Starlette:
     accounts = RelayAccounts(store)
 
-    async def blob(request: Request, own: str) -> Response:
-        name = _account_path(own, request.path_params["name"] or "/")
+    async def blob(request: Request, account_folder: str) -> Response:
+        name = _account_path(account_folder, request.path_params["name"] or "/")
         if request.method != "PUT":
             data = await run_in_threadpool(store.get, name)
             return Response(data, 404 if data is None else 200, media_type="application/octet-stream")
         replace = request.headers.get("if-none-match") != "*"
-        is_put = await run_in_threadpool(store.put, name, await _read_body(request), replace=replace)
-        return Response(status_code=204 if is_put else 412)
+        was_stored = await run_in_threadpool(store.put, name, await _read_body(request), replace=replace)
+        return Response(status_code=204 if was_stored else 412)
 
-    async def folders(request: Request, own: str) -> Response:
+    async def folders(request: Request, account_folder: str) -> Response:
         return JSONResponse(
-            await run_in_threadpool(store.folders, _account_path(own, request.query_params.get("under", "")))
+            await run_in_threadpool(store.folders, _account_path(account_folder, request.query_params.get("under", "")))
         )
 
-    async def files(request: Request, own: str) -> Response:
+    async def files(request: Request, account_folder: str) -> Response:
         under, after = (request.query_params.get(name, "") for name in ("under", "after"))
-        _account_path(own, after)
-        names = await run_in_threadpool(store.files, _account_path(own, under), after)
+        _account_path(account_folder, after)
+        names = await run_in_threadpool(store.files, _account_path(account_folder, under), after)
         return JSONResponse([name for name in names if _NAME.fullmatch(name)])
 
     def route(path: str, handler: AccountRouteHandler, *methods: str) -> Route:
-        async def guarded(request: Request) -> Response:
+        async def endpoint(request: Request) -> Response:
             scheme, _, token = request.headers.get("authorization", "").partition(" ")
             try:
                 if scheme.lower() != "bearer" or not (
@@ -109,7 +109,7 @@ def create_app(store: Remote) -> Starlette:
             reply.headers.update(_HEADERS)
             return reply
 
-        return Route(path, guarded, methods=list(methods))
+        return Route(path, endpoint, methods=list(methods))
 
     return Starlette(
         routes=[
@@ -121,19 +121,19 @@ def create_app(store: Remote) -> Starlette:
     )
 
 
-def _account_path(own: str, name: str) -> str:
+def _account_path(account_folder: str, name: str) -> str:
     if name and not _NAME.fullmatch(name):
         raise HTTPException(400, "A name has up to three parts, of small letters, figures, dots and hyphens.")
-    return f"{own}/{name}" if name else own
+    return f"{account_folder}/{name}" if name else account_folder
 
 
 async def _read_body(request: Request) -> bytes:
-    body, stated = bytearray(), int(request.headers.get("content-length", 0))
+    body, declared_length = bytearray(), int(request.headers.get("content-length", 0))
     too_large = HTTPException(413, f"A blob has at most {MAX_BATCH_BYTES // 2**20} MB.")
-    if stated > MAX_BATCH_BYTES:
+    if declared_length > MAX_BATCH_BYTES:
         raise too_large
-    async for piece in request.stream():
-        body += piece
+    async for part in request.stream():
+        body += part
         if len(body) > MAX_BATCH_BYTES:
             raise too_large
     return bytes(body)

@@ -29,14 +29,14 @@ def run_relay(store: Remote, host: str, port: int, certificate: str | None, on_r
         config.load()
     except OSError as error:
         raise StilltrueError(f"Cannot use {certificate}. Give a PEM file with the certificate and its key.") from error
-    is_six = ":" in host
+    is_ipv6 = ":" in host
     try:
-        listening = socket.create_server(
-            (host, port), family=socket.AF_INET6 if is_six else socket.AF_INET, backlog=512
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET, backlog=512
         )
     except OSError as error:
         raise StilltrueError(f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another.") from error
-    with listening:
-        listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        on_ready(f"http{'s' * bool(certificate)}://{f'[{host}]' if is_six else host}:{listening.getsockname()[1]}")
-        uvicorn.Server(config).run([listening])
+    with listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        on_ready(f"http{'s' * bool(certificate)}://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}")
+        uvicorn.Server(config).run([listener])

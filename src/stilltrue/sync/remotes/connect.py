@@ -30,33 +30,33 @@ class Remote(Protocol):
     def close(self) -> None: ...
 
 
-def normalize_address(given: str | os.PathLike[str]) -> str:
+def normalize_address(address: str | os.PathLike[str]) -> str:
     """In the form in which it is stored and shown."""
-    text = os.fspath(given).strip() if isinstance(given, str | os.PathLike) else ""
+    text = os.fspath(address).strip() if isinstance(address, str | os.PathLike) else ""
     scheme, has_scheme, rest = text.partition("://")
     scheme = scheme.lower()
     if re.fullmatch(r"[\w-]+(\.[\w-]+)+(:[0-9]+)?|localhost:[0-9]+", text) and not os.path.isdir(text):  # noqa: PTH112
         raise UsageError(f"Write https://{text[:80]} for a relay, or ./{text[:80]} for a new folder.")
     if text and "\0" not in text and (not has_scheme or scheme == "file"):
         return str(Path(os.path.expanduser(unquote(rest) if has_scheme else text)).resolve())  # noqa: PTH111
-    form = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::([0-9]{1,5}))?(?:/[^\s?#]*)?", rest)
-    if scheme not in ("s3", "http", "https") or not (form and int(form[1] or 0) < 2**16):
+    match = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::([0-9]{1,5}))?(?:/[^\s?#]*)?", rest)
+    if scheme not in ("s3", "http", "https") or not (match and int(match[1] or 0) < 2**16):
         raise UsageError(
             "A remote is a folder, s3://BUCKET/FOLDER, or a relay's https://HOST, with no key or password in it."
         )
     return f"{scheme}://{rest.rstrip('/')}"
 
 
-def resolve_credentials(address: str, token: str | None, former: Mapping[str, str]) -> dict[str, str]:
+def resolve_credentials(address: str, token: str | None, stored: Mapping[str, str]) -> dict[str, str]:
     """From the environment, or else as it was for this address."""
     scheme = _scheme(address)
     if scheme == "s3":
         from stilltrue.sync.remotes import s3
 
-        return s3.resolve_s3_credentials(former)
+        return s3.resolve_s3_credentials(stored)
     if not scheme:
         return {}
-    if not (token := (token or os.environ.get(TOKEN_VARIABLE) or former.get("token") or "").strip()):
+    if not (token := (token or os.environ.get(TOKEN_VARIABLE) or stored.get("token") or "").strip()):
         raise SyncSecretNeededError(
             f"A relay wants the token that `stilltrue relay add` gave. Set {TOKEN_VARIABLE}.", "token"
         )

@@ -22,7 +22,7 @@ class FolderRemote:
         self._root, self._log = root, log
 
     def get(self, name: str) -> bytes | None:
-        with self._explained():
+        with self._translate_errors():
             try:
                 with (self._root / name).open("rb") as file:
                     return file.read(min(os.fstat(file.fileno()).st_size, MAX_BATCH_BYTES))
@@ -33,23 +33,23 @@ class FolderRemote:
         self._log(str(self._root))
         path = self._root / name
         draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
-        with self._explained():
+        with self._translate_errors():
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
                 with draft.open("wb") as file:
                     file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
-                is_put = bool(draft.replace(path)) if replace else _link_if_absent(draft, path)
+                was_stored = bool(draft.replace(path)) if replace else _link_if_absent(draft, path)
             except FileNotFoundError:  # Another writer of this name has finished, and cleared the draft away.
                 return replace and self.put(name, data, replace=True)
             finally:
                 draft.unlink(missing_ok=True)
-            for left in self._names(path.parent, is_folder=False):
-                if left.startswith(f".{path.name}.") and left.endswith(".tmp"):
-                    path.with_name(left).unlink(missing_ok=True)
+            for leftover in self._names(path.parent, is_folder=False):
+                if leftover.startswith(f".{path.name}.") and leftover.endswith(".tmp"):
+                    path.with_name(leftover).unlink(missing_ok=True)
             fsync_folder(path.parent)
-            return is_put
+            return was_stored
 
     def folders(self, under: str) -> list[str]:
         return self._names(self._root / under, is_folder=True)
@@ -62,7 +62,7 @@ class FolderRemote:
         pass
 
     def _names(self, folder: Path, *, is_folder: bool) -> list[str]:
-        with self._explained():
+        with self._translate_errors():
             try:
                 with os.scandir(folder) as entries:
                     return sorted(entry.name for entry in entries if (entry.is_dir() if is_folder else entry.is_file()))
@@ -70,7 +70,7 @@ class FolderRemote:
                 return []
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

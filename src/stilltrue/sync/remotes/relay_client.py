@@ -50,11 +50,11 @@ class RelayRemote:
         except (ValueError, TypeError, RecursionError):
             raise StilltrueError(f"The relay {self._address} sent a broken list. Try again later.") from None
 
-    def _request(self, method: str, route: str, expected: tuple[int, ...], **how: Any) -> tuple[int, bytes]:
+    def _request(self, method: str, route: str, expected: tuple[int, ...], **options: Any) -> tuple[int, bytes]:
         for pause in (*_PAUSES, 0):
             self._log(self._address)
             try:
-                status, is_relay, body = self._send(method, f"{self._address}/v1/{route}", how)
+                status, is_relay, body = self._send(method, f"{self._address}/v1/{route}", options)
             except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
                 cause = str(error)[:200] if isinstance(error, httpx.ConnectError) else type(error).__name__
                 problem = f"could not be reached ({cause}). Check the address and your connection."
@@ -69,11 +69,11 @@ class RelayRemote:
             time.sleep(pause)
         raise StilltrueError(f"The relay {self._address} {problem}")
 
-    def _send(self, method: str, url: str, how: dict[str, Any]) -> tuple[int, bool, bytes]:
+    def _send(self, method: str, url: str, options: dict[str, Any]) -> tuple[int, bool, bytes]:
         deadline, body = time.monotonic() + TOTAL_TIMEOUT_SECONDS, bytearray()
-        with self._client.stream(method, url, **how) as reply:
-            for piece in reply.iter_raw():
-                body += piece
+        with self._client.stream(method, url, **options) as reply:
+            for part in reply.iter_raw():
+                body += part
                 if len(body) > MAX_BATCH_BYTES or time.monotonic() > deadline:
                     raise StilltrueError(f"The relay {self._address} sent too much, or too slowly. Try again later.")
             return reply.status_code, RELAY_HEADER in reply.headers, bytes(body)

@@ -19,26 +19,26 @@ _VARIABLES = {
     "endpoint": ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"),
     "region": ("AWS_REGION", "AWS_DEFAULT_REGION"),
 }
-_FIXES = "Check the bucket's name, AWS_ENDPOINT_URL and AWS_REGION, and give --remote again."
+_ADVICE = "Check the bucket's name, AWS_ENDPOINT_URL and AWS_REGION, and give --remote again."
 _TRIES = 3
 
 
-def resolve_s3_credentials(former: Mapping[str, str]) -> dict[str, str]:
+def resolve_s3_credentials(stored: Mapping[str, str]) -> dict[str, str]:
     """Keys are required. Without them the library would ask a cloud's metadata service, unbidden."""
     values = {name: next(filter(None, map(os.environ.get, names)), "").strip() for name, names in _VARIABLES.items()}
-    given = {name: value for name, value in values.items() if value}
-    if "access_key_id" not in given:
-        given = dict(former)
-    if not given.keys() >= {"access_key_id", "secret_access_key"}:
+    login = {name: value for name, value in values.items() if value}
+    if "access_key_id" not in login:
+        login = dict(stored)
+    if not login.keys() >= {"access_key_id", "secret_access_key"}:
         raise StilltrueError(
             "S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and AWS_ENDPOINT_URL for a store that is not "
             "Amazon's. Set them, and retry."
         )
-    if not all(re.fullmatch(r"[!-~]+", value) for value in given.values()):
+    if not all(re.fullmatch(r"[!-~]+", value) for value in login.values()):
         raise UsageError("One of the AWS_ variables has a space or another odd character in it. Correct that.")
-    if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./-]*)?", given.get("endpoint", "https://s3")):
+    if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./-]*)?", login.get("endpoint", "https://s3")):
         raise UsageError("AWS_ENDPOINT_URL is an address such as https://s3.example.com, with no password in it.")
-    return given
+    return login
 
 
 class S3Remote:
@@ -55,7 +55,7 @@ class S3Remote:
         keys: Any = {name: login.get(name) for name in ("access_key_id", "secret_access_key", "token")}
         self._address, self._url, self._log = address, f"{strip_credentials(endpoint).rstrip('/')}/{bucket}", log
         self._is_conditional = True
-        with self._explained():
+        with self._translate_errors():
             self._store = S3Store(
                 bucket,
                 prefix=prefix or None,
@@ -105,7 +105,7 @@ class S3Remote:
     def files(self, under: str, after: str = "") -> list[str]:
         with self._request():
             found = self._store.list(under, offset=f"{under}/{after}" if after else None).collect()
-        return sorted(name for one in found if (name := _basename(one["path"])) > after)
+        return sorted(name for item in found if (name := _basename(item["path"])) > after)
 
     def close(self) -> None:
         pass
@@ -113,11 +113,11 @@ class S3Remote:
     @contextmanager
     def _request(self) -> Iterator[None]:
         self._log(self._url)
-        with self._explained():
+        with self._translate_errors():
             yield
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         from obstore.exceptions import BaseError
 
         try:
@@ -132,7 +132,7 @@ class S3Remote:
             elif re.search(r"SlowDown|Internal|Unavailable|: 5", code[0]):
                 problem = f"answered {code[1] or code[2]}. That is likely to pass, so try again later."
             else:
-                problem = f"answered {code[1] or code[2]}. {_FIXES}"
+                problem = f"answered {code[1] or code[2]}. {_ADVICE}"
             raise StilltrueError(f"{self._address} {problem}") from None
 
 
