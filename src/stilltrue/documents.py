@@ -1,4 +1,4 @@
-"""What a reader yields and the store keeps."""
+"""The `Document` type that source readers yield and the store saves, with helpers for its names and text."""
 
 import hashlib
 import re
@@ -9,23 +9,23 @@ from itertools import filterfalse
 
 DEFAULT_SCOPE = "personal"
 CALENDAR_APP = "Calendar"
-# It opens the text of an event on each day after its first.
+# Starts the text of a calendar event on each day after its first.
 ONGOING_EVENT_PREFIX = "Ongoing: "
 MAIL_APP, WHATSAPP_APP = "Mail", "WhatsApp"
 SCREEN_KIND = "screen"
-"""The kind of a stretch of screen, and the name of their source."""
+"""The kind of a document of recorded screen text. Also the source name that selects those documents."""
 FETCHED_KIND, PLACE_KIND = "fetched", "place"
-"""The kinds of what a tied page or a feed said at one time."""
+"""The kinds of document that hold what a watched page or a feed said at one time."""
 PARTIAL_MAIL_KIND = "partial"
-"""The kind of a mail that was cut short. The whole one takes its place."""
-# Kinds that tell of something that happened. They stay when their source drops them, as a browser does old visits.
+"""The kind of a truncated mail. The complete mail replaces it."""
+# Kinds that record something that happened. They stay when their source drops them, as a browser drops old visits.
 HISTORY_KINDS = ("message", PARTIAL_MAIL_KIND, "quoted", "visit")
 # Kinds whose document is a whole file, or a row of one.
 FILE_KINDS = ("text", "html", "pdf", "docx", "picture", "row")
-# The start of the location of a file that a browser sent, which has a name but no path.
+# Starts the location of an uploaded file, which has a name but no path.
 UPLOAD_PREFIX = "upload:"
 
-# Not those that are also people's names.
+# Leaves out months that are also people's names.
 _MONTHS = "january|february|march|july|september|october|november|december|feb|mar|apr|jul|aug|sep|oct|nov|dec|q[1-4]"
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
@@ -34,7 +34,7 @@ _LONE_SURROGATES = re.compile(r"[\ud800-\udfff]")
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """A piece of a document's text: a paragraph as it was read, or a chunk before it is stored."""
+    """A part of a document's text: a paragraph as it was read, or a chunk before it is stored."""
 
     text: str
     heading: str | None = None
@@ -44,14 +44,14 @@ class Passage:
 @dataclass(frozen=True, slots=True)
 class Document:
     content: bytes
-    """A digest of all that makes it this document. With the scope, it gives the global id."""
+    """A digest of everything that identifies the document. With the scope, it gives the global id."""
     kind: str
     passages: Iterable[Passage]
     time: datetime
     dated: bool = False
-    """Whether the source states `time`. If not, chunks that outlive an edit keep the time they had."""
+    """Whether the source states `time`. If not, chunks that survive an edit keep their earlier time."""
     key: str | None = None
-    """What stays the same, inside its source, when the document is edited."""
+    """Identifies the document within its source, even after an edit."""
     title: str | None = None
     url: str | None = None
     author: str | None = None
@@ -59,52 +59,52 @@ class Document:
     thread: str | None = None
     ref: str | None = None
     folder: str | None = None
-    """Where it was written. It goes into the scope of that folder's project, unless the caller is confined."""
+    """The folder it was written in. It goes into that folder's project scope, unless the caller is confined."""
     said: str | None = None
-    """The author's own words, without what they quote or attach. Only these can yield facts."""
+    """The author's own words, without quotations or attachments. Facts are extracted only from these."""
     revision: int | None = None
-    """Of its thread, as a calendar's series has. The highest replaces the others, from whichever source."""
+    """The revision of its thread, such as a calendar series. The highest replaces the others, from any source."""
     name: str | None = None
-    """Of its file, if equal text in another file is another document, as two people's lists of allergies are."""
+    """The file name, if equal text in another file is another document (such as two people's allergy lists)."""
     gid: bytes | None = None
-    """Of the stored document that it is, if its content does not tell."""
+    """The global id of the stored document that this is, when the content alone does not determine it."""
 
 
 @dataclass(frozen=True)
 class SourceVersion:
-    """One pass over one version of a source."""
+    """One version of a source (a file, upload or URL) that is being imported."""
 
     location: str
     version: bytes
     scope: str | None = None
-    """If it is not the caller's own."""
+    """The scope to import into, if not the caller's."""
     changed: int | None = None
-    """When its file was last changed."""
+    """The file's modification time."""
     moved_from: str | None = None
 
 
-# What is given directly has no place that it could be read from again, so nothing ever replaces it.
+# Records that are passed in directly have no location to be read from again, so nothing ever replaces them.
 DIRECT_INPUT = SourceVersion("", b"")
 
 
 def remove_heading_levels(label: str | None, should_remove: Callable[[str], bool]) -> str | None:
-    """A title or a heading, without some of its levels."""
+    """Return a title or heading such as "A › B" without the levels for which `should_remove` is true."""
     return " › ".join(filterfalse(should_remove, label.split(" › "))) or None if label else None
 
 
 def strip_copy_suffix(name: str) -> str:
-    """A browser or a file manager adds one to a name that is taken."""
+    """Remove the " (1)" or " copy" that a browser or file manager adds to a name that is taken."""
     return re.sub(r"(?i)(?: ?\(\d{1,3}\)|[ _-]+copy(?: \d+)?)+$", "", name)
 
 
 def undated_file_name(name: str) -> str:
-    """What the names of one thing's exports share: "statement" for "Statement 2026-03 (1)"."""
+    """Return a file name without dates or a copy suffix: "statement" for "Statement 2026-03 (1)"."""
     dates = rf"(?<!\d)20[0-3]\d(?:[-_. ]?\d\d){{0,5}}|(?<![a-z])(?:{_MONTHS})(?![a-z])"
     return " ".join(re.findall(r"[^\W_]+", re.sub(dates, " ", strip_copy_suffix(name).casefold())))
 
 
 def event_occurrence_thread(series: str, key: str) -> str:
-    """An invitation to one day of a series is revised apart from the series, so it has a thread of its own."""
+    """Return the thread of one day of a calendar series. An invitation to that day is revised separately."""
     return f"{series}/{key.partition(' ')[0]}"
 
 
@@ -113,7 +113,7 @@ def event_series_thread(thread: str) -> str:
 
 
 def digest(*parts: bytes | str | int | None) -> bytes:
-    """128 bits that stand for `parts`. Global ids are made with it, so it must never change."""
+    """Return a 128-bit hash of `parts`. Global ids are made with this function, so it must never change."""
     hashed = hashlib.sha256()
     for part in parts:
         data = b"" if part is None else part if isinstance(part, bytes) else str(part).encode()
@@ -122,6 +122,6 @@ def digest(*parts: bytes | str | int | None) -> bytes:
 
 
 def sanitize_text(text: str) -> str:
-    """Text that is safe to store and print: control characters become spaces, and every line ends alike."""
+    """Make text safe to store and print: turn control characters into spaces, and normalise line endings."""
     text = _COLOUR_CODES.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
     return _LONE_SURROGATES.sub("\ufffd", _CONTROLS.sub(" ", text))

@@ -1,1 +1,1 @@
-"""The encrypted SQLite file. All SQL lives here, and so does the confinement of a caller to a scope."""
+"""The encrypted SQLite database. All SQL is in this package, which also confines a caller to its scope."""

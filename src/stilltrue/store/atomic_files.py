@@ -1,4 +1,4 @@
-"""Writing a file outside the home, so that a process which is stopped leaves no hidden part of it behind."""
+"""Write a file outside the home atomically, so that a killed process leaves no hidden partial copy."""
 
 import os
 import re
@@ -17,7 +17,7 @@ _SUFFIX = ".stilltrue-partial"
 _DRAFT = re.compile(rf"(.*)\.[0-9a-f]{{8}}{re.escape(_SUFFIX)}(-journal|-wal|-shm)?", re.DOTALL)
 _DRAFT_OF_0_1_0 = re.compile(r"\.(.*)\.[0-9a-f]{8}(-journal|-wal|-shm)?", re.DOTALL)
 _START_OF_EXPORT = b'{"stilltrue": "'
-# A draft of another file may belong to a running process, which would have written to it within this time.
+# Another file's draft may belong to a running process, which would have written to it within this time.
 _ABANDONED_SECONDS = 600
 # In characters. With four bytes to each, the draft's name stays under the usual limit of 255 bytes.
 _MAX_STEM_LENGTH = 50
@@ -26,10 +26,10 @@ _OPEN_FILES = Path("/proc/self/fd")
 
 @contextmanager
 def atomic_write(path: Path, *, needs_name: bool = False) -> Iterator[Path]:
-    """Yield a private file to write, which then takes the place of `path`: whole, or not at all.
+    """Yield a private file to write, which then replaces `path` completely or not at all.
 
-    On Linux the file has no name until it is complete, so even SIGKILL leaves nothing. Elsewhere, and with
-    `needs_name` (SQLite needs one), it is a visible file, which SIGTERM or the next write removes.
+    On Linux the file has no name until it is complete, so even SIGKILL leaves nothing. Elsewhere, and with `needs_name`
+    (SQLite needs a name), it is a visible file, which SIGTERM or the next write removes.
     """
     draft = path.parent / f"{path.name[:_MAX_STEM_LENGTH]}.{secrets.token_hex(4)}{_SUFFIX}"
     try:
@@ -42,7 +42,7 @@ def atomic_write(path: Path, *, needs_name: bool = False) -> Iterator[Path]:
                 yield draft if unnamed is None else _OPEN_FILES / str(file)
                 os.fsync(file)
                 if unnamed is not None:
-                    # Python follows the link only if it is given a folder's descriptor.
+                    # Python follows the symlink only when it is given a folder's descriptor.
                     cleanup.callback(os.close, open_files := os.open(_OPEN_FILES, os.O_RDONLY))
                     os.link(str(file), draft, src_dir_fd=open_files)
                 elif not os.path.samestat(os.fstat(file), draft.stat()):
@@ -55,7 +55,7 @@ def atomic_write(path: Path, *, needs_name: bool = False) -> Iterator[Path]:
 
 
 def _open_unnamed(folder: Path) -> int | None:
-    """`None` where the system or the file system has no unnamed files."""
+    """Open an unnamed file, or return `None` if the operating system or file system does not support that."""
     if (flag := getattr(os, "O_TMPFILE", None)) is None or not _OPEN_FILES.is_dir():
         return None
     try:
@@ -66,7 +66,7 @@ def _open_unnamed(folder: Path) -> int | None:
 
 @contextmanager
 def _remove_on_exit(draft: Path) -> Iterator[None]:
-    """Also when a signal ends the process, which skips every `finally`."""
+    """Delete the draft on leaving the block, and also on a fatal signal, which would skip every `finally`."""
 
     def remove() -> None:
         for ending in ("", "-journal", "-wal", "-shm"):

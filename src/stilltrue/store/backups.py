@@ -1,4 +1,8 @@
-"""A backup is the database under a key of its own, followed by that key, wrapped under the backup's passphrase."""
+"""Write and unpack backups.
+
+A backup is the database encrypted with a new key, followed by a trailer that holds that key, encrypted with the
+backup's passphrase.
+"""
 
 import json
 import os
@@ -23,7 +27,7 @@ _COUNTS_SQL = "SELECT (SELECT count(*) FROM chunks), (SELECT count(*) FROM obser
 
 
 def backup(database: Database, path: Path, passphrase: str | None, replace: bool = False) -> BackupOrExportReport:
-    """With `replace`, it may take the place of another memory's backup."""
+    """Write a backup to `path`. Only with `replace` may it overwrite another memory's backup."""
     if path.exists() and not (path.is_file() and os.access(path, os.R_OK) and _read_trailer(path)):
         raise UsageError(f"{path} exists, and is not a backup. Name a new file.")
     key = keys.new_key()
@@ -68,7 +72,7 @@ def read_backup_key(path: Path, passphrase: str) -> str:
 
 
 def unpack(path: Path, backup_key: str, draft: Path, key: str) -> tuple[tuple[int, int], str | None]:
-    """Copy the backup into `draft`, under `key`. Returns the counts of chunks and observations, and the settings."""
+    """Copy a backup into `draft`, encrypted with `key`. Return its chunk and observation counts, and its settings."""
     try:
         with closing(_open_read_only(path, backup_key)) as source, closing(connect(draft, key)) as copy:
             schema.pending_migrations(source)
@@ -79,9 +83,9 @@ def unpack(path: Path, backup_key: str, draft: Path, key: str) -> tuple[tuple[in
             identity.save_first_device_id(copy)
             copy.execute("REPLACE INTO meta VALUES (?, ?)", (BRANCHED_AT, _meta(copy, "seq")))
             copy.execute("REPLACE INTO meta SELECT 'restored from', value FROM meta WHERE name = 'device'")
-            # The original may live on, so the copy writes as another device.
+            # The original may still be in use, so the copy writes as another device.
             copy.execute("UPDATE meta SET value = randomblob(8) WHERE name = 'device'")
-            copy.execute("DELETE FROM meta WHERE name LIKE 'recording %'")  # It must not start elsewhere unasked.
+            copy.execute("DELETE FROM meta WHERE name LIKE 'recording %'")  # Do not record elsewhere unasked.
             copy.pragma("journal_mode", "wal")
             return copy.execute(_COUNTS_SQL).get, settings
     except apsw.FullError as error:
@@ -91,7 +95,7 @@ def unpack(path: Path, backup_key: str, draft: Path, key: str) -> tuple[tuple[in
 
 
 def is_database_unused(path: Path, key: str) -> bool:
-    """Whether nothing was ever stored in this database. It only reads, and a damaged one counts as used."""
+    """Return whether nothing was ever stored in this database. Never writes. A damaged file counts as used."""
     try:
         with closing(connect(path, key)) as sql:
             sql.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
@@ -111,12 +115,15 @@ def _is_backup_of(source: apsw.Connection, path: Path, passphrase: str) -> bool:
 
 
 def state_of(sql: apsw.Connection) -> tuple[str, int]:
-    """The device and its sequence number. The device is a hash, since a sync remote sees the ids of devices."""
+    """Return the device id and its sequence number. The id is hashed, because a sync remote sees device ids."""
     return digest("state of", _meta(sql, "device")).hex()[:16], _meta(sql, "seq")
 
 
 def has_reached(sql: apsw.Connection, state: object) -> bool:
-    """A memory that was restored from an old backup lacks what a newer one has. A file by 0.1.0 has no state."""
+    """Return whether the memory has reached the `state` recorded in a backup or export.
+
+    A memory restored from an old backup lacks what a newer backup has. Files written by 0.1.0 have no state.
+    """
     own_device, own_seq = state_of(sql)
     match state:
         case [str(device), int(seq)]:
@@ -133,7 +140,7 @@ def _open_read_only(path: Path, key: str) -> apsw.Connection:
 
 
 def _copy(source: apsw.Connection, target: apsw.Connection) -> None:
-    """In one step, and so of one moment, while others go on writing."""
+    """Copy in one step, which gives a consistent snapshot while other processes keep writing."""
     with target.backup("main", source, "main") as copying:
         copying.step()
 

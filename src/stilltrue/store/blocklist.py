@@ -1,4 +1,4 @@
-"""The phrases that `forget --matching` keeps out of later imports. Only keyed hashes of them are stored."""
+"""Block phrases erased by `forget --matching` from later imports. Only keyed hashes of the phrases are stored."""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -10,13 +10,13 @@ from stilltrue.store.tombstones import Fingerprint, Tombstones
 from stilltrue.text.erasable_parts import normalize_sentence
 from stilltrue.text.phrases import PhraseMatcher, matching_part_indexes, phrase_tokens
 
-# A text is searched by hashing its runs of tokens. To hash few, a phrase also leaves marks for its length and for the
-# bucket of its first token. So many words share a bucket that it tells nothing.
+# A text is searched by hashing its runs of tokens. To hash fewer runs, a phrase also leaves hints: its length and the
+# bucket of its first token. So many words share a bucket that it reveals nothing.
 _BUCKETS = 64
-# One changed word breaks two pairs. A new sentence that only opens alike shares fewer than this.
+# One changed word breaks two pairs. A new sentence that only starts the same way shares fewer pairs than this.
 _MIN_KEPT_PAIRS, _SHARE_OF_KEPT_PAIRS = 3, 0.6
 MAX_PHRASE_TOKENS = 100
-"""A longer phrase is kept out by this many of its first tokens."""
+"""A longer phrase is blocked by this many of its first tokens."""
 
 
 def block(tombstones: Tombstones, scope: str | None, phrase: PhraseMatcher) -> None:
@@ -26,7 +26,7 @@ def block(tombstones: Tombstones, scope: str | None, phrase: PhraseMatcher) -> N
 
 
 def unblock(tombstones: Tombstones, scope: str | None, text: str) -> bool:
-    """Returns whether the text was blocked, as whole words or as parts."""
+    """Unblock the text, both as whole words and as parts of words. Return whether it was blocked."""
     phrases = (PhraseMatcher(text, is_partial) for is_partial in (False, True))
     fingerprints = [
         _phrase_fingerprint(scope, _unit(phrase.partial), phrase.tokens[:MAX_PHRASE_TOKENS]) for phrase in phrases
@@ -38,35 +38,35 @@ def unblock(tombstones: Tombstones, scope: str | None, text: str) -> bool:
 
 
 def exemption_fingerprints(scope: str, text: str) -> list[Fingerprint]:
-    """Of a sentence or a name that has a blocked phrase, and that the user chose to keep.
+    """Return fingerprints for a sentence or name that the user chose to keep, although it has a blocked phrase.
 
-    The first is of the whole. The others are of its pairs of neighbouring words, by which it is known after an edit.
+    The first covers the whole text. The others cover each pair of adjacent words, to recognise it after an edit.
     """
     normalized = normalize_sentence(text)
     return [("kept", scope, normalized), *(("kept pair", scope, *pair) for pair in pairwise(normalized.split()))]
 
 
 class Blocklist:
-    """With `again`, nothing is blocked, and what would have been is marked as kept."""
+    """Finds blocked phrases in text. With `again`, it blocks nothing and records the matches as exempt."""
 
     def __init__(self, tombstones: Tombstones, scope: str, again: bool = False) -> None:
         self._tombstones, self._scope, self._again = tombstones, scope, again
         self._modes = [mode for mode in (False, True) if tombstones.has_from_any_device(("phrase hint", _unit(mode)))]
         self.exists = bool(self._modes)
         self.count = 0
-        """How many sentences and names it has kept out."""
+        """How many sentences and names have been blocked."""
         self._lengths, self.has = cache(self._phrase_lengths), cache(self._has)
 
     def __call__(self, text: str, /) -> bool:
         return self.has(text)
 
     def may_match(self, text: str) -> bool:
-        """Quicker than `among`, and seldom true."""
+        """Return whether the text has a blocked phrase, ignoring exemptions. Faster than `matching_parts`."""
         versions = {text, unquote(text)}
         return any(any(self._find(mode, phrase_tokens(version, mode))) for mode in self._modes for version in versions)
 
     def matching_parts(self, parts: Sequence[str]) -> set[int]:
-        """The indexes of the parts that must stay out."""
+        """Return the indexes of the parts that are blocked."""
         found = {
             index for mode in self._modes for index in matching_part_indexes(parts, partial(self._find, mode), mode)
         }

@@ -1,4 +1,4 @@
-"""Chats, their messages, and the links from an answer to what it read."""
+"""Store chats, their messages, and the links from an answer to the rows that it read."""
 
 import json
 import secrets
@@ -13,15 +13,15 @@ from stilltrue.store.feature_tables import FEATURE_TABLES
 VISIBLE_MESSAGES_SQL = (
     "messages m CROSS JOIN chats c ON c.gid = m.chat WHERE (?1 IS NULL OR (c.scope = ?1 AND c.confined))"
 )
-# The tables of what a message can have read.
+# The tables whose rows a message can have read.
 SOURCE_TABLES = ("chunks", "observations", "messages", *FEATURE_TABLES.values())
-# What a message has read if nobody can tell which rows those were. Any erasure erases it.
+# Stands for the sources of a message when they are unknown. Any erasure also erases such a message.
 UNKNOWN_SOURCES_GID = bytes(16)
-# What is kept of a source from outside.
+# The fields that are kept of an external source, such as a web result.
 EXTERNAL_SOURCE_FIELDS = ("id", "text", "time", "title", "url")
 
 _ORDER_COLUMNS = "turn, device, seq"
-# A home and its copy can ask under one device and sequence number. Random low bits keep their turns apart.
+# A home and its copy can use the same device and sequence number. Random low bits keep their turns distinct.
 _RANDOM_BITS = 20
 _LAST_FIRST = "ORDER BY turn DESC, device DESC, seq DESC"
 _PUBLIC_ID_SQL = (
@@ -31,7 +31,7 @@ _PUBLIC_ID_SQL = (
 
 
 class TurnStats(NamedTuple):
-    """What prefetch learns from, and is judged by."""
+    """A turn's intent, how many facts it cited and how many of those were prefetched. Trains and scores prefetch."""
 
     intent: str | None = None
     cited: int = 0
@@ -39,7 +39,7 @@ class TurnStats(NamedTuple):
 
 
 class ChatMessageRow(NamedTuple):
-    """A message, with its citations as this device numbers them."""
+    """A message, with this device's ids in its citations."""
 
     gid: bytes
     role: str
@@ -47,9 +47,9 @@ class ChatMessageRow(NamedTuple):
     time: int
     turn: TurnStats = TurnStats()
     found: Sequence[tuple[Id, bool]] = ()
-    """What a follow-up can point at, in order, and whether each has been shown."""
+    """The results that a follow-up can refer to, in order, and whether each has been shown."""
     outside: Sequence[dict[str, Any]] = ()
-    """The sources that it cites which are not stored: web results, and the results of queries."""
+    """The cited sources that are not in memory: web results and query results."""
 
 
 def new_message(tx: Transaction, role: str, text: str) -> ChatMessageRow:
@@ -57,7 +57,7 @@ def new_message(tx: Transaction, role: str, text: str) -> ChatMessageRow:
 
 
 def chat_gid(tx: Transaction, number: int) -> bytes:
-    """Of a chat that the caller may see."""
+    """Return a chat's global id. Raise `NotFoundError` unless the caller may see the chat."""
     gid: bytes | None = tx.value(
         "SELECT gid FROM chats WHERE id = ?1 AND (?2 IS NULL OR (scope = ?2 AND confined))", number, tx.confined_to
     )
@@ -69,7 +69,7 @@ def chat_gid(tx: Transaction, number: int) -> bytes:
 
 
 def open_chat(tx: Transaction, number: int | None) -> tuple[int, bytes]:
-    """The number and global id of a chat to write to, or of a new one."""
+    """Return the id and global id of the chat to write to. Create a chat if `number` is `None`."""
     if number is None:
         [(made, gid)] = tx.rows(
             "INSERT INTO chats (gid, device, seq, scope, confined, time) VALUES (?, ?, ?, ?, ?, ?) RETURNING id, gid",
@@ -77,7 +77,7 @@ def open_chat(tx: Transaction, number: int | None) -> tuple[int, bytes]:
         )
         return made, gid
     gid = chat_gid(tx, number)
-    # The owner's answers draw on every scope, so a chat that the owner joins is closed to the confined.
+    # The owner's answers draw on every scope, so once the owner joins a chat, confined callers cannot see it.
     if tx.confined_to is None:
         tx.rows(
             "UPDATE chats SET (device, seq, confined) = (?, ?, 0) WHERE id = ? AND confined",
@@ -97,7 +97,7 @@ def rename(tx: Transaction, number: int, title: str | None) -> None:
 
 
 def list_chats(tx: Transaction, limit: int, number: int | None = None) -> list[Any]:
-    """Each chat's number, title, opening, first and last time, count of messages and scope, the last used first."""
+    """Return each chat's id, title, first question, first and last time, message count and scope, latest first."""
     return tx.rows(
         "SELECT c.id, title, (SELECT substr(text, 1, 200) FROM messages WHERE chat = c.gid AND role = 'user' "
         f"ORDER BY {_ORDER_COLUMNS} LIMIT 1), c.time, max(m.time), count(*), c.scope FROM {VISIBLE_MESSAGES_SQL} "
@@ -108,7 +108,7 @@ def list_chats(tx: Transaction, limit: int, number: int | None = None) -> list[A
 
 
 def chunk_gid(tx: Transaction, chunk: int) -> bytes | None:
-    """Unless it has gone or been replaced."""
+    """Return a chunk's global id, or `None` if the chunk was deleted or is outdated."""
     gid: bytes | None = tx.value("SELECT gid FROM chunks WHERE id = ? AND NOT outdated", chunk)
     return gid
 
@@ -116,11 +116,11 @@ def chunk_gid(tx: Transaction, chunk: int) -> bytes | None:
 def add_message(
     tx: Transaction, chat: bytes, message: ChatMessageRow, gids: Mapping[Id, bytes], read: Iterable[bytes] = ()
 ) -> None:
-    """`gids` has the global id behind each name that it cites or found, and `read` those of all that shaped it."""
+    """Store a message. `gids` maps the ids that it cites or found to global ids. `read` lists all that it used."""
     text = message.text
     cited = [name for name in cited_ids(text) if name in gids]
     for citation, name in enumerate(cited, 1):
-        # Numbers differ between devices, so the stored text counts its citations instead.
+        # Ids differ between devices, so the stored text numbers its citations from 1 instead.
         text = text.replace(f"[[{name}]]", f"[[{citation}]]")
         add_source_link(tx, message.gid, gids[name], citation)
     for source in read:
@@ -143,7 +143,7 @@ def add_message(
 
 
 def next_message_position(tx: Transaction, chat: bytes, role: str) -> tuple[int, bytes, int]:
-    """An answer stays beside its question when two devices have each gone on with the chat."""
+    """Return the (turn, device, seq) of a new message. An answer stays beside its question when devices merge."""
     device, seq = tx.next_device_seq()
     last_turn = tx.value("SELECT max(turn) FROM messages WHERE chat = ? AND device = ?", chat, device)
     return (
@@ -171,7 +171,7 @@ def list_messages(tx: Transaction, chat: bytes) -> list[ChatMessageRow]:
 
 
 def recent_messages(tx: Transaction, chat: bytes, limit: int) -> list[ChatMessageRow]:
-    """The latest summary, if there is one, and the last of the messages that it does not cover."""
+    """Return the latest summary, if any, and the last `limit` messages that it does not cover."""
     summary = _select_messages(tx, "chat = ? AND role = 'summary' ORDER BY seq DESC LIMIT 1", chat)
     covered = summary and tx.rows(
         f"SELECT {_ORDER_COLUMNS} FROM links JOIN messages ON gid = read WHERE reader = ? AND role != "
@@ -184,7 +184,7 @@ def recent_messages(tx: Transaction, chat: bytes, limit: int) -> list[ChatMessag
 
 
 def last_intents(tx: Transaction, limit: int) -> list[tuple[int, int, str]]:
-    """The chat, time and intent of the last turns, oldest first."""
+    """Return the chat, time and intent of the latest turns, oldest first."""
     return tx.rows(
         f"SELECT c.id, m.time, intent FROM {VISIBLE_MESSAGES_SQL} AND intent IS NOT NULL ORDER BY m.id DESC LIMIT ?2",
         *(tx.confined_to, limit),

@@ -1,4 +1,8 @@
-"""Reading chunks. Every query here keeps to the caller's scope."""
+"""Read chunks, within the caller's scope.
+
+Neighbouring chunks share a `thread` and are ordered by `turn` (their time, or 0 if the document is not part of a
+conversation), then by document and position.
+"""
 
 import json
 import os
@@ -24,17 +28,17 @@ _COLUMNS = "id, text, time, author, app, title, url, ref, heading, page, scope, 
 
 class ImportedMessage(NamedTuple):
     gid: bytes
-    """Of its document."""
+    """The global id of the message's document."""
     thread: str
     time: int
     text: str
-    """Of its first chunk."""
+    """The text of the message's first chunk."""
     document: int
     device: bytes
     is_own: bool
     """Whether this device imported it."""
     is_elsewhere: bool
-    """Whether another did."""
+    """Whether another device imported it."""
     is_sent: bool
 
 
@@ -48,7 +52,7 @@ def fetch(tx: Transaction, numbers: list[int]) -> dict[int, Chunk]:
 
 
 def thread_names_of_records(tx: Transaction, numbers: list[int]) -> dict[int, str]:
-    """The name of each record's thread. Other sources have only an id there, and give the name as the title."""
+    """Return the thread name of each chunk of a record. Other kinds store an id there, and the name as the title."""
     return dict(
         tx.rows(
             "SELECT c.id, d.thread FROM json_each(?) CROSS JOIN chunks c ON c.id = value "
@@ -59,7 +63,7 @@ def thread_names_of_records(tx: Transaction, numbers: list[int]) -> dict[int, st
 
 
 def preceding_texts(tx: Transaction, number: int, nearest: int, opening: int) -> list[str]:
-    """The texts before a chunk, in order: the `nearest` few, and the `opening` few of its document."""
+    """Return the texts before a chunk, in order: the `nearest` ones, and the first `opening` of its document."""
     rows = tx.rows(
         "SELECT text FROM (SELECT document AS own, position AS place FROM chunks WHERE id = ?1) JOIN chunks "
         "ON document = own AND (position BETWEEN place - ?2 AND place - 1 OR position < min(?3, place)) "
@@ -91,7 +95,7 @@ def fetch_with_neighbours(tx: Transaction, number: int, neighbours: int, *, is_f
 
 
 def nearby_event_occurrences(tx: Transaction, number: int, moments: list[int], count: int) -> list[Chunk]:
-    """If the chunk is of a calendar's event, that event's `count` times on either side of each moment."""
+    """Return the `count` occurrences of a chunk's calendar event before and after each moment, if it is an event."""
     thread = tx.value(
         "SELECT c.thread FROM chunks c JOIN documents d ON d.id = document WHERE c.id = ? AND kind = 'event'", number
     )
@@ -109,7 +113,7 @@ def nearby_event_occurrences(tx: Transaction, number: int, moments: list[int], c
 
 
 def events_in_period(tx: Transaction, since: int, until: int) -> list[Chunk]:
-    """The first chunk of each of the calendars' events that start in a period."""
+    """Return the first chunk of each calendar event that starts in a period."""
     rows = tx.rows(
         f"SELECT {_COLUMNS} FROM chunks WHERE scope IN (SELECT name FROM labels WHERE kind = 'scope' "
         "AND (?1 IS NULL OR name = ?1)) AND time >= ?2 AND time < ?3 AND position = 0 AND NOT outdated "
@@ -144,7 +148,7 @@ def period_of_thread(tx: Transaction, thread: str) -> tuple[int, int]:
 
 
 def ids_from_source(tx: Transaction, location: str) -> ChunkIdArray:
-    """The chunks that were added from a file or URL, or from anywhere under a folder or URL."""
+    """Return the ids of the chunks added from a file or URL, or from anywhere under a folder or URL."""
     if location == SCREEN_KIND:
         return np.fromiter(screen_documents.chunk_ids(tx), np.int64)
     separator = "/" if "://" in location else os.sep
@@ -177,7 +181,7 @@ def _chunk(tx: Transaction, row: Any) -> Chunk:
 
 
 def _first_frame(tx: Transaction, chunk: int) -> int | None:
-    """The first that shows the chunk and has its picture, if any has."""
+    """Return the first frame that shows the chunk, preferring frames that still have their picture."""
     number: int | None = tx.value(
         "SELECT frame FROM sightings WHERE chunk = ? ORDER BY frame NOT IN (SELECT frame FROM pictures), frame LIMIT 1",
         chunk,

@@ -1,4 +1,4 @@
-"""Connections and transactions. Any number of threads and processes may share one file."""
+"""Database connections and transactions. Any number of threads and processes may share one file."""
 
 import json
 import time
@@ -29,7 +29,7 @@ BRANCHED_AT = "branched at"
 
 
 IN_IDS_SQL = "IN (SELECT value FROM json_each(?1))"
-"""Of the numbers that `listed` gives as a query's first value."""
+"""Matches the ids that are passed, with `ids_json`, as a query's first parameter."""
 
 
 def ids_json(numbers: Iterable[int]) -> str:
@@ -43,14 +43,14 @@ class Transaction:
         self.confined_to = scope
         """The one scope that the caller may see, or `None` for the owner."""
         self.scope = scope or DEFAULT_SCOPE
-        """Where new rows go."""
+        """The scope of new rows."""
         self.seq: int | None = None
 
     def rows(self, query: str, *values: Any) -> list[Any]:
         return self.sql.execute(query, values).fetchall()
 
     def value(self, query: str, *values: Any) -> Any:
-        """The first column of the first row, or `None`."""
+        """Return the first column of the first row, or `None`."""
         rows = self.rows(query, *values)
         return rows[0][0] if rows else None
 
@@ -73,7 +73,7 @@ class Transaction:
 
     @contextmanager
     def as_owner(self) -> Iterator[None]:
-        """For upkeep of what is derived, which spans the scopes. Nothing read here may reach the caller."""
+        """Lift the scope limit, to maintain derived data across scopes. Nothing read here may reach the caller."""
         confined_to, self.confined_to = self.confined_to, None
         try:
             yield
@@ -89,12 +89,12 @@ class Transaction:
             self.seq = None
 
     def next_device_seq(self) -> tuple[bytes, int]:
-        """The device and the next sequence number, for a truth row that is being written."""
+        """Return this device's id and its next sequence number (a Lamport clock), to stamp a synced row."""
         self.seq = (self.seq or self.meta("seq")) + 1
         return self._device, self.seq
 
     def advance_seq(self, seq: int) -> None:
-        """Whatever is written from now on is later than all that another device had written by `seq`."""
+        """Make later writes sort after everything that another device had written up to `seq`."""
         self.seq = max(self.next_device_seq()[1], seq)
 
     def set_device_id(self, device: bytes) -> None:
@@ -108,7 +108,7 @@ class Database:
     def __init__(
         self, home: Path, scope: str | None, clock: Clock, passphrase: str | None = None, *, key: str | None = None
     ) -> None:
-        """With `key`, the key file is not read."""
+        """Open the database, creating or migrating it if needed. With `key`, the key file is not read."""
         self.home = home
         self.path = home / DATABASE_FILE
         self.scope = scope
@@ -127,7 +127,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
-        """One consistent view of the file. It never waits for a writer, and works on a full disk."""
+        """Yield a consistent snapshot. It never waits for a writer, and works on a full disk."""
         with self._translate_errors(), ExitStack() as opened:
             if (migrated := self._migrated_copy) and self._is_copy_current(migrated):
                 tx = Transaction(opened.enter_context(migrated.connection()), self.scope, self.clock)
@@ -144,7 +144,7 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        """All or nothing, and on the disk by the time that the block is left."""
+        """Yield a write transaction, which is on disk by the time the block ends, or rolled back on an error."""
         with self._translate_errors():
             if self._migrated_copy:
                 self._migrate()
@@ -152,7 +152,7 @@ class Database:
                 yield tx
 
     def update_derived(self, update: Callable[[Transaction], None]) -> None:
-        """Bring derived rows up to date. On a full disk that is done in RAM, and in the file before the next write."""
+        """Run `update` on derived rows. On a full disk, run it in RAM now and on the file before the next write."""
         try:
             with self.write() as tx:
                 update(tx)
@@ -167,19 +167,19 @@ class Database:
 
     @contextmanager
     def raw_connection(self) -> Iterator[apsw.Connection]:
-        """A connection of its own, for work on the whole file that no transaction can hold."""
+        """Yield a separate connection, for work on the whole file that cannot run in a transaction."""
         self._check_not_replaced()
         with self._translate_errors(), closing(connect(self.path, self.key)) as sql:
             yield sql
 
     @contextmanager
     def raw_read_connection(self) -> Iterator[apsw.Connection]:
-        """As `apart`, and it works on a full disk. Closing it writes nothing, so it suits a file not yet checked."""
+        """Like `raw_connection`, but works on a full disk. Closing writes nothing, so it suits an unchecked file."""
         with self._translate_errors(), self._read_connection() as sql:
             yield sql
 
     def with_scope(self, scope: str) -> "Database":
-        """The same file and connections, as a caller in that scope sees them."""
+        """Return a view that shares the file and connections, but is confined to `scope`."""
         view = copy(self)
         view.scope = scope
         return view
@@ -240,13 +240,13 @@ class Database:
         return read_only.connection(self.path, lambda uri, flags: connect(uri, self.key, flags))
 
     def _check_not_replaced(self) -> None:
-        """An open connection would go on writing to the file that `restore --replace` has moved aside."""
+        """An open connection would keep writing to the file that `restore --replace` has moved aside."""
         with suppress(OSError):
             if self.path.stat().st_ino != self._inode:
                 raise StilltrueError(f"{self.path} was replaced, as by a restore. Start this program again.")
 
     def _create(self, passphrase: str | None) -> None:
-        """Build the file under another name, so that no process ever opens half of one."""
+        """Build the file under another name, so that no process ever opens a partial database."""
         from filelock import FileLock
 
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -254,7 +254,7 @@ class Database:
             if self.path.exists():
                 return
             keys.create(self.home)
-            # A restore that was killed may have left the log of the database that it moved aside.
+            # A killed restore may have left the write-ahead log of the database that it moved aside.
             for leftover in (WAL_FILE, f"{DATABASE_FILE}-shm"):
                 (self.home / leftover).unlink(missing_ok=True)
             draft = create_draft_file(self.home)
@@ -334,7 +334,7 @@ def connect(path: Path | str, key: str, flags: int = apsw.SQLITE_OPEN_READWRITE)
 
 
 def create_draft_file(home: Path) -> Path:
-    """An empty file in which to build a database. The caller holds the home's lock."""
+    """Create an empty file in which to build a database. The caller must hold the home's lock."""
     for leftover in home.glob("draft.db*"):
         leftover.unlink()
     draft = home / "draft.db"
@@ -343,7 +343,7 @@ def create_draft_file(home: Path) -> Path:
 
 
 def truncate_wal(sql: apsw.Connection) -> None:
-    """SQLite waits for readers and writers here, but gives up at once if another process is copying the log."""
+    """Empty the write-ahead log. Retry, because SQLite gives up at once if another process is checkpointing."""
     deadline = time.monotonic() + BUSY_TIMEOUT_SECONDS
     while sql.pragma("wal_checkpoint", "truncate")[0]:
         if time.monotonic() > deadline:

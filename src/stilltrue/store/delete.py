@@ -1,4 +1,4 @@
-"""Finding what is to be erased, and deleting it with all that points at it."""
+"""The queries behind `forget`: find the rows to erase, and delete them with everything that refers to them."""
 
 import json
 import os
@@ -31,7 +31,7 @@ DESCRIPTION_QUERIES = {
 
 
 class ErasedChunk(NamedTuple):
-    """What is needed of a chunk to know it again."""
+    """The fields needed to fingerprint a chunk, so that it is recognised if it is imported again."""
 
     scope: str
     text: str
@@ -52,7 +52,7 @@ class ErasedChunk(NamedTuple):
 
 
 def searchable_fields(tx: Transaction) -> Iterator[Any]:
-    """Of each chunk: its number, text, author, app, title, heading, thread, URL and ref."""
+    """Yield each chunk's id, text, author, app, title, heading, thread, URL and ref."""
     return tx.sql.execute(
         "SELECT c.id, text, author, app, title, heading, d.thread, url, ref "
         "FROM chunks c JOIN documents d ON d.id = c.document WHERE ?1 IS NULL OR c.scope = ?1 ORDER BY c.id",
@@ -61,7 +61,7 @@ def searchable_fields(tx: Transaction) -> Iterator[Any]:
 
 
 def chunks_at_location(tx: Transaction, location: str) -> set[int]:
-    """Those of a source, or of a document whose global id is given in hexadecimal."""
+    """Return the chunks of a source, or of the document whose global id is `location` in hexadecimal."""
     return tx.id_set(
         "SELECT c.id FROM sources s JOIN origins ON source = s.id JOIN chunks c USING (document) WHERE location = ?1 "
         "UNION SELECT c.id FROM documents d JOIN chunks c ON document = d.id WHERE d.gid = unhex(?1)",
@@ -85,7 +85,7 @@ def uploads_named(tx: Transaction, name: str) -> list[str]:
 
 
 def other_file_versions(tx: Transaction, location: str) -> list[str]:
-    """The files that it has replaced, whose text may be kept for a citation, and the one that has replaced it."""
+    """Return the files that this file replaced, whose text may be kept for a citation, and its own replacement."""
     query = (
         "SELECT o.location FROM sources s JOIN sources o ON o.id = s.replaced_by OR o.replaced_by = s.id "
         "WHERE s.location = ?2 AND (?1 IS NULL OR s.scope = ?1)"
@@ -94,7 +94,7 @@ def other_file_versions(tx: Transaction, location: str) -> list[str]:
 
 
 def locations_on_other_devices(tx: Transaction, chunks: Collection[int]) -> list[str]:
-    """Where other devices read these chunks."""
+    """Return the locations from which other devices imported these chunks."""
     rows = tx.rows(
         "SELECT DISTINCT location FROM chunks c JOIN origins USING (document) JOIN sources s ON s.id = source "
         f"WHERE c.id {IN_IDS_SQL} AND elsewhere AND location != '' ORDER BY location",
@@ -106,7 +106,7 @@ def locations_on_other_devices(tx: Transaction, chunks: Collection[int]) -> list
 def remove_erased_headings(
     tx: Transaction, document: bytes, is_erased: TextMatcher, build_entry: IndexEntryBuilder
 ) -> None:
-    """The title and headings of a document's other chunks repeat lines that may have been erased."""
+    """Remove erased lines from the title and headings that a document's remaining chunks repeat."""
     indexer = Indexer(tx)
     for number, text, url, *labels in tx.rows(
         "SELECT c.id, text, url, title, heading FROM chunks c JOIN documents d ON d.id = document WHERE d.gid = ?",
@@ -123,7 +123,7 @@ def remove_erased_headings(
 
 
 def chunks_shared_with_other_files(tx: Transaction, location: str) -> set[int]:
-    """The chunks from this file or folder that another file holds too, as overlapping exports of a table do."""
+    """Return the chunks from this file or folder that another file also has, as overlapping table exports do."""
     under = "(location = ?1 OR location BETWEEN ?2 AND ?2 || char(0x10FFFF))"
     return tx.id_set(
         f"SELECT id FROM chunks WHERE document IN (SELECT document FROM {LOCAL_ORIGINS_SQL} AND {under} "
@@ -135,7 +135,7 @@ def chunks_shared_with_other_files(tx: Transaction, location: str) -> set[int]:
 
 
 def describe_row(tx: Transaction, kind: str, number: int) -> tuple[str, str | None, int | None] | None:
-    """The words, origin and time by which the user knows a row of one of the `DESCRIBED` kinds."""
+    """Return the text, origin and time to show the user for a row. `kind` is a key of `DESCRIPTION_QUERIES`."""
     return next(iter(tx.rows(DESCRIPTION_QUERIES[kind], tx.confined_to, number)), None)
 
 
@@ -194,9 +194,10 @@ def chats_with_matching_title(tx: Transaction, matches: TextMatcher) -> set[int]
 def messages_that_read(
     tx: Transaction, chunks: Collection[int], observations: Collection[int], messages: Collection[int], is_echo: bool
 ) -> set[int]:
-    """In any scope, since the owner's chats quote them all.
+    """Return the messages that read these rows, directly or not, in any scope: the owner's chats quote every scope.
 
-    In the echo of another device's erasure, its messages that read `EVERYTHING` may have been written since.
+    `is_echo` means that another device's erasure is being applied. Messages with unknown sources then count only if
+    this device wrote them, because the other device may have written its own after the erasure.
     """
     return tx.id_set(
         f"""
@@ -237,7 +238,7 @@ def source_locations(tx: Transaction) -> list[str]:
 
 
 def emptied_locations(tx: Transaction, chunks: Collection[int]) -> set[str]:
-    """The files and URLs of which nothing would be left."""
+    """Return the files and URLs that would have no chunks left without these."""
     rows = tx.rows(
         f"SELECT location FROM sources s WHERE location != '' AND id IN "
         f"(SELECT source FROM chunks JOIN origins USING (document) WHERE id {IN_IDS_SQL}) AND NOT EXISTS "
@@ -259,7 +260,7 @@ def load_chunks_to_erase(tx: Transaction, chunks: Collection[int]) -> Iterator[E
 
 
 def fully_erased_event_series(tx: Transaction, chunks: Collection[int]) -> list[tuple[str, str]]:
-    """The scope and thread of each calendar event that has no chunk but these."""
+    """Return the scope and thread of each calendar series that has no current chunks besides these."""
     return tx.rows(
         "SELECT c.scope, d.thread FROM chunks c JOIN documents d ON d.id = c.document "
         f"WHERE c.id {IN_IDS_SQL} AND kind = 'event' AND NOT c.outdated GROUP BY c.thread "
@@ -275,6 +276,7 @@ def move_observation(tx: Transaction, number: int, chunk: bytes) -> None:
 
 
 def delete_observations(tx: Transaction, numbers: Collection[int]) -> list[bytes]:
+    """Delete observations, with their slot assignments (the `placings` table). Return their global ids."""
     tx.rows(f"DELETE FROM placings WHERE observation {IN_IDS_SQL}", ids_json(numbers))
     return _delete(tx, "observations", numbers)
 
@@ -291,7 +293,7 @@ def documents_of_chunks(tx: Transaction, chunks: Collection[int], *, only_own: b
 
 
 def delete_messages(tx: Transaction, numbers: Collection[int], chats: Collection[int]) -> list[bytes]:
-    """And those of the chats that are then empty."""
+    """Delete the messages, and any of `chats` that are then empty. Return the messages' global ids."""
     gids = _delete(tx, "messages", numbers)
     tx.sql.executemany("DELETE FROM links WHERE reader = ?", ((gid,) for gid in gids))
     tx.rows(f"DELETE FROM chats WHERE id {IN_IDS_SQL} AND gid NOT IN (SELECT chat FROM messages)", ids_json(chats))
@@ -299,7 +301,7 @@ def delete_messages(tx: Transaction, numbers: Collection[int], chats: Collection
 
 
 def delete_dangling_links(tx: Transaction) -> None:
-    """A chunk's global id is a plain hash of its text, so none may be left behind."""
+    """Delete links to rows that no longer exist. A chunk's global id is an unkeyed hash of its text."""
     for table, column in (("found", "gid"), ("links", "read")):
         absent = " AND ".join(f"{column} NOT IN (SELECT gid FROM {read})" for read in SOURCE_TABLES)
         tx.rows(f"DELETE FROM {table} WHERE {column} != ? AND {absent}", UNKNOWN_SOURCES_GID)
@@ -310,12 +312,12 @@ def delete_aliases(tx: Transaction, numbers: Collection[int]) -> list[bytes]:
 
 
 def redact_request_urls(tx: Transaction, numbers: Collection[int]) -> None:
-    """The log keeps that something left the machine, but not its address."""
+    """Erase the URLs in the outbound log, but keep the fact that the requests were made."""
     tx.rows(f"UPDATE outbound SET url = '(erased)' WHERE id {IN_IDS_SQL}", ids_json(numbers))
 
 
 def flag_sources_for_reimport(tx: Transaction, documents: Collection[int]) -> None:
-    """The next import of their sources then says how much it left out."""
+    """Make the next import read these documents' sources again, so that it reports how much it left out."""
     sources = f"SELECT source FROM origins WHERE document {IN_IDS_SQL}"
     tx.rows(f"UPDATE sources SET whole = 0 WHERE id IN ({sources})", ids_json(documents))
 
@@ -325,7 +327,7 @@ def flag_filtered_sources_for_reimport(tx: Transaction) -> None:
 
 
 def delete_chunks(tx: Transaction, numbers: Collection[int], documents: Collection[int]) -> None:
-    """And those of the documents that are then empty."""
+    """Delete the chunks, any of `documents` that are then empty, and the sources and labels that are left unused."""
     indexer = Indexer(tx)
     tx.rows(f"DELETE FROM chunks WHERE id {IN_IDS_SQL}", ids_json(numbers))
     for number in numbers:
@@ -355,7 +357,7 @@ def delete_chunks(tx: Transaction, numbers: Collection[int], documents: Collecti
 
 
 def delete_empty_sources(tx: Transaction, matches: TextMatcher) -> None:
-    """The name of a file stays on record after its text has gone from it."""
+    """Delete the matching sources that have no text left, since a file's name stays on record without its text."""
     for source, location in tx.rows(
         "SELECT id, location FROM sources s WHERE location != '' AND (?1 IS NULL OR scope = ?1) "
         "AND NOT EXISTS (SELECT 1 FROM origins WHERE source = s.id)",
@@ -366,7 +368,7 @@ def delete_empty_sources(tx: Transaction, matches: TextMatcher) -> None:
 
 
 def outdated_chunks_of_source(tx: Transaction, location: str, url: str) -> set[int]:
-    """What has no origin: earlier versions of a file or of those under a folder, and a tied page's values."""
+    """Return the chunks with no origin left: earlier versions of a file or folder, and a watched page's values."""
     return tx.id_set(
         "SELECT id FROM chunks WHERE (?1 IS NULL OR scope = ?1) "
         "AND (outdated OR (SELECT kind IN ('fetched', 'place') FROM documents WHERE id = document)) "

@@ -1,4 +1,8 @@
-"""Writing documents: the same one again changes nothing, and an edit keeps the chunks that it did not touch."""
+"""Write documents. Adding the same document again changes nothing, and an edit keeps the unchanged chunks.
+
+A source is a file, upload or URL, and an origin links a source to one of its documents. In the `sources` table, `whole`
+means that the version was stored completely, and `elsewhere` that another device imported the source.
+"""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
@@ -71,7 +75,7 @@ def mark_facts_extracted(tx: Transaction, content: bytes) -> None:
 
 
 def document_chunks(tx: Transaction, content: bytes) -> list[tuple[bytes, str]]:
-    """The global id and the text of each."""
+    """Return the global id and text of each of a document's chunks."""
     return tx.rows(
         "SELECT c.gid, text FROM documents d JOIN chunks c ON c.document = d.id WHERE d.gid = ? ORDER BY position",
         digest(tx.scope, content),
@@ -79,7 +83,7 @@ def document_chunks(tx: Transaction, content: bytes) -> list[tuple[bytes, str]]:
 
 
 class DocumentWriter:
-    """Works inside one write transaction. Call `save` before it ends."""
+    """Writes documents within one write transaction. Call `save` before the transaction ends."""
 
     def __init__(self, tx: Transaction, build_entry: IndexEntryBuilder) -> None:
         self.tally = ChunkCounts()
@@ -159,7 +163,7 @@ class DocumentWriter:
         return int(number)
 
     def record_filtered_count(self, source: SourceVersion, document: int, count: int) -> None:
-        """`document` is 0 unless it was stored without text that it may get later."""
+        """Count erased passages that were left out. `document` is 0, unless it may get that text back later."""
         self._tx.rows("UPDATE sources SET left_out = left_out + ? WHERE id = ?", count, self._source_id(source))
         self._tx.rows("INSERT OR IGNORE INTO filtered SELECT id FROM documents WHERE id = ?", document)
 
@@ -167,16 +171,16 @@ class DocumentWriter:
         return bytes(self._tx.value("SELECT gid FROM chunks WHERE document = ? ORDER BY position LIMIT 1", document))
 
     def finish_source(self, source: SourceVersion) -> None:
-        """The source was read whole, so what it no longer holds goes, unless that is history."""
+        """Mark a source as completely read, and drop the documents that it no longer has, except for history."""
         source_id = self._source_id(source)
         self._delete_origins(f"source = ? AND version != ? AND {IS_NOT_HISTORY_SQL}", source_id, source.version)
         self._tx.rows("UPDATE sources SET whole = 1 WHERE id = ?", source_id)
-        if "://" in source.location:  # A page is the same one, whichever device read it before.
+        if "://" in source.location:  # A web page is the same page, whichever device read it before.
             other = "SELECT id FROM sources WHERE location = ? AND scope = ? AND elsewhere"
             self._delete_origins(f"source = ({other}) AND {IS_NOT_HISTORY_SQL}", source.location, self._tx.scope)
 
     def keep_latest_revisions(self, threads: Iterable[str]) -> None:
-        """Of each thread only the highest revision stays, so a moved meeting leaves its time in an older export."""
+        """Keep only each thread's highest revision, so that a moved meeting loses the time in an older export."""
         threads = set(threads)
         for thread in threads:
             self._keep_highest(self._revisions(thread))
@@ -190,7 +194,7 @@ class DocumentWriter:
                 for invitation, revision in self._revisions(thread):
                     if revision > newest:
                         self._keep_highest([*in_series, (invitation, revision)])
-                    elif not self.remote_locations(invitation):  # The device that holds it would only put it back.
+                    elif not self.remote_locations(invitation):  # The device that has it would only put it back.
                         self.remove(invitation)
 
     def _revisions(self, thread: str) -> list[tuple[int, int]]:
@@ -206,32 +210,32 @@ class DocumentWriter:
             self.remove(number)
 
     def remove_source(self, location: str, *, is_replaced: bool = False) -> None:
-        """Its file was deleted, or has a newer version. What another file holds too stays, and so does history."""
-        self._tx.rows(  # Another file may hold an event that this one's later revision had replaced.
+        """Drop the documents of a deleted or replaced file, except for history and those that another file has."""
+        self._tx.rows(  # Another file may have an event that this file's later revision had replaced.
             "UPDATE sources SET whole = 0 WHERE scope = ? AND location LIKE '%.ics' AND ? LIKE '%.ics'",
             *(self._tx.scope, location),
         )
         self._detach_source(location, IS_NOT_HISTORY_SQL, keeps_source=is_replaced)
 
     def detach_shared_documents(self, location: str) -> None:
-        """The documents that another file holds too are from now on that one's alone."""
+        """Detach a source from the documents that another local file also has."""
         other = "SELECT 1 FROM origins o JOIN sources s ON s.id = o.source WHERE NOT s.elsewhere AND s.id != ?1"
         self._detach_source(location, f"EXISTS ({other} AND o.document = origins.document)", keeps_source=False)
 
     def merge_duplicate(self, duplicate: int, kept: int) -> None:
-        """The sources that held the duplicate hold the other from now on."""
+        """Point the duplicate's local sources at the `kept` document, and remove the duplicate."""
         is_local = "source IN (SELECT id FROM sources WHERE NOT elsewhere)"
         self._tx.rows(f"UPDATE origins SET document = ? WHERE document = ? AND {is_local}", kept, duplicate)
         self.remove(duplicate)
 
     def remove(self, document: int) -> None:
-        """Whatever holds it."""
+        """Remove a document from all of its sources, and drop it."""
         self.set_remote_locations(document, ())
         self._tx.rows("DELETE FROM origins WHERE document = ?", document)
         self._drop_if_unreferenced(document)
 
     def remote_locations(self, document: int) -> set[str]:
-        """Where other devices have it."""
+        """Return the document's locations on other devices."""
         query = "SELECT location FROM origins JOIN sources ON id = source WHERE document = ? AND elsewhere"
         return {location for (location,) in self._tx.rows(query, document)}
 
@@ -274,9 +278,9 @@ class DocumentWriter:
             self._drop_if_unreferenced(document)
 
     def _replace_remote_version(self, number: int, location: str) -> None:
-        """A like text that another device read at this path is an older version, as on a laptop that replaces it.
+        """Remove a similar document that another device read at this path, as when a new laptop replaces an old one.
 
-        If that device's file is another one after all, it puts the text back.
+        That document is taken for an older version. If it is a different file after all, the other device puts it back.
         """
         for (other,) in self._tx.rows(
             "SELECT document FROM sources JOIN origins o ON source = id WHERE location = ? AND scope = ? AND elsewhere "
@@ -291,7 +295,7 @@ class DocumentWriter:
                 self.remove(other)
 
     def _admit_mail(self, mail: Document) -> bool:
-        """Only the first mail of a thread keeps what it quotes. Returns whether this one is to be stored."""
+        """Return whether to store this mail. Only a thread's first mail keeps its quoted text, so drop any later."""
         thread, time = thread_id(self._tx.scope, 0, mail.thread), to_micros(mail.time)
         first = self._tx.rows(
             "SELECT d.id, kind, turn, d.gid FROM chunks c JOIN documents d ON d.id = c.document "
@@ -318,14 +322,14 @@ class DocumentWriter:
     def _find_origin(
         self, source_id: int, source: SourceVersion, document: Document, stored: int | None
     ) -> tuple[str, int]:
-        """The document's key in its source, and the document that had that key until now, or 0."""
+        """Return the document's key in its source, and the id of the document that had that key until now, or 0."""
         for key in (document.key, document.content.hex()):
             if key is not None:
                 rows = self._tx.rows(
                     "SELECT document, version FROM origins WHERE source = ? AND key = ?", source_id, key
                 )
                 former, version = rows[0] if rows else (0, None)
-                # A key that this very version gave to another document is not unique, so the content stands in.
+                # If this same version gave the key to another document, the key is not unique: use the content.
                 if version != source.version or former == stored or key == "":
                     return key, former
         return document.content.hex(), former
@@ -400,7 +404,7 @@ class DocumentWriter:
                 self.indexer.mark_changed(chunk)
 
     def _drop_if_unreferenced(self, document: int) -> None:
-        """Drop a document once no origin on this device points at it. Another whose file still has it puts it back."""
+        """Drop a document that has no local origin left. A device whose file still has it will put it back."""
         tx = self._tx
         if origins := tx.rows(f"SELECT location, key FROM {LOCAL_ORIGINS_SQL} AND document = ?", document):
             kind = tx.value("SELECT kind FROM documents WHERE id = ?", document)
@@ -415,7 +419,7 @@ class DocumentWriter:
                 "UPDATE documents SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.next_device_seq(), document
             )
             for (chunk,) in tx.rows("SELECT id FROM chunks WHERE document = ?", document):
-                self.indexer.mark_changed(chunk)  # Other processes then see that it has left the search.
+                self.indexer.mark_changed(chunk)  # Other processes then see that it is no longer searchable.
                 tx.rows("DELETE FROM passage_changes WHERE old = ?1 OR new = ?1", chunk)
         else:
             tx.rows("DELETE FROM documents WHERE id = ?", document)

@@ -1,4 +1,7 @@
-"""The truth as plain rows, and back. Global ids are kept, so links survive and a second import adds nothing."""
+"""Export chunks, messages and aliases as plain rows, and import them again.
+
+Global ids are kept, so links survive and a second import adds nothing.
+"""
 
 import json
 from collections.abc import Iterator
@@ -49,7 +52,7 @@ def message_rows(tx: Transaction) -> Iterator[ExportRow]:
     ):
         row = dict(zip(["id", *_MESSAGE_COLUMNS[1:]], values, strict=True))
         row["outside"] = json.loads(row["outside"] or "[]")
-        # A chunk that was read but not cited goes when its file changes.
+        # A chunk that was read but not cited is deleted when its file changes.
         read = tx.rows(
             f"SELECT read, citation FROM links WHERE reader = ? AND (read = ? OR {_IS_STORED.format('read')})",
             *(row["id"], chats.UNKNOWN_SOURCES_GID),
@@ -88,7 +91,7 @@ def import_chunk(tx: Transaction, row: ExportRow, indexer: Indexer, build_entry:
     )
     document = tx.value("SELECT id FROM documents WHERE gid = ?", row["document"])
     for location, key in row["origins"]:
-        # With no version, the file is read again when it is next added, and its edits then count.
+        # The empty version makes the next `add` read the file again and pick up its edits.
         tx.rows(
             "INSERT OR IGNORE INTO sources (scope, location, version, whole) VALUES (?, ?, x'', 0)", scope, location
         )
@@ -97,7 +100,7 @@ def import_chunk(tx: Transaction, row: ExportRow, indexer: Indexer, build_entry:
             "WHERE location = ? AND scope = ? AND NOT elsewhere",
             *(key, document, location, scope),
         )
-    # Where the file is held in another version, this one is the outdated one.
+    # If another version of the file is stored already, the imported version is the outdated one.
     has_no_origin = not tx.value("SELECT 1 FROM origins WHERE document = ?", document)
     tx.rows("UPDATE documents SET outdated = ? WHERE id = ?", has_no_origin, document)
     columns = {name: row[name] for name in "scope text time author app title url ref heading page position".split()}
@@ -107,7 +110,7 @@ def import_chunk(tx: Transaction, row: ExportRow, indexer: Indexer, build_entry:
 
 
 def import_message(tx: Transaction, row: ExportRow) -> None:
-    """Unless something that it read is not here, since it could then never be erased along with that."""
+    """Import a message, unless a row that it read is missing: erasing that row could then never erase the message."""
 
     def is_stored(gid: bytes) -> bool:
         return gid == chats.UNKNOWN_SOURCES_GID or bool(tx.value(f"SELECT {_IS_STORED.format('?1')}", gid))

@@ -1,6 +1,7 @@
-"""The tables in which features keep synced rows. Each row is a global id, a scope, a time and a named JSON body.
+"""The tables in which features keep synced rows. Each row has a global id, a scope, a time and a JSON body.
 
-The core lists, erases, exports and syncs them alike, and asks the feature's `BodyHandler` about what a body holds.
+The core lists, erases, exports and syncs all of them in the same way, and leaves the bodies to each feature's
+`BodyHandler`.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from stilltrue.store.database import Transaction
 
 FEATURE_TABLES = {"destination": "destinations", "trip": "trips"}
-"""By the kind of their ids. The order is part of the export and sync formats."""
+"""The table for each kind of id. The order is part of the export and sync formats."""
 
 
 class BodyHandler(Protocol):

@@ -1,7 +1,7 @@
-"""The global id of a document from a file.
+"""Choose the global id of a document that comes from a file.
 
-It comes from the content and the file's name, so the same file on two devices is one document. Where two files on one
-device have both in common, their folders tell them apart.
+The id is derived from the content and the file name, so the same file on two devices is one document. When two files on
+one device share both, their folders tell them apart.
 """
 
 from pathlib import PurePath, PurePosixPath
@@ -42,7 +42,7 @@ def document_gid(tx: Transaction, source: SourceVersion, document: Document) -> 
 
 
 def _identifying_name(document: Document, stem: str) -> str:
-    """A bank's exports overlap, and a row that is in two of them is one payment."""
+    """Ignore dates in the name of a table: a bank's exports overlap, and a row in two of them is one payment."""
     return undated_file_name(stem) if document.kind == "row" else stem
 
 

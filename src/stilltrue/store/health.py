@@ -1,4 +1,4 @@
-"""What the file holds, and whether it is sound."""
+"""Database statistics and integrity checks, for `status` and `doctor`."""
 
 from dataclasses import dataclass
 
@@ -34,7 +34,7 @@ def database_stats(tx: Transaction) -> DatabaseStats:
 
 
 def check_database_file(tx: Transaction) -> list[str]:
-    """Reads and authenticates every page. A fault of the keyword index alone is left to `index_faults`."""
+    """Read and authenticate every page, and return the faults. `check_indexes` reports those of the keyword index."""
     faults = [line for line in _integrity(tx) if "fts5" not in line.lower()]
     return faults or [f"a row of {row[0]} points at nothing" for row in tx.rows("PRAGMA foreign_key_check")[:5]]
 

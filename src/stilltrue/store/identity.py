@@ -1,4 +1,4 @@
-"""Which memory a database is. A copy or a restored backup is the same memory, though it writes as another device."""
+"""Tell which memory a database belongs to. A copy or restored backup is the same memory, on another device."""
 
 import apsw
 
@@ -22,7 +22,7 @@ def save_first_device_id(sql: apsw.Connection) -> None:
 
 
 def is_same_memory(sql: apsw.Connection, backup: apsw.Connection) -> bool:
-    """For a backup by 0.1.0, which has no label. A restore by 0.1.0 left only the old device's id on the rows."""
+    """Match a backup by 0.1.0, which has no memory id. A restore by 0.1.0 left the old device id only on the rows."""
     device = backup.execute("SELECT value FROM meta WHERE name = 'device'").get
     wrote_here = (
         "SELECT ?1 IN (SELECT value FROM meta WHERE name IN ('first device', 'restored from', 'device')) "
@@ -32,7 +32,7 @@ def is_same_memory(sql: apsw.Connection, backup: apsw.Connection) -> bool:
 
 
 def has_row(sql: apsw.Connection, kind: str, gid: bytes, scope: str | None) -> bool:
-    """`kind` is one of `ROW_KINDS`."""
+    """Return whether a row exists in `scope`, or in any scope if that is `None`. `kind` is one of `ROW_KINDS`."""
     row_scope = "(SELECT scope FROM chats WHERE chats.gid = chat)" if kind == "message" else "scope"
     query = f"SELECT 1 FROM {_TABLES[kind]} WHERE gid = ?1 AND (?2 IS NULL OR {row_scope} = ?2)"
     return bool(sql.execute(query, (gid, scope)).get)

@@ -1,4 +1,4 @@
-"""The database key: random, made once, and never changed. Only the way that it is kept can change."""
+"""Create, lock and unlock the database key. The key is random and never changes: only its storage mode does."""
 
 import json
 import os
@@ -20,7 +20,7 @@ KeyStorageMode = Literal["file", "passphrase", "keychain"]
 KEY_FILE = "key"
 LOCKED_NOTE = "Your memory is locked, and a server cannot ask for the passphrase. Run `stilltrue lock --keychain`."
 REPLACED_FOLDER_PREFIX = "replaced-"
-"""Of the folders in the home to which `restore --replace` moves a memory."""
+"""Starts the name of each folder in the home to which `restore --replace` moves a memory."""
 PASSPHRASE_VARIABLE = "STILLTRUE_PASSPHRASE"
 MIN_PASSPHRASE_LENGTH = 8
 PROTECTION_DESCRIPTIONS: dict[KeyStorageMode, str] = {
@@ -33,7 +33,7 @@ PROTECTION_DESCRIPTIONS: dict[KeyStorageMode, str] = {
 }
 # RFC 9106's second recommendation: 64 MiB, three passes.
 _COST = {"iterations": 3, "lanes": 4, "memory_cost": 64 * 1024}
-# A file that asks for more than this was not made by us.
+# A key file that asks for more than this was not written by stilltrue.
 _MAX_COST = {"iterations": 16, "lanes": 16, "memory_cost": 1024 * 1024}
 # Crockford's base 32, which leaves out the letters that look like digits. 24 of them hold 120 bits.
 _RECOVERY_ALPHABET, _RECOVERY_LENGTH = "0123456789ABCDEFGHJKMNPQRSTVWXYZ", 24
@@ -43,11 +43,11 @@ _RECOVERY_ALPHABET, _RECOVERY_LENGTH = "0123456789ABCDEFGHJKMNPQRSTVWXYZ", 24
 class KeyFile:
     keeping: KeyStorageMode
     plain: str = ""
-    """The key itself, if it is kept in the file."""
+    """The key itself, in the "file" mode."""
     entry: str = ""
     """The name of the keychain's entry: an id, a space and the home's path."""
     wrapped: Any = None
-    """The key under the passphrase or the recovery key. A keychain lock by 0.1.0 has none."""
+    """The key, encrypted with the passphrase or the recovery key. A keychain lock made by 0.1.0 has none."""
 
 
 def new_key() -> str:
@@ -89,7 +89,7 @@ def read_key_file(home: Path) -> KeyFile:
 
 
 def read(home: Path, passphrase: str | None) -> str:
-    """For a key in the keychain, `passphrase` is the recovery key, which is used only if the keychain fails."""
+    """Return the database key. In keychain mode `passphrase` is the recovery key, used only if the keychain fails."""
     stored, passphrase = read_key_file(home), passphrase or os.environ.get(PASSPHRASE_VARIABLE)
     if stored.keeping == "file":
         return stored.plain
@@ -101,7 +101,7 @@ def read(home: Path, passphrase: str | None) -> str:
 
 
 def unlock(home: Path, secret: str) -> str:
-    """The key, by the passphrase or the recovery key alone."""
+    """Return the database key, using only the passphrase or the recovery key."""
     stored, description = read_key_file(home), f"the memory in {home}"
     if stored.keeping == "keychain":
         return unwrap(stored.wrapped, _recovery_secret(secret), description, "recovery key")
@@ -109,9 +109,9 @@ def unlock(home: Path, secret: str) -> str:
 
 
 def set_storage_mode(home: Path, key: str, mode: KeyStorageMode, secret: str | None) -> list[str]:
-    """`secret` is the new passphrase, or for the keychain the recovery key. Returns notes.
+    """Change how the key is stored, and return notes for the user. `secret` is the new passphrase or recovery key.
 
-    The new lock is complete before one rename puts it in force, so a kill leaves the old or the new.
+    The new lock is complete before a single rename activates it, so a killed process leaves the old lock or the new.
     """
     from filelock import FileLock
 
@@ -133,7 +133,7 @@ def set_storage_mode(home: Path, key: str, mode: KeyStorageMode, secret: str | N
 
 
 def prepare_lock(home: Path, key: str, mode: KeyStorageMode, secret: str | None) -> str:
-    """Make the keychain's entry if one is needed, and return the text of the key file."""
+    """Create the keychain entry if the mode needs one, and return the text of the key file."""
     if mode == "file":
         return key + "\n"
     if mode == "passphrase":
@@ -145,6 +145,7 @@ def prepare_lock(home: Path, key: str, mode: KeyStorageMode, secret: str | None)
 
 
 def wrap(key: str, passphrase: str | None) -> dict[str, Any]:
+    """Encrypt a key with a passphrase, and return it as JSON data."""
     if not isinstance(passphrase, str) or len(passphrase) < MIN_PASSPHRASE_LENGTH:
         raise UsageError(f"A passphrase needs at least {MIN_PASSPHRASE_LENGTH} characters. A few words are best.")
     salt, nonce = secrets.token_bytes(16), secrets.token_bytes(12)
@@ -201,7 +202,7 @@ def _from_keychain(home: Path, stored: KeyFile, recovery_key: str | None) -> str
 
 
 def _lock_replaced_memories(home: Path, former_text: bytes, text: str, secret: str | None) -> None:
-    """Lock the memories that restores have moved aside. They have the home's key, or from 0.1.0 one of their own."""
+    """Also lock the memories that restores moved aside. They have the home's key, or their own if 0.1.0 moved them."""
     for path in home.glob(f"{REPLACED_FOLDER_PREFIX}*/{KEY_FILE}"):
         if (old_text := path.read_bytes()) == former_text:
             write_private_file(path, text)
@@ -210,12 +211,12 @@ def _lock_replaced_memories(home: Path, former_text: bytes, text: str, secret: s
 
 
 def _entry_name(home: Path, key: str) -> str:
-    """The same each time, so that a try which was killed leaves no second entry."""
+    """Return a name that is the same each time, so that a killed attempt leaves no second entry."""
     return f"{digest('keychain entry', key).hex()[:16]} {sanitize_text(str(home))}"
 
 
 def _delete_entry(name: str) -> list[str]:
-    """A failure is only a note, since it may be a lost keychain that the user is leaving."""
+    """Delete a keychain entry. Return a failure as a note, since the user may be leaving a keychain that was lost."""
     try:
         keychain.delete(name)
     except KeychainError as error:
@@ -224,13 +225,13 @@ def _delete_entry(name: str) -> list[str]:
 
 
 def _owns_entry(home: Path, stored: KeyFile) -> bool:
-    """A copy of a folder must not delete the entry that its original needs. A folder that was moved may."""
+    """A copied home must not delete the entry that the original needs. A moved home may delete it."""
     original = Path(stored.entry.partition(" ")[2])
     return original == home or bool(stored.wrapped and not os.path.lexists(original / KEY_FILE))
 
 
 def _recovery_secret(typed: str) -> str:
-    """After a restore a backup's passphrase may serve as the recovery key, and that is taken as it is."""
+    """Normalise a recovery key. After a restore the backup's passphrase may serve as one, and is used as typed."""
     return _normalize_recovery_key(typed) if is_recovery_key(typed) else typed
 
 

@@ -1,4 +1,4 @@
-"""Runs a query that a model wrote: read-only, on two views, within limits of rows and time."""
+"""Run SQL that a language model wrote: read-only, on two views, with limits on rows and time."""
 
 import json
 import re
@@ -75,9 +75,10 @@ def run(
     seconds: float,
     masker: SecretMasker | None,
 ) -> SqlQueryResult:
-    """`allowed` has a byte for each chunk number. `fresh_since` is when a fact of each kind was last fresh.
+    """Run a query. With `masker`, secrets are masked in the rows.
 
-    With `masker`, the rows have no secrets.
+    `allowed` has one byte per chunk id, non-zero if the chunk may be read. `fresh_since` gives, for each kind of fact,
+    the earliest confirmation time that still counts as fresh.
     """
     if len(query) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters at most. Shorten it.")
@@ -101,7 +102,7 @@ def run(
         masked_text = lru_cache(maxsize=2**10)(partial(_masked_text, database))
         functions |= {"masked_text": masked_text, "masked_fact": _masked_fact}
         columns = _MASKED_COLUMNS | {"text": _text_column(query)}
-    # The authorizer is told a view's name, and a WITH clause can take any name that it knows.
+    # The authorizer sees only a view's name, which a WITH clause could imitate. So the real names are random.
     hidden = {name: f"v{secrets.token_hex(12)}" for name in _VIEWS}
     with database.raw_connection() as sql:
         sql.pragma("temp_store", "memory")
@@ -130,9 +131,9 @@ def run(
 
 
 def _text_column(query: str) -> str:
-    """A condition on the text must see it masked, or it could test a guess.
+    """Return the SQL for the `text` column. A condition must see the masked text, or it could test a guess.
 
-    Masking every row is slow. So where the text is only listed or matched by LIKE, just the rows that match are masked.
+    Masking every row is slow. So if the text is only selected or matched by LIKE, only the matching rows are masked.
     """
     rest = _TEXT_LIKE.sub("", _TEXT_IN_SELECT_LIST.sub("", query))
     if re.search(r"(?is)\btext\b|(?<!\()\*|\bselect\b.*\bselect\b|\b(?:union|except|intersect|join)\b", rest):
@@ -158,7 +159,7 @@ def _masked_fact(
 
 
 def _masked_rows(database: Database, rows: list[tuple[Any, ...]], masker: SecretMasker) -> list[tuple[Any, ...]]:
-    """A row does not say which chunk its text is from, so that chunk's heading is looked up by the text."""
+    """Mask secrets in result rows. A row does not name its chunk, so the chunk is looked up by its text."""
     texts = [cell for row in rows for cell in row if isinstance(cell, str) and not cell.startswith("chunk_")]
     if texts:
         with database.read() as tx:
@@ -172,7 +173,7 @@ _ADVICE = "Write one SELECT on the views chunks and facts."
 
 
 def _has_a_constant(query: str) -> bool:
-    """In "SELECT 47 AS visits", a model would be its own source."""
+    """Detect a constant column. With "SELECT 47 AS visits", a model could cite itself as the source."""
     bare = re.sub(r"'[^']*'", "0", query)
     while (flatter := re.sub(r"\([^()]*\)", "_", bare)) != bare:
         bare = flatter

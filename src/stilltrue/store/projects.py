@@ -1,4 +1,4 @@
-"""The record of which project has which scope, and of the transcripts in each scope."""
+"""Store which scope each code project has, and find the transcripts in each scope."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ if TYPE_CHECKING:  # Every command imports this module, and these are slow to lo
 
 
 class ProjectFolder(NamedTuple):
-    """One folder of a project, and the project's scope. A clone, a worktree or a move adds another claim."""
+    """One folder of a project, with the project's scope. A clone, a worktree or a move adds another folder."""
 
     project: bytes
-    """The id that all the claims of one project share."""
+    """The id that all folders of one project share."""
     scope: str
     name: str
     folder: str
@@ -24,7 +24,7 @@ class ProjectFolder(NamedTuple):
     origin: bytes | None
     created: int | None
     is_chosen: bool
-    """The user named the scope. That applies to this folder alone, and keeps no other project out of the scope."""
+    """Whether the user chose the scope. That applies to this folder only, and other projects may share the scope."""
     time: int = 0
     number: int = 0
 
@@ -34,12 +34,12 @@ HASHED_PATH_PREFIX = "#"
 
 
 def hash_folder_path(folder: str) -> str:
-    """What is kept of a folder whose path was erased."""
+    """Return what is stored in place of a folder path that was erased."""
     return HASHED_PATH_PREFIX + digest(folder).hex()
 
 
 def list_folders(tx: Transaction) -> list[ProjectFolder]:
-    """Of every scope, oldest first, and in the same order on every device."""
+    """Return the folders of every scope, oldest first, in the same order on every device."""
     return list(map(ProjectFolder._make, tx.rows(f"SELECT {_COLUMNS}, id FROM projects ORDER BY time, seq, gid")))
 
 
@@ -62,9 +62,9 @@ def reassign(tx: Transaction, project_folder: ProjectFolder) -> None:
 
 
 def transcript_sources(tx: Transaction, scope: str, app: str) -> dict[int, str]:
-    """The location of each source on this device that went into `scope` because of the folder that it names.
+    """Return the location of each local source that was put in `scope` because of the folder that it names.
 
-    Such an import also leaves an empty source in the default scope. One that was given its scope does not.
+    Such an import also leaves an empty source in the default scope. An import with an explicit scope does not.
     """
     return dict(
         tx.rows(
@@ -78,7 +78,7 @@ def transcript_sources(tx: Transaction, scope: str, app: str) -> dict[int, str]:
 
 
 def erase(tx: Transaction, matches: TextMatcher) -> None:
-    """A project whose scope holds something keeps a hash of its folder, or another project could take the scope."""
+    """Erase matching folder paths. A scope that has chunks keeps a hash, so that no other project can take it."""
     for number, scope, folder in tx.rows(
         "SELECT id, scope, folder FROM projects WHERE ?1 IS NULL OR scope = ?1", tx.confined_to
     ):

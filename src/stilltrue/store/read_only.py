@@ -1,4 +1,4 @@
-"""Reading a database on a disk that has no room left, not even for SQLite's index of its log."""
+"""Read a database on a disk that has no room left, not even for SQLite's index of its write-ahead log."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -16,9 +16,9 @@ DISK_FULL_ERRORS = (apsw.FullError, apsw.IOError, apsw.CantOpenError)
 
 @contextmanager
 def connection(path: Path, connect: Callable[[str, int], apsw.Connection]) -> Iterator[apsw.Connection]:
-    """It writes nothing. Keep it briefly: until it closes, this process cannot write to the file."""
+    """Yield a connection that writes nothing. Close it soon: until then, this process cannot write to the file."""
     log, index = (path.with_name(path.name + ending) for ending in ("-wal", "-shm"))
-    # With both files SQLite builds the index in RAM, and takes its usual locks. With no log, it can take none.
+    # With both files, SQLite builds the index in RAM and takes its usual locks. With no log, it can take no locks.
     is_unlocked = not log.exists() or (not index.exists() and not log.stat().st_size)
     option, before = "immutable" if is_unlocked else "readonly_shm", path.stat().st_mtime_ns
     with closing(connect(f"{path.as_uri()}?{option}=1", apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)) as sql:
@@ -29,7 +29,7 @@ def connection(path: Path, connect: Callable[[str, int], apsw.Connection]) -> It
 
 
 class MigratedCopy:
-    """A database of an earlier version, copied to RAM and brought up to date there. Threads take turns to read it."""
+    """A database with an older schema, copied to RAM and migrated there. One thread reads it at a time."""
 
     def __init__(self, source: apsw.Connection) -> None:
         self._source_meta = _meta(source)
@@ -59,10 +59,10 @@ class MigratedCopy:
                 self._sql.pragma("query_only", True)
 
     def is_current(self, source: apsw.Connection) -> bool:
-        """Until another process has found room to change the file."""
+        """Return whether this copy still matches the file. It stops matching once another process writes there."""
         return bool(schema.pending_migrations(source)) or _meta(source) == self._source_meta
 
 
 def _meta(sql: apsw.Connection) -> list[object]:
-    """It has the sequence number, which grows with each change."""
+    """Return the `meta` table. It includes the sequence number, which grows with every change."""
     return list(sql.execute("SELECT name, value FROM meta ORDER BY name"))

@@ -1,4 +1,4 @@
-"""Named migrations, applied in order, all or none."""
+"""Apply the named schema migrations, in order and atomically."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ MIGRATIONS_FOLDER = Path(__file__).parent / "migrations"
 
 
 def pending_migrations(sql: apsw.Connection) -> list[Path]:
-    """The migrations that the file lacks. It only reads, and refuses a file from a newer version."""
+    """Return the migrations that the file lacks, without writing. Raise if a newer version wrote the file."""
     known = {path.stem: path for path in sorted(MIGRATIONS_FOLDER.glob("*.sql"))}
     applied = set()
     if sql.execute("SELECT count(*) FROM sqlite_schema WHERE name = 'migrations'").get:
@@ -24,7 +24,7 @@ def pending_migrations(sql: apsw.Connection) -> list[Path]:
 
 
 def migrate(sql: apsw.Connection) -> None:
-    """Call inside a write transaction."""
+    """Apply the pending migrations. Call this inside a write transaction."""
     sql.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY) STRICT")
     for path in pending_migrations(sql):
         sql.execute(path.read_text(encoding="utf-8")).fetchall()

@@ -1,4 +1,4 @@
-"""Moves documents to another scope, with the observations on them. Their chunks and facts keep their ids."""
+"""Move documents and their observations to another scope. Their chunks and facts keep their ids."""
 
 from collections.abc import Collection
 
@@ -12,7 +12,7 @@ def documents_of_sources(tx: Transaction, sources: Collection[int]) -> set[int]:
 
 
 def move_documents(tx: Transaction, writer: DocumentWriter, documents: Collection[int], old: str, new: str) -> None:
-    """Of these documents, those in the scope `old`. Afterwards the facts may need to be derived again."""
+    """Move those of `documents` that are in scope `old` to `new`. The facts may then need to be derived again."""
     query = f"SELECT id, gid, thread FROM documents WHERE id {IN_IDS_SQL} AND scope = ?2"
     for number, gid, thread in tx.rows(query, ids_json(documents), old):
         origins = tx.rows("SELECT source, key, version FROM origins WHERE document = ?", number)
@@ -51,7 +51,7 @@ def move_aliases_and_watches(tx: Transaction, aliases: Collection[int], old: str
 
 
 def has_misplaced_facts(tx: Transaction) -> bool:
-    """Whether an observation has been moved, here or on another device, since its fact was derived."""
+    """Return whether an observation changed scope, here or on another device, since its fact was derived."""
     query = "SELECT 1 FROM placings p JOIN observations o ON o.id = observation WHERE p.scope != o.scope LIMIT 1"
     return bool(tx.value(query))
 

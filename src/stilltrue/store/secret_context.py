@@ -1,4 +1,4 @@
-"""What is stored around a chunk, and can show that a word in it is a secret."""
+"""Load the text and facts around a chunk, which can show that a word in the chunk is a secret."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The files, uploads and URLs that were added: which are current, which have moved, and which replace another."""
+"""Query the files, uploads and URLs that were added: which are current, which moved, and which replace another."""
 
 import os
 from typing import NamedTuple
@@ -14,15 +14,15 @@ _DIGEST_BYTES = 16
 
 
 class SourceImportState(NamedTuple):
-    """Of a source that is about to be read."""
+    """What is stored already for a source that is about to be imported."""
 
     is_known: bool
     has_text: bool
     chunks: int
-    """How many it has, if this very version is stored whole, in each of its scopes."""
+    """The number of chunks, if this exact version is stored completely in each of its scopes. Otherwise 0."""
     left_out: int
     is_replaced: bool
-    """These very bytes have a newer version in another source."""
+    """Whether another source has a newer version of these exact bytes."""
 
 
 class SourceLocation(NamedTuple):
@@ -45,20 +45,20 @@ def import_state(tx: Transaction, source: SourceVersion) -> SourceImportState:
 
 
 def locations_with_digest(tx: Transaction, digest: bytes) -> list[str]:
-    """The locations whose file had this digest."""
+    """Return the locations whose file had this digest."""
     query = f"SELECT location FROM sources INDEXED BY sources_by_version WHERE {_LOCAL} AND version BETWEEN ?2 AND ?3"
     return [location for (location,) in tx.rows(query, tx.scope, digest, digest + b"\xff" * (_DIGEST_BYTES + 1))]
 
 
 def move(tx: Transaction, old: str, new: str) -> None:
     tx.rows(f"UPDATE OR IGNORE sources SET location = ?3 WHERE {_LOCAL_AT}", tx.scope, old, new)
-    # Other devices are told where a document is along with the document.
+    # A document's locations are synced with the document. Inserting into the `noting` view queues it for sending.
     moved = f"SELECT 'documents', document FROM origins WHERE source = (SELECT id FROM sources WHERE {_LOCAL_AT})"
     tx.rows(f"INSERT INTO noting {moved}", tx.scope, new)
 
 
 def locations_under(tx: Transaction, folder: str) -> list[str]:
-    """The files that hold something which would go with them."""
+    """Return the files under a folder that have documents other than history, which deleting the file would drop."""
     rows = tx.rows(
         f"SELECT location FROM sources s WHERE {_LOCAL} AND location BETWEEN ?2 AND ?2 || char(0x10FFFF) "
         f"AND EXISTS (SELECT 1 FROM origins WHERE source = s.id AND {IS_NOT_HISTORY_SQL})",
@@ -77,7 +77,7 @@ def list_nonempty(tx: Transaction) -> list[SourceLocation]:
 
 
 def uploads_and_calendars(tx: Transaction, *, elsewhere: bool) -> list[SourceLocation]:
-    """This device's uploads and calendars, or the others'. Only the time at which they were added travels."""
+    """Return this device's uploads and calendars, or other devices'. The time is when each was added, which syncs."""
     rows = tx.rows(
         "SELECT location, "
         "(SELECT max(added) FROM origins JOIN documents d ON d.id = document WHERE source = s.id) AS added "
@@ -89,7 +89,7 @@ def uploads_and_calendars(tx: Transaction, *, elsewhere: bool) -> list[SourceLoc
 
 
 def first_chunk_texts(tx: Transaction, location: str, limit: int, *, elsewhere: bool = False) -> list[str]:
-    """The first texts of a file. A dated row tells of its own day, and is no version of anything."""
+    """Return a file's first texts. Skip dated table rows: each is about its own day, not a version of another."""
     rows = tx.rows(
         f"SELECT text FROM origins JOIN documents d ON d.id = origins.document JOIN chunks c ON c.document = d.id "
         f"WHERE source = (SELECT id FROM sources WHERE {_ON_A_DEVICE}) AND kind IN {FILE_KINDS} "
@@ -113,6 +113,6 @@ def mark_replaced_on_other_device(tx: Transaction, location: str) -> None:
 
 
 def mark_replaced_by(tx: Transaction, old: str, new: str) -> None:
-    """What the old one had replaced is then replaced by the new one."""
+    """Mark `old`, and the sources that it had replaced, as replaced by `new`."""
     numbers = [tx.value(f"SELECT id FROM sources WHERE {_LOCAL_AT}", tx.scope, location) for location in (old, new)]
     tx.rows("UPDATE sources SET replaced_by = ?2 WHERE (id = ?1 OR replaced_by = ?1) AND id != ?2", *numbers)

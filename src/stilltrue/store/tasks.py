@@ -1,4 +1,7 @@
-"""Tasks, the log of their calls, what their files held before, and each chat's rules. A task goes with its message."""
+"""Store agent tasks: their tool calls, their file changes and each chat's permission rules.
+
+A task is deleted with its message. Its `account` column is JSON with its parts, token usage and notes.
+"""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -19,7 +22,7 @@ class FileChangeRow(NamedTuple):
     number: int
     path: str
     after: bytes
-    """A digest."""
+    """A digest of the content that was written."""
     is_new: bool
     is_undone: bool
 
@@ -29,7 +32,7 @@ class TaskLogText(NamedTuple):
     workspace: str
     text: str
     is_listing: bool
-    """It only names the files of a folder."""
+    """Whether the text only lists the files of a folder."""
 
 
 def begin(tx: Transaction, message: bytes, workspace: str) -> int:
@@ -47,7 +50,7 @@ def end(tx: Transaction, task: int, status: TaskStatus, reply: bytes, account: d
 
 
 def list_tasks(tx: Transaction, limit: int, *, task: int | None = None, chat: int | None = None) -> list[TaskSummary]:
-    """The latest first."""
+    """Return tasks, the latest first."""
     rows = tx.rows(
         f"SELECT t.id, c.id, m.time, m.text, workspace, status FROM {_TASKS} "
         "AND (?3 IS NULL OR t.id = ?3) AND (?4 IS NULL OR c.id = ?4) ORDER BY t.id DESC LIMIT ?2",
@@ -120,7 +123,7 @@ def mark_undone(tx: Transaction, task: int, path: str) -> None:
 
 
 def permission_rules(tx: Transaction, chat: bytes, workspace: str) -> tuple[list[PermissionRule], list[PermissionRule]]:
-    """Those that the user gave, and those granted when asked. What allows holds only in its own workspace."""
+    """Return the rules that the user set, and those granted on request. "allow" applies only in its own workspace."""
     rows = tx.rows(
         "SELECT DISTINCT granted NOTNULL, ruling, tool, nullif(pattern, '') FROM rules "
         "WHERE chat = ? AND (workspace = ? OR ruling != 'allow') ORDER BY id",
@@ -139,7 +142,7 @@ def add_rules(
         tx.rows(
             "INSERT INTO rules (chat, workspace, ruling, tool, pattern, granted) VALUES (?, ?, ?, ?, ?, ?)", *values
         )
-        if rule.ruling == "ask":  # To be asked again is to take back what was granted.
+        if rule.ruling == "ask":  # Asking again revokes what was granted.
             tx.rows("DELETE FROM rules WHERE chat = ? AND granted AND ? IN (tool, '*')", chat, rule.tool)
 
 
@@ -148,7 +151,7 @@ def clear_rules(tx: Transaction, chat: bytes) -> None:
 
 
 def log_texts(tx: Transaction) -> Iterator[TaskLogText]:
-    """Each text that a task has kept: in its log, its account, or a copy of a file."""
+    """Yield each text that a task has stored: in its log, in its account or as a copy of a file."""
     values = "(SELECT group_concat(concat_ws(char(0), key, atom), char(0)) FROM json_tree({}))"
     arguments = f"iif(json_valid(arguments), {values.format('arguments')}, arguments)"
     texts = (
@@ -165,7 +168,7 @@ def log_texts(tx: Transaction) -> Iterator[TaskLogText]:
 
 
 def erase_rules(tx: Transaction, matches: Callable[[str], bool]) -> int:
-    """Returns how many. One that forbids loses its pattern, and so forbids all of its tool."""
+    """Erase matching rules and return how many. A restricting rule only loses its pattern, so covers its whole tool."""
     visible = "chat IN (SELECT gid FROM chats WHERE ?1 IS NULL OR (scope = ?1 AND confined))"
     rows = tx.rows(f"SELECT id, ruling, workspace, pattern FROM rules WHERE {visible}", tx.confined_to)
     matching = [row for row in rows if any(map(matches, filter(None, row[2:])))]
@@ -195,12 +198,12 @@ def tasks_of_messages(tx: Transaction, messages: Iterable[int]) -> set[int]:
 
 
 def remembered_chunks(tx: Transaction, numbers: Iterable[int]) -> set[int]:
-    """The chunks of what these tasks had remembered."""
+    """Return the chunks of the facts that these tasks remembered."""
     return tx.id_set("SELECT chunk FROM statements WHERE task IN (SELECT value FROM json_each(?))", ids_json(numbers))
 
 
 def outbound_request_ids(tx: Transaction, numbers: Iterable[int]) -> set[int]:
-    """Their lines in the outbound log."""
+    """Return the outbound log entries of the pages that these tasks fetched."""
     fetched = "SELECT subject FROM actions WHERE tool = 'fetch' AND task IN (SELECT value FROM json_each(?))"
     return tx.id_set(f"SELECT id FROM outbound WHERE url IN ({fetched})", ids_json(numbers))
 

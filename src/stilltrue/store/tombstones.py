@@ -1,4 +1,7 @@
-"""What an erasure leaves: keyed hashes, by which the same text is known and kept out when it comes again."""
+"""Tombstones: the keyed hashes that an erasure leaves, to recognise erased text and keep it from coming back.
+
+A fingerprint is the tuple that gets hashed. A fingerprint whose scope is `None` applies in every scope.
+"""
 
 import hmac
 import re
@@ -18,52 +21,52 @@ Fingerprint = tuple[bytes | str | int | None, ...]
 def text_fingerprint(
     scope: str | None, text: str, time_and_author: tuple[int, str | None] | None = None, location: str = ""
 ) -> Fingerprint:
-    """With its time and author, a message's "OK" keeps out no other "OK". With a place, it holds only there."""
+    """Fingerprint a text. With a time and author, one "OK" blocks no other. With a location, it applies only there."""
     return f"text{location and ' at '}{location}", scope, _normalize(text), *(time_and_author or ())
 
 
 def chunk_fingerprint(gid: bytes) -> Fingerprint:
-    """It tells other devices that the chunk went as a whole, and not for one of its sentences."""
+    """Tell other devices that a chunk was erased as a whole, and not because of one of its sentences."""
     return "chunk", gid
 
 
 def source_fingerprint(scope: str | None, location: str) -> Fingerprint:
-    """Some mark is bound to this file or message."""
+    """Record that some fingerprint is bound to this file or message."""
     return "source", scope, location
 
 
 def sentence_fingerprint(scope: str | None, location: str, sentence: str) -> Fingerprint:
-    """An edit puts the sentences of a file in other chunks, so they are known one by one."""
+    """Fingerprint one sentence of a file, because an edit can move it to another chunk."""
     return "sentence", scope, location, _normalize(sentence)
 
 
 def copied_sentence_fingerprint(scope: str | None, words: str) -> Fingerprint:
-    """A sentence, wherever it is copied to."""
+    """Fingerprint a sentence, wherever it is copied to."""
     return "wording", scope, words
 
 
 def title_fingerprint(thread: str, title: str) -> Fingerprint:
-    """A conversation's title would come back with its next turn."""
+    """Fingerprint a conversation's title, which would otherwise come back with its next message."""
     return "title", thread, _normalize(title)
 
 
 def thread_fingerprint(scope: str, thread: str | None) -> Fingerprint:
-    """A reply quotes the mail before it, and a series has days to come."""
+    """Fingerprint a thread, because a reply quotes earlier mail and a calendar series has future occurrences."""
     return "thread", scope, thread
 
 
 def address_fingerprint(scope: str | None, address: str) -> Fingerprint:
-    """A file, folder or URL that was erased as a whole. It is for the devices that go on reading it unawares."""
+    """Fingerprint a file, folder or URL that was erased as a whole, for other devices that still import it."""
     return "address", scope, address.rstrip("/\\")
 
 
 def path_and_parents(address: str) -> list[str]:
-    """It, and each folder that it lies in."""
+    """Return the path and every folder above it."""
     return [address[: end.start()] for end in re.finditer(r"(?<=[^/\\:])(?:[/\\]|$)", address)]
 
 
 def screen_line_fingerprint(line: str) -> Fingerprint:
-    """Of the screen, which is in no one scope. OCR puts spaces and marks differently from one time to the next."""
+    """Fingerprint a screen line, in every scope. Ignore spaces and punctuation, which vary between OCR runs."""
     return "line", "".join(filter(str.isalnum, line.casefold()))
 
 
@@ -80,7 +83,7 @@ def _normalize(text: str) -> str:
 
 
 class Tombstones:
-    """With `elsewhere`, it sees only those that came from other devices, or only this device's own."""
+    """The stored tombstones. `elsewhere` limits lookups to those from other devices (true) or this device (false)."""
 
     def __init__(self, tx: Transaction, *, elsewhere: bool | None = None) -> None:
         self._tx, self._elsewhere = tx, elsewhere
@@ -90,7 +93,7 @@ class Tombstones:
         return self._has(fingerprint, self._elsewhere)
 
     def has_from_any_device(self, fingerprint: Fingerprint) -> bool:
-        """For a mark that only qualifies others, and that two devices may both have made."""
+        """Look up a fingerprint that only qualifies others, and that two devices may both have written."""
         return self._has(fingerprint, None)
 
     def has_row(self, gid: bytes) -> bool:
@@ -119,11 +122,11 @@ class Tombstones:
             self._tx.rows("DELETE FROM erasures WHERE gid = ?", hashed)
 
     def pseudonym(self, name: str) -> str:
-        """What stands for a name that must not be stored."""
+        """Return a keyed hash to use in place of a name that must not be stored."""
         return self._hashes(("pseudonym", name))[0].hex()
 
     def merge_from(self, other: Transaction) -> bool:
-        """Add the marks of another memory. Returns whether any was new."""
+        """Add the tombstones of another memory. Return whether any was new."""
         tx, count = self._tx, "SELECT count(*) FROM erasures"
         before, stamp = tx.value(count), tx.next_device_seq()
         for table in ("erasure_keys", "erasures"):
@@ -144,5 +147,5 @@ class Tombstones:
 
 
 def erasure_version(tx: Transaction) -> object:
-    """It changes whenever something is erased."""
+    """Return a value that changes whenever something is erased."""
     return tx.meta("erased") or 0

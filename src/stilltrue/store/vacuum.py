@@ -1,4 +1,4 @@
-"""Takes the last traces of deleted rows out of the file and its log."""
+"""Remove the last traces of deleted rows from the database file and its write-ahead log."""
 
 from stilltrue.store.database import Database, Transaction, truncate_wal
 from stilltrue.store.index import keywords
@@ -13,9 +13,9 @@ def schedule(tx: Transaction) -> None:
 
 
 def run_if_due(database: Database) -> None:
-    """SQLite zeroes a deleted row, but not the copies that it left behind when it moved the row between pages.
+    """Rewrite the database file, if an erasure has scheduled that. The temporary file is encrypted too.
 
-    So the file is written afresh. The temporary file that this takes is encrypted too.
+    SQLite zeroes a deleted row, but not the copies that it left behind when it moved the row between pages.
     """
     with database.write() as tx:
         if (due := tx.meta("unscrubbed")) is None:
@@ -30,7 +30,7 @@ def run_if_due(database: Database) -> None:
 
 
 def _has_stray_prefix(tx: Transaction) -> bool:
-    """FTS5 names each page by the start of its first term, and keeps that name when the term goes."""
+    """FTS5 labels each page with a prefix of its first term, and keeps that label when the term is deleted."""
     for (name,) in tx.rows("SELECT DISTINCT term FROM keywords_idx WHERE length(term) > 3"):
         prefix = bytes(name)[1:].decode(errors="ignore")
         term = tx.value("SELECT term FROM keyword_instances WHERE term >= ? LIMIT 1", prefix)

@@ -1,4 +1,4 @@
-"""The folders and pages that this device keeps current."""
+"""Store the folders and pages that this device watches for changes."""
 
 import json
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from stilltrue.results.ingest import Watch
 from stilltrue.store.database import Transaction
 from stilltrue.store.tombstones import Tombstones
 
-# Whoever makes a watch checks it first. Others leave it alone for so long.
+# The process that creates a watch runs its first check. Other processes leave it alone for this long.
 _FIRST_CHECK_MICROS = 600 * 10**6
 
 
@@ -33,7 +33,7 @@ class WatchRow(NamedTuple):
 
 
 def put(tx: Transaction, location: str, slot: str, options: dict[str, Any]) -> tuple[WatchRow, WatchRow | None]:
-    """Returns it as it is and as it was. One that is here already gets the new options, and is read afresh."""
+    """Create or update a watch, and return its new and old rows. An existing watch is read afresh next time."""
     Tombstones(tx).remove_address(tx.scope, strip_credentials(location))
     before = {watch.number: watch for watch in list_watches(tx)}
     number = tx.value(
@@ -64,7 +64,7 @@ def list_watches(tx: Transaction) -> list[WatchRow]:
 
 
 def try_claim(tx: Transaction, watch: WatchRow, until: int) -> bool:
-    """Of several processes that find it due, one gets it. Should that die, it is due again at `until`."""
+    """Claim a due watch for this process, and return whether that worked. After a crash it is due at `until`."""
     return bool(
         tx.rows("UPDATE watches SET due = ? WHERE id = ? AND due = ? RETURNING id", until, watch.number, watch.due)
     )

@@ -1,1 +1,1 @@
-"""One memory on every device, through storage that can read none of it. The format is in docs/sync.md."""
+"""Sync a memory between devices, through storage that cannot read it. The format is in docs/sync.md."""

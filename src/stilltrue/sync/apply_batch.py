@@ -1,4 +1,4 @@
-"""Takes one batch in. Batches may come in any order, and twice.
+"""Apply one batch from another device. Batches may arrive in any order, and more than once.
 
 Each record is last-write-wins, except that the losing version of a feature's row is merged into the winner.
 """
@@ -27,7 +27,7 @@ _PARENTS = {
     "contents": "chunk",
     "messages": "chat",
 }
-# A wait under this name never ends. It keeps its batch among those that an erasure looks through.
+# A dependency that is never met. It keeps its batch among those that are searched after an erasure.
 _NEVER_ARRIVES = b""
 
 
@@ -36,7 +36,7 @@ def record_name(entry: BatchEntry, hash_name: RecordNameHasher) -> bytes:
 
 
 def _dependencies(entry: BatchEntry, handlers: Mapping[str, BodyHandler]) -> Iterator[tuple[bytes, bool]]:
-    """Global ids, and whether each must be here first. The others need only not be erased."""
+    """Yield the global ids that an entry refers to, and whether each must be stored first or only not be erased."""
     body = entry.body
     if isinstance(body, bytes):
         return
@@ -52,12 +52,12 @@ def _dependencies(entry: BatchEntry, handlers: Mapping[str, BodyHandler]) -> Ite
 
 
 def _is_mergeable(record: SyncRecord) -> bool:
-    """Whether another version of it is merged with the stored one."""
+    """Return whether other versions of the record are merged into the stored row."""
     return record.kind in FEATURE_TABLES.values() and record.number is not None and record.state == STATE_LIVE
 
 
 class BatchApplier:
-    """With `is_whole`, every stream has been read to its end, so what rests on something erased is erased too."""
+    """Applies one batch. With `all_read`, every stream is fully read, so rows that depend on erased rows are erased."""
 
     def __init__(
         self,
@@ -71,7 +71,7 @@ class BatchApplier:
     ) -> None:
         self.applied = 0
         self.current_records: list[int] = []
-        """The records whose latest version it holds."""
+        """The records whose latest version is in this batch."""
         self._fact_reader, self._tx, self._deletions = fact_reader, fact_reader.tx, deletions
         self._location, self._batch, self._all_read = location, batch, all_read
         self._hash_name, self._writer = RecordNameHasher(fact_reader.tx), deletions.new_row_writer(fact_reader.tx)
@@ -84,7 +84,7 @@ class BatchApplier:
         self._dead = 0
         self._handlers, self._is_first_read = handlers, streams.find_batch_id(fact_reader.tx, location) is None
         self._losers: list[tuple[SyncRecord, RowPayload]] = []
-        """The record of a feature's row as it was before this batch, and the version that lost."""
+        """For each feature row to merge: its record from before this batch, and the version that lost."""
 
     def run(self) -> None:
         tx, batch = self._tx, self._batch
@@ -146,7 +146,7 @@ class BatchApplier:
             self._vectors[known.number] = entry.vector
 
     def _record_deletion(self, entry: BatchEntry, name: bytes, known: SyncRecord | None) -> SyncRecord:
-        """Its row stays until all the batches are in, since a later one may need it or bring it back."""
+        """Record a deletion. The row stays until all batches are read, since a later one may need or restore it."""
         number = known and known.number
         self.applied += number is not None
         if number and entry.kind == "erasures":
@@ -167,7 +167,7 @@ class BatchApplier:
             self._losers.append((known, body | {"body": remaining}))
 
     def _merge_losers(self) -> None:
-        """Once the batch's facts are derived, since a merge may plan. The result is sent like any other write."""
+        """Merge the losing versions, and send the result like any write. Call after deriving facts: a merge may plan."""
         for known, losing in self._losers:
             are_concurrent = known.queue_position is not None and self._is_first_read
             merge = self._handlers[known.kind].merge
@@ -198,7 +198,7 @@ class BatchApplier:
     def _body_to_write(
         self, entry: BatchEntry, body: RowPayload, name: bytes, dependencies: list[tuple[bytes, bool]]
     ) -> RowPayload | None:
-        """What is to be written of it now."""
+        """Return the body to write now, or `None` if the entry has to wait or is erased with its dependency."""
         erased, missing = self._unmet(dependencies)
         if not (erased or missing):
             return body
@@ -253,7 +253,7 @@ class BatchApplier:
             vectors.enqueue(tx, chunk)
 
     def _shared_embedding_space(self) -> EmbeddingSpace | None:
-        """This device's, if the batch's vectors fit into it. A device that has none yet takes the batch's."""
+        """Return this device's embedding space if the batch's vectors fit it. A device with none adopts the batch's."""
         assert self._batch.space
         own, theirs = vectors.get_embedding_space(self._tx), EmbeddingSpace(*self._batch.space, folder="")
         if own is None and self._deletions.embedder == theirs.model:

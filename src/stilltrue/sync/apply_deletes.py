@@ -1,4 +1,8 @@
-"""What follows from the batches that came: erasures are carried through, and what was dropped goes or is kept."""
+"""Apply the deletions that other devices have sent.
+
+An erased row was removed by `forget`, and is erased here too. A dropped row only left its file on the other device, and
+stays if it is still needed here.
+"""
 
 from collections.abc import Mapping
 from functools import cache
@@ -23,20 +27,19 @@ from stilltrue.store.sync.row_versions import STATE_DROPPED, STATE_ERASED, RowVe
 from stilltrue.store.tombstones import Tombstones
 
 RowIdSetsByKind = Mapping[str, set[int]]
-"""By kind."""
 
 
 class DeletionApplier:
-    """Lasts for one sync."""
+    """Collects and applies deletions during one sync run."""
 
     def __init__(self, context: Context, embedder: str | None, make_erasers: MakeErasers) -> None:
         self._make_erasers = make_erasers
         self.erased = 0
         self.embedder = embedder
         self.event_series: set[tuple[str, str]] = set()
-        """The scope and thread of each calendar event that came."""
+        """The scope and thread of each calendar event received."""
         self.whatsapp_periods: dict[str, tuple[int, int]] = {}
-        """By scope, the first and last time of the WhatsApp messages that came."""
+        """By scope, the first and last time of the WhatsApp messages received."""
         self._context, self._grown_documents, self._mail_threads = context, set[int](), set[int]()
         self._is_file_unchanged = cache(_is_file_unchanged)
 
@@ -44,7 +47,7 @@ class DeletionApplier:
         return IncomingRowWriter(tx, build_index_entry, self._is_file_unchanged)
 
     def after_batch(self, fact_reader: FactReader, writer: IncomingRowWriter, new: RowIdSetsByKind) -> None:
-        """Within a batch's own transaction, so that text which was erased here is not seen even for a moment."""
+        """Run this in the batch's transaction, so that text erased on this device is never visible, even briefly."""
         tx = fact_reader.tx
         self._grown_documents |= writer.grown_documents
         self._mail_threads |= writer.mail_threads
@@ -59,7 +62,7 @@ class DeletionApplier:
         self._erase_by_tombstones(fact_reader, Tombstones(tx, elsewhere=False), new)
 
     def apply_erasures(self) -> bool:
-        """Returns whether there were any."""
+        """Erase what other devices have erased. Return whether there was anything to do."""
         with self._context.database.read() as tx:
             if not (streams.job_pending_since(tx, "screening") or sync_records.rows_pending_deletion(tx, STATE_ERASED)):
                 return False
@@ -84,7 +87,7 @@ class DeletionApplier:
         return True
 
     def apply_drops(self) -> None:
-        """Only once every stream is read, or a chunk might go with its document just before it moves to another."""
+        """Apply drops. Call this after reading every stream, or a chunk might be dropped just before it moves."""
         with self._context.database.read() as tx:
             if not (
                 self._grown_documents
@@ -102,11 +105,11 @@ class DeletionApplier:
             writer.keep_latest_revisions(self.event_series)
             writer.drop_quoted_mail(self._mail_threads)
             writer.save()
-            for kind, numbers in dropped.items():  # What is still here gets a version that beats the drop.
+            for kind, numbers in dropped.items():  # Rows that stay get a version that beats the drop.
                 sync_records.mark_changed(tx, kind, numbers)
 
     def _erase_by_tombstones(self, fact_reader: FactReader, tombstones: Tombstones, rows: RowIdSetsByKind) -> None:
-        """For rows that whoever erased had not seen. What they saw and left, they meant to leave."""
+        """Erase those of `rows` that match. Pass only rows that the erasing device had not seen: it kept the rest."""
         self._erase(fact_reader, find_rows_to_erase(fact_reader.tx, tombstones, rows))
 
     def _erase(self, fact_reader: FactReader, rows: RowIdSetsByKind) -> None:
@@ -127,9 +130,10 @@ class DeletionApplier:
 
 
 def _statement_chunks_to_erase(tx: Transaction, observation_ids: set[int]) -> set[int]:
-    """A device gives a fact a sentence of its own when it erases another fact beside it, and this one goes with it.
+    """Return the statement chunks of these observations, which are erased with them.
 
-    Not so one that was itself erased, and then asked for again.
+    A device gives a fact its own statement chunk when it erases another fact from the same sentence. A chunk that was
+    itself erased and then added again on request is left alone.
     """
     statements = [
         number

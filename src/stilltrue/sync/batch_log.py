@@ -1,4 +1,4 @@
-"""The streams on one remote, as sealed batches at their places."""
+"""List, read and write the encrypted batches on a remote. Each device appends to its own stream of batches."""
 
 import re
 
@@ -16,7 +16,7 @@ class BatchLog:
         return [bytes.fromhex(name) for name in self._remote.folders(self._root) if re.fullmatch("[0-9a-f]{16}", name)]
 
     def list_batches(self, device: bytes, first: int) -> list[BatchLocation]:
-        """In order, from that number on, and with any second copies."""
+        """Return a device's batches in order, from number `first`, including any conflict copies."""
         after = BatchLocation.from_number(device, first - 1).file if first > 1 else ""
         names = self._remote.files(f"{self._root}/{device.hex()}", after)
         return [

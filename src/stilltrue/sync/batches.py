@@ -1,4 +1,4 @@
-"""A batch of records, and its sealed form. Its place and its format are authenticated with it."""
+"""The batch format: serialisation and encryption. A batch's location and format version are authenticated too."""
 
 import hmac
 import secrets
@@ -19,14 +19,14 @@ FORMAT_VERSION = 2
 MAX_BATCH_BYTES = 64 * 2**20
 _MAGIC = b"STS"
 _NONCE_BYTES = 12
-# Its length then tells little of one short note.
+# With padding, a batch's length reveals little about one short note.
 _PADDING_BYTES = 1024
-# Vectors do not compress, and text gains 5% more at thrice the time.
+# Vectors do not compress, and a higher level gains 5% on text at three times the time.
 _COMPRESSION_LEVEL = 3
 
 
 class BadBatchError(StilltrueError):
-    """The message goes after the batch's name."""
+    """A batch cannot be used. The message continues a sentence that starts with the batch's name."""
 
 
 class NewerBatchFormatError(BadBatchError):
@@ -34,7 +34,7 @@ class NewerBatchFormatError(BadBatchError):
 
 
 class BatchEntry(NamedTuple):
-    """A row in one version. One that has gone, or that only gets its vector, has a name in place of a body."""
+    """One version of a row. For a deleted row, or one that only gets its vector, `body` is just the record name."""
 
     kind: str
     version: bytes
@@ -50,12 +50,12 @@ class SyncBatch:
     clock: int
     """The sender's sequence number."""
     space: tuple[str, str, int] | None
-    """The model, fingerprint and dimensions of its vectors."""
+    """The model, fingerprint and dimensions of the batch's vectors."""
     entries: list[BatchEntry]
 
 
 class SyncKey:
-    """The sync key, and then the key that names records, which a memory keeps when it moves to a new remote."""
+    """The key that encrypts batches, then the key that hashes record names, which survives a change of remote."""
 
     def __init__(self, secret: str) -> None:
         self.secret = secret

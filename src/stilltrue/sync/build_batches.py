@@ -1,4 +1,4 @@
-"""Makes batches from this device's rows."""
+"""Build batches from this device's unsent rows."""
 
 import secrets
 from collections import defaultdict
@@ -11,7 +11,7 @@ from stilltrue.store.sync import outbox, serialize, sync_records
 from stilltrue.store.sync.sync_records import PENDING_VECTOR, PENDING_WITHHELD, SyncRecord
 from stilltrue.sync.batches import BatchEntry, SyncBatch
 
-# An erasure rewrites whole batches, and a merge holds the database for one, so they stay small.
+# Batches stay small, because an erasure rewrites whole batches and applying one locks the database.
 MAX_BATCH_RECORDS = 2000
 _MAX_CHARACTERS = 4 * 2**20
 

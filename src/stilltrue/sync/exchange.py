@@ -1,4 +1,4 @@
-"""One sync: read every stream, settle what came, and only then send, and clear the remote of what was erased."""
+"""Run one sync: read every stream, apply deletions, and only then send and remove erased records from the remote."""
 
 import secrets
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ from stilltrue.sync.batch_log import BatchLog
 from stilltrue.sync.batches import BadBatchError, NewerBatchFormatError, SyncBatch
 
 _LAST_SENT_BATCH = "sync sending"
-"""The id of the batch that was last on its way, by which this device knows it for its own after a crash."""
+"""The `meta` key for the id of the batch last being sent, by which a device recognises its own batch after a crash."""
 _MAX_WRITE_CONFLICTS = 3
 
 
@@ -49,7 +49,7 @@ class SyncRun:
             self.faults.clear()
             try:
                 self._receive(repair)
-            finally:  # Even if the remote has failed, what is known to be erased goes now.
+            finally:  # Even if the remote has failed, apply the erasures that were received.
                 self._deletions.apply_erasures()
             if not self.faults:
                 self._deletions.apply_drops()
@@ -103,11 +103,11 @@ class SyncRun:
                 self._apply_conflict_copy(location)
 
     def _apply_conflict_copy(self, location: BatchLocation) -> None:
-        """Two devices wrote one file, and the folder's carrier kept both. Either may be the one that was read."""
+        """Two devices wrote one file, and a file sync service kept both copies. Either may be the one read before."""
         with self._database.read() as tx:
             if streams.find_batch_id(tx, location):
                 return
-        with suppress(BadBatchError):  # Such as a carrier's own half of a file.
+        with suppress(BadBatchError):  # Such as a file that the service has half written.
             batch, first = self._log.read(location), BatchLocation.from_number(location.device, location.number)
             if self._try_apply(first):
                 self._apply(location, batch, all_read=False)
@@ -117,7 +117,7 @@ class SyncRun:
             self._apply(location, self._log.read(location), all_read=all_read)
         except BadBatchError as error:
             with self._database.write() as tx:
-                if not location.is_first_copy:  # The user has cleared it away.
+                if not location.is_first_copy:  # The user has deleted the conflict copy.
                     streams.clear_missing_dependencies(tx, location)
                     return False
                 sender = streams.device_name(tx, location.device)
@@ -129,12 +129,12 @@ class SyncRun:
         return location not in self.faults
 
     def _apply(self, location: BatchLocation, batch: SyncBatch, *, all_read: bool) -> list[int]:
-        """Returns the records whose latest version it has."""
+        """Apply a batch, and return the records whose latest version it has."""
         with fact_write_transaction(self._context) as fact_reader:
             tx = fact_reader.tx
             is_new = location.is_first_copy and streams.find_batch_id(tx, location) is None
             if is_new and location.device == tx.meta("device") and batch.id != tx.meta(_LAST_SENT_BATCH):
-                tx.set_device_id(secrets.token_bytes(8))  # A copy of this home has gone on with the stream.
+                tx.set_device_id(secrets.token_bytes(8))  # A copy of this home has continued the stream.
             applier = BatchApplier(fact_reader, self._deletions, self._handlers, location, batch, all_read=all_read)
             applier.run()
         self.received += applier.applied
@@ -142,7 +142,7 @@ class SyncRun:
         return applier.current_records
 
     def _repair(self) -> None:
-        """Read each known batch again, and put back those that are lost or damaged."""
+        """Read every known batch again, and rebuild those that are lost or damaged."""
         with self._database.write() as tx:
             known = streams.known_batches(tx)
             streams.schedule_job(tx, "redaction")
@@ -156,13 +156,13 @@ class SyncRun:
                 if location.is_first_copy:
                     found.update(rewrite_batches.rebuild_batch(self._database, self._log, location))
                     self.rewritten += 1
-        with self._database.write() as tx:  # Whoever put a batch back may not have had all of it.
+        with self._database.write() as tx:  # The device that rebuilt a batch may not have had all of its records.
             sync_records.requeue_sent(tx, except_ids=found)
 
     def _send(self, screen: bool) -> bool:
-        """False if the next number was taken meanwhile.
+        """Send the unsent records. Return false if another writer took the next batch number meanwhile.
 
-        A batch that could not be read may hold an erasure, so then nothing is sent but this device's own erasures.
+        An unreadable batch may hold an erasure, so while there is one, only this device's own erasures are sent.
         """
         with self._database.write() as tx:
             if screen:

@@ -1,4 +1,4 @@
-"""Replaces batches on the remote: to take out what is dead, or to put back one that was lost."""
+"""Rewrite batches on the remote, to remove dead records (those with a later version) or to restore a lost batch."""
 
 from dataclasses import replace
 
@@ -13,9 +13,9 @@ from stilltrue.sync.batches import BadBatchError, NewerBatchFormatError
 
 
 def remove_dead_records(database: Database, log: BatchLog) -> int:
-    """After an erasure no dead record stays, since an old version of a file may have had the erased text too.
+    """Rewrite the batches that have dead records, and return how many were replaced.
 
-    Returns how many batches it replaced.
+    After an erasure no dead record may stay, since an old version of a file may have had the erased text too.
     """
     with database.read() as tx:
         since = streams.job_pending_since(tx, "redaction")
@@ -28,7 +28,7 @@ def remove_dead_records(database: Database, log: BatchLog) -> int:
 
 
 def rebuild_batch(database: Database, log: BatchLog, location: BatchLocation) -> list[int]:
-    """One that this device has read, from its own rows. Returns the records that it now holds."""
+    """Rebuild a batch that this device has read, from its own rows. Return the records that the batch now holds."""
     with database.write() as tx:
         outbox.stage_changes(tx)
         outgoing = build_batches.load_outgoing_records(
@@ -42,12 +42,12 @@ def rebuild_batch(database: Database, log: BatchLog, location: BatchLocation) ->
 def _rewrite_batch(
     database: Database, log: BatchLog, location: BatchLocation, batch_id: int, dead_count: int
 ) -> tuple[bool, bool]:
-    """Whether it was replaced, and whether it is now clean."""
+    """Return whether the batch was replaced, and whether it is now free of dead records."""
     try:
         batch = log.read(location)
     except NewerBatchFormatError:
         return False, False
-    except BadBatchError:  # What is left of it could still be read, with the key.
+    except BadBatchError:  # The rest of a damaged batch could still be read with the key.
         if location.is_first_copy:
             rebuild_batch(database, log, location)
         with database.write() as tx:
@@ -60,7 +60,7 @@ def _rewrite_batch(
     kept, dead_kept = [], 0
     for entry, name in zip(batch.entries, names, strict=True):
         is_dead = name in known and known[name].version > entry.version
-        # Until its successor has been sent, a new device would get neither.
+        # Keep a dead record until its successor is sent, or a new device would get neither.
         if not is_dead or known[name].queue_position is not None:
             kept.append(entry)
             dead_kept += is_dead

@@ -1,4 +1,4 @@
-"""Setting sync up, running it once or for as long as the server does, and what it reports."""
+"""Set up sync, run it once or in the server's background, and report its status."""
 
 import logging
 import os
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _LOCK_FILE = "sync.lock"
 _POLL_SECONDS = 1
-# After failures in a row it waits twice as long each time, up to this many times the usual.
+# After each failure in a row the interval doubles, up to this multiple.
 _MAX_BACKOFF = 8
 
 
@@ -44,13 +44,13 @@ class SyncService:
         )
 
     def status(self) -> SyncStatus | None:
-        """`None` unless sync is set up. It makes no request."""
+        """Return the status without making a request, or `None` if sync is not set up."""
         with self._database.read() as tx:
             settings = self._context.settings
             return streams.status(tx, _device_name(settings), settings.get("sync.screen") == "on")
 
     def change_passphrase(self, new: str) -> None:
-        """Devices that are set up already go on as they are. The old passphrase is not needed."""
+        """Change the remote's passphrase, without needing the old one. Devices that are set up keep working."""
         from stilltrue.sync import sync_key
         from stilltrue.sync.batches import SyncKey
 
@@ -58,13 +58,13 @@ class SyncService:
             sync_key.change_passphrase(remote, config.remote, SyncKey(config.key), new)
 
     def stop(self) -> None:
-        """Let go of the remote, its key and its login. Nothing is deleted, here or there."""
+        """Forget the remote, its key and its login. No data is deleted, here or on the remote."""
         with self._sync_lock(), self._database.write() as tx:
             streams.set_remote_config(tx, None)
             tx.next_device_seq()
 
     def run(self, stop: threading.Event) -> None:
-        """Sync at intervals, and at once after an erasure, until `stop` is set. Faults go to `status`."""
+        """Sync at intervals, and at once after an erasure, until `stop` is set. `status` reports any faults."""
 
         def check_stop(_: object) -> None:
             if stop.is_set():
@@ -149,7 +149,7 @@ class SyncService:
     def _set_up(
         self, address: str | None, passphrase: str | None, token: str | None, create: bool | None
     ) -> tuple[list[str], bool]:
-        """Returns notes, and whether anything was new. That is stored only once the remote and the key have opened."""
+        """Store a new remote or login, once the remote and key have opened. Return notes, and whether it was new."""
         from stilltrue.sync import sync_key
         from stilltrue.sync.batches import SyncKey
 
@@ -218,7 +218,7 @@ class _StoppedError(Exception):
 
 
 def _leaving_warning(old: RemoteConfig | None, other_devices: list[str]) -> str | None:
-    """What a new remote would part this device from, as a sentence."""
+    """Return a sentence about the remote or devices that starting a new remote would leave behind, if any."""
     if old:
         return f"This device syncs through {old.remote}, and would leave that."
     return f"This device has synced with {sanitize_text(', '.join(other_devices))} before." if other_devices else None
@@ -231,7 +231,7 @@ def _check_new_remote(
     leaving_warning: str | None,
     create: bool | None,
 ) -> None:
-    """With `create` as `None`, only a device's first remote is started, and only if nothing suggests a typo."""
+    """Raise unless a remote may be created. If `create` is `None`, allow only a first remote with no sign of a typo."""
     from stilltrue.sync import typo_check
 
     if create:

@@ -1,4 +1,4 @@
-"""The sync key, which lies on the remote wrapped under the passphrase, and on each device inside its database."""
+"""Create, fetch and check the sync key. The remote has it encrypted with the passphrase, and each device has a copy."""
 
 import json
 from collections.abc import Callable
@@ -15,7 +15,7 @@ _PREFIX = "stilltrue-"
 
 
 def remote_root_folder(key: SyncKey) -> str:
-    """If two devices start a carried folder at once, the loser's batches are then in nobody's way."""
+    """Name the folder after the key, so that two devices which start one shared folder at once do not collide."""
     return _PREFIX + key.id
 
 
@@ -27,9 +27,9 @@ def fetch_or_create_key(
     naming: bytes | None,
     before_starting: Callable[[], None] = lambda: None,
 ) -> tuple[SyncKey, bool]:
-    """The remote's key, and whether it was made just now. A passphrase that is given is always checked.
+    """Return the remote's key, and whether it was just created. A passphrase that is given is always checked.
 
-    `before_starting` is called if there is no remote at the address, and may refuse to start one by raising.
+    `before_starting` is called if there is no remote at the address, and may raise to prevent creating one.
     """
     if (stored := read_key_file(remote, address)) is None:
         _refuse_batches_without_key(remote, address)
@@ -50,7 +50,7 @@ def unwrap(stored: dict[str, Any], passphrase: str, address: str) -> SyncKey:
 
 
 def verify_remote_key(remote: Remote, address: str, own_key: SyncKey) -> dict[str, Any]:
-    """Returns the key file. A disk that is not plugged in looks like an empty remote, and must not become a new one."""
+    """Check and return the key file. An unplugged disk looks like an empty remote, and must not become a new one."""
     stored = read_key_file(remote, address)
     if stored is None:
         _require_root_folder(remote, address, own_key)

@@ -1,4 +1,4 @@
-"""Signs that an address which holds no remote was mistyped."""
+"""Detect signs of a typo in an address that has no remote."""
 
 import os
 from collections.abc import Callable
@@ -12,14 +12,14 @@ from stilltrue.sync.remotes.connect import Remote
 
 RemoteOpener = Callable[[str], Remote]
 
-# Each try of the passphrase costs a run of Argon2id, and each look into a bucket a request.
+# Each try of the passphrase costs a run of Argon2id, and each look into a bucket costs a request.
 _MAX_REMOTES_TRIED, _MAX_PREFIXES = 5, 20
 # Where sync services keep their folders, under the user's home.
 _SYNCED_FOLDERS = ("Dropbox*", "Sync", "Syncthing", "Nextcloud", "OneDrive*", "Google Drive", "iCloudDrive")
 
 
 def typo_warning(address: str, passphrase: str | None, open_at: RemoteOpener) -> str | None:
-    """A sentence that says why, or `None`. A relay has one remote to an account, so it cannot be mistyped this way."""
+    """Return a sentence on why the address looks mistyped, or `None`. A relay account has one remote, so is exempt."""
     if "://" not in address and not os.path.isdir(parent := Path(address).parent):  # noqa: PTH112 (the method may raise)
         return f"The folder {parent} does not exist. If it is on a disk, plug that in."
     for other in _remotes_near(address, open_at)[:_MAX_REMOTES_TRIED]:
@@ -29,7 +29,7 @@ def typo_warning(address: str, passphrase: str | None, open_at: RemoteOpener) ->
 
 
 def _remotes_near(address: str, open_at: RemoteOpener) -> list[str]:
-    """The addresses of other remotes beside, inside or above this one. The most alike comes first."""
+    """Return the addresses of other remotes beside, inside or above this one, the most similar first."""
     if address.startswith("s3://"):
         prefixes = _most_alike(address, _prefixes_near(address, open_at))[:_MAX_PREFIXES]
         return [other for other in prefixes if _has_key(other, open_at)]
@@ -51,7 +51,7 @@ def _most_alike(address: str, others: set[str]) -> list[str]:
 
 
 def _prefixes_near(address: str, open_at: RemoteOpener) -> set[str]:
-    """The keys may be good for one prefix alone, and the others are then not seen."""
+    """Return the prefixes around an S3 address. The keys may allow only one prefix, which hides the others."""
     parts = address.removeprefix("s3://").split("/")
     above = ["s3://" + "/".join(parts[:end]) for end in range(1, len(parts))]
     found = set(above)
@@ -74,7 +74,7 @@ def _has_key(address: str, open_at: RemoteOpener) -> bool:
 
 
 def _accepts_passphrase(address: str, passphrase: str, open_at: RemoteOpener) -> bool:
-    """Every device has the same passphrase, so a remote that it does not open is somebody else's."""
+    """All of a user's devices share the passphrase, so a remote that it does not open is somebody else's."""
     with suppress(StilltrueError), closing(open_at(address)) as remote:
         if stored := sync_key.read_key_file(remote, address):
             return bool(sync_key.unwrap(stored, passphrase, address))

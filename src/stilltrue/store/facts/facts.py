@@ -1,4 +1,4 @@
-"""The derived facts, and their index of words. Every query that finds facts keeps to the caller's scope."""
+"""Store and query the derived facts and their word index. Queries that find facts keep to the caller's scope."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from stilltrue.store.index.catalog import CatalogEditor
 _COLUMNS = ", ".join(("id", "scope", "subject", "attribute", *ValuePeriod._fields[2:]))
 _VISIBLE = "(?1 IS NULL OR scope = ?1)"
 _JSON_LIST = "(SELECT value FROM json_each(?2))"
-# The further back a term's 64th newest fact is, the rarer the term. So each is read that far and no further.
+# The older a term's 64th newest fact is, the rarer the term. So no more than that is read for each term.
 _BY_RARITY = """
     SELECT value FROM json_each(?) ORDER BY
         (SELECT fact FROM fact_words WHERE term = value ORDER BY fact DESC LIMIT 1 OFFSET 64),
@@ -21,7 +21,7 @@ _MAX_TERMS = 48
 
 
 def put(tx: Transaction, fact: ValuePeriod, words: str) -> None:
-    """Its uses are counted through the placings, so those are settled first."""
+    """Store a fact. Link its observations first, because its uses are counted through them."""
     [uses] = tx.rows(
         "SELECT count(*), max(u.time) FROM placings p JOIN observations o ON o.id = p.observation "
         "JOIN uses u ON u.observation = o.gid WHERE p.fact = ?",
@@ -57,7 +57,7 @@ def link_observation(tx: Transaction, observation: int, fact: int | None, stands
 
 
 def update_retired_chunks(tx: Transaction, chunks: Iterable[bytes]) -> None:
-    """A chunk is retired while anything that it says no longer holds."""
+    """Mark each chunk as retired if anything that it states no longer holds, and unmark it otherwise."""
     catalog = CatalogEditor(tx)
     for gid in chunks:
         for chunk, was_retired, is_retired in tx.rows(
@@ -101,7 +101,7 @@ def open_in_slot(tx: Transaction, slot: Slot) -> list[ValuePeriod]:
 def open_for_attribute_at(
     tx: Transaction, scope: str, subject: str, attribute: str, time: int, limit: int
 ) -> list[ValuePeriod]:
-    """Of one attribute and of those under it: the latest that had begun by then, and that nothing had yet ended."""
+    """Return the latest facts of an attribute and its sub-attributes that had begun by `time` and were still open."""
     return _select(
         tx,
         "scope = ?2 AND subject = ?3 AND attribute BETWEEN ?4 AND ?4 || ';' "
@@ -112,18 +112,18 @@ def open_for_attribute_at(
 
 
 def latest_open_at(tx: Transaction, scope: str, time: int, limit: int) -> list[ValuePeriod]:
-    """Of those that no feed gave."""
+    """Return the latest facts that had begun by `time` and were still open, except those from feeds."""
     where = "+scope = ?2 AND NOT fetched AND start <= ?3 AND (end IS NULL OR changed > ?3) ORDER BY id DESC LIMIT ?4"
     return _select(tx, where, scope, time, limit)
 
 
 def ended_or_contested(tx: Transaction, since: int | None) -> list[ValuePeriod]:
-    """Those that have ended or are contested, and that no feed gave."""
+    """Return the facts that have ended or are contested, except those from feeds."""
     return _select(tx, "NOT fetched AND (end NOTNULL OR contested) AND (?2 IS NULL OR changed >= ?2)", since)
 
 
 def subjects_with_a_relation(tx: Transaction, scope: str) -> list[str]:
-    """As they were given, such as "Sam (friend)"."""
+    """Return the subjects that name a relation, as they were given: "Sam (friend)"."""
     query = (
         "SELECT DISTINCT o.subject FROM facts f INDEXED BY facts_of_relations JOIN observations o ON o.id = wording "
         "WHERE f.subject GLOB '*)' AND f.scope = ?"
@@ -132,7 +132,7 @@ def subjects_with_a_relation(tx: Transaction, scope: str) -> list[str]:
 
 
 def valid_at(tx: Transaction, subject: str, attribute: str, at: int, limit: int) -> list[ValuePeriod]:
-    """Of one attribute and of those under it, in every scope that the caller sees."""
+    """Return the facts of an attribute and its sub-attributes that held at a time, in every visible scope."""
     return _select(
         tx,
         "subject = ?2 AND attribute BETWEEN ?3 AND ?3 || ';' AND (attribute = ?3 OR attribute > ?3 || ':') "
@@ -148,13 +148,13 @@ def list_facts(tx: Transaction, subjects: Sequence[str] | None, at: int, ended: 
 
 
 def latest_of_kind(tx: Transaction, kind: str, limit: int) -> list[ValuePeriod]:
-    """Those that were last used or, if never, last confirmed. What feeds gave would crowd out all else."""
+    """Return the open facts last used (or, if never used, confirmed). Skip feeds, which would crowd out the rest."""
     where = "kind = ?2 AND end IS NULL AND NOT fetched ORDER BY coalesce(used, confirmed) DESC LIMIT ?3"
     return _select(tx, where, kind, limit)
 
 
 def open_of_kinds(tx: Transaction, kinds: Sequence[str]) -> list[ValuePeriod]:
-    """Those that have not ended, and that no feed gave."""
+    """Return the open facts of these kinds, except those from feeds."""
     return _select(tx, f"kind IN {_JSON_LIST} AND end IS NULL AND NOT fetched", json.dumps(kinds))
 
 
@@ -163,7 +163,7 @@ def subjects_with_used_facts(tx: Transaction, subjects: Sequence[str]) -> set[st
 
 
 def search_by_terms(tx: Transaction, terms: Iterable[str], limit: int) -> list[int]:
-    """Those that have every term, newest first. The rarest term is followed, and the others are looked up."""
+    """Return the ids of the facts that have every term, newest first. Scan the rarest term and look up the others."""
     ordered = sorted(set(terms))
     if len(ordered) > 1:
         ordered = [term for (term,) in tx.rows(_BY_RARITY, json.dumps(ordered))]
@@ -188,7 +188,7 @@ def indexed_words(tx: Transaction, numbers: Iterable[int]) -> dict[int, str]:
 
 
 def by_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[ValuePeriod]]:
-    """The facts that each of these chunks states or ends. One that was undone is listed with none."""
+    """Return the facts that each chunk states or ends. A chunk whose statement was undone gets an empty list."""
     pairs = tx.rows(
         "SELECT DISTINCT c.id, p.fact FROM json_each(?) j CROSS JOIN chunks c ON c.id = j.value "
         "CROSS JOIN observations o ON o.chunk = c.gid CROSS JOIN placings p ON p.observation = o.id "

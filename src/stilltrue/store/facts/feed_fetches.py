@@ -1,4 +1,7 @@
-"""What each feed held and when it was fetched. A fetch confirms all of that at once, with no observation for each."""
+"""Store each feed's items (the `contents` table) and the times at which the feed was fetched.
+
+One fetch confirms all of a feed's items, without an observation for each.
+"""
 
 import json
 from collections.abc import Iterable
@@ -16,7 +19,7 @@ class StoredFeedItem(NamedTuple):
 
 
 class FeedFetchState(NamedTuple):
-    """How this device's last try at a feed went."""
+    """The outcome of this device's last attempt to fetch a feed."""
 
     conditions: dict[str, str]
     due: int
@@ -25,7 +28,7 @@ class FeedFetchState(NamedTuple):
 
 
 def current_items(tx: Transaction, feed: bytes) -> dict[str, list[StoredFeedItem]]:
-    """By key. After a reply that was not whole, a key may have several."""
+    """Return a feed's items by key. After an incomplete response, a key may have several."""
     found: dict[str, list[StoredFeedItem]] = {}
     for key, *content in tx.rows(
         "SELECT key, chunk, text FROM contents JOIN chunks ON gid = chunk WHERE feed = ? AND until IS NULL "
@@ -42,7 +45,7 @@ def current_item_keys(tx: Transaction, feeds: Iterable[bytes]) -> list[str]:
 
 
 def add_item(tx: Transaction, feed: bytes, key: str, chunk: bytes, since: int, until: int | None = None) -> None:
-    """An export that is read back does not open what a later reply has closed."""
+    """Add an item to a feed. Importing an export does not reopen an item that a later response closed."""
     tx.rows(
         "INSERT INTO contents (feed, key, chunk, since, until, device, seq) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
         "ON CONFLICT DO UPDATE SET until = ?5 WHERE ?5 OR until = ?4",
@@ -63,7 +66,7 @@ def record_fetch(tx: Transaction, scope: str, feed: bytes, time: int) -> None:
 
 
 def update_confirmed_times(tx: Transaction, feed: bytes, time: int) -> None:
-    """It leaves each fact as deriving it again would, with `last_of`."""
+    """Confirm a feed's facts, with the same result as deriving them again with `last_confirmed_time`."""
     tx.rows(
         "UPDATE facts SET confirmed = max(confirmed, ?2), changed = max(changed, ?2) WHERE (end IS NULL OR end > ?2) "
         "AND id IN (SELECT fact FROM contents c JOIN observations o USING (chunk) JOIN placings ON observation = o.id "
@@ -73,7 +76,7 @@ def update_confirmed_times(tx: Transaction, feed: bytes, time: int) -> None:
 
 
 def confirmed_observations(tx: Transaction, numbers: Iterable[int]) -> set[int]:
-    """The observations that these fetches may have confirmed."""
+    """Return the observations that these fetches may have confirmed."""
     rows = tx.rows(
         "SELECT o.id FROM contents JOIN observations o USING (chunk) "
         "WHERE feed IN (SELECT feed FROM fetches WHERE id IN (SELECT value FROM json_each(?)))",
@@ -83,7 +86,7 @@ def confirmed_observations(tx: Transaction, numbers: Iterable[int]) -> set[int]:
 
 
 def last_confirmed_time(tx: Transaction, chunks: Iterable[bytes], until: int) -> int | None:
-    """The last fetch that found one of these chunks unchanged."""
+    """Return the time of the last fetch that found one of these chunks unchanged."""
     time: int | None = tx.value(
         "SELECT max((SELECT max(time) FROM fetches f WHERE f.feed = c.feed "
         f"AND time BETWEEN since AND min(ifnull(until - 1, ?2), ?2))) FROM contents c WHERE chunk {_IN_GIDS}",
@@ -93,7 +96,7 @@ def last_confirmed_time(tx: Transaction, chunks: Iterable[bytes], until: int) ->
 
 
 def last_fetch_time(tx: Transaction, feeds: Iterable[bytes], *, whole: bool = True) -> int | None:
-    """The time of the newest reply."""
+    """Return the time of the newest response. Unless `whole`, incomplete responses count too."""
     partial = "" if whole else f"UNION SELECT max(since) FROM contents WHERE feed {_IN_GIDS}"
     query = f"SELECT max(time) FROM (SELECT max(time) AS time FROM fetches WHERE feed {_IN_GIDS} {partial})"
     time: int | None = tx.value(query, _gids_json(feeds))
@@ -110,14 +113,14 @@ def set_fetch_state(tx: Transaction, feed: bytes, new: FeedFetchState) -> None:
 
 
 def delete_items_of_chunks(tx: Transaction, chunks: Iterable[int]) -> set[bytes]:
-    """Returns the feeds that held them."""
+    """Delete the feed items of these chunks, and return their feeds."""
     gids = "SELECT gid FROM chunks WHERE id IN (SELECT value FROM json_each(?))"
     rows = tx.rows(f"DELETE FROM contents WHERE chunk IN ({gids}) RETURNING feed", json.dumps(list(chunks)))
     return {feed for (feed,) in rows}
 
 
 def delete_empty_feeds(tx: Transaction, feeds: Iterable[bytes], tables: Iterable[str]) -> None:
-    """A feed goes with its last chunk, since its id is a plain hash of a place or a country."""
+    """Delete the feeds that have no items left, because a feed's id is an unkeyed hash of a place or country."""
     for table in tables:
         tx.rows(
             f"DELETE FROM {table} WHERE feed {_IN_GIDS} AND feed NOT IN (SELECT feed FROM contents)", _gids_json(feeds)

@@ -1,4 +1,7 @@
-"""The statements that wait to be judged, and what judging them has to look up."""
+"""The queue of statements waiting to be judged against other facts, and the lookups that judging needs.
+
+An observation's `concerns` column lists the attributes that it may change. It is null unless it is judged.
+"""
 
 import json
 from collections.abc import Iterable
@@ -9,7 +12,7 @@ from stilltrue.store.facts import observations
 
 
 def enqueue(tx: Transaction, numbers: Iterable[int]) -> None:
-    """One whose slot was given needs judging only against later statements, so it waits only if there are some."""
+    """Queue observations. A statement with an explicit slot is queued only if there are later ones to judge it by."""
     tx.rows(
         "INSERT OR IGNORE INTO unjudged SELECT o.id FROM json_each(?) n CROSS JOIN observations o ON o.id = n.value "
         "WHERE act IN ('state', 'retract') AND (concerns NOTNULL OR (act = 'state' AND subject ISNULL) "
@@ -22,7 +25,7 @@ def enqueue(tx: Transaction, numbers: Iterable[int]) -> None:
 def pending_observations(
     tx: Transaction, among: Iterable[int] | None, *, old_notes: bool, most: int
 ) -> list[Observation]:
-    """In order of time. The notes of format 1, which were never judged, may be many, and come only on request."""
+    """Return queued observations by time. Format 1's unjudged notes may be many, and come only with `old_notes`."""
     rows = "unjudged" if among is None else "json_each(?4) n CROSS JOIN unjudged ON observation = n.value"
     found = tx.id_set(
         f"SELECT o.id FROM {rows} CROSS JOIN observations o ON o.id = observation "
@@ -38,7 +41,7 @@ def is_pending(tx: Transaction, number: int) -> bool:
 
 
 def pending_sentences_since(tx: Transaction, scope: str, since: int, limit: int) -> list[tuple[str, bool]]:
-    """The sentence of each that may change a fact, and whether it is a note of format 1."""
+    """Return the sentence of each queued statement that may change a fact, and whether it is a format 1 note."""
     return tx.rows(
         "SELECT sentence, concerns ISNULL FROM unjudged CROSS JOIN observations ON id = observation "
         "WHERE scope = ? AND time >= ? AND (concerns != '' OR (concerns ISNULL AND subject ISNULL)) "
@@ -52,7 +55,7 @@ def last_observation_id(tx: Transaction) -> int:
 
 
 def has_new_earlier_statement(tx: Transaction, observation: Observation, last_seen: int) -> bool:
-    """Whether an earlier statement has been stored since the one with the number `seen`."""
+    """Return whether a statement with an earlier time has been stored since the observation `last_seen`."""
     query = "SELECT 1 FROM observations WHERE id > ? AND act = 'state' AND +scope = ? AND +time < ? LIMIT 1"
     return bool(tx.value(query, last_seen, observation.scope, observation.time))
 
@@ -62,7 +65,7 @@ def dequeue(tx: Transaction, numbers: Iterable[int]) -> None:
 
 
 def later_statements(tx: Transaction, observation: Observation, until: int, limit: int) -> list[tuple[int, str, str]]:
-    """The number, concerns and chunk's text of each that is judged against earlier facts, and no longer waits."""
+    """Return the id, `concerns` and chunk text of each later statement that has already been judged."""
     return tx.rows(
         "SELECT o.id, concerns, text FROM observations o INDEXED BY observations_judged JOIN chunks c ON c.gid = chunk "
         "WHERE concerns NOTNULL AND concerns != '' AND o.scope = ?1 AND o.time BETWEEN ?2 AND ?3 "

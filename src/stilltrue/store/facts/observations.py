@@ -1,4 +1,4 @@
-"""Observations, the aliases that say where they belong, and the uses of the facts that they make."""
+"""Store observations, their slot assignments (the `placings` table), aliases and the uses of facts."""
 
 import json
 import secrets
@@ -31,7 +31,7 @@ def by_gid(tx: Transaction, gid: bytes) -> Observation | None:
 
 
 def by_number(tx: Transaction, number: int) -> Observation:
-    """Of one that is known to be here."""
+    """Return an observation that is known to exist."""
     [found] = _select(tx, "o.id = ?2", number)
     return found
 
@@ -54,7 +54,7 @@ def by_target(tx: Transaction, gid: bytes) -> list[Observation]:
 
 
 def judgements_about(tx: Transaction, gid: bytes) -> list[Observation]:
-    """The judgements about an earlier statement."""
+    """Return the judgements about an earlier statement."""
     return _select(tx, "o.about = ?2", gid)
 
 
@@ -67,7 +67,7 @@ def chunks_with_undo(tx: Transaction, judgements: Iterable[int]) -> list[bytes]:
 
 
 def is_latest_in_slot(tx: Transaction, slot: Slot, new: Observation, value: str, besides: Iterable[int]) -> bool:
-    """Whether the slot's observations, but for these, are earlier than the new one and have no bearing on it."""
+    """Return whether the slot's observations, except `besides`, are all earlier than `new` and do not affect it."""
     return not tx.value(
         "SELECT 1 FROM placings p INDEXED BY placings_by_slot CROSS JOIN observations o ON o.id = p.observation "
         "WHERE (p.scope, p.subject, p.attribute) = (?1, ?2, ?3) AND (o.act = 'void' OR o.many OR o.beside "
@@ -79,12 +79,12 @@ def is_latest_in_slot(tx: Transaction, slot: Slot, new: Observation, value: str,
 
 
 def by_fact(tx: Transaction, fact: int) -> list[Observation]:
-    """Those that state, confirm or end it."""
+    """Return the observations that state, confirm or end a fact."""
     return _select(tx, "o.id IN (SELECT observation FROM placings WHERE fact = ?2) ORDER BY o.id", fact)
 
 
 def in_slot(tx: Transaction, slot: Slot, *values: str) -> list[KeyedObservation]:
-    """Of these values, or of all if none is given."""
+    """Return a slot's observations of these values, or of all values if none is given."""
     among = "AND p.value IN (SELECT value FROM json_each(?4))" if values else "AND ?4 IS NOT NULL"
     rows = tx.rows(
         f"SELECT {_COLUMNS}, p.value FROM placings p INDEXED BY placings_by_slot "
@@ -99,7 +99,7 @@ def assign_slot(tx: Transaction, number: int, slot: Slot, value: str) -> None:
 
 
 def slot_assignment(tx: Transaction, number: int) -> tuple[Slot, str, int | None] | None:
-    """Its slot, the key of its value, and its fact."""
+    """Return an observation's slot, the key of its value, and its fact."""
     rows = tx.rows(
         "SELECT scope, subject, attribute, value, fact FROM placings o WHERE observation = ?2 AND " + _VISIBLE,
         *(tx.confined_to, number),
@@ -108,7 +108,7 @@ def slot_assignment(tx: Transaction, number: int) -> tuple[Slot, str, int | None
 
 
 def slot_assignments(tx: Transaction) -> list[tuple[int, tuple[str, str, str, str], tuple[Slot, str]]]:
-    """Of each observation with a slot: its number, what it gave, and where it is."""
+    """Return each observation's id, its scope, subject, attribute and value as given, and its slot and value key."""
     rows = tx.rows(
         "SELECT o.id, o.scope, o.subject, o.attribute, o.value, p.subject, p.attribute, p.value "
         f"FROM observations o JOIN placings p ON p.observation = o.id WHERE {_VISIBLE} AND o.subject IS NOT NULL",
@@ -118,7 +118,7 @@ def slot_assignments(tx: Transaction) -> list[tuple[int, tuple[str, str, str, st
 
 
 def slots_with_value(tx: Transaction, slot: Slot, value: str) -> list[Slot]:
-    """The slots of the same subject in which the value was observed."""
+    """Return the slots of the same subject in which the value was observed."""
     rows = tx.rows(
         "SELECT DISTINCT attribute FROM placings INDEXED BY placings_by_value "
         "WHERE (scope, subject, value) = (?, ?, ?)",
@@ -138,7 +138,7 @@ def chunk_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, int]:
 
 
 def source_urls_and_dates(tx: Transaction, numbers: Iterable[int]) -> dict[int, tuple[str | None, int | None]]:
-    """The address of each one's chunk, and its time if its source states that."""
+    """Return the URL of each observation's chunk, and the chunk's time if its source states one."""
     rows = tx.rows(
         "SELECT o.id, url, iif(dated, c.time, NULL) FROM observations o JOIN chunks c ON c.gid = o.chunk "
         "JOIN documents d ON d.id = document WHERE o.id IN (SELECT value FROM json_each(?))",
@@ -148,7 +148,7 @@ def source_urls_and_dates(tx: Transaction, numbers: Iterable[int]) -> dict[int, 
 
 
 def subject_attribute_values(tx: Transaction, numbers: Iterable[int]) -> dict[int, tuple[str, str, str]]:
-    """Only the subject, attribute and value of each, for reading thousands."""
+    """Return only each observation's subject, attribute and value, which is fast enough for thousands."""
     rows = tx.rows(
         "SELECT id, subject, attribute, value FROM observations WHERE id IN (SELECT value FROM json_each(?))",
         json.dumps(list(numbers)),
@@ -157,7 +157,7 @@ def subject_attribute_values(tx: Transaction, numbers: Iterable[int]) -> dict[in
 
 
 def first_and_closing_seqs(tx: Transaction, facts: Iterable[int]) -> dict[int, tuple[int, int]]:
-    """The sequence numbers with which each fact was first heard of, and was ended, or 0."""
+    """Return the sequence numbers at which each fact was first observed and was ended (0 if it is open)."""
     rows = tx.rows(
         "SELECT f.id, o.seq, coalesce((SELECT seq FROM observations WHERE gid = f.successor), "
         "(SELECT max(seq) FROM placings JOIN observations ON id = observation "

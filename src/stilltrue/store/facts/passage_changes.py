@@ -1,4 +1,4 @@
-"""The passages that seem to change an earlier one, and the chunks that have not been looked at yet."""
+"""Store the passages that seem to change an earlier passage, and the chunks not yet examined for changes."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,21 +16,21 @@ class PassageChange(NamedTuple):
     old_span: CharOffsets
     new_span: CharOffsets
     topic: CharOffsets
-    """In the earlier chunk."""
+    """The offsets of the topic in the earlier chunk."""
     has_ended: bool
     probability: float
     number: int = 0
 
 
 class PendingChunkRange(NamedTuple):
-    """Chunks that came together. Those up to `after` were looked at, or will be, without sight of them."""
+    """Chunks that were added together. Those up to `after` are examined separately, without seeing these."""
 
     after: int
     last: int
 
 
 def add(tx: Transaction, changes: Iterable[PassageChange]) -> None:
-    """Unless either chunk has gone meanwhile."""
+    """Store changes, skipping any whose chunks have been deleted meanwhile."""
     for change in changes:
         tx.rows(
             "INSERT OR IGNORE INTO passage_changes SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 "
@@ -48,7 +48,7 @@ def add(tx: Transaction, changes: Iterable[PassageChange]) -> None:
 
 
 def list_all(tx: Transaction) -> list[PassageChange]:
-    """In order of the later chunk's time."""
+    """Return all changes, in order of the later chunk's time."""
     return _select(tx, "1")
 
 
@@ -57,7 +57,7 @@ def by_earlier_chunks(tx: Transaction, chunks: Iterable[int]) -> list[PassageCha
 
 
 def next_pending_range(tx: Transaction, finder: str) -> PendingChunkRange | None:
-    """The latest, once all that came before it has been embedded. Another `finder` starts again."""
+    """Return the latest unexamined range of embedded chunks. A different `finder` starts again from nothing."""
     if tx.meta(_FINDER) != finder:
         clear(tx)
         tx.set_meta(_FINDER, finder)
@@ -71,7 +71,7 @@ def next_pending_range(tx: Transaction, finder: str) -> PendingChunkRange | None
 
 
 def next_chunks_in_range(tx: Transaction, pending: PendingChunkRange, count: int) -> list[int]:
-    """The last come first."""
+    """Return the last `count` chunks of the range, the last first."""
     query = "SELECT id FROM chunks WHERE id > ? AND id <= ? ORDER BY id DESC LIMIT ?"
     return [number for (number,) in tx.rows(query, *pending, count)]
 
@@ -82,7 +82,7 @@ def shrink_pending_range(tx: Transaction, pending: PendingChunkRange, last: int)
 
 
 def count_pending_chunks(tx: Transaction, finder: str) -> int:
-    """By their numbers, so chunks that have gone count too."""
+    """Estimate the number of unexamined chunks from their ids, so deleted chunks count too."""
     if tx.meta(_FINDER) != finder:
         return _last_embedded_chunk(tx)
     left = tx.value("SELECT total(last - after) FROM unexamined")

@@ -1,4 +1,4 @@
-"""The user's word on the changes that were found between two chunks."""
+"""Store the user's decision to accept or dismiss a change that was found between two chunks."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
@@ -16,7 +16,7 @@ class ChangeReview(NamedTuple):
     time: int
     verdict: ReviewDecision
     statement: bytes | None
-    """The observation that an accepted change made of its new value."""
+    """The observation that accepting the change created for the new value."""
 
 
 _COLUMNS = ", ".join(f"r.{name}" for name in ChangeReview._fields)
@@ -32,7 +32,7 @@ def add(tx: Transaction, review: ChangeReview) -> None:
 
 
 def latest_by_chunk_pair(tx: Transaction, among: Iterable[int] | None = None) -> dict[tuple[int, int], ChangeReview]:
-    """By the numbers of the earlier chunk and the later. With `among`, the earlier is one of those."""
+    """Return the latest review for each (earlier, later) pair of chunk ids. `among` limits the earlier chunks."""
     rows = tx.rows(
         f"SELECT o.id, n.id, {_COLUMNS} FROM reviews r "
         "CROSS JOIN chunks o ON o.gid = old CROSS JOIN chunks n ON n.gid = new "
@@ -43,7 +43,7 @@ def latest_by_chunk_pair(tx: Transaction, among: Iterable[int] | None = None) ->
 
 
 def by_chunks(tx: Transaction, chunks: Iterable[int]) -> list[ChangeReview]:
-    """Those of the chunks, and those whose fact is stated in one."""
+    """Return the reviews of these chunks, and the reviews whose fact is stated in one of them."""
     among = f"IN (SELECT gid FROM chunks WHERE id {IN_IDS_SQL})"
     stating = f"(SELECT chunk FROM observations WHERE gid = statement) {among}"
     return list(
@@ -57,7 +57,7 @@ def by_chunks(tx: Transaction, chunks: Iterable[int]) -> list[ChangeReview]:
 
 
 def created_observation_ids(tx: Transaction, reviews: Iterable[ChangeReview]) -> set[int]:
-    """The numbers of the observations that accepting made: of the new value, and of the old unless it was a fact."""
+    """Return the observations that accepting created: the new value's, and the old value's unless it was a fact."""
     found: set[int] = set()
     for review in reviews:
         found |= tx.id_set(
@@ -70,7 +70,7 @@ def created_observation_ids(tx: Transaction, reviews: Iterable[ChangeReview]) ->
 
 
 def delete_orphaned(tx: Transaction) -> None:
-    """Those whose fact was erased."""
+    """Delete the reviews whose fact was erased."""
     tx.rows("DELETE FROM reviews WHERE statement NOTNULL AND statement NOT IN (SELECT gid FROM observations)")
 
 

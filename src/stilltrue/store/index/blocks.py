@@ -1,7 +1,6 @@
-"""Fixed-width rows by chunk number: stored in blocks, and mirrored in RAM as columns.
+"""Fixed-width rows indexed by chunk id: stored in blocks, and cached in RAM as columns.
 
-A cold process loads a million rows with two thousand reads, and a warm one rereads only the blocks that
-some process has changed since.
+A new process loads a million rows with two thousand reads. After that it rereads only the blocks that have changed.
 """
 
 import threading
@@ -27,7 +26,7 @@ class BlockEditor:
         self._loaded: dict[int, NDArray[Any]] = {}
 
     def __getitem__(self, chunk: int) -> Any:
-        """The row itself: setting one of its fields changes the block."""
+        """Return a view of the row: setting one of its fields changes the block."""
         return self._block(chunk)[chunk % BLOCK_ROWS]
 
     def __setitem__(self, chunk: int, row: Any) -> None:
@@ -52,7 +51,7 @@ class BlockEditor:
 
 
 class BlockCache:
-    """The rows of one kind, in RAM. Threads share it, so it can be a little ahead of a transaction."""
+    """The rows of one kind, in RAM. Threads share the cache, so it can be slightly ahead of a transaction."""
 
     def __init__(self, kind: str, dtype: np.dtype[Any]) -> None:
         self.kind, self._dtype = kind, dtype
@@ -61,7 +60,7 @@ class BlockCache:
         self._lock = threading.Lock()
 
     def refresh(self, tx: Transaction) -> tuple[ColumnArrays, int]:
-        """The columns, indexed by chunk number, and a number that changes whenever they do."""
+        """Return the columns, indexed by chunk id, and a version that changes whenever they do."""
         with self._lock:
             newest = tx.value("SELECT max(version) FROM blocks") or 0
             if newest > self._version:

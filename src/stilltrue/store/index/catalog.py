@@ -1,4 +1,4 @@
-"""What ranking and filters need to know of every chunk, so that a search reads only the rows that it returns."""
+"""The catalog: what ranking and filters need about every chunk, so that a search reads only the rows it returns."""
 
 import json
 from array import array
@@ -37,11 +37,11 @@ _RELINK_BATCH = 2000
 class ChunkCatalog:
     columns: ColumnArrays
     visible: BoolArray
-    """The chunks that can be found, in the scope that the caller may see."""
+    """The chunks that the caller can find."""
     count: int
     mean_length: float
     labels: LabelIds
-    """The same object for as long as the names stay the same."""
+    """The id of each scope, author and app name. It stays the same object until the names change."""
 
     def label_mask(self, kind: LabelKind, labels: Iterable[int]) -> BoolArray:
         # For the usual one or two labels, "sort" is plain comparisons, and far quicker than a table.
@@ -52,7 +52,7 @@ class ChunkCatalog:
 
 
 def chunks_of_deleted_files(tx: Transaction) -> set[int]:
-    """The chunks whose file has gone, and that are kept only so that an old answer's citation opens."""
+    """Return the chunks of deleted files that are kept only so that an old answer's citation still opens."""
     return tx.id_set(
         "SELECT c.id FROM chunks c JOIN documents d ON d.id = document WHERE c.outdated AND d.outdated "
         "AND NOT EXISTS (SELECT 1 FROM observations WHERE chunk = c.gid)"
@@ -75,7 +75,7 @@ class CatalogReader:
         scopes = columns["scope"]
         visible = scopes != 0 if tx.confined_to is None else scopes == labels["scope"].get(tx.confined_to, -1)
         visible[[number for number in chunks_of_deleted_files(tx) if number < len(visible)]] = False
-        for kind in _NAME_KINDS:  # A name that only another scope has must not shape a query here.
+        for kind in _NAME_KINDS:  # A name that only another scope uses must not affect a query in this one.
             used = set(np.flatnonzero(np.bincount(columns[kind][visible])).tolist())
             labels[kind] = {name: label for name, label in labels[kind].items() if label in used}
         if latest and labels == latest[1].labels:
@@ -83,7 +83,7 @@ class CatalogReader:
         count = int(np.count_nonzero(visible))
         total = int(columns["length"].sum(where=visible))
         catalog = ChunkCatalog(columns, visible, count, max(total / max(count, 1), 1.0), labels)
-        # Another thread may have moved the mirror past this transaction, whose labels are then behind.
+        # Another thread may have moved the cache past this transaction, whose labels are then out of date.
         if version == tx.value("SELECT max(version) FROM blocks"):
             self._latest = version, catalog
         return catalog
@@ -97,7 +97,7 @@ class CatalogEditor:
         self._changed = array("q")
 
     def set_text_features(self, chunk: int, length: int, traits: int) -> None:
-        """Set what is derived from the text. The rest is read from the chunk's row on `save`."""
+        """Set the fields derived from the text. `save` reads the other fields from the chunk's row."""
         row = self._rows[chunk]
         row["length"], row["traits"] = min(length, 0xFFFF), traits
         self.mark_changed(chunk)

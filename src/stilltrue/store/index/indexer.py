@@ -1,4 +1,4 @@
-"""Keeps the keyword index, the catalog and the vectors in step with the chunks that a transaction changes."""
+"""Keep the keyword index, the catalog and the vectors in step with the chunks that a transaction changes."""
 
 from collections.abc import Callable
 
@@ -9,14 +9,14 @@ from stilltrue.store.index.catalog import CatalogEditor
 from stilltrue.store.index.keywords import IndexEntry
 
 IndexEntryBuilder = Callable[[Passage, str | None, str | None], IndexEntry]
-"""Derives a chunk's index entry from its passage, title and URL."""
+"""Builds a chunk's index entry from its passage, title and URL."""
 
-# FTS5 writes out a segment before each statement that fires a trigger, as a chunk's does. So entries go in together.
+# FTS5 flushes a segment before each statement that fires a trigger, as writing a chunk does. So entries are batched.
 _BATCH_SIZE = 2000
 
 
 class Indexer:
-    """Works inside one write transaction. Call `save` before it ends."""
+    """Updates the indexes within one write transaction. Call `save` before the transaction ends."""
 
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
@@ -31,7 +31,7 @@ class Indexer:
             self._write_entries()
 
     def mark_changed(self, chunk: int) -> None:
-        """Its row has changed, but not its words."""
+        """Note that a chunk's row changed, but not its words."""
         self._catalog.mark_changed(chunk)
 
     def remove(self, chunk: int) -> None:

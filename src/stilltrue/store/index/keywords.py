@@ -1,4 +1,4 @@
-"""The keyword index. It says where terms occur; `recall` does the scoring."""
+"""The FTS5 keyword index. It reports where terms occur, and the `search` package does the scoring."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _BULK_DELETE_ROWS = 200
 
 @dataclass(frozen=True, slots=True)
 class IndexEntry:
-    """What is derived from one chunk's words. Terms are separated by spaces."""
+    """The index data for one chunk's words. Terms are separated by spaces."""
 
     body: str
     context: str
@@ -27,12 +27,12 @@ def put(tx: Transaction, entries: Mapping[int, IndexEntry]) -> None:
     stored = set(tx.rows(f"SELECT rowid, body, context FROM keywords WHERE rowid {IN_IDS_SQL}", ids_json(entries)))
     wanted = {(chunk, entry.body, entry.context) for chunk, entry in entries.items()}
     remove(tx, (chunk for chunk, *_ in stored - wanted))
-    # FTS5 begins a new segment whenever a row's number is lower than the last.
+    # FTS5 starts a new segment whenever a row's id is lower than the previous one.
     tx.sql.executemany("INSERT INTO keywords (rowid, body, context) VALUES (?, ?, ?)", sorted(wanted - stored))
 
 
 def remove(tx: Transaction, chunks: Iterable[int]) -> None:
-    """FTS5's secure delete slows with each row of a run. Many are deleted plainly, and the index is merged anew."""
+    """Delete entries. FTS5's secure delete slows with each row, so delete many plainly and then merge the index."""
     numbers = sorted(chunks)
     is_bulk = len(numbers) >= _BULK_DELETE_ROWS and _BULK_DELETE_ROWS * len(numbers) >= tx.value(
         "SELECT count(*) FROM keywords_content"
@@ -47,13 +47,13 @@ def remove(tx: Transaction, chunks: Iterable[int]) -> None:
 
 
 def rebuild(tx: Transaction) -> None:
-    """Make the inverted lists again from the stored terms, whatever state they are in."""
+    """Rebuild the inverted lists from the stored terms, even if they are damaged."""
     tx.rows("INSERT INTO keywords (keywords) VALUES ('rebuild')")
     tx.rows("DELETE FROM keywords WHERE rowid NOT IN (SELECT id FROM chunks)")
 
 
 def occurrences(tx: Transaction, term: str) -> tuple[ChunkIdArray, BoolArray]:
-    """A chunk's number, in order, for each time that it has the term; and whether that was in its context."""
+    """Return the chunk id of each occurrence of a term, in order, and whether it was in the chunk's context."""
     found = _chunk_ids(
         tx, "SELECT group_concat(doc * 2 + (col = 'context')) FROM keyword_instances WHERE term = ?", term
     )
@@ -63,7 +63,7 @@ def occurrences(tx: Transaction, term: str) -> tuple[ChunkIdArray, BoolArray]:
 def search_phrase(
     tx: Transaction, terms: tuple[str, ...], column: Literal["body", "context"] | None = None
 ) -> ChunkIdArray:
-    """The chunks that have these terms side by side. Terms hold no quotation marks."""
+    """Return the chunks that have these terms next to each other. Terms must not contain quotation marks."""
     phrase = (f"{column} : " if column else "") + '"' + " ".join(terms) + '"'
     return _chunk_ids(tx, "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", phrase)
 
@@ -73,5 +73,5 @@ def search_prefix(tx: Transaction, prefix: str) -> ChunkIdArray:
 
 
 def _chunk_ids(tx: Transaction, query: str, term: str) -> ChunkIdArray:
-    # One string instead of a row each: five times as fast, and other threads run meanwhile.
+    # One string is five times as fast as a row per id, and lets other threads run meanwhile.
     return np.fromstring(tx.value(query, term) or "", np.int64, sep=",")

@@ -1,4 +1,4 @@
-"""Deriving the keyword index and the catalog again from the chunks."""
+"""Rebuild the keyword index and the catalog from the chunks."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
 
 
 def begin(tx: Transaction) -> int:
-    """Clear out what belongs to no chunk, queue what has no vector, and count the chunks."""
+    """Remove index entries that have no chunk, queue the chunks that have no vector, and return the chunk count."""
     keywords.rebuild(tx)
     present = np.fromstring(tx.value("SELECT group_concat(id) FROM chunks") or "", np.int64, sep=",")
     listed = np.flatnonzero(BlockCache("catalog", catalog.ROW_DTYPE).refresh(tx)[0]["scope"])

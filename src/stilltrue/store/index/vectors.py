@@ -1,4 +1,4 @@
-"""Each chunk's vector, twice: as int8 in a row of its own, and as sign bits in blocks for the scan."""
+"""Store each chunk's vector twice: as int8 in its own row, and as sign bits in blocks for a fast scan."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -22,7 +22,7 @@ class EmbeddingSpace:
     fingerprint: str
     dimensions: int
     folder: str
-    """Where the model was last found, which spares a search the import of the hub's client. A provider has none."""
+    """Where the model was last found, so that a search need not import the hub's client. Empty for a provider."""
 
     @property
     def block_kind(self) -> str:
@@ -52,7 +52,7 @@ def set_embedding_space(tx: Transaction, new: EmbeddingSpace) -> None:
     if old and old.fingerprint != new.fingerprint:
         enqueue_all(tx)
         tx.rows("DELETE FROM vectors")
-        # Zeroed and not deleted, so that a process which mirrors them sees them go.
+        # Zero the blocks instead of deleting them, so that a process that caches them sees the change.
         tx.rows(
             "REPLACE INTO blocks (kind, number, data) SELECT kind, number, zeroblob(length(data)) "
             "FROM blocks WHERE kind = ?",
@@ -76,7 +76,6 @@ def enqueue_all(tx: Transaction) -> None:
 
 
 def last_queued_ids(tx: Transaction, at_most: int) -> list[int]:
-    """The chunks that were queued last."""
     return [chunk for (chunk,) in tx.rows("SELECT chunk FROM unembedded ORDER BY ticket DESC LIMIT ?", at_most)]
 
 
@@ -86,7 +85,7 @@ def count_queued(tx: Transaction, at_most: int = -1) -> int:
 
 
 def queued_chunks(tx: Transaction, limit: int) -> list[QueuedChunk]:
-    """Newest first, so that a note added during a long import does not wait for its end."""
+    """Return queued chunks, newest first, so that a note added during a long import does not wait for its end."""
     rows = tx.rows(
         "SELECT ticket, chunk, title, heading, text FROM unembedded CROSS JOIN chunks ON id = chunk "
         "WHERE ?1 IS NULL OR scope = ?1 ORDER BY ticket DESC LIMIT ?2",
@@ -97,7 +96,7 @@ def queued_chunks(tx: Transaction, limit: int) -> list[QueuedChunk]:
 
 
 def put(tx: Transaction, space: EmbeddingSpace, tickets: list[int], vectors: FloatArray) -> int:
-    """Store the vectors whose tickets still stand, and return how many did."""
+    """Store the vectors whose tickets are still queued, and return how many. Queuing a chunk again voids its ticket."""
     blocks = BlockEditor(tx, space.block_kind, space.row_dtype)
     # Each vector gets the whole range of int8. Its scale is not kept, since a cosine does not need it.
     scaled = np.rint(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))).astype(np.int8)
@@ -112,7 +111,7 @@ def put(tx: Transaction, space: EmbeddingSpace, tickets: list[int], vectors: Flo
 
 
 def put_quantized(tx: Transaction, space: EmbeddingSpace, vectors: dict[int, bytes]) -> None:
-    """Those that another device made, by chunk."""
+    """Store the int8 vectors that another device computed, by chunk id."""
     blocks = BlockEditor(tx, space.block_kind, space.row_dtype)
     matrix = np.frombuffer(b"".join(vectors.values()), np.int8).reshape(len(vectors), space.dimensions)
     for chunk, bits in zip(vectors, sign_bits(matrix).tolist(), strict=True):
@@ -141,8 +140,8 @@ def remove(tx: Transaction, chunks: list[int]) -> None:
 
 
 def fetch(tx: Transaction, chunks: ChunkIdArray, dimensions: int) -> tuple[ChunkIdArray, NDArray[np.int8]]:
-    """Those of the chunks that have a vector, in order of number, and their vectors."""
-    # One row for all of them: SQLite then works without the interpreter's lock, and threads scale.
+    """Return the ids of the chunks that have a vector, in order, and their vectors."""
+    # Fetch all in one row: SQLite then works without the GIL, and threads scale.
     [(found, joined)] = tx.rows(
         "SELECT group_concat(chunk), CAST(group_concat(vector, '') AS BLOB) "
         "FROM json_each(?) CROSS JOIN vectors ON chunk = value",
@@ -157,7 +156,7 @@ class SignBitsReader:
         self._cache: BlockCache | None = None
 
     def read(self, tx: Transaction, space: EmbeddingSpace) -> SignBitColumns:
-        """One array for each 64 bits of a vector, by chunk number. A chunk with no vector is all zeros."""
+        """Return one array per 64 bits of the vector, indexed by chunk id. A chunk with no vector is all zeros."""
         cache = self._cache
         if cache is None or cache.kind != space.block_kind:
             cache = self._cache = BlockCache(space.block_kind, space.row_dtype)

@@ -1,4 +1,4 @@
-"""The log of what assistants read. It holds ids and never the text behind them, so only a query needs erasing."""
+"""The log of what assistants read. It holds ids but not their text, so only the queries need erasing."""
 
 import json
 from collections.abc import Collection, Iterable
@@ -18,7 +18,7 @@ _IN_IDS = "IN (SELECT value FROM json_each(?))"
 
 def record(tx: Transaction, assistant: str, tool: str, query: str | None, ids: Iterable[str]) -> None:
     names = list(dict.fromkeys(ids))
-    # Another process may have erased what was read before this line could be written.
+    # Another process may have erased what was read before this entry is written.
     if query and any(_is_deleted(tx, row_id) for row_id in filter(None, map(find_id, names))):
         query = ERASED_PLACEHOLDER
     tx.rows(
@@ -41,7 +41,7 @@ def latest(tx: Transaction, limit: int) -> list[AssistantReadLogEntry]:
 
 
 def queries(tx: Transaction, since: int | None = None, until: int | None = None) -> dict[int, str]:
-    """Those that are not erased yet, by the number of their line."""
+    """Return the queries that are not erased, by entry id."""
     rows = tx.rows(
         "SELECT id, query FROM reads WHERE (?1 IS NULL OR scope = ?1) AND query != ?4 "
         "AND (?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)",
@@ -51,7 +51,7 @@ def queries(tx: Transaction, since: int | None = None, until: int | None = None)
 
 
 def queries_that_found(tx: Transaction, ids: Collection[str]) -> set[int]:
-    """In any scope, since an assistant that is not confined reads them all."""
+    """Return the entries whose query found one of `ids`, in any scope: an unconfined assistant reads them all."""
     rows = tx.rows(
         f"SELECT r.id FROM reads r, json_each(r.ids) j WHERE query != ? AND j.value {_IN_IDS}",
         *(ERASED_PLACEHOLDER, json.dumps(list(ids))),
@@ -60,12 +60,12 @@ def queries_that_found(tx: Transaction, ids: Collection[str]) -> set[int]:
 
 
 def entries(tx: Transaction) -> list[tuple[int, str, int, str]]:
-    """The number, scope, time and text of each query that has not been erased."""
+    """Return the id, scope, time and text of each query that is not erased."""
     return tx.rows("SELECT id, ifnull(scope, ''), time, query FROM reads WHERE query != ?", ERASED_PLACEHOLDER)
 
 
 def erase_queries(tx: Transaction, numbers: Collection[int]) -> None:
-    """The log keeps who read which ids, and when."""
+    """Erase the query text, but keep who read which ids, and when."""
     tx.rows(f"UPDATE reads SET query = ? WHERE id {_IN_IDS}", ERASED_PLACEHOLDER, json.dumps(list(numbers)))
 
 

@@ -11,7 +11,7 @@ _HOUR = 3600 * 10**6
 
 
 def record(database: Database, purpose: str, url: str) -> None:
-    """Sync asks its remote every minute, and a line for each request would bury all the others."""
+    """Log a request. Sync polls every minute, so an hour's requests share one entry, not to bury the rest."""
     with database.write() as tx:
         if purpose == "sync" and tx.rows(
             "UPDATE outbound SET count = count + 1 WHERE id = (SELECT max(id) FROM outbound) "
@@ -23,7 +23,7 @@ def record(database: Database, purpose: str, url: str) -> None:
 
 
 def web_searches_for_messages(tx: Transaction, messages: Iterable[int]) -> set[int]:
-    """The web searches that were made for these answers or tasks: each belongs to the first that ended after it."""
+    """Return the web searches made for these answers or tasks. A search belongs to the first that ended after it."""
     return tx.id_set(
         "SELECT o.id FROM outbound o, json_each(?1) j JOIN messages m ON m.id = j.value JOIN chats c ON c.gid = m.chat "
         "WHERE o.purpose = 'search the web' AND o.url != '(erased)' AND o.scope = c.scope AND m.role = 'assistant' "
@@ -39,5 +39,5 @@ def list_requests(tx: Transaction) -> list[OutboundLogEntry]:
 
 
 def entries(tx: Transaction) -> list[tuple[int, str, int, str]]:
-    """The number, scope, time and address of each request whose address has not been erased."""
+    """Return the id, scope, time and URL of each request whose URL is not erased."""
     return tx.rows("SELECT id, scope, time, url FROM outbound WHERE url != '(erased)'")

@@ -1,4 +1,4 @@
-"""The tokens that this device has spent, by model."""
+"""Count the tokens that this device has spent, by model."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from stilltrue.store.database import Transaction
 
 
 def add(tx: Transaction, calls: Iterable[tuple[str, int, int]]) -> None:
-    """Each call is its model, and the tokens in and out."""
+    """Add model calls, each given as (model, input tokens, output tokens)."""
     tx.sql.executemany(
         "INSERT INTO usage VALUES (?, ?, 1, ?, ?) ON CONFLICT DO UPDATE SET "
         "calls = calls + 1, input = input + excluded.input, output = output + excluded.output",

@@ -1,4 +1,4 @@
-"""Which rows are screen text, or rest on some at whatever remove."""
+"""Find rows derived from screen text, directly or not, so that sync can skip them."""
 
 import json
 from collections.abc import Collection, Mapping
@@ -41,7 +41,7 @@ _QUERIES = {
 
 
 def find_screen_derived(tx: Transaction, rows: Mapping[str, Collection[int]]) -> dict[str, set[int]]:
-    """By kind, like `rows`."""
+    """Return those of `rows` that are derived from screen text, by kind."""
     derived_chunks = _derived_statement_chunks(tx)
     return {
         kind: _filter_derived(tx, kind, numbers, derived_chunks) if kind in _QUERIES else set()

@@ -1,4 +1,7 @@
-"""Frames, with their pictures and the places of their words."""
+"""Store screen frames, with their pictures and the positions of their words.
+
+The `sightings` table says which chunks a frame shows. A picture with a `base` holds only what differs from that base.
+"""
 
 import json
 import zlib
@@ -49,7 +52,7 @@ def chunks_in_frame(tx: Transaction, frame: int) -> list[int]:
 
 
 def word_boxes(tx: Transaction, *, chunk: int = 0, frame: int = 0) -> Iterator[tuple[int, list[WordBox]]]:
-    """Each line, with the number of its frame."""
+    """Yield the word boxes of each line, with the id of its frame."""
     query = "SELECT frame, lines FROM boxes WHERE chunk = ? OR frame = ? ORDER BY frame, chunk"
     for number, data in tx.rows(query, chunk, frame):
         for line in json.loads(zlib.decompress(data)):
@@ -60,7 +63,7 @@ def word_boxes(tx: Transaction, *, chunk: int = 0, frame: int = 0) -> Iterator[t
 
 
 def picture_layers(tx: Transaction, frame: int) -> list[bytes]:
-    """A picture and those that it rests on, the lowest first."""
+    """Return a frame's picture and the pictures that it is based on, the base first."""
     rows = tx.rows(
         "WITH RECURSIVE under (number) AS (SELECT ? UNION SELECT base FROM under JOIN pictures ON frame = number) "
         "SELECT data FROM under JOIN pictures ON frame = number ORDER BY frame",
@@ -78,7 +81,7 @@ def existing_chunks(tx: Transaction, chunks: Collection[int]) -> set[int]:
 
 
 def totals(tx: Transaction) -> tuple[int, int | None, int]:
-    """How many frames there are, the time of the last, and the bytes of the pictures."""
+    """Return the number of frames, the time of the last frame, and the size of the pictures in bytes."""
     count = tx.value("SELECT sum(frames) FROM frame_counts WHERE ?1 IS NULL OR scope = ?1", tx.confined_to)
     if not count:
         return 0, None, 0
@@ -91,7 +94,7 @@ def picture_bytes(tx: Transaction) -> int:
 
 
 def expire_pictures(tx: Transaction, before: int | None, max_bytes: int, at_once: int) -> bool:
-    """Deletes some of the oldest pictures, if they are too old or too many. Returns whether there may be more."""
+    """Delete some of the oldest pictures, if they are too old or take too much room. Return whether more may be due."""
     excess = picture_bytes(tx) - max_bytes
     query = "SELECT frame, time FROM pictures JOIN frames ON id = frame WHERE base IS NULL ORDER BY frame LIMIT ?"
     roots = tx.rows(query, at_once)
@@ -109,7 +112,7 @@ def ids_in_period(tx: Transaction, since: int, until: int) -> set[int]:
 
 
 def chunks_read_from_frames(tx: Transaction, frames: Collection[int]) -> set[int]:
-    """The chunks that have a line from these."""
+    """Return the chunks that have a line which was read from these frames."""
     return tx.id_set(f"SELECT chunk FROM boxes WHERE frame {IN_IDS_SQL}", ids_json(frames))
 
 
@@ -130,7 +133,7 @@ def dependent_pictures(tx: Transaction, frames: Collection[int]) -> set[int]:
 
 
 def erase(tx: Transaction, frames: Collection[int], pictures: Collection[int]) -> None:
-    """After the chunks, so that a frame with nothing left in it goes too."""
+    """Delete frames and pictures. Call this after deleting the chunks, so that emptied frames are deleted too."""
     tx.rows(f"DELETE FROM pictures WHERE frame {IN_IDS_SQL}", ids_json(pictures))
     tx.rows(f"DELETE FROM frames WHERE id {IN_IDS_SQL}", ids_json(frames))
     tx.rows("DELETE FROM frames WHERE id NOT IN (SELECT frame FROM sightings UNION SELECT frame FROM pictures)")

@@ -1,4 +1,4 @@
-"""What the user has chosen about recording, and what the recorder last reported. Any process can read both."""
+"""The user's recording settings and the recorder's last heartbeat, stored where any process can read them."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -56,12 +56,12 @@ def set_heartbeat(tx: Transaction, heartbeat: RecorderHeartbeat) -> None:
 
 
 def erasure_count(tx: Transaction) -> int:
-    """When it changes, what the recorder holds in memory may have been erased."""
+    """Return the number of erasures. When it changes, the text that the recorder holds in RAM may have been erased."""
     return int(tx.meta(_ERASURE_COUNT) or 0)
 
 
 def increment_erasure_count(tx: Transaction, *, is_of_the_present: bool) -> None:
-    """It is of the present if it took a period up to now."""
+    """Count an erasure. `is_of_the_present` means that it erased a period that runs up to now."""
     tx.set_meta(_ERASURE_COUNT, erasure_count(tx) + 1)
     if is_of_the_present:
         tx.set_meta(_ERASED_UNTIL_NOW, tx.now)

@@ -1,4 +1,4 @@
-"""Stretches of screen: documents that grow while their window is shown, and when each had the focus."""
+"""Store screen text as documents that grow while their window is visible, and record when each had the focus."""
 
 import json
 from collections.abc import Collection
@@ -11,7 +11,7 @@ from stilltrue.store.index import vectors
 from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
 from stilltrue.store.insert_chunk import insert_chunk
 
-# A page's entry in a browser's history is made when it is opened, which may be long before it is read.
+# A browser adds a page to its history when the page is opened, which may be long before it is read.
 _VISIT_LOOKBACK_MICROS = 2 * 86_400 * 10**6
 
 
@@ -24,7 +24,7 @@ class WindowLabel(NamedTuple):
 class ScreenDocumentIds(NamedTuple):
     document: int
     opening: int
-    """Its first chunk, which holds only the title."""
+    """The document's first chunk, which holds only the window title."""
 
 
 class FocusSpan(NamedTuple):
@@ -38,7 +38,7 @@ class FocusSpan(NamedTuple):
 
 
 class ScreenDocumentWriter:
-    """Works inside one write transaction. Call `save` before it ends."""
+    """Writes screen documents within one write transaction. Call `save` before the transaction ends."""
 
     def __init__(self, tx: Transaction, build_entry: IndexEntryBuilder) -> None:
         self._tx, self._build_entry, self._indexer = tx, build_entry, Indexer(tx)
@@ -50,7 +50,7 @@ class ScreenDocumentWriter:
             "RETURNING id",
             *(gid, *tx.next_device_seq(), tx.scope, SCREEN_KIND, tx.now),
         )
-        # As for a record that was given directly, no file can replace it.
+        # Like a record that was passed in directly, it has no location, so no file can replace it.
         tx.rows("INSERT OR IGNORE INTO sources (scope, location, version, whole) VALUES (?, '', x'', 0)", tx.scope)
         tx.rows(
             "INSERT INTO origins SELECT id, ?, ?, x'' FROM sources WHERE location = '' AND scope = ? AND NOT elsewhere",
@@ -68,7 +68,7 @@ class ScreenDocumentWriter:
         )
 
     def extend_chunk(self, chunk: int, window: WindowLabel, text: str) -> None:
-        """It keeps its id, since what it said before is still in it."""
+        """Replace a chunk's text with a longer one. The chunk keeps its id, because the old text is still in it."""
         self._tx.rows(
             "UPDATE chunks SET (device, seq, text) = (?, ?, ?) WHERE id = ?", *self._tx.next_device_seq(), text, chunk
         )
@@ -88,7 +88,7 @@ def find(tx: Transaction, gid: bytes) -> ScreenDocumentIds | None:
 
 
 def visited_urls_with_title(tx: Transaction, title: str, time: int) -> list[str]:
-    """The addresses that had this title in a browser's history, the latest first."""
+    """Return the URLs that had this title in a browser's history, the latest first."""
     rows = tx.rows(
         "SELECT url FROM chunks c JOIN documents d ON d.id = document "
         "WHERE c.scope = ? AND time > ? AND title = ? AND kind = 'visit' ORDER BY time DESC LIMIT 20",
@@ -102,7 +102,7 @@ def put_focus_span(tx: Transaction, document: int, start: int, end: int) -> None
 
 
 def focus_spans(tx: Transaction, since: int, until: int, scope: str | None) -> list[FocusSpan]:
-    """In order of time, and cut to the period."""
+    """Return the focus spans in order of time, clipped to the period."""
     rows = tx.rows(
         "SELECT max(start, ?1), min(end, ?2), s.document, c.id, app, title, url FROM spans s "
         "JOIN chunks c ON c.id = (SELECT min(id) FROM chunks WHERE document = s.document) "
@@ -156,7 +156,7 @@ def erase_focus_period(tx: Transaction, since: int, until: int, app: str | None)
 
 
 def titles_and_urls(tx: Transaction, numbers: Collection[int]) -> list[tuple[str | None, str | None]]:
-    """The title and the address of each stretch that one of these chunks opens."""
+    """Return the title and URL of each screen document whose first chunk is one of these."""
     return tx.rows(
         "SELECT title, url FROM chunks c JOIN documents d ON d.id = c.document "
         "WHERE c.id IN (SELECT value FROM json_each(?)) AND position = 0 AND kind = ?",

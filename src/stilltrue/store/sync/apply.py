@@ -1,4 +1,4 @@
-"""Writes the rows that other devices have sent, and keeps whole the documents that this device's files still hold."""
+"""Write the rows that other devices have sent, and keep intact the documents that this device's files still have."""
 
 import json
 from collections import defaultdict
@@ -15,7 +15,7 @@ from stilltrue.store.sync import serialize
 from stilltrue.store.sync.serialize import RowPayload
 
 FileUnchangedCheck = Callable[[str, bytes], bool]
-"""Whether the file at a location is still the one that was read as this version."""
+"""Returns whether the file at a location still has the version that was imported."""
 
 _HAS_DUPLICATE = (
     "EXISTS (SELECT 1 FROM chunks t WHERE (t.document, t.position) = (c.document, c.position) "
@@ -24,17 +24,17 @@ _HAS_DUPLICATE = (
 
 
 class IncomingRowWriter:
-    """Works inside one write transaction. Call `save` before it ends."""
+    """Writes received rows within one write transaction. Call `save` before the transaction ends."""
 
     def __init__(self, tx: Transaction, build_entry: IndexEntryBuilder, is_unchanged: FileUnchangedCheck) -> None:
         self.to_resend: dict[str, set[int]] = defaultdict(set)
-        """By kind, the rows that are now not as they were sent, and so must be sent in turn."""
+        """By kind, the rows that now differ from what was received, and so must be sent back."""
         self.grown_documents: set[int] = set()
-        """The documents that were here already, and got chunks."""
+        """The documents that were stored already and received chunks."""
         self.mail_threads: set[int] = set()
-        """The threads that got some."""
+        """The mail threads that received chunks."""
         self.whatsapp_times: list[tuple[str, int]] = []
-        """The scope and time of each WhatsApp message that came."""
+        """The scope and time of each WhatsApp message received."""
         self._tx, self._build_entry, self._is_unchanged = tx, build_entry, is_unchanged
         self._writer = DocumentWriter(tx, build_entry)
         self._new_documents: dict[int, tuple[str, str | None]] = {}
@@ -42,7 +42,7 @@ class IncomingRowWriter:
         self._is_local_cache: dict[int, bool] = {}
 
     def write(self, kind: str, number: int | None, body: RowPayload) -> int:
-        """A chunk names its document by number here."""
+        """Insert or update a row, and return its id. A chunk's `document` must be a local id by now."""
         if kind == "documents":
             return self._write_document(number, body)
         if kind == "chunks":
@@ -63,7 +63,7 @@ class IncomingRowWriter:
         return serialize.write_row(self._tx, kind, number, body)
 
     def copy_chunk(self, chunk: int, **changes: str | None) -> int:
-        """Under a global id that any device would give it."""
+        """Copy a chunk under a global id that every device would choose, and return the copy's id."""
         body = serialize.read_rows(self._tx, "chunks", [chunk])[chunk] | changes
         gid = unused_chunk_gid(self._tx, digest(body["gid"], body["document"], body["text"]))
         document = self._tx.value("SELECT document FROM chunks WHERE id = ?", chunk)
@@ -75,7 +75,7 @@ class IncomingRowWriter:
         return created
 
     def apply_deletes(self, documents: Collection[int], chunks: Collection[int]) -> None:
-        """Another device's file no longer has them. What is still needed or held here stays."""
+        """Drop what another device's file no longer has, unless a local file still has it or something refers to it."""
         for document in documents:
             if not self._has_local_source(document):
                 self._flag_for_reimport(document)
@@ -85,13 +85,13 @@ class IncomingRowWriter:
         )
 
     def drop_duplicate_chunks(self, documents: Collection[int]) -> None:
-        """Two devices that came to one version of a file by different edits gave its chunks different ids."""
+        """Two devices that reached the same version of a file by different edits gave its chunks different ids."""
         among = "document IN (SELECT value FROM json_each(?))"
         query = f"SELECT id FROM chunks c WHERE {among} AND NOT outdated AND {_HAS_DUPLICATE}"
         self._writer.drop_chunks(chunk for (chunk,) in self._tx.rows(query, json.dumps(list(documents))))
 
     def drop_quoted_mail(self, threads: Collection[int]) -> None:
-        """Only the first mail of a thread keeps what it quotes, and an earlier one may have come."""
+        """Only a thread's first mail keeps its quoted text, and an earlier mail may just have arrived."""
         for (document,) in self._tx.rows(
             "SELECT DISTINCT document FROM chunks c JOIN documents d ON d.id = document "
             "WHERE c.thread IN (SELECT value FROM json_each(?)) AND NOT c.outdated AND kind = 'quoted' "
@@ -169,7 +169,7 @@ class IncomingRowWriter:
         return written
 
     def _must_keep(self, chunk: int) -> bool:
-        """Whether it must stay in its document. If it is let go, the document's file is read afresh."""
+        """Return whether a chunk must stay in its document. If its file has changed, flag the file for reimport."""
         query = f"SELECT document, outdated OR {_HAS_DUPLICATE} FROM chunks c WHERE id = ?"
         [(document, is_redundant)] = self._tx.rows(query, chunk)
         if is_redundant:
@@ -196,7 +196,7 @@ class IncomingRowWriter:
         return self._is_local_cache[document]
 
     def _flag_for_reimport(self, document: int) -> None:
-        """An outdated document gets back its missing chunks when it is next read."""
+        """Mark the document outdated, so that the next import of its file restores the missing chunks."""
         sources = f"SELECT source FROM {LOCAL_ORIGINS_SQL} AND document = ?"
         if self._tx.rows(f"UPDATE sources SET whole = 0 WHERE id IN ({sources}) RETURNING 1", document):
             self._tx.rows("UPDATE documents SET outdated = 1 WHERE id = ?", document)

@@ -1,4 +1,7 @@
-"""Gives each change to a truth row its version and its turn to be sent. Without sync, no change is noted."""
+"""Give each changed row a version and a position in the send queue. Changes are tracked only once sync is set up.
+
+Triggers list the changed rows in the `changed` table. `sync_records` explains the columns of `records`.
+"""
 
 from collections import defaultdict
 
@@ -9,13 +12,13 @@ from stilltrue.store.sync.serialize import RowPayload
 from stilltrue.store.sync.sync_records import RecordNameHasher, SyncRecord
 
 STAGE_BATCH_SIZE = 3000
-# Added to the turn of what an erasure changed, which so goes before all else.
+# Added to the queue position of an erasure's changes, so that they are sent before everything else.
 _ERASURE_PRIORITY = -(2**61)
 _TOMBSTONE_KINDS = ("erasure_keys", "erasures")
 
 
 def start_change_tracking(tx: Transaction, key: str, naming: bytes) -> None:
-    """Under another key, everything is to be sent: under the same names, also the word of what has gone."""
+    """Queue every row if the sync key is new. If the `naming` key is the same as before, queue past deletions too."""
     if tx.meta("sync key id") == key:
         return
     tx.set_meta("sync key id", key)
@@ -43,7 +46,7 @@ def start_change_tracking(tx: Transaction, key: str, naming: bytes) -> None:
 
 
 def stage_changes(tx: Transaction, *, erased: bool = False) -> None:
-    """With `erased`, the changes are an erasure's."""
+    """Version and queue all changed rows. `erased` means that an erasure made the changes."""
     while stage_next_batch(tx, erased=erased):
         pass
     if erased and tx.meta(sync_records.NAME_KEY_SETTING):
@@ -51,7 +54,7 @@ def stage_changes(tx: Transaction, *, erased: bool = False) -> None:
 
 
 def stage_next_batch(tx: Transaction, *, erased: bool = False) -> bool:
-    """Returns whether there was anything."""
+    """Version and queue some of the changed rows. Return whether there were any."""
     changed = tx.rows("SELECT id, kind, number FROM changed ORDER BY id LIMIT ?", STAGE_BATCH_SIZE)
     if not changed:
         return False
@@ -75,7 +78,7 @@ def _stage(tx: Transaction, kind: str, positions: dict[int, int], erased: bool) 
     known = sync_records.by_names(tx, names.values())
     for number, body in bodies.items():
         old = known.get(names[number])
-        if old and old.state == STATE_ERASED and old.number == number:  # It is about to go, whatever was done to it.
+        if old and old.state == STATE_ERASED and old.number == number:  # It is about to be erased anyway.
             continue
         version = _next_version(
             tx, RowVersion.from_bytes(old.version) if old else row_versions.ZERO_VERSION, body, hash_name
@@ -94,6 +97,6 @@ def _stage_deletion(tx: Transaction, record: SyncRecord, position: int, erased: 
 
 
 def _next_version(tx: Transaction, old: RowVersion, body: RowPayload, hash_name: RecordNameHasher) -> RowVersion:
-    """The row's own stamp, unless the row was changed without getting a new one."""
+    """Use the row's own device and sequence number, unless the row changed without getting new ones."""
     device, seq = (body["device"], body["seq"]) if body["seq"] > old.seq else tx.next_device_seq()
     return RowVersion(old.erasure_count, seq, device, hash_name(repr(body).encode())[:4])

@@ -1,4 +1,4 @@
-"""A version says which of two writes to a row wins: the one whose bytes sort last."""
+"""Row versions, which decide between two writes to a row: the version whose bytes sort last wins."""
 
 import struct
 from typing import NamedTuple
@@ -10,13 +10,13 @@ VERSION_BYTES = _FORMAT.size
 
 class RowVersion(NamedTuple):
     erasure_count: int
-    """How often the row was erased, so that an erasure beats whatever was written without knowing of it."""
+    """How often the row was erased. It sorts first, so an erasure beats any write made without knowing of it."""
     seq: int
     device: bytes
     content_hash: bytes
-    """Of the content. A home and its copy can use one device and sequence number for different writes."""
+    """Breaks ties: a home and its copy can use the same device and sequence number for different writes."""
     state: int = STATE_LIVE
-    """A drop changes nothing else, so it beats only the write that it saw."""
+    """A drop changes only this field, so it beats only the write that it saw."""
 
     def __bytes__(self) -> bytes:
         return _FORMAT.pack(*self)

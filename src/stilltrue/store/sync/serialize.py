@@ -1,4 +1,4 @@
-"""Truth rows as they travel between devices: by global ids, with none of this device's numbers."""
+"""Read and write rows in the form in which they are synced: with global ids, and none of this device's local ids."""
 
 import json
 from collections.abc import Collection
@@ -11,7 +11,7 @@ from stilltrue.store.feature_tables import FEATURE_TABLES
 
 RowPayload = dict[str, Any]
 
-# Part of the format of a batch: a kind is known by its place, and so is a field. Each rests only on those before it.
+# Part of the batch format: kinds and fields are identified by position. A kind depends only on those before it.
 FIELDS_BY_KIND = {
     kind: ("device", "seq", *fields.split())
     for kind, fields in {
@@ -34,7 +34,7 @@ FIELDS_BY_KIND = {
 }
 SYNCED_KINDS = list(FIELDS_BY_KIND)
 FIELDS_ADDED_IN_FORMAT_2 = {"observations": 3}
-"""How many fields a body of format 1 lacks at its end."""
+"""How many fields are missing from the end of a body in format 1."""
 
 _COMPUTED_FIELDS = {
     "document": "(SELECT gid FROM documents WHERE id = t.document)",
@@ -46,7 +46,7 @@ _COMPUTED_FIELDS = {
 
 
 def read_rows(tx: Transaction, kind: str, numbers: Collection[int]) -> dict[int, RowPayload]:
-    """Those that are still here."""
+    """Return the payloads of the rows that still exist, by id."""
     fields = FIELDS_BY_KIND[kind]
     columns = ", ".join(_COMPUTED_FIELDS.get(name, name) for name in fields)
     rows = tx.rows(f"SELECT id, {columns} FROM {kind} t WHERE id {IN_IDS_SQL}", ids_json(numbers))
@@ -61,7 +61,7 @@ def read_rows(tx: Transaction, kind: str, numbers: Collection[int]) -> dict[int,
 
 
 def write_row(tx: Transaction, kind: str, number: int | None, columns: RowPayload) -> int:
-    """With no number, a new row."""
+    """Update a row, or insert one if `number` is `None`. Return its id."""
     insert, update = _statements(kind, tuple(columns))
     if number is not None:
         tx.sql.execute(update, (*columns.values(), number))
@@ -84,7 +84,7 @@ def delete_rows(tx: Transaction, kind: str, numbers: Collection[int]) -> None:
 
 
 def rows_missing_from(tx: Transaction, other: Transaction, kind: str) -> set[int]:
-    """The rows that another memory does not have."""
+    """Return the ids of the rows that another memory does not have."""
     rows = tx.sql.execute(f"SELECT id, gid FROM {kind}")
     return {number for number, gid in rows if not other.value(f"SELECT 1 FROM {kind} WHERE gid = ?", gid)}
 
@@ -94,7 +94,7 @@ def payload_gid(body: RowPayload) -> bytes:
 
 
 def child_rows(tx: Transaction, kind: str, column: str, parent: str, numbers: Collection[int]) -> set[int]:
-    """The rows of `kind` whose `column` names one of these rows of `parent`."""
+    """Return the rows of `kind` whose `column` refers to one of these rows of `parent`."""
     key = "id" if column == "document" else "gid"
     query = f"SELECT id FROM {kind} WHERE {column} IN (SELECT {key} FROM {parent} WHERE id {IN_IDS_SQL})"
     return tx.id_set(query, ids_json(numbers))

@@ -1,4 +1,8 @@
-"""What this device knows of its remote: where it is, how far each stream is read, and what each batch holds."""
+"""What this device knows about its remote: its address, how far each device's stream is read, and each batch.
+
+A batch's `dead` column counts its records that have a later version. The `waits` table lists the records that a batch
+depends on and that have not arrived.
+"""
 
 import json
 from dataclasses import asdict, dataclass
@@ -11,7 +15,7 @@ from stilltrue.store.sync import sync_records
 from stilltrue.store.sync.row_versions import STATE_ERASED
 
 PendingJob = Literal["redaction", "screening"]
-"""Work that must outlast a crash: clearing the remote of dead records, and checking rows against new erasures."""
+"""Work that must survive a crash. Redaction removes dead records from the remote. Screening checks new tombstones."""
 # A batch is not rewritten for fewer dead records than this, unless something was erased.
 _MIN_DEAD_RECORDS = 20
 
@@ -24,7 +28,7 @@ class RemoteConfig:
 
 
 class BatchLocation(NamedTuple):
-    """Of a batch."""
+    """Where a batch is on the remote. `file` is its number, plus any suffix that marks a conflict copy."""
 
     device: bytes
     file: str
@@ -55,7 +59,7 @@ def set_remote_config(tx: Transaction, new: RemoteConfig | None) -> None:
 
 def record_sync_result(tx: Transaction, faults: list[str]) -> None:
     if json.dumps(faults) != tx.meta("sync faults"):
-        tx.next_device_seq()  # The app follows the sequence number.
+        tx.next_device_seq()  # The app watches the sequence number for changes.
     tx.set_meta("sync faults", json.dumps(faults))
     if not faults:
         tx.set_meta("sync last", tx.now)
@@ -88,7 +92,7 @@ def job_pending_since(tx: Transaction, job: PendingJob) -> int | None:
 
 
 def complete_job(tx: Transaction, job: PendingJob, since: int | None) -> None:
-    """Unless it has come up again."""
+    """Mark a job as done, unless it was scheduled again after `since`."""
     tx.rows("DELETE FROM meta WHERE name = ? AND value = ?", f"sync {job}", since)
 
 
@@ -106,7 +110,7 @@ def find_batch_id(tx: Transaction, location: BatchLocation) -> int | None:
 
 
 def register_batch(tx: Transaction, location: BatchLocation, name: str, time: int) -> int:
-    """A batch that is being read or was written, with nothing yet counted of it."""
+    """Record a batch that is being read or was written, reset its counts, and return its id."""
     tx.rows(
         "INSERT INTO streams VALUES (?1, ?2, ?3, ?4) "
         "ON CONFLICT DO UPDATE SET (name, batches, time) = (?2, ?3, ?4) WHERE batches < ?3",
@@ -122,7 +126,7 @@ def register_batch(tx: Transaction, location: BatchLocation, name: str, time: in
 
 
 def update_batch_counts(tx: Transaction, batch: int, size: int | None, dead: int) -> None:
-    """`dead` is added to what is counted already."""
+    """Set a batch's size, unless that is `None`, and add `dead` to its count of dead records."""
     tx.rows("UPDATE batches SET (size, dead) = (ifnull(?, size), max(dead + ?, 0)) WHERE id = ?", size, dead, batch)
 
 
@@ -135,7 +139,7 @@ def clear_missing_dependencies(tx: Transaction, location: BatchLocation) -> None
 
 
 def batches_ready_to_retry(tx: Transaction, *, all_read: bool) -> list[BatchLocation]:
-    """Those for which something has come. Once all is read, an erased record is known not to come."""
+    """Return the batches for which a dependency has arrived. With `all_read`, an erased dependency counts too."""
     has_arrived = f"iif(fate = {STATE_ERASED}, ?, number NOTNULL)"
     return _select_locations(
         tx, f"id IN (SELECT batch FROM waits CROSS JOIN records USING (name) WHERE {has_arrived})", all_read
@@ -143,7 +147,7 @@ def batches_ready_to_retry(tx: Transaction, *, all_read: bool) -> list[BatchLoca
 
 
 def batches_to_rewrite(tx: Transaction, *, is_erasure: bool) -> list[tuple[BatchLocation, int, int]]:
-    """Each with its id and its count of dead records. Where nothing was erased, a device tidies only its own stream."""
+    """Return each batch's location, id and dead count. Without an erasure, a device rewrites only its own stream."""
     where = "dead OR id IN (SELECT batch FROM waits)"
     if not is_erasure:
         own = "(SELECT value FROM meta WHERE name = 'device')"

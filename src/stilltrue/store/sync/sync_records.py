@@ -9,9 +9,9 @@ from typing import NamedTuple
 from stilltrue.store.database import Transaction
 
 NAME_KEY_SETTING = "sync naming"
-"""While it is set, changes are noted."""
+"""The `meta` key for the key that hashes record names. Changes are tracked while it is set."""
 PENDING_VECTOR, PENDING_WITHHELD = 1, 2
-"""What the remote may still be owed of a record."""
+"""The record was sent without its vector, or was withheld because it is screen text."""
 _COLUMNS = "id, name, kind, number, version, turn"
 
 
@@ -29,7 +29,7 @@ class SyncRecord(NamedTuple):
 
 
 class RecordNameHasher:
-    """A global id is a plain hash of content, so what outlives a row knows it by a keyed one."""
+    """Hashes global ids with a key. A global id is an unkeyed hash of content, so it must not outlive its row."""
 
     def __init__(self, tx: Transaction) -> None:
         self._key: bytes = tx.meta(NAME_KEY_SETTING)
@@ -57,7 +57,7 @@ def put(
     version: bytes,
     queue_position: int | None,
 ) -> SyncRecord:
-    """With a `turn` it is to be sent, and with none it has been received."""
+    """Store a record's new version: one to be sent if it has a `queue_position`, and otherwise one received."""
     values = number, version, version[-1], queue_position, queue_position is None
     if known is None:
         insert = "INSERT INTO records (number, version, fate, turn, shared, name, kind) VALUES (?, ?, ?, ?, ?, ?, ?)"
@@ -94,7 +94,7 @@ def with_new_vectors(tx: Transaction, limit: int) -> list[SyncRecord]:
 
 
 def mark_sent(tx: Transaction, sent: Iterable[tuple[SyncRecord, int | None]]) -> list[int]:
-    """Take them off the list to send, with what is still owed of each. Returns those that have not changed since."""
+    """Dequeue records, noting what is pending for each. Return the ids of those that have not changed meanwhile."""
     update = "UPDATE records SET (turn, owes) = (NULL, ?) WHERE id = ? AND version = ? RETURNING id"
     return [
         done
@@ -117,12 +117,12 @@ def requeue_sent(tx: Transaction, *, except_ids: Collection[int]) -> None:
 
 
 def rows_pending_deletion(tx: Transaction, state: int) -> dict[str, set[int]]:
-    """By kind, the rows that another device has dropped or erased, and that are still here."""
+    """Return, by kind, the rows that another device has dropped or erased and that still exist here."""
     return _by_kind(tx, "INDEXED BY records_dying WHERE fate AND number NOTNULL AND fate = ?", state)
 
 
 def unshared_rows(tx: Transaction) -> dict[str, set[int]]:
-    """By kind, the rows that no other device can have seen."""
+    """Return, by kind, the rows that no other device can have seen."""
     return _by_kind(tx, "WHERE NOT shared AND NOT fate")
 
 
@@ -131,13 +131,13 @@ def count_unsent(tx: Transaction) -> int:
 
 
 def mark_changed(tx: Transaction, kind: str, numbers: Collection[int]) -> None:
-    """They get new versions, as if they had been written."""
+    """Make these rows get new versions, as if they had been written."""
     tx.sql.executemany("INSERT OR IGNORE INTO changed (kind, number) VALUES (?, ?)", ((kind, n) for n in numbers))
 
 
 @contextmanager
 def pause_change_tracking(tx: Transaction) -> Iterator[None]:
-    """For writing what other devices have sent."""
+    """Stop tracking changes while rows from other devices are written."""
     key = tx.value("DELETE FROM meta WHERE name = ? RETURNING value", NAME_KEY_SETTING)
     yield
     tx.set_meta(NAME_KEY_SETTING, key)

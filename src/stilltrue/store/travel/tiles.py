@@ -1,4 +1,4 @@
-"""The map's tiles that have been viewed."""
+"""A cache of the map tiles that have been viewed."""
 
 import json
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from stilltrue.store.database import Transaction
 
 MAX_CACHED_TILES = 5000
-"""About 100 MB. Those that were fetched longest ago go first."""
+"""About 100 MB. The tiles that were fetched longest ago are evicted first."""
 OUTBOUND_LOG_PURPOSE = "show the map"
 
 
@@ -29,6 +29,6 @@ def put(tx: Transaction, url: str, tile: CachedTile) -> None:
 
 
 def erase(tx: Transaction) -> None:
-    """They and their addresses in the log show where the user looked."""
+    """Delete the tiles and erase their URLs from the outbound log, since both show where the user looked."""
     tx.rows("DELETE FROM tiles")
     tx.rows("UPDATE outbound SET url = '(erased)' WHERE purpose = ?", OUTBOUND_LOG_PURPOSE)

@@ -1,4 +1,7 @@
-"""Destinations and trips. A trip holds none of memory's text: it names places and facts by their observations."""
+"""Store destinations and trips as JSON. A trip holds no text from memory: it refers to facts by their observations.
+
+The field names are part of the stored format: `stays` are a trip's legs, and `visits` are a leg's stops.
+"""
 
 import hashlib
 import json
@@ -24,7 +27,7 @@ LegKey = tuple[HexGid, str]
 """A leg's destination and id."""
 EditKind = Literal["add", "drop", "start", "days", "base", "see", "skip", "clear", "repair", "dismiss"]
 _VISIBLE = "(?1 IS NULL OR scope = ?1)"
-# About 60 km. Further apart, two destinations of one name are different towns.
+# About 60 km. Two destinations with the same name that are further apart are different towns.
 _SAME_TOWN_DEGREES = 0.55
 
 
@@ -35,13 +38,13 @@ class StoredDestination:
     name: str
     label: str
     asked: list[str]
-    """The names under which it was added."""
+    """The names under which the user added the destination."""
     country: str | None
     zone: str
     lat: float
     lon: float
     box: tuple[float, float, float, float] | None
-    """South, west, north and east of what is fetched. With none, it came from files."""
+    """The south, west, north and east edges of the fetched area. `None` if the places came from files."""
     feeds: list[HexGid]
 
     @property
@@ -55,20 +58,20 @@ class StoredDestination:
 
 @dataclass(frozen=True)
 class StoredStop:
-    """A stop. Its times are minutes after midnight."""
+    """One stop of a day's plan. `start` and `end` are minutes after midnight."""
 
     date: date
     start: int
     end: int
     role: StopRole
     on: list[HexGid]
-    """The facts that it was planned on. The first says where it is."""
+    """The facts that the stop was planned on. The first gives its location."""
     station: HexGid | None
 
 
 @dataclass(frozen=True)
 class StoredLeg:
-    """A leg."""
+    """The part of a trip that is spent at one destination."""
 
     destination: HexGid
     start: date
@@ -78,7 +81,7 @@ class StoredLeg:
     skip: list[HexGid]
     visits: list[StoredStop]
     id: str = ""
-    """Tells it from the trip's other legs to that destination, on every device."""
+    """Distinguishes the leg from the trip's other legs to the same destination, on every device."""
 
     @property
     def key(self) -> LegKey:
@@ -89,18 +92,18 @@ class StoredLeg:
         return [self.start + timedelta(days=day) for day in range(self.days)]
 
     def is_current_or_upcoming(self, destination: StoredDestination, now: datetime) -> bool:
-        """Until its last day has ended there."""
+        """Return whether the leg's last day has not ended yet in the destination's time zone."""
         return self.dates[-1] >= now.astimezone(ZoneInfo(destination.zone)).date()
 
 
 @dataclass(frozen=True)
 class LegEdit:
-    """One thing that the user changed in a leg."""
+    """One change that the user made to a leg."""
 
     time: int
     kind: EditKind
     gids: list[HexGid] = field(default_factory=list)
-    """The place that it is about. A dismissal goes on with the other facts that the user has seen of that place."""
+    """The place that was edited. For a dismissal, followed by the other facts that the user has seen about it."""
     day: date | None = None
     """The leg's first day, or the day from which a repair removed the place."""
     days: int | None = None
@@ -119,13 +122,13 @@ class LegHistory:
     last: StoredLeg
     """The leg as one device left it, before any merge."""
     rank: tuple[int, int, int]
-    """When `last` was planned afresh, planned at all, and changed. The highest keeps its stops in a merge."""
+    """When `last` was planned from scratch, planned at all, and changed. In a merge the highest keeps its stops."""
     edits: list[LegEdit]
-    """Those that led to `last`."""
+    """The edits that led to `last`."""
     pending: list[LegEdit]
-    """Those that `last` lacks: the edits of other devices, and the leg's drop."""
+    """The edits that `last` lacks: those of other devices, and the dropping of the leg."""
     overruled: list[LegEdit] = field(default_factory=list)
-    """Those that lost to a later edit by a device that had not received them."""
+    """The edits that lost to a later edit by a device that had not received them."""
     settled: list[str] = field(default_factory=list)
     """The ids of the edits that the user has knowingly replaced or given up."""
 
@@ -141,9 +144,9 @@ class StoredTrip:
     name: str
     stays: list[StoredLeg]
     seen: int
-    """The sequence number up to which the user knows of changes in the official advice."""
+    """The sequence number up to which the user has seen the changes in official travel advice."""
     history: list[LegHistory] = field(default_factory=list)
-    """Of each leg, dropped ones too. A trip that 0.1.0 stored has none."""
+    """The history of each leg, including dropped legs. Empty in a trip that 0.1.0 stored."""
     inherited: int = 0
     """The sequence number of the last version from 0.1.0 that the history includes."""
 
@@ -168,14 +171,14 @@ def list_destinations(tx: Transaction) -> dict[TravelRowRef, StoredDestination]:
 
 
 def list_trips(tx: Transaction) -> dict[TravelRowRef, StoredTrip]:
-    """The last changed comes first."""
+    """Return the trips, the most recently changed first."""
     return _list_rows(tx, "trips", trip_from_json)
 
 
 def legs_with_destinations(
     tx: Transaction, legs: Iterable[StoredLeg]
 ) -> list[tuple[TravelRowRef, StoredDestination, StoredLeg]]:
-    """Each with its destination, unless that has yet to come from another device."""
+    """Pair each leg with its destination. Skip legs whose destination has not arrived from another device yet."""
     by_gid = {row.gid.hex(): (row, destination) for row, destination in list_destinations(tx).items()}
     return [(*by_gid[leg.destination], leg) for leg in legs if leg.destination in by_gid]
 
@@ -185,12 +188,12 @@ def created_time(tx: Transaction, row: TravelRowRef) -> int:
 
 
 def trip_seq(tx: Transaction, row: TravelRowRef) -> int:
-    """0 if the trip is not stored yet."""
+    """Return the sequence number of the trip's last change, or 0 if the trip is not stored yet."""
     return int(tx.value("SELECT seq FROM trips WHERE id = ?", row.number) or 0)
 
 
 def trip_from_json(text: str) -> StoredTrip:
-    """A leg that 0.1.0 stored has no id, and is numbered among the legs to its destination."""
+    """Parse a trip. A leg stored by 0.1.0 has no id, so number it among the legs to its destination."""
     trip: StoredTrip = _adapters()[StoredTrip].validate_json(text)
     destinations = [leg.destination for leg in trip.stays]
     legs = [
@@ -212,7 +215,7 @@ def put(tx: Transaction, gid: bytes, scope: str, body: StoredDestination | Store
     table = "trips" if isinstance(body, StoredTrip) else "destinations"
     text = to_json(body)
     Tombstones(tx).remove(row_fingerprint(gid))
-    # An insert that turns into an update would use up a number.
+    # An upsert would use up an id even when it updates.
     number = tx.value(
         f"UPDATE {table} SET (device, seq, body) = (?, ?, ?) WHERE gid = ? RETURNING id",
         *tx.next_device_seq(),
@@ -224,7 +227,7 @@ def put(tx: Transaction, gid: bytes, scope: str, body: StoredDestination | Store
 
 
 def parse_and_validate(kind: type[TripOrDestination], data: Any) -> TripOrDestination:
-    """Raises `ValueError` if it is none."""
+    """Parse an exported destination or trip. Raise `ValueError` if it is not valid."""
     body: TripOrDestination = map_gids(_adapters()[kind].validate_python(data), lambda gid: bytes.fromhex(gid).hex())
     if isinstance(body, StoredDestination):
         is_valid = body.zone in available_timezones() and abs(body.lat) <= 90 and abs(body.lon) <= 180
@@ -283,7 +286,7 @@ def map_gids(body: TripOrDestination, change: Callable[[HexGid], HexGid]) -> Tri
 
 
 def referenced_gids(body: str) -> list[bytes]:
-    """Those that a stored trip names."""
+    """Return the global ids that a stored trip refers to."""
     found: list[HexGid] = []
 
     def collect(gid: HexGid) -> HexGid:
@@ -295,7 +298,7 @@ def referenced_gids(body: str) -> list[bytes]:
 
 
 def merge_destinations(newer: str, older: str) -> str | None:
-    """A stored destination with the places and names that an older version has too, or `None` if it has them all."""
+    """Add the feeds and names of an older version to a destination's JSON. Return `None` if nothing is added."""
     first, second = (_adapters()[StoredDestination].validate_json(text) for text in (newer, older))
     if max(abs(first.lat - second.lat), abs(first.lon - second.lon)) > _SAME_TOWN_DEGREES:
         return None
@@ -316,7 +319,7 @@ def cache_lookup(tx: Transaction, name: str, reply: object) -> None:
 def select_for_erasure(
     tx: Transaction, matches: Callable[[str], bool], since: int | None, until: int | None
 ) -> tuple[set[int], set[int]]:
-    """The destinations and the trips that were made in a period and have a matching name. Such look-ups go at once."""
+    """Return the destinations and trips from a period that have a matching name. Delete matching cached lookups."""
     period = f"{_VISIBLE} AND (?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)"
     bounds = tx.confined_to, since, until
     for scope, name, reply in tx.rows(f"SELECT scope, name, reply FROM lookups WHERE {period}", *bounds):
@@ -340,7 +343,7 @@ def destinations_of_trips(tx: Transaction, trips: Collection[int]) -> set[Travel
 
 
 def messages_about_trips(tx: Transaction, trips: Collection[int]) -> set[int]:
-    """The answers that read these trips, and the messages that they answered."""
+    """Return the answers that read these trips, and the questions that they answered."""
     return tx.id_set(
         "SELECT m.id FROM trips t JOIN links ON read = t.gid JOIN messages a ON a.gid = reader "
         f"JOIN messages m ON (m.chat, m.turn) = (a.chat, a.turn) WHERE t.id {IN_IDS_SQL}",
@@ -349,12 +352,12 @@ def messages_about_trips(tx: Transaction, trips: Collection[int]) -> set[int]:
 
 
 def set_watch_country(tx: Transaction, watch: int, country: str) -> None:
-    """The watch then lasts as long as some trip to that country."""
+    """Tie a watch to a country, so that it lasts only as long as some trip goes there."""
     tx.rows("UPDATE watches SET options = json_set(options, '$.country', ?) WHERE id = ?", country, watch)
 
 
 def unused_watches(tx: Transaction) -> set[int]:
-    """Those for a country that no trip goes to."""
+    """Return the watches for countries that no trip goes to."""
     visited = (
         "SELECT 1 FROM trips t, json_each(t.body, '$.stays') s JOIN destinations d "
         "ON d.gid = unhex(s.value ->> 'destination') WHERE d.body ->> 'country' = options ->> 'country'"
@@ -369,9 +372,10 @@ def erase(
     observations: Collection[bytes],
     changed_feeds: set[bytes],
 ) -> tuple[list[bytes], dict[str, int]]:
-    """Call once contents have gone from the feeds `cut`. Returns the global ids of what went, and counts.
+    """Erase destinations and trips, and the stops that depend on erased observations. Return global ids and counts.
 
-    A destination goes with its last place, a leg with its destination, and a stop with the fact of where it is.
+    Call this after deleting items from `changed_feeds`. A destination is erased with its last place, a leg with its
+    destination, and a stop with the fact that gives its location.
     """
     erased_gids, counts = {gid.hex() for gid in observations}, {"destinations": 0, "trips": 0, "stops": 0}
     deleted: list[bytes] = []
@@ -397,14 +401,14 @@ def erase(
 
 
 def remove_gids_from_json(body: str, erased: Collection[bytes]) -> str | None:
-    """A stored trip with these erased from it, unless nothing is left."""
+    """Return a stored trip without the erased rows, or `None` if no leg is left."""
     remaining = _trip_without_gids(trip_from_json(body), {gid.hex() for gid in erased})
     return to_json(remaining) if remaining.stays else None
 
 
 def _trip_without_gids(trip: StoredTrip, erased_gids: set[str]) -> StoredTrip:
     def clean_edits(edits: list[LegEdit]) -> list[LegEdit]:
-        """An erased base leaves its edit, so that an earlier base does not come back."""
+        """An erased base keeps its edit, so that an earlier base does not come back."""
         return [
             replace(edit, gids=[gid for gid in edit.gids if gid not in erased_gids])
             for edit in edits
@@ -412,7 +416,7 @@ def _trip_without_gids(trip: StoredTrip, erased_gids: set[str]) -> StoredTrip:
         ]
 
     def clean_history(history: LegHistory) -> LegHistory:
-        """What is left of an erased base is no choice of the user's, so it is settled."""
+        """The edit that is left of an erased base is not the user's choice, so it counts as settled."""
         emptied = clean_edits(
             [edit for edit in history.all_edits if edit.kind == "base" and not erased_gids.isdisjoint(edit.gids)]
         )

@@ -1,4 +1,4 @@
-"""The relay: tokens and blobs over HTTP. It keeps nothing itself, so any number can stand before one store."""
+"""The relay's HTTP app: token-protected blob storage. It is stateless, so several relays can share one store."""
 
 import hashlib
 import logging
@@ -25,7 +25,7 @@ _CLOSED = b"closed"
 _HEADERS = {RELAY_HEADER: "1", "cache-control": "no-store", "x-content-type-options": "nosniff"}
 
 AccountRouteHandler = Callable[[Request, str], Awaitable[Response]]
-"""It is given the account's folder."""
+"""Handles a request, given the folder of the authenticated account."""
 
 
 def open_store(location: str) -> Remote:
@@ -36,13 +36,13 @@ def open_store(location: str) -> Remote:
 
 
 class RelayAccounts:
-    """The store has only a hash of each token."""
+    """The relay's accounts. The store has only a hash of each token."""
 
     def __init__(self, store: Remote) -> None:
         self._store = store
 
     def add(self, name: str, *, renew: bool = False) -> str:
-        """Returns its token."""
+        """Create an account, or with `renew` replace its token. Return the token."""
         if not _ACCOUNT.fullmatch(name):
             raise UsageError("An account's name has up to 64 small letters, figures, - and _.")
         token = f"{name}.{secrets.token_urlsafe(32)}"
@@ -53,7 +53,7 @@ class RelayAccounts:
         return token
 
     def remove(self, name: str) -> None:
-        """Its blobs stay, and so its name stays taken."""
+        """Close an account. Its blobs stay, so its name stays taken."""
         if name not in self.names():
             raise NotFoundError(f"There is no account {name[:64]!r}. `stilltrue relay list` names them.")
         self._store.put(f"accounts/{name}", _CLOSED, replace=True)

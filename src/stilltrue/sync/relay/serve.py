@@ -1,4 +1,4 @@
-"""Runs a relay."""
+"""Run a relay server."""
 
 import socket
 from collections.abc import Callable
@@ -13,8 +13,8 @@ _GRACE_SECONDS = 10
 
 
 def run_relay(store: Remote, host: str, port: int, certificate: str | None, on_ready: Callable[[str], None]) -> None:
-    """Until Ctrl-C or SIGTERM."""
-    store.get("accounts/-")  # A wrong store is told of now, and not to the first user.
+    """Serve until Ctrl-C or SIGTERM."""
+    store.get("accounts/-")  # Report an unusable store now, and not to the first user.
     config = uvicorn.Config(
         create_app(store),
         log_level="warning",

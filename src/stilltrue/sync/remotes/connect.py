@@ -1,4 +1,4 @@
-"""Where blobs are kept: a folder, a bucket or a relay."""
+"""Parse a remote's address, find its credentials, and open it as a folder, an S3 bucket or a relay."""
 
 import os
 import re
@@ -31,7 +31,7 @@ class Remote(Protocol):
 
 
 def normalize_address(address: str | os.PathLike[str]) -> str:
-    """In the form in which it is stored and shown."""
+    """Return an address in the form in which it is stored and shown."""
     text = os.fspath(address).strip() if isinstance(address, str | os.PathLike) else ""
     scheme, has_scheme, rest = text.partition("://")
     scheme = scheme.lower()
@@ -48,7 +48,7 @@ def normalize_address(address: str | os.PathLike[str]) -> str:
 
 
 def resolve_credentials(address: str, token: str | None, stored: Mapping[str, str]) -> dict[str, str]:
-    """From the environment, or else as it was for this address."""
+    """Return the credentials from the environment, or else those `stored` for this address."""
     scheme = _scheme(address)
     if scheme == "s3":
         from stilltrue.sync.remotes import s3

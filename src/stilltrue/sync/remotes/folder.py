@@ -1,7 +1,7 @@
 """A folder as a remote.
 
-Not the object-store library's, which neither flushes a file to the disk nor clears away the draft of a write
-that was killed, where erased text would then stay.
+This does not use obstore's local store, which neither flushes a file to disk nor removes the draft of a killed write.
+Erased text would stay in that draft.
 """
 
 import errno
@@ -41,7 +41,7 @@ class FolderRemote:
                     file.flush()
                     os.fsync(file.fileno())
                 was_stored = bool(draft.replace(path)) if replace else _link_if_absent(draft, path)
-            except FileNotFoundError:  # Another writer of this name has finished, and cleared the draft away.
+            except FileNotFoundError:  # Another writer of this name has finished and removed the draft.
                 return replace and self.put(name, data, replace=True)
             finally:
                 draft.unlink(missing_ok=True)
@@ -85,7 +85,7 @@ def _link_if_absent(draft: Path, path: Path) -> bool:
     except FileExistsError:
         return False
     except OSError as error:
-        # A memory stick or a network drive may have no links.
+        # A USB stick or network drive may not support hard links.
         if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS, errno.EINVAL):
             raise
         return not path.exists() and bool(draft.replace(path))

@@ -1,4 +1,4 @@
-"""A relay as a remote. `relay.py` is the other end."""
+"""A relay as a remote. The server is in `sync.relay`."""
 
 import json
 import time
@@ -12,8 +12,8 @@ from stilltrue.sync.batches import MAX_BATCH_BYTES
 from stilltrue.sync.remotes.connect import TOKEN_VARIABLE, RequestLogger
 
 RELAY_HEADER = "stilltrue-relay"
-"""On each of its replies, so that another server's 404 is not taken for an empty remote."""
-# Behind a balancer, the next try may reach another relay.
+"""A relay sets this on every response, so that another server's 404 is not mistaken for an empty remote."""
+# Seconds between retries. Behind a load balancer, the next try may reach another relay.
 _PAUSES = (0.2, 1.0)
 
 

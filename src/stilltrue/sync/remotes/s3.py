@@ -24,7 +24,7 @@ _TRIES = 3
 
 
 def resolve_s3_credentials(stored: Mapping[str, str]) -> dict[str, str]:
-    """Keys are required. Without them the library would ask a cloud's metadata service, unbidden."""
+    """Return the S3 login. Keys are required, or the library would contact a cloud metadata service unasked."""
     values = {name: next(filter(None, map(os.environ.get, names)), "").strip() for name, names in _VARIABLES.items()}
     login = {name: value for name, value in values.items() if value}
     if "access_key_id" not in login:
@@ -50,7 +50,7 @@ class S3Remote:
         bucket, _, prefix = address.removeprefix("s3://").partition("/")
         region = login.get("region", "us-east-1")
         endpoint = login.get("endpoint", f"https://s3.{region}.amazonaws.com")
-        # The library reads the environment too, which may be set for other work. Given in these ways, ours win.
+        # The library also reads the environment, which may be set for other work. These options override it.
         config: Any = {"region": region, "aws_endpoint_url_s3": endpoint, "virtual_hosted_style_request": False}
         keys: Any = {name: login.get(name) for name in ("access_key_id", "secret_access_key", "token")}
         self._address, self._url, self._log = address, f"{strip_credentials(endpoint).rstrip('/')}/{bucket}", log
@@ -123,7 +123,7 @@ class S3Remote:
         try:
             yield
         except (BaseError, OSError, ValueError) as error:
-            # Only the code is quoted, since the rest of a reply may echo the request.
+            # Quote only the code, since the rest of a response may echo the request.
             code = re.search(r"<Code>(\w+)</Code>|status code: (\d{3})(?!.*<Code>)", str(error), re.DOTALL)
             if not code:
                 problem = f"could not be reached at {self._url}. Check your connection and AWS_ENDPOINT_URL."
