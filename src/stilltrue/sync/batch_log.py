@@ -4,7 +4,7 @@ import re
 
 from stilltrue.store.sync.streams import BatchLocation
 from stilltrue.sync.batches import BadBatchError, SyncBatch, SyncKey
-from stilltrue.sync.remotes.connect import Remote
+from stilltrue.sync.remotes.protocol import Remote
 from stilltrue.sync.sync_key import remote_root_folder
 
 
@@ -19,9 +19,8 @@ class BatchLog:
         """Return a device's batches in order, from number `first`, including any conflict copies."""
         after = BatchLocation.from_number(device, first - 1).file if first > 1 else ""
         names = self._remote.files(f"{self._root}/{device.hex()}", after)
-        return [
-            BatchLocation(device, name) for name in names if re.match("[0-9]{10}(?![0-9])", name) and name.isprintable()
-        ]
+        batch_names = (name for name in names if re.match("[0-9]{10}(?![0-9])", name) and name.isprintable())
+        return [BatchLocation(device, name) for name in batch_names]
 
     def read(self, location: BatchLocation) -> SyncBatch:
         if (blob := self._remote.get(self.path(location))) is None:

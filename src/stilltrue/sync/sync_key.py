@@ -7,7 +7,7 @@ from typing import Any
 from stilltrue.errors import StilltrueError, SyncSecretNeededError
 from stilltrue.store import keys
 from stilltrue.sync.batches import FORMAT_VERSION, SyncKey
-from stilltrue.sync.remotes.connect import Remote
+from stilltrue.sync.remotes.protocol import Remote
 
 KEY_FILE = "stilltrue.key"
 PASSPHRASE_VARIABLE = "STILLTRUE_SYNC_PASSPHRASE"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stilltrue.errors import StilltrueError
 from stilltrue.sync import sync_key
-from stilltrue.sync.remotes.connect import Remote
+from stilltrue.sync.remotes.protocol import Remote
 
 RemoteOpener = Callable[[str], Remote]
 
@@ -37,11 +37,8 @@ def _remotes_near(address: str, open_at: RemoteOpener) -> list[str]:
         return []
     folder = Path(address)
     synced = [other for pattern in _SYNCED_FOLDERS for other in Path.home().glob(pattern)]
-    folders = {
-        *folder.parents,
-        *synced,
-        *(other for near in (folder, folder.parent, *synced) for other in _entries(near)),
-    }
+    children = [child for near in (folder, folder.parent, *synced) for child in _entries(near)]
+    folders = {*folder.parents, *synced, *children}
     found = {str(other.resolve()) for other in folders if os.path.isfile(other / sync_key.KEY_FILE)}  # noqa: PTH113
     return _most_alike(address, found)
 

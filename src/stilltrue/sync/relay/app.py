@@ -15,7 +15,8 @@ from starlette.routing import Route
 
 from stilltrue.errors import NotFoundError, StilltrueError, UsageError
 from stilltrue.sync.batches import MAX_BATCH_BYTES
-from stilltrue.sync.remotes.connect import Remote, normalize_address, open_remote, resolve_credentials
+from stilltrue.sync.remotes.connect import normalize_address, open_remote, resolve_credentials
+from stilltrue.sync.remotes.protocol import Remote
 from stilltrue.sync.remotes.relay_client import RELAY_HEADER
 
 _ACCOUNT = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -80,45 +81,46 @@ def create_app(store: Remote) -> Starlette:
         return Response(status_code=204 if was_stored else 412)
 
     async def folders(request: Request, account_folder: str) -> Response:
-        return JSONResponse(
-            await run_in_threadpool(store.folders, _account_path(account_folder, request.query_params.get("under", "")))
-        )
+        under = _account_path(account_folder, request.query_params.get("under", ""))
+        return JSONResponse(await run_in_threadpool(store.folders, under))
 
     async def files(request: Request, account_folder: str) -> Response:
         under, after = (request.query_params.get(name, "") for name in ("under", "after"))
-        _account_path(account_folder, after)
+        _account_path(account_folder, after)  # Validates the name.
         names = await run_in_threadpool(store.files, _account_path(account_folder, under), after)
         return JSONResponse([name for name in names if _NAME.fullmatch(name)])
 
-    def route(path: str, handler: AccountRouteHandler, *methods: str) -> Route:
-        async def endpoint(request: Request) -> Response:
-            scheme, _, token = request.headers.get("authorization", "").partition(" ")
-            try:
-                if scheme.lower() != "bearer" or not (
-                    name := await run_in_threadpool(accounts.authenticate, token.strip())
-                ):
-                    raise HTTPException(401, "Send `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
-                reply = await handler(request, f"blobs/{name}")
-            except HTTPException as error:
-                reply = JSONResponse({"error": error.detail}, error.status_code, error.headers)
-            except ClientDisconnect:
-                reply = Response(status_code=400)
-            except StilltrueError as error:
-                logging.getLogger(__name__).error("%s", error)
-                reply = JSONResponse({"error": "The relay cannot use its store."}, 503)
-            reply.headers.update(_HEADERS)
-            return reply
-
-        return Route(path, endpoint, methods=list(methods))
-
     return Starlette(
         routes=[
-            route("/v1/blobs/{name:path}", blob, "GET", "PUT"),
-            route("/v1/folders", folders, "GET"),
-            route("/v1/files", files, "GET"),
+            Route("/v1/blobs/{name:path}", _authenticated(accounts, blob), methods=["GET", "PUT"]),
+            Route("/v1/folders", _authenticated(accounts, folders), methods=["GET"]),
+            Route("/v1/files", _authenticated(accounts, files), methods=["GET"]),
             Route("/health", lambda _: JSONResponse({"ok": True}, headers=_HEADERS)),
         ]
     )
+
+
+def _authenticated(accounts: RelayAccounts, handler: AccountRouteHandler) -> Callable[[Request], Awaitable[Response]]:
+    """Wrap a handler in an endpoint that checks the bearer token and turns errors into responses."""
+
+    async def endpoint(request: Request) -> Response:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        try:
+            name = await run_in_threadpool(accounts.authenticate, token.strip()) if scheme.lower() == "bearer" else None
+            if not name:
+                raise HTTPException(401, "Send `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
+            reply = await handler(request, f"blobs/{name}")
+        except HTTPException as error:
+            reply = JSONResponse({"error": error.detail}, error.status_code, error.headers)
+        except ClientDisconnect:
+            reply = Response(status_code=400)
+        except StilltrueError as error:
+            logging.getLogger(__name__).error("%s", error)
+            reply = JSONResponse({"error": "The relay cannot use its store."}, 503)
+        reply.headers.update(_HEADERS)
+        return reply
+
+    return endpoint
 
 
 def _account_path(account_folder: str, name: str) -> str:

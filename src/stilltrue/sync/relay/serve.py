@@ -7,7 +7,7 @@ import uvicorn
 
 from stilltrue.errors import StilltrueError
 from stilltrue.sync.relay.app import create_app
-from stilltrue.sync.remotes.connect import Remote
+from stilltrue.sync.remotes.protocol import Remote
 
 _GRACE_SECONDS = 10
 
@@ -30,13 +30,13 @@ def run_relay(store: Remote, host: str, port: int, certificate: str | None, on_r
     except OSError as error:
         raise StilltrueError(f"Cannot use {certificate}. Give a PEM file with the certificate and its key.") from error
     is_ipv6 = ":" in host
+    family = socket.AF_INET6 if is_ipv6 else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET, backlog=512
-        )
+        listener = socket.create_server((host, port), family=family, backlog=512)
     except OSError as error:
         raise StilltrueError(f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another.") from error
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        on_ready(f"http{'s' * bool(certificate)}://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}")
+        scheme, url_host = "https" if certificate else "http", f"[{host}]" if is_ipv6 else host
+        on_ready(f"{scheme}://{url_host}:{listener.getsockname()[1]}")
         uvicorn.Server(config).run([listener])

@@ -2,32 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Protocol
 from urllib.parse import unquote
 
 from stilltrue.errors import SyncSecretNeededError, UsageError
-
-TOKEN_VARIABLE = "STILLTRUE_RELAY_TOKEN"
-RequestLogger = Callable[[str], None]
-"""Is told the address before each request, and before each write to a folder."""
-
-
-class Remote(Protocol):
-    """Names have slashes between their parts. Every failure is a `StilltrueError`."""
-
-    def get(self, name: str) -> bytes | None: ...
-
-    def put(self, name: str, data: bytes, *, replace: bool) -> bool:
-        """Whole or not at all. False if the name is taken and is not to be replaced."""
-
-    def folders(self, under: str) -> list[str]: ...
-
-    def files(self, under: str, after: str = "") -> list[str]:
-        """Those that sort after `after`. A folder adds any second copies that its carrier has made of earlier ones."""
-
-    def close(self) -> None: ...
+from stilltrue.sync.remotes.protocol import TOKEN_VARIABLE, Remote, RequestLogger
 
 
 def normalize_address(address: str | os.PathLike[str]) -> str:

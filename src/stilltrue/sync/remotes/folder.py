@@ -14,7 +14,7 @@ from pathlib import Path
 from stilltrue.disk import fsync_folder
 from stilltrue.errors import StilltrueError
 from stilltrue.sync.batches import MAX_BATCH_BYTES
-from stilltrue.sync.remotes.connect import RequestLogger
+from stilltrue.sync.remotes.protocol import RequestLogger
 
 
 class FolderRemote:

@@ -9,7 +9,7 @@ import httpx
 from stilltrue.errors import StilltrueError
 from stilltrue.net import READ_TIMEOUT_SECONDS, TOTAL_TIMEOUT_SECONDS, is_loopback, ssl_context
 from stilltrue.sync.batches import MAX_BATCH_BYTES
-from stilltrue.sync.remotes.connect import TOKEN_VARIABLE, RequestLogger
+from stilltrue.sync.remotes.protocol import TOKEN_VARIABLE, RequestLogger
 
 RELAY_HEADER = "stilltrue-relay"
 """A relay sets this on every response, so that another server's 404 is not mistaken for an empty remote."""

@@ -10,7 +10,7 @@ from typing import Any
 from stilltrue.errors import StilltrueError, UsageError, install_hint
 from stilltrue.net import READ_TIMEOUT_SECONDS, TOTAL_TIMEOUT_SECONDS, strip_credentials
 from stilltrue.sync.batches import MAX_BATCH_BYTES
-from stilltrue.sync.remotes.connect import RequestLogger
+from stilltrue.sync.remotes.protocol import RequestLogger
 
 _VARIABLES = {
     "access_key_id": ("AWS_ACCESS_KEY_ID",),
