@@ -89,7 +89,9 @@ DIRECT_INPUT = SourceVersion("", b"")
 
 def remove_heading_levels(label: str | None, should_remove: Callable[[str], bool]) -> str | None:
     """Return a title or heading such as "A › B" without the levels for which `should_remove` is true."""
-    return " › ".join(filterfalse(should_remove, label.split(" › "))) or None if label else None
+    if not label:
+        return None
+    return " › ".join(filterfalse(should_remove, label.split(" › "))) or None
 
 
 def strip_copy_suffix(name: str) -> str:

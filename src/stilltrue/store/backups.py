@@ -18,7 +18,7 @@ from stilltrue.results.upkeep import BackupOrExportReport
 from stilltrue.settings import SETTINGS_FILE
 from stilltrue.store import identity, keys, schema
 from stilltrue.store.atomic_files import atomic_write
-from stilltrue.store.database import BRANCHED_AT, Database, connect
+from stilltrue.store.database import BRANCHED_AT, Database, connect, save_first_device_id
 
 FROM_ANOTHER_STATE = "is from a later state of this memory, or from another copy of it."
 _MAGIC = b"\nstilltrue backup 1\n"
@@ -80,7 +80,7 @@ def unpack(path: Path, backup_key: str, draft: Path, key: str) -> tuple[tuple[in
             if copy.pragma("quick_check") != "ok":
                 raise apsw.CorruptError
             settings = copy.execute("DELETE FROM meta WHERE name = 'settings' RETURNING value").get
-            identity.save_first_device_id(copy)
+            save_first_device_id(copy)
             copy.execute("REPLACE INTO meta VALUES (?, ?)", (BRANCHED_AT, _meta(copy, "seq")))
             copy.execute("REPLACE INTO meta SELECT 'restored from', value FROM meta WHERE name = 'device'")
             # The original may still be in use, so the copy writes as another device.

@@ -71,10 +71,12 @@ class Blocklist:
             index for mode in self._modes for index in matching_part_indexes(parts, partial(self._find, mode), mode)
         }
         found = {index for index in found if not self._is_exempt(parts[index])}
-        if found and self._again:
+        if not self._again:
+            self.count += len(found)
+            return found
+        if found:
             self._tombstones.add(mark for index in found for mark in exemption_fingerprints(self._scope, parts[index]))
-        self.count += 0 if self._again else len(found)
-        return set() if self._again else found
+        return set()
 
     def _is_exempt(self, text: str) -> bool:
         whole, *pairs = map(self._tombstones.has_from_any_device, exemption_fingerprints(self._scope, text))
@@ -86,21 +88,19 @@ class Blocklist:
     def _find(self, is_partial: bool, tokens: list[str]) -> Iterator[range]:
         unit = _unit(is_partial)
         lengths_by_token = {token: lengths for token in set(tokens) if (lengths := self._lengths(unit, _bucket(token)))}
-        for start, token in enumerate(tokens) if lengths_by_token else ():
+        if not lengths_by_token:
+            return
+        for start, token in enumerate(tokens):
             for length in lengths_by_token.get(token, ()):
                 run = tokens[start : start + length]
                 if any(self._tombstones.has(_phrase_fingerprint(scope, unit, run)) for scope in (None, self._scope)):
                     yield range(start, start + len(run))
 
     def _phrase_lengths(self, unit: str, bucket: int) -> list[int]:
-        lengths = (
-            range(1, MAX_PHRASE_TOKENS + 1)
-            if self._tombstones.has_from_any_device(("phrase hint", unit, bucket))
-            else ()
-        )
-        return [
-            length for length in lengths if self._tombstones.has_from_any_device(("phrase hint", unit, bucket, length))
-        ]
+        has_hint, hint = self._tombstones.has_from_any_device, ("phrase hint", unit, bucket)
+        if not has_hint(hint):
+            return []
+        return [length for length in range(1, MAX_PHRASE_TOKENS + 1) if has_hint((*hint, length))]
 
 
 def _phrase_fingerprint(scope: str | None, unit: str, run: list[str]) -> Fingerprint:

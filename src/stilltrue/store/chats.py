@@ -20,6 +20,7 @@ UNKNOWN_SOURCES_GID = bytes(16)
 # The fields that are kept of an external source, such as a web result.
 EXTERNAL_SOURCE_FIELDS = ("id", "text", "time", "title", "url")
 
+# A question and its answer share a `turn`, a number made from the question's sequence number.
 _ORDER_COLUMNS = "turn, device, seq"
 # A home and its copy can use the same device and sequence number. Random low bits keep their turns distinct.
 _RANDOM_BITS = 20
@@ -58,9 +59,8 @@ def new_message(tx: Transaction, role: str, text: str) -> ChatMessageRow:
 
 def chat_gid(tx: Transaction, number: int) -> bytes:
     """Return a chat's global id. Raise `NotFoundError` unless the caller may see the chat."""
-    gid: bytes | None = tx.value(
-        "SELECT gid FROM chats WHERE id = ?1 AND (?2 IS NULL OR (scope = ?2 AND confined))", number, tx.confined_to
-    )
+    query = "SELECT gid FROM chats WHERE id = ?1 AND (?2 IS NULL OR (scope = ?2 AND confined))"
+    gid: bytes | None = tx.value(query, number, tx.confined_to)
     if gid is None:
         raise NotFoundError(
             f"There is no chat_{number} here. `stilltrue chats` lists them. Leave the chat out to start a new one."
@@ -71,29 +71,19 @@ def chat_gid(tx: Transaction, number: int) -> bytes:
 def open_chat(tx: Transaction, number: int | None) -> tuple[int, bytes]:
     """Return the id and global id of the chat to write to. Create a chat if `number` is `None`."""
     if number is None:
-        [(made, gid)] = tx.rows(
-            "INSERT INTO chats (gid, device, seq, scope, confined, time) VALUES (?, ?, ?, ?, ?, ?) RETURNING id, gid",
-            *(secrets.token_bytes(16), *tx.next_device_seq(), tx.scope, tx.confined_to is not None, tx.now),
-        )
-        return made, gid
+        gid, is_confined = secrets.token_bytes(16), tx.confined_to is not None
+        return tx.insert_stamped("chats", gid=gid, scope=tx.scope, confined=is_confined, time=tx.now), gid
     gid = chat_gid(tx, number)
     # The owner's answers draw on every scope, so once the owner joins a chat, confined callers cannot see it.
     if tx.confined_to is None:
-        tx.rows(
-            "UPDATE chats SET (device, seq, confined) = (?, ?, 0) WHERE id = ? AND confined",
-            *tx.next_device_seq(),
-            number,
-        )
+        update = "UPDATE chats SET (device, seq, confined) = (?, ?, 0) WHERE id = ? AND confined"
+        tx.rows(update, *tx.next_device_seq(), number)
     return number, gid
 
 
 def rename(tx: Transaction, number: int, title: str | None) -> None:
-    tx.rows(
-        "UPDATE chats SET (device, seq, title) = (?, ?, ?) WHERE gid = ?",
-        *tx.next_device_seq(),
-        title,
-        chat_gid(tx, number),
-    )
+    chat_gid(tx, number)  # Raises unless the caller may see the chat.
+    tx.update_stamped("chats", number, title=title)
 
 
 def list_chats(tx: Transaction, limit: int, number: int | None = None) -> list[Any]:
@@ -125,19 +115,12 @@ def add_message(
         add_source_link(tx, message.gid, gids[name], citation)
     for source in read:
         add_source_link(tx, message.gid, source)
+    position = next_message_position(tx, chat, message.role)
+    outside = json.dumps(message.outside, ensure_ascii=False) if message.outside else None
     tx.rows(
         f"INSERT INTO messages (gid, {_ORDER_COLUMNS}, chat, role, time, intent, cited, warm, text, outside) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(
-            message.gid,
-            *next_message_position(tx, chat, message.role),
-            chat,
-            message.role,
-            message.time,
-            *message.turn,
-            text,
-        ),
-        json.dumps(message.outside, ensure_ascii=False) if message.outside else None,
+        *(message.gid, *position, chat, message.role, message.time, *message.turn, text, outside),
     )
     add_search_results(tx, message.gid, [(gids[name], is_shown) for name, is_shown in message.found if name in gids])
 
@@ -146,11 +129,9 @@ def next_message_position(tx: Transaction, chat: bytes, role: str) -> tuple[int,
     """Return the (turn, device, seq) of a new message. An answer stays beside its question when devices merge."""
     device, seq = tx.next_device_seq()
     last_turn = tx.value("SELECT max(turn) FROM messages WHERE chat = ? AND device = ?", chat, device)
-    return (
-        last_turn if last_turn and role != "user" else seq << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS),
-        device,
-        seq,
-    )
+    if last_turn and role != "user":
+        return last_turn, device, seq
+    return seq << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS), device, seq
 
 
 def add_search_results(tx: Transaction, message: bytes, found: Iterable[tuple[bytes, int]]) -> None:
@@ -173,11 +154,8 @@ def list_messages(tx: Transaction, chat: bytes) -> list[ChatMessageRow]:
 def recent_messages(tx: Transaction, chat: bytes, limit: int) -> list[ChatMessageRow]:
     """Return the latest summary, if any, and the last `limit` messages that it does not cover."""
     summary = _select_messages(tx, "chat = ? AND role = 'summary' ORDER BY seq DESC LIMIT 1", chat)
-    covered = summary and tx.rows(
-        f"SELECT {_ORDER_COLUMNS} FROM links JOIN messages ON gid = read WHERE reader = ? AND role != "
-        f"'summary' {_LAST_FIRST}",
-        summary[0].gid,
-    )
+    query = f"SELECT {_ORDER_COLUMNS} FROM links JOIN messages ON gid = read WHERE reader = ? AND role != 'summary'"
+    covered = tx.rows(f"{query} {_LAST_FIRST}", summary[0].gid) if summary else []
     later = f"chat = ? AND role != 'summary' AND ({_ORDER_COLUMNS}) > (?, ?, ?) {_LAST_FIRST} LIMIT ?"
     rest = _select_messages(tx, later, chat, *(covered[0] if covered else (0, b"", 0)), limit)
     return summary + rest[::-1]
@@ -185,16 +163,13 @@ def recent_messages(tx: Transaction, chat: bytes, limit: int) -> list[ChatMessag
 
 def last_intents(tx: Transaction, limit: int) -> list[tuple[int, int, str]]:
     """Return the chat, time and intent of the latest turns, oldest first."""
-    return tx.rows(
-        f"SELECT c.id, m.time, intent FROM {VISIBLE_MESSAGES_SQL} AND intent IS NOT NULL ORDER BY m.id DESC LIMIT ?2",
-        *(tx.confined_to, limit),
-    )[::-1]
+    query = f"SELECT c.id, m.time, intent FROM {VISIBLE_MESSAGES_SQL} AND intent IS NOT NULL"
+    return tx.rows(f"{query} ORDER BY m.id DESC LIMIT ?2", tx.confined_to, limit)[::-1]
 
 
 def prefetch_hit_rate(tx: Transaction) -> float | None:
-    rate: float | None = tx.value(
-        f"SELECT round(total(warm) / sum(cited), 3) FROM {VISIBLE_MESSAGES_SQL}", tx.confined_to
-    )
+    query = f"SELECT round(total(warm) / sum(cited), 3) FROM {VISIBLE_MESSAGES_SQL}"
+    rate: float | None = tx.value(query, tx.confined_to)
     return rate
 
 
@@ -207,9 +182,7 @@ def _select_messages(tx: Transaction, where: str, *values: Any) -> list[ChatMess
             gid,
         ):
             text = text.replace(f"[[{citation}]]", f"[[{name}]]" if name else "")
-        found = tx.rows(
-            f"SELECT {_PUBLIC_ID_SQL.format('f.gid')}, shown FROM found f WHERE message = ? ORDER BY place", gid
-        )
-        found = [(found_id, bool(is_shown)) for name, is_shown in found if (found_id := find_id(name))]
+        query = f"SELECT {_PUBLIC_ID_SQL.format('f.gid')}, shown FROM found f WHERE message = ? ORDER BY place"
+        found = [(row_id, bool(is_shown)) for name, is_shown in tx.rows(query, gid) if (row_id := find_id(name))]
         messages.append(ChatMessageRow(gid, role, text, time, TurnStats(*turn), found, json.loads(outside or "[]")))
     return messages

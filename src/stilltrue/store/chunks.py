@@ -16,8 +16,8 @@ from stilltrue.errors import NotFoundError, UsageError
 from stilltrue.ids import Id
 from stilltrue.results.facts import ChunkDetails
 from stilltrue.results.search import Chunk
-from stilltrue.store.database import Transaction
-from stilltrue.store.documents import thread_id
+from stilltrue.store.chunk_writer import thread_id
+from stilltrue.store.database import IN_IDS_SQL, Transaction
 from stilltrue.store.index.blocks import ChunkIdArray
 from stilltrue.store.index.catalog import chunks_of_deleted_files
 from stilltrue.store.screen import screen_documents
@@ -43,34 +43,27 @@ class ImportedMessage(NamedTuple):
 
 
 def fetch(tx: Transaction, numbers: list[int]) -> dict[int, Chunk]:
-    rows = tx.rows(
-        f"SELECT {_COLUMNS} FROM chunks WHERE id IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR scope = ?2)",
-        json.dumps(numbers),
-        tx.confined_to,
-    )
-    return {row[0]: _chunk(tx, row) for row in rows}
+    query = f"SELECT {_COLUMNS} FROM chunks WHERE id {IN_IDS_SQL} AND (?2 IS NULL OR scope = ?2)"
+    return {row[0]: _chunk(tx, row) for row in tx.rows(query, json.dumps(numbers), tx.confined_to)}
 
 
 def thread_names_of_records(tx: Transaction, numbers: list[int]) -> dict[int, str]:
     """Return the thread name of each chunk of a record. Other kinds store an id there, and the name as the title."""
-    return dict(
-        tx.rows(
-            "SELECT c.id, d.thread FROM json_each(?) CROSS JOIN chunks c ON c.id = value "
-            "JOIN documents d ON d.id = document WHERE kind = 'record' AND d.thread IS NOT NULL",
-            json.dumps(numbers),
-        )
+    query = (
+        "SELECT c.id, d.thread FROM json_each(?) CROSS JOIN chunks c ON c.id = value "
+        "JOIN documents d ON d.id = document WHERE kind = 'record' AND d.thread IS NOT NULL"
     )
+    return dict(tx.rows(query, json.dumps(numbers)))
 
 
 def preceding_texts(tx: Transaction, number: int, nearest: int, opening: int) -> list[str]:
     """Return the texts before a chunk, in order: the `nearest` ones, and the first `opening` of its document."""
-    rows = tx.rows(
+    return tx.column(
         "SELECT text FROM (SELECT document AS own, position AS place FROM chunks WHERE id = ?1) JOIN chunks "
         "ON document = own AND (position BETWEEN place - ?2 AND place - 1 OR position < min(?3, place)) "
         "WHERE NOT outdated ORDER BY position",
         *(number, nearest, opening),
     )
-    return [text for (text,) in rows]
 
 
 def fetch_with_neighbours(tx: Transaction, number: int, neighbours: int, *, is_for_owner: bool = True) -> ChunkDetails:
@@ -79,7 +72,7 @@ def fetch_with_neighbours(tx: Transaction, number: int, neighbours: int, *, is_f
     chunk = fetch(tx, [number]).get(number)
     if chunk is None or (chunk.outdated and not is_for_owner and number in chunks_of_deleted_files(tx)):
         raise NotFoundError(f"There is no chunk_{number} here. It was erased, or its file has changed: search again.")
-    origins = tx.rows(
+    origins = tx.column(
         "SELECT DISTINCT location FROM chunks JOIN origins USING (document) JOIN sources ON sources.id = source "
         "WHERE chunks.id = ? AND location != '' ORDER BY location",
         number,
@@ -88,7 +81,7 @@ def fetch_with_neighbours(tx: Transaction, number: int, neighbours: int, *, is_f
         **vars(chunk),
         before=_neighbours(tx, number, "<", "DESC", neighbours)[::-1],
         after=_neighbours(tx, number, ">", "ASC", neighbours),
-        origins=[location for (location,) in origins],
+        origins=origins,
         facts=[],
         frame=Id("frame", frame) if (frame := _first_frame(tx, number)) else None,
     )
@@ -96,12 +89,13 @@ def fetch_with_neighbours(tx: Transaction, number: int, neighbours: int, *, is_f
 
 def nearby_event_occurrences(tx: Transaction, number: int, moments: list[int], count: int) -> list[Chunk]:
     """Return the `count` occurrences of a chunk's calendar event before and after each moment, if it is an event."""
-    thread = tx.value(
-        "SELECT c.thread FROM chunks c JOIN documents d ON d.id = document WHERE c.id = ? AND kind = 'event'", number
-    )
+    query = "SELECT c.thread FROM chunks c JOIN documents d ON d.id = document WHERE c.id = ? AND kind = 'event'"
+    thread = tx.value(query, number)
+    if not thread:
+        return []
     rows = {
         row[0]: row
-        for moment in (moments if thread else ())
+        for moment in moments
         for side, order in (("<=", "DESC"), (">", "ASC"))
         for row in tx.rows(
             f"SELECT {_COLUMNS} FROM chunks WHERE thread = ? AND NOT outdated AND turn {side} ? AND position = 0 "
@@ -182,8 +176,7 @@ def _chunk(tx: Transaction, row: Any) -> Chunk:
 
 def _first_frame(tx: Transaction, chunk: int) -> int | None:
     """Return the first frame that shows the chunk, preferring frames that still have their picture."""
-    number: int | None = tx.value(
-        "SELECT frame FROM sightings WHERE chunk = ? ORDER BY frame NOT IN (SELECT frame FROM pictures), frame LIMIT 1",
-        chunk,
-    )
+    has_no_picture = "frame NOT IN (SELECT frame FROM pictures)"
+    query = f"SELECT frame FROM sightings WHERE chunk = ? ORDER BY {has_no_picture}, frame LIMIT 1"
+    number: int | None = tx.value(query, chunk)
     return number

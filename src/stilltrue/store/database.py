@@ -15,7 +15,7 @@ from stilltrue.clock import Clock, to_micros
 from stilltrue.disk import durable_rename
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import StilltrueError
-from stilltrue.store import identity, keys, read_only, schema
+from stilltrue.store import keys, read_only, schema
 
 DATABASE_FILE = "memory.db"
 WAL_FILE = f"{DATABASE_FILE}-wal"
@@ -25,9 +25,9 @@ BUSY_TIMEOUT_SECONDS = 600
 BUSY_RETRY_SECONDS = 0.002
 CACHE_KIB = 16 * 1024
 BRANCHED_AT = "branched at"
-"""In `meta`: the sequence number at which this database was restored, or found that it is a copy."""
-
-
+"""The `meta` key for the sequence number at which this database was restored, or found out that it is a copy."""
+# The first device's id identifies the memory. It is the current id until that first changes.
+FIRST_DEVICE_SQL = "SELECT value FROM meta WHERE name IN ('first device', 'device') ORDER BY name DESC LIMIT 1"
 IN_IDS_SQL = "IN (SELECT value FROM json_each(?1))"
 """Matches the ids that are passed, with `ids_json`, as a query's first parameter."""
 
@@ -54,8 +54,23 @@ class Transaction:
         rows = self.rows(query, *values)
         return rows[0][0] if rows else None
 
+    def column(self, query: str, *values: Any) -> list[Any]:
+        """Return the values of a query that selects one column."""
+        return [value for (value,) in self.rows(query, *values)]
+
     def id_set(self, query: str, *values: Any) -> set[int]:
-        return {number for (number,) in self.rows(query, *values)}
+        return set(self.column(query, *values))
+
+    def insert_stamped(self, table: str, **columns: Any) -> int:
+        """Insert a synced row, stamped with this device and its next sequence number. Return the row's id."""
+        query = f"INSERT INTO {table} (device, seq, {', '.join(columns)}) VALUES (?, ?{', ?' * len(columns)})"
+        self.rows(query, *self.next_device_seq(), *columns.values())
+        return self.sql.last_insert_rowid()
+
+    def update_stamped(self, table: str, row_id: int, **columns: Any) -> None:
+        """Update a synced row, and stamp it with this device and its next sequence number."""
+        query = f"UPDATE {table} SET (device, seq, {', '.join(columns)}) = (?, ?{', ?' * len(columns)}) WHERE id = ?"
+        self.rows(query, *self.next_device_seq(), *columns.values(), row_id)
 
     def meta(self, name: str) -> Any:
         return self.value("SELECT value FROM meta WHERE name = ?", name)
@@ -98,7 +113,7 @@ class Transaction:
         self.seq = max(self.next_device_seq()[1], seq)
 
     def set_device_id(self, device: bytes) -> None:
-        identity.save_first_device_id(self.sql)
+        save_first_device_id(self.sql)
         self.set_meta(BRANCHED_AT, self.meta("seq"))
         self.set_meta("device", device)
         self._device = device
@@ -331,6 +346,11 @@ def connect(path: Path | str, key: str, flags: int = apsw.SQLITE_OPEN_READWRITE)
     sql.pragma("cipher", "aegis")
     sql.pragma("key", f"raw:{key}")
     return sql
+
+
+def save_first_device_id(sql: apsw.Connection) -> None:
+    """Record the id that identifies the memory. Call this before the device id changes."""
+    sql.execute(f"REPLACE INTO meta VALUES ('first device', ({FIRST_DEVICE_SQL}))")
 
 
 def create_draft_file(home: Path) -> Path:

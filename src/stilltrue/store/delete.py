@@ -15,18 +15,15 @@ from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
 
 TextMatcher = Callable[[str], bool]
 _IN_PERIOD = "(?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)"
-_BY_ID_IN_SCOPE = "WHERE id = ?2 AND (?1 IS NULL OR scope = ?1)"
+_BY_ID = "WHERE id = ?2 AND (?1 IS NULL OR scope = ?1)"
 _DESCRIBE_MESSAGE = f"SELECT m.text, 'chat_' || c.id || ' · ' || m.role, m.time FROM {VISIBLE_MESSAGES_SQL}"
 DESCRIPTION_QUERIES = {
     "message": f"{_DESCRIBE_MESSAGE} AND m.id = ?2",
     "task": f"{_DESCRIBE_MESSAGE} AND m.gid = (SELECT message FROM tasks WHERE id = ?2)",
-    "chat": f"SELECT title, 'its title', time FROM chats {_BY_ID_IN_SCOPE}",
-    "alias": f"SELECT name || ' means ' || means, NULL, NULL FROM aliases {_BY_ID_IN_SCOPE}",
-    "watch": f"SELECT location, NULL, NULL FROM watches {_BY_ID_IN_SCOPE}",
-    **{
-        kind: f"SELECT body ->> 'name', NULL, time FROM {table} {_BY_ID_IN_SCOPE}"
-        for kind, table in FEATURE_TABLES.items()
-    },
+    "chat": f"SELECT title, 'its title', time FROM chats {_BY_ID}",
+    "alias": f"SELECT name || ' means ' || means, NULL, NULL FROM aliases {_BY_ID}",
+    "watch": f"SELECT location, NULL, NULL FROM watches {_BY_ID}",
+    **{kind: f"SELECT body ->> 'name', NULL, time FROM {table} {_BY_ID}" for kind, table in FEATURE_TABLES.items()},
 }
 
 
@@ -79,9 +76,8 @@ def filter_statement_chunks(tx: Transaction, chunks: Collection[int]) -> set[int
 
 
 def uploads_named(tx: Transaction, name: str) -> list[str]:
-    return [
-        one for one in source_locations(tx) if one.startswith(UPLOAD_PREFIX) and name in (one, one.partition("/")[2])
-    ]
+    uploads = (location for location in source_locations(tx) if location.startswith(UPLOAD_PREFIX))
+    return [location for location in uploads if name in (location, location.partition("/")[2])]
 
 
 def other_file_versions(tx: Transaction, location: str) -> list[str]:
@@ -90,17 +86,16 @@ def other_file_versions(tx: Transaction, location: str) -> list[str]:
         "SELECT o.location FROM sources s JOIN sources o ON o.id = s.replaced_by OR o.replaced_by = s.id "
         "WHERE s.location = ?2 AND (?1 IS NULL OR s.scope = ?1)"
     )
-    return [one for (one,) in tx.rows(query, tx.confined_to, location)]
+    return tx.column(query, tx.confined_to, location)
 
 
 def locations_on_other_devices(tx: Transaction, chunks: Collection[int]) -> list[str]:
     """Return the locations from which other devices imported these chunks."""
-    rows = tx.rows(
+    return tx.column(
         "SELECT DISTINCT location FROM chunks c JOIN origins USING (document) JOIN sources s ON s.id = source "
         f"WHERE c.id {IN_IDS_SQL} AND elsewhere AND location != '' ORDER BY location",
         ids_json(chunks),
     )
-    return [location for (location,) in rows]
 
 
 def remove_erased_headings(
@@ -114,8 +109,7 @@ def remove_erased_headings(
     ):
         title, heading = (remove_heading_levels(label, is_erased) for label in labels)
         if [title, heading] != labels:
-            update = "UPDATE chunks SET (device, seq, title, heading) = (?, ?, ?, ?) WHERE id = ?"
-            tx.rows(update, *tx.next_device_seq(), title, heading, number)
+            tx.update_stamped("chunks", number, title=title, heading=heading)
             indexer.put(number, build_entry(Passage(text, heading), title, url))
             vectors.remove(tx, [number])
             vectors.enqueue(tx, number)
@@ -149,9 +143,8 @@ def observations_matching(tx: Transaction, matches: TextMatcher, since: int | No
 
 
 def chunks_in_period(tx: Transaction, since: int | None, until: int | None, app: str | None) -> set[int]:
-    rows = tx.sql.execute(
-        f"SELECT id, app FROM chunks WHERE (?1 IS NULL OR scope = ?1) AND {_IN_PERIOD}", (tx.confined_to, since, until)
-    )
+    query = f"SELECT id, app FROM chunks WHERE (?1 IS NULL OR scope = ?1) AND {_IN_PERIOD}"
+    rows = tx.sql.execute(query, (tx.confined_to, since, until))
     return {number for number, name in rows if app is None or (name or "").casefold() == app.casefold()}
 
 
@@ -165,9 +158,8 @@ def chunks_stated_by(tx: Transaction, source: str) -> set[int]:
 
 
 def observations_of_chunks(tx: Transaction, chunks: Collection[int]) -> set[int]:
-    return tx.id_set(
-        f"SELECT o.id FROM chunks c JOIN observations o ON o.chunk = c.gid WHERE c.id {IN_IDS_SQL}", ids_json(chunks)
-    )
+    query = f"SELECT o.id FROM chunks c JOIN observations o ON o.chunk = c.gid WHERE c.id {IN_IDS_SQL}"
+    return tx.id_set(query, ids_json(chunks))
 
 
 def messages_matching(tx: Transaction, matches: TextMatcher, since: int | None, until: int | None) -> set[int]:
@@ -185,10 +177,8 @@ def messages_of_chat(tx: Transaction, chat: int) -> set[int]:
 
 
 def chats_with_matching_title(tx: Transaction, matches: TextMatcher) -> set[int]:
-    rows = tx.rows(
-        "SELECT id, title FROM chats WHERE title NOTNULL AND (?1 IS NULL OR (scope = ?1 AND confined))", tx.confined_to
-    )
-    return {number for number, title in rows if matches(title)}
+    query = "SELECT id, title FROM chats WHERE title NOTNULL AND (?1 IS NULL OR (scope = ?1 AND confined))"
+    return {number for number, title in tx.rows(query, tx.confined_to) if matches(title)}
 
 
 def messages_that_read(
@@ -201,30 +191,24 @@ def messages_that_read(
     """
     return tx.id_set(
         f"""
-        WITH RECURSIVE gone (gid) AS (
+        WITH RECURSIVE erased (gid) AS (
             SELECT gid FROM chunks WHERE id {IN_IDS_SQL}
             UNION SELECT gid FROM observations WHERE id IN (SELECT value FROM json_each(?2))
             UNION SELECT gid FROM messages WHERE id IN (SELECT value FROM json_each(?3))
             UNION SELECT reader FROM links JOIN messages ON gid = reader WHERE read = ?4 AND device = ifnull(?5, device)
-            UNION SELECT reader FROM gone JOIN links ON read = gid
+            UNION SELECT reader FROM erased JOIN links ON read = gid
         )
-        SELECT id FROM gone JOIN messages USING (gid)
+        SELECT id FROM erased JOIN messages USING (gid)
         """,
-        *(
-            ids_json(chunks),
-            ids_json(observations),
-            ids_json(messages),
-            UNKNOWN_SOURCES_GID if chunks or observations else None,
-        ),
+        *map(ids_json, (chunks, observations, messages)),
+        UNKNOWN_SOURCES_GID if chunks or observations else None,
         tx.meta("device") if is_echo else None,
     )
 
 
 def requests_matching(tx: Transaction, matches: TextMatcher, since: int | None, until: int | None) -> set[int]:
-    rows = tx.rows(
-        f"SELECT id, url FROM outbound WHERE (?1 IS NULL OR scope = ?1) AND {_IN_PERIOD}", tx.confined_to, since, until
-    )
-    return {number for number, url in rows if matches(url)}
+    query = f"SELECT id, url FROM outbound WHERE (?1 IS NULL OR scope = ?1) AND {_IN_PERIOD}"
+    return {number for number, url in tx.rows(query, tx.confined_to, since, until) if matches(url)}
 
 
 def aliases_matching(tx: Transaction, matches: TextMatcher) -> set[int]:
@@ -233,19 +217,17 @@ def aliases_matching(tx: Transaction, matches: TextMatcher) -> set[int]:
 
 
 def source_locations(tx: Transaction) -> list[str]:
-    rows = tx.rows("SELECT location FROM sources WHERE location != '' AND (?1 IS NULL OR scope = ?1)", tx.confined_to)
-    return [location for (location,) in rows]
+    return tx.column("SELECT location FROM sources WHERE location != '' AND (?1 IS NULL OR scope = ?1)", tx.confined_to)
 
 
 def emptied_locations(tx: Transaction, chunks: Collection[int]) -> set[str]:
     """Return the files and URLs that would have no chunks left without these."""
-    rows = tx.rows(
-        f"SELECT location FROM sources s WHERE location != '' AND id IN "
+    query = (
+        "SELECT location FROM sources s WHERE location != '' AND id IN "
         f"(SELECT source FROM chunks JOIN origins USING (document) WHERE id {IN_IDS_SQL}) AND NOT EXISTS "
-        f"(SELECT 1 FROM origins JOIN chunks c USING (document) WHERE source = s.id AND c.id NOT {IN_IDS_SQL})",
-        ids_json(chunks),
+        f"(SELECT 1 FROM origins JOIN chunks c USING (document) WHERE source = s.id AND c.id NOT {IN_IDS_SQL})"
     )
-    return {location for (location,) in rows}
+    return set(tx.column(query, ids_json(chunks)))
 
 
 def load_chunks_to_erase(tx: Transaction, chunks: Collection[int]) -> Iterator[ErasedChunk]:
@@ -270,9 +252,7 @@ def fully_erased_event_series(tx: Transaction, chunks: Collection[int]) -> list[
 
 
 def move_observation(tx: Transaction, number: int, chunk: bytes) -> None:
-    tx.rows(
-        "UPDATE observations SET (device, seq, chunk) = (?, ?, ?) WHERE id = ?", *tx.next_device_seq(), chunk, number
-    )
+    tx.update_stamped("observations", number, chunk=chunk)
 
 
 def delete_observations(tx: Transaction, numbers: Collection[int]) -> list[bytes]:
@@ -282,9 +262,8 @@ def delete_observations(tx: Transaction, numbers: Collection[int]) -> list[bytes
 
 
 def chats_of_messages(tx: Transaction, messages: Collection[int]) -> set[int]:
-    return tx.id_set(
-        f"SELECT c.id FROM messages m JOIN chats c ON c.gid = chat WHERE m.id {IN_IDS_SQL}", ids_json(messages)
-    )
+    query = f"SELECT c.id FROM messages m JOIN chats c ON c.gid = chat WHERE m.id {IN_IDS_SQL}"
+    return tx.id_set(query, ids_json(messages))
 
 
 def documents_of_chunks(tx: Transaction, chunks: Collection[int], *, only_own: bool) -> set[int]:
@@ -333,27 +312,19 @@ def delete_chunks(tx: Transaction, numbers: Collection[int], documents: Collecti
     for number in numbers:
         indexer.remove(number)
     indexer.save()
-    empty = ids_json(
-        tx.id_set(
-            f"SELECT id FROM documents d WHERE id {IN_IDS_SQL} AND NOT EXISTS (SELECT 1 FROM chunks "
-            f"WHERE document = d.id)",
-            ids_json(documents),
-        )
-    )
+    has_no_chunks = "NOT EXISTS (SELECT 1 FROM chunks WHERE document = d.id)"
+    query = f"SELECT id FROM documents d WHERE id {IN_IDS_SQL} AND {has_no_chunks}"
+    empty = ids_json(tx.id_set(query, ids_json(documents)))
     sources = ids_json(tx.id_set(f"DELETE FROM origins WHERE document {IN_IDS_SQL} RETURNING source", empty))
     tx.rows(f"DELETE FROM documents WHERE id {IN_IDS_SQL}", empty)
     # An older version of an erased file must not take its place.
     is_emptied = "NOT EXISTS (SELECT 1 FROM origins WHERE source = replaced_by)"
     tx.rows(f"UPDATE sources SET replaced_by = id WHERE replaced_by {IN_IDS_SQL} AND {is_emptied}", sources)
-    tx.rows(
-        f"DELETE FROM sources AS s WHERE id {IN_IDS_SQL} AND location != '' "
-        "AND NOT EXISTS (SELECT 1 FROM origins WHERE source = s.id)",
-        sources,
-    )
+    is_unused = "NOT EXISTS (SELECT 1 FROM origins WHERE source = s.id)"
+    tx.rows(f"DELETE FROM sources AS s WHERE id {IN_IDS_SQL} AND location != '' AND {is_unused}", sources)
     for kind in ("author", "app"):
-        tx.rows(
-            f"DELETE FROM labels WHERE kind = ? AND name NOT IN (SELECT {kind} FROM chunks WHERE {kind} NOTNULL)", kind
-        )
+        used = f"SELECT {kind} FROM chunks WHERE {kind} NOTNULL"
+        tx.rows(f"DELETE FROM labels WHERE kind = ? AND name NOT IN ({used})", kind)
 
 
 def delete_empty_sources(tx: Transaction, matches: TextMatcher) -> None:
@@ -378,4 +349,4 @@ def outdated_chunks_of_source(tx: Transaction, location: str, url: str) -> set[i
 
 
 def _delete(tx: Transaction, table: str, numbers: Collection[int]) -> list[bytes]:
-    return [gid for (gid,) in tx.rows(f"DELETE FROM {table} WHERE id {IN_IDS_SQL} RETURNING gid", ids_json(numbers))]
+    return tx.column(f"DELETE FROM {table} WHERE id {IN_IDS_SQL} RETURNING gid", ids_json(numbers))

@@ -4,11 +4,9 @@ A source is a file, upload or URL, and an origin links a source to one of its do
 means that the version was stored completely, and `elsewhere` that another device imported the source.
 """
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote
 
 from stilltrue.clock import to_micros
 from stilltrue.disk import is_file_missing
@@ -18,7 +16,6 @@ from stilltrue.documents import (
     PARTIAL_MAIL_KIND,
     UPLOAD_PREFIX,
     Document,
-    Passage,
     SourceVersion,
     digest,
     event_occurrence_thread,
@@ -26,48 +23,22 @@ from stilltrue.documents import (
 )
 from stilltrue.errors import UnreadableInputError
 from stilltrue.store import file_ids, sources
+from stilltrue.store.chunk_writer import ChunkCounts, ChunkWriter, thread_id
 from stilltrue.store.database import Transaction
-from stilltrue.store.index import vectors
 from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
-from stilltrue.store.insert_chunk import insert_chunk
 from stilltrue.store.sources import IS_NOT_HISTORY_SQL
 from stilltrue.store.tombstones import Tombstones
 
-_METADATA_COLUMNS = "position, thread, turn, outdated, time, author, app, title, url, ref, heading, page"
 LOCAL_ORIGINS_SQL = "origins JOIN sources ON id = source WHERE NOT elsewhere"
 
 
-@dataclass
-class ChunkCounts:
-    """Counts of chunks."""
-
-    added: int = 0
-    unchanged: int = 0
-    removed: int = 0
-    erased: int = 0
-    """Kept out, because they were erased before."""
-
-
-def thread_id(scope: str, document: int, thread: str | None) -> int:
-    return -document if thread is None else int.from_bytes(digest(scope, thread)[:7])
-
-
-def unused_chunk_gid(tx: Transaction, gid: bytes) -> bytes:
-    """A chunk's is the same on every device, unless one took it along into a later version of another copy."""
-    while tx.value("SELECT 1 FROM chunks WHERE gid = ?", gid):
-        gid = digest(gid)
-    return gid
-
-
 def has_extracted_facts(tx: Transaction, content: bytes) -> bool:
-    """Whether the document has been read for facts, here or on another device or by an earlier release."""
-    return bool(
-        tx.value(
-            "SELECT id IN learnt OR EXISTS (SELECT 1 FROM chunks c JOIN observations o ON o.chunk = c.gid "
-            "WHERE document = d.id) FROM documents d WHERE gid = ?",
-            digest(tx.scope, content),
-        )
+    """Return whether facts were extracted from the document: here, on another device or by an earlier release."""
+    query = (
+        "SELECT id IN learnt OR EXISTS (SELECT 1 FROM chunks c JOIN observations o ON o.chunk = c.gid "
+        "WHERE document = d.id) FROM documents d WHERE gid = ?"
     )
+    return bool(tx.value(query, digest(tx.scope, content)))
 
 
 def mark_facts_extracted(tx: Transaction, content: bytes) -> None:
@@ -76,10 +47,8 @@ def mark_facts_extracted(tx: Transaction, content: bytes) -> None:
 
 def document_chunks(tx: Transaction, content: bytes) -> list[tuple[bytes, str]]:
     """Return the global id and text of each of a document's chunks."""
-    return tx.rows(
-        "SELECT c.gid, text FROM documents d JOIN chunks c ON c.document = d.id WHERE d.gid = ? ORDER BY position",
-        digest(tx.scope, content),
-    )
+    query = "SELECT c.gid, text FROM documents d JOIN chunks c ON c.document = d.id WHERE d.gid = ? ORDER BY position"
+    return tx.rows(query, digest(tx.scope, content))
 
 
 class DocumentWriter:
@@ -87,9 +56,9 @@ class DocumentWriter:
 
     def __init__(self, tx: Transaction, build_entry: IndexEntryBuilder) -> None:
         self.tally = ChunkCounts()
-        self._tx = tx
-        self._build_entry = build_entry
         self.indexer = Indexer(tx)
+        self._tx = tx
+        self._chunks = ChunkWriter(tx, self.indexer, build_entry, self.tally)
         self._has_lost_origins = False
         self._source_ids: dict[tuple[SourceVersion, str], int] = {}
 
@@ -106,46 +75,27 @@ class DocumentWriter:
         )
 
     def put(self, source: SourceVersion, document: Document, *, refill: bool = False) -> int:
-        """Returns its number. With `refill`, a known document gets back the chunks that were erased from it."""
+        """Store a document and return its id. With `refill`, a stored document gets its erased chunks back."""
         tx, source_id = self._tx, self._source_id(source)
         if document.app == MAIL_APP and document.kind in HISTORY_KINDS and not self._admit_mail(document):
             return 0
         gid = file_ids.document_gid(tx, source, document)
-        known = tx.rows(
-            "SELECT id, outdated, kind = ? OR id IN filtered FROM documents WHERE gid = ?", PARTIAL_MAIL_KIND, gid
-        )
-        stored, outdated, is_incomplete = known[0] if known else (None, 0, False)
-        refill = refill or is_incomplete or bool(source.moved_from and document.name)
+        query = "SELECT id, outdated OR kind = ? OR id IN filtered FROM documents WHERE gid = ?"
+        [(stored, is_incomplete)] = tx.rows(query, PARTIAL_MAIL_KIND, gid) or [(None, False)]
         key, former = self._find_origin(source_id, source, document, stored)
-        # A former version that another origin also points at must stay as it is.
-        editable = former and tx.value(f"SELECT count(*) FROM {LOCAL_ORIGINS_SQL} AND document = ?", former) == 1
-        if stored and not (outdated or refill):
+        if stored:
             number = stored
-            self.tally.unchanged += tx.value("SELECT count(*) FROM chunks WHERE document = ? AND NOT outdated", stored)
-        elif stored or editable:
-            number = stored or former
-            if not stored:  # Another device's file has not changed with this one.
-                self.set_remote_locations(number, ())
-            tx.rows(
-                "UPDATE documents SET (gid, device, seq, kind, thread, dated, outdated) = (?, ?, ?, ?, ?, ?, 0) "
-                "WHERE id = ?",
-                *(gid, *tx.next_device_seq(), document.kind, document.thread, document.dated, number),
-            )
-            self._write_chunks(number, gid, document, self._chunks_by_text(number))
+            is_renamed = source.moved_from and document.name
+            if refill or is_incomplete or is_renamed:
+                self._update(number, gid, document)
+            else:
+                count = "SELECT count(*) FROM chunks WHERE document = ? AND NOT outdated"
+                self.tally.unchanged += tx.value(count, number)
         else:
-            tx.rows(
-                "INSERT INTO documents (gid, device, seq, scope, kind, thread, dated, added) "
-                "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                *(gid, *tx.next_device_seq(), tx.scope, document.kind, document.thread, document.dated, tx.now),
-            )
-            number = tx.sql.last_insert_rowid()
-            self._write_chunks(number, gid, document, {})
-            if document.key == "" and not former:
-                self._replace_remote_version(number, source.location)
+            number = self._write_new_version(source, gid, document, former)
         if document.revision is not None:
-            tx.rows(
-                "UPDATE documents SET revision = max(ifnull(revision, ?1), ?1) WHERE id = ?2", document.revision, number
-            )
+            update = "UPDATE documents SET revision = max(ifnull(revision, ?1), ?1) WHERE id = ?2"
+            tx.rows(update, document.revision, number)
         tx.rows(
             "INSERT INTO origins VALUES (?, ?, ?, ?) "
             "ON CONFLICT DO UPDATE SET document = excluded.document, version = excluded.version",
@@ -154,13 +104,34 @@ class DocumentWriter:
         if former and former != number:
             self._drop_if_unreferenced(former)
         if stored and not former:
-            self.set_remote_locations(number, self.remote_locations(number) - {source.location})
-        if stored and not former and document.key == "" and Path(source.location).is_absolute():
-            # An export names the path that a file had, and not its bytes, so its move shows only now.
-            for (location,) in tx.rows(f"SELECT location FROM {LOCAL_ORIGINS_SQL} AND document = ?", number):
-                if is_file_missing(location):
-                    self.detach_shared_documents(location)
+            self._record_new_location(number, source.location, is_whole_file=document.key == "")
         return int(number)
+
+    def _write_new_version(self, source: SourceVersion, gid: bytes, document: Document, former: int) -> int:
+        """Store new content and return its id. Edit the `former` document, unless another origin also points at it."""
+        tx = self._tx
+        if former and tx.value(f"SELECT count(*) FROM {LOCAL_ORIGINS_SQL} AND document = ?", former) == 1:
+            self.set_remote_locations(former, ())  # The other devices' files have not changed with this one.
+            self._update(former, gid, document)
+            return former
+        number = tx.insert_stamped("documents", scope=tx.scope, added=tx.now, **_columns(gid, document))
+        self._chunks.write(number, gid, document, is_new=True)
+        if document.key == "" and not former:
+            self._replace_remote_version(number, source.location)
+        return number
+
+    def _update(self, number: int, gid: bytes, document: Document) -> None:
+        self._tx.update_stamped("documents", number, outdated=0, **_columns(gid, document))
+        self._chunks.write(number, gid, document, is_new=False)
+
+    def _record_new_location(self, document: int, location: str, *, is_whole_file: bool) -> None:
+        """Note that a stored document was found at another location on this device."""
+        self.set_remote_locations(document, self.remote_locations(document) - {location})
+        if is_whole_file and Path(location).is_absolute():
+            # An export records a file's path but not its bytes, so a move of that file is detected only now.
+            for other in self._tx.column(f"SELECT location FROM {LOCAL_ORIGINS_SQL} AND document = ?", document):
+                if is_file_missing(other):
+                    self.detach_shared_documents(other)
 
     def record_filtered_count(self, source: SourceVersion, document: int, count: int) -> None:
         """Count erased passages that were left out. `document` is 0, unless it may get that text back later."""
@@ -187,7 +158,7 @@ class DocumentWriter:
         for series in set(map(event_series_thread, threads)):
             days: dict[str, list[tuple[int, int]]] = defaultdict(list)
             for number, revision in self._revisions(series):
-                for (key,) in self._tx.rows(f"SELECT DISTINCT key FROM {LOCAL_ORIGINS_SQL} AND document = ?", number):
+                for key in self._tx.column(f"SELECT DISTINCT key FROM {LOCAL_ORIGINS_SQL} AND document = ?", number):
                     days[event_occurrence_thread(series, key)].append((number, revision))
             for thread, in_series in days.items():
                 newest = max(revision for _, revision in in_series)
@@ -237,7 +208,7 @@ class DocumentWriter:
     def remote_locations(self, document: int) -> set[str]:
         """Return the document's locations on other devices."""
         query = "SELECT location FROM origins JOIN sources ON id = source WHERE document = ? AND elsewhere"
-        return {location for (location,) in self._tx.rows(query, document)}
+        return set(self._tx.column(query, document))
 
     def set_remote_locations(self, document: int, locations: Iterable[str], *, is_new: bool = False) -> None:
         tx, old, new = self._tx, set() if is_new else self.remote_locations(document), set(locations)
@@ -259,9 +230,8 @@ class DocumentWriter:
     def save(self) -> None:
         self.indexer.save()
         if self._has_lost_origins:
-            self._tx.rows(
-                "DELETE FROM sources WHERE elsewhere AND NOT EXISTS (SELECT 1 FROM origins WHERE source = id)"
-            )
+            is_unused = "NOT EXISTS (SELECT 1 FROM origins WHERE source = id)"
+            self._tx.rows(f"DELETE FROM sources WHERE elsewhere AND {is_unused}")
 
     def _detach_source(self, location: str, condition: str, *, keeps_source: bool) -> None:
         query = "SELECT id FROM sources WHERE location = ? AND scope = ? AND NOT elsewhere"
@@ -282,17 +252,18 @@ class DocumentWriter:
 
         That document is taken for an older version. If it is a different file after all, the other device puts it back.
         """
-        for (other,) in self._tx.rows(
+        for other in self._tx.column(
             "SELECT document FROM sources JOIN origins o ON source = id WHERE location = ? AND scope = ? AND elsewhere "
             f"AND {IS_NOT_HISTORY_SQL} AND NOT EXISTS (SELECT 1 FROM {LOCAL_ORIGINS_SQL} AND document = o.document)",
             *(location, self._tx.scope),
         ):
-            opening = "SELECT text FROM chunks WHERE document = ? AND NOT outdated ORDER BY position LIMIT 20"
-            new, old = (
-                {word for (text,) in self._tx.rows(opening, one) for word in text.split()} for one in (number, other)
-            )
+            new, old = self._opening_words(number), self._opening_words(other)
             if 2 * len(new & old) >= len(new | old):
                 self.remove(other)
+
+    def _opening_words(self, document: int) -> set[str]:
+        query = "SELECT text FROM chunks WHERE document = ? AND NOT outdated ORDER BY position LIMIT 20"
+        return {word for text in self._tx.column(query, document) for word in text.split()}
 
     def _admit_mail(self, mail: Document) -> bool:
         """Return whether to store this mail. Only a thread's first mail keeps its quoted text, so drop any later."""
@@ -325,83 +296,17 @@ class DocumentWriter:
         """Return the document's key in its source, and the id of the document that had that key until now, or 0."""
         for key in (document.key, document.content.hex()):
             if key is not None:
-                rows = self._tx.rows(
-                    "SELECT document, version FROM origins WHERE source = ? AND key = ?", source_id, key
-                )
+                query = "SELECT document, version FROM origins WHERE source = ? AND key = ?"
+                rows = self._tx.rows(query, source_id, key)
                 former, version = rows[0] if rows else (0, None)
                 # If this same version gave the key to another document, the key is not unique: use the content.
                 if version != source.version or former == stored or key == "":
                     return key, former
         return document.content.hex(), former
 
-    def _chunks_by_text(self, document: int) -> dict[bytes, deque[int]]:
-        found: dict[bytes, deque[int]] = defaultdict(deque)
-        for chunk, text in self._tx.sql.execute(
-            "SELECT id, text FROM chunks WHERE document = ? ORDER BY id", (document,)
-        ):
-            found[digest(text)].append(chunk)
-        return found
-
-    def _write_chunks(self, number: int, gid: bytes, document: Document, old: dict[bytes, deque[int]]) -> None:
-        tx, time = self._tx, to_micros(document.time)
-        thread, repeats = thread_id(tx.scope, number, document.thread), Counter[bytes]()
-        for position, passage in enumerate(document.passages):
-            place = [position, thread, 0 if document.thread is None else time, 0, time]
-            values = [*place, document.author, document.app, document.title, document.url, document.ref]
-            values += [passage.heading, passage.page]
-            repeats[text := digest(passage.text)] += 1
-            if not (same := old.get(text)):
-                columns = dict[str, object](zip(_METADATA_COLUMNS.split(", "), values, strict=True))
-                own_gid = unused_chunk_gid(tx, digest(gid, text, repeats[text]))
-                columns |= {"gid": own_gid, "scope": tx.scope, "document": number, "text": passage.text}
-                insert_chunk(tx, self.indexer, self._build_entry, columns)
-                self.tally.added += 1
-            elif self._update_kept_chunk(chunk := same.popleft(), values, document):
-                self.indexer.put(chunk, self._build_entry(passage, document.title, document.url))
-        self.drop_chunks(chunk for same in old.values() for chunk in same)
-
-    def _update_kept_chunk(self, chunk: int, values: list[int | str | None], document: Document) -> bool:
-        """Move a chunk whose text is unchanged to its new place. Returns whether its row changed."""
-        names = _METADATA_COLUMNS.split(", ")
-        old = dict(
-            zip(names, self._tx.rows(f"SELECT {_METADATA_COLUMNS} FROM chunks WHERE id = ?", chunk)[0], strict=True)
-        )
-        new = dict(zip(names, values, strict=True))
-        if old["outdated"]:
-            self.tally.added += 1
-        else:
-            self.tally.unchanged += 1
-            if not document.dated:
-                new.update(time=old["time"], turn=old["turn"])
-        if new == old:
-            return False
-        self._tx.rows(
-            f"UPDATE chunks SET (device, seq, {_METADATA_COLUMNS}) = ({', '.join('?' * 14)}) WHERE id = ?",
-            *(*self._tx.next_device_seq(), *new.values(), chunk),
-        )
-        if (old["title"], old["heading"]) != (new["title"], new["heading"]):
-            vectors.enqueue(self._tx, chunk)
-        return True
-
     def drop_chunks(self, chunks: Iterable[int]) -> None:
-        """One that is cited, or that an observation or a review rests on, stays, as outdated."""
-        tx = self._tx
-        for chunk in chunks:
-            [(outdated, is_needed)] = tx.rows(
-                "SELECT outdated, EXISTS (SELECT 1 FROM links WHERE read = gid AND citation IS NOT NULL) "
-                "OR EXISTS (SELECT 1 FROM reviews WHERE old = chunks.gid OR new = chunks.gid) "
-                "OR EXISTS (SELECT 1 FROM observations WHERE chunk = chunks.gid) FROM chunks WHERE id = ?",
-                chunk,
-            )
-            self.tally.removed += not outdated
-            if not is_needed:
-                tx.rows("DELETE FROM chunks WHERE id = ?", chunk)
-                self.indexer.remove(chunk)
-            elif not outdated:
-                tx.rows(
-                    "UPDATE chunks SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.next_device_seq(), chunk
-                )
-                self.indexer.mark_changed(chunk)
+        """Delete chunks. Those that a citation, observation or review refers to are marked outdated instead."""
+        self._chunks.drop(chunks)
 
     def _drop_if_unreferenced(self, document: int) -> None:
         """Drop a document that has no local origin left. A device whose file still has it will put it back."""
@@ -410,30 +315,18 @@ class DocumentWriter:
             kind = tx.value("SELECT kind FROM documents WHERE id = ?", document)
             linked = [location for location, key in origins if key == "" or (location and kind in ("row", "speech"))]
             if linked := [location for location in linked if not location.startswith(UPLOAD_PREFIX)]:
-                self._relink_chunks(document, linked)
+                self._chunks.relink(document, linked)
             return
         self.set_remote_locations(document, ())
-        self.drop_chunks(chunk for (chunk,) in tx.rows("SELECT id FROM chunks WHERE document = ?", document))
+        self.drop_chunks(tx.column("SELECT id FROM chunks WHERE document = ?", document))
         if tx.value("SELECT 1 FROM chunks WHERE document = ? LIMIT 1", document):
-            tx.rows(
-                "UPDATE documents SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.next_device_seq(), document
-            )
-            for (chunk,) in tx.rows("SELECT id FROM chunks WHERE document = ?", document):
+            tx.update_stamped("documents", document, outdated=1)
+            for chunk in tx.column("SELECT id FROM chunks WHERE document = ?", document):
                 self.indexer.mark_changed(chunk)  # Other processes then see that it is no longer searchable.
                 tx.rows("DELETE FROM passage_changes WHERE old = ?1 OR new = ?1", chunk)
         else:
             tx.rows("DELETE FROM documents WHERE id = ?", document)
 
-    def _relink_chunks(self, document: int, locations: list[str]) -> None:
-        """The file that its chunks link to may no longer hold them, while a copy still does."""
-        urls = [Path(location).as_uri() if Path(location).is_absolute() else location for location in locations]
-        for chunk, url, title, heading, text in self._tx.rows(
-            "SELECT id, url, title, heading, text FROM chunks WHERE document = ? AND NOT outdated", document
-        ):
-            if url not in urls:
-                named = Path(locations[0]).stem if title == Path(unquote(url or "")).stem else title
-                update = "UPDATE chunks SET (device, seq, url, title) = (?, ?, ?, ?) WHERE id = ?"
-                self._tx.rows(update, *self._tx.next_device_seq(), urls[0], named, chunk)
-                self.indexer.put(chunk, self._build_entry(Passage(text, heading), named, urls[0]))
-                if named != title:
-                    vectors.enqueue(self._tx, chunk)
+
+def _columns(gid: bytes, document: Document) -> dict[str, object]:
+    return {"gid": gid, "kind": document.kind, "thread": document.thread, "dated": document.dated}

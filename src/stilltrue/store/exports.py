@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from stilltrue.store import chats
+from stilltrue.store.chunk_writer import insert_chunk, thread_id
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import thread_id
 from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
-from stilltrue.store.insert_chunk import insert_chunk
 
 ExportRow = dict[str, Any]
 
@@ -37,11 +36,8 @@ def chunk_rows(tx: Transaction) -> Iterator[ExportRow]:
         (tx.confined_to,),
     ):
         row = dict(zip(_CHUNK_COLUMNS, values, strict=True))
-        yield row | {
-            "origins": json.loads(row["origins"]),
-            "outdated": bool(row["outdated"]),
-            "dated": bool(row["dated"]),
-        }
+        row["origins"] = json.loads(row["origins"])
+        yield row | {"outdated": bool(row["outdated"]), "dated": bool(row["dated"])}
 
 
 def message_rows(tx: Transaction) -> Iterator[ExportRow]:
@@ -78,23 +74,14 @@ def import_chunk(tx: Transaction, row: ExportRow, indexer: Indexer, build_entry:
     tx.rows(
         "INSERT OR IGNORE INTO documents (gid, device, seq, scope, kind, thread, dated, revision, added) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(
-            row["document"],
-            *tx.next_device_seq(),
-            scope,
-            row["kind"],
-            row["thread"],
-            row["dated"],
-            row["revision"],
-            tx.now,
-        ),
+        *(row["document"], *tx.next_device_seq(), scope),
+        *(row["kind"], row["thread"], row["dated"], row["revision"], tx.now),
     )
     document = tx.value("SELECT id FROM documents WHERE gid = ?", row["document"])
     for location, key in row["origins"]:
         # The empty version makes the next `add` read the file again and pick up its edits.
-        tx.rows(
-            "INSERT OR IGNORE INTO sources (scope, location, version, whole) VALUES (?, ?, x'', 0)", scope, location
-        )
+        insert = "INSERT OR IGNORE INTO sources (scope, location, version, whole) VALUES (?, ?, x'', 0)"
+        tx.rows(insert, scope, location)
         tx.rows(
             "INSERT OR IGNORE INTO origins SELECT id, ?, ?, x'' FROM sources "
             "WHERE location = ? AND scope = ? AND NOT elsewhere",

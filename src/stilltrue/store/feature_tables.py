@@ -49,6 +49,5 @@ def has_gid(tx: Transaction, gid: bytes) -> bool:
 
 def export_rows(tx: Transaction, kind: str) -> Iterator[dict[str, Any]]:
     query = f"SELECT gid, scope, body FROM {FEATURE_TABLES[kind]} WHERE ?1 IS NULL OR scope = ?1 ORDER BY seq"
-    return (
-        {"id": gid, "scope": scope, "body": json.loads(body)} for gid, scope, body in tx.rows(query, tx.confined_to)
-    )
+    rows = tx.rows(query, tx.confined_to)
+    return ({"id": gid, "scope": scope, "body": json.loads(body)} for gid, scope, body in rows)

@@ -13,32 +13,43 @@ from stilltrue.store.database import Transaction
 
 
 def document_gid(tx: Transaction, source: SourceVersion, document: Document) -> bytes:
-    by_content = digest(tx.scope, document.content)
+    content_gid = digest(tx.scope, document.content)
     if document.gid or not document.name:
-        return document.gid or by_content
-    path, name = PurePath(source.location), _identifying_name(document, document.name)
-    names = name, f"{path.parent.name}/{name}", f"{source.location}/{name}"
+        return document.gid or content_gid
+    name = _identifying_name(document, document.name)
+    names = name, f"{PurePath(source.location).parent.name}/{name}", f"{source.location}/{name}"
     gids = [digest(tx.scope, document.content, candidate) for candidate in names]
     rows = tx.rows(
         "SELECT gid, id, (SELECT url FROM chunks WHERE document = d.id LIMIT 1), "
         "(SELECT title FROM chunks WHERE document = d.id LIMIT 1) FROM documents d WHERE gid IN (?, ?, ?, ?)",
-        *(by_content, *gids),
+        *(content_gid, *gids),
     )
     stored = {gid: rest for gid, *rest in rows}
-    fitting = []
-    for gid in (candidate for candidate in (by_content, *gids) if candidate in stored):
+    reusable = []
+    for gid in (content_gid, *gids):
+        if gid not in stored:
+            continue
         number, url, title = stored[gid]
-        linked = PurePosixPath(unquote(url or ""))
-        # Format 1 knew a file by its content alone.
-        has_its_name = gid != by_content or (
-            _identifying_name(document, linked.stem) == name if url else title == document.title
-        )
         if url and url == document.url:
             return gid
-        is_beside = document.kind == "row" and linked.parent == PurePosixPath(unquote(document.url or "")).parent
-        if has_its_name and (is_beside or not (path.is_absolute() and _is_in_another_file(tx, number, source))):
-            fitting.append(gid)
-    return next(iter(fitting), None) or next((gid for gid in gids if gid not in stored), gids[-1])
+        # Format 1 identified a file by its content alone, so such an id says nothing about the name.
+        has_same_name = gid != content_gid or _has_same_name(document, name, url, title)
+        if has_same_name and (_is_row_in_same_folder(document, url) or not _is_in_another_file(tx, number, source)):
+            reusable.append(gid)
+    unused = [gid for gid in gids if gid not in stored]
+    return (reusable or unused or gids[-1:])[0]
+
+
+def _has_same_name(document: Document, name: str, url: str | None, title: str | None) -> bool:
+    return _identifying_name(document, _url_path(url).stem) == name if url else title == document.title
+
+
+def _is_row_in_same_folder(document: Document, url: str | None) -> bool:
+    return document.kind == "row" and _url_path(url).parent == _url_path(document.url).parent
+
+
+def _url_path(url: str | None) -> PurePosixPath:
+    return PurePosixPath(unquote(url or ""))
 
 
 def _identifying_name(document: Document, stem: str) -> str:
@@ -48,7 +59,7 @@ def _identifying_name(document: Document, stem: str) -> str:
 
 def _is_in_another_file(tx: Transaction, document: int, source: SourceVersion) -> bool:
     query = "SELECT location FROM origins JOIN sources ON id = source WHERE document = ? AND NOT elsewhere LIMIT 3"
-    return any(
-        candidate != source.location and PurePath(candidate).is_absolute() and not is_file_missing(candidate)
-        for (candidate,) in tx.rows(query, document)
+    return PurePath(source.location).is_absolute() and any(
+        location != source.location and PurePath(location).is_absolute() and not is_file_missing(location)
+        for location in tx.column(query, document)
     )

@@ -21,9 +21,8 @@ class DatabaseStats:
 
 def database_stats(tx: Transaction) -> DatabaseStats:
     within = "WHERE ?1 IS NULL OR scope = ?1"
-    scopes = tx.rows(
-        f"SELECT scope, count(*), min(time), max(time) FROM chunks {within} GROUP BY scope", tx.confined_to
-    )
+    query = f"SELECT scope, count(*), min(time), max(time) FROM chunks {within} GROUP BY scope"
+    scopes = tx.rows(query, tx.confined_to)
     return DatabaseStats(
         tx.value(f"SELECT count(*) FROM documents {within}", tx.confined_to),
         {scope: count for scope, count, *_ in scopes},
@@ -64,6 +63,6 @@ def check_indexes(tx: Transaction) -> list[str]:
 
 def _integrity(tx: Transaction, table_or_max_errors: str = "5") -> list[str]:
     try:
-        return [line for (line,) in tx.rows(f"PRAGMA integrity_check({table_or_max_errors})") if line != "ok"]
+        return [line for line in tx.column(f"PRAGMA integrity_check({table_or_max_errors})") if line != "ok"]
     except (apsw.CorruptError, apsw.NotADBError, apsw.IOError) as error:
         return [str(error)]

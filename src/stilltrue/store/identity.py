@@ -3,22 +3,16 @@
 import apsw
 
 from stilltrue.documents import digest
+from stilltrue.store.database import FIRST_DEVICE_SQL
 from stilltrue.store.feature_tables import FEATURE_TABLES
 
-# Until a memory first changes its device, that device's id is its own.
-_FIRST_DEVICE = "SELECT value FROM meta WHERE name IN ('first device', 'device') ORDER BY name DESC LIMIT 1"
 _TABLES = {"chunk": "chunks", "observation": "observations", "message": "messages", **FEATURE_TABLES}
 ROW_KINDS = tuple(_TABLES)
 
 
 def memory_id(sql: apsw.Connection, scope: str | None = None) -> str:
-    """It labels backups and exports. It is a hash, since a sync remote sees the ids of devices."""
-    return digest("memory", sql.execute(_FIRST_DEVICE).get, scope).hex()
-
-
-def save_first_device_id(sql: apsw.Connection) -> None:
-    """Call before the device's id changes."""
-    sql.execute(f"REPLACE INTO meta VALUES ('first device', ({_FIRST_DEVICE}))")
+    """Return the id that labels backups and exports. It is a hash, because a sync remote sees device ids."""
+    return digest("memory", sql.execute(FIRST_DEVICE_SQL).get, scope).hex()
 
 
 def is_same_memory(sql: apsw.Connection, backup: apsw.Connection) -> bool:

@@ -204,9 +204,9 @@ def _from_keychain(home: Path, stored: KeyFile, recovery_key: str | None) -> str
 def _lock_replaced_memories(home: Path, former_text: bytes, text: str, secret: str | None) -> None:
     """Also lock the memories that restores moved aside. They have the home's key, or their own if 0.1.0 moved them."""
     for path in home.glob(f"{REPLACED_FOLDER_PREFIX}*/{KEY_FILE}"):
-        if (old_text := path.read_bytes()) == former_text:
+        if (replaced_text := path.read_bytes()) == former_text:
             write_private_file(path, text)
-        elif secret and (plain_key := re.fullmatch(rb"([0-9a-f]{64})\s*", old_text)):
+        elif secret and (plain_key := re.fullmatch(rb"([0-9a-f]{64})\s*", replaced_text)):
             write_private_file(path, prepare_lock(path.parent, plain_key[1].decode(), "passphrase", secret))
 
 

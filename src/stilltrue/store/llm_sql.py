@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from stilltrue.clock import from_micros, to_micros
+from stilltrue.clock import Clock, from_micros, to_micros
 from stilltrue.errors import UsageError
 from stilltrue.store import chunks
 from stilltrue.store.database import Database
@@ -21,6 +21,7 @@ MAX_ROWS = 50
 MAX_SECONDS = 2.0
 MAX_QUERY_CHARACTERS = 4000
 _MAX_BYTES = 200_000
+_ADVICE = "Write one SELECT on the views chunks and facts."
 # Offsets from UTC change only on a quarter of an hour.
 _QUARTER_HOUR = 900 * 10**6
 _ALLOWED_FUNCTIONS = frozenset(
@@ -85,19 +86,7 @@ def run(
     if _has_a_constant(query):
         raise UsageError("Each column must be read from the views, and not written out in the query.")
     clock, deadline = database.clock, time.monotonic() + min(seconds, MAX_SECONDS)
-    now = to_micros(clock.now())
-
-    @lru_cache(maxsize=2**16)
-    def utc_offset(quarter: int) -> int:
-        offset = from_micros(quarter * _QUARTER_HOUR, clock.zone).utcoffset()
-        return int(offset.total_seconds()) if offset else 0
-
-    def holds(kind: str, start: int, end: int | None, confirmed: int) -> bool:
-        return start <= now and (end is None or end > now) and confirmed >= fresh_since.get(kind, confirmed)
-
-    functions: dict[str, Callable[..., Any]] = {"utc_offset": utc_offset, "holds": holds}
-    functions["is_allowed"] = lambda chunk: chunk < len(allowed) and allowed[chunk]
-    columns = _PLAIN_COLUMNS
+    functions, columns = _view_functions(clock, allowed, fresh_since), _PLAIN_COLUMNS
     if masker:
         masked_text = lru_cache(maxsize=2**10)(partial(_masked_text, database))
         functions |= {"masked_text": masked_text, "masked_fact": _masked_fact}
@@ -128,6 +117,24 @@ def run(
     if not guard.has_read:
         raise UsageError(f"The query reads nothing. {_ADVICE}")
     return found._replace(rows=_masked_rows(database, found.rows, masker)) if masker else found
+
+
+def _view_functions(clock: Clock, allowed: bytes, fresh_since: Mapping[str, int]) -> dict[str, Callable[..., Any]]:
+    """Return the SQL functions that the views call."""
+    now = to_micros(clock.now())
+
+    @lru_cache(maxsize=2**16)
+    def utc_offset(quarter: int) -> int:
+        offset = from_micros(quarter * _QUARTER_HOUR, clock.zone).utcoffset()
+        return int(offset.total_seconds()) if offset else 0
+
+    def holds(kind: str, start: int, end: int | None, confirmed: int) -> bool:
+        return start <= now and (end is None or end > now) and confirmed >= fresh_since.get(kind, confirmed)
+
+    def is_allowed(chunk: int) -> int:
+        return chunk < len(allowed) and allowed[chunk]
+
+    return {"utc_offset": utc_offset, "holds": holds, "is_allowed": is_allowed}
 
 
 def _text_column(query: str) -> str:
@@ -167,9 +174,6 @@ def _masked_rows(database: Database, rows: list[tuple[Any, ...]], masker: Secret
             found = chunks.fetch(tx, sorted(tx.id_set(query, json.dumps(texts)))[:MAX_ROWS])
         masker.collect_from_result(list(found.values()), partial(load_secret_context, database))
     return masker.mask_result(rows)
-
-
-_ADVICE = "Write one SELECT on the views chunks and facts."
 
 
 def _has_a_constant(query: str) -> bool:

@@ -53,12 +53,8 @@ def add(tx: Transaction, project_folder: ProjectFolder) -> None:
 
 
 def reassign(tx: Transaction, project_folder: ProjectFolder) -> None:
-    tx.rows(
-        "UPDATE projects SET (project, scope) = (?, ?) WHERE id = ?",
-        project_folder.project,
-        project_folder.scope,
-        project_folder.number,
-    )
+    update = "UPDATE projects SET (project, scope) = (?, ?) WHERE id = ?"
+    tx.rows(update, project_folder.project, project_folder.scope, project_folder.number)
 
 
 def transcript_sources(tx: Transaction, scope: str, app: str) -> dict[int, str]:
@@ -66,22 +62,19 @@ def transcript_sources(tx: Transaction, scope: str, app: str) -> dict[int, str]:
 
     Such an import also leaves an empty source in the default scope. An import with an explicit scope does not.
     """
-    return dict(
-        tx.rows(
-            "SELECT id, location FROM sources s WHERE scope = ? AND NOT elsewhere AND location != '' "
-            "AND (SELECT app FROM origins o JOIN chunks c ON c.document = o.document WHERE source = s.id LIMIT 1) = ? "
-            "AND EXISTS (SELECT 1 FROM sources WHERE (location, version) = (s.location, s.version) "
-            "AND scope != s.scope) ORDER BY id",
-            *(scope, app),
-        )
+    query = (
+        "SELECT id, location FROM sources s WHERE scope = ? AND NOT elsewhere AND location != '' "
+        "AND (SELECT app FROM origins o JOIN chunks c ON c.document = o.document WHERE source = s.id LIMIT 1) = ? "
+        "AND EXISTS (SELECT 1 FROM sources WHERE (location, version) = (s.location, s.version) "
+        "AND scope != s.scope) ORDER BY id"
     )
+    return dict(tx.rows(query, scope, app))
 
 
 def erase(tx: Transaction, matches: TextMatcher) -> None:
     """Erase matching folder paths. A scope that has chunks keeps a hash, so that no other project can take it."""
-    for number, scope, folder in tx.rows(
-        "SELECT id, scope, folder FROM projects WHERE ?1 IS NULL OR scope = ?1", tx.confined_to
-    ):
+    query = "SELECT id, scope, folder FROM projects WHERE ?1 IS NULL OR scope = ?1"
+    for number, scope, folder in tx.rows(query, tx.confined_to):
         if folder.startswith(HASHED_PATH_PREFIX) or not matches(folder):
             continue
         if tx.value("SELECT 1 FROM chunks WHERE scope = ? LIMIT 1", scope):

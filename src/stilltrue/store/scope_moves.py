@@ -3,8 +3,9 @@
 from collections.abc import Collection
 
 from stilltrue.documents import digest
+from stilltrue.store.chunk_writer import thread_id
 from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
-from stilltrue.store.documents import DocumentWriter, thread_id
+from stilltrue.store.documents import DocumentWriter
 
 
 def documents_of_sources(tx: Transaction, sources: Collection[int]) -> set[int]:
@@ -28,10 +29,7 @@ def move_documents(tx: Transaction, writer: DocumentWriter, documents: Collectio
             "UPDATE chunks SET (device, seq, scope, thread) = (?, ?, ?, ?) WHERE document = ? RETURNING id, gid",
             *(*tx.next_device_seq(), new, thread_id(new, number, thread), number),
         )
-        tx.rows(
-            "UPDATE documents SET (gid, device, seq, scope) = (?, ?, ?, ?) WHERE id = ?",
-            *(gid if duplicate else new_gid, *tx.next_device_seq(), new, number),
-        )
+        tx.update_stamped("documents", number, gid=gid if duplicate else new_gid, scope=new)
         for chunk, chunk_gid in chunks:
             tx.rows("UPDATE observations SET scope = ? WHERE chunk = ?", new, chunk_gid)
             writer.indexer.mark_changed(chunk)
@@ -57,11 +55,9 @@ def has_misplaced_facts(tx: Transaction) -> bool:
 
 
 def _copy_source_to_scope(tx: Transaction, source: int, scope: str) -> int:
-    return int(
-        tx.value(
-            "INSERT INTO sources (scope, location, version, whole, elsewhere) "
-            "SELECT ?, location, version, whole, elsewhere FROM sources WHERE id = ? "
-            "ON CONFLICT DO UPDATE SET scope = excluded.scope RETURNING id",
-            *(scope, source),
-        )
+    query = (
+        "INSERT INTO sources (scope, location, version, whole, elsewhere) "
+        "SELECT ?, location, version, whole, elsewhere FROM sources WHERE id = ? "
+        "ON CONFLICT DO UPDATE SET scope = excluded.scope RETURNING id"
     )
+    return int(tx.value(query, scope, source))

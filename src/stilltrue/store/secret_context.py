@@ -20,10 +20,8 @@ def load_secret_context(database: Database, chunk: Id) -> ChunkContext:
             "ORDER BY b.turn DESC, b.document DESC, b.position DESC LIMIT 1",
             number,
         )
-        stated = tx.rows(
-            "SELECT subject, attribute, value FROM chunks c JOIN observations o ON o.chunk = c.gid WHERE c.id = ?",
-            number,
-        )
+        query = "SELECT subject, attribute, value FROM chunks c JOIN observations o ON o.chunk = c.gid WHERE c.id = ?"
+        stated = tx.rows(query, number)
         table = tx.value(
             "SELECT b.text FROM chunks c JOIN chunks b ON b.document = c.document AND b.position < c.position "
             "WHERE c.id = ? AND c.text LIKE '|%' AND NOT b.outdated AND b.text LIKE '%|%---%' "

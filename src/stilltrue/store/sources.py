@@ -32,8 +32,7 @@ class SourceLocation(NamedTuple):
 
 def import_state(tx: Transaction, source: SourceVersion) -> SourceImportState:
     rows = tx.rows(
-        "SELECT id, version, whole, left_out, replaced_by, "
-        "EXISTS (SELECT 1 FROM origins WHERE source = s.id) "
+        "SELECT id, version, whole, left_out, replaced_by, EXISTS (SELECT 1 FROM origins WHERE source = s.id) "
         "FROM sources s WHERE NOT elsewhere AND location = ?2 AND (?1 IS NULL OR scope = ?1)",
         *(tx.confined_to, source.location),
     )
@@ -47,7 +46,7 @@ def import_state(tx: Transaction, source: SourceVersion) -> SourceImportState:
 def locations_with_digest(tx: Transaction, digest: bytes) -> list[str]:
     """Return the locations whose file had this digest."""
     query = f"SELECT location FROM sources INDEXED BY sources_by_version WHERE {_LOCAL} AND version BETWEEN ?2 AND ?3"
-    return [location for (location,) in tx.rows(query, tx.scope, digest, digest + b"\xff" * (_DIGEST_BYTES + 1))]
+    return tx.column(query, tx.scope, digest, digest + b"\xff" * (_DIGEST_BYTES + 1))
 
 
 def move(tx: Transaction, old: str, new: str) -> None:
@@ -59,12 +58,11 @@ def move(tx: Transaction, old: str, new: str) -> None:
 
 def locations_under(tx: Transaction, folder: str) -> list[str]:
     """Return the files under a folder that have documents other than history, which deleting the file would drop."""
-    rows = tx.rows(
+    return tx.column(
         f"SELECT location FROM sources s WHERE {_LOCAL} AND location BETWEEN ?2 AND ?2 || char(0x10FFFF) "
         f"AND EXISTS (SELECT 1 FROM origins WHERE source = s.id AND {IS_NOT_HISTORY_SQL})",
         *(tx.scope, folder.rstrip(os.sep) + os.sep),
     )
-    return [location for (location,) in rows]
 
 
 def list_nonempty(tx: Transaction) -> list[SourceLocation]:
@@ -90,22 +88,18 @@ def uploads_and_calendars(tx: Transaction, *, elsewhere: bool) -> list[SourceLoc
 
 def first_chunk_texts(tx: Transaction, location: str, limit: int, *, elsewhere: bool = False) -> list[str]:
     """Return a file's first texts. Skip dated table rows: each is about its own day, not a version of another."""
-    rows = tx.rows(
+    return tx.column(
         f"SELECT text FROM origins JOIN documents d ON d.id = origins.document JOIN chunks c ON c.document = d.id "
         f"WHERE source = (SELECT id FROM sources WHERE {_ON_A_DEVICE}) AND kind IN {FILE_KINDS} "
         "AND NOT (c.outdated OR (kind = 'row' AND dated)) ORDER BY d.id, position LIMIT ?4",
         *(tx.scope, location, elsewhere, limit),
     )
-    return [text for (text,) in rows]
 
 
 def event_series(tx: Transaction, location: str, *, elsewhere: bool = False) -> set[str]:
-    rows = tx.rows(
-        "SELECT DISTINCT thread FROM origins JOIN documents d ON d.id = document "
-        f"WHERE source = (SELECT id FROM sources WHERE {_ON_A_DEVICE}) AND kind = 'event'",
-        *(tx.scope, location, elsewhere),
-    )
-    return {thread for (thread,) in rows}
+    source = f"(SELECT id FROM sources WHERE {_ON_A_DEVICE})"
+    query = f"SELECT DISTINCT thread FROM origins JOIN documents d ON d.id = document WHERE source = {source}"
+    return set(tx.column(f"{query} AND kind = 'event'", tx.scope, location, elsewhere))
 
 
 def mark_replaced_on_other_device(tx: Transaction, location: str) -> None:

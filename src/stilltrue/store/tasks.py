@@ -88,20 +88,11 @@ def actions(tx: Transaction, task: int, only: int | None = None) -> list[TaskAct
         "WHERE task = ?1 AND (?2 IS NULL OR id = ?2) ORDER BY id",
         *(task, only),
     )
-    return [
-        TaskAction(
-            f"action_{number}",
-            from_micros(time, tx.clock.zone),
-            part,
-            tool,
-            subject,
-            given,
-            decision,
-            result,
-            bool(failed),
-        )
-        for number, time, part, tool, subject, given, decision, result, failed in rows
-    ]
+    found = []
+    for number, micros, part, tool, subject, arguments, decision, result, failed in rows:
+        action_id, time = f"action_{number}", from_micros(micros, tx.clock.zone)
+        found.append(TaskAction(action_id, time, part, tool, subject, arguments, decision, result, bool(failed)))
+    return found
 
 
 def add_file_change(tx: Transaction, task: int, path: str, before: bytes | None, after: bytes) -> None:
@@ -129,19 +120,16 @@ def permission_rules(tx: Transaction, chat: bytes, workspace: str) -> tuple[list
         "WHERE chat = ? AND (workspace = ? OR ruling != 'allow') ORDER BY id",
         *(chat, workspace),
     )
-    return [PermissionRule(*row[1:]) for row in rows if not row[0]], [
-        PermissionRule(*row[1:]) for row in rows if row[0]
-    ]
+    set_by_user = [PermissionRule(*rule) for is_granted, *rule in rows if not is_granted]
+    return set_by_user, [PermissionRule(*rule) for is_granted, *rule in rows if is_granted]
 
 
 def add_rules(
     tx: Transaction, chat: bytes, workspace: str, added: Iterable[PermissionRule], *, granted_in: int | None
 ) -> None:
+    insert = "INSERT INTO rules (chat, workspace, ruling, tool, pattern, granted) VALUES (?, ?, ?, ?, ?, ?)"
     for rule in added:
-        values = chat, workspace, rule.ruling, rule.tool, rule.pattern or "", granted_in
-        tx.rows(
-            "INSERT INTO rules (chat, workspace, ruling, tool, pattern, granted) VALUES (?, ?, ?, ?, ?, ?)", *values
-        )
+        tx.rows(insert, chat, workspace, rule.ruling, rule.tool, rule.pattern or "", granted_in)
         if rule.ruling == "ask":  # Asking again revokes what was granted.
             tx.rows("DELETE FROM rules WHERE chat = ? AND granted AND ? IN (tool, '*')", chat, rule.tool)
 
@@ -162,9 +150,8 @@ def log_texts(tx: Transaction) -> Iterator[TaskLogText]:
     )
     query = f"SELECT t.id, workspace, x.text, is_listing FROM ({texts}) x, {_TASKS} AND t.id = x.task"
     for task, workspace, text, is_listing in tx.sql.execute(query, (tx.confined_to,)):
-        yield TaskLogText(
-            task, workspace, text if isinstance(text, str) else text.decode(errors="replace"), bool(is_listing)
-        )
+        decoded = text if isinstance(text, str) else text.decode(errors="replace")
+        yield TaskLogText(task, workspace, decoded, bool(is_listing))
 
 
 def erase_rules(tx: Transaction, matches: Callable[[str], bool]) -> int:
@@ -176,11 +163,8 @@ def erase_rules(tx: Transaction, matches: Callable[[str], bool]) -> int:
         if ruling == "allow":
             tx.rows("DELETE FROM rules WHERE id = ?", number)
         else:
-            tx.rows(
-                "UPDATE rules SET (workspace, pattern) = ('', ?) WHERE id = ?",
-                "" if matches(pattern) else pattern,
-                number,
-            )
+            kept_pattern = "" if matches(pattern) else pattern
+            tx.rows("UPDATE rules SET (workspace, pattern) = ('', ?) WHERE id = ?", kept_pattern, number)
     return len(matching)
 
 

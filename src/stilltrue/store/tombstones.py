@@ -15,14 +15,12 @@ from stilltrue.store.database import Transaction
 Fingerprint = tuple[bytes | str | int | None, ...]
 
 
-# A mark with no scope holds in every scope.
-
-
 def text_fingerprint(
     scope: str | None, text: str, time_and_author: tuple[int, str | None] | None = None, location: str = ""
 ) -> Fingerprint:
     """Fingerprint a text. With a time and author, one "OK" blocks no other. With a location, it applies only there."""
-    return f"text{location and ' at '}{location}", scope, _normalize(text), *(time_and_author or ())
+    kind = f"text at {location}" if location else "text"
+    return kind, scope, _normalize(text), *(time_and_author or ())
 
 
 def chunk_fingerprint(gid: bytes) -> Fingerprint:
@@ -103,7 +101,7 @@ class Tombstones:
         return self.exist and any(map(self.has, _address_fingerprints(scope, address)))
 
     def remove_address(self, scope: str, address: str) -> None:
-        for fingerprint in _address_fingerprints(scope, address) if self.exist else ():
+        for fingerprint in _address_fingerprints(scope, address):
             self.remove(fingerprint)
 
     def add(self, fingerprints: Iterable[Fingerprint]) -> None:
@@ -118,7 +116,9 @@ class Tombstones:
         self.exist = True
 
     def remove(self, fingerprint: Fingerprint) -> None:
-        for hashed in self._hashes(fingerprint) if self.exist else ():
+        if not self.exist:
+            return
+        for hashed in self._hashes(fingerprint):
             self._tx.rows("DELETE FROM erasures WHERE gid = ?", hashed)
 
     def pseudonym(self, name: str) -> str:
@@ -140,7 +140,7 @@ class Tombstones:
 
     @cached_property
     def _keys(self) -> list[bytes]:
-        return [key for (key,) in self._tx.rows("SELECT gid FROM erasure_keys ORDER BY gid")]
+        return self._tx.column("SELECT gid FROM erasure_keys ORDER BY gid")
 
     def _hashes(self, fingerprint: Fingerprint) -> list[bytes]:
         return [hmac.digest(key, digest(*fingerprint), "sha256")[:16] for key in self._keys]

@@ -31,7 +31,7 @@ def run_if_due(database: Database) -> None:
 
 def _has_stray_prefix(tx: Transaction) -> bool:
     """FTS5 labels each page with a prefix of its first term, and keeps that label when the term is deleted."""
-    for (name,) in tx.rows("SELECT DISTINCT term FROM keywords_idx WHERE length(term) > 3"):
+    for name in tx.column("SELECT DISTINCT term FROM keywords_idx WHERE length(term) > 3"):
         prefix = bytes(name)[1:].decode(errors="ignore")
         term = tx.value("SELECT term FROM keyword_instances WHERE term >= ? LIMIT 1", prefix)
         if not (term or "").startswith(prefix):

@@ -58,16 +58,13 @@ def list_watches(tx: Transaction) -> list[WatchRow]:
         tx.confined_to,
     )
     stored = map(WatchRow._make, rows)
-    return [
-        watch._replace(options=json.loads(str(watch.options)), seen=json.loads(str(watch.seen))) for watch in stored
-    ]
+    return [row._replace(options=json.loads(str(row.options)), seen=json.loads(str(row.seen))) for row in stored]
 
 
 def try_claim(tx: Transaction, watch: WatchRow, until: int) -> bool:
     """Claim a due watch for this process, and return whether that worked. After a crash it is due at `until`."""
-    return bool(
-        tx.rows("UPDATE watches SET due = ? WHERE id = ? AND due = ? RETURNING id", until, watch.number, watch.due)
-    )
+    update = "UPDATE watches SET due = ? WHERE id = ? AND due = ? RETURNING id"
+    return bool(tx.rows(update, until, watch.number, watch.due))
 
 
 def save_check_result(tx: Transaction, watch: WatchRow) -> None:

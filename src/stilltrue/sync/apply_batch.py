@@ -27,6 +27,8 @@ _PARENTS = {
     "contents": "chunk",
     "messages": "chat",
 }
+_Dependencies = list[tuple[bytes, bool]]
+"""The record names that an entry refers to, and whether each must be stored before the entry."""
 # A dependency that is never met. It keeps its batch among those that are searched after an erasure.
 _NEVER_ARRIVES = b""
 
@@ -93,62 +95,66 @@ class BatchApplier:
         self._batch_id = streams.register_batch(tx, self._location, batch.sender, batch.time)
         entries = sorted(batch.entries, key=lambda entry: SYNCED_KINDS.index(entry.kind))
         names = [record_name(entry, self._hash_name) for entry in entries]
-        all_dependencies = [
-            [(self._hash_name(gid), is_needed) for gid, is_needed in _dependencies(entry, self._handlers)]
-            for entry in entries
-        ]
-        self._known = sync_records.by_names(
-            tx, {*names, *(name for dependencies in all_dependencies for name, _ in dependencies)}
-        )
+        dependencies = [self._dependency_names(entry) for entry in entries]
+        referenced = {name for of_entry in dependencies for name, _ in of_entry}
+        self._known = sync_records.by_names(tx, referenced.union(names))
         with sync_records.pause_change_tracking(tx):
-            for entry, name, dependencies in zip(entries, names, all_dependencies, strict=True):
-                self._apply_entry(entry, name, dependencies)
+            for entry, name, of_entry in zip(entries, names, dependencies, strict=True):
+                self._apply_entry(entry, name, of_entry)
             self._writer.save()
         sync_records.link_to_batch(tx, self._batch_id, self.current_records)
-        sync_records.mark_sent(
-            tx, [(record, None) for record in self._already_stored if record.queue_position is not None]
-        )
+        sync_records.mark_sent(tx, [(record, None) for record in self._already_stored if record.is_unsent])
         sync_records.mark_shared(tx, (record.id for record in self._already_stored))
         streams.update_batch_counts(tx, self._batch_id, len(entries), self._dead)
         self._update_derived()
         self._merge_losers()
         self._deletions.after_batch(self._fact_reader, self._writer, self._new)
 
-    def _apply_entry(self, entry: BatchEntry, name: bytes, dependencies: list[tuple[bytes, bool]]) -> None:
-        tx, known = self._tx, self._known.get(name)
-        if known and entry.version[:4] != known.version[:4]:  # One of the two was erased.
-            streams.schedule_job(tx, "redaction")
+    def _dependency_names(self, entry: BatchEntry) -> _Dependencies:
+        return [(self._hash_name(gid), is_needed) for gid, is_needed in _dependencies(entry, self._handlers)]
+
+    def _apply_entry(self, entry: BatchEntry, name: bytes, dependencies: _Dependencies) -> None:
+        known = self._known.get(name)
+        if known and entry.version[:4] != known.version[:4]:  # The erasure counts differ, so one of them was erased.
+            streams.schedule_job(self._tx, "redaction")
         if known and entry.version < known.version:
             self._dead += 1
-            sync_records.mark_shared(tx, [known.id])
+            sync_records.mark_shared(self._tx, [known.id])
             if _is_mergeable(known) and isinstance(entry.body, dict):
                 self._queue_older_version(entry, entry.body, known, dependencies)
             return
         if known and entry.version == known.version:
             self._already_stored.append(known)
-        elif isinstance(entry.body, bytes):
-            if entry.version[-1] == STATE_LIVE:  # A vector whose chunk has not come.
-                streams.add_missing_dependency(tx, self._batch_id, _NEVER_ARRIVES)
-                return
-            known = self._record_deletion(entry, name, known)
-        elif (body := self._body_to_write(entry, entry.body, name, dependencies)) is None:
+        elif not (known := self._apply_newer_version(entry, name, dependencies)):
             return
-        else:
-            if known and _is_mergeable(known):
-                self._losers.append((known, self._stored_body(known)))
-            number = self._write(entry.kind, known and known.number, body)
-            if body is not entry.body:
-                self._writer.to_resend[entry.kind].add(number)
-            known = self._known[name] = sync_records.put(tx, known, name, entry.kind, number, entry.version, None)
-            self.applied += 1
         self.current_records.append(known.id)
         if entry.vector and known.number:
             self._vectors[known.number] = entry.vector
 
+    def _apply_newer_version(self, entry: BatchEntry, name: bytes, dependencies: _Dependencies) -> SyncRecord | None:
+        """Return the updated record, or `None` if the entry has to wait or depends on an erased row."""
+        known = self._known.get(name)
+        if isinstance(entry.body, bytes):
+            if entry.version[-1] == STATE_LIVE:  # A vector whose chunk has not arrived.
+                streams.add_missing_dependency(self._tx, self._batch_id, _NEVER_ARRIVES)
+                return None
+            return self._record_deletion(entry, name, known)
+        if (body := self._body_to_write(entry, entry.body, name, dependencies)) is None:
+            return None
+        if known and _is_mergeable(known):
+            self._losers.append((known, self._stored_body(known)))
+        number = self._write(entry.kind, known and known.number, body)
+        if body is not entry.body:
+            self._writer.to_resend[entry.kind].add(number)
+        self._known[name] = sync_records.put(self._tx, known, name, entry.kind, number, entry.version, None)
+        self.applied += 1
+        return self._known[name]
+
     def _record_deletion(self, entry: BatchEntry, name: bytes, known: SyncRecord | None) -> SyncRecord:
         """Record a deletion. The row stays until all batches are read, since a later one may need or restore it."""
         number = known and known.number
-        self.applied += number is not None
+        if number is not None:
+            self.applied += 1
         if number and entry.kind == "erasures":
             serialize.delete_rows(self._tx, entry.kind, [number])
             number = None
@@ -156,9 +162,9 @@ class BatchApplier:
         return self._known[name]
 
     def _queue_older_version(
-        self, entry: BatchEntry, body: RowPayload, known: SyncRecord, dependencies: list[tuple[bytes, bool]]
+        self, entry: BatchEntry, body: RowPayload, known: SyncRecord, dependencies: _Dependencies
     ) -> None:
-        """It may have edits that the stored version lacks. What it rests on being erased never erases that version."""
+        """Queue a losing version to merge its edits. Its erased dependencies never erase the stored version."""
         erased, missing = self._unmet(dependencies)
         remaining = self._body_without(entry, body, erased) if erased else body["body"]
         if remaining and (missing or (erased and not self._all_read)):
@@ -167,14 +173,14 @@ class BatchApplier:
             self._losers.append((known, body | {"body": remaining}))
 
     def _merge_losers(self) -> None:
-        """Merge the losing versions, and send the result like any write. Call after deriving facts: a merge may plan."""
+        """Merge the losing versions, to be sent like any write. Call after deriving facts: a merge may plan."""
         for known, losing in self._losers:
-            are_concurrent = known.queue_position is not None and self._is_first_read
+            are_concurrent = known.is_unsent and self._is_first_read
             merge = self._handlers[known.kind].merge
             if text := merge(self._tx, known.number or 0, self._stored_body(known), losing, are_concurrent):
-                device, seq = self._tx.next_device_seq()
-                serialize.write_row(self._tx, known.kind, known.number, {"device": device, "seq": seq, "body": text})
-                self.applied += self._known[known.name].version == known.version  # A newer one is counted already.
+                self._tx.update_stamped(known.kind, known.number or 0, body=text)
+                if self._known[known.name].version == known.version:  # A newer version is counted already.
+                    self.applied += 1
 
     def _stored_body(self, known: SyncRecord) -> RowPayload:
         [body] = serialize.read_rows(self._tx, known.kind, [known.number or 0]).values()
@@ -184,19 +190,19 @@ class BatchApplier:
         gids = [gid for gid, _ in _dependencies(entry, self._handlers) if self._hash_name(gid) in erased]
         return self._handlers[entry.kind].without(body["body"], gids)
 
-    def _unmet(self, dependencies: list[tuple[bytes, bool]]) -> tuple[list[bytes], list[bytes]]:
-        """The names of those that were erased, and of those that are needed and have not come."""
-        under = [(one, self._known.get(one), is_needed) for one, is_needed in dependencies]
-        erased = [one for one, known, _ in under if known and known.state == STATE_ERASED]
-        missing = [
-            one
-            for one, known, is_needed in under
-            if is_needed and not (known and (known.number or known.state == STATE_ERASED))
-        ]
+    def _unmet(self, dependencies: _Dependencies) -> tuple[list[bytes], list[bytes]]:
+        """Return the names of the dependencies that were erased, and of the required ones that have not arrived."""
+        erased, missing = [], []
+        for name, is_needed in dependencies:
+            known = self._known.get(name)
+            if known and known.state == STATE_ERASED:
+                erased.append(name)
+            elif is_needed and not (known and known.number):
+                missing.append(name)
         return erased, missing
 
     def _body_to_write(
-        self, entry: BatchEntry, body: RowPayload, name: bytes, dependencies: list[tuple[bytes, bool]]
+        self, entry: BatchEntry, body: RowPayload, name: bytes, dependencies: _Dependencies
     ) -> RowPayload | None:
         """Return the body to write now, or `None` if the entry has to wait or is erased with its dependency."""
         erased, missing = self._unmet(dependencies)
@@ -212,9 +218,8 @@ class BatchApplier:
             self._dead += 1
             streams.schedule_job(self._tx, "redaction")
         else:
-            streams.add_missing_dependency(
-                self._tx, self._batch_id, (missing if remaining and missing else erased or missing)[0]
-            )
+            awaited = missing if remaining and missing else erased or missing
+            streams.add_missing_dependency(self._tx, self._batch_id, awaited[0])
         return None
 
     def _write(self, kind: str, number: int | None, body: RowPayload) -> int:
@@ -231,9 +236,8 @@ class BatchApplier:
         elif kind == "uses":
             self._changed_observations.add(self._known[self._hash_name(body["observation"])].number or 0)
         elif kind == "contents":
-            self._changed_observations.update(
-                observation.number for observation in observations.by_chunk(tx, body["chunk"])
-            )
+            of_chunk = observations.by_chunk(tx, body["chunk"])
+            self._changed_observations.update(observation.number for observation in of_chunk)
         elif kind == "fetches":
             self._fetches.append(body)
         return written

@@ -71,12 +71,10 @@ class DeletionApplier:
             outbox.stage_changes(tx)
             self._erase(fact_reader, sync_records.rows_pending_deletion(tx, STATE_ERASED))
             if since := streams.job_pending_since(tx, "screening"):
-                self._erase_by_tombstones(
-                    fact_reader, tombstones := Tombstones(tx, elsewhere=True), sync_records.unshared_rows(tx)
-                )
-                ended = {
-                    one.number for one in watches.list_watches(tx) if tombstones.has_address(one.scope, one.address)
-                }
+                tombstones = Tombstones(tx, elsewhere=True)
+                self._erase_by_tombstones(fact_reader, tombstones, sync_records.unshared_rows(tx))
+                watched = watches.list_watches(tx)
+                ended = {watch.number for watch in watched if tombstones.has_address(watch.scope, watch.address)}
                 requests, queries = erased_log_entries(tx, tombstones)
                 if ended or requests or queries:
                     local = ErasureSelection(
@@ -89,12 +87,8 @@ class DeletionApplier:
     def apply_drops(self) -> None:
         """Apply drops. Call this after reading every stream, or a chunk might be dropped just before it moves."""
         with self._context.database.read() as tx:
-            if not (
-                self._grown_documents
-                or self._mail_threads
-                or self.event_series
-                or sync_records.rows_pending_deletion(tx, STATE_DROPPED)
-            ):
+            has_received = self._grown_documents or self._mail_threads or self.event_series
+            if not (has_received or sync_records.rows_pending_deletion(tx, STATE_DROPPED)):
                 return
         with fact_write_transaction(self._context) as fact_reader:
             tx = fact_reader.tx
@@ -135,18 +129,12 @@ def _statement_chunks_to_erase(tx: Transaction, observation_ids: set[int]) -> se
     A device gives a fact its own statement chunk when it erases another fact from the same sentence. A chunk that was
     itself erased and then added again on request is left alone.
     """
-    statements = [
-        number
-        for number, observation in observations.by_numbers(tx, observation_ids).items()
-        if observation.act == "state"
-    ]
+    found = observations.by_numbers(tx, observation_ids)
+    statements = [number for number, observation in found.items() if observation.act == "state"]
     chunks = delete.load_chunks_to_erase(tx, list(observations.chunk_numbers(tx, statements).values()))
     known = sync_records.by_row_ids(tx, "chunks", (chunk.number for chunk in chunks if chunk.kind == "statement"))
-    return {
-        record.number
-        for record in known.values()
-        if record.number and not RowVersion.from_bytes(record.version).erasure_count
-    }
+    never_erased = (record for record in known.values() if not RowVersion.from_bytes(record.version).erasure_count)
+    return {record.number for record in never_erased if record.number}
 
 
 def _is_file_unchanged(location: str, version: bytes) -> bool:

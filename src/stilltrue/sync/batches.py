@@ -67,13 +67,8 @@ class SyncKey:
         packed = zlib.compress(pack(batch), _COMPRESSION_LEVEL)
         nonce = secrets.token_bytes(_NONCE_BYTES)
         header = _MAGIC + bytes([FORMAT_VERSION])
-        return (
-            header
-            + nonce
-            + self._cipher.encrypt(
-                nonce, packed + bytes(-len(packed) % _PADDING_BYTES), _associated_data(header, location)
-            )
-        )
+        padded = packed + bytes(-len(packed) % _PADDING_BYTES)
+        return header + nonce + self._cipher.encrypt(nonce, padded, _associated_data(header, location))
 
     def decrypt(self, location: BatchLocation, blob: bytes) -> SyncBatch:
         header, nonce, ciphertext = blob[:4], blob[4 : 4 + _NONCE_BYTES], blob[4 + _NONCE_BYTES :]
@@ -111,25 +106,21 @@ def unpack(data: bytes) -> SyncBatch:
         raise BadBatchError("makes no sense") from None
 
 
-def _parse_entry(space: Any, kind: int, version: bytes, body: Any, vector: bytes | None) -> BatchEntry:
-    _check_types((kind, version), int, bytes)
-    if len(version) != row_versions.VERSION_BYTES or version[-1] > row_versions.STATE_ERASED or kind < 0:
+def _parse_entry(space: Any, kind_index: int, version: bytes, body: Any, vector: bytes | None) -> BatchEntry:
+    _check_types((kind_index, version), int, bytes)
+    if len(version) != row_versions.VERSION_BYTES or version[-1] > row_versions.STATE_ERASED or kind_index < 0:
         raise ValueError
-    if vector is not None and not (
-        isinstance(vector, bytes) and len(vector) == space[2] and SYNCED_KINDS[kind] == "chunks"
-    ):
+    kind = SYNCED_KINDS[kind_index]
+    if vector is not None and not (isinstance(vector, bytes) and len(vector) == space[2] and kind == "chunks"):
         raise ValueError
     if isinstance(body, bytes):
-        return BatchEntry(SYNCED_KINDS[kind], version, body, vector)
-    if version[-1] or not isinstance(body, tuple):
+        return BatchEntry(kind, version, body, vector)
+    if version[-1] != row_versions.STATE_LIVE or not isinstance(body, tuple):
         raise ValueError
-    if len(body) + (lacking := FIELDS_ADDED_IN_FORMAT_2.get(SYNCED_KINDS[kind], 0)) == len(
-        FIELDS_BY_KIND[SYNCED_KINDS[kind]]
-    ):
-        body += (None,) * lacking
-    return BatchEntry(
-        SYNCED_KINDS[kind], version, dict(zip(FIELDS_BY_KIND[SYNCED_KINDS[kind]], body, strict=True)), vector
-    )
+    fields, added = FIELDS_BY_KIND[kind], FIELDS_ADDED_IN_FORMAT_2.get(kind, 0)
+    if len(body) + added == len(fields):
+        body += (None,) * added
+    return BatchEntry(kind, version, dict(zip(fields, body, strict=True)), vector)
 
 
 def _check_types(values: Any, *types: type) -> None:

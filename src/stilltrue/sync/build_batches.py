@@ -20,6 +20,7 @@ class OutgoingRecord(NamedTuple):
     record: SyncRecord
     entry: BatchEntry
     pending: int | None
+    """`PENDING_VECTOR` if the chunk's vector has to be sent later."""
 
 
 def next_to_send(tx: Transaction, *, screen: bool, only_erasures: bool) -> list[OutgoingRecord]:
@@ -29,9 +30,9 @@ def next_to_send(tx: Transaction, *, screen: bool, only_erasures: bool) -> list[
         sync_records.mark_sent(tx, [(record, PENDING_WITHHELD) for record in withheld])
         if sendable := [record for record in records if record not in withheld]:
             return _truncate_to_size(load_outgoing_records(tx, sendable))
-    new_vectors = (
-        [] if only_erasures else load_outgoing_records(tx, sync_records.with_new_vectors(tx, MAX_BATCH_RECORDS))
-    )
+    if only_erasures:
+        return []
+    new_vectors = load_outgoing_records(tx, sync_records.with_new_vectors(tx, MAX_BATCH_RECORDS))
     return [item._replace(entry=item.entry._replace(body=item.record.name)) for item in new_vectors]
 
 

@@ -81,11 +81,8 @@ class SyncRun:
         has_progress = True
         while has_progress:
             with self._database.read() as tx:
-                ready = [
-                    location
-                    for location in streams.batches_ready_to_retry(tx, all_read=not self.faults)
-                    if location not in self.faults
-                ]
+                retriable = streams.batches_ready_to_retry(tx, all_read=not self.faults)
+            ready = [location for location in retriable if location not in self.faults]
             for location in ready:
                 self._try_apply(location, all_read=not self.faults)
             has_progress = bool(ready) or self._deletions.apply_erasures()
@@ -93,11 +90,9 @@ class SyncRun:
     def _read_stream(self, locations: list[BatchLocation], position: int) -> None:
         for location in locations:
             if location.is_first_copy and location.number > position:
-                if not all(
-                    self._try_apply(BatchLocation.from_number(location.device, n + 1))
-                    for n in range(position, location.number)
-                ):
-                    return
+                for number in range(position + 1, location.number + 1):
+                    if not self._try_apply(BatchLocation.from_number(location.device, number)):
+                        return
                 position = location.number
             elif not location.is_first_copy and location.number <= position:
                 self._apply_conflict_copy(location)
@@ -123,8 +118,8 @@ class SyncRun:
                 sender = streams.device_name(tx, location.device)
             fix = "If it stays so, run `stilltrue sync --repair` on a device that has read it."
             self.faults[location] = (
-                f"Batch {location.number} from {sender} ({self._log.path(location)}) {error}. Nothing of it or after it "
-                f"was taken in. {'' if isinstance(error, NewerBatchFormatError) else fix}".strip()
+                f"Batch {location.number} from {sender} ({self._log.path(location)}) {error}. Nothing of it or after "
+                f"it was taken in. {'' if isinstance(error, NewerBatchFormatError) else fix}".strip()
             )
         return location not in self.faults
 

@@ -31,9 +31,8 @@ def rebuild_batch(database: Database, log: BatchLog, location: BatchLocation) ->
     """Rebuild a batch that this device has read, from its own rows. Return the records that the batch now holds."""
     with database.write() as tx:
         outbox.stage_changes(tx)
-        outgoing = build_batches.load_outgoing_records(
-            tx, sync_records.in_batch(tx, streams.find_batch_id(tx, location) or 0)
-        )
+        records = sync_records.in_batch(tx, streams.find_batch_id(tx, location) or 0)
+        outgoing = build_batches.load_outgoing_records(tx, records)
         batch = build_batches.build_batch(tx, streams.device_name(tx, location.device), tx.now, outgoing)
     log.write(location, batch, replace=True)
     return [item.record.id for item in outgoing]
@@ -61,7 +60,7 @@ def _rewrite_batch(
     for entry, name in zip(batch.entries, names, strict=True):
         is_dead = name in known and known[name].version > entry.version
         # Keep a dead record until its successor is sent, or a new device would get neither.
-        if not is_dead or known[name].queue_position is not None:
+        if not is_dead or known[name].is_unsent:
             kept.append(entry)
             dead_kept += is_dead
     is_replaced = len(kept) < len(names) and log.write(location, replace(batch, entries=kept), replace=True)

@@ -21,7 +21,8 @@ from stilltrue.settings import Settings
 from stilltrue.store.feature_tables import BodyHandler
 from stilltrue.store.sync import outbox, streams, sync_records
 from stilltrue.store.sync.streams import RemoteConfig
-from stilltrue.sync.remotes.connect import Remote, normalize_address, open_remote, resolve_credentials
+from stilltrue.sync.remotes.connect import normalize_address, open_remote, resolve_credentials
+from stilltrue.sync.remotes.protocol import Remote
 
 if TYPE_CHECKING:
     from stilltrue.forget.handlers import MakeErasers
@@ -37,11 +38,8 @@ class SyncService:
         self, context: Context, make_erasers: "MakeErasers", body_handlers: Callable[[], Mapping[str, BodyHandler]]
     ) -> None:
         self._context, self._database, self._embedding = context, context.database, context.embedding
-        self._log_request, self._make_erasers, self._body_handlers = (
-            context.network.log_sync,
-            make_erasers,
-            body_handlers,
-        )
+        self._log_request = context.network.log_sync
+        self._make_erasers, self._body_handlers = make_erasers, body_handlers
 
     def status(self) -> SyncStatus | None:
         """Return the status without making a request, or `None` if sync is not set up."""
@@ -74,13 +72,10 @@ class SyncService:
         while not stop.is_set():
             try:
                 with self._database.read() as tx:
-                    config_exists, erasure = streams.get_remote_config(tx), streams.job_pending_since(tx, "redaction")
+                    config, erasure = streams.get_remote_config(tx), streams.job_pending_since(tx, "redaction")
                 interval = int(self._context.settings.get("sync.seconds")) * min(2**failures, _MAX_BACKOFF)
-                if config_exists and (
-                    last_run is None
-                    or time.monotonic() - last_run >= interval
-                    or erasure not in (None, handled_erasure)
-                ):
+                is_due = last_run is None or time.monotonic() - last_run >= interval
+                if config and (is_due or erasure not in (None, handled_erasure)):
                     last_run, handled_erasure, failures = time.monotonic(), erasure, min(failures + 1, _MAX_BACKOFF)
                     self._once(None, None, None, repair=False, embed=False, progress=check_stop)
                     last_run, failures = time.monotonic(), 0
@@ -108,23 +103,19 @@ class SyncService:
         from stilltrue.sync.exchange import SyncRun
 
         settings = self._context.settings
-        name, deletions = (
-            _device_name(settings),
-            DeletionApplier(self._context, self._embedding.configured_model(), self._make_erasers),
-        )
+        name = _device_name(settings)
+        deletions = DeletionApplier(self._context, self._embedding.configured_model(), self._make_erasers)
         with self._sync_lock():
-            notes, is_checked = self._set_up(
-                None if address is None else normalize_address(address), passphrase, token, create
-            )
+            address = None if address is None else normalize_address(address)
+            notes, is_checked = self._set_up(address, passphrase, token, create)
             config = self._require_config()
             with self._open_remote(config) as remote:
                 with self._recording_faults():
                     wrapped = sync_key.verify_remote_key(remote, config.remote, key := SyncKey(config.key))
                 if passphrase and not is_checked:
                     sync_key.unwrap(wrapped, passphrase, config.remote)
-                exchange = SyncRun(
-                    self._context, BatchLog(remote, key), deletions, self._body_handlers(), name, progress
-                )
+                log = BatchLog(remote, key)
+                exchange = SyncRun(self._context, log, deletions, self._body_handlers(), name, progress)
                 with self._recording_faults():
                     try:
                         exchange.run(screen=settings.get("sync.screen") == "on", repair=repair)
@@ -168,18 +159,19 @@ class SyncService:
             if same:
                 sync_key.verify_remote_key(remote, address, SyncKey(same.key))
             check = partial(_check_new_remote, address, passphrase, open_at, _leaving_warning(old, others), create)
-            key, is_new = sync_key.fetch_or_create_key(
-                remote, address, passphrase, SyncKey(old.key) if old else None, naming, check
-            )
+            own_key = SyncKey(old.key) if old else None
+            key, is_new = sync_key.fetch_or_create_key(remote, address, passphrase, own_key, naming, check)
         with self._database.write() as tx:
             outbox.start_change_tracking(tx, key.id, key.naming)
             streams.set_remote_config(tx, RemoteConfig(address, login, key.secret))
             tx.next_device_seq()
-        notes = [
-            f"{address} is a new remote. Give each other device the same one, and the same passphrase. "
-            "If you meant to join a device that syncs already, give --remote again with the address that it uses."
-        ] * is_new
-        if old and not same and SyncKey(old.key).id != key.id:
+        notes = []
+        if is_new:
+            notes.append(
+                f"{address} is a new remote. Give each other device the same one, and the same passphrase. "
+                "If you meant to join a device that syncs already, give --remote again with the address that it uses."
+            )
+        if own_key and old and not same and own_key.id != key.id:
             notes.append(f"This device has left {old.remote}. Devices that still sync there no longer reach it.")
         if address.startswith("http:") and not is_loopback(address):
             notes.append("Without https, others on the way can read the token and spoil batches, though not read them.")

@@ -39,21 +39,15 @@ def remove(tx: Transaction, number: int, slot: Slot) -> None:
 
 def _update_word_index(tx: Transaction, fact: int, old: str, new: str) -> None:
     old_terms, new_terms = set(old.split()), set(new.split())
-    tx.sql.executemany(
-        "DELETE FROM fact_words WHERE term = ? AND fact = ?", [(term, fact) for term in old_terms - new_terms]
-    )
+    delete = "DELETE FROM fact_words WHERE term = ? AND fact = ?"
+    tx.sql.executemany(delete, [(term, fact) for term in old_terms - new_terms])
     tx.sql.executemany("REPLACE INTO fact_words VALUES (?, ?)", [(term, fact) for term in new_terms - old_terms])
 
 
 def link_observation(tx: Transaction, observation: int, fact: int | None, stands: bool | None) -> bool:
-    """Record what came of an observation. Returns whether that is news."""
-    return bool(
-        tx.rows(
-            "UPDATE placings SET (fact, stands) = (?2, ?3) "
-            "WHERE observation = ?1 AND (fact, stands) IS NOT (?2, ?3) RETURNING 1",
-            *(observation, fact, stands),
-        )
-    )
+    """Record an observation's fact, and whether what it says still holds (`stands`). Return whether that changed."""
+    update = "UPDATE placings SET (fact, stands) = (?2, ?3) WHERE observation = ?1 AND (fact, stands) IS NOT (?2, ?3)"
+    return bool(tx.rows(f"{update} RETURNING 1", observation, fact, stands))
 
 
 def update_retired_chunks(tx: Transaction, chunks: Iterable[bytes]) -> None:
@@ -67,9 +61,8 @@ def update_retired_chunks(tx: Transaction, chunks: Iterable[bytes]) -> None:
             gid,
         ):
             if was_retired != is_retired:
-                tx.rows(
-                    "INSERT INTO retired VALUES (?)" if is_retired else "DELETE FROM retired WHERE chunk = ?", chunk
-                )
+                change = "INSERT INTO retired VALUES (?)" if is_retired else "DELETE FROM retired WHERE chunk = ?"
+                tx.rows(change, chunk)
                 catalog.mark_changed(chunk)
     catalog.save()
 
@@ -128,7 +121,7 @@ def subjects_with_a_relation(tx: Transaction, scope: str) -> list[str]:
         "SELECT DISTINCT o.subject FROM facts f INDEXED BY facts_of_relations JOIN observations o ON o.id = wording "
         "WHERE f.subject GLOB '*)' AND f.scope = ?"
     )
-    return [subject for (subject,) in tx.rows(query, scope)]
+    return tx.column(query, scope)
 
 
 def valid_at(tx: Transaction, subject: str, attribute: str, at: int, limit: int) -> list[ValuePeriod]:
@@ -166,16 +159,15 @@ def search_by_terms(tx: Transaction, terms: Iterable[str], limit: int) -> list[i
     """Return the ids of the facts that have every term, newest first. Scan the rarest term and look up the others."""
     ordered = sorted(set(terms))
     if len(ordered) > 1:
-        ordered = [term for (term,) in tx.rows(_BY_RARITY, json.dumps(ordered))]
+        ordered = tx.column(_BY_RARITY, json.dumps(ordered))
     if not ordered:
         return []
     also = "AND EXISTS (SELECT 1 FROM fact_words WHERE term = ? AND fact = w.fact) " * len(ordered[1:_MAX_TERMS])
-    rows = tx.rows(
+    return tx.column(
         "SELECT fact FROM fact_words w WHERE (?1 IS NULL OR (SELECT scope FROM facts WHERE id = w.fact) = ?1) "
         f"AND term = ? {also}ORDER BY fact DESC LIMIT ?",
         *(tx.confined_to, *ordered[:_MAX_TERMS], limit),
     )
-    return [number for (number,) in rows]
 
 
 def has_term_with_prefix(tx: Transaction, prefix: str) -> bool:
@@ -204,9 +196,8 @@ def by_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[ValuePer
 
 
 def fact_id_for_observation(tx: Transaction, observation: bytes) -> int | None:
-    number: int | None = tx.value(
-        "SELECT fact FROM observations JOIN placings ON observation = id WHERE gid = ?", observation
-    )
+    query = "SELECT fact FROM observations JOIN placings ON observation = id WHERE gid = ?"
+    number: int | None = tx.value(query, observation)
     return number
 
 

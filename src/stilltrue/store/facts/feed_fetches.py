@@ -40,8 +40,7 @@ def current_items(tx: Transaction, feed: bytes) -> dict[str, list[StoredFeedItem
 
 
 def current_item_keys(tx: Transaction, feeds: Iterable[bytes]) -> list[str]:
-    rows = tx.rows(f"SELECT DISTINCT key FROM contents WHERE feed {_IN_GIDS} AND until IS NULL", _gids_json(feeds))
-    return [key for (key,) in rows]
+    return tx.column(f"SELECT DISTINCT key FROM contents WHERE feed {_IN_GIDS} AND until IS NULL", _gids_json(feeds))
 
 
 def add_item(tx: Transaction, feed: bytes, key: str, chunk: bytes, since: int, until: int | None = None) -> None:
@@ -77,12 +76,11 @@ def update_confirmed_times(tx: Transaction, feed: bytes, time: int) -> None:
 
 def confirmed_observations(tx: Transaction, numbers: Iterable[int]) -> set[int]:
     """Return the observations that these fetches may have confirmed."""
-    rows = tx.rows(
+    return tx.id_set(
         "SELECT o.id FROM contents JOIN observations o USING (chunk) "
         "WHERE feed IN (SELECT feed FROM fetches WHERE id IN (SELECT value FROM json_each(?)))",
         json.dumps(list(numbers)),
     )
-    return {number for (number,) in rows}
 
 
 def last_confirmed_time(tx: Transaction, chunks: Iterable[bytes], until: int) -> int | None:
@@ -115,16 +113,14 @@ def set_fetch_state(tx: Transaction, feed: bytes, new: FeedFetchState) -> None:
 def delete_items_of_chunks(tx: Transaction, chunks: Iterable[int]) -> set[bytes]:
     """Delete the feed items of these chunks, and return their feeds."""
     gids = "SELECT gid FROM chunks WHERE id IN (SELECT value FROM json_each(?))"
-    rows = tx.rows(f"DELETE FROM contents WHERE chunk IN ({gids}) RETURNING feed", json.dumps(list(chunks)))
-    return {feed for (feed,) in rows}
+    return set(tx.column(f"DELETE FROM contents WHERE chunk IN ({gids}) RETURNING feed", json.dumps(list(chunks))))
 
 
 def delete_empty_feeds(tx: Transaction, feeds: Iterable[bytes], tables: Iterable[str]) -> None:
     """Delete the feeds that have no items left, because a feed's id is an unkeyed hash of a place or country."""
     for table in tables:
-        tx.rows(
-            f"DELETE FROM {table} WHERE feed {_IN_GIDS} AND feed NOT IN (SELECT feed FROM contents)", _gids_json(feeds)
-        )
+        is_empty = "feed NOT IN (SELECT feed FROM contents)"
+        tx.rows(f"DELETE FROM {table} WHERE feed {_IN_GIDS} AND {is_empty}", _gids_json(feeds))
 
 
 def export_item_rows(tx: Transaction) -> list[dict[str, Any]]:

@@ -75,19 +75,18 @@ def later_statements(tx: Transaction, observation: Observation, until: int, limi
 
 
 def is_pair_judged(tx: Transaction, earlier: Observation, later: Observation) -> bool:
-    """Whether the pair has a judgement, or both came from one other device, which had the model and has judged them.
+    """Return whether the pair has a judgement, or both came from one other device that had the model to judge them.
 
-    The device that this one was restored from may never have, so it counts as this one.
+    The device that this one was restored from may never have judged them, so it counts as this device.
     """
-    return bool(
-        tx.value(
-            "SELECT EXISTS (SELECT 1 FROM observations WHERE about = ?1 AND chunk = ?2 AND time = ?3) OR "
-            "(SELECT count(DISTINCT device) = 1 AND max(device) NOT IN (?4, ?8) AND count(concerns) AND ?7 "
-            "FROM observations WHERE id IN (?5, ?6))",
-            *(earlier.gid, later.chunk, later.time, tx.meta("device"), earlier.number, later.number),
-            *(later.concerns != ANY_ATTRIBUTE, tx.meta("restored from") or b""),
-        )
+    is_judged = tx.value(
+        "SELECT EXISTS (SELECT 1 FROM observations WHERE about = ?1 AND chunk = ?2 AND time = ?3) OR "
+        "(SELECT count(DISTINCT device) = 1 AND max(device) NOT IN (?4, ?8) AND count(concerns) AND ?7 "
+        "FROM observations WHERE id IN (?5, ?6))",
+        *(earlier.gid, later.chunk, later.time, tx.meta("device"), earlier.number, later.number),
+        *(later.concerns != ANY_ATTRIBUTE, tx.meta("restored from") or b""),
     )
+    return bool(is_judged)
 
 
 def chunk_text(tx: Transaction, chunk: bytes) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from stilltrue.observations import ANY_VALUE, KeyedObservation, Observation, Slot
 from stilltrue.results.facts import Alias
-from stilltrue.store.database import Transaction
+from stilltrue.store.database import IN_IDS_SQL, Transaction
 
 _FIELDS = ", ".join(Observation._fields[:-2])
 _SEQ = "iif(o.about ISNULL, o.seq, ifnull((SELECT seq FROM observations WHERE gid = o.target), o.seq))"
@@ -18,10 +18,8 @@ _VISIBLE = "(?1 IS NULL OR o.scope = ?1)"
 def insert(tx: Transaction, observation: Observation) -> Observation:
     device, seq = tx.next_device_seq()
     values = observation[:-2]
-    tx.rows(
-        f"INSERT INTO observations (device, seq, added, {_FIELDS}) VALUES (?, ?, ?, {', '.join('?' * len(values))})",
-        *(device, seq, tx.now, *values),
-    )
+    insert = f"INSERT INTO observations (device, seq, added, {_FIELDS}) VALUES (?, ?, ?{', ?' * len(values)})"
+    tx.rows(insert, device, seq, tx.now, *values)
     number = tx.sql.last_insert_rowid()
     return by_number(tx, number) if observation.about else observation._replace(number=number, seq=seq)
 
@@ -63,7 +61,7 @@ def chunks_with_undo(tx: Transaction, judgements: Iterable[int]) -> list[bytes]:
         "SELECT DISTINCT v.chunk FROM json_each(?) n CROSS JOIN observations j ON j.id = n.value "
         "CROSS JOIN observations v ON v.chunk = j.chunk WHERE v.act = 'void'"
     )
-    return [chunk for (chunk,) in tx.rows(query, json.dumps(list(judgements)))]
+    return tx.column(query, json.dumps(list(judgements)))
 
 
 def is_latest_in_slot(tx: Transaction, slot: Slot, new: Observation, value: str, besides: Iterable[int]) -> bool:
@@ -100,10 +98,8 @@ def assign_slot(tx: Transaction, number: int, slot: Slot, value: str) -> None:
 
 def slot_assignment(tx: Transaction, number: int) -> tuple[Slot, str, int | None] | None:
     """Return an observation's slot, the key of its value, and its fact."""
-    rows = tx.rows(
-        "SELECT scope, subject, attribute, value, fact FROM placings o WHERE observation = ?2 AND " + _VISIBLE,
-        *(tx.confined_to, number),
-    )
+    query = f"SELECT scope, subject, attribute, value, fact FROM placings o WHERE observation = ?2 AND {_VISIBLE}"
+    rows = tx.rows(query, tx.confined_to, number)
     return (Slot(*rows[0][:3]), rows[0][3], rows[0][4]) if rows else None
 
 
@@ -128,13 +124,8 @@ def slots_with_value(tx: Transaction, slot: Slot, value: str) -> list[Slot]:
 
 
 def chunk_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, int]:
-    return dict(
-        tx.rows(
-            "SELECT o.id, c.id FROM observations o JOIN chunks c ON c.gid = o.chunk "
-            "WHERE o.id IN (SELECT value FROM json_each(?))",
-            json.dumps(list(numbers)),
-        )
-    )
+    query = f"SELECT o.id, c.id FROM observations o JOIN chunks c ON c.gid = o.chunk WHERE o.id {IN_IDS_SQL}"
+    return dict(tx.rows(query, json.dumps(list(numbers))))
 
 
 def source_urls_and_dates(tx: Transaction, numbers: Iterable[int]) -> dict[int, tuple[str | None, int | None]]:
@@ -149,11 +140,8 @@ def source_urls_and_dates(tx: Transaction, numbers: Iterable[int]) -> dict[int, 
 
 def subject_attribute_values(tx: Transaction, numbers: Iterable[int]) -> dict[int, tuple[str, str, str]]:
     """Return only each observation's subject, attribute and value, which is fast enough for thousands."""
-    rows = tx.rows(
-        "SELECT id, subject, attribute, value FROM observations WHERE id IN (SELECT value FROM json_each(?))",
-        json.dumps(list(numbers)),
-    )
-    return {row[0]: row[1:] for row in rows}
+    query = f"SELECT id, subject, attribute, value FROM observations WHERE id {IN_IDS_SQL}"
+    return {row[0]: row[1:] for row in tx.rows(query, json.dumps(list(numbers)))}
 
 
 def first_and_closing_seqs(tx: Transaction, facts: Iterable[int]) -> dict[int, tuple[int, int]]:

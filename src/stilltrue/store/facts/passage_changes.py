@@ -65,15 +65,14 @@ def next_pending_range(tx: Transaction, finder: str) -> PendingChunkRange | None
     if ready > seen:
         tx.rows("INSERT INTO unexamined VALUES (?, ?)", seen, ready)
         tx.set_meta(_SEEN, ready)
-    return next(
-        map(PendingChunkRange._make, tx.rows("SELECT after, last FROM unexamined ORDER BY after DESC LIMIT 1")), None
-    )
+    rows = tx.rows("SELECT after, last FROM unexamined ORDER BY after DESC LIMIT 1")
+    return PendingChunkRange(*rows[0]) if rows else None
 
 
 def next_chunks_in_range(tx: Transaction, pending: PendingChunkRange, count: int) -> list[int]:
     """Return the last `count` chunks of the range, the last first."""
     query = "SELECT id FROM chunks WHERE id > ? AND id <= ? ORDER BY id DESC LIMIT ?"
-    return [number for (number,) in tx.rows(query, *pending, count)]
+    return tx.column(query, *pending, count)
 
 
 def shrink_pending_range(tx: Transaction, pending: PendingChunkRange, last: int) -> None:

@@ -24,11 +24,9 @@ _IN_ORDER = "ORDER BY r.time, r.seq, r.device"
 
 
 def add(tx: Transaction, review: ChangeReview) -> None:
-    tx.rows(
-        f"INSERT OR IGNORE INTO reviews (device, seq, {', '.join(ChangeReview._fields)}) VALUES (?, "
-        f"?, ?, ?, ?, ?, ?, ?, ?)",
-        *(*tx.next_device_seq(), *review),
-    )
+    columns = ", ".join(ChangeReview._fields)
+    insert = f"INSERT OR IGNORE INTO reviews (device, seq, {columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    tx.rows(insert, *tx.next_device_seq(), *review)
 
 
 def latest_by_chunk_pair(tx: Transaction, among: Iterable[int] | None = None) -> dict[tuple[int, int], ChangeReview]:
@@ -46,14 +44,8 @@ def by_chunks(tx: Transaction, chunks: Iterable[int]) -> list[ChangeReview]:
     """Return the reviews of these chunks, and the reviews whose fact is stated in one of them."""
     among = f"IN (SELECT gid FROM chunks WHERE id {IN_IDS_SQL})"
     stating = f"(SELECT chunk FROM observations WHERE gid = statement) {among}"
-    return list(
-        map(
-            ChangeReview._make,
-            tx.rows(
-                f"SELECT {_COLUMNS} FROM reviews r WHERE old {among} OR new {among} OR {stating}", ids_json(chunks)
-            ),
-        )
-    )
+    query = f"SELECT {_COLUMNS} FROM reviews r WHERE old {among} OR new {among} OR {stating}"
+    return list(map(ChangeReview._make, tx.rows(query, ids_json(chunks))))
 
 
 def created_observation_ids(tx: Transaction, reviews: Iterable[ChangeReview]) -> set[int]:

@@ -36,10 +36,9 @@ class BlockEditor:
         self[chunk] = np.zeros((), self._dtype)
 
     def save(self) -> None:
+        replace = "REPLACE INTO blocks (kind, number, data) VALUES (?, ?, ?)"
         for number, block in self._loaded.items():
-            self._tx.rows(
-                "REPLACE INTO blocks (kind, number, data) VALUES (?, ?, ?)", self._kind, number, block.tobytes()
-            )
+            self._tx.rows(replace, self._kind, number, block.tobytes())
         self._loaded.clear()
 
     def _block(self, chunk: int) -> NDArray[Any]:

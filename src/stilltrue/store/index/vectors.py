@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stilltrue.store.database import Transaction
+from stilltrue.store.database import IN_IDS_SQL, Transaction
 from stilltrue.store.index.blocks import BlockCache, BlockEditor, ChunkIdArray
 
 FloatArray = NDArray[np.floating[Any]]
@@ -76,7 +76,7 @@ def enqueue_all(tx: Transaction) -> None:
 
 
 def last_queued_ids(tx: Transaction, at_most: int) -> list[int]:
-    return [chunk for (chunk,) in tx.rows("SELECT chunk FROM unembedded ORDER BY ticket DESC LIMIT ?", at_most)]
+    return tx.column("SELECT chunk FROM unembedded ORDER BY ticket DESC LIMIT ?", at_most)
 
 
 def count_queued(tx: Transaction, at_most: int = -1) -> int:
@@ -89,8 +89,7 @@ def queued_chunks(tx: Transaction, limit: int) -> list[QueuedChunk]:
     rows = tx.rows(
         "SELECT ticket, chunk, title, heading, text FROM unembedded CROSS JOIN chunks ON id = chunk "
         "WHERE ?1 IS NULL OR scope = ?1 ORDER BY ticket DESC LIMIT ?2",
-        tx.confined_to,
-        limit,
+        *(tx.confined_to, limit),
     )
     return [QueuedChunk(*row) for row in rows]
 
@@ -122,10 +121,10 @@ def put_quantized(tx: Transaction, space: EmbeddingSpace, vectors: dict[int, byt
 
 
 def quantized_by_chunk(tx: Transaction, chunks: list[int]) -> dict[int, bytes | None]:
-    """By chunk. `None` where one is still to come."""
-    among = "WHERE chunk IN (SELECT value FROM json_each(?))"
-    made, coming = f"SELECT chunk, vector FROM vectors {among}", f"SELECT chunk, NULL FROM unembedded {among}"
-    return dict(tx.rows(made, json.dumps(chunks)) + tx.rows(coming, json.dumps(chunks)))
+    """Return the int8 vectors by chunk id, with `None` for each chunk that is still queued."""
+    stored = tx.rows(f"SELECT chunk, vector FROM vectors WHERE chunk {IN_IDS_SQL}", json.dumps(chunks))
+    queued = tx.rows(f"SELECT chunk, NULL FROM unembedded WHERE chunk {IN_IDS_SQL}", json.dumps(chunks))
+    return dict(stored + queued)
 
 
 def remove(tx: Transaction, chunks: list[int]) -> None:

@@ -52,11 +52,10 @@ def queries(tx: Transaction, since: int | None = None, until: int | None = None)
 
 def queries_that_found(tx: Transaction, ids: Collection[str]) -> set[int]:
     """Return the entries whose query found one of `ids`, in any scope: an unconfined assistant reads them all."""
-    rows = tx.rows(
+    return tx.id_set(
         f"SELECT r.id FROM reads r, json_each(r.ids) j WHERE query != ? AND j.value {_IN_IDS}",
         *(ERASED_PLACEHOLDER, json.dumps(list(ids))),
     )
-    return {number for (number,) in rows}
 
 
 def entries(tx: Transaction) -> list[tuple[int, str, int, str]]:
@@ -71,16 +70,12 @@ def erase_queries(tx: Transaction, numbers: Collection[int]) -> None:
 
 def erase_assistant_names(tx: Transaction, matches: TextMatcher) -> None:
     within = "(?1 IS NULL OR scope = ?1)"
-    for (name,) in tx.rows(f"SELECT DISTINCT assistant FROM reads WHERE {within}", tx.confined_to):
+    for name in tx.column(f"SELECT DISTINCT assistant FROM reads WHERE {within}", tx.confined_to):
         if matches(name):
-            tx.rows(
-                f"UPDATE reads SET assistant = ?2 WHERE {within} AND assistant = ?3",
-                tx.confined_to,
-                ERASED_PLACEHOLDER,
-                name,
-            )
+            update = f"UPDATE reads SET assistant = ?2 WHERE {within} AND assistant = ?3"
+            tx.rows(update, tx.confined_to, ERASED_PLACEHOLDER, name)
 
 
-def _is_deleted(tx: Transaction, name: Id) -> bool:
-    kind = name.kind
-    return kind in _TABLES and not tx.value(f"SELECT 1 FROM {_TABLES[kind]} WHERE id = ?", name.number)
+def _is_deleted(tx: Transaction, row_id: Id) -> bool:
+    table = _TABLES.get(row_id.kind)
+    return table is not None and not tx.value(f"SELECT 1 FROM {table} WHERE id = ?", row_id.number)

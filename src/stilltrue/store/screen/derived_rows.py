@@ -9,15 +9,16 @@ from stilltrue.store.database import Transaction
 from stilltrue.store.facts import observations, reviews
 
 _IN_CANDIDATES = "IN (SELECT value FROM json_each(?1))"
-_IN_DERIVED_CHUNKS = "IN (SELECT value FROM json_each(?2))"
-"""The chunks of what tasks had remembered after they read the screen, and of accepted changes that were seen on it."""
-_IS_SCREEN_CHUNK = f"(id {_IN_DERIVED_CHUNKS} OR (SELECT kind = '{SCREEN_KIND}' FROM documents WHERE id = document))"
-_IN_DERIVED_GIDS = f"IN (SELECT gid FROM chunks WHERE id {_IN_DERIVED_CHUNKS})"
-_JUDGES_DERIVED = f"about IN (SELECT gid FROM observations WHERE chunk {_IN_DERIVED_GIDS})"
-_IS_SCREEN_OBSERVATION = f"(chunk {_IN_DERIVED_GIDS} OR {_JUDGES_DERIVED} OR target IN (SELECT gid FROM observations WHERE {_JUDGES_DERIVED}))"
+_IN_DERIVED = "IN (SELECT value FROM json_each(?2))"  # The result of `_derived_statement_chunks`.
+_IN_DERIVED_GIDS = f"IN (SELECT gid FROM chunks WHERE id {_IN_DERIVED})"
+_IS_SCREEN_CHUNK = f"(id {_IN_DERIVED} OR (SELECT kind = '{SCREEN_KIND}' FROM documents WHERE id = document))"
+_IS_JUDGEMENT = f"about IN (SELECT gid FROM observations WHERE chunk {_IN_DERIVED_GIDS})"
+_IS_SCREEN_OBSERVATION = (
+    f"(chunk {_IN_DERIVED_GIDS} OR {_IS_JUDGEMENT} OR target IN (SELECT gid FROM observations WHERE {_IS_JUDGEMENT}))"
+)
 _QUERIES = {
     "documents": f"SELECT id FROM documents WHERE id {_IN_CANDIDATES} "
-    f"AND (kind = '{SCREEN_KIND}' OR id IN (SELECT document FROM chunks WHERE id {_IN_DERIVED_CHUNKS}))",
+    f"AND (kind = '{SCREEN_KIND}' OR id IN (SELECT document FROM chunks WHERE id {_IN_DERIVED}))",
     "chunks": f"SELECT id FROM chunks WHERE id {_IN_CANDIDATES} AND {_IS_SCREEN_CHUNK}",
     "observations": f"SELECT id FROM observations WHERE id {_IN_CANDIDATES} AND {_IS_SCREEN_OBSERVATION}",
     "uses": f"SELECT id FROM uses WHERE id {_IN_CANDIDATES} "
@@ -28,14 +29,14 @@ _QUERIES = {
         WITH RECURSIVE reached (reader, read) AS (
             SELECT NULL, gid FROM messages WHERE id {_IN_CANDIDATES}
             UNION SELECT l.reader, l.read FROM reached r JOIN links l ON l.reader = r.read
-        ), stained (gid) AS (
+        ), derived (gid) AS (
             SELECT read FROM reached WHERE (SELECT {_IS_SCREEN_CHUNK} FROM chunks WHERE gid = read)
                 OR (SELECT {_IS_SCREEN_OBSERVATION} FROM observations WHERE gid = read)
                 OR (read = x'{UNKNOWN_SOURCES_GID.hex()}'
                     AND EXISTS (SELECT 1 FROM documents WHERE kind = '{SCREEN_KIND}'))
-            UNION SELECT reader FROM stained JOIN reached ON read = gid
+            UNION SELECT reader FROM derived JOIN reached ON read = gid
         )
-        SELECT id FROM stained JOIN messages USING (gid) WHERE id {_IN_CANDIDATES}
+        SELECT id FROM derived JOIN messages USING (gid) WHERE id {_IN_CANDIDATES}
     """,
 }
 
@@ -50,22 +51,22 @@ def find_screen_derived(tx: Transaction, rows: Mapping[str, Collection[int]]) ->
 
 
 def _derived_statement_chunks(tx: Transaction) -> set[int]:
-    """One task may have read what another remembered."""
-    made = tx.rows("SELECT m.id, chunk FROM statements JOIN tasks t ON t.id = task JOIN messages m ON gid = message")
-    seen = tx.id_set(
+    """Return the chunks of facts that tasks remembered after reading screen text, or that were accepted from it."""
+    remembered = tx.rows(
+        "SELECT m.id, chunk FROM statements JOIN tasks t ON t.id = task JOIN messages m ON gid = message"
+    )
+    reviewed = tx.id_set(
         "SELECT c.id FROM reviews r JOIN chunks c ON c.gid IN (r.old, r.new) "
         "JOIN documents d ON d.id = document WHERE kind = ?",
         SCREEN_KIND,
     )
-    accepted = set(
-        observations.chunk_numbers(tx, reviews.created_observation_ids(tx, reviews.by_chunks(tx, seen))).values()
-    )
-    derived_chunks = accepted
-    while True:
-        stained = _filter_derived(tx, "messages", {message for message, _ in made}, derived_chunks)
-        if (more := accepted | {chunk for message, chunk in made if message in stained}) == derived_chunks:
-            return derived_chunks
-        derived_chunks = more
+    created = reviews.created_observation_ids(tx, reviews.by_chunks(tx, reviewed))
+    chunks = accepted = set(observations.chunk_numbers(tx, created).values())
+    while True:  # One task may have read what another remembered.
+        messages = _filter_derived(tx, "messages", {message for message, _ in remembered}, chunks)
+        if (more := accepted | {chunk for message, chunk in remembered if message in messages}) == chunks:
+            return chunks
+        chunks = more
 
 
 def _filter_derived(tx: Transaction, kind: str, numbers: Collection[int], derived_chunks: Collection[int]) -> set[int]:

@@ -48,7 +48,7 @@ def by_number(tx: Transaction, number: int) -> Frame | None:
 
 
 def chunks_in_frame(tx: Transaction, frame: int) -> list[int]:
-    return [chunk for (chunk,) in tx.rows("SELECT chunk FROM sightings WHERE frame = ? ORDER BY chunk", frame)]
+    return tx.column("SELECT chunk FROM sightings WHERE frame = ? ORDER BY chunk", frame)
 
 
 def word_boxes(tx: Transaction, *, chunk: int = 0, frame: int = 0) -> Iterator[tuple[int, list[WordBox]]]:
@@ -56,20 +56,17 @@ def word_boxes(tx: Transaction, *, chunk: int = 0, frame: int = 0) -> Iterator[t
     query = "SELECT frame, lines FROM boxes WHERE chunk = ? OR frame = ? ORDER BY frame, chunk"
     for number, data in tx.rows(query, chunk, frame):
         for line in json.loads(zlib.decompress(data)):
-            yield (
-                number,
-                [WordBox(text, left, top, right - left, bottom - top) for text, left, top, right, bottom in line],
-            )
+            boxes = [WordBox(text, left, top, right - left, bottom - top) for text, left, top, right, bottom in line]
+            yield number, boxes
 
 
 def picture_layers(tx: Transaction, frame: int) -> list[bytes]:
     """Return a frame's picture and the pictures that it is based on, the base first."""
-    rows = tx.rows(
+    return tx.column(
         "WITH RECURSIVE under (number) AS (SELECT ? UNION SELECT base FROM under JOIN pictures ON frame = number) "
         "SELECT data FROM under JOIN pictures ON frame = number ORDER BY frame",
         frame,
     )
-    return [data for (data,) in rows]
 
 
 def ids_with_pictures(tx: Transaction, frames: Collection[int]) -> set[int]:
@@ -121,11 +118,8 @@ def frames_showing_chunks(tx: Transaction, chunks: Collection[int]) -> set[int]:
 
 
 def frames_showing_app(tx: Transaction, frames: Collection[int], app: str) -> set[int]:
-    rows = tx.rows(
-        f"SELECT DISTINCT frame, app FROM sightings JOIN chunks ON id = chunk WHERE frame {IN_IDS_SQL}",
-        ids_json(frames),
-    )
-    return {frame for frame, name in rows if name.casefold() == app.casefold()}
+    query = f"SELECT DISTINCT frame, app FROM sightings JOIN chunks ON id = chunk WHERE frame {IN_IDS_SQL}"
+    return {frame for frame, name in tx.rows(query, ids_json(frames)) if name.casefold() == app.casefold()}
 
 
 def dependent_pictures(tx: Transaction, frames: Collection[int]) -> set[int]:

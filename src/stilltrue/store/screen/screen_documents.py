@@ -5,11 +5,10 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from stilltrue.documents import SCREEN_KIND, Passage, digest
+from stilltrue.store.chunk_writer import insert_chunk, thread_id
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import thread_id
 from stilltrue.store.index import vectors
 from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
-from stilltrue.store.insert_chunk import insert_chunk
 
 # A browser adds a page to its history when the page is opened, which may be long before it is read.
 _VISIT_LOOKBACK_MICROS = 2 * 86_400 * 10**6
@@ -45,11 +44,7 @@ class ScreenDocumentWriter:
 
     def create_document(self, gid: bytes, window: WindowLabel, time: int) -> ScreenDocumentIds:
         tx = self._tx
-        document = tx.value(
-            "INSERT INTO documents (gid, device, seq, scope, kind, dated, added) VALUES (?, ?, ?, ?, ?, 1, ?) "
-            "RETURNING id",
-            *(gid, *tx.next_device_seq(), tx.scope, SCREEN_KIND, tx.now),
-        )
+        document = tx.insert_stamped("documents", gid=gid, scope=tx.scope, kind=SCREEN_KIND, dated=1, added=tx.now)
         # Like a record that was passed in directly, it has no location, so no file can replace it.
         tx.rows("INSERT OR IGNORE INTO sources (scope, location, version, whole) VALUES (?, '', x'', 0)", tx.scope)
         tx.rows(
@@ -63,15 +58,12 @@ class ScreenDocumentWriter:
         position = tx.value("SELECT ifnull(max(position) + 1, 0) FROM chunks WHERE document = ?", document)
         columns = {"gid": digest(device, seq, time), "device": device, "seq": seq, "scope": tx.scope, "text": text}
         columns |= {"document": document, "position": position, "thread": thread_id(tx.scope, document, None)}
-        return insert_chunk(
-            tx, self._indexer, self._build_entry, columns | {"turn": 0, "time": time, **window._asdict()}
-        )
+        columns |= {"turn": 0, "time": time, **window._asdict()}
+        return insert_chunk(tx, self._indexer, self._build_entry, columns)
 
     def extend_chunk(self, chunk: int, window: WindowLabel, text: str) -> None:
         """Replace a chunk's text with a longer one. The chunk keeps its id, because the old text is still in it."""
-        self._tx.rows(
-            "UPDATE chunks SET (device, seq, text) = (?, ?, ?) WHERE id = ?", *self._tx.next_device_seq(), text, chunk
-        )
+        self._tx.update_stamped("chunks", chunk, text=text)
         vectors.enqueue(self._tx, chunk)
         self._indexer.put(chunk, self._build_entry(Passage(text), window.title, window.url))
 
@@ -80,21 +72,18 @@ class ScreenDocumentWriter:
 
 
 def find(tx: Transaction, gid: bytes) -> ScreenDocumentIds | None:
-    rows = tx.rows(
-        "SELECT document, c.id FROM documents d JOIN chunks c ON document = d.id WHERE d.gid = ? ORDER BY c.id LIMIT 1",
-        gid,
-    )
+    query = "SELECT d.id, c.id FROM documents d JOIN chunks c ON document = d.id WHERE d.gid = ? ORDER BY c.id LIMIT 1"
+    rows = tx.rows(query, gid)
     return ScreenDocumentIds(*rows[0]) if rows else None
 
 
 def visited_urls_with_title(tx: Transaction, title: str, time: int) -> list[str]:
     """Return the URLs that had this title in a browser's history, the latest first."""
-    rows = tx.rows(
+    return tx.column(
         "SELECT url FROM chunks c JOIN documents d ON d.id = document "
         "WHERE c.scope = ? AND time > ? AND title = ? AND kind = 'visit' ORDER BY time DESC LIMIT 20",
         *(tx.scope, time - _VISIT_LOOKBACK_MICROS, title),
     )
-    return [url for (url,) in rows]
 
 
 def put_focus_span(tx: Transaction, document: int, start: int, end: int) -> None:
@@ -118,35 +107,30 @@ def has_focus_spans(tx: Transaction) -> bool:
 
 
 def recorded_apps(tx: Transaction) -> list[str]:
-    rows = tx.rows(
+    return tx.column(
         "SELECT DISTINCT app FROM chunks WHERE document IN (SELECT document FROM spans) AND position = 0 "
         "AND (?1 IS NULL OR scope = ?1)",
         tx.confined_to,
     )
-    return [name for (name,) in rows]
 
 
 def chunk_ids(tx: Transaction, since: int | None = None, until: int | None = None) -> set[int]:
-    rows = tx.rows(
+    return tx.id_set(
         "SELECT c.id FROM documents d JOIN chunks c ON document = d.id WHERE kind = ? AND (?2 IS NULL OR d.scope = ?2) "
         "AND time >= ifnull(?3, time) AND time < ifnull(?4, time + 1)",
         *(SCREEN_KIND, tx.confined_to, since, until),
     )
-    return {number for (number,) in rows}
 
 
 def erase_focus_period(tx: Transaction, since: int, until: int, app: str | None) -> int:
-    """Takes the period out of them. Returns how many it touched."""
-    overlapping = [
-        row
-        for *row, name in tx.rows(
-            "SELECT s.document, start, end, app FROM spans s "
-            "JOIN chunks c ON c.id = (SELECT min(id) FROM chunks WHERE document = s.document) "
-            "WHERE end > ?1 AND start < ?2 AND (?3 IS NULL OR scope = ?3)",
-            *(since, until, tx.confined_to),
-        )
-        if app is None or name.casefold() == app.casefold()
-    ]
+    """Cut a period out of the focus spans, and return how many spans it overlapped."""
+    rows = tx.rows(
+        "SELECT s.document, start, end, app FROM spans s "
+        "JOIN chunks c ON c.id = (SELECT min(id) FROM chunks WHERE document = s.document) "
+        "WHERE end > ?1 AND start < ?2 AND (?3 IS NULL OR scope = ?3)",
+        *(since, until, tx.confined_to),
+    )
+    overlapping = [span for *span, name in rows if app is None or name.casefold() == app.casefold()]
     for document, start, end in overlapping:
         tx.rows("DELETE FROM spans WHERE document = ? AND start = ?", document, start)
         for left, right in ((start, since), (until, end)):

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection
 
 from stilltrue.documents import HISTORY_KINDS, MAIL_APP, UPLOAD_PREFIX, WHATSAPP_APP, Passage, digest
 from stilltrue.store import chats
+from stilltrue.store.chunk_writer import insert_chunk, thread_id, unused_chunk_gid
 from stilltrue.store.database import Transaction
-from stilltrue.store.documents import LOCAL_ORIGINS_SQL, DocumentWriter, thread_id, unused_chunk_gid
+from stilltrue.store.documents import LOCAL_ORIGINS_SQL, DocumentWriter
 from stilltrue.store.index import vectors
 from stilltrue.store.index.indexer import IndexEntryBuilder
-from stilltrue.store.insert_chunk import insert_chunk
 from stilltrue.store.sync import serialize
 from stilltrue.store.sync.serialize import RowPayload
 
@@ -52,14 +52,12 @@ class IncomingRowWriter:
             return self._write_message(number, body)
         if kind == "erasures" and number is None:
             body = body | {"elsewhere": 1}
-        # Once the owner has joined a chat, on whichever device, it stays closed to the confined.
-        if (
-            kind == "chats"
-            and number
-            and body["confined"] > serialize.read_rows(self._tx, kind, [number])[number]["confined"]
-        ):
-            body = body | {"confined": 0}
-            self.to_resend[kind].add(number)
+        # Once the owner has joined a chat, on any device, confined callers can never see it again.
+        if kind == "chats" and number:
+            stored = serialize.read_rows(self._tx, kind, [number])[number]
+            if body["confined"] > stored["confined"]:
+                body = body | {"confined": 0}
+                self.to_resend[kind].add(number)
         return serialize.write_row(self._tx, kind, number, body)
 
     def copy_chunk(self, chunk: int, **changes: str | None) -> int:
@@ -88,11 +86,11 @@ class IncomingRowWriter:
         """Two devices that reached the same version of a file by different edits gave its chunks different ids."""
         among = "document IN (SELECT value FROM json_each(?))"
         query = f"SELECT id FROM chunks c WHERE {among} AND NOT outdated AND {_HAS_DUPLICATE}"
-        self._writer.drop_chunks(chunk for (chunk,) in self._tx.rows(query, json.dumps(list(documents))))
+        self._writer.drop_chunks(self._tx.column(query, json.dumps(list(documents))))
 
     def drop_quoted_mail(self, threads: Collection[int]) -> None:
         """Only a thread's first mail keeps its quoted text, and an earlier mail may just have arrived."""
-        for (document,) in self._tx.rows(
+        for document in self._tx.column(
             "SELECT DISTINCT document FROM chunks c JOIN documents d ON d.id = document "
             "WHERE c.thread IN (SELECT value FROM json_each(?)) AND NOT c.outdated AND kind = 'quoted' "
             "AND turn > (SELECT min(turn) FROM chunks WHERE thread = c.thread AND NOT outdated)",
@@ -101,10 +99,11 @@ class IncomingRowWriter:
             self._writer.remove(document)
 
     def keep_latest_revisions(self, series: Collection[tuple[str, str]]) -> None:
-        own = self._tx.scope
-        for self._tx.scope, thread in series:
+        original_scope = self._tx.scope
+        for scope, thread in series:
+            self._tx.scope = scope
             self._writer.keep_latest_revisions([thread])
-        self._tx.scope = own
+        self._tx.scope = original_scope
 
     def save(self) -> None:
         self._writer.save()
@@ -117,9 +116,7 @@ class IncomingRowWriter:
             self._writer.set_remote_locations(created, locations, is_new=True)
             self._new_documents[created] = body["scope"], body["thread"]
             return created
-        local = {
-            location for (location,) in tx.rows(f"SELECT location FROM {LOCAL_ORIGINS_SQL} AND document = ?", number)
-        }
+        local = set(tx.column(f"SELECT location FROM {LOCAL_ORIGINS_SQL} AND document = ?", number))
         [(revision, outdated)] = tx.rows("SELECT revision, outdated FROM documents WHERE id = ?", number)
         if revision is not None:
             columns["revision"] = max(revision, body["revision"] or 0)
@@ -179,19 +176,16 @@ class IncomingRowWriter:
         return self._has_local_source(document)
 
     def _has_local_source(self, document: int) -> bool:
+        """Return whether this device still has the document: as history, direct input, an upload or a current file."""
         if document not in self._is_local_cache:
-            rows = self._tx.rows(
-                f"SELECT location, sources.version, (SELECT kind IN {HISTORY_KINDS} FROM documents "
-                f"WHERE id = document) "
-                f"FROM {LOCAL_ORIGINS_SQL} AND document = ?",
-                document,
-            )
+            history = f"(SELECT kind IN {HISTORY_KINDS} FROM documents WHERE id = document)"
+            query = f"SELECT location, sources.version, {history} FROM {LOCAL_ORIGINS_SQL} AND document = ?"
             self._is_local_cache[document] = any(
                 is_history
                 or not location
                 or location.startswith(UPLOAD_PREFIX)
                 or self._is_unchanged(location, version)
-                for location, version, is_history in rows
+                for location, version, is_history in self._tx.rows(query, document)
             )
         return self._is_local_cache[document]
 

@@ -25,10 +25,8 @@ def start_change_tracking(tx: Transaction, key: str, naming: bytes) -> None:
     for table in ("streams", "batches", "copies", "waits"):
         tx.rows(f"DELETE FROM {table}")
     if tx.meta(sync_records.NAME_KEY_SETTING) == naming:
-        tx.rows(
-            f"UPDATE records SET turn = id + iif(fate = {STATE_ERASED} OR kind IN {_TOMBSTONE_KINDS}, ?, 0)",
-            _ERASURE_PRIORITY,
-        )
+        is_erasure = f"fate = {STATE_ERASED} OR kind IN {_TOMBSTONE_KINDS}"
+        tx.rows(f"UPDATE records SET turn = id + iif({is_erasure}, ?, 0)", _ERASURE_PRIORITY)
         tx.set_meta("sync turn", (tx.meta("sync turn") or 1) + (tx.value("SELECT max(id) FROM records") or 0))
         return
     for table in ("changed", "records"):
@@ -80,9 +78,8 @@ def _stage(tx: Transaction, kind: str, positions: dict[int, int], erased: bool) 
         old = known.get(names[number])
         if old and old.state == STATE_ERASED and old.number == number:  # It is about to be erased anyway.
             continue
-        version = _next_version(
-            tx, RowVersion.from_bytes(old.version) if old else row_versions.ZERO_VERSION, body, hash_name
-        )
+        old_version = RowVersion.from_bytes(old.version) if old else row_versions.ZERO_VERSION
+        version = _next_version(tx, old_version, body, hash_name)
         if old and erased:
             version = version._replace(erasure_count=version.erasure_count + 1)
         sync_records.put(tx, old, names[number], kind, number, bytes(version), positions[number])

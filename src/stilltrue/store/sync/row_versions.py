@@ -29,11 +29,9 @@ class RowVersion(NamedTuple):
         return self._replace(state=max(self.state, STATE_DROPPED))
 
     def as_erased(self) -> "RowVersion":
-        return (
-            self
-            if self.state == STATE_ERASED
-            else self._replace(erasure_count=self.erasure_count + 1, content_hash=bytes(4), state=STATE_ERASED)
-        )
+        if self.state == STATE_ERASED:
+            return self
+        return self._replace(erasure_count=self.erasure_count + 1, content_hash=bytes(4), state=STATE_ERASED)
 
 
 ZERO_VERSION = RowVersion(0, 0, bytes(8), bytes(4))

@@ -73,10 +73,8 @@ def write_row(tx: Transaction, kind: str, number: int | None, columns: RowPayloa
 @cache
 def _statements(kind: str, names: tuple[str, ...]) -> tuple[str, str]:
     columns, placeholders = ", ".join(names), ", ".join("?" * len(names))
-    return (
-        f"INSERT INTO {kind} ({columns}) VALUES ({placeholders})",
-        f"UPDATE {kind} SET ({columns}) = ({placeholders}) WHERE id = ?",
-    )
+    insert = f"INSERT INTO {kind} ({columns}) VALUES ({placeholders})"
+    return insert, f"UPDATE {kind} SET ({columns}) = ({placeholders}) WHERE id = ?"
 
 
 def delete_rows(tx: Transaction, kind: str, numbers: Collection[int]) -> None:

@@ -74,11 +74,12 @@ def status(tx: Transaction, name: str, screen: bool) -> SyncStatus | None:
 
 
 def devices(tx: Transaction, own_name: str) -> list[SyncDevice]:
-    own = tx.meta("device")
-    found = {own: SyncDevice(own.hex(), own_name, True, 0, None)}
+    this_device = tx.meta("device")
+    found = {this_device: SyncDevice(this_device.hex(), own_name, True, 0, None)}
     for device, name, count, time in tx.rows("SELECT device, name, batches, time FROM streams ORDER BY time DESC"):
         sent = from_micros(time, tx.clock.zone)
-        found[device] = SyncDevice(device.hex(), own_name if device == own else name, device == own, count, sent)
+        is_this = device == this_device
+        found[device] = SyncDevice(device.hex(), own_name if is_this else name, is_this, count, sent)
     return list(found.values())
 
 
@@ -141,19 +142,18 @@ def clear_missing_dependencies(tx: Transaction, location: BatchLocation) -> None
 def batches_ready_to_retry(tx: Transaction, *, all_read: bool) -> list[BatchLocation]:
     """Return the batches for which a dependency has arrived. With `all_read`, an erased dependency counts too."""
     has_arrived = f"iif(fate = {STATE_ERASED}, ?, number NOTNULL)"
-    return _select_locations(
-        tx, f"id IN (SELECT batch FROM waits CROSS JOIN records USING (name) WHERE {has_arrived})", all_read
-    )
+    where = f"id IN (SELECT batch FROM waits CROSS JOIN records USING (name) WHERE {has_arrived})"
+    return _select_locations(tx, where, all_read)
 
 
 def batches_to_rewrite(tx: Transaction, *, is_erasure: bool) -> list[tuple[BatchLocation, int, int]]:
     """Return each batch's location, id and dead count. Without an erasure, a device rewrites only its own stream."""
     where = "dead OR id IN (SELECT batch FROM waits)"
     if not is_erasure:
-        own = "(SELECT value FROM meta WHERE name = 'device')"
-        where = f"dead AND dead >= {_MIN_DEAD_RECORDS} AND 2 * dead > size AND +device = {own}"
+        this_device = "(SELECT value FROM meta WHERE name = 'device')"
+        where = f"dead AND dead >= {_MIN_DEAD_RECORDS} AND 2 * dead > size AND +device = {this_device}"
     rows = tx.rows(f"SELECT device, file, id, dead FROM batches WHERE {where}")
-    return [(BatchLocation(device, file), *rest) for device, file, *rest in rows]  # type: ignore[misc]
+    return [(BatchLocation(device, file), batch, dead) for device, file, batch, dead in rows]
 
 
 def known_batches(tx: Transaction) -> list[BatchLocation]:
@@ -161,6 +161,5 @@ def known_batches(tx: Transaction) -> list[BatchLocation]:
 
 
 def _select_locations(tx: Transaction, where: str, *values: int) -> list[BatchLocation]:
-    return list(
-        map(BatchLocation._make, tx.rows(f"SELECT device, file FROM batches WHERE {where} ORDER BY id", *values))
-    )
+    rows = tx.rows(f"SELECT device, file FROM batches WHERE {where} ORDER BY id", *values)
+    return list(map(BatchLocation._make, rows))

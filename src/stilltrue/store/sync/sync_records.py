@@ -1,4 +1,13 @@
-"""The latest version of every truth row and of every one that has gone, which are to be sent, and where each lies."""
+"""The `records` table: the latest version of every synced row, including deleted rows, and what remains to be sent.
+
+- `name` is a keyed hash of the row's global id. `kind` and `number` are its table and local id.
+- `fate` is the version's state: live, dropped or erased.
+- `turn` is the position in the send queue, negative for an erasure, and null if there is nothing to send.
+- `owes` is what is still pending after sending: `PENDING_VECTOR` or `PENDING_WITHHELD`.
+- `shared` says whether the remote has had any version of the record.
+
+The `copies` table lists the batches that hold each record's latest version.
+"""
 
 import hashlib
 import json
@@ -26,6 +35,10 @@ class SyncRecord(NamedTuple):
     @property
     def state(self) -> int:
         return self.version[-1]
+
+    @property
+    def is_unsent(self) -> bool:
+        return self.queue_position is not None
 
 
 class RecordNameHasher:
@@ -67,7 +80,7 @@ def put(
         "UPDATE records SET (number, version, fate, turn, shared, owes) = (?, ?, ?, ?, shared OR ?, NULL) WHERE id = ?",
         *(*values, known.id),
     )
-    for (batch,) in tx.rows("DELETE FROM copies WHERE record = ? RETURNING batch", known.id):
+    for batch in tx.column("DELETE FROM copies WHERE record = ? RETURNING batch", known.id):
         tx.rows("UPDATE batches SET dead = dead + 1 WHERE id = ?", batch)
     return SyncRecord(known.id, name, kind, number, version, queue_position)
 
@@ -77,7 +90,7 @@ def detach_row(tx: Transaction, record: SyncRecord) -> None:
 
 
 def link_to_batch(tx: Transaction, batch: int, ids: Iterable[int]) -> None:
-    tx.sql.executemany("INSERT OR IGNORE INTO copies VALUES (?, ?)", ((record, batch) for record in ids))
+    tx.sql.executemany("INSERT OR IGNORE INTO copies VALUES (?, ?)", ((record_id, batch) for record_id in ids))
 
 
 def in_batch(tx: Transaction, batch: int) -> list[SyncRecord]:
@@ -96,10 +109,8 @@ def with_new_vectors(tx: Transaction, limit: int) -> list[SyncRecord]:
 def mark_sent(tx: Transaction, sent: Iterable[tuple[SyncRecord, int | None]]) -> list[int]:
     """Dequeue records, noting what is pending for each. Return the ids of those that have not changed meanwhile."""
     update = "UPDATE records SET (turn, owes) = (NULL, ?) WHERE id = ? AND version = ? RETURNING id"
-    return [
-        done
-        for (done,) in tx.sql.executemany(update, [(pending, record.id, record.version) for record, pending in sent])
-    ]
+    rows = [(pending, record.id, record.version) for record, pending in sent]
+    return [record_id for (record_id,) in tx.sql.executemany(update, rows)]
 
 
 def mark_shared(tx: Transaction, ids: Iterable[int]) -> None:
@@ -112,8 +123,9 @@ def requeue_withheld(tx: Transaction) -> None:
 
 
 def requeue_sent(tx: Transaction, *, except_ids: Collection[int]) -> None:
-    left = [(id,) for (id,) in tx.rows("SELECT id FROM records WHERE turn IS NULL") if id not in except_ids]
-    tx.sql.executemany("UPDATE records SET turn = id WHERE id = ?", left)
+    sent = tx.column("SELECT id FROM records WHERE turn IS NULL")
+    rows = [(record_id,) for record_id in sent if record_id not in except_ids]
+    tx.sql.executemany("UPDATE records SET turn = id WHERE id = ?", rows)
 
 
 def rows_pending_deletion(tx: Transaction, state: int) -> dict[str, set[int]]:

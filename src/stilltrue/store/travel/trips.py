@@ -33,8 +33,6 @@ _SAME_TOWN_DEGREES = 0.55
 
 @dataclass(frozen=True)
 class StoredDestination:
-    """A destination."""
-
     name: str
     label: str
     asked: list[str]
@@ -139,8 +137,6 @@ class LegHistory:
 
 @dataclass(frozen=True)
 class StoredTrip:
-    """A trip."""
-
     name: str
     stays: list[StoredLeg]
     seen: int
@@ -216,14 +212,9 @@ def put(tx: Transaction, gid: bytes, scope: str, body: StoredDestination | Store
     text = to_json(body)
     Tombstones(tx).remove(row_fingerprint(gid))
     # An upsert would use up an id even when it updates.
-    number = tx.value(
-        f"UPDATE {table} SET (device, seq, body) = (?, ?, ?) WHERE gid = ? RETURNING id",
-        *tx.next_device_seq(),
-        text,
-        gid,
-    )
-    insert = f"INSERT INTO {table} (gid, device, seq, scope, time, body) VALUES (?, ?, ?, ?, ?, ?) RETURNING id"
-    return TravelRowRef(number or tx.value(insert, gid, *tx.next_device_seq(), scope, tx.now, text), gid, scope)
+    update = f"UPDATE {table} SET (device, seq, body) = (?, ?, ?) WHERE gid = ? RETURNING id"
+    number = tx.value(update, *tx.next_device_seq(), text, gid)
+    return TravelRowRef(number or tx.insert_stamped(table, gid=gid, scope=scope, time=tx.now, body=text), gid, scope)
 
 
 def parse_and_validate(kind: type[TripOrDestination], data: Any) -> TripOrDestination:
@@ -239,49 +230,57 @@ def parse_and_validate(kind: type[TripOrDestination], data: Any) -> TripOrDestin
 
 
 def _is_valid_trip(trip: StoredTrip) -> bool:
-    stays = [*trip.stays, *(leg.last for leg in trip.history)]
-    edits = [edit for leg in trip.history for edit in (*leg.all_edits, *leg.overruled)]
-    lengths = [*(stay.days for stay in stays), *(edit.days for edit in edits if edit.days is not None)]
-    dates = [*(stay.start for stay in stays), *(edit.day for edit in edits if edit.day)]
-    recorded = {leg.last.key for leg in trip.history}
-    return (
-        all(1 <= days <= 366 for days in lengths)
-        and all(1000 < day.year < 9000 for day in dates)
-        and all(one.on and 0 <= one.start < one.end < 1440 for stay in stays for one in stay.visits)
-        and all(edit.gids or edit.kind in ("add", "drop", "start", "days", "base") for edit in edits)
-        and (not recorded or all(stay.id and stay.key in recorded for stay in trip.stays))
-    )
+    legs = [*trip.stays, *(history.last for history in trip.history)]
+    edits = [edit for history in trip.history for edit in (*history.all_edits, *history.overruled)]
+    recorded = {history.last.key for history in trip.history}
+    has_complete_history = not recorded or all(leg.id and leg.key in recorded for leg in trip.stays)
+    return has_complete_history and all(map(_is_valid_leg, legs)) and all(map(_is_valid_edit, edits))
+
+
+def _is_valid_leg(leg: StoredLeg) -> bool:
+    has_valid_stops = all(stop.on and 0 <= stop.start < stop.end < 1440 for stop in leg.visits)
+    return has_valid_stops and _is_valid_period(leg.start, leg.days)
+
+
+def _is_valid_edit(edit: LegEdit) -> bool:
+    needs_place = edit.kind not in ("add", "drop", "start", "days", "base")
+    return (bool(edit.gids) or not needs_place) and _is_valid_period(edit.day, edit.days)
+
+
+def _is_valid_period(start: date | None, days: int | None) -> bool:
+    return (start is None or 1000 < start.year < 9000) and (days is None or 1 <= days <= 366)
 
 
 def map_gids(body: TripOrDestination, change: Callable[[HexGid], HexGid]) -> TripOrDestination:
+    """Return a copy of the body with `change` applied to every global id in it."""
+
     def map_all(gids: list[HexGid]) -> list[HexGid]:
         return list(map(change, gids))
 
-    def map_leg(stay: StoredLeg) -> StoredLeg:
-        return StoredLeg(
-            *(change(stay.destination), stay.start, stay.days),
-            change(stay.base) if isinstance(stay.base, str) else stay.base,
-            *(map_all(stay.see), map_all(stay.skip)),
-            [replace(one, on=map_all(one.on), station=one.station and change(one.station)) for one in stay.visits],
-            stay.id,
+    def map_leg(leg: StoredLeg) -> StoredLeg:
+        return replace(
+            leg,
+            destination=change(leg.destination),
+            base=change(leg.base) if isinstance(leg.base, str) else leg.base,
+            see=map_all(leg.see),
+            skip=map_all(leg.skip),
+            visits=list(map(map_stop, leg.visits)),
         )
+
+    def map_stop(stop: StoredStop) -> StoredStop:
+        return replace(stop, on=map_all(stop.on), station=stop.station and change(stop.station))
 
     def map_edits(edits: list[LegEdit]) -> list[LegEdit]:
         return [replace(edit, gids=map_all(edit.gids)) for edit in edits]
 
+    def map_history(old: LegHistory) -> LegHistory:
+        last = map_leg(old.last)
+        edits, pending, overruled = map(map_edits, (old.edits, old.pending, old.overruled))
+        return replace(old, last=last, edits=edits, pending=pending, overruled=overruled)
+
     if isinstance(body, StoredDestination):
         return replace(body, feeds=map_all(body.feeds))  # type: ignore[call-arg, unused-ignore]
-    history = [
-        LegHistory(
-            map_leg(leg.last),
-            leg.rank,
-            map_edits(leg.edits),
-            map_edits(leg.pending),
-            map_edits(leg.overruled),
-            leg.settled,
-        )
-        for leg in body.history
-    ]
+    history = list(map(map_history, body.history))
     return replace(body, stays=list(map(map_leg, body.stays)), history=history)
 
 
@@ -325,16 +324,14 @@ def select_for_erasure(
     for scope, name, reply in tx.rows(f"SELECT scope, name, reply FROM lookups WHERE {period}", *bounds):
         if matches(name) or matches(reply):
             tx.rows("DELETE FROM lookups WHERE scope = ? AND name = ?", scope, name)
-    names = "concat_ws(char(0), body ->> 'name', body ->> 'label', (SELECT group_concat(value) FROM json_each(body, '$.asked')))"  # noqa: E501
-    destinations, trips = (
-        {
-            number
-            for number, name in tx.rows(f"SELECT id, {names} FROM {table} WHERE {period}", *bounds)
-            if matches(name)
-        }
-        for table in ("destinations", "trips")
-    )
-    return destinations, trips
+    asked = "(SELECT group_concat(value) FROM json_each(body, '$.asked'))"
+    names = f"concat_ws(char(0), body ->> 'name', body ->> 'label', {asked})"
+
+    def select(table: str) -> set[int]:
+        rows = tx.rows(f"SELECT id, {names} FROM {table} WHERE {period}", *bounds)
+        return {number for number, name in rows if matches(name)}
+
+    return select("destinations"), select("trips")
 
 
 def destinations_of_trips(tx: Transaction, trips: Collection[int]) -> set[TravelRowRef]:
@@ -422,14 +419,8 @@ def _trip_without_gids(trip: StoredTrip, erased_gids: set[str]) -> StoredTrip:
         )
         overruled = [edit for edit in history.overruled if erased_gids.isdisjoint(edit.gids)]
         settled = sorted({*history.settled, *(edit.id for edit in emptied)})
-        return LegHistory(
-            _leg_without_gids(history.last, erased_gids),
-            history.rank,
-            clean_edits(history.edits),
-            clean_edits(history.pending),
-            overruled,
-            settled,
-        )
+        last, edits = _leg_without_gids(history.last, erased_gids), clean_edits(history.edits)
+        return LegHistory(last, history.rank, edits, clean_edits(history.pending), overruled, settled)
 
     legs = [_leg_without_gids(leg, erased_gids) for leg in trip.stays if leg.destination not in erased_gids]
     histories = [clean_history(history) for history in trip.history if history.last.destination not in erased_gids]
