@@ -38,8 +38,8 @@ def test_two_homes_sync_and_status_tells_of_it(cli, keyword_memory, joined, remo
 SYNCING = """
 import sys
 from stilltrue import Memory
-from stilltrue.sync import gathering
-gathering.MOST_RECORDS = 10
+from stilltrue.sync import build_batches
+build_batches.MAX_BATCH_RECORDS = 10
 with Memory(sys.argv[1]) as memory:
     memory.sync(progress=lambda _: print(flush=True))
 """
