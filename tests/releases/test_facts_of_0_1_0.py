@@ -43,7 +43,7 @@ def history_of(memory):
     return history(to_jsonable_python(facts), to_jsonable_python([memory.why(fact.id).steps for fact in facts]))
 
 
-def test_its_facts_and_their_history_are_whole_and_stay_so(opened, stored):
+def test_facts_and_history_from_0_1_0_stay_intact(opened, stored):
     assert history_of(opened) == history(stored["facts"], stored["trails"])
     opened.reindex()
     assert history_of(opened) == history(stored["facts"], stored["trails"])

@@ -43,21 +43,21 @@ def readings(memory):
     return to_jsonable_python(found)
 
 
-def narrowed(new, old):
+def without_new_fields(new, old):
     """`new`, less the fields that were added after `old` was stored."""
     if isinstance(old, dict) and isinstance(new, dict):
-        return {name: narrowed(value, old[name]) for name, value in new.items() if name in old}
+        return {name: without_new_fields(value, old[name]) for name, value in new.items() if name in old}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return list(map(narrowed, new, old))
+        return list(map(without_new_fields, new, old))
     return new
 
 
-def assert_opens_whole(folder):
+def assert_opens_intact(folder):
     stored = json.loads((folder / "readings.json").read_text())
     Memory.restore(folder / "backup", PASSPHRASE, folder / "restored")
     for name in ("restored", "home"):
         with Memory(folder / name, now=NOW, passphrase=PASSPHRASE) as memory:
-            assert narrowed(readings(memory), stored) == stored
+            assert without_new_fields(readings(memory), stored) == stored
             assert memory.doctor().checks[0].ok
             assert "harbour" in memory.search("boats", limit=1).hits[0].text  # By its stored vector alone.
             [verdict] = memory.remember("I moved to Oslo.")
@@ -73,12 +73,12 @@ def assert_opens_whole(folder):
 
 
 @pytest.mark.parametrize("archive", sorted(HOMES.iterdir()), ids=lambda path: path.stem)
-def test_what_a_release_stored_opens_whole(archive, tmp_path, model_folder):
+def test_a_home_from_each_release_opens_intact(archive, tmp_path, model_folder):
     shutil.unpack_archive(archive, tmp_path)
-    assert_opens_whole(tmp_path)
+    assert_opens_intact(tmp_path)
 
 
-def test_what_this_version_stores_opens_whole(memory, home, tmp_path, write, site, cast, connect):
+def test_a_home_from_this_version_opens_intact(memory, home, tmp_path, write, site, cast, connect):
     (workspace := tmp_path / "workspace").mkdir()
     (folder := tmp_path / "stored").mkdir()
     memory.config.set("user.name", "Ana")
@@ -121,6 +121,6 @@ def test_what_this_version_stores_opens_whole(memory, home, tmp_path, write, sit
     shutil.copytree(home, folder / "home")
 
     archive = Path(shutil.make_archive(tmp_path / version("stilltrue"), "zip", folder))
-    assert_opens_whole(folder)
+    assert_opens_intact(folder)
     if os.environ.get("STILLTRUE_RELEASE") and not (HOMES / archive.name).exists():
         shutil.copy(archive, HOMES)

@@ -23,7 +23,7 @@ def writer(name, count):
     return subprocess.Popen([sys.executable, "-c", WRITER, name, str(count)], stdout=subprocess.PIPE, text=True)
 
 
-def assert_sound(home, acknowledged):
+def assert_intact(home, acknowledged):
     with Memory(home) as memory:
         memory.config.set("embedder.model", "none")
         assert [check for check in memory.doctor().checks if not check.ok and check.name != "disk"] == []
@@ -35,7 +35,7 @@ def test_four_writers_on_a_new_home_lose_nothing(home):
     writers = [writer(f"w{n}", 25) for n in range(4)]
     acknowledged = [name for process in writers for name in process.communicate()[0].split()]
     assert [process.returncode for process in writers] == [0] * 4 and len(acknowledged) == 100
-    assert_sound(home, acknowledged)
+    assert_intact(home, acknowledged)
 
 
 def test_a_kill_loses_no_acknowledged_write(home):
@@ -47,10 +47,10 @@ def test_a_kill_loses_no_acknowledged_write(home):
         process.kill()
         acknowledged += [line.strip() for line in process.stdout.readlines() if line.endswith("\n")]
         process.communicate()
-    assert_sound(home, acknowledged)
+    assert_intact(home, acknowledged)
 
 
-def test_two_that_empty_the_log_at_once_both_wait_for_a_reader(home, keyword_memory, sql):
+def test_two_concurrent_wal_truncations_both_wait_for_a_reader(home, keyword_memory, sql):
     keyword_memory.add({"text": "A note."})
     reader = sql()
     reader.execute("BEGIN; SELECT * FROM chunks").fetchall()
@@ -70,7 +70,7 @@ def test_a_full_disk_is_explained_and_loses_nothing(home, write):
     command = [sys.executable, "-c", limited + "from stilltrue.cli import main; main()", "add", "--no-embed", big]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1 and "Free some space" in done.stderr and "Traceback" not in done.stderr
-    assert_sound(home, acknowledged)
+    assert_intact(home, acknowledged)
 
 
 def test_an_open_memory_sees_what_another_process_adds_and_removes(memory, cli, write):

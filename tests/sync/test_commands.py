@@ -10,7 +10,7 @@ from processes import eventually
 GIVEN = {"STILLTRUE_SYNC_PASSPHRASE": PASSPHRASE}
 
 
-def test_two_homes_sync_and_status_tells_of_it(cli, keyword_memory, joined, remote):
+def test_two_homes_sync_and_status_reports_it(cli, keyword_memory, joined, remote):
     keyword_memory.remember("I live in Lisbon.")
     assert cli("sync").returncode == 2 and "Off (`stilltrue sync --remote" in cli("status").stdout
     assert "Set STILLTRUE_SYNC_PASSPHRASE" in cli("sync", "--remote", remote).stderr and not remote.exists()

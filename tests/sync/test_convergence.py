@@ -37,12 +37,12 @@ class World:
         self.joined, self.words, self.notes, self.erased, self.made = set(), 0, set(), set(), 3
         self.files = [{} for _ in self.devices]
         self.sync(0)
-        self.carry()
+        self.copy_between_remotes()
 
     def remote(self, n):
         return self.folder / (f"carried{n}" if self.carrier else "remote")
 
-    def carry(self):
+    def copy_between_remotes(self):
         for n in [*range(3), *range(3)] if self.carrier else ():
             self.carrier.carry(self.remote(n))
 
@@ -148,7 +148,7 @@ class World:
             self.carrier.carry(self.remote(n), self.random.choice([1, 1, 0.7]))
 
     def crash(self, n):
-        """Before or after a write to the remote, or within one to the database. Nothing is written after it."""
+        """Crash before or after a write to the remote, or during a database write. Nothing is written afterwards."""
         left, put, write = [self.random.randrange(1, 22)], FolderRemote.put, Database.write
 
         def tick():
@@ -174,11 +174,11 @@ class World:
             self.sync(n)
 
     def copy_home(self, n):
-        """Device n gives way to a copy of another, once it has sent what it had."""
+        """Replace device n with a copy of another device, once it has sent its changes."""
         source = (n + 1) % 3
         if {n, source} <= self.joined:
-            self.carry()
-            settle(*(self.devices[one] for one in sorted(self.joined)), between=self.carry)
+            self.copy_between_remotes()
+            settle(*(self.devices[one] for one in sorted(self.joined)), between=self.copy_between_remotes)
             self.devices[n].close()
             self.devices[source].close()
             old, self.made = self.devices[source]._database.home, self.made + 1
@@ -187,10 +187,10 @@ class World:
             self.devices[n].sync(self.remote(n))
 
     def finish(self):
-        self.carry()
+        self.copy_between_remotes()
         for n in range(3):
             self.devices[n].sync(self.remote(n), PASSPHRASE)
-        settle(*self.devices, between=self.carry)
+        settle(*self.devices, between=self.copy_between_remotes)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("STILLTRUE_SYNC_SEEDS", 10))))

@@ -1,4 +1,4 @@
-"""An erasure travels, wins, and leaves nothing on the remote or on another device."""
+"""An erasure reaches every device, beats concurrent writes, and leaves nothing on the remote."""
 
 import shutil
 from datetime import UTC, datetime
@@ -13,15 +13,15 @@ FILLER = "Other words fill this part out. " * 20
 
 
 @pytest.fixture
-def gone(remote):
-    def gone(*memories):
+def assert_erased(remote):
+    def assert_erased(*memories):
         assert SECRET.encode() not in (opened(remote) + b"".join(map(pages, memories))).lower()
         assert_agree(*memories)
 
-    return gone
+    return assert_erased
 
 
-def test_it_reaches_every_device_with_what_each_derived(pair, joined, write, gone):
+def test_an_erasure_reaches_every_device_and_the_rows_each_derived(pair, joined, write, assert_erased):
     laptop, desktop = pair
     laptop.add([write(f"{SECRET}.md", "A plan."), {"text": f"The door code is {SECRET}."}, {"text": "It stays."}])
     laptop.remember(f"My employer is {SECRET}.")
@@ -34,10 +34,10 @@ def test_it_reaches_every_device_with_what_each_derived(pair, joined, write, gon
     assert desktop.sync().erased >= 5
     settle(*pair)
     assert texts(desktop) == ["It stays."] and desktop.facts(retired=True) == []
-    gone(*pair, joined("phone"))
+    assert_erased(*pair, joined("phone"))
 
 
-def test_the_eraser_alone_clears_the_stream_of_a_device_that_never_comes_back(pair, gone):
+def test_the_eraser_alone_clears_the_stream_of_a_device_that_never_comes_back(pair, assert_erased):
     laptop, desktop = pair
     desktop.add([{"text": f"The door code is {SECRET}."}, {"text": "It stays."}])
     desktop.sync()
@@ -47,10 +47,10 @@ def test_the_eraser_alone_clears_the_stream_of_a_device_that_never_comes_back(pa
     laptop.forget(matching=SECRET)
     laptop.sync()
     assert texts(laptop) == ["It stays."]
-    gone(laptop)
+    assert_erased(laptop)
 
 
-def test_a_device_that_was_long_offline_never_uploads_what_was_erased(pair, write, monkeypatch, remote, gone):
+def test_a_device_that_was_long_offline_never_uploads_what_was_erased(pair, write, monkeypatch, remote, assert_erased):
     laptop, desktop = pair
     laptop.add(write("a/notes.txt", f"The door code is {SECRET}."))
     laptop.remember(f"My employer is {SECRET}.")
@@ -71,12 +71,12 @@ def test_a_device_that_was_long_offline_never_uploads_what_was_erased(pair, writ
     monkeypatch.setattr(FolderRemote, "put", checked)
     settle(desktop, laptop)
     assert len(texts(laptop)) == 200
-    gone(*pair)
+    assert_erased(*pair)
     assert desktop.add(write("b/third.txt", f"the door code is  {SECRET}.")).added == 0
 
 
 @pytest.mark.parametrize("first", [0, 1])
-def test_it_beats_a_concurrent_edit_and_the_new_words_stay(pair, write, gone, first):
+def test_an_erasure_beats_a_concurrent_edit_and_the_new_words_stay(pair, write, assert_erased, first):
     laptop, desktop = pair
     desktop.add(write("notes.txt", f"The door code is {SECRET}.\n\n{FILLER}\n\n{FILLER.upper()}"))
     settle(*pair)
@@ -87,10 +87,10 @@ def test_it_beats_a_concurrent_edit_and_the_new_words_stay(pair, write, gone, fi
     desktop.add(path)
     settle(*pair)
     assert "The bell is broken." in " ".join(texts(laptop))
-    gone(*pair)
+    assert_erased(*pair)
 
 
-def test_it_beats_a_concurrent_rename_and_a_message_in_the_erased_chat(pair, gone):
+def test_an_erasure_beats_a_concurrent_rename_and_a_message_in_the_erased_chat(pair, assert_erased):
     laptop, desktop = pair
     for title in (SECRET, "Doomed"):
         laptop.rename(laptop.ask("Is anything here?").chat, title)
@@ -101,11 +101,11 @@ def test_it_beats_a_concurrent_rename_and_a_message_in_the_erased_chat(pair, gon
     desktop.ask(f"And what of {SECRET}?", "chat_2")
     settle(desktop, laptop)
     assert [chat.title for chat in desktop.chats()] == ["Is anything here?"]
-    gone(*pair)
+    assert_erased(*pair)
 
 
 @pytest.mark.parametrize("first", [0, 1])
-def test_what_was_erased_before_two_devices_met_stays_erased(new, remote, gone, first):
+def test_what_was_erased_before_two_devices_met_stays_erased(new, remote, assert_erased, first):
     both = new("laptop"), new("desktop")
     for memory, own in zip(both, ("one", "two"), strict=True):
         memory.add([{"text": f"Code {n} is {SECRET}.", "time": "2026-03-01"} for n in ("one", "two")])
@@ -115,7 +115,7 @@ def test_what_was_erased_before_two_devices_met_stays_erased(new, remote, gone, 
     for memory in (both[first], both[1 - first]):
         memory.sync(remote, PASSPHRASE)
     settle(*both)
-    gone(*both)
+    assert_erased(*both)
 
 
 def test_what_the_eraser_saw_and_left_stays(pair, joined, write):
@@ -146,17 +146,17 @@ def test_the_other_facts_of_a_sentence_stay_unless_the_other_device_erased_them(
     assert len(held(desktop)) == 2 and not any(word in everywhere for word in (b"Porto", b"Oslo", b"shellfish"))
 
 
-def test_an_old_version_of_a_file_goes_from_the_remote_too(pair, write, gone):
+def test_an_old_version_of_a_file_goes_from_the_remote_too(pair, write, assert_erased):
     laptop, desktop = pair
     for text in (f"The door code is {SECRET}.", "The door code is in the safe."):
         laptop.add(write("notes.txt", text))
         settle(*pair)
     assert desktop.forget(matching=SECRET).counts["chunks"] == 0
     desktop.sync()
-    gone(desktop)
+    assert_erased(desktop)
 
 
-def test_asking_for_it_back_works_everywhere_and_a_second_erasure_wins_again(pair, gone):
+def test_adding_erased_text_again_works_everywhere_and_a_second_erasure_wins(pair, assert_erased):
     laptop, desktop = pair
     record = {"text": f"The door code is {SECRET}.", "time": "2026-03-01"}
     laptop.add(record)
@@ -167,10 +167,10 @@ def test_asking_for_it_back_works_everywhere_and_a_second_erasure_wins_again(pai
     assert texts(laptop) == [record["text"]]
     laptop.forget(matching=SECRET)
     settle(*pair)
-    gone(*pair)
+    assert_erased(*pair)
 
 
-def test_second_copies_drafts_and_a_batch_that_came_back_are_cleared(pair, remote, gone):
+def test_conflict_copies_drafts_and_a_batch_that_came_back_are_cleared(pair, remote, assert_erased):
     laptop = pair[0]
     laptop.add({"text": f"The door code is {SECRET}."})
     laptop.sync()
@@ -180,13 +180,13 @@ def test_second_copies_drafts_and_a_batch_that_came_back_are_cleared(pair, remot
         shutil.copy(batch, batch.with_name(name))
     laptop.forget(matching=SECRET)
     laptop.sync()
-    gone(laptop)
+    assert_erased(laptop)
     batch.write_bytes(before)
     assert laptop.sync(repair=True).rewritten == 1
-    gone(laptop)
+    assert_erased(laptop)
 
 
-def test_a_message_that_was_asked_back_stays_though_its_fact_does_not(pair):
+def test_a_message_that_was_added_again_stays_though_its_fact_does_not(pair):
     laptop, desktop = pair
     message = {"text": "I live in Lisbon.", "author": "user", "time": "2026-03-01"}
     laptop.add(message, learn=True)
@@ -196,7 +196,7 @@ def test_a_message_that_was_asked_back_stays_though_its_fact_does_not(pair):
     assert texts(laptop) == texts(desktop) == [message["text"]]
 
 
-def test_an_erased_source_ends_its_watch_on_the_other_device_with_what_that_has_read_since(pair, write, gone):
+def test_an_erased_source_ends_its_watch_on_the_other_device_with_what_that_has_read_since(pair, write, assert_erased):
     laptop, desktop = pair
     folder = write(f"{SECRET}/a.txt", "The first note.").parent
     laptop.watch(folder)
@@ -206,14 +206,14 @@ def test_an_erased_source_ends_its_watch_on_the_other_device_with_what_that_has_
     laptop.check_watches()
     settle(*pair)
     assert laptop.watches() == texts(desktop) == []
-    gone(*pair)
+    assert_erased(*pair)
     laptop.watch(folder)
     desktop.forget(matching="something else")
     settle(*pair)
     assert texts(desktop) == ["A later note."] and laptop.watches()
 
 
-def test_an_erased_file_takes_an_old_version_that_another_device_had_cited(pair, write, gone):
+def test_an_erased_file_takes_an_old_version_that_another_device_had_cited(pair, write, assert_erased):
     laptop, desktop = pair
     laptop.add(write("notes.txt", f"The door code is {SECRET}."))
     settle(*pair)
@@ -221,10 +221,10 @@ def test_an_erased_file_takes_an_old_version_that_another_device_had_cited(pair,
     laptop.add(path := write("notes.txt", "It is in the safe."))
     laptop.forget(source=path)
     settle(*pair)
-    gone(*pair)
+    assert_erased(*pair)
 
 
-def test_a_quoted_mail_goes_when_another_device_has_the_mail_itself(pair, write, gone):
+def test_a_quoted_mail_goes_when_another_device_has_the_mail_itself(pair, write, assert_erased):
     laptop, desktop = pair
     head = "From: a@example.com\nSubject: Door\nMessage-ID: <{0}@example.com>\nDate: {0} Mar 2026 09:00 +0000\n"
     quote = f"\nThanks.\n\nOn 1 Mar 2026, A wrote:\n> The door code is {SECRET}.\n"
@@ -234,7 +234,7 @@ def test_a_quoted_mail_goes_when_another_device_has_the_mail_itself(pair, write,
     settle(*pair)
     desktop.forget(source=first)
     settle(*pair)
-    gone(*pair)
+    assert_erased(*pair)
 
 
 @pytest.mark.parametrize("how", [{"matching": "clinic"}, {"since": "2024-01-02", "until": "2024-01-02"}])

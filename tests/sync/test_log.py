@@ -25,7 +25,7 @@ def snapshot(folder):
 
 
 @pytest.fixture
-def three(pair, remote):
+def three_batches(pair, remote):
     """The laptop's batches 2, 3 and 4, of one note each."""
     for word in ("first", "second", "third"):
         pair[0].add({"text": f"The {word} note."})
@@ -44,7 +44,7 @@ def test_the_remote_shows_no_text_and_no_name(joined, remote, write):
     assert [(line.purpose, line.url, line.count) for line in laptop.outbound()] == [("sync", str(remote), 3)]
 
 
-def test_a_wrong_passphrase_is_told_plainly_and_changes_nothing(pair, new, remote):
+def test_a_wrong_passphrase_is_reported_and_changes_nothing(pair, new, remote):
     phone, before = new("phone"), snapshot(remote)
     phone.add({"text": "Mine."})
     for memory, given_remote in ((phone, remote), (pair[0], remote), (pair[0], None)):
@@ -56,13 +56,13 @@ def test_a_wrong_passphrase_is_told_plainly_and_changes_nothing(pair, new, remot
     assert pair[0].status().sync.faults == []
 
 
-def test_the_passphrase_changes_and_the_batches_do_not(pair, three, new, remote):
-    before = [path.read_bytes() for path in three]
+def test_the_passphrase_changes_and_the_batches_do_not(pair, three_batches, new, remote):
+    before = [path.read_bytes() for path in three_batches]
     pair[0].syncing.change_passphrase("a new passphrase")
     with pytest.raises(StilltrueError, match="not the passphrase"):
         new("phone").sync(remote, PASSPHRASE)
     assert new("tablet").sync(remote, "a new passphrase").received == pair[1].sync().received == 6
-    assert [path.read_bytes() for path in three] == before
+    assert [path.read_bytes() for path in three_batches] == before
 
 
 def flip(path, at):
@@ -84,14 +84,14 @@ def flip(path, at):
     ],
     ids=["altered", "other format", "partial", "empty", "skipped", "swapped", "another device's"],
 )
-def test_a_spoilt_batch_is_detected_and_nothing_of_it_or_after_it_is_applied(pair, three, remote, spoil):
+def test_a_damaged_batch_is_detected_and_nothing_of_it_or_after_it_is_applied(pair, three_batches, remote, spoil):
     laptop, desktop = pair
-    kept = three[1].read_bytes()
+    kept = three_batches[1].read_bytes()
     with Memory(remote.with_name("third")) as third:
         for n in range(3):
             third.add({"text": f"Elsewhere {n}."}, embed=False)
             third.sync(remote, PASSPHRASE, embed=False)
-        spoil(three[1], stream_of(third, remote)[2])
+        spoil(three_batches[1], stream_of(third, remote)[2])
     desktop.add({"text": "Held back."})
     result = desktop.sync()
     [fault] = result.faults
@@ -101,24 +101,24 @@ def test_a_spoilt_batch_is_detected_and_nothing_of_it_or_after_it_is_applied(pai
     )
     assert desktop.status().sync.faults == [fault] and f"Sync: {fault}" in desktop.status().notes
 
-    three[1].write_bytes(kept)
+    three_batches[1].write_bytes(kept)
     settle(desktop, laptop)
     assert len(texts(laptop)) == 7 and desktop.status().sync.faults == []
 
 
-def test_an_erasure_is_sent_even_while_a_stream_is_spoilt(pair, three, remote):
+def test_an_erasure_is_sent_even_while_a_stream_is_damaged(pair, three_batches, remote):
     desktop = pair[1]
-    three[1].unlink()
+    three_batches[1].unlink()
     desktop.sync()
     desktop.forget(matching="first note")
     assert desktop.sync().faults and b"first note" not in opened(remote)
 
 
-def test_any_device_that_has_read_a_batch_can_put_it_back(pair, three, joined):
+def test_any_device_that_has_read_a_batch_can_put_it_back(pair, three_batches, joined):
     desktop = pair[1]
     desktop.sync()
-    three[0].unlink()
-    flip(three[1], 100)
+    three_batches[0].unlink()
+    flip(three_batches[1], 100)
     phone = joined("phone")
     assert "--repair" in phone.sync(repair=True).faults[0]
     assert desktop.sync(repair=True).rewritten == 2
@@ -127,9 +127,11 @@ def test_any_device_that_has_read_a_batch_can_put_it_back(pair, three, joined):
 
 
 @pytest.mark.parametrize("mender", [0, 1])
-def test_a_remote_that_was_rolled_back_is_mended_by_any_device_that_had_read_further(pair, three, joined, mender):
+def test_a_remote_that_was_rolled_back_is_mended_by_any_device_that_had_read_further(
+    pair, three_batches, joined, mender
+):
     pair[1].sync()
-    for path in three[1:]:
+    for path in three_batches[1:]:
         path.unlink()
     assert pair[mender].sync().rewritten == 2
     assert len(texts(joined("phone"))) == 3
@@ -189,7 +191,7 @@ def test_a_copy_of_a_home_does_not_clash_with_its_original(pair, tmp_path, new, 
     assert_agree(laptop, copy, desktop)
 
 
-def test_moving_to_an_empty_remote_sends_everything_and_brings_nothing_back(pair, three, tmp_path, write):
+def test_moving_to_an_empty_remote_sends_everything_and_brings_nothing_back(pair, three_batches, tmp_path, write):
     laptop, desktop = pair
     laptop.add(write("rent.txt", "It is 900."))
     settle(*pair)
@@ -203,7 +205,7 @@ def test_moving_to_an_empty_remote_sends_everything_and_brings_nothing_back(pair
     assert_agree(*pair)
 
 
-def test_a_device_that_stopped_keeps_no_key_and_goes_on_where_it_was(pair, three, remote):
+def test_a_device_that_stopped_keeps_no_key_and_goes_on_where_it_was(pair, three_batches, remote):
     laptop, desktop = pair
     key = json.loads(rows(laptop, "SELECT value FROM meta WHERE name = 'sync pairing'")[0][0])["key"]
     laptop.syncing.stop()
@@ -223,7 +225,7 @@ def test_the_remote_does_not_grow_with_each_edit(joined, remote, write):
     assert sizes[-1] < 1.2 * sizes[0]
 
 
-def test_without_sync_nothing_is_noted_and_only_the_owner_can_start_it(keyword_memory, home, remote):
+def test_without_sync_no_change_is_tracked_and_only_the_owner_can_start_sync(keyword_memory, home, remote):
     keyword_memory.remember("I live in Lisbon.")
     keyword_memory.forget("fact_1")
     assert rows(keyword_memory, "SELECT * FROM changed") == rows(keyword_memory, "SELECT * FROM records") == []
@@ -238,7 +240,7 @@ def test_without_sync_nothing_is_noted_and_only_the_owner_can_start_it(keyword_m
 @pytest.mark.parametrize(
     "address", ["", "ftp://host", "s3://", "https://me:secret@host", "https://host?token=1", "http://host:99999", 5]
 )
-def test_what_is_no_remote_is_refused(new, address):
+def test_an_invalid_remote_address_is_refused(new, address):
     with pytest.raises(StilltrueError, match="A remote is a folder"):
         new("laptop").sync(address, PASSPHRASE)
 
@@ -257,7 +259,7 @@ entries = st.sampled_from(list(FIELDS_BY_KIND)).flatmap(
 
 
 @given(st.lists(entries, max_size=2), st.integers(0), st.integers(1, 255))
-def test_a_batch_opens_as_it_was_sealed_and_not_after_any_change(listed, at, by):
+def test_a_batch_decrypts_unchanged_and_fails_after_any_change(listed, at, by):
     batch = SyncBatch(b"id", "laptop", 1, 2, None, listed)
     sealed = bytearray(KEY.encrypt(PLACE, batch))
     assert KEY.decrypt(PLACE, bytes(sealed)) == batch

@@ -164,7 +164,7 @@ def test_a_chunk_that_was_cited_while_another_device_edited_it_away_can_still_be
 @pytest.mark.parametrize(
     ("its_copy", "left"), [(("tea", "rice"), ["figs", "rice", "rice", "tea"]), (("figs", "rice"), ["figs", "rice"])]
 )
-def test_an_old_version_stays_only_while_another_devices_file_still_is_that(pair, write, its_copy, left):
+def test_an_old_version_stays_only_while_another_device_still_has_that_file(pair, write, its_copy, left):
     laptop = pair[0]
     for memory, folder in zip(pair, "ab", strict=True):
         memory.add(write(f"{folder}/notes.txt", paragraphs("tea", "rice")))

@@ -1,4 +1,4 @@
-"""A real S3 server, and two relays at once before each kind of store."""
+"""A real S3 server, and two relays that share each kind of store."""
 
 import json
 import os
@@ -30,8 +30,8 @@ def relays(store, count=2):
         yield [(json.loads(process.stdout.readline())["url"], process) for process in started]
 
 
-def copied(store, under, folder):
-    """The blobs as a folder, where `opened` can read them."""
+def copy_to_folder(store, under, folder):
+    """Copy the blobs to a folder, where `opened` can read them."""
     for name in ["stilltrue.key", *batch_names(store, under)]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(store.get(f"{under}/{name}"))
@@ -43,7 +43,7 @@ def batch_names(store, under):
     return [f"{stream}/{file}" for stream in streams for file in store.files(f"{under}/{stream}")]
 
 
-def live_together(laptop, desktop):
+def sync_concurrently(laptop, desktop):
     """Both write and sync at the same time, and then one erases."""
 
     def work(memory, name):
@@ -68,7 +68,7 @@ def two_relays_serve_two_accounts(address, new, tmp_path):
         laptop, desktop, stranger = new("laptop-r"), new("desktop-r"), new("stranger")
         laptop.sync(one, PASSPHRASE, token=tokens["first"])
         desktop.sync(other, PASSPHRASE, token=tokens["first"])
-        live_together(laptop, desktop)
+        sync_concurrently(laptop, desktop)
         assert "new remote" in stranger.sync(one, PASSPHRASE, token=tokens["second"]).notes[0]
         assert texts(stranger) == []
 
@@ -84,11 +84,11 @@ def two_relays_serve_two_accounts(address, new, tmp_path):
         assert process.wait() == 0
         laptop.add({"text": "After one relay has gone."})
         assert laptop.sync(other, token=tokens["first"]).sent == 2
-    readable = opened(copied(store, "blobs/first", tmp_path / "copy-r"))
+    readable = opened(copy_to_folder(store, "blobs/first", tmp_path / "copy-r"))
     assert b"Note 4" in readable and b"zq4471" not in readable
 
 
-def test_two_relays_before_a_folder(new, tmp_path):
+def test_two_relays_share_a_folder(new, tmp_path):
     two_relays_serve_two_accounts(str(tmp_path / "store"), new, tmp_path)
 
 
@@ -119,8 +119,8 @@ def test_a_real_s3_server_on_its_own_and_behind_two_relays(new, tmp_path, missin
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "for-other-work")
         monkeypatch.setenv("AWS_SESSION_TOKEN", "for-other-work")
         monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"{environment['AWS_ENDPOINT_URL']}/elsewhere")
-        live_together(laptop, desktop)
-        readable = opened(copied(store, "mine", tmp_path / "copy"))
+        sync_concurrently(laptop, desktop)
+        readable = opened(copy_to_folder(store, "mine", tmp_path / "copy"))
         assert b"Note 4" in readable and b"zq4471" not in readable
     assert {(request.purpose, request.url.rpartition("/")[2]) for request in desktop.outbound()} == {
         ("sync", "memories")
@@ -159,7 +159,7 @@ def serving(answer):
         server.shutdown()
 
 
-def test_a_store_without_conditional_writes_is_looked_at_first(monkeypatch):
+def test_a_store_without_conditional_writes_is_read_before_writing(monkeypatch):
     blobs = {}
 
     def answer(request):

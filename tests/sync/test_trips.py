@@ -32,7 +32,7 @@ def names(spots):
 
 
 def plan_of(memory):
-    """Without the numbers of facts, which differ between devices."""
+    """Return the plan without fact ids, which differ between devices."""
     trip = memory.trips.show()
     return trip.name, trip.legs, [[(stop.place, stop.start, stop.end) for stop in day.stops] for day in trip.days]
 
@@ -163,7 +163,7 @@ def test_an_edit_that_loses_is_a_notice_whose_command_brings_it_back(joined, cli
     assert read(trip.legs[0]) == lost and trip.notices == late.trips.notices() == []
 
 
-def test_a_lost_edit_is_told_until_it_is_dismissed_on_any_device(planned, joined):
+def test_a_lost_edit_is_reported_until_it_is_dismissed_on_any_device(planned, joined):
     laptop, desktop = planned
     laptop.trips.change(base="Hill Inn")
     desktop.trips.change(base="Halt")
@@ -344,15 +344,15 @@ def test_devices_that_edit_and_sync_at_random_keep_every_wish_and_agree(new, tmp
     carrier, unused, wishes = Carrier(random), sights(random), {"see": set(), "skip": {"Gallery H"}}
     devices, folders = [new(name) for name in "abc"], [tmp_path / f"folder {name}" for name in "abc"]
 
-    def carry():
+    def copy_between_remotes():
         for folder in folders * 2:
             carrier.carry(folder)
 
     for memory, folder in zip(devices, folders, strict=True):
         memory.sync(folder, PASSPHRASE)
-        carry()
+        copy_between_remotes()
     start(devices[0])
-    settle(*devices, between=carry)
+    settle(*devices, between=copy_between_remotes)
     for _ in range(14):
         at = random.randrange(3)
         edit_at_random(random, devices[at], unused, wishes)
@@ -360,7 +360,7 @@ def test_devices_that_edit_and_sync_at_random_keep_every_wish_and_agree(new, tmp
             carrier.carry(folders[at], 0.7)
             devices[at].sync()
             carrier.carry(folders[at], 0.7)
-    settle(*devices, between=carry)
+    settle(*devices, between=copy_between_remotes)
     leg = merged(*devices).legs[0]
     assert {"see": names(leg.see), "skip": names(leg.skip)} == wishes
 
