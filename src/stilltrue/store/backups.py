@@ -1,4 +1,8 @@
-"""A backup is the database under a key of its own, followed by that key, wrapped under the backup's passphrase."""
+"""Write and unpack backups.
+
+A backup is the database encrypted with a new key, followed by a trailer that holds that key, encrypted with the
+backup's passphrase.
+"""
 
 import json
 import os
@@ -14,23 +18,23 @@ from stilltrue.results.upkeep import BackupOrExportReport
 from stilltrue.settings import SETTINGS_FILE
 from stilltrue.store import identity, keys, schema
 from stilltrue.store.atomic_files import atomic_write
-from stilltrue.store.database import BRANCHED_AT, Database, connect
+from stilltrue.store.database import BRANCHED_AT, Database, connect, save_first_device_id
 
 FROM_ANOTHER_STATE = "is from a later state of this memory, or from another copy of it."
 _MAGIC = b"\nstilltrue backup 1\n"
-_TRAILER = 512
-_COUNTS = "SELECT (SELECT count(*) FROM chunks), (SELECT count(*) FROM observations)"
+_TRAILER_BYTES = 512
+_COUNTS_SQL = "SELECT (SELECT count(*) FROM chunks), (SELECT count(*) FROM observations)"
 
 
 def backup(database: Database, path: Path, passphrase: str | None, replace: bool = False) -> BackupOrExportReport:
-    """With `replace`, it may take the place of another memory's backup."""
+    """Write a backup to `path`. Only with `replace` may it overwrite another memory's backup."""
     if path.exists() and not (path.is_file() and os.access(path, os.R_OK) and _read_trailer(path)):
         raise UsageError(f"{path} exists, and is not a backup. Name a new file.")
     key = keys.new_key()
     wrapped, settings = keys.wrap(key, passphrase), database.home / SETTINGS_FILE
     refuse_overwrite_if_memory_empty(database, path)
     with database.raw_read_connection() as source:
-        label = identity.memory_id(source)
+        memory_id = identity.memory_id(source)
         if path.exists() and not replace:
             if not _is_backup_of(source, path, passphrase or ""):
                 raise OtherMemoryFileError(f"{path} seems to be the backup of another memory.")
@@ -44,12 +48,12 @@ def backup(database: Database, path: Path, passphrase: str | None, replace: bool
                     copy.pragma("journal_mode", "delete")
                     if settings.exists():
                         copy.execute("REPLACE INTO meta VALUES ('settings', ?)", (settings.read_text("utf-8"),))
-                    counts: tuple[int, int] = copy.execute(_COUNTS).get
-                    trailer = wrapped | {"memory": label, "state": state_of(copy)}
+                    counts: tuple[int, int] = copy.execute(_COUNTS_SQL).get
+                    trailer = wrapped | {"memory": memory_id, "state": state_of(copy)}
             except apsw.FullError as error:
                 raise StilltrueError(f"There is no room for {path}. Name a file on another disk.") from error
         with draft.open("ab") as file:
-            file.write(json.dumps(trailer).encode().ljust(_TRAILER - len(_MAGIC)) + _MAGIC)
+            file.write(json.dumps(trailer).encode().ljust(_TRAILER_BYTES - len(_MAGIC)) + _MAGIC)
     return BackupOrExportReport(str(path), *counts, [])
 
 
@@ -67,23 +71,23 @@ def read_backup_key(path: Path, passphrase: str) -> str:
     return keys.unwrap(trailer, passphrase, f"the backup {path}")
 
 
-def unpack(path: Path, its_key: str, draft: Path, key: str) -> tuple[tuple[int, int], str | None]:
-    """Copy the backup into `draft`, under `key`. Returns the counts of chunks and observations, and the settings."""
+def unpack(path: Path, backup_key: str, draft: Path, key: str) -> tuple[tuple[int, int], str | None]:
+    """Copy a backup into `draft`, encrypted with `key`. Return its chunk and observation counts, and its settings."""
     try:
-        with closing(_open_read_only(path, its_key)) as source, closing(connect(draft, key)) as copy:
+        with closing(_open_read_only(path, backup_key)) as source, closing(connect(draft, key)) as copy:
             schema.pending_migrations(source)
             _copy(source, copy)
             if copy.pragma("quick_check") != "ok":
                 raise apsw.CorruptError
             settings = copy.execute("DELETE FROM meta WHERE name = 'settings' RETURNING value").get
-            identity.save_first_device_id(copy)
+            save_first_device_id(copy)
             copy.execute("REPLACE INTO meta VALUES (?, ?)", (BRANCHED_AT, _meta(copy, "seq")))
             copy.execute("REPLACE INTO meta SELECT 'restored from', value FROM meta WHERE name = 'device'")
-            # The original may live on, so the copy writes as another device.
+            # The original may still be in use, so the copy writes as another device.
             copy.execute("UPDATE meta SET value = randomblob(8) WHERE name = 'device'")
-            copy.execute("DELETE FROM meta WHERE name LIKE 'recording %'")  # It must not start elsewhere unasked.
+            copy.execute("DELETE FROM meta WHERE name LIKE 'recording %'")  # Do not record elsewhere unasked.
             copy.pragma("journal_mode", "wal")
-            return copy.execute(_COUNTS).get, settings
+            return copy.execute(_COUNTS_SQL).get, settings
     except apsw.FullError as error:
         raise StilltrueError(f"There is no room in {draft.parent}. Free some space and retry.") from error
     except apsw.Error as error:
@@ -91,7 +95,7 @@ def unpack(path: Path, its_key: str, draft: Path, key: str) -> tuple[tuple[int, 
 
 
 def is_database_unused(path: Path, key: str) -> bool:
-    """Whether nothing was ever stored in this database. It only reads, and a damaged one counts as used."""
+    """Return whether nothing was ever stored in this database. Never writes. A damaged file counts as used."""
     try:
         with closing(connect(path, key)) as sql:
             sql.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
@@ -101,8 +105,8 @@ def is_database_unused(path: Path, key: str) -> bool:
 
 
 def _is_backup_of(source: apsw.Connection, path: Path, passphrase: str) -> bool:
-    if label := (_read_trailer(path) or {}).get("memory"):
-        return bool(label == identity.memory_id(source))
+    if memory_id := (_read_trailer(path) or {}).get("memory"):
+        return bool(memory_id == identity.memory_id(source))
     try:
         with closing(_open_read_only(path, read_backup_key(path, passphrase))) as earlier:
             return identity.is_same_memory(source, earlier)
@@ -111,12 +115,15 @@ def _is_backup_of(source: apsw.Connection, path: Path, passphrase: str) -> bool:
 
 
 def state_of(sql: apsw.Connection) -> tuple[str, int]:
-    """The device and its sequence number. The device is a hash, since a sync remote sees the ids of devices."""
+    """Return the device id and its sequence number. The id is hashed, because a sync remote sees device ids."""
     return digest("state of", _meta(sql, "device")).hex()[:16], _meta(sql, "seq")
 
 
 def has_reached(sql: apsw.Connection, state: object) -> bool:
-    """A memory that was restored from an old backup lacks what a newer one has. A file by 0.1.0 has no state."""
+    """Return whether the memory has reached the `state` recorded in a backup or export.
+
+    A memory restored from an old backup lacks what a newer backup has. Files written by 0.1.0 have no state.
+    """
     own_device, own_seq = state_of(sql)
     match state:
         case [str(device), int(seq)]:
@@ -133,14 +140,14 @@ def _open_read_only(path: Path, key: str) -> apsw.Connection:
 
 
 def _copy(source: apsw.Connection, target: apsw.Connection) -> None:
-    """In one step, and so of one moment, while others go on writing."""
+    """Copy in one step, which gives a consistent snapshot while other processes keep writing."""
     with target.backup("main", source, "main") as copying:
         copying.step()
 
 
 def _read_trailer(path: Path) -> dict[str, Any] | None:
     with path.open("rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - _TRAILER, 0))
+        file.seek(max(file.seek(0, os.SEEK_END) - _TRAILER_BYTES, 0))
         end = file.read()
     try:
         return dict(json.loads(end.removesuffix(_MAGIC))) if end.endswith(_MAGIC) else None

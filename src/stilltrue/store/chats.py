@@ -1,4 +1,4 @@
-"""Chats, their messages, and the links from an answer to what it read."""
+"""Store chats, their messages, and the links from an answer to the rows that it read."""
 
 import json
 import secrets
@@ -13,25 +13,26 @@ from stilltrue.store.feature_tables import FEATURE_TABLES
 VISIBLE_MESSAGES_SQL = (
     "messages m CROSS JOIN chats c ON c.gid = m.chat WHERE (?1 IS NULL OR (c.scope = ?1 AND c.confined))"
 )
-# The tables of what a message can have read.
+# The tables whose rows a message can have read.
 SOURCE_TABLES = ("chunks", "observations", "messages", *FEATURE_TABLES.values())
-# What a message has read if nobody can tell which rows those were. Any erasure erases it.
+# Stands for the sources of a message when they are unknown. Any erasure also erases such a message.
 UNKNOWN_SOURCES_GID = bytes(16)
-# What is kept of a source from outside.
+# The fields that are kept of an external source, such as a web result.
 EXTERNAL_SOURCE_FIELDS = ("id", "text", "time", "title", "url")
 
+# A question and its answer share a `turn`, a number made from the question's sequence number.
 _ORDER_COLUMNS = "turn, device, seq"
-# A home and its copy can ask under one device and sequence number. Random low bits keep their turns apart.
+# A home and its copy can use the same device and sequence number. Random low bits keep their turns distinct.
 _RANDOM_BITS = 20
 _LAST_FIRST = "ORDER BY turn DESC, device DESC, seq DESC"
-_NAME = (
+_PUBLIC_ID_SQL = (
     "coalesce((SELECT 'chunk_' || id FROM chunks WHERE gid = {0}), (SELECT 'fact_' || p.fact "
     "FROM observations o JOIN placings p ON p.observation = o.id WHERE o.gid = {0}))"
 )
 
 
 class TurnStats(NamedTuple):
-    """What prefetch learns from, and is judged by."""
+    """A turn's intent, how many facts it cited and how many of those were prefetched. Trains and scores prefetch."""
 
     intent: str | None = None
     cited: int = 0
@@ -39,7 +40,7 @@ class TurnStats(NamedTuple):
 
 
 class ChatMessageRow(NamedTuple):
-    """A message, with its citations as this device numbers them."""
+    """A message, with this device's ids in its citations."""
 
     gid: bytes
     role: str
@@ -47,9 +48,9 @@ class ChatMessageRow(NamedTuple):
     time: int
     turn: TurnStats = TurnStats()
     found: Sequence[tuple[Id, bool]] = ()
-    """What a follow-up can point at, in order, and whether each has been shown."""
+    """The results that a follow-up can refer to, in order, and whether each has been shown."""
     outside: Sequence[dict[str, Any]] = ()
-    """The sources that it cites which are not stored: web results, and the results of queries."""
+    """The cited sources that are not in memory: web results and query results."""
 
 
 def new_message(tx: Transaction, role: str, text: str) -> ChatMessageRow:
@@ -57,10 +58,9 @@ def new_message(tx: Transaction, role: str, text: str) -> ChatMessageRow:
 
 
 def chat_gid(tx: Transaction, number: int) -> bytes:
-    """Of a chat that the caller may see."""
-    gid: bytes | None = tx.value(
-        "SELECT gid FROM chats WHERE id = ?1 AND (?2 IS NULL OR (scope = ?2 AND confined))", number, tx.confined_to
-    )
+    """Return a chat's global id. Raise `NotFoundError` unless the caller may see the chat."""
+    query = "SELECT gid FROM chats WHERE id = ?1 AND (?2 IS NULL OR (scope = ?2 AND confined))"
+    gid: bytes | None = tx.value(query, number, tx.confined_to)
     if gid is None:
         raise NotFoundError(
             f"There is no chat_{number} here. `stilltrue chats` lists them. Leave the chat out to start a new one."
@@ -69,35 +69,25 @@ def chat_gid(tx: Transaction, number: int) -> bytes:
 
 
 def open_chat(tx: Transaction, number: int | None) -> tuple[int, bytes]:
-    """The number and global id of a chat to write to, or of a new one."""
+    """Return the id and global id of the chat to write to. Create a chat if `number` is `None`."""
     if number is None:
-        [(made, gid)] = tx.rows(
-            "INSERT INTO chats (gid, device, seq, scope, confined, time) VALUES (?, ?, ?, ?, ?, ?) RETURNING id, gid",
-            *(secrets.token_bytes(16), *tx.next_device_seq(), tx.scope, tx.confined_to is not None, tx.now),
-        )
-        return made, gid
+        gid, is_confined = secrets.token_bytes(16), tx.confined_to is not None
+        return tx.insert_stamped("chats", gid=gid, scope=tx.scope, confined=is_confined, time=tx.now), gid
     gid = chat_gid(tx, number)
-    # The owner's answers draw on every scope, so a chat that the owner joins is closed to the confined.
+    # The owner's answers draw on every scope, so once the owner joins a chat, confined callers cannot see it.
     if tx.confined_to is None:
-        tx.rows(
-            "UPDATE chats SET (device, seq, confined) = (?, ?, 0) WHERE id = ? AND confined",
-            *tx.next_device_seq(),
-            number,
-        )
+        update = "UPDATE chats SET (device, seq, confined) = (?, ?, 0) WHERE id = ? AND confined"
+        tx.rows(update, *tx.next_device_seq(), number)
     return number, gid
 
 
 def rename(tx: Transaction, number: int, title: str | None) -> None:
-    tx.rows(
-        "UPDATE chats SET (device, seq, title) = (?, ?, ?) WHERE gid = ?",
-        *tx.next_device_seq(),
-        title,
-        chat_gid(tx, number),
-    )
+    chat_gid(tx, number)  # Raises unless the caller may see the chat.
+    tx.update_stamped("chats", number, title=title)
 
 
 def list_chats(tx: Transaction, limit: int, number: int | None = None) -> list[Any]:
-    """Each chat's number, title, opening, first and last time, count of messages and scope, the last used first."""
+    """Return each chat's id, title, first question, first and last time, message count and scope, latest first."""
     return tx.rows(
         "SELECT c.id, title, (SELECT substr(text, 1, 200) FROM messages WHERE chat = c.gid AND role = 'user' "
         f"ORDER BY {_ORDER_COLUMNS} LIMIT 1), c.time, max(m.time), count(*), c.scope FROM {VISIBLE_MESSAGES_SQL} "
@@ -108,37 +98,40 @@ def list_chats(tx: Transaction, limit: int, number: int | None = None) -> list[A
 
 
 def chunk_gid(tx: Transaction, chunk: int) -> bytes | None:
-    """Unless it has gone or been replaced."""
+    """Return a chunk's global id, or `None` if the chunk was deleted or is outdated."""
     gid: bytes | None = tx.value("SELECT gid FROM chunks WHERE id = ? AND NOT outdated", chunk)
     return gid
 
 
 def add_message(
-    tx: Transaction, chat: bytes, line: ChatMessageRow, gids: Mapping[Id, bytes], read: Iterable[bytes] = ()
+    tx: Transaction, chat: bytes, message: ChatMessageRow, gids: Mapping[Id, bytes], read: Iterable[bytes] = ()
 ) -> None:
-    """`gids` has the global id behind each name that it cites or found, and `read` those of all that shaped it."""
-    text = line.text
+    """Store a message. `gids` maps the ids that it cites or found to global ids. `read` lists all that it used."""
+    text = message.text
     cited = [name for name in cited_ids(text) if name in gids]
     for citation, name in enumerate(cited, 1):
-        # Numbers differ between devices, so the stored text counts its citations instead.
+        # Ids differ between devices, so the stored text numbers its citations from 1 instead.
         text = text.replace(f"[[{name}]]", f"[[{citation}]]")
-        add_source_link(tx, line.gid, gids[name], citation)
+        add_source_link(tx, message.gid, gids[name], citation)
     for source in read:
-        add_source_link(tx, line.gid, source)
+        add_source_link(tx, message.gid, source)
+    position = next_message_position(tx, chat, message.role)
+    outside = json.dumps(message.outside, ensure_ascii=False) if message.outside else None
     tx.rows(
         f"INSERT INTO messages (gid, {_ORDER_COLUMNS}, chat, role, time, intent, cited, warm, text, outside) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(line.gid, *next_message_position(tx, chat, line.role), chat, line.role, line.time, *line.turn, text),
-        json.dumps(line.outside, ensure_ascii=False) if line.outside else None,
+        *(message.gid, *position, chat, message.role, message.time, *message.turn, text, outside),
     )
-    add_search_results(tx, line.gid, [(gids[name], is_shown) for name, is_shown in line.found if name in gids])
+    add_search_results(tx, message.gid, [(gids[name], is_shown) for name, is_shown in message.found if name in gids])
 
 
 def next_message_position(tx: Transaction, chat: bytes, role: str) -> tuple[int, bytes, int]:
-    """An answer stays beside its question when two devices have each gone on with the chat."""
+    """Return the (turn, device, seq) of a new message. An answer stays beside its question when devices merge."""
     device, seq = tx.next_device_seq()
-    asked = tx.value("SELECT max(turn) FROM messages WHERE chat = ? AND device = ?", chat, device)
-    return asked if asked and role != "user" else seq << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS), device, seq
+    last_turn = tx.value("SELECT max(turn) FROM messages WHERE chat = ? AND device = ?", chat, device)
+    if last_turn and role != "user":
+        return last_turn, device, seq
+    return seq << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS), device, seq
 
 
 def add_search_results(tx: Transaction, message: bytes, found: Iterable[tuple[bytes, int]]) -> None:
@@ -159,42 +152,37 @@ def list_messages(tx: Transaction, chat: bytes) -> list[ChatMessageRow]:
 
 
 def recent_messages(tx: Transaction, chat: bytes, limit: int) -> list[ChatMessageRow]:
-    """The latest summary, if there is one, and the last of the messages that it does not cover."""
+    """Return the latest summary, if any, and the last `limit` messages that it does not cover."""
     summary = _select_messages(tx, "chat = ? AND role = 'summary' ORDER BY seq DESC LIMIT 1", chat)
-    covered = summary and tx.rows(
-        f"SELECT {_ORDER_COLUMNS} FROM links JOIN messages ON gid = read WHERE reader = ? AND role != "
-        f"'summary' {_LAST_FIRST}",
-        summary[0].gid,
-    )
+    query = f"SELECT {_ORDER_COLUMNS} FROM links JOIN messages ON gid = read WHERE reader = ? AND role != 'summary'"
+    covered = tx.rows(f"{query} {_LAST_FIRST}", summary[0].gid) if summary else []
     later = f"chat = ? AND role != 'summary' AND ({_ORDER_COLUMNS}) > (?, ?, ?) {_LAST_FIRST} LIMIT ?"
     rest = _select_messages(tx, later, chat, *(covered[0] if covered else (0, b"", 0)), limit)
     return summary + rest[::-1]
 
 
 def last_intents(tx: Transaction, limit: int) -> list[tuple[int, int, str]]:
-    """The chat, time and intent of the last turns, oldest first."""
-    return tx.rows(
-        f"SELECT c.id, m.time, intent FROM {VISIBLE_MESSAGES_SQL} AND intent IS NOT NULL ORDER BY m.id DESC LIMIT ?2",
-        *(tx.confined_to, limit),
-    )[::-1]
+    """Return the chat, time and intent of the latest turns, oldest first."""
+    query = f"SELECT c.id, m.time, intent FROM {VISIBLE_MESSAGES_SQL} AND intent IS NOT NULL"
+    return tx.rows(f"{query} ORDER BY m.id DESC LIMIT ?2", tx.confined_to, limit)[::-1]
 
 
 def prefetch_hit_rate(tx: Transaction) -> float | None:
-    rate: float | None = tx.value(
-        f"SELECT round(total(warm) / sum(cited), 3) FROM {VISIBLE_MESSAGES_SQL}", tx.confined_to
-    )
+    query = f"SELECT round(total(warm) / sum(cited), 3) FROM {VISIBLE_MESSAGES_SQL}"
+    rate: float | None = tx.value(query, tx.confined_to)
     return rate
 
 
 def _select_messages(tx: Transaction, where: str, *values: Any) -> list[ChatMessageRow]:
     rows = tx.rows(f"SELECT gid, role, text, time, outside, intent, cited, warm FROM messages WHERE {where}", *values)
-    read = []
+    messages = []
     for gid, role, text, time, outside, *turn in rows:
         for citation, name in tx.rows(
-            f"SELECT citation, {_NAME.format('l.read')} FROM links l WHERE reader = ? AND citation NOTNULL", gid
+            f"SELECT citation, {_PUBLIC_ID_SQL.format('l.read')} FROM links l WHERE reader = ? AND citation NOTNULL",
+            gid,
         ):
             text = text.replace(f"[[{citation}]]", f"[[{name}]]" if name else "")
-        found = tx.rows(f"SELECT {_NAME.format('f.gid')}, shown FROM found f WHERE message = ? ORDER BY place", gid)
-        found = [(one, bool(is_shown)) for name, is_shown in found if (one := find_id(name))]
-        read.append(ChatMessageRow(gid, role, text, time, TurnStats(*turn), found, json.loads(outside or "[]")))
-    return read
+        query = f"SELECT {_PUBLIC_ID_SQL.format('f.gid')}, shown FROM found f WHERE message = ? ORDER BY place"
+        found = [(row_id, bool(is_shown)) for name, is_shown in tx.rows(query, gid) if (row_id := find_id(name))]
+        messages.append(ChatMessageRow(gid, role, text, time, TurnStats(*turn), found, json.loads(outside or "[]")))
+    return messages

@@ -1,4 +1,8 @@
-"""Reading chunks. Every query here keeps to the caller's scope."""
+"""Read chunks, within the caller's scope.
+
+Neighbouring chunks share a `thread` and are ordered by `turn` (their time, or 0 if the document is not part of a
+conversation), then by document and position.
+"""
 
 import json
 import os
@@ -12,8 +16,8 @@ from stilltrue.errors import NotFoundError, UsageError
 from stilltrue.ids import Id
 from stilltrue.results.facts import ChunkDetails
 from stilltrue.results.search import Chunk
-from stilltrue.store.database import Transaction
-from stilltrue.store.documents import thread_id
+from stilltrue.store.chunk_writer import thread_id
+from stilltrue.store.database import IN_IDS_SQL, Transaction
 from stilltrue.store.index.blocks import ChunkIdArray
 from stilltrue.store.index.catalog import chunks_of_deleted_files
 from stilltrue.store.screen import screen_documents
@@ -24,49 +28,42 @@ _COLUMNS = "id, text, time, author, app, title, url, ref, heading, page, scope, 
 
 class ImportedMessage(NamedTuple):
     gid: bytes
-    """Of its document."""
+    """The global id of the message's document."""
     thread: str
     time: int
     text: str
-    """Of its first chunk."""
+    """The text of the message's first chunk."""
     document: int
     device: bytes
     is_own: bool
     """Whether this device imported it."""
     is_elsewhere: bool
-    """Whether another did."""
+    """Whether another device imported it."""
     is_sent: bool
 
 
 def fetch(tx: Transaction, numbers: list[int]) -> dict[int, Chunk]:
-    rows = tx.rows(
-        f"SELECT {_COLUMNS} FROM chunks WHERE id IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR scope = ?2)",
-        json.dumps(numbers),
-        tx.confined_to,
-    )
-    return {row[0]: _chunk(tx, row) for row in rows}
+    query = f"SELECT {_COLUMNS} FROM chunks WHERE id {IN_IDS_SQL} AND (?2 IS NULL OR scope = ?2)"
+    return {row[0]: _chunk(tx, row) for row in tx.rows(query, json.dumps(numbers), tx.confined_to)}
 
 
 def thread_names_of_records(tx: Transaction, numbers: list[int]) -> dict[int, str]:
-    """The name of each record's thread. Other sources have only an id there, and give the name as the title."""
-    return dict(
-        tx.rows(
-            "SELECT c.id, d.thread FROM json_each(?) CROSS JOIN chunks c ON c.id = value "
-            "JOIN documents d ON d.id = document WHERE kind = 'record' AND d.thread IS NOT NULL",
-            json.dumps(numbers),
-        )
+    """Return the thread name of each chunk of a record. Other kinds store an id there, and the name as the title."""
+    query = (
+        "SELECT c.id, d.thread FROM json_each(?) CROSS JOIN chunks c ON c.id = value "
+        "JOIN documents d ON d.id = document WHERE kind = 'record' AND d.thread IS NOT NULL"
     )
+    return dict(tx.rows(query, json.dumps(numbers)))
 
 
 def preceding_texts(tx: Transaction, number: int, nearest: int, opening: int) -> list[str]:
-    """The texts before a chunk, in order: the `nearest` few, and the `opening` few of its document."""
-    rows = tx.rows(
+    """Return the texts before a chunk, in order: the `nearest` ones, and the first `opening` of its document."""
+    return tx.column(
         "SELECT text FROM (SELECT document AS own, position AS place FROM chunks WHERE id = ?1) JOIN chunks "
         "ON document = own AND (position BETWEEN place - ?2 AND place - 1 OR position < min(?3, place)) "
         "WHERE NOT outdated ORDER BY position",
         *(number, nearest, opening),
     )
-    return [text for (text,) in rows]
 
 
 def fetch_with_neighbours(tx: Transaction, number: int, neighbours: int, *, is_for_owner: bool = True) -> ChunkDetails:
@@ -75,7 +72,7 @@ def fetch_with_neighbours(tx: Transaction, number: int, neighbours: int, *, is_f
     chunk = fetch(tx, [number]).get(number)
     if chunk is None or (chunk.outdated and not is_for_owner and number in chunks_of_deleted_files(tx)):
         raise NotFoundError(f"There is no chunk_{number} here. It was erased, or its file has changed: search again.")
-    origins = tx.rows(
+    origins = tx.column(
         "SELECT DISTINCT location FROM chunks JOIN origins USING (document) JOIN sources ON sources.id = source "
         "WHERE chunks.id = ? AND location != '' ORDER BY location",
         number,
@@ -84,20 +81,21 @@ def fetch_with_neighbours(tx: Transaction, number: int, neighbours: int, *, is_f
         **vars(chunk),
         before=_neighbours(tx, number, "<", "DESC", neighbours)[::-1],
         after=_neighbours(tx, number, ">", "ASC", neighbours),
-        origins=[location for (location,) in origins],
+        origins=origins,
         facts=[],
         frame=Id("frame", frame) if (frame := _first_frame(tx, number)) else None,
     )
 
 
 def nearby_event_occurrences(tx: Transaction, number: int, moments: list[int], count: int) -> list[Chunk]:
-    """If the chunk is of a calendar's event, that event's `count` times on either side of each moment."""
-    thread = tx.value(
-        "SELECT c.thread FROM chunks c JOIN documents d ON d.id = document WHERE c.id = ? AND kind = 'event'", number
-    )
+    """Return the `count` occurrences of a chunk's calendar event before and after each moment, if it is an event."""
+    query = "SELECT c.thread FROM chunks c JOIN documents d ON d.id = document WHERE c.id = ? AND kind = 'event'"
+    thread = tx.value(query, number)
+    if not thread:
+        return []
     rows = {
         row[0]: row
-        for moment in (moments if thread else ())
+        for moment in moments
         for side, order in (("<=", "DESC"), (">", "ASC"))
         for row in tx.rows(
             f"SELECT {_COLUMNS} FROM chunks WHERE thread = ? AND NOT outdated AND turn {side} ? AND position = 0 "
@@ -109,7 +107,7 @@ def nearby_event_occurrences(tx: Transaction, number: int, moments: list[int], c
 
 
 def events_in_period(tx: Transaction, since: int, until: int) -> list[Chunk]:
-    """The first chunk of each of the calendars' events that start in a period."""
+    """Return the first chunk of each calendar event that starts in a period."""
     rows = tx.rows(
         f"SELECT {_COLUMNS} FROM chunks WHERE scope IN (SELECT name FROM labels WHERE kind = 'scope' "
         "AND (?1 IS NULL OR name = ?1)) AND time >= ?2 AND time < ?3 AND position = 0 AND NOT outdated "
@@ -126,9 +124,9 @@ def has_document(tx: Transaction, gid: bytes) -> bool:
 def messages_of_app(tx: Transaction, app: str, since: int, until: int) -> list[ImportedMessage]:
     if not tx.value("SELECT 1 FROM labels WHERE kind = 'app' AND name = ?", app):
         return []
-    held = "EXISTS (SELECT 1 FROM origins o JOIN sources s ON s.id = o.source WHERE o.document = d.id"
+    origin = "EXISTS (SELECT 1 FROM origins o JOIN sources s ON s.id = o.source WHERE o.document = d.id"
     rows = tx.rows(
-        f"SELECT d.gid, d.thread, time, text, d.id, d.device, {held} AND NOT elsewhere), {held} AND elsewhere), "
+        f"SELECT d.gid, d.thread, time, text, d.id, d.device, {origin} AND NOT elsewhere), {origin} AND elsewhere), "
         "EXISTS (SELECT 1 FROM records WHERE kind = 'documents' AND number = d.id AND shared) "
         "FROM chunks c JOIN documents d ON d.id = document WHERE c.scope = ? AND NOT c.outdated "
         "AND time >= ? AND time < ? AND app = ? AND position = 0 AND kind = 'message' ORDER BY time, d.id",
@@ -144,7 +142,7 @@ def period_of_thread(tx: Transaction, thread: str) -> tuple[int, int]:
 
 
 def ids_from_source(tx: Transaction, location: str) -> ChunkIdArray:
-    """The chunks that were added from a file or URL, or from anywhere under a folder or URL."""
+    """Return the ids of the chunks added from a file or URL, or from anywhere under a folder or URL."""
     if location == SCREEN_KIND:
         return np.fromiter(screen_documents.chunk_ids(tx), np.int64)
     separator = "/" if "://" in location else os.sep
@@ -160,12 +158,12 @@ def ids_from_source(tx: Transaction, location: str) -> ChunkIdArray:
 
 def _neighbours(tx: Transaction, number: int, side: str, order: str, limit: int) -> list[Chunk]:
     # A thread lies within one scope, so the neighbours of a visible chunk are visible.
-    [place] = tx.rows("SELECT thread, turn, document, position FROM chunks WHERE id = ?", number)
+    [position] = tx.rows("SELECT thread, turn, document, position FROM chunks WHERE id = ?", number)
     rows = tx.rows(
         f"SELECT {_COLUMNS} FROM chunks WHERE thread = ? AND NOT outdated "
         f"AND (turn, document, position) {side} (?, ?, ?) "
         f"ORDER BY turn {order}, document {order}, position {order} LIMIT ?",
-        *(*place, limit),
+        *(*position, limit),
     )
     return [_chunk(tx, row) for row in rows]
 
@@ -177,9 +175,8 @@ def _chunk(tx: Transaction, row: Any) -> Chunk:
 
 
 def _first_frame(tx: Transaction, chunk: int) -> int | None:
-    """The first that shows the chunk and has its picture, if any has."""
-    number: int | None = tx.value(
-        "SELECT frame FROM sightings WHERE chunk = ? ORDER BY frame NOT IN (SELECT frame FROM pictures), frame LIMIT 1",
-        chunk,
-    )
+    """Return the first frame that shows the chunk, preferring frames that still have their picture."""
+    has_no_picture = "frame NOT IN (SELECT frame FROM pictures)"
+    query = f"SELECT frame FROM sightings WHERE chunk = ? ORDER BY {has_no_picture}, frame LIMIT 1"
+    number: int | None = tx.value(query, chunk)
     return number

@@ -1,4 +1,4 @@
-"""Connections and transactions. Any number of threads and processes may share one file."""
+"""Database connections and transactions. Any number of threads and processes may share one file."""
 
 import json
 import time
@@ -15,7 +15,7 @@ from stilltrue.clock import Clock, to_micros
 from stilltrue.disk import durable_rename
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import StilltrueError
-from stilltrue.store import identity, keys, read_only, schema
+from stilltrue.store import keys, read_only, schema
 
 DATABASE_FILE = "memory.db"
 WAL_FILE = f"{DATABASE_FILE}-wal"
@@ -25,11 +25,11 @@ BUSY_TIMEOUT_SECONDS = 600
 BUSY_RETRY_SECONDS = 0.002
 CACHE_KIB = 16 * 1024
 BRANCHED_AT = "branched at"
-"""In `meta`: the sequence number at which this database was restored, or found that it is a copy."""
-
-
+"""The `meta` key for the sequence number at which this database was restored, or found out that it is a copy."""
+# The first device's id identifies the memory. It is the current id until that first changes.
+FIRST_DEVICE_SQL = "SELECT value FROM meta WHERE name IN ('first device', 'device') ORDER BY name DESC LIMIT 1"
 IN_IDS_SQL = "IN (SELECT value FROM json_each(?1))"
-"""Of the numbers that `listed` gives as a query's first value."""
+"""Matches the ids that are passed, with `ids_json`, as a query's first parameter."""
 
 
 def ids_json(numbers: Iterable[int]) -> str:
@@ -43,19 +43,34 @@ class Transaction:
         self.confined_to = scope
         """The one scope that the caller may see, or `None` for the owner."""
         self.scope = scope or DEFAULT_SCOPE
-        """Where new rows go."""
+        """The scope of new rows."""
         self.seq: int | None = None
 
     def rows(self, query: str, *values: Any) -> list[Any]:
         return self.sql.execute(query, values).fetchall()
 
     def value(self, query: str, *values: Any) -> Any:
-        """The first column of the first row, or `None`."""
+        """Return the first column of the first row, or `None`."""
         rows = self.rows(query, *values)
         return rows[0][0] if rows else None
 
+    def column(self, query: str, *values: Any) -> list[Any]:
+        """Return the values of a query that selects one column."""
+        return [value for (value,) in self.rows(query, *values)]
+
     def id_set(self, query: str, *values: Any) -> set[int]:
-        return {number for (number,) in self.rows(query, *values)}
+        return set(self.column(query, *values))
+
+    def insert_stamped(self, table: str, **columns: Any) -> int:
+        """Insert a synced row, stamped with this device and its next sequence number. Return the row's id."""
+        query = f"INSERT INTO {table} (device, seq, {', '.join(columns)}) VALUES (?, ?{', ?' * len(columns)})"
+        self.rows(query, *self.next_device_seq(), *columns.values())
+        return self.sql.last_insert_rowid()
+
+    def update_stamped(self, table: str, row_id: int, **columns: Any) -> None:
+        """Update a synced row, and stamp it with this device and its next sequence number."""
+        query = f"UPDATE {table} SET (device, seq, {', '.join(columns)}) = (?, ?{', ?' * len(columns)}) WHERE id = ?"
+        self.rows(query, *self.next_device_seq(), *columns.values(), row_id)
 
     def meta(self, name: str) -> Any:
         return self.value("SELECT value FROM meta WHERE name = ?", name)
@@ -73,7 +88,7 @@ class Transaction:
 
     @contextmanager
     def as_owner(self) -> Iterator[None]:
-        """For upkeep of what is derived, which spans the scopes. Nothing read here may reach the caller."""
+        """Lift the scope limit, to maintain derived data across scopes. Nothing read here may reach the caller."""
         confined_to, self.confined_to = self.confined_to, None
         try:
             yield
@@ -89,16 +104,16 @@ class Transaction:
             self.seq = None
 
     def next_device_seq(self) -> tuple[bytes, int]:
-        """The device and the next sequence number, for a truth row that is being written."""
+        """Return this device's id and its next sequence number (a Lamport clock), to stamp a synced row."""
         self.seq = (self.seq or self.meta("seq")) + 1
         return self._device, self.seq
 
     def advance_seq(self, seq: int) -> None:
-        """Whatever is written from now on is later than all that another device had written by `seq`."""
+        """Make later writes sort after everything that another device had written up to `seq`."""
         self.seq = max(self.next_device_seq()[1], seq)
 
     def set_device_id(self, device: bytes) -> None:
-        identity.save_first_device_id(self.sql)
+        save_first_device_id(self.sql)
         self.set_meta(BRANCHED_AT, self.meta("seq"))
         self.set_meta("device", device)
         self._device = device
@@ -108,7 +123,7 @@ class Database:
     def __init__(
         self, home: Path, scope: str | None, clock: Clock, passphrase: str | None = None, *, key: str | None = None
     ) -> None:
-        """With `key`, the key file is not read."""
+        """Open the database, creating or migrating it if needed. With `key`, the key file is not read."""
         self.home = home
         self.path = home / DATABASE_FILE
         self.scope = scope
@@ -116,9 +131,9 @@ class Database:
         self._idle: list[apsw.Connection] = []
         self._closed = False
         self._migrated_copy: read_only.MigratedCopy | None = None
-        self._postponed: list[Callable[[Transaction], None]] = []
+        self._postponed_updates: list[Callable[[Transaction], None]] = []
         try:
-            with self._explained():
+            with self._translate_errors():
                 self._open(passphrase, key)
         except OSError as error:
             raise StilltrueError(
@@ -127,9 +142,9 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
-        """One consistent view of the file. It never waits for a writer, and works on a full disk."""
-        with self._explained(), ExitStack() as opened:
-            if (migrated := self._migrated_copy) and self._is_copied(migrated):
+        """Yield a consistent snapshot. It never waits for a writer, and works on a full disk."""
+        with self._translate_errors(), ExitStack() as opened:
+            if (migrated := self._migrated_copy) and self._is_copy_current(migrated):
                 tx = Transaction(opened.enter_context(migrated.connection()), self.scope, self.clock)
             else:
                 try:
@@ -144,42 +159,42 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        """All or nothing, and on the disk by the time that the block is left."""
-        with self._explained():
+        """Yield a write transaction, which is on disk by the time the block ends, or rolled back on an error."""
+        with self._translate_errors():
             if self._migrated_copy:
                 self._migrate()
             with self._transaction(self._connection(), "BEGIN IMMEDIATE") as tx:
                 yield tx
 
     def update_derived(self, update: Callable[[Transaction], None]) -> None:
-        """Bring derived rows up to date. On a full disk that is done in RAM, and in the file before the next write."""
+        """Run `update` on derived rows. On a full disk, run it in RAM now and on the file before the next write."""
         try:
             with self.write() as tx:
                 update(tx)
         except StilltrueError as error:
             if not isinstance(error.__cause__, read_only.DISK_FULL_ERRORS):
                 raise
-            with self._explained():
+            with self._translate_errors():
                 migrated = self._migrated_copy or self._copy_to_ram()
                 with migrated.updating() as sql:
                     update(Transaction(sql, self.scope, self.clock))
-            self._migrated_copy, self._postponed = migrated, [*self._postponed, update]
+            self._migrated_copy, self._postponed_updates = migrated, [*self._postponed_updates, update]
 
     @contextmanager
     def raw_connection(self) -> Iterator[apsw.Connection]:
-        """A connection of its own, for work on the whole file that no transaction can hold."""
+        """Yield a separate connection, for work on the whole file that cannot run in a transaction."""
         self._check_not_replaced()
-        with self._explained(), closing(connect(self.path, self.key)) as sql:
+        with self._translate_errors(), closing(connect(self.path, self.key)) as sql:
             yield sql
 
     @contextmanager
     def raw_read_connection(self) -> Iterator[apsw.Connection]:
-        """As `apart`, and it works on a full disk. Closing it writes nothing, so it suits a file not yet checked."""
-        with self._explained(), self._reader() as sql:
+        """Like `raw_connection`, but works on a full disk. Closing writes nothing, so it suits an unchecked file."""
+        with self._translate_errors(), self._read_connection() as sql:
             yield sql
 
     def with_scope(self, scope: str) -> "Database":
-        """The same file and connections, as a caller in that scope sees them."""
+        """Return a view that shares the file and connections, but is confined to `scope`."""
         view = copy(self)
         view.scope = scope
         return view
@@ -198,33 +213,33 @@ class Database:
             self._create(passphrase)
         self.key = key or keys.read(self.home, passphrase)
         self._inode = self.path.stat().st_ino
-        if self._is_behind():
+        if self._needs_migration():
             try:
                 self._migrate()
             except read_only.DISK_FULL_ERRORS:
                 self._migrated_copy = self._copy_to_ram()
 
     def _copy_to_ram(self) -> read_only.MigratedCopy:
-        with self._reader() as sql:
+        with self._read_connection() as sql:
             return read_only.MigratedCopy(sql)
 
-    def _is_copied(self, migrated: read_only.MigratedCopy) -> bool:
-        with self._reader() as sql:
-            return migrated.stands_for(sql)
+    def _is_copy_current(self, migrated: read_only.MigratedCopy) -> bool:
+        with self._read_connection() as sql:
+            return migrated.is_current(sql)
 
-    def _is_behind(self) -> bool:
-        with self._reader() as sql:
+    def _needs_migration(self) -> bool:
+        with self._read_connection() as sql:
             return bool(schema.pending_migrations(sql))
 
     def _migrate(self) -> None:
         with self._transaction(self._connection(), "BEGIN IMMEDIATE") as tx:
             schema.migrate(tx.sql)
-            for update in self._postponed:
+            for update in self._postponed_updates:
                 update(tx)
-        self._migrated_copy, self._postponed = None, []
+        self._migrated_copy, self._postponed_updates = None, []
 
     @contextmanager
-    def _reader(self) -> Iterator[apsw.Connection]:
+    def _read_connection(self) -> Iterator[apsw.Connection]:
         self._check_not_replaced()
         with ExitStack() as opened:
             try:
@@ -240,13 +255,13 @@ class Database:
         return read_only.connection(self.path, lambda uri, flags: connect(uri, self.key, flags))
 
     def _check_not_replaced(self) -> None:
-        """An open connection would go on writing to the file that `restore --replace` has moved aside."""
+        """An open connection would keep writing to the file that `restore --replace` has moved aside."""
         with suppress(OSError):
             if self.path.stat().st_ino != self._inode:
                 raise StilltrueError(f"{self.path} was replaced, as by a restore. Start this program again.")
 
     def _create(self, passphrase: str | None) -> None:
-        """Build the file under another name, so that no process ever opens half of one."""
+        """Build the file under another name, so that no process ever opens a partial database."""
         from filelock import FileLock
 
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -254,7 +269,7 @@ class Database:
             if self.path.exists():
                 return
             keys.create(self.home)
-            # A restore that was killed may have left the log of the database that it moved aside.
+            # A killed restore may have left the write-ahead log of the database that it moved aside.
             for leftover in (WAL_FILE, f"{DATABASE_FILE}-shm"):
                 (self.home / leftover).unlink(missing_ok=True)
             draft = create_draft_file(self.home)
@@ -298,7 +313,7 @@ class Database:
         self._idle.append(sql)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except (apsw.NotADBError, apsw.CorruptError) as error:
@@ -333,8 +348,13 @@ def connect(path: Path | str, key: str, flags: int = apsw.SQLITE_OPEN_READWRITE)
     return sql
 
 
+def save_first_device_id(sql: apsw.Connection) -> None:
+    """Record the id that identifies the memory. Call this before the device id changes."""
+    sql.execute(f"REPLACE INTO meta VALUES ('first device', ({FIRST_DEVICE_SQL}))")
+
+
 def create_draft_file(home: Path) -> Path:
-    """An empty file in which to build a database. The caller holds the home's lock."""
+    """Create an empty file in which to build a database. The caller must hold the home's lock."""
     for leftover in home.glob("draft.db*"):
         leftover.unlink()
     draft = home / "draft.db"
@@ -343,7 +363,7 @@ def create_draft_file(home: Path) -> Path:
 
 
 def truncate_wal(sql: apsw.Connection) -> None:
-    """SQLite waits for readers and writers here, but gives up at once if another process is copying the log."""
+    """Empty the write-ahead log. Retry, because SQLite gives up at once if another process is checkpointing."""
     deadline = time.monotonic() + BUSY_TIMEOUT_SECONDS
     while sql.pragma("wal_checkpoint", "truncate")[0]:
         if time.monotonic() > deadline:

@@ -1,10 +1,12 @@
-"""Writing documents: the same one again changes nothing, and an edit keeps the chunks that it did not touch."""
+"""Write documents. Adding the same document again changes nothing, and an edit keeps the unchanged chunks.
 
-from collections import Counter, defaultdict, deque
+A source is a file, upload or URL, and an origin links a source to one of its documents. In the `sources` table, `whole`
+means that the version was stored completely, and `elsewhere` that another device imported the source.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote
 
 from stilltrue.clock import to_micros
 from stilltrue.disk import is_file_missing
@@ -14,7 +16,6 @@ from stilltrue.documents import (
     PARTIAL_MAIL_KIND,
     UPLOAD_PREFIX,
     Document,
-    Passage,
     SourceVersion,
     digest,
     event_occurrence_thread,
@@ -22,48 +23,22 @@ from stilltrue.documents import (
 )
 from stilltrue.errors import UnreadableInputError
 from stilltrue.store import file_ids, sources
+from stilltrue.store.chunk_writer import ChunkCounts, ChunkWriter, thread_id
 from stilltrue.store.database import Transaction
-from stilltrue.store.index import vectors
 from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
-from stilltrue.store.insert_chunk import insert_chunk
 from stilltrue.store.sources import IS_NOT_HISTORY_SQL
 from stilltrue.store.tombstones import Tombstones
 
-_PLACE = "position, thread, turn, outdated, time, author, app, title, url, ref, heading, page"
 LOCAL_ORIGINS_SQL = "origins JOIN sources ON id = source WHERE NOT elsewhere"
 
 
-@dataclass
-class ChunkCounts:
-    """Counts of chunks."""
-
-    added: int = 0
-    unchanged: int = 0
-    removed: int = 0
-    erased: int = 0
-    """Kept out, because they were erased before."""
-
-
-def thread_id(scope: str, document: int, thread: str | None) -> int:
-    return -document if thread is None else int.from_bytes(digest(scope, thread)[:7])
-
-
-def unused_chunk_gid(tx: Transaction, gid: bytes) -> bytes:
-    """A chunk's is the same on every device, unless one took it along into a later version of another copy."""
-    while tx.value("SELECT 1 FROM chunks WHERE gid = ?", gid):
-        gid = digest(gid)
-    return gid
-
-
 def has_extracted_facts(tx: Transaction, content: bytes) -> bool:
-    """Whether the document has been read for facts, here or on another device or by an earlier release."""
-    return bool(
-        tx.value(
-            "SELECT id IN learnt OR EXISTS (SELECT 1 FROM chunks c JOIN observations o ON o.chunk = c.gid "
-            "WHERE document = d.id) FROM documents d WHERE gid = ?",
-            digest(tx.scope, content),
-        )
+    """Return whether facts were extracted from the document: here, on another device or by an earlier release."""
+    query = (
+        "SELECT id IN learnt OR EXISTS (SELECT 1 FROM chunks c JOIN observations o ON o.chunk = c.gid "
+        "WHERE document = d.id) FROM documents d WHERE gid = ?"
     )
+    return bool(tx.value(query, digest(tx.scope, content)))
 
 
 def mark_facts_extracted(tx: Transaction, content: bytes) -> None:
@@ -71,126 +46,126 @@ def mark_facts_extracted(tx: Transaction, content: bytes) -> None:
 
 
 def document_chunks(tx: Transaction, content: bytes) -> list[tuple[bytes, str]]:
-    """The global id and the text of each."""
-    return tx.rows(
-        "SELECT c.gid, text FROM documents d JOIN chunks c ON c.document = d.id WHERE d.gid = ? ORDER BY position",
-        digest(tx.scope, content),
-    )
+    """Return the global id and text of each of a document's chunks."""
+    query = "SELECT c.gid, text FROM documents d JOIN chunks c ON c.document = d.id WHERE d.gid = ? ORDER BY position"
+    return tx.rows(query, digest(tx.scope, content))
 
 
 class DocumentWriter:
-    """Works inside one write transaction. Call `save` before it ends."""
+    """Writes documents within one write transaction. Call `save` before the transaction ends."""
 
-    def __init__(self, tx: Transaction, describe: IndexEntryBuilder) -> None:
+    def __init__(self, tx: Transaction, build_entry: IndexEntryBuilder) -> None:
         self.tally = ChunkCounts()
-        self._tx = tx
-        self._describe = describe
         self.indexer = Indexer(tx)
+        self._tx = tx
+        self._chunks = ChunkWriter(tx, self.indexer, build_entry, self.tally)
         self._has_lost_origins = False
-        self._sources: dict[tuple[SourceVersion, str], int] = {}
+        self._source_ids: dict[tuple[SourceVersion, str], int] = {}
 
-    def begin_source(self, reading: SourceVersion) -> None:
-        self._sources.clear()
-        if reading.location:
-            Tombstones(self._tx).remove_address(self._tx.scope, reading.location)
-        if reading.moved_from:
-            sources.move(self._tx, reading.moved_from, reading.location)
+    def begin_source(self, source: SourceVersion) -> None:
+        self._source_ids.clear()
+        if source.location:
+            Tombstones(self._tx).remove_address(self._tx.scope, source.location)
+        if source.moved_from:
+            sources.move(self._tx, source.moved_from, source.location)
         self._tx.rows(
             "INSERT INTO sources (scope, location, version, changed, whole) VALUES (?1, ?2, ?3, ?4, 0) "
             "ON CONFLICT DO UPDATE SET (version, changed, whole, left_out, replaced_by) = (?3, ?4, 0, 0, NULL)",
-            *(self._tx.scope, reading.location, reading.version, reading.changed),
+            *(self._tx.scope, source.location, source.version, source.changed),
         )
 
-    def put(self, reading: SourceVersion, document: Document, *, refill: bool = False) -> int:
-        """Returns its number. With `refill`, a known document gets back the chunks that were erased from it."""
-        tx, source = self._tx, self._source(reading)
-        if document.app == MAIL_APP and document.kind in HISTORY_KINDS and not self._make_room(document):
+    def put(self, source: SourceVersion, document: Document, *, refill: bool = False) -> int:
+        """Store a document and return its id. With `refill`, a stored document gets its erased chunks back."""
+        tx, source_id = self._tx, self._source_id(source)
+        if document.app == MAIL_APP and document.kind in HISTORY_KINDS and not self._admit_mail(document):
             return 0
-        gid = file_ids.document_gid(tx, reading, document)
-        known = tx.rows(
-            "SELECT id, outdated, kind = ? OR id IN filtered FROM documents WHERE gid = ?", PARTIAL_MAIL_KIND, gid
-        )
-        stored, outdated, is_incomplete = known[0] if known else (None, 0, False)
-        refill = refill or is_incomplete or bool(reading.moved_from and document.name)
-        key, former = self._place(source, reading, document, stored)
-        # A former version that another origin also points at must stay as it is.
-        editable = former and tx.value(f"SELECT count(*) FROM {LOCAL_ORIGINS_SQL} AND document = ?", former) == 1
-        if stored and not (outdated or refill):
+        gid = file_ids.document_gid(tx, source, document)
+        query = "SELECT id, outdated OR kind = ? OR id IN filtered FROM documents WHERE gid = ?"
+        [(stored, is_incomplete)] = tx.rows(query, PARTIAL_MAIL_KIND, gid) or [(None, False)]
+        key, former = self._find_origin(source_id, source, document, stored)
+        if stored:
             number = stored
-            self.tally.unchanged += tx.value("SELECT count(*) FROM chunks WHERE document = ? AND NOT outdated", stored)
-        elif stored or editable:
-            number = stored or former
-            if not stored:  # Another device's file has not changed with this one.
-                self.set_remote_locations(number, ())
-            tx.rows(
-                "UPDATE documents SET (gid, device, seq, kind, thread, dated, outdated) = (?, ?, ?, ?, ?, ?, 0) "
-                "WHERE id = ?",
-                *(gid, *tx.next_device_seq(), document.kind, document.thread, document.dated, number),
-            )
-            self._write_chunks(number, gid, document, self._chunks_by_text(number))
+            is_renamed = source.moved_from and document.name
+            if refill or is_incomplete or is_renamed:
+                self._update(number, gid, document)
+            else:
+                count = "SELECT count(*) FROM chunks WHERE document = ? AND NOT outdated"
+                self.tally.unchanged += tx.value(count, number)
         else:
-            tx.rows(
-                "INSERT INTO documents (gid, device, seq, scope, kind, thread, dated, added) "
-                "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                *(gid, *tx.next_device_seq(), tx.scope, document.kind, document.thread, document.dated, tx.now),
-            )
-            number = tx.sql.last_insert_rowid()
-            self._write_chunks(number, gid, document, {})
-            if document.key == "" and not former:
-                self._succeed(number, reading.location)
+            number = self._write_new_version(source, gid, document, former)
         if document.revision is not None:
-            tx.rows(
-                "UPDATE documents SET revision = max(ifnull(revision, ?1), ?1) WHERE id = ?2", document.revision, number
-            )
+            update = "UPDATE documents SET revision = max(ifnull(revision, ?1), ?1) WHERE id = ?2"
+            tx.rows(update, document.revision, number)
         tx.rows(
             "INSERT INTO origins VALUES (?, ?, ?, ?) "
             "ON CONFLICT DO UPDATE SET document = excluded.document, version = excluded.version",
-            *(source, key, number, reading.version),
+            *(source_id, key, number, source.version),
         )
         if former and former != number:
-            self._release(former)
+            self._drop_if_unreferenced(former)
         if stored and not former:
-            self.set_remote_locations(number, self.remote_locations(number) - {reading.location})
-        if stored and not former and document.key == "" and Path(reading.location).is_absolute():
-            # An export names the path that a file had, and not its bytes, so its move shows only now.
-            for (location,) in tx.rows(f"SELECT location FROM {LOCAL_ORIGINS_SQL} AND document = ?", number):
-                if is_file_missing(location):
-                    self.detach_shared_documents(location)
+            self._record_new_location(number, source.location, is_whole_file=document.key == "")
         return int(number)
 
-    def record_filtered_count(self, reading: SourceVersion, document: int, count: int) -> None:
-        """`document` is 0 unless it was stored without text that it may get later."""
-        self._tx.rows("UPDATE sources SET left_out = left_out + ? WHERE id = ?", count, self._source(reading))
+    def _write_new_version(self, source: SourceVersion, gid: bytes, document: Document, former: int) -> int:
+        """Store new content and return its id. Edit the `former` document, unless another origin also points at it."""
+        tx = self._tx
+        if former and tx.value(f"SELECT count(*) FROM {LOCAL_ORIGINS_SQL} AND document = ?", former) == 1:
+            self.set_remote_locations(former, ())  # The other devices' files have not changed with this one.
+            self._update(former, gid, document)
+            return former
+        number = tx.insert_stamped("documents", scope=tx.scope, added=tx.now, **_columns(gid, document))
+        self._chunks.write(number, gid, document, is_new=True)
+        if document.key == "" and not former:
+            self._replace_remote_version(number, source.location)
+        return number
+
+    def _update(self, number: int, gid: bytes, document: Document) -> None:
+        self._tx.update_stamped("documents", number, outdated=0, **_columns(gid, document))
+        self._chunks.write(number, gid, document, is_new=False)
+
+    def _record_new_location(self, document: int, location: str, *, is_whole_file: bool) -> None:
+        """Note that a stored document was found at another location on this device."""
+        self.set_remote_locations(document, self.remote_locations(document) - {location})
+        if is_whole_file and Path(location).is_absolute():
+            # An export records a file's path but not its bytes, so a move of that file is detected only now.
+            for other in self._tx.column(f"SELECT location FROM {LOCAL_ORIGINS_SQL} AND document = ?", document):
+                if is_file_missing(other):
+                    self.detach_shared_documents(other)
+
+    def record_filtered_count(self, source: SourceVersion, document: int, count: int) -> None:
+        """Count erased passages that were left out. `document` is 0, unless it may get that text back later."""
+        self._tx.rows("UPDATE sources SET left_out = left_out + ? WHERE id = ?", count, self._source_id(source))
         self._tx.rows("INSERT OR IGNORE INTO filtered SELECT id FROM documents WHERE id = ?", document)
 
     def first_chunk_gid(self, document: int) -> bytes:
         return bytes(self._tx.value("SELECT gid FROM chunks WHERE document = ? ORDER BY position LIMIT 1", document))
 
-    def finish_source(self, reading: SourceVersion) -> None:
-        """The source was read whole, so what it no longer holds goes, unless that is history."""
-        source = self._source(reading)
-        self._let_go(f"source = ? AND version != ? AND {IS_NOT_HISTORY_SQL}", source, reading.version)
-        self._tx.rows("UPDATE sources SET whole = 1 WHERE id = ?", source)
-        if "://" in reading.location:  # A page is the same one, whichever device read it before.
+    def finish_source(self, source: SourceVersion) -> None:
+        """Mark a source as completely read, and drop the documents that it no longer has, except for history."""
+        source_id = self._source_id(source)
+        self._delete_origins(f"source = ? AND version != ? AND {IS_NOT_HISTORY_SQL}", source_id, source.version)
+        self._tx.rows("UPDATE sources SET whole = 1 WHERE id = ?", source_id)
+        if "://" in source.location:  # A web page is the same page, whichever device read it before.
             other = "SELECT id FROM sources WHERE location = ? AND scope = ? AND elsewhere"
-            self._let_go(f"source = ({other}) AND {IS_NOT_HISTORY_SQL}", reading.location, self._tx.scope)
+            self._delete_origins(f"source = ({other}) AND {IS_NOT_HISTORY_SQL}", source.location, self._tx.scope)
 
     def keep_latest_revisions(self, threads: Iterable[str]) -> None:
-        """Of each thread only the highest revision stays, so a moved meeting leaves its time in an older export."""
+        """Keep only each thread's highest revision, so that a moved meeting loses the time in an older export."""
         threads = set(threads)
         for thread in threads:
             self._keep_highest(self._revisions(thread))
         for series in set(map(event_series_thread, threads)):
             days: dict[str, list[tuple[int, int]]] = defaultdict(list)
             for number, revision in self._revisions(series):
-                for (key,) in self._tx.rows(f"SELECT DISTINCT key FROM {LOCAL_ORIGINS_SQL} AND document = ?", number):
+                for key in self._tx.column(f"SELECT DISTINCT key FROM {LOCAL_ORIGINS_SQL} AND document = ?", number):
                     days[event_occurrence_thread(series, key)].append((number, revision))
-            for thread, own in days.items():
-                newest = max(revision for _, revision in own)
+            for thread, in_series in days.items():
+                newest = max(revision for _, revision in in_series)
                 for invitation, revision in self._revisions(thread):
                     if revision > newest:
-                        self._keep_highest([*own, (invitation, revision)])
-                    elif not self.remote_locations(invitation):  # The device that holds it would only put it back.
+                        self._keep_highest([*in_series, (invitation, revision)])
+                    elif not self.remote_locations(invitation):  # The device that has it would only put it back.
                         self.remove(invitation)
 
     def _revisions(self, thread: str) -> list[tuple[int, int]]:
@@ -206,224 +181,152 @@ class DocumentWriter:
             self.remove(number)
 
     def remove_source(self, location: str, *, is_replaced: bool = False) -> None:
-        """Its file was deleted, or has a newer version. What another file holds too stays, and so does history."""
-        self._tx.rows(  # Another file may hold an event that this one's later revision had replaced.
+        """Drop the documents of a deleted or replaced file, except for history and those that another file has."""
+        self._tx.rows(  # Another file may have an event that this file's later revision had replaced.
             "UPDATE sources SET whole = 0 WHERE scope = ? AND location LIKE '%.ics' AND ? LIKE '%.ics'",
             *(self._tx.scope, location),
         )
-        self._lose(location, IS_NOT_HISTORY_SQL, keeps_source=is_replaced)
+        self._detach_source(location, IS_NOT_HISTORY_SQL, keeps_source=is_replaced)
 
     def detach_shared_documents(self, location: str) -> None:
-        """The documents that another file holds too are from now on that one's alone."""
+        """Detach a source from the documents that another local file also has."""
         other = "SELECT 1 FROM origins o JOIN sources s ON s.id = o.source WHERE NOT s.elsewhere AND s.id != ?1"
-        self._lose(location, f"EXISTS ({other} AND o.document = origins.document)", keeps_source=False)
+        self._detach_source(location, f"EXISTS ({other} AND o.document = origins.document)", keeps_source=False)
 
     def merge_duplicate(self, duplicate: int, kept: int) -> None:
-        """The sources that held the duplicate hold the other from now on."""
-        own = "source IN (SELECT id FROM sources WHERE NOT elsewhere)"
-        self._tx.rows(f"UPDATE origins SET document = ? WHERE document = ? AND {own}", kept, duplicate)
+        """Point the duplicate's local sources at the `kept` document, and remove the duplicate."""
+        is_local = "source IN (SELECT id FROM sources WHERE NOT elsewhere)"
+        self._tx.rows(f"UPDATE origins SET document = ? WHERE document = ? AND {is_local}", kept, duplicate)
         self.remove(duplicate)
 
     def remove(self, document: int) -> None:
-        """Whatever holds it."""
+        """Remove a document from all of its sources, and drop it."""
         self.set_remote_locations(document, ())
         self._tx.rows("DELETE FROM origins WHERE document = ?", document)
-        self._release(document)
+        self._drop_if_unreferenced(document)
 
     def remote_locations(self, document: int) -> set[str]:
-        """Where other devices have it."""
+        """Return the document's locations on other devices."""
         query = "SELECT location FROM origins JOIN sources ON id = source WHERE document = ? AND elsewhere"
-        return {location for (location,) in self._tx.rows(query, document)}
+        return set(self._tx.column(query, document))
 
     def set_remote_locations(self, document: int, locations: Iterable[str], *, is_new: bool = False) -> None:
-        tx, had, has = self._tx, set() if is_new else self.remote_locations(document), set(locations)
-        source = (
+        tx, old, new = self._tx, set() if is_new else self.remote_locations(document), set(locations)
+        source_sql = (
             "SELECT s.id FROM documents d JOIN sources s ON s.scope = d.scope "
             "WHERE d.id = ?1 AND location = ?2 AND elsewhere"
         )
-        for location in has - had:
+        for location in new - old:
             tx.rows(
                 "INSERT OR IGNORE INTO sources (scope, location, version, whole, elsewhere) "
                 "SELECT scope, ?2, x'', 0, 1 FROM documents WHERE id = ?1",
                 *(document, location),
             )
-            tx.rows(f"INSERT INTO origins VALUES (({source}), printf('%012d', ?1), ?1, x'')", document, location)
-        for location in had - has:
-            tx.rows(f"DELETE FROM origins WHERE source = ({source}) AND document = ?1", document, location)
+            tx.rows(f"INSERT INTO origins VALUES (({source_sql}), printf('%012d', ?1), ?1, x'')", document, location)
+        for location in old - new:
+            tx.rows(f"DELETE FROM origins WHERE source = ({source_sql}) AND document = ?1", document, location)
             self._has_lost_origins = True
 
     def save(self) -> None:
         self.indexer.save()
         if self._has_lost_origins:
-            self._tx.rows(
-                "DELETE FROM sources WHERE elsewhere AND NOT EXISTS (SELECT 1 FROM origins WHERE source = id)"
-            )
+            is_unused = "NOT EXISTS (SELECT 1 FROM origins WHERE source = id)"
+            self._tx.rows(f"DELETE FROM sources WHERE elsewhere AND {is_unused}")
 
-    def _lose(self, location: str, origins: str, *, keeps_source: bool) -> None:
-        own = "SELECT id FROM sources WHERE location = ? AND scope = ? AND NOT elsewhere"
-        source = self._tx.value(own, location, self._tx.scope)
-        self._let_go(f"source = ?1 AND {origins}", source)
-        self._tx.rows("UPDATE sources SET whole = 0 WHERE id = ?", source)
+    def _detach_source(self, location: str, condition: str, *, keeps_source: bool) -> None:
+        query = "SELECT id FROM sources WHERE location = ? AND scope = ? AND NOT elsewhere"
+        source_id = self._tx.value(query, location, self._tx.scope)
+        self._delete_origins(f"source = ?1 AND {condition}", source_id)
+        self._tx.rows("UPDATE sources SET whole = 0 WHERE id = ?", source_id)
         if not keeps_source:
             empty = "NOT EXISTS (SELECT 1 FROM origins WHERE source = ?1)"
-            self._tx.rows(f"DELETE FROM sources WHERE id = ?1 AND {empty}", source)
+            self._tx.rows(f"DELETE FROM sources WHERE id = ?1 AND {empty}", source_id)
 
-    def _let_go(self, origins: str, *values: bytes | str | int) -> None:
-        for document in dict(self._tx.rows(f"DELETE FROM origins WHERE {origins} RETURNING document, 0", *values)):
+    def _delete_origins(self, condition: str, *values: bytes | str | int) -> None:
+        for document in dict(self._tx.rows(f"DELETE FROM origins WHERE {condition} RETURNING document, 0", *values)):
             self._has_lost_origins = True
-            self._release(document)
+            self._drop_if_unreferenced(document)
 
-    def _succeed(self, number: int, location: str) -> None:
-        """A like text that another device read at this path is an older version, as on a laptop that replaces it.
+    def _replace_remote_version(self, number: int, location: str) -> None:
+        """Remove a similar document that another device read at this path, as when a new laptop replaces an old one.
 
-        If that device's file is another one after all, it puts the text back.
+        That document is taken for an older version. If it is a different file after all, the other device puts it back.
         """
-        for (other,) in self._tx.rows(
+        for other in self._tx.column(
             "SELECT document FROM sources JOIN origins o ON source = id WHERE location = ? AND scope = ? AND elsewhere "
             f"AND {IS_NOT_HISTORY_SQL} AND NOT EXISTS (SELECT 1 FROM {LOCAL_ORIGINS_SQL} AND document = o.document)",
             *(location, self._tx.scope),
         ):
-            opening = "SELECT text FROM chunks WHERE document = ? AND NOT outdated ORDER BY position LIMIT 20"
-            new, old = (
-                {word for (text,) in self._tx.rows(opening, one) for word in text.split()} for one in (number, other)
-            )
+            new, old = self._opening_words(number), self._opening_words(other)
             if 2 * len(new & old) >= len(new | old):
                 self.remove(other)
 
-    def _make_room(self, mail: Document) -> bool:
-        """Only the first mail of a thread keeps what it quotes. Returns whether this one is to be stored."""
+    def _opening_words(self, document: int) -> set[str]:
+        query = "SELECT text FROM chunks WHERE document = ? AND NOT outdated ORDER BY position LIMIT 20"
+        return {word for text in self._tx.column(query, document) for word in text.split()}
+
+    def _admit_mail(self, mail: Document) -> bool:
+        """Return whether to store this mail. Only a thread's first mail keeps its quoted text, so drop any later."""
         thread, time = thread_id(self._tx.scope, 0, mail.thread), to_micros(mail.time)
         first = self._tx.rows(
             "SELECT d.id, kind, turn, d.gid FROM chunks c JOIN documents d ON d.id = c.document "
             "WHERE c.thread = ? AND NOT c.outdated ORDER BY turn, document LIMIT 1",
             thread,
         )
-        for number, kind, turn, gid in first:
-            if kind == "quoted" and time < turn:
+        for number, kind, first_time, gid in first:
+            if kind == "quoted" and time < first_time:
                 self.remove(number)
-            elif mail.kind == "quoted" and (turn < time or kind == "quoted"):
+            elif mail.kind == "quoted" and (first_time < time or kind == "quoted"):
                 return bool(gid == digest(self._tx.scope, mail.content))
         return True
 
-    def _source(self, reading: SourceVersion) -> int:
-        source: int | None = self._sources.get((reading, self._tx.scope)) or self._tx.value(
+    def _source_id(self, source: SourceVersion) -> int:
+        source_id: int | None = self._source_ids.get((source, self._tx.scope)) or self._tx.value(
             "SELECT id FROM sources WHERE location = ? AND scope = ? AND version = ? AND NOT elsewhere",
-            *(reading.location, self._tx.scope, reading.version),
+            *(source.location, self._tx.scope, source.version),
         )
-        if source is None:
+        if source_id is None:
             raise UnreadableInputError("Another process began to add a different version of it. Add it again.")
-        self._sources[reading, self._tx.scope] = source
-        return source
+        self._source_ids[source, self._tx.scope] = source_id
+        return source_id
 
-    def _place(self, source: int, reading: SourceVersion, document: Document, stored: int | None) -> tuple[str, int]:
-        """The document's key in its source, and the document that had that key until now, or 0."""
+    def _find_origin(
+        self, source_id: int, source: SourceVersion, document: Document, stored: int | None
+    ) -> tuple[str, int]:
+        """Return the document's key in its source, and the id of the document that had that key until now, or 0."""
         for key in (document.key, document.content.hex()):
             if key is not None:
-                rows = self._tx.rows("SELECT document, version FROM origins WHERE source = ? AND key = ?", source, key)
+                query = "SELECT document, version FROM origins WHERE source = ? AND key = ?"
+                rows = self._tx.rows(query, source_id, key)
                 former, version = rows[0] if rows else (0, None)
-                # A key that this very version gave to another document is not unique, so the content stands in.
-                if version != reading.version or former == stored or key == "":
+                # If this same version gave the key to another document, the key is not unique: use the content.
+                if version != source.version or former == stored or key == "":
                     return key, former
         return document.content.hex(), former
 
-    def _chunks_by_text(self, document: int) -> dict[bytes, deque[int]]:
-        found: dict[bytes, deque[int]] = defaultdict(deque)
-        for chunk, text in self._tx.sql.execute(
-            "SELECT id, text FROM chunks WHERE document = ? ORDER BY id", (document,)
-        ):
-            found[digest(text)].append(chunk)
-        return found
-
-    def _write_chunks(self, number: int, gid: bytes, document: Document, old: dict[bytes, deque[int]]) -> None:
-        tx, time = self._tx, to_micros(document.time)
-        thread, repeats = thread_id(tx.scope, number, document.thread), Counter[bytes]()
-        for position, passage in enumerate(document.passages):
-            place = [position, thread, 0 if document.thread is None else time, 0, time]
-            values = [*place, document.author, document.app, document.title, document.url, document.ref]
-            values += [passage.heading, passage.page]
-            repeats[text := digest(passage.text)] += 1
-            if not (same := old.get(text)):
-                columns = dict[str, object](zip(_PLACE.split(", "), values, strict=True))
-                own_gid = unused_chunk_gid(tx, digest(gid, text, repeats[text]))
-                columns |= {"gid": own_gid, "scope": tx.scope, "document": number, "text": passage.text}
-                insert_chunk(tx, self.indexer, self._describe, columns)
-                self.tally.added += 1
-            elif self._keep(chunk := same.popleft(), values, document):
-                self.indexer.put(chunk, self._describe(passage, document.title, document.url))
-        self.drop_chunks(chunk for same in old.values() for chunk in same)
-
-    def _keep(self, chunk: int, values: list[int | str | None], document: Document) -> bool:
-        """Move a chunk whose text is unchanged to its new place. Returns whether its row changed."""
-        names = _PLACE.split(", ")
-        old = dict(zip(names, self._tx.rows(f"SELECT {_PLACE} FROM chunks WHERE id = ?", chunk)[0], strict=True))
-        new = dict(zip(names, values, strict=True))
-        if old["outdated"]:
-            self.tally.added += 1
-        else:
-            self.tally.unchanged += 1
-            if not document.dated:
-                new.update(time=old["time"], turn=old["turn"])
-        if new == old:
-            return False
-        self._tx.rows(
-            f"UPDATE chunks SET (device, seq, {_PLACE}) = ({', '.join('?' * 14)}) WHERE id = ?",
-            *(*self._tx.next_device_seq(), *new.values(), chunk),
-        )
-        if (old["title"], old["heading"]) != (new["title"], new["heading"]):
-            vectors.enqueue(self._tx, chunk)
-        return True
-
     def drop_chunks(self, chunks: Iterable[int]) -> None:
-        """One that is cited, or that an observation or a review rests on, stays, as outdated."""
-        tx = self._tx
-        for chunk in chunks:
-            [(outdated, is_needed)] = tx.rows(
-                "SELECT outdated, EXISTS (SELECT 1 FROM links WHERE read = gid AND citation IS NOT NULL) "
-                "OR EXISTS (SELECT 1 FROM reviews WHERE old = chunks.gid OR new = chunks.gid) "
-                "OR EXISTS (SELECT 1 FROM observations WHERE chunk = chunks.gid) FROM chunks WHERE id = ?",
-                chunk,
-            )
-            self.tally.removed += not outdated
-            if not is_needed:
-                tx.rows("DELETE FROM chunks WHERE id = ?", chunk)
-                self.indexer.remove(chunk)
-            elif not outdated:
-                tx.rows(
-                    "UPDATE chunks SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.next_device_seq(), chunk
-                )
-                self.indexer.mark_changed(chunk)
+        """Delete chunks. Those that a citation, observation or review refers to are marked outdated instead."""
+        self._chunks.drop(chunks)
 
-    def _release(self, document: int) -> None:
-        """Drop a document once no origin on this device points at it. Another whose file still has it puts it back."""
+    def _drop_if_unreferenced(self, document: int) -> None:
+        """Drop a document that has no local origin left. A device whose file still has it will put it back."""
         tx = self._tx
-        if left := tx.rows(f"SELECT location, key FROM {LOCAL_ORIGINS_SQL} AND document = ?", document):
+        if origins := tx.rows(f"SELECT location, key FROM {LOCAL_ORIGINS_SQL} AND document = ?", document):
             kind = tx.value("SELECT kind FROM documents WHERE id = ?", document)
-            linked = [location for location, key in left if key == "" or (location and kind in ("row", "speech"))]
+            linked = [location for location, key in origins if key == "" or (location and kind in ("row", "speech"))]
             if linked := [location for location in linked if not location.startswith(UPLOAD_PREFIX)]:
-                self._link_to_one_of(document, linked)
+                self._chunks.relink(document, linked)
             return
         self.set_remote_locations(document, ())
-        self.drop_chunks(chunk for (chunk,) in tx.rows("SELECT id FROM chunks WHERE document = ?", document))
+        self.drop_chunks(tx.column("SELECT id FROM chunks WHERE document = ?", document))
         if tx.value("SELECT 1 FROM chunks WHERE document = ? LIMIT 1", document):
-            tx.rows(
-                "UPDATE documents SET (device, seq, outdated) = (?, ?, 1) WHERE id = ?", *tx.next_device_seq(), document
-            )
-            for (chunk,) in tx.rows("SELECT id FROM chunks WHERE document = ?", document):
-                self.indexer.mark_changed(chunk)  # Other processes then see that it has left the search.
+            tx.update_stamped("documents", document, outdated=1)
+            for chunk in tx.column("SELECT id FROM chunks WHERE document = ?", document):
+                self.indexer.mark_changed(chunk)  # Other processes then see that it is no longer searchable.
                 tx.rows("DELETE FROM passage_changes WHERE old = ?1 OR new = ?1", chunk)
         else:
             tx.rows("DELETE FROM documents WHERE id = ?", document)
 
-    def _link_to_one_of(self, document: int, locations: list[str]) -> None:
-        """The file that its chunks link to may no longer hold them, while a copy still does."""
-        urls = [Path(location).as_uri() if Path(location).is_absolute() else location for location in locations]
-        for chunk, url, title, heading, text in self._tx.rows(
-            "SELECT id, url, title, heading, text FROM chunks WHERE document = ? AND NOT outdated", document
-        ):
-            if url not in urls:
-                named = Path(locations[0]).stem if title == Path(unquote(url or "")).stem else title
-                update = "UPDATE chunks SET (device, seq, url, title) = (?, ?, ?, ?) WHERE id = ?"
-                self._tx.rows(update, *self._tx.next_device_seq(), urls[0], named, chunk)
-                self.indexer.put(chunk, self._describe(Passage(text, heading), named, urls[0]))
-                if named != title:
-                    vectors.enqueue(self._tx, chunk)
+
+def _columns(gid: bytes, document: Document) -> dict[str, object]:
+    return {"gid": gid, "kind": document.kind, "thread": document.thread, "dated": document.dated}

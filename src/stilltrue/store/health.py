@@ -1,4 +1,4 @@
-"""What the file holds, and whether it is sound."""
+"""Database statistics and integrity checks, for `status` and `doctor`."""
 
 from dataclasses import dataclass
 
@@ -21,9 +21,8 @@ class DatabaseStats:
 
 def database_stats(tx: Transaction) -> DatabaseStats:
     within = "WHERE ?1 IS NULL OR scope = ?1"
-    scopes = tx.rows(
-        f"SELECT scope, count(*), min(time), max(time) FROM chunks {within} GROUP BY scope", tx.confined_to
-    )
+    query = f"SELECT scope, count(*), min(time), max(time) FROM chunks {within} GROUP BY scope"
+    scopes = tx.rows(query, tx.confined_to)
     return DatabaseStats(
         tx.value(f"SELECT count(*) FROM documents {within}", tx.confined_to),
         {scope: count for scope, count, *_ in scopes},
@@ -34,14 +33,14 @@ def database_stats(tx: Transaction) -> DatabaseStats:
 
 
 def check_database_file(tx: Transaction) -> list[str]:
-    """Reads and authenticates every page. A fault of the keyword index alone is left to `index_faults`."""
+    """Read and authenticate every page, and return the faults. `check_indexes` reports those of the keyword index."""
     faults = [line for line in _integrity(tx) if "fts5" not in line.lower()]
     return faults or [f"a row of {row[0]} points at nothing" for row in tx.rows("PRAGMA foreign_key_check")[:5]]
 
 
 def check_indexes(tx: Transaction) -> list[str]:
-    listed = np.count_nonzero(BlockCache("catalog", catalog.ROW_DTYPE).refresh(tx)[0]["scope"])
-    counts = {
+    in_catalog = np.count_nonzero(BlockCache("catalog", catalog.ROW_DTYPE).refresh(tx)[0]["scope"])
+    queries = {
         "chunks missing from the keyword index": "SELECT id FROM chunks EXCEPT SELECT rowid FROM keywords",
         "keyword entries with no chunk": "SELECT rowid FROM keywords EXCEPT SELECT id FROM chunks",
         "observations with no slot": "SELECT id FROM observations EXCEPT SELECT observation FROM placings",
@@ -53,15 +52,17 @@ def check_indexes(tx: Transaction) -> list[str]:
         ),
     }
     faults = [
-        f"{name}: {count:,}" for name, query in counts.items() if (count := tx.value(f"SELECT count(*) FROM ({query})"))
+        f"{name}: {count:,}"
+        for name, query in queries.items()
+        if (count := tx.value(f"SELECT count(*) FROM ({query})"))
     ]
-    if listed != (stored := tx.value("SELECT count(*) FROM chunks")):
-        faults.append(f"the catalog lists {listed:,} of {stored:,} chunks")
+    if in_catalog != (stored := tx.value("SELECT count(*) FROM chunks")):
+        faults.append(f"the catalog lists {in_catalog:,} of {stored:,} chunks")
     return faults + _integrity(tx, "keywords")
 
 
-def _integrity(tx: Transaction, table: str = "5") -> list[str]:
+def _integrity(tx: Transaction, table_or_max_errors: str = "5") -> list[str]:
     try:
-        return [line for (line,) in tx.rows(f"PRAGMA integrity_check({table})") if line != "ok"]
+        return [line for line in tx.column(f"PRAGMA integrity_check({table_or_max_errors})") if line != "ok"]
     except (apsw.CorruptError, apsw.NotADBError, apsw.IOError) as error:
         return [str(error)]

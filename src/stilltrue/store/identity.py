@@ -1,28 +1,22 @@
-"""Which memory a database is. A copy or a restored backup is the same memory, though it writes as another device."""
+"""Tell which memory a database belongs to. A copy or restored backup is the same memory, on another device."""
 
 import apsw
 
 from stilltrue.documents import digest
+from stilltrue.store.database import FIRST_DEVICE_SQL
 from stilltrue.store.feature_tables import FEATURE_TABLES
 
-# Until a memory first changes its device, that device's id is its own.
-_FIRST_DEVICE = "SELECT value FROM meta WHERE name IN ('first device', 'device') ORDER BY name DESC LIMIT 1"
 _TABLES = {"chunk": "chunks", "observation": "observations", "message": "messages", **FEATURE_TABLES}
 ROW_KINDS = tuple(_TABLES)
 
 
 def memory_id(sql: apsw.Connection, scope: str | None = None) -> str:
-    """It labels backups and exports. It is a hash, since a sync remote sees the ids of devices."""
-    return digest("memory", sql.execute(_FIRST_DEVICE).get, scope).hex()
-
-
-def save_first_device_id(sql: apsw.Connection) -> None:
-    """Call before the device's id changes."""
-    sql.execute(f"REPLACE INTO meta VALUES ('first device', ({_FIRST_DEVICE}))")
+    """Return the id that labels backups and exports. It is a hash, because a sync remote sees device ids."""
+    return digest("memory", sql.execute(FIRST_DEVICE_SQL).get, scope).hex()
 
 
 def is_same_memory(sql: apsw.Connection, backup: apsw.Connection) -> bool:
-    """For a backup by 0.1.0, which has no label. A restore by 0.1.0 left only the old device's id on the rows."""
+    """Match a backup by 0.1.0, which has no memory id. A restore by 0.1.0 left the old device id only on the rows."""
     device = backup.execute("SELECT value FROM meta WHERE name = 'device'").get
     wrote_here = (
         "SELECT ?1 IN (SELECT value FROM meta WHERE name IN ('first device', 'restored from', 'device')) "
@@ -32,7 +26,7 @@ def is_same_memory(sql: apsw.Connection, backup: apsw.Connection) -> bool:
 
 
 def has_row(sql: apsw.Connection, kind: str, gid: bytes, scope: str | None) -> bool:
-    """`kind` is one of `ROW_KINDS`."""
-    its_scope = "(SELECT scope FROM chats WHERE chats.gid = chat)" if kind == "message" else "scope"
-    query = f"SELECT 1 FROM {_TABLES[kind]} WHERE gid = ?1 AND (?2 IS NULL OR {its_scope} = ?2)"
+    """Return whether a row exists in `scope`, or in any scope if that is `None`. `kind` is one of `ROW_KINDS`."""
+    row_scope = "(SELECT scope FROM chats WHERE chats.gid = chat)" if kind == "message" else "scope"
+    query = f"SELECT 1 FROM {_TABLES[kind]} WHERE gid = ?1 AND (?2 IS NULL OR {row_scope} = ?2)"
     return bool(sql.execute(query, (gid, scope)).get)

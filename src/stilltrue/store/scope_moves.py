@@ -1,10 +1,11 @@
-"""Moves documents to another scope, with the observations on them. Their chunks and facts keep their ids."""
+"""Move documents and their observations to another scope. Their chunks and facts keep their ids."""
 
 from collections.abc import Collection
 
 from stilltrue.documents import digest
+from stilltrue.store.chunk_writer import thread_id
 from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
-from stilltrue.store.documents import DocumentWriter, thread_id
+from stilltrue.store.documents import DocumentWriter
 
 
 def documents_of_sources(tx: Transaction, sources: Collection[int]) -> set[int]:
@@ -12,7 +13,7 @@ def documents_of_sources(tx: Transaction, sources: Collection[int]) -> set[int]:
 
 
 def move_documents(tx: Transaction, writer: DocumentWriter, documents: Collection[int], old: str, new: str) -> None:
-    """Of these documents, those in the scope `old`. Afterwards the facts may need to be derived again."""
+    """Move those of `documents` that are in scope `old` to `new`. The facts may then need to be derived again."""
     query = f"SELECT id, gid, thread FROM documents WHERE id {IN_IDS_SQL} AND scope = ?2"
     for number, gid, thread in tx.rows(query, ids_json(documents), old):
         origins = tx.rows("SELECT source, key, version FROM origins WHERE document = ?", number)
@@ -28,10 +29,7 @@ def move_documents(tx: Transaction, writer: DocumentWriter, documents: Collectio
             "UPDATE chunks SET (device, seq, scope, thread) = (?, ?, ?, ?) WHERE document = ? RETURNING id, gid",
             *(*tx.next_device_seq(), new, thread_id(new, number, thread), number),
         )
-        tx.rows(
-            "UPDATE documents SET (gid, device, seq, scope) = (?, ?, ?, ?) WHERE id = ?",
-            *(gid if duplicate else new_gid, *tx.next_device_seq(), new, number),
-        )
+        tx.update_stamped("documents", number, gid=gid if duplicate else new_gid, scope=new)
         for chunk, chunk_gid in chunks:
             tx.rows("UPDATE observations SET scope = ? WHERE chunk = ?", new, chunk_gid)
             writer.indexer.mark_changed(chunk)
@@ -51,17 +49,15 @@ def move_aliases_and_watches(tx: Transaction, aliases: Collection[int], old: str
 
 
 def has_misplaced_facts(tx: Transaction) -> bool:
-    """Whether an observation has been moved, here or on another device, since its fact was derived."""
+    """Return whether an observation changed scope, here or on another device, since its fact was derived."""
     query = "SELECT 1 FROM placings p JOIN observations o ON o.id = observation WHERE p.scope != o.scope LIMIT 1"
     return bool(tx.value(query))
 
 
 def _copy_source_to_scope(tx: Transaction, source: int, scope: str) -> int:
-    return int(
-        tx.value(
-            "INSERT INTO sources (scope, location, version, whole, elsewhere) "
-            "SELECT ?, location, version, whole, elsewhere FROM sources WHERE id = ? "
-            "ON CONFLICT DO UPDATE SET scope = excluded.scope RETURNING id",
-            *(scope, source),
-        )
+    query = (
+        "INSERT INTO sources (scope, location, version, whole, elsewhere) "
+        "SELECT ?, location, version, whole, elsewhere FROM sources WHERE id = ? "
+        "ON CONFLICT DO UPDATE SET scope = excluded.scope RETURNING id"
     )
+    return int(tx.value(query, scope, source))

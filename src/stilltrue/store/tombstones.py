@@ -1,4 +1,7 @@
-"""What an erasure leaves: keyed hashes, by which the same text is known and kept out when it comes again."""
+"""Tombstones: the keyed hashes that an erasure leaves, to recognise erased text and keep it from coming back.
+
+A fingerprint is the tuple that gets hashed. A fingerprint whose scope is `None` applies in every scope.
+"""
 
 import hmac
 import re
@@ -12,58 +15,56 @@ from stilltrue.store.database import Transaction
 Fingerprint = tuple[bytes | str | int | None, ...]
 
 
-# A mark with no scope holds in every scope.
-
-
 def text_fingerprint(
-    scope: str | None, text: str, said: tuple[int, str | None] | None = None, place: str = ""
+    scope: str | None, text: str, time_and_author: tuple[int, str | None] | None = None, location: str = ""
 ) -> Fingerprint:
-    """With its time and author, a message's "OK" keeps out no other "OK". With a place, it holds only there."""
-    return f"text{place and ' at '}{place}", scope, _normalize(text), *(said or ())
+    """Fingerprint a text. With a time and author, one "OK" blocks no other. With a location, it applies only there."""
+    kind = f"text at {location}" if location else "text"
+    return kind, scope, _normalize(text), *(time_and_author or ())
 
 
 def chunk_fingerprint(gid: bytes) -> Fingerprint:
-    """It tells other devices that the chunk went as a whole, and not for one of its sentences."""
+    """Tell other devices that a chunk was erased as a whole, and not because of one of its sentences."""
     return "chunk", gid
 
 
-def source_fingerprint(scope: str | None, place: str) -> Fingerprint:
-    """Some mark is bound to this file or message."""
-    return "source", scope, place
+def source_fingerprint(scope: str | None, location: str) -> Fingerprint:
+    """Record that some fingerprint is bound to this file or message."""
+    return "source", scope, location
 
 
-def sentence_fingerprint(scope: str | None, place: str, sentence: str) -> Fingerprint:
-    """An edit puts the sentences of a file in other chunks, so they are known one by one."""
-    return "sentence", scope, place, _normalize(sentence)
+def sentence_fingerprint(scope: str | None, location: str, sentence: str) -> Fingerprint:
+    """Fingerprint one sentence of a file, because an edit can move it to another chunk."""
+    return "sentence", scope, location, _normalize(sentence)
 
 
 def copied_sentence_fingerprint(scope: str | None, words: str) -> Fingerprint:
-    """A sentence, wherever it is copied to."""
+    """Fingerprint a sentence, wherever it is copied to."""
     return "wording", scope, words
 
 
 def title_fingerprint(thread: str, title: str) -> Fingerprint:
-    """A conversation's title would come back with its next turn."""
+    """Fingerprint a conversation's title, which would otherwise come back with its next message."""
     return "title", thread, _normalize(title)
 
 
 def thread_fingerprint(scope: str, thread: str | None) -> Fingerprint:
-    """A reply quotes the mail before it, and a series has days to come."""
+    """Fingerprint a thread, because a reply quotes earlier mail and a calendar series has future occurrences."""
     return "thread", scope, thread
 
 
 def address_fingerprint(scope: str | None, address: str) -> Fingerprint:
-    """A file, folder or URL that was erased as a whole. It is for the devices that go on reading it unawares."""
+    """Fingerprint a file, folder or URL that was erased as a whole, for other devices that still import it."""
     return "address", scope, address.rstrip("/\\")
 
 
 def path_and_parents(address: str) -> list[str]:
-    """It, and each folder that it lies in."""
+    """Return the path and every folder above it."""
     return [address[: end.start()] for end in re.finditer(r"(?<=[^/\\:])(?:[/\\]|$)", address)]
 
 
 def screen_line_fingerprint(line: str) -> Fingerprint:
-    """Of the screen, which is in no one scope. OCR puts spaces and marks differently from one time to the next."""
+    """Fingerprint a screen line, in every scope. Ignore spaces and punctuation, which vary between OCR runs."""
     return "line", "".join(filter(str.isalnum, line.casefold()))
 
 
@@ -72,7 +73,7 @@ def row_fingerprint(gid: bytes) -> Fingerprint:
 
 
 def _address_fingerprints(scope: str, address: str) -> list[Fingerprint]:
-    return [address_fingerprint(of, one) for one in path_and_parents(address) for of in (None, scope)]
+    return [address_fingerprint(in_scope, path) for path in path_and_parents(address) for in_scope in (None, scope)]
 
 
 def _normalize(text: str) -> str:
@@ -80,18 +81,18 @@ def _normalize(text: str) -> str:
 
 
 class Tombstones:
-    """With `elsewhere`, it sees only those that came from other devices, or only this device's own."""
+    """The stored tombstones. `elsewhere` limits lookups to those from other devices (true) or this device (false)."""
 
     def __init__(self, tx: Transaction, *, elsewhere: bool | None = None) -> None:
         self._tx, self._elsewhere = tx, elsewhere
         self.exist = bool(tx.value("SELECT 1 FROM erasures WHERE elsewhere = ifnull(?, elsewhere) LIMIT 1", elsewhere))
 
-    def has(self, mark: Fingerprint) -> bool:
-        return self._has(mark, self._elsewhere)
+    def has(self, fingerprint: Fingerprint) -> bool:
+        return self._has(fingerprint, self._elsewhere)
 
-    def has_from_any_device(self, mark: Fingerprint) -> bool:
-        """For a mark that only qualifies others, and that two devices may both have made."""
-        return self._has(mark, None)
+    def has_from_any_device(self, fingerprint: Fingerprint) -> bool:
+        """Look up a fingerprint that only qualifies others, and that two devices may both have written."""
+        return self._has(fingerprint, None)
 
     def has_row(self, gid: bytes) -> bool:
         return self.has(row_fingerprint(gid))
@@ -100,30 +101,32 @@ class Tombstones:
         return self.exist and any(map(self.has, _address_fingerprints(scope, address)))
 
     def remove_address(self, scope: str, address: str) -> None:
-        for mark in _address_fingerprints(scope, address) if self.exist else ():
-            self.remove(mark)
+        for fingerprint in _address_fingerprints(scope, address):
+            self.remove(fingerprint)
 
-    def add(self, marks: Iterable[Fingerprint]) -> None:
+    def add(self, fingerprints: Iterable[Fingerprint]) -> None:
         tx, stamp = self._tx, self._tx.next_device_seq()
         if not self._keys:
             self._keys.append(secrets.token_bytes(32))
             tx.rows("INSERT INTO erasure_keys (gid, device, seq) VALUES (?, ?, ?)", self._keys[0], *stamp)
-        rows = [(self._hashes(mark)[0], *stamp) for mark in marks]
+        rows = [(self._hashes(fingerprint)[0], *stamp) for fingerprint in fingerprints]
         tx.sql.executemany("INSERT OR IGNORE INTO erasures (gid, device, seq) VALUES (?, ?, ?)", rows)
         if rows:
             tx.set_meta("erased", stamp[1])
         self.exist = True
 
-    def remove(self, mark: Fingerprint) -> None:
-        for hashed in self._hashes(mark) if self.exist else ():
+    def remove(self, fingerprint: Fingerprint) -> None:
+        if not self.exist:
+            return
+        for hashed in self._hashes(fingerprint):
             self._tx.rows("DELETE FROM erasures WHERE gid = ?", hashed)
 
     def pseudonym(self, name: str) -> str:
-        """What stands for a name that must not be stored."""
+        """Return a keyed hash to use in place of a name that must not be stored."""
         return self._hashes(("pseudonym", name))[0].hex()
 
     def merge_from(self, other: Transaction) -> bool:
-        """Add the marks of another memory. Returns whether any was new."""
+        """Add the tombstones of another memory. Return whether any was new."""
         tx, count = self._tx, "SELECT count(*) FROM erasures"
         before, stamp = tx.value(count), tx.next_device_seq()
         for table in ("erasure_keys", "erasures"):
@@ -131,18 +134,18 @@ class Tombstones:
             tx.sql.executemany(f"INSERT OR IGNORE INTO {table} (gid, device, seq) VALUES (?, ?, ?)", rows)
         return bool(tx.value(count) > before)
 
-    def _has(self, mark: Fingerprint, elsewhere: bool | None) -> bool:
+    def _has(self, fingerprint: Fingerprint, elsewhere: bool | None) -> bool:
         query = "SELECT 1 FROM erasures WHERE gid = ? AND elsewhere = ifnull(?, elsewhere)"
-        return self.exist and any(self._tx.value(query, hashed, elsewhere) for hashed in self._hashes(mark))
+        return self.exist and any(self._tx.value(query, hashed, elsewhere) for hashed in self._hashes(fingerprint))
 
     @cached_property
     def _keys(self) -> list[bytes]:
-        return [key for (key,) in self._tx.rows("SELECT gid FROM erasure_keys ORDER BY gid")]
+        return self._tx.column("SELECT gid FROM erasure_keys ORDER BY gid")
 
-    def _hashes(self, mark: Fingerprint) -> list[bytes]:
-        return [hmac.digest(key, digest(*mark), "sha256")[:16] for key in self._keys]
+    def _hashes(self, fingerprint: Fingerprint) -> list[bytes]:
+        return [hmac.digest(key, digest(*fingerprint), "sha256")[:16] for key in self._keys]
 
 
 def erasure_version(tx: Transaction) -> object:
-    """It changes whenever something is erased."""
+    """Return a value that changes whenever something is erased."""
     return tx.meta("erased") or 0

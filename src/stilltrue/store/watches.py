@@ -1,4 +1,4 @@
-"""The folders and pages that this device keeps current."""
+"""Store the folders and pages that this device watches for changes."""
 
 import json
 from typing import Any, NamedTuple
@@ -10,8 +10,8 @@ from stilltrue.results.ingest import Watch
 from stilltrue.store.database import Transaction
 from stilltrue.store.tombstones import Tombstones
 
-# Whoever makes a watch checks it first. Others leave it alone for so long.
-_FIRST_CHECK = 600 * 10**6
+# The process that creates a watch runs its first check. Other processes leave it alone for this long.
+_FIRST_CHECK_MICROS = 600 * 10**6
 
 
 class WatchRow(NamedTuple):
@@ -33,14 +33,14 @@ class WatchRow(NamedTuple):
 
 
 def put(tx: Transaction, location: str, slot: str, options: dict[str, Any]) -> tuple[WatchRow, WatchRow | None]:
-    """Returns it as it is and as it was. One that is here already gets the new options, and is read afresh."""
+    """Create or update a watch, and return its new and old rows. An existing watch is read afresh next time."""
     Tombstones(tx).remove_address(tx.scope, strip_credentials(location))
     before = {watch.number: watch for watch in list_watches(tx)}
     number = tx.value(
         "INSERT INTO watches (scope, confined, location, slot, options, due, failures, seen) "
         "VALUES (?, ?, ?, ?, ?, ?, 0, '{}') ON CONFLICT DO UPDATE SET options = excluded.options, "
         "confined = excluded.confined, seen = json_remove(seen, '$.conditions', '$.is_page') RETURNING id",
-        *(tx.scope, tx.confined_to is not None, location, slot, json.dumps(options), tx.now + _FIRST_CHECK),
+        *(tx.scope, tx.confined_to is not None, location, slot, json.dumps(options), tx.now + _FIRST_CHECK_MICROS),
     )
     return next(watch for watch in list_watches(tx) if watch.number == number), before.get(number)
 
@@ -58,14 +58,13 @@ def list_watches(tx: Transaction) -> list[WatchRow]:
         tx.confined_to,
     )
     stored = map(WatchRow._make, rows)
-    return [one._replace(options=json.loads(str(one.options)), seen=json.loads(str(one.seen))) for one in stored]
+    return [row._replace(options=json.loads(str(row.options)), seen=json.loads(str(row.seen))) for row in stored]
 
 
 def try_claim(tx: Transaction, watch: WatchRow, until: int) -> bool:
-    """Of several processes that find it due, one gets it. Should that die, it is due again at `until`."""
-    return bool(
-        tx.rows("UPDATE watches SET due = ? WHERE id = ? AND due = ? RETURNING id", until, watch.number, watch.due)
-    )
+    """Claim a due watch for this process, and return whether that worked. After a crash it is due at `until`."""
+    update = "UPDATE watches SET due = ? WHERE id = ? AND due = ? RETURNING id"
+    return bool(tx.rows(update, until, watch.number, watch.due))
 
 
 def save_check_result(tx: Transaction, watch: WatchRow) -> None:

@@ -1,10 +1,10 @@
-"""The streams on one remote, as sealed batches at their places."""
+"""List, read and write the encrypted batches on a remote. Each device appends to its own stream of batches."""
 
 import re
 
 from stilltrue.store.sync.streams import BatchLocation
 from stilltrue.sync.batches import BadBatchError, SyncBatch, SyncKey
-from stilltrue.sync.remotes.connect import Remote
+from stilltrue.sync.remotes.protocol import Remote
 from stilltrue.sync.sync_key import remote_root_folder
 
 
@@ -16,20 +16,19 @@ class BatchLog:
         return [bytes.fromhex(name) for name in self._remote.folders(self._root) if re.fullmatch("[0-9a-f]{16}", name)]
 
     def list_batches(self, device: bytes, first: int) -> list[BatchLocation]:
-        """In order, from that number on, and with any second copies."""
+        """Return a device's batches in order, from number `first`, including any conflict copies."""
         after = BatchLocation.from_number(device, first - 1).file if first > 1 else ""
         names = self._remote.files(f"{self._root}/{device.hex()}", after)
-        return [
-            BatchLocation(device, name) for name in names if re.match("[0-9]{10}(?![0-9])", name) and name.isprintable()
-        ]
+        batch_names = (name for name in names if re.match("[0-9]{10}(?![0-9])", name) and name.isprintable())
+        return [BatchLocation(device, name) for name in batch_names]
 
-    def read(self, place: BatchLocation) -> SyncBatch:
-        if (blob := self._remote.get(self.path(place))) is None:
+    def read(self, location: BatchLocation) -> SyncBatch:
+        if (blob := self._remote.get(self.path(location))) is None:
             raise BadBatchError("has not arrived, or was removed")
-        return self._key.decrypt(place, blob)
+        return self._key.decrypt(location, blob)
 
-    def write(self, place: BatchLocation, batch: SyncBatch, *, replace: bool) -> bool:
-        return self._remote.put(self.path(place), self._key.encrypt(place, batch), replace=replace)
+    def write(self, location: BatchLocation, batch: SyncBatch, *, replace: bool) -> bool:
+        return self._remote.put(self.path(location), self._key.encrypt(location, batch), replace=replace)
 
-    def path(self, place: BatchLocation) -> str:
-        return f"{self._root}/{place.device.hex()}/{place.file}"
+    def path(self, location: BatchLocation) -> str:
+        return f"{self._root}/{location.device.hex()}/{location.file}"

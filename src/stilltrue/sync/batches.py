@@ -1,4 +1,4 @@
-"""A batch of records, and its sealed form. Its place and its format are authenticated with it."""
+"""The batch format: serialisation and encryption. A batch's location and format version are authenticated too."""
 
 import hmac
 import secrets
@@ -18,15 +18,15 @@ from stilltrue.store.sync.streams import BatchLocation
 FORMAT_VERSION = 2
 MAX_BATCH_BYTES = 64 * 2**20
 _MAGIC = b"STS"
-_NONCE = 12
-# Its length then tells little of one short note.
-_PADDING = 1024
-# Vectors do not compress, and text gains 5% more at thrice the time.
-_LEVEL = 3
+_NONCE_BYTES = 12
+# With padding, a batch's length reveals little about one short note.
+_PADDING_BYTES = 1024
+# Vectors do not compress, and a higher level gains 5% on text at three times the time.
+_COMPRESSION_LEVEL = 3
 
 
 class BadBatchError(StilltrueError):
-    """The message goes after the batch's name."""
+    """A batch cannot be used. The message continues a sentence that starts with the batch's name."""
 
 
 class NewerBatchFormatError(BadBatchError):
@@ -34,7 +34,7 @@ class NewerBatchFormatError(BadBatchError):
 
 
 class BatchEntry(NamedTuple):
-    """A row in one version. One that has gone, or that only gets its vector, has a name in place of a body."""
+    """One version of a row. For a deleted row, or one that only gets its vector, `body` is just the record name."""
 
     kind: str
     version: bytes
@@ -50,44 +50,41 @@ class SyncBatch:
     clock: int
     """The sender's sequence number."""
     space: tuple[str, str, int] | None
-    """The model, fingerprint and dimensions of its vectors."""
+    """The model, fingerprint and dimensions of the batch's vectors."""
     entries: list[BatchEntry]
 
 
 class SyncKey:
-    """The sync key, and then the key that names records, which a memory keeps when it moves to a new remote."""
+    """The key that encrypts batches, then the key that hashes record names, which survives a change of remote."""
 
     def __init__(self, secret: str) -> None:
         self.secret = secret
-        self.id = self._for("id")[:8].hex()
+        self.id = self._derive_key("id")[:8].hex()
         self.naming = bytes.fromhex(secret[64:])
-        self._cipher = AESGCM(self._for("batches"))
+        self._cipher = AESGCM(self._derive_key("batches"))
 
-    def encrypt(self, place: BatchLocation, batch: SyncBatch) -> bytes:
-        packed = zlib.compress(pack(batch), _LEVEL)
-        nonce = secrets.token_bytes(_NONCE)
-        head = _MAGIC + bytes([FORMAT_VERSION])
-        return (
-            head
-            + nonce
-            + self._cipher.encrypt(nonce, packed + bytes(-len(packed) % _PADDING), _associated_data(head, place))
-        )
+    def encrypt(self, location: BatchLocation, batch: SyncBatch) -> bytes:
+        packed = zlib.compress(pack(batch), _COMPRESSION_LEVEL)
+        nonce = secrets.token_bytes(_NONCE_BYTES)
+        header = _MAGIC + bytes([FORMAT_VERSION])
+        padded = packed + bytes(-len(packed) % _PADDING_BYTES)
+        return header + nonce + self._cipher.encrypt(nonce, padded, _associated_data(header, location))
 
-    def decrypt(self, place: BatchLocation, blob: bytes) -> SyncBatch:
-        head, nonce, sealed = blob[:4], blob[4 : 4 + _NONCE], blob[4 + _NONCE :]
+    def decrypt(self, location: BatchLocation, blob: bytes) -> SyncBatch:
+        header, nonce, ciphertext = blob[:4], blob[4 : 4 + _NONCE_BYTES], blob[4 + _NONCE_BYTES :]
         try:
-            padded = self._cipher.decrypt(nonce, sealed, _associated_data(head, place))
+            padded = self._cipher.decrypt(nonce, ciphertext, _associated_data(header, location))
         except (InvalidTag, ValueError):
             raise BadBatchError("is cut short, was altered, or belongs elsewhere") from None
-        if head[:3] != _MAGIC or head[3] > FORMAT_VERSION:
+        if header[:3] != _MAGIC or header[3] > FORMAT_VERSION:
             raise NewerBatchFormatError("was written by a newer stilltrue, so upgrade this one")
         try:
             return unpack(zlib.decompressobj().decompress(padded, 4 * MAX_BATCH_BYTES))
         except zlib.error:
             raise BadBatchError("makes no sense") from None
 
-    def _for(self, use: str) -> bytes:
-        return hmac.digest(bytes.fromhex(self.secret[:64]), f"stilltrue sync {use}".encode(), "sha256")
+    def _derive_key(self, purpose: str) -> bytes:
+        return hmac.digest(bytes.fromhex(self.secret[:64]), f"stilltrue sync {purpose}".encode(), "sha256")
 
 
 def pack(batch: SyncBatch) -> bytes:
@@ -109,25 +106,21 @@ def unpack(data: bytes) -> SyncBatch:
         raise BadBatchError("makes no sense") from None
 
 
-def _parse_entry(space: Any, kind: int, version: bytes, body: Any, vector: bytes | None) -> BatchEntry:
-    _check_types((kind, version), int, bytes)
-    if len(version) != row_versions.VERSION_BYTES or version[-1] > row_versions.STATE_ERASED or kind < 0:
+def _parse_entry(space: Any, kind_index: int, version: bytes, body: Any, vector: bytes | None) -> BatchEntry:
+    _check_types((kind_index, version), int, bytes)
+    if len(version) != row_versions.VERSION_BYTES or version[-1] > row_versions.STATE_ERASED or kind_index < 0:
         raise ValueError
-    if vector is not None and not (
-        isinstance(vector, bytes) and len(vector) == space[2] and SYNCED_KINDS[kind] == "chunks"
-    ):
+    kind = SYNCED_KINDS[kind_index]
+    if vector is not None and not (isinstance(vector, bytes) and len(vector) == space[2] and kind == "chunks"):
         raise ValueError
     if isinstance(body, bytes):
-        return BatchEntry(SYNCED_KINDS[kind], version, body, vector)
-    if version[-1] or not isinstance(body, tuple):
+        return BatchEntry(kind, version, body, vector)
+    if version[-1] != row_versions.STATE_LIVE or not isinstance(body, tuple):
         raise ValueError
-    if len(body) + (lacking := FIELDS_ADDED_IN_FORMAT_2.get(SYNCED_KINDS[kind], 0)) == len(
-        FIELDS_BY_KIND[SYNCED_KINDS[kind]]
-    ):
-        body += (None,) * lacking
-    return BatchEntry(
-        SYNCED_KINDS[kind], version, dict(zip(FIELDS_BY_KIND[SYNCED_KINDS[kind]], body, strict=True)), vector
-    )
+    fields, added = FIELDS_BY_KIND[kind], FIELDS_ADDED_IN_FORMAT_2.get(kind, 0)
+    if len(body) + added == len(fields):
+        body += (None,) * added
+    return BatchEntry(kind, version, dict(zip(fields, body, strict=True)), vector)
 
 
 def _check_types(values: Any, *types: type) -> None:
@@ -135,5 +128,5 @@ def _check_types(values: Any, *types: type) -> None:
         raise TypeError
 
 
-def _associated_data(head: bytes, place: BatchLocation) -> bytes:
-    return head + place.device + place.number.to_bytes(8, "big")
+def _associated_data(header: bytes, location: BatchLocation) -> bytes:
+    return header + location.device + location.number.to_bytes(8, "big")

@@ -1,4 +1,4 @@
-"""Replaces batches on the remote: to take out what is dead, or to put back one that was lost."""
+"""Rewrite batches on the remote, to remove dead records (those with a later version) or to restore a lost batch."""
 
 from dataclasses import replace
 
@@ -13,9 +13,9 @@ from stilltrue.sync.batches import BadBatchError, NewerBatchFormatError
 
 
 def remove_dead_records(database: Database, log: BatchLog) -> int:
-    """After an erasure no dead record stays, since an old version of a file may have had the erased text too.
+    """Rewrite the batches that have dead records, and return how many were replaced.
 
-    Returns how many batches it replaced.
+    After an erasure no dead record may stay, since an old version of a file may have had the erased text too.
     """
     with database.read() as tx:
         since = streams.job_pending_since(tx, "redaction")
@@ -27,42 +27,43 @@ def remove_dead_records(database: Database, log: BatchLog) -> int:
     return sum(is_replaced for is_replaced, _ in outcomes)
 
 
-def rebuild_batch(database: Database, log: BatchLog, place: BatchLocation) -> list[int]:
-    """One that this device has read, from its own rows. Returns the records that it now holds."""
+def rebuild_batch(database: Database, log: BatchLog, location: BatchLocation) -> list[int]:
+    """Rebuild a batch that this device has read, from its own rows. Return the records that the batch now holds."""
     with database.write() as tx:
         outbox.stage_changes(tx)
-        sending = build_batches.load_outgoing_records(
-            tx, sync_records.in_batch(tx, streams.find_batch_id(tx, place) or 0)
-        )
-        batch = build_batches.build_batch(tx, streams.device_name(tx, place.device), tx.now, sending)
-    log.write(place, batch, replace=True)
-    return [one.record.id for one in sending]
+        records = sync_records.in_batch(tx, streams.find_batch_id(tx, location) or 0)
+        outgoing = build_batches.load_outgoing_records(tx, records)
+        batch = build_batches.build_batch(tx, streams.device_name(tx, location.device), tx.now, outgoing)
+    log.write(location, batch, replace=True)
+    return [item.record.id for item in outgoing]
 
 
-def _rewrite_batch(database: Database, log: BatchLog, place: BatchLocation, id: int, counted: int) -> tuple[bool, bool]:
-    """Whether it was replaced, and whether it is now clean."""
+def _rewrite_batch(
+    database: Database, log: BatchLog, location: BatchLocation, batch_id: int, dead_count: int
+) -> tuple[bool, bool]:
+    """Return whether the batch was replaced, and whether it is now free of dead records."""
     try:
-        batch = log.read(place)
+        batch = log.read(location)
     except NewerBatchFormatError:
         return False, False
-    except BadBatchError:  # What is left of it could still be read, with the key.
-        if place.is_first_copy:
-            rebuild_batch(database, log, place)
+    except BadBatchError:  # The rest of a damaged batch could still be read with the key.
+        if location.is_first_copy:
+            rebuild_batch(database, log, location)
         with database.write() as tx:
-            streams.update_batch_counts(tx, id, None, -counted)
-        return place.is_first_copy, True
+            streams.update_batch_counts(tx, batch_id, None, -dead_count)
+        return location.is_first_copy, True
     with database.read() as tx:
-        namer = RecordNameHasher(tx)
-        names = [record_name(entry, namer) for entry in batch.entries]
+        hash_name = RecordNameHasher(tx)
+        names = [record_name(entry, hash_name) for entry in batch.entries]
         known = sync_records.by_names(tx, names)
-    kept, lingering = [], 0
+    kept, dead_kept = [], 0
     for entry, name in zip(batch.entries, names, strict=True):
         is_dead = name in known and known[name].version > entry.version
-        # Until its successor has been sent, a new device would get neither.
-        if not is_dead or known[name].turn is not None:
+        # Keep a dead record until its successor is sent, or a new device would get neither.
+        if not is_dead or known[name].is_unsent:
             kept.append(entry)
-            lingering += is_dead
-    is_replaced = len(kept) < len(names) and log.write(place, replace(batch, entries=kept), replace=True)
+            dead_kept += is_dead
+    is_replaced = len(kept) < len(names) and log.write(location, replace(batch, entries=kept), replace=True)
     with database.write() as tx:
-        streams.update_batch_counts(tx, id, len(kept), lingering - counted)
-    return is_replaced, not lingering
+        streams.update_batch_counts(tx, batch_id, len(kept), dead_kept - dead_count)
+    return is_replaced, not dead_kept

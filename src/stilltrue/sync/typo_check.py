@@ -1,4 +1,4 @@
-"""Signs that an address which holds no remote was mistyped."""
+"""Detect signs of a typo in an address that has no remote."""
 
 import os
 from collections.abc import Callable
@@ -8,18 +8,18 @@ from pathlib import Path
 
 from stilltrue.errors import StilltrueError
 from stilltrue.sync import sync_key
-from stilltrue.sync.remotes.connect import Remote
+from stilltrue.sync.remotes.protocol import Remote
 
-Open = Callable[[str], Remote]
+RemoteOpener = Callable[[str], Remote]
 
-# Each try of the passphrase costs a run of Argon2id, and each look into a bucket a request.
-_MAX_REMOTES_TRIED, _MOST_PREFIXES = 5, 20
+# Each try of the passphrase costs a run of Argon2id, and each look into a bucket costs a request.
+_MAX_REMOTES_TRIED, _MAX_PREFIXES = 5, 20
 # Where sync services keep their folders, under the user's home.
 _SYNCED_FOLDERS = ("Dropbox*", "Sync", "Syncthing", "Nextcloud", "OneDrive*", "Google Drive", "iCloudDrive")
 
 
-def typo_warning(address: str, passphrase: str | None, open_at: Open) -> str | None:
-    """A sentence that says why, or `None`. A relay has one remote to an account, so it cannot be mistyped this way."""
+def typo_warning(address: str, passphrase: str | None, open_at: RemoteOpener) -> str | None:
+    """Return a sentence on why the address looks mistyped, or `None`. A relay account has one remote, so is exempt."""
     if "://" not in address and not os.path.isdir(parent := Path(address).parent):  # noqa: PTH112 (the method may raise)
         return f"The folder {parent} does not exist. If it is on a disk, plug that in."
     for other in _remotes_near(address, open_at)[:_MAX_REMOTES_TRIED]:
@@ -28,26 +28,27 @@ def typo_warning(address: str, passphrase: str | None, open_at: Open) -> str | N
     return None
 
 
-def _remotes_near(address: str, open_at: Open) -> list[str]:
-    """The addresses of other remotes beside, inside or above this one. The most alike comes first."""
+def _remotes_near(address: str, open_at: RemoteOpener) -> list[str]:
+    """Return the addresses of other remotes beside, inside or above this one, the most similar first."""
     if address.startswith("s3://"):
-        prefixes = _most_alike(address, _prefixes_near(address, open_at))[:_MOST_PREFIXES]
-        return [one for one in prefixes if _has_key(one, open_at)]
+        prefixes = _most_alike(address, _prefixes_near(address, open_at))[:_MAX_PREFIXES]
+        return [other for other in prefixes if _has_key(other, open_at)]
     if "://" in address:
         return []
     folder = Path(address)
-    synced = [one for pattern in _SYNCED_FOLDERS for one in Path.home().glob(pattern)]
-    folders = {*folder.parents, *synced, *(one for near in (folder, folder.parent, *synced) for one in _entries(near))}
-    found = {str(one.resolve()) for one in folders if os.path.isfile(one / sync_key.KEY_FILE)}  # noqa: PTH113
+    synced = [other for pattern in _SYNCED_FOLDERS for other in Path.home().glob(pattern)]
+    children = [child for near in (folder, folder.parent, *synced) for child in _entries(near)]
+    folders = {*folder.parents, *synced, *children}
+    found = {str(other.resolve()) for other in folders if os.path.isfile(other / sync_key.KEY_FILE)}  # noqa: PTH113
     return _most_alike(address, found)
 
 
 def _most_alike(address: str, others: set[str]) -> list[str]:
-    return sorted(others - {address}, key=lambda one: (-SequenceMatcher(None, one, address).ratio(), one))
+    return sorted(others - {address}, key=lambda other: (-SequenceMatcher(None, other, address).ratio(), other))
 
 
-def _prefixes_near(address: str, open_at: Open) -> set[str]:
-    """The keys may be good for one prefix alone, and the others are then not seen."""
+def _prefixes_near(address: str, open_at: RemoteOpener) -> set[str]:
+    """Return the prefixes around an S3 address. The keys may allow only one prefix, which hides the others."""
     parts = address.removeprefix("s3://").split("/")
     above = ["s3://" + "/".join(parts[:end]) for end in range(1, len(parts))]
     found = set(above)
@@ -63,14 +64,14 @@ def _entries(folder: Path) -> list[Path]:
     return []
 
 
-def _has_key(address: str, open_at: Open) -> bool:
+def _has_key(address: str, open_at: RemoteOpener) -> bool:
     with suppress(StilltrueError), closing(open_at(address)) as remote:
         return remote.get(sync_key.KEY_FILE) is not None
     return False
 
 
-def _accepts_passphrase(address: str, passphrase: str, open_at: Open) -> bool:
-    """Every device has the same passphrase, so a remote that it does not open is somebody else's."""
+def _accepts_passphrase(address: str, passphrase: str, open_at: RemoteOpener) -> bool:
+    """All of a user's devices share the passphrase, so a remote that it does not open is somebody else's."""
     with suppress(StilltrueError), closing(open_at(address)) as remote:
         if stored := sync_key.read_key_file(remote, address):
             return bool(sync_key.unwrap(stored, passphrase, address))

@@ -1,4 +1,4 @@
-"""The derived facts, and their index of words. Every query that finds facts keeps to the caller's scope."""
+"""Store and query the derived facts and their word index. Queries that find facts keep to the caller's scope."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -10,8 +10,8 @@ from stilltrue.store.index.catalog import CatalogEditor
 
 _COLUMNS = ", ".join(("id", "scope", "subject", "attribute", *ValuePeriod._fields[2:]))
 _VISIBLE = "(?1 IS NULL OR scope = ?1)"
-_LISTED = "(SELECT value FROM json_each(?2))"
-# The further back a term's 64th newest fact is, the rarer the term. So each is read that far and no further.
+_JSON_LIST = "(SELECT value FROM json_each(?2))"
+# The older a term's 64th newest fact is, the rarer the term. So no more than that is read for each term.
 _BY_RARITY = """
     SELECT value FROM json_each(?) ORDER BY
         (SELECT fact FROM fact_words WHERE term = value ORDER BY fact DESC LIMIT 1 OFFSET 64),
@@ -21,51 +21,48 @@ _MAX_TERMS = 48
 
 
 def put(tx: Transaction, fact: ValuePeriod, words: str) -> None:
-    """Its uses are counted through the placings, so those are settled first."""
+    """Store a fact. Link its observations first, because its uses are counted through them."""
     [uses] = tx.rows(
         "SELECT count(*), max(u.time) FROM placings p JOIN observations o ON o.id = p.observation "
         "JOIN uses u ON u.observation = o.gid WHERE p.fact = ?",
         fact.number,
     )
     values = fact.number, *fact.slot, *fact[2:-3], json.dumps(fact.sources), *uses, is_from_feeds(fact.sources), words
-    _index(tx, fact.number, tx.value("SELECT words FROM facts WHERE id = ?", fact.number) or "", words)
+    _update_word_index(tx, fact.number, tx.value("SELECT words FROM facts WHERE id = ?", fact.number) or "", words)
     tx.rows(f"REPLACE INTO facts ({_COLUMNS}, fetched, words) VALUES ({', '.join('?' * len(values))})", *values)
 
 
 def remove(tx: Transaction, number: int, slot: Slot) -> None:
-    deleting = "DELETE FROM facts WHERE (id, scope, subject, attribute) = (?, ?, ?, ?) RETURNING words"
-    _index(tx, number, tx.value(deleting, number, *slot) or "", "")
+    delete = "DELETE FROM facts WHERE (id, scope, subject, attribute) = (?, ?, ?, ?) RETURNING words"
+    _update_word_index(tx, number, tx.value(delete, number, *slot) or "", "")
 
 
-def _index(tx: Transaction, fact: int, old: str, new: str) -> None:
-    had, has = set(old.split()), set(new.split())
-    tx.sql.executemany("DELETE FROM fact_words WHERE term = ? AND fact = ?", [(term, fact) for term in had - has])
-    tx.sql.executemany("REPLACE INTO fact_words VALUES (?, ?)", [(term, fact) for term in has - had])
+def _update_word_index(tx: Transaction, fact: int, old: str, new: str) -> None:
+    old_terms, new_terms = set(old.split()), set(new.split())
+    delete = "DELETE FROM fact_words WHERE term = ? AND fact = ?"
+    tx.sql.executemany(delete, [(term, fact) for term in old_terms - new_terms])
+    tx.sql.executemany("REPLACE INTO fact_words VALUES (?, ?)", [(term, fact) for term in new_terms - old_terms])
 
 
 def link_observation(tx: Transaction, observation: int, fact: int | None, stands: bool | None) -> bool:
-    """Record what came of an observation. Returns whether that is news."""
-    return bool(
-        tx.rows(
-            "UPDATE placings SET (fact, stands) = (?2, ?3) "
-            "WHERE observation = ?1 AND (fact, stands) IS NOT (?2, ?3) RETURNING 1",
-            *(observation, fact, stands),
-        )
-    )
+    """Record an observation's fact, and whether what it says still holds (`stands`). Return whether that changed."""
+    update = "UPDATE placings SET (fact, stands) = (?2, ?3) WHERE observation = ?1 AND (fact, stands) IS NOT (?2, ?3)"
+    return bool(tx.rows(f"{update} RETURNING 1", observation, fact, stands))
 
 
 def update_retired_chunks(tx: Transaction, chunks: Iterable[bytes]) -> None:
-    """A chunk is retired while anything that it says no longer holds."""
+    """Mark each chunk as retired if anything that it states no longer holds, and unmark it otherwise."""
     catalog = CatalogEditor(tx)
     for gid in chunks:
-        for chunk, was, now in tx.rows(
+        for chunk, was_retired, is_retired in tx.rows(
             "SELECT id, id IN retired, EXISTS (SELECT 1 FROM observations o JOIN placings p ON p.observation = o.id "
             "WHERE o.chunk = ?1 GROUP BY p.subject, p.attribute, p.value HAVING NOT max(p.stands)) "
             "FROM chunks WHERE gid = ?1",
             gid,
         ):
-            if was != now:
-                tx.rows("INSERT INTO retired VALUES (?)" if now else "DELETE FROM retired WHERE chunk = ?", chunk)
+            if was_retired != is_retired:
+                change = "INSERT INTO retired VALUES (?)" if is_retired else "DELETE FROM retired WHERE chunk = ?"
+                tx.rows(change, chunk)
                 catalog.mark_changed(chunk)
     catalog.save()
 
@@ -80,7 +77,7 @@ def by_number(tx: Transaction, number: int | None) -> ValuePeriod | None:
 
 
 def by_numbers(tx: Transaction, numbers: Iterable[int]) -> dict[int, ValuePeriod]:
-    return {fact.number: fact for fact in _select(tx, f"id IN {_LISTED}", json.dumps(list(numbers)))}
+    return {fact.number: fact for fact in _select(tx, f"id IN {_JSON_LIST}", json.dumps(list(numbers)))}
 
 
 def in_slot(tx: Transaction, slot: Slot, value: str | None = None, limit: int = -1) -> list[ValuePeriod]:
@@ -97,7 +94,7 @@ def open_in_slot(tx: Transaction, slot: Slot) -> list[ValuePeriod]:
 def open_for_attribute_at(
     tx: Transaction, scope: str, subject: str, attribute: str, time: int, limit: int
 ) -> list[ValuePeriod]:
-    """Of one attribute and of those under it: the latest that had begun by then, and that nothing had yet ended."""
+    """Return the latest facts of an attribute and its sub-attributes that had begun by `time` and were still open."""
     return _select(
         tx,
         "scope = ?2 AND subject = ?3 AND attribute BETWEEN ?4 AND ?4 || ';' "
@@ -108,27 +105,27 @@ def open_for_attribute_at(
 
 
 def latest_open_at(tx: Transaction, scope: str, time: int, limit: int) -> list[ValuePeriod]:
-    """Of those that no feed gave."""
+    """Return the latest facts that had begun by `time` and were still open, except those from feeds."""
     where = "+scope = ?2 AND NOT fetched AND start <= ?3 AND (end IS NULL OR changed > ?3) ORDER BY id DESC LIMIT ?4"
     return _select(tx, where, scope, time, limit)
 
 
 def ended_or_contested(tx: Transaction, since: int | None) -> list[ValuePeriod]:
-    """Those that have ended or are contested, and that no feed gave."""
+    """Return the facts that have ended or are contested, except those from feeds."""
     return _select(tx, "NOT fetched AND (end NOTNULL OR contested) AND (?2 IS NULL OR changed >= ?2)", since)
 
 
 def subjects_with_a_relation(tx: Transaction, scope: str) -> list[str]:
-    """As they were given, such as "Sam (friend)"."""
+    """Return the subjects that name a relation, as they were given: "Sam (friend)"."""
     query = (
         "SELECT DISTINCT o.subject FROM facts f INDEXED BY facts_of_relations JOIN observations o ON o.id = wording "
         "WHERE f.subject GLOB '*)' AND f.scope = ?"
     )
-    return [subject for (subject,) in tx.rows(query, scope)]
+    return tx.column(query, scope)
 
 
 def valid_at(tx: Transaction, subject: str, attribute: str, at: int, limit: int) -> list[ValuePeriod]:
-    """Of one attribute and of those under it, in every scope that the caller sees."""
+    """Return the facts of an attribute and its sub-attributes that held at a time, in every visible scope."""
     return _select(
         tx,
         "subject = ?2 AND attribute BETWEEN ?3 AND ?3 || ';' AND (attribute = ?3 OR attribute > ?3 || ':') "
@@ -138,40 +135,39 @@ def valid_at(tx: Transaction, subject: str, attribute: str, at: int, limit: int)
 
 
 def list_facts(tx: Transaction, subjects: Sequence[str] | None, at: int, ended: bool) -> list[ValuePeriod]:
-    about = "?2 IS NULL" if subjects is None else f"subject IN {_LISTED}"
+    about = "?2 IS NULL" if subjects is None else f"subject IN {_JSON_LIST}"
     listed = None if subjects is None else json.dumps(subjects)
     return _select(tx, f"{about} AND start <= ?3 AND (?4 OR end IS NULL OR end > ?3)", listed, at, ended)
 
 
 def latest_of_kind(tx: Transaction, kind: str, limit: int) -> list[ValuePeriod]:
-    """Those that were last used or, if never, last confirmed. What feeds gave would crowd out all else."""
+    """Return the open facts last used (or, if never used, confirmed). Skip feeds, which would crowd out the rest."""
     where = "kind = ?2 AND end IS NULL AND NOT fetched ORDER BY coalesce(used, confirmed) DESC LIMIT ?3"
     return _select(tx, where, kind, limit)
 
 
 def open_of_kinds(tx: Transaction, kinds: Sequence[str]) -> list[ValuePeriod]:
-    """Those that have not ended, and that no feed gave."""
-    return _select(tx, f"kind IN {_LISTED} AND end IS NULL AND NOT fetched", json.dumps(kinds))
+    """Return the open facts of these kinds, except those from feeds."""
+    return _select(tx, f"kind IN {_JSON_LIST} AND end IS NULL AND NOT fetched", json.dumps(kinds))
 
 
 def subjects_with_used_facts(tx: Transaction, subjects: Sequence[str]) -> set[str]:
-    return {fact.slot.subject for fact in _select(tx, f"subject IN {_LISTED} AND hits", json.dumps(subjects))}
+    return {fact.slot.subject for fact in _select(tx, f"subject IN {_JSON_LIST} AND hits", json.dumps(subjects))}
 
 
 def search_by_terms(tx: Transaction, terms: Iterable[str], limit: int) -> list[int]:
-    """Those that have every term, newest first. The rarest term is followed, and the others are looked up."""
+    """Return the ids of the facts that have every term, newest first. Scan the rarest term and look up the others."""
     ordered = sorted(set(terms))
     if len(ordered) > 1:
-        ordered = [term for (term,) in tx.rows(_BY_RARITY, json.dumps(ordered))]
+        ordered = tx.column(_BY_RARITY, json.dumps(ordered))
     if not ordered:
         return []
     also = "AND EXISTS (SELECT 1 FROM fact_words WHERE term = ? AND fact = w.fact) " * len(ordered[1:_MAX_TERMS])
-    rows = tx.rows(
+    return tx.column(
         "SELECT fact FROM fact_words w WHERE (?1 IS NULL OR (SELECT scope FROM facts WHERE id = w.fact) = ?1) "
         f"AND term = ? {also}ORDER BY fact DESC LIMIT ?",
         *(tx.confined_to, *ordered[:_MAX_TERMS], limit),
     )
-    return [number for (number,) in rows]
 
 
 def has_term_with_prefix(tx: Transaction, prefix: str) -> bool:
@@ -180,11 +176,11 @@ def has_term_with_prefix(tx: Transaction, prefix: str) -> bool:
 
 def indexed_words(tx: Transaction, numbers: Iterable[int]) -> dict[int, str]:
     listed = json.dumps(list(numbers))
-    return dict(tx.rows(f"SELECT id, words FROM facts WHERE {_VISIBLE} AND id IN {_LISTED}", tx.confined_to, listed))
+    return dict(tx.rows(f"SELECT id, words FROM facts WHERE {_VISIBLE} AND id IN {_JSON_LIST}", tx.confined_to, listed))
 
 
 def by_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[ValuePeriod]]:
-    """The facts that each of these chunks states or ends. One that was undone is listed with none."""
+    """Return the facts that each chunk states or ends. A chunk whose statement was undone gets an empty list."""
     pairs = tx.rows(
         "SELECT DISTINCT c.id, p.fact FROM json_each(?) j CROSS JOIN chunks c ON c.id = j.value "
         "CROSS JOIN observations o ON o.chunk = c.gid CROSS JOIN placings p ON p.observation = o.id "
@@ -200,9 +196,8 @@ def by_chunks(tx: Transaction, chunks: Iterable[int]) -> dict[int, list[ValuePer
 
 
 def fact_id_for_observation(tx: Transaction, observation: bytes) -> int | None:
-    number: int | None = tx.value(
-        "SELECT fact FROM observations JOIN placings ON observation = id WHERE gid = ?", observation
-    )
+    query = "SELECT fact FROM observations JOIN placings ON observation = id WHERE gid = ?"
+    number: int | None = tx.value(query, observation)
     return number
 
 

@@ -1,4 +1,7 @@
-"""What each feed held and when it was fetched. A fetch confirms all of that at once, with no observation for each."""
+"""Store each feed's items (the `contents` table) and the times at which the feed was fetched.
+
+One fetch confirms all of a feed's items, without an observation for each.
+"""
 
 import json
 from collections.abc import Iterable
@@ -7,7 +10,7 @@ from typing import Any, NamedTuple
 from stilltrue.documents import digest
 from stilltrue.store.database import Transaction
 
-_AMONG = "IN (SELECT unhex(value) FROM json_each(?1))"
+_IN_GIDS = "IN (SELECT unhex(value) FROM json_each(?1))"
 
 
 class StoredFeedItem(NamedTuple):
@@ -16,7 +19,7 @@ class StoredFeedItem(NamedTuple):
 
 
 class FeedFetchState(NamedTuple):
-    """How this device's last try at a feed went."""
+    """The outcome of this device's last attempt to fetch a feed."""
 
     conditions: dict[str, str]
     due: int
@@ -25,7 +28,7 @@ class FeedFetchState(NamedTuple):
 
 
 def current_items(tx: Transaction, feed: bytes) -> dict[str, list[StoredFeedItem]]:
-    """By key. After a reply that was not whole, a key may have several."""
+    """Return a feed's items by key. After an incomplete response, a key may have several."""
     found: dict[str, list[StoredFeedItem]] = {}
     for key, *content in tx.rows(
         "SELECT key, chunk, text FROM contents JOIN chunks ON gid = chunk WHERE feed = ? AND until IS NULL "
@@ -37,12 +40,11 @@ def current_items(tx: Transaction, feed: bytes) -> dict[str, list[StoredFeedItem
 
 
 def current_item_keys(tx: Transaction, feeds: Iterable[bytes]) -> list[str]:
-    rows = tx.rows(f"SELECT DISTINCT key FROM contents WHERE feed {_AMONG} AND until IS NULL", _gids_json(feeds))
-    return [key for (key,) in rows]
+    return tx.column(f"SELECT DISTINCT key FROM contents WHERE feed {_IN_GIDS} AND until IS NULL", _gids_json(feeds))
 
 
 def add_item(tx: Transaction, feed: bytes, key: str, chunk: bytes, since: int, until: int | None = None) -> None:
-    """An export that is read back does not open what a later reply has closed."""
+    """Add an item to a feed. Importing an export does not reopen an item that a later response closed."""
     tx.rows(
         "INSERT INTO contents (feed, key, chunk, since, until, device, seq) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
         "ON CONFLICT DO UPDATE SET until = ?5 WHERE ?5 OR until = ?4",
@@ -51,19 +53,19 @@ def add_item(tx: Transaction, feed: bytes, key: str, chunk: bytes, since: int, u
 
 
 def close_item(tx: Transaction, feed: bytes, key: str, time: int) -> None:
-    closing = "UPDATE contents SET (until, device, seq) = (?, ?, ?) WHERE feed = ? AND key = ? AND until IS NULL"
-    tx.rows(closing, time, *tx.next_device_seq(), feed, key)
+    update = "UPDATE contents SET (until, device, seq) = (?, ?, ?) WHERE feed = ? AND key = ? AND until IS NULL"
+    tx.rows(update, time, *tx.next_device_seq(), feed, key)
 
 
 def record_fetch(tx: Transaction, scope: str, feed: bytes, time: int) -> None:
     gid = digest(feed, time)
-    inserting = "INSERT OR IGNORE INTO fetches (gid, device, seq, scope, feed, time) VALUES (?, ?, ?, ?, ?, ?)"
-    tx.rows(inserting, gid, *tx.next_device_seq(), scope, feed, time)
+    insert = "INSERT OR IGNORE INTO fetches (gid, device, seq, scope, feed, time) VALUES (?, ?, ?, ?, ?, ?)"
+    tx.rows(insert, gid, *tx.next_device_seq(), scope, feed, time)
     update_confirmed_times(tx, feed, time)
 
 
 def update_confirmed_times(tx: Transaction, feed: bytes, time: int) -> None:
-    """It leaves each fact as deriving it again would, with `last_of`."""
+    """Confirm a feed's facts, with the same result as deriving them again with `last_confirmed_time`."""
     tx.rows(
         "UPDATE facts SET confirmed = max(confirmed, ?2), changed = max(changed, ?2) WHERE (end IS NULL OR end > ?2) "
         "AND id IN (SELECT fact FROM contents c JOIN observations o USING (chunk) JOIN placings ON observation = o.id "
@@ -73,29 +75,28 @@ def update_confirmed_times(tx: Transaction, feed: bytes, time: int) -> None:
 
 
 def confirmed_observations(tx: Transaction, numbers: Iterable[int]) -> set[int]:
-    """The observations that these fetches may have confirmed."""
-    rows = tx.rows(
+    """Return the observations that these fetches may have confirmed."""
+    return tx.id_set(
         "SELECT o.id FROM contents JOIN observations o USING (chunk) "
         "WHERE feed IN (SELECT feed FROM fetches WHERE id IN (SELECT value FROM json_each(?)))",
         json.dumps(list(numbers)),
     )
-    return {number for (number,) in rows}
 
 
-def last_confirmed_time(tx: Transaction, chunks: Iterable[bytes], by: int) -> int | None:
-    """The last fetch that found one of these chunks unchanged."""
+def last_confirmed_time(tx: Transaction, chunks: Iterable[bytes], until: int) -> int | None:
+    """Return the time of the last fetch that found one of these chunks unchanged."""
     time: int | None = tx.value(
         "SELECT max((SELECT max(time) FROM fetches f WHERE f.feed = c.feed "
-        f"AND time BETWEEN since AND min(ifnull(until - 1, ?2), ?2))) FROM contents c WHERE chunk {_AMONG}",
-        *(_gids_json(chunks), by),
+        f"AND time BETWEEN since AND min(ifnull(until - 1, ?2), ?2))) FROM contents c WHERE chunk {_IN_GIDS}",
+        *(_gids_json(chunks), until),
     )
     return time
 
 
 def last_fetch_time(tx: Transaction, feeds: Iterable[bytes], *, whole: bool = True) -> int | None:
-    """The time of the newest reply."""
-    partial = "" if whole else f"UNION SELECT max(since) FROM contents WHERE feed {_AMONG}"
-    query = f"SELECT max(time) FROM (SELECT max(time) AS time FROM fetches WHERE feed {_AMONG} {partial})"
+    """Return the time of the newest response. Unless `whole`, incomplete responses count too."""
+    partial = "" if whole else f"UNION SELECT max(since) FROM contents WHERE feed {_IN_GIDS}"
+    query = f"SELECT max(time) FROM (SELECT max(time) AS time FROM fetches WHERE feed {_IN_GIDS} {partial})"
     time: int | None = tx.value(query, _gids_json(feeds))
     return time
 
@@ -110,18 +111,16 @@ def set_fetch_state(tx: Transaction, feed: bytes, new: FeedFetchState) -> None:
 
 
 def delete_items_of_chunks(tx: Transaction, chunks: Iterable[int]) -> set[bytes]:
-    """Returns the feeds that held them."""
-    going = "SELECT gid FROM chunks WHERE id IN (SELECT value FROM json_each(?))"
-    rows = tx.rows(f"DELETE FROM contents WHERE chunk IN ({going}) RETURNING feed", json.dumps(list(chunks)))
-    return {feed for (feed,) in rows}
+    """Delete the feed items of these chunks, and return their feeds."""
+    gids = "SELECT gid FROM chunks WHERE id IN (SELECT value FROM json_each(?))"
+    return set(tx.column(f"DELETE FROM contents WHERE chunk IN ({gids}) RETURNING feed", json.dumps(list(chunks))))
 
 
 def delete_empty_feeds(tx: Transaction, feeds: Iterable[bytes], tables: Iterable[str]) -> None:
-    """A feed goes with its last chunk, since its id is a plain hash of a place or a country."""
+    """Delete the feeds that have no items left, because a feed's id is an unkeyed hash of a place or country."""
     for table in tables:
-        tx.rows(
-            f"DELETE FROM {table} WHERE feed {_AMONG} AND feed NOT IN (SELECT feed FROM contents)", _gids_json(feeds)
-        )
+        is_empty = "feed NOT IN (SELECT feed FROM contents)"
+        tx.rows(f"DELETE FROM {table} WHERE feed {_IN_GIDS} AND {is_empty}", _gids_json(feeds))
 
 
 def export_item_rows(tx: Transaction) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The passages that seem to change an earlier one, and the chunks that have not been looked at yet."""
+"""Store the passages that seem to change an earlier passage, and the chunks not yet examined for changes."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,31 +16,39 @@ class PassageChange(NamedTuple):
     old_span: CharOffsets
     new_span: CharOffsets
     topic: CharOffsets
-    """In the earlier chunk."""
+    """The offsets of the topic in the earlier chunk."""
     has_ended: bool
     probability: float
     number: int = 0
 
 
 class PendingChunkRange(NamedTuple):
-    """Chunks that came together. Those up to `after` were looked at, or will be, without sight of them."""
+    """Chunks that were added together. Those up to `after` are examined separately, without seeing these."""
 
     after: int
     last: int
 
 
 def add(tx: Transaction, changes: Iterable[PassageChange]) -> None:
-    """Unless either chunk has gone meanwhile."""
-    for one in changes:
+    """Store changes, skipping any whose chunks have been deleted meanwhile."""
+    for change in changes:
         tx.rows(
             "INSERT OR IGNORE INTO passage_changes SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 "
             "WHERE (SELECT count(*) FROM chunks WHERE id IN (?1, ?2)) = 2",
-            *(one.old, one.new, *one.old_span, *one.new_span, *one.topic, one.has_ended, one.probability),
+            *(
+                change.old,
+                change.new,
+                *change.old_span,
+                *change.new_span,
+                *change.topic,
+                change.has_ended,
+                change.probability,
+            ),
         )
 
 
 def list_all(tx: Transaction) -> list[PassageChange]:
-    """In order of the later chunk's time."""
+    """Return all changes, in order of the later chunk's time."""
     return _select(tx, "1")
 
 
@@ -49,7 +57,7 @@ def by_earlier_chunks(tx: Transaction, chunks: Iterable[int]) -> list[PassageCha
 
 
 def next_pending_range(tx: Transaction, finder: str) -> PendingChunkRange | None:
-    """The latest, once all that came before it has been embedded. Another `finder` starts again."""
+    """Return the latest unexamined range of embedded chunks. A different `finder` starts again from nothing."""
     if tx.meta(_FINDER) != finder:
         clear(tx)
         tx.set_meta(_FINDER, finder)
@@ -57,24 +65,23 @@ def next_pending_range(tx: Transaction, finder: str) -> PendingChunkRange | None
     if ready > seen:
         tx.rows("INSERT INTO unexamined VALUES (?, ?)", seen, ready)
         tx.set_meta(_SEEN, ready)
-    return next(
-        map(PendingChunkRange._make, tx.rows("SELECT after, last FROM unexamined ORDER BY after DESC LIMIT 1")), None
-    )
+    rows = tx.rows("SELECT after, last FROM unexamined ORDER BY after DESC LIMIT 1")
+    return PendingChunkRange(*rows[0]) if rows else None
 
 
-def next_chunks_in_range(tx: Transaction, waiting: PendingChunkRange, count: int) -> list[int]:
-    """The last come first."""
+def next_chunks_in_range(tx: Transaction, pending: PendingChunkRange, count: int) -> list[int]:
+    """Return the last `count` chunks of the range, the last first."""
     query = "SELECT id FROM chunks WHERE id > ? AND id <= ? ORDER BY id DESC LIMIT ?"
-    return [number for (number,) in tx.rows(query, *waiting, count)]
+    return tx.column(query, *pending, count)
 
 
-def shrink_pending_range(tx: Transaction, waiting: PendingChunkRange, last: int) -> None:
-    tx.rows("UPDATE unexamined SET last = min(last, ?) WHERE after = ?", last, waiting.after)
+def shrink_pending_range(tx: Transaction, pending: PendingChunkRange, last: int) -> None:
+    tx.rows("UPDATE unexamined SET last = min(last, ?) WHERE after = ?", last, pending.after)
     tx.rows("DELETE FROM unexamined WHERE last <= after")
 
 
 def count_pending_chunks(tx: Transaction, finder: str) -> int:
-    """By their numbers, so chunks that have gone count too."""
+    """Estimate the number of unexamined chunks from their ids, so deleted chunks count too."""
     if tx.meta(_FINDER) != finder:
         return _last_embedded_chunk(tx)
     left = tx.value("SELECT total(last - after) FROM unexamined")

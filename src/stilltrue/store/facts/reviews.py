@@ -1,4 +1,4 @@
-"""The user's word on the changes that were found between two chunks."""
+"""Store the user's decision to accept or dismiss a change that was found between two chunks."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
@@ -16,7 +16,7 @@ class ChangeReview(NamedTuple):
     time: int
     verdict: ReviewDecision
     statement: bytes | None
-    """The observation that an accepted change made of its new value."""
+    """The observation that accepting the change created for the new value."""
 
 
 _COLUMNS = ", ".join(f"r.{name}" for name in ChangeReview._fields)
@@ -24,15 +24,13 @@ _IN_ORDER = "ORDER BY r.time, r.seq, r.device"
 
 
 def add(tx: Transaction, review: ChangeReview) -> None:
-    tx.rows(
-        f"INSERT OR IGNORE INTO reviews (device, seq, {', '.join(ChangeReview._fields)}) VALUES (?, "
-        f"?, ?, ?, ?, ?, ?, ?, ?)",
-        *(*tx.next_device_seq(), *review),
-    )
+    columns = ", ".join(ChangeReview._fields)
+    insert = f"INSERT OR IGNORE INTO reviews (device, seq, {columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    tx.rows(insert, *tx.next_device_seq(), *review)
 
 
 def latest_by_chunk_pair(tx: Transaction, among: Iterable[int] | None = None) -> dict[tuple[int, int], ChangeReview]:
-    """By the numbers of the earlier chunk and the later. With `among`, the earlier is one of those."""
+    """Return the latest review for each (earlier, later) pair of chunk ids. `among` limits the earlier chunks."""
     rows = tx.rows(
         f"SELECT o.id, n.id, {_COLUMNS} FROM reviews r "
         "CROSS JOIN chunks o ON o.gid = old CROSS JOIN chunks n ON n.gid = new "
@@ -43,23 +41,17 @@ def latest_by_chunk_pair(tx: Transaction, among: Iterable[int] | None = None) ->
 
 
 def by_chunks(tx: Transaction, chunks: Iterable[int]) -> list[ChangeReview]:
-    """Those of the chunks, and those whose fact is stated in one."""
+    """Return the reviews of these chunks, and the reviews whose fact is stated in one of them."""
     among = f"IN (SELECT gid FROM chunks WHERE id {IN_IDS_SQL})"
     stating = f"(SELECT chunk FROM observations WHERE gid = statement) {among}"
-    return list(
-        map(
-            ChangeReview._make,
-            tx.rows(
-                f"SELECT {_COLUMNS} FROM reviews r WHERE old {among} OR new {among} OR {stating}", ids_json(chunks)
-            ),
-        )
-    )
+    query = f"SELECT {_COLUMNS} FROM reviews r WHERE old {among} OR new {among} OR {stating}"
+    return list(map(ChangeReview._make, tx.rows(query, ids_json(chunks))))
 
 
-def created_observation_ids(tx: Transaction, made_by: Iterable[ChangeReview]) -> set[int]:
-    """The numbers of the observations that accepting made: of the new value, and of the old unless it was a fact."""
+def created_observation_ids(tx: Transaction, reviews: Iterable[ChangeReview]) -> set[int]:
+    """Return the observations that accepting created: the new value's, and the old value's unless it was a fact."""
     found: set[int] = set()
-    for review in made_by:
+    for review in reviews:
         found |= tx.id_set(
             "SELECT id FROM observations WHERE gid = ?1 UNION SELECT o.id FROM observations j "
             "JOIN observations o ON o.gid = j.about WHERE j.target = ?1 AND o.concerns = '' AND o.chunk != ?2 "
@@ -70,7 +62,7 @@ def created_observation_ids(tx: Transaction, made_by: Iterable[ChangeReview]) ->
 
 
 def delete_orphaned(tx: Transaction) -> None:
-    """Those whose fact was erased."""
+    """Delete the reviews whose fact was erased."""
     tx.rows("DELETE FROM reviews WHERE statement NOTNULL AND statement NOT IN (SELECT gid FROM observations)")
 
 

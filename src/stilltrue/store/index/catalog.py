@@ -1,4 +1,4 @@
-"""What ranking and filters need to know of every chunk, so that a search reads only the rows that it returns."""
+"""The catalog: what ranking and filters need about every chunk, so that a search reads only the rows it returns."""
 
 import json
 from array import array
@@ -29,7 +29,7 @@ ROW_DTYPE = np.dtype(
         ("outdated", "?"),
     ]
 )
-_NAMED: tuple[LabelKind, ...] = ("author", "app")
+_NAME_KINDS: tuple[LabelKind, ...] = ("author", "app")
 _RELINK_BATCH = 2000
 
 
@@ -37,11 +37,11 @@ _RELINK_BATCH = 2000
 class ChunkCatalog:
     columns: ColumnArrays
     visible: BoolArray
-    """The chunks that can be found, in the scope that the caller may see."""
+    """The chunks that the caller can find."""
     count: int
     mean_length: float
     labels: LabelIds
-    """The same object for as long as the names stay the same."""
+    """The id of each scope, author and app name. It stays the same object until the names change."""
 
     def label_mask(self, kind: LabelKind, labels: Iterable[int]) -> BoolArray:
         # For the usual one or two labels, "sort" is plain comparisons, and far quicker than a table.
@@ -52,7 +52,7 @@ class ChunkCatalog:
 
 
 def chunks_of_deleted_files(tx: Transaction) -> set[int]:
-    """The chunks whose file has gone, and that are kept only so that an old answer's citation opens."""
+    """Return the chunks of deleted files that are kept only so that an old answer's citation still opens."""
     return tx.id_set(
         "SELECT c.id FROM chunks c JOIN documents d ON d.id = document WHERE c.outdated AND d.outdated "
         "AND NOT EXISTS (SELECT 1 FROM observations WHERE chunk = c.gid)"
@@ -61,11 +61,11 @@ def chunks_of_deleted_files(tx: Transaction) -> set[int]:
 
 class CatalogReader:
     def __init__(self) -> None:
-        self._mirror = BlockCache("catalog", ROW_DTYPE)
+        self._cache = BlockCache("catalog", ROW_DTYPE)
         self._latest: tuple[int, ChunkCatalog] | None = None
 
     def read(self, tx: Transaction) -> ChunkCatalog:
-        columns, version = self._mirror.refresh(tx)
+        columns, version = self._cache.refresh(tx)
         latest = self._latest
         if latest and latest[0] == version:
             return latest[1]
@@ -75,7 +75,7 @@ class CatalogReader:
         scopes = columns["scope"]
         visible = scopes != 0 if tx.confined_to is None else scopes == labels["scope"].get(tx.confined_to, -1)
         visible[[number for number in chunks_of_deleted_files(tx) if number < len(visible)]] = False
-        for kind in _NAMED:  # A name that only another scope has must not shape a query here.
+        for kind in _NAME_KINDS:  # A name that only another scope uses must not affect a query in this one.
             used = set(np.flatnonzero(np.bincount(columns[kind][visible])).tolist())
             labels[kind] = {name: label for name, label in labels[kind].items() if label in used}
         if latest and labels == latest[1].labels:
@@ -83,7 +83,7 @@ class CatalogReader:
         count = int(np.count_nonzero(visible))
         total = int(columns["length"].sum(where=visible))
         catalog = ChunkCatalog(columns, visible, count, max(total / max(count, 1), 1.0), labels)
-        # Another thread may have moved the mirror past this transaction, whose labels are then behind.
+        # Another thread may have moved the cache past this transaction, whose labels are then out of date.
         if version == tx.value("SELECT max(version) FROM blocks"):
             self._latest = version, catalog
         return catalog
@@ -94,28 +94,28 @@ class CatalogEditor:
         self._tx = tx
         self._rows = BlockEditor(tx, "catalog", ROW_DTYPE)
         self._labels: dict[tuple[str, str], int] = {}
-        self._moved = array("q")
+        self._changed = array("q")
 
     def set_text_features(self, chunk: int, length: int, traits: int) -> None:
-        """Set what is derived from the text. The rest is read from the chunk's row on `save`."""
+        """Set the fields derived from the text. `save` reads the other fields from the chunk's row."""
         row = self._rows[chunk]
         row["length"], row["traits"] = min(length, 0xFFFF), traits
         self.mark_changed(chunk)
 
     def mark_changed(self, chunk: int) -> None:
         row = self._rows[chunk]
-        self._moved.extend(filter(None, (chunk, int(row["previous"]), int(row["next"]))))
+        self._changed.extend(filter(None, (chunk, int(row["previous"]), int(row["next"]))))
 
     def remove(self, chunk: int) -> None:
         self.mark_changed(chunk)
         self._rows.clear(chunk)
 
     def save(self) -> None:
-        moved = np.unique(self._moved)
-        for start in range(0, len(moved), _RELINK_BATCH):
-            self._copy_rows(moved[start : start + _RELINK_BATCH].tolist())
+        changed = np.unique(self._changed)
+        for start in range(0, len(changed), _RELINK_BATCH):
+            self._copy_rows(changed[start : start + _RELINK_BATCH].tolist())
         self._rows.save()
-        del self._moved[:]
+        del self._changed[:]
 
     def _copy_rows(self, chunks: list[int]) -> None:
         # Without the plus signs SQLite seeks by `turn` alone, and walks a whole document for each chunk.

@@ -1,4 +1,7 @@
-"""Frames, with their pictures and the places of their words."""
+"""Store screen frames, with their pictures and the positions of their words.
+
+The `sightings` table says which chunks a frame shows. A picture with a `base` holds only what differs from that base.
+"""
 
 import json
 import zlib
@@ -14,7 +17,7 @@ _FRAMES = """
     SELECT f.id, f.time, monitor, width, height, app, title, url, f.id IN (SELECT frame FROM pictures)
     FROM frames f LEFT JOIN chunks c ON c.id = (SELECT min(id) FROM chunks WHERE document = f.document)
     WHERE (?1 IS NULL OR f.scope = ?1)"""
-_WITHIN = "(?1 IS NULL OR scope = ?1) AND time >= ?2 AND time < ?3"
+_IN_PERIOD = "(?1 IS NULL OR scope = ?1) AND time >= ?2 AND time < ?3"
 
 
 def put(tx: Transaction, time: int, monitor: str, width: int, height: int, document: int | None) -> int:
@@ -45,28 +48,25 @@ def by_number(tx: Transaction, number: int) -> Frame | None:
 
 
 def chunks_in_frame(tx: Transaction, frame: int) -> list[int]:
-    return [chunk for (chunk,) in tx.rows("SELECT chunk FROM sightings WHERE frame = ? ORDER BY chunk", frame)]
+    return tx.column("SELECT chunk FROM sightings WHERE frame = ? ORDER BY chunk", frame)
 
 
 def word_boxes(tx: Transaction, *, chunk: int = 0, frame: int = 0) -> Iterator[tuple[int, list[WordBox]]]:
-    """Each line, with the number of its frame."""
+    """Yield the word boxes of each line, with the id of its frame."""
     query = "SELECT frame, lines FROM boxes WHERE chunk = ? OR frame = ? ORDER BY frame, chunk"
     for number, data in tx.rows(query, chunk, frame):
         for line in json.loads(zlib.decompress(data)):
-            yield (
-                number,
-                [WordBox(text, left, top, right - left, bottom - top) for text, left, top, right, bottom in line],
-            )
+            boxes = [WordBox(text, left, top, right - left, bottom - top) for text, left, top, right, bottom in line]
+            yield number, boxes
 
 
 def picture_layers(tx: Transaction, frame: int) -> list[bytes]:
-    """A picture and those that it rests on, the lowest first."""
-    rows = tx.rows(
+    """Return a frame's picture and the pictures that it is based on, the base first."""
+    return tx.column(
         "WITH RECURSIVE under (number) AS (SELECT ? UNION SELECT base FROM under JOIN pictures ON frame = number) "
         "SELECT data FROM under JOIN pictures ON frame = number ORDER BY frame",
         frame,
     )
-    return [data for (data,) in rows]
 
 
 def ids_with_pictures(tx: Transaction, frames: Collection[int]) -> set[int]:
@@ -78,7 +78,7 @@ def existing_chunks(tx: Transaction, chunks: Collection[int]) -> set[int]:
 
 
 def totals(tx: Transaction) -> tuple[int, int | None, int]:
-    """How many frames there are, the time of the last, and the bytes of the pictures."""
+    """Return the number of frames, the time of the last frame, and the size of the pictures in bytes."""
     count = tx.value("SELECT sum(frames) FROM frame_counts WHERE ?1 IS NULL OR scope = ?1", tx.confined_to)
     if not count:
         return 0, None, 0
@@ -90,9 +90,9 @@ def picture_bytes(tx: Transaction) -> int:
     return int(tx.meta("picture bytes"))
 
 
-def expire_pictures(tx: Transaction, before: int | None, most_bytes: int, at_once: int) -> bool:
-    """Deletes some of the oldest pictures, if they are too old or too many. Returns whether there may be more."""
-    excess = picture_bytes(tx) - most_bytes
+def expire_pictures(tx: Transaction, before: int | None, max_bytes: int, at_once: int) -> bool:
+    """Delete some of the oldest pictures, if they are too old or take too much room. Return whether more may be due."""
+    excess = picture_bytes(tx) - max_bytes
     query = "SELECT frame, time FROM pictures JOIN frames ON id = frame WHERE base IS NULL ORDER BY frame LIMIT ?"
     roots = tx.rows(query, at_once)
     for frame, time in roots:
@@ -105,11 +105,11 @@ def expire_pictures(tx: Transaction, before: int | None, most_bytes: int, at_onc
 
 
 def ids_in_period(tx: Transaction, since: int, until: int) -> set[int]:
-    return tx.id_set(f"SELECT id FROM frames WHERE {_WITHIN}", tx.confined_to, since, until)
+    return tx.id_set(f"SELECT id FROM frames WHERE {_IN_PERIOD}", tx.confined_to, since, until)
 
 
 def chunks_read_from_frames(tx: Transaction, frames: Collection[int]) -> set[int]:
-    """The chunks that have a line from these."""
+    """Return the chunks that have a line which was read from these frames."""
     return tx.id_set(f"SELECT chunk FROM boxes WHERE frame {IN_IDS_SQL}", ids_json(frames))
 
 
@@ -118,11 +118,8 @@ def frames_showing_chunks(tx: Transaction, chunks: Collection[int]) -> set[int]:
 
 
 def frames_showing_app(tx: Transaction, frames: Collection[int], app: str) -> set[int]:
-    rows = tx.rows(
-        f"SELECT DISTINCT frame, app FROM sightings JOIN chunks ON id = chunk WHERE frame {IN_IDS_SQL}",
-        ids_json(frames),
-    )
-    return {frame for frame, name in rows if name.casefold() == app.casefold()}
+    query = f"SELECT DISTINCT frame, app FROM sightings JOIN chunks ON id = chunk WHERE frame {IN_IDS_SQL}"
+    return {frame for frame, name in tx.rows(query, ids_json(frames)) if name.casefold() == app.casefold()}
 
 
 def dependent_pictures(tx: Transaction, frames: Collection[int]) -> set[int]:
@@ -130,7 +127,7 @@ def dependent_pictures(tx: Transaction, frames: Collection[int]) -> set[int]:
 
 
 def erase(tx: Transaction, frames: Collection[int], pictures: Collection[int]) -> None:
-    """After the chunks, so that a frame with nothing left in it goes too."""
+    """Delete frames and pictures. Call this after deleting the chunks, so that emptied frames are deleted too."""
     tx.rows(f"DELETE FROM pictures WHERE frame {IN_IDS_SQL}", ids_json(pictures))
     tx.rows(f"DELETE FROM frames WHERE id {IN_IDS_SQL}", ids_json(frames))
     tx.rows("DELETE FROM frames WHERE id NOT IN (SELECT frame FROM sightings UNION SELECT frame FROM pictures)")

@@ -1,37 +1,37 @@
-"""A version says which of two writes to a row wins: the one whose bytes sort last."""
+"""Row versions, which decide between two writes to a row: the version whose bytes sort last wins."""
 
 import struct
 from typing import NamedTuple
 
 STATE_LIVE, STATE_DROPPED, STATE_ERASED = 0, 1, 2
-_FORM = struct.Struct(">IQ8s4sB")
-VERSION_BYTES = _FORM.size
+_FORMAT = struct.Struct(">IQ8s4sB")
+VERSION_BYTES = _FORMAT.size
 
 
 class RowVersion(NamedTuple):
-    life: int
-    """How often the row was erased, so that an erasure beats whatever was written without knowing of it."""
+    erasure_count: int
+    """How often the row was erased. It sorts first, so an erasure beats any write made without knowing of it."""
     seq: int
     device: bytes
-    check: bytes
-    """Of the content. A home and its copy can use one device and sequence number for different writes."""
-    fate: int = STATE_LIVE
-    """A drop changes nothing else, so it beats only the write that it saw."""
+    content_hash: bytes
+    """Breaks ties: a home and its copy can use the same device and sequence number for different writes."""
+    state: int = STATE_LIVE
+    """A drop changes only this field, so it beats only the write that it saw."""
 
     def __bytes__(self) -> bytes:
-        return _FORM.pack(*self)
+        return _FORMAT.pack(*self)
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> "RowVersion":
-        return cls._make(_FORM.unpack(packed))
+        return cls._make(_FORMAT.unpack(packed))
 
     def as_dropped(self) -> "RowVersion":
-        return self._replace(fate=max(self.fate, STATE_DROPPED))
+        return self._replace(state=max(self.state, STATE_DROPPED))
 
     def as_erased(self) -> "RowVersion":
-        return (
-            self if self.fate == STATE_ERASED else self._replace(life=self.life + 1, check=bytes(4), fate=STATE_ERASED)
-        )
+        if self.state == STATE_ERASED:
+            return self
+        return self._replace(erasure_count=self.erasure_count + 1, content_hash=bytes(4), state=STATE_ERASED)
 
 
 ZERO_VERSION = RowVersion(0, 0, bytes(8), bytes(4))

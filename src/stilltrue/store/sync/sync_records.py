@@ -1,4 +1,13 @@
-"""The latest version of every truth row and of every one that has gone, which are to be sent, and where each lies."""
+"""The `records` table: the latest version of every synced row, including deleted rows, and what remains to be sent.
+
+- `name` is a keyed hash of the row's global id. `kind` and `number` are its table and local id.
+- `fate` is the version's state: live, dropped or erased.
+- `turn` is the position in the send queue, negative for an erasure, and null if there is nothing to send.
+- `owes` is what is still pending after sending: `PENDING_VECTOR` or `PENDING_WITHHELD`.
+- `shared` says whether the remote has had any version of the record.
+
+The `copies` table lists the batches that hold each record's latest version.
+"""
 
 import hashlib
 import json
@@ -9,9 +18,9 @@ from typing import NamedTuple
 from stilltrue.store.database import Transaction
 
 NAME_KEY_SETTING = "sync naming"
-"""While it is set, changes are noted."""
+"""The `meta` key for the key that hashes record names. Changes are tracked while it is set."""
 PENDING_VECTOR, PENDING_WITHHELD = 1, 2
-"""What the remote may still be owed of a record."""
+"""The record was sent without its vector, or was withheld because it is screen text."""
 _COLUMNS = "id, name, kind, number, version, turn"
 
 
@@ -21,15 +30,19 @@ class SyncRecord(NamedTuple):
     kind: str
     number: int | None
     version: bytes
-    turn: int | None
+    queue_position: int | None
 
     @property
     def state(self) -> int:
         return self.version[-1]
 
+    @property
+    def is_unsent(self) -> bool:
+        return self.queue_position is not None
+
 
 class RecordNameHasher:
-    """A global id is a plain hash of content, so what outlives a row knows it by a keyed one."""
+    """Hashes global ids with a key. A global id is an unkeyed hash of content, so it must not outlive its row."""
 
     def __init__(self, tx: Transaction) -> None:
         self._key: bytes = tx.meta(NAME_KEY_SETTING)
@@ -40,12 +53,12 @@ class RecordNameHasher:
 
 def by_names(tx: Transaction, names: Iterable[bytes]) -> dict[bytes, SyncRecord]:
     listed = json.dumps([name.hex() for name in names])
-    return {one.name: one for one in _select(tx, "name IN (SELECT unhex(value) FROM json_each(?))", listed)}
+    return {record.name: record for record in _select(tx, "name IN (SELECT unhex(value) FROM json_each(?))", listed)}
 
 
 def by_row_ids(tx: Transaction, kind: str, numbers: Iterable[int]) -> dict[int | None, SyncRecord]:
     found = _select(tx, "kind = ? AND number IN (SELECT value FROM json_each(?))", kind, json.dumps(list(numbers)))
-    return {one.number: one for one in found}
+    return {record.number: record for record in found}
 
 
 def put(
@@ -55,21 +68,21 @@ def put(
     kind: str,
     number: int | None,
     version: bytes,
-    turn: int | None,
+    queue_position: int | None,
 ) -> SyncRecord:
-    """With a `turn` it is to be sent, and with none it has been received."""
-    values = number, version, version[-1], turn, turn is None
+    """Store a record's new version: one to be sent if it has a `queue_position`, and otherwise one received."""
+    values = number, version, version[-1], queue_position, queue_position is None
     if known is None:
-        inserting = "INSERT INTO records (number, version, fate, turn, shared, name, kind) VALUES (?, ?, ?, ?, ?, ?, ?)"
-        tx.sql.execute(inserting, (*values, name, kind))
-        return SyncRecord(tx.sql.last_insert_rowid(), name, kind, number, version, turn)
+        insert = "INSERT INTO records (number, version, fate, turn, shared, name, kind) VALUES (?, ?, ?, ?, ?, ?, ?)"
+        tx.sql.execute(insert, (*values, name, kind))
+        return SyncRecord(tx.sql.last_insert_rowid(), name, kind, number, version, queue_position)
     tx.rows(
         "UPDATE records SET (number, version, fate, turn, shared, owes) = (?, ?, ?, ?, shared OR ?, NULL) WHERE id = ?",
         *(*values, known.id),
     )
-    for (batch,) in tx.rows("DELETE FROM copies WHERE record = ? RETURNING batch", known.id):
+    for batch in tx.column("DELETE FROM copies WHERE record = ? RETURNING batch", known.id):
         tx.rows("UPDATE batches SET dead = dead + 1 WHERE id = ?", batch)
-    return SyncRecord(known.id, name, kind, number, version, turn)
+    return SyncRecord(known.id, name, kind, number, version, queue_position)
 
 
 def detach_row(tx: Transaction, record: SyncRecord) -> None:
@@ -77,7 +90,7 @@ def detach_row(tx: Transaction, record: SyncRecord) -> None:
 
 
 def link_to_batch(tx: Transaction, batch: int, ids: Iterable[int]) -> None:
-    tx.sql.executemany("INSERT OR IGNORE INTO copies VALUES (?, ?)", ((one, batch) for one in ids))
+    tx.sql.executemany("INSERT OR IGNORE INTO copies VALUES (?, ?)", ((record_id, batch) for record_id in ids))
 
 
 def in_batch(tx: Transaction, batch: int) -> list[SyncRecord]:
@@ -89,14 +102,15 @@ def list_unsent(tx: Transaction, limit: int, *, only_erasures: bool = False) -> 
 
 
 def with_new_vectors(tx: Transaction, limit: int) -> list[SyncRecord]:
-    made = "EXISTS (SELECT 1 FROM vectors WHERE chunk = number) AND number NOT IN (SELECT chunk FROM unembedded)"
-    return _select(tx, f"owes = {PENDING_VECTOR} AND {made} LIMIT ?", limit)
+    has_vector = "EXISTS (SELECT 1 FROM vectors WHERE chunk = number) AND number NOT IN (SELECT chunk FROM unembedded)"
+    return _select(tx, f"owes = {PENDING_VECTOR} AND {has_vector} LIMIT ?", limit)
 
 
 def mark_sent(tx: Transaction, sent: Iterable[tuple[SyncRecord, int | None]]) -> list[int]:
-    """Take them off the list to send, with what is still owed of each. Returns those that have not changed since."""
+    """Dequeue records, noting what is pending for each. Return the ids of those that have not changed meanwhile."""
     update = "UPDATE records SET (turn, owes) = (NULL, ?) WHERE id = ? AND version = ? RETURNING id"
-    return [done for (done,) in tx.sql.executemany(update, [(owes, one.id, one.version) for one, owes in sent])]
+    rows = [(pending, record.id, record.version) for record, pending in sent]
+    return [record_id for (record_id,) in tx.sql.executemany(update, rows)]
 
 
 def mark_shared(tx: Transaction, ids: Iterable[int]) -> None:
@@ -108,18 +122,19 @@ def requeue_withheld(tx: Transaction) -> None:
     tx.rows(f"UPDATE records SET (turn, owes) = (id, NULL) WHERE owes = {PENDING_WITHHELD}")
 
 
-def requeue_sent(tx: Transaction, *, but: Collection[int]) -> None:
-    left = [(id,) for (id,) in tx.rows("SELECT id FROM records WHERE turn IS NULL") if id not in but]
-    tx.sql.executemany("UPDATE records SET turn = id WHERE id = ?", left)
+def requeue_sent(tx: Transaction, *, except_ids: Collection[int]) -> None:
+    sent = tx.column("SELECT id FROM records WHERE turn IS NULL")
+    rows = [(record_id,) for record_id in sent if record_id not in except_ids]
+    tx.sql.executemany("UPDATE records SET turn = id WHERE id = ?", rows)
 
 
-def rows_pending_deletion(tx: Transaction, fate: int) -> dict[str, set[int]]:
-    """By kind, the rows that another device has dropped or erased, and that are still here."""
-    return _by_kind(tx, "INDEXED BY records_dying WHERE fate AND number NOTNULL AND fate = ?", fate)
+def rows_pending_deletion(tx: Transaction, state: int) -> dict[str, set[int]]:
+    """Return, by kind, the rows that another device has dropped or erased and that still exist here."""
+    return _by_kind(tx, "INDEXED BY records_dying WHERE fate AND number NOTNULL AND fate = ?", state)
 
 
 def unshared_rows(tx: Transaction) -> dict[str, set[int]]:
-    """By kind, the rows that no other device can have seen."""
+    """Return, by kind, the rows that no other device can have seen."""
     return _by_kind(tx, "WHERE NOT shared AND NOT fate")
 
 
@@ -128,13 +143,13 @@ def count_unsent(tx: Transaction) -> int:
 
 
 def mark_changed(tx: Transaction, kind: str, numbers: Collection[int]) -> None:
-    """They get new versions, as if they had been written."""
+    """Make these rows get new versions, as if they had been written."""
     tx.sql.executemany("INSERT OR IGNORE INTO changed (kind, number) VALUES (?, ?)", ((kind, n) for n in numbers))
 
 
 @contextmanager
 def pause_change_tracking(tx: Transaction) -> Iterator[None]:
-    """For writing what other devices have sent."""
+    """Stop tracking changes while rows from other devices are written."""
     key = tx.value("DELETE FROM meta WHERE name = ? RETURNING value", NAME_KEY_SETTING)
     yield
     tx.set_meta(NAME_KEY_SETTING, key)

@@ -1,8 +1,11 @@
-"""Destinations and trips. A trip holds none of memory's text: it names places and facts by their observations."""
+"""Store destinations and trips as JSON. A trip holds no text from memory: it refers to facts by their observations.
+
+The field names are part of the stored format: `stays` are a trip's legs, and `visits` are a leg's stops.
+"""
 
 import hashlib
 import json
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from functools import cache
@@ -11,8 +14,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from stilltrue.documents import sanitize_text
 from stilltrue.results.trips import StopRole
-from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
-from stilltrue.store.facts import feed_fetches
+from stilltrue.store.database import Transaction
 from stilltrue.store.tombstones import Tombstones, row_fingerprint
 
 if TYPE_CHECKING:
@@ -24,24 +26,22 @@ LegKey = tuple[HexGid, str]
 """A leg's destination and id."""
 EditKind = Literal["add", "drop", "start", "days", "base", "see", "skip", "clear", "repair", "dismiss"]
 _VISIBLE = "(?1 IS NULL OR scope = ?1)"
-# About 60 km. Further apart, two destinations of one name are different towns.
+# About 60 km. Two destinations with the same name that are further apart are different towns.
 _SAME_TOWN_DEGREES = 0.55
 
 
 @dataclass(frozen=True)
 class StoredDestination:
-    """A destination."""
-
     name: str
     label: str
     asked: list[str]
-    """The names under which it was added."""
+    """The names under which the user added the destination."""
     country: str | None
     zone: str
     lat: float
     lon: float
     box: tuple[float, float, float, float] | None
-    """South, west, north and east of what is fetched. With none, it came from files."""
+    """The south, west, north and east edges of the fetched area. `None` if the places came from files."""
     feeds: list[HexGid]
 
     @property
@@ -55,20 +55,20 @@ class StoredDestination:
 
 @dataclass(frozen=True)
 class StoredStop:
-    """A stop. Its times are minutes after midnight."""
+    """One stop of a day's plan. `start` and `end` are minutes after midnight."""
 
     date: date
     start: int
     end: int
     role: StopRole
     on: list[HexGid]
-    """The facts that it was planned on. The first says where it is."""
+    """The facts that the stop was planned on. The first gives its location."""
     station: HexGid | None
 
 
 @dataclass(frozen=True)
 class StoredLeg:
-    """A leg."""
+    """The part of a trip that is spent at one destination."""
 
     destination: HexGid
     start: date
@@ -78,7 +78,7 @@ class StoredLeg:
     skip: list[HexGid]
     visits: list[StoredStop]
     id: str = ""
-    """Tells it from the trip's other legs to that destination, on every device."""
+    """Distinguishes the leg from the trip's other legs to the same destination, on every device."""
 
     @property
     def key(self) -> LegKey:
@@ -88,19 +88,19 @@ class StoredLeg:
     def dates(self) -> list[date]:
         return [self.start + timedelta(days=day) for day in range(self.days)]
 
-    def is_current_or_upcoming(self, area: StoredDestination, now: datetime) -> bool:
-        """Until its last day has ended there."""
-        return self.dates[-1] >= now.astimezone(ZoneInfo(area.zone)).date()
+    def is_current_or_upcoming(self, destination: StoredDestination, now: datetime) -> bool:
+        """Return whether the leg's last day has not ended yet in the destination's time zone."""
+        return self.dates[-1] >= now.astimezone(ZoneInfo(destination.zone)).date()
 
 
 @dataclass(frozen=True)
 class LegEdit:
-    """One thing that the user changed in a leg."""
+    """One change that the user made to a leg."""
 
     time: int
     kind: EditKind
     gids: list[HexGid] = field(default_factory=list)
-    """The place that it is about. A dismissal goes on with the other facts that the user has seen of that place."""
+    """The place that was edited. For a dismissal, followed by the other facts that the user has seen about it."""
     day: date | None = None
     """The leg's first day, or the day from which a repair removed the place."""
     days: int | None = None
@@ -119,13 +119,13 @@ class LegHistory:
     last: StoredLeg
     """The leg as one device left it, before any merge."""
     rank: tuple[int, int, int]
-    """When `last` was planned afresh, planned at all, and changed. The highest keeps its stops in a merge."""
+    """When `last` was planned from scratch, planned at all, and changed. In a merge the highest keeps its stops."""
     edits: list[LegEdit]
-    """Those that led to `last`."""
+    """The edits that led to `last`."""
     pending: list[LegEdit]
-    """Those that `last` lacks: the edits of other devices, and the leg's drop."""
+    """The edits that `last` lacks: those of other devices, and the dropping of the leg."""
     overruled: list[LegEdit] = field(default_factory=list)
-    """Those that lost to a later edit by a device that had not received them."""
+    """The edits that lost to a later edit by a device that had not received them."""
     settled: list[str] = field(default_factory=list)
     """The ids of the edits that the user has knowingly replaced or given up."""
 
@@ -136,14 +136,12 @@ class LegHistory:
 
 @dataclass(frozen=True)
 class StoredTrip:
-    """A trip."""
-
     name: str
     stays: list[StoredLeg]
     seen: int
-    """The sequence number up to which the user knows of changes in the official advice."""
+    """The sequence number up to which the user has seen the changes in official travel advice."""
     history: list[LegHistory] = field(default_factory=list)
-    """Of each leg, dropped ones too. A trip that 0.1.0 stored has none."""
+    """The history of each leg, including dropped legs. Empty in a trip that 0.1.0 stored."""
     inherited: int = 0
     """The sequence number of the last version from 0.1.0 that the history includes."""
 
@@ -164,20 +162,20 @@ class TravelRowRef:
 
 
 def list_destinations(tx: Transaction) -> dict[TravelRowRef, StoredDestination]:
-    return _all(tx, "destinations", _adapters()[StoredDestination].validate_json)
+    return _list_rows(tx, "destinations", _adapters()[StoredDestination].validate_json)
 
 
 def list_trips(tx: Transaction) -> dict[TravelRowRef, StoredTrip]:
-    """The last changed comes first."""
-    return _all(tx, "trips", trip_from_json)
+    """Return the trips, the most recently changed first."""
+    return _list_rows(tx, "trips", trip_from_json)
 
 
 def legs_with_destinations(
-    tx: Transaction, stays: Iterable[StoredLeg]
+    tx: Transaction, legs: Iterable[StoredLeg]
 ) -> list[tuple[TravelRowRef, StoredDestination, StoredLeg]]:
-    """Each with its destination, unless that has yet to come from another device."""
-    by_gid = {row.gid.hex(): (row, area) for row, area in list_destinations(tx).items()}
-    return [(*by_gid[stay.destination], stay) for stay in stays if stay.destination in by_gid]
+    """Pair each leg with its destination. Skip legs whose destination has not arrived from another device yet."""
+    by_gid = {row.gid.hex(): (row, destination) for row, destination in list_destinations(tx).items()}
+    return [(*by_gid[leg.destination], leg) for leg in legs if leg.destination in by_gid]
 
 
 def created_time(tx: Transaction, row: TravelRowRef) -> int:
@@ -185,19 +183,19 @@ def created_time(tx: Transaction, row: TravelRowRef) -> int:
 
 
 def trip_seq(tx: Transaction, row: TravelRowRef) -> int:
-    """0 if the trip is not stored yet."""
+    """Return the sequence number of the trip's last change, or 0 if the trip is not stored yet."""
     return int(tx.value("SELECT seq FROM trips WHERE id = ?", row.number) or 0)
 
 
 def trip_from_json(text: str) -> StoredTrip:
-    """A leg that 0.1.0 stored has no id, and is numbered among the legs to its destination."""
-    journey: StoredTrip = _adapters()[StoredTrip].validate_json(text)
-    before = [stay.destination for stay in journey.stays]
-    stays = [
-        stay if stay.id else replace(stay, id=str(before[:at].count(stay.destination)))
-        for at, stay in enumerate(journey.stays)
+    """Parse a trip. A leg stored by 0.1.0 has no id, so number it among the legs to its destination."""
+    trip: StoredTrip = _adapters()[StoredTrip].validate_json(text)
+    destinations = [leg.destination for leg in trip.stays]
+    legs = [
+        leg if leg.id else replace(leg, id=str(destinations[:index].count(leg.destination)))
+        for index, leg in enumerate(trip.stays)
     ]
-    return replace(journey, stays=stays)
+    return replace(trip, stays=legs)
 
 
 def to_json(body: StoredDestination | StoredTrip) -> str:
@@ -212,90 +210,93 @@ def put(tx: Transaction, gid: bytes, scope: str, body: StoredDestination | Store
     table = "trips" if isinstance(body, StoredTrip) else "destinations"
     text = to_json(body)
     Tombstones(tx).remove(row_fingerprint(gid))
-    # An insert that turns into an update would use up a number.
-    number = tx.value(
-        f"UPDATE {table} SET (device, seq, body) = (?, ?, ?) WHERE gid = ? RETURNING id",
-        *tx.next_device_seq(),
-        text,
-        gid,
-    )
-    inserting = f"INSERT INTO {table} (gid, device, seq, scope, time, body) VALUES (?, ?, ?, ?, ?, ?) RETURNING id"
-    return TravelRowRef(number or tx.value(inserting, gid, *tx.next_device_seq(), scope, tx.now, text), gid, scope)
+    # An upsert would use up an id even when it updates.
+    update = f"UPDATE {table} SET (device, seq, body) = (?, ?, ?) WHERE gid = ? RETURNING id"
+    number = tx.value(update, *tx.next_device_seq(), text, gid)
+    return TravelRowRef(number or tx.insert_stamped(table, gid=gid, scope=scope, time=tx.now, body=text), gid, scope)
 
 
-def parse_and_validate(kind: type[TripOrDestination], plain: Any) -> TripOrDestination:
-    """Raises `ValueError` if it is none."""
-    body: TripOrDestination = map_gids(_adapters()[kind].validate_python(plain), lambda gid: bytes.fromhex(gid).hex())
+def parse_and_validate(kind: type[TripOrDestination], data: Any) -> TripOrDestination:
+    """Parse an exported destination or trip. Raise `ValueError` if it is not valid."""
+    body: TripOrDestination = map_gids(_adapters()[kind].validate_python(data), lambda gid: bytes.fromhex(gid).hex())
     if isinstance(body, StoredDestination):
-        is_sound = body.zone in available_timezones() and abs(body.lat) <= 90 and abs(body.lon) <= 180
+        is_valid = body.zone in available_timezones() and abs(body.lat) <= 90 and abs(body.lon) <= 180
     else:
-        is_sound = _is_valid_trip(body)
-    if not is_sound or sanitize_text(body.name) != body.name:
+        is_valid = _is_valid_trip(body)
+    if not is_valid or sanitize_text(body.name) != body.name:
         raise ValueError
     return body
 
 
-def _is_valid_trip(journey: StoredTrip) -> bool:
-    stays = [*journey.stays, *(leg.last for leg in journey.history)]
-    edits = [edit for leg in journey.history for edit in (*leg.all_edits, *leg.overruled)]
-    lengths = [*(stay.days for stay in stays), *(edit.days for edit in edits if edit.days is not None)]
-    dates = [*(stay.start for stay in stays), *(edit.day for edit in edits if edit.day)]
-    recorded = {leg.last.key for leg in journey.history}
-    return (
-        all(1 <= days <= 366 for days in lengths)
-        and all(1000 < day.year < 9000 for day in dates)
-        and all(one.on and 0 <= one.start < one.end < 1440 for stay in stays for one in stay.visits)
-        and all(edit.gids or edit.kind in ("add", "drop", "start", "days", "base") for edit in edits)
-        and (not recorded or all(stay.id and stay.key in recorded for stay in journey.stays))
-    )
+def _is_valid_trip(trip: StoredTrip) -> bool:
+    legs = [*trip.stays, *(history.last for history in trip.history)]
+    edits = [edit for history in trip.history for edit in (*history.all_edits, *history.overruled)]
+    recorded = {history.last.key for history in trip.history}
+    has_complete_history = not recorded or all(leg.id and leg.key in recorded for leg in trip.stays)
+    return has_complete_history and all(map(_is_valid_leg, legs)) and all(map(_is_valid_edit, edits))
 
 
-def map_gids(body: TripOrDestination, changed: Callable[[HexGid], HexGid]) -> TripOrDestination:
-    def each(gids: list[HexGid]) -> list[HexGid]:
-        return list(map(changed, gids))
+def _is_valid_leg(leg: StoredLeg) -> bool:
+    has_valid_stops = all(stop.on and 0 <= stop.start < stop.end < 1440 for stop in leg.visits)
+    return has_valid_stops and _is_valid_period(leg.start, leg.days)
 
-    def of_stay(stay: StoredLeg) -> StoredLeg:
-        return StoredLeg(
-            *(changed(stay.destination), stay.start, stay.days),
-            changed(stay.base) if isinstance(stay.base, str) else stay.base,
-            *(each(stay.see), each(stay.skip)),
-            [replace(one, on=each(one.on), station=one.station and changed(one.station)) for one in stay.visits],
-            stay.id,
+
+def _is_valid_edit(edit: LegEdit) -> bool:
+    needs_place = edit.kind not in ("add", "drop", "start", "days", "base")
+    return (bool(edit.gids) or not needs_place) and _is_valid_period(edit.day, edit.days)
+
+
+def _is_valid_period(start: date | None, days: int | None) -> bool:
+    return (start is None or 1000 < start.year < 9000) and (days is None or 1 <= days <= 366)
+
+
+def map_gids(body: TripOrDestination, change: Callable[[HexGid], HexGid]) -> TripOrDestination:
+    """Return a copy of the body with `change` applied to every global id in it."""
+
+    def map_all(gids: list[HexGid]) -> list[HexGid]:
+        return list(map(change, gids))
+
+    def map_leg(leg: StoredLeg) -> StoredLeg:
+        return replace(
+            leg,
+            destination=change(leg.destination),
+            base=change(leg.base) if isinstance(leg.base, str) else leg.base,
+            see=map_all(leg.see),
+            skip=map_all(leg.skip),
+            visits=list(map(map_stop, leg.visits)),
         )
 
-    def of_edits(edits: list[LegEdit]) -> list[LegEdit]:
-        return [replace(edit, gids=each(edit.gids)) for edit in edits]
+    def map_stop(stop: StoredStop) -> StoredStop:
+        return replace(stop, on=map_all(stop.on), station=stop.station and change(stop.station))
+
+    def map_edits(edits: list[LegEdit]) -> list[LegEdit]:
+        return [replace(edit, gids=map_all(edit.gids)) for edit in edits]
+
+    def map_history(old: LegHistory) -> LegHistory:
+        last = map_leg(old.last)
+        edits, pending, overruled = map(map_edits, (old.edits, old.pending, old.overruled))
+        return replace(old, last=last, edits=edits, pending=pending, overruled=overruled)
 
     if isinstance(body, StoredDestination):
-        return replace(body, feeds=each(body.feeds))  # type: ignore[call-arg, unused-ignore]
-    history = [
-        LegHistory(
-            of_stay(leg.last),
-            leg.rank,
-            of_edits(leg.edits),
-            of_edits(leg.pending),
-            of_edits(leg.overruled),
-            leg.settled,
-        )
-        for leg in body.history
-    ]
-    return replace(body, stays=list(map(of_stay, body.stays)), history=history)
+        return replace(body, feeds=map_all(body.feeds))  # type: ignore[call-arg, unused-ignore]
+    history = list(map(map_history, body.history))
+    return replace(body, stays=list(map(map_leg, body.stays)), history=history)
 
 
 def referenced_gids(body: str) -> list[bytes]:
-    """Those that a stored trip names."""
+    """Return the global ids that a stored trip refers to."""
     found: list[HexGid] = []
 
-    def note(gid: HexGid) -> HexGid:
+    def collect(gid: HexGid) -> HexGid:
         found.append(gid)
         return gid
 
-    map_gids(trip_from_json(body), note)
+    map_gids(trip_from_json(body), collect)
     return list(map(bytes.fromhex, found))
 
 
 def merge_destinations(newer: str, older: str) -> str | None:
-    """A stored destination with the places and names that an older version has too, or `None` if it has them all."""
+    """Add the feeds and names of an older version to a destination's JSON. Return `None` if nothing is added."""
     first, second = (_adapters()[StoredDestination].validate_json(text) for text in (newer, older))
     if max(abs(first.lat - second.lat), abs(first.lon - second.lon)) > _SAME_TOWN_DEGREES:
         return None
@@ -313,128 +314,12 @@ def cache_lookup(tx: Transaction, name: str, reply: object) -> None:
     tx.rows("REPLACE INTO lookups VALUES (?, ?, ?, ?)", tx.scope, name, tx.now, json.dumps(reply, ensure_ascii=False))
 
 
-def select_for_erasure(
-    tx: Transaction, matches: Callable[[str], bool], since: int | None, until: int | None
-) -> tuple[set[int], set[int]]:
-    """The destinations and the trips that were made in a period and have a matching name. Such look-ups go at once."""
-    period = f"{_VISIBLE} AND (?2 IS NULL OR time >= ?2) AND (?3 IS NULL OR time < ?3)"
-    bounds = tx.confined_to, since, until
-    for scope, name, reply in tx.rows(f"SELECT scope, name, reply FROM lookups WHERE {period}", *bounds):
-        if matches(name) or matches(reply):
-            tx.rows("DELETE FROM lookups WHERE scope = ? AND name = ?", scope, name)
-    names = "concat_ws(char(0), body ->> 'name', body ->> 'label', (SELECT group_concat(value) FROM json_each(body, '$.asked')))"  # noqa: E501
-    destinations, trips = (
-        {
-            number
-            for number, name in tx.rows(f"SELECT id, {names} FROM {table} WHERE {period}", *bounds)
-            if matches(name)
-        }
-        for table in ("destinations", "trips")
-    )
-    return destinations, trips
-
-
-def destinations_of_trips(tx: Transaction, trips: Collection[int]) -> set[TravelRowRef]:
-    stays = [stay for row, journey in list_trips(tx).items() if row.number in trips for stay in journey.stays]
-    return {row for row, _, _ in legs_with_destinations(tx, stays)}
-
-
-def messages_about_trips(tx: Transaction, trips: Collection[int]) -> set[int]:
-    """The answers that read these trips, and the messages that they answered."""
-    return tx.id_set(
-        "SELECT m.id FROM trips t JOIN links ON read = t.gid JOIN messages a ON a.gid = reader "
-        f"JOIN messages m ON (m.chat, m.turn) = (a.chat, a.turn) WHERE t.id {IN_IDS_SQL}",
-        ids_json(trips),
-    )
-
-
 def set_watch_country(tx: Transaction, watch: int, country: str) -> None:
-    """The watch then lasts as long as some trip to that country."""
+    """Tie a watch to a country, so that it lasts only as long as some trip goes there."""
     tx.rows("UPDATE watches SET options = json_set(options, '$.country', ?) WHERE id = ?", country, watch)
 
 
-def unused_watches(tx: Transaction) -> set[int]:
-    """Those for a country that no trip goes to."""
-    visited = (
-        "SELECT 1 FROM trips t, json_each(t.body, '$.stays') s JOIN destinations d "
-        "ON d.gid = unhex(s.value ->> 'destination') WHERE d.body ->> 'country' = options ->> 'country'"
-    )
-    return tx.id_set(f"SELECT id FROM watches WHERE options ->> 'country' NOTNULL AND NOT EXISTS ({visited})")
-
-
-def erase(
-    tx: Transaction, destinations: Collection[int], trips: Collection[int], said: Collection[bytes], cut: set[bytes]
-) -> tuple[list[bytes], dict[str, int]]:
-    """Call once contents have gone from the feeds `cut`. Returns the global ids of what went, and counts.
-
-    A destination goes with its last place, a leg with its destination, and a stop with the fact of where it is.
-    """
-    gone, counts = {gid.hex() for gid in said}, {"destinations": 0, "trips": 0, "stops": 0}
-    rows: list[bytes] = []
-    for row, area in list_destinations(tx).items():
-        feeds = set(area.feed_ids)
-        if row.number in destinations or (feeds & cut and not feed_fetches.current_item_keys(tx, feeds)):
-            tx.rows("DELETE FROM destinations WHERE id = ?", row.number)
-            tx.rows("DELETE FROM lookups WHERE name IN (SELECT value FROM json_each(?))", json.dumps(area.asked))
-            gone.add(row.gid.hex())
-            rows.append(row.gid)
-            counts["destinations"] += 1
-    for row, journey in list_trips(tx).items():
-        left = _trip_without_gids(journey, gone)
-        if row.number in trips or not left.stays:
-            tx.rows("DELETE FROM trips WHERE id = ?", row.number)
-            rows.append(row.gid)
-            counts["trips"] += 1
-        elif left != journey:
-            put(tx, row.gid, row.scope, left)
-            before, after = (sum(len(stay.visits) for stay in one.stays) for one in (journey, left))
-            counts["stops"] += before - after
-    return rows, counts
-
-
-def remove_gids_from_json(body: str, erased: Collection[bytes]) -> str | None:
-    """A stored trip with these erased from it, unless nothing is left."""
-    left = _trip_without_gids(trip_from_json(body), {gid.hex() for gid in erased})
-    return to_json(left) if left.stays else None
-
-
-def _trip_without_gids(journey: StoredTrip, gone: set[str]) -> StoredTrip:
-    def kept(edits: list[LegEdit]) -> list[LegEdit]:
-        """An erased base leaves its edit, so that an earlier base does not come back."""
-        return [
-            replace(edit, gids=[gid for gid in edit.gids if gid not in gone])
-            for edit in edits
-            if edit.kind == "base" or gone.isdisjoint(edit.gids[:1])
-        ]
-
-    def of_leg(leg: LegHistory) -> LegHistory:
-        """What is left of an erased base is no choice of the user's, so it is settled."""
-        emptied = kept([edit for edit in leg.all_edits if edit.kind == "base" and not gone.isdisjoint(edit.gids)])
-        overruled = [edit for edit in leg.overruled if gone.isdisjoint(edit.gids)]
-        settled = sorted({*leg.settled, *(edit.id for edit in emptied)})
-        return LegHistory(
-            _leg_without_gids(leg.last, gone), leg.rank, kept(leg.edits), kept(leg.pending), overruled, settled
-        )
-
-    stays = [_leg_without_gids(stay, gone) for stay in journey.stays if stay.destination not in gone]
-    history = [of_leg(leg) for leg in journey.history if leg.last.destination not in gone]
-    return replace(journey, stays=stays, history=history)
-
-
-def _leg_without_gids(stay: StoredLeg, gone: set[str]) -> StoredLeg:
-    def kept(gids: list[HexGid]) -> list[HexGid]:
-        return [gid for gid in gids if gid not in gone]
-
-    visits = [
-        replace(visit, on=kept(visit.on), station=None if visit.station in gone else visit.station)
-        for visit in stay.visits
-        if visit.on[0] not in gone
-    ]
-    base = None if stay.base in gone else stay.base
-    return replace(stay, base=base, see=kept(stay.see), skip=kept(stay.skip), visits=visits)
-
-
-def _all(
+def _list_rows(
     tx: Transaction, table: str, parse: Callable[[str], TripOrDestination]
 ) -> dict[TravelRowRef, TripOrDestination]:
     rows = tx.rows(f"SELECT id, gid, scope, body FROM {table} WHERE {_VISIBLE} ORDER BY seq DESC", tx.confined_to)

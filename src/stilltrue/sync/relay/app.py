@@ -1,4 +1,4 @@
-"""The relay: tokens and blobs over HTTP. It keeps nothing itself, so any number can stand before one store."""
+"""The relay's HTTP app: token-protected blob storage. It is stateless, so several relays can share one store."""
 
 import hashlib
 import logging
@@ -15,7 +15,8 @@ from starlette.routing import Route
 
 from stilltrue.errors import NotFoundError, StilltrueError, UsageError
 from stilltrue.sync.batches import MAX_BATCH_BYTES
-from stilltrue.sync.remotes.connect import Remote, normalize_address, open_remote, resolve_credentials
+from stilltrue.sync.remotes.connect import normalize_address, open_remote, resolve_credentials
+from stilltrue.sync.remotes.protocol import Remote
 from stilltrue.sync.remotes.relay_client import RELAY_HEADER
 
 _ACCOUNT = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -25,24 +26,24 @@ _CLOSED = b"closed"
 _HEADERS = {RELAY_HEADER: "1", "cache-control": "no-store", "x-content-type-options": "nosniff"}
 
 AccountRouteHandler = Callable[[Request, str], Awaitable[Response]]
-"""It is given the account's folder."""
+"""Handles a request, given the folder of the authenticated account."""
 
 
-def open_store(given: str) -> Remote:
-    address = normalize_address(given)
+def open_store(location: str) -> Remote:
+    address = normalize_address(location)
     if address.startswith(("http:", "https:")):
         raise UsageError("A relay's store is a folder or s3://BUCKET/FOLDER.")
     return open_remote(address, resolve_credentials(address, None, {}), lambda _: None)
 
 
 class RelayAccounts:
-    """The store has only a hash of each token."""
+    """The relay's accounts. The store has only a hash of each token."""
 
     def __init__(self, store: Remote) -> None:
         self._store = store
 
     def add(self, name: str, *, renew: bool = False) -> str:
-        """Returns its token."""
+        """Create an account, or with `renew` replace its token. Return the token."""
         if not _ACCOUNT.fullmatch(name):
             raise UsageError("An account's name has up to 64 small letters, figures, - and _.")
         token = f"{name}.{secrets.token_urlsafe(32)}"
@@ -53,7 +54,7 @@ class RelayAccounts:
         return token
 
     def remove(self, name: str) -> None:
-        """Its blobs stay, and so its name stays taken."""
+        """Close an account. Its blobs stay, so its name stays taken."""
         if name not in self.names():
             raise NotFoundError(f"There is no account {name[:64]!r}. `stilltrue relay list` names them.")
         self._store.put(f"accounts/{name}", _CLOSED, replace=True)
@@ -70,70 +71,71 @@ class RelayAccounts:
 def create_app(store: Remote) -> Starlette:
     accounts = RelayAccounts(store)
 
-    async def blob(request: Request, own: str) -> Response:
-        name = _account_path(own, request.path_params["name"] or "/")
+    async def blob(request: Request, account_folder: str) -> Response:
+        name = _account_path(account_folder, request.path_params["name"] or "/")
         if request.method != "PUT":
             data = await run_in_threadpool(store.get, name)
             return Response(data, 404 if data is None else 200, media_type="application/octet-stream")
         replace = request.headers.get("if-none-match") != "*"
-        is_put = await run_in_threadpool(store.put, name, await _read_body(request), replace=replace)
-        return Response(status_code=204 if is_put else 412)
+        was_stored = await run_in_threadpool(store.put, name, await _read_body(request), replace=replace)
+        return Response(status_code=204 if was_stored else 412)
 
-    async def folders(request: Request, own: str) -> Response:
-        return JSONResponse(
-            await run_in_threadpool(store.folders, _account_path(own, request.query_params.get("under", "")))
-        )
+    async def folders(request: Request, account_folder: str) -> Response:
+        under = _account_path(account_folder, request.query_params.get("under", ""))
+        return JSONResponse(await run_in_threadpool(store.folders, under))
 
-    async def files(request: Request, own: str) -> Response:
+    async def files(request: Request, account_folder: str) -> Response:
         under, after = (request.query_params.get(name, "") for name in ("under", "after"))
-        _account_path(own, after)
-        names = await run_in_threadpool(store.files, _account_path(own, under), after)
+        _account_path(account_folder, after)  # Validates the name.
+        names = await run_in_threadpool(store.files, _account_path(account_folder, under), after)
         return JSONResponse([name for name in names if _NAME.fullmatch(name)])
-
-    def route(path: str, handler: AccountRouteHandler, *methods: str) -> Route:
-        async def guarded(request: Request) -> Response:
-            scheme, _, token = request.headers.get("authorization", "").partition(" ")
-            try:
-                if scheme.lower() != "bearer" or not (
-                    name := await run_in_threadpool(accounts.authenticate, token.strip())
-                ):
-                    raise HTTPException(401, "Send `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
-                reply = await handler(request, f"blobs/{name}")
-            except HTTPException as error:
-                reply = JSONResponse({"error": error.detail}, error.status_code, error.headers)
-            except ClientDisconnect:
-                reply = Response(status_code=400)
-            except StilltrueError as error:
-                logging.getLogger(__name__).error("%s", error)
-                reply = JSONResponse({"error": "The relay cannot use its store."}, 503)
-            reply.headers.update(_HEADERS)
-            return reply
-
-        return Route(path, guarded, methods=list(methods))
 
     return Starlette(
         routes=[
-            route("/v1/blobs/{name:path}", blob, "GET", "PUT"),
-            route("/v1/folders", folders, "GET"),
-            route("/v1/files", files, "GET"),
+            Route("/v1/blobs/{name:path}", _authenticated(accounts, blob), methods=["GET", "PUT"]),
+            Route("/v1/folders", _authenticated(accounts, folders), methods=["GET"]),
+            Route("/v1/files", _authenticated(accounts, files), methods=["GET"]),
             Route("/health", lambda _: JSONResponse({"ok": True}, headers=_HEADERS)),
         ]
     )
 
 
-def _account_path(own: str, name: str) -> str:
+def _authenticated(accounts: RelayAccounts, handler: AccountRouteHandler) -> Callable[[Request], Awaitable[Response]]:
+    """Wrap a handler in an endpoint that checks the bearer token and turns errors into responses."""
+
+    async def endpoint(request: Request) -> Response:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        try:
+            name = await run_in_threadpool(accounts.authenticate, token.strip()) if scheme.lower() == "bearer" else None
+            if not name:
+                raise HTTPException(401, "Send `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
+            reply = await handler(request, f"blobs/{name}")
+        except HTTPException as error:
+            reply = JSONResponse({"error": error.detail}, error.status_code, error.headers)
+        except ClientDisconnect:
+            reply = Response(status_code=400)
+        except StilltrueError as error:
+            logging.getLogger(__name__).error("%s", error)
+            reply = JSONResponse({"error": "The relay cannot use its store."}, 503)
+        reply.headers.update(_HEADERS)
+        return reply
+
+    return endpoint
+
+
+def _account_path(account_folder: str, name: str) -> str:
     if name and not _NAME.fullmatch(name):
         raise HTTPException(400, "A name has up to three parts, of small letters, figures, dots and hyphens.")
-    return f"{own}/{name}" if name else own
+    return f"{account_folder}/{name}" if name else account_folder
 
 
 async def _read_body(request: Request) -> bytes:
-    body, stated = bytearray(), int(request.headers.get("content-length", 0))
+    body, declared_length = bytearray(), int(request.headers.get("content-length", 0))
     too_large = HTTPException(413, f"A blob has at most {MAX_BATCH_BYTES // 2**20} MB.")
-    if stated > MAX_BATCH_BYTES:
+    if declared_length > MAX_BATCH_BYTES:
         raise too_large
-    async for piece in request.stream():
-        body += piece
+    async for part in request.stream():
+        body += part
         if len(body) > MAX_BATCH_BYTES:
             raise too_large
     return bytes(body)

@@ -1,62 +1,42 @@
-"""Where blobs are kept: a folder, a bucket or a relay."""
+"""Parse a remote's address, find its credentials, and open it as a folder, an S3 bucket or a relay."""
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Protocol
 from urllib.parse import unquote
 
 from stilltrue.errors import SyncSecretNeededError, UsageError
-
-TOKEN_VARIABLE = "STILLTRUE_RELAY_TOKEN"
-RequestLogger = Callable[[str], None]
-"""Is told the address before each request, and before each write to a folder."""
+from stilltrue.sync.remotes.protocol import TOKEN_VARIABLE, Remote, RequestLogger
 
 
-class Remote(Protocol):
-    """Names have slashes between their parts. Every failure is a `StilltrueError`."""
-
-    def get(self, name: str) -> bytes | None: ...
-
-    def put(self, name: str, data: bytes, *, replace: bool) -> bool:
-        """Whole or not at all. False if the name is taken and is not to be replaced."""
-
-    def folders(self, under: str) -> list[str]: ...
-
-    def files(self, under: str, after: str = "") -> list[str]:
-        """Those that sort after `after`. A folder adds any second copies that its carrier has made of earlier ones."""
-
-    def close(self) -> None: ...
-
-
-def normalize_address(given: str | os.PathLike[str]) -> str:
-    """In the form in which it is stored and shown."""
-    text = os.fspath(given).strip() if isinstance(given, str | os.PathLike) else ""
+def normalize_address(address: str | os.PathLike[str]) -> str:
+    """Return an address in the form in which it is stored and shown."""
+    text = os.fspath(address).strip() if isinstance(address, str | os.PathLike) else ""
     scheme, has_scheme, rest = text.partition("://")
     scheme = scheme.lower()
     if re.fullmatch(r"[\w-]+(\.[\w-]+)+(:[0-9]+)?|localhost:[0-9]+", text) and not os.path.isdir(text):  # noqa: PTH112
         raise UsageError(f"Write https://{text[:80]} for a relay, or ./{text[:80]} for a new folder.")
     if text and "\0" not in text and (not has_scheme or scheme == "file"):
         return str(Path(os.path.expanduser(unquote(rest) if has_scheme else text)).resolve())  # noqa: PTH111
-    form = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::([0-9]{1,5}))?(?:/[^\s?#]*)?", rest)
-    if scheme not in ("s3", "http", "https") or not (form and int(form[1] or 0) < 2**16):
+    match = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::([0-9]{1,5}))?(?:/[^\s?#]*)?", rest)
+    if scheme not in ("s3", "http", "https") or not (match and int(match[1] or 0) < 2**16):
         raise UsageError(
             "A remote is a folder, s3://BUCKET/FOLDER, or a relay's https://HOST, with no key or password in it."
         )
     return f"{scheme}://{rest.rstrip('/')}"
 
 
-def resolve_credentials(address: str, token: str | None, former: Mapping[str, str]) -> dict[str, str]:
-    """From the environment, or else as it was for this address."""
+def resolve_credentials(address: str, token: str | None, stored: Mapping[str, str]) -> dict[str, str]:
+    """Return the credentials from the environment, or else those `stored` for this address."""
     scheme = _scheme(address)
     if scheme == "s3":
         from stilltrue.sync.remotes import s3
 
-        return s3.resolve_s3_credentials(former)
+        return s3.resolve_s3_credentials(stored)
     if not scheme:
         return {}
-    if not (token := (token or os.environ.get(TOKEN_VARIABLE) or former.get("token") or "").strip()):
+    if not (token := (token or os.environ.get(TOKEN_VARIABLE) or stored.get("token") or "").strip()):
         raise SyncSecretNeededError(
             f"A relay wants the token that `stilltrue relay add` gave. Set {TOKEN_VARIABLE}.", "token"
         )
