@@ -11,8 +11,9 @@ from stilltrue.documents import Document, SourceVersion
 from stilltrue.errors import UnreadableInputError
 from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.search.indexing import build_index_entry
+from stilltrue.store.chunk_writer import ChunkCounts
 from stilltrue.store.database import Database
-from stilltrue.store.documents import ChunkCounts, DocumentWriter
+from stilltrue.store.documents import DocumentWriter
 from stilltrue.store.tombstones import Tombstones
 
 # A fraction of a second of writing.

@@ -16,9 +16,9 @@ from stilltrue.results.facts import Alias
 from stilltrue.results.upkeep import BackupOrExportReport
 from stilltrue.search.indexing import build_index_entry
 from stilltrue.store import chats, exports, feature_tables
+from stilltrue.store.chunk_writer import ChunkCounts
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.delete import ErasedChunk
-from stilltrue.store.documents import ChunkCounts
 from stilltrue.store.exports import ExportRow
 from stilltrue.store.facts import feed_fetches, observations, reviews
 from stilltrue.store.feature_tables import FEATURE_TABLES, BodyHandler

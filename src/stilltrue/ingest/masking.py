@@ -7,8 +7,9 @@ from itertools import accumulate
 
 from stilltrue.documents import PARTIAL_MAIL_KIND, Document, Passage, SourceVersion
 from stilltrue.forget.import_filter import ImportFilter
+from stilltrue.store.chunk_writer import ChunkCounts
 from stilltrue.store.database import Database
-from stilltrue.store.documents import ChunkCounts, document_chunks
+from stilltrue.store.documents import document_chunks
 from stilltrue.store.tombstones import Tombstones
 from stilltrue.text.formatting import format_count
 from stilltrue.text.secrets.detector import SecretSpan, find_secrets, mask_spans

@@ -8,7 +8,7 @@ from stilltrue.facts.freshness import read_half_lives
 from stilltrue.facts.reader import FactReader
 from stilltrue.settings import Settings
 from stilltrue.store.database import Transaction
-from stilltrue.store.travel import trips
+from stilltrue.store.travel import erase_trips, trips
 from stilltrue.store.travel.trips import StoredDestination, StoredTrip, TravelRowRef, TripVersion
 
 
@@ -34,7 +34,7 @@ class DestinationHandler:
 
 
 class TripHandler:
-    references, without = staticmethod(trips.referenced_gids), staticmethod(trips.remove_gids_from_json)
+    references, without = staticmethod(trips.referenced_gids), staticmethod(erase_trips.remove_gids_from_json)
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

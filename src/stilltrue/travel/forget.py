@@ -6,7 +6,7 @@ from stilltrue.forget.handlers import ErasedRows, Eraser
 from stilltrue.forget.select import ForgetConditions
 from stilltrue.forget.selection import ErasureSelection
 from stilltrue.store.database import Transaction
-from stilltrue.store.travel import tiles, trips
+from stilltrue.store.travel import erase_trips, tiles, trips
 
 
 class TripEraser(Eraser):
@@ -18,20 +18,22 @@ class TripEraser(Eraser):
     def find_rows(self, tx: Transaction, conditions: ForgetConditions) -> dict[str, set[int]]:
         if conditions.app or conditions.location:
             return {}
-        destinations, found = trips.select_for_erasure(tx, conditions.text_matcher, conditions.since, conditions.until)
+        destinations, found = erase_trips.select_for_erasure(
+            tx, conditions.text_matcher, conditions.since, conditions.until
+        )
         return {"destination": destinations, "trip": found}
 
     def dependent_messages(self, tx: Transaction, selection: ErasureSelection) -> set[int]:
-        return trips.messages_about_trips(tx, selection.feature_rows["trip"])
+        return erase_trips.messages_about_trips(tx, selection.feature_rows["trip"])
 
     def erase(
         self, tx: Transaction, selection: ErasureSelection, observations: Collection[bytes], feeds: set[bytes]
     ) -> ErasedRows:
         selected = selection.feature_rows
-        visited = trips.destinations_of_trips(tx, selected["trip"])
-        gids, counts = trips.erase(tx, selected["destination"], selected["trip"], observations, feeds)
+        visited = erase_trips.destinations_of_trips(tx, selected["trip"])
+        gids, counts = erase_trips.erase(tx, selected["destination"], selected["trip"], observations, feeds)
         if gids:
-            selection.watches |= trips.unused_watches(tx)
+            selection.watches |= erase_trips.unused_watches(tx)
             tiles.erase(tx)
         # A trip's places are public, and another trip would lack whatever had been erased of them.
         names = " and ".join(sorted(area.name for row, area in trips.list_destinations(tx).items() if row in visited))

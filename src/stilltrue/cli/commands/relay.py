@@ -11,7 +11,7 @@ from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
     from stilltrue.sync.relay.app import RelayAccounts
-    from stilltrue.sync.remotes.connect import Remote
+    from stilltrue.sync.remotes.protocol import Remote
 
 RelayStoreOption = Annotated[
     str | None,
