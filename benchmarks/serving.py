@@ -14,7 +14,7 @@ from urllib.parse import quote, urlsplit
 
 import derived
 import exports
-import httpx
+import httpx2
 from corpora import table
 
 SECONDS, ROUNDS, CLIENTS = 2, 9, 16  # Short turns, since a shared machine's speed drifts.
@@ -51,7 +51,7 @@ def measure(url: str, token: str, export: Path, size: int) -> None:
 
     asyncio.run(load(url, token, CLIENTS))
     rounds("Idle")
-    with httpx.Client(base_url=f"{url}/api", headers={"Authorization": f"Bearer {token}"}, trust_env=False) as api:
+    with httpx2.Client(base_url=f"{url}/api", headers={"Authorization": f"Bearer {token}"}, trust_env=False) as api:
         with api.stream("POST", "/add", json={"source": str(export)}, timeout=120):
             rounds("Importing and embedding")
         before = api.get("/status", timeout=60).json()["chunks"]

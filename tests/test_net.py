@@ -9,27 +9,27 @@ from stilltrue.errors import StilltrueError
 from stilltrue.net import JsonRequest, NetworkClient, NoResponseError, is_loopback
 
 
-class Echo(JsonService):
+class Service(JsonService):
     def answer(self, request):
-        return Reply(200, request.body)
+        return Reply(200, [1])
 
 
 @pytest.fixture
 def server():
-    with Echo() as running:
+    with Service() as running:
         yield running
 
 
 def call(url, seconds=30, log=lambda purpose, url: None):
     return NetworkClient(log).request_json(
-        "embed text", JsonRequest(url, {"X-Key": "secret"}, {"q": "private"}, [1]), seconds
+        "fetch places", JsonRequest(url, {"X-Key": "secret"}, {"q": "private"}), seconds
     )
 
 
 def test_a_call_is_logged_before_it_is_made_and_without_its_query(server):
     log = []
     assert call(server.url, log=lambda *entry: log.append((*entry, len(server.requests)))).json == [1]
-    assert log == [("embed text", server.url, 0)] and server.requests[0].query == {"q": "private"}
+    assert log == [("fetch places", server.url, 0)] and server.requests[0].query == {"q": "private"}
 
 
 def test_a_call_that_is_logged_too_late_is_never_made(server):
@@ -47,13 +47,13 @@ def test_a_call_that_is_logged_too_late_is_never_made(server):
 
 
 def test_a_redirect_does_not_take_the_key_elsewhere(server):
-    with Echo() as elsewhere:
+    with Service() as elsewhere:
         server.faults = [Reply(307, headers={"Location": elsewhere.url})]
         assert call(server.url).status == 307 and elsewhere.requests == []
 
 
 def test_a_local_server_is_not_reached_through_a_proxy(server, monkeypatch):
-    with Echo() as proxy:
+    with Service() as proxy:
         for name in ("NO_PROXY", "no_proxy"):
             monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("http_proxy", proxy.url)

@@ -1,4 +1,4 @@
-"""The one way out of the machine. A request is logged before it is made."""
+"""The one way out of the machine. Every request is logged before it is made."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from functools import cache
 from ipaddress import ip_address
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from stilltrue import keychain
@@ -19,7 +19,11 @@ from stilltrue.errors import StilltrueError, UnreadableInputError
 if TYPE_CHECKING:
     import ssl
 
-# Every reason for which the user has, by their own act, allowed a request.
+    import httpx2
+
+ResultT = TypeVar("ResultT")
+
+# Every reason for a request. The user has allowed each by a command or a setting.
 RequestPurpose = Literal[
     "add a URL",
     "watch a URL",
@@ -53,20 +57,18 @@ class FetchedPage:
     charset: str | None
     body: bytes
     conditions: Mapping[str, str] = field(default_factory=dict)
-    """The headers with which to ask whether it has changed."""
+    """The headers with which to ask whether the page has changed."""
     is_unchanged: bool = False
-    """It then has no body."""
+    """If true, `body` is empty."""
 
 
 @dataclass(frozen=True)
 class JsonRequest:
-    """A request to a service that answers in JSON. Only `url` is logged, and the words of a search."""
+    """A GET of a service that answers in JSON. Only `url` is logged, and the words of a web search."""
 
     url: str
     headers: Mapping[str, str] = field(repr=False)
     query: Mapping[str, str | int] | None = None
-    body: object = None
-    """If there is one, it is posted as JSON."""
 
 
 @dataclass(frozen=True)
@@ -78,11 +80,11 @@ class JsonResponse:
 
 
 class NoResponseError(StilltrueError):
-    """A call got no whole reply. The message goes after the service's name, and the caller adds the fix."""
+    """A request got no whole reply. The message follows the service's name, and the caller adds the fix."""
 
 
 class DownloadsDisabledError(StilltrueError):
-    """The user has refused every download of a model."""
+    """The user has turned off model downloads."""
 
 
 class HttpStatusError(UnreadableInputError):
@@ -92,7 +94,7 @@ class HttpStatusError(UnreadableInputError):
 
 
 def read_api_key(variable: str) -> str:
-    """Checked here, since the HTTP library quotes a header that it refuses."""
+    """Read a key from the environment or the keychain. Check it here, since httpx2 quotes a header that it refuses."""
     key = os.environ.get(variable, "").strip() or keychain.get_if_available(variable) or ""
     if not re.fullmatch(r"[!-~]*", key):
         raise StilltrueError(f"{variable} has a space or a character that no key has. Set it to the key alone.")
@@ -109,7 +111,7 @@ def is_loopback(url: str) -> bool:
 
 
 def strip_credentials(url: str) -> str:
-    """A URL that is safe to store and show."""
+    """Remove the user name and password, so that the URL is safe to store and show."""
     scheme, slashes, rest = url.partition("://")
     host, slash, path = rest.partition("/")
     return scheme + slashes + host.rpartition("@")[2] + slash + path
@@ -122,7 +124,7 @@ class NetworkClient:
         self._log, self._may_download = log, may_download
 
     def authorise(self, purpose: RequestPurpose, url: str) -> None:
-        """Call before each request, also for a library that has its own sockets."""
+        """Check and log a request. Call this before each one, also for a library that has its own sockets."""
         if urlsplit(url).scheme not in ("http", "https"):
             raise UnreadableInputError(f"It leads to {url}, and only http and https are fetched.")
         if purpose.startswith("download") and not self._may_download():
@@ -130,44 +132,39 @@ class NetworkClient:
         self._log(purpose, strip_credentials(url))
 
     def log_sync(self, remote: str) -> None:
-        """A folder counts too, since it is there to be carried off."""
+        """Log a sync. A folder counts too, since another program carries it off the machine."""
         self._log("sync", remote)
 
-    def request_json(self, purpose: RequestPurpose, call: JsonRequest, seconds: float) -> JsonResponse:
-        """One request, over within `seconds` whatever the server does. No redirect is followed, so no key strays."""
-        deadline, is_logged = time.monotonic() + seconds, threading.Event()
-        outcome: Future[JsonResponse] = Future()
-
-        def run() -> None:
-            try:
-                # As they were written, so that the user can read them and `forget` can find them.
-                words = f"?q={call.query['q']}" if call.query and purpose == "search the web" else ""
-                self.authorise(purpose, call.url + words)
-                is_logged.set()
-                outcome.set_result(_send(call, deadline))
-            except ValueError:
-                outcome.set_exception(NoResponseError("is not a valid address"))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        # A socket's timeout bounds neither a name's look-up, nor a trickle, nor the log's wait for a writer.
-        threading.Thread(target=run, daemon=True).start()
+    def authorise_within(self, seconds: float, purpose: RequestPurpose, url: str) -> None:
+        """Like `authorise`, but give up if the log has to wait that long for another writer."""
         try:
-            return outcome.result(seconds)
+            run_in_daemon_thread(lambda: self.authorise(purpose, url)).result(seconds)
         except TimeoutError:
-            if not is_logged.is_set():
-                raise StilltrueError(
-                    "The request could not be logged in time, so it was not made. Retry when other writing is done."
-                ) from None
+            raise StilltrueError(
+                "The request could not be logged in time, so it was not made. Retry when other writing is done."
+            ) from None
+
+    def request_json(self, purpose: RequestPurpose, call: JsonRequest, seconds: float) -> JsonResponse:
+        """Make one request that ends within `seconds`. No redirect is followed, so no key goes to another host."""
+        deadline = time.monotonic() + seconds
+        # Search words are logged unescaped, so that the user can read them and `forget` can find them.
+        words = f"?q={call.query['q']}" if call.query and purpose == "search the web" else ""
+        try:
+            self.authorise_within(seconds, purpose, call.url + words)
+            # A socket's timeout bounds neither a DNS look-up nor a reply that trickles in.
+            return run_in_daemon_thread(lambda: _get_json(call, deadline)).result(deadline - time.monotonic())
+        except ValueError:
+            raise NoResponseError("is not a valid address") from None
+        except TimeoutError:
             raise NoResponseError(f"did not answer in time ({seconds:.3g} s)") from None
 
     def fetch(self, purpose: RequestPurpose, url: str, conditions: Mapping[str, str] | None = None) -> FetchedPage:
-        import httpx
+        import httpx2
 
         deadline = time.monotonic() + TOTAL_TIMEOUT_SECONDS
         try:
             with (
-                httpx.Client(
+                httpx2.Client(
                     follow_redirects=True,
                     max_redirects=MAX_REDIRECTS,
                     timeout=READ_TIMEOUT_SECONDS,
@@ -187,21 +184,18 @@ class NetworkClient:
                         parse_retry_after(reply.headers.get("retry-after", "")),
                     )
                 body = bytearray()
-                for piece in reply.iter_bytes():
-                    body += piece
+                for part in reply.iter_bytes():
+                    body += part
                     if len(body) > MAX_RESPONSE_BYTES or time.monotonic() > deadline:
                         raise UnreadableInputError(
                             f"It is over {MAX_RESPONSE_BYTES // 2**20} MB or took over "
-                            f"{TOTAL_TIMEOUT_SECONDS} seconds. "
-                            "Download it and add the file."
+                            f"{TOTAL_TIMEOUT_SECONDS} seconds. Download it and add the file."
                         )
-                media_type = reply.headers.get("content-type", "").partition(";")[0].strip().lower()
-                validators = {asked: reply.headers.get(given, "") for given, asked in _VALIDATORS.items()}
+                validators = {condition: reply.headers.get(name, "") for name, condition in _VALIDATORS.items()}
                 conditions = {name: value for name, value in validators.items() if value and value.isascii()}
-                return FetchedPage(
-                    strip_credentials(str(reply.url)), media_type, reply.charset_encoding, bytes(body), conditions
-                )
-        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+                final_url = strip_credentials(str(reply.url))
+                return FetchedPage(final_url, _media_type(reply), reply.charset_encoding, bytes(body), conditions)
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
             raise UnreadableInputError(
                 f"It could not be fetched ({str(error) or type(error).__name__}). "
                 "Check the address and your connection."
@@ -212,60 +206,82 @@ class NetworkClient:
         purpose: RequestPurpose,
         url: str,
         address_of: Callable[[str], str],
-        most_bytes: int,
-        goes_on: Callable[[], bool],
+        max_bytes: int,
+        should_continue: Callable[[], bool],
     ) -> FetchedPage | str:
-        """One request, to the address that `address_of` gives for its host. A redirect is only returned."""
+        """Make one request, to the IP address that `address_of` gives for the host. Return a redirect's URL."""
         self.authorise(purpose, url)
-        deadline, outcome = time.monotonic() + READ_TIMEOUT_SECONDS, Future[FetchedPage | str]()
+        deadline = time.monotonic() + READ_TIMEOUT_SECONDS
 
         def has_time() -> bool:
-            return goes_on() and time.monotonic() < deadline
+            return should_continue() and time.monotonic() < deadline
 
-        def run() -> None:
-            try:
-                outcome.set_result(_fetch_once(url, address_of, most_bytes, has_time))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
+        outcome = run_in_daemon_thread(lambda: _fetch_once(url, address_of, max_bytes, has_time))
         while not wait([outcome], 0.05).done:
             if not has_time():
                 raise UnreadableInputError("It took too long.")
         return outcome.result()
 
 
-def _fetch_once(
-    url: str, address_of: Callable[[str], str], most_bytes: int, has_time: Callable[[], bool]
-) -> FetchedPage | str:
-    import httpx
+def run_in_daemon_thread(work: Callable[[], ResultT]) -> Future[ResultT]:
+    """Start work that the caller may abandon, and that must not delay the process's exit."""
+    future: Future[ResultT] = Future()
+    future.set_running_or_notify_cancel()
 
-    asked, body = httpx.URL(url), bytearray()
-    host = asked.raw_host.decode()
-    headers = {"User-Agent": "stilltrue", "Host": asked.netloc.decode(), "Accept-Encoding": "identity"}
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def loopback_client(url: str, token: str, seconds: float) -> "httpx2.Client":
+    """Make a client for a plain HTTP server that we run. It uses no proxy, so the token stays on this machine."""
+    import ssl
+
+    import httpx2
+
+    headers, no_certificates = {"Authorization": f"Bearer {token}"}, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return httpx2.Client(base_url=url, headers=headers, timeout=seconds, trust_env=False, verify=no_certificates)
+
+
+def _fetch_once(
+    url: str, address_of: Callable[[str], str], max_bytes: int, has_time: Callable[[], bool]
+) -> FetchedPage | str:
+    import httpx2
+
+    target, body = httpx2.URL(url), bytearray()
+    host = target.raw_host.decode()
+    headers = {"User-Agent": "stilltrue", "Host": target.netloc.decode(), "Accept-Encoding": "identity"}
     try:
         with (
-            httpx.Client(
+            httpx2.Client(
                 verify=ssl_context(), timeout=READ_TIMEOUT_SECONDS, trust_env=False, headers=headers
             ) as client,
-            client.stream("GET", asked.copy_with(host=address_of(host)), extensions={"sni_hostname": host}) as reply,
+            client.stream("GET", target.copy_with(host=address_of(host)), extensions={"sni_hostname": host}) as reply,
         ):
             if reply.has_redirect_location:
-                return str(asked.join(reply.headers["location"]))
+                return str(target.join(reply.headers["location"]))
             if not reply.is_success:
                 raise UnreadableInputError(f"The server answered {reply.status_code}.")
-            for piece in reply.iter_bytes():
-                body += piece
-                if len(body) > most_bytes or not has_time():
-                    raise UnreadableInputError(f"It is over {most_bytes // 2**20} MB, or took too long.")
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+            for part in reply.iter_bytes():
+                body += part
+                if len(body) > max_bytes or not has_time():
+                    raise UnreadableInputError(f"It is over {max_bytes // 2**20} MB, or took too long.")
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
         raise UnreadableInputError(f"It could not be fetched ({str(error)[:200] or type(error).__name__}).") from error
-    media_type = reply.headers.get("content-type", "").partition(";")[0].strip().lower()
-    return FetchedPage(url, media_type, reply.charset_encoding, bytes(body))
+    return FetchedPage(url, _media_type(reply), reply.charset_encoding, bytes(body))
 
 
-def _send(call: JsonRequest, deadline: float) -> JsonResponse:
-    import httpx
+def _media_type(reply: "httpx2.Response") -> str:
+    return str(reply.headers.get("content-type", "")).partition(";")[0].strip().lower()
+
+
+def _get_json(call: JsonRequest, deadline: float) -> JsonResponse:
+    import httpx2
 
     def time_left() -> float:
         if (left := deadline - time.monotonic()) <= 0:
@@ -273,25 +289,25 @@ def _send(call: JsonRequest, deadline: float) -> JsonResponse:
         return left
 
     headers = {"User-Agent": "stilltrue", "Accept": "application/json", **call.headers}
-    method, body = "GET" if call.body is None else "POST", bytearray()
+    body = bytearray()
     try:
         with (
-            httpx.Client(headers=headers, verify=ssl_context(), trust_env=not is_loopback(call.url)) as client,
-            client.stream(method, call.url, params=call.query, json=call.body, timeout=time_left()) as reply,
+            httpx2.Client(headers=headers, verify=ssl_context(), trust_env=not is_loopback(call.url)) as client,
+            client.stream("GET", call.url, params=call.query, timeout=time_left()) as reply,
         ):
-            for piece in reply.iter_bytes():
+            for part in reply.iter_bytes():
                 time_left()
-                body += piece
+                body += part
                 if len(body) > MAX_RESPONSE_BYTES:
                     raise NoResponseError(f"sent over {MAX_RESPONSE_BYTES // 2**20} MB")
-    except httpx.TimeoutException:
+    except httpx2.TimeoutException:
         raise TimeoutError from None
-    except (httpx.ProtocolError, httpx.DecodingError, httpx.ReadError):
+    except (httpx2.ProtocolError, httpx2.DecodingError, httpx2.ReadError):
         # The library's words quote the reply, which may echo the key.
         raise NoResponseError("sent a broken reply") from None
     except TimeoutError:
         raise
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, OSError, ImportError) as error:  # SOCKS needs a package.
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, OSError, ImportError) as error:  # SOCKS needs a package.
         raise NoResponseError(f"could not be reached ({str(error)[:200] or type(error).__name__})") from None
     try:
         parsed = json.loads(body)
@@ -302,10 +318,10 @@ def _send(call: JsonRequest, deadline: float) -> JsonResponse:
 
 @cache
 def ssl_context() -> "ssl.SSLContext":
-    """Reading them takes longer than a request to a local server."""
-    import httpx
+    """Load the trusted certificates once, since that takes longer than a request to a local server."""
+    import httpx2
 
-    return httpx.create_ssl_context()
+    return httpx2.create_ssl_context()
 
 
 def parse_retry_after(retry_after: str) -> float | None:

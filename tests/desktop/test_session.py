@@ -3,7 +3,7 @@ import signal
 import time
 from functools import partial
 
-import httpx
+import httpx2
 import pytest
 from processes import eventually
 
@@ -16,7 +16,7 @@ PASSPHRASE = "a quiet harbour"
 
 def status(address):
     bearer = {"Authorization": f"Bearer {address.token}"}
-    return httpx.get(f"{address.url}/api/status", headers=bearer, trust_env=False, timeout=30).json()
+    return httpx2.get(f"{address.url}/api/status", headers=bearer, trust_env=False, timeout=30).json()
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 import tiny_llama
 from processes import eventually, grandchildren, running
@@ -96,7 +96,7 @@ def test_it_leaves_a_taken_port_and_answers_only_to_its_key(settings, model, sit
     server = servers.LlamaServer(command.read_options(settings), Path(model))
     try:
         endpoint = server.wait_for_endpoint(within())
-        with httpx.Client(base_url=endpoint.url, trust_env=False, timeout=60) as client:
+        with httpx2.Client(base_url=endpoint.url, trust_env=False, timeout=60) as client:
             assert ports == [] and client.post("/v1/chat/completions", json={}).status_code == 401
             client.headers["Authorization"] = f"Bearer {endpoint.key}"
             assert [client.get(path).is_success for path in ("/props", "/slots", "/")] == [True, False, False]

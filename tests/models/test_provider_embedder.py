@@ -98,12 +98,12 @@ def test_an_address_is_taken_as_people_type_it(memory, use, provider, endings, p
     server = use(provider)
     for ending in endings:
         memory.config.set("embedder.base_url", server.url + ending)
-        assert resolve_endpoint(provider, "m", memory.config).build_request(["a"]).url == server.url + path
+        assert resolve_endpoint(provider, "m", memory.config).embed_url == server.url + path
 
 
 def test_the_address_is_the_embedders_then_the_providers_then_the_usual_one(memory):
     def address():
-        return resolve_endpoint("ollama", MODEL, memory.config).base_url
+        return resolve_endpoint("ollama", MODEL, memory.config).url
 
     memory.config.set("model.provider", "openai")
     memory.config.set("model.base_url", "http://other.example/v1")
@@ -133,6 +133,24 @@ def test_what_is_not_set_up_says_how_and_sends_nothing(memory, use, monkeypatch,
     for [note] in (memory.add(NOTES).notes, memory.search("rent").notes, memory.status().notes):
         assert fix in note and KEY not in note
     assert server.requests == []
+
+
+@pytest.mark.parametrize("address", ["http://[::1", "http://127.0.0.1:port"])
+def test_an_address_that_cannot_be_read_names_the_setting(memory, use, address):
+    use()
+    memory.config.set("embedder.base_url", address)
+    assert "Set embedder.base_url" in memory.add(NOTES).notes[0]
+
+
+def test_a_redirect_does_not_take_the_key_elsewhere(memory, use):
+    elsewhere, server = use(), use()
+    server.faults = [Reply(307, headers={"Location": elsewhere.url})]
+    assert "Set embedder.base_url" in memory.add(NOTES).notes[0] and elsewhere.requests == []
+
+
+def test_a_batch_may_be_larger_than_any_chat_reply(memory, use):
+    use(dimensions=8192)
+    assert memory.add([{"text": f"note {n}"} for n in range(128)]).embedded == 128
 
 
 def test_a_provider_with_no_usual_address_asks_for_one(memory):
@@ -304,6 +322,6 @@ def test_a_search_imports_only_what_its_embedder_needs(memory, use, request, is_
     memory.add(NOTES)
     script = "import sys, stilltrue; assert stilltrue.Memory().search('dog').hits; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True, timeout=120)
-    heavy = {"httpx", "onnxruntime", "huggingface_hub", "openai", "pydantic_ai"}.intersection(loaded.stdout.split())
-    assert heavy == {"onnxruntime" if is_default else "httpx"}
+    heavy = {"httpx2", "onnxruntime", "huggingface_hub", "openai", "pydantic_ai"}.intersection(loaded.stdout.split())
+    assert heavy == {"onnxruntime" if is_default else "httpx2"}
     assert {"stilltrue.results.trips", "stilltrue.results.upkeep"}.isdisjoint(loaded.stdout.split())

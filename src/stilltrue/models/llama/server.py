@@ -5,15 +5,14 @@ import socket
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
-from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from stilltrue.documents import sanitize_text
 from stilltrue.models.chat import CallDeadline, ModelError
 from stilltrue.models.llama import command
 from stilltrue.models.llama.process import SupervisedProcess
+from stilltrue.net import loopback_client
 
 POLL_SECONDS = 0.5
 MAX_PORT_ATTEMPTS = 5
@@ -124,8 +123,8 @@ class LlamaServer:
     def _await_health(self, process: SupervisedProcess, port: int, alias: str) -> LlamaEndpoint | None:
         deadline = time.monotonic() + self.options.start_seconds
         while not self._ends(process, POLL_SECONDS) and not self._stopping.is_set():
-            if _is_ready(port, self._key, alias):
-                return LlamaEndpoint(f"http://{command.HOST}:{port}", self._key)
+            if _is_ready(endpoint := LlamaEndpoint(f"http://{command.HOST}:{port}", self._key), alias):
+                return endpoint
             if time.monotonic() >= deadline:
                 raise ModelError(
                     "setup",
@@ -159,16 +158,15 @@ def _is_taken(port: int) -> bool:
     return False
 
 
-def _is_ready(port: int, key: str, alias: str) -> bool:
-    """Whether the server there is healthy and is ours. Another may have taken the port, and must get no prompt."""
+def _is_ready(endpoint: LlamaEndpoint, alias: str) -> bool:
+    """Whether the server is healthy and is ours. Another program may have taken the port, and must get no prompt."""
+    import httpx2
 
     def answers(path: str, word: str = "") -> bool:
-        with closing(HTTPConnection(command.HOST, port, timeout=2)) as connection:  # It knows no proxies.
-            connection.request("GET", path, headers={"Authorization": f"Bearer {key}"})
-            reply = connection.getresponse()
-            return reply.status == 200 and word.encode() in reply.read(2**16)
+        with loopback_client(endpoint.url, endpoint.key, 2) as client, client.stream("GET", path) as reply:
+            return reply.status_code == 200 and word.encode() in next(reply.iter_bytes(2**16), b"")
 
     try:
         return answers("/health") and answers("/v1/models", alias)
-    except (OSError, HTTPException):
+    except httpx2.HTTPError:
         return False

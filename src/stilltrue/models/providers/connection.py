@@ -100,7 +100,7 @@ class HttpProvider:
 
     def _authorise(self, purpose: RequestPurpose, url: str, limit: CallDeadline) -> None:
         if limit.stop.is_set() or time.monotonic() >= limit.deadline:
-            raise failures.call_error(self._endpoint, "slow")
+            raise failures.provider_error(self._endpoint, "slow")
         if self._network:
             self._network.authorise(purpose, url)
 
@@ -120,5 +120,5 @@ class HttpProvider:
             self._efforts[name] = model_info.ollama_reasoning_effort(name, told) if is_ollama else {}
             self._probed[name] = read(told)
         except (TypeError, ValueError, AttributeError):
-            raise failures.protocol_error(self._endpoint, str(told)) from None
+            raise failures.provider_error(self._endpoint, "bad reply", str(told)) from None
         return self._probed[name]

@@ -1,9 +1,9 @@
-"""Where the providers differ beyond their wire, and the address and key that each is reached with."""
+"""How providers differ beyond their wire format, and the address and key that each is reached with."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
 from urllib.parse import urlsplit
 
 from stilltrue.errors import StilltrueError
@@ -41,7 +41,7 @@ class Dialect:
     down_hint: str = "Check model.base_url and your connection, or try again later."
 
 
-_LOCAL_PATHS = r"(/v1(/chat/completions|/models)?|/chat/completions|/api(/chat|/generate|/tags)?)$"
+_LOCAL_PATHS = r"(/v1(/chat/completions|/models)?|/chat/completions|/api(/chat|/generate|/tags|/embed)?)$"
 
 DIALECTS = {
     "openai": Dialect(is_maker=True),
@@ -84,6 +84,13 @@ class ProviderEndpoint:
     dialect: Dialect
     url: str
     key: str = field(repr=False)
+    advice: Mapping[str, str] = field(default_factory=dict)
+    """By cause, the text that replaces the usual advice in `failures`."""
+
+    name_setting: ClassVar[str] = "model.name"
+    url_setting: ClassVar[str] = "model.base_url"
+    quotes_key_errors: ClassVar[bool] = True
+    """Whether a message quotes the server's text about a refused key, which may hold part of the key."""
 
     @property
     def headers(self) -> dict[str, str]:
@@ -112,18 +119,19 @@ def resolve_endpoint(provider: str, base_url: str, key: str | None) -> ProviderE
     if service.needs_key and not key:
         fix = f"Put it in the variable {service.key_variable}, or run `stilltrue keys set {provider}`."
         raise ModelError("setup", f"{provider} needs a key. {fix}")
-    return ProviderEndpoint(provider, service, dialect, _base_url(given, dialect), key)
+    return ProviderEndpoint(provider, service, dialect, normalize_base_url(given, dialect, "model.base_url"), key)
 
 
-def _base_url(given: str, dialect: Dialect) -> str:
+def normalize_base_url(address: str, dialect: Dialect, setting: str) -> str:
+    """Reduce an address as people paste it to the API's base. `setting` is named if the address is invalid."""
     try:
-        parts = urlsplit(given)
-        is_sound = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        parts = urlsplit(address)
+        is_valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
-        is_sound = False
-    if not is_sound or not given.isprintable() or "@" in parts.netloc or re.search(r"[ ?#]", given):
+        is_valid = False
+    if not is_valid or not address.isprintable() or "@" in parts.netloc or re.search(r"[ ?#]", address):
         raise ModelError(
-            "setup", "Set model.base_url to an address such as http://127.0.0.1:8080/v1, with no key or password in it."
+            "setup", f"Set {setting} to an address such as http://127.0.0.1:8080/v1, with no key or password in it."
         )
-    path = re.sub(dialect.pasted, "", parts.path.rstrip("/") or dialect.usual_path)
+    path = re.sub(dialect.pasted, "", parts.path.rstrip("/").removesuffix("/embeddings") or dialect.usual_path)
     return f"{parts.scheme}://{parts.netloc}{path}{dialect.suffix}"

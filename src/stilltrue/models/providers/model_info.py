@@ -40,7 +40,7 @@ def list_model_names(endpoint: ProviderEndpoint, fetch: FetchJson) -> list[str]:
                 cursor, mark = "after_id" if wire == "anthropic" else "after", page.get("last_id")
                 mark = mark if page.get("has_more") else None
         except (KeyError, TypeError, AttributeError):
-            raise failures.protocol_error(endpoint, str(page)) from None
+            raise failures.provider_error(endpoint, "bad reply", str(page)) from None
         if not mark or query.get(cursor) == mark:
             return sorted(name for name in found if name and name.isprintable())
         query[cursor] = mark

@@ -56,9 +56,9 @@ async def send_prompt(
             response, text = stream.get(), "".join(shown)
     except exceptions.ModelFeatureUnsupportedError as error:
         is_of_tools = prompt.schema is None or not model.profile.get("supports_tools", True)
-        raise failures.call_error(endpoint, "no tools" if prompt.tools and is_of_tools else "no schema") from error
+        raise failures.provider_error(endpoint, "no tools" if prompt.tools and is_of_tools else "no schema") from error
     except exceptions.ContentFilterError as error:
-        raise failures.call_error(endpoint, "refused") from error
+        raise failures.provider_error(endpoint, "refused") from error
     except exceptions.ModelHTTPError as error:
         # The transport has dealt with the reply's own status, so this is an event inside a stream.
         status = error.status_code if error.status_code >= 400 else 500
@@ -146,9 +146,9 @@ def _text(response: parts.ModelResponse) -> str:
 def _reply(endpoint: ProviderEndpoint, response: parts.ModelResponse, text: str) -> ModelReply:
     details = response.provider_details or {}
     if response.finish_reason == "content_filter":
-        raise failures.call_error(endpoint, "refused", str(details.get("refusal") or ""))
+        raise failures.provider_error(endpoint, "refused", str(details.get("refusal") or ""))
     if response.finish_reason == "error":
-        raise failures.call_error(endpoint, "cut", str(details.get("finish_reason") or ""))
+        raise failures.provider_error(endpoint, "cut", str(details.get("finish_reason") or ""))
     if text.strip() != _text(response).strip():  # Reasoning in tags is not signed, and would only fill the context.
         others = [part for part in response.parts if not isinstance(part, parts.TextPart)]
         place = sum(isinstance(part, parts.ThinkingPart) for part in others)

@@ -1,12 +1,12 @@
-"""Carries a provider's requests, whichever SDK wrote them: our headers alone, a deadline, and a bounded reply."""
+"""Carry every request to a provider, from an SDK or from us, with only our headers, a deadline and a bounded reply."""
 
 import asyncio
 import json
 import queue
-import re
 import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -15,9 +15,9 @@ from typing import Any, TypeVar
 import httpx2
 
 from stilltrue.models.chat import CallDeadline, ModelError
-from stilltrue.models.providers import failures, openai_compat
+from stilltrue.models.providers import failures, openai_compat, stream_end
 from stilltrue.models.providers.dialects import ProviderEndpoint
-from stilltrue.net import is_loopback
+from stilltrue.net import is_loopback, run_in_daemon_thread, ssl_context
 
 T = TypeVar("T")
 OnText = Callable[[str], None]
@@ -30,42 +30,41 @@ STOP_POLL_SECONDS = 0.05
 DRAIN_SECONDS = 0.1
 CLOSE_SECONDS = 2
 
-_EVENT = re.compile(rb"^(data|event):", re.MULTILINE)
-# Quotes inside a JSON string are escaped, so a model's own words cannot match these.
-_END = {
-    "openai": re.compile(rb'^data: ?\[DONE\]|"finish_reason":\s*"\w', re.MULTILINE),
-    "anthropic": re.compile(rb'"type":\s*"message_stop"'),
-    "google": re.compile(rb'"(finishReason|blockReason)":\s*"\w'),
-}
-
 
 @dataclass
 class RequestState:
-    """What was seen of one request, since the SDKs wrap errors and take a broken stream for a whole one."""
+    """What arrived for one request. The SDKs wrap our errors, and take a broken stream for a whole one."""
 
     is_stream: bool = False
     body: bytearray = field(default_factory=bytearray)
     error: ModelError | None = None
 
 
-_exchange: ContextVar[RequestState] = ContextVar("exchange")
+_state: ContextVar[RequestState] = ContextVar("state")
+
+
+class _DaemonExecutor(ThreadPoolExecutor):
+    """Runs the loop's DNS look-ups. With the usual executor, a stalled one would delay the process's exit."""
+
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        return run_in_daemon_thread(lambda: function(*args, **kwargs))
 
 
 class ProviderTransport(httpx2.AsyncBaseTransport):
-    """Requests run on a loop in a thread of its own: only there can a stalled one be cancelled."""
+    """Runs requests on an event loop in its own thread, since only there can a stalled request be cancelled."""
 
-    def __init__(self, endpoint: ProviderEndpoint) -> None:
-        self._endpoint = endpoint
+    def __init__(self, endpoint: ProviderEndpoint, max_bytes: int = MAX_RESPONSE_BYTES) -> None:
+        self._endpoint, self._max_bytes = endpoint, max_bytes
         limits = httpx2.Limits(keepalive_expiry=IDLE_SECONDS)
         try:
             # A client that is given a transport takes no proxy from the environment.
-            direct = httpx2.AsyncHTTPTransport(limits=limits) if is_loopback(endpoint.url) else None
-            self._client = httpx2.AsyncClient(transport=direct, limits=limits)
+            direct = httpx2.AsyncHTTPTransport(ssl_context(), limits=limits) if is_loopback(endpoint.url) else None
+            self._client = httpx2.AsyncClient(verify=ssl_context(), transport=direct, limits=limits)
         except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
-            advice = "cannot be reached. Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
-            raise failures.setup_error(endpoint, advice, type(error).__name__) from None
+            raise failures.provider_error(endpoint, "bad proxy", type(error).__name__) from None
         self._lock, self._is_closed = threading.Lock(), False
         self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(_DaemonExecutor())
         # An SDK that is cancelled leaves generators behind, whose complaints the loop would print.
         self._loop.set_exception_handler(lambda loop, context: None)
         self._thread = threading.Thread(target=self._loop.run_forever, name="stilltrue-provider", daemon=True)
@@ -78,42 +77,42 @@ class ProviderTransport(httpx2.AsyncBaseTransport):
         on_text: OnText | None = None,
         is_stream: bool = False,
     ) -> T:
-        """Do `work`, which makes one request. What it emits goes to `on_text` in this thread."""
-        pieces: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        """Run `work`, which makes one request. The text that it emits goes to `on_text` in the calling thread."""
+        deltas: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         with self._lock:
             if self._is_closed:
-                raise failures.call_error(self._endpoint, "slow")
-            future = asyncio.run_coroutine_threadsafe(
-                self._watch(work, pieces.put, RequestState(is_stream)), self._loop
-            )
-        future.add_done_callback(lambda _: pieces.put(None))
+                raise failures.provider_error(self._endpoint, "slow")
+            future = asyncio.run_coroutine_threadsafe(self._run_checked(work, deltas.put, is_stream), self._loop)
+        future.add_done_callback(lambda _: deltas.put(None))
         try:
             while (left := limit.deadline - time.monotonic()) > 0 and not limit.stop.is_set():
                 try:
-                    piece = pieces.get(timeout=min(left, STOP_POLL_SECONDS))
+                    delta = deltas.get(timeout=min(left, STOP_POLL_SECONDS))
                 except queue.Empty:
                     continue
-                if piece is None:
+                if delta is None:
                     if future.cancelled():
                         break
                     return future.result()
                 if on_text:
-                    on_text(piece)
-            raise failures.call_error(self._endpoint, "slow")
+                    on_text(delta)
+            raise failures.provider_error(self._endpoint, "slow")
         finally:
             with suppress(RuntimeError):  # The loop was closed meanwhile.
                 future.cancel()
 
     def fetch_json(self, url: str, limit: CallDeadline, body: object = None) -> dict[str, Any]:
+        """Make a request with no SDK: a GET, or a POST of `body`."""
+
         async def work(_: OnText) -> dict[str, Any]:
-            content = None if body is None else json.dumps(body).encode()
-            response = await self._send("GET" if body is None else "POST", url, content)
-            return self._object(b"".join([part async for part in self._parts(response)]))
+            method, content = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
+            response = await self._send(method, url, content, {"accept-encoding": "gzip"})
+            return self._parse_object(await self._read_all(response))
 
         return self.run(work, limit)
 
     def close(self) -> None:
-        async def wind_up() -> None:
+        async def shut_down() -> None:
             for task in (tasks := asyncio.all_tasks() - {asyncio.current_task()}):
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
@@ -123,112 +122,111 @@ class ProviderTransport(httpx2.AsyncBaseTransport):
         with self._lock:
             self._is_closed = True
         with suppress(TimeoutError):
-            asyncio.run_coroutine_threadsafe(wind_up(), self._loop).result(CLOSE_SECONDS)
+            asyncio.run_coroutine_threadsafe(shut_down(), self._loop).result(CLOSE_SECONDS)
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join(CLOSE_SECONDS)
         if not self._thread.is_alive():
             self._loop.close()
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        exchange = _exchange.get()
-        response = await self._send(request.method, str(request.url), await request.aread())
-        parts, start = self._parts(response), b""
-        # By the body, since servers mislabel their streams.
+        state, wire = _state.get(), self._endpoint.service.wire
+        response = await self._send(request.method, str(request.url), await request.aread(), {})
+        parts, body = self._iter_body(response), b""
         async for part in parts:
-            start += part
-            if exchange.is_stream and start.strip() and not start.lstrip().startswith((b"{", b"<")):
-                stream = _EventStream(start, parts, response, self._has_ended)
-                return httpx2.Response(200, headers={"content-type": "text/event-stream"}, stream=stream)
-        whole = self._object(start)
-        if self._endpoint.service.wire == "openai":
-            start = openai_compat.normalize_reply(whole, exchange.is_stream)
-            exchange.body[:] = start
-        elif self._endpoint.service.wire == "google" and not whole.keys() & {"candidates", "promptFeedback"}:
-            raise _record_error(
-                failures.protocol_error(self._endpoint, str(whole))
-            )  # Its SDK would call that an empty reply.
-        kind = "text/event-stream" if exchange.is_stream else "application/json"
-        return httpx2.Response(200, headers={"content-type": kind}, content=start)
+            body += part
+            # A stream is recognised by its first bytes, since servers mislabel their streams.
+            if state.is_stream and body.strip() and not body.lstrip().startswith((b"{", b"<")):
+                stream = _StreamedBody(body, parts, response, self._has_ended)
+                return httpx2.Response(200, headers=stream_end.SSE_HEADERS, stream=stream)
+        reply = self._parse_object(body)
+        if wire == "openai":
+            state.body[:] = body = openai_compat.normalize_reply(reply, state.is_stream)
+        elif wire == "google" and not reply.keys() & {"candidates", "promptFeedback"}:
+            raise self._error("bad reply", str(reply))  # Google's SDK would call that an empty reply.
+        headers = stream_end.SSE_HEADERS if state.is_stream else {"content-type": "application/json"}
+        return httpx2.Response(200, headers=headers, content=body)
 
-    async def _watch(self, work: Callable[[OnText], Awaitable[T]], emit: OnText, exchange: RequestState) -> T:
-        _exchange.set(exchange)
+    async def _run_checked(self, work: Callable[[OnText], Awaitable[T]], emit: OnText, is_stream: bool) -> T:
+        _state.set(state := RequestState(is_stream))
         try:
             result = await work(emit)
         except ModelError as error:
-            raise (exchange.error or error) from None
+            raise (state.error or error) from None
         except Exception as error:  # The SDKs fail in every way on a reply of the wrong shape.
-            raise (exchange.error or self._unreadable(exchange, error)) from None
-        if exchange.is_stream and not self._has_ended():
-            raise self._unreadable(exchange, None)
+            raise (state.error or self._unreadable_reply_error(error)) from None
+        if is_stream and not self._has_ended():
+            raise self._unreadable_reply_error(None)
         return result
 
-    async def _send(self, method: str, url: str, content: bytes | None) -> httpx2.Response:
+    async def _send(self, method: str, url: str, content: bytes | None, extra: dict[str, str]) -> httpx2.Response:
         # The SDKs add keys, organisations and any headers that they find in the environment, so theirs are dropped.
-        headers = {"user-agent": "stilltrue", "content-type": "application/json"} | self._endpoint.headers
+        headers = {"user-agent": "stilltrue", "content-type": "application/json"} | extra | self._endpoint.headers
         timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS).as_dict()
         request = httpx2.Request(method, url, headers=headers, content=content, extensions={"timeout": timeout})
         try:
             response = await self._client.send(request, stream=True)
         except httpx2.HTTPError as error:
-            said = str(error) or type(error).__name__
-            if "SSL" in said and "EOF" not in said:
-                advice = "has no trusted https. Check model.base_url, or name its certificate in SSL_CERT_FILE."
-                raise _record_error(failures.setup_error(self._endpoint, advice, said)) from None
-            raise _record_error(failures.call_error(self._endpoint, "down", said)) from None
+            detail = str(error) or type(error).__name__
+            raise self._error(
+                "bad certificate" if "SSL" in detail and "EOF" not in detail else "down", detail
+            ) from None
         if response.is_success:
             return response
-        body = b"".join([part async for part in self._parts(response)]).decode(errors="replace")
-        said = response.headers.get("location", body) if response.is_redirect else body
-        raise _record_error(failures.error_from_response(self._endpoint, response.status_code, said, response.headers))
+        body = (await self._read_all(response)).decode(errors="replace")
+        body = response.headers.get("location", body) if response.is_redirect else body
+        raise _record_error(failures.error_from_response(self._endpoint, response.status_code, body, response.headers))
 
-    async def _parts(self, response: httpx2.Response) -> AsyncIterator[bytes]:
-        seen = _exchange.get().body
+    async def _read_all(self, response: httpx2.Response) -> bytes:
+        return b"".join([part async for part in self._iter_body(response)])
+
+    async def _iter_body(self, response: httpx2.Response) -> AsyncIterator[bytes]:
+        state = _state.get()
         try:
             async for part in response.aiter_bytes():
-                seen += part
-                if len(seen) > MAX_RESPONSE_BYTES:
-                    advice = (
-                        f"sent over {MAX_RESPONSE_BYTES // 2**20} MB for one reply. Check the server and its model."
-                    )
+                state.body += part
+                if len(state.body) > self._max_bytes:
+                    advice = f"sent over {self._max_bytes // 2**20} MB for one reply. Check the server and its model."
                     raise _record_error(failures.setup_error(self._endpoint, advice))
                 yield part
         except httpx2.HTTPError as error:
-            if not (_exchange.get().is_stream and self._has_ended()):
-                raise _record_error(failures.call_error(self._endpoint, "cut", str(error))) from None
+            if not (state.is_stream and self._has_ended()):
+                raise self._error("cut", str(error)) from None
         finally:
             await response.aclose()
 
-    def _object(self, body: bytes) -> dict[str, Any]:
+    def _parse_object(self, body: bytes) -> dict[str, Any]:
         text = body.decode("utf-8-sig", errors="replace")
         try:
-            found = json.loads(text)
+            reply = json.loads(text)
         except (ValueError, RecursionError):
-            found = None
-        if not isinstance(found, dict):
+            reply = None
+        if not isinstance(reply, dict):
             is_cut = not text.strip() or text.lstrip().startswith("{")
-            raise _record_error(
-                failures.call_error(self._endpoint, "cut") if is_cut else failures.protocol_error(self._endpoint, text)
-            )
-        if error := found.get("error"):
+            raise self._error("cut") if is_cut else self._error("bad reply", text)
+        if error := reply.get("error"):
             code = error.get("code") if isinstance(error, dict) else None
             status = code if isinstance(code, int) and 400 <= code < 600 else 500
             raise _record_error(failures.error_from_response(self._endpoint, status, text, {}))
-        return found
+        return reply
 
     def _has_ended(self) -> bool:
-        return bool(_END[self._endpoint.service.wire].search(_exchange.get().body))
+        return stream_end.has_final_event(_state.get().body, self._endpoint.service.wire)
 
-    def _unreadable(self, exchange: RequestState, error: Exception | None) -> ModelError:
-        if exchange.is_stream and (_EVENT.search(exchange.body) or exchange.body.startswith(b":")):
-            return failures.call_error(self._endpoint, "cut")
-        if exchange.body:
-            return failures.protocol_error(self._endpoint, exchange.body.decode(errors="replace"))
-        return failures.setup_error(
-            self._endpoint, "could not be asked. Check model.name and model.base_url.", str(error)
-        )
+    def _unreadable_reply_error(self, error: Exception | None) -> ModelError:
+        state = _state.get()
+        if state.is_stream and stream_end.is_event_stream(state.body):
+            return self._error("cut")
+        if state.body:
+            return self._error("bad reply", state.body.decode(errors="replace"))
+        return self._error("not sent", str(error))
+
+    def _error(self, cause: str, detail: str = "") -> ModelError:
+        return _record_error(failures.provider_error(self._endpoint, cause, detail))
 
 
-class _EventStream(httpx2.AsyncByteStream):
+class _StreamedBody(httpx2.AsyncByteStream):
+    """Passes a stream's bytes on to the SDK, which parses the events."""
+
     def __init__(
         self, start: bytes, rest: AsyncIterator[bytes], response: httpx2.Response, has_ended: Callable[[], bool]
     ) -> None:
@@ -238,7 +236,7 @@ class _EventStream(httpx2.AsyncByteStream):
         yield self._start
         async for part in self._rest:
             yield part
-        yield b"\n\n"  # Or a last event with no blank line after it would be lost.
+        yield stream_end.EVENT_TERMINATOR
 
     async def aclose(self) -> None:
         try:
@@ -253,5 +251,6 @@ class _EventStream(httpx2.AsyncByteStream):
 
 
 def _record_error(error: ModelError) -> ModelError:
-    _exchange.get().error = error
+    """Keep the error, so that it can be raised in place of the SDK's wrapper."""
+    _state.get().error = error
     return error
