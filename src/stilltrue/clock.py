@@ -97,13 +97,13 @@ def _parse_written_date(written: str, date_order: str) -> datetime:
     # dateutil reads "GMT+2" as POSIX does, two hours west. People mean east.
     written = re.sub(r"\b(?:GMT|UTC) ?(?=[+-]\d)", "", written)
     # A part that is missing shows as a difference between two defaults.
-    one, other = (
+    parsed, other = (
         parser.parse(written, dayfirst=day_first, default=default, tzinfos=_named_zone)
         for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
     )
-    if one != other:
+    if parsed != other:
         raise ValueError(written)
-    return one
+    return parsed
 
 
 def _named_zone(name: str | None, offset: int | None) -> tzinfo | None:

@@ -48,7 +48,7 @@ _PROVIDER_NAMES = ValueFormat(rf"(?:(?:{'|'.join(_HOSTED)})(?: *, *|$))+", f"som
 # Kept for each provider, so that one setting swaps them all and no key goes to another provider's address.
 _PER_PROVIDER_SETTINGS = ("model.name", "model.fast_name", "model.base_url")
 # For the same reason, a change from one provider to another drops these addresses.
-_ADDRESSED = {"embedder.model": "embedder.base_url", "web.provider": "web.base_url"}
+_URL_SETTINGS = {"embedder.model": "embedder.base_url", "web.provider": "web.base_url"}
 
 # By kind of fact, in days.
 DEFAULT_HALF_LIVES = {"advisory": "5", "hours": "7", "price": "7", "visa": "14", "closure": "21", "transit": "21"}
@@ -147,7 +147,7 @@ class Settings:
     def list(self) -> dict[str, str]:
         stored = self._stored()
         given = {key.partition("@")[0] for key in stored}
-        return {name: _value(stored, name) if name in given else one.default for name, one in SETTINGS.items()}
+        return {name: _value(stored, name) if name in given else setting.default for name, setting in SETTINGS.items()}
 
     def set(self, name: str, value: str | None) -> str:
         """Store a value, or with `None` go back to the default. Returns what now holds."""
@@ -161,12 +161,12 @@ class Settings:
                 stored = self._stored()
                 old = stored.pop(name, None)
                 stored.pop(key := _key(stored, name), None)
-                if name in _ADDRESSED and _provider_in(old) not in ("none", _provider_in(value)):
-                    stored.pop(_ADDRESSED[name], None)
+                if name in _URL_SETTINGS and _provider_in(old) not in ("none", _provider_in(value)):
+                    stored.pop(_URL_SETTINGS[name], None)
                 if value is not None:
                     stored[key] = _validate(name, value)
-                for waiting in stored.keys() & _PER_PROVIDER_SETTINGS:  # It was set before any provider was.
-                    stored[_key(stored, waiting)] = stored.pop(waiting)
+                for unassigned in stored.keys() & _PER_PROVIDER_SETTINGS:  # It was set before any provider was.
+                    stored[_key(stored, unassigned)] = stored.pop(unassigned)
                 write_private_file(self._path, json.dumps(stored, indent=2, ensure_ascii=False) + "\n")
         except OSError as error:
             raise StilltrueError(f"Cannot write {self._path}: {error.strerror}. Mend that and retry.") from error
@@ -190,7 +190,7 @@ def provider_settings(settings: Settings, provider: str) -> dict[str, str]:
 
 
 def may_see_secrets(settings: Settings, group: Literal["assistants", "providers"], name: str) -> bool:
-    return name.casefold() in (one.strip().casefold() for one in settings.get(f"secrets.{group}").split(","))
+    return name.casefold() in (allowed.strip().casefold() for allowed in settings.get(f"secrets.{group}").split(","))
 
 
 def _setting(name: str) -> Setting:

@@ -11,7 +11,7 @@ def _try_display() -> None:
     from PySide6.QtCore import QLibraryInfo, QtMsgType, qInstallMessageHandler
     from PySide6.QtGui import QGuiApplication
 
-    def leave_before_the_abort(kind: QtMsgType, _context: object, _message: str) -> None:
+    def exit_before_abort(kind: QtMsgType, _context: object, _message: str) -> None:
         if kind != QtMsgType.QtFatalMsg:
             return
         # Qt's own message blames libxcb-cursor, whatever the cause.
@@ -22,7 +22,7 @@ def _try_display() -> None:
             print(error, flush=True)
         os._exit(1)
 
-    qInstallMessageHandler(leave_before_the_abort)
+    qInstallMessageHandler(exit_before_abort)
     QGuiApplication([])
 
 

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from stilltrue.errors import StilltrueError, install_hint
 
 _EXTRA = ("webview", "qtpy", "PySide6")
-_OTHERWISE = "`stilltrue serve` shows the same app in a browser."
+_SERVE_HINT = "`stilltrue serve` shows the same app in a browser."
 _LIBRARIES = (
     "On Debian or Ubuntu, run: sudo apt install libegl1 libnss3 libxkbfile1 libxkbcommon-x11-0 libxcb-cursor0 "
     "libxcb-icccm4 libxcb-keysyms1 libxcb-shape0"
@@ -18,7 +18,7 @@ _LIBRARIES = (
 
 def check() -> None:
     if not all(map(find_spec, _EXTRA)):
-        raise StilltrueError(f"The window needs Qt. {install_hint('desktop')}\nWithout it, {_OTHERWISE}")
+        raise StilltrueError(f"The window needs Qt. {install_hint('desktop')}\nWithout it, {_SERVE_HINT}")
     if sys.platform == "linux":
         _check_display()
     try:
@@ -32,22 +32,22 @@ def _check_display() -> None:
     if not display:
         raise StilltrueError(
             "There is no display to open a window on: neither DISPLAY nor WAYLAND_DISPLAY is set. "
-            f"Run this from a graphical desktop. {_OTHERWISE}"
+            f"Run this from a graphical desktop. {_SERVE_HINT}"
         )
-    tried = subprocess.run(
+    probe = subprocess.run(
         [sys.executable, "-P", "-m", "stilltrue.desktop.display_probe"],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
         errors="replace",
     )
-    if tried.returncode == 0:
+    if probe.returncode == 0:
         return
-    if lacking := tried.stdout.strip():
+    if lacking := probe.stdout.strip():
         raise _qt_load_error(lacking)
     raise StilltrueError(
         f"The display {display} cannot be opened. Run this from a graphical desktop, as the user who is logged in "
-        f"to it. {_OTHERWISE}"
+        f"to it. {_SERVE_HINT}"
     )
 
 

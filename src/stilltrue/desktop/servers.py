@@ -48,8 +48,8 @@ class AttachedServer:
 
 class SidecarServer:
     def __init__(self, target: LaunchTarget, passphrase: str | None) -> None:
-        given = {"home": target.home, "now": target.now, "scope": target.scope}
-        options = [f"--{name}={value}" for name, value in given.items() if value is not None]
+        values = {"home": target.home, "now": target.now, "scope": target.scope}
+        options = [f"--{name}={value}" for name, value in values.items() if value is not None]
         serve = ["serve", "--json", "--port", "0", "--until-input-closes"]
         self._process = subprocess.Popen(
             # -P: nothing is imported from the folder that the user happens to be in.
@@ -65,7 +65,7 @@ class SidecarServer:
         )
         self._address: ServerAddress | None = None
         self._error: str | None = None
-        self._last_words = ""
+        self._last_error_line = ""
         self._stopped = False
         self._readers = [
             threading.Thread(target=self._read_output, args=(self._process.stdout,), daemon=True),
@@ -81,7 +81,7 @@ class SidecarServer:
         self.stop()
         if self._error:
             raise (UsageError if status == 2 else StilltrueError)(self._error)
-        how = f"it was killed by signal {-status}" if status < 0 else self._last_words or f"exit status {status}"
+        how = f"it was killed by signal {-status}" if status < 0 else self._last_error_line or f"exit status {status}"
         what = "has stopped" if self._address else "could not start"
         raise StilltrueError(
             f"The server {what} ({how}). What was stored is safe. If this goes on, run `stilltrue doctor`."
@@ -118,7 +118,7 @@ class SidecarServer:
     def _read_errors(self, errors: IO[str]) -> None:
         with errors:
             for line in errors:
-                self._last_words = line.strip() or self._last_words
+                self._last_error_line = line.strip() or self._last_error_line
                 # A failure to start is told once, by `poll`. The pipe is drained even if the terminal has gone.
                 if self._address and sys.stderr:
                     with suppress(OSError):

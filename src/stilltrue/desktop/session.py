@@ -40,7 +40,7 @@ class DesktopSession:
 
     def run(self) -> None:
         try:
-            self._window.run(self._begin)
+            self._window.run(self._start_timers)
         finally:
             self._tray.remove()
             if self._server:
@@ -48,17 +48,17 @@ class DesktopSession:
         if self._failure:
             raise self._failure
 
-    def _begin(self) -> None:
+    def _start_timers(self) -> None:
         # Two timers, since one that is waiting on a dialog does not fire.
-        self._application.run_every(_TICK_MILLISECONDS, self._stay_reachable)
-        self._application.run_every(_TICK_MILLISECONDS, self._follow_server)
+        self._application.run_every(_TICK_MILLISECONDS, self._show_if_needed)
+        self._application.run_every(_TICK_MILLISECONDS, self._poll_server)
 
-    def _stay_reachable(self) -> None:
-        was_knocked = self._instance and self._instance.take_raise_request()
-        if was_knocked or (self._window.frame.isHidden() and not self._tray.is_available):
+    def _show_if_needed(self) -> None:
+        should_raise = self._instance and self._instance.take_raise_request()
+        if should_raise or (self._window.frame.isHidden() and not self._tray.is_available):
             self._window.show()
 
-    def _follow_server(self) -> None:
+    def _poll_server(self) -> None:
         if self._application.is_leaving:
             return
         try:

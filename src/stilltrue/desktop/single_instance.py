@@ -8,20 +8,20 @@ from filelock import FileLock, Timeout
 from stilltrue.errors import StilltrueError
 
 # Longer than a window takes to start, or to quit.
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 
 
 class SingleInstanceLock:
     def __init__(self, home: Path) -> None:
         self._home = home
         self._lock = FileLock(home / "desktop.lock")
-        self._knock = home / "desktop.knock"
+        self._raise_request = home / "desktop.knock"
 
     def acquire(self) -> bool:
         """False if there is a window already, and it has answered. The system frees the claim of one that is killed."""
         try:
             self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            return self._claim()
+            return self._acquire_or_request_raise()
         except OSError as error:
             raise StilltrueError(
                 f"Cannot use {self._home} as the home folder: {error.strerror}. "
@@ -33,17 +33,17 @@ class SingleInstanceLock:
 
     def take_raise_request(self) -> bool:
         try:
-            self._knock.unlink()
+            self._raise_request.unlink()
         except FileNotFoundError:
             return False
         return True
 
-    def _claim(self) -> bool:
+    def _acquire_or_request_raise(self) -> bool:
         if self._acquire(0):
             return True
-        self._knock.touch()
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while self._knock.exists():
+        self._raise_request.touch()
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
+        while self._raise_request.exists():
             if self._acquire(0.1):
                 return True
             if time.monotonic() > deadline:
@@ -57,5 +57,5 @@ class SingleInstanceLock:
             self._lock.acquire(seconds)
         except Timeout:
             return False
-        self._knock.unlink(missing_ok=True)
+        self._raise_request.unlink(missing_ok=True)
         return True

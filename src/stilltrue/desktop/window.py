@@ -36,7 +36,7 @@ class MainWindow:
             min_size=_SMALLEST,
             background_color=self._background,
         )
-        window.events.before_show += self._furnish
+        window.events.before_show += self._set_up_page
         window.events.closing += self._may_close
         QTimer.singleShot(0, opened)
         webview.start(gui="qt", private_mode=True)
@@ -51,12 +51,12 @@ class MainWindow:
         self.frame.raise_()
         self.frame.activateWindow()
 
-    def _furnish(self, window: Any) -> None:
+    def _set_up_page(self, window: Any) -> None:
         # Not earlier, since pywebview has just taken Ctrl-C for itself.
         self._application.quit_on_signals()
         self.frame, view = window.native, window.native.webview
         self.page = AppWebPage(view, self._application.profile, self._background)
-        view.renderProcessTerminated.connect(lambda *_: QTimer.singleShot(0, partial(self._revive, view.reload)))
+        view.renderProcessTerminated.connect(lambda *_: QTimer.singleShot(0, partial(self._offer_reload, view.reload)))
         keys = {
             "Ctrl+Q": self._application.request_quit,
             "Ctrl+W": self._closed,
@@ -72,7 +72,7 @@ class MainWindow:
             shortcut.setKeys(QKeySequence.listFromString(names))
             shortcut.activated.connect(action)
 
-    def _revive(self, reload: Callable[[], None]) -> None:
+    def _offer_reload(self, reload: Callable[[], None]) -> None:
         if self._application.is_leaving:
             return
         self.show()

@@ -15,15 +15,22 @@ from stilltrue.text.secrets.masker import SecretMasker
 
 CallPurpose = Literal["summary", "route", "plan", "step", "answer", "facts", "act"]
 
-_FAST: tuple[CallPurpose, ...] = ("summary", "route", "facts")
+_FAST_MODEL_PURPOSES: tuple[CallPurpose, ...] = ("summary", "route", "facts")
 # The share of the time by which each must have ended. The rest is kept for those after it.
-_ENDS_BY: dict[CallPurpose, float] = {"summary": 0.25, "route": 0.4, "plan": 0.5, "step": 0.6, "answer": 1, "facts": 1}
-_ENDS_BY["act"] = 0.95
+_DEADLINE_SHARES: dict[CallPurpose, float] = {
+    "summary": 0.25,
+    "route": 0.4,
+    "plan": 0.5,
+    "step": 0.6,
+    "answer": 1,
+    "facts": 1,
+}
+_DEADLINE_SHARES["act"] = 0.95
 # Seconds before each retry, unless the provider names them.
 _BACKOFF = (0.25, 1.0)
 # Kept for checking and storing the answer: this share of the time, and a second at most.
-_OWN_SHARE = 0.1
-_CHARACTERS_A_TOKEN = 4
+_RESERVED_SHARE = 0.1
+_CHARACTERS_PER_TOKEN = 4
 
 
 class BudgetExceededError(ModelError):
@@ -59,7 +66,7 @@ class CallBudget:
         of: str = "answer",
     ) -> None:
         """`of` is the group of settings that the limits came from."""
-        self.model, self._of = model, of
+        self.model, self._settings_group = model, of
         self._paused_at: float | None = None
         self.stop = threading.Event()
         self.kept = 1
@@ -67,16 +74,16 @@ class CallBudget:
         self.used = 0
         self.masker: SecretMasker | None = SecretMasker()
         """`None` if the model may see secrets."""
-        self._most, self._report = calls, report
-        self._start, self._seconds = time.monotonic(), seconds - min(seconds * _OWN_SHARE, 1)
+        self._max_calls, self._report = calls, report
+        self._start, self._seconds = time.monotonic(), seconds - min(seconds * _RESERVED_SHARE, 1)
         self._not_before = 0.0
-        self._failed: dict[str, ModelError] = {}
+        self._failures: dict[str, ModelError] = {}
         self._lock = threading.Lock()
 
     @property
     def spare_calls(self) -> int:
         """The calls that are left for finding things out."""
-        return max(self._most - self.kept - self.used, 0)
+        return max(self._max_calls - self.kept - self.used, 0)
 
     def mask(self, text: str) -> str:
         """The text as the model may see it. Every prompt passes here. Call it too before a text is cut or quoted."""
@@ -95,13 +102,17 @@ class CallBudget:
             self._start, self._paused_at = self._start + time.monotonic() - since, None
 
     def capabilities(self, purpose: CallPurpose) -> ModelCapabilities:
-        name = self._name(purpose)
-        if (failed := self._failed.get(name)) and purpose != "act" and (purpose != "answer" or failed.fault == "setup"):
+        name = self._model_name(purpose)
+        if (
+            (failed := self._failures.get(name))
+            and purpose != "act"
+            and (purpose != "answer" or failed.fault == "setup")
+        ):
             raise failed
         try:
             known = self.model.provider.capabilities(name, self._limit(purpose))
         except ModelError as error:
-            self._failed[name] = error
+            self._failures[name] = error
             raise
         tools, schema = ((name, fault) not in self.model.lacks for fault in ("no tools", "no schema"))
         return replace(known, tools=known.tools and tools, schema=known.schema and schema)
@@ -114,15 +125,17 @@ class CallBudget:
         may_repeat: Callable[[], bool] = lambda: True,
     ) -> ModelReply:
         """`may_repeat` is asked before a retry, since a stream may have been shown in part."""
-        name, waits = self._name(purpose), list(_BACKOFF)
-        prompt = replace(prompt, messages=tuple(replace(one, text=self.mask(one.text)) for one in prompt.messages))
+        name, waits = self._model_name(purpose), list(_BACKOFF)
+        prompt = replace(
+            prompt, messages=tuple(replace(message, text=self.mask(message.text)) for message in prompt.messages)
+        )
         while True:
-            able = self.capabilities(purpose)
-            sent = tool_emulation.emulate_tools(prompt) if prompt.tools and not able.tools else prompt
-            sent = tool_emulation.drop_schema(sent) if sent.schema and not able.schema else sent
-            self._take(purpose)
+            capabilities = self.capabilities(purpose)
+            sent = tool_emulation.emulate_tools(prompt) if prompt.tools and not capabilities.tools else prompt
+            sent = tool_emulation.drop_schema(sent) if sent.schema and not capabilities.schema else sent
+            self._reserve_call(purpose)
             try:
-                reply = self._once(purpose, name, sent, on_text)
+                reply = self._call_once(purpose, name, sent, on_text)
             except ModelError as error:
                 if (error.fault == "no tools" and sent.tools) or (error.fault == "no schema" and sent.schema):
                     self.model.lacks.add((name, error.fault))
@@ -135,53 +148,57 @@ class CallBudget:
                         continue
                 # Only the answer, or another part of a task, is worth another try after such a failure.
                 if error.fault in ("setup", "busy", "down"):
-                    self._failed[name] = error
+                    self._failures[name] = error
                 raise
             is_written = prompt.tools and not reply.message.calls
             return replace(reply, message=tool_emulation.parse_tool_calls(reply.message)) if is_written else reply
 
     def _has_room(self, purpose: CallPurpose) -> bool:
-        calls = self._most - self.used if _ENDS_BY[purpose] == 1 else self.spare_calls
+        calls = self._max_calls - self.used if _DEADLINE_SHARES[purpose] == 1 else self.spare_calls
         return calls > 0 and max(self._not_before, time.monotonic()) < self._limit(purpose).deadline
 
-    def _take(self, purpose: CallPurpose) -> None:
+    def _reserve_call(self, purpose: CallPurpose) -> None:
         with self._lock:
             if not self._has_room(purpose) or self.stop.is_set():
-                if self._not_before >= self._limit(purpose).deadline and self._failed:
-                    raise next(iter(self._failed.values()))
-                raise BudgetExceededError(f"{self._of}.max_{'calls' if self.seconds_left(purpose) > 0 else 'seconds'}")
+                if self._not_before >= self._limit(purpose).deadline and self._failures:
+                    raise next(iter(self._failures.values()))
+                raise BudgetExceededError(
+                    f"{self._settings_group}.max_{'calls' if self.seconds_left(purpose) > 0 else 'seconds'}"
+                )
             self.used += 1
         self.stop.wait(max(self._not_before - time.monotonic(), 0))
 
-    def _once(
+    def _call_once(
         self, purpose: CallPurpose, name: str, prompt: Prompt, on_text: Callable[[str], None] | None
     ) -> ModelReply:
         began, label = time.monotonic(), self.model.label(name)
-        read = (len(prompt.system) + sum(len(message.text) for message in prompt.messages)) // _CHARACTERS_A_TOKEN
-        pieces: list[str] = []
+        prompt_tokens = (
+            len(prompt.system) + sum(len(message.text) for message in prompt.messages)
+        ) // _CHARACTERS_PER_TOKEN
+        deltas: list[str] = []
 
-        def heard(piece: str) -> None:
-            pieces.append(piece)
+        def collect(delta: str) -> None:
+            deltas.append(delta)
             if on_text:
-                on_text(piece)
+                on_text(delta)
 
         try:
-            reply = self.model.provider.chat(name, prompt, self._limit(purpose), on_text and heard)
+            reply = self.model.provider.chat(name, prompt, self._limit(purpose), on_text and collect)
         except Exception as error:
             # A stream that was broken off has been paid for, and no count of it comes.
-            tokens = (read, len("".join(pieces)) // _CHARACTERS_A_TOKEN) if pieces else (0, 0)
+            tokens = (prompt_tokens, len("".join(deltas)) // _CHARACTERS_PER_TOKEN) if deltas else (0, 0)
             self._report(
                 ModelCallEvent(purpose, label, *tokens, str(error) or "Stopped.", round(time.monotonic() - began, 3))
             )
             raise
         written = len(reply.message.text) + sum(len(call.arguments) for call in reply.message.calls)
-        tokens = reply.input_tokens or read, reply.output_tokens or written // _CHARACTERS_A_TOKEN
+        tokens = reply.input_tokens or prompt_tokens, reply.output_tokens or written // _CHARACTERS_PER_TOKEN
         self._report(ModelCallEvent(purpose, label, *tokens, None, round(time.monotonic() - began, 3)))
         return reply
 
-    def _name(self, purpose: CallPurpose) -> str:
-        return self.model.choice.fast_name if purpose in _FAST else self.model.choice.name
+    def _model_name(self, purpose: CallPurpose) -> str:
+        return self.model.choice.fast_name if purpose in _FAST_MODEL_PURPOSES else self.model.choice.name
 
     def _limit(self, purpose: CallPurpose) -> CallDeadline:
         waited = 0 if (since := self._paused_at) is None else time.monotonic() - since
-        return CallDeadline(self._start + waited + self._seconds * _ENDS_BY[purpose], self.stop)
+        return CallDeadline(self._start + waited + self._seconds * _DEADLINE_SHARES[purpose], self.stop)

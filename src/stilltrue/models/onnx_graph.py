@@ -19,8 +19,8 @@ _EMBEDDING_ROWS = 4096
 
 
 class GraphBuilder:
-    def __init__(self, weights: Path, tuned: Mapping[str, Array], output: BinaryIO, epsilon: float) -> None:
-        self._weights, self.tuned, self._output, self._epsilon, self._constants = weights, tuned, output, epsilon, 0
+    def __init__(self, weights: Path, adapter: Mapping[str, Array], output: BinaryIO, epsilon: float) -> None:
+        self._weights, self.adapter, self._output, self._epsilon, self._constants = weights, adapter, output, epsilon, 0
         with safe_open(weights, "np") as base:
             self.shapes = {name: base.get_slice(name).get_shape() for name in base.keys()}  # noqa: SIM118
         self.layers = 1 + max(int(name.split(".")[3]) for name in self.shapes if ".layer." in name)
@@ -60,7 +60,7 @@ class GraphBuilder:
 
     def finish(self, hidden: str, inputs: Mapping[str, tuple[int, int]]) -> None:
         """Each input has a type and a number of dimensions. The one output is `logits`, for each token."""
-        weight, bias = (self.tuned[f"head.{part}"].astype(np.float32) for part in ("weight", "bias"))
+        weight, bias = (self.adapter[f"head.{part}"].astype(np.float32) for part in ("weight", "bias"))
         self.add_node("Gemm", hidden, weight, bias, transB=1)
         self._graph.node[-1].output[0] = "logits"
         self._graph.input.extend(
@@ -77,10 +77,10 @@ class GraphBuilder:
     def linear(self, hidden: str, name: str, factor: float = 1) -> str:
         """With the adapter's low-rank update merged in, so that it costs nothing at run time."""
         weight, bias = (self.read_weight(f"{name}.{part}") for part in ("weight", "bias"))
-        if f"{name}.up" in self.tuned:
-            weight = weight + self.tuned[f"{name}.up"].astype(np.float32) @ self.tuned[f"{name}.down"]
+        if f"{name}.up" in self.adapter:
+            weight = weight + self.adapter[f"{name}.up"].astype(np.float32) @ self.adapter[f"{name}.down"]
         # A few inputs are far larger than the rest, and would use up the 8 bits that all of them share.
-        ranges = self.tuned[f"{name}.input_scale"].astype(np.float32)
+        ranges = self.adapter[f"{name}.input_scale"].astype(np.float32)
         values, scales = _quantize(weight * ranges * np.float32(factor), _LARGEST_WEIGHT)
         return self.add_node(
             "DynamicQuantizeMatMul",
@@ -94,7 +94,7 @@ class GraphBuilder:
 
     def add_node(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
         output = f"{operator}_{len(self._graph.node)}"
-        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        names = [operand if isinstance(operand, str) else self._constant(operand) for operand in inputs]
         self._graph.node.append(helper.make_node(operator, names, [output], **attributes))
         return output
 

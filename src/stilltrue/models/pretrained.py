@@ -42,15 +42,15 @@ class PretrainedModel(Generic[ModelT]):
         return sum(self.sizes.values()) // 2**20
 
     def is_ready(self) -> bool:
-        return self._graph().is_file() and not self._missing()
+        return self._graph_path().is_file() and not self._missing_files()
 
     def open(self) -> ModelT:
-        return self.load(self._graph(), self._snapshot())
+        return self.load(self._graph_path(), self._snapshot())
 
     def download_and_convert(self, network: NetworkClient, progress: ProgressCallback) -> None:
         from filelock import FileLock
 
-        graph = self._graph()
+        graph = self._graph_path()
         try:
             self._download(network, progress)
             graph.parent.mkdir(exist_ok=True)
@@ -69,7 +69,7 @@ class PretrainedModel(Generic[ModelT]):
 
     def _download(self, network: NetworkClient, progress: ProgressCallback) -> None:
         try:
-            if missing := self._missing():
+            if missing := self._missing_files():
                 hub.fetch_files(
                     *(self.repository, self.revision, missing, network, self.purpose),
                     lambda done, total: progress(Progress(self.stage, done, total)),
@@ -80,21 +80,21 @@ class PretrainedModel(Generic[ModelT]):
                 f"({hub.describe_download_error(error)}). It is tried again later."
             ) from error
 
-    def _missing(self) -> dict[str, int]:
+    def _missing_files(self) -> dict[str, int]:
         return {name: size for name, size in self.sizes.items() if not (self._snapshot() / name).is_file()}
 
-    def _folder(self) -> Path:
+    def _cache_folder(self) -> Path:
         hub.disable_telemetry_and_logs()
         from huggingface_hub import constants
 
         return Path(constants.HF_HUB_CACHE) / f"models--{self.repository.replace('/', '--')}"
 
     def _snapshot(self) -> Path:
-        return self._folder() / "snapshots" / self.revision
+        return self._cache_folder() / "snapshots" / self.revision
 
-    def _graph(self) -> Path:
+    def _graph_path(self) -> Path:
         """Beside the files that it is made from, so that clearing the hub's cache takes it too."""
-        return self._folder() / "stilltrue" / f"{self.adapter_digest}.onnx"
+        return self._cache_folder() / "stilltrue" / f"{self.adapter_digest}.onnx"
 
     @cached_property
     def adapter_digest(self) -> str:

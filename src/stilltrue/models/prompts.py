@@ -59,14 +59,14 @@ def parse_json_object(reply: str) -> dict[str, Any] | None:
     with suppress(ValueError, RecursionError):
         return dict(json.JSONDecoder(strict=False).raw_decode(reply, reply.index("{"))[0])
     try:
-        found = json_repair.loads(reply[reply.index("{") :][:_MAX_REPAIR_CHARACTERS])
+        repaired = json_repair.loads(reply[reply.index("{") :][:_MAX_REPAIR_CHARACTERS])
     except (ValueError, RecursionError):
         return None
-    first = found[0] if isinstance(found, list) and found else found
+    first = repaired[0] if isinstance(repaired, list) and repaired else repaired
     return first if isinstance(first, dict) else None
 
 
-def get_text_field(given: Mapping[str, Any], name: str) -> str:
+def get_text_field(reply: Mapping[str, Any], name: str) -> str:
     """A field of such an object, or nothing if it is no text."""
-    value = given.get(name)
+    value = reply.get(name)
     return " ".join(sanitize_text(str(value)).split()) if isinstance(value, str | int | float) else ""

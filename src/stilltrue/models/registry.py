@@ -31,11 +31,11 @@ class ModelRegistry:
             return None
         with self._lock:
             if not (self._model and self._model.choice == choice):
-                where = choice.provider, choice.base_url
-                if where not in self._providers:
-                    self._providers[where] = self._connect(*where)
+                key = choice.provider, choice.base_url
+                if key not in self._providers:
+                    self._providers[key] = self._connect(*key)
                 self._model = ActiveModel(
-                    choice, self._providers[where], catalog.PROVIDER_SPECS[choice.provider].is_local
+                    choice, self._providers[key], catalog.PROVIDER_SPECS[choice.provider].is_local
                 )
             return self._model
 
@@ -59,7 +59,7 @@ class ModelRegistry:
     def reconnect(self) -> None:
         """The next call reads the provider's key again. Calls under way keep their connection until `close`."""
         with self._lock:
-            hosted = [where for where in self._providers if catalog.PROVIDER_SPECS[where[0]].key_variable]
+            hosted = [key for key in self._providers if catalog.PROVIDER_SPECS[key[0]].key_variable]
             self._retired += map(self._providers.pop, hosted)
             self._model = None
 

@@ -22,7 +22,7 @@ class FeatureScorer:
     def __init__(self, stored: Mapping[str, Any]) -> None:
         self._names: list[str] = stored["features"]
         self._lowest, self._highest = (np.array(stored[bound], np.float32) for bound in ("lowest", "highest"))
-        self._layers = [(np.array(one["weights"], np.float32), np.array(one["bias"])) for one in stored["layers"]]
+        self._layers = [(np.array(layer["weights"], np.float32), np.array(layer["bias"])) for layer in stored["layers"]]
 
     def logits(self, features: FeatureColumns) -> NDArray[np.float64]:
         # Beyond the range that it was fitted on, a network's output means nothing.
@@ -54,8 +54,8 @@ class BagOfWordsScorer:
 def as_matrix(features: FeatureColumns, names: Iterable[str]) -> NDArray[np.float32]:
     columns = [np.asarray(features[name]) for name in names]
     matrix = np.empty((max((len(column) for column in columns if column.ndim), default=1), len(columns)), np.float32)
-    for place, column in enumerate(columns):
-        matrix[:, place] = column
+    for index, column in enumerate(columns):
+        matrix[:, index] = column
     return matrix
 
 

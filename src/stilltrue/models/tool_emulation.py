@@ -36,16 +36,16 @@ def drop_schema(prompt: Prompt) -> Prompt:
 
 def parse_tool_calls(message: PromptMessage) -> PromptMessage:
     """The calls that a reply has written out, in our form or in the one that most models are trained on."""
-    written = parse_json_object(message.text)
-    if written is None or not written.keys() & {"calls", "arguments", "parameters"}:
+    reply = parse_json_object(message.text)
+    if reply is None or not reply.keys() & {"calls", "arguments", "parameters"}:
         return message
-    listed = written.get("calls", [written])
+    listed = reply.get("calls", [reply])
     calls = tuple(
-        ToolCall(f"call_{place}", name, json.dumps(call.get("arguments", call.get("parameters", {}))))
-        for place, call in enumerate(listed if isinstance(listed, list) else ())
+        ToolCall(f"call_{index}", name, json.dumps(call.get("arguments", call.get("parameters", {}))))
+        for index, call in enumerate(listed if isinstance(listed, list) else ())
         if isinstance(call, dict) and (name := get_text_field(call, "tool") or get_text_field(call, "name"))
     )
-    return PromptMessage("assistant", get_text_field(written, "note"), calls)
+    return PromptMessage("assistant", get_text_field(reply, "note"), calls)
 
 
 def _describe_tool(tool: ToolSpec) -> str:
@@ -59,7 +59,7 @@ def _describe_tool(tool: ToolSpec) -> str:
 
 def _tool_messages_as_text(messages: tuple[PromptMessage, ...]) -> tuple[PromptMessage, ...]:
     """Some chat templates refuse two messages in a row from one side, so a round's results become one."""
-    said: list[PromptMessage] = []
+    merged: list[PromptMessage] = []
     for message in messages:
         role, text = message.role, message.text
         if role == "tool":
@@ -69,7 +69,7 @@ def _tool_messages_as_text(messages: tuple[PromptMessage, ...]) -> tuple[PromptM
                 {"tool": call.name, "arguments": parse_json_object(call.arguments) or {}} for call in message.calls
             ]
             text = json.dumps({"calls": calls, "note": text}, ensure_ascii=False)
-        if said and said[-1].role == role:
-            text = f"{said.pop().text}\n\n{text}"
-        said.append(PromptMessage(role, text))
-    return tuple(said)
+        if merged and merged[-1].role == role:
+            text = f"{merged.pop().text}\n\n{text}"
+        merged.append(PromptMessage(role, text))
+    return tuple(merged)

@@ -62,8 +62,8 @@ def category_pattern(word: str) -> re.Pattern[str] | None:
 def hosted_app_name(app: str, title: str | None, host: str) -> str:
     """The program that runs in a terminal or a browser, as far as its title or its address tells."""
     if is_in_category("terminal", app):
-        told = re.search(r"(?i)(?:^|: )(g?vim|nvim|emacs|nano|hx|helix|neomutt|mutt)\b|- (n?vim)\d*$", title or "")
-        return told[1] or told[2] if told else ""
+        match = re.search(r"(?i)(?:^|: )(g?vim|nvim|emacs|nano|hx|helix|neomutt|mutt)\b|- (n?vim)\d*$", title or "")
+        return match[1] or match[2] if match else ""
     return next((part for part in host.split(".")[:-1] if part not in ("www", "app", "web")), "")
 
 

@@ -27,21 +27,23 @@ def estimate_tokens(text: str) -> int:
 def chunk_paragraphs(paragraphs: Iterable[Passage]) -> Iterator[Passage]:
     """No chunk crosses a heading or a page, and a heading stays with the text under it."""
     texts: list[str] = []
-    size, place, has_body = 0, Passage(""), False
+    size, previous, has_body = 0, Passage(""), False
     for paragraph in paragraphs:
         text = _tidy(paragraph.text)
         is_heading = bool(paragraph.heading and paragraph.heading.endswith(text))
-        moved = paragraph.page != place.page or (has_body and paragraph.heading != place.heading)
-        for piece, tokens in _split_paragraph(text):
+        is_new_section = paragraph.page != previous.page or (has_body and paragraph.heading != previous.heading)
+        for part, tokens in _split_paragraph(text):
             if texts and (
-                moved or size + tokens > MAX_CHUNK_TOKENS or (size >= TARGET_CHUNK_TOKENS and _may_end_chunk(texts[-1]))
+                is_new_section
+                or size + tokens > MAX_CHUNK_TOKENS
+                or (size >= TARGET_CHUNK_TOKENS and _may_end_chunk(texts[-1]))
             ):
-                yield Passage("\n\n".join(texts), place.heading, place.page)
+                yield Passage("\n\n".join(texts), previous.heading, previous.page)
                 texts, size, has_body = [], 0, False
-            texts.append(piece)
-            size, place, moved, has_body = size + tokens, paragraph, False, has_body or not is_heading
+            texts.append(part)
+            size, previous, is_new_section, has_body = size + tokens, paragraph, False, has_body or not is_heading
     if texts:
-        yield Passage("\n\n".join(texts), place.heading, place.page)
+        yield Passage("\n\n".join(texts), previous.heading, previous.page)
 
 
 def chunk_record(text: str) -> list[Passage]:
@@ -69,26 +71,26 @@ def _split_paragraph(text: str) -> Iterator[tuple[str, int]]:
             yield text, total
         return
     # A little under the most, so that a heading still fits in front of the first part.
-    room = MAX_CHUNK_TOKENS - 20
-    aim = total / -(-total // room)
+    max_tokens = MAX_CHUNK_TOKENS - 20
+    target = total / -(-total // max_tokens)
     start = size = 0
-    for begin, tokens in _split_points(text, room):
-        if size and (size + tokens > room or size >= aim):
+    for begin, tokens in _split_points(text, max_tokens):
+        if size and (size + tokens > max_tokens or size >= target):
             yield text[start:begin].strip(), size
             start, size = begin, 0
         size += tokens
     yield text[start:].strip(), size
 
 
-def _split_points(text: str, room: int) -> Iterator[tuple[int, int]]:
+def _split_points(text: str, max_tokens: int) -> Iterator[tuple[int, int]]:
     """The start and size of each sentence; of each word of an overlong one; of each slice of an overlong word."""
     for start, end in sentence_spans(text):
-        if (tokens := estimate_tokens(text[start:end])) <= room:
+        if (tokens := estimate_tokens(text[start:end])) <= max_tokens:
             yield start, tokens
             continue
         for word_end in (*(space.end() for space in _SPACES.finditer(text, start, end)), end):
-            for begin in range(start, word_end, room // 2):
-                if tokens := estimate_tokens(text[begin : min(begin + room // 2, word_end)]):
+            for begin in range(start, word_end, max_tokens // 2):
+                if tokens := estimate_tokens(text[begin : min(begin + max_tokens // 2, word_end)]):
                     yield begin, tokens
             start = word_end
 
@@ -97,13 +99,13 @@ class HeadingTracker:
     """The headings above the paragraph that is being read."""
 
     def __init__(self) -> None:
-        self._open: list[tuple[int, str]] = []
+        self._headings: list[tuple[int, str]] = []
 
     def add_heading(self, level: int, text: str) -> Passage:
         text = " ".join(sanitize_text(text).split())
-        self._open = [*((depth, name) for depth, name in self._open if depth < level), (level, text[:120])]
+        self._headings = [*((depth, name) for depth, name in self._headings if depth < level), (level, text[:120])]
         return self.paragraph(text)
 
     def paragraph(self, text: str) -> Passage:
         # The two nearest say what a passage is about. The outermost is mostly the title again.
-        return Passage(text, " › ".join(name for _, name in self._open[-2:] if name) or None)
+        return Passage(text, " › ".join(name for _, name in self._headings[-2:] if name) or None)

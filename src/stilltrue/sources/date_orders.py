@@ -31,7 +31,7 @@ class DateOrderDetector:
         self._impossible, self._backwards = dict.fromkeys(orders, 0), dict.fromkeys(orders, 0)
         self._latest: dict[str, date] = {}
         self._last: NumericDate | None = None
-        self._doubtful: tuple[str, NumericDate] | None = None
+        self._ambiguous: tuple[str, NumericDate] | None = None
 
     def add_date(self, written: NumericDate, place: str) -> None:
         if written == self._last or len(written.first) == 4:
@@ -43,8 +43,8 @@ class DateOrderDetector:
             else:
                 self._backwards[order] += self._in_sequence and day < self._latest.get(order, day)
                 self._latest[order] = day
-        if self._doubtful is None and written.to_date("dmy") != written.to_date("mdy"):
-            self._doubtful = place, written
+        if self._ambiguous is None and written.to_date("dmy") != written.to_date("mdy"):
+            self._ambiguous = place, written
 
     def detect_order(self, chosen: str) -> str:
         """What the user chose counts wherever the dates allow it."""
@@ -56,9 +56,9 @@ class DateOrderDetector:
             return ascending[0]
         if not ascending and self._impossible.get("ymd") == 0 == self._backwards["ymd"]:
             return "ymd"
-        if len(possible) == 1 or self._doubtful is None or self._doubtful[1].separator == ".":
+        if len(possible) == 1 or self._ambiguous is None or self._ambiguous[1].separator == ".":
             return possible[0]
-        place, (first, separator, second, third) = self._doubtful
+        place, (first, separator, second, third) = self._ambiguous
         raise UnreadableInputError(
             f"{place}: {separator.join((first, second, third))} could have the day or the month first, and no other "
             "date in it settles that. Add it with --date-order dmy or --date-order mdy, or set time.date_order."

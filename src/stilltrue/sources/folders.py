@@ -23,12 +23,12 @@ _SETTINGS_WITH_KEYS = re.compile(
     r"|[^/]*\.(?:tfvars|tfstate(?:\.backup)?|ovpn|(?:pem|key|env)\.(?:bak|old|orig)))",
     re.IGNORECASE,
 )
-_OF_A_PROFILE = ("Bookmarks", "History", "places.sqlite")
-_PROFILE_MARKS = frozenset(
+_PROFILE_FILES = ("Bookmarks", "History", "places.sqlite")
+_PROFILE_MARKERS = frozenset(
     {"Preferences", "prefs.js", "Login Data", "Cookies", "Web Data", "cookies.sqlite", "key4.db"}
 )
 # This file lies beside Chromium's profiles.
-_ABOVE_PROFILES = "Local State"
+_CHROMIUM_ROOT_FILE = "Local State"
 MAILDIR_FOLDERS = ("cur", "new")
 
 
@@ -59,7 +59,7 @@ def chatgpt_html_copies(paths: Iterable[AnyPath]) -> set[AnyPath]:
 
 def _is_profile(files: list[str]) -> bool:
     has_notes = any(name.endswith(".md") for name in files)
-    return not (has_notes or _PROFILE_MARKS.isdisjoint(files) or set(_OF_A_PROFILE).isdisjoint(files))
+    return not (has_notes or _PROFILE_MARKERS.isdisjoint(files) or set(_PROFILE_FILES).isdisjoint(files))
 
 
 def walk_files(folder: Path, home: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
@@ -81,10 +81,10 @@ def walk_files(folder: Path, home: Path, on_error: Callable[[OSError], None]) ->
             if not (is_hidden(name) or here / name == home) and not os.path.exists(here / name / "pyvenv.cfg")  # noqa: PTH110 (it is False where Path raises)
         )
         # A browser's profile also has its passwords, cookies and caches.
-        if _ABOVE_PROFILES in files:
+        if _CHROMIUM_ROOT_FILE in files:
             folders[:], files = [name for name in folders if os.path.exists(here / name / "History")], []  # noqa: PTH110
         elif _is_profile(files):
-            folders[:], files = [], [name for name in files if name in _OF_A_PROFILE]
+            folders[:], files = [], [name for name in files if name in _PROFILE_FILES]
         paths = [here / name for name in sorted(files) if not is_hidden(name)]
         second_copies = chatgpt_html_copies(paths)
         yield from (path for path in paths if path not in second_copies)

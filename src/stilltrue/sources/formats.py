@@ -84,15 +84,15 @@ def choose_reader(
         return read_pdf
     if is_picture(start) or (start and ending in PICTURE_EXTENSIONS):
         return read_picture if is_named or ending in PICTURE_EXTENSIONS else None
-    told = READERS_BY_MEDIA_TYPE.get(media_type) or READERS_BY_EXTENSION.get(ending)
-    if start.startswith(b"PK\x03\x04") and not told:
+    declared = READERS_BY_MEDIA_TYPE.get(media_type) or READERS_BY_EXTENSION.get(ending)
+    if start.startswith(b"PK\x03\x04") and not declared:
         is_zip = ending == ".zip" or "zip" in media_type
         return read_docx if b"word/" in start and not is_zip else read_zip if is_zip or not ending else read_text
     if start.startswith(history.SQLITE_MAGIC):
         return history.read_history if is_named or history.is_history(start, name.name) else None
     if (
         start
-        and (ending in ("", ".txt", ".json", ".jsonl", ".html", ".htm") or not told)
+        and (ending in ("", ".txt", ".json", ".jsonl", ".html", ".htm") or not declared)
         and (found := _detect_export_reader(start, name))
     ):
         return found
@@ -100,8 +100,8 @@ def choose_reader(
         return None
     if not start:  # An emptied file of any format has no chunks.
         return read_text
-    if told or ending == ".zip":
-        return told or read_zip
+    if declared or ending == ".zip":
+        return declared or read_zip
     if start.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype html", b"<html")):
         return read_html
     is_nested = ending == ".json" and re.match(rb'(?:\s*(?:\[|\{\s*"[^"]*"\s*:)){100}', start)
@@ -122,57 +122,57 @@ def _detect_export_reader(start: bytes, name: PurePosixPath) -> FormatReader | N
     )
     if re.fullmatch(r"conversations.*\.json", name.name) and re.fullmatch(r"\s*\[\s*\]\s*", text):
         return read_chatgpt
-    if (above := _ABOVE_JSON.match(text)) and any(is_it(text[above.end() :]) for is_it in (is_chatgpt, is_claude)):
+    if (above := _ABOVE_JSON.match(text)) and any(matches(text[above.end() :]) for matches in (is_chatgpt, is_claude)):
         raise UnreadableInputError(
             "It is an export with a comment or a code fence around its JSON. Remove those lines."
         )
-    return next((reader for is_it, reader in tests if is_it(text)), None)
+    return next((reader for matches, reader in tests if matches(text)), None)
 
 
-def read_zip(given: SourceInput) -> Iterator[Document]:
+def read_zip(source: SourceInput) -> Iterator[Document]:
     """As a folder would be read. Of one that only lies in a folder, the exports alone."""
-    members, passed = zips.list_members(given), 0
-    viewers = folders.chatgpt_html_copies(PurePosixPath(member.name) for member in members)
+    members, skipped = zips.list_members(source), 0
+    html_copies = folders.chatgpt_html_copies(PurePosixPath(member.name) for member in members)
     for member in sorted(members, key=lambda member: member.name):
         name = PurePosixPath(member.name)
-        if name in viewers or any(map(folders.is_hidden, name.parts)) or folders.is_key_file(name):
+        if name in html_copies or any(map(folders.is_hidden, name.parts)) or folders.is_key_file(name):
             continue
-        if name.suffix.lower() == ".zip" and given.is_named:
-            given.note(f"{name} is a ZIP inside it, and was not read. Unpack this one, and add that.")
+        if name.suffix.lower() == ".zip" and source.is_named:
+            source.note(f"{name} is a ZIP inside it, and was not read. Unpack this one, and add that.")
         elif not is_supported_name(name) or name.suffix.lower() == ".zip":
-            passed += 1
+            skipped += 1
         else:
             try:
-                yield from _read_zip_member(given, member, name)
+                yield from _read_zip_member(source, member, name)
             except UnreadableInputError as error:
-                given.problem(f"{name}: {error}")
+                source.problem(f"{name}: {error}")
             except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-                given.problem(f"{name}: It is damaged ({str(error)[:100]}). Download it again.")
-    if passed and given.is_named:
-        given.note(f"Passed over {format_count(passed, 'file')} of other kinds in it, such as pictures.")
+                source.problem(f"{name}: It is damaged ({str(error)[:100]}). Download it again.")
+    if skipped and source.is_named:
+        source.note(f"Passed over {format_count(skipped, 'file')} of other kinds in it, such as pictures.")
 
 
-def _read_zip_member(given: SourceInput, member: zips.ZipMember, name: PurePosixPath) -> Iterator[Document]:
+def _read_zip_member(source: SourceInput, member: zips.ZipMember, name: PurePosixPath) -> Iterator[Document]:
     with cast(BinaryIO, member.open()) as stream:
         reader = choose_reader(stream.read(SNIFF_BYTES), name, is_named=False)
-        if reader is None or reader is read_zip or not member.size or not (given.is_named or reader in _EXPORTS):
+        if reader is None or reader is read_zip or not member.size or not (source.is_named or reader in _EXPORTS):
             return
         stream.seek(0)
         version = content_digest(stream)
         stream.seek(0)
         inner = replace(
-            given,
+            source,
             stream=stream,
             size=member.size,
             version=version,
             charset=None,
             path=None,
             # On iOS every chat is `_chat.txt`, and the ZIP has its name.
-            name=given.name if name.stem == "_chat" else name.stem,
-            url=given.url and f"{given.url}#{quote(member.name)}",
-            time=member.time or given.time,
-            problem=lambda text: given.problem(f"{name}: {text}"),
-            note=lambda text: given.note(f"{name}: {text}"),
+            name=source.name if name.stem == "_chat" else name.stem,
+            url=source.url and f"{source.url}#{quote(member.name)}",
+            time=member.time or source.time,
+            problem=lambda text: source.problem(f"{name}: {text}"),
+            note=lambda text: source.note(f"{name}: {text}"),
         )
         for document in reader(inner):
             yield document if document.key is None else replace(document, key=f"{name} {document.key}")

@@ -25,10 +25,10 @@ def extract_excerpt(page: FetchedPage, select: str | None, line: str | None) -> 
         text = _select_from_html(text, select, whole=bool(line))
     elif select:
         text = _select_from_json(text, select)
-    lines = [" ".join(one.split()) for one in sanitize_text(text).splitlines() if one.strip()]
+    lines = [" ".join(entry.split()) for entry in sanitize_text(text).splitlines() if entry.strip()]
     if line:
         lines = _matching_lines(lines, " ".join(line.split()).casefold())
-    value = "; ".join(one.removeprefix("- ") for one in lines).replace(".; ", ". ").replace(":; ", ": ")
+    value = "; ".join(entry.removeprefix("- ") for entry in lines).replace(".; ", ". ").replace(":; ", ": ")
     if not value:
         wanted = " and ".join(repr(part) for part in (select, line) if part)
         raise UnreadableInputError(
@@ -75,7 +75,7 @@ def _matching_lines(lines: list[str], words: str) -> list[str]:
     kept = []
     for number, line in enumerate(lines):
         if line.casefold().strip("-:# ") == words.strip(":") and (under := lines[number + 1 : number + 50]):
-            is_listed = [one.startswith("- ") or " | " in one or bool(_ENTRY.fullmatch(one)) for one in under]
+            is_listed = [entry.startswith("- ") or " | " in entry or bool(_ENTRY.fullmatch(entry)) for entry in under]
             count = max([*is_listed, False].index(False), 1) if not line.startswith("- ") else 1
             kept += [line.strip(":# ") + ":", *under[:count]]
         elif words in line.casefold():

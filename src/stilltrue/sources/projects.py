@@ -42,11 +42,11 @@ class GitRepository(NamedTuple):
         return self.git.parent if self.git.name.startswith(".") else self.git
 
     def configured_scope_name(self) -> str:
-        return _text(self.git / SCOPE_NAME_FILE).partition("\n")[0]
+        return _read_text(self.git / SCOPE_NAME_FILE).partition("\n")[0]
 
     def origin_digest(self) -> bytes | None:
         """A digest of where it was cloned from, the same over SSH and HTTPS."""
-        found = _ORIGIN.search(_text(self.git / "config"))
+        found = _ORIGIN.search(_read_text(self.git / "config"))
         address = _SCHEME_AND_LOGIN.sub("", found[1].casefold()) if found else ""
         return digest(address.replace(":", "/").rstrip("/").removesuffix(".git")) if address else None
 
@@ -76,7 +76,7 @@ def identify_project(folder: str) -> Project:
         name = path.rpartition(_FLAT_NAME)[2] if _FLAT_NAME in path else PureWindowsPath(path).name
         return Project(_as_scope(Path.home().name if path == "~" else name), path)
     is_bare = repository.folder == repository.git
-    given = repository.configured_scope_name()
+    configured = repository.configured_scope_name()
     return Project(
         _as_scope(repository.folder.name.removesuffix(".git" if is_bare else "")),
         normalize_folder(str(repository.folder)),
@@ -84,7 +84,7 @@ def identify_project(folder: str) -> Project:
         repository.origin_digest(),
         repository.creation_time(),
         None if repository.checkout == repository.folder else normalize_folder(str(repository.checkout)),
-        _as_scope(given) if given else None,
+        _as_scope(configured) if configured else None,
     )
 
 
@@ -109,14 +109,14 @@ def folder_from_flattened_path(flat: str, name: str) -> str | None:
     return f"{flat.lower()}{_FLAT_NAME}{name}" if flatten_path(flat).endswith(f"-{flatten_path(name)}") else None
 
 
-def is_same_folder(one: str, other: str) -> bool:
+def is_same_folder(first: str, second: str) -> bool:
     """Of two stored folders. Version 0.1.0 stored them without `~`."""
-    if one.startswith(HASHED_PATH_PREFIX) != other.startswith(HASHED_PATH_PREFIX):
-        erased, whole = (one, other) if one.startswith(HASHED_PATH_PREFIX) else (other, one)
+    if first.startswith(HASHED_PATH_PREFIX) != second.startswith(HASHED_PATH_PREFIX):
+        erased, whole = (first, second) if first.startswith(HASHED_PATH_PREFIX) else (second, first)
         return erased in (hash_folder_path(whole), hash_folder_path(_expand_home(whole)))
-    if _FLAT_NAME in one + other:
-        return flatten_path(one) == flatten_path(other)
-    return _expand_home(one) == _expand_home(other)
+    if _FLAT_NAME in first + second:
+        return flatten_path(first) == flatten_path(second)
+    return _expand_home(first) == _expand_home(second)
 
 
 def is_within(folder: str, outer: str) -> bool:
@@ -141,7 +141,7 @@ def find_repository(folder: str) -> GitRepository | None:
         git = parent / ".git"
         if os.path.isdir(git):  # noqa: PTH112
             return GitRepository(git, parent)
-        if (link := _text(git)).startswith("gitdir:"):
+        if (link := _read_text(git)).startswith("gitdir:"):
             linked = Path(os.path.normpath(parent / link.removeprefix("gitdir:").strip()))
             return GitRepository(linked.parent.parent if linked.parent.name == "worktrees" else linked, parent)
     return None
@@ -158,7 +158,7 @@ def _expand_home(folder: str) -> str:
     return whole.replace("\\", "/")
 
 
-def _text(path: Path) -> str:
+def _read_text(path: Path) -> str:
     """Nothing, unless it is a file that can be read."""
     is_readable = os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113
     return path.read_text(encoding="utf-8", errors="replace").strip() if is_readable else ""

@@ -21,7 +21,7 @@ BRAVE_KEY_VARIABLE = "BRAVE_API_KEY"
 MAX_QUERY_WORDS, MAX_QUERY_CHARACTERS, MAX_RESULTS = 50, 400, 20
 MAX_TITLE_CHARACTERS, MAX_TEXT_CHARACTERS, MAX_URL_CHARACTERS = 200, 1000, 2000
 
-_UNSEEN = re.compile(r"<(script|style)\b.*?(</\1>|$)|<!--.*?(-->|$)", re.IGNORECASE | re.DOTALL)
+_INVISIBLE = re.compile(r"<(script|style)\b.*?(</\1>|$)|<!--.*?(-->|$)", re.IGNORECASE | re.DOTALL)
 _BREAK = re.compile(r"</?(br|p|div|li|tr|td|h[1-6])\b[^<>]*>", re.IGNORECASE)
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 
@@ -65,7 +65,7 @@ def _searxng(query: str, address: str, network: NetworkClient, seconds: float) -
         raise StilltrueError("SearXNG needs an address. Run `stilltrue config set web.base_url http://127.0.0.1:8888`.")
     call = JsonRequest(re.sub(r"(?<!/)/search$", "", address) + "/search", {}, {"q": query, "format": "json"})
     name = f"SearXNG at {call.url}"
-    response = _ask(name, call, network, seconds)
+    response = _request(name, call, network, seconds)
     match response.status, response.json:
         case 403, _:
             raise StilltrueError(
@@ -92,7 +92,7 @@ def _brave(query: str, address: str, network: NetworkClient, seconds: float) -> 
         url, {"X-Subscription-Token": key}, {"q": query, "count": MAX_RESULTS, "text_decorations": "false"}
     )
     name = f"Brave Search at {url}"
-    response = _ask(name, call, network, seconds)
+    response = _request(name, call, network, seconds)
     match response.status, response.json:
         case (401 | 403, _) | (_, {"error": {"code": "SUBSCRIPTION_TOKEN_INVALID" | "OPTION_NOT_IN_PLAN"}}):
             raise StilltrueError(f"{name} refused the key. Set {BRAVE_KEY_VARIABLE} to that of a plan with web search.")
@@ -105,7 +105,7 @@ def _brave(query: str, address: str, network: NetworkClient, seconds: float) -> 
     raise _bad_response_error(name, response)
 
 
-def _ask(name: str, call: JsonRequest, network: NetworkClient, seconds: float) -> JsonResponse:
+def _request(name: str, call: JsonRequest, network: NetworkClient, seconds: float) -> JsonResponse:
     try:
         return network.request_json("search the web", call, seconds)
     except NoResponseError as error:
@@ -127,12 +127,14 @@ def _result(entry: dict[str, Any]) -> WebResult | None:
     time = None
     with suppress(UsageError):  # A result with no readable date is still a result.
         time = parse_time(entry.get("publishedDate") or entry.get("page_age") or "", UTC)
-    title = _line(entry.get("title"), MAX_TITLE_CHARACTERS) or urlsplit(url).netloc[:MAX_TITLE_CHARACTERS]
-    return WebResult(title, url, _line(entry.get("content") or entry.get("description"), MAX_TEXT_CHARACTERS), time)
+    title = _plain_line(entry.get("title"), MAX_TITLE_CHARACTERS) or urlsplit(url).netloc[:MAX_TITLE_CHARACTERS]
+    return WebResult(
+        title, url, _plain_line(entry.get("content") or entry.get("description"), MAX_TEXT_CHARACTERS), time
+    )
 
 
-def _link(given: object) -> str | None:
-    url = given.strip().replace(" ", "%20") if isinstance(given, str) else ""
+def _link(value: object) -> str | None:
+    url = value.strip().replace(" ", "%20") if isinstance(value, str) else ""
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -142,10 +144,10 @@ def _link(given: object) -> str | None:
     return url if is_web and url.isprintable() and len(url) <= MAX_URL_CHARACTERS else None
 
 
-def _line(marked_up: object, most: int) -> str:
+def _plain_line(marked_up: object, max_length: int) -> str:
     if not isinstance(marked_up, str):
         return ""
     # Entities last, so that a tag which the page only speaks of stays in the text.
-    text = _TAG.sub("", _BREAK.sub(" ", _UNSEEN.sub(" ", marked_up[: 4 * most])))
+    text = _TAG.sub("", _BREAK.sub(" ", _INVISIBLE.sub(" ", marked_up[: 4 * max_length])))
     text = " ".join(sanitize_text(html.unescape(text)).split())
-    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+    return text if len(text) <= max_length else text[: max_length - 1].rstrip() + "…"

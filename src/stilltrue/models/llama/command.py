@@ -13,7 +13,7 @@ from stilltrue.settings import Settings
 HOST = "127.0.0.1"
 ALL_GPU_LAYERS = 999  # More than any model has. Older builds do not know the word `all`.
 
-_RESERVED = {
+_RESERVED_OPTIONS = {
     "stilltrue chooses the address and the key": "--host --port --reuse-port --api-prefix --api-key --api-key-file "
     "--ssl-key-file --ssl-cert-file -a --alias",
     "model.name chooses the model": "-m --model -mu --model-url -hf -hfr --hf-repo -hff --hf-file -dr --docker-repo "
@@ -22,7 +22,7 @@ _RESERVED = {
     "-lcd --lookup-cache-dynamic --rpc",
 }
 # LLAMA_* can do whatever an argument can. The others are secrets, for which it has no use.
-_WITHHELD = re.compile(r"^LLAMA_|^STILLTRUE_|KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL", re.IGNORECASE)
+_WITHHELD_VARIABLES = re.compile(r"^LLAMA_|^STILLTRUE_|KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL", re.IGNORECASE)
 _GPU = re.compile(r"^ +(CUDA|Metal|MTL)[0-9]*: ", re.MULTILINE)
 
 
@@ -60,7 +60,7 @@ def build_command_line(options: LlamaOptions, model: Path, gpu_layers: int, port
 
 
 def environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not _WITHHELD.search(name)}
+    return {name: value for name, value in os.environ.items() if not _WITHHELD_VARIABLES.search(name)}
 
 
 def choose_gpu_layers(devices: str) -> int:
@@ -91,7 +91,7 @@ def _parse_extra_arguments(text: str) -> tuple[str, ...]:
         raise ModelError("setup", f"llama.arguments cannot be read ({error}). Quote it as in a shell.") from error
     # llama-server reads an underscore in an option as a hyphen.
     given = {argument.partition("=")[0].replace("_", "-") for argument in arguments}
-    for reason, reserved in _RESERVED.items():
+    for reason, reserved in _RESERVED_OPTIONS.items():
         if found := given.intersection(reserved.split()):
             raise ModelError("setup", f"llama.arguments may not have {min(found)}, since {reason}. Take it out.")
     return arguments

@@ -29,46 +29,46 @@ def download(source: str, network: NetworkClient, progress: OnDownloadProgress) 
     hub.disable_telemetry_and_logs()
     from huggingface_hub import constants
 
-    wanted = names.parse_reference(source, constants.ENDPOINT)
+    reference = names.parse_reference(source, constants.ENDPOINT)
     if constants.HF_HUB_OFFLINE:
         raise ModelError("setup", "HF_HUB_OFFLINE is set, so nothing is downloaded. Unset it, or give a file's path.")
     try:
-        sizes = _sizes(wanted, network)
-        files = names.choose_files(wanted, sizes)
+        sizes = _sizes(reference, network)
+        files = names.choose_files(reference, sizes)
         chosen = {file: sizes[file] for file in files}
         paths = hub.fetch_files(
-            wanted.repository, wanted.revision, chosen, network, "download a language model", progress
+            reference.repository, reference.revision, chosen, network, "download a language model", progress
         )
     except (ModelError, DownloadsDisabledError):
         raise
     except Exception as error:  # The hub's client passes on the errors of whichever HTTP library it has.
-        raise ModelError("setup", _describe_error(error, wanted)) from error
-    return f"{wanted.repository}/{names.model_name(files[0])}", paths
+        raise ModelError("setup", _describe_error(error, reference)) from error
+    return f"{reference.repository}/{names.model_name(files[0])}", paths
 
 
-def _sizes(wanted: names.HubReference, network: NetworkClient) -> dict[str, int | None]:
+def _sizes(reference: names.HubReference, network: NetworkClient) -> dict[str, int | None]:
     from huggingface_hub import HfApi
 
     api = HfApi(token=False)
-    address = f"{api.endpoint}/api/models/{wanted.repository}/revision/{quote(wanted.revision, safe='')}"
+    address = f"{api.endpoint}/api/models/{reference.repository}/revision/{quote(reference.revision, safe='')}"
     network.authorise("download a language model", address)
     found = api.model_info(
-        wanted.repository, revision=wanted.revision, files_metadata=True, timeout=READ_TIMEOUT_SECONDS
+        reference.repository, revision=reference.revision, files_metadata=True, timeout=READ_TIMEOUT_SECONDS
     )
     return {file.rfilename: file.size for file in found.siblings or ()}
 
 
-def _describe_error(error: Exception, wanted: names.HubReference) -> str:
+def _describe_error(error: Exception, reference: names.HubReference) -> str:
     from huggingface_hub import constants, errors
 
-    name = wanted.repository
+    name = reference.repository
     with_login = "download it with `hf auth login` and `hf download`, and `stilltrue models` will list it."
     if isinstance(error, errors.GatedRepoError):
         return f"{name} needs a login. Accept its terms on Hugging Face, {with_login}"
     if isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
         return f"Hugging Face has no public model {name}. Check the name. If it is private, {with_login}"
     if isinstance(error, errors.RevisionNotFoundError):
-        return f"{name} has no revision {wanted.revision!r}. Check the address."
+        return f"{name} has no revision {reference.revision!r}. Check the address."
     cause = sanitize_text(str(error)).partition("\n")[0][:200] or type(error).__name__
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
         return f"{name} cannot be saved in {constants.HF_HUB_CACHE} ({cause}). Mend that, or set HF_HUB_CACHE."

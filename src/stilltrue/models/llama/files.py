@@ -10,7 +10,7 @@ from stilltrue.models.llama import downloads, names
 from stilltrue.net import NetworkClient
 
 MODELS_FOLDER = "models"
-_GET = "Get one with `stilltrue models get owner/repo`, or `stilltrue models get FILE`."
+_GET_HINT = "Get one with `stilltrue models get owner/repo`, or `stilltrue models get FILE`."
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def list_models(home: Path) -> list[GgufModel]:
 def find_model(name: str, home: Path) -> Path:
     """By its path, its name, or a part of its name that no other has. It makes no request."""
     if not name.strip():
-        raise ModelError("setup", f"No model is chosen for llama.cpp. Set model.name. {_GET}")
+        raise ModelError("setup", f"No model is chosen for llama.cpp. Set model.name. {_GET_HINT}")
     # A bare word is a name, even if the working folder happens to have a file of that name.
     if (
         (Path(name).name != name or names.model_name(name) != name)
@@ -47,13 +47,13 @@ def find_model(name: str, home: Path) -> Path:
     ):
         return _validate_gguf_files(_parts(path))[0]
     models = {model.name: model.path for model in list_models(home)}
-    fitting = _matching_names(name, list(models))
-    if len(fitting) > 1:
-        raise ModelError("setup", f"{name!r} fits several models. Name one of these:{names.format_choices(fitting)}")
-    if not fitting:
+    matches = _matching_names(name, list(models))
+    if len(matches) > 1:
+        raise ModelError("setup", f"{name!r} fits several models. Name one of these:{names.format_choices(matches)}")
+    if not matches:
         others = f" Or name one of these:{names.format_choices(models)}" if models else ""
-        raise ModelError("setup", f"There is no model {name!r} on this machine. {_GET}{others}")
-    return models[fitting[0]]
+        raise ModelError("setup", f"There is no model {name!r} on this machine. {_GET_HINT}{others}")
+    return models[matches[0]]
 
 
 def fetch_model(source: str, home: Path, network: NetworkClient, progress: downloads.OnDownloadProgress) -> GgufModel:
@@ -76,14 +76,14 @@ def fetch_model(source: str, home: Path, network: NetworkClient, progress: downl
     return _gguf(names.model_name(links[0].name), links)
 
 
-def _matching_names(name: str, every: list[str]) -> list[str]:
+def _matching_names(name: str, candidates: list[str]) -> list[str]:
     wanted = names.model_name(name)
     start, _, quantisation = wanted.lower().partition(":")
-    pool = names.filter_by_quantisation(every, quantisation) if quantisation else every
+    pool = names.filter_by_quantisation(candidates, quantisation) if quantisation else candidates
     return (
-        [each for each in every if each == wanted]
-        or [each for each in pool if f"/{start}/" in f"/{each.lower()}/"]
-        or [each for each in pool if start in each.lower()]
+        [other for other in candidates if other == wanted]
+        or [other for other in pool if f"/{start}/" in f"/{other.lower()}/"]
+        or [other for other in pool if start in other.lower()]
     )
 
 
@@ -125,7 +125,7 @@ def _validate_gguf_files(paths: list[Path]) -> list[Path]:
                 "setup", sanitize_text(f"Cannot read {path}: {error.strerror}. Mend that and retry.")
             ) from error
         if magic != b"GGUF":
-            raise ModelError("setup", sanitize_text(f"{path} is not a GGUF file. {_GET}"))
+            raise ModelError("setup", sanitize_text(f"{path} is not a GGUF file. {_GET_HINT}"))
     return paths
 
 

@@ -96,24 +96,26 @@ def parse_reference(source: str, endpoint: str) -> HubReference:
     return HubReference(match["repository"], match["quantisation"] or "", match["path"] or "", revision)
 
 
-def choose_files(wanted: HubReference, files: Iterable[str]) -> list[str]:
+def choose_files(reference: HubReference, files: Iterable[str]) -> list[str]:
     """The files to download, of those that the repository has."""
     models = group_files_by_model(files)
     if not models:
         raise ModelError(
-            "setup", f"{wanted.repository} has no GGUF model. Name a repository that has: most end in -GGUF."
+            "setup", f"{reference.repository} has no GGUF model. Name a repository that has: most end in -GGUF."
         )
-    fitting = list(models)
-    if wanted.path:
-        fitting = [name for name in models if name == model_name(wanted.path) or name.startswith(wanted.path + "/")]
-    if wanted.quantisation:
-        fitting = filter_by_quantisation(fitting, wanted.quantisation)
-    elif len(fitting) > 1:
-        fitting = next(
-            filter(None, (filter_by_quantisation(fitting, usual) for usual in PREFERRED_QUANTISATIONS)), fitting
+    matches = list(models)
+    if reference.path:
+        matches = [
+            name for name in models if name == model_name(reference.path) or name.startswith(reference.path + "/")
+        ]
+    if reference.quantisation:
+        matches = filter_by_quantisation(matches, reference.quantisation)
+    elif len(matches) > 1:
+        matches = next(
+            filter(None, (filter_by_quantisation(matches, usual) for usual in PREFERRED_QUANTISATIONS)), matches
         )
-    if len(fitting) == 1:
-        return models[fitting[0]]
-    trouble = "several models that fit" if fitting else f"no model {wanted.quantisation or wanted.path!r}"
-    offered = format_choices(f"{wanted.repository}/{name}.gguf" for name in fitting or models)
-    raise ModelError("setup", f"{wanted.repository} has {trouble}. Name one of these:{offered}")
+    if len(matches) == 1:
+        return models[matches[0]]
+    problem = "several models that fit" if matches else f"no model {reference.quantisation or reference.path!r}"
+    offered = format_choices(f"{reference.repository}/{name}.gguf" for name in matches or models)
+    raise ModelError("setup", f"{reference.repository} has {problem}. Name one of these:{offered}")

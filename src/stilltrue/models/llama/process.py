@@ -21,7 +21,7 @@ class SupervisedProcess:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         self.ended = threading.Event()
         self._log = b""
-        output, theirs = os.pipe()
+        read_end, write_end = os.pipe()
         # Apart from the terminal, whose Ctrl-C is meant for one answer and not for the server.
         flags = 0
         if sys.platform == "win32":
@@ -31,18 +31,18 @@ class SupervisedProcess:
                 [sys.executable, "-I", "-S", _WATCHDOG, str(os.getpid()), str(STOP_TIMEOUT_SECONDS), *command],
                 bufsize=0,
                 stdin=subprocess.PIPE,
-                stdout=theirs,
-                stderr=theirs,
+                stdout=write_end,
+                stderr=write_end,
                 env=environment,
                 start_new_session=True,
                 creationflags=flags,
             )
         except OSError:
-            os.close(output)
+            os.close(read_end)
             raise
         finally:
-            os.close(theirs)
-        self._reader = threading.Thread(target=self._read, args=(output,), daemon=True)
+            os.close(write_end)
+        self._reader = threading.Thread(target=self._read, args=(read_end,), daemon=True)
         self._reader.start()
         threading.Thread(target=self._watch, daemon=True).start()
 
@@ -59,10 +59,10 @@ class SupervisedProcess:
             self._watchdog.kill()
             self.ended.wait(5)
 
-    def _read(self, output: int) -> None:
-        with os.fdopen(output, "rb", buffering=0) as pipe:
-            while piece := pipe.read(MAX_LOG_BYTES):
-                self._log = (self._log + piece)[-MAX_LOG_BYTES:]
+    def _read(self, read_end: int) -> None:
+        with os.fdopen(read_end, "rb", buffering=0) as pipe:
+            while block := pipe.read(MAX_LOG_BYTES):
+                self._log = (self._log + block)[-MAX_LOG_BYTES:]
 
     def _watch(self) -> None:
         self._watchdog.wait()

@@ -42,12 +42,12 @@ class LlamaServer:
         self._key = ""
         self._endpoint: LlamaEndpoint | None = None
         self._process: SupervisedProcess | None = None
-        self._settled = threading.Event()
+        self._load_finished = threading.Event()
         self._stopping = threading.Event()
         threading.Thread(target=self._run, args=(list(after),), daemon=True).start()
 
     def wait_for_endpoint(self, limit: CallDeadline) -> LlamaEndpoint:
-        while not self._settled.wait(_WAIT_STEP_SECONDS):
+        while not self._load_finished.wait(_WAIT_STEP_SECONDS):
             if limit.stop.is_set() or time.monotonic() >= limit.deadline:
                 raise ModelError(
                     "slow",
@@ -76,15 +76,15 @@ class LlamaServer:
             while after:
                 after.pop().ended.wait()
             if process := self._load():
-                self._settled.set()
-                if self._ends(process, float("inf")):
+                self._load_finished.set()
+                if self._exits_within(process, float("inf")):
                     self.crashed_at = time.monotonic()
         except ModelError as error:
             self.failure = str(error)
         except OSError as error:
             self.failure = f"llama-server cannot be started ({error}). Close other programs and retry."
         finally:
-            self._settled.set()
+            self._load_finished.set()
             if self._process:
                 self._process.stop()
             self.ended.set()
@@ -116,13 +116,13 @@ class LlamaServer:
 
     def _detect_layers(self) -> int:
         self._process = probe = SupervisedProcess([self.options.program, "--list-devices"], command.environment())
-        self._ends(probe, self.options.start_seconds)
+        self._exits_within(probe, self.options.start_seconds)
         probe.stop()
         return command.choose_gpu_layers(probe.log_tail())
 
     def _await_health(self, process: SupervisedProcess, port: int, alias: str) -> LlamaEndpoint | None:
         deadline = time.monotonic() + self.options.start_seconds
-        while not self._ends(process, POLL_SECONDS) and not self._stopping.is_set():
+        while not self._exits_within(process, POLL_SECONDS) and not self._stopping.is_set():
             if _is_ready(endpoint := LlamaEndpoint(f"http://{command.HOST}:{port}", self._key), alias):
                 return endpoint
             if time.monotonic() >= deadline:
@@ -135,7 +135,7 @@ class LlamaServer:
                 )
         return None
 
-    def _ends(self, process: SupervisedProcess, seconds: float) -> bool:
+    def _exits_within(self, process: SupervisedProcess, seconds: float) -> bool:
         """Whether it ends by itself within that time, and before we are told to stop."""
         deadline = time.monotonic() + seconds
         while not self._stopping.is_set() and (left := deadline - time.monotonic()) > 0:

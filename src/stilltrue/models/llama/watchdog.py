@@ -15,7 +15,7 @@ from collections.abc import Callable
 
 
 def main(parent: int, seconds: float, command: list[str]) -> None:
-    over = threading.Event()
+    done = threading.Event()
     try:
         child = _start(command)
     except OSError as error:
@@ -24,13 +24,13 @@ def main(parent: int, seconds: float, command: list[str]) -> None:
 
     def end_after(wait: Callable[[], object]) -> None:
         wait()
-        over.set()
+        done.set()
 
     for wait in (child.wait, lambda: os.read(0, 1)):
         threading.Thread(target=end_after, args=(wait,), daemon=True).start()
     try:
         # A fork of the parent would hold the pipe open. On Windows a launcher may stand between us.
-        while not over.wait(1) and (sys.platform == "win32" or os.getppid() == parent):
+        while not done.wait(1) and (sys.platform == "win32" or os.getppid() == parent):
             pass
         if (status := child.returncode) is not None:
             print(
@@ -57,7 +57,7 @@ def _stop(child: subprocess.Popen[bytes], seconds: float) -> None:
 
 def _start(command: list[str]) -> subprocess.Popen[bytes]:
     """Where the system can, it kills the child as we die. That covers a `kill -9` of us and the parent together."""
-    tie = None
+    die_with_parent = None
     if sys.platform == "win32":
         kernel = ctypes.WinDLL("kernel32")
         kernel.CreateJobObjectW.restype = ctypes.c_void_p
@@ -73,10 +73,10 @@ def _start(command: list[str]) -> subprocess.Popen[bytes]:
     if sys.platform == "linux":
         prctl = ctypes.CDLL(None).prctl
 
-        def tie() -> None:
+        def die_with_parent() -> None:
             prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG follows the thread, and this is our main one.
 
-    return subprocess.Popen(command, stdin=subprocess.DEVNULL, preexec_fn=tie)
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, preexec_fn=die_with_parent)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ from stilltrue.models.ocr import GreyImage, OcrLine, OcrWord
 
 _MIN_CONFIDENCE = 0.6
 # Its cost grows with a line's width, and it reads narrowed print as well.
-_NARROWED = 0.8
+_WIDTH_SCALE = 0.8
 _MAX_SIDE = 1600
-_RUNNING = threading.Lock()  # A call's options are kept on the engine.
+_ENGINE_LOCK = threading.Lock()  # A call's options are kept on the engine.
 
 
 @cache
@@ -47,10 +47,10 @@ class RapidOcrEngine:
         return [self._line(crop) for crop in crops]
 
     def read_page(self, page: GreyImage) -> list[OcrLine]:
-        with _RUNNING:
-            found = _engine()(cv2.cvtColor(page, cv2.COLOR_GRAY2BGR), text_score=_MIN_CONFIDENCE)
+        with _ENGINE_LOCK:
+            result = _engine()(cv2.cvtColor(page, cv2.COLOR_GRAY2BGR), text_score=_MIN_CONFIDENCE)
         lines = []
-        for text, parts in zip(getattr(found, "txts", None) or (), getattr(found, "word_results", ()), strict=False):
+        for text, parts in zip(getattr(result, "txts", None) or (), getattr(result, "word_results", ()), strict=False):
             corners = [np.array(box) for part, _, box in parts for _ in part if box is not None]
             boxes = [(*corner.min(axis=0), *corner.max(axis=0)) for corner in corners]
             lines.append(_words(text, boxes))
@@ -58,11 +58,11 @@ class RapidOcrEngine:
 
     def _line(self, crop: GreyImage) -> OcrLine:
         height, width = crop.shape
-        size = max(round(width * _NARROWED * 48 / height), 1), 48
-        given = cv2.cvtColor(cv2.resize(crop, size, interpolation=cv2.INTER_CUBIC), cv2.COLOR_GRAY2BGR)
-        with _RUNNING:
-            found = _engine().recognize_txt([given])
-        [text], [confidence], [places] = found.txts, found.scores, found.word_results
+        size = max(round(width * _WIDTH_SCALE * 48 / height), 1), 48
+        resized = cv2.cvtColor(cv2.resize(crop, size, interpolation=cv2.INTER_CUBIC), cv2.COLOR_GRAY2BGR)
+        with _ENGINE_LOCK:
+            result = _engine().recognize_txt([resized])
+        [text], [confidence], [places] = result.txts, result.scores, result.word_results
         if confidence < _MIN_CONFIDENCE or not text.strip():
             return ()
         middles = [(column + 0.5) * width / places.line_txt_len for columns in places.word_cols for column in columns]
@@ -76,8 +76,8 @@ def _words(text: str, boxes: Sequence[Sequence[float]]) -> OcrLine:
     """There is a box for each character but the spaces."""
     words, start = [], 0
     for word in text.split():
-        if own := boxes[start : start + len(word)] or boxes[-1:]:
-            left, top, right, bottom = zip(*own, strict=True)
+        if word_boxes := boxes[start : start + len(word)] or boxes[-1:]:
+            left, top, right, bottom = zip(*word_boxes, strict=True)
             words.append(OcrWord(word, round(min(left)), round(min(top)), round(max(right)), round(max(bottom))))
         start += len(word)
     return tuple(words)

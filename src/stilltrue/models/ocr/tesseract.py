@@ -16,7 +16,7 @@ from stilltrue.models.ocr import GreyImage, OcrError, OcrLine, OcrWord
 # It misreads print at a screen's size, so a line is enlarged to this height.
 _HEIGHT, _MARGIN = 40, 10
 # Its cost grows with a line's width. It reads print that is narrowed to 0.7 just as well.
-_NARROWED = 0.75
+_WIDTH_SCALE = 0.75
 _MIN_LINE_CONFIDENCE, _MIN_PAGE_CONFIDENCE = 35, 60
 _TIMEOUT_SECONDS = 300
 _ONE_LINE, _WHOLE_PAGE = "7", "3"
@@ -37,7 +37,7 @@ class TesseractEngine:
         self._command = [program, "stdin", "stdout", "-l", languages, "--dpi", "200", "-c", "tessedit_create_tsv=1"]
 
     def read_lines(self, crops: Sequence[GreyImage]) -> list[OcrLine]:
-        scales = [_NARROWED * _HEIGHT / len(crop) for crop in crops]
+        scales = [_WIDTH_SCALE * _HEIGHT / len(crop) for crop in crops]
         pages = []
         for crop, scale in zip(crops, scales, strict=True):
             large = cv2.resize(crop, (max(round(crop.shape[1] * scale), 1), _HEIGHT), interpolation=cv2.INTER_CUBIC)
@@ -57,7 +57,7 @@ class TesseractEngine:
         read = self._read([page], _WHOLE_PAGE, "thresholding_method=2", _MIN_PAGE_CONFIDENCE)
         return [words for _, words in read]
 
-    def _read(self, pages: list[GreyImage], mode: str, option: str, least: int) -> list[tuple[int, OcrLine]]:
+    def _read(self, pages: list[GreyImage], mode: str, option: str, min_confidence: int) -> list[tuple[int, OcrLine]]:
         """Each line that it is sure of, with the number of its page."""
         file, (first, *rest) = io.BytesIO(), map(Image.fromarray, pages)
         first.save(file, "TIFF", save_all=True, append_images=rest)
@@ -69,17 +69,17 @@ class TesseractEngine:
                 word = OcrWord(cells[11].strip(), left, top, left + width, top + height)
                 lines.setdefault(tuple(cells[1:5]), []).append((word, float(cells[10])))
         return [
-            (int(place[0]) - 1, _trim_overlaps([word for word, _ in words]))
-            for place, words in lines.items()
-            if _is_text(words, least)
+            (int(position[0]) - 1, _trim_overlaps([word for word, _ in words]))
+            for position, words in lines.items()
+            if _is_text(words, min_confidence)
         ]
 
 
-def _is_text(words: list[tuple[OcrWord, float]], least: int) -> bool:
+def _is_text(words: list[tuple[OcrWord, float]], min_confidence: int) -> bool:
     """It has no confidence in a key or an address that it has read well, and an icon is never that long."""
     letters = sum(len(word.text) for word, _ in words)
     is_long = any(len(word.text) >= 12 for word, _ in words)
-    return is_long or sum(len(word.text) * confidence for word, confidence in words) >= least * letters
+    return is_long or sum(len(word.text) * confidence for word, confidence in words) >= min_confidence * letters
 
 
 def _trim_overlaps(words: list[OcrWord]) -> OcrLine:
@@ -88,13 +88,13 @@ def _trim_overlaps(words: list[OcrWord]) -> OcrLine:
     return (*cut, words[-1])
 
 
-def _run(command: list[str], given: bytes) -> str:
+def _run(command: list[str], stdin: bytes) -> str:
     # More threads double its work, and hardly shorten it.
     environment = {**os.environ, "OMP_THREAD_LIMIT": "1"}
     try:
         return subprocess.run(
             command,
-            input=given,
+            input=stdin,
             capture_output=True,
             check=True,
             env=environment,

@@ -42,17 +42,17 @@ class ModelChoice:
     base_url: str
 
 
-def split_provider_and_model(given: str) -> tuple[str, str] | None:
+def split_provider_and_model(reference: str) -> tuple[str, str] | None:
     """The provider and the name in `provider:name`. A name may have colons of its own."""
-    provider, _, name = given.partition(":")
+    provider, _, name = reference.partition(":")
     return (provider.strip().lower(), name.strip()) if provider.strip().lower() in PROVIDERS else None
 
 
 def may_be_sent_secrets(settings: Settings, provider: str, base_url: str, *names: str) -> bool:
     """Ollama runs a model whose tag ends in "cloud" on its own servers. Any other local address may be a proxy."""
-    is_here = PROVIDER_SPECS[provider].is_local and (provider == "llama" or not base_url or is_loopback(base_url))
+    is_local = PROVIDER_SPECS[provider].is_local and (provider == "llama" or not base_url or is_loopback(base_url))
     is_relayed = provider == "ollama" and any(name.lower().endswith((":cloud", "-cloud")) for name in names)
-    return (is_here and not is_relayed) or may_see_secrets(settings, "providers", provider)
+    return (is_local and not is_relayed) or may_see_secrets(settings, "providers", provider)
 
 
 def configured_model(settings: Settings) -> ModelChoice | None:
@@ -66,6 +66,6 @@ def configured_model(settings: Settings) -> ModelChoice | None:
     provider, name = named
     if provider == "none":
         return None
-    own = provider_settings(settings, provider)
-    strong = name or own["model.name"]
-    return ModelChoice(provider, strong, name or own["model.fast_name"] or strong, own["model.base_url"])
+    saved = provider_settings(settings, provider)
+    strong = name or saved["model.name"]
+    return ModelChoice(provider, strong, name or saved["model.fast_name"] or strong, saved["model.base_url"])

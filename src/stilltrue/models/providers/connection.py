@@ -32,31 +32,31 @@ class HttpProvider:
         self._transport: ProviderTransport | None = None
         self._make_model: Callable[[str], Model[Any]] | None = None
         self._models: dict[str, Model[Any]] = {}
-        self._probed: dict[str, ModelCapabilities] = {}
-        self._efforts: dict[str, dict[str, object]] = {}
+        self._capabilities: dict[str, ModelCapabilities] = {}
+        self._reasoning_fields: dict[str, dict[str, object]] = {}
 
     def chat(
         self, model: str, prompt: Prompt, limit: CallDeadline, on_text: Callable[[str], None] | None = None
     ) -> ModelReply:
         from stilltrue.models.providers import request, sdk_clients
 
-        name, is_stream = self._name(model), on_text is not None
-        transport, loaded = self._load(name)
+        name, is_stream = self._model_name(model), on_text is not None
+        transport, sdk_model = self._load_model(name)
         self._authorise("ask a language model", sdk_clients.chat_url(self._endpoint, name, is_stream), limit)
-        ask = partial(request.send_prompt, self._endpoint, loaded, prompt, self._efforts.get(name, {}))
+        ask = partial(request.send_prompt, self._endpoint, sdk_model, prompt, self._reasoning_fields.get(name, {}))
         return transport.run(lambda emit: ask(emit if is_stream else None), limit, on_text, is_stream)
 
     def capabilities(self, model: str, limit: CallDeadline) -> ModelCapabilities:
         from stilltrue.models.providers import request  # noqa: F401 (So that the first call does not pay for it.)
 
-        name, dialect = self._name(model), self._endpoint.dialect
-        profile = self._load(name)[1].profile
+        name, dialect = self._model_name(model), self._endpoint.dialect
+        profile = self._load_model(name)[1].profile
         if dialect.probe:
-            return self._probed.get(name) or self._probe(name, limit)
+            return self._capabilities.get(name) or self._probe(name, limit)
         return ModelCapabilities(
             tools=profile.get("supports_tools", True),
             schema=profile.get("supports_json_schema_output", False),
-            context=profile.get("context_window") if dialect.is_maker else None,
+            context=profile.get("context_window") if dialect.makes_its_models else None,
         )
 
     def list_models(self) -> list[str]:
@@ -66,7 +66,7 @@ class HttpProvider:
 
     def validate(self, model: str) -> None:
         fetch = partial(self._fetch, CallDeadline(time.monotonic() + LIST_TIMEOUT_SECONDS))
-        model_info.check_model_name(self._endpoint, self._name(model), fetch)
+        model_info.check_model_name(self._endpoint, self._model_name(model), fetch)
 
     def close(self) -> None:
         """Calls under way end as `slow`. A later one connects again."""
@@ -75,24 +75,24 @@ class HttpProvider:
         if transport:
             transport.close()
 
-    def _name(self, model: str) -> str:
+    def _model_name(self, model: str) -> str:
         name = model.strip().removeprefix("models/") if self._endpoint.service.wire == "google" else model.strip()
         if not name and self._endpoint.dialect.names != "any":
             raise ModelError("setup", "No model is chosen. Run `stilltrue config set model.name NAME`.")
         return name
 
-    def _open(self) -> "ProviderTransport":
+    def _open_transport(self) -> "ProviderTransport":
         from stilltrue.models.providers.transport import ProviderTransport
 
         with self._lock:
             self._transport = self._transport or ProviderTransport(self._endpoint)
             return self._transport
 
-    def _load(self, name: str) -> "tuple[ProviderTransport, Model[Any]]":
+    def _load_model(self, name: str) -> "tuple[ProviderTransport, Model[Any]]":
         from stilltrue.models.providers import sdk_clients
 
         with self._lock:
-            transport = self._open()
+            transport = self._open_transport()
             self._make_model = self._make_model or sdk_clients.create_model_factory(self._endpoint, transport)
             if name not in self._models:
                 self._models[name] = self._make_model(name)
@@ -106,19 +106,21 @@ class HttpProvider:
 
     def _fetch(self, limit: CallDeadline, url: str, body: object = None) -> dict[str, Any]:
         self._authorise("list a provider's models", url, limit)
-        return self._open().fetch_json(url, limit, body)
+        return self._open_transport().fetch_json(url, limit, body)
 
     def _probe(self, name: str, limit: CallDeadline) -> ModelCapabilities:
         root, is_ollama = self._endpoint.url.removesuffix("/v1"), self._endpoint.dialect.probe == "show"
         read = model_info.ollama_capabilities if is_ollama else model_info.llama_capabilities
         try:
-            told = self._fetch(limit, *((f"{root}/api/show", {"model": name}) if is_ollama else (f"{root}/props",)))
+            description = self._fetch(
+                limit, *((f"{root}/api/show", {"model": name}) if is_ollama else (f"{root}/props",))
+            )
         except failures.NoSuchPathError:
             # A proxy may pass on the chat API alone. If it is the model that is missing, the call will say so.
             return ModelCapabilities(context=read({}).context)
         try:
-            self._efforts[name] = model_info.ollama_reasoning_effort(name, told) if is_ollama else {}
-            self._probed[name] = read(told)
+            self._reasoning_fields[name] = model_info.ollama_reasoning_effort(name, description) if is_ollama else {}
+            self._capabilities[name] = read(description)
         except (TypeError, ValueError, AttributeError):
-            raise failures.provider_error(self._endpoint, "bad reply", str(told)) from None
-        return self._probed[name]
+            raise failures.provider_error(self._endpoint, "bad reply", str(description)) from None
+        return self._capabilities[name]

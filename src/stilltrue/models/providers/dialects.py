@@ -20,18 +20,18 @@ QWEN_REGIONS_HINT = (
 
 @dataclass(frozen=True)
 class Dialect:
-    is_maker: bool = False
+    makes_its_models: bool = False
     """It made its models, so what the library knows of a name holds."""
-    pasted: str = r"/chat/completions$|/models$"
+    pasted_suffix: str = r"/chat/completions$|/models$"
     """The end of an address that is not part of its base."""
     suffix: str = ""
     usual_path: str = "/v1"
     """For an address that is a host alone."""
-    leaves_room: bool = True
+    adds_reasoning_tokens: bool = True
     schema_in_prompt: bool = False
     no_reasoning: Mapping[str, object] = field(default_factory=dict)
     """Fields of a request that turn reasoning off."""
-    must_reason: str | None = None
+    always_reasoning: str | None = None
     """The names of models that reject those fields."""
     probe: Literal["props", "show"] | None = None
     names: Literal["listed", "aliased", "tagged", "maybe listed", "any"] = "listed"
@@ -44,20 +44,22 @@ class Dialect:
 _LOCAL_PATHS = r"(/v1(/chat/completions|/models)?|/chat/completions|/api(/chat|/generate|/tags|/embed)?)$"
 
 DIALECTS = {
-    "openai": Dialect(is_maker=True),
-    "anthropic": Dialect(is_maker=True, pasted=r"/v1(/messages|/models)?$", usual_path="", names="aliased"),
-    "google": Dialect(is_maker=True, pasted=r"/v1(beta|alpha)?(/models.*|/openai)?$", usual_path=""),
+    "openai": Dialect(makes_its_models=True),
+    "anthropic": Dialect(
+        makes_its_models=True, pasted_suffix=r"/v1(/messages|/models)?$", usual_path="", names="aliased"
+    ),
+    "google": Dialect(makes_its_models=True, pasted_suffix=r"/v1(beta|alpha)?(/models.*|/openai)?$", usual_path=""),
     "qwen": Dialect(
         usual_path="/compatible-mode/v1",
         schema_in_prompt=True,
         no_reasoning={"enable_thinking": False},
-        must_reason=r"thinking|^qwq|^qvq|-r1",
+        always_reasoning=r"thinking|^qwq|^qvq|-r1",
         names="maybe listed",
         address_hint=QWEN_REGIONS_HINT,
         key_hint=QWEN_REGIONS_HINT,
     ),
     "ollama": Dialect(
-        pasted=_LOCAL_PATHS,
+        pasted_suffix=_LOCAL_PATHS,
         suffix="/v1",
         probe="show",
         names="tagged",
@@ -65,9 +67,9 @@ DIALECTS = {
         down_hint="Start it with `ollama serve`, or check model.base_url.",
     ),
     "llama": Dialect(
-        pasted=_LOCAL_PATHS,
+        pasted_suffix=_LOCAL_PATHS,
         suffix="/v1",
-        leaves_room=False,
+        adds_reasoning_tokens=False,
         no_reasoning={"chat_template_kwargs": {"enable_thinking": False}},
         probe="props",
         names="any",
@@ -105,8 +107,8 @@ def resolve_endpoint(provider: str, base_url: str, key: str | None) -> ProviderE
     if provider not in PROVIDER_SPECS:
         raise ModelError("setup", f"There is no provider {provider!r}. Choose one of {', '.join(PROVIDER_SPECS)}.")
     service, dialect = PROVIDER_SPECS[provider], DIALECTS[provider]
-    given = base_url.strip() or service.base_url
-    if not given:
+    address = base_url.strip() or service.base_url
+    if not address:
         raise ModelError(
             "setup",
             f"{provider} needs an address. Run `stilltrue config set model.base_url ADDRESS`. "
@@ -119,7 +121,7 @@ def resolve_endpoint(provider: str, base_url: str, key: str | None) -> ProviderE
     if service.needs_key and not key:
         fix = f"Put it in the variable {service.key_variable}, or run `stilltrue keys set {provider}`."
         raise ModelError("setup", f"{provider} needs a key. {fix}")
-    return ProviderEndpoint(provider, service, dialect, normalize_base_url(given, dialect, "model.base_url"), key)
+    return ProviderEndpoint(provider, service, dialect, normalize_base_url(address, dialect, "model.base_url"), key)
 
 
 def normalize_base_url(address: str, dialect: Dialect, setting: str) -> str:
@@ -133,5 +135,5 @@ def normalize_base_url(address: str, dialect: Dialect, setting: str) -> str:
         raise ModelError(
             "setup", f"Set {setting} to an address such as http://127.0.0.1:8080/v1, with no key or password in it."
         )
-    path = re.sub(dialect.pasted, "", parts.path.rstrip("/").removesuffix("/embeddings") or dialect.usual_path)
+    path = re.sub(dialect.pasted_suffix, "", parts.path.rstrip("/").removesuffix("/embeddings") or dialect.usual_path)
     return f"{parts.scheme}://{parts.netloc}{path}{dialect.suffix}"

@@ -27,23 +27,23 @@ def list_model_names(endpoint: ProviderEndpoint, fetch: FetchJson) -> list[str]:
         "anthropic": ("/v1/models", {"limit": str(PAGE_SIZE)}),
         "google": ("/v1beta/models", {"pageSize": str(PAGE_SIZE)}),
     }[wire]
-    found: set[str] = set()
+    names: set[str] = set()
     for _ in range(MAX_PAGES):
         page = fetch(endpoint.url + path + (f"?{urlencode(query)}" if query else ""))
         try:
             if wire == "google":
                 models = [m for m in page["models"] if "generateContent" in m.get("supportedGenerationMethods", ())]
-                found |= {model["name"].removeprefix("models/") for model in models}
-                cursor, mark = "pageToken", page.get("nextPageToken")
+                names |= {model["name"].removeprefix("models/") for model in models}
+                cursor, position = "pageToken", page.get("nextPageToken")
             else:
-                found |= {model["id"].strip() for model in page["data"] or ()}
-                cursor, mark = "after_id" if wire == "anthropic" else "after", page.get("last_id")
-                mark = mark if page.get("has_more") else None
+                names |= {model["id"].strip() for model in page["data"] or ()}
+                cursor, position = "after_id" if wire == "anthropic" else "after", page.get("last_id")
+                position = position if page.get("has_more") else None
         except (KeyError, TypeError, AttributeError):
             raise failures.provider_error(endpoint, "bad reply", str(page)) from None
-        if not mark or query.get(cursor) == mark:
-            return sorted(name for name in found if name and name.isprintable())
-        query[cursor] = mark
+        if not position or query.get(cursor) == position:
+            return sorted(name for name in names if name and name.isprintable())
+        query[cursor] = position
     raise failures.setup_error(endpoint, f"lists over {MAX_PAGES} pages of models. Check model.base_url.")
 
 
@@ -76,25 +76,33 @@ def check_model_name(endpoint: ProviderEndpoint, model: str, fetch: FetchJson) -
 
 def llama_capabilities(props: dict[str, Any]) -> ModelCapabilities:
     """From `/props`. The server ignores tools, without a word, when the model's template has no place for them."""
-    caps = props.get("chat_template_caps") or {}
-    known = [caps[name] for name in ("supports_tools", "supports_tool_calls") if name in caps]
+    template = props.get("chat_template_caps") or {}
+    known = [template[name] for name in ("supports_tools", "supports_tool_calls") if name in template]
     tools = all(known) if known else "tools" in (props.get("chat_template") or "")
     return ModelCapabilities(
         tools=tools, context=int((props.get("default_generation_settings") or {}).get("n_ctx", 0)) or None
     )
 
 
-def ollama_capabilities(shown: dict[str, Any]) -> ModelCapabilities:
+def ollama_capabilities(description: dict[str, Any]) -> ModelCapabilities:
     """From `/api/show`, whose `context_length` is what the model was trained for, not what it is run with."""
-    trained = [int(size) for name, size in (shown.get("model_info") or {}).items() if name.endswith(".context_length")]
-    chosen = re.search(r"^num_ctx\s+([1-9][0-9]*)", shown.get("parameters") or "", re.MULTILINE)
+    trained = [
+        int(size) for name, size in (description.get("model_info") or {}).items() if name.endswith(".context_length")
+    ]
+    chosen = re.search(r"^num_ctx\s+([1-9][0-9]*)", description.get("parameters") or "", re.MULTILINE)
     run_with = (
-        int(chosen[1]) if chosen else max(trained) if shown.get("remote_host") and trained else OLLAMA_DEFAULT_CONTEXT
+        int(chosen[1])
+        if chosen
+        else max(trained)
+        if description.get("remote_host") and trained
+        else OLLAMA_DEFAULT_CONTEXT
     )
-    return ModelCapabilities(tools="tools" in shown.get("capabilities", ["tools"]), context=min([run_with, *trained]))
+    return ModelCapabilities(
+        tools="tools" in description.get("capabilities", ["tools"]), context=min([run_with, *trained])
+    )
 
 
-def ollama_reasoning_effort(model: str, shown: dict[str, Any]) -> dict[str, object]:
-    if "thinking" not in shown.get("capabilities", ()):
+def ollama_reasoning_effort(model: str, description: dict[str, Any]) -> dict[str, object]:
+    if "thinking" not in description.get("capabilities", ()):
         return {}
     return {"reasoning_effort": "low" if "gpt-oss" in model else "none"}  # That one cannot be told not to.

@@ -11,11 +11,11 @@ def normalize_reply(reply: dict[str, Any], as_stream: bool) -> bytes:
     message["tool_calls"] = [_call(index, call) for index, call in enumerate(message.get("tool_calls") or [])] or None
     choice = {"index": 0, "finish_reason": choice.get("finish_reason") or "stop"}
     choice["delta" if as_stream else "message"] = message
-    whole = {"id": "", "object": "chat.completion", "created": 0, "model": "", "choices": [choice]}
+    completion = {"id": "", "object": "chat.completion", "created": 0, "model": "", "choices": [choice]}
     if isinstance(usage := reply.get("usage"), dict):
         counts = {name: usage.get(name) or 0 for name in ("prompt_tokens", "completion_tokens")}
-        whole["usage"] = counts | {"total_tokens": sum(counts.values())}
-    return (f"data: {json.dumps(whole)}\n\ndata: [DONE]\n\n" if as_stream else json.dumps(whole)).encode()
+        completion["usage"] = counts | {"total_tokens": sum(counts.values())}
+    return (f"data: {json.dumps(completion)}\n\ndata: [DONE]\n\n" if as_stream else json.dumps(completion)).encode()
 
 
 def _call(index: int, call: dict[str, Any]) -> dict[str, Any]:

@@ -47,16 +47,16 @@ async def send_prompt(
                 model, history, model_settings=settings, model_request_parameters=parameters, instrument=False
             ) as stream:
                 async for event in stream:
-                    if piece := thinking.feed(_text_delta(event)):
-                        shown.append(piece)
-                        emit(piece)
-            if piece := thinking.finish():
-                shown.append(piece)
-                emit(piece)
+                    if delta := thinking.feed(_text_delta(event)):
+                        shown.append(delta)
+                        emit(delta)
+            if delta := thinking.finish():
+                shown.append(delta)
+                emit(delta)
             response, text = stream.get(), "".join(shown)
     except exceptions.ModelFeatureUnsupportedError as error:
-        is_of_tools = prompt.schema is None or not model.profile.get("supports_tools", True)
-        raise failures.provider_error(endpoint, "no tools" if prompt.tools and is_of_tools else "no schema") from error
+        lacks_tools = prompt.schema is None or not model.profile.get("supports_tools", True)
+        raise failures.provider_error(endpoint, "no tools" if prompt.tools and lacks_tools else "no schema") from error
     except exceptions.ContentFilterError as error:
         raise failures.provider_error(endpoint, "refused") from error
     except exceptions.ModelHTTPError as error:
@@ -75,13 +75,13 @@ async def send_prompt(
 def _settings(endpoint: ProviderEndpoint, model: Model[Any], prompt: Prompt, extra: dict[str, object]) -> ModelSettings:
     dialect, profile = endpoint.dialect, model.profile
     reasons = profile.get("thinking_always_enabled") or profile.get("thinking_enabled_by_default")
-    room = (EXTRA_REASONING_TOKENS if reasons else EXTRA_OUTPUT_TOKENS) if dialect.leaves_room else 0
-    settings = ModelSettings(max_tokens=prompt.max_tokens + room)
+    extra_tokens = (EXTRA_REASONING_TOKENS if reasons else EXTRA_OUTPUT_TOKENS) if dialect.adds_reasoning_tokens else 0
+    settings = ModelSettings(max_tokens=prompt.max_tokens + extra_tokens)
     if prompt.is_greedy:
         settings["temperature"] = 0
     if profile.get("supports_thinking"):
         settings["thinking"] = False  # Or the least that the model allows.
-    if not (dialect.must_reason and re.search(dialect.must_reason, model.model_name.lower())):
+    if not (dialect.always_reasoning and re.search(dialect.always_reasoning, model.model_name.lower())):
         extra = {**dialect.no_reasoning, **extra}
     if extra:
         settings["extra_body"] = extra
@@ -161,5 +161,5 @@ def _reply(endpoint: ProviderEndpoint, response: parts.ModelResponse, text: str)
     return ModelReply(message, usage.input_tokens or None, usage.output_tokens or None, is_whole)
 
 
-def _arguments(given: str | dict[str, Any]) -> str:
-    return given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
+def _arguments(arguments: str | dict[str, Any]) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)

@@ -44,20 +44,20 @@ def _openai(endpoint: ProviderEndpoint, client: httpx2.AsyncClient) -> Callable[
 
     sdk = AsyncOpenAI(api_key=_NO_KEY, base_url=endpoint.url, http_client=client, max_retries=0)
     _ = sdk.chat.completions  # It is imported on first use, which would be inside a call.
-    provider, is_maker = OpenAIProvider(openai_client=sdk), endpoint.dialect.is_maker
+    provider, makes_its_models = OpenAIProvider(openai_client=sdk), endpoint.dialect.makes_its_models
 
     def profile(known: ModelProfile) -> ModelProfile:
-        own = OpenAIModelProfile(
+        overrides = OpenAIModelProfile(
             thinking_tags=_NO_TAGS,
             # Others ignore the newer name and write without end. OpenAI's reasoning models reject the older one.
-            openai_chat_supports_max_completion_tokens=is_maker or bool(known.get("openai_supports_reasoning")),
-            openai_supports_strict_tool_definition=is_maker,
+            openai_chat_supports_max_completion_tokens=makes_its_models or bool(known.get("openai_supports_reasoning")),
+            openai_supports_strict_tool_definition=makes_its_models,
             openai_chat_supports_multiple_system_messages=False,
             openai_chat_streaming_repeats_usage_totals=True,
         )
         if known.get("openai_chat_function_tools_require_reasoning_off") and known.get("thinking_always_enabled"):
-            own["supports_tools"] = False
-        return merge_profile(known, own)
+            overrides["supports_tools"] = False
+        return merge_profile(known, overrides)
 
     return lambda name: OpenAIChatModel(name, provider=provider, profile=profile)
 

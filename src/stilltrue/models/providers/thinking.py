@@ -10,26 +10,26 @@ class ThinkingFilter:
     """However a text is split, the pieces that come out add up to the same."""
 
     def __init__(self) -> None:
-        self._held = ""
+        self._pending = ""
         self._is_thinking = False
         self._has_begun = False
 
-    def feed(self, piece: str) -> str:
-        text, shown, start = self._held + piece, "", 0
+    def feed(self, delta: str) -> str:
+        text, visible, start = self._pending + delta, "", 0
         for tag in _TAG.finditer(text):
-            shown += self._shown(text[start : tag.start()])
+            visible += self._visible(text[start : tag.start()])
             self._is_thinking, start = tag[0] == OPEN_TAG, tag.end()
         end = text.rfind("<", start)
         if end < 0 or not (OPEN_TAG.startswith(text[end:]) or CLOSE_TAG.startswith(text[end:])):
             end = len(text)
-        self._held = text[end:]
-        return shown + self._shown(text[start:end])
+        self._pending = text[end:]
+        return visible + self._visible(text[start:end])
 
     def finish(self) -> str:
         """What looked like the start of a tag and was none."""
-        return self._shown(self._held)
+        return self._visible(self._pending)
 
-    def _shown(self, text: str) -> str:
+    def _visible(self, text: str) -> str:
         if self._is_thinking:
             return ""
         text = text if self._has_begun else text.lstrip()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 _START, _SEPARATOR = 0, 2
 _FIRST_POSITION = 2  # RoBERTa keeps the first two for padding.
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my)\b(?!\.\w)", re.IGNORECASE)
-_HIDDEN = np.float32(-1e4)
+_MASKED = np.float32(-1e4)
 # Together with a second passage these stay under the model's 512 positions.
 MAX_QUESTION_TOKENS, MAX_CONTEXT_TOKENS, MAX_TEXT_TOKENS = 64, 48, 160
 
@@ -50,7 +50,7 @@ def encode(
     With `follows_first`, each of the others is read as a sequel to the question and the first passage. Those are then
     computed once, and not once for each sequel.
     """
-    asked = tokenizer.encode(question, add_special_tokens=False).ids[-MAX_QUESTION_TOKENS:]
+    question_ids = tokenizer.encode(question, add_special_tokens=False).ids[-MAX_QUESTION_TOKENS:]
     ids: list[int] = []
     positions: list[int] = []
     segments, ends = list[PassageSegment](), list[int]()
@@ -58,15 +58,15 @@ def encode(
         is_sequel = follows_first and bool(segments)
         context = tokenizer.encode(passage.context, add_special_tokens=False).ids[-MAX_CONTEXT_TOKENS:]
         text = _tokens(tokenizer, passage)[:MAX_TEXT_TOKENS]
-        offsets = [place for _, place in text]
-        opening = [_START, *context] if is_sequel else [_START, *asked, _SEPARATOR, _SEPARATOR, *context]
-        own = [*opening, *(token for token, _ in text), _SEPARATOR]
+        offsets = [offset for _, offset in text]
+        opening = [_START, *context] if is_sequel else [_START, *question_ids, _SEPARATOR, _SEPARATOR, *context]
+        token_ids = [*opening, *(token for token, _ in text), _SEPARATOR]
         segments.append(PassageSegment(len(ids), len(ids) + len(opening), offsets))
         shift = ends[0] - 1 if is_sequel else 0
-        positions += [_FIRST_POSITION, *range(_FIRST_POSITION + shift + 1, _FIRST_POSITION + shift + len(own))]
-        ids += own
+        positions += [_FIRST_POSITION, *range(_FIRST_POSITION + shift + 1, _FIRST_POSITION + shift + len(token_ids))]
+        ids += token_ids
         ends.append(len(ids))
-    mask = np.full((len(ids), len(ids)), _HIDDEN)
+    mask = np.full((len(ids), len(ids)), _MASKED)
     for segment, end in zip(segments, ends, strict=True):
         mask[segment.null : end, segment.null : end] = 0
     if follows_first:
@@ -79,9 +79,9 @@ def _tokens(tokenizer: Any, passage: ReaderPassage) -> list[tuple[int, tuple[int
     text, tokens = tokenizer.encode(f" {passage.text}", add_special_tokens=False), []
     pronouns = {match.end(): match for match in _FIRST_PERSON.finditer(passage.text)} if passage.writer else {}
     for token, (start, end) in zip(text.ids, text.offsets, strict=True):
-        place, own = (max(start - 1, 0), max(end - 1, 0)), [token]
-        if (pronoun := pronouns.get(place[1])) and place[0] <= pronoun.start():
+        offset, token_ids = (max(start - 1, 0), max(end - 1, 0)), [token]
+        if (pronoun := pronouns.get(offset[1])) and offset[0] <= pronoun.start():
             name = f" {passage.writer}'s" if pronoun[0].lower() == "my" else f" {passage.writer}"
-            own = tokenizer.encode(name, add_special_tokens=False).ids
-        tokens += [(one, place) for one in own]
+            token_ids = tokenizer.encode(name, add_special_tokens=False).ids
+        tokens += [(token_id, offset) for token_id in token_ids]
     return tokens

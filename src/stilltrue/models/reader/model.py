@@ -69,12 +69,15 @@ class ExtractiveReader:
         """Read each passage for the answer. With `after`, read each as a sequel to that earlier passage."""
         if not passages:
             return []
-        given = [after, *passages] if after else passages
-        encoded = encode(self._tokenizer, question, given, follows_first=after is not None)
+        all_passages = [after, *passages] if after else passages
+        encoded = encode(self._tokenizer, question, all_passages, follows_first=after is not None)
         inputs = {"ids": encoded.ids, "positions": encoded.positions, "mask": encoded.mask}
         logits = self._session.run(None, inputs)[0]
         segments = encoded.segments[-len(passages) :]
-        return [_decode_prediction(logits, segment, one.text) for segment, one in zip(segments, passages, strict=True)]
+        return [
+            _decode_prediction(logits, segment, passage.text)
+            for segment, passage in zip(segments, passages, strict=True)
+        ]
 
     def is_english(self, text: str) -> bool:
         """Whether the text is English, judged by how finely the tokenizer has to cut its ordinary words."""
@@ -84,12 +87,12 @@ class ExtractiveReader:
 
 
 def _decode_prediction(logits: NDArray[np.float32], segment: PassageSegment, text: str) -> ReaderPrediction:
-    own = logits[segment.first : segment.first + len(segment.offsets)]
-    totals = np.logaddexp.reduce(own[:, :2], axis=0)
-    starts, ends = np.exp(own[:, :2] - totals).T
-    roles = np.exp(own[:, 2:] - np.logaddexp.reduce(own[:, 2:], axis=1, keepdims=True))
+    text_logits = logits[segment.first : segment.first + len(segment.offsets)]
+    totals = np.logaddexp.reduce(text_logits[:, :2], axis=0)
+    starts, ends = np.exp(text_logits[:, :2] - totals).T
+    roles = np.exp(text_logits[:, 2:] - np.logaddexp.reduce(text_logits[:, 2:], axis=1, keepdims=True))
     # An end is more likely meant for a start that is near it, where a passage has several answers.
-    distance = np.arange(len(own))[None] - np.arange(len(own))[:, None]
+    distance = np.arange(len(text_logits))[None] - np.arange(len(text_logits))[:, None]
     pairs = np.outer(starts, ends) * ((distance >= 0) & (distance < MAX_SPAN_TOKENS))
     between = np.cumsum(starts)[None] - np.cumsum(starts)[:, None]
     pairs *= 1 - np.clip(between / starts.max(), 0, 0.9) * (roles[:, SPAN_ROLES.index("item")] > 0.5)[:, None]

@@ -81,8 +81,8 @@ class TextSegment:
     def token_indexes(self, span: CharSpan) -> list[int]:
         """The places in the whole input of the tokens that overlap these characters."""
         return [
-            place
-            for place, (start, end) in enumerate(self.offsets, self.tokens.start)
+            index
+            for index, (start, end) in enumerate(self.offsets, self.tokens.start)
             if start < span[1] and span[0] < end
         ]
 
@@ -97,36 +97,38 @@ class EncodedTexts:
 def encode(tokenizer: Any, *texts: InputText) -> EncodedTexts:
     """Of two texts, the later comes first."""
     ids, segments = [_START], []
-    for one in texts:
-        ids += tokenizer.encode(one.context, add_special_tokens=False).ids[:20] if one.context else []
-        tokens = tokenizer.encode(one.text.replace("’", "'"), add_special_tokens=False)
+    for entry in texts:
+        ids += tokenizer.encode(entry.context, add_special_tokens=False).ids[:20] if entry.context else []
+        tokens = tokenizer.encode(entry.text.replace("’", "'"), add_special_tokens=False)
         kept = tokens.ids[:MAX_TOKENS]
         segments.append(TextSegment(slice(len(ids), len(ids) + len(kept)), tokens.offsets[:MAX_TOKENS]))
         ids += [*kept, _SEPARATOR]
     marks = np.zeros(len(ids), np.float32)
-    for one, segment in zip(texts, segments, strict=True):
-        marks[segment.token_indexes(one.marked) if one.marked else []] = 1
+    for entry, segment in zip(texts, segments, strict=True):
+        marks[segment.token_indexes(entry.marked) if entry.marked else []] = 1
     return EncodedTexts(np.array(ids, np.int64), marks, segments)
 
 
 def relative_positions(length: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The rows of the table of distances that so many tokens need, and for each pair of tokens, which of those."""
     reach = min(length - 1, MAX_RELATIVE_DISTANCE)
-    places = np.arange(length, dtype=np.int64)
+    indexes = np.arange(length, dtype=np.int64)
     return np.arange(-reach, reach + 1) + MAX_RELATIVE_DISTANCE, np.clip(
-        places[:, None] - places, -reach, reach
+        indexes[:, None] - indexes, -reach, reach
     ) + reach
 
 
 def pointer_logits(outputs: Any, pointer: str, source: int) -> Any:
     """The logit of each token, as the one that the value at `source` points at. It works on tensors too."""
-    own = outputs[:, OUTPUT_SLICES[pointer]]
-    return own[:, 0] + (own[:, 1 : _POINTER_SIZE + 1] * own[source, _POINTER_SIZE + 1 :]).sum(1)
+    pointer_outputs = outputs[:, OUTPUT_SLICES[pointer]]
+    return pointer_outputs[:, 0] + (
+        pointer_outputs[:, 1 : _POINTER_SIZE + 1] * pointer_outputs[source, _POINTER_SIZE + 1 :]
+    ).sum(1)
 
 
 def trim_tokenizer(published: str) -> str:
     """Text that spells "[SEP]" is text, so the special tokens go too."""
-    given = json.loads(published)
-    pieces = given["model"]["vocab"][:VOCABULARY_SIZE]
-    given["model"]["vocab"] = [[f" {place}", 0] for place in range(_SEPARATOR + 1)] + pieces[_SEPARATOR + 1 :]
-    return json.dumps(given | {"added_tokens": [], "post_processor": None})
+    tokenizer = json.loads(published)
+    pieces = tokenizer["model"]["vocab"][:VOCABULARY_SIZE]
+    tokenizer["model"]["vocab"] = [[f" {index}", 0] for index in range(_SEPARATOR + 1)] + pieces[_SEPARATOR + 1 :]
+    return json.dumps(tokenizer | {"added_tokens": [], "post_processor": None})

@@ -59,7 +59,7 @@ class TaggedText:
 
     def role_probability(self, role: str, span: CharSpan) -> float:
         """The model does not read the end of a very long sentence, which then counts as told."""
-        inside = [chances for (start, end), chances in self.roles if start < span[1] and span[0] < end]
+        inside = [probabilities for (start, end), probabilities in self.roles if start < span[1] and span[0] < end]
         return (
             float(np.mean(inside, axis=0)[TOKEN_ROLES.index(role)])
             if inside
@@ -102,25 +102,25 @@ class StatementModel:
 
     def tag(self, text: str) -> TaggedText:
         logits, [segment] = self._run(InputText(text))
-        own = logits[segment.tokens]
-        chances = _softmax(own[:, OUTPUT_SLICES["value"]])
+        text_logits = logits[segment.tokens]
+        probabilities = _softmax(text_logits[:, OUTPUT_SLICES["value"]])
         runs: list[list[int]] = []
-        for place, (outside, begins, inside) in enumerate(chances.tolist()):
-            is_next = bool(runs) and runs[-1][-1] == place - 1
-            is_in_a_word = text[segment.offsets[place][0] - 1 :][:2].isalnum()
+        for index, (outside, begins, inside) in enumerate(probabilities.tolist()):
+            is_next = bool(runs) and runs[-1][-1] == index - 1
+            is_in_a_word = text[segment.offsets[index][0] - 1 :][:2].isalnum()
             if outside < 0.5 and is_next and (inside > begins or is_in_a_word):
-                runs[-1].append(place)
+                runs[-1].append(index)
             elif outside < 0.5:
-                runs.append([place])
-        values = {(one := _value(text, own, segment, run, chances)).span: one for run in runs}
+                runs.append([index])
+        values = {(value := _value(text, text_logits, segment, run, probabilities)).span: value for run in runs}
 
         def value_at(span: CharSpan) -> TaggedValue | None:
-            run = [place - segment.tokens.start for place in segment.token_indexes(span)]
-            return _value(text, own, segment, run, chances) if run else None
+            run = [index - segment.tokens.start for index in segment.token_indexes(span)]
+            return _value(text, text_logits, segment, run, probabilities) if run else None
 
         return TaggedText(
-            [one for one in values.values() if any(map(str.isalnum, text[slice(*one.span)]))],
-            list(zip(segment.offsets, _softmax(own[:, OUTPUT_SLICES["role"]]), strict=True)),
+            [value for value in values.values() if any(map(str.isalnum, text[slice(*value.span)]))],
+            list(zip(segment.offsets, _softmax(text_logits[:, OUTPUT_SLICES["role"]]), strict=True)),
             _sigmoid(logits[0, OUTPUT_SLICES["news"]]),
             dict(zip(ATTRIBUTE_LABELS, _softmax(logits[0, OUTPUT_SLICES["attribute"]]).tolist(), strict=False)),
             value_at,
@@ -140,7 +140,7 @@ class StatementModel:
         return ChangePrediction(
             float(logits[0, OUTPUT_SLICES["changes"]].item()),
             *(found["new"][0], found["old"][0], found["topic"][0]),
-            sureness={name: chance for name, (_, chance) in found.items()},
+            sureness={name: probability for name, (_, probability) in found.items()},
             has_ended=_sigmoid(logits[first, OUTPUT_SLICES["ended"]]) > 0.5,
         )
 
@@ -151,7 +151,7 @@ class StatementModel:
         return self._session.run(None, inputs | {"pairs": np.repeat(pairs[None], _HEADS, 0)})[0], encoded.segments
 
 
-def _value(text: str, logits: Logits, segment: TextSegment, run: list[int], chances: Logits) -> TaggedValue:
+def _value(text: str, logits: Logits, segment: TextSegment, run: list[int], probabilities: Logits) -> TaggedValue:
     mean = logits[run].mean(axis=0)
     attributes, subject = _softmax(mean[OUTPUT_SLICES["attribute"]]), int(mean[OUTPUT_SLICES["subject"]].argmax())
     attribute = (*ATTRIBUTE_LABELS, None)[int(attributes.argmax())]
@@ -163,7 +163,7 @@ def _value(text: str, logits: Logits, segment: TextSegment, run: list[int], chan
     is_named = attribute is None or (attribute == "tool" and mean[OUTPUT_SLICES["is_named"]].item() > 0)
     return TaggedValue(
         _char_span(text, segment, run[0], run[-1]),
-        float((1 - chances[run, 0]).mean() * attributes.max() ** 0.5),
+        float((1 - probabilities[run, 0]).mean() * attributes.max() ** 0.5),
         SUBJECT_LABELS[subject] if subject < len(SUBJECT_LABELS) else words_for("subject"),
         attribute,
         words_for("attribute") if is_named else None,
@@ -191,8 +191,8 @@ def _char_span(text: str, segment: TextSegment, first: int, last: int) -> CharSp
 
 
 def _softmax(logits: Logits) -> Logits:
-    chances: Logits = np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))
-    return chances
+    probabilities: Logits = np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))
+    return probabilities
 
 
 def _sigmoid(logit: Logits) -> float:

@@ -26,29 +26,31 @@ _EXPORTED = re.compile(r"<(?:A\s(?P<link>[^<>]*+)|H3[^<>]*+)>(?P<name>[^<]*+)|(?
 
 
 def is_bookmarks(start: str) -> bool:
-    is_own = re.match(r'\s*\{\s*"(?:checksum|roots|version)', start) and '"roots"' in start and '"children"' in start
-    return bool(is_own) or "<!doctype netscape-bookmark-file" in start[:100].lower()
+    is_chromium = (
+        re.match(r'\s*\{\s*"(?:checksum|roots|version)', start) and '"roots"' in start and '"children"' in start
+    )
+    return bool(is_chromium) or "<!doctype netscape-bookmark-file" in start[:100].lower()
 
 
-def read_bookmarks(given: SourceInput) -> Iterator[Document]:
-    given.check_size_limit(MAX_MB)
-    if given.open_text().read(100).lstrip().startswith("<"):
-        yield from _read_html_export(given)
+def read_bookmarks(source: SourceInput) -> Iterator[Document]:
+    source.check_size_limit(MAX_MB)
+    if source.open_text().read(100).lstrip().startswith("<"):
+        yield from _read_html_export(source)
         return
-    for _, file in json_streams.read_json_values(given.open_text(), "Part", MAX_MB):
+    for _, file in json_streams.read_json_values(source.open_text(), "Part", MAX_MB):
         roots = map(as_dict, as_dict(as_dict(file).get("roots")).values())
-        waiting = [(as_dict(node), "") for root in roots for node in as_list(root.get("children"))][::-1]
-        while waiting:
-            node, folder = waiting.pop()
+        stack = [(as_dict(node), "") for root in roots for node in as_list(root.get("children"))][::-1]
+        while stack:
+            node, folder = stack.pop()
             name, added = as_str(node.get("name")), str(node.get("date_added"))
-            waiting += [(as_dict(child), name) for child in reversed(as_list(node.get("children")))]
+            stack += [(as_dict(child), name) for child in reversed(as_list(node.get("children")))]
             micros = int(added) - CHROMIUM_EPOCH if re.fullmatch("[0-9]{1,18}", added) else None
-            yield from bookmark_documents(given, detect_browser(given.path), node.get("url"), name, micros, folder)
+            yield from bookmark_documents(source, detect_browser(source.path), node.get("url"), name, micros, folder)
 
 
-def _read_html_export(given: SourceInput) -> Iterator[Document]:
+def _read_html_export(source: SourceInput) -> Iterator[Document]:
     folders: list[str] = []
-    for match in _EXPORTED.finditer(given.open_text().read()):
+    for match in _EXPORTED.finditer(source.open_text().read()):
         if match["end"]:
             del folders[-1:]
         elif match["link"] is None:
@@ -57,18 +59,18 @@ def _read_html_export(given: SourceInput) -> Iterator[Document]:
             added = re.search(r'ADD_DATE="([0-9]{9,10})', match["link"], re.IGNORECASE)
             micros, name = int(added[1]) * 10**6 if added else None, html.unescape(match["name"])
             yield from bookmark_documents(
-                given, "Bookmarks", html.unescape(url[1]), name, micros, "".join(folders[-1:])
+                source, "Bookmarks", html.unescape(url[1]), name, micros, "".join(folders[-1:])
             )
 
 
 def bookmark_documents(
-    given: SourceInput, app: str, written: object, name: object, micros: object, folder: object
+    source: SourceInput, app: str, written: object, name: object, micros: object, folder: object
 ) -> Iterator[Document]:
     if url := sanitize_url(written):
-        title, time, within = sanitize_title(name), parse_timestamp(given, micros), clean_field(as_str(folder))
+        title, time, within = sanitize_title(name), parse_timestamp(source, micros), clean_field(as_str(folder))
         passage = Passage(title or url, f"Bookmarks › {within}" if within else "Bookmarks")
         content = digest("bookmark", url, title, within)
-        yield Document(content, "bookmark", [passage], time or given.time, bool(time), url, title, url, None, app)
+        yield Document(content, "bookmark", [passage], time or source.time, bool(time), url, title, url, None, app)
 
 
 def sanitize_url(url: object) -> str | None:
@@ -83,8 +85,8 @@ def sanitize_title(written: object) -> str | None:
     return clean_field(_SECRET.sub(r"\1=", as_str(written)[:4000]))
 
 
-def parse_timestamp(given: SourceInput, micros: object) -> datetime | None:
-    return from_micros(micros, given.zone) if isinstance(micros, int) and 0 < micros < 10**16 else None
+def parse_timestamp(source: SourceInput, micros: object) -> datetime | None:
+    return from_micros(micros, source.zone) if isinstance(micros, int) and 0 < micros < 10**16 else None
 
 
 def detect_browser(path: Path | None) -> str:

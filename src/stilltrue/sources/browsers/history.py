@@ -57,9 +57,9 @@ def journal_files(path: Path) -> list[Path]:
     return [other for ending in JOURNAL_SUFFIXES if (other := path.with_name(path.name + ending)).is_file()]
 
 
-def read_history(given: SourceInput) -> Iterator[Document]:
+def read_history(source: SourceInput) -> Iterator[Document]:
     try:
-        with _open_copy(given) as sql:
+        with _open_copy(source) as sql:
             tables = {
                 name for (name,) in sql.execute("SELECT name FROM sqlite_schema WHERE rootpage AND type = 'table'")
             }
@@ -67,13 +67,13 @@ def read_history(given: SourceInput) -> Iterator[Document]:
                 query = _CHROMIUM.format(
                     epoch=CHROMIUM_EPOCH, **_optional_columns(sql, visits="transition", urls="hidden")
                 )
-                yield from _visits(given, _rows(given, sql, query), detect_browser(given.path))
+                yield from _visits(source, _rows(source, sql, query), detect_browser(source.path))
             elif {"moz_places", "moz_historyvisits"} <= tables:
                 query = _FIREFOX.format(**_optional_columns(sql, moz_historyvisits="visit_type", moz_places="hidden"))
-                yield from _visits(given, _rows(given, sql, query), "Firefox")
+                yield from _visits(source, _rows(source, sql, query), "Firefox")
                 for url, title, added, folder in sql.execute(_FIREFOX_BOOKMARKS) if "moz_bookmarks" in tables else ():
                     yield from bookmark_documents(
-                        given, "Firefox", url, title, added, None if folder in _FIREFOX_ROOTS else folder
+                        source, "Firefox", url, title, added, None if folder in _FIREFOX_ROOTS else folder
                     )
             else:
                 raise UnreadableInputError(
@@ -92,19 +92,19 @@ def _optional_columns(sql: apsw.Connection, **columns: str) -> dict[str, str]:
     }
 
 
-def _rows(given: SourceInput, sql: apsw.Connection, query: str) -> Iterator[Any]:
+def _rows(source: SourceInput, sql: apsw.Connection, query: str) -> Iterator[Any]:
     try:
         yield from sql.execute(query)
     except apsw.CorruptError:
-        given.problem("It is damaged or cut short. The visits that could be reached were read. Copy it again.")
+        source.problem("It is damaged or cut short. The visits that could be reached were read. Copy it again.")
         yield from sql.execute(query.partition("ORDER BY")[0])
 
 
-def _visits(given: SourceInput, rows: Iterator[Any], app: str) -> Iterator[Document]:
+def _visits(source: SourceInput, rows: Iterator[Any], app: str) -> Iterator[Document]:
     """A page counts once a day, at its first visit. Its title is not part of that, since it changes."""
     day, seen = None, set[str]()
     for written, title, micros in rows:
-        url, time = sanitize_url(written), parse_timestamp(given, micros)
+        url, time = sanitize_url(written), parse_timestamp(source, micros)
         if not (url and time):
             continue
         if day != (day := time.date()):
@@ -117,21 +117,21 @@ def _visits(given: SourceInput, rows: Iterator[Any], app: str) -> Iterator[Docum
 
 
 @contextmanager
-def _open_copy(given: SourceInput) -> Iterator[apsw.Connection]:
+def _open_copy(source: SourceInput) -> Iterator[apsw.Connection]:
     """In a folder that only the user can read. It is made again if the browser wrote meanwhile."""
     with TemporaryDirectory(prefix="stilltrue-") as folder:
         copy = Path(folder) / "history"
         for attempt in range(_TRIES):
-            before = _state(given.path)
-            given.stream.seek(0)
+            before = _state(source.path)
+            source.stream.seek(0)
             with copy.open("wb") as file:
-                shutil.copyfileobj(given.stream, file)
+                shutil.copyfileobj(source.stream, file)
             for ending in JOURNAL_SUFFIXES:
                 Path(f"{copy}{ending}").unlink(missing_ok=True)
             try:
-                for other in journal_files(given.path) if given.path else ():
+                for other in journal_files(source.path) if source.path else ():
                     shutil.copyfile(other, f"{copy}-{other.name.rpartition('-')[2]}")
-                if before == _state(given.path):
+                if before == _state(source.path):
                     break
             except FileNotFoundError:
                 pass
@@ -148,5 +148,5 @@ def _open_copy(given: SourceInput) -> Iterator[apsw.Connection]:
 
 
 def _state(path: Path | None) -> list[tuple[int, int]]:
-    found = (file.stat() for file in (path, *journal_files(path))) if path else ()
-    return [(one.st_size, one.st_mtime_ns) for one in found]
+    stats = (file.stat() for file in (path, *journal_files(path))) if path else ()
+    return [(stat.st_size, stat.st_mtime_ns) for stat in stats]

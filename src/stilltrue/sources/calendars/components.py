@@ -9,10 +9,10 @@ from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.inputs import SourceInput
 
 MAX_MB = 128
-_KEPT = ("VEVENT", "VTIMEZONE")
+_KEPT_COMPONENTS = ("VEVENT", "VTIMEZONE")
 _FOLD = re.compile(r"\n[ \t]")
 _NAME = re.compile(r"[A-Za-z-]*")
-_READ = frozenset(
+_KEPT_PROPERTIES = frozenset(
     "UID SUMMARY DESCRIPTION LOCATION STATUS URL ORGANIZER ATTENDEE SEQUENCE DTSTAMP LAST-MODIFIED "
     "DTSTART DTEND DURATION RRULE RDATE EXDATE RECURRENCE-ID TZID".split()
 )
@@ -41,10 +41,10 @@ class CalendarComponent:
         return self.values[name][0].text.strip() if name in self.values else ""
 
 
-def parse_components(given: SourceInput) -> Iterator[CalendarComponent]:
+def parse_components(source: SourceInput) -> Iterator[CalendarComponent]:
     """Also a component for each X-WR-TIMEZONE, which is the zone that the calendar is kept in."""
-    given.check_size_limit(MAX_MB)
-    text = _FOLD.sub("", given.open_text().read())
+    source.check_size_limit(MAX_MB)
+    text = _FOLD.sub("", source.open_text().read())
     if not re.search("BEGIN:V(?:CALENDAR|EVENT)", text, re.IGNORECASE):
         raise UnreadableInputError("It is no calendar: it has no line BEGIN:VCALENDAR. Export it as iCalendar (.ics).")
     current, inner, events, is_open = None, 0, 0, False
@@ -53,9 +53,9 @@ def parse_components(given: SourceInput) -> Iterator[CalendarComponent]:
         name = _NAME.match(line)[0].upper()  # type: ignore[index]
         kind = line[len(name) + 1 :].strip().upper() if name in ("BEGIN", "END") else None
         is_open = name == "BEGIN" if kind == "VCALENDAR" else is_open
-        if name == "BEGIN" and kind in _KEPT:
+        if name == "BEGIN" and kind in _KEPT_COMPONENTS:
             if current:
-                given.problem(f"Event {events} has no end, and was passed over. Export it again.")
+                source.problem(f"Event {events} has no end, and was passed over. Export it again.")
             events += kind == "VEVENT"
             current, inner = CalendarComponent(kind, events), 0
         elif name == "X-WR-TIMEZONE":
@@ -67,11 +67,11 @@ def parse_components(given: SourceInput) -> Iterator[CalendarComponent]:
             current = None
         elif current and kind not in (None, current.kind):  # An alarm has a description of its own.
             inner += 1 if name == "BEGIN" else -1
-        elif current and name in _READ and not inner:
+        elif current and name in _KEPT_PROPERTIES and not inner:
             current.values.setdefault(name, []).append(_value(name, line))
     if current or is_open:
         read = events - bool(current and current.kind == "VEVENT")
-        given.problem(f"It is cut short after event {read}. Those before were read. Download or export it again.")
+        source.problem(f"It is cut short after event {read}. Those before were read. Download or export it again.")
 
 
 def _value(name: str, line: str) -> PropertyValue:

@@ -42,31 +42,31 @@ def is_calendar(start: str) -> bool:
     return start.lstrip()[:15].upper() == "BEGIN:VCALENDAR"
 
 
-def read_calendar(given: SourceInput) -> Iterator[Document]:
-    calendar = _EventExpander(given)
+def read_calendar(source: SourceInput) -> Iterator[Document]:
+    calendar = _EventExpander(source)
     series: dict[str, list[CalendarComponent]] = defaultdict(list)
-    for component in parse_components(given):
+    for component in parse_components(source):
         if component.kind == "VEVENT":
             named = digest(component.get_text("SUMMARY"), component.get_text("DTSTART")).hex()
             series[component.get_text("UID") or named].append(component)
         elif component.kind == "VTIMEZONE":
             calendar.zones.define(component)
         else:
-            calendar.kept_in = find_standard_zone(component.lines[0]) or UTC
+            calendar.calendar_zone = find_standard_zone(component.lines[0]) or UTC
     for name, events in series.items():
         try:
             yield from list(calendar.documents(name, events))
         except (ValueError, OverflowError) as error:
-            given.problem(
+            source.problem(
                 f"{_event_label(events[0])}: Its time cannot be read ({str(error)[:100]}), so it was passed over."
             )
 
 
 class _EventExpander:
-    def __init__(self, given: SourceInput) -> None:
-        self.zones = TimeZoneResolver(given.zone, given.note)
-        self.kept_in: tzinfo = UTC
-        self._given = given
+    def __init__(self, source: SourceInput) -> None:
+        self.zones = TimeZoneResolver(source.zone, source.note)
+        self.calendar_zone: tzinfo = UTC
+        self._given = source
         self._repeats = self._steps = 0
 
     def documents(self, name: str, events: list[CalendarComponent]) -> Iterator[Document]:
@@ -79,16 +79,16 @@ class _EventExpander:
         # An invitation to one day of a series comes without the series.
         series: list[CalendarComponent | None] = [*(mains if is_shared else mains[-1:])] or [None]
         for main in series:
-            told = None
+            series_details = None
             for slot, event, start in self._occurrences(main, changes):
                 # What a series says of itself is told once, and not on each of its days.
                 details = _details(event)
-                text = self._text(event, start) + (details if details != told else "")
-                told = details if event is main or told is None else told
+                text = self._text(event, start) + (details if details != series_details else "")
+                series_details = details if event is main or series_details is None else series_details
                 key, line = digest(name, slot).hex(), ONGOING_EVENT_PREFIX + text.partition("\n")[0]
                 later = [(f"{key} {day.wall:%F}", day, line) for day in self._later_days(event, start)]
-                for own_key, day, own_text in [(key, start, text), *later]:
-                    document = self._document(name, own_key, event, day, own_text, revision)
+                for day_key, day, day_text in [(key, start, text), *later]:
+                    document = self._document(name, day_key, event, day, day_text, revision)
                     yield document if main else _as_standalone_occurrence(document, key)
             changes = []
 
@@ -97,32 +97,39 @@ class _EventExpander:
     ) -> list[tuple[str, CalendarComponent, _EventTime]]:
         """Each with its place in the series, the event that says what it is, and its start."""
         first = self._start(main) if main else None
-        found = {wall: (main, first._replace(wall=wall)) for wall in self._walls(main, first)} if main and first else {}
-        by_day, zoned = {wall.date(): wall for wall in found}, {}
+        occurrences = (
+            {wall: (main, first._replace(wall=wall)) for wall in self._series_starts(main, first)}
+            if main and first
+            else {}
+        )
+        by_day, zoned = {wall.date(): wall for wall in occurrences}, {}
         for change in sorted(changes, key=lambda change: change.get_text("RECURRENCE-ID")):
             [instead, *_] = change.get_all("RECURRENCE-ID")
-            when = self._when(instead.text, instead)
+            when = self._parse_time(instead.text, instead)
             wall, start = (
-                _match_occurrence(when, first or when, found, by_day),
+                _match_occurrence(when, first or when, occurrences, by_day),
                 self._start(change) if change.get_all("DTSTART") else when,
             )
             if first and str(instead.parameters.get("RANGE")).upper() == "THISANDFUTURE":
                 moved = _in_series_zone(start, first) - wall
-                found |= {later: (change, first._replace(wall=later + moved)) for later in found if later > wall}
+                occurrences |= {
+                    later: (change, first._replace(wall=later + moved)) for later in occurrences if later > wall
+                }
             if main and not change.get_all("SUMMARY"):
                 change.values["SUMMARY"] = main.get_all("SUMMARY") or [PropertyValue("", {})]
-            found[wall], zoned[wall] = (change, start), when
+            occurrences[wall], zoned[wall] = (change, start), when
         for value in main.get_all("EXDATE") if main and first else ():
             for written in filter(str.strip, value.text.split(",")):
-                wall = _match_occurrence(self._when(written, value), first, found, by_day)  # type: ignore[arg-type]
-                if wall in found and found[wall][0] is main:
-                    del found[wall]
-        is_single = len(found) == 1 and not changes and not (main and main.get_all("RRULE"))
+                wall = _match_occurrence(self._parse_time(written, value), first, occurrences, by_day)  # type: ignore[arg-type]
+                if wall in occurrences and occurrences[wall][0] is main:
+                    del occurrences[wall]
+        is_single = len(occurrences) == 1 and not changes and not (main and main.get_all("RRULE"))
         return [
-            ("" if is_single else _occurrence_key(first or zoned[wall], wall), *found[wall]) for wall in sorted(found)
+            ("" if is_single else _occurrence_key(first or zoned[wall], wall), *occurrences[wall])
+            for wall in sorted(occurrences)
         ]
 
-    def _walls(self, main: CalendarComponent, first: _EventTime) -> list[datetime]:
+    def _series_starts(self, main: CalendarComponent, first: _EventTime) -> list[datetime]:
         walls, now = [first.wall], self._given.now
         # By whole months, so that reading it again tomorrow changes nothing.
         year, month = divmod(12 * now.year + now.month + MONTHS_AHEAD, 12)
@@ -140,7 +147,7 @@ class _EventExpander:
             walls += starts
             self._count(main, len(starts), steps)
         for value in main.get_all("RDATE"):
-            for when in (self._when(written, value) for written in value.text.split(",") if written.strip()):
+            for when in (self._parse_time(written, value) for written in value.text.split(",") if written.strip()):
                 walls.append(
                     datetime.combine(when.wall, first.wall.time()) if when.is_day else _in_series_zone(when, first)
                 )
@@ -157,13 +164,15 @@ class _EventExpander:
     def _start(self, event: CalendarComponent) -> _EventTime:
         if not event.get_all("DTSTART"):
             raise ValueError("it has no start")
-        start = self._when(event.get_text("DTSTART"), event.get_all("DTSTART")[0])
+        start = self._parse_time(event.get_text("DTSTART"), event.get_all("DTSTART")[0])
         # Google writes a series in UTC, and repeats it on the clock of the calendar.
         if start.zone is UTC and event.get_all("RRULE"):
-            return _EventTime(start.instant.astimezone(self.kept_in).replace(tzinfo=None), self.kept_in, False)
+            return _EventTime(
+                start.instant.astimezone(self.calendar_zone).replace(tzinfo=None), self.calendar_zone, False
+            )
         return start
 
-    def _when(self, written: str, value: PropertyValue) -> _EventTime:
+    def _parse_time(self, written: str, value: PropertyValue) -> _EventTime:
         written = written.partition("/")[0].strip().upper()
         moment, name = datetime.fromisoformat(written), value.parameters.get("TZID")
         if not 1000 < moment.year < 9000:
@@ -179,7 +188,7 @@ class _EventExpander:
         try:
             if not event.get_all("DTEND"):
                 return vDuration.from_ical(event.get_text("DURATION"))  # type: ignore[no-any-return, no-untyped-call]
-            start, end = self._start(event), self._when(event.get_text("DTEND"), event.get_all("DTEND")[0])
+            start, end = self._start(event), self._parse_time(event.get_text("DTEND"), event.get_all("DTEND")[0])
         except ValueError:
             return timedelta()
         return end.wall - start.wall if start.is_day else end.instant - start.instant
@@ -191,9 +200,9 @@ class _EventExpander:
             return []
         opens = localize(start.instant, zone).replace(tzinfo=None)
         days = (datetime.combine(opens, time()) + later * _DAY for later in range(1, MAX_EVENT_DAYS))
-        found = [_EventTime(day, zone, True) for day in takewhile(lambda day: day - opens < length, days)]
-        self._count(event, len(found), 0)
-        return found
+        occurrences = [_EventTime(day, zone, True) for day in takewhile(lambda day: day - opens < length, days)]
+        self._count(event, len(occurrences), 0)
+        return occurrences
 
     def _text(self, event: CalendarComponent, start: _EventTime) -> str:
         """It has no date, so that a search folds the days of a series into one hit."""
@@ -249,20 +258,20 @@ def _in_series_zone(when: _EventTime, first: _EventTime) -> datetime:
 
 
 def _match_occurrence(
-    when: _EventTime, first: _EventTime, found: Container[datetime], by_day: dict[date, datetime]
+    when: _EventTime, first: _EventTime, occurrences: Container[datetime], by_day: dict[date, datetime]
 ) -> datetime:
     """The time of a series that an exception means. Programs often get its hour wrong, but not its day."""
     wall = _in_series_zone(when, first)
     if first.is_day:  # Midnight, in a zone that is not named.
         return datetime.combine(wall + _DAY / 2 * (when.zone is UTC), time())
-    return wall if wall in found else by_day.get(wall.date(), wall)
+    return wall if wall in occurrences else by_day.get(wall.date(), wall)
 
 
 def _details(event: CalendarComponent) -> str:
     people = (
-        str(one.parameters.get("CN") or re.sub("(?i)^mailto:", "", one.text))
-        for one in (*event.get_all("ORGANIZER"), *event.get_all("ATTENDEE"))
-        if str(one.parameters.get("CUTYPE")).upper() not in ("ROOM", "RESOURCE")
+        str(person.parameters.get("CN") or re.sub("(?i)^mailto:", "", person.text))
+        for person in (*event.get_all("ORGANIZER"), *event.get_all("ATTENDEE"))
+        if str(person.parameters.get("CUTYPE")).upper() not in ("ROOM", "RESOURCE")
     )
     names = list(dict.fromkeys(filter(None, map(clean_field, people))))
     about = event.get_text("DESCRIPTION")

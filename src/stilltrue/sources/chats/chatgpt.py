@@ -27,8 +27,8 @@ def is_chatgpt(start: str) -> bool:
     return bool(_OPENING.match(start)) and ('"create_time"' in start or '"parent"' in start or '"message"' in start)
 
 
-def read_chatgpt(given: SourceInput) -> Iterator[Document]:
-    return read_export(given, _conversation)
+def read_chatgpt(source: SourceInput) -> Iterator[Document]:
+    return read_export(source, _conversation)
 
 
 def _conversation(exported: Mapping[str, Any]) -> ExportedConversation | None:
@@ -42,10 +42,12 @@ def _conversation(exported: Mapping[str, Any]) -> ExportedConversation | None:
     )
     # Where the links were left out, there are no branches to tell apart.
     path = active_branch(parents, leaf, made) if any(parents.values()) else sorted(nodes, key=made)
-    turns = [turn for name in path if (turn := _turn(as_dict(nodes[name].get("message"))))]
+    messages = [message for name in path if (message := _message(as_dict(nodes[name].get("message"))))]
     name = as_str(exported.get("conversation_id")) or as_str(exported.get("id"))
     url = f"https://chatgpt.com/c/{name}" if re.fullmatch(r"[\w-]+", name) else None
-    return ExportedConversation("ChatGPT", name, as_str(exported.get("title")), exported.get("create_time"), turns, url)
+    return ExportedConversation(
+        "ChatGPT", name, as_str(exported.get("title")), exported.get("create_time"), messages, url
+    )
 
 
 def _create_time(node: Mapping[str, Any]) -> float:
@@ -53,11 +55,13 @@ def _create_time(node: Mapping[str, Any]) -> float:
     return time if isinstance(time, int | float) else 0
 
 
-def _turn(message: Mapping[str, Any]) -> ExportedMessage | None:
+def _message(message: Mapping[str, Any]) -> ExportedMessage | None:
     """Only what the page showed as said: no tool call or result, reasoning, or standing instruction."""
     role, content = as_dict(message.get("author")).get("role"), as_dict(message.get("content"))
-    about = as_dict(message.get("metadata"))
-    is_shown = as_str(content.get("content_type")) in _SHOWN and not about.get("is_visually_hidden_from_conversation")
+    metadata = as_dict(message.get("metadata"))
+    is_shown = as_str(content.get("content_type")) in _SHOWN and not metadata.get(
+        "is_visually_hidden_from_conversation"
+    )
     if role not in ("user", "assistant") or not is_shown or message.get("recipient") not in (None, "all"):
         return None
     # Speech has its transcript in `text`. An image has none.

@@ -24,7 +24,7 @@ from stilltrue.sources.projects import folder_from_flattened_path
 
 APP_NAME = "Claude Code"
 _TITLE_CHARACTERS = 80
-_OWN_FIELD = re.compile(r'"(?:sessionId|parentUuid|leafUuid)"\s*:|"type"\s*:\s*"file-history-snapshot"')
+_TRANSCRIPT_FIELD = re.compile(r'"(?:sessionId|parentUuid|leafUuid)"\s*:|"type"\s*:\s*"file-history-snapshot"')
 _NON_MESSAGE_FLAGS = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage", "isVisibleInTranscriptOnly")
 # What the program puts into a turn: reminders, commands and their output, the state of the editor.
 _INSERTED = re.compile(
@@ -43,25 +43,25 @@ def is_claude_code(start: str) -> bool:
         is_record = any(name.lower() in ("text", "stilltrue") for name in as_dict(json.loads(first)))
     except (ValueError, RecursionError):
         is_record = bool(re.match(r'\{[^{]*?"text"\s*:', first))
-    return first.startswith("{") and not is_record and bool(_OWN_FIELD.search(start))
+    return first.startswith("{") and not is_record and bool(_TRANSCRIPT_FIELD.search(start))
 
 
-def read_claude_code(given: SourceInput) -> Iterator[Document]:
+def read_claude_code(source: SourceInput) -> Iterator[Document]:
     turns: list[ExportedMessage] = []
-    found: dict[str, str] = {}
+    metadata: dict[str, str] = {}
     advice = "If that conversation is still going on, add it again later."
-    for _, line in json_streams.read_json_lines(given.open_text(), MAX_CONVERSATION_MB, given.problem, advice):
+    for _, line in json_streams.read_json_lines(source.open_text(), MAX_CONVERSATION_MB, source.problem, advice):
         event = as_dict(line)
         # The first folder is the project's. Later ones are wherever a command went.
-        found = {name: text for name in ("cwd", "sessionId") if (text := as_str(event.get(name)))} | found
-        found |= {name: text for name in ("customTitle", "aiTitle", "summary") if (text := as_str(event.get(name)))}
+        metadata = {name: text for name in ("cwd", "sessionId") if (text := as_str(event.get(name)))} | metadata
+        metadata |= {name: text for name in ("customTitle", "aiTitle", "summary") if (text := as_str(event.get(name)))}
         if turn := _turn(event):
             turns.append(turn)
     opening = next((" ".join(turn.text.split())[:_TITLE_CHARACTERS] for turn in turns if turn.author == "user"), None)
-    title = found.get("customTitle") or found.get("aiTitle") or found.get("summary") or opening
-    folder = sanitize_text(found["cwd"][:4096]) if "cwd" in found else None
+    title = metadata.get("customTitle") or metadata.get("aiTitle") or metadata.get("summary") or opening
+    folder = sanitize_text(metadata["cwd"][:4096]) if "cwd" in metadata else None
     yield from message_documents(
-        given, ExportedConversation(APP_NAME, found.get("sessionId"), title, None, turns, folder=folder)
+        source, ExportedConversation(APP_NAME, metadata.get("sessionId"), title, None, turns, folder=folder)
     )
 
 

@@ -35,26 +35,26 @@ class ExportedConversation(NamedTuple):
 
 
 def read_export(
-    given: SourceInput, read: Callable[[Mapping[str, Any]], ExportedConversation | None]
+    source: SourceInput, read: Callable[[Mapping[str, Any]], ExportedConversation | None]
 ) -> Iterator[Document]:
-    for place, value in json_streams.read_json_values(given.open_text(), "Conversation", MAX_CONVERSATION_MB):
-        for one in as_list(value.get("conversations")) or [value] if isinstance(value, dict) else [value]:
-            if conversation := read(as_dict(one)):
-                yield from message_documents(given, conversation)
-            elif one is not None:
-                given.problem(f"{place}: It has no messages in a known form, so it was passed over.")
+    for place, value in json_streams.read_json_values(source.open_text(), "Conversation", MAX_CONVERSATION_MB):
+        for exported in as_list(value.get("conversations")) or [value] if isinstance(value, dict) else [value]:
+            if conversation := read(as_dict(exported)):
+                yield from message_documents(source, conversation)
+            elif exported is not None:
+                source.problem(f"{place}: It has no messages in a known form, so it was passed over.")
 
 
-def message_documents(given: SourceInput, conversation: ExportedConversation) -> Iterator[Document]:
+def message_documents(source: SourceInput, conversation: ExportedConversation) -> Iterator[Document]:
     """A message is known by its id and its words, so a conversation that was renamed or went on adds only the rest."""
     app, title = conversation.app, clean_field(conversation.title)
     name = clean_field(conversation.id) or digest(title, str(conversation.time)).hex()
     latest: datetime | None = None
     for place, turn in enumerate(conversation.turns):
         # A reply can be stamped a little before its question.
-        stated = [time for time in (latest, _parse_time(given, turn.time)) if time]
+        stated = [time for time in (latest, _parse_time(source, turn.time)) if time]
         latest = max(stated) if stated else None
-        time = latest or _parse_time(given, conversation.time)
+        time = latest or _parse_time(source, conversation.time)
         passages = chunk_record(turn.text)
         for file, text in turn.files:
             passages += [Passage(passage.text, clean_field(file)) for passage in chunk_record(text)]
@@ -65,7 +65,7 @@ def message_documents(given: SourceInput, conversation: ExportedConversation) ->
                 content,
                 "message",
                 passages,
-                time or given.time,
+                time or source.time,
                 dated=time is not None,
                 title=title,
                 url=clean_field(conversation.url),
@@ -78,11 +78,11 @@ def message_documents(given: SourceInput, conversation: ExportedConversation) ->
             )
 
 
-def active_branch(parents: Mapping[str, str | None], leaf: str | None, made: Callable[[str], Any]) -> list[str]:
+def active_branch(parents: Mapping[str, str | None], leaf: str | None, created_at: Callable[[str], Any]) -> list[str]:
     """From the root down to `leaf`, or if that is unknown, to the leaf made last. A loop in the links ends it."""
     if leaf not in parents:
         inner = set(parents.values())
-        leaf = max((name for name in reversed(list(parents)) if name not in inner), key=made, default=None)
+        leaf = max((name for name in reversed(list(parents)) if name not in inner), key=created_at, default=None)
     path: dict[str, None] = {}
     while leaf is not None and leaf in parents and leaf not in path:
         path[leaf], leaf = None, parents[leaf]
@@ -104,8 +104,8 @@ def as_str(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
-def _parse_time(given: SourceInput, written: object) -> datetime | None:
+def _parse_time(source: SourceInput, written: object) -> datetime | None:
     try:
-        return parse_time(written, given.zone) if written and isinstance(written, str | int | float) else None
+        return parse_time(written, source.zone) if written and isinstance(written, str | int | float) else None
     except UsageError:
         return None

@@ -47,26 +47,26 @@ def is_whatsapp(start: str, name: str) -> bool:
     if "whatsapp" in name.lower() or name.startswith("_chat") or "end-to-end" in start:
         return True
     authors = Counter(author[1] for stamp in stamps if (author := _AUTHOR.match(stamp.string, stamp.end())))
-    is_talk = stamps[0]["comma"] or 1 < len(authors) < authors.total()
-    return bool(is_talk and 3 * authors.total() >= len(stamps) and not any(map(_LOG_LEVEL.search, authors)))
+    is_chat = stamps[0]["comma"] or 1 < len(authors) < authors.total()
+    return bool(is_chat and 3 * authors.total() >= len(stamps) and not any(map(_LOG_LEVEL.search, authors)))
 
 
-def read_whatsapp(given: SourceInput) -> Iterator[Document]:
-    evidence, speakers = DateOrderDetector(in_sequence=True), dict[str, None]()
-    for number, stamp, author, _ in _messages(given):
-        evidence.add_date(NumericDate(*stamp.group(*NumericDate._fields)), f"Line {number}")
+def read_whatsapp(source: SourceInput) -> Iterator[Document]:
+    detector, speakers = DateOrderDetector(in_sequence=True), dict[str, None]()
+    for number, stamp, author, _ in _messages(source):
+        detector.add_date(NumericDate(*stamp.group(*NumericDate._fields)), f"Line {number}")
         if author and len(speakers) < 4:
             speakers[author] = None
-    order = evidence.detect_order(given.date_order)
-    named = _FILE_NAME.fullmatch(given.name or "")
+    order = detector.detect_order(source.date_order)
+    named = _FILE_NAME.fullmatch(source.name or "")
     title = clean_field(named[1] if named else ", ".join(sorted(list(speakers)[:3])) + ", …" * (len(speakers) > 3))
     before, minute, repeats = None, None, Counter[bytes]()
-    for number, stamp, author, whole in _messages(given):
-        text = _strip_placeholders(whole)
+    for number, stamp, author, raw_text in _messages(source):
+        text = _strip_placeholders(raw_text)
         if not (author and (passages := chunk_record(text))):
             continue
         if (written := _time(stamp, order)) is None:
-            given.problem(f"Line {number}: {stamp[0].strip()} is no time, where the others are in {order} order.")
+            source.problem(f"Line {number}: {stamp[0].strip()} is no time, where the others are in {order} order.")
             continue
         # Known by its minute, it is one message from either phone. The minute before tells apart the chats that it
         # was forwarded to, as their names cannot: each phone has its own.
@@ -81,7 +81,7 @@ def read_whatsapp(given: SourceInput) -> Iterator[Document]:
             digest("WhatsApp", before, minute, words, repeats[words]),
             "message",
             passages,
-            localize(written, given.zone),
+            localize(written, source.zone),
             dated=True,
             key=key.hex(),
             title=title,
@@ -92,27 +92,27 @@ def read_whatsapp(given: SourceInput) -> Iterator[Document]:
         )
 
 
-def _messages(given: SourceInput) -> Iterator[tuple[int, re.Match[str], str | None, str]]:
+def _messages(source: SourceInput) -> Iterator[tuple[int, re.Match[str], str | None, str]]:
     """Each with its first line's number and stamp, and its author unless it is a notice."""
-    file = given.open_text()
-    opened: tuple[int, re.Match[str], str | None] | None = None
-    held: list[str] = []
+    file = source.open_text()
+    header: tuple[int, re.Match[str], str | None] | None = None
+    lines: list[str] = []
     size = 0
     for number, line in enumerate(iter(lambda: file.readline(MB), ""), 1):
         stamp = _STAMP.match(line)
         # A message has at most 65,536 characters, so more than this is something else, and is taken in parts.
         if stamp or size > MB:
-            if opened:
-                yield *opened, "".join(held)
-            held, size = [], 0
+            if header:
+                yield *header, "".join(lines)
+            lines, size = [], 0
         if stamp:
             author = _AUTHOR.match(line, stamp.end())
-            opened = number, stamp, author and clean_field(_DIRECTION.sub("", author[1]).lstrip("~ \u202f"))
+            header = number, stamp, author and clean_field(_DIRECTION.sub("", author[1]).lstrip("~ \u202f"))
             line = line[(author or stamp).end() :]
-        held.append(line)
+        lines.append(line)
         size += len(line)
-    if opened:
-        yield *opened, "".join(held)
+    if header:
+        yield *header, "".join(lines)
 
 
 def _strip_placeholders(text: str) -> str:

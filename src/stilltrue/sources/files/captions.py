@@ -34,25 +34,27 @@ def is_captions(start: str) -> bool:
     return start.lstrip().startswith("WEBVTT") or bool(re.match(rf"\s*\d+\s+{_TIME} *-->", start))
 
 
-def read_captions(given: SourceInput) -> Iterator[Document]:
-    given.check_size_limit(MAX_MB)
-    text = given.open_text().read()
+def read_captions(source: SourceInput) -> Iterator[Document]:
+    source.check_size_limit(MAX_MB)
+    text = source.open_text().read()
     lines = _with_speakers(list(_lines(text)))
     if not lines:
         raise UnreadableInputError("It has no captions. Each needs a line such as 00:00:01.000 --> 00:00:04.000.")
     end = text.rstrip().rpartition("\n\n")[2]
     if re.fullmatch(r"(?:\d+\n)?\d[\d:.,>\- ]*", end):
-        given.problem("It is cut short in its last caption. What comes before was read. Download it again.")
-    stated = given.time_in_name() or given.date_in_name()
+        source.problem("It is cut short in its last caption. What comes before was read. Download it again.")
+    stated = source.time_in_name() or source.date_in_name()
     if not stated:
-        given.note("It states no date, so it is dated by its last change. A date in its name, as 2026-03-02, sets one.")
-    title = clean_field(re.sub(r"\.(?:transcript|cc|[a-z]{2}(?:-\w+)?)$", "", given.name or ""))
+        source.note(
+            "It states no date, so it is dated by its last change. A date in its name, as 2026-03-02, sets one."
+        )
+    title = clean_field(re.sub(r"\.(?:transcript|cc|[a-z]{2}(?:-\w+)?)$", "", source.name or ""))
     thread = digest(*(f"{line.seconds} {line.text}" for line in lines[:3]), f"{stated:%F}" if stated else None).hex()
     for seconds, speaker, said in _turns(lines):
         at = str(timedelta(seconds=int(seconds)))
         passages = [Passage(passage.text, at) for passage in chunk_record(said)]
         content = digest(thread, str(seconds), speaker, *(passage.text for passage in passages))
-        time = (stated or given.time) + timedelta(seconds=seconds)
+        time = (stated or source.time) + timedelta(seconds=seconds)
         yield Document(
             content,
             "speech",
@@ -61,7 +63,7 @@ def read_captions(given: SourceInput) -> Iterator[Document]:
             dated=stated is not None,
             key=f"{seconds} {speaker}",
             title=title,
-            url=given.url,
+            url=source.url,
             author=speaker,
             app="Transcript",
             thread=f"Transcript {thread}",
@@ -81,13 +83,13 @@ def _lines(text: str) -> Iterator[_CaptionLine]:
         if following and lines and "\n\n" not in body and lines[-1].strip().isdigit():
             lines.pop()
         # Automatic captions roll: each repeats the line before.
-        rolls, speaker = len(lines) > 1 or timing[0].rstrip().endswith("%"), None
+        is_rolling, speaker = len(lines) > 1 or timing[0].rstrip().endswith("%"), None
         for line in lines:
-            for place, part in enumerate(_VOICE.split(line)):
+            for index, part in enumerate(_VOICE.split(line)):
                 words = " ".join(html.unescape(_MARKUP.sub("", part)).split())
-                if place % 2:
+                if index % 2:
                     speaker = clean_field(words)
-                elif words and not (rolls and (speaker, words) == last):
+                elif words and not (is_rolling and (speaker, words) == last):
                     last = speaker, words
                     yield _CaptionLine(start, speaker, words)
 
@@ -102,8 +104,8 @@ def _with_speakers(lines: list[_CaptionLine]) -> list[_CaptionLine]:
     # Zoom names the speaker of every caption, be that a phone number or "dave".
     is_all_labelled = len(counts) > 1 and 10 * counts.total() >= 9 * cues
     named, speaker = [], None
-    for place, (line, label, name) in enumerate(zip(lines, labels, names, strict=True)):
-        opens = not place or lines[place - 1].seconds != line.seconds or line.text.startswith(("-", ">>"))
+    for index, (line, label, name) in enumerate(zip(lines, labels, names, strict=True)):
+        opens = not index or lines[index - 1].seconds != line.seconds or line.text.startswith(("-", ">>"))
         is_name = name and len(name.split()) <= 6 and not name.split()[-1][0].islower()
         is_sure = name and counts[name] > 1 and (is_name or (is_labelled and opens))
         if label and (is_sure or (opens and (is_all_labelled or (is_name and is_labelled)))):
@@ -116,15 +118,15 @@ def _with_speakers(lines: list[_CaptionLine]) -> list[_CaptionLine]:
 
 def _turns(lines: list[_CaptionLine]) -> Iterator[_CaptionLine]:
     """A long speech is cut at the end of a sentence, so that each part has its own time."""
-    held, size = [lines[0]], estimate_tokens(lines[0].text)
+    turn, size = [lines[0]], estimate_tokens(lines[0].text)
     for line in lines[1:]:
-        tokens, last = estimate_tokens(line.text), held[-1]
+        tokens, last = estimate_tokens(line.text), turn[-1]
         is_full = size + tokens > MAX_CHUNK_TOKENS or (
             size >= TARGET_CHUNK_TOKENS and last.text.endswith((".", "?", "!", "。"))
         )
         if is_full or line.speaker != last.speaker or abs(line.seconds - last.seconds) > _LONG_PAUSE:
-            yield held[0]._replace(text=" ".join(one.text for one in held))
-            held, size = [], 0
-        held.append(line)
+            yield turn[0]._replace(text=" ".join(part.text for part in turn))
+            turn, size = [], 0
+        turn.append(line)
         size += tokens
-    yield held[0]._replace(text=" ".join(one.text for one in held))
+    yield turn[0]._replace(text=" ".join(part.text for part in turn))

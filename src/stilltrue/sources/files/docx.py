@@ -21,14 +21,14 @@ _TEXT = (
 )
 
 
-def read_docx(given: SourceInput) -> Iterator[Document]:
+def read_docx(source: SourceInput) -> Iterator[Document]:
     import docx
 
     try:
-        with zipfile.ZipFile(given.stream) as archive:
+        with zipfile.ZipFile(source.stream) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_MB * MB:
                 raise UnreadableInputError(f"It unpacks to over {MAX_UNPACKED_MB} MB. Split it, and add the parts.")
-        word = docx.Document(given.stream)
+        word = docx.Document(source.stream)
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise UnreadableInputError(
             "It is damaged, has a password, or is not a DOCX file. Save an unlocked copy as DOCX and add that."
@@ -36,7 +36,7 @@ def read_docx(given: SourceInput) -> Iterator[Document]:
     styles = {style.style_id: style.name or "" for style in word.styles}
     paragraphs = [passage for passage in _paragraphs(word.element.body, styles) if passage.text.strip()]
     title = (paragraphs[0].heading if paragraphs else None) or word.core_properties.title
-    return given.single_document("docx", chunk_paragraphs(paragraphs), None if title == "Word Document" else title)
+    return source.single_document("docx", chunk_paragraphs(paragraphs), None if title == "Word Document" else title)
 
 
 def _paragraphs(body: Any, styles: dict[str, str]) -> Iterator[Passage]:

@@ -24,7 +24,7 @@ _NEVER_TEXT = (
     "| //*[@role='navigation' or @role='banner' or @role='contentinfo' or @role='dialog' or @role='search']"
     "| //*[self::aside or self::header[not(.//h1)]][not(ancestor::article or ancestor::main or ancestor::section)]"
 )
-_UNSEEN = (
+_INVISIBLE = (
     ".//*[self::head or self::script or self::style or self::template or self::svg or self::del or self::s or @hidden"
     " or contains(translate(@style, ' ', ''), 'display:none')]"
 )
@@ -43,9 +43,9 @@ _MIN_ARTICLE_SHARE = 0.9
 _LINKS, _LINK_SHARE = 3, 0.8
 
 
-def read_html(given: SourceInput) -> Iterator[Document]:
-    given.check_size_limit(MAX_MB)
-    page = parse_html(given.open_text().read())
+def read_html(source: SourceInput) -> Iterator[Document]:
+    source.check_size_limit(MAX_MB)
+    page = parse_html(source.open_text().read())
     title = page.findtext(".//title")
     article = extract_article(page)
     paragraphs = [paragraph for paragraph in _paragraphs(article) if paragraph.text.strip()]
@@ -54,7 +54,7 @@ def read_html(given: SourceInput) -> Iterator[Document]:
     headline = _line(next(iter(article.xpath(".//h1") or page.xpath("//h1")), None))
     # A page's <title> is mostly its headline with the site's name added.
     title = headline if headline and (not title or headline in title) else title
-    return given.single_document("html", chunk_paragraphs(paragraphs), title)
+    return source.single_document("html", chunk_paragraphs(paragraphs), title)
 
 
 def parse_html(html: str) -> Any:
@@ -70,7 +70,7 @@ def parse_html(html: str) -> Any:
 
 def visible_text(element: Any) -> str:
     """Whatever it shows, whether article or not, with a blank line between paragraphs."""
-    _remove(element, element.xpath(_UNSEEN))
+    _remove(element, element.xpath(_INVISIBLE))
     return "\n\n".join(paragraph.text for paragraph in _paragraphs(element) if paragraph.text.strip())
 
 
@@ -93,7 +93,7 @@ def _remove_boilerplate(page: Any) -> None:
         size[parent] += size[element] + len((element.tail or "").strip())
         linked[parent] += linked[element]
         links[parent] += links[element]
-    furniture = []
+    boilerplate = []
     for element in elements:
         # Whatever it is called, what holds half of the page or its headline is not furniture.
         if element.tag in ("div", "ul", "ol", "section", "aside", "form") and size[element] < size[page] / 2:
@@ -101,8 +101,8 @@ def _remove_boilerplate(page: Any) -> None:
             name = element.get("class", "") + " " + ("" if element.tag == "section" else element.get("id", ""))
             is_menu = links[element] >= _LINKS and linked[element] > _LINK_SHARE * size[element]
             if (is_menu or _BOILERPLATE_NAME.search(name)) and element.find(".//h1") is None:
-                furniture.append(element)
-    _remove(page, furniture)
+                boilerplate.append(element)
+    _remove(page, boilerplate)
 
 
 def _remove(page: Any, elements: list[Any]) -> None:
@@ -126,8 +126,10 @@ def _article(page: Any) -> Any:
     weights: Counter[Any] = Counter()
     for element in reversed(list(page.iter())):
         for holder, text in ((element, element.text), (element.getparent(), element.tail)):
-            own = (text or "").split()
-            weights[holder] += sum(run in wanted for run in zip(own, own[1:], own[2:], strict=False))
+            element_words = (text or "").split()
+            weights[holder] += sum(
+                run in wanted for run in zip(element_words, element_words[1:], element_words[2:], strict=False)
+            )
         weights[element.getparent()] += weights[element]
     article = inner = page
     while (inner := max(inner, key=weights.__getitem__, default=None)) is not None:
@@ -148,7 +150,7 @@ def _paragraphs(article: Any) -> Iterator[Passage]:
     import lxml.etree
 
     outline = HeadingTracker()
-    held: list[str] = []
+    pending: list[str] = []
     in_items = 0
     walk = lxml.etree.iterwalk(article, events=("start", "end"))
     for event, element in walk:
@@ -156,8 +158,8 @@ def _paragraphs(article: Any) -> Iterator[Passage]:
         is_heading = bool(re.fullmatch("h[1-6]", tag))
         # A paragraph that only wraps a list item or a cell does not end the list or the table.
         if tag in _BLOCKS and (is_heading or tag == "pre" or not (in_items and _is_only_block(element))):
-            yield outline.paragraph(_clean_lines("".join(held)))
-            held.clear()
+            yield outline.paragraph(_clean_lines("".join(pending)))
+            pending.clear()
         in_items += (tag in ("li", "td", "th")) * (1 if opens else -1)
         if opens and (is_heading or tag == "pre"):
             yield (
@@ -167,10 +169,10 @@ def _paragraphs(article: Any) -> Iterator[Passage]:
             )
             walk.skip_subtree()
         elif opens:
-            held += [_BEFORE.get(tag, " " if tag in _BLOCKS else ""), _collapse_spaces(element.text)]
+            pending += [_BEFORE.get(tag, " " if tag in _BLOCKS else ""), _collapse_spaces(element.text)]
         elif element is not article:
-            held.append(_collapse_spaces(element.tail))
-    yield outline.paragraph(_clean_lines("".join(held)))
+            pending.append(_collapse_spaces(element.tail))
+    yield outline.paragraph(_clean_lines("".join(pending)))
 
 
 def _is_only_block(element: Any) -> bool:

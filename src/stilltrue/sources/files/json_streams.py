@@ -15,12 +15,12 @@ _TOO_DEEP = "it is nested about a thousand levels deep, or more"
 _NEAR_THE_END = 12
 
 
-def read_json_lines(file: TextIO, most_mb: int, problem: Callable[[str], None], advice: str) -> LabeledRecords:
+def read_json_lines(file: TextIO, max_mb: int, problem: Callable[[str], None], advice: str) -> LabeledRecords:
     """JSON Lines. A bad line is reported and passed over."""
-    for number, line in enumerate(iter(lambda: file.readline(most_mb * MB + 1), ""), 1):
-        if len(line) > most_mb * MB:
+    for number, line in enumerate(iter(lambda: file.readline(max_mb * MB + 1), ""), 1):
+        if len(line) > max_mb * MB:
             raise UnreadableInputError(
-                f"Line {number} is over {most_mb} MB. Split or remove it, and add the file again."
+                f"Line {number} is over {max_mb} MB. Split or remove it, and add the file again."
             )
         if line := line.strip().lstrip("\ufeff"):
             try:
@@ -32,7 +32,7 @@ def read_json_lines(file: TextIO, most_mb: int, problem: Callable[[str], None], 
                 problem(f"Line {number}: Not valid JSON ({cause}). {advice}")
 
 
-def read_json_values(file: TextIO, noun: str, most_mb: int) -> LabeledRecords:
+def read_json_values(file: TextIO, noun: str, max_mb: int) -> LabeledRecords:
     """The items of a list, or values one after another. All that comes before a fault is yielded."""
     decoder, text, at, in_list = json.JSONDecoder(strict=False), "", 0, False
     numbers = count(1)
@@ -58,9 +58,9 @@ def read_json_values(file: TextIO, noun: str, most_mb: int) -> LabeledRecords:
             number = next(numbers)
             continue
         text, at = text[at:], 0
-        if len(text) > most_mb * MB:
-            raise UnreadableInputError(f"{noun} {number:,} is over {most_mb} MB. {kept}. Split or remove that one.")
-        more = file.read(min(max(len(text), MB), most_mb * MB + 1 - len(text)))
+        if len(text) > max_mb * MB:
+            raise UnreadableInputError(f"{noun} {number:,} is over {max_mb} MB. {kept}. Split or remove that one.")
+        more = file.read(min(max(len(text), MB), max_mb * MB + 1 - len(text)))
         if not more and (text or in_list):
             raise UnreadableInputError(f"It is cut short, and not valid JSON. {kept}. Download or export it again.")
         if not more:

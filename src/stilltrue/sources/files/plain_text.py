@@ -26,9 +26,9 @@ _FRONT_FIELD = re.compile(
 )
 
 
-def read_text(given: SourceInput) -> Iterator[Document]:
-    given.check_size_limit(MAX_MB)
-    file = given.open_text()
+def read_text(source: SourceInput) -> Iterator[Document]:
+    source.check_size_limit(MAX_MB)
+    file = source.open_text()
     lines = iter(lambda: file.readline(_PART_CHARACTERS), "")
     head = list(islice(lines, _HEAD_LINES))
     sample = "".join(head)[:8192]
@@ -36,15 +36,15 @@ def read_text(given: SourceInput) -> Iterator[Document]:
         raise UnreadableInputError("It is not text, nor a format that `stilltrue add --help` lists. Save it as one.")
     front, head = _front_matter(head)
     title = front.pop("title", None) or _first_heading(head)
-    time = _stated_time(given, front.get("date") or front.get("created"))
-    return given.single_document("text", chunk_paragraphs(split_paragraphs(chain(head, lines))), title, time)
+    time = _stated_time(source, front.get("date") or front.get("created"))
+    return source.single_document("text", chunk_paragraphs(split_paragraphs(chain(head, lines))), title, time)
 
 
 def split_paragraphs(lines: Iterable[str]) -> Iterator[Passage]:
     """Knows `#` and underlined headings, and keeps fenced code together."""
     outline = HeadingTracker()
     underlines = {"=": 1}
-    held: list[str] = []
+    pending: list[str] = []
     size, fence = 0, None
     for line in lines:
         marker = _FENCE.match(line)
@@ -53,21 +53,21 @@ def split_paragraphs(lines: Iterable[str]) -> Iterator[Passage]:
             fence = None if marker and marker[1] == fence else fence
         elif match := _HASH_HEADING.match(line):
             heading = len(match[1]), _CLOSING_HASHES.sub("", match[2].rstrip())
-        elif _RULE.fullmatch(line) and len(held) == 1 and len(held[0]) <= 120 and _is_underline(line, held[0]):
-            heading = underlines.setdefault(line[0], len(underlines) + 1), held.pop()
+        elif _RULE.fullmatch(line) and len(pending) == 1 and len(pending[0]) <= 120 and _is_underline(line, pending[0]):
+            heading = underlines.setdefault(line[0], len(underlines) + 1), pending.pop()
         elif marker and line.count(marker[1][0]) < 6:
             fence = marker[1]
         else:
             ends = line.isspace() or bool(_RULE.fullmatch(line))
         if not (heading or ends):
-            held.append(line)
+            pending.append(line)
             size += len(line)
-        if held and (heading or ends or size > _PART_CHARACTERS):
-            yield outline.paragraph("".join(held))
-            held, size = [], 0
+        if pending and (heading or ends or size > _PART_CHARACTERS):
+            yield outline.paragraph("".join(pending))
+            pending, size = [], 0
         if heading:
             yield outline.add_heading(*heading)
-    yield outline.paragraph("".join(held))
+    yield outline.paragraph("".join(pending))
 
 
 def _is_underline(rule: str, line: str) -> bool:
@@ -96,12 +96,12 @@ def _front_matter(head: list[str]) -> tuple[dict[str, str], list[str]]:
     return fields, [*others, "\n", *head[marks[1] + 1 :]]
 
 
-def _stated_time(given: SourceInput, written: str | None) -> datetime | None:
+def _stated_time(source: SourceInput, written: str | None) -> datetime | None:
     # A note template holds a placeholder such as {{date}}, which is no mistake.
     if not written or not any(character.isdigit() for character in written):
         return None
     try:
-        return parse_time(written.partition(" #")[0], given.zone, given.date_order)
+        return parse_time(written.partition(" #")[0], source.zone, source.date_order)
     except UsageError as error:
-        given.note(f"The date in its front matter was not used. {error}")
+        source.note(f"The date in its front matter was not used. {error}")
         return None

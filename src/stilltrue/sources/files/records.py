@@ -17,8 +17,10 @@ EXAMPLE_RECORD = '{"text": "…"}'
 _TIME_NAMES = ("time", "timestamp", "date", "datetime", "created_at", "createdat", "created", "ts")
 
 
-def read_records(given: SourceInput) -> Iterator[Document]:
-    return records_to_documents(given.sift(_values(given)), given.time, given.zone, given.date_order, given.problem)
+def read_records(source: SourceInput) -> Iterator[Document]:
+    return records_to_documents(
+        source.sift(_values(source)), source.time, source.zone, source.date_order, source.problem
+    )
 
 
 def records_to_documents(
@@ -43,14 +45,14 @@ def looks_like_records(start: bytes) -> bool:
     return head.startswith(b"{") and (b'"text"' in head.lower() or b'"stilltrue"' in head)
 
 
-def _values(given: SourceInput) -> LabeledRecords:
-    file = given.open_text()
+def _values(source: SourceInput) -> LabeledRecords:
+    file = source.open_text()
     first = file.read(MB).lstrip("\ufeff \t\n").partition("\n")[0].rstrip()
     file.seek(0)
     if first.startswith("[") or first == "{":
         return json_streams.read_json_values(file, "Record", MAX_RECORD_MB)
     return json_streams.read_json_lines(
-        file, MAX_RECORD_MB, given.problem, f"Write one record to a line, like {EXAMPLE_RECORD}."
+        file, MAX_RECORD_MB, source.problem, f"Write one record to a line, like {EXAMPLE_RECORD}."
     )
 
 
@@ -76,8 +78,8 @@ def _document(record: object, undated: datetime, zone: tzinfo, date_order: str) 
         *(p.text for p in passages), to_micros(time) if time else None, author, app, title, url, thread, ref
     )
     key = ref and digest(thread, ref).hex()
-    about = title, url, author, app, thread, ref
-    return Document(content, "record", passages, time or undated, time is not None, key, *about, said=text)
+    metadata = title, url, author, app, thread, ref
+    return Document(content, "record", passages, time or undated, time is not None, key, *metadata, said=text)
 
 
 def _string(fields: dict[str, Any], name: str) -> str | None:

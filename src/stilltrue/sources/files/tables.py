@@ -46,42 +46,42 @@ class _TableLayout(NamedTuple):
     first_line: int
 
 
-def read_table(given: SourceInput) -> Iterator[Document]:
-    given.check_size_limit(MAX_MB)
-    layout = _layout(given)
+def read_table(source: SourceInput) -> Iterator[Document]:
+    source.check_size_limit(MAX_MB)
+    layout = _layout(source)
     names = [
         re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower() for name in layout.headings
     ]
-    if (heading := _column_of_secrets(given, layout, names)) is not None:
+    if (heading := _column_of_secrets(source, layout, names)) is not None:
         raise UnreadableInputError(
             f"It has a column of passwords or keys ({heading[:60]}), and those are never stored. Remove it first."
         )
     when = next((column for pattern in _WHEN if (column := _column(pattern, names)) is not None), None)
     clock, who = _column(_CLOCK, names), _column(_AUTHOR, names)
-    order = given.date_order if when is None else _detect_date_order(given, layout, when)
-    title = clean_field(layout.above[0] if layout.above else given.name)
+    order = source.date_order if when is None else _detect_date_order(source, layout, when)
+    title = clean_field(layout.above[0] if layout.above else source.name)
     if preface := chunk_record("\n".join(layout.above[1:])):
         yield Document(
             digest("row", *layout.above),
             "row",
             preface,
-            given.time,
+            source.time,
             False,
             None,
             title,
-            given.url,
-            name=clean_field(given.name),
+            source.url,
+            name=clean_field(source.name),
         )
     last, repeats, is_noted = None, Counter[bytes](), False
-    for number, row in _rows(given.open_text(), layout.separator, layout.first_line, given.problem):
+    for number, row in _rows(source.open_text(), layout.separator, layout.first_line, source.problem):
         pairs = zip_longest(layout.headings, row, fillvalue="")
         passages = chunk_record("\n".join(f"{name}: {value}" if name else value for name, value in pairs if value))
         if not passages or row == layout.headings:
             continue
         written = _cell(row, when)
-        time = _time(given, written, "" if clock == when else _cell(row, clock), order, is_day=clock != when)
+        time = _time(source, written, "" if clock == when else _cell(row, clock), order, is_day=clock != when)
         if written and not time and not is_noted and re.search(r"\d.*\d{2}", written[:40]) and clock != when:
-            given.note(f"Line {number}: {written[:40]!r} is not read as a date, so the file's last change dates it.")
+            source.note(f"Line {number}: {written[:40]!r} is not read as a date, so the file's last change dates it.")
             is_noted = True
         # Two fares on one day are two rows. With no date, a row that is repeated says nothing new.
         if written != last and len(repeats) > _MAX_ROWS_TRACKED:
@@ -97,20 +97,20 @@ def read_table(given: SourceInput) -> Iterator[Document]:
             content,
             "row",
             passages,
-            time or given.time,
+            time or source.time,
             bool(time),
             None,
             title,
-            given.url,
+            source.url,
             author,
-            name=clean_field(given.name),
+            name=clean_field(source.name),
         )
 
 
-def _column_of_secrets(given: SourceInput, layout: _TableLayout, names: list[str]) -> str | None:
+def _column_of_secrets(source: SourceInput, layout: _TableLayout, names: list[str]) -> str | None:
     """The heading of the first. Its cells count too, since "Pass" may head exam results and "Tokens" a count."""
     columns = [column for column, name in enumerate(names) if mentions_a_secret(name) or "pass" in name]
-    rows = list(islice(_rows(given.open_text(), layout.separator, layout.first_line), _SAMPLE_ROWS)) if columns else []
+    rows = list(islice(_rows(source.open_text(), layout.separator, layout.first_line), _SAMPLE_ROWS)) if columns else []
     for column in columns:
         if is_secret_column(names[column], [cell for _, row in rows if (cell := _cell(row, column))]):
             return layout.headings[column]
@@ -152,9 +152,9 @@ def _rows(
         number, size = reader.line_num + 1, 0
 
 
-def _layout(given: SourceInput) -> _TableLayout:
+def _layout(source: SourceInput) -> _TableLayout:
     """The separator is the one that gives most rows one width. The headings are the first row to fill it."""
-    samples, start = {}, given.open_text().read(MB // 4)
+    samples, start = {}, source.open_text().read(MB // 4)
     for separator in _SEPARATORS:
         rows = [
             row
@@ -164,7 +164,9 @@ def _layout(given: SourceInput) -> _TableLayout:
         widths = Counter(len(cells) for _, cells in rows)
         width = max(widths, key=lambda size: (widths[size] * (size > 1), size), default=1)
         samples[separator] = rows, width, widths[width] if width > 1 else 0
-    separator = max(samples, key=lambda one: (samples[one][2], samples[one][1] if one != "," else 0))
+    separator = max(
+        samples, key=lambda candidate: (samples[candidate][2], samples[candidate][1] if candidate != "," else 0)
+    )
     rows, width, agreeing = samples[separator]
     if 3 * agreeing < len(rows) and max(map(len, (cells for _, cells in rows))) > len(rows[0][1]) == 1:
         separator = "\t"  # One column, with a stray comma here and there.
@@ -190,15 +192,15 @@ def _may_be_header(cells: list[str], width: int, filled: int) -> bool:
     )
 
 
-def _detect_date_order(given: SourceInput, layout: _TableLayout, column: int) -> str:
-    evidence = DateOrderDetector(in_sequence=False)
-    for number, row in _rows(given.open_text(), layout.separator, layout.first_line):
+def _detect_date_order(source: SourceInput, layout: _TableLayout, column: int) -> str:
+    detector = DateOrderDetector(in_sequence=False)
+    for number, row in _rows(source.open_text(), layout.separator, layout.first_line):
         if match := _NUMERIC_DATE.match(_cell(row, column)):
-            evidence.add_date(NumericDate(*match.groups()), f"Line {number}")
-    return evidence.detect_order(given.date_order)
+            detector.add_date(NumericDate(*match.groups()), f"Line {number}")
+    return detector.detect_order(source.date_order)
 
 
-def _time(given: SourceInput, day: str, clock: str, order: str, *, is_day: bool) -> datetime | None:
+def _time(source: SourceInput, day: str, clock: str, order: str, *, is_day: bool) -> datetime | None:
     # Notion writes a span with an arrow, and a zone as "(GMT+1)".
     day = _NOTIONS_ZONE.sub(lambda zone: f"{zone[1]}{int(zone[2]):02}:{zone[3] or '00'}", day.partition(" → ")[0])
     if match := _NUMERIC_DATE.match(day):
@@ -212,7 +214,7 @@ def _time(given: SourceInput, day: str, clock: str, order: str, *, is_day: bool)
         return None
     for written in (f"{day} {clock}", day) if clock else (day,):
         try:
-            return parse_time(written, given.zone, order) if day else None
+            return parse_time(written, source.zone, order) if day else None
         except UsageError:
             continue
     return None

@@ -28,35 +28,35 @@ class ZipMember(NamedTuple):
     open: Callable[[], IO[bytes]]
 
 
-def list_members(given: SourceInput) -> list[ZipMember]:
+def list_members(source: SourceInput) -> list[ZipMember]:
     """Raises for one that points outside itself or expands without bound, before anything is read from it."""
-    given.stream.seek(0)
-    found: _ZipEntries
-    most = UNPACK_ALLOWANCE_MB * MB + MAX_COMPRESSION_RATIO * given.size
+    source.stream.seek(0)
+    entries: _ZipEntries
+    max_bytes = UNPACK_ALLOWANCE_MB * MB + MAX_COMPRESSION_RATIO * source.size
     try:
-        archive = zipfile.ZipFile(given.stream)
+        archive = zipfile.ZipFile(source.stream)
         # The list that was found may be that of a ZIP inside this one, which was cut after it.
         if min((info.header_offset for info in archive.infolist()), default=0):
             raise zipfile.BadZipFile
-        found = [(info, partial(archive.open, info)) for info in archive.infolist()]
+        entries = [(info, partial(archive.open, info)) for info in archive.infolist()]
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        found = _salvage_entries(given, most)
-    if len(found) > MAX_FILES:
+        entries = _salvage_entries(source, max_bytes)
+    if len(entries) > MAX_FILES:
         raise UnreadableInputError(f"It holds over {MAX_FILES:,} files. Unpack it, and add the folder.")
-    if outside := next((info.filename for info, _ in found if _OUTSIDE.search(info.filename)), None):
+    if outside := next((info.filename for info, _ in entries if _OUTSIDE.search(info.filename)), None):
         raise UnreadableInputError(
             f"It names a path outside itself ({outside[:100]}), as no real export does. Get it again."
         )
-    if sum(info.file_size for info, _ in found) > most:
+    if sum(info.file_size for info, _ in entries) > max_bytes:
         raise _too_large_error()
-    files = [(info, opener) for info, opener in found if not info.filename.endswith("/")]
+    files = [(info, opener) for info, opener in entries if not info.filename.endswith("/")]
     if any(info.flag_bits & 1 for info, _ in files):
         raise UnreadableInputError("It has a password. Unpack it, and add the folder.")
     # For the other methods, Python unpacks any amount before it looks at the stated size.
     if any(info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for info, _ in files):
         raise UnreadableInputError("It is packed by an unusual method. Unpack it, and add the folder.")
     return [
-        ZipMember(info.filename.replace("\\", "/"), info.file_size, _time(given, info), opener)
+        ZipMember(info.filename.replace("\\", "/"), info.file_size, _time(source, info), opener)
         for info, opener in files
     ]
 
@@ -68,18 +68,18 @@ def _too_large_error() -> UnreadableInputError:
     )
 
 
-def _time(given: SourceInput, info: zipfile.ZipInfo) -> datetime | None:
+def _time(source: SourceInput, info: zipfile.ZipInfo) -> datetime | None:
     try:
-        return datetime(*info.date_time, tzinfo=given.zone) if info.date_time[0] > 1980 else None
+        return datetime(*info.date_time, tzinfo=source.zone) if info.date_time[0] > 1980 else None
     except ValueError:
         return None
 
 
-def _salvage_entries(given: SourceInput, most: int) -> _ZipEntries:
+def _salvage_entries(source: SourceInput, max_bytes: int) -> _ZipEntries:
     """A download that was cut has lost its list of files, which is at the end. Each file has a header of its own."""
-    stream, at = given.stream, 0
-    found: _ZipEntries = []
-    while len(found) <= MAX_FILES:
+    stream, at = source.stream, 0
+    entries: _ZipEntries = []
+    while len(entries) <= MAX_FILES:
         stream.seek(at)
         head = stream.read(_HEADER.size + 24)  # A file may be followed by up to 24 bytes that give its size.
         if not 0 <= (skip := head.find(b"PK\x03\x04")) <= len(head) - _HEADER.size:
@@ -90,20 +90,20 @@ def _salvage_entries(given: SourceInput, most: int) -> _ZipEntries:
         start = stream.seek(extra_size, 1)
         info.compress_type, info.flag_bits = method, flags
         if method == zipfile.ZIP_DEFLATED and not flags & 1:
-            _measure(stream, info, most)
+            _measure(stream, info, max_bytes)
         else:
             _measure_stored(stream, info, packed)
-        found.append((info, partial(_open_entry, stream, start, info)))
-        at, most = start + info.compress_size, most - info.file_size
-    if not found:
+        entries.append((info, partial(_open_entry, stream, start, info)))
+        at, max_bytes = start + info.compress_size, max_bytes - info.file_size
+    if not entries:
         raise UnreadableInputError("It is damaged, or not a ZIP. Download it again.")
-    given.problem(
-        f"It is cut short or damaged, at {found[-1][0].filename[:100]}. The rest is missing. Download it again."
+    source.problem(
+        f"It is cut short or damaged, at {entries[-1][0].filename[:100]}. The rest is missing. Download it again."
     )
-    return found
+    return entries
 
 
-def _measure(stream: BinaryIO, info: zipfile.ZipInfo, most: int) -> None:
+def _measure(stream: BinaryIO, info: zipfile.ZipInfo, max_bytes: int) -> None:
     """Sets its sizes and checksum to those of what is there."""
     inflater, info.CRC = zlib.decompressobj(-zlib.MAX_WBITS), 0
     while not inflater.eof and (block := stream.read(16384)):
@@ -113,7 +113,7 @@ def _measure(stream: BinaryIO, info: zipfile.ZipInfo, most: int) -> None:
             break
         info.compress_size += len(block) - len(inflater.unused_data)
         info.file_size, info.CRC = info.file_size + len(data), zlib.crc32(data, info.CRC)
-        if info.file_size > most:
+        if info.file_size > max_bytes:
             raise _too_large_error()
 
 

@@ -10,7 +10,7 @@ MAX_MAIL_MB = 32
 # A line of a body can start with "From " too, but has no time of day, and no header under it.
 FROM_LINE_PATTERN = rb"From (?:[^\n]{0,300}\d:\d\d[^\n]{0,60}|[^\s]{0,300} ?\r?)\n(?=[!-9;-~]{1,80}:)"
 _BREAK = re.compile(rb"\n" + FROM_LINE_PATTERN)
-_LONGEST_OPENING = 512
+_MAX_FROM_LINE_BYTES = 512
 _ESCAPED = re.compile(rb"\n>(>*+From )")
 
 
@@ -24,26 +24,26 @@ class MboxMessage(NamedTuple):
 def split_messages(stream: BinaryIO) -> Iterator[MboxMessage]:
     """A file with no "From " line is one mail."""
     stream.seek(0)
-    envelope, held, size = b"", list[bytes](), 0
+    envelope, blocks, size = b"", list[bytes](), 0
     rest = b"\n" + stream.read(MB).removeprefix(b"\xef\xbb\xbf").lstrip()
     while rest:
         more, start = stream.read(MB), 0
         for match in _BREAK.finditer(rest):
-            held.append(rest[start : match.start() + 1])
-            if envelope or held != [b"\n"]:
-                yield _build_message(envelope, held, size)
-            envelope, held, size, start = match[0], [], 0, match.end()
+            blocks.append(rest[start : match.start() + 1])
+            if envelope or blocks != [b"\n"]:
+                yield _build_message(envelope, blocks, size)
+            envelope, blocks, size, start = match[0], [], 0, match.end()
         # An opening may lie across the end of the block.
-        end = max(start, len(rest) - _LONGEST_OPENING) if more else len(rest)
+        end = max(start, len(rest) - _MAX_FROM_LINE_BYTES) if more else len(rest)
         if (size := size + end - start) <= MAX_MAIL_MB * MB:
-            held.append(rest[start:end])
+            blocks.append(rest[start:end])
         rest = rest[end:] + more
-    yield _build_message(envelope, held, size)
+    yield _build_message(envelope, blocks, size)
 
 
-def _build_message(envelope: bytes, held: list[bytes], size: int) -> MboxMessage:
+def _build_message(envelope: bytes, blocks: list[bytes], size: int) -> MboxMessage:
     is_whole = size <= MAX_MAIL_MB * MB
-    data = b"".join(held if is_whole else held[:-1]).lstrip()
+    data = b"".join(blocks if is_whole else blocks[:-1]).lstrip()
     return MboxMessage(
         envelope.decode(errors="replace").strip(), _ESCAPED.sub(rb"\n\1", data) if envelope else data, is_whole
     )

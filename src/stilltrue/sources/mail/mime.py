@@ -16,14 +16,20 @@ from stilltrue.sources.files import html
 from stilltrue.sources.inputs import clean_field, detect_encoding
 
 # Mail programs name the old standard and write the wider one.
-_WIDER = {"iso8859-1": "cp1252", "shift_jis": "cp932", "euc_kr": "cp949", "gb2312": "gb18030", "gbk": "gb18030"}
-_WIDER |= {"iso2022_jp": "iso2022_jp_ext"}
+_SUPERSET_CODECS = {
+    "iso8859-1": "cp1252",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+}
+_SUPERSET_CODECS |= {"iso2022_jp": "iso2022_jp_ext"}
 # The parser works line by line, and most lines of a mailbox are those of attachments, which are not read.
 _ATTACHMENT = re.compile(
     rb"(\n[Cc]ontent-[Tt]ype: ?(?:image|application|audio|video)/[^\n]*+\n(?:[^\n]++\n){0,30}+\n)"
     rb"[A-Za-z0-9+/=\n]{500,}\n"
 )
-_TRACKED = re.compile(r"(https?://[^\s/]++)[^\s<>\")\]]{200,}+")
+_TRACKING_URL = re.compile(r"(https?://[^\s/]++)[^\s<>\")\]]{200,}+")
 _PADDING = re.compile("(?:[\u034f\u200b-\u200d\u00ad\ufeff][ \u00a0\u2007]?){3,}")
 _GAP = re.compile(r"\n(?:[^\S\n]*+\n)++")
 _TRANSFER = "content-transfer-encoding"
@@ -31,7 +37,7 @@ _TRANSFER = "content-transfer-encoding"
 _QUOTE = "blockquote[not(contains(@style, 'margin:0 0 0 40px') or contains(@style, 'margin: 0 0 0 40px'))]"
 _QUOTES = f".//{_QUOTE}[not(ancestor::{_QUOTE})]"
 # Plain text this short, beside far more HTML, only says "view this in a browser".
-_STUB = 200
+_STUB_CHARACTERS = 200
 
 
 class MailBody(NamedTuple):
@@ -70,7 +76,7 @@ def extract_body(mail: Message) -> MailBody:
     attached: list[str] = []
     text = "\n\n".join(filter(None, _texts(mail, attached)))
     is_cut = any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in mail.defects)
-    text = _TRACKED.sub(r"\1/…", text if text.isascii() else _PADDING.sub(" ", text))
+    text = _TRACKING_URL.sub(r"\1/…", text if text.isascii() else _PADDING.sub(" ", text))
     return MailBody(_GAP.sub("\n\n", text).rstrip(), attached, is_cut)
 
 
@@ -80,8 +86,16 @@ def _texts(part: Message, attached: list[str]) -> Iterator[str]:
     if kind == "multipart/alternative":
         text = ""
         for child in children:
-            other = "\n\n".join(_texts(child, attached)).strip() if len(text) < _STUB or child.is_multipart() else ""
-            text = other if not text or (len(text) < _STUB and len(other) > max(3 * len(text), _STUB)) else text
+            other = (
+                "\n\n".join(_texts(child, attached)).strip()
+                if len(text) < _STUB_CHARACTERS or child.is_multipart()
+                else ""
+            )
+            text = (
+                other
+                if not text or (len(text) < _STUB_CHARACTERS and len(other) > max(3 * len(text), _STUB_CHARACTERS))
+                else text
+            )
         yield text
     elif children:
         for child in children:
@@ -144,12 +158,12 @@ def _decode_encoded_words(value: str) -> str:
     if "=?" not in value:
         return value
     try:
-        pieces = decode_header(value[:10_000])
+        parts = decode_header(value[:10_000])
     except (HeaderParseError, ValueError):
         return value
     return "".join(
-        piece if isinstance(piece, str) else _decode_bytes(piece, charset or "raw-unicode-escape")
-        for piece, charset in pieces
+        part if isinstance(part, str) else _decode_bytes(part, charset or "raw-unicode-escape")
+        for part, charset in parts
     )
 
 
@@ -157,4 +171,4 @@ def _decode_bytes(data: bytes, charset: str | None) -> str:
     codec = search_function(re.sub(r"[^\w-]", "", (charset or "").partition("*")[0])[:40] or "ascii")
     if codec is None or codec.name == "ascii" or not codec._is_text_encoding:
         return data.decode(detect_encoding(data), "replace")
-    return data.decode(_WIDER.get(codec.name, codec.name), "replace")
+    return data.decode(_SUPERSET_CODECS.get(codec.name, codec.name), "replace")

@@ -30,7 +30,7 @@ _QUOTE_MARKS = re.compile(r"^(?:> ?)++", re.MULTILINE)
 class BodyParts(NamedTuple):
     text: str
     """What is new, with the signature and whatever is forwarded."""
-    own: str
+    own_words: str
     quoted: str
 
 
@@ -46,12 +46,12 @@ def split_body(body: str, *, is_reply: bool, is_forward: bool) -> BodyParts:
         forward = None
     cut = min((mark.start() for mark in (forward, earlier) if mark), default=len(body))
     new, quoted = _split_quoted_lines(body[:cut].split("\n"))
-    own = _SIGNATURE.split(new, maxsplit=1)[0]
+    own_words = _SIGNATURE.split(new, maxsplit=1)[0]
     if is_forward and cut == len(body) and not quoted:  # Nothing marks where the other's words begin.
-        own = ""
+        own_words = ""
     if forward or is_forward or not is_reply:
-        return BodyParts(body, own, "")
-    return BodyParts(new, own, _QUOTE_MARKS.sub("", f"{quoted}\n\n{body[cut:]}"))
+        return BodyParts(body, own_words, "")
+    return BodyParts(new, own_words, _QUOTE_MARKS.sub("", f"{quoted}\n\n{body[cut:]}"))
 
 
 def _split_quoted_lines(lines: list[str]) -> tuple[str, str]:
@@ -67,7 +67,7 @@ def _split_quoted_lines(lines: list[str]) -> tuple[str, str]:
         else:
             del new[len(new) - (number - opening) :]
             quoted += ["", *lines[opening : number + 1]]
-            following = next((one for one in lines[number + 1 : number + 5] if one.strip()), ">")
+            following = next((later for later in lines[number + 1 : number + 5] if later.strip()), ">")
             if not following.startswith(">"):
                 quoted += lines[number + 1 :]
                 break
@@ -81,7 +81,7 @@ def _attribution(lines: list[str], number: int) -> int | None:
         return None
     is_wrapped = number and not _OPENS.match(line) and _OPENS.match(lines[number - 1][:300])
     whole = f"{lines[number - 1]} {line}" if is_wrapped else line
-    is_marked = any(one.startswith(">") for one in lines[number + 1 : number + 4])
+    is_marked = any(later.startswith(">") for later in lines[number + 1 : number + 4])
     if _WROTE.search(whole) and (is_marked or (_OPENS.match(whole) and re.search(r"\d:\d\d|@", whole))):
         return number - bool(is_wrapped)
     return None

@@ -23,9 +23,9 @@ _ID = re.compile(rb"<([^<>\s]+)>")
 _REPLY = re.compile(r"\s*(?:\[[^\]]*\] ?)?(?:re|aw|sv|antw|res|odp|回复|答复)(?:\[\d+\])? ?[:：]", re.IGNORECASE)
 _FORWARD = re.compile(r"\s*(?:fwd?|wg|tr|rv|enc|转发) ?[:：]", re.IGNORECASE)
 # Only a server that takes mail in writes these. Anyone can put the user's name in `From`.
-_ARRIVED = ("delivered-to", "received", "received-spf", "return-path", "authentication-results")
+_RECEIVED_HEADERS = ("delivered-to", "received", "received-spf", "return-path", "authentication-results")
 # Gmail names its labels in the account's language.
-_UNWANTED = frozenset(
+_SKIPPED_LABELS = frozenset(
     "Spam Trash Bin Papierkorb Corbeille Papelera Lixeira Lixo Cestino Prullenbak Kosz Спам Корзина "
     "迷惑メール ゴミ箱 垃圾邮件 已删除邮件 스팸함 휴지통".split()
 )
@@ -40,53 +40,53 @@ def is_mail(start: str) -> bool:
     return bool(is_sent and re.match(r"[!-9;-~]+:", head) and len(_HEADER.findall(head)) > 2)
 
 
-def read_mail(given: SourceInput) -> Iterator[Document]:
-    threads, unwanted = _MailThreadIndex(given), 0
+def read_mail(source: SourceInput) -> Iterator[Document]:
+    threads, skipped = _MailThreadIndex(source), 0
     is_cut = False
-    for number, boxed in enumerate(mbox.split_messages(given.stream), 1):
+    for number, raw in enumerate(mbox.split_messages(source.stream), 1):
         try:
-            mail = mime.parse(boxed.data)
+            mail = mime.parse(raw.data)
             if not any(name in mail for name in ("from", "subject", "date", "to", "message-id")):
-                given.problem(f"Mail {number}: It has no headers, so it is cut short or is no mail. Export it again.")
+                source.problem(f"Mail {number}: It has no headers, so it is cut short or is no mail. Export it again.")
                 continue
-            if not _UNWANTED.isdisjoint(_labels(mail)):
-                unwanted += 1
+            if not _SKIPPED_LABELS.isdisjoint(_labels(mail)):
+                skipped += 1
                 continue
             body = mime.extract_body(mail)
         except (RecursionError, ValueError, LookupError) as error:
             cause = "its parts are nested too deeply" if isinstance(error, RecursionError) else str(error)[:100]
-            given.problem(f"Mail {number}: It cannot be read ({cause}). The others were.")
+            source.problem(f"Mail {number}: It cannot be read ({cause}). The others were.")
             continue
-        if not boxed.is_whole:
-            given.note(f"Mail {number} is over {mbox.MAX_MAIL_MB} MB. Only the text before that was read.")
-        is_open = boxed.envelope and not boxed.data.endswith(b"\n")
-        is_cut = boxed.is_whole and (body.is_cut or bool(is_open) or not _HEAD_END.search(boxed.data + b"\n"))
-        yield from _documents(given, boxed, mail, body._replace(is_cut=is_cut), threads)
+        if not raw.is_whole:
+            source.note(f"Mail {number} is over {mbox.MAX_MAIL_MB} MB. Only the text before that was read.")
+        is_open = raw.envelope and not raw.data.endswith(b"\n")
+        is_cut = raw.is_whole and (body.is_cut or bool(is_open) or not _HEAD_END.search(raw.data + b"\n"))
+        yield from _documents(source, raw, mail, body._replace(is_cut=is_cut), threads)
     if is_cut:
-        given.note("Its last mail may be cut short. All that is there was read. If so, download or export it again.")
-    if unwanted:
-        given.note(f"Left out {format_count(unwanted, 'mail')} that Gmail has in Spam or Trash.")
+        source.note("Its last mail may be cut short. All that is there was read. If so, download or export it again.")
+    if skipped:
+        source.note(f"Left out {format_count(skipped, 'mail')} that Gmail has in Spam or Trash.")
 
 
 class _MailThreadIndex:
     """A first pass over the headers, since a reply often stands before what it answers. Hashes keep it small."""
 
-    def __init__(self, given: SourceInput) -> None:
-        self._above: dict[int, int] = {}
-        for boxed in mbox.split_messages(given.stream):
-            own, above = _message_ids(boxed.data)
+    def __init__(self, source: SourceInput) -> None:
+        self._parents: dict[int, int] = {}
+        for raw in mbox.split_messages(source.stream):
+            own, ancestors = _message_ids(raw.data)
             if own:
-                self._above[_hash_id(own)] = _hash_id(above[0] if above else own)
+                self._parents[_hash_id(own)] = _hash_id(ancestors[0] if ancestors else own)
 
     def root(self, name: bytes) -> int:
-        at, passed = _hash_id(name), dict[int, None]()
-        while at not in passed:
-            passed[at], at = None, self._above.get(at, at)
-        self._above.update((one, at) for one in passed if one in self._above)
-        return at
+        current, path = _hash_id(name), dict[int, None]()
+        while current not in path:
+            path[current], current = None, self._parents.get(current, current)
+        self._parents.update((visited, current) for visited in path if visited in self._parents)
+        return current
 
     def has(self, name: bytes) -> bool:
-        return _hash_id(name) in self._above
+        return _hash_id(name) in self._parents
 
 
 def _hash_id(name: bytes) -> int:
@@ -98,8 +98,8 @@ def _message_ids(data: bytes) -> tuple[bytes | None, list[bytes]]:
     end = _HEAD_END.search(data)
     found = {name.lower(): value for name, value in _LINKS.findall(data, 0, end.start() if end else len(data))}
     own = found.get(b"message-id", b"")
-    above = _ID.findall(found.get(b"references", b"")) + _ID.findall(found.get(b"in-reply-to", b""))
-    return next(iter(_ID.findall(own)), own.strip()) or None, above
+    ancestors = _ID.findall(found.get(b"references", b"")) + _ID.findall(found.get(b"in-reply-to", b""))
+    return next(iter(_ID.findall(own)), own.strip()) or None, ancestors
 
 
 def _labels(mail: Message) -> list[str]:
@@ -107,13 +107,13 @@ def _labels(mail: Message) -> list[str]:
 
 
 def _documents(
-    given: SourceInput, boxed: MboxMessage, mail: Message, body: mime.MailBody, threads: _MailThreadIndex
+    source: SourceInput, raw: MboxMessage, mail: Message, body: mime.MailBody, threads: _MailThreadIndex
 ) -> Iterator[Document]:
-    own, above = _message_ids(boxed.data)
-    subject, stated = clean_field(mime.decoded_header(mail, "subject")), _time(given, mail, boxed.envelope)
+    own, ancestors = _message_ids(raw.data)
+    subject, stated = clean_field(mime.decoded_header(mail, "subject")), _time(source, mail, raw.envelope)
     name, address = next(iter(mime.parse_addresses(mail, "from")), ("", ""))
     author = clean_field(f"{name} <{address}>" if name and address and name != address else address or name)
-    is_reply, is_forward = bool(above or _REPLY.match(subject or "")), bool(_FORWARD.match(subject or ""))
+    is_reply, is_forward = bool(ancestors or _REPLY.match(subject or "")), bool(_FORWARD.match(subject or ""))
     parts = quoted_text.split_body(body.text, is_reply=is_reply, is_forward=is_forward)
     attached = "Attached: " + ", ".join(body.attached) if body.attached else ""
     to = [name or address for name, address in mime.parse_addresses(mail, "to", "cc")]
@@ -126,14 +126,14 @@ def _documents(
     # A list or a scanner adds lines to one copy of a mail, so its id counts for more than its words.
     known_by = (own, subject) if own and stated else (own, subject, *(chunk.text for chunk in chunks))
     content = digest(MAIL_APP, address.lower(), to_micros(stated) if stated else None, *known_by)
-    thread = f"{MAIL_APP} {threads.root(above[0] if above else own or content):016x}"
-    time, ref = stated or given.time, clean_field(own.decode(errors="replace")) if own else None
-    is_sent = "Sent" in _labels(mail) or not any(name in mail for name in _ARRIVED)
+    thread = f"{MAIL_APP} {threads.root(ancestors[0] if ancestors else own or content):016x}"
+    time, ref = stated or source.time, clean_field(own.decode(errors="replace")) if own else None
+    is_sent = "Sent" in _labels(mail) or not any(name in mail for name in _RECEIVED_HEADERS)
     is_sent = is_sent and {"Draft", "Drafts"}.isdisjoint(_labels(mail))
     # What it quotes is kept only where that may be all that is known of the earlier mails.
-    if not any(map(threads.has, above)) and (quoted := chunk_record(parts.quoted)):
+    if not any(map(threads.has, ancestors)) and (quoted := chunk_record(parts.quoted)):
         # Replies with no links have only their subject in common.
-        among = thread if above else f"{MAIL_APP} {digest(subject).hex()}"
+        among = thread if ancestors else f"{MAIL_APP} {digest(subject).hex()}"
         passages = [Passage(chunk.text, clean_field(f"Quoted by {name or address}")) for chunk in quoted]
         yield Document(
             digest("quoted", content), "quoted", passages, time, bool(stated), None, subject, app=MAIL_APP, thread=among
@@ -149,11 +149,11 @@ def _documents(
         app=MAIL_APP,
         thread=thread,
         ref=ref,
-        said=parts.own if is_sent and not body.is_cut else None,
+        said=parts.own_words if is_sent and not body.is_cut else None,
     )
 
 
-def _time(given: SourceInput, mail: Message, envelope: str) -> datetime | None:
+def _time(source: SourceInput, mail: Message, envelope: str) -> datetime | None:
     """When it was written, or else received, or else put into the box."""
     received = mime.decoded_header(mail, "received").rpartition(";")[2]
     for written in (mime.decoded_header(mail, "date"), received, " ".join(envelope.split()[2:])):
@@ -164,7 +164,7 @@ def _time(given: SourceInput, mail: Message, envelope: str) -> datetime | None:
         except (ValueError, OverflowError, IndexError):
             time = written
         try:
-            if written and (moment := parse_time(time, given.zone, given.date_order)).year > 1970:
+            if written and (moment := parse_time(time, source.zone, source.date_order)).year > 1970:
                 return moment
         except UsageError:
             continue

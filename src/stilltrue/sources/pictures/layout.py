@@ -51,16 +51,18 @@ def line_box(line: OcrLine) -> Rect:
 
 def rows_in_reading_order(lines: list[OcrLine]) -> list[TextRow]:
     """Without the stray letters that are read from icons."""
-    placed = [_PositionedLine(line_box(line), line) for line in lines]
-    rows = [row for row in _order_rows(placed) if any(re.search(r"\w\S?\w|\d", line_text(one.line)) for one in row)]
+    positioned = [_PositionedLine(line_box(line), line) for line in lines]
+    rows = [
+        row for row in _order_rows(positioned) if any(re.search(r"\w\S?\w|\d", line_text(item.line)) for item in row)
+    ]
     joints = ["\n\n", *(_row_separator(*pair) for pair in pairwise(rows))]
-    return [TextRow(tuple(one.line for one in row), joint) for row, joint in zip(rows, joints, strict=False)]
+    return [TextRow(tuple(item.line for item in row), joint) for row, joint in zip(rows, joints, strict=False)]
 
 
 def redact_secrets(rows: list[TextRow]) -> tuple[list[TextRow], list[Rect]]:
     """And where they were. A word's box is not exact, so that reaches to the words on either side."""
     spans = find_ocr_secret_spans("\n".join(row.text for row in rows))[::-1]
-    kept, places, at = [], [], 0
+    kept, secret_boxes, at = [], [], 0
     for row in rows:
         lines = []
         for line in row.lines:
@@ -75,24 +77,24 @@ def redact_secrets(rows: list[TextRow]) -> tuple[list[TextRow], list[Rect]]:
                 margin = (word.bottom - word.top) // 2
                 left = min(line[index - 1].right, word.left - margin // 2) if index else whole.left - 2 * margin
                 right = max(line[index + 1].left, word.right) if index + 1 < len(line) else whole.right + 2 * margin
-                places.append(Rect(left, word.top - 1, right, word.bottom + 1))
+                secret_boxes.append(Rect(left, word.top - 1, right, word.bottom + 1))
                 if (name := word.text[: max(spans[-1][0] - start, 0)]) or not (
                     words and SECRET_PLACEHOLDER in words[-1].text
                 ):
                     words.append(word._replace(text=name + SECRET_PLACEHOLDER))
             lines.append(tuple(words))
         kept.append(TextRow(tuple(lines), row.joint))
-    return kept, places
+    return kept, secret_boxes
 
 
-def _order_rows(placed: list[_PositionedLine]) -> Iterator[list[_PositionedLine]]:
+def _order_rows(positioned: list[_PositionedLine]) -> Iterator[list[_PositionedLine]]:
     """Rows are gathered for as long as one gutter runs through them all."""
-    rows, start, tries = _rows(placed), 0, 0
+    rows, start, tries = _rows(positioned), 0, 0
     while start < len(rows):
         end, spans = start + 1, _spans(rows[start])
         while end < len(rows) and len(wider := _spans(rows[end], spans)) > 1:
             end, spans = end + 1, wider
-        group = [one for row in rows[start:end] for one in row]
+        group = [item for row in rows[start:end] for item in row]
         if sides := next(filter(None, (_columns(group, left) for left, _ in spans[1:])), None):
             for side in sides:
                 yield from _order_rows(side)
@@ -102,20 +104,20 @@ def _order_rows(placed: list[_PositionedLine]) -> Iterator[list[_PositionedLine]
         start, tries = end, tries + 1 if end == start + 1 and len(group) > len(rows[start]) else 0
 
 
-def _rows(placed: list[_PositionedLine]) -> list[list[_PositionedLine]]:
+def _rows(positioned: list[_PositionedLine]) -> list[list[_PositionedLine]]:
     rows: list[list[_PositionedLine]] = []
-    for one in sorted(placed, key=lambda one: one.middle):
-        if rows and one.middle - rows[-1][0].middle < 0.4 * min(one.height, rows[-1][0].height):
-            rows[-1].append(one)
+    for item in sorted(positioned, key=lambda item: item.middle):
+        if rows and item.middle - rows[-1][0].middle < 0.4 * min(item.height, rows[-1][0].height):
+            rows[-1].append(item)
         else:
-            rows.append([one])
+            rows.append([item])
     return [sorted(row) for row in rows]
 
 
 def _spans(row: list[_PositionedLine], known: list[tuple[int, int]] | None = None) -> list[tuple[int, int]]:
     """What is covered from left to right."""
     spans: list[tuple[int, int]] = []
-    for left, right in sorted([*(known or ()), *((one.box.left, one.box.right) for one in row)]):
+    for left, right in sorted([*(known or ()), *((item.box.left, item.box.right) for item in row)]):
         if spans and left <= spans[-1][1]:
             left, right = spans[-1][0], max(right, spans.pop()[1])
         spans.append((left, right))
@@ -123,19 +125,19 @@ def _spans(row: list[_PositionedLine], known: list[tuple[int, int]] | None = Non
 
 
 def _columns(group: list[_PositionedLine], gutter: int) -> tuple[list[_PositionedLine], list[_PositionedLine]] | None:
-    sides = [one for one in group if one.box.left < gutter], [one for one in group if one.box.left >= gutter]
+    sides = [item for item in group if item.box.left < gutter], [item for item in group if item.box.left >= gutter]
     fewer, more = sorted(sides, key=len)
-    first, second = (bounding_box(one.box for one in side) for side in sides)
+    first, second = (bounding_box(item.box for item in side) for side in sides)
     if len(fewer) < 3 or min(first.bottom, second.bottom) - max(first.top, second.top) < 2 * fewer[0].height:
         return None
-    middles = {round(one.middle) for one in more}
-    level = sum(not middles.isdisjoint(range(round(one.middle) - 3, round(one.middle) + 4)) for one in fewer)
-    has_cells = any(median((one.box.right - one.box.left) / one.height for one in side) < _CELL for side in sides)
+    middles = {round(item.middle) for item in more}
+    level = sum(not middles.isdisjoint(range(round(item.middle) - 3, round(item.middle) + 4)) for item in fewer)
+    has_cells = any(median((item.box.right - item.box.left) / item.height for item in side) < _CELL for side in sides)
     return None if has_cells and level >= 0.75 * len(fewer) else sides
 
 
 def _row_separator(above: list[_PositionedLine], below: list[_PositionedLine]) -> str:
-    upper, lower = bounding_box(one.box for one in above), bounding_box(one.box for one in below)
+    upper, lower = bounding_box(item.box for item in above), bounding_box(item.box for item in below)
     height, text = min(above[0].height, below[0].height), line_text(above[-1].line)
     if not 0 < below[0].middle - above[0].middle < 1.7 * height:
         return "\n\n"

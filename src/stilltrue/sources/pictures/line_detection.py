@@ -87,8 +87,8 @@ def find_clipped_lines(grey: GreyImage, lines: list[Rect], visible: PixelMask | 
     def is_at_an_edge(line: Rect) -> bool:
         if line.top == 0 or line.bottom == len(grey) or (visible is not None and not visible[line.slices].all()):
             return True
-        own = grey[line._replace(top=line.top - 1).slices]
-        return bool(((own[1:] != own[:-1]).mean(axis=1) > 0.9).any())
+        pixels = grey[line._replace(top=line.top - 1).slices]
+        return bool(((pixels[1:] != pixels[:-1]).mean(axis=1) > 0.9).any())
 
     low = (line for line in lines if line.bottom - line.top < _WHOLE * usual)
     return [line for line in low if line.right - line.left > 2 * usual and is_at_an_edge(line)]
@@ -115,11 +115,11 @@ def _photographs(steps: GreyImage) -> list[Rect]:
     flat = (steps[: rows * _TILE, : columns * _TILE] == 0).view(np.uint8) * np.uint8(255)
     busy = (cv2.resize(flat, (columns, rows), interpolation=cv2.INTER_AREA) < 255 * _FLAT_SHARE).view(np.uint8)
     found = [
-        Rect(*(side * _TILE for side in blot))
-        for blot in _component_boxes(_apply_morphology(busy, cv2.MORPH_OPEN, 3, 3))
+        Rect(*(side * _TILE for side in region))
+        for region in _component_boxes(_apply_morphology(busy, cv2.MORPH_OPEN, 3, 3))
     ]
     # A gradient has no equal neighbours either, but its steps are even. What is written on it can be found.
-    return [one for one in found if cv2.inRange(steps[one.slices], 3, _EDGE).mean() > 255 * 0.12]
+    return [box for box in found if cv2.inRange(steps[box.slices], 3, _EDGE).mean() > 255 * 0.12]
 
 
 def _lines_in(edges: GreyImage, box: Rect, scale: float) -> Iterator[Rect]:

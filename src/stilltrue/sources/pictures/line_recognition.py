@@ -21,38 +21,38 @@ class CachedLineRecognizer:
 
     def __init__(self, engine: OcrEngine) -> None:
         self.engine = engine
-        self._known: OrderedDict[bytes, list[OcrLine]] = OrderedDict()
+        self._cache: OrderedDict[bytes, list[OcrLine]] = OrderedDict()
         self._lock = threading.Lock()
 
     def read_lines(self, grey: GreyImage, boxes: list[Rect]) -> list[OcrLine]:
         crops = [grey[box.slices] for box in boxes]
         keys = [_key(crop) for crop in crops]
-        known = self._recall(keys)
-        new = {key: crop for key, crop in zip(keys, crops, strict=True) if key not in known}
+        cached = self._get_cached(keys)
+        new = {key: crop for key, crop in zip(keys, crops, strict=True) if key not in cached}
         read = self.engine.read_lines([_dark_on_light(crop) for crop in new.values()])
-        known |= self._remember({key: [line] for key, line in zip(new, read, strict=True)})
-        return [line for key, box in zip(keys, boxes, strict=True) for line in _offset_lines(known[key], box)]
+        cached |= self._store({key: [line] for key, line in zip(new, read, strict=True)})
+        return [line for key, box in zip(keys, boxes, strict=True) for line in _offset_lines(cached[key], box)]
 
     def read_photo(self, grey: GreyImage, box: Rect, *, may_read: bool) -> list[OcrLine] | None:
         """`None` if it is new, and may not be read."""
         crop = np.ascontiguousarray(grey[box.slices])
-        known = self._recall([key := _key(crop)])
-        if not known and may_read:
-            known = self._remember({key: self.engine.read_page(crop)})
-        return _offset_lines(known[key], box) if known else None
+        cached = self._get_cached([key := _key(crop)])
+        if not cached and may_read:
+            cached = self._store({key: self.engine.read_page(crop)})
+        return _offset_lines(cached[key], box) if cached else None
 
-    def _recall(self, keys: list[bytes]) -> dict[bytes, list[OcrLine]]:
+    def _get_cached(self, keys: list[bytes]) -> dict[bytes, list[OcrLine]]:
         with self._lock:
-            known = {key: self._known[key] for key in keys if key in self._known}
-            for key in known:
-                self._known.move_to_end(key)
-        return known
+            cached = {key: self._cache[key] for key in keys if key in self._cache}
+            for key in cached:
+                self._cache.move_to_end(key)
+        return cached
 
-    def _remember(self, read: dict[bytes, list[OcrLine]]) -> dict[bytes, list[OcrLine]]:
+    def _store(self, read: dict[bytes, list[OcrLine]]) -> dict[bytes, list[OcrLine]]:
         with self._lock:
-            self._known |= read
-            while len(self._known) > _CACHE_SIZE:
-                self._known.popitem(last=False)
+            self._cache |= read
+            while len(self._cache) > _CACHE_SIZE:
+                self._cache.popitem(last=False)
         return read
 
 
@@ -67,7 +67,7 @@ def _offset_lines(lines: list[OcrLine], box: Rect) -> list[OcrLine]:
 def _dark_on_light(crop: GreyImage) -> GreyImage:
     """Against the ground beside each letter, since a selection inverts only a part of a line."""
     # Not the lowest rows, which a link's underline may fill.
-    ground = np.median(crop[[0, 1, len(crop) // 2]], axis=0).astype(np.uint8)
-    evened = cv2.medianBlur(ground[None], min(2 * len(crop) + 1, 199))
+    background = np.median(crop[[0, 1, len(crop) // 2]], axis=0).astype(np.uint8)
+    evened = cv2.medianBlur(background[None], min(2 * len(crop) + 1, 199))
     ink = cv2.absdiff(crop, evened.repeat(len(crop), axis=0))
     return np.asarray(255 - cv2.convertScaleAbs(ink, alpha=255 / max(int(ink.max()), 1)), np.uint8)

@@ -10,7 +10,7 @@ from stilltrue.sources.pictures import line_detection
 from stilltrue.sources.pictures.line_recognition import MAX_LINES, CachedLineRecognizer
 
 # The share of equal neighbours above which a picture was drawn by a program.
-_DRAWN = 0.6
+_MIN_RENDERED_SHARE = 0.6
 _USUAL_HEIGHT = 20
 
 
@@ -21,7 +21,7 @@ def recognize_lines(grey: GreyImage, engine: OcrEngine) -> list[OcrLine]:
         grey = np.asarray(
             Image.fromarray(grey).rotate(slant, Image.Resampling.BICUBIC, True, fillcolor=int(grey.mean()))
         )
-    elif (grey[:, 1:] == grey[:, :-1]).mean() > _DRAWN and (lines := _read_rendered_image(grey, engine)):
+    elif (grey[:, 1:] == grey[:, :-1]).mean() > _MIN_RENDERED_SHARE and (lines := _read_rendered_image(grey, engine)):
         return lines
     return RapidOcrEngine().read_page(grey)  # Whichever engine is chosen, since Tesseract misses much of a photo.
 
@@ -32,9 +32,9 @@ def _read_rendered_image(grey: GreyImage, engine: OcrEngine) -> list[OcrLine]:
         boxes, photos = line_detection.find_lines_and_photos(grey, scale=scale)
     if len(boxes) > MAX_LINES * max(grey.size / 8e6, 1):
         return []
-    reader, careful = CachedLineRecognizer(engine), CachedLineRecognizer(RapidOcrEngine())
+    reader, photo_reader = CachedLineRecognizer(engine), CachedLineRecognizer(RapidOcrEngine())
     return reader.read_lines(grey, boxes) + [
-        line for photo in photos for line in careful.read_photo(grey, photo, may_read=True) or ()
+        line for photo in photos for line in photo_reader.read_photo(grey, photo, may_read=True) or ()
     ]
 
 

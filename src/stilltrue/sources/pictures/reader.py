@@ -27,14 +27,14 @@ def is_picture(start: bytes) -> bool:
     return bool(_START.match(start))
 
 
-def read_picture(given: SourceInput) -> Iterator[Document]:
-    given.check_size_limit(MAX_MB)
-    given.ocr()
+def read_picture(source: SourceInput) -> Iterator[Document]:
+    source.check_size_limit(MAX_MB)
+    source.ocr()
     from PIL import Image, ImageOps
 
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(given.stream, formats=_FORMATS) as file:
-            count, time = getattr(file, "n_frames", 1) if file.format == "TIFF" else 1, _time_of(file, given)
+        with warnings.catch_warnings(action="ignore"), Image.open(source.stream, formats=_FORMATS) as file:
+            count, time = getattr(file, "n_frames", 1) if file.format == "TIFF" else 1, _time_of(file, source)
             if count > MAX_PAGES:
                 raise UnreadableInputError(f"It has over {MAX_PAGES:,} pages. Split it, and add the parts.")
             paragraphs = []
@@ -42,16 +42,16 @@ def read_picture(given: SourceInput) -> Iterator[Document]:
                 file.seek(page)
                 if file.width * file.height > MAX_MEGAPIXELS * 10**6:
                     raise Image.DecompressionBombError
-                texts = ocr_paragraphs(ImageOps.exif_transpose(file), given)
+                texts = ocr_paragraphs(ImageOps.exif_transpose(file), source)
                 paragraphs += [Passage(text, page=page + 1 if count > 1 else None) for text in texts]
     except Image.DecompressionBombError as error:
         raise UnreadableInputError(f"It has over {MAX_MEGAPIXELS} million pixels. Save a smaller copy.") from error
     except (OSError, SyntaxError) as error:
         raise UnreadableInputError("It is damaged, or in a format such as HEIC. Save it as PNG or JPEG.") from error
-    return given.single_document("picture", chunk_paragraphs(paragraphs), time=time)
+    return source.single_document("picture", chunk_paragraphs(paragraphs), time=time)
 
 
-def ocr_paragraphs(picture: "Image", given: SourceInput) -> list[str]:
+def ocr_paragraphs(picture: "Image", source: SourceInput) -> list[str]:
     """With the secrets removed."""
     import numpy as np
     from PIL import Image
@@ -61,14 +61,14 @@ def ocr_paragraphs(picture: "Image", given: SourceInput) -> list[str]:
     if picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
     grey = (np.asarray(picture) >> 8).astype(np.uint8) if picture.mode == "I;16" else np.asarray(picture.convert("L"))
-    rows, _ = layout.redact_secrets(layout.rows_in_reading_order(photos.recognize_lines(grey, given.ocr())))
+    rows, _ = layout.redact_secrets(layout.rows_in_reading_order(photos.recognize_lines(grey, source.ocr())))
     return "".join(row.joint + row.text for row in rows).split("\n\n")
 
 
-def _time_of(file: "Image", given: SourceInput) -> datetime | None:
+def _time_of(file: "Image", source: SourceInput) -> datetime | None:
     """When the photo was taken, or the time in a screenshot's name."""
     exif = file.getexif().get_ifd(_EXIF)
     with suppress(ValueError, OverflowError):
         taken = datetime.fromisoformat(str(exif.get(_TAKEN)).replace(":", "-", 2) + str(exif.get(_TAKEN_OFFSET, "")))
-        return localize(taken, given.zone)
-    return given.time_in_name()
+        return localize(taken, source.zone)
+    return source.time_in_name()
