@@ -1,4 +1,4 @@
-"""Instants: the user's zone, the form in which they are stored, and timestamps as people write them."""
+"""The current time, the user's time zone, and parsing and storing timestamps."""
 
 import re
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
@@ -25,12 +25,12 @@ _DURATION = re.compile(
 
 
 def user_zone() -> tzinfo:
-    """The zone that `TZ` names, or the system's."""
+    """Return the zone that `TZ` names, or the system's."""
     return tz.gettz() or tz.tzlocal()
 
 
 def localize(moment: datetime, zone: tzinfo) -> datetime:
-    """The same instant with the fixed offset that `zone` had then. A time with no offset is local."""
+    """Return the same instant with the fixed offset that `zone` had then. A naive time is taken as local."""
     if moment.tzinfo is None:
         moment = tz.resolve_imaginary(moment.replace(tzinfo=zone))
     local = moment.astimezone(zone)
@@ -46,7 +46,7 @@ def from_micros(micros: int, zone: tzinfo) -> datetime:
 
 
 def parse_time(value: TimeLike, zone: tzinfo, date_order: str = "auto") -> datetime:
-    """Read a datetime, a date, a Unix time or a written timestamp. It never guesses a missing part."""
+    """Parse a datetime, a date, a Unix time or a written timestamp. A missing part is never guessed."""
     try:
         moment = _as_datetime(value, date_order)
         if moment.year in _YEARS:
@@ -115,7 +115,7 @@ def _named_zone(name: str | None, offset: int | None) -> tzinfo | None:
 
 
 class Clock:
-    """The present, in the user's zone. A fixed one makes a run repeatable."""
+    """Gives the current time in the user's zone. A fixed time makes a run repeatable."""
 
     def __init__(self, fixed: TimeLike | None = None) -> None:
         self.zone = user_zone()

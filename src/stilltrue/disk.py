@@ -15,7 +15,7 @@ def write_private_file(path: Path, content: str) -> None:
 
 
 def durable_rename(draft: Path, path: Path) -> None:
-    """Rename, and see to it that the new name outlasts a power cut."""
+    """Rename a file so that the new name survives a power cut."""
     draft.replace(path)
     fsync_folder(path.parent)
 
@@ -30,7 +30,7 @@ def fsync_folder(path: Path) -> None:
 
 
 def is_file_missing(location: str) -> bool:
-    """A file in a folder that may not be read is not gone."""
+    """Whether a file is known to be gone. A file in an unreadable folder does not count."""
     try:
         os.lstat(location)
     except OSError as error:

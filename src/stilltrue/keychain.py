@@ -21,7 +21,7 @@ _DIALOG_SECONDS, _CALL_SECONDS = 120, 10
 
 
 def is_available() -> bool:
-    """Whether the system's own keychain is there and unlocked. It shows no dialog."""
+    """Whether the system's own keychain exists and is unlocked. Shows no dialog."""
     if sys.platform == "linux" and not _find_bus():
         return False
 
@@ -36,12 +36,12 @@ def is_available() -> bool:
 
 
 def get(name: str, *, may_ask: bool = True) -> str | None:
-    """With `may_ask`, a locked keychain may show its dialog."""
+    """Read an entry. With `may_ask`, a locked keychain may show its dialog."""
     return _call(lambda keyring: keyring.get_password(_SERVICE, name) or None, may_ask=may_ask)
 
 
 def get_if_available(name: str) -> str | None:
-    """For an entry that need not exist. It shows no dialog, and a keychain that cannot be used has no entries."""
+    """Read an optional entry without a dialog. A keychain that cannot be used counts as empty."""
     try:
         return get(name, may_ask=False)
     except KeychainError:
@@ -60,12 +60,12 @@ def delete(name: str) -> None:
 
 
 def is_over_ssh() -> bool:
-    """A dialog would then open on a screen that the user cannot see."""
+    """Whether this is an SSH session, where a dialog would open on a screen that the user cannot see."""
     return bool(os.environ.get("SSH_CONNECTION") or os.environ.get("SSH_TTY"))
 
 
 def _call(work: Callable[[Any], ResultT], *, may_ask: bool) -> ResultT:
-    """In a thread, since `keyring` would wait for ever on a dialog that nobody answers."""
+    """Run `work` in a thread, since `keyring` would wait for ever on a dialog that nobody answers."""
     import keyring
 
     _find_bus()
@@ -97,13 +97,13 @@ def _call(work: Callable[[Any], ResultT], *, may_ask: bool) -> ResultT:
 
 
 def _backend(keyring: Any) -> Any:
-    """The one that new entries go to."""
+    """Return the backend that new entries go to."""
     chosen = keyring.get_keyring()
     return next(iter(getattr(chosen, "backends", ())), chosen)
 
 
 def _is_locked(backend: Any) -> bool:
-    """Only the Secret Service can be asked without a dialog. With no default collection, it raises."""
+    """Only the Secret Service can be asked without a dialog. It raises if there is no default collection."""
     if not type(backend).__module__.endswith(".SecretService"):
         return False
     secretstorage = importlib.import_module("secretstorage")  # It is installed on Linux alone.
@@ -112,7 +112,7 @@ def _is_locked(backend: Any) -> bool:
 
 
 def _find_bus() -> bool:
-    """An assistant or cron starts us with few variables, so the session bus is also looked for in its usual place."""
+    """Find the session bus, also at its usual path, since an assistant or cron starts us with few variables."""
     if sys.platform == "linux" and _BUS_VARIABLE not in os.environ:
         socket = Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}", "bus")
         if os.access(socket, os.W_OK):

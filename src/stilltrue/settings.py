@@ -52,13 +52,7 @@ _URL_SETTINGS = {"embedder.model": "embedder.base_url", "web.provider": "web.bas
 
 # By kind of fact, in days.
 DEFAULT_HALF_LIVES = {"advisory": "5", "hours": "7", "price": "7", "visa": "14", "closure": "21", "transit": "21"}
-DEFAULT_HALF_LIVES |= {
-    "place": "365",
-    "preference": "never",
-    "personal": "never",
-    "geography": "never",
-    "note": "never",
-}
+DEFAULT_HALF_LIVES |= {"place": "365", **dict.fromkeys(("preference", "personal", "geography", "note"), "never")}
 
 SETTINGS = {
     "user.name": Setting("", 'The author that "I" means, besides `user`. Separate several with commas.'),
@@ -135,7 +129,7 @@ def find_home(given: str | os.PathLike[str] | None) -> Path:
 
 
 class Settings:
-    """Reads the file at each use, so that a running process sees what another one set."""
+    """Reads the file at each use, so that a running process sees another process's changes."""
 
     def __init__(self, home: Path) -> None:
         self._path = home / SETTINGS_FILE
@@ -150,7 +144,7 @@ class Settings:
         return {name: _value(stored, name) if name in given else setting.default for name, setting in SETTINGS.items()}
 
     def set(self, name: str, value: str | None) -> str:
-        """Store a value, or with `None` go back to the default. Returns what now holds."""
+        """Store a value, or with `None` restore the default. Return the value now in effect."""
         from filelock import FileLock
 
         _setting(name)
@@ -165,7 +159,7 @@ class Settings:
                     stored.pop(_URL_SETTINGS[name], None)
                 if value is not None:
                     stored[key] = _validate(name, value)
-                for unassigned in stored.keys() & _PER_PROVIDER_SETTINGS:  # It was set before any provider was.
+                for unassigned in stored.keys() & _PER_PROVIDER_SETTINGS:  # Set before any provider was chosen.
                     stored[_key(stored, unassigned)] = stored.pop(unassigned)
                 write_private_file(self._path, json.dumps(stored, indent=2, ensure_ascii=False) + "\n")
         except OSError as error:
@@ -184,7 +178,7 @@ class Settings:
 
 
 def provider_settings(settings: Settings, provider: str) -> dict[str, str]:
-    """What was set for it, whether or not it is the one chosen now."""
+    """Return the settings saved for a provider, whether or not it is the chosen provider."""
     stored = settings._stored() | {"model.provider": provider}
     return {name: _value(stored, name) for name in _PER_PROVIDER_SETTINGS}
 

@@ -1,4 +1,4 @@
-"""Qt and its web engine, started on our terms before pywebview can start them on its own."""
+"""Start Qt and its web engine with our own flags, before pywebview can start them with its defaults."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""The few things that are asked outside the page."""
+"""The native dialogs: unlocking, restarting after a failure, and confirming a quit."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from stilltrue.store import keys
 
 
 def prompt_for_passphrase(parent: QWidget, home: Path) -> str | None:
-    """The passphrase if the memory has one, or the recovery key if the keychain fails. It asks until that is right."""
+    """Ask for the passphrase if the memory has one, or for the recovery key if the keychain fails."""
     if not (home / keys.KEY_FILE).exists():
         return None
     problem, secret = f"The memory in {home} is locked.", "passphrase"
@@ -21,6 +21,10 @@ def prompt_for_passphrase(parent: QWidget, home: Path) -> str | None:
             problem, secret = error.problem, "recovery key"
         else:
             return None
+    return _ask_until_unlocked(parent, home, problem, secret)
+
+
+def _ask_until_unlocked(parent: QWidget, home: Path, problem: str, secret: str) -> str:
     dialog = QDialog(parent)
     dialog.setWindowTitle("Unlock stilltrue")
     dialog.setMinimumWidth(420)

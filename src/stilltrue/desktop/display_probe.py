@@ -1,6 +1,6 @@
-"""Tries the display in a process of its own, since Qt aborts one that cannot open it.
+"""Try to open the display in a separate process, since Qt aborts a process that cannot open it.
 
-It exits with 1 if that fails, and prints the cause if that is a library.
+Exits with 1 on failure, and prints the cause if a library is missing.
 """
 
 import ctypes

@@ -1,4 +1,4 @@
-"""From the command to a window, and back."""
+"""Open the desktop window, or bring the existing window to the front."""
 
 import os
 from collections.abc import Callable
@@ -16,12 +16,12 @@ from stilltrue.store.keys import PASSPHRASE_VARIABLE
 @dataclass(frozen=True)
 class LaunchResult:
     url: str | None
-    """`None` if the window that came forward has no server yet."""
+    """`None` if the existing window has no server yet."""
     how: Literal["started", "attached", "raised"]
 
 
 def launch(target: LaunchTarget, opened: Callable[[LaunchResult], None], *, has_reader: bool) -> None:
-    """Returns when the user quits. Unless someone reads what is printed, a failure to start is shown in a dialog."""
+    """Run until the user quits. `has_reader` says that someone sees our output; if not, errors go to a dialog."""
     # Neither the web engine nor a browser that a link starts should inherit it.
     passphrase = os.environ.pop(PASSPHRASE_VARIABLE, None)
     prerequisites.check()

@@ -1,4 +1,4 @@
-"""The page in the window. It stays on its server, and hands every other link to the system."""
+"""The web page in the window. It stays on its server, and opens every other link in the system's browser."""
 
 from pathlib import Path
 
@@ -25,7 +25,7 @@ _Action = QWebEnginePage.WebAction
 
 
 class AppWebPage:
-    """It replaces pywebview's, which follows any link, and injects a bridge that the app's policy forbids."""
+    """Replaces pywebview's page, which follows any link and injects a bridge that the app's policy forbids."""
 
     def __init__(self, view: QWebEngineView, profile: QWebEngineProfile, background: str) -> None:
         self._view = view
@@ -55,7 +55,7 @@ class AppWebPage:
         self._view.setFocus()
 
     def zoom(self, step: float | None) -> None:
-        """`None` goes back to the usual size."""
+        """Zoom by a step, or with `None` back to the usual size."""
         wanted = self._page.zoomFactor() + step if step else 1
         self._page.setZoomFactor(min(max(wanted, _SMALLEST_ZOOM), _LARGEST_ZOOM))
 

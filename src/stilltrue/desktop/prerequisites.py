@@ -1,4 +1,4 @@
-"""What a window needs of the machine, and the fix for each thing that is absent."""
+"""Check that this machine can open a Qt window, and name the fix if it cannot."""
 
 import os
 import subprocess

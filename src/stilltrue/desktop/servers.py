@@ -1,4 +1,4 @@
-"""The server behind a window: a sidecar that it starts, or one that was there before it."""
+"""The server behind a window: a sidecar process that the window starts, or a server that was already running."""
 
 import json
 import os
@@ -29,7 +29,7 @@ class LaunchTarget:
 
     @property
     def may_share_server(self) -> bool:
-        """Only then can another's server or window stand in for its own."""
+        """Whether an existing server or window would show the same data."""
         return self.now is None and self.scope is None
 
 
@@ -43,7 +43,7 @@ class AttachedServer:
         return self._address
 
     def stop(self) -> None:
-        """It belongs to whoever started it."""
+        """Do nothing, since the server belongs to whoever started it."""
 
 
 class SidecarServer:
@@ -75,7 +75,7 @@ class SidecarServer:
             reader.start()
 
     def poll(self) -> ServerAddress | None:
-        """`None` while it starts. Once it has ended, the reason is raised."""
+        """Return the address, or `None` while the server starts. If it has exited, raise the reason."""
         if (status := self._process.poll()) is None:
             return self._address
         self.stop()
@@ -98,7 +98,7 @@ class SidecarServer:
         if sys.platform == "win32":
             self._process.kill()
         else:
-            # macOS refuses a group in which only the dead are left.
+            # macOS refuses to signal a group that has only zombies left.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()

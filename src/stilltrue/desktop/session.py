@@ -1,4 +1,4 @@
-"""A window's life: it finds a server, follows it, hides while that has work, and leaves nothing behind."""
+"""Run one window: find or start a server, monitor it, hide while it has work, and clean up at exit."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from stilltrue.desktop.window import MainWindow
 from stilltrue.errors import LockedError, StilltrueError
 from stilltrue.server.discovery import ServerAddress
 
-# Soon enough to feel at once. Python also sees a signal only when a timer runs it.
+# Short enough to feel instant. Python also handles a signal only when a timer runs Python code.
 _TICK_MILLISECONDS = 200
 
 
@@ -26,7 +26,7 @@ class DesktopSession:
         *,
         has_reader: bool,
     ) -> None:
-        """`ready` is told the first server's URL, and whether that is a sidecar."""
+        """`ready` is called with the first server's URL, and whether that server is a sidecar."""
         self._target, self._passphrase, self._instance, self._ready = target, passphrase, instance, ready
         self._has_reader = has_reader
         self._server: SidecarServer | AttachedServer | None = None
@@ -75,13 +75,12 @@ class DesktopSession:
                 self._ready(address.url, isinstance(self._server, SidecarServer))
 
     def _start_sidecar(self) -> SidecarServer:
-        return SidecarServer(
-            self._target, self._passphrase or dialogs.prompt_for_passphrase(self._window.frame, self._target.home)
-        )
+        passphrase = self._passphrase or dialogs.prompt_for_passphrase(self._window.frame, self._target.home)
+        return SidecarServer(self._target, passphrase)
 
     def _fail(self, error: StilltrueError) -> None:
         if not self._address:
-            # It may be the cause, so another try asks for it.
+            # A wrong passphrase may be the cause, so the next try asks for it.
             self._passphrase = None
         self._server = self._address = None
         was_cancelled = isinstance(error, LockedError)

@@ -1,4 +1,4 @@
-"""One window for a home: a second `stilltrue desktop` knocks, and the first comes forward."""
+"""Allow one window for each home. A second `stilltrue desktop` asks the first to come to the front."""
 
 import time
 from pathlib import Path
@@ -18,7 +18,7 @@ class SingleInstanceLock:
         self._raise_request = home / "desktop.knock"
 
     def acquire(self) -> bool:
-        """False if there is a window already, and it has answered. The system frees the claim of one that is killed."""
+        """Return false if another window exists and has answered. The system frees a killed process's lock."""
         try:
             self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
             return self._acquire_or_request_raise()

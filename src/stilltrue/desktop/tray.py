@@ -21,7 +21,7 @@ class TrayIcon:
 
     @property
     def is_available(self) -> bool:
-        """A panel can come and go at any time."""
+        """Checked each time, since a desktop's tray can appear and disappear."""
         return bool(QSystemTrayIcon.isSystemTrayAvailable())
 
     def show_hint_once(self) -> None:

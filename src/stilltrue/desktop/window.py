@@ -1,4 +1,4 @@
-"""pywebview's window, with our page and keys in it."""
+"""pywebview's window, with our page and keyboard shortcuts."""
 
 from collections.abc import Callable
 from functools import partial
@@ -22,12 +22,12 @@ class MainWindow:
     page: AppWebPage
 
     def __init__(self, application: DesktopApplication, title: str, closed: Callable[[], None]) -> None:
-        """`closed` is called when the user closes it, and decides what that means."""
+        """`closed` is called when the user closes the window, and decides whether to hide or quit."""
         self._application, self._title, self._closed = application, title, closed
         self._background = "#141816" if application.is_dark_theme else "#f7f6f2"
 
     def run(self, opened: Callable[[], None]) -> None:
-        """Until the application leaves."""
+        """Show the window, and return when the application quits."""
         room = self._application.primaryScreen().availableSize() * 0.9
         window: Any = webview.create_window(
             self._title,

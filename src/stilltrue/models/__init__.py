@@ -1,1 +1,1 @@
-"""The models that stilltrue runs."""
+"""Embedders, local ONNX models, OCR, and language models behind a provider or llama.cpp."""

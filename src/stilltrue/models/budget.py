@@ -1,4 +1,4 @@
-"""Every model call of one answer, retries included, within one allowance of calls and time."""
+"""Keep all the model calls of one answer or task, retries included, within a limit of calls and time."""
 
 import threading
 import time
@@ -16,7 +16,7 @@ from stilltrue.text.secrets.masker import SecretMasker
 CallPurpose = Literal["summary", "route", "plan", "step", "answer", "facts", "act"]
 
 _FAST_MODEL_PURPOSES: tuple[CallPurpose, ...] = ("summary", "route", "facts")
-# The share of the time by which each must have ended. The rest is kept for those after it.
+# The share of the time by which a call of each purpose must end. The rest is kept for later calls.
 _DEADLINE_SHARES: dict[CallPurpose, float] = {
     "summary": 0.25,
     "route": 0.4,
@@ -34,7 +34,7 @@ _CHARACTERS_PER_TOKEN = 4
 
 
 class BudgetExceededError(ModelError):
-    """The allowance has no room for this call."""
+    """The budget has no calls or no time left."""
 
     def __init__(self, setting: str) -> None:
         super().__init__("slow", f"The limit of {setting} was reached.")
@@ -42,20 +42,26 @@ class BudgetExceededError(ModelError):
 
 @dataclass
 class ActiveModel:
-    """The chosen models, and what has been learnt of them. It outlasts an answer."""
+    """The chosen models, and what calls have shown that they lack. Shared between answers."""
 
     choice: ModelChoice
     provider: ModelProvider
     is_local: bool
     lacks: set[tuple[str, str]] = field(default_factory=set)
-    """Each a name and a fault, such as "no tools"."""
+    """Pairs of a model's name and a fault, such as "no tools"."""
 
     def label(self, name: str | None = None) -> str:
         return f"{self.choice.provider}:{name or self.choice.name}"
 
 
+def _adapt_prompt(prompt: Prompt, capabilities: ModelCapabilities) -> Prompt:
+    if prompt.tools and not capabilities.tools:
+        prompt = tool_emulation.emulate_tools(prompt)
+    return tool_emulation.drop_schema(prompt) if prompt.schema and not capabilities.schema else prompt
+
+
 class CallBudget:
-    """Threads may share one."""
+    """Makes model calls and counts them against the limits. Thread-safe."""
 
     def __init__(
         self,
@@ -65,12 +71,12 @@ class CallBudget:
         report: Callable[[ModelCallEvent], None],
         of: str = "answer",
     ) -> None:
-        """`of` is the group of settings that the limits came from."""
+        """`of` is the group of settings that the limits came from: "answer" or "agent"."""
         self.model, self._settings_group = model, of
         self._paused_at: float | None = None
         self.stop = threading.Event()
         self.kept = 1
-        """How many of the calls are for the answer and what follows it."""
+        """How many calls are reserved for writing the answer and the steps after it."""
         self.used = 0
         self.masker: SecretMasker | None = SecretMasker()
         """`None` if the model may see secrets."""
@@ -82,11 +88,11 @@ class CallBudget:
 
     @property
     def spare_calls(self) -> int:
-        """The calls that are left for finding things out."""
+        """The calls that are left for planning and searching."""
         return max(self._max_calls - self.kept - self.used, 0)
 
     def mask(self, text: str) -> str:
-        """The text as the model may see it. Every prompt passes here. Call it too before a text is cut or quoted."""
+        """Mask the secrets that the model may not see. `call` does this, but do it too before cutting a text."""
         return self.masker.mask(text) if self.masker else text
 
     def seconds_left(self, purpose: CallPurpose) -> float:
@@ -94,7 +100,7 @@ class CallBudget:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """The time in which the user thinks is not counted. One thread at a time may use it."""
+        """Stop the clock while waiting for the user. Only one thread may pause at a time."""
         self._paused_at = since = time.monotonic()
         try:
             yield
@@ -124,34 +130,37 @@ class CallBudget:
         on_text: Callable[[str], None] | None = None,
         may_repeat: Callable[[], bool] = lambda: True,
     ) -> ModelReply:
-        """`may_repeat` is asked before a retry, since a stream may have been shown in part."""
+        """Call the model, with retries. `may_repeat` can veto a retry, since a stream may have been partly shown."""
         name, waits = self._model_name(purpose), list(_BACKOFF)
-        prompt = replace(
-            prompt, messages=tuple(replace(message, text=self.mask(message.text)) for message in prompt.messages)
-        )
+        masked = tuple(replace(message, text=self.mask(message.text)) for message in prompt.messages)
+        prompt = replace(prompt, messages=masked)
         while True:
-            capabilities = self.capabilities(purpose)
-            sent = tool_emulation.emulate_tools(prompt) if prompt.tools and not capabilities.tools else prompt
-            sent = tool_emulation.drop_schema(sent) if sent.schema and not capabilities.schema else sent
+            sent = _adapt_prompt(prompt, self.capabilities(purpose))
             self._reserve_call(purpose)
             try:
                 reply = self._call_once(purpose, name, sent, on_text)
             except ModelError as error:
                 if (error.fault == "no tools" and sent.tools) or (error.fault == "no schema" and sent.schema):
                     self.model.lacks.add((name, error.fault))
-                    continue
-                if error.fault in ("busy", "down", "cut"):
-                    wait = error.wait if error.wait is not None else waits[0] if waits else 0
-                    self._not_before = max(self._not_before, time.monotonic() + wait)
-                    if waits and self._has_room(purpose) and may_repeat():
-                        del waits[0]
-                        continue
-                # Only the answer, or another part of a task, is worth another try after such a failure.
-                if error.fault in ("setup", "busy", "down"):
-                    self._failures[name] = error
-                raise
-            is_written = prompt.tools and not reply.message.calls
-            return replace(reply, message=tool_emulation.parse_tool_calls(reply.message)) if is_written else reply
+                elif self._schedule_retry(purpose, error, waits) and may_repeat():
+                    del waits[0]
+                else:
+                    # Only the answer, or another part of a task, is worth another try after such a failure.
+                    if error.fault in ("setup", "busy", "down"):
+                        self._failures[name] = error
+                    raise
+            else:
+                if prompt.tools and not reply.message.calls:
+                    return replace(reply, message=tool_emulation.parse_tool_calls(reply.message))
+                return reply
+
+    def _schedule_retry(self, purpose: CallPurpose, error: ModelError, waits: list[float]) -> bool:
+        """After a temporary failure, delay the next call, and return whether this call may be retried."""
+        if error.fault not in ("busy", "down", "cut"):
+            return False
+        wait = error.wait if error.wait is not None else waits[0] if waits else 0
+        self._not_before = max(self._not_before, time.monotonic() + wait)
+        return bool(waits) and self._has_room(purpose)
 
     def _has_room(self, purpose: CallPurpose) -> bool:
         calls = self._max_calls - self.used if _DEADLINE_SHARES[purpose] == 1 else self.spare_calls

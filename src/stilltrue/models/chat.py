@@ -1,4 +1,4 @@
-"""What is said to a language model and what comes back, the same for every provider."""
+"""The types for prompts, replies and errors that all language model providers share."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -14,7 +14,7 @@ ModelErrorKind = Literal["setup", "busy", "down", "cut", "slow", "too long", "no
 class ModelError(StilltrueError):
     """A call failed. `fault` says what may help.
 
-    | setup               | nothing but the user: a key, a name, an address, a missing program |
+    | setup               | a change by the user: a key, a name, an address, a missing program |
     | busy, down, cut     | the same call again, after `wait` seconds if the provider named them |
     | too long            | a shorter prompt |
     | no tools, no schema | asking for it in the prompt's own words |
@@ -47,9 +47,9 @@ class PromptMessage:
     role: Literal["user", "assistant", "tool"]
     text: str
     calls: tuple[ToolCall, ...] = ()
-    """Those that an assistant made, or the one that a tool's message answers."""
+    """The calls that an assistant's message makes, or the single call that a tool's message answers."""
     native: object = field(default=None, compare=False)
-    """A reply as its provider gave it. Some want their signed reasoning handed back."""
+    """The reply in the SDK's own form. Some providers require their signed reasoning to be sent back."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,10 @@ class Prompt:
     system: str
     messages: tuple[PromptMessage, ...]
     max_tokens: int
-    """For the reply that is seen. A provider adds room for a model that reasons first."""
+    """The limit for the visible reply. A provider adds room for a model that reasons first."""
     tools: tuple[ToolSpec, ...] = ()
     schema: JsonSchema | None = None
-    """The reply is to be a JSON object of this shape."""
+    """If set, the reply must be a JSON object of this shape."""
     is_greedy: bool = False
     """Take the likeliest token each time. Only for a local model, since some hosted ones refuse a temperature."""
 
@@ -72,7 +72,7 @@ class ModelReply:
     output_tokens: int | None
     """`None` where the provider does not count."""
     is_whole: bool = True
-    """If not, it reached `max_tokens`."""
+    """False if the reply was cut off at `max_tokens`."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class ModelCapabilities:
     tools: bool = True
     schema: bool = True
     context: int | None = None
-    """The tokens of prompt and reply together, where that is known."""
+    """The token limit for prompt and reply together, if known."""
 
 
 @dataclass(frozen=True)
@@ -92,16 +92,16 @@ class CallDeadline:
 
 
 class ModelProvider(Protocol):
-    """Threads may share one. Every failure is a `ModelError` that names the fix and holds no key."""
+    """Thread-safe. Every failure is a `ModelError` that names the fix and holds no key."""
 
     def chat(
         self, model: str, prompt: Prompt, limit: CallDeadline, on_text: Callable[[str], None] | None = None
     ) -> ModelReply:
-        """Make exactly one request. `on_text` gets the reply's pieces, in the caller's thread, without reasoning."""
+        """Make exactly one request. `on_text` gets the streamed text, without reasoning, in the caller's thread."""
         ...
 
     def capabilities(self, model: str, limit: CallDeadline) -> ModelCapabilities:
-        """As far as they can be known without a call to the model. It loads whatever a call needs."""
+        """Find out what the model supports without calling it, and load whatever a call will need."""
         ...
 
     def list_models(self) -> list[str]: ...

@@ -1,4 +1,4 @@
-"""Files from the Hugging Face hub, and finding the embedding model: in a folder, in its cache, or by one download."""
+"""Download files from the Hugging Face hub, and find the embedding model in a folder or in the hub's cache."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -11,7 +11,7 @@ from stilltrue.net import NetworkClient, RequestPurpose
 
 
 def find_embedder(model: str, last_seen: str | None = None) -> OnnxEmbedder | None:
-    """The model, if it is on this machine. It makes no request."""
+    """Load the model if it is on this machine. Makes no request."""
     if Path(model).is_absolute():
         if embedder := _load_from_folder(Path(model)):
             return embedder
@@ -69,7 +69,7 @@ def fetch_files(
     purpose: RequestPurpose,
     progress: Callable[[int, int | None], None],
 ) -> list[Path]:
-    """`progress` gets the bytes so far, and all of them if that is known. It raises whatever the hub's client does."""
+    """Download files, passing on the hub client's errors. `progress` gets the bytes so far, and the total if known."""
     disable_telemetry_and_logs()
     from huggingface_hub import constants, hf_hub_download, hf_hub_url
 
@@ -89,7 +89,7 @@ def fetch_files(
 
 
 def describe_download_error(error: Exception) -> str:
-    """Why a download failed, in a few words."""
+    """Say in a few words why a download failed."""
     from huggingface_hub import errors
 
     if isinstance(error, errors.LocalEntryNotFoundError):
@@ -98,7 +98,7 @@ def describe_download_error(error: Exception) -> str:
 
 
 def _progress_bar_class(report: Callable[[int], None]) -> Any:
-    """The hub's client tells its progress only to a class that looks like tqdm."""
+    """Build a class that looks like tqdm, since the hub's client reports progress to nothing else."""
 
     class Bar:
         def __init__(self, initial: int = 0, **_: object) -> None:

@@ -32,7 +32,7 @@ class GraphBuilder:
         self._graph = self._model.graph
 
     def word_embeddings(self, table: str, count: int) -> str:
-        """Those of the input `ids`, from the table's first rows."""
+        """Look up the input `ids` in the first `count` rows of an embedding table."""
         # In parts, so that the whole table is never in memory as floats.
         parts = [
             _quantize(self.read_weight(table, slice(at, min(at + _EMBEDDING_ROWS, count))), 127)
@@ -47,7 +47,7 @@ class GraphBuilder:
         return self.add_node("Transpose", split, perm=order)
 
     def attention_and_feed_forward(self, hidden: str, prefix: str, scores: str, value: str) -> str:
-        """From the attention scores on. `value` names that projection."""
+        """Add the rest of a layer after its attention scores. `value` names the value projection."""
         mixed = self.add_node(
             "MatMul", self.add_node("Softmax", scores), self.project_to_heads(hidden, value, [1, 0, 2])
         )
@@ -59,7 +59,7 @@ class GraphBuilder:
         return self.layer_norm(inner, f"{prefix}.output.LayerNorm")
 
     def finish(self, hidden: str, inputs: Mapping[str, tuple[int, int]]) -> None:
-        """Each input has a type and a number of dimensions. The one output is `logits`, for each token."""
+        """Add the head and write the graph. Each input has a type and a rank. The output is each token's `logits`."""
         weight, bias = (self.adapter[f"head.{part}"].astype(np.float32) for part in ("weight", "bias"))
         self.add_node("Gemm", hidden, weight, bias, transB=1)
         self._graph.node[-1].output[0] = "logits"
@@ -70,12 +70,12 @@ class GraphBuilder:
         self._output.write(self._model.SerializeToString())
 
     def read_weight(self, name: str, rows: slice = slice(None)) -> Array:
-        """The file is mapped anew each time, since all that is read of a mapping stays in the process's memory."""
+        """Map the file anew each time, since every page read from a mapping stays in the process's memory."""
         with safe_open(self._weights, "np") as base:
             return np.array(base.get_slice(name)[rows])
 
     def linear(self, hidden: str, name: str, factor: float = 1) -> str:
-        """With the adapter's low-rank update merged in, so that it costs nothing at run time."""
+        """Add a linear layer, with the adapter's low-rank update merged in so that it costs nothing at run time."""
         weight, bias = (self.read_weight(f"{name}.{part}") for part in ("weight", "bias"))
         if f"{name}.up" in self.adapter:
             weight = weight + self.adapter[f"{name}.up"].astype(np.float32) @ self.adapter[f"{name}.down"]
@@ -99,7 +99,7 @@ class GraphBuilder:
         return output
 
     def _constant(self, array: Array) -> str:
-        """Written at once, so that the weights are never all in memory. Protobuf merges consecutive messages."""
+        """Write a constant at once, so the weights are never all in memory. Protobuf merges consecutive messages."""
         self._constants += 1
         name, part = f"constant_{self._constants}", onnx.ModelProto()
         part.graph.initializer.append(numpy_helper.from_array(array, name))
@@ -108,6 +108,6 @@ class GraphBuilder:
 
 
 def _quantize(matrix: Array, largest: int) -> tuple[Array, Array]:
-    """Whole numbers, and a scale for each row."""
+    """Return the matrix as 8-bit integers, and a scale for each row."""
     scales = np.maximum(np.abs(matrix).max(axis=1), np.float32(1e-8)) / np.float32(largest)
     return np.rint(matrix / scales[:, None]).astype(np.int8), scales

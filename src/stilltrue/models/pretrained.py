@@ -1,4 +1,4 @@
-"""Our small models: a publisher's weights and our adapter, downloaded and converted once on this machine."""
+"""Download a publisher's weights and merge our adapter into them, once for each machine."""
 
 import hashlib
 import os
@@ -27,15 +27,15 @@ class PretrainedModel(Generic[ModelT]):
     name: str
     repository: str
     revision: str
-    """The adapter fits these very weights."""
+    """Pinned, since the adapter fits only these weights."""
     sizes: dict[str, int]
     adapter: Path
     purpose: RequestPurpose
     stage: ProgressStage
     convert: Callable[[Path, Path, BinaryIO], None]
-    """From the folder of the publisher's files and the adapter, it writes an ONNX graph."""
+    """Writes an ONNX graph, given the folder of the publisher's files and the adapter."""
     load: Callable[[Path, Path], ModelT]
-    """From the graph and that folder."""
+    """Loads the model, given the graph and the folder of the publisher's files."""
 
     @property
     def megabytes(self) -> int:
@@ -93,12 +93,11 @@ class PretrainedModel(Generic[ModelT]):
         return self._cache_folder() / "snapshots" / self.revision
 
     def _graph_path(self) -> Path:
-        """Beside the files that it is made from, so that clearing the hub's cache takes it too."""
+        """The graph lies beside its source files, so that clearing the hub's cache removes it too."""
         return self._cache_folder() / "stilltrue" / f"{self.adapter_digest}.onnx"
 
     @cached_property
     def adapter_digest(self) -> str:
-        """Of the adapter."""
         return hashlib.sha256(self.adapter.read_bytes()).hexdigest()[:16]
 
 
@@ -108,7 +107,7 @@ class ModelLoader(Generic[ModelT]):
         self._failure: tuple[float, LocalModelError] | None = None
 
     def get(self, progress: ProgressCallback) -> ModelT:
-        """Raises `ReaderError` if it is not here and cannot be downloaded."""
+        """Open the model, downloading it first if needed. Raises `LocalModelError` if that fails."""
         if not self.published.is_ready():
             if self._failure and time.monotonic() < self._failure[0]:
                 raise self._failure[1]

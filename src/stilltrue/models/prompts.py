@@ -1,4 +1,4 @@
-"""The parts of a prompt, and the JSON in a reply."""
+"""Build prompts and JSON schemas, and parse the JSON in a reply."""
 
 import json
 from collections.abc import Mapping
@@ -12,13 +12,13 @@ from stilltrue.models.chat import JsonSchema, Prompt, PromptMessage
 
 STRING_SCHEMA: JsonSchema = {"type": "string"}
 BOOLEAN_SCHEMA: JsonSchema = {"type": "boolean"}
-# Mending takes more than linear time.
+# Repair takes more than linear time.
 _MAX_REPAIR_CHARACTERS = 8000
 
 
 @cache
 def load_instructions(package: str | None, name: str) -> str:
-    """From the text file beside the code that uses it."""
+    """Read a prompt from the text file beside the code that uses it."""
     return (files(package or "").joinpath(f"{name}.txt")).read_text(encoding="utf-8").strip()
 
 
@@ -27,7 +27,7 @@ def build_prompt(system: str, data: Mapping[str, object], max_tokens: int, schem
 
 
 def format_sections(data: Mapping[str, object]) -> str:
-    """Each value is on one line, so no stored text can open a part of its own. Empty parts are left out."""
+    """Format named sections, skipping empty ones. Each value takes one line, so stored text cannot fake a heading."""
     parts = []
     for name, value in data.items():
         if value:
@@ -53,7 +53,7 @@ def array_schema(item: JsonSchema) -> JsonSchema:
 
 
 def parse_json_object(reply: str) -> dict[str, Any] | None:
-    """The JSON object in a reply, though it be fenced, among remarks, broken or cut short."""
+    """Find the JSON object in a reply, even if it is fenced, surrounded by prose, broken or cut short."""
     import json_repair
 
     with suppress(ValueError, RecursionError):
@@ -67,6 +67,6 @@ def parse_json_object(reply: str) -> dict[str, Any] | None:
 
 
 def get_text_field(reply: Mapping[str, Any], name: str) -> str:
-    """A field of such an object, or nothing if it is no text."""
+    """Return a field as one clean line, or "" if it is not a string or a number."""
     value = reply.get(name)
     return " ".join(sanitize_text(str(value)).split()) if isinstance(value, str | int | float) else ""

@@ -1,4 +1,4 @@
-"""Keeps a connection to the provider that the settings name, for as long as they name it."""
+"""Create and cache the provider that the settings name, and start call budgets for its model."""
 
 import threading
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from stilltrue.net import NetworkClient
 from stilltrue.results.answers import ModelCallEvent
 from stilltrue.settings import Settings
 
-# With a hosted model, and with a local one.
+# The default time limits: with a hosted model, and with a local model.
 _USUAL_SECONDS = {"answer": (30, 300), "agent": (900, 3600)}
 
 
@@ -25,7 +25,7 @@ class ModelRegistry:
         self._lock = threading.Lock()
 
     def active_model(self) -> ActiveModel | None:
-        """`None` if no provider is chosen. It makes no request."""
+        """Return the configured model, or `None` if no provider is chosen. Makes no request."""
         choice = catalog.configured_model(self._settings)
         if choice is None:
             return None
@@ -34,15 +34,14 @@ class ModelRegistry:
                 key = choice.provider, choice.base_url
                 if key not in self._providers:
                     self._providers[key] = self._connect(*key)
-                self._model = ActiveModel(
-                    choice, self._providers[key], catalog.PROVIDER_SPECS[choice.provider].is_local
-                )
+                is_local = catalog.PROVIDER_SPECS[choice.provider].is_local
+                self._model = ActiveModel(choice, self._providers[key], is_local)
             return self._model
 
     def new_budget(
         self, report: Callable[[ModelCallEvent], None], of: Literal["answer", "agent"] = "answer"
     ) -> CallBudget | None:
-        """A new allowance, whose time starts now."""
+        """Start the budget for one answer or task. Its clock starts now."""
         if (model := self.active_model()) is None:
             return None
         if not model.choice.name:
@@ -57,7 +56,7 @@ class ModelRegistry:
         return budget
 
     def reconnect(self) -> None:
-        """The next call reads the provider's key again. Calls under way keep their connection until `close`."""
+        """Make the next call read the provider's key again. Running calls keep their connection until `close`."""
         with self._lock:
             hosted = [key for key in self._providers if catalog.PROVIDER_SPECS[key[0]].key_variable]
             self._retired += map(self._providers.pop, hosted)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 WEIGHTS_FOLDER = Path(__file__).with_name("fitted")
 
 FeatureColumns = Mapping[str, ArrayLike]
-"""By name, a value for each case. A single number stands for all cases."""
+"""For each feature's name, a value for each case. A single number applies to all cases."""
 
 
 class FeatureScorer:

@@ -1,4 +1,4 @@
-"""From the tokens that a model marks to a span of text."""
+"""Widen a span of tokens that a model marked to whole words."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Tools and structured output for a model that has neither, by asking for them in words."""
+"""Emulate tools and structured output through the prompt, for a model that supports neither."""
 
 import json
 from dataclasses import replace
@@ -18,11 +18,10 @@ from stilltrue.models.prompts import (
 
 def emulate_tools(prompt: Prompt) -> Prompt:
     call = [object_schema(tool=enum_schema(tool.name), arguments=tool.parameters) for tool in prompt.tools]
+    instructions = load_instructions(__package__, "emulation")
     return replace(
         prompt,
-        system="\n".join(
-            [prompt.system, "", load_instructions(__package__, "emulation"), *map(_describe_tool, prompt.tools)]
-        ),
+        system="\n".join([prompt.system, "", instructions, *map(_describe_tool, prompt.tools)]),
         messages=_tool_messages_as_text(prompt.messages),
         tools=(),
         schema=object_schema(calls={**array_schema({"anyOf": call}), "maxItems": 3}, note=STRING_SCHEMA),
@@ -30,12 +29,12 @@ def emulate_tools(prompt: Prompt) -> Prompt:
 
 
 def drop_schema(prompt: Prompt) -> Prompt:
-    """Every prompt that has a schema also shows the object that it wants."""
+    """Remove the schema. This is safe because every prompt with a schema also shows the object that it wants."""
     return replace(prompt, schema=None)
 
 
 def parse_tool_calls(message: PromptMessage) -> PromptMessage:
-    """The calls that a reply has written out, in our form or in the one that most models are trained on."""
+    """Parse tool calls that a reply wrote as JSON, in our format or in the one that most models are trained on."""
     reply = parse_json_object(message.text)
     if reply is None or not reply.keys() & {"calls", "arguments", "parameters"}:
         return message

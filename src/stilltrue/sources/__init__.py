@@ -1,1 +1,1 @@
-"""One reader for each format. A reader yields documents, already cut into passages."""
+"""One reader for each file format or export. A reader yields documents, already cut into passages."""

@@ -1,4 +1,4 @@
-"""Programs as people call them, and what kind each is."""
+"""The display names and categories of desktop programs."""
 
 import re
 from functools import lru_cache
@@ -24,7 +24,7 @@ _NAMES = {
     "powerpnt": "PowerPoint",
     "devenv": "Visual Studio",
 }
-# Each kind goes by the words that ask for it.
+# From the words that name a category to the programs in it.
 APP_CATEGORIES = {
     "browser|web|internet|browsing|online": "chrome|chromium|firefox|librewolf|waterfox|floorp|zen|edge|brave|vivaldi"
     "|opera|safari|arc|orion|epiphany|falkon|qutebrowser|thorium|browser",
@@ -43,7 +43,7 @@ APP_CATEGORIES = {
 
 @lru_cache(maxsize=256)
 def display_name(program: str) -> str:
-    """Kate for org.kde.kate, and VS Code for Code.exe."""
+    """Return Kate for org.kde.kate, and VS Code for Code.exe."""
     name = re.sub(
         r"(?i)\.exe$|^(?:org|com|io|net|dev|app|md|us)\.(?:.*\.)?|^jetbrains-", "", clean_field(program) or ""
     )[:60]
@@ -52,7 +52,7 @@ def display_name(program: str) -> str:
 
 
 def category_pattern(word: str) -> re.Pattern[str] | None:
-    """The names of the programs of the kind that a word asks for."""
+    """Return a pattern for the programs in the category that a word such as "browser" names."""
     names = next(
         (names for words, names in APP_CATEGORIES.items() if re.fullmatch(f"(?:{words})s?", word, re.IGNORECASE)), None
     )
@@ -60,7 +60,7 @@ def category_pattern(word: str) -> re.Pattern[str] | None:
 
 
 def hosted_app_name(app: str, title: str | None, host: str) -> str:
-    """The program that runs in a terminal or a browser, as far as its title or its address tells."""
+    """Name the program that runs inside a terminal or a browser, from the window's title or the host."""
     if is_in_category("terminal", app):
         match = re.search(r"(?i)(?:^|: )(g?vim|nvim|emacs|nano|hx|helix|neomutt|mutt)\b|- (n?vim)\d*$", title or "")
         return match[1] or match[2] if match else ""

@@ -1,4 +1,4 @@
-"""Packs paragraphs into chunks that follow the text's structure and fit the embedder's window."""
+"""Pack paragraphs into chunks that follow the text's structure and fit the embedder's window."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ def estimate_tokens(text: str) -> int:
 
 
 def chunk_paragraphs(paragraphs: Iterable[Passage]) -> Iterator[Passage]:
-    """No chunk crosses a heading or a page, and a heading stays with the text under it."""
+    """Join paragraphs into chunks. No chunk crosses a heading or a page, and a heading stays with its text."""
     texts: list[str] = []
     size, previous, has_body = 0, Passage(""), False
     for paragraph in paragraphs:
@@ -47,7 +47,7 @@ def chunk_paragraphs(paragraphs: Iterable[Passage]) -> Iterator[Passage]:
 
 
 def chunk_record(text: str) -> list[Passage]:
-    """One chunk if it fits in one."""
+    """Chunk a record's text, keeping it whole if it fits in one chunk."""
     text = _tidy(text)
     if estimate_tokens(text) <= MAX_CHUNK_TOKENS:
         return [Passage(text)] if text else []
@@ -64,13 +64,13 @@ def _may_end_chunk(paragraph: str) -> bool:
 
 
 def _split_paragraph(text: str) -> Iterator[tuple[str, int]]:
-    """A paragraph in parts of about equal size that each fit, cut between sentences where that is possible."""
+    """Yield parts of about equal size that fit a chunk, with their token counts. Cut between sentences if possible."""
     total = estimate_tokens(text)
     if total <= MAX_CHUNK_TOKENS:
         if text:
             yield text, total
         return
-    # A little under the most, so that a heading still fits in front of the first part.
+    # A little under the limit, so that a heading still fits in front of the first part.
     max_tokens = MAX_CHUNK_TOKENS - 20
     target = total / -(-total // max_tokens)
     start = size = 0
@@ -83,7 +83,7 @@ def _split_paragraph(text: str) -> Iterator[tuple[str, int]]:
 
 
 def _split_points(text: str, max_tokens: int) -> Iterator[tuple[int, int]]:
-    """The start and size of each sentence; of each word of an overlong one; of each slice of an overlong word."""
+    """Yield the start and token count of each sentence, or of its words or word slices if it is too long."""
     for start, end in sentence_spans(text):
         if (tokens := estimate_tokens(text[start:end])) <= max_tokens:
             yield start, tokens
@@ -96,7 +96,7 @@ def _split_points(text: str, max_tokens: int) -> Iterator[tuple[int, int]]:
 
 
 class HeadingTracker:
-    """The headings above the paragraph that is being read."""
+    """Tracks the headings above the paragraph that is being read."""
 
     def __init__(self) -> None:
         self._headings: list[tuple[int, str]] = []

@@ -1,4 +1,4 @@
-"""Whether the day or the month comes first in a file's dates, settled from all of them."""
+"""Detect from all of a file's dates whether the day or the month comes first."""
 
 from datetime import date
 from typing import NamedTuple
@@ -13,11 +13,13 @@ class NumericDate(NamedTuple):
     third: str
 
     def to_date(self, order: str) -> date | None:
-        """`None` if there is no such day."""
+        """Return `None` if the date does not exist in that order."""
         parts = dict(zip("ymd" if len(self.first) == 4 else order, (self.first, self.second, self.third), strict=True))
         year = int(parts["y"])
+        if len(parts["y"]) <= 2:
+            year += 2000 if year < 69 else 1900
         try:
-            return date(year + (2000 if year < 69 else 1900) * (len(parts["y"]) <= 2), int(parts["m"]), int(parts["d"]))
+            return date(year, int(parts["m"]), int(parts["d"]))
         except ValueError:
             return None
 
@@ -47,7 +49,7 @@ class DateOrderDetector:
             self._ambiguous = place, written
 
     def detect_order(self, chosen: str) -> str:
-        """What the user chose counts wherever the dates allow it."""
+        """Return the order. The user's `chosen` order wins whenever the dates allow it."""
         fewest = min(self._impossible["dmy"], self._impossible["mdy"])
         possible = [order for order in ("dmy", "mdy") if self._impossible[order] == fewest]
         if chosen in possible:

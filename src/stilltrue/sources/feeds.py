@@ -1,4 +1,4 @@
-"""What the readers of services yield: a reply whose items each state a few things about one subject."""
+"""The types that readers of online services return: items that each state a few things about one subject."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -19,7 +19,7 @@ class FeedItem(NamedTuple):
     """A place, or a section of official advice. Each version of it is one chunk."""
 
     key: str
-    """What stays the same from one reply to the next."""
+    """Identifies the item from one reply to the next."""
     subject: str
     title: str
     text: str
@@ -32,17 +32,17 @@ class FeedReply:
     source: str
     items: list[FeedItem]
     time: datetime | None
-    """When it was true, if it says so."""
+    """When the data was current, if the service says so."""
     published: datetime | None = None
     remark: str | None = None
-    """Why it is not whole."""
+    """Why the reply is incomplete, if it is."""
     notes: list[str] = field(default_factory=list)
     unread: frozenset[str] = frozenset()
-    """The keys of items that it has, but that could not be read. They have not gone."""
+    """The keys of items that are in the reply but could not be parsed. They must not count as removed."""
 
 
 def parse_utc_time(written: object) -> datetime | None:
-    """Services write their times in UTC."""
+    """Parse a service's timestamp, as UTC unless it names a zone. Return `None` if it is invalid."""
     try:
         return parse_time(written, UTC) if isinstance(written, str) and written.strip() else None
     except UsageError:

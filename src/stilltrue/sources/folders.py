@@ -1,4 +1,4 @@
-"""Which files under a folder are a person's documents."""
+"""Decide which files under a folder are a person's documents."""
 
 import os
 import re
@@ -15,7 +15,7 @@ _KEY_FILE = re.compile(
     r"|[._]netrc|\.pgpass|\.npmrc|\.pypirc|\.git-credentials|credentials(\.json)?|logins\.json",
     re.IGNORECASE,
 )
-# These have other settings too, so `add` takes one that is named.
+# These files hold other settings too, so `add` reads one if the user names it.
 _SETTINGS_WITH_KEYS = re.compile(
     r"(?:.*/)?(?:\.(?:ssh|gnupg|aws|azure|kube)/[^/]+|\.docker/config\.json|\.envrc|\.env[-_][^/]*|\.dev\.vars"
     r"|\.(?:htpasswd|my\.cnf|s3cfg|vault-token)|\.?secrets?(?:\.(?:json|ya?ml|toml|ini|txt))?|kubeconfig"
@@ -37,7 +37,7 @@ def is_key_file(path: PurePath) -> bool:
 
 
 def may_contain_keys(path: PurePath) -> bool:
-    """A file that a task does not read unasked. A template such as .env.example has only their names."""
+    """Whether a task must ask before reading a file. A template such as .env.example holds no real keys."""
     is_template = path.suffix.lower() in (".example", ".sample", ".template", ".dist", ".pub")
     return not is_template and (is_key_file(path) or bool(_SETTINGS_WITH_KEYS.fullmatch(path.as_posix())))
 
@@ -48,12 +48,12 @@ def is_hidden(name: str) -> bool:
 
 
 def is_app_generated(path: PurePath) -> bool:
-    """What a program keeps for itself under an ending that says nothing of that."""
+    """Whether a file is an app's internal data, although its extension looks like a document's."""
     return path.name.endswith((".excalidraw.md", "History-journal", "History-wal", "History-shm", "table_of_contents"))
 
 
 def chatgpt_html_copies(paths: Iterable[AnyPath]) -> set[AnyPath]:
-    """ChatGPT's export holds all its conversations a second time, as a page."""
+    """Return the `chat.html` files, in which ChatGPT's export repeats all its conversations."""
     return {path.with_name("chat.html") for path in paths if re.fullmatch(r"conversations.*\.json", path.name)}
 
 
@@ -63,12 +63,11 @@ def _is_profile(files: list[str]) -> bool:
 
 
 def walk_files(folder: Path, home: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    """In order of name, without what is hidden or installed. A link to a folder is not followed."""
+    """Yield files in order of name, skipping hidden and installed ones. Links to folders are not followed."""
     for parent, folders, files in os.walk(folder, onerror=on_error):
         here = Path(parent)
-        if {*MAILDIR_FOLDERS, "tmp"} <= set(
-            folders
-        ):  # Its other mailboxes are hidden folders, and its files the server's own.
+        # In a maildir, the other mailboxes are hidden folders, and the loose files belong to the mail server.
+        if {*MAILDIR_FOLDERS, "tmp"} <= set(folders):
             folders[:] = sorted(
                 name
                 for name in folders

@@ -1,4 +1,4 @@
-"""Which reader takes which input."""
+"""Choose the reader for an input, and read ZIP files. A new format is registered here."""
 
 import re
 import zipfile
@@ -64,7 +64,7 @@ _EXPORTS = (*_CONVERSATIONS, read_calendar, history.read_history)
 
 
 def is_supported_name(name: PurePosixPath) -> bool:
-    """Among other files. One with no ending, such as README, counts as text."""
+    """Whether a file in a folder or a ZIP is worth opening. A name with no extension, such as README, is text."""
     ending = name.suffix.lower()
     is_mail_file = bool(re.search(r"[:;!]2,\w*$|^\d{10}\.[\w#]*\d[\w#]*\.", name.name))  # As a maildir names it.
     return is_mail_file or (
@@ -76,7 +76,7 @@ def is_supported_name(name: PurePosixPath) -> bool:
 def choose_reader(
     start: bytes, name: PurePosixPath, media_type: str = "", *, is_named: bool = True
 ) -> FormatReader | None:
-    """An export is known by its first bytes. Other things by what the server or the name says, and then by those."""
+    """Choose by a binary signature, then by an export's first bytes, then by media type or extension."""
     ending = name.suffix.lower()
     if start.lstrip().startswith((b"-----BEGIN", b"Bag Attributes")) and b"PRIVATE KEY" in start:
         raise UnreadableInputError("It is a private key, which is never stored.")
@@ -86,16 +86,27 @@ def choose_reader(
         return read_picture if is_named or ending in PICTURE_EXTENSIONS else None
     declared = READERS_BY_MEDIA_TYPE.get(media_type) or READERS_BY_EXTENSION.get(ending)
     if start.startswith(b"PK\x03\x04") and not declared:
-        is_zip = ending == ".zip" or "zip" in media_type
-        return read_docx if b"word/" in start and not is_zip else read_zip if is_zip or not ending else read_text
+        return _choose_archive_reader(start, ending, media_type)
     if start.startswith(history.SQLITE_MAGIC):
         return history.read_history if is_named or history.is_history(start, name.name) else None
-    if (
-        start
-        and (ending in ("", ".txt", ".json", ".jsonl", ".html", ".htm") or not declared)
-        and (found := _detect_export_reader(start, name))
-    ):
-        return found
+    return _choose_text_reader(start, name, declared, is_named)
+
+
+def _choose_archive_reader(start: bytes, ending: str, media_type: str) -> FormatReader:
+    if ending == ".zip" or "zip" in media_type:
+        return read_zip
+    if b"word/" in start:
+        return read_docx
+    return read_text if ending else read_zip
+
+
+def _choose_text_reader(
+    start: bytes, name: PurePosixPath, declared: FormatReader | None, is_named: bool
+) -> FormatReader | None:
+    ending = name.suffix.lower()
+    may_be_export = ending in ("", ".txt", ".json", ".jsonl", ".html", ".htm") or not declared
+    if start and may_be_export and (export_reader := _detect_export_reader(start, name)):
+        return export_reader
     if ending in _AMBIGUOUS_EXTENSIONS and not is_named:
         return None
     if not start:  # An emptied file of any format has no chunks.
@@ -130,7 +141,7 @@ def _detect_export_reader(start: bytes, name: PurePosixPath) -> FormatReader | N
 
 
 def read_zip(source: SourceInput) -> Iterator[Document]:
-    """As a folder would be read. Of one that only lies in a folder, the exports alone."""
+    """Read a ZIP like a folder. If the ZIP was only found in a folder, read just the exports in it."""
     members, skipped = zips.list_members(source), 0
     html_copies = folders.chatgpt_html_copies(PurePosixPath(member.name) for member in members)
     for member in sorted(members, key=lambda member: member.name):
@@ -179,7 +190,7 @@ def _read_zip_member(source: SourceInput, member: zips.ZipMember, name: PurePosi
 
 
 USER_MESSAGE_READERS = (*_CONVERSATIONS, read_captions, read_records, read_zip)
-"""Their documents may be the user's own words."""
+"""The readers whose documents may be the user's own words."""
 TIME_DEPENDENT_READERS = (read_calendar, read_zip)
-"""The same bytes may give more as time passes."""
+"""The readers that may yield more from the same bytes as time passes."""
 READERS_ALLOWING_EMPTY = (*_EXPORTS, read_bookmarks, read_zip, read_picture)

@@ -1,4 +1,4 @@
-"""What a reader is given: bytes that came from a file, a URL or a stream."""
+"""The input that a format's reader gets: bytes from a file, a URL or a stream, and what is known about them."""
 
 import hashlib
 import io
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from stilltrue.models.ocr import OcrEngine
 
 LabeledRecords = Iterable[tuple[str, object]]
-"""Each with the name of its place, such as "Line 3"."""
+"""Records, each with a label for its position, such as "Line 3"."""
 
 MB = 2**20
 MAX_FIELD_CHARACTERS = 2000
@@ -36,7 +36,7 @@ class SourceInput:
     version: bytes
     """A digest of the bytes."""
     name: str | None
-    """The file's name without its ending, as a title for a document that has none."""
+    """The file's name without its extension, used as the title of a document that has none."""
     url: str | None
     time: datetime
     """When the file was last changed, or the page fetched."""
@@ -47,15 +47,15 @@ class SourceInput:
     note: Callable[[str], None]
     """Tells the user of something that did not stop the reading."""
     sift: Callable[[LabeledRecords], LabeledRecords]
-    """Takes out the records that are not ordinary ones, and deals with them."""
+    """Handles the special records of our own exports, and passes the ordinary records on."""
     now: datetime
     ocr: Callable[[], "OcrEngine"]
-    """It raises where there is none."""
+    """Returns the OCR engine, or raises if none is installed."""
     charset: str | None = None
     path: Path | None = None
-    """Of a file on this machine."""
+    """Set only for a file on this machine."""
     is_named: bool = True
-    """The user gave this very thing, and not a folder that it lies in."""
+    """Whether the user named this input itself, and not a folder that contains it."""
 
     def check_size_limit(self, megabytes: int) -> None:
         if self.size > megabytes * MB:
@@ -72,26 +72,15 @@ class SourceInput:
     def single_document(
         self, kind: str, passages: Iterable[Passage], title: str | None = None, time: datetime | None = None
     ) -> Iterator[Document]:
-        """The one document of a format that has one to a file."""
-        named = None if time else self.date_in_name()
-        time = time or named
-        title = clean_field(title) or clean_field(self.name)
-        # The same words under another date, as in two daily notes, tell of another day.
-        content = digest(self.version, named.date().isoformat()) if named else self.version
-        yield Document(
-            content,
-            kind,
-            passages,
-            time or self.time,
-            time is not None,
-            "",
-            title,
-            self.url,
-            name=clean_field(self.name),
-        )
+        """Yield the document of a format that has one document for each file."""
+        name, name_date = clean_field(self.name), None if time else self.date_in_name()
+        time, title = time or name_date, clean_field(title) or name
+        # The same words under another date, as in two daily notes, are another document.
+        content = digest(self.version, name_date.date().isoformat()) if name_date else self.version
+        yield Document(content, kind, passages, time or self.time, time is not None, "", title, self.url, name=name)
 
     def date_in_name(self) -> datetime | None:
-        """A daily note is of its day, whenever it was last saved or copied."""
+        """Parse a date in the file's name. A daily note belongs to that day, whenever it was last saved."""
         match = _DATE_IN_NAME.search(self.name or "")
         try:
             return datetime(int(match[1]), int(match[3]), int(match[4]), tzinfo=self.zone) if match else None
@@ -111,7 +100,7 @@ class SourceInput:
 
 class _NonClosingTextStream(io.TextIOWrapper):
     def close(self) -> None:
-        """The stream stays open, for a second pass."""
+        """Leave the stream open for a second pass."""
 
 
 def detect_encoding(data: bytes) -> str:
@@ -128,10 +117,10 @@ def detect_encoding(data: bytes) -> str:
 
 
 def content_digest(*streams: BinaryIO) -> bytes:
-    """Reads each to its end."""
+    """Hash the streams, reading each to its end."""
     return digest(*(hashlib.file_digest(stream, "sha256").digest() for stream in streams))  # type: ignore[call-overload]
 
 
 def clean_field(text: str | None) -> str | None:
-    """A title, a name or the like, on one line."""
+    """Sanitize a title, a name or the like, and put it on one line."""
     return " ".join(sanitize_text((text or "")[:MAX_FIELD_CHARACTERS]).split()) or None

@@ -1,4 +1,4 @@
-"""The part of a page that is one slot's value."""
+"""Extract the part of a watched page that gives a fact's value."""
 
 import io
 import json
@@ -71,7 +71,7 @@ def _select_from_json(text: str, path: str) -> str:
 
 
 def _matching_lines(lines: list[str], words: str) -> list[str]:
-    """A line that is only those words is a heading, and brings the line or the list under it."""
+    """Keep the lines that contain `words`. A line of only those words is a heading, and brings what is under it."""
     kept = []
     for number, line in enumerate(lines):
         if line.casefold().strip("-:# ") == words.strip(":") and (under := lines[number + 1 : number + 50]):

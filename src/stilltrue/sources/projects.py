@@ -1,4 +1,4 @@
-"""The names of scopes, and what identifies a code project."""
+"""Validate scope names, and identify the code project that a folder belongs to."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from stilltrue.errors import UsageError
 from stilltrue.store.projects import HASHED_PATH_PREFIX, hash_folder_path
 
 SCOPE_NAME_FILE = "stilltrue-scope"
-"""In a repository's git folder, it holds the name of its scope. A clone does not bring it along."""
+"""A file in a repository's git folder that names its scope. Cloning does not copy it."""
 
 _WORKTREE = re.compile(r"[\\/]\.(?:git|claude)[\\/]worktrees[\\/].*", re.DOTALL)
 _ORIGIN = re.compile(r'^\s*\[remote "origin"\][^\[]*?^\s*url\s*=\s*(.*\S)', re.MULTILINE)
@@ -21,15 +21,15 @@ _FLAT_NAME = "://"
 
 class Project(NamedTuple):
     name: str
-    """Its scope, unless another project has that."""
+    """The name of the project's scope, unless another project has taken that name."""
     folder: str
-    """As `stored_folder` gives it. For a repository, the folder of its main checkout."""
+    """As `normalize_folder` returns it. For a repository, the folder of its main checkout."""
     is_repository: bool = False
     origin: bytes | None = None
     created: int | None = None
     worktree: str | None = None
     given_scope: str | None = None
-    """From the repository's `NAME_FILE`."""
+    """The scope that the repository's `SCOPE_NAME_FILE` names."""
 
 
 class GitRepository(NamedTuple):
@@ -45,13 +45,13 @@ class GitRepository(NamedTuple):
         return _read_text(self.git / SCOPE_NAME_FILE).partition("\n")[0]
 
     def origin_digest(self) -> bytes | None:
-        """A digest of where it was cloned from, the same over SSH and HTTPS."""
+        """Hash the address that the repository was cloned from, the same for SSH and HTTPS."""
         found = _ORIGIN.search(_read_text(self.git / "config"))
         address = _SCHEME_AND_LOGIN.sub("", found[1].casefold()) if found else ""
         return digest(address.replace(":", "/").rstrip("/").removesuffix(".git")) if address else None
 
     def creation_time(self) -> int | None:
-        """When git wrote a file that it never changes again. A repository that was moved is recognised by it."""
+        """Return the time of a file that git writes only once. It identifies a repository that was moved."""
         try:
             return (self.git / "description").stat().st_mtime_ns
         except OSError:
@@ -59,7 +59,7 @@ class GitRepository(NamedTuple):
 
 
 def validate_scope(name: str | None) -> str | None:
-    """`None` stands for all scopes."""
+    """Normalize a scope's name. `None` stands for all scopes."""
     if name is None:
         return None
     scope = str(name).strip().casefold()
@@ -69,7 +69,7 @@ def validate_scope(name: str | None) -> str | None:
 
 
 def identify_project(folder: str) -> Project:
-    """The repository that the folder is in, or else the folder itself, which need not exist."""
+    """Identify the repository that the folder is in, or else the folder itself, which need not exist."""
     folder = folder[:4096]
     if not (repository := find_repository(folder)):
         path = normalize_folder(_WORKTREE.sub("", folder))
@@ -89,7 +89,7 @@ def identify_project(folder: str) -> Project:
 
 
 def normalize_folder(folder: str) -> str:
-    """With links resolved, forward slashes, and `~` for the home folder, so that devices can compare it."""
+    """Resolve links, and use forward slashes and `~` for the home folder, so that devices can compare paths."""
     if _FLAT_NAME in folder:
         return folder
     path = Path(sanitize_text(folder[:4096]))
@@ -100,17 +100,17 @@ def normalize_folder(folder: str) -> str:
 
 
 def flatten_path(folder: str) -> str:
-    """As Claude Code names the folder of a project's transcripts: `/code/web shop` is `-code-web-shop`."""
+    """Flatten a path as Claude Code does for its transcripts: `/code/web shop` is `-code-web-shop`."""
     return re.sub(r"[^a-z0-9]", "-", _expand_home(folder.partition(_FLAT_NAME)[0]).lower())
 
 
 def folder_from_flattened_path(flat: str, name: str) -> str | None:
-    """Stands for the folder of a project called `name`, of which only the flattened path is known."""
+    """Make a placeholder for the folder of the project `name`, when only its flattened path is known."""
     return f"{flat.lower()}{_FLAT_NAME}{name}" if flatten_path(flat).endswith(f"-{flatten_path(name)}") else None
 
 
 def is_same_folder(first: str, second: str) -> bool:
-    """Of two stored folders. Version 0.1.0 stored them without `~`."""
+    """Compare two stored folders. Version 0.1.0 stored them without `~`."""
     if first.startswith(HASHED_PATH_PREFIX) != second.startswith(HASHED_PATH_PREFIX):
         erased, whole = (first, second) if first.startswith(HASHED_PATH_PREFIX) else (second, first)
         return erased in (hash_folder_path(whole), hash_folder_path(_expand_home(whole)))
@@ -126,14 +126,12 @@ def is_within(folder: str, outer: str) -> bool:
 
 
 def find_repository(folder: str) -> GitRepository | None:
-    """The folder itself may have been deleted."""
+    """Find the repository that contains a folder, even if the folder has been deleted."""
     if not Path(folder).is_absolute():
         return None
     # The functions of os.path are False where those of Path raise.
-    here, home = (
-        Path(os.path.realpath(folder if os.path.isdir(folder) else sanitize_text(folder))),  # noqa: PTH112
-        Path.home().resolve(),
-    )
+    here = Path(os.path.realpath(folder if os.path.isdir(folder) else sanitize_text(folder)))  # noqa: PTH112
+    home = Path.home().resolve()
     for parent in (here, *here.parents):
         # Many people keep their home's dotfiles in a repository, which is no project.
         if parent == home:
@@ -159,6 +157,6 @@ def _expand_home(folder: str) -> str:
 
 
 def _read_text(path: Path) -> str:
-    """Nothing, unless it is a file that can be read."""
+    """Return a file's text, or "" if it cannot be read."""
     is_readable = os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113
     return path.read_text(encoding="utf-8", errors="replace").strip() if is_readable else ""

@@ -1,4 +1,4 @@
-"""Searching the web, through the user's own SearXNG or through Brave."""
+"""Search the web through the user's own SearXNG or through Brave."""
 
 import html
 import re
@@ -32,13 +32,13 @@ class WebResult:
     url: str
     text: str
     time: datetime | None
-    """When it was published, if the provider says."""
+    """When the page was published, if the provider says."""
 
 
 def search(
     query: str, settings: Mapping[str, str], network: NetworkClient, *, seconds: float, limit: int = 5
 ) -> list[WebResult]:
-    """One request, over within `seconds`. A failure's message holds neither the key nor the query."""
+    """Make one request that ends within `seconds`. An error's message holds neither the key nor the query."""
     provider, address = settings["web.provider"], settings["web.base_url"].rstrip("/")
     if provider == "none":
         raise StilltrueError(
@@ -88,9 +88,8 @@ def _brave(query: str, address: str, network: NetworkClient, seconds: float) -> 
         raise StilltrueError(f"Brave Search needs a key. Set {BRAVE_KEY_VARIABLE}.")
     url = re.sub(r"/res/v1(/web/search)?$", "", address or BRAVE_URL) + "/res/v1/web/search"
     # A full page costs the same, and leaves enough when some are dropped.
-    call = JsonRequest(
-        url, {"X-Subscription-Token": key}, {"q": query, "count": MAX_RESULTS, "text_decorations": "false"}
-    )
+    parameters: dict[str, str | int] = {"q": query, "count": MAX_RESULTS, "text_decorations": "false"}
+    call = JsonRequest(url, {"X-Subscription-Token": key}, parameters)
     name = f"Brave Search at {url}"
     response = _request(name, call, network, seconds)
     match response.status, response.json:
@@ -121,7 +120,7 @@ def _bad_response_error(name: str, response: JsonResponse) -> StilltrueError:
 
 
 def _result(entry: dict[str, Any]) -> WebResult | None:
-    """SearXNG's name for a field comes first, and then Brave's."""
+    """Parse one result. Of two names for a field, the first is SearXNG's and the second is Brave's."""
     if not (url := _link(entry.get("url"))):
         return None
     time = None

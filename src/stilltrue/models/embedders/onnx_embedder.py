@@ -1,4 +1,4 @@
-"""Turns text into unit vectors, with an ONNX sentence model on the CPU."""
+"""Turn text into unit vectors with an ONNX sentence model on the CPU."""
 
 import hashlib
 from collections.abc import Sequence
@@ -28,12 +28,12 @@ def find_weights(folder: Path) -> Path | None:
 
 @lru_cache(maxsize=2)
 def load(weights: Path, folder: Path, modified: int) -> "OnnxEmbedder":
-    """One embedder for the whole process, until its file changes."""
+    """Load an embedder once for the process. `modified` is only a cache key, so that a changed file is reloaded."""
     return OnnxEmbedder(weights, folder)
 
 
 class OnnxEmbedder:
-    """Each text runs alone. A quantized model scales by the batch, so only then is a text's vector its own."""
+    """Runs each text alone. A quantized model scales by the batch, so batching would change a text's vector."""
 
     # A few seconds of work: an interruption loses little, and the commits cost nothing.
     batch = 64 * CPU_CORES
@@ -61,11 +61,11 @@ class OnnxEmbedder:
         return len(self.embed([""])[0])
 
     def embed_one(self, text: str) -> NDArray[np.float32]:
-        """As soon as possible: the cores share the one text."""
+        """Embed for the lowest latency: the cores share the one text."""
         return self._run(self._shared_session, text)
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """As many as possible: each core takes a text, the longest first so that they finish together."""
+        """Embed for throughput: each core takes a text, the longest first so that they finish together."""
         session = self._solo_session
         if len(texts) == 1:
             return self._run(session, texts[0])[None]
@@ -75,7 +75,7 @@ class OnnxEmbedder:
         return vectors[np.argsort(order)]
 
     def vocabulary_coverage(self, text: str) -> float:
-        """Texts that the model only spells out all look alike to it."""
+        """Return the share of the text in known tokens. Texts that are spelled out letter by letter all embed alike."""
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         unknown = getattr(self._tokenizer.model, "unk_token", None)
         known = total = 0

@@ -1,4 +1,4 @@
-"""What turns text into unit vectors: a model on this machine, or one that a provider runs."""
+"""The interface that local and provider embedders share."""
 
 import os
 from collections.abc import Sequence
@@ -12,11 +12,11 @@ CPU_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") els
 
 
 class Embedder(Protocol):
-    """Threads may share one. Every failure is an `EmbedderError` that names the fix and holds no key."""
+    """Thread-safe. Every failure is an `EmbedderError` that names the fix and holds no key."""
 
     @property
     def fingerprint(self) -> str:
-        """Vectors can be compared only if this is the same."""
+        """Identifies the vector space. Vectors can be compared only if their fingerprints match."""
         ...
 
     @property
@@ -24,7 +24,7 @@ class Embedder(Protocol):
 
     @property
     def folder(self) -> Path | None:
-        """Where its files are, if it has any."""
+        """The folder of a local model's files."""
         ...
 
     @property
@@ -38,9 +38,9 @@ class Embedder(Protocol):
     def embed_one(self, text: str) -> NDArray[np.float32]: ...
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """A row for each of one or more texts."""
+        """Return a unit vector for each text. There must be at least one text."""
         ...
 
     def vocabulary_coverage(self, text: str) -> float:
-        """How much of the text is words to the model."""
+        """Return the share of the text that the model's vocabulary covers."""
         ...

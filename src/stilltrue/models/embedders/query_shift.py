@@ -1,7 +1,7 @@
 """Shift a query vector toward the passages that would change its answer.
 
-A question and its answering passage lie near other plain statements. A change is worded differently, and names its
-matter loosely. The shift is a constant plus a low-rank linear map of the query, fitted on made-up lives.
+A question embeds near plain statements. A later change is worded differently, and names its subject only
+loosely. The shift is a constant plus a low-rank linear map of the query, fitted on made-up lives.
 """
 
 from functools import cache
@@ -17,7 +17,7 @@ TRAINED_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 
 
 def compute_shift(queries: NDArray[np.float32], embedder: str) -> NDArray[np.float32]:
-    """What to add to each row. The shift means nothing among another embedder's vectors, so those get zeros."""
+    """Return the shift to add to each query. It is zero for any embedder but the one that it was fitted on."""
     if embedder != TRAINED_EMBEDDER:
         return np.zeros_like(queries)
     constant, down, up = load_weights()

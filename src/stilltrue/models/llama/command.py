@@ -1,4 +1,4 @@
-"""How llama-server is called: the program, its arguments and its environment."""
+"""Build llama-server's command line and environment from the settings."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _RESERVED_OPTIONS = {
     "it could put your prompts on the disk or on another machine": "--log-file --log-prompts-dir --slot-save-path "
     "-lcd --lookup-cache-dynamic --rpc",
 }
-# LLAMA_* can do whatever an argument can. The others are secrets, for which it has no use.
+# LLAMA_* can do whatever an argument can. The others are secrets, which the server does not need.
 _WITHHELD_VARIABLES = re.compile(r"^LLAMA_|^STILLTRUE_|KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL", re.IGNORECASE)
 _GPU = re.compile(r"^ +(CUDA|Metal|MTL)[0-9]*: ", re.MULTILINE)
 
@@ -31,7 +31,7 @@ class LlamaOptions:
     program: str
     context: int
     gpu_layers: int | None
-    """`None` is to be detected."""
+    """`None` means that the GPU is to be detected."""
     arguments: tuple[str, ...]
     start_seconds: int
 
@@ -48,7 +48,7 @@ def read_options(settings: Settings) -> LlamaOptions:
 
 
 def build_command_line(options: LlamaOptions, model: Path, gpu_layers: int, port: int, alias: str) -> list[str]:
-    """The last of two arguments wins, so the user's stand after our defaults and before what must hold."""
+    """A later argument wins, so the user's come after our defaults and before the arguments that must hold."""
     return [
         options.program,
         *("--ctx-size", str(options.context), "--n-gpu-layers", str(gpu_layers), "--jinja"),
@@ -64,7 +64,7 @@ def environment() -> dict[str, str]:
 
 
 def choose_gpu_layers(devices: str) -> int:
-    """From what `--list-devices` printed, which names a GPU only if this build can use it."""
+    """Read the output of `--list-devices`, which names a GPU only if this build can use it."""
     return ALL_GPU_LAYERS if _GPU.search(devices) else 0
 
 

@@ -1,4 +1,4 @@
-"""GGUF files on the hub, and in the cache that its client keeps."""
+"""Download GGUF files from the Hugging Face hub, and list the hub client's cache."""
 
 import errno
 from collections.abc import Callable, Iterator
@@ -12,11 +12,11 @@ from stilltrue.models.llama import names
 from stilltrue.net import READ_TIMEOUT_SECONDS, DownloadsDisabledError, NetworkClient
 
 OnDownloadProgress = Callable[[int, int | None], None]
-"""Gets the bytes so far, and all of them if that is known."""
+"""Gets the bytes so far, and the total if known."""
 
 
 def cached_snapshots() -> Iterator[tuple[str, Path]]:
-    """Each cached repository's name and folder. Of several revisions, the latest to be fetched comes last."""
+    """Yield each cached repository's name and folder. The most recently fetched revision comes last."""
     hub.disable_telemetry_and_logs()
     from huggingface_hub import constants
 
@@ -25,7 +25,7 @@ def cached_snapshots() -> Iterator[tuple[str, Path]]:
 
 
 def download(source: str, network: NetworkClient, progress: OnDownloadProgress) -> tuple[str, list[Path]]:
-    """The model's name and its files. What is in the cache is not fetched again."""
+    """Download a model, skipping cached files, and return its name and its files."""
     hub.disable_telemetry_and_logs()
     from huggingface_hub import constants
 

@@ -1,4 +1,4 @@
-"""The GGUF models on this machine: listing them, finding one by name, and getting another."""
+"""List the GGUF models on this machine, find one by name, and add new ones."""
 
 import os
 from dataclasses import dataclass
@@ -16,17 +16,16 @@ _GET_HINT = "Get one with `stilltrue models get owner/repo`, or `stilltrue model
 @dataclass(frozen=True)
 class GgufModel:
     name: str
-    """`owner/repo/file` from the hub, or else `file`. Getting another model never changes it."""
+    """`owner/repo/file` for a model from the hub, or else `file`. Adding another model never changes a name."""
     path: Path
-    """Of a split model, the first part."""
+    """The model's file, or its first shard."""
     bytes: int
 
 
 def list_models(home: Path) -> list[GgufModel]:
-    """Those in the hub's cache and in the home folder. It makes no request."""
-    places = [(f"{repository}/", folder) for repository, folder in downloads.cached_snapshots()] + [
-        ("", home / MODELS_FOLDER)
-    ]
+    """List the models in the hub's cache and in the home folder. Makes no request."""
+    places = [(f"{repository}/", folder) for repository, folder in downloads.cached_snapshots()]
+    places.append(("", home / MODELS_FOLDER))
     found = {}
     for prefix, folder in places:
         files = (path.relative_to(folder).as_posix() for path in folder.rglob("*.[gG][gG][uU][fF]") if path.is_file())
@@ -36,15 +35,12 @@ def list_models(home: Path) -> list[GgufModel]:
 
 
 def find_model(name: str, home: Path) -> Path:
-    """By its path, its name, or a part of its name that no other has. It makes no request."""
+    """Find a model by its path, its name, or a unique part of its name. Makes no request."""
     if not name.strip():
         raise ModelError("setup", f"No model is chosen for llama.cpp. Set model.name. {_GET_HINT}")
     # A bare word is a name, even if the working folder happens to have a file of that name.
-    if (
-        (Path(name).name != name or names.model_name(name) != name)
-        and (path := _existing_path(name))
-        and path.is_file()
-    ):
+    looks_like_path = Path(name).name != name or names.model_name(name) != name
+    if looks_like_path and (path := _existing_path(name)) and path.is_file():
         return _validate_gguf_files(_parts(path))[0]
     models = {model.name: model.path for model in list_models(home)}
     matches = _matching_names(name, list(models))
@@ -62,17 +58,11 @@ def fetch_model(source: str, home: Path, network: NetworkClient, progress: downl
     if (path := _existing_path(source)) is None:
         name, paths = downloads.download(source, network, progress)
         return _gguf(name, _validate_gguf_files(paths))
+    folder = home / MODELS_FOLDER
     try:
-        links = _link(
-            _validate_gguf_files(_model_files_in(path) if path.is_dir() else _parts(path)), home / MODELS_FOLDER
-        )
+        links = _link(_validate_gguf_files(_model_files_in(path) if path.is_dir() else _parts(path)), folder)
     except OSError as error:
-        raise ModelError(
-            "setup",
-            sanitize_text(
-                f"{path} cannot be linked into {home / MODELS_FOLDER} ({error}). Set model.name to its path."
-            ),
-        ) from error
+        raise _path_error(f"{path} cannot be linked into {folder} ({error}). Set model.name to its path.") from error
     return _gguf(names.model_name(links[0].name), links)
 
 
@@ -88,9 +78,14 @@ def _matching_names(name: str, candidates: list[str]) -> list[str]:
 
 
 def _existing_path(text: str) -> Path | None:
-    # These two answer for any text, where Path's raise for an unknown ~user or a name that is too long.
+    # os.path accepts any text, where Path raises for an unknown ~user or a name that is too long.
     expanded = os.path.expanduser(text)  # noqa: PTH111
     return Path(expanded).absolute() if os.path.exists(expanded) else None  # noqa: PTH110
+
+
+def _path_error(message: str) -> ModelError:
+    """Sanitize the message, since a path can hold any character."""
+    return ModelError("setup", sanitize_text(message))
 
 
 def _gguf(name: str, paths: list[Path]) -> GgufModel:
@@ -104,40 +99,34 @@ def _parts(path: Path) -> list[Path]:
 def _model_files_in(folder: Path) -> list[Path]:
     models = list(names.group_files_by_model(path.name for path in folder.iterdir() if path.is_file()).values())
     if not models:
-        raise ModelError(
-            "setup", sanitize_text(f"{folder} has no whole GGUF model. Name a folder that has, or the file.")
-        )
+        raise _path_error(f"{folder} has no whole GGUF model. Name a folder that has, or the file.")
     if len(models) > 1:
         offered = names.format_choices(str(folder / parts[0]) for parts in models)
-        raise ModelError("setup", sanitize_text(f"{folder} has several models. Name one of these:{offered}"))
+        raise _path_error(f"{folder} has several models. Name one of these:{offered}")
     return [folder / part for part in models[0]]
 
 
 def _validate_gguf_files(paths: list[Path]) -> list[Path]:
     for path in paths:
         if not path.is_file():
-            raise ModelError("setup", sanitize_text(f"{path} is missing or is no file. Put every part in one folder."))
+            raise _path_error(f"{path} is missing or is no file. Put every part in one folder.")
         try:
             with path.open("rb") as file:
                 magic = file.read(4)
         except OSError as error:
-            raise ModelError(
-                "setup", sanitize_text(f"Cannot read {path}: {error.strerror}. Mend that and retry.")
-            ) from error
+            raise _path_error(f"Cannot read {path}: {error.strerror}. Mend that and retry.") from error
         if magic != b"GGUF":
-            raise ModelError("setup", sanitize_text(f"{path} is not a GGUF file. {_GET_HINT}"))
+            raise _path_error(f"{path} is not a GGUF file. {_GET_HINT}")
     return paths
 
 
 def _link(paths: list[Path], folder: Path) -> list[Path]:
     links = [folder / (path.name if path.suffix.lower() == ".gguf" else f"{path.name}.gguf") for path in paths]
     if not names.group_files_by_model(link.name for link in links):
-        raise ModelError("setup", sanitize_text(f"{paths[0]} only accompanies a model. Name the model's own file."))
+        raise _path_error(f"{paths[0]} only accompanies a model. Name the model's own file.")
     for path, link in zip(paths, links, strict=True):
         if link.exists() and not link.samefile(path):
-            raise ModelError(
-                "setup", sanitize_text(f"{link} is another model of that name. Remove it, or rename yours.")
-            )
+            raise _path_error(f"{link} is another model of that name. Remove it, or rename yours.")
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(exist_ok=True)
     for path, link in zip(paths, links, strict=True):

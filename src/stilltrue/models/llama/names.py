@@ -1,4 +1,4 @@
-"""What names say: which files make one model, its quantisation, and where on the hub it is."""
+"""Parse the names of GGUF files and hub references: a model's shards, its quantisation and its repository."""
 
 import re
 from collections.abc import Iterable
@@ -26,13 +26,13 @@ class HubReference:
 
 
 def model_name(file: str) -> str:
-    """Without `.gguf` and the number of a part."""
+    """Strip `.gguf` and the shard number from a file's name."""
     match = _FILE.fullmatch(file)
     return match["name"] if match else file
 
 
 def shard_files(file: str) -> list[str]:
-    """Every file of the model that this file belongs to. llama.cpp is given the first and finds the others."""
+    """List every shard of the model that this file belongs to. llama.cpp is given the first and finds the others."""
     match = _FILE.fullmatch(file)
     if not match or not 0 < int(match["part"] or 0) <= int(match["parts"] or 0):
         return [file]
@@ -41,7 +41,7 @@ def shard_files(file: str) -> list[str]:
 
 
 def group_files_by_model(files: Iterable[str]) -> dict[str, list[str]]:
-    """The files of each whole model, by its name. A vision projector or an importance matrix is no model."""
+    """Map each complete model's name to its files. Vision projectors and importance matrices are skipped."""
     present = {file for file in files if _FILE.fullmatch(file) and not _is_companion(file)}
     return {model_name(file): shard_files(file) for file in sorted(present) if present.issuperset(shard_files(file))}
 
@@ -52,7 +52,7 @@ def _is_companion(file: str) -> bool:
 
 
 def filter_by_quantisation(names: Iterable[str], quantisation: str) -> list[str]:
-    """Q6_K is not Q6_K_L, and F16 is not BF16."""
+    """Match a quantisation as a whole word: Q6_K is not Q6_K_L, and F16 is not BF16."""
     word = re.compile(
         rf"(?<![a-z0-9]){re.escape(quantisation)}(?![a-z0-9]|_[a-z0-9]{{1,2}}(?![a-z0-9]))", re.IGNORECASE
     )
@@ -67,14 +67,9 @@ def format_choices(names: Iterable[str]) -> str:
 
 def parse_reference(source: str, endpoint: str) -> HubReference:
     """Read `owner/repo`, `owner/repo:QUANT`, `owner/repo/file.gguf`, or the address of one of those."""
-    rest = next(
-        (
-            found[1]
-            for site in (endpoint.partition("://")[2].rstrip("/"), *_HUB_HOSTS)
-            if (found := re.fullmatch(rf"(?:https?://)?{re.escape(site)}/+(.*)", source, re.IGNORECASE))
-        ),
-        None,
-    )
+    sites = "|".join(map(re.escape, (endpoint.partition("://")[2].rstrip("/"), *_HUB_HOSTS)))
+    on_hub = re.fullmatch(rf"(?:https?://)?(?:{sites})/+(.*)", source, re.IGNORECASE)
+    rest = on_hub[1] if on_hub else None
     if rest is None and "://" in source:
         raise ModelError("setup", "That address is not on Hugging Face. Download the file, and give its path.")
     text, revision = source, "main"
@@ -97,7 +92,7 @@ def parse_reference(source: str, endpoint: str) -> HubReference:
 
 
 def choose_files(reference: HubReference, files: Iterable[str]) -> list[str]:
-    """The files to download, of those that the repository has."""
+    """Choose which of a repository's files to download."""
     models = group_files_by_model(files)
     if not models:
         raise ModelError(
@@ -111,9 +106,8 @@ def choose_files(reference: HubReference, files: Iterable[str]) -> list[str]:
     if reference.quantisation:
         matches = filter_by_quantisation(matches, reference.quantisation)
     elif len(matches) > 1:
-        matches = next(
-            filter(None, (filter_by_quantisation(matches, usual) for usual in PREFERRED_QUANTISATIONS)), matches
-        )
+        by_preference = [filter_by_quantisation(matches, usual) for usual in PREFERRED_QUANTISATIONS]
+        matches = next(filter(None, by_preference), matches)
     if len(matches) == 1:
         return models[matches[0]]
     problem = "several models that fit" if matches else f"no model {reference.quantisation or reference.path!r}"

@@ -1,4 +1,4 @@
-"""A program that cannot outlive us, and the end of what it printed."""
+"""Run a program that cannot outlive this process, and keep the end of its output."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 from stilltrue.documents import sanitize_text
 
 STOP_TIMEOUT_SECONDS = 10.0
-"""From SIGTERM to the kill."""
+"""The time between SIGTERM and SIGKILL."""
 MAX_LOG_BYTES = 16_384
 _WATCHDOG = Path(__file__).with_name("watchdog.py")
 
@@ -22,7 +22,7 @@ class SupervisedProcess:
         self.ended = threading.Event()
         self._log = b""
         read_end, write_end = os.pipe()
-        # Apart from the terminal, whose Ctrl-C is meant for one answer and not for the server.
+        # Detach from the terminal, whose Ctrl-C is meant for one answer and not for the server.
         flags = 0
         if sys.platform == "win32":
             flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
@@ -47,11 +47,11 @@ class SupervisedProcess:
         threading.Thread(target=self._watch, daemon=True).start()
 
     def log_tail(self) -> str:
-        """Its last `LOG_BYTES`. They are never written anywhere, since a verbose server prints its prompts."""
+        """Return the last `MAX_LOG_BYTES` of output. It is never saved, since a verbose server prints its prompts."""
         return sanitize_text(self._log.decode(errors="replace"))
 
     def stop(self) -> None:
-        """Returns when it has ended."""
+        """Stop the program, and wait until it has ended."""
         if self._watchdog.stdin:
             with contextlib.suppress(OSError, ValueError):  # It has ended already.
                 self._watchdog.stdin.write(b"\n")

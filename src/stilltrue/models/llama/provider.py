@@ -1,4 +1,4 @@
-"""llama.cpp as a provider: a server for each model in use, started at need and again after a crash."""
+"""llama.cpp as a provider: one server for each model in use, started on demand and restarted after a crash."""
 
 import atexit
 import math
@@ -18,7 +18,7 @@ from stilltrue.settings import Settings
 
 MAX_SERVERS = 2  # The strong model and the fast one.
 MAX_CRASHES = 3
-"""With no reply between them. Then the model is left alone for `REST_SECONDS`, or until a setting changes."""
+"""Crashes in a row, after which a model waits for `CRASH_COOLDOWN_SECONDS` or for a changed setting."""
 CRASH_COOLDOWN_SECONDS = 60.0
 _EXIT_WAIT_SECONDS = 1.0  # A connection breaks a moment before its server is seen to have died.
 
@@ -40,7 +40,7 @@ class LlamaProvider:
         self._settings = settings
         self._lock = threading.Lock()
         self._servers: list[_ServerState] = []
-        """The one used last is last. A retired one stays until its server and its calls have ended."""
+        """Least recently used first. A retired server stays until its process and its calls have ended."""
 
     def chat(
         self, model: str, prompt: Prompt, limit: CallDeadline, on_text: Callable[[str], None] | None = None
@@ -64,7 +64,7 @@ class LlamaProvider:
             state.server.wait_for_endpoint(CallDeadline(math.inf))  # llama.start_seconds bounds it.
 
     def close(self) -> None:
-        """Returns when every server has ended. Calls under way end as `slow`, and a later one starts again."""
+        """Stop every server and wait for it. Running calls end as `slow`, and a later call starts a new server."""
         with self._lock:
             atexit.unregister(self._close_at_exit)
             closing = list(self._servers)
@@ -106,7 +106,7 @@ class LlamaProvider:
         except ModelError as error:
             if state.is_closed:  # Not `down`, or a retry would start it again.
                 raise ModelError("slow", "llama-server was stopped, as the memory was closed. Ask again.") from error
-            # Only when somebody has heard why it did not load may the next call try again.
+            # The next call may try again only after some caller has been told why loading failed.
             if error.fault == "setup" and state.server.failure:
                 _retire(state)
             raise
@@ -115,6 +115,22 @@ class LlamaProvider:
                 state.calls -= 1
 
     def _server_for(self, model: Path, options: command.LlamaOptions) -> _ServerState:
+        self._retire_outdated(options)
+        current = next((state for state in self._servers if not state.is_retired and state.model == model), None)
+        if current is None:
+            return self._start_server(model, options, 0)
+        if current.server.crashed_at is None:
+            self._servers.remove(current)
+            self._servers.append(current)
+            return current
+        crashes = current.crashes_before + 1
+        if crashes >= MAX_CRASHES and time.monotonic() < current.server.crashed_at + CRASH_COOLDOWN_SECONDS:
+            raise _crash_loop_error(current)
+        _retire(current)
+        return self._start_server(model, options, crashes)
+
+    def _retire_outdated(self, options: command.LlamaOptions) -> None:
+        """Retire the servers that run with other options, and drop the retired servers that have finished."""
         for state in list(self._servers):
             if state.server.options != options:
                 _retire(state)
@@ -122,16 +138,9 @@ class LlamaProvider:
                 self._servers.remove(state)
                 if state.client:
                     state.client.close()
-        crashes = 0
-        if current := next((state for state in self._servers if not state.is_retired and state.model == model), None):
-            if current.server.crashed_at is None:
-                self._servers.remove(current)
-                self._servers.append(current)
-                return current
-            crashes = current.crashes_before + 1
-            if crashes >= MAX_CRASHES and time.monotonic() < current.server.crashed_at + CRASH_COOLDOWN_SECONDS:
-                raise _crash_loop_error(current)
-            _retire(current)
+
+    def _start_server(self, model: Path, options: command.LlamaOptions, crashes: int) -> _ServerState:
+        """Start a server, after retiring idle servers to stay within `MAX_SERVERS`."""
         others = [state for state in self._servers if not state.is_retired]
         for state in [state for state in others if not state.calls][: max(0, len(others) + 1 - MAX_SERVERS)]:
             _retire(state)
@@ -148,7 +157,7 @@ def _retire(state: _ServerState) -> None:
 
 
 def _server_exit_error(state: _ServerState, limit: CallDeadline) -> ModelError | None:
-    """What to say of a broken call, if the end of its server broke it."""
+    """Return the error for a broken call if the server's exit caused it."""
     state.server.ended.wait(min(_EXIT_WAIT_SECONDS, max(0, limit.deadline - time.monotonic())))
     if state.server.crashed_at is None:
         stopped = ModelError("down", "llama-server was stopped, as its settings changed. Ask again.")
@@ -159,10 +168,6 @@ def _server_exit_error(state: _ServerState, limit: CallDeadline) -> ModelError |
 
 
 def _crash_loop_error(state: _ServerState) -> ModelError:
-    return ModelError(
-        "setup",
-        state.server.message_with_log(
-            f"llama-server keeps crashing with {state.model.name}. Lower llama.context or llama.gpu_layers, "
-            "update llama.cpp, or choose another model."
-        ),
-    )
+    fix = "Lower llama.context or llama.gpu_layers, update llama.cpp, or choose another model."
+    message = f"llama-server keeps crashing with {state.model.name}. {fix}"
+    return ModelError("setup", state.server.message_with_log(message))

@@ -1,4 +1,4 @@
-"""One run of llama-server for one model, from the choice of a port to its end."""
+"""Start, monitor and stop one llama-server process for one model."""
 
 import secrets
 import socket
@@ -18,7 +18,7 @@ POLL_SECONDS = 0.5
 MAX_PORT_ATTEMPTS = 5
 MAX_LOG_LINES = 15
 _LINE_LENGTH = 240
-_WAIT_STEP_SECONDS = 0.05  # Between looks at two things that cannot be waited for together.
+_WAIT_STEP_SECONDS = 0.05  # For polling two events that cannot be waited for together.
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,15 @@ class LlamaEndpoint:
 
 
 class LlamaServer:
-    """It loads in a thread of its own, so that a caller who gives up leaves it loading."""
+    """Loads in its own thread, so that loading goes on after a caller gives up."""
 
     def __init__(self, options: command.LlamaOptions, model: Path, after: Sequence["LlamaServer"] = ()) -> None:
-        """It starts when those in `after` have ended, since it may need their memory."""
+        """Start once the servers in `after` have ended, since this server may need their memory."""
         self.options = options
         self.failure: str | None = None
-        """Why it did not load."""
+        """Why the model did not load."""
         self.crashed_at: float | None = None
-        """When it ended unasked, after it had loaded."""
+        """When the server exited by itself, after it had loaded."""
         self.ended = threading.Event()
         self._model = model
         self._key = ""
@@ -49,10 +49,8 @@ class LlamaServer:
     def wait_for_endpoint(self, limit: CallDeadline) -> LlamaEndpoint:
         while not self._load_finished.wait(_WAIT_STEP_SECONDS):
             if limit.stop.is_set() or time.monotonic() >= limit.deadline:
-                raise ModelError(
-                    "slow",
-                    sanitize_text(f"{self._model.name} is still loading. Ask again, or raise answer.max_seconds."),
-                )
+                message = f"{self._model.name} is still loading. Ask again, or raise answer.max_seconds."
+                raise ModelError("slow", sanitize_text(message))
         if self.failure:
             raise ModelError("setup", self.failure)
         if self._endpoint is None:
@@ -60,7 +58,7 @@ class LlamaServer:
         return self._endpoint
 
     def stop(self) -> None:
-        """Returns at once. `ended` is set when it is gone."""
+        """Ask the server to stop, without waiting. `ended` is set when it has exited."""
         self._stopping.set()
 
     def message_with_log(self, message: str) -> str:
@@ -90,7 +88,7 @@ class LlamaServer:
             self.ended.set()
 
     def _load(self) -> SupervisedProcess | None:
-        """`None` if it is stopped first."""
+        """Start the process and wait until it is ready. Return `None` if `stop` is called first."""
         layers = self._detect_layers() if self.options.gpu_layers is None else self.options.gpu_layers
         for _ in range(MAX_PORT_ATTEMPTS):
             if self._stopping.is_set():
@@ -103,16 +101,16 @@ class LlamaServer:
             self._endpoint = self._await_health(process, port, alias)
             if self._endpoint or self._stopping.is_set():
                 return process if self._endpoint else None
-            # It may exit before it has written its log, and whoever took the port may have left by now.
+            # The server may exit before it writes its log, and whatever took the port may have freed it.
             if "couldn't bind" not in process.log_tail() and not _is_taken(port):
                 break
-        raise ModelError(
-            "setup",
-            self.message_with_log(
-                f"llama-server could not load {self._model}. Check llama.arguments, lower llama.context or "
-                "llama.gpu_layers if memory ran out, update llama.cpp, or get the model again."
-            ),
+        raise self._load_error(
+            f"llama-server could not load {self._model}. Check llama.arguments, lower llama.context or "
+            "llama.gpu_layers if memory ran out, update llama.cpp, or get the model again."
         )
+
+    def _load_error(self, message: str) -> ModelError:
+        return ModelError("setup", self.message_with_log(message))
 
     def _detect_layers(self) -> int:
         self._process = probe = SupervisedProcess([self.options.program, "--list-devices"], command.environment())
@@ -126,17 +124,14 @@ class LlamaServer:
             if _is_ready(endpoint := LlamaEndpoint(f"http://{command.HOST}:{port}", self._key), alias):
                 return endpoint
             if time.monotonic() >= deadline:
-                raise ModelError(
-                    "setup",
-                    self.message_with_log(
-                        f"llama-server did not load {self._model} in {self.options.start_seconds} s. "
-                        "Raise llama.start_seconds, or choose a smaller model."
-                    ),
+                raise self._load_error(
+                    f"llama-server did not load {self._model} in {self.options.start_seconds} s. "
+                    "Raise llama.start_seconds, or choose a smaller model."
                 )
         return None
 
     def _exits_within(self, process: SupervisedProcess, seconds: float) -> bool:
-        """Whether it ends by itself within that time, and before we are told to stop."""
+        """Whether the process exits by itself within that time, and before `stop` is called."""
         deadline = time.monotonic() + seconds
         while not self._stopping.is_set() and (left := deadline - time.monotonic()) > 0:
             if process.ended.wait(min(left, _WAIT_STEP_SECONDS)):

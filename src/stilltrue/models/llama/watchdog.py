@@ -56,7 +56,7 @@ def _stop(child: subprocess.Popen[bytes], seconds: float) -> None:
 
 
 def _start(command: list[str]) -> subprocess.Popen[bytes]:
-    """Where the system can, it kills the child as we die. That covers a `kill -9` of us and the parent together."""
+    """Start the child so that the system kills it when the watchdog dies, even by `kill -9` along with the parent."""
     die_with_parent = None
     if sys.platform == "win32":
         kernel = ctypes.WinDLL("kernel32")

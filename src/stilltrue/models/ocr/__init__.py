@@ -35,12 +35,12 @@ OcrLine = tuple[OcrWord, ...]
 
 
 class OcrEngine(Protocol):
-    """It works on one core, writes no file, and leaves out what it is not sure is text."""
+    """An engine uses one core, writes no file, and drops what it is not confident is text."""
 
     name: str
 
     def read_lines(self, crops: Sequence[GreyImage]) -> list[OcrLine]:
-        """Each is one line, dark on light."""
+        """Read crops that each hold one line, dark on light."""
 
     def read_page(self, page: GreyImage) -> list[OcrLine]: ...
 
@@ -50,7 +50,7 @@ def is_installed() -> bool:
 
 
 def create_engine(settings: Settings) -> OcrEngine:
-    """`auto` is Tesseract where it is there with those languages, since it is the cheaper."""
+    """Create the configured engine. `auto` prefers Tesseract, which is cheaper, if it has the chosen languages."""
     if not is_installed():
         raise OcrError(f"Reading pictures and the screen needs OCR. {INSTALL_HINT}")
     from stilltrue.models.ocr import rapid, tesseract

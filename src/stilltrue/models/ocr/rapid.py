@@ -1,4 +1,4 @@
-"""RapidOCR, whose package holds its models."""
+"""The RapidOCR engine, whose package includes its models."""
 
 import threading
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ import numpy as np
 from stilltrue.models.ocr import GreyImage, OcrLine, OcrWord
 
 _MIN_CONFIDENCE = 0.6
-# Its cost grows with a line's width, and it reads narrowed print as well.
+# The cost grows with a line's width, and narrowed print is read just as well.
 _WIDTH_SCALE = 0.8
 _MAX_SIDE = 1600
 _ENGINE_LOCK = threading.Lock()  # A call's options are kept on the engine.
@@ -67,13 +67,13 @@ class RapidOcrEngine:
             return ()
         middles = [(column + 0.5) * width / places.line_txt_len for columns in places.word_cols for column in columns]
         half, letters = width / len(text) / 2, iter(np.diff(middles, prepend=middles[0]) > height)
-        # It may leave out the space at a wide gap.
+        # RapidOCR may leave out the space at a wide gap.
         text = "".join(" " + letter if not letter.isspace() and next(letters, False) else letter for letter in text)
         return _words(text, [(max(x - half, 0), 0, min(x + half, width), height) for x in middles])
 
 
 def _words(text: str, boxes: Sequence[Sequence[float]]) -> OcrLine:
-    """There is a box for each character but the spaces."""
+    """Join character boxes into words. `boxes` has one entry for each character except spaces."""
     words, start = [], 0
     for word in text.split():
         if word_boxes := boxes[start : start + len(word)] or boxes[-1:]:

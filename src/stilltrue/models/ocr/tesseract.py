@@ -1,4 +1,4 @@
-"""The user's own Tesseract, one process for each batch."""
+"""The Tesseract engine. It runs the user's installed program, once for each batch."""
 
 import io
 import os
@@ -13,9 +13,9 @@ from PIL import Image
 
 from stilltrue.models.ocr import GreyImage, OcrError, OcrLine, OcrWord
 
-# It misreads print at a screen's size, so a line is enlarged to this height.
+# Tesseract misreads print at a screen's size, so a line is enlarged to this height.
 _HEIGHT, _MARGIN = 40, 10
-# Its cost grows with a line's width. It reads print that is narrowed to 0.7 just as well.
+# The cost grows with a line's width, and print that is narrowed to 0.7 is read just as well.
 _WIDTH_SCALE = 0.75
 _MIN_LINE_CONFIDENCE, _MIN_PAGE_CONFIDENCE = 35, 60
 _TIMEOUT_SECONDS = 300
@@ -58,7 +58,7 @@ class TesseractEngine:
         return [words for _, words in read]
 
     def _read(self, pages: list[GreyImage], mode: str, option: str, min_confidence: int) -> list[tuple[int, OcrLine]]:
-        """Each line that it is sure of, with the number of its page."""
+        """Return each confidently read line, with the index of its page."""
         file, (first, *rest) = io.BytesIO(), map(Image.fromarray, pages)
         first.save(file, "TIFF", save_all=True, append_images=rest)
         lines: dict[tuple[str, ...], list[tuple[OcrWord, float]]] = {}
@@ -76,14 +76,14 @@ class TesseractEngine:
 
 
 def _is_text(words: list[tuple[OcrWord, float]], min_confidence: int) -> bool:
-    """It has no confidence in a key or an address that it has read well, and an icon is never that long."""
+    """Accept a long word at any confidence: Tesseract doubts keys and addresses, and no icon is that long."""
     letters = sum(len(word.text) for word, _ in words)
     is_long = any(len(word.text) >= 12 for word, _ in words)
     return is_long or sum(len(word.text) * confidence for word, confidence in words) >= min_confidence * letters
 
 
 def _trim_overlaps(words: list[OcrWord]) -> OcrLine:
-    """A word's box sometimes runs on over the next."""
+    """Cut each word's box where the next word starts, since they sometimes overlap."""
     cut = [word._replace(right=max(min(word.right, after.left), word.left)) for word, after in pairwise(words)]
     return (*cut, words[-1])
 
@@ -99,7 +99,7 @@ def _run(command: list[str], stdin: bytes) -> str:
             check=True,
             env=environment,
             timeout=_TIMEOUT_SECONDS,
-            start_new_session=True,  # Ctrl-C is for us, who then finish what was begun.
+            start_new_session=True,  # Keeps Ctrl-C from Tesseract, so that the batch can finish.
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         ).stdout.decode(errors="replace")
     except (OSError, subprocess.SubprocessError) as error:

@@ -1,4 +1,4 @@
-"""The registry of providers: how each is reached, and which one the user has chosen."""
+"""The known providers, and the model that the user has chosen."""
 
 import os
 from dataclasses import dataclass
@@ -15,11 +15,11 @@ MODEL_ENV_VARIABLE = "STILLTRUE_MODEL"
 class ProviderSpec:
     wire: Literal["openai", "anthropic", "google"]
     base_url: str | None
-    """`None` where the user must give one."""
+    """`None` if the user must set an address."""
     key_variable: str | None
     needs_key: bool = True
     is_local: bool = False
-    """It runs on a laptop, so it gets more time and shorter prompts."""
+    """A local provider gets more time and shorter prompts."""
 
 
 PROVIDER_SPECS = {
@@ -43,13 +43,16 @@ class ModelChoice:
 
 
 def split_provider_and_model(reference: str) -> tuple[str, str] | None:
-    """The provider and the name in `provider:name`. A name may have colons of its own."""
+    """Split `provider:name`, or return `None` for an unknown provider. A name may contain colons."""
     provider, _, name = reference.partition(":")
     return (provider.strip().lower(), name.strip()) if provider.strip().lower() in PROVIDERS else None
 
 
 def may_be_sent_secrets(settings: Settings, provider: str, base_url: str, *names: str) -> bool:
-    """Ollama runs a model whose tag ends in "cloud" on its own servers. Any other local address may be a proxy."""
+    """Whether prompts may go unmasked: the user allows it, or the model runs on this machine.
+
+    Ollama runs a model whose tag ends in "cloud" on its own servers. Another provider's local address may be a proxy.
+    """
     is_local = PROVIDER_SPECS[provider].is_local and (provider == "llama" or not base_url or is_loopback(base_url))
     is_relayed = provider == "ollama" and any(name.lower().endswith((":cloud", "-cloud")) for name in names)
     return (is_local and not is_relayed) or may_see_secrets(settings, "providers", provider)

@@ -1,4 +1,4 @@
-"""A provider that is reached over HTTP, which is every one of them."""
+"""The `ModelProvider` for any server that speaks OpenAI's, Anthropic's or Google's HTTP API."""
 
 import threading
 import time
@@ -20,7 +20,7 @@ LIST_TIMEOUT_SECONDS = 30
 
 
 def connect(provider: str, base_url: str, network: NetworkClient | None, key: str | None = None) -> ModelProvider:
-    """Nothing is loaded or sent yet. `network` is `None` only for a server that this process runs."""
+    """Create a provider without loading or sending anything. `network` is `None` only for a server that we run."""
     return HttpProvider(resolve_endpoint(provider, base_url, key), network)
 
 
@@ -47,7 +47,7 @@ class HttpProvider:
         return transport.run(lambda emit: ask(emit if is_stream else None), limit, on_text, is_stream)
 
     def capabilities(self, model: str, limit: CallDeadline) -> ModelCapabilities:
-        from stilltrue.models.providers import request  # noqa: F401 (So that the first call does not pay for it.)
+        from stilltrue.models.providers import request  # noqa: F401 (Imported now, so that the first call is not slower.)
 
         name, dialect = self._model_name(model), self._endpoint.dialect
         profile = self._load_model(name)[1].profile
@@ -60,16 +60,13 @@ class HttpProvider:
         )
 
     def list_models(self) -> list[str]:
-        return model_info.list_model_names(
-            self._endpoint, partial(self._fetch, CallDeadline(time.monotonic() + LIST_TIMEOUT_SECONDS))
-        )
+        return model_info.list_model_names(self._endpoint, self._listing_fetcher())
 
     def validate(self, model: str) -> None:
-        fetch = partial(self._fetch, CallDeadline(time.monotonic() + LIST_TIMEOUT_SECONDS))
-        model_info.check_model_name(self._endpoint, self._model_name(model), fetch)
+        model_info.check_model_name(self._endpoint, self._model_name(model), self._listing_fetcher())
 
     def close(self) -> None:
-        """Calls under way end as `slow`. A later one connects again."""
+        """End running calls with the fault `slow`. A later call connects again."""
         with self._lock:
             transport, self._transport, self._make_model, self._models = self._transport, None, None, {}
         if transport:
@@ -108,13 +105,15 @@ class HttpProvider:
         self._authorise("list a provider's models", url, limit)
         return self._open_transport().fetch_json(url, limit, body)
 
+    def _listing_fetcher(self) -> model_info.FetchJson:
+        return partial(self._fetch, CallDeadline(time.monotonic() + LIST_TIMEOUT_SECONDS))
+
     def _probe(self, name: str, limit: CallDeadline) -> ModelCapabilities:
         root, is_ollama = self._endpoint.url.removesuffix("/v1"), self._endpoint.dialect.probe == "show"
+        url, body = (f"{root}/api/show", {"model": name}) if is_ollama else (f"{root}/props", None)
         read = model_info.ollama_capabilities if is_ollama else model_info.llama_capabilities
         try:
-            description = self._fetch(
-                limit, *((f"{root}/api/show", {"model": name}) if is_ollama else (f"{root}/props",))
-            )
+            description = self._fetch(limit, url, body)
         except failures.NoSuchPathError:
             # A proxy may pass on the chat API alone. If it is the model that is missing, the call will say so.
             return ModelCapabilities(context=read({}).context)

@@ -21,20 +21,23 @@ QWEN_REGIONS_HINT = (
 @dataclass(frozen=True)
 class Dialect:
     makes_its_models: bool = False
-    """It made its models, so what the library knows of a name holds."""
+    """The provider made its models, so pydantic-ai's profile for a model's name can be trusted."""
     pasted_suffix: str = r"/chat/completions$|/models$"
-    """The end of an address that is not part of its base."""
+    """A pattern for the end of a pasted address that is not part of the base URL."""
     suffix: str = ""
     usual_path: str = "/v1"
-    """For an address that is a host alone."""
+    """The path for an address that has only a host."""
     adds_reasoning_tokens: bool = True
+    """Whether `max_tokens` is raised to leave room for reasoning."""
     schema_in_prompt: bool = False
     no_reasoning: Mapping[str, object] = field(default_factory=dict)
     """Fields of a request that turn reasoning off."""
     always_reasoning: str | None = None
-    """The names of models that reject those fields."""
+    """A pattern for the names of models that reject the `no_reasoning` fields."""
     probe: Literal["props", "show"] | None = None
+    """The path that describes a model: llama.cpp's `/props` or Ollama's `/api/show`."""
     names: Literal["listed", "aliased", "tagged", "maybe listed", "any"] = "listed"
+    """How a valid model name relates to the provider's list. See `check_model_name`."""
     address_hint: str = ""
     key_hint: str = ""
     model_hint: str = "Check model.name and model.base_url."
@@ -109,11 +112,8 @@ def resolve_endpoint(provider: str, base_url: str, key: str | None) -> ProviderE
     service, dialect = PROVIDER_SPECS[provider], DIALECTS[provider]
     address = base_url.strip() or service.base_url
     if not address:
-        raise ModelError(
-            "setup",
-            f"{provider} needs an address. Run `stilltrue config set model.base_url ADDRESS`. "
-            f"{dialect.address_hint}".strip(),
-        )
+        fix = f"Run `stilltrue config set model.base_url ADDRESS`. {dialect.address_hint}".strip()
+        raise ModelError("setup", f"{provider} needs an address. {fix}")
     try:
         key = key or (read_api_key(service.key_variable) if service.key_variable else "")
     except StilltrueError as error:

@@ -1,4 +1,4 @@
-"""What a provider tells of its models, without a call to one."""
+"""List a provider's models and read their capabilities, without calling a model."""
 
 import difflib
 import re
@@ -16,7 +16,7 @@ FetchJson = Callable[[str], dict[str, Any]]
 PAGE_SIZE = 1000
 MAX_PAGES = 20
 MAX_NAMES_SHOWN = 5
-# Ollama drops the start of a longer prompt without a word, and its OpenAI API has no way to ask for more.
+# Ollama silently drops the start of a longer prompt, and its OpenAI API has no way to ask for more.
 OLLAMA_DEFAULT_CONTEXT = 4096
 
 
@@ -75,7 +75,7 @@ def check_model_name(endpoint: ProviderEndpoint, model: str, fetch: FetchJson) -
 
 
 def llama_capabilities(props: dict[str, Any]) -> ModelCapabilities:
-    """From `/props`. The server ignores tools, without a word, when the model's template has no place for them."""
+    """Read `/props`. The server silently ignores tools when the model's chat template has no place for them."""
     template = props.get("chat_template_caps") or {}
     known = [template[name] for name in ("supports_tools", "supports_tool_calls") if name in template]
     tools = all(known) if known else "tools" in (props.get("chat_template") or "")
@@ -85,7 +85,7 @@ def llama_capabilities(props: dict[str, Any]) -> ModelCapabilities:
 
 
 def ollama_capabilities(description: dict[str, Any]) -> ModelCapabilities:
-    """From `/api/show`, whose `context_length` is what the model was trained for, not what it is run with."""
+    """Read `/api/show`. Its `context_length` is the trained size, not the size that the model runs with."""
     trained = [
         int(size) for name, size in (description.get("model_info") or {}).items() if name.endswith(".context_length")
     ]
@@ -105,4 +105,4 @@ def ollama_capabilities(description: dict[str, Any]) -> ModelCapabilities:
 def ollama_reasoning_effort(model: str, description: dict[str, Any]) -> dict[str, object]:
     if "thinking" not in description.get("capabilities", ()):
         return {}
-    return {"reasoning_effort": "low" if "gpt-oss" in model else "none"}  # That one cannot be told not to.
+    return {"reasoning_effort": "low" if "gpt-oss" in model else "none"}  # gpt-oss cannot turn reasoning off.

@@ -1,11 +1,11 @@
-"""Fills in what a server that imitates OpenAI leaves out of a whole reply, since the library insists on it."""
+"""Fill in the fields that OpenAI-compatible servers leave out of a reply, since the SDK requires them."""
 
 import json
 from typing import Any
 
 
 def normalize_reply(reply: dict[str, Any], as_stream: bool) -> bytes:
-    """With `as_stream`, the reply as one event, for a server that was asked to stream and did not."""
+    """Complete a reply. With `as_stream`, wrap it as one event, for a server that ignored the request to stream."""
     choice = reply["choices"][0]
     message = choice["message"] | {"role": "assistant"}
     message["tool_calls"] = [_call(index, call) for index, call in enumerate(message.get("tool_calls") or [])] or None

@@ -1,4 +1,4 @@
-"""One request through the library's direct API: our prompt in its terms, and its response in ours."""
+"""Make one request through pydantic-ai's direct API, converting our prompt and its response."""
 
 import json
 import re

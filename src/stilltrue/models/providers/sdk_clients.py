@@ -1,4 +1,4 @@
-"""The library's model for each of the three wires. Only the one in use is imported, since each takes a second."""
+"""Build the pydantic-ai model for each wire format. Only the SDK in use is imported, since each takes a second."""
 
 import logging
 import warnings
@@ -11,19 +11,19 @@ from pydantic_ai.profiles import ModelProfile, merge_profile
 
 from stilltrue.models.providers.dialects import ProviderEndpoint
 
-# The transport adds the real key. This one keeps an SDK from looking for its own.
+# The transport adds the real key. This placeholder stops an SDK from looking for its own.
 _NO_KEY = "unset"
 # Longer than any deadline. Left to itself, an SDK would end a local model's call early.
 _SDK_SECONDS = 100_000
-# The library would take an unclosed <think> for text, so it is given tags that never come and ours does the work.
+# pydantic-ai would take an unclosed <think> for text, so it gets tags that never occur, and `thinking` does the work.
 _NO_TAGS = ("\ufdd0", "\ufdd1")
 
 
 def create_model_factory(
     endpoint: ProviderEndpoint, transport: httpx2.AsyncBaseTransport
 ) -> Callable[[str], Model[Any]]:
-    """What makes a model from its name."""
-    # Their notices are meant for programmers, and would be printed amid an answer.
+    """Return a function that makes a model from its name."""
+    # The SDKs' warnings are meant for programmers, and would be printed in the middle of an answer.
     warnings.filterwarnings("ignore", module=r"pydantic_ai\.|anthropic\.|google\.genai\.")
     logging.getLogger("google_genai").addHandler(logging.NullHandler())
     client = httpx2.AsyncClient(transport=transport, timeout=_SDK_SECONDS)
@@ -72,7 +72,7 @@ def _anthropic(endpoint: ProviderEndpoint, client: httpx2.AsyncClient) -> Callab
     )
     _ = sdk.beta.messages
     provider = AnthropicProvider(anthropic_client=sdk)
-    # A name that the library does not know is newer than it, not older.
+    # A model that pydantic-ai does not know is a newer one, so assume that it supports schemas.
     profile = ModelProfile(supports_json_schema_output=True)
     return lambda name: AnthropicModel(name, provider=provider, profile=profile)
 

@@ -1,4 +1,4 @@
-"""Takes a model's `<think>` reasoning out of its reply."""
+"""Remove a model's `<think>` reasoning from its reply."""
 
 import re
 
@@ -7,7 +7,7 @@ _TAG = re.compile(f"{OPEN_TAG}|{CLOSE_TAG}")
 
 
 class ThinkingFilter:
-    """However a text is split, the pieces that come out add up to the same."""
+    """Filters a streamed reply. The joined output is the same however the input is split."""
 
     def __init__(self) -> None:
         self._pending = ""
@@ -26,7 +26,7 @@ class ThinkingFilter:
         return visible + self._visible(text[start:end])
 
     def finish(self) -> str:
-        """What looked like the start of a tag and was none."""
+        """Return the text that was held back because it looked like the start of a tag."""
         return self._visible(self._pending)
 
     def _visible(self, text: str) -> str:

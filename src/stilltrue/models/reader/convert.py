@@ -20,17 +20,13 @@ def convert(weights: Path, adapter: Path, output: BinaryIO) -> None:
         graph = GraphBuilder(weights, tuned, output, 1e-5)
         table = "roberta.embeddings.{}_embeddings.weight".format
         words = graph.word_embeddings(table("word"), graph.shapes[table("word")][0])
-        places = graph.add_node(
-            "Gather", graph.read_weight(table("position")) + graph.read_weight(table("token_type")), "positions"
-        )
+        position_table = graph.read_weight(table("position")) + graph.read_weight(table("token_type"))
+        places = graph.add_node("Gather", position_table, "positions")
         hidden = graph.layer_norm(graph.add_node("Add", words, places), "roberta.embeddings.LayerNorm")
         for prefix in (f"roberta.encoder.layer.{layer}" for layer in range(graph.layers)):
-            query = graph.project_to_heads(
-                hidden, f"{prefix}.attention.self.query", [1, 0, 2], ATTENTION_HEAD_SIZE**-0.5
-            )
-            scores = graph.add_node(
-                "MatMul", query, graph.project_to_heads(hidden, f"{prefix}.attention.self.key", [1, 2, 0])
-            )
-            scores = graph.add_node("Add", scores, "mask")
-            hidden = graph.attention_and_feed_forward(hidden, prefix, scores, f"{prefix}.attention.self.value")
+            attention = f"{prefix}.attention.self"
+            query = graph.project_to_heads(hidden, f"{attention}.query", [1, 0, 2], ATTENTION_HEAD_SIZE**-0.5)
+            key = graph.project_to_heads(hidden, f"{attention}.key", [1, 2, 0])
+            scores = graph.add_node("Add", graph.add_node("MatMul", query, key), "mask")
+            hidden = graph.attention_and_feed_forward(hidden, prefix, scores, f"{attention}.value")
         graph.finish(hidden, _INPUTS)

@@ -18,10 +18,10 @@ MAX_QUESTION_TOKENS, MAX_CONTEXT_TOKENS, MAX_TEXT_TOKENS = 64, 48, 160
 
 class ReaderPassage(NamedTuple):
     context: str
-    """Who wrote it, where, and in reply to what. The answer is never taken from here."""
+    """The passage's author, place, and what it replies to. The answer is never taken from here."""
     text: str
     writer: str = ""
-    """A name that the question uses for the writer. It is read in the place of "I", "me" and "my"."""
+    """The question's name for the writer. The model reads it in place of "I", "me" and "my"."""
 
 
 class PassageSegment(NamedTuple):
@@ -31,7 +31,7 @@ class PassageSegment(NamedTuple):
     """The token that stands for "no answer here"."""
     first: int
     offsets: list[tuple[int, int]]
-    """For each token of the text, from `first` on, its characters."""
+    """The character span of each token of the text, starting at the token `first`."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,10 @@ class EncodedPassages:
 def encode(
     tokenizer: Any, question: str, passages: Sequence[ReaderPassage], *, follows_first: bool = False
 ) -> EncodedPassages:
-    """Each passage is read alone with the question.
+    """Encode the passages so that each attends only to itself and the question.
 
-    With `follows_first`, each of the others is read as a sequel to the question and the first passage. Those are then
-    computed once, and not once for each sequel.
+    With `follows_first`, each later passage is read as a sequel to the question and the first passage, which are then
+    computed once and not once for each sequel.
     """
     question_ids = tokenizer.encode(question, add_special_tokens=False).ids[-MAX_QUESTION_TOKENS:]
     ids: list[int] = []
@@ -75,7 +75,7 @@ def encode(
 
 
 def _tokens(tokenizer: Any, passage: ReaderPassage) -> list[tuple[int, tuple[int, int]]]:
-    """Each token of the text, with its characters."""
+    """Return each token's id with its character span."""
     text, tokens = tokenizer.encode(f" {passage.text}", add_special_tokens=False), []
     pronouns = {match.end(): match for match in _FIRST_PERSON.finditer(passage.text)} if passage.writer else {}
     for token, (start, end) in zip(text.ids, text.offsets, strict=True):

@@ -1,4 +1,4 @@
-"""Where the reader comes from."""
+"""The reader's source on the hub, and how it is converted and loaded."""
 
 from functools import lru_cache
 from pathlib import Path

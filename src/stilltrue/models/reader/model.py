@@ -21,9 +21,9 @@ SPAN_ROLES: tuple[SpanRole, ...] = get_args(SpanRole)
 
 MAX_SPAN_TOKENS = 24
 MAX_SPANS = 16
-# A further span of one passage is given if it has this share of the best one's probability of starting.
+# A further span of a passage is returned if its start is at least this likely, relative to the best start.
 _FURTHER_SPAN = 0.2
-# Of a lower-case word. Nearly all of XQuAD's English is under this, and 19 in 20 of its other paragraphs are over.
+# For lower-case words. Nearly all of XQuAD's English is under this, and 19 in 20 of its other paragraphs are over.
 _MAX_TOKENS_PER_WORD = 1.6
 _WORD = re.compile(r"(?<![\w./-])[^\W\d_A-Z]+(?![\w/-])")
 
@@ -33,7 +33,7 @@ class AnswerSpan:
     start: int
     end: int
     probability: float
-    """That these are the words, given that the passage has some."""
+    """The probability that this span is the answer, given that the passage has one."""
     roles: dict[SpanRole, float]
 
 
@@ -42,11 +42,11 @@ class ReaderPrediction:
     evidence: float
     """The log odds that the passage speaks of what is asked."""
     spans: list[AnswerSpan]
-    """The best first. There is at least one."""
+    """At least one span, the best first."""
 
 
 class ExtractiveReader:
-    """Threads may share one."""
+    """Thread-safe."""
 
     def __init__(self, graph: Path, tokenizer: Path) -> None:
         from tokenizers import Tokenizer

@@ -12,12 +12,7 @@ from onnx import TensorProto
 
 from stilltrue.models.onnx_graph import ATTENTION_HEAD_SIZE, Array, GraphBuilder
 from stilltrue.models.pretrained import TOKENIZER_FILE, WEIGHTS_FILE
-from stilltrue.models.statements.encoding import (
-    HEAD_INPUT_LAYERS,
-    MAX_RELATIVE_DISTANCE,
-    VOCABULARY_SIZE,
-    trim_tokenizer,
-)
+from stilltrue.models.statements import encoding
 
 _EPSILON = 1e-7
 _INPUTS = {
@@ -29,13 +24,12 @@ _INPUTS = {
 
 
 def convert(folder: Path, adapter: Path, output: BinaryIO) -> None:
-    """The trimmed tokenizer goes beside the graph."""
-    Path(output.name).with_name(TOKENIZER_FILE).write_text(
-        trim_tokenizer((folder / TOKENIZER_FILE).read_text("utf-8")), "utf-8"
-    )
+    """Write the graph to `output`, and the trimmed tokenizer beside it."""
+    tokenizer = encoding.trim_tokenizer((folder / TOKENIZER_FILE).read_text("utf-8"))
+    Path(output.name).with_name(TOKENIZER_FILE).write_text(tokenizer, "utf-8")
     with np.load(adapter) as tuned:
         graph = GraphBuilder(folder / WEIGHTS_FILE, tuned, output, _EPSILON)
-        words = graph.word_embeddings("deberta.embeddings.word_embeddings.weight", VOCABULARY_SIZE)
+        words = graph.word_embeddings("deberta.embeddings.word_embeddings.weight", encoding.VOCABULARY_SIZE)
         hidden, table = graph.layer_norm(words, "deberta.embeddings.LayerNorm"), _distance_table(graph)
         prefixes = [f"deberta.encoder.layer.{layer}" for layer in range(graph.layers)]
         first_adapted = next(prefix for prefix in prefixes if f"{prefix}.output.dense.up" in tuned)
@@ -46,28 +40,26 @@ def convert(folder: Path, adapter: Path, output: BinaryIO) -> None:
             scores = _scores(graph, hidden, f"{prefix}.attention.self", table)
             hidden = graph.attention_and_feed_forward(hidden, prefix, scores, f"{prefix}.attention.self.value_proj")
             outputs.append(hidden)
-        graph.finish(graph.add_node("Concat", *(outputs[layer] for layer in HEAD_INPUT_LAYERS), axis=1), _INPUTS)
+        head_inputs = [outputs[layer] for layer in encoding.HEAD_INPUT_LAYERS]
+        graph.finish(graph.add_node("Concat", *head_inputs, axis=1), _INPUTS)
 
 
 def _distance_table(graph: GraphBuilder) -> Array:
     table = graph.read_weight("deberta.encoder.rel_embeddings.weight")
-    table = table[len(table) // 2 - MAX_RELATIVE_DISTANCE :][: 2 * MAX_RELATIVE_DISTANCE + 1]
+    table = table[len(table) // 2 - encoding.MAX_RELATIVE_DISTANCE :][: 2 * encoding.MAX_RELATIVE_DISTANCE + 1]
     table = (table - table.mean(1, keepdims=True)) / np.sqrt(table.var(1, keepdims=True) + np.float32(_EPSILON))
     normalized: Array = table * graph.read_weight("deberta.encoder.LayerNorm.weight")
     return normalized + graph.read_weight("deberta.encoder.LayerNorm.bias")
 
 
 def _scores(graph: GraphBuilder, hidden: str, prefix: str, table: Array) -> str:
-    """Content to content, content to distance, and distance to content."""
+    """Sum DeBERTa's attention scores: content to content, content to distance, and distance to content."""
     factor = (3 * ATTENTION_HEAD_SIZE) ** -0.5
 
     def by_distance(name: str, factor: float) -> str:
-        projected = (table @ graph.read_weight(f"{name}.weight").T + graph.read_weight(f"{name}.bias")) * np.float32(
-            factor
-        )
-        return graph.add_node(
-            "Gather", projected.reshape(len(table), -1, ATTENTION_HEAD_SIZE).transpose(1, 0, 2), "rows", axis=1
-        )
+        projected = table @ graph.read_weight(f"{name}.weight").T + graph.read_weight(f"{name}.bias")
+        by_head = (projected * np.float32(factor)).reshape(len(table), -1, ATTENTION_HEAD_SIZE).transpose(1, 0, 2)
+        return graph.add_node("Gather", by_head, "rows", axis=1)
 
     def product(first: str, second: str) -> str:
         return graph.add_node("FusedMatMul", first, second, transB=1, domain="com.microsoft")

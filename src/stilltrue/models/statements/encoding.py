@@ -13,11 +13,11 @@ CharSpan = tuple[int, int]
 # The publisher's rarer half of the vocabulary would take 50 MB more of memory.
 VOCABULARY_SIZE = 72_000
 MAX_TOKENS = 88
-"""Of one text."""
+"""The limit for each text."""
 MAX_RELATIVE_DISTANCE = 128
-"""The model knows each distance between two tokens up to this one. A longer one counts as this."""
+"""A longer distance between two tokens counts as this distance."""
 HEAD_INPUT_LAYERS = (3, 7, 11)
-"""The head reads these. The last alone has lost too much of what each word is."""
+"""The layers that the head reads. The last layer alone has lost too much of each word's identity."""
 _START, _SEPARATOR = 1, 2
 
 ATTRIBUTE_LABELS = (
@@ -32,9 +32,9 @@ ATTRIBUTE_LABELS = (
     *("crowd tolerance=low", "crowd tolerance=high"),
     *(f"travel pace={value}" for value in ("slow", "moderate", "fast")),
 )
-"""Those that the model can name. For any other it points at the message's own words."""
+"""The attributes that the model can name. For any other, it points at words in the message."""
 SUBJECT_LABELS = ("I", "we")
-"""Likewise."""
+"""The subjects that the model can name. For any other, it points at words in the message."""
 TOKEN_ROLES = ("told", "asked", "idle")
 POINTER_OUTPUTS = ("subject start", "subject end", "attribute start", "attribute end")
 CHANGE_SPAN_OUTPUTS = ("new", "old", "topic")
@@ -66,7 +66,7 @@ OUTPUT_SIZE = sum(_SIZES.values())
 class InputText:
     text: str
     context: str = ""
-    """Who wrote it, and where. No span is taken from here."""
+    """The text's author and place. No span is taken from here."""
     marked: CharSpan | None = None
     """The value that is being asked about."""
 
@@ -79,7 +79,7 @@ class TextSegment:
     offsets: list[CharSpan]
 
     def token_indexes(self, span: CharSpan) -> list[int]:
-        """The places in the whole input of the tokens that overlap these characters."""
+        """Return the indexes, in the whole input, of the tokens that overlap these characters."""
         return [
             index
             for index, (start, end) in enumerate(self.offsets, self.tokens.start)
@@ -95,7 +95,7 @@ class EncodedTexts:
 
 
 def encode(tokenizer: Any, *texts: InputText) -> EncodedTexts:
-    """Of two texts, the later comes first."""
+    """Encode one text, or two with the later text first."""
     ids, segments = [_START], []
     for entry in texts:
         ids += tokenizer.encode(entry.context, add_special_tokens=False).ids[:20] if entry.context else []
@@ -110,16 +110,15 @@ def encode(tokenizer: Any, *texts: InputText) -> EncodedTexts:
 
 
 def relative_positions(length: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The rows of the table of distances that so many tokens need, and for each pair of tokens, which of those."""
+    """Return the rows of the distance table that `length` tokens need, and each token pair's index among them."""
     reach = min(length - 1, MAX_RELATIVE_DISTANCE)
     indexes = np.arange(length, dtype=np.int64)
-    return np.arange(-reach, reach + 1) + MAX_RELATIVE_DISTANCE, np.clip(
-        indexes[:, None] - indexes, -reach, reach
-    ) + reach
+    rows = np.arange(-reach, reach + 1) + MAX_RELATIVE_DISTANCE
+    return rows, np.clip(indexes[:, None] - indexes, -reach, reach) + reach
 
 
 def pointer_logits(outputs: Any, pointer: str, source: int) -> Any:
-    """The logit of each token, as the one that the value at `source` points at. It works on tensors too."""
+    """Score each token as the target of the pointer from the value at `source`. Also works on torch tensors."""
     pointer_outputs = outputs[:, OUTPUT_SLICES[pointer]]
     return pointer_outputs[:, 0] + (
         pointer_outputs[:, 1 : _POINTER_SIZE + 1] * pointer_outputs[source, _POINTER_SIZE + 1 :]
@@ -127,7 +126,7 @@ def pointer_logits(outputs: Any, pointer: str, source: int) -> Any:
 
 
 def trim_tokenizer(published: str) -> str:
-    """Text that spells "[SEP]" is text, so the special tokens go too."""
+    """Cut the vocabulary, and drop the special tokens so that a literal "[SEP]" stays plain text."""
     tokenizer = json.loads(published)
     pieces = tokenizer["model"]["vocab"][:VOCABULARY_SIZE]
     tokenizer["model"]["vocab"] = [[f" {index}", 0] for index in range(_SEPARATOR + 1)] + pieces[_SEPARATOR + 1 :]

@@ -35,13 +35,13 @@ _MAX_SPAN_TOKENS = 14
 class TaggedValue:
     span: CharSpan
     probability: float
-    """That these words are a value, lessened where their attribute is unclear."""
+    """The probability that the span is a value, lowered if its attribute is unclear."""
     subject: str | CharSpan
-    """One of `SUBJECTS`, or the words for it."""
+    """One of `SUBJECT_LABELS`, or the span that names the subject."""
     attribute: str | None
-    """One of `ATTRIBUTES`."""
+    """One of `ATTRIBUTE_LABELS`, or `None` for another attribute."""
     named: CharSpan | None
-    """The words for another attribute, or for a tool's purpose."""
+    """The span that names another attribute, or a tool's purpose."""
     has_ended: bool
 
 
@@ -49,22 +49,20 @@ class TaggedValue:
 class TaggedText:
     values: list[TaggedValue]
     roles: list[tuple[CharSpan, NDArray[np.float32]]]
-    """For each token, the probability of each of `ROLES`."""
+    """For each token, the probability of each of `TOKEN_ROLES`."""
     news: float
-    """The probability that it tells of a change."""
+    """The probability that the text reports a change."""
     concerns: dict[str, float]
-    """If so, the probability that the change is of each of `ATTRIBUTES`."""
+    """For each of `ATTRIBUTE_LABELS`, the probability that it is the attribute that changed."""
     value_at: Callable[[CharSpan], TaggedValue | None]
-    """What the model makes of these words, taken as a value."""
+    """Tags any span of the text as a value."""
 
     def role_probability(self, role: str, span: CharSpan) -> float:
-        """The model does not read the end of a very long sentence, which then counts as told."""
+        """Average a role over a span. The end of a very long sentence is not read, and counts as "told"."""
         inside = [probabilities for (start, end), probabilities in self.roles if start < span[1] and span[0] < end]
-        return (
-            float(np.mean(inside, axis=0)[TOKEN_ROLES.index(role)])
-            if inside
-            else float(role == "told" and span[0] < span[1])
-        )
+        if not inside:
+            return float(role == "told" and span[0] < span[1])
+        return float(np.mean(inside, axis=0)[TOKEN_ROLES.index(role)])
 
     def likeliest_role(self, span: CharSpan) -> str:
         return max(TOKEN_ROLES, key=lambda role: self.role_probability(role, span))
@@ -72,10 +70,10 @@ class TaggedText:
 
 @dataclass(frozen=True)
 class ChangePrediction:
-    """Of a later passage and an earlier one."""
+    """Whether and how a later passage changes an earlier passage."""
 
     changes: float
-    """The log odds that the later changes a value in the earlier."""
+    """The log odds that the later passage changes a value in the earlier passage."""
     new: CharSpan
     old: CharSpan
     topic: CharSpan
@@ -87,7 +85,7 @@ class ChangePrediction:
 
 
 class StatementModel:
-    """Threads may share one. Each text is run alone, so that its result does not depend on what else has come."""
+    """Thread-safe. Each text is run alone, so that its result does not depend on a batch."""
 
     def __init__(self, graph: Path, _: Path) -> None:
         from tokenizers import Tokenizer
@@ -174,7 +172,7 @@ def _value(text: str, logits: Logits, segment: TextSegment, run: list[int], prob
 def _best_span(
     text: str, segment: TextSegment, starts: Logits, ends: Logits, across: int = 0
 ) -> tuple[CharSpan, float]:
-    """No span runs from before the token `across` to after it."""
+    """Return the likeliest span and its probability. No span runs from before the token `across` to after it."""
     if not len(starts):
         return (0, 0), 0
     pairs = np.tril(np.triu(np.outer(_softmax(starts), _softmax(ends))), _MAX_SPAN_TOKENS - 1)
@@ -184,7 +182,7 @@ def _best_span(
 
 
 def _char_span(text: str, segment: TextSegment, first: int, last: int) -> CharSpan:
-    """A token begins with the space before it."""
+    """Convert tokens to whole words, without the leading space that a token includes."""
     start = segment.offsets[first][0]
     start += text[start : start + 1].isspace()
     return expand_to_whole_words(text, start, max(start, segment.offsets[last][1]))

@@ -1,4 +1,4 @@
-"""Bookmarks: Chromium's own file, and the HTML that every browser exports."""
+"""Read bookmarks from Chromium's own file, and from the HTML that every browser exports."""
 
 import html
 import re
@@ -58,9 +58,8 @@ def _read_html_export(source: SourceInput) -> Iterator[Document]:
         elif url := re.search(r'HREF="([^"]*)', match["link"], re.IGNORECASE):
             added = re.search(r'ADD_DATE="([0-9]{9,10})', match["link"], re.IGNORECASE)
             micros, name = int(added[1]) * 10**6 if added else None, html.unescape(match["name"])
-            yield from bookmark_documents(
-                source, "Bookmarks", html.unescape(url[1]), name, micros, "".join(folders[-1:])
-            )
+            folder = folders[-1] if folders else ""
+            yield from bookmark_documents(source, "Bookmarks", html.unescape(url[1]), name, micros, folder)
 
 
 def bookmark_documents(
@@ -74,14 +73,14 @@ def bookmark_documents(
 
 
 def sanitize_url(url: object) -> str | None:
-    """Of a page on the web or a file, without what would sign someone in."""
+    """Remove credentials and tokens from a web or file URL. Return `None` for any other kind."""
     if not (isinstance(url, str) and url.lower().startswith(("http://", "https://", "file://"))):
         return None
     return clean_field(_SECRET.sub(r"\1=", strip_credentials(url[:4000])))
 
 
 def sanitize_title(written: object) -> str | None:
-    """A page with no title goes by its address."""
+    """Remove tokens from a title too, since a page with no title shows its URL."""
     return clean_field(_SECRET.sub(r"\1=", as_str(written)[:4000]))
 
 
@@ -90,6 +89,6 @@ def parse_timestamp(source: SourceInput, micros: object) -> datetime | None:
 
 
 def detect_browser(path: Path | None) -> str:
-    """By the folders that hold its profile."""
+    """Name a Chromium-based browser from the folders that hold its profile."""
     words = re.findall("[a-z]+", " ".join(path.parts[-5:-1]).lower()) if path else []
     return next((name for word, name in _BROWSERS.items() if word in words), "Chromium")

@@ -1,4 +1,4 @@
-"""The history of Chromium's family and of Firefox, read from a copy, since a running browser locks it."""
+"""Read the history of Chromium-based browsers and Firefox from a copy, since a running browser locks the file."""
 
 import re
 import shutil
@@ -13,14 +13,7 @@ import apsw
 
 from stilltrue.documents import Document, Passage, digest
 from stilltrue.errors import UnreadableInputError
-from stilltrue.sources.browsers.bookmarks import (
-    CHROMIUM_EPOCH,
-    bookmark_documents,
-    detect_browser,
-    parse_timestamp,
-    sanitize_title,
-    sanitize_url,
-)
+from stilltrue.sources.browsers import bookmarks
 from stilltrue.sources.inputs import SourceInput
 
 SQLITE_MAGIC = b"SQLite format 3\0"
@@ -29,6 +22,7 @@ JOURNAL_SUFFIXES = ("-wal", "-journal")
 _TRIES = 5
 _UNREAD_COUNT = re.compile(r"\A\(\d+\+?\) ")
 
+_TABLES = "SELECT name FROM sqlite_schema WHERE rootpage AND type = 'table'"
 # Left out: frames, reloads, and each hop of a redirect but the last.
 _CHROMIUM = """
     SELECT u.url, u.title, v.visit_time - {epoch} FROM visits v CROSS JOIN urls u ON u.id = v.url
@@ -49,7 +43,7 @@ _FIREFOX_ROOTS = ("menu", "toolbar", "unfiled", "mobile", "")
 
 
 def is_history(start: bytes, name: str) -> bool:
-    """Among other files, a database counts only under a browser's name for it."""
+    """Whether a database found in a folder has the name of a browser's history."""
     return start.startswith(SQLITE_MAGIC) and bool(re.match(r"history|places", name, re.IGNORECASE))
 
 
@@ -60,29 +54,25 @@ def journal_files(path: Path) -> list[Path]:
 def read_history(source: SourceInput) -> Iterator[Document]:
     try:
         with _open_copy(source) as sql:
-            tables = {
-                name for (name,) in sql.execute("SELECT name FROM sqlite_schema WHERE rootpage AND type = 'table'")
-            }
+            tables = {name for (name,) in sql.execute(_TABLES)}
             if {"urls", "visits"} <= tables:
-                query = _CHROMIUM.format(
-                    epoch=CHROMIUM_EPOCH, **_optional_columns(sql, visits="transition", urls="hidden")
-                )
-                yield from _visits(source, _rows(source, sql, query), detect_browser(source.path))
+                columns = _optional_columns(sql, visits="transition", urls="hidden")
+                query = _CHROMIUM.format(epoch=bookmarks.CHROMIUM_EPOCH, **columns)
+                yield from _visits(source, _rows(source, sql, query), bookmarks.detect_browser(source.path))
             elif {"moz_places", "moz_historyvisits"} <= tables:
                 query = _FIREFOX.format(**_optional_columns(sql, moz_historyvisits="visit_type", moz_places="hidden"))
                 yield from _visits(source, _rows(source, sql, query), "Firefox")
-                for url, title, added, folder in sql.execute(_FIREFOX_BOOKMARKS) if "moz_bookmarks" in tables else ():
-                    yield from bookmark_documents(
-                        source, "Firefox", url, title, added, None if folder in _FIREFOX_ROOTS else folder
-                    )
+                if "moz_bookmarks" in tables:
+                    for url, title, added, folder in sql.execute(_FIREFOX_BOOKMARKS):
+                        folder = None if folder in _FIREFOX_ROOTS else folder
+                        yield from bookmarks.bookmark_documents(source, "Firefox", url, title, added, folder)
             else:
                 raise UnreadableInputError(
                     "It is a database, but not Chromium's `History` or Firefox's `places.sqlite`. Save its rows as CSV."
                 )
     except (apsw.Error, UnicodeDecodeError) as error:
-        raise UnreadableInputError(
-            f"It is damaged or cut short ({error}). Close the browser, and add it again."
-        ) from error
+        message = f"It is damaged or cut short ({error}). Close the browser, and add it again."
+        raise UnreadableInputError(message) from error
 
 
 def _optional_columns(sql: apsw.Connection, **columns: str) -> dict[str, str]:
@@ -101,24 +91,24 @@ def _rows(source: SourceInput, sql: apsw.Connection, query: str) -> Iterator[Any
 
 
 def _visits(source: SourceInput, rows: Iterator[Any], app: str) -> Iterator[Document]:
-    """A page counts once a day, at its first visit. Its title is not part of that, since it changes."""
+    """Yield each page once a day, at its first visit. The title is not part of its identity, since titles change."""
     day, seen = None, set[str]()
     for written, title, micros in rows:
-        url, time = sanitize_url(written), parse_timestamp(source, micros)
+        url, time = bookmarks.sanitize_url(written), bookmarks.parse_timestamp(source, micros)
         if not (url and time):
             continue
         if day != (day := time.date()):
             seen.clear()
         if url not in seen:
             seen.add(url)
-            text = sanitize_title(_UNREAD_COUNT.sub("", title)) if isinstance(title, str) else None
+            text = bookmarks.sanitize_title(_UNREAD_COUNT.sub("", title)) if isinstance(title, str) else None
             content = digest("visit", url, day.isoformat())
             yield Document(content, "visit", [Passage(text or url)], time, True, None, text, url, None, app)
 
 
 @contextmanager
 def _open_copy(source: SourceInput) -> Iterator[apsw.Connection]:
-    """In a folder that only the user can read. It is made again if the browser wrote meanwhile."""
+    """Copy the database to a private folder and open it. Copy again if the browser wrote meanwhile."""
     with TemporaryDirectory(prefix="stilltrue-") as folder:
         copy = Path(folder) / "history"
         for attempt in range(_TRIES):

@@ -1,1 +1,1 @@
-"""Calendars, as iCalendar files."""
+"""Read iCalendar files."""

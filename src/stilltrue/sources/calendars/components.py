@@ -1,4 +1,4 @@
-"""An iCalendar file as its events and zones, one by one, so that a fault in one spoils no other."""
+"""Parse an iCalendar file's events and zones one by one, so that an error in one does not lose the others."""
 
 import re
 from collections.abc import Iterator
@@ -31,8 +31,18 @@ class CalendarComponent:
     kind: str
     number: int
     lines: list[str] = field(default_factory=list)
-    """Only of a zone."""
+    """The raw lines, kept only for a time zone."""
     values: dict[str, list[PropertyValue]] = field(default_factory=dict)
+    _depth: int = 0
+
+    def add_line(self, line: str, name: str, kind: str | None) -> None:
+        """Take in a line. `kind` is the component that the line begins or ends, if any."""
+        if self.kind == "VTIMEZONE":
+            self.lines.append(line)
+        if kind not in (None, self.kind):  # A nested component, such as an alarm, has its own description.
+            self._depth += 1 if name == "BEGIN" else -1
+        elif name in _KEPT_PROPERTIES and not self._depth:
+            self.values.setdefault(name, []).append(_value(name, line))
 
     def get_all(self, name: str) -> list[PropertyValue]:
         return self.values.get(name, [])
@@ -42,12 +52,12 @@ class CalendarComponent:
 
 
 def parse_components(source: SourceInput) -> Iterator[CalendarComponent]:
-    """Also a component for each X-WR-TIMEZONE, which is the zone that the calendar is kept in."""
+    """Yield events and zones, and a component for each X-WR-TIMEZONE, which is the calendar's own zone."""
     source.check_size_limit(MAX_MB)
     text = _FOLD.sub("", source.open_text().read())
     if not re.search("BEGIN:V(?:CALENDAR|EVENT)", text, re.IGNORECASE):
         raise UnreadableInputError("It is no calendar: it has no line BEGIN:VCALENDAR. Export it as iCalendar (.ics).")
-    current, inner, events, is_open = None, 0, 0, False
+    current, events, is_open = None, 0, False
     for match in re.finditer(r".+", text):
         line = match[0]
         name = _NAME.match(line)[0].upper()  # type: ignore[index]
@@ -57,18 +67,14 @@ def parse_components(source: SourceInput) -> Iterator[CalendarComponent]:
             if current:
                 source.problem(f"Event {events} has no end, and was passed over. Export it again.")
             events += kind == "VEVENT"
-            current, inner = CalendarComponent(kind, events), 0
+            current = CalendarComponent(kind, events)
         elif name == "X-WR-TIMEZONE":
             yield CalendarComponent(name, events, [line.partition(":")[2].strip()])
-        if current and current.kind == "VTIMEZONE":
-            current.lines.append(line)
-        if current and kind == current.kind and name == "END":
-            yield current
-            current = None
-        elif current and kind not in (None, current.kind):  # An alarm has a description of its own.
-            inner += 1 if name == "BEGIN" else -1
-        elif current and name in _KEPT_PROPERTIES and not inner:
-            current.values.setdefault(name, []).append(_value(name, line))
+        if current:
+            current.add_line(line, name, kind)
+            if name == "END" and kind == current.kind:
+                yield current
+                current = None
     if current or is_open:
         read = events - bool(current and current.kind == "VEVENT")
         source.problem(f"It is cut short after event {read}. Those before were read. Download or export it again.")

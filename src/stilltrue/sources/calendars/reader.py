@@ -1,4 +1,4 @@
-"""A document to each time that an event takes place."""
+"""Read a calendar as one document for each occurrence of an event."""
 
 import re
 from collections import defaultdict
@@ -30,12 +30,18 @@ _DAY = timedelta(days=1)
 
 class _EventTime(NamedTuple):
     wall: datetime
+    """The time on the zone's wall clock, with no offset."""
     zone: tzinfo
     is_day: bool
 
     @property
     def instant(self) -> datetime:
         return localize(self.wall, self.zone)
+
+
+_Occurrences = dict[datetime, tuple[CalendarComponent, _EventTime]]
+"""By an occurrence's original wall time, the event that describes it and its actual start."""
+_WallsByDay = dict[date, datetime]
 
 
 def is_calendar(start: str) -> bool:
@@ -81,7 +87,7 @@ class _EventExpander:
         for main in series:
             series_details = None
             for slot, event, start in self._occurrences(main, changes):
-                # What a series says of itself is told once, and not on each of its days.
+                # A series' description and attendees are stored once, and not with each occurrence.
                 details = _details(event)
                 text = self._text(event, start) + (details if details != series_details else "")
                 series_details = details if event is main or series_details is None else series_details
@@ -95,39 +101,48 @@ class _EventExpander:
     def _occurrences(
         self, main: CalendarComponent | None, changes: list[CalendarComponent]
     ) -> list[tuple[str, CalendarComponent, _EventTime]]:
-        """Each with its place in the series, the event that says what it is, and its start."""
+        """Return each occurrence's key in the series, the event that describes it, and its start."""
         first = self._start(main) if main else None
-        occurrences = (
-            {wall: (main, first._replace(wall=wall)) for wall in self._series_starts(main, first)}
-            if main and first
-            else {}
-        )
-        by_day, zoned = {wall.date(): wall for wall in occurrences}, {}
+        occurrences: _Occurrences = {}
+        if main and first:
+            occurrences = {wall: (main, first._replace(wall=wall)) for wall in self._series_starts(main, first)}
+        by_day, originals = {wall.date(): wall for wall in occurrences}, {}
         for change in sorted(changes, key=lambda change: change.get_text("RECURRENCE-ID")):
-            [instead, *_] = change.get_all("RECURRENCE-ID")
-            when = self._parse_time(instead.text, instead)
-            wall, start = (
-                _match_occurrence(when, first or when, occurrences, by_day),
-                self._start(change) if change.get_all("DTSTART") else when,
-            )
-            if first and str(instead.parameters.get("RANGE")).upper() == "THISANDFUTURE":
-                moved = _in_series_zone(start, first) - wall
-                occurrences |= {
-                    later: (change, first._replace(wall=later + moved)) for later in occurrences if later > wall
-                }
             if main and not change.get_all("SUMMARY"):
                 change.values["SUMMARY"] = main.get_all("SUMMARY") or [PropertyValue("", {})]
-            occurrences[wall], zoned[wall] = (change, start), when
-        for value in main.get_all("EXDATE") if main and first else ():
-            for written in filter(str.strip, value.text.split(",")):
-                wall = _match_occurrence(self._parse_time(written, value), first, occurrences, by_day)  # type: ignore[arg-type]
-                if wall in occurrences and occurrences[wall][0] is main:
-                    del occurrences[wall]
+            wall, original = self._apply_change(change, first, occurrences, by_day)
+            originals[wall] = original
+        if main and first:
+            self._remove_excluded(main, first, occurrences, by_day)
         is_single = len(occurrences) == 1 and not changes and not (main and main.get_all("RRULE"))
         return [
-            ("" if is_single else _occurrence_key(first or zoned[wall], wall), *occurrences[wall])
+            ("" if is_single else _occurrence_key(first or originals[wall], wall), *occurrences[wall])
             for wall in sorted(occurrences)
         ]
+
+    def _apply_change(
+        self, change: CalendarComponent, first: _EventTime | None, occurrences: _Occurrences, by_day: _WallsByDay
+    ) -> tuple[datetime, _EventTime]:
+        """Apply an event that has a RECURRENCE-ID. Return the wall time that it replaces, and that id as a time."""
+        recurrence_id = change.get_all("RECURRENCE-ID")[0]
+        original = self._parse_time(recurrence_id.text, recurrence_id)
+        wall = _match_occurrence(original, first or original, occurrences, by_day)
+        start = self._start(change) if change.get_all("DTSTART") else original
+        if first and str(recurrence_id.parameters.get("RANGE")).upper() == "THISANDFUTURE":
+            moved = _in_series_zone(start, first) - wall
+            for later in [later for later in occurrences if later > wall]:
+                occurrences[later] = change, first._replace(wall=later + moved)
+        occurrences[wall] = change, start
+        return wall, original
+
+    def _remove_excluded(
+        self, main: CalendarComponent, first: _EventTime, occurrences: _Occurrences, by_day: _WallsByDay
+    ) -> None:
+        for value in main.get_all("EXDATE"):
+            for written in filter(str.strip, value.text.split(",")):
+                wall = _match_occurrence(self._parse_time(written, value), first, occurrences, by_day)
+                if wall in occurrences and occurrences[wall][0] is main:
+                    del occurrences[wall]
 
     def _series_starts(self, main: CalendarComponent, first: _EventTime) -> list[datetime]:
         walls, now = [first.wall], self._given.now
@@ -194,18 +209,18 @@ class _EventExpander:
         return end.wall - start.wall if start.is_day else end.instant - start.instant
 
     def _later_days(self, event: CalendarComponent, start: _EventTime) -> list[_EventTime]:
-        """A trip is in the calendar on each of its days. A night out is not."""
+        """Return the further days of an event that lasts over 24 hours, such as a trip."""
         length, zone = self._length(event), self.zones.local
         if length <= _DAY or _is_cancelled(event):
             return []
         opens = localize(start.instant, zone).replace(tzinfo=None)
         days = (datetime.combine(opens, time()) + later * _DAY for later in range(1, MAX_EVENT_DAYS))
-        occurrences = [_EventTime(day, zone, True) for day in takewhile(lambda day: day - opens < length, days)]
-        self._count(event, len(occurrences), 0)
-        return occurrences
+        later_days = [_EventTime(day, zone, True) for day in takewhile(lambda day: day - opens < length, days)]
+        self._count(event, len(later_days), 0)
+        return later_days
 
     def _text(self, event: CalendarComponent, start: _EventTime) -> str:
-        """It has no date, so that a search folds the days of a series into one hit."""
+        """Describe an occurrence without its date, so that a search folds a series into one hit."""
         length = self._length(event)
         if start.is_day:
             hours = "all day" if length.days < 2 else f"until {format_day(start.wall + length - _DAY)}"
@@ -213,9 +228,7 @@ class _EventExpander:
             opens, closes = (localize(start.instant + after, self.zones.local) for after in (timedelta(), length))
             until = f"{format_day(closes)} {closes:%H:%M}" if length >= _DAY else f"{closes:%H:%M}"
             hours = f"{opens:%H:%M}" + (f" to {until}" if length > timedelta() else "")
-        status = (
-            "Cancelled: " if _is_cancelled(event) else "Tentative: " * (event.get_text("STATUS").upper() == "TENTATIVE")
-        )
+        status = {"CANCELLED": "Cancelled: ", "TENTATIVE": "Tentative: "}.get(event.get_text("STATUS").upper(), "")
         place = clean_field(event.get_text("LOCATION"))
         return f"{status}{clean_field(event.get_text('SUMMARY')) or 'Event'}, {hours}{f', at {place}' if place else ''}"
 
@@ -224,7 +237,7 @@ class _EventExpander:
     ) -> Document:
         when, passages = localize(start.instant, self.zones.local), chunk_record(text)
         content = digest(CALENDAR_APP, name, to_micros(when), *(passage.text for passage in passages))
-        title = clean_field("Cancelled: " * _is_cancelled(event) + event.get_text("SUMMARY"))
+        title = clean_field(("Cancelled: " if _is_cancelled(event) else "") + event.get_text("SUMMARY"))
         url = clean_field(event.get_text("URL")) if event.get_text("URL").startswith(("http://", "https://")) else None
         return Document(
             content,
@@ -248,7 +261,7 @@ def _as_standalone_occurrence(document: Document, key: str) -> Document:
 
 
 def _occurrence_key(series: _EventTime, wall: datetime) -> str:
-    """The same for a day of a series, whichever zone a file gives it in."""
+    """Identify an occurrence, whichever zone a file gives it in."""
     return str(to_micros(series._replace(wall=wall).instant))
 
 
@@ -258,9 +271,9 @@ def _in_series_zone(when: _EventTime, first: _EventTime) -> datetime:
 
 
 def _match_occurrence(
-    when: _EventTime, first: _EventTime, occurrences: Container[datetime], by_day: dict[date, datetime]
+    when: _EventTime, first: _EventTime, occurrences: Container[datetime], by_day: _WallsByDay
 ) -> datetime:
-    """The time of a series that an exception means. Programs often get its hour wrong, but not its day."""
+    """Find the occurrence that an exception refers to. Programs often get its hour wrong, but not its day."""
     wall = _in_series_zone(when, first)
     if first.is_day:  # Midnight, in a zone that is not named.
         return datetime.combine(wall + _DAY / 2 * (when.zone is UTC), time())
@@ -277,9 +290,8 @@ def _details(event: CalendarComponent) -> str:
     about = event.get_text("DESCRIPTION")
     if re.search(r"<(?:br|p|a|div|ul|b|span|html)[ >/]", about):
         about = html.visible_text(html.parse_html(about.replace("\n", "<br>")))
-    who = (
-        f"With {', '.join(names[:_MAX_ATTENDEES_SHOWN])}{', …' * (len(names) > _MAX_ATTENDEES_SHOWN)}" if names else ""
-    )
+    more = ", …" if len(names) > _MAX_ATTENDEES_SHOWN else ""
+    who = f"With {', '.join(names[:_MAX_ATTENDEES_SHOWN])}{more}" if names else ""
     return "".join(f"\n\n{part}" for part in (who, about) if part)
 
 

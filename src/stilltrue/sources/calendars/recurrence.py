@@ -1,4 +1,4 @@
-"""The days of a repeating event. Whatever its rule says, the work is bounded."""
+"""Expand the rule of a repeating event, with a bound on the work for any rule."""
 
 import re
 from collections import deque
@@ -18,14 +18,14 @@ _CYCLE = 400
 
 class RuleExpansion(NamedTuple):
     starts: list[datetime]
-    """On the event's own clock."""
+    """Wall times in the event's own zone."""
     is_cut: bool
     steps: int
-    """The work that it took."""
+    """A measure of the work that the expansion took."""
 
 
 def expand_rule(rule: str, start: datetime, zone: tzinfo, horizon: datetime) -> RuleExpansion:
-    """Raises `ValueError` for a rule that makes no sense, or repeats by the hour or less."""
+    """Expand a rule up to `horizon`. Raise `ValueError` if it is invalid, or repeats hourly or more often."""
     parts = dict(part.partition("=")[::2] for part in rule.upper().replace(" ", "").split(";") if part)
     if parts.get("FREQ") not in ("DAILY", "WEEKLY", "MONTHLY", "YEARLY") or len(rule) > 2000:
         raise ValueError("only daily, weekly, monthly and yearly rules are followed")

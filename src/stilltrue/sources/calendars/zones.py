@@ -1,4 +1,4 @@
-"""The zone that a calendar means by a name."""
+"""Resolve the time zone names that calendars use."""
 
 import re
 from collections.abc import Callable
@@ -48,7 +48,7 @@ class TimeZoneResolver:
 
 
 def find_standard_zone(name: str) -> tzinfo | None:
-    """By its standard name, which may stand after a vendor's prefix, or by Windows' name."""
+    """Find a zone by its IANA name, which may follow a vendor's prefix, or by its Windows name."""
     from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
     parts = WINDOWS_TO_OLSON.get(name.strip(), name).strip().lower().split("/")
@@ -62,7 +62,7 @@ def _standard_zone_names() -> dict[str, str]:
 
 
 def _parse_display_name(name: str) -> tzinfo | None:
-    """As in "(UTC+10:00) Canberra, Sydney". The offset is winter's, so it counts only if no place is known."""
+    """Parse "(UTC+10:00) Canberra, Sydney". The offset is winter's, so it is used only if no place is known."""
     if not (match := _DISPLAYED.fullmatch(name.strip())) or int(match[2] or 0) > 14:
         return None
     offset = timedelta(hours=int(match[2] or 0), minutes=int(match[3] or 0)) * (-1 if match[1] == "-" else 1)

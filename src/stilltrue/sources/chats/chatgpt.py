@@ -1,4 +1,4 @@
-"""ChatGPT's `conversations.json`."""
+"""Read ChatGPT's `conversations.json`."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -36,12 +36,10 @@ def _conversation(exported: Mapping[str, Any]) -> ExportedConversation | None:
         return None
     nodes = {name: as_dict(node) for name, node in as_dict(exported["mapping"]).items()}
     parents = {name: as_str(node.get("parent")) or None for name, node in nodes.items()}
-    leaf, made = (
-        as_str(exported.get("current_node")),
-        {name: _create_time(node) for name, node in nodes.items()}.__getitem__,
-    )
+    leaf = as_str(exported.get("current_node"))
+    created_at = {name: _create_time(node) for name, node in nodes.items()}.__getitem__
     # Where the links were left out, there are no branches to tell apart.
-    path = active_branch(parents, leaf, made) if any(parents.values()) else sorted(nodes, key=made)
+    path = active_branch(parents, leaf, created_at) if any(parents.values()) else sorted(nodes, key=created_at)
     messages = [message for name in path if (message := _message(as_dict(nodes[name].get("message"))))]
     name = as_str(exported.get("conversation_id")) or as_str(exported.get("id"))
     url = f"https://chatgpt.com/c/{name}" if re.fullmatch(r"[\w-]+", name) else None
@@ -56,7 +54,7 @@ def _create_time(node: Mapping[str, Any]) -> float:
 
 
 def _message(message: Mapping[str, Any]) -> ExportedMessage | None:
-    """Only what the page showed as said: no tool call or result, reasoning, or standing instruction."""
+    """Keep only what the page showed as a message: no tool call or result, reasoning, or standing instruction."""
     role, content = as_dict(message.get("author")).get("role"), as_dict(message.get("content"))
     metadata = as_dict(message.get("metadata"))
     is_shown = as_str(content.get("content_type")) in _SHOWN and not metadata.get(

@@ -1,4 +1,4 @@
-"""Claude's `conversations.json`."""
+"""Read Claude's `conversations.json`."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -40,9 +40,8 @@ def _conversation(exported: Mapping[str, Any]) -> ExportedConversation | None:
     # Older exports have no links, and list one branch.
     if all(list(parents.values())[1:]) and any(parent in by_id for parent in parents.values()):
         leaf = as_str(exported.get("current_leaf_message_uuid"))
-        messages = [
-            by_id[name] for name in active_branch(parents, leaf, lambda name: as_str(by_id[name].get("created_at")))
-        ]
+        branch = active_branch(parents, leaf, lambda name: as_str(by_id[name].get("created_at")))
+        messages = [by_id[name] for name in branch]
     turns = [_message(message) for message in messages if as_str(message.get("sender")) in _AUTHORS]
     name = as_str(exported.get("uuid"))
     url = f"https://claude.ai/chat/{name}" if re.fullmatch(r"[\w-]+", name) else None
@@ -61,6 +60,5 @@ def _message(message: Mapping[str, Any]) -> ExportedMessage:
         *((as_str(file.get("file_name")) or "Pasted", as_str(file.get("extracted_content"))) for file in attached),
         *((as_str(file.get("title")) or "Artifact", as_str(file.get("content"))) for file in artifacts),
     )
-    return ExportedMessage(
-        as_str(message.get("uuid")), _AUTHORS[message["sender"]], message.get("created_at"), text, files
-    )
+    author = _AUTHORS[message["sender"]]
+    return ExportedMessage(as_str(message.get("uuid")), author, message.get("created_at"), text, files)

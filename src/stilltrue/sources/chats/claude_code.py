@@ -1,4 +1,4 @@
-"""Claude Code's transcripts: one event to a line, of which few are the conversation."""
+"""Read Claude Code's transcripts. Each line is an event, and only some events are messages."""
 
 import json
 import re
@@ -37,7 +37,7 @@ _NOTICES = ("[Request interrupted", "This session is being continued from", "Cav
 
 
 def is_claude_code(start: str) -> bool:
-    """A record may have any other fields, but always has its own `text`."""
+    """Tell a transcript from our own records, which may have any fields but always have `text`."""
     first = start.lstrip().partition("\n")[0]
     try:
         is_record = any(name.lower() in ("text", "stilltrue") for name in as_dict(json.loads(first)))
@@ -60,13 +60,12 @@ def read_claude_code(source: SourceInput) -> Iterator[Document]:
     opening = next((" ".join(turn.text.split())[:_TITLE_CHARACTERS] for turn in turns if turn.author == "user"), None)
     title = metadata.get("customTitle") or metadata.get("aiTitle") or metadata.get("summary") or opening
     folder = sanitize_text(metadata["cwd"][:4096]) if "cwd" in metadata else None
-    yield from message_documents(
-        source, ExportedConversation(APP_NAME, metadata.get("sessionId"), title, None, turns, folder=folder)
-    )
+    conversation = ExportedConversation(APP_NAME, metadata.get("sessionId"), title, None, turns, folder=folder)
+    yield from message_documents(source, conversation)
 
 
 def transcript_project_folder(location: str, name: str) -> str | None:
-    """The folder that the transcript at `location` ran in, if it may be that of a project called `name`.
+    """Return the folder that the transcript at `location` ran in, if that may be the project `name`.
 
     Claude Code deletes old transcripts. The name of the folder that held the file then still gives the project.
     """
@@ -82,11 +81,8 @@ def transcript_project_folder(location: str, name: str) -> str | None:
 
 def _turn(event: Mapping[str, Any]) -> ExportedMessage | None:
     role, message = event.get("type"), as_dict(event.get("message"))
-    if (
-        role not in ("user", "assistant")
-        or any(map(event.get, _NON_MESSAGE_FLAGS))
-        or message.get("model") == "<synthetic>"
-    ):
+    is_generated = any(map(event.get, _NON_MESSAGE_FLAGS)) or message.get("model") == "<synthetic>"
+    if role not in ("user", "assistant") or is_generated:
         return None
     content = message.get("content")
     blocks = [as_str(block.get("text")) for block in map(as_dict, as_list(content)) if block.get("type") == "text"]

@@ -1,4 +1,4 @@
-"""What the exports of conversations with an assistant share: a tree of turns, of which one branch counts."""
+"""Code shared by the readers of assistants' exports. A conversation is a tree of messages, with one active branch."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
@@ -21,7 +21,7 @@ class ExportedMessage(NamedTuple):
     time: object
     text: str
     files: tuple[tuple[str, str], ...] = ()
-    """The name and text of what came with it."""
+    """The name and text of each attachment."""
 
 
 class ExportedConversation(NamedTuple):
@@ -46,7 +46,7 @@ def read_export(
 
 
 def message_documents(source: SourceInput, conversation: ExportedConversation) -> Iterator[Document]:
-    """A message is known by its id and its words, so a conversation that was renamed or went on adds only the rest."""
+    """Yield a document for each message. Its id and text identify it, so a later export adds only new messages."""
     app, title = conversation.app, clean_field(conversation.title)
     name = clean_field(conversation.id) or digest(title, str(conversation.time)).hex()
     latest: datetime | None = None
@@ -79,7 +79,7 @@ def message_documents(source: SourceInput, conversation: ExportedConversation) -
 
 
 def active_branch(parents: Mapping[str, str | None], leaf: str | None, created_at: Callable[[str], Any]) -> list[str]:
-    """From the root down to `leaf`, or if that is unknown, to the leaf made last. A loop in the links ends it."""
+    """Return the ids from the root to `leaf`, or to the newest leaf if `leaf` is unknown. Stop at a cycle."""
     if leaf not in parents:
         inner = set(parents.values())
         leaf = max((name for name in reversed(list(parents)) if name not in inner), key=created_at, default=None)

@@ -1,4 +1,4 @@
-"""WhatsApp's exported chats, from iOS and Android. Dates and notices follow the phone's language."""
+"""Read WhatsApp's exported chats, from iOS and Android. Dates and notices follow the phone's language."""
 
 import re
 from collections import Counter
@@ -39,7 +39,7 @@ _PLACEHOLDER = re.compile(
 
 
 def is_whatsapp(start: str, name: str) -> bool:
-    """Logs and diaries have dated lines too."""
+    """Tell a chat from a log or a diary, which have dated lines too."""
     lines = [line for line in start.splitlines() if line.strip()]
     stamps = [stamp for line in lines if (stamp := _STAMP.match(line))]
     if not any(map(_STAMP.match, lines[:4])):
@@ -59,7 +59,8 @@ def read_whatsapp(source: SourceInput) -> Iterator[Document]:
             speakers[author] = None
     order = detector.detect_order(source.date_order)
     named = _FILE_NAME.fullmatch(source.name or "")
-    title = clean_field(named[1] if named else ", ".join(sorted(list(speakers)[:3])) + ", …" * (len(speakers) > 3))
+    participants = ", ".join(sorted(list(speakers)[:3])) + (", …" if len(speakers) > 3 else "")
+    title = clean_field(named[1] if named else participants)
     before, minute, repeats = None, None, Counter[bytes]()
     for number, stamp, author, raw_text in _messages(source):
         text = _strip_placeholders(raw_text)
@@ -68,14 +69,14 @@ def read_whatsapp(source: SourceInput) -> Iterator[Document]:
         if (written := _time(stamp, order)) is None:
             source.problem(f"Line {number}: {stamp[0].strip()} is no time, where the others are in {order} order.")
             continue
-        # Known by its minute, it is one message from either phone. The minute before tells apart the chats that it
-        # was forwarded to, as their names cannot: each phone has its own.
+        # Identity uses the minute, so both phones' exports agree. The previous message's minute tells apart the
+        # chats that a message was forwarded to. Chat names cannot, since each phone has its own.
         if (now := written.isoformat(timespec="minutes")) != minute:
             before, minute = minute, now
             repeats.clear()
         words = digest(author, *(passage.text for passage in passages))
         repeats[words] += 1
-        # Read with the other order of day and month, it has the same key, and so is corrected.
+        # The key ignores the order of day and month, so reading again in the other order corrects the date.
         key = digest(*stamp.group("first", "second", "third", "h", "m", "before", "after"), words, repeats[words])
         yield Document(
             digest("WhatsApp", before, minute, words, repeats[words]),
@@ -93,7 +94,7 @@ def read_whatsapp(source: SourceInput) -> Iterator[Document]:
 
 
 def _messages(source: SourceInput) -> Iterator[tuple[int, re.Match[str], str | None, str]]:
-    """Each with its first line's number and stamp, and its author unless it is a notice."""
+    """Yield each message's line number, timestamp, author (`None` for a notice) and text."""
     file = source.open_text()
     header: tuple[int, re.Match[str], str | None] | None = None
     lines: list[str] = []
@@ -116,7 +117,7 @@ def _messages(source: SourceInput) -> Iterator[tuple[int, re.Match[str], str | N
 
 
 def _strip_placeholders(text: str) -> str:
-    """Without what stands in for a picture or a deleted message."""
+    """Remove the placeholders for media and deleted messages."""
     text = _PLACEHOLDER.sub("", text.strip()).strip()
     # iOS opens its own notices with this mark. A poll, a place and a document have it too.
     is_notice = text.startswith("\u200e") and "\n" not in text and ": " not in text

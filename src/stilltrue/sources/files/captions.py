@@ -1,4 +1,4 @@
-"""Transcripts of meetings, as WebVTT or SRT. A document is what one speaker said without a break."""
+"""Read meeting transcripts in WebVTT or SRT. A document is what one speaker said without a break."""
 
 import html
 import re
@@ -95,29 +95,43 @@ def _lines(text: str) -> Iterator[_CaptionLine]:
 
 
 def _with_speakers(lines: list[_CaptionLine]) -> list[_CaptionLine]:
-    """ "Ana: Hello" names a speaker, who goes on until the next. One "Note: …" among unnamed lines does not."""
-    labels = [None if line.speaker else _LABEL.match(line.text) for line in lines]
-    names = [clean_field(label[label.lastindex or 0]) if label else None for label in labels]
-    counts = Counter(filter(None, names))
-    cues = len({line.seconds for line in lines})
-    is_labelled = 2 * counts.total() >= cues or bool(names and names[0] and len(counts) > 1)
-    # Zoom names the speaker of every caption, be that a phone number or "dave".
-    is_all_labelled = len(counts) > 1 and 10 * counts.total() >= 9 * cues
+    """Move labels such as "Ana:" out of the text. A speaker goes on until the next label."""
     named, speaker = [], None
-    for index, (line, label, name) in enumerate(zip(lines, labels, names, strict=True)):
-        opens = not index or lines[index - 1].seconds != line.seconds or line.text.startswith(("-", ">>"))
-        is_name = name and len(name.split()) <= 6 and not name.split()[-1][0].islower()
-        is_sure = name and counts[name] > 1 and (is_name or (is_labelled and opens))
-        if label and (is_sure or (opens and (is_all_labelled or (is_name and is_labelled)))):
-            speaker = name
+    for line, label in zip(lines, _speaker_labels(lines), strict=True):
+        if label:
+            speaker = _label_name(label)
             line = line._replace(text=line.text[label.end() :])
         if line.text:
             named.append(line._replace(speaker=line.speaker or speaker))
     return named
 
 
+def _speaker_labels(lines: list[_CaptionLine]) -> Iterator[re.Match[str] | None]:
+    """Yield each line's label if it names a speaker. A single "Note: …" among unlabelled lines does not."""
+    labels = [None if line.speaker else _LABEL.match(line.text) for line in lines]
+    names = [_label_name(label) for label in labels]
+    counts = Counter(filter(None, names))
+    cues = len({line.seconds for line in lines})
+    is_labelled = 2 * counts.total() >= cues or bool(names and names[0] and len(counts) > 1)
+    # Zoom names the speaker of every caption, be that a phone number or "dave".
+    is_all_labelled = len(counts) > 1 and 10 * counts.total() >= 9 * cues
+    for index, (line, label, name) in enumerate(zip(lines, labels, names, strict=True)):
+        opens = not index or lines[index - 1].seconds != line.seconds or line.text.startswith(("-", ">>"))
+        # Three signs of a speaker, of which any two suffice.
+        signs = _looks_like_name(name), bool(name and counts[name] > 1), is_labelled and opens
+        yield label if sum(signs) >= 2 or (opens and is_all_labelled) else None
+
+
+def _label_name(label: re.Match[str] | None) -> str | None:
+    return clean_field(label[label.lastindex or 0]) if label else None
+
+
+def _looks_like_name(name: str | None) -> bool:
+    return bool(name and len(name.split()) <= 6 and not name.split()[-1][0].islower())
+
+
 def _turns(lines: list[_CaptionLine]) -> Iterator[_CaptionLine]:
-    """A long speech is cut at the end of a sentence, so that each part has its own time."""
+    """Join lines into turns. A long speech is cut at the end of a sentence, so that each part has its own time."""
     turn, size = [lines[0]], estimate_tokens(lines[0].text)
     for line in lines[1:]:
         tokens, last = estimate_tokens(line.text), turn[-1]

@@ -1,4 +1,4 @@
-"""Word documents: headings, paragraphs, lists and tables, in order."""
+"""Read Word documents: headings, paragraphs, lists and tables, in order."""
 
 import re
 import zipfile

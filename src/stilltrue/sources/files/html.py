@@ -1,4 +1,4 @@
-"""Web pages: the article, without the menus and banners around it.
+"""Read a web page's article, without the menus and banners around it.
 
 trafilatura only finds where the article is. Its text is then read from the page itself, because on a short
 or plain page trafilatura's own output drops lists and headings.
@@ -69,7 +69,7 @@ def parse_html(html: str) -> Any:
 
 
 def visible_text(element: Any) -> str:
-    """Whatever it shows, whether article or not, with a blank line between paragraphs."""
+    """Return all the text that an element shows, with a blank line between paragraphs."""
     _remove(element, element.xpath(_INVISIBLE))
     return "\n\n".join(paragraph.text for paragraph in _paragraphs(element) if paragraph.text.strip())
 
@@ -95,7 +95,7 @@ def _remove_boilerplate(page: Any) -> None:
         links[parent] += links[element]
     boilerplate = []
     for element in elements:
-        # Whatever it is called, what holds half of the page or its headline is not furniture.
+        # Whatever its class, an element that holds half of the page or the headline is not boilerplate.
         if element.tag in ("div", "ul", "ol", "section", "aside", "form") and size[element] < size[page] / 2:
             # A section's id is made from its heading, and says nothing of its role.
             name = element.get("class", "") + " " + ("" if element.tag == "section" else element.get("id", ""))
@@ -160,13 +160,13 @@ def _paragraphs(article: Any) -> Iterator[Passage]:
         if tag in _BLOCKS and (is_heading or tag == "pre" or not (in_items and _is_only_block(element))):
             yield outline.paragraph(_clean_lines("".join(pending)))
             pending.clear()
-        in_items += (tag in ("li", "td", "th")) * (1 if opens else -1)
-        if opens and (is_heading or tag == "pre"):
-            yield (
-                outline.add_heading(int(tag[1]), _line(element))
-                if is_heading
-                else outline.paragraph(element.text_content())
-            )
+        if tag in ("li", "td", "th"):
+            in_items += 1 if opens else -1
+        if opens and is_heading:
+            yield outline.add_heading(int(tag[1]), _line(element))
+            walk.skip_subtree()
+        elif opens and tag == "pre":
+            yield outline.paragraph(element.text_content())
             walk.skip_subtree()
         elif opens:
             pending += [_BEFORE.get(tag, " " if tag in _BLOCKS else ""), _collapse_spaces(element.text)]

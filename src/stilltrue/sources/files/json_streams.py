@@ -1,4 +1,4 @@
-"""JSON files of any size, one value at a time. Each comes with the name of its place, such as "Line 3"."""
+"""Read JSON files of any size one value at a time, each labelled with its position, such as "Line 3"."""
 
 import json
 import re
@@ -16,7 +16,7 @@ _NEAR_THE_END = 12
 
 
 def read_json_lines(file: TextIO, max_mb: int, problem: Callable[[str], None], advice: str) -> LabeledRecords:
-    """JSON Lines. A bad line is reported and passed over."""
+    """Read JSON Lines, reporting and skipping invalid lines."""
     for number, line in enumerate(iter(lambda: file.readline(max_mb * MB + 1), ""), 1):
         if len(line) > max_mb * MB:
             raise UnreadableInputError(
@@ -26,14 +26,15 @@ def read_json_lines(file: TextIO, max_mb: int, problem: Callable[[str], None], a
             try:
                 yield f"Line {number}", json.loads(line.removesuffix(","), strict=False)
             except (ValueError, RecursionError) as error:
-                cause = (
-                    _TOO_DEEP if isinstance(error, RecursionError) else getattr(error, "msg", "a number is too long")
-                )
-                problem(f"Line {number}: Not valid JSON ({cause}). {advice}")
+                problem(f"Line {number}: Not valid JSON ({_cause(error)}). {advice}")
+
+
+def _cause(error: Exception) -> str:
+    return _TOO_DEEP if isinstance(error, RecursionError) else getattr(error, "msg", "a number is too long")
 
 
 def read_json_values(file: TextIO, noun: str, max_mb: int) -> LabeledRecords:
-    """The items of a list, or values one after another. All that comes before a fault is yielded."""
+    """Read a list's items, or consecutive values. Everything before an error is still yielded."""
     decoder, text, at, in_list = json.JSONDecoder(strict=False), "", 0, False
     numbers = count(1)
     number = next(numbers)
@@ -51,7 +52,7 @@ def read_json_values(file: TextIO, noun: str, max_mb: int) -> LabeledRecords:
                     f"It is not valid JSON ({error.msg}). {kept}. Mend it, or export it again."
                 ) from None
         except (ValueError, RecursionError) as error:
-            cause = _TOO_DEEP if isinstance(error, RecursionError) else "a number is too long"
+            cause = _cause(error)
             raise UnreadableInputError(f"It cannot be read as JSON: {cause}. {kept}. Export it again.") from None
         else:
             yield f"{noun} {number}", value

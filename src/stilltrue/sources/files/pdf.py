@@ -1,4 +1,4 @@
-"""PDF files, page by page."""
+"""Read PDF files page by page, with OCR for scanned pages."""
 
 import re
 import threading
@@ -38,7 +38,8 @@ def read_pdf(source: SourceInput) -> Iterator[Document]:
             for index, page in enumerate(pdf):
                 with closing(page):
                     pages.append(page.get_textpage().get_text_range())
-                    scans += [index] * _is_scan(page, pages[-1])
+                    if _is_scan(page, pages[-1]):
+                        scans.append(index)
     except pypdfium2.PdfiumError as error:
         if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
             raise UnreadableInputError("It has a password. Save an unlocked copy and add that.") from error
@@ -53,7 +54,7 @@ def read_pdf(source: SourceInput) -> Iterator[Document]:
 
 
 def _is_scan(page: Any, text: str) -> bool:
-    """A picture, with no more text on it than a scanner's stamp."""
+    """Whether a page is an image with no more text than a scanner's stamp."""
     import pypdfium2
 
     return len(text.strip()) < _MAX_STAMP_CHARACTERS and any(page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))

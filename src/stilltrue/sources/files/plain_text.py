@@ -1,4 +1,4 @@
-"""Plain text and Markdown, read line by line."""
+"""Read plain text and Markdown, line by line."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -41,7 +41,7 @@ def read_text(source: SourceInput) -> Iterator[Document]:
 
 
 def split_paragraphs(lines: Iterable[str]) -> Iterator[Passage]:
-    """Knows `#` and underlined headings, and keeps fenced code together."""
+    """Split lines into paragraphs under `#` and underlined headings, keeping fenced code together."""
     outline = HeadingTracker()
     underlines = {"=": 1}
     pending: list[str] = []
@@ -81,7 +81,7 @@ def _first_heading(head: list[str]) -> str | None:
 
 
 def _front_matter(head: list[str]) -> tuple[dict[str, str], list[str]]:
-    """The title and date of a YAML or TOML block at the top. Its other lines, such as tags, stay as text."""
+    """Take the title and date from a YAML or TOML block at the top. Its other lines, such as tags, stay as text."""
     marks = [n for n, line in enumerate(head) if line.rstrip() in ("---", "+++")]
     if len(marks) < 2 or marks[0] != 0:
         return {}, head

@@ -1,4 +1,4 @@
-"""Records: the neutral format, as JSON Lines, a JSON list, or dicts."""
+"""Read records, our neutral import format, from JSON Lines, a JSON list, or dicts."""
 
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, tzinfo
@@ -24,13 +24,9 @@ def read_records(source: SourceInput) -> Iterator[Document]:
 
 
 def records_to_documents(
-    records: LabeledRecords,
-    undated: datetime,
-    zone: tzinfo,
-    date_order: str,
-    problem: Callable[[str], None],
+    records: LabeledRecords, undated: datetime, zone: tzinfo, date_order: str, problem: Callable[[str], None]
 ) -> Iterator[Document]:
-    """A bad record is reported and passed over."""
+    """Convert records, reporting and skipping the invalid ones."""
     for place, record in records:
         try:
             if document := _document(record, undated, zone, date_order):
@@ -40,7 +36,7 @@ def records_to_documents(
 
 
 def looks_like_records(start: bytes) -> bool:
-    """For bytes that come with no file name."""
+    """Recognise records from their first bytes, for input with no file name."""
     head = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n[")
     return head.startswith(b"{") and (b'"text"' in head.lower() or b'"stilltrue"' in head)
 
@@ -51,9 +47,8 @@ def _values(source: SourceInput) -> LabeledRecords:
     file.seek(0)
     if first.startswith("[") or first == "{":
         return json_streams.read_json_values(file, "Record", MAX_RECORD_MB)
-    return json_streams.read_json_lines(
-        file, MAX_RECORD_MB, source.problem, f"Write one record to a line, like {EXAMPLE_RECORD}."
-    )
+    advice = f"Write one record to a line, like {EXAMPLE_RECORD}."
+    return json_streams.read_json_lines(file, MAX_RECORD_MB, source.problem, advice)
 
 
 def _document(record: object, undated: datetime, zone: tzinfo, date_order: str) -> Document | None:

@@ -1,4 +1,4 @@
-"""CSV and TSV: a chunk to a row, with its headings."""
+"""Read CSV and TSV as one document for each row, with the column headings in its text."""
 
 import csv
 import io
@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import islice, zip_longest
 from typing import NamedTuple, TextIO
 
@@ -41,7 +42,7 @@ _WHEN = (
 class _TableLayout(NamedTuple):
     separator: str
     above: list[str]
-    """The lines over the headings."""
+    """The lines above the headings."""
     headings: list[str]
     first_line: int
 
@@ -49,66 +50,60 @@ class _TableLayout(NamedTuple):
 def read_table(source: SourceInput) -> Iterator[Document]:
     source.check_size_limit(MAX_MB)
     layout = _layout(source)
-    names = [
-        re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower() for name in layout.headings
-    ]
+    names = [_normalize_heading(heading) for heading in layout.headings]
     if (heading := _column_of_secrets(source, layout, names)) is not None:
         raise UnreadableInputError(
             f"It has a column of passwords or keys ({heading[:60]}), and those are never stored. Remove it first."
         )
-    when = next((column for pattern in _WHEN if (column := _column(pattern, names)) is not None), None)
-    clock, who = _column(_CLOCK, names), _column(_AUTHOR, names)
-    order = source.date_order if when is None else _detect_date_order(source, layout, when)
+    dates, author_column = _RowDates(source, layout, names), _column(_AUTHOR, names)
     title = clean_field(layout.above[0] if layout.above else source.name)
+    make_document = partial(Document, title=title, url=source.url, name=clean_field(source.name))
     if preface := chunk_record("\n".join(layout.above[1:])):
-        yield Document(
-            digest("row", *layout.above),
-            "row",
-            preface,
-            source.time,
-            False,
-            None,
-            title,
-            source.url,
-            name=clean_field(source.name),
-        )
-    last, repeats, is_noted = None, Counter[bytes](), False
+        yield make_document(digest("row", *layout.above), "row", preface, source.time, False)
+    last, repeats = None, Counter[bytes]()
     for number, row in _rows(source.open_text(), layout.separator, layout.first_line, source.problem):
         pairs = zip_longest(layout.headings, row, fillvalue="")
         passages = chunk_record("\n".join(f"{name}: {value}" if name else value for name, value in pairs if value))
         if not passages or row == layout.headings:
             continue
-        written = _cell(row, when)
-        time = _time(source, written, "" if clock == when else _cell(row, clock), order, is_day=clock != when)
-        if written and not time and not is_noted and re.search(r"\d.*\d{2}", written[:40]) and clock != when:
-            source.note(f"Line {number}: {written[:40]!r} is not read as a date, so the file's last change dates it.")
-            is_noted = True
+        written, time = dates.read(number, row)
         # Two fares on one day are two rows. With no date, a row that is repeated says nothing new.
         if written != last and len(repeats) > _MAX_ROWS_TRACKED:
             repeats.clear()
         last, words = written, digest(*(passage.text for passage in passages))
         if written:
             repeats[words] += 1
-        content, author = (
-            digest("row", words, repeats[words], f"{time:%F}" if time else None),
-            clean_field(_cell(row, who)),
-        )
-        yield Document(
-            content,
-            "row",
-            passages,
-            time or source.time,
-            bool(time),
-            None,
-            title,
-            source.url,
-            author,
-            name=clean_field(source.name),
-        )
+        content = digest("row", words, repeats[words], f"{time:%F}" if time else None)
+        author = clean_field(_cell(row, author_column))
+        yield make_document(content, "row", passages, time or source.time, bool(time), author=author)
+
+
+class _RowDates:
+    """Finds a table's date and time columns, and dates each row by them."""
+
+    def __init__(self, source: SourceInput, layout: _TableLayout, names: list[str]) -> None:
+        self._source, self._has_warned = source, False
+        self._day = next((column for pattern in _WHEN if (column := _column(pattern, names)) is not None), None)
+        self._clock = _column(_CLOCK, names)
+        self._order = source.date_order if self._day is None else _detect_date_order(source, layout, self._day)
+
+    def read(self, number: int, row: list[str]) -> tuple[str, datetime | None]:
+        """Return the row's date as written and as parsed. Warn of the first date that cannot be parsed."""
+        written, is_day = _cell(row, self._day), self._clock != self._day
+        time = _time(self._source, written, _cell(row, self._clock) if is_day else "", self._order, is_day=is_day)
+        if is_day and not time and not self._has_warned and re.search(r"\d.*\d{2}", start := written[:40]):
+            self._source.note(f"Line {number}: {start!r} is not read as a date, so the file's last change dates it.")
+            self._has_warned = True
+        return written, time
+
+
+def _normalize_heading(heading: str) -> str:
+    """Turn "createdAt" or "Created_At" into "created at"."""
+    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)).strip().lower()
 
 
 def _column_of_secrets(source: SourceInput, layout: _TableLayout, names: list[str]) -> str | None:
-    """The heading of the first. Its cells count too, since "Pass" may head exam results and "Tokens" a count."""
+    """Return the heading of a column of secrets. Cells count too: "Pass" may head exam results."""
     columns = [column for column, name in enumerate(names) if mentions_a_secret(name) or "pass" in name]
     rows = list(islice(_rows(source.open_text(), layout.separator, layout.first_line), _SAMPLE_ROWS)) if columns else []
     for column in columns:
@@ -128,7 +123,7 @@ def _cell(row: list[str], column: int | None) -> str:
 def _rows(
     file: TextIO, separator: str, first_line: int = 1, problem: Callable[[str], None] | None = None
 ) -> Iterator[tuple[int, list[str]]]:
-    """Those that are not empty, each with the number of its first line."""
+    """Yield the rows that are not empty, each with the number of its first line."""
     number, size, is_over = 1, 0, False
 
     def lines() -> Iterator[str]:
@@ -153,14 +148,11 @@ def _rows(
 
 
 def _layout(source: SourceInput) -> _TableLayout:
-    """The separator is the one that gives most rows one width. The headings are the first row to fill it."""
+    """Pick the separator that gives most rows the same width. The headings are the first row to fill that width."""
     samples, start = {}, source.open_text().read(MB // 4)
     for separator in _SEPARATORS:
-        rows = [
-            row
-            for row in islice(_rows(io.StringIO(start), separator), _SAMPLE_ROWS)
-            if not row[1][0].startswith("sep=")
-        ]
+        sample = islice(_rows(io.StringIO(start), separator), _SAMPLE_ROWS)
+        rows = [(number, cells) for number, cells in sample if not cells[0].startswith("sep=")]
         widths = Counter(len(cells) for _, cells in rows)
         width = max(widths, key=lambda size: (widths[size] * (size > 1), size), default=1)
         samples[separator] = rows, width, widths[width] if width > 1 else 0
@@ -185,11 +177,8 @@ def _layout(source: SourceInput) -> _TableLayout:
 def _may_be_header(cells: list[str], width: int, filled: int) -> bool:
     count = sum(map(bool, cells))
     is_remark = cells[0].startswith("# ") or (cells[0].endswith(":") and count == 2)
-    return (
-        not is_remark
-        and len(cells) >= width - 1
-        and (2 * count > filled or (count == 1 and not cells[0] and width == 2))
-    )
+    is_filled = 2 * count > filled or (count == 1 and not cells[0] and width == 2)
+    return not is_remark and len(cells) >= width - 1 and is_filled
 
 
 def _detect_date_order(source: SourceInput, layout: _TableLayout, column: int) -> str:

@@ -1,4 +1,4 @@
-"""The files in a ZIP. Nothing is unpacked to the disk."""
+"""List and open the files in a ZIP, without unpacking anything to the disk."""
 
 import re
 import struct
@@ -29,7 +29,7 @@ class ZipMember(NamedTuple):
 
 
 def list_members(source: SourceInput) -> list[ZipMember]:
-    """Raises for one that points outside itself or expands without bound, before anything is read from it."""
+    """List a ZIP's files. Refuse a ZIP with paths outside itself, or one that expands too far, before reading it."""
     source.stream.seek(0)
     entries: _ZipEntries
     max_bytes = UNPACK_ALLOWANCE_MB * MB + MAX_COMPRESSION_RATIO * source.size
@@ -76,7 +76,7 @@ def _time(source: SourceInput, info: zipfile.ZipInfo) -> datetime | None:
 
 
 def _salvage_entries(source: SourceInput, max_bytes: int) -> _ZipEntries:
-    """A download that was cut has lost its list of files, which is at the end. Each file has a header of its own."""
+    """Recover entries from their own headers, since a truncated download has lost the directory at its end."""
     stream, at = source.stream, 0
     entries: _ZipEntries = []
     while len(entries) <= MAX_FILES:
@@ -104,7 +104,7 @@ def _salvage_entries(source: SourceInput, max_bytes: int) -> _ZipEntries:
 
 
 def _measure(stream: BinaryIO, info: zipfile.ZipInfo, max_bytes: int) -> None:
-    """Sets its sizes and checksum to those of what is there."""
+    """Set a deflated entry's sizes and checksum from the data that is present."""
     inflater, info.CRC = zlib.decompressobj(-zlib.MAX_WBITS), 0
     while not inflater.eof and (block := stream.read(16384)):
         try:

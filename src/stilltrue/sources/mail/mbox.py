@@ -1,4 +1,4 @@
-"""Splits an mbox into its messages. The standard library's reader needs a path, so it cannot read one in a ZIP."""
+"""Split an mbox into its messages. The standard library's reader needs a path, so it cannot read from a ZIP."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ class MboxMessage(NamedTuple):
     envelope: str
     data: bytes
     is_whole: bool
-    """If not, it is over the limit, and this is its start."""
+    """False if the message is over the size limit, and `data` is only its start."""
 
 
 def split_messages(stream: BinaryIO) -> Iterator[MboxMessage]:
@@ -33,7 +33,7 @@ def split_messages(stream: BinaryIO) -> Iterator[MboxMessage]:
             if envelope or blocks != [b"\n"]:
                 yield _build_message(envelope, blocks, size)
             envelope, blocks, size, start = match[0], [], 0, match.end()
-        # An opening may lie across the end of the block.
+        # A "From " line may lie across the end of the block.
         end = max(start, len(rest) - _MAX_FROM_LINE_BYTES) if more else len(rest)
         if (size := size + end - start) <= MAX_MAIL_MB * MB:
             blocks.append(rest[start:end])
@@ -44,6 +44,5 @@ def split_messages(stream: BinaryIO) -> Iterator[MboxMessage]:
 def _build_message(envelope: bytes, blocks: list[bytes], size: int) -> MboxMessage:
     is_whole = size <= MAX_MAIL_MB * MB
     data = b"".join(blocks if is_whole else blocks[:-1]).lstrip()
-    return MboxMessage(
-        envelope.decode(errors="replace").strip(), _ESCAPED.sub(rb"\n\1", data) if envelope else data, is_whole
-    )
+    data = _ESCAPED.sub(rb"\n\1", data) if envelope else data
+    return MboxMessage(envelope.decode(errors="replace").strip(), data, is_whole)

@@ -1,4 +1,4 @@
-"""From the bytes of one mail to its words."""
+"""Decode the headers and the text of one mail."""
 
 import email
 import quopri
@@ -48,7 +48,7 @@ class MailBody(NamedTuple):
 
 
 def parse(data: bytes) -> Message:
-    """Under the old policy, since the new one takes ten times as long over the headers."""
+    """Parse with the `compat32` policy, since the newer policy takes ten times as long over the headers."""
     return email.message_from_bytes(_ATTACHMENT.sub(rb"\1\n", data.replace(b"\r\n", b"\n")))
 
 
@@ -57,7 +57,7 @@ def decoded_header(mail: Message, name: str) -> str:
 
 
 def parse_addresses(mail: Message, *names: str) -> list[tuple[str, str]]:
-    """Names and addresses. A name is decoded after the list is split, since it may hold a comma."""
+    """Return pairs of name and address. A name is decoded after the list is split, since it may hold a comma."""
     written = [value[:10_000] for name in names if (value := _raw_header(mail, name).strip(" ,;"))]
     found = [
         (_decode_encoded_words(name), address)
@@ -81,22 +81,11 @@ def extract_body(mail: Message) -> MailBody:
 
 
 def _texts(part: Message, attached: list[str]) -> Iterator[str]:
+    """Yield the text of a part and its children, and add the names of attachments to `attached`."""
     kind, inner = part.get_content_type(), part.get_payload() if part.is_multipart() else []
     children = [child for child in inner if isinstance(child, Message)]
     if kind == "multipart/alternative":
-        text = ""
-        for child in children:
-            other = (
-                "\n\n".join(_texts(child, attached)).strip()
-                if len(text) < _STUB_CHARACTERS or child.is_multipart()
-                else ""
-            )
-            text = (
-                other
-                if not text or (len(text) < _STUB_CHARACTERS and len(other) > max(3 * len(text), _STUB_CHARACTERS))
-                else text
-            )
-        yield text
+        yield _best_alternative(children, attached)
     elif children:
         for child in children:
             if kind == "message/rfc822":
@@ -107,15 +96,30 @@ def _texts(part: Message, attached: list[str]) -> Iterator[str]:
         if name and not (part.get_content_maintype() == "image" and "content-id" in part):  # A logo is no attachment.
             attached.append(name)
     elif kind in ("text/plain", "text/html") or kind.startswith("multipart/"):
-        text = _decode_bytes(_payload(part), part.get_content_charset()).replace("\r\n", "\n")
-        if str(part.get_param("format")).lower() == "flowed":
-            gap = "" if str(part.get_param("delsp")).lower() == "yes" else " "
-            text = re.sub(r"(?<!^--) \n(?![>\n])", gap, text, flags=re.MULTILINE)
-        yield _html_to_text(text) if kind == "text/html" else text
+        yield _decode_text_part(part)
+
+
+def _best_alternative(alternatives: list[Message], attached: list[str]) -> str:
+    """Take the first alternative that has text, unless it is a stub and a later one is much longer."""
+    text = ""
+    for part in alternatives:
+        is_stub = len(text) < _STUB_CHARACTERS
+        other = "\n\n".join(_texts(part, attached)).strip() if is_stub or part.is_multipart() else ""
+        if not text or (is_stub and len(other) > max(3 * len(text), _STUB_CHARACTERS)):
+            text = other
+    return text
+
+
+def _decode_text_part(part: Message) -> str:
+    text = _decode_bytes(_payload(part), part.get_content_charset()).replace("\r\n", "\n")
+    if str(part.get_param("format")).lower() == "flowed":
+        gap = "" if str(part.get_param("delsp")).lower() == "yes" else " "
+        text = re.sub(r"(?<!^--) \n(?![>\n])", gap, text, flags=re.MULTILINE)
+    return _html_to_text(text) if part.get_content_type() == "text/html" else text
 
 
 def _payload(part: Message) -> bytes:
-    """Servers pad lines with spaces, which the standard library takes as part of the header or the text."""
+    """Decode a part's bytes, without the padding spaces that the standard library would keep."""
     encoding = _raw_header(part, _TRANSFER).lower()
     del part[_TRANSFER]
     if encoding == "base64":
@@ -127,7 +131,7 @@ def _payload(part: Message) -> bytes:
 
 
 def _html_to_text(source: str) -> str:
-    """What it quotes is marked as plain mail marks it."""
+    """Convert HTML to text, marking quotations with "> " as plain mail does."""
     try:
         page = html.parse_html(source)
     except UnreadableInputError:

@@ -1,4 +1,4 @@
-"""Tells what the writer of a mail added from what they quote."""
+"""Separate what the writer of a mail added from what they quote."""
 
 import re
 from typing import NamedTuple
@@ -29,20 +29,17 @@ _QUOTE_MARKS = re.compile(r"^(?:> ?)++", re.MULTILINE)
 
 class BodyParts(NamedTuple):
     text: str
-    """What is new, with the signature and whatever is forwarded."""
+    """The new text, with the signature and anything forwarded."""
     own_words: str
+    """The writer's own words alone."""
     quoted: str
 
 
 def split_body(body: str, *, is_reply: bool, is_forward: bool) -> BodyParts:
     forward, earlier = _FORWARDED.search(body), _EARLIER.search(body)
     # A reply quotes a forward that came before it.
-    if (
-        forward
-        and is_reply
-        and not is_forward
-        and (forward[0][0] == ">" or (earlier and earlier.start() < forward.start()))
-    ):
+    is_forward_quoted = forward and (forward[0][0] == ">" or (earlier and earlier.start() < forward.start()))
+    if is_forward_quoted and is_reply and not is_forward:
         forward = None
     cut = min((mark.start() for mark in (forward, earlier) if mark), default=len(body))
     new, quoted = _split_quoted_lines(body[:cut].split("\n"))
@@ -55,7 +52,7 @@ def split_body(body: str, *, is_reply: bool, is_forward: bool) -> BodyParts:
 
 
 def _split_quoted_lines(lines: list[str]) -> tuple[str, str]:
-    """Answers between and under the quoted lines stay."""
+    """Return the new and the quoted text. Replies between and under quoted lines count as new."""
     new: list[str] = []
     quoted: list[str] = []
     for number, line in enumerate(lines):
@@ -75,7 +72,7 @@ def _split_quoted_lines(lines: list[str]) -> tuple[str, str]:
 
 
 def _attribution(lines: list[str], number: int) -> int | None:
-    """If this line ends an "On Monday, Ana wrote:", the number of the line on which that starts."""
+    """If this line ends an "On Monday, Ana wrote:", return the number of the line on which that starts."""
     line = lines[number].rstrip()
     if not (line.endswith((":", "：")) and len(line) < 300):
         return None

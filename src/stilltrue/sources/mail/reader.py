@@ -1,4 +1,4 @@
-"""A document to a mail, in its thread."""
+"""Read mail as one document for each message, grouped into threads."""
 
 import re
 from collections.abc import Iterator
@@ -69,14 +69,14 @@ def read_mail(source: SourceInput) -> Iterator[Document]:
 
 
 class _MailThreadIndex:
-    """A first pass over the headers, since a reply often stands before what it answers. Hashes keep it small."""
+    """Built in a first pass over the headers, since a reply often precedes its parent. Hashes keep it small."""
 
     def __init__(self, source: SourceInput) -> None:
         self._parents: dict[int, int] = {}
         for raw in mbox.split_messages(source.stream):
-            own, ancestors = _message_ids(raw.data)
-            if own:
-                self._parents[_hash_id(own)] = _hash_id(ancestors[0] if ancestors else own)
+            own_id, ancestors = _message_ids(raw.data)
+            if own_id:
+                self._parents[_hash_id(own_id)] = _hash_id(ancestors[0] if ancestors else own_id)
 
     def root(self, name: bytes) -> int:
         current, path = _hash_id(name), dict[int, None]()
@@ -94,12 +94,12 @@ def _hash_id(name: bytes) -> int:
 
 
 def _message_ids(data: bytes) -> tuple[bytes | None, list[bytes]]:
-    """Its own id, and those of the mails before it, the first of them first."""
+    """Return a mail's own id, and its ancestors' ids with the oldest first."""
     end = _HEAD_END.search(data)
     found = {name.lower(): value for name, value in _LINKS.findall(data, 0, end.start() if end else len(data))}
-    own = found.get(b"message-id", b"")
+    own_id = found.get(b"message-id", b"")
     ancestors = _ID.findall(found.get(b"references", b"")) + _ID.findall(found.get(b"in-reply-to", b""))
-    return next(iter(_ID.findall(own)), own.strip()) or None, ancestors
+    return next(iter(_ID.findall(own_id)), own_id.strip()) or None, ancestors
 
 
 def _labels(mail: Message) -> list[str]:
@@ -109,52 +109,63 @@ def _labels(mail: Message) -> list[str]:
 def _documents(
     source: SourceInput, raw: MboxMessage, mail: Message, body: mime.MailBody, threads: _MailThreadIndex
 ) -> Iterator[Document]:
-    own, ancestors = _message_ids(raw.data)
+    own_id, ancestors = _message_ids(raw.data)
     subject, stated = clean_field(mime.decoded_header(mail, "subject")), _time(source, mail, raw.envelope)
     name, address = next(iter(mime.parse_addresses(mail, "from")), ("", ""))
-    author = clean_field(f"{name} <{address}>" if name and address and name != address else address or name)
     is_reply, is_forward = bool(ancestors or _REPLY.match(subject or "")), bool(_FORWARD.match(subject or ""))
     parts = quoted_text.split_body(body.text, is_reply=is_reply, is_forward=is_forward)
-    attached = "Attached: " + ", ".join(body.attached) if body.attached else ""
-    to = [name or address for name, address in mime.parse_addresses(mail, "to", "cc")]
-    heading = (
-        clean_field("To " + ", ".join(to[:_MAX_RECIPIENTS_SHOWN]) + ", …" * (len(to) > _MAX_RECIPIENTS_SHOWN))
-        if to
-        else None
-    )
-    chunks = chunk_record(f"{parts.text}\n\n{attached}") or chunk_record(subject or "")
+    passages = _passages(mail, parts.text, body.attached, subject)
     # A list or a scanner adds lines to one copy of a mail, so its id counts for more than its words.
-    known_by = (own, subject) if own and stated else (own, subject, *(chunk.text for chunk in chunks))
-    content = digest(MAIL_APP, address.lower(), to_micros(stated) if stated else None, *known_by)
-    thread = f"{MAIL_APP} {threads.root(ancestors[0] if ancestors else own or content):016x}"
-    time, ref = stated or source.time, clean_field(own.decode(errors="replace")) if own else None
-    is_sent = "Sent" in _labels(mail) or not any(name in mail for name in _RECEIVED_HEADERS)
-    is_sent = is_sent and {"Draft", "Drafts"}.isdisjoint(_labels(mail))
-    # What it quotes is kept only where that may be all that is known of the earlier mails.
-    if not any(map(threads.has, ancestors)) and (quoted := chunk_record(parts.quoted)):
-        # Replies with no links have only their subject in common.
-        among = thread if ancestors else f"{MAIL_APP} {digest(subject).hex()}"
-        passages = [Passage(chunk.text, clean_field(f"Quoted by {name or address}")) for chunk in quoted]
-        yield Document(
-            digest("quoted", content), "quoted", passages, time, bool(stated), None, subject, app=MAIL_APP, thread=among
-        )
-    yield Document(
+    identity = (own_id, subject) if own_id and stated else (own_id, subject, *(passage.text for passage in passages))
+    content = digest(MAIL_APP, address.lower(), to_micros(stated) if stated else None, *identity)
+    document = Document(
         content,
         PARTIAL_MAIL_KIND if body.is_cut else "message",
-        [Passage(chunk.text, heading) for chunk in chunks],
-        time,
+        passages,
+        stated or source.time,
         dated=bool(stated),
         title=subject,
-        author=author,
+        author=_format_author(name, address),
         app=MAIL_APP,
-        thread=thread,
-        ref=ref,
-        said=parts.own_words if is_sent and not body.is_cut else None,
+        thread=f"{MAIL_APP} {threads.root(ancestors[0] if ancestors else own_id or content):016x}",
+        ref=clean_field(own_id.decode(errors="replace")) if own_id else None,
+        said=parts.own_words if _is_sent_by_user(mail) and not body.is_cut else None,
     )
+    # Quoted text is kept only where it may be all that is known of the earlier mails.
+    if not any(map(threads.has, ancestors)):
+        yield from _quoted_documents(document, parts.quoted, name or address, bool(ancestors))
+    yield document
+
+
+def _passages(mail: Message, text: str, attachments: list[str], subject: str | None) -> list[Passage]:
+    to = [name or address for name, address in mime.parse_addresses(mail, "to", "cc")]
+    more = ", …" if len(to) > _MAX_RECIPIENTS_SHOWN else ""
+    heading = clean_field(f"To {', '.join(to[:_MAX_RECIPIENTS_SHOWN])}{more}") if to else None
+    attached = "Attached: " + ", ".join(attachments) if attachments else ""
+    chunks = chunk_record(f"{text}\n\n{attached}") or chunk_record(subject or "")
+    return [Passage(chunk.text, heading) for chunk in chunks]
+
+
+def _quoted_documents(reply: Document, quoted: str, sender: str, has_ancestors: bool) -> Iterator[Document]:
+    if passages := [Passage(chunk.text, clean_field(f"Quoted by {sender}")) for chunk in chunk_record(quoted)]:
+        # Replies with no links have only their subject in common.
+        thread = reply.thread if has_ancestors else f"{MAIL_APP} {digest(reply.title).hex()}"
+        content, time = digest("quoted", reply.content), reply.time
+        yield Document(content, "quoted", passages, time, reply.dated, title=reply.title, app=MAIL_APP, thread=thread)
+
+
+def _format_author(name: str, address: str) -> str | None:
+    return clean_field(f"{name} <{address}>" if name and address and name != address else address or name)
+
+
+def _is_sent_by_user(mail: Message) -> bool:
+    labels = _labels(mail)
+    is_sent = "Sent" in labels or not any(name in mail for name in _RECEIVED_HEADERS)
+    return is_sent and {"Draft", "Drafts"}.isdisjoint(labels)
 
 
 def _time(source: SourceInput, mail: Message, envelope: str) -> datetime | None:
-    """When it was written, or else received, or else put into the box."""
+    """Return when the mail was written, or else received, or else put into the mbox."""
     received = mime.decoded_header(mail, "received").rpartition(";")[2]
     for written in (mime.decoded_header(mail, "date"), received, " ".join(envelope.split()[2:])):
         try:

@@ -1,1 +1,1 @@
-"""Text from pixels: of the screen, of screenshots, of photos and of scans."""
+"""Read text from screen frames, screenshots, photos and scans."""

@@ -1,4 +1,4 @@
-"""Lines in the order in which they are read: column by column, but a table row by row."""
+"""Put OCR lines in reading order (column by column, but a table row by row), and redact secrets in them."""
 
 import re
 from collections.abc import Iterator
@@ -12,16 +12,16 @@ from stilltrue.text.secrets.ocr_text import SECRET_PLACEHOLDER, find_ocr_secret_
 
 _PROSE = re.compile(r"(?:\S+ ){5}")
 _CODE = re.compile(r"[{};=]|\w\(|\w_\w")
-# In heights of a line: a cell of a table is narrower than this.
+# A table's cell is narrower than this many line heights.
 _CELL = 14
 _HEADER_ROWS = 5
 
 
 class TextRow(NamedTuple):
     lines: tuple[OcrLine, ...]
-    """Side by side."""
+    """The lines that stand side by side in this row."""
     joint: str
-    """What parts it from the row before: a space where a paragraph was wrapped, or one or two line ends."""
+    """The separator before this row: a space where a paragraph was wrapped, or one or two newlines."""
 
     @property
     def text(self) -> str:
@@ -50,7 +50,7 @@ def line_box(line: OcrLine) -> Rect:
 
 
 def rows_in_reading_order(lines: list[OcrLine]) -> list[TextRow]:
-    """Without the stray letters that are read from icons."""
+    """Order the lines into rows, dropping the stray letters that OCR reads from icons."""
     positioned = [_PositionedLine(line_box(line), line) for line in lines]
     rows = [
         row for row in _order_rows(positioned) if any(re.search(r"\w\S?\w|\d", line_text(item.line)) for item in row)
@@ -60,7 +60,7 @@ def rows_in_reading_order(lines: list[OcrLine]) -> list[TextRow]:
 
 
 def redact_secrets(rows: list[TextRow]) -> tuple[list[TextRow], list[Rect]]:
-    """And where they were. A word's box is not exact, so that reaches to the words on either side."""
+    """Return the redacted rows and the secrets' boxes. Word boxes are inexact, so each reaches its neighbours."""
     spans = find_ocr_secret_spans("\n".join(row.text for row in rows))[::-1]
     kept, secret_boxes, at = [], [], 0
     for row in rows:
@@ -78,9 +78,8 @@ def redact_secrets(rows: list[TextRow]) -> tuple[list[TextRow], list[Rect]]:
                 left = min(line[index - 1].right, word.left - margin // 2) if index else whole.left - 2 * margin
                 right = max(line[index + 1].left, word.right) if index + 1 < len(line) else whole.right + 2 * margin
                 secret_boxes.append(Rect(left, word.top - 1, right, word.bottom + 1))
-                if (name := word.text[: max(spans[-1][0] - start, 0)]) or not (
-                    words and SECRET_PLACEHOLDER in words[-1].text
-                ):
+                name = word.text[: max(spans[-1][0] - start, 0)]
+                if name or not (words and SECRET_PLACEHOLDER in words[-1].text):
                     words.append(word._replace(text=name + SECRET_PLACEHOLDER))
             lines.append(tuple(words))
         kept.append(TextRow(tuple(lines), row.joint))
@@ -88,7 +87,7 @@ def redact_secrets(rows: list[TextRow]) -> tuple[list[TextRow], list[Rect]]:
 
 
 def _order_rows(positioned: list[_PositionedLine]) -> Iterator[list[_PositionedLine]]:
-    """Rows are gathered for as long as one gutter runs through them all."""
+    """Group rows for as long as one gutter runs through them all, and read such a group column by column."""
     rows, start, tries = _rows(positioned), 0, 0
     while start < len(rows):
         end, spans = start + 1, _spans(rows[start])
@@ -115,7 +114,7 @@ def _rows(positioned: list[_PositionedLine]) -> list[list[_PositionedLine]]:
 
 
 def _spans(row: list[_PositionedLine], known: list[tuple[int, int]] | None = None) -> list[tuple[int, int]]:
-    """What is covered from left to right."""
+    """Return the merged horizontal ranges that the lines cover."""
     spans: list[tuple[int, int]] = []
     for left, right in sorted([*(known or ()), *((item.box.left, item.box.right) for item in row)]):
         if spans and left <= spans[-1][1]:

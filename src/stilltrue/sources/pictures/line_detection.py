@@ -1,4 +1,4 @@
-"""Where the lines of text are on a screen.
+"""Find the lines of text on a screen.
 
 Drawn text has sharp edges on a flat ground, so its lines can be found with no model, in a few hundredths of a second.
 A line's box depends only on its own pixels. So it is the same after a scroll, and need not be read again.
@@ -48,7 +48,7 @@ class Rect(NamedTuple):
 def find_lines_and_photos(
     grey: GreyImage, visible: PixelMask | None = None, scale: float = 1
 ) -> tuple[list[Rect], list[Rect]]:
-    """The lines, each ending at a wide gap; and the photographs, in which lines cannot be found this way."""
+    """Return the boxes of text lines, split at wide gaps, and of photographs, where this method finds no lines."""
     height, width = grey.shape
     if min(height, width) < _LOWEST:
         return [], []
@@ -81,7 +81,7 @@ def find_lines_and_photos(
 
 
 def find_clipped_lines(grey: GreyImage, lines: list[Rect], visible: PixelMask | None = None) -> list[Rect]:
-    """Those that have partly scrolled out of their pane, of which OCR would make nonsense."""
+    """Return the lines that have partly scrolled out of their pane, which OCR would misread."""
     usual = np.median([line.bottom - line.top for line in lines]) if lines else 0
 
     def is_at_an_edge(line: Rect) -> bool:
@@ -114,16 +114,14 @@ def _photographs(steps: GreyImage) -> list[Rect]:
         return []
     flat = (steps[: rows * _TILE, : columns * _TILE] == 0).view(np.uint8) * np.uint8(255)
     busy = (cv2.resize(flat, (columns, rows), interpolation=cv2.INTER_AREA) < 255 * _FLAT_SHARE).view(np.uint8)
-    found = [
-        Rect(*(side * _TILE for side in region))
-        for region in _component_boxes(_apply_morphology(busy, cv2.MORPH_OPEN, 3, 3))
-    ]
+    regions = _component_boxes(_apply_morphology(busy, cv2.MORPH_OPEN, 3, 3))
+    found = [Rect(*(side * _TILE for side in region)) for region in regions]
     # A gradient has no equal neighbours either, but its steps are even. What is written on it can be found.
     return [box for box in found if cv2.inRange(steps[box.slices], 3, _EDGE).mean() > 255 * 0.12]
 
 
 def _lines_in(edges: GreyImage, box: Rect, scale: float) -> Iterator[Rect]:
-    """Cuts lines that touch apart, and then at their wide gaps."""
+    """Split a box between lines that touch, and at wide gaps."""
     inside = edges[box.slices]
     counts = inside.sum(axis=1, dtype=np.int32)
     rows = np.flatnonzero(counts)
@@ -134,9 +132,8 @@ def _lines_in(edges: GreyImage, box: Rect, scale: float) -> Iterator[Rect]:
     gaps = np.flatnonzero(np.diff(columns) > max(2 * high, 24 * scale))
     if len(gaps):
         for run in np.split(columns, gaps + 1):
-            yield from _lines_in(
-                edges, box._replace(left=box.left + int(run[0]), right=box.left + int(run[-1]) + 1), scale
-            )
+            part = box._replace(left=box.left + int(run[0]), right=box.left + int(run[-1]) + 1)
+            yield from _lines_in(edges, part, scale)
     elif cut := _valley(counts, round(8 * scale)):
         yield from _lines_in(edges, box._replace(bottom=box.top + cut), scale)
         yield from _lines_in(edges, box._replace(top=box.top + cut), scale)
@@ -153,11 +150,7 @@ def _valley(counts: NDArray[np.int32], least: int) -> int:
 
 
 def _pad_box(line: Rect, width: int, height: int) -> Rect:
-    """Room for the dot of an i, and for an underscore."""
+    """Add room for the dot of an i, and for an underscore."""
     pad = max((line.bottom - line.top) // 6, 2)
-    return Rect(
-        max(line.left - pad, 0),
-        max(line.top - pad, 0),
-        min(line.right + pad, width),
-        min(line.bottom + pad + 2, height),
-    )
+    right, bottom = min(line.right + pad, width), min(line.bottom + pad + 2, height)
+    return Rect(max(line.left - pad, 0), max(line.top - pad, 0), right, bottom)

@@ -1,4 +1,4 @@
-"""Reads the lines of a screen. A line whose pixels were seen lately, wherever they were, is not read again."""
+"""Run OCR on a screen's lines, with a cache keyed by their pixels, so that a line which moved is not read again."""
 
 import hashlib
 import threading
@@ -17,7 +17,7 @@ MAX_LINES = 3000
 
 
 class CachedLineRecognizer:
-    """Threads may share one."""
+    """Thread-safe."""
 
     def __init__(self, engine: OcrEngine) -> None:
         self.engine = engine
@@ -34,7 +34,7 @@ class CachedLineRecognizer:
         return [line for key, box in zip(keys, boxes, strict=True) for line in _offset_lines(cached[key], box)]
 
     def read_photo(self, grey: GreyImage, box: Rect, *, may_read: bool) -> list[OcrLine] | None:
-        """`None` if it is new, and may not be read."""
+        """Read a photograph's lines. Return `None` if they are not cached and `may_read` is false."""
         crop = np.ascontiguousarray(grey[box.slices])
         cached = self._get_cached([key := _key(crop)])
         if not cached and may_read:
@@ -65,7 +65,7 @@ def _offset_lines(lines: list[OcrLine], box: Rect) -> list[OcrLine]:
 
 
 def _dark_on_light(crop: GreyImage) -> GreyImage:
-    """Against the ground beside each letter, since a selection inverts only a part of a line."""
+    """Normalize against the background beside each letter, since a selection inverts only part of a line."""
     # Not the lowest rows, which a link's underline may fill.
     background = np.median(crop[[0, 1, len(crop) // 2]], axis=0).astype(np.uint8)
     evened = cv2.medianBlur(background[None], min(2 * len(crop) + 1, 199))

@@ -1,4 +1,4 @@
-"""The lines of a picture that came from a file. It may be a screen's own pixels, or what a lens made of a page."""
+"""Find and read the lines in an image file, which may be a screenshot or a photo of a page."""
 
 import cv2
 import numpy as np
@@ -18,9 +18,8 @@ def recognize_lines(grey: GreyImage, engine: OcrEngine) -> list[OcrLine]:
     if min(grey.shape) < 8:
         return []
     if slant := _skew_angle(grey):
-        grey = np.asarray(
-            Image.fromarray(grey).rotate(slant, Image.Resampling.BICUBIC, True, fillcolor=int(grey.mean()))
-        )
+        upright = Image.fromarray(grey).rotate(slant, Image.Resampling.BICUBIC, True, fillcolor=int(grey.mean()))
+        grey = np.asarray(upright)
     elif (grey[:, 1:] == grey[:, :-1]).mean() > _MIN_RENDERED_SHARE and (lines := _read_rendered_image(grey, engine)):
         return lines
     return RapidOcrEngine().read_page(grey)  # Whichever engine is chosen, since Tesseract misses much of a photo.
@@ -39,7 +38,7 @@ def _read_rendered_image(grey: GreyImage, engine: OcrEngine) -> list[OcrLine]:
 
 
 def _skew_angle(grey: GreyImage) -> float:
-    """In degrees: the turn after which the rows differ most in their count of edges."""
+    """Return the rotation in degrees after which the pixel rows differ most in their count of edges."""
     shrink = min(800 / max(grey.shape), 1)
     small = cv2.resize(grey, [max(round(side * shrink), 2) for side in grey.shape[::-1]], interpolation=cv2.INTER_AREA)
     y, x = np.nonzero(cv2.absdiff(small[:, 1:], small[:, :-1]) > 20)

@@ -1,4 +1,4 @@
-"""Screenshots, photos of text, and the pages of a scan."""
+"""Read screenshots, photos of text, and the pages of a scan."""
 
 import re
 import warnings
@@ -52,7 +52,7 @@ def read_picture(source: SourceInput) -> Iterator[Document]:
 
 
 def ocr_paragraphs(picture: "Image", source: SourceInput) -> list[str]:
-    """With the secrets removed."""
+    """Return a picture's paragraphs, with secrets redacted."""
     import numpy as np
     from PIL import Image
 
@@ -66,7 +66,7 @@ def ocr_paragraphs(picture: "Image", source: SourceInput) -> list[str]:
 
 
 def _time_of(file: "Image", source: SourceInput) -> datetime | None:
-    """When the photo was taken, or the time in a screenshot's name."""
+    """Return when the photo was taken, or the time in a screenshot's name."""
     exif = file.getexif().get_ifd(_EXIF)
     with suppress(ValueError, OverflowError):
         taken = datetime.fromisoformat(str(exif.get(_TAKEN)).replace(":", "-", 2) + str(exif.get(_TAKEN_OFFSET, "")))
