@@ -73,7 +73,7 @@ def test_the_page_gets_no_microphone_stays_on_its_server_and_hands_over_only_web
     assert "js:" not in app.errors
 
 
-def test_it_outlives_a_crash_and_writes_only_what_the_user_saves(screen, app, site, home, tmp_path):
+def test_the_window_outlives_a_crash_and_writes_only_what_the_user_saves(screen, app, site, home, tmp_path):
     # A renderer may keep the name of the process that it was forked from, but it is the last of its line.
     parents = running()
     for pid in app.descendants().keys() - set(parents.values()):

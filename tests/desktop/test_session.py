@@ -115,7 +115,7 @@ def test_a_running_server_is_used_and_left_running_but_not_for_one_scope(screen,
     assert status(find_running_server(home))["home"] == str(home)
 
 
-def test_a_server_that_ends_is_told_of_and_can_be_started_again(screen, start, home):
+def test_a_server_that_ends_is_reported_and_can_be_started_again(screen, start, home):
     server = start("serve", "--json", "--port", "0")
     server.printed()
     app = start("desktop", "--json")

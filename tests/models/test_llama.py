@@ -1,4 +1,4 @@
-"""The life of the managed server, with a fake program that misbehaves on request."""
+"""Starting, restarting and stopping the managed server, with a fake program that misbehaves on request."""
 
 import json
 import os
@@ -133,7 +133,7 @@ def test_a_third_model_replaces_the_one_longest_unused(llama, fake):
     assert fake.alive == ["one", "three"]
 
 
-def test_it_is_private_and_inherits_no_secret(llama, fake, monkeypatch):
+def test_the_server_is_private_and_inherits_no_secret(llama, fake, monkeypatch):
     withheld = [service.key_variable for service in PROVIDER_SPECS.values() if service.key_variable]
     for name in [*withheld, "STILLTRUE_PASSPHRASE", "HF_TOKEN", "LLAMA_ARG_HOST", "LLAMA_LOG_FILE", "LLAMA_API_KEY"]:
         monkeypatch.setenv(name, "inherited")
@@ -218,7 +218,7 @@ def test_a_call_that_runs_out_of_time_leaves_it_loading(llama, fake):
     assert llama.capabilities("one", within()).tools and len(fake.starts) == 1
 
 
-def test_one_that_is_never_healthy_is_stopped_and_the_next_call_hears_why(llama, fake, settings):
+def test_a_server_that_is_never_healthy_is_stopped_and_the_next_call_reports_why(llama, fake, settings):
     settings.set("llama.start_seconds", "2")
     (fake.folder / "loading").touch()
     fake.plan(say="reading tensors")
@@ -251,7 +251,7 @@ def test_a_crash_in_a_call_is_down_and_the_next_call_restarts_it(llama, fake):
         assert ask(llama) == "one"
 
 
-def test_one_that_keeps_crashing_is_left_alone_for_a_while(llama, fake, monkeypatch):
+def test_a_server_that_keeps_crashing_is_left_alone_for_a_while(llama, fake, monkeypatch):
     for fault in ("down", "down", "setup", "setup"):
         assert "out of memory" in failure(fault, ask, llama, "crash")
     assert len(fake.starts) == 3
@@ -259,7 +259,7 @@ def test_one_that_keeps_crashing_is_left_alone_for_a_while(llama, fake, monkeypa
     assert ask(llama) == "one"
 
 
-def test_one_that_ignores_sigterm_is_killed_after_its_time(llama, fake, monkeypatch):
+def test_a_server_that_ignores_sigterm_is_killed_after_its_time(llama, fake, monkeypatch):
     monkeypatch.setattr(process, "STOP_TIMEOUT_SECONDS", 1)
     fake.plan(stubborn=True)
     llama.validate("one")
@@ -269,7 +269,7 @@ def test_one_that_ignores_sigterm_is_killed_after_its_time(llama, fake, monkeypa
 
 
 @pytest.mark.parametrize("is_wrapped", [False, True])
-def test_it_dies_with_its_watchdog_and_is_restarted(llama, fake, is_wrapped):
+def test_the_server_dies_with_its_watchdog_and_is_restarted(llama, fake, is_wrapped):
     if is_wrapped:
         fake.script(fake.program.read_text().replace("exec ", "") + "exit\n")
     llama.validate("one")
@@ -278,14 +278,14 @@ def test_it_dies_with_its_watchdog_and_is_restarted(llama, fake, is_wrapped):
     assert eventually(lambda: llama.validate("one") or fake.alive == ["one"])
 
 
-def test_it_has_ended_when_a_parent_that_never_closed_it_has(parent, fake):
+def test_the_server_ends_with_a_parent_that_never_closed_it(parent, fake):
     parent.stdin.write(b"fork\n")  # The fork must not hang as it exits, which would keep the output open.
     parent.communicate(timeout=60)
     assert parent.returncode == 0 and fake.alive == []
 
 
 @pytest.mark.parametrize("before", [b"\n", b"fork\n"])
-def test_it_does_not_outlive_a_killed_parent(parent, fake, before):
+def test_the_server_does_not_outlive_a_killed_parent(parent, fake, before):
     parent.stdin.write(before)
     parent.stdout.readline()
     parent.kill()
@@ -293,7 +293,7 @@ def test_it_does_not_outlive_a_killed_parent(parent, fake, before):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux ties a child's life to its parent's.")
-def test_it_does_not_outlive_a_parent_and_a_watchdog_killed_together(parent, fake):
+def test_the_server_does_not_outlive_a_parent_and_a_watchdog_killed_together(parent, fake):
     parent.send_signal(signal.SIGSTOP)
     os.kill(fake.starts[0]["parent"], signal.SIGKILL)
     parent.kill()

@@ -90,7 +90,7 @@ def test_what_the_model_cannot_do_is_known_and_refused(llama, model):
         assert caught.value.fault == fault
 
 
-def test_it_leaves_a_taken_port_and_answers_only_to_its_key(settings, model, site, monkeypatch):
+def test_the_server_leaves_a_taken_port_and_answers_only_to_its_key(settings, model, site, monkeypatch):
     ports = [servers.free_port(), site.server_port]
     monkeypatch.setattr(servers, "free_port", ports.pop)
     server = servers.LlamaServer(command.read_options(settings), Path(model))
@@ -116,7 +116,7 @@ def test_a_crash_in_mid_reply_is_down_and_the_next_call_is_answered(llama, model
     assert "Paris" in llama.chat(model, Prompt("Be brief.", CAPITAL, 12), within()).message.text
 
 
-def test_it_does_not_outlive_a_killed_parent(settings, model):
+def test_the_server_does_not_outlive_a_killed_parent(settings, model):
     with subprocess.Popen(
         [sys.executable, "-c", PARENT, model], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as parent:

@@ -35,7 +35,7 @@ def test_the_reader_is_downloaded_once_with_its_size_and_a_line_in_the_log(cli, 
     assert "5521" in cli("ask", QUESTION, env=bare_hub).stdout and site.asked == []
 
 
-def test_where_it_cannot_be_had_an_answer_is_an_unsure_quotation_and_the_hub_is_asked_once(cli, write, site, bare_hub):
+def test_without_the_reader_an_answer_is_an_unsure_quotation_and_the_hub_is_asked_once(cli, write, site, bare_hub):
     cli("add", write("a.jsonl", NOTES))
     answers = json.loads(cli("chat", "--json", stdin=f"{QUESTION}\n{QUESTION}\n".encode(), env=bare_hub).stdout)
     for answer in answers:
@@ -73,7 +73,7 @@ def test_any_text_gives_spans_inside_it(model_folder, text):
         assert reading.spans and all(0 <= span.start <= span.end <= len(text) for span in reading.spans)
 
 
-def test_it_knows_which_of_the_public_texts_are_english(model_folder, shared):
+def test_the_reader_knows_which_of_the_public_texts_are_english(model_folder, shared):
     for language in ("de", "es"):
         lines = (shared / "xquad" / f"paragraphs-{language}.questions.jsonl").read_text().splitlines()
         questions, can_read = list(map(json.loads, lines)), READER_MODEL.open().is_english

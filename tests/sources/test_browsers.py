@@ -48,7 +48,7 @@ def test_a_page_counts_once_a_day_without_frames_and_redirects(stored, chromium)
     assert [chunk.time for chunk in chunks] == [datetime(2024, 1, day, 9, tzinfo=UTC) for day in (1, 2)]
 
 
-def test_what_signs_someone_in_is_not_stored(stored, chromium):
+def test_login_tokens_are_not_stored(stored, chromium):
     visit(chromium, "https://ana:made-up@example.org/reset?q=knots&access_token=made-up#id_token=made-up", None, 9)
     [chunk] = stored(chromium.filename)
     assert "made-up" not in f"{chunk.text} {chunk.url}" and "q=knots" in chunk.url

@@ -21,7 +21,7 @@ def times(chunks):
     return sorted(f"{chunk.time:%m-%d %H:%M}" for chunk in chunks)
 
 
-def test_an_event_tells_when_where_and_with_whom(stored, write):
+def test_an_event_shows_when_where_and_with_whom(stored, write):
     lines = [f"DTEND{BERLIN}20240301T113000", "LOCATION:Pier 4\\, north", "DESCRIPTION:Bring\\nthe pa\n pers"]
     lines += ['ATTENDEE;CN="Costa, Ana":mailto:ana@example.org', "BEGIN:VALARM", "DESCRIPTION:Ring", "END:VALARM"]
     [chunk] = stored(write("a.ics", calendar(event("a", "Survey", BERLIN + "20240301T100000", *lines))))
@@ -139,7 +139,7 @@ def test_events_anchor_questions(keyword_memory, write, description, question, e
     assert expected in text and "mast" not in text
 
 
-def test_a_digest_tells_a_series_once_and_a_meeting_is_no_reading(keyword_memory, write):
+def test_a_digest_lists_a_series_once_and_a_meeting_is_no_reading(keyword_memory, write):
     series = event("a", "Standup", ":20260101T090000Z", "RRULE:FREQ=DAILY")
     keyword_memory.add([write("a.ics", calendar(series)), {"text": "Eight knots.", "time": "2026-02-16T15:00"}])
     done, read = (keyword_memory.ask(f"What did I {verb} last month?").sources for verb in ("do", "read"))

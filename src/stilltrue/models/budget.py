@@ -181,9 +181,8 @@ class CallBudget:
         self, purpose: CallPurpose, name: str, prompt: Prompt, on_text: Callable[[str], None] | None
     ) -> ModelReply:
         began, label = time.monotonic(), self.model.label(name)
-        prompt_tokens = (
-            len(prompt.system) + sum(len(message.text) for message in prompt.messages)
-        ) // _CHARACTERS_PER_TOKEN
+        characters = len(prompt.system) + sum(len(message.text) for message in prompt.messages)
+        prompt_tokens = characters // _CHARACTERS_PER_TOKEN
         deltas: list[str] = []
 
         def collect(delta: str) -> None:
@@ -196,9 +195,8 @@ class CallBudget:
         except Exception as error:
             # A stream that was broken off has been paid for, and no count of it comes.
             tokens = (prompt_tokens, len("".join(deltas)) // _CHARACTERS_PER_TOKEN) if deltas else (0, 0)
-            self._report(
-                ModelCallEvent(purpose, label, *tokens, str(error) or "Stopped.", round(time.monotonic() - began, 3))
-            )
+            failure = str(error) or "Stopped."
+            self._report(ModelCallEvent(purpose, label, *tokens, failure, round(time.monotonic() - began, 3)))
             raise
         written = len(reply.message.text) + sum(len(call.arguments) for call in reply.message.calls)
         tokens = reply.input_tokens or prompt_tokens, reply.output_tokens or written // _CHARACTERS_PER_TOKEN

@@ -48,9 +48,8 @@ class GraphBuilder:
 
     def attention_and_feed_forward(self, hidden: str, prefix: str, scores: str, value: str) -> str:
         """Add the rest of a layer after its attention scores. `value` names the value projection."""
-        mixed = self.add_node(
-            "MatMul", self.add_node("Softmax", scores), self.project_to_heads(hidden, value, [1, 0, 2])
-        )
+        attention = self.add_node("Softmax", scores)
+        mixed = self.add_node("MatMul", attention, self.project_to_heads(hidden, value, [1, 0, 2]))
         mixed = self.add_node("Reshape", self.add_node("Transpose", mixed, perm=[1, 0, 2]), np.array([0, -1]))
         mixed = self.add_node("Add", self.linear(mixed, f"{prefix}.attention.output.dense"), hidden)
         hidden = self.layer_norm(mixed, f"{prefix}.attention.output.LayerNorm")
@@ -63,9 +62,8 @@ class GraphBuilder:
         weight, bias = (self.adapter[f"head.{part}"].astype(np.float32) for part in ("weight", "bias"))
         self.add_node("Gemm", hidden, weight, bias, transB=1)
         self._graph.node[-1].output[0] = "logits"
-        self._graph.input.extend(
-            helper.make_tensor_value_info(name, kind, [None] * rank) for name, (kind, rank) in inputs.items()
-        )
+        for name, (kind, rank) in inputs.items():
+            self._graph.input.append(helper.make_tensor_value_info(name, kind, [None] * rank))
         self._graph.output.append(helper.make_tensor_value_info("logits", TensorProto.FLOAT, [None, len(bias)]))
         self._output.write(self._model.SerializeToString())
 
@@ -82,11 +80,8 @@ class GraphBuilder:
         # A few inputs are far larger than the rest, and would use up the 8 bits that all of them share.
         ranges = self.adapter[f"{name}.input_scale"].astype(np.float32)
         values, scales = _quantize(weight * ranges * np.float32(factor), _LARGEST_WEIGHT)
-        return self.add_node(
-            "DynamicQuantizeMatMul",
-            *(self.add_node("Mul", hidden, 1 / ranges), values.T, scales, "", bias * np.float32(factor)),
-            domain="com.microsoft",
-        )
+        scaled, bias = self.add_node("Mul", hidden, 1 / ranges), bias * np.float32(factor)
+        return self.add_node("DynamicQuantizeMatMul", scaled, values.T, scales, "", bias, domain="com.microsoft")
 
     def layer_norm(self, hidden: str, name: str) -> str:
         weight, bias = (self.read_weight(f"{name}.{part}") for part in ("weight", "bias"))

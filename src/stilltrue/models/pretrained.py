@@ -68,12 +68,12 @@ class PretrainedModel(Generic[ModelT]):
             ) from error
 
     def _download(self, network: NetworkClient, progress: ProgressCallback) -> None:
+        def report(done: int, total: int | None) -> None:
+            progress(Progress(self.stage, done, total))
+
         try:
             if missing := self._missing_files():
-                hub.fetch_files(
-                    *(self.repository, self.revision, missing, network, self.purpose),
-                    lambda done, total: progress(Progress(self.stage, done, total)),
-                )
+                hub.fetch_files(self.repository, self.revision, missing, network, self.purpose, report)
         except Exception as error:  # The hub's client passes on the errors of whichever HTTP library it has.
             raise LocalModelError(
                 f"The {self.name}, {self.repository} ({self.megabytes} MB), could not be downloaded "

@@ -3,29 +3,17 @@
 import json
 from dataclasses import replace
 
+from stilltrue.models import prompts
 from stilltrue.models.chat import Prompt, PromptMessage, ToolCall, ToolSpec
-from stilltrue.models.prompts import (
-    STRING_SCHEMA,
-    array_schema,
-    enum_schema,
-    format_sections,
-    get_text_field,
-    load_instructions,
-    object_schema,
-    parse_json_object,
-)
+from stilltrue.models.prompts import get_text_field, object_schema, parse_json_object
 
 
 def emulate_tools(prompt: Prompt) -> Prompt:
-    call = [object_schema(tool=enum_schema(tool.name), arguments=tool.parameters) for tool in prompt.tools]
-    instructions = load_instructions(__package__, "emulation")
-    return replace(
-        prompt,
-        system="\n".join([prompt.system, "", instructions, *map(_describe_tool, prompt.tools)]),
-        messages=_tool_messages_as_text(prompt.messages),
-        tools=(),
-        schema=object_schema(calls={**array_schema({"anyOf": call}), "maxItems": 3}, note=STRING_SCHEMA),
-    )
+    call = [object_schema(tool=prompts.enum_schema(tool.name), arguments=tool.parameters) for tool in prompt.tools]
+    instructions = prompts.load_instructions(__package__, "emulation")
+    system = "\n".join([prompt.system, "", instructions, *map(_describe_tool, prompt.tools)])
+    schema = object_schema(calls={**prompts.array_schema({"anyOf": call}), "maxItems": 3}, note=prompts.STRING_SCHEMA)
+    return replace(prompt, system=system, messages=_tool_messages_as_text(prompt.messages), tools=(), schema=schema)
 
 
 def drop_schema(prompt: Prompt) -> Prompt:
@@ -62,7 +50,7 @@ def _tool_messages_as_text(messages: tuple[PromptMessage, ...]) -> tuple[PromptM
     for message in messages:
         role, text = message.role, message.text
         if role == "tool":
-            role, text = "user", format_sections({f"Result of {message.calls[0].name}": text.splitlines()})
+            role, text = "user", prompts.format_sections({f"Result of {message.calls[0].name}": text.splitlines()})
         elif message.calls:
             calls = [
                 {"tool": call.name, "arguments": parse_json_object(call.arguments) or {}} for call in message.calls

@@ -44,19 +44,18 @@ APP_CATEGORIES = {
 @lru_cache(maxsize=256)
 def display_name(program: str) -> str:
     """Return Kate for org.kde.kate, and VS Code for Code.exe."""
-    name = re.sub(
-        r"(?i)\.exe$|^(?:org|com|io|net|dev|app|md|us)\.(?:.*\.)?|^jetbrains-", "", clean_field(program) or ""
-    )[:60]
+    affixes = r"(?i)\.exe$|^(?:org|com|io|net|dev|app|md|us)\.(?:.*\.)?|^jetbrains-"
+    name = re.sub(affixes, "", clean_field(program) or "")[:60]
     known = _NAMES.get(re.sub(r"[-_ ]+", " ", name.lower()))
     return known or (name.capitalize() if name.isupper() or name.islower() else name) or "Unnamed"
 
 
 def category_pattern(word: str) -> re.Pattern[str] | None:
     """Return a pattern for the programs in the category that a word such as "browser" names."""
-    names = next(
-        (names for words, names in APP_CATEGORIES.items() if re.fullmatch(f"(?:{words})s?", word, re.IGNORECASE)), None
-    )
-    return re.compile(rf"\b(?:{names})\b", re.IGNORECASE) if names else None
+    for words, names in APP_CATEGORIES.items():
+        if re.fullmatch(f"(?:{words})s?", word, re.IGNORECASE):
+            return re.compile(rf"\b(?:{names})\b", re.IGNORECASE)
+    return None
 
 
 def hosted_app_name(app: str, title: str | None, host: str) -> str:

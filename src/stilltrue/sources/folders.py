@@ -62,23 +62,23 @@ def _is_profile(files: list[str]) -> bool:
     return not (has_notes or _PROFILE_MARKERS.isdisjoint(files) or set(_PROFILE_FILES).isdisjoint(files))
 
 
+def _is_maildir_part(folder: Path) -> bool:
+    return folder.name in MAILDIR_FOLDERS or os.path.isdir(folder / "cur")  # noqa: PTH112 (False where Path raises)
+
+
+def _is_skipped_folder(folder: Path, home: Path) -> bool:
+    return is_hidden(folder.name) or folder == home or os.path.exists(folder / "pyvenv.cfg")  # noqa: PTH110
+
+
 def walk_files(folder: Path, home: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
     """Yield files in order of name, skipping hidden and installed ones. Links to folders are not followed."""
     for parent, folders, files in os.walk(folder, onerror=on_error):
         here = Path(parent)
         # In a maildir, the other mailboxes are hidden folders, and the loose files belong to the mail server.
         if {*MAILDIR_FOLDERS, "tmp"} <= set(folders):
-            folders[:] = sorted(
-                name
-                for name in folders
-                if name in MAILDIR_FOLDERS or os.path.isdir(here / name / "cur")  # noqa: PTH112
-            )
+            folders[:] = sorted(name for name in folders if _is_maildir_part(here / name))
             continue
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not (is_hidden(name) or here / name == home) and not os.path.exists(here / name / "pyvenv.cfg")  # noqa: PTH110 (it is False where Path raises)
-        )
+        folders[:] = sorted(name for name in folders if not _is_skipped_folder(here / name, home))
         # A browser's profile also has its passwords, cookies and caches.
         if _CHROMIUM_ROOT_FILE in files:
             folders[:], files = [name for name in folders if os.path.exists(here / name / "History")], []  # noqa: PTH110

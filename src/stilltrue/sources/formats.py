@@ -67,10 +67,8 @@ def is_supported_name(name: PurePosixPath) -> bool:
     """Whether a file in a folder or a ZIP is worth opening. A name with no extension, such as README, is text."""
     ending = name.suffix.lower()
     is_mail_file = bool(re.search(r"[:;!]2,\w*$|^\d{10}\.[\w#]*\d[\w#]*\.", name.name))  # As a maildir names it.
-    return is_mail_file or (
-        (not ending or ending in READERS_BY_EXTENSION or ending in _AMBIGUOUS_EXTENSIONS)
-        and not folders.is_app_generated(name)
-    )
+    is_known = not ending or ending in READERS_BY_EXTENSION or ending in _AMBIGUOUS_EXTENSIONS
+    return is_mail_file or (is_known and not folders.is_app_generated(name))
 
 
 def choose_reader(

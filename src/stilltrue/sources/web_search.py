@@ -127,9 +127,8 @@ def _result(entry: dict[str, Any]) -> WebResult | None:
     with suppress(UsageError):  # A result with no readable date is still a result.
         time = parse_time(entry.get("publishedDate") or entry.get("page_age") or "", UTC)
     title = _plain_line(entry.get("title"), MAX_TITLE_CHARACTERS) or urlsplit(url).netloc[:MAX_TITLE_CHARACTERS]
-    return WebResult(
-        title, url, _plain_line(entry.get("content") or entry.get("description"), MAX_TEXT_CHARACTERS), time
-    )
+    text = _plain_line(entry.get("content") or entry.get("description"), MAX_TEXT_CHARACTERS)
+    return WebResult(title, url, text, time)
 
 
 def _link(value: object) -> str | None:

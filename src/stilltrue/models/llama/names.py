@@ -53,10 +53,8 @@ def _is_companion(file: str) -> bool:
 
 def filter_by_quantisation(names: Iterable[str], quantisation: str) -> list[str]:
     """Match a quantisation as a whole word: Q6_K is not Q6_K_L, and F16 is not BF16."""
-    word = re.compile(
-        rf"(?<![a-z0-9]){re.escape(quantisation)}(?![a-z0-9]|_[a-z0-9]{{1,2}}(?![a-z0-9]))", re.IGNORECASE
-    )
-    return [name for name in names if word.search(name)]
+    word = rf"(?<![a-z0-9]){re.escape(quantisation)}(?![a-z0-9]|_[a-z0-9]{{1,2}}(?![a-z0-9]))"
+    return [name for name in names if re.search(word, name, re.IGNORECASE)]
 
 
 def format_choices(names: Iterable[str]) -> str:
@@ -99,10 +97,8 @@ def choose_files(reference: HubReference, files: Iterable[str]) -> list[str]:
             "setup", f"{reference.repository} has no GGUF model. Name a repository that has: most end in -GGUF."
         )
     matches = list(models)
-    if reference.path:
-        matches = [
-            name for name in models if name == model_name(reference.path) or name.startswith(reference.path + "/")
-        ]
+    if path := reference.path:
+        matches = [name for name in models if name == model_name(path) or name.startswith(path + "/")]
     if reference.quantisation:
         matches = filter_by_quantisation(matches, reference.quantisation)
     elif len(matches) > 1:

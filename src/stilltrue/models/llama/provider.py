@@ -85,9 +85,8 @@ class LlamaProvider:
         with self._reserve(model) as state:
             endpoint = state.server.wait_for_endpoint(limit)
             with self._lock:
-                client = state.client = state.client or connection.connect(
-                    "llama", endpoint.url + "/v1", None, endpoint.key
-                )
+                client = state.client or connection.connect("llama", endpoint.url + "/v1", None, endpoint.key)
+                state.client = client
             try:
                 yield state, client
             except ModelError as error:

@@ -65,9 +65,8 @@ class LlamaServer:
         log = self._process.log_tail() if self._process else ""
         lines = [line for line in (log.replace(self._key, "[key]") if self._key else log).split("\n") if line.strip()]
         shown = (line if len(line) <= _LINE_LENGTH else line[:_LINE_LENGTH] + "…" for line in lines[-MAX_LOG_LINES:])
-        return sanitize_text(message) + (
-            " The end of its log:\n  " + "\n  ".join(shown) if lines else " Its log is empty."
-        )
+        tail = " The end of its log:\n  " + "\n  ".join(shown) if lines else " Its log is empty."
+        return sanitize_text(message) + tail
 
     def _run(self, after: list["LlamaServer"]) -> None:
         try:

@@ -79,27 +79,18 @@ def llama_capabilities(props: dict[str, Any]) -> ModelCapabilities:
     template = props.get("chat_template_caps") or {}
     known = [template[name] for name in ("supports_tools", "supports_tool_calls") if name in template]
     tools = all(known) if known else "tools" in (props.get("chat_template") or "")
-    return ModelCapabilities(
-        tools=tools, context=int((props.get("default_generation_settings") or {}).get("n_ctx", 0)) or None
-    )
+    settings = props.get("default_generation_settings") or {}
+    return ModelCapabilities(tools=tools, context=int(settings.get("n_ctx", 0)) or None)
 
 
 def ollama_capabilities(description: dict[str, Any]) -> ModelCapabilities:
     """Read `/api/show`. Its `context_length` is the trained size, not the size that the model runs with."""
-    trained = [
-        int(size) for name, size in (description.get("model_info") or {}).items() if name.endswith(".context_length")
-    ]
+    info = description.get("model_info") or {}
+    trained = [int(size) for name, size in info.items() if name.endswith(".context_length")]
+    default = max(trained) if description.get("remote_host") and trained else OLLAMA_DEFAULT_CONTEXT
     chosen = re.search(r"^num_ctx\s+([1-9][0-9]*)", description.get("parameters") or "", re.MULTILINE)
-    run_with = (
-        int(chosen[1])
-        if chosen
-        else max(trained)
-        if description.get("remote_host") and trained
-        else OLLAMA_DEFAULT_CONTEXT
-    )
-    return ModelCapabilities(
-        tools="tools" in description.get("capabilities", ["tools"]), context=min([run_with, *trained])
-    )
+    context = min([int(chosen[1]) if chosen else default, *trained])
+    return ModelCapabilities(tools="tools" in description.get("capabilities", ["tools"]), context=context)
 
 
 def ollama_reasoning_effort(model: str, description: dict[str, Any]) -> dict[str, object]:

@@ -9,9 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from stilltrue.errors import LocalModelError
 from stilltrue.models import onnx_runtime
-from stilltrue.models.embedders.protocol import CPU_CORES
 from stilltrue.models.reader.encoding import PassageSegment, ReaderPassage, encode
 from stilltrue.models.spans import expand_to_whole_words
 
@@ -49,15 +47,7 @@ class ExtractiveReader:
     """Thread-safe."""
 
     def __init__(self, graph: Path, tokenizer: Path) -> None:
-        from tokenizers import Tokenizer
-
-        try:
-            self._tokenizer = Tokenizer.from_file(str(tokenizer))
-            self._session = onnx_runtime.create_session(graph, min(CPU_CORES, 4))
-        except Exception as error:  # The libraries raise nothing narrower.
-            raise LocalModelError(
-                f"The reader does not load ({str(error)[:200]}). Delete {graph.parent}, and it is made again."
-            ) from error
+        self._tokenizer, self._session = onnx_runtime.load_model("reader", graph, tokenizer)
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         # Stored text that spells "</s>" is text, and not the model's separator.
@@ -74,10 +64,8 @@ class ExtractiveReader:
         inputs = {"ids": encoded.ids, "positions": encoded.positions, "mask": encoded.mask}
         logits = self._session.run(None, inputs)[0]
         segments = encoded.segments[-len(passages) :]
-        return [
-            _decode_prediction(logits, segment, passage.text)
-            for segment, passage in zip(segments, passages, strict=True)
-        ]
+        pairs = zip(segments, passages, strict=True)
+        return [_decode_prediction(logits, segment, passage.text) for segment, passage in pairs]
 
     def is_english(self, text: str) -> bool:
         """Whether the text is English, judged by how finely the tokenizer has to cut its ordinary words."""

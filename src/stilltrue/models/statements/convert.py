@@ -67,7 +67,6 @@ def _scores(graph: GraphBuilder, hidden: str, prefix: str, table: Array) -> str:
     query = graph.project_to_heads(hidden, f"{prefix}.query_proj", [1, 0, 2], factor)
     key = graph.project_to_heads(hidden, f"{prefix}.key_proj", [1, 0, 2])
     to_place = graph.add_node("GatherElements", product(query, by_distance(f"{prefix}.key_proj", 1)), "pairs", axis=2)
-    from_place = graph.add_node(
-        "GatherElements", product(by_distance(f"{prefix}.query_proj", factor), key), "pairs", axis=1
-    )
+    distance_query = by_distance(f"{prefix}.query_proj", factor)
+    from_place = graph.add_node("GatherElements", product(distance_query, key), "pairs", axis=1)
     return graph.add_node("Sum", product(query, key), to_place, from_place)

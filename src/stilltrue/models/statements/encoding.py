@@ -119,10 +119,8 @@ def relative_positions(length: int) -> tuple[NDArray[np.int64], NDArray[np.int64
 
 def pointer_logits(outputs: Any, pointer: str, source: int) -> Any:
     """Score each token as the target of the pointer from the value at `source`. Also works on torch tensors."""
-    pointer_outputs = outputs[:, OUTPUT_SLICES[pointer]]
-    return pointer_outputs[:, 0] + (
-        pointer_outputs[:, 1 : _POINTER_SIZE + 1] * pointer_outputs[source, _POINTER_SIZE + 1 :]
-    ).sum(1)
+    logits = outputs[:, OUTPUT_SLICES[pointer]]
+    return logits[:, 0] + (logits[:, 1 : _POINTER_SIZE + 1] * logits[source, _POINTER_SIZE + 1 :]).sum(1)
 
 
 def trim_tokenizer(published: str) -> str:

@@ -7,23 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from stilltrue.errors import LocalModelError
 from stilltrue.models import onnx_runtime
-from stilltrue.models.embedders.protocol import CPU_CORES
 from stilltrue.models.pretrained import TOKENIZER_FILE
 from stilltrue.models.spans import expand_to_whole_words
-from stilltrue.models.statements.encoding import (
-    ATTRIBUTE_LABELS,
-    OUTPUT_SLICES,
-    SUBJECT_LABELS,
-    TOKEN_ROLES,
-    CharSpan,
-    InputText,
-    TextSegment,
-    encode,
-    pointer_logits,
-    relative_positions,
-)
+from stilltrue.models.statements import encoding
+from stilltrue.models.statements.encoding import ATTRIBUTE_LABELS, OUTPUT_SLICES, CharSpan, InputText, TextSegment
 
 Logits = NDArray[np.float32]
 
@@ -62,10 +50,10 @@ class TaggedText:
         inside = [probabilities for (start, end), probabilities in self.roles if start < span[1] and span[0] < end]
         if not inside:
             return float(role == "told" and span[0] < span[1])
-        return float(np.mean(inside, axis=0)[TOKEN_ROLES.index(role)])
+        return float(np.mean(inside, axis=0)[encoding.TOKEN_ROLES.index(role)])
 
     def likeliest_role(self, span: CharSpan) -> str:
-        return max(TOKEN_ROLES, key=lambda role: self.role_probability(role, span))
+        return max(encoding.TOKEN_ROLES, key=lambda role: self.role_probability(role, span))
 
 
 @dataclass(frozen=True)
@@ -88,15 +76,8 @@ class StatementModel:
     """Thread-safe. Each text is run alone, so that its result does not depend on a batch."""
 
     def __init__(self, graph: Path, _: Path) -> None:
-        from tokenizers import Tokenizer
-
-        try:
-            self._tokenizer = Tokenizer.from_file(str(graph.with_name(TOKENIZER_FILE)))
-            self._session = onnx_runtime.create_session(graph, min(CPU_CORES, 4))
-        except Exception as error:  # The libraries raise nothing narrower.
-            raise LocalModelError(
-                f"The statement model does not load ({str(error)[:200]}). Delete {graph.parent}, and it is made again."
-            ) from error
+        tokenizer = graph.with_name(TOKENIZER_FILE)
+        self._tokenizer, self._session = onnx_runtime.load_model("statement model", graph, tokenizer)
 
     def tag(self, text: str) -> TaggedText:
         logits, [segment] = self._run(InputText(text))
@@ -143,8 +124,8 @@ class StatementModel:
         )
 
     def _run(self, *texts: InputText) -> tuple[Logits, list[TextSegment]]:
-        encoded = encode(self._tokenizer, *texts)
-        rows, pairs = relative_positions(len(encoded.ids))
+        encoded = encoding.encode(self._tokenizer, *texts)
+        rows, pairs = encoding.relative_positions(len(encoded.ids))
         inputs = {"ids": encoded.ids, "marks": encoded.marks[:, None], "rows": rows}
         return self._session.run(None, inputs | {"pairs": np.repeat(pairs[None], _HEADS, 0)})[0], encoded.segments
 
@@ -155,14 +136,14 @@ def _value(text: str, logits: Logits, segment: TextSegment, run: list[int], prob
     attribute = (*ATTRIBUTE_LABELS, None)[int(attributes.argmax())]
 
     def words_for(name: str) -> CharSpan:
-        starts, ends = (pointer_logits(logits, f"{name} {side}", run[0]) for side in ("start", "end"))
+        starts, ends = (encoding.pointer_logits(logits, f"{name} {side}", run[0]) for side in ("start", "end"))
         return _best_span(text, segment, starts, ends, across=run[0])[0]
 
     is_named = attribute is None or (attribute == "tool" and mean[OUTPUT_SLICES["is_named"]].item() > 0)
     return TaggedValue(
         _char_span(text, segment, run[0], run[-1]),
         float((1 - probabilities[run, 0]).mean() * attributes.max() ** 0.5),
-        SUBJECT_LABELS[subject] if subject < len(SUBJECT_LABELS) else words_for("subject"),
+        encoding.SUBJECT_LABELS[subject] if subject < len(encoding.SUBJECT_LABELS) else words_for("subject"),
         attribute,
         words_for("attribute") if is_named else None,
         mean[OUTPUT_SLICES["ended"]].item() > 0,

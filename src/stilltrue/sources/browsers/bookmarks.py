@@ -26,9 +26,8 @@ _EXPORTED = re.compile(r"<(?:A\s(?P<link>[^<>]*+)|H3[^<>]*+)>(?P<name>[^<]*+)|(?
 
 
 def is_bookmarks(start: str) -> bool:
-    is_chromium = (
-        re.match(r'\s*\{\s*"(?:checksum|roots|version)', start) and '"roots"' in start and '"children"' in start
-    )
+    has_tree = '"roots"' in start and '"children"' in start
+    is_chromium = has_tree and re.match(r'\s*\{\s*"(?:checksum|roots|version)', start)
     return bool(is_chromium) or "<!doctype netscape-bookmark-file" in start[:100].lower()
 
 

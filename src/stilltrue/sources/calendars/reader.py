@@ -63,16 +63,15 @@ def read_calendar(source: SourceInput) -> Iterator[Document]:
         try:
             yield from list(calendar.documents(name, events))
         except (ValueError, OverflowError) as error:
-            source.problem(
-                f"{_event_label(events[0])}: Its time cannot be read ({str(error)[:100]}), so it was passed over."
-            )
+            label = _event_label(events[0])
+            source.problem(f"{label}: Its time cannot be read ({str(error)[:100]}), so it was passed over.")
 
 
 class _EventExpander:
     def __init__(self, source: SourceInput) -> None:
         self.zones = TimeZoneResolver(source.zone, source.note)
         self.calendar_zone: tzinfo = UTC
-        self._given = source
+        self._source = source
         self._repeats = self._steps = 0
 
     def documents(self, name: str, events: list[CalendarComponent]) -> Iterator[Document]:
@@ -145,7 +144,7 @@ class _EventExpander:
                     del occurrences[wall]
 
     def _series_starts(self, main: CalendarComponent, first: _EventTime) -> list[datetime]:
-        walls, now = [first.wall], self._given.now
+        walls, now = [first.wall], self._source.now
         # By whole months, so that reading it again tomorrow changes nothing.
         year, month = divmod(12 * now.year + now.month + MONTHS_AHEAD, 12)
         horizon = max(datetime(year, month + 1, 1), first.wall + 366 * _DAY)
@@ -153,19 +152,18 @@ class _EventExpander:
             try:
                 starts, is_cut, steps = recurrence.expand_rule(rule.text, first.wall, first.zone, horizon)
             except (ValueError, TypeError, IndexError, KeyError) as error:
-                self._given.note(f"{_event_label(main)}: Only its first day was read, since {error}.")
+                self._source.note(f"{_event_label(main)}: Only its first day was read, since {error}.")
                 continue
             if is_cut:
-                self._given.note(
+                self._source.note(
                     f"{_event_label(main)} repeats so often that only {len(starts):,} of its times were kept."
                 )
             walls += starts
             self._count(main, len(starts), steps)
         for value in main.get_all("RDATE"):
             for when in (self._parse_time(written, value) for written in value.text.split(",") if written.strip()):
-                walls.append(
-                    datetime.combine(when.wall, first.wall.time()) if when.is_day else _in_series_zone(when, first)
-                )
+                wall = datetime.combine(when.wall, first.wall.time()) if when.is_day else _in_series_zone(when, first)
+                walls.append(wall)
         return walls
 
     def _count(self, event: CalendarComponent, repeats: int, steps: int) -> None:
@@ -182,9 +180,8 @@ class _EventExpander:
         start = self._parse_time(event.get_text("DTSTART"), event.get_all("DTSTART")[0])
         # Google writes a series in UTC, and repeats it on the clock of the calendar.
         if start.zone is UTC and event.get_all("RRULE"):
-            return _EventTime(
-                start.instant.astimezone(self.calendar_zone).replace(tzinfo=None), self.calendar_zone, False
-            )
+            wall = start.instant.astimezone(self.calendar_zone).replace(tzinfo=None)
+            return _EventTime(wall, self.calendar_zone, False)
         return start
 
     def _parse_time(self, written: str, value: PropertyValue) -> _EventTime:

@@ -5,15 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stilltrue.documents import Document
-from stilltrue.sources.chats.conversations import (
-    ExportedConversation,
-    ExportedMessage,
-    active_branch,
-    as_dict,
-    as_list,
-    as_str,
-    read_export,
-)
+from stilltrue.sources.chats import conversations
+from stilltrue.sources.chats.conversations import ExportedConversation, ExportedMessage, as_dict, as_list, as_str
 from stilltrue.sources.inputs import SourceInput
 
 _OPENING = re.compile(r'[\s\[]*+\{.*?"(?:mapping"\s*:\s*\{|(?:current_node|moderation_results|is_archived)"\s*:)', re.S)
@@ -28,7 +21,7 @@ def is_chatgpt(start: str) -> bool:
 
 
 def read_chatgpt(source: SourceInput) -> Iterator[Document]:
-    return read_export(source, _conversation)
+    return conversations.read_export(source, _conversation)
 
 
 def _conversation(exported: Mapping[str, Any]) -> ExportedConversation | None:
@@ -39,13 +32,16 @@ def _conversation(exported: Mapping[str, Any]) -> ExportedConversation | None:
     leaf = as_str(exported.get("current_node"))
     created_at = {name: _create_time(node) for name, node in nodes.items()}.__getitem__
     # Where the links were left out, there are no branches to tell apart.
-    path = active_branch(parents, leaf, created_at) if any(parents.values()) else sorted(nodes, key=created_at)
+    path = (
+        conversations.active_branch(parents, leaf, created_at)
+        if any(parents.values())
+        else sorted(nodes, key=created_at)
+    )
     messages = [message for name in path if (message := _message(as_dict(nodes[name].get("message"))))]
     name = as_str(exported.get("conversation_id")) or as_str(exported.get("id"))
     url = f"https://chatgpt.com/c/{name}" if re.fullmatch(r"[\w-]+", name) else None
-    return ExportedConversation(
-        "ChatGPT", name, as_str(exported.get("title")), exported.get("create_time"), messages, url
-    )
+    title = as_str(exported.get("title"))
+    return ExportedConversation("ChatGPT", name, title, exported.get("create_time"), messages, url)
 
 
 def _create_time(node: Mapping[str, Any]) -> float:
@@ -56,10 +52,8 @@ def _create_time(node: Mapping[str, Any]) -> float:
 def _message(message: Mapping[str, Any]) -> ExportedMessage | None:
     """Keep only what the page showed as a message: no tool call or result, reasoning, or standing instruction."""
     role, content = as_dict(message.get("author")).get("role"), as_dict(message.get("content"))
-    metadata = as_dict(message.get("metadata"))
-    is_shown = as_str(content.get("content_type")) in _SHOWN and not metadata.get(
-        "is_visually_hidden_from_conversation"
-    )
+    is_hidden = as_dict(message.get("metadata")).get("is_visually_hidden_from_conversation")
+    is_shown = as_str(content.get("content_type")) in _SHOWN and not is_hidden
     if role not in ("user", "assistant") or not is_shown or message.get("recipient") not in (None, "all"):
         return None
     # Speech has its transcript in `text`. An image has none.

@@ -5,15 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stilltrue.documents import Document
-from stilltrue.sources.chats.conversations import (
-    ExportedConversation,
-    ExportedMessage,
-    active_branch,
-    as_dict,
-    as_list,
-    as_str,
-    read_export,
-)
+from stilltrue.sources.chats import conversations
+from stilltrue.sources.chats.conversations import ExportedConversation, ExportedMessage, as_dict, as_list, as_str
 from stilltrue.sources.inputs import SourceInput
 
 # A long summary can stand before the first messages.
@@ -28,7 +21,7 @@ def is_claude(start: str) -> bool:
 
 
 def read_claude(source: SourceInput) -> Iterator[Document]:
-    return read_export(source, _conversation)
+    return conversations.read_export(source, _conversation)
 
 
 def _conversation(exported: Mapping[str, Any]) -> ExportedConversation | None:
@@ -40,7 +33,7 @@ def _conversation(exported: Mapping[str, Any]) -> ExportedConversation | None:
     # Older exports have no links, and list one branch.
     if all(list(parents.values())[1:]) and any(parent in by_id for parent in parents.values()):
         leaf = as_str(exported.get("current_leaf_message_uuid"))
-        branch = active_branch(parents, leaf, lambda name: as_str(by_id[name].get("created_at")))
+        branch = conversations.active_branch(parents, leaf, lambda name: as_str(by_id[name].get("created_at")))
         messages = [by_id[name] for name in branch]
     turns = [_message(message) for message in messages if as_str(message.get("sender")) in _AUTHORS]
     name = as_str(exported.get("uuid"))

@@ -9,15 +9,8 @@ from typing import Any
 
 from stilltrue.documents import Document, sanitize_text
 from stilltrue.errors import UnreadableInputError
-from stilltrue.sources.chats.conversations import (
-    MAX_CONVERSATION_MB,
-    ExportedConversation,
-    ExportedMessage,
-    as_dict,
-    as_list,
-    as_str,
-    message_documents,
-)
+from stilltrue.sources.chats import conversations
+from stilltrue.sources.chats.conversations import ExportedConversation, ExportedMessage, as_dict, as_list, as_str
 from stilltrue.sources.files import json_streams
 from stilltrue.sources.inputs import SourceInput
 from stilltrue.sources.projects import folder_from_flattened_path
@@ -50,7 +43,9 @@ def read_claude_code(source: SourceInput) -> Iterator[Document]:
     turns: list[ExportedMessage] = []
     metadata: dict[str, str] = {}
     advice = "If that conversation is still going on, add it again later."
-    for _, line in json_streams.read_json_lines(source.open_text(), MAX_CONVERSATION_MB, source.problem, advice):
+    for _, line in json_streams.read_json_lines(
+        source.open_text(), conversations.MAX_CONVERSATION_MB, source.problem, advice
+    ):
         event = as_dict(line)
         # The first folder is the project's. Later ones are wherever a command went.
         metadata = {name: text for name in ("cwd", "sessionId") if (text := as_str(event.get(name)))} | metadata
@@ -61,7 +56,7 @@ def read_claude_code(source: SourceInput) -> Iterator[Document]:
     title = metadata.get("customTitle") or metadata.get("aiTitle") or metadata.get("summary") or opening
     folder = sanitize_text(metadata["cwd"][:4096]) if "cwd" in metadata else None
     conversation = ExportedConversation(APP_NAME, metadata.get("sessionId"), title, None, turns, folder=folder)
-    yield from message_documents(source, conversation)
+    yield from conversations.message_documents(source, conversation)
 
 
 def transcript_project_folder(location: str, name: str) -> str | None:
@@ -73,7 +68,9 @@ def transcript_project_folder(location: str, name: str) -> str | None:
     with suppress(OSError, UnreadableInputError):
         if path.suffix == ".jsonl" and path.is_file():
             with path.open(encoding="utf-8", errors="replace") as file:
-                for _, line in json_streams.read_json_lines(file, MAX_CONVERSATION_MB, lambda _: None, ""):
+                for _, line in json_streams.read_json_lines(
+                    file, conversations.MAX_CONVERSATION_MB, lambda _: None, ""
+                ):
                     if folder := as_str(as_dict(line).get("cwd")):
                         return sanitize_text(folder[:4096])
     return folder_from_flattened_path(path.parent.name, name) if _FLATTENED.match(path.parent.name) else None

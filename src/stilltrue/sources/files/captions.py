@@ -135,9 +135,8 @@ def _turns(lines: list[_CaptionLine]) -> Iterator[_CaptionLine]:
     turn, size = [lines[0]], estimate_tokens(lines[0].text)
     for line in lines[1:]:
         tokens, last = estimate_tokens(line.text), turn[-1]
-        is_full = size + tokens > MAX_CHUNK_TOKENS or (
-            size >= TARGET_CHUNK_TOKENS and last.text.endswith((".", "?", "!", "。"))
-        )
+        ends_sentence = last.text.endswith((".", "?", "!", "。"))
+        is_full = size + tokens > MAX_CHUNK_TOKENS or (size >= TARGET_CHUNK_TOKENS and ends_sentence)
         if is_full or line.speaker != last.speaker or abs(line.seconds - last.seconds) > _LONG_PAUSE:
             yield turn[0]._replace(text=" ".join(part.text for part in turn))
             turn, size = [], 0

@@ -121,15 +121,11 @@ def _article(page: Any) -> Any:
         import trafilatura
 
     extracted: Any = trafilatura.bare_extraction(deepcopy(page), include_comments=False)
-    words = (extracted.text or "").split() if extracted else []
-    wanted = set(zip(words, words[1:], words[2:], strict=False))
+    wanted = set(_trigrams(extracted.text if extracted else None))
     weights: Counter[Any] = Counter()
     for element in reversed(list(page.iter())):
         for holder, text in ((element, element.text), (element.getparent(), element.tail)):
-            element_words = (text or "").split()
-            weights[holder] += sum(
-                run in wanted for run in zip(element_words, element_words[1:], element_words[2:], strict=False)
-            )
+            weights[holder] += sum(trigram in wanted for trigram in _trigrams(text))
         weights[element.getparent()] += weights[element]
     article = inner = page
     while (inner := max(inner, key=weights.__getitem__, default=None)) is not None:
@@ -144,6 +140,11 @@ def _article(page: Any) -> Any:
         if inner.tag in _CONTAINERS:
             article = inner
     return article
+
+
+def _trigrams(text: str | None) -> Iterator[tuple[str, str, str]]:
+    words = (text or "").split()
+    return zip(words, words[1:], words[2:], strict=False)
 
 
 def _paragraphs(article: Any) -> Iterator[Passage]:

@@ -18,9 +18,8 @@ _TIME_NAMES = ("time", "timestamp", "date", "datetime", "created_at", "createdat
 
 
 def read_records(source: SourceInput) -> Iterator[Document]:
-    return records_to_documents(
-        source.sift(_values(source)), source.time, source.zone, source.date_order, source.problem
-    )
+    records = source.sift(_values(source))
+    return records_to_documents(records, source.time, source.zone, source.date_order, source.problem)
 
 
 def records_to_documents(
@@ -62,16 +61,14 @@ def _document(record: object, undated: datetime, zone: tzinfo, date_order: str) 
         raise UsageError(f"Its text is over {MAX_RECORD_MB} MB. Split it into several records.")
     written = next((fields[name] for name in _TIME_NAMES if fields.get(name) not in (None, "")), None)
     time = None if written is None else parse_time(written, zone, date_order)
-    author, app, title, url, thread = (
-        clean_field(_string(fields, name)) for name in ("author", "app", "title", "url", "thread")
-    )
+    names = "author", "app", "title", "url", "thread"
+    author, app, title, url, thread = (clean_field(_string(fields, name)) for name in names)
     ref = _string(fields, "ref") or None
     passages = chunk_record(text)
     if not passages:
         return None
-    content = digest(
-        *(p.text for p in passages), to_micros(time) if time else None, author, app, title, url, thread, ref
-    )
+    micros = to_micros(time) if time else None
+    content = digest(*(passage.text for passage in passages), micros, author, app, title, url, thread, ref)
     key = ref and digest(thread, ref).hex()
     metadata = title, url, author, app, thread, ref
     return Document(content, "record", passages, time or undated, time is not None, key, *metadata, said=text)

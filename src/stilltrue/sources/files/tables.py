@@ -156,9 +156,7 @@ def _layout(source: SourceInput) -> _TableLayout:
         widths = Counter(len(cells) for _, cells in rows)
         width = max(widths, key=lambda size: (widths[size] * (size > 1), size), default=1)
         samples[separator] = rows, width, widths[width] if width > 1 else 0
-    separator = max(
-        samples, key=lambda candidate: (samples[candidate][2], samples[candidate][1] if candidate != "," else 0)
-    )
+    separator = max(samples, key=lambda mark: (samples[mark][2], samples[mark][1] if mark != "," else 0))
     rows, width, agreeing = samples[separator]
     if 3 * agreeing < len(rows) and max(map(len, (cells for _, cells in rows))) > len(rows[0][1]) == 1:
         separator = "\t"  # One column, with a stray comma here and there.

@@ -62,10 +62,8 @@ def list_members(source: SourceInput) -> list[ZipMember]:
 
 
 def _too_large_error() -> UnreadableInputError:
-    return UnreadableInputError(
-        f"It unpacks to over {MAX_COMPRESSION_RATIO} times its size, as no real export does. If you "
-        f"trust it, add it unpacked."
-    )
+    problem = f"It unpacks to over {MAX_COMPRESSION_RATIO} times its size, as no real export does."
+    return UnreadableInputError(f"{problem} If you trust it, add it unpacked.")
 
 
 def _time(source: SourceInput, info: zipfile.ZipInfo) -> datetime | None:
@@ -97,9 +95,8 @@ def _salvage_entries(source: SourceInput, max_bytes: int) -> _ZipEntries:
         at, max_bytes = start + info.compress_size, max_bytes - info.file_size
     if not entries:
         raise UnreadableInputError("It is damaged, or not a ZIP. Download it again.")
-    source.problem(
-        f"It is cut short or damaged, at {entries[-1][0].filename[:100]}. The rest is missing. Download it again."
-    )
+    last_name = entries[-1][0].filename[:100]
+    source.problem(f"It is cut short or damaged, at {last_name}. The rest is missing. Download it again.")
     return entries
 
 

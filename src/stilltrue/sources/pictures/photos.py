@@ -32,9 +32,8 @@ def _read_rendered_image(grey: GreyImage, engine: OcrEngine) -> list[OcrLine]:
     if len(boxes) > MAX_LINES * max(grey.size / 8e6, 1):
         return []
     reader, photo_reader = CachedLineRecognizer(engine), CachedLineRecognizer(RapidOcrEngine())
-    return reader.read_lines(grey, boxes) + [
-        line for photo in photos for line in photo_reader.read_photo(grey, photo, may_read=True) or ()
-    ]
+    lines = reader.read_lines(grey, boxes)
+    return lines + [line for photo in photos for line in photo_reader.read_photo(grey, photo, may_read=True) or ()]
 
 
 def _skew_angle(grey: GreyImage) -> float:
