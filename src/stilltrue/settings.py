@@ -48,17 +48,11 @@ _PROVIDER_NAMES = ValueFormat(rf"(?:(?:{'|'.join(_HOSTED)})(?: *, *|$))+", f"som
 # Kept for each provider, so that one setting swaps them all and no key goes to another provider's address.
 _PER_PROVIDER_SETTINGS = ("model.name", "model.fast_name", "model.base_url")
 # For the same reason, a change from one provider to another drops these addresses.
-_ADDRESSED = {"embedder.model": "embedder.base_url", "web.provider": "web.base_url"}
+_URL_SETTINGS = {"embedder.model": "embedder.base_url", "web.provider": "web.base_url"}
 
 # By kind of fact, in days.
 DEFAULT_HALF_LIVES = {"advisory": "5", "hours": "7", "price": "7", "visa": "14", "closure": "21", "transit": "21"}
-DEFAULT_HALF_LIVES |= {
-    "place": "365",
-    "preference": "never",
-    "personal": "never",
-    "geography": "never",
-    "note": "never",
-}
+DEFAULT_HALF_LIVES |= {"place": "365", **dict.fromkeys(("preference", "personal", "geography", "note"), "never")}
 
 SETTINGS = {
     "user.name": Setting("", 'The author that "I" means, besides `user`. Separate several with commas.'),
@@ -135,7 +129,7 @@ def find_home(given: str | os.PathLike[str] | None) -> Path:
 
 
 class Settings:
-    """Reads the file at each use, so that a running process sees what another one set."""
+    """Reads the file at each use, so that a running process sees another process's changes."""
 
     def __init__(self, home: Path) -> None:
         self._path = home / SETTINGS_FILE
@@ -147,10 +141,10 @@ class Settings:
     def list(self) -> dict[str, str]:
         stored = self._stored()
         given = {key.partition("@")[0] for key in stored}
-        return {name: _value(stored, name) if name in given else one.default for name, one in SETTINGS.items()}
+        return {name: _value(stored, name) if name in given else setting.default for name, setting in SETTINGS.items()}
 
     def set(self, name: str, value: str | None) -> str:
-        """Store a value, or with `None` go back to the default. Returns what now holds."""
+        """Store a value, or with `None` restore the default. Return the value now in effect."""
         from filelock import FileLock
 
         _setting(name)
@@ -161,12 +155,12 @@ class Settings:
                 stored = self._stored()
                 old = stored.pop(name, None)
                 stored.pop(key := _key(stored, name), None)
-                if name in _ADDRESSED and _provider_in(old) not in ("none", _provider_in(value)):
-                    stored.pop(_ADDRESSED[name], None)
+                if name in _URL_SETTINGS and _provider_in(old) not in ("none", _provider_in(value)):
+                    stored.pop(_URL_SETTINGS[name], None)
                 if value is not None:
                     stored[key] = _validate(name, value)
-                for waiting in stored.keys() & _PER_PROVIDER_SETTINGS:  # It was set before any provider was.
-                    stored[_key(stored, waiting)] = stored.pop(waiting)
+                for unassigned in stored.keys() & _PER_PROVIDER_SETTINGS:  # Set before any provider was chosen.
+                    stored[_key(stored, unassigned)] = stored.pop(unassigned)
                 write_private_file(self._path, json.dumps(stored, indent=2, ensure_ascii=False) + "\n")
         except OSError as error:
             raise StilltrueError(f"Cannot write {self._path}: {error.strerror}. Mend that and retry.") from error
@@ -184,13 +178,13 @@ class Settings:
 
 
 def provider_settings(settings: Settings, provider: str) -> dict[str, str]:
-    """What was set for it, whether or not it is the one chosen now."""
+    """Return the settings saved for a provider, whether or not it is the chosen provider."""
     stored = settings._stored() | {"model.provider": provider}
     return {name: _value(stored, name) for name in _PER_PROVIDER_SETTINGS}
 
 
 def may_see_secrets(settings: Settings, group: Literal["assistants", "providers"], name: str) -> bool:
-    return name.casefold() in (one.strip().casefold() for one in settings.get(f"secrets.{group}").split(","))
+    return name.casefold() in (allowed.strip().casefold() for allowed in settings.get(f"secrets.{group}").split(","))
 
 
 def _setting(name: str) -> Setting:

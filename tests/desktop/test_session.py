@@ -3,7 +3,7 @@ import signal
 import time
 from functools import partial
 
-import httpx
+import httpx2
 import pytest
 from processes import eventually
 
@@ -16,7 +16,7 @@ PASSPHRASE = "a quiet harbour"
 
 def status(address):
     bearer = {"Authorization": f"Bearer {address.token}"}
-    return httpx.get(f"{address.url}/api/status", headers=bearer, trust_env=False, timeout=30).json()
+    return httpx2.get(f"{address.url}/api/status", headers=bearer, trust_env=False, timeout=30).json()
 
 
 @pytest.fixture
@@ -115,7 +115,7 @@ def test_a_running_server_is_used_and_left_running_but_not_for_one_scope(screen,
     assert status(find_running_server(home))["home"] == str(home)
 
 
-def test_a_server_that_ends_is_told_of_and_can_be_started_again(screen, start, home):
+def test_a_server_that_ends_is_reported_and_can_be_started_again(screen, start, home):
     server = start("serve", "--json", "--port", "0")
     server.printed()
     app = start("desktop", "--json")

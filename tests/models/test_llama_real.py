@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 import tiny_llama
 from processes import eventually, grandchildren, running
@@ -90,13 +90,13 @@ def test_what_the_model_cannot_do_is_known_and_refused(llama, model):
         assert caught.value.fault == fault
 
 
-def test_it_leaves_a_taken_port_and_answers_only_to_its_key(settings, model, site, monkeypatch):
+def test_the_server_leaves_a_taken_port_and_answers_only_to_its_key(settings, model, site, monkeypatch):
     ports = [servers.free_port(), site.server_port]
     monkeypatch.setattr(servers, "free_port", ports.pop)
     server = servers.LlamaServer(command.read_options(settings), Path(model))
     try:
         endpoint = server.wait_for_endpoint(within())
-        with httpx.Client(base_url=endpoint.url, trust_env=False, timeout=60) as client:
+        with httpx2.Client(base_url=endpoint.url, trust_env=False, timeout=60) as client:
             assert ports == [] and client.post("/v1/chat/completions", json={}).status_code == 401
             client.headers["Authorization"] = f"Bearer {endpoint.key}"
             assert [client.get(path).is_success for path in ("/props", "/slots", "/")] == [True, False, False]
@@ -116,7 +116,7 @@ def test_a_crash_in_mid_reply_is_down_and_the_next_call_is_answered(llama, model
     assert "Paris" in llama.chat(model, Prompt("Be brief.", CAPITAL, 12), within()).message.text
 
 
-def test_it_does_not_outlive_a_killed_parent(settings, model):
+def test_the_server_does_not_outlive_a_killed_parent(settings, model):
     with subprocess.Popen(
         [sys.executable, "-c", PARENT, model], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as parent:

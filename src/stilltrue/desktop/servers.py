@@ -1,4 +1,4 @@
-"""The server behind a window: a sidecar that it starts, or one that was there before it."""
+"""The server behind a window: a sidecar process that the window starts, or a server that was already running."""
 
 import json
 import os
@@ -29,7 +29,7 @@ class LaunchTarget:
 
     @property
     def may_share_server(self) -> bool:
-        """Only then can another's server or window stand in for its own."""
+        """Whether an existing server or window would show the same data."""
         return self.now is None and self.scope is None
 
 
@@ -43,13 +43,13 @@ class AttachedServer:
         return self._address
 
     def stop(self) -> None:
-        """It belongs to whoever started it."""
+        """Do nothing, since the server belongs to whoever started it."""
 
 
 class SidecarServer:
     def __init__(self, target: LaunchTarget, passphrase: str | None) -> None:
-        given = {"home": target.home, "now": target.now, "scope": target.scope}
-        options = [f"--{name}={value}" for name, value in given.items() if value is not None]
+        values = {"home": target.home, "now": target.now, "scope": target.scope}
+        options = [f"--{name}={value}" for name, value in values.items() if value is not None]
         serve = ["serve", "--json", "--port", "0", "--until-input-closes"]
         self._process = subprocess.Popen(
             # -P: nothing is imported from the folder that the user happens to be in.
@@ -65,7 +65,7 @@ class SidecarServer:
         )
         self._address: ServerAddress | None = None
         self._error: str | None = None
-        self._last_words = ""
+        self._last_error_line = ""
         self._stopped = False
         self._readers = [
             threading.Thread(target=self._read_output, args=(self._process.stdout,), daemon=True),
@@ -75,13 +75,13 @@ class SidecarServer:
             reader.start()
 
     def poll(self) -> ServerAddress | None:
-        """`None` while it starts. Once it has ended, the reason is raised."""
+        """Return the address, or `None` while the server starts. If it has exited, raise the reason."""
         if (status := self._process.poll()) is None:
             return self._address
         self.stop()
         if self._error:
             raise (UsageError if status == 2 else StilltrueError)(self._error)
-        how = f"it was killed by signal {-status}" if status < 0 else self._last_words or f"exit status {status}"
+        how = f"it was killed by signal {-status}" if status < 0 else self._last_error_line or f"exit status {status}"
         what = "has stopped" if self._address else "could not start"
         raise StilltrueError(
             f"The server {what} ({how}). What was stored is safe. If this goes on, run `stilltrue doctor`."
@@ -98,7 +98,7 @@ class SidecarServer:
         if sys.platform == "win32":
             self._process.kill()
         else:
-            # macOS refuses a group in which only the dead are left.
+            # macOS refuses to signal a group that has only zombies left.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
@@ -118,7 +118,7 @@ class SidecarServer:
     def _read_errors(self, errors: IO[str]) -> None:
         with errors:
             for line in errors:
-                self._last_words = line.strip() or self._last_words
+                self._last_error_line = line.strip() or self._last_error_line
                 # A failure to start is told once, by `poll`. The pipe is drained even if the terminal has gone.
                 if self._address and sys.stderr:
                     with suppress(OSError):

@@ -1,4 +1,4 @@
-"""A window's life: it finds a server, follows it, hides while that has work, and leaves nothing behind."""
+"""Run one window: find or start a server, monitor it, hide while it has work, and clean up at exit."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from stilltrue.desktop.window import MainWindow
 from stilltrue.errors import LockedError, StilltrueError
 from stilltrue.server.discovery import ServerAddress
 
-# Soon enough to feel at once. Python also sees a signal only when a timer runs it.
+# Short enough to feel instant. Python also handles a signal only when a timer runs Python code.
 _TICK_MILLISECONDS = 200
 
 
@@ -26,7 +26,7 @@ class DesktopSession:
         *,
         has_reader: bool,
     ) -> None:
-        """`ready` is told the first server's URL, and whether that is a sidecar."""
+        """`ready` is called with the first server's URL, and whether that server is a sidecar."""
         self._target, self._passphrase, self._instance, self._ready = target, passphrase, instance, ready
         self._has_reader = has_reader
         self._server: SidecarServer | AttachedServer | None = None
@@ -40,7 +40,7 @@ class DesktopSession:
 
     def run(self) -> None:
         try:
-            self._window.run(self._begin)
+            self._window.run(self._start_timers)
         finally:
             self._tray.remove()
             if self._server:
@@ -48,17 +48,17 @@ class DesktopSession:
         if self._failure:
             raise self._failure
 
-    def _begin(self) -> None:
+    def _start_timers(self) -> None:
         # Two timers, since one that is waiting on a dialog does not fire.
-        self._application.run_every(_TICK_MILLISECONDS, self._stay_reachable)
-        self._application.run_every(_TICK_MILLISECONDS, self._follow_server)
+        self._application.run_every(_TICK_MILLISECONDS, self._show_if_needed)
+        self._application.run_every(_TICK_MILLISECONDS, self._poll_server)
 
-    def _stay_reachable(self) -> None:
-        was_knocked = self._instance and self._instance.take_raise_request()
-        if was_knocked or (self._window.frame.isHidden() and not self._tray.is_available):
+    def _show_if_needed(self) -> None:
+        should_raise = self._instance and self._instance.take_raise_request()
+        if should_raise or (self._window.frame.isHidden() and not self._tray.is_available):
             self._window.show()
 
-    def _follow_server(self) -> None:
+    def _poll_server(self) -> None:
         if self._application.is_leaving:
             return
         try:
@@ -75,13 +75,12 @@ class DesktopSession:
                 self._ready(address.url, isinstance(self._server, SidecarServer))
 
     def _start_sidecar(self) -> SidecarServer:
-        return SidecarServer(
-            self._target, self._passphrase or dialogs.prompt_for_passphrase(self._window.frame, self._target.home)
-        )
+        passphrase = self._passphrase or dialogs.prompt_for_passphrase(self._window.frame, self._target.home)
+        return SidecarServer(self._target, passphrase)
 
     def _fail(self, error: StilltrueError) -> None:
         if not self._address:
-            # It may be the cause, so another try asks for it.
+            # A wrong passphrase may be the cause, so the next try asks for it.
             self._passphrase = None
         self._server = self._address = None
         was_cancelled = isinstance(error, LockedError)

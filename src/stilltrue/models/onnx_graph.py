@@ -19,8 +19,8 @@ _EMBEDDING_ROWS = 4096
 
 
 class GraphBuilder:
-    def __init__(self, weights: Path, tuned: Mapping[str, Array], output: BinaryIO, epsilon: float) -> None:
-        self._weights, self.tuned, self._output, self._epsilon, self._constants = weights, tuned, output, epsilon, 0
+    def __init__(self, weights: Path, adapter: Mapping[str, Array], output: BinaryIO, epsilon: float) -> None:
+        self._weights, self.adapter, self._output, self._epsilon, self._constants = weights, adapter, output, epsilon, 0
         with safe_open(weights, "np") as base:
             self.shapes = {name: base.get_slice(name).get_shape() for name in base.keys()}  # noqa: SIM118
         self.layers = 1 + max(int(name.split(".")[3]) for name in self.shapes if ".layer." in name)
@@ -32,7 +32,7 @@ class GraphBuilder:
         self._graph = self._model.graph
 
     def word_embeddings(self, table: str, count: int) -> str:
-        """Those of the input `ids`, from the table's first rows."""
+        """Look up the input `ids` in the first `count` rows of an embedding table."""
         # In parts, so that the whole table is never in memory as floats.
         parts = [
             _quantize(self.read_weight(table, slice(at, min(at + _EMBEDDING_ROWS, count))), 127)
@@ -47,10 +47,9 @@ class GraphBuilder:
         return self.add_node("Transpose", split, perm=order)
 
     def attention_and_feed_forward(self, hidden: str, prefix: str, scores: str, value: str) -> str:
-        """From the attention scores on. `value` names that projection."""
-        mixed = self.add_node(
-            "MatMul", self.add_node("Softmax", scores), self.project_to_heads(hidden, value, [1, 0, 2])
-        )
+        """Add the rest of a layer after its attention scores. `value` names the value projection."""
+        attention = self.add_node("Softmax", scores)
+        mixed = self.add_node("MatMul", attention, self.project_to_heads(hidden, value, [1, 0, 2]))
         mixed = self.add_node("Reshape", self.add_node("Transpose", mixed, perm=[1, 0, 2]), np.array([0, -1]))
         mixed = self.add_node("Add", self.linear(mixed, f"{prefix}.attention.output.dense"), hidden)
         hidden = self.layer_norm(mixed, f"{prefix}.attention.output.LayerNorm")
@@ -59,34 +58,30 @@ class GraphBuilder:
         return self.layer_norm(inner, f"{prefix}.output.LayerNorm")
 
     def finish(self, hidden: str, inputs: Mapping[str, tuple[int, int]]) -> None:
-        """Each input has a type and a number of dimensions. The one output is `logits`, for each token."""
-        weight, bias = (self.tuned[f"head.{part}"].astype(np.float32) for part in ("weight", "bias"))
+        """Add the head and write the graph. Each input has a type and a rank. The output is each token's `logits`."""
+        weight, bias = (self.adapter[f"head.{part}"].astype(np.float32) for part in ("weight", "bias"))
         self.add_node("Gemm", hidden, weight, bias, transB=1)
         self._graph.node[-1].output[0] = "logits"
-        self._graph.input.extend(
-            helper.make_tensor_value_info(name, kind, [None] * rank) for name, (kind, rank) in inputs.items()
-        )
+        for name, (kind, rank) in inputs.items():
+            self._graph.input.append(helper.make_tensor_value_info(name, kind, [None] * rank))
         self._graph.output.append(helper.make_tensor_value_info("logits", TensorProto.FLOAT, [None, len(bias)]))
         self._output.write(self._model.SerializeToString())
 
     def read_weight(self, name: str, rows: slice = slice(None)) -> Array:
-        """The file is mapped anew each time, since all that is read of a mapping stays in the process's memory."""
+        """Map the file anew each time, since every page read from a mapping stays in the process's memory."""
         with safe_open(self._weights, "np") as base:
             return np.array(base.get_slice(name)[rows])
 
     def linear(self, hidden: str, name: str, factor: float = 1) -> str:
-        """With the adapter's low-rank update merged in, so that it costs nothing at run time."""
+        """Add a linear layer, with the adapter's low-rank update merged in so that it costs nothing at run time."""
         weight, bias = (self.read_weight(f"{name}.{part}") for part in ("weight", "bias"))
-        if f"{name}.up" in self.tuned:
-            weight = weight + self.tuned[f"{name}.up"].astype(np.float32) @ self.tuned[f"{name}.down"]
+        if f"{name}.up" in self.adapter:
+            weight = weight + self.adapter[f"{name}.up"].astype(np.float32) @ self.adapter[f"{name}.down"]
         # A few inputs are far larger than the rest, and would use up the 8 bits that all of them share.
-        ranges = self.tuned[f"{name}.input_scale"].astype(np.float32)
+        ranges = self.adapter[f"{name}.input_scale"].astype(np.float32)
         values, scales = _quantize(weight * ranges * np.float32(factor), _LARGEST_WEIGHT)
-        return self.add_node(
-            "DynamicQuantizeMatMul",
-            *(self.add_node("Mul", hidden, 1 / ranges), values.T, scales, "", bias * np.float32(factor)),
-            domain="com.microsoft",
-        )
+        scaled, bias = self.add_node("Mul", hidden, 1 / ranges), bias * np.float32(factor)
+        return self.add_node("DynamicQuantizeMatMul", scaled, values.T, scales, "", bias, domain="com.microsoft")
 
     def layer_norm(self, hidden: str, name: str) -> str:
         weight, bias = (self.read_weight(f"{name}.{part}") for part in ("weight", "bias"))
@@ -94,12 +89,12 @@ class GraphBuilder:
 
     def add_node(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
         output = f"{operator}_{len(self._graph.node)}"
-        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        names = [operand if isinstance(operand, str) else self._constant(operand) for operand in inputs]
         self._graph.node.append(helper.make_node(operator, names, [output], **attributes))
         return output
 
     def _constant(self, array: Array) -> str:
-        """Written at once, so that the weights are never all in memory. Protobuf merges consecutive messages."""
+        """Write a constant at once, so the weights are never all in memory. Protobuf merges consecutive messages."""
         self._constants += 1
         name, part = f"constant_{self._constants}", onnx.ModelProto()
         part.graph.initializer.append(numpy_helper.from_array(array, name))
@@ -108,6 +103,6 @@ class GraphBuilder:
 
 
 def _quantize(matrix: Array, largest: int) -> tuple[Array, Array]:
-    """Whole numbers, and a scale for each row."""
+    """Return the matrix as 8-bit integers, and a scale for each row."""
     scales = np.maximum(np.abs(matrix).max(axis=1), np.float32(1e-8)) / np.float32(largest)
     return np.rint(matrix / scales[:, None]).astype(np.int8), scales

@@ -1,4 +1,4 @@
-"""Our small models: a publisher's weights and our adapter, downloaded and converted once on this machine."""
+"""Download a publisher's weights and merge our adapter into them, once for each machine."""
 
 import hashlib
 import os
@@ -27,30 +27,30 @@ class PretrainedModel(Generic[ModelT]):
     name: str
     repository: str
     revision: str
-    """The adapter fits these very weights."""
+    """Pinned, since the adapter fits only these weights."""
     sizes: dict[str, int]
     adapter: Path
     purpose: RequestPurpose
     stage: ProgressStage
     convert: Callable[[Path, Path, BinaryIO], None]
-    """From the folder of the publisher's files and the adapter, it writes an ONNX graph."""
+    """Writes an ONNX graph, given the folder of the publisher's files and the adapter."""
     load: Callable[[Path, Path], ModelT]
-    """From the graph and that folder."""
+    """Loads the model, given the graph and the folder of the publisher's files."""
 
     @property
     def megabytes(self) -> int:
         return sum(self.sizes.values()) // 2**20
 
     def is_ready(self) -> bool:
-        return self._graph().is_file() and not self._missing()
+        return self._graph_path().is_file() and not self._missing_files()
 
     def open(self) -> ModelT:
-        return self.load(self._graph(), self._snapshot())
+        return self.load(self._graph_path(), self._snapshot())
 
     def download_and_convert(self, network: NetworkClient, progress: ProgressCallback) -> None:
         from filelock import FileLock
 
-        graph = self._graph()
+        graph = self._graph_path()
         try:
             self._download(network, progress)
             graph.parent.mkdir(exist_ok=True)
@@ -68,37 +68,36 @@ class PretrainedModel(Generic[ModelT]):
             ) from error
 
     def _download(self, network: NetworkClient, progress: ProgressCallback) -> None:
+        def report(done: int, total: int | None) -> None:
+            progress(Progress(self.stage, done, total))
+
         try:
-            if missing := self._missing():
-                hub.fetch_files(
-                    *(self.repository, self.revision, missing, network, self.purpose),
-                    lambda done, total: progress(Progress(self.stage, done, total)),
-                )
+            if missing := self._missing_files():
+                hub.fetch_files(self.repository, self.revision, missing, network, self.purpose, report)
         except Exception as error:  # The hub's client passes on the errors of whichever HTTP library it has.
             raise LocalModelError(
                 f"The {self.name}, {self.repository} ({self.megabytes} MB), could not be downloaded "
                 f"({hub.describe_download_error(error)}). It is tried again later."
             ) from error
 
-    def _missing(self) -> dict[str, int]:
+    def _missing_files(self) -> dict[str, int]:
         return {name: size for name, size in self.sizes.items() if not (self._snapshot() / name).is_file()}
 
-    def _folder(self) -> Path:
+    def _cache_folder(self) -> Path:
         hub.disable_telemetry_and_logs()
         from huggingface_hub import constants
 
         return Path(constants.HF_HUB_CACHE) / f"models--{self.repository.replace('/', '--')}"
 
     def _snapshot(self) -> Path:
-        return self._folder() / "snapshots" / self.revision
+        return self._cache_folder() / "snapshots" / self.revision
 
-    def _graph(self) -> Path:
-        """Beside the files that it is made from, so that clearing the hub's cache takes it too."""
-        return self._folder() / "stilltrue" / f"{self.adapter_digest}.onnx"
+    def _graph_path(self) -> Path:
+        """The graph lies beside its source files, so that clearing the hub's cache removes it too."""
+        return self._cache_folder() / "stilltrue" / f"{self.adapter_digest}.onnx"
 
     @cached_property
     def adapter_digest(self) -> str:
-        """Of the adapter."""
         return hashlib.sha256(self.adapter.read_bytes()).hexdigest()[:16]
 
 
@@ -108,7 +107,7 @@ class ModelLoader(Generic[ModelT]):
         self._failure: tuple[float, LocalModelError] | None = None
 
     def get(self, progress: ProgressCallback) -> ModelT:
-        """Raises `ReaderError` if it is not here and cannot be downloaded."""
+        """Open the model, downloading it first if needed. Raises `LocalModelError` if that fails."""
         if not self.published.is_ready():
             if self._failure and time.monotonic() < self._failure[0]:
                 raise self._failure[1]

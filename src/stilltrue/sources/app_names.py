@@ -1,4 +1,4 @@
-"""Programs as people call them, and what kind each is."""
+"""The display names and categories of desktop programs."""
 
 import re
 from functools import lru_cache
@@ -24,7 +24,7 @@ _NAMES = {
     "powerpnt": "PowerPoint",
     "devenv": "Visual Studio",
 }
-# Each kind goes by the words that ask for it.
+# From the words that name a category to the programs in it.
 APP_CATEGORIES = {
     "browser|web|internet|browsing|online": "chrome|chromium|firefox|librewolf|waterfox|floorp|zen|edge|brave|vivaldi"
     "|opera|safari|arc|orion|epiphany|falkon|qutebrowser|thorium|browser",
@@ -43,27 +43,26 @@ APP_CATEGORIES = {
 
 @lru_cache(maxsize=256)
 def display_name(program: str) -> str:
-    """Kate for org.kde.kate, and VS Code for Code.exe."""
-    name = re.sub(
-        r"(?i)\.exe$|^(?:org|com|io|net|dev|app|md|us)\.(?:.*\.)?|^jetbrains-", "", clean_field(program) or ""
-    )[:60]
+    """Return Kate for org.kde.kate, and VS Code for Code.exe."""
+    affixes = r"(?i)\.exe$|^(?:org|com|io|net|dev|app|md|us)\.(?:.*\.)?|^jetbrains-"
+    name = re.sub(affixes, "", clean_field(program) or "")[:60]
     known = _NAMES.get(re.sub(r"[-_ ]+", " ", name.lower()))
     return known or (name.capitalize() if name.isupper() or name.islower() else name) or "Unnamed"
 
 
 def category_pattern(word: str) -> re.Pattern[str] | None:
-    """The names of the programs of the kind that a word asks for."""
-    names = next(
-        (names for words, names in APP_CATEGORIES.items() if re.fullmatch(f"(?:{words})s?", word, re.IGNORECASE)), None
-    )
-    return re.compile(rf"\b(?:{names})\b", re.IGNORECASE) if names else None
+    """Return a pattern for the programs in the category that a word such as "browser" names."""
+    for words, names in APP_CATEGORIES.items():
+        if re.fullmatch(f"(?:{words})s?", word, re.IGNORECASE):
+            return re.compile(rf"\b(?:{names})\b", re.IGNORECASE)
+    return None
 
 
 def hosted_app_name(app: str, title: str | None, host: str) -> str:
-    """The program that runs in a terminal or a browser, as far as its title or its address tells."""
+    """Name the program that runs inside a terminal or a browser, from the window's title or the host."""
     if is_in_category("terminal", app):
-        told = re.search(r"(?i)(?:^|: )(g?vim|nvim|emacs|nano|hx|helix|neomutt|mutt)\b|- (n?vim)\d*$", title or "")
-        return told[1] or told[2] if told else ""
+        match = re.search(r"(?i)(?:^|: )(g?vim|nvim|emacs|nano|hx|helix|neomutt|mutt)\b|- (n?vim)\d*$", title or "")
+        return match[1] or match[2] if match else ""
     return next((part for part in host.split(".")[:-1] if part not in ("www", "app", "web")), "")
 
 

@@ -1,4 +1,4 @@
-"""Whether the day or the month comes first in a file's dates, settled from all of them."""
+"""Detect from all of a file's dates whether the day or the month comes first."""
 
 from datetime import date
 from typing import NamedTuple
@@ -13,11 +13,13 @@ class NumericDate(NamedTuple):
     third: str
 
     def to_date(self, order: str) -> date | None:
-        """`None` if there is no such day."""
+        """Return `None` if the date does not exist in that order."""
         parts = dict(zip("ymd" if len(self.first) == 4 else order, (self.first, self.second, self.third), strict=True))
         year = int(parts["y"])
+        if len(parts["y"]) <= 2:
+            year += 2000 if year < 69 else 1900
         try:
-            return date(year + (2000 if year < 69 else 1900) * (len(parts["y"]) <= 2), int(parts["m"]), int(parts["d"]))
+            return date(year, int(parts["m"]), int(parts["d"]))
         except ValueError:
             return None
 
@@ -31,7 +33,7 @@ class DateOrderDetector:
         self._impossible, self._backwards = dict.fromkeys(orders, 0), dict.fromkeys(orders, 0)
         self._latest: dict[str, date] = {}
         self._last: NumericDate | None = None
-        self._doubtful: tuple[str, NumericDate] | None = None
+        self._ambiguous: tuple[str, NumericDate] | None = None
 
     def add_date(self, written: NumericDate, place: str) -> None:
         if written == self._last or len(written.first) == 4:
@@ -43,11 +45,11 @@ class DateOrderDetector:
             else:
                 self._backwards[order] += self._in_sequence and day < self._latest.get(order, day)
                 self._latest[order] = day
-        if self._doubtful is None and written.to_date("dmy") != written.to_date("mdy"):
-            self._doubtful = place, written
+        if self._ambiguous is None and written.to_date("dmy") != written.to_date("mdy"):
+            self._ambiguous = place, written
 
     def detect_order(self, chosen: str) -> str:
-        """What the user chose counts wherever the dates allow it."""
+        """Return the order. The user's `chosen` order wins whenever the dates allow it."""
         fewest = min(self._impossible["dmy"], self._impossible["mdy"])
         possible = [order for order in ("dmy", "mdy") if self._impossible[order] == fewest]
         if chosen in possible:
@@ -56,9 +58,9 @@ class DateOrderDetector:
             return ascending[0]
         if not ascending and self._impossible.get("ymd") == 0 == self._backwards["ymd"]:
             return "ymd"
-        if len(possible) == 1 or self._doubtful is None or self._doubtful[1].separator == ".":
+        if len(possible) == 1 or self._ambiguous is None or self._ambiguous[1].separator == ".":
             return possible[0]
-        place, (first, separator, second, third) = self._doubtful
+        place, (first, separator, second, third) = self._ambiguous
         raise UnreadableInputError(
             f"{place}: {separator.join((first, second, third))} could have the day or the month first, and no other "
             "date in it settles that. Add it with --date-order dmy or --date-order mdy, or set time.date_order."

@@ -1,4 +1,4 @@
-"""Which files under a folder are a person's documents."""
+"""Decide which files under a folder are a person's documents."""
 
 import os
 import re
@@ -15,7 +15,7 @@ _KEY_FILE = re.compile(
     r"|[._]netrc|\.pgpass|\.npmrc|\.pypirc|\.git-credentials|credentials(\.json)?|logins\.json",
     re.IGNORECASE,
 )
-# These have other settings too, so `add` takes one that is named.
+# These files hold other settings too, so `add` reads one if the user names it.
 _SETTINGS_WITH_KEYS = re.compile(
     r"(?:.*/)?(?:\.(?:ssh|gnupg|aws|azure|kube)/[^/]+|\.docker/config\.json|\.envrc|\.env[-_][^/]*|\.dev\.vars"
     r"|\.(?:htpasswd|my\.cnf|s3cfg|vault-token)|\.?secrets?(?:\.(?:json|ya?ml|toml|ini|txt))?|kubeconfig"
@@ -23,12 +23,12 @@ _SETTINGS_WITH_KEYS = re.compile(
     r"|[^/]*\.(?:tfvars|tfstate(?:\.backup)?|ovpn|(?:pem|key|env)\.(?:bak|old|orig)))",
     re.IGNORECASE,
 )
-_OF_A_PROFILE = ("Bookmarks", "History", "places.sqlite")
-_PROFILE_MARKS = frozenset(
+_PROFILE_FILES = ("Bookmarks", "History", "places.sqlite")
+_PROFILE_MARKERS = frozenset(
     {"Preferences", "prefs.js", "Login Data", "Cookies", "Web Data", "cookies.sqlite", "key4.db"}
 )
 # This file lies beside Chromium's profiles.
-_ABOVE_PROFILES = "Local State"
+_CHROMIUM_ROOT_FILE = "Local State"
 MAILDIR_FOLDERS = ("cur", "new")
 
 
@@ -37,7 +37,7 @@ def is_key_file(path: PurePath) -> bool:
 
 
 def may_contain_keys(path: PurePath) -> bool:
-    """A file that a task does not read unasked. A template such as .env.example has only their names."""
+    """Whether a task must ask before reading a file. A template such as .env.example holds no real keys."""
     is_template = path.suffix.lower() in (".example", ".sample", ".template", ".dist", ".pub")
     return not is_template and (is_key_file(path) or bool(_SETTINGS_WITH_KEYS.fullmatch(path.as_posix())))
 
@@ -48,43 +48,42 @@ def is_hidden(name: str) -> bool:
 
 
 def is_app_generated(path: PurePath) -> bool:
-    """What a program keeps for itself under an ending that says nothing of that."""
+    """Whether a file is an app's internal data, although its extension looks like a document's."""
     return path.name.endswith((".excalidraw.md", "History-journal", "History-wal", "History-shm", "table_of_contents"))
 
 
 def chatgpt_html_copies(paths: Iterable[AnyPath]) -> set[AnyPath]:
-    """ChatGPT's export holds all its conversations a second time, as a page."""
+    """Return the `chat.html` files, in which ChatGPT's export repeats all its conversations."""
     return {path.with_name("chat.html") for path in paths if re.fullmatch(r"conversations.*\.json", path.name)}
 
 
 def _is_profile(files: list[str]) -> bool:
     has_notes = any(name.endswith(".md") for name in files)
-    return not (has_notes or _PROFILE_MARKS.isdisjoint(files) or set(_OF_A_PROFILE).isdisjoint(files))
+    return not (has_notes or _PROFILE_MARKERS.isdisjoint(files) or set(_PROFILE_FILES).isdisjoint(files))
+
+
+def _is_maildir_part(folder: Path) -> bool:
+    return folder.name in MAILDIR_FOLDERS or os.path.isdir(folder / "cur")  # noqa: PTH112 (False where Path raises)
+
+
+def _is_skipped_folder(folder: Path, home: Path) -> bool:
+    return is_hidden(folder.name) or folder == home or os.path.exists(folder / "pyvenv.cfg")  # noqa: PTH110
 
 
 def walk_files(folder: Path, home: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    """In order of name, without what is hidden or installed. A link to a folder is not followed."""
+    """Yield files in order of name, skipping hidden and installed ones. Links to folders are not followed."""
     for parent, folders, files in os.walk(folder, onerror=on_error):
         here = Path(parent)
-        if {*MAILDIR_FOLDERS, "tmp"} <= set(
-            folders
-        ):  # Its other mailboxes are hidden folders, and its files the server's own.
-            folders[:] = sorted(
-                name
-                for name in folders
-                if name in MAILDIR_FOLDERS or os.path.isdir(here / name / "cur")  # noqa: PTH112
-            )
+        # In a maildir, the other mailboxes are hidden folders, and the loose files belong to the mail server.
+        if {*MAILDIR_FOLDERS, "tmp"} <= set(folders):
+            folders[:] = sorted(name for name in folders if _is_maildir_part(here / name))
             continue
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not (is_hidden(name) or here / name == home) and not os.path.exists(here / name / "pyvenv.cfg")  # noqa: PTH110 (it is False where Path raises)
-        )
+        folders[:] = sorted(name for name in folders if not _is_skipped_folder(here / name, home))
         # A browser's profile also has its passwords, cookies and caches.
-        if _ABOVE_PROFILES in files:
+        if _CHROMIUM_ROOT_FILE in files:
             folders[:], files = [name for name in folders if os.path.exists(here / name / "History")], []  # noqa: PTH110
         elif _is_profile(files):
-            folders[:], files = [], [name for name in files if name in _OF_A_PROFILE]
+            folders[:], files = [], [name for name in files if name in _PROFILE_FILES]
         paths = [here / name for name in sorted(files) if not is_hidden(name)]
         second_copies = chatgpt_html_copies(paths)
         yield from (path for path in paths if path not in second_copies)

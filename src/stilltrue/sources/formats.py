@@ -1,4 +1,4 @@
-"""Which reader takes which input."""
+"""Choose the reader for an input, and read ZIP files. A new format is registered here."""
 
 import re
 import zipfile
@@ -64,19 +64,17 @@ _EXPORTS = (*_CONVERSATIONS, read_calendar, history.read_history)
 
 
 def is_supported_name(name: PurePosixPath) -> bool:
-    """Among other files. One with no ending, such as README, counts as text."""
+    """Whether a file in a folder or a ZIP is worth opening. A name with no extension, such as README, is text."""
     ending = name.suffix.lower()
     is_mail_file = bool(re.search(r"[:;!]2,\w*$|^\d{10}\.[\w#]*\d[\w#]*\.", name.name))  # As a maildir names it.
-    return is_mail_file or (
-        (not ending or ending in READERS_BY_EXTENSION or ending in _AMBIGUOUS_EXTENSIONS)
-        and not folders.is_app_generated(name)
-    )
+    is_known = not ending or ending in READERS_BY_EXTENSION or ending in _AMBIGUOUS_EXTENSIONS
+    return is_mail_file or (is_known and not folders.is_app_generated(name))
 
 
 def choose_reader(
     start: bytes, name: PurePosixPath, media_type: str = "", *, is_named: bool = True
 ) -> FormatReader | None:
-    """An export is known by its first bytes. Other things by what the server or the name says, and then by those."""
+    """Choose by a binary signature, then by an export's first bytes, then by media type or extension."""
     ending = name.suffix.lower()
     if start.lstrip().startswith((b"-----BEGIN", b"Bag Attributes")) and b"PRIVATE KEY" in start:
         raise UnreadableInputError("It is a private key, which is never stored.")
@@ -84,24 +82,35 @@ def choose_reader(
         return read_pdf
     if is_picture(start) or (start and ending in PICTURE_EXTENSIONS):
         return read_picture if is_named or ending in PICTURE_EXTENSIONS else None
-    told = READERS_BY_MEDIA_TYPE.get(media_type) or READERS_BY_EXTENSION.get(ending)
-    if start.startswith(b"PK\x03\x04") and not told:
-        is_zip = ending == ".zip" or "zip" in media_type
-        return read_docx if b"word/" in start and not is_zip else read_zip if is_zip or not ending else read_text
+    declared = READERS_BY_MEDIA_TYPE.get(media_type) or READERS_BY_EXTENSION.get(ending)
+    if start.startswith(b"PK\x03\x04") and not declared:
+        return _choose_archive_reader(start, ending, media_type)
     if start.startswith(history.SQLITE_MAGIC):
         return history.read_history if is_named or history.is_history(start, name.name) else None
-    if (
-        start
-        and (ending in ("", ".txt", ".json", ".jsonl", ".html", ".htm") or not told)
-        and (found := _detect_export_reader(start, name))
-    ):
-        return found
+    return _choose_text_reader(start, name, declared, is_named)
+
+
+def _choose_archive_reader(start: bytes, ending: str, media_type: str) -> FormatReader:
+    if ending == ".zip" or "zip" in media_type:
+        return read_zip
+    if b"word/" in start:
+        return read_docx
+    return read_text if ending else read_zip
+
+
+def _choose_text_reader(
+    start: bytes, name: PurePosixPath, declared: FormatReader | None, is_named: bool
+) -> FormatReader | None:
+    ending = name.suffix.lower()
+    may_be_export = ending in ("", ".txt", ".json", ".jsonl", ".html", ".htm") or not declared
+    if start and may_be_export and (export_reader := _detect_export_reader(start, name)):
+        return export_reader
     if ending in _AMBIGUOUS_EXTENSIONS and not is_named:
         return None
     if not start:  # An emptied file of any format has no chunks.
         return read_text
-    if told or ending == ".zip":
-        return told or read_zip
+    if declared or ending == ".zip":
+        return declared or read_zip
     if start.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype html", b"<html")):
         return read_html
     is_nested = ending == ".json" and re.match(rb'(?:\s*(?:\[|\{\s*"[^"]*"\s*:)){100}', start)
@@ -122,64 +131,64 @@ def _detect_export_reader(start: bytes, name: PurePosixPath) -> FormatReader | N
     )
     if re.fullmatch(r"conversations.*\.json", name.name) and re.fullmatch(r"\s*\[\s*\]\s*", text):
         return read_chatgpt
-    if (above := _ABOVE_JSON.match(text)) and any(is_it(text[above.end() :]) for is_it in (is_chatgpt, is_claude)):
+    if (above := _ABOVE_JSON.match(text)) and any(matches(text[above.end() :]) for matches in (is_chatgpt, is_claude)):
         raise UnreadableInputError(
             "It is an export with a comment or a code fence around its JSON. Remove those lines."
         )
-    return next((reader for is_it, reader in tests if is_it(text)), None)
+    return next((reader for matches, reader in tests if matches(text)), None)
 
 
-def read_zip(given: SourceInput) -> Iterator[Document]:
-    """As a folder would be read. Of one that only lies in a folder, the exports alone."""
-    members, passed = zips.list_members(given), 0
-    viewers = folders.chatgpt_html_copies(PurePosixPath(member.name) for member in members)
+def read_zip(source: SourceInput) -> Iterator[Document]:
+    """Read a ZIP like a folder. If the ZIP was only found in a folder, read just the exports in it."""
+    members, skipped = zips.list_members(source), 0
+    html_copies = folders.chatgpt_html_copies(PurePosixPath(member.name) for member in members)
     for member in sorted(members, key=lambda member: member.name):
         name = PurePosixPath(member.name)
-        if name in viewers or any(map(folders.is_hidden, name.parts)) or folders.is_key_file(name):
+        if name in html_copies or any(map(folders.is_hidden, name.parts)) or folders.is_key_file(name):
             continue
-        if name.suffix.lower() == ".zip" and given.is_named:
-            given.note(f"{name} is a ZIP inside it, and was not read. Unpack this one, and add that.")
+        if name.suffix.lower() == ".zip" and source.is_named:
+            source.note(f"{name} is a ZIP inside it, and was not read. Unpack this one, and add that.")
         elif not is_supported_name(name) or name.suffix.lower() == ".zip":
-            passed += 1
+            skipped += 1
         else:
             try:
-                yield from _read_zip_member(given, member, name)
+                yield from _read_zip_member(source, member, name)
             except UnreadableInputError as error:
-                given.problem(f"{name}: {error}")
+                source.problem(f"{name}: {error}")
             except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-                given.problem(f"{name}: It is damaged ({str(error)[:100]}). Download it again.")
-    if passed and given.is_named:
-        given.note(f"Passed over {format_count(passed, 'file')} of other kinds in it, such as pictures.")
+                source.problem(f"{name}: It is damaged ({str(error)[:100]}). Download it again.")
+    if skipped and source.is_named:
+        source.note(f"Passed over {format_count(skipped, 'file')} of other kinds in it, such as pictures.")
 
 
-def _read_zip_member(given: SourceInput, member: zips.ZipMember, name: PurePosixPath) -> Iterator[Document]:
+def _read_zip_member(source: SourceInput, member: zips.ZipMember, name: PurePosixPath) -> Iterator[Document]:
     with cast(BinaryIO, member.open()) as stream:
         reader = choose_reader(stream.read(SNIFF_BYTES), name, is_named=False)
-        if reader is None or reader is read_zip or not member.size or not (given.is_named or reader in _EXPORTS):
+        if reader is None or reader is read_zip or not member.size or not (source.is_named or reader in _EXPORTS):
             return
         stream.seek(0)
         version = content_digest(stream)
         stream.seek(0)
         inner = replace(
-            given,
+            source,
             stream=stream,
             size=member.size,
             version=version,
             charset=None,
             path=None,
             # On iOS every chat is `_chat.txt`, and the ZIP has its name.
-            name=given.name if name.stem == "_chat" else name.stem,
-            url=given.url and f"{given.url}#{quote(member.name)}",
-            time=member.time or given.time,
-            problem=lambda text: given.problem(f"{name}: {text}"),
-            note=lambda text: given.note(f"{name}: {text}"),
+            name=source.name if name.stem == "_chat" else name.stem,
+            url=source.url and f"{source.url}#{quote(member.name)}",
+            time=member.time or source.time,
+            problem=lambda text: source.problem(f"{name}: {text}"),
+            note=lambda text: source.note(f"{name}: {text}"),
         )
         for document in reader(inner):
             yield document if document.key is None else replace(document, key=f"{name} {document.key}")
 
 
 USER_MESSAGE_READERS = (*_CONVERSATIONS, read_captions, read_records, read_zip)
-"""Their documents may be the user's own words."""
+"""The readers whose documents may be the user's own words."""
 TIME_DEPENDENT_READERS = (read_calendar, read_zip)
-"""The same bytes may give more as time passes."""
+"""The readers that may yield more from the same bytes as time passes."""
 READERS_ALLOWING_EMPTY = (*_EXPORTS, read_bookmarks, read_zip, read_picture)

@@ -1,4 +1,4 @@
-"""How llama-server is called: the program, its arguments and its environment."""
+"""Build llama-server's command line and environment from the settings."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from stilltrue.settings import Settings
 HOST = "127.0.0.1"
 ALL_GPU_LAYERS = 999  # More than any model has. Older builds do not know the word `all`.
 
-_RESERVED = {
+_RESERVED_OPTIONS = {
     "stilltrue chooses the address and the key": "--host --port --reuse-port --api-prefix --api-key --api-key-file "
     "--ssl-key-file --ssl-cert-file -a --alias",
     "model.name chooses the model": "-m --model -mu --model-url -hf -hfr --hf-repo -hff --hf-file -dr --docker-repo "
@@ -21,8 +21,8 @@ _RESERVED = {
     "it could put your prompts on the disk or on another machine": "--log-file --log-prompts-dir --slot-save-path "
     "-lcd --lookup-cache-dynamic --rpc",
 }
-# LLAMA_* can do whatever an argument can. The others are secrets, for which it has no use.
-_WITHHELD = re.compile(r"^LLAMA_|^STILLTRUE_|KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL", re.IGNORECASE)
+# LLAMA_* can do whatever an argument can. The others are secrets, which the server does not need.
+_WITHHELD_VARIABLES = re.compile(r"^LLAMA_|^STILLTRUE_|KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL", re.IGNORECASE)
 _GPU = re.compile(r"^ +(CUDA|Metal|MTL)[0-9]*: ", re.MULTILINE)
 
 
@@ -31,7 +31,7 @@ class LlamaOptions:
     program: str
     context: int
     gpu_layers: int | None
-    """`None` is to be detected."""
+    """`None` means that the GPU is to be detected."""
     arguments: tuple[str, ...]
     start_seconds: int
 
@@ -48,7 +48,7 @@ def read_options(settings: Settings) -> LlamaOptions:
 
 
 def build_command_line(options: LlamaOptions, model: Path, gpu_layers: int, port: int, alias: str) -> list[str]:
-    """The last of two arguments wins, so the user's stand after our defaults and before what must hold."""
+    """A later argument wins, so the user's come after our defaults and before the arguments that must hold."""
     return [
         options.program,
         *("--ctx-size", str(options.context), "--n-gpu-layers", str(gpu_layers), "--jinja"),
@@ -60,11 +60,11 @@ def build_command_line(options: LlamaOptions, model: Path, gpu_layers: int, port
 
 
 def environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not _WITHHELD.search(name)}
+    return {name: value for name, value in os.environ.items() if not _WITHHELD_VARIABLES.search(name)}
 
 
 def choose_gpu_layers(devices: str) -> int:
-    """From what `--list-devices` printed, which names a GPU only if this build can use it."""
+    """Read the output of `--list-devices`, which names a GPU only if this build can use it."""
     return ALL_GPU_LAYERS if _GPU.search(devices) else 0
 
 
@@ -91,7 +91,7 @@ def _parse_extra_arguments(text: str) -> tuple[str, ...]:
         raise ModelError("setup", f"llama.arguments cannot be read ({error}). Quote it as in a shell.") from error
     # llama-server reads an underscore in an option as a hyphen.
     given = {argument.partition("=")[0].replace("_", "-") for argument in arguments}
-    for reason, reserved in _RESERVED.items():
+    for reason, reserved in _RESERVED_OPTIONS.items():
         if found := given.intersection(reserved.split()):
             raise ModelError("setup", f"llama.arguments may not have {min(found)}, since {reason}. Take it out.")
     return arguments

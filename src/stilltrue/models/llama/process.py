@@ -1,4 +1,4 @@
-"""A program that cannot outlive us, and the end of what it printed."""
+"""Run a program that cannot outlive this process, and keep the end of its output."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 from stilltrue.documents import sanitize_text
 
 STOP_TIMEOUT_SECONDS = 10.0
-"""From SIGTERM to the kill."""
+"""The time between SIGTERM and SIGKILL."""
 MAX_LOG_BYTES = 16_384
 _WATCHDOG = Path(__file__).with_name("watchdog.py")
 
@@ -21,8 +21,8 @@ class SupervisedProcess:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         self.ended = threading.Event()
         self._log = b""
-        output, theirs = os.pipe()
-        # Apart from the terminal, whose Ctrl-C is meant for one answer and not for the server.
+        read_end, write_end = os.pipe()
+        # Detach from the terminal, whose Ctrl-C is meant for one answer and not for the server.
         flags = 0
         if sys.platform == "win32":
             flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
@@ -31,27 +31,27 @@ class SupervisedProcess:
                 [sys.executable, "-I", "-S", _WATCHDOG, str(os.getpid()), str(STOP_TIMEOUT_SECONDS), *command],
                 bufsize=0,
                 stdin=subprocess.PIPE,
-                stdout=theirs,
-                stderr=theirs,
+                stdout=write_end,
+                stderr=write_end,
                 env=environment,
                 start_new_session=True,
                 creationflags=flags,
             )
         except OSError:
-            os.close(output)
+            os.close(read_end)
             raise
         finally:
-            os.close(theirs)
-        self._reader = threading.Thread(target=self._read, args=(output,), daemon=True)
+            os.close(write_end)
+        self._reader = threading.Thread(target=self._read, args=(read_end,), daemon=True)
         self._reader.start()
         threading.Thread(target=self._watch, daemon=True).start()
 
     def log_tail(self) -> str:
-        """Its last `LOG_BYTES`. They are never written anywhere, since a verbose server prints its prompts."""
+        """Return the last `MAX_LOG_BYTES` of output. It is never saved, since a verbose server prints its prompts."""
         return sanitize_text(self._log.decode(errors="replace"))
 
     def stop(self) -> None:
-        """Returns when it has ended."""
+        """Stop the program, and wait until it has ended."""
         if self._watchdog.stdin:
             with contextlib.suppress(OSError, ValueError):  # It has ended already.
                 self._watchdog.stdin.write(b"\n")
@@ -59,10 +59,10 @@ class SupervisedProcess:
             self._watchdog.kill()
             self.ended.wait(5)
 
-    def _read(self, output: int) -> None:
-        with os.fdopen(output, "rb", buffering=0) as pipe:
-            while piece := pipe.read(MAX_LOG_BYTES):
-                self._log = (self._log + piece)[-MAX_LOG_BYTES:]
+    def _read(self, read_end: int) -> None:
+        with os.fdopen(read_end, "rb", buffering=0) as pipe:
+            while block := pipe.read(MAX_LOG_BYTES):
+                self._log = (self._log + block)[-MAX_LOG_BYTES:]
 
     def _watch(self) -> None:
         self._watchdog.wait()

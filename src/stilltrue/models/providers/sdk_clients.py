@@ -1,4 +1,4 @@
-"""The library's model for each of the three wires. Only the one in use is imported, since each takes a second."""
+"""Build the pydantic-ai model for each wire format. Only the SDK in use is imported, since each takes a second."""
 
 import logging
 import warnings
@@ -11,19 +11,19 @@ from pydantic_ai.profiles import ModelProfile, merge_profile
 
 from stilltrue.models.providers.dialects import ProviderEndpoint
 
-# The transport adds the real key. This one keeps an SDK from looking for its own.
+# The transport adds the real key. This placeholder stops an SDK from looking for its own.
 _NO_KEY = "unset"
 # Longer than any deadline. Left to itself, an SDK would end a local model's call early.
 _SDK_SECONDS = 100_000
-# The library would take an unclosed <think> for text, so it is given tags that never come and ours does the work.
+# pydantic-ai would take an unclosed <think> for text, so it gets tags that never occur, and `thinking` does the work.
 _NO_TAGS = ("\ufdd0", "\ufdd1")
 
 
 def create_model_factory(
     endpoint: ProviderEndpoint, transport: httpx2.AsyncBaseTransport
 ) -> Callable[[str], Model[Any]]:
-    """What makes a model from its name."""
-    # Their notices are meant for programmers, and would be printed amid an answer.
+    """Return a function that makes a model from its name."""
+    # The SDKs' warnings are meant for programmers, and would be printed in the middle of an answer.
     warnings.filterwarnings("ignore", module=r"pydantic_ai\.|anthropic\.|google\.genai\.")
     logging.getLogger("google_genai").addHandler(logging.NullHandler())
     client = httpx2.AsyncClient(transport=transport, timeout=_SDK_SECONDS)
@@ -44,20 +44,20 @@ def _openai(endpoint: ProviderEndpoint, client: httpx2.AsyncClient) -> Callable[
 
     sdk = AsyncOpenAI(api_key=_NO_KEY, base_url=endpoint.url, http_client=client, max_retries=0)
     _ = sdk.chat.completions  # It is imported on first use, which would be inside a call.
-    provider, is_maker = OpenAIProvider(openai_client=sdk), endpoint.dialect.is_maker
+    provider, makes_its_models = OpenAIProvider(openai_client=sdk), endpoint.dialect.makes_its_models
 
     def profile(known: ModelProfile) -> ModelProfile:
-        own = OpenAIModelProfile(
+        overrides = OpenAIModelProfile(
             thinking_tags=_NO_TAGS,
             # Others ignore the newer name and write without end. OpenAI's reasoning models reject the older one.
-            openai_chat_supports_max_completion_tokens=is_maker or bool(known.get("openai_supports_reasoning")),
-            openai_supports_strict_tool_definition=is_maker,
+            openai_chat_supports_max_completion_tokens=makes_its_models or bool(known.get("openai_supports_reasoning")),
+            openai_supports_strict_tool_definition=makes_its_models,
             openai_chat_supports_multiple_system_messages=False,
             openai_chat_streaming_repeats_usage_totals=True,
         )
         if known.get("openai_chat_function_tools_require_reasoning_off") and known.get("thinking_always_enabled"):
-            own["supports_tools"] = False
-        return merge_profile(known, own)
+            overrides["supports_tools"] = False
+        return merge_profile(known, overrides)
 
     return lambda name: OpenAIChatModel(name, provider=provider, profile=profile)
 
@@ -72,7 +72,7 @@ def _anthropic(endpoint: ProviderEndpoint, client: httpx2.AsyncClient) -> Callab
     )
     _ = sdk.beta.messages
     provider = AnthropicProvider(anthropic_client=sdk)
-    # A name that the library does not know is newer than it, not older.
+    # A model that pydantic-ai does not know is a newer one, so assume that it supports schemas.
     profile = ModelProfile(supports_json_schema_output=True)
     return lambda name: AnthropicModel(name, provider=provider, profile=profile)
 

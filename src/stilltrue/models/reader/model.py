@@ -9,9 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from stilltrue.errors import LocalModelError
 from stilltrue.models import onnx_runtime
-from stilltrue.models.embedders.protocol import CPU_CORES
 from stilltrue.models.reader.encoding import PassageSegment, ReaderPassage, encode
 from stilltrue.models.spans import expand_to_whole_words
 
@@ -21,9 +19,9 @@ SPAN_ROLES: tuple[SpanRole, ...] = get_args(SpanRole)
 
 MAX_SPAN_TOKENS = 24
 MAX_SPANS = 16
-# A further span of one passage is given if it has this share of the best one's probability of starting.
+# A further span of a passage is returned if its start is at least this likely, relative to the best start.
 _FURTHER_SPAN = 0.2
-# Of a lower-case word. Nearly all of XQuAD's English is under this, and 19 in 20 of its other paragraphs are over.
+# For lower-case words. Nearly all of XQuAD's English is under this, and 19 in 20 of its other paragraphs are over.
 _MAX_TOKENS_PER_WORD = 1.6
 _WORD = re.compile(r"(?<![\w./-])[^\W\d_A-Z]+(?![\w/-])")
 
@@ -33,7 +31,7 @@ class AnswerSpan:
     start: int
     end: int
     probability: float
-    """That these are the words, given that the passage has some."""
+    """The probability that this span is the answer, given that the passage has one."""
     roles: dict[SpanRole, float]
 
 
@@ -42,22 +40,14 @@ class ReaderPrediction:
     evidence: float
     """The log odds that the passage speaks of what is asked."""
     spans: list[AnswerSpan]
-    """The best first. There is at least one."""
+    """At least one span, the best first."""
 
 
 class ExtractiveReader:
-    """Threads may share one."""
+    """Thread-safe."""
 
     def __init__(self, graph: Path, tokenizer: Path) -> None:
-        from tokenizers import Tokenizer
-
-        try:
-            self._tokenizer = Tokenizer.from_file(str(tokenizer))
-            self._session = onnx_runtime.create_session(graph, min(CPU_CORES, 4))
-        except Exception as error:  # The libraries raise nothing narrower.
-            raise LocalModelError(
-                f"The reader does not load ({str(error)[:200]}). Delete {graph.parent}, and it is made again."
-            ) from error
+        self._tokenizer, self._session = onnx_runtime.load_model("reader", graph, tokenizer)
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         # Stored text that spells "</s>" is text, and not the model's separator.
@@ -69,12 +59,13 @@ class ExtractiveReader:
         """Read each passage for the answer. With `after`, read each as a sequel to that earlier passage."""
         if not passages:
             return []
-        given = [after, *passages] if after else passages
-        encoded = encode(self._tokenizer, question, given, follows_first=after is not None)
+        all_passages = [after, *passages] if after else passages
+        encoded = encode(self._tokenizer, question, all_passages, follows_first=after is not None)
         inputs = {"ids": encoded.ids, "positions": encoded.positions, "mask": encoded.mask}
         logits = self._session.run(None, inputs)[0]
         segments = encoded.segments[-len(passages) :]
-        return [_decode_prediction(logits, segment, one.text) for segment, one in zip(segments, passages, strict=True)]
+        pairs = zip(segments, passages, strict=True)
+        return [_decode_prediction(logits, segment, passage.text) for segment, passage in pairs]
 
     def is_english(self, text: str) -> bool:
         """Whether the text is English, judged by how finely the tokenizer has to cut its ordinary words."""
@@ -84,12 +75,12 @@ class ExtractiveReader:
 
 
 def _decode_prediction(logits: NDArray[np.float32], segment: PassageSegment, text: str) -> ReaderPrediction:
-    own = logits[segment.first : segment.first + len(segment.offsets)]
-    totals = np.logaddexp.reduce(own[:, :2], axis=0)
-    starts, ends = np.exp(own[:, :2] - totals).T
-    roles = np.exp(own[:, 2:] - np.logaddexp.reduce(own[:, 2:], axis=1, keepdims=True))
+    text_logits = logits[segment.first : segment.first + len(segment.offsets)]
+    totals = np.logaddexp.reduce(text_logits[:, :2], axis=0)
+    starts, ends = np.exp(text_logits[:, :2] - totals).T
+    roles = np.exp(text_logits[:, 2:] - np.logaddexp.reduce(text_logits[:, 2:], axis=1, keepdims=True))
     # An end is more likely meant for a start that is near it, where a passage has several answers.
-    distance = np.arange(len(own))[None] - np.arange(len(own))[:, None]
+    distance = np.arange(len(text_logits))[None] - np.arange(len(text_logits))[:, None]
     pairs = np.outer(starts, ends) * ((distance >= 0) & (distance < MAX_SPAN_TOKENS))
     between = np.cumsum(starts)[None] - np.cumsum(starts)[:, None]
     pairs *= 1 - np.clip(between / starts.max(), 0, 0.9) * (roles[:, SPAN_ROLES.index("item")] > 0.5)[:, None]

@@ -7,23 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from stilltrue.errors import LocalModelError
 from stilltrue.models import onnx_runtime
-from stilltrue.models.embedders.protocol import CPU_CORES
 from stilltrue.models.pretrained import TOKENIZER_FILE
 from stilltrue.models.spans import expand_to_whole_words
-from stilltrue.models.statements.encoding import (
-    ATTRIBUTE_LABELS,
-    OUTPUT_SLICES,
-    SUBJECT_LABELS,
-    TOKEN_ROLES,
-    CharSpan,
-    InputText,
-    TextSegment,
-    encode,
-    pointer_logits,
-    relative_positions,
-)
+from stilltrue.models.statements import encoding
+from stilltrue.models.statements.encoding import ATTRIBUTE_LABELS, OUTPUT_SLICES, CharSpan, InputText, TextSegment
 
 Logits = NDArray[np.float32]
 
@@ -35,13 +23,13 @@ _MAX_SPAN_TOKENS = 14
 class TaggedValue:
     span: CharSpan
     probability: float
-    """That these words are a value, lessened where their attribute is unclear."""
+    """The probability that the span is a value, lowered if its attribute is unclear."""
     subject: str | CharSpan
-    """One of `SUBJECTS`, or the words for it."""
+    """One of `SUBJECT_LABELS`, or the span that names the subject."""
     attribute: str | None
-    """One of `ATTRIBUTES`."""
+    """One of `ATTRIBUTE_LABELS`, or `None` for another attribute."""
     named: CharSpan | None
-    """The words for another attribute, or for a tool's purpose."""
+    """The span that names another attribute, or a tool's purpose."""
     has_ended: bool
 
 
@@ -49,33 +37,31 @@ class TaggedValue:
 class TaggedText:
     values: list[TaggedValue]
     roles: list[tuple[CharSpan, NDArray[np.float32]]]
-    """For each token, the probability of each of `ROLES`."""
+    """For each token, the probability of each of `TOKEN_ROLES`."""
     news: float
-    """The probability that it tells of a change."""
+    """The probability that the text reports a change."""
     concerns: dict[str, float]
-    """If so, the probability that the change is of each of `ATTRIBUTES`."""
+    """For each of `ATTRIBUTE_LABELS`, the probability that it is the attribute that changed."""
     value_at: Callable[[CharSpan], TaggedValue | None]
-    """What the model makes of these words, taken as a value."""
+    """Tags any span of the text as a value."""
 
     def role_probability(self, role: str, span: CharSpan) -> float:
-        """The model does not read the end of a very long sentence, which then counts as told."""
-        inside = [chances for (start, end), chances in self.roles if start < span[1] and span[0] < end]
-        return (
-            float(np.mean(inside, axis=0)[TOKEN_ROLES.index(role)])
-            if inside
-            else float(role == "told" and span[0] < span[1])
-        )
+        """Average a role over a span. The end of a very long sentence is not read, and counts as "told"."""
+        inside = [probabilities for (start, end), probabilities in self.roles if start < span[1] and span[0] < end]
+        if not inside:
+            return float(role == "told" and span[0] < span[1])
+        return float(np.mean(inside, axis=0)[encoding.TOKEN_ROLES.index(role)])
 
     def likeliest_role(self, span: CharSpan) -> str:
-        return max(TOKEN_ROLES, key=lambda role: self.role_probability(role, span))
+        return max(encoding.TOKEN_ROLES, key=lambda role: self.role_probability(role, span))
 
 
 @dataclass(frozen=True)
 class ChangePrediction:
-    """Of a later passage and an earlier one."""
+    """Whether and how a later passage changes an earlier passage."""
 
     changes: float
-    """The log odds that the later changes a value in the earlier."""
+    """The log odds that the later passage changes a value in the earlier passage."""
     new: CharSpan
     old: CharSpan
     topic: CharSpan
@@ -87,40 +73,33 @@ class ChangePrediction:
 
 
 class StatementModel:
-    """Threads may share one. Each text is run alone, so that its result does not depend on what else has come."""
+    """Thread-safe. Each text is run alone, so that its result does not depend on a batch."""
 
     def __init__(self, graph: Path, _: Path) -> None:
-        from tokenizers import Tokenizer
-
-        try:
-            self._tokenizer = Tokenizer.from_file(str(graph.with_name(TOKENIZER_FILE)))
-            self._session = onnx_runtime.create_session(graph, min(CPU_CORES, 4))
-        except Exception as error:  # The libraries raise nothing narrower.
-            raise LocalModelError(
-                f"The statement model does not load ({str(error)[:200]}). Delete {graph.parent}, and it is made again."
-            ) from error
+        tokenizer = graph.with_name(TOKENIZER_FILE)
+        self._tokenizer, self._session = onnx_runtime.load_model("statement model", graph, tokenizer)
 
     def tag(self, text: str) -> TaggedText:
         logits, [segment] = self._run(InputText(text))
-        own = logits[segment.tokens]
-        chances = _softmax(own[:, OUTPUT_SLICES["value"]])
+        text_logits = logits[segment.tokens]
+        probabilities = _softmax(text_logits[:, OUTPUT_SLICES["value"]])
         runs: list[list[int]] = []
-        for place, (outside, begins, inside) in enumerate(chances.tolist()):
-            is_next = bool(runs) and runs[-1][-1] == place - 1
-            is_in_a_word = text[segment.offsets[place][0] - 1 :][:2].isalnum()
+        for index, (outside, begins, inside) in enumerate(probabilities.tolist()):
+            is_next = bool(runs) and runs[-1][-1] == index - 1
+            is_in_a_word = text[segment.offsets[index][0] - 1 :][:2].isalnum()
             if outside < 0.5 and is_next and (inside > begins or is_in_a_word):
-                runs[-1].append(place)
+                runs[-1].append(index)
             elif outside < 0.5:
-                runs.append([place])
-        values = {(one := _value(text, own, segment, run, chances)).span: one for run in runs}
+                runs.append([index])
+        values = {(value := _value(text, text_logits, segment, run, probabilities)).span: value for run in runs}
 
         def value_at(span: CharSpan) -> TaggedValue | None:
-            run = [place - segment.tokens.start for place in segment.token_indexes(span)]
-            return _value(text, own, segment, run, chances) if run else None
+            run = [index - segment.tokens.start for index in segment.token_indexes(span)]
+            return _value(text, text_logits, segment, run, probabilities) if run else None
 
         return TaggedText(
-            [one for one in values.values() if any(map(str.isalnum, text[slice(*one.span)]))],
-            list(zip(segment.offsets, _softmax(own[:, OUTPUT_SLICES["role"]]), strict=True)),
+            [value for value in values.values() if any(map(str.isalnum, text[slice(*value.span)]))],
+            list(zip(segment.offsets, _softmax(text_logits[:, OUTPUT_SLICES["role"]]), strict=True)),
             _sigmoid(logits[0, OUTPUT_SLICES["news"]]),
             dict(zip(ATTRIBUTE_LABELS, _softmax(logits[0, OUTPUT_SLICES["attribute"]]).tolist(), strict=False)),
             value_at,
@@ -140,31 +119,31 @@ class StatementModel:
         return ChangePrediction(
             float(logits[0, OUTPUT_SLICES["changes"]].item()),
             *(found["new"][0], found["old"][0], found["topic"][0]),
-            sureness={name: chance for name, (_, chance) in found.items()},
+            sureness={name: probability for name, (_, probability) in found.items()},
             has_ended=_sigmoid(logits[first, OUTPUT_SLICES["ended"]]) > 0.5,
         )
 
     def _run(self, *texts: InputText) -> tuple[Logits, list[TextSegment]]:
-        encoded = encode(self._tokenizer, *texts)
-        rows, pairs = relative_positions(len(encoded.ids))
+        encoded = encoding.encode(self._tokenizer, *texts)
+        rows, pairs = encoding.relative_positions(len(encoded.ids))
         inputs = {"ids": encoded.ids, "marks": encoded.marks[:, None], "rows": rows}
         return self._session.run(None, inputs | {"pairs": np.repeat(pairs[None], _HEADS, 0)})[0], encoded.segments
 
 
-def _value(text: str, logits: Logits, segment: TextSegment, run: list[int], chances: Logits) -> TaggedValue:
+def _value(text: str, logits: Logits, segment: TextSegment, run: list[int], probabilities: Logits) -> TaggedValue:
     mean = logits[run].mean(axis=0)
     attributes, subject = _softmax(mean[OUTPUT_SLICES["attribute"]]), int(mean[OUTPUT_SLICES["subject"]].argmax())
     attribute = (*ATTRIBUTE_LABELS, None)[int(attributes.argmax())]
 
     def words_for(name: str) -> CharSpan:
-        starts, ends = (pointer_logits(logits, f"{name} {side}", run[0]) for side in ("start", "end"))
+        starts, ends = (encoding.pointer_logits(logits, f"{name} {side}", run[0]) for side in ("start", "end"))
         return _best_span(text, segment, starts, ends, across=run[0])[0]
 
     is_named = attribute is None or (attribute == "tool" and mean[OUTPUT_SLICES["is_named"]].item() > 0)
     return TaggedValue(
         _char_span(text, segment, run[0], run[-1]),
-        float((1 - chances[run, 0]).mean() * attributes.max() ** 0.5),
-        SUBJECT_LABELS[subject] if subject < len(SUBJECT_LABELS) else words_for("subject"),
+        float((1 - probabilities[run, 0]).mean() * attributes.max() ** 0.5),
+        encoding.SUBJECT_LABELS[subject] if subject < len(encoding.SUBJECT_LABELS) else words_for("subject"),
         attribute,
         words_for("attribute") if is_named else None,
         mean[OUTPUT_SLICES["ended"]].item() > 0,
@@ -174,7 +153,7 @@ def _value(text: str, logits: Logits, segment: TextSegment, run: list[int], chan
 def _best_span(
     text: str, segment: TextSegment, starts: Logits, ends: Logits, across: int = 0
 ) -> tuple[CharSpan, float]:
-    """No span runs from before the token `across` to after it."""
+    """Return the likeliest span and its probability. No span runs from before the token `across` to after it."""
     if not len(starts):
         return (0, 0), 0
     pairs = np.tril(np.triu(np.outer(_softmax(starts), _softmax(ends))), _MAX_SPAN_TOKENS - 1)
@@ -184,15 +163,15 @@ def _best_span(
 
 
 def _char_span(text: str, segment: TextSegment, first: int, last: int) -> CharSpan:
-    """A token begins with the space before it."""
+    """Convert tokens to whole words, without the leading space that a token includes."""
     start = segment.offsets[first][0]
     start += text[start : start + 1].isspace()
     return expand_to_whole_words(text, start, max(start, segment.offsets[last][1]))
 
 
 def _softmax(logits: Logits) -> Logits:
-    chances: Logits = np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))
-    return chances
+    probabilities: Logits = np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))
+    return probabilities
 
 
 def _sigmoid(logit: Logits) -> float:

@@ -1,4 +1,4 @@
-"""A document to each time that an event takes place."""
+"""Read a calendar as one document for each occurrence of an event."""
 
 import re
 from collections import defaultdict
@@ -30,6 +30,7 @@ _DAY = timedelta(days=1)
 
 class _EventTime(NamedTuple):
     wall: datetime
+    """The time on the zone's wall clock, with no offset."""
     zone: tzinfo
     is_day: bool
 
@@ -38,35 +39,39 @@ class _EventTime(NamedTuple):
         return localize(self.wall, self.zone)
 
 
+_Occurrences = dict[datetime, tuple[CalendarComponent, _EventTime]]
+"""By an occurrence's original wall time, the event that describes it and its actual start."""
+_WallsByDay = dict[date, datetime]
+
+
 def is_calendar(start: str) -> bool:
     return start.lstrip()[:15].upper() == "BEGIN:VCALENDAR"
 
 
-def read_calendar(given: SourceInput) -> Iterator[Document]:
-    calendar = _EventExpander(given)
+def read_calendar(source: SourceInput) -> Iterator[Document]:
+    calendar = _EventExpander(source)
     series: dict[str, list[CalendarComponent]] = defaultdict(list)
-    for component in parse_components(given):
+    for component in parse_components(source):
         if component.kind == "VEVENT":
             named = digest(component.get_text("SUMMARY"), component.get_text("DTSTART")).hex()
             series[component.get_text("UID") or named].append(component)
         elif component.kind == "VTIMEZONE":
             calendar.zones.define(component)
         else:
-            calendar.kept_in = find_standard_zone(component.lines[0]) or UTC
+            calendar.calendar_zone = find_standard_zone(component.lines[0]) or UTC
     for name, events in series.items():
         try:
             yield from list(calendar.documents(name, events))
         except (ValueError, OverflowError) as error:
-            given.problem(
-                f"{_event_label(events[0])}: Its time cannot be read ({str(error)[:100]}), so it was passed over."
-            )
+            label = _event_label(events[0])
+            source.problem(f"{label}: Its time cannot be read ({str(error)[:100]}), so it was passed over.")
 
 
 class _EventExpander:
-    def __init__(self, given: SourceInput) -> None:
-        self.zones = TimeZoneResolver(given.zone, given.note)
-        self.kept_in: tzinfo = UTC
-        self._given = given
+    def __init__(self, source: SourceInput) -> None:
+        self.zones = TimeZoneResolver(source.zone, source.note)
+        self.calendar_zone: tzinfo = UTC
+        self._source = source
         self._repeats = self._steps = 0
 
     def documents(self, name: str, events: list[CalendarComponent]) -> Iterator[Document]:
@@ -79,51 +84,67 @@ class _EventExpander:
         # An invitation to one day of a series comes without the series.
         series: list[CalendarComponent | None] = [*(mains if is_shared else mains[-1:])] or [None]
         for main in series:
-            told = None
+            series_details = None
             for slot, event, start in self._occurrences(main, changes):
-                # What a series says of itself is told once, and not on each of its days.
+                # A series' description and attendees are stored once, and not with each occurrence.
                 details = _details(event)
-                text = self._text(event, start) + (details if details != told else "")
-                told = details if event is main or told is None else told
+                text = self._text(event, start) + (details if details != series_details else "")
+                series_details = details if event is main or series_details is None else series_details
                 key, line = digest(name, slot).hex(), ONGOING_EVENT_PREFIX + text.partition("\n")[0]
                 later = [(f"{key} {day.wall:%F}", day, line) for day in self._later_days(event, start)]
-                for own_key, day, own_text in [(key, start, text), *later]:
-                    document = self._document(name, own_key, event, day, own_text, revision)
+                for day_key, day, day_text in [(key, start, text), *later]:
+                    document = self._document(name, day_key, event, day, day_text, revision)
                     yield document if main else _as_standalone_occurrence(document, key)
             changes = []
 
     def _occurrences(
         self, main: CalendarComponent | None, changes: list[CalendarComponent]
     ) -> list[tuple[str, CalendarComponent, _EventTime]]:
-        """Each with its place in the series, the event that says what it is, and its start."""
+        """Return each occurrence's key in the series, the event that describes it, and its start."""
         first = self._start(main) if main else None
-        found = {wall: (main, first._replace(wall=wall)) for wall in self._walls(main, first)} if main and first else {}
-        by_day, zoned = {wall.date(): wall for wall in found}, {}
+        occurrences: _Occurrences = {}
+        if main and first:
+            occurrences = {wall: (main, first._replace(wall=wall)) for wall in self._series_starts(main, first)}
+        by_day, originals = {wall.date(): wall for wall in occurrences}, {}
         for change in sorted(changes, key=lambda change: change.get_text("RECURRENCE-ID")):
-            [instead, *_] = change.get_all("RECURRENCE-ID")
-            when = self._when(instead.text, instead)
-            wall, start = (
-                _match_occurrence(when, first or when, found, by_day),
-                self._start(change) if change.get_all("DTSTART") else when,
-            )
-            if first and str(instead.parameters.get("RANGE")).upper() == "THISANDFUTURE":
-                moved = _in_series_zone(start, first) - wall
-                found |= {later: (change, first._replace(wall=later + moved)) for later in found if later > wall}
             if main and not change.get_all("SUMMARY"):
                 change.values["SUMMARY"] = main.get_all("SUMMARY") or [PropertyValue("", {})]
-            found[wall], zoned[wall] = (change, start), when
-        for value in main.get_all("EXDATE") if main and first else ():
-            for written in filter(str.strip, value.text.split(",")):
-                wall = _match_occurrence(self._when(written, value), first, found, by_day)  # type: ignore[arg-type]
-                if wall in found and found[wall][0] is main:
-                    del found[wall]
-        is_single = len(found) == 1 and not changes and not (main and main.get_all("RRULE"))
+            wall, original = self._apply_change(change, first, occurrences, by_day)
+            originals[wall] = original
+        if main and first:
+            self._remove_excluded(main, first, occurrences, by_day)
+        is_single = len(occurrences) == 1 and not changes and not (main and main.get_all("RRULE"))
         return [
-            ("" if is_single else _occurrence_key(first or zoned[wall], wall), *found[wall]) for wall in sorted(found)
+            ("" if is_single else _occurrence_key(first or originals[wall], wall), *occurrences[wall])
+            for wall in sorted(occurrences)
         ]
 
-    def _walls(self, main: CalendarComponent, first: _EventTime) -> list[datetime]:
-        walls, now = [first.wall], self._given.now
+    def _apply_change(
+        self, change: CalendarComponent, first: _EventTime | None, occurrences: _Occurrences, by_day: _WallsByDay
+    ) -> tuple[datetime, _EventTime]:
+        """Apply an event that has a RECURRENCE-ID. Return the wall time that it replaces, and that id as a time."""
+        recurrence_id = change.get_all("RECURRENCE-ID")[0]
+        original = self._parse_time(recurrence_id.text, recurrence_id)
+        wall = _match_occurrence(original, first or original, occurrences, by_day)
+        start = self._start(change) if change.get_all("DTSTART") else original
+        if first and str(recurrence_id.parameters.get("RANGE")).upper() == "THISANDFUTURE":
+            moved = _in_series_zone(start, first) - wall
+            for later in [later for later in occurrences if later > wall]:
+                occurrences[later] = change, first._replace(wall=later + moved)
+        occurrences[wall] = change, start
+        return wall, original
+
+    def _remove_excluded(
+        self, main: CalendarComponent, first: _EventTime, occurrences: _Occurrences, by_day: _WallsByDay
+    ) -> None:
+        for value in main.get_all("EXDATE"):
+            for written in filter(str.strip, value.text.split(",")):
+                wall = _match_occurrence(self._parse_time(written, value), first, occurrences, by_day)
+                if wall in occurrences and occurrences[wall][0] is main:
+                    del occurrences[wall]
+
+    def _series_starts(self, main: CalendarComponent, first: _EventTime) -> list[datetime]:
+        walls, now = [first.wall], self._source.now
         # By whole months, so that reading it again tomorrow changes nothing.
         year, month = divmod(12 * now.year + now.month + MONTHS_AHEAD, 12)
         horizon = max(datetime(year, month + 1, 1), first.wall + 366 * _DAY)
@@ -131,19 +152,18 @@ class _EventExpander:
             try:
                 starts, is_cut, steps = recurrence.expand_rule(rule.text, first.wall, first.zone, horizon)
             except (ValueError, TypeError, IndexError, KeyError) as error:
-                self._given.note(f"{_event_label(main)}: Only its first day was read, since {error}.")
+                self._source.note(f"{_event_label(main)}: Only its first day was read, since {error}.")
                 continue
             if is_cut:
-                self._given.note(
+                self._source.note(
                     f"{_event_label(main)} repeats so often that only {len(starts):,} of its times were kept."
                 )
             walls += starts
             self._count(main, len(starts), steps)
         for value in main.get_all("RDATE"):
-            for when in (self._when(written, value) for written in value.text.split(",") if written.strip()):
-                walls.append(
-                    datetime.combine(when.wall, first.wall.time()) if when.is_day else _in_series_zone(when, first)
-                )
+            for when in (self._parse_time(written, value) for written in value.text.split(",") if written.strip()):
+                wall = datetime.combine(when.wall, first.wall.time()) if when.is_day else _in_series_zone(when, first)
+                walls.append(wall)
         return walls
 
     def _count(self, event: CalendarComponent, repeats: int, steps: int) -> None:
@@ -157,13 +177,14 @@ class _EventExpander:
     def _start(self, event: CalendarComponent) -> _EventTime:
         if not event.get_all("DTSTART"):
             raise ValueError("it has no start")
-        start = self._when(event.get_text("DTSTART"), event.get_all("DTSTART")[0])
+        start = self._parse_time(event.get_text("DTSTART"), event.get_all("DTSTART")[0])
         # Google writes a series in UTC, and repeats it on the clock of the calendar.
         if start.zone is UTC and event.get_all("RRULE"):
-            return _EventTime(start.instant.astimezone(self.kept_in).replace(tzinfo=None), self.kept_in, False)
+            wall = start.instant.astimezone(self.calendar_zone).replace(tzinfo=None)
+            return _EventTime(wall, self.calendar_zone, False)
         return start
 
-    def _when(self, written: str, value: PropertyValue) -> _EventTime:
+    def _parse_time(self, written: str, value: PropertyValue) -> _EventTime:
         written = written.partition("/")[0].strip().upper()
         moment, name = datetime.fromisoformat(written), value.parameters.get("TZID")
         if not 1000 < moment.year < 9000:
@@ -179,24 +200,24 @@ class _EventExpander:
         try:
             if not event.get_all("DTEND"):
                 return vDuration.from_ical(event.get_text("DURATION"))  # type: ignore[no-any-return, no-untyped-call]
-            start, end = self._start(event), self._when(event.get_text("DTEND"), event.get_all("DTEND")[0])
+            start, end = self._start(event), self._parse_time(event.get_text("DTEND"), event.get_all("DTEND")[0])
         except ValueError:
             return timedelta()
         return end.wall - start.wall if start.is_day else end.instant - start.instant
 
     def _later_days(self, event: CalendarComponent, start: _EventTime) -> list[_EventTime]:
-        """A trip is in the calendar on each of its days. A night out is not."""
+        """Return the further days of an event that lasts over 24 hours, such as a trip."""
         length, zone = self._length(event), self.zones.local
         if length <= _DAY or _is_cancelled(event):
             return []
         opens = localize(start.instant, zone).replace(tzinfo=None)
         days = (datetime.combine(opens, time()) + later * _DAY for later in range(1, MAX_EVENT_DAYS))
-        found = [_EventTime(day, zone, True) for day in takewhile(lambda day: day - opens < length, days)]
-        self._count(event, len(found), 0)
-        return found
+        later_days = [_EventTime(day, zone, True) for day in takewhile(lambda day: day - opens < length, days)]
+        self._count(event, len(later_days), 0)
+        return later_days
 
     def _text(self, event: CalendarComponent, start: _EventTime) -> str:
-        """It has no date, so that a search folds the days of a series into one hit."""
+        """Describe an occurrence without its date, so that a search folds a series into one hit."""
         length = self._length(event)
         if start.is_day:
             hours = "all day" if length.days < 2 else f"until {format_day(start.wall + length - _DAY)}"
@@ -204,9 +225,7 @@ class _EventExpander:
             opens, closes = (localize(start.instant + after, self.zones.local) for after in (timedelta(), length))
             until = f"{format_day(closes)} {closes:%H:%M}" if length >= _DAY else f"{closes:%H:%M}"
             hours = f"{opens:%H:%M}" + (f" to {until}" if length > timedelta() else "")
-        status = (
-            "Cancelled: " if _is_cancelled(event) else "Tentative: " * (event.get_text("STATUS").upper() == "TENTATIVE")
-        )
+        status = {"CANCELLED": "Cancelled: ", "TENTATIVE": "Tentative: "}.get(event.get_text("STATUS").upper(), "")
         place = clean_field(event.get_text("LOCATION"))
         return f"{status}{clean_field(event.get_text('SUMMARY')) or 'Event'}, {hours}{f', at {place}' if place else ''}"
 
@@ -215,7 +234,7 @@ class _EventExpander:
     ) -> Document:
         when, passages = localize(start.instant, self.zones.local), chunk_record(text)
         content = digest(CALENDAR_APP, name, to_micros(when), *(passage.text for passage in passages))
-        title = clean_field("Cancelled: " * _is_cancelled(event) + event.get_text("SUMMARY"))
+        title = clean_field(("Cancelled: " if _is_cancelled(event) else "") + event.get_text("SUMMARY"))
         url = clean_field(event.get_text("URL")) if event.get_text("URL").startswith(("http://", "https://")) else None
         return Document(
             content,
@@ -239,7 +258,7 @@ def _as_standalone_occurrence(document: Document, key: str) -> Document:
 
 
 def _occurrence_key(series: _EventTime, wall: datetime) -> str:
-    """The same for a day of a series, whichever zone a file gives it in."""
+    """Identify an occurrence, whichever zone a file gives it in."""
     return str(to_micros(series._replace(wall=wall).instant))
 
 
@@ -249,28 +268,27 @@ def _in_series_zone(when: _EventTime, first: _EventTime) -> datetime:
 
 
 def _match_occurrence(
-    when: _EventTime, first: _EventTime, found: Container[datetime], by_day: dict[date, datetime]
+    when: _EventTime, first: _EventTime, occurrences: Container[datetime], by_day: _WallsByDay
 ) -> datetime:
-    """The time of a series that an exception means. Programs often get its hour wrong, but not its day."""
+    """Find the occurrence that an exception refers to. Programs often get its hour wrong, but not its day."""
     wall = _in_series_zone(when, first)
     if first.is_day:  # Midnight, in a zone that is not named.
         return datetime.combine(wall + _DAY / 2 * (when.zone is UTC), time())
-    return wall if wall in found else by_day.get(wall.date(), wall)
+    return wall if wall in occurrences else by_day.get(wall.date(), wall)
 
 
 def _details(event: CalendarComponent) -> str:
     people = (
-        str(one.parameters.get("CN") or re.sub("(?i)^mailto:", "", one.text))
-        for one in (*event.get_all("ORGANIZER"), *event.get_all("ATTENDEE"))
-        if str(one.parameters.get("CUTYPE")).upper() not in ("ROOM", "RESOURCE")
+        str(person.parameters.get("CN") or re.sub("(?i)^mailto:", "", person.text))
+        for person in (*event.get_all("ORGANIZER"), *event.get_all("ATTENDEE"))
+        if str(person.parameters.get("CUTYPE")).upper() not in ("ROOM", "RESOURCE")
     )
     names = list(dict.fromkeys(filter(None, map(clean_field, people))))
     about = event.get_text("DESCRIPTION")
     if re.search(r"<(?:br|p|a|div|ul|b|span|html)[ >/]", about):
         about = html.visible_text(html.parse_html(about.replace("\n", "<br>")))
-    who = (
-        f"With {', '.join(names[:_MAX_ATTENDEES_SHOWN])}{', …' * (len(names) > _MAX_ATTENDEES_SHOWN)}" if names else ""
-    )
+    more = ", …" if len(names) > _MAX_ATTENDEES_SHOWN else ""
+    who = f"With {', '.join(names[:_MAX_ATTENDEES_SHOWN])}{more}" if names else ""
     return "".join(f"\n\n{part}" for part in (who, about) if part)
 
 

@@ -1,4 +1,4 @@
-"""Claude Code's transcripts: one event to a line, of which few are the conversation."""
+"""Read Claude Code's transcripts. Each line is an event, and only some events are messages."""
 
 import json
 import re
@@ -9,22 +9,15 @@ from typing import Any
 
 from stilltrue.documents import Document, sanitize_text
 from stilltrue.errors import UnreadableInputError
-from stilltrue.sources.chats.conversations import (
-    MAX_CONVERSATION_MB,
-    ExportedConversation,
-    ExportedMessage,
-    as_dict,
-    as_list,
-    as_str,
-    message_documents,
-)
+from stilltrue.sources.chats import conversations
+from stilltrue.sources.chats.conversations import ExportedConversation, ExportedMessage, as_dict, as_list, as_str
 from stilltrue.sources.files import json_streams
 from stilltrue.sources.inputs import SourceInput
 from stilltrue.sources.projects import folder_from_flattened_path
 
 APP_NAME = "Claude Code"
 _TITLE_CHARACTERS = 80
-_OWN_FIELD = re.compile(r'"(?:sessionId|parentUuid|leafUuid)"\s*:|"type"\s*:\s*"file-history-snapshot"')
+_TRANSCRIPT_FIELD = re.compile(r'"(?:sessionId|parentUuid|leafUuid)"\s*:|"type"\s*:\s*"file-history-snapshot"')
 _NON_MESSAGE_FLAGS = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage", "isVisibleInTranscriptOnly")
 # What the program puts into a turn: reminders, commands and their output, the state of the editor.
 _INSERTED = re.compile(
@@ -37,36 +30,37 @@ _NOTICES = ("[Request interrupted", "This session is being continued from", "Cav
 
 
 def is_claude_code(start: str) -> bool:
-    """A record may have any other fields, but always has its own `text`."""
+    """Tell a transcript from our own records, which may have any fields but always have `text`."""
     first = start.lstrip().partition("\n")[0]
     try:
         is_record = any(name.lower() in ("text", "stilltrue") for name in as_dict(json.loads(first)))
     except (ValueError, RecursionError):
         is_record = bool(re.match(r'\{[^{]*?"text"\s*:', first))
-    return first.startswith("{") and not is_record and bool(_OWN_FIELD.search(start))
+    return first.startswith("{") and not is_record and bool(_TRANSCRIPT_FIELD.search(start))
 
 
-def read_claude_code(given: SourceInput) -> Iterator[Document]:
+def read_claude_code(source: SourceInput) -> Iterator[Document]:
     turns: list[ExportedMessage] = []
-    found: dict[str, str] = {}
+    metadata: dict[str, str] = {}
     advice = "If that conversation is still going on, add it again later."
-    for _, line in json_streams.read_json_lines(given.open_text(), MAX_CONVERSATION_MB, given.problem, advice):
+    for _, line in json_streams.read_json_lines(
+        source.open_text(), conversations.MAX_CONVERSATION_MB, source.problem, advice
+    ):
         event = as_dict(line)
         # The first folder is the project's. Later ones are wherever a command went.
-        found = {name: text for name in ("cwd", "sessionId") if (text := as_str(event.get(name)))} | found
-        found |= {name: text for name in ("customTitle", "aiTitle", "summary") if (text := as_str(event.get(name)))}
+        metadata = {name: text for name in ("cwd", "sessionId") if (text := as_str(event.get(name)))} | metadata
+        metadata |= {name: text for name in ("customTitle", "aiTitle", "summary") if (text := as_str(event.get(name)))}
         if turn := _turn(event):
             turns.append(turn)
     opening = next((" ".join(turn.text.split())[:_TITLE_CHARACTERS] for turn in turns if turn.author == "user"), None)
-    title = found.get("customTitle") or found.get("aiTitle") or found.get("summary") or opening
-    folder = sanitize_text(found["cwd"][:4096]) if "cwd" in found else None
-    yield from message_documents(
-        given, ExportedConversation(APP_NAME, found.get("sessionId"), title, None, turns, folder=folder)
-    )
+    title = metadata.get("customTitle") or metadata.get("aiTitle") or metadata.get("summary") or opening
+    folder = sanitize_text(metadata["cwd"][:4096]) if "cwd" in metadata else None
+    conversation = ExportedConversation(APP_NAME, metadata.get("sessionId"), title, None, turns, folder=folder)
+    yield from conversations.message_documents(source, conversation)
 
 
 def transcript_project_folder(location: str, name: str) -> str | None:
-    """The folder that the transcript at `location` ran in, if it may be that of a project called `name`.
+    """Return the folder that the transcript at `location` ran in, if that may be the project `name`.
 
     Claude Code deletes old transcripts. The name of the folder that held the file then still gives the project.
     """
@@ -74,7 +68,9 @@ def transcript_project_folder(location: str, name: str) -> str | None:
     with suppress(OSError, UnreadableInputError):
         if path.suffix == ".jsonl" and path.is_file():
             with path.open(encoding="utf-8", errors="replace") as file:
-                for _, line in json_streams.read_json_lines(file, MAX_CONVERSATION_MB, lambda _: None, ""):
+                for _, line in json_streams.read_json_lines(
+                    file, conversations.MAX_CONVERSATION_MB, lambda _: None, ""
+                ):
                     if folder := as_str(as_dict(line).get("cwd")):
                         return sanitize_text(folder[:4096])
     return folder_from_flattened_path(path.parent.name, name) if _FLATTENED.match(path.parent.name) else None
@@ -82,11 +78,8 @@ def transcript_project_folder(location: str, name: str) -> str | None:
 
 def _turn(event: Mapping[str, Any]) -> ExportedMessage | None:
     role, message = event.get("type"), as_dict(event.get("message"))
-    if (
-        role not in ("user", "assistant")
-        or any(map(event.get, _NON_MESSAGE_FLAGS))
-        or message.get("model") == "<synthetic>"
-    ):
+    is_generated = any(map(event.get, _NON_MESSAGE_FLAGS)) or message.get("model") == "<synthetic>"
+    if role not in ("user", "assistant") or is_generated:
         return None
     content = message.get("content")
     blocks = [as_str(block.get("text")) for block in map(as_dict, as_list(content)) if block.get("type") == "text"]

@@ -1,4 +1,4 @@
-"""WhatsApp's exported chats, from iOS and Android. Dates and notices follow the phone's language."""
+"""Read WhatsApp's exported chats, from iOS and Android. Dates and notices follow the phone's language."""
 
 import re
 from collections import Counter
@@ -39,7 +39,7 @@ _PLACEHOLDER = re.compile(
 
 
 def is_whatsapp(start: str, name: str) -> bool:
-    """Logs and diaries have dated lines too."""
+    """Tell a chat from a log or a diary, which have dated lines too."""
     lines = [line for line in start.splitlines() if line.strip()]
     stamps = [stamp for line in lines if (stamp := _STAMP.match(line))]
     if not any(map(_STAMP.match, lines[:4])):
@@ -47,41 +47,42 @@ def is_whatsapp(start: str, name: str) -> bool:
     if "whatsapp" in name.lower() or name.startswith("_chat") or "end-to-end" in start:
         return True
     authors = Counter(author[1] for stamp in stamps if (author := _AUTHOR.match(stamp.string, stamp.end())))
-    is_talk = stamps[0]["comma"] or 1 < len(authors) < authors.total()
-    return bool(is_talk and 3 * authors.total() >= len(stamps) and not any(map(_LOG_LEVEL.search, authors)))
+    is_chat = stamps[0]["comma"] or 1 < len(authors) < authors.total()
+    return bool(is_chat and 3 * authors.total() >= len(stamps) and not any(map(_LOG_LEVEL.search, authors)))
 
 
-def read_whatsapp(given: SourceInput) -> Iterator[Document]:
-    evidence, speakers = DateOrderDetector(in_sequence=True), dict[str, None]()
-    for number, stamp, author, _ in _messages(given):
-        evidence.add_date(NumericDate(*stamp.group(*NumericDate._fields)), f"Line {number}")
+def read_whatsapp(source: SourceInput) -> Iterator[Document]:
+    detector, speakers = DateOrderDetector(in_sequence=True), dict[str, None]()
+    for number, stamp, author, _ in _messages(source):
+        detector.add_date(NumericDate(*stamp.group(*NumericDate._fields)), f"Line {number}")
         if author and len(speakers) < 4:
             speakers[author] = None
-    order = evidence.detect_order(given.date_order)
-    named = _FILE_NAME.fullmatch(given.name or "")
-    title = clean_field(named[1] if named else ", ".join(sorted(list(speakers)[:3])) + ", …" * (len(speakers) > 3))
+    order = detector.detect_order(source.date_order)
+    named = _FILE_NAME.fullmatch(source.name or "")
+    participants = ", ".join(sorted(list(speakers)[:3])) + (", …" if len(speakers) > 3 else "")
+    title = clean_field(named[1] if named else participants)
     before, minute, repeats = None, None, Counter[bytes]()
-    for number, stamp, author, whole in _messages(given):
-        text = _strip_placeholders(whole)
+    for number, stamp, author, raw_text in _messages(source):
+        text = _strip_placeholders(raw_text)
         if not (author and (passages := chunk_record(text))):
             continue
         if (written := _time(stamp, order)) is None:
-            given.problem(f"Line {number}: {stamp[0].strip()} is no time, where the others are in {order} order.")
+            source.problem(f"Line {number}: {stamp[0].strip()} is no time, where the others are in {order} order.")
             continue
-        # Known by its minute, it is one message from either phone. The minute before tells apart the chats that it
-        # was forwarded to, as their names cannot: each phone has its own.
+        # Identity uses the minute, so both phones' exports agree. The previous message's minute tells apart the
+        # chats that a message was forwarded to. Chat names cannot, since each phone has its own.
         if (now := written.isoformat(timespec="minutes")) != minute:
             before, minute = minute, now
             repeats.clear()
         words = digest(author, *(passage.text for passage in passages))
         repeats[words] += 1
-        # Read with the other order of day and month, it has the same key, and so is corrected.
+        # The key ignores the order of day and month, so reading again in the other order corrects the date.
         key = digest(*stamp.group("first", "second", "third", "h", "m", "before", "after"), words, repeats[words])
         yield Document(
             digest("WhatsApp", before, minute, words, repeats[words]),
             "message",
             passages,
-            localize(written, given.zone),
+            localize(written, source.zone),
             dated=True,
             key=key.hex(),
             title=title,
@@ -92,31 +93,31 @@ def read_whatsapp(given: SourceInput) -> Iterator[Document]:
         )
 
 
-def _messages(given: SourceInput) -> Iterator[tuple[int, re.Match[str], str | None, str]]:
-    """Each with its first line's number and stamp, and its author unless it is a notice."""
-    file = given.open_text()
-    opened: tuple[int, re.Match[str], str | None] | None = None
-    held: list[str] = []
+def _messages(source: SourceInput) -> Iterator[tuple[int, re.Match[str], str | None, str]]:
+    """Yield each message's line number, timestamp, author (`None` for a notice) and text."""
+    file = source.open_text()
+    header: tuple[int, re.Match[str], str | None] | None = None
+    lines: list[str] = []
     size = 0
     for number, line in enumerate(iter(lambda: file.readline(MB), ""), 1):
         stamp = _STAMP.match(line)
         # A message has at most 65,536 characters, so more than this is something else, and is taken in parts.
         if stamp or size > MB:
-            if opened:
-                yield *opened, "".join(held)
-            held, size = [], 0
+            if header:
+                yield *header, "".join(lines)
+            lines, size = [], 0
         if stamp:
             author = _AUTHOR.match(line, stamp.end())
-            opened = number, stamp, author and clean_field(_DIRECTION.sub("", author[1]).lstrip("~ \u202f"))
+            header = number, stamp, author and clean_field(_DIRECTION.sub("", author[1]).lstrip("~ \u202f"))
             line = line[(author or stamp).end() :]
-        held.append(line)
+        lines.append(line)
         size += len(line)
-    if opened:
-        yield *opened, "".join(held)
+    if header:
+        yield *header, "".join(lines)
 
 
 def _strip_placeholders(text: str) -> str:
-    """Without what stands in for a picture or a deleted message."""
+    """Remove the placeholders for media and deleted messages."""
     text = _PLACEHOLDER.sub("", text.strip()).strip()
     # iOS opens its own notices with this mark. A poll, a place and a document have it too.
     is_notice = text.startswith("\u200e") and "\n" not in text and ": " not in text

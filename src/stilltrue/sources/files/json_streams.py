@@ -1,4 +1,4 @@
-"""JSON files of any size, one value at a time. Each comes with the name of its place, such as "Line 3"."""
+"""Read JSON files of any size one value at a time, each labelled with its position, such as "Line 3"."""
 
 import json
 import re
@@ -15,25 +15,26 @@ _TOO_DEEP = "it is nested about a thousand levels deep, or more"
 _NEAR_THE_END = 12
 
 
-def read_json_lines(file: TextIO, most_mb: int, problem: Callable[[str], None], advice: str) -> LabeledRecords:
-    """JSON Lines. A bad line is reported and passed over."""
-    for number, line in enumerate(iter(lambda: file.readline(most_mb * MB + 1), ""), 1):
-        if len(line) > most_mb * MB:
+def read_json_lines(file: TextIO, max_mb: int, problem: Callable[[str], None], advice: str) -> LabeledRecords:
+    """Read JSON Lines, reporting and skipping invalid lines."""
+    for number, line in enumerate(iter(lambda: file.readline(max_mb * MB + 1), ""), 1):
+        if len(line) > max_mb * MB:
             raise UnreadableInputError(
-                f"Line {number} is over {most_mb} MB. Split or remove it, and add the file again."
+                f"Line {number} is over {max_mb} MB. Split or remove it, and add the file again."
             )
         if line := line.strip().lstrip("\ufeff"):
             try:
                 yield f"Line {number}", json.loads(line.removesuffix(","), strict=False)
             except (ValueError, RecursionError) as error:
-                cause = (
-                    _TOO_DEEP if isinstance(error, RecursionError) else getattr(error, "msg", "a number is too long")
-                )
-                problem(f"Line {number}: Not valid JSON ({cause}). {advice}")
+                problem(f"Line {number}: Not valid JSON ({_cause(error)}). {advice}")
 
 
-def read_json_values(file: TextIO, noun: str, most_mb: int) -> LabeledRecords:
-    """The items of a list, or values one after another. All that comes before a fault is yielded."""
+def _cause(error: Exception) -> str:
+    return _TOO_DEEP if isinstance(error, RecursionError) else getattr(error, "msg", "a number is too long")
+
+
+def read_json_values(file: TextIO, noun: str, max_mb: int) -> LabeledRecords:
+    """Read a list's items, or consecutive values. Everything before an error is still yielded."""
     decoder, text, at, in_list = json.JSONDecoder(strict=False), "", 0, False
     numbers = count(1)
     number = next(numbers)
@@ -51,16 +52,16 @@ def read_json_values(file: TextIO, noun: str, most_mb: int) -> LabeledRecords:
                     f"It is not valid JSON ({error.msg}). {kept}. Mend it, or export it again."
                 ) from None
         except (ValueError, RecursionError) as error:
-            cause = _TOO_DEEP if isinstance(error, RecursionError) else "a number is too long"
+            cause = _cause(error)
             raise UnreadableInputError(f"It cannot be read as JSON: {cause}. {kept}. Export it again.") from None
         else:
             yield f"{noun} {number}", value
             number = next(numbers)
             continue
         text, at = text[at:], 0
-        if len(text) > most_mb * MB:
-            raise UnreadableInputError(f"{noun} {number:,} is over {most_mb} MB. {kept}. Split or remove that one.")
-        more = file.read(min(max(len(text), MB), most_mb * MB + 1 - len(text)))
+        if len(text) > max_mb * MB:
+            raise UnreadableInputError(f"{noun} {number:,} is over {max_mb} MB. {kept}. Split or remove that one.")
+        more = file.read(min(max(len(text), MB), max_mb * MB + 1 - len(text)))
         if not more and (text or in_list):
             raise UnreadableInputError(f"It is cut short, and not valid JSON. {kept}. Download or export it again.")
         if not more:

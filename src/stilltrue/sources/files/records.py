@@ -1,4 +1,4 @@
-"""Records: the neutral format, as JSON Lines, a JSON list, or dicts."""
+"""Read records, our neutral import format, from JSON Lines, a JSON list, or dicts."""
 
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, tzinfo
@@ -17,18 +17,15 @@ EXAMPLE_RECORD = '{"text": "…"}'
 _TIME_NAMES = ("time", "timestamp", "date", "datetime", "created_at", "createdat", "created", "ts")
 
 
-def read_records(given: SourceInput) -> Iterator[Document]:
-    return records_to_documents(given.sift(_values(given)), given.time, given.zone, given.date_order, given.problem)
+def read_records(source: SourceInput) -> Iterator[Document]:
+    records = source.sift(_values(source))
+    return records_to_documents(records, source.time, source.zone, source.date_order, source.problem)
 
 
 def records_to_documents(
-    records: LabeledRecords,
-    undated: datetime,
-    zone: tzinfo,
-    date_order: str,
-    problem: Callable[[str], None],
+    records: LabeledRecords, undated: datetime, zone: tzinfo, date_order: str, problem: Callable[[str], None]
 ) -> Iterator[Document]:
-    """A bad record is reported and passed over."""
+    """Convert records, reporting and skipping the invalid ones."""
     for place, record in records:
         try:
             if document := _document(record, undated, zone, date_order):
@@ -38,20 +35,19 @@ def records_to_documents(
 
 
 def looks_like_records(start: bytes) -> bool:
-    """For bytes that come with no file name."""
+    """Recognise records from their first bytes, for input with no file name."""
     head = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n[")
     return head.startswith(b"{") and (b'"text"' in head.lower() or b'"stilltrue"' in head)
 
 
-def _values(given: SourceInput) -> LabeledRecords:
-    file = given.open_text()
+def _values(source: SourceInput) -> LabeledRecords:
+    file = source.open_text()
     first = file.read(MB).lstrip("\ufeff \t\n").partition("\n")[0].rstrip()
     file.seek(0)
     if first.startswith("[") or first == "{":
         return json_streams.read_json_values(file, "Record", MAX_RECORD_MB)
-    return json_streams.read_json_lines(
-        file, MAX_RECORD_MB, given.problem, f"Write one record to a line, like {EXAMPLE_RECORD}."
-    )
+    advice = f"Write one record to a line, like {EXAMPLE_RECORD}."
+    return json_streams.read_json_lines(file, MAX_RECORD_MB, source.problem, advice)
 
 
 def _document(record: object, undated: datetime, zone: tzinfo, date_order: str) -> Document | None:
@@ -65,19 +61,17 @@ def _document(record: object, undated: datetime, zone: tzinfo, date_order: str) 
         raise UsageError(f"Its text is over {MAX_RECORD_MB} MB. Split it into several records.")
     written = next((fields[name] for name in _TIME_NAMES if fields.get(name) not in (None, "")), None)
     time = None if written is None else parse_time(written, zone, date_order)
-    author, app, title, url, thread = (
-        clean_field(_string(fields, name)) for name in ("author", "app", "title", "url", "thread")
-    )
+    names = "author", "app", "title", "url", "thread"
+    author, app, title, url, thread = (clean_field(_string(fields, name)) for name in names)
     ref = _string(fields, "ref") or None
     passages = chunk_record(text)
     if not passages:
         return None
-    content = digest(
-        *(p.text for p in passages), to_micros(time) if time else None, author, app, title, url, thread, ref
-    )
+    micros = to_micros(time) if time else None
+    content = digest(*(passage.text for passage in passages), micros, author, app, title, url, thread, ref)
     key = ref and digest(thread, ref).hex()
-    about = title, url, author, app, thread, ref
-    return Document(content, "record", passages, time or undated, time is not None, key, *about, said=text)
+    metadata = title, url, author, app, thread, ref
+    return Document(content, "record", passages, time or undated, time is not None, key, *metadata, said=text)
 
 
 def _string(fields: dict[str, Any], name: str) -> str | None:

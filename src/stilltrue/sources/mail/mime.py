@@ -1,4 +1,4 @@
-"""From the bytes of one mail to its words."""
+"""Decode the headers and the text of one mail."""
 
 import email
 import quopri
@@ -16,14 +16,20 @@ from stilltrue.sources.files import html
 from stilltrue.sources.inputs import clean_field, detect_encoding
 
 # Mail programs name the old standard and write the wider one.
-_WIDER = {"iso8859-1": "cp1252", "shift_jis": "cp932", "euc_kr": "cp949", "gb2312": "gb18030", "gbk": "gb18030"}
-_WIDER |= {"iso2022_jp": "iso2022_jp_ext"}
+_SUPERSET_CODECS = {
+    "iso8859-1": "cp1252",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+}
+_SUPERSET_CODECS |= {"iso2022_jp": "iso2022_jp_ext"}
 # The parser works line by line, and most lines of a mailbox are those of attachments, which are not read.
 _ATTACHMENT = re.compile(
     rb"(\n[Cc]ontent-[Tt]ype: ?(?:image|application|audio|video)/[^\n]*+\n(?:[^\n]++\n){0,30}+\n)"
     rb"[A-Za-z0-9+/=\n]{500,}\n"
 )
-_TRACKED = re.compile(r"(https?://[^\s/]++)[^\s<>\")\]]{200,}+")
+_TRACKING_URL = re.compile(r"(https?://[^\s/]++)[^\s<>\")\]]{200,}+")
 _PADDING = re.compile("(?:[\u034f\u200b-\u200d\u00ad\ufeff][ \u00a0\u2007]?){3,}")
 _GAP = re.compile(r"\n(?:[^\S\n]*+\n)++")
 _TRANSFER = "content-transfer-encoding"
@@ -31,7 +37,7 @@ _TRANSFER = "content-transfer-encoding"
 _QUOTE = "blockquote[not(contains(@style, 'margin:0 0 0 40px') or contains(@style, 'margin: 0 0 0 40px'))]"
 _QUOTES = f".//{_QUOTE}[not(ancestor::{_QUOTE})]"
 # Plain text this short, beside far more HTML, only says "view this in a browser".
-_STUB = 200
+_STUB_CHARACTERS = 200
 
 
 class MailBody(NamedTuple):
@@ -42,7 +48,7 @@ class MailBody(NamedTuple):
 
 
 def parse(data: bytes) -> Message:
-    """Under the old policy, since the new one takes ten times as long over the headers."""
+    """Parse with the `compat32` policy, since the newer policy takes ten times as long over the headers."""
     return email.message_from_bytes(_ATTACHMENT.sub(rb"\1\n", data.replace(b"\r\n", b"\n")))
 
 
@@ -51,7 +57,7 @@ def decoded_header(mail: Message, name: str) -> str:
 
 
 def parse_addresses(mail: Message, *names: str) -> list[tuple[str, str]]:
-    """Names and addresses. A name is decoded after the list is split, since it may hold a comma."""
+    """Return pairs of name and address. A name is decoded after the list is split, since it may hold a comma."""
     written = [value[:10_000] for name in names if (value := _raw_header(mail, name).strip(" ,;"))]
     found = [
         (_decode_encoded_words(name), address)
@@ -70,19 +76,16 @@ def extract_body(mail: Message) -> MailBody:
     attached: list[str] = []
     text = "\n\n".join(filter(None, _texts(mail, attached)))
     is_cut = any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in mail.defects)
-    text = _TRACKED.sub(r"\1/…", text if text.isascii() else _PADDING.sub(" ", text))
+    text = _TRACKING_URL.sub(r"\1/…", text if text.isascii() else _PADDING.sub(" ", text))
     return MailBody(_GAP.sub("\n\n", text).rstrip(), attached, is_cut)
 
 
 def _texts(part: Message, attached: list[str]) -> Iterator[str]:
+    """Yield the text of a part and its children, and add the names of attachments to `attached`."""
     kind, inner = part.get_content_type(), part.get_payload() if part.is_multipart() else []
     children = [child for child in inner if isinstance(child, Message)]
     if kind == "multipart/alternative":
-        text = ""
-        for child in children:
-            other = "\n\n".join(_texts(child, attached)).strip() if len(text) < _STUB or child.is_multipart() else ""
-            text = other if not text or (len(text) < _STUB and len(other) > max(3 * len(text), _STUB)) else text
-        yield text
+        yield _best_alternative(children, attached)
     elif children:
         for child in children:
             if kind == "message/rfc822":
@@ -93,15 +96,30 @@ def _texts(part: Message, attached: list[str]) -> Iterator[str]:
         if name and not (part.get_content_maintype() == "image" and "content-id" in part):  # A logo is no attachment.
             attached.append(name)
     elif kind in ("text/plain", "text/html") or kind.startswith("multipart/"):
-        text = _decode_bytes(_payload(part), part.get_content_charset()).replace("\r\n", "\n")
-        if str(part.get_param("format")).lower() == "flowed":
-            gap = "" if str(part.get_param("delsp")).lower() == "yes" else " "
-            text = re.sub(r"(?<!^--) \n(?![>\n])", gap, text, flags=re.MULTILINE)
-        yield _html_to_text(text) if kind == "text/html" else text
+        yield _decode_text_part(part)
+
+
+def _best_alternative(alternatives: list[Message], attached: list[str]) -> str:
+    """Take the first alternative that has text, unless it is a stub and a later one is much longer."""
+    text = ""
+    for part in alternatives:
+        is_stub = len(text) < _STUB_CHARACTERS
+        other = "\n\n".join(_texts(part, attached)).strip() if is_stub or part.is_multipart() else ""
+        if not text or (is_stub and len(other) > max(3 * len(text), _STUB_CHARACTERS)):
+            text = other
+    return text
+
+
+def _decode_text_part(part: Message) -> str:
+    text = _decode_bytes(_payload(part), part.get_content_charset()).replace("\r\n", "\n")
+    if str(part.get_param("format")).lower() == "flowed":
+        gap = "" if str(part.get_param("delsp")).lower() == "yes" else " "
+        text = re.sub(r"(?<!^--) \n(?![>\n])", gap, text, flags=re.MULTILINE)
+    return _html_to_text(text) if part.get_content_type() == "text/html" else text
 
 
 def _payload(part: Message) -> bytes:
-    """Servers pad lines with spaces, which the standard library takes as part of the header or the text."""
+    """Decode a part's bytes, without the padding spaces that the standard library would keep."""
     encoding = _raw_header(part, _TRANSFER).lower()
     del part[_TRANSFER]
     if encoding == "base64":
@@ -113,7 +131,7 @@ def _payload(part: Message) -> bytes:
 
 
 def _html_to_text(source: str) -> str:
-    """What it quotes is marked as plain mail marks it."""
+    """Convert HTML to text, marking quotations with "> " as plain mail does."""
     try:
         page = html.parse_html(source)
     except UnreadableInputError:
@@ -144,12 +162,12 @@ def _decode_encoded_words(value: str) -> str:
     if "=?" not in value:
         return value
     try:
-        pieces = decode_header(value[:10_000])
+        parts = decode_header(value[:10_000])
     except (HeaderParseError, ValueError):
         return value
     return "".join(
-        piece if isinstance(piece, str) else _decode_bytes(piece, charset or "raw-unicode-escape")
-        for piece, charset in pieces
+        part if isinstance(part, str) else _decode_bytes(part, charset or "raw-unicode-escape")
+        for part, charset in parts
     )
 
 
@@ -157,4 +175,4 @@ def _decode_bytes(data: bytes, charset: str | None) -> str:
     codec = search_function(re.sub(r"[^\w-]", "", (charset or "").partition("*")[0])[:40] or "ascii")
     if codec is None or codec.name == "ascii" or not codec._is_text_encoding:
         return data.decode(detect_encoding(data), "replace")
-    return data.decode(_WIDER.get(codec.name, codec.name), "replace")
+    return data.decode(_SUPERSET_CODECS.get(codec.name, codec.name), "replace")

@@ -1,4 +1,4 @@
-"""The lines of a picture that came from a file. It may be a screen's own pixels, or what a lens made of a page."""
+"""Find and read the lines in an image file, which may be a screenshot or a photo of a page."""
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ from stilltrue.sources.pictures import line_detection
 from stilltrue.sources.pictures.line_recognition import MAX_LINES, CachedLineRecognizer
 
 # The share of equal neighbours above which a picture was drawn by a program.
-_DRAWN = 0.6
+_MIN_RENDERED_SHARE = 0.6
 _USUAL_HEIGHT = 20
 
 
@@ -18,10 +18,9 @@ def recognize_lines(grey: GreyImage, engine: OcrEngine) -> list[OcrLine]:
     if min(grey.shape) < 8:
         return []
     if slant := _skew_angle(grey):
-        grey = np.asarray(
-            Image.fromarray(grey).rotate(slant, Image.Resampling.BICUBIC, True, fillcolor=int(grey.mean()))
-        )
-    elif (grey[:, 1:] == grey[:, :-1]).mean() > _DRAWN and (lines := _read_rendered_image(grey, engine)):
+        upright = Image.fromarray(grey).rotate(slant, Image.Resampling.BICUBIC, True, fillcolor=int(grey.mean()))
+        grey = np.asarray(upright)
+    elif (grey[:, 1:] == grey[:, :-1]).mean() > _MIN_RENDERED_SHARE and (lines := _read_rendered_image(grey, engine)):
         return lines
     return RapidOcrEngine().read_page(grey)  # Whichever engine is chosen, since Tesseract misses much of a photo.
 
@@ -32,14 +31,13 @@ def _read_rendered_image(grey: GreyImage, engine: OcrEngine) -> list[OcrLine]:
         boxes, photos = line_detection.find_lines_and_photos(grey, scale=scale)
     if len(boxes) > MAX_LINES * max(grey.size / 8e6, 1):
         return []
-    reader, careful = CachedLineRecognizer(engine), CachedLineRecognizer(RapidOcrEngine())
-    return reader.read_lines(grey, boxes) + [
-        line for photo in photos for line in careful.read_photo(grey, photo, may_read=True) or ()
-    ]
+    reader, photo_reader = CachedLineRecognizer(engine), CachedLineRecognizer(RapidOcrEngine())
+    lines = reader.read_lines(grey, boxes)
+    return lines + [line for photo in photos for line in photo_reader.read_photo(grey, photo, may_read=True) or ()]
 
 
 def _skew_angle(grey: GreyImage) -> float:
-    """In degrees: the turn after which the rows differ most in their count of edges."""
+    """Return the rotation in degrees after which the pixel rows differ most in their count of edges."""
     shrink = min(800 / max(grey.shape), 1)
     small = cv2.resize(grey, [max(round(side * shrink), 2) for side in grey.shape[::-1]], interpolation=cv2.INTER_AREA)
     y, x = np.nonzero(cv2.absdiff(small[:, 1:], small[:, :-1]) > 20)
