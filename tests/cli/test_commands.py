@@ -116,7 +116,7 @@ def test_help_loads_nothing_heavy():
         [sys.executable, "-X", "importtime", "-m", "stilltrue", "--help"], capture_output=True, text=True
     )
     loaded = {line.rpartition("|")[2].strip() for line in listed.stderr.splitlines()}
-    assert "typer" in loaded and loaded.isdisjoint({"numpy", "apsw", "onnxruntime", "rich.console", "httpx"})
+    assert "typer" in loaded and loaded.isdisjoint({"numpy", "apsw", "onnxruntime", "rich.console", "httpx2"})
 
 
 def test_the_wheel_has_the_app_and_runs_the_demo_outside_the_checkout(tmp_path, model_folder):

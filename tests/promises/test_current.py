@@ -5,7 +5,7 @@ import re
 import threading
 from dataclasses import asdict
 
-import httpx
+import httpx2
 import pytest
 from cities import CENTRE, village
 from devices import PASSPHRASE, device, settle
@@ -82,7 +82,7 @@ def test_http(moved):
     (thread := threading.Thread(target=server.run)).start()
     bearer = {"Authorization": f"Bearer {server.address.token}"}
     try:
-        with httpx.Client(base_url=f"{server.address.url}/api", headers=bearer, timeout=60, trust_env=False) as api:
+        with httpx2.Client(base_url=f"{server.address.url}/api", headers=bearer, timeout=60, trust_env=False) as api:
             paths = f"/search?q={OLD}", "/facts?retired=true", "/show/chunk_2", "/chats/chat_1"
             results = [api.get(path).raise_for_status().json() for path in paths]
             answer = json.loads(api.post("/ask", json={"question": QUESTIONS[1]}).text.rpartition("data: ")[2])

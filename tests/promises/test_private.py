@@ -11,7 +11,7 @@ from drawn import drawing
 EVERYTHING = """
 import contextlib, io, os, sys, threading
 from pathlib import Path
-import anyio, httpx
+import anyio, httpx2
 from mcp import Client, StdioServerParameters
 from stilltrue import Memory, StilltrueError
 from stilltrue.clock import Clock
@@ -37,7 +37,7 @@ with Memory() as memory:
     (thread := threading.Thread(target=server.run)).start()
     for path in ("/", "/api/search?q=page", "/api/status", "/api/openapi.json"):
         bearer = {"Authorization": f"Bearer {server.address.token}"}
-        httpx.get(server.address.url + path, headers=bearer, trust_env=False, timeout=60)
+        httpx2.get(server.address.url + path, headers=bearer, trust_env=False, timeout=60)
     server.stop(), thread.join()
 
     async def assist():

@@ -3,7 +3,7 @@ import sys
 import threading
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from screens import POPUPS
@@ -53,7 +53,7 @@ def server(keyword_memory, shared_application):
 @pytest.fixture
 def api(server):
     bearer = {"Authorization": f"Bearer {server.address.token}"}
-    with httpx.Client(base_url=f"{server.address.url}/api", headers=bearer, timeout=120, trust_env=False) as client:
+    with httpx2.Client(base_url=f"{server.address.url}/api", headers=bearer, timeout=120, trust_env=False) as client:
         yield client
 
 

@@ -1,7 +1,7 @@
 import json
 import threading
 
-import httpx
+import httpx2
 import pytest
 from processes import eventually
 
@@ -123,7 +123,7 @@ def test_every_route_wants_the_token(api, server):
     described = api.get("/openapi.json").json()["paths"]
     routes = [("get", "/api/openapi.json"), ("post", "/api/login-code")]
     routes += [(method, path) for path, methods in described.items() for method in methods]
-    with httpx.Client(base_url=server.address.url, trust_env=False) as stranger:
+    with httpx2.Client(base_url=server.address.url, trust_env=False) as stranger:
         for header in ("", "Bearer wrong", server.address.token):
             statuses = {stranger.request(*route, headers={"Authorization": header}).status_code for route in routes}
             assert len(routes) > 25 and statuses == {401}
@@ -154,7 +154,7 @@ def test_a_body_has_a_limit(api, states_its_length):
 
 def test_a_login_code_works_once(api, server):
     code = {"code": api.post("/login-code").json()}
-    first, second = (httpx.post(f"{server.address.url}/login", json=code, trust_env=False) for _ in range(2))
+    first, second = (httpx2.post(f"{server.address.url}/login", json=code, trust_env=False) for _ in range(2))
     assert (first.json(), second.status_code) == (server.address.token, 401)
 
 

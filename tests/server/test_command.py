@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-import httpx
+import httpx2
 import pytest
 from processes import eventually
 
@@ -25,7 +25,7 @@ def started(*arguments):
 
 def get(ready, route):
     bearer = {"Authorization": f"Bearer {ready['token']}"}
-    return httpx.get(f"{ready['url']}/api{route}", headers=bearer, trust_env=False, timeout=60).json()
+    return httpx2.get(f"{ready['url']}/api{route}", headers=bearer, trust_env=False, timeout=60).json()
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, None])
@@ -39,7 +39,7 @@ def test_it_prints_one_line_is_found_by_others_and_ends_cleanly(home, ending):
 
 def test_ctrl_c_in_an_import_is_told_to_its_client_and_prints_no_traceback(write, capfd, keyword_memory):
     path = write("long.txt", "".join(f"Paragraph {number}. {'Words. ' * 80}\n\n" for number in range(20_000)))
-    with started("serve", "--port", "0") as (process, ready), httpx.Client(trust_env=False, timeout=60) as client:
+    with started("serve", "--port", "0") as (process, ready), httpx2.Client(trust_env=False, timeout=60) as client:
         bearer = {"Authorization": f"Bearer {ready['token']}"}
         with client.stream("POST", f"{ready['url']}/api/add", json={"source": str(path)}, headers=bearer) as reply:
             process.send_signal(signal.SIGINT)
@@ -63,7 +63,7 @@ def test_a_second_serve_opens_the_first_with_a_link_that_has_no_token(cli, write
         assert ready["url"] in cli("serve", env={"BROWSER": str(browser)}).stdout
         assert eventually(browser.with_suffix(".opened").exists)
         url, _, code = browser.with_suffix(".opened").read_text().strip().partition("/#code=")
-        assert httpx.post(f"{url}/login", json={"code": code}, trust_env=False).json() == ready["token"] != code
+        assert httpx2.post(f"{url}/login", json={"code": code}, trust_env=False).json() == ready["token"] != code
 
 
 def test_a_port_that_is_taken_is_named(cli):

@@ -7,7 +7,7 @@ import subprocess
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import httpx
+import httpx2
 from processes import eventually
 
 PROGRAM = shutil.which("weed") or shutil.which("weed", path=Path(__file__).parents[2] / ".s3" / "bin")
@@ -35,7 +35,7 @@ def seaweed(folder):
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
 
     def is_up():
-        with suppress(httpx.HTTPError), httpx.Client(trust_env=False) as client:
+        with suppress(httpx2.HTTPError), httpx2.Client(trust_env=False) as client:
             made = client.post(f"http://127.0.0.1:{ports['filer.port']}/buckets/{BUCKET}/")
             return made.status_code < 500 and client.get(endpoint).status_code < 500
 

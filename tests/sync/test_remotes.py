@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
+import httpx2
 import pytest
 from devices import PASSPHRASE, assert_agree, opened, settle, texts
 from servers import seaweed
@@ -204,7 +204,7 @@ def test_an_account_reaches_only_its_own_blobs_until_its_token_ends(cli, tmp_pat
     assert "taken" in cli("relay", "--store", store, "add", "first").stderr
     assert cli("relay", "add", "../x", "--store", store).returncode == cli("relay", "list").returncode == 2
     assert first.encode() not in (store / "accounts" / "first").read_bytes()
-    with relays(store, 1) as [(url, _)], httpx.Client(base_url=f"{url}/v1", trust_env=False) as client:
+    with relays(store, 1) as [(url, _)], httpx2.Client(base_url=f"{url}/v1", trust_env=False) as client:
 
         def ask(token, method, path, **options):
             headers = {"Authorization": f"Bearer {token}", **options.pop("headers", {})}

@@ -13,12 +13,12 @@ _METADATA = {ip_address("100.100.100.200"), ip_address("fd00:ec2::254")}
 
 def validate_url(url: str) -> str:
     """As it would be sent, so that what is judged and shown is what is fetched."""
-    import httpx
+    import httpx2
 
     try:
-        read = httpx.URL(url.strip())
+        read = httpx2.URL(url.strip())
         host = read.raw_host.decode()
-    except (httpx.InvalidURL, ValueError):
+    except (httpx2.InvalidURL, ValueError):
         raise BlockedError("That is not an address. Give a whole one, starting with https://.") from None
     if (
         read.scheme not in ("http", "https")
@@ -32,9 +32,9 @@ def validate_url(url: str) -> str:
 
 def host_and_port(url: str) -> str:
     """The host, with its port if that is not the usual one."""
-    import httpx
+    import httpx2
 
-    read = httpx.URL(url)
+    read = httpx2.URL(url)
     host = read.raw_host.decode().rstrip(".")
     return (f"[{host}]" if ":" in host else host) + (f":{read.port}" if read.port else "")
 

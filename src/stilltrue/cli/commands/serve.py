@@ -100,12 +100,12 @@ def _open_browser(address: "ServerAddress") -> None:
     """The link has been printed, so it does not matter if this fails."""
     import webbrowser
 
-    import httpx
+    import httpx2
 
     # With no display, a text browser would take over the terminal.
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
         return
-    with suppress(httpx.HTTPError):
+    with suppress(httpx2.HTTPError):
         bearer = {"Authorization": f"Bearer {address.token}"}
-        code = httpx.post(f"{address.url}/api/login-code", headers=bearer, trust_env=False).raise_for_status().json()
+        code = httpx2.post(f"{address.url}/api/login-code", headers=bearer, trust_env=False).raise_for_status().json()
         webbrowser.open(f"{address.url}/#code={code}")

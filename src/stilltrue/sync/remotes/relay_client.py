@@ -4,7 +4,7 @@ import json
 import time
 from typing import Any
 
-import httpx
+import httpx2
 
 from stilltrue.errors import StilltrueError
 from stilltrue.net import READ_TIMEOUT_SECONDS, TOTAL_TIMEOUT_SECONDS, is_loopback, ssl_context
@@ -20,7 +20,7 @@ _PAUSES = (0.2, 1.0)
 class RelayRemote:
     def __init__(self, address: str, token: str, log: RequestLogger) -> None:
         self._address, self._log = address, log
-        self._client = httpx.Client(
+        self._client = httpx2.Client(
             headers={"User-Agent": "stilltrue", "Authorization": f"Bearer {token}", "Accept-Encoding": "identity"},
             verify=ssl_context() if address.startswith("https") else True,
             trust_env=not is_loopback(address),
@@ -55,8 +55,8 @@ class RelayRemote:
             self._log(self._address)
             try:
                 status, is_relay, body = self._send(method, f"{self._address}/v1/{route}", options)
-            except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-                cause = str(error)[:200] if isinstance(error, httpx.ConnectError) else type(error).__name__
+            except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+                cause = str(error)[:200] if isinstance(error, httpx2.ConnectError) else type(error).__name__
                 problem = f"could not be reached ({cause}). Check the address and your connection."
                 if "CERTIFICATE_VERIFY_FAILED" in cause:
                     problem = "has a certificate that is not trusted here. If it is your own, name it in SSL_CERT_FILE."
