@@ -43,16 +43,16 @@ class AssistantAccess:
 
     def project_folder(self) -> str:
         # With no folder open, an editor passes nothing, or its variable as it was written.
-        given = "" if (self.project or "").startswith("${") else self.project
-        folder = os.path.expanduser(given or os.environ.get("CLAUDE_PROJECT_DIR") or ".")  # noqa: PTH111
+        project = "" if (self.project or "").startswith("${") else self.project
+        folder = os.path.expanduser(project or os.environ.get("CLAUDE_PROJECT_DIR") or ".")  # noqa: PTH111
         try:
-            if (found := Path(folder).resolve(strict=True)).is_dir():
-                return str(found)
+            if (path := Path(folder).resolve(strict=True)).is_dir():
+                return str(path)
         except OSError as error:
             raise UsageError(f"Cannot use {folder}: {error.strerror}. Give --project DIR or --scope NAME.") from error
         raise UsageError(f"{folder} is not a folder. Give --project DIR or --scope NAME.")
 
 
 def _clean_name(name: str | None) -> str | None:
-    tidy = " ".join(sanitize_text(name or "").split())[:_MAX_NAME_CHARS].strip()
-    return None if tidy.casefold() in ("", USER, "you") else tidy
+    cleaned = " ".join(sanitize_text(name or "").split())[:_MAX_NAME_CHARS].strip()
+    return None if cleaned.casefold() in ("", USER, "you") else cleaned

@@ -72,10 +72,10 @@ class JsonConfigFile:
 
 def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Writing it back would lose one of the two."""
-    if len(found := dict(pairs)) < len(pairs):
+    if len(mapping := dict(pairs)) < len(pairs):
         names = [name for name, _ in pairs]
         raise ValueError(f"{next(name for name in names if names.count(name) > 1)!r} is given twice")
-    return found
+    return mapping
 
 
 def _reject_json_constant(constant: str) -> NoReturn:

@@ -48,12 +48,16 @@ class _ConfigEdit(NamedTuple):
     """Changes the settings, and returns our entry as it was and as it is."""
 
 
-def install(access: AssistantAccess, named: list[str], *, remove: bool, write: bool) -> InstallReport:
+def install(access: AssistantAccess, client_names: list[str], *, remove: bool, write: bool) -> InstallReport:
     """Without `write`, it only says what would change. If one file cannot be parsed, none is written."""
-    if unknown := [name for name in named if name not in CLIENT_NAMES]:
+    if unknown := [name for name in client_names if name not in CLIENT_NAMES]:
         raise UsageError(f"There is no assistant {unknown[0][:60]!r}. Choose from: {', '.join(CLIENT_NAMES)}.")
-    clients = list(dict.fromkeys(named)) or [name for name in CLIENT_NAMES if _is_installed(name)] or list(CLIENT_NAMES)
-    changes, changed = [], []
+    clients = (
+        list(dict.fromkeys(client_names))
+        or [name for name in CLIENT_NAMES if _is_installed(name)]
+        or list(CLIENT_NAMES)
+    )
+    changes, changed_files = [], []
     for edit in (edit for client in clients for edit in _edits(client, access, remove)):
         config = JsonConfigFile(edit.path)
         before, after = edit.apply(config)
@@ -61,8 +65,8 @@ def install(access: AssistantAccess, named: list[str], *, remove: bool, write: b
             changes.append(
                 AssistantConfigChange(edit.client, str(edit.path), edit.key, _mask_env(before), _mask_env(after))
             )
-            changed.append(config)
-    for config in changed if write else ():
+            changed_files.append(config)
+    for config in changed_files if write else ():
         config.save()
     notes = [] if remove else [_describe_access(client, access) for client in clients]
     if not remove and keys.needs_a_passphrase(find_home(access.home)):
@@ -71,20 +75,20 @@ def install(access: AssistantAccess, named: list[str], *, remove: bool, write: b
 
 
 def _edits(client: str, access: AssistantAccess, remove: bool) -> Iterator[_ConfigEdit]:
-    started = own_command(find_home(access.home))
-    program, common = started[0], started[1:]
+    launch_command = own_command(find_home(access.home))
+    program, global_options = launch_command[0], launch_command[1:]
     scope = _scope(client, access)
     options = ["--name", access.name or client, *(["--scope", scope] if scope else [])]
     options += ["--read-only"] * access.read_only
-    served = [*common, "mcp", *options, *["--allow-forget"] * access.allow_forget]
+    server_arguments = [*global_options, "mcp", *options, *["--allow-forget"] * access.allow_forget]
     if client == "cursor" and not scope:  # It may start a server in the home folder.
-        served += ["--project", "${workspaceFolder}"]
-    entry = {**({} if client == "claude-desktop" else {"type": "stdio"}), "command": program, "args": served}
+        server_arguments += ["--project", "${workspaceFolder}"]
+    entry = {**({} if client == "claude-desktop" else {"type": "stdio"}), "command": program, "args": server_arguments}
     yield _ConfigEdit(
         client, _servers_file(client), f"mcpServers.{MCP_SERVER_NAME}", partial(_set_server, None if remove else entry)
     )
     if client == "claude-code":
-        command = shlex.join([*started, "brief", "--hook", *options])
+        command = shlex.join([*launch_command, "brief", "--hook", *options])
         hook = None if remove else {"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}
         yield _ConfigEdit(client, _claude_folder() / "settings.json", "hooks.SessionStart", partial(_set_hook, hook))
 

@@ -27,22 +27,22 @@ Result = TypeVar("Result")
 Command = Callable[..., None]
 """It takes a `Run`, and then its own arguments and options."""
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
-_HEADINGS: dict[str, list[str]] = {}
-_GLOBAL = ("--home", "--now", "--scope")
+_COMMANDS_BY_HEADING: dict[str, list[str]] = {}
+_GLOBAL_OPTIONS = ("--home", "--now", "--scope")
 
 
 class CommandGroup(NamedTuple):
     name: str
-    alone: Command
+    default: Command
     """It runs when none of the others is named."""
     commands: list[Command]
-    about: str | None = None
+    description: str | None = None
 
 
 class _RootGroup(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         widest = max(map(len, self.commands))
-        for heading, names in _HEADINGS.items():
+        for heading, names in _COMMANDS_BY_HEADING.items():
             with formatter.section(heading):
                 formatter.write_dl(
                     [(name.ljust(widest), self.commands[name].get_short_help_str(100)) for name in names]
@@ -52,7 +52,7 @@ class _RootGroup(TyperGroup):
         try:
             return super().invoke(ctx)
         except Exception as error:  # typer does not export the class of an unknown option's error.
-            if (option := getattr(error, "option_name", None)) in _GLOBAL:
+            if (option := getattr(error, "option_name", None)) in _GLOBAL_OPTIONS:
                 ctx.fail(f"{option} goes before the command: stilltrue {option} … {ctx.invoked_subcommand}")
             raise
 
@@ -76,9 +76,9 @@ class CommandContext:
     now: str | None
     scope: str | None
     json: bool
-    early: dict[str, Any] = field(default_factory=dict)
+    group_options: dict[str, Any] = field(default_factory=dict)
     """The options that came before a subcommand, as in `relay --store DIR list`."""
-    opened: ExitStack = field(default_factory=ExitStack)
+    cleanup: ExitStack = field(default_factory=ExitStack)
 
     def open_memory(self, *, offers_keychain: bool = True) -> "Memory":
         """It is closed when the command ends. At the first use from a terminal, the key moves to the keychain."""
@@ -90,17 +90,17 @@ class CommandContext:
     def _open_with_prompts(self) -> "Memory":
         from stilltrue.memory import Memory
 
-        opening = partial(Memory, self.home, now=self.now, scope=self.scope)
+        open_memory = partial(Memory, self.home, now=self.now, scope=self.scope)
         try:
-            return self.opened.enter_context(opening())
+            return self.cleanup.enter_context(open_memory())
         except (LockedError, RecoveryKeyNeededError) as error:
             if not sys.stdin.isatty():
                 raise
             problem = error.problem if isinstance(error, RecoveryKeyNeededError) else None
         if not problem:
-            return self.opened.enter_context(opening(passphrase=read_secret("Passphrase", ())))
+            return self.cleanup.enter_context(open_memory(passphrase=read_secret("Passphrase", ())))
         warn(problem)
-        memory = self.opened.enter_context(opening(passphrase=read_secret("Recovery key", ())))
+        memory = self.cleanup.enter_context(open_memory(passphrase=read_secret("Recovery key", ())))
         if not self.scope and memory.locking._put_back_in_keychain():
             warn("The key is in the keychain again.", None)
         return memory
@@ -122,10 +122,10 @@ class CommandContext:
         for note in getattr(result, "notes", ()):
             warn(note)
 
-    def confirm_or_exit(self, question: str, undone: str) -> None:
+    def confirm_or_exit(self, question: str, if_refused: str) -> None:
         """Ends the command unless the user agrees."""
         if self.json or not ask_yes_no(question):
-            warn(f"{undone} --yes does it without asking.")
+            warn(f"{if_refused} --yes does it without asking.")
             raise typer.Exit(1)
 
     def fail(self, message: str, status: int) -> NoReturn:
@@ -139,14 +139,14 @@ def add_commands(heading: str, *commands: Command | CommandGroup) -> None:
     for command in commands:
         if isinstance(command, CommandGroup):
             name, group = command.name, typer.Typer(rich_markup_mode=None)
-            about = command.about or command.alone.__doc__
-            group.callback(invoke_without_command=True, help=about)(_wrap_for_typer(command.alone))
-            for inner in command.commands:
-                group.command(inner.__name__.rstrip("_"))(_wrap_for_typer(inner))
+            description = command.description or command.default.__doc__
+            group.callback(invoke_without_command=True, help=description)(_wrap_for_typer(command.default))
+            for subcommand in command.commands:
+                group.command(subcommand.__name__.rstrip("_"))(_wrap_for_typer(subcommand))
             app.add_typer(group, name=name)
         else:
             app.command(name := command.__name__)(_wrap_for_typer(command))
-        _HEADINGS.setdefault(heading, []).append(name)
+        _COMMANDS_BY_HEADING.setdefault(heading, []).append(name)
 
 
 def warn(message: str, colour: str | None = "yellow") -> None:
@@ -163,15 +163,15 @@ def ask_yes_no(question: str) -> bool:
 
 def read_secret(prompt: str, variables: tuple[str, ...], *, twice: bool = False) -> str:
     """From the first of these variables that is set, or else from the keyboard. Never from an argument."""
-    if given := next(filter(None, map(os.environ.get, variables)), None):
-        return given
+    if secret := next(filter(None, map(os.environ.get, variables)), None):
+        return secret
     if not sys.stdin.isatty():
         raise StilltrueError(f"There is no terminal to ask for a secret in. Set {variables[0]}.")
     return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=twice, err=True))
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
+def _print_version(is_requested: bool) -> None:
+    if is_requested:
         from importlib.metadata import version
 
         print(f"stilltrue {version('stilltrue')}")
@@ -197,28 +197,30 @@ def _set_global_options(
 def _wrap_for_typer(command: Command) -> Command:
     """With `--json`, and with an expected failure as a message and an exit status."""
 
-    def running(context: typer.Context, as_json: JsonOption = False, **given: Any) -> None:
-        run: CommandContext = context.obj
-        run.json |= as_json
-        typed = {name: value for name, value in given.items() if _is_from_command_line(context, name)}
-        if context.invoked_subcommand:
-            run.early = typed
+    def wrapper(typer_context: typer.Context, as_json: JsonOption = False, **arguments: Any) -> None:
+        ctx: CommandContext = typer_context.obj
+        ctx.json |= as_json
+        typed = {name: value for name, value in arguments.items() if _is_from_command_line(typer_context, name)}
+        if typer_context.invoked_subcommand:
+            ctx.group_options = typed
             return
         try:
-            for name in run.early.keys() - given.keys():
-                raise UsageError(f"--{name.replace('_', '-')} does not go with `{context.info_name}`. Leave it out.")
-            with run.opened:
-                command(run, **given | run.early | typed)
+            for name in ctx.group_options.keys() - arguments.keys():
+                raise UsageError(
+                    f"--{name.replace('_', '-')} does not go with `{typer_context.info_name}`. Leave it out."
+                )
+            with ctx.cleanup:
+                command(ctx, **arguments | ctx.group_options | typed)
         except StilltrueError as error:
-            run.fail(str(error), 2 if isinstance(error, UsageError) else 1)
+            ctx.fail(str(error), 2 if isinstance(error, UsageError) else 1)
         except KeyboardInterrupt:
-            run.fail("Stopped. What was stored is safe, and the same command goes on from there.", 130)
+            ctx.fail("Stopped. What was stored is safe, and the same command goes on from there.", 130)
 
-    context, as_json, _ = inspect.signature(running).parameters.values()
-    _, *own = inspect.signature(command).parameters.values()
-    vars(running)["__signature__"] = inspect.Signature([context, *own, as_json])
-    running.__doc__ = command.__doc__
-    return running
+    typer_context, as_json, _ = inspect.signature(wrapper).parameters.values()
+    _, *parameters = inspect.signature(command).parameters.values()
+    vars(wrapper)["__signature__"] = inspect.Signature([typer_context, *parameters, as_json])
+    wrapper.__doc__ = command.__doc__
+    return wrapper
 
 
 def _is_from_command_line(context: typer.Context, name: str) -> bool:

@@ -11,11 +11,11 @@ from stilltrue.errors import StilltrueError
 if TYPE_CHECKING:
     from stilltrue.memory import Memory
 
-_WHY = (
+_EXPLANATION = (
     "With its key in the system's keychain, a copy of your memory's folder cannot be read.\n"
     "If the keychain is reset, or the folder goes to another computer, only this recovery key opens it:"
 )
-_WHERE = "Save it in a password manager or on paper, and not in this memory. It is not shown again."
+_SAVING_ADVICE = "Save it in a password manager or on paper, and not in this memory. It is not shown again."
 
 
 def is_interactive() -> bool:
@@ -30,7 +30,7 @@ def is_interactive() -> bool:
 
 def confirm_recovery_key_saved(recovery_key: str) -> bool:
     """Show the recovery key, and wait for a yes or a no."""
-    typer.echo(f"{_WHY}\n\n    {typer.style(recovery_key, bold=True)}\n\n{_WHERE}", err=True)
+    typer.echo(f"{_EXPLANATION}\n\n    {typer.style(recovery_key, bold=True)}\n\n{_SAVING_ADVICE}", err=True)
     return typer.confirm("Have you saved it?", default=None, err=True)
 
 

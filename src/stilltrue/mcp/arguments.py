@@ -8,7 +8,7 @@ from stilltrue.settings import DEFAULT_HALF_LIVES
 
 _Query = Annotated[str, Field(max_length=2000)]
 _ShortText = Annotated[str | None, Field(max_length=200)]
-_AGEING = ", ".join(kind for kind, days in DEFAULT_HALF_LIVES.items() if days != "never")
+_DECAYING_KINDS = ", ".join(kind for kind, days in DEFAULT_HALF_LIVES.items() if days != "never")
 
 
 class McpToolArguments(BaseModel):
@@ -79,7 +79,7 @@ class McpRememberArguments(McpToolArguments):
     replaces: _ShortText = Field(None, description="A fact that this replaces under other names, such as fact_3.")
     many: bool = Field(False, description="True if several values hold at once, as with supported browsers.")
     kind: Literal[*DEFAULT_HALF_LIVES] | None = Field(  # type: ignore[valid-type]
-        None, description=f"Only for what goes stale unless it is said again: {_AGEING}."
+        None, description=f"Only for what goes stale unless it is said again: {_DECAYING_KINDS}."
     )
     confidence: float = Field(1, ge=0, le=1, description="Under 1 if you inferred it.")
     time: _ShortText = Field(None, description="When it became true, if not now: 2026-03-02.")

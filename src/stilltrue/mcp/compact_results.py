@@ -18,10 +18,10 @@ from stilltrue.text.formatting import format_day
 CompactRecord = dict[str, Any]
 
 # A little over half of the longest chunk.
-_EXCERPT = 600
-_LEAD = 100
-_NAME = 200
-_BRIEFLY = 40
+_EXCERPT_CHARS = 600
+_CHARS_BEFORE_MATCH = 100
+_NAME_CHARS = 200
+_SLOT_VALUE_CHARS = 40
 
 
 def compact_fact(one: Fact, now: datetime, *, whole: bool = False) -> CompactRecord:
@@ -30,7 +30,7 @@ def compact_fact(one: Fact, now: datetime, *, whole: bool = False) -> CompactRec
         text=escape_citations(one.text) if whole else excerpt(one.text),
         subject=one.subject,
         attribute=one.attribute,
-        value=one.value and excerpt(one.value, most=_NAME),
+        value=one.value and excerpt(one.value, max_chars=_NAME_CHARS),
         status=one.status,
         outdated=_with_current_status(one, now).status not in CURRENT_STATUSES,
         standing=_validity_note(one, now),
@@ -42,7 +42,7 @@ def compact_fact(one: Fact, now: datetime, *, whole: bool = False) -> CompactRec
         superseded_by=one.superseded_by,
         contested_by=one.contested_by,
         reason=to_third_person(one.reason) if one.reason and (whole or one.status == "contested") else None,
-        doubts=[{"id": note.id, "text": excerpt(note.text, most=_NAME)} for note in one.doubts],
+        doubts=[{"id": note.id, "text": excerpt(note.text, max_chars=_NAME_CHARS)} for note in one.doubts],
         scope=one.scope,
     )
 
@@ -50,11 +50,11 @@ def compact_fact(one: Fact, now: datetime, *, whole: bool = False) -> CompactRec
 def compact_change(one: ValueChange) -> CompactRecord:
     sides = {
         name: without_empty_fields(
-            value=side.value and excerpt(side.value, most=_NAME), source=compact_source(side.source)
+            value=side.value and excerpt(side.value, max_chars=_NAME_CHARS), source=compact_source(side.source)
         )
         for name, side in (("old", one.old), ("new", one.new))
     }
-    topic = excerpt(one.topic, most=_NAME)
+    topic = excerpt(one.topic, max_chars=_NAME_CHARS)
     return {
         "topic": topic,
         **sides,
@@ -64,8 +64,8 @@ def compact_change(one: ValueChange) -> CompactRecord:
     }
 
 
-def compact_slot(one: Fact) -> CompactRecord:
-    return {"id": one.id, "attribute": one.attribute, "value": excerpt(one.value or "", most=_BRIEFLY)}
+def compact_slot(fact: Fact) -> CompactRecord:
+    return {"id": fact.id, "attribute": fact.attribute, "value": excerpt(fact.value or "", max_chars=_SLOT_VALUE_CHARS)}
 
 
 def compact_passage(chunk: Chunk, bearing: ChunkFactStatus, now: datetime, query: str | None) -> CompactRecord:
@@ -106,8 +106,10 @@ def compact_verdict(given: Verdict, now: datetime) -> CompactRecord:
     )
 
 
-def compact_time_range(read: TimeRange | None) -> CompactRecord | None:
-    return {"start": format_timestamp(read.start), "end": format_timestamp(read.end)} if read else None
+def compact_time_range(time_range: TimeRange | None) -> CompactRecord | None:
+    return (
+        {"start": format_timestamp(time_range.start), "end": format_timestamp(time_range.end)} if time_range else None
+    )
 
 
 def without_empty_fields(**fields: Any) -> CompactRecord:
@@ -118,16 +120,18 @@ def format_timestamp(time: datetime) -> str:
     return time.isoformat(timespec="seconds")
 
 
-def excerpt(text: str, query: str = "", most: int = _EXCERPT) -> str:
-    if len(text) <= most:
+def excerpt(text: str, query: str = "", max_chars: int = _EXCERPT_CHARS) -> str:
+    if len(text) <= max_chars:
         return escape_citations(text)
     spans = highlight_spans(query, text)
 
-    def variety(start: int) -> int:
-        return len({text[a:b].lower() for a, b in spans if start <= a and b <= start + most})
+    def distinct_matches(start: int) -> int:
+        return len({text[a:b].lower() for a, b in spans if start <= a and b <= start + max_chars})
 
-    start = min(max([0, *(max(at - _LEAD, 0) for at, _ in spans)], key=variety), len(text) - most)
-    return escape_citations("…" * (start > 0) + text[start : start + most] + "…" * (start + most < len(text)))
+    start = min(
+        max([0, *(max(at - _CHARS_BEFORE_MATCH, 0) for at, _ in spans)], key=distinct_matches), len(text) - max_chars
+    )
+    return escape_citations("…" * (start > 0) + text[start : start + max_chars] + "…" * (start + max_chars < len(text)))
 
 
 def to_third_person(reason: str) -> str:
@@ -136,21 +140,21 @@ def to_third_person(reason: str) -> str:
     return re.sub(r"\bYou\b", "The user", re.sub(r"\byou\b", "the user", reason))
 
 
-def _validity_note(one: Fact, now: datetime) -> str | None:
-    if one.valid_from > now:
-        return f"Not true until {format_day(one.valid_from)}"
-    ending = f"Until {format_day(one.valid_until)}" if one.valid_until else None
-    return format_fact_status(_with_current_status(one, now), now) or ending
+def _validity_note(fact: Fact, now: datetime) -> str | None:
+    if fact.valid_from > now:
+        return f"Not true until {format_day(fact.valid_from)}"
+    ending = f"Until {format_day(fact.valid_until)}" if fact.valid_until else None
+    return format_fact_status(_with_current_status(fact, now), now) or ending
 
 
-def _with_current_status(one: Fact, now: datetime) -> Fact:
+def _with_current_status(fact: Fact, now: datetime) -> Fact:
     """What was current at the time that was asked for may have ended, or gone stale, since."""
-    if one.valid_until and one.valid_until <= now:
-        return replace(one, status="superseded" if one.superseded_by else "retracted")
-    return replace(one, status="stale") if one.stale_from and one.stale_from <= now else one
+    if fact.valid_until and fact.valid_until <= now:
+        return replace(fact, status="superseded" if fact.superseded_by else "retracted")
+    return replace(fact, status="stale") if fact.stale_from and fact.stale_from <= now else fact
 
 
 def _provenance(chunk: Chunk) -> CompactRecord:
     names = {name: getattr(chunk, name) for name in ("author", "app", "title", "heading", "url", "ref")}
-    shortened = {name: excerpt(value, most=_NAME) for name, value in names.items() if value}
+    shortened = {name: excerpt(value, max_chars=_NAME_CHARS) for name, value in names.items() if value}
     return {"time": format_timestamp(chunk.time), **shortened, "page": chunk.page, "scope": chunk.scope}

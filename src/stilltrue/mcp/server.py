@@ -42,19 +42,19 @@ def serve(access: AssistantAccess) -> None:
         access.project_folder()
     # An exception would wait for the thread that reads the input.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    calls = _RequestHandlers(access)
+    handlers = _RequestHandlers(access)
     server: Server[Any] = Server(
         "stilltrue",
         version=version("stilltrue"),
         instructions=_instructions(access),
-        on_list_tools=calls.list_tools,
-        on_call_tool=calls.call_tool,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
     )
 
     async def run() -> None:
-        async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
-            if calls.running:
+        async with stdio_server() as (read_stream, write_stream):
+            await server.run(read_stream, write_stream, server.create_initialization_options())
+            if handlers.busy_threads:
                 # Python would wait for a call that nobody will read. A write is whole or not at all, and the
                 # watchdog stops a llama.cpp server.
                 sys.stderr.flush()
@@ -65,7 +65,7 @@ def serve(access: AssistantAccess) -> None:
     except* BrokenPipeError:
         os._exit(0)  # The client has gone, so there is nowhere to flush to.
     finally:
-        calls.close()
+        handlers.close()
 
 
 class _RequestHandlers:
@@ -77,8 +77,8 @@ class _RequestHandlers:
         if access.allow_forget:
             self._offered["forget"] = arguments.McpForgetArguments
         self._opened: dict[str | None, OpenedMemory] = {}
-        self._opening = threading.Lock()
-        self.running: set[int] = set()
+        self._open_lock = threading.Lock()
+        self.busy_threads: set[int] = set()
 
     async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_tool_definition(name, model) for name, model in self._offered.items()])
@@ -86,8 +86,8 @@ class _RequestHandlers:
     async def call_tool(
         self, context: ServerRequestContext[Any], request: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        greeting = context.session.client_params
-        client = greeting.client_info.name if greeting else None
+        client_params = context.session.client_params
+        client = client_params.client_info.name if client_params else None
         try:
             record, text = await anyio.to_thread.run_sync(
                 self._call, client, request.name, request.arguments or {}, abandon_on_cancel=True
@@ -104,29 +104,31 @@ class _RequestHandlers:
         for opened in self._opened.values():
             opened.memory.close()
 
-    def _call(self, client: str | None, name: str, given: dict[str, Any]) -> tuple["CompactRecord", str]:
-        checked = self._validate_arguments(name, given)
-        ignored = [sanitize_text(key[:40]) for key in given if key not in type(checked).model_fields][:10]
-        self.running.add(threading.get_ident())
+    def _call(self, client: str | None, name: str, raw_arguments: dict[str, Any]) -> tuple["CompactRecord", str]:
+        validated = self._validate_arguments(name, raw_arguments)
+        ignored = [sanitize_text(key[:40]) for key in raw_arguments if key not in type(validated).model_fields][:10]
+        self.busy_threads.add(threading.get_ident())
         try:
-            with self._opening:
+            with self._open_lock:
                 from stilltrue.mcp.tools import McpTools, reword_for_assistant
 
                 if client not in self._opened:
                     self._opened[client] = open_memory(self._access, client)
             try:
-                return McpTools(self._opened[client]).call(name, checked, ignored)
+                return McpTools(self._opened[client]).call(name, validated, ignored)
             except StilltrueError as error:
                 raise StilltrueError(reword_for_assistant(str(error))) from error
         finally:
-            self.running.discard(threading.get_ident())
+            self.busy_threads.discard(threading.get_ident())
 
-    def _validate_arguments(self, name: str, given: dict[str, Any]) -> arguments.McpToolArguments:
+    def _validate_arguments(self, name: str, raw_arguments: dict[str, Any]) -> arguments.McpToolArguments:
         if name not in self._offered:
             how = f" The user can start the server {_WITHHELD[name]}." if name in _WITHHELD else ""
             raise UsageError(f"There is no tool {name[:60]!r} here. The tools are {', '.join(self._offered)}.{how}")
         try:
-            return self._offered[name].model_validate({key: value for key, value in given.items() if value is not None})
+            return self._offered[name].model_validate(
+                {key: value for key, value in raw_arguments.items() if value is not None}
+            )
         except ValidationError as error:
             faults = [f"`{fault['loc'][0] if fault['loc'] else name}`: {fault['msg']}." for fault in error.errors()]
             raise UsageError(" ".join([*faults[:5], "Mend that and call it again."])) from error

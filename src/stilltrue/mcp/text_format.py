@@ -15,35 +15,37 @@ def format_fact(record: CompactRecord) -> str:
         f"{name} {quote_and_escape(record[name])}" for name in ("subject", "attribute", "value") if name in record
     )
     day = (record.get("confirmed") or record["valid_from"])[:10]
-    about = [slot or "a note", f"by {', '.join(map(_format_name, record['sources']))}, {day}", _format_scope(record)]
-    about += [f"{record['confidence']:.0%} sure" if "confidence" in record else ""]
-    about += [f"replaced by {record['superseded_by']}" if "superseded_by" in record else ""]
-    about += [f"against {', '.join(record['contested_by'])}" if "contested_by" in record else ""]
-    about += [
+    details = [slot or "a note", f"by {', '.join(map(_format_name, record['sources']))}, {day}", _format_scope(record)]
+    details += [f"{record['confidence']:.0%} sure" if "confidence" in record else ""]
+    details += [f"replaced by {record['superseded_by']}" if "superseded_by" in record else ""]
+    details += [f"against {', '.join(record['contested_by'])}" if "contested_by" in record else ""]
+    details += [
         f"{note['id']} may have changed it: {quote_and_escape(note['text'])}" for note in record.get("doubts", ())
     ]
-    line = _format_line(record, record["text"], about)
+    line = _format_line(record, record["text"], details)
     return f"{line} {escape_citations(record['reason'])}" if "reason" in record else line
 
 
 def format_passage(record: CompactRecord) -> str:
-    about = [
+    details = [
         record["time"][:16].replace("T", " "),
         f"by {_format_name(record['author'])}" if "author" in record else "",
     ]
-    about += [f"{name} {_format_name(str(record[name]))}" for name in ("app", "title", "page", "url") if name in record]
-    about += ["" if record["outdated"] else ", ".join(record.get("facts", ())), _format_scope(record)]
-    about += [f"may have been changed by {', '.join(record['later'])}" if "later" in record else ""]
-    return _format_line(record, record.get("quote") or record.get("text", ""), about)
+    details += [
+        f"{name} {_format_name(str(record[name]))}" for name in ("app", "title", "page", "url") if name in record
+    ]
+    details += ["" if record["outdated"] else ", ".join(record.get("facts", ())), _format_scope(record)]
+    details += [f"may have been changed by {', '.join(record['later'])}" if "later" in record else ""]
+    return _format_line(record, record.get("quote") or record.get("text", ""), details)
 
 
 def format_verdict(record: CompactRecord) -> list[str]:
-    is_idle = record["action"] == "retract" and "retired" not in record
-    given = {one["id"]: one for one in (record.get("fact"), *record.get("retired", ())) if one}
-    said = [f"{'Noted' if is_idle else _ACTIONS[record['action']]}. {escape_citations(record['reason'])}"]
-    said += [format_fact({name: value for name, value in one.items() if name != "reason"}) for one in given.values()]
-    said += format_fact_section("It may have changed these, which are now in doubt:", record.get("doubted", []))
-    return said + format_fact_section("Similar, and still held to be true:", record.get("similar", []))
+    ended_nothing = record["action"] == "retract" and "retired" not in record
+    facts = {fact["id"]: fact for fact in (record.get("fact"), *record.get("retired", ())) if fact}
+    lines = [f"{'Noted' if ended_nothing else _ACTIONS[record['action']]}. {escape_citations(record['reason'])}"]
+    lines += [format_fact({name: value for name, value in fact.items() if name != "reason"}) for fact in facts.values()]
+    lines += format_fact_section("It may have changed these, which are now in doubt:", record.get("doubted", []))
+    return lines + format_fact_section("Similar, and still held to be true:", record.get("similar", []))
 
 
 def format_change(record: CompactRecord) -> list[str]:
@@ -54,9 +56,9 @@ def format_change(record: CompactRecord) -> list[str]:
     return [head, format_passage(record["old"]["source"]), format_passage(record["new"]["source"])]
 
 
-def format_other_slots(subject: str, held: list[CompactRecord]) -> str:
+def format_other_slots(subject: str, slots: list[CompactRecord]) -> str:
     listed = "; ".join(
-        f"{quote_and_escape(one['attribute'])} is {quote_and_escape(one['value'])} ({one['id']})" for one in held
+        f"{quote_and_escape(slot['attribute'])} is {quote_and_escape(slot['value'])} ({slot['id']})" for slot in slots
     )
     return f"Also held for {quote_and_escape(subject)}: {listed}."
 
@@ -70,9 +72,9 @@ def quote_and_escape(text: str) -> str:
     return escape_citations(escaped)
 
 
-def _format_line(record: CompactRecord, text: str, about: list[str]) -> str:
+def _format_line(record: CompactRecord, text: str, details: list[str]) -> str:
     mark = ("OUTDATED " if record["outdated"] else "") + (f"({record['standing']}) " if "standing" in record else "")
-    return f"[[{record['id']}]] {mark}{quote_and_escape(text)} ({'; '.join(filter(None, about))})"
+    return f"[[{record['id']}]] {mark}{quote_and_escape(text)} ({'; '.join(filter(None, details))})"
 
 
 def _format_name(text: str) -> str:

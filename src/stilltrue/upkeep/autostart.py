@@ -21,14 +21,14 @@ class AutostartStatus:
     notes: list[str]
 
 
-def configure_autostart(home: Path, wanted: bool | None) -> AutostartStatus:
+def configure_autostart(home: Path, enable: bool | None) -> AutostartStatus:
     """With `None` it only looks. One home starts at login: the one for which it was last turned on."""
     path, content = _login_entry([*own_command(home), "serve", "--no-browser"])
     try:
-        if wanted:
+        if enable:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
-        elif wanted is not None:
+        elif enable is not None:
             path.unlink(missing_ok=True)
         stored = path.read_bytes() if path.exists() else None
     except OSError as error:

@@ -15,8 +15,8 @@ from stilltrue.store.atomic_files import atomic_write
 from stilltrue.store.backups import FROM_ANOTHER_STATE, has_reached, refuse_overwrite_if_memory_empty, state_of
 from stilltrue.store.database import Database, Transaction
 
-_PLAIN = "An export is not encrypted, and `forget` does not reach it."
-_LABEL, _STATE = "memory", "state"
+_UNENCRYPTED_NOTE = "An export is not encrypted, and `forget` does not reach it."
+_MEMORY_ID_FIELD, _STATE_FIELD = "memory", "state"
 
 
 class _LabelledExportFile(io.TextIOWrapper):
@@ -42,13 +42,13 @@ def export(database: Database, to: Path | TextIO, replace: bool = False) -> Back
         raise UsageError(f"{to} exists, and is not an export. Name a new file.")
     refuse_overwrite_if_memory_empty(database, to)
     with database.read() as tx:
-        label = identity.memory_id(tx.sql, tx.confined_to)
+        memory_id = identity.memory_id(tx.sql, tx.confined_to)
         if to.exists() and not replace:
-            _refuse_if_foreign(tx, to, label)
-        fields: dict[str, object] = {_LABEL: label, _STATE: state_of(tx.sql)}
+            _refuse_if_foreign(tx, to, memory_id)
+        fields: dict[str, object] = {_MEMORY_ID_FIELD: memory_id, _STATE_FIELD: state_of(tx.sql)}
     with atomic_write(to) as draft, _LabelledExportFile(draft, fields) as file:
         saved = exports.export(database, file)
-    return BackupOrExportReport(str(to), saved.chunks, saved.observations, [_PLAIN])
+    return BackupOrExportReport(str(to), saved.chunks, saved.observations, [_UNENCRYPTED_NOTE])
 
 
 def _is_export(path: Path) -> bool:
@@ -59,24 +59,26 @@ def _is_export(path: Path) -> bool:
         return file.read(len(start)) in (start, b"")
 
 
-def _refuse_if_foreign(tx: Transaction, path: Path, label: str) -> None:
+def _refuse_if_foreign(tx: Transaction, path: Path, memory_id: str) -> None:
     """A file with another label, or of a later state, passes if this memory has all its rows, as after `add`.
 
     One with no label (by 0.1.0, or from standard output) passes if this memory has most rows of each kind.
     """
-    its_label, total, missing = None, Counter[str](), Counter[str]()
+    file_memory_id, total, missing = None, Counter[str](), Counter[str]()
     with path.open("rb") as file:
         for line in file:
             try:
                 row = dict(json.loads(line))
-                its_label = its_label or row.get(_LABEL)
-                if row.get(_LABEL) == label and has_reached(tx.sql, row.get(_STATE)):
+                file_memory_id = file_memory_id or row.get(_MEMORY_ID_FIELD)
+                if row.get(_MEMORY_ID_FIELD) == memory_id and has_reached(tx.sql, row.get(_STATE_FIELD)):
                     return
                 if (kind := row[exports.RECORD_TYPE_KEY]) in identity.ROW_KINDS:
                     total[kind] += 1
                     missing[kind] += not identity.has_row(tx.sql, kind, bytes.fromhex(row["id"]), tx.confined_to)
             except (ValueError, TypeError, KeyError):
                 continue  # Such as the last line of an export that was cut short.
-    if any(missing[kind] if its_label else missing[kind] * 2 >= total[kind] for kind in total):
-        why = FROM_ANOTHER_STATE if its_label == label else "seems to be the export of another memory or scope."
+    if any(missing[kind] if file_memory_id else missing[kind] * 2 >= total[kind] for kind in total):
+        why = (
+            FROM_ANOTHER_STATE if file_memory_id == memory_id else "seems to be the export of another memory or scope."
+        )
         raise OtherMemoryFileError(f"{path} {why}")

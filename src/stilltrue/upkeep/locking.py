@@ -46,8 +46,8 @@ class KeyLockManager:
         if not stored.wrapped:
             return
         if not secret:
-            called = "recovery key" if stored.keeping == "keychain" else "passphrase"
-            raise UsageError(f"Changing the lock needs its {called}. Give it as `current`.")
+            secret_name = "recovery key" if stored.keeping == "keychain" else "passphrase"
+            raise UsageError(f"Changing the lock needs its {secret_name}. Give it as `current`.")
         keys.unlock(self._home, secret)
 
     def _lock(
@@ -57,19 +57,21 @@ class KeyLockManager:
             raise UsageError("Choose a passphrase or the keychain, not both.")
         if recovery_key is not None and not (in_keychain and keys.is_recovery_key(recovery_key)):
             raise UsageError("A recovery key goes with the keychain, and comes from stilltrue. Leave it out.")
-        how: keys.KeyStorageMode = "keychain" if in_keychain else "passphrase"
+        mode: keys.KeyStorageMode = "keychain" if in_keychain else "passphrase"
         recovery_key = (recovery_key or keys.new_recovery_key()) if in_keychain else None
-        return replace(self._keep(how, recovery_key or passphrase, status), recovery_key=recovery_key)
+        return replace(self._set_storage_mode(mode, recovery_key or passphrase, status), recovery_key=recovery_key)
 
     def _unlock(self, status: Callable[[], MemoryStatus]) -> MemoryStatus:
-        result = self._keep("file", None, status)
+        result = self._set_storage_mode("file", None, status)
         self.decline()
         return result
 
-    def _keep(self, how: keys.KeyStorageMode, secret: str | None, status: Callable[[], MemoryStatus]) -> MemoryStatus:
+    def _set_storage_mode(
+        self, mode: keys.KeyStorageMode, secret: str | None, status: Callable[[], MemoryStatus]
+    ) -> MemoryStatus:
         before = status()  # Were it to fail afterwards, the caller would never see a new recovery key.
-        notes = keys.set_storage_mode(self._home, self._key, how, secret)
-        return replace(before, key=how, protection=keys.PROTECTION_DESCRIPTIONS[how], notes=before.notes + notes)
+        notes = keys.set_storage_mode(self._home, self._key, mode, secret)
+        return replace(before, key=mode, protection=keys.PROTECTION_DESCRIPTIONS[mode], notes=before.notes + notes)
 
     def _verify_removal(self, secret: str | None) -> None:
         """As `verify`, and a keychain lock that has no recovery key to check is refused."""
@@ -102,9 +104,9 @@ def key_file_warning_once(home: Path) -> str | None:
 
 def _is_temporary_home(home: Path) -> bool:
     """In a temporary folder, unless the user's whole account is too. Not by `tempfile`, which fails on a full disk."""
-    named = filter(None, map(os.environ.get, ("TMPDIR", "TEMP", "TMP")))
-    account = Path(os.path.expanduser("~")).resolve()  # noqa: PTH111 (the method raises for a user with no folder)
+    from_environment = filter(None, map(os.environ.get, ("TMPDIR", "TEMP", "TMP")))
+    user_folder = Path(os.path.expanduser("~")).resolve()  # noqa: PTH111 (the method raises for a user with no folder)
     return any(
-        home.is_relative_to(folder) and not (home.is_relative_to(account) and folder in account.parents)
-        for folder in (Path(name).resolve() for name in (*named, *_TEMPORARY_FOLDERS))
+        home.is_relative_to(folder) and not (home.is_relative_to(user_folder) and folder in user_folder.parents)
+        for folder in (Path(name).resolve() for name in (*from_environment, *_TEMPORARY_FOLDERS))
     )

@@ -25,12 +25,12 @@ def list_models(database: Database, model_registry: ModelRegistry) -> ModelList:
     except ModelError as error:
         notes.append(str(error))
     with database.read() as tx:
-        spent = token_usage.by_model(tx)
+        usage = token_usage.by_model(tx)
     choice = model and model.choice
     chosen = model.label() if model and choice and choice.name else None
     fast = model.label(choice.fast_name) if model and choice and choice.fast_name != choice.name else None
     return ModelList(
-        chosen, fast, offered, list(map(_to_local_model, files.list_models(model_registry.home))), spent, notes
+        chosen, fast, offered, list(map(_to_local_model, files.list_models(model_registry.home))), usage, notes
     )
 
 

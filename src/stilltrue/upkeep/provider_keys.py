@@ -10,7 +10,7 @@ from stilltrue.models.providers.catalog import PROVIDER_SPECS
 from stilltrue.results.upkeep import ProviderKeyStatus
 from stilltrue.sources.web_search import BRAVE_KEY_VARIABLE
 
-KEY_ENV_VARIABLES = {name: one.key_variable for name, one in PROVIDER_SPECS.items() if one.key_variable} | {
+KEY_ENV_VARIABLES = {name: spec.key_variable for name, spec in PROVIDER_SPECS.items() if spec.key_variable} | {
     "brave": BRAVE_KEY_VARIABLE
 }
 

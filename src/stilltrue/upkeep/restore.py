@@ -22,16 +22,16 @@ from stilltrue.text.formatting import format_count
 OpenContext = Callable[[Path, str | None], AbstractContextManager[Context]]
 """Opens a home with a passphrase."""
 
-_IN_A_FILE = "Its key is in a file beside it. Run `stilltrue lock` to protect that."
-_ERASED = {"chunks": "chunk", "facts": "fact", "messages": "chat message", "aliases": "aliased name"}
-_ERASED |= {"destinations": "destination", "trips": "trip"}
+_KEY_FILE_NOTE = "Its key is in a file beside it. Run `stilltrue lock` to protect that."
+_ERASED_NOUNS = {"chunks": "chunk", "facts": "fact", "messages": "chat message", "aliases": "aliased name"}
+_ERASED_NOUNS |= {"destinations": "destination", "trips": "trip"}
 
 
 @dataclass(frozen=True)
 class _ExistingKeyLock:
     """The lock that the home has before the restore."""
 
-    keeping: keys.KeyStorageMode
+    storage_mode: keys.KeyStorageMode
     key: str | None = None
     """`None` if there is none, or if the lock could not be opened."""
     secret: str | None = None
@@ -43,7 +43,7 @@ class _SwapResult:
     counts: tuple[int, int]
     secret: str | None
     """It opens the restored memory."""
-    aside: Path | None
+    replaced_folder: Path | None
     notes: list[str]
 
 
@@ -68,10 +68,11 @@ def restore(
     except OSError as error:
         raise StilltrueError(f"Cannot restore {path} into {home}: {error.strerror}. Mend that and retry.") from error
     with open_context(home, swap.secret) as restored:
-        if swap.aside:
-            swap.notes += _carry_over_erasures(restored, swap.aside, lock.key, erasers)
+        if swap.replaced_folder:
+            swap.notes += _carry_over_erasures(restored, swap.replaced_folder, lock.key, erasers)
             swap.notes.append(
-                f"What was there is now in {swap.aside}. `forget` does not reach it: delete it when you are sure."
+                f"What was there is now in {swap.replaced_folder}. "
+                "`forget` does not reach it: delete it when you are sure."
             )
         # The backup may have been made between a statement and its judgement.
         ClaimExtractor(restored).judge_pending()
@@ -91,33 +92,35 @@ def required_secret_name(home: Path) -> str | None:
     return None
 
 
-def _carry_over_erasures(restored: Context, aside: Path, key: str | None, erasers: list[Eraser]) -> list[str]:
+def _carry_over_erasures(restored: Context, replaced_folder: Path, key: str | None, erasers: list[Eraser]) -> list[str]:
     """Carry over from the replaced memory what a restore must not undo. Returns notes."""
     with suppress(StilltrueError):
-        if key and (aside / DATABASE_FILE).exists():
-            with closing(Database(aside, None, restored.database.clock, key=key)) as replaced:
+        if key and (replaced_folder / DATABASE_FILE).exists():
+            with closing(Database(replaced_folder, None, restored.database.clock, key=key)) as replaced:
                 counts = reapply_after_restore(restored, replaced, erasers)
-                went = ", ".join(format_count(counts[kind], noun) for kind, noun in _ERASED.items() if counts.get(kind))
-                return [f"What you had forgotten since the backup was erased again: {went}."] * bool(went)
+                erased = ", ".join(
+                    format_count(counts[kind], noun) for kind, noun in _ERASED_NOUNS.items() if counts.get(kind)
+                )
+                return [f"What you had forgotten since the backup was erased again: {erased}."] * bool(erased)
     return [
         "The memory that was replaced could not be opened, so its erasures could not be kept. "
         "Run `stilltrue forget` again for whatever you erased after the backup was made."
     ]
 
 
-def _current_lock(home: Path, given: str | None, backup_passphrase: str) -> _ExistingKeyLock:
+def _current_lock(home: Path, passphrase: str | None, backup_passphrase: str) -> _ExistingKeyLock:
     """A wrong passphrase that was given ends the restore. With none, the environment's and the backup's are tried."""
     try:
-        keeping = keys.storage_mode(home)
+        storage_mode = keys.storage_mode(home)
     except StilltrueError:
         return _ExistingKeyLock("file")
-    if given:
-        return _ExistingKeyLock(keeping, keys.read(home, given), given)
+    if passphrase:
+        return _ExistingKeyLock(storage_mode, keys.read(home, passphrase), passphrase)
     with suppress(StilltrueError):
-        return _ExistingKeyLock(keeping, keys.read(home, None))
+        return _ExistingKeyLock(storage_mode, keys.read(home, None))
     with suppress(StilltrueError):
-        return _ExistingKeyLock(keeping, keys.unlock(home, backup_passphrase), backup_passphrase)
-    return _ExistingKeyLock(keeping)
+        return _ExistingKeyLock(storage_mode, keys.unlock(home, backup_passphrase), backup_passphrase)
+    return _ExistingKeyLock(storage_mode)
 
 
 def _swap_in_backup(
@@ -137,8 +140,8 @@ def _swap_in_backup(
     key, draft = lock.key or keys.new_key(), create_draft_file(home)
     try:
         counts, settings = backups.unpack(path, backup_key, draft, key)
-        key_text, note = (None, None) if lock.key else _new_lock(home, key, lock.keeping, passphrase)
-        aside = _clear_home(home, is_unused, keeps_key=key_text is None)
+        key_text, note = (None, None) if lock.key else _new_lock(home, key, lock.storage_mode, passphrase)
+        replaced_folder = _clear_home(home, is_unused, keeps_key=key_text is None)
         if key_text:
             write_private_file(home / keys.KEY_FILE, key_text)
         if settings:
@@ -146,15 +149,15 @@ def _swap_in_backup(
         durable_rename(draft, database)
     finally:
         draft.unlink(missing_ok=True)
-    notes = [_IN_A_FILE] if lock.keeping == "file" else [note] if note else []
-    return _SwapResult(counts, lock.secret if lock.key else passphrase, aside, notes)
+    notes = [_KEY_FILE_NOTE] if lock.storage_mode == "file" else [note] if note else []
+    return _SwapResult(counts, lock.secret if lock.key else passphrase, replaced_folder, notes)
 
 
-def _new_lock(home: Path, key: str, keeping: keys.KeyStorageMode, passphrase: str) -> tuple[str, str | None]:
+def _new_lock(home: Path, key: str, storage_mode: keys.KeyStorageMode, passphrase: str) -> tuple[str, str | None]:
     """The key file and a note, in place of a lock that cannot be opened. The user is known to have `passphrase`."""
-    if keeping == "file":
+    if storage_mode == "file":
         return keys.prepare_lock(home, key, "file", None), None
-    if keeping == "keychain":
+    if storage_mode == "keychain":
         with suppress(KeychainError):
             return keys.prepare_lock(home, key, "keychain", passphrase), (
                 "Its new key is in the system's keychain, and the backup's passphrase is now its recovery key. "
@@ -175,14 +178,14 @@ def _clear_home(home: Path, is_unused: bool, *, keeps_key: bool) -> Path | None:
         return None
     if not files and (keeps_key or not key_file.exists()):
         return None
-    aside = home / f"{keys.REPLACED_FOLDER_PREFIX}{secrets.token_hex(3)}"
-    aside.mkdir(mode=0o700)
+    replaced_folder = home / f"{keys.REPLACED_FOLDER_PREFIX}{secrets.token_hex(3)}"
+    replaced_folder.mkdir(mode=0o700)
     if key_file.exists():
-        write_private_file(aside / keys.KEY_FILE, key_file.read_text(encoding="ascii", errors="replace"))
+        write_private_file(replaced_folder / keys.KEY_FILE, key_file.read_text(encoding="ascii", errors="replace"))
     # The log is copied before the database moves, so that a kill at no moment parts the two.
     for name in (SETTINGS_FILE, WAL_FILE):
         if (home / name).exists():
-            shutil.copy(home / name, aside)
+            shutil.copy(home / name, replaced_folder)
     for file in files:
-        file.replace(aside / file.name)
-    return aside
+        file.replace(replaced_folder / file.name)
+    return replaced_folder

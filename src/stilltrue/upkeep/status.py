@@ -18,7 +18,7 @@ from stilltrue.store.logs import token_usage
 from stilltrue.store.watches import WatchRow
 from stilltrue.text.formatting import format_count
 
-_OVERDUE = 600 * 10**6
+_OVERDUE_MICROS = 600 * 10**6
 
 
 def build_status(context: Context, feature_fields: dict[str, Any], feature_notes: list[str]) -> MemoryStatus:
@@ -31,53 +31,57 @@ def build_status(context: Context, feature_fields: dict[str, Any], feature_notes
     except ModelError as error:
         notes.append(str(error))
     with database.read() as tx:
-        contents, space, waiting = health.database_stats(tx), vectors.get_embedding_space(tx), vectors.count_queued(tx)
-        held, hit_rate = facts.count_open(tx), chats.prefetch_hit_rate(tx)
-        spent = sum(token_usage.by_model(tx).values(), TokenUsage())
-        stored = watches.list_watches(tx)
-        watched = [watches.to_watch_result(tx, watch) for watch in stored]
-        notes += _watch_warnings(stored, watched, tx.now)
+        contents, space, unembedded = (
+            health.database_stats(tx),
+            vectors.get_embedding_space(tx),
+            vectors.count_queued(tx),
+        )
+        fact_count, hit_rate = facts.count_open(tx), chats.prefetch_hit_rate(tx)
+        usage = sum(token_usage.by_model(tx).values(), TokenUsage())
+        watch_rows = watches.list_watches(tx)
+        watch_results = [watches.to_watch_result(tx, watch) for watch in watch_rows]
+        notes += _watch_warnings(watch_rows, watch_results, tx.now)
         if vacuum.is_due(tx):
             notes.append("An erasure was cut short, and may have left traces. Run `stilltrue reindex --missing`.")
         try:
             if contents.chunks_by_scope:
                 context.embedding.query_embedder(tx)
-            if waiting:
+            if unembedded:
                 notes.append(
-                    f"{format_count(waiting, 'chunk')} to embed. If no import is running, run "
+                    f"{format_count(unembedded, 'chunk')} to embed. If no import is running, run "
                     f"`stilltrue reindex --missing`."
                 )
         except EmbedderError as error:
             notes.append(f"Search is by keyword only. {error}")
-    zone, keeping = database.clock.zone, keys.storage_mode(database.home)
+    zone, storage_mode = database.clock.zone, keys.storage_mode(database.home)
     return MemoryStatus(
         version=version("stilltrue"),
         home=str(database.home),
         scope=database.scope,
         documents=contents.documents,
         chunks=sum(contents.chunks_by_scope.values()),
-        facts=held,
+        facts=fact_count,
         prefetch_hit_rate=hit_rate,
-        unembedded=waiting,
+        unembedded=unembedded,
         scopes=contents.chunks_by_scope,
         earliest=None if contents.earliest is None else from_micros(contents.earliest, zone),
         latest=None if contents.latest is None else from_micros(contents.latest, zone),
         bytes=database.size(),
         embedder=space.model if space else None,
         model=model,
-        usage=spent,
-        key=keeping,
-        protection=keys.PROTECTION_DESCRIPTIONS[keeping],
+        usage=usage,
+        key=storage_mode,
+        protection=keys.PROTECTION_DESCRIPTIONS[storage_mode],
         outbound_requests=contents.outbound_requests,
-        watches=watched,
+        watches=watch_results,
         notes=notes,
         **feature_fields,
     )
 
 
-def _watch_warnings(stored: list[WatchRow], watched: list[Watch], now: int) -> list[str]:
+def _watch_warnings(watch_rows: list[WatchRow], watch_results: list[Watch], now: int) -> list[str]:
     notes = []
-    for row, watch in zip(stored, watched, strict=True):
+    for row, watch in zip(watch_rows, watch_results, strict=True):
         if watch.error:
             notes.append(
                 f"{watch.id} is failing, {format_count(watch.failures, 'time')} so far. {watch.location}: {watch.error}"
@@ -87,7 +91,7 @@ def _watch_warnings(stored: list[WatchRow], watched: list[Watch], now: int) -> l
                 f"{watch.id} skips {format_count(faults, 'part')} of {watch.location}. `stilltrue "
                 f"watch --once` says why."
             )
-    if any(row.due < now - _OVERDUE for row in stored):
+    if any(row.due < now - _OVERDUE_MICROS for row in watch_rows):
         notes.append(
             "Watches are overdue, so nothing seems to be running them. Run `stilltrue watch` or `stilltrue serve`."
         )

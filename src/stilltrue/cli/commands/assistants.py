@@ -25,7 +25,7 @@ AllowForgetOption = Annotated[bool, typer.Option("--allow-forget", help="Offer `
 
 
 def serve(
-    run: CommandContext,
+    ctx: CommandContext,
     scope: AssistantScopeOption = None,
     project: ProjectOption = None,
     name: AssistantNameOption = None,
@@ -36,8 +36,8 @@ def serve(
 
     It serves on standard input and output, confined to the scope of the project that it starts in.
     """
-    run.json = False  # Standard output is the protocol's alone, even for a failure.
-    access = access_from_options(run, scope, project, name, read_only, allow_forget)
+    ctx.json = False  # Standard output is the protocol's alone, even for a failure.
+    access = access_from_options(ctx, scope, project, name, read_only, allow_forget)
     if sys.stdin.isatty():
         warn("Waiting for an MCP client. `stilltrue mcp install` sets one up. Ctrl-D ends this.", None)
     from stilltrue.mcp import server
@@ -46,7 +46,7 @@ def serve(
 
 
 def install(
-    run: CommandContext,
+    ctx: CommandContext,
     clients: Annotated[
         list[str] | None,
         typer.Argument(
@@ -67,29 +67,29 @@ def install(
     """
     from stilltrue.assistants import install
 
-    access = access_from_options(run, scope, None, name, read_only, allow_forget)
+    access = access_from_options(ctx, scope, None, name, read_only, allow_forget)
     result = install.install(access, clients or [], remove=remove, write=yes and not dry_run)
-    run.print(result, rendering.assistants.print_config_changes)
+    ctx.print(result, rendering.assistants.print_config_changes)
     if result.changes and not (result.written or dry_run):
-        run.confirm_or_exit("Write this?", "Nothing was written.")
+        ctx.confirm_or_exit("Write this?", "Nothing was written.")
         # The files are read again, since a running assistant may have changed them meanwhile.
         result = install.install(access, clients or [], remove=remove, write=True)
-    if result.written and not run.json:
+    if result.written and not ctx.json:
         rendering.assistants.print_restart_hint(result)
 
 
-def log(run: CommandContext, limit: LimitOption = 50) -> None:
+def log(ctx: CommandContext, limit: LimitOption = 50) -> None:
     """List what assistants have read, newest first."""
-    run.print(run.open_memory().reads(limit), lambda reads: rendering.assistants.print_read_log(reads, limit))
+    ctx.print(ctx.open_memory().reads(limit), lambda reads: rendering.assistants.print_read_log(reads, limit))
 
 
 def access_from_options(
-    run: CommandContext, scope: str | None, project: str | None, name: str | None, read_only: bool, allow_forget: bool
+    ctx: CommandContext, scope: str | None, project: str | None, name: str | None, read_only: bool, allow_forget: bool
 ) -> "AssistantAccess":
     from stilltrue.assistants.access import AssistantAccess
 
-    if None not in (scope, run.scope) and scope != run.scope:
+    if None not in (scope, ctx.scope) and scope != ctx.scope:
         raise UsageError("Two scopes are given. Leave one out.")
     return AssistantAccess(
-        run.home, run.now, run.scope if scope is None else scope, project, name, read_only, allow_forget
+        ctx.home, ctx.now, ctx.scope if scope is None else scope, project, name, read_only, allow_forget
     )

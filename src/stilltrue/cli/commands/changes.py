@@ -11,7 +11,7 @@ ChangeIdArgument = Annotated[str, typer.Argument(metavar="ID", help="Such as cha
 
 
 def changes(
-    run: CommandContext,
+    ctx: CommandContext,
     since: Annotated[
         str | None, typer.Option(metavar="TIME", help="Nothing before this: 2026-03-02, or March.")
     ] = None,
@@ -22,11 +22,11 @@ def changes(
     """List what has changed, each with its old and new source."""
     from stilltrue.facts.changes.change_text import format_backlog_note
 
-    memory = run.open_memory()
+    memory = ctx.open_memory()
     memory.changes(since, until, seconds=0)  # A wrong time is refused before the wait.
     with rendering.progress.progress_bar() as progress:
         search = memory.find_changes(seconds, progress=progress)
-    run.print(memory.changes(since, until, dismissed=dismissed, seconds=0), rendering.changes.print_changes)
+    ctx.print(memory.changes(since, until, dismissed=dismissed, seconds=0), rendering.changes.print_changes)
     for note in (
         *search.notes,
         *([f"{format_backlog_note(search.waiting)} Run this again to go on."] * bool(search.waiting)),
@@ -34,14 +34,14 @@ def changes(
         warn(note)
 
 
-def accept(run: CommandContext, change: ChangeIdArgument) -> None:
+def accept(ctx: CommandContext, change: ChangeIdArgument) -> None:
     """Make a change a fact."""
-    run.print(run.open_memory().accept_change(change), rendering.changes.print_reviewed_change)
+    ctx.print(ctx.open_memory().accept_change(change), rendering.changes.print_reviewed_change)
 
 
-def dismiss(run: CommandContext, change: ChangeIdArgument) -> None:
+def dismiss(ctx: CommandContext, change: ChangeIdArgument) -> None:
     """Say that it is no change. Answers then keep to the old value."""
-    run.print(run.open_memory().dismiss_change(change), rendering.changes.print_reviewed_change)
+    ctx.print(ctx.open_memory().dismiss_change(change), rendering.changes.print_reviewed_change)
 
 
 COMMAND_GROUP = CommandGroup("changes", changes, [accept, dismiss])

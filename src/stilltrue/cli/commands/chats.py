@@ -36,7 +36,7 @@ _MESSAGES_SHOWN_ON_RESUME = 4
 
 
 def ask(
-    run: CommandContext,
+    ctx: CommandContext,
     question: Annotated[list[str], typer.Argument(metavar="QUESTION")],
     chat: ResumeChatOption = None,
     since: SinceOption = None,
@@ -51,85 +51,85 @@ def ask(
 ) -> None:
     """Answer a question from your facts and sources."""
     filtered = partial(
-        run.open_memory().ask, since=since, until=until, app=app, author=author, source=source, scope=scope
+        ctx.open_memory().ask, since=since, until=until, app=app, author=author, source=source, scope=scope
     )
     asking = partial(filtered, chat=chat, incognito=incognito, web=web)
-    answer = _ask_and_print(run, asking, " ".join(question), explain)
-    if run.json:
-        run.print(answer, print)
+    answer = _ask_and_print(ctx, asking, " ".join(question), explain)
+    if ctx.json:
+        ctx.print(answer, print)
     elif answer.follow_ups and not (answer.model or incognito) and sys.stderr.isatty():
         typer.secho(f'There is more: stilltrue ask --chat {answer.chat} "what else?"', err=True, dim=True)
 
 
 def chat(
-    run: CommandContext,
+    ctx: CommandContext,
     chat: ResumeChatOption = None,
     incognito: IncognitoOption = False,
     explain: ExplainOption = False,
 ) -> None:
     """Ask and tell, a line at a time. What you state about yourself is remembered."""
-    answers, is_typed = [], sys.stdin.isatty()
-    memory = run.open_memory()
+    answers, is_terminal = [], sys.stdin.isatty()
+    memory = ctx.open_memory()
     earlier = memory.messages(chat) if chat and not incognito else []
-    if is_typed and not run.json:
+    if is_terminal and not ctx.json:
         rendering.answers.print_messages(earlier[-_MESSAGES_SHOWN_ON_RESUME:])
-        kept = "Nothing of this chat is stored. " if incognito else ""
-        typer.secho(f"Ask, or tell me something. {kept}Type exit or press Ctrl-D to leave.", err=True, dim=True)
-    for line in _read_input_lines(is_typed):
+        privacy = "Nothing of this chat is stored. " if incognito else ""
+        typer.secho(f"Ask, or tell me something. {privacy}Type exit or press Ctrl-D to leave.", err=True, dim=True)
+    for line in _read_input_lines(is_terminal):
         try:
-            answers.append(_ask_and_print(run, partial(memory.ask, chat=chat, incognito=incognito), line, explain))
+            answers.append(_ask_and_print(ctx, partial(memory.ask, chat=chat, incognito=incognito), line, explain))
             chat = answers[-1].chat
         except (KeyboardInterrupt, UsageError) as error:
-            if not is_typed:
+            if not is_terminal:
                 raise
             warn(str(error) or "Stopped.")
-    if run.json:
-        run.print(answers, print)
-    elif is_typed and answers and not incognito:
+    if ctx.json:
+        ctx.print(answers, print)
+    elif is_terminal and answers and not incognito:
         typer.secho(f"\n`stilltrue chat --chat {chat}` goes on from here.", err=True, dim=True)
 
 
-def list_(run: CommandContext, limit: LimitOption = 20) -> None:
+def list_(ctx: CommandContext, limit: LimitOption = 20) -> None:
     """List chats, the last used first."""
-    run.print(run.open_memory().chats(limit), partial(rendering.answers.print_chats, limit=limit))
+    ctx.print(ctx.open_memory().chats(limit), partial(rendering.answers.print_chats, limit=limit))
 
 
-def show(run: CommandContext, chat: ChatIdArgument) -> None:
+def show(ctx: CommandContext, chat: ChatIdArgument) -> None:
     """Print a chat."""
-    run.print(run.open_memory().messages(chat), rendering.answers.print_messages)
+    ctx.print(ctx.open_memory().messages(chat), rendering.answers.print_messages)
 
 
 def rename(
-    run: CommandContext,
+    ctx: CommandContext,
     chat: ChatIdArgument,
     title: Annotated[list[str], typer.Argument(metavar="TITLE")],
 ) -> None:
     """Give a chat a title."""
-    run.print(
-        run.open_memory().rename(chat, " ".join(title)), lambda named: print(f"{named.id} is now “{named.title}”.")
+    ctx.print(
+        ctx.open_memory().rename(chat, " ".join(title)), lambda named: print(f"{named.id} is now “{named.title}”.")
     )
 
 
-def forget(run: CommandContext, chat: ChatIdArgument, yes: YesOption = False) -> None:
+def forget(ctx: CommandContext, chat: ChatIdArgument, yes: YesOption = False) -> None:
     """Erase a chat for good. The facts that it taught stay."""
 
-    preview_and_erase(run, partial(run.open_memory().forget, parse_id(chat, "chat")), [], yes=yes)
+    preview_and_erase(ctx, partial(ctx.open_memory().forget, parse_id(chat, "chat")), [], yes=yes)
 
 
-def _ask_and_print(run: CommandContext, asking: Callable[..., "Answer"], question: str, explain: bool) -> "Answer":
-    with rendering.answers.live_answer_display(is_shown=not run.json) as watcher:
-        answer = asking(question, on_event=watcher)
-    if not run.json:
-        run.print(answer, partial(rendering.answers.print_answer, question, explain=explain))
+def _ask_and_print(ctx: CommandContext, ask_memory: Callable[..., "Answer"], question: str, explain: bool) -> "Answer":
+    with rendering.answers.live_answer_display(is_shown=not ctx.json) as display:
+        answer = ask_memory(question, on_event=display)
+    if not ctx.json:
+        ctx.print(answer, partial(rendering.answers.print_answer, question, explain=explain))
     return answer
 
 
-def _read_input_lines(is_typed: bool) -> Iterator[str]:
+def _read_input_lines(is_terminal: bool) -> Iterator[str]:
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
     with suppress(KeyboardInterrupt):
         while True:
-            typer.secho("stilltrue> " if is_typed else "", err=True, nl=False, bold=True)
+            typer.secho("stilltrue> " if is_terminal else "", err=True, nl=False, bold=True)
             line = sys.stdin.readline()
             if not line or line.strip().lower() in ("exit", "quit"):
                 return

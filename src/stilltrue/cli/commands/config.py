@@ -17,27 +17,27 @@ def _complete_setting_name(incomplete: str) -> list[str]:
 SettingNameArgument = Annotated[str, typer.Argument(metavar="NAME", autocompletion=_complete_setting_name)]
 
 
-def get(run: CommandContext, name: SettingNameArgument) -> None:
+def get(ctx: CommandContext, name: SettingNameArgument) -> None:
     """Print one setting."""
-    run.print(run.open_memory().config.get(name), print)
+    ctx.print(ctx.open_memory().config.get(name), print)
 
 
 def set_(
-    run: CommandContext, name: SettingNameArgument, value: Annotated[str, typer.Argument(metavar="VALUE")]
+    ctx: CommandContext, name: SettingNameArgument, value: Annotated[str, typer.Argument(metavar="VALUE")]
 ) -> None:
     """Change one setting."""
-    _change(run, name, value)
+    _change(ctx, name, value)
 
 
-def unset(run: CommandContext, name: SettingNameArgument) -> None:
+def unset(ctx: CommandContext, name: SettingNameArgument) -> None:
     """Put one setting back to its default."""
-    _change(run, name, None)
+    _change(ctx, name, None)
 
 
-def list_(run: CommandContext) -> None:
+def list_(ctx: CommandContext) -> None:
     """Print every setting, with its meaning."""
-    run.print(run.open_memory().config.list(), rendering.upkeep.print_settings)
+    ctx.print(ctx.open_memory().config.list(), rendering.upkeep.print_settings)
 
 
-def _change(run: CommandContext, name: str, value: str | None) -> None:
-    run.print(run.open_memory().config.set(name, value), lambda held: print(f"{name} = {held}"))
+def _change(ctx: CommandContext, name: str, value: str | None) -> None:
+    ctx.print(ctx.open_memory().config.set(name, value), lambda stored: print(f"{name} = {stored}"))

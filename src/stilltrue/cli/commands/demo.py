@@ -30,7 +30,7 @@ DINNER_QUESTION = "Can you suggest a snack?"
 
 
 def demo(
-    run: CommandContext,
+    ctx: CommandContext,
     web: Annotated[bool, typer.Option("--web", help="Open the app on it.")] = False,
 ) -> None:
     """See it work on a made-up example. Your own memory is not touched."""
@@ -41,14 +41,14 @@ def demo(
 
     os.environ.pop("STILLTRUE_MODEL", None)  # It shows what needs no model.
     if web:
-        return _run_web_demo(run)
+        return _run_web_demo(ctx)
     steps: list[dict[str, Any]] = []
 
     def step(command: str, result: Any, render: Any) -> None:
         steps.append({"command": f"stilltrue {command}", "result": result})
-        if not run.json:
+        if not ctx.json:
             rendering.terminal.print_wrapped(Text(f"$ stilltrue {command}", "bold green"))
-            run.print(result, render)
+            ctx.print(result, render)
             if not getattr(result, "sources", None):
                 rendering.terminal.print_wrapped()
 
@@ -59,7 +59,7 @@ def demo(
 
     with tempfile.TemporaryDirectory() as folder, chdir(folder), Memory("home", now=EXAMPLE_NOW) as memory:
         copy_example_files(Path("example"))
-        if not run.json:
+        if not ctx.json:
             rendering.terminal.print_wrapped(
                 "These files, people and countries are made up, and today is 9 March 2026.\n"
             )
@@ -76,22 +76,24 @@ def demo(
         )
         cited = found.hits[0].id
         step(f"show {cited} --neighbours 1", memory.show(cited, neighbours=1), rendering.passages.print_chunk_details)
-        for said, time in VISA_RULE_STATEMENTS:
-            slot = " ".join(f'--{name} "{value}"' for name, value in (VISA_RULE_SLOT | said).items() if name != "text")
-            verdicts = memory.remember(**VISA_RULE_SLOT, **said, time=time)  # type: ignore[arg-type]
-            step(f'remember "{said["text"]}" {slot} --time {time}', verdicts, rendering.facts.print_verdicts)
+        for statement, time in VISA_RULE_STATEMENTS:
+            slot = " ".join(
+                f'--{name} "{value}"' for name, value in (VISA_RULE_SLOT | statement).items() if name != "text"
+            )
+            verdicts = memory.remember(**VISA_RULE_SLOT, **statement, time=time)  # type: ignore[arg-type]
+            step(f'remember "{statement["text"]}" {slot} --time {time}', verdicts, rendering.facts.print_verdicts)
         rule = memory.facts(subject=VISA_RULE_SLOT["subject"])[0].id
         step(f"why {rule}", memory.why(rule), rendering.facts.print_fact_history)
         ask(VISA_QUESTION)
         step(f'remember "{ALLERGY_STATEMENT}"', memory.remember(ALLERGY_STATEMENT), rendering.facts.print_verdicts)
         ask(DINNER_QUESTION)
-    return run.print(
+    return ctx.print(
         {"steps": steps},
         lambda _: rendering.terminal.print_wrapped('Now yours: `stilltrue add ~/Documents`, then `stilltrue ask "…"`.'),
     )
 
 
-def _run_web_demo(run: CommandContext) -> None:
+def _run_web_demo(ctx: CommandContext) -> None:
     from stilltrue.cli.commands.serve import run_server
     from stilltrue.clock import Clock
     from stilltrue.server.context import ServerState
@@ -99,4 +101,4 @@ def _run_web_demo(run: CommandContext) -> None:
 
     clock = Clock(EXAMPLE_NOW)
     with open_example_memory(clock) as memory:
-        run_server(run, ServerState(memory, clock, is_example=True), 0, None, opens=True)
+        run_server(ctx, ServerState(memory, clock, is_example=True), 0, None, open_browser=True)

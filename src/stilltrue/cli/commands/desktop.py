@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from stilltrue.desktop.launch import LaunchResult
 
 
-def desktop(run: CommandContext) -> None:
+def desktop(ctx: CommandContext) -> None:
     """Open the app in its own window.
 
     It uses the server that is running, or else starts one and stops it on quitting. While watches are on, closing
@@ -19,19 +19,19 @@ def desktop(run: CommandContext) -> None:
     from stilltrue.desktop.servers import LaunchTarget
     from stilltrue.settings import find_home
 
-    def opened(result: "LaunchResult") -> None:
-        run.print(result, _render)
+    def announce(result: "LaunchResult") -> None:
+        ctx.print(result, _print_launch_result)
         # The one JSON value is out, so a later failure goes to standard error alone.
-        run.json = False
+        ctx.json = False
 
-    target = LaunchTarget(find_home(run.home), run.now, run.scope)
-    launch(target, opened, has_reader=run.json or bool(sys.stderr and sys.stderr.isatty()))
+    target = LaunchTarget(find_home(ctx.home), ctx.now, ctx.scope)
+    launch(target, announce, has_reader=ctx.json or bool(sys.stderr and sys.stderr.isatty()))
 
 
-def _render(opened: "LaunchResult") -> None:
-    said = {
+def _print_launch_result(result: "LaunchResult") -> None:
+    messages = {
         "started": "The window is open. Ctrl-C quits.",
-        "attached": f"The window is open on the server at {opened.url}, which goes on after you quit.",
+        "attached": f"The window is open on the server at {result.url}, which goes on after you quit.",
         "raised": "The window was open already, and has come forward.",
     }
-    print(said[opened.how])
+    print(messages[result.how])

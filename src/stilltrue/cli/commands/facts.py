@@ -16,7 +16,7 @@ FactIdArgument = Annotated[str, typer.Argument(metavar="ID", help="Such as fact_
 
 
 def remember(
-    run: CommandContext,
+    ctx: CommandContext,
     text: Annotated[list[str], typer.Argument(metavar="TEXT")],
     subject: Annotated[str | None, typer.Option(metavar="NAME", help="What it is about: Japan.")] = None,
     attribute: Annotated[str | None, typer.Option(metavar="NAME", help="Which side of it: entry rule.")] = None,
@@ -32,7 +32,7 @@ def remember(
 
     Its slot is read from the text, unless you give one. What has no slot is kept as a note.
     """
-    memory = run.open_memory()
+    memory = ctx.open_memory()
     with rendering.progress.progress_bar() as progress:
         verdicts = memory.remember(
             " ".join(text),
@@ -47,13 +47,13 @@ def remember(
             replaces=replaces,
             progress=progress,
         )
-    run.print(verdicts, rendering.facts.print_verdicts)
-    if not run.json and (here := memory.project(if_known=True)):
-        rendering.facts.print_scope_notice(validate_scope(run.scope) or DEFAULT_SCOPE, here)
+    ctx.print(verdicts, rendering.facts.print_verdicts)
+    if not ctx.json and (current_project := memory.project(if_known=True)):
+        rendering.facts.print_scope_notice(validate_scope(ctx.scope) or DEFAULT_SCOPE, current_project)
 
 
 def facts(
-    run: CommandContext,
+    ctx: CommandContext,
     query: Annotated[list[str] | None, typer.Argument(metavar="[QUERY]")] = None,
     subject: Annotated[str | None, typer.Option(metavar="NAME", help="Only about this.")] = None,
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="What held then: 2026-03-02, or March.")] = None,
@@ -64,31 +64,31 @@ def facts(
     limit: Annotated[int | None, typer.Option("--limit", "-n", metavar="N", help="The most to show.")] = None,
 ) -> None:
     """List the facts that hold."""
-    shown = rendering.facts.MAX_FACTS_SHOWN if limit is None else limit
-    most = limit if run.json or shown < 1 else shown + 1
-    found = run.open_memory().facts(
-        " ".join(query or ()) or None, subject, as_of, retired, expiring=expiring, limit=most
+    max_shown = rendering.facts.MAX_FACTS_SHOWN if limit is None else limit
+    fetch_limit = limit if ctx.json or max_shown < 1 else max_shown + 1
+    found = ctx.open_memory().facts(
+        " ".join(query or ()) or None, subject, as_of, retired, expiring=expiring, limit=fetch_limit
     )
-    run.print(found, lambda _: rendering.facts.print_facts(found, shown, as_of, retired))
+    ctx.print(found, lambda _: rendering.facts.print_facts(found, max_shown, as_of, retired))
 
 
-def why(run: CommandContext, fact: FactIdArgument) -> None:
+def why(ctx: CommandContext, fact: FactIdArgument) -> None:
     """Tell what replaced what, when, on whose word and by which rule."""
-    run.print(run.open_memory().why(fact), rendering.facts.print_fact_history)
+    ctx.print(ctx.open_memory().why(fact), rendering.facts.print_fact_history)
 
 
-def confirm(run: CommandContext, fact: FactIdArgument) -> None:
+def confirm(ctx: CommandContext, fact: FactIdArgument) -> None:
     """Say that a fact holds now, to refresh it or settle a contest."""
-    run.print(run.open_memory().confirm(fact), lambda verdict: rendering.facts.print_verdicts([verdict]))
+    ctx.print(ctx.open_memory().confirm(fact), lambda verdict: rendering.facts.print_verdicts([verdict]))
 
 
-def retract(run: CommandContext, fact: FactIdArgument) -> None:
+def retract(ctx: CommandContext, fact: FactIdArgument) -> None:
     """Say that a fact has ended. Its history stays."""
-    run.print(run.open_memory().retract(fact), lambda verdict: rendering.facts.print_verdicts([verdict]))
+    ctx.print(ctx.open_memory().retract(fact), lambda verdict: rendering.facts.print_verdicts([verdict]))
 
 
 def undo(
-    run: CommandContext,
+    ctx: CommandContext,
     wrong: Annotated[str, typer.Argument(metavar="ID", help="Such as fact_3, or observation_7 from `why`.")],
     keep_both: Annotated[bool, typer.Option("--keep-both", help="The old value and the new are both true.")] = False,
 ) -> None:
@@ -96,11 +96,11 @@ def undo(
 
     For a fact that holds, that is the statement which made it. For a retired one, the statement which retired it.
     """
-    run.print(run.open_memory().undo(wrong, keep_both=keep_both), rendering.facts.print_undo_report)
+    ctx.print(ctx.open_memory().undo(wrong, keep_both=keep_both), rendering.facts.print_undo_report)
 
 
 def alias(
-    run: CommandContext,
+    ctx: CommandContext,
     name: Annotated[str, typer.Argument(metavar="NAME")],
     means: Annotated[str, typer.Argument(metavar="MEANS")],
     subject: Annotated[bool, typer.Option("--subject", help="They are subjects, and not attributes.")] = False,
@@ -109,11 +109,11 @@ def alias(
 
     To part them again, give the first name twice.
     """
-    run.print(run.open_memory().alias(name, means, subject=subject), rendering.facts.print_alias)
+    ctx.print(ctx.open_memory().alias(name, means, subject=subject), rendering.facts.print_alias)
 
 
 def brief(
-    run: CommandContext,
+    ctx: CommandContext,
     tokens: Annotated[int, typer.Option(metavar="N", help="The budget.")] = 400,
     hook: Annotated[
         bool, typer.Option("--hook", help="For an assistant's start-up hook: in the project's scope, and logged.")
@@ -126,21 +126,21 @@ def brief(
     """Print the facts that matter most, as for an assistant's prompt."""
     if not hook and (project or name or read_only):
         raise UsageError("--project, --name and --read-only are for a start-up hook. Add --hook.")
-    access = assistants.access_from_options(run, scope, project, name, read_only, False)
+    access = assistants.access_from_options(ctx, scope, project, name, read_only, False)
     if hook:
         from stilltrue.mcp.startup_hook import startup_brief
 
-        return run.print(startup_brief(access, tokens), lambda result: print(result.text))
-    run.scope = access.scope
-    result = run.open_memory().brief(tokens)
-    run.print(result, lambda _: print(result.text, end="\n" if result.text else ""))
+        return ctx.print(startup_brief(access, tokens), lambda result: print(result.text))
+    ctx.scope = access.scope
+    result = ctx.open_memory().brief(tokens)
+    ctx.print(result, lambda _: print(result.text, end="\n" if result.text else ""))
     if result.more or not result.text:
         warn("There is more. Raise --tokens to see it." if result.more else "No fact holds yet.", None)
     return None
 
 
 def project(
-    run: CommandContext,
+    ctx: CommandContext,
     folder: Annotated[str, typer.Argument(metavar="[DIR]", help="If not the current folder.")] = ".",
     use: Annotated[str | None, typer.Option(metavar="NAME", help="Give it this scope from now on.")] = None,
 ) -> None:
@@ -148,4 +148,4 @@ def project(
 
     With --use, its transcripts move to that scope, and its other facts and files stay where they are.
     """
-    run.print(run.open_memory().project(folder, use=use), lambda result: print(result and result.scope))
+    ctx.print(ctx.open_memory().project(folder, use=use), lambda result: print(result and result.scope))

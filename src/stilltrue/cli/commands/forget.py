@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def forget(
-    run: CommandContext,
+    ctx: CommandContext,
     ids: Annotated[
         list[str] | None, typer.Argument(metavar="[ID]...", help="Such as chunk_12, fact_3, chat_2.")
     ] = None,
@@ -44,14 +44,14 @@ def forget(
     if lift is not None:
         if ids or dry_run or any(conditions.values()):
             raise UsageError("Give --lift alone.")
-        run.open_memory().lift(lift)
-        return run.print({"lifted": True}, lambda _: print("Later imports may have it. What was erased stays erased."))
-    erase = partial(run.open_memory().forget, *ids or (), partial=partial_words, **conditions)
-    return preview_and_erase(run, erase, keep or [], retract=retract, dry_run=dry_run, yes=yes)
+        ctx.open_memory().lift(lift)
+        return ctx.print({"lifted": True}, lambda _: print("Later imports may have it. What was erased stays erased."))
+    erase = partial(ctx.open_memory().forget, *ids or (), partial=partial_words, **conditions)
+    return preview_and_erase(ctx, erase, keep or [], retract=retract, dry_run=dry_run, yes=yes)
 
 
 def preview_and_erase(
-    run: CommandContext,
+    ctx: CommandContext,
     erase: Callable[..., "ErasureReport"],
     keep: list[str],
     *,
@@ -62,30 +62,30 @@ def preview_and_erase(
 ) -> None:
     """Only what the preview showed is erased. With `up_to_now`, so is what has come since."""
     if yes and not dry_run:
-        return run.print(erase(keep=keep, retract=retract), rendering.erasures.print_report)
+        return ctx.print(erase(keep=keep, retract=retract), rendering.erasures.print_report)
     preview = erase(keep=keep, dry_run=True)
-    run.print(preview, rendering.erasures.print_report)
+    ctx.print(preview, rendering.erasures.print_report)
     if dry_run or not (any(preview.counts.values()) or (preview.blocks and sys.stdin.isatty())):
         return None
-    while not run.json and (unticked := _ask_what_to_keep(preview, can_untick=not up_to_now)):
-        ticked = [item.id for item in preview.items if unticked.isdisjoint({item.id, item.reason})]
-        preview = erase(only=ticked, dry_run=True)
-        run.print(preview, rendering.erasures.print_report)
-    if run.json:
-        run.confirm_or_exit("Erase this for good?", "Nothing was erased.")
+    while not ctx.json and (to_keep := _ask_what_to_keep(preview, can_keep_some=not up_to_now)):
+        to_erase = [item.id for item in preview.items if to_keep.isdisjoint({item.id, item.reason})]
+        preview = erase(only=to_erase, dry_run=True)
+        ctx.print(preview, rendering.erasures.print_report)
+    if ctx.json:
+        ctx.confirm_or_exit("Erase this for good?", "Nothing was erased.")
     retract = retract or bool(preview.revived and ask_yes_no("Retract what would hold again?"))
     only = None if up_to_now else [item.id for item in preview.items if item.reason != "derived"]
-    done = erase(only=only, retract=retract)
-    rendering.erasures.print_summary(done)
-    for note in (note for note in done.notes if note not in preview.notes):
+    report = erase(only=only, retract=retract)
+    rendering.erasures.print_summary(report)
+    for note in (note for note in report.notes if note not in preview.notes):
         warn(note)
     return None
 
 
-def _ask_what_to_keep(preview: "ErasureReport", *, can_untick: bool) -> set[str]:
+def _ask_what_to_keep(preview: "ErasureReport", *, can_keep_some: bool) -> set[str]:
     """The ids and groups that the user wants to keep. It is empty for a yes, and a no ends the command."""
     items = [item for item in preview.items if item.reason != "derived"]
-    choices = {item.id for item in items} | {item.reason for item in items} if can_untick and items[1:] else set()
+    choices = {item.id for item in items} | {item.reason for item in items} if can_keep_some and items[1:] else set()
     question = "Erase this for good? [y/N" + ", or the ids or groups to keep" * bool(choices) + "]"
     while True:
         try:
@@ -98,6 +98,6 @@ def _ask_what_to_keep(preview: "ErasureReport", *, can_untick: bool) -> set[str]
         if reply in ("n", "no"):
             warn("Nothing was erased. --yes does it without asking.")
             raise typer.Exit(1)
-        if (given := set(re.findall(r"[^\s,]+", reply))) and given <= choices:
-            return given
+        if (names := set(re.findall(r"[^\s,]+", reply))) and names <= choices:
+            return names
         warn("Answer y or n" + (f", or name what to keep as it is listed, such as {items[0].id}." if choices else "."))

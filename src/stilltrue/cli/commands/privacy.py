@@ -22,7 +22,7 @@ _BACKUP_PASSPHRASE_VARIABLES = ("STILLTRUE_BACKUP_PASSPHRASE", "STILLTRUE_PASSPH
 
 
 def lock(
-    run: CommandContext,
+    ctx: CommandContext,
     keychain: Annotated[
         bool, typer.Option("--keychain", help="Use the system's keychain instead, with a new recovery key.")
     ] = False,
@@ -31,74 +31,74 @@ def lock(
     """Protect the database key with a passphrase, or change that passphrase."""
     if keychain and off:
         raise UsageError("Choose --keychain or --off, not both.")
-    memory = run.open_memory(offers_keychain=False)
+    memory = ctx.open_memory(offers_keychain=False)
     if off:
         status = memory.unlock()
-    elif keychain and not run.json and keychain_prompts.is_interactive():
+    elif keychain and not ctx.json and keychain_prompts.is_interactive():
         if not keychain_prompts.confirm_recovery_key_saved(recovery_key := memory.locking.new_recovery_key()):
             raise StilltrueError("Nothing was changed.")
         status = memory.lock(keychain=True, recovery_key=recovery_key)
     elif keychain:
         status = memory.lock(keychain=True)
-        if not run.json:
+        if not ctx.json:
             print(f"Save this recovery key. Without the keychain, nothing else opens the memory: {status.recovery_key}")
     else:
         # On a locked memory, STILLTRUE_PASSPHRASE holds the old one.
         is_locked = memory.status().key == "passphrase"
         variables = ("STILLTRUE_NEW_PASSPHRASE", "STILLTRUE_PASSPHRASE")[: 1 if is_locked else 2]
         status = memory.lock(read_secret("New passphrase (it cannot be recovered)", variables, twice=True))
-    run.print(status, lambda _: print(status.protection))
+    ctx.print(status, lambda _: print(status.protection))
 
 
 def backup(
-    run: CommandContext,
+    ctx: CommandContext,
     file: FileArgument,
     replace: Annotated[bool, typer.Option("--replace", help="Write over another memory's backup.")] = False,
 ) -> None:
     """Copy the whole memory to one file, under a passphrase of its own."""
     write = partial(
-        run.open_memory().backup,
+        ctx.open_memory().backup,
         file,
         read_secret("Passphrase for the backup", _BACKUP_PASSPHRASE_VARIABLES, twice=True),
     )
-    run.print(
-        _write_or_ask_to_replace(run, write, replace), partial(rendering.upkeep.print_backup_or_export, "Backed up")
+    ctx.print(
+        _write_or_ask_to_replace(ctx, write, replace), partial(rendering.upkeep.print_backup_or_export, "Backed up")
     )
 
 
 def restore(
-    run: CommandContext,
+    ctx: CommandContext,
     file: FileArgument,
     replace: Annotated[bool, typer.Option("--replace", help="Move the memory that is here aside.")] = False,
 ) -> None:
     """Make a backup this machine's memory. A lock that is here stays."""
     from stilltrue.memory import Memory
 
-    if run.scope:
+    if ctx.scope:
         raise UsageError("A backup is restored whole. Leave out the scope.")
     if not os.path.lexists(os.path.expanduser(file)):  # noqa: PTH111
         raise StilltrueError(f"There is no file {file}. Check the path.")
-    its_passphrase = read_secret("The backup's passphrase", _BACKUP_PASSPHRASE_VARIABLES)
-    current = _current_passphrase(run) if replace and sys.stdin.isatty() else None
-    saved = Memory.restore(file, its_passphrase, run.home, replace=replace, current_passphrase=current)
-    run.print(saved, partial(rendering.upkeep.print_backup_or_export, "Restored"))
+    passphrase = read_secret("The backup's passphrase", _BACKUP_PASSPHRASE_VARIABLES)
+    current = _current_passphrase(ctx) if replace and sys.stdin.isatty() else None
+    report = Memory.restore(file, passphrase, ctx.home, replace=replace, current_passphrase=current)
+    ctx.print(report, partial(rendering.upkeep.print_backup_or_export, "Restored"))
 
 
 def export(
-    run: CommandContext,
+    ctx: CommandContext,
     file: Annotated[str, typer.Argument(metavar="[FILE]", help="Standard output, if it is left out.")] = "-",
     replace: Annotated[bool, typer.Option("--replace", help="Write over another memory's export.")] = False,
 ) -> None:
     """Write the text, facts and chats as plain JSON Lines, which `add` reads back."""
-    memory = run.open_memory()
+    memory = ctx.open_memory()
     if file != "-":
-        run.print(
-            _write_or_ask_to_replace(run, partial(memory.export, file), replace),
+        ctx.print(
+            _write_or_ask_to_replace(ctx, partial(memory.export, file), replace),
             partial(rendering.upkeep.print_backup_or_export, "Exported"),
         )
-    elif run.json:
+    elif ctx.json:
         memory.export(lines := io.StringIO())
-        run.print([json.loads(line) for line in lines.getvalue().split("\n") if line], print)
+        ctx.print([json.loads(line) for line in lines.getvalue().split("\n") if line], print)
     else:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
@@ -106,21 +106,21 @@ def export(
 
 
 def _write_or_ask_to_replace(
-    run: CommandContext, write: Callable[..., "BackupOrExportReport"], replace: bool
+    ctx: CommandContext, write: Callable[..., "BackupOrExportReport"], replace: bool
 ) -> "BackupOrExportReport":
     try:
         return write(replace=replace)
     except OtherMemoryFileError as error:
-        if run.json or not sys.stdin.isatty() or not ask_yes_no(f"{error.problem} Replace it?"):
+        if ctx.json or not sys.stdin.isatty() or not ask_yes_no(f"{error.problem} Replace it?"):
             raise
     return write(replace=True)
 
 
-def _current_passphrase(run: CommandContext) -> str | None:
+def _current_passphrase(ctx: CommandContext) -> str | None:
     from stilltrue.settings import find_home
     from stilltrue.upkeep.restore import required_secret_name
 
-    if not (secret := required_secret_name(find_home(run.home))):
+    if not (secret := required_secret_name(find_home(ctx.home))):
         return None
     question = f"The {secret} of the memory that is here (only Enter, if you have lost it)"
     return str(typer.prompt(question, default="", show_default=False, hide_input=True, err=True)) or None

@@ -14,26 +14,26 @@ ProviderArgument = Annotated[
 ]
 
 
-def list_(run: CommandContext) -> None:
+def list_(ctx: CommandContext) -> None:
     """Say where each provider's key comes from."""
-    run.print(run.open_memory().provider_keys.list(), lambda found: print(*map(_format_key_status, found), sep="\n"))
+    ctx.print(ctx.open_memory().provider_keys.list(), lambda keys: print(*map(_format_key_status, keys), sep="\n"))
 
 
-def set_(run: CommandContext, provider: ProviderArgument) -> None:
+def set_(ctx: CommandContext, provider: ProviderArgument) -> None:
     """Keep a provider's key in the system's keychain.
 
     It is taken from the provider's variable if that is set, and otherwise asked for.
     """
     from stilltrue.upkeep.provider_keys import key_env_variable
 
-    memory = run.open_memory()
+    memory = ctx.open_memory()
     key = read_secret(f"The key for {provider}", (key_env_variable(provider),))
-    run.print(memory.provider_keys.set(provider, key), lambda stored: print(_format_key_status(stored)))
+    ctx.print(memory.provider_keys.set(provider, key), lambda stored: print(_format_key_status(stored)))
 
 
-def remove(run: CommandContext, provider: ProviderArgument) -> None:
+def remove(ctx: CommandContext, provider: ProviderArgument) -> None:
     """Take a provider's key out of the keychain."""
-    run.print(run.open_memory().provider_keys.remove(provider), lambda left: print(_format_key_status(left)))
+    ctx.print(ctx.open_memory().provider_keys.remove(provider), lambda status: print(_format_key_status(status)))
 
 
 def _format_key_status(key: "ProviderKeyStatus") -> str:

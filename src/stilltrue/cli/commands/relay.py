@@ -21,7 +21,7 @@ AccountArgument = Annotated[str, typer.Argument(metavar="NAME")]
 
 
 def serve(
-    run: CommandContext,
+    ctx: CommandContext,
     store: RelayStoreOption = None,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="0.0.0.0 for every network.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 7848,
@@ -35,35 +35,35 @@ def serve(
     """
     from stilltrue.sync.relay.serve import run_relay
 
-    def tell(url: str) -> None:
-        human = f"The relay is at {url}\n`stilltrue relay add NAME` makes an account. Ctrl-C stops."
-        run.print({"url": url}, lambda _: print(human))
+    def announce(url: str) -> None:
+        message = f"The relay is at {url}\n`stilltrue relay add NAME` makes an account. Ctrl-C stops."
+        ctx.print({"url": url}, lambda _: print(message))
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        run_relay(_require_store(store), host, port, certificate, tell)
+        run_relay(_require_store(store), host, port, certificate, announce)
 
 
 def add(
-    run: CommandContext,
+    ctx: CommandContext,
     name: AccountArgument,
     store: RelayStoreOption = None,
     renew: Annotated[bool, typer.Option("--renew", help="Replace the token of an account that exists.")] = False,
 ) -> None:
     """Make an account, and print its token. The token is not kept."""
     token = _accounts(store).add(name, renew=renew)
-    run.print({"name": name, "token": token}, lambda _: print(token))
+    ctx.print({"name": name, "token": token}, lambda _: print(token))
 
 
-def list_(run: CommandContext, store: RelayStoreOption = None) -> None:
+def list_(ctx: CommandContext, store: RelayStoreOption = None) -> None:
     """List the accounts."""
-    run.print(_accounts(store).names(), lambda names: print("\n".join(names) or "There are none."))
+    ctx.print(_accounts(store).names(), lambda names: print("\n".join(names) or "There are none."))
 
 
-def remove(run: CommandContext, name: AccountArgument, store: RelayStoreOption = None) -> None:
+def remove(ctx: CommandContext, name: AccountArgument, store: RelayStoreOption = None) -> None:
     """End an account's token. Its blobs stay in the store, under blobs/NAME."""
     _accounts(store).remove(name)
-    run.print({"name": name}, lambda _: print(f"The token of {name} opens nothing now."))
+    ctx.print({"name": name}, lambda _: print(f"The token of {name} opens nothing now."))
 
 
 def _accounts(store: str | None) -> "RelayAccounts":

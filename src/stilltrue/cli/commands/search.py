@@ -33,7 +33,7 @@ _MAX_VERSION_PROMPTS = 5
 
 
 def add(
-    run: CommandContext,
+    ctx: CommandContext,
     sources: Annotated[list[str], typer.Argument(metavar="PATH|URL|-...", help="A - reads standard input.")],
     no_embed: Annotated[
         bool, typer.Option("--no-embed", help="Be quick. Search is by keyword until `reindex --missing`.")
@@ -50,38 +50,38 @@ def add(
     With the capture extra it reads screenshots, photos of text and scanned PDFs too.
     Adding something again stores only what has changed.
     """
-    memory = run.open_memory()
+    memory = ctx.open_memory()
     with rendering.progress.progress_bar() as progress:
-        given = [sys.stdin.buffer if source == "-" else source for source in sources]
+        inputs = [sys.stdin.buffer if source == "-" else source for source in sources]
         report = memory.add(
-            given, embed=not no_embed, again=again, learn=learn, me=me, date_order=date_order, progress=progress
+            inputs, embed=not no_embed, again=again, learn=learn, me=me, date_order=date_order, progress=progress
         )
-    run.print(report, lambda done: rendering.ingest.print_add_report(done, learn=learn))
+    ctx.print(report, lambda result: rendering.ingest.print_add_report(result, learn=learn))
     rendering.ingest.print_skipped_files(report)
     for pair in report.unclear:
         question = f"Is {sanitize_text(pair.new)} a new version of {sanitize_text(pair.old)}?"
-        if run.json or not sys.stdin.isatty() or len(report.unclear) > _MAX_VERSION_PROMPTS:
+        if ctx.json or not sys.stdin.isatty() or len(report.unclear) > _MAX_VERSION_PROMPTS:
             command = shlex.join(["stilltrue", "replace", pair.old, pair.new])
             warn(f"{question} Both are kept. If so, run: {sanitize_text(command)}")
         elif ask_yes_no(f"{question} The old one's text then goes."):
-            replace(run, pair.old, pair.new)
-    run.warn_of_key_file()
+            replace(ctx, pair.old, pair.new)
+    ctx.warn_of_key_file()
     if report.skipped and not report.added + report.unchanged + report.removed + report.observations:
         raise typer.Exit(1)
 
 
 def replace(
-    run: CommandContext,
+    ctx: CommandContext,
     old: Annotated[str, typer.Argument(metavar="OLD")],
     new: Annotated[str, typer.Argument(metavar="NEW")],
 ) -> None:
     """Say that one added file is an older version of another, so that only the newer is quoted."""
-    removed = run.open_memory().replace(old, new)
-    run.print({"removed": removed}, lambda _: print(f"Removed the old version's {format_count(removed, 'chunk')}."))
+    removed = ctx.open_memory().replace(old, new)
+    ctx.print({"removed": removed}, lambda _: print(f"Removed the old version's {format_count(removed, 'chunk')}."))
 
 
 def search(
-    run: CommandContext,
+    ctx: CommandContext,
     query: Annotated[
         list[str], typer.Argument(metavar="QUERY", help="Any text. Put -- before one that starts with -.")
     ],
@@ -95,12 +95,12 @@ def search(
 ) -> None:
     """Find passages by keyword and by meaning."""
     text = " ".join(query)
-    result = run.open_memory().search(text, limit, since, until, app, author=author, source=source, scope=scope)
-    run.print(result, lambda found: rendering.passages.print_hits(text, found))
+    result = ctx.open_memory().search(text, limit, since, until, app, author=author, source=source, scope=scope)
+    ctx.print(result, lambda found: rendering.passages.print_hits(text, found))
 
 
 def show(
-    run: CommandContext,
+    ctx: CommandContext,
     citation: Annotated[str, typer.Argument(metavar="ID", help="Such as chunk_12, fact_3 or frame_7.")],
     neighbours: Annotated[int, typer.Option(metavar="N", help="How many chunks to show on each side.")] = 2,
     picture: Annotated[
@@ -110,15 +110,15 @@ def show(
 ) -> None:
     """Open a citation among its neighbours."""
 
-    memory = run.open_memory()
+    memory = ctx.open_memory()
     if picture:
         frame = memory.screen.frame(citation, words)
         _save(picture, memory.screen.picture(frame.id, frame.boxes))
-        run.print(frame, lambda _: print(f"Saved {frame.id} to {picture}."))
-    elif (given := find_id(citation)) and given.kind == "frame":
-        run.print(memory.screen.frame(citation, words), rendering.capture.print_frame_details)
+        ctx.print(frame, lambda _: print(f"Saved {frame.id} to {picture}."))
+    elif (cited := find_id(citation)) and cited.kind == "frame":
+        ctx.print(memory.screen.frame(citation, words), rendering.capture.print_frame_details)
     else:
-        run.print(memory.show(citation, neighbours=neighbours), rendering.facts.print_citation_details)
+        ctx.print(memory.show(citation, neighbours=neighbours), rendering.facts.print_citation_details)
 
 
 def _save(name: str, content: bytes) -> None:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def serve(
-    run: CommandContext,
+    ctx: CommandContext,
     port: Annotated[
         int | None, typer.Option(metavar="N", min=0, max=65535, help="By default 7847. 0 picks a free one.")
     ] = None,
@@ -36,52 +36,52 @@ def serve(
     from stilltrue.server.discovery import find_running_server
     from stilltrue.settings import find_home
 
-    is_whole = run.scope is None and run.now is None
-    home = find_home(run.home) if is_whole else None
-    if home and port is None and not (run.json or until_input_closes) and (address := find_running_server(home)):
+    is_default_view = ctx.scope is None and ctx.now is None
+    home = find_home(ctx.home) if is_default_view else None
+    if home and port is None and not (ctx.json or until_input_closes) and (address := find_running_server(home)):
         print(f"stilltrue is running already, at {address.login_link}")
         return None if no_browser else _open_browser(address)
     from stilltrue.server.context import ServerState
 
-    served = ServerState(run.open_memory(), Clock(run.now))
-    return run_server(run, served, port, home, opens=not no_browser, until_input_closes=until_input_closes)
+    state = ServerState(ctx.open_memory(), Clock(ctx.now))
+    return run_server(ctx, state, port, home, open_browser=not no_browser, until_input_closes=until_input_closes)
 
 
 def autostart(
-    run: CommandContext,
+    ctx: CommandContext,
     state: Annotated[Literal["on", "off"] | None, typer.Argument(metavar="[on|off]")] = None,
 ) -> None:
     """Start `serve` whenever you log in, or say whether it is."""
     from stilltrue.settings import find_home
     from stilltrue.upkeep import autostart
 
-    if run.scope or run.now:
+    if ctx.scope or ctx.now:
         raise UsageError("What starts at login serves the whole memory, as it is now. Leave out --scope and --now.")
-    result = autostart.configure_autostart(find_home(run.home), None if state is None else state == "on")
+    result = autostart.configure_autostart(find_home(ctx.home), None if state is None else state == "on")
     on = f"stilltrue starts when you log in, through {result.path}. `stilltrue serve` then opens the app."
-    run.print(result, lambda _: print(on if result.is_on else "stilltrue does not start when you log in."))
+    ctx.print(result, lambda _: print(on if result.is_on else "stilltrue does not start when you log in."))
 
 
 def run_server(
-    run: CommandContext,
-    context: "ServerState",
+    ctx: CommandContext,
+    state: "ServerState",
     port: int | None,
     home: Path | None,
     *,
-    opens: bool,
+    open_browser: bool,
     until_input_closes: bool = False,
 ) -> None:
     from stilltrue.server import web_app
     from stilltrue.server.process import AppServer
 
-    server = AppServer(context, port)
+    server = AppServer(state, port)
 
-    def tell() -> None:
-        said = f"stilltrue is at {server.address.login_link}\nThat link logs you in. Ctrl-C stops."
-        run.print(server.address, lambda _: print(said))
+    def announce() -> None:
+        message = f"stilltrue is at {server.address.login_link}\nThat link logs you in. Ctrl-C stops."
+        ctx.print(server.address, lambda _: print(message))
         if not web_app.is_app_built():
             warn(web_app.APP_NOT_BUILT_MESSAGE)
-        elif opens and not run.json:
+        elif open_browser and not ctx.json:
             threading.Thread(target=_open_browser, args=(server.address,), daemon=True).start()
 
     def stop_at_the_end_of_input() -> None:
@@ -93,7 +93,7 @@ def run_server(
         threading.Thread(target=stop_at_the_end_of_input, daemon=True).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        server.run(home, tell)
+        server.run(home, announce)
 
 
 def _open_browser(address: "ServerAddress") -> None:

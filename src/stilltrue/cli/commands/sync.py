@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def sync(
-    run: CommandContext,
+    ctx: CommandContext,
     remote: Annotated[
         str | None, typer.Option(metavar="DIR|s3://…|https://…", help="Where to sync. It is remembered.")
     ] = None,
@@ -33,15 +33,15 @@ def sync(
         raise UsageError("Give --off or --new-passphrase on its own.")
     if create and remote is None:
         raise UsageError("--create goes with --remote.")
-    memory = run.open_memory()
+    memory = ctx.open_memory()
     if off:
         memory.syncing.stop()
-        return run.print(None, lambda _: print("This device does not sync now. Nothing was deleted, here or there."))
+        return ctx.print(None, lambda _: print("This device does not sync now. Nothing was deleted, here or there."))
     if new_passphrase and memory.syncing.status():  # If it is not set up, syncing says so.
         memory.syncing.change_passphrase(read_secret("New sync passphrase", ("STILLTRUE_NEW_PASSPHRASE",), twice=True))
-        return run.print(memory.syncing.status(), lambda _: print("It is changed. Your devices go on as they are."))
+        return ctx.print(memory.syncing.status(), lambda _: print("It is changed. Your devices go on as they are."))
     result = _sync_with_prompts(memory, remote, repair, create)
-    run.print(result, rendering.sync.print_sync_report)
+    ctx.print(result, rendering.sync.print_sync_report)
     for fault in result.faults:
         warn(fault, "red")
     raise typer.Exit(1 if result.faults else 0)

@@ -15,7 +15,7 @@ _RULE = "TOOL[:PATTERN]"
 
 
 def do(
-    run: CommandContext,
+    ctx: CommandContext,
     task: Annotated[list[str], typer.Argument(metavar="TASK")],
     workspace: Annotated[
         str | None, typer.Option(metavar="DIR", help="The one folder it may touch. By default this one.")
@@ -36,50 +36,50 @@ def do(
 
     It asks before it writes, runs, fetches or remembers. With no terminal, that means no.
     """
-    memory, live = run.open_memory(), rendering.tasks.LiveTaskDisplay()
-    for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-        signal.signal(ending, signal.default_int_handler)
-    with live:
+    memory, display = ctx.open_memory(), rendering.tasks.LiveTaskDisplay()
+    for stop_signal in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        signal.signal(stop_signal, signal.default_int_handler)
+    with display:
         try:
-            done = memory.do(
+            result = memory.do(
                 *(" ".join(task), chat),
                 workspace=workspace,
                 allow=allow or (),
                 deny=deny or (),
                 ask=ask or (),
                 orchestra=orchestra,
-                approve=live.ask_approval if sys.stdin.isatty() and sys.stderr.isatty() else None,
-                on_event=live,
+                approve=display.ask_approval if sys.stdin.isatty() and sys.stderr.isatty() else None,
+                on_event=display,
             )
         except (KeyboardInterrupt, typer.Abort):
-            if live.task is None:
+            if display.task is None:
                 raise KeyboardInterrupt from None
-            done = memory.tasks.show(live.task)
-    run.print(done, rendering.tasks.print_task_result)
-    raise typer.Exit({"done": 0, "stopped": 130}.get(done.status, 1))
+            result = memory.tasks.show(display.task)
+    ctx.print(result, rendering.tasks.print_task_result)
+    raise typer.Exit({"done": 0, "stopped": 130}.get(result.status, 1))
 
 
-def list_(run: CommandContext, limit: LimitOption = 20) -> None:
+def list_(ctx: CommandContext, limit: LimitOption = 20) -> None:
     """List tasks, the latest first."""
-    run.print(run.open_memory().tasks.all(limit), lambda found: rendering.tasks.print_tasks(found, limit))
+    ctx.print(ctx.open_memory().tasks.all(limit), lambda tasks: rendering.tasks.print_tasks(tasks, limit))
 
 
-def show(run: CommandContext, which: TaskIdArgument = None) -> None:
+def show(ctx: CommandContext, which: TaskIdArgument = None) -> None:
     """Print a task's log: every call, and who allowed or refused it."""
-    run.print(run.open_memory().tasks.show(which), rendering.tasks.print_task_log)
+    ctx.print(ctx.open_memory().tasks.show(which), rendering.tasks.print_task_log)
 
 
 def undo(
-    run: CommandContext,
+    ctx: CommandContext,
     which: TaskIdArgument = None,
     path: Annotated[
         str | None, typer.Option("--path", metavar="PATH", help="Only this file, from the workspace.")
     ] = None,
 ) -> None:
     """Put back the files that a task wrote or edited. What its commands changed stays."""
-    run.print(run.open_memory().tasks.undo(which, path), rendering.tasks.print_changed_files)
+    ctx.print(ctx.open_memory().tasks.undo(which, path), rendering.tasks.print_changed_files)
 
 
-def revoke(run: CommandContext, which: TaskIdArgument = None) -> None:
+def revoke(ctx: CommandContext, which: TaskIdArgument = None) -> None:
     """Take back every permission and rule of a task's chat."""
-    run.print(run.open_memory().tasks.revoke(which), lambda task: print(f"{task.chat} has no rules now."))
+    ctx.print(ctx.open_memory().tasks.revoke(which), lambda task: print(f"{task.chat} has no rules now."))

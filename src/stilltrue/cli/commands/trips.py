@@ -28,7 +28,7 @@ SavedResponseFileOption = Annotated[
 
 
 def add(
-    run: CommandContext,
+    ctx: CommandContext,
     place: PlaceArgument,
     file: SavedResponseFileOption = None,
     pick: Annotated[int | None, typer.Option(metavar="N", help="Which, of a name with several meanings.")] = None,
@@ -36,18 +36,18 @@ def add(
 ) -> None:
     """Fetch a destination's places from OpenStreetMap, or read a saved reply."""
     name = " ".join(place)
-    memory = run.open_memory()
-    may_ask = file is None and pick is None and sys.stdin.isatty() and not run.json
-    if may_ask and len(found := memory.trips.find(name)) > 1:
-        rendering.trips.print_destination_candidates(found)
+    memory = ctx.open_memory()
+    may_ask = file is None and pick is None and sys.stdin.isatty() and not ctx.json
+    if may_ask and len(candidates := memory.trips.find(name)) > 1:
+        rendering.trips.print_destination_candidates(candidates)
         pick = int(typer.prompt("Which one", type=int))
     with rendering.terminal.spinner(f"Getting the places of {name}"):
-        fetched = memory.trips.add(name, file=file, pick=pick, again=again)
-    run.print(fetched, rendering.trips.print_added_destination)
+        report = memory.trips.add(name, file=file, pick=pick, again=again)
+    ctx.print(report, rendering.trips.print_added_destination)
 
 
 def plan(
-    run: CommandContext,
+    ctx: CommandContext,
     place: PlaceArgument,
     start: Annotated[str | None, typer.Option(metavar="DATE", help="The first day. By default tomorrow.")] = None,
     days: Annotated[int | None, typer.Option(metavar="N", help="By default 3.")] = None,
@@ -63,38 +63,40 @@ def plan(
     ] = False,
 ) -> None:
     """Plan days at a destination that you have added, and store them as a trip."""
-    where = " ".join(place)
-    memory = run.open_memory()
-    planning = partial(memory.trips.plan, where, start, days, name=name, base=base, see=see or (), skip=skip or ())
+    destination = " ".join(place)
+    memory = ctx.open_memory()
+    plan_trip = partial(
+        memory.trips.plan, destination, start, days, name=name, base=base, see=see or (), skip=skip or ()
+    )
     try:
         with rendering.terminal.spinner("Planning"):
-            notes = [] if file is None else memory.trips.add(where, file=file).notes
-            made = planning(replace=replace)
+            notes = [] if file is None else memory.trips.add(destination, file=file).notes
+            trip = plan_trip(replace=replace)
     except TripExistsError as error:
         fix = "Nothing was replaced. Give a new trip another --name, or add --replace to plan those days again."
-        if run.json or not sys.stdin.isatty():
+        if ctx.json or not sys.stdin.isatty():
             raise StilltrueError(f"{error.conflict} {fix}") from error
         if not ask_yes_no(f"{error.conflict} Plan those days again? The base, must-sees and skips stay."):
             raise StilltrueError(fix) from error
         with rendering.terminal.spinner("Planning"):
-            made = planning(replace=True)
-    made.notes.extend(notes)
-    run.print(made, rendering.trips.print_trip)
+            trip = plan_trip(replace=True)
+    trip.notes.extend(notes)
+    ctx.print(trip, rendering.trips.print_trip)
 
 
-def list_(run: CommandContext) -> None:
+def list_(ctx: CommandContext) -> None:
     """List the trips. `stilltrue forget trip_N` erases one."""
-    memory = run.open_memory()
-    run.print(memory.trips.all(), lambda trips: rendering.trips.print_trips(trips, memory.trips.destinations()))
+    memory = ctx.open_memory()
+    ctx.print(memory.trips.all(), lambda trips: rendering.trips.print_trips(trips, memory.trips.destinations()))
 
 
-def show(run: CommandContext, which: TripArgument = None) -> None:
+def show(ctx: CommandContext, which: TripArgument = None) -> None:
     """Show a trip as its facts stand now."""
-    run.print(run.open_memory().trips.show(which), rendering.trips.print_trip)
+    ctx.print(ctx.open_memory().trips.show(which), rendering.trips.print_trip)
 
 
 def change(
-    run: CommandContext,
+    ctx: CommandContext,
     which: TripArgument = None,
     base: LodgingOption = None,
     see: MustSeeOption = None,
@@ -106,40 +108,42 @@ def change(
     """Change a trip. With no option, plan it afresh from what is known now."""
     if words is not None and any((base, see, skip, clear, without)):
         raise UsageError("Give --words on its own.")
-    trips = run.open_memory().trips
-    wishes = {"see": see or (), "skip": skip or (), "clear": clear or ()}
+    trips = ctx.open_memory().trips
+    place_options = {"see": see or (), "skip": skip or (), "clear": clear or ()}
     with rendering.terminal.spinner("Planning"):
-        made = (
-            trips.change(which, base=base, without=without, **wishes) if words is None else trips.refine(which, words)
+        trip = (
+            trips.change(which, base=base, without=without, **place_options)
+            if words is None
+            else trips.refine(which, words)
         )
-    run.print(made, rendering.trips.print_trip)
+    ctx.print(trip, rendering.trips.print_trip)
 
 
-def refresh(run: CommandContext, which: TripArgument = None) -> None:
+def refresh(ctx: CommandContext, which: TripArgument = None) -> None:
     """Fetch the advice and the places now. By default, of every trip that lies ahead."""
-    memory = run.open_memory()
+    memory = ctx.open_memory()
     with rendering.terminal.spinner("Fetching"):
-        fetched = memory.trips.refresh(which)
-    run.print(fetched, lambda _: rendering.trips.print_refresh_results(fetched, memory.trips.notices()))
-    raise typer.Exit(any(one.error for one in fetched))
+        reports = memory.trips.refresh(which)
+    ctx.print(reports, lambda _: rendering.trips.print_refresh_results(reports, memory.trips.notices()))
+    raise typer.Exit(any(report.error for report in reports))
 
 
 def repair(
-    run: CommandContext,
+    ctx: CommandContext,
     which: TripArgument = None,
     place: Annotated[str | None, typer.Option("--place", metavar="PLACE", help="Only this flagged stop.")] = None,
 ) -> None:
     """Take the replacement for each stop that no longer works."""
-    run.print(run.open_memory().trips.repair(which, place), rendering.trips.print_trip)
+    ctx.print(ctx.open_memory().trips.repair(which, place), rendering.trips.print_trip)
 
 
-def dismiss(run: CommandContext, which: TripArgument = None) -> None:
+def dismiss(ctx: CommandContext, which: TripArgument = None) -> None:
     """Mark a trip's notices as read."""
-    run.print(run.open_memory().trips.dismiss(which), rendering.trips.print_remaining_notice_count)
+    ctx.print(ctx.open_memory().trips.dismiss(which), rendering.trips.print_remaining_notice_count)
 
 
 def watch(
-    run: CommandContext,
+    ctx: CommandContext,
     which: Annotated[str, typer.Argument(metavar="TRIP")],
     url: Annotated[str, typer.Argument(metavar="URL")],
     country: Annotated[str | None, typer.Option(metavar="NAME", help="If the trip is in several.")] = None,
@@ -147,13 +151,13 @@ def watch(
     line: LineFilterOption = None,
 ) -> None:
     """Watch an official page as the entry rule for your passport."""
-    checked = run.open_memory().trips.watch(which, url, country=country, select=select, line=line)
-    run.print(checked, lambda one: rendering.watches.print_check_results([one]))
-    rendering.watches.print_check_warnings(checked)
+    check = ctx.open_memory().trips.watch(which, url, country=country, select=select, line=line)
+    ctx.print(check, lambda result: rendering.watches.print_check_results([result]))
+    rendering.watches.print_check_warnings(check)
 
 
 def export(
-    run: CommandContext,
+    ctx: CommandContext,
     which: TripArgument = None,
     format: Annotated[
         str | None, typer.Option(metavar="ics|md|html", help="By default the file's ending, or md.")
@@ -170,7 +174,7 @@ def export(
 ) -> None:
     """Write a trip as a calendar, as Markdown, or as one page for a phone."""
     chosen = (format or (output.suffix if output else "") or "md").lower().lstrip(".").replace("markdown", "md")
-    text = run.open_memory().trips.export(which, chosen, file=output)  # type: ignore[arg-type]
+    text = ctx.open_memory().trips.export(which, chosen, file=output)  # type: ignore[arg-type]
     if output is None:
-        return run.print({"format": chosen, "text": text}, lambda _: typer.echo(text.encode(), nl=False))
-    return run.print({"format": chosen, "path": str(output)}, lambda _: print(f"Wrote {output}."))
+        return ctx.print({"format": chosen, "text": text}, lambda _: typer.echo(text.encode(), nl=False))
+    return ctx.print({"format": chosen, "path": str(output)}, lambda _: print(f"Wrote {output}."))

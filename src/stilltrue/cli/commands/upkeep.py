@@ -8,32 +8,32 @@ from stilltrue.cli import rendering
 from stilltrue.cli.app import CommandContext
 
 
-def status(run: CommandContext) -> None:
+def status(ctx: CommandContext) -> None:
     """Show what is stored and how it is protected."""
-    run.print(run.open_memory().status(), rendering.upkeep.print_status)
+    ctx.print(ctx.open_memory().status(), rendering.upkeep.print_status)
 
 
-def doctor(run: CommandContext) -> None:
+def doctor(ctx: CommandContext) -> None:
     """Check the database, the indexes, the embedder and the model."""
-    diagnosis = run.open_memory().doctor()
-    run.print(diagnosis, rendering.upkeep.print_health_report)
+    diagnosis = ctx.open_memory().doctor()
+    ctx.print(diagnosis, rendering.upkeep.print_health_report)
     raise typer.Exit(0 if diagnosis.ok else 1)
 
 
 def reindex(
-    run: CommandContext,
+    ctx: CommandContext,
     missing: Annotated[bool, typer.Option("--missing", help="Only embed the chunks that have no vector.")] = False,
 ) -> None:
     """Rebuild the facts, the keyword index and the vectors.
 
     Search works meanwhile. If it is stopped, running it again goes on from there.
     """
-    memory = run.open_memory()
+    memory = ctx.open_memory()
     with rendering.progress.progress_bar() as progress:
         report = memory.reindex(missing=missing, progress=progress)
-    run.print(report, rendering.upkeep.print_reindex_report)
+    ctx.print(report, rendering.upkeep.print_reindex_report)
 
 
-def outbound(run: CommandContext) -> None:
+def outbound(ctx: CommandContext) -> None:
     """List every request that has left this machine."""
-    run.print(run.open_memory().outbound(), rendering.upkeep.print_outbound_log)
+    ctx.print(ctx.open_memory().outbound(), rendering.upkeep.print_outbound_log)

@@ -20,7 +20,7 @@ from stilltrue.errors import UsageError
 
 
 def watch(
-    run: CommandContext,
+    ctx: CommandContext,
     sources: Annotated[
         list[str] | None, typer.Argument(metavar="[PATH|URL]...", help="What to watch from now on.")
     ] = None,
@@ -49,30 +49,37 @@ def watch(
         raise UsageError("Watch, list or remove: one at a time.")
     if not sources and any((every, subject, attribute, kind, select, line, learn, me, date_order)):
         raise UsageError("Name the folder, file or URL that these options are for.")
-    memory = run.open_memory()
+    memory = ctx.open_memory()
     if listing:
-        return run.print(memory.watches(), rendering.watches.print_watches)
+        return ctx.print(memory.watches(), rendering.watches.print_watches)
     if remove is not None:
-        return run.print(memory.unwatch(remove), rendering.watches.print_removed)
+        return ctx.print(memory.unwatch(remove), rendering.watches.print_removed)
     if not (sources or memory.watches() or memory.trips.all()):
         raise UsageError("Nothing is watched yet. Name a folder, a file or a URL.")
-    tie = {"subject": subject, "attribute": attribute, "kind": kind, "select": select, "line": line}
+    fact_options = {"subject": subject, "attribute": attribute, "kind": kind, "select": select, "line": line}
     with rendering.progress.progress_bar() as progress:
-        first = [
+        first_checks = [
             memory.watch(
-                source, every=every, **tie, learn=learn, me=me, date_order=date_order, embed=once, progress=progress
+                source,
+                every=every,
+                **fact_options,
+                learn=learn,
+                me=me,
+                date_order=date_order,
+                embed=once,
+                progress=progress,
             )
             for source in sources or ()
         ] or (memory.check_watches(progress=progress) if once else [])
-    run.print(first, rendering.watches.print_check_results)
-    for checked in first:
-        rendering.watches.print_check_warnings(checked)
+    ctx.print(first_checks, rendering.watches.print_check_results)
+    for check in first_checks:
+        rendering.watches.print_check_warnings(check)
     if once:
-        raise typer.Exit(any(checked.watch.error for checked in first))
+        raise typer.Exit(any(check.watch.error for check in first_checks))
     rendering.watches.print_running_notice(memory.watches())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    changes = rendering.watches.WatchCheckPrinter(quiet=run.json)
-    with suppress(KeyboardInterrupt), closing(memory.keep_watching()) as watching:
-        for checked in watching:
-            changes.show(checked)
+    printer = rendering.watches.WatchCheckPrinter(quiet=ctx.json)
+    with suppress(KeyboardInterrupt), closing(memory.keep_watching()) as checks:
+        for check in checks:
+            printer.show(check)
     return None

@@ -16,8 +16,8 @@ def print_config_changes(result: InstallReport) -> None:
     for change in result.changes:
         typer.secho(f"{CLIENT_NAMES[change.client]}: {change.key} in {change.path}", bold=True)
         for sign, entry, colour in (("-", change.before, "red"), ("+", change.after, "green")):
-            for one in entry if isinstance(entry, list) else [] if entry is None else [entry]:
-                typer.secho(f"{sign} {json.dumps(one, ensure_ascii=False)}", fg=colour)
+            for item in entry if isinstance(entry, list) else [] if entry is None else [entry]:
+                typer.secho(f"{sign} {json.dumps(item, ensure_ascii=False)}", fg=colour)
         print_wrapped()
     if not result.changes:
         print_wrapped("Nothing needs to change.")
@@ -29,12 +29,12 @@ def print_restart_hint(result: InstallReport) -> None:
     )
 
 
-def print_read_log(found: list[AssistantReadLogEntry], limit: int) -> None:
-    for read in found:
+def print_read_log(reads: list[AssistantReadLogEntry], limit: int) -> None:
+    for read in reads:
         query = f" “{one_line(read.query)}”" if read.query else ""
         rest = f" and {len(read.ids) - _MAX_IDS} more" if len(read.ids) > _MAX_IDS else ""
         print_wrapped(f"{format_datetime(read.time)}  {read.assistant} in {read.scope}  {read.tool}{query}")
         print_wrapped(Text(f"{' '.join(read.ids[:_MAX_IDS]) or 'nothing'}{rest}", "dim"), "  ")
-    if not found:
+    if not reads:
         print_wrapped("No assistant has read anything.")
-    print_limit_hint(found, limit)
+    print_limit_hint(reads, limit)

@@ -6,7 +6,7 @@ from stilltrue.cli.rendering.terminal import format_datetime, print_fields, prin
 from stilltrue.results.screen import Frame, FrameDetails, RecordingGap, RecordingStatus, ScreenExclusion, ScreenTime
 from stilltrue.text.formatting import format_count, format_duration
 
-_MAX_WINDOWS, _MAX_GAPS, _BAR = 5, 5, 20
+_MAX_WINDOWS, _MAX_GAPS, _BAR_WIDTH = 5, 5, 20
 _ACTIVITY_LABELS = {
     "recording": "On",
     "idle": "On, and resting while you are away",
@@ -45,22 +45,22 @@ def status_rows(result: RecordingStatus) -> dict[str, str | None]:
 
 
 def print_status(result: RecordingStatus) -> None:
-    own = ", ".join(f"{rule.kind} {rule.pattern}" for rule in result.exclusions)
-    print_fields(status_rows(result) | {"Excluded": own})
+    exclusions = ", ".join(f"{rule.kind} {rule.pattern}" for rule in result.exclusions)
+    print_fields(status_rows(result) | {"Excluded": exclusions})
 
 
-def print_frames(found: list[Frame]) -> None:
-    for one in found:
-        parts = filter(None, (format_datetime(one.time), one.app, one.title, one.url))
-        print_wrapped(Text.assemble((one.id, "cyan"), *(f" · {part}" for part in parts)))
-    if not found:
+def print_frames(frames: list[Frame]) -> None:
+    for frame in frames:
+        parts = filter(None, (format_datetime(frame.time), frame.app, frame.title, frame.url))
+        print_wrapped(Text.assemble((frame.id, "cyan"), *(f" · {part}" for part in parts)))
+    if not frames:
         print_wrapped("Nothing was recorded, since all that is on the screen is excluded or empty.")
 
 
-def print_frame_details(opened: FrameDetails) -> None:
-    print_frames([opened])
-    print_wrapped(f"It shows {', '.join(opened.chunks)}." if opened.chunks else "Its text was erased.")
-    print_wrapped(Text("--picture FILE saves its picture." if opened.has_picture else "Its picture is gone.", "dim"))
+def print_frame_details(frame: FrameDetails) -> None:
+    print_frames([frame])
+    print_wrapped(f"It shows {', '.join(frame.chunks)}." if frame.chunks else "Its text was erased.")
+    print_wrapped(Text("--picture FILE saves its picture." if frame.has_picture else "Its picture is gone.", "dim"))
 
 
 def print_exclusions(rules: list[ScreenExclusion], *, has_new: bool) -> None:
@@ -78,7 +78,7 @@ def print_screen_time(result: ScreenTime) -> None:
         return print_wrapped("No time at the screen was recorded in that period.")
     table = [(Text(format_duration(result.seconds), "bold"), Text(""), Text("In all", "bold"))]
     for app in result.apps:
-        bar = "█" * max(round(_BAR * app.seconds / result.apps[0].seconds), 1)
+        bar = "█" * max(round(_BAR_WIDTH * app.seconds / result.apps[0].seconds), 1)
         table.append((Text(format_duration(app.seconds), "bold"), Text(bar, "cyan"), Text(app.app, "bold")))
         for window in app.windows[:_MAX_WINDOWS]:
             table.append((Text(format_duration(window.seconds)), Text(window.chunk, "dim"), Text(window.title or "")))

@@ -7,13 +7,13 @@ from stilltrue.facts.changes.change_text import format_change_source, format_cha
 from stilltrue.results.changes import ValueChange
 
 
-def print_changes(found: list[ValueChange]) -> None:
-    for change in found:
+def print_changes(changes: list[ValueChange]) -> None:
+    for change in changes:
         _print_change(change)
         print_wrapped()
-    if not found:
+    if not changes:
         print_wrapped("No changes were found.")
-    elif any(change.status == "open" for change in found):
+    elif any(change.status == "open" for change in changes):
         print_wrapped(
             Text("`stilltrue changes accept ID` makes one a fact, and `stilltrue changes dismiss ID` drops it.", "dim")
         )

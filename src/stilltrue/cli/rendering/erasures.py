@@ -7,8 +7,8 @@ from stilltrue.cli.rendering.terminal import one_line, print_wrapped
 from stilltrue.results.erasures import ErasureReason, ErasureReport
 from stilltrue.text.formatting import format_count, format_day
 
-_MAX_SHOWN = 10
-_SNIPPET = 180
+_MAX_REVIVED_SHOWN = 10
+_SNIPPET_CHARS = 180
 _HEADINGS: dict[ErasureReason, str] = {
     "named": "What you named",
     "text": "It is in the text",
@@ -32,7 +32,7 @@ def print_report(result: ErasureReport) -> None:
             for item in items:
                 about = filter(None, (item.time and format_day(item.time), item.origin and one_line(item.origin)))
                 print_wrapped(Text.assemble((item.id, "cyan"), *(f" · {part}" for part in about)), "  ")
-                print_wrapped(one_line(item.text, None if reason == "text" else _SNIPPET), "    ")
+                print_wrapped(one_line(item.text, None if reason == "text" else _SNIPPET_CHARS), "    ")
             print_wrapped()
     if result.erased and result.counts["chunks"] > len(result.chunks):
         print_wrapped(Text(f"Showing the first {len(result.items)}.", "dim"))
@@ -56,7 +56,7 @@ def print_summary(result: ErasureReport) -> None:
             print_wrapped(
                 "This holds again (`stilltrue retract ID` ends it):" if result.erased else "This would hold again:"
             )
-    for fact in result.revived[:_MAX_SHOWN]:
+    for fact in result.revived[:_MAX_REVIVED_SHOWN]:
         facts.print_fact(fact, "  ", reason=False)
-    if len(result.revived) > _MAX_SHOWN:
-        print_wrapped(f"And {len(result.revived) - _MAX_SHOWN:,} more.", "  ")
+    if len(result.revived) > _MAX_REVIVED_SHOWN:
+        print_wrapped(f"And {len(result.revived) - _MAX_REVIVED_SHOWN:,} more.", "  ")

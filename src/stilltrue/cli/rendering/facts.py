@@ -32,75 +32,77 @@ _ACTIONS = {
 }
 
 
-def print_fact(one: Fact, margin: str = "", *, reason: bool = True) -> None:
-    is_over = one.status in ("superseded", "retracted")
-    text = one_line(one.text)
-    print_wrapped(Text.assemble((one.id, "cyan"), "  ", strikethrough(text) if is_over else text), margin)
+def print_fact(fact: Fact, margin: str = "", *, reason: bool = True) -> None:
+    is_over = fact.status in ("superseded", "retracted")
+    text = one_line(fact.text)
+    print_wrapped(Text.assemble((fact.id, "cyan"), "  ", strikethrough(text) if is_over else text), margin)
     parts = [
         Text(
-            "note" if one.subject is None else f"{one.subject} › {one.attribute}: {one.value[:80] if one.value else ''}"
+            "note"
+            if fact.subject is None
+            else f"{fact.subject} › {fact.attribute}: {fact.value[:80] if fact.value else ''}"
         ),
-        Text(_format_period(one)),
-        Text(f"by {format_fact_sources(one)}"),
-        Text("" if one.scope == "personal" else f"scope {one.scope}"),
-        Text("" if is_over else one.tier, _TIERS[one.tier]),
+        Text(_format_period(fact)),
+        Text(f"by {format_fact_sources(fact)}"),
+        Text("" if fact.scope == "personal" else f"scope {fact.scope}"),
+        Text("" if is_over else fact.tier, _TIERS[fact.tier]),
     ]
     margin += "  "
     print_wrapped(Text(" · ", "dim").join(part for part in parts if part), margin)
-    if one.status == "stale":
-        print_wrapped(Text(f"Stale: as of {format_day(one.confirmed)}, not confirmed since.", "red"), margin)
-    elif one.status == "contested" and not one.doubts:
-        against = f" by {', '.join(one.contested_by)}" if one.contested_by else ""
-        print_wrapped(Text(f"Contested{against}. {one.reason}", "yellow"), margin)
+    if fact.status == "stale":
+        print_wrapped(Text(f"Stale: as of {format_day(fact.confirmed)}, not confirmed since.", "red"), margin)
+    elif fact.status == "contested" and not fact.doubts:
+        against = f" by {', '.join(fact.contested_by)}" if fact.contested_by else ""
+        print_wrapped(Text(f"Contested{against}. {fact.reason}", "yellow"), margin)
     elif is_over and reason:
-        how = f"Superseded by {one.superseded_by}" if one.superseded_by else one.status.capitalize()
-        print_wrapped(Text(f"{how}. {one.reason}", "dim"), margin)
-    if one.stale_from and one.status in CURRENT_STATUSES:
-        dates = f"confirmed {format_day(one.confirmed)}, stale from {format_day(one.stale_from)}"
-        print_wrapped(Text(f"{one.freshness:.0%} fresh: {dates}.", "dim"), margin)
-    for note in one.doubts:
+        how = f"Superseded by {fact.superseded_by}" if fact.superseded_by else fact.status.capitalize()
+        print_wrapped(Text(f"{how}. {fact.reason}", "dim"), margin)
+    if fact.stale_from and fact.status in CURRENT_STATUSES:
+        dates = f"confirmed {format_day(fact.confirmed)}, stale from {format_day(fact.stale_from)}"
+        print_wrapped(Text(f"{fact.freshness:.0%} fresh: {dates}.", "dim"), margin)
+    for note in fact.doubts:
         print_wrapped(Text(f"It may have changed: “{one_line(note.text, 200)}” ({note.id})", "yellow"), margin)
 
 
-def print_facts(found: list[Fact], most: int, as_of: str | None, retired: bool) -> None:
+def print_facts(facts: list[Fact], max_shown: int, as_of: str | None, retired: bool) -> None:
     if as_of:
         print_wrapped(Text(f"As things stood at: {as_of}\n", "dim"))
-    for one in found[:most]:
-        print_fact(one)
+    for fact in facts[:max_shown]:
+        print_fact(fact)
         print_wrapped()
-    if not found:
+    if not facts:
         print_wrapped("No facts." + ("" if retired else " --retired lists the stale and replaced ones too."))
-    elif len(found) > most:
-        print_wrapped(Text(f"Showing the first {most}. See more with --limit, or narrow it with a query.", "dim"))
+    elif len(facts) > max_shown:
+        print_wrapped(Text(f"Showing the first {max_shown}. See more with --limit, or narrow it with a query.", "dim"))
 
 
 def print_citation_details(result: ChunkDetails) -> None:
     if result.id.kind != "fact":
         passages.print_chunk_details(result)
-    for one in result.facts:
-        print_fact(one)
+    for fact in result.facts:
+        print_fact(fact)
 
 
 def print_learnt_facts(given: list[Verdict]) -> None:
     """For review: each fact once, as it stands at the end, and what holds before what is history."""
-    touched = {one.id: one for verdict in given for one in (*verdict.retired, verdict.fact) if one}
+    touched = {fact.id: fact for verdict in given for fact in (*verdict.retired, verdict.fact) if fact}
     if not touched:
         return print_wrapped("No new facts were learnt.")
     observations: dict[str, list[str]] = {name: [] for name in touched}
     for verdict in given:
-        for one in [verdict.fact] if verdict.fact else verdict.retired:
-            observations[one.id].append(verdict.observation)
+        for fact in [verdict.fact] if verdict.fact else verdict.retired:
+            observations[fact.id].append(verdict.observation)
     print_wrapped(Text(f"\nFrom your own words, {format_count(len(touched), 'fact')}:\n", "bold"))
-    for one in sorted(touched.values(), key=lambda one: one.status not in CURRENT_STATUSES):
-        print_fact(one)
-        if own := observations[one.id]:
+    for fact in sorted(touched.values(), key=lambda fact: fact.status not in CURRENT_STATUSES):
+        print_fact(fact)
+        if own := observations[fact.id]:
             print_wrapped(Text("Learnt as " + ", ".join(own[:5]) + ", …" * (len(own) > 5), "dim"), "  ")
     hint = "`stilltrue show fact_N` opens the message behind one, and `stilltrue undo observation_N` takes it back."
     return print_wrapped(Text(f"\n{hint}", "dim"))
 
 
-def print_verdicts(given: list[Verdict]) -> None:
-    for verdict in given:
+def print_verdicts(verdicts: list[Verdict]) -> None:
+    for verdict in verdicts:
         doubted, similar = verdict.doubted, verdict.similar
         is_idle = verdict.action == "retract" and not verdict.retired
         print_wrapped(Text.assemble(("Noted" if is_idle else _ACTIONS[verdict.action], "bold"), f". {verdict.reason}"))
@@ -145,8 +147,8 @@ def print_fact_history(result: FactHistory) -> None:
         print_wrapped(
             "That statement makes no fact: it was undone, or it ended nothing. This is the history of its slot.\n"
         )
-    for one in result.history:
-        print_fact(one, reason=False)
+    for fact in result.history:
+        print_fact(fact, reason=False)
     if result.history:
         print_wrapped()
     for step in result.steps:
@@ -162,20 +164,20 @@ def print_undo_report(result: UndoReport) -> None:
     for heading, changed in (("Holds again:", result.restored), ("Retired:", result.retired)):
         if changed:
             print_wrapped(heading)
-        for one in changed:
-            print_fact(one, "  ")
+        for fact in changed:
+            print_fact(fact, "  ")
 
 
 def print_alias(alias: Alias) -> None:
-    is_own = alias.name.casefold() == alias.means.casefold()
+    is_removed = alias.name.casefold() == alias.means.casefold()
     print_wrapped(
-        f"The {alias.part} “{alias.name}” " + ("stands on its own." if is_own else f"now means “{alias.means}”.")
+        f"The {alias.part} “{alias.name}” " + ("stands on its own." if is_removed else f"now means “{alias.means}”.")
     )
 
 
-def _format_period(one: Fact) -> str:
-    start = format_day(one.valid_from)
-    return f"{start} to {format_day(one.valid_until)}" if one.valid_until else f"since {start}"
+def _format_period(fact: Fact) -> str:
+    start = format_day(fact.valid_from)
+    return f"{start} to {format_day(fact.valid_until)}" if fact.valid_until else f"since {start}"
 
 
 def _print_history_step(step: FactHistoryStep) -> None:

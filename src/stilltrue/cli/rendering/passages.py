@@ -14,8 +14,8 @@ from stilltrue.results.search import Chunk, CitedSource, SearchHit, SearchResult
 from stilltrue.search.highlights import highlight_spans
 from stilltrue.text.formatting import format_count, format_day, format_period
 
-_SNIPPET = 280
-_LEAD = 60
+_SNIPPET_CHARS = 280
+_CHARS_BEFORE_MATCH = 60
 
 
 def print_hits(query: str, result: SearchResult) -> None:
@@ -36,8 +36,8 @@ def print_hits(query: str, result: SearchResult) -> None:
 def print_source(question: str, cited: CitedSource) -> None:
     if cited.standing:
         print_wrapped(Text(cited.standing + ":", "red" if cited.outdated else "yellow"))
-    is_over = cited.id.kind == "fact" and (cited.standing or "").startswith("No longer")
-    print_wrapped(strikethrough(cited.quote) if is_over else _highlight(question, cited.quote), Text("▌ ", "cyan"))
+    is_retired = cited.id.kind == "fact" and (cited.standing or "").startswith("No longer")
+    print_wrapped(strikethrough(cited.quote) if is_retired else _highlight(question, cited.quote), Text("▌ ", "cyan"))
     print_wrapped(chunk_header(cited), "  ")
     _print_footer(cited, "  ")
     print_wrapped()
@@ -69,9 +69,9 @@ def print_chunk_details(result: ChunkDetails) -> None:
         print_wrapped(Text(f"Seen in {result.frame}. --picture FILE saves the screen as it was.", "dim"))
 
 
-def print_time_range(read: TimeRange | None) -> None:
-    if read:
-        print_wrapped(Text(f"“{read.phrase}” read as {format_period(read)}", "dim"))
+def print_time_range(time_range: TimeRange | None) -> None:
+    if time_range:
+        print_wrapped(Text(f"“{time_range.phrase}” read as {format_period(time_range)}", "dim"))
         print_wrapped()
 
 
@@ -128,16 +128,16 @@ def _highlight(query: str, text: str) -> Text:
 def _snippet(query: str, text: str) -> Text:
     """The stretch that has the most different words of the query."""
     line = " ".join(text.split())
-    if len(line) <= _SNIPPET:
+    if len(line) <= _SNIPPET_CHARS:
         return _highlight(query, line)
     spans = highlight_spans(query, line)
 
-    def variety(start: int) -> int:
-        return len({line[a:b].lower() for a, b in spans if start <= a and b <= start + _SNIPPET})
+    def distinct_matches(start: int) -> int:
+        return len({line[a:b].lower() for a, b in spans if start <= a and b <= start + _SNIPPET_CHARS})
 
-    start = max([0, *(max(at - _LEAD, 0) for at, _ in spans)], key=variety)
-    start = min(start, len(line) - _SNIPPET)
+    start = max([0, *(max(at - _CHARS_BEFORE_MATCH, 0) for at, _ in spans)], key=distinct_matches)
+    start = min(start, len(line) - _SNIPPET_CHARS)
     start = line.find(" ", start, start + 20) + 1 or start if start else 0
-    end = start + _SNIPPET
+    end = start + _SNIPPET_CHARS
     end = len(line) if end >= len(line) else max(line.rfind(" ", end - 20, end), end - 20)
     return _highlight(query, "…" * (start > 0) + line[start:end] + "…" * (end < len(line)))

@@ -34,15 +34,15 @@ def progress_bar() -> Iterator[ProgressCallback]:
     columns = bars.TextColumn("{task.description}"), bars.BarColumn(), bars.TextColumn("{task.fields[count]}")
     with bars.Progress(
         *columns, bars.TimeRemainingColumn(), console=console, transient=True, refresh_per_second=4
-    ) as shown:
+    ) as display:
         tasks: dict[str, bars.TaskID] = {}
 
         def report(step: Progress) -> None:
             if step.stage not in tasks:
                 for task in tasks.values():
-                    shown.update(task, visible=False)
-                tasks[step.stage] = shown.add_task(_LABELS[step.stage], total=step.total, count="")
-            shown.update(tasks[step.stage], completed=step.done, total=step.total, count=_format_count(step))
+                    display.update(task, visible=False)
+                tasks[step.stage] = display.add_task(_LABELS[step.stage], total=step.total, count="")
+            display.update(tasks[step.stage], completed=step.done, total=step.total, count=_format_amount(step))
 
         yield report
 
@@ -57,12 +57,12 @@ def _plain_text_progress(console: Console) -> ProgressCallback:
         announced.add(step.stage)
         if is_announced or time.monotonic() - last > _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            console.print(f"{_LABELS[step.stage]} {_format_count(step)}".strip(), highlight=False)
+            console.print(f"{_LABELS[step.stage]} {_format_amount(step)}".strip(), highlight=False)
 
     return report
 
 
-def _format_count(step: Progress) -> str:
+def _format_amount(step: Progress) -> str:
     if step.stage in ("downloading", "converting"):
         return ""
     if step.stage.startswith("fetching"):

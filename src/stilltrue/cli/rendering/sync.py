@@ -5,7 +5,7 @@ from stilltrue.documents import sanitize_text
 from stilltrue.results.sync import SyncDevice, SyncReport, SyncStatus
 from stilltrue.text.formatting import format_count
 
-_ALONE = "No other device is here. If one should be, compare the remote in its `status`."
+_NO_OTHER_DEVICE = "No other device is here. If one should be, compare the remote in its `status`."
 
 
 def print_sync_report(result: SyncReport) -> None:
@@ -31,7 +31,7 @@ def status_rows(result: SyncStatus | None) -> dict[str, str]:
     state += ", failing" * bool(result.faults) + f", with {format_count(result.unsent, 'change')} to send" * bool(
         result.unsent
     )
-    devices = [*map(_format_device, result.devices), *[_ALONE] * (len(result.devices) == 1)]
+    devices = [*map(_format_device, result.devices), *[_NO_OTHER_DEVICE] * (len(result.devices) == 1)]
     return {"Sync": sanitize_text(f"{result.remote}, {state}"), "Devices": "\n".join(devices)}
 
 

@@ -36,10 +36,10 @@ _ANSWERS: dict[str, ApprovalResponse] = {
 }
 _ANSWERS |= {"": "no", "n": "no", "no": "no"}
 _VERBS = {"write": "write", "shell": "run", "network": "send", "remember": "remember", "read": "read"}
-_DECIDED = {"once": "you allowed it once", "chat": "you allowed it for the chat", "declined": "you said no"}
-_DECIDED |= {"unasked": "nobody to ask", "denied": "denied by a rule", "blocked": "blocked by the sandbox"}
-_DECIDED |= {"stopped": "stopped"}
-_LINES_LOGGED = 8
+_DECISION_LABELS = {"once": "you allowed it once", "chat": "you allowed it for the chat", "declined": "you said no"}
+_DECISION_LABELS |= {"unasked": "nobody to ask", "denied": "denied by a rule", "blocked": "blocked by the sandbox"}
+_DECISION_LABELS |= {"stopped": "stopped"}
+_MAX_RESULT_LINES = 8
 
 
 class LiveTaskDisplay:
@@ -49,7 +49,7 @@ class LiveTaskDisplay:
         self.task: str | None = None
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False)
         self._status = self._console.status(Text("Working", "dim"))
-        self._held: list[Text] | None = None
+        self._queued_lines: list[Text] | None = None
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -63,18 +63,18 @@ class LiveTaskDisplay:
         self.task = event.task if isinstance(event, TaskStartedEvent) else self.task
         with self._lock:
             if (line := _format_event(event)) is not None:
-                self._console.print(line) if self._held is None else self._held.append(line)
+                self._console.print(line) if self._queued_lines is None else self._queued_lines.append(line)
 
     def ask_approval(self, approval: ApprovalRequest) -> ApprovalResponse:
         with self._lock:
-            self._held = []
+            self._queued_lines = []
         self._status.stop()
         try:
             return self._prompt(approval)
         finally:
             with self._lock:
-                held, self._held = self._held, None
-                for line in held:
+                queued, self._queued_lines = self._queued_lines, None
+                for line in queued:
                     self._console.print(line)
             self._status.start()
 
@@ -100,14 +100,14 @@ def print_task_result(task: Task) -> None:
         passages.print_source(task.request, source)
     print_changed_files(task)
     parts = [task.id, task.status, answers.format_token_usage(task.usage), task.chat]
-    undo = " `stilltrue tasks undo` puts the files back." * any(not one.is_undone for one in task.files)
+    undo = " `stilltrue tasks undo` puts the files back." * any(not file.is_undone for file in task.files)
     print_wrapped(Text(f"{' · '.join(parts)}.{undo}", "dim"))
 
 
 def print_changed_files(task: Task) -> None:
-    for one in task.files:
-        verb = "Undone" if one.is_undone else "Created" if one.is_new else "Changed"
-        print_wrapped(f"{verb}: {sanitize_text(one.path)}")
+    for file in task.files:
+        verb = "Undone" if file.is_undone else "Created" if file.is_new else "Changed"
+        print_wrapped(f"{verb}: {sanitize_text(file.path)}")
 
 
 def print_task_log(task: Task) -> None:
@@ -119,28 +119,30 @@ def print_task_log(task: Task) -> None:
         print_wrapped()
         print_wrapped(Text.assemble((f"{action.time:%H:%M:%S}  ", "dim"), _format_action(action)))
         lines = (action.result or "It did not end.").split("\n")
-        more = ["… (--json has the rest)"] * bool(lines[_LINES_LOGGED:])
-        print_wrapped(Text("\n".join([*(line[:200] for line in lines[:_LINES_LOGGED]), *more]), "dim"), "    ")
+        more = ["… (--json has the rest)"] * bool(lines[_MAX_RESULT_LINES:])
+        print_wrapped(Text("\n".join([*(line[:200] for line in lines[:_MAX_RESULT_LINES]), *more]), "dim"), "    ")
     print_wrapped()
     print_task_result(task)
 
 
-def print_tasks(found: list[TaskSummary], limit: int) -> None:
-    if not found:
+def print_tasks(tasks: list[TaskSummary], limit: int) -> None:
+    if not tasks:
         return print_wrapped('There are no tasks yet. `stilltrue do "…"` starts one.')
     print_table(
         [
-            (Text(one.id, "cyan"), Text(format_datetime(one.time)), Text(one.status), Text(_shorten(one.request)))
-            for one in found
+            (Text(task.id, "cyan"), Text(format_datetime(task.time)), Text(task.status), Text(_shorten(task.request)))
+            for task in tasks
         ]
     )
-    return print_limit_hint(found, limit)
+    return print_limit_hint(tasks, limit)
 
 
 def _format_event(event: TraceEvent) -> Text | None:
     match event:
         case TaskPlanningEvent():
-            steps = (f"\n  {one.id}. {one.skill}: {one.goal}{_format_dependencies(one.after)}" for one in event.steps)
+            steps = (
+                f"\n  {step.id}. {step.skill}: {step.goal}{_format_dependencies(step.after)}" for step in event.steps
+            )
             return Text("planning" + "".join(steps), "cyan") if event.steps else None
         case SubtaskDelegatedEvent():
             again = f" again, since: {_shorten(event.sent_back)}" if event.sent_back else f": {_shorten(event.goal)}"
@@ -159,7 +161,7 @@ def _format_event(event: TraceEvent) -> Text | None:
 
 
 def _format_action(action: TaskAction) -> Text:
-    remark = _DECIDED.get(action.decision or "", "")
+    remark = _DECISION_LABELS.get(action.decision or "", "")
     if action.failed and action.decision not in REFUSED_DECISIONS:
         remark = _shorten(action.result or "")
     what = f"{f'{action.part}: ' if action.part else ''}{action.tool} {_shorten(action.subject or action.arguments)}"

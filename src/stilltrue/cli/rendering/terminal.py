@@ -27,9 +27,9 @@ def line_width() -> int:
 def print_wrapped(text: Text | str = "", margin: Text | str = "") -> None:
     """Print with wrapping, and with `margin` before every line."""
     for line in (Text(text) if isinstance(text, str) else text).wrap(console(), line_width() - len(margin)):
-        whole = Text.assemble(margin, line)
-        whole.rstrip()
-        console().print(whole, soft_wrap=True)
+        indented = Text.assemble(margin, line)
+        indented.rstrip()
+        console().print(indented, soft_wrap=True)
 
 
 def print_table(rows: Sequence[tuple[Text, ...]]) -> None:
@@ -48,14 +48,14 @@ def print_fields(values: Mapping[str, str | None]) -> None:
     print_table([(Text(name, "bold"), Text(sanitize_text(value))) for name, value in values.items() if value])
 
 
-def print_limit_hint(found: Sized, limit: int) -> None:
+def print_limit_hint(items: Sized, limit: int) -> None:
     """After a list that starts with the latest."""
-    if len(found) == limit:
+    if len(items) == limit:
         print_wrapped(Text(f"Showing the last {limit}. See more with --limit.", "dim"))
 
 
-def spinner(what: str) -> AbstractContextManager[object]:
-    return Console(stderr=True).status(Text(f"{what}…"))
+def spinner(label: str) -> AbstractContextManager[object]:
+    return Console(stderr=True).status(Text(f"{label}…"))
 
 
 def strikethrough(text: str) -> Text:
@@ -63,9 +63,9 @@ def strikethrough(text: str) -> Text:
     return Text(text, "strike dim") if console().is_terminal else Text(f"~~{text}~~")
 
 
-def one_line(text: str, most: int | None = None) -> str:
+def one_line(text: str, max_chars: int | None = None) -> str:
     line = " ".join(sanitize_text(text).split())
-    return line if most is None or len(line) <= most else line[:most] + "…"
+    return line if max_chars is None or len(line) <= max_chars else line[:max_chars] + "…"
 
 
 def format_datetime(moment: datetime) -> str:

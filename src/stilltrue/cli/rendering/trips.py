@@ -24,9 +24,9 @@ _MARGIN = " " * 15
 _MAX_QUOTE_CHARS = 400
 
 
-def print_destination_candidates(found: list[DestinationCandidate]) -> None:
-    for number, one in enumerate(found, 1):
-        print_wrapped(f"{number}. {one.label}")
+def print_destination_candidates(candidates: list[DestinationCandidate]) -> None:
+    for number, candidate in enumerate(candidates, 1):
+        print_wrapped(f"{number}. {candidate.label}")
 
 
 def print_added_destination(result: TravelFetchReport) -> None:
@@ -35,7 +35,7 @@ def print_added_destination(result: TravelFetchReport) -> None:
         print_wrapped(Text(OSM_ATTRIBUTION, "dim"))
 
 
-def print_refresh_results(results: list[TravelFetchReport], found: list[TripNotice]) -> None:
+def print_refresh_results(results: list[TravelFetchReport], notices: list[TripNotice]) -> None:
     for result in results:
         _print_fetch_report(result)
         for note in result.notes:
@@ -44,7 +44,7 @@ def print_refresh_results(results: list[TravelFetchReport], found: list[TripNoti
         print_wrapped(
             "There was nothing to fetch: no trip lies ahead, or it has neither online places nor a source of advice."
         )
-    print_notices(found)
+    print_notices(notices)
 
 
 def print_trips(trips: list[TripSummary], destinations: list[Destination]) -> None:
@@ -70,13 +70,13 @@ def _dates_unless_in_name(trip: Trip | TripSummary) -> str:
     return "" if trip.name.endswith(dates := format.date_range(trip)) else dates
 
 
-def print_trip(result: Trip) -> None:
+def print_trip(trip: Trip) -> None:
     print_wrapped(
-        Text.assemble((result.id, "cyan"), "  ", (result.name, "bold"), f"  {_dates_unless_in_name(result)}".rstrip())
+        Text.assemble((trip.id, "cyan"), "  ", (trip.name, "bold"), f"  {_dates_unless_in_name(trip)}".rstrip())
     )
-    if result.preferences:
-        print_wrapped(Text(" · ".join(f"{one.attribute}: {one.value} [{one.id}]" for one in result.preferences), "dim"))
-    for day in result.days:
+    if trip.preferences:
+        print_wrapped(Text(" · ".join(f"{one.attribute}: {one.value} [{one.id}]" for one in trip.preferences), "dim"))
+    for day in trip.days:
         print_wrapped()
         print_wrapped(Text(format.day_heading(day), "bold"))
         entries: list[TripStop | TripCalendarEvent] = [*day.stops, *day.events]
@@ -85,12 +85,12 @@ def print_trip(result: Trip) -> None:
                 _print_stop(one)
             else:
                 print_wrapped(Text(f"{one.start}–{one.end}  {one.title}, from your calendar [{one.chunk}]"), "  ")
-    for fact in (essential := format.alerts_and_entry_rules(result.advice)):
+    for fact in (essential := format.alerts_and_entry_rules(trip.advice)):
         print_wrapped()
         print_wrapped(Text.assemble((f"{fact.subject}, {fact.attribute}", "bold"), (f" [{fact.id}]", "dim")))
         print_wrapped(f"“{one_line(fact.value or '', _MAX_QUOTE_CHARS)}”", "  ")
         print_wrapped(Text(", ".join(filter(None, [format.provenance(fact), fact.url])), "dim"), "  ")
-    if more := [fact for fact in result.advice if fact not in essential and not fact.valid_until]:
+    if more := [fact for fact in trip.advice if fact not in essential and not fact.valid_until]:
         print_wrapped(
             Text(
                 f"{format_count(len(more), 'more section')} of advice: `stilltrue facts --subject "
@@ -98,11 +98,11 @@ def print_trip(result: Trip) -> None:
                 "dim",
             )
         )
-    print_notices(result.notices)
+    print_notices(trip.notices)
     print_wrapped()
-    for warning in result.warnings:
+    for warning in trip.warnings:
         print_wrapped(Text(warning, "yellow"))
-    print_wrapped(Text(result.credit, "dim"))
+    print_wrapped(Text(trip.credit, "dim"))
 
 
 def print_remaining_notice_count(result: Trip) -> None:
@@ -113,8 +113,8 @@ def print_remaining_notice_count(result: Trip) -> None:
     )
 
 
-def print_notices(found: list[TripNotice]) -> None:
-    for notice in found:
+def print_notices(notices: list[TripNotice]) -> None:
+    for notice in notices:
         print_wrapped()
         print_wrapped(Text.assemble((notice.trip, "cyan"), "  ", (notice.text, "bold yellow")))
         if notice.before and notice.old:
@@ -151,7 +151,7 @@ def _print_stop(stop: TripStop) -> None:
     )
     for reasons, style in ((stop.reasons, ""), (stop.cautions, "yellow")):
         if reasons:
-            print_wrapped(Text(" ").join(_format_reason(one, style) for one in reasons), _MARGIN)
+            print_wrapped(Text(" ").join(_format_reason(reason, style) for reason in reasons), _MARGIN)
     if flag := format.stop_warning(stop):
         print_wrapped(Text(flag, "red"), _MARGIN)
 
@@ -160,5 +160,5 @@ def _format_reason(reason: StopReason, style: str) -> Text:
     return Text.assemble((reason.text, style), _format_citations(reason.facts))
 
 
-def _format_citations(names: list[Id]) -> Text:
-    return Text(f" [{', '.join(names)}]" if names else "", "dim")
+def _format_citations(ids: list[Id]) -> Text:
+    return Text(f" [{', '.join(ids)}]" if ids else "", "dim")

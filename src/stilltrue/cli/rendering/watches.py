@@ -36,17 +36,17 @@ def print_removed(watches: list[Watch]) -> None:
     print_wrapped("What it brought in stays, until `stilltrue forget --source` erases it.")
 
 
-def print_check_results(every: list[WatchCheckResult]) -> None:
-    for checked in every:
-        _print_check(checked, "")
+def print_check_results(checks: list[WatchCheckResult]) -> None:
+    for check in checks:
+        _print_check(check, "")
 
 
-def print_check_warnings(checked: WatchCheckResult) -> None:
-    if checked.watch.error:
-        warn(f"{checked.watch.location}: {_format_failure(checked.watch)}", "red")
+def print_check_warnings(check: WatchCheckResult) -> None:
+    if check.watch.error:
+        warn(f"{check.watch.location}: {_format_failure(check.watch)}", "red")
     else:
-        ingest.print_skipped_files(checked.report)
-    for note in checked.report.notes:
+        ingest.print_skipped_files(check.report)
+    for note in check.report.notes:
         warn(note)
 
 
@@ -61,23 +61,23 @@ class WatchCheckPrinter:
         self._quiet = quiet
         self._errors: dict[str, str | None] = {}
 
-    def show(self, checked: WatchCheckResult) -> None:
-        watch, report = checked.watch, checked.report
-        was, self._errors[watch.id] = self._errors.get(watch.id), watch.error
+    def show(self, check: WatchCheckResult) -> None:
+        watch, report = check.watch, check.report
+        previous_error, self._errors[watch.id] = self._errors.get(watch.id), watch.error
         has_changed = report.added or report.removed or report.learnt
-        if not self._quiet and (has_changed or (was and not watch.error)):
-            _print_check(checked, f"{watch.checked:%H:%M:%S}  ")
+        if not self._quiet and (has_changed or (previous_error and not watch.error)):
+            _print_check(check, f"{watch.checked:%H:%M:%S}  ")
             sys.stdout.flush()
-        if has_changed or was != watch.error or (report.skipped and not watch.error):
-            print_check_warnings(checked)
+        if has_changed or previous_error != watch.error or (report.skipped and not watch.error):
+            print_check_warnings(check)
 
 
-def _print_check(checked: WatchCheckResult, opening: str) -> None:
-    watch, report = checked.watch, checked.report
+def _print_check(check: WatchCheckResult, prefix: str) -> None:
+    watch, report = check.watch, check.report
     if not watch.error:
         print_wrapped(
             Text.assemble(
-                (opening, "dim"),
+                (prefix, "dim"),
                 (watch.id, "cyan"),
                 sanitize_text(f"  {watch.location}: {ingest.format_counts(report)}"),
             )
@@ -93,5 +93,5 @@ def _format_failure(watch: Watch) -> str:
 def _format_interval(seconds: float | None) -> str:
     if seconds is None:
         return "on each change"
-    unit, size = next((one for one in _UNITS if seconds % one[1] == 0), _UNITS[-1])
+    unit, size = next((pair for pair in _UNITS if seconds % pair[1] == 0), _UNITS[-1])
     return f"every {format_count(round(seconds / size), unit).removeprefix('1 ')}"
