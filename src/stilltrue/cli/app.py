@@ -1,4 +1,4 @@
-"""What every command shares: the global options, `--json`, questions, and how a failure ends."""
+"""What all commands share: global options, `--json` output, prompts, and turning errors into exit codes."""
 
 import dataclasses
 import inspect
@@ -6,7 +6,7 @@ import io
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -17,6 +17,7 @@ import typer
 from typer.core import TyperGroup
 
 from stilltrue.cli import keychain_prompts
+from stilltrue.cli.options import flag, option
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import LockedError, RecoveryKeyNeededError, StilltrueError, UsageError
 
@@ -25,8 +26,8 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 Command = Callable[..., None]
-"""It takes a `Run`, and then its own arguments and options."""
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+"""A function that takes a `CommandContext`, followed by its own arguments and options."""
+JsonOption = Annotated[bool, flag("--json", "Print one JSON value and nothing else.")]
 _COMMANDS_BY_HEADING: dict[str, list[str]] = {}
 _GLOBAL_OPTIONS = ("--home", "--now", "--scope")
 
@@ -34,26 +35,27 @@ _GLOBAL_OPTIONS = ("--home", "--now", "--scope")
 class CommandGroup(NamedTuple):
     name: str
     default: Command
-    """It runs when none of the others is named."""
-    commands: list[Command]
+    """Runs when no subcommand is given."""
+    commands: Sequence[Command]
     description: str | None = None
 
 
 class _RootGroup(TyperGroup):
+    """Lists the commands under headings, and explains where a misplaced global option goes."""
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         widest = max(map(len, self.commands))
         for heading, names in _COMMANDS_BY_HEADING.items():
             with formatter.section(heading):
-                formatter.write_dl(
-                    [(name.ljust(widest), self.commands[name].get_short_help_str(100)) for name in names]
-                )
+                rows = [(name.ljust(widest), self.commands[name].get_short_help_str(100)) for name in names]
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
         except Exception as error:  # typer does not export the class of an unknown option's error.
-            if (option := getattr(error, "option_name", None)) in _GLOBAL_OPTIONS:
-                ctx.fail(f"{option} goes before the command: stilltrue {option} … {ctx.invoked_subcommand}")
+            if (name := getattr(error, "option_name", None)) in _GLOBAL_OPTIONS:
+                ctx.fail(f"{name} goes before the command: stilltrue {name} … {ctx.invoked_subcommand}")
             raise
 
 
@@ -70,7 +72,7 @@ app = typer.Typer(
 
 @dataclass
 class CommandContext:
-    """One command's run."""
+    """The global options and the open resources of one invocation of a command."""
 
     home: str | None
     now: str | None
@@ -81,13 +83,14 @@ class CommandContext:
     cleanup: ExitStack = field(default_factory=ExitStack)
 
     def open_memory(self, *, offers_keychain: bool = True) -> "Memory":
-        """It is closed when the command ends. At the first use from a terminal, the key moves to the keychain."""
+        """Open the memory until the command ends. In a terminal, offer once to move the key to the keychain."""
         memory = self._open_with_prompts()
         if offers_keychain and not (self.json or self.scope) and keychain_prompts.is_interactive():
             keychain_prompts.offer_keychain(memory)
         return memory
 
     def _open_with_prompts(self) -> "Memory":
+        """Open the memory, asking for its passphrase or recovery key if it needs one."""
         from stilltrue.memory import Memory
 
         open_memory = partial(Memory, self.home, now=self.now, scope=self.scope)
@@ -106,7 +109,7 @@ class CommandContext:
         return memory
 
     def warn_of_key_file(self) -> None:
-        """Once for each home."""
+        """Warn, once for each home, that the database key is in a plain file."""
         from stilltrue.settings import find_home
         from stilltrue.upkeep.locking import key_file_warning_once
 
@@ -114,6 +117,7 @@ class CommandContext:
             warn(warning)
 
     def print(self, result: Result, render: Callable[[Result], None]) -> None:
+        """Print the result as JSON or with `render`, and its notes on standard error."""
         if self.json:
             print(json.dumps(result, default=_jsonable))
         else:
@@ -123,7 +127,6 @@ class CommandContext:
             warn(note)
 
     def confirm_or_exit(self, question: str, if_refused: str) -> None:
-        """Ends the command unless the user agrees."""
         if self.json or not ask_yes_no(question):
             warn(f"{if_refused} --yes does it without asking.")
             raise typer.Exit(1)
@@ -162,7 +165,7 @@ def ask_yes_no(question: str) -> bool:
 
 
 def read_secret(prompt: str, variables: tuple[str, ...], *, twice: bool = False) -> str:
-    """From the first of these variables that is set, or else from the keyboard. Never from an argument."""
+    """Return the first of these environment variables that is set, or else prompt. Arguments are never used."""
     if secret := next(filter(None, map(os.environ.get, variables)), None):
         return secret
     if not sys.stdin.isatty():
@@ -181,9 +184,9 @@ def _print_version(is_requested: bool) -> None:
 @app.callback()
 def _set_global_options(
     context: typer.Context,
-    home: Annotated[str | None, typer.Option(metavar="DIR", help="The memory's folder, or set STILLTRUE_HOME.")] = None,
-    now: Annotated[str | None, typer.Option(metavar="TIME", help="Act as if it were this time.")] = None,
-    scope: Annotated[str | None, typer.Option(metavar="NAME", help="See and add to this scope alone.")] = None,
+    home: Annotated[str | None, option("DIR", "The memory's folder, or set STILLTRUE_HOME.")] = None,
+    now: Annotated[str | None, option("TIME", "Act as if it were this time.")] = None,
+    scope: Annotated[str | None, option("NAME", "See and add to this scope alone.")] = None,
     as_json: JsonOption = False,
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -195,7 +198,7 @@ def _set_global_options(
 
 
 def _wrap_for_typer(command: Command) -> Command:
-    """With `--json`, and with an expected failure as a message and an exit status."""
+    """Add `--json` to a command, and turn its expected errors into a message and an exit status."""
 
     def wrapper(typer_context: typer.Context, as_json: JsonOption = False, **arguments: Any) -> None:
         ctx: CommandContext = typer_context.obj
@@ -205,10 +208,9 @@ def _wrap_for_typer(command: Command) -> Command:
             ctx.group_options = typed
             return
         try:
-            for name in ctx.group_options.keys() - arguments.keys():
-                raise UsageError(
-                    f"--{name.replace('_', '-')} does not go with `{typer_context.info_name}`. Leave it out."
-                )
+            if misplaced := ctx.group_options.keys() - arguments.keys():
+                name = misplaced.pop().replace("_", "-")
+                raise UsageError(f"--{name} does not go with `{typer_context.info_name}`. Leave it out.")
             with ctx.cleanup:
                 command(ctx, **arguments | ctx.group_options | typed)
         except StilltrueError as error:

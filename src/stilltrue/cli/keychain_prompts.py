@@ -1,4 +1,4 @@
-"""The questions that a terminal asks about the keychain and its recovery key."""
+"""Terminal prompts for moving the database key to the system keychain and saving its recovery key."""
 
 import os
 import sys
@@ -19,12 +19,12 @@ _SAVING_ADVICE = "Save it in a password manager or on paper, and not in this mem
 
 
 def is_interactive() -> bool:
-    """Whether a question would be seen and can be answered: not in a pipe, and not in a background job."""
+    """Return whether a prompt can be seen and answered, which rules out pipes and background jobs."""
     if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
         return False
     try:
         return sys.platform == "win32" or os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
-    except OSError:  # It is a terminal, though not this process's own, so it has no background jobs.
+    except OSError:  # Not this process's controlling terminal, so job control does not apply.
         return True
 
 
@@ -35,7 +35,7 @@ def confirm_recovery_key_saved(recovery_key: str) -> bool:
 
 
 def offer_keychain(memory: "Memory") -> None:
-    """The command goes on, whatever comes of it."""
+    """Offer to move the key to the keychain. The command continues whether or not that succeeds."""
     if not (recovery_key := memory.locking.offer().recovery_key):
         return
     if not confirm_recovery_key_saved(recovery_key):

@@ -1,4 +1,4 @@
-"""`mcp`, `mcp install` and `mcp log`."""
+"""`mcp`: run the MCP server, install it in assistants, and list what they read."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import CommandContext, warn
-from stilltrue.cli.options import DryRunOption, LimitOption, YesOption
+from stilltrue.cli.app import CommandContext, CommandGroup, warn
+from stilltrue.cli.options import DryRunOption, LimitOption, YesOption, argument, flag, option
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 AssistantScopeOption = Annotated[
     str | None, typer.Option("--scope", metavar="NAME|all", help="In place of the project's scope.")
 ]
-ProjectOption = Annotated[str | None, typer.Option(metavar="DIR", help="The project's folder, if not the current one.")]
+ProjectOption = Annotated[str | None, option("DIR", "The project's folder, if not the current one.")]
 AssistantNameOption = Annotated[
     str | None, typer.Option("--name", metavar="NAME", help="The assistant's, if not what it calls itself.")
 ]
-ReadOnlyOption = Annotated[bool, typer.Option("--read-only", help="Offer no `remember`.")]
-AllowForgetOption = Annotated[bool, typer.Option("--allow-forget", help="Offer `forget` too.")]
+ReadOnlyOption = Annotated[bool, flag("--read-only", "Offer no `remember`.")]
+AllowForgetOption = Annotated[bool, flag("--allow-forget", "Offer `forget` too.")]
 
 
 def serve(
@@ -36,7 +36,7 @@ def serve(
 
     It serves on standard input and output, confined to the scope of the project that it starts in.
     """
-    ctx.json = False  # Standard output is the protocol's alone, even for a failure.
+    ctx.json = False  # Standard output carries only the protocol, even on an error.
     access = access_from_options(ctx, scope, project, name, read_only, allow_forget)
     if sys.stdin.isatty():
         warn("Waiting for an MCP client. `stilltrue mcp install` sets one up. Ctrl-D ends this.", None)
@@ -48,16 +48,13 @@ def serve(
 def install(
     ctx: CommandContext,
     clients: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[ASSISTANT]...", help="claude-code, claude-desktop or cursor. By default, those found."
-        ),
+        list[str] | None, argument("[ASSISTANT]...", "claude-code, claude-desktop or cursor. By default, those found.")
     ] = None,
     scope: AssistantScopeOption = None,
     name: AssistantNameOption = None,
     read_only: ReadOnlyOption = False,
     allow_forget: AllowForgetOption = False,
-    remove: Annotated[bool, typer.Option("--remove", help="Take stilltrue out again.")] = False,
+    remove: Annotated[bool, flag("--remove", "Take stilltrue out again.")] = False,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
 ) -> None:
@@ -90,6 +87,8 @@ def access_from_options(
 
     if None not in (scope, ctx.scope) and scope != ctx.scope:
         raise UsageError("Two scopes are given. Leave one out.")
-    return AssistantAccess(
-        ctx.home, ctx.now, ctx.scope if scope is None else scope, project, name, read_only, allow_forget
-    )
+    scope = ctx.scope if scope is None else scope
+    return AssistantAccess(ctx.home, ctx.now, scope, project, name, read_only, allow_forget)
+
+
+GROUP = CommandGroup("mcp", serve, [install, log])

@@ -1,4 +1,4 @@
-"""`capture`."""
+"""`capture`: control screen recording."""
 
 import signal
 import sys
@@ -8,15 +8,14 @@ from typing import Annotated
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import CommandContext
+from stilltrue.cli.app import CommandContext, CommandGroup
 from stilltrue.cli.commands.forget import preview_and_erase
-from stilltrue.cli.options import SinceOption, UntilOption, YesOption
+from stilltrue.cli.options import SinceOption, UntilOption, YesOption, argument, flag, option
 from stilltrue.errors import UsageError
 
 
 def record(
-    ctx: CommandContext,
-    once: Annotated[bool, typer.Option("--once", help="Record each monitor now, and exit.")] = False,
+    ctx: CommandContext, once: Annotated[bool, flag("--once", "Record each monitor now, and exit.")] = False
 ) -> None:
     """Record the screen, until you press Ctrl-C.
 
@@ -27,7 +26,7 @@ def record(
     if once:
         return ctx.print(memory.screen.once(), rendering.capture.print_frames)
     ctx.print(memory.screen.start(), rendering.capture.print_recording_started)
-    # A logout is not the user's choice to stop, so `serve` goes on recording after it.
+    # A logout sends SIGTERM. Leave recording switched on, so that `serve` resumes it at the next login.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         memory.screen.run()
@@ -40,14 +39,11 @@ def record(
 
 
 def pause(
-    ctx: CommandContext,
-    duration: Annotated[list[str] | None, typer.Argument(metavar="[DURATION]", help="Such as 15m or 2h.")] = None,
+    ctx: CommandContext, duration: Annotated[list[str] | None, argument("[DURATION]", "Such as 15m or 2h.")] = None
 ) -> None:
     """Pause for a time, or until you resume."""
-    ctx.print(
-        ctx.open_memory().screen.pause(" ".join(duration) if duration else None),
-        rendering.capture.print_recording_state,
-    )
+    state = ctx.open_memory().screen.pause(" ".join(duration) if duration else None)
+    ctx.print(state, rendering.capture.print_recording_state)
 
 
 def resume(ctx: CommandContext) -> None:
@@ -67,10 +63,10 @@ def status(ctx: CommandContext) -> None:
 
 def exclude(
     ctx: CommandContext,
-    app: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A part of a program's name.")] = None,
-    title: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="A part of a window's title.")] = None,
-    site: Annotated[list[str] | None, typer.Option(metavar="HOST", help="With its subdomains.")] = None,
-    remove: Annotated[bool, typer.Option("--remove", help="Record these again.")] = False,
+    app: Annotated[list[str] | None, option("NAME", "A part of a program's name.")] = None,
+    title: Annotated[list[str] | None, option("TEXT", "A part of a window's title.")] = None,
+    site: Annotated[list[str] | None, option("HOST", "With its subdomains.")] = None,
+    remove: Annotated[bool, flag("--remove", "Record these again.")] = False,
 ) -> None:
     """Never record an app, a title or a site. With none named, list them."""
     from stilltrue.capture.privacy.exclusions import parse_exclusion
@@ -84,15 +80,13 @@ def exclude(
         raise UsageError("Name what to record again, with --app, --title or --site.")
     for rule in rules:
         memory.screen.exclude(rule.kind, rule.pattern, remove=remove)
-    ctx.print(
-        memory.screen.status().exclusions,
-        partial(rendering.capture.print_exclusions, has_new=bool(rules) and not remove),
-    )
+    has_new = bool(rules) and not remove
+    ctx.print(memory.screen.status().exclusions, partial(rendering.capture.print_exclusions, has_new=has_new))
 
 
 def forget(
     ctx: CommandContext,
-    duration: Annotated[list[str] | None, typer.Argument(metavar="[DURATION]", help="By default 15m.")] = None,
+    duration: Annotated[list[str] | None, argument("[DURATION]", "By default 15m.")] = None,
     yes: YesOption = False,
 ) -> None:
     """Erase the last minutes of the screen: text, pictures and times."""
@@ -100,12 +94,14 @@ def forget(
     from stilltrue.documents import SCREEN_KIND
 
     since = Clock(ctx.now).ago(" ".join(duration or ["15m"])).isoformat()
-    # The recorder goes on while the user reads the preview, and what is showing is what should go.
-    preview_and_erase(
-        ctx, partial(ctx.open_memory().forget, since=since, source=SCREEN_KIND), [], yes=yes, up_to_now=True
-    )
+    erase = partial(ctx.open_memory().forget, since=since, source=SCREEN_KIND)
+    # Recording continues while the user reads the preview, and those new frames should be erased too.
+    preview_and_erase(ctx, erase, [], yes=yes, up_to_now=True)
 
 
 def time(ctx: CommandContext, since: SinceOption = None, until: UntilOption = None) -> None:
     """Show the time spent in each app and window. With no period, today's."""
     ctx.print(ctx.open_memory().screen.time(since, until), rendering.capture.print_screen_time)
+
+
+GROUP = CommandGroup("capture", record, [pause, resume, stop, status, exclude, forget, time])

@@ -1,4 +1,4 @@
-"""`changes`, and accepting or dismissing one."""
+"""`changes`: list the changed values found in imported text, and accept or dismiss them."""
 
 from typing import Annotated
 
@@ -6,32 +6,30 @@ import typer
 
 from stilltrue.cli import rendering
 from stilltrue.cli.app import CommandContext, CommandGroup, warn
+from stilltrue.cli.options import argument, flag, option
 
-ChangeIdArgument = Annotated[str, typer.Argument(metavar="ID", help="Such as change_12 or fact_3.")]
+ChangeIdArgument = Annotated[str, argument("ID", "Such as change_12 or fact_3.")]
 
 
 def changes(
     ctx: CommandContext,
-    since: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Nothing before this: 2026-03-02, or March.")
-    ] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Nothing after this.")] = None,
-    dismissed: Annotated[bool, typer.Option("--dismissed", help="Those that you dismissed too.")] = False,
+    since: Annotated[str | None, option("TIME", "Nothing before this: 2026-03-02, or March.")] = None,
+    until: Annotated[str | None, option("TIME", "Nothing after this.")] = None,
+    dismissed: Annotated[bool, flag("--dismissed", "Those that you dismissed too.")] = False,
     seconds: Annotated[float, typer.Option(metavar="N", min=0, help="How long to look through new text first.")] = 120,
 ) -> None:
     """List what has changed, each with its old and new source."""
     from stilltrue.facts.changes.change_text import format_backlog_note
 
     memory = ctx.open_memory()
-    memory.changes(since, until, seconds=0)  # A wrong time is refused before the wait.
+    memory.changes(since, until, seconds=0)  # Reject an invalid time before the slow scan.
     with rendering.progress.progress_bar() as progress:
         search = memory.find_changes(seconds, progress=progress)
     ctx.print(memory.changes(since, until, dismissed=dismissed, seconds=0), rendering.changes.print_changes)
-    for note in (
-        *search.notes,
-        *([f"{format_backlog_note(search.waiting)} Run this again to go on."] * bool(search.waiting)),
-    ):
+    for note in search.notes:
         warn(note)
+    if search.waiting:
+        warn(f"{format_backlog_note(search.waiting)} Run this again to go on.")
 
 
 def accept(ctx: CommandContext, change: ChangeIdArgument) -> None:
@@ -44,4 +42,4 @@ def dismiss(ctx: CommandContext, change: ChangeIdArgument) -> None:
     ctx.print(ctx.open_memory().dismiss_change(change), rendering.changes.print_reviewed_change)
 
 
-COMMAND_GROUP = CommandGroup("changes", changes, [accept, dismiss])
+GROUP = CommandGroup("changes", changes, [accept, dismiss])

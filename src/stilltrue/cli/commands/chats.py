@@ -9,52 +9,41 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stilltrue.cli import rendering
-from stilltrue.cli.app import CommandContext, warn
+from stilltrue.cli import options, rendering
+from stilltrue.cli.app import CommandContext, CommandGroup, warn
 from stilltrue.cli.commands.forget import preview_and_erase
-from stilltrue.cli.options import (
-    AppOption,
-    AuthorOption,
-    LimitOption,
-    ScopeOption,
-    SinceOption,
-    SourceOption,
-    UntilOption,
-    YesOption,
-)
+from stilltrue.cli.options import argument, flag, option
 from stilltrue.errors import UsageError
 from stilltrue.ids import parse_id
 
 if TYPE_CHECKING:
     from stilltrue.results.answers import Answer
 
-ExplainOption = Annotated[bool, typer.Option("--explain", help="Show the route, plan, tool calls, timings and tokens.")]
-IncognitoOption = Annotated[bool, typer.Option("--incognito", help="Store no message, and learn nothing.")]
-ResumeChatOption = Annotated[str | None, typer.Option(metavar="ID", help="Go on in this earlier chat.")]
-ChatIdArgument = Annotated[str, typer.Argument(metavar="ID", help="Such as chat_2.")]
+ExplainOption = Annotated[bool, flag("--explain", "Show the route, plan, tool calls, timings and tokens.")]
+IncognitoOption = Annotated[bool, flag("--incognito", "Store no message, and learn nothing.")]
+ResumeChatOption = Annotated[str | None, option("ID", "Go on in this earlier chat.")]
+ChatIdArgument = Annotated[str, argument("ID", "Such as chat_2.")]
 _MESSAGES_SHOWN_ON_RESUME = 4
 
 
 def ask(
     ctx: CommandContext,
-    question: Annotated[list[str], typer.Argument(metavar="QUESTION")],
+    question: Annotated[list[str], argument("QUESTION")],
     chat: ResumeChatOption = None,
-    since: SinceOption = None,
-    until: UntilOption = None,
-    app: AppOption = None,
-    author: AuthorOption = None,
-    source: SourceOption = None,
-    scope: ScopeOption = None,
-    web: Annotated[bool, typer.Option("--web", help="Search the web too.")] = False,
+    since: options.SinceOption = None,
+    until: options.UntilOption = None,
+    app: options.AppOption = None,
+    author: options.AuthorOption = None,
+    source: options.SourceOption = None,
+    scope: options.ScopeOption = None,
+    web: Annotated[bool, flag("--web", "Search the web too.")] = False,
     incognito: IncognitoOption = False,
     explain: ExplainOption = False,
 ) -> None:
     """Answer a question from your facts and sources."""
-    filtered = partial(
-        ctx.open_memory().ask, since=since, until=until, app=app, author=author, source=source, scope=scope
-    )
-    asking = partial(filtered, chat=chat, incognito=incognito, web=web)
-    answer = _ask_and_print(ctx, asking, " ".join(question), explain)
+    ask_memory = partial(ctx.open_memory().ask, chat=chat, incognito=incognito, web=web)
+    ask_memory = partial(ask_memory, since=since, until=until, app=app, author=author, source=source, scope=scope)
+    answer = _ask_and_print(ctx, ask_memory, " ".join(question), explain)
     if ctx.json:
         ctx.print(answer, print)
     elif answer.follow_ups and not (answer.model or incognito) and sys.stderr.isatty():
@@ -89,7 +78,7 @@ def chat(
         typer.secho(f"\n`stilltrue chat --chat {chat}` goes on from here.", err=True, dim=True)
 
 
-def list_(ctx: CommandContext, limit: LimitOption = 20) -> None:
+def list_(ctx: CommandContext, limit: options.LimitOption = 20) -> None:
     """List chats, the last used first."""
     ctx.print(ctx.open_memory().chats(limit), partial(rendering.answers.print_chats, limit=limit))
 
@@ -99,20 +88,14 @@ def show(ctx: CommandContext, chat: ChatIdArgument) -> None:
     ctx.print(ctx.open_memory().messages(chat), rendering.answers.print_messages)
 
 
-def rename(
-    ctx: CommandContext,
-    chat: ChatIdArgument,
-    title: Annotated[list[str], typer.Argument(metavar="TITLE")],
-) -> None:
+def rename(ctx: CommandContext, chat: ChatIdArgument, title: Annotated[list[str], argument("TITLE")]) -> None:
     """Give a chat a title."""
-    ctx.print(
-        ctx.open_memory().rename(chat, " ".join(title)), lambda named: print(f"{named.id} is now “{named.title}”.")
-    )
+    renamed = ctx.open_memory().rename(chat, " ".join(title))
+    ctx.print(renamed, lambda _: print(f"{renamed.id} is now “{renamed.title}”."))
 
 
-def forget(ctx: CommandContext, chat: ChatIdArgument, yes: YesOption = False) -> None:
+def forget(ctx: CommandContext, chat: ChatIdArgument, yes: options.YesOption = False) -> None:
     """Erase a chat for good. The facts that it taught stay."""
-
     preview_and_erase(ctx, partial(ctx.open_memory().forget, parse_id(chat, "chat")), [], yes=yes)
 
 
@@ -135,3 +118,6 @@ def _read_input_lines(is_terminal: bool) -> Iterator[str]:
                 return
             if line.strip():
                 yield line.strip()
+
+
+GROUP = CommandGroup("chats", list_, [list_, show, rename, forget], "List and read chats.")

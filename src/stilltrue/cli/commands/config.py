@@ -1,11 +1,12 @@
-"""`config`."""
+"""`config`: read and change settings."""
 
 from typing import Annotated
 
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import CommandContext
+from stilltrue.cli.app import CommandContext, CommandGroup
+from stilltrue.cli.options import argument
 
 
 def _complete_setting_name(incomplete: str) -> list[str]:
@@ -22,9 +23,7 @@ def get(ctx: CommandContext, name: SettingNameArgument) -> None:
     ctx.print(ctx.open_memory().config.get(name), print)
 
 
-def set_(
-    ctx: CommandContext, name: SettingNameArgument, value: Annotated[str, typer.Argument(metavar="VALUE")]
-) -> None:
+def set_(ctx: CommandContext, name: SettingNameArgument, value: Annotated[str, argument("VALUE")]) -> None:
     """Change one setting."""
     _change(ctx, name, value)
 
@@ -41,3 +40,6 @@ def list_(ctx: CommandContext) -> None:
 
 def _change(ctx: CommandContext, name: str, value: str | None) -> None:
     ctx.print(ctx.open_memory().config.set(name, value), lambda stored: print(f"{name} = {stored}"))
+
+
+GROUP = CommandGroup("config", list_, [list_, get, set_, unset], "See and change settings.")

@@ -1,4 +1,4 @@
-"""`desktop`."""
+"""`desktop`: open the app in its own window."""
 
 import sys
 from typing import TYPE_CHECKING
@@ -21,7 +21,7 @@ def desktop(ctx: CommandContext) -> None:
 
     def announce(result: "LaunchResult") -> None:
         ctx.print(result, _print_launch_result)
-        # The one JSON value is out, so a later failure goes to standard error alone.
+        # Only one JSON value may be printed, so a later error goes to standard error alone.
         ctx.json = False
 
     target = LaunchTarget(find_home(ctx.home), ctx.now, ctx.scope)

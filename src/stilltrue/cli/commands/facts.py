@@ -7,26 +7,26 @@ import typer
 from stilltrue.cli import rendering
 from stilltrue.cli.app import CommandContext, warn
 from stilltrue.cli.commands import assistants
-from stilltrue.cli.options import FactKindOption
+from stilltrue.cli.options import FactKindOption, argument, flag, option
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import UsageError
 from stilltrue.sources.projects import validate_scope
 
-FactIdArgument = Annotated[str, typer.Argument(metavar="ID", help="Such as fact_3.")]
+FactIdArgument = Annotated[str, argument("ID", "Such as fact_3.")]
 
 
 def remember(
     ctx: CommandContext,
-    text: Annotated[list[str], typer.Argument(metavar="TEXT")],
-    subject: Annotated[str | None, typer.Option(metavar="NAME", help="What it is about: Japan.")] = None,
-    attribute: Annotated[str | None, typer.Option(metavar="NAME", help="Which side of it: entry rule.")] = None,
-    value: Annotated[str | None, typer.Option(metavar="TEXT", help="What holds: visa required.")] = None,
+    text: Annotated[list[str], argument("TEXT")],
+    subject: Annotated[str | None, option("NAME", "What it is about: Japan.")] = None,
+    attribute: Annotated[str | None, option("NAME", "Which side of it: entry rule.")] = None,
+    value: Annotated[str | None, option("TEXT", "What holds: visa required.")] = None,
     kind: FactKindOption = None,
-    many: Annotated[bool, typer.Option("--many", help="The slot holds many values at once.")] = False,
-    source: Annotated[str, typer.Option(metavar="NAME", help="Whose word it is.")] = "user",
-    confidence: Annotated[float, typer.Option(metavar="0..1", help="How sure that source is.")] = 1.0,
+    many: Annotated[bool, flag("--many", "The slot holds many values at once.")] = False,
+    source: Annotated[str, option("NAME", "Whose word it is.")] = "user",
+    confidence: Annotated[float, option("0..1", "How sure that source is.")] = 1.0,
     time: Annotated[str | None, typer.Option("--time", metavar="TIME", help="When it was true, if not now.")] = None,
-    replaces: Annotated[str | None, typer.Option(metavar="ID", help="The fact that it corrects.")] = None,
+    replaces: Annotated[str | None, option("ID", "The fact that it corrects.")] = None,
 ) -> None:
     """State a fact, such as "I moved to Lisbon".
 
@@ -54,21 +54,19 @@ def remember(
 
 def facts(
     ctx: CommandContext,
-    query: Annotated[list[str] | None, typer.Argument(metavar="[QUERY]")] = None,
-    subject: Annotated[str | None, typer.Option(metavar="NAME", help="Only about this.")] = None,
-    as_of: Annotated[str | None, typer.Option(metavar="TIME", help="What held then: 2026-03-02, or March.")] = None,
-    retired: Annotated[bool, typer.Option("--retired", help="The stale, replaced and retracted too.")] = False,
-    expiring: Annotated[
-        float | None, typer.Option(metavar="DAYS", help="Only what goes stale within this many days.")
-    ] = None,
+    query: Annotated[list[str] | None, argument("[QUERY]")] = None,
+    subject: Annotated[str | None, option("NAME", "Only about this.")] = None,
+    as_of: Annotated[str | None, option("TIME", "What held then: 2026-03-02, or March.")] = None,
+    retired: Annotated[bool, flag("--retired", "The stale, replaced and retracted too.")] = False,
+    expiring: Annotated[float | None, option("DAYS", "Only what goes stale within this many days.")] = None,
     limit: Annotated[int | None, typer.Option("--limit", "-n", metavar="N", help="The most to show.")] = None,
 ) -> None:
     """List the facts that hold."""
     max_shown = rendering.facts.MAX_FACTS_SHOWN if limit is None else limit
+    # Fetch one more than is shown, to learn whether the list is cut.
     fetch_limit = limit if ctx.json or max_shown < 1 else max_shown + 1
-    found = ctx.open_memory().facts(
-        " ".join(query or ()) or None, subject, as_of, retired, expiring=expiring, limit=fetch_limit
-    )
+    text = " ".join(query or ()) or None
+    found = ctx.open_memory().facts(text, subject, as_of, retired, expiring=expiring, limit=fetch_limit)
     ctx.print(found, lambda _: rendering.facts.print_facts(found, max_shown, as_of, retired))
 
 
@@ -89,8 +87,8 @@ def retract(ctx: CommandContext, fact: FactIdArgument) -> None:
 
 def undo(
     ctx: CommandContext,
-    wrong: Annotated[str, typer.Argument(metavar="ID", help="Such as fact_3, or observation_7 from `why`.")],
-    keep_both: Annotated[bool, typer.Option("--keep-both", help="The old value and the new are both true.")] = False,
+    wrong: Annotated[str, argument("ID", "Such as fact_3, or observation_7 from `why`.")],
+    keep_both: Annotated[bool, flag("--keep-both", "The old value and the new are both true.")] = False,
 ) -> None:
     """Void a statement, so that what it retired holds again.
 
@@ -101,9 +99,9 @@ def undo(
 
 def alias(
     ctx: CommandContext,
-    name: Annotated[str, typer.Argument(metavar="NAME")],
-    means: Annotated[str, typer.Argument(metavar="MEANS")],
-    subject: Annotated[bool, typer.Option("--subject", help="They are subjects, and not attributes.")] = False,
+    name: Annotated[str, argument("NAME")],
+    means: Annotated[str, argument("MEANS")],
+    subject: Annotated[bool, flag("--subject", "They are subjects, and not attributes.")] = False,
 ) -> None:
     """Say that two names are one attribute, as in `alias db database`.
 
@@ -114,14 +112,14 @@ def alias(
 
 def brief(
     ctx: CommandContext,
-    tokens: Annotated[int, typer.Option(metavar="N", help="The budget.")] = 400,
+    tokens: Annotated[int, option("N", "The budget.")] = 400,
     hook: Annotated[
-        bool, typer.Option("--hook", help="For an assistant's start-up hook: in the project's scope, and logged.")
+        bool, flag("--hook", "For an assistant's start-up hook: in the project's scope, and logged.")
     ] = False,
-    scope: Annotated[str | None, typer.Option(metavar="NAME|all", help="Only this scope's.")] = None,
-    project: Annotated[str | None, typer.Option(metavar="DIR", help="With --hook, the project's folder.")] = None,
+    scope: Annotated[str | None, option("NAME|all", "Only this scope's.")] = None,
+    project: Annotated[str | None, option("DIR", "With --hook, the project's folder.")] = None,
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="With --hook, who reads it.")] = None,
-    read_only: Annotated[bool, typer.Option("--read-only", help="With --hook, do not mention `remember`.")] = False,
+    read_only: Annotated[bool, flag("--read-only", "With --hook, do not mention `remember`.")] = False,
 ) -> None:
     """Print the facts that matter most, as for an assistant's prompt."""
     if not hook and (project or name or read_only):
@@ -141,8 +139,8 @@ def brief(
 
 def project(
     ctx: CommandContext,
-    folder: Annotated[str, typer.Argument(metavar="[DIR]", help="If not the current folder.")] = ".",
-    use: Annotated[str | None, typer.Option(metavar="NAME", help="Give it this scope from now on.")] = None,
+    folder: Annotated[str, argument("[DIR]", "If not the current folder.")] = ".",
+    use: Annotated[str | None, option("NAME", "Give it this scope from now on.")] = None,
 ) -> None:
     """Print the scope that a project's assistants see.
 

@@ -1,4 +1,4 @@
-"""`forget`."""
+"""`forget`, and the preview and confirmation that every erasing command uses."""
 
 import re
 import sys
@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from stilltrue.cli import rendering
+from stilltrue.cli import options, rendering
 from stilltrue.cli.app import CommandContext, ask_yes_no, warn
-from stilltrue.cli.options import AppOption, DryRunOption, SinceOption, SourceOption, UntilOption, YesOption
+from stilltrue.cli.options import argument, flag, option
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
@@ -19,22 +19,20 @@ if TYPE_CHECKING:
 
 def forget(
     ctx: CommandContext,
-    ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID]...", help="Such as chunk_12, fact_3, chat_2.")
-    ] = None,
-    matching: Annotated[str | None, typer.Option(metavar="TEXT", help="The sentences that have these words.")] = None,
-    partial_words: Annotated[bool, typer.Option("--partial", help="Match inside longer words too.")] = False,
-    since: SinceOption = None,
-    until: UntilOption = None,
-    app: AppOption = None,
-    source: SourceOption = None,
+    ids: Annotated[list[str] | None, argument("[ID]...", "Such as chunk_12, fact_3, chat_2.")] = None,
+    matching: Annotated[str | None, option("TEXT", "The sentences that have these words.")] = None,
+    partial_words: Annotated[bool, flag("--partial", "Match inside longer words too.")] = False,
+    since: options.SinceOption = None,
+    until: options.UntilOption = None,
+    app: options.AppOption = None,
+    source: options.SourceOption = None,
     keep: Annotated[
-        list[str] | None, typer.Option(metavar="ID|GROUP", help="Leave out an item, or title, author or path matches.")
+        list[str] | None, option("ID|GROUP", "Leave out an item, or title, author or path matches.")
     ] = None,
-    retract: Annotated[bool, typer.Option("--retract", help="Retract older facts that would hold again.")] = False,
-    lift: Annotated[str | None, typer.Option(metavar="TEXT", help="Let imports have a forgotten text again.")] = None,
-    dry_run: DryRunOption = False,
-    yes: YesOption = False,
+    retract: Annotated[bool, flag("--retract", "Retract older facts that would hold again.")] = False,
+    lift: Annotated[str | None, option("TEXT", "Let imports have a forgotten text again.")] = None,
+    dry_run: options.DryRunOption = False,
+    yes: options.YesOption = False,
 ) -> None:
     """Erase text, and all that was derived from it, for good.
 
@@ -60,7 +58,7 @@ def preview_and_erase(
     yes: bool = False,
     up_to_now: bool = False,
 ) -> None:
-    """Only what the preview showed is erased. With `up_to_now`, so is what has come since."""
+    """Show what would be erased, ask, and erase only that. With `up_to_now`, also erase what has arrived since."""
     if yes and not dry_run:
         return ctx.print(erase(keep=keep, retract=retract), rendering.erasures.print_report)
     preview = erase(keep=keep, dry_run=True)
@@ -77,16 +75,19 @@ def preview_and_erase(
     only = None if up_to_now else [item.id for item in preview.items if item.reason != "derived"]
     report = erase(only=only, retract=retract)
     rendering.erasures.print_summary(report)
-    for note in (note for note in report.notes if note not in preview.notes):
-        warn(note)
+    for note in report.notes:
+        if note not in preview.notes:
+            warn(note)
     return None
 
 
 def _ask_what_to_keep(preview: "ErasureReport", *, can_keep_some: bool) -> set[str]:
-    """The ids and groups that the user wants to keep. It is empty for a yes, and a no ends the command."""
+    """Return the ids and groups that the user wants to keep: none for a yes. Exit on a no."""
     items = [item for item in preview.items if item.reason != "derived"]
-    choices = {item.id for item in items} | {item.reason for item in items} if can_keep_some and items[1:] else set()
-    question = "Erase this for good? [y/N" + ", or the ids or groups to keep" * bool(choices) + "]"
+    choices: set[str] = set()
+    if can_keep_some and len(items) > 1:
+        choices = {item.id for item in items} | {item.reason for item in items}
+    question = f"Erase this for good? [y/N{', or the ids or groups to keep' if choices else ''}]"
     while True:
         try:
             reply = str(typer.prompt(question, "n", show_default=False, err=True)).strip().lower()

@@ -1,11 +1,10 @@
-"""`models`."""
+"""`models`: list, download and choose language models."""
 
 from typing import Annotated
 
-import typer
-
 from stilltrue.cli import rendering
-from stilltrue.cli.app import CommandContext
+from stilltrue.cli.app import CommandContext, CommandGroup
+from stilltrue.cli.options import argument
 
 
 def list_(ctx: CommandContext) -> None:
@@ -15,7 +14,7 @@ def list_(ctx: CommandContext) -> None:
 
 def get(
     ctx: CommandContext,
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="OWNER/REPO[:QUANT] on the hub, a file or a folder.")],
+    source: Annotated[str, argument("SOURCE", "OWNER/REPO[:QUANT] on the hub, a file or a folder.")],
 ) -> None:
     """Get a GGUF model to run with llama.cpp."""
     memory = ctx.open_memory()
@@ -25,11 +24,13 @@ def get(
 
 
 def use(
-    ctx: CommandContext,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="PROVIDER:NAME, a listed name, recommended, or none.")],
+    ctx: CommandContext, name: Annotated[str, argument("NAME", "PROVIDER:NAME, a listed name, recommended, or none.")]
 ) -> None:
     """Choose the model that answers."""
     memory = ctx.open_memory()
     with rendering.progress.progress_bar() as progress:
         chosen = memory.use_model(name, progress=progress)
     ctx.print(chosen, rendering.models.print_chosen_model)
+
+
+GROUP = CommandGroup("models", list_, [list_, get, use], "List, get and choose language models.")

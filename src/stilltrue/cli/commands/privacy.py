@@ -12,21 +12,22 @@ import typer
 
 from stilltrue.cli import keychain_prompts, rendering
 from stilltrue.cli.app import CommandContext, ask_yes_no, read_secret
+from stilltrue.cli.options import argument, flag
 from stilltrue.errors import OtherMemoryFileError, StilltrueError, UsageError
 
 if TYPE_CHECKING:
     from stilltrue.results.upkeep import BackupOrExportReport
 
-FileArgument = Annotated[str, typer.Argument(metavar="FILE")]
+FileArgument = Annotated[str, argument("FILE")]
 _BACKUP_PASSPHRASE_VARIABLES = ("STILLTRUE_BACKUP_PASSPHRASE", "STILLTRUE_PASSPHRASE")
 
 
 def lock(
     ctx: CommandContext,
     keychain: Annotated[
-        bool, typer.Option("--keychain", help="Use the system's keychain instead, with a new recovery key.")
+        bool, flag("--keychain", "Use the system's keychain instead, with a new recovery key.")
     ] = False,
-    off: Annotated[bool, typer.Option("--off", help="Keep the key in a plain file again.")] = False,
+    off: Annotated[bool, flag("--off", "Keep the key in a plain file again.")] = False,
 ) -> None:
     """Protect the database key with a passphrase, or change that passphrase."""
     if keychain and off:
@@ -43,9 +44,9 @@ def lock(
         if not ctx.json:
             print(f"Save this recovery key. Without the keychain, nothing else opens the memory: {status.recovery_key}")
     else:
-        # On a locked memory, STILLTRUE_PASSPHRASE holds the old one.
-        is_locked = memory.status().key == "passphrase"
-        variables = ("STILLTRUE_NEW_PASSPHRASE", "STILLTRUE_PASSPHRASE")[: 1 if is_locked else 2]
+        # On a locked memory, STILLTRUE_PASSPHRASE holds the old passphrase.
+        fallback = () if memory.status().key == "passphrase" else ("STILLTRUE_PASSPHRASE",)
+        variables = ("STILLTRUE_NEW_PASSPHRASE", *fallback)
         status = memory.lock(read_secret("New passphrase (it cannot be recovered)", variables, twice=True))
     ctx.print(status, lambda _: print(status.protection))
 
@@ -53,23 +54,18 @@ def lock(
 def backup(
     ctx: CommandContext,
     file: FileArgument,
-    replace: Annotated[bool, typer.Option("--replace", help="Write over another memory's backup.")] = False,
+    replace: Annotated[bool, flag("--replace", "Write over another memory's backup.")] = False,
 ) -> None:
     """Copy the whole memory to one file, under a passphrase of its own."""
-    write = partial(
-        ctx.open_memory().backup,
-        file,
-        read_secret("Passphrase for the backup", _BACKUP_PASSPHRASE_VARIABLES, twice=True),
-    )
-    ctx.print(
-        _write_or_ask_to_replace(ctx, write, replace), partial(rendering.upkeep.print_backup_or_export, "Backed up")
-    )
+    memory = ctx.open_memory()
+    passphrase = read_secret("Passphrase for the backup", _BACKUP_PASSPHRASE_VARIABLES, twice=True)
+    _write_copy(ctx, "Backed up", partial(memory.backup, file, passphrase), replace)
 
 
 def restore(
     ctx: CommandContext,
     file: FileArgument,
-    replace: Annotated[bool, typer.Option("--replace", help="Move the memory that is here aside.")] = False,
+    replace: Annotated[bool, flag("--replace", "Move the memory that is here aside.")] = False,
 ) -> None:
     """Make a backup this machine's memory. A lock that is here stays."""
     from stilltrue.memory import Memory
@@ -86,16 +82,13 @@ def restore(
 
 def export(
     ctx: CommandContext,
-    file: Annotated[str, typer.Argument(metavar="[FILE]", help="Standard output, if it is left out.")] = "-",
-    replace: Annotated[bool, typer.Option("--replace", help="Write over another memory's export.")] = False,
+    file: Annotated[str, argument("[FILE]", "Standard output, if it is left out.")] = "-",
+    replace: Annotated[bool, flag("--replace", "Write over another memory's export.")] = False,
 ) -> None:
     """Write the text, facts and chats as plain JSON Lines, which `add` reads back."""
     memory = ctx.open_memory()
     if file != "-":
-        ctx.print(
-            _write_or_ask_to_replace(ctx, partial(memory.export, file), replace),
-            partial(rendering.upkeep.print_backup_or_export, "Exported"),
-        )
+        _write_copy(ctx, "Exported", partial(memory.export, file), replace)
     elif ctx.json:
         memory.export(lines := io.StringIO())
         ctx.print([json.loads(line) for line in lines.getvalue().split("\n") if line], print)
@@ -105,15 +98,15 @@ def export(
         memory.export(sys.stdout)
 
 
-def _write_or_ask_to_replace(
-    ctx: CommandContext, write: Callable[..., "BackupOrExportReport"], replace: bool
-) -> "BackupOrExportReport":
+def _write_copy(ctx: CommandContext, verb: str, write: Callable[..., "BackupOrExportReport"], replace: bool) -> None:
+    """Write a backup or an export, asking first if that would overwrite another memory's file."""
     try:
-        return write(replace=replace)
+        report = write(replace=replace)
     except OtherMemoryFileError as error:
         if ctx.json or not sys.stdin.isatty() or not ask_yes_no(f"{error.problem} Replace it?"):
             raise
-    return write(replace=True)
+        report = write(replace=True)
+    ctx.print(report, partial(rendering.upkeep.print_backup_or_export, verb))
 
 
 def _current_passphrase(ctx: CommandContext) -> str | None:

@@ -1,17 +1,14 @@
-"""`keys`."""
+"""`keys`: keep model providers' API keys in the system keychain."""
 
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from stilltrue.cli.app import CommandContext, CommandGroup, read_secret
+from stilltrue.cli.options import argument
 
 if TYPE_CHECKING:
     from stilltrue.results.upkeep import ProviderKeyStatus
 
-ProviderArgument = Annotated[
-    str, typer.Argument(metavar="PROVIDER", help="Such as openai. `stilltrue keys` lists them.")
-]
+ProviderArgument = Annotated[str, argument("PROVIDER", "Such as openai. `stilltrue keys` lists them.")]
 
 
 def list_(ctx: CommandContext) -> None:
@@ -37,8 +34,11 @@ def remove(ctx: CommandContext, provider: ProviderArgument) -> None:
 
 
 def _format_key_status(key: "ProviderKeyStatus") -> str:
-    places = ["in the keychain"] * key.in_keychain + [f"in {key.variable}"] * key.in_environment
-    return f"{key.provider}: {', and '.join(places) or 'no key'}{', which is used' * (len(places) > 1)}"
+    if key.in_keychain and key.in_environment:
+        return f"{key.provider}: in the keychain, and in {key.variable}, which is used"
+    if key.in_environment:
+        return f"{key.provider}: in {key.variable}"
+    return f"{key.provider}: {'in the keychain' if key.in_keychain else 'no key'}"
 
 
-COMMAND_GROUP = CommandGroup("keys", list_, [list_, set_, remove], "Keep providers' API keys in the system's keychain.")
+GROUP = CommandGroup("keys", list_, [list_, set_, remove], "Keep providers' API keys in the system's keychain.")

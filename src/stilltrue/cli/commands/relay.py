@@ -1,4 +1,4 @@
-"""`relay`."""
+"""`relay`: run a sync relay and manage its accounts."""
 
 import signal
 from contextlib import suppress
@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stilltrue.cli.app import CommandContext
+from stilltrue.cli.app import CommandContext, CommandGroup
+from stilltrue.cli.options import argument, flag, option
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
@@ -17,17 +18,15 @@ RelayStoreOption = Annotated[
     str | None,
     typer.Option(metavar="DIR|s3://…", envvar="STILLTRUE_RELAY_STORE", help="Where the accounts and their blobs lie."),
 ]
-AccountArgument = Annotated[str, typer.Argument(metavar="NAME")]
+AccountArgument = Annotated[str, argument("NAME")]
 
 
 def serve(
     ctx: CommandContext,
     store: RelayStoreOption = None,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="0.0.0.0 for every network.")] = "127.0.0.1",
+    host: Annotated[str, option("ADDRESS", "0.0.0.0 for every network.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 7848,
-    certificate: Annotated[
-        str | None, typer.Option(metavar="FILE", help="For https: a PEM file, with its key.")
-    ] = None,
+    certificate: Annotated[str | None, option("FILE", "For https: a PEM file, with its key.")] = None,
 ) -> None:
     """Serve a relay, through which many people can each sync their devices.
 
@@ -48,7 +47,7 @@ def add(
     ctx: CommandContext,
     name: AccountArgument,
     store: RelayStoreOption = None,
-    renew: Annotated[bool, typer.Option("--renew", help="Replace the token of an account that exists.")] = False,
+    renew: Annotated[bool, flag("--renew", "Replace the token of an account that exists.")] = False,
 ) -> None:
     """Make an account, and print its token. The token is not kept."""
     token = _accounts(store).add(name, renew=renew)
@@ -78,3 +77,6 @@ def _require_store(store: str | None) -> "Remote":
     if not store:
         raise UsageError("Say where the relay keeps things: --store DIR, or --store s3://BUCKET.")
     return open_store(store)
+
+
+GROUP = CommandGroup("relay", serve, [add, list_, remove])

@@ -1,47 +1,36 @@
-"""`add`, `search` and `show`."""
+"""`add`, `replace`, `search` and `show`: import text, find it and open a citation."""
 
 import os
 import shlex
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stilltrue.cli import rendering
+from stilltrue.cli import options, rendering
 from stilltrue.cli.app import CommandContext, ask_yes_no, warn
-from stilltrue.cli.options import (
-    AppOption,
-    AuthorOption,
-    DateOrderOption,
-    LearnFactsOption,
-    LimitOption,
-    OwnNamesOption,
-    ReimportErasedOption,
-    ScopeOption,
-    SinceOption,
-    SourceOption,
-    UntilOption,
-)
+from stilltrue.cli.options import argument, flag, option
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError
 from stilltrue.ids import find_id
 from stilltrue.text.formatting import format_count
+
+if TYPE_CHECKING:
+    from stilltrue.results.ingest import FileVersionPair
 
 _MAX_VERSION_PROMPTS = 5
 
 
 def add(
     ctx: CommandContext,
-    sources: Annotated[list[str], typer.Argument(metavar="PATH|URL|-...", help="A - reads standard input.")],
-    no_embed: Annotated[
-        bool, typer.Option("--no-embed", help="Be quick. Search is by keyword until `reindex --missing`.")
-    ] = False,
-    again: ReimportErasedOption = False,
-    learn: LearnFactsOption = False,
-    me: OwnNamesOption = None,
-    date_order: DateOrderOption = None,
+    sources: Annotated[list[str], argument("PATH|URL|-...", "A - reads standard input.")],
+    no_embed: Annotated[bool, flag("--no-embed", "Be quick. Search is by keyword until `reindex --missing`.")] = False,
+    again: options.ReimportErasedOption = False,
+    learn: options.LearnFactsOption = False,
+    me: options.OwnNamesOption = None,
+    date_order: options.DateOrderOption = None,
 ) -> None:
     """Import files, folders, exports, web pages and records.
 
@@ -58,23 +47,24 @@ def add(
         )
     ctx.print(report, lambda result: rendering.ingest.print_add_report(result, learn=learn))
     rendering.ingest.print_skipped_files(report)
-    for pair in report.unclear:
-        question = f"Is {sanitize_text(pair.new)} a new version of {sanitize_text(pair.old)}?"
-        if ctx.json or not sys.stdin.isatty() or len(report.unclear) > _MAX_VERSION_PROMPTS:
-            command = shlex.join(["stilltrue", "replace", pair.old, pair.new])
-            warn(f"{question} Both are kept. If so, run: {sanitize_text(command)}")
-        elif ask_yes_no(f"{question} The old one's text then goes."):
-            replace(ctx, pair.old, pair.new)
+    _ask_about_versions(ctx, report.unclear)
     ctx.warn_of_key_file()
     if report.skipped and not report.added + report.unchanged + report.removed + report.observations:
         raise typer.Exit(1)
 
 
-def replace(
-    ctx: CommandContext,
-    old: Annotated[str, typer.Argument(metavar="OLD")],
-    new: Annotated[str, typer.Argument(metavar="NEW")],
-) -> None:
+def _ask_about_versions(ctx: CommandContext, pairs: "list[FileVersionPair]") -> None:
+    """Ask whether each new file replaces the older one that it resembles, or print the command that says so."""
+    for pair in pairs:
+        question = f"Is {sanitize_text(pair.new)} a new version of {sanitize_text(pair.old)}?"
+        if ctx.json or not sys.stdin.isatty() or len(pairs) > _MAX_VERSION_PROMPTS:
+            command = shlex.join(["stilltrue", "replace", pair.old, pair.new])
+            warn(f"{question} Both are kept. If so, run: {sanitize_text(command)}")
+        elif ask_yes_no(f"{question} The old one's text then goes."):
+            replace(ctx, pair.old, pair.new)
+
+
+def replace(ctx: CommandContext, old: Annotated[str, argument("OLD")], new: Annotated[str, argument("NEW")]) -> None:
     """Say that one added file is an older version of another, so that only the newer is quoted."""
     removed = ctx.open_memory().replace(old, new)
     ctx.print({"removed": removed}, lambda _: print(f"Removed the old version's {format_count(removed, 'chunk')}."))
@@ -82,16 +72,14 @@ def replace(
 
 def search(
     ctx: CommandContext,
-    query: Annotated[
-        list[str], typer.Argument(metavar="QUERY", help="Any text. Put -- before one that starts with -.")
-    ],
-    limit: LimitOption = 10,
-    since: SinceOption = None,
-    until: UntilOption = None,
-    app: AppOption = None,
-    author: AuthorOption = None,
-    source: SourceOption = None,
-    scope: ScopeOption = None,
+    query: Annotated[list[str], argument("QUERY", "Any text. Put -- before one that starts with -.")],
+    limit: options.LimitOption = 10,
+    since: options.SinceOption = None,
+    until: options.UntilOption = None,
+    app: options.AppOption = None,
+    author: options.AuthorOption = None,
+    source: options.SourceOption = None,
+    scope: options.ScopeOption = None,
 ) -> None:
     """Find passages by keyword and by meaning."""
     text = " ".join(query)
@@ -101,19 +89,18 @@ def search(
 
 def show(
     ctx: CommandContext,
-    citation: Annotated[str, typer.Argument(metavar="ID", help="Such as chunk_12, fact_3 or frame_7.")],
-    neighbours: Annotated[int, typer.Option(metavar="N", help="How many chunks to show on each side.")] = 2,
+    citation: Annotated[str, argument("ID", "Such as chunk_12, fact_3 or frame_7.")],
+    neighbours: Annotated[int, option("N", "How many chunks to show on each side.")] = 2,
     picture: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Save the screen as it was, as a new PNG that is not encrypted.")
+        str | None, option("FILE", "Save the screen as it was, as a new PNG that is not encrypted.")
     ] = None,
-    words: Annotated[str | None, typer.Option(metavar="TEXT", help="Box only these words in the picture.")] = None,
+    words: Annotated[str | None, option("TEXT", "Box only these words in the picture.")] = None,
 ) -> None:
     """Open a citation among its neighbours."""
-
     memory = ctx.open_memory()
     if picture:
         frame = memory.screen.frame(citation, words)
-        _save(picture, memory.screen.picture(frame.id, frame.boxes))
+        _write_new_private_file(picture, memory.screen.picture(frame.id, frame.boxes))
         ctx.print(frame, lambda _: print(f"Saved {frame.id} to {picture}."))
     elif (cited := find_id(citation)) and cited.kind == "frame":
         ctx.print(memory.screen.frame(citation, words), rendering.capture.print_frame_details)
@@ -121,7 +108,7 @@ def show(
         ctx.print(memory.show(citation, neighbours=neighbours), rendering.facts.print_citation_details)
 
 
-def _save(name: str, content: bytes) -> None:
+def _write_new_private_file(name: str, content: bytes) -> None:
     try:
         with open(Path(name).expanduser(), "xb", opener=partial(os.open, mode=0o600)) as file:
             file.write(content)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from stilltrue.cli.app import CommandContext, warn
+from stilltrue.cli.options import argument, flag
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
@@ -23,9 +24,9 @@ def serve(
     port: Annotated[
         int | None, typer.Option(metavar="N", min=0, max=65535, help="By default 7847. 0 picks a free one.")
     ] = None,
-    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the link.")] = False,
+    no_browser: Annotated[bool, flag("--no-browser", "Only print the link.")] = False,
     until_input_closes: Annotated[
-        bool, typer.Option("--until-input-closes", help="Exit when standard input closes, as a sidecar should.")
+        bool, flag("--until-input-closes", "Exit when standard input closes, as a sidecar should.")
     ] = False,
 ) -> None:
     """Open the app, until you press Ctrl-C.
@@ -47,10 +48,7 @@ def serve(
     return run_server(ctx, state, port, home, open_browser=not no_browser, until_input_closes=until_input_closes)
 
 
-def autostart(
-    ctx: CommandContext,
-    state: Annotated[Literal["on", "off"] | None, typer.Argument(metavar="[on|off]")] = None,
-) -> None:
+def autostart(ctx: CommandContext, state: Annotated[Literal["on", "off"] | None, argument("[on|off]")] = None) -> None:
     """Start `serve` whenever you log in, or say whether it is."""
     from stilltrue.settings import find_home
     from stilltrue.upkeep import autostart
@@ -97,7 +95,7 @@ def run_server(
 
 
 def _open_browser(address: "ServerAddress") -> None:
-    """The link has been printed, so it does not matter if this fails."""
+    """Open the app in a browser, logged in. A failure is ignored, since the link has been printed."""
     import webbrowser
 
     import httpx

@@ -7,30 +7,22 @@ from typing import Annotated
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import CommandContext
-from stilltrue.cli.options import LimitOption
+from stilltrue.cli.app import CommandContext, CommandGroup
+from stilltrue.cli.options import LimitOption, argument, flag, option
 
-TaskIdArgument = Annotated[str | None, typer.Argument(metavar="[ID]", help="Such as task_2. By default the latest.")]
+TaskIdArgument = Annotated[str | None, argument("[ID]", "Such as task_2. By default the latest.")]
 _RULE = "TOOL[:PATTERN]"
 
 
 def do(
     ctx: CommandContext,
-    task: Annotated[list[str], typer.Argument(metavar="TASK")],
-    workspace: Annotated[
-        str | None, typer.Option(metavar="DIR", help="The one folder it may touch. By default this one.")
-    ] = None,
-    allow: Annotated[
-        list[str] | None, typer.Option(metavar=_RULE, help="Such as write_file, or fetch:example.org.")
-    ] = None,
-    deny: Annotated[
-        list[str] | None, typer.Option(metavar=_RULE, help="Such as shell, or read_file:.env. It wins.")
-    ] = None,
-    ask: Annotated[list[str] | None, typer.Option(metavar=_RULE, help="Ask first, even to read.")] = None,
-    orchestra: Annotated[bool, typer.Option("--orchestra", help="Divide it among specialists.")] = False,
-    chat: Annotated[
-        str | None, typer.Option(metavar="ID", help="Go on in this earlier chat, with its permissions.")
-    ] = None,
+    task: Annotated[list[str], argument("TASK")],
+    workspace: Annotated[str | None, option("DIR", "The one folder it may touch. By default this one.")] = None,
+    allow: Annotated[list[str] | None, option(_RULE, "Such as write_file, or fetch:example.org.")] = None,
+    deny: Annotated[list[str] | None, option(_RULE, "Such as shell, or read_file:.env. It wins.")] = None,
+    ask: Annotated[list[str] | None, option(_RULE, "Ask first, even to read.")] = None,
+    orchestra: Annotated[bool, flag("--orchestra", "Divide it among specialists.")] = False,
+    chat: Annotated[str | None, option("ID", "Go on in this earlier chat, with its permissions.")] = None,
 ) -> None:
     """Have a model do a task with your memory, files, a sandboxed shell, the web and your calendar.
 
@@ -42,7 +34,8 @@ def do(
     with display:
         try:
             result = memory.do(
-                *(" ".join(task), chat),
+                " ".join(task),
+                chat,
                 workspace=workspace,
                 allow=allow or (),
                 deny=deny or (),
@@ -83,3 +76,6 @@ def undo(
 def revoke(ctx: CommandContext, which: TaskIdArgument = None) -> None:
     """Take back every permission and rule of a task's chat."""
     ctx.print(ctx.open_memory().tasks.revoke(which), lambda task: print(f"{task.chat} has no rules now."))
+
+
+GROUP = CommandGroup("tasks", list_, [list_, show, undo, revoke], "List, read and undo tasks.")

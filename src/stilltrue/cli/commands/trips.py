@@ -1,4 +1,4 @@
-"""`trip`."""
+"""`trip`: plan trips and keep them up to date."""
 
 import sys
 from functools import partial
@@ -8,19 +8,15 @@ from typing import Annotated
 import typer
 
 from stilltrue.cli import rendering
-from stilltrue.cli.app import CommandContext, ask_yes_no
-from stilltrue.cli.options import LineFilterOption, ReimportErasedOption, SelectorOption
+from stilltrue.cli.app import CommandContext, CommandGroup, ask_yes_no
+from stilltrue.cli.options import LineFilterOption, ReimportErasedOption, SelectorOption, argument, flag, option
 from stilltrue.errors import StilltrueError, TripExistsError, UsageError
 
-PlaceArgument = Annotated[list[str], typer.Argument(metavar="PLACE", help="A town, such as Kyoto.")]
-TripArgument = Annotated[
-    str | None, typer.Argument(metavar="[TRIP]", help="Its id, name or destination. By default the last changed.")
-]
-LodgingOption = Annotated[str | None, typer.Option(metavar="PLACE|LAT,LON", help="Where you stay.")]
-MustSeeOption = Annotated[
-    list[str] | None, typer.Option(metavar="PLACE", help="A must-see, by name or id. Repeat it for more.")
-]
-SkipPlaceOption = Annotated[list[str] | None, typer.Option(metavar="PLACE", help="A place to leave out.")]
+PlaceArgument = Annotated[list[str], argument("PLACE", "A town, such as Kyoto.")]
+TripArgument = Annotated[str | None, argument("[TRIP]", "Its id, name or destination. By default the last changed.")]
+LodgingOption = Annotated[str | None, option("PLACE|LAT,LON", "Where you stay.")]
+MustSeeOption = Annotated[list[str] | None, option("PLACE", "A must-see, by name or id. Repeat it for more.")]
+SkipPlaceOption = Annotated[list[str] | None, option("PLACE", "A place to leave out.")]
 SavedResponseFileOption = Annotated[
     str | None,
     typer.Option("--file", metavar="FILE", help="A saved reply of Overpass, GOV.UK or the State Department."),
@@ -31,7 +27,7 @@ def add(
     ctx: CommandContext,
     place: PlaceArgument,
     file: SavedResponseFileOption = None,
-    pick: Annotated[int | None, typer.Option(metavar="N", help="Which, of a name with several meanings.")] = None,
+    pick: Annotated[int | None, option("N", "Which, of a name with several meanings.")] = None,
     again: ReimportErasedOption = False,
 ) -> None:
     """Fetch a destination's places from OpenStreetMap, or read a saved reply."""
@@ -49,18 +45,14 @@ def add(
 def plan(
     ctx: CommandContext,
     place: PlaceArgument,
-    start: Annotated[str | None, typer.Option(metavar="DATE", help="The first day. By default tomorrow.")] = None,
-    days: Annotated[int | None, typer.Option(metavar="N", help="By default 3.")] = None,
-    name: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Of the trip. An existing one gets this leg.")
-    ] = None,
+    start: Annotated[str | None, option("DATE", "The first day. By default tomorrow.")] = None,
+    days: Annotated[int | None, option("N", "By default 3.")] = None,
+    name: Annotated[str | None, option("TEXT", "Of the trip. An existing one gets this leg.")] = None,
     base: LodgingOption = None,
     see: MustSeeOption = None,
     skip: SkipPlaceOption = None,
     file: SavedResponseFileOption = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Plan an edited leg again, or move a leg, without asking.")
-    ] = False,
+    replace: Annotated[bool, flag("--replace", "Plan an edited leg again, or move a leg, without asking.")] = False,
 ) -> None:
     """Plan days at a destination that you have added, and store them as a trip."""
     destination = " ".join(place)
@@ -101,21 +93,19 @@ def change(
     base: LodgingOption = None,
     see: MustSeeOption = None,
     skip: SkipPlaceOption = None,
-    clear: Annotated[list[str] | None, typer.Option(metavar="PLACE", help="Take back a wish about it.")] = None,
-    without: Annotated[str | None, typer.Option(metavar="DESTINATION", help="Drop this leg.")] = None,
-    words: Annotated[str | None, typer.Option(metavar="TEXT", help="A wish for the model to read.")] = None,
+    clear: Annotated[list[str] | None, option("PLACE", "Take back a wish about it.")] = None,
+    without: Annotated[str | None, option("DESTINATION", "Drop this leg.")] = None,
+    words: Annotated[str | None, option("TEXT", "A wish for the model to read.")] = None,
 ) -> None:
     """Change a trip. With no option, plan it afresh from what is known now."""
     if words is not None and any((base, see, skip, clear, without)):
         raise UsageError("Give --words on its own.")
     trips = ctx.open_memory().trips
-    place_options = {"see": see or (), "skip": skip or (), "clear": clear or ()}
     with rendering.terminal.spinner("Planning"):
-        trip = (
-            trips.change(which, base=base, without=without, **place_options)
-            if words is None
-            else trips.refine(which, words)
-        )
+        if words is None:
+            trip = trips.change(which, base=base, without=without, see=see or (), skip=skip or (), clear=clear or ())
+        else:
+            trip = trips.refine(which, words)
     ctx.print(trip, rendering.trips.print_trip)
 
 
@@ -144,9 +134,9 @@ def dismiss(ctx: CommandContext, which: TripArgument = None) -> None:
 
 def watch(
     ctx: CommandContext,
-    which: Annotated[str, typer.Argument(metavar="TRIP")],
-    url: Annotated[str, typer.Argument(metavar="URL")],
-    country: Annotated[str | None, typer.Option(metavar="NAME", help="If the trip is in several.")] = None,
+    which: Annotated[str, argument("TRIP")],
+    url: Annotated[str, argument("URL")],
+    country: Annotated[str | None, option("NAME", "If the trip is in several.")] = None,
     select: SelectorOption = None,
     line: LineFilterOption = None,
 ) -> None:
@@ -159,9 +149,7 @@ def watch(
 def export(
     ctx: CommandContext,
     which: TripArgument = None,
-    format: Annotated[
-        str | None, typer.Option(metavar="ics|md|html", help="By default the file's ending, or md.")
-    ] = None,
+    format: Annotated[str | None, option("ics|md|html", "By default the file's ending, or md.")] = None,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -178,3 +166,7 @@ def export(
     if output is None:
         return ctx.print({"format": chosen, "text": text}, lambda _: typer.echo(text.encode(), nl=False))
     return ctx.print({"format": chosen, "path": str(output)}, lambda _: print(f"Wrote {output}."))
+
+
+_SUBCOMMANDS = add, plan, list_, show, change, refresh, repair, dismiss, watch, export
+GROUP = CommandGroup("trip", list_, _SUBCOMMANDS, "Plan trips that never rest on a stale fact.")

@@ -6,6 +6,7 @@ import typer
 
 from stilltrue.cli import rendering
 from stilltrue.cli.app import CommandContext
+from stilltrue.cli.options import flag
 
 
 def status(ctx: CommandContext) -> None:
@@ -22,7 +23,7 @@ def doctor(ctx: CommandContext) -> None:
 
 def reindex(
     ctx: CommandContext,
-    missing: Annotated[bool, typer.Option("--missing", help="Only embed the chunks that have no vector.")] = False,
+    missing: Annotated[bool, flag("--missing", "Only embed the chunks that have no vector.")] = False,
 ) -> None:
     """Rebuild the facts, the keyword index and the vectors.
 

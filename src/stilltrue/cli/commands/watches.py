@@ -1,45 +1,36 @@
-"""`watch`."""
+"""`watch`: re-import folders, files and URLs when they change."""
 
 import signal
 from contextlib import closing, suppress
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stilltrue.cli import rendering
+from stilltrue.cli import options, rendering
 from stilltrue.cli.app import CommandContext
-from stilltrue.cli.options import (
-    DateOrderOption,
-    FactKindOption,
-    LearnFactsOption,
-    LineFilterOption,
-    OwnNamesOption,
-    SelectorOption,
-)
+from stilltrue.cli.options import argument, flag, option
 from stilltrue.errors import UsageError
+
+if TYPE_CHECKING:
+    from stilltrue.memory import Memory
 
 
 def watch(
     ctx: CommandContext,
-    sources: Annotated[
-        list[str] | None, typer.Argument(metavar="[PATH|URL]...", help="What to watch from now on.")
-    ] = None,
-    once: Annotated[bool, typer.Option("--once", help="Look now, and exit. With nothing named, look at all.")] = False,
-    listing: Annotated[bool, typer.Option("--list", help="List the watches.")] = False,
-    remove: Annotated[str | None, typer.Option(metavar="ID|PATH|URL", help="Stop watching. Its text stays.")] = None,
-    every: Annotated[
-        str | None, typer.Option(metavar="DURATION", help="How often to fetch a URL: 15m, 1h (default), 1d.")
-    ] = None,
-    subject: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Tie the page to a slot with this subject…")
-    ] = None,
-    attribute: Annotated[str | None, typer.Option(metavar="NAME", help="…and this attribute.")] = None,
-    kind: FactKindOption = None,
-    select: SelectorOption = None,
-    line: LineFilterOption = None,
-    learn: LearnFactsOption = False,
-    me: OwnNamesOption = None,
-    date_order: DateOrderOption = None,
+    sources: Annotated[list[str] | None, argument("[PATH|URL]...", "What to watch from now on.")] = None,
+    once: Annotated[bool, flag("--once", "Look now, and exit. With nothing named, look at all.")] = False,
+    listing: Annotated[bool, flag("--list", "List the watches.")] = False,
+    remove: Annotated[str | None, option("ID|PATH|URL", "Stop watching. Its text stays.")] = None,
+    every: Annotated[str | None, option("DURATION", "How often to fetch a URL: 15m, 1h (default), 1d.")] = None,
+    subject: Annotated[str | None, option("NAME", "Tie the page to a slot with this subject…")] = None,
+    attribute: Annotated[str | None, option("NAME", "…and this attribute.")] = None,
+    kind: options.FactKindOption = None,
+    select: options.SelectorOption = None,
+    line: options.LineFilterOption = None,
+    learn: options.LearnFactsOption = False,
+    me: options.OwnNamesOption = None,
+    date_order: options.DateOrderOption = None,
 ) -> None:
     """Keep folders, files and URLs current, until you press Ctrl-C.
 
@@ -58,28 +49,22 @@ def watch(
         raise UsageError("Nothing is watched yet. Name a folder, a file or a URL.")
     fact_options = {"subject": subject, "attribute": attribute, "kind": kind, "select": select, "line": line}
     with rendering.progress.progress_bar() as progress:
-        first_checks = [
-            memory.watch(
-                source,
-                every=every,
-                **fact_options,
-                learn=learn,
-                me=me,
-                date_order=date_order,
-                embed=once,
-                progress=progress,
-            )
-            for source in sources or ()
-        ] or (memory.check_watches(progress=progress) if once else [])
+        start = partial(memory.watch, every=every, **fact_options, learn=learn, me=me, date_order=date_order)
+        first_checks = [start(source, embed=once, progress=progress) for source in sources or ()]
+        if once and not sources:
+            first_checks = memory.check_watches(progress=progress)
     ctx.print(first_checks, rendering.watches.print_check_results)
     for check in first_checks:
         rendering.watches.print_check_warnings(check)
     if once:
         raise typer.Exit(any(check.watch.error for check in first_checks))
+    return _watch_until_interrupted(ctx, memory)
+
+
+def _watch_until_interrupted(ctx: CommandContext, memory: "Memory") -> None:
     rendering.watches.print_running_notice(memory.watches())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     printer = rendering.watches.WatchCheckPrinter(quiet=ctx.json)
     with suppress(KeyboardInterrupt), closing(memory.keep_watching()) as checks:
         for check in checks:
             printer.show(check)
-    return None

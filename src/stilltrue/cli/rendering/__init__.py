@@ -1,4 +1,4 @@
-"""How results look in a terminal. A module loads when it is first named, so that `--help` does not wait for rich."""
+"""Format results for a terminal. Submodules load on first use, so that `--help` does not have to import rich."""
 
 from importlib import import_module
 from importlib.util import find_spec

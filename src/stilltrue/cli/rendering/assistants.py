@@ -3,10 +3,9 @@
 import json
 
 import typer
-from rich.text import Text
 
 from stilltrue.assistants.install import CLIENT_NAMES, InstallReport
-from stilltrue.cli.rendering.terminal import format_datetime, one_line, print_limit_hint, print_wrapped
+from stilltrue.cli.rendering.terminal import format_datetime, one_line, print_dim, print_limit_hint, print_wrapped
 from stilltrue.results.logs import AssistantReadLogEntry
 
 _MAX_IDS = 12
@@ -16,7 +15,9 @@ def print_config_changes(result: InstallReport) -> None:
     for change in result.changes:
         typer.secho(f"{CLIENT_NAMES[change.client]}: {change.key} in {change.path}", bold=True)
         for sign, entry, colour in (("-", change.before, "red"), ("+", change.after, "green")):
-            for item in entry if isinstance(entry, list) else [] if entry is None else [entry]:
+            if entry is None:
+                continue
+            for item in entry if isinstance(entry, list) else [entry]:
                 typer.secho(f"{sign} {json.dumps(item, ensure_ascii=False)}", fg=colour)
         print_wrapped()
     if not result.changes:
@@ -24,9 +25,8 @@ def print_config_changes(result: InstallReport) -> None:
 
 
 def print_restart_hint(result: InstallReport) -> None:
-    print_wrapped(
-        f"Written. Restart {', '.join(dict.fromkeys(CLIENT_NAMES[change.client] for change in result.changes))}."
-    )
+    clients = dict.fromkeys(CLIENT_NAMES[change.client] for change in result.changes)
+    print_wrapped(f"Written. Restart {', '.join(clients)}.")
 
 
 def print_read_log(reads: list[AssistantReadLogEntry], limit: int) -> None:
@@ -34,7 +34,7 @@ def print_read_log(reads: list[AssistantReadLogEntry], limit: int) -> None:
         query = f" “{one_line(read.query)}”" if read.query else ""
         rest = f" and {len(read.ids) - _MAX_IDS} more" if len(read.ids) > _MAX_IDS else ""
         print_wrapped(f"{format_datetime(read.time)}  {read.assistant} in {read.scope}  {read.tool}{query}")
-        print_wrapped(Text(f"{' '.join(read.ids[:_MAX_IDS]) or 'nothing'}{rest}", "dim"), "  ")
+        print_dim(f"{' '.join(read.ids[:_MAX_IDS]) or 'nothing'}{rest}", "  ")
     if not reads:
         print_wrapped("No assistant has read anything.")
     print_limit_hint(reads, limit)

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from stilltrue.cli.rendering.terminal import format_datetime, print_fields, print_table, print_wrapped
+from stilltrue.cli.rendering.terminal import format_datetime, print_dim, print_fields, print_table, print_wrapped
 from stilltrue.results.screen import Frame, FrameDetails, RecordingGap, RecordingStatus, ScreenExclusion, ScreenTime
 from stilltrue.text.formatting import format_count, format_duration
 
@@ -11,8 +11,8 @@ _ACTIVITY_LABELS = {
     "recording": "On",
     "idle": "On, and resting while you are away",
     "locked": "On, and resting while locked",
+    "failing": "On, but failing",
 }
-_ACTIVITY_LABELS |= {"failing": "On, but failing"}
 
 
 def print_recording_started(_: RecordingStatus) -> None:
@@ -23,25 +23,24 @@ def print_recording_state(result: RecordingStatus) -> None:
     if result.state == "paused":
         until = format_datetime(result.paused_until) if result.paused_until else "you run `stilltrue capture resume`"
         print_wrapped(f"Recording is paused until {until}.")
+    elif result.state == "on":
+        print_wrapped("Recording is on.")
     else:
-        print_wrapped(
-            "Recording is on." if result.state == "on" else "Recording is off. `stilltrue capture` starts it."
-        )
+        print_wrapped("Recording is off. `stilltrue capture` starts it.")
 
 
 def status_rows(result: RecordingStatus) -> dict[str, str | None]:
     state = _ACTIVITY_LABELS.get(result.doing or "", "On, but no recorder is running")
     if result.state != "on":
-        state = result.state.capitalize() + (
-            f" until {format_datetime(result.paused_until)}" if result.paused_until else ""
-        )
-    last = format_duration(max((result.now - result.last_frame).total_seconds(), 0)) if result.last_frame else None
-    return {
-        "Recording": state + (f", with {format_count(result.waiting, 'frame')} to read" if result.waiting else ""),
-        "Frames": last
-        and f"{result.frames:,}, the last {last} ago. Pictures take {result.picture_bytes / 10**6:,.1f} MB",
-        "Gaps": "\n".join(map(_format_gap, result.gaps[-_MAX_GAPS:])),
-    }
+        until = f" until {format_datetime(result.paused_until)}" if result.paused_until else ""
+        state = result.state.capitalize() + until
+    if result.waiting:
+        state += f", with {format_count(result.waiting, 'frame')} to read"
+    frames = None
+    if result.last_frame:
+        age = format_duration(max((result.now - result.last_frame).total_seconds(), 0))
+        frames = f"{result.frames:,}, the last {age} ago. Pictures take {result.picture_bytes / 10**6:,.1f} MB"
+    return {"Recording": state, "Frames": frames, "Gaps": "\n".join(map(_format_gap, result.gaps[-_MAX_GAPS:]))}
 
 
 def print_status(result: RecordingStatus) -> None:
@@ -60,17 +59,15 @@ def print_frames(frames: list[Frame]) -> None:
 def print_frame_details(frame: FrameDetails) -> None:
     print_frames([frame])
     print_wrapped(f"It shows {', '.join(frame.chunks)}." if frame.chunks else "Its text was erased.")
-    print_wrapped(Text("--picture FILE saves its picture." if frame.has_picture else "Its picture is gone.", "dim"))
+    print_dim("--picture FILE saves its picture." if frame.has_picture else "Its picture is gone.")
 
 
 def print_exclusions(rules: list[ScreenExclusion], *, has_new: bool) -> None:
     if rules:
         print_table([(Text(rule.kind, "bold"), Text(rule.pattern)) for rule in rules])
-    print_wrapped(Text("Password managers, private windows and stilltrue itself are always excluded.", "dim"))
+    print_dim("Password managers, private windows and stilltrue itself are always excluded.")
     if has_new:
-        print_wrapped(
-            Text("What was recorded before stays. `stilltrue forget --app NAME` or `--matching` erases it.", "dim")
-        )
+        print_dim("What was recorded before stays. `stilltrue forget --app NAME` or `--matching` erases it.")
 
 
 def print_screen_time(result: ScreenTime) -> None:
@@ -84,7 +81,7 @@ def print_screen_time(result: ScreenTime) -> None:
             table.append((Text(format_duration(window.seconds)), Text(window.chunk, "dim"), Text(window.title or "")))
     print_table(table)
     if any(len(app.windows) > _MAX_WINDOWS for app in result.apps):
-        print_wrapped(Text(f"Showing the {_MAX_WINDOWS} longest windows of each app. --json lists more.", "dim"))
+        print_dim(f"Showing the {_MAX_WINDOWS} longest windows of each app. --json lists more.")
     return None
 
 

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from stilltrue.cli.rendering import facts
-from stilltrue.cli.rendering.terminal import one_line, print_wrapped
+from stilltrue.cli.rendering.terminal import one_line, print_dim, print_wrapped
 from stilltrue.results.erasures import ErasureReason, ErasureReport
 from stilltrue.text.formatting import format_count, format_day
 
@@ -28,34 +28,34 @@ _NOUNS |= {"tasks": "task log", "rules": "permission pattern"}
 def print_report(result: ErasureReport) -> None:
     for reason, heading in _HEADINGS.items():
         if items := [item for item in result.items if item.reason == reason]:
-            print_wrapped(Text.assemble((heading, "bold"), (f"  ({reason})" * (reason != "derived"), "cyan")))
+            print_wrapped(Text.assemble((heading, "bold"), ("" if reason == "derived" else f"  ({reason})", "cyan")))
             for item in items:
                 about = filter(None, (item.time and format_day(item.time), item.origin and one_line(item.origin)))
                 print_wrapped(Text.assemble((item.id, "cyan"), *(f" · {part}" for part in about)), "  ")
                 print_wrapped(one_line(item.text, None if reason == "text" else _SNIPPET_CHARS), "    ")
             print_wrapped()
     if result.erased and result.counts["chunks"] > len(result.chunks):
-        print_wrapped(Text(f"Showing the first {len(result.items)}.", "dim"))
+        print_dim(f"Showing the first {len(result.items)}.")
     print_summary(result)
 
 
 def print_summary(result: ErasureReport) -> None:
     what = ", ".join(format_count(count, _NOUNS[name]) for name, count in result.counts.items() if count)
-    print_wrapped(
-        Text(f"{'Erased' if result.erased else 'This would erase'} {what}." if what else "Nothing matches.", "bold")
-    )
+    verb = "Erased" if result.erased else "This would erase"
+    print_wrapped(Text(f"{verb} {what}." if what else "Nothing matches.", "bold"))
     if result.blocks and (what or result.erased):
         print_wrapped(
             "Later imports will leave out the sentences that have this text, apart from those that you keep here. "
             "Only a keyed hash of it is stored, and `stilltrue forget --lift TEXT` ends that."
         )
-    if result.revived:
-        if result.revived[0].status == "retracted":
-            print_wrapped("Retracted, so that it does not hold again:")
-        else:
-            print_wrapped(
-                "This holds again (`stilltrue retract ID` ends it):" if result.erased else "This would hold again:"
-            )
+    if not result.revived:
+        return
+    if result.revived[0].status == "retracted":
+        print_wrapped("Retracted, so that it does not hold again:")
+    elif result.erased:
+        print_wrapped("This holds again (`stilltrue retract ID` ends it):")
+    else:
+        print_wrapped("This would hold again:")
     for fact in result.revived[:_MAX_REVIVED_SHOWN]:
         facts.print_fact(fact, "  ", reason=False)
     if len(result.revived) > _MAX_REVIVED_SHOWN:

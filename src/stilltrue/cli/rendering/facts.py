@@ -1,11 +1,11 @@
-"""Facts, verdicts and trails in a terminal."""
+"""Print facts, the outcome of `remember`, and the history that `why` shows."""
 
 import shlex
 
 from rich.text import Text
 
 from stilltrue.cli.rendering import passages
-from stilltrue.cli.rendering.terminal import one_line, print_wrapped, strikethrough
+from stilltrue.cli.rendering.terminal import one_line, print_dim, print_wrapped, strikethrough
 from stilltrue.facts.fact_text import format_fact_sources
 from stilltrue.results.facts import (
     CURRENT_STATUSES,
@@ -22,14 +22,8 @@ from stilltrue.text.formatting import format_count, format_day
 
 MAX_FACTS_SHOWN = 50
 _TIERS = {"hot": "red", "warm": "yellow", "cold": "blue"}
-_ACTIONS = {
-    "add": "Added",
-    "merge": "Known already",
-    "supersede": "Replaced",
-    "contest": "Contested",
-    "coexist": "Added",
-    "retract": "Retracted",
-}
+_ACTIONS = {"add": "Added", "coexist": "Added", "merge": "Known already", "supersede": "Replaced"}
+_ACTIONS |= {"contest": "Contested", "retract": "Retracted"}
 
 
 def print_fact(fact: Fact, margin: str = "", *, reason: bool = True) -> None:
@@ -56,24 +50,24 @@ def print_fact(fact: Fact, margin: str = "", *, reason: bool = True) -> None:
         print_wrapped(Text(f"Contested{against}. {fact.reason}", "yellow"), margin)
     elif is_over and reason:
         how = f"Superseded by {fact.superseded_by}" if fact.superseded_by else fact.status.capitalize()
-        print_wrapped(Text(f"{how}. {fact.reason}", "dim"), margin)
+        print_dim(f"{how}. {fact.reason}", margin)
     if fact.stale_from and fact.status in CURRENT_STATUSES:
         dates = f"confirmed {format_day(fact.confirmed)}, stale from {format_day(fact.stale_from)}"
-        print_wrapped(Text(f"{fact.freshness:.0%} fresh: {dates}.", "dim"), margin)
+        print_dim(f"{fact.freshness:.0%} fresh: {dates}.", margin)
     for note in fact.doubts:
         print_wrapped(Text(f"It may have changed: “{one_line(note.text, 200)}” ({note.id})", "yellow"), margin)
 
 
 def print_facts(facts: list[Fact], max_shown: int, as_of: str | None, retired: bool) -> None:
     if as_of:
-        print_wrapped(Text(f"As things stood at: {as_of}\n", "dim"))
+        print_dim(f"As things stood at: {as_of}\n")
     for fact in facts[:max_shown]:
         print_fact(fact)
         print_wrapped()
     if not facts:
         print_wrapped("No facts." + ("" if retired else " --retired lists the stale and replaced ones too."))
     elif len(facts) > max_shown:
-        print_wrapped(Text(f"Showing the first {max_shown}. See more with --limit, or narrow it with a query.", "dim"))
+        print_dim(f"Showing the first {max_shown}. See more with --limit, or narrow it with a query.")
 
 
 def print_citation_details(result: ChunkDetails) -> None:
@@ -84,7 +78,7 @@ def print_citation_details(result: ChunkDetails) -> None:
 
 
 def print_learnt_facts(given: list[Verdict]) -> None:
-    """For review: each fact once, as it stands at the end, and what holds before what is history."""
+    """List the facts that an import learnt, each once in its final state, with the current ones first."""
     touched = {fact.id: fact for verdict in given for fact in (*verdict.retired, verdict.fact) if fact}
     if not touched:
         return print_wrapped("No new facts were learnt.")
@@ -96,9 +90,9 @@ def print_learnt_facts(given: list[Verdict]) -> None:
     for fact in sorted(touched.values(), key=lambda fact: fact.status not in CURRENT_STATUSES):
         print_fact(fact)
         if own := observations[fact.id]:
-            print_wrapped(Text("Learnt as " + ", ".join(own[:5]) + ", …" * (len(own) > 5), "dim"), "  ")
+            print_dim("Learnt as " + ", ".join(own[:5]) + ", …" * (len(own) > 5), "  ")
     hint = "`stilltrue show fact_N` opens the message behind one, and `stilltrue undo observation_N` takes it back."
-    return print_wrapped(Text(f"\n{hint}", "dim"))
+    return print_dim(f"\n{hint}")
 
 
 def print_verdicts(verdicts: list[Verdict]) -> None:
@@ -112,19 +106,13 @@ def print_verdicts(verdicts: list[Verdict]) -> None:
         if new := verdict.fact:
             print_fact(new, "  ", reason=False)
             if new.status == "contested":
-                print_wrapped(
-                    Text(f"`stilltrue confirm ID` settles it for {' or '.join([new.id, *new.contested_by])}.", "dim"),
-                    "  ",
-                )
+                print_dim(f"`stilltrue confirm ID` settles it for {' or '.join([new.id, *new.contested_by])}.", "  ")
             if doubted:
                 print_wrapped("This may have changed:", "  ")
                 for other in doubted:
                     print_wrapped(Text.assemble((other.id, "cyan"), "  ", one_line(other.text)), "    ")
-                print_wrapped(
-                    Text(
-                        f"`stilltrue confirm {new.id}` if it has, or `stilltrue confirm {doubted[0].id}` if not.", "dim"
-                    ),
-                    "  ",
+                print_dim(
+                    f"`stilltrue confirm {new.id}` if it has, or `stilltrue confirm {doubted[0].id}` if not.", "  "
                 )
             if similar:
                 print_wrapped("Still holds, and may be about the same thing (`stilltrue retract ID` ends one):", "  ")
@@ -139,7 +127,7 @@ def print_scope_notice(scope: str, project: ProjectScope) -> None:
     if scope == project.scope:
         return print_wrapped(f"Stored in the scope {scope}, which this project's assistants see.")
     print_wrapped(f"Stored in the scope {scope}, which this project's assistants do not see.")
-    return print_wrapped(Text(f"For them, use `stilltrue --scope {shlex.quote(project.scope)} remember`.", "dim"))
+    return print_dim(f"For them, use `stilltrue --scope {shlex.quote(project.scope)} remember`.")
 
 
 def print_fact_history(result: FactHistory) -> None:
@@ -187,4 +175,4 @@ def _print_history_step(step: FactHistoryStep) -> None:
     sure = f", {step.confidence:.0%} sure," if step.confidence < 1 else ""
     print_wrapped(Text.assemble((format_day(step.time), "bold"), f"  {who}{sure} {verb} “{one_line(step.text)}”"))
     outcome = " ".join(filter(None, [step.action, step.fact]))
-    print_wrapped(Text(f"{outcome + ': ' if outcome else ''}{step.reason} ({step.id})", "dim"), "  ")
+    print_dim(f"{outcome + ': ' if outcome else ''}{step.reason} ({step.id})", "  ")

@@ -17,9 +17,10 @@ def print_add_report(report: AddReport, *, learn: bool = False) -> None:
 def format_counts(report: AddReport) -> str:
     nothing = "Nothing added" if report.removed else "Nothing new"
     parts = [f"Added {format_count(report.added, 'chunk')}" if report.added else nothing]
-    parts += [
-        f"{count:,} {what}" for count, what in ((report.unchanged, "unchanged"), (report.removed, "removed")) if count
-    ]
+    if report.unchanged:
+        parts.append(f"{report.unchanged:,} unchanged")
+    if report.removed:
+        parts.append(f"{report.removed:,} removed")
     if report.observations:
         parts.append(format_count(report.observations, "new observation"))
     if report.embedded > report.added:

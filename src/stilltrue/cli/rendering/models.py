@@ -7,6 +7,12 @@ from stilltrue.results.answers import LocalModel, ModelList
 from stilltrue.settings import PROVIDERS
 from stilltrue.upkeep.models import RECOMMENDED_MODEL, RECOMMENDED_MODEL_GB
 
+_RECOMMENDED = RECOMMENDED_MODEL.partition("/")[2].partition("-GGUF")[0]
+_SETUP_HELP = f"""
+`stilltrue models use recommended` downloads {_RECOMMENDED} ({RECOMMENDED_MODEL_GB} GB), and runs it on this machine.
+Choose another with `stilltrue models use PROVIDER:NAME`. The providers are {", ".join(PROVIDERS[1:])}.
+To run one here with llama.cpp, `stilltrue models get OWNER/REPO` downloads a GGUF from the hub."""
+
 
 def print_models(result: ModelList) -> None:
     provider = (result.chosen or "").partition(":")[0]
@@ -19,31 +25,17 @@ def print_models(result: ModelList) -> None:
     }
     print_fields(rows)
     if not result.chosen:
-        print_wrapped()
-        name = RECOMMENDED_MODEL.partition("/")[2].partition("-GGUF")[0]
-        print_wrapped(
-            f"`stilltrue models use recommended` downloads {name} ({RECOMMENDED_MODEL_GB} GB), and "
-            f"runs it on this machine."
-        )
-        print_wrapped(
-            f"Choose another with `stilltrue models use PROVIDER:NAME`. The providers are {', '.join(PROVIDERS[1:])}."
-        )
-        print_wrapped(
-            "To run one here with llama.cpp, `stilltrue models get OWNER/REPO` downloads a GGUF from the hub."
-        )
+        print_wrapped(_SETUP_HELP)
 
 
 def print_downloaded_model(model: LocalModel) -> None:
-    print_wrapped(
-        sanitize_text(
-            f"{model.name} ({model.bytes / 2**30:.1f} GB) is here. `stilltrue models use {model.name}` picks it."
-        )
-    )
+    name = sanitize_text(model.name)
+    print_wrapped(f"{name} ({model.bytes / 2**30:.1f} GB) is here. `stilltrue models use {name}` picks it.")
 
 
 def print_chosen_model(name: str) -> None:
     if name == "none":
         return print_wrapped("Answers are by quotation now.")
-    stays = name.startswith("llama:")
-    sent = "It runs on this machine." if stays else "Your questions, and what is found for them, are sent to it."
-    return print_wrapped(f"{name} is chosen. {sent} `stilltrue doctor` checks that it can be used.")
+    is_local = name.startswith("llama:")
+    privacy = "It runs on this machine." if is_local else "Your questions, and what is found for them, are sent to it."
+    return print_wrapped(f"{name} is chosen. {privacy} `stilltrue doctor` checks that it can be used.")

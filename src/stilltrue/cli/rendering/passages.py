@@ -1,4 +1,4 @@
-"""Hits, sources and citations in a terminal."""
+"""Print search hits, cited sources and the passage that `show` opens."""
 
 import re
 from datetime import time
@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from rich.text import Text
 
-from stilltrue.cli.rendering.terminal import console, format_datetime, print_wrapped, strikethrough
+from stilltrue.cli.rendering.terminal import console, format_datetime, print_dim, print_wrapped, strikethrough
 from stilltrue.documents import sanitize_text
 from stilltrue.results.facts import ChunkDetails
 from stilltrue.results.search import Chunk, CitedSource, SearchHit, SearchResult, TimeRange
@@ -28,9 +28,7 @@ def print_hits(query: str, result: SearchResult) -> None:
     if not result.hits:
         print_wrapped("No hits.")
     elif result.more:
-        print_wrapped(
-            Text(f"Showing the best {len(result.hits)}. See more with --limit, or narrow it with --since.", "dim")
-        )
+        print_dim(f"Showing the best {len(result.hits)}. See more with --limit, or narrow it with --since.")
 
 
 def print_source(question: str, cited: CitedSource) -> None:
@@ -47,7 +45,7 @@ def print_related_passage(passage: CitedSource) -> None:
     line = chunk_header(passage)
     line.stylize("dim")
     print_wrapped(line, "  ")
-    print_wrapped(Text(": ".join(filter(None, [passage.standing, " ".join(passage.quote.split())])), "dim"), "    ")
+    print_dim(": ".join(filter(None, [passage.standing, " ".join(passage.quote.split())])), "    ")
 
 
 def print_chunk_details(result: ChunkDetails) -> None:
@@ -59,19 +57,18 @@ def print_chunk_details(result: ChunkDetails) -> None:
         else:
             line.stylize("dim")
             print_wrapped(line)
-            print_wrapped(Text(chunk.text, "dim"), "  ")
+            print_dim(chunk.text, "  ")
         print_wrapped()
-    for origin in dict.fromkeys(
-        filter(None, [_display_location(result.url), *map(_shorten_path, map(sanitize_text, result.origins))])
-    ):
+    origins = [_display_location(result.url), *(_shorten_path(sanitize_text(origin)) for origin in result.origins)]
+    for origin in dict.fromkeys(filter(None, origins)):
         console().print(Text(f"From {origin}", "dim"), soft_wrap=True)
     if result.frame:
-        print_wrapped(Text(f"Seen in {result.frame}. --picture FILE saves the screen as it was.", "dim"))
+        print_dim(f"Seen in {result.frame}. --picture FILE saves the screen as it was.")
 
 
 def print_time_range(time_range: TimeRange | None) -> None:
     if time_range:
-        print_wrapped(Text(f"“{time_range.phrase}” read as {format_period(time_range)}", "dim"))
+        print_dim(f"“{time_range.phrase}” read as {format_period(time_range)}")
         print_wrapped()
 
 
@@ -95,7 +92,7 @@ def _print_footer(chunk: Chunk, margin: str) -> None:
     if isinstance(chunk, SearchHit) and chunk.copies:
         times = sorted([chunk.time, *(copy.time for copy in chunk.copies)])
         days = " to ".join(dict.fromkeys(map(format_day, (times[0], times[-1]))))
-        print_wrapped(Text(f"Seen {format_count(len(times), 'time')}, {days}", "dim"), margin)
+        print_dim(f"Seen {format_count(len(times), 'time')}, {days}", margin)
     if isinstance(chunk, SearchHit) and chunk.later:
         print_wrapped(Text(f"May have been changed by {', '.join(chunk.later)}", "yellow"), margin)
     if place := _display_location(chunk.url):
@@ -126,7 +123,7 @@ def _highlight(query: str, text: str) -> Text:
 
 
 def _snippet(query: str, text: str) -> Text:
-    """The stretch that has the most different words of the query."""
+    """Return the part of the text that has the most distinct words of the query, highlighted."""
     line = " ".join(text.split())
     if len(line) <= _SNIPPET_CHARS:
         return _highlight(query, line)
@@ -137,7 +134,9 @@ def _snippet(query: str, text: str) -> Text:
 
     start = max([0, *(max(at - _CHARS_BEFORE_MATCH, 0) for at, _ in spans)], key=distinct_matches)
     start = min(start, len(line) - _SNIPPET_CHARS)
-    start = line.find(" ", start, start + 20) + 1 or start if start else 0
+    # Move both ends to a nearby space, so that no word is cut.
+    if start:
+        start = line.find(" ", start, start + 20) + 1 or start
     end = start + _SNIPPET_CHARS
     end = len(line) if end >= len(line) else max(line.rfind(" ", end - 20, end), end - 20)
-    return _highlight(query, "…" * (start > 0) + line[start:end] + "…" * (end < len(line)))
+    return _highlight(query, f"{'…' if start else ''}{line[start:end]}{'…' if end < len(line) else ''}")

@@ -32,9 +32,8 @@ def progress_bar() -> Iterator[ProgressCallback]:
         yield _plain_text_progress(console)
         return
     columns = bars.TextColumn("{task.description}"), bars.BarColumn(), bars.TextColumn("{task.fields[count]}")
-    with bars.Progress(
-        *columns, bars.TimeRemainingColumn(), console=console, transient=True, refresh_per_second=4
-    ) as display:
+    display = bars.Progress(*columns, bars.TimeRemainingColumn(), console=console, transient=True, refresh_per_second=4)
+    with display:
         tasks: dict[str, bars.TaskID] = {}
 
         def report(step: Progress) -> None:
@@ -48,7 +47,7 @@ def progress_bar() -> Iterator[ProgressCallback]:
 
 
 def _plain_text_progress(console: Console) -> ProgressCallback:
-    """For a log, where a bar cannot be redrawn."""
+    """Report progress as occasional lines, for a log file in which a bar cannot be redrawn."""
     last, announced = time.monotonic(), set[str]()
 
     def report(step: Progress) -> None:

@@ -9,32 +9,35 @@ _NO_OTHER_DEVICE = "No other device is here. If one should be, compare the remot
 
 
 def print_sync_report(result: SyncReport) -> None:
-    done = [
-        f"took in {format_count(result.received, 'change')}" * bool(result.received),
-        f"sent {format_count(result.sent, 'change')}" * bool(result.sent),
-        f"erased {format_count(result.erased, 'item')} here" * bool(result.erased),
-        f"rewrote {result.rewritten:,} of the remote's batches" * bool(result.rewritten),
-    ]
-    summary = ", ".join(filter(None, done)) or ("nothing could be taken in" if result.faults else "nothing is new")
+    clauses = (
+        (result.received, f"took in {format_count(result.received, 'change')}"),
+        (result.sent, f"sent {format_count(result.sent, 'change')}"),
+        (result.erased, f"erased {format_count(result.erased, 'item')} here"),
+        (result.rewritten, f"rewrote {result.rewritten:,} of the remote's batches"),
+    )
+    nothing = "nothing could be taken in" if result.faults else "nothing is new"
+    summary = ", ".join(clause for count, clause in clauses if count) or nothing
     print_wrapped(f"{summary[0].upper()}{summary[1:]}.")
-    others = ", ".join(sanitize_text(device.name) for device in result.devices if not device.is_this)
     if not result.faults:
-        print_wrapped(
-            sanitize_text(f"Through {result.remote}, {f'with {others}' if others else 'where no other device is yet'}.")
-        )
+        others = ", ".join(sanitize_text(device.name) for device in result.devices if not device.is_this)
+        peers = f"with {others}" if others else "where no other device is yet"
+        print_wrapped(sanitize_text(f"Through {result.remote}, {peers}."))
 
 
 def status_rows(result: SyncStatus | None) -> dict[str, str]:
     if result is None:
         return {"Sync": "Off (`stilltrue sync --remote DIR` sets it up)"}
     state = f"last at {format_datetime(result.last)}" if result.last else "not yet finished"
-    state += ", failing" * bool(result.faults) + f", with {format_count(result.unsent, 'change')} to send" * bool(
-        result.unsent
-    )
-    devices = [*map(_format_device, result.devices), *[_NO_OTHER_DEVICE] * (len(result.devices) == 1)]
+    if result.faults:
+        state += ", failing"
+    if result.unsent:
+        state += f", with {format_count(result.unsent, 'change')} to send"
+    devices = [_format_device(device) for device in result.devices]
+    if len(devices) == 1:
+        devices.append(_NO_OTHER_DEVICE)
     return {"Sync": sanitize_text(f"{result.remote}, {state}"), "Devices": "\n".join(devices)}
 
 
 def _format_device(device: SyncDevice) -> str:
     sent = f", last sent {format_datetime(device.sent)}" if device.sent else ""
-    return f"{sanitize_text(device.name)}{' (this one)' * device.is_this}{sent}"
+    return f"{sanitize_text(device.name)}{' (this one)' if device.is_this else ''}{sent}"

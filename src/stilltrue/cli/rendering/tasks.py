@@ -1,4 +1,4 @@
-"""A task in a terminal: its progress, its questions and its account."""
+"""What `do` and `tasks` print: live progress, approval prompts, results and logs."""
 
 import sys
 import threading
@@ -8,7 +8,14 @@ from rich.console import Console
 from rich.text import Text
 
 from stilltrue.cli.rendering import answers, passages
-from stilltrue.cli.rendering.terminal import format_datetime, one_line, print_limit_hint, print_table, print_wrapped
+from stilltrue.cli.rendering.terminal import (
+    format_datetime,
+    one_line,
+    print_dim,
+    print_limit_hint,
+    print_table,
+    print_wrapped,
+)
 from stilltrue.documents import sanitize_text
 from stilltrue.results.answers import TraceEvent
 from stilltrue.results.tasks import (
@@ -26,15 +33,8 @@ from stilltrue.results.tasks import (
     TaskSummary,
 )
 
-_ANSWERS: dict[str, ApprovalResponse] = {
-    "o": "once",
-    "once": "once",
-    "y": "once",
-    "yes": "once",
-    "c": "chat",
-    "chat": "chat",
-}
-_ANSWERS |= {"": "no", "n": "no", "no": "no"}
+_ANSWERS: dict[str, ApprovalResponse] = {"o": "once", "once": "once", "y": "once", "yes": "once"}
+_ANSWERS |= {"c": "chat", "chat": "chat", "": "no", "n": "no", "no": "no"}
 _VERBS = {"write": "write", "shell": "run", "network": "send", "remember": "remember", "read": "read"}
 _DECISION_LABELS = {"once": "you allowed it once", "chat": "you allowed it for the chat", "declined": "you said no"}
 _DECISION_LABELS |= {"unasked": "nobody to ask", "denied": "denied by a rule", "blocked": "blocked by the sandbox"}
@@ -43,7 +43,7 @@ _MAX_RESULT_LINES = 8
 
 
 class LiveTaskDisplay:
-    """It prints to standard error. Events wait while a question is open."""
+    """Prints a task's events to standard error, holding them back while an approval prompt is open."""
 
     def __init__(self) -> None:
         self.task: str | None = None
@@ -60,10 +60,15 @@ class LiveTaskDisplay:
         self._status.stop()
 
     def __call__(self, event: TraceEvent) -> None:
-        self.task = event.task if isinstance(event, TaskStartedEvent) else self.task
+        if isinstance(event, TaskStartedEvent):
+            self.task = event.task
+        if (line := _format_event(event)) is None:
+            return
         with self._lock:
-            if (line := _format_event(event)) is not None:
-                self._console.print(line) if self._queued_lines is None else self._queued_lines.append(line)
+            if self._queued_lines is None:
+                self._console.print(line)
+            else:
+                self._queued_lines.append(line)
 
     def ask_approval(self, approval: ApprovalRequest) -> ApprovalResponse:
         with self._lock:
@@ -81,7 +86,8 @@ class LiveTaskDisplay:
     def _prompt(self, approval: ApprovalRequest) -> ApprovalResponse:
         out, who = self._console, f"Part {sanitize_text(approval.part)}" if approval.part else "It"
         out.print(Text(f"\n{who} wants to {_VERBS[approval.effect]}, with {approval.tool}:", "bold yellow"))
-        for line in (*approval.detail.split("\n") * bool(approval.detail), *approval.subject.split("\n")):
+        text = f"{approval.detail}\n{approval.subject}" if approval.detail else approval.subject
+        for line in text.split("\n"):
             style = {"+": "green", "-": "red", "@": "dim"}.get(line[:1], "") if approval.effect == "write" else "bold"
             out.print(Text.assemble(("│ ", "yellow"), (line, style)), soft_wrap=True)
         if (count := f"{approval.detail}{approval.subject}".count("\n") + 1) > out.height - 5:
@@ -100,8 +106,8 @@ def print_task_result(task: Task) -> None:
         passages.print_source(task.request, source)
     print_changed_files(task)
     parts = [task.id, task.status, answers.format_token_usage(task.usage), task.chat]
-    undo = " `stilltrue tasks undo` puts the files back." * any(not file.is_undone for file in task.files)
-    print_wrapped(Text(f"{' · '.join(parts)}.{undo}", "dim"))
+    undo = " `stilltrue tasks undo` puts the files back." if any(not file.is_undone for file in task.files) else ""
+    print_dim(f"{' · '.join(parts)}.{undo}")
 
 
 def print_changed_files(task: Task) -> None:
@@ -112,15 +118,15 @@ def print_changed_files(task: Task) -> None:
 
 def print_task_log(task: Task) -> None:
     print_wrapped(Text.assemble((task.id, "cyan"), f"  {task.request}"))
-    print_wrapped(Text(f"{format_datetime(task.time)}, in {sanitize_text(task.workspace)}", "dim"))
+    print_dim(f"{format_datetime(task.time)}, in {sanitize_text(task.workspace)}")
     if task.rules:
-        print_wrapped(Text("Rules: " + sanitize_text(", ".join(f"{rule.ruling} {rule}" for rule in task.rules)), "dim"))
+        print_dim("Rules: " + sanitize_text(", ".join(f"{rule.ruling} {rule}" for rule in task.rules)))
     for action in task.actions:
         print_wrapped()
         print_wrapped(Text.assemble((f"{action.time:%H:%M:%S}  ", "dim"), _format_action(action)))
         lines = (action.result or "It did not end.").split("\n")
-        more = ["… (--json has the rest)"] * bool(lines[_MAX_RESULT_LINES:])
-        print_wrapped(Text("\n".join([*(line[:200] for line in lines[:_MAX_RESULT_LINES]), *more]), "dim"), "    ")
+        more = ["… (--json has the rest)"] if len(lines) > _MAX_RESULT_LINES else []
+        print_dim("\n".join([*(line[:200] for line in lines[:_MAX_RESULT_LINES]), *more]), "    ")
     print_wrapped()
     print_task_result(task)
 
@@ -128,31 +134,22 @@ def print_task_log(task: Task) -> None:
 def print_tasks(tasks: list[TaskSummary], limit: int) -> None:
     if not tasks:
         return print_wrapped('There are no tasks yet. `stilltrue do "…"` starts one.')
-    print_table(
-        [
-            (Text(task.id, "cyan"), Text(format_datetime(task.time)), Text(task.status), Text(_shorten(task.request)))
-            for task in tasks
-        ]
-    )
+    rows = [(task.id, format_datetime(task.time), task.status, _shorten(task.request)) for task in tasks]
+    print_table([(Text(task_id, "cyan"), *map(Text, cells)) for task_id, *cells in rows])
     return print_limit_hint(tasks, limit)
 
 
 def _format_event(event: TraceEvent) -> Text | None:
     match event:
         case TaskPlanningEvent():
-            steps = (
-                f"\n  {step.id}. {step.skill}: {step.goal}{_format_dependencies(step.after)}" for step in event.steps
-            )
+            steps = (f"\n  {step.id}. {step.skill}: {step.goal}{_format_after(step.after)}" for step in event.steps)
             return Text("planning" + "".join(steps), "cyan") if event.steps else None
         case SubtaskDelegatedEvent():
             again = f" again, since: {_shorten(event.sent_back)}" if event.sent_back else f": {_shorten(event.goal)}"
             return Text(f"delegating {event.part} to the {event.role}{again}", "cyan")
         case SubtaskFinishedEvent():
-            part = event.part
-            return Text(
-                f"{part.id}, {part.role}, {part.status}: {_shorten(part.text)}",
-                "cyan" if part.status == "done" else "red",
-            )
+            part, colour = event.part, "cyan" if event.part.status == "done" else "red"
+            return Text(f"{part.id}, {part.role}, {part.status}: {_shorten(part.text)}", colour)
         case MergingSubtasksEvent():
             return Text("merging", "cyan")
         case TaskActionEvent() if event.action.result is not None:
@@ -168,8 +165,8 @@ def _format_action(action: TaskAction) -> Text:
     return Text.assemble(what, (f" ({remark})" if remark else "", "red" if action.failed else "dim"))
 
 
-def _format_dependencies(names: tuple[str, ...]) -> str:
-    return f" (after {_shorten(', '.join(names))})" if names else ""
+def _format_after(step_ids: tuple[str, ...]) -> str:
+    return f" (after {_shorten(', '.join(step_ids))})" if step_ids else ""
 
 
 def _shorten(text: str) -> str:
@@ -177,7 +174,7 @@ def _shorten(text: str) -> str:
 
 
 def _drop_typed_ahead() -> None:
-    """A key that was pressed before the question showed is no answer to it."""
+    """Discard keys pressed before the prompt appeared, so that they cannot approve an action."""
     if sys.platform != "win32":
         import termios
 

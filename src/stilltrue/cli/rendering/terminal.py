@@ -1,4 +1,4 @@
-"""Wrapped lines, columns and times. Stored text is always a `Text`, so it is never read as markup."""
+"""Print wrapped lines and tables. Stored text is always wrapped in `Text`, so rich never reads it as markup."""
 
 from collections.abc import Mapping, Sequence, Sized
 from contextlib import AbstractContextManager
@@ -32,6 +32,10 @@ def print_wrapped(text: Text | str = "", margin: Text | str = "") -> None:
         console().print(indented, soft_wrap=True)
 
 
+def print_dim(text: str, margin: str = "") -> None:
+    print_wrapped(Text(text, "dim"), margin)
+
+
 def print_table(rows: Sequence[tuple[Text, ...]]) -> None:
     from rich.table import Table
 
@@ -44,14 +48,14 @@ def print_table(rows: Sequence[tuple[Text, ...]]) -> None:
 
 
 def print_fields(values: Mapping[str, str | None]) -> None:
-    """Those that are not empty."""
+    """Print a table of names and values, leaving out empty values."""
     print_table([(Text(name, "bold"), Text(sanitize_text(value))) for name, value in values.items() if value])
 
 
 def print_limit_hint(items: Sized, limit: int) -> None:
-    """After a list that starts with the latest."""
+    """Say so if a newest-first list may have been cut at `limit`."""
     if len(items) == limit:
-        print_wrapped(Text(f"Showing the last {limit}. See more with --limit.", "dim"))
+        print_dim(f"Showing the last {limit}. See more with --limit.")
 
 
 def spinner(label: str) -> AbstractContextManager[object]:
@@ -59,7 +63,7 @@ def spinner(label: str) -> AbstractContextManager[object]:
 
 
 def strikethrough(text: str) -> Text:
-    """Struck through, in a way that outlasts a pipe."""
+    """Strike text through, with `~~` when the output is not a terminal."""
     return Text(text, "strike dim") if console().is_terminal else Text(f"~~{text}~~")
 
 

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from stilltrue.cli.rendering.terminal import one_line, print_table, print_wrapped, strikethrough
+from stilltrue.cli.rendering.terminal import one_line, print_dim, print_table, print_wrapped, strikethrough
 from stilltrue.ids import Id
 from stilltrue.observations import OSM_SOURCE
 from stilltrue.results.trips import (
@@ -32,7 +32,7 @@ def print_destination_candidates(candidates: list[DestinationCandidate]) -> None
 def print_added_destination(result: TravelFetchReport) -> None:
     _print_fetch_report(result)
     if result.source == OSM_SOURCE:
-        print_wrapped(Text(OSM_ATTRIBUTION, "dim"))
+        print_dim(OSM_ATTRIBUTION)
 
 
 def print_refresh_results(results: list[TravelFetchReport], notices: list[TripNotice]) -> None:
@@ -49,68 +49,60 @@ def print_refresh_results(results: list[TravelFetchReport], notices: list[TripNo
 
 def print_trips(trips: list[TripSummary], destinations: list[Destination]) -> None:
     if trips:
-        print_table(
-            [
-                (
-                    *(Text(one.id, "cyan"), Text(one.name, "bold"), Text(_dates_unless_in_name(one))),
-                    Text(format_count(one.notices, "notice") if one.notices else "", "yellow"),
-                )
-                for one in trips
-            ]
-        )
+        print_table([_trip_row(trip) for trip in trips])
     else:
         print_wrapped("There are no trips yet. Run `stilltrue trip add PLACE`, and then `stilltrue trip plan PLACE`.")
-    for one in destinations:
-        as_of = f", as of {format_day(one.as_of)}" if one.as_of else ""
-        print_wrapped(Text(f"{one.name}: {format_count(one.places, 'place')}{as_of}.", "dim"))
+    for destination in destinations:
+        as_of = f", as of {format_day(destination.as_of)}" if destination.as_of else ""
+        print_dim(f"{destination.name}: {format_count(destination.places, 'place')}{as_of}.")
+
+
+def _trip_row(trip: TripSummary) -> tuple[Text, ...]:
+    notices = format_count(trip.notices, "notice") if trip.notices else ""
+    return Text(trip.id, "cyan"), Text(trip.name, "bold"), Text(_dates_unless_in_name(trip)), Text(notices, "yellow")
 
 
 def _dates_unless_in_name(trip: Trip | TripSummary) -> str:
-    """A usual name has the date in it."""
+    """Return the trip's dates, or nothing if its name ends with them, as a default name does."""
     return "" if trip.name.endswith(dates := format.date_range(trip)) else dates
 
 
 def print_trip(trip: Trip) -> None:
-    print_wrapped(
-        Text.assemble((trip.id, "cyan"), "  ", (trip.name, "bold"), f"  {_dates_unless_in_name(trip)}".rstrip())
-    )
+    dates = f"  {_dates_unless_in_name(trip)}".rstrip()
+    print_wrapped(Text.assemble((trip.id, "cyan"), "  ", (trip.name, "bold"), dates))
     if trip.preferences:
-        print_wrapped(Text(" · ".join(f"{one.attribute}: {one.value} [{one.id}]" for one in trip.preferences), "dim"))
+        print_dim(" · ".join(f"{fact.attribute}: {fact.value} [{fact.id}]" for fact in trip.preferences))
     for day in trip.days:
         print_wrapped()
         print_wrapped(Text(format.day_heading(day), "bold"))
         entries: list[TripStop | TripCalendarEvent] = [*day.stops, *day.events]
-        for one in sorted(entries, key=lambda one: one.start):
-            if isinstance(one, TripStop):
-                _print_stop(one)
+        for entry in sorted(entries, key=lambda entry: entry.start):
+            if isinstance(entry, TripStop):
+                _print_stop(entry)
             else:
-                print_wrapped(Text(f"{one.start}–{one.end}  {one.title}, from your calendar [{one.chunk}]"), "  ")
-    for fact in (essential := format.alerts_and_entry_rules(trip.advice)):
-        print_wrapped()
-        print_wrapped(Text.assemble((f"{fact.subject}, {fact.attribute}", "bold"), (f" [{fact.id}]", "dim")))
-        print_wrapped(f"“{one_line(fact.value or '', _MAX_QUOTE_CHARS)}”", "  ")
-        print_wrapped(Text(", ".join(filter(None, [format.provenance(fact), fact.url])), "dim"), "  ")
-    if more := [fact for fact in trip.advice if fact not in essential and not fact.valid_until]:
-        print_wrapped(
-            Text(
-                f"{format_count(len(more), 'more section')} of advice: `stilltrue facts --subject "
-                f"'{more[0].subject}'`.",
-                "dim",
-            )
-        )
+                print_wrapped(f"{entry.start}–{entry.end}  {entry.title}, from your calendar [{entry.chunk}]", "  ")
+    _print_advice(trip)
     print_notices(trip.notices)
     print_wrapped()
     for warning in trip.warnings:
         print_wrapped(Text(warning, "yellow"))
-    print_wrapped(Text(trip.credit, "dim"))
+    print_dim(trip.credit)
 
 
-def print_remaining_notice_count(result: Trip) -> None:
-    print_wrapped(
-        f"{format_count(len(result.notices), 'notice')} left, until `stilltrue trip repair`."
-        if result.notices
-        else "No notice is left."
-    )
+def _print_advice(trip: Trip) -> None:
+    for fact in (essential := format.alerts_and_entry_rules(trip.advice)):
+        print_wrapped()
+        print_wrapped(Text.assemble((f"{fact.subject}, {fact.attribute}", "bold"), (f" [{fact.id}]", "dim")))
+        print_wrapped(f"“{one_line(fact.value or '', _MAX_QUOTE_CHARS)}”", "  ")
+        print_dim(", ".join(filter(None, [format.provenance(fact), fact.url])), "  ")
+    if more := [fact for fact in trip.advice if fact not in essential and not fact.valid_until]:
+        sections = format_count(len(more), "more section")
+        print_dim(f"{sections} of advice: `stilltrue facts --subject '{more[0].subject}'`.")
+
+
+def print_remaining_notice_count(trip: Trip) -> None:
+    count = format_count(len(trip.notices), "notice")
+    print_wrapped(f"{count} left, until `stilltrue trip repair`." if trip.notices else "No notice is left.")
 
 
 def print_notices(notices: list[TripNotice]) -> None:
@@ -121,9 +113,7 @@ def print_notices(notices: list[TripNotice]) -> None:
             print_wrapped(Text.assemble("was  ", strikethrough(notice.before), (f" [{notice.old.id}]", "dim")), "  ")
         if notice.after and notice.new:
             print_wrapped(Text.assemble("now  ", notice.after, (f" [{notice.new.id}]", "dim")), "  ")
-            print_wrapped(
-                Text(", ".join(filter(None, [format.provenance(notice.new), notice.new.url])), "dim"), "       "
-            )
+            print_dim(", ".join(filter(None, [format.provenance(notice.new), notice.new.url])), "       ")
 
 
 def _print_fetch_report(result: TravelFetchReport) -> None:
@@ -133,22 +123,17 @@ def _print_fetch_report(result: TravelFetchReport) -> None:
     noun = "place" if result.source == OSM_SOURCE else "section"
     what = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     total = f"{format_count(sum(counts.values()), noun)} ({what})" if what else "no change"
-    return print_wrapped(
-        f"{result.about}: {total}, from {result.source}{f' as of {format_day(result.as_of)}' if result.as_of else ''}."
-    )
+    as_of = f" as of {format_day(result.as_of)}" if result.as_of else ""
+    return print_wrapped(f"{result.about}: {total}, from {result.source}{as_of}.")
 
 
 def _print_stop(stop: TripStop) -> None:
     if stop.travel:
         print_wrapped(Text(format.travel_time(stop.travel), "dim italic"), _MARGIN)
-    name = (
-        strikethrough(format.stop_title(stop))
-        if stop.flag and stop.flag.problem
-        else Text(format.stop_title(stop), "bold")
-    )
-    print_wrapped(
-        Text.assemble(f"{stop.start}–{stop.end}  ", name, f", {stop.category}", _format_citations(stop.facts[:2])), "  "
-    )
+    title = format.stop_title(stop)
+    name = strikethrough(title) if stop.flag and stop.flag.problem else Text(title, "bold")
+    citations = _format_citations(stop.facts[:2])
+    print_wrapped(Text.assemble(f"{stop.start}–{stop.end}  ", name, f", {stop.category}", citations), "  ")
     for reasons, style in ((stop.reasons, ""), (stop.cautions, "yellow")):
         if reasons:
             print_wrapped(Text(" ").join(_format_reason(reason, style) for reason in reasons), _MARGIN)

@@ -1,4 +1,4 @@
-"""What `status`, `doctor`, `reindex`, `outbound`, `config` and the copying commands print."""
+"""What `status`, `doctor`, `reindex`, `outbound`, `config`, `backup`, `restore` and `export` print."""
 
 from rich.text import Text
 
@@ -13,32 +13,25 @@ from stilltrue.text.formatting import format_count, format_day
 
 
 def print_reindex_report(report: ReindexReport) -> None:
-    embedded = format_count(report.embedded, "chunk")
-    print(
-        f"Indexed {format_count(report.chunks, 'chunk')} and embedded {report.embedded:,}."
-        if report.chunks
-        else f"Embedded {embedded}."
-    )
+    if report.chunks:
+        print(f"Indexed {format_count(report.chunks, 'chunk')} and embedded {report.embedded:,}.")
+    else:
+        print(f"Embedded {format_count(report.embedded, 'chunk')}.")
 
 
 def print_backup_or_export(verb: str, result: BackupOrExportReport) -> None:
-    print(
-        f"{verb} {format_count(result.chunks, 'chunk')} and "
-        f"{format_count(result.observations, 'observation')} to {result.path}."
-    )
+    contents = f"{format_count(result.chunks, 'chunk')} and {format_count(result.observations, 'observation')}"
+    print(f"{verb} {contents} to {result.path}.")
 
 
 def print_status(result: MemoryStatus) -> None:
+    hit_rate, earliest, latest = result.prefetch_hit_rate, result.earliest, result.latest
     rows = {
         "Home": f"{result.home} ({result.bytes / 2**20:,.1f} MB)",
         "Holds": f"{format_count(result.chunks, 'chunk')} in {format_count(result.documents, 'document')}",
         "Facts": f"{result.facts:,} (`stilltrue facts` lists them)",
-        "Prefetch": None
-        if result.prefetch_hit_rate is None
-        else f"{result.prefetch_hit_rate:.0%} hit rate, over the facts that answers cited",
-        "Dated": f"{format_day(result.earliest)} to {format_day(result.latest)}"
-        if result.earliest and result.latest
-        else None,
+        "Prefetch": None if hit_rate is None else f"{hit_rate:.0%} hit rate, over the facts that answers cited",
+        "Dated": f"{format_day(earliest)} to {format_day(latest)}" if earliest and latest else None,
         "Scopes": ", ".join(f"{scope} ({count:,})" for scope, count in result.scopes.items()),
         "Watches": _summarize_watches(result.watches) if result.watches else None,
         **capture.status_rows(result.recording),
@@ -74,6 +67,5 @@ def print_outbound_log(log: list[OutboundLogEntry]) -> None:
 
 
 def print_settings(values: dict[str, str]) -> None:
-    print_table(
-        [(Text(name, "bold"), Text(value), Text(SETTINGS[name].meaning, "dim")) for name, value in values.items()]
-    )
+    rows = [(Text(name, "bold"), Text(value), Text(SETTINGS[name].meaning, "dim")) for name, value in values.items()]
+    print_table(rows)

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from stilltrue.cli.app import warn
 from stilltrue.cli.rendering import facts, ingest
-from stilltrue.cli.rendering.terminal import format_datetime, print_wrapped
+from stilltrue.cli.rendering.terminal import format_datetime, print_dim, print_wrapped
 from stilltrue.documents import sanitize_text
 from stilltrue.results.ingest import Watch, WatchCheckResult
 from stilltrue.text.formatting import format_count
@@ -23,7 +23,7 @@ def print_watches(watches: list[Watch]) -> None:
             None if watch.scope == "personal" else f"scope {watch.scope}",
             f"last read {format_datetime(watch.succeeded)}" if watch.succeeded else "never read",
         ]
-        print_wrapped(Text(" · ".join(filter(None, parts)), "dim"), "  ")
+        print_dim(" · ".join(filter(None, parts)), "  ")
         if watch.error:
             print_wrapped(Text(_format_failure(watch), "red"), "  ")
     if not watches:
@@ -55,7 +55,7 @@ def print_running_notice(watches: list[Watch]) -> None:
 
 
 class WatchCheckPrinter:
-    """Tells only of the checks that changed something, and of a failure when it starts and ends."""
+    """Prints only the checks that changed something, and a failure when it starts and when it ends."""
 
     def __init__(self, *, quiet: bool) -> None:
         self._quiet = quiet
@@ -75,13 +75,8 @@ class WatchCheckPrinter:
 def _print_check(check: WatchCheckResult, prefix: str) -> None:
     watch, report = check.watch, check.report
     if not watch.error:
-        print_wrapped(
-            Text.assemble(
-                (prefix, "dim"),
-                (watch.id, "cyan"),
-                sanitize_text(f"  {watch.location}: {ingest.format_counts(report)}"),
-            )
-        )
+        summary = sanitize_text(f"  {watch.location}: {ingest.format_counts(report)}")
+        print_wrapped(Text.assemble((prefix, "dim"), (watch.id, "cyan"), summary))
     if report.learnt:
         (facts.print_verdicts if watch.subject else facts.print_learnt_facts)(report.learnt)
 
