@@ -1,21 +1,40 @@
-"""What each tool takes. An assistant reads these docstrings and descriptions."""
+"""Declare each MCP tool and its arguments. An assistant reads these docstrings and descriptions."""
 
-from typing import Annotated, Literal
+from collections.abc import Callable
+from typing import Annotated, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from stilltrue.settings import DEFAULT_HALF_LIVES
 
+ToolEffect = Literal["read", "write", "erase"]
+"""--read-only withholds the tools that write, and those that erase need --allow-forget."""
 _Query = Annotated[str, Field(max_length=2000)]
 _ShortText = Annotated[str | None, Field(max_length=200)]
 _DECAYING_KINDS = ", ".join(kind for kind, days in DEFAULT_HALF_LIVES.items() if days != "never")
 
 
 class McpToolArguments(BaseModel):
+    effect: ClassVar[ToolEffect]
     # A port or a version is often sent as a number.
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
+TOOLS: dict[str, type[McpToolArguments]] = {}
+_Arguments = TypeVar("_Arguments", bound=McpToolArguments)
+
+
+def _tool(name: str, effect: ToolEffect) -> Callable[[type[_Arguments]], type[_Arguments]]:
+    """Register a class as the arguments of the tool `name`, which the `McpTools` method of that name runs."""
+
+    def register(model: type[_Arguments]) -> type[_Arguments]:
+        model.effect, TOOLS[name] = effect, model
+        return model
+
+    return register
+
+
+@_tool("search", "read")
 class McpSearchArguments(McpToolArguments):
     """Find passages in the memory by keyword and meaning: notes, documents, earlier conversations and statements.
     Each has a date and an id to cite. One that is marked outdated is no longer true, and comes with what holds now."""
@@ -26,6 +45,7 @@ class McpSearchArguments(McpToolArguments):
     until: _ShortText = Field(None, description="Nothing after this.")
 
 
+@_tool("ask", "read")
 class McpAskArguments(McpToolArguments):
     """Get a short answer from the memory, with the date and source of every claim, or word that nothing answers it.
     Each question stands alone, and nothing in it is remembered. In the answer, "you" is the user."""
@@ -33,12 +53,14 @@ class McpAskArguments(McpToolArguments):
     question: _Query
 
 
+@_tool("show", "read")
 class McpShowArguments(McpToolArguments):
     """Open an id from any result: a passage in full with those around it, or a fact with what has become of it."""
 
     id: str = Field(max_length=40, description="Such as chunk_12 or fact_3.")
 
 
+@_tool("facts", "read")
 class McpFactsArguments(McpToolArguments):
     """List the decisions, conventions and preferences that hold now, each with its subject, attribute and value.
     Call it before you choose a tool, a library or an approach, and before `remember`, to reuse the names."""
@@ -50,6 +72,7 @@ class McpFactsArguments(McpToolArguments):
     limit: int = Field(20, ge=1, le=100)
 
 
+@_tool("changes", "read")
 class McpChangesArguments(McpToolArguments):
     """List what has changed, the newest first: the old value and the new, each with the passage that says so."""
 
@@ -57,6 +80,7 @@ class McpChangesArguments(McpToolArguments):
     limit: int = Field(20, ge=1, le=100)
 
 
+@_tool("remember", "write")
 class McpRememberArguments(McpToolArguments):
     """Store one decision, convention or preference that a later conversation will need. Always pass subject, attribute
     and value: a new value for the same subject and attribute replaces the old one, while without them both may stay.
@@ -85,11 +109,12 @@ class McpRememberArguments(McpToolArguments):
     time: _ShortText = Field(None, description="When it became true, if not now: 2026-03-02.")
 
 
+@_tool("forget", "erase")
 class McpForgetArguments(McpToolArguments):
     """Erase text and all that was derived from it, for good. Use it only when the user asks to have something erased.
     For a decision that has changed, use `remember`, which keeps the history."""
 
-    # Were a misspelt `dry_run` or condition passed over, it would erase more than was meant.
+    # Ignoring a misspelt `dry_run` or condition would erase more than was meant.
     model_config = ConfigDict(extra="forbid")
 
     ids: list[Annotated[str, Field(pattern=r"^(chunk|fact)_[0-9]+$")]] = Field(

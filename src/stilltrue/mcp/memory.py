@@ -1,4 +1,4 @@
-"""A memory with the calls that only the MCP server makes. They are no part of the library."""
+"""`Memory` with the extra methods that only the MCP server needs. They are not part of the public library."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ from stilltrue.store.logs import assistant_reads
 
 class McpMemory(Memory):
     def chunk_fact_statuses(self, chunks: Iterable[Chunk]) -> list[ChunkFactStatus]:
-        """For each hit or other chunk, the facts that it states or repeats, and what holds in their place."""
+        """Return, for each chunk, the facts that it states or repeats, and the facts that have replaced them."""
         from stilltrue.answer import evidence
 
         own_names = self.config.get("user.name")
@@ -22,10 +22,10 @@ class McpMemory(Memory):
             return [evidence.chunk_fact_status(fact_reader, chunk, own_names) for chunk in chunks]
 
     def log_read(self, tool: str, query: str | None, ids: Iterable[str]) -> None:
-        """Called before anything is handed over."""
+        """Record what an assistant is about to receive, for `mcp log`."""
         with self._database.write() as tx:
             assistant_reads.record(tx, default_speaker(self._context).source, tool, query, ids)
 
     def project_scope(self, folder: str) -> ProjectScope:
-        """The scope of the project in `folder`, which may not be the one that this memory is confined to."""
+        """Return the scope of the project in `folder`, which may differ from this memory's own scope."""
         return ProjectScope(folder, project_scopes.resolve_scope(self._database, folder))

@@ -1,4 +1,4 @@
-"""Open the memory as an assistant may see it."""
+"""Open the memory confined to the scope that an assistant may see."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,11 +18,12 @@ class OpenedMemory(NamedTuple):
 
 
 def open_memory(access: AssistantAccess, client: str | None = None) -> OpenedMemory:
-    """`client` is what the assistant calls itself."""
+    """Open the scope that the user gave, or else the project's. `client` is the name that the assistant reports."""
     name = access.assistant_name(client)
     if access.explicit_scope:
         return _open_scope(access, access.explicit_scope, name)
     folder = access.project_folder()
+    # The project's scope is stored in the memory, so open it under the likely name, and reopen if that was wrong.
     opened = _open_scope(access, projects.identify_project(folder).name, name)
     if (scope := opened.memory.project_scope(folder).scope) == opened.scope:
         return opened

@@ -1,4 +1,4 @@
-"""The MCP server on standard input and output. The memory is opened by the first call, so that it starts quickly."""
+"""The MCP server on standard input and output. It starts quickly, since the first tool call opens the memory."""
 
 import inspect
 import logging
@@ -19,28 +19,21 @@ from pydantic import ValidationError
 from stilltrue.assistants.access import AssistantAccess
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.mcp import arguments
+from stilltrue.mcp.arguments import TOOLS, McpToolArguments
 from stilltrue.mcp.open_memory import OpenedMemory, open_memory
 
 if TYPE_CHECKING:
     from stilltrue.mcp.compact_results import CompactRecord
 
-_READ_ONLY_TOOLS: dict[str, type[arguments.McpToolArguments]] = {
-    "search": arguments.McpSearchArguments,
-    "ask": arguments.McpAskArguments,
-    "show": arguments.McpShowArguments,
-    "facts": arguments.McpFactsArguments,
-    "changes": arguments.McpChangesArguments,
-}
-_WITHHELD = {"remember": "without --read-only", "forget": "with --allow-forget"}
+_HOW_TO_ENABLE = {"write": "without --read-only", "erase": "with --allow-forget"}
 _log = logging.getLogger(__name__)
 
 
 def serve(access: AssistantAccess) -> None:
-    """Until the input closes."""
+    """Serve until standard input closes."""
     if access.scope is None:
-        access.project_folder()
-    # An exception would wait for the thread that reads the input.
+        access.project_folder()  # Fail now if the folder cannot be used.
+    # Exit at once on Ctrl-C. A KeyboardInterrupt would wait for the thread that reads the input.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     handlers = _RequestHandlers(access)
     server: Server[Any] = Server(
@@ -55,8 +48,8 @@ def serve(access: AssistantAccess) -> None:
         async with stdio_server() as (read_stream, write_stream):
             await server.run(read_stream, write_stream, server.create_initialization_options())
             if handlers.busy_threads:
-                # Python would wait for a call that nobody will read. A write is whole or not at all, and the
-                # watchdog stops a llama.cpp server.
+                # A normal exit would wait for a call whose result nobody will read. Exiting now is safe: writes
+                # are transactions, and the watchdog stops any llama.cpp server.
                 sys.stderr.flush()
                 os._exit(0)
 
@@ -71,11 +64,8 @@ def serve(access: AssistantAccess) -> None:
 class _RequestHandlers:
     def __init__(self, access: AssistantAccess) -> None:
         self._access = access
-        self._offered = dict(_READ_ONLY_TOOLS)
-        if not access.read_only:
-            self._offered["remember"] = arguments.McpRememberArguments
-        if access.allow_forget:
-            self._offered["forget"] = arguments.McpForgetArguments
+        is_allowed = {"read": True, "write": not access.read_only, "erase": access.allow_forget}
+        self._offered = {name: model for name, model in TOOLS.items() if is_allowed[model.effect]}
         self._opened: dict[str | None, OpenedMemory] = {}
         self._open_lock = threading.Lock()
         self.busy_threads: set[int] = set()
@@ -95,7 +85,7 @@ class _RequestHandlers:
         except StilltrueError as error:
             return _error_result(str(error))
         except Exception:
-            # Its text could hold anything, so it goes to the user's log and not to the assistant.
+            # The exception's text could be private, so it goes to the user's log and not to the assistant.
             _log.exception("The tool %s failed.", request.name)
             return _error_result("stilltrue failed unexpectedly. The server's standard error has the cause.")
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=record)
@@ -121,9 +111,9 @@ class _RequestHandlers:
         finally:
             self.busy_threads.discard(threading.get_ident())
 
-    def _validate_arguments(self, name: str, raw_arguments: dict[str, Any]) -> arguments.McpToolArguments:
+    def _validate_arguments(self, name: str, raw_arguments: dict[str, Any]) -> McpToolArguments:
         if name not in self._offered:
-            how = f" The user can start the server {_WITHHELD[name]}." if name in _WITHHELD else ""
+            how = f" The user can start the server {_HOW_TO_ENABLE[TOOLS[name].effect]}." if name in TOOLS else ""
             raise UsageError(f"There is no tool {name[:60]!r} here. The tools are {', '.join(self._offered)}.{how}")
         try:
             return self._offered[name].model_validate(
@@ -134,7 +124,7 @@ class _RequestHandlers:
             raise UsageError(" ".join([*faults[:5], "Mend that and call it again."])) from error
 
 
-def _tool_definition(name: str, model: type[arguments.McpToolArguments]) -> types.Tool:
+def _tool_definition(name: str, model: type[McpToolArguments]) -> types.Tool:
     schema = model.model_json_schema()
     properties = {field: _simplify_schema(described) for field, described in schema["properties"].items()}
     paragraphs = inspect.cleandoc(schema["description"]).split("\n\n")
@@ -143,13 +133,13 @@ def _tool_definition(name: str, model: type[arguments.McpToolArguments]) -> type
         description="\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs),
         input_schema={"type": "object", "properties": properties, "required": schema.get("required", [])},
         annotations=types.ToolAnnotations(
-            read_only_hint=name in _READ_ONLY_TOOLS, destructive_hint=name == "forget", open_world_hint=False
+            read_only_hint=model.effect == "read", destructive_hint=model.effect == "erase", open_world_hint=False
         ),
     )
 
 
 def _simplify_schema(schema: dict[str, Any]) -> dict[str, Any]:
-    """An argument that may be left out needs no union with null, which costs tokens and which some clients refuse."""
+    """Drop an optional argument's union with null, which costs tokens and which some clients refuse."""
     merged = {**schema.get("anyOf", [{}])[0], **schema}
     return {key: value for key, value in merged.items() if key not in ("anyOf", "title") and value is not None}
 

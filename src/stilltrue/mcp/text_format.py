@@ -1,4 +1,4 @@
-"""Records as text, one to a line. Stored text is quoted and escaped, so it cannot pass for a line of ours."""
+"""Format records as text, one per line. Stored text is quoted and escaped, so it cannot imitate the server's lines."""
 
 import json
 import re
@@ -8,32 +8,29 @@ from stilltrue.mcp.compact_results import CompactRecord
 
 _ACTIONS = {"add": "Added", "coexist": "Added", "merge": "Known already", "supersede": "Replaced"}
 _ACTIONS |= {"contest": "Contested", "retract": "Retracted"}
+_SLOT_FIELDS = ("subject", "attribute", "value")
+_SOURCE_LABELS = {"author": "by", "app": "app", "title": "title", "page": "page", "url": "url"}
 
 
 def format_fact(record: CompactRecord) -> str:
-    slot = ", ".join(
-        f"{name} {quote_and_escape(record[name])}" for name in ("subject", "attribute", "value") if name in record
-    )
+    slot = ", ".join(f"{name} {quote_and_escape(record[name])}" for name in _SLOT_FIELDS if name in record)
     day = (record.get("confirmed") or record["valid_from"])[:10]
     details = [slot or "a note", f"by {', '.join(map(_format_name, record['sources']))}, {day}", _format_scope(record)]
-    details += [f"{record['confidence']:.0%} sure" if "confidence" in record else ""]
-    details += [f"replaced by {record['superseded_by']}" if "superseded_by" in record else ""]
-    details += [f"against {', '.join(record['contested_by'])}" if "contested_by" in record else ""]
-    details += [
-        f"{note['id']} may have changed it: {quote_and_escape(note['text'])}" for note in record.get("doubts", ())
-    ]
+    if "confidence" in record:
+        details.append(f"{record['confidence']:.0%} sure")
+    if "superseded_by" in record:
+        details.append(f"replaced by {record['superseded_by']}")
+    if "contested_by" in record:
+        details.append(f"against {', '.join(record['contested_by'])}")
+    for note in record.get("doubts", ()):
+        details.append(f"{note['id']} may have changed it: {quote_and_escape(note['text'])}")
     line = _format_line(record, record["text"], details)
     return f"{line} {escape_citations(record['reason'])}" if "reason" in record else line
 
 
 def format_passage(record: CompactRecord) -> str:
-    details = [
-        record["time"][:16].replace("T", " "),
-        f"by {_format_name(record['author'])}" if "author" in record else "",
-    ]
-    details += [
-        f"{name} {_format_name(str(record[name]))}" for name in ("app", "title", "page", "url") if name in record
-    ]
+    details = [record["time"][:16].replace("T", " ")]
+    details += [f"{label} {_format_name(str(record[key]))}" for key, label in _SOURCE_LABELS.items() if key in record]
     details += ["" if record["outdated"] else ", ".join(record.get("facts", ())), _format_scope(record)]
     details += [f"may have been changed by {', '.join(record['later'])}" if "later" in record else ""]
     return _format_line(record, record.get("quote") or record.get("text", ""), details)
@@ -61,6 +58,10 @@ def format_other_slots(subject: str, slots: list[CompactRecord]) -> str:
         f"{quote_and_escape(slot['attribute'])} is {quote_and_escape(slot['value'])} ({slot['id']})" for slot in slots
     )
     return f"Also held for {quote_and_escape(subject)}: {listed}."
+
+
+def format_passage_section(heading: str, passages: list[CompactRecord]) -> list[str]:
+    return [heading, *map(format_passage, passages)] if passages else []
 
 
 def format_fact_section(heading: str, facts: list[CompactRecord]) -> list[str]:
