@@ -19,7 +19,7 @@ class AssistantAccess:
     home: str | None = None
     now: str | None = None
     scope: str | None = None
-    """A scope, or `all`. Without it, that of the project."""
+    """A scope's name, or `all`. `None` means the project's scope."""
     project: str | None = None
     name: str | None = None
     read_only: bool = False
@@ -31,18 +31,18 @@ class AssistantAccess:
         if self.name is not None and _clean_name(self.name) is None:
             raise UsageError("An assistant needs a name of its own, such as `coder`.")
         projects.validate_scope(self.scope)
-        Clock(self.now)
+        Clock(self.now)  # Raises if the time is invalid.
 
     @property
     def explicit_scope(self) -> str | None:
         return None if self.scope is None else projects.validate_scope(self.scope) or "all"
 
     def assistant_name(self, client: str | None) -> str:
-        """`client` is what the assistant calls itself."""
+        """Return the name that the user gave, or else `client`, the name that the assistant reports."""
         return _clean_name(self.name) or _clean_name(client) or DEFAULT_ASSISTANT_NAME
 
     def project_folder(self) -> str:
-        # With no folder open, an editor passes nothing, or its variable as it was written.
+        # With no folder open, an editor passes nothing, or an unexpanded variable.
         project = "" if (self.project or "").startswith("${") else self.project
         folder = os.path.expanduser(project or os.environ.get("CLAUDE_PROJECT_DIR") or ".")  # noqa: PTH111
         try:

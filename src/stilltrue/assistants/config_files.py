@@ -1,4 +1,4 @@
-"""Another program's JSON configuration: read strictly, and written back in its own style."""
+"""Read another program's JSON configuration strictly, and write it back in the same style."""
 
 import json
 import os
@@ -34,13 +34,13 @@ class JsonConfigFile:
             raise self._unusable("does not hold a JSON object")
 
     def get_or_create_section(self, parent: dict[str, Any], name: str, kind: Callable[[], Any]) -> Any:
-        """The object or list under that name, which is added if it is missing."""
+        """Return the object or list `parent[name]`, adding an empty one if it is missing."""
         if type(parent.setdefault(name, kind())) is not type(kind()):
             raise self._unusable(f"has something unexpected under {name!r}")
         return parent[name]
 
     def save(self) -> None:
-        """Whole or not at all. A link stays a link, and the file keeps its permissions."""
+        """Write the file atomically, following a symbolic link and keeping the file's permissions."""
         target = Path(os.path.realpath(self.path))
         draft = target.with_name(f"{target.name}.{os.getpid()}.new")
         try:
@@ -48,7 +48,7 @@ class JsonConfigFile:
                 raise StilltrueError(f"{self.path} is read-only. Make it writable and retry.")
             target.parent.mkdir(parents=True, exist_ok=True)
             with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-                # Half of a surrogate pair becomes the JSON escape that it was read from.
+                # A lone surrogate is written as the JSON escape that it was read from.
                 file.write(self._serialize().encode(errors="backslashreplace"))
                 file.flush()
                 os.fsync(file.fileno())
@@ -64,14 +64,15 @@ class JsonConfigFile:
         indented = re.search(r'^([ \t]+)"', self._text, re.MULTILINE)
         text = json.dumps(self.settings, indent=indented[1] if indented else 2, ensure_ascii=False)
         text += "\n" if not self._text or self._text.endswith("\n") else ""
-        return _BOM * self._text.startswith(_BOM) + text.replace("\n", "\r\n" if "\r\n" in self._text else "\n")
+        bom = _BOM if self._text.startswith(_BOM) else ""
+        return bom + text.replace("\n", "\r\n" if "\r\n" in self._text else "\n")
 
     def _unusable(self, fault: str) -> StilltrueError:
         return StilltrueError(f"{self.path} {fault}, so it was left as it is. Correct it and retry.")
 
 
 def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Writing it back would lose one of the two."""
+    """Refuse a repeated key, since writing the file back would lose one of its values."""
     if len(mapping := dict(pairs)) < len(pairs):
         names = [name for name, _ in pairs]
         raise ValueError(f"{next(name for name in names if names.count(name) > 1)!r} is given twice")

@@ -1,4 +1,4 @@
-"""`mcp install`: what Claude Code, Claude Desktop and Cursor need in their configuration."""
+"""Add stilltrue to the configuration of Claude Code, Claude Desktop and Cursor, or remove it."""
 
 import os
 import re
@@ -29,7 +29,7 @@ class AssistantConfigChange:
     path: str
     key: str
     before: Any
-    """Our own entry, or `None`. The rest of the file may hold secrets, and is never shown."""
+    """stilltrue's entry, or `None`. The rest of the file may hold secrets, and is never shown."""
     after: Any
 
 
@@ -41,33 +41,28 @@ class InstallReport:
 
 
 class _ConfigEdit(NamedTuple):
-    client: str
     path: Path
     key: str
     apply: Callable[[JsonConfigFile], tuple[Any, Any]]
-    """Changes the settings, and returns our entry as it was and as it is."""
+    """Edits the settings in place, and returns stilltrue's entry before and after."""
 
 
 def install(access: AssistantAccess, client_names: list[str], *, remove: bool, write: bool) -> InstallReport:
-    """Without `write`, it only says what would change. If one file cannot be parsed, none is written."""
+    """Return the changes needed, and make them if `write` is set. If any file cannot be parsed, none is written."""
     if unknown := [name for name in client_names if name not in CLIENT_NAMES]:
         raise UsageError(f"There is no assistant {unknown[0][:60]!r}. Choose from: {', '.join(CLIENT_NAMES)}.")
-    clients = (
-        list(dict.fromkeys(client_names))
-        or [name for name in CLIENT_NAMES if _is_installed(name)]
-        or list(CLIENT_NAMES)
-    )
+    clients = list(dict.fromkeys(client_names)) or list(filter(_is_installed, CLIENT_NAMES)) or list(CLIENT_NAMES)
     changes, changed_files = [], []
-    for edit in (edit for client in clients for edit in _edits(client, access, remove)):
-        config = JsonConfigFile(edit.path)
-        before, after = edit.apply(config)
-        if before != after:
-            changes.append(
-                AssistantConfigChange(edit.client, str(edit.path), edit.key, _mask_env(before), _mask_env(after))
-            )
-            changed_files.append(config)
-    for config in changed_files if write else ():
-        config.save()
+    for client in clients:
+        for path, key, apply in _edits(client, access, remove):
+            config = JsonConfigFile(path)
+            before, after = apply(config)
+            if before != after:
+                changes.append(AssistantConfigChange(client, str(path), key, _mask_env(before), _mask_env(after)))
+                changed_files.append(config)
+    if write:
+        for config in changed_files:
+            config.save()
     notes = [] if remove else [_describe_access(client, access) for client in clients]
     if not remove and keys.needs_a_passphrase(find_home(access.home)):
         notes.append(keys.LOCKED_NOTE)
@@ -75,22 +70,24 @@ def install(access: AssistantAccess, client_names: list[str], *, remove: bool, w
 
 
 def _edits(client: str, access: AssistantAccess, remove: bool) -> Iterator[_ConfigEdit]:
-    launch_command = own_command(find_home(access.home))
-    program, global_options = launch_command[0], launch_command[1:]
-    scope = _scope(client, access)
-    options = ["--name", access.name or client, *(["--scope", scope] if scope else [])]
-    options += ["--read-only"] * access.read_only
-    server_arguments = [*global_options, "mcp", *options, *["--allow-forget"] * access.allow_forget]
-    if client == "cursor" and not scope:  # It may start a server in the home folder.
+    program, *global_options = own_command(find_home(access.home))
+    options = ["--name", access.name or client]
+    if scope := _scope(client, access):
+        options += ["--scope", scope]
+    if access.read_only:
+        options.append("--read-only")
+    server_arguments = [*global_options, "mcp", *options]
+    if access.allow_forget:
+        server_arguments.append("--allow-forget")
+    if client == "cursor" and not scope:  # Cursor may start a server in the home folder.
         server_arguments += ["--project", "${workspaceFolder}"]
-    entry = {**({} if client == "claude-desktop" else {"type": "stdio"}), "command": program, "args": server_arguments}
-    yield _ConfigEdit(
-        client, _servers_file(client), f"mcpServers.{MCP_SERVER_NAME}", partial(_set_server, None if remove else entry)
-    )
+    transport = {} if client == "claude-desktop" else {"type": "stdio"}
+    entry = None if remove else {**transport, "command": program, "args": server_arguments}
+    yield _ConfigEdit(_servers_file(client), f"mcpServers.{MCP_SERVER_NAME}", partial(_set_server, entry))
     if client == "claude-code":
-        command = shlex.join([*launch_command, "brief", "--hook", *options])
+        command = shlex.join([program, *global_options, "brief", "--hook", *options])
         hook = None if remove else {"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}
-        yield _ConfigEdit(client, _claude_folder() / "settings.json", "hooks.SessionStart", partial(_set_hook, hook))
+        yield _ConfigEdit(_claude_folder() / "settings.json", "hooks.SessionStart", partial(_set_hook, hook))
 
 
 def _set_server(entry: dict[str, Any] | None, config: JsonConfigFile) -> tuple[Any, Any]:
@@ -98,7 +95,7 @@ def _set_server(entry: dict[str, Any] | None, config: JsonConfigFile) -> tuple[A
     before = servers.get(MCP_SERVER_NAME)
     if entry is None:
         return servers.pop(MCP_SERVER_NAME, None), None
-    # What the user added, such as `env`, stays.
+    # Keep what the user added, such as `env`.
     servers[MCP_SERVER_NAME] = {**(before if isinstance(before, dict) else {}), **entry}
     return before, servers[MCP_SERVER_NAME]
 
@@ -106,26 +103,30 @@ def _set_server(entry: dict[str, Any] | None, config: JsonConfigFile) -> tuple[A
 def _set_hook(hook: dict[str, Any] | None, config: JsonConfigFile) -> tuple[Any, Any]:
     events = config.get_or_create_section(config.settings, "hooks", dict)
     groups = config.get_or_create_section(events, "SessionStart", list)
-    listed = [group["hooks"] for group in groups if isinstance(group, dict) and isinstance(group.get("hooks"), list)]
-    ours = [(hooks, one) for hooks in listed for one in hooks if _is_ours(one)]
-    before = [dict(one) for _, one in ours]
-    if hook and ours:
-        _, kept = ours.pop(0)
-        kept["command"] = hook["command"]
-        hook = kept
+    ours = _find_our_hooks(groups)
+    before = [dict(entry) for _, entry in ours]
+    if hook and ours:  # Update the first in place, and remove any duplicates below.
+        _, first = ours.pop(0)
+        first["command"] = hook["command"]
+        hook = first
     elif hook:
-        # With no matcher it runs after a clearing or a compaction too, which drop the earlier brief.
+        # With no matcher, the hook also runs after a clear or a compaction, which drop the earlier brief.
         groups.append({"hooks": [hook]})
-    for hooks, one in ours:
-        hooks[:] = [other for other in hooks if other is not one]
-        groups[:] = [
-            group for group in groups if hooks or not (isinstance(group, dict) and group.get("hooks") is hooks)
-        ]
+    for group, entry in ours:
+        group["hooks"] = [other for other in group["hooks"] if other is not entry]
+        if not group["hooks"]:
+            groups[:] = [other for other in groups if other is not group]
     if not groups:
         del events["SessionStart"]
     if not events:
         del config.settings["hooks"]
     return before or None, [hook] if hook else None
+
+
+def _find_our_hooks(groups: list[Any]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    """Return each stilltrue hook with the group that contains it."""
+    valid = [group for group in groups if isinstance(group, dict) and isinstance(group.get("hooks"), list)]
+    return [(group, hook) for group in valid for hook in group["hooks"] if _is_ours(hook)]
 
 
 def _is_ours(hook: Any) -> bool:
@@ -138,7 +139,10 @@ def _mask_env(entry: Any) -> Any:
 
 
 def _scope(client: str, access: AssistantAccess) -> str | None:
-    """Claude Desktop has no project. It gets a scope of its own, since the user's mail is theirs to open."""
+    """Return the scope to install. Claude Desktop has no project, so by default it gets an empty scope of its own.
+
+    Only the user may decide to let it read their notes and mail.
+    """
     return access.explicit_scope or (client if client == "claude-desktop" else None)
 
 

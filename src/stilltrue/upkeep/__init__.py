@@ -1,1 +1,1 @@
-"""Looking after a memory: its status, its health, and the rebuilding of what is derived."""
+"""Maintenance: status, health checks, reindexing, restoring, exporting, locking, models and provider keys."""

@@ -1,4 +1,4 @@
-"""Starting `serve` at login, through the one file that each system reads then."""
+"""Start `serve` at login, with a launch agent (macOS), a startup script (Windows) or a desktop entry (Linux)."""
 
 import os
 import plistlib
@@ -22,7 +22,7 @@ class AutostartStatus:
 
 
 def configure_autostart(home: Path, enable: bool | None) -> AutostartStatus:
-    """With `None` it only looks. One home starts at login: the one for which it was last turned on."""
+    """Turn autostart on or off, or with `None` only report. Only the home that was enabled last starts at login."""
     path, content = _login_entry([*own_command(home), "serve", "--no-browser"])
     try:
         if enable:
@@ -33,7 +33,7 @@ def configure_autostart(home: Path, enable: bool | None) -> AutostartStatus:
         stored = path.read_bytes() if path.exists() else None
     except OSError as error:
         raise StilltrueError(f"Cannot use {path}: {error.strerror}. Mend that and retry.") from error
-    notes = [keys.LOCKED_NOTE] * (stored == content and keys.needs_a_passphrase(home))
+    notes = [keys.LOCKED_NOTE] if stored == content and keys.needs_a_passphrase(home) else []
     if stored not in (None, content):
         notes.append("It starts another home or installation. `stilltrue autostart on` makes that this one.")
     return AutostartStatus(stored is not None, str(path), notes)
@@ -49,14 +49,13 @@ def _login_entry(command: list[str]) -> tuple[Path, bytes]:
         script = f'@chcp 65001 >nul\r\n@start "{_NAME}" /min {quoted.replace("%", "%%")}\r\n'
         return roaming / "Microsoft/Windows/Start Menu/Programs/Startup" / f"{_NAME}.cmd", script.encode()
     # Not a systemd unit, which may start before there is a display for the recorder.
-    entry = (
-        f"[Desktop Entry]\nType=Application\nName={_NAME}\nExec={' '.join(map(_escape_desktop_argument, command))}\n"
-    )
+    command_line = " ".join(map(_escape_desktop_argument, command))
+    entry = f"[Desktop Entry]\nType=Application\nName={_NAME}\nExec={command_line}\n"
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     return folder / "autostart" / f"{_NAME}.desktop", os.fsencode(entry)
 
 
 def _escape_desktop_argument(argument: str) -> str:
-    """A desktop entry escapes twice: for the command line, and then as a string."""
+    """Escape an argument twice, as a desktop entry requires: for the command line, and then as a string."""
     quoted = '"' + re.sub(r'["`$\\]', r"\\\g<0>", argument) + '"'
     return quoted.replace("\\", "\\\\").replace("\n", "\\n").replace("%", "%%")

@@ -1,4 +1,4 @@
-"""`doctor`: checks that change nothing. Each failure names its fix."""
+"""The read-only health checks of `doctor`. A probe returns its finding, or raises an error that names the fix."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""Where an export is written, and which file it may replace."""
+"""Write an export to a file, without overwriting another kind of file or another memory's export."""
 
 import io
 import json
@@ -33,7 +33,7 @@ class _LabelledExportFile(io.TextIOWrapper):
 
 
 def export(database: Database, to: Path | TextIO, replace: bool = False) -> BackupOrExportReport:
-    """With `replace`, it may take the place of another memory's export."""
+    """Export to a path or an open text file. `replace` allows overwriting another memory's export."""
     if not isinstance(to, Path):
         if not hasattr(to, "write") or isinstance(to, io.RawIOBase | io.BufferedIOBase):
             raise UsageError("Give a path, or a file that is open for writing text.")
@@ -60,9 +60,10 @@ def _is_export(path: Path) -> bool:
 
 
 def _refuse_if_foreign(tx: Transaction, path: Path, memory_id: str) -> None:
-    """A file with another label, or of a later state, passes if this memory has all its rows, as after `add`.
+    """Raise if the export at `path` may hold data that this memory lacks.
 
-    One with no label (by 0.1.0, or from standard output) passes if this memory has most rows of each kind.
+    A file with another memory's id, or from a later state, passes if this memory has all of its rows, as after `add`.
+    A file with no id (from 0.1.0, or from standard output) passes if this memory has most rows of each kind.
     """
     file_memory_id, total, missing = None, Counter[str](), Counter[str]()
     with path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""Changing how the database key is kept, and offering to move it out of its plain file."""
+"""Change where the database key is stored: in a plain file, under a passphrase or in the system keychain."""
 
 import os
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from stilltrue.results.upkeep import LockOffer, MemoryStatus
 from stilltrue.store import keys
 from stilltrue.store.database import Database
 
-# Empty files in the home, so that a backup does not take these choices to another machine.
+# Marker files and not settings, so that a backup does not carry these choices to another machine.
 _DECLINED_FILE, _WARNED_FILE = "key.declined", "key.warned"
 _TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/var/folders", "/run/user")
 
@@ -22,26 +22,26 @@ class KeyLockManager:
         self._home, self._key = database.home, database.key
 
     def offer(self) -> LockOffer:
-        """What to propose to a user who is present. It changes nothing."""
+        """Return the kind of lock to suggest to the user, if any. Nothing is changed."""
         stored = keys.read_key_file(self._home)
         if stored.wrapped or (self._home / _DECLINED_FILE).exists() or _is_temporary_home(self._home):
             return LockOffer(None, None)
-        # The keychain that happens to be unlocked during one ssh session may be locked at the next.
+        # A keychain that is unlocked during one ssh session may be locked in the next.
         if not keychain.is_over_ssh() and keychain.is_available():
             return LockOffer("keychain", keys.new_recovery_key())
         return LockOffer("passphrase" if stored.keeping == "file" else None, None)
 
     def decline(self) -> None:
-        """Make no more offers."""
+        """Stop suggesting a lock for this home."""
         with suppress(OSError):  # On a full disk the offer is made again.
             (self._home / _DECLINED_FILE).touch(mode=0o600)
 
     def new_recovery_key(self) -> str:
-        """It opens nothing until it is given to `lock`."""
+        """Generate a recovery key, which takes effect only when it is passed to `Memory.lock`."""
         return keys.new_recovery_key()
 
     def verify(self, secret: str | None) -> None:
-        """Raise unless this is the lock's passphrase or recovery key. With no such lock, anything passes."""
+        """Raise unless `secret` is the lock's passphrase or recovery key. If the lock has neither, do nothing."""
         stored = keys.read_key_file(self._home)
         if not stored.wrapped:
             return
@@ -69,19 +69,22 @@ class KeyLockManager:
     def _set_storage_mode(
         self, mode: keys.KeyStorageMode, secret: str | None, status: Callable[[], MemoryStatus]
     ) -> MemoryStatus:
-        before = status()  # Were it to fail afterwards, the caller would never see a new recovery key.
+        before = status()  # Read first: a failure after the change would lose the new recovery key.
         notes = keys.set_storage_mode(self._home, self._key, mode, secret)
         return replace(before, key=mode, protection=keys.PROTECTION_DESCRIPTIONS[mode], notes=before.notes + notes)
 
     def _verify_removal(self, secret: str | None) -> None:
-        """As `verify`, and a keychain lock that has no recovery key to check is refused."""
+        """Like `verify`, but also refuse a keychain lock that has no recovery key to check."""
         stored = keys.read_key_file(self._home)
         if stored.keeping == "keychain" and not stored.wrapped:
             raise StilltrueError("This lock has no recovery key to check. Run `stilltrue lock --off` in a terminal.")
         self.verify(secret)
 
     def _put_back_in_keychain(self) -> bool:
-        """After the recovery key has opened a memory whose keychain was reset, or that came from another machine."""
+        """Store the key in the keychain again after a recovery key was used, and return whether that worked.
+
+        This is needed when the keychain was reset, or the memory came from another machine.
+        """
         if _is_temporary_home(self._home) or not keychain.is_available():
             return False
         try:
@@ -92,7 +95,7 @@ class KeyLockManager:
 
 
 def key_file_warning_once(home: Path) -> str | None:
-    """One line, once, if the key is in a plain file that the user has not chosen."""
+    """Return a warning if the key is in a plain file that the user did not choose, the first time only."""
     if keys.storage_mode(home) != "file" or (home / _DECLINED_FILE).exists():
         return None
     try:
@@ -103,7 +106,10 @@ def key_file_warning_once(home: Path) -> str | None:
 
 
 def _is_temporary_home(home: Path) -> bool:
-    """In a temporary folder, unless the user's whole account is too. Not by `tempfile`, which fails on a full disk."""
+    """Return whether the home is in a temporary folder, unless the user's whole account is there too.
+
+    `tempfile` is not used, because it fails on a full disk.
+    """
     from_environment = filter(None, map(os.environ.get, ("TMPDIR", "TEMP", "TMP")))
     user_folder = Path(os.path.expanduser("~")).resolve()  # noqa: PTH111 (the method raises for a user with no folder)
     return any(

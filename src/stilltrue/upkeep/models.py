@@ -1,4 +1,4 @@
-"""`models`: which there are, getting one, and choosing one."""
+"""List, download and choose language models."""
 
 from pathlib import Path
 
@@ -29,9 +29,8 @@ def list_models(database: Database, model_registry: ModelRegistry) -> ModelList:
     choice = model and model.choice
     chosen = model.label() if model and choice and choice.name else None
     fast = model.label(choice.fast_name) if model and choice and choice.fast_name != choice.name else None
-    return ModelList(
-        chosen, fast, offered, list(map(_to_local_model, files.list_models(model_registry.home))), usage, notes
-    )
+    local = [_to_local_model(gguf) for gguf in files.list_models(model_registry.home)]
+    return ModelList(chosen, fast, offered, local, usage, notes)
 
 
 def download_model(model_registry: ModelRegistry, source: str, progress: ProgressCallback) -> LocalModel:
@@ -44,29 +43,13 @@ def download_model(model_registry: ModelRegistry, source: str, progress: Progres
 def set_up_recommended_model(model_registry: ModelRegistry, settings: Settings, progress: ProgressCallback) -> str:
     """Get the recommended local model and choose it. A missing llama.cpp is reported before anything is downloaded."""
     command.read_options(settings)
-    return choose_model(
-        model_registry.home, settings, f"llama:{download_model(model_registry, RECOMMENDED_MODEL, progress).name}"
-    )
+    model = download_model(model_registry, RECOMMENDED_MODEL, progress)
+    return choose_model(model_registry.home, settings, f"llama:{model.name}")
 
 
-def choose_model(home: Path, settings: Settings, given: str) -> str:
-    """It makes no request. `doctor` tries what was chosen."""
-    given, current = str(given).strip(), settings.get("model.provider")
-    is_local = given.lower().endswith(".gguf") or any(given == gguf.name for gguf in files.list_models(home))
-    if current == "none" and not (
-        is_local or catalog.split_provider_and_model(given) or any(given in g.name for g in files.list_models(home))
-    ):
-        given = ""
-    provider, name = catalog.split_provider_and_model(given) or (
-        "llama" if is_local or current == "none" else current,
-        given,
-    )
-    name = name or ("" if provider == "none" else provider_settings(settings, provider)["model.name"])
-    if not given or (provider != "none" and not name):
-        raise UsageError(
-            f"Name the model as provider:name, with one of {', '.join(PROVIDERS[1:])}. "
-            "`stilltrue models get` fetches one to run on this machine."
-        )
+def choose_model(home: Path, settings: Settings, choice: str) -> str:
+    """Store the chosen model in the settings and return its full name. Only `doctor` contacts the provider."""
+    provider, name = _parse_choice(home, settings, str(choice).strip())
     if provider == "llama":
         path = files.find_model(name, home)
         name = next((gguf.name for gguf in files.list_models(home) if Path(gguf.path) == path), str(path))
@@ -74,6 +57,29 @@ def choose_model(home: Path, settings: Settings, given: str) -> str:
     if provider == "none":
         return provider
     return f"{provider}:{settings.set('model.name', name)}"
+
+
+def _parse_choice(home: Path, settings: Settings, choice: str) -> tuple[str, str]:
+    """Return the provider and the model's name for `provider:name`, a provider alone, or a model's name alone."""
+    current = settings.get("model.provider")
+    local_names = [gguf.name for gguf in files.list_models(home)]
+    if parts := catalog.split_provider_and_model(choice):
+        provider, name = parts
+        if provider == "none":
+            return provider, name
+        name = name or provider_settings(settings, provider)["model.name"]
+    elif choice.lower().endswith(".gguf") or choice in local_names:
+        provider, name = "llama", choice
+    elif current == "none":  # With no provider set, part of a local model's name is enough.
+        provider, name = "llama", choice if any(choice in local for local in local_names) else ""
+    else:
+        provider, name = current, choice
+    if not name:
+        raise UsageError(
+            f"Name the model as provider:name, with one of {', '.join(PROVIDERS[1:])}. "
+            "`stilltrue models get` fetches one to run on this machine."
+        )
+    return provider, name
 
 
 def _to_local_model(gguf: files.GgufModel) -> LocalModel:

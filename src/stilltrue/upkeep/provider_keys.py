@@ -1,4 +1,4 @@
-"""Providers' API keys in the system's keychain. Like a variable, each belongs to the user and not to one home."""
+"""Keep providers' API keys in the system keychain. Like environment variables, they are shared by all homes."""
 
 import os
 import re
@@ -10,9 +10,8 @@ from stilltrue.models.providers.catalog import PROVIDER_SPECS
 from stilltrue.results.upkeep import ProviderKeyStatus
 from stilltrue.sources.web_search import BRAVE_KEY_VARIABLE
 
-KEY_ENV_VARIABLES = {name: spec.key_variable for name, spec in PROVIDER_SPECS.items() if spec.key_variable} | {
-    "brave": BRAVE_KEY_VARIABLE
-}
+KEY_ENV_VARIABLES = {name: spec.key_variable for name, spec in PROVIDER_SPECS.items() if spec.key_variable}
+KEY_ENV_VARIABLES["brave"] = BRAVE_KEY_VARIABLE
 
 
 class ProviderKeys:
@@ -20,7 +19,7 @@ class ProviderKeys:
         self._on_change = on_change
 
     def list(self) -> list[ProviderKeyStatus]:
-        """Where each provider's key comes from. The keys themselves are never given."""
+        """Return where each provider's key comes from, and never the key itself."""
         return [_key_status(provider) for provider in KEY_ENV_VARIABLES]
 
     def set(self, provider: str, key: str) -> ProviderKeyStatus:
@@ -47,14 +46,12 @@ class ProviderKeys:
 
 def key_env_variable(provider: str) -> str:
     if provider not in KEY_ENV_VARIABLES:
-        raise UsageError(
-            f"{provider[:40]!r} is not a provider with a key. Choose one of {', '.join(KEY_ENV_VARIABLES)}."
-        )
+        choices = ", ".join(KEY_ENV_VARIABLES)
+        raise UsageError(f"{provider[:40]!r} is not a provider with a key. Choose one of {choices}.")
     return KEY_ENV_VARIABLES[provider]
 
 
 def _key_status(provider: str) -> ProviderKeyStatus:
     variable = KEY_ENV_VARIABLES[provider]
-    return ProviderKeyStatus(
-        provider, variable, bool(os.environ.get(variable, "").strip()), bool(keychain.get_if_available(variable))
-    )
+    in_environment = bool(os.environ.get(variable, "").strip())
+    return ProviderKeyStatus(provider, variable, in_environment, bool(keychain.get_if_available(variable)))

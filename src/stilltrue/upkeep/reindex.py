@@ -1,4 +1,4 @@
-"""`reindex`: all that is derived, made again from the chunks and observations."""
+"""Rebuild the facts, the keyword index and the vectors from the stored chunks and observations."""
 
 from stilltrue.errors import EmbedderError, UsageError
 from stilltrue.facts import record

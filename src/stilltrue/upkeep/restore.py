@@ -1,4 +1,4 @@
-"""`restore`: make a backup the memory of a home, under the lock that the home had."""
+"""Restore a backup into a home, keeping the home's lock and the erasures made since the backup."""
 
 import secrets
 import shutil
@@ -20,7 +20,7 @@ from stilltrue.store.database import DATABASE_FILE, WAL_FILE, Database, create_d
 from stilltrue.text.formatting import format_count
 
 OpenContext = Callable[[Path, str | None], AbstractContextManager[Context]]
-"""Opens a home with a passphrase."""
+"""A function that opens a home with a passphrase."""
 
 _KEY_FILE_NOTE = "Its key is in a file beside it. Run `stilltrue lock` to protect that."
 _ERASED_NOUNS = {"chunks": "chunk", "facts": "fact", "messages": "chat message", "aliases": "aliased name"}
@@ -33,7 +33,7 @@ class _ExistingKeyLock:
 
     storage_mode: keys.KeyStorageMode
     key: str | None = None
-    """`None` if there is none, or if the lock could not be opened."""
+    """The database key, or `None` if the home has none or its lock could not be opened."""
     secret: str | None = None
     """The passphrase or the recovery key that was used."""
 
@@ -41,8 +41,9 @@ class _ExistingKeyLock:
 @dataclass
 class _SwapResult:
     counts: tuple[int, int]
+    """The numbers of chunks and observations restored."""
     secret: str | None
-    """It opens the restored memory."""
+    """The passphrase or recovery key that opens the restored memory."""
     replaced_folder: Path | None
     notes: list[str]
 
@@ -56,7 +57,7 @@ def restore(
     open_context: OpenContext,
     erasers: list[Eraser],
 ) -> BackupOrExportReport:
-    """`passphrase` is the backup's, and `current_passphrase` opens the memory that is replaced."""
+    """Restore the backup at `path`. `passphrase` opens the backup, and `current_passphrase` the memory it replaces."""
     from filelock import FileLock
 
     try:
@@ -74,13 +75,13 @@ def restore(
                 f"What was there is now in {swap.replaced_folder}. "
                 "`forget` does not reach it: delete it when you are sure."
             )
-        # The backup may have been made between a statement and its judgement.
+        # The backup may hold statements that were stored but not yet judged.
         ClaimExtractor(restored).judge_pending()
     return BackupOrExportReport(str(home), *swap.counts, swap.notes)
 
 
 def required_secret_name(home: Path) -> str | None:
-    """The name of the secret that would open the home's lock, if it does not open without one."""
+    """Return "passphrase" or "recovery key" if the home needs one to open, and otherwise `None`."""
     try:
         keys.read(home, None)
     except RecoveryKeyNeededError:
@@ -88,20 +89,19 @@ def required_secret_name(home: Path) -> str | None:
     except LockedError:
         return "passphrase"
     except (StilltrueError, OSError):
-        return None  # The restore goes on without the lock's key.
+        return None  # The restore continues without the old key.
     return None
 
 
 def _carry_over_erasures(restored: Context, replaced_folder: Path, key: str | None, erasers: list[Eraser]) -> list[str]:
-    """Carry over from the replaced memory what a restore must not undo. Returns notes."""
+    """Apply the replaced memory's erasures to the restored one, and return notes for the user."""
     with suppress(StilltrueError):
         if key and (replaced_folder / DATABASE_FILE).exists():
             with closing(Database(replaced_folder, None, restored.database.clock, key=key)) as replaced:
                 counts = reapply_after_restore(restored, replaced, erasers)
-                erased = ", ".join(
-                    format_count(counts[kind], noun) for kind, noun in _ERASED_NOUNS.items() if counts.get(kind)
-                )
-                return [f"What you had forgotten since the backup was erased again: {erased}."] * bool(erased)
+                erased = [format_count(counts[kind], noun) for kind, noun in _ERASED_NOUNS.items() if counts.get(kind)]
+                note = f"What you had forgotten since the backup was erased again: {', '.join(erased)}."
+                return [note] if erased else []
     return [
         "The memory that was replaced could not be opened, so its erasures could not be kept. "
         "Run `stilltrue forget` again for whatever you erased after the backup was made."
@@ -109,7 +109,7 @@ def _carry_over_erasures(restored: Context, replaced_folder: Path, key: str | No
 
 
 def _current_lock(home: Path, passphrase: str | None, backup_passphrase: str) -> _ExistingKeyLock:
-    """A wrong passphrase that was given ends the restore. With none, the environment's and the backup's are tried."""
+    """Open the home's lock. Raise if `passphrase` is wrong. Without it, try the environment's and the backup's."""
     try:
         storage_mode = keys.storage_mode(home)
     except StilltrueError:
@@ -126,9 +126,9 @@ def _current_lock(home: Path, passphrase: str | None, backup_passphrase: str) ->
 def _swap_in_backup(
     path: Path, backup_key: str, passphrase: str, home: Path, lock: _ExistingKeyLock, replace: bool
 ) -> _SwapResult:
-    """The copy is made and checked before anything in the home is touched, and no memory is deleted.
+    """Unpack and check the backup, and only then move the old memory aside and the new one into place.
 
-    The restored database gets the home's key if that is known. The key file then stays, and with it the lock.
+    If the home's key is known, the restored database uses it, so the key file and its lock stay as they are.
     """
     database = home / DATABASE_FILE
     is_unused = bool(lock.key and database.exists() and backups.is_database_unused(database, lock.key))
@@ -149,12 +149,13 @@ def _swap_in_backup(
         durable_rename(draft, database)
     finally:
         draft.unlink(missing_ok=True)
-    notes = [_KEY_FILE_NOTE] if lock.storage_mode == "file" else [note] if note else []
-    return _SwapResult(counts, lock.secret if lock.key else passphrase, replaced_folder, notes)
+    if lock.storage_mode == "file":
+        note = _KEY_FILE_NOTE
+    return _SwapResult(counts, lock.secret if lock.key else passphrase, replaced_folder, [note] if note else [])
 
 
 def _new_lock(home: Path, key: str, storage_mode: keys.KeyStorageMode, passphrase: str) -> tuple[str, str | None]:
-    """The key file and a note, in place of a lock that cannot be opened. The user is known to have `passphrase`."""
+    """Replace a lock that cannot be opened, using the backup's passphrase. Return the key file's text and a note."""
     if storage_mode == "file":
         return keys.prepare_lock(home, key, "file", None), None
     if storage_mode == "keychain":
@@ -170,7 +171,7 @@ def _new_lock(home: Path, key: str, storage_mode: keys.KeyStorageMode, passphras
 
 
 def _clear_home(home: Path, is_unused: bool, *, keeps_key: bool) -> Path | None:
-    """Move the database aside with a copy of its key file. One that any command made, and nobody used, is deleted."""
+    """Move the database and a copy of its key file to a new folder, and return that. Delete an unused database."""
     files, key_file = sorted(home.glob(DATABASE_FILE + "*")), home / keys.KEY_FILE
     if is_unused:
         for file in files:
@@ -182,7 +183,7 @@ def _clear_home(home: Path, is_unused: bool, *, keeps_key: bool) -> Path | None:
     replaced_folder.mkdir(mode=0o700)
     if key_file.exists():
         write_private_file(replaced_folder / keys.KEY_FILE, key_file.read_text(encoding="ascii", errors="replace"))
-    # The log is copied before the database moves, so that a kill at no moment parts the two.
+    # Copy the write-ahead log first, so that a crash never leaves the moved database without it.
     for name in (SETTINGS_FILE, WAL_FILE):
         if (home / name).exists():
             shutil.copy(home / name, replaced_folder)

@@ -1,4 +1,4 @@
-"""`status`: what is stored, and how it is protected."""
+"""Build the report of `status`: what is stored, how it is protected, and what needs attention."""
 
 from importlib.metadata import version
 from typing import Any
@@ -22,7 +22,7 @@ _OVERDUE_MICROS = 600 * 10**6
 
 
 def build_status(context: Context, feature_fields: dict[str, Any], feature_notes: list[str]) -> MemoryStatus:
-    """Report on the core, and add what the features report of themselves."""
+    """Report on the core, and add the fields and notes that features such as sync supply."""
     database, settings = context.database, context.settings
     notes, model = list(feature_notes), None
     try:

@@ -47,10 +47,10 @@ def watch(
         return ctx.print(memory.unwatch(remove), rendering.watches.print_removed)
     if not (sources or memory.watches() or memory.trips.all()):
         raise UsageError("Nothing is watched yet. Name a folder, a file or a URL.")
-    fact_options = {"subject": subject, "attribute": attribute, "kind": kind, "select": select, "line": line}
+    start = partial(memory.watch, every=every, learn=learn, me=me, date_order=date_order, embed=once)
+    start = partial(start, subject=subject, attribute=attribute, kind=kind, select=select, line=line)
     with rendering.progress.progress_bar() as progress:
-        start = partial(memory.watch, every=every, **fact_options, learn=learn, me=me, date_order=date_order)
-        first_checks = [start(source, embed=once, progress=progress) for source in sources or ()]
+        first_checks = [start(source, progress=progress) for source in sources or ()]
         if once and not sources:
             first_checks = memory.check_watches(progress=progress)
     ctx.print(first_checks, rendering.watches.print_check_results)

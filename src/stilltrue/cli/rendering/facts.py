@@ -27,19 +27,15 @@ _ACTIONS |= {"contest": "Contested", "retract": "Retracted"}
 
 
 def print_fact(fact: Fact, margin: str = "", *, reason: bool = True) -> None:
-    is_over = fact.status in ("superseded", "retracted")
+    is_retired = fact.status in ("superseded", "retracted")
     text = one_line(fact.text)
-    print_wrapped(Text.assemble((fact.id, "cyan"), "  ", strikethrough(text) if is_over else text), margin)
+    print_wrapped(Text.assemble((fact.id, "cyan"), "  ", strikethrough(text) if is_retired else text), margin)
     parts = [
-        Text(
-            "note"
-            if fact.subject is None
-            else f"{fact.subject} › {fact.attribute}: {fact.value[:80] if fact.value else ''}"
-        ),
+        Text("note" if fact.subject is None else f"{fact.subject} › {fact.attribute}: {(fact.value or '')[:80]}"),
         Text(_format_period(fact)),
         Text(f"by {format_fact_sources(fact)}"),
         Text("" if fact.scope == "personal" else f"scope {fact.scope}"),
-        Text("" if is_over else fact.tier, _TIERS[fact.tier]),
+        Text("" if is_retired else fact.tier, _TIERS[fact.tier]),
     ]
     margin += "  "
     print_wrapped(Text(" · ", "dim").join(part for part in parts if part), margin)
@@ -48,7 +44,7 @@ def print_fact(fact: Fact, margin: str = "", *, reason: bool = True) -> None:
     elif fact.status == "contested" and not fact.doubts:
         against = f" by {', '.join(fact.contested_by)}" if fact.contested_by else ""
         print_wrapped(Text(f"Contested{against}. {fact.reason}", "yellow"), margin)
-    elif is_over and reason:
+    elif is_retired and reason:
         how = f"Superseded by {fact.superseded_by}" if fact.superseded_by else fact.status.capitalize()
         print_dim(f"{how}. {fact.reason}", margin)
     if fact.stale_from and fact.status in CURRENT_STATUSES:
@@ -97,30 +93,35 @@ def print_learnt_facts(given: list[Verdict]) -> None:
 
 def print_verdicts(verdicts: list[Verdict]) -> None:
     for verdict in verdicts:
-        doubted, similar = verdict.doubted, verdict.similar
-        is_idle = verdict.action == "retract" and not verdict.retired
-        print_wrapped(Text.assemble(("Noted" if is_idle else _ACTIONS[verdict.action], "bold"), f". {verdict.reason}"))
+        ended_nothing = verdict.action == "retract" and not verdict.retired
+        heading = "Noted" if ended_nothing else _ACTIONS[verdict.action]
+        print_wrapped(Text.assemble((heading, "bold"), f". {verdict.reason}"))
         for old in verdict.retired:
             if not verdict.fact or old.id != verdict.fact.id:
                 print_fact(old, "  ", reason=False)
-        if new := verdict.fact:
-            print_fact(new, "  ", reason=False)
-            if new.status == "contested":
-                print_dim(f"`stilltrue confirm ID` settles it for {' or '.join([new.id, *new.contested_by])}.", "  ")
-            if doubted:
-                print_wrapped("This may have changed:", "  ")
-                for other in doubted:
-                    print_wrapped(Text.assemble((other.id, "cyan"), "  ", one_line(other.text)), "    ")
-                print_dim(
-                    f"`stilltrue confirm {new.id}` if it has, or `stilltrue confirm {doubted[0].id}` if not.", "  "
-                )
-            if similar:
-                print_wrapped("Still holds, and may be about the same thing (`stilltrue retract ID` ends one):", "  ")
+        if verdict.fact:
+            _print_new_fact(verdict.fact, verdict)
         else:
-            for other in doubted:
+            for other in verdict.doubted:
                 print_fact(other, "  ")
-        for other in similar:
-            print_wrapped(Text.assemble((other.id, "cyan"), "  ", one_line(other.text)), "    ")
+        _print_fact_rows(verdict.similar)
+
+
+def _print_new_fact(new: Fact, verdict: Verdict) -> None:
+    print_fact(new, "  ", reason=False)
+    if new.status == "contested":
+        print_dim(f"`stilltrue confirm ID` settles it for {' or '.join([new.id, *new.contested_by])}.", "  ")
+    if doubted := verdict.doubted:
+        print_wrapped("This may have changed:", "  ")
+        _print_fact_rows(doubted)
+        print_dim(f"`stilltrue confirm {new.id}` if it has, or `stilltrue confirm {doubted[0].id}` if not.", "  ")
+    if verdict.similar:
+        print_wrapped("Still holds, and may be about the same thing (`stilltrue retract ID` ends one):", "  ")
+
+
+def _print_fact_rows(facts: list[Fact]) -> None:
+    for fact in facts:
+        print_wrapped(Text.assemble((fact.id, "cyan"), "  ", one_line(fact.text)), "    ")
 
 
 def print_scope_notice(scope: str, project: ProjectScope) -> None:
