@@ -71,7 +71,7 @@ def test_a_relays_store_that_is_typed_comes_before_the_environments(cli, tmp_pat
 
 def test_an_add_that_read_something_succeeds(cli, write):
     done = cli("add", "--no-embed", write("a.txt", "alpha"), "missing.txt")
-    assert (done.returncode, done.stdout) == (0, "Added 1 chunk, 1 skipped.\n") and "missing.txt" in done.stderr
+    assert (done.returncode, done.stdout) == (0, "Added 1 passage, 1 skipped.\n") and "missing.txt" in done.stderr
 
 
 def test_stored_text_stays_text_in_a_terminal(cli, keyword_memory, write):

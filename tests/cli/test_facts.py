@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -14,7 +15,7 @@ def test_facts_are_stated_listed_traced_and_corrected(cli):
     assert "[bold]" in shown and "~~I moved to Lisbon.~~" in shown
     assert "A newer statement by you" in cli("why", "fact_1").stdout
     assert [fact["value"] for fact in json.loads(cli("facts", "--as-of", "2025-06-01", "--json").stdout)] == ["Berlin"]
-    assert "Holds again:\n  fact_2" in cli("undo", "fact_4").stdout
+    assert "Current again:\n  fact_2" in cli("undo", "fact_4").stdout
     assert json.loads(cli("retract", "fact_2", "--json").stdout)["fact"]["status"] == "retracted"
     assert json.loads(cli("confirm", "fact_1", "--json").stdout)["fact"]["value"] == "Berlin"
     assert "Berlin" in cli("brief").stdout
@@ -54,4 +55,14 @@ def test_passphrases_come_from_the_environment(cli, tmp_path):
 @pytest.mark.parametrize("options", [[], ["--json"]])
 def test_an_export_can_be_piped_into_another_memory(cli, tmp_path, options):
     cli("--home", tmp_path / "other", "add", "--no-embed", "-", stdin=cli("export", *options).stdout.encode())
-    assert "Superseded by fact_2" in cli("--home", tmp_path / "other", "facts", "--retired").stdout
+    listing = ["--home", tmp_path / "other", "facts", "--retired"]
+    assert "Replaced. A newer statement" in cli(*listing).stdout
+    assert {fact["superseded_by"] for fact in json.loads(cli(*listing, "--json").stdout)} == {"fact_2", None}
+
+
+def test_only_why_mentions_internal_terms(cli):
+    internal = re.compile(r"chunk|observation|\b(tier|hot|warm|cold)\b")
+    for command in (["remember", "I moved to Porto."], ["facts", "--retired"], ["undo", "fact_3"], ["status"]):
+        done = cli(*command)
+        assert done.returncode == 0 and not internal.search(done.stdout)
+    assert {"observation", "tier"} <= {match[0] for match in internal.finditer(cli("why", "fact_2").stdout)}

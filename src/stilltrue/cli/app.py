@@ -128,7 +128,7 @@ class CommandContext:
 
     def confirm_or_exit(self, question: str, if_refused: str) -> None:
         if self.json or not ask_yes_no(question):
-            warn(f"{if_refused} --yes does it without asking.")
+            warn(f"{if_refused} Add --yes to skip this question.")
             raise typer.Exit(1)
 
     def fail(self, message: str, status: int) -> NoReturn:
@@ -184,9 +184,9 @@ def _print_version(is_requested: bool) -> None:
 @app.callback()
 def _set_global_options(
     context: typer.Context,
-    home: Annotated[str | None, option("DIR", "The memory's folder, or set STILLTRUE_HOME.")] = None,
+    home: Annotated[str | None, option("DIR", "The memory's folder. STILLTRUE_HOME also sets it.")] = None,
     now: Annotated[str | None, option("TIME", "Act as if it were this time.")] = None,
-    scope: Annotated[str | None, option("NAME", "See and add to this scope alone.")] = None,
+    scope: Annotated[str | None, option("NAME", "Use only this scope, such as one project's.")] = None,
     as_json: JsonOption = False,
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -216,7 +216,7 @@ def _wrap_for_typer(command: Command) -> Command:
         except StilltrueError as error:
             ctx.fail(str(error), 2 if isinstance(error, UsageError) else 1)
         except KeyboardInterrupt:
-            ctx.fail("Stopped. What was stored is safe, and the same command goes on from there.", 130)
+            ctx.fail("Stopped. What was stored is safe. Run the same command again to continue.", 130)
 
     typer_context, as_json, _ = inspect.signature(wrapper).parameters.values()
     _, *parameters = inspect.signature(command).parameters.values()

@@ -164,7 +164,7 @@ class McpTools:
         erasure = self._memory.forget(*args.ids, matching=args.matching, partial=args.partial, dry_run=args.dry_run)
         # The other counts would reveal the user's chats and other assistants' questions.
         counts = {name: erasure.counts[name] for name in ("chunks", "facts")}
-        what = f"{format_count(counts['chunks'], 'chunk')} and {format_count(counts['facts'], 'fact')}"
+        what = f"{format_count(counts['chunks'], 'passage')} and {format_count(counts['facts'], 'fact')}"
         listed = [] if erasure.erased else self._passages(erasure.chunks[:_MAX_ERASED_LISTED], args.matching or "")[0]
         revived = self._compact.facts(erasure.revived[:_MAX_ERASED_LISTED])
         lines = [f"{'Erased' if erasure.erased else 'This would erase'} {what}."]

@@ -58,14 +58,15 @@ def _probe_database(database: Database) -> str:
             raise StilltrueError(
                 f"It is damaged ({faults[0][:200]}). Run `stilltrue restore FILE --replace` with a backup."
             )
-    return "Every page is intact."
+    return "The file is intact."
 
 
 def _probe_indexes(database: Database) -> str:
     with database.read() as tx:
         if faults := health.check_indexes(tx):
-            raise StilltrueError(f"They disagree with the chunks ({'; '.join(faults)[:300]}). Run `stilltrue reindex`.")
-    return "They agree with the chunks."
+            details = "; ".join(faults)[:300]
+            raise StilltrueError(f"They disagree with the stored passages ({details}). Run `stilltrue reindex`.")
+    return "They agree with the stored passages."
 
 
 def _probe_embedder(database: Database, settings: Settings, embedding: EmbeddingIndexer) -> str:
@@ -78,7 +79,8 @@ def _probe_embedder(database: Database, settings: Settings, embedding: Embedding
         embedder, space = embedding.query_embedder(tx)
     dimensions = len(embedder.embed_one("test"))
     if waiting:
-        raise StilltrueError(f"{format_count(waiting, 'chunk')} to embed. Run `stilltrue reindex --missing`.")
+        passages = format_count(waiting, "passage")
+        raise StilltrueError(f"{passages} cannot be searched by meaning yet. Run `stilltrue reindex --missing`.")
     return f"{space.model} runs, with {dimensions} dimensions."
 
 

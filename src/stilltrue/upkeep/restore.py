@@ -23,7 +23,7 @@ OpenContext = Callable[[Path, str | None], AbstractContextManager[Context]]
 """A function that opens a home with a passphrase."""
 
 _KEY_FILE_NOTE = "Its key is in a file beside it. Run `stilltrue lock` to protect that."
-_ERASED_NOUNS = {"chunks": "chunk", "facts": "fact", "messages": "chat message", "aliases": "aliased name"}
+_ERASED_NOUNS = {"chunks": "passage", "facts": "fact", "messages": "chat message", "aliases": "aliased name"}
 _ERASED_NOUNS |= {"destinations": "destination", "trips": "trip"}
 
 
@@ -72,7 +72,7 @@ def restore(
         if swap.replaced_folder:
             swap.notes += _carry_over_erasures(restored, swap.replaced_folder, lock.key, erasers)
             swap.notes.append(
-                f"What was there is now in {swap.replaced_folder}. "
+                f"The previous memory is now in {swap.replaced_folder}. "
                 "`forget` does not reach it: delete it when you are sure."
             )
         # The backup may hold statements that were stored but not yet judged.

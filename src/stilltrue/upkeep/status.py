@@ -48,8 +48,8 @@ def build_status(context: Context, feature_fields: dict[str, Any], feature_notes
                 context.embedding.query_embedder(tx)
             if unembedded:
                 notes.append(
-                    f"{format_count(unembedded, 'chunk')} to embed. If no import is running, run "
-                    f"`stilltrue reindex --missing`."
+                    f"{format_count(unembedded, 'passage')} cannot be searched by meaning yet. "
+                    "If no import is running, run `stilltrue reindex --missing`."
                 )
         except EmbedderError as error:
             notes.append(f"Search is by keyword only. {error}")
@@ -83,14 +83,11 @@ def _watch_warnings(watch_rows: list[WatchRow], watch_results: list[Watch], now:
     notes = []
     for row, watch in zip(watch_rows, watch_results, strict=True):
         if watch.error:
-            notes.append(
-                f"{watch.id} is failing, {format_count(watch.failures, 'time')} so far. {watch.location}: {watch.error}"
-            )
+            times = format_count(watch.failures, "time")
+            notes.append(f"The watch on {watch.location} is failing, {times} so far. {watch.error}")
         elif faults := row.seen.get("faults"):
-            notes.append(
-                f"{watch.id} skips {format_count(faults, 'part')} of {watch.location}. `stilltrue "
-                f"watch --once` says why."
-            )
+            parts = format_count(faults, "part")
+            notes.append(f"The watch on {watch.location} skips {parts} of it. `stilltrue watch --once` says why.")
     if any(row.due < now - _OVERDUE_MICROS for row in watch_rows):
         notes.append(
             "Watches are overdue, so nothing seems to be running them. Run `stilltrue watch` or `stilltrue serve`."

@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from stilltrue.assistants.access import AssistantAccess
 
 AssistantScopeOption = Annotated[
-    str | None, typer.Option("--scope", metavar="NAME|all", help="In place of the project's scope.")
+    str | None, typer.Option("--scope", metavar="NAME|all", help="Use this scope instead of the project's.")
 ]
 ProjectOption = Annotated[str | None, option("DIR", "The project's folder, if not the current one.")]
 AssistantNameOption = Annotated[
-    str | None, typer.Option("--name", metavar="NAME", help="The assistant's, if not what it calls itself.")
+    str | None, typer.Option("--name", metavar="NAME", help="The name to record for the assistant.")
 ]
-ReadOnlyOption = Annotated[bool, flag("--read-only", "Offer no `remember`.")]
-AllowForgetOption = Annotated[bool, flag("--allow-forget", "Offer `forget` too.")]
+ReadOnlyOption = Annotated[bool, flag("--read-only", "Do not let the assistant store facts.")]
+AllowForgetOption = Annotated[bool, flag("--allow-forget", "Let the assistant erase text.")]
 
 
 def serve(
@@ -34,7 +34,7 @@ def serve(
 ) -> None:
     """Give an assistant this memory, over MCP.
 
-    It serves on standard input and output, confined to the scope of the project that it starts in.
+    The server uses standard input and output. The assistant sees only the scope of the project that it starts in.
     """
     ctx.json = False  # Standard output carries only the protocol, even on an error.
     access = access_from_options(ctx, scope, project, name, read_only, allow_forget)
@@ -48,19 +48,19 @@ def serve(
 def install(
     ctx: CommandContext,
     clients: Annotated[
-        list[str] | None, argument("[ASSISTANT]...", "claude-code, claude-desktop or cursor. By default, those found.")
+        list[str] | None, argument("[ASSISTANT]...", "claude-code, claude-desktop or cursor. By default, all found.")
     ] = None,
     scope: AssistantScopeOption = None,
     name: AssistantNameOption = None,
     read_only: ReadOnlyOption = False,
     allow_forget: AllowForgetOption = False,
-    remove: Annotated[bool, flag("--remove", "Take stilltrue out again.")] = False,
+    remove: Annotated[bool, flag("--remove", "Remove stilltrue from their configuration.")] = False,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
 ) -> None:
     """Set up Claude Code, Claude Desktop and Cursor.
 
-    It shows the change to their configuration, and asks. All else in those files stays.
+    Shows the change to their configuration files and asks before writing. The rest of each file is kept.
     """
     from stilltrue.assistants import install
 

@@ -47,7 +47,7 @@ def pause(
 
 
 def resume(ctx: CommandContext) -> None:
-    """End a pause."""
+    """Resume recording after a pause."""
     ctx.print(ctx.open_memory().screen.resume(), rendering.capture.print_recording_state)
 
 
@@ -57,7 +57,7 @@ def stop(ctx: CommandContext) -> None:
 
 
 def status(ctx: CommandContext) -> None:
-    """Show whether it records, the age of the last frame, and any gaps."""
+    """Show whether the screen is being recorded, when it last was, and any gaps."""
     ctx.print(ctx.open_memory().screen.status(), rendering.capture.print_status)
 
 
@@ -65,7 +65,7 @@ def exclude(
     ctx: CommandContext,
     app: Annotated[list[str] | None, option("NAME", "A part of a program's name.")] = None,
     title: Annotated[list[str] | None, option("TEXT", "A part of a window's title.")] = None,
-    site: Annotated[list[str] | None, option("HOST", "With its subdomains.")] = None,
+    site: Annotated[list[str] | None, option("HOST", "A site, including its subdomains.")] = None,
     remove: Annotated[bool, flag("--remove", "Record these again.")] = False,
 ) -> None:
     """Never record an app, a title or a site. With none named, list them."""

@@ -15,8 +15,10 @@ def changes(
     ctx: CommandContext,
     since: Annotated[str | None, option("TIME", "Nothing before this: 2026-03-02, or March.")] = None,
     until: Annotated[str | None, option("TIME", "Nothing after this.")] = None,
-    dismissed: Annotated[bool, flag("--dismissed", "Those that you dismissed too.")] = False,
-    seconds: Annotated[float, typer.Option(metavar="N", min=0, help="How long to look through new text first.")] = 120,
+    dismissed: Annotated[bool, flag("--dismissed", "Include the changes that you dismissed.")] = False,
+    seconds: Annotated[
+        float, typer.Option(metavar="N", min=0, help="How long to scan new text for changes first.")
+    ] = 120,
 ) -> None:
     """List what has changed, each with its old and new source."""
     from stilltrue.facts.changes.change_text import format_backlog_note
@@ -29,16 +31,16 @@ def changes(
     for note in search.notes:
         warn(note)
     if search.waiting:
-        warn(f"{format_backlog_note(search.waiting)} Run this again to go on.")
+        warn(f"{format_backlog_note(search.waiting)} Run this again to continue.")
 
 
 def accept(ctx: CommandContext, change: ChangeIdArgument) -> None:
-    """Make a change a fact."""
+    """Accept a change, and store the new value as a fact."""
     ctx.print(ctx.open_memory().accept_change(change), rendering.changes.print_reviewed_change)
 
 
 def dismiss(ctx: CommandContext, change: ChangeIdArgument) -> None:
-    """Say that it is no change. Answers then keep to the old value."""
+    """Reject a change, so that answers keep the old value."""
     ctx.print(ctx.open_memory().dismiss_change(change), rendering.changes.print_reviewed_change)
 
 

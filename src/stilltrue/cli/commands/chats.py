@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from stilltrue.results.answers import Answer
 
 ExplainOption = Annotated[bool, flag("--explain", "Show the route, plan, tool calls, timings and tokens.")]
-IncognitoOption = Annotated[bool, flag("--incognito", "Store no message, and learn nothing.")]
-ResumeChatOption = Annotated[str | None, option("ID", "Go on in this earlier chat.")]
+IncognitoOption = Annotated[bool, flag("--incognito", "Do not store the chat or learn from it.")]
+ResumeChatOption = Annotated[str | None, option("ID", "Continue this earlier chat.")]
 ChatIdArgument = Annotated[str, argument("ID", "Such as chat_2.")]
 _MESSAGES_SHOWN_ON_RESUME = 4
 
@@ -56,13 +56,13 @@ def chat(
     incognito: IncognitoOption = False,
     explain: ExplainOption = False,
 ) -> None:
-    """Ask and tell, a line at a time. What you state about yourself is remembered."""
+    """Chat with your memory. What you say about yourself is remembered."""
     answers, is_terminal = [], sys.stdin.isatty()
     memory = ctx.open_memory()
     earlier = memory.messages(chat) if chat and not incognito else []
     if is_terminal and not ctx.json:
         rendering.answers.print_messages(earlier[-_MESSAGES_SHOWN_ON_RESUME:])
-        privacy = "Nothing of this chat is stored. " if incognito else ""
+        privacy = "This chat is not stored. " if incognito else ""
         typer.secho(f"Ask, or tell me something. {privacy}Type exit or press Ctrl-D to leave.", err=True, dim=True)
     for line in _read_input_lines(is_terminal):
         try:
@@ -75,11 +75,11 @@ def chat(
     if ctx.json:
         ctx.print(answers, print)
     elif is_terminal and answers and not incognito:
-        typer.secho(f"\n`stilltrue chat --chat {chat}` goes on from here.", err=True, dim=True)
+        typer.secho(f"\nTo continue: stilltrue chat --chat {chat}", err=True, dim=True)
 
 
 def list_(ctx: CommandContext, limit: options.LimitOption = 20) -> None:
-    """List chats, the last used first."""
+    """List chats, most recent first."""
     ctx.print(ctx.open_memory().chats(limit), partial(rendering.answers.print_chats, limit=limit))
 
 
@@ -91,11 +91,11 @@ def show(ctx: CommandContext, chat: ChatIdArgument) -> None:
 def rename(ctx: CommandContext, chat: ChatIdArgument, title: Annotated[list[str], argument("TITLE")]) -> None:
     """Give a chat a title."""
     renamed = ctx.open_memory().rename(chat, " ".join(title))
-    ctx.print(renamed, lambda _: print(f"{renamed.id} is now “{renamed.title}”."))
+    ctx.print(renamed, lambda _: print(f"Renamed the chat to “{renamed.title}”."))
 
 
 def forget(ctx: CommandContext, chat: ChatIdArgument, yes: options.YesOption = False) -> None:
-    """Erase a chat for good. The facts that it taught stay."""
+    """Erase a chat for good. Facts learnt from it are kept."""
     preview_and_erase(ctx, partial(ctx.open_memory().forget, parse_id(chat, "chat")), [], yes=yes)
 
 

@@ -29,7 +29,7 @@ def set_(ctx: CommandContext, name: SettingNameArgument, value: Annotated[str, a
 
 
 def unset(ctx: CommandContext, name: SettingNameArgument) -> None:
-    """Put one setting back to its default."""
+    """Reset one setting to its default."""
     _change(ctx, name, None)
 
 

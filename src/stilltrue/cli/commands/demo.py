@@ -28,7 +28,7 @@ ALLERGY_STATEMENT = "I'm allergic to peanuts."
 DINNER_QUESTION = "Can you suggest a snack?"
 
 
-def demo(ctx: CommandContext, web: Annotated[bool, flag("--web", "Open the app on it.")] = False) -> None:
+def demo(ctx: CommandContext, web: Annotated[bool, flag("--web", "Show the example in the app.")] = False) -> None:
     """See it work on a made-up example. Your own memory is not touched."""
     from rich.text import Text
 
@@ -79,7 +79,7 @@ def demo(ctx: CommandContext, web: Annotated[bool, flag("--web", "Open the app o
         ask(VISA_QUESTION)
         step(f'remember "{ALLERGY_STATEMENT}"', memory.remember(ALLERGY_STATEMENT), facts.print_verdicts)
         ask(DINNER_QUESTION)
-    closing = 'Now yours: `stilltrue add ~/Documents`, then `stilltrue ask "…"`.'
+    closing = '\nTo try your own files: `stilltrue add ~/Documents`, then `stilltrue ask "…"`.'
     return ctx.print({"steps": steps}, lambda _: print_wrapped(closing))
 
 

@@ -31,7 +31,7 @@ def desktop(ctx: CommandContext) -> None:
 def _print_launch_result(result: "LaunchResult") -> None:
     messages = {
         "started": "The window is open. Ctrl-C quits.",
-        "attached": f"The window is open on the server at {result.url}, which goes on after you quit.",
+        "attached": f"The window is open on the server at {result.url}, which keeps running after you quit.",
         "raised": "The window was open already, and has come forward.",
     }
     print(messages[result.how])

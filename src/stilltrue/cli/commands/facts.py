@@ -19,18 +19,19 @@ def remember(
     ctx: CommandContext,
     text: Annotated[list[str], argument("TEXT")],
     subject: Annotated[str | None, option("NAME", "What it is about: Japan.")] = None,
-    attribute: Annotated[str | None, option("NAME", "Which side of it: entry rule.")] = None,
-    value: Annotated[str | None, option("TEXT", "What holds: visa required.")] = None,
+    attribute: Annotated[str | None, option("NAME", "Which detail of the subject: entry rule.")] = None,
+    value: Annotated[str | None, option("TEXT", "The value of that detail: visa required.")] = None,
     kind: FactKindOption = None,
-    many: Annotated[bool, flag("--many", "The slot holds many values at once.")] = False,
-    source: Annotated[str, option("NAME", "Whose word it is.")] = "user",
+    many: Annotated[bool, flag("--many", "Several values can be true at once, as with allergies.")] = False,
+    source: Annotated[str, option("NAME", "Who says so.")] = "user",
     confidence: Annotated[float, option("0..1", "How sure that source is.")] = 1.0,
     time: Annotated[str | None, typer.Option("--time", metavar="TIME", help="When it was true, if not now.")] = None,
     replaces: Annotated[str | None, option("ID", "The fact that it corrects.")] = None,
 ) -> None:
     """State a fact, such as "I moved to Lisbon".
 
-    Its slot is read from the text, unless you give one. What has no slot is kept as a note.
+    The subject, attribute and value are read from the text, unless you give them. A new value replaces the old one.
+    If they cannot be found, the text is kept as a note.
     """
     memory = ctx.open_memory()
     with rendering.progress.progress_bar() as progress:
@@ -54,14 +55,14 @@ def remember(
 
 def facts(
     ctx: CommandContext,
-    query: Annotated[list[str] | None, argument("[QUERY]")] = None,
+    query: Annotated[list[str] | None, argument("[QUERY]", "Only facts on this topic.")] = None,
     subject: Annotated[str | None, option("NAME", "Only about this.")] = None,
-    as_of: Annotated[str | None, option("TIME", "What held then: 2026-03-02, or March.")] = None,
-    retired: Annotated[bool, flag("--retired", "The stale, replaced and retracted too.")] = False,
+    as_of: Annotated[str | None, option("TIME", "What was true at this time: 2026-03-02, or March.")] = None,
+    retired: Annotated[bool, flag("--retired", "Include stale, replaced and retracted facts.")] = False,
     expiring: Annotated[float | None, option("DAYS", "Only what goes stale within this many days.")] = None,
-    limit: Annotated[int | None, typer.Option("--limit", "-n", metavar="N", help="The most to show.")] = None,
+    limit: Annotated[int | None, typer.Option("--limit", "-n", metavar="N", help="Show at most this many.")] = None,
 ) -> None:
-    """List the facts that hold."""
+    """List the facts that are true now."""
     max_shown = rendering.facts.MAX_FACTS_SHOWN if limit is None else limit
     # Fetch one more than is shown, to learn whether the list is cut.
     fetch_limit = limit if ctx.json or max_shown < 1 else max_shown + 1
@@ -71,28 +72,29 @@ def facts(
 
 
 def why(ctx: CommandContext, fact: FactIdArgument) -> None:
-    """Tell what replaced what, when, on whose word and by which rule."""
+    """Show a fact's history: who said what, when, and why it replaced an older value."""
     ctx.print(ctx.open_memory().why(fact), rendering.facts.print_fact_history)
 
 
 def confirm(ctx: CommandContext, fact: FactIdArgument) -> None:
-    """Say that a fact holds now, to refresh it or settle a contest."""
+    """Confirm that a fact is still true, to keep it fresh or to settle a conflict."""
     ctx.print(ctx.open_memory().confirm(fact), lambda verdict: rendering.facts.print_verdicts([verdict]))
 
 
 def retract(ctx: CommandContext, fact: FactIdArgument) -> None:
-    """Say that a fact has ended. Its history stays."""
+    """Mark a fact as no longer true. Its history is kept."""
     ctx.print(ctx.open_memory().retract(fact), lambda verdict: rendering.facts.print_verdicts([verdict]))
 
 
 def undo(
     ctx: CommandContext,
-    wrong: Annotated[str, argument("ID", "Such as fact_3, or observation_7 from `why`.")],
+    wrong: Annotated[str, argument("ID", "Such as fact_3, or a statement's id from `why`.")],
     keep_both: Annotated[bool, flag("--keep-both", "The old value and the new are both true.")] = False,
 ) -> None:
-    """Void a statement, so that what it retired holds again.
+    """Take back a mistaken statement, and restore the fact that it replaced.
 
-    For a fact that holds, that is the statement which made it. For a retired one, the statement which retired it.
+    Given a current fact, this undoes the statement that added it. Given a replaced or retracted fact, it undoes the
+    statement that ended it.
     """
     ctx.print(ctx.open_memory().undo(wrong, keep_both=keep_both), rendering.facts.print_undo_report)
 
@@ -101,27 +103,27 @@ def alias(
     ctx: CommandContext,
     name: Annotated[str, argument("NAME")],
     means: Annotated[str, argument("MEANS")],
-    subject: Annotated[bool, flag("--subject", "They are subjects, and not attributes.")] = False,
+    subject: Annotated[bool, flag("--subject", "The names are subjects, not attributes.")] = False,
 ) -> None:
-    """Say that two names are one attribute, as in `alias db database`.
+    """Treat two names as the same attribute, as in `alias db database`.
 
-    To part them again, give the first name twice.
+    To separate them again, give the first name twice.
     """
     ctx.print(ctx.open_memory().alias(name, means, subject=subject), rendering.facts.print_alias)
 
 
 def brief(
     ctx: CommandContext,
-    tokens: Annotated[int, option("N", "The budget.")] = 400,
-    hook: Annotated[
-        bool, flag("--hook", "For an assistant's start-up hook: in the project's scope, and logged.")
-    ] = False,
-    scope: Annotated[str | None, option("NAME|all", "Only this scope's.")] = None,
+    tokens: Annotated[int, option("N", "The longest it may be, in tokens.")] = 400,
+    hook: Annotated[bool, flag("--hook", "Run as an assistant's start-up hook, in the project's scope.")] = False,
+    scope: Annotated[str | None, option("NAME|all", "Only facts from this scope.")] = None,
     project: Annotated[str | None, option("DIR", "With --hook, the project's folder.")] = None,
-    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="With --hook, who reads it.")] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="With --hook, the assistant's name.")
+    ] = None,
     read_only: Annotated[bool, flag("--read-only", "With --hook, do not mention `remember`.")] = False,
 ) -> None:
-    """Print the facts that matter most, as for an assistant's prompt."""
+    """Print the most useful facts, short enough for an assistant's prompt."""
     if not hook and (project or name or read_only):
         raise UsageError("--project, --name and --read-only are for a start-up hook. Add --hook.")
     access = assistants.access_from_options(ctx, scope, project, name, read_only, False)
@@ -133,14 +135,14 @@ def brief(
     result = ctx.open_memory().brief(tokens)
     ctx.print(result, lambda _: print(result.text, end="\n" if result.text else ""))
     if result.more or not result.text:
-        warn("There is more. Raise --tokens to see it." if result.more else "No fact holds yet.", None)
+        warn("There is more. Raise --tokens to see it." if result.more else "There are no facts yet.", None)
     return None
 
 
 def project(
     ctx: CommandContext,
-    folder: Annotated[str, argument("[DIR]", "If not the current folder.")] = ".",
-    use: Annotated[str | None, option("NAME", "Give it this scope from now on.")] = None,
+    folder: Annotated[str, argument("[DIR]", "By default, the current folder.")] = ".",
+    use: Annotated[str | None, option("NAME", "Give the project this scope from now on.")] = None,
 ) -> None:
     """Print the scope that a project's assistants see.
 

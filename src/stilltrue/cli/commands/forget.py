@@ -20,30 +20,30 @@ if TYPE_CHECKING:
 def forget(
     ctx: CommandContext,
     ids: Annotated[list[str] | None, argument("[ID]...", "Such as chunk_12, fact_3, chat_2.")] = None,
-    matching: Annotated[str | None, option("TEXT", "The sentences that have these words.")] = None,
+    matching: Annotated[str | None, option("TEXT", "Erase the sentences that have these words.")] = None,
     partial_words: Annotated[bool, flag("--partial", "Match inside longer words too.")] = False,
     since: options.SinceOption = None,
     until: options.UntilOption = None,
     app: options.AppOption = None,
     source: options.SourceOption = None,
-    keep: Annotated[
-        list[str] | None, option("ID|GROUP", "Leave out an item, or title, author or path matches.")
-    ] = None,
-    retract: Annotated[bool, flag("--retract", "Retract older facts that would hold again.")] = False,
-    lift: Annotated[str | None, option("TEXT", "Let imports have a forgotten text again.")] = None,
+    keep: Annotated[list[str] | None, option("ID|GROUP", "Keep an item, or a group: title, author or path.")] = None,
+    retract: Annotated[bool, flag("--retract", "Do not let the facts that these replaced become true again.")] = False,
+    lift: Annotated[str | None, option("TEXT", "Allow an erased text to be imported again.")] = None,
     dry_run: options.DryRunOption = False,
     yes: options.YesOption = False,
 ) -> None:
-    """Erase text, and all that was derived from it, for good.
+    """Erase text for good, along with everything derived from it.
 
-    It shows what will go, and asks. Your original files, backups and exports are not touched.
+    Shows what will be erased and asks first. Your original files, backups and exports are not touched.
     """
     conditions: dict[str, Any] = {"matching": matching, "since": since, "until": until, "app": app, "source": source}
     if lift is not None:
         if ids or dry_run or any(conditions.values()):
             raise UsageError("Give --lift alone.")
         ctx.open_memory().lift(lift)
-        return ctx.print({"lifted": True}, lambda _: print("Later imports may have it. What was erased stays erased."))
+        return ctx.print(
+            {"lifted": True}, lambda _: print("That text can be imported again. What was erased stays erased.")
+        )
     erase = partial(ctx.open_memory().forget, *ids or (), partial=partial_words, **conditions)
     return preview_and_erase(ctx, erase, keep or [], retract=retract, dry_run=dry_run, yes=yes)
 
@@ -71,7 +71,7 @@ def preview_and_erase(
         ctx.print(preview, rendering.erasures.print_report)
     if ctx.json:
         ctx.confirm_or_exit("Erase this for good?", "Nothing was erased.")
-    retract = retract or bool(preview.revived and ask_yes_no("Retract what would hold again?"))
+    retract = retract or bool(preview.revived and ask_yes_no("Mark those older facts as no longer true?"))
     only = None if up_to_now else [item.id for item in preview.items if item.reason != "derived"]
     report = erase(only=only, retract=retract)
     rendering.erasures.print_summary(report)
@@ -97,7 +97,7 @@ def _ask_what_to_keep(preview: "ErasureReport", *, can_keep_some: bool) -> set[s
         if reply in ("y", "yes"):
             return set()
         if reply in ("n", "no"):
-            warn("Nothing was erased. --yes does it without asking.")
+            warn("Nothing was erased. Add --yes to skip this question.")
             raise typer.Exit(1)
         if (names := set(re.findall(r"[^\s,]+", reply))) and names <= choices:
             return names

@@ -14,9 +14,9 @@ def list_(ctx: CommandContext) -> None:
 
 def get(
     ctx: CommandContext,
-    source: Annotated[str, argument("SOURCE", "OWNER/REPO[:QUANT] on the hub, a file or a folder.")],
+    source: Annotated[str, argument("SOURCE", "OWNER/REPO[:QUANT] on Hugging Face, a file or a folder.")],
 ) -> None:
-    """Get a GGUF model to run with llama.cpp."""
+    """Download a GGUF model to run with llama.cpp."""
     memory = ctx.open_memory()
     with rendering.progress.progress_bar() as progress:
         model = memory.get_model(source, progress=progress)

@@ -54,7 +54,7 @@ def lock(
 def backup(
     ctx: CommandContext,
     file: FileArgument,
-    replace: Annotated[bool, flag("--replace", "Write over another memory's backup.")] = False,
+    replace: Annotated[bool, flag("--replace", "Overwrite another memory's backup.")] = False,
 ) -> None:
     """Copy the whole memory to one file, under a passphrase of its own."""
     memory = ctx.open_memory()
@@ -65,9 +65,9 @@ def backup(
 def restore(
     ctx: CommandContext,
     file: FileArgument,
-    replace: Annotated[bool, flag("--replace", "Move the memory that is here aside.")] = False,
+    replace: Annotated[bool, flag("--replace", "Move the current memory to a separate folder first.")] = False,
 ) -> None:
-    """Make a backup this machine's memory. A lock that is here stays."""
+    """Restore the memory from a backup. If the current memory is locked, the lock stays."""
     from stilltrue.memory import Memory
 
     if ctx.scope:
@@ -82,8 +82,8 @@ def restore(
 
 def export(
     ctx: CommandContext,
-    file: Annotated[str, argument("[FILE]", "Standard output, if it is left out.")] = "-",
-    replace: Annotated[bool, flag("--replace", "Write over another memory's export.")] = False,
+    file: Annotated[str, argument("[FILE]", "By default, standard output.")] = "-",
+    replace: Annotated[bool, flag("--replace", "Overwrite another memory's export.")] = False,
 ) -> None:
     """Write the text, facts and chats as plain JSON Lines, which `add` reads back."""
     memory = ctx.open_memory()
@@ -115,5 +115,5 @@ def _current_passphrase(ctx: CommandContext) -> str | None:
 
     if not (secret := required_secret_name(find_home(ctx.home))):
         return None
-    question = f"The {secret} of the memory that is here (only Enter, if you have lost it)"
+    question = f"The {secret} of the current memory (press Enter if you have lost it)"
     return str(typer.prompt(question, default="", show_default=False, hide_input=True, err=True)) or None

@@ -12,14 +12,14 @@ ProviderArgument = Annotated[str, argument("PROVIDER", "Such as openai. `stilltr
 
 
 def list_(ctx: CommandContext) -> None:
-    """Say where each provider's key comes from."""
+    """Show where each provider's key comes from."""
     ctx.print(ctx.open_memory().provider_keys.list(), lambda keys: print(*map(_format_key_status, keys), sep="\n"))
 
 
 def set_(ctx: CommandContext, provider: ProviderArgument) -> None:
     """Keep a provider's key in the system's keychain.
 
-    It is taken from the provider's variable if that is set, and otherwise asked for.
+    The key is read from the provider's environment variable. If that is not set, you are asked for it.
     """
     from stilltrue.upkeep.provider_keys import key_env_variable
 
@@ -29,7 +29,7 @@ def set_(ctx: CommandContext, provider: ProviderArgument) -> None:
 
 
 def remove(ctx: CommandContext, provider: ProviderArgument) -> None:
-    """Take a provider's key out of the keychain."""
+    """Remove a provider's key from the keychain."""
     ctx.print(ctx.open_memory().provider_keys.remove(provider), lambda status: print(_format_key_status(status)))
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 RelayStoreOption = Annotated[
     str | None,
-    typer.Option(metavar="DIR|s3://…", envvar="STILLTRUE_RELAY_STORE", help="Where the accounts and their blobs lie."),
+    typer.Option(metavar="DIR|s3://…", envvar="STILLTRUE_RELAY_STORE", help="Where to keep accounts and their data."),
 ]
 AccountArgument = Annotated[str, argument("NAME")]
 
@@ -24,13 +24,13 @@ AccountArgument = Annotated[str, argument("NAME")]
 def serve(
     ctx: CommandContext,
     store: RelayStoreOption = None,
-    host: Annotated[str, option("ADDRESS", "0.0.0.0 for every network.")] = "127.0.0.1",
+    host: Annotated[str, option("ADDRESS", "Use 0.0.0.0 to listen on every network.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 7848,
     certificate: Annotated[str | None, option("FILE", "For https: a PEM file, with its key.")] = None,
 ) -> None:
     """Serve a relay, through which many people can each sync their devices.
 
-    It can read nothing that passes. Any number of relays can share one store.
+    The relay cannot read the data that it carries. Any number of relays can share one store.
     """
     from stilltrue.sync.relay.serve import run_relay
 
@@ -56,13 +56,13 @@ def add(
 
 def list_(ctx: CommandContext, store: RelayStoreOption = None) -> None:
     """List the accounts."""
-    ctx.print(_accounts(store).names(), lambda names: print("\n".join(names) or "There are none."))
+    ctx.print(_accounts(store).names(), lambda names: print("\n".join(names) or "There are no accounts."))
 
 
 def remove(ctx: CommandContext, name: AccountArgument, store: RelayStoreOption = None) -> None:
-    """End an account's token. Its blobs stay in the store, under blobs/NAME."""
+    """Revoke an account's token. Its data stays in the store, under blobs/NAME."""
     _accounts(store).remove(name)
-    ctx.print({"name": name}, lambda _: print(f"The token of {name} opens nothing now."))
+    ctx.print({"name": name}, lambda _: print(f"The token of {name} no longer works."))
 
 
 def _accounts(store: str | None) -> "RelayAccounts":

@@ -25,8 +25,10 @@ _MAX_VERSION_PROMPTS = 5
 
 def add(
     ctx: CommandContext,
-    sources: Annotated[list[str], argument("PATH|URL|-...", "A - reads standard input.")],
-    no_embed: Annotated[bool, flag("--no-embed", "Be quick. Search is by keyword until `reindex --missing`.")] = False,
+    sources: Annotated[list[str], argument("PATH|URL|-...", "What to import. Use - for standard input.")],
+    no_embed: Annotated[
+        bool, flag("--no-embed", "Import faster. Search is by keyword only until `reindex --missing`.")
+    ] = False,
     again: options.ReimportErasedOption = False,
     learn: options.LearnFactsOption = False,
     me: options.OwnNamesOption = None,
@@ -60,14 +62,18 @@ def _ask_about_versions(ctx: CommandContext, pairs: "list[FileVersionPair]") -> 
         if ctx.json or not sys.stdin.isatty() or len(pairs) > _MAX_VERSION_PROMPTS:
             command = shlex.join(["stilltrue", "replace", pair.old, pair.new])
             warn(f"{question} Both are kept. If so, run: {sanitize_text(command)}")
-        elif ask_yes_no(f"{question} The old one's text then goes."):
+        elif ask_yes_no(f"{question} If so, the old text is removed."):
             replace(ctx, pair.old, pair.new)
 
 
-def replace(ctx: CommandContext, old: Annotated[str, argument("OLD")], new: Annotated[str, argument("NEW")]) -> None:
-    """Say that one added file is an older version of another, so that only the newer is quoted."""
+def replace(
+    ctx: CommandContext,
+    old: Annotated[str, argument("OLD", "The older file.")],
+    new: Annotated[str, argument("NEW", "The newer file.")],
+) -> None:
+    """Mark an imported file as an older version of another, so that only the newer is quoted."""
     removed = ctx.open_memory().replace(old, new)
-    ctx.print({"removed": removed}, lambda _: print(f"Removed the old version's {format_count(removed, 'chunk')}."))
+    ctx.print({"removed": removed}, lambda _: print(f"Removed the old version's {format_count(removed, 'passage')}."))
 
 
 def search(
@@ -90,18 +96,16 @@ def search(
 def show(
     ctx: CommandContext,
     citation: Annotated[str, argument("ID", "Such as chunk_12, fact_3 or frame_7.")],
-    neighbours: Annotated[int, option("N", "How many chunks to show on each side.")] = 2,
-    picture: Annotated[
-        str | None, option("FILE", "Save the screen as it was, as a new PNG that is not encrypted.")
-    ] = None,
-    words: Annotated[str | None, option("TEXT", "Box only these words in the picture.")] = None,
+    neighbours: Annotated[int, option("N", "How many passages to show on each side.")] = 2,
+    picture: Annotated[str | None, option("FILE", "Save the screenshot as a new, unencrypted PNG.")] = None,
+    words: Annotated[str | None, option("TEXT", "Highlight only these words in the picture.")] = None,
 ) -> None:
-    """Open a citation among its neighbours."""
+    """Show a cited passage with the text around it, or a fact."""
     memory = ctx.open_memory()
     if picture:
         frame = memory.screen.frame(citation, words)
         _write_new_private_file(picture, memory.screen.picture(frame.id, frame.boxes))
-        ctx.print(frame, lambda _: print(f"Saved {frame.id} to {picture}."))
+        ctx.print(frame, lambda _: print(f"Saved the screenshot to {picture}."))
     elif (cited := find_id(citation)) and cited.kind == "frame":
         ctx.print(memory.screen.frame(citation, words), rendering.capture.print_frame_details)
     else:

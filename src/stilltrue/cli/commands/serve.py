@@ -25,9 +25,7 @@ def serve(
         int | None, typer.Option(metavar="N", min=0, max=65535, help="By default 7847. 0 picks a free one.")
     ] = None,
     no_browser: Annotated[bool, flag("--no-browser", "Only print the link.")] = False,
-    until_input_closes: Annotated[
-        bool, flag("--until-input-closes", "Exit when standard input closes, as a sidecar should.")
-    ] = False,
+    until_input_closes: Annotated[bool, flag("--until-input-closes", "Exit when standard input closes.")] = False,
 ) -> None:
     """Open the app, until you press Ctrl-C.
 
@@ -49,7 +47,7 @@ def serve(
 
 
 def autostart(ctx: CommandContext, state: Annotated[Literal["on", "off"] | None, argument("[on|off]")] = None) -> None:
-    """Start `serve` whenever you log in, or say whether it is."""
+    """Start `serve` whenever you log in, or show whether that is on."""
     from stilltrue.settings import find_home
     from stilltrue.upkeep import autostart
 

@@ -18,15 +18,15 @@ if TYPE_CHECKING:
 
 def sync(
     ctx: CommandContext,
-    remote: Annotated[str | None, option("DIR|s3://…|https://…", "Where to sync. It is remembered.")] = None,
-    create: Annotated[bool, flag("--create", "If no remote is there, start one without asking.")] = False,
-    repair: Annotated[bool, flag("--repair", "Check every batch, and put back lost ones.")] = False,
+    remote: Annotated[str | None, option("DIR|s3://…|https://…", "Where to sync. Needed only once.")] = None,
+    create: Annotated[bool, flag("--create", "If the remote is empty, set it up without asking.")] = False,
+    repair: Annotated[bool, flag("--repair", "Check the remote, and send again what it has lost.")] = False,
     new_passphrase: Annotated[bool, flag("--new-passphrase", "Change the sync passphrase.")] = False,
     off: Annotated[bool, flag("--off", "Stop syncing this device. Nothing is deleted.")] = False,
 ) -> None:
     """Exchange changes with your other devices, encrypted.
 
-    Give each device the same remote and the same passphrase, once. `status` shows how sync stands.
+    Give each device the same remote and the same passphrase, once. `status` shows the state of sync.
     """
     if off + new_passphrase + (remote is not None or repair) > 1:
         raise UsageError("Give --off or --new-passphrase on its own.")
@@ -35,10 +35,12 @@ def sync(
     memory = ctx.open_memory()
     if off:
         memory.syncing.stop()
-        return ctx.print(None, lambda _: print("This device does not sync now. Nothing was deleted, here or there."))
+        return ctx.print(None, lambda _: print("This device no longer syncs. Nothing was deleted, here or remotely."))
     if new_passphrase and memory.syncing.status():  # If sync is not set up, the sync below reports that.
         memory.syncing.change_passphrase(read_secret("New sync passphrase", ("STILLTRUE_NEW_PASSPHRASE",), twice=True))
-        return ctx.print(memory.syncing.status(), lambda _: print("It is changed. Your devices go on as they are."))
+        return ctx.print(
+            memory.syncing.status(), lambda _: print("The sync passphrase is changed. Your other devices keep syncing.")
+        )
     result = _sync_with_prompts(memory, remote, repair, create)
     ctx.print(result, rendering.sync.print_sync_report)
     for fault in result.faults:

@@ -18,15 +18,15 @@ def do(
     ctx: CommandContext,
     task: Annotated[list[str], argument("TASK")],
     workspace: Annotated[str | None, option("DIR", "The one folder it may touch. By default this one.")] = None,
-    allow: Annotated[list[str] | None, option(_RULE, "Such as write_file, or fetch:example.org.")] = None,
-    deny: Annotated[list[str] | None, option(_RULE, "Such as shell, or read_file:.env. It wins.")] = None,
+    allow: Annotated[list[str] | None, option(_RULE, "Allow without asking: write_file, fetch:example.org.")] = None,
+    deny: Annotated[list[str] | None, option(_RULE, "Refuse, even if allowed: shell, read_file:.env.")] = None,
     ask: Annotated[list[str] | None, option(_RULE, "Ask first, even to read.")] = None,
-    orchestra: Annotated[bool, flag("--orchestra", "Divide it among specialists.")] = False,
-    chat: Annotated[str | None, option("ID", "Go on in this earlier chat, with its permissions.")] = None,
+    orchestra: Annotated[bool, flag("--orchestra", "Split the task among specialist agents.")] = False,
+    chat: Annotated[str | None, option("ID", "Continue this earlier chat, with its permissions.")] = None,
 ) -> None:
     """Have a model do a task with your memory, files, a sandboxed shell, the web and your calendar.
 
-    It asks before it writes, runs, fetches or remembers. With no terminal, that means no.
+    It asks before it writes, runs, fetches or remembers. Without a terminal to ask in, it refuses.
     """
     memory, display = ctx.open_memory(), rendering.tasks.LiveTaskDisplay()
     for stop_signal in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
@@ -69,13 +69,13 @@ def undo(
         str | None, typer.Option("--path", metavar="PATH", help="Only this file, from the workspace.")
     ] = None,
 ) -> None:
-    """Put back the files that a task wrote or edited. What its commands changed stays."""
+    """Restore the files that a task wrote or edited. Changes made by shell commands stay."""
     ctx.print(ctx.open_memory().tasks.undo(which, path), rendering.tasks.print_changed_files)
 
 
 def revoke(ctx: CommandContext, which: TaskIdArgument = None) -> None:
     """Take back every permission and rule of a task's chat."""
-    ctx.print(ctx.open_memory().tasks.revoke(which), lambda task: print(f"{task.chat} has no rules now."))
+    ctx.print(ctx.open_memory().tasks.revoke(which), lambda _: print("Its chat has no permissions or rules now."))
 
 
 GROUP = CommandGroup("tasks", list_, [list_, show, undo, revoke], "List, read and undo tasks.")

@@ -13,9 +13,11 @@ from stilltrue.cli.options import LineFilterOption, ReimportErasedOption, Select
 from stilltrue.errors import StilltrueError, TripExistsError, UsageError
 
 PlaceArgument = Annotated[list[str], argument("PLACE", "A town, such as Kyoto.")]
-TripArgument = Annotated[str | None, argument("[TRIP]", "Its id, name or destination. By default the last changed.")]
+TripArgument = Annotated[
+    str | None, argument("[TRIP]", "Its id, name or destination. By default, the one last changed.")
+]
 LodgingOption = Annotated[str | None, option("PLACE|LAT,LON", "Where you stay.")]
-MustSeeOption = Annotated[list[str] | None, option("PLACE", "A must-see, by name or id. Repeat it for more.")]
+MustSeeOption = Annotated[list[str] | None, option("PLACE", "A must-see, by name or id. Can be repeated.")]
 SkipPlaceOption = Annotated[list[str] | None, option("PLACE", "A place to leave out.")]
 SavedResponseFileOption = Annotated[
     str | None,
@@ -27,7 +29,7 @@ def add(
     ctx: CommandContext,
     place: PlaceArgument,
     file: SavedResponseFileOption = None,
-    pick: Annotated[int | None, option("N", "Which, of a name with several meanings.")] = None,
+    pick: Annotated[int | None, option("N", "Which match to use, if the name has several.")] = None,
     again: ReimportErasedOption = False,
 ) -> None:
     """Fetch a destination's places from OpenStreetMap, or read a saved reply."""
@@ -46,8 +48,8 @@ def plan(
     ctx: CommandContext,
     place: PlaceArgument,
     start: Annotated[str | None, option("DATE", "The first day. By default tomorrow.")] = None,
-    days: Annotated[int | None, option("N", "By default 3.")] = None,
-    name: Annotated[str | None, option("TEXT", "Of the trip. An existing one gets this leg.")] = None,
+    days: Annotated[int | None, option("N", "How many days. By default 3.")] = None,
+    name: Annotated[str | None, option("TEXT", "The trip's name. An existing trip gains a leg.")] = None,
     base: LodgingOption = None,
     see: MustSeeOption = None,
     skip: SkipPlaceOption = None,
@@ -83,7 +85,7 @@ def list_(ctx: CommandContext) -> None:
 
 
 def show(ctx: CommandContext, which: TripArgument = None) -> None:
-    """Show a trip as its facts stand now."""
+    """Show a trip with the latest known facts."""
     ctx.print(ctx.open_memory().trips.show(which), rendering.trips.print_trip)
 
 
@@ -93,9 +95,9 @@ def change(
     base: LodgingOption = None,
     see: MustSeeOption = None,
     skip: SkipPlaceOption = None,
-    clear: Annotated[list[str] | None, option("PLACE", "Take back a wish about it.")] = None,
+    clear: Annotated[list[str] | None, option("PLACE", "Cancel --see or --skip for this place.")] = None,
     without: Annotated[str | None, option("DESTINATION", "Drop this leg.")] = None,
-    words: Annotated[str | None, option("TEXT", "A wish for the model to read.")] = None,
+    words: Annotated[str | None, option("TEXT", "Describe the change in words. Needs a model.")] = None,
 ) -> None:
     """Change a trip. With no option, plan it afresh from what is known now."""
     if words is not None and any((base, see, skip, clear, without)):
@@ -110,7 +112,7 @@ def change(
 
 
 def refresh(ctx: CommandContext, which: TripArgument = None) -> None:
-    """Fetch the advice and the places now. By default, of every trip that lies ahead."""
+    """Fetch travel advice and places now, by default for every upcoming trip."""
     memory = ctx.open_memory()
     with rendering.terminal.spinner("Fetching"):
         reports = memory.trips.refresh(which)
@@ -123,7 +125,7 @@ def repair(
     which: TripArgument = None,
     place: Annotated[str | None, typer.Option("--place", metavar="PLACE", help="Only this flagged stop.")] = None,
 ) -> None:
-    """Take the replacement for each stop that no longer works."""
+    """Swap each stop that no longer works for its suggested replacement."""
     ctx.print(ctx.open_memory().trips.repair(which, place), rendering.trips.print_trip)
 
 
@@ -136,7 +138,7 @@ def watch(
     ctx: CommandContext,
     which: Annotated[str, argument("TRIP")],
     url: Annotated[str, argument("URL")],
-    country: Annotated[str | None, option("NAME", "If the trip is in several.")] = None,
+    country: Annotated[str | None, option("NAME", "Which country, if the trip visits several.")] = None,
     select: SelectorOption = None,
     line: LineFilterOption = None,
 ) -> None:
@@ -149,7 +151,7 @@ def watch(
 def export(
     ctx: CommandContext,
     which: TripArgument = None,
-    format: Annotated[str | None, option("ics|md|html", "By default the file's ending, or md.")] = None,
+    format: Annotated[str | None, option("ics|md|html", "By default, the file's extension, or md.")] = None,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -169,4 +171,4 @@ def export(
 
 
 _SUBCOMMANDS = add, plan, list_, show, change, refresh, repair, dismiss, watch, export
-GROUP = CommandGroup("trip", list_, _SUBCOMMANDS, "Plan trips that never rest on a stale fact.")
+GROUP = CommandGroup("trip", list_, _SUBCOMMANDS, "Plan trips, and be told when the facts behind them change.")

@@ -15,7 +15,7 @@ def status(ctx: CommandContext) -> None:
 
 
 def doctor(ctx: CommandContext) -> None:
-    """Check the database, the indexes, the embedder and the model."""
+    """Check the database, the search indexes and the models."""
     diagnosis = ctx.open_memory().doctor()
     ctx.print(diagnosis, rendering.upkeep.print_health_report)
     raise typer.Exit(0 if diagnosis.ok else 1)
@@ -23,11 +23,11 @@ def doctor(ctx: CommandContext) -> None:
 
 def reindex(
     ctx: CommandContext,
-    missing: Annotated[bool, flag("--missing", "Only embed the chunks that have no vector.")] = False,
+    missing: Annotated[bool, flag("--missing", "Only index the passages not yet searchable by meaning.")] = False,
 ) -> None:
-    """Rebuild the facts, the keyword index and the vectors.
+    """Rebuild the facts and the search indexes.
 
-    Search works meanwhile. If it is stopped, running it again goes on from there.
+    Search keeps working meanwhile. If you stop it, run it again to continue.
     """
     memory = ctx.open_memory()
     with rendering.progress.progress_bar() as progress:

@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 def watch(
     ctx: CommandContext,
     sources: Annotated[list[str] | None, argument("[PATH|URL]...", "What to watch from now on.")] = None,
-    once: Annotated[bool, flag("--once", "Look now, and exit. With nothing named, look at all.")] = False,
+    once: Annotated[bool, flag("--once", "Check now and exit. With no path or URL, check all.")] = False,
     listing: Annotated[bool, flag("--list", "List the watches.")] = False,
-    remove: Annotated[str | None, option("ID|PATH|URL", "Stop watching. Its text stays.")] = None,
+    remove: Annotated[str | None, option("ID|PATH|URL", "Stop watching this. Its text is kept.")] = None,
     every: Annotated[str | None, option("DURATION", "How often to fetch a URL: 15m, 1h (default), 1d.")] = None,
-    subject: Annotated[str | None, option("NAME", "Tie the page to a slot with this subject…")] = None,
-    attribute: Annotated[str | None, option("NAME", "…and this attribute.")] = None,
+    subject: Annotated[str | None, option("NAME", "Track the page as a fact about this: Red line.")] = None,
+    attribute: Annotated[str | None, option("NAME", "What the page says about the subject: status.")] = None,
     kind: options.FactKindOption = None,
     select: options.SelectorOption = None,
     line: options.LineFilterOption = None,
@@ -34,7 +34,7 @@ def watch(
 ) -> None:
     """Keep folders, files and URLs current, until you press Ctrl-C.
 
-    Watches are stored. With nothing named, this runs those that there are.
+    Watches are saved. Run `watch` with no arguments to resume all of them.
     """
     if sum(map(bool, (sources or once, listing, remove is not None))) > 1:
         raise UsageError("Watch, list or remove: one at a time.")

@@ -9,8 +9,8 @@ from stilltrue.text.formatting import format_count, format_duration
 _MAX_WINDOWS, _MAX_GAPS, _BAR_WIDTH = 5, 5, 20
 _ACTIVITY_LABELS = {
     "recording": "On",
-    "idle": "On, and resting while you are away",
-    "locked": "On, and resting while locked",
+    "idle": "On, but waiting while you are away",
+    "locked": "On, but waiting while the screen is locked",
     "failing": "On, but failing",
 }
 
@@ -58,8 +58,8 @@ def print_frames(frames: list[Frame]) -> None:
 
 def print_frame_details(frame: FrameDetails) -> None:
     print_frames([frame])
-    print_wrapped(f"It shows {', '.join(frame.chunks)}." if frame.chunks else "Its text was erased.")
-    print_dim("--picture FILE saves its picture." if frame.has_picture else "Its picture is gone.")
+    print_fields({"Passages": ", ".join(frame.chunks) or "None, since its text was erased"})
+    print_dim("--picture FILE saves the screenshot." if frame.has_picture else "The screenshot is no longer stored.")
 
 
 def print_exclusions(rules: list[ScreenExclusion], *, has_new: bool) -> None:

@@ -18,14 +18,16 @@ def print_changes(changes: list[ValueChange]) -> None:
 
 
 def print_reviewed_change(change: ValueChange) -> None:
-    outcome = "It is a fact now." if change.status == "accepted" else "Dismissed. The old value holds."
+    outcome = (
+        "Accepted. The new value is now a fact." if change.status == "accepted" else "Dismissed. The old value stays."
+    )
     print_wrapped(Text(outcome, "bold"))
     _print_change(change)
 
 
 def _print_change(change: ValueChange) -> None:
     old = one_line(format_change_value(change.old, is_new=False))
-    line = Text.assemble((change.id, "cyan"), "  ", (f"{one_line(change.topic)}: ", "bold"))
+    line = Text.assemble((change.id, "dim"), "  ", (f"{one_line(change.topic)}: ", "bold"))
     line.append(strikethrough(old) if change.status == "accepted" else old)
     line.append(" → ").append(one_line(format_change_value(change.new, is_new=True)), "bold")
     line.append(f", from {one_line(format_change_source(change.new.source))}")

@@ -11,14 +11,14 @@ _MAX_REVIVED_SHOWN = 10
 _SNIPPET_CHARS = 180
 _HEADINGS: dict[ErasureReason, str] = {
     "named": "What you named",
-    "text": "It is in the text",
-    "title": "It is in the title or heading, so the whole passage goes",
-    "author": "It is in the name of the author or app, so the whole passage goes",
-    "path": "It is in the path or address, so the whole passage goes",
-    "conditions": "Of that period, app or source",
-    "derived": "Made from those",
+    "text": "Found in the text",
+    "title": "Found in the title or heading, so the whole passage is erased",
+    "author": "Found in the name of the author or app, so the whole passage is erased",
+    "path": "Found in the path or address, so the whole passage is erased",
+    "conditions": "From that period, app or source",
+    "derived": "Derived from the above",
 }
-_NOUNS = {"chunks": "chunk", "facts": "fact", "observations": "observation", "messages": "chat message"}
+_NOUNS = {"chunks": "passage", "facts": "fact", "observations": "statement", "messages": "chat message"}
 _NOUNS |= {"requests": "logged URL", "aliases": "aliased name", "titles": "chat title", "watches": "watched source"}
 _NOUNS |= {"queries": "logged question", "pictures": "picture", "spans": "time span"}
 _NOUNS |= {"destinations": "destination", "trips": "trip", "stops": "planned stop"}
@@ -31,7 +31,7 @@ def print_report(result: ErasureReport) -> None:
             print_wrapped(Text.assemble((heading, "bold"), ("" if reason == "derived" else f"  ({reason})", "cyan")))
             for item in items:
                 about = filter(None, (item.time and format_day(item.time), item.origin and one_line(item.origin)))
-                print_wrapped(Text.assemble((item.id, "cyan"), *(f" · {part}" for part in about)), "  ")
+                print_wrapped(Text.assemble((item.id, "dim"), *(f" · {part}" for part in about)), "  ")
                 print_wrapped(one_line(item.text, None if reason == "text" else _SNIPPET_CHARS), "    ")
             print_wrapped()
     if result.erased and result.counts["chunks"] > len(result.chunks):
@@ -45,17 +45,17 @@ def print_summary(result: ErasureReport) -> None:
     print_wrapped(Text(f"{verb} {what}." if what else "Nothing matches.", "bold"))
     if result.blocks and (what or result.erased):
         print_wrapped(
-            "Later imports will leave out the sentences that have this text, apart from those that you keep here. "
-            "Only a keyed hash of it is stored, and `stilltrue forget --lift TEXT` ends that."
+            "Later imports will skip sentences with this text, apart from those that you keep here. "
+            "Only a keyed hash of the text is stored. `stilltrue forget --lift TEXT` allows it again."
         )
     if not result.revived:
         return
     if result.revived[0].status == "retracted":
-        print_wrapped("Retracted, so that it does not hold again:")
+        print_wrapped("These older facts were marked as no longer true:")
     elif result.erased:
-        print_wrapped("This holds again (`stilltrue retract ID` ends it):")
+        print_wrapped("These older facts are current again (`stilltrue retract ID` ends one):")
     else:
-        print_wrapped("This would hold again:")
+        print_wrapped("These older facts would be current again:")
     for fact in result.revived[:_MAX_REVIVED_SHOWN]:
         facts.print_fact(fact, "  ", reason=False)
     if len(result.revived) > _MAX_REVIVED_SHOWN:

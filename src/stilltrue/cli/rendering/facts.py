@@ -5,7 +5,7 @@ import shlex
 from rich.text import Text
 
 from stilltrue.cli.rendering import passages
-from stilltrue.cli.rendering.terminal import one_line, print_dim, print_wrapped, strikethrough
+from stilltrue.cli.rendering.terminal import one_line, print_dim, print_item, print_wrapped, strikethrough
 from stilltrue.facts.fact_text import format_fact_sources
 from stilltrue.results.facts import (
     CURRENT_STATUSES,
@@ -26,32 +26,32 @@ _ACTIONS = {"add": "Added", "coexist": "Added", "merge": "Known already", "super
 _ACTIONS |= {"contest": "Contested", "retract": "Retracted"}
 
 
-def print_fact(fact: Fact, margin: str = "", *, reason: bool = True) -> None:
+def print_fact(fact: Fact, margin: str = "", *, reason: bool = True, tier: bool = False) -> None:
     is_retired = fact.status in ("superseded", "retracted")
     text = one_line(fact.text)
-    print_wrapped(Text.assemble((fact.id, "cyan"), "  ", strikethrough(text) if is_retired else text), margin)
+    print_item(fact.id, strikethrough(text) if is_retired else text, margin)
     parts = [
         Text("note" if fact.subject is None else f"{fact.subject} › {fact.attribute}: {(fact.value or '')[:80]}"),
         Text(_format_period(fact)),
         Text(f"by {format_fact_sources(fact)}"),
         Text("" if fact.scope == "personal" else f"scope {fact.scope}"),
-        Text("" if is_retired else fact.tier, _TIERS[fact.tier]),
+        Text(f"{fact.tier} tier" if tier and not is_retired else "", _TIERS[fact.tier]),
     ]
     margin += "  "
     print_wrapped(Text(" · ", "dim").join(part for part in parts if part), margin)
     if fact.status == "stale":
         print_wrapped(Text(f"Stale: as of {format_day(fact.confirmed)}, not confirmed since.", "red"), margin)
     elif fact.status == "contested" and not fact.doubts:
-        against = f" by {', '.join(fact.contested_by)}" if fact.contested_by else ""
-        print_wrapped(Text(f"Contested{against}. {fact.reason}", "yellow"), margin)
+        print_wrapped(Text(f"Contested. {fact.reason}", "yellow"), margin)
+        for rival in fact.contested_by:
+            print_item(rival, "(the conflicting fact)", margin + "  ")
     elif is_retired and reason:
-        how = f"Superseded by {fact.superseded_by}" if fact.superseded_by else fact.status.capitalize()
-        print_dim(f"{how}. {fact.reason}", margin)
+        print_dim(f"{'Replaced' if fact.status == 'superseded' else 'Retracted'}. {fact.reason}", margin)
     if fact.stale_from and fact.status in CURRENT_STATUSES:
         dates = f"confirmed {format_day(fact.confirmed)}, stale from {format_day(fact.stale_from)}"
         print_dim(f"{fact.freshness:.0%} fresh: {dates}.", margin)
     for note in fact.doubts:
-        print_wrapped(Text(f"It may have changed: “{one_line(note.text, 200)}” ({note.id})", "yellow"), margin)
+        print_wrapped(Text(f"It may have changed: “{one_line(note.text, 200)}” [[{note.id}]]", "yellow"), margin)
 
 
 def print_facts(facts: list[Fact], max_shown: int, as_of: str | None, retired: bool) -> None:
@@ -73,22 +73,18 @@ def print_citation_details(result: ChunkDetails) -> None:
         print_fact(fact)
 
 
-def print_learnt_facts(given: list[Verdict]) -> None:
+def print_learnt_facts(verdicts: list[Verdict]) -> None:
     """List the facts that an import learnt, each once in its final state, with the current ones first."""
-    touched = {fact.id: fact for verdict in given for fact in (*verdict.retired, verdict.fact) if fact}
-    if not touched:
+    facts = {fact.id: fact for verdict in verdicts for fact in (*verdict.retired, verdict.fact) if fact}
+    if not facts:
         return print_wrapped("No new facts were learnt.")
-    observations: dict[str, list[str]] = {name: [] for name in touched}
-    for verdict in given:
-        for fact in [verdict.fact] if verdict.fact else verdict.retired:
-            observations[fact.id].append(verdict.observation)
-    print_wrapped(Text(f"\nFrom your own words, {format_count(len(touched), 'fact')}:\n", "bold"))
-    for fact in sorted(touched.values(), key=lambda fact: fact.status not in CURRENT_STATUSES):
+    print_wrapped(Text(f"\nLearnt {format_count(len(facts), 'fact')} from your own words:\n", "bold"))
+    for fact in sorted(facts.values(), key=lambda fact: fact.status not in CURRENT_STATUSES):
         print_fact(fact)
-        if own := observations[fact.id]:
-            print_dim("Learnt as " + ", ".join(own[:5]) + ", …" * (len(own) > 5), "  ")
-    hint = "`stilltrue show fact_N` opens the message behind one, and `stilltrue undo observation_N` takes it back."
-    return print_dim(f"\n{hint}")
+    return print_dim(
+        "\n`stilltrue show ID` opens a fact and `stilltrue why ID` lists the statements behind it. "
+        "`stilltrue undo ID` takes a statement back."
+    )
 
 
 def print_verdicts(verdicts: list[Verdict]) -> None:
@@ -110,18 +106,20 @@ def print_verdicts(verdicts: list[Verdict]) -> None:
 def _print_new_fact(new: Fact, verdict: Verdict) -> None:
     print_fact(new, "  ", reason=False)
     if new.status == "contested":
-        print_dim(f"`stilltrue confirm ID` settles it for {' or '.join([new.id, *new.contested_by])}.", "  ")
-    if doubted := verdict.doubted:
+        print_dim("To settle it, run `stilltrue confirm ID` on the fact that is true.", "  ")
+    if verdict.doubted:
         print_wrapped("This may have changed:", "  ")
-        _print_fact_rows(doubted)
-        print_dim(f"`stilltrue confirm {new.id}` if it has, or `stilltrue confirm {doubted[0].id}` if not.", "  ")
+        _print_fact_rows(verdict.doubted)
+        print_dim(
+            f"If it has:  stilltrue confirm {new.id}\nIf not:     stilltrue confirm {verdict.doubted[0].id}", "  "
+        )
     if verdict.similar:
-        print_wrapped("Still holds, and may be about the same thing (`stilltrue retract ID` ends one):", "  ")
+        print_wrapped("Similar facts that are still current (`stilltrue retract ID` ends one):", "  ")
 
 
 def _print_fact_rows(facts: list[Fact]) -> None:
     for fact in facts:
-        print_wrapped(Text.assemble((fact.id, "cyan"), "  ", one_line(fact.text)), "    ")
+        print_item(fact.id, one_line(fact.text), "    ")
 
 
 def print_scope_notice(scope: str, project: ProjectScope) -> None:
@@ -134,10 +132,10 @@ def print_scope_notice(scope: str, project: ProjectScope) -> None:
 def print_fact_history(result: FactHistory) -> None:
     if result.fact is None:
         print_wrapped(
-            "That statement makes no fact: it was undone, or it ended nothing. This is the history of its slot.\n"
+            "That statement makes no fact: it was undone, or it ended nothing. This is the history of its topic.\n"
         )
     for fact in result.history:
-        print_fact(fact, reason=False)
+        print_fact(fact, reason=False, tier=True)
     if result.history:
         print_wrapped()
     for step in result.steps:
@@ -145,12 +143,9 @@ def print_fact_history(result: FactHistory) -> None:
 
 
 def print_undo_report(result: UndoReport) -> None:
-    print_wrapped(
-        f"Voided {format_count(len(result.voided), 'statement')}: {', '.join(result.voided)}."
-        if result.voided
-        else "Both hold."
-    )
-    for heading, changed in (("Holds again:", result.restored), ("Retired:", result.retired)):
+    count = format_count(len(result.voided), "statement")
+    print_wrapped(f"Took back {count}." if result.voided else "Both values are kept.")
+    for heading, changed in (("Current again:", result.restored), ("No longer current:", result.retired)):
         if changed:
             print_wrapped(heading)
         for fact in changed:
@@ -159,9 +154,8 @@ def print_undo_report(result: UndoReport) -> None:
 
 def print_alias(alias: Alias) -> None:
     is_removed = alias.name.casefold() == alias.means.casefold()
-    print_wrapped(
-        f"The {alias.part} “{alias.name}” " + ("stands on its own." if is_removed else f"now means “{alias.means}”.")
-    )
+    outcome = "is separate again" if is_removed else f"now means “{alias.means}”"
+    print_wrapped(f"The {alias.part} “{alias.name}” {outcome}.")
 
 
 def _format_period(fact: Fact) -> str:

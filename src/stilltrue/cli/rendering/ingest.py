@@ -16,15 +16,15 @@ def print_add_report(report: AddReport, *, learn: bool = False) -> None:
 
 def format_counts(report: AddReport) -> str:
     nothing = "Nothing added" if report.removed else "Nothing new"
-    parts = [f"Added {format_count(report.added, 'chunk')}" if report.added else nothing]
+    parts = [f"Added {format_count(report.added, 'passage')}" if report.added else nothing]
     if report.unchanged:
         parts.append(f"{report.unchanged:,} unchanged")
     if report.removed:
         parts.append(f"{report.removed:,} removed")
     if report.observations:
-        parts.append(format_count(report.observations, "new observation"))
+        parts.append(format_count(report.observations, "new statement"))
     if report.embedded > report.added:
-        parts.append(f"{report.embedded:,} embedded")
+        parts.append(f"{report.embedded:,} made searchable by meaning")
     if report.skipped:
         parts.append(f"{len(report.skipped):,} skipped")
     return ", ".join(parts) + "."

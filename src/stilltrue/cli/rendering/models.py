@@ -11,17 +11,17 @@ _RECOMMENDED = RECOMMENDED_MODEL.partition("/")[2].partition("-GGUF")[0]
 _SETUP_HELP = f"""
 `stilltrue models use recommended` downloads {_RECOMMENDED} ({RECOMMENDED_MODEL_GB} GB), and runs it on this machine.
 Choose another with `stilltrue models use PROVIDER:NAME`. The providers are {", ".join(PROVIDERS[1:])}.
-To run one here with llama.cpp, `stilltrue models get OWNER/REPO` downloads a GGUF from the hub."""
+To run one here with llama.cpp, `stilltrue models get OWNER/REPO` downloads a GGUF from Hugging Face."""
 
 
 def print_models(result: ModelList) -> None:
     provider = (result.chosen or "").partition(":")[0]
     rows = {
-        "Answers": result.chosen or "No model, so by quotation",
+        "Answers": result.chosen or "No model is set, so answers are quotations",
         "Fast calls": result.fast,
         "Offered": ", ".join(result.offered) if provider != "llama" else None,
         "On this machine": "\n".join(f"{model.name} ({model.bytes / 2**30:.1f} GB)" for model in result.local),
-        "Spent": "\n".join(f"{name}: {answers.format_token_usage(usage)}" for name, usage in result.usage.items()),
+        "Model use": "\n".join(f"{name}: {answers.format_token_usage(usage)}" for name, usage in result.usage.items()),
     }
     print_fields(rows)
     if not result.chosen:
@@ -35,7 +35,7 @@ def print_downloaded_model(model: LocalModel) -> None:
 
 def print_chosen_model(name: str) -> None:
     if name == "none":
-        return print_wrapped("Answers are by quotation now.")
+        return print_wrapped("Answers are now quotations.")
     is_local = name.startswith("llama:")
     privacy = "It runs on this machine." if is_local else "Your questions, and what is found for them, are sent to it."
     return print_wrapped(f"{name} is chosen. {privacy} `stilltrue doctor` checks that it can be used.")

@@ -26,7 +26,7 @@ def print_hits(query: str, result: SearchResult) -> None:
         _print_footer(hit, "  ")
         print_wrapped()
     if not result.hits:
-        print_wrapped("No hits.")
+        print_wrapped("Nothing was found.")
     elif result.more:
         print_dim(f"Showing the best {len(result.hits)}. See more with --limit, or narrow it with --since.")
 
@@ -63,7 +63,7 @@ def print_chunk_details(result: ChunkDetails) -> None:
     for origin in dict.fromkeys(filter(None, origins)):
         console().print(Text(f"From {origin}", "dim"), soft_wrap=True)
     if result.frame:
-        print_dim(f"Seen in {result.frame}. --picture FILE saves the screen as it was.")
+        print_dim("From the screen. --picture FILE saves the screenshot.")
 
 
 def print_time_range(time_range: TimeRange | None) -> None:
@@ -94,7 +94,8 @@ def _print_footer(chunk: Chunk, margin: str) -> None:
         days = " to ".join(dict.fromkeys(map(format_day, (times[0], times[-1]))))
         print_dim(f"Seen {format_count(len(times), 'time')}, {days}", margin)
     if isinstance(chunk, SearchHit) and chunk.later:
-        print_wrapped(Text(f"May have been changed by {', '.join(chunk.later)}", "yellow"), margin)
+        citations = " ".join(f"[[{later}]]" for later in chunk.later)
+        print_wrapped(Text(f"This may have changed later {citations}", "yellow"), margin)
     if place := _display_location(chunk.url):
         # Never wrapped, so that it can be clicked and copied.
         console().print(Text(margin + place, "dim"), soft_wrap=True)

@@ -11,7 +11,7 @@ from stilltrue.results.progress import Progress, ProgressCallback
 
 _LABELS = {
     "reading": "Reading",
-    "downloading": "Downloading the embedding model, once",
+    "downloading": "Downloading the search model, once",
     "fetching": "Downloading",
     "fetching the reader": "Downloading the model that reads answers, once",
     "fetching the statement model": "Downloading the model that finds facts and changes, once",
@@ -20,7 +20,7 @@ _LABELS = {
     "receiving": "Receiving",
     "sending": "Sending",
     "indexing": "Indexing",
-    "embedding": "Embedding (you can search already)",
+    "embedding": "Indexing by meaning (you can search already)",
 }
 _SECONDS_BETWEEN_LINES = 10
 
@@ -66,5 +66,5 @@ def _format_amount(step: Progress) -> str:
         return ""
     if step.stage.startswith("fetching"):
         return f"{step.done // 2**20:,}{f' of {step.total // 2**20:,}' if step.total else ''} MB"
-    unit = "changes" if step.stage in ("receiving", "sending") else "chunks"
+    unit = "changes" if step.stage in ("receiving", "sending") else "passages"
     return f"{step.done:,} of {step.total:,} {unit}" if step.total else f"{step.done:,} {unit}"

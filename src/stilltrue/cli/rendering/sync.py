@@ -10,18 +10,18 @@ _NO_OTHER_DEVICE = "No other device is here. If one should be, compare the remot
 
 def print_sync_report(result: SyncReport) -> None:
     clauses = (
-        (result.received, f"took in {format_count(result.received, 'change')}"),
+        (result.received, f"received {format_count(result.received, 'change')}"),
         (result.sent, f"sent {format_count(result.sent, 'change')}"),
         (result.erased, f"erased {format_count(result.erased, 'item')} here"),
-        (result.rewritten, f"rewrote {result.rewritten:,} of the remote's batches"),
+        (result.rewritten, f"rewrote {format_count(result.rewritten, 'file')} on the remote"),
     )
-    nothing = "nothing could be taken in" if result.faults else "nothing is new"
+    nothing = "nothing could be received" if result.faults else "nothing is new"
     summary = ", ".join(clause for count, clause in clauses if count) or nothing
     print_wrapped(f"{summary[0].upper()}{summary[1:]}.")
     if not result.faults:
         others = ", ".join(sanitize_text(device.name) for device in result.devices if not device.is_this)
-        peers = f"with {others}" if others else "where no other device is yet"
-        print_wrapped(sanitize_text(f"Through {result.remote}, {peers}."))
+        peers = f" with {others}" if others else ". No other device has joined yet"
+        print_wrapped(sanitize_text(f"Synced through {result.remote}{peers}."))
 
 
 def status_rows(result: SyncStatus | None) -> dict[str, str]:

@@ -124,7 +124,7 @@ def print_task_log(task: Task) -> None:
     for action in task.actions:
         print_wrapped()
         print_wrapped(Text.assemble((f"{action.time:%H:%M:%S}  ", "dim"), _format_action(action)))
-        lines = (action.result or "It did not end.").split("\n")
+        lines = (action.result or "It did not finish.").split("\n")
         more = ["… (--json has the rest)"] if len(lines) > _MAX_RESULT_LINES else []
         print_dim("\n".join([*(line[:200] for line in lines[:_MAX_RESULT_LINES]), *more]), "    ")
     print_wrapped()

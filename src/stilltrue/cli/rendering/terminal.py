@@ -36,6 +36,11 @@ def print_dim(text: str, margin: str = "") -> None:
     print_wrapped(Text(text, "dim"), margin)
 
 
+def print_item(item_id: str, text: Text | str, margin: str = "") -> None:
+    """Print a row of a list, after the id by which a command can name it."""
+    print_wrapped(Text.assemble((item_id, "dim"), "  ", text), margin)
+
+
 def print_table(rows: Sequence[tuple[Text, ...]]) -> None:
     from rich.table import Table
 

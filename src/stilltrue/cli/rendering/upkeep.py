@@ -14,13 +14,13 @@ from stilltrue.text.formatting import format_count, format_day
 
 def print_reindex_report(report: ReindexReport) -> None:
     if report.chunks:
-        print(f"Indexed {format_count(report.chunks, 'chunk')} and embedded {report.embedded:,}.")
+        print(f"Indexed {format_count(report.chunks, 'passage')} by keyword and {report.embedded:,} by meaning.")
     else:
-        print(f"Embedded {format_count(report.embedded, 'chunk')}.")
+        print(f"Indexed {format_count(report.embedded, 'passage')} by meaning.")
 
 
 def print_backup_or_export(verb: str, result: BackupOrExportReport) -> None:
-    contents = f"{format_count(result.chunks, 'chunk')} and {format_count(result.observations, 'observation')}"
+    contents = f"{format_count(result.chunks, 'passage')} and {format_count(result.observations, 'statement')}"
     print(f"{verb} {contents} to {result.path}.")
 
 
@@ -28,17 +28,17 @@ def print_status(result: MemoryStatus) -> None:
     hit_rate, earliest, latest = result.prefetch_hit_rate, result.earliest, result.latest
     rows = {
         "Home": f"{result.home} ({result.bytes / 2**20:,.1f} MB)",
-        "Holds": f"{format_count(result.chunks, 'chunk')} in {format_count(result.documents, 'document')}",
+        "Stored": f"{format_count(result.chunks, 'passage')} in {format_count(result.documents, 'document')}",
         "Facts": f"{result.facts:,} (`stilltrue facts` lists them)",
-        "Prefetch": None if hit_rate is None else f"{hit_rate:.0%} hit rate, over the facts that answers cited",
+        "Prefetch": None if hit_rate is None else f"{hit_rate:.0%} of cited facts were loaded in advance",
         "Dated": f"{format_day(earliest)} to {format_day(latest)}" if earliest and latest else None,
         "Scopes": ", ".join(f"{scope} ({count:,})" for scope, count in result.scopes.items()),
         "Watches": _summarize_watches(result.watches) if result.watches else None,
         **capture.status_rows(result.recording),
         **(sync.status_rows(result.sync) if result.scope is None else {}),
-        "Embedder": result.embedder or "none yet",
+        "Search model": result.embedder or "none yet",
         "Model": result.model or "none, so answers are quotations (`stilltrue models` sets one)",
-        "Spent": answers.format_token_usage(result.usage) if result.usage.calls else None,
+        "Model use": answers.format_token_usage(result.usage) if result.usage.calls else None,
         "Encrypted": result.protection,
         "Outbound": f"{format_count(result.outbound_requests, 'request')} (`stilltrue outbound` lists them)",
         "Version": result.version,

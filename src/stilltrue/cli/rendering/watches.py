@@ -6,7 +6,7 @@ from rich.text import Text
 
 from stilltrue.cli.app import warn
 from stilltrue.cli.rendering import facts, ingest
-from stilltrue.cli.rendering.terminal import format_datetime, print_dim, print_wrapped
+from stilltrue.cli.rendering.terminal import format_datetime, print_dim, print_item, print_wrapped
 from stilltrue.documents import sanitize_text
 from stilltrue.results.ingest import Watch, WatchCheckResult
 from stilltrue.text.formatting import format_count
@@ -16,7 +16,7 @@ _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 def print_watches(watches: list[Watch]) -> None:
     for watch in watches:
-        print_wrapped(Text.assemble((watch.id, "cyan"), "  ", sanitize_text(watch.location)))
+        print_item(watch.id, sanitize_text(watch.location))
         parts = [
             watch.subject and f"{watch.subject} › {watch.attribute}",
             _format_interval(watch.every),
@@ -32,8 +32,8 @@ def print_watches(watches: list[Watch]) -> None:
 
 def print_removed(watches: list[Watch]) -> None:
     for watch in watches:
-        print_wrapped(sanitize_text(f"Stopped watching {watch.location} ({watch.id})."))
-    print_wrapped("What it brought in stays, until `stilltrue forget --source` erases it.")
+        print_wrapped(sanitize_text(f"Stopped watching {watch.location}."))
+    print_wrapped("Its text is kept. `stilltrue forget --source` erases that.")
 
 
 def print_check_results(checks: list[WatchCheckResult]) -> None:
@@ -51,7 +51,7 @@ def print_check_warnings(check: WatchCheckResult) -> None:
 
 
 def print_running_notice(watches: list[Watch]) -> None:
-    warn(f"Keeping {format_count(len(watches), 'source')} current. Ctrl-C stops; `stilltrue watch` goes on.", None)
+    warn(f"Keeping {format_count(len(watches), 'source')} current. Ctrl-C stops, and `stilltrue watch` resumes.", None)
 
 
 class WatchCheckPrinter:
@@ -76,7 +76,7 @@ def _print_check(check: WatchCheckResult, prefix: str) -> None:
     watch, report = check.watch, check.report
     if not watch.error:
         summary = sanitize_text(f"  {watch.location}: {ingest.format_counts(report)}")
-        print_wrapped(Text.assemble((prefix, "dim"), (watch.id, "cyan"), summary))
+        print_wrapped(Text.assemble((prefix, "dim"), (watch.id, "dim"), summary))
     if report.learnt:
         (facts.print_verdicts if watch.subject else facts.print_learnt_facts)(report.learnt)
 
