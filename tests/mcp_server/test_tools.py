@@ -2,6 +2,8 @@ from servers.chat import Say
 from servers.web import SearXNG
 
 from stilltrue import Memory
+from stilltrue.mcp.arguments import TOOLS
+from stilltrue.mcp.tools import McpTools
 
 READING = {"search", "ask", "show", "facts", "changes"}
 
@@ -109,6 +111,10 @@ def test_a_models_answer_comes_with_dated_sources(memory, shop, connect, cast):
     cast(answer="The database is Postgres [[fact_1]].")
     first, heading, source = coder("ask", question="Which database do we use?")["said"].splitlines()
     assert (first, heading) == ("The database is Postgres [[fact_1]].", "Sources:") and "2026-03-08" in source
+
+
+def test_every_declared_tool_has_a_method():
+    assert [name for name in TOOLS if not hasattr(McpTools, name)] == []
 
 
 def test_the_flags_decide_which_tools_there_are(keyword_memory, shop, connect):

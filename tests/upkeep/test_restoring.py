@@ -32,7 +32,7 @@ def test_the_passphrase_stays(keyword_memory, backup, home):
     with pytest.raises(StilltrueError, match="not the passphrase"):
         Memory.restore(backup, BACKUPS, home, replace=True, current_passphrase="a slip")
     assert texts(keyword_memory) == ["Early.", "Late."]
-    answers = [("backup's passphrase", BACKUPS), ("memory that is here", OWN)]
+    answers = [("backup's passphrase", BACKUPS), ("current memory", OWN)]
     status, shown = at_terminal("restore", backup, "--replace", answers=answers)
     assert status == 0 and "erasures" not in shown and held(home, OWN) == ("passphrase", ["Early."])
     with pytest.raises(StilltrueError, match="was replaced"):

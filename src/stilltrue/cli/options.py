@@ -9,9 +9,9 @@ def argument(metavar: str, help: str | None = None) -> Any:
     return typer.Argument(metavar=metavar, help=help)
 
 
-def option(metavar: str, help: str) -> Any:
-    """Declare an option that takes a value and is named after its parameter."""
-    return typer.Option(metavar=metavar, help=help)
+def option(metavar: str, help: str, *names: str, **settings: Any) -> Any:
+    """Declare an option that takes a value. Without `names`, it is named after its parameter."""
+    return typer.Option(*names, metavar=metavar, help=help, **settings)
 
 
 def flag(name: str, help: str) -> Any:
@@ -24,7 +24,7 @@ AppOption = Annotated[str | None, option("NAME", "Only from this app.")]
 AuthorOption = Annotated[str | None, option("NAME", "Only by this author.")]
 SourceOption = Annotated[str | None, option("PATH|URL", "Only from this file, folder or address, or from `screen`.")]
 ScopeOption = Annotated[str | None, option("NAME", "Only from this scope.")]
-LimitOption = Annotated[int, typer.Option("--limit", "-n", metavar="N", help="Show at most this many.")]
+LimitOption = Annotated[int, option("N", "Show at most this many.", "--limit", "-n")]
 
 ReimportErasedOption = Annotated[bool, flag("--again", "Also import text that you erased before.")]
 LearnFactsOption = Annotated[bool, flag("--learn", "Learn facts from your own messages, and list them.")]

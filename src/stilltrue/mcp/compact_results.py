@@ -105,10 +105,8 @@ def compact_slot(fact: Fact) -> CompactRecord:
     return {"id": fact.id, "attribute": fact.attribute, "value": excerpt(fact.value or "", max_chars=_SLOT_VALUE_CHARS)}
 
 
-def compact_time_range(time_range: TimeRange | None) -> CompactRecord | None:
-    return (
-        {"start": format_timestamp(time_range.start), "end": format_timestamp(time_range.end)} if time_range else None
-    )
+def compact_time_range(period: TimeRange | None) -> CompactRecord | None:
+    return {"start": format_timestamp(period.start), "end": format_timestamp(period.end)} if period else None
 
 
 def without_empty_fields(**fields: Any) -> CompactRecord:
@@ -128,9 +126,8 @@ def excerpt(text: str, query: str = "", max_chars: int = _EXCERPT_CHARS) -> str:
     def distinct_matches(start: int) -> int:
         return len({text[a:b].lower() for a, b in spans if start <= a and b <= start + max_chars})
 
-    start = min(
-        max([0, *(max(at - _CHARS_BEFORE_MATCH, 0) for at, _ in spans)], key=distinct_matches), len(text) - max_chars
-    )
+    starts = [0, *(max(at - _CHARS_BEFORE_MATCH, 0) for at, _ in spans)]
+    start = min(max(starts, key=distinct_matches), len(text) - max_chars)
     end = start + max_chars
     return escape_citations(f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}")
 

@@ -115,10 +115,9 @@ class _RequestHandlers:
         if name not in self._offered:
             how = f" The user can start the server {_HOW_TO_ENABLE[TOOLS[name].effect]}." if name in TOOLS else ""
             raise UsageError(f"There is no tool {name[:60]!r} here. The tools are {', '.join(self._offered)}.{how}")
+        present = {key: value for key, value in raw_arguments.items() if value is not None}
         try:
-            return self._offered[name].model_validate(
-                {key: value for key, value in raw_arguments.items() if value is not None}
-            )
+            return self._offered[name].model_validate(present)
         except ValidationError as error:
             faults = [f"`{fault['loc'][0] if fault['loc'] else name}`: {fault['msg']}." for fault in error.errors()]
             raise UsageError(" ".join([*faults[:5], "Mend that and call it again."])) from error

@@ -65,12 +65,12 @@ def _refuse_if_foreign(tx: Transaction, path: Path, memory_id: str) -> None:
     A file with another memory's id, or from a later state, passes if this memory has all of its rows, as after `add`.
     A file with no id (from 0.1.0, or from standard output) passes if this memory has most rows of each kind.
     """
-    file_memory_id, total, missing = None, Counter[str](), Counter[str]()
+    file_id, total, missing = None, Counter[str](), Counter[str]()
     with path.open("rb") as file:
         for line in file:
             try:
                 row = dict(json.loads(line))
-                file_memory_id = file_memory_id or row.get(_MEMORY_ID_FIELD)
+                file_id = file_id or row.get(_MEMORY_ID_FIELD)
                 if row.get(_MEMORY_ID_FIELD) == memory_id and has_reached(tx.sql, row.get(_STATE_FIELD)):
                     return
                 if (kind := row[exports.RECORD_TYPE_KEY]) in identity.ROW_KINDS:
@@ -78,8 +78,6 @@ def _refuse_if_foreign(tx: Transaction, path: Path, memory_id: str) -> None:
                     missing[kind] += not identity.has_row(tx.sql, kind, bytes.fromhex(row["id"]), tx.confined_to)
             except (ValueError, TypeError, KeyError):
                 continue  # Such as the last line of an export that was cut short.
-    if any(missing[kind] if file_memory_id else missing[kind] * 2 >= total[kind] for kind in total):
-        why = (
-            FROM_ANOTHER_STATE if file_memory_id == memory_id else "seems to be the export of another memory or scope."
-        )
+    if any(missing[kind] if file_id else missing[kind] * 2 >= total[kind] for kind in total):
+        why = FROM_ANOTHER_STATE if file_id == memory_id else "seems to be the export of another memory or scope."
         raise OtherMemoryFileError(f"{path} {why}")

@@ -31,11 +31,8 @@ def build_status(context: Context, feature_fields: dict[str, Any], feature_notes
     except ModelError as error:
         notes.append(str(error))
     with database.read() as tx:
-        contents, space, unembedded = (
-            health.database_stats(tx),
-            vectors.get_embedding_space(tx),
-            vectors.count_queued(tx),
-        )
+        contents = health.database_stats(tx)
+        space, unembedded = vectors.get_embedding_space(tx), vectors.count_queued(tx)
         fact_count, hit_rate = facts.count_open(tx), chats.prefetch_hit_rate(tx)
         usage = sum(token_usage.by_model(tx).values(), TokenUsage())
         watch_rows = watches.list_watches(tx)

@@ -3,8 +3,6 @@
 import sys
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from stilltrue.cli import rendering
 from stilltrue.cli.app import CommandContext, CommandGroup, warn
 from stilltrue.cli.options import DryRunOption, LimitOption, YesOption, argument, flag, option
@@ -13,13 +11,9 @@ from stilltrue.errors import UsageError
 if TYPE_CHECKING:
     from stilltrue.assistants.access import AssistantAccess
 
-AssistantScopeOption = Annotated[
-    str | None, typer.Option("--scope", metavar="NAME|all", help="Use this scope instead of the project's.")
-]
+AssistantScopeOption = Annotated[str | None, option("NAME|all", "Use this scope instead of the project's.", "--scope")]
 ProjectOption = Annotated[str | None, option("DIR", "The project's folder, if not the current one.")]
-AssistantNameOption = Annotated[
-    str | None, typer.Option("--name", metavar="NAME", help="The name to record for the assistant.")
-]
+AssistantNameOption = Annotated[str | None, option("NAME", "The name to record for the assistant.", "--name")]
 ReadOnlyOption = Annotated[bool, flag("--read-only", "Do not let the assistant store facts.")]
 AllowForgetOption = Annotated[bool, flag("--allow-forget", "Let the assistant erase text.")]
 

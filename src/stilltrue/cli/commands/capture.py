@@ -72,10 +72,8 @@ def exclude(
     from stilltrue.capture.privacy.exclusions import parse_exclusion
 
     memory = ctx.open_memory()
-    patterns_by_kind = {"app": app, "title": title, "site": site}
-    rules = [
-        parse_exclusion(kind, pattern) for kind, patterns in patterns_by_kind.items() for pattern in patterns or ()
-    ]
+    by_kind = {"app": app, "title": title, "site": site}
+    rules = [parse_exclusion(kind, pattern) for kind, patterns in by_kind.items() for pattern in patterns or ()]
     if remove and not rules:
         raise UsageError("Name what to record again, with --app, --title or --site.")
     for rule in rules:

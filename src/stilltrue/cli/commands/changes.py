@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-import typer
-
 from stilltrue.cli import rendering
 from stilltrue.cli.app import CommandContext, CommandGroup, warn
 from stilltrue.cli.options import argument, flag, option
@@ -16,9 +14,7 @@ def changes(
     since: Annotated[str | None, option("TIME", "Nothing before this: 2026-03-02, or March.")] = None,
     until: Annotated[str | None, option("TIME", "Nothing after this.")] = None,
     dismissed: Annotated[bool, flag("--dismissed", "Include the changes that you dismissed.")] = False,
-    seconds: Annotated[
-        float, typer.Option(metavar="N", min=0, help="How long to scan new text for changes first.")
-    ] = 120,
+    seconds: Annotated[float, option("N", "How long to scan new text for changes first.", min=0)] = 120,
 ) -> None:
     """List what has changed, each with its old and new source."""
     from stilltrue.facts.changes.change_text import format_backlog_note

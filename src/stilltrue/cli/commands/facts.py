@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-import typer
-
 from stilltrue.cli import rendering
 from stilltrue.cli.app import CommandContext, warn
 from stilltrue.cli.commands import assistants
@@ -25,7 +23,7 @@ def remember(
     many: Annotated[bool, flag("--many", "Several values can be true at once, as with allergies.")] = False,
     source: Annotated[str, option("NAME", "Who says so.")] = "user",
     confidence: Annotated[float, option("0..1", "How sure that source is.")] = 1.0,
-    time: Annotated[str | None, typer.Option("--time", metavar="TIME", help="When it was true, if not now.")] = None,
+    time: Annotated[str | None, option("TIME", "When it was true, if not now.", "--time")] = None,
     replaces: Annotated[str | None, option("ID", "The fact that it corrects.")] = None,
 ) -> None:
     """State a fact, such as "I moved to Lisbon".
@@ -60,7 +58,7 @@ def facts(
     as_of: Annotated[str | None, option("TIME", "What was true at this time: 2026-03-02, or March.")] = None,
     retired: Annotated[bool, flag("--retired", "Include stale, replaced and retracted facts.")] = False,
     expiring: Annotated[float | None, option("DAYS", "Only what goes stale within this many days.")] = None,
-    limit: Annotated[int | None, typer.Option("--limit", "-n", metavar="N", help="Show at most this many.")] = None,
+    limit: Annotated[int | None, option("N", "Show at most this many.", "--limit", "-n")] = None,
 ) -> None:
     """List the facts that are true now."""
     max_shown = rendering.facts.MAX_FACTS_SHOWN if limit is None else limit
@@ -118,9 +116,7 @@ def brief(
     hook: Annotated[bool, flag("--hook", "Run as an assistant's start-up hook, in the project's scope.")] = False,
     scope: Annotated[str | None, option("NAME|all", "Only facts from this scope.")] = None,
     project: Annotated[str | None, option("DIR", "With --hook, the project's folder.")] = None,
-    name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="With --hook, the assistant's name.")
-    ] = None,
+    name: Annotated[str | None, option("NAME", "With --hook, the assistant's name.", "--name")] = None,
     read_only: Annotated[bool, flag("--read-only", "With --hook, do not mention `remember`.")] = False,
 ) -> None:
     """Print the most useful facts, short enough for an assistant's prompt."""

@@ -41,9 +41,8 @@ def forget(
         if ids or dry_run or any(conditions.values()):
             raise UsageError("Give --lift alone.")
         ctx.open_memory().lift(lift)
-        return ctx.print(
-            {"lifted": True}, lambda _: print("That text can be imported again. What was erased stays erased.")
-        )
+        message = "That text can be imported again. What was erased stays erased."
+        return ctx.print({"lifted": True}, lambda _: print(message))
     erase = partial(ctx.open_memory().forget, *ids or (), partial=partial_words, **conditions)
     return preview_and_erase(ctx, erase, keep or [], retract=retract, dry_run=dry_run, yes=yes)
 

@@ -4,8 +4,6 @@ import signal
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from stilltrue.cli.app import CommandContext, CommandGroup
 from stilltrue.cli.options import argument, flag, option
 from stilltrue.errors import UsageError
@@ -15,8 +13,7 @@ if TYPE_CHECKING:
     from stilltrue.sync.remotes.connect import Remote
 
 RelayStoreOption = Annotated[
-    str | None,
-    typer.Option(metavar="DIR|s3://…", envvar="STILLTRUE_RELAY_STORE", help="Where to keep accounts and their data."),
+    str | None, option("DIR|s3://…", "Where to keep accounts and their data.", envvar="STILLTRUE_RELAY_STORE")
 ]
 AccountArgument = Annotated[str, argument("NAME")]
 
@@ -25,7 +22,7 @@ def serve(
     ctx: CommandContext,
     store: RelayStoreOption = None,
     host: Annotated[str, option("ADDRESS", "Use 0.0.0.0 to listen on every network.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 7848,
+    port: Annotated[int, option("N", "0 picks a free one.", min=0, max=65535)] = 7848,
     certificate: Annotated[str | None, option("FILE", "For https: a PEM file, with its key.")] = None,
 ) -> None:
     """Serve a relay, through which many people can each sync their devices.

@@ -8,10 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
-
 from stilltrue.cli.app import CommandContext, warn
-from stilltrue.cli.options import argument, flag
+from stilltrue.cli.options import argument, flag, option
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
@@ -21,9 +19,7 @@ if TYPE_CHECKING:
 
 def serve(
     ctx: CommandContext,
-    port: Annotated[
-        int | None, typer.Option(metavar="N", min=0, max=65535, help="By default 7847. 0 picks a free one.")
-    ] = None,
+    port: Annotated[int | None, option("N", "By default 7847. 0 picks a free one.", min=0, max=65535)] = None,
     no_browser: Annotated[bool, flag("--no-browser", "Only print the link.")] = False,
     until_input_closes: Annotated[bool, flag("--until-input-closes", "Exit when standard input closes.")] = False,
 ) -> None:

@@ -38,9 +38,8 @@ def sync(
         return ctx.print(None, lambda _: print("This device no longer syncs. Nothing was deleted, here or remotely."))
     if new_passphrase and memory.syncing.status():  # If sync is not set up, the sync below reports that.
         memory.syncing.change_passphrase(read_secret("New sync passphrase", ("STILLTRUE_NEW_PASSPHRASE",), twice=True))
-        return ctx.print(
-            memory.syncing.status(), lambda _: print("The sync passphrase is changed. Your other devices keep syncing.")
-        )
+        message = "The sync passphrase is changed. Your other devices keep syncing."
+        return ctx.print(memory.syncing.status(), lambda _: print(message))
     result = _sync_with_prompts(memory, remote, repair, create)
     ctx.print(result, rendering.sync.print_sync_report)
     for fault in result.faults:

@@ -65,9 +65,7 @@ def show(ctx: CommandContext, which: TaskIdArgument = None) -> None:
 def undo(
     ctx: CommandContext,
     which: TaskIdArgument = None,
-    path: Annotated[
-        str | None, typer.Option("--path", metavar="PATH", help="Only this file, from the workspace.")
-    ] = None,
+    path: Annotated[str | None, option("PATH", "Only this file, from the workspace.", "--path")] = None,
 ) -> None:
     """Restore the files that a task wrote or edited. Changes made by shell commands stay."""
     ctx.print(ctx.open_memory().tasks.undo(which, path), rendering.tasks.print_changed_files)

@@ -20,8 +20,7 @@ LodgingOption = Annotated[str | None, option("PLACE|LAT,LON", "Where you stay.")
 MustSeeOption = Annotated[list[str] | None, option("PLACE", "A must-see, by name or id. Can be repeated.")]
 SkipPlaceOption = Annotated[list[str] | None, option("PLACE", "A place to leave out.")]
 SavedResponseFileOption = Annotated[
-    str | None,
-    typer.Option("--file", metavar="FILE", help="A saved reply of Overpass, GOV.UK or the State Department."),
+    str | None, option("FILE", "A saved reply of Overpass, GOV.UK or the State Department.", "--file")
 ]
 
 
@@ -58,13 +57,11 @@ def plan(
 ) -> None:
     """Plan days at a destination that you have added, and store them as a trip."""
     destination = " ".join(place)
-    memory = ctx.open_memory()
-    plan_trip = partial(
-        memory.trips.plan, destination, start, days, name=name, base=base, see=see or (), skip=skip or ()
-    )
+    trips = ctx.open_memory().trips
+    plan_trip = partial(trips.plan, destination, start, days, name=name, base=base, see=see or (), skip=skip or ())
     try:
         with rendering.terminal.spinner("Planning"):
-            notes = [] if file is None else memory.trips.add(destination, file=file).notes
+            notes = [] if file is None else trips.add(destination, file=file).notes
             trip = plan_trip(replace=replace)
     except TripExistsError as error:
         fix = "Nothing was replaced. Give a new trip another --name, or add --replace to plan those days again."
@@ -123,7 +120,7 @@ def refresh(ctx: CommandContext, which: TripArgument = None) -> None:
 def repair(
     ctx: CommandContext,
     which: TripArgument = None,
-    place: Annotated[str | None, typer.Option("--place", metavar="PLACE", help="Only this flagged stop.")] = None,
+    place: Annotated[str | None, option("PLACE", "Only this flagged stop.", "--place")] = None,
 ) -> None:
     """Swap each stop that no longer works for its suggested replacement."""
     ctx.print(ctx.open_memory().trips.repair(which, place), rendering.trips.print_trip)
@@ -154,12 +151,7 @@ def export(
     format: Annotated[str | None, option("ics|md|html", "By default, the file's extension, or md.")] = None,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="A new file, or an earlier export of this trip. By default it is printed.",
-        ),
+        option("FILE", "A new file, or an earlier export of this trip. By default it is printed.", "--output", "-o"),
     ] = None,
 ) -> None:
     """Write a trip as a calendar, as Markdown, or as one page for a phone."""

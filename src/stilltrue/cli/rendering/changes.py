@@ -18,10 +18,10 @@ def print_changes(changes: list[ValueChange]) -> None:
 
 
 def print_reviewed_change(change: ValueChange) -> None:
-    outcome = (
-        "Accepted. The new value is now a fact." if change.status == "accepted" else "Dismissed. The old value stays."
-    )
-    print_wrapped(Text(outcome, "bold"))
+    if change.status == "accepted":
+        print_wrapped(Text("Accepted. The new value is now a fact.", "bold"))
+    else:
+        print_wrapped(Text("Dismissed. The old value stays.", "bold"))
     _print_change(change)
 
 

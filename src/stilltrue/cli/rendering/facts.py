@@ -110,9 +110,8 @@ def _print_new_fact(new: Fact, verdict: Verdict) -> None:
     if verdict.doubted:
         print_wrapped("This may have changed:", "  ")
         _print_fact_rows(verdict.doubted)
-        print_dim(
-            f"If it has:  stilltrue confirm {new.id}\nIf not:     stilltrue confirm {verdict.doubted[0].id}", "  "
-        )
+        print_dim(f"If it has:  stilltrue confirm {new.id}", "  ")
+        print_dim(f"If not:     stilltrue confirm {verdict.doubted[0].id}", "  ")
     if verdict.similar:
         print_wrapped("Similar facts that are still current (`stilltrue retract ID` ends one):", "  ")
 
@@ -131,9 +130,7 @@ def print_scope_notice(scope: str, project: ProjectScope) -> None:
 
 def print_fact_history(result: FactHistory) -> None:
     if result.fact is None:
-        print_wrapped(
-            "That statement makes no fact: it was undone, or it ended nothing. This is the history of its topic.\n"
-        )
+        print_wrapped("That statement was undone, or changed nothing. This is the history of its topic.\n")
     for fact in result.history:
         print_fact(fact, reason=False, tier=True)
     if result.history:
