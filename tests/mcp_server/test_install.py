@@ -26,7 +26,7 @@ def read(path):
     return json.loads(path.read_bytes())
 
 
-def test_it_shows_the_change_and_writes_only_once_agreed(user, cli):
+def test_install_shows_the_change_and_writes_only_once_agreed(user, cli):
     for refused in (cli("mcp", "install"), cli("mcp", "install", stdin=b"n\n")):
         assert refused.returncode == 1 and all(str(user / name) in refused.stdout for name in FILES)
     assert "--scope personal" in refused.stderr
@@ -41,7 +41,7 @@ def test_it_shows_the_change_and_writes_only_once_agreed(user, cli):
     assert contents(user) == written
 
 
-def test_what_it_writes_starts_each_server_and_the_hook(tmp_path, user, shop, cli, connect):
+def test_the_installed_entries_start_each_server_and_the_hook(tmp_path, user, shop, cli, connect):
     home = tmp_path / "my memory's folder"
     cli("--home", home, "config", "set", "embedder.model", "none")
     cli("--home", home, "mcp", "install", "--yes")
@@ -59,7 +59,7 @@ def test_what_it_writes_starts_each_server_and_the_hook(tmp_path, user, shop, cl
     assert b"Postgres" in subprocess.run(hook["command"], shell=True, cwd=shop, capture_output=True).stdout
 
 
-def test_all_else_stays_through_an_install_a_change_and_a_removal(user, cli):
+def test_other_settings_survive_an_install_a_change_and_a_removal(user, cli):
     other = {"command": "x", "env": {"TOKEN": "made-up-secret"}}
     servers = put(user / FILES[0], {"projects": {"/a": {"cost": 0.1, "n": 2**70}}, "mcpServers": {"other": other}})
     hooks = {"Stop": [{"hooks": [THEIRS]}], "SessionStart": [{"matcher": "startup", "hooks": [THEIRS]}]}
@@ -113,7 +113,7 @@ def test_wrong_usage_writes_nothing(user, cli, wrong):
 @pytest.mark.parametrize(
     ("system", "folder"), [("darwin", "Library/Application Support"), ("win32", "AppData/Roaming")]
 )
-def test_it_finds_each_systems_files_and_a_moved_claude_folder(user, monkeypatch, system, folder):
+def test_install_finds_each_systems_files_and_a_moved_claude_folder(user, monkeypatch, system, folder):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(user / "moved"))
     with monkeypatch.context() as patch:
         patch.setattr(install.sys, "platform", system)
@@ -122,6 +122,6 @@ def test_it_finds_each_systems_files_and_a_moved_claude_folder(user, monkeypatch
     assert [change.path for change in result.changes] == [str(user / name) for name in expected]
 
 
-def test_it_warns_that_a_locked_memory_cannot_be_served(keyword_memory, cli):
+def test_install_warns_that_a_locked_memory_cannot_be_served(keyword_memory, cli):
     keyword_memory.lock("made-up passphrase")
     assert "stilltrue lock --keychain" in cli("mcp", "install", "--dry-run").stderr

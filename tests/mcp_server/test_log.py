@@ -55,7 +55,7 @@ def test_erased_text_stays_in_no_page_of_the_file(keyword_memory, repository, co
 
 
 @pytest.mark.parametrize("erased", ["fact_1", "chunk_1"])
-def test_a_question_goes_with_what_it_found_or_repeats(keyword_memory, coder, erased):
+def test_a_logged_question_is_erased_with_what_it_found_or_repeats(keyword_memory, coder, erased):
     keyword_memory.remember(f"The staging password is {SECRET}.", subject="staging", attribute="password", value=SECRET)
     coder.log_read("ask", "how do I get into the test site", ["fact_1"])
     coder.log_read("search", "the way in", ["chunk_1"])

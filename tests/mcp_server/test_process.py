@@ -29,7 +29,7 @@ def server(shop):
         started.kill()
 
 
-def test_it_writes_only_protocol_and_exits_when_its_input_closes(memory, server):
+def test_the_server_writes_only_protocol_and_exits_when_its_input_closes(memory, server):
     server.stdin.write("not json\n")
     send(server, "tools/call", {"name": "remember", "arguments": {"text": "We use Jest for tests."}}, 2)
     while (reply := json.loads(server.stdout.readline())).get("id") != 2:
@@ -39,7 +39,7 @@ def test_it_writes_only_protocol_and_exits_when_its_input_closes(memory, server)
     assert (server.wait(60), server.stdout.read()) == (0, "")
 
 
-def test_it_exits_without_waiting_for_a_call_under_way(keyword_memory, cast, server):
+def test_the_server_exits_without_waiting_for_a_call_under_way(keyword_memory, cast, server):
     asked, done = threading.Event(), threading.Event()
     cast(route=lambda _: (asked.set(), done.wait(120), {})[2])
     keyword_memory.config.set("answer.max_seconds", "600")
@@ -52,12 +52,12 @@ def test_it_exits_without_waiting_for_a_call_under_way(keyword_memory, cast, ser
         done.set()
 
 
-def test_an_interrupt_stops_it_while_its_input_is_open(server):
+def test_an_interrupt_stops_the_server_while_its_input_is_open(server):
     server.send_signal(signal.SIGINT)
     assert server.wait(60) == -signal.SIGINT
 
 
-def test_it_lists_its_tools_before_it_loads_the_library(shop, home, connect):
+def test_the_server_lists_its_tools_before_it_loads_the_library(shop, home, connect):
     blocked = "import sys; sys.modules['numpy'] = sys.modules['apsw'] = None; from stilltrue.cli import main; main()"
     assert "search" in connect(shop, command=[sys.executable, "-c", blocked, "mcp"]).tools()
     assert not home.exists()
@@ -87,7 +87,7 @@ def test_a_locked_memory_is_a_tool_error_until_it_is_unlocked(keyword_memory, sh
 @pytest.mark.parametrize(
     "options", [["--read-only", "--allow-forget"], ["--name", "User"], ["--scope", ""], ["--project", "no/such/folder"]]
 )
-def test_wrong_options_stop_it_with_nothing_on_standard_output(cli, options):
+def test_wrong_options_stop_the_server_with_nothing_on_standard_output(cli, options):
     done = cli("mcp", *options, "--json")
     assert (done.returncode, done.stdout) == (2, "") and done.stderr
 

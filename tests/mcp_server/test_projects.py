@@ -21,7 +21,7 @@ A, B = "Invoices of client A are numbered by year.", "Invoices of client B are p
 
 @pytest.fixture
 def transcript(tmp_path):
-    """Writes one where Claude Code would."""
+    """Write a transcript where Claude Code would."""
 
     def transcript(folder, text, device="claude"):
         path = tmp_path / device / re.sub(r"[^A-Za-z0-9]", "-", str(folder)) / "session.jsonl"
@@ -132,9 +132,9 @@ def test_the_hook_and_the_command_line_agree_with_the_server(keyword_memory, cli
     git(b, "init")
     assert "Stored in the scope api." in connect(a).decide("Postgres")["said"]
     monkeypatch.chdir(b)
-    said = cli("remember", "I live in Leeds.").stdout
+    output = cli("remember", "I live in Leeds.").stdout
     scope = cli("project").stdout.strip()
-    assert "scope personal, which this project's assistants do not see" in said and f"--scope {scope} " in said
+    assert "scope personal, which this project's assistants do not see" in output and f"--scope {scope} " in output
     assert (
         f"scope {scope}, which this project's assistants see"
         in cli("--scope", scope, "remember", "I live in York.").stdout

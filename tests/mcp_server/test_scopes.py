@@ -7,7 +7,7 @@ from stilltrue.assistants.access import AssistantAccess
 from stilltrue.mcp.open_memory import open_memory
 
 
-def served(folder):
+def served_scope(folder):
     opened = open_memory(AssistantAccess(project=str(folder)))
     opened.memory.close()
     with Memory() as memory:
@@ -24,7 +24,9 @@ def test_a_confined_server_tells_nothing_of_another_scope(memory, home, shop, co
     coder = connect(shop, "--allow-forget")
     results = [coder("search", query="diagnosis"), coder.decide("Postgres"), coder("facts", retired=True)]
     results += [coder("search", query=query, scope="all") for query in ("diagnosis letter", "database", "today")]
-    results += [coder("ask", question=one) for one in ("Which database?", "What can I eat?", "What happened today?")]
+    results += [
+        coder("ask", question=question) for question in ("Which database?", "What can I eat?", "What happened today?")
+    ]
     results += [coder("facts", query="allergy"), coder("forget", matching="diagnosis")]
     assert not [result for result in results if "zq7" in result["all"].lower() or "embedded" in result["all"]]
     assert results[-1]["counts"] == {"chunks": 0, "facts": 0}
@@ -54,27 +56,27 @@ def test_imported_transcripts_are_in_the_scope_that_the_server_sees(keyword_memo
 def test_two_repositories_of_one_name_get_a_scope_each(repository, git):
     first, second = repository("work/api"), repository("hobby/api")
     git(second, "worktree", "add", "../fix")
-    assert served(first) == "api"
-    assert served(second).startswith("api-") and served(second.with_name("fix")) == served(second)
-    assert served(first) == "api"
+    assert served_scope(first) == "api"
+    assert served_scope(second).startswith("api-") and served_scope(second.with_name("fix")) == served_scope(second)
+    assert served_scope(first) == "api"
     (second / ".git" / "stilltrue-scope").write_text("api\n")
-    assert served(second) == "api"
+    assert served_scope(second) == "api"
 
 
 def test_a_second_clone_and_a_moved_repository_keep_the_scope(repository, tmp_path):
-    assert served(repository("a/api", "git@example.org:acme/api.git")) == "api"
-    assert served(repository("b/api", "https://me:made-up@example.org/acme/api")) == "api"
+    assert served_scope(repository("a/api", "git@example.org:acme/api.git")) == "api"
+    assert served_scope(repository("b/api", "https://me:made-up@example.org/acme/api")) == "api"
     shutil.rmtree(tmp_path / "a")
-    assert served(repository("c/api", "https://example.org/other/api")) != "api"
-    assert served(repository("old/blog")) == "blog"
-    assert served((tmp_path / "old").rename(tmp_path / "new") / "blog") == "blog"
+    assert served_scope(repository("c/api", "https://example.org/other/api")) != "api"
+    assert served_scope(repository("old/blog")) == "blog"
+    assert served_scope((tmp_path / "old").rename(tmp_path / "new") / "blog") == "blog"
 
 
 @pytest.mark.parametrize("bare", ["store/shop.git", "store/shop/.bare"])
 def test_a_bare_repositorys_worktrees_share_its_scope(shop, git, tmp_path, bare):
     git(tmp_path, "clone", "--bare", shop, bare)
     git(tmp_path / bare, "worktree", "add", tmp_path / "feature")
-    assert served(tmp_path / "feature") == "shop"
+    assert served_scope(tmp_path / "feature") == "shop"
 
 
 def test_no_folder_opens_the_users_own_scope(repository, user, git):
@@ -83,4 +85,4 @@ def test_no_folder_opens_the_users_own_scope(repository, user, git):
     git(user, "init")
     (user / "notes").mkdir()
     folders = [repository("Personal"), named, user / "notes", "/"]
-    assert list(map(served, folders)) == ["project-personal", "project-all", "notes", "project"]
+    assert list(map(served_scope, folders)) == ["project-personal", "project-all", "notes", "project"]

@@ -27,7 +27,7 @@ def test_yesterdays_decision_replaces_last_months_across_worktrees(memory, shop,
     assert [(source["id"], source["outdated"]) for source in answer["sources"]] == [("fact_2", False), ("fact_1", True)]
 
 
-def test_every_route_to_a_replaced_decision_says_so_and_gives_what_holds(keyword_memory, home, shop, connect):
+def test_every_route_to_a_replaced_decision_says_so_and_gives_the_current_one(keyword_memory, home, shop, connect):
     with Memory(home, scope="shop") as project:
         project.add({"text": "The orders database is MySQL.", "time": "2026-02-10", "author": "Ana"})
     coder = connect(shop)

@@ -151,7 +151,7 @@ def test_an_export_in_a_folder_or_on_a_page_or_from_an_assistant_states_no_facts
 
 
 @pytest.mark.parametrize("change", [{"act": "shout"}, {"id": "x"}, {"time": None}, {"confidence": 9}, {"value": None}])
-def test_a_spoilt_line_is_named_and_the_rest_is_read(memory, tmp_path, change):
+def test_an_invalid_line_is_named_and_the_rest_is_read(memory, tmp_path, change):
     lines = [json.loads(line) for line in exported(memory).split("\n") if line]
     number = next(n for n, line in enumerate(lines) if line.get("value") == "Jest")
     lines[number] |= change

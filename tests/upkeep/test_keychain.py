@@ -27,14 +27,14 @@ def service(monkeypatch, missing):
 
 @pytest.fixture
 def memory(keyword_memory, service, tmp_path, monkeypatch):
-    """It is in the user's own folder, and so is no throwaway."""
+    """A memory in the user's own folder, so that it does not count as temporary."""
     monkeypatch.setenv("HOME", str(tmp_path))
     keyword_memory.add({"text": "The boiler was serviced."})
     return keyword_memory
 
 
-def opens(home, **given):
-    with Memory(home, **given) as memory:
+def opens(home, **arguments):
+    with Memory(home, **arguments) as memory:
         return bool(memory.search("boiler").hits)
 
 
@@ -63,7 +63,7 @@ def test_at_a_terminal_the_key_moves_once_the_recovery_key_is_saved(memory, home
     assert status == 0 and "serviced" in shown and opens(home)
 
 
-def test_a_no_changes_nothing_and_is_not_asked_again(memory, service):
+def test_declining_the_keychain_changes_nothing_and_is_not_asked_again(memory, service):
     assert at_terminal("search", "boiler", answers=[("saved it?", "n")])[0] == 0
     assert (memory.status().key, service.entries(), memory.locking.offer().kind) == ("file", {}, None)
 
@@ -73,7 +73,7 @@ def test_with_nobody_to_show_the_recovery_key_to_the_key_stays(memory, service, 
     assert (memory.status().key, service.entries(), memory.locking.offer().kind) == ("file", {}, "keychain")
 
 
-def test_the_keychain_is_not_offered_to_a_throwaway_home_over_ssh_or_while_locked(memory, service, monkeypatch):
+def test_the_keychain_is_not_offered_to_a_temporary_home_over_ssh_or_while_locked(memory, service, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("HOME", "/home/ana")
         patch.setenv("TMPDIR", str(memory._database.home.parent))

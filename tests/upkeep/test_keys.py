@@ -15,8 +15,8 @@ def memory(keyword_memory):
     return keyword_memory
 
 
-def opens(home, **given):
-    with Memory(home, **given) as memory:
+def opens(home, **arguments):
+    with Memory(home, **arguments) as memory:
         return [fact.value for fact in memory.facts()] == ["Oslo"]
 
 
@@ -37,13 +37,13 @@ def test_a_locked_memory_opens_only_with_its_passphrase(memory, home, monkeypatc
 
 
 def test_a_lock_that_cannot_work_changes_nothing(memory, home):
-    for given, fix in (
+    for arguments, fix in (
         ({"keychain": True}, "use a passphrase"),
         ({"passphrase": "short"}, "at least 8"),
         ({}, "at least"),
     ):
         with pytest.raises(StilltrueError, match=fix):
-            memory.lock(**given)
+            memory.lock(**arguments)
     with Memory(home, scope="shop") as confined, pytest.raises(StilltrueError, match="Only the owner"):
         confined.lock(PHRASE)
     assert opens(home)
@@ -55,10 +55,10 @@ def test_a_kill_half_way_leaves_a_key_that_opens_it(memory, home, call, count):
 import os, sys
 from stilltrue import Memory
 memory, real, calls = Memory(sys.argv[1]), os.{call}, []
-def dying(*given):
+def crash(*arguments):
     calls.append(1)
-    os._exit(9) if len(calls) == {count} else real(*given)
-os.{call} = dying
+    os._exit(9) if len(calls) == {count} else real(*arguments)
+os.{call} = crash
 memory.lock({PHRASE!r})
 """
     assert subprocess.run([sys.executable, "-c", script, home], env=os.environ | {"PYTHONUTF8": "1"}).returncode == 9

@@ -1,4 +1,4 @@
-"""Which files a backup or an export may replace, and what one that is stopped leaves behind."""
+"""Which files a backup or an export may replace, and what an interrupted export leaves behind."""
 
 import json
 import shutil
@@ -19,7 +19,7 @@ WRITERS = {
     "backup": lambda memory, path, **options: memory.backup(path, PASSPHRASE, **options),
     "export": lambda memory, path, **options: memory.export(path, **options),
 }
-# It stops itself once the first line is in the file.
+# An export that stops itself once the first line is in the file.
 STOPPED = """
 import os, signal, sys
 from stilltrue import Memory
@@ -109,7 +109,7 @@ def test_a_backup_by_0_1_0_is_replaced_by_its_own_memory_alone(other, tmp_path):
             memory.backup(shutil.copy(old / "backup", old / "nightly"), PASSPHRASE)
 
 
-def test_an_export_with_no_label_is_told_by_its_rows(memory, other, out):
+def test_an_export_with_no_memory_id_is_recognised_by_its_rows(memory, other, out):
     with (path := out / "old.jsonl").open("w") as file:
         memory.export(file)
     with pytest.raises(StilltrueError, match="another memory"):

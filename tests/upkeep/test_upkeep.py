@@ -10,13 +10,13 @@ def faults(memory):
 
 
 @pytest.fixture
-def filled(memory):
+def filled_memory(memory):
     memory.add([{"text": text, "thread": "t", "author": "Ana", "time": "2026-01-05"} for text in TURNS])
     return memory
 
 
-def test_status_says_what_is_held_and_what_the_key_protects(filled):
-    status = filled.status()
+def test_status_says_what_is_stored_and_what_the_key_protects(filled_memory):
+    status = filled_memory.status()
     assert (status.chunks, status.unembedded, status.scopes, status.earliest.day) == (3, 0, {"personal": 3}, 5)
     assert status.key == "file" and "whole folder" in status.protection and "MiniLM" in status.embedder
 
@@ -30,10 +30,10 @@ def test_status_says_what_is_held_and_what_the_key_protects(filled):
     ],
     ids=["all that is derived", "inverted lists", "strays"],
 )
-def test_doctor_finds_a_damaged_index_and_reindex_gives_the_same_results_again(filled, home, sql, damage):
+def test_doctor_finds_a_damaged_index_and_reindex_gives_the_same_results_again(filled_memory, home, sql, damage):
     queries = ["which restaurant did Ana book?", "dog"]
-    before = [filled.search(query) for query in queries]
-    assert faults(filled) == {}
+    before = [filled_memory.search(query) for query in queries]
+    assert faults(filled_memory) == {}
     sql().execute(damage)
     with Memory(home) as reopened:
         assert list(faults(reopened)) == ["indexes"] and "reindex" in faults(reopened)["indexes"]
