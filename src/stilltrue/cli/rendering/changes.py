@@ -19,7 +19,7 @@ def print_changes(changes: list[ValueChange]) -> None:
 
 def print_reviewed_change(change: ValueChange) -> None:
     if change.status == "accepted":
-        print_wrapped(Text("Accepted. The new value is now a fact.", "bold"))
+        print_wrapped(Text("Accepted. The new value is a fact now.", "bold"))
     else:
         print_wrapped(Text("Dismissed. The old value stays.", "bold"))
     _print_change(change)

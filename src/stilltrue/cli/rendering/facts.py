@@ -78,13 +78,17 @@ def print_learnt_facts(verdicts: list[Verdict]) -> None:
     facts = {fact.id: fact for verdict in verdicts for fact in (*verdict.retired, verdict.fact) if fact}
     if not facts:
         return print_wrapped("No new facts were learnt.")
+    # Undoing a replaced fact by its own id would undo its replacement, so list the statements' ids too.
+    statement_ids: dict[str, list[str]] = {fact_id: [] for fact_id in facts}
+    for verdict in verdicts:
+        for fact in [verdict.fact] if verdict.fact else verdict.retired:
+            statement_ids[fact.id].append(verdict.observation)
     print_wrapped(Text(f"\nLearnt {format_count(len(facts), 'fact')} from your own words:\n", "bold"))
     for fact in sorted(facts.values(), key=lambda fact: fact.status not in CURRENT_STATUSES):
         print_fact(fact)
-    return print_dim(
-        "\n`stilltrue show ID` opens a fact and `stilltrue why ID` lists the statements behind it. "
-        "`stilltrue undo ID` takes a statement back."
-    )
+        if ids := statement_ids[fact.id]:
+            print_dim(f"to undo:  {'  '.join(ids[:5])}{'  …' if len(ids) > 5 else ''}", "  ")
+    return print_dim("\n`stilltrue show ID` opens a fact, and `stilltrue undo ID` takes a statement back.")
 
 
 def print_verdicts(verdicts: list[Verdict]) -> None:
