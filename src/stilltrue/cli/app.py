@@ -1,4 +1,4 @@
-"""What every command shares: the global options, `--json`, questions, and how a failure ends."""
+"""What all commands share: global options, `--json` output, prompts, and turning errors into exit codes."""
 
 import dataclasses
 import inspect
@@ -6,7 +6,7 @@ import io
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -17,6 +17,7 @@ import typer
 from typer.core import TyperGroup
 
 from stilltrue.cli import keychain_prompts
+from stilltrue.cli.options import flag, option
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import LockedError, RecoveryKeyNeededError, StilltrueError, UsageError
 
@@ -25,35 +26,36 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 Command = Callable[..., None]
-"""It takes a `Run`, and then its own arguments and options."""
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
-_HEADINGS: dict[str, list[str]] = {}
-_GLOBAL = ("--home", "--now", "--scope")
+"""A function that takes a `CommandContext`, followed by its own arguments and options."""
+JsonOption = Annotated[bool, flag("--json", "Print one JSON value and nothing else.")]
+_COMMANDS_BY_HEADING: dict[str, list[str]] = {}
+_GLOBAL_OPTIONS = ("--home", "--now", "--scope")
 
 
 class CommandGroup(NamedTuple):
     name: str
-    alone: Command
-    """It runs when none of the others is named."""
-    commands: list[Command]
-    about: str | None = None
+    default: Command
+    """Runs when no subcommand is given."""
+    commands: Sequence[Command]
+    description: str | None = None
 
 
 class _RootGroup(TyperGroup):
+    """Lists the commands under headings, and explains where a misplaced global option goes."""
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         widest = max(map(len, self.commands))
-        for heading, names in _HEADINGS.items():
+        for heading, names in _COMMANDS_BY_HEADING.items():
             with formatter.section(heading):
-                formatter.write_dl(
-                    [(name.ljust(widest), self.commands[name].get_short_help_str(100)) for name in names]
-                )
+                rows = [(name.ljust(widest), self.commands[name].get_short_help_str(100)) for name in names]
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
         except Exception as error:  # typer does not export the class of an unknown option's error.
-            if (option := getattr(error, "option_name", None)) in _GLOBAL:
-                ctx.fail(f"{option} goes before the command: stilltrue {option} … {ctx.invoked_subcommand}")
+            if (name := getattr(error, "option_name", None)) in _GLOBAL_OPTIONS:
+                ctx.fail(f"{name} goes before the command: stilltrue {name} … {ctx.invoked_subcommand}")
             raise
 
 
@@ -70,43 +72,44 @@ app = typer.Typer(
 
 @dataclass
 class CommandContext:
-    """One command's run."""
+    """The global options and the open resources of one invocation of a command."""
 
     home: str | None
     now: str | None
     scope: str | None
     json: bool
-    early: dict[str, Any] = field(default_factory=dict)
+    group_options: dict[str, Any] = field(default_factory=dict)
     """The options that came before a subcommand, as in `relay --store DIR list`."""
-    opened: ExitStack = field(default_factory=ExitStack)
+    cleanup: ExitStack = field(default_factory=ExitStack)
 
     def open_memory(self, *, offers_keychain: bool = True) -> "Memory":
-        """It is closed when the command ends. At the first use from a terminal, the key moves to the keychain."""
+        """Open the memory until the command ends. In a terminal, offer once to move the key to the keychain."""
         memory = self._open_with_prompts()
         if offers_keychain and not (self.json or self.scope) and keychain_prompts.is_interactive():
             keychain_prompts.offer_keychain(memory)
         return memory
 
     def _open_with_prompts(self) -> "Memory":
+        """Open the memory, asking for its passphrase or recovery key if it needs one."""
         from stilltrue.memory import Memory
 
-        opening = partial(Memory, self.home, now=self.now, scope=self.scope)
+        open_memory = partial(Memory, self.home, now=self.now, scope=self.scope)
         try:
-            return self.opened.enter_context(opening())
+            return self.cleanup.enter_context(open_memory())
         except (LockedError, RecoveryKeyNeededError) as error:
             if not sys.stdin.isatty():
                 raise
             problem = error.problem if isinstance(error, RecoveryKeyNeededError) else None
         if not problem:
-            return self.opened.enter_context(opening(passphrase=read_secret("Passphrase", ())))
+            return self.cleanup.enter_context(open_memory(passphrase=read_secret("Passphrase", ())))
         warn(problem)
-        memory = self.opened.enter_context(opening(passphrase=read_secret("Recovery key", ())))
+        memory = self.cleanup.enter_context(open_memory(passphrase=read_secret("Recovery key", ())))
         if not self.scope and memory.locking._put_back_in_keychain():
             warn("The key is in the keychain again.", None)
         return memory
 
     def warn_of_key_file(self) -> None:
-        """Once for each home."""
+        """Warn, once for each home, that the database key is in a plain file."""
         from stilltrue.settings import find_home
         from stilltrue.upkeep.locking import key_file_warning_once
 
@@ -114,6 +117,7 @@ class CommandContext:
             warn(warning)
 
     def print(self, result: Result, render: Callable[[Result], None]) -> None:
+        """Print the result as JSON or with `render`, and its notes on standard error."""
         if self.json:
             print(json.dumps(result, default=_jsonable))
         else:
@@ -122,10 +126,9 @@ class CommandContext:
         for note in getattr(result, "notes", ()):
             warn(note)
 
-    def confirm_or_exit(self, question: str, undone: str) -> None:
-        """Ends the command unless the user agrees."""
+    def confirm_or_exit(self, question: str, if_refused: str) -> None:
         if self.json or not ask_yes_no(question):
-            warn(f"{undone} --yes does it without asking.")
+            warn(f"{if_refused} Add --yes to skip this question.")
             raise typer.Exit(1)
 
     def fail(self, message: str, status: int) -> NoReturn:
@@ -139,14 +142,14 @@ def add_commands(heading: str, *commands: Command | CommandGroup) -> None:
     for command in commands:
         if isinstance(command, CommandGroup):
             name, group = command.name, typer.Typer(rich_markup_mode=None)
-            about = command.about or command.alone.__doc__
-            group.callback(invoke_without_command=True, help=about)(_wrap_for_typer(command.alone))
-            for inner in command.commands:
-                group.command(inner.__name__.rstrip("_"))(_wrap_for_typer(inner))
+            description = command.description or command.default.__doc__
+            group.callback(invoke_without_command=True, help=description)(_wrap_for_typer(command.default))
+            for subcommand in command.commands:
+                group.command(subcommand.__name__.rstrip("_"))(_wrap_for_typer(subcommand))
             app.add_typer(group, name=name)
         else:
             app.command(name := command.__name__)(_wrap_for_typer(command))
-        _HEADINGS.setdefault(heading, []).append(name)
+        _COMMANDS_BY_HEADING.setdefault(heading, []).append(name)
 
 
 def warn(message: str, colour: str | None = "yellow") -> None:
@@ -162,16 +165,16 @@ def ask_yes_no(question: str) -> bool:
 
 
 def read_secret(prompt: str, variables: tuple[str, ...], *, twice: bool = False) -> str:
-    """From the first of these variables that is set, or else from the keyboard. Never from an argument."""
-    if given := next(filter(None, map(os.environ.get, variables)), None):
-        return given
+    """Return the first of these environment variables that is set, or else prompt. Arguments are never used."""
+    if secret := next(filter(None, map(os.environ.get, variables)), None):
+        return secret
     if not sys.stdin.isatty():
         raise StilltrueError(f"There is no terminal to ask for a secret in. Set {variables[0]}.")
     return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=twice, err=True))
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
+def _print_version(is_requested: bool) -> None:
+    if is_requested:
         from importlib.metadata import version
 
         print(f"stilltrue {version('stilltrue')}")
@@ -181,9 +184,9 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def _set_global_options(
     context: typer.Context,
-    home: Annotated[str | None, typer.Option(metavar="DIR", help="The memory's folder, or set STILLTRUE_HOME.")] = None,
-    now: Annotated[str | None, typer.Option(metavar="TIME", help="Act as if it were this time.")] = None,
-    scope: Annotated[str | None, typer.Option(metavar="NAME", help="See and add to this scope alone.")] = None,
+    home: Annotated[str | None, option("DIR", "The memory's folder. STILLTRUE_HOME also sets it.")] = None,
+    now: Annotated[str | None, option("TIME", "Act as if it were this time.")] = None,
+    scope: Annotated[str | None, option("NAME", "Use only this scope, such as one project's.")] = None,
     as_json: JsonOption = False,
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -195,30 +198,31 @@ def _set_global_options(
 
 
 def _wrap_for_typer(command: Command) -> Command:
-    """With `--json`, and with an expected failure as a message and an exit status."""
+    """Add `--json` to a command, and turn its expected errors into a message and an exit status."""
 
-    def running(context: typer.Context, as_json: JsonOption = False, **given: Any) -> None:
-        run: CommandContext = context.obj
-        run.json |= as_json
-        typed = {name: value for name, value in given.items() if _is_from_command_line(context, name)}
-        if context.invoked_subcommand:
-            run.early = typed
+    def wrapper(typer_context: typer.Context, as_json: JsonOption = False, **arguments: Any) -> None:
+        ctx: CommandContext = typer_context.obj
+        ctx.json |= as_json
+        typed = {name: value for name, value in arguments.items() if _is_from_command_line(typer_context, name)}
+        if typer_context.invoked_subcommand:
+            ctx.group_options = typed
             return
         try:
-            for name in run.early.keys() - given.keys():
-                raise UsageError(f"--{name.replace('_', '-')} does not go with `{context.info_name}`. Leave it out.")
-            with run.opened:
-                command(run, **given | run.early | typed)
+            if misplaced := ctx.group_options.keys() - arguments.keys():
+                name = misplaced.pop().replace("_", "-")
+                raise UsageError(f"--{name} does not go with `{typer_context.info_name}`. Leave it out.")
+            with ctx.cleanup:
+                command(ctx, **arguments | ctx.group_options | typed)
         except StilltrueError as error:
-            run.fail(str(error), 2 if isinstance(error, UsageError) else 1)
+            ctx.fail(str(error), 2 if isinstance(error, UsageError) else 1)
         except KeyboardInterrupt:
-            run.fail("Stopped. What was stored is safe, and the same command goes on from there.", 130)
+            ctx.fail("Stopped. What was stored is safe. Run the same command again to continue.", 130)
 
-    context, as_json, _ = inspect.signature(running).parameters.values()
-    _, *own = inspect.signature(command).parameters.values()
-    vars(running)["__signature__"] = inspect.Signature([context, *own, as_json])
-    running.__doc__ = command.__doc__
-    return running
+    typer_context, as_json, _ = inspect.signature(wrapper).parameters.values()
+    _, *parameters = inspect.signature(command).parameters.values()
+    vars(wrapper)["__signature__"] = inspect.Signature([typer_context, *parameters, as_json])
+    wrapper.__doc__ = command.__doc__
+    return wrapper
 
 
 def _is_from_command_line(context: typer.Context, name: str) -> bool:

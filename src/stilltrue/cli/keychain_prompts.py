@@ -1,4 +1,4 @@
-"""The questions that a terminal asks about the keychain and its recovery key."""
+"""Terminal prompts for moving the database key to the system keychain and saving its recovery key."""
 
 import os
 import sys
@@ -11,31 +11,31 @@ from stilltrue.errors import StilltrueError
 if TYPE_CHECKING:
     from stilltrue.memory import Memory
 
-_WHY = (
+_EXPLANATION = (
     "With its key in the system's keychain, a copy of your memory's folder cannot be read.\n"
     "If the keychain is reset, or the folder goes to another computer, only this recovery key opens it:"
 )
-_WHERE = "Save it in a password manager or on paper, and not in this memory. It is not shown again."
+_SAVING_ADVICE = "Save it in a password manager or on paper, and not in this memory. It is not shown again."
 
 
 def is_interactive() -> bool:
-    """Whether a question would be seen and can be answered: not in a pipe, and not in a background job."""
+    """Return whether a prompt can be seen and answered, which rules out pipes and background jobs."""
     if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
         return False
     try:
         return sys.platform == "win32" or os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
-    except OSError:  # It is a terminal, though not this process's own, so it has no background jobs.
+    except OSError:  # Not this process's controlling terminal, so job control does not apply.
         return True
 
 
 def confirm_recovery_key_saved(recovery_key: str) -> bool:
     """Show the recovery key, and wait for a yes or a no."""
-    typer.echo(f"{_WHY}\n\n    {typer.style(recovery_key, bold=True)}\n\n{_WHERE}", err=True)
+    typer.echo(f"{_EXPLANATION}\n\n    {typer.style(recovery_key, bold=True)}\n\n{_SAVING_ADVICE}", err=True)
     return typer.confirm("Have you saved it?", default=None, err=True)
 
 
 def offer_keychain(memory: "Memory") -> None:
-    """The command goes on, whatever comes of it."""
+    """Offer to move the key to the keychain. The command continues whether or not that succeeds."""
     if not (recovery_key := memory.locking.offer().recovery_key):
         return
     if not confirm_recovery_key_saved(recovery_key):

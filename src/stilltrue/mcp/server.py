@@ -1,4 +1,4 @@
-"""The MCP server on standard input and output. The memory is opened by the first call, so that it starts quickly."""
+"""The MCP server on standard input and output. It starts quickly, since the first tool call opens the memory."""
 
 import inspect
 import logging
@@ -19,44 +19,37 @@ from pydantic import ValidationError
 from stilltrue.assistants.access import AssistantAccess
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.mcp import arguments
+from stilltrue.mcp.arguments import TOOLS, McpToolArguments
 from stilltrue.mcp.open_memory import OpenedMemory, open_memory
 
 if TYPE_CHECKING:
     from stilltrue.mcp.compact_results import CompactRecord
 
-_READ_ONLY_TOOLS: dict[str, type[arguments.McpToolArguments]] = {
-    "search": arguments.McpSearchArguments,
-    "ask": arguments.McpAskArguments,
-    "show": arguments.McpShowArguments,
-    "facts": arguments.McpFactsArguments,
-    "changes": arguments.McpChangesArguments,
-}
-_WITHHELD = {"remember": "without --read-only", "forget": "with --allow-forget"}
+_HOW_TO_ENABLE = {"write": "without --read-only", "erase": "with --allow-forget"}
 _log = logging.getLogger(__name__)
 
 
 def serve(access: AssistantAccess) -> None:
-    """Until the input closes."""
+    """Serve until standard input closes."""
     if access.scope is None:
-        access.project_folder()
-    # An exception would wait for the thread that reads the input.
+        access.project_folder()  # Fail now if the folder cannot be used.
+    # Exit at once on Ctrl-C. A KeyboardInterrupt would wait for the thread that reads the input.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    calls = _RequestHandlers(access)
+    handlers = _RequestHandlers(access)
     server: Server[Any] = Server(
         "stilltrue",
         version=version("stilltrue"),
         instructions=_instructions(access),
-        on_list_tools=calls.list_tools,
-        on_call_tool=calls.call_tool,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
     )
 
     async def run() -> None:
-        async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
-            if calls.running:
-                # Python would wait for a call that nobody will read. A write is whole or not at all, and the
-                # watchdog stops a llama.cpp server.
+        async with stdio_server() as (read_stream, write_stream):
+            await server.run(read_stream, write_stream, server.create_initialization_options())
+            if handlers.busy_threads:
+                # A normal exit would wait for a call whose result nobody will read. Exiting now is safe: writes
+                # are transactions, and the watchdog stops any llama.cpp server.
                 sys.stderr.flush()
                 os._exit(0)
 
@@ -65,20 +58,17 @@ def serve(access: AssistantAccess) -> None:
     except* BrokenPipeError:
         os._exit(0)  # The client has gone, so there is nowhere to flush to.
     finally:
-        calls.close()
+        handlers.close()
 
 
 class _RequestHandlers:
     def __init__(self, access: AssistantAccess) -> None:
         self._access = access
-        self._offered = dict(_READ_ONLY_TOOLS)
-        if not access.read_only:
-            self._offered["remember"] = arguments.McpRememberArguments
-        if access.allow_forget:
-            self._offered["forget"] = arguments.McpForgetArguments
+        is_allowed = {"read": True, "write": not access.read_only, "erase": access.allow_forget}
+        self._offered = {name: model for name, model in TOOLS.items() if is_allowed[model.effect]}
         self._opened: dict[str | None, OpenedMemory] = {}
-        self._opening = threading.Lock()
-        self.running: set[int] = set()
+        self._open_lock = threading.Lock()
+        self.busy_threads: set[int] = set()
 
     async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_tool_definition(name, model) for name, model in self._offered.items()])
@@ -86,8 +76,8 @@ class _RequestHandlers:
     async def call_tool(
         self, context: ServerRequestContext[Any], request: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        greeting = context.session.client_params
-        client = greeting.client_info.name if greeting else None
+        client_params = context.session.client_params
+        client = client_params.client_info.name if client_params else None
         try:
             record, text = await anyio.to_thread.run_sync(
                 self._call, client, request.name, request.arguments or {}, abandon_on_cancel=True
@@ -95,7 +85,7 @@ class _RequestHandlers:
         except StilltrueError as error:
             return _error_result(str(error))
         except Exception:
-            # Its text could hold anything, so it goes to the user's log and not to the assistant.
+            # The exception's text could be private, so it goes to the user's log and not to the assistant.
             _log.exception("The tool %s failed.", request.name)
             return _error_result("stilltrue failed unexpectedly. The server's standard error has the cause.")
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=record)
@@ -104,35 +94,36 @@ class _RequestHandlers:
         for opened in self._opened.values():
             opened.memory.close()
 
-    def _call(self, client: str | None, name: str, given: dict[str, Any]) -> tuple["CompactRecord", str]:
-        checked = self._validate_arguments(name, given)
-        ignored = [sanitize_text(key[:40]) for key in given if key not in type(checked).model_fields][:10]
-        self.running.add(threading.get_ident())
+    def _call(self, client: str | None, name: str, raw_arguments: dict[str, Any]) -> tuple["CompactRecord", str]:
+        validated = self._validate_arguments(name, raw_arguments)
+        ignored = [sanitize_text(key[:40]) for key in raw_arguments if key not in type(validated).model_fields][:10]
+        self.busy_threads.add(threading.get_ident())
         try:
-            with self._opening:
+            with self._open_lock:
                 from stilltrue.mcp.tools import McpTools, reword_for_assistant
 
                 if client not in self._opened:
                     self._opened[client] = open_memory(self._access, client)
             try:
-                return McpTools(self._opened[client]).call(name, checked, ignored)
+                return McpTools(self._opened[client]).call(name, validated, ignored)
             except StilltrueError as error:
                 raise StilltrueError(reword_for_assistant(str(error))) from error
         finally:
-            self.running.discard(threading.get_ident())
+            self.busy_threads.discard(threading.get_ident())
 
-    def _validate_arguments(self, name: str, given: dict[str, Any]) -> arguments.McpToolArguments:
+    def _validate_arguments(self, name: str, raw_arguments: dict[str, Any]) -> McpToolArguments:
         if name not in self._offered:
-            how = f" The user can start the server {_WITHHELD[name]}." if name in _WITHHELD else ""
+            how = f" The user can start the server {_HOW_TO_ENABLE[TOOLS[name].effect]}." if name in TOOLS else ""
             raise UsageError(f"There is no tool {name[:60]!r} here. The tools are {', '.join(self._offered)}.{how}")
+        present = {key: value for key, value in raw_arguments.items() if value is not None}
         try:
-            return self._offered[name].model_validate({key: value for key, value in given.items() if value is not None})
+            return self._offered[name].model_validate(present)
         except ValidationError as error:
             faults = [f"`{fault['loc'][0] if fault['loc'] else name}`: {fault['msg']}." for fault in error.errors()]
             raise UsageError(" ".join([*faults[:5], "Mend that and call it again."])) from error
 
 
-def _tool_definition(name: str, model: type[arguments.McpToolArguments]) -> types.Tool:
+def _tool_definition(name: str, model: type[McpToolArguments]) -> types.Tool:
     schema = model.model_json_schema()
     properties = {field: _simplify_schema(described) for field, described in schema["properties"].items()}
     paragraphs = inspect.cleandoc(schema["description"]).split("\n\n")
@@ -141,13 +132,13 @@ def _tool_definition(name: str, model: type[arguments.McpToolArguments]) -> type
         description="\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs),
         input_schema={"type": "object", "properties": properties, "required": schema.get("required", [])},
         annotations=types.ToolAnnotations(
-            read_only_hint=name in _READ_ONLY_TOOLS, destructive_hint=name == "forget", open_world_hint=False
+            read_only_hint=model.effect == "read", destructive_hint=model.effect == "erase", open_world_hint=False
         ),
     )
 
 
 def _simplify_schema(schema: dict[str, Any]) -> dict[str, Any]:
-    """An argument that may be left out needs no union with null, which costs tokens and which some clients refuse."""
+    """Drop an optional argument's union with null, which costs tokens and which some clients refuse."""
     merged = {**schema.get("anyOf", [{}])[0], **schema}
     return {key: value for key, value in merged.items() if key not in ("anyOf", "title") and value is not None}
 

@@ -1,4 +1,4 @@
-"""`restore`: make a backup the memory of a home, under the lock that the home had."""
+"""Restore a backup into a home, keeping the home's lock and the erasures made since the backup."""
 
 import secrets
 import shutil
@@ -20,20 +20,20 @@ from stilltrue.store.database import DATABASE_FILE, WAL_FILE, Database, create_d
 from stilltrue.text.formatting import format_count
 
 OpenContext = Callable[[Path, str | None], AbstractContextManager[Context]]
-"""Opens a home with a passphrase."""
+"""A function that opens a home with a passphrase."""
 
-_IN_A_FILE = "Its key is in a file beside it. Run `stilltrue lock` to protect that."
-_ERASED = {"chunks": "chunk", "facts": "fact", "messages": "chat message", "aliases": "aliased name"}
-_ERASED |= {"destinations": "destination", "trips": "trip"}
+_KEY_FILE_NOTE = "Its key is in a file beside it. Run `stilltrue lock` to protect that."
+_ERASED_NOUNS = {"chunks": "passage", "facts": "fact", "messages": "chat message", "aliases": "aliased name"}
+_ERASED_NOUNS |= {"destinations": "destination", "trips": "trip"}
 
 
 @dataclass(frozen=True)
 class _ExistingKeyLock:
     """The lock that the home has before the restore."""
 
-    keeping: keys.KeyStorageMode
+    storage_mode: keys.KeyStorageMode
     key: str | None = None
-    """`None` if there is none, or if the lock could not be opened."""
+    """The database key, or `None` if the home has none or its lock could not be opened."""
     secret: str | None = None
     """The passphrase or the recovery key that was used."""
 
@@ -41,9 +41,10 @@ class _ExistingKeyLock:
 @dataclass
 class _SwapResult:
     counts: tuple[int, int]
+    """The numbers of chunks and observations restored."""
     secret: str | None
-    """It opens the restored memory."""
-    aside: Path | None
+    """The passphrase or recovery key that opens the restored memory."""
+    replaced_folder: Path | None
     notes: list[str]
 
 
@@ -56,7 +57,7 @@ def restore(
     open_context: OpenContext,
     erasers: list[Eraser],
 ) -> BackupOrExportReport:
-    """`passphrase` is the backup's, and `current_passphrase` opens the memory that is replaced."""
+    """Restore the backup at `path`. `passphrase` opens the backup, and `current_passphrase` the memory it replaces."""
     from filelock import FileLock
 
     try:
@@ -68,18 +69,19 @@ def restore(
     except OSError as error:
         raise StilltrueError(f"Cannot restore {path} into {home}: {error.strerror}. Mend that and retry.") from error
     with open_context(home, swap.secret) as restored:
-        if swap.aside:
-            swap.notes += _carry_over_erasures(restored, swap.aside, lock.key, erasers)
+        if swap.replaced_folder:
+            swap.notes += _carry_over_erasures(restored, swap.replaced_folder, lock.key, erasers)
             swap.notes.append(
-                f"What was there is now in {swap.aside}. `forget` does not reach it: delete it when you are sure."
+                f"The previous memory is now in {swap.replaced_folder}. "
+                "`forget` does not reach it: delete it when you are sure."
             )
-        # The backup may have been made between a statement and its judgement.
+        # The backup may hold statements that were stored but not yet judged.
         ClaimExtractor(restored).judge_pending()
     return BackupOrExportReport(str(home), *swap.counts, swap.notes)
 
 
 def required_secret_name(home: Path) -> str | None:
-    """The name of the secret that would open the home's lock, if it does not open without one."""
+    """Return "passphrase" or "recovery key" if the home needs one to open, and otherwise `None`."""
     try:
         keys.read(home, None)
     except RecoveryKeyNeededError:
@@ -87,45 +89,46 @@ def required_secret_name(home: Path) -> str | None:
     except LockedError:
         return "passphrase"
     except (StilltrueError, OSError):
-        return None  # The restore goes on without the lock's key.
+        return None  # The restore continues without the old key.
     return None
 
 
-def _carry_over_erasures(restored: Context, aside: Path, key: str | None, erasers: list[Eraser]) -> list[str]:
-    """Carry over from the replaced memory what a restore must not undo. Returns notes."""
+def _carry_over_erasures(restored: Context, replaced_folder: Path, key: str | None, erasers: list[Eraser]) -> list[str]:
+    """Apply the replaced memory's erasures to the restored one, and return notes for the user."""
     with suppress(StilltrueError):
-        if key and (aside / DATABASE_FILE).exists():
-            with closing(Database(aside, None, restored.database.clock, key=key)) as replaced:
+        if key and (replaced_folder / DATABASE_FILE).exists():
+            with closing(Database(replaced_folder, None, restored.database.clock, key=key)) as replaced:
                 counts = reapply_after_restore(restored, replaced, erasers)
-                went = ", ".join(format_count(counts[kind], noun) for kind, noun in _ERASED.items() if counts.get(kind))
-                return [f"What you had forgotten since the backup was erased again: {went}."] * bool(went)
+                erased = [format_count(counts[kind], noun) for kind, noun in _ERASED_NOUNS.items() if counts.get(kind)]
+                note = f"What you had forgotten since the backup was erased again: {', '.join(erased)}."
+                return [note] if erased else []
     return [
         "The memory that was replaced could not be opened, so its erasures could not be kept. "
         "Run `stilltrue forget` again for whatever you erased after the backup was made."
     ]
 
 
-def _current_lock(home: Path, given: str | None, backup_passphrase: str) -> _ExistingKeyLock:
-    """A wrong passphrase that was given ends the restore. With none, the environment's and the backup's are tried."""
+def _current_lock(home: Path, passphrase: str | None, backup_passphrase: str) -> _ExistingKeyLock:
+    """Open the home's lock. Raise if `passphrase` is wrong. Without it, try the environment's and the backup's."""
     try:
-        keeping = keys.storage_mode(home)
+        storage_mode = keys.storage_mode(home)
     except StilltrueError:
         return _ExistingKeyLock("file")
-    if given:
-        return _ExistingKeyLock(keeping, keys.read(home, given), given)
+    if passphrase:
+        return _ExistingKeyLock(storage_mode, keys.read(home, passphrase), passphrase)
     with suppress(StilltrueError):
-        return _ExistingKeyLock(keeping, keys.read(home, None))
+        return _ExistingKeyLock(storage_mode, keys.read(home, None))
     with suppress(StilltrueError):
-        return _ExistingKeyLock(keeping, keys.unlock(home, backup_passphrase), backup_passphrase)
-    return _ExistingKeyLock(keeping)
+        return _ExistingKeyLock(storage_mode, keys.unlock(home, backup_passphrase), backup_passphrase)
+    return _ExistingKeyLock(storage_mode)
 
 
 def _swap_in_backup(
     path: Path, backup_key: str, passphrase: str, home: Path, lock: _ExistingKeyLock, replace: bool
 ) -> _SwapResult:
-    """The copy is made and checked before anything in the home is touched, and no memory is deleted.
+    """Unpack and check the backup, and only then move the old memory aside and the new one into place.
 
-    The restored database gets the home's key if that is known. The key file then stays, and with it the lock.
+    If the home's key is known, the restored database uses it, so the key file and its lock stay as they are.
     """
     database = home / DATABASE_FILE
     is_unused = bool(lock.key and database.exists() and backups.is_database_unused(database, lock.key))
@@ -137,8 +140,8 @@ def _swap_in_backup(
     key, draft = lock.key or keys.new_key(), create_draft_file(home)
     try:
         counts, settings = backups.unpack(path, backup_key, draft, key)
-        key_text, note = (None, None) if lock.key else _new_lock(home, key, lock.keeping, passphrase)
-        aside = _clear_home(home, is_unused, keeps_key=key_text is None)
+        key_text, note = (None, None) if lock.key else _new_lock(home, key, lock.storage_mode, passphrase)
+        replaced_folder = _clear_home(home, is_unused, keeps_key=key_text is None)
         if key_text:
             write_private_file(home / keys.KEY_FILE, key_text)
         if settings:
@@ -146,15 +149,16 @@ def _swap_in_backup(
         durable_rename(draft, database)
     finally:
         draft.unlink(missing_ok=True)
-    notes = [_IN_A_FILE] if lock.keeping == "file" else [note] if note else []
-    return _SwapResult(counts, lock.secret if lock.key else passphrase, aside, notes)
+    if lock.storage_mode == "file":
+        note = _KEY_FILE_NOTE
+    return _SwapResult(counts, lock.secret if lock.key else passphrase, replaced_folder, [note] if note else [])
 
 
-def _new_lock(home: Path, key: str, keeping: keys.KeyStorageMode, passphrase: str) -> tuple[str, str | None]:
-    """The key file and a note, in place of a lock that cannot be opened. The user is known to have `passphrase`."""
-    if keeping == "file":
+def _new_lock(home: Path, key: str, storage_mode: keys.KeyStorageMode, passphrase: str) -> tuple[str, str | None]:
+    """Replace a lock that cannot be opened, using the backup's passphrase. Return the key file's text and a note."""
+    if storage_mode == "file":
         return keys.prepare_lock(home, key, "file", None), None
-    if keeping == "keychain":
+    if storage_mode == "keychain":
         with suppress(KeychainError):
             return keys.prepare_lock(home, key, "keychain", passphrase), (
                 "Its new key is in the system's keychain, and the backup's passphrase is now its recovery key. "
@@ -167,7 +171,7 @@ def _new_lock(home: Path, key: str, keeping: keys.KeyStorageMode, passphrase: st
 
 
 def _clear_home(home: Path, is_unused: bool, *, keeps_key: bool) -> Path | None:
-    """Move the database aside with a copy of its key file. One that any command made, and nobody used, is deleted."""
+    """Move the database and a copy of its key file to a new folder, and return that. Delete an unused database."""
     files, key_file = sorted(home.glob(DATABASE_FILE + "*")), home / keys.KEY_FILE
     if is_unused:
         for file in files:
@@ -175,14 +179,14 @@ def _clear_home(home: Path, is_unused: bool, *, keeps_key: bool) -> Path | None:
         return None
     if not files and (keeps_key or not key_file.exists()):
         return None
-    aside = home / f"{keys.REPLACED_FOLDER_PREFIX}{secrets.token_hex(3)}"
-    aside.mkdir(mode=0o700)
+    replaced_folder = home / f"{keys.REPLACED_FOLDER_PREFIX}{secrets.token_hex(3)}"
+    replaced_folder.mkdir(mode=0o700)
     if key_file.exists():
-        write_private_file(aside / keys.KEY_FILE, key_file.read_text(encoding="ascii", errors="replace"))
-    # The log is copied before the database moves, so that a kill at no moment parts the two.
+        write_private_file(replaced_folder / keys.KEY_FILE, key_file.read_text(encoding="ascii", errors="replace"))
+    # Copy the write-ahead log first, so that a crash never leaves the moved database without it.
     for name in (SETTINGS_FILE, WAL_FILE):
         if (home / name).exists():
-            shutil.copy(home / name, aside)
+            shutil.copy(home / name, replaced_folder)
     for file in files:
-        file.replace(aside / file.name)
-    return aside
+        file.replace(replaced_folder / file.name)
+    return replaced_folder

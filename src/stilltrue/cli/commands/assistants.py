@@ -1,31 +1,25 @@
-"""`mcp`, `mcp install` and `mcp log`."""
+"""`mcp`: run the MCP server, install it in assistants, and list what they read."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from stilltrue.cli import rendering
-from stilltrue.cli.app import CommandContext, warn
-from stilltrue.cli.options import DryRunOption, LimitOption, YesOption
+from stilltrue.cli.app import CommandContext, CommandGroup, warn
+from stilltrue.cli.options import DryRunOption, LimitOption, YesOption, argument, flag, option
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
     from stilltrue.assistants.access import AssistantAccess
 
-AssistantScopeOption = Annotated[
-    str | None, typer.Option("--scope", metavar="NAME|all", help="In place of the project's scope.")
-]
-ProjectOption = Annotated[str | None, typer.Option(metavar="DIR", help="The project's folder, if not the current one.")]
-AssistantNameOption = Annotated[
-    str | None, typer.Option("--name", metavar="NAME", help="The assistant's, if not what it calls itself.")
-]
-ReadOnlyOption = Annotated[bool, typer.Option("--read-only", help="Offer no `remember`.")]
-AllowForgetOption = Annotated[bool, typer.Option("--allow-forget", help="Offer `forget` too.")]
+AssistantScopeOption = Annotated[str | None, option("NAME|all", "Use this scope instead of the project's.", "--scope")]
+ProjectOption = Annotated[str | None, option("DIR", "The project's folder, if not the current one.")]
+AssistantNameOption = Annotated[str | None, option("NAME", "The name to record for the assistant.", "--name")]
+ReadOnlyOption = Annotated[bool, flag("--read-only", "Do not let the assistant store facts.")]
+AllowForgetOption = Annotated[bool, flag("--allow-forget", "Let the assistant erase text.")]
 
 
 def serve(
-    run: CommandContext,
+    ctx: CommandContext,
     scope: AssistantScopeOption = None,
     project: ProjectOption = None,
     name: AssistantNameOption = None,
@@ -34,10 +28,10 @@ def serve(
 ) -> None:
     """Give an assistant this memory, over MCP.
 
-    It serves on standard input and output, confined to the scope of the project that it starts in.
+    The server uses standard input and output. The assistant sees only the scope of the project that it starts in.
     """
-    run.json = False  # Standard output is the protocol's alone, even for a failure.
-    access = access_from_options(run, scope, project, name, read_only, allow_forget)
+    ctx.json = False  # Standard output carries only the protocol, even on an error.
+    access = access_from_options(ctx, scope, project, name, read_only, allow_forget)
     if sys.stdin.isatty():
         warn("Waiting for an MCP client. `stilltrue mcp install` sets one up. Ctrl-D ends this.", None)
     from stilltrue.mcp import server
@@ -46,50 +40,49 @@ def serve(
 
 
 def install(
-    run: CommandContext,
+    ctx: CommandContext,
     clients: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[ASSISTANT]...", help="claude-code, claude-desktop or cursor. By default, those found."
-        ),
+        list[str] | None, argument("[ASSISTANT]...", "claude-code, claude-desktop or cursor. By default, all found.")
     ] = None,
     scope: AssistantScopeOption = None,
     name: AssistantNameOption = None,
     read_only: ReadOnlyOption = False,
     allow_forget: AllowForgetOption = False,
-    remove: Annotated[bool, typer.Option("--remove", help="Take stilltrue out again.")] = False,
+    remove: Annotated[bool, flag("--remove", "Remove stilltrue from their configuration.")] = False,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
 ) -> None:
     """Set up Claude Code, Claude Desktop and Cursor.
 
-    It shows the change to their configuration, and asks. All else in those files stays.
+    Shows the change to their configuration files and asks before writing. The rest of each file is kept.
     """
     from stilltrue.assistants import install
 
-    access = access_from_options(run, scope, None, name, read_only, allow_forget)
+    access = access_from_options(ctx, scope, None, name, read_only, allow_forget)
     result = install.install(access, clients or [], remove=remove, write=yes and not dry_run)
-    run.print(result, rendering.assistants.print_config_changes)
+    ctx.print(result, rendering.assistants.print_config_changes)
     if result.changes and not (result.written or dry_run):
-        run.confirm_or_exit("Write this?", "Nothing was written.")
+        ctx.confirm_or_exit("Write this?", "Nothing was written.")
         # The files are read again, since a running assistant may have changed them meanwhile.
         result = install.install(access, clients or [], remove=remove, write=True)
-    if result.written and not run.json:
+    if result.written and not ctx.json:
         rendering.assistants.print_restart_hint(result)
 
 
-def log(run: CommandContext, limit: LimitOption = 50) -> None:
+def log(ctx: CommandContext, limit: LimitOption = 50) -> None:
     """List what assistants have read, newest first."""
-    run.print(run.open_memory().reads(limit), lambda reads: rendering.assistants.print_read_log(reads, limit))
+    ctx.print(ctx.open_memory().reads(limit), lambda reads: rendering.assistants.print_read_log(reads, limit))
 
 
 def access_from_options(
-    run: CommandContext, scope: str | None, project: str | None, name: str | None, read_only: bool, allow_forget: bool
+    ctx: CommandContext, scope: str | None, project: str | None, name: str | None, read_only: bool, allow_forget: bool
 ) -> "AssistantAccess":
     from stilltrue.assistants.access import AssistantAccess
 
-    if None not in (scope, run.scope) and scope != run.scope:
+    if None not in (scope, ctx.scope) and scope != ctx.scope:
         raise UsageError("Two scopes are given. Leave one out.")
-    return AssistantAccess(
-        run.home, run.now, run.scope if scope is None else scope, project, name, read_only, allow_forget
-    )
+    scope = ctx.scope if scope is None else scope
+    return AssistantAccess(ctx.home, ctx.now, scope, project, name, read_only, allow_forget)
+
+
+GROUP = CommandGroup("mcp", serve, [install, log])

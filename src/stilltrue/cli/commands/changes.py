@@ -1,47 +1,43 @@
-"""`changes`, and accepting or dismissing one."""
+"""`changes`: list the changed values found in imported text, and accept or dismiss them."""
 
 from typing import Annotated
 
-import typer
-
 from stilltrue.cli import rendering
 from stilltrue.cli.app import CommandContext, CommandGroup, warn
+from stilltrue.cli.options import argument, flag, option
 
-ChangeIdArgument = Annotated[str, typer.Argument(metavar="ID", help="Such as change_12 or fact_3.")]
+ChangeIdArgument = Annotated[str, argument("ID", "Such as change_12 or fact_3.")]
 
 
 def changes(
-    run: CommandContext,
-    since: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Nothing before this: 2026-03-02, or March.")
-    ] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Nothing after this.")] = None,
-    dismissed: Annotated[bool, typer.Option("--dismissed", help="Those that you dismissed too.")] = False,
-    seconds: Annotated[float, typer.Option(metavar="N", min=0, help="How long to look through new text first.")] = 120,
+    ctx: CommandContext,
+    since: Annotated[str | None, option("TIME", "Nothing before this: 2026-03-02, or March.")] = None,
+    until: Annotated[str | None, option("TIME", "Nothing after this.")] = None,
+    dismissed: Annotated[bool, flag("--dismissed", "Include the changes that you dismissed.")] = False,
+    seconds: Annotated[float, option("N", "How long to scan new text for changes first.", min=0)] = 120,
 ) -> None:
     """List what has changed, each with its old and new source."""
     from stilltrue.facts.changes.change_text import format_backlog_note
 
-    memory = run.open_memory()
-    memory.changes(since, until, seconds=0)  # A wrong time is refused before the wait.
+    memory = ctx.open_memory()
+    memory.changes(since, until, seconds=0)  # Reject an invalid time before the slow scan.
     with rendering.progress.progress_bar() as progress:
         search = memory.find_changes(seconds, progress=progress)
-    run.print(memory.changes(since, until, dismissed=dismissed, seconds=0), rendering.changes.print_changes)
-    for note in (
-        *search.notes,
-        *([f"{format_backlog_note(search.waiting)} Run this again to go on."] * bool(search.waiting)),
-    ):
+    ctx.print(memory.changes(since, until, dismissed=dismissed, seconds=0), rendering.changes.print_changes)
+    for note in search.notes:
         warn(note)
+    if search.waiting:
+        warn(f"{format_backlog_note(search.waiting)} Run this again to continue.")
 
 
-def accept(run: CommandContext, change: ChangeIdArgument) -> None:
-    """Make a change a fact."""
-    run.print(run.open_memory().accept_change(change), rendering.changes.print_reviewed_change)
+def accept(ctx: CommandContext, change: ChangeIdArgument) -> None:
+    """Accept a change, and store the new value as a fact."""
+    ctx.print(ctx.open_memory().accept_change(change), rendering.changes.print_reviewed_change)
 
 
-def dismiss(run: CommandContext, change: ChangeIdArgument) -> None:
-    """Say that it is no change. Answers then keep to the old value."""
-    run.print(run.open_memory().dismiss_change(change), rendering.changes.print_reviewed_change)
+def dismiss(ctx: CommandContext, change: ChangeIdArgument) -> None:
+    """Reject a change, so that answers keep the old value."""
+    ctx.print(ctx.open_memory().dismiss_change(change), rendering.changes.print_reviewed_change)
 
 
-COMMAND_GROUP = CommandGroup("changes", changes, [accept, dismiss])
+GROUP = CommandGroup("changes", changes, [accept, dismiss])

@@ -9,129 +9,115 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stilltrue.cli import rendering
-from stilltrue.cli.app import CommandContext, warn
+from stilltrue.cli import options, rendering
+from stilltrue.cli.app import CommandContext, CommandGroup, warn
 from stilltrue.cli.commands.forget import preview_and_erase
-from stilltrue.cli.options import (
-    AppOption,
-    AuthorOption,
-    LimitOption,
-    ScopeOption,
-    SinceOption,
-    SourceOption,
-    UntilOption,
-    YesOption,
-)
+from stilltrue.cli.options import argument, flag, option
 from stilltrue.errors import UsageError
 from stilltrue.ids import parse_id
 
 if TYPE_CHECKING:
     from stilltrue.results.answers import Answer
 
-ExplainOption = Annotated[bool, typer.Option("--explain", help="Show the route, plan, tool calls, timings and tokens.")]
-IncognitoOption = Annotated[bool, typer.Option("--incognito", help="Store no message, and learn nothing.")]
-ResumeChatOption = Annotated[str | None, typer.Option(metavar="ID", help="Go on in this earlier chat.")]
-ChatIdArgument = Annotated[str, typer.Argument(metavar="ID", help="Such as chat_2.")]
+ExplainOption = Annotated[bool, flag("--explain", "Show the route, plan, tool calls, timings and tokens.")]
+IncognitoOption = Annotated[bool, flag("--incognito", "Do not store the chat or learn from it.")]
+ResumeChatOption = Annotated[str | None, option("ID", "Continue this earlier chat.")]
+ChatIdArgument = Annotated[str, argument("ID", "Such as chat_2.")]
 _MESSAGES_SHOWN_ON_RESUME = 4
 
 
 def ask(
-    run: CommandContext,
-    question: Annotated[list[str], typer.Argument(metavar="QUESTION")],
+    ctx: CommandContext,
+    question: Annotated[list[str], argument("QUESTION")],
     chat: ResumeChatOption = None,
-    since: SinceOption = None,
-    until: UntilOption = None,
-    app: AppOption = None,
-    author: AuthorOption = None,
-    source: SourceOption = None,
-    scope: ScopeOption = None,
-    web: Annotated[bool, typer.Option("--web", help="Search the web too.")] = False,
+    since: options.SinceOption = None,
+    until: options.UntilOption = None,
+    app: options.AppOption = None,
+    author: options.AuthorOption = None,
+    source: options.SourceOption = None,
+    scope: options.ScopeOption = None,
+    web: Annotated[bool, flag("--web", "Search the web too.")] = False,
     incognito: IncognitoOption = False,
     explain: ExplainOption = False,
 ) -> None:
     """Answer a question from your facts and sources."""
-    filtered = partial(
-        run.open_memory().ask, since=since, until=until, app=app, author=author, source=source, scope=scope
-    )
-    asking = partial(filtered, chat=chat, incognito=incognito, web=web)
-    answer = _ask_and_print(run, asking, " ".join(question), explain)
-    if run.json:
-        run.print(answer, print)
+    ask_memory = partial(ctx.open_memory().ask, chat=chat, incognito=incognito, web=web)
+    ask_memory = partial(ask_memory, since=since, until=until, app=app, author=author, source=source, scope=scope)
+    answer = _ask_and_print(ctx, ask_memory, " ".join(question), explain)
+    if ctx.json:
+        ctx.print(answer, print)
     elif answer.follow_ups and not (answer.model or incognito) and sys.stderr.isatty():
         typer.secho(f'There is more: stilltrue ask --chat {answer.chat} "what else?"', err=True, dim=True)
 
 
 def chat(
-    run: CommandContext,
+    ctx: CommandContext,
     chat: ResumeChatOption = None,
     incognito: IncognitoOption = False,
     explain: ExplainOption = False,
 ) -> None:
-    """Ask and tell, a line at a time. What you state about yourself is remembered."""
-    answers, is_typed = [], sys.stdin.isatty()
-    memory = run.open_memory()
+    """Chat with your memory. What you say about yourself is remembered."""
+    answers, is_terminal = [], sys.stdin.isatty()
+    memory = ctx.open_memory()
     earlier = memory.messages(chat) if chat and not incognito else []
-    if is_typed and not run.json:
+    if is_terminal and not ctx.json:
         rendering.answers.print_messages(earlier[-_MESSAGES_SHOWN_ON_RESUME:])
-        kept = "Nothing of this chat is stored. " if incognito else ""
-        typer.secho(f"Ask, or tell me something. {kept}Type exit or press Ctrl-D to leave.", err=True, dim=True)
-    for line in _read_input_lines(is_typed):
+        privacy = "This chat is not stored. " if incognito else ""
+        typer.secho(f"Ask, or tell me something. {privacy}Type exit or press Ctrl-D to leave.", err=True, dim=True)
+    for line in _read_input_lines(is_terminal):
         try:
-            answers.append(_ask_and_print(run, partial(memory.ask, chat=chat, incognito=incognito), line, explain))
+            answers.append(_ask_and_print(ctx, partial(memory.ask, chat=chat, incognito=incognito), line, explain))
             chat = answers[-1].chat
         except (KeyboardInterrupt, UsageError) as error:
-            if not is_typed:
+            if not is_terminal:
                 raise
             warn(str(error) or "Stopped.")
-    if run.json:
-        run.print(answers, print)
-    elif is_typed and answers and not incognito:
-        typer.secho(f"\n`stilltrue chat --chat {chat}` goes on from here.", err=True, dim=True)
+    if ctx.json:
+        ctx.print(answers, print)
+    elif is_terminal and answers and not incognito:
+        typer.secho(f"\nTo continue: stilltrue chat --chat {chat}", err=True, dim=True)
 
 
-def list_(run: CommandContext, limit: LimitOption = 20) -> None:
-    """List chats, the last used first."""
-    run.print(run.open_memory().chats(limit), partial(rendering.answers.print_chats, limit=limit))
+def list_(ctx: CommandContext, limit: options.LimitOption = 20) -> None:
+    """List chats, most recent first."""
+    ctx.print(ctx.open_memory().chats(limit), partial(rendering.answers.print_chats, limit=limit))
 
 
-def show(run: CommandContext, chat: ChatIdArgument) -> None:
+def show(ctx: CommandContext, chat: ChatIdArgument) -> None:
     """Print a chat."""
-    run.print(run.open_memory().messages(chat), rendering.answers.print_messages)
+    ctx.print(ctx.open_memory().messages(chat), rendering.answers.print_messages)
 
 
-def rename(
-    run: CommandContext,
-    chat: ChatIdArgument,
-    title: Annotated[list[str], typer.Argument(metavar="TITLE")],
-) -> None:
+def rename(ctx: CommandContext, chat: ChatIdArgument, title: Annotated[list[str], argument("TITLE")]) -> None:
     """Give a chat a title."""
-    run.print(
-        run.open_memory().rename(chat, " ".join(title)), lambda named: print(f"{named.id} is now “{named.title}”.")
-    )
+    renamed = ctx.open_memory().rename(chat, " ".join(title))
+    ctx.print(renamed, lambda _: print(f"Renamed the chat to “{renamed.title}”."))
 
 
-def forget(run: CommandContext, chat: ChatIdArgument, yes: YesOption = False) -> None:
-    """Erase a chat for good. The facts that it taught stay."""
+def forget(ctx: CommandContext, chat: ChatIdArgument, yes: options.YesOption = False) -> None:
+    """Erase a chat for good. Facts learnt from it are kept."""
+    preview_and_erase(ctx, partial(ctx.open_memory().forget, parse_id(chat, "chat")), [], yes=yes)
 
-    preview_and_erase(run, partial(run.open_memory().forget, parse_id(chat, "chat")), [], yes=yes)
 
-
-def _ask_and_print(run: CommandContext, asking: Callable[..., "Answer"], question: str, explain: bool) -> "Answer":
-    with rendering.answers.live_answer_display(is_shown=not run.json) as watcher:
-        answer = asking(question, on_event=watcher)
-    if not run.json:
-        run.print(answer, partial(rendering.answers.print_answer, question, explain=explain))
+def _ask_and_print(ctx: CommandContext, ask_memory: Callable[..., "Answer"], question: str, explain: bool) -> "Answer":
+    with rendering.answers.live_answer_display(is_shown=not ctx.json) as display:
+        answer = ask_memory(question, on_event=display)
+    if not ctx.json:
+        ctx.print(answer, partial(rendering.answers.print_answer, question, explain=explain))
     return answer
 
 
-def _read_input_lines(is_typed: bool) -> Iterator[str]:
+def _read_input_lines(is_terminal: bool) -> Iterator[str]:
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
     with suppress(KeyboardInterrupt):
         while True:
-            typer.secho("stilltrue> " if is_typed else "", err=True, nl=False, bold=True)
+            typer.secho("stilltrue> " if is_terminal else "", err=True, nl=False, bold=True)
             line = sys.stdin.readline()
             if not line or line.strip().lower() in ("exit", "quit"):
                 return
             if line.strip():
                 yield line.strip()
+
+
+GROUP = CommandGroup("chats", list_, [list_, show, rename, forget], "List and read chats.")

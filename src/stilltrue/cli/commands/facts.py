@@ -2,37 +2,36 @@
 
 from typing import Annotated
 
-import typer
-
 from stilltrue.cli import rendering
 from stilltrue.cli.app import CommandContext, warn
 from stilltrue.cli.commands import assistants
-from stilltrue.cli.options import FactKindOption
+from stilltrue.cli.options import FactKindOption, argument, flag, option
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import UsageError
 from stilltrue.sources.projects import validate_scope
 
-FactIdArgument = Annotated[str, typer.Argument(metavar="ID", help="Such as fact_3.")]
+FactIdArgument = Annotated[str, argument("ID", "Such as fact_3.")]
 
 
 def remember(
-    run: CommandContext,
-    text: Annotated[list[str], typer.Argument(metavar="TEXT")],
-    subject: Annotated[str | None, typer.Option(metavar="NAME", help="What it is about: Japan.")] = None,
-    attribute: Annotated[str | None, typer.Option(metavar="NAME", help="Which side of it: entry rule.")] = None,
-    value: Annotated[str | None, typer.Option(metavar="TEXT", help="What holds: visa required.")] = None,
+    ctx: CommandContext,
+    text: Annotated[list[str], argument("TEXT")],
+    subject: Annotated[str | None, option("NAME", "What it is about: Japan.")] = None,
+    attribute: Annotated[str | None, option("NAME", "Which detail of the subject: entry rule.")] = None,
+    value: Annotated[str | None, option("TEXT", "The value of that detail: visa required.")] = None,
     kind: FactKindOption = None,
-    many: Annotated[bool, typer.Option("--many", help="The slot holds many values at once.")] = False,
-    source: Annotated[str, typer.Option(metavar="NAME", help="Whose word it is.")] = "user",
-    confidence: Annotated[float, typer.Option(metavar="0..1", help="How sure that source is.")] = 1.0,
-    time: Annotated[str | None, typer.Option("--time", metavar="TIME", help="When it was true, if not now.")] = None,
-    replaces: Annotated[str | None, typer.Option(metavar="ID", help="The fact that it corrects.")] = None,
+    many: Annotated[bool, flag("--many", "Several values can be true at once, as with allergies.")] = False,
+    source: Annotated[str, option("NAME", "Who says so.")] = "user",
+    confidence: Annotated[float, option("0..1", "How sure that source is.")] = 1.0,
+    time: Annotated[str | None, option("TIME", "When it was true, if not now.", "--time")] = None,
+    replaces: Annotated[str | None, option("ID", "The fact that it corrects.")] = None,
 ) -> None:
     """State a fact, such as "I moved to Lisbon".
 
-    Its slot is read from the text, unless you give one. What has no slot is kept as a note.
+    The subject, attribute and value are read from the text, unless you give them. A new value replaces the old one.
+    If they cannot be found, the text is kept as a note.
     """
-    memory = run.open_memory()
+    memory = ctx.open_memory()
     with rendering.progress.progress_bar() as progress:
         verdicts = memory.remember(
             " ".join(text),
@@ -47,105 +46,102 @@ def remember(
             replaces=replaces,
             progress=progress,
         )
-    run.print(verdicts, rendering.facts.print_verdicts)
-    if not run.json and (here := memory.project(if_known=True)):
-        rendering.facts.print_scope_notice(validate_scope(run.scope) or DEFAULT_SCOPE, here)
+    ctx.print(verdicts, rendering.facts.print_verdicts)
+    if not ctx.json and (current_project := memory.project(if_known=True)):
+        rendering.facts.print_scope_notice(validate_scope(ctx.scope) or DEFAULT_SCOPE, current_project)
 
 
 def facts(
-    run: CommandContext,
-    query: Annotated[list[str] | None, typer.Argument(metavar="[QUERY]")] = None,
-    subject: Annotated[str | None, typer.Option(metavar="NAME", help="Only about this.")] = None,
-    as_of: Annotated[str | None, typer.Option(metavar="TIME", help="What held then: 2026-03-02, or March.")] = None,
-    retired: Annotated[bool, typer.Option("--retired", help="The stale, replaced and retracted too.")] = False,
-    expiring: Annotated[
-        float | None, typer.Option(metavar="DAYS", help="Only what goes stale within this many days.")
-    ] = None,
-    limit: Annotated[int | None, typer.Option("--limit", "-n", metavar="N", help="The most to show.")] = None,
+    ctx: CommandContext,
+    query: Annotated[list[str] | None, argument("[QUERY]", "Only facts on this topic.")] = None,
+    subject: Annotated[str | None, option("NAME", "Only about this.")] = None,
+    as_of: Annotated[str | None, option("TIME", "What was true at this time: 2026-03-02, or March.")] = None,
+    retired: Annotated[bool, flag("--retired", "Include stale, replaced and retracted facts.")] = False,
+    expiring: Annotated[float | None, option("DAYS", "Only what goes stale within this many days.")] = None,
+    limit: Annotated[int | None, option("N", "Show at most this many.", "--limit", "-n")] = None,
 ) -> None:
-    """List the facts that hold."""
-    shown = rendering.facts.MAX_FACTS_SHOWN if limit is None else limit
-    most = limit if run.json or shown < 1 else shown + 1
-    found = run.open_memory().facts(
-        " ".join(query or ()) or None, subject, as_of, retired, expiring=expiring, limit=most
-    )
-    run.print(found, lambda _: rendering.facts.print_facts(found, shown, as_of, retired))
+    """List the facts that are true now."""
+    max_shown = rendering.facts.MAX_FACTS_SHOWN if limit is None else limit
+    # Fetch one more than is shown, to learn whether the list is cut.
+    fetch_limit = limit if ctx.json or max_shown < 1 else max_shown + 1
+    text = " ".join(query or ()) or None
+    found = ctx.open_memory().facts(text, subject, as_of, retired, expiring=expiring, limit=fetch_limit)
+    ctx.print(found, lambda _: rendering.facts.print_facts(found, max_shown, as_of, retired))
 
 
-def why(run: CommandContext, fact: FactIdArgument) -> None:
-    """Tell what replaced what, when, on whose word and by which rule."""
-    run.print(run.open_memory().why(fact), rendering.facts.print_fact_history)
+def why(ctx: CommandContext, fact: FactIdArgument) -> None:
+    """Show a fact's history: who said what, when, and why it replaced an older value."""
+    ctx.print(ctx.open_memory().why(fact), rendering.facts.print_fact_history)
 
 
-def confirm(run: CommandContext, fact: FactIdArgument) -> None:
-    """Say that a fact holds now, to refresh it or settle a contest."""
-    run.print(run.open_memory().confirm(fact), lambda verdict: rendering.facts.print_verdicts([verdict]))
+def confirm(ctx: CommandContext, fact: FactIdArgument) -> None:
+    """Confirm that a fact is still true, to keep it fresh or to settle a conflict."""
+    ctx.print(ctx.open_memory().confirm(fact), lambda verdict: rendering.facts.print_verdicts([verdict]))
 
 
-def retract(run: CommandContext, fact: FactIdArgument) -> None:
-    """Say that a fact has ended. Its history stays."""
-    run.print(run.open_memory().retract(fact), lambda verdict: rendering.facts.print_verdicts([verdict]))
+def retract(ctx: CommandContext, fact: FactIdArgument) -> None:
+    """Mark a fact as no longer true. Its history is kept."""
+    ctx.print(ctx.open_memory().retract(fact), lambda verdict: rendering.facts.print_verdicts([verdict]))
 
 
 def undo(
-    run: CommandContext,
-    wrong: Annotated[str, typer.Argument(metavar="ID", help="Such as fact_3, or observation_7 from `why`.")],
-    keep_both: Annotated[bool, typer.Option("--keep-both", help="The old value and the new are both true.")] = False,
+    ctx: CommandContext,
+    wrong: Annotated[str, argument("ID", "Such as fact_3, or a statement's id from `why`.")],
+    keep_both: Annotated[bool, flag("--keep-both", "The old value and the new are both true.")] = False,
 ) -> None:
-    """Void a statement, so that what it retired holds again.
+    """Take back a mistaken statement, and restore the fact that it replaced.
 
-    For a fact that holds, that is the statement which made it. For a retired one, the statement which retired it.
+    Given a current fact, this undoes the statement that added it. Given a replaced or retracted fact, it undoes the
+    statement that ended it.
     """
-    run.print(run.open_memory().undo(wrong, keep_both=keep_both), rendering.facts.print_undo_report)
+    ctx.print(ctx.open_memory().undo(wrong, keep_both=keep_both), rendering.facts.print_undo_report)
 
 
 def alias(
-    run: CommandContext,
-    name: Annotated[str, typer.Argument(metavar="NAME")],
-    means: Annotated[str, typer.Argument(metavar="MEANS")],
-    subject: Annotated[bool, typer.Option("--subject", help="They are subjects, and not attributes.")] = False,
+    ctx: CommandContext,
+    name: Annotated[str, argument("NAME")],
+    means: Annotated[str, argument("MEANS")],
+    subject: Annotated[bool, flag("--subject", "The names are subjects, not attributes.")] = False,
 ) -> None:
-    """Say that two names are one attribute, as in `alias db database`.
+    """Treat two names as the same attribute, as in `alias db database`.
 
-    To part them again, give the first name twice.
+    To separate them again, give the first name twice.
     """
-    run.print(run.open_memory().alias(name, means, subject=subject), rendering.facts.print_alias)
+    ctx.print(ctx.open_memory().alias(name, means, subject=subject), rendering.facts.print_alias)
 
 
 def brief(
-    run: CommandContext,
-    tokens: Annotated[int, typer.Option(metavar="N", help="The budget.")] = 400,
-    hook: Annotated[
-        bool, typer.Option("--hook", help="For an assistant's start-up hook: in the project's scope, and logged.")
-    ] = False,
-    scope: Annotated[str | None, typer.Option(metavar="NAME|all", help="Only this scope's.")] = None,
-    project: Annotated[str | None, typer.Option(metavar="DIR", help="With --hook, the project's folder.")] = None,
-    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="With --hook, who reads it.")] = None,
-    read_only: Annotated[bool, typer.Option("--read-only", help="With --hook, do not mention `remember`.")] = False,
+    ctx: CommandContext,
+    tokens: Annotated[int, option("N", "The longest it may be, in tokens.")] = 400,
+    hook: Annotated[bool, flag("--hook", "Run as an assistant's start-up hook, in the project's scope.")] = False,
+    scope: Annotated[str | None, option("NAME|all", "Only facts from this scope.")] = None,
+    project: Annotated[str | None, option("DIR", "With --hook, the project's folder.")] = None,
+    name: Annotated[str | None, option("NAME", "With --hook, the assistant's name.", "--name")] = None,
+    read_only: Annotated[bool, flag("--read-only", "With --hook, do not mention `remember`.")] = False,
 ) -> None:
-    """Print the facts that matter most, as for an assistant's prompt."""
+    """Print the most useful facts, short enough for an assistant's prompt."""
     if not hook and (project or name or read_only):
         raise UsageError("--project, --name and --read-only are for a start-up hook. Add --hook.")
-    access = assistants.access_from_options(run, scope, project, name, read_only, False)
+    access = assistants.access_from_options(ctx, scope, project, name, read_only, False)
     if hook:
         from stilltrue.mcp.startup_hook import startup_brief
 
-        return run.print(startup_brief(access, tokens), lambda result: print(result.text))
-    run.scope = access.scope
-    result = run.open_memory().brief(tokens)
-    run.print(result, lambda _: print(result.text, end="\n" if result.text else ""))
+        return ctx.print(startup_brief(access, tokens), lambda result: print(result.text))
+    ctx.scope = access.scope
+    result = ctx.open_memory().brief(tokens)
+    ctx.print(result, lambda _: print(result.text, end="\n" if result.text else ""))
     if result.more or not result.text:
-        warn("There is more. Raise --tokens to see it." if result.more else "No fact holds yet.", None)
+        warn("There is more. Raise --tokens to see it." if result.more else "There are no facts yet.", None)
     return None
 
 
 def project(
-    run: CommandContext,
-    folder: Annotated[str, typer.Argument(metavar="[DIR]", help="If not the current folder.")] = ".",
-    use: Annotated[str | None, typer.Option(metavar="NAME", help="Give it this scope from now on.")] = None,
+    ctx: CommandContext,
+    folder: Annotated[str, argument("[DIR]", "By default, the current folder.")] = ".",
+    use: Annotated[str | None, option("NAME", "Give the project this scope from now on.")] = None,
 ) -> None:
     """Print the scope that a project's assistants see.
 
     With --use, its transcripts move to that scope, and its other facts and files stay where they are.
     """
-    run.print(run.open_memory().project(folder, use=use), lambda result: print(result and result.scope))
+    ctx.print(ctx.open_memory().project(folder, use=use), lambda result: print(result and result.scope))

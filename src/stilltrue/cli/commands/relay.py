@@ -1,12 +1,11 @@
-"""`relay`."""
+"""`relay`: run a sync relay and manage its accounts."""
 
 import signal
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from stilltrue.cli.app import CommandContext
+from stilltrue.cli.app import CommandContext, CommandGroup
+from stilltrue.cli.options import argument, flag, option
 from stilltrue.errors import UsageError
 
 if TYPE_CHECKING:
@@ -14,56 +13,53 @@ if TYPE_CHECKING:
     from stilltrue.sync.remotes.protocol import Remote
 
 RelayStoreOption = Annotated[
-    str | None,
-    typer.Option(metavar="DIR|s3://…", envvar="STILLTRUE_RELAY_STORE", help="Where the accounts and their blobs lie."),
+    str | None, option("DIR|s3://…", "Where to keep accounts and their data.", envvar="STILLTRUE_RELAY_STORE")
 ]
-AccountArgument = Annotated[str, typer.Argument(metavar="NAME")]
+AccountArgument = Annotated[str, argument("NAME")]
 
 
 def serve(
-    run: CommandContext,
+    ctx: CommandContext,
     store: RelayStoreOption = None,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="0.0.0.0 for every network.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 7848,
-    certificate: Annotated[
-        str | None, typer.Option(metavar="FILE", help="For https: a PEM file, with its key.")
-    ] = None,
+    host: Annotated[str, option("ADDRESS", "Use 0.0.0.0 to listen on every network.")] = "127.0.0.1",
+    port: Annotated[int, option("N", "0 picks a free one.", min=0, max=65535)] = 7848,
+    certificate: Annotated[str | None, option("FILE", "For https: a PEM file, with its key.")] = None,
 ) -> None:
     """Serve a relay, through which many people can each sync their devices.
 
-    It can read nothing that passes. Any number of relays can share one store.
+    The relay cannot read the data that it carries. Any number of relays can share one store.
     """
     from stilltrue.sync.relay.serve import run_relay
 
-    def tell(url: str) -> None:
-        human = f"The relay is at {url}\n`stilltrue relay add NAME` makes an account. Ctrl-C stops."
-        run.print({"url": url}, lambda _: print(human))
+    def announce(url: str) -> None:
+        message = f"The relay is at {url}\n`stilltrue relay add NAME` makes an account. Ctrl-C stops."
+        ctx.print({"url": url}, lambda _: print(message))
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        run_relay(_require_store(store), host, port, certificate, tell)
+        run_relay(_require_store(store), host, port, certificate, announce)
 
 
 def add(
-    run: CommandContext,
+    ctx: CommandContext,
     name: AccountArgument,
     store: RelayStoreOption = None,
-    renew: Annotated[bool, typer.Option("--renew", help="Replace the token of an account that exists.")] = False,
+    renew: Annotated[bool, flag("--renew", "Replace the token of an account that exists.")] = False,
 ) -> None:
     """Make an account, and print its token. The token is not kept."""
     token = _accounts(store).add(name, renew=renew)
-    run.print({"name": name, "token": token}, lambda _: print(token))
+    ctx.print({"name": name, "token": token}, lambda _: print(token))
 
 
-def list_(run: CommandContext, store: RelayStoreOption = None) -> None:
+def list_(ctx: CommandContext, store: RelayStoreOption = None) -> None:
     """List the accounts."""
-    run.print(_accounts(store).names(), lambda names: print("\n".join(names) or "There are none."))
+    ctx.print(_accounts(store).names(), lambda names: print("\n".join(names) or "There are no accounts."))
 
 
-def remove(run: CommandContext, name: AccountArgument, store: RelayStoreOption = None) -> None:
-    """End an account's token. Its blobs stay in the store, under blobs/NAME."""
+def remove(ctx: CommandContext, name: AccountArgument, store: RelayStoreOption = None) -> None:
+    """Revoke an account's token. Its data stays in the store, under blobs/NAME."""
     _accounts(store).remove(name)
-    run.print({"name": name}, lambda _: print(f"The token of {name} opens nothing now."))
+    ctx.print({"name": name}, lambda _: print(f"The token of {name} no longer works."))
 
 
 def _accounts(store: str | None) -> "RelayAccounts":
@@ -78,3 +74,6 @@ def _require_store(store: str | None) -> "Remote":
     if not store:
         raise UsageError("Say where the relay keeps things: --store DIR, or --store s3://BUCKET.")
     return open_store(store)
+
+
+GROUP = CommandGroup("relay", serve, [add, list_, remove])

@@ -1,4 +1,4 @@
-"""`sync`."""
+"""`sync`: exchange changes with other devices."""
 
 import os
 import sys
@@ -8,6 +8,7 @@ import typer
 
 from stilltrue.cli import rendering
 from stilltrue.cli.app import CommandContext, ask_yes_no, read_secret, warn
+from stilltrue.cli.options import flag, option
 from stilltrue.errors import RemoteNotInitializedError, StilltrueError, SyncSecretNeededError, UsageError
 
 if TYPE_CHECKING:
@@ -16,40 +17,40 @@ if TYPE_CHECKING:
 
 
 def sync(
-    run: CommandContext,
-    remote: Annotated[
-        str | None, typer.Option(metavar="DIR|s3://…|https://…", help="Where to sync. It is remembered.")
-    ] = None,
-    create: Annotated[bool, typer.Option("--create", help="If no remote is there, start one without asking.")] = False,
-    repair: Annotated[bool, typer.Option("--repair", help="Check every batch, and put back lost ones.")] = False,
-    new_passphrase: Annotated[bool, typer.Option("--new-passphrase", help="Change the sync passphrase.")] = False,
-    off: Annotated[bool, typer.Option("--off", help="Stop syncing this device. Nothing is deleted.")] = False,
+    ctx: CommandContext,
+    remote: Annotated[str | None, option("DIR|s3://…|https://…", "Where to sync. Needed only once.")] = None,
+    create: Annotated[bool, flag("--create", "If the remote is empty, set it up without asking.")] = False,
+    repair: Annotated[bool, flag("--repair", "Check the remote, and send again what it has lost.")] = False,
+    new_passphrase: Annotated[bool, flag("--new-passphrase", "Change the sync passphrase.")] = False,
+    off: Annotated[bool, flag("--off", "Stop syncing this device. Nothing is deleted.")] = False,
 ) -> None:
     """Exchange changes with your other devices, encrypted.
 
-    Give each device the same remote and the same passphrase, once. `status` shows how sync stands.
+    Give each device the same remote and the same passphrase, once. `status` shows the state of sync.
     """
     if off + new_passphrase + (remote is not None or repair) > 1:
         raise UsageError("Give --off or --new-passphrase on its own.")
     if create and remote is None:
         raise UsageError("--create goes with --remote.")
-    memory = run.open_memory()
+    memory = ctx.open_memory()
     if off:
         memory.syncing.stop()
-        return run.print(None, lambda _: print("This device does not sync now. Nothing was deleted, here or there."))
-    if new_passphrase and memory.syncing.status():  # If it is not set up, syncing says so.
+        return ctx.print(None, lambda _: print("This device no longer syncs. Nothing was deleted, here or remotely."))
+    if new_passphrase and memory.syncing.status():  # If sync is not set up, the sync below reports that.
         memory.syncing.change_passphrase(read_secret("New sync passphrase", ("STILLTRUE_NEW_PASSPHRASE",), twice=True))
-        return run.print(memory.syncing.status(), lambda _: print("It is changed. Your devices go on as they are."))
+        message = "The sync passphrase is changed. Your other devices keep syncing."
+        return ctx.print(memory.syncing.status(), lambda _: print(message))
     result = _sync_with_prompts(memory, remote, repair, create)
-    run.print(result, rendering.sync.print_sync_report)
+    ctx.print(result, rendering.sync.print_sync_report)
     for fault in result.faults:
         warn(fault, "red")
     raise typer.Exit(1 if result.faults else 0)
 
 
 def _sync_with_prompts(memory: "Memory", remote: str | None, repair: bool, create: bool) -> "SyncReport":
+    """Sync, and retry after asking for a missing secret or for permission to create the remote."""
     secrets: dict[str, Any] = {}
-    # A script gives the passphrase in a variable, and may start a device's first remote unless that looks mistyped.
+    # `None` lets a script create a device's first remote, unless the address looks mistyped.
     always_asks = sys.stdin.isatty() and not os.environ.get("STILLTRUE_SYNC_PASSPHRASE")
     may_create = True if create else False if always_asks else None
     while True:
@@ -60,9 +61,8 @@ def _sync_with_prompts(memory: "Memory", remote: str | None, repair: bool, creat
             if not sys.stdin.isatty():
                 raise
             warn(error.problem)
-            if not (
-                may_create := ask_yes_no("Start a new remote there? Say no if another device of yours should be there")
-            ):
+            may_create = ask_yes_no("Start a new remote there? Say no if another device of yours should be there")
+            if not may_create:
                 raise StilltrueError("Nothing was changed. Give the address that your other devices use.") from error
         except SyncSecretNeededError as error:
             if not sys.stdin.isatty() or error.secret in secrets:

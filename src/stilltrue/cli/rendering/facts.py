@@ -1,11 +1,11 @@
-"""Facts, verdicts and trails in a terminal."""
+"""Print facts, the outcome of `remember`, and the history that `why` shows."""
 
 import shlex
 
 from rich.text import Text
 
 from stilltrue.cli.rendering import passages
-from stilltrue.cli.rendering.terminal import one_line, print_wrapped, strikethrough
+from stilltrue.cli.rendering.terminal import one_line, print_dim, print_item, print_wrapped, strikethrough
 from stilltrue.facts.fact_text import format_fact_sources
 from stilltrue.results.facts import (
     CURRENT_STATUSES,
@@ -22,131 +22,121 @@ from stilltrue.text.formatting import format_count, format_day
 
 MAX_FACTS_SHOWN = 50
 _TIERS = {"hot": "red", "warm": "yellow", "cold": "blue"}
-_ACTIONS = {
-    "add": "Added",
-    "merge": "Known already",
-    "supersede": "Replaced",
-    "contest": "Contested",
-    "coexist": "Added",
-    "retract": "Retracted",
-}
+_ACTIONS = {"add": "Added", "coexist": "Added", "merge": "Known already", "supersede": "Replaced"}
+_ACTIONS |= {"contest": "Contested", "retract": "Retracted"}
 
 
-def print_fact(one: Fact, margin: str = "", *, reason: bool = True) -> None:
-    is_over = one.status in ("superseded", "retracted")
-    text = one_line(one.text)
-    print_wrapped(Text.assemble((one.id, "cyan"), "  ", strikethrough(text) if is_over else text), margin)
+def print_fact(fact: Fact, margin: str = "", *, reason: bool = True, tier: bool = False) -> None:
+    is_retired = fact.status in ("superseded", "retracted")
+    text = one_line(fact.text)
+    print_item(fact.id, strikethrough(text) if is_retired else text, margin)
     parts = [
-        Text(
-            "note" if one.subject is None else f"{one.subject} › {one.attribute}: {one.value[:80] if one.value else ''}"
-        ),
-        Text(_format_period(one)),
-        Text(f"by {format_fact_sources(one)}"),
-        Text("" if one.scope == "personal" else f"scope {one.scope}"),
-        Text("" if is_over else one.tier, _TIERS[one.tier]),
+        Text("note" if fact.subject is None else f"{fact.subject} › {fact.attribute}: {(fact.value or '')[:80]}"),
+        Text(_format_period(fact)),
+        Text(f"by {format_fact_sources(fact)}"),
+        Text("" if fact.scope == "personal" else f"scope {fact.scope}"),
+        Text(f"{fact.tier} tier" if tier and not is_retired else "", _TIERS[fact.tier]),
     ]
     margin += "  "
     print_wrapped(Text(" · ", "dim").join(part for part in parts if part), margin)
-    if one.status == "stale":
-        print_wrapped(Text(f"Stale: as of {format_day(one.confirmed)}, not confirmed since.", "red"), margin)
-    elif one.status == "contested" and not one.doubts:
-        against = f" by {', '.join(one.contested_by)}" if one.contested_by else ""
-        print_wrapped(Text(f"Contested{against}. {one.reason}", "yellow"), margin)
-    elif is_over and reason:
-        how = f"Superseded by {one.superseded_by}" if one.superseded_by else one.status.capitalize()
-        print_wrapped(Text(f"{how}. {one.reason}", "dim"), margin)
-    if one.stale_from and one.status in CURRENT_STATUSES:
-        dates = f"confirmed {format_day(one.confirmed)}, stale from {format_day(one.stale_from)}"
-        print_wrapped(Text(f"{one.freshness:.0%} fresh: {dates}.", "dim"), margin)
-    for note in one.doubts:
-        print_wrapped(Text(f"It may have changed: “{one_line(note.text, 200)}” ({note.id})", "yellow"), margin)
+    if fact.status == "stale":
+        print_wrapped(Text(f"Stale: as of {format_day(fact.confirmed)}, not confirmed since.", "red"), margin)
+    elif fact.status == "contested" and not fact.doubts:
+        print_wrapped(Text(f"Contested. {fact.reason}", "yellow"), margin)
+        for rival in fact.contested_by:
+            print_item(rival, "(the conflicting fact)", margin + "  ")
+    elif is_retired and reason:
+        print_dim(f"{'Replaced' if fact.status == 'superseded' else 'Retracted'}. {fact.reason}", margin)
+    if fact.stale_from and fact.status in CURRENT_STATUSES:
+        dates = f"confirmed {format_day(fact.confirmed)}, stale from {format_day(fact.stale_from)}"
+        print_dim(f"{fact.freshness:.0%} fresh: {dates}.", margin)
+    for note in fact.doubts:
+        print_wrapped(Text(f"It may have changed: “{one_line(note.text, 200)}” [[{note.id}]]", "yellow"), margin)
 
 
-def print_facts(found: list[Fact], most: int, as_of: str | None, retired: bool) -> None:
+def print_facts(facts: list[Fact], max_shown: int, as_of: str | None, retired: bool) -> None:
     if as_of:
-        print_wrapped(Text(f"As things stood at: {as_of}\n", "dim"))
-    for one in found[:most]:
-        print_fact(one)
+        print_dim(f"As things stood at: {as_of}\n")
+    for fact in facts[:max_shown]:
+        print_fact(fact)
         print_wrapped()
-    if not found:
+    if not facts:
         print_wrapped("No facts." + ("" if retired else " --retired lists the stale and replaced ones too."))
-    elif len(found) > most:
-        print_wrapped(Text(f"Showing the first {most}. See more with --limit, or narrow it with a query.", "dim"))
+    elif len(facts) > max_shown:
+        print_dim(f"Showing the first {max_shown}. See more with --limit, or narrow it with a query.")
 
 
 def print_citation_details(result: ChunkDetails) -> None:
     if result.id.kind != "fact":
         passages.print_chunk_details(result)
-    for one in result.facts:
-        print_fact(one)
+    for fact in result.facts:
+        print_fact(fact)
 
 
-def print_learnt_facts(given: list[Verdict]) -> None:
-    """For review: each fact once, as it stands at the end, and what holds before what is history."""
-    touched = {one.id: one for verdict in given for one in (*verdict.retired, verdict.fact) if one}
-    if not touched:
+def print_learnt_facts(verdicts: list[Verdict]) -> None:
+    """List the facts that an import learnt, each once in its final state, with the current ones first."""
+    facts = {fact.id: fact for verdict in verdicts for fact in (*verdict.retired, verdict.fact) if fact}
+    if not facts:
         return print_wrapped("No new facts were learnt.")
-    observations: dict[str, list[str]] = {name: [] for name in touched}
-    for verdict in given:
-        for one in [verdict.fact] if verdict.fact else verdict.retired:
-            observations[one.id].append(verdict.observation)
-    print_wrapped(Text(f"\nFrom your own words, {format_count(len(touched), 'fact')}:\n", "bold"))
-    for one in sorted(touched.values(), key=lambda one: one.status not in CURRENT_STATUSES):
-        print_fact(one)
-        if own := observations[one.id]:
-            print_wrapped(Text("Learnt as " + ", ".join(own[:5]) + ", …" * (len(own) > 5), "dim"), "  ")
-    hint = "`stilltrue show fact_N` opens the message behind one, and `stilltrue undo observation_N` takes it back."
-    return print_wrapped(Text(f"\n{hint}", "dim"))
+    # Undoing a replaced fact by its own id would undo its replacement, so list the statements' ids too.
+    statement_ids: dict[str, list[str]] = {fact_id: [] for fact_id in facts}
+    for verdict in verdicts:
+        for fact in [verdict.fact] if verdict.fact else verdict.retired:
+            statement_ids[fact.id].append(verdict.observation)
+    print_wrapped(Text(f"\nLearnt {format_count(len(facts), 'fact')} from your own words:\n", "bold"))
+    for fact in sorted(facts.values(), key=lambda fact: fact.status not in CURRENT_STATUSES):
+        print_fact(fact)
+        if ids := statement_ids[fact.id]:
+            print_dim(f"to undo:  {'  '.join(ids[:5])}{'  …' if len(ids) > 5 else ''}", "  ")
+    return print_dim("\n`stilltrue show ID` opens a fact, and `stilltrue undo ID` takes a statement back.")
 
 
-def print_verdicts(given: list[Verdict]) -> None:
-    for verdict in given:
-        doubted, similar = verdict.doubted, verdict.similar
-        is_idle = verdict.action == "retract" and not verdict.retired
-        print_wrapped(Text.assemble(("Noted" if is_idle else _ACTIONS[verdict.action], "bold"), f". {verdict.reason}"))
+def print_verdicts(verdicts: list[Verdict]) -> None:
+    for verdict in verdicts:
+        ended_nothing = verdict.action == "retract" and not verdict.retired
+        heading = "Noted" if ended_nothing else _ACTIONS[verdict.action]
+        print_wrapped(Text.assemble((heading, "bold"), f". {verdict.reason}"))
         for old in verdict.retired:
             if not verdict.fact or old.id != verdict.fact.id:
                 print_fact(old, "  ", reason=False)
-        if new := verdict.fact:
-            print_fact(new, "  ", reason=False)
-            if new.status == "contested":
-                print_wrapped(
-                    Text(f"`stilltrue confirm ID` settles it for {' or '.join([new.id, *new.contested_by])}.", "dim"),
-                    "  ",
-                )
-            if doubted:
-                print_wrapped("This may have changed:", "  ")
-                for other in doubted:
-                    print_wrapped(Text.assemble((other.id, "cyan"), "  ", one_line(other.text)), "    ")
-                print_wrapped(
-                    Text(
-                        f"`stilltrue confirm {new.id}` if it has, or `stilltrue confirm {doubted[0].id}` if not.", "dim"
-                    ),
-                    "  ",
-                )
-            if similar:
-                print_wrapped("Still holds, and may be about the same thing (`stilltrue retract ID` ends one):", "  ")
+        if verdict.fact:
+            _print_new_fact(verdict.fact, verdict)
         else:
-            for other in doubted:
+            for other in verdict.doubted:
                 print_fact(other, "  ")
-        for other in similar:
-            print_wrapped(Text.assemble((other.id, "cyan"), "  ", one_line(other.text)), "    ")
+        _print_fact_rows(verdict.similar)
+
+
+def _print_new_fact(new: Fact, verdict: Verdict) -> None:
+    print_fact(new, "  ", reason=False)
+    if new.status == "contested":
+        print_dim("To settle it, run `stilltrue confirm ID` on the fact that is true.", "  ")
+    if verdict.doubted:
+        print_wrapped("This may have changed:", "  ")
+        _print_fact_rows(verdict.doubted)
+        print_dim(f"If it has:  stilltrue confirm {new.id}", "  ")
+        print_dim(f"If not:     stilltrue confirm {verdict.doubted[0].id}", "  ")
+    if verdict.similar:
+        print_wrapped("Similar facts that are still current (`stilltrue retract ID` ends one):", "  ")
+
+
+def _print_fact_rows(facts: list[Fact]) -> None:
+    for fact in facts:
+        print_item(fact.id, one_line(fact.text), "    ")
 
 
 def print_scope_notice(scope: str, project: ProjectScope) -> None:
     if scope == project.scope:
         return print_wrapped(f"Stored in the scope {scope}, which this project's assistants see.")
     print_wrapped(f"Stored in the scope {scope}, which this project's assistants do not see.")
-    return print_wrapped(Text(f"For them, use `stilltrue --scope {shlex.quote(project.scope)} remember`.", "dim"))
+    return print_dim(f"For them, use `stilltrue --scope {shlex.quote(project.scope)} remember`.")
 
 
 def print_fact_history(result: FactHistory) -> None:
     if result.fact is None:
-        print_wrapped(
-            "That statement makes no fact: it was undone, or it ended nothing. This is the history of its slot.\n"
-        )
-    for one in result.history:
-        print_fact(one, reason=False)
+        print_wrapped("That statement was undone, or changed nothing. This is the history of its topic.\n")
+    for fact in result.history:
+        print_fact(fact, reason=False, tier=True)
     if result.history:
         print_wrapped()
     for step in result.steps:
@@ -154,28 +144,24 @@ def print_fact_history(result: FactHistory) -> None:
 
 
 def print_undo_report(result: UndoReport) -> None:
-    print_wrapped(
-        f"Voided {format_count(len(result.voided), 'statement')}: {', '.join(result.voided)}."
-        if result.voided
-        else "Both hold."
-    )
-    for heading, changed in (("Holds again:", result.restored), ("Retired:", result.retired)):
+    count = format_count(len(result.voided), "statement")
+    print_wrapped(f"Took back {count}." if result.voided else "Both values are kept.")
+    for heading, changed in (("Current again:", result.restored), ("No longer current:", result.retired)):
         if changed:
             print_wrapped(heading)
-        for one in changed:
-            print_fact(one, "  ")
+        for fact in changed:
+            print_fact(fact, "  ")
 
 
 def print_alias(alias: Alias) -> None:
-    is_own = alias.name.casefold() == alias.means.casefold()
-    print_wrapped(
-        f"The {alias.part} “{alias.name}” " + ("stands on its own." if is_own else f"now means “{alias.means}”.")
-    )
+    is_removed = alias.name.casefold() == alias.means.casefold()
+    outcome = "is separate again" if is_removed else f"now means “{alias.means}”"
+    print_wrapped(f"The {alias.part} “{alias.name}” {outcome}.")
 
 
-def _format_period(one: Fact) -> str:
-    start = format_day(one.valid_from)
-    return f"{start} to {format_day(one.valid_until)}" if one.valid_until else f"since {start}"
+def _format_period(fact: Fact) -> str:
+    start = format_day(fact.valid_from)
+    return f"{start} to {format_day(fact.valid_until)}" if fact.valid_until else f"since {start}"
 
 
 def _print_history_step(step: FactHistoryStep) -> None:
@@ -185,4 +171,4 @@ def _print_history_step(step: FactHistoryStep) -> None:
     sure = f", {step.confidence:.0%} sure," if step.confidence < 1 else ""
     print_wrapped(Text.assemble((format_day(step.time), "bold"), f"  {who}{sure} {verb} “{one_line(step.text)}”"))
     outcome = " ".join(filter(None, [step.action, step.fact]))
-    print_wrapped(Text(f"{outcome + ': ' if outcome else ''}{step.reason} ({step.id})", "dim"), "  ")
+    print_dim(f"{outcome + ': ' if outcome else ''}{step.reason} ({step.id})", "  ")

@@ -1,4 +1,4 @@
-"""Wrapped lines, columns and times. Stored text is always a `Text`, so it is never read as markup."""
+"""Print wrapped lines and tables. Stored text is always wrapped in `Text`, so rich never reads it as markup."""
 
 from collections.abc import Mapping, Sequence, Sized
 from contextlib import AbstractContextManager
@@ -27,9 +27,18 @@ def line_width() -> int:
 def print_wrapped(text: Text | str = "", margin: Text | str = "") -> None:
     """Print with wrapping, and with `margin` before every line."""
     for line in (Text(text) if isinstance(text, str) else text).wrap(console(), line_width() - len(margin)):
-        whole = Text.assemble(margin, line)
-        whole.rstrip()
-        console().print(whole, soft_wrap=True)
+        indented = Text.assemble(margin, line)
+        indented.rstrip()
+        console().print(indented, soft_wrap=True)
+
+
+def print_dim(text: str, margin: str = "") -> None:
+    print_wrapped(Text(text, "dim"), margin)
+
+
+def print_item(item_id: str, text: Text | str, margin: str = "") -> None:
+    """Print a row of a list, after the id by which a command can name it."""
+    print_wrapped(Text.assemble((item_id, "dim"), "  ", text), margin)
 
 
 def print_table(rows: Sequence[tuple[Text, ...]]) -> None:
@@ -44,28 +53,28 @@ def print_table(rows: Sequence[tuple[Text, ...]]) -> None:
 
 
 def print_fields(values: Mapping[str, str | None]) -> None:
-    """Those that are not empty."""
+    """Print a table of names and values, leaving out empty values."""
     print_table([(Text(name, "bold"), Text(sanitize_text(value))) for name, value in values.items() if value])
 
 
-def print_limit_hint(found: Sized, limit: int) -> None:
-    """After a list that starts with the latest."""
-    if len(found) == limit:
-        print_wrapped(Text(f"Showing the last {limit}. See more with --limit.", "dim"))
+def print_limit_hint(items: Sized, limit: int) -> None:
+    """Say so if a newest-first list may have been cut at `limit`."""
+    if len(items) == limit:
+        print_dim(f"Showing the last {limit}. See more with --limit.")
 
 
-def spinner(what: str) -> AbstractContextManager[object]:
-    return Console(stderr=True).status(Text(f"{what}…"))
+def spinner(label: str) -> AbstractContextManager[object]:
+    return Console(stderr=True).status(Text(f"{label}…"))
 
 
 def strikethrough(text: str) -> Text:
-    """Struck through, in a way that outlasts a pipe."""
+    """Strike text through, with `~~` when the output is not a terminal."""
     return Text(text, "strike dim") if console().is_terminal else Text(f"~~{text}~~")
 
 
-def one_line(text: str, most: int | None = None) -> str:
+def one_line(text: str, max_chars: int | None = None) -> str:
     line = " ".join(sanitize_text(text).split())
-    return line if most is None or len(line) <= most else line[:most] + "…"
+    return line if max_chars is None or len(line) <= max_chars else line[:max_chars] + "…"
 
 
 def format_datetime(moment: datetime) -> str:
