@@ -111,7 +111,7 @@ SETTINGS = {
     "sync.name": Setting("", "What other devices call this one, if not by its host name."),
     "sync.screen": Setting("off", "Whether screen text, and the answers that read it, are sent.", ("off", "on")),
     "sync.seconds": Setting("60", "How often `serve` syncs.", form=_COUNT),
-    "facts.prefetch": Setting("on", "Whether facts are warmed for the likely next questions.", ("on", "off")),
+    "facts.prefetch": Setting("on", "Whether facts are preloaded for likely next questions.", ("on", "off")),
     **{
         f"half_life.{kind}": Setting(days, f"Days until a fact of the kind {kind} is half as fresh.", form=DAYS_FORMAT)
         for kind, days in DEFAULT_HALF_LIVES.items()

@@ -77,7 +77,7 @@ def test_an_interrupted_embedding_goes_on_where_it_stopped(memory, monkeypatch):
 
     with pytest.raises(KeyboardInterrupt):
         memory.add(NOTES, progress=interrupt)
-    assert "1 chunk can be found only by keyword" in memory.search("dog").notes[0]
+    assert "1 passage can be found only by keyword" in memory.search("dog").notes[0]
     assert memory.add(NOTES).embedded == 1
     with pytest.raises(KeyboardInterrupt):
         memory.reindex(progress=interrupt)

@@ -18,7 +18,7 @@ def test_two_homes_sync_and_status_reports_it(cli, keyword_memory, joined, remot
     wrong = cli("sync", "--remote", remote, "--json", env={"STILLTRUE_SYNC_PASSPHRASE": "not that one"})
     assert wrong.returncode == 1 and "not the passphrase" in json.loads(wrong.stdout)["error"]
     sent = cli("sync", "--remote", remote, env=GIVEN).stdout
-    assert sent.split() == f"Sent 3 changes. Through {remote}, with desktop.".split()
+    assert sent.split() == f"Sent 3 changes. Synced through {remote} with desktop.".split()
     desktop.add({"text": "A note."})
     desktop.sync()
     batch = max(batch_files(remote), key=lambda path: path.name)

@@ -69,7 +69,7 @@ class Tasks:
             changes = [one for one in tasks.file_changes(tx, number) if path in (None, one.path, _name(one.path, line))]
         if not (paths := dict.fromkeys(one.path for one in changes if not one.is_undone)):
             raise StilltrueError(
-                f"{line.id} has no {'such ' * bool(path)}change to undo. `stilltrue tasks show` lists its files."
+                f"That task has no {'such ' * bool(path)}change to undo. `stilltrue tasks show` lists its files."
             )
         left, partly = [], []
         with workspace.workspace_lock(self._database.home, threading.Event()):

@@ -158,7 +158,7 @@ class Screen:
         with self._database.read() as tx:
             layers = frames.picture_layers(tx, frame.id.number)
         if not layers:
-            raise NotFoundError(f"The picture of {frame.id} has expired or was erased. Its text is kept.")
+            raise NotFoundError("That picture has expired or was erased. Its text is kept.")
         if not ocr.is_installed():
             raise StilltrueError(f"Pictures cannot be shown. {ocr.INSTALL_HINT}")
         from stilltrue.capture import picture_codec
@@ -181,7 +181,7 @@ class Screen:
             return number, matching([box for _, line in frames.word_boxes(tx, frame=number) for box in line])
         chunk = chunks.fetch_with_neighbours(tx, number := given.number, 0)
         if chunk.frame is None:
-            raise NotFoundError(f"{chunk.id} has no frame. Only what was read from the screen has one.")
+            raise NotFoundError("That passage has no frame. Only what was read from the screen has one.")
         own, first = defaultdict[int, list[WordBox]](list), chunk.frame.number
         for frame, line in frames.word_boxes(tx, chunk=number):
             own[frame] += line

@@ -35,7 +35,7 @@ class EmbeddingIndexer:
         if space and embedder is None:
             embedder = hub.find_embedder(model, space.folder)
         if space is None or embedder is None:
-            cause = f"The embedding model {model} is not on this machine" if space else "Nothing is embedded yet"
+            cause = f"The embedding model {model} is not on this machine" if space else "Only keywords are indexed"
             raise EmbedderError(f"{cause}. Run `stilltrue reindex --missing` to search by meaning too.")
         if embedder.fingerprint != space.fingerprint:
             raise _embedder_mismatch_error(space, model)

@@ -210,7 +210,7 @@ class Searcher:
             if waiting := vectors.count_queued(tx, _WAITING_COUNTED):
                 least = "At least " if waiting == _WAITING_COUNTED else ""
                 notes.append(
-                    f"{least}{format_count(waiting, 'chunk')} can be found only by keyword until embedded. "
+                    f"{least}{format_count(waiting, 'passage')} can be found only by keyword for now. "
                     "If no import is running, run `stilltrue reindex --missing`."
                 )
             if not query.has_subject or embedder.vocabulary_coverage(query.subject) < _MIN_KNOWN_SHARE:

@@ -41,13 +41,13 @@ def check_database_file(tx: Transaction) -> list[str]:
 def check_indexes(tx: Transaction) -> list[str]:
     in_catalog = np.count_nonzero(BlockCache("catalog", catalog.ROW_DTYPE).refresh(tx)[0]["scope"])
     queries = {
-        "chunks missing from the keyword index": "SELECT id FROM chunks EXCEPT SELECT rowid FROM keywords",
-        "keyword entries with no chunk": "SELECT rowid FROM keywords EXCEPT SELECT id FROM chunks",
-        "observations with no slot": "SELECT id FROM observations EXCEPT SELECT observation FROM placings",
-        "facts with no observation": "SELECT wording FROM facts EXCEPT SELECT id FROM observations",
+        "passages missing from the keyword index": "SELECT id FROM chunks EXCEPT SELECT rowid FROM keywords",
+        "keyword entries with no passage": "SELECT rowid FROM keywords EXCEPT SELECT id FROM chunks",
+        "statements that were never filed": "SELECT id FROM observations EXCEPT SELECT observation FROM placings",
+        "facts with no statement": "SELECT wording FROM facts EXCEPT SELECT id FROM observations",
         "facts that no word finds": "SELECT id FROM facts WHERE words != '' EXCEPT SELECT fact FROM fact_words",
-        "vectors with no chunk": "SELECT chunk FROM vectors EXCEPT SELECT id FROM chunks",
-        "chunks with no vector, and none to come": (
+        "meaning index entries with no passage": "SELECT chunk FROM vectors EXCEPT SELECT id FROM chunks",
+        "passages missing from the meaning index": (
             "SELECT id FROM embeddable EXCEPT SELECT chunk FROM vectors EXCEPT SELECT chunk FROM unembedded"
         ),
     }
@@ -57,7 +57,7 @@ def check_indexes(tx: Transaction) -> list[str]:
         if (count := tx.value(f"SELECT count(*) FROM ({query})"))
     ]
     if in_catalog != (stored := tx.value("SELECT count(*) FROM chunks")):
-        faults.append(f"the catalog lists {in_catalog:,} of {stored:,} chunks")
+        faults.append(f"the catalog lists {in_catalog:,} of {stored:,} passages")
     return faults + _integrity(tx, "keywords")
 
 

@@ -180,7 +180,7 @@ def _refuse_to_replace(old: ResolvedTrip, leg: ResolvedLeg, start: date, *, is_n
     is_edited = edit_history.is_edited(old.journey, leg.stay)
     if is_edited or (start != leg.stay.start and not is_named_by_id):
         raise TripExistsError(
-            f"{old.id}, “{old.journey.name}”, already has {format_count(leg.stay.days, 'day')} in {leg.area.name} from "
+            f"“{old.journey.name}” already has {format_count(leg.stay.days, 'day')} in {leg.area.name} from "
             f"{format_day(leg.stay.start)}{', which you have edited' * is_edited}.",
             old.id,
         )

@@ -123,7 +123,7 @@ def test_a_failing_page_backs_off_shows_in_status_and_keeps_its_text(keyword_mem
     waits = [keyword_memory.check_watches()[0].watch.due - watch.checked for _ in range(3)]
     assert waits == [timedelta(minutes=minutes) for minutes in (10, 20, 40)] and texts(kept()) == ["Open."]
     shown = cli("status")
-    assert "1 failing" in shown.stdout and "watch_1" in shown.stderr and "503" in shown.stderr
+    assert "1 failing" in shown.stdout and f"watch on {site.url}" in shown.stderr and "503" in shown.stderr
     serve(site, "Slow down.", 429, **{"Retry-After": 86400})
     assert keyword_memory.check_watches()[0].watch.due - watch.checked == timedelta(days=1)
     serve(site, "<p>Open.</p>")

@@ -47,9 +47,7 @@ def build_rule(
         validate_text_field("attribute", attribute, MAX_NAME_LENGTH),
     )
     if not (subject and attribute):
-        raise UsageError(
-            'To keep a fact current from a page, give both, as in --subject "Red line" --attribute status.'
-        )
+        raise UsageError('To track a page as a fact, give both, as in --subject "Red line" --attribute status.')
     if is_about_user(Slot("", slots.subject_key(subject), "")):
         raise UsageError("A page cannot state facts about you. Give the thing that it is about as the subject.")
     picks = validate_text_field("selector", select, MAX_NAME_LENGTH), validate_text_field("line", line, MAX_NAME_LENGTH)
