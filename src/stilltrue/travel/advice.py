@@ -47,14 +47,14 @@ class AdviceFeed(NamedTuple):
 
 def passport_countries(traveller: TravellerProfile) -> dict[str, str | None]:
     """Each with its country, where that is known."""
-    return dict(countries.normalize_passport(known.value) for known in traveller.passports)
+    return dict(countries.normalize_passport(fact.value) for fact in traveller.passports)
 
 
 def feeds_for_traveller(traveller: TravellerProfile, scope: str, country: str | None) -> list[AdviceFeed]:
-    held = passport_countries(traveller)
-    if country is None or country in held.values():
+    passports = passport_countries(traveller)
+    if country is None or country in passports.values():
         return []
-    return [AdviceFeed(scope, SOURCE_BY_PASSPORT[name], country) for name in held if name in SOURCE_BY_PASSPORT]
+    return [AdviceFeed(scope, SOURCE_BY_PASSPORT[name], country) for name in passports if name in SOURCE_BY_PASSPORT]
 
 
 def fetch(context: Context, feed: AdviceFeed, conditions: dict[str, str]) -> tuple[TravelFetchReport, dict[str, str]]:
@@ -64,8 +64,8 @@ def fetch(context: Context, feed: AdviceFeed, conditions: dict[str, str]) -> tup
         url = f"{context.settings.get('trip.gov_uk_url').rstrip('/')}/foreign-travel-advice/{slug}"
     else:
         url = context.settings.get("trip.state_url")
-    with fact_read_transaction(context) as fact_reader:
-        held = len(feed_fetches.current_item_keys(fact_reader.tx, [feed.id]))
+    with fact_read_transaction(context) as reader:
+        held = len(feed_fetches.current_item_keys(reader.tx, [feed.id]))
     try:
         page = context.network.fetch("fetch travel advice", url, conditions if held else None)
         reply = (
@@ -77,8 +77,8 @@ def fetch(context: Context, feed: AdviceFeed, conditions: dict[str, str]) -> tup
         # The usual fix, to save the page and add it, is none here.
         error.args = (str(error).partition(" Check the address, or save")[0].replace("The file", "Its reply"),)
         raise
-    with fact_write_transaction(context) as fact_reader:
-        tx = fact_reader.tx
+    with fact_write_transaction(context) as reader:
+        tx = reader.tx
         tx.scope = feed.scope
         if reply is None:
             feed_fetches.record_fetch(tx, feed.scope, feed.id, tx.now)
@@ -101,10 +101,10 @@ def import_file(context: Context, country: str | None, name: str, data: Any, aga
         raise UsageError(
             f"That is the advice for {stated[:60]}, not for {countries.country_name(code)}. Give that name."
         )
-    with fact_write_transaction(context) as fact_reader:
+    with fact_write_transaction(context) as reader:
         tx, feed = (
-            fact_reader.tx,
-            AdviceFeed(fact_reader.tx.scope, US_STATE_DEPT_SOURCE if is_feed else GOV_UK_SOURCE, code),
+            reader.tx,
+            AdviceFeed(reader.tx.scope, US_STATE_DEPT_SOURCE if is_feed else GOV_UK_SOURCE, code),
         )
         reply = _parse_feed(feed, data)
         if reply.time is None:
@@ -116,22 +116,22 @@ def import_file(context: Context, country: str | None, name: str, data: Any, aga
         )
 
 
-def country_advice(fact_reader: FactReader, traveller: TravellerProfile, country: str | None) -> list[ValuePeriod]:
+def country_advice(reader: FactReader, traveller: TravellerProfile, country: str | None) -> list[ValuePeriod]:
     """All that is or was said of a country's rules and dangers, unless it is for another passport."""
-    held = [fact for fact in _country_facts(fact_reader, country) if fact.kind in ("visa", "advisory")]
-    said, own = (
-        observations.subject_attribute_values(fact_reader.tx, [fact.wording for fact in held]),
+    periods = [fact for fact in _country_facts(reader, country) if fact.kind in ("visa", "advisory")]
+    wordings, passports = (
+        observations.subject_attribute_values(reader.tx, [fact.wording for fact in periods]),
         passport_countries(traveller),
     )
-    sources = {SOURCE_BY_PASSPORT[name] for name in own if name in SOURCE_BY_PASSPORT}
+    sources = {SOURCE_BY_PASSPORT[name] for name in passports if name in SOURCE_BY_PASSPORT}
 
     def applies(fact: ValuePeriod) -> bool:
-        if named := passport_in_attribute(said[fact.wording][1]):
-            return named.casefold() in map(str.casefold, own)
+        if named := passport_in_attribute(wordings[fact.wording][1]):
+            return named.casefold() in map(str.casefold, passports)
         return not sources or not set(fact.sources) <= set(FEED_SOURCES) - sources
 
     def rank(fact: ValuePeriod) -> tuple[bool, bool, bool, int]:
-        attribute = said[fact.wording][1]
+        attribute = wordings[fact.wording][1]
         return (
             not attribute.startswith(advisories.ALERT_ATTRIBUTE_PREFIX),
             fact.kind != "visa",
@@ -139,43 +139,43 @@ def country_advice(fact_reader: FactReader, traveller: TravellerProfile, country
             first[fact.slot],
         )
 
-    first = {fact.slot: fact.number for fact in sorted(held, key=lambda fact: -fact.number)}
-    return sorted(filter(applies, held), key=lambda fact: (rank(fact), -fact.start))
+    first = {fact.slot: fact.number for fact in sorted(periods, key=lambda fact: -fact.number)}
+    return sorted(filter(applies, periods), key=lambda fact: (rank(fact), -fact.start))
 
 
-def has_entry_rules(fact_reader: FactReader, country: str) -> bool:
+def has_entry_rules(reader: FactReader, country: str) -> bool:
     """For whichever passport."""
-    return any(fact.kind == "visa" and fact_reader.is_valid(fact) for fact in _country_facts(fact_reader, country))
+    return any(fact.kind == "visa" and reader.is_valid(fact) for fact in _country_facts(reader, country))
 
 
-def latest_change_seq(fact_reader: FactReader, codes: Iterable[str | None]) -> int:
+def latest_change_seq(reader: FactReader, codes: Iterable[str | None]) -> int:
     """Not the present sequence number, which may be past that of a change that another device has yet to send."""
-    held = [fact.number for code in codes for fact in _country_facts(fact_reader, code)]
-    return max(map(max, observations.first_and_closing_seqs(fact_reader.tx, held).values()), default=0)
+    numbers = [fact.number for code in codes for fact in _country_facts(reader, code)]
+    return max(map(max, observations.first_and_closing_seqs(reader.tx, numbers).values()), default=0)
 
 
-def change_notices(fact_reader: FactReader, trip: str, held: list[ValuePeriod], seen: int) -> list[TripNotice]:
+def change_notices(reader: FactReader, trip: str, held: list[ValuePeriod], seen: int) -> list[TripNotice]:
     """For each slot, its latest change, if that came after the user last looked."""
     by_slot: dict[Slot, list[ValuePeriod]] = defaultdict(list)
     first: dict[tuple[str, ...], int] = {}
     for fact in sorted(held, key=lambda fact: (fact.start, fact.number)):
         by_slot[fact.slot].append(fact)
         first.setdefault(fact.sources[:1], fact.start)
-    heard = observations.first_and_closing_seqs(fact_reader.tx, [fact.number for fact in held])
+    heard = observations.first_and_closing_seqs(reader.tx, [fact.number for fact in held])
     found = []
     for slot in dict.fromkeys(fact.slot for fact in held):
         history = by_slot[slot]
         old = next(
-            (fact for fact in reversed(history) if fact.has_ended(fact_reader.at) and heard[fact.number][1] > seen),
+            (fact for fact in reversed(history) if fact.has_ended(reader.at) and heard[fact.number][1] > seen),
             None,
         )
-        new = next((fact for fact in reversed(history) if fact_reader.is_valid(fact)), None)
+        new = next((fact for fact in reversed(history) if reader.is_valid(fact)), None)
         if new and heard[new.number][0] <= seen and (old is None or new.many or not old.successor):
             new = None
         # The first fetch of a source is no change.
         is_news = new and (new.start > first[new.sources[:1]] or new.contested)
         if (old and not (new and new.value == old.value)) or (is_news and not old):
-            before, after = (fact_reader.build_facts([fact])[0] if fact else None for fact in (old, new))
+            before, after = (reader.build_facts([fact])[0] if fact else None for fact in (old, new))
             found.append(build_notice(trip, before, after))
     return found
 
@@ -185,24 +185,24 @@ def build_notice(
 ) -> TripNotice:
     fact = next(filter(None, (new, old)))
     what = "has changed" if old and new else "is new" if new else "was withdrawn"
-    before, after = _changed_sentences(*((one.value or one.text) if one else None for one in (old, new)))
+    before, after = _changed_sentences(*((side.value or side.text) if side else None for side in (old, new)))
     return TripNotice(
         trip, f"{name or fact.subject}, {fact.attribute or 'a note'} {what}.", old, new, before, after, place
     )
 
 
-def _country_facts(fact_reader: FactReader, country: str | None) -> list[ValuePeriod]:
+def _country_facts(reader: FactReader, country: str | None) -> list[ValuePeriod]:
     return facts.list_facts(
-        fact_reader.tx, [slots.subject_key(name) for name in countries.country_aliases(country)], fact_reader.at, True
+        reader.tx, [slots.subject_key(name) for name in countries.country_aliases(country)], reader.at, True
     )
 
 
 def _changed_sentences(old: str | None, new: str | None) -> tuple[str | None, str | None]:
     """The sentences that differ."""
-    one, other = ([text[start:end].strip() for start, end in sentence_spans(text)] for text in (old or "", new or ""))
-    changes = [op for op in difflib.SequenceMatcher(None, one, other, autojunk=False).get_opcodes() if op[0] != "equal"]
-    before = " … ".join(" ".join(one[start:end]) for _, start, end, _, _ in changes if start < end)
-    after = " … ".join(" ".join(other[start:end]) for _, _, _, start, end in changes if start < end)
+    olds, news = ([text[start:end].strip() for start, end in sentence_spans(text)] for text in (old or "", new or ""))
+    changes = [op for op in difflib.SequenceMatcher(None, olds, news, autojunk=False).get_opcodes() if op[0] != "equal"]
+    before = " … ".join(" ".join(olds[start:end]) for _, start, end, _, _ in changes if start < end)
+    after = " … ".join(" ".join(news[start:end]) for _, _, _, start, end in changes if start < end)
     return _truncate(before), _truncate(after)
 
 

@@ -53,9 +53,9 @@ class TripHandler:
     ) -> str | None:
         from stilltrue.travel.merge import merge_versions
 
-        newer, older = (TripVersion(trips.trip_from_json(one["body"]), one["seq"]) for one in (winner, loser))
-        fact_reader = FactReader(tx, read_half_lives(self._settings.list()))
+        newer, older = (TripVersion(trips.trip_from_json(row["body"]), row["seq"]) for row in (winner, loser))
+        reader = FactReader(tx, read_half_lives(self._settings.list()))
         trip = merge_versions(
-            fact_reader, TravelRowRef(number, winner["gid"], winner["scope"]), newer, older, are_concurrent
+            reader, TravelRowRef(number, winner["gid"], winner["scope"]), newer, older, are_concurrent
         )
         return None if trip == newer.journey else trips.to_json(trip)

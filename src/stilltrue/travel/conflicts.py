@@ -10,7 +10,7 @@ from stilltrue.text.formatting import format_count, format_day
 from stilltrue.travel import edit_history
 from stilltrue.travel.legs import ResolvedLeg
 
-_WISH_WORDS = {"see": "see", "skip": "skip", "clear": "have no wish about"}
+_CHOICE_VERBS = {"see": "see", "skip": "skip", "clear": "have no wish about"}
 
 
 class Conflict(NamedTuple):
@@ -21,13 +21,13 @@ class Conflict(NamedTuple):
     """`None` if the other device dropped the leg."""
 
 
-def in_leg(leg: ResolvedLeg, past: LegHistory, *, is_dropped: bool) -> Iterator[Conflict]:
+def find_conflicts(leg: ResolvedLeg, history: LegHistory, *, is_dropped: bool) -> Iterator[Conflict]:
     """Two devices that made the same choice have no conflict."""
-    edits = [edit for edit in (*past.all_edits, *past.overruled) if edit.kind in edit_history.CHOICES]
+    edits = [edit for edit in (*history.all_edits, *history.overruled) if edit.kind in edit_history.CHOICES]
     edits.sort(key=edit_history.edit_sort_key)
     latest = {_subject(leg, edit): edit for edit in edits}
     unsettled: dict[tuple[str, str], list[LegEdit]] = {}
-    for edit in (edit for edit in edits if edit.id not in past.settled):
+    for edit in (edit for edit in edits if edit.id not in history.settled):
         unsettled.setdefault((_subject(leg, edit), _choice(leg, edit)), []).append(edit)
     for (subject, choice), alike in unsettled.items():
         kept = latest[subject]
@@ -37,16 +37,16 @@ def in_leg(leg: ResolvedLeg, past: LegHistory, *, is_dropped: bool) -> Iterator[
             yield Conflict(leg, alike, None if is_dropped else kept)
 
 
-def notice(trip: str, conflict: Conflict) -> TripNotice:
+def build_notice(trip: str, conflict: Conflict) -> TripNotice:
     leg, lost, kept = conflict.leg, conflict.lost[0], conflict.kept
     if kept:
         text = (
-            f"Two devices changed {leg.area.name} in different ways. The later edit holds, to {_choice(leg, kept)}. "
+            f"Two devices changed {leg.destination.name} in different ways. The later edit holds, to {_choice(leg, kept)}. "
             f"The other was to {_choice(leg, lost)}: `stilltrue trip {_command(trip, leg, lost, kept)}` does that."
         )
     else:
         text = (
-            f"One device dropped {leg.area.name} from the trip while another changed it, to {_choice(leg, lost)}. "
+            f"One device dropped {leg.destination.name} from the trip while another changed it, to {_choice(leg, lost)}. "
             "Plan that leg again if you still want it."
         )
     return TripNotice(trip, text, None, None, None, None, None)
@@ -66,13 +66,13 @@ def _choice(leg: ResolvedLeg, edit: LegEdit) -> str:
         return f"stay {format_count(edit.days or 0, 'day')}"
     if edit.kind == "base":
         return f"stay at {name}" if (name := _place_name(leg, edit)) else "have no base"
-    return f"{_WISH_WORDS[edit.kind]} {_place_name(leg, edit) or 'a place'}"
+    return f"{_CHOICE_VERBS[edit.kind]} {_place_name(leg, edit) or 'a place'}"
 
 
 def _command(trip: str, leg: ResolvedLeg, lost: LegEdit, kept: LegEdit) -> str:
     if lost.kind in ("start", "days"):
         dates = f"--start {lost.day or leg.stay.start} --days {lost.days or leg.stay.days}"
-        return f"plan {quote(leg.area.name)} --name {trip} {dates} --replace"
+        return f"plan {quote(leg.destination.name)} --name {trip} {dates} --replace"
     if name := _place_name(leg, lost):
         return f"change {trip} --{lost.kind} {quote(name)}"
     return f"change {trip} --clear {quote(_place_name(leg, kept))}"

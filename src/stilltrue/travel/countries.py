@@ -36,8 +36,8 @@ def country_code(name: str) -> str | None:
 
 
 def codes_mentioned_in(text: str) -> list[str]:
-    said = split_words(text)
-    runs = ("".join(said[start : start + length]) for length in range(5, 0, -1) for start in range(len(said)))
+    words = split_words(text)
+    runs = ("".join(words[start : start + length]) for length in range(5, 0, -1) for start in range(len(words)))
     # "us" is a pronoun too.
     return list(dict.fromkeys(_codes()[run] for run in runs if run in _codes() and (run != "us" or "US" in text)))[:1]
 

@@ -29,90 +29,101 @@ from stilltrue.travel.sources.osm_client import BoundingBox, GeocodeResult, OsmC
 
 # The area that is fetched reaches at least and at most this far from the centre.
 _MIN_RADIUS_KM, _MAX_RADIUS_KM = 2, 9
-_ELSEWHERE_KM = 60
-_A_COUNTRY = 4
+_SAME_TOWN_KM = 60
+_COUNTRY_RANK = 4
 
 
 def find(tx: Transaction, name: str) -> tuple[TravelRowRef, StoredDestination] | None:
     wanted = fold_text(name)
-    every = trips.list_destinations(tx).items()
-    named = [(row, area) for row, area in every if wanted in (fold_text(area.name), fold_text(area.label))]
-    return next(iter(named or [(row, area) for row, area in every if wanted in area.asked]), None)
+    stored = trips.list_destinations(tx).items()
+    named = [
+        (row, destination)
+        for row, destination in stored
+        if wanted in (fold_text(destination.name), fold_text(destination.label))
+    ]
+    return next(iter(named or [(row, destination) for row, destination in stored if wanted in destination.asked]), None)
 
 
 def require_destination(tx: Transaction, name: str) -> tuple[TravelRowRef, StoredDestination]:
     if found := find(tx, name):
         return found
-    others = ", ".join(sorted(area.name for area in trips.list_destinations(tx).values()))
+    others = ", ".join(sorted(destination.name for destination in trips.list_destinations(tx).values()))
     raise NotFoundError(
         f"{name!r} has not been added. Run `stilltrue trip add` with its name first."
         + (f" There is: {others}." if others else "")
     )
 
 
-def online_feed_id(row: TravelRowRef, area: StoredDestination) -> bytes | None:
+def online_feed_id(row: TravelRowRef, destination: StoredDestination) -> bytes | None:
     """Of the places that are fetched. Each file has its own."""
-    return area.box and digest(row.scope, overpass_query(area.box))
+    return destination.box and digest(row.scope, overpass_query(destination.box))
 
 
-def build_destination_result(tx: Transaction, area: StoredDestination) -> Destination:
-    time = feed_fetches.last_fetch_time(tx, area.feed_ids, whole=False)
+def build_destination_result(tx: Transaction, destination: StoredDestination) -> Destination:
+    time = feed_fetches.last_fetch_time(tx, destination.feed_ids, whole=False)
     return Destination(
-        *(area.name, area.label, countries.country_name(area.country), area.zone, area.lat, area.lon),
-        places=len(feed_fetches.current_item_keys(tx, area.feed_ids)),
+        *(
+            destination.name,
+            destination.label,
+            countries.country_name(destination.country),
+            destination.zone,
+            destination.lat,
+            destination.lon,
+        ),
+        places=len(feed_fetches.current_item_keys(tx, destination.feed_ids)),
         as_of=None if time is None else from_micros(time, tx.clock.zone),
-        is_online=area.box is not None,
+        is_online=destination.box is not None,
     )
 
 
-def search_candidates(services: OsmClient, name: str) -> list[DestinationCandidate]:
-    return [DestinationCandidate(one.name, one.label, *one.point) for one in _geocode(services, name)]
+def search_candidates(client: OsmClient, name: str) -> list[DestinationCandidate]:
+    return [DestinationCandidate(result.name, result.label, *result.point) for result in _geocode(client, name)]
 
 
-def add_online(context: Context, services: OsmClient, name: str, pick: int | None, again: bool) -> TravelFetchReport:
-    with fact_read_transaction(context) as fact_reader:
-        known = find(fact_reader.tx, name)
-    if known and known[1].box and pick is None:
-        return fetch_places(context, services, *known, again=again)
-    meanings = _geocode(services, name)
-    pick = 1 if pick is None and len(meanings) == 1 else pick
-    if pick is None or not 1 <= pick <= len(meanings):
-        listed = "".join(f"\n  {number}. {one.label}" for number, one in enumerate(meanings, 1))
+def add_online(context: Context, client: OsmClient, name: str, pick: int | None, again: bool) -> TravelFetchReport:
+    with fact_read_transaction(context) as reader:
+        facts = find(reader.tx, name)
+    if facts and facts[1].box and pick is None:
+        return fetch_places(context, client, *facts, again=again)
+    results = _geocode(client, name)
+    pick = 1 if pick is None and len(results) == 1 else pick
+    if pick is None or not 1 <= pick <= len(results):
+        listed = "".join(f"\n  {number}. {result.label}" for number, result in enumerate(results, 1))
         raise UsageError(f"Say which {name} with --pick, or add its region to the name:{listed}")
-    chosen = meanings[pick - 1]
-    if chosen.rank <= _A_COUNTRY and places.km_between(chosen.box[:2], chosen.box[2:]) > 100:
+    chosen = results[pick - 1]
+    if chosen.rank <= _COUNTRY_RANK and places.km_between(chosen.box[:2], chosen.box[2:]) > 100:
         raise UsageError(f"{chosen.name} is a whole country. Add each town that you want to see.")
-    with fact_read_transaction(context) as fact_reader:
-        row, area = _area_for(fact_reader.tx, name, chosen)
-    return fetch_places(context, services, row, area, again=again)
+    with fact_read_transaction(context) as reader:
+        row, destination = _build_destination(reader.tx, name, chosen)
+    return fetch_places(context, client, row, destination, again=again)
 
 
 def fetch_places(
-    context: Context, services: OsmClient, row: TravelRowRef, area: StoredDestination, *, again: bool = False
+    context: Context, client: OsmClient, row: TravelRowRef, destination: StoredDestination, *, again: bool = False
 ) -> TravelFetchReport:
-    feed = online_feed_id(row, area)
-    assert area.box and feed
-    reply = _parse_places(services.fetch_places(area.box), "Overpass's reply")
-    with fact_write_transaction(context) as fact_reader:
-        return _store_places(fact_reader, row, area, feed, reply, fact_reader.tx.now, again)
+    feed = online_feed_id(row, destination)
+    assert destination.box and feed
+    reply = _parse_places(client.fetch_places(destination.box), "Overpass's reply")
+    with fact_write_transaction(context) as reader:
+        return _store_places(reader, row, destination, feed, reply, reader.tx.now, again)
 
 
-def import_file(context: Context, name: str, data: Any, changed: int | None, again: bool) -> TravelFetchReport:
+def import_file(context: Context, name: str, data: Any, modified: int | None, again: bool) -> TravelFetchReport:
     """`changed` is when the file was written."""
     reply = _parse_places(data, "The file")
     points = [point for item in reply.items if (point := places.parse_coordinates(item.statements[1].value))]
     lat, lon = (median(side) for side in zip(*points, strict=True))
     zone = countries.timezone_at(lat, lon)
-    with fact_write_transaction(context) as fact_reader:
-        tx = fact_reader.tx
+    with fact_write_transaction(context) as reader:
+        tx = reader.tx
         new = StoredDestination(
             name, name, [fold_text(name)], countries.code_for_timezone(zone), zone, lat, lon, None, []
         )
-        row, area = find(tx, name) or (_new_row(tx, name), new)
-        if (km := places.km_between((lat, lon), area.point)) > _ELSEWHERE_KM:
-            raise UsageError(f"These places lie {km:,.0f} km from {area.name}. Add them under another name.")
-        feed = _matching_file_feed(fact_reader, row, area, reply) or secrets.token_bytes(16)
-        return _store_places(fact_reader, row, area, feed, reply, min(changed or tx.now, tx.now), again)
+        row, destination = find(tx, name) or (_new_row(tx, name), new)
+        if (km := places.km_between((lat, lon), destination.point)) > _SAME_TOWN_KM:
+            raise UsageError(f"These places lie {km:,.0f} km from {destination.name}. Add them under another name.")
+        feed = _matching_file_feed(reader, row, destination, reply) or secrets.token_bytes(16)
+        return _store_places(reader, row, destination, feed, reply, min(modified or tx.now, tx.now), again)
 
 
 def parse_json(data: bytes) -> Any:
@@ -124,8 +135,8 @@ def parse_json(data: bytes) -> Any:
         ) from error
 
 
-def _geocode(services: OsmClient, name: str) -> list[GeocodeResult]:
-    if found := services.geocode(name):
+def _geocode(client: OsmClient, name: str) -> list[GeocodeResult]:
+    if found := client.geocode(name):
         return found
     raise NotFoundError(f"Nominatim knows no place called {name!r}. Check the spelling, or add its country.")
 
@@ -146,24 +157,28 @@ def _parse_places(data: Any, what: str) -> FeedReply:
 
 
 def _store_places(
-    fact_reader: FactReader,
+    reader: FactReader,
     row: TravelRowRef,
-    area: StoredDestination,
+    destination: StoredDestination,
     feed: bytes,
     reply: FeedReply,
-    undated: int,
+    default_time: int,
     again: bool,
 ) -> TravelFetchReport:
-    tx = fact_reader.tx
+    tx = reader.tx
     tx.scope = row.scope
-    time = min(to_micros(reply.time), tx.now) if reply.time else undated
-    fetched = feed_updates.apply_reply(tx, feed, reply, area.name, time, again=again, beside=area.feed_ids)
+    time = min(to_micros(reply.time), tx.now) if reply.time else default_time
+    fetched = feed_updates.apply_reply(
+        tx, feed, reply, destination.name, time, again=again, beside=destination.feed_ids
+    )
     if not feed_fetches.current_item_keys(tx, [feed]):
-        raise StilltrueError(f"All of {area.name}'s places were erased before. Add it with --again to have them back.")
+        raise StilltrueError(
+            f"All of {destination.name}'s places were erased before. Add it with --again to have them back."
+        )
     stored = trips.list_destinations(tx).get(row)
-    feeds = list(dict.fromkeys([*(stored or area).feeds, feed.hex()]))
-    if stored != (area := replace(area, feeds=feeds)):
-        trips.put(tx, row.gid, row.scope, area)
+    feeds = list(dict.fromkeys([*(stored or destination).feeds, feed.hex()]))
+    if stored != (destination := replace(destination, feeds=feeds)):
+        trips.put(tx, row.gid, row.scope, destination)
     if reply.remark:
         fetched.notes.append(f"The reply is not whole, so it confirms and retracts nothing. {reply.remark}")
     return fetched
@@ -173,20 +188,20 @@ def _new_row(tx: Transaction, name: str) -> TravelRowRef:
     return TravelRowRef(0, digest("destination", tx.scope, fold_text(name)), tx.scope)
 
 
-def _area_for(tx: Transaction, asked: str, meaning: GeocodeResult) -> tuple[TravelRowRef, StoredDestination]:
+def _build_destination(tx: Transaction, asked: str, result: GeocodeResult) -> tuple[TravelRowRef, StoredDestination]:
     """A second Cambridge takes its region into its name."""
-    names = [meaning.name, ", ".join(dict.fromkeys([meaning.name, *meaning.label.split(", ")[-2:]])), meaning.label]
+    names = [result.name, ", ".join(dict.fromkeys([result.name, *result.label.split(", ")[-2:]])), result.label]
     for name in names:
         row, old = find(tx, name) or (_new_row(tx, name), None)
-        if old is None or places.km_between(meaning.point, old.point) <= _ELSEWHERE_KM:
+        if old is None or places.km_between(result.point, old.point) <= _SAME_TOWN_KM:
             break
-    zone = countries.timezone_at(*meaning.point)
+    zone = countries.timezone_at(*result.point)
     # Nominatim files Hong Kong under China and Réunion under France, where the advice and the holidays differ.
-    country = countries.code_for_timezone(zone) or meaning.country
-    called = list(dict.fromkeys([*(old.asked if old else ()), fold_text(asked)]))
-    box, feeds = (old.box if old else None) or _fetch_bounding_box(meaning.point, meaning.box), old.feeds if old else []
+    country = countries.code_for_timezone(zone) or result.country
+    aliases = list(dict.fromkeys([*(old.asked if old else ()), fold_text(asked)]))
+    box, feeds = (old.box if old else None) or _fetch_bounding_box(result.point, result.box), old.feeds if old else []
     return row, StoredDestination(
-        old.name if old else name, meaning.label, called, country, zone, *meaning.point, box, feeds
+        old.name if old else name, result.label, aliases, country, zone, *result.point, box, feeds
     )
 
 
@@ -201,15 +216,17 @@ def _fetch_bounding_box(point: LatLon, bounds: BoundingBox) -> BoundingBox:
 
 
 def _matching_file_feed(
-    fact_reader: FactReader, row: TravelRowRef, area: StoredDestination, reply: FeedReply
+    reader: FactReader, row: TravelRowRef, destination: StoredDestination, reply: FeedReply
 ) -> bytes | None:
     """A saved reply does not hold its query. It is taken for an earlier file's if it has most of that one's places,
     and most of each category that was common there."""
-    online, keys = online_feed_id(row, area), {item.key for item in reply.items}
-    for feed in (one for one in area.feed_ids if one != online):
-        held = places.load_by_ids(fact_reader, feed_fetches.current_item_keys(fact_reader.tx, [feed])).values()
-        had = Counter(place.category for place in held)
-        kept = Counter(place.category for place in held if place.id in keys)
-        if 2 * kept.total() >= had.total() > 0 and all(2 * kept[name] > n for name, n in had.items() if n >= 5):
+    online, keys = online_feed_id(row, destination), {item.key for item in reply.items}
+    for feed in (result for result in destination.feed_ids if result != online):
+        old_places = places.load_by_ids(reader, feed_fetches.current_item_keys(reader.tx, [feed])).values()
+        old_counts = Counter(place.category for place in old_places)
+        kept_counts = Counter(place.category for place in old_places if place.id in keys)
+        if 2 * kept_counts.total() >= old_counts.total() > 0 and all(
+            2 * kept_counts[name] > n for name, n in old_counts.items() if n >= 5
+        ):
             return feed
     return None

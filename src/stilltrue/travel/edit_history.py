@@ -9,60 +9,60 @@ from stilltrue.store.travel.trips import EditKind, HexGid, LegEdit, LegHistory, 
 PLACE_CHOICE_KINDS: tuple[EditKind, ...] = ("see", "skip", "clear")
 CHOICES: tuple[EditKind, ...] = ("start", "days", "base", *PLACE_CHOICE_KINDS)
 """The kinds in which two devices can disagree."""
-_PLANS_AGAIN = ("start", "days", "base", "see", "clear")
+_REPLANNING_KINDS = ("start", "days", "base", "see", "clear")
 
 
-def new_leg_id(journey: StoredTrip, destination: HexGid, start: date) -> str:
+def new_leg_id(trip: StoredTrip, destination: HexGid, start: date) -> str:
     """Two devices that add one destination from the same day add one leg. A dropped leg's id is not used again."""
-    taken = {stay.key for stay in journey.stays} | {leg.last.key for leg in journey.history}
+    taken = {stay.key for stay in trip.stays} | {leg.last.key for leg in trip.history}
     id = start.isoformat()
     while (destination, id) in taken:
         id += "+"
     return id
 
 
-def ensure_history(journey: StoredTrip, seq: int) -> StoredTrip:
+def ensure_history(trip: StoredTrip, seq: int) -> StoredTrip:
     """A trip that 0.1.0 stored has no history. It counts as made in one edit, older than any recorded one."""
-    if journey.history:
-        return journey
+    if trip.history:
+        return trip
     legs = [
-        LegHistory(stay, (seq, seq, seq), _latest_edits(_diff_edits([], None, stay, seq)), []) for stay in journey.stays
+        LegHistory(stay, (seq, seq, seq), _latest_edits(_diff_edits([], None, stay, seq)), []) for stay in trip.stays
     ]
-    return replace(journey, history=sorted(legs, key=lambda leg: leg.last.key), inherited=seq)
+    return replace(trip, history=sorted(legs, key=lambda leg: leg.last.key), inherited=seq)
 
 
-def next_edit_time(journey: StoredTrip, now: int) -> int:
+def next_edit_time(trip: StoredTrip, now: int) -> int:
     """Later than every edit that this device knows of, even if its clock is behind."""
-    times = [time for leg in journey.history for time in (*leg.rank, *(edit.time for edit in leg.all_edits))]
+    times = [time for leg in trip.history for time in (*leg.rank, *(edit.time for edit in leg.all_edits))]
     return max(now, max(times, default=0) + 1)
 
 
 def record_edits(
-    journey: StoredTrip,
+    trip: StoredTrip,
     stays: list[StoredLeg],
     time: int,
-    afresh: Collection[LegKey],
+    from_scratch: Collection[LegKey],
     fixes: Mapping[LegKey, list[LegEdit]],
 ) -> StoredTrip:
     """The trip with these legs. `afresh` names those planned from nothing, and `fixes` has repairs and dismissals."""
-    before, legs = {stay.key: stay for stay in journey.stays}, {leg.last.key: leg for leg in journey.history}
+    before, legs = {stay.key: stay for stay in trip.stays}, {leg.last.key: leg for leg in trip.history}
     for key in before.keys() - {stay.key for stay in stays}:
-        leg = settling(legs[key], [*legs[key].all_edits, *legs[key].overruled])
+        leg = mark_settled(legs[key], [*legs[key].all_edits, *legs[key].overruled])
         legs[key] = replace(leg, pending=_latest_edits([*leg.pending, LegEdit(time, "drop")]))
     for stay in stays:
         leg = legs.get(stay.key) or LegHistory(stay, (0, 0, 0), [], [])
         new = [*_diff_edits(leg.all_edits, before.get(stay.key), stay, time), *fixes.get(stay.key, ())]
-        if new or leg.pending or stay != leg.last or stay.key in afresh:
-            is_afresh = stay.key in afresh
-            is_planned = is_afresh or any(edit.kind in _PLANS_AGAIN for edit in new)
-            rank = time if is_afresh else leg.rank[0], time if is_planned else leg.rank[1], time
+        if new or leg.pending or stay != leg.last or stay.key in from_scratch:
+            is_from_scratch = stay.key in from_scratch
+            is_planned = is_from_scratch or any(edit.kind in _REPLANNING_KINDS for edit in new)
+            rank = time if is_from_scratch else leg.rank[0], time if is_planned else leg.rank[1], time
             subjects = set(map(_edit_key, new))
-            leg = settling(leg, [edit for edit in (*leg.all_edits, *leg.overruled) if _edit_key(edit) in subjects])
+            leg = mark_settled(leg, [edit for edit in (*leg.all_edits, *leg.overruled) if _edit_key(edit) in subjects])
             legs[stay.key] = replace(leg, last=stay, rank=rank, edits=_latest_edits([*leg.all_edits, *new]), pending=[])
-    return replace(journey, stays=stays, history=[legs[key] for key in sorted(legs)])
+    return replace(trip, stays=stays, history=[legs[key] for key in sorted(legs)])
 
 
-def settling(leg: LegHistory, edits: Iterable[LegEdit]) -> LegHistory:
+def mark_settled(leg: LegHistory, edits: Iterable[LegEdit]) -> LegHistory:
     """The user has seen these edits and replaced them or given them up, so no merge reports them as lost."""
     settled = {*leg.settled, *(edit.id for edit in edits if edit.kind in CHOICES)}
     return replace(leg, overruled=[edit for edit in leg.overruled if edit.id not in settled], settled=sorted(settled))
@@ -76,11 +76,11 @@ def merge_histories(*histories: list[LegHistory]) -> list[LegHistory]:
     legs = []
     for key in sorted(versions):
         best = max(versions[key], key=lambda leg: (leg.rank, repr(leg.last), repr(leg.edits)))
-        every = _latest_edits(edit for leg in versions[key] for edit in leg.all_edits)
+        latest = _latest_edits(edit for leg in versions[key] for edit in leg.all_edits)
         settled = {id for leg in versions[key] for id in leg.settled}
-        made = {edit.id: edit for leg in versions[key] for edit in (*leg.all_edits, *leg.overruled)}
-        lost = [edit for id, edit in made.items() if edit.kind in CHOICES and id not in settled and edit not in every]
-        pending = [edit for edit in every if edit not in best.edits]
+        by_id = {edit.id: edit for leg in versions[key] for edit in (*leg.all_edits, *leg.overruled)}
+        lost = [edit for id, edit in by_id.items() if edit.kind in CHOICES and id not in settled and edit not in latest]
+        pending = [edit for edit in latest if edit not in best.edits]
         legs.append(replace(best, pending=pending, overruled=sorted(lost, key=edit_sort_key), settled=sorted(settled)))
     return legs
 
@@ -106,14 +106,14 @@ def requested_start_date(leg: LegHistory) -> date:
     return (edit and edit.day) or leg.last.start
 
 
-def is_postponed(journey: StoredTrip, stay: StoredLeg) -> bool:
+def is_postponed(trip: StoredTrip, stay: StoredLeg) -> bool:
     """Whether a merge moved the leg, because edits on two devices made it overlap the leg before."""
-    return any(leg.last.key == stay.key and requested_start_date(leg) != stay.start for leg in journey.history)
+    return any(leg.last.key == stay.key and requested_start_date(leg) != stay.start for leg in trip.history)
 
 
-def is_edited(journey: StoredTrip, stay: StoredLeg) -> bool:
+def is_edited(trip: StoredTrip, stay: StoredLeg) -> bool:
     """Whether the user has chosen more of the leg than its dates."""
-    kinds = {edit.kind for leg in journey.history if leg.last.key == stay.key for edit in leg.all_edits}
+    kinds = {edit.kind for leg in trip.history if leg.last.key == stay.key for edit in leg.all_edits}
     return bool(stay.base or stay.see or stay.skip or kinds & {*PLACE_CHOICE_KINDS, "repair"})
 
 
@@ -129,10 +129,10 @@ def _diff_edits(known: Sequence[LegEdit], old: StoredLeg | None, new: StoredLeg,
     if new.base != (old and old.base):
         base = new.base
         yield LegEdit(time, "base", [base]) if isinstance(base, str) else LegEdit(time, "base", point=base)
-    had, has = _place_choices(old), _place_choices(new)
-    for gid in had | has:
-        if had.get(gid) != has.get(gid):
-            yield LegEdit(time, has.get(gid, "clear"), [gid])
+    old_choices, new_choices = _place_choices(old), _place_choices(new)
+    for gid in old_choices | new_choices:
+        if old_choices.get(gid) != new_choices.get(gid):
+            yield LegEdit(time, new_choices.get(gid, "clear"), [gid])
 
 
 def _place_choices(stay: StoredLeg | None) -> dict[HexGid, EditKind]:

@@ -18,10 +18,10 @@ def write(path: Path, text: str, format: TripExportFormat, trip: bytes) -> None:
     content = text.encode()
     try:
         target = path.expanduser().resolve()
-        is_free = not target.exists() or (target.is_file() and _is_replaceable(target, content, trip))
+        may_write = not target.exists() or (target.is_file() and _is_replaceable(target, content, trip))
     except (OSError, ValueError, RuntimeError) as error:
         raise StilltrueError(f"Cannot write {path}: {getattr(error, 'strerror', error)}. Name another file.") from error
-    if not is_free:
+    if not may_write:
         raise StilltrueError(
             f"{path} exists and is not an unchanged export of this trip, so it was left as it is. "
             "Name another file, or delete that one."

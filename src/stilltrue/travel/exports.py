@@ -17,10 +17,10 @@ from stilltrue.travel.plan.bookings import EXPORTED_UID_SUFFIX
 def to_ics(trip: Trip, gid: bytes, now: datetime) -> str:
     from icalendar import Calendar, Event
 
-    made = Calendar()
-    made.add("prodid", "-//stilltrue//trip//EN")
-    made.add("version", "2.0")
-    made.add("x-wr-calname", trip.name)
+    calendar = Calendar()
+    calendar.add("prodid", "-//stilltrue//trip//EN")
+    calendar.add("version", "2.0")
+    calendar.add("x-wr-calname", trip.name)
     for day in trip.days:
         zone = ZoneInfo(next(leg.zone for leg in trip.legs if leg.destination == day.destination))
         for stop in day.stops:
@@ -42,37 +42,37 @@ def to_ics(trip: Trip, gid: bytes, now: datetime) -> str:
             }
             for name, value in fields.items():
                 event.add(name, value)
-            made.add_component(event)
-    return str(made.to_ical().decode())
+            calendar.add_component(event)
+    return str(calendar.to_ical().decode())
 
 
 def to_markdown(trip: Trip, now: datetime) -> str:
-    lines = [f"# {_escape_markdown(trip.name)}", "", f"{format.date_range(trip)}. {_snapshot_note(now)}", ""]
-    lines += [f"- {_escape_markdown(warning)}" for warning in trip.warnings]
+    lines = [f"# {_markdown(trip.name)}", "", f"{format.date_range(trip)}. {_snapshot_note(now)}", ""]
+    lines += [f"- {_markdown(warning)}" for warning in trip.warnings]
     for day in trip.days:
-        lines += ["", f"## {_escape_markdown(format.day_heading(day))}", ""]
-        for one in _day_entries(day):
-            if isinstance(one, TripCalendarEvent):
-                lines.append(f"- **{one.start}–{one.end}** {_escape_markdown(one.title)} (from your calendar)")
+        lines += ["", f"## {_markdown(format.day_heading(day))}", ""]
+        for entry in _day_entries(day):
+            if isinstance(entry, TripCalendarEvent):
+                lines.append(f"- **{entry.start}–{entry.end}** {_markdown(entry.title)} (from your calendar)")
                 continue
             lines.append(
-                f"- **{one.start}–{one.end}** "
-                f"[{_escape_markdown(format.stop_title(one))}]({one.url}), {_escape_markdown(one.category)}"
+                f"- **{entry.start}–{entry.end}** "
+                f"[{_markdown(format.stop_title(entry))}]({entry.url}), {_markdown(entry.category)}"
             )
             lines += [
-                f"  - {_escape_markdown(line)}"
-                for line in (*([format.travel_time(one.travel)] if one.travel else []), *_stop_notes(one))
+                f"  - {_markdown(line)}"
+                for line in (*([format.travel_time(entry.travel)] if entry.travel else []), *_stop_notes(entry))
             ]
     for fact in format.alerts_and_entry_rules(trip.advice):
         link = f" <{_safe_url(fact.url)}>" if _safe_url(fact.url) else ""
         lines += [
             "",
-            f"## {_escape_markdown(f'{fact.subject}, {fact.attribute}')}",
+            f"## {_markdown(f'{fact.subject}, {fact.attribute}')}",
             "",
-            f"> {_escape_markdown(fact.value or '')}",
+            f"> {_markdown(fact.value or '')}",
             "",
         ]
-        lines.append(f"{_escape_markdown(format.provenance(fact))}.{link}")
+        lines.append(f"{_markdown(format.provenance(fact))}.{link}")
     return "\n".join([*lines, "", trip.credit, ""])
 
 
@@ -93,40 +93,40 @@ def to_html(trip: Trip, now: datetime) -> str:
     return head.replace("{title}", escape(trip.name)) + "\n".join(parts) + tail
 
 
-def _html_card(one: TripStop | TripCalendarEvent) -> str:
-    hours = f"<time>{one.start}–{one.end}</time>"
-    if isinstance(one, TripCalendarEvent):
-        return f"<article>{hours}<h3>{escape(one.title)}</h3><p class=soft>From your calendar</p></article>"
-    way = f"<p class=way>{format.travel_time(one.travel)}</p>" if one.travel else ""
-    local = f"<p class=local>{escape(one.local_name)}</p>" if one.local_name else ""
-    doubts = [*filter(None, [format.stop_warning(one)]), *(caution.text for caution in one.cautions)]
-    what = one.category if one.role == "sight" else f"{one.role}, {one.category}"
+def _html_card(entry: TripStop | TripCalendarEvent) -> str:
+    hours = f"<time>{entry.start}–{entry.end}</time>"
+    if isinstance(entry, TripCalendarEvent):
+        return f"<article>{hours}<h3>{escape(entry.title)}</h3><p class=soft>From your calendar</p></article>"
+    travel = f"<p class=way>{format.travel_time(entry.travel)}</p>" if entry.travel else ""
+    local = f"<p class=local>{escape(entry.local_name)}</p>" if entry.local_name else ""
+    warnings = [*filter(None, [format.stop_warning(entry)]), *(caution.text for caution in entry.cautions)]
+    what = entry.category if entry.role == "sight" else f"{entry.role}, {entry.category}"
     return (
-        f"{way}<article>{hours} <span class=soft>{escape(what)}</span><h3>{escape(one.name)}</h3>{local}"
-        + "".join(f"<p class=warn>{escape(doubt)}</p>" for doubt in doubts)
-        + f"<p>{escape(' '.join(reason.text for reason in one.reasons))}</p>"
-        + f'<p class=links><a href="geo:{one.lat},{one.lon}?q={one.lat},{one.lon}">Map app</a> '
-        + f'<a href="https://maps.apple.com/?q={one.lat},{one.lon}">Apple Maps</a> '
-        + f'<a href="{escape(one.url)}">OpenStreetMap</a></p></article>'
+        f"{travel}<article>{hours} <span class=soft>{escape(what)}</span><h3>{escape(entry.name)}</h3>{local}"
+        + "".join(f"<p class=warn>{escape(warning)}</p>" for warning in warnings)
+        + f"<p>{escape(' '.join(reason.text for reason in entry.reasons))}</p>"
+        + f'<p class=links><a href="geo:{entry.lat},{entry.lon}?q={entry.lat},{entry.lon}">Map app</a> '
+        + f'<a href="https://maps.apple.com/?q={entry.lat},{entry.lon}">Apple Maps</a> '
+        + f'<a href="{escape(entry.url)}">OpenStreetMap</a></p></article>'
     )
 
 
 def _day_entries(day: TripDay) -> list[TripStop | TripCalendarEvent]:
-    every: list[TripStop | TripCalendarEvent] = [*day.stops, *day.events]
-    return sorted(every, key=lambda one: one.start)
+    entries: list[TripStop | TripCalendarEvent] = [*day.stops, *day.events]
+    return sorted(entries, key=lambda entry: entry.start)
 
 
 def _stop_notes(stop: TripStop) -> Iterator[str]:
     yield from filter(None, [format.stop_warning(stop)])
-    yield from (f"{one.text} ({', '.join(one.facts)})" for one in (*stop.reasons, *stop.cautions))
+    yield from (f"{reason.text} ({', '.join(reason.facts)})" for reason in (*stop.reasons, *stop.cautions))
 
 
 def _snapshot_note(now: datetime) -> str:
     return f"This copy is as of {format_day(now)}, and does not update."
 
 
-def _escape_markdown(stored: str) -> str:
-    return re.sub(r"[\\`*\[\]<>#|~&]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(stored.split()))
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>#|~&]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
 def _safe_url(url: str | None) -> str | None:

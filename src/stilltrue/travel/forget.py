@@ -34,6 +34,6 @@ class TripEraser(Eraser):
             selection.watches |= trips.unused_watches(tx)
             tiles.erase(tx)
         # A trip's places are public, and another trip would lack whatever had been erased of them.
-        names = " and ".join(sorted(area.name for row, area in trips.list_destinations(tx).items() if row in visited))
+        names = " and ".join(sorted(place.name for row, place in trips.list_destinations(tx).items() if row in visited))
         note = f"The places of {names} and any official advice stay. Match a town or a country as a text to erase them."
         return ErasedRows(counts, gids, [note] if names else [])

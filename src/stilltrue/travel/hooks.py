@@ -13,17 +13,17 @@ if TYPE_CHECKING:
     from stilltrue.answer.draft import AnswerDraft
     from stilltrue.travel.trips import Trips
 
-_WITH_NO_TRIP = re.compile(r"\b(?:(?:re)?plan|fetch|visas?|entry|enter|safe|travel)\b", re.IGNORECASE)
+_TRAVEL_WORDS = re.compile(r"\b(?:(?:re)?plan|fetch|visas?|entry|enter|safe|travel)\b", re.IGNORECASE)
 
 
 def answer_trip_message(
-    context: Context, get_trips: "Callable[[], Trips]", remark: "IncomingMessage"
+    context: Context, get_trips: "Callable[[], Trips]", message: "IncomingMessage"
 ) -> "AnswerDraft | None":
-    if not (_WITH_NO_TRIP.search(remark.message) or has_destinations(context)):
+    if not (_TRAVEL_WORDS.search(message.message) or has_destinations(context)):
         return None
     from stilltrue.travel.chat.chat_commands import TripChatHandler
 
-    return TripChatHandler(context, get_trips, remark).answer()
+    return TripChatHandler(context, get_trips, message).answer()
 
 
 def refresh_due_feeds(context: Context) -> None:

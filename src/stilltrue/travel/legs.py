@@ -18,12 +18,12 @@ from stilltrue.travel.plan.planner import ScheduledStop
 from stilltrue.travel.plan.schedule import PlanningContext
 from stilltrue.travel.plan.traveller import TravellerProfile
 
-_NEAR_A_STATION_KM = 1.2
+_MAX_STATION_KM = 1.2
 
 
 class ResolvedStop(NamedTuple):
     visit: StoredStop
-    stop: ScheduledStop
+    scheduled: ScheduledStop
     is_gone: bool
     """Its place is then as it last was."""
 
@@ -31,23 +31,23 @@ class ResolvedStop(NamedTuple):
 class ResolvedLeg:
     def __init__(
         self,
-        fact_reader: FactReader,
+        reader: FactReader,
         traveller: TravellerProfile,
         row: TravelRowRef,
-        area: StoredDestination,
+        destination: StoredDestination,
         stay: StoredLeg,
     ) -> None:
-        self.fact_reader, self.traveller, self.row, self.area, self.stay = fact_reader, traveller, row, area, stay
-        self.booked = bookings.bookings_by_date(fact_reader.tx, stay.dates, area.zone)
+        self.reader, self.traveller, self.row, self.destination, self.stay = reader, traveller, row, destination, stay
+        self.bookings = bookings.bookings_by_date(reader.tx, stay.dates, destination.zone)
 
     @cached_property
     def all_places(self) -> dict[str, Place]:
         """Reading them all is the slow part, so a plan that is only shown does without."""
-        return places.load_for_destination(self.fact_reader, self.area)
+        return places.load_for_destination(self.reader, self.destination)
 
     @property
     def is_upcoming(self) -> bool:
-        return self.stay.is_current_or_upcoming(self.area, self.fact_reader.tx.clock.now())
+        return self.stay.is_current_or_upcoming(self.destination, self.reader.tx.clock.now())
 
     @cached_property
     def lodging(self) -> NamedLocation | None:
@@ -58,10 +58,14 @@ class ResolvedLeg:
 
     @cached_property
     def planning_context(self) -> PlanningContext:
-        area, base = self.area, (self.lodging.lat, self.lodging.lon) if self.lodging else None
-        booked = {day: [(one.start, one.end) for one in its] for day, its in self.booked.items()}
+        destination, base = self.destination, (self.lodging.lat, self.lodging.lon) if self.lodging else None
+        bookings = {day: [(one.start, one.end) for one in its] for day, its in self.bookings.items()}
         return PlanningContext(
-            self.traveller, OpeningHoursEvaluator(area.zone, area.country, area.point), area.point, base, booked
+            self.traveller,
+            OpeningHoursEvaluator(destination.zone, destination.country, destination.point),
+            destination.point,
+            base,
+            bookings,
         )
 
     @cached_property
@@ -70,80 +74,83 @@ class ResolvedLeg:
         for visit in self.stay.visits:
             if place := self.place_by_gid(visit.on[0]):
                 stop = ScheduledStop(place, visit.role, visit.start, visit.end)
-                found.append(ResolvedStop(visit, stop, place.id not in self._named))
+                found.append(ResolvedStop(visit, stop, place.id not in self._referenced_places))
         return found
 
     def fact_by_gid(self, gid: HexGid) -> ValuePeriod | None:
-        return facts.by_number(
-            self.fact_reader.tx, facts.fact_id_for_observation(self.fact_reader.tx, bytes.fromhex(gid))
-        )
+        return facts.by_number(self.reader.tx, facts.fact_id_for_observation(self.reader.tx, bytes.fromhex(gid)))
 
     def place_by_gid(self, gid: HexGid | None) -> Place | None:
         """One that has left the map is given by its last position."""
         if gid is None or (fact := self.fact_by_gid(gid)) is None:
             return None
-        return self._named.get(fact.slot.subject) or places.build_from_facts(self.fact_reader, [fact]).get(
+        return self._referenced_places.get(fact.slot.subject) or places.build_from_facts(self.reader, [fact]).get(
             fact.slot.subject
         )
 
     def observation_gid(self, number: int) -> HexGid:
-        return observations.by_number(self.fact_reader.tx, number).gid.hex()
+        return observations.by_number(self.reader.tx, number).gid.hex()
 
     def place_gid(self, place: Place) -> HexGid:
-        return self.observation_gid(place.known[COORDINATES_KEY].number)
+        return self.observation_gid(place.facts[COORDINATES_KEY].number)
 
     def places_by_gids(self, gids: list[HexGid]) -> list[Place]:
         return [place for gid in gids if (place := self.place_by_gid(gid))]
 
     def stop_dedup_keys(self) -> set[str]:
-        return {mark for halt in self.stops for mark in halt.stop.place.dedup_keys}
+        return {key for stop in self.stops for key in stop.scheduled.place.dedup_keys}
 
     def excluded_place_keys(self, elsewhere: set[str]) -> set[str]:
-        return elsewhere | {mark for place in self.places_by_gids(self.stay.skip) for mark in place.dedup_keys}
+        return elsewhere | {key for place in self.places_by_gids(self.stay.skip) for key in place.dedup_keys}
 
     def with_stay(self, stay: StoredLeg) -> "ResolvedLeg":
-        leg = ResolvedLeg(self.fact_reader, self.traveller, self.row, self.area, stay)
+        leg = ResolvedLeg(self.reader, self.traveller, self.row, self.destination, stay)
         if "all_places" in vars(self):
             leg.all_places = self.all_places
         return leg
 
-    def plan_stops(self, elsewhere: set[str], *, afresh: bool) -> "ResolvedLeg":
+    def plan_stops(self, elsewhere: set[str], *, from_scratch: bool) -> "ResolvedLeg":
         """`elsewhere` has the marks of the other legs' stops."""
-        every = self.all_places
-        see = [every[place.id] for place in self.places_by_gids(self.stay.see) if place.id in every]
-        kept = [] if afresh else [halt for halt in self.stops if halt.stop.place.id in every]
-        before = {every[halt.stop.place.id]: halt.visit.date for halt in kept}
+        places_by_id = self.all_places
+        see = [places_by_id[place.id] for place in self.places_by_gids(self.stay.see) if place.id in places_by_id]
+        kept = [] if from_scratch else [stop for stop in self.stops if stop.scheduled.place.id in places_by_id]
+        before = {places_by_id[stop.scheduled.place.id]: stop.visit.date for stop in kept}
         days = planner.plan_days(
-            self.planning_context, every.values(), self.stay.dates, see, self.excluded_place_keys(elsewhere), before
+            self.planning_context,
+            places_by_id.values(),
+            self.stay.dates,
+            see,
+            self.excluded_place_keys(elsewhere),
+            before,
         )
         return self.with_stay(
             replace(self.stay, visits=[one for day in days for one in self.build_visits(day, days[day])])
         )
 
     def build_visits(self, day: date, stops: list[ScheduledStop]) -> list[StoredStop]:
-        made, at = [], self.planning_context.base
+        visits, origin = [], self.planning_context.base
         for stop in stops:
-            is_far = at is None or self.planning_context.estimate_travel(at, stop.place.point).mode == "ride"
-            station = self._station(stop.place) if is_far else None
-            made.append(StoredStop(day, stop.start, stop.end, stop.role, self.supporting_fact_gids(stop), station))
-            at = stop.place.point
-        return made
+            is_far = origin is None or self.planning_context.estimate_travel(origin, stop.place.point).mode == "ride"
+            station = self._nearest_station_gid(stop.place) if is_far else None
+            visits.append(StoredStop(day, stop.start, stop.end, stop.role, self.supporting_fact_gids(stop), station))
+            origin = stop.place.point
+        return visits
 
     def supporting_fact_gids(self, stop: ScheduledStop) -> list[HexGid]:
-        return [self.observation_gid(known.number) for known in reasons.supporting_facts(self.planning_context, stop)]
+        return [self.observation_gid(fact.number) for fact in reasons.supporting_facts(self.planning_context, stop)]
 
-    def _station(self, place: Place) -> HexGid | None:
-        km = {one: places.km_between(one.point, place.point) for one in self._stations}
+    def _nearest_station_gid(self, place: Place) -> HexGid | None:
+        km = {station: places.km_between(station.point, place.point) for station in self._stations}
         nearest = min(km, key=km.__getitem__, default=None)
-        return self.place_gid(nearest) if nearest and km[nearest] <= _NEAR_A_STATION_KM else None
+        return self.place_gid(nearest) if nearest and km[nearest] <= _MAX_STATION_KM else None
 
     @cached_property
     def _stations(self) -> list[Place]:
         return [place for place in self.all_places.values() if place.category_group == "station"]
 
     @cached_property
-    def _named(self) -> dict[str, Place]:
+    def _referenced_places(self) -> dict[str, Place]:
         stay = self.stay
         gids = [stay.base, *stay.see, *stay.skip, *(gid for one in stay.visits for gid in (one.on[0], one.station))]
         held = filter(None, (self.fact_by_gid(gid) for gid in gids if isinstance(gid, str)))
-        return places.load_by_ids(self.fact_reader, {fact.slot.subject for fact in held})
+        return places.load_by_ids(self.reader, {fact.slot.subject for fact in held})

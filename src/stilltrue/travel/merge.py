@@ -12,7 +12,7 @@ from stilltrue.travel.resolved_trip import ResolvedTrip
 
 
 def merge_versions(
-    fact_reader: FactReader, row: TravelRowRef, newer: TripVersion, older: TripVersion, are_concurrent: bool
+    reader: FactReader, row: TravelRowRef, newer: TripVersion, older: TripVersion, are_concurrent: bool
 ) -> StoredTrip:
     """`newer` is the one that last-write-wins would keep. It is returned as it is if it has all of `older`'s edits."""
     first, second = (edit_history.ensure_history(*version) for version in (newer, older))
@@ -23,11 +23,11 @@ def merge_versions(
         if not newer.journey.history and newer.seq <= second.inherited:
             return older.journey
     legs = edit_history.merge_histories(first.history, second.history)
-    whole = next((one for one in (first, second) if one.history == legs), None)
-    if whole is None:
-        stays = _replay_edits(ResolvedTrip(fact_reader, row, replace(first, stays=_assign_dates(legs), history=legs)))
-        whole = replace(first, name=_merged_name(fact_reader, [first, second], stays), stays=stays, history=legs)
-    return replace(whole, seen=max(first.seen, second.seen), inherited=max(first.inherited, second.inherited))
+    merged = next((version for version in (first, second) if version.history == legs), None)
+    if merged is None:
+        stays = _replay_edits(ResolvedTrip(reader, row, replace(first, stays=_assign_dates(legs), history=legs)))
+        merged = replace(first, name=_merged_name(reader, [first, second], stays), stays=stays, history=legs)
+    return replace(merged, seen=max(first.seen, second.seen), inherited=max(first.inherited, second.inherited))
 
 
 def _assign_dates(legs: list[LegHistory]) -> list[StoredLeg]:
@@ -41,39 +41,43 @@ def _assign_dates(legs: list[LegHistory]) -> list[StoredLeg]:
 
 
 def _replay_edits(trip: ResolvedTrip) -> list[StoredLeg]:
-    histories, legs = {leg.last.key: leg for leg in trip.journey.history}, list(trip.legs)
-    for at, leg in enumerate(legs):
+    histories, legs = {leg.last.key: leg for leg in trip.stored.history}, list(trip.legs)
+    for index, leg in enumerate(legs):
         earlier, later = (
-            {mark for other in part for mark in other.stop_dedup_keys()} for part in (legs[:at], legs[at + 1 :])
+            {key for other in part for key in other.stop_dedup_keys()} for part in (legs[:index], legs[index + 1 :])
         )
-        legs[at] = _apply_edits(trip, leg, histories[leg.stay.key], earlier, earlier | later)
+        legs[index] = _apply_edits(trip, leg, histories[leg.stay.key], earlier, earlier | later)
     return [leg.stay for leg in legs]
 
 
 def _apply_edits(
-    trip: ResolvedTrip, leg: ResolvedLeg, past: LegHistory, earlier: set[str], elsewhere: set[str]
+    trip: ResolvedTrip, leg: ResolvedLeg, history: LegHistory, earlier: set[str], elsewhere: set[str]
 ) -> ResolvedLeg:
     """`earlier` has the marks of the stops of the legs before this one, and `elsewhere` those of all other legs."""
-    if past.pending:
-        leg = leg.with_stay(_apply_place_choices(leg, past.all_edits))
-    if _needs_planning(leg, past.last):
-        leg = leg.plan_stops(elsewhere, afresh=False)
-    repairs, dismissals = (_latest_edit_by_place(leg, past.pending, kind) for kind in ("repair", "dismiss"))
-    going = _place_ids(leg, leg.stay.skip) | {halt.stop.place.id for halt in leg.stops if halt.stop.place.id in earlier}
-    wanted, repaired = _place_ids(leg, leg.stay.see), set()
-    for halt in leg.stops:
-        place = halt.stop.place
+    if history.pending:
+        leg = leg.with_stay(_apply_place_choices(leg, history.all_edits))
+    if _needs_planning(leg, history.last):
+        leg = leg.plan_stops(elsewhere, from_scratch=False)
+    repairs, dismissals = (_latest_edit_by_place(leg, history.pending, kind) for kind in ("repair", "dismiss"))
+    to_replace = _place_ids(leg, leg.stay.skip) | {
+        stop.scheduled.place.id for stop in leg.stops if stop.scheduled.place.id in earlier
+    }
+    must_see, repaired = _place_ids(leg, leg.stay.see), set()
+    for stop in leg.stops:
+        place = stop.scheduled.place
         if (repair := repairs.get(place.id)) and (
-            trip.stop_problem(leg, halt)
-            or (place.id not in wanted and (trip.stop_change_notices(leg, halt) or repair.day == halt.visit.date))
+            trip.stop_problem(leg, stop)
+            or (place.id not in must_see and (trip.stop_change_notices(leg, stop) or repair.day == stop.visit.date))
         ):
-            going.add(place.id)
+            to_replace.add(place.id)
             repaired.update(place.dedup_keys)
-    leg = edit.replace_stops(trip, leg, going, elsewhere | leg.stop_dedup_keys() | repaired)
+    leg = edit.replace_stops(trip, leg, to_replace, elsewhere | leg.stop_dedup_keys() | repaired)
     seen = {
-        halt.visit.on[0]: dismissals[halt.stop.place.id].gids
-        for halt in leg.stops
-        if halt.stop.place.id in dismissals and trip.stop_change_notices(leg, halt) and not trip.stop_problem(leg, halt)
+        stop.visit.on[0]: dismissals[stop.scheduled.place.id].gids
+        for stop in leg.stops
+        if stop.scheduled.place.id in dismissals
+        and trip.stop_change_notices(leg, stop)
+        and not trip.stop_problem(leg, stop)
     }
     visits = [replace(visit, on=seen.get(visit.on[0], visit.on)) for visit in leg.stay.visits]
     return leg.with_stay(replace(leg.stay, visits=visits))
@@ -113,17 +117,17 @@ def _place_id(leg: ResolvedLeg, gid: HexGid) -> str:
     return fact.slot.subject if (fact := leg.fact_by_gid(gid)) else gid
 
 
-def _merged_name(fact_reader: FactReader, versions: list[StoredTrip], stays: list[StoredLeg]) -> str:
+def _merged_name(reader: FactReader, versions: list[StoredTrip], stays: list[StoredLeg]) -> str:
     """A name that the user gave stays. One that was made from the first day follows that day."""
 
-    def usual(stays: list[StoredLeg]) -> str | None:
+    def default_name(stays: list[StoredLeg]) -> str | None:
         return next(
             (
-                edit.default_trip_name(area, stay.start)
-                for _, area, stay in trips.legs_with_destinations(fact_reader.tx, stays)
+                edit.default_trip_name(destination, stay.start)
+                for _, destination, stay in trips.legs_with_destinations(reader.tx, stays)
             ),
             None,
         )
 
-    given = [one.name for one in versions if one.name != usual(one.stays)]
-    return max(given) if given else usual(stays) or versions[0].name
+    custom = [version.name for version in versions if version.name != default_name(version.stays)]
+    return max(custom) if custom else default_name(stays) or versions[0].name

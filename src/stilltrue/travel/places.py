@@ -56,14 +56,14 @@ class Place:
     id: str
     name: str
     point: LatLon
-    known: dict[str, FactValue]
+    facts: dict[str, FactValue]
 
     def attribute_value(self, attribute: str) -> str:
-        return known.value if (known := self.known.get(attribute)) else ""
+        return fact.value if (fact := self.facts.get(attribute)) else ""
 
     @cached_property
     def fresh_facts(self) -> dict[str, FactValue]:
-        return {attribute: known for attribute, known in self.known.items() if not known.is_stale}
+        return {attribute: fact for attribute, fact in self.facts.items() if not fact.is_stale}
 
     @property
     def named_location(self) -> NamedLocation:
@@ -81,7 +81,7 @@ class Place:
             **load_category_config()["others"],
         }
         found: list[PinGroup] = [name for name in get_args(PinGroup) if self.category in members.get(name, ())]
-        return found[0] if found else "sight" if ATTRACTION_KEY in self.known else "other"
+        return found[0] if found else "sight" if ATTRACTION_KEY in self.facts else "other"
 
     @cached_property
     def category_config(self) -> dict[str, Any]:
@@ -93,11 +93,11 @@ class Place:
     @cached_property
     def fame_score(self) -> float:
         """From about 1 for a name in English, to 10 for what people cross the world to see."""
-        languages = len(self.attribute_value(NAME_LANGUAGES_KEY).split(",")) if NAME_LANGUAGES_KEY in self.known else 0
+        languages = len(self.attribute_value(NAME_LANGUAGES_KEY).split(",")) if NAME_LANGUAGES_KEY in self.facts else 0
         return (
-            (2.0 if WIKIPEDIA_KEY in self.known else 1.0 if WIKIDATA_KEY in self.known else 0.0)
+            (2.0 if WIKIPEDIA_KEY in self.facts else 1.0 if WIKIDATA_KEY in self.facts else 0.0)
             + {"World Heritage": 4.0, "": 0.0}.get(self.attribute_value(HERITAGE_KEY), 1.5)
-            + 1.0 * (ATTRACTION_KEY in self.known)
+            + 1.0 * (ATTRACTION_KEY in self.facts)
             + min(1.5 * math.log2(max(languages, 1)), 5.0)
         )
 
@@ -108,7 +108,7 @@ class Place:
 
     @property
     def cuisines(self) -> list[str]:
-        return [one.strip().lower() for one in self.attribute_value(CUISINE_KEY).split(",") if one.strip()]
+        return [name.strip().lower() for name in self.attribute_value(CUISINE_KEY).split(",") if name.strip()]
 
 
 @cache
@@ -116,10 +116,10 @@ def load_category_config() -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath("categories.toml").read_text(encoding="utf-8"))
 
 
-def km_between(one: LatLon, other: LatLon) -> float:
+def km_between(start: LatLon, end: LatLon) -> float:
     """In a straight line. It is near enough within a region."""
-    east = ((one[1] - other[1] + 180) % 360 - 180) * math.cos(math.radians((one[0] + other[0]) / 2))
-    return KM_PER_DEGREE * math.hypot(one[0] - other[0], east)
+    east = ((start[1] - end[1] + 180) % 360 - 180) * math.cos(math.radians((start[0] + end[0]) / 2))
+    return KM_PER_DEGREE * math.hypot(start[0] - end[0], east)
 
 
 def parse_coordinates(text: str) -> LatLon | None:
@@ -130,38 +130,38 @@ def parse_coordinates(text: str) -> LatLon | None:
     return (lat, lon) if abs(lat) <= 90 and abs(lon) <= 180 else None
 
 
-def load_for_destination(fact_reader: FactReader, area: StoredDestination) -> dict[str, Place]:
-    return load_by_ids(fact_reader, feed_fetches.current_item_keys(fact_reader.tx, area.feed_ids))
+def load_for_destination(reader: FactReader, destination: StoredDestination) -> dict[str, Place]:
+    return load_by_ids(reader, feed_fetches.current_item_keys(reader.tx, destination.feed_ids))
 
 
-def load_by_ids(fact_reader: FactReader, ids: Iterable[str]) -> dict[str, Place]:
+def load_by_ids(reader: FactReader, ids: Iterable[str]) -> dict[str, Place]:
     """One whose position has been retracted is left out."""
     # A reply's own clock may be a little ahead of ours.
-    held = [fact for fact in facts.list_facts(fact_reader.tx, sorted(ids), 2**62, False) if fact.slot.attribute]
-    return _apply_reported_hours(fact_reader, build_from_facts(fact_reader, held))
+    periods = [fact for fact in facts.list_facts(reader.tx, sorted(ids), 2**62, False) if fact.slot.attribute]
+    return _apply_reported_hours(reader, build_from_facts(reader, periods))
 
 
-def build_from_facts(fact_reader: FactReader, held: list[ValuePeriod]) -> dict[str, Place]:
-    said = observations.subject_attribute_values(fact_reader.tx, [fact.wording for fact in held])
-    known: dict[str, dict[str, FactValue]] = {}
+def build_from_facts(reader: FactReader, periods: list[ValuePeriod]) -> dict[str, Place]:
+    wordings = observations.subject_attribute_values(reader.tx, [fact.wording for fact in periods])
+    by_place: dict[str, dict[str, FactValue]] = {}
     names = {}
-    for fact in sorted(held, key=lambda fact: (fact.start, fact.number)):
-        subject, _, value = said[fact.wording]
-        one = FactValue(fact.number, value, fact_reader.is_stale(fact), fact.confirmed)
-        known.setdefault(fact.slot.subject, {})[fact.slot.attribute] = one
+    for fact in sorted(periods, key=lambda fact: (fact.start, fact.number)):
+        subject, _, value = wordings[fact.wording]
+        one = FactValue(fact.number, value, reader.is_stale(fact), fact.confirmed)
+        by_place.setdefault(fact.slot.subject, {})[fact.slot.attribute] = one
         if fact.slot.attribute == COORDINATES_KEY:
             names[fact.slot.subject] = subject_display_name(subject)
-    points = {key: parse_coordinates(known[key][COORDINATES_KEY].value) for key in sorted(names)}
-    return {key: Place(key, names[key], point, known[key]) for key, point in points.items() if point}
+    points = {key: parse_coordinates(by_place[key][COORDINATES_KEY].value) for key in sorted(names)}
+    return {key: Place(key, names[key], point, by_place[key]) for key, point in points.items() if point}
 
 
-def _apply_reported_hours(fact_reader: FactReader, found: dict[str, Place]) -> dict[str, Place]:
+def _apply_reported_hours(reader: FactReader, found: dict[str, Place]) -> dict[str, Place]:
     """What the user or a watched page said under a place's name.
 
     A closure, or hours that can be read, count if they are the newer. Other hours, and a note that speaks of closing,
     are a remark.
     """
-    tx = fact_reader.tx
+    tx = reader.tx
     stated = [
         fact
         for fact in facts.open_of_kinds(tx, ("hours", "closure"))
@@ -169,26 +169,26 @@ def _apply_reported_hours(fact_reader: FactReader, found: dict[str, Place]) -> d
     ]
     noted = (number for word in ("closed", "shut") for number in facts.search_by_terms(tx, [stem(word)], _MAX_NOTES))
     remarks = [fact for fact in facts.by_numbers(tx, noted).values() if fact not in stated]
-    held = sorted(filter(fact_reader.is_valid, [*stated, *remarks]), key=lambda fact: fact.start)
-    if not held:
+    periods = sorted(filter(reader.is_valid, [*stated, *remarks]), key=lambda fact: fact.start)
+    if not periods:
         return found
-    said = observations.by_numbers(tx, [fact.wording for fact in held])
-    notes = {fact: f" {' '.join(split_words(said[fact.wording].sentence))} " for fact in held if fact in remarks}
+    wordings = observations.by_numbers(tx, [fact.wording for fact in periods])
+    notes = {fact: f" {' '.join(split_words(wordings[fact.wording].sentence))} " for fact in periods if fact in remarks}
     by_name: dict[str, list[ValuePeriod]] = {}
-    for fact in (one for one in held if one not in notes):
+    for fact in (one for one in periods if one not in notes):
         by_name.setdefault(fact.slot.subject, []).append(fact)
     for place in found.values():
         for name in filter(None, (place.name, place.attribute_value(LOCAL_NAME_KEY))):
             spelt = f" {' '.join(split_words(name))} " if notes else ""
             for fact in (*by_name.get(slots.subject_key(name), ()), *(one for one in notes if spelt in notes[one])):
-                one, attribute = said[fact.wording], fact.slot.attribute
+                one, attribute = wordings[fact.wording], fact.slot.attribute
                 is_read = attribute == CLOSURE_KEY or (attribute == HOURS_KEY and is_valid_hours(one.value or ""))
                 attribute, value = (
                     (attribute, one.value or one.sentence) if is_read else (CLOSURE_NOTE_KEY, one.sentence)
                 )
-                old = place.known.get(attribute)
-                if old is None or fact.confirmed >= fact_reader.get_value_period(old.number).start:
-                    place.known[attribute] = FactValue(fact.number, value, fact_reader.is_stale(fact), fact.confirmed)
+                old = place.facts.get(attribute)
+                if old is None or fact.confirmed >= reader.get_value_period(old.number).start:
+                    place.facts[attribute] = FactValue(fact.number, value, reader.is_stale(fact), fact.confirmed)
     return found
 
 
@@ -209,9 +209,9 @@ def search_by_name(places: Collection[Place], name: str, preferred: Collection[s
     return [] if not wanted else found[:1] if found[1:] and found[0].fame_score >= found[1].fame_score + 2 else found
 
 
-def _contains_name(name: list[str], whole: str) -> bool:
+def _contains_name(name: list[str], joined: str) -> bool:
     """ "Todaiji" is in "Tōdai-ji Temple"."""
-    return any("".join(name[start : start + length]) == whole for start in range(len(name)) for length in (1, 2, 3))
+    return any("".join(name[start : start + length]) == joined for start in range(len(name)) for length in (1, 2, 3))
 
 
 def resolve_name(places: Collection[Place], name: str, preferred: Collection[str] = ()) -> Place:

@@ -56,16 +56,16 @@ class Trips:
         self._refresher = FeedRefresher(context)
 
     def destinations(self) -> list[Destination]:
-        with fact_read_transaction(self._context) as fact_reader:
+        with fact_read_transaction(self._context) as reader:
             return [
-                destinations.build_destination_result(fact_reader.tx, area)
-                for area in trips.list_destinations(fact_reader.tx).values()
+                destinations.build_destination_result(reader.tx, destination)
+                for destination in trips.list_destinations(reader.tx).values()
             ]
 
     def find(self, place: str) -> list[DestinationCandidate]:
         """What a name may mean. More than one is for `add` to `pick` from."""
         self._context.require_owner("look up a destination")
-        return destinations.search_candidates(self._refresher.services, _require_text(place, "destination"))
+        return destinations.search_candidates(self._refresher.osm_client, _require_text(place, "destination"))
 
     def add(
         self,
@@ -79,17 +79,17 @@ class Trips:
         context, name = self._context, _require_text(place, "destination")
         context.require_owner("add a destination")
         if file is None:
-            return destinations.add_online(context, self._refresher.services, name, pick, again)
-        data, changed = (file, None) if isinstance(file, bytes) else _read_file(file)
+            return destinations.add_online(context, self._refresher.osm_client, name, pick, again)
+        data, modified = (file, None) if isinstance(file, bytes) else _read_file(file)
         head = data[:2000].replace(b"\0", b"")
         if b"<osm" in head:
             raise UnreadableInputError("The file is OpenStreetMap's XML. Ask Overpass for [out:json], and save that.")
         reply = data if b"<rss" in head else destinations.parse_json(data)
         if not (isinstance(reply, bytes) or (isinstance(reply, dict) and "details" in reply)):
-            return destinations.import_file(context, name, reply, changed, again)
-        with fact_read_transaction(context) as fact_reader:
-            known = destinations.find(fact_reader.tx, name)
-        fetched = advice.import_file(context, known[1].country if known else None, name, reply, again)
+            return destinations.import_file(context, name, reply, modified, again)
+        with fact_read_transaction(context) as reader:
+            facts = destinations.find(reader.tx, name)
+        fetched = advice.import_file(context, facts[1].country if facts else None, name, reply, again)
         context.embed_newest(fetched.added + fetched.changed)
         return fetched
 
@@ -109,7 +109,7 @@ class Trips:
 
         Without `replace` it refuses to plan an edited leg again, or to move a leg unless `name` is the trip's id.
         """
-        context, wishes = (
+        context, choices = (
             self._context,
             PlaceChoices(validate_text_field("base", base, MAX_NAME_LENGTH), _names(see), _names(skip)),
         )
@@ -117,36 +117,36 @@ class Trips:
         if days is not None and not (isinstance(days, int) and 1 <= days <= MAX_DAYS):
             raise UsageError(f"The days are a whole number from 1 to {MAX_DAYS}.")
         first, place, name = (
-            self._day(start),
+            self._parse_day(start),
             _require_text(place, "destination"),
             validate_text_field("name", name, MAX_NAME_LENGTH),
         )
-        with fact_read_transaction(context) as fact_reader:
-            areas = dict([destinations.require_destination(fact_reader.tx, place)])
-        notes = [note for one in self._fetch(areas, "plan") for note in one.notes]
-        with fact_write_transaction(context) as fact_reader:
-            row, area = destinations.require_destination(fact_reader.tx, place)
+        with fact_read_transaction(context) as reader:
+            targets = dict([destinations.require_destination(reader.tx, place)])
+        notes = [note for one in self._fetch(targets, "plan") for note in one.notes]
+        with fact_write_transaction(context) as reader:
+            row, destination = destinations.require_destination(reader.tx, place)
             trip = editing.plan_leg(
-                fact_reader, row, area, first, days, name, wishes, may_replace=replace
+                reader, row, destination, first, days, name, choices, may_replace=replace
             ).build_trip_result(notes)
-            editing.record_fact_uses(fact_reader, trip)
+            editing.record_fact_uses(reader, trip)
             return trip
 
     def all(self) -> list[TripSummary]:
         """Those that lie ahead come first, the soonest first."""
-        with fact_read_transaction(self._context) as fact_reader:
+        with fact_read_transaction(self._context) as reader:
             every = sorted(
-                resolved_trip.load_trips(fact_reader), key=lambda one: (not one.is_upcoming, one.legs[0].stay.start)
+                resolved_trip.load_trips(reader), key=lambda one: (not one.is_upcoming, one.legs[0].stay.start)
             )
             return [one.summary() for one in every]
 
     def show(self, id: str | None = None) -> Trip:
-        with fact_read_transaction(self._context) as fact_reader:
-            return resolved_trip.find_trip(fact_reader, id).build_trip_result([])
+        with fact_read_transaction(self._context) as reader:
+            return resolved_trip.find_trip(reader, id).build_trip_result([])
 
     def notices(self) -> list[TripNotice]:
-        with fact_read_transaction(self._context) as fact_reader:
-            return [notice for one in resolved_trip.load_trips(fact_reader) for notice in one.notices]
+        with fact_read_transaction(self._context) as reader:
+            return [notice for trip in resolved_trip.load_trips(reader) for notice in trip.notices]
 
     def change(
         self,
@@ -159,20 +159,20 @@ class Trips:
         without: str | None = None,
     ) -> Trip:
         """`clear` takes back a wish, and `without` drops a leg. With no wish at all, it is planned afresh."""
-        wishes = PlaceChoices(
+        choices = PlaceChoices(
             validate_text_field("base", base, MAX_NAME_LENGTH), _names(see), _names(skip), _names(clear)
         )
         return self._edit(
             id,
-            lambda old: editing.change_trip(old, wishes, validate_text_field("leg", without, MAX_NAME_LENGTH)),
+            lambda old: editing.change_trip(old, choices, validate_text_field("leg", without, MAX_NAME_LENGTH)),
             fetches=True,
         )
 
     def refine(self, id: str | None, words: str) -> Trip:
         """Have the model turn a wish in words into places to see and to skip."""
-        with fact_read_transaction(self._context) as fact_reader:
+        with fact_read_transaction(self._context) as reader:
             id, calls = (
-                resolved_trip.find_trip(fact_reader, id).id,
+                resolved_trip.find_trip(reader, id).id,
                 list[ModelCallEvent](),
             )  # Another may be the last changed by the end.
         if (budget := self._model_registry.new_budget(calls.append)) is None:
@@ -180,12 +180,12 @@ class Trips:
                 "Refining in words needs a model: see `stilltrue models`. Or name what to see or skip."
             )
         try:
-            wishes = llm_refine.choose_places(self._context, id, _require_text(words, "request", 2000), budget)
+            choices = llm_refine.choose_places(self._context, id, _require_text(words, "request", 2000), budget)
         finally:
             self._context.record_token_usage(calls)
-        if not wishes:
+        if not choices:
             return replace(self.show(id), notes=[llm_refine.NONE_CHOSEN_MESSAGE])
-        return self.change(id, see=wishes.see, skip=wishes.skip)
+        return self.change(id, see=choices.see, skip=choices.skip)
 
     def repair(self, id: str | None = None, place: str | None = None) -> Trip:
         """Take the replacement for one flagged stop, or for each that no longer works."""
@@ -200,19 +200,23 @@ class Trips:
     def refresh(self, id: str | None = None) -> list[TravelFetchReport]:
         """Fetch the advice and the places now: of one trip, or of all that lie ahead."""
         self._context.require_owner("fetch a trip's sources")
-        with fact_read_transaction(self._context) as fact_reader:
+        with fact_read_transaction(self._context) as reader:
             chosen = (
-                [resolved_trip.find_trip(fact_reader, id)]
+                [resolved_trip.find_trip(reader, id)]
                 if id
-                else [one for one in resolved_trip.load_trips(fact_reader) if one.is_upcoming]
+                else [one for one in resolved_trip.load_trips(reader) if one.is_upcoming]
             )
-            areas = {leg.row: leg.area for one in chosen for leg in one.legs}
-        fetched = self._fetch(areas, "asked")
-        subjects = {subject_key(name) for area in areas.values() for name in countries.country_aliases(area.country)}
+            targets = {leg.row: leg.destination for one in chosen for leg in one.legs}
+        fetched = self._fetch(targets, "asked")
+        subjects = {
+            subject_key(name)
+            for destination in targets.values()
+            for name in countries.country_aliases(destination.country)
+        }
         with self._context.database.read() as tx:
             every = watches.list_watches(tx)
         tied = [one for one in every if subject_key((one.options["tie"] or {}).get("subject", "")) in subjects]
-        return [*fetched, *(_as_fetched(self._watcher().check(one)) for one in tied)]
+        return [*fetched, *(_to_fetch_report(self._watcher().check(one)) for one in tied)]
 
     def watch(
         self,
@@ -224,24 +228,24 @@ class Trips:
         line: str | None = None,
     ) -> WatchCheckResult:
         """Tie an official page to the entry rule for the traveller's passport. It is fetched daily."""
-        with fact_read_transaction(self._context) as fact_reader:
-            found = resolved_trip.find_trip(fact_reader, id)
-        held, visited = (
+        with fact_read_transaction(self._context) as reader:
+            found = resolved_trip.find_trip(reader, id)
+        passports, visited = (
             list(advice.passport_countries(found.traveller)),
-            dict.fromkeys(leg.area.country for leg in found.legs),
+            dict.fromkeys(leg.destination.country for leg in found.legs),
         )
         codes = [code for code in visited if code and (not country or countries.country_code(country) == code)]
         if len(codes) != 1:
             names = " or ".join(filter(None, map(countries.country_name, visited)))
             raise UsageError(f"Say which country the page is about: {names or 'this trip is in none'}.")
-        if not held:
+        if not passports:
             raise UsageError('First say which passport you hold: `stilltrue remember "I have an Irish passport."`')
-        rule = entry_rule_attribute(next((name for name in held if name != "British"), held[0]))
+        rule = entry_rule_attribute(next((name for name in passports if name != "British"), passports[0]))
         subject = countries.country_name(codes[0])
-        look = self._watch(url, every="1d", subject=subject, attribute=rule, kind="visa", select=select, line=line)
+        result = self._watch(url, every="1d", subject=subject, attribute=rule, kind="visa", select=select, line=line)
         with self._context.database.write() as tx:
-            trips.set_watch_country(tx, look.watch.id.number, codes[0])
-        return look
+            trips.set_watch_country(tx, result.watch.id.number, codes[0])
+        return result
 
     def export(
         self, id: str | None = None, format: TripExportFormat = "md", *, file: str | os.PathLike[str] | None = None
@@ -249,8 +253,8 @@ class Trips:
         """With `file` it is written there too, unless that would replace anything but an export of this trip."""
         if format not in get_args(TripExportFormat):
             raise UsageError(f"The format is one of: {', '.join(get_args(TripExportFormat))}.")
-        with fact_read_transaction(self._context) as fact_reader:
-            found, now = resolved_trip.find_trip(fact_reader, id), fact_reader.tx.clock.now()
+        with fact_read_transaction(self._context) as reader:
+            found, now = resolved_trip.find_trip(reader, id), reader.tx.clock.now()
             trip = found.build_trip_result([])
         if format == "ics":
             text = exports.to_ics(trip, found.row.gid, now)
@@ -262,9 +266,9 @@ class Trips:
         return text
 
     def map(self, id: str | None = None) -> TripMap:
-        with fact_read_transaction(self._context) as fact_reader:
+        with fact_read_transaction(self._context) as reader:
             return maps.build_map(
-                resolved_trip.find_trip(fact_reader, id), self._context.settings.get("map.tiles") != "none"
+                resolved_trip.find_trip(reader, id), self._context.settings.get("map.tiles") != "none"
             )
 
     def tile(self, z: int, x: int, y: int) -> tuple[bytes, str]:
@@ -273,67 +277,67 @@ class Trips:
 
     def _edit(self, id: str | None, edit: Callable[[ResolvedTrip], ResolvedTrip], *, fetches: bool = False) -> Trip:
         self._context.require_owner("change a trip")
-        with fact_read_transaction(self._context) as fact_reader:
-            found = resolved_trip.find_trip(fact_reader, id)
-        areas = {leg.row: leg.area for leg in found.legs if fetches}
-        notes = [note for one in self._fetch(areas, "plan") for note in one.notes]
-        with fact_write_transaction(self._context) as fact_reader:
-            old = resolved_trip.find_trip(fact_reader, found.id)
+        with fact_read_transaction(self._context) as reader:
+            found = resolved_trip.find_trip(reader, id)
+        targets = {leg.row: leg.destination for leg in found.legs if fetches}
+        notes = [note for report in self._fetch(targets, "plan") for note in report.notes]
+        with fact_write_transaction(self._context) as reader:
+            old = resolved_trip.find_trip(reader, found.id)
             before, trip = editing.cited_fact_ids(old.build_trip_result([])), edit(old).build_trip_result(notes)
-            editing.record_fact_uses(fact_reader, trip, before)
+            editing.record_fact_uses(reader, trip, before)
             return trip
 
-    def _fetch(self, areas: dict[TravelRowRef, StoredDestination], occasion: RefreshTrigger) -> list[TravelFetchReport]:
+    def _fetch(
+        self, targets: dict[TravelRowRef, StoredDestination], trigger: RefreshTrigger
+    ) -> list[TravelFetchReport]:
         """A failure is among the trip's warnings."""
-        fetched = list(self._refresher.refresh(areas, occasion))
+        fetched = list(self._refresher.refresh(targets, trigger))
         if sections := sum(
-            one.added + one.changed for one in fetched if one.source in advice.SOURCE_BY_PASSPORT.values()
+            report.added + report.changed for report in fetched if report.source in advice.SOURCE_BY_PASSPORT.values()
         ):
             self._context.embed_newest(sections)
         return fetched
 
-    def _day(self, given: date | str | None) -> date | None:
-        if given is None or (isinstance(given, date) and not isinstance(given, datetime)):
-            return given
-        return parse_time_bound(given, replace(self._context.calendar(), looks_ahead=True), end=False).date()
+    def _parse_day(self, value: date | str | None) -> date | None:
+        if value is None or (isinstance(value, date) and not isinstance(value, datetime)):
+            return value
+        return parse_time_bound(value, replace(self._context.calendar(), looks_ahead=True), end=False).date()
 
 
 def notices_and_fetch_errors(context: Context) -> tuple[list[TripNotice], list[str]]:
     """For `status`: the notices, and the fetches that are failing."""
-    with fact_read_transaction(context) as fact_reader:
-        ahead = [one for one in resolved_trip.load_trips(fact_reader) if one.is_upcoming]
-        failing = dict.fromkeys(
-            line for one in ahead for line in warnings.fetch_failure_warnings(fact_reader, one.legs)
-        )
+    with fact_read_transaction(context) as reader:
+        ahead = [one for one in resolved_trip.load_trips(reader) if one.is_upcoming]
+        failing = dict.fromkeys(line for one in ahead for line in warnings.fetch_failure_warnings(reader, one.legs))
         return [notice for one in ahead for notice in one.notices], list(failing)
 
 
-def _as_fetched(look: WatchCheckResult) -> TravelFetchReport:
-    page, is_changed = look.watch, bool(look.report.learnt)
+def _to_fetch_report(result: WatchCheckResult) -> TravelFetchReport:
+    page, is_changed = result.watch, bool(result.report.learnt)
     changed, confirmed = int(is_changed), int(not (is_changed or page.error))
     return TravelFetchReport(
         page.location, page.subject or "", page.succeeded, 0, changed, confirmed, 0, page.error, []
     )
 
 
-def _require_text(given: object, what: str, most: int = MAX_NAME_LENGTH) -> str:
-    if name := validate_text_field(what, given, most):
+def _require_text(value: object, what: str, max_length: int = MAX_NAME_LENGTH) -> str:
+    if name := validate_text_field(what, value, max_length):
         return name
     raise UsageError(f"The {what} is empty. Give one.")
 
 
-def _names(given: PlaceNames) -> list[str]:
-    return [_require_text(one, "place") for one in ([given] if isinstance(given, str) else given)]
+def _names(value: PlaceNames) -> list[str]:
+    return [_require_text(name, "place") for name in ([value] if isinstance(value, str) else value)]
 
 
 def _read_file(file: str | os.PathLike[str]) -> tuple[bytes, int]:
     try:
         with Path(file).expanduser().open("rb") as opened:
-            data, changed = opened.read(MAX_RESPONSE_BYTES + 1), os.fstat(opened.fileno()).st_mtime_ns // 1000
+            data, modified = opened.read(MAX_RESPONSE_BYTES + 1), os.fstat(opened.fileno()).st_mtime_ns // 1000
     except (OSError, ValueError, RuntimeError) as error:
         raise UnreadableInputError(
             f"{file} cannot be read: {getattr(error, 'strerror', error)}. Check the path."
         ) from error
     if len(data) > MAX_RESPONSE_BYTES:
         raise UnreadableInputError(f"{file} is over {MAX_RESPONSE_BYTES // 2**20} MB. Ask for a smaller area.")
-    return data, changed
+    return data, modified

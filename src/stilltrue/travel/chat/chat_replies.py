@@ -20,40 +20,43 @@ from stilltrue.travel.sources.advisories import ALERT_ATTRIBUTE_PREFIX
 _MAX_SECTIONS = 3
 
 
-def itinerary_reply(fact_reader: FactReader, trip: Trip, head: str, days: list[TripDay] | None = None) -> AnswerDraft:
-    about = [fact for fact in trip.preferences if fact.attribute not in ("passport", "nationality")]
-    honoured = "; ".join(f"{escape_citations(f'{fact.attribute}: {fact.value}')} [[{fact.id}]]" for fact in about)
-    parts = [escape_citations(f"{head} This is {trip.id}, “{trip.name}”.".strip())]
-    parts += [f"It goes by what I know of you. {honoured[:1].upper()}{honoured[1:]}."] * bool(honoured and not days)
+def itinerary_reply(reader: FactReader, trip: Trip, intro: str, days: list[TripDay] | None = None) -> AnswerDraft:
+    preferences = [fact for fact in trip.preferences if fact.attribute not in ("passport", "nationality")]
+    listed = "; ".join(f"{escape_citations(f'{fact.attribute}: {fact.value}')} [[{fact.id}]]" for fact in preferences)
+    parts = [escape_citations(f"{intro} This is {trip.id}, “{trip.name}”.".strip())]
+    parts += [f"It goes by what I know of you. {listed[:1].upper()}{listed[1:]}."] * bool(listed and not days)
     for day in days or trip.days:
-        lines = [(stop.start, _format_stop(stop, {fact.id for fact in about})) for stop in day.stops]
-        lines += [(one.start, escape_citations(f"- {one.start} {one.title}, from your calendar")) for one in day.events]
+        lines = [(stop.start, _format_stop(stop, {fact.id for fact in preferences})) for stop in day.stops]
+        lines += [
+            (event.start, escape_citations(f"- {event.start} {event.title}, from your calendar"))
+            for event in day.events
+        ]
         parts += [escape_citations(format.day_heading(day)), "\n".join(line for _, line in sorted(lines))]
-    draft = _draft_with_sources(fact_reader, join_paragraphs(*parts, *map(escape_citations, trip.warnings)), trip.notes)
+    draft = _draft_with_sources(reader, join_paragraphs(*parts, *map(escape_citations, trip.warnings)), trip.notes)
     # A warning repeats an allergy or an alert, and the list an event.
     draft.facts += [*trip.preferences, *format.alerts_and_entry_rules(trip.advice)]
     draft.read = [trip.id, *(event.chunk for day in days or trip.days for event in day.events)]
     return draft
 
 
-def edit_summary_reply(fact_reader: FactReader, before: Trip, after: Trip) -> AnswerDraft:
-    had, has = ({stop.place: stop for day in trip.days for stop in day.stops} for trip in (before, after))
+def edit_summary_reply(reader: FactReader, before: Trip, after: Trip) -> AnswerDraft:
+    old_stops, new_stops = ({stop.place: stop for day in trip.days for stop in day.stops} for trip in (before, after))
     days = [day for day in after.days if day not in before.days]
     gone = ", ".join(
         escape_citations(stop.name) + _format_citations(stop.facts[:1])
-        for place, stop in had.items()
-        if place not in has
+        for place, stop in old_stops.items()
+        if place not in new_stops
     )
-    news = replace(after, warnings=[warning for warning in after.warnings if warning not in before.warnings])
+    changed = replace(after, warnings=[warning for warning in after.warnings if warning not in before.warnings])
     if not days:
-        text = escape_citations(" ".join(["The days stay as they were.", *news.warnings]))
+        text = escape_citations(" ".join(["The days stay as they were.", *changed.warnings]))
         return AnswerDraft(text, notes=after.notes, read=[after.id])
-    draft = itinerary_reply(fact_reader, news, "Changed.", days)
-    whole = _draft_with_sources(fact_reader, join_paragraphs(draft.text, gone and f"Left out: {gone}."), after.notes)
+    draft = itinerary_reply(reader, changed, "Changed.", days)
+    whole = _draft_with_sources(reader, join_paragraphs(draft.text, gone and f"Left out: {gone}."), after.notes)
     return replace(whole, facts=draft.facts, read=draft.read)
 
 
-def notices_reply(fact_reader: FactReader, trip: Trip) -> AnswerDraft:
+def notices_reply(reader: FactReader, trip: Trip) -> AnswerDraft:
     parts = list(map(_format_notice, trip.notices))
     broken = [(stop, stop.flag) for day in trip.days for stop in day.stops if stop.flag and stop.flag.problem]
     for stop, flag in broken:
@@ -62,15 +65,13 @@ def notices_reply(fact_reader: FactReader, trip: Trip) -> AnswerDraft:
     if broken:
         parts.append("Say “repair the trip” to take the replacements.")
     text = join_paragraphs(*parts) or escape_citations(f"I know of no change under {trip.name} since you last looked.")
-    return replace(_draft_with_sources(fact_reader, text, []), read=[trip.id])
+    return replace(_draft_with_sources(reader, text, []), read=[trip.id])
 
 
-def advice_reply(
-    fact_reader: FactReader, held: list[ValuePeriod], question: str, is_of_entry: bool
-) -> AnswerDraft | None:
+def advice_reply(reader: FactReader, held: list[ValuePeriod], question: str, is_of_entry: bool) -> AnswerDraft | None:
     """The sections whose heading fits the question, and else the first. What was withdrawn is never given."""
-    wanted = [fact for fact in held if fact_reader.is_valid(fact) and (fact.kind == "visa") == is_of_entry]
-    read, asked = fact_reader.build_facts(wanted), content_terms(question)
+    wanted = [fact for fact in held if reader.is_valid(fact) and (fact.kind == "visa") == is_of_entry]
+    read, asked = reader.build_facts(wanted), content_terms(question)
     fitting = [
         fact
         for fact in read
@@ -84,30 +85,29 @@ def advice_reply(
     chosen = list({fact.id: fact for fact in (*alerts, *(fitting or read[: 1 + len(alerts)]))}.values())[:_MAX_SECTIONS]
     if not chosen:
         return None
-    now = fact_reader.tx.clock.now()
+    now = reader.tx.clock.now()
     lines = [
-        answer_text.format_fact(QuotedFact.from_fact(fact_reader, fact, format_fact_status(fact, now)))
-        for fact in chosen
+        answer_text.format_fact(QuotedFact.from_fact(reader, fact, format_fact_status(fact, now))) for fact in chosen
     ]
     rest = [fact.id for fact in read if fact not in chosen]
     draft = _draft_with_sources(
-        fact_reader,
+        reader,
         join_paragraphs(*lines, f"The trip lists {format_count(len(rest), 'more section')}." * bool(rest)),
         [],
     )
     return replace(draft, found=follow_up_results([fact.id for fact in chosen], rest))
 
 
-def no_entry_rule_reply(fact_reader: FactReader, traveller: TravellerProfile, codes: list[str]) -> AnswerDraft | None:
+def no_entry_rule_reply(reader: FactReader, traveller: TravellerProfile, codes: list[str]) -> AnswerDraft | None:
     """For countries that have none for the traveller."""
     own = " or ".join(
-        escape_citations(known.value) + _format_citations([Id("fact", known.number)]) for known in traveller.passports
+        escape_citations(facts.value) + _format_citations([Id("fact", facts.number)]) for facts in traveller.passports
     )
     names = " or ".join(filter(None, map(countries.country_name, codes)))
-    is_british = any(passports.normalize_nationality(known.value) == "British" for known in traveller.passports)
+    is_british = any(passports.normalize_nationality(facts.value) == "British" for facts in traveller.passports)
     fix = "`stilltrue trip refresh` fetches it." if is_british else "`stilltrue trip watch` adds an official page."
     text = f"I have no entry rule of {names} for your passport: {own}. {fix}"
-    return replace(_draft_with_sources(fact_reader, text, []), is_answer=False) if codes else None
+    return replace(_draft_with_sources(reader, text, []), is_answer=False) if codes else None
 
 
 def _format_notice(notice: TripNotice) -> str:
@@ -122,24 +122,24 @@ def _format_notice(notice: TripNotice) -> str:
     return "\n".join(lines)
 
 
-def _format_stop(stop: TripStop, own: set[str]) -> str:
+def _format_stop(stop: TripStop, preferences: set[str]) -> str:
     """Of its reasons, only those that rest on the traveller's `own` facts. The trip has the rest."""
-    said = [*(reason for reason in stop.reasons if own.intersection(reason.facts)), *stop.cautions]
-    why = " ".join(escape_citations(one.text) + _format_citations(one.facts[:2]) for one in said)
+    reasons = [*(reason for reason in stop.reasons if preferences.intersection(reason.facts)), *stop.cautions]
+    why = " ".join(escape_citations(reason.text) + _format_citations(reason.facts[:2]) for reason in reasons)
     flag = escape_citations(f" {format.stop_warning(stop)}") if stop.flag else ""
     named = escape_citations(f"{format.stop_title(stop)}, {stop.category}")
     return f"- {stop.start} {named}{_format_citations(stop.facts[:1])}.{flag} {why}".rstrip()
 
 
-def _format_citations(names: list[Id]) -> str:
-    return "".join(f" [[{name}]]" for name in names)
+def _format_citations(ids: list[Id]) -> str:
+    return "".join(f" [[{id}]]" for id in ids)
 
 
-def _draft_with_sources(fact_reader: FactReader, text: str, notes: list[str]) -> AnswerDraft:
-    names, now = [one for one in cited_ids(text) if one.kind == "fact"], fact_reader.tx.clock.now()
-    cited = fact_reader.facts_by_numbers(name.number for name in names)
+def _draft_with_sources(reader: FactReader, text: str, notes: list[str]) -> AnswerDraft:
+    names, now = [one for one in cited_ids(text) if one.kind == "fact"], reader.tx.clock.now()
+    cited = reader.facts_by_numbers(name.number for name in names)
     sources = [
-        answer_text.source_from_fact(QuotedFact.from_fact(fact_reader, fact, format_fact_status(fact, now)))
+        answer_text.source_from_fact(QuotedFact.from_fact(reader, fact, format_fact_status(fact, now)))
         for fact in cited
     ]
     return AnswerDraft(text, sources, cited, notes=list(notes))

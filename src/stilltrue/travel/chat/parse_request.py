@@ -13,41 +13,41 @@ from stilltrue.text.terms import content_terms, split_words
 
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen".split()
 _COUNTS = {"a": 1, **{word: number for number, word in enumerate(_NUMBERS, 1)}}
-_ASKING = r"(?:(?:ok(?:ay)?|and|now|also|then|please|can you|could you|help me|let's|I want to|I'd like to),? )*"
-_PLAN = re.compile(rf"{_ASKING}(?P<again>re-?)?plan\b(?P<rest>.*)", re.IGNORECASE)
+_LEAD_IN = r"(?:(?:ok(?:ay)?|and|now|also|then|please|can you|could you|help me|let's|I want to|I'd like to),? )*"
+_PLAN = re.compile(rf"{_LEAD_IN}(?P<again>re-?)?plan\b(?P<rest>.*)", re.IGNORECASE)
 _LENGTH = re.compile(rf"\b(\d{{1,3}}|{'|'.join(_COUNTS)})[ -](day|week)s?\b|\b(weekend)\b", re.IGNORECASE)
-_OF_TRAVEL = re.compile(r"\b(?:trip|itinerary|holiday|vacation|sightseeing)\b", re.IGNORECASE)
+_TRAVEL = re.compile(r"\b(?:trip|itinerary|holiday|vacation|sightseeing)\b", re.IGNORECASE)
 _WHERE = re.compile(r"\b(?:in|to|around) ((?:[A-ZÀ-Þ][\w'’.-]*,? ?)+)")
-_FETCH = re.compile(rf"{_ASKING}fetch (?:the )?places (?:for|of|in) (.+)", re.IGNORECASE)
+_FETCH = re.compile(rf"{_LEAD_IN}fetch (?:the )?places (?:for|of|in) (.+)", re.IGNORECASE)
 _IN_THE_PLAN = (
     r"( (?:from|to|on|in) (?:the|my|our) (?:\w+ )?(?:trip|itinerary)| (?:from|to|in) the plan)?(?:,? please)?"
 )
-_WISHES: dict[Literal["skip", "see", "base"], str] = {
+_CHOICE_VERBS: dict[Literal["skip", "see", "base"], str] = {
     "skip": r"skip|drop|remove|leave out|(?:I|we) (?:don't|do not) want to (?:see|visit|go to)",
     "see": r"add|include|keep|(?:don't|do not) skip|(?:(?:I|we) (?:want to|must|have to) )?(?:see|visit|eat at)",
     "base": r"(?:(?:I|we)(?:'m|'re| am| are|'ll| will)? (?:be )?)?stay(?:ing)? (?:at|near)|(?:my|our) hotel is",
 }
 _REPAIR = re.compile(
-    rf"{_ASKING}(?:(?:repair|fix|mend) (?:it|(?:the|my|our) (?:trip|plan))|take the replacements?)", re.I
+    rf"{_LEAD_IN}(?:(?:repair|fix|mend) (?:it|(?:the|my|our) (?:trip|plan))|take the replacements?)", re.I
 )
 _CHANGES = re.compile(r"\b(?:what|anything)(?:'s| has| have)? changed\b|\bany (?:changes|notices|updates)\b", re.I)
 _SHOW = re.compile(r"\b(?:show|what|where|remind)\b.*\b(?:plan|trip|itinerary|day \d|we)\b", re.IGNORECASE)
 _DAY = re.compile(r"\bday (\d{1,2})\b", re.IGNORECASE)
 _ENTRY = re.compile(r"\b(?:e-?)?visas?\b|\bentry (?:rule|requirement)s?\b|\bto (?:enter|get in)\b", re.IGNORECASE)
 _SAFETY = re.compile(r"\bsafe\b|\btravel (?:advice|advisor\w+|warnings?)\b", re.IGNORECASE)
-_OF_THE_PAST = re.compile(r"\b(?:did|was|were|used to|said|wrote|my (?:e-?)?visa)\b", re.IGNORECASE)
+_PAST = re.compile(r"\b(?:did|was|were|used to|said|wrote|my (?:e-?)?visa)\b", re.IGNORECASE)
 _REFINE = re.compile(
-    rf"{_ASKING}(?:make|swap|replace|change|more|fewer|less|no more|add|skip|drop|remove|"
+    rf"{_LEAD_IN}(?:make|swap|replace|change|more|fewer|less|no more|add|skip|drop|remove|"
     r"(?:I|we)(?:'d| would)? (?:rather|want|like (?:more|fewer|less|to)))\b",
     re.IGNORECASE,
 )
-_OF_A_TRIP = "trip itinerary plan holiday vacation sightseeing travel please again now still currently today"
-_OF_A_PLAN = content_terms(f"{_OF_A_TRIP} visit stay another new second separate starting leg long short")
-_OF_A_REVIEW = content_terms(
-    f"{_OF_A_TRIP} show remind day eat go going see planned changed anything notices updates since"
+_TRIP_WORDS = "trip itinerary plan holiday vacation sightseeing travel please again now still currently today"
+_PLAN_TERMS = content_terms(f"{_TRIP_WORDS} visit stay another new second separate starting leg long short")
+_SHOW_TERMS = content_terms(
+    f"{_TRIP_WORDS} show remind day eat go going see planned changed anything notices updates since"
 )
-_OF_ADVICE = content_terms(
-    f"{_OF_A_TRIP} need visa evisa e entry rule requirement enter get go visit tourist safe advice advisory warning "
+_ADVICE_TERMS = content_terms(
+    f"{_TRIP_WORDS} need visa evisa e entry rule requirement enter get go visit tourist safe advice advisory warning "
     "right latest current official required holder passport tell"
 )
 # "In April" is when it starts, and not how long it lasts.
@@ -59,9 +59,9 @@ class PlanRequest(NamedTuple):
     is_known: bool
     start: date | None
     days: int | None
-    is_another: bool
-    is_again: bool
-    unread: list[str]
+    is_new_trip: bool
+    is_replan: bool
+    unknown_words: list[str]
 
 
 class PlaceRequest(NamedTuple):
@@ -80,31 +80,31 @@ def mentions_name(text: str, name: str) -> bool:
 
 
 def mentions_travel(text: str) -> bool:
-    return bool(_OF_TRAVEL.search(text))
+    return bool(_TRAVEL.search(text))
 
 
 def parse_fetch_request(text: str) -> str | None:
-    return asked[1] if (asked := _FETCH.fullmatch(text)) else None
+    return match[1] if (match := _FETCH.fullmatch(text)) else None
 
 
 def parse_plan_request(text: str, known: Collection[str], calendar: UserCalendar) -> PlanRequest | None:
     """`known` has the destinations' names. Raises if it is a plan whose place or dates could be misread."""
-    if not (asked := _PLAN.fullmatch(text)):
+    if not (match := _PLAN.fullmatch(text)):
         return None
-    lengths, rest = list(_LENGTH.finditer(asked["rest"])), _LENGTH.sub(" ", asked["rest"])
+    lengths, rest = list(_LENGTH.finditer(match["rest"])), _LENGTH.sub(" ", match["rest"])
     period, is_sure = _future_period(rest, calendar), bool(lengths) or mentions_travel(rest) or " days " in rest
     rest = rest.replace(re.sub(r"^on ", "", period.phrase), " ") if period else rest
     named = [name for name in known if mentions_name(rest, name)]
     named = [name for name in named if not any(other != name and mentions_name(other, name) for other in named)]
     where = _WHERE.search(rest)
     place = named[0] if named else where[1].strip(", ") if where else ""
-    unread = _unrecognized_words(rest, _OF_A_PLAN, [place])
-    if not place or (unread and not (named and is_sure)) or not (is_sure or named):
+    unknown_words = _unrecognized_words(rest, _PLAN_TERMS, [place])
+    if not place or (unknown_words and not (named and is_sure)) or not (is_sure or named):
         return None
     if (
         named[1:]
         or lengths[1:]
-        or any(word[0].isupper() or word[0].isdigit() or word in ("days", "weeks") for word in unread)
+        or any(word[0].isupper() or word[0].isdigit() or word in ("days", "weeks") for word in unknown_words)
     ):
         raise UsageError(
             f"I could misread that. Give one place at a time, as in “plan 3 days in {place} from 14 April”."
@@ -114,14 +114,14 @@ def parse_plan_request(text: str, known: Collection[str], calendar: UserCalendar
         start = max(period.start.date(), today) if period.end.date() > today else period.start.date()
         spanned = (period.end.date() - start).days
         days = days or (spanned if 1 < spanned <= _MAX_SPAN_DAYS else None)
-    is_another = bool(re.search(r"(?i)\b(?:another|new|second|separate) trip", rest))
-    return PlanRequest(place, bool(named), start, days, is_another, bool(asked["again"]), unread)
+    is_new_trip = bool(re.search(r"(?i)\b(?:another|new|second|separate) trip", rest))
+    return PlanRequest(place, bool(named), start, days, is_new_trip, bool(match["again"]), unknown_words)
 
 
 def parse_place_request(text: str) -> PlaceRequest | None:
-    for kind, verbs in _WISHES.items():
-        if asked := re.fullmatch(rf"{_ASKING}(?:{verbs}) (.+?){_IN_THE_PLAN}", text, re.IGNORECASE):
-            return PlaceRequest(kind, asked[1], mentions_travel(asked[2] or ""))
+    for kind, verbs in _CHOICE_VERBS.items():
+        if match := re.fullmatch(rf"{_LEAD_IN}(?:{verbs}) (.+?){_IN_THE_PLAN}", text, re.IGNORECASE):
+            return PlaceRequest(kind, match[1], mentions_travel(match[2] or ""))
     return None
 
 
@@ -133,31 +133,31 @@ def is_refine_request(text: str) -> bool:
     return bool(_REFINE.match(text))
 
 
-def is_changes_question(text: str, own: Collection[str]) -> bool:
+def is_changes_question(text: str, names: Collection[str]) -> bool:
     """`own` has the names of the trip and its places."""
-    return bool(_CHANGES.search(text)) and not _unrecognized_words(text, _OF_A_REVIEW, own)
+    return bool(_CHANGES.search(text)) and not _unrecognized_words(text, _SHOW_TERMS, names)
 
 
-def parse_show_request(text: str, own: Collection[str], dates: Collection[date]) -> ShowItineraryRequest | None:
+def parse_show_request(text: str, names: Collection[str], dates: Collection[date]) -> ShowItineraryRequest | None:
     numbered = _DAY.search(text)
     day = next((day for day in dates if mentions_name(text, f"{day:%A}")), None)
     if not _SHOW.search(text) or _unrecognized_words(
-        _DAY.sub(" ", text), _OF_A_REVIEW, [*own, f"{day:%A}" if day else ""]
+        _DAY.sub(" ", text), _SHOW_TERMS, [*names, f"{day:%A}" if day else ""]
     ):
         return None
     return ShowItineraryRequest(int(numbered[1]) if numbered else None, day)
 
 
-def parse_advice_topic(text: str, own: Collection[str]) -> Literal["entry", "safety"] | None:
+def parse_advice_topic(text: str, names: Collection[str]) -> Literal["entry", "safety"] | None:
     """`own` has the names of the countries and places that it may be about."""
-    if _OF_THE_PAST.search(text) or _unrecognized_words(text, _OF_ADVICE, own):
+    if _PAST.search(text) or _unrecognized_words(text, _ADVICE_TERMS, names):
         return None
     return "entry" if _ENTRY.search(text) else "safety" if _SAFETY.search(text) else None
 
 
-def _unrecognized_words(text: str, expected: set[str], own: Collection[str]) -> list[str]:
-    read = expected | content_terms(" ".join(own))
-    return [word for word in re.findall(r"\w+", re.sub(r"'\w+", "", text)) if content_terms(word) - read]
+def _unrecognized_words(text: str, expected: set[str], names: Collection[str]) -> list[str]:
+    recognized = expected | content_terms(" ".join(names))
+    return [word for word in re.findall(r"\w+", re.sub(r"'\w+", "", text)) if content_terms(word) - recognized]
 
 
 def _future_period(text: str, calendar: UserCalendar) -> TimeRange | None:

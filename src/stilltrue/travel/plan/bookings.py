@@ -23,14 +23,14 @@ class CalendarBooking(NamedTuple):
 
 
 def bookings_by_date(tx: Transaction, dates: list[date], zone: str) -> dict[date, list[CalendarBooking]]:
-    there, found = ZoneInfo(zone), dict[date, list[CalendarBooking]]()
-    first, last = (datetime.combine(day, time(), there) for day in (dates[0] - timedelta(1), dates[-1] + timedelta(1)))
+    tz, found = ZoneInfo(zone), dict[date, list[CalendarBooking]]()
+    first, last = (datetime.combine(day, time(), tz) for day in (dates[0] - timedelta(1), dates[-1] + timedelta(1)))
     for event in chunks.events_in_period(tx, to_micros(first), to_micros(last)):
         if not (minutes := calendar_queries.event_duration_minutes(event)) or (event.ref or "").endswith(
             EXPORTED_UID_SUFFIX
         ):
             continue
-        local = event.time.astimezone(there)
+        local = event.time.astimezone(tz)
         start = 60 * local.hour + local.minute
         for day, offset in ((local.date(), 0), (local.date() + timedelta(1), MINUTES_PER_DAY)):
             if day in dates and start + minutes > offset:

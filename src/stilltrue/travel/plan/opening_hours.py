@@ -25,8 +25,8 @@ class OpenInterval(NamedTuple):
 class OpeningHoursEvaluator:
     def __init__(self, zone: str, country: str | None, point: LatLon) -> None:
         self._zone, self._country, self._point = ZoneInfo(zone), country, point
-        self._read: dict[str, OpeningHours | None] = {}
-        self._days: dict[tuple[str, date], list[OpenInterval]] = {}
+        self._parsed_cache: dict[str, OpeningHours | None] = {}
+        self._intervals_cache: dict[tuple[str, date], list[OpenInterval]] = {}
 
     @cached_property
     def has_holiday_data(self) -> bool:
@@ -38,15 +38,15 @@ class OpeningHoursEvaluator:
             return False
 
     def is_parsable(self, value: str) -> bool:
-        return self._parsed(value) is not None
+        return self._parse(value) is not None
 
     def open_intervals(self, value: str, day: date) -> list[OpenInterval] | None:
         """When it is not closed. `None` if the value cannot be read."""
         from opening_hours import State
 
-        if (hours := self._parsed(value)) is None:
+        if (hours := self._parse(value)) is None:
             return None
-        if (value, day) not in self._days:
+        if (value, day) not in self._intervals_cache:
             first, last = (datetime.combine(day + timedelta(days=n), time(), self._zone) for n in (0, 1))
             windows: list[OpenInterval] = []
             for start, end, state, comment in hours.intervals(first, last):
@@ -56,23 +56,23 @@ class OpeningHoursEvaluator:
                     windows[-1] = OpenInterval(windows[-1].start, closes, windows[-1].is_sure and is_sure)
                 elif state != State.CLOSED:
                     windows.append(OpenInterval(opens, closes, is_sure))
-            self._days[value, day] = windows
-        return self._days[value, day]
+            self._intervals_cache[value, day] = windows
+        return self._intervals_cache[value, day]
 
-    def _parsed(self, value: str) -> "OpeningHours | None":
+    def _parse(self, value: str) -> "OpeningHours | None":
         from opening_hours import OpeningHours, ParserError  # type: ignore[attr-defined]
 
-        if value not in self._read:
+        if value not in self._parsed_cache:
             country = self._country if self.has_holiday_data else None
             try:
-                self._read[value] = (
+                self._parsed_cache[value] = (
                     OpeningHours(value, self._zone, country, self._point, auto_country=False, auto_timezone=False)
                     if 0 < len(value) <= _MAX_CHARS
                     else None
                 )
             except ParserError:
-                self._read[value] = None
-        return self._read[value]
+                self._parsed_cache[value] = None
+        return self._parsed_cache[value]
 
 
 def is_valid_hours(value: str) -> bool:

@@ -21,18 +21,18 @@ from stilltrue.travel.sources.osm import LatLon
 
 SIGHTS_PER_DAY = {"slow": 3, "moderate": 6, "fast": 8}
 # A day whose sights take this many minutes gets no more.
-_FULL = {"slow": 200, "moderate": 260, "fast": 380}
+_FULL_DAY_MINUTES = {"slow": 200, "moderate": 260, "fast": 380}
 
 # These were set by reading plans. A point of worth is about what a Wikidata entry adds, and pays for this much effort.
-_EFFORT_A_POINT, _TO_EAT_A_POINT = 10, 5
+_EFFORT_PER_POINT, _MEAL_EFFORT_PER_POINT = 10, 5
 # For each sight of the same category in the day, and for hours that cannot be read and so may hide a closed day.
-_SAMENESS, _UNREADABLE = 0.9, 1.5
+_REPEAT_PENALTY, _HOURS_PENALTY = 0.9, 1.5
 # An anchor loses this much for each kilometre out of town, and up to this much for lying beside another day's.
-_A_KM_OUT, _BESIDE, _APART_KM = 0.35, 4.0, 1.5
+_PENALTY_PER_KM, _NEARBY_PENALTY, _NEARBY_KM = 0.35, 4.0, 1.5
 _MIN_SCORE, _MAX_SIGHT_KM, _MAX_MEAL_KM = 1.0, 40, 6
-_EVENNESS, _LOYALTY, _MAY_BE_CLOSED = 4, 3, 20
-_TRIED, _ROUNDS_A_DAY, _MAX_ROUNDS = 24, 15, 150
-_TIME_FOR_A_BREAK = 110
+_EVEN_DAYS_BONUS, _SAME_DAY_BONUS, _CLOSURE_NOTE_PENALTY = 4, 3, 20
+_MAX_TRIES, _ROUNDS_PER_DAY, _MAX_ROUNDS = 24, 15, 150
+_MIN_BREAK_GAP_MINUTES = 110
 
 
 class ScheduledStop(NamedTuple):
@@ -45,9 +45,9 @@ class ScheduledStop(NamedTuple):
 class _CandidatePool:
     """Places that are yet to be used, with what each is worth."""
 
-    def __init__(self, worths: dict[Place, float], used: set[str]) -> None:
-        self.places, self.worths, self._used = list(worths), np.array(list(worths.values())), used
-        self._points = np.array([place.point for place in worths]).reshape(-1, 2)
+    def __init__(self, scores: dict[Place, float], used: set[str]) -> None:
+        self.places, self.scores, self._used = list(scores), np.array(list(scores.values())), used
+        self._points = np.array([place.point for place in scores]).reshape(-1, 2)
 
     def km_to_nearest(self, points: Iterable[LatLon]) -> NDArray[np.float64]:
         """To the nearest of them."""
@@ -58,21 +58,21 @@ class _CandidatePool:
         return nearest
 
     def ranked_unused_places(self, costs: NDArray[np.float64]) -> Iterator[tuple[Place, float]]:
-        for at in np.argsort(costs - self.worths, kind="stable").tolist():
-            if np.isfinite(costs[at]) and self._used.isdisjoint(self.places[at].dedup_keys):
-                yield self.places[at], float(self.worths[at])
+        for index in np.argsort(costs - self.scores, kind="stable").tolist():
+            if np.isfinite(costs[index]) and self._used.isdisjoint(self.places[index].dedup_keys):
+                yield self.places[index], float(self.scores[index])
 
 
 def plan_days(
-    setting: PlanningContext,
+    context: PlanningContext,
     places: Collection[Place],
     dates: Sequence[date],
     see: Sequence[Place],
-    left_out: Iterable[str],
-    before: Mapping[Place, date],
+    excluded: Iterable[str],
+    previous: Mapping[Place, date],
 ) -> dict[date, list[ScheduledStop]]:
     """`left_out` has the marks of what is skipped, or is in another leg. Stops tend to keep their day of `before`."""
-    planner = _Planner(setting, places, dates, set(left_out), before)
+    planner = _Planner(context, places, dates, set(excluded), previous)
     planner.add_must_sees(see)
     planner.restore_previous_stops()
     planner.fill_days(dates)
@@ -81,38 +81,42 @@ def plan_days(
 
 
 def find_replacement_stop(
-    setting: PlanningContext,
+    context: PlanningContext,
     places: Collection[Place],
     day: date,
     stops: Sequence[ScheduledStop],
-    at: int,
-    left_out: Iterable[str],
+    index: int,
+    excluded: Iterable[str],
 ) -> ScheduledStop | None:
     """Another stop of the same sort that fits between its neighbours, which keep their times."""
-    old, before, after = stops[at], stops[at - 1] if at else None, stops[at + 1] if stops[at + 1 :] else None
-    planner = _Planner(setting, places, [day], set(left_out), {})
-    stock = planner.sights if old.role == "sight" else planner.meal_candidates(old.role)
+    old, before, after = (
+        stops[index],
+        stops[index - 1] if index else None,
+        stops[index + 1] if stops[index + 1 :] else None,
+    )
+    planner = _Planner(context, places, [day], set(excluded), {})
+    pool = planner.sights if old.role == "sight" else planner.meal_candidates(old.role)
     fixed = [
         UnscheduledStop(one.place, one.role, one.end - one.start, ((one.start, one.start),)) if one else None
         for one in (before, after)
     ]
-    km, found = stock.km_to_nearest([old.place.point]), []
-    for place, worth in islice(stock.ranked_unused_places(np.where(km <= _MAX_MEAL_KM, 2 * km, np.inf)), 4 * _TRIED):
+    km, found = pool.km_to_nearest([old.place.point]), []
+    for place, score in islice(pool.ranked_unused_places(np.where(km <= _MAX_MEAL_KM, 2 * km, np.inf)), 4 * _MAX_TRIES):
         if old.role != "sight":
-            calls = [setting.make_meal_stop(place, old.role, day)]
+            calls = [context.make_meal_stop(place, old.role, day)]
         else:
             calls = [
-                setting.make_sight_stop(place, day),
-                setting.make_sight_stop(place, day, minutes=old.end - old.start),
+                context.make_sight_stop(place, day),
+                context.make_sight_stop(place, day, minutes=old.end - old.start),
             ]
             calls = calls if calls[1].minutes < calls[0].minutes <= 2 * calls[1].minutes else calls[:1]
         for call in calls:
             late = tuple((max(first, old.start - 30), last) for first, last in call.starts if last >= old.start - 30)
-            if timed := setting.schedule_stops(list(filter(None, [fixed[0], call._replace(starts=late), fixed[1]]))):
-                start = timed.starts[bool(before)]
+            if schedule := context.schedule_stops(list(filter(None, [fixed[0], call._replace(starts=late), fixed[1]]))):
+                start = schedule.starts[bool(before)]
                 found.append(
                     (
-                        worth - timed.effort / _EFFORT_A_POINT,
+                        score - schedule.effort / _EFFORT_PER_POINT,
                         ScheduledStop(place, old.role, start, start + call.minutes),
                     )
                 )
@@ -123,240 +127,274 @@ def find_replacement_stop(
 class _Planner:
     def __init__(
         self,
-        setting: PlanningContext,
+        context: PlanningContext,
         places: Collection[Place],
         dates: Sequence[date],
         used: set[str],
-        before: Mapping[Place, date],
+        previous: Mapping[Place, date],
     ) -> None:
-        self._setting, self._used, self._before, traveller = setting, used, before, setting.traveller
+        self._context, self._used, self._previous, traveller = context, used, previous, context.traveller
         self._places = [place for place in places if place.category_group in ("sight", "food")]
         self._places = [
-            one for one in self._places if not (traveller.exclusion_reason(one) or traveller.dislike_reason(one))
+            place
+            for place in self._places
+            if not (traveller.exclusion_reason(place) or traveller.dislike_reason(place))
         ]
-        worths = {
-            one: traveller.sight_score(one) - self._doubt(one) for one in self._places if one.category_group == "sight"
+        scores = {
+            place: traveller.sight_score(place) - self._risk_penalty(place)
+            for place in self._places
+            if place.category_group == "sight"
         }
-        self.sights = _CandidatePool({place: worth for place, worth in worths.items() if worth >= _MIN_SCORE}, used)
-        self._eateries: dict[StopRole, _CandidatePool] = {}
-        self._most, self._worths, self._kept_out = SIGHTS_PER_DAY[traveller.pace_level], worths, frozenset(used)
-        self._km_out = self.sights.km_to_nearest([setting.base or setting.centre])
-        self._wanted: set[Place] = set()
-        self._calls: dict[tuple[Place, date], UnscheduledStop] = {}
-        meals = {day: [setting.make_meal_stop(None, role, day) for role in ("lunch", "dinner")] for day in dates}
-        self._days = {day: [meal for meal in its if meal.starts] for day, its in meals.items()}
+        self.sights = _CandidatePool({place: score for place, score in scores.items() if score >= _MIN_SCORE}, used)
+        self._meal_pools: dict[StopRole, _CandidatePool] = {}
+        self._max_sights, self._scores, self._excluded = SIGHTS_PER_DAY[traveller.pace_level], scores, frozenset(used)
+        self._km_from_base = self.sights.km_to_nearest([context.base or context.centre])
+        self._must_see: set[Place] = set()
+        self._sight_stops: dict[tuple[Place, date], UnscheduledStop] = {}
+        meals = {day: [context.make_meal_stop(None, role, day) for role in ("lunch", "dinner")] for day in dates}
+        self._days = {day: [meal for meal in stops if meal.starts] for day, stops in meals.items()}
 
     def meal_candidates(self, role: StopRole) -> _CandidatePool:
-        if role not in self._eateries:
+        if role not in self._meal_pools:
             relish = {
-                one: self._setting.traveller.meal_score(one, role)
-                for one in self._places
-                if one.category_group == "food"
+                place: self._context.traveller.meal_score(place, role)
+                for place in self._places
+                if place.category_group == "food"
             }
-            worths = {place: points - self._doubt(place) for place, points in relish.items() if points is not None}
-            self._eateries[role] = _CandidatePool(worths, self._used)
-        return self._eateries[role]
+            scores = {
+                place: points - self._risk_penalty(place) for place, points in relish.items() if points is not None
+            }
+            self._meal_pools[role] = _CandidatePool(scores, self._used)
+        return self._meal_pools[role]
 
     def add_must_sees(self, see: Sequence[Place]) -> None:
         """Those with the fewest open days first. What cannot be visited is left out, and the review says so."""
-        setting = self._setting
+        context = self._context
         for place in sorted(
-            see, key=lambda one: sum(bool(setting.make_sight_stop(one, day).starts) for day in self._days)
+            see, key=lambda place: sum(bool(context.make_sight_stop(place, day).starts) for day in self._days)
         ):
-            if setting.traveller.exclusion_reason(place) or place.id in self._used:
+            if context.traveller.exclusion_reason(place) or place.id in self._used:
                 continue
-            for is_wanted in (False, True):
-                tried = [one for day in self._days for one in self._tries(place, day, is_wanted)]
+            for is_forced in (False, True):
+                tried = [place for day in self._days for place in self._must_see_options(place, day, is_forced)]
                 if tried:
-                    _, day, calls = min(tried, key=lambda one: one[0])
-                    self._take(day, place, calls)
-                    self._wanted.add(place)
+                    _, day, stops = min(tried, key=lambda place: place[0])
+                    self._add(day, place, stops)
+                    self._must_see.add(place)
                     break
 
     def restore_previous_stops(self) -> None:
         for place, _ in (
-            list(self.sights.ranked_unused_places(np.zeros(len(self.sights.places)))) if self._before else ()
+            list(self.sights.ranked_unused_places(np.zeros(len(self.sights.places)))) if self._previous else ()
         ):
-            day = self._before.get(place)
-            if day in self._days and day and self._is_free(place) and len(self._sights_of(day)) < self._most:
-                self._try_to_take(day, place)
+            day = self._previous.get(place)
+            if day in self._days and day and self._is_unused(place) and len(self._sights_of(day)) < self._max_sights:
+                self._try_to_add(day, place)
 
     def fill_days(self, days: Sequence[date]) -> None:
         for day in days:
             if not self._sights_of(day):
-                self._anchor(day)
-        for size in range(1, self._most):
-            offers = {day: self._offers(day) for day in days if len(self._sights_of(day)) == size}
+                self._add_anchor(day)
+        for size in range(1, self._max_sights):
+            offers = {day: self._candidate_sights(day) for day in days if len(self._sights_of(day)) == size}
             while offers := {
-                day: left for day, its in offers.items() if (left := [o for o in its if self._is_free(o[1])])
+                day: left for day, its in offers.items() if (left := [o for o in its if self._is_unused(o[1])])
             }:
                 day = max(offers, key=lambda day: offers[day][0][0])
-                self._take(day, *offers.pop(day)[0][1:])
+                self._add(day, *offers.pop(day)[0][1:])
 
     def optimize_days(self) -> None:
         """Seeded, so that the same facts give the same plan."""
-        chance, dates = random.Random(0), list(self._days)
-        for _ in range(min(_ROUNDS_A_DAY * len(dates), _MAX_ROUNDS)):
-            days = chance.sample(dates, min(len(dates), 2))
-            before, used, merit = dict(self._days), set(self._used), sum(map(self._merit, days))
-            share = chance.uniform(0.3, 1)
+        rng, dates = random.Random(0), list(self._days)
+        for _ in range(min(_ROUNDS_PER_DAY * len(dates), _MAX_ROUNDS)):
+            days = rng.sample(dates, min(len(dates), 2))
+            before, used, old_score = dict(self._days), set(self._used), sum(map(self._day_score, days))
+            share = rng.uniform(0.3, 1)
             for day in days:
-                going = [one for one in self._sights_of(day) if one not in self._wanted and chance.random() < share]
-                self._days[day] = [call for call in self._days[day] if call.place not in going]
-                self._used.difference_update(mark for place in going for mark in place.dedup_keys)
-            self._used.update(self._kept_out, *(place.dedup_keys for place in self._wanted))
+                removed = [
+                    place for place in self._sights_of(day) if place not in self._must_see and rng.random() < share
+                ]
+                self._days[day] = [stop for stop in self._days[day] if stop.place not in removed]
+                self._used.difference_update(key for place in removed for key in place.dedup_keys)
+            self._used.update(self._excluded, *(place.dedup_keys for place in self._must_see))
             self.fill_days(days)
-            if sum(map(self._merit, days)) <= merit:
+            if sum(map(self._day_score, days)) <= old_score:
                 self._days = before
                 self._used.intersection_update(used)
                 self._used.update(used)
 
     def schedule_with_meals(self, day: date) -> list[ScheduledStop]:
-        calls = self._days[day]
-        for meal in [call for call in calls if call.place is None]:
-            calls = self._with_meal(day, [call for call in calls if call is not meal], meal.role)
-        timed = self._setting.schedule_stops(calls)
-        ends = [start + call.minutes for start, call in zip(timed.starts, calls, strict=True)] if timed else []
-        if timed and any(start - end >= _TIME_FOR_A_BREAK for end, start in zip(ends, timed.starts[1:], strict=False)):
-            calls = self._with_break(day, calls, ends, timed.starts)
-        starts = timed.starts if (timed := self._setting.schedule_stops(calls)) else []
-        pairs = zip(calls, starts, strict=False)
+        stops = self._days[day]
+        for meal in [stop for stop in stops if stop.place is None]:
+            stops = self._with_meal(day, [stop for stop in stops if stop is not meal], meal.role)
+        schedule = self._context.schedule_stops(stops)
+        ends = [start + stop.minutes for start, stop in zip(schedule.starts, stops, strict=True)] if schedule else []
+        if schedule and any(
+            start - end >= _MIN_BREAK_GAP_MINUTES for end, start in zip(ends, schedule.starts[1:], strict=False)
+        ):
+            stops = self._with_break(day, stops, ends, schedule.starts)
+        starts = schedule.starts if (schedule := self._context.schedule_stops(stops)) else []
+        pairs = zip(stops, starts, strict=False)
         return [
-            ScheduledStop(call.place, call.role, start, start + call.minutes) for call, start in pairs if call.place
+            ScheduledStop(stop.place, stop.role, start, start + stop.minutes) for stop, start in pairs if stop.place
         ]
 
     def _with_break(
-        self, day: date, calls: list[UnscheduledStop], ends: list[int], starts: list[int]
+        self, day: date, stops: list[UnscheduledStop], ends: list[int], starts: list[int]
     ) -> list[UnscheduledStop]:
         """In the longest gap, and not straight after a meal."""
-        at = max(range(len(calls) - 1), key=lambda at: starts[at + 1] - ends[at])
-        return self._with_meal(day, calls, "break", (ends[at] + 120 * (calls[at].role in MEAL_TIMES), starts[at + 1]))
+        index = max(range(len(stops) - 1), key=lambda index: starts[index + 1] - ends[index])
+        return self._with_meal(
+            day, stops, "break", (ends[index] + 120 * (stops[index].role in MEAL_TIMES), starts[index + 1])
+        )
 
     def _with_meal(
-        self, day: date, calls: list[UnscheduledStop], role: StopRole, within: tuple[int, int] = (0, 1440)
+        self, day: date, stops: list[UnscheduledStop], role: StopRole, within: tuple[int, int] = (0, 1440)
     ) -> list[UnscheduledStop]:
-        setting, stock = self._setting, self.meal_candidates(role)
-        timed = setting.schedule_stops(calls)
+        context, pool = self._context, self.meal_candidates(role)
+        schedule = context.schedule_stops(stops)
         route = [
-            (call.place.point, at) for call, at in zip(calls, timed.starts if timed else (), strict=False) if call.place
+            (stop.place.point, index)
+            for stop, index in zip(stops, schedule.starts if schedule else (), strict=False)
+            if stop.place
         ]
         hour = max(MEAL_TIMES[role][0], within[0]) + 45
-        near = [point for point, at in route if at <= hour][-1:] + [point for point, at in route if at > hour][:1]
+        near = [point for point, index in route if index <= hour][-1:] + [
+            point for point, index in route if index > hour
+        ][:1]
         # Dinner may be back in town, however far the day went.
-        km = stock.km_to_nearest([*near, *([setting.base or setting.centre] if role == "dinner" or not near else [])])
-        eaten = {cuisine for call in calls if call.place for cuisine in call.place.cuisines}
+        km = pool.km_to_nearest([*near, *([context.base or context.centre] if role == "dinner" or not near else [])])
+        eaten = {cuisine for stop in stops if stop.place for cuisine in stop.place.cuisines}
         tried = []
-        for place, worth in stock.ranked_unused_places(np.where(km <= _MAX_MEAL_KM, 3 * km, np.inf)):
-            call = setting.make_meal_stop(place, role, day)
-            starts = [(max(first, within[0]), min(last, within[1])) for first, last in call.starts]
-            call = call._replace(starts=tuple((first, last) for first, last in starts if first <= last))
-            if found := setting.best_insertion(calls, call):
-                again = _SAMENESS * len(eaten.intersection(place.cuisines))
-                astray = 0 if route or setting.base else km_between(place.point, setting.centre)
+        for place, score in pool.ranked_unused_places(np.where(km <= _MAX_MEAL_KM, 3 * km, np.inf)):
+            stop = context.make_meal_stop(place, role, day)
+            starts = [(max(first, within[0]), min(last, within[1])) for first, last in stop.starts]
+            stop = stop._replace(starts=tuple((first, last) for first, last in starts if first <= last))
+            if found := context.best_insertion(stops, stop):
+                again = _REPEAT_PENALTY * len(eaten.intersection(place.cuisines))
+                astray = 0 if route or context.base else km_between(place.point, context.centre)
                 tried.append(
-                    (worth + self._loyalty(place, day) - again - astray - found[0] / _TO_EAT_A_POINT, place, found[1])
+                    (
+                        score + self._same_day_bonus(place, day) - again - astray - found[0] / _MEAL_EFFORT_PER_POINT,
+                        place,
+                        found[1],
+                    )
                 )
-            if len(tried) == _TRIED:
+            if len(tried) == _MAX_TRIES:
                 break
         if not tried:
-            return calls
-        _, place, chosen = max(tried, key=lambda one: one[0])
+            return stops
+        _, place, chosen = max(tried, key=lambda place: place[0])
         if (
             role == "break"
-            and timed
-            and (longer := setting.schedule_stops(chosen))
-            and longer.effort > timed.effort + 15
+            and schedule
+            and (longer := context.schedule_stops(chosen))
+            and longer.effort > schedule.effort + 15
         ):
-            return calls
+            return stops
         self._used.update(place.dedup_keys)
         return chosen
 
-    def _tries(self, place: Place, day: date, is_wanted: bool) -> Iterator[tuple[float, date, list[UnscheduledStop]]]:
-        setting, calls, count = self._setting, self._days[day], len(self._sights_of(day))
+    def _must_see_options(
+        self, place: Place, day: date, is_forced: bool
+    ) -> Iterator[tuple[float, date, list[UnscheduledStop]]]:
+        context, stops, count = self._context, self._days[day], len(self._sights_of(day))
         options = (
-            [(calls, setting.make_sight_stop(place, day, is_wanted=is_wanted))]
-            if is_wanted or count < self._most
+            [(stops, context.make_sight_stop(place, day, is_forced=is_forced))]
+            if is_forced or count < self._max_sights
             else []
         )
         if place.category_group == "food":
-            free = [call for call in calls if call.place is None]
-            meals = [meal for meal in free if is_wanted or setting.traveller.meal_score(place, meal.role) is not None]
+            free = [stop for stop in stops if stop.place is None]
+            meals = [meal for meal in free if is_forced or context.traveller.meal_score(place, meal.role) is not None]
             as_meal = [
-                ([c for c in calls if c is not meal], setting.make_meal_stop(place, meal.role, day)) for meal in meals
+                ([c for c in stops if c is not meal], context.make_meal_stop(place, meal.role, day)) for meal in meals
             ]
-            options = as_meal + ([(calls, setting.make_meal_stop(place, "break", day))] if is_wanted else [])
-        for rest, call in options:
-            if tried := setting.best_insertion(rest, call):
+            options = as_meal + ([(stops, context.make_meal_stop(place, "break", day))] if is_forced else [])
+        for rest, stop in options:
+            if tried := context.best_insertion(rest, stop):
                 # Beside another must-see is better than a day of its own, and that than a ride.
-                near = [km_between(place.point, one.point) for one, its in self._before.items() if its == day]
-                astray = 13 * min(near) - _EFFORT_A_POINT * self._loyalty(place, day) if near else 25 * (not count)
-                yield tried[0] - self._effort(calls) + 3 * count + astray, day, tried[1]
+                near = [km_between(place.point, other.point) for other, its in self._previous.items() if its == day]
+                astray = (
+                    13 * min(near) - _EFFORT_PER_POINT * self._same_day_bonus(place, day) if near else 25 * (not count)
+                )
+                yield tried[0] - self._effort(stops) + 3 * count + astray, day, tried[1]
 
-    def _offers(self, day: date) -> list[tuple[float, Place, list[UnscheduledStop]]]:
-        setting, calls, there = self._setting, self._days[day], self._sights_of(day)
-        if sum(call.minutes for call in calls if call.role == "sight") >= _FULL[setting.traveller.pace_level]:
+    def _candidate_sights(self, day: date) -> list[tuple[float, Place, list[UnscheduledStop]]]:
+        context, stops, sights = self._context, self._days[day], self._sights_of(day)
+        if (
+            sum(stop.minutes for stop in stops if stop.role == "sight")
+            >= _FULL_DAY_MINUTES[context.traveller.pace_level]
+        ):
             return []
-        effort, offers = self._effort(calls), []
-        km = self.sights.km_to_nearest(place.point for place in there)
-        for place, _ in islice(self.sights.ranked_unused_places(np.minimum(1.7 * km, 3.5 + 0.3 * km)), 3 * _TRIED):
-            if tried := setting.best_insertion(calls, self._sight(place, day)):
-                gain = self._gain(place, day, there) - (tried[0] - effort) / _EFFORT_A_POINT
+        effort, offers = self._effort(stops), []
+        km = self.sights.km_to_nearest(place.point for place in sights)
+        for place, _ in islice(self.sights.ranked_unused_places(np.minimum(1.7 * km, 3.5 + 0.3 * km)), 3 * _MAX_TRIES):
+            if tried := context.best_insertion(stops, self._sight_stop(place, day)):
+                gain = self._gain(place, day, sights) - (tried[0] - effort) / _EFFORT_PER_POINT
                 offers.append((gain, place, tried[1]))
-            if len(offers) == _TRIED // 2:
+            if len(offers) == _MAX_TRIES // 2:
                 break
         return sorted((offer for offer in offers if offer[0] > 0), key=lambda offer: -offer[0])
 
-    def _anchor(self, day: date) -> None:
-        stock, out = self.sights, self._km_out
+    def _add_anchor(self, day: date) -> None:
+        pool, km_out = self.sights, self._km_from_base
         taken = [place.point for other in self._days for place in self._sights_of(other)]
-        costs = _A_KM_OUT * np.maximum(out - 2, 0) + _BESIDE * np.maximum(1 - stock.km_to_nearest(taken) / _APART_KM, 0)
-        for place, _ in stock.ranked_unused_places(np.where(out <= _MAX_SIGHT_KM, costs, np.inf)):
-            if self._try_to_take(day, place):
+        costs = _PENALTY_PER_KM * np.maximum(km_out - 2, 0) + _NEARBY_PENALTY * np.maximum(
+            1 - pool.km_to_nearest(taken) / _NEARBY_KM, 0
+        )
+        for place, _ in pool.ranked_unused_places(np.where(km_out <= _MAX_SIGHT_KM, costs, np.inf)):
+            if self._try_to_add(day, place):
                 return
 
-    def _try_to_take(self, day: date, place: Place) -> bool:
-        if tried := self._setting.best_insertion(self._days[day], self._sight(place, day)):
-            self._take(day, place, tried[1])
+    def _try_to_add(self, day: date, place: Place) -> bool:
+        if tried := self._context.best_insertion(self._days[day], self._sight_stop(place, day)):
+            self._add(day, place, tried[1])
         return bool(tried)
 
-    def _merit(self, day: date) -> float:
+    def _day_score(self, day: date) -> float:
         """The square root favours even days, where there is too little to see."""
-        timed, there = self._setting.schedule_stops(self._days[day]), self._sights_of(day)
-        if timed is None:
+        schedule, sights = self._context.schedule_stops(self._days[day]), self._sights_of(day)
+        if schedule is None:
             return -math.inf
-        start = self._setting.base or self._setting.centre
-        out = max(min((km_between(start, place.point) for place in there), default=0) - 2, 0)
-        worth = sum(self._gain(place, day, there[:at]) for at, place in enumerate(there))
-        return worth + _EVENNESS * math.sqrt(len(there)) - _A_KM_OUT * out - timed.effort / _EFFORT_A_POINT
+        start = self._context.base or self._context.centre
+        km_out = max(min((km_between(start, place.point) for place in sights), default=0) - 2, 0)
+        score = sum(self._gain(place, day, sights[:index]) for index, place in enumerate(sights))
+        return (
+            score
+            + _EVEN_DAYS_BONUS * math.sqrt(len(sights))
+            - _PENALTY_PER_KM * km_out
+            - schedule.effort / _EFFORT_PER_POINT
+        )
 
-    def _gain(self, place: Place, day: date, beside: list[Place]) -> float:
-        is_risky = HOURS_KEY not in place.known and day.weekday() in place.category_config.get("often_closed", ())
-        sameness = _SAMENESS * sum(other.category == place.category for other in beside)
-        return self._worths.get(place, 0) + self._loyalty(place, day) - sameness - _UNREADABLE * is_risky
+    def _gain(self, place: Place, day: date, others: list[Place]) -> float:
+        is_risky = HOURS_KEY not in place.facts and day.weekday() in place.category_config.get("often_closed", ())
+        repeats = _REPEAT_PENALTY * sum(other.category == place.category for other in others)
+        return self._scores.get(place, 0) + self._same_day_bonus(place, day) - repeats - _HOURS_PENALTY * is_risky
 
-    def _loyalty(self, place: Place, day: date) -> float:
-        return _LOYALTY * (self._before.get(place) == day)
+    def _same_day_bonus(self, place: Place, day: date) -> float:
+        return _SAME_DAY_BONUS * (self._previous.get(place) == day)
 
-    def _sight(self, place: Place, day: date) -> UnscheduledStop:
-        if (place, day) not in self._calls:
-            self._calls[place, day] = self._setting.make_sight_stop(place, day)
-        return self._calls[place, day]
+    def _sight_stop(self, place: Place, day: date) -> UnscheduledStop:
+        if (place, day) not in self._sight_stops:
+            self._sight_stops[place, day] = self._context.make_sight_stop(place, day)
+        return self._sight_stops[place, day]
 
-    def _doubt(self, place: Place) -> float:
-        is_unreadable = HOURS_KEY in place.known and not self._setting.hours.is_parsable(
+    def _risk_penalty(self, place: Place) -> float:
+        is_unreadable = HOURS_KEY in place.facts and not self._context.hours.is_parsable(
             place.attribute_value(HOURS_KEY)
         )
-        return _UNREADABLE * is_unreadable + _MAY_BE_CLOSED * (CLOSURE_NOTE_KEY in place.known)
+        return _HOURS_PENALTY * is_unreadable + _CLOSURE_NOTE_PENALTY * (CLOSURE_NOTE_KEY in place.facts)
 
     def _sights_of(self, day: date) -> list[Place]:
-        return [call.place for call in self._days[day] if call.place and call.role == "sight"]
+        return [stop.place for stop in self._days[day] if stop.place and stop.role == "sight"]
 
-    def _effort(self, calls: list[UnscheduledStop]) -> float:
-        return timed.effort if (timed := self._setting.schedule_stops(calls)) else 0
+    def _effort(self, stops: list[UnscheduledStop]) -> float:
+        return schedule.effort if (schedule := self._context.schedule_stops(stops)) else 0
 
-    def _is_free(self, place: Place) -> bool:
+    def _is_unused(self, place: Place) -> bool:
         return self._used.isdisjoint(place.dedup_keys)
 
-    def _take(self, day: date, place: Place, calls: list[UnscheduledStop]) -> None:
-        self._days[day] = calls
+    def _add(self, day: date, place: Place, stops: list[UnscheduledStop]) -> None:
+        self._days[day] = stops
         self._used.update(place.dedup_keys)

@@ -24,15 +24,15 @@ MEAL_TIMES: dict[StopRole, tuple[int, int, int]] = {
 }
 CROWDED_TIME_RANGE = 600, 930
 """From 10:00 to 15:30 a famous place is taken to be crowded."""
-_SIGHTS = {"slow": (570, 1050), "moderate": (540, 1080), "fast": (510, 1110)}
-_EARLY = 510
-_AROUND_AN_EVENT = 30
+_SIGHTSEEING_HOURS = {"slow": (570, 1050), "moderate": (540, 1080), "fast": (510, 1110)}
+_EARLY_START = 510
+_EVENT_MARGIN_MINUTES = 30
 # Streets are this much longer than the straight line.
 _DETOUR = 1.3
 # Kept free around a meal until its place is chosen.
-_TO_A_MEAL = 10
+_MEAL_MARGIN_MINUTES = 10
 # What a minute of waiting or of a lost morning, and boarding a bus, are worth in minutes of walking.
-_WAITING, _BOARDING = 0.1, 20
+_WAITING_EFFORT, _BOARDING_EFFORT = 0.1, 20
 
 
 class UnscheduledStop(NamedTuple):
@@ -64,10 +64,10 @@ class PlanningContext:
 
     def open_intervals(self, place: Place, day: date) -> list[OpenInterval] | None:
         """`None` if that is not known. Stale hours are still the best guess."""
-        return self.hours.open_intervals(place.attribute_value(HOURS_KEY), day) if HOURS_KEY in place.known else None
+        return self.hours.open_intervals(place.attribute_value(HOURS_KEY), day) if HOURS_KEY in place.facts else None
 
     def make_sight_stop(
-        self, place: Place, day: date, *, is_wanted: bool = False, minutes: int | None = None
+        self, place: Place, day: date, *, is_forced: bool = False, minutes: int | None = None
     ) -> UnscheduledStop:
         """One that is wanted may be seen when it is crowded, or late, if there is no other way."""
         traveller, windows = self.traveller, self.open_intervals(place, day)
@@ -75,16 +75,16 @@ class PlanningContext:
         minutes = minutes or _round_up_to_five(
             place.category_config["minutes"] * (1 + min(max(place.fame_score - 3, 0), 5) / 5) * slower
         )
-        is_shunned = bool(traveller.crowd_aversion_fact) and place.fame_score >= MIN_CROWDED_FAME_SCORE
-        first, last = _SIGHTS[traveller.pace_level]
-        first, last = (_EARLY, 1320) if is_wanted else (_EARLY if is_shunned else first, last)
+        avoids_crowds = bool(traveller.crowd_aversion_fact) and place.fame_score >= MIN_CROWDED_FAME_SCORE
+        first, last = _SIGHTSEEING_HOURS[traveller.pace_level]
+        first, last = (_EARLY_START, 1320) if is_forced else (_EARLY_START if avoids_crowds else first, last)
         if windows is None:
             opens, closes = place.category_config.get("usual", (9, 17))
             windows = [OpenInterval(60 * opens, 60 * closes)]
-        if is_wanted:
+        if is_forced:
             minutes = max(min(minutes, max((end - start for start, end, _ in windows), default=0) // 5 * 5), 15)
         starts = [(max(start, first), min(end, last) - minutes) for start, end, _ in windows]
-        if is_shunned and not is_wanted:
+        if avoids_crowds and not is_forced:
             starts = _subtract_range(starts, CROWDED_TIME_RANGE[0] + 1, CROWDED_TIME_RANGE[1] - 1)
         return self._make_stop(place, "sight", minutes, starts, day)
 
@@ -96,32 +96,32 @@ class PlanningContext:
         )
         return self._make_stop(place, role, minutes, starts, day)
 
-    def schedule_stops(self, calls: Sequence[UnscheduledStop]) -> DaySchedule | None:
+    def schedule_stops(self, stops: Sequence[UnscheduledStop]) -> DaySchedule | None:
         """Each as early as it can be. `None` if one would come too late."""
         at, now, effort, starts = self.base, None, 0.0, []
-        for place, _, minutes, allowed in calls:
-            way = self.estimate_travel(at, place.point) if at and place else None
-            effort += _effort(way)
+        for place, _, minutes, allowed in stops:
+            travel = self.estimate_travel(at, place.point) if at and place else None
+            effort += _effort(travel)
             ready = (
                 0
                 if now is None
-                else _round_up_to_five(now + (way.minutes if way else 0) + (0 if place else _TO_A_MEAL))
+                else _round_up_to_five(now + (travel.minutes if travel else 0) + (0 if place else _MEAL_MARGIN_MINUTES))
             )
             start = next((max(ready, first) for first, last in allowed if ready <= last), None)
             if start is None:
                 return None
-            effort += _WAITING * (start - ready if now else 1.5 * max(start - _SIGHTS["slow"][0], 0))
+            effort += _WAITING_EFFORT * (start - ready if now else 1.5 * max(start - _SIGHTSEEING_HOURS["slow"][0], 0))
             starts.append(start)
-            at, now = place.point if place else at, start + minutes + (0 if place else _TO_A_MEAL)
+            at, now = place.point if place else at, start + minutes + (0 if place else _MEAL_MARGIN_MINUTES)
         return DaySchedule(
             effort + _effort(self.estimate_travel(at, self.base) if at and self.base else None) / 2, starts
         )
 
     def best_insertion(
-        self, calls: Sequence[UnscheduledStop], call: UnscheduledStop
+        self, stops: Sequence[UnscheduledStop], stop: UnscheduledStop
     ) -> tuple[float, list[UnscheduledStop]] | None:
         """The effort of the day with it in its best place, and that day."""
-        orders = ([*calls[:place], call, *calls[place:]] for place in range(len(calls) + 1)) if call.starts else ()
+        orders = ([*stops[:place], stop, *stops[place:]] for place in range(len(stops) + 1)) if stop.starts else ()
         tried = [(timed.effort, order) for order in orders if (timed := self.schedule_stops(order))]
         return min(tried, key=lambda one: one[0], default=None)
 
@@ -129,7 +129,9 @@ class PlanningContext:
         self, place: Place | None, role: StopRole, minutes: int, starts: list[MinuteRange], day: date
     ) -> UnscheduledStop:
         for start, end in self.booked.get(day, ()):
-            starts = _subtract_range(starts, start - _AROUND_AN_EVENT - minutes + 1, end + _AROUND_AN_EVENT - 1)
+            starts = _subtract_range(
+                starts, start - _EVENT_MARGIN_MINUTES - minutes + 1, end + _EVENT_MARGIN_MINUTES - 1
+            )
         rounded = ((_round_up_to_five(first), last // 5 * 5) for first, last in starts)
         return UnscheduledStop(place, role, minutes, tuple((first, last) for first, last in rounded if first <= last))
 
@@ -147,8 +149,8 @@ def _subtract_range(spans: list[MinuteRange], first: int, last: int) -> list[Min
     return [(start, end) for start, end in parts if start <= end]
 
 
-def _effort(way: TravelEstimate | None) -> float:
-    return 0 if way is None else way.minutes + _BOARDING * (way.mode == "ride")
+def _effort(travel: TravelEstimate | None) -> float:
+    return 0 if travel is None else travel.minutes + _BOARDING_EFFORT * (travel.mode == "ride")
 
 
 def _round_up_to_five(minutes: float) -> int:

@@ -20,7 +20,7 @@ _ALERTS = {
     "avoid_all_but_essential_travel_to_parts": "all but essential travel to parts of the country",
 }
 # These parts are the same for every country, or list addresses.
-_NO_ADVICE = ("travel-advice-help-and-support", "getting-help")
+_SKIPPED_SLUGS = ("travel-advice-help-and-support", "getting-help")
 _HEADING = re.compile(r"<h([23])\b[^>]{0,500}>(.{0,1000}?)</h\1>", re.IGNORECASE | re.DOTALL)
 _LEVEL = re.compile(r"(.+?)(?: Travel Advisory)? [-–] (Level [1-4]\b.*)", re.IGNORECASE)
 
@@ -45,7 +45,7 @@ def parse_gov_uk(item: Any, country: str) -> FeedReply:
     for part in parts:
         slug, title = str(part.get("slug", "")).strip().lower(), clean_field(str(part.get("title"))) or "Advice"
         is_entry = slug == "entry-requirements"
-        for heading, text in _sections(str(part.get("body") or "")) if slug not in _NO_ADVICE else ():
+        for heading, text in _sections(str(part.get("body") or "")) if slug not in _SKIPPED_SLUGS else ():
             name = heading or title
             attribute = f"{entry_rule_attribute('British')}: {name}" if is_entry else f"advisory: {name}"
             if attribute.casefold() in items:
@@ -53,7 +53,7 @@ def parse_gov_uk(item: Any, country: str) -> FeedReply:
             items[attribute.casefold()] = _item(country, attribute, name, text, f"{page}/{slug}", is_entry)
     if not items:
         raise UnreadableInputError("It has no advice in it.")
-    alerts = [_ALERTS.get(str(one), str(one).replace("_", " ")) for one in _as_list(details.get("alert_status"))]
+    alerts = [_ALERTS.get(str(alert), str(alert).replace("_", " ")) for alert in _as_list(details.get("alert_status"))]
     if alerts:
         text = f"The FCDO advises against {' and against '.join(alerts)}."
         items[ALERT_ATTRIBUTE_PREFIX] = _item(
@@ -65,7 +65,7 @@ def parse_gov_uk(item: Any, country: str) -> FeedReply:
     )
 
 
-def parse_us_state_dept_feed(data: bytes, country: str, is_its_name: Callable[[str], bool]) -> FeedReply:
+def parse_us_state_dept_feed(data: bytes, country: str, is_country_name: Callable[[str], bool]) -> FeedReply:
     """By the name in the title, since the feed's country tags follow no one standard."""
     from lxml import etree
 
@@ -77,7 +77,7 @@ def parse_us_state_dept_feed(data: bytes, country: str, is_its_name: Callable[[s
         raise UnreadableInputError("It is a page, and not the State Department's feed.")
     for entry in feed.iterfind("channel/item"):
         title = _LEVEL.fullmatch(clean_field(entry.findtext("title")) or "")
-        if title and is_its_name(title[1]):
+        if title and is_country_name(title[1]):
             link = clean_field(entry.findtext("link")) or ""
             url = link if link.startswith(("https://", "http://")) else None
             items = [_item(country, f"{ALERT_ATTRIBUTE_PREFIX} level", "Alert level", title[2], url, False)]
@@ -90,15 +90,15 @@ def parse_us_state_dept_feed(data: bytes, country: str, is_its_name: Callable[[s
     raise UnreadableInputError(f"It has no State Department advisory for {country}.")
 
 
-def _as_list(given: Any) -> list[Any]:
-    return given if isinstance(given, list) else []
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 def _sections(body: str) -> Iterator[tuple[str | None, str]]:
-    pieces = _HEADING.split(body)
-    headings = [None, *(clean_field(_text(written)) for written in pieces[2::3])]
-    for heading, piece in zip(headings, pieces[::3], strict=True):
-        if text := _text(piece):
+    parts = _HEADING.split(body)
+    headings = [None, *(clean_field(_text(markup)) for markup in parts[2::3])]
+    for heading, part in zip(headings, parts[::3], strict=True):
+        if text := _text(part):
             yield heading and heading[:120], text
 
 

@@ -22,7 +22,7 @@ _WORSHIP |= {"christian": "church", "muslim": "mosque", "jewish": "synagogue"}
 _FOOD = ("restaurant", "cafe", "fast_food", "food_court", "pub")
 _VAGUE = ("yes", "no", "attraction", "heritage", "building")
 _LANGUAGE = re.compile(r"name:([a-z]{2,3})")
-_LATIN_ASIDE = re.compile(r"([^(（]+?) ?[(（]([ -'*-\u024f]+)[)）]")
+_LATIN_IN_BRACKETS = re.compile(r"([^(（]+?) ?[(（]([ -'*-\u024f]+)[)）]")
 _IS_LATIN = re.compile(r"[\x00-\u024f\u1e00-\u1eff\u2010-\u2027]+")
 
 
@@ -33,8 +33,10 @@ def parse_places(reply: Any) -> FeedReply:
             "It is not a reply of the Overpass API, which has a list of `elements`. Ask Overpass for [out:json], "
             "and save its raw data rather than GeoJSON."
         )
-    elements = [one for one in elements if isinstance(one, dict)]
-    nodes = {str(one.get("id")): point for one in elements if one.get("type") == "node" and (point := _point(one))}
+    elements = [entry for entry in elements if isinstance(entry, dict)]
+    nodes = {
+        str(entry.get("id")): point for entry in elements if entry.get("type") == "node" and (point := _point(entry))
+    }
     items, unread = {}, set()
     for element in elements:
         key, tags = f"{str(element.get('type')).strip().lower()}/{element.get('id')}", _tags(element.get("tags"))
@@ -54,27 +56,27 @@ def parse_places(reply: Any) -> FeedReply:
     return FeedReply(OSM_SOURCE, list(items.values()), time, remark=remark, notes=notes, unread=frozenset(unread))
 
 
-def _tags(given: Any) -> OsmTags:
-    pairs = given.items() if isinstance(given, dict) else ()
+def _tags(raw: Any) -> OsmTags:
+    pairs = raw.items() if isinstance(raw, dict) else ()
     return {name: text for name, value in pairs if isinstance(value, str | int) and (text := clean_field(str(value)))}
 
 
 def _names(tags: OsmTags) -> tuple[str, str] | None:
     """The one that an English speaker can read, and the one on the signs."""
     local = tags.get("name", "")
-    aside = _LATIN_ASIDE.fullmatch(local)
-    if aside and not _IS_LATIN.fullmatch(aside[1]):
-        local, spelt = aside[1], aside[2]
+    bracketed = _LATIN_IN_BRACKETS.fullmatch(local)
+    if bracketed and not _IS_LATIN.fullmatch(bracketed[1]):
+        local, latin = bracketed[1], bracketed[2]
     else:
         romanised = (value for name, value in tags.items() if re.fullmatch(r"name:\w+(-Latn|_rm)|int_name", name))
-        spelt = local if _IS_LATIN.fullmatch(local) else next(romanised, local)
-    name = tags.get("name:en", spelt)
+        latin = local if _IS_LATIN.fullmatch(local) else next(romanised, local)
+    name = tags.get("name:en", latin)
     return (name[:150], local[:150] or name[:150]) if name else None
 
 
-def _point(given: Any) -> LatLon | None:
+def _point(raw: Any) -> LatLon | None:
     try:
-        lat, lon = float(given["lat"]), float(given["lon"])
+        lat, lon = float(raw["lat"]), float(raw["lon"])
     except (KeyError, TypeError, ValueError, OverflowError):
         return None
     return (lat, lon) if abs(lat) <= 90 and abs(lon) <= 180 else None
@@ -87,7 +89,7 @@ def _position(element: dict[str, Any], nodes: Mapping[str, LatLon]) -> LatLon | 
     box, outline, numbers = element.get("bounds"), element.get("geometry"), element.get("nodes")
     if isinstance(box, dict):
         outline = [{"lat": box.get(f"{end}lat"), "lon": box.get(f"{end}lon")} for end in ("min", "max")]
-    points = [_point(one) for one in outline] if isinstance(outline, list) else []
+    points = [_point(entry) for entry in outline] if isinstance(outline, list) else []
     points += [nodes.get(str(number)) for number in numbers] if isinstance(numbers, list) else []
     if not any(points):
         return None
@@ -147,9 +149,11 @@ def _place_attributes(names: tuple[str, str], point: LatLon, tags: OsmTags) -> I
 
 def _item(key: str, names: tuple[str, str], point: LatLon, tags: OsmTags) -> FeedItem:
     name = names[0]
-    said = [(attribute, value, kind) for attribute, value, kind in _place_attributes(names, point, tags) if value]
+    attributes = [(attribute, value, kind) for attribute, value, kind in _place_attributes(names, point, tags) if value]
     statements = [
-        FeedStatement(attribute, value, kind, f"{name}, {attribute}: {value}") for attribute, value, kind in said
+        FeedStatement(attribute, value, kind, f"{name}, {attribute}: {value}") for attribute, value, kind in attributes
     ]
-    text = f"{name}. " + " ".join(f"{attribute[0].upper()}{attribute[1:]}: {value}." for attribute, value, _ in said)
+    text = f"{name}. " + " ".join(
+        f"{attribute[0].upper()}{attribute[1:]}: {value}." for attribute, value, _ in attributes
+    )
     return FeedItem(key, f"{name} ({key})", name, text, f"https://www.openstreetmap.org/{key}", statements)

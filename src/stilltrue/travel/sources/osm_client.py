@@ -21,7 +21,7 @@ RETRY_DELAYS_SECONDS = (15.0, 30.0)
 _MAX_RETRY_SECONDS = 60
 _QUERY_SECONDS = 120
 # A second meaning whose importance is within this of the first makes a name ambiguous.
-_AS_LIKELY = 0.15
+_AMBIGUITY_MARGIN = 0.15
 _SELECTORS = (
     '[tourism~"^(attraction|museum|gallery|viewpoint|zoo|aquarium|theme_park|hotel|hostel|guest_house)$"]',
     '[historic~"^(castle|palace|fort|monument|ruins|archaeological_site|monastery|manor|city_gate)$"]',
@@ -61,25 +61,25 @@ class OsmClient:
         with self._database.read() as tx:
             found = trips.get_cached_lookup(tx, fold_text(name))
         if found is None:
-            self._wait_for_a_turn()
+            self._throttle()
             query: dict[str, str | int] = {"q": name, "format": "jsonv2", "addressdetails": 1, "limit": 10}
             url = self._settings.get("trip.nominatim_url").rstrip("/") + "/search"
-            found = self._ask("Nominatim", "find a destination", url, query | {"accept-language": "en"}, 30, ())
+            found = self._request("Nominatim", "find a destination", url, query | {"accept-language": "en"}, 30, ())
             if not isinstance(found, list):
                 raise StilltrueError("Nominatim sent no list of places. Check the setting trip.nominatim_url.")
             with self._database.write() as tx:
                 trips.cache_lookup(tx, fold_text(name), found)
-        found = [one for one in found if isinstance(one, dict)]
-        areas = [one for one in found if one.get("category") in ("place", "boundary")]
-        return _likely_results([meaning for one in areas or found if (meaning := _parse_geocode_result(one))])
+        found = [entry for entry in found if isinstance(entry, dict)]
+        areas = [entry for entry in found if entry.get("category") in ("place", "boundary")]
+        return _likely_results([result for entry in areas or found if (result := _parse_geocode_result(entry))])
 
     def fetch_places(self, box: BoundingBox) -> Any:
         url = self._settings.get("trip.overpass_url")
-        return self._ask(
+        return self._request(
             "Overpass", "fetch places", url, {"data": overpass_query(box)}, _QUERY_SECONDS + 30, RETRY_DELAYS_SECONDS
         )
 
-    def _ask(
+    def _request(
         self,
         name: str,
         purpose: RequestPurpose,
@@ -89,10 +89,10 @@ class OsmClient:
         pauses: tuple[float, ...],
     ) -> Any:
         agent = f"stilltrue/{version('stilltrue')} (a personal memory and trip planner)"
-        call, setting = JsonRequest(url, {"User-Agent": agent}, query), f"trip.{name.lower()}_url"
+        request, setting = JsonRequest(url, {"User-Agent": agent}, query), f"trip.{name.lower()}_url"
         for pause in (*pauses, None):
             try:
-                reply = self._network.request_json(purpose, call, seconds)
+                reply = self._network.request_json(purpose, request, seconds)
             except NoResponseError as error:
                 raise StilltrueError(f"{name} {error}. Check your connection, and the setting {setting}.") from error
             wait = pause if reply.retry_after is None else reply.retry_after
@@ -105,7 +105,7 @@ class OsmClient:
             raise StilltrueError(f"{name} answered {reply.status} with no data. Check the setting {setting}.")
         return reply.json
 
-    def _wait_for_a_turn(self) -> None:
+    def _throttle(self) -> None:
         """One request a second, among all processes."""
         with self._database.write() as tx:
             now = time.time()
@@ -126,17 +126,17 @@ def _parse_geocode_result(found: dict[str, Any]) -> GeocodeResult | None:
     return GeocodeResult(name, label, country, point, (south, west, north, east), *weights) if point and name else None
 
 
-def _likely_results(meanings: list[GeocodeResult]) -> list[GeocodeResult]:
+def _likely_results(results: list[GeocodeResult]) -> list[GeocodeResult]:
     """A town and the region that is named after it are one meaning: the town."""
     kept: list[GeocodeResult] = []
-    for one in sorted(meanings, key=lambda meaning: -meaning.importance):
-        for at, other in enumerate(kept):
-            if other.contains(one) or one.contains(other) or km_between(one.point, other.point) < 15:
+    for result in sorted(results, key=lambda result: -result.importance):
+        for index, other in enumerate(kept):
+            if other.contains(result) or result.contains(other) or km_between(result.point, other.point) < 15:
                 is_its_town = (
-                    other.rank < 13 and other.rank < one.rank <= 18 and one.importance > other.importance - 0.25
+                    other.rank < 13 and other.rank < result.rank <= 18 and result.importance > other.importance - 0.25
                 )
-                kept[at] = one._replace(importance=other.importance) if is_its_town else other
+                kept[index] = result._replace(importance=other.importance) if is_its_town else other
                 break
         else:
-            kept.append(one)
-    return [one for one in kept if one.importance >= kept[0].importance - _AS_LIKELY]
+            kept.append(result)
+    return [result for result in kept if result.importance >= kept[0].importance - _AMBIGUITY_MARGIN]
