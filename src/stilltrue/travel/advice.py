@@ -1,4 +1,4 @@
-"""Entry rules and warnings: which source a passport has, fetching it, and what has changed."""
+"""Fetch official entry rules and travel warnings for the traveller's passport, and report changes to them."""
 
 import difflib
 from collections import defaultdict
@@ -34,7 +34,7 @@ class AdviceFeed(NamedTuple):
     scope: str
     source: str
     country: str
-    """Its code."""
+    """The ISO 3166 code."""
 
     @property
     def id(self) -> bytes:
@@ -46,7 +46,7 @@ class AdviceFeed(NamedTuple):
 
 
 def passport_countries(traveller: TravellerProfile) -> dict[str, str | None]:
-    """Each with its country, where that is known."""
+    """Map each of the traveller's passports to its country code, or to `None` if that is unknown."""
     return dict(countries.normalize_passport(fact.value) for fact in traveller.passports)
 
 
@@ -58,71 +58,60 @@ def feeds_for_traveller(traveller: TravellerProfile, scope: str, country: str | 
 
 
 def fetch(context: Context, feed: AdviceFeed, conditions: dict[str, str]) -> tuple[TravelFetchReport, dict[str, str]]:
-    """Returns the conditions for the next time too."""
+    """Fetch and store a feed. Return the report, and the HTTP cache validators for the next fetch."""
     if feed.source == GOV_UK_SOURCE:
         slug = countries.gov_uk_slug(feed.country)
         url = f"{context.settings.get('trip.gov_uk_url').rstrip('/')}/foreign-travel-advice/{slug}"
     else:
         url = context.settings.get("trip.state_url")
     with fact_read_transaction(context) as reader:
-        held = len(feed_fetches.current_item_keys(reader.tx, [feed.id]))
+        stored_count = len(feed_fetches.current_item_keys(reader.tx, [feed.id]))
+    reply = None
     try:
-        page = context.network.fetch("fetch travel advice", url, conditions if held else None)
-        reply = (
-            None
-            if page.is_unchanged
-            else _parse_feed(feed, parse_json(page.body) if feed.source == GOV_UK_SOURCE else page.body)
-        )
+        page = context.network.fetch("fetch travel advice", url, conditions if stored_count else None)
+        if not page.is_unchanged:
+            reply = _parse_feed(feed, parse_json(page.body) if feed.source == GOV_UK_SOURCE else page.body)
     except UnreadableInputError as error:
-        # The usual fix, to save the page and add it, is none here.
+        # The usual advice, to save the page and add the file, does not apply to a feed.
         error.args = (str(error).partition(" Check the address, or save")[0].replace("The file", "Its reply"),)
         raise
     with fact_write_transaction(context) as reader:
-        tx = reader.tx
+        tx, now = reader.tx, reader.tx.clock.now()
         tx.scope = feed.scope
         if reply is None:
             feed_fetches.record_fetch(tx, feed.scope, feed.id, tx.now)
-            return TravelFetchReport(feed.source, feed.country_name, tx.clock.now(), 0, 0, held, 0, None, []), dict(
-                page.conditions
-            )
-        return feed_updates.apply_reply(
-            tx, feed.id, replace(reply, time=tx.clock.now()), feed.country_name, tx.now
-        ), dict(page.conditions)
+            report = TravelFetchReport(feed.source, feed.country_name, now, 0, 0, stored_count, 0, None, [])
+        else:
+            report = feed_updates.apply_reply(tx, feed.id, replace(reply, time=now), feed.country_name, tx.now)
+    return report, dict(page.conditions)
 
 
 def import_file(context: Context, country: str | None, name: str, data: Any, again: bool) -> TravelFetchReport:
-    """A saved reply is dated by its own time, since nothing says when it was saved."""
+    """Import a saved reply. It is dated by its publication time, since nothing says when it was saved."""
     is_feed = isinstance(data, bytes)
     stated = None if is_feed else advisories.gov_uk_country_name(data)
     code = country or countries.country_code(name) or countries.country_code(stated or "")
     if code is None:
         raise UsageError(f"{name!r} is neither a country nor a destination that was added. Give the country's name.")
     if stated and countries.country_code(stated) not in (None, code):
-        raise UsageError(
-            f"That is the advice for {stated[:60]}, not for {countries.country_name(code)}. Give that name."
-        )
+        expected = countries.country_name(code)
+        raise UsageError(f"That is the advice for {stated[:60]}, not for {expected}. Give that name.")
     with fact_write_transaction(context) as reader:
-        tx, feed = (
-            reader.tx,
-            AdviceFeed(reader.tx.scope, US_STATE_DEPT_SOURCE if is_feed else GOV_UK_SOURCE, code),
-        )
+        feed = AdviceFeed(reader.tx.scope, US_STATE_DEPT_SOURCE if is_feed else GOV_UK_SOURCE, code)
         reply = _parse_feed(feed, data)
         if reply.time is None:
             raise UnreadableInputError(
                 "It does not say when it was published. Save the service's reply again, as it came."
             )
-        return feed_updates.apply_reply(
-            tx, feed.id, reply, feed.country_name, min(to_micros(reply.time), tx.now), again=again
-        )
+        time = min(to_micros(reply.time), reader.tx.now)
+        return feed_updates.apply_reply(reader.tx, feed.id, reply, feed.country_name, time, again=again)
 
 
 def country_advice(reader: FactReader, traveller: TravellerProfile, country: str | None) -> list[ValuePeriod]:
-    """All that is or was said of a country's rules and dangers, unless it is for another passport."""
+    """Return a country's current and past entry rules and warnings, except those for other passports."""
     periods = [fact for fact in _country_facts(reader, country) if fact.kind in ("visa", "advisory")]
-    wordings, passports = (
-        observations.subject_attribute_values(reader.tx, [fact.wording for fact in periods]),
-        passport_countries(traveller),
-    )
+    wordings = observations.subject_attribute_values(reader.tx, [fact.wording for fact in periods])
+    passports = passport_countries(traveller)
     sources = {SOURCE_BY_PASSPORT[name] for name in passports if name in SOURCE_BY_PASSPORT}
 
     def applies(fact: ValuePeriod) -> bool:
@@ -132,52 +121,55 @@ def country_advice(reader: FactReader, traveller: TravellerProfile, country: str
 
     def rank(fact: ValuePeriod) -> tuple[bool, bool, bool, int]:
         attribute = wordings[fact.wording][1]
-        return (
-            not attribute.startswith(advisories.ALERT_ATTRIBUTE_PREFIX),
-            fact.kind != "visa",
-            "visa" not in attribute.lower(),
-            first[fact.slot],
-        )
+        is_alert = attribute.startswith(advisories.ALERT_ATTRIBUTE_PREFIX)
+        return not is_alert, fact.kind != "visa", "visa" not in attribute.lower(), first[fact.slot]
 
     first = {fact.slot: fact.number for fact in sorted(periods, key=lambda fact: -fact.number)}
     return sorted(filter(applies, periods), key=lambda fact: (rank(fact), -fact.start))
 
 
-def has_entry_rules(reader: FactReader, country: str) -> bool:
-    """For whichever passport."""
-    return any(fact.kind == "visa" and reader.is_valid(fact) for fact in _country_facts(reader, country))
+def has_entry_rule(reader: FactReader, periods: list[ValuePeriod]) -> bool:
+    return any(fact.kind == "visa" and reader.is_valid(fact) for fact in periods)
+
+
+def has_entry_rule_for_any_passport(reader: FactReader, country: str) -> bool:
+    return has_entry_rule(reader, _country_facts(reader, country))
 
 
 def latest_change_seq(reader: FactReader, codes: Iterable[str | None]) -> int:
-    """Not the present sequence number, which may be past that of a change that another device has yet to send."""
+    """Return the sequence number of the last change to these countries' advice.
+
+    The current sequence number would not do: it may be past a change that another device has yet to send.
+    """
     numbers = [fact.number for code in codes for fact in _country_facts(reader, code)]
     return max(map(max, observations.first_and_closing_seqs(reader.tx, numbers).values()), default=0)
 
 
-def change_notices(reader: FactReader, trip: str, held: list[ValuePeriod], seen: int) -> list[TripNotice]:
-    """For each slot, its latest change, if that came after the user last looked."""
+def change_notices(reader: FactReader, trip: str, periods: list[ValuePeriod], seen: int) -> list[TripNotice]:
+    """Return a notice for each slot's latest change, if that came after the sequence number `seen`."""
     by_slot: dict[Slot, list[ValuePeriod]] = defaultdict(list)
-    first: dict[tuple[str, ...], int] = {}
-    for fact in sorted(held, key=lambda fact: (fact.start, fact.number)):
+    first_fetch: dict[tuple[str, ...], int] = {}
+    for fact in sorted(periods, key=lambda fact: (fact.start, fact.number)):
         by_slot[fact.slot].append(fact)
-        first.setdefault(fact.sources[:1], fact.start)
-    heard = observations.first_and_closing_seqs(reader.tx, [fact.number for fact in held])
-    found = []
-    for slot in dict.fromkeys(fact.slot for fact in held):
-        history = by_slot[slot]
-        old = next(
-            (fact for fact in reversed(history) if fact.has_ended(reader.at) and heard[fact.number][1] > seen),
-            None,
-        )
-        new = next((fact for fact in reversed(history) if reader.is_valid(fact)), None)
-        if new and heard[new.number][0] <= seen and (old is None or new.many or not old.successor):
+        first_fetch.setdefault(fact.sources[:1], fact.start)
+    seqs = observations.first_and_closing_seqs(reader.tx, [fact.number for fact in periods])
+
+    def unseen_change(history: list[ValuePeriod]) -> tuple[ValuePeriod | None, ValuePeriod | None]:
+        ended = (fact for fact in reversed(history) if fact.has_ended(reader.at) and seqs[fact.number][1] > seen)
+        old, new = next(ended, None), next(filter(reader.is_valid, reversed(history)), None)
+        if new and seqs[new.number][0] <= seen and (old is None or new.many or not old.successor):
             new = None
-        # The first fetch of a source is no change.
-        is_news = new and (new.start > first[new.sources[:1]] or new.contested)
-        if (old and not (new and new.value == old.value)) or (is_news and not old):
+        return old, new
+
+    notices = []
+    for slot in dict.fromkeys(fact.slot for fact in periods):
+        old, new = unseen_change(by_slot[slot])
+        # The first fetch of a source is not a change.
+        is_added = new and (new.start > first_fetch[new.sources[:1]] or new.contested)
+        if (old and not (new and new.value == old.value)) or (is_added and not old):
             before, after = (reader.build_facts([fact])[0] if fact else None for fact in (old, new))
-            found.append(build_notice(trip, before, after))
-    return found
+            notices.append(build_notice(trip, before, after))
+    return notices
 
 
 def build_notice(
@@ -186,19 +178,17 @@ def build_notice(
     fact = next(filter(None, (new, old)))
     what = "has changed" if old and new else "is new" if new else "was withdrawn"
     before, after = _changed_sentences(*((side.value or side.text) if side else None for side in (old, new)))
-    return TripNotice(
-        trip, f"{name or fact.subject}, {fact.attribute or 'a note'} {what}.", old, new, before, after, place
-    )
+    text = f"{name or fact.subject}, {fact.attribute or 'a note'} {what}."
+    return TripNotice(trip, text, old, new, before, after, place)
 
 
 def _country_facts(reader: FactReader, country: str | None) -> list[ValuePeriod]:
-    return facts.list_facts(
-        reader.tx, [slots.subject_key(name) for name in countries.country_aliases(country)], reader.at, True
-    )
+    subjects = [slots.subject_key(name) for name in countries.country_aliases(country)]
+    return facts.list_facts(reader.tx, subjects, reader.at, True)
 
 
 def _changed_sentences(old: str | None, new: str | None) -> tuple[str | None, str | None]:
-    """The sentences that differ."""
+    """Return the sentences that only the old text has, and those that only the new text has."""
     olds, news = ([text[start:end].strip() for start, end in sentence_spans(text)] for text in (old or "", new or ""))
     changes = [op for op in difflib.SequenceMatcher(None, olds, news, autojunk=False).get_opcodes() if op[0] != "equal"]
     before = " … ".join(" ".join(olds[start:end]) for _, start, end, _, _ in changes if start < end)
@@ -207,7 +197,7 @@ def _changed_sentences(old: str | None, new: str | None) -> tuple[str | None, st
 
 
 def _truncate(text: str) -> str | None:
-    return text[:_MAX_DIFF_CHARS] + "…" * (len(text) > _MAX_DIFF_CHARS) or None
+    return text[:_MAX_DIFF_CHARS] + "…" if len(text) > _MAX_DIFF_CHARS else text or None
 
 
 def _parse_feed(feed: AdviceFeed, data: Any) -> FeedReply:

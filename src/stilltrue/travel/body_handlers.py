@@ -1,4 +1,4 @@
-"""What export and sync need to know about stored destinations and trips."""
+"""Handlers that let export and sync restore and merge stored destinations and trips."""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -14,9 +14,8 @@ from stilltrue.store.travel.trips import StoredDestination, StoredTrip, TravelRo
 
 class DestinationHandler:
     def from_export(self, body: Any, change_id: Callable[[bytes], bytes]) -> StoredDestination:
-        return trips.map_gids(
-            trips.parse_and_validate(StoredDestination, body), lambda gid: change_id(bytes.fromhex(gid)).hex()
-        )
+        destination = trips.parse_and_validate(StoredDestination, body)
+        return trips.map_gids(destination, lambda gid: change_id(bytes.fromhex(gid)).hex())
 
     def restore(self, tx: Transaction, gid: bytes, scope: str, body: StoredDestination) -> None:
         trips.put(tx, gid, scope, body)
@@ -40,12 +39,11 @@ class TripHandler:
         self._settings = settings
 
     def from_export(self, body: Any, change_id: Callable[[bytes], bytes]) -> StoredTrip:
-        return trips.map_gids(
-            trips.parse_and_validate(StoredTrip, body), lambda gid: change_id(bytes.fromhex(gid)).hex()
-        )
+        trip = trips.parse_and_validate(StoredTrip, body)
+        return trips.map_gids(trip, lambda gid: change_id(bytes.fromhex(gid)).hex())
 
     def restore(self, tx: Transaction, gid: bytes, scope: str, body: StoredTrip) -> None:
-        """The advice that came with the trip is no news, so it counts as seen."""
+        """Store an imported trip, marking the advice that was imported with it as already seen."""
         trips.put(tx, gid, scope, replace(body, seen=tx.next_device_seq()[1]))
 
     def merge(
@@ -55,7 +53,6 @@ class TripHandler:
 
         newer, older = (TripVersion(trips.trip_from_json(row["body"]), row["seq"]) for row in (winner, loser))
         reader = FactReader(tx, read_half_lives(self._settings.list()))
-        trip = merge_versions(
-            reader, TravelRowRef(number, winner["gid"], winner["scope"]), newer, older, are_concurrent
-        )
+        row = TravelRowRef(number, winner["gid"], winner["scope"])
+        trip = merge_versions(reader, row, newer, older, are_concurrent)
         return None if trip == newer.journey else trips.to_json(trip)

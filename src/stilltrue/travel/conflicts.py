@@ -1,4 +1,4 @@
-"""Edits to a trip that lost to another device's in a merge, and the notices that tell the user of them."""
+"""Find trip edits that lost to another device's edits in a merge, and write notices about them."""
 
 from collections.abc import Iterator
 from shlex import quote
@@ -16,13 +16,13 @@ _CHOICE_VERBS = {"see": "see", "skip": "skip", "clear": "have no wish about"}
 class Conflict(NamedTuple):
     leg: ResolvedLeg
     lost: list[LegEdit]
-    """One choice, which several devices may have made."""
+    """The edits that made the losing choice. Several devices may have made the same one."""
     kept: LegEdit | None
     """`None` if the other device dropped the leg."""
 
 
 def find_conflicts(leg: ResolvedLeg, history: LegHistory, *, is_dropped: bool) -> Iterator[Conflict]:
-    """Two devices that made the same choice have no conflict."""
+    """Yield the leg's unsettled conflicts. Two devices that made the same choice have none."""
     edits = [edit for edit in (*history.all_edits, *history.overruled) if edit.kind in edit_history.CHOICES]
     edits.sort(key=edit_history.edit_sort_key)
     latest = {_subject(leg, edit): edit for edit in edits}
@@ -31,7 +31,7 @@ def find_conflicts(leg: ResolvedLeg, history: LegHistory, *, is_dropped: bool) -
         unsettled.setdefault((_subject(leg, edit), _choice(leg, edit)), []).append(edit)
     for (subject, choice), alike in unsettled.items():
         kept = latest[subject]
-        # One change clears a place under its old id and wishes for it under a new one.
+        # A single change can clear a place under its old id and choose it under a new one.
         is_half_a_change = all(edit.kind == "clear" and edit.gids != kept.gids for edit in alike)
         if is_dropped or (choice != _choice(leg, kept) and not is_half_a_change):
             yield Conflict(leg, alike, None if is_dropped else kept)
@@ -41,19 +41,19 @@ def build_notice(trip: str, conflict: Conflict) -> TripNotice:
     leg, lost, kept = conflict.leg, conflict.lost[0], conflict.kept
     if kept:
         text = (
-            f"Two devices changed {leg.destination.name} in different ways. The later edit holds, to {_choice(leg, kept)}. "
+            f"Two devices changed {leg.name} in different ways. The later edit holds, to {_choice(leg, kept)}. "
             f"The other was to {_choice(leg, lost)}: `stilltrue trip {_command(trip, leg, lost, kept)}` does that."
         )
     else:
         text = (
-            f"One device dropped {leg.destination.name} from the trip while another changed it, to {_choice(leg, lost)}. "
+            f"One device dropped {leg.name} from the trip while another changed it, to {_choice(leg, lost)}. "
             "Plan that leg again if you still want it."
         )
     return TripNotice(trip, text, None, None, None, None, None)
 
 
 def _subject(leg: ResolvedLeg, edit: LegEdit) -> str:
-    """Two devices may know one place by different observations."""
+    """Return what the edit is about. A place goes by its id, as two devices may hold different observations of it."""
     if edit.kind not in edit_history.PLACE_CHOICE_KINDS:
         return edit.kind
     return place.id if (place := leg.place_by_gid(edit.gids[0])) else edit.gids[0]
@@ -72,7 +72,7 @@ def _choice(leg: ResolvedLeg, edit: LegEdit) -> str:
 def _command(trip: str, leg: ResolvedLeg, lost: LegEdit, kept: LegEdit) -> str:
     if lost.kind in ("start", "days"):
         dates = f"--start {lost.day or leg.stay.start} --days {lost.days or leg.stay.days}"
-        return f"plan {quote(leg.destination.name)} --name {trip} {dates} --replace"
+        return f"plan {quote(leg.name)} --name {trip} {dates} --replace"
     if name := _place_name(leg, lost):
         return f"change {trip} --{lost.kind} {quote(name)}"
     return f"change {trip} --clear {quote(_place_name(leg, kept))}"

@@ -1,4 +1,4 @@
-"""The time zone and the country of a point, and what countries and passports are called."""
+"""Look up time zones, country names and codes, and the country of a passport."""
 
 import re
 import tomllib
@@ -47,7 +47,7 @@ def gov_uk_slug(code: str) -> str:
 
 
 def normalize_passport(stated: str) -> tuple[str, str | None]:
-    """What it is called in a slot, and its country if that is known."""
+    """Return the nationality as fact attributes spell it, and its country code if that is known."""
     name = passports.normalize_nationality(stated)
     return name, "GB" if name == "British" else country_code(name)
 

@@ -1,4 +1,4 @@
-"""Adding a destination, and fetching its places again."""
+"""Add a destination from OpenStreetMap or from a saved file, and fetch its places again."""
 
 import json
 import math
@@ -36,26 +36,20 @@ _COUNTRY_RANK = 4
 def find(tx: Transaction, name: str) -> tuple[TravelRowRef, StoredDestination] | None:
     wanted = fold_text(name)
     stored = trips.list_destinations(tx).items()
-    named = [
-        (row, destination)
-        for row, destination in stored
-        if wanted in (fold_text(destination.name), fold_text(destination.label))
-    ]
-    return next(iter(named or [(row, destination) for row, destination in stored if wanted in destination.asked]), None)
+    named = [(row, place) for row, place in stored if wanted in (fold_text(place.name), fold_text(place.label))]
+    return next(iter(named or [(row, place) for row, place in stored if wanted in place.asked]), None)
 
 
 def require_destination(tx: Transaction, name: str) -> tuple[TravelRowRef, StoredDestination]:
     if found := find(tx, name):
         return found
     others = ", ".join(sorted(destination.name for destination in trips.list_destinations(tx).values()))
-    raise NotFoundError(
-        f"{name!r} has not been added. Run `stilltrue trip add` with its name first."
-        + (f" There is: {others}." if others else "")
-    )
+    hint = f" There is: {others}." if others else ""
+    raise NotFoundError(f"{name!r} has not been added. Run `stilltrue trip add` with its name first.{hint}")
 
 
 def online_feed_id(row: TravelRowRef, destination: StoredDestination) -> bytes | None:
-    """Of the places that are fetched. Each file has its own."""
+    """Return the id of the feed of fetched places. Each imported file is a separate feed."""
     return destination.box and digest(row.scope, overpass_query(destination.box))
 
 
@@ -109,16 +103,15 @@ def fetch_places(
 
 
 def import_file(context: Context, name: str, data: Any, modified: int | None, again: bool) -> TravelFetchReport:
-    """`changed` is when the file was written."""
+    """Import a saved Overpass reply. `modified` is the file's modification time."""
     reply = _parse_places(data, "The file")
     points = [point for item in reply.items if (point := places.parse_coordinates(item.statements[1].value))]
     lat, lon = (median(side) for side in zip(*points, strict=True))
     zone = countries.timezone_at(lat, lon)
+    country = countries.code_for_timezone(zone)
     with fact_write_transaction(context) as reader:
         tx = reader.tx
-        new = StoredDestination(
-            name, name, [fold_text(name)], countries.code_for_timezone(zone), zone, lat, lon, None, []
-        )
+        new = StoredDestination(name, name, [fold_text(name)], country, zone, lat, lon, None, [])
         row, destination = find(tx, name) or (_new_row(tx, name), new)
         if (km := places.km_between((lat, lon), destination.point)) > _SAME_TOWN_KM:
             raise UsageError(f"These places lie {km:,.0f} km from {destination.name}. Add them under another name.")
@@ -147,11 +140,9 @@ def _parse_places(data: Any, what: str) -> FeedReply:
     except UnreadableInputError as error:
         raise UnreadableInputError(f"{what} cannot be used. {error}") from error
     if not reply.items:
-        why = (
-            f"Overpass remarks: {reply.remark} Try again later."
-            if reply.remark
-            else " ".join(reply.notes) or "Try a larger place."
-        )
+        why = " ".join(reply.notes) or "Try a larger place."
+        if reply.remark:
+            why = f"Overpass remarks: {reply.remark} Try again later."
         raise StilltrueError(f"{what} has no named places, so nothing was changed. {why}")
     return reply
 
@@ -189,7 +180,7 @@ def _new_row(tx: Transaction, name: str) -> TravelRowRef:
 
 
 def _build_destination(tx: Transaction, asked: str, result: GeocodeResult) -> tuple[TravelRowRef, StoredDestination]:
-    """A second Cambridge takes its region into its name."""
+    """Find or build the destination for a geocoding result. A second Cambridge gets its region added to its name."""
     names = [result.name, ", ".join(dict.fromkeys([result.name, *result.label.split(", ")[-2:]])), result.label]
     for name in names:
         row, old = find(tx, name) or (_new_row(tx, name), None)
@@ -198,11 +189,13 @@ def _build_destination(tx: Transaction, asked: str, result: GeocodeResult) -> tu
     zone = countries.timezone_at(*result.point)
     # Nominatim files Hong Kong under China and Réunion under France, where the advice and the holidays differ.
     country = countries.code_for_timezone(zone) or result.country
-    aliases = list(dict.fromkeys([*(old.asked if old else ()), fold_text(asked)]))
-    box, feeds = (old.box if old else None) or _fetch_bounding_box(result.point, result.box), old.feeds if old else []
-    return row, StoredDestination(
-        old.name if old else name, result.label, aliases, country, zone, *result.point, box, feeds
-    )
+    if old:
+        name, aliases, box, feeds = old.name, old.asked, old.box, old.feeds
+    else:
+        aliases, box, feeds = [], None, []
+    aliases = list(dict.fromkeys([*aliases, fold_text(asked)]))
+    box = box or _fetch_bounding_box(result.point, result.box)
+    return row, StoredDestination(name, result.label, aliases, country, zone, *result.point, box, feeds)
 
 
 def _fetch_bounding_box(point: LatLon, bounds: BoundingBox) -> BoundingBox:
@@ -218,15 +211,16 @@ def _fetch_bounding_box(point: LatLon, bounds: BoundingBox) -> BoundingBox:
 def _matching_file_feed(
     reader: FactReader, row: TravelRowRef, destination: StoredDestination, reply: FeedReply
 ) -> bytes | None:
-    """A saved reply does not hold its query. It is taken for an earlier file's if it has most of that one's places,
-    and most of each category that was common there."""
+    """Find the imported file that this reply is a newer version of.
+
+    A saved reply lacks its query, so it matches if it has most of a file's places and of each common category.
+    """
     online, keys = online_feed_id(row, destination), {item.key for item in reply.items}
-    for feed in (result for result in destination.feed_ids if result != online):
+    for feed in (feed for feed in destination.feed_ids if feed != online):
         old_places = places.load_by_ids(reader, feed_fetches.current_item_keys(reader.tx, [feed])).values()
         old_counts = Counter(place.category for place in old_places)
         kept_counts = Counter(place.category for place in old_places if place.id in keys)
-        if 2 * kept_counts.total() >= old_counts.total() > 0 and all(
-            2 * kept_counts[name] > n for name, n in old_counts.items() if n >= 5
-        ):
+        has_categories = all(2 * kept_counts[name] > count for name, count in old_counts.items() if count >= 5)
+        if 2 * kept_counts.total() >= old_counts.total() > 0 and has_categories:
             return feed
     return None

@@ -1,4 +1,4 @@
-"""Records each edit to a trip's legs, and joins the records of two devices. It reads no store and no clock."""
+"""Record each edit to a trip's legs, and merge the histories of two devices. Uses no database and no clock."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,12 +8,12 @@ from stilltrue.store.travel.trips import EditKind, HexGid, LegEdit, LegHistory, 
 
 PLACE_CHOICE_KINDS: tuple[EditKind, ...] = ("see", "skip", "clear")
 CHOICES: tuple[EditKind, ...] = ("start", "days", "base", *PLACE_CHOICE_KINDS)
-"""The kinds in which two devices can disagree."""
+"""The kinds of edit on which two devices can disagree."""
 _REPLANNING_KINDS = ("start", "days", "base", "see", "clear")
 
 
 def new_leg_id(trip: StoredTrip, destination: HexGid, start: date) -> str:
-    """Two devices that add one destination from the same day add one leg. A dropped leg's id is not used again."""
+    """Derive an id from the date, so that two devices adding the same leg agree. Never reuse a dropped leg's id."""
     taken = {stay.key for stay in trip.stays} | {leg.last.key for leg in trip.history}
     id = start.isoformat()
     while (destination, id) in taken:
@@ -22,7 +22,7 @@ def new_leg_id(trip: StoredTrip, destination: HexGid, start: date) -> str:
 
 
 def ensure_history(trip: StoredTrip, seq: int) -> StoredTrip:
-    """A trip that 0.1.0 stored has no history. It counts as made in one edit, older than any recorded one."""
+    """Give a trip stored by 0.1.0 a history, in which it was made in one edit that is older than any recorded one."""
     if trip.history:
         return trip
     legs = [
@@ -32,7 +32,7 @@ def ensure_history(trip: StoredTrip, seq: int) -> StoredTrip:
 
 
 def next_edit_time(trip: StoredTrip, now: int) -> int:
-    """Later than every edit that this device knows of, even if its clock is behind."""
+    """Return a time later than every known edit, even if this device's clock is behind."""
     times = [time for leg in trip.history for time in (*leg.rank, *(edit.time for edit in leg.all_edits))]
     return max(now, max(times, default=0) + 1)
 
@@ -44,7 +44,7 @@ def record_edits(
     from_scratch: Collection[LegKey],
     fixes: Mapping[LegKey, list[LegEdit]],
 ) -> StoredTrip:
-    """The trip with these legs. `afresh` names those planned from nothing, and `fixes` has repairs and dismissals."""
+    """Return the trip with these legs, and their changes added to its history. `fixes` has repairs and dismissals."""
     before, legs = {stay.key: stay for stay in trip.stays}, {leg.last.key: leg for leg in trip.history}
     for key in before.keys() - {stay.key for stay in stays}:
         leg = mark_settled(legs[key], [*legs[key].all_edits, *legs[key].overruled])
@@ -63,13 +63,13 @@ def record_edits(
 
 
 def mark_settled(leg: LegHistory, edits: Iterable[LegEdit]) -> LegHistory:
-    """The user has seen these edits and replaced them or given them up, so no merge reports them as lost."""
+    """Mark edits as knowingly replaced or given up by the user, so that no merge reports them as lost."""
     settled = {*leg.settled, *(edit.id for edit in edits if edit.kind in CHOICES)}
     return replace(leg, overruled=[edit for edit in leg.overruled if edit.id not in settled], settled=sorted(settled))
 
 
 def merge_histories(*histories: list[LegHistory]) -> list[LegHistory]:
-    """For each leg, the version of the highest rank and the edits of all. Order and repetition make no difference."""
+    """Keep each leg's highest-ranked version, with the edits of all. Order and repetition make no difference."""
     versions: dict[LegKey, list[LegHistory]] = {}
     for leg in (leg for history in histories for leg in history):
         versions.setdefault(leg.last.key, []).append(leg)
@@ -86,7 +86,7 @@ def merge_histories(*histories: list[LegHistory]) -> list[LegHistory]:
 
 
 def undropped_legs(history: list[LegHistory]) -> list[LegHistory]:
-    """The legs that are not dropped. If the devices dropped them all between them, the one dropped last stays."""
+    """Return the legs that are not dropped. If the devices dropped them all between them, keep the last dropped."""
     drops = [(last_edit(leg.all_edits, "add", "drop"), leg) for leg in history]
     kept = [leg for edit, leg in drops if not edit or edit.kind == "add"]
     return kept or [max(drops, key=lambda drop: drop[0].time if drop[0] else 0)[1]]
@@ -97,7 +97,7 @@ def last_edit(edits: Iterable[LegEdit], *kinds: EditKind) -> LegEdit | None:
 
 
 def edit_sort_key(edit: LegEdit) -> tuple[int, bool, str]:
-    """One change may clear a place under one id and wish for it under another, so a clearing comes first."""
+    """Order by time. One change may clear a place under one id and choose it under another, so "clear" goes first."""
     return edit.time, edit.kind != "clear", repr(edit)
 
 
@@ -107,18 +107,18 @@ def requested_start_date(leg: LegHistory) -> date:
 
 
 def is_postponed(trip: StoredTrip, stay: StoredLeg) -> bool:
-    """Whether a merge moved the leg, because edits on two devices made it overlap the leg before."""
+    """Return whether a merge moved the leg, because edits on two devices made it overlap the leg before."""
     return any(leg.last.key == stay.key and requested_start_date(leg) != stay.start for leg in trip.history)
 
 
 def is_edited(trip: StoredTrip, stay: StoredLeg) -> bool:
-    """Whether the user has chosen more of the leg than its dates."""
+    """Return whether the user has chosen more of the leg than its dates."""
     kinds = {edit.kind for leg in trip.history if leg.last.key == stay.key for edit in leg.all_edits}
     return bool(stay.base or stay.see or stay.skip or kinds & {*PLACE_CHOICE_KINDS, "repair"})
 
 
 def _diff_edits(known: Sequence[LegEdit], old: StoredLeg | None, new: StoredLeg, time: int) -> Iterator[LegEdit]:
-    """Dates are compared with the `known` edits, so that the next edit confirms what a merge decided."""
+    """Yield the edits from `old` to `new`. Dates are compared with `known`, so that an edit confirms a merge's dates."""
     presence, start, days = last_edit(known, "add", "drop"), last_edit(known, "start"), last_edit(known, "days")
     if presence and presence.kind == "drop":
         yield LegEdit(time, "add")
@@ -141,7 +141,7 @@ def _place_choices(stay: StoredLeg | None) -> dict[HexGid, EditKind]:
 
 
 def _latest_edits(edits: Iterable[LegEdit]) -> list[LegEdit]:
-    """The latest edit of each thing, so that a history does not grow with repeated changes."""
+    """Keep only the latest edit of each thing, so that a history does not grow with repeated changes."""
     return sorted({_edit_key(edit): edit for edit in sorted(edits, key=edit_sort_key)}.values(), key=edit_sort_key)
 
 

@@ -1,4 +1,4 @@
-"""Writes a trip's export to a file. A checksum in it tells an unchanged export of that trip from other files."""
+"""Write a trip's export to a file. An embedded checksum tells an unchanged export of that trip from other files."""
 
 import re
 from pathlib import Path
@@ -14,7 +14,7 @@ _MAX_BYTES = 64 * 2**20
 
 
 def write(path: Path, text: str, format: TripExportFormat, trip: bytes) -> None:
-    """`trip` is the trip's global id. A symbolic link is followed, and stays."""
+    """`trip` is the trip's global id. A symbolic link is followed, not replaced."""
     content = text.encode()
     try:
         target = path.expanduser().resolve()
@@ -39,7 +39,7 @@ def _with_checksum(content: bytes, format: TripExportFormat, trip: bytes) -> byt
 
 
 def _is_replaceable(path: Path, content: bytes, trip: bytes) -> bool:
-    """An empty file, such as `mktemp` makes, has nothing to lose. Nor has one that holds this very export."""
+    """Allow an unchanged export of this trip, and an empty file such as `mktemp` makes."""
     with path.open("rb") as file:
         old = file.read(_MAX_BYTES)
     if found := _CHECKSUM.search(old):

@@ -1,4 +1,4 @@
-"""A trip as a calendar, as Markdown, and as one page for a phone that needs no connection."""
+"""Render a trip as a calendar, as Markdown, or as one HTML page that works offline on a phone."""
 
 import re
 from collections.abc import Iterator
@@ -29,12 +29,13 @@ def to_ics(trip: Trip, gid: bytes, now: datetime) -> str:
                 for hour in (stop.start, stop.end)
             )
             event = Event()
+            prefix = "Check first: " if stop.flag and stop.flag.problem else ""
             fields = {
                 "uid": digest(gid, stop.place).hex() + EXPORTED_UID_SUFFIX,
                 "dtstamp": now.astimezone(UTC),
                 "dtstart": start,
                 "dtend": end,
-                "summary": "Check first: " * bool(stop.flag and stop.flag.problem) + format.stop_title(stop),
+                "summary": prefix + format.stop_title(stop),
                 "location": stop.local_name or stop.name,
                 "geo": (stop.lat, stop.lon),
                 "url": stop.url,
@@ -55,24 +56,14 @@ def to_markdown(trip: Trip, now: datetime) -> str:
             if isinstance(entry, TripCalendarEvent):
                 lines.append(f"- **{entry.start}–{entry.end}** {_markdown(entry.title)} (from your calendar)")
                 continue
-            lines.append(
-                f"- **{entry.start}–{entry.end}** "
-                f"[{_markdown(format.stop_title(entry))}]({entry.url}), {_markdown(entry.category)}"
-            )
-            lines += [
-                f"  - {_markdown(line)}"
-                for line in (*([format.travel_time(entry.travel)] if entry.travel else []), *_stop_notes(entry))
-            ]
+            title = f"[{_markdown(format.stop_title(entry))}]({entry.url})"
+            lines.append(f"- **{entry.start}–{entry.end}** {title}, {_markdown(entry.category)}")
+            travel = [format.travel_time(entry.travel)] if entry.travel else []
+            lines += [f"  - {_markdown(line)}" for line in (*travel, *_stop_notes(entry))]
     for fact in format.alerts_and_entry_rules(trip.advice):
-        link = f" <{_safe_url(fact.url)}>" if _safe_url(fact.url) else ""
-        lines += [
-            "",
-            f"## {_markdown(f'{fact.subject}, {fact.attribute}')}",
-            "",
-            f"> {_markdown(fact.value or '')}",
-            "",
-        ]
-        lines.append(f"{_markdown(format.provenance(fact))}.{link}")
+        link = f" <{url}>" if (url := _safe_url(fact.url)) else ""
+        lines += ["", f"## {_markdown(f'{fact.subject}, {fact.attribute}')}", ""]
+        lines += [f"> {_markdown(fact.value or '')}", "", f"{_markdown(format.provenance(fact))}.{link}"]
     return "\n".join([*lines, "", trip.credit, ""])
 
 

@@ -1,4 +1,4 @@
-"""The trip planner's part of `forget`: trips, destinations, their watches and the map's tiles."""
+"""The trip planner's part of `forget`: erase trips, destinations, their watches and cached map tiles."""
 
 from collections.abc import Collection
 
@@ -33,7 +33,7 @@ class TripEraser(Eraser):
         if gids:
             selection.watches |= trips.unused_watches(tx)
             tiles.erase(tx)
-        # A trip's places are public, and another trip would lack whatever had been erased of them.
+        # A trip's places are public data that other trips may need, so they are not erased with it.
         names = " and ".join(sorted(place.name for row, place in trips.list_destinations(tx).items() if row in visited))
         note = f"The places of {names} and any official advice stay. Match a town or a country as a text to erase them."
         return ErasedRows(counts, gids, [note] if names else [])

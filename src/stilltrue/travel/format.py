@@ -1,4 +1,4 @@
-"""A trip in words, for the terminal, a chat and the exports alike."""
+"""Format parts of a trip as text, for the terminal, chats and exports."""
 
 from datetime import date
 
@@ -16,9 +16,8 @@ def date_range(trip: Trip | TripSummary) -> str:
 
 def day_heading(day: TripDay) -> str:
     when = date.fromisoformat(day.date)
-    return f"{when:%A} {when.day} {when:%B}, {day.destination}" + (
-        f" ({day.walk_km} km on foot)" if day.walk_km else ""
-    )
+    walked = f" ({day.walk_km} km on foot)" if day.walk_km else ""
+    return f"{when:%A} {when.day} {when:%B}, {day.destination}{walked}"
 
 
 def stop_title(stop: TripStop) -> str:
@@ -33,17 +32,15 @@ def travel_time(travel: TravelEstimate) -> str:
 def stop_warning(stop: TripStop) -> str | None:
     if stop.flag is None:
         return None
-    what = stop.flag.problem or " ".join([*(change.text for change in stop.flag.changes), "The stop still fits."])
     if not stop.flag.problem:
-        return what
-    other = stop.flag.replacement
-    return (
-        f"{what} Instead: {other.name}, {other.start} to {other.end}." if other else f"{what} Nothing else fits there."
-    )
+        return " ".join([*(change.text for change in stop.flag.changes), "The stop still fits."])
+    if other := stop.flag.replacement:
+        return f"{stop.flag.problem} Instead: {other.name}, {other.start} to {other.end}."
+    return f"{stop.flag.problem} Nothing else fits there."
 
 
 def alerts_and_entry_rules(advice: list[Fact]) -> list[Fact]:
-    """The alerts and the entry rules, of those that have not ended."""
+    """Return the alerts and entry rules that have not ended."""
     current = [fact for fact in advice if fact.status in (*CURRENT_STATUSES, "stale")]
     return [
         fact for fact in current if fact.kind == "visa" or (fact.attribute or "").startswith(ALERT_ATTRIBUTE_PREFIX)

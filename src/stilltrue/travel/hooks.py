@@ -1,4 +1,4 @@
-"""Hooks that let chats, the watcher and `status` use trips. With no trip, they import little else."""
+"""Hooks that let chats, the watcher and `status` use trips. The rest of the package is imported only when needed."""
 
 import re
 from collections.abc import Callable

@@ -1,5 +1,6 @@
-"""A stored leg, with the places and the bookings that it names as they are now."""
+"""A stored leg of a trip, joined with the current state of its places and of the calendar."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
@@ -10,6 +11,7 @@ from stilltrue.observations import ValuePeriod
 from stilltrue.results.trips import NamedLocation
 from stilltrue.store.facts import facts, observations
 from stilltrue.store.travel.trips import HexGid, StoredDestination, StoredLeg, StoredStop, TravelRowRef
+from stilltrue.text.terms import fold_text
 from stilltrue.travel import places
 from stilltrue.travel.places import COORDINATES_KEY, Place
 from stilltrue.travel.plan import bookings, planner, reasons
@@ -25,10 +27,16 @@ class ResolvedStop(NamedTuple):
     visit: StoredStop
     scheduled: ScheduledStop
     is_gone: bool
-    """Its place is then as it last was."""
+    """Whether the place has left the map. If so, `place` has only its last position."""
+
+    @property
+    def place(self) -> Place:
+        return self.scheduled.place
 
 
 class ResolvedLeg:
+    """Consecutive days at one destination. `stay` is the leg as stored, and `row` is the destination's row."""
+
     def __init__(
         self,
         reader: FactReader,
@@ -38,11 +46,12 @@ class ResolvedLeg:
         stay: StoredLeg,
     ) -> None:
         self.reader, self.traveller, self.row, self.destination, self.stay = reader, traveller, row, destination, stay
+        self.name, self.country = destination.name, destination.country
         self.bookings = bookings.bookings_by_date(reader.tx, stay.dates, destination.zone)
 
     @cached_property
     def all_places(self) -> dict[str, Place]:
-        """Reading them all is the slow part, so a plan that is only shown does without."""
+        """Every place at the destination. Loading them is slow, so showing a plan avoids it."""
         return places.load_for_destination(self.reader, self.destination)
 
     @property
@@ -58,15 +67,10 @@ class ResolvedLeg:
 
     @cached_property
     def planning_context(self) -> PlanningContext:
-        destination, base = self.destination, (self.lodging.lat, self.lodging.lon) if self.lodging else None
-        bookings = {day: [(one.start, one.end) for one in its] for day, its in self.bookings.items()}
-        return PlanningContext(
-            self.traveller,
-            OpeningHoursEvaluator(destination.zone, destination.country, destination.point),
-            destination.point,
-            base,
-            bookings,
-        )
+        zone, centre = self.destination.zone, self.destination.point
+        base = (self.lodging.lat, self.lodging.lon) if self.lodging else None
+        booked = {day: [(event.start, event.end) for event in events] for day, events in self.bookings.items()}
+        return PlanningContext(self.traveller, OpeningHoursEvaluator(zone, self.country, centre), centre, base, booked)
 
     @cached_property
     def stops(self) -> list[ResolvedStop]:
@@ -77,16 +81,18 @@ class ResolvedLeg:
                 found.append(ResolvedStop(visit, stop, place.id not in self._referenced_places))
         return found
 
+    def is_named(self, name: str) -> bool:
+        return fold_text(name) in (fold_text(self.name), *self.destination.asked)
+
     def fact_by_gid(self, gid: HexGid) -> ValuePeriod | None:
         return facts.by_number(self.reader.tx, facts.fact_id_for_observation(self.reader.tx, bytes.fromhex(gid)))
 
     def place_by_gid(self, gid: HexGid | None) -> Place | None:
-        """One that has left the map is given by its last position."""
+        """Return the place that an observation locates. A place that has left the map has its last position."""
         if gid is None or (fact := self.fact_by_gid(gid)) is None:
             return None
-        return self._referenced_places.get(fact.slot.subject) or places.build_from_facts(self.reader, [fact]).get(
-            fact.slot.subject
-        )
+        id = fact.slot.subject
+        return self._referenced_places.get(id) or places.build_from_facts(self.reader, [fact]).get(id)
 
     def observation_gid(self, number: int) -> HexGid:
         return observations.by_number(self.reader.tx, number).gid.hex()
@@ -97,8 +103,9 @@ class ResolvedLeg:
     def places_by_gids(self, gids: list[HexGid]) -> list[Place]:
         return [place for gid in gids if (place := self.place_by_gid(gid))]
 
-    def stop_dedup_keys(self) -> set[str]:
-        return {key for stop in self.stops for key in stop.scheduled.place.dedup_keys}
+    def planned_and_chosen_places(self) -> dict[str, Place]:
+        chosen = self.places_by_gids([*self.stay.see, *self.stay.skip])
+        return {place.id: place for place in (*chosen, *(stop.place for stop in self.stops))}
 
     def excluded_place_keys(self, elsewhere: set[str]) -> set[str]:
         return elsewhere | {key for place in self.places_by_gids(self.stay.skip) for key in place.dedup_keys}
@@ -110,22 +117,37 @@ class ResolvedLeg:
         return leg
 
     def plan_stops(self, elsewhere: set[str], *, from_scratch: bool) -> "ResolvedLeg":
-        """`elsewhere` has the marks of the other legs' stops."""
-        places_by_id = self.all_places
-        see = [places_by_id[place.id] for place in self.places_by_gids(self.stay.see) if place.id in places_by_id]
-        kept = [] if from_scratch else [stop for stop in self.stops if stop.scheduled.place.id in places_by_id]
-        before = {places_by_id[stop.scheduled.place.id]: stop.visit.date for stop in kept}
-        days = planner.plan_days(
-            self.planning_context,
-            places_by_id.values(),
-            self.stay.dates,
-            see,
-            self.excluded_place_keys(elsewhere),
-            before,
-        )
-        return self.with_stay(
-            replace(self.stay, visits=[one for day in days for one in self.build_visits(day, days[day])])
-        )
+        """Return the leg with new stops. `elsewhere` has the dedup keys of the other legs' stops."""
+        by_id = self.all_places
+        see = [by_id[place.id] for place in self.places_by_gids(self.stay.see) if place.id in by_id]
+        kept = [] if from_scratch else [stop for stop in self.stops if stop.place.id in by_id]
+        previous = {by_id[stop.place.id]: stop.visit.date for stop in kept}
+        excluded = self.excluded_place_keys(elsewhere)
+        days = planner.plan_days(self.planning_context, by_id.values(), self.stay.dates, see, excluded, previous)
+        visits = [visit for day, stops in days.items() for visit in self.build_visits(day, stops)]
+        return self.with_stay(replace(self.stay, visits=visits))
+
+    def stop_problem(self, stop: ResolvedStop) -> str | None:
+        """Say why the stop no longer works, or return `None` if it does."""
+        if stop.is_gone:
+            return "It is no longer on the map."
+        problem = reasons.blocking_problem(self.planning_context, stop.visit.date, stop.scheduled)
+        if problem and (stale := [fact for fact in problem.facts if fact.is_stale]):
+            since = reasons.format_confirmed_date(stale[0], self.reader.tx.clock.zone)
+            return f"{problem.text} That is as of {since}, not confirmed since."
+        return problem and problem.text
+
+    def find_replacement_stop(self, stop: ResolvedStop, used: set[str]) -> ScheduledStop | None:
+        """Find the same place at another time, unless it is skipped, or else another place. Add its keys to `used`."""
+        context, day, by_id, id = self.planning_context, stop.visit.date, self.all_places, stop.place.id
+        stops = [other.scheduled for other in self.stops if other.visit.date == day]
+        index, found = stops.index(stop.scheduled), None
+        if id in by_id and id not in self.excluded_place_keys(set()) and self.stop_problem(stop):
+            found = planner.find_replacement_stop(context, [by_id[id]], day, stops, index, ())
+        excluded = self.excluded_place_keys(used)
+        found = found or planner.find_replacement_stop(context, by_id.values(), day, stops, index, excluded)
+        used.update(found.place.dedup_keys if found else ())
+        return found
 
     def build_visits(self, day: date, stops: list[ScheduledStop]) -> list[StoredStop]:
         visits, origin = [], self.planning_context.base
@@ -150,7 +172,12 @@ class ResolvedLeg:
 
     @cached_property
     def _referenced_places(self) -> dict[str, Place]:
-        stay = self.stay
-        gids = [stay.base, *stay.see, *stay.skip, *(gid for one in stay.visits for gid in (one.on[0], one.station))]
-        held = filter(None, (self.fact_by_gid(gid) for gid in gids if isinstance(gid, str)))
-        return places.load_by_ids(self.reader, {fact.slot.subject for fact in held})
+        gids = [self.stay.base, *self.stay.see, *self.stay.skip]
+        gids += [gid for visit in self.stay.visits for gid in (visit.on[0], visit.station)]
+        periods = filter(None, (self.fact_by_gid(gid) for gid in gids if isinstance(gid, str)))
+        return places.load_by_ids(self.reader, {fact.slot.subject for fact in periods})
+
+
+def stop_keys(legs: Iterable[ResolvedLeg]) -> set[str]:
+    """Return the dedup keys of every place that these legs stop at."""
+    return {key for leg in legs for stop in leg.stops for key in stop.place.dedup_keys}

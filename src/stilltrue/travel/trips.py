@@ -1,4 +1,4 @@
-"""`Memory.trips`: what the library offers for travel."""
+"""`Memory.trips`: the library's interface to the trip planner."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -9,24 +9,17 @@ from typing import get_args
 
 from stilltrue.context import Context
 from stilltrue.errors import StilltrueError, UnreadableInputError, UsageError
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.slots import subject_key
 from stilltrue.facts.statements import MAX_NAME_LENGTH, validate_text_field
 from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
 from stilltrue.ingest.watch.watcher import Watcher
 from stilltrue.models.registry import ModelRegistry
 from stilltrue.net import MAX_RESPONSE_BYTES
+from stilltrue.results import trips as results
 from stilltrue.results.answers import ModelCallEvent
 from stilltrue.results.ingest import WatchCheckResult
-from stilltrue.results.trips import (
-    Destination,
-    DestinationCandidate,
-    TravelFetchReport,
-    Trip,
-    TripExportFormat,
-    TripMap,
-    TripNotice,
-    TripSummary,
-)
+from stilltrue.results.trips import TravelFetchReport, Trip, TripExportFormat, TripNotice
 from stilltrue.search.filters import parse_time_bound
 from stilltrue.store import watches
 from stilltrue.store.travel import trips
@@ -43,7 +36,7 @@ PlaceNames = str | Iterable[str]
 
 
 class Trips:
-    """A trip is named by its id, its name or a destination. With none, it is the one that was last changed."""
+    """Plan and manage trips. `id` is a trip's id, name or destination, and defaults to the last changed trip."""
 
     def __init__(
         self,
@@ -55,15 +48,13 @@ class Trips:
         self._context, self._model_registry, self._watch, self._watcher = context, model_registry, watch, watcher
         self._refresher = FeedRefresher(context)
 
-    def destinations(self) -> list[Destination]:
+    def destinations(self) -> list[results.Destination]:
         with fact_read_transaction(self._context) as reader:
-            return [
-                destinations.build_destination_result(reader.tx, destination)
-                for destination in trips.list_destinations(reader.tx).values()
-            ]
+            stored = trips.list_destinations(reader.tx).values()
+            return [destinations.build_destination_result(reader.tx, destination) for destination in stored]
 
-    def find(self, place: str) -> list[DestinationCandidate]:
-        """What a name may mean. More than one is for `add` to `pick` from."""
+    def find(self, place: str) -> list[results.DestinationCandidate]:
+        """Look up the places of that name. If there are several, pass one's number to `add` as `pick`."""
         self._context.require_owner("look up a destination")
         return destinations.search_candidates(self._refresher.osm_client, _require_text(place, "destination"))
 
@@ -109,36 +100,26 @@ class Trips:
 
         Without `replace` it refuses to plan an edited leg again, or to move a leg unless `name` is the trip's id.
         """
-        context, choices = (
-            self._context,
-            PlaceChoices(validate_text_field("base", base, MAX_NAME_LENGTH), _names(see), _names(skip)),
-        )
-        context.require_owner("plan a trip")
+        choices = PlaceChoices(_optional_name(base, "base"), _names(see), _names(skip))
+        self._context.require_owner("plan a trip")
         if days is not None and not (isinstance(days, int) and 1 <= days <= MAX_DAYS):
             raise UsageError(f"The days are a whole number from 1 to {MAX_DAYS}.")
-        first, place, name = (
-            self._parse_day(start),
-            _require_text(place, "destination"),
-            validate_text_field("name", name, MAX_NAME_LENGTH),
-        )
-        with fact_read_transaction(context) as reader:
+        start, place, name = self._parse_day(start), _require_text(place, "destination"), _optional_name(name, "name")
+        with fact_read_transaction(self._context) as reader:
             targets = dict([destinations.require_destination(reader.tx, place)])
-        notes = [note for one in self._fetch(targets, "plan") for note in one.notes]
-        with fact_write_transaction(context) as reader:
+        notes = [note for report in self._fetch(targets, "plan") for note in report.notes]
+        with fact_write_transaction(self._context) as reader:
             row, destination = destinations.require_destination(reader.tx, place)
-            trip = editing.plan_leg(
-                reader, row, destination, first, days, name, choices, may_replace=replace
-            ).build_trip_result(notes)
+            planned = editing.plan_leg(reader, row, destination, start, days, name, choices, may_replace=replace)
+            trip = planned.build_trip_result(notes)
             editing.record_fact_uses(reader, trip)
             return trip
 
-    def all(self) -> list[TripSummary]:
-        """Those that lie ahead come first, the soonest first."""
+    def all(self) -> list[results.TripSummary]:
+        """List the trips by start date, with past trips last."""
         with fact_read_transaction(self._context) as reader:
-            every = sorted(
-                resolved_trip.load_trips(reader), key=lambda one: (not one.is_upcoming, one.legs[0].stay.start)
-            )
-            return [one.summary() for one in every]
+            ordered = sorted(resolved_trip.load_trips(reader), key=lambda trip: (not trip.is_upcoming, trip.dates[0]))
+            return [trip.summary() for trip in ordered]
 
     def show(self, id: str | None = None) -> Trip:
         with fact_read_transaction(self._context) as reader:
@@ -158,23 +139,17 @@ class Trips:
         clear: PlaceNames = (),
         without: str | None = None,
     ) -> Trip:
-        """`clear` takes back a wish, and `without` drops a leg. With no wish at all, it is planned afresh."""
-        choices = PlaceChoices(
-            validate_text_field("base", base, MAX_NAME_LENGTH), _names(see), _names(skip), _names(clear)
-        )
+        """Change a trip. `clear` undoes a choice, and `without` drops a leg. With no change, plan it from scratch."""
+        choices = PlaceChoices(_optional_name(base, "base"), _names(see), _names(skip), _names(clear))
         return self._edit(
-            id,
-            lambda old: editing.change_trip(old, choices, validate_text_field("leg", without, MAX_NAME_LENGTH)),
-            fetches=True,
+            id, lambda old: editing.change_trip(old, choices, _optional_name(without, "leg")), fetches=True
         )
 
     def refine(self, id: str | None, words: str) -> Trip:
-        """Have the model turn a wish in words into places to see and to skip."""
+        """Have the model turn a free-form request into places to see and to skip."""
         with fact_read_transaction(self._context) as reader:
-            id, calls = (
-                resolved_trip.find_trip(reader, id).id,
-                list[ModelCallEvent](),
-            )  # Another may be the last changed by the end.
+            id = resolved_trip.find_trip(reader, id).id  # Another trip may be the last changed by the end.
+        calls: list[ModelCallEvent] = []
         if (budget := self._model_registry.new_budget(calls.append)) is None:
             raise StilltrueError(
                 "Refining in words needs a model: see `stilltrue models`. Or name what to see or skip."
@@ -188,35 +163,27 @@ class Trips:
         return self.change(id, see=choices.see, skip=choices.skip)
 
     def repair(self, id: str | None = None, place: str | None = None) -> Trip:
-        """Take the replacement for one flagged stop, or for each that no longer works."""
-        return self._edit(
-            id, lambda old: editing.replace_flagged_stops(old, validate_text_field("place", place, MAX_NAME_LENGTH))
-        )
+        """Replace one flagged stop, or every stop that no longer works."""
+        return self._edit(id, lambda old: editing.replace_flagged_stops(old, _optional_name(place, "place")))
 
     def dismiss(self, id: str | None = None) -> Trip:
-        """Mark its notices as read. A stop that no longer works keeps its own."""
+        """Mark the trip's notices as read, except those about stops that no longer work."""
         return self._edit(id, editing.dismiss_notices)
 
     def refresh(self, id: str | None = None) -> list[TravelFetchReport]:
-        """Fetch the advice and the places now: of one trip, or of all that lie ahead."""
+        """Fetch the advice and the places now, for one trip or for all upcoming trips."""
         self._context.require_owner("fetch a trip's sources")
         with fact_read_transaction(self._context) as reader:
-            chosen = (
-                [resolved_trip.find_trip(reader, id)]
-                if id
-                else [one for one in resolved_trip.load_trips(reader) if one.is_upcoming]
-            )
-            targets = {leg.row: leg.destination for one in chosen for leg in one.legs}
+            chosen = [resolved_trip.find_trip(reader, id)] if id else _upcoming_trips(reader)
+            targets = {leg.row: leg.destination for trip in chosen for leg in trip.legs}
         fetched = self._fetch(targets, "asked")
         subjects = {
-            subject_key(name)
-            for destination in targets.values()
-            for name in countries.country_aliases(destination.country)
+            subject_key(name) for place in targets.values() for name in countries.country_aliases(place.country)
         }
         with self._context.database.read() as tx:
-            every = watches.list_watches(tx)
-        tied = [one for one in every if subject_key((one.options["tie"] or {}).get("subject", "")) in subjects]
-        return [*fetched, *(_to_fetch_report(self._watcher().check(one)) for one in tied)]
+            pages = watches.list_watches(tx)
+        tied = [page for page in pages if subject_key((page.options["tie"] or {}).get("subject", "")) in subjects]
+        return [*fetched, *(_to_fetch_report(self._watcher().check(page)) for page in tied)]
 
     def watch(
         self,
@@ -227,14 +194,11 @@ class Trips:
         select: str | None = None,
         line: str | None = None,
     ) -> WatchCheckResult:
-        """Tie an official page to the entry rule for the traveller's passport. It is fetched daily."""
+        """Watch an official page daily, as the source of the entry rule for the traveller's passport."""
         with fact_read_transaction(self._context) as reader:
             found = resolved_trip.find_trip(reader, id)
-        passports, visited = (
-            list(advice.passport_countries(found.traveller)),
-            dict.fromkeys(leg.destination.country for leg in found.legs),
-        )
-        codes = [code for code in visited if code and (not country or countries.country_code(country) == code)]
+        passports, visited = list(advice.passport_countries(found.traveller)), found.country_codes
+        codes = [code for code in visited if not country or countries.country_code(country) == code]
         if len(codes) != 1:
             names = " or ".join(filter(None, map(countries.country_name, visited)))
             raise UsageError(f"Say which country the page is about: {names or 'this trip is in none'}.")
@@ -250,7 +214,7 @@ class Trips:
     def export(
         self, id: str | None = None, format: TripExportFormat = "md", *, file: str | os.PathLike[str] | None = None
     ) -> str:
-        """With `file` it is written there too, unless that would replace anything but an export of this trip."""
+        """Return the trip as text. Also write it to `file`, unless that holds anything but an export of this trip."""
         if format not in get_args(TripExportFormat):
             raise UsageError(f"The format is one of: {', '.join(get_args(TripExportFormat))}.")
         with fact_read_transaction(self._context) as reader:
@@ -265,15 +229,14 @@ class Trips:
             export_files.write(Path(file), text, format, found.row.gid)
         return text
 
-    def map(self, id: str | None = None) -> TripMap:
+    def map(self, id: str | None = None) -> results.TripMap:
         with fact_read_transaction(self._context) as reader:
-            return maps.build_map(
-                resolved_trip.find_trip(reader, id), self._context.settings.get("map.tiles") != "none"
-            )
+            has_tiles = self._context.settings.get("map.tiles") != "none"
+            return maps.build_map(resolved_trip.find_trip(reader, id), has_tiles)
 
     def tile(self, z: int, x: int, y: int) -> tuple[bytes, str]:
-        """The picture and its media type."""
-        return maps.fetch_tile(self._context.database, self._context.settings, self._context.network, z, x, y)
+        """Return a map tile's image and its media type."""
+        return maps.fetch_tile(self._context, z, x, y)
 
     def _edit(self, id: str | None, edit: Callable[[ResolvedTrip], ResolvedTrip], *, fetches: bool = False) -> Trip:
         self._context.require_owner("change a trip")
@@ -290,11 +253,10 @@ class Trips:
     def _fetch(
         self, targets: dict[TravelRowRef, StoredDestination], trigger: RefreshTrigger
     ) -> list[TravelFetchReport]:
-        """A failure is among the trip's warnings."""
+        """Refresh the feeds. A failure is not raised, but shows among the trip's warnings."""
         fetched = list(self._refresher.refresh(targets, trigger))
-        if sections := sum(
-            report.added + report.changed for report in fetched if report.source in advice.SOURCE_BY_PASSPORT.values()
-        ):
+        official = [report for report in fetched if report.source in advice.SOURCE_BY_PASSPORT.values()]
+        if sections := sum(report.added + report.changed for report in official):
             self._context.embed_newest(sections)
         return fetched
 
@@ -305,11 +267,17 @@ class Trips:
 
 
 def notices_and_fetch_errors(context: Context) -> tuple[list[TripNotice], list[str]]:
-    """For `status`: the notices, and the fetches that are failing."""
+    """Return the notices of upcoming trips, and a line for each fetch that is failing."""
     with fact_read_transaction(context) as reader:
-        ahead = [one for one in resolved_trip.load_trips(reader) if one.is_upcoming]
-        failing = dict.fromkeys(line for one in ahead for line in warnings.fetch_failure_warnings(reader, one.legs))
-        return [notice for one in ahead for notice in one.notices], list(failing)
+        upcoming = _upcoming_trips(reader)
+        failing = dict.fromkeys(
+            line for trip in upcoming for line in warnings.fetch_failure_warnings(reader, trip.legs)
+        )
+        return [notice for trip in upcoming for notice in trip.notices], list(failing)
+
+
+def _upcoming_trips(reader: FactReader) -> list[ResolvedTrip]:
+    return [trip for trip in resolved_trip.load_trips(reader) if trip.is_upcoming]
 
 
 def _to_fetch_report(result: WatchCheckResult) -> TravelFetchReport:
@@ -318,6 +286,10 @@ def _to_fetch_report(result: WatchCheckResult) -> TravelFetchReport:
     return TravelFetchReport(
         page.location, page.subject or "", page.succeeded, 0, changed, confirmed, 0, page.error, []
     )
+
+
+def _optional_name(value: object, what: str) -> str | None:
+    return validate_text_field(what, value, MAX_NAME_LENGTH)
 
 
 def _require_text(value: object, what: str, max_length: int = MAX_NAME_LENGTH) -> str:
@@ -335,9 +307,8 @@ def _read_file(file: str | os.PathLike[str]) -> tuple[bytes, int]:
         with Path(file).expanduser().open("rb") as opened:
             data, modified = opened.read(MAX_RESPONSE_BYTES + 1), os.fstat(opened.fileno()).st_mtime_ns // 1000
     except (OSError, ValueError, RuntimeError) as error:
-        raise UnreadableInputError(
-            f"{file} cannot be read: {getattr(error, 'strerror', error)}. Check the path."
-        ) from error
+        reason = getattr(error, "strerror", error)
+        raise UnreadableInputError(f"{file} cannot be read: {reason}. Check the path.") from error
     if len(data) > MAX_RESPONSE_BYTES:
         raise UnreadableInputError(f"{file} is over {MAX_RESPONSE_BYTES // 2**20} MB. Ask for a smaller area.")
     return data, modified

@@ -1,4 +1,4 @@
-"""What a chat does about trips, with no model. All else goes on to be answered as usual."""
+"""Handle chat messages that plan, change or ask about a trip. Other messages get the usual answer."""
 
 import re
 from collections.abc import Callable
@@ -8,23 +8,27 @@ from datetime import date, timedelta
 from stilltrue.answer.chat.turn import IncomingMessage
 from stilltrue.answer.draft import AnswerDraft
 from stilltrue.context import Context
-from stilltrue.errors import NotFoundError, StilltrueError, TripExistsError
+from stilltrue.errors import NotFoundError, StilltrueError
 from stilltrue.facts.fact_text import escape_citations
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.ids import Id, cited_ids, parse_id
+from stilltrue.observations import ValuePeriod
 from stilltrue.results.trips import Trip
 from stilltrue.store.facts import facts
 from stilltrue.store.travel import trips
 from stilltrue.text.sentences import sentence_spans
 from stilltrue.travel import advice, countries, destinations, edit, places, resolved_trip
 from stilltrue.travel.chat import chat_replies, llm_refine, parse_request
+from stilltrue.travel.chat.parse_request import PlanRequest
+from stilltrue.travel.errors import TripExistsError
+from stilltrue.travel.legs import stop_keys
 from stilltrue.travel.plan import traveller
 from stilltrue.travel.resolved_trip import ResolvedTrip
 from stilltrue.travel.trips import Trips
 
 _MAX_SENTENCES = 8
-# Days that lie further than this from a trip are another trip.
+# Dates further than this from a trip start a new trip.
 _MAX_TRIP_GAP = timedelta(days=21)
 
 
@@ -32,12 +36,13 @@ _MAX_TRIP_GAP = timedelta(days=21)
 class _SentenceContext:
     text: str
     trip: Id | None
-    """The one that it would be about."""
+    """The trip that the sentence would be about."""
     is_chat_topic: bool
+    """Whether that trip is open beside the chat, or was the last that the chat mentioned."""
     is_about_trip: bool
-    """That, or the sentence names it or speaks of a trip."""
+    """Whether that trip is the chat's topic, or the sentence names it or mentions travel."""
     names: list[str]
-    """Of the trip, its destinations and their countries."""
+    """The trip's id, and the names of its destinations and their countries."""
     dates: list[date]
 
 
@@ -46,11 +51,13 @@ class TripChatHandler:
         self._context, self._get_trips, self._message = context, get_trips, message
 
     def answer(self) -> AnswerDraft | None:
-        """Each sentence that asks for a change makes it, and the last that is understood is answered."""
-        message, draft = self._message.message.replace("’", "'"), None
-        spans = list(sentence_spans(message))
-        for start, end in spans if len(spans) <= _MAX_SENTENCES else ():
-            sentence = self._sentence_context(" ".join(message[start:end].split()).strip(" .!?"))
+        """Make the change that each sentence asks for, and reply to the last sentence that was understood."""
+        text, draft = self._message.message.replace("’", "'"), None
+        spans = list(sentence_spans(text))
+        if len(spans) > _MAX_SENTENCES:
+            return None
+        for start, end in spans:
+            sentence = self._sentence_context(" ".join(text[start:end].split()).strip(" .!?"))
             rules = self._fetch, self._plan, self._choose_places, self._repair, self._advise, self._show, self._refine
             try:
                 draft = next(filter(None, (rule(sentence) for rule in rules)), draft)
@@ -61,35 +68,29 @@ class TripChatHandler:
     def _sentence_context(self, text: str) -> _SentenceContext:
         with fact_read_transaction(self._context) as reader:
             all_trips = resolved_trip.load_trips(reader)
-            called = {trip.id: [trip.id, *(leg.destination.name for leg in trip.legs)] for trip in all_trips}
-            named = [
-                trip for trip in all_trips if any(parse_request.mentions_name(text, name) for name in called[trip.id])
-            ]
-            beside = (
-                [resolved_trip.find_trip(reader, self._message.viewing)]
-                if self._message.viewing
-                else self._recently_mentioned_trips(reader, all_trips)
-            )
-        both = [trip for trip in beside if trip.id in {other.id for other in named}]
-        if not (chosen := both or named or beside or [trip for trip in all_trips if trip.is_upcoming]):
+            if self._message.viewing:
+                topics = [resolved_trip.find_trip(reader, self._message.viewing)]
+            else:
+                topics = self._recently_mentioned_trips(reader, all_trips)
+        named = [trip for trip in all_trips if any(parse_request.mentions_name(text, name) for name in _names(trip))]
+        named_ids = {trip.id for trip in named}
+        candidates = [trip for trip in topics if trip.id in named_ids] or named or topics
+        trip = next(iter(candidates or [trip for trip in all_trips if trip.is_upcoming]), None)
+        if trip is None:
             return _SentenceContext(text, None, False, False, [], [])
-        legs, is_chat_topic = chosen[0].legs, chosen[0] in beside
-        own = [
-            *called[chosen[0].id],
-            *(name for leg in legs for name in countries.country_aliases(leg.destination.country)),
-        ]
-        is_about_trip = is_chat_topic or bool(named) or parse_request.mentions_travel(text)
-        return _SentenceContext(
-            text, chosen[0].id, is_chat_topic, is_about_trip, own, [day for leg in legs for day in leg.stay.dates]
-        )
+        names = [*_names(trip), *(name for leg in trip.legs for name in countries.country_aliases(leg.country))]
+        is_about_trip = bool(topics or named) or parse_request.mentions_travel(text)
+        return _SentenceContext(text, trip.id, trip in topics, is_about_trip, names, trip.dates)
 
     def _recently_mentioned_trips(self, reader: FactReader, all_trips: list[ResolvedTrip]) -> list[ResolvedTrip]:
-        """By the id that this chat's latest answers give, or the places that they cite."""
-        for line in reversed(self._message.lines) if all_trips else ():
-            cited = [trip.number for trip in cited_ids(line.text) if trip.kind == "fact"]
+        """Find the trips that this chat last mentioned, by their id or by citing one of their stops."""
+        if not all_trips:
+            return []
+        for line in reversed(self._message.lines):
+            cited = [id.number for id in cited_ids(line.text) if id.kind == "fact"]
             subjects = {fact.slot.subject for fact in facts.by_numbers(reader.tx, cited).values()}
             found = [trip for trip in all_trips if re.search(rf"\b{trip.id}\b", line.text)]
-            if found := found or [trip for trip in all_trips if subjects and subjects & trip.stop_dedup_keys()]:
+            if found := found or [trip for trip in all_trips if subjects and subjects & stop_keys(trip.legs)]:
                 return found
         return []
 
@@ -111,56 +112,51 @@ class TripChatHandler:
 
     def _plan(self, sentence: _SentenceContext) -> AnswerDraft | None:
         with fact_read_transaction(self._context) as reader:
-            facts = {
-                name.casefold(): one.name
-                for one in trips.list_destinations(reader.tx).values()
-                for name in (*one.asked, one.name)
-            }
-        spelt = {
-            written: name for written, name in facts.items() if parse_request.mentions_name(sentence.text, written)
-        }
-        one_each = {name: written for written, name in sorted(spelt.items(), key=lambda pair: len(pair[0]))}
-        if not (asked := parse_request.parse_plan_request(sentence.text, one_each.values(), self._context.calendar())):
+            stored = trips.list_destinations(reader.tx).values()
+        names = {alias.casefold(): place.name for place in stored for alias in (*place.asked, place.name)}
+        mentioned = [alias for alias in names if parse_request.mentions_name(sentence.text, alias)]
+        longest_aliases = {names[alias]: alias for alias in sorted(mentioned, key=len)}.values()
+        if not (request := parse_request.parse_plan_request(sentence.text, longest_aliases, self._context.calendar())):
             return None
-        if not asked.is_known:
-            fix = f"Say “fetch places for {asked.place}”, which asks OpenStreetMap."
-            text = escape_citations(f"I have no places of {asked.place} yet. {fix}")
-            return AnswerDraft(text) if asked.days or asked.start else AnswerDraft(notes=[text])
-        is_near = sentence.dates and (
-            not asked.start or sentence.dates[0] - _MAX_TRIP_GAP <= asked.start <= sentence.dates[-1] + _MAX_TRIP_GAP
-        )
-        kept = sentence.trip if sentence.is_chat_topic and is_near and not asked.is_new_trip else None
-        name: str | None = kept
-        place = facts[asked.place]
-        if asked.is_new_trip:
+        if request.is_known:
+            return self._plan_leg(sentence, request, names[request.place])
+        fix = f"Say “fetch places for {request.place}”, which asks OpenStreetMap."
+        text = escape_citations(f"I have no places of {request.place} yet. {fix}")
+        return AnswerDraft(text) if request.days or request.start else AnswerDraft(notes=[text])
+
+    def _plan_leg(self, sentence: _SentenceContext, request: PlanRequest, place: str) -> AnswerDraft:
+        dates, start = sentence.dates, request.start
+        is_near = dates and (not start or dates[0] - _MAX_TRIP_GAP <= start <= dates[-1] + _MAX_TRIP_GAP)
+        extended_trip = sentence.trip if sentence.is_chat_topic and is_near and not request.is_new_trip else None
+        name: str | None = extended_trip
+        if request.is_new_trip:
             with fact_read_transaction(self._context) as reader:
-                name = edit.unique_trip_name(reader, destinations.require_destination(reader.tx, place)[1], asked.start)
+                name = edit.unique_trip_name(reader, destinations.require_destination(reader.tx, place)[1], start)
         try:
-            trip = self._editable_trips().plan(place, asked.start, asked.days, name=name, replace=asked.is_replan)
+            trip = self._editable_trips().plan(place, start, request.days, name=name, replace=request.is_replan)
         except TripExistsError as error:
             fix = "To plan those days again, say it with “replan” in place of “plan”. Or ask for “another trip”."
-            return AnswerDraft(
-                escape_citations(f"{error.conflict} I changed nothing. {fix}"), read=[parse_id(error.trip, "trip")]
-            )
-        head = "" if asked.start or kept else "You gave no date, so this starts tomorrow."
-        head += f" I made nothing of “{' '.join(asked.unknown_words)}”." * bool(asked.unknown_words)
-        return self._build_reply(lambda reader: chat_replies.itinerary_reply(reader, trip, head))
+            text = escape_citations(f"{error.conflict} I changed nothing. {fix}")
+            return AnswerDraft(text, read=[parse_id(error.trip, "trip")])
+        intro = "" if start or extended_trip else "You gave no date, so this starts tomorrow."
+        if request.unknown_words:
+            intro += f" I made nothing of “{' '.join(request.unknown_words)}”."
+        with fact_read_transaction(self._context) as reader:
+            return chat_replies.itinerary_reply(reader, trip, intro)
 
     def _choose_places(self, sentence: _SentenceContext) -> AnswerDraft | None:
         if not ((request := parse_request.parse_place_request(sentence.text)) and sentence.is_about_trip):
             return None
         with fact_read_transaction(self._context) as reader:
-            all_trips = [
-                one for leg in resolved_trip.find_trip(reader, sentence.trip).legs for one in leg.all_places.values()
-            ]
-        is_one = request.kind == "base" or places.search_by_name(all_trips, request.place)
-        named = [request.place] if is_one else re.split(r",? and |, ", request.place)[:20]
-        if not all(places.search_by_name(all_trips, name) for name in named):
-            # It may be no place at all, as in "see you later". A model can make more of "skip the museums".
-            is_of_a_place = request.names_the_trip or (
-                sentence.is_chat_topic and (request.kind != "see" or request.place[0].isupper())
-            )
-            if not is_of_a_place or (self._message.budget and request.kind != "base"):
+            legs = resolved_trip.find_trip(reader, sentence.trip).legs
+            all_places = [place for leg in legs for place in leg.all_places.values()]
+        is_one_place = request.kind == "base" or places.search_by_name(all_places, request.place)
+        named = [request.place] if is_one_place else re.split(r",? and |, ", request.place)[:20]
+        if not all(places.search_by_name(all_places, name) for name in named):
+            # It may not be a place at all, as in "see you later". A model can make more of "skip the museums".
+            could_be_place = request.kind != "see" or request.place[0].isupper()
+            is_place = request.names_the_trip or (sentence.is_chat_topic and could_be_place)
+            if not is_place or (self._message.budget and request.kind != "base"):
                 return None
         see, skip = (named if request.kind == kind else [] for kind in ("see", "skip"))
         base = request.place if request.kind == "base" else None
@@ -171,13 +167,11 @@ class TripChatHandler:
         return self._apply_change(sentence, lambda trips: trips.repair(sentence.trip)) if is_asked else None
 
     def _refine(self, sentence: _SentenceContext) -> AnswerDraft | None:
-        budget, is_about_trip = (
-            self._message.budget,
-            sentence.is_chat_topic or parse_request.mentions_travel(sentence.text),
-        )
+        is_about_trip = sentence.is_chat_topic or parse_request.mentions_travel(sentence.text)
+        budget = self._message.budget
         if not (budget and sentence.trip and is_about_trip and parse_request.is_refine_request(sentence.text)):
             return None
-        self._editable_trips()  # Before the model is asked.
+        self._editable_trips()  # Refuse an incognito chat before the model is called.
         if not (choices := llm_refine.choose_places(self._context, sentence.trip, sentence.text, budget)):
             return AnswerDraft(llm_refine.NONE_CHOSEN_MESSAGE, read=[sentence.trip])
         return self._apply_change(
@@ -185,16 +179,13 @@ class TripChatHandler:
         )
 
     def _show(self, sentence: _SentenceContext) -> AnswerDraft | None:
-        if sentence.is_about_trip and parse_request.is_changes_question(sentence.text, sentence.names):
-            return self._build_reply(
-                lambda reader: chat_replies.notices_reply(
-                    reader, resolved_trip.find_trip(reader, sentence.trip).build_trip_result([])
-                )
-            )
-        if not (
-            sentence.is_about_trip
-            and (request := parse_request.parse_show_request(sentence.text, sentence.names, sentence.dates))
-        ):
+        if not sentence.is_about_trip:
+            return None
+        if parse_request.is_changes_question(sentence.text, sentence.names):
+            with fact_read_transaction(self._context) as reader:
+                trip = resolved_trip.find_trip(reader, sentence.trip).build_trip_result([])
+                return chat_replies.notices_reply(reader, trip)
+        if not (request := parse_request.parse_show_request(sentence.text, sentence.names, sentence.dates)):
             return None
         with fact_read_transaction(self._context) as reader:
             trip, number = resolved_trip.find_trip(reader, sentence.trip).build_trip_result([]), request.number
@@ -204,40 +195,39 @@ class TripChatHandler:
             return chat_replies.itinerary_reply(reader, trip, "", [trip.days[number - 1]] if number else None)
 
     def _advise(self, sentence: _SentenceContext) -> AnswerDraft | None:
-        named = countries.codes_mentioned_in(sentence.text)
-        own = [name for code in named for name in countries.country_aliases(code)] or sentence.names
-        if not (self._message.asks and (about := parse_request.parse_advice_topic(sentence.text, own))):
+        codes = named_codes = countries.codes_mentioned_in(sentence.text)
+        names = [name for code in codes for name in countries.country_aliases(code)] or sentence.names
+        if not (self._message.asks and (topic := parse_request.parse_advice_topic(sentence.text, names))):
             return None
         with fact_read_transaction(self._context) as reader:
-            who, all_trips = traveller.load_profile(reader), resolved_trip.load_trips(reader)
-            visited = {
-                one.id: [leg.destination.country for leg in one.legs if leg.destination.country] for one in all_trips
-            }
-            is_of_travel = sentence.is_about_trip or about == "entry" or "travel" in sentence.text
-            codes = list(
-                dict.fromkeys(named or (visited.get(sentence.trip, []) if sentence.trip and is_of_travel else []))
-            )
-            held = [fact for code in codes for fact in advice.country_advice(reader, who, code)]
+            profile = traveller.load_profile(reader)
+            codes_by_trip = {trip.id: trip.country_codes for trip in resolved_trip.load_trips(reader)}
             if (
-                about == "entry"
-                and who.passports
-                and not any(fact.kind == "visa" and reader.is_valid(fact) for fact in held)
+                not codes
+                and sentence.trip
+                and (sentence.is_about_trip or topic == "entry" or "travel" in sentence.text)
             ):
-                planned = {code for its in visited.values() for code in its}
-                return chat_replies.no_entry_rule_reply(
-                    reader,
-                    who,
-                    [one for one in codes if one in planned or advice.has_entry_rules(reader, one)],
-                )
-            # What the user alone has stated of a country that they name is answered like any other fact.
-            is_ours = any(fact.slot.attribute not in ("entryrule", "advisory") for fact in held) or (held and not named)
-            return chat_replies.advice_reply(reader, held, sentence.text, about == "entry") if is_ours else None
+                codes = codes_by_trip.get(sentence.trip, [])
+            periods = [fact for code in codes for fact in advice.country_advice(reader, profile, code)]
+            if topic == "entry" and profile.passports and not advice.has_entry_rule(reader, periods):
+                planned = {code for trip_codes in codes_by_trip.values() for code in trip_codes}
+                return chat_replies.no_entry_rule_reply(reader, profile, codes, planned)
+            # What only the user has stated about a country that they name is answered like any other fact.
+            if not periods or (named_codes and _are_users_own_notes(periods)):
+                return None
+            return chat_replies.advice_reply(reader, periods, sentence.text, topic == "entry")
 
     def _apply_change(self, sentence: _SentenceContext, change: Callable[[Trips], Trip]) -> AnswerDraft:
         before = self._editable_trips().show(sentence.trip)
         after = change(self._editable_trips())
-        return self._build_reply(lambda reader: chat_replies.edit_summary_reply(reader, before, after))
-
-    def _build_reply(self, tell: Callable[[FactReader], AnswerDraft]) -> AnswerDraft:
         with fact_read_transaction(self._context) as reader:
-            return tell(reader)
+            return chat_replies.edit_summary_reply(reader, before, after)
+
+
+def _names(trip: ResolvedTrip) -> list[str]:
+    return [trip.id, *(leg.name for leg in trip.legs)]
+
+
+def _are_users_own_notes(periods: list[ValuePeriod]) -> bool:
+    """Official advice has a section's heading in its attribute, and the user's own statements do not."""
+    return all(fact.slot.attribute in ("entryrule", "advisory") for fact in periods)

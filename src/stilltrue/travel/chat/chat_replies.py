@@ -1,4 +1,4 @@
-"""A chat's answers about a trip. Each claim is followed by the facts that it rests on."""
+"""Write a chat's replies about a trip. Each claim is followed by citations of the facts behind it."""
 
 from dataclasses import replace
 
@@ -10,10 +10,11 @@ from stilltrue.facts.places import passports
 from stilltrue.facts.reader import FactReader
 from stilltrue.ids import Id, cited_ids
 from stilltrue.observations import ValuePeriod
+from stilltrue.results.facts import Fact
 from stilltrue.results.trips import Trip, TripDay, TripNotice, TripStop
 from stilltrue.text.formatting import format_count
 from stilltrue.text.terms import content_terms
-from stilltrue.travel import countries, format
+from stilltrue.travel import advice, countries, format
 from stilltrue.travel.plan.traveller import TravellerProfile
 from stilltrue.travel.sources.advisories import ALERT_ATTRIBUTE_PREFIX
 
@@ -24,16 +25,14 @@ def itinerary_reply(reader: FactReader, trip: Trip, intro: str, days: list[TripD
     preferences = [fact for fact in trip.preferences if fact.attribute not in ("passport", "nationality")]
     listed = "; ".join(f"{escape_citations(f'{fact.attribute}: {fact.value}')} [[{fact.id}]]" for fact in preferences)
     parts = [escape_citations(f"{intro} This is {trip.id}, “{trip.name}”.".strip())]
-    parts += [f"It goes by what I know of you. {listed[:1].upper()}{listed[1:]}."] * bool(listed and not days)
+    if listed and not days:
+        parts.append(f"It goes by what I know of you. {listed[:1].upper()}{listed[1:]}.")
     for day in days or trip.days:
         lines = [(stop.start, _format_stop(stop, {fact.id for fact in preferences})) for stop in day.stops]
-        lines += [
-            (event.start, escape_citations(f"- {event.start} {event.title}, from your calendar"))
-            for event in day.events
-        ]
+        lines += [(e.start, escape_citations(f"- {e.start} {e.title}, from your calendar")) for e in day.events]
         parts += [escape_citations(format.day_heading(day)), "\n".join(line for _, line in sorted(lines))]
     draft = _draft_with_sources(reader, join_paragraphs(*parts, *map(escape_citations, trip.warnings)), trip.notes)
-    # A warning repeats an allergy or an alert, and the list an event.
+    # Warnings repeat allergies and alerts, and the days list events. Link them all, so that `forget` finds the reply.
     draft.facts += [*trip.preferences, *format.alerts_and_entry_rules(trip.advice)]
     draft.read = [trip.id, *(event.chunk for day in days or trip.days for event in day.events)]
     return draft
@@ -42,11 +41,8 @@ def itinerary_reply(reader: FactReader, trip: Trip, intro: str, days: list[TripD
 def edit_summary_reply(reader: FactReader, before: Trip, after: Trip) -> AnswerDraft:
     old_stops, new_stops = ({stop.place: stop for day in trip.days for stop in day.stops} for trip in (before, after))
     days = [day for day in after.days if day not in before.days]
-    gone = ", ".join(
-        escape_citations(stop.name) + _format_citations(stop.facts[:1])
-        for place, stop in old_stops.items()
-        if place not in new_stops
-    )
+    dropped = [stop for place, stop in old_stops.items() if place not in new_stops]
+    gone = ", ".join(escape_citations(stop.name) + _format_citations(stop.facts[:1]) for stop in dropped)
     changed = replace(after, warnings=[warning for warning in after.warnings if warning not in before.warnings])
     if not days:
         text = escape_citations(" ".join(["The days stay as they were.", *changed.warnings]))
@@ -68,45 +64,35 @@ def notices_reply(reader: FactReader, trip: Trip) -> AnswerDraft:
     return replace(_draft_with_sources(reader, text, []), read=[trip.id])
 
 
-def advice_reply(reader: FactReader, held: list[ValuePeriod], question: str, is_of_entry: bool) -> AnswerDraft | None:
-    """The sections whose heading fits the question, and else the first. What was withdrawn is never given."""
-    wanted = [fact for fact in held if reader.is_valid(fact) and (fact.kind == "visa") == is_of_entry]
-    read, asked = reader.build_facts(wanted), content_terms(question)
-    fitting = [
-        fact
-        for fact in read
-        if asked & content_terms((fact.attribute or "").partition(":")[2]) - content_terms("travel")
-    ]
-    alerts = [
-        fact
-        for fact in read
-        if (fact.attribute or "").startswith(ALERT_ATTRIBUTE_PREFIX) or ":" not in (fact.attribute or "")
-    ]
-    chosen = list({fact.id: fact for fact in (*alerts, *(fitting or read[: 1 + len(alerts)]))}.values())[:_MAX_SECTIONS]
-    if not chosen:
+def advice_reply(reader: FactReader, periods: list[ValuePeriod], question: str, is_entry: bool) -> AnswerDraft | None:
+    """Quote the alerts, and the sections whose heading matches the question or else the first. Skip withdrawn ones."""
+    current = [fact for fact in periods if reader.is_valid(fact) and (fact.kind == "visa") == is_entry]
+    sections, terms = reader.build_facts(current), content_terms(question) - content_terms("travel")
+    headed = [(fact, fact.attribute or "") for fact in sections]
+    matching = [fact for fact, heading in headed if terms & content_terms(heading.partition(":")[2])]
+    alerts = [fact for fact, heading in headed if heading.startswith(ALERT_ATTRIBUTE_PREFIX) or ":" not in heading]
+    by_id = {fact.id: fact for fact in (*alerts, *(matching or sections[: 1 + len(alerts)]))}
+    if not (chosen := list(by_id.values())[:_MAX_SECTIONS]):
         return None
-    now = reader.tx.clock.now()
-    lines = [
-        answer_text.format_fact(QuotedFact.from_fact(reader, fact, format_fact_status(fact, now))) for fact in chosen
-    ]
-    rest = [fact.id for fact in read if fact not in chosen]
-    draft = _draft_with_sources(
-        reader,
-        join_paragraphs(*lines, f"The trip lists {format_count(len(rest), 'more section')}." * bool(rest)),
-        [],
-    )
+    lines = [answer_text.format_fact(_quoted(reader, fact)) for fact in chosen]
+    if rest := [fact.id for fact in sections if fact not in chosen]:
+        lines.append(f"The trip lists {format_count(len(rest), 'more section')}.")
+    draft = _draft_with_sources(reader, join_paragraphs(*lines), [])
     return replace(draft, found=follow_up_results([fact.id for fact in chosen], rest))
 
 
-def no_entry_rule_reply(reader: FactReader, traveller: TravellerProfile, codes: list[str]) -> AnswerDraft | None:
-    """For countries that have none for the traveller."""
-    own = " or ".join(
-        escape_citations(facts.value) + _format_citations([Id("fact", facts.number)]) for facts in traveller.passports
-    )
+def no_entry_rule_reply(
+    reader: FactReader, traveller: TravellerProfile, codes: list[str], planned: set[str]
+) -> AnswerDraft | None:
+    """Say that no rule is stored for the traveller's passport, if a country is `planned` or has rules for others."""
+    codes = [code for code in codes if code in planned or advice.has_entry_rule_for_any_passport(reader, code)]
+    cited = [
+        escape_citations(fact.value) + _format_citations([Id("fact", fact.number)]) for fact in traveller.passports
+    ]
     names = " or ".join(filter(None, map(countries.country_name, codes)))
-    is_british = any(passports.normalize_nationality(facts.value) == "British" for facts in traveller.passports)
+    is_british = any(passports.normalize_nationality(fact.value) == "British" for fact in traveller.passports)
     fix = "`stilltrue trip refresh` fetches it." if is_british else "`stilltrue trip watch` adds an official page."
-    text = f"I have no entry rule of {names} for your passport: {own}. {fix}"
+    text = f"I have no entry rule of {names} for your passport: {' or '.join(cited)}. {fix}"
     return replace(_draft_with_sources(reader, text, []), is_answer=False) if codes else None
 
 
@@ -116,14 +102,13 @@ def _format_notice(notice: TripNotice) -> str:
         lines.append(f"- No longer true: “{escape_citations(notice.before)}”{_format_citations([old.id])}")
     if new and notice.after:
         link = f", {new.url}" if new.url and not notice.place else ""
-        lines.append(
-            escape_citations(f"- Now: “{notice.after}” — {format.provenance(new)}{link}") + _format_citations([new.id])
-        )
+        line = escape_citations(f"- Now: “{notice.after}” — {format.provenance(new)}{link}")
+        lines.append(line + _format_citations([new.id]))
     return "\n".join(lines)
 
 
 def _format_stop(stop: TripStop, preferences: set[str]) -> str:
-    """Of its reasons, only those that rest on the traveller's `own` facts. The trip has the rest."""
+    """Give the stop's cautions, and only those reasons that cite the traveller's `preferences`."""
     reasons = [*(reason for reason in stop.reasons if preferences.intersection(reason.facts)), *stop.cautions]
     why = " ".join(escape_citations(reason.text) + _format_citations(reason.facts[:2]) for reason in reasons)
     flag = escape_citations(f" {format.stop_warning(stop)}") if stop.flag else ""
@@ -135,11 +120,11 @@ def _format_citations(ids: list[Id]) -> str:
     return "".join(f" [[{id}]]" for id in ids)
 
 
+def _quoted(reader: FactReader, fact: Fact) -> QuotedFact:
+    return QuotedFact.from_fact(reader, fact, format_fact_status(fact, reader.tx.clock.now()))
+
+
 def _draft_with_sources(reader: FactReader, text: str, notes: list[str]) -> AnswerDraft:
-    names, now = [one for one in cited_ids(text) if one.kind == "fact"], reader.tx.clock.now()
-    cited = reader.facts_by_numbers(name.number for name in names)
-    sources = [
-        answer_text.source_from_fact(QuotedFact.from_fact(reader, fact, format_fact_status(fact, now)))
-        for fact in cited
-    ]
+    cited = reader.facts_by_numbers(id.number for id in cited_ids(text) if id.kind == "fact")
+    sources = [answer_text.source_from_fact(_quoted(reader, fact)) for fact in cited]
     return AnswerDraft(text, sources, cited, notes=list(notes))

@@ -1,4 +1,4 @@
-"""A model reads a wish in words, and may only point at numbered places. The planner decides what comes of it."""
+"""Let a model turn a free-form request into places to see or skip. It can only pick from a numbered list."""
 
 from collections import Counter
 
@@ -9,6 +9,7 @@ from stilltrue.models import prompts
 from stilltrue.models.budget import CallBudget
 from stilltrue.text.terms import content_terms
 from stilltrue.travel.edit import PlaceChoices
+from stilltrue.travel.legs import stop_keys
 from stilltrue.travel.places import CUISINE_KEY, Place
 from stilltrue.travel.resolved_trip import ResolvedTrip, find_trip
 
@@ -19,17 +20,16 @@ _SCHEMA = prompts.object_schema(
 )
 
 
-def choose_places(context: Context, trip: str | None, request: str, budget: CallBudget) -> PlaceChoices:
+def choose_places(context: Context, trip_id: str | None, request: str, budget: CallBudget) -> PlaceChoices:
     context.require_owner("change a trip")
     with fact_read_transaction(context) as reader:
-        review = find_trip(reader, trip)
-        halts = dict(enumerate((halt for leg in review.legs for halt in leg.stops), 1))
-        others = dict(enumerate(_candidate_places(review, request), len(halts) + 1))
-    days = [day for leg in review.legs for day in leg.stay.dates]
+        trip = find_trip(reader, trip_id)
+        stops = dict(enumerate((stop for leg in trip.legs for stop in leg.stops), 1))
+        others = dict(enumerate(_candidate_places(trip, request), len(stops) + 1))
     data = {
         "Planned stops": [
-            f"{number}. Day {days.index(visit.date) + 1}, {visit.date:%A}, {stop.role}: {_describe(stop.place)}"
-            for number, (visit, stop, _) in halts.items()
+            f"{number}. Day {trip.dates.index(visit.date) + 1}, {visit.date:%A}, {stop.role}: {_describe(stop.place)}"
+            for number, (visit, stop, _) in stops.items()
         ],
         "Other places": [f"{number}. {_describe(place)}" for number, place in others.items()],
         "Request": request,
@@ -37,10 +37,9 @@ def choose_places(context: Context, trip: str | None, request: str, budget: Call
     prompt = prompts.build_prompt(prompts.load_instructions(__package__, "wishes"), data, 200, _SCHEMA)
     if (reply := prompts.parse_json_object(budget.call("answer", prompt).message.text)) is None:
         raise StilltrueError("The model's reply could not be read, so the plan stays. Name what to see or skip.")
-    planned = {number: stop.scheduled.place for number, stop in halts.items()}
-    return PlaceChoices(
-        see=_chosen_place_ids(reply.get("add"), others), skip=_chosen_place_ids(reply.get("drop"), planned)
-    )
+    planned = {number: stop.place for number, stop in stops.items()}
+    see, skip = _chosen_place_ids(reply.get("add"), others), _chosen_place_ids(reply.get("drop"), planned)
+    return PlaceChoices(see=see, skip=skip)
 
 
 def _chosen_place_ids(numbers: object, numbered: dict[int, Place]) -> list[str]:
@@ -50,35 +49,28 @@ def _chosen_place_ids(numbers: object, numbered: dict[int, Place]) -> list[str]:
 
 
 def _candidate_places(trip: ResolvedTrip, request: str) -> list[Place]:
-    """Those that the words name first, and then the best of each category."""
-    traveller, asked, used = trip.traveller, content_terms(request), trip.stop_dedup_keys()
-    all_trips = [
-        place
-        for leg in trip.legs
-        for out in [leg.excluded_place_keys(used)]
-        for place in leg.all_places.values()
-        if place.category_group in ("sight", "food")
-        and out.isdisjoint(place.dedup_keys)
-        and not traveller.exclusion_reason(place)
-    ]
+    """Return the unplanned places that the request names, followed by the best of each category."""
+    traveller, terms, used = trip.traveller, content_terms(request), stop_keys(trip.legs)
+    unplanned = []
+    for leg in trip.legs:
+        excluded = leg.excluded_place_keys(used)
+        unplanned += [place for place in leg.all_places.values() if excluded.isdisjoint(place.dedup_keys)]
 
-    def merit(place: Place) -> float:
-        return (
-            traveller.sight_score(place)
-            if place.category_group == "sight"
-            else traveller.meal_score(place, "lunch") or 0
-        )
+    def score(place: Place) -> float:
+        if place.category_group == "sight":
+            return traveller.sight_score(place)
+        return traveller.meal_score(place, "lunch") or 0
 
-    all_trips.sort(key=merit, reverse=True)
-    named = [
-        place
-        for place in all_trips
-        if asked & content_terms(f"{_describe(place)} {place.category_config.get('about', '')}")
-    ]
-    counts, varied = Counter[str](), []
-    for place in all_trips:
+    visitable = (place for place in unplanned if place.category_group in ("sight", "food"))
+    named, varied, counts = [], [], Counter[str]()
+    for place in sorted(
+        (place for place in visitable if not traveller.exclusion_reason(place)), key=score, reverse=True
+    ):
+        if terms & content_terms(f"{_describe(place)} {place.category_config.get('about', '')}"):
+            named.append(place)
         counts[place.category] += 1
-        varied += [place] * (counts[place.category] <= _MAX_PER_CATEGORY)
+        if counts[place.category] <= _MAX_PER_CATEGORY:
+            varied.append(place)
     return list(dict.fromkeys([*named[: _MAX_OFFERED // 2], *varied]))[:_MAX_OFFERED]
 
 

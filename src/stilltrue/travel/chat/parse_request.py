@@ -1,4 +1,4 @@
-"""Reads what a sentence asks of a trip. It counts as a request only if none of its words is about something else."""
+"""Parse a sentence as a request about a trip. It is one only if none of its words is about something else."""
 
 import re
 from collections.abc import Collection
@@ -50,7 +50,7 @@ _ADVICE_TERMS = content_terms(
     f"{_TRIP_WORDS} need visa evisa e entry rule requirement enter get go visit tourist safe advice advisory warning "
     "right latest current official required holder passport tell"
 )
-# "In April" is when it starts, and not how long it lasts.
+# A longer period, such as "in April", says when a trip starts and not how long it lasts.
 _MAX_SPAN_DAYS = 21
 
 
@@ -88,34 +88,39 @@ def parse_fetch_request(text: str) -> str | None:
 
 
 def parse_plan_request(text: str, known: Collection[str], calendar: UserCalendar) -> PlanRequest | None:
-    """`known` has the destinations' names. Raises if it is a plan whose place or dates could be misread."""
+    """`known` has the destinations' names. Raise `UsageError` if the place or the dates could be misread."""
     if not (match := _PLAN.fullmatch(text)):
         return None
     lengths, rest = list(_LENGTH.finditer(match["rest"])), _LENGTH.sub(" ", match["rest"])
-    period, is_sure = _future_period(rest, calendar), bool(lengths) or mentions_travel(rest) or " days " in rest
+    period, is_trip = _future_period(rest, calendar), bool(lengths) or mentions_travel(rest) or " days " in rest
     rest = rest.replace(re.sub(r"^on ", "", period.phrase), " ") if period else rest
-    named = [name for name in known if mentions_name(rest, name)]
-    named = [name for name in named if not any(other != name and mentions_name(other, name) for other in named)]
-    where = _WHERE.search(rest)
-    place = named[0] if named else where[1].strip(", ") if where else ""
+    place, named = _find_place(rest, known)
     unknown_words = _unrecognized_words(rest, _PLAN_TERMS, [place])
-    if not place or (unknown_words and not (named and is_sure)) or not (is_sure or named):
+    if not place or (unknown_words and not (named and is_trip)) or not (is_trip or named):
         return None
-    if (
-        named[1:]
-        or lengths[1:]
-        or any(word[0].isupper() or word[0].isdigit() or word in ("days", "weeks") for word in unknown_words)
-    ):
-        raise UsageError(
-            f"I could misread that. Give one place at a time, as in “plan 3 days in {place} from 14 April”."
-        )
-    start, days, today = None, _days(lengths[0]) if lengths else None, calendar.present.date()
-    if period:
-        start = max(period.start.date(), today) if period.end.date() > today else period.start.date()
-        spanned = (period.end.date() - start).days
-        days = days or (spanned if 1 < spanned <= _MAX_SPAN_DAYS else None)
+    could_matter = any(word[0].isupper() or word[0].isdigit() or word in ("days", "weeks") for word in unknown_words)
+    if len(named) > 1 or len(lengths) > 1 or could_matter:
+        example = f"plan 3 days in {place} from 14 April"
+        raise UsageError(f"I could misread that. Give one place at a time, as in “{example}”.")
+    start, days = _start_and_days(period, _days(lengths[0]) if lengths else None, calendar.present.date())
     is_new_trip = bool(re.search(r"(?i)\b(?:another|new|second|separate) trip", rest))
     return PlanRequest(place, bool(named), start, days, is_new_trip, bool(match["again"]), unknown_words)
+
+
+def _find_place(text: str, known: Collection[str]) -> tuple[str, list[str]]:
+    """Return the place that the text names, or "", and all the `known` names that it mentions."""
+    named = [name for name in known if mentions_name(text, name)]
+    named = [name for name in named if not any(other != name and mentions_name(other, name) for other in named)]
+    where = _WHERE.search(text)
+    return named[0] if named else where[1].strip(", ") if where else "", named
+
+
+def _start_and_days(period: TimeRange | None, days: int | None, today: date) -> tuple[date | None, int | None]:
+    if not period:
+        return None, days
+    start = max(period.start.date(), today) if period.end.date() > today else period.start.date()
+    spanned = (period.end.date() - start).days
+    return start, days or (spanned if 1 < spanned <= _MAX_SPAN_DAYS else None)
 
 
 def parse_place_request(text: str) -> PlaceRequest | None:
@@ -134,22 +139,21 @@ def is_refine_request(text: str) -> bool:
 
 
 def is_changes_question(text: str, names: Collection[str]) -> bool:
-    """`own` has the names of the trip and its places."""
+    """`names` has the names of the trip and its destinations."""
     return bool(_CHANGES.search(text)) and not _unrecognized_words(text, _SHOW_TERMS, names)
 
 
 def parse_show_request(text: str, names: Collection[str], dates: Collection[date]) -> ShowItineraryRequest | None:
     numbered = _DAY.search(text)
     day = next((day for day in dates if mentions_name(text, f"{day:%A}")), None)
-    if not _SHOW.search(text) or _unrecognized_words(
-        _DAY.sub(" ", text), _SHOW_TERMS, [*names, f"{day:%A}" if day else ""]
-    ):
+    names = [*names, f"{day:%A}"] if day else names
+    if not _SHOW.search(text) or _unrecognized_words(_DAY.sub(" ", text), _SHOW_TERMS, names):
         return None
     return ShowItineraryRequest(int(numbered[1]) if numbered else None, day)
 
 
 def parse_advice_topic(text: str, names: Collection[str]) -> Literal["entry", "safety"] | None:
-    """`own` has the names of the countries and places that it may be about."""
+    """`names` has the countries and destinations that the question may be about."""
     if _PAST.search(text) or _unrecognized_words(text, _ADVICE_TERMS, names):
         return None
     return "entry" if _ENTRY.search(text) else "safety" if _SAFETY.search(text) else None
@@ -161,7 +165,7 @@ def _unrecognized_words(text: str, expected: set[str], names: Collection[str]) -
 
 
 def _future_period(text: str, calendar: UserCalendar) -> TimeRange | None:
-    """A range is read toward the past, so it is tried a year on too."""
+    """Find the period that the text names. A range is parsed as a past one, so try it a year later too."""
     # "From 14 April" is that day, and not all the time since.
     text = re.sub(r"(?i)\b(?:from|starting(?: on)?)\b(?!.*\b(?:to|until) \w*\s?\d)", "on", text)
     for days in (0, 365):

@@ -1,4 +1,4 @@
-"""The calendar's events that take up time on the days of a leg."""
+"""Find the calendar events that take up time on the days of a leg."""
 
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from stilltrue.store.database import Transaction
 from stilltrue.travel.plan.opening_hours import MINUTES_PER_DAY
 
 EXPORTED_UID_SUFFIX = "@stilltrue"
-"""It ends the ids of an exported plan's events, which must not block that plan when they come back."""
+"""Ends the UIDs of an exported plan's events, which must not block that plan when the calendar is imported."""
 
 
 class CalendarBooking(NamedTuple):
@@ -26,9 +26,8 @@ def bookings_by_date(tx: Transaction, dates: list[date], zone: str) -> dict[date
     tz, found = ZoneInfo(zone), dict[date, list[CalendarBooking]]()
     first, last = (datetime.combine(day, time(), tz) for day in (dates[0] - timedelta(1), dates[-1] + timedelta(1)))
     for event in chunks.events_in_period(tx, to_micros(first), to_micros(last)):
-        if not (minutes := calendar_queries.event_duration_minutes(event)) or (event.ref or "").endswith(
-            EXPORTED_UID_SUFFIX
-        ):
+        minutes = calendar_queries.event_duration_minutes(event)
+        if not minutes or (event.ref or "").endswith(EXPORTED_UID_SUFFIX):
             continue
         local = event.time.astimezone(tz)
         start = 60 * local.hour + local.minute

@@ -1,5 +1,6 @@
-"""When a place is open on a day, by its `opening_hours`, in the destination's zone and with its public holidays."""
+"""Evaluate OpenStreetMap `opening_hours` for a day, in the destination's time zone and with its public holidays."""
 
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,7 +16,7 @@ _MAX_CHARS = 500  # The map allows 255 characters.
 
 
 class OpenInterval(NamedTuple):
-    """In minutes after midnight."""
+    """An opening period, in minutes after midnight."""
 
     start: int
     end: int
@@ -41,7 +42,7 @@ class OpeningHoursEvaluator:
         return self._parse(value) is not None
 
     def open_intervals(self, value: str, day: date) -> list[OpenInterval] | None:
-        """When it is not closed. `None` if the value cannot be read."""
+        """Return the periods in which the place is not closed, or `None` if the value cannot be parsed."""
         from opening_hours import State
 
         if (hours := self._parse(value)) is None:
@@ -64,14 +65,12 @@ class OpeningHoursEvaluator:
 
         if value not in self._parsed_cache:
             country = self._country if self.has_holiday_data else None
-            try:
-                self._parsed_cache[value] = (
-                    OpeningHours(value, self._zone, country, self._point, auto_country=False, auto_timezone=False)
-                    if 0 < len(value) <= _MAX_CHARS
-                    else None
-                )
-            except ParserError:
-                self._parsed_cache[value] = None
+            self._parsed_cache[value] = None
+            if 0 < len(value) <= _MAX_CHARS:
+                with suppress(ParserError):
+                    self._parsed_cache[value] = OpeningHours(
+                        value, self._zone, country, self._point, auto_country=False, auto_timezone=False
+                    )
         return self._parsed_cache[value]
 
 

@@ -1,4 +1,4 @@
-"""One day: when each stop could start, how long the way takes, and whether an order of stops works."""
+"""Schedule one day: when each stop could start, how long travel takes, and whether an order of stops works."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,13 +10,13 @@ from typing import NamedTuple
 from stilltrue.results.trips import StopRole, TravelEstimate
 from stilltrue.travel.places import HOURS_KEY, Place, km_between
 from stilltrue.travel.plan.opening_hours import OpeningHoursEvaluator, OpenInterval
-from stilltrue.travel.plan.traveller import MIN_CROWDED_FAME_SCORE, TravellerProfile
+from stilltrue.travel.plan.traveller import TravellerProfile
 from stilltrue.travel.sources.osm import LatLon
 
 MinuteRange = tuple[int, int]
-"""In minutes after midnight."""
+"""A start and an end, in minutes after midnight."""
 
-# The earliest start, the latest, and the length.
+# The earliest start, the latest start and the length, in minutes.
 MEAL_TIMES: dict[StopRole, tuple[int, int, int]] = {
     "lunch": (705, 840, 60),
     "dinner": (1110, 1230, 75),
@@ -36,7 +36,7 @@ _WAITING_EFFORT, _BOARDING_EFFORT = 0.1, 20
 
 
 class UnscheduledStop(NamedTuple):
-    """A stop before it has its time. A meal has no place at first."""
+    """A stop that has no time yet, only ranges in which it may start. A meal has no place at first."""
 
     place: Place | None
     role: StopRole
@@ -49,9 +49,14 @@ class DaySchedule(NamedTuple):
     starts: list[int]
 
 
+class Insertion(NamedTuple):
+    effort: float
+    stops: list[UnscheduledStop]
+
+
 @dataclass(frozen=True)
 class PlanningContext:
-    """All that a leg is planned within."""
+    """The constraints on a leg's plan. `base` is where the traveller stays, and `booked` has calendar events."""
 
     traveller: TravellerProfile
     hours: OpeningHoursEvaluator
@@ -63,19 +68,18 @@ class PlanningContext:
         return _estimate_travel(start, end, bool(self.traveller.mobility))
 
     def open_intervals(self, place: Place, day: date) -> list[OpenInterval] | None:
-        """`None` if that is not known. Stale hours are still the best guess."""
+        """Return `None` if the hours are unknown. Stale hours are used, as they are still the best guess."""
         return self.hours.open_intervals(place.attribute_value(HOURS_KEY), day) if HOURS_KEY in place.facts else None
 
     def make_sight_stop(
         self, place: Place, day: date, *, is_forced: bool = False, minutes: int | None = None
     ) -> UnscheduledStop:
-        """One that is wanted may be seen when it is crowded, or late, if there is no other way."""
+        """`is_forced` allows a crowded or late time and a shorter visit, for a must-see that fits no other way."""
         traveller, windows = self.traveller, self.open_intervals(place, day)
         slower = 1.2 if traveller.pace_level == "slow" else 1
-        minutes = minutes or _round_up_to_five(
-            place.category_config["minutes"] * (1 + min(max(place.fame_score - 3, 0), 5) / 5) * slower
-        )
-        avoids_crowds = bool(traveller.crowd_aversion_fact) and place.fame_score >= MIN_CROWDED_FAME_SCORE
+        usual_minutes = place.category_config["minutes"] * (1 + min(max(place.fame_score - 3, 0), 5) / 5)
+        minutes = minutes or _round_up_to_five(usual_minutes * slower)
+        avoids_crowds = traveller.crowd_aversion_at(place)
         first, last = _SIGHTSEEING_HOURS[traveller.pace_level]
         first, last = (_EARLY_START, 1320) if is_forced else (_EARLY_START if avoids_crowds else first, last)
         if windows is None:
@@ -91,47 +95,42 @@ class PlanningContext:
     def make_meal_stop(self, place: Place | None, role: StopRole, day: date) -> UnscheduledStop:
         first, last, minutes = MEAL_TIMES[role]
         windows = self.open_intervals(place, day) if place else None
-        starts = (
-            [(first, last)] if windows is None else [(max(a, first), min(b - minutes, last)) for a, b, _ in windows]
-        )
+        starts = [(first, last)]
+        if windows is not None:
+            starts = [(max(start, first), min(end - minutes, last)) for start, end, _ in windows]
         return self._make_stop(place, role, minutes, starts, day)
 
     def schedule_stops(self, stops: Sequence[UnscheduledStop]) -> DaySchedule | None:
-        """Each as early as it can be. `None` if one would come too late."""
-        at, now, effort, starts = self.base, None, 0.0, []
+        """Start each stop as early as possible. Return `None` if one would start too late."""
+        position, now, effort, starts = self.base, None, 0.0, []
         for place, _, minutes, allowed in stops:
-            travel = self.estimate_travel(at, place.point) if at and place else None
+            travel = self.estimate_travel(position, place.point) if position and place else None
             effort += _effort(travel)
-            ready = (
-                0
-                if now is None
-                else _round_up_to_five(now + (travel.minutes if travel else 0) + (0 if place else _MEAL_MARGIN_MINUTES))
-            )
+            margin = 0 if place else _MEAL_MARGIN_MINUTES
+            ready = 0 if now is None else _round_up_to_five(now + (travel.minutes if travel else 0) + margin)
             start = next((max(ready, first) for first, last in allowed if ready <= last), None)
             if start is None:
                 return None
             effort += _WAITING_EFFORT * (start - ready if now else 1.5 * max(start - _SIGHTSEEING_HOURS["slow"][0], 0))
             starts.append(start)
-            at, now = place.point if place else at, start + minutes + (0 if place else _MEAL_MARGIN_MINUTES)
-        return DaySchedule(
-            effort + _effort(self.estimate_travel(at, self.base) if at and self.base else None) / 2, starts
-        )
+            position, now = place.point if place else position, start + minutes + margin
+        way_back = self.estimate_travel(position, self.base) if position and self.base else None
+        return DaySchedule(effort + _effort(way_back) / 2, starts)
 
-    def best_insertion(
-        self, stops: Sequence[UnscheduledStop], stop: UnscheduledStop
-    ) -> tuple[float, list[UnscheduledStop]] | None:
-        """The effort of the day with it in its best place, and that day."""
-        orders = ([*stops[:place], stop, *stops[place:]] for place in range(len(stops) + 1)) if stop.starts else ()
-        tried = [(timed.effort, order) for order in orders if (timed := self.schedule_stops(order))]
-        return min(tried, key=lambda one: one[0], default=None)
+    def best_insertion(self, stops: Sequence[UnscheduledStop], stop: UnscheduledStop) -> Insertion | None:
+        """Insert the stop where the day takes the least effort. Return `None` if it fits nowhere."""
+        if not stop.starts:
+            return None
+        orders = ([*stops[:index], stop, *stops[index:]] for index in range(len(stops) + 1))
+        options = [Insertion(schedule.effort, order) for order in orders if (schedule := self.schedule_stops(order))]
+        return min(options, key=lambda option: option.effort, default=None)
 
     def _make_stop(
         self, place: Place | None, role: StopRole, minutes: int, starts: list[MinuteRange], day: date
     ) -> UnscheduledStop:
         for start, end in self.booked.get(day, ()):
-            starts = _subtract_range(
-                starts, start - _EVENT_MARGIN_MINUTES - minutes + 1, end + _EVENT_MARGIN_MINUTES - 1
-            )
+            margin = _EVENT_MARGIN_MINUTES
+            starts = _subtract_range(starts, start - margin - minutes + 1, end + margin - 1)
         rounded = ((_round_up_to_five(first), last // 5 * 5) for first, last in starts)
         return UnscheduledStop(place, role, minutes, tuple((first, last) for first, last in rounded if first <= last))
 

@@ -1,4 +1,4 @@
-"""Official travel advice: an item of GOV.UK's content API, and the US State Department's feed."""
+"""Parse official travel advice from GOV.UK's content API and the US State Department's RSS feed."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from stilltrue.sources.files import html
 from stilltrue.sources.inputs import clean_field
 
 ALERT_ATTRIBUTE_PREFIX = "advisory: Alert"
-"""The attribute of a source's overall verdict starts like this."""
+"""Starts the attribute of a source's overall warning level."""
 _ALERTS = {
     "avoid_all_travel_to_whole_country": "all travel to the whole country",
     "avoid_all_travel_to_parts": "all travel to parts of the country",
@@ -30,7 +30,6 @@ def entry_rule_attribute(passport: str) -> str:
 
 
 def gov_uk_country_name(item: Any) -> str:
-    """As an item of GOV.UK names it."""
     try:
         return str(item["details"]["country"]["name"])
     except (KeyError, TypeError):
@@ -40,12 +39,13 @@ def gov_uk_country_name(item: Any) -> str:
 def parse_gov_uk(item: Any, country: str) -> FeedReply:
     gov_uk_country_name(item)
     details, page = item["details"], f"https://www.gov.uk/{str(item.get('base_path', '')).strip('/')}"
-    parts = [part for part in _as_list(details.get("parts")) if isinstance(part, dict)]
     items: dict[str, FeedItem] = {}
-    for part in parts:
+    for part in (part for part in _as_list(details.get("parts")) if isinstance(part, dict)):
         slug, title = str(part.get("slug", "")).strip().lower(), clean_field(str(part.get("title"))) or "Advice"
+        if slug in _SKIPPED_SLUGS:
+            continue
         is_entry = slug == "entry-requirements"
-        for heading, text in _sections(str(part.get("body") or "")) if slug not in _SKIPPED_SLUGS else ():
+        for heading, text in _sections(str(part.get("body") or "")):
             name = heading or title
             attribute = f"{entry_rule_attribute('British')}: {name}" if is_entry else f"advisory: {name}"
             if attribute.casefold() in items:
@@ -56,17 +56,14 @@ def parse_gov_uk(item: Any, country: str) -> FeedReply:
     alerts = [_ALERTS.get(str(alert), str(alert).replace("_", " ")) for alert in _as_list(details.get("alert_status"))]
     if alerts:
         text = f"The FCDO advises against {' and against '.join(alerts)}."
-        items[ALERT_ATTRIBUTE_PREFIX] = _item(
-            country, f"{ALERT_ATTRIBUTE_PREFIX} status", "Alert status", text, page, False
-        )
+        items[ALERT_ATTRIBUTE_PREFIX] = _item(country, f"{ALERT_ATTRIBUTE_PREFIX} status", "Alert status", text, page)
     published = parse_utc_time(item.get("public_updated_at")) or parse_utc_time(details.get("reviewed_at"))
-    return FeedReply(
-        GOV_UK_SOURCE, list(items.values()), parse_utc_time(item.get("updated_at")) or published, published
-    )
+    updated = parse_utc_time(item.get("updated_at")) or published
+    return FeedReply(GOV_UK_SOURCE, list(items.values()), updated, published)
 
 
 def parse_us_state_dept_feed(data: bytes, country: str, is_country_name: Callable[[str], bool]) -> FeedReply:
-    """By the name in the title, since the feed's country tags follow no one standard."""
+    """Find the country by the name in an item's title, since the feed's country tags follow no one standard."""
     from lxml import etree
 
     try:
@@ -80,13 +77,12 @@ def parse_us_state_dept_feed(data: bytes, country: str, is_country_name: Callabl
         if title and is_country_name(title[1]):
             link = clean_field(entry.findtext("link")) or ""
             url = link if link.startswith(("https://", "http://")) else None
-            items = [_item(country, f"{ALERT_ATTRIBUTE_PREFIX} level", "Alert level", title[2], url, False)]
+            items = [_item(country, f"{ALERT_ATTRIBUTE_PREFIX} level", "Alert level", title[2], url)]
             if text := _text(entry.findtext("description") or ""):
-                items.append(_item(country, "advisory: Travel Advisory", "Travel Advisory", text, url, False))
+                items.append(_item(country, "advisory: Travel Advisory", "Travel Advisory", text, url))
             published = parse_utc_time(entry.findtext("pubDate"))
-            return FeedReply(
-                US_STATE_DEPT_SOURCE, items, parse_utc_time(feed.findtext("channel/pubDate")) or published, published
-            )
+            updated = parse_utc_time(feed.findtext("channel/pubDate")) or published
+            return FeedReply(US_STATE_DEPT_SOURCE, items, updated, published)
     raise UnreadableInputError(f"It has no State Department advisory for {country}.")
 
 
@@ -106,7 +102,8 @@ def _text(markup: str) -> str:
     return sanitize_text(html.visible_text(html.parse_html(f"<div>{markup}</div>"))).strip()
 
 
-def _item(country: str, attribute: str, name: str, text: str, url: str | None, is_entry: bool) -> FeedItem:
-    name += " (for a British passport)" * is_entry
+def _item(country: str, attribute: str, name: str, text: str, url: str | None, is_entry: bool = False) -> FeedItem:
+    if is_entry:
+        name += " (for a British passport)"
     statement = FeedStatement(attribute, text, "visa" if is_entry else "advisory", f"{country}, {name}: {text}")
     return FeedItem(attribute.casefold(), country, f"{country} travel advice: {name}", text, url, [statement])

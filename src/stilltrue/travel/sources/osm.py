@@ -1,4 +1,4 @@
-"""Places, from a reply of OpenStreetMap's Overpass API."""
+"""Parse places from a reply of OpenStreetMap's Overpass API."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -49,9 +49,9 @@ def parse_places(reply: Any) -> FeedReply:
         if len(items) > MAX_PLACES:
             raise UnreadableInputError(f"It has over {MAX_PLACES:,} places. Ask for a smaller area.")
     about, remark = reply.get("osm3s"), clean_field(str(reply.get("remark") or ""))
-    notes = [f"{format_count(len(unread), 'place')} had no id or position. End the query with `out center;`."] * bool(
-        unread
-    )
+    notes = []
+    if unread:
+        notes.append(f"{format_count(len(unread), 'place')} had no id or position. End the query with `out center;`.")
     time = parse_utc_time(about.get("timestamp_osm_base")) if isinstance(about, dict) else None
     return FeedReply(OSM_SOURCE, list(items.values()), time, remark=remark, notes=notes, unread=frozenset(unread))
 
@@ -62,7 +62,7 @@ def _tags(raw: Any) -> OsmTags:
 
 
 def _names(tags: OsmTags) -> tuple[str, str] | None:
-    """The one that an English speaker can read, and the one on the signs."""
+    """Return a name that an English speaker can read, and the local name that is on the signs."""
     local = tags.get("name", "")
     bracketed = _LATIN_IN_BRACKETS.fullmatch(local)
     if bracketed and not _IS_LATIN.fullmatch(bracketed[1]):
@@ -83,7 +83,7 @@ def _point(raw: Any) -> LatLon | None:
 
 
 def _position(element: dict[str, Any], nodes: Mapping[str, LatLon]) -> LatLon | None:
-    """A way or a relation has a centre, a box, an outline or a list of nodes, as the query asked."""
+    """Return an element's centre. Depending on the query, a way or relation has a centre, box, outline or nodes."""
     if point := _point(element) or _point(element.get("center")):
         return point
     box, outline, numbers = element.get("bounds"), element.get("geometry"), element.get("nodes")
@@ -118,9 +118,8 @@ def _closure(tags: OsmTags) -> str | None:
         has_ended = any(f"{state}:{name}" in tags and name not in tags for name in ("amenity", "tourism"))
         if has_ended or tags.get(state) == "yes":
             return state
-    if re.fullmatch(
-        r"(?i)\"?(?:\w+ly closed|closed (?:for|until|due|\w+ly)\b.*?)\"?", hours := tags.get("opening_hours", "")
-    ):
+    hours = tags.get("opening_hours", "")
+    if re.fullmatch(r"(?i)\"?(?:\w+ly closed|closed (?:for|until|due|\w+ly)\b.*?)\"?", hours):
         return hours.strip('"')
     return "not open to the public" if tags.get("access") in ("private", "no") else None
 
@@ -149,11 +148,10 @@ def _place_attributes(names: tuple[str, str], point: LatLon, tags: OsmTags) -> I
 
 def _item(key: str, names: tuple[str, str], point: LatLon, tags: OsmTags) -> FeedItem:
     name = names[0]
-    attributes = [(attribute, value, kind) for attribute, value, kind in _place_attributes(names, point, tags) if value]
     statements = [
-        FeedStatement(attribute, value, kind, f"{name}, {attribute}: {value}") for attribute, value, kind in attributes
+        FeedStatement(attribute, value, kind, f"{name}, {attribute}: {value}")
+        for attribute, value, kind in _place_attributes(names, point, tags)
+        if value
     ]
-    text = f"{name}. " + " ".join(
-        f"{attribute[0].upper()}{attribute[1:]}: {value}." for attribute, value, _ in attributes
-    )
+    text = f"{name}. " + " ".join(f"{s.attribute[0].upper()}{s.attribute[1:]}: {s.value}." for s in statements)
     return FeedItem(key, f"{name} ({key})", name, text, f"https://www.openstreetmap.org/{key}", statements)

@@ -1,14 +1,13 @@
-"""Asking Nominatim and Overpass, within their usage policies."""
+"""Query Nominatim and Overpass, within their usage policies."""
 
 import time
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
+from stilltrue.context import Context
 from stilltrue.errors import StilltrueError
-from stilltrue.net import JsonRequest, NetworkClient, NoResponseError, RequestPurpose
-from stilltrue.settings import Settings
+from stilltrue.net import JsonRequest, NoResponseError, RequestPurpose
 from stilltrue.sources.inputs import clean_field
-from stilltrue.store.database import Database
 from stilltrue.store.travel import trips
 from stilltrue.text.terms import fold_text
 from stilltrue.travel.places import km_between, parse_coordinates
@@ -20,7 +19,7 @@ BoundingBox = tuple[float, float, float, float]
 RETRY_DELAYS_SECONDS = (15.0, 30.0)
 _MAX_RETRY_SECONDS = 60
 _QUERY_SECONDS = 120
-# A second meaning whose importance is within this of the first makes a name ambiguous.
+# A name is ambiguous if a second result's importance is within this of the first's.
 _AMBIGUITY_MARGIN = 0.15
 _SELECTORS = (
     '[tourism~"^(attraction|museum|gallery|viewpoint|zoo|aquarium|theme_park|hotel|hostel|guest_house)$"]',
@@ -40,7 +39,7 @@ class GeocodeResult(NamedTuple):
     box: BoundingBox
     importance: float
     rank: int
-    """Nominatim's: 4 for a country, 8 for a state, 16 for a city."""
+    """Nominatim's `place_rank`: 4 for a country, 8 for a state, 16 for a city."""
 
     def contains(self, other: "GeocodeResult") -> bool:
         (south, west, north, east), (lat, lon) = self.box, other.point
@@ -53,11 +52,11 @@ def overpass_query(box: BoundingBox) -> str:
 
 
 class OsmClient:
-    def __init__(self, database: Database, settings: Settings, network: NetworkClient) -> None:
-        self._database, self._settings, self._network = database, settings, network
+    def __init__(self, context: Context) -> None:
+        self._database, self._settings, self._network = context.database, context.settings, context.network
 
     def geocode(self, name: str) -> list[GeocodeResult]:
-        """The likely ones. Nominatim is asked once for each name."""
+        """Return the likely places of that name. The reply is cached, so Nominatim is asked once for each name."""
         with self._database.read() as tx:
             found = trips.get_cached_lookup(tx, fold_text(name))
         if found is None:
@@ -74,9 +73,9 @@ class OsmClient:
         return _likely_results([result for entry in areas or found if (result := _parse_geocode_result(entry))])
 
     def fetch_places(self, box: BoundingBox) -> Any:
-        url = self._settings.get("trip.overpass_url")
+        url, query = self._settings.get("trip.overpass_url"), overpass_query(box)
         return self._request(
-            "Overpass", "fetch places", url, {"data": overpass_query(box)}, _QUERY_SECONDS + 30, RETRY_DELAYS_SECONDS
+            "Overpass", "fetch places", url, {"data": query}, _QUERY_SECONDS + 30, RETRY_DELAYS_SECONDS
         )
 
     def _request(
@@ -106,7 +105,7 @@ class OsmClient:
         return reply.json
 
     def _throttle(self) -> None:
-        """One request a second, among all processes."""
+        """Wait, so that all processes together send at most one request a second."""
         with self._database.write() as tx:
             now = time.time()
             turn = min(max(now, (tx.meta("nominatim") or 0) / 1000 + 1.1), now + 30)
@@ -127,14 +126,13 @@ def _parse_geocode_result(found: dict[str, Any]) -> GeocodeResult | None:
 
 
 def _likely_results(results: list[GeocodeResult]) -> list[GeocodeResult]:
-    """A town and the region that is named after it are one meaning: the town."""
+    """Drop unlikely results, and merge a town with the region that is named after it, keeping the town."""
     kept: list[GeocodeResult] = []
     for result in sorted(results, key=lambda result: -result.importance):
         for index, other in enumerate(kept):
             if other.contains(result) or result.contains(other) or km_between(result.point, other.point) < 15:
-                is_its_town = (
-                    other.rank < 13 and other.rank < result.rank <= 18 and result.importance > other.importance - 0.25
-                )
+                is_town = other.rank < 13 and other.rank < result.rank <= 18
+                is_its_town = is_town and result.importance > other.importance - 0.25
                 kept[index] = result._replace(importance=other.importance) if is_its_town else other
                 break
         else:
