@@ -33,9 +33,9 @@ def test_sheet_of_the_dock_hides_nothing_and_takes_no_focus():
         ],
         MONITORS,
     )
-    assert [(one.is_panel, one.is_clear) for one in windows[:3]] == [(True, True), (False, True), (True, True)]
+    assert [(one.is_panel, one.is_translucent) for one in windows[:3]] == [(True, True), (False, True), (True, True)]
     assert [one.title for one in windows if one.has_focus] == ["Rust errors"]
-    assert [one.title for one in windows if not one.is_clear] == ["Rust errors", "Vault"]
+    assert [one.title for one in windows if not one.is_translucent] == ["Rust errors", "Vault"]
 
 
 def test_only_what_cannot_be_seen_is_left_out():

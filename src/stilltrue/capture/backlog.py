@@ -15,64 +15,64 @@ from stilltrue.capture.scenes import MaskedScene
 
 MAX_BYTES, MAX_FRAMES = 96 * 2**20, 1000
 # The budget of this long can be saved up, so that a few new pages in a row are read at once.
-_SAVED_SECONDS = 240
+_BURST_SECONDS = 240
 
 
 @dataclass(frozen=True)
 class _QueuedFrame:
     scene: MaskedScene
-    tombstones: int
-    packed: bytes | None
+    erasure_count: int
+    compressed: bytes | None
     shape: tuple[int, ...]
 
     @property
     def size(self) -> int:
-        return len(self.packed) if self.packed else self.scene.pixels.nbytes
+        return len(self.compressed) if self.compressed else self.scene.pixels.nbytes
 
 
 class FrameBacklog:
     def __init__(self) -> None:
-        self._waiting: list[_QueuedFrame] = []
+        self._frames: list[_QueuedFrame] = []
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
-        return len(self._waiting)
+        return len(self._frames)
 
     def is_nearly_full(self) -> bool:
         with self._lock:
-            return max(len(self._waiting) / MAX_FRAMES, sum(one.size for one in self._waiting) / MAX_BYTES) > 0.8
+            return max(len(self._frames) / MAX_FRAMES, sum(frame.size for frame in self._frames) / MAX_BYTES) > 0.8
 
-    def put(self, scene: MaskedScene, tombstones: int) -> list[int]:
+    def put(self, scene: MaskedScene, erasure_count: int) -> list[int]:
         """Returns the times of those that made room: each time, the one that was on the screen most briefly."""
-        shape, packed, dropped = scene.pixels.shape, None, []
-        if self._waiting:
-            scene, packed = replace(scene, pixels=np.empty(0, np.uint8)), zlib.compress(scene.pixels.data, 1)
+        shape, compressed, dropped = scene.pixels.shape, None, []
+        if self._frames:
+            scene, compressed = replace(scene, pixels=np.empty(0, np.uint8)), zlib.compress(scene.pixels.data, 1)
         with self._lock:
-            waiting = self._waiting
-            waiting.append(_QueuedFrame(scene, tombstones, packed, shape))
-            while len(waiting) > MAX_FRAMES or (len(waiting) > 1 and sum(one.size for one in waiting) > MAX_BYTES):
-                lasted, following = {}, dict[str, int]()
-                for index, one in reversed(list(enumerate(waiting))):
-                    lasted[index] = following.get(one.scene.monitor, 2**62) - one.scene.time
-                    following[one.scene.monitor] = one.scene.time
-                dropped.append(waiting.pop(min(lasted, key=lasted.__getitem__)).scene.time)
+            frames = self._frames
+            frames.append(_QueuedFrame(scene, erasure_count, compressed, shape))
+            while len(frames) > MAX_FRAMES or (len(frames) > 1 and sum(frame.size for frame in frames) > MAX_BYTES):
+                durations, next_times = {}, dict[str, int]()
+                for index, frame in reversed(list(enumerate(frames))):
+                    durations[index] = next_times.get(frame.scene.monitor, 2**62) - frame.scene.time
+                    next_times[frame.scene.monitor] = frame.scene.time
+                dropped.append(frames.pop(min(durations, key=durations.__getitem__)).scene.time)
         return dropped
 
     def pop_oldest(self) -> tuple[MaskedScene, int] | None:
         """The oldest, with the count of erasures at its time."""
         with self._lock:
-            if not self._waiting:
+            if not self._frames:
                 return None
-            first = self._waiting.pop(0)
-        if first.packed is None:
-            return replace(first.scene, pixels=first.scene.pixels.copy()), first.tombstones
-        pixels = np.frombuffer(bytearray(zlib.decompress(first.packed)), np.uint8).reshape(first.shape)
-        return replace(first.scene, pixels=pixels), first.tombstones
+            first = self._frames.pop(0)
+        if first.compressed is None:
+            return replace(first.scene, pixels=first.scene.pixels.copy()), first.erasure_count
+        pixels = np.frombuffer(bytearray(zlib.decompress(first.compressed)), np.uint8).reshape(first.shape)
+        return replace(first.scene, pixels=pixels), first.erasure_count
 
     def clear(self) -> list[int]:
         with self._lock:
-            dropped, self._waiting = self._waiting, []
-        return [one.scene.time for one in dropped]
+            dropped, self._frames = self._frames, []
+        return [frame.scene.time for frame in dropped]
 
 
 class CpuBudget:
@@ -80,15 +80,15 @@ class CpuBudget:
 
     def __init__(self, share: float) -> None:
         self.share = share
-        self._saved, self._at = share * _SAVED_SECONDS, time.monotonic()
+        self._balance, self._updated = share * _BURST_SECONDS, time.monotonic()
         self._lock = threading.Lock()
 
     def spend(self, seconds: float = 0) -> float:
         """Returns what is left, as a share of the most that can be saved. Below 0 it is a debt."""
         with self._lock:
-            now, most = time.monotonic(), self.share * _SAVED_SECONDS
-            self._saved, self._at = min(self._saved + (now - self._at) * self.share, most) - seconds, now
-            return self._saved / most
+            now, limit = time.monotonic(), self.share * _BURST_SECONDS
+            self._balance, self._updated = min(self._balance + (now - self._updated) * self.share, limit) - seconds, now
+            return self._balance / limit
 
 
 def cpu_seconds() -> float:

@@ -10,21 +10,21 @@ from stilltrue.capture.scenes import MaskedScene
 
 TILE_PIXELS = 16
 # A change within this many tiles may be a caret, which comes back to the same few states.
-_BLINKING = 8
+_MAX_CARET_TILES = 8
 _MAX_STATES = 64
 
 
-def differing_tiles(one: Pixels, other: Pixels) -> NDArray[np.bool_]:
+def differing_tiles(first: Pixels, second: Pixels) -> NDArray[np.bool_]:
     """Every pixel is compared, so a change of one is seen."""
-    return mask_to_tiles(one.view(np.uint32)[..., 0] != other.view(np.uint32)[..., 0])
+    return mask_to_tiles(first.view(np.uint32)[..., 0] != second.view(np.uint32)[..., 0])
 
 
 def mask_to_tiles(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     height, width = mask.shape
     if not mask.any():
         return np.zeros((-(-height // TILE_PIXELS), -(-width // TILE_PIXELS)), bool)
-    whole = np.pad(mask, ((0, -height % TILE_PIXELS), (0, -width % TILE_PIXELS)))
-    rows = np.asarray(whole.reshape(-1, TILE_PIXELS, whole.shape[1]).any(axis=1))
+    padded = np.pad(mask, ((0, -height % TILE_PIXELS), (0, -width % TILE_PIXELS)))
+    rows = np.asarray(padded.reshape(-1, TILE_PIXELS, padded.shape[1]).any(axis=1))
     return np.asarray(rows.reshape(len(rows), -1, TILE_PIXELS).any(axis=2))
 
 
@@ -32,41 +32,41 @@ class ChangeDetector:
     """Of one monitor. Whatever stays for two looks in a row is taken."""
 
     def __init__(self) -> None:
-        self._taken: MaskedScene | None = None
-        self._blinks: dict[bytes, set[int]] = {}
+        self._captured: MaskedScene | None = None
+        self._caret_states: dict[bytes, set[int]] = {}
         self._is_due = False
         self._hidden = frozenset[int]()
 
     def should_capture(self, scene: MaskedScene) -> bool:
         # An excluded window that has just gone may still be fading, and a new tab's title comes before its page.
-        has_lingered, self._hidden = bool(self._hidden - scene.hidden), scene.hidden
+        may_be_fading, self._hidden = bool(self._hidden - scene.hidden), scene.hidden
         if not self._is_due:
             self._is_due = self._differs(scene)
             return False
-        if has_lingered:
+        if may_be_fading:
             return False
         self._is_due = False
         if not self._differs(scene, remember=True):
             return False
-        self._taken = scene
+        self._captured = scene
         return True
 
     def _differs(self, scene: MaskedScene, *, remember: bool = False) -> bool:
-        old = self._taken
-        if old is None or old.pixels.shape != scene.pixels.shape or old.panes != scene.panes:
-            self._blinks.clear()
+        old = self._captured
+        if old is None or old.pixels.shape != scene.pixels.shape or old.windows != scene.windows:
+            self._caret_states.clear()
             return True
         tiles = np.argwhere(differing_tiles(old.pixels, scene.pixels))
-        if not 0 < len(tiles) <= _BLINKING:
+        if not 0 < len(tiles) <= _MAX_CARET_TILES:
             if len(tiles) and remember:
-                self._blinks.clear()
+                self._caret_states.clear()
             return bool(len(tiles))
         place = tiles.tobytes()
-        before, now = (_digest(one.pixels, tiles) for one in (old, scene))
-        if now in (states := self._blinks.get(place, set())):
+        before, now = (_digest(frame.pixels, tiles) for frame in (old, scene))
+        if now in (states := self._caret_states.get(place, set())):
             return False
         if remember:
-            self._blinks = {place: {before, now} | (states if len(states) < _MAX_STATES else set())}
+            self._caret_states = {place: {before, now} | (states if len(states) < _MAX_STATES else set())}
         return True
 
 

@@ -11,13 +11,13 @@ import psutil
 
 from stilltrue.capture.displays import Window
 
-_FAMILY = re.compile(r"firefox|^navigator$|librewolf|waterfox|floorp|icecat|\bzen\b", re.IGNORECASE)
+_FIREFOX_FAMILY = re.compile(r"firefox|^navigator$|librewolf|waterfox|floorp|icecat|\bzen\b", re.IGNORECASE)
 _PREFERENCE = "browser.privatebrowsing.autostart"
 _SETTING = re.compile(rf"""^\s*(\w+)\(\s*["']{re.escape(_PREFERENCE)}["']\s*,\s*(true|false)\s*(,\s*locked)?""", re.M)
 # The value of the policy PrivateBrowsingModeAvailability that forces private browsing.
 _FORCED = 2
 # Firefox keeps these open in its profile while it runs.
-_OPEN_IN_A_PROFILE = {".parentlock", "parent.lock", "places.sqlite", "cert9.db"}
+_PROFILE_FILES = {".parentlock", "parent.lock", "places.sqlite", "cert9.db"}
 _USUAL_PROFILES = (
     ".mozilla/firefox/*",
     ".config/mozilla/firefox/*",
@@ -34,30 +34,34 @@ _SYSTEM_POLICIES = Path("/etc/firefox/policies/policies.json")
 
 class AlwaysPrivateWindows:
     def __init__(self) -> None:
-        self._known: dict[tuple[int, int, str], bool] = {}
+        self._is_private: dict[tuple[int, int, str], bool] = {}
 
     @property
-    def are_shown(self) -> bool:
-        return any(self._known.values())
+    def any_open(self) -> bool:
+        return any(self._is_private.values())
 
-    def marked(self, windows: list[Window]) -> list[Window]:
+    def flag_private_windows(self, windows: list[Window]) -> list[Window]:
         """Settings are read again at each new title, since Firefox can restart with the same process and window ids."""
-        keys = {one: (one.id, one.process, one.title) for one in windows if is_firefox(one.app)}
-        self._known = {
-            key: self._known[key] if key in self._known else is_always_private(one.process) for one, key in keys.items()
+        keys = {window: (window.id, window.process, window.title) for window in windows if is_firefox(window.app)}
+        self._is_private = {
+            key: self._is_private[key] if key in self._is_private else is_always_private(window.process)
+            for window, key in keys.items()
         }
-        return [replace(one, may_be_private=True) if one in keys and self._known[keys[one]] else one for one in windows]
+        return [
+            replace(window, may_be_private=True) if window in keys and self._is_private[keys[window]] else window
+            for window in windows
+        ]
 
 
 def is_firefox(program: str) -> bool:
     """Or a browser that is built on it."""
-    return bool(_FAMILY.search(program))
+    return bool(_FIREFOX_FAMILY.search(program))
 
 
 def is_always_private_running() -> bool:
     """For a desktop that does not tell its windows."""
-    named = (one for one in psutil.process_iter(["name"]) if is_firefox(one.info["name"] or ""))
-    return any(is_always_private(one.pid) for one in named if _may_have_windows(one))
+    named = (process for process in psutil.process_iter(["name"]) if is_firefox(process.info["name"] or ""))
+    return any(is_always_private(process.pid) for process in named if _may_have_windows(process))
 
 
 def is_always_private(pid: int) -> bool:
@@ -70,9 +74,7 @@ def is_always_private(pid: int) -> bool:
             return True
         folder = Path(process.exe()).parent
         installations = [folder, folder.parent / "Resources"]
-        profiles = {
-            Path(file.path).parent for file in process.open_files() if Path(file.path).name in _OPEN_IN_A_PROFILE
-        }
+        profiles = {Path(file.path).parent for file in process.open_files() if Path(file.path).name in _PROFILE_FILES}
     profiles = profiles or {file.parent for where in _USUAL_PROFILES for file in Path.home().glob(f"{where}/prefs.js")}
     installed = [*_installed_settings(installations)]
     if locked := [is_on for is_on, is_locked in installed if is_locked]:
@@ -95,8 +97,8 @@ def _may_have_windows(process: psutil.Process) -> bool:
 
 
 def _in_profile(profile: Path, default: bool) -> bool:
-    own = [*_settings_in(profile / "prefs.js"), *_settings_in(profile / "user.js")]
-    return own[-1][0] if own else default
+    settings = [*_settings_in(profile / "prefs.js"), *_settings_in(profile / "user.js")]
+    return settings[-1][0] if settings else default
 
 
 def _installed_settings(folders: list[Path]) -> Iterator[tuple[bool, bool]]:
@@ -110,8 +112,12 @@ def _installed_settings(folders: list[Path]) -> Iterator[tuple[bool, bool]]:
             policies = json.loads(_text(path))["policies"]
             if policies.get("PrivateBrowsingModeAvailability") == _FORCED:
                 yield True, True
-            given = policies["Preferences"][_PREFERENCE]
-            yield (bool(given["Value"]), given.get("Status") == "locked") if isinstance(given, dict) else (given, True)
+            preference = policies["Preferences"][_PREFERENCE]
+            yield (
+                (bool(preference["Value"]), preference.get("Status") == "locked")
+                if isinstance(preference, dict)
+                else (preference, True)
+            )
 
 
 def _settings_in(path: Path) -> Iterator[tuple[bool, bool]]:

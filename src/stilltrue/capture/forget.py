@@ -60,7 +60,7 @@ def _block_lines(tx: Transaction, chunks: Collection[int], matches: Callable[[st
         matching = list(filter(matches, lines)) if matches else []
         blocked += matching or [line for line in lines if len(line) >= _MIN_BLOCKED_LENGTH]
     # Window titles and addresses are stored beside the picture, and not found in it.
-    headings = [one for heading in screen_documents.titles_and_urls(tx, chunks) for one in heading if one]
-    if titles := [one for one in headings if (matches(one) if matches else len(one) >= _MIN_BLOCKED_LENGTH)]:
+    headings = [text for label in screen_documents.titles_and_urls(tx, chunks) for text in label if text]
+    if titles := [text for text in headings if (matches(text) if matches else len(text) >= _MIN_BLOCKED_LENGTH)]:
         recorder_state.mark_title_erased(tx)
     Tombstones(tx).add(map(screen_line_fingerprint, blocked + titles))

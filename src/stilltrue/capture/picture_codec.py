@@ -27,7 +27,7 @@ _HEADER = struct.Struct("<BHHhII")
 _FORMAT = 1
 _LOSSLESS = {"lossless": True, "method": 3, "quality": 30}
 _LOSSY = {"method": 2, "quality": 45}
-_STRIP, _STRIPS = 64, 5
+_STRIP_PIXELS, _STRIP_COUNT = 64, 5
 # The rim of a letter is rounded to six levels, which saves two fifths and cannot be seen beside so sharp a step.
 _ROUNDED, _SHARP_STEP = (np.rint(np.arange(256) / 51) * 51).astype(np.uint8), 60
 
@@ -116,9 +116,9 @@ def _detect_scroll(pixels: Pixels, base: Pixels, changed: NDArray[np.bool_]) -> 
     """How far down most rows have moved, in a few narrow strips, since a side bar or a scroll bar stays put."""
     columns = np.flatnonzero(changed.any(axis=0)) * TILE_PIXELS
     votes: Counter[int] = Counter()
-    for left in columns[len(columns) // (2 * _STRIPS) :: max(len(columns) // _STRIPS, 1)]:
-        old, new = ([row.tobytes() for row in one[:, left : left + _STRIP]] for one in (base, pixels))
+    for left in columns[len(columns) // (2 * _STRIP_COUNT) :: max(len(columns) // _STRIP_COUNT, 1)]:
+        old, new = ([row.tobytes() for row in image[:, left : left + _STRIP_PIXELS]] for image in (base, pixels))
         counts = Counter(old)
-        places = {row: y for y, row in enumerate(old) if counts[row] == 1}
-        votes.update(y - places[row] for y, row in enumerate(new) if places.get(row, y) != y)
+        positions = {row: y for y, row in enumerate(old) if counts[row] == 1}
+        votes.update(y - positions[row] for y, row in enumerate(new) if positions.get(row, y) != y)
     return next((scroll for scroll, count in votes.most_common(1) if count >= TILE_PIXELS), 0)

@@ -32,26 +32,28 @@ from stilltrue.store.screen.screen_documents import ScreenDocumentWriter
 POLL_INTERVAL_SECONDS = 2
 MIN_FREE_DISK_MB = 500
 # After longer than this between two looks, the machine was asleep or the recorder held up.
-_UNBROKEN = 10 * MICROS_PER_SECOND
-_POWER_SECONDS, _EMBEDS_SECONDS, _EMBEDDED_AT_ONCE = 20, 60, 64
-_BLANK = "A monitor shows one plain colour, and is skipped. If it is on, check the permission to record the screen."
-_NO_WINDOWS = (
+_MAX_POLL_GAP_MICROS = 10 * MICROS_PER_SECOND
+_POWER_SECONDS, _EMBED_INTERVAL_SECONDS, _EMBED_BATCH = 20, 60, 64
+_BLANK_NOTE = (
+    "A monitor shows one plain colour, and is skipped. If it is on, check the permission to record the screen."
+)
+_NO_WINDOWS_NOTE = (
     "This desktop does not tell its windows. So there are no apps or titles, and a frame is left out only if "
     "the name of something excluded can be read in it. Pause before you open anything secret."
 )
-_FIREFOX = "Firefox is set to never remember history, so all its windows are private, and are not recorded."
-_FIREFOX_ANYWHERE = (
+_FIREFOX_NOTE = "Firefox is set to never remember history, so all its windows are private, and are not recorded."
+_FIREFOX_ANYWHERE_NOTE = (
     "Firefox is set to never remember history, and this desktop does not tell where its windows are. "
     "Nothing is recorded until you quit Firefox or change that setting."
 )
-_ON_BATTERY = "On battery, new frames wait in memory and cannot be found yet. Set capture.on_battery to read them."
-_DISK = f"Less than {MIN_FREE_DISK_MB} MB of disk are free, so text is kept without pictures."
+_BATTERY_NOTE = "On battery, new frames wait in memory and cannot be found yet. Set capture.on_battery to read them."
+_DISK_NOTE = f"Less than {MIN_FREE_DISK_MB} MB of disk are free, so text is kept without pictures."
 FRAMES_DROPPED_MESSAGE = "Some frames were dropped unread."
 
 
 @dataclass
 class _PendingFocusSpan:
-    stretch: WindowSession
+    session: WindowSession
     start: int
     end: int
 
@@ -63,109 +65,117 @@ class Recorder:
         cv2.setNumThreads(1)
         self._database, self._settings, self._embedding = database, settings, embedding
         reader = CachedLineRecognizer(ocr.create_engine(settings))
-        self._viewer, self._keeper = SceneBuilder(reader, self._visited), FrameSaver(database, reader)
+        self._scene_builder, self._saver = SceneBuilder(reader, self._visited_urls), FrameSaver(database, reader)
         self.backlog, self.budget = FrameBacklog(), CpuBudget(int(settings.get("capture.cpu_percent")) / 100)
         self._always_private = firefox.AlwaysPrivateWindows()
         self.notes: dict[str, bool] = {}
         self.dropped: list[int] = []
-        self._changes: dict[str, ChangeDetector] = {}
-        self._focus: list[_PendingFocusSpan] = []
-        self._rules, self._tombstones, self._looked = ExclusionRules([]), -1, 0
+        self._detectors: dict[str, ChangeDetector] = {}
+        self._focus_spans: list[_PendingFocusSpan] = []
+        self._rules, self._erasure_count, self._last_poll = ExclusionRules([]), -1, 0
         self._erased_until: int | None = None
-        self._power, self._embedded = (0.0, False), time.monotonic() - 0.8 * _EMBEDS_SECONDS
+        self._power, self._last_embedded = (0.0, False), time.monotonic() - 0.8 * _EMBED_INTERVAL_SECONDS
 
     def poll_screen(self, display: Display, now: int) -> RecorderActivity:
-        with self._charged():
+        with self._charge_cpu():
             settings = self._settings.list()
             self.budget.share = int(settings["capture.cpu_percent"]) / 100
-            self.notes[_ON_BATTERY] = settings["capture.on_battery"] == "wait" and self._is_on_battery()
+            self.notes[_BATTERY_NOTE] = settings["capture.on_battery"] == "wait" and self._is_on_battery()
             if display.is_locked():
                 return "locked"
             if display.idle_seconds() > 60 * int(settings["capture.idle_minutes"]):
                 return "idle"
-            for scene in self._scenes(display, now) or ():
-                if self._changes.setdefault(scene.monitor, ChangeDetector()).should_capture(scene):
-                    self.dropped += self.backlog.put(scene, self._tombstones)
+            for scene in self._capture_scenes(display, now) or ():
+                if self._detectors.setdefault(scene.monitor, ChangeDetector()).should_capture(scene):
+                    self.dropped += self.backlog.put(scene, self._erasure_count)
             return "recording"
 
     def record_once(self, display: Display, now: int) -> list[int]:
         """Takes every monitor as it is, and reads it."""
-        scenes = next(filter(None, (self._scenes(display, now) for _ in range(5))), [])
-        return [frame for scene in scenes if (frame := self._keep(scene, self._tombstones))]
+        scenes = next(filter(None, (self._capture_scenes(display, now) for _ in range(5))), [])
+        return [frame for scene in scenes if (frame := self._save(scene, self._erasure_count))]
 
     def may_process(self) -> bool:
         """On battery, only to keep a frame from being dropped."""
-        return (not self.notes.get(_ON_BATTERY) or self.backlog.is_nearly_full()) and self.budget.spend() > 0
+        return (not self.notes.get(_BATTERY_NOTE) or self.backlog.is_nearly_full()) and self.budget.spend() > 0
 
     def process_next_frame(self) -> bool:
         """Reads the oldest frame. Returns whether there was one."""
-        with self._charged():
+        with self._charge_cpu():
             if waiting := self.backlog.pop_oldest():
-                self._keep(*waiting)
+                self._save(*waiting)
             return bool(waiting)
 
     def embed_new_chunks(self, *, now: bool = False) -> None:
         """Not at each frame, since a chunk that is still growing would be embedded again and again."""
-        if now or time.monotonic() > self._embedded + _EMBEDS_SECONDS:
-            started, self._embedded = time.process_time(), time.monotonic()
+        if now or time.monotonic() > self._last_embedded + _EMBED_INTERVAL_SECONDS:
+            started, self._last_embedded = time.process_time(), time.monotonic()
             with suppress(EmbedderError):  # `status` tells of what waits, and why.
-                self._embedding.embed_pending(lambda _: None, newest=_EMBEDDED_AT_ONCE)
+                self._embedding.embed_pending(lambda _: None, newest=_EMBED_BATCH)
             self.budget.spend(time.process_time() - started)
 
     def save_focus_spans(self, tx: Transaction) -> None:
-        if recorder_state.erasure_count(tx) != self._tombstones:
-            self._focus.clear()
+        if recorder_state.erasure_count(tx) != self._erasure_count:
+            self._focus_spans.clear()
         writer = ScreenDocumentWriter(tx, build_index_entry)
-        for focus in self._focus:
+        for span in self._focus_spans:
             # A title that was there for a single look is mostly that of a page being loaded.
-            is_lasting = focus.stretch.seen > focus.stretch.started
-            if focus.end > focus.start and is_lasting and (found := ensure_session_document(tx, writer, focus.stretch)):
-                screen_documents.put_focus_span(tx, found.document, focus.start, focus.end)
+            is_lasting = span.session.seen > span.session.started
+            if span.end > span.start and is_lasting and (found := ensure_session_document(tx, writer, span.session)):
+                screen_documents.put_focus_span(tx, found.document, span.start, span.end)
         writer.save()
-        del self._focus[:-1]
+        del self._focus_spans[:-1]
 
-    def _scenes(self, display: Display, now: int) -> list[MaskedScene] | None:
+    def _capture_scenes(self, display: Display, now: int) -> list[MaskedScene] | None:
         with self._database.read() as tx:
-            own, tombstones = recorder_state.exclusions(tx), recorder_state.erasure_count(tx)
+            user_rules, erasure_count = recorder_state.exclusions(tx), recorder_state.erasure_count(tx)
             erased_at, has_titles = recorder_state.last_erase_until_now_time(tx), recorder_state.has_erased_titles(tx)
-        if tombstones != self._tombstones or own != self._rules.own:  # What waits may be of what is now to be left out.
+        if (
+            erasure_count != self._erasure_count or user_rules != self._rules.user_rules
+        ):  # What waits may be of what is now to be left out.
             self.dropped += [time for time in self.backlog.clear() if now - time > 60 * MICROS_PER_SECOND]
-            self._changes.clear()
-            self._focus = self._focus if tombstones == self._tombstones else []
-            if self._tombstones < 0:  # What was erased just before a restart is likely to be showing still.
-                self._erased_until = now + _UNBROKEN if 0 <= now - erased_at < REVISIT_TIMEOUT_MICROS else None
-            elif tombstones != self._tombstones:
-                self._erased_until = self._looked + _UNBROKEN
-            self._rules, self._tombstones = ExclusionRules(own, has_erased_titles=has_titles), tombstones
+            self._detectors.clear()
+            self._focus_spans = self._focus_spans if erasure_count == self._erasure_count else []
+            if self._erasure_count < 0:  # What was erased just before a restart is likely to be showing still.
+                self._erased_until = (
+                    now + _MAX_POLL_GAP_MICROS if 0 <= now - erased_at < REVISIT_TIMEOUT_MICROS else None
+                )
+            elif erasure_count != self._erasure_count:
+                self._erased_until = self._last_poll + _MAX_POLL_GAP_MICROS
+            self._rules, self._erasure_count = ExclusionRules(user_rules, has_erased_titles=has_titles), erasure_count
         windows, shots = display.windows(), display.take_screenshots()
         if not _is_layout_unchanged(windows, later := display.windows(), self._rules):
             return None
-        self._changes = {shot.monitor: self._changes.get(shot.monitor) or ChangeDetector() for shot in shots}
+        self._detectors = {shot.monitor: self._detectors.get(shot.monitor) or ChangeDetector() for shot in shots}
         lit = [shot for shot in shots if not _is_blank(shot)]
-        self.notes |= {_BLANK: len(lit) < len(shots), _NO_WINDOWS: windows is None}
-        later = None if later is None else self._always_private.marked(later)
+        self.notes |= {_BLANK_NOTE: len(lit) < len(shots), _NO_WINDOWS_NOTE: windows is None}
+        later = None if later is None else self._always_private.flag_private_windows(later)
         # Without a list of windows, any frame may show that Firefox.
         is_unsafe = later is None and firefox.is_always_private_running()
-        self.notes |= {_FIREFOX: self._always_private.are_shown, _FIREFOX_ANYWHERE: is_unsafe}
-        scenes, focused = self._viewer.build_scenes([] if is_unsafe else lit, later, self._rules, now)
+        self.notes |= {_FIREFOX_NOTE: self._always_private.any_open, _FIREFOX_ANYWHERE_NOTE: is_unsafe}
+        scenes, focused = self._scene_builder.build_scenes([] if is_unsafe else lit, later, self._rules, now)
         if self._erased_until is not None:  # After a pause, a window that has been opened since is not meant.
-            for stretch in (pane.stretch for scene in scenes for pane in scene.panes):
-                if stretch.started <= self._erased_until:
-                    stretch.was_shown_at_erasure = stretch.was_stored = True
-        self._erased_until, self._looked = None, now
-        last = self._focus[-1] if self._focus and now - self._focus[-1].end < _UNBROKEN else None
-        if last and last.stretch.seen >= last.end:
+            for session in (window.session for scene in scenes for window in scene.windows):
+                if session.started <= self._erased_until:
+                    session.was_shown_at_erasure = session.was_stored = True
+        self._erased_until, self._last_poll = None, now
+        last = (
+            self._focus_spans[-1]
+            if self._focus_spans and now - self._focus_spans[-1].end < _MAX_POLL_GAP_MICROS
+            else None
+        )
+        if last and last.session.seen >= last.end:
             last.end = now
-        if focused and lit and not (last and last.stretch is focused):
-            self._focus.append(_PendingFocusSpan(focused, now, now))
+        if focused and lit and not (last and last.session is focused):
+            self._focus_spans.append(_PendingFocusSpan(focused, now, now))
         return scenes
 
-    def _keep(self, scene: MaskedScene, tombstones: int) -> int | None:
-        is_full = self.notes[_DISK] = shutil.disk_usage(self._database.home).free < MIN_FREE_DISK_MB * 2**20
+    def _save(self, scene: MaskedScene, erasure_count: int) -> int | None:
+        is_full = self.notes[_DISK_NOTE] = shutil.disk_usage(self._database.home).free < MIN_FREE_DISK_MB * 2**20
         has_time = not self.backlog and self.budget.spend() > 0.5
-        return self._keeper.save(scene, tombstones, with_photos=has_time, with_picture=not is_full)
+        return self._saver.save(scene, erasure_count, with_photos=has_time, with_picture=not is_full)
 
-    def _visited(self, title: str, time: int) -> list[str]:
+    def _visited_urls(self, title: str, time: int) -> list[str]:
         with self._database.read() as tx:
             return screen_documents.visited_urls_with_title(tx, title, time)
 
@@ -176,7 +186,7 @@ class Recorder:
         return self._power[1]
 
     @contextmanager
-    def _charged(self) -> Iterator[None]:
+    def _charge_cpu(self) -> Iterator[None]:
         started = cpu_seconds()
         try:
             yield
@@ -186,8 +196,8 @@ class Recorder:
 
 def _is_layout_unchanged(before: list[Window] | None, after: list[Window] | None, rules: ExclusionRules) -> bool:
     """If a window moved while the pixels were taken, its mask could miss it."""
-    one, other = ([(w.id, w.area, rules.excludes_window(w)) for w in listed or ()] for listed in (before, after))
-    return before is after or one == other
+    old, new = ([(w.id, w.area, rules.excludes_window(w)) for w in listed or ()] for listed in (before, after))
+    return before is after or old == new
 
 
 def _is_blank(shot: Screenshot) -> bool:

@@ -27,27 +27,27 @@ HEARTBEAT_SECONDS = 10
 HEARTBEAT_TIMEOUT_MICROS = 60 * 10**6
 """With no report for this long, there is a gap."""
 NOT_RUNNING_MESSAGE = "The recorder was not running, or the machine was asleep."
-_LOCK = "capture.lock"
+_LOCK_FILE = "capture.lock"
 _TICK_SECONDS, _MAX_RETRY_SECONDS, _EXPIRY_SECONDS, _FINISH_SECONDS = 0.5, 30, 60, 10
 _DAY = 86_400 * 10**6
 
 
 def is_running(home: Path) -> bool:
     try:
-        with FileLock(home / _LOCK, timeout=0):
+        with FileLock(home / _LOCK_FILE, timeout=0):
             return False
     except Timeout:
         return True
 
 
 def expire_pictures(database: Database, settings: Settings, now: int) -> None:
-    days, most = settings.get("capture.picture_days"), int(settings.get("capture.picture_mb")) * 10**6
+    days, max_bytes = settings.get("capture.picture_days"), int(settings.get("capture.picture_mb")) * 10**6
     with database.read() as tx:
         more = bool(frames.picture_bytes(tx))
     while more:
         with database.write() as tx:
             more = frames.expire_pictures(
-                tx, None if days == "never" else now - int(float(days) * _DAY), most, at_once=50
+                tx, None if days == "never" else now - int(float(days) * _DAY), max_bytes, at_once=50
             )
 
 
@@ -56,10 +56,10 @@ class RecorderSupervisor:
         self._database, self._settings, self._embedding = database, settings, embedding
         self._recorder: Recorder | None = None
         self._display: Display | None = None
-        self._working, self._lock = ExitStack(), FileLock(database.home / _LOCK, thread_local=False)
-        self._fault: Exception | None = None
-        self._reported: tuple[float, object] = 0, None
-        self._looked: int | None = None
+        self._worker, self._lock = ExitStack(), FileLock(database.home / _LOCK_FILE, thread_local=False)
+        self._worker_error: Exception | None = None
+        self._last_heartbeat: tuple[float, object] = 0, None
+        self._last_poll: int | None = None
         self._scope: str | None = None
         self._failures = 0
         self._started = time.monotonic()
@@ -75,57 +75,61 @@ class RecorderSupervisor:
                         expires = started + _EXPIRY_SECONDS
                         expire_pictures(self._database, self._settings, self._now())
                     with self._database.read() as tx:
-                        choice = recorder_state.get_preference(tx)
-                    if not choice.is_on and until_off:
+                        preference = recorder_state.get_preference(tx)
+                    if not preference.is_on and until_off:
                         return
-                    due = started + self._step(choice)
+                    due = started + self._step(preference)
                 except Exception as error:
-                    due = time.monotonic() + self._fail(error)
+                    due = time.monotonic() + self._handle_failure(error)
         finally:
             self._finish()
 
-    def _step(self, choice: RecordingPreference) -> float:
+    def _step(self, preference: RecordingPreference) -> float:
         """Returns the seconds until the next."""
-        if not choice.is_on or self._database.scope not in (None, choice.scope) or self._scope != choice.scope:
+        if (
+            not preference.is_on
+            or self._database.scope not in (None, preference.scope)
+            or self._scope != preference.scope
+        ):
             self._finish()
-            self._scope = choice.scope
-            if not choice.is_on or self._database.scope not in (None, choice.scope):
+            self._scope = preference.scope
+            if not preference.is_on or self._database.scope not in (None, preference.scope):
                 return 1
         if not self._lock.is_locked:
             try:
                 self._lock.acquire(timeout=0.1)
             except Timeout:
                 return 1
-        if self._fault:
-            raise self._fault
+        if self._worker_error:
+            raise self._worker_error
         from stilltrue.capture.recorder import POLL_INTERVAL_SECONDS
 
-        recorder = self._recorder or self._begin()
-        if choice.is_recording_at(self._now()):
+        recorder = self._recorder or self._start_recorder()
+        if preference.is_recording_at(self._now()):
             self._display = self._display or displays.open_display(self._database.home)
             with self._database.read() as tx:  # Opening it may have waited for the user.
                 is_wanted = recorder_state.get_preference(tx).is_recording_at(now := self._now())
-            doing = recorder.poll_screen(self._display, now) if is_wanted else None
-            self._looked = now if doing == "recording" else self._looked
+            activity = recorder.poll_screen(self._display, now) if is_wanted else None
+            self._last_poll = now if activity == "recording" else self._last_poll
         else:
             self._close_display()
-            doing = None
-        self._report(doing, [note for note, holds in list(recorder.notes.items()) if holds])
+            activity = None
+        self._write_heartbeat(activity, [note for note, applies in list(recorder.notes.items()) if applies])
         self._failures = 0
-        return POLL_INTERVAL_SECONDS if doing else _TICK_SECONDS
+        return POLL_INTERVAL_SECONDS if activity else _TICK_SECONDS
 
-    def _begin(self) -> "Recorder":
+    def _start_recorder(self) -> "Recorder":
         from stilltrue.capture.recorder import Recorder
 
         recorder = self._recorder = Recorder(self._scoped(), self._settings, self._embedding)
         done = threading.Event()
-        worker = threading.Thread(target=self._work, args=(recorder, done), daemon=True)
+        worker = threading.Thread(target=self._process_frames, args=(recorder, done), daemon=True)
         worker.start()
-        self._working.callback(worker.join)
-        self._working.callback(done.set)
+        self._worker.callback(worker.join)
+        self._worker.callback(done.set)
         return recorder
 
-    def _work(self, recorder: "Recorder", done: threading.Event) -> None:
+    def _process_frames(self, recorder: "Recorder", done: threading.Event) -> None:
         try:
             while not done.wait(0 if recorder.may_process() and recorder.process_next_frame() else _TICK_SECONDS):
                 if recorder.may_process() and not recorder.backlog:
@@ -136,37 +140,51 @@ class RecorderSupervisor:
             if time.monotonic() < deadline:
                 recorder.embed_new_chunks(now=True)
         except Exception as error:
-            self._fault = error
+            self._worker_error = error
 
-    def _report(self, doing: RecorderActivity | None, notes: list[str], *, now: bool = False) -> None:
+    def _write_heartbeat(self, activity: RecorderActivity | None, notes: list[str], *, now: bool = False) -> None:
         recorder = self._recorder
-        state = doing, notes, bool(recorder and recorder.backlog)
-        if not now and state == self._reported[1] and time.monotonic() < self._reported[0] + HEARTBEAT_SECONDS:
+        state = activity, notes, bool(recorder and recorder.backlog)
+        if (
+            not now
+            and state == self._last_heartbeat[1]
+            and time.monotonic() < self._last_heartbeat[0] + HEARTBEAT_SECONDS
+        ):
             return
         with self._scoped().write() as tx:
-            report, choice, at = recorder_state.get_heartbeat(tx), recorder_state.get_preference(tx), self._now()
-            since = max(report.time, choice.since, choice.paused_until)
-            if choice.is_on and at - since > HEARTBEAT_TIMEOUT_MICROS:
-                report.add_gap(since, at, NOT_RUNNING_MESSAGE, joined_within=0)
-            if doing == "failing":
-                report.add_gap(
-                    max(since, at - HEARTBEAT_TIMEOUT_MICROS), at, notes[0], joined_within=HEARTBEAT_TIMEOUT_MICROS
+            heartbeat, preference, current = (
+                recorder_state.get_heartbeat(tx),
+                recorder_state.get_preference(tx),
+                self._now(),
+            )
+            since = max(heartbeat.time, preference.since, preference.paused_until)
+            if preference.is_on and current - since > HEARTBEAT_TIMEOUT_MICROS:
+                heartbeat.add_gap(since, current, NOT_RUNNING_MESSAGE, joined_within=0)
+            if activity == "failing":
+                heartbeat.add_gap(
+                    max(since, current - HEARTBEAT_TIMEOUT_MICROS),
+                    current,
+                    notes[0],
+                    joined_within=HEARTBEAT_TIMEOUT_MICROS,
                 )
             if recorder:
                 from stilltrue.capture.recorder import FRAMES_DROPPED_MESSAGE
 
                 recorder.save_focus_spans(tx)
                 for dropped in sorted(recorder.dropped):
-                    report.add_gap(
+                    heartbeat.add_gap(
                         dropped, dropped, FRAMES_DROPPED_MESSAGE, joined_within=60 * HEARTBEAT_TIMEOUT_MICROS
                     )
                 recorder.dropped.clear()
-            report.doing, report.time, report.notes = doing, at, notes
-            report.looked, report.waiting = self._looked or report.looked, len(recorder.backlog) if recorder else 0
-            recorder_state.set_heartbeat(tx, report)
-        self._reported = time.monotonic(), state
+            heartbeat.doing, heartbeat.time, heartbeat.notes = activity, current, notes
+            heartbeat.looked, heartbeat.waiting = (
+                self._last_poll or heartbeat.looked,
+                len(recorder.backlog) if recorder else 0,
+            )
+            recorder_state.set_heartbeat(tx, heartbeat)
+        self._last_heartbeat = time.monotonic(), state
 
-    def _fail(self, error: Exception) -> float:
+    def _handle_failure(self, error: Exception) -> float:
         """Says why, and returns the seconds until it is tried again."""
         is_expected = isinstance(error, StilltrueError)
         reason = str(error) if is_expected else f"The recorder failed ({type(error).__name__}), and starts again."
@@ -177,7 +195,7 @@ class RecorderSupervisor:
         with suppress(StilltrueError):  # The disk may be full. The missing reports then show as a gap.
             if not isinstance(error, DisplayError):  # What it remembers may not have been stored.
                 self._finish()
-            self._report("failing", [reason], now=True)
+            self._write_heartbeat("failing", [reason], now=True)
             if isinstance(error, CaptureDeclinedError):
                 with self._database.write() as tx:
                     recorder_state.set_preference(tx, RecordingPreference())
@@ -190,11 +208,11 @@ class RecorderSupervisor:
         self._close_display()
         try:
             if recorder := self._recorder:
-                self._working.close()
+                self._worker.close()
                 recorder.dropped += recorder.backlog.clear()
-                self._report(None, [], now=True)
+                self._write_heartbeat(None, [], now=True)
         finally:
-            self._recorder = self._fault = None
+            self._recorder = self._worker_error = None
             self._lock.release()
 
     def _close_display(self) -> None:

@@ -28,9 +28,9 @@ from stilltrue.store.tombstones import Tombstones, screen_line_fingerprint
 
 # To show a picture, all that it rests on is decoded. And it goes when any of those does.
 _MAX_LAYERS = 24
-_BASES_BYTES = 36 * 2**20
+_MAX_BASES_BYTES = 36 * 2**20
 # Scrolling back, a video or a drawing brings no new text. It gets a frame this often, if this share of it changed.
-_WITHOUT_TEXT, _MIN_CHANGED_SHARE = 30 * MICROS_PER_SECOND, 0.02
+_TEXTLESS_INTERVAL_MICROS, _MIN_CHANGED_SHARE = 30 * MICROS_PER_SECOND, 0.02
 
 
 @dataclass(frozen=True)
@@ -51,81 +51,88 @@ class FrameSaver:
         self._shown: dict[str, tuple[WindowSession, ...]] = {}
 
     def save(
-        self, scene: MaskedScene, tombstones: int, *, with_photos: bool = True, with_picture: bool = True
+        self, scene: MaskedScene, erasure_count: int, *, with_photos: bool = True, with_picture: bool = True
     ) -> int | None:
         """Returns the frame's number, if it was worth one. `erasures` is their count when the scene was taken."""
         with self._database.read() as tx:
-            if _has_new_erasure_or_exclusion(tx, scene, tombstones):
+            if _has_new_erasure_or_exclusion(tx, scene, erasure_count):
                 return None
         # What was on the screen at an erasure may not have been read by then, and must not be stored after it.
-        erased = {pane.stretch for pane in scene.panes if pane.stretch.was_shown_at_erasure}
+        erased = {window.session for window in scene.windows if window.session.was_shown_at_erasure}
         texts = self._reader.read(scene, with_photos=with_photos)
         lines = (line_text(line) for text in texts for row in text.rows for line in row.lines)
         if not scene.has_windows and (scene.rules.excludes_text(lines) or _shows_private_window(scene)):
             return None
         with self._database.read() as tx:
-            ordered = [
-                (text, self._classify_lines(tx, text, scene, tombstones, text.pane.stretch in erased)) for text in texts
+            windows = [
+                (text, self._classify_lines(tx, text, scene, erasure_count, text.window.session in erased))
+                for text in texts
             ]
             there = frames.ids_with_pictures(tx, [base.frame for base in self._bases])
         self._bases = [base for base in self._bases if base.frame in there]
-        for stretch in erased:
-            stretch.was_shown_at_erasure = False
-        for box in (box for _, lines_of in ordered for box in lines_of.kept_out):
+        for session in erased:
+            session.was_shown_at_erasure = False
+        for box in (box for _, lines_of in windows for box in lines_of.blocked):
             mask_rect(scene.pixels, box._replace(left=box.left - 8, right=box.right + 8))
-        ordered = [(text, its) for text, its in ordered if its.new or its.chunks or not text.pane.is_wallpaper]
-        for text in (text for text, _ in ordered if text.pane.stretch in erased):
-            for part in text.pane.parts:
+        windows = [
+            (text, classified)
+            for text, classified in windows
+            if classified.new or classified.chunks or not text.window.is_wallpaper
+        ]
+        for text in (text for text, _ in windows if text.window.session in erased):
+            for part in text.window.parts:
                 mask_rect(scene.pixels, part)
-        ordered = [(text, its) for text, its in ordered if text.pane.stretch not in erased]
-        shown = tuple(text.pane.stretch for text, _ in ordered)
-        if not shown or not (any(its.new for _, its in ordered) or self._is_new_sight(scene, shown)):
+        windows = [(text, classified) for text, classified in windows if text.window.session not in erased]
+        shown = tuple(text.window.session for text, _ in windows)
+        if not shown or not (
+            any(classified.new for _, classified in windows) or self._has_changed_enough(scene, shown)
+        ):
             return None
         base = self._base_for(scene)
         photos = [photo for text in texts for photo in text.photos]
         picture = picture_codec.encode(scene.pixels, base.pixels if base else None, photos) if with_picture else None
         with self._database.write() as tx:
-            if _has_new_erasure_or_exclusion(tx, scene, tombstones) or (frame := _store(tx, scene, ordered)) is None:
+            if _has_new_erasure_or_exclusion(tx, scene, erasure_count) or (frame := _store(tx, scene, windows)) is None:
                 return None
             if picture:
                 frames.put_picture(tx, frame, base.frame if base else None, picture)
         self._shown[scene.monitor] = shown
         layers, started = (base.layers + 1, base.started) if base else (1, scene.time)
         self._add_base(
-            _ReferenceFrame(frame, scene.monitor, shown[0].transcript, scene.pixels, scene.time, layers, started)
+            _ReferenceFrame(frame, scene.monitor, shown[0].seen_lines, scene.pixels, scene.time, layers, started)
         )
         return frame
 
     def _classify_lines(
-        self, tx: Transaction, text: WindowText, scene: MaskedScene, tombstones: int, follows_erasure: bool
+        self, tx: Transaction, text: WindowText, scene: MaskedScene, erasure_count: int, follows_erasure: bool
     ) -> ClassifiedLines:
-        stretch, is_erased = text.pane.stretch, _erased_line_test(tx)
-        transcript, app = stretch.transcript, stretch.heading.app
-        if transcript.tombstones != tombstones:
-            transcript.block_erased_chunks(frames.existing_chunks(tx, transcript.chunk_numbers()))
-            transcript.tombstones = tombstones
-        if _drop_erased_names(tx, stretch):
-            top = text.pane.top + max(text.pane.toolbar, round(TITLE_BAR_HEIGHT * scene.scale))
-            for part in (part for part in text.pane.parts if part.top < top):
+        session, is_erased = text.window.session, _erased_line_test(tx)
+        seen_lines, app = session.seen_lines, session.label.app
+        if seen_lines.erasure_count != erasure_count:
+            seen_lines.block_erased_chunks(frames.existing_chunks(tx, seen_lines.chunk_numbers()))
+            seen_lines.erasure_count = erasure_count
+        if _drop_erased_label(tx, session):
+            top = text.window.top + max(text.window.toolbar, round(TITLE_BAR_HEIGHT * scene.scale))
+            for part in (part for part in text.window.parts if part.top < top):
                 mask_rect(scene.pixels, part._replace(bottom=min(part.bottom, top)))
-        own: set[int] = set()
+        own_rows: set[int] = set()
         if not app_names.is_in_category("browser", app):
-            known = {index for index, row in enumerate(text.rows) if transcript.is_blocked(row)}
-            own = find_own_output_rows(
-                [row.text for row in text.rows], known, is_terminal=app_names.is_in_category("terminal", app)
+            blocked_rows = {index for index, row in enumerate(text.rows) if seen_lines.is_blocked(row)}
+            own_rows = find_own_output_rows(
+                [row.text for row in text.rows], blocked_rows, is_terminal=app_names.is_in_category("terminal", app)
             )
 
-        def keeps_out(row: int, line: OcrLine, is_new: bool) -> bool:
-            return row in own or (is_new and (follows_erasure or is_erased(line_text(line))))
+        def should_block(row: int, line: OcrLine, is_new: bool) -> bool:
+            return row in own_rows or (is_new and (follows_erasure or is_erased(line_text(line))))
 
         day = from_micros(scene.time, tx.clock.zone).toordinal()
-        return transcript.classify_lines(text.rows, scene.time, day, keeps_out, text.is_partly_covered)
+        return seen_lines.classify_lines(text.rows, scene.time, day, should_block, text.is_partly_covered)
 
-    def _is_new_sight(self, scene: MaskedScene, shown: tuple[WindowSession, ...]) -> bool:
+    def _has_changed_enough(self, scene: MaskedScene, shown: tuple[WindowSession, ...]) -> bool:
         last = next((base for base in reversed(self._bases) if base.monitor == scene.monitor), None)
         if last is None or shown != self._shown.get(scene.monitor) or last.pixels.shape != scene.pixels.shape:
             return True
-        is_time = scene.time - last.time >= _WITHOUT_TEXT
+        is_time = scene.time - last.time >= _TEXTLESS_INTERVAL_MICROS
         return bool(is_time and differing_tiles(last.pixels, scene.pixels).mean() >= _MIN_CHANGED_SHARE)
 
     def _base_for(self, scene: MaskedScene) -> _ReferenceFrame | None:
@@ -145,31 +152,33 @@ class FrameSaver:
         self._bases = [*(base for base in self._bases if (base.monitor, base.front) != (new.monitor, new.front)), new]
         latest = {base.monitor: base for base in self._bases}.values()
         for base in self._bases[:-1]:
-            if sum(one.pixels.nbytes for one in self._bases) > _BASES_BYTES and all(base is not one for one in latest):
-                self._bases = [one for one in self._bases if one is not base]
+            if sum(other.pixels.nbytes for other in self._bases) > _MAX_BASES_BYTES and all(
+                base is not other for other in latest
+            ):
+                self._bases = [other for other in self._bases if other is not base]
 
 
 def ensure_session_document(
-    tx: Transaction, writer: ScreenDocumentWriter, stretch: WindowSession, news_at: int | None = None
+    tx: Transaction, writer: ScreenDocumentWriter, session: WindowSession, new_text_time: int | None = None
 ) -> ScreenDocumentIds | None:
     """`None` if it was erased, unless it has new text."""
-    found = screen_documents.find(tx, stretch.gid)
-    if found is None and (news_at or not stretch.was_stored):
-        _drop_erased_names(tx, stretch)
+    found = screen_documents.find(tx, session.gid)
+    if found is None and (new_text_time or not session.was_stored):
+        _drop_erased_label(tx, session)
         found = writer.create_document(
-            stretch.gid, stretch.heading, news_at if news_at and stretch.was_stored else stretch.started
+            session.gid, session.label, new_text_time if new_text_time and session.was_stored else session.started
         )
-    stretch.was_stored = True
+    session.was_stored = True
     return found
 
 
-def _drop_erased_names(tx: Transaction, stretch: WindowSession) -> bool:
+def _drop_erased_label(tx: Transaction, session: WindowSession) -> bool:
     """Returns whether its title or its address is one that was erased."""
-    is_erased, heading = _erased_line_test(tx), stretch.heading
-    title, url = (None if one and is_erased(one) else one for one in (heading.title, heading.url))
-    if (title, url) != (heading.title, heading.url):
-        stretch.heading, stretch.is_unnamed = WindowLabel(heading.app, title, url), True
-    return stretch.is_unnamed
+    is_erased, label = _erased_line_test(tx), session.label
+    title, url = (None if text and is_erased(text) else text for text in (label.title, label.url))
+    if (title, url) != (label.title, label.url):
+        session.label, session.has_erased_label = WindowLabel(label.app, title, url), True
+    return session.has_erased_label
 
 
 def _shows_private_window(scene: MaskedScene) -> bool:
@@ -183,24 +192,24 @@ def _erased_line_test(tx: Transaction) -> Callable[[str], bool]:
     return lambda line: tombstones.has(screen_line_fingerprint(line)) or blocklist.has(line)
 
 
-def _has_new_erasure_or_exclusion(tx: Transaction, scene: MaskedScene, tombstones: int) -> bool:
+def _has_new_erasure_or_exclusion(tx: Transaction, scene: MaskedScene, erasure_count: int) -> bool:
     """Since it was taken, the user has erased or excluded something that it may show."""
-    return recorder_state.erasure_count(tx) != tombstones or not set(recorder_state.exclusions(tx)) <= set(
-        scene.rules.own
+    return recorder_state.erasure_count(tx) != erasure_count or not set(recorder_state.exclusions(tx)) <= set(
+        scene.rules.user_rules
     )
 
 
-def _store(tx: Transaction, scene: MaskedScene, ordered: list[tuple[WindowText, ClassifiedLines]]) -> int | None:
+def _store(tx: Transaction, scene: MaskedScene, windows: list[tuple[WindowText, ClassifiedLines]]) -> int | None:
     writer, front = ScreenDocumentWriter(tx, build_index_entry), None
     seen, placed = set[int](), dict[int, list[OcrLine]]()
-    for text, its in ordered:
-        stretch = text.pane.stretch
-        seen |= its.chunks
-        if found := ensure_session_document(tx, writer, stretch, scene.time if its.new else None):
+    for text, classified in windows:
+        session = text.window.session
+        seen |= classified.chunks
+        if found := ensure_session_document(tx, writer, session, scene.time if classified.new else None):
             front = front or found.document
             seen.add(found.opening)
-            for chunk, lines in stretch.transcript.write_new_lines(
-                writer, found.document, stretch.heading, its.new
+            for chunk, lines in session.seen_lines.write_new_lines(
+                writer, found.document, session.label, classified.new
             ).items():
                 placed.setdefault(chunk, []).extend(lines)
     writer.save()

@@ -18,21 +18,21 @@ from stilltrue.sources.pictures.line_recognition import CachedLineRecognizer
 
 MASK_COLOR = 0xFF807870
 # A private window is known only by its badge, so a browser is not recorded until this much of its toolbar was seen.
-_TOOLBAR_SEEN = 0.9
+_MIN_TOOLBAR_SHARE = 0.9
 # A clear panel that is larger than this share of its monitor is an overlay, with little on it.
-_LARGEST_PANEL = 0.25
+_MAX_PANEL_SHARE = 0.25
 # Chromium's private windows are dark, and below about 600 pixels their badge has no word.
-_WIDE = 700
+_MIN_BADGE_WIDTH = 700
 # The tabs end above this.
-_TABS = 80
-_DESKTOP = -1
+_TABS_HEIGHT = 80
+_DESKTOP_ID = -1
 
 
 @dataclass(frozen=True)
 class VisibleWindow:
     """As much of a window as can be seen on one monitor."""
 
-    stretch: WindowSession
+    session: WindowSession
     parts: tuple[Rect, ...]
     is_wallpaper: bool = False
     top: int = 0
@@ -47,7 +47,7 @@ class MaskedScene:
     monitor: str
     scale: float
     pixels: Pixels
-    panes: tuple[VisibleWindow, ...]
+    windows: tuple[VisibleWindow, ...]
     """The foremost first."""
     hidden: frozenset[int]
     """The excluded windows that were painted over."""
@@ -57,8 +57,8 @@ class MaskedScene:
 
 
 class SceneBuilder:
-    def __init__(self, reader: CachedLineRecognizer, visited: Callable[[str, int], list[str]]) -> None:
-        self._reader, self._visited = reader, visited
+    def __init__(self, reader: CachedLineRecognizer, visited_urls: Callable[[str, int], list[str]]) -> None:
+        self._reader, self._visited_urls = reader, visited_urls
         self._tracked: dict[int, TrackedWindow] = {}
         self._private: set[int] = set()
 
@@ -71,11 +71,11 @@ class SceneBuilder:
         layouts = [_visible_parts(shot, windows) for shot in shots]
         shown = [one for one in windows if any(layout[one.id] for layout in layouts)]
         hidden = {one.id for one in windows if rules.excludes_window(one) or one.id in self._private}
-        stretches: dict[int, WindowSession] = {}
+        sessions: dict[int, WindowSession] = {}
         for window in shown:
             if not (window.id in hidden or window.is_popup or window.is_panel):
                 if self._may_see(window, shots, layouts, rules, time):
-                    stretches[window.id] = self._window_session(
+                    sessions[window.id] = self._window_session(
                         window.id, app_names.display_name(window.app), window.title, time
                     )
                 else:
@@ -90,31 +90,31 @@ class SceneBuilder:
             ):
                 hidden.add(popup.id)
             else:
-                own = next((stretches[one.id] for one in owners if one.id in stretches), None)
-                stretches[popup.id] = own or self._window_session(
+                own = next((sessions[one.id] for one in owners if one.id in sessions), None)
+                sessions[popup.id] = own or self._window_session(
                     hash(popup.app), app_names.display_name(popup.app), "", time
                 )
-        stretches[_DESKTOP] = self._window_session(_DESKTOP, app_names.DESKTOP_APP, "", time)
+        sessions[_DESKTOP_ID] = self._window_session(_DESKTOP_ID, app_names.DESKTOP_APP, "", time)
         scenes = []
         for shot, layout in zip(shots, layouts, strict=True):
-            covered = [one.id for one in shown if one.id not in stretches and layout[one.id]]
-            panes, taken = [], [part for number in covered for part in layout[number]]
+            covered = [one.id for one in shown if one.id not in sessions and layout[one.id]]
+            visible, taken = [], [part for number in covered for part in layout[number]]
             for cover in taken:
                 mask_rect(shot.pixels, cover)
             for window in shown:
-                if window.id in stretches and (parts := _subtract_rects(layout[window.id], taken)):
-                    panes.append(self._pane(window, stretches[window.id], parts, shot, rules))
+                if window.id in sessions and (parts := _subtract_rects(layout[window.id], taken)):
+                    visible.append(self._visible_window(window, sessions[window.id], parts, shot, rules))
                     taken += parts
-            if parts := _subtract_rects(layout[_DESKTOP], taken):
-                panes.append(VisibleWindow(stretches[_DESKTOP], tuple(parts), is_wallpaper=listed is not None))
+            if parts := _subtract_rects(layout[_DESKTOP_ID], taken):
+                visible.append(VisibleWindow(sessions[_DESKTOP_ID], tuple(parts), is_wallpaper=listed is not None))
             masked, is_told = frozenset(covered) & hidden, listed is not None
             scenes.append(
-                MaskedScene(time, shot.monitor, shot.scale, shot.pixels, tuple(panes), masked, is_told, rules)
+                MaskedScene(time, shot.monitor, shot.scale, shot.pixels, tuple(visible), masked, is_told, rules)
             )
-        return scenes, stretches.get(focused.id if focused else _DESKTOP if listed is None else 0)
+        return scenes, sessions.get(focused.id if focused else _DESKTOP_ID if listed is None else 0)
 
-    def _pane(
-        self, window: Window, stretch: WindowSession, parts: list[Rect], shot: Screenshot, rules: ExclusionRules
+    def _visible_window(
+        self, window: Window, session: WindowSession, parts: list[Rect], shot: Screenshot, rules: ExclusionRules
     ) -> VisibleWindow:
         whole = _in_pixels(window.area, shot)
         tracked = self._tracked.get(window.id, TrackedWindow())
@@ -122,16 +122,16 @@ class SceneBuilder:
         if window.area == shot.area and not tracked.latest.addresses:  # A full screen has no toolbar.
             toolbar = 0
         if tracked.strip and not toolbar:
-            tabs = round(_TABS * shot.scale)
-        if rules.has_pages:  # The other tabs show their titles.
+            tabs = round(_TABS_HEIGHT * shot.scale)
+        if rules.hides_tabs:  # The other tabs show their titles.
             for cut in filter(None, (part.intersection(whole._replace(bottom=whole.top + tabs)) for part in parts)):
                 mask_rect(shot.pixels, cut)
-        return VisibleWindow(stretch, tuple(parts), top=whole.top, toolbar=toolbar)
+        return VisibleWindow(session, tuple(parts), top=whole.top, toolbar=toolbar)
 
     def _window_session(self, number: int, app: str, title: str, time: int) -> WindowSession:
         tracked = self._tracked.setdefault(number, TrackedWindow())
         tracked.seen = time
-        return tracked.current_session(app, title, time, self._visited)
+        return tracked.current_session(app, title, time, self._visited_urls)
 
     def _may_see(
         self,
@@ -152,7 +152,7 @@ class SceneBuilder:
                 share += sum(map(_size, parts)) / _size(strip)
                 strips.append((_crop_to_parts(shot.pixels, parts), shot.scale))
         digest = window.title, [zlib.crc32(strip.data) for strip, _ in strips]
-        if share >= _TOOLBAR_SEEN and digest != tracked.strip:
+        if share >= _MIN_TOOLBAR_SHARE and digest != tracked.strip:
             tracked.strip = digest
             # A full screen has no toolbar, and so no badge. Only Firefox says in its title that it is private.
             may_hide_badge = any(window.area == shot.area for shot in shots) and not firefox.is_firefox(window.app)
@@ -160,8 +160,10 @@ class SceneBuilder:
                 tracked.update_toolbar(window.title, toolbars.read_toolbar(pixels, scale, self._reader))
                 if may_hide_badge and not tracked.latest.url:
                     continue
-                is_light = np.median(pixels[: round(_TABS * scale), :, 1]) > 128
-                tracked.shows_no_badge |= bool(is_light) or sum(one.shape[1] / its for one, its in strips) >= _WIDE
+                is_light = np.median(pixels[: round(_TABS_HEIGHT * scale), :, 1]) > 128
+                tracked.shows_no_badge |= (
+                    bool(is_light) or sum(one.shape[1] / its for one, its in strips) >= _MIN_BADGE_WIDTH
+                )
         if tracked.is_private:
             self._private.add(window.id)
         may_be_private = tracked.is_private or tracked.latest.is_dark_popup or not tracked.shows_no_badge
@@ -184,8 +186,8 @@ def _is_popup_of(popup: Window, window: Window, focused: Window | None) -> bool:
 
 def _is_overlay(window: Window, shots: list[Screenshot]) -> bool:
     smallest = min((shot.area.width * shot.area.height for shot in shots), default=0)
-    is_large = window.area.width * window.area.height > _LARGEST_PANEL * smallest
-    return window.is_clear and is_large and (window.is_panel or (window.is_popup and not window.has_focus))
+    is_large = window.area.width * window.area.height > _MAX_PANEL_SHARE * smallest
+    return window.is_translucent and is_large and (window.is_panel or (window.is_popup and not window.has_focus))
 
 
 def _visible_parts(shot: Screenshot, windows: list[Window]) -> dict[int, list[Rect]]:
@@ -195,9 +197,9 @@ def _visible_parts(shot: Screenshot, windows: list[Window]) -> dict[int, list[Re
     for window in windows:
         box = _in_pixels(window.area, shot)
         layout[window.id] = [cut for part in free if (cut := part.intersection(box))]
-        if layout[window.id] and not window.is_clear:
+        if layout[window.id] and not window.is_translucent:
             free = _subtract_rects(free, [box])
-    return layout | {_DESKTOP: free}
+    return layout | {_DESKTOP_ID: free}
 
 
 def _in_pixels(area: ScreenRect, shot: Screenshot) -> Rect:

@@ -35,28 +35,28 @@ class Screen:
 
     def start(self) -> RecordingStatus:
         """Turn recording on, until `stop`. The recorder itself is `run`, which `capture` and `serve` call."""
-        self._open().close()
-        return self._choose(
+        self._open_display().close()
+        return self._update_preference(
             lambda old, now: RecordingPreference(
                 True, 0, old.since if old.is_recording_at(now) else now, self._database.scope
             )
         )
 
     def stop(self) -> RecordingStatus:
-        return self._choose(lambda *_: RecordingPreference())
+        return self._update_preference(lambda *_: RecordingPreference())
 
     def pause(self, duration: str | float | timedelta | None = None) -> RecordingStatus:
         """For a time such as "15m", or until `resume`."""
         seconds = None if duration is None else parse_duration_seconds(duration)
         if seconds is not None and not 0 < seconds <= _MAX_PAUSE_SECONDS:
             raise UsageError("A pause is from a second to a year. With no time, it lasts until you resume.")
-        return self._choose(
+        return self._update_preference(
             lambda old, now: replace(old, paused_until=now + int(seconds * 10**6) if seconds else FOREVER_MICROS)
         )
 
     def resume(self) -> RecordingStatus:
         """It ends a pause, and does not start what is off."""
-        return self._choose(lambda old, now: replace(old, paused_until=min(old.paused_until, now)))
+        return self._update_preference(lambda old, now: replace(old, paused_until=min(old.paused_until, now)))
 
     def exclude(self, kind: str, pattern: str, *, remove: bool = False) -> RecordingStatus:
         """Never record an `app`, a `site`, or windows with some text in their `title`."""
@@ -84,14 +84,14 @@ class Screen:
         """Record each monitor now, whether recording is on or off."""
         if self.status().state == "paused":
             raise StilltrueError("Recording is paused. Run `stilltrue capture resume` first.")
-        with closing(self._open()) as display:
+        with closing(self._open_display()) as display:
             from stilltrue.capture.recorder import Recorder
 
             if display.is_locked():
                 raise StilltrueError("The screen is locked or asleep. Wake it first.")
             recorder, now = Recorder(self._database, self._context.settings, self._embedding), self._now()
             numbers = recorder.record_once(display, now)
-        if not numbers and (notes := [note for note, holds in recorder.notes.items() if holds]):
+        if not numbers and (notes := [note for note, applies in recorder.notes.items() if applies]):
             raise StilltrueError(f"Nothing was recorded. {notes[0]}")
         recorder.embed_new_chunks(now=True)
         runner.expire_pictures(self._database, self._context.settings, now)
@@ -100,7 +100,7 @@ class Screen:
 
     def status(self) -> RecordingStatus:
         with self._database.read() as tx:
-            choice, report, own = (
+            preference, heartbeat, rules = (
                 recorder_state.get_preference(tx),
                 recorder_state.get_heartbeat(tx),
                 recorder_state.exclusions(tx),
@@ -110,25 +110,31 @@ class Screen:
         def at(time: int) -> datetime:
             return from_micros(time, self._database.clock.zone)
 
-        is_paused = choice.is_on and not choice.is_recording_at(now)
-        since = max(report.time, choice.since, choice.paused_until)
-        is_fresh = now - report.time < runner.HEARTBEAT_TIMEOUT_MICROS
-        is_running = choice.is_on and is_fresh and (report.doing == "failing" or runner.is_running(self._database.home))
-        notes = list(report.notes) if not is_paused and (is_running or (is_fresh and report.doing == "failing")) else []
-        if choice.is_recording_at(now) and not is_running:
+        is_paused = preference.is_on and not preference.is_recording_at(now)
+        since = max(heartbeat.time, preference.since, preference.paused_until)
+        is_fresh = now - heartbeat.time < runner.HEARTBEAT_TIMEOUT_MICROS
+        is_running = (
+            preference.is_on and is_fresh and (heartbeat.doing == "failing" or runner.is_running(self._database.home))
+        )
+        notes = (
+            list(heartbeat.notes)
+            if not is_paused and (is_running or (is_fresh and heartbeat.doing == "failing"))
+            else []
+        )
+        if preference.is_recording_at(now) and not is_running:
             if now - since > runner.HEARTBEAT_TIMEOUT_MICROS:
-                report.add_gap(since, now, runner.NOT_RUNNING_MESSAGE, joined_within=0)
-            if now - max(choice.since, choice.paused_until) > 5 * 10**6:
+                heartbeat.add_gap(since, now, runner.NOT_RUNNING_MESSAGE, joined_within=0)
+            if now - max(preference.since, preference.paused_until) > 5 * 10**6:
                 notes.append("Recording is on, but nothing is recording. Run `stilltrue capture` or `stilltrue serve`.")
         return RecordingStatus(
-            "paused" if is_paused else "on" if choice.is_on else "off",
-            at(choice.paused_until) if is_paused and choice.paused_until < FOREVER_MICROS else None,
-            report.doing if is_running and not is_paused else None,
-            at(report.looked) if report.looked else None,
+            "paused" if is_paused else "on" if preference.is_on else "off",
+            at(preference.paused_until) if is_paused and preference.paused_until < FOREVER_MICROS else None,
+            heartbeat.doing if is_running and not is_paused else None,
+            at(heartbeat.looked) if heartbeat.looked else None,
             at(last) if last else None,
-            report.waiting if is_running else 0,
-            [RecordingGap(at(start), at(end), reason) for start, end, reason in report.gaps],
-            *(count, size, own, notes, at(now)),
+            heartbeat.waiting if is_running else 0,
+            [RecordingGap(at(start), at(end), reason) for start, end, reason in heartbeat.gaps],
+            *(count, size, rules, notes, at(now)),
         )
 
     def frames(self, since: TimeInput | None = None, until: TimeInput | None = None) -> list[Frame]:
@@ -176,33 +182,37 @@ class Screen:
         def matching(boxes: list[WordBox]) -> list[WordBox]:
             return [box for box in boxes if words and highlight_spans(words, box.text)]
 
-        if (given := parse_id(name, "frame", "chunk")).kind == "frame":
-            number = given.number
+        if (id := parse_id(name, "frame", "chunk")).kind == "frame":
+            number = id.number
             return number, matching([box for _, line in frames.word_boxes(tx, frame=number) for box in line])
-        chunk = chunks.fetch_with_neighbours(tx, number := given.number, 0)
+        chunk = chunks.fetch_with_neighbours(tx, number := id.number, 0)
         if chunk.frame is None:
             raise NotFoundError(f"{chunk.id} has no frame. Only what was read from the screen has one.")
-        own, first = defaultdict[int, list[WordBox]](list), chunk.frame.number
+        boxes_by_frame, first = defaultdict[int, list[WordBox]](list), chunk.frame.number
         for frame, line in frames.word_boxes(tx, chunk=number):
-            own[frame] += line
-        if not own:  # It is a window's title, which the page mostly repeats.
+            boxes_by_frame[frame] += line
+        if not boxes_by_frame:  # It is a window's title, which the page mostly repeats.
             return self._locate(tx, chunk.frame, words or chunk.text)
-        pictured = frames.ids_with_pictures(tx, own)
+        pictured = frames.ids_with_pictures(tx, boxes_by_frame)
 
-        def worth(frame: int) -> tuple[bool, int, int]:
-            return frame in pictured, len({stem(box.text.lower()) for box in matching(own[frame])}), len(own[frame])
+        def rank(frame: int) -> tuple[bool, int, int]:
+            return (
+                frame in pictured,
+                len({stem(box.text.lower()) for box in matching(boxes_by_frame[frame])}),
+                len(boxes_by_frame[frame]),
+            )
 
-        best = max(own, key=worth, default=first)
-        return best, matching(own[best]) or own[best]
+        best = max(boxes_by_frame, key=rank, default=first)
+        return best, matching(boxes_by_frame[best]) or boxes_by_frame[best]
 
-    def _open(self) -> displays.Display:
+    def _open_display(self) -> displays.Display:
         self._context.require_owner("record the screen")
         if not ocr.is_installed():
             raise StilltrueError(f"Recording the screen needs more packages. {ocr.INSTALL_HINT}")
         ocr.create_engine(self._context.settings)
         return displays.open_display(self._database.home)
 
-    def _choose(self, change: Callable[[RecordingPreference, int], RecordingPreference]) -> RecordingStatus:
+    def _update_preference(self, change: Callable[[RecordingPreference, int], RecordingPreference]) -> RecordingStatus:
         self._context.require_owner("start or stop recording")
         with self._database.write() as tx:
             recorder_state.set_preference(tx, change(recorder_state.get_preference(tx), tx.now))

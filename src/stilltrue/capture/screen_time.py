@@ -23,9 +23,9 @@ def total_screen_time(spans: list[FocusSpan], zone: tzinfo) -> ScreenTime:
     apps = []
     for app, titles in lengths.items():
         windows = []
-        for title, stretches in titles.items():
-            [((chunk, url), _)] = stretches.most_common(1)
-            windows.append(WindowTime(title, url, stretches.total() / 10**6, Id("chunk", chunk)))
+        for title, sessions in titles.items():
+            [((chunk, url), _)] = sessions.most_common(1)
+            windows.append(WindowTime(title, url, sessions.total() / 10**6, Id("chunk", chunk)))
         windows.sort(key=lambda window: -window.seconds)
         apps.append(AppTime(app, sum(window.seconds for window in windows), windows[:MAX_WINDOWS_PER_APP]))
     return ScreenTime(

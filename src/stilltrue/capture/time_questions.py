@@ -41,34 +41,34 @@ _WHAT_WORK = re.compile(
     r"|\b(?:where did my time|how did I spend|(?:summari[sz]e|recap) my)\b",
     re.IGNORECASE,
 )
-_AT_A_SCREEN = content_terms("screen screentime computer laptop pc desktop machine app application program window")
+_SCREEN_TERMS = content_terms("screen screentime computer laptop pc desktop machine app application program window")
 _FILLERS = content_terms(
     "long much many hours minutes time spend spent use used using work working total overall altogether active open "
     "front sit sat go get done busy day week month mainly mostly summarise summarize recap show tell per far stay "
     "read write wrote edit watch look browse play type site website page"
 )
 _ON_A_SUBJECT = re.compile(r"\b(?:spen[dt]|work)\w*\b.*\bon\b|\b(?:read|writ|edit|watch|look)\w*", re.IGNORECASE)
-_APART = re.compile(r"\b(?:not|outside|except|apart|besides|away)\b", re.IGNORECASE)
+_NEGATION = re.compile(r"\b(?:not|outside|except|apart|besides|away)\b", re.IGNORECASE)
 # These kinds are programs for sure. A meeting or a call may have been anywhere.
-_SURE_KINDS = re.compile(r"(?:browser|editor|ide|terminal|shell)s?")
+_APP_KINDS = re.compile(r"(?:browser|editor|ide|terminal|shell)s?")
 
 
-def answer(context: Context, asked: ContextualQuestion) -> AnswerDraft | None:
+def answer(context: Context, question: ContextualQuestion) -> AnswerDraft | None:
     """`None` if it asks something else, or the screen has nothing to say."""
-    filters, is_of_length = asked.filters, _HOW_LONG.search(asked.text)
+    filters, is_of_length = question.filters, _HOW_LONG.search(question.text)
     if (
-        not (is_of_length or _WHAT_WORK.search(asked.text))
+        not (is_of_length or _WHAT_WORK.search(question.text))
         or filters.author
         or filters.source not in (None, SCREEN_KIND)
     ):
         return None
-    mention = find_period(asked.text, context.calendar())
+    mention = find_period(question.text, context.calendar())
     period = mention.period if mention else None
-    text = asked.text.replace(period.phrase, " ") if period else asked.text
+    text = question.text.replace(period.phrase, " ") if period else question.text
     words = [
         word
         for word in re.findall(r"\w+(?:[.+'-]+\w+)*", text.lower())
-        if content_terms(word) - _FILLERS - _AT_A_SCREEN
+        if content_terms(word) - _FILLERS - _SCREEN_TERMS
     ]
     since, until = time_bounds(narrow_to_period(filters, period, context.calendar()), context.calendar())
     with context.database.read() as tx:
@@ -83,13 +83,13 @@ def answer(context: Context, asked: ContextualQuestion) -> AnswerDraft | None:
         if words or not (period and spans):
             return None
         time = total_screen_time(spans, tx.clock.zone)
-        head = (
+        summary = (
             f"You were at the screen for {format_duration(time.seconds)} "
             f"{_period_phrase(period)}{_format_app_totals(time)}."
         )
-        draft = _draft_with_top_windows(tx, head, time, period)
+        draft = _draft_with_top_windows(tx, summary, time, period)
         seen = frozenset(Id("chunk", number) for number in screen_documents.chunk_ids(tx, since, until))
-    rest = event_answers.answer(context, replace(asked, without=seen))
+    rest = event_answers.answer(context, replace(question, without=seen))
     if rest.has_answer and rest.range == period:
         draft.text = join_paragraphs(draft.text, "Apart from the screen:", rest.text)
         draft.sources, draft.facts, draft.found = draft.sources + rest.sources, rest.facts, draft.found + rest.found
@@ -99,9 +99,9 @@ def answer(context: Context, asked: ContextualQuestion) -> AnswerDraft | None:
 def _answer_duration(
     tx: Transaction, spans: list[FocusSpan], text: str, words: list[str], period: TimeRange | None
 ) -> AnswerDraft | None:
-    is_apart, is_either = bool(_APART.search(text)), bool(re.search(r"\b(?:and|or)\b", text))
-    words = [word for word in words if not _APART.fullmatch(word)]
-    is_of_screen = bool(content_terms(text) & _AT_A_SCREEN) or any(map(_SURE_KINDS.fullmatch, words))
+    is_apart, is_either = bool(_NEGATION.search(text)), bool(re.search(r"\b(?:and|or)\b", text))
+    words = [word for word in words if not _NEGATION.fullmatch(word)]
+    is_of_screen = bool(content_terms(text) & _SCREEN_TERMS) or any(map(_APP_KINDS.fullmatch, words))
     if not words and re.search(r"\bbrows", text, re.IGNORECASE):
         words = ["browser"]
     if not (words or is_of_screen or (period and spans and re.search(r"\bwork", text, re.IGNORECASE))):
@@ -111,8 +111,8 @@ def _answer_duration(
         may_be_title = is_of_screen or bool(period and _ON_A_SUBJECT.search(text))
         tests = [_span_matcher(word, may_be_title) for word in words]
         windows = {(span.app, span.title, span.url): span for span in spans}
-        passes = any if is_either else all
-        passing = {key for key, span in windows.items() if passes(test(span) for test in tests) != is_apart}
+        matches = any if is_either else all
+        passing = {key for key, span in windows.items() if matches(test(span) for test in tests) != is_apart}
         found = [span for span in spans if (span.app, span.title, span.url) in passing]
         name, known = f"in {_app_phrase(' '.join(words))}", screen_documents.recorded_apps(tx)
         if is_apart or (is_either and words[1:]):
@@ -129,40 +129,42 @@ def _answer_duration(
     time = total_screen_time(found, tx.clock.zone)
     [first, *others] = time.apps
     if words and (is_apart or (is_either and words[1:])):
-        head = (
+        summary = (
             f"You were {name} for {format_duration(time.seconds)} {_period_phrase(period)}{_format_app_totals(time)}."
         )
     elif len(words) == 1 and app_names.category_pattern(words[0]):
         where = _format_app_totals(time) or f" ({first.app})"
-        head = (
+        summary = (
             f"You were in {_app_phrase(words[0])} for {format_duration(time.seconds)} {_period_phrase(period)}{where}."
         )
     elif words and not others and _matches_app_name(words, first.app):
-        head = f"You were in {first.app} for {format_duration(time.seconds)} {_period_phrase(period)}."
+        summary = f"You were in {first.app} for {format_duration(time.seconds)} {_period_phrase(period)}."
     else:
         name = f"in windows that match ‘{' '.join(words)}’" if words else name
-        head = (
+        summary = (
             f"You were {name} for {format_duration(time.seconds)} {_period_phrase(period)}{_format_app_totals(time)}."
         )
-    return _draft_with_top_windows(tx, head, time, period)
+    return _draft_with_top_windows(tx, summary, time, period)
 
 
 def _span_matcher(word: str, may_be_title: bool) -> Callable[[FocusSpan], bool]:
     kind, wanted = app_names.category_pattern(word), set(stemmed_terms(word))
 
-    def passes(span: FocusSpan) -> bool:
+    def matches(span: FocusSpan) -> bool:
         host = urlsplit(span.url).hostname or "" if span.url else ""
-        inner = app_names.hosted_app_name(span.app, span.title, host)
+        hosted_app = app_names.hosted_app_name(span.app, span.title, host)
         if kind:
-            return bool(kind.search(span.app) or kind.fullmatch(inner))
-        named = f"{inner} {host} {host.replace('.', ' ')} {span.title if may_be_title and span.title else ''}"
-        return _matches_app_name([word], span.app) or wanted <= set(stemmed_terms(named))
+            return bool(kind.search(span.app) or kind.fullmatch(hosted_app))
+        names = f"{hosted_app} {host} {host.replace('.', ' ')} {span.title if may_be_title and span.title else ''}"
+        return _matches_app_name([word], span.app) or wanted <= set(stemmed_terms(names))
 
-    return passes
+    return matches
 
 
-def _draft_with_top_windows(tx: Transaction, head: str, time: ScreenTime, period: TimeRange | None) -> AnswerDraft:
-    windows = sorted(((one, app.app) for app in time.apps for one in app.windows), key=lambda pair: -pair[0].seconds)
+def _draft_with_top_windows(tx: Transaction, summary: str, time: ScreenTime, period: TimeRange | None) -> AnswerDraft:
+    windows = sorted(
+        ((window, app.app) for app in time.apps for window in app.windows), key=lambda pair: -pair[0].seconds
+    )
     shown = [pair for pair in windows[:MAX_WINDOWS_SHOWN] if pair[0].seconds >= _MIN_SHARE * time.seconds] or windows[
         :1
     ]
@@ -171,12 +173,13 @@ def _draft_with_top_windows(tx: Transaction, head: str, time: ScreenTime, period
     sources = [
         replace(
             answer_text.source_from_chunk(rows[number], rows[number].text),
-            standing=f"{format_duration(one.seconds)} in {app}",
+            standing=f"{format_duration(window.seconds)} in {app}",
         )
-        for number, (one, app) in zip(numbers, shown, strict=True)
+        for number, (window, app) in zip(numbers, shown, strict=True)
     ]
     text = join_paragraphs(
-        escape_citations(head) + " The longest:" * (len(windows) > len(shown)), *map(answer_text.format_quote, sources)
+        escape_citations(summary) + " The longest:" * (len(windows) > len(shown)),
+        *map(answer_text.format_quote, sources),
     )
     # It rests on every span, so any erasure takes the answer along.
     draft = AnswerDraft(text, sources, range=period, read=[Id("query", 0)])
@@ -188,8 +191,8 @@ def _matches_app_name(words: list[str], app: str) -> bool:
     return set(stemmed_terms(" ".join(words))) <= set(stemmed_terms(f"{app} {app.replace(' ', '')}"))
 
 
-def _app_phrase(named: str) -> str:
-    return f"the {named}" if _SURE_KINDS.fullmatch(named) else f"‘{named}’"
+def _app_phrase(name: str) -> str:
+    return f"the {name}" if _APP_KINDS.fullmatch(name) else f"‘{name}’"
 
 
 def _format_app_totals(time: ScreenTime) -> str:

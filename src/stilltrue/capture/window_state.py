@@ -16,23 +16,23 @@ from stilltrue.text.secrets.ocr_text import mask_ocr_secrets
 
 _BROWSER_NAME = re.compile(r"(?:^| [-–—] )((?:(?! [-–—] ).){3,40})$")
 # Counts of what is unread, marks of what is unsaved, spinners, clocks and progress.
-_FLICKER = re.compile(r"\(\d+\+?\)|\d+(?:\.\d+)? ?%|\d+:\d\d(?::\d\d)?|\[\+\]|[^\w\s]")
-_MARKS = re.compile(r"^(?:\(\d+\+?\) |[*•●✳⠀-⣿] ?)")
+_VOLATILE_TITLE_PARTS = re.compile(r"\(\d+\+?\)|\d+(?:\.\d+)? ?%|\d+:\d\d(?::\d\d)?|\[\+\]|[^\w\s]")
+_TITLE_MARKS = re.compile(r"^(?:\(\d+\+?\) |[*•●✳⠀-⣿] ?)")
 
 
 @dataclass(eq=False)
 class WindowSession:
     """One window under one title. It goes on if the user comes back to it soon."""
 
-    heading: WindowLabel
+    label: WindowLabel
     started: int
-    transcript: SeenLineTracker
+    seen_lines: SeenLineTracker
     seen: int = 0
     was_stored: bool = False
     """If so and it is not there, it was erased, and only new text starts it again."""
     was_shown_at_erasure: bool = False
     """Until its next frame has been read. All that it shows then stays out."""
-    is_unnamed: bool = False
+    has_erased_label: bool = False
     """Its title or its address was erased."""
     gid: bytes = field(default_factory=lambda: secrets.token_bytes(16))
 
@@ -50,8 +50,8 @@ class TrackedWindow:
     shows_no_badge: bool = False
     """It has been seen light, or wide enough that a private window would say so in words."""
     address_rows: tuple[int, int] = (0, 0)
-    transcript: SeenLineTracker = field(default_factory=SeenLineTracker)
-    stretches: dict[object, WindowSession] = field(default_factory=dict)
+    seen_lines: SeenLineTracker = field(default_factory=SeenLineTracker)
+    sessions: dict[object, WindowSession] = field(default_factory=dict)
 
     def update_toolbar(self, title: str, toolbar: BrowserToolbar) -> None:
         self.is_private, self.latest = self.is_private or toolbar.is_private, toolbar
@@ -61,33 +61,35 @@ class TrackedWindow:
             self.toolbars = dict(list(self.toolbars.items())[-50:]) | {title: toolbar}
 
     def current_session(
-        self, app: str, title: str, time: int, visited: Callable[[str, int], list[str]]
+        self, app: str, title: str, time: int, visited_urls: Callable[[str, int], list[str]]
     ) -> WindowSession:
-        is_browser, read = app_names.is_in_category("browser", app), self.toolbars.get(title, BrowserToolbar()).url
+        is_browser, ocr_url = app_names.is_in_category("browser", app), self.toolbars.get(title, BrowserToolbar()).url
         if (
             is_browser
             and (last := _BROWSER_NAME.search(title))
             and app_names.is_in_category("browser", last[1].replace("\u200b", ""))
         ):
             title = title[: last.start()]
-        key = " ".join(_FLICKER.sub(" ", title).split()), read and re.sub(r"#.*", "", read)
-        self.stretches = {key: one for key, one in self.stretches.items() if time - one.seen < REVISIT_TIMEOUT_MICROS}
-        if key not in self.stretches:
-            shown = sanitize_title(_MARKS.sub("", title))
-            url = sanitize_url(_best_url(read, visited(shown, time) if is_browser and shown else []))
-            heading = WindowLabel(app, shown and mask_ocr_secrets(shown), url and mask_ocr_secrets(url))
-            self.stretches[key] = WindowSession(heading, time, self.transcript)
-        self.stretches[key].seen = time
-        return self.stretches[key]
+        key = " ".join(_VOLATILE_TITLE_PARTS.sub(" ", title).split()), ocr_url and re.sub(r"#.*", "", ocr_url)
+        self.sessions = {
+            key: session for key, session in self.sessions.items() if time - session.seen < REVISIT_TIMEOUT_MICROS
+        }
+        if key not in self.sessions:
+            shown = sanitize_title(_TITLE_MARKS.sub("", title))
+            url = sanitize_url(_best_url(ocr_url, visited_urls(shown, time) if is_browser and shown else []))
+            label = WindowLabel(app, shown and mask_ocr_secrets(shown), url and mask_ocr_secrets(url))
+            self.sessions[key] = WindowSession(label, time, self.seen_lines)
+        self.sessions[key].seen = time
+        return self.sessions[key]
 
 
-def _best_url(read: str | None, visits: list[str]) -> str | None:
+def _best_url(ocr_url: str | None, visits: list[str]) -> str | None:
     """The history has an address exactly and whole, but other pages may have had the same title."""
 
     def bare(url: str) -> str:
         return url.removeprefix(f"{urlsplit(url).scheme}://").removeprefix("www.")
 
-    if read is None:
+    if ocr_url is None:
         return visits[0] if visits else None
-    likeness = {url: SequenceMatcher(None, bare(url)[: len(bare(read))], bare(read)).ratio() for url in visits}
-    return max((url for url in visits if likeness[url] > 0.85), key=likeness.__getitem__, default=read)
+    similarity = {url: SequenceMatcher(None, bare(url)[: len(bare(ocr_url))], bare(ocr_url)).ratio() for url in visits}
+    return max((url for url in visits if similarity[url] > 0.85), key=similarity.__getitem__, default=ocr_url)

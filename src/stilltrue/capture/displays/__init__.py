@@ -46,7 +46,7 @@ class Window:
     """A menu, a tooltip or a notification."""
     is_panel: bool = False
     """A task bar or a dock, which repeats the titles of other windows."""
-    is_clear: bool = False
+    is_translucent: bool = False
     """What is behind it may show through, as through an overlay."""
     may_be_private: bool = False
     """A browser window that the system says is private, or of which it cannot tell."""

@@ -55,10 +55,10 @@ class MacOSDisplay:
         quartz = self._quartz
         with self._pool():
             self._check_permission()
-            shown = quartz.kCGWindowListOptionOnScreenOnly | quartz.kCGWindowListExcludeDesktopElements
-            if (described := quartz.CGWindowListCopyWindowInfo(shown, quartz.kCGNullWindowID)) is None:
+            options = quartz.kCGWindowListOptionOnScreenOnly | quartz.kCGWindowListExcludeDesktopElements
+            if (infos := quartz.CGWindowListCopyWindowInfo(options, quartz.kCGNullWindowID)) is None:
                 raise DisplayError(NO_SESSION_MESSAGE)
-            windows = parse_windows(described, list(self._monitors().values()))
+            windows = parse_windows(infos, list(self._monitors().values()))
             return safari.flag_private_windows(windows, self._accessibility.window_titles, self._private_titles)
 
     def idle_seconds(self) -> float:
@@ -90,32 +90,32 @@ class MacOSDisplay:
         return monitors
 
 
-def parse_windows(described: Iterable[Mapping[str, Any]], monitors: list[ScreenRect]) -> list[Window]:
+def parse_windows(infos: Iterable[Mapping[str, Any]], monitors: list[ScreenRect]) -> list[Window]:
     """From what CGWindowListCopyWindowInfo gives, the foremost first."""
     windows = []
     has_focus = False
-    for one in described:
+    for info in infos:
         try:
-            layer, alpha = one["kCGWindowLayer"], one["kCGWindowAlpha"]
-            area = _area(*(one["kCGWindowBounds"][key] for key in ("X", "Y", "Width", "Height")))
-            app, title = (str(one.get(key) or "") for key in ("kCGWindowOwnerName", "kCGWindowName"))
-            window = Window(int(one["kCGWindowNumber"]), app, title, area, int(one["kCGWindowOwnerPID"]))
+            layer, alpha = info["kCGWindowLayer"], info["kCGWindowAlpha"]
+            area = _area(*(info["kCGWindowBounds"][key] for key in ("X", "Y", "Width", "Height")))
+            app, title = (str(info.get(key) or "") for key in ("kCGWindowOwnerName", "kCGWindowName"))
+            window = Window(int(info["kCGWindowNumber"]), app, title, area, int(info["kCGWindowOwnerPID"]))
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise DisplayError("macOS described a window in an unknown way. Update stilltrue.") from error
         if layer < NORMAL_LEVEL or not alpha or not area.width or not area.height:
             continue
         if layer >= DOCK_LEVEL and _fills_monitor(area, monitors):
             # The Dock and Notification Centre draw in sheets as large as the screen: as a panel, one would hide it all.
-            window = replace(window, is_popup=True, is_clear=True)
+            window = replace(window, is_popup=True, is_translucent=True)
         elif layer in (DOCK_LEVEL, MENU_BAR_LEVEL, STATUS_LEVEL):
-            window = replace(window, is_panel=True, is_clear=True)
+            window = replace(window, is_panel=True, is_translucent=True)
         elif layer != NORMAL_LEVEL:
-            window = replace(window, is_popup=layer > STATUS_LEVEL, is_clear=True)
+            window = replace(window, is_popup=layer > STATUS_LEVEL, is_translucent=True)
         else:
             # Quartz does not tell the focus. An untitled strip in front is a browser's link preview or full-screen bar.
             is_strip = not title and area.height < MAX_TOOLBAR_POINTS
             window = replace(window, has_focus=not (has_focus or is_strip), is_popup=is_strip)
-            window = replace(window, is_clear=alpha < 1 or not title)
+            window = replace(window, is_translucent=alpha < 1 or not title)
             has_focus |= window.has_focus
         windows.append(window)
     return windows

@@ -29,28 +29,33 @@ def private_title_pattern(resources: Path = RESOURCES_DIR) -> re.Pattern[str] | 
     tables: list[Any] = []
     for path in (*resources.glob("*.lproj/Localizable.strings"), *resources.glob("Localizable.loctable")):
         with suppress(OSError, ValueError, ExpatError):
-            read = plistlib.loads(path.read_bytes())
-            tables += read.values() if path.suffix == ".loctable" else [read]
+            plist = plistlib.loads(path.read_bytes())
+            tables += plist.values() if path.suffix == ".loctable" else [plist]
     translated = [table for table in tables if isinstance(table, dict) and _WITH_PAGE in table]
     forms = {str(table.get(key, key)) for table in (*translated, {}) for key in (_WITH_PAGE, _WITHOUT_PAGE)}
     parts = [re.split(r"%(?:1\$)?@", _DIRECTION_MARKS.sub("", form)) for form in (*forms, "Private Browsing")]
-    return re.compile("|".join(".*".join(map(re.escape, one)) for one in parts), re.DOTALL) if translated else None
+    return re.compile("|".join(".*".join(map(re.escape, form)) for form in parts), re.DOTALL) if translated else None
 
 
 def flag_private_windows(
     windows: list[Window], titles_of: Callable[[int], WindowTitles], private: re.Pattern[str] | None
 ) -> list[Window]:
     """A window of Safari counts as private unless its accessibility title was read and is an ordinary one."""
-    own = [one for one in windows if one.app in _APPS and not (one.is_popup or one.is_panel)]
-    titles = {process: titles_of(process) for process in {one.process for one in own}} if private else {}
+    safari_windows = [window for window in windows if window.app in _APPS and not (window.is_popup or window.is_panel)]
+    titles = (
+        {process: titles_of(process) for process in {window.process for window in safari_windows}} if private else {}
+    )
 
     def is_private(window: Window) -> bool:
         # Two windows may have the same area, so all the titles there must be ordinary.
-        there = [title for area, title in titles.get(window.process, ()) if _is_same_area(area, window.area)]
-        plain = [_DIRECTION_MARKS.sub("", title).strip() for title in there]
+        matching = [title for area, title in titles.get(window.process, ()) if _is_same_area(area, window.area)]
+        plain = [_DIRECTION_MARKS.sub("", title).strip() for title in matching]
         return not (private and plain and all(title and not private.fullmatch(title) for title in plain))
 
-    return [replace(one, may_be_private=True) if one in own and is_private(one) else one for one in windows]
+    return [
+        replace(window, may_be_private=True) if window in safari_windows and is_private(window) else window
+        for window in windows
+    ]
 
 
 class AccessibilityReader:
@@ -81,5 +86,5 @@ class AccessibilityReader:
         return None if failure else value
 
 
-def _is_same_area(one: ScreenRect, other: ScreenRect) -> bool:
-    return all(abs(a - b) <= _TOLERANCE for a, b in zip(one, other, strict=True))
+def _is_same_area(first: ScreenRect, second: ScreenRect) -> bool:
+    return all(abs(a - b) <= _TOLERANCE for a, b in zip(first, second, strict=True))

@@ -24,9 +24,9 @@ class ScreenGrabber:
             self.close()
             raise DisplayError(f"The screen cannot be read ({error}). Check that you are logged in to it.") from error
         shots = []
-        for (name, area, scale), one in zip(monitors, grabbed, strict=True):
-            pixels = np.frombuffer(one.raw, np.uint8).reshape(one.height, one.width, 4)
-            shots.append(Screenshot(name, area, pixels, scale * one.width / area.width))
+        for (name, area, scale), image in zip(monitors, grabbed, strict=True):
+            pixels = np.frombuffer(image.raw, np.uint8).reshape(image.height, image.width, 4)
+            shots.append(Screenshot(name, area, pixels, scale * image.width / area.width))
         return shots
 
     def close(self) -> None:

@@ -116,11 +116,11 @@ class WindowsDisplay:
         if not self._api.EnumWindows(_collector(listed), 0):
             raise _failure("its windows")
         # EnumWindows leaves out what lies above the desktop's windows: Start, notifications, full-screen Store apps.
-        above = [handle for handle in self._walk() if handle not in listed]
+        above = [handle for handle in self._walk_top_level_windows() if handle not in listed]
         focus = self._api.GetForegroundWindow()
         found = [window for handle in above + listed if (window := self._window(handle, focus))]
         # Many of those are sheets of glass, and their styles do not say so.
-        return [replace(window, is_clear=True) if window.id in above else window for window in found]
+        return [replace(window, is_translucent=True) if window.id in above else window for window in found]
 
     def idle_seconds(self) -> float:
         last = LastInputInfo(sizeof(LastInputInfo))
@@ -130,8 +130,8 @@ class WindowsDisplay:
 
     def is_locked(self) -> bool:
         info = POINTER(SessionInfo)()
-        asked = (None, WTS_CURRENT_SESSION, WTS_SESSION_INFO_EX)
-        if self._api.WTSQuerySessionInformationW(*asked, byref(info), byref(DWORD())):
+        query = (None, WTS_CURRENT_SESSION, WTS_SESSION_INFO_EX)
+        if self._api.WTSQuerySessionInformationW(*query, byref(info), byref(DWORD())):
             is_away = info.contents.flags == WTS_SESSIONSTATE_LOCK or info.contents.state != WTS_ACTIVE
             self._api.WTSFreeMemory(info)
             if is_away:
@@ -144,7 +144,7 @@ class WindowsDisplay:
     def close(self) -> None:
         self._grabber.close()
 
-    def _walk(self) -> list[int]:
+    def _walk_top_level_windows(self) -> list[int]:
         for _ in range(MAX_ENUMERATION_ATTEMPTS):
             walked = [0]
             while (handle := self._api.FindWindowExW(None, walked[-1], None, None)) and handle not in walked:
@@ -180,17 +180,17 @@ class WindowsDisplay:
         style, extended = api.GetWindowLongW(handle, GWL_STYLE), api.GetWindowLongW(handle, GWL_EXSTYLE)
         return Window(
             handle,
-            self._program(process.value),
+            self._program_name(process.value),
             _text(api.InternalGetWindowText, handle),  # GetWindowText would wait on a window of our own process.
             _area(bounds),
             process.value,
             has_focus=focus is not None and focus in (handle, content),
             is_popup=kind not in PANEL_CLASSES and (kind == MENU_CLASS or is_popup(style, extended)),
             is_panel=kind in PANEL_CLASSES,
-            is_clear=is_transparent(style, extended) or bool(api.GetWindowRgnBox(handle, byref(RECT()))),
+            is_translucent=is_transparent(style, extended) or bool(api.GetWindowRgnBox(handle, byref(RECT()))),
         )
 
-    def _program(self, process: int) -> str:
+    def _program_name(self, process: int) -> str:
         """Empty for a protected process, or one that has just ended."""
         path = ctypes.create_unicode_buffer(1024)
         if handle := self._api.OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, False, process):
@@ -219,10 +219,10 @@ def _load() -> Any:
     api = SimpleNamespace()
     for name, functions in WIN32_SIGNATURES.items():
         library = _ctypes.WinDLL(name, use_last_error=True)
-        for called, (result, *arguments) in functions.items():
-            function = getattr(library, called)
+        for function_name, (result, *arguments) in functions.items():
+            function = getattr(library, function_name)
             function.restype, function.argtypes = result, arguments
-            setattr(api, called, function)
+            setattr(api, function_name, function)
     return api
 
 

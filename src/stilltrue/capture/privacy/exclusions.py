@@ -13,20 +13,20 @@ from stilltrue.sources import app_names
 from stilltrue.text.terms import fold_text
 
 MAX_PATTERN_CHARS, MAX_RULES = 200, 1000
-_MANAGERS = (
+_PASSWORD_MANAGERS = (
     "1password|bitwarden|vaultwarden|keepass|lastpass|dashlane|enpass|nordpass|proton.?pass|roboform|keeper.?(?:password|vault)"
     "|passbolt|qtpass|macpass|password.?safe|pwsafe|keychain access|passwords and keys"
 )
 _APPS = re.compile(
-    rf"{_MANAGERS}|password.?manager|seahorse|kwallet|strongbox|buttercup|pinentry|askpass|gcr-prompter|polkit|securityagent|credentialui"
+    rf"{_PASSWORD_MANAGERS}|password.?manager|seahorse|kwallet|strongbox|buttercup|pinentry|askpass|gcr-prompter|polkit|securityagent|credentialui"
     r"|\bauthy\b|authenticator|\b(?:passwords|secrets|keeper)$|tor.?browser|mullvad.?browser|stilltrue",
     re.IGNORECASE,
 )
-_OWN = r"(?:^|· )stilltrue(?: \(.*\))?(?:$| [-–—] | and \d)"
-_TITLES = re.compile(rf"{_MANAGERS}|(?<!\ba )password.?manager\b|\.kdbx|{_OWN}", re.IGNORECASE)
+_STILLTRUE_TITLE = r"(?:^|· )stilltrue(?: \(.*\))?(?:$| [-–—] | and \d)"
+_TITLES = re.compile(rf"{_PASSWORD_MANAGERS}|(?<!\ba )password.?manager\b|\.kdbx|{_STILLTRUE_TITLE}", re.IGNORECASE)
 _SITES = "1password.com 1password.eu bitwarden.com bitwarden.eu lastpass.com dashlane.com pass.proton.me".split()
 _SITES += "passwords.google.com keepersecurity.com nordpass.com".split()
-_BROWSERS_OWN = re.compile(r"password-manager|about:logins|//(?:settings/passwords|wallet)|-extension://")
+_BROWSER_PASSWORD_PAGES = re.compile(r"password-manager|about:logins|//(?:settings/passwords|wallet)|-extension://")
 _LOOK_ALIKE = str.maketrans("1i!|0", "llllo", " ")
 
 
@@ -44,14 +44,14 @@ def parse_exclusion(kind: object, pattern: object) -> ScreenExclusion:
 
 
 class ExclusionRules:
-    def __init__(self, own: list[ScreenExclusion], *, has_erased_titles: bool = False) -> None:
-        self.own = own
+    def __init__(self, user_rules: list[ScreenExclusion], *, has_erased_titles: bool = False) -> None:
+        self.user_rules = user_rules
         self._apps, self._titles, sites = (
-            [fold_text(rule.pattern) for rule in own if rule.kind == kind] for kind in get_args(ExclusionKind)
+            [fold_text(rule.pattern) for rule in user_rules if rule.kind == kind] for kind in get_args(ExclusionKind)
         )
         self.has_sites = bool(sites)
         self._titles += sites
-        self.has_pages = bool(self._titles) or has_erased_titles
+        self.hides_tabs = bool(self._titles) or has_erased_titles
         # Not after a letter, so that "x.com" leaves "netflix.com" alone.
         self._sites = re.compile(
             rf"(?<![\w-])(?:{'|'.join(re.escape(_fold_ocr_lookalikes(site)) for site in (*sites, *_SITES))})"
@@ -64,7 +64,8 @@ class ExclusionRules:
 
     def excludes_site(self, address: str) -> bool:
         return bool(
-            _BROWSERS_OWN.search(address) or self._sites.search(_fold_ocr_lookalikes(re.sub(r"[?#].*", "", address)))
+            _BROWSER_PASSWORD_PAGES.search(address)
+            or self._sites.search(_fold_ocr_lookalikes(re.sub(r"[?#].*", "", address)))
         )
 
     def excludes_text(self, lines: Iterable[str]) -> bool:
@@ -83,8 +84,8 @@ class ExclusionRules:
             bool(_TITLES.search(title))
             or has_private_title(title)
             or any(
-                re.search(rf"(?<![\w-]){re.escape(one)}" if "." in one else re.escape(one), folded)
-                for one in self._titles
+                re.search(rf"(?<![\w-]){re.escape(pattern)}" if "." in pattern else re.escape(pattern), folded)
+                for pattern in self._titles
             )
         )
 

@@ -19,21 +19,23 @@ _SIGNATURE = re.compile(
     r"|^\W{0,3}(?:\w+ )?fact[_ ]{1,2}\d+ \S|\"(?:chunk|fact)[_ ]{1,2}\d+\"|^st[il1|]{3}true ?[>›]"
 )
 # In a window that is more than a terminal, only this many rows around an id are taken for output.
-_NEAR = 12
+_NEARBY_ROWS = 12
 
 
-def find_own_output_rows(texts: Sequence[str], known: Container[int], *, is_terminal: bool) -> set[int]:
+def find_own_output_rows(texts: Sequence[str], blocked_rows: Container[int], *, is_terminal: bool) -> set[int]:
     """From a command of ours to the next prompt. If the command has scrolled away, its ids or `known` rows tell."""
     prompts = [index for index, text in enumerate(texts) if _PROMPT.match(text)]
-    own: set[int] = set()
+    output_rows: set[int] = set()
     for start, end in pairwise(dict.fromkeys([0, *prompts, len(texts)])):
         rows = range(start, end)
         has_prompt = start in prompts
         commands = [i for i in rows if _COMMAND.search(texts[i]) and (is_terminal or (has_prompt and i == start))]
-        signed = [i for i in rows if _SIGNATURE.search(texts[i]) or (not has_prompt and i in known)]
-        if is_terminal and signed:
-            own.update(rows)
+        with_ids = [i for i in rows if _SIGNATURE.search(texts[i]) or (not has_prompt and i in blocked_rows)]
+        if is_terminal and with_ids:
+            output_rows.update(rows)
         elif commands:
-            own.update(range(commands[0], end))
-        own.update(i for at in signed if at not in known for i in rows if abs(i - at) <= _NEAR)
-    return own
+            output_rows.update(range(commands[0], end))
+        output_rows.update(
+            i for row in with_ids if row not in blocked_rows for i in rows if abs(i - row) <= _NEARBY_ROWS
+        )
+    return output_rows

@@ -22,7 +22,7 @@ _OTHER_BADGES = ("inprivate", "private", "private window", "无痕式视窗", "�
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _ICON_PIXELS = 16
 # In Chromium's private windows the correlation was at least 0.85, and in its other windows at most 0.58.
-_LIKENESS = 0.78
+_MIN_ICON_CORRELATION = 0.78
 
 
 def has_private_title(title: str) -> bool:
@@ -40,7 +40,10 @@ def shows_incognito_icon(grey: "GreyImage", *scales: float) -> bool:
     import cv2
 
     for size in {round(_ICON_PIXELS * scale) for scale in scales}:
-        if size <= min(grey.shape) and cv2.matchTemplate(grey, _icon(size), cv2.TM_CCOEFF_NORMED).max() >= _LIKENESS:
+        if (
+            size <= min(grey.shape)
+            and cv2.matchTemplate(grey, _icon(size), cv2.TM_CCOEFF_NORMED).max() >= _MIN_ICON_CORRELATION
+        ):
             return True
     return False
 

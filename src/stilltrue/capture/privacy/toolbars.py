@@ -16,7 +16,7 @@ from stilltrue.sources.pictures.line_recognition import CachedLineRecognizer
 TOOLBAR_HEIGHT = 136
 _CUT_OFF, _MARGIN = 3, 8
 # An ordinary window's back and reload buttons take more than this. A pop-up has none before its address.
-_BUTTONS = 64
+_MIN_BUTTONS_WIDTH = 64
 # A browser may be zoomed by a setting of its own, which the desktop does not report.
 _ZOOMS = (1, 1.25, 1.5, 1.75, 2)
 _ADDRESS = re.compile(
@@ -26,7 +26,9 @@ _ADDRESS = re.compile(
 )
 _FILE = re.compile(r"\bFile \W?\s?((?:/|[A-Z]:/).+)")
 # What may stand before it: a lock, read as a stray letter, and a word on the connection.
-_BEFORE = re.compile(r"(?:\S{1,2} )*(?P<warning>\S{0,3}(?:not ?secure|dangerous)\S? )?(?:\S{1,2} )?", re.IGNORECASE)
+_ADDRESS_PREFIX = re.compile(
+    r"(?:\S{1,2} )*(?P<warning>\S{0,3}(?:not ?secure|dangerous)\S? )?(?:\S{1,2} )?", re.IGNORECASE
+)
 _LOCAL = re.compile(r"localhost|\d+\.\d+\.")
 
 
@@ -72,7 +74,7 @@ def read_toolbar(strip: Pixels, scale: float, reader: CachedLineRecognizer) -> B
     words = [box for box, text in lines if rows[0] <= box.top < lowest and re.search(r"\w{4}", text)] or [bar[0]]
     left, right = min(box.left for box in words), strip.shape[1] - max(box.right for box in words)
     # The address starts on the right in a right-to-left language.
-    has_no_buttons = (right if left > strip.shape[1] / 2 else left) < _BUTTONS * scale
+    has_no_buttons = (right if left > strip.shape[1] / 2 else left) < _MIN_BUTTONS_WIDTH * scale
     is_dark = np.median(grey[bar[0].top : lowest]) < 128
     return BrowserToolbar(bar[1], (*addresses, bar[1]), is_private, rows, bool(has_no_buttons and is_dark))
 
@@ -81,7 +83,7 @@ def _url_in(text: str) -> str | None:
     if file := _FILE.search(text):
         return "file:///" + file[1].lstrip("/").replace(" ", "%20")
     match = _ADDRESS.search(text)
-    before = match and _BEFORE.fullmatch(text[: match.start()])
+    before = match and _ADDRESS_PREFIX.fullmatch(text[: match.start()])
     if not (match and before):
         return None
     address = match[0].replace(" ", "").replace("|", "l")

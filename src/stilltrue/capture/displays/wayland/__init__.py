@@ -33,9 +33,9 @@ class WaylandDisplay:
         check_gstreamer()  # Before the user is asked for a permission that could not be used.
         self._home = home
         self._presence = PresenceMonitor()
-        self._cast: ScreencastSession | None = None
+        self._screencast: ScreencastSession | None = None
         self._streams: list[tuple[SharedMonitor, PipeWireStream]] = []
-        self._excused_until = 0.0
+        self._interrupted_until = 0.0
         self._outputs: list[sway.SwayMonitor] = []
 
     def take_screenshots(self) -> list[Screenshot]:
@@ -82,29 +82,29 @@ class WaylandDisplay:
             self._outputs = outputs
         self._stop_if_ended(0)
         # To ask while the screen is locked would fail, and use up the permission that was kept.
-        if not self._cast and not self._presence.is_locked():
-            self._cast = ScreencastSession(self._home)
-            self._excused_until = 0
-            for source in self._cast.sources:
-                self._streams.append((source, PipeWireStream(self._cast.open_pipewire_fd(), source.node)))
+        if not self._screencast and not self._presence.is_locked():
+            self._screencast = ScreencastSession(self._home)
+            self._interrupted_until = 0
+            for source in self._screencast.sources:
+                self._streams.append((source, PipeWireStream(self._screencast.open_pipewire_fd(), source.node)))
 
     def _stop_if_ended(self, seconds: float) -> bool:
-        has_ended = bool(self._cast and self._cast.has_ended(seconds))
+        has_ended = bool(self._screencast and self._screencast.has_ended(seconds))
         if self._presence.had_lock_or_monitor_change():
-            self._excused_until = time.monotonic() + INTERRUPTION_GRACE_SECONDS
+            self._interrupted_until = time.monotonic() + INTERRUPTION_GRACE_SECONDS
         if has_ended:
             self._stop()
             # The portal gives no reason. With no other in sight it was the user, who must not be overruled.
-            if time.monotonic() > self._excused_until:
+            if time.monotonic() > self._interrupted_until:
                 raise CaptureDeclinedError(f"Sharing the screen was stopped from the desktop. {RETRY_HINT}")
         return has_ended
 
     def _stop(self) -> None:
         while self._streams:
             self._streams.pop()[1].close()
-        if self._cast:
-            self._cast.close()
-            self._cast = None
+        if self._screencast:
+            self._screencast.close()
+            self._screencast = None
 
 
 def _to_screenshot(source: SharedMonitor, pixels: Pixels, output: sway.SwayMonitor | None) -> Screenshot:

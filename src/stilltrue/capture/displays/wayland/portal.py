@@ -65,27 +65,27 @@ class ScreencastSession:
     def close(self) -> None:
         self._bus.close()
 
-    def _start(self, kept: Path) -> list[SharedMonitor]:
+    def _start(self, token_file: Path) -> list[SharedMonitor]:
         options: dict[str, tuple[str, object]] = {
             "types": ("u", MONITOR_SOURCE_TYPE),
             "multiple": ("b", True),
             "persist_mode": ("u", PERSIST_UNTIL_REVOKED),
         }
-        if kept.exists():
-            token = kept.read_text("ascii", "replace").replace("\0", "")  # D-Bus hangs up on a NUL.
+        if token_file.exists():
+            token = token_file.read_text("ascii", "replace").replace("\0", "")  # D-Bus hangs up on a NUL.
             options["restore_token"] = ("s", token)
             self._has_token = True
-            kept.unlink()  # It serves once, and a damaged one would fail every time.
+            token_file.unlink()  # It serves once, and a damaged one would fail every time.
         self._request("SelectSources", "o", self._session, **options)
         started = self._request("Start", "os", self._session, "")
         if "restore_token" in started:
-            write_private_file(kept, started["restore_token"])
+            write_private_file(token_file, started["restore_token"])
         if not started.get("streams"):
             raise CaptureDeclinedError(f"No screen was shared. {RETRY_HINT}")
-        streams = [(node, _unwrap_variants(about)) for node, about in started["streams"]]
+        streams = [(node, _unwrap_variants(variants)) for node, variants in started["streams"]]
         return [
-            SharedMonitor(node, told.get("position"), told.get("size"), told.get("mapping_id", ""))
-            for node, told in streams
+            SharedMonitor(node, info.get("position"), info.get("size"), info.get("mapping_id", ""))
+            for node, info in streams
         ]
 
     def _request(self, method: str, signature: str, *arguments: str, **options: tuple[str, object]) -> dict[str, Any]:

@@ -34,7 +34,7 @@ class PresenceMonitor:
         self._changes.append(
             self._session.subscribe(interface="org.gnome.Mutter.DisplayConfig", member="MonitorsChanged")
         )
-        self._plugged = _enabled_connectors()
+        self._connectors = _enabled_connectors()
         self._system: BusConnection | None = None
         with suppress(DisplayError):  # A container has no system bus.
             self._system = BusConnection("SYSTEM")
@@ -43,12 +43,12 @@ class PresenceMonitor:
     def idle_seconds(self) -> float:
         if (milliseconds := self._session.query(MUTTER_IDLE_ADDRESS, "GetIdletime")) is not None:
             return float(milliseconds) / 1000
-        login = self._login()
+        login = self._login_properties()
         since = login.get("IdleSinceHintMonotonic") if login.get("IdleHint") else None
         return max(0.0, time.monotonic() - float(since) / 1e6) if since else 0
 
     def is_locked(self) -> bool:
-        login = self._login()
+        login = self._login_properties()
         is_away = login.get("LockedHint") or not login.get("Active", True)  # Another user may have the screen.
         is_locked = bool(is_away) or any(self._session.query(saver, "GetActive") for saver in SCREENSAVER_ADDRESSES)
         self._was_locked |= is_locked
@@ -56,19 +56,19 @@ class PresenceMonitor:
 
     def had_lock_or_monitor_change(self) -> bool:
         """Whether the screen was locked or the monitors changed since this was last asked, even between two looks."""
-        before, self._plugged = self._plugged, _enabled_connectors()
-        was_disturbed = self.is_locked() or self._was_locked or any(self._changes) or before != self._plugged
+        before, self._connectors = self._connectors, _enabled_connectors()
+        has_changed = self.is_locked() or self._was_locked or any(self._changes) or before != self._connectors
         self._was_locked = False
         for changes in self._changes:
             changes.clear()
-        return was_disturbed
+        return has_changed
 
     def close(self) -> None:
         self._session.close()
         if self._system:
             self._system.close()
 
-    def _login(self) -> dict[str, Any]:
+    def _login_properties(self) -> dict[str, Any]:
         found = self._system and self._system.query(LOGIND_ADDRESS, "GetAll", "s", "org.freedesktop.login1.Session")
         return {name: value for name, (_, value) in (found or {}).items()}
 

@@ -47,19 +47,19 @@ def check_gstreamer() -> None:
 
 
 class PipeWireStream:
-    def __init__(self, remote: int, node: int) -> None:
+    def __init__(self, pipewire_fd: int, node: int) -> None:
         """Takes over `remote`."""
-        reading, writing = os.pipe()
-        self._frames = os.fdopen(reading, "rb", buffering=0)
+        read_fd, write_fd = os.pipe()
+        self._frames = os.fdopen(read_fd, "rb", buffering=0)
         with suppress(OSError):  # It only saves system calls.
-            fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, PIPE_BUFFER_BYTES)
+            fcntl.fcntl(write_fd, fcntl.F_SETPIPE_SZ, PIPE_BUFFER_BYTES)
         pipeline = (
-            f"pipewiresrc fd={remote} path={node} ! video/x-raw,max-framerate={FRAMES_PER_SECOND}/1 "
+            f"pipewiresrc fd={pipewire_fd} path={node} ! video/x-raw,max-framerate={FRAMES_PER_SECOND}/1 "
             # No desktop gives ARGB, so each frame is copied, which drops its padding and frees the desktop's buffer.
             "! videoconvert ! video/x-raw,format=ARGB "
             # While nobody reads, only the newest frame waits.
             "! queue leaky=downstream max-size-buffers=1 max-size-bytes=0 max-size-time=0 silent=true "
-            f"! fdsink fd={writing} sync=false enable-last-sample=false"
+            f"! fdsink fd={write_fd} sync=false enable-last-sample=false"
         )
         prctl = ctypes.CDLL(None).prctl
         try:
@@ -68,7 +68,7 @@ class PipeWireStream:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                pass_fds=(remote, writing),
+                pass_fds=(pipewire_fd, write_fd),
                 env={**os.environ, "LC_ALL": "C"},
                 start_new_session=True,  # Ctrl-C is for us to handle.
                 preexec_fn=lambda: prctl(1, signal.SIGKILL),  # PR_SET_PDEATHSIG: it dies with this thread.
@@ -77,11 +77,11 @@ class PipeWireStream:
             self._frames.close()
             raise DisplayError(f"GStreamer cannot be started ({error.strerror}). {INSTALL_HINT}") from error
         finally:
-            os.close(remote)
-            os.close(writing)
+            os.close(pipewire_fd)
+            os.close(write_fd)
         assert self._child.stdout
         self._log = self._child.stdout
-        self._said = b""
+        self._log_tail = b""
         self._shape: tuple[int, int, int] | None = None
         self._frame: Pixels | None = None
 
@@ -94,13 +94,13 @@ class PipeWireStream:
             self._read_log()
             until = max(until, time.monotonic() + MAX_LAG_SECONDS)
         # The frame in the pipe may be minutes old. The newest follows it at once.
-        for patience in (0, NEXT_FRAME_WAIT_SECONDS):
-            if not self._has_more(max(until, time.monotonic() + patience)):
+        for wait in (0, NEXT_FRAME_WAIT_SECONDS):
+            if not self._wait_for_data(max(until, time.monotonic() + wait)):
                 break
-            self._frame = self._read()
-        while time.monotonic() < until and self._has_more(until):
-            self._frame = self._read()
-        self._has_more(0)  # A new size may have been told meanwhile.
+            self._frame = self._read_frame()
+        while time.monotonic() < until and self._wait_for_data(until):
+            self._frame = self._read_frame()
+        self._wait_for_data(0)  # A new size may have been told meanwhile.
         return None if self._frame is None else self._frame.view(np.uint32).byteswap().view(np.uint8)
 
     def close(self) -> None:
@@ -109,18 +109,18 @@ class PipeWireStream:
         self._log.close()
         self._frames.close()
 
-    def _read(self) -> Pixels:
+    def _read_frame(self) -> Pixels:
         deadline = time.monotonic() + STALL_TIMEOUT_SECONDS
         assert self._shape
         frame = np.empty(self._shape, np.uint8)
         rest = frame.data.cast("B")
         while rest:
-            if not self._has_more(deadline) or not (count := self._frames.readinto(rest)):
+            if not self._wait_for_data(deadline) or not (count := self._frames.readinto(rest)):
                 raise self._failure()
             rest = rest[count:]
         return frame
 
-    def _has_more(self, until: float) -> bool:
+    def _wait_for_data(self, until: float) -> bool:
         while True:
             ready = select.select([self._log, self._frames], [], [], max(0, until - time.monotonic()))[0]
             if self._log not in ready:
@@ -130,13 +130,13 @@ class PipeWireStream:
     def _read_log(self) -> None:
         if not (more := os.read(self._log.fileno(), 4096)):
             raise self._failure()
-        self._said = self._said[-4096:] + more
-        for width, height in FRAME_SIZE_PATTERN.findall(self._said.rpartition(b"\n")[0]):
+        self._log_tail = self._log_tail[-4096:] + more
+        for width, height in FRAME_SIZE_PATTERN.findall(self._log_tail.rpartition(b"\n")[0]):
             if self._shape not in (None, shape := (int(height), int(width), 4)):
                 raise MonitorResizedError("A screen changed its size. Start recording again.")
             self._shape = shape
 
     def _failure(self) -> DisplayError:
-        told = GSTREAMER_ERROR_PATTERN.search(self._said)
-        reason = f" ({told[1].decode(errors='replace').rstrip('.')})" if told else ""
+        match = GSTREAMER_ERROR_PATTERN.search(self._log_tail)
+        reason = f" ({match[1].decode(errors='replace').rstrip('.')})" if match else ""
         return DisplayError(f"The shared screen sends no pictures{reason}. Check that PipeWire and WirePlumber run.")

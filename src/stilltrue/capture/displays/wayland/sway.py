@@ -49,13 +49,13 @@ def list_monitors(tree: TreeNode) -> list[SwayMonitor]:
     ]
 
 
-def match_monitor(source: SharedMonitor, known: list[SwayMonitor]) -> SwayMonitor | None:
+def match_monitor(source: SharedMonitor, monitors: list[SwayMonitor]) -> SwayMonitor | None:
     """`None` if it could be either of two. Older portals put every monitor at 0, 0 and give its size in pixels."""
-    if named := [output for output in known if output.name == source.output]:
+    if named := [output for output in monitors if output.name == source.output]:
         return named[0]
     alike = [
         output
-        for output in known
+        for output in monitors
         if source.size in (None, output.mode, output.area[2:]) and source.position in (None, (0, 0), output.area[:2])
     ]
     return alike[0] if len(alike) == 1 else None
@@ -88,14 +88,14 @@ def _windows_in_node(node: TreeNode, is_floating: bool = False) -> Iterator[Wind
             area._replace(top=area.top - title_bar, height=area.height + title_bar),
             node.get("pid") or 0,
             has_focus=node["focused"],
-            is_clear=is_floating,  # sway does not tell which are translucent, nor their order across monitors.
+            is_translucent=is_floating,  # sway does not tell which are translucent, nor their order across monitors.
         )
     for child in node["nodes"]:
         inner = list(_windows_in_node(child, is_floating))
         tabs = area._replace(height=child["rect"]["y"] - area.top)
         if inner and node["layout"] in ("tabbed", "stacked") and tabs.height > 0 and not _fills_screen(child):
             # The tabs show the titles of the windows behind.
-            yield Window(node["id"], "sway", "", tabs, is_panel=True, is_clear=True)
+            yield Window(node["id"], "sway", "", tabs, is_panel=True, is_translucent=True)
         yield from inner
 
 
@@ -116,7 +116,7 @@ def _bars(output: TreeNode, workspace: TreeNode) -> Iterator[Window]:
         used._replace(left=right, width=whole.left + whole.width - right),
     ):
         if area.width > 0 and area.height > 0:
-            yield Window(output["id"], "sway", "", area, is_panel=True, is_clear=True)
+            yield Window(output["id"], "sway", "", area, is_panel=True, is_translucent=True)
 
 
 def _area(node: TreeNode) -> ScreenRect:
