@@ -1,6 +1,6 @@
-"""Frames that wait to be read, and the share of a core that reading may take.
+"""The queue of frames that wait for OCR, and the CPU budget for reading them.
 
-They wait in memory alone, since their secrets have not been found yet.
+Queued frames are never written to disk, since their secrets have not been masked yet.
 """
 
 import os
@@ -14,7 +14,7 @@ import numpy as np
 from stilltrue.capture.scenes import MaskedScene
 
 MAX_BYTES, MAX_FRAMES = 96 * 2**20, 1000
-# The budget of this long can be saved up, so that a few new pages in a row are read at once.
+# Up to this many seconds' worth of budget can be saved, so that a few new pages in a row are read at once.
 _BURST_SECONDS = 240
 
 
@@ -43,7 +43,7 @@ class FrameBacklog:
             return max(len(self._frames) / MAX_FRAMES, sum(frame.size for frame in self._frames) / MAX_BYTES) > 0.8
 
     def put(self, scene: MaskedScene, erasure_count: int) -> list[int]:
-        """Returns the times of those that made room: each time, the one that was on the screen most briefly."""
+        """Queue a frame. To make room, drop the frames that were on screen most briefly, and return their times."""
         shape, compressed, dropped = scene.pixels.shape, None, []
         if self._frames:
             scene, compressed = replace(scene, pixels=np.empty(0, np.uint8)), zlib.compress(scene.pixels.data, 1)
@@ -59,7 +59,7 @@ class FrameBacklog:
         return dropped
 
     def pop_oldest(self) -> tuple[MaskedScene, int] | None:
-        """The oldest, with the count of erasures at its time."""
+        """Remove and return the oldest frame, with the erasure count at the time it was captured."""
         with self._lock:
             if not self._frames:
                 return None
@@ -76,7 +76,7 @@ class FrameBacklog:
 
 
 class CpuBudget:
-    """Seconds of CPU. They accrue at `share` of the clock's."""
+    """A token bucket of CPU seconds, which fills at `share` seconds for each second of real time."""
 
     def __init__(self, share: float) -> None:
         self.share = share
@@ -84,7 +84,7 @@ class CpuBudget:
         self._lock = threading.Lock()
 
     def spend(self, seconds: float = 0) -> float:
-        """Returns what is left, as a share of the most that can be saved. Below 0 it is a debt."""
+        """Return the balance as a fraction of the most that can be saved. It is negative if overspent."""
         with self._lock:
             now, limit = time.monotonic(), self.share * _BURST_SECONDS
             self._balance, self._updated = min(self._balance + (now - self._updated) * self.share, limit) - seconds, now
@@ -92,5 +92,5 @@ class CpuBudget:
 
 
 def cpu_seconds() -> float:
-    """Of this thread, and of the programs that the process has waited for."""
+    """Return the CPU time of this thread, plus that of the child processes that have ended."""
     return time.thread_time() + sum(os.times()[2:4])

@@ -1,4 +1,4 @@
-"""Which looks become frames. A change is taken at the look after it, by when it has mostly settled."""
+"""Decide which polls of the screen become frames. A change is captured one poll later, when it has mostly settled."""
 
 import zlib
 
@@ -9,13 +9,13 @@ from stilltrue.capture.displays import Pixels
 from stilltrue.capture.scenes import MaskedScene
 
 TILE_PIXELS = 16
-# A change within this many tiles may be a caret, which comes back to the same few states.
+# A change within this many tiles may be a blinking caret, which keeps returning to the same few states.
 _MAX_CARET_TILES = 8
 _MAX_STATES = 64
 
 
 def differing_tiles(first: Pixels, second: Pixels) -> NDArray[np.bool_]:
-    """Every pixel is compared, so a change of one is seen."""
+    """Mark the tiles in which any pixel differs."""
     return mask_to_tiles(first.view(np.uint32)[..., 0] != second.view(np.uint32)[..., 0])
 
 
@@ -29,7 +29,7 @@ def mask_to_tiles(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 class ChangeDetector:
-    """Of one monitor. Whatever stays for two looks in a row is taken."""
+    """Detects changes on one monitor. Whatever stays for two polls in a row is captured."""
 
     def __init__(self) -> None:
         self._captured: MaskedScene | None = None
@@ -71,6 +71,5 @@ class ChangeDetector:
 
 
 def _digest(pixels: Pixels, tiles: NDArray[np.intp]) -> int:
-    return zlib.crc32(
-        b"".join(pixels[y : y + TILE_PIXELS, x : x + TILE_PIXELS].tobytes() for y, x in tiles * TILE_PIXELS)
-    )
+    contents = (pixels[y : y + TILE_PIXELS, x : x + TILE_PIXELS].tobytes() for y, x in tiles * TILE_PIXELS)
+    return zlib.crc32(b"".join(contents))

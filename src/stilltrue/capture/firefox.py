@@ -1,4 +1,4 @@
-"""Recognises a Firefox that is set to never remember history. All its windows are private, and none says so."""
+"""Detect a Firefox that is set to never remember history. All its windows are private, and none shows it."""
 
 import json
 import re
@@ -41,31 +41,28 @@ class AlwaysPrivateWindows:
         return any(self._is_private.values())
 
     def flag_private_windows(self, windows: list[Window]) -> list[Window]:
-        """Settings are read again at each new title, since Firefox can restart with the same process and window ids."""
+        """Settings are read again for each new title, since Firefox can restart with the same process and window ids."""
         keys = {window: (window.id, window.process, window.title) for window in windows if is_firefox(window.app)}
-        self._is_private = {
-            key: self._is_private[key] if key in self._is_private else is_always_private(window.process)
-            for window, key in keys.items()
-        }
-        return [
-            replace(window, may_be_private=True) if window in keys and self._is_private[keys[window]] else window
-            for window in windows
-        ]
+        cached, self._is_private = self._is_private, {}
+        for window, key in keys.items():
+            self._is_private[key] = cached[key] if key in cached else is_always_private(window.process)
+        private = {window for window, key in keys.items() if self._is_private[key]}
+        return [replace(window, may_be_private=True) if window in private else window for window in windows]
 
 
 def is_firefox(program: str) -> bool:
-    """Or a browser that is built on it."""
+    """Match Firefox and the browsers that are built on it."""
     return bool(_FIREFOX_FAMILY.search(program))
 
 
 def is_always_private_running() -> bool:
-    """For a desktop that does not tell its windows."""
+    """Search the processes, for a desktop that does not list its windows."""
     named = (process for process in psutil.process_iter(["name"]) if is_firefox(process.info["name"] or ""))
     return any(is_always_private(process.pid) for process in named if _may_have_windows(process))
 
 
 def is_always_private(pid: int) -> bool:
-    """If the process does not show its profile, as in a Flatpak, any of the user's profiles counts."""
+    """Check the process's settings. If its profile cannot be found, as in a Flatpak, any of the user's counts."""
     profiles: set[Path] = set()
     installations: list[Path] = []
     with suppress(psutil.Error, OSError):
@@ -74,7 +71,8 @@ def is_always_private(pid: int) -> bool:
             return True
         folder = Path(process.exe()).parent
         installations = [folder, folder.parent / "Resources"]
-        profiles = {Path(file.path).parent for file in process.open_files() if Path(file.path).name in _PROFILE_FILES}
+        open_files = (Path(file.path) for file in process.open_files())
+        profiles = {path.parent for path in open_files if path.name in _PROFILE_FILES}
     profiles = profiles or {file.parent for where in _USUAL_PROFILES for file in Path.home().glob(f"{where}/prefs.js")}
     installed = [*_installed_settings(installations)]
     if locked := [is_on for is_on, is_locked in installed if is_locked]:
@@ -84,7 +82,7 @@ def is_always_private(pid: int) -> bool:
 
 
 def _may_have_windows(process: psutil.Process) -> bool:
-    """Not another user's Firefox, nor a process that only draws a tab. A Snap has a home inside the user's."""
+    """Rule out other users' processes and tab content processes. A Snap's home is inside the user's."""
     try:
         if process.username() != psutil.Process().username() or process.status() == psutil.STATUS_ZOMBIE:
             return False
@@ -102,7 +100,7 @@ def _in_profile(profile: Path, default: bool) -> bool:
 
 
 def _installed_settings(folders: list[Path]) -> Iterator[tuple[bool, bool]]:
-    """What a distribution or an administrator has set: each value, and whether it is locked."""
+    """Yield each value that a distribution or an administrator has set, and whether it is locked."""
     for folder in folders:
         for pattern in ("defaults/pref/*.js", "browser/defaults/*pref*/*.js", "*.cfg"):
             for path in sorted(folder.glob(pattern)):
@@ -113,11 +111,10 @@ def _installed_settings(folders: list[Path]) -> Iterator[tuple[bool, bool]]:
             if policies.get("PrivateBrowsingModeAvailability") == _FORCED:
                 yield True, True
             preference = policies["Preferences"][_PREFERENCE]
-            yield (
-                (bool(preference["Value"]), preference.get("Status") == "locked")
-                if isinstance(preference, dict)
-                else (preference, True)
-            )
+            if isinstance(preference, dict):
+                yield bool(preference["Value"]), preference.get("Status") == "locked"
+            else:
+                yield preference, True
 
 
 def _settings_in(path: Path) -> Iterator[tuple[bool, bool]]:

@@ -1,4 +1,4 @@
-"""The screen recorder's part of `forget`: frames, pictures, times in focus, and what the recorder still holds."""
+"""The screen recorder's part of `forget`: erase frames, pictures, focus spans, and the recorder's queued frames."""
 
 from collections.abc import Callable, Collection
 
@@ -17,23 +17,22 @@ _MIN_BLOCKED_LENGTH = 20
 class ScreenEraser(Eraser):
     def __init__(self) -> None:
         self._period: tuple[int, int] | None = None
-        """The period that goes as a whole, or for one app."""
+        """The period to erase, for all apps or only for `_app`."""
         self._app: str | None = None
 
     def find_rows(self, tx: Transaction, conditions: ForgetConditions) -> dict[str, set[int]]:
-        """Frames are counted and not listed, so this only notes the period."""
+        """Only note the period, since frames are counted and not listed for the user."""
         if not conditions.phrase and conditions.location in (None, SCREEN_KIND):
             since = -recorder_state.FOREVER_MICROS if conditions.since is None else conditions.since
             self._period, self._app = (since, conditions.until or recorder_state.FOREVER_MICROS), conditions.app
         return {}
 
     def chunks_in_period(self, tx: Transaction, since: int | None, until: int | None) -> set[int]:
-        """A chunk of screen text grows for up to a minute after its own time."""
+        """Find chunks by their frames, since a chunk of screen text grows for up to a minute after its own time."""
         if since is None:
             return set()
-        return frames.chunks_read_from_frames(
-            tx, frames.ids_in_period(tx, since, until or recorder_state.FOREVER_MICROS)
-        )
+        in_period = frames.ids_in_period(tx, since, until or recorder_state.FOREVER_MICROS)
+        return frames.chunks_read_from_frames(tx, in_period)
 
     def erase(
         self, tx: Transaction, selection: ErasureSelection, observations: Collection[bytes], feeds: set[bytes]

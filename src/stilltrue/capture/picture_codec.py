@@ -1,8 +1,7 @@
-"""A frame's picture, stored as what is new in it.
+"""Encode a frame's picture as its difference from an earlier picture.
 
-Each tile is as in an earlier picture, or as there but scrolled, or new. New tiles go into a lossless WebP, or
-those of photographs into a lossy one. A stored picture is a header, the deflated kind of each tile, and those two
-images.
+Each tile is unchanged, scrolled or new. New tiles go into a lossless WebP, or a lossy one if they are part of a
+photograph. A stored picture, or layer, is a header, the deflated kind of each tile, and those two images.
 """
 
 import io
@@ -28,7 +27,7 @@ _FORMAT = 1
 _LOSSLESS = {"lossless": True, "method": 3, "quality": 30}
 _LOSSY = {"method": 2, "quality": 45}
 _STRIP_PIXELS, _STRIP_COUNT = 64, 5
-# The rim of a letter is rounded to six levels, which saves two fifths and cannot be seen beside so sharp a step.
+# The edges of letters are rounded to six levels, which saves two fifths and cannot be seen beside so sharp a step.
 _ROUNDED, _SHARP_STEP = (np.rint(np.arange(256) / 51) * 51).astype(np.uint8), 60
 
 
@@ -36,9 +35,8 @@ def encode(pixels: Pixels, base: Pixels | None, photos: Sequence[Rect] = ()) -> 
     height, width = pixels.shape[:2]
     kinds, scroll = np.full((-(-height // TILE_PIXELS), -(-width // TILE_PIXELS)), _SHARP, np.uint8), 0
     for photo in photos:
-        kinds[
-            Rect(*(-(-side // TILE_PIXELS) for side in photo[:2]), *(side // TILE_PIXELS for side in photo[2:])).slices
-        ] = _PHOTO
+        inner = Rect(*(-(-side // TILE_PIXELS) for side in photo[:2]), *(side // TILE_PIXELS for side in photo[2:]))
+        kinds[inner.slices] = _PHOTO
     if base is not None:
         changed = differing_tiles(pixels, base)
         if scroll := _detect_scroll(pixels, base, changed):
@@ -50,7 +48,7 @@ def encode(pixels: Pixels, base: Pixels | None, photos: Sequence[Rect] = ()) -> 
 
 
 def decode(layers: Sequence[bytes]) -> Image.Image:
-    """The first rests on nothing, and each other on the one before."""
+    """Decode a chain of layers. The first is a whole picture, and each other is a difference from the one before."""
     _, width, height, *_ = _HEADER.unpack_from(layers[0])
     rows, columns = -(-height // TILE_PIXELS), -(-width // TILE_PIXELS)
     canvas = np.zeros((rows * TILE_PIXELS, columns * TILE_PIXELS, 3), np.uint8)
@@ -75,15 +73,14 @@ def render_png(layers: Sequence[bytes], boxes: Iterable[WordBox]) -> bytes:
     picture = decode(layers)
     pen = ImageDraw.Draw(picture, "RGBA")
     for box in boxes:
-        pen.rectangle(
-            (box.left - 2, box.top - 1, box.left + box.width + 2, box.top + box.height), "#ffc80040", "#e08a00"
-        )
+        corners = box.left - 2, box.top - 1, box.left + box.width + 2, box.top + box.height
+        pen.rectangle(corners, "#ffc80040", "#e08a00")
     picture.save(file := io.BytesIO(), "PNG", compress_level=1)
     return file.getvalue()
 
 
 def _tile_view(pixels: Pixels) -> Pixels:
-    """A view by row and column of tiles."""
+    """Return a view of the pixels that is indexed by the row and column of a tile."""
     return pixels.reshape(len(pixels) // TILE_PIXELS, TILE_PIXELS, -1, TILE_PIXELS, pixels.shape[2]).swapaxes(1, 2)
 
 
@@ -105,7 +102,7 @@ def _encode_tiles(pixels: Pixels, tiles: NDArray[np.bool_], options: dict[str, i
 
 
 def _quantize_edges(part: Pixels) -> Pixels:
-    """A run of three equal pixels is a flat colour, and stays as it is."""
+    """Round the colours at sharp edges. A run of three equal pixels is a flat colour, and stays as it is."""
     grey, run = cv2.cvtColor(part, cv2.COLOR_RGB2GRAY), np.ones((1, 3), np.uint8)
     is_flat = cv2.dilate((cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, run) == 0).view(np.uint8), run)
     is_rim = (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 5), np.uint8)) > _SHARP_STEP) & (is_flat == 0)
@@ -113,7 +110,7 @@ def _quantize_edges(part: Pixels) -> Pixels:
 
 
 def _detect_scroll(pixels: Pixels, base: Pixels, changed: NDArray[np.bool_]) -> int:
-    """How far down most rows have moved, in a few narrow strips, since a side bar or a scroll bar stays put."""
+    """Return how far down most rows have moved. Narrow strips are compared, since side bars do not scroll."""
     columns = np.flatnonzero(changed.any(axis=0)) * TILE_PIXELS
     votes: Counter[int] = Counter()
     for left in columns[len(columns) // (2 * _STRIP_COUNT) :: max(len(columns) // _STRIP_COUNT, 1)]:

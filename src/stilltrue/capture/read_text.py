@@ -1,4 +1,4 @@
-"""The text of a scene, window by window. Secrets are painted over, and what was not searched for them is blurred."""
+"""Read a scene's text, window by window. Mask secrets, and blur whatever could not be searched for them."""
 
 import re
 import zlib
@@ -29,12 +29,11 @@ class WindowText:
     unread: list[Rect]
 
     def is_partly_covered(self, box: Rect) -> bool:
-        """Whether it runs on under another window."""
+        """Return whether a line may continue under another window."""
         whole, middle = bounding_box(self.window.parts), (box.top + box.bottom) // 2
         ends = (x for x in (box.left - _EDGE_MARGIN, box.right + _EDGE_MARGIN) if whole.left <= x < whole.right)
-        return not all(
-            any(p.left <= x < p.right and p.top <= middle < p.bottom for p in self.window.parts) for x in ends
-        )
+        on_row = [part for part in self.window.parts if part.top <= middle < part.bottom]
+        return not all(any(part.left <= x < part.right for part in on_row) for x in ends)
 
 
 class SceneTextReader:
@@ -43,7 +42,7 @@ class SceneTextReader:
         self._last: dict[str, dict[object, WindowText]] = {}
 
     def read(self, scene: MaskedScene, *, with_photos: bool) -> list[WindowText]:
-        """A window that is as it was is not looked at again."""
+        """Read each window, reusing the last result for a window whose pixels have not changed."""
         grey = np.asarray(cv2.cvtColor(scene.pixels, cv2.COLOR_BGRA2GRAY), np.uint8)
         last, texts = self._last.get(scene.monitor, {}), dict[object, WindowText]()
         for window in scene.windows:
@@ -78,24 +77,19 @@ class SceneTextReader:
                 unread.append(photo)
         placed = [tuple(word.offset_by(box.left, box.top) for word in line) for line in lines]
         chrome = {line for line in placed if _is_window_chrome(line, window, scale)}
-        rows, secrets = layout.redact_secrets(
-            layout.rows_in_reading_order([line for line in placed if line not in chrome])
-        )
+        content = [line for line in placed if line not in chrome]
+        rows, secrets = layout.redact_secrets(layout.rows_in_reading_order(content))
         secrets += layout.redact_secrets(layout.rows_in_reading_order(list(chrome)))[1]
 
-        def shown(boxes: list[Rect]) -> list[Rect]:
-            return [
-                cut
-                for line_rect in boxes
-                for part in window.parts
-                if (cut := part.intersection(line_rect.offset_by(box.left, box.top)))
-            ]
+        def visible_parts(rects: list[Rect]) -> list[Rect]:
+            on_screen = [rect.offset_by(box.left, box.top) for rect in rects]
+            return [cut for rect in on_screen for part in window.parts if (cut := part.intersection(rect))]
 
-        return WindowText(window, rows, secrets, shown(photos), shown(unread))
+        return WindowText(window, rows, secrets, visible_parts(photos), visible_parts(unread))
 
 
 def _is_window_chrome(line: OcrLine, window: VisibleWindow, scale: float) -> bool:
-    """Of a toolbar or a title bar, whose title is stored once and exactly."""
+    """Return whether the line is in a toolbar or a title bar. The exact title is stored separately."""
     bottom, title = line_box(line).bottom - window.top, window.session.label.title
     if bottom > TITLE_BAR_HEIGHT * scale or not title:
         return bottom <= window.toolbar
@@ -104,9 +98,6 @@ def _is_window_chrome(line: OcrLine, window: VisibleWindow, scale: float) -> boo
 
 def _blur(pixels: Pixels, box: Rect) -> None:
     height, width = pixels[box.slices].shape[:2]
-    small = cv2.resize(
-        pixels[box.slices],
-        (max(width // _BLUR_FACTOR, 1), max(height // _BLUR_FACTOR, 1)),
-        interpolation=cv2.INTER_AREA,
-    )
+    size = max(width // _BLUR_FACTOR, 1), max(height // _BLUR_FACTOR, 1)
+    small = cv2.resize(pixels[box.slices], size, interpolation=cv2.INTER_AREA)
     pixels[box.slices] = cv2.resize(small, (width, height))

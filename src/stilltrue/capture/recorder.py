@@ -1,4 +1,4 @@
-"""The recorder's two steps. A look is quick and regular. Reading what it took is slow, and keeps to a budget."""
+"""Record the screen in two steps: quick, regular polls queue frames, and slow OCR reads them within a CPU budget."""
 
 import shutil
 import time
@@ -31,7 +31,7 @@ from stilltrue.store.screen.screen_documents import ScreenDocumentWriter
 
 POLL_INTERVAL_SECONDS = 2
 MIN_FREE_DISK_MB = 500
-# After longer than this between two looks, the machine was asleep or the recorder held up.
+# A longer gap between two polls means that the machine was asleep or the recorder was held up.
 _MAX_POLL_GAP_MICROS = 10 * MICROS_PER_SECOND
 _POWER_SECONDS, _EMBED_INTERVAL_SECONDS, _EMBED_BATCH = 20, 60, 64
 _BLANK_NOTE = (
@@ -59,7 +59,7 @@ class _PendingFocusSpan:
 
 
 class Recorder:
-    """One thread may look while another works."""
+    """One thread may poll the screen while another processes the queued frames."""
 
     def __init__(self, database: Database, settings: Settings, embedding: EmbeddingIndexer) -> None:
         cv2.setNumThreads(1)
@@ -91,26 +91,26 @@ class Recorder:
             return "recording"
 
     def record_once(self, display: Display, now: int) -> list[int]:
-        """Takes every monitor as it is, and reads it."""
+        """Capture and read every monitor now. Return the numbers of the stored frames."""
         scenes = next(filter(None, (self._capture_scenes(display, now) for _ in range(5))), [])
         return [frame for scene in scenes if (frame := self._save(scene, self._erasure_count))]
 
     def may_process(self) -> bool:
-        """On battery, only to keep a frame from being dropped."""
+        """Return whether the budget allows OCR now. On battery, allow it only to keep a frame from being dropped."""
         return (not self.notes.get(_BATTERY_NOTE) or self.backlog.is_nearly_full()) and self.budget.spend() > 0
 
     def process_next_frame(self) -> bool:
-        """Reads the oldest frame. Returns whether there was one."""
+        """Read and store the oldest queued frame. Return whether there was one."""
         with self._charge_cpu():
             if waiting := self.backlog.pop_oldest():
                 self._save(*waiting)
             return bool(waiting)
 
     def embed_new_chunks(self, *, now: bool = False) -> None:
-        """Not at each frame, since a chunk that is still growing would be embedded again and again."""
+        """Embed at intervals and not for each frame, since a growing chunk would be embedded again and again."""
         if now or time.monotonic() > self._last_embedded + _EMBED_INTERVAL_SECONDS:
             started, self._last_embedded = time.process_time(), time.monotonic()
-            with suppress(EmbedderError):  # `status` tells of what waits, and why.
+            with suppress(EmbedderError):  # `status` reports the chunks that wait, and why.
                 self._embedding.embed_pending(lambda _: None, newest=_EMBED_BATCH)
             self.budget.spend(time.process_time() - started)
 
@@ -119,56 +119,59 @@ class Recorder:
             self._focus_spans.clear()
         writer = ScreenDocumentWriter(tx, build_index_entry)
         for span in self._focus_spans:
-            # A title that was there for a single look is mostly that of a page being loaded.
-            is_lasting = span.session.seen > span.session.started
-            if span.end > span.start and is_lasting and (found := ensure_session_document(tx, writer, span.session)):
+            # A title that was there for a single poll is usually that of a page being loaded.
+            if span.end <= span.start or span.session.seen <= span.session.started:
+                continue
+            if found := ensure_session_document(tx, writer, span.session):
                 screen_documents.put_focus_span(tx, found.document, span.start, span.end)
         writer.save()
         del self._focus_spans[:-1]
 
     def _capture_scenes(self, display: Display, now: int) -> list[MaskedScene] | None:
-        with self._database.read() as tx:
-            user_rules, erasure_count = recorder_state.exclusions(tx), recorder_state.erasure_count(tx)
-            erased_at, has_titles = recorder_state.last_erase_until_now_time(tx), recorder_state.has_erased_titles(tx)
-        if (
-            erasure_count != self._erasure_count or user_rules != self._rules.user_rules
-        ):  # What waits may be of what is now to be left out.
-            self.dropped += [time for time in self.backlog.clear() if now - time > 60 * MICROS_PER_SECOND]
-            self._detectors.clear()
-            self._focus_spans = self._focus_spans if erasure_count == self._erasure_count else []
-            if self._erasure_count < 0:  # What was erased just before a restart is likely to be showing still.
-                self._erased_until = (
-                    now + _MAX_POLL_GAP_MICROS if 0 <= now - erased_at < REVISIT_TIMEOUT_MICROS else None
-                )
-            elif erasure_count != self._erasure_count:
-                self._erased_until = self._last_poll + _MAX_POLL_GAP_MICROS
-            self._rules, self._erasure_count = ExclusionRules(user_rules, has_erased_titles=has_titles), erasure_count
-        windows, shots = display.windows(), display.take_screenshots()
-        if not _is_layout_unchanged(windows, later := display.windows(), self._rules):
+        """Return a masked scene for each monitor, or `None` if the windows changed during the screenshots."""
+        self._reload_rules(now)
+        windows_before, shots, windows = display.windows(), display.take_screenshots(), display.windows()
+        if not _is_layout_unchanged(windows_before, windows, self._rules):
             return None
         self._detectors = {shot.monitor: self._detectors.get(shot.monitor) or ChangeDetector() for shot in shots}
         lit = [shot for shot in shots if not _is_blank(shot)]
-        self.notes |= {_BLANK_NOTE: len(lit) < len(shots), _NO_WINDOWS_NOTE: windows is None}
-        later = None if later is None else self._always_private.flag_private_windows(later)
-        # Without a list of windows, any frame may show that Firefox.
-        is_unsafe = later is None and firefox.is_always_private_running()
+        self.notes |= {_BLANK_NOTE: len(lit) < len(shots), _NO_WINDOWS_NOTE: windows_before is None}
+        windows = None if windows is None else self._always_private.flag_private_windows(windows)
+        # Without a list of windows, any frame may show an always-private Firefox.
+        is_unsafe = windows is None and firefox.is_always_private_running()
         self.notes |= {_FIREFOX_NOTE: self._always_private.any_open, _FIREFOX_ANYWHERE_NOTE: is_unsafe}
-        scenes, focused = self._scene_builder.build_scenes([] if is_unsafe else lit, later, self._rules, now)
-        if self._erased_until is not None:  # After a pause, a window that has been opened since is not meant.
+        scenes, focused = self._scene_builder.build_scenes([] if is_unsafe else lit, windows, self._rules, now)
+        if self._erased_until is not None:  # After a pause, a window that has been opened since is not affected.
             for session in (window.session for scene in scenes for window in scene.windows):
                 if session.started <= self._erased_until:
                     session.was_shown_at_erasure = session.was_stored = True
         self._erased_until, self._last_poll = None, now
-        last = (
-            self._focus_spans[-1]
-            if self._focus_spans and now - self._focus_spans[-1].end < _MAX_POLL_GAP_MICROS
-            else None
-        )
+        self._track_focus(focused if lit else None, now)
+        return scenes
+
+    def _reload_rules(self, now: int) -> None:
+        """After an erasure or a change of the exclusions, drop the queued frames, which may show what must stay out."""
+        with self._database.read() as tx:
+            user_rules, erasure_count = recorder_state.exclusions(tx), recorder_state.erasure_count(tx)
+            erased_at, has_titles = recorder_state.last_erase_until_now_time(tx), recorder_state.has_erased_titles(tx)
+        if erasure_count == self._erasure_count and user_rules == self._rules.user_rules:
+            return
+        self.dropped += [time for time in self.backlog.clear() if now - time > 60 * MICROS_PER_SECOND]
+        self._detectors.clear()
+        if erasure_count != self._erasure_count:
+            self._focus_spans = []
+            self._erased_until = self._last_poll + _MAX_POLL_GAP_MICROS
+        if self._erasure_count < 0:  # What was erased just before a restart is likely to be on the screen still.
+            self._erased_until = now + _MAX_POLL_GAP_MICROS if 0 <= now - erased_at < REVISIT_TIMEOUT_MICROS else None
+        self._rules, self._erasure_count = ExclusionRules(user_rules, has_erased_titles=has_titles), erasure_count
+
+    def _track_focus(self, focused: WindowSession | None, now: int) -> None:
+        spans = self._focus_spans
+        last = spans[-1] if spans and now - spans[-1].end < _MAX_POLL_GAP_MICROS else None
         if last and last.session.seen >= last.end:
             last.end = now
-        if focused and lit and not (last and last.session is focused):
-            self._focus_spans.append(_PendingFocusSpan(focused, now, now))
-        return scenes
+        if focused and not (last and last.session is focused):
+            spans.append(_PendingFocusSpan(focused, now, now))
 
     def _save(self, scene: MaskedScene, erasure_count: int) -> int | None:
         is_full = self.notes[_DISK_NOTE] = shutil.disk_usage(self._database.home).free < MIN_FREE_DISK_MB * 2**20
@@ -195,7 +198,7 @@ class Recorder:
 
 
 def _is_layout_unchanged(before: list[Window] | None, after: list[Window] | None, rules: ExclusionRules) -> bool:
-    """If a window moved while the pixels were taken, its mask could miss it."""
+    """A window that moved while the screenshot was taken could be missed by its mask."""
     old, new = ([(w.id, w.area, rules.excludes_window(w)) for w in listed or ()] for listed in (before, after))
     return before is after or old == new
 

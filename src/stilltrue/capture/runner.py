@@ -1,4 +1,4 @@
-"""Keeps a recorder going for as long as the user's choice is to record. Of several processes, one records."""
+"""Run the recorder for as long as recording is turned on. A file lock lets only one process record."""
 
 import logging
 import threading
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 HEARTBEAT_SECONDS = 10
 HEARTBEAT_TIMEOUT_MICROS = 60 * 10**6
-"""With no report for this long, there is a gap."""
+"""With no heartbeat for this long, the recording has a gap."""
 NOT_RUNNING_MESSAGE = "The recorder was not running, or the machine was asleep."
 _LOCK_FILE = "capture.lock"
 _TICK_SECONDS, _MAX_RETRY_SECONDS, _EXPIRY_SECONDS, _FINISH_SECONDS = 0.5, 30, 60, 10
@@ -42,13 +42,12 @@ def is_running(home: Path) -> bool:
 
 def expire_pictures(database: Database, settings: Settings, now: int) -> None:
     days, max_bytes = settings.get("capture.picture_days"), int(settings.get("capture.picture_mb")) * 10**6
+    before = None if days == "never" else now - int(float(days) * _DAY)
     with database.read() as tx:
         more = bool(frames.picture_bytes(tx))
     while more:
         with database.write() as tx:
-            more = frames.expire_pictures(
-                tx, None if days == "never" else now - int(float(days) * _DAY), max_bytes, at_once=50
-            )
+            more = frames.expire_pictures(tx, before, max_bytes, at_once=50)
 
 
 class RecorderSupervisor:
@@ -85,16 +84,13 @@ class RecorderSupervisor:
             self._finish()
 
     def _step(self, preference: RecordingPreference) -> float:
-        """Returns the seconds until the next."""
-        if (
-            not preference.is_on
-            or self._database.scope not in (None, preference.scope)
-            or self._scope != preference.scope
-        ):
+        """Poll the screen once, if this process should. Return the seconds until the next step."""
+        should_run = preference.is_on and self._database.scope in (None, preference.scope)
+        if not should_run or self._scope != preference.scope:
             self._finish()
             self._scope = preference.scope
-            if not preference.is_on or self._database.scope not in (None, preference.scope):
-                return 1
+        if not should_run:
+            return 1
         if not self._lock.is_locked:
             try:
                 self._lock.acquire(timeout=0.1)
@@ -161,39 +157,30 @@ class RecorderSupervisor:
             if preference.is_on and current - since > HEARTBEAT_TIMEOUT_MICROS:
                 heartbeat.add_gap(since, current, NOT_RUNNING_MESSAGE, joined_within=0)
             if activity == "failing":
-                heartbeat.add_gap(
-                    max(since, current - HEARTBEAT_TIMEOUT_MICROS),
-                    current,
-                    notes[0],
-                    joined_within=HEARTBEAT_TIMEOUT_MICROS,
-                )
+                start = max(since, current - HEARTBEAT_TIMEOUT_MICROS)
+                heartbeat.add_gap(start, current, notes[0], joined_within=HEARTBEAT_TIMEOUT_MICROS)
             if recorder:
                 from stilltrue.capture.recorder import FRAMES_DROPPED_MESSAGE
 
                 recorder.save_focus_spans(tx)
-                for dropped in sorted(recorder.dropped):
-                    heartbeat.add_gap(
-                        dropped, dropped, FRAMES_DROPPED_MESSAGE, joined_within=60 * HEARTBEAT_TIMEOUT_MICROS
-                    )
+                for at in sorted(recorder.dropped):
+                    heartbeat.add_gap(at, at, FRAMES_DROPPED_MESSAGE, joined_within=60 * HEARTBEAT_TIMEOUT_MICROS)
                 recorder.dropped.clear()
             heartbeat.doing, heartbeat.time, heartbeat.notes = activity, current, notes
-            heartbeat.looked, heartbeat.waiting = (
-                self._last_poll or heartbeat.looked,
-                len(recorder.backlog) if recorder else 0,
-            )
+            heartbeat.looked = self._last_poll or heartbeat.looked
+            heartbeat.waiting = len(recorder.backlog) if recorder else 0
             recorder_state.set_heartbeat(tx, heartbeat)
         self._last_heartbeat = time.monotonic(), state
 
     def _handle_failure(self, error: Exception) -> float:
-        """Says why, and returns the seconds until it is tried again."""
+        """Log and record the error. Return the seconds until the next try."""
         is_expected = isinstance(error, StilltrueError)
         reason = str(error) if is_expected else f"The recorder failed ({type(error).__name__}), and starts again."
-        logging.getLogger(__name__).log(
-            logging.DEBUG if self._failures else logging.ERROR, reason, exc_info=not is_expected
-        )
+        level = logging.DEBUG if self._failures else logging.ERROR
+        logging.getLogger(__name__).log(level, reason, exc_info=not is_expected)
         self._close_display()
-        with suppress(StilltrueError):  # The disk may be full. The missing reports then show as a gap.
-            if not isinstance(error, DisplayError):  # What it remembers may not have been stored.
+        with suppress(StilltrueError):  # The disk may be full. The missing heartbeats then show as a gap.
+            if not isinstance(error, DisplayError):  # The recorder's state may no longer match the database.
                 self._finish()
             self._write_heartbeat("failing", [reason], now=True)
             if isinstance(error, CaptureDeclinedError):
@@ -204,7 +191,7 @@ class RecorderSupervisor:
         return float(min(2 ** min(self._failures, 8), _MAX_RETRY_SECONDS))
 
     def _finish(self) -> None:
-        """What waits is read, as far as a few seconds allow."""
+        """Stop the recorder, after reading as many queued frames as a few seconds allow."""
         self._close_display()
         try:
             if recorder := self._recorder:
@@ -224,6 +211,6 @@ class RecorderSupervisor:
         return self._database.with_scope(self._scope) if self._scope else self._database
 
     def _now(self) -> int:
-        """A fixed clock runs on from its time, or nothing would have a duration."""
+        """Let a fixed clock advance from its time, or nothing would have a duration."""
         clock = self._database.clock
         return to_micros(clock.now()) + (int((time.monotonic() - self._started) * 10**6) if clock.is_fixed else 0)

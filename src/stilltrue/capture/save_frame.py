@@ -1,4 +1,4 @@
-"""Stores a scene: its new lines, where they are, what else it shows, and its picture. All of that, or nothing."""
+"""Store a scene in one transaction: its new lines, their positions, the chunks that it shows, and its picture."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ from stilltrue.models.ocr import OcrLine
 from stilltrue.search.indexing import build_index_entry
 from stilltrue.sources import app_names
 from stilltrue.sources.pictures.layout import line_text
+from stilltrue.sources.pictures.line_detection import Rect
 from stilltrue.sources.pictures.line_recognition import CachedLineRecognizer
 from stilltrue.store.blocklist import Blocklist
 from stilltrue.store.database import Database, Transaction
@@ -26,15 +27,19 @@ from stilltrue.store.screen import frames, recorder_state, screen_documents
 from stilltrue.store.screen.screen_documents import ScreenDocumentIds, ScreenDocumentWriter, WindowLabel
 from stilltrue.store.tombstones import Tombstones, screen_line_fingerprint
 
-# To show a picture, all that it rests on is decoded. And it goes when any of those does.
+# Showing a picture decodes all the layers under it, and it is erased with any of them, so chains are kept short.
 _MAX_LAYERS = 24
 _MAX_BASES_BYTES = 36 * 2**20
 # Scrolling back, a video or a drawing brings no new text. It gets a frame this often, if this share of it changed.
 _TEXTLESS_INTERVAL_MICROS, _MIN_CHANGED_SHARE = 30 * MICROS_PER_SECOND, 0.02
 
+_WindowLines = list[tuple[WindowText, ClassifiedLines]]
+
 
 @dataclass(frozen=True)
 class _ReferenceFrame:
+    """A recent picture, against which a new one can be encoded. `started` is the time of its chain's first layer."""
+
     frame: int
     monitor: str
     front: object
@@ -53,54 +58,44 @@ class FrameSaver:
     def save(
         self, scene: MaskedScene, erasure_count: int, *, with_photos: bool = True, with_picture: bool = True
     ) -> int | None:
-        """Returns the frame's number, if it was worth one. `erasures` is their count when the scene was taken."""
+        """Return the stored frame's number, if it was worth storing. `erasure_count` is from when it was captured."""
         with self._database.read() as tx:
             if _has_new_erasure_or_exclusion(tx, scene, erasure_count):
                 return None
         # What was on the screen at an erasure may not have been read by then, and must not be stored after it.
         erased = {window.session for window in scene.windows if window.session.was_shown_at_erasure}
         texts = self._reader.read(scene, with_photos=with_photos)
-        lines = (line_text(line) for text in texts for row in text.rows for line in row.lines)
-        if not scene.has_windows and (scene.rules.excludes_text(lines) or _shows_private_window(scene)):
+        if not scene.has_windows and _shows_excluded_content(scene, texts):
             return None
         with self._database.read() as tx:
             windows = [
                 (text, self._classify_lines(tx, text, scene, erasure_count, text.window.session in erased))
                 for text in texts
             ]
-            there = frames.ids_with_pictures(tx, [base.frame for base in self._bases])
-        self._bases = [base for base in self._bases if base.frame in there]
+            with_pictures = frames.ids_with_pictures(tx, [base.frame for base in self._bases])
+        self._bases = [base for base in self._bases if base.frame in with_pictures]
         for session in erased:
             session.was_shown_at_erasure = False
-        for box in (box for _, lines_of in windows for box in lines_of.blocked):
-            mask_rect(scene.pixels, box._replace(left=box.left - 8, right=box.right + 8))
-        windows = [
-            (text, classified)
-            for text, classified in windows
-            if classified.new or classified.chunks or not text.window.is_wallpaper
-        ]
-        for text in (text for text, _ in windows if text.window.session in erased):
-            for part in text.window.parts:
-                mask_rect(scene.pixels, part)
-        windows = [(text, classified) for text, classified in windows if text.window.session not in erased]
-        shown = tuple(text.window.session for text, _ in windows)
-        if not shown or not (
-            any(classified.new for _, classified in windows) or self._has_changed_enough(scene, shown)
-        ):
+        windows = _mask_blocked(scene, windows, erased)
+        if not windows or not self._has_changed_enough(scene, windows):
             return None
-        base = self._base_for(scene)
         photos = [photo for text in texts for photo in text.photos]
+        return self._write(scene, erasure_count, windows, photos, with_picture)
+
+    def _write(
+        self, scene: MaskedScene, erasure_count: int, windows: _WindowLines, photos: list[Rect], with_picture: bool
+    ) -> int | None:
+        base = self._base_for(scene)
         picture = picture_codec.encode(scene.pixels, base.pixels if base else None, photos) if with_picture else None
         with self._database.write() as tx:
             if _has_new_erasure_or_exclusion(tx, scene, erasure_count) or (frame := _store(tx, scene, windows)) is None:
                 return None
             if picture:
                 frames.put_picture(tx, frame, base.frame if base else None, picture)
-        self._shown[scene.monitor] = shown
+        self._shown[scene.monitor] = sessions = tuple(text.window.session for text, _ in windows)
         layers, started = (base.layers + 1, base.started) if base else (1, scene.time)
-        self._add_base(
-            _ReferenceFrame(frame, scene.monitor, shown[0].seen_lines, scene.pixels, scene.time, layers, started)
-        )
+        front = sessions[0].seen_lines
+        self._add_base(_ReferenceFrame(frame, scene.monitor, front, scene.pixels, scene.time, layers, started))
         return frame
 
     def _classify_lines(
@@ -118,9 +113,8 @@ class FrameSaver:
         own_rows: set[int] = set()
         if not app_names.is_in_category("browser", app):
             blocked_rows = {index for index, row in enumerate(text.rows) if seen_lines.is_blocked(row)}
-            own_rows = find_own_output_rows(
-                [row.text for row in text.rows], blocked_rows, is_terminal=app_names.is_in_category("terminal", app)
-            )
+            is_terminal = app_names.is_in_category("terminal", app)
+            own_rows = find_own_output_rows([row.text for row in text.rows], blocked_rows, is_terminal=is_terminal)
 
         def should_block(row: int, line: OcrLine, is_new: bool) -> bool:
             return row in own_rows or (is_new and (follows_erasure or is_erased(line_text(line))))
@@ -128,7 +122,10 @@ class FrameSaver:
         day = from_micros(scene.time, tx.clock.zone).toordinal()
         return seen_lines.classify_lines(text.rows, scene.time, day, should_block, text.is_partly_covered)
 
-    def _has_changed_enough(self, scene: MaskedScene, shown: tuple[WindowSession, ...]) -> bool:
+    def _has_changed_enough(self, scene: MaskedScene, windows: _WindowLines) -> bool:
+        if any(lines.new for _, lines in windows):
+            return True
+        shown = tuple(text.window.session for text, _ in windows)
         last = next((base for base in reversed(self._bases) if base.monitor == scene.monitor), None)
         if last is None or shown != self._shown.get(scene.monitor) or last.pixels.shape != scene.pixels.shape:
             return True
@@ -136,44 +133,41 @@ class FrameSaver:
         return bool(is_time and differing_tiles(last.pixels, scene.pixels).mean() >= _MIN_CHANGED_SHARE)
 
     def _base_for(self, scene: MaskedScene) -> _ReferenceFrame | None:
-        """The recent picture that is most like it."""
+        """Return the recent picture that is most like the scene."""
         fitting = [
             base
             for base in self._bases
             if (base.monitor, base.pixels.shape) == (scene.monitor, scene.pixels.shape)
             and (base.layers < _MAX_LAYERS and scene.time - base.started < REVISIT_TIMEOUT_MICROS)
         ]
-        if len(fitting) < 2:
+        if len(fitting) < 2:  # Comparing pictures is slow.
             return next(iter(fitting), None)
         return min(reversed(fitting), key=lambda base: differing_tiles(base.pixels, scene.pixels).sum())
 
     def _add_base(self, new: _ReferenceFrame) -> None:
-        """The last of each window that was in front, for when the user goes back to it."""
+        """Keep the last picture of each window that was in front, for when the user goes back to it."""
         self._bases = [*(base for base in self._bases if (base.monitor, base.front) != (new.monitor, new.front)), new]
-        latest = {base.monitor: base for base in self._bases}.values()
-        for base in self._bases[:-1]:
-            if sum(other.pixels.nbytes for other in self._bases) > _MAX_BASES_BYTES and all(
-                base is not other for other in latest
-            ):
-                self._bases = [other for other in self._bases if other is not base]
+        latest = {base.monitor: base for base in self._bases}
+        for old in self._bases[:-1]:
+            if old is not latest[old.monitor] and sum(base.pixels.nbytes for base in self._bases) > _MAX_BASES_BYTES:
+                self._bases = [base for base in self._bases if base is not old]
 
 
 def ensure_session_document(
     tx: Transaction, writer: ScreenDocumentWriter, session: WindowSession, new_text_time: int | None = None
 ) -> ScreenDocumentIds | None:
-    """`None` if it was erased, unless it has new text."""
+    """Find or create the session's document. One that was erased is created again only for new text."""
     found = screen_documents.find(tx, session.gid)
     if found is None and (new_text_time or not session.was_stored):
         _drop_erased_label(tx, session)
-        found = writer.create_document(
-            session.gid, session.label, new_text_time if new_text_time and session.was_stored else session.started
-        )
+        time = new_text_time if new_text_time and session.was_stored else session.started
+        found = writer.create_document(session.gid, session.label, time)
     session.was_stored = True
     return found
 
 
 def _drop_erased_label(tx: Transaction, session: WindowSession) -> bool:
-    """Returns whether its title or its address is one that was erased."""
+    """Remove an erased title or address from the session's label. Return whether one was ever removed."""
     is_erased, label = _erased_line_test(tx), session.label
     title, url = (None if text and is_erased(text) else text for text in (label.title, label.url))
     if (title, url) != (label.title, label.url):
@@ -181,25 +175,44 @@ def _drop_erased_label(tx: Transaction, session: WindowSession) -> bool:
     return session.has_erased_label
 
 
-def _shows_private_window(scene: MaskedScene) -> bool:
+def _shows_excluded_content(scene: MaskedScene, texts: list[WindowText]) -> bool:
+    lines = (line_text(line) for text in texts for row in text.rows for line in row.lines)
+    if scene.rules.excludes_text(lines):
+        return True
     return shows_incognito_icon(np.ascontiguousarray(scene.pixels[:, :, 1]), scene.scale)
 
 
+def _mask_blocked(scene: MaskedScene, windows: _WindowLines, erased: set[WindowSession]) -> _WindowLines:
+    """Paint over blocked lines and the windows of `erased` sessions. Return the windows that are left to store."""
+    remaining = []
+    for text, lines in windows:
+        for box in lines.blocked:
+            mask_rect(scene.pixels, box._replace(left=box.left - 8, right=box.right + 8))
+        if text.window.is_wallpaper and not (lines.new or lines.chunks):
+            continue
+        if text.window.session in erased:
+            for part in text.window.parts:
+                mask_rect(scene.pixels, part)
+        else:
+            remaining.append((text, lines))
+    return remaining
+
+
 def _erased_line_test(tx: Transaction) -> Callable[[str], bool]:
-    """Whether a line was erased, or has a phrase that was forgotten."""
+    """Return a test of whether a line was erased, or contains a phrase that was forgotten."""
     tombstones = Tombstones(tx)
     blocklist = Blocklist(tombstones, tx.scope)
     return lambda line: tombstones.has(screen_line_fingerprint(line)) or blocklist.has(line)
 
 
 def _has_new_erasure_or_exclusion(tx: Transaction, scene: MaskedScene, erasure_count: int) -> bool:
-    """Since it was taken, the user has erased or excluded something that it may show."""
-    return recorder_state.erasure_count(tx) != erasure_count or not set(recorder_state.exclusions(tx)) <= set(
-        scene.rules.user_rules
-    )
+    """Return whether the user has erased or excluded anything since the scene was captured."""
+    if recorder_state.erasure_count(tx) != erasure_count:
+        return True
+    return not set(recorder_state.exclusions(tx)) <= set(scene.rules.user_rules)
 
 
-def _store(tx: Transaction, scene: MaskedScene, windows: list[tuple[WindowText, ClassifiedLines]]) -> int | None:
+def _store(tx: Transaction, scene: MaskedScene, windows: _WindowLines) -> int | None:
     writer, front = ScreenDocumentWriter(tx, build_index_entry), None
     seen, placed = set[int](), dict[int, list[OcrLine]]()
     for text, classified in windows:
@@ -208,9 +221,8 @@ def _store(tx: Transaction, scene: MaskedScene, windows: list[tuple[WindowText, 
         if found := ensure_session_document(tx, writer, session, scene.time if classified.new else None):
             front = front or found.document
             seen.add(found.opening)
-            for chunk, lines in session.seen_lines.write_new_lines(
-                writer, found.document, session.label, classified.new
-            ).items():
+            written = session.seen_lines.write_new_lines(writer, found.document, session.label, classified.new)
+            for chunk, lines in written.items():
                 placed.setdefault(chunk, []).extend(lines)
     writer.save()
     if front is None:

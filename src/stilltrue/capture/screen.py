@@ -1,4 +1,4 @@
-"""`Memory.screen`: the recorder's switches, and what it has recorded."""
+"""`Memory.screen`: control the screen recorder, and read what it has recorded."""
 
 import threading
 from collections import defaultdict
@@ -36,17 +36,17 @@ class Screen:
     def start(self) -> RecordingStatus:
         """Turn recording on, until `stop`. The recorder itself is `run`, which `capture` and `serve` call."""
         self._open_display().close()
-        return self._update_preference(
-            lambda old, now: RecordingPreference(
-                True, 0, old.since if old.is_recording_at(now) else now, self._database.scope
-            )
-        )
+
+        def turn_on(old: RecordingPreference, now: int) -> RecordingPreference:
+            return RecordingPreference(True, 0, old.since if old.is_recording_at(now) else now, self._database.scope)
+
+        return self._update_preference(turn_on)
 
     def stop(self) -> RecordingStatus:
         return self._update_preference(lambda *_: RecordingPreference())
 
     def pause(self, duration: str | float | timedelta | None = None) -> RecordingStatus:
-        """For a time such as "15m", or until `resume`."""
+        """Pause for a duration such as "15m", or else until `resume`."""
         seconds = None if duration is None else parse_duration_seconds(duration)
         if seconds is not None and not 0 < seconds <= _MAX_PAUSE_SECONDS:
             raise UsageError("A pause is from a second to a year. With no time, it lasts until you resume.")
@@ -55,7 +55,7 @@ class Screen:
         )
 
     def resume(self) -> RecordingStatus:
-        """It ends a pause, and does not start what is off."""
+        """End a pause. This does not turn recording on if it is off."""
         return self._update_preference(lambda old, now: replace(old, paused_until=min(old.paused_until, now)))
 
     def exclude(self, kind: str, pattern: str, *, remove: bool = False) -> RecordingStatus:
@@ -63,22 +63,20 @@ class Screen:
         self._context.require_owner("change what is recorded")
         rule = exclusions.parse_exclusion(kind, pattern)
         with self._database.write() as tx:
-            if remove and not recorder_state.remove_exclusion(tx, rule):
-                raise NotFoundError(
-                    f"You have not excluded that {kind}. `stilltrue capture exclude` lists what you have."
-                )
-            if not remove and len(recorder_state.exclusions(tx)) >= exclusions.MAX_RULES:
-                raise UsageError(f"There are {exclusions.MAX_RULES:,} exclusions already. Remove some.")
             if not remove:
+                if len(recorder_state.exclusions(tx)) >= exclusions.MAX_RULES:
+                    raise UsageError(f"There are {exclusions.MAX_RULES:,} exclusions already. Remove some.")
                 recorder_state.add_exclusion(tx, rule)
+            elif not recorder_state.remove_exclusion(tx, rule):
+                hint = "`stilltrue capture exclude` lists what you have."
+                raise NotFoundError(f"You have not excluded that {kind}. {hint}")
         return self.status()
 
     def run(self, stop: threading.Event | None = None) -> None:
         """Record whenever recording is on, until `stop` is set. With no `stop`, until recording is turned off."""
         self._context.require_owner("record the screen")
-        runner.RecorderSupervisor(self._database, self._context.settings, self._embedding).run(
-            stop or threading.Event(), until_off=not stop
-        )
+        supervisor = runner.RecorderSupervisor(self._database, self._context.settings, self._embedding)
+        supervisor.run(stop or threading.Event(), until_off=not stop)
 
     def once(self) -> list[Frame]:
         """Record each monitor now, whether recording is on or off."""
@@ -100,28 +98,19 @@ class Screen:
 
     def status(self) -> RecordingStatus:
         with self._database.read() as tx:
-            preference, heartbeat, rules = (
-                recorder_state.get_preference(tx),
-                recorder_state.get_heartbeat(tx),
-                recorder_state.exclusions(tx),
-            )
-            (count, last, size), now = frames.totals(tx), tx.now
+            preference, heartbeat = recorder_state.get_preference(tx), recorder_state.get_heartbeat(tx)
+            (count, last, size), rules, now = frames.totals(tx), recorder_state.exclusions(tx), tx.now
 
         def at(time: int) -> datetime:
             return from_micros(time, self._database.clock.zone)
 
         is_paused = preference.is_on and not preference.is_recording_at(now)
-        since = max(heartbeat.time, preference.since, preference.paused_until)
-        is_fresh = now - heartbeat.time < runner.HEARTBEAT_TIMEOUT_MICROS
-        is_running = (
-            preference.is_on and is_fresh and (heartbeat.doing == "failing" or runner.is_running(self._database.home))
-        )
-        notes = (
-            list(heartbeat.notes)
-            if not is_paused and (is_running or (is_fresh and heartbeat.doing == "failing"))
-            else []
-        )
+        is_alive = now - heartbeat.time < runner.HEARTBEAT_TIMEOUT_MICROS
+        is_failing = is_alive and heartbeat.doing == "failing"
+        is_running = preference.is_on and (is_failing or (is_alive and runner.is_running(self._database.home)))
+        notes = list(heartbeat.notes) if not is_paused and (is_running or is_failing) else []
         if preference.is_recording_at(now) and not is_running:
+            since = max(heartbeat.time, preference.since, preference.paused_until)
             if now - since > runner.HEARTBEAT_TIMEOUT_MICROS:
                 heartbeat.add_gap(since, now, runner.NOT_RUNNING_MESSAGE, joined_within=0)
             if now - max(preference.since, preference.paused_until) > 5 * 10**6:
@@ -138,7 +127,7 @@ class Screen:
         )
 
     def frames(self, since: TimeInput | None = None, until: TimeInput | None = None) -> list[Frame]:
-        """In order of time. With no period, today's."""
+        """List the frames of a period in order of time. The default period is today."""
         with self._database.read() as tx:
             found = frames.list_in_period(tx, *self._period(since, until), MAX_FRAMES + 1)
         if len(found) > MAX_FRAMES:
@@ -146,7 +135,7 @@ class Screen:
         return found
 
     def frame(self, id: str, words: str | None = None) -> FrameDetails:
-        """A frame, or the one that best shows a chunk, with boxes around those of `words` that it has.
+        """Return a frame, or the frame that best shows a chunk, with boxes around the `words` that it shows.
 
         With no `words`, or none that match, all of a chunk's words are boxed.
         """
@@ -154,12 +143,11 @@ class Screen:
             number, boxes = self._locate(tx, id, str(words or "")[:4000])
             if not (frame := frames.by_number(tx, number)):
                 raise NotFoundError(f"There is no frame_{number} here. It was erased, or the id is wrong.")
-            return FrameDetails(
-                **vars(frame), boxes=boxes, chunks=[Id("chunk", n) for n in frames.chunks_in_frame(tx, number)]
-            )
+            shown = [Id("chunk", chunk) for chunk in frames.chunks_in_frame(tx, number)]
+            return FrameDetails(**vars(frame), boxes=boxes, chunks=shown)
 
     def picture(self, id: str, boxes: Iterable[WordBox] = ()) -> bytes:
-        """Of a frame or a chunk, as PNG, with these drawn on it."""
+        """Return the picture of a frame or a chunk as PNG, with the boxes drawn on it."""
         frame = self.frame(id)
         with self._database.read() as tx:
             layers = frames.picture_layers(tx, frame.id.number)
@@ -172,11 +160,10 @@ class Screen:
         return picture_codec.render_png(layers, boxes)
 
     def time(self, since: TimeInput | None = None, until: TimeInput | None = None) -> ScreenTime:
-        """By app and window. With no period, today's."""
+        """Return the screen time of a period, by app and window. The default period is today."""
         with self._database.read() as tx:
-            return screen_time.total_screen_time(
-                screen_documents.focus_spans(tx, *self._period(since, until), None), tx.clock.zone
-            )
+            spans = screen_documents.focus_spans(tx, *self._period(since, until), None)
+            return screen_time.total_screen_time(spans, tx.clock.zone)
 
     def _locate(self, tx: Transaction, name: str, words: str) -> tuple[int, list[WordBox]]:
         def matching(boxes: list[WordBox]) -> list[WordBox]:
@@ -191,16 +178,13 @@ class Screen:
         boxes_by_frame, first = defaultdict[int, list[WordBox]](list), chunk.frame.number
         for frame, line in frames.word_boxes(tx, chunk=number):
             boxes_by_frame[frame] += line
-        if not boxes_by_frame:  # It is a window's title, which the page mostly repeats.
+        if not boxes_by_frame:  # The chunk is a window's title, which the page usually repeats.
             return self._locate(tx, chunk.frame, words or chunk.text)
         pictured = frames.ids_with_pictures(tx, boxes_by_frame)
 
         def rank(frame: int) -> tuple[bool, int, int]:
-            return (
-                frame in pictured,
-                len({stem(box.text.lower()) for box in matching(boxes_by_frame[frame])}),
-                len(boxes_by_frame[frame]),
-            )
+            boxes = boxes_by_frame[frame]
+            return frame in pictured, len({stem(box.text.lower()) for box in matching(boxes)}), len(boxes)
 
         best = max(boxes_by_frame, key=rank, default=first)
         return best, matching(boxes_by_frame[best]) or boxes_by_frame[best]
@@ -219,10 +203,8 @@ class Screen:
         return self.status()
 
     def _period(self, since: TimeInput | None, until: TimeInput | None) -> tuple[int, int]:
-        is_open = since is None and until is None
-        start, end = time_bounds(
-            SearchFilters("today", "today") if is_open else SearchFilters(since, until), self._context.calendar()
-        )
+        filters = SearchFilters("today", "today") if since is None and until is None else SearchFilters(since, until)
+        start, end = time_bounds(filters, self._context.calendar())
         return -FOREVER_MICROS if start is None else start, FOREVER_MICROS if end is None else end
 
     def _now(self) -> int:

@@ -1,4 +1,4 @@
-"""Time by app and by window, from the spans in which each had the focus."""
+"""Add up screen time by app and by window, from the spans in which each had the focus."""
 
 from collections import Counter, defaultdict
 from datetime import tzinfo

@@ -1,8 +1,8 @@
-"""Questions that the times in focus answer exactly: "how long was I in the editor?", "what did I work on?"."""
+"""Answer questions about screen time, such as "how long was I in the editor?" and "what did I work on?"."""
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs
@@ -48,46 +48,60 @@ _FILLERS = content_terms(
     "read write wrote edit watch look browse play type site website page"
 )
 _ON_A_SUBJECT = re.compile(r"\b(?:spen[dt]|work)\w*\b.*\bon\b|\b(?:read|writ|edit|watch|look)\w*", re.IGNORECASE)
+_ON_A_SITE = re.compile(r"\bwas I on (?!the |an? |my |holiday|leave|hold|call)", re.IGNORECASE)
 _NEGATION = re.compile(r"\b(?:not|outside|except|apart|besides|away)\b", re.IGNORECASE)
-# These kinds are programs for sure. A meeting or a call may have been anywhere.
+# These words always mean programs. A meeting or a call may have been away from the screen.
 _APP_KINDS = re.compile(r"(?:browser|editor|ide|terminal|shell)s?")
 
 
+@dataclass(frozen=True)
+class _AppQuery:
+    """The apps, sites or titles that a question asks about. With no words, it is about the whole screen."""
+
+    words: list[str]
+    is_negated: bool = False
+    matches_any: bool = False
+
+    @property
+    def is_compound(self) -> bool:
+        return self.is_negated or (self.matches_any and len(self.words) > 1)
+
+    def phrase(self) -> str:
+        if not self.is_compound:
+            return f"in {_app_phrase(' '.join(self.words))}" if self.words else "at the screen"
+        names = (" and " if self.matches_any else " ").join(map(_app_phrase, self.words))
+        return f"outside {names}" if self.is_negated else f"in {names}"
+
+    def filter_spans(self, spans: list[FocusSpan], *, may_be_title: bool) -> list[FocusSpan]:
+        tests, combine = [_span_matcher(word, may_be_title) for word in self.words], any if self.matches_any else all
+        windows = {(span.app, span.title, span.url): span for span in spans}
+        matching = {key for key, span in windows.items() if combine(test(span) for test in tests) != self.is_negated}
+        return [span for span in spans if (span.app, span.title, span.url) in matching]
+
+
 def answer(context: Context, question: ContextualQuestion) -> AnswerDraft | None:
-    """`None` if it asks something else, or the screen has nothing to say."""
-    filters, is_of_length = question.filters, _HOW_LONG.search(question.text)
-    if (
-        not (is_of_length or _WHAT_WORK.search(question.text))
-        or filters.author
-        or filters.source not in (None, SCREEN_KIND)
-    ):
+    """Return `None` if the question is about something else, or no screen time can answer it."""
+    filters, asks_duration = question.filters, _HOW_LONG.search(question.text)
+    if not (asks_duration or _WHAT_WORK.search(question.text)):
+        return None
+    if filters.author or filters.source not in (None, SCREEN_KIND):
         return None
     mention = find_period(question.text, context.calendar())
     period = mention.period if mention else None
     text = question.text.replace(period.phrase, " ") if period else question.text
-    words = [
-        word
-        for word in re.findall(r"\w+(?:[.+'-]+\w+)*", text.lower())
-        if content_terms(word) - _FILLERS - _SCREEN_TERMS
-    ]
     since, until = time_bounds(narrow_to_period(filters, period, context.calendar()), context.calendar())
     with context.database.read() as tx:
         if not screen_documents.has_focus_spans(tx):
             return None
-        spans = screen_documents.focus_spans(
-            tx, -FOREVER_MICROS if since is None else since, until or FOREVER_MICROS, filters.scope
-        )
-        spans = [span for span in spans if not filters.app or span.app.casefold() == filters.app.strip().casefold()]
-        if is_of_length:
-            return _answer_duration(tx, spans, text, words, period)
-        if words or not (period and spans):
+        start, end = -FOREVER_MICROS if since is None else since, until or FOREVER_MICROS
+        spans = screen_documents.focus_spans(tx, start, end, filters.scope)
+        if filters.app:
+            spans = [span for span in spans if span.app.casefold() == filters.app.strip().casefold()]
+        if asks_duration:
+            return _answer_duration(tx, spans, text, period)
+        if _subject_words(text) or not (period and spans):
             return None
-        time = total_screen_time(spans, tx.clock.zone)
-        summary = (
-            f"You were at the screen for {format_duration(time.seconds)} "
-            f"{_period_phrase(period)}{_format_app_totals(time)}."
-        )
-        draft = _draft_with_top_windows(tx, summary, time, period)
+        draft = _duration_reply(tx, spans, _AppQuery([]), period)
         seen = frozenset(Id("chunk", number) for number in screen_documents.chunk_ids(tx, since, until))
     rest = event_answers.answer(context, replace(question, without=seen))
     if rest.has_answer and rest.range == period:
@@ -96,54 +110,45 @@ def answer(context: Context, question: ContextualQuestion) -> AnswerDraft | None
     return draft
 
 
+def _subject_words(text: str) -> list[str]:
+    words = re.findall(r"\w+(?:[.+'-]+\w+)*", text.lower())
+    return [word for word in words if content_terms(word) - _FILLERS - _SCREEN_TERMS]
+
+
 def _answer_duration(
-    tx: Transaction, spans: list[FocusSpan], text: str, words: list[str], period: TimeRange | None
+    tx: Transaction, spans: list[FocusSpan], text: str, period: TimeRange | None
 ) -> AnswerDraft | None:
-    is_apart, is_either = bool(_NEGATION.search(text)), bool(re.search(r"\b(?:and|or)\b", text))
-    words = [word for word in words if not _NEGATION.fullmatch(word)]
-    is_of_screen = bool(content_terms(text) & _SCREEN_TERMS) or any(map(_APP_KINDS.fullmatch, words))
-    if not words and re.search(r"\bbrows", text, re.IGNORECASE):
+    words = [word for word in _subject_words(text) if not _NEGATION.fullmatch(word)]
+    is_about_screen = bool(content_terms(text) & _SCREEN_TERMS) or any(map(_APP_KINDS.fullmatch, words))
+    if not words and re.search(r"(?i)\bbrows", text):
         words = ["browser"]
-    if not (words or is_of_screen or (period and spans and re.search(r"\bwork", text, re.IGNORECASE))):
-        return None
-    name, found = "at the screen", spans
-    if words:
-        may_be_title = is_of_screen or bool(period and _ON_A_SUBJECT.search(text))
-        tests = [_span_matcher(word, may_be_title) for word in words]
-        windows = {(span.app, span.title, span.url): span for span in spans}
-        matches = any if is_either else all
-        passing = {key for key, span in windows.items() if matches(test(span) for test in tests) != is_apart}
-        found = [span for span in spans if (span.app, span.title, span.url) in passing]
-        name, known = f"in {_app_phrase(' '.join(words))}", screen_documents.recorded_apps(tx)
-        if is_apart or (is_either and words[1:]):
-            name = f"{'outside' if is_apart else 'in'} {(' and ' if is_either else ' ').join(map(_app_phrase, words))}"
-        is_of_a_site = period and spans and re.search(r"(?i)\bwas I on (?!the |an? |my |holiday|leave|hold|call)", text)
-        if not (found or is_of_screen or is_of_a_site or any(_matches_app_name(words, app) for app in known)):
-            return None
-    if not found:
-        return AnswerDraft(
-            escape_citations(f"No time {name} was recorded {_period_phrase(period)}."),
-            range=period,
-            read=[Id("query", 0)],
-        )
-    time = total_screen_time(found, tx.clock.zone)
-    [first, *others] = time.apps
-    if words and (is_apart or (is_either and words[1:])):
-        summary = (
-            f"You were {name} for {format_duration(time.seconds)} {_period_phrase(period)}{_format_app_totals(time)}."
-        )
-    elif len(words) == 1 and app_names.category_pattern(words[0]):
-        where = _format_app_totals(time) or f" ({first.app})"
-        summary = (
-            f"You were in {_app_phrase(words[0])} for {format_duration(time.seconds)} {_period_phrase(period)}{where}."
-        )
-    elif words and not others and _matches_app_name(words, first.app):
-        summary = f"You were in {first.app} for {format_duration(time.seconds)} {_period_phrase(period)}."
-    else:
-        name = f"in windows that match ‘{' '.join(words)}’" if words else name
-        summary = (
-            f"You were {name} for {format_duration(time.seconds)} {_period_phrase(period)}{_format_app_totals(time)}."
-        )
+    is_recorded = bool(period and spans)
+    if not words:
+        is_about_screen = is_about_screen or (is_recorded and bool(re.search(r"(?i)\bwork", text)))
+        return _duration_reply(tx, spans, _AppQuery([]), period) if is_about_screen else None
+    query = _AppQuery(words, bool(_NEGATION.search(text)), bool(re.search(r"\b(?:and|or)\b", text)))
+    found = query.filter_spans(spans, may_be_title=is_about_screen or bool(period and _ON_A_SUBJECT.search(text)))
+    if found or is_about_screen or (is_recorded and _ON_A_SITE.search(text)):
+        return _duration_reply(tx, found, query, period)
+    is_known_app = any(_matches_app_name(words, app) for app in screen_documents.recorded_apps(tx))
+    return _duration_reply(tx, found, query, period) if is_known_app else None
+
+
+def _duration_reply(tx: Transaction, spans: list[FocusSpan], query: _AppQuery, period: TimeRange | None) -> AnswerDraft:
+    where, when = query.phrase(), _period_phrase(period)
+    if not spans:
+        text = escape_citations(f"No time {where} was recorded {when}.")
+        return AnswerDraft(text, range=period, read=[Id("query", 0)])
+    time = total_screen_time(spans, tx.clock.zone)
+    words, totals, first = query.words, _format_app_totals(time), time.apps[0]
+    if words and not query.is_compound:
+        if len(words) == 1 and app_names.category_pattern(words[0]):
+            totals = totals or f" ({first.app})"
+        elif len(time.apps) == 1 and _matches_app_name(words, first.app):
+            where = f"in {first.app}"
+        else:
+            where = f"in windows that match ‘{' '.join(words)}’"
+    summary = f"You were {where} for {format_duration(time.seconds)} {when}{totals}."
     return _draft_with_top_windows(tx, summary, time, period)
 
 
@@ -162,26 +167,19 @@ def _span_matcher(word: str, may_be_title: bool) -> Callable[[FocusSpan], bool]:
 
 
 def _draft_with_top_windows(tx: Transaction, summary: str, time: ScreenTime, period: TimeRange | None) -> AnswerDraft:
-    windows = sorted(
-        ((window, app.app) for app in time.apps for window in app.windows), key=lambda pair: -pair[0].seconds
-    )
-    shown = [pair for pair in windows[:MAX_WINDOWS_SHOWN] if pair[0].seconds >= _MIN_SHARE * time.seconds] or windows[
-        :1
-    ]
-    numbers = [window.chunk.number for window, _ in shown]
-    rows = chunks.fetch(tx, numbers)
-    sources = [
-        replace(
-            answer_text.source_from_chunk(rows[number], rows[number].text),
-            standing=f"{format_duration(window.seconds)} in {app}",
-        )
-        for number, (window, app) in zip(numbers, shown, strict=True)
-    ]
-    text = join_paragraphs(
-        escape_citations(summary) + " The longest:" * (len(windows) > len(shown)),
-        *map(answer_text.format_quote, sources),
-    )
-    # It rests on every span, so any erasure takes the answer along.
+    windows = [(window, app.app) for app in time.apps for window in app.windows]
+    windows.sort(key=lambda pair: -pair[0].seconds)
+    shown = [pair for pair in windows[:MAX_WINDOWS_SHOWN] if pair[0].seconds >= _MIN_SHARE * time.seconds]
+    shown = shown or windows[:1]
+    rows, sources = chunks.fetch(tx, [window.chunk.number for window, _ in shown]), []
+    for window, app in shown:
+        row = rows[window.chunk.number]
+        source = answer_text.source_from_chunk(row, row.text)
+        sources.append(replace(source, standing=f"{format_duration(window.seconds)} in {app}"))
+    if len(windows) > len(shown):
+        summary += " The longest:"
+    text = join_paragraphs(escape_citations(summary), *map(answer_text.format_quote, sources))
+    # The answer depends on every span, so any erasure must erase it too.
     draft = AnswerDraft(text, sources, range=period, read=[Id("query", 0)])
     draft.found = follow_up_results([window.chunk for window, _ in shown], [window.chunk for window, _ in windows])
     return draft

@@ -1,4 +1,4 @@
-"""What is remembered of each window from one look to the next: whether it may be seen, and its stretches."""
+"""The state of each window that is kept between polls: whether it is private, its toolbar and its sessions."""
 
 import re
 import secrets
@@ -22,18 +22,18 @@ _TITLE_MARKS = re.compile(r"^(?:\(\d+\+?\) |[*•●✳⠀-⣿] ?)")
 
 @dataclass(eq=False)
 class WindowSession:
-    """One window under one title. It goes on if the user comes back to it soon."""
+    """A period in which one window has one title. It continues if the user comes back to that title soon."""
 
     label: WindowLabel
     started: int
     seen_lines: SeenLineTracker
     seen: int = 0
     was_stored: bool = False
-    """If so and it is not there, it was erased, and only new text starts it again."""
+    """If the session was stored and its document is missing, it was erased, and only new text creates it again."""
     was_shown_at_erasure: bool = False
-    """Until its next frame has been read. All that it shows then stays out."""
+    """Whether the window was visible during an erasure. If so, every line of its next frame is blocked."""
     has_erased_label: bool = False
-    """Its title or its address was erased."""
+    """Whether its title or its address was erased."""
     gid: bytes = field(default_factory=lambda: secrets.token_bytes(16))
 
 
@@ -41,14 +41,14 @@ class WindowSession:
 class TrackedWindow:
     seen: int = 0
     is_private: bool = False
-    strip: object = None
-    """A digest of the toolbar's pixels, when it was last read. `None` until it has been."""
+    toolbar_digest: object = None
+    """A digest of the toolbar's pixels when they were last read, or `None` if they never were."""
     toolbars: dict[str, BrowserToolbar] = field(default_factory=dict)
-    """By title, since typing hides the address and a full screen has none."""
+    """The toolbars by window title, since typing hides the address and a full screen has none."""
     latest: BrowserToolbar = field(default_factory=BrowserToolbar)
-    """Another site may have the same title, and an address that cannot be read whole."""
+    """The toolbar that was read last. Another site may have the same title, and an address that cannot be read whole."""
     shows_no_badge: bool = False
-    """It has been seen light, or wide enough that a private window would say so in words."""
+    """Whether the window has been seen in a light theme, or wide enough that a private badge would have words."""
     address_rows: tuple[int, int] = (0, 0)
     seen_lines: SeenLineTracker = field(default_factory=SeenLineTracker)
     sessions: dict[object, WindowSession] = field(default_factory=dict)
@@ -64,11 +64,8 @@ class TrackedWindow:
         self, app: str, title: str, time: int, visited_urls: Callable[[str, int], list[str]]
     ) -> WindowSession:
         is_browser, ocr_url = app_names.is_in_category("browser", app), self.toolbars.get(title, BrowserToolbar()).url
-        if (
-            is_browser
-            and (last := _BROWSER_NAME.search(title))
-            and app_names.is_in_category("browser", last[1].replace("\u200b", ""))
-        ):
+        last = _BROWSER_NAME.search(title) if is_browser else None
+        if last and app_names.is_in_category("browser", last[1].replace("\u200b", "")):
             title = title[: last.start()]
         key = " ".join(_VOLATILE_TITLE_PARTS.sub(" ", title).split()), ocr_url and re.sub(r"#.*", "", ocr_url)
         self.sessions = {
@@ -84,7 +81,7 @@ class TrackedWindow:
 
 
 def _best_url(ocr_url: str | None, visits: list[str]) -> str | None:
-    """The history has an address exactly and whole, but other pages may have had the same title."""
+    """Prefer a similar address from the browser's history, which is exact, but may be another page of that title."""
 
     def bare(url: str) -> str:
         return url.removeprefix(f"{urlsplit(url).scheme}://").removeprefix("www.")

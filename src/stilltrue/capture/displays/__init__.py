@@ -1,4 +1,4 @@
-"""What the recorder needs of a desktop. Each system has a small back end."""
+"""The interface between the recorder and a desktop. Each operating system has a small back end."""
 
 import os
 import sys
@@ -20,11 +20,11 @@ class DisplayError(StilltrueError):
 
 
 class CaptureDeclinedError(DisplayError):
-    """The user said no. To open it again would be to ask again, so recording is turned off."""
+    """The user declined to share the screen. Retrying would prompt again, so recording is turned off."""
 
 
 class ScreenRect(NamedTuple):
-    """In the desktop's own units, which are pixels except on macOS and Wayland."""
+    """A rectangle in the desktop's own units, which are pixels except on macOS and Wayland."""
 
     left: int
     top: int
@@ -36,10 +36,10 @@ class ScreenRect(NamedTuple):
 class Window:
     id: int
     app: str
-    """As the system names its program, such as "chromium", "Code.exe" or "Safari". Empty if it does not."""
+    """The system's name for the program, such as "chromium", "Code.exe" or "Safari". Empty if unknown."""
     title: str
     area: ScreenRect
-    """With its title bar and borders."""
+    """Includes the title bar and borders."""
     process: int = 0
     has_focus: bool = False
     is_popup: bool = False
@@ -47,9 +47,9 @@ class Window:
     is_panel: bool = False
     """A task bar or a dock, which repeats the titles of other windows."""
     is_translucent: bool = False
-    """What is behind it may show through, as through an overlay."""
+    """Whether the windows behind may show through, as with an overlay."""
     may_be_private: bool = False
-    """A browser window that the system says is private, or of which it cannot tell."""
+    """Whether this is a browser window that is private, or that cannot be shown to be an ordinary one."""
 
 
 @dataclass(frozen=True)
@@ -57,22 +57,22 @@ class Screenshot:
     monitor: str
     area: ScreenRect
     pixels: Pixels
-    """Rows of BGRA, which the back end does not use again. There may be more pixels than units."""
+    """Rows of BGRA, which the caller may modify. There may be more pixels than `area` has units."""
     scale: float = 1
     """How much larger than usual the system draws its controls, in pixels: 2 on most dense screens."""
 
 
 class Display(Protocol):
-    """One thread uses it. Every expected failure is a `DisplayError` that names the fix."""
+    """A desktop, used by one thread. Every expected failure is a `DisplayError` that names the fix."""
 
     def take_screenshots(self) -> list[Screenshot]:
-        """Of the monitors that there are now."""
+        """Take a screenshot of each connected monitor."""
 
     def windows(self) -> list[Window] | None:
-        """Those that are shown, the foremost first, without the wallpaper. `None` if the system does not tell."""
+        """List the visible windows front to back, without the wallpaper. Return `None` if the system hides them."""
 
     def idle_seconds(self) -> float:
-        """Since the last key or mouse movement. 0 if the system does not tell."""
+        """Return the time since the last key press or mouse movement, or 0 if the system does not report it."""
 
     def is_locked(self) -> bool: ...
 

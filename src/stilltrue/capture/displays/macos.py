@@ -1,4 +1,4 @@
-"""macOS 11 and later, through Quartz."""
+"""The display back end for macOS 11 and later, using Quartz."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -34,17 +34,15 @@ class MacOSDisplay:
                 "pip install pyobjc-framework-Quartz pyobjc-framework-ApplicationServices"
             ) from error
         self._quartz = Quartz
-        self._pool = objc.autorelease_pool  # A thread with no event loop would otherwise keep all that it was told.
+        self._pool = objc.autorelease_pool  # Without a pool, a thread with no event loop never frees objects.
         if Quartz.CGSessionCopyCurrentDictionary() is None:
             raise DisplayError(NO_SESSION_MESSAGE)
         # The system prompts only the first time, and returns without waiting for the answer.
         if not Quartz.CGPreflightScreenCaptureAccess() and not Quartz.CGRequestScreenCaptureAccess():
             raise DisplayError(NO_PERMISSION_MESSAGE)
         self._grabber = ScreenGrabber()
-        self._accessibility, self._private_titles = (
-            safari.AccessibilityReader(HIServices),
-            safari.private_title_pattern(),
-        )
+        self._accessibility = safari.AccessibilityReader(HIServices)
+        self._private_titles = safari.private_title_pattern()
 
     def take_screenshots(self) -> list[Screenshot]:
         with self._pool():
@@ -74,7 +72,7 @@ class MacOSDisplay:
         self._grabber.close()
 
     def _check_permission(self) -> None:
-        # Without it nothing fails: titles are left out, and pictures show only the wallpaper.
+        # Without the permission no call fails, but titles are missing and screenshots show only the wallpaper.
         if not self._quartz.CGPreflightScreenCaptureAccess():
             raise DisplayError(NO_PERMISSION_MESSAGE)
 
@@ -91,7 +89,7 @@ class MacOSDisplay:
 
 
 def parse_windows(infos: Iterable[Mapping[str, Any]], monitors: list[ScreenRect]) -> list[Window]:
-    """From what CGWindowListCopyWindowInfo gives, the foremost first."""
+    """Convert the result of CGWindowListCopyWindowInfo to windows, front to back."""
     windows = []
     has_focus = False
     for info in infos:
@@ -105,7 +103,7 @@ def parse_windows(infos: Iterable[Mapping[str, Any]], monitors: list[ScreenRect]
         if layer < NORMAL_LEVEL or not alpha or not area.width or not area.height:
             continue
         if layer >= DOCK_LEVEL and _fills_monitor(area, monitors):
-            # The Dock and Notification Centre draw in sheets as large as the screen: as a panel, one would hide it all.
+            # The Dock and Notification Centre draw in screen-sized windows, which as panels would mask everything.
             window = replace(window, is_popup=True, is_translucent=True)
         elif layer in (DOCK_LEVEL, MENU_BAR_LEVEL, STATUS_LEVEL):
             window = replace(window, is_panel=True, is_translucent=True)
@@ -122,12 +120,12 @@ def parse_windows(infos: Iterable[Mapping[str, Any]], monitors: list[ScreenRect]
 
 
 def _fills_monitor(area: ScreenRect, monitors: list[ScreenRect]) -> bool:
-    """Some sheets leave out the menu bar."""
+    """Allow for screen-sized windows that leave out the menu bar."""
     return any(area.width >= monitor.width and area.height > monitor.height / 2 for monitor in monitors)
 
 
 def _area(left: float, top: float, width: float, height: float) -> ScreenRect:
-    """Rounded outwards, so that a mask leaves no edge."""
+    """Round outwards, so that a mask covers the window's edges."""
     x, y = math.floor(left), math.floor(top)
     return ScreenRect(x, y, math.ceil(left + width) - x, math.ceil(top + height) - y)
 

@@ -1,4 +1,4 @@
-"""Tells Safari's private windows from its others. Only a window's accessibility title says which it is."""
+"""Detect Safari's private windows. Only a window's accessibility title reveals that it is private."""
 
 import plistlib
 import re
@@ -25,7 +25,7 @@ WindowTitles = Sequence[tuple[ScreenRect, str]]
 
 
 def private_title_pattern(resources: Path = RESOURCES_DIR) -> re.Pattern[str] | None:
-    """In every language that this Mac's Safari has. `None` if its translations cannot be read."""
+    """Match a private window's title in any of Safari's languages. Return `None` if its translations are unreadable."""
     tables: list[Any] = []
     for path in (*resources.glob("*.lproj/Localizable.strings"), *resources.glob("Localizable.loctable")):
         with suppress(OSError, ValueError, ExpatError):
@@ -40,7 +40,7 @@ def private_title_pattern(resources: Path = RESOURCES_DIR) -> re.Pattern[str] | 
 def flag_private_windows(
     windows: list[Window], titles_of: Callable[[int], WindowTitles], private: re.Pattern[str] | None
 ) -> list[Window]:
-    """A window of Safari counts as private unless its accessibility title was read and is an ordinary one."""
+    """Flag each Safari window as private, unless its accessibility title was read and is an ordinary one."""
     safari_windows = [window for window in windows if window.app in _APPS and not (window.is_popup or window.is_panel)]
     titles = (
         {process: titles_of(process) for process in {window.process for window in safari_windows}} if private else {}
@@ -59,7 +59,7 @@ def flag_private_windows(
 
 
 class AccessibilityReader:
-    """Reads titles through macOS. Without the Accessibility permission there are none."""
+    """Reads window titles through the macOS Accessibility API. Without that permission there are none."""
 
     def __init__(self, services: Any) -> None:
         self._services, self._has_asked = services, False

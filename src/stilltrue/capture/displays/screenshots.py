@@ -1,4 +1,4 @@
-"""Pixels through `mss`, which serves X11, Windows and macOS."""
+"""Take screenshots with `mss`, on X11, Windows and macOS."""
 
 import mss
 import numpy as np
@@ -13,7 +13,7 @@ class ScreenGrabber:
         self._monitors: list[ScreenRect] = []
 
     def take_screenshots(self, monitors: list[tuple[str, ScreenRect, float]]) -> list[Screenshot]:
-        """Each is given with its name and the scale of its controls in units."""
+        """Capture the monitors, each given as its name, its area and the scale of its controls in desktop units."""
         if self._monitors != (areas := [area for _, area, _ in monitors]):
             self.close()  # Its buffers are of the old size.
             self._monitors = areas

@@ -1,4 +1,4 @@
-"""Windows 10 and later, through the Win32 API."""
+"""The display back end for Windows 10 and later, using the Win32 API."""
 
 import ctypes
 from ctypes import POINTER, byref, c_int, c_long, c_void_p, sizeof
@@ -23,7 +23,7 @@ DESKTOP_READOBJECTS = 1
 MAX_ENUMERATION_ATTEMPTS = 5
 
 WALLPAPER_CLASSES = {"Progman", "WorkerW"}
-# The task bars, then the previews and the switchers of Windows 10 and 11, which show other windows in small.
+# The task bars, then the previews and the switchers of Windows 10 and 11, which show thumbnails of other windows.
 PANEL_CLASSES = {
     "Shell_TrayWnd",
     "Shell_SecondaryTrayWnd",
@@ -51,7 +51,7 @@ class SessionInfo(ctypes.Structure):
     _fields_ = (("level", DWORD), ("gap", DWORD), ("id", DWORD), ("state", c_int), ("flags", c_long))
 
 
-# Without these a handle would be cut to 32 bits.
+# Result and argument types. Without them, ctypes would truncate handles to 32 bits.
 WIN32_SIGNATURES: dict[str, dict[str, tuple[Any, ...]]] = {
     "user32": {
         "CloseDesktop": (BOOL, HANDLE),
@@ -94,7 +94,7 @@ class WindowsDisplay:
             self._api = _load()
         except (OSError, AttributeError) as error:
             raise DisplayError("Recording needs Windows 10, version 1607, or later. Update Windows.") from error
-        # Otherwise places come scaled, and would not match the pixels.
+        # Otherwise coordinates are scaled, and would not match the pixels.
         if not self._api.SetThreadDpiAwarenessContext(DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE):
             raise _failure("where things are on the screen")
         self._grabber = ScreenGrabber()
@@ -119,14 +119,14 @@ class WindowsDisplay:
         above = [handle for handle in self._walk_top_level_windows() if handle not in listed]
         focus = self._api.GetForegroundWindow()
         found = [window for handle in above + listed if (window := self._window(handle, focus))]
-        # Many of those are sheets of glass, and their styles do not say so.
+        # Many of those windows are transparent, although their styles do not say so.
         return [replace(window, is_translucent=True) if window.id in above else window for window in found]
 
     def idle_seconds(self) -> float:
         last = LastInputInfo(sizeof(LastInputInfo))
-        return (
-            seconds_between_ticks(last.tick, self._api.GetTickCount()) if self._api.GetLastInputInfo(byref(last)) else 0
-        )
+        if not self._api.GetLastInputInfo(byref(last)):
+            return 0
+        return seconds_between_ticks(last.tick, self._api.GetTickCount())
 
     def is_locked(self) -> bool:
         info = POINTER(SessionInfo)()
@@ -149,7 +149,7 @@ class WindowsDisplay:
             walked = [0]
             while (handle := self._api.FindWindowExW(None, walked[-1], None, None)) and handle not in walked:
                 walked.append(handle)
-            # A window that closed or moved under our feet has cut the walk short, or sent it round again.
+            # A window that closes or moves during the walk can cut it short or make it loop. If so, try again.
             if not handle and (len(walked) == 1 or self._api.IsWindow(walked[-1])):
                 return walked[1:]
         raise _failure("its windows")
@@ -171,10 +171,9 @@ class WindowsDisplay:
             return None
         if bounds.right <= bounds.left or bounds.bottom <= bounds.top:
             return None
-        # The frame of every Store app belongs to one and the same program.
-        content = (
-            api.FindWindowExW(handle, None, STORE_APP_CONTENT_CLASS, None) if kind == STORE_APP_FRAME_CLASS else None
-        )
+        content = None
+        if kind == STORE_APP_FRAME_CLASS:  # The frames of all Store apps belong to one host process.
+            content = api.FindWindowExW(handle, None, STORE_APP_CONTENT_CLASS, None)
         process = DWORD()
         api.GetWindowThreadProcessId(content or handle, byref(process))
         style, extended = api.GetWindowLongW(handle, GWL_STYLE), api.GetWindowLongW(handle, GWL_EXSTYLE)
@@ -191,7 +190,7 @@ class WindowsDisplay:
         )
 
     def _program_name(self, process: int) -> str:
-        """Empty for a protected process, or one that has just ended."""
+        """Return the executable's name, or "" for a protected process or one that has just ended."""
         path = ctypes.create_unicode_buffer(1024)
         if handle := self._api.OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, False, process):
             self._api.QueryFullProcessImageNameW(handle, 0, path, byref(DWORD(len(path))))
@@ -205,7 +204,7 @@ def is_popup(style: int, extended: int) -> bool:
 
 
 def is_transparent(style: int, extended: int) -> bool:
-    # An overlay that draws straight into the compositor says so in no other way. So do browsers, which have a frame.
+    # This style is the only sign of an overlay that draws straight to the compositor. Browsers have it, and a caption.
     is_overlay = extended & WS_EX_NOREDIRECTIONBITMAP and style & WS_CAPTION != WS_CAPTION
     return bool(is_overlay or extended & (WS_EX_LAYERED | WS_EX_TRANSPARENT))
 
@@ -227,7 +226,7 @@ def _load() -> Any:
 
 
 def _collector(handles: list[int], *others: type) -> Any:
-    """A callback that takes a handle first, and an LPARAM last."""
+    """Build an enumeration callback that appends its first argument to `handles`. Its last is an LPARAM."""
 
     def collect(handle: int, *_: object) -> bool:
         handles.append(handle)

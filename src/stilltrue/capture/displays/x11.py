@@ -1,4 +1,4 @@
-"""X11. The windows are listed again only after the server has told of a change."""
+"""The display back end for X11. Windows are listed again only after the server reports a change."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from stilltrue.capture.displays.screenshots import ScreenGrabber
 _LOCKERS = re.compile(r"screensaver|screenlocker|lock$|locker$", re.IGNORECASE)
 _POPUPS = ("DROPDOWN_MENU", "POPUP_MENU", "TOOLTIP", "NOTIFICATION", "COMBO", "DND")
 _SAVER_IS_ON = 1
-# How deep a window manager's frame may hold a program's window.
+# How deeply a window manager's frame may nest a program's window.
 _MAX_FRAME_DEPTH = 3
 
 

@@ -1,4 +1,4 @@
-"""What is never recorded: password managers, private windows, stilltrue itself, and whatever the user names."""
+"""Rules for what is never recorded: password managers, private windows, stilltrue itself, and the user's own."""
 
 import re
 from collections.abc import Iterable
@@ -52,10 +52,9 @@ class ExclusionRules:
         self.has_sites = bool(sites)
         self._titles += sites
         self.hides_tabs = bool(self._titles) or has_erased_titles
+        patterns = "|".join(re.escape(_fold_ocr_lookalikes(site)) for site in (*sites, *_SITES))
         # Not after a letter, so that "x.com" leaves "netflix.com" alone.
-        self._sites = re.compile(
-            rf"(?<![\w-])(?:{'|'.join(re.escape(_fold_ocr_lookalikes(site)) for site in (*sites, *_SITES))})"
-        )
+        self._sites = re.compile(rf"(?<![\w-])(?:{patterns})")
 
     def excludes_window(self, window: Window) -> bool:
         program = fold_text(f"{window.app}\n{app_names.display_name(window.app)}")
@@ -63,13 +62,11 @@ class ExclusionRules:
         return bool(is_named) or window.may_be_private or self._excludes_title(window.title)
 
     def excludes_site(self, address: str) -> bool:
-        return bool(
-            _BROWSER_PASSWORD_PAGES.search(address)
-            or self._sites.search(_fold_ocr_lookalikes(re.sub(r"[?#].*", "", address)))
-        )
+        without_query = _fold_ocr_lookalikes(re.sub(r"[?#].*", "", address))
+        return bool(_BROWSER_PASSWORD_PAGES.search(address) or self._sites.search(without_query))
 
     def excludes_text(self, lines: Iterable[str]) -> bool:
-        """For a desktop that does not tell its windows. A title, a program's name or an address must then be seen."""
+        """Search OCR text for an excluded title, app or address, on a desktop that does not list its windows."""
         return any(
             self._excludes_title(line)
             or any(app in fold_text(line) for app in self._apps)
@@ -79,17 +76,13 @@ class ExclusionRules:
         )
 
     def _excludes_title(self, title: str) -> bool:
+        if _TITLES.search(title) or has_private_title(title):
+            return True
         folded = " ".join(fold_text(title).split())
-        return (
-            bool(_TITLES.search(title))
-            or has_private_title(title)
-            or any(
-                re.search(rf"(?<![\w-]){re.escape(pattern)}" if "." in pattern else re.escape(pattern), folded)
-                for pattern in self._titles
-            )
-        )
+        patterns = (rf"(?<![\w-]){re.escape(text)}" if "." in text else re.escape(text) for text in self._titles)
+        return any(re.search(pattern, folded) for pattern in patterns)
 
 
 def _fold_ocr_lookalikes(address: str) -> str:
-    """As OCR might have read it."""
+    """Map the characters that OCR confuses to a single form."""
     return fold_text(address).translate(_LOOK_ALIKE).replace("rn", "m")

@@ -1,4 +1,4 @@
-"""stilltrue's own output in a terminal. If it were kept, old answers and erased text would come back as evidence."""
+"""Find stilltrue's own output in a terminal. If recorded, old answers and erased text would return as evidence."""
 
 import re
 from collections.abc import Container, Sequence
@@ -23,7 +23,10 @@ _NEARBY_ROWS = 12
 
 
 def find_own_output_rows(texts: Sequence[str], blocked_rows: Container[int], *, is_terminal: bool) -> set[int]:
-    """From a command of ours to the next prompt. If the command has scrolled away, its ids or `known` rows tell."""
+    """Find the rows from a stilltrue command to the next prompt.
+
+    If the command has scrolled away, the output is recognised by its ids or by rows that were blocked before.
+    """
     prompts = [index for index, text in enumerate(texts) if _PROMPT.match(text)]
     output_rows: set[int] = set()
     for start, end in pairwise(dict.fromkeys([0, *prompts, len(texts)])):

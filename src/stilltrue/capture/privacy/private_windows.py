@@ -1,4 +1,4 @@
-"""Recognises a browser's private window in any language: by its title, its badge or Chromium's icon.
+"""Recognise a browser's private window in any language, by its title, its badge or Chromium's icon.
 
 `scripts/private_windows.py` makes `private_windows.json` from the browsers' own translations. `incognito.png` is
 Chromium's icon at twice the usual size, by the Chromium Authors, under the BSD 3-Clause License.
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from stilltrue.models.ocr import GreyImage
 
 _FOLDER = Path(__file__).parent
-# Of Edge, Brave, Opera and others, whose translations are not in the data file.
+# The titles and badges of Edge, Brave, Opera and others, whose translations are not in the data file.
 _OTHER_TITLES = r"\binprivate\b|\(incognito\)|incognito (?:tab|window)|\(private\)"
 _OTHER_BADGES = ("inprivate", "private", "private window", "无痕式视窗", "無痕式視窗")
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
@@ -26,17 +26,17 @@ _MIN_ICON_CORRELATION = 0.78
 
 
 def has_private_title(title: str) -> bool:
-    """Anywhere in it, since the order of a title's parts differs by language and system."""
+    """Search the whole title, since the order of its parts differs by language and system."""
     return bool(_titles().search(_normalised(title)))
 
 
 def is_private_badge(line: str) -> bool:
-    """Of a line that OCR has read, in which an icon may have become a letter or two."""
+    """Match a line from OCR, in which an icon may have become a letter or two."""
     return bool(_badges().fullmatch(_normalised(line)))
 
 
 def shows_incognito_icon(grey: "GreyImage", *scales: float) -> bool:
-    """OCR reads only some scripts, and the icon is the same in all of them."""
+    """Look for the icon, which is the same in every language, whereas OCR reads only some scripts."""
     import cv2
 
     for size in {round(_ICON_PIXELS * scale) for scale in scales}:

@@ -1,4 +1,4 @@
-"""A browser's toolbar, read from its pixels: the address, and the badge of a private window."""
+"""Read a browser's toolbar from its pixels, to find the address and the badge of a private window."""
 
 import re
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from stilltrue.capture.displays import Pixels
 from stilltrue.capture.privacy.private_windows import is_private_badge, shows_incognito_icon
 from stilltrue.sources.pictures import line_detection
 from stilltrue.sources.pictures.layout import line_box, line_text
+from stilltrue.sources.pictures.line_detection import Rect
 from stilltrue.sources.pictures.line_recognition import CachedLineRecognizer
 
 # From the window's top, in pixels at the usual scale: a title bar, the tabs, and the row of the address.
@@ -25,7 +26,7 @@ _ADDRESS = re.compile(
     re.IGNORECASE,
 )
 _FILE = re.compile(r"\bFile \W?\s?((?:/|[A-Z]:/).+)")
-# What may stand before it: a lock, read as a stray letter, and a word on the connection.
+# What may come before the address: a padlock, read as a stray letter, and a warning about the connection.
 _ADDRESS_PREFIX = re.compile(
     r"(?:\S{1,2} )*(?P<warning>\S{0,3}(?:not ?secure|dangerous)\S? )?(?:\S{1,2} )?", re.IGNORECASE
 )
@@ -35,7 +36,7 @@ _LOCAL = re.compile(r"localhost|\d+\.\d+\.")
 class BrowserToolbar(NamedTuple):
     url: str | None = None
     addresses: tuple[str, ...] = ()
-    """Whatever could be one."""
+    """Every word that could be an address."""
     is_private: bool = False
     rows: tuple[int, int] = (0, 0)
     """Where the row of the address starts and ends, in pixels from the window's top."""
@@ -45,38 +46,41 @@ class BrowserToolbar(NamedTuple):
 
 def read_toolbar(strip: Pixels, scale: float, reader: CachedLineRecognizer) -> BrowserToolbar:
     grey: Any = cv2.cvtColor(strip, cv2.COLOR_BGRA2GRAY)
-    boxes = [
-        box for box in line_detection.find_lines_and_photos(grey, scale=scale)[0] if box.bottom < len(grey) - _CUT_OFF
-    ]
-    lines = sorted(
-        ((line_box(line), line_text(line)) for line in reader.read_lines(grey, boxes)),
-        key=lambda one: one[0].top,
-    )
-    found = [(box, url) for box, text in lines if (url := _url_in(text))]
-    # A tab that is loading shows an address too, above the real one. A bookmark may, below it.
-    bar = next((one for one in found if one[0].top > 36 * scale), found[0] if found else None)
-    lowest = bar[0].bottom if bar else len(grey)
-    # A badge may be on either side. But on the left and above the address, "Private" is the title of a tab.
-    tabs_end = bar[0].top if bar else 0
-    is_private = shows_incognito_icon(grey, scale, *_ZOOMS) or any(
-        box.top < lowest
-        and is_private_badge(text)
-        and not ("rivate" in text and box.bottom <= tabs_end and box.left < strip.shape[1] / 2)
-        for box, text in lines
-    )
-    addresses = tuple(
-        word for box, text in lines if box.top < lowest for word in text.split() if re.search(r"\w[.:]\S", word)
-    )
+    boxes = line_detection.find_lines_and_photos(grey, scale=scale)[0]
+    whole_lines = reader.read_lines(grey, [box for box in boxes if box.bottom < len(grey) - _CUT_OFF])
+    lines = sorted(((line_box(line), line_text(line)) for line in whole_lines), key=lambda line: line[0].top)
+    bar, url = _find_address_bar(lines, scale)
+    lines = [(box, text) for box, text in lines if box.top < (bar.bottom if bar else len(grey))]
+    is_private = shows_incognito_icon(grey, scale, *_ZOOMS) or _has_badge(lines, bar, strip.shape[1])
+    addresses = tuple(word for _, text in lines for word in text.split() if re.search(r"\w[.:]\S", word))
     if bar is None:
         return BrowserToolbar(None, addresses, is_private)
     margin = round(_MARGIN * scale)
-    rows = max(bar[0].top - margin, 0), bar[0].bottom + margin
-    words = [box for box, text in lines if rows[0] <= box.top < lowest and re.search(r"\w{4}", text)] or [bar[0]]
-    left, right = min(box.left for box in words), strip.shape[1] - max(box.right for box in words)
-    # The address starts on the right in a right-to-left language.
-    has_no_buttons = (right if left > strip.shape[1] / 2 else left) < _MIN_BUTTONS_WIDTH * scale
-    is_dark = np.median(grey[bar[0].top : lowest]) < 128
-    return BrowserToolbar(bar[1], (*addresses, bar[1]), is_private, rows, bool(has_no_buttons and is_dark))
+    rows = max(bar.top - margin, 0), bar.bottom + margin
+    words = [box for box, text in lines if box.top >= rows[0] and re.search(r"\w{4}", text)] or [bar]
+    is_dark = np.median(grey[bar.top : bar.bottom]) < 128
+    is_dark_popup = bool(is_dark and _space_for_buttons(words, strip.shape[1]) < _MIN_BUTTONS_WIDTH * scale)
+    return BrowserToolbar(url, (*addresses, url), is_private, rows, is_dark_popup)
+
+
+def _find_address_bar(lines: list[tuple[Rect, str]], scale: float) -> tuple[Rect | None, str]:
+    """A tab that is loading shows an address too, above the real one. A bookmark may, below it."""
+    found = [(box, url) for box, text in lines if (url := _url_in(text))]
+    below_tabs = [(box, url) for box, url in found if box.top > 36 * scale]
+    return (below_tabs or found)[0] if found else (None, "")
+
+
+def _has_badge(lines: list[tuple[Rect, str]], bar: Rect | None, width: int) -> bool:
+    """A badge may be on either side. But on the left and above the address, "Private" is the title of a tab."""
+    tabs_end = bar.top if bar else 0
+    badges = [(box, text) for box, text in lines if is_private_badge(text)]
+    return any(not ("rivate" in text and box.bottom <= tabs_end and box.left < width / 2) for box, text in badges)
+
+
+def _space_for_buttons(words: list[Rect], width: int) -> int:
+    """Return the space before the address, which starts on the right in a right-to-left language."""
+    left, right = min(box.left for box in words), width - max(box.right for box in words)
+    return right if left > width / 2 else left
 
 
 def _url_in(text: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Wayland, where the desktop shares the monitors that the user chooses, and as a rule tells nothing of windows."""
+"""The display back end for Wayland, which shares the monitors that the user chooses and usually hides windows."""
 
 import time
 from pathlib import Path
@@ -12,25 +12,20 @@ from stilltrue.capture.displays import (
     Screenshot,
     Window,
 )
-from stilltrue.capture.displays.wayland import sway
+from stilltrue.capture.displays.wayland import streams, sway
 from stilltrue.capture.displays.wayland.portal import RETRY_HINT, ScreencastSession, SharedMonitor
 from stilltrue.capture.displays.wayland.presence import PresenceMonitor
-from stilltrue.capture.displays.wayland.streams import (
-    MAX_LAG_SECONDS,
-    MonitorResizedError,
-    PipeWireStream,
-    check_gstreamer,
-)
+from stilltrue.capture.displays.wayland.streams import MAX_LAG_SECONDS, MonitorResizedError, PipeWireStream
 
-# A stream can break a moment before the portal says that the cast has ended.
+# A stream can break a moment before the portal reports that the screen cast has ended.
 CAST_END_WAIT_SECONDS = 0.5
-# And the end of a cast can be told a moment after its cause.
+# The portal can report the end of a screen cast a moment after the lock or monitor change that caused it.
 INTERRUPTION_GRACE_SECONDS = 5
 
 
 class WaylandDisplay:
     def __init__(self, home: Path) -> None:
-        check_gstreamer()  # Before the user is asked for a permission that could not be used.
+        streams.check_gstreamer()  # Before the user is asked for a permission that could not be used.
         self._home = home
         self._presence = PresenceMonitor()
         self._screencast: ScreencastSession | None = None
@@ -59,7 +54,7 @@ class WaylandDisplay:
 
     def windows(self) -> list[Window] | None:
         self.ensure_screencast()
-        # Places are of no use if it is not known which monitor a picture shows.
+        # Window positions are useless unless it is known which monitor each screenshot shows.
         if not all(sway.match_monitor(source, self._outputs) for source, _ in self._streams):
             return None
         tree = sway.read_tree()
@@ -81,7 +76,7 @@ class WaylandDisplay:
             self._stop()
             self._outputs = outputs
         self._stop_if_ended(0)
-        # To ask while the screen is locked would fail, and use up the permission that was kept.
+        # Asking while the screen is locked would fail, and use up the saved permission.
         if not self._screencast and not self._presence.is_locked():
             self._screencast = ScreencastSession(self._home)
             self._interrupted_until = 0
@@ -94,7 +89,7 @@ class WaylandDisplay:
             self._interrupted_until = time.monotonic() + INTERRUPTION_GRACE_SECONDS
         if has_ended:
             self._stop()
-            # The portal gives no reason. With no other in sight it was the user, who must not be overruled.
+            # The portal gives no reason. If no lock or monitor change explains it, the user stopped it: respect that.
             if time.monotonic() > self._interrupted_until:
                 raise CaptureDeclinedError(f"Sharing the screen was stopped from the desktop. {RETRY_HINT}")
         return has_ended
@@ -110,7 +105,7 @@ class WaylandDisplay:
 def _to_screenshot(source: SharedMonitor, pixels: Pixels, output: sway.SwayMonitor | None) -> Screenshot:
     if output:
         if output.transform != "normal":
-            # Its picture comes as the panel is sent it, so masks would land in the wrong place.
+            # The frame arrives untransformed, so masks would land in the wrong place.
             raise DisplayError(f"{output.name} is turned or flipped, and cannot be recorded. Share another screen.")
         return Screenshot(output.name, output.area, pixels, pixels.shape[1] / output.area.width)
     area = ScreenRect(*(source.position or (0, 0)), *(source.size or (pixels.shape[1], pixels.shape[0])))

@@ -1,18 +1,10 @@
-"""Calls and signals over D-Bus."""
+"""A small blocking D-Bus client, for method calls and signals."""
 
 from collections import deque
-from contextlib import suppress
 from typing import Any
 
-from jeepney import (
-    AuthenticationError,
-    DBusAddress,
-    DBusErrorResponse,
-    MatchRule,
-    MessageFlag,
-    message_bus,
-    new_method_call,
-)
+import jeepney
+from jeepney import DBusAddress, DBusErrorResponse, new_method_call
 from jeepney.io.blocking import open_dbus_connection
 from jeepney.wrappers import unwrap_msg
 
@@ -26,48 +18,47 @@ class BusConnection:
     def __init__(self, kind: str) -> None:
         try:
             self._connection = open_dbus_connection(kind, enable_fds=True)
-        except (KeyError, ValueError, RuntimeError, OSError, AuthenticationError) as error:
+        except (KeyError, ValueError, RuntimeError, OSError, jeepney.AuthenticationError) as error:
             raise DisplayError(
                 "The desktop's D-Bus cannot be reached. Start stilltrue from within your desktop session, "
                 "where DBUS_SESSION_BUS_ADDRESS is set."
             ) from error
 
     def call(self, address: DBusAddress, method: str, signature: str, *arguments: object) -> Any:
-        """Raises `DBusErrorResponse` or `OSError`."""
+        """Call a method and return its first result. Raises `DBusErrorResponse` or `OSError`."""
         message = new_method_call(address, method, signature, arguments)
         return unwrap_msg(self._connection.send_and_get_reply(message, timeout=CALL_TIMEOUT_SECONDS))[0]
 
     def query(self, address: DBusAddress, method: str, signature: str | None = None, *arguments: object) -> Any:
-        """`None` if nothing answers: each desktop has only some of the services, and none is started for this."""
+        """Call an optional service without starting it. Return `None` if it does not answer, as desktops differ."""
         message = new_method_call(address, method, signature, arguments)
-        message.header.flags |= MessageFlag.no_auto_start
+        message.header.flags |= jeepney.MessageFlag.no_auto_start
         try:
-            return next(
-                iter(unwrap_msg(self._connection.send_and_get_reply(message, timeout=QUERY_TIMEOUT_SECONDS))), None
-            )
+            reply = self._connection.send_and_get_reply(message, timeout=QUERY_TIMEOUT_SECONDS)
+            return next(iter(unwrap_msg(reply)), None)
         except (DBusErrorResponse, TimeoutError):
             return None
         except OSError as error:
             raise _connection_lost_error() from error
 
     def subscribe(self, **rule: str) -> deque[Any]:
-        """The signals that match, which arrive whenever the bus is used."""
-        match = MatchRule(type="signal", **rule)
+        """Return a queue of the matching signals. It is filled whenever the connection is used."""
+        match = jeepney.MatchRule(type="signal", **rule)
         signals: deque[Any] = self._connection.filter(match, bufsize=8).queue
         try:
-            self._connection.send_and_get_reply(message_bus.AddMatch(match), timeout=CALL_TIMEOUT_SECONDS)
+            self._connection.send_and_get_reply(jeepney.message_bus.AddMatch(match), timeout=CALL_TIMEOUT_SECONDS)
         except OSError as error:
             raise _connection_lost_error() from error
         return signals
 
     def wait_for_signal(self, signals: deque[Any], seconds: float) -> Any:
-        """The body of the next of these signals, or `None` if none came in time."""
+        """Return the body of the next of these signals, or `None` if none comes in time."""
         try:
-            with suppress(TimeoutError):
-                return self._connection.recv_until_filtered(signals, timeout=seconds).body
+            return self._connection.recv_until_filtered(signals, timeout=seconds).body
+        except TimeoutError:
+            return None
         except OSError as error:
             raise _connection_lost_error() from error
-        return None
 
     def close(self) -> None:
         self._connection.close()

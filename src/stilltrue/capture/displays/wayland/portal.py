@@ -1,4 +1,4 @@
-"""A screen cast, asked of the desktop portal: https://flatpak.github.io/xdg-desktop-portal/docs/"""
+"""Request a screen cast from the desktop portal: https://flatpak.github.io/xdg-desktop-portal/docs/"""
 
 import secrets
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ RETRY_HINT = "Start recording again, and choose the screens to share."
 
 @dataclass(frozen=True)
 class SharedMonitor:
-    """A shared monitor. The portal need tell nothing but its node."""
+    """A monitor that the user shared. The portal may report nothing but its PipeWire node."""
 
     node: int
     position: tuple[int, int] | None = None
@@ -38,7 +38,7 @@ class SharedMonitor:
 
 
 class ScreencastSession:
-    """It has a connection of its own, since the portal ends a cast when its connection goes."""
+    """A screen cast with its own D-Bus connection, since the portal ends the cast when that connection closes."""
 
     def __init__(self, home: Path) -> None:
         self._bus = BusConnection("SESSION")
@@ -47,16 +47,15 @@ class ScreencastSession:
             self._responses = self._bus.subscribe(interface=REQUEST_INTERFACE, member="Response")
             created = self._request("CreateSession", "", session_handle_token=("s", _token()))
             self._session = created["session_handle"]
-            self._closed = self._bus.subscribe(
-                interface="org.freedesktop.portal.Session", member="Closed", path=self._session
-            )
+            interface = "org.freedesktop.portal.Session"
+            self._closed = self._bus.subscribe(interface=interface, member="Closed", path=self._session)
             self.sources = self._start(home / "screencast-token")
         except BaseException:
             self.close()
             raise
 
     def open_pipewire_fd(self) -> int:
-        """A new connection to PipeWire, on which only the sources can be seen. The caller closes it."""
+        """Open a connection to PipeWire that can see only the shared monitors. The caller closes it."""
         return int(self._call("OpenPipeWireRemote", "oa{sv}", self._session, {}).to_raw_fd())
 
     def has_ended(self, seconds: float = 0) -> bool:
@@ -75,7 +74,7 @@ class ScreencastSession:
             token = token_file.read_text("ascii", "replace").replace("\0", "")  # D-Bus hangs up on a NUL.
             options["restore_token"] = ("s", token)
             self._has_token = True
-            token_file.unlink()  # It serves once, and a damaged one would fail every time.
+            token_file.unlink()  # A token is valid once, and a damaged one would fail every time.
         self._request("SelectSources", "o", self._session, **options)
         started = self._request("Start", "os", self._session, "")
         if "restore_token" in started:
@@ -99,9 +98,8 @@ class ScreencastSession:
         if method == "CreateSession" or (self._has_token and code is not None):
             raise DisplayError(f"The desktop could not share the screen. {INSTALL_HINT}")
         if code is None:
-            self._bus.query(
-                DBusAddress(request, PORTAL_ADDRESS.bus_name, REQUEST_INTERFACE), "Close"
-            )  # Takes the prompt away.
+            # Dismiss the prompt.
+            self._bus.query(DBusAddress(request, PORTAL_ADDRESS.bus_name, REQUEST_INTERFACE), "Close")
             raise CaptureDeclinedError(f"The request to share the screen was not answered. {RETRY_HINT}")
         # Some desktops report a declined prompt as a failure, and to try again would be to nag.
         raise CaptureDeclinedError(f"The screen was not shared. {RETRY_HINT} If nothing asked you: {INSTALL_HINT}")

@@ -1,4 +1,4 @@
-"""Whether anyone is at the screen, and what may have ended a cast, from whichever services this desktop has."""
+"""Detect idleness, a locked screen and monitor changes, through whichever D-Bus services the desktop has."""
 
 import time
 from contextlib import suppress
@@ -27,13 +27,9 @@ DRM_CONNECTORS_DIR = Path("/sys/class/drm")
 class PresenceMonitor:
     def __init__(self) -> None:
         self._session = BusConnection("SESSION")
-        self._changes = [
-            self._session.subscribe(interface=saver.interface, member="ActiveChanged")
-            for saver in SCREENSAVER_ADDRESSES
-        ]
-        self._changes.append(
-            self._session.subscribe(interface="org.gnome.Mutter.DisplayConfig", member="MonitorsChanged")
-        )
+        signals = [(saver.interface, "ActiveChanged") for saver in SCREENSAVER_ADDRESSES]
+        signals.append(("org.gnome.Mutter.DisplayConfig", "MonitorsChanged"))
+        self._changes = [self._session.subscribe(interface=interface, member=member) for interface, member in signals]
         self._connectors = _enabled_connectors()
         self._system: BusConnection | None = None
         with suppress(DisplayError):  # A container has no system bus.
@@ -55,7 +51,7 @@ class PresenceMonitor:
         return is_locked
 
     def had_lock_or_monitor_change(self) -> bool:
-        """Whether the screen was locked or the monitors changed since this was last asked, even between two looks."""
+        """Return whether the screen was locked or the monitors changed since the last call, however briefly."""
         before, self._connectors = self._connectors, _enabled_connectors()
         has_changed = self.is_locked() or self._was_locked or any(self._changes) or before != self._connectors
         self._was_locked = False
@@ -74,7 +70,7 @@ class PresenceMonitor:
 
 
 def _enabled_connectors() -> list[str]:
-    """The connectors whose monitor is in use, by the kernel's word."""
+    """List the connectors whose monitor is in use, according to the kernel."""
     found = []
     for state in sorted(DRM_CONNECTORS_DIR.glob("*/enabled")):
         with suppress(OSError):  # A dock takes its connectors with it.

@@ -1,4 +1,4 @@
-"""A monitor's pixels, from PipeWire through GStreamer and a pipe, so that they never touch a file."""
+"""Read a monitor's pixels from PipeWire, through GStreamer and a pipe, so that they never touch a file."""
 
 import ctypes
 import fcntl
@@ -21,7 +21,7 @@ MAX_LAG_SECONDS = 1 / FRAMES_PER_SECOND + 0.15
 NEXT_FRAME_WAIT_SECONDS = 0.2  # Far longer than a busy machine takes to wake a thread.
 STALL_TIMEOUT_SECONDS = 10
 PIPE_BUFFER_BYTES = 1 << 20  # The most that Linux gives by default.
-# As it enters the queue, which may drop it on the way to the sink.
+# Matches a frame's size as it enters the queue, since the queue may drop the frame before the sink reports it.
 FRAME_SIZE_PATTERN = re.compile(rb"GstQueue.*caps = .*\bwidth=\(int\)(\d+).*\bheight=\(int\)(\d+)")
 GSTREAMER_ERROR_PATTERN = re.compile(
     rb"^(?:ERROR|WARNING: erroneous pipeline): (?:from element \S+ )?(.*)", re.MULTILINE
@@ -34,7 +34,7 @@ INSTALL_HINT = (
 
 
 class MonitorResizedError(DisplayError):
-    """Frames come with nothing between them, so those of a new size need a new stream."""
+    """Frames have no delimiters, so frames of a new size need a new stream."""
 
 
 def check_gstreamer() -> None:
@@ -48,7 +48,7 @@ def check_gstreamer() -> None:
 
 class PipeWireStream:
     def __init__(self, pipewire_fd: int, node: int) -> None:
-        """Takes over `remote`."""
+        """Takes ownership of `pipewire_fd`."""
         read_fd, write_fd = os.pipe()
         self._frames = os.fdopen(read_fd, "rb", buffering=0)
         with suppress(OSError):  # It only saves system calls.
@@ -86,7 +86,7 @@ class PipeWireStream:
         self._frame: Pixels | None = None
 
     def latest_frame(self, until: float) -> Pixels | None:
-        """What the monitor showed at most `LAG_SECONDS` before that time. Some send nothing until they first change."""
+        """Return a frame at most `MAX_LAG_SECONDS` older than `until`. Some monitors send none until they change."""
         deadline = time.monotonic() + STALL_TIMEOUT_SECONDS
         while not self._shape:
             if not select.select([self._log], [], [], max(0, deadline - time.monotonic()))[0]:
@@ -100,7 +100,7 @@ class PipeWireStream:
             self._frame = self._read_frame()
         while time.monotonic() < until and self._wait_for_data(until):
             self._frame = self._read_frame()
-        self._wait_for_data(0)  # A new size may have been told meanwhile.
+        self._wait_for_data(0)  # The log may have reported a new size meanwhile.
         return None if self._frame is None else self._frame.view(np.uint32).byteswap().view(np.uint8)
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Monitors and windows as sway tells them: see sway-ipc(7). Other compositors keep their windows to themselves."""
+"""Read monitors and windows from sway: see sway-ipc(7). Other compositors do not reveal their windows."""
 
 import json
 import os
@@ -26,7 +26,7 @@ class SwayMonitor:
 
 
 def read_tree() -> TreeNode | None:
-    """`None` if this is not sway."""
+    """Return sway's layout tree, or `None` if the compositor is not sway."""
     if not (path := os.environ.get("SWAYSOCK")):
         return None
     try:
@@ -50,7 +50,7 @@ def list_monitors(tree: TreeNode) -> list[SwayMonitor]:
 
 
 def match_monitor(source: SharedMonitor, monitors: list[SwayMonitor]) -> SwayMonitor | None:
-    """`None` if it could be either of two. Older portals put every monitor at 0, 0 and give its size in pixels."""
+    """Return `None` if several could match. Older portals put every monitor at 0, 0 and give its size in pixels."""
     if named := [output for output in monitors if output.name == source.output]:
         return named[0]
     alike = [
@@ -104,7 +104,7 @@ def _fills_screen(node: TreeNode) -> bool:
 
 
 def _bars(output: TreeNode, workspace: TreeNode) -> Iterator[Window]:
-    """Bars are not in the tree, but they are in the room that the workspace leaves."""
+    """Bars are not in the tree, so treat the space that the workspace leaves free as bars."""
     if any(map(_fills_screen, workspace["nodes"] + workspace["floating_nodes"])):
         return
     whole, used = _area(output), _area(workspace)
