@@ -41,7 +41,7 @@ class AlwaysPrivateWindows:
         return any(self._is_private.values())
 
     def flag_private_windows(self, windows: list[Window]) -> list[Window]:
-        """Settings are read again for each new title, since Firefox can restart with the same process and window ids."""
+        """Settings are read again for each new title, as Firefox can restart with the same process and window ids."""
         keys = {window: (window.id, window.process, window.title) for window in windows if is_firefox(window.app)}
         cached, self._is_private = self._is_private, {}
         for window, key in keys.items():

@@ -141,18 +141,12 @@ class RecorderSupervisor:
     def _write_heartbeat(self, activity: RecorderActivity | None, notes: list[str], *, now: bool = False) -> None:
         recorder = self._recorder
         state = activity, notes, bool(recorder and recorder.backlog)
-        if (
-            not now
-            and state == self._last_heartbeat[1]
-            and time.monotonic() < self._last_heartbeat[0] + HEARTBEAT_SECONDS
-        ):
+        last_time, last_state = self._last_heartbeat
+        if not now and state == last_state and time.monotonic() < last_time + HEARTBEAT_SECONDS:
             return
         with self._scoped().write() as tx:
-            heartbeat, preference, current = (
-                recorder_state.get_heartbeat(tx),
-                recorder_state.get_preference(tx),
-                self._now(),
-            )
+            heartbeat, preference = recorder_state.get_heartbeat(tx), recorder_state.get_preference(tx)
+            current = self._now()
             since = max(heartbeat.time, preference.since, preference.paused_until)
             if preference.is_on and current - since > HEARTBEAT_TIMEOUT_MICROS:
                 heartbeat.add_gap(since, current, NOT_RUNNING_MESSAGE, joined_within=0)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -59,6 +59,28 @@ class MaskedScene:
     rules: ExclusionRules
 
 
+@dataclass(frozen=True)
+class _Poll:
+    """What is known of the desktop while the scenes of one poll are built."""
+
+    time: int
+    rules: ExclusionRules
+    has_windows: bool
+    windows: list[Window]
+    shown: list[Window]
+    """The windows that can be seen on some monitor."""
+    layouts: list[tuple[Screenshot, _Layout]]
+    hidden: set[int]
+    """The ids of the excluded windows."""
+    sessions: dict[int, WindowSession] = field(default_factory=dict)
+    """The session of each window that may be recorded, by window id."""
+
+    @property
+    def focused(self) -> Window | None:
+        front = next((window for window in self.shown if not window.is_popup), None)
+        return next((window for window in self.windows if window.has_focus), front)
+
+
 class SceneBuilder:
     def __init__(self, reader: CachedLineRecognizer, visited_urls: Callable[[str, int], list[str]]) -> None:
         self._reader, self._visited_urls = reader, visited_urls
@@ -74,81 +96,54 @@ class SceneBuilder:
         layouts = [(shot, _visible_parts(shot, windows)) for shot in shots]
         shown = [window for window in windows if any(layout[window.id] for _, layout in layouts)]
         hidden = {window.id for window in windows if rules.excludes_window(window) or window.id in self._private}
-        focused = _focused_window(windows, shown)
-        sessions = self._window_sessions(shown, layouts, hidden, rules, time)
-        self._add_popup_sessions(sessions, shown, windows, focused, hidden, time)
-        sessions[_DESKTOP_ID] = self._session(_DESKTOP_ID, app_names.DESKTOP_APP, "", time)
-        scenes, has_windows = [], listed is not None
-        for shot, layout in layouts:
-            masked = [window.id for window in shown if window.id not in sessions and layout[window.id]]
-            visible = self._mask_and_split(shot, layout, masked, shown, sessions, rules, has_windows)
-            excluded = frozenset(masked) & hidden
-            scenes.append(
-                MaskedScene(time, shot.monitor, shot.scale, shot.pixels, visible, excluded, has_windows, rules)
-            )
-        return scenes, sessions.get(focused.id if focused else 0 if has_windows else _DESKTOP_ID)
+        poll = _Poll(time, rules, listed is not None, windows, shown, layouts, hidden)
+        self._add_window_sessions(poll)
+        self._add_popup_sessions(poll)
+        poll.sessions[_DESKTOP_ID] = self._session(_DESKTOP_ID, app_names.DESKTOP_APP, "", time)
+        focused_id = poll.focused.id if poll.focused else 0 if poll.has_windows else _DESKTOP_ID
+        return [self._build_scene(poll, shot, layout) for shot, layout in layouts], poll.sessions.get(focused_id)
 
-    def _window_sessions(
-        self,
-        shown: list[Window],
-        layouts: list[tuple[Screenshot, _Layout]],
-        hidden: set[int],
-        rules: ExclusionRules,
-        time: int,
-    ) -> dict[int, WindowSession]:
-        """Return the sessions of the ordinary windows that may be recorded, and add the others to `hidden`."""
-        sessions = {}
-        for window in shown:
-            if window.id in hidden or window.is_popup or window.is_panel:
+    def _add_window_sessions(self, poll: _Poll) -> None:
+        """Give each ordinary window a session, or hide it if it is a browser that must not be recorded."""
+        for window in poll.shown:
+            if window.id in poll.hidden or window.is_popup or window.is_panel:
                 continue
-            if not _is_browser(window) or self._may_record_browser(window, layouts, rules, time):
-                sessions[window.id] = self._session(window.id, app_names.display_name(window.app), window.title, time)
+            if _is_browser(window) and not self._may_record_browser(poll, window):
+                poll.hidden.add(window.id)
             else:
-                hidden.add(window.id)
-        return sessions
+                app = app_names.display_name(window.app)
+                poll.sessions[window.id] = self._session(window.id, app, window.title, poll.time)
 
-    def _add_popup_sessions(
-        self,
-        sessions: dict[int, WindowSession],
-        shown: list[Window],
-        windows: list[Window],
-        focused: Window | None,
-        hidden: set[int],
-        time: int,
-    ) -> None:
-        """Give each pop-up its owner's session, or add it to `hidden`."""
-        for popup in (window for window in shown if window.is_popup and window.id not in hidden):
-            owners = [window for window in windows if not window.is_popup and _is_popup_of(popup, window, focused)]
+    def _add_popup_sessions(self, poll: _Poll) -> None:
+        """Give each pop-up its owner's session, or hide it."""
+        for popup in (window for window in poll.shown if window.is_popup and window.id not in poll.hidden):
+            owners = [
+                other for other in poll.windows if not other.is_popup and _is_popup_of(popup, other, poll.focused)
+            ]
             # A browser's own pop-ups offer saved cards and passwords.
-            if any(owner.id in hidden or _is_browser(owner) for owner in owners):
-                hidden.add(popup.id)
+            if any(owner.id in poll.hidden or _is_browser(owner) for owner in owners):
+                poll.hidden.add(popup.id)
             else:
-                session = next((sessions[owner.id] for owner in owners if owner.id in sessions), None)
-                sessions[popup.id] = session or self._session(
-                    hash(popup.app), app_names.display_name(popup.app), "", time
-                )
+                session = next((poll.sessions[owner.id] for owner in owners if owner.id in poll.sessions), None)
+                app = app_names.display_name(popup.app)
+                poll.sessions[popup.id] = session or self._session(hash(popup.app), app, "", poll.time)
 
-    def _mask_and_split(
-        self,
-        shot: Screenshot,
-        layout: _Layout,
-        masked: list[int],
-        shown: list[Window],
-        sessions: dict[int, WindowSession],
-        rules: ExclusionRules,
-        has_windows: bool,
-    ) -> tuple[VisibleWindow, ...]:
-        """Paint over the `masked` windows, and divide the rest of the screenshot among the others and the desktop."""
+    def _build_scene(self, poll: _Poll, shot: Screenshot, layout: _Layout) -> MaskedScene:
+        """Paint over the windows that have no session, and divide the rest among the other windows and the desktop."""
+        masked = [window.id for window in poll.shown if window.id not in poll.sessions and layout[window.id]]
         visible, taken = [], [part for id in masked for part in layout[id]]
         for part in taken:
             mask_rect(shot.pixels, part)
-        for window in shown:
-            if window.id in sessions and (parts := _subtract_rects(layout[window.id], taken)):
-                visible.append(self._visible_window(window, sessions[window.id], parts, shot, rules))
+        for window in poll.shown:
+            if window.id in poll.sessions and (parts := _subtract_rects(layout[window.id], taken)):
+                visible.append(self._visible_window(window, poll.sessions[window.id], parts, shot, poll.rules))
                 taken += parts
         if parts := _subtract_rects(layout[_DESKTOP_ID], taken):
-            visible.append(VisibleWindow(sessions[_DESKTOP_ID], tuple(parts), is_wallpaper=has_windows))
-        return tuple(visible)
+            visible.append(VisibleWindow(poll.sessions[_DESKTOP_ID], tuple(parts), is_wallpaper=poll.has_windows))
+        windows, hidden = tuple(visible), frozenset(masked) & poll.hidden
+        return MaskedScene(
+            poll.time, shot.monitor, shot.scale, shot.pixels, windows, hidden, poll.has_windows, poll.rules
+        )
 
     def _visible_window(
         self, window: Window, session: WindowSession, parts: list[Rect], shot: Screenshot, rules: ExclusionRules
@@ -170,12 +165,10 @@ class SceneBuilder:
         tracked.seen = time
         return tracked.current_session(app, title, time, self._visited_urls)
 
-    def _may_record_browser(
-        self, window: Window, layouts: list[tuple[Screenshot, _Layout]], rules: ExclusionRules, time: int
-    ) -> bool:
-        tracked = self._tracked.setdefault(window.id, TrackedWindow())
-        tracked.seen = time
-        self._read_toolbar(window, tracked, layouts)
+    def _may_record_browser(self, poll: _Poll, window: Window) -> bool:
+        tracked, rules = self._tracked.setdefault(window.id, TrackedWindow()), poll.rules
+        tracked.seen = poll.time
+        self._read_toolbar(window, tracked, poll.layouts)
         if tracked.is_private:
             self._private.add(window.id)
         may_be_private = tracked.is_private or tracked.latest.is_dark_popup or not tracked.shows_no_badge
@@ -214,11 +207,6 @@ def mask_rect(pixels: Pixels, box: Rect) -> None:
 
 def _is_browser(window: Window) -> bool:
     return app_names.is_in_category("browser", app_names.display_name(window.app))
-
-
-def _focused_window(windows: list[Window], shown: list[Window]) -> Window | None:
-    front = next((window for window in shown if not window.is_popup), None)
-    return next((window for window in windows if window.has_focus), front)
 
 
 def _is_popup_of(popup: Window, window: Window, focused: Window | None) -> bool:

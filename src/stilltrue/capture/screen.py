@@ -109,12 +109,8 @@ class Screen:
         is_failing = is_alive and heartbeat.doing == "failing"
         is_running = preference.is_on and (is_failing or (is_alive and runner.is_running(self._database.home)))
         notes = list(heartbeat.notes) if not is_paused and (is_running or is_failing) else []
-        if preference.is_recording_at(now) and not is_running:
-            since = max(heartbeat.time, preference.since, preference.paused_until)
-            if now - since > runner.HEARTBEAT_TIMEOUT_MICROS:
-                heartbeat.add_gap(since, now, runner.NOT_RUNNING_MESSAGE, joined_within=0)
-            if now - max(preference.since, preference.paused_until) > 5 * 10**6:
-                notes.append("Recording is on, but nothing is recording. Run `stilltrue capture` or `stilltrue serve`.")
+        if not is_running:
+            notes += _report_missing_recorder(preference, heartbeat, now)
         return RecordingStatus(
             "paused" if is_paused else "on" if preference.is_on else "off",
             at(preference.paused_until) if is_paused and preference.paused_until < FOREVER_MICROS else None,
@@ -142,7 +138,7 @@ class Screen:
         with self._database.read() as tx:
             number, boxes = self._locate(tx, id, str(words or "")[:4000])
             if not (frame := frames.by_number(tx, number)):
-                raise NotFoundError(f"There is no frame_{number} here. It was erased, or the id is wrong.")
+                raise NotFoundError("There is no such frame here. It was erased, or the id is wrong.")
             shown = [Id("chunk", chunk) for chunk in frames.chunks_in_frame(tx, number)]
             return FrameDetails(**vars(frame), boxes=boxes, chunks=shown)
 
@@ -152,7 +148,7 @@ class Screen:
         with self._database.read() as tx:
             layers = frames.picture_layers(tx, frame.id.number)
         if not layers:
-            raise NotFoundError(f"The picture of {frame.id} has expired or was erased. Its text is kept.")
+            raise NotFoundError("The picture of that frame has expired or was erased. Its text is kept.")
         if not ocr.is_installed():
             raise StilltrueError(f"Pictures cannot be shown. {ocr.INSTALL_HINT}")
         from stilltrue.capture import picture_codec
@@ -174,7 +170,7 @@ class Screen:
             return number, matching([box for _, line in frames.word_boxes(tx, frame=number) for box in line])
         chunk = chunks.fetch_with_neighbours(tx, number := id.number, 0)
         if chunk.frame is None:
-            raise NotFoundError(f"{chunk.id} has no frame. Only what was read from the screen has one.")
+            raise NotFoundError("That passage has no frame. Only what was read from the screen has one.")
         boxes_by_frame, first = defaultdict[int, list[WordBox]](list), chunk.frame.number
         for frame, line in frames.word_boxes(tx, chunk=number):
             boxes_by_frame[frame] += line
@@ -209,3 +205,16 @@ class Screen:
 
     def _now(self) -> int:
         return to_micros(self._database.clock.now())
+
+
+def _report_missing_recorder(
+    preference: RecordingPreference, heartbeat: recorder_state.RecorderHeartbeat, now: int
+) -> list[str]:
+    """If something should be recording, add the silence to the heartbeat's gaps and return a note for the user."""
+    if not preference.is_recording_at(now):
+        return []
+    expected_since = max(preference.since, preference.paused_until)
+    if now - (since := max(heartbeat.time, expected_since)) > runner.HEARTBEAT_TIMEOUT_MICROS:
+        heartbeat.add_gap(since, now, runner.NOT_RUNNING_MESSAGE, joined_within=0)
+    note = "Recording is on, but nothing is recording. Run `stilltrue capture` or `stilltrue serve`."
+    return [note] if now - expected_since > 5 * 10**6 else []

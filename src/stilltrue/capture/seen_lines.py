@@ -109,7 +109,7 @@ class SeenLineTracker:
         should_block: Callable[[int, OcrLine, bool], bool],
         is_covered: Callable[[Rect], bool],
     ) -> ClassifiedLines:
-        """Sort lines into new, blocked and already stored. `should_block` gets a row index, a line and whether it is new."""
+        """Classify lines as new, blocked or stored. `should_block` gets a row index, a line and whether it is new."""
         self._forget_old(time, day)
         result, before, seen = ClassifiedLines(), "", {}
         for index, row in enumerate(rows):
@@ -172,7 +172,7 @@ class SeenLineTracker:
         chunk.texts.insert(index, (entry.joint if follows else entry.joint.replace(" ", "\n")) + line_text(entry.line))
 
     def _forget_old(self, time: int, day: int) -> None:
-        """Forget lines that are long gone. On a new day every line is new, so that a question about that day finds it."""
+        """Forget lines that are long gone. On a new day all are new, so that a question about that day finds them."""
         self._lines = {
             key: known
             for key, known in list(self._lines.items())[-_MAX_SEEN_LINES:]

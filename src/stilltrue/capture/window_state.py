@@ -46,7 +46,7 @@ class TrackedWindow:
     toolbars: dict[str, BrowserToolbar] = field(default_factory=dict)
     """The toolbars by window title, since typing hides the address and a full screen has none."""
     latest: BrowserToolbar = field(default_factory=BrowserToolbar)
-    """The toolbar that was read last. Another site may have the same title, and an address that cannot be read whole."""
+    """The toolbar that was read last. Another site may have the same title, and an address that is hard to read."""
     shows_no_badge: bool = False
     """Whether the window has been seen in a light theme, or wide enough that a private badge would have words."""
     address_rows: tuple[int, int] = (0, 0)
@@ -68,9 +68,7 @@ class TrackedWindow:
         if last and app_names.is_in_category("browser", last[1].replace("\u200b", "")):
             title = title[: last.start()]
         key = " ".join(_VOLATILE_TITLE_PARTS.sub(" ", title).split()), ocr_url and re.sub(r"#.*", "", ocr_url)
-        self.sessions = {
-            key: session for key, session in self.sessions.items() if time - session.seen < REVISIT_TIMEOUT_MICROS
-        }
+        self.sessions = {key: old for key, old in self.sessions.items() if time - old.seen < REVISIT_TIMEOUT_MICROS}
         if key not in self.sessions:
             shown = sanitize_title(_TITLE_MARKS.sub("", title))
             url = sanitize_url(_best_url(ocr_url, visited_urls(shown, time) if is_browser and shown else []))

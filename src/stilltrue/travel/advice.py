@@ -100,9 +100,8 @@ def import_file(context: Context, country: str | None, name: str, data: Any, aga
         feed = AdviceFeed(reader.tx.scope, US_STATE_DEPT_SOURCE if is_feed else GOV_UK_SOURCE, code)
         reply = _parse_feed(feed, data)
         if reply.time is None:
-            raise UnreadableInputError(
-                "It does not say when it was published. Save the service's reply again, as it came."
-            )
+            fix = "Save the service's reply again, as it came."
+            raise UnreadableInputError(f"It does not say when it was published. {fix}")
         time = min(to_micros(reply.time), reader.tx.now)
         return feed_updates.apply_reply(reader.tx, feed.id, reply, feed.country_name, time, again=again)
 

@@ -55,19 +55,10 @@ def online_feed_id(row: TravelRowRef, destination: StoredDestination) -> bytes |
 
 def build_destination_result(tx: Transaction, destination: StoredDestination) -> Destination:
     time = feed_fetches.last_fetch_time(tx, destination.feed_ids, whole=False)
-    return Destination(
-        *(
-            destination.name,
-            destination.label,
-            countries.country_name(destination.country),
-            destination.zone,
-            destination.lat,
-            destination.lon,
-        ),
-        places=len(feed_fetches.current_item_keys(tx, destination.feed_ids)),
-        as_of=None if time is None else from_micros(time, tx.clock.zone),
-        is_online=destination.box is not None,
-    )
+    count = len(feed_fetches.current_item_keys(tx, destination.feed_ids))
+    as_of = None if time is None else from_micros(time, tx.clock.zone)
+    about = destination.name, destination.label, countries.country_name(destination.country), destination.zone
+    return Destination(*about, *destination.point, places=count, as_of=as_of, is_online=destination.box is not None)
 
 
 def search_candidates(client: OsmClient, name: str) -> list[DestinationCandidate]:
@@ -159,13 +150,10 @@ def _store_places(
     tx = reader.tx
     tx.scope = row.scope
     time = min(to_micros(reply.time), tx.now) if reply.time else default_time
-    fetched = feed_updates.apply_reply(
-        tx, feed, reply, destination.name, time, again=again, beside=destination.feed_ids
-    )
+    name = destination.name
+    fetched = feed_updates.apply_reply(tx, feed, reply, name, time, again=again, beside=destination.feed_ids)
     if not feed_fetches.current_item_keys(tx, [feed]):
-        raise StilltrueError(
-            f"All of {destination.name}'s places were erased before. Add it with --again to have them back."
-        )
+        raise StilltrueError(f"All of {name}'s places were erased before. Add it with --again to have them back.")
     stored = trips.list_destinations(tx).get(row)
     feeds = list(dict.fromkeys([*(stored or destination).feeds, feed.hex()]))
     if stored != (destination := replace(destination, feeds=feeds)):

@@ -192,10 +192,9 @@ def _save_trip(
 ) -> ResolvedTrip:
     """Store the legs and record the edits. A default name follows the trip's new first day."""
     tx = old.reader.tx
-    has_default_name = old.legs and old.stored.name == default_trip_name(
-        old.legs[0].destination, old.legs[0].stay.start
-    )
-    name = default_trip_name(legs[0].destination, legs[0].stay.start) if has_default_name else old.stored.name
+    name = old.stored.name
+    if old.legs and name == default_trip_name(old.legs[0].destination, old.legs[0].stay.start):
+        name = default_trip_name(legs[0].destination, legs[0].stay.start)
     stored = replace(old.stored, name=name, seen=max(old.stored.seen, seen))
     stored = edit_history.ensure_history(stored, trips.trip_seq(tx, old.row))
     stored = edit_history.record_edits(stored, [leg.stay for leg in legs], _next_time(old), from_scratch, fixes or {})

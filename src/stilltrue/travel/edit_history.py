@@ -25,9 +25,7 @@ def ensure_history(trip: StoredTrip, seq: int) -> StoredTrip:
     """Give a trip stored by 0.1.0 a history, in which it was made in one edit that is older than any recorded one."""
     if trip.history:
         return trip
-    legs = [
-        LegHistory(stay, (seq, seq, seq), _latest_edits(_diff_edits([], None, stay, seq)), []) for stay in trip.stays
-    ]
+    legs = [LegHistory(leg, (seq, seq, seq), _latest_edits(_diff_edits([], None, leg, seq)), []) for leg in trip.stays]
     return replace(trip, history=sorted(legs, key=lambda leg: leg.last.key), inherited=seq)
 
 
@@ -118,7 +116,7 @@ def is_edited(trip: StoredTrip, stay: StoredLeg) -> bool:
 
 
 def _diff_edits(known: Sequence[LegEdit], old: StoredLeg | None, new: StoredLeg, time: int) -> Iterator[LegEdit]:
-    """Yield the edits from `old` to `new`. Dates are compared with `known`, so that an edit confirms a merge's dates."""
+    """Yield the edits from `old` to `new`. Dates are compared with `known`, so an edit confirms a merge's dates."""
     presence, start, days = last_edit(known, "add", "drop"), last_edit(known, "start"), last_edit(known, "days")
     if presence and presence.kind == "drop":
         yield LegEdit(time, "add")
@@ -147,7 +145,7 @@ def _latest_edits(edits: Iterable[LegEdit]) -> list[LegEdit]:
 
 def _edit_key(edit: LegEdit) -> tuple[str, ...]:
     if edit.kind in PLACE_CHOICE_KINDS:
-        return "wish", edit.gids[0]
+        return "choice", edit.gids[0]
     if edit.kind in ("repair", "dismiss"):
         return edit.kind, edit.gids[0]
     return ("presence",) if edit.kind in ("add", "drop") else (edit.kind,)

@@ -115,23 +115,16 @@ class ResolvedTrip:
         reader, offered = self.reader, stop_keys(self.legs)
         days = [self._build_day(leg, day, offered) for leg in self.legs for day in leg.stay.dates]
         created = trips.created_time(reader.tx, self.row)
-        advised = [
-            fact for periods in self.advice_by_country.values() for fact in periods if not fact.has_ended(created - 1)
-        ]
+        periods = [fact for periods in self.advice_by_country.values() for fact in periods]
+        legs = [_build_leg_result(leg) for leg in self.legs]
         return Trip(
-            *(
-                self.id,
-                self.stored.name,
-                *self._first_and_last_day(),
-                [_build_leg_result(leg) for leg in self.legs],
-                days,
-            ),
+            *(self.id, self.stored.name, *self._first_and_last_day(), legs, days),
             warnings=[
                 *warnings.postponed_leg_warnings(self.stored, self.legs),
                 *warnings.trip_warnings(reader, self.id, self.legs, self.advice_by_country),
             ],
             preferences=reader.facts_by_numbers(fact.number for fact in self.traveller.applied_preferences),
-            advice=reader.build_facts(advised),
+            advice=reader.build_facts([fact for fact in periods if not fact.has_ended(created - 1)]),
             notices=self.notices,
             credit=results.OSM_ATTRIBUTION,
             notes=notes,

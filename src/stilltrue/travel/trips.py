@@ -141,9 +141,8 @@ class Trips:
     ) -> Trip:
         """Change a trip. `clear` undoes a choice, and `without` drops a leg. With no change, plan it from scratch."""
         choices = PlaceChoices(_optional_name(base, "base"), _names(see), _names(skip), _names(clear))
-        return self._edit(
-            id, lambda old: editing.change_trip(old, choices, _optional_name(without, "leg")), fetches=True
-        )
+        without = _optional_name(without, "leg")
+        return self._edit(id, lambda old: editing.change_trip(old, choices, without), fetches=True)
 
     def refine(self, id: str | None, words: str) -> Trip:
         """Have the model turn a free-form request into places to see and to skip."""
@@ -177,9 +176,8 @@ class Trips:
             chosen = [resolved_trip.find_trip(reader, id)] if id else _upcoming_trips(reader)
             targets = {leg.row: leg.destination for trip in chosen for leg in trip.legs}
         fetched = self._fetch(targets, "asked")
-        subjects = {
-            subject_key(name) for place in targets.values() for name in countries.country_aliases(place.country)
-        }
+        codes = {destination.country for destination in targets.values()}
+        subjects = {subject_key(name) for code in codes for name in countries.country_aliases(code)}
         with self._context.database.read() as tx:
             pages = watches.list_watches(tx)
         tied = [page for page in pages if subject_key((page.options["tie"] or {}).get("subject", "")) in subjects]
@@ -270,10 +268,8 @@ def notices_and_fetch_errors(context: Context) -> tuple[list[TripNotice], list[s
     """Return the notices of upcoming trips, and a line for each fetch that is failing."""
     with fact_read_transaction(context) as reader:
         upcoming = _upcoming_trips(reader)
-        failing = dict.fromkeys(
-            line for trip in upcoming for line in warnings.fetch_failure_warnings(reader, trip.legs)
-        )
-        return [notice for trip in upcoming for notice in trip.notices], list(failing)
+        failing = warnings.fetch_failure_warnings(reader, [leg for trip in upcoming for leg in trip.legs])
+        return [notice for trip in upcoming for notice in trip.notices], list(dict.fromkeys(failing))
 
 
 def _upcoming_trips(reader: FactReader) -> list[ResolvedTrip]:

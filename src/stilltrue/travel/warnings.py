@@ -94,7 +94,8 @@ def _schedule_gap_warnings(leg: ResolvedLeg) -> Iterator[str]:
     roles = {day: [stop.visit.role for stop in leg.stops if stop.visit.date == day] for day in free_days}
     min_sights = min(3, SIGHTS_PER_DAY[leg.traveller.pace_level])
     if light := sum(roles[day].count("sight") < min_sights for day in free_days):
-        yield f"{leg.name} has {format_count(light, 'light day')}: no more of its known sights are open and within reach."
+        days = format_count(light, "light day")
+        yield f"{leg.name} has {days}: no more of its known sights are open and within reach."
     meals = ("lunch", "dinner")
     if missed := [f"{meal} on {day.day} {day:%b}" for day in free_days for meal in meals if meal not in roles[day]]:
         more = f", and {len(missed) - _MAX_NAMED} more" if len(missed) > _MAX_NAMED else ""

@@ -42,9 +42,8 @@ def flag_private_windows(
 ) -> list[Window]:
     """Flag each Safari window as private, unless its accessibility title was read and is an ordinary one."""
     safari_windows = [window for window in windows if window.app in _APPS and not (window.is_popup or window.is_panel)]
-    titles = (
-        {process: titles_of(process) for process in {window.process for window in safari_windows}} if private else {}
-    )
+    processes = {window.process for window in safari_windows}
+    titles = {process: titles_of(process) for process in processes} if private else {}
 
     def is_private(window: Window) -> bool:
         # Two windows may have the same area, so all the titles there must be ordinary.
@@ -52,10 +51,8 @@ def flag_private_windows(
         plain = [_DIRECTION_MARKS.sub("", title).strip() for title in matching]
         return not (private and plain and all(title and not private.fullmatch(title) for title in plain))
 
-    return [
-        replace(window, may_be_private=True) if window in safari_windows and is_private(window) else window
-        for window in windows
-    ]
+    flagged = set(filter(is_private, safari_windows))
+    return [replace(window, may_be_private=True) if window in flagged else window for window in windows]
 
 
 class AccessibilityReader:

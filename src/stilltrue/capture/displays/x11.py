@@ -94,14 +94,11 @@ class X11Display:
         dpi = re.search(r"Xft\.dpi:\s*(\d+)", self._text_property(self._root, "RESOURCE_MANAGER"))
         scale, screen = max(int(dpi[1]) / 96, 1) if dpi else 1, self._root.get_geometry()
         found = self._root.xrandr_get_monitors().monitors if hasattr(self._root, "xrandr_get_monitors") else []
-        named = {
-            ScreenRect(monitor.x, monitor.y, monitor.width_in_pixels, monitor.height_in_pixels): self._x.get_atom_name(
-                monitor.name
-            )
-            for monitor in found  # Mirrored ones count once.
-            if monitor.x + monitor.width_in_pixels <= screen.width
-            and monitor.y + monitor.height_in_pixels <= screen.height
-        }
+        named = {}  # By area, so that mirrored monitors count once.
+        for monitor in found:
+            area = ScreenRect(monitor.x, monitor.y, monitor.width_in_pixels, monitor.height_in_pixels)
+            if area.left + area.width <= screen.width and area.top + area.height <= screen.height:
+                named[area] = self._x.get_atom_name(monitor.name)
         named = named or {ScreenRect(0, 0, screen.width, screen.height): "screen"}
         return [(name, area, scale) for area, name in named.items()]
 
@@ -127,9 +124,8 @@ class X11Display:
         width, height = box.width + 2 * box.border_width, box.height + 2 * box.border_width
         area = ScreenRect(box.x + left, box.y + top, width - left - right, height - top - bottom)
         has_alpha = client.get_geometry().depth == 32 and not self._int_property(client, "_NET_WM_OPAQUE_REGION")
-        is_faded = any(
-            self._int_property(window, "_NET_WM_WINDOW_OPACITY") not in ([], [2**32 - 1]) for window in (frame, client)
-        )
+        opacities = (self._int_property(window, "_NET_WM_WINDOW_OPACITY") for window in (frame, client))
+        is_faded = any(opacity not in ([], [2**32 - 1]) for opacity in opacities)
         is_shaped = self._x.has_extension("SHAPE") and frame.shape_query_extents().bounding_shaped
         if min(area.width, area.height) > 1 and not is_a("DESKTOP"):
             yield Window(

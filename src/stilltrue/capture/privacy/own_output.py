@@ -38,7 +38,7 @@ def find_own_output_rows(texts: Sequence[str], blocked_rows: Container[int], *, 
             output_rows.update(rows)
         elif commands:
             output_rows.update(range(commands[0], end))
-        output_rows.update(
-            i for row in with_ids if row not in blocked_rows for i in rows if abs(i - row) <= _NEARBY_ROWS
-        )
+        for row in with_ids:
+            if row not in blocked_rows:
+                output_rows.update(range(max(row - _NEARBY_ROWS, start), min(row + _NEARBY_ROWS + 1, end)))
     return output_rows

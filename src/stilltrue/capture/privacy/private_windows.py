@@ -39,13 +39,9 @@ def shows_incognito_icon(grey: "GreyImage", *scales: float) -> bool:
     """Look for the icon, which is the same in every language, whereas OCR reads only some scripts."""
     import cv2
 
-    for size in {round(_ICON_PIXELS * scale) for scale in scales}:
-        if (
-            size <= min(grey.shape)
-            and cv2.matchTemplate(grey, _icon(size), cv2.TM_CCOEFF_NORMED).max() >= _MIN_ICON_CORRELATION
-        ):
-            return True
-    return False
+    sizes = {round(_ICON_PIXELS * scale) for scale in scales}
+    matches = (cv2.matchTemplate(grey, _icon(size), cv2.TM_CCOEFF_NORMED) for size in sizes if size <= min(grey.shape))
+    return any(match.max() >= _MIN_ICON_CORRELATION for match in matches)
 
 
 def _normalised(text: str) -> str:

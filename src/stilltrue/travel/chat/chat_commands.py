@@ -174,9 +174,8 @@ class TripChatHandler:
         self._editable_trips()  # Refuse an incognito chat before the model is called.
         if not (choices := llm_refine.choose_places(self._context, sentence.trip, sentence.text, budget)):
             return AnswerDraft(llm_refine.NONE_CHOSEN_MESSAGE, read=[sentence.trip])
-        return self._apply_change(
-            sentence, lambda trips: trips.change(sentence.trip, see=choices.see, skip=choices.skip)
-        )
+        see, skip = choices.see, choices.skip
+        return self._apply_change(sentence, lambda trips: trips.change(sentence.trip, see=see, skip=skip))
 
     def _show(self, sentence: _SentenceContext) -> AnswerDraft | None:
         if not sentence.is_about_trip:
@@ -201,19 +200,15 @@ class TripChatHandler:
             return None
         with fact_read_transaction(self._context) as reader:
             profile = traveller.load_profile(reader)
-            codes_by_trip = {trip.id: trip.country_codes for trip in resolved_trip.load_trips(reader)}
-            if (
-                not codes
-                and sentence.trip
-                and (sentence.is_about_trip or topic == "entry" or "travel" in sentence.text)
-            ):
-                codes = codes_by_trip.get(sentence.trip, [])
+            all_trips = resolved_trip.load_trips(reader)
+            if not codes and (sentence.is_about_trip or topic == "entry" or "travel" in sentence.text):
+                codes = _country_codes(all_trips, sentence.trip)
             periods = [fact for code in codes for fact in advice.country_advice(reader, profile, code)]
             if topic == "entry" and profile.passports and not advice.has_entry_rule(reader, periods):
-                planned = {code for trip_codes in codes_by_trip.values() for code in trip_codes}
+                planned = {code for trip in all_trips for code in trip.country_codes}
                 return chat_replies.no_entry_rule_reply(reader, profile, codes, planned)
             # What only the user has stated about a country that they name is answered like any other fact.
-            if not periods or (named_codes and _are_users_own_notes(periods)):
+            if named_codes and _are_users_own_notes(periods):
                 return None
             return chat_replies.advice_reply(reader, periods, sentence.text, topic == "entry")
 
@@ -228,6 +223,10 @@ def _names(trip: ResolvedTrip) -> list[str]:
     return [trip.id, *(leg.name for leg in trip.legs)]
 
 
+def _country_codes(all_trips: list[ResolvedTrip], id: Id | None) -> list[str]:
+    return next((trip.country_codes for trip in all_trips if trip.id == id), [])
+
+
 def _are_users_own_notes(periods: list[ValuePeriod]) -> bool:
-    """Official advice has a section's heading in its attribute, and the user's own statements do not."""
+    """The attribute of official advice names a section or a passport, and that of the user's own note does not."""
     return all(fact.slot.attribute in ("entryrule", "advisory") for fact in periods)

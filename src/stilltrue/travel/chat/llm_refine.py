@@ -62,10 +62,9 @@ def _candidate_places(trip: ResolvedTrip, request: str) -> list[Place]:
         return traveller.meal_score(place, "lunch") or 0
 
     visitable = (place for place in unplanned if place.category_group in ("sight", "food"))
+    allowed = (place for place in visitable if not traveller.exclusion_reason(place))
     named, varied, counts = [], [], Counter[str]()
-    for place in sorted(
-        (place for place in visitable if not traveller.exclusion_reason(place)), key=score, reverse=True
-    ):
+    for place in sorted(allowed, key=score, reverse=True):
         if terms & content_terms(f"{_describe(place)} {place.category_config.get('about', '')}"):
             named.append(place)
         counts[place.category] += 1

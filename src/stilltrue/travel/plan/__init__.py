@@ -1,1 +1,1 @@
-"""Turn places, opening hours and the traveller's wishes into days."""
+"""Turn places, opening hours and the traveller's preferences into days."""

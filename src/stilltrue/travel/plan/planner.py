@@ -80,7 +80,7 @@ def plan_days(
     excluded: Iterable[str],
     previous: Mapping[Place, date],
 ) -> dict[date, list[ScheduledStop]]:
-    """`excluded` has the dedup keys of skipped places and other legs' stops. Stops tend to keep their `previous` day."""
+    """`excluded` has the dedup keys of skipped places and other legs' stops. Stops prefer their `previous` day."""
     planner = _Planner(context, places, dates, set(excluded), previous)
     planner.add_must_sees(see)
     planner.restore_previous_stops()
@@ -97,7 +97,7 @@ def find_replacement_stop(
     index: int,
     excluded: Iterable[str],
 ) -> ScheduledStop | None:
-    """Find a replacement for `stops[index]` that has its role and fits between its neighbours, which keep their times."""
+    """Find a stop with the role of `stops[index]` that fits between its neighbours, which keep their times."""
     old = stops[index]
     planner = _Planner(context, places, [day], set(excluded), {})
     pool = planner.sights if old.role == "sight" else planner.meal_candidates(old.role)
@@ -160,7 +160,7 @@ class _Planner:
         return self._meal_pools[role]
 
     def add_must_sees(self, see: Sequence[Place]) -> None:
-        """Add the places with the fewest open days first. One that cannot be visited is left out, and gets a warning."""
+        """Add the places with the fewest open days first. Leave out any that cannot be visited."""
 
         def open_days(place: Place) -> int:
             return sum(bool(self._context.make_sight_stop(place, day).starts) for day in self._days)
@@ -169,9 +169,8 @@ class _Planner:
             if self._context.traveller.exclusion_reason(place) or place.id in self._used:
                 continue
             for is_forced in (False, True):
-                if options := [
-                    option for day in self._days for option in self._must_see_options(place, day, is_forced)
-                ]:
+                options = [option for day in self._days for option in self._must_see_options(place, day, is_forced)]
+                if options:
                     _, day, stops = min(options, key=lambda option: option[0])
                     self._add(day, place, stops)
                     self._must_see.add(place)
@@ -199,7 +198,7 @@ class _Planner:
                 waiting = {day: [c for c in waiting[day] if self._is_unused(c.place)] for day in waiting}
 
     def optimize_days(self) -> None:
-        """Remove and refill parts of two days while that improves them. Seeded, so the same facts give the same plan."""
+        """Remove and refill parts of two days while that improves them. Seeded, so the same facts give one plan."""
         rng, dates = random.Random(0), list(self._days)
         for _ in range(min(_ROUNDS_PER_DAY * len(dates), _MAX_ROUNDS)):
             days = rng.sample(dates, min(len(dates), 2))
@@ -277,7 +276,7 @@ class _Planner:
                 yield _Candidate(gain - insertion.effort / _MEAL_EFFORT_PER_POINT, place, insertion.stops)
 
     def _points_around_meal(self, route: list[tuple[LatLon, int]], role: StopRole, earliest: int) -> list[LatLon]:
-        """Return the stops just before and after the meal. Dinner may also be back in town, however far the day went."""
+        """Return the stops just before and after the meal. Dinner may be back in town, however far the day went."""
         time = max(MEAL_TIMES[role][0], earliest) + 45
         points = [point for point, start in route if start <= time][-1:]
         points += [point for point, start in route if start > time][:1]
@@ -309,10 +308,8 @@ class _Planner:
     def _candidate_sights(self, day: date) -> list[_Candidate]:
         """Return the sights that would improve the day, best first."""
         context, stops, sights = self._context, self._days[day], self._sights_of(day)
-        if (
-            sum(stop.minutes for stop in stops if stop.role == "sight")
-            >= _FULL_DAY_MINUTES[context.traveller.pace_level]
-        ):
+        minutes = sum(stop.minutes for stop in stops if stop.role == "sight")
+        if minutes >= _FULL_DAY_MINUTES[context.traveller.pace_level]:
             return []
         effort, candidates = self._effort(stops), []
         km = self.sights.km_to_nearest(place.point for place in sights)
@@ -322,9 +319,8 @@ class _Planner:
                 candidates.append(_Candidate(gain, place, insertion.stops))
             if len(candidates) == _MAX_TRIES // 2:
                 break
-        return sorted(
-            (candidate for candidate in candidates if candidate.gain > 0), key=lambda candidate: -candidate.gain
-        )
+        candidates.sort(key=lambda candidate: -candidate.gain)
+        return [candidate for candidate in candidates if candidate.gain > 0]
 
     def _add_anchor(self, day: date) -> None:
         pool, km_out = self.sights, self._km_from_base

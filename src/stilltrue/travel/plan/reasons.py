@@ -35,9 +35,8 @@ def reasons_for_stop(
     window = _covering_open_interval(context, day, stop)
     if HOURS_KEY in facts and window and window.is_sure:
         hours = f"{format_clock_time(window.start)} to {format_clock_time(window.end)} that day"
-        yield PlaceReason(
-            "Open all day." if window[:2] == (0, MINUTES_PER_DAY) else f"Open {hours}.", [facts[HOURS_KEY]]
-        )
+        text = "Open all day." if window[:2] == (0, MINUTES_PER_DAY) else f"Open {hours}."
+        yield PlaceReason(text, [facts[HOURS_KEY]])
     if FEE_KEY in facts:
         yield PlaceReason(f"Entry: {facts[FEE_KEY].value}.", [facts[FEE_KEY]])
     yield from traveller.positive_reasons(place)

@@ -34,9 +34,7 @@ def parse_places(reply: Any) -> FeedReply:
             "and save its raw data rather than GeoJSON."
         )
     elements = [entry for entry in elements if isinstance(entry, dict)]
-    nodes = {
-        str(entry.get("id")): point for entry in elements if entry.get("type") == "node" and (point := _point(entry))
-    }
+    nodes = {str(node.get("id")): point for node in elements if node.get("type") == "node" and (point := _point(node))}
     items, unread = {}, set()
     for element in elements:
         key, tags = f"{str(element.get('type')).strip().lower()}/{element.get('id')}", _tags(element.get("tags"))
