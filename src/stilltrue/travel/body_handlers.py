@@ -49,7 +49,7 @@ class TripHandler:
     def merge(
         self, tx: Transaction, number: int, winner: dict[str, Any], loser: dict[str, Any], are_concurrent: bool
     ) -> str | None:
-        from stilltrue.travel.merge import merge_versions
+        from stilltrue.travel.editing.merge import merge_versions
 
         newer, older = (TripVersion(trips.trip_from_json(row["body"]), row["seq"]) for row in (winner, loser))
         reader = FactReader(tx, read_half_lives(self._settings.list()))

@@ -14,8 +14,9 @@ from stilltrue.store.facts import facts
 from stilltrue.store.travel import trips
 from stilltrue.store.travel.trips import StoredLeg, StoredTrip, TravelRowRef
 from stilltrue.text.terms import fold_text
-from stilltrue.travel import advice, conflicts, countries, warnings
-from stilltrue.travel.conflicts import Conflict
+from stilltrue.travel import advice, countries, warnings
+from stilltrue.travel.editing import conflicts
+from stilltrue.travel.editing.conflicts import Conflict
 from stilltrue.travel.legs import ResolvedLeg, ResolvedStop, stop_keys
 from stilltrue.travel.places import CATEGORY_KEY, CLOSURE_KEY, CLOSURE_NOTE_KEY, COORDINATES_KEY, HOURS_KEY, Place
 from stilltrue.travel.plan import reasons, traveller

@@ -24,10 +24,11 @@ from stilltrue.search.filters import parse_time_bound
 from stilltrue.store import watches
 from stilltrue.store.travel import trips
 from stilltrue.store.travel.trips import StoredDestination, TravelRowRef
-from stilltrue.travel import advice, countries, destinations, export_files, exports, maps, resolved_trip, warnings
-from stilltrue.travel import edit as editing
+from stilltrue.travel import advice, countries, destinations, maps, resolved_trip, warnings
 from stilltrue.travel.chat import llm_refine
-from stilltrue.travel.edit import MAX_DAYS, PlaceChoices
+from stilltrue.travel.editing import edit
+from stilltrue.travel.editing.edit import MAX_DAYS, PlaceChoices
+from stilltrue.travel.export import files, render
 from stilltrue.travel.refresh import FeedRefresher, RefreshTrigger
 from stilltrue.travel.resolved_trip import ResolvedTrip
 from stilltrue.travel.sources.advisories import entry_rule_attribute
@@ -110,9 +111,9 @@ class Trips:
         notes = [note for report in self._fetch(targets, "plan") for note in report.notes]
         with fact_write_transaction(self._context) as reader:
             row, destination = destinations.require_destination(reader.tx, place)
-            planned = editing.plan_leg(reader, row, destination, start, days, name, choices, may_replace=replace)
+            planned = edit.plan_leg(reader, row, destination, start, days, name, choices, may_replace=replace)
             trip = planned.build_trip_result(notes)
-            editing.record_fact_uses(reader, trip)
+            edit.record_fact_uses(reader, trip)
             return trip
 
     def all(self) -> list[results.TripSummary]:
@@ -142,7 +143,7 @@ class Trips:
         """Change a trip. `clear` undoes a choice, and `without` drops a leg. With no change, plan it from scratch."""
         choices = PlaceChoices(_optional_name(base, "base"), _names(see), _names(skip), _names(clear))
         without = _optional_name(without, "leg")
-        return self._edit(id, lambda old: editing.change_trip(old, choices, without), fetches=True)
+        return self._edit(id, lambda old: edit.change_trip(old, choices, without), fetches=True)
 
     def refine(self, id: str | None, words: str) -> Trip:
         """Have the model turn a free-form request into places to see and to skip."""
@@ -163,11 +164,11 @@ class Trips:
 
     def repair(self, id: str | None = None, place: str | None = None) -> Trip:
         """Replace one flagged stop, or every stop that no longer works."""
-        return self._edit(id, lambda old: editing.replace_flagged_stops(old, _optional_name(place, "place")))
+        return self._edit(id, lambda old: edit.replace_flagged_stops(old, _optional_name(place, "place")))
 
     def dismiss(self, id: str | None = None) -> Trip:
         """Mark the trip's notices as read, except those about stops that no longer work."""
-        return self._edit(id, editing.dismiss_notices)
+        return self._edit(id, edit.dismiss_notices)
 
     def refresh(self, id: str | None = None) -> list[TravelFetchReport]:
         """Fetch the advice and the places now, for one trip or for all upcoming trips."""
@@ -219,12 +220,12 @@ class Trips:
             found, now = resolved_trip.find_trip(reader, id), reader.tx.clock.now()
             trip = found.build_trip_result([])
         if format == "ics":
-            text = exports.to_ics(trip, found.row.gid, now)
+            text = render.to_ics(trip, found.row.gid, now)
         else:
-            text = exports.to_markdown(trip, now) if format == "md" else exports.to_html(trip, now)
+            text = render.to_markdown(trip, now) if format == "md" else render.to_html(trip, now)
         if file is not None:
             self._context.require_owner("write a trip to a file")
-            export_files.write(Path(file), text, format, found.row.gid)
+            files.write(Path(file), text, format, found.row.gid)
         return text
 
     def map(self, id: str | None = None) -> results.TripMap:
@@ -236,7 +237,7 @@ class Trips:
         """Return a map tile's image and its media type."""
         return maps.fetch_tile(self._context, z, x, y)
 
-    def _edit(self, id: str | None, edit: Callable[[ResolvedTrip], ResolvedTrip], *, fetches: bool = False) -> Trip:
+    def _edit(self, id: str | None, change: Callable[[ResolvedTrip], ResolvedTrip], *, fetches: bool = False) -> Trip:
         self._context.require_owner("change a trip")
         with fact_read_transaction(self._context) as reader:
             found = resolved_trip.find_trip(reader, id)
@@ -244,8 +245,8 @@ class Trips:
         notes = [note for report in self._fetch(targets, "plan") for note in report.notes]
         with fact_write_transaction(self._context) as reader:
             old = resolved_trip.find_trip(reader, found.id)
-            before, trip = editing.cited_fact_ids(old.build_trip_result([])), edit(old).build_trip_result(notes)
-            editing.record_fact_uses(reader, trip, before)
+            before, trip = edit.cited_fact_ids(old.build_trip_result([])), change(old).build_trip_result(notes)
+            edit.record_fact_uses(reader, trip, before)
             return trip
 
     def _fetch(

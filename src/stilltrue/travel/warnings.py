@@ -8,8 +8,9 @@ from stilltrue.observations import ValuePeriod
 from stilltrue.store.facts import feed_fetches, observations
 from stilltrue.store.travel.trips import StoredTrip
 from stilltrue.text.formatting import format_count, format_day
-from stilltrue.travel import advice, countries, edit_history
+from stilltrue.travel import advice, countries
 from stilltrue.travel.destinations import online_feed_id
+from stilltrue.travel.editing import edit_history
 from stilltrue.travel.legs import ResolvedLeg
 from stilltrue.travel.places import HOURS_KEY, WHEELCHAIR_KEY, Place
 from stilltrue.travel.plan import reasons

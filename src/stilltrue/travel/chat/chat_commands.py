@@ -18,9 +18,10 @@ from stilltrue.results.trips import Trip
 from stilltrue.store.facts import facts
 from stilltrue.store.travel import trips
 from stilltrue.text.sentences import sentence_spans
-from stilltrue.travel import advice, countries, destinations, edit, places, resolved_trip
+from stilltrue.travel import advice, countries, destinations, places, resolved_trip
 from stilltrue.travel.chat import chat_replies, llm_refine, parse_request
 from stilltrue.travel.chat.parse_request import PlanRequest
+from stilltrue.travel.editing import edit
 from stilltrue.travel.errors import TripExistsError
 from stilltrue.travel.legs import stop_keys
 from stilltrue.travel.plan import traveller

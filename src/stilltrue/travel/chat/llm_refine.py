@@ -8,7 +8,7 @@ from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.models import prompts
 from stilltrue.models.budget import CallBudget
 from stilltrue.text.terms import content_terms
-from stilltrue.travel.edit import PlaceChoices
+from stilltrue.travel.editing.edit import PlaceChoices
 from stilltrue.travel.legs import stop_keys
 from stilltrue.travel.places import CUISINE_KEY, Place
 from stilltrue.travel.resolved_trip import ResolvedTrip, find_trip

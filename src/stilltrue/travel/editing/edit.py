@@ -15,7 +15,8 @@ from stilltrue.store.travel import trips
 from stilltrue.store.travel.trips import HexGid, LegEdit, LegKey, StoredDestination, StoredLeg, StoredTrip, TravelRowRef
 from stilltrue.text.formatting import format_count, format_day
 from stilltrue.text.terms import fold_text
-from stilltrue.travel import advice, edit_history, places, resolved_trip
+from stilltrue.travel import advice, places, resolved_trip
+from stilltrue.travel.editing import edit_history
 from stilltrue.travel.errors import TripExistsError
 from stilltrue.travel.legs import ResolvedLeg, stop_keys
 from stilltrue.travel.places import Place

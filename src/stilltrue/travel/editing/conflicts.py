@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stilltrue.results.trips import TripNotice
 from stilltrue.store.travel.trips import LegEdit, LegHistory
 from stilltrue.text.formatting import format_count, format_day
-from stilltrue.travel import edit_history
+from stilltrue.travel.editing import edit_history
 from stilltrue.travel.legs import ResolvedLeg
 
 _CHOICE_VERBS = {"see": "see", "skip": "skip", "clear": "have no wish about"}

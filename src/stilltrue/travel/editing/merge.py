@@ -6,7 +6,7 @@ from datetime import timedelta
 from stilltrue.facts.reader import FactReader
 from stilltrue.store.travel import trips
 from stilltrue.store.travel.trips import HexGid, LegEdit, LegHistory, StoredLeg, StoredTrip, TravelRowRef, TripVersion
-from stilltrue.travel import edit, edit_history
+from stilltrue.travel.editing import edit, edit_history
 from stilltrue.travel.legs import ResolvedLeg, stop_keys
 from stilltrue.travel.resolved_trip import ResolvedTrip
 

@@ -1,0 +1,1 @@
+"""Change trips, record the edits, and merge the edits of several devices."""

@@ -1,0 +1,1 @@
+"""Export a trip as a calendar, Markdown or HTML."""
