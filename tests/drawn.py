@@ -1,4 +1,4 @@
-"""A desktop that a test draws, and a real recorder that looks at it on the test's own clock."""
+"""A desktop that a test draws, and a real recorder that polls it on the test's own clock."""
 
 import io
 from dataclasses import replace
@@ -27,7 +27,7 @@ def drawing(text, size=(800, 300), dark=False, top=44):
 
 
 def read_again(memory, png):
-    """All that can be read in a picture, with no redaction."""
+    """Return all the text that OCR finds in a picture, with no redaction."""
     from stilltrue.models import ocr
     from stilltrue.sources.pictures import layout, photos
 
@@ -36,7 +36,7 @@ def read_again(memory, png):
 
 
 class Drawn:
-    """It is a `Display`."""
+    """A fake `Display` whose windows the test draws."""
 
     def __init__(self, size=(1000, 600)):
         self.monitors = {"main": ScreenRect(0, 0, *size)}
@@ -44,7 +44,7 @@ class Drawn:
         self._shown = {}
 
     def show(self, number, app, title, text, area=(0, 0, 1000, 600), dark=False, **kind):
-        """It comes to the front, and takes the focus."""
+        """Show a window in front of the others, with the focus."""
         picture = drawing(text, area[2:], dark) if isinstance(text, str) else text
         self._shown.pop(number, None)
         self._shown[number] = (
@@ -91,7 +91,7 @@ class Drawn:
 
 
 class Sitting:
-    """Time passes only in `wait`."""
+    """A real recorder on a drawn desktop. Time passes only in `wait`."""
 
     def __init__(self, memory, start, size=(1000, 600)):
         self.memory, self.desktop, self.now = memory, Drawn(size), to_micros(start)
@@ -99,10 +99,10 @@ class Sitting:
 
     def wait(self, seconds=2 * POLL_INTERVAL_SECONDS, step=POLL_INTERVAL_SECONDS, reads=True):
         for _ in range(0, seconds, step):
-            doing = self.recorder.poll_screen(self.desktop, self.now)
+            activity = self.recorder.poll_screen(self.desktop, self.now)
             while reads and self.recorder.process_next_frame():
                 pass
             self.now += step * 10**6
         with self.memory._database.write() as tx:
             self.recorder.save_focus_spans(tx)
-        return doing
+        return activity

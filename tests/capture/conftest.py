@@ -10,7 +10,7 @@ MORNING = datetime(2026, 3, 9, 9, tzinfo=UTC)
 
 
 @pytest.fixture
-def sitting(keyword_memory):
+def harness(keyword_memory):
     return Sitting(keyword_memory, MORNING)
 
 

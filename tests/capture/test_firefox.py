@@ -62,21 +62,21 @@ def test_any_profile_counts_where_the_process_shows_none(firefox, tmp_path):
     assert is_always_private(0) and not is_always_private(firefox({}))
 
 
-def test_its_windows_are_not_recorded_and_another_profiles_are(firefox, sitting, text):
+def test_its_windows_are_not_recorded_and_another_profiles_are(firefox, harness, text):
     ordinary, private = firefox({"profile/prefs.js": OFF}), firefox({"profile/prefs.js": ON}, name="second")
-    show = sitting.desktop.show
+    show = harness.desktop.show
     show(1, "firefox-esr", "Ferries — Mozilla Firefox", "The ferry leaves hourly", (0, 0, 1000, 300), process=ordinary)
     show(2, "firefox-esr", "Gifts — Mozilla Firefox", PAGE, (0, 300, 1000, 300), process=private)
-    sitting.wait()
+    harness.wait()
     assert "ferry" in text() and "zeppelin" not in text() and "Gifts" not in text()
-    assert any("never remember history" in note for note, holds in sitting.recorder.notes.items() if holds)
+    assert any("never remember history" in note for note, holds in harness.recorder.notes.items() if holds)
 
 
-def test_a_desktop_that_tells_no_windows_is_not_recorded_while_it_runs(firefox, sitting, text, tmp_path):
-    sitting.desktop.tells_windows = False
-    sitting.desktop.show(1, "firefox", "Gifts", PAGE, process=firefox({"profile/prefs.js": ON}))
-    sitting.wait()
+def test_a_desktop_that_lists_no_windows_is_not_recorded_while_that_firefox_runs(firefox, harness, text, tmp_path):
+    harness.desktop.tells_windows = False
+    harness.desktop.show(1, "firefox", "Gifts", PAGE, process=firefox({"profile/prefs.js": ON}))
+    harness.wait()
     assert "zeppelin" not in text()
     (tmp_path / "first/profile/prefs.js").write_text(OFF)
-    sitting.wait()
+    harness.wait()
     assert "zeppelin" in text()

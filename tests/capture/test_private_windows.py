@@ -29,10 +29,10 @@ def test_firefoxs_private_title_is_known_in_every_locale(brand):
     assert not any(is_hidden(f"{page} — {brand}") for page in ("Gifts", "Private schools", "Просмотр фильмов"))
 
 
-def test_a_private_firefox_window_in_russian_is_not_recorded(sitting, text):
-    sitting.desktop.show(1, "firefox-esr", "Паромы — Mozilla Firefox", "The ferry leaves hourly", (0, 0, 1000, 300))
-    sitting.desktop.show(2, "firefox-esr", "Подарки — Приватный просмотр Mozilla Firefox", PAGE, (0, 300, 1000, 300))
-    sitting.wait()
+def test_a_private_firefox_window_in_russian_is_not_recorded(harness, text):
+    harness.desktop.show(1, "firefox-esr", "Паромы — Mozilla Firefox", "The ferry leaves hourly", (0, 0, 1000, 300))
+    harness.desktop.show(2, "firefox-esr", "Подарки — Приватный просмотр Mozilla Firefox", PAGE, (0, 300, 1000, 300))
+    harness.wait()
     assert "ferry" in text() and "zeppelin" not in text() and "Подарки" not in text()
 
 
@@ -59,35 +59,35 @@ def test_every_badge_is_known_with_a_count_of_windows_and_a_misread_icon():
 def test_chromiums_private_window_is_known_though_ocr_cannot_read_its_badge(
     keyword_memory, text, toolbar, tells_windows
 ):
-    sitting = Sitting(keyword_memory, keyword_memory.status().recording.now, (1250, 400))
+    harness = Sitting(keyword_memory, keyword_memory.status().recording.now, (1250, 400))
     strip = Image.open(Path(__file__).with_name("toolbars") / f"{toolbar}.png")
     window = drawing(PAGE, (strip.width, 400), top=200)
     window.paste(strip)
-    sitting.desktop.tells_windows = tells_windows
-    sitting.desktop.show(1, "chromium", "Gifts - Chromium", window, (0, 0, strip.width, 400))
-    sitting.wait()
+    harness.desktop.tells_windows = tells_windows
+    harness.desktop.show(1, "chromium", "Gifts - Chromium", window, (0, 0, strip.width, 400))
+    harness.wait()
     assert ("zeppelin" in text()) == toolbar.startswith("ordinary")
 
 
 @pytest.mark.parametrize(("top", "is_recorded"), [(52, False), (12, True)])
-def test_private_on_the_left_is_a_badge_beside_the_address_and_a_tab_above_it(sitting, text, top, is_recorded):
+def test_private_on_the_left_is_a_badge_beside_the_address_and_a_tab_above_it(harness, text, top, is_recorded):
     window = drawing(PAGE, (1000, 600), top=150)
     ImageDraw.Draw(window).text((110, top), "Private", "#202020", font(14))
     ImageDraw.Draw(window).text((440, 52), "shop.example", "#202020", font(15))
-    sitting.desktop.show(1, "Safari", "Gifts", window)
-    sitting.wait()
+    harness.desktop.show(1, "Safari", "Gifts", window)
+    harness.wait()
     assert ("zeppelin" in text()) == is_recorded
 
 
-def test_a_full_screen_browser_is_recorded_only_once_its_toolbar_has_been_seen(sitting, text):
-    [screen] = sitting.desktop.monitors.values()
-    sitting.desktop.show(1, "chromium", "Gifts - Chromium", drawing(PAGE, screen[2:], top=200), screen)
-    sitting.wait()
+def test_a_full_screen_browser_is_recorded_only_once_its_toolbar_has_been_seen(harness, text):
+    [screen] = harness.desktop.monitors.values()
+    harness.desktop.show(1, "chromium", "Gifts - Chromium", drawing(PAGE, screen[2:], top=200), screen)
+    harness.wait()
     assert "zeppelin" not in text()
-    sitting.desktop.browse(1, "Gifts", "shop.example", "The ferry leaves hourly", screen)
-    sitting.wait()
-    sitting.desktop.show(1, "chromium", "Gifts - Chromium", drawing(PAGE, screen[2:], top=200), screen)
-    sitting.wait()
+    harness.desktop.browse(1, "Gifts", "shop.example", "The ferry leaves hourly", screen)
+    harness.wait()
+    harness.desktop.show(1, "chromium", "Gifts - Chromium", drawing(PAGE, screen[2:], top=200), screen)
+    harness.wait()
     assert "zeppelin" in text()
 
 

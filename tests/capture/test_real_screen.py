@@ -128,7 +128,7 @@ def test_a_display_that_goes_away_is_reported_and_one_that_comes_back_is_recorde
     assert finds(live, "Pelicans")
 
 
-def test_the_choice_outlasts_the_process_and_its_silence_is_shown(screen, live, home, cli):
+def test_recording_stays_on_after_the_process_ends_and_the_gap_is_shown(screen, live, home, cli):
     screen.terminal("shell", "echo Pelicans fly in a line; sleep 600")
     with capturing() as process:
         assert finds(live, "Pelicans")
@@ -140,7 +140,7 @@ def test_the_choice_outlasts_the_process_and_its_silence_is_shown(screen, live, 
     assert "off" in cli("capture", "stop").stdout
 
 
-def test_x11_tells_of_new_monitors_and_of_a_screen_saver(screen, home):
+def test_x11_reports_new_monitors_and_a_screen_saver(screen, home):
     def run(*command):
         subprocess.run(command, env=screen.environment, check=True, capture_output=True)
 

@@ -17,12 +17,12 @@ def recorded(tmp_path_factory):
     home = tmp_path_factory.mktemp("time")
     with Memory(home, now=NOW) as memory, pytest.MonkeyPatch.context() as patch:
         memory.config.set("embedder.model", "none")
-        patch.setattr(recorder, "_UNBROKEN", 61 * 10**6)  # A look a minute will do.
-        sitting = Sitting(memory, datetime(2026, 3, 10, 9, tzinfo=UTC))
-        desktop = sitting.desktop
+        patch.setattr(recorder, "_MAX_POLL_GAP_MICROS", 61 * 10**6)  # A poll a minute will do.
+        harness = Sitting(memory, datetime(2026, 3, 10, 9, tzinfo=UTC))
+        desktop = harness.desktop
 
         def stay(minutes):
-            sitting.wait(minutes * 60, step=60)
+            harness.wait(minutes * 60, step=60)
 
         desktop.show(1, "Code.exe", "budget.py - ledger", "def total(rows): return sum(rows)")
         stay(40)
@@ -32,7 +32,7 @@ def recorded(tmp_path_factory):
         stay(20)
         desktop.show(3, "xterm", "vim notes.md", "Buy more rope on the way home")
         stay(11)  # The last look of a day ends it.
-        sitting.now = to_micros(datetime(2026, 3, 11, 14, tzinfo=UTC))
+        harness.now = to_micros(datetime(2026, 3, 11, 14, tzinfo=UTC))
         desktop.show(1, "Code.exe", "report.py - ledger", "def render(rows): return table(rows)")
         stay(91)
         memory.add({"text": "Sent the quarterly report to Ana.", "time": "2026-03-10T16:00"})
@@ -78,7 +78,7 @@ def test_a_question_about_something_else_is_not_answered_from_the_times(ask, que
     assert not re.match("You were|No time", ask(question).text)
 
 
-def test_the_work_of_a_day_is_told_by_window_and_then_from_other_sources(ask):
+def test_the_work_of_a_day_is_listed_by_window_and_then_from_other_sources(ask):
     answer = ask("what did I work on on Tuesday?")
     assert answer.text.startswith(
         "You were at the screen for 1 h 15 min on Tue 10 Mar 2026 (VS Code 40 min, Chromium 25 min, XTerm 10 min)."
@@ -92,18 +92,18 @@ def test_the_work_of_a_day_is_told_by_window_and_then_from_other_sources(ask):
     ]
 
 
-def test_time_goes_to_the_window_that_has_the_focus(sitting):
+def test_time_goes_to_the_window_that_has_the_focus(harness):
     for number, app, seconds in ((1, "kate", 20), (2, "gimp", 10), (1, "kate", 30)):
-        sitting.desktop.show(number, app, "work", f"Some text in the window of {app}", (number * 300, 0, 400, 200))
-        sitting.wait(seconds)
-    time = sitting.memory.screen.time()
+        harness.desktop.show(number, app, "work", f"Some text in the window of {app}", (number * 300, 0, 400, 200))
+        harness.wait(seconds)
+    time = harness.memory.screen.time()
     assert [(app.app, app.seconds, len(app.windows)) for app in time.apps] == [("Kate", 48, 1), ("Gimp", 10, 1)]
     assert [span.app for span in time.spans] == ["Kate", "Gimp", "Kate"]
 
 
-def test_a_night_asleep_is_not_counted(sitting):
-    sitting.desktop.show(1, "kate", "notes", "Some text in a window")
-    sitting.wait(12)
-    sitting.now += 300 * 10**6
-    sitting.wait(12)
-    assert sitting.memory.screen.time().seconds == 20
+def test_a_night_asleep_is_not_counted(harness):
+    harness.desktop.show(1, "kate", "notes", "Some text in a window")
+    harness.wait(12)
+    harness.now += 300 * 10**6
+    harness.wait(12)
+    assert harness.memory.screen.time().seconds == 20

@@ -222,7 +222,7 @@ def test_nothing_is_asked_while_the_screen_is_locked(desktop, opened):
     assert (display.is_locked(), display.idle_seconds(), desktop.prompts) == (False, 61.5, 1)
 
 
-def test_logind_tells_what_the_desktop_does_not(services, opened):
+def test_logind_reports_what_the_desktop_does_not(services, opened):
     services.start(PORTAL, "org.freedesktop.login1")
     display = opened()
     assert (display.is_locked(), display.idle_seconds()) == (False, 0)
@@ -265,7 +265,7 @@ def test_gstreamer_dies_with_a_recorder_that_is_killed(desktop, home):
     assert watch.poll(5000)
 
 
-def test_sway_tells_the_windows_that_can_be_seen_and_where_titles_repeat(desktop, swaysock, opened):
+def test_sway_lists_the_visible_windows_and_the_bars_that_repeat_titles(desktop, swaysock, opened):
     desktop.monitors = [(40, {"size": ("(ii)", (1920, 1080))})]
     assert [(one.app, one.title, one.area, one.has_focus, one.is_panel) for one in opened().windows()] == [
         ("calculator", "Sums", ScreenRect(608, 276, 704, 527), False, False),
@@ -282,7 +282,7 @@ def test_full_screen_window_is_the_only_one():
     ]
 
 
-def test_sway_that_falls_silent_is_not_taken_for_an_empty_desktop(desktop, swaysock, opened):
+def test_unresponsive_sway_is_not_taken_for_an_empty_desktop(desktop, swaysock, opened):
     display = opened()
     swaysock[0].unlink()
     with pytest.raises(DisplayError, match="SWAYSOCK"):

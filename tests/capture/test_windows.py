@@ -1,4 +1,4 @@
-"""The decisions that need no Windows."""
+"""The parts of the Windows back end that can be tested on any system."""
 
 import pytest
 

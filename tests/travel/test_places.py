@@ -8,18 +8,18 @@ from servers.json_service import HANG_UP, Reply
 from servers.travel import TIMED_OUT, town
 
 from stilltrue import StilltrueError
-from stilltrue.travel.sources import osm_client as asking
+from stilltrue.travel.sources import osm_client
 from stilltrue.travel.sources.osm import parse_places
 
 
-def said(memory, subject, **options):
+def facts_about(memory, subject, **options):
     return {fact.attribute: fact for fact in memory.facts(subject=subject, **options)}
 
 
 def test_each_tag_is_a_fact_of_its_kind_dated_by_the_data(traveller):
     fetched = traveller.trips.add("Mura")
     assert (fetched.added, fetched.as_of.hour) == (len(village()), 11)
-    castle, museum = said(traveller, "way/1"), said(traveller, "Paper Museum")
+    castle, museum = facts_about(traveller, "way/1"), facts_about(traveller, "Paper Museum")
     assert (castle["local name"].value, castle["fee"].kind, castle["coordinates"].kind) == ("城", "price", "geography")
     hours = museum["opening hours"]
     assert (hours.kind, hours.confirmed, hours.tier) == ("hours", fetched.as_of, "cold")
@@ -38,10 +38,10 @@ def test_a_second_fetch_confirms_replaces_and_retracts(traveller, services, late
     assert (fetched.added, fetched.changed, fetched.retracted, fetched.confirmed) == (0, 2, 1, len(village()) - 3)
     hours = [fact for fact in traveller.facts(subject="node/2", retired=True) if fact.kind == "hours"]
     assert [(fact.value[:2], fact.status) for fact in hours] == [("We", "current"), ("Tu", "superseded")]
-    assert said(traveller, "way/1", retired=True)["fee"].status == "retracted"
+    assert facts_about(traveller, "way/1", retired=True)["fee"].status == "retracted"
     assert traveller.facts(subject="node/4") == []
-    assert said(traveller, "relation/3")["opening hours"].confirmed.day == 20
-    assert said(traveller, "relation/3", as_of="2026-03-15")["opening hours"].confirmed.day == 9
+    assert facts_about(traveller, "relation/3")["opening hours"].confirmed.day == 20
+    assert facts_about(traveller, "relation/3", as_of="2026-03-15")["opening hours"].confirmed.day == 9
     before = traveller.facts(retired=True)
     traveller.reindex()
     assert traveller.facts(retired=True) == before and traveller.doctor().ok
@@ -70,12 +70,12 @@ def test_a_reply_that_timed_out_neither_confirms_nor_retracts(traveller, service
     whole, services.elements, services.remark = services.elements, services.elements[:3], TIMED_OUT
     fetched = traveller.trips.add("Mura")
     assert (fetched.confirmed, fetched.retracted) == (0, 0) and "timed out" in fetched.notes[0]
-    assert {"fee", "wheelchair access"} <= said(traveller, "way/1").keys()
-    assert said(traveller, "node/2")["opening hours"].confirmed.day == 9 and traveller.facts(subject="node/4")
+    assert {"fee", "wheelchair access"} <= facts_about(traveller, "way/1").keys()
+    assert facts_about(traveller, "node/2")["opening hours"].confirmed.day == 9 and traveller.facts(subject="node/4")
     later("2026-03-13")
     services.elements, services.remark = whole, None
     traveller.trips.add("Mura")
-    assert "fee" not in said(traveller, "way/1")
+    assert "fee" not in facts_about(traveller, "way/1")
 
 
 @pytest.mark.parametrize("remark", [None, TIMED_OUT])
@@ -89,7 +89,7 @@ def test_an_empty_reply_changes_nothing(traveller, services, later, remark):
 
 
 def test_a_busy_overpass_is_asked_again_after_a_pause(traveller, services, monkeypatch):
-    monkeypatch.setattr(asking, "RETRY_DELAYS_SECONDS", (0.01, 0.01))
+    monkeypatch.setattr(osm_client, "RETRY_DELAYS_SECONDS", (0.01, 0.01))
     services.faults = [None, Reply(429), Reply(504)]
     assert traveller.trips.add("Mura").added
     services.faults = [Reply(504)] * 3
@@ -154,7 +154,7 @@ def test_an_undated_file_is_no_fresher_for_being_added_again(traveller, later):
     traveller.trips.add("Mura", file=undated)
     later("2026-04-09")
     traveller.trips.add("Mura", file=undated)
-    assert said(traveller, "node/2", retired=True)["opening hours"].status == "stale"
+    assert facts_about(traveller, "node/2", retired=True)["opening hours"].status == "stale"
 
 
 @pytest.mark.parametrize(
@@ -217,7 +217,7 @@ def test_a_newer_reply_ends_a_tag_that_another_query_had_given(traveller, tag):
     traveller.trips.add("Mura", file=reply(village(), "2026-03-01T00:00:00Z"))
     tag("Old Castle", fee=None)
     traveller.trips.add("Mura")
-    assert "fee" not in said(traveller, "way/1")
+    assert "fee" not in facts_about(traveller, "way/1")
 
 
 def test_a_place_that_cannot_be_read_is_kept_and_holds_up_nothing(traveller):

@@ -58,7 +58,7 @@ def test_an_incognito_chat_changes_no_trip(traveller, trip):
     assert traveller.trips.show().days == trip.days
 
 
-def test_a_chat_tells_what_changed_and_repairs_it(traveller, trip, later, tag):
+def test_a_chat_reports_what_changed_and_repairs_the_trip(traveller, trip, later, tag):
     later("2026-03-12")
     tag("Paper Museum", opening_hours="off")
     traveller.trips.refresh()
@@ -146,7 +146,7 @@ def test_several_places_are_skipped_at_once_and_a_day_is_asked_for_by_name(trave
     assert "Wednesday 15 April" in traveller.ask("What are we doing on Wednesday?", trip=trip.id).text
 
 
-def test_a_place_is_known_without_the_word_for_its_sort_but_not_by_a_common_word(traveller):
+def test_a_place_is_found_without_its_category_word_but_not_by_a_common_word(traveller):
     traveller.trips.add("Mura")
     assert "Paper Museum, opening hours" in traveller.ask("when is Paper open?").text
     assert not traveller.ask("where is the paper?").found

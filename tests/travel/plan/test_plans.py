@@ -205,7 +205,7 @@ def test_a_trip_has_legs_that_share_no_day_and_no_stop(traveller):
     assert [day.destination for day in traveller.trips.change("Spring", without="shi").days] == ["Mura"] * 2
 
 
-def test_a_wish_changes_little_else(traveller, trip):
+def test_choosing_a_place_changes_little_else(traveller, trip):
     skipped = traveller.trips.change(skip="moss garden")
     assert named(trip).keys() - named(skipped).keys() == {"Moss Garden"}
     other = next(one["tags"]["name"] for one in village()[4:20] if one["tags"]["name"] not in named(skipped))
@@ -269,7 +269,7 @@ def test_a_scope_or_an_assistant_cannot_reach_a_trip(trip, home):
             assistant.trips.change()
 
 
-def test_pins_warm_as_answers_use_them(traveller, trip):
+def test_a_pins_tier_rises_as_answers_use_its_facts(traveller, trip):
     tiers = {pin.name: pin.tier for pin in traveller.trips.map().pins}
     assert (tiers["Paper Museum"], tiers["Hill Inn"]) == ("warm", "cold")
     for _ in range(4):
