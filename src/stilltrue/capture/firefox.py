@@ -1,4 +1,4 @@
-"""Recognises a Firefox that is set to never remember history. All its windows are private, and none says so."""
+"""Detect a Firefox that is set to never remember history. All its windows are private, and none shows it."""
 
 import json
 import re
@@ -11,13 +11,13 @@ import psutil
 
 from stilltrue.capture.displays import Window
 
-_FAMILY = re.compile(r"firefox|^navigator$|librewolf|waterfox|floorp|icecat|\bzen\b", re.IGNORECASE)
+_FIREFOX_FAMILY = re.compile(r"firefox|^navigator$|librewolf|waterfox|floorp|icecat|\bzen\b", re.IGNORECASE)
 _PREFERENCE = "browser.privatebrowsing.autostart"
 _SETTING = re.compile(rf"""^\s*(\w+)\(\s*["']{re.escape(_PREFERENCE)}["']\s*,\s*(true|false)\s*(,\s*locked)?""", re.M)
 # The value of the policy PrivateBrowsingModeAvailability that forces private browsing.
 _FORCED = 2
 # Firefox keeps these open in its profile while it runs.
-_OPEN_IN_A_PROFILE = {".parentlock", "parent.lock", "places.sqlite", "cert9.db"}
+_PROFILE_FILES = {".parentlock", "parent.lock", "places.sqlite", "cert9.db"}
 _USUAL_PROFILES = (
     ".mozilla/firefox/*",
     ".config/mozilla/firefox/*",
@@ -34,34 +34,35 @@ _SYSTEM_POLICIES = Path("/etc/firefox/policies/policies.json")
 
 class AlwaysPrivateWindows:
     def __init__(self) -> None:
-        self._known: dict[tuple[int, int, str], bool] = {}
+        self._is_private: dict[tuple[int, int, str], bool] = {}
 
     @property
-    def are_shown(self) -> bool:
-        return any(self._known.values())
+    def any_open(self) -> bool:
+        return any(self._is_private.values())
 
-    def marked(self, windows: list[Window]) -> list[Window]:
-        """Settings are read again at each new title, since Firefox can restart with the same process and window ids."""
-        keys = {one: (one.id, one.process, one.title) for one in windows if is_firefox(one.app)}
-        self._known = {
-            key: self._known[key] if key in self._known else is_always_private(one.process) for one, key in keys.items()
-        }
-        return [replace(one, may_be_private=True) if one in keys and self._known[keys[one]] else one for one in windows]
+    def flag_private_windows(self, windows: list[Window]) -> list[Window]:
+        """Settings are read again for each new title, as Firefox can restart with the same process and window ids."""
+        keys = {window: (window.id, window.process, window.title) for window in windows if is_firefox(window.app)}
+        cached, self._is_private = self._is_private, {}
+        for window, key in keys.items():
+            self._is_private[key] = cached[key] if key in cached else is_always_private(window.process)
+        private = {window for window, key in keys.items() if self._is_private[key]}
+        return [replace(window, may_be_private=True) if window in private else window for window in windows]
 
 
 def is_firefox(program: str) -> bool:
-    """Or a browser that is built on it."""
-    return bool(_FAMILY.search(program))
+    """Match Firefox and the browsers that are built on it."""
+    return bool(_FIREFOX_FAMILY.search(program))
 
 
 def is_always_private_running() -> bool:
-    """For a desktop that does not tell its windows."""
-    named = (one for one in psutil.process_iter(["name"]) if is_firefox(one.info["name"] or ""))
-    return any(is_always_private(one.pid) for one in named if _may_have_windows(one))
+    """Search the processes, for a desktop that does not list its windows."""
+    named = (process for process in psutil.process_iter(["name"]) if is_firefox(process.info["name"] or ""))
+    return any(is_always_private(process.pid) for process in named if _may_have_windows(process))
 
 
 def is_always_private(pid: int) -> bool:
-    """If the process does not show its profile, as in a Flatpak, any of the user's profiles counts."""
+    """Check the process's settings. If its profile cannot be found, as in a Flatpak, any of the user's counts."""
     profiles: set[Path] = set()
     installations: list[Path] = []
     with suppress(psutil.Error, OSError):
@@ -70,9 +71,8 @@ def is_always_private(pid: int) -> bool:
             return True
         folder = Path(process.exe()).parent
         installations = [folder, folder.parent / "Resources"]
-        profiles = {
-            Path(file.path).parent for file in process.open_files() if Path(file.path).name in _OPEN_IN_A_PROFILE
-        }
+        open_files = (Path(file.path) for file in process.open_files())
+        profiles = {path.parent for path in open_files if path.name in _PROFILE_FILES}
     profiles = profiles or {file.parent for where in _USUAL_PROFILES for file in Path.home().glob(f"{where}/prefs.js")}
     installed = [*_installed_settings(installations)]
     if locked := [is_on for is_on, is_locked in installed if is_locked]:
@@ -82,7 +82,7 @@ def is_always_private(pid: int) -> bool:
 
 
 def _may_have_windows(process: psutil.Process) -> bool:
-    """Not another user's Firefox, nor a process that only draws a tab. A Snap has a home inside the user's."""
+    """Rule out other users' processes and tab content processes. A Snap's home is inside the user's."""
     try:
         if process.username() != psutil.Process().username() or process.status() == psutil.STATUS_ZOMBIE:
             return False
@@ -95,12 +95,12 @@ def _may_have_windows(process: psutil.Process) -> bool:
 
 
 def _in_profile(profile: Path, default: bool) -> bool:
-    own = [*_settings_in(profile / "prefs.js"), *_settings_in(profile / "user.js")]
-    return own[-1][0] if own else default
+    settings = [*_settings_in(profile / "prefs.js"), *_settings_in(profile / "user.js")]
+    return settings[-1][0] if settings else default
 
 
 def _installed_settings(folders: list[Path]) -> Iterator[tuple[bool, bool]]:
-    """What a distribution or an administrator has set: each value, and whether it is locked."""
+    """Yield each value that a distribution or an administrator has set, and whether it is locked."""
     for folder in folders:
         for pattern in ("defaults/pref/*.js", "browser/defaults/*pref*/*.js", "*.cfg"):
             for path in sorted(folder.glob(pattern)):
@@ -110,8 +110,11 @@ def _installed_settings(folders: list[Path]) -> Iterator[tuple[bool, bool]]:
             policies = json.loads(_text(path))["policies"]
             if policies.get("PrivateBrowsingModeAvailability") == _FORCED:
                 yield True, True
-            given = policies["Preferences"][_PREFERENCE]
-            yield (bool(given["Value"]), given.get("Status") == "locked") if isinstance(given, dict) else (given, True)
+            preference = policies["Preferences"][_PREFERENCE]
+            if isinstance(preference, dict):
+                yield bool(preference["Value"]), preference.get("Status") == "locked"
+            else:
+                yield preference, True
 
 
 def _settings_in(path: Path) -> Iterator[tuple[bool, bool]]:

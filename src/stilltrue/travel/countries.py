@@ -1,4 +1,4 @@
-"""The time zone and the country of a point, and what countries and passports are called."""
+"""Look up time zones, country names and codes, and the country of a passport."""
 
 import re
 import tomllib
@@ -36,8 +36,8 @@ def country_code(name: str) -> str | None:
 
 
 def codes_mentioned_in(text: str) -> list[str]:
-    said = split_words(text)
-    runs = ("".join(said[start : start + length]) for length in range(5, 0, -1) for start in range(len(said)))
+    words = split_words(text)
+    runs = ("".join(words[start : start + length]) for length in range(5, 0, -1) for start in range(len(words)))
     # "us" is a pronoun too.
     return list(dict.fromkeys(_codes()[run] for run in runs if run in _codes() and (run != "us" or "US" in text)))[:1]
 
@@ -47,7 +47,7 @@ def gov_uk_slug(code: str) -> str:
 
 
 def normalize_passport(stated: str) -> tuple[str, str | None]:
-    """What it is called in a slot, and its country if that is known."""
+    """Return the nationality as fact attributes spell it, and its country code if that is known."""
     name = passports.normalize_nationality(stated)
     return name, "GB" if name == "British" else country_code(name)
 

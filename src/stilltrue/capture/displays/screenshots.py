@@ -1,4 +1,4 @@
-"""Pixels through `mss`, which serves X11, Windows and macOS."""
+"""Take screenshots with `mss`, on X11, Windows and macOS."""
 
 import mss
 import numpy as np
@@ -13,7 +13,7 @@ class ScreenGrabber:
         self._monitors: list[ScreenRect] = []
 
     def take_screenshots(self, monitors: list[tuple[str, ScreenRect, float]]) -> list[Screenshot]:
-        """Each is given with its name and the scale of its controls in units."""
+        """Capture the monitors, each given as its name, its area and the scale of its controls in desktop units."""
         if self._monitors != (areas := [area for _, area, _ in monitors]):
             self.close()  # Its buffers are of the old size.
             self._monitors = areas
@@ -24,9 +24,9 @@ class ScreenGrabber:
             self.close()
             raise DisplayError(f"The screen cannot be read ({error}). Check that you are logged in to it.") from error
         shots = []
-        for (name, area, scale), one in zip(monitors, grabbed, strict=True):
-            pixels = np.frombuffer(one.raw, np.uint8).reshape(one.height, one.width, 4)
-            shots.append(Screenshot(name, area, pixels, scale * one.width / area.width))
+        for (name, area, scale), image in zip(monitors, grabbed, strict=True):
+            pixels = np.frombuffer(image.raw, np.uint8).reshape(image.height, image.width, 4)
+            shots.append(Screenshot(name, area, pixels, scale * image.width / area.width))
         return shots
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""What is never recorded: password managers, private windows, stilltrue itself, and whatever the user names."""
+"""Rules for what is never recorded: password managers, private windows, stilltrue itself, and the user's own."""
 
 import re
 from collections.abc import Iterable
@@ -13,20 +13,20 @@ from stilltrue.sources import app_names
 from stilltrue.text.terms import fold_text
 
 MAX_PATTERN_CHARS, MAX_RULES = 200, 1000
-_MANAGERS = (
+_PASSWORD_MANAGERS = (
     "1password|bitwarden|vaultwarden|keepass|lastpass|dashlane|enpass|nordpass|proton.?pass|roboform|keeper.?(?:password|vault)"
     "|passbolt|qtpass|macpass|password.?safe|pwsafe|keychain access|passwords and keys"
 )
 _APPS = re.compile(
-    rf"{_MANAGERS}|password.?manager|seahorse|kwallet|strongbox|buttercup|pinentry|askpass|gcr-prompter|polkit|securityagent|credentialui"
+    rf"{_PASSWORD_MANAGERS}|password.?manager|seahorse|kwallet|strongbox|buttercup|pinentry|askpass|gcr-prompter|polkit|securityagent|credentialui"
     r"|\bauthy\b|authenticator|\b(?:passwords|secrets|keeper)$|tor.?browser|mullvad.?browser|stilltrue",
     re.IGNORECASE,
 )
-_OWN = r"(?:^|· )stilltrue(?: \(.*\))?(?:$| [-–—] | and \d)"
-_TITLES = re.compile(rf"{_MANAGERS}|(?<!\ba )password.?manager\b|\.kdbx|{_OWN}", re.IGNORECASE)
+_STILLTRUE_TITLE = r"(?:^|· )stilltrue(?: \(.*\))?(?:$| [-–—] | and \d)"
+_TITLES = re.compile(rf"{_PASSWORD_MANAGERS}|(?<!\ba )password.?manager\b|\.kdbx|{_STILLTRUE_TITLE}", re.IGNORECASE)
 _SITES = "1password.com 1password.eu bitwarden.com bitwarden.eu lastpass.com dashlane.com pass.proton.me".split()
 _SITES += "passwords.google.com keepersecurity.com nordpass.com".split()
-_BROWSERS_OWN = re.compile(r"password-manager|about:logins|//(?:settings/passwords|wallet)|-extension://")
+_BROWSER_PASSWORD_PAGES = re.compile(r"password-manager|about:logins|//(?:settings/passwords|wallet)|-extension://")
 _LOOK_ALIKE = str.maketrans("1i!|0", "llllo", " ")
 
 
@@ -44,18 +44,17 @@ def parse_exclusion(kind: object, pattern: object) -> ScreenExclusion:
 
 
 class ExclusionRules:
-    def __init__(self, own: list[ScreenExclusion], *, has_erased_titles: bool = False) -> None:
-        self.own = own
+    def __init__(self, user_rules: list[ScreenExclusion], *, has_erased_titles: bool = False) -> None:
+        self.user_rules = user_rules
         self._apps, self._titles, sites = (
-            [fold_text(rule.pattern) for rule in own if rule.kind == kind] for kind in get_args(ExclusionKind)
+            [fold_text(rule.pattern) for rule in user_rules if rule.kind == kind] for kind in get_args(ExclusionKind)
         )
         self.has_sites = bool(sites)
         self._titles += sites
-        self.has_pages = bool(self._titles) or has_erased_titles
+        self.hides_tabs = bool(self._titles) or has_erased_titles
+        patterns = "|".join(re.escape(_fold_ocr_lookalikes(site)) for site in (*sites, *_SITES))
         # Not after a letter, so that "x.com" leaves "netflix.com" alone.
-        self._sites = re.compile(
-            rf"(?<![\w-])(?:{'|'.join(re.escape(_fold_ocr_lookalikes(site)) for site in (*sites, *_SITES))})"
-        )
+        self._sites = re.compile(rf"(?<![\w-])(?:{patterns})")
 
     def excludes_window(self, window: Window) -> bool:
         program = fold_text(f"{window.app}\n{app_names.display_name(window.app)}")
@@ -63,12 +62,11 @@ class ExclusionRules:
         return bool(is_named) or window.may_be_private or self._excludes_title(window.title)
 
     def excludes_site(self, address: str) -> bool:
-        return bool(
-            _BROWSERS_OWN.search(address) or self._sites.search(_fold_ocr_lookalikes(re.sub(r"[?#].*", "", address)))
-        )
+        without_query = _fold_ocr_lookalikes(re.sub(r"[?#].*", "", address))
+        return bool(_BROWSER_PASSWORD_PAGES.search(address) or self._sites.search(without_query))
 
     def excludes_text(self, lines: Iterable[str]) -> bool:
-        """For a desktop that does not tell its windows. A title, a program's name or an address must then be seen."""
+        """Search OCR text for an excluded title, app or address, on a desktop that does not list its windows."""
         return any(
             self._excludes_title(line)
             or any(app in fold_text(line) for app in self._apps)
@@ -78,17 +76,13 @@ class ExclusionRules:
         )
 
     def _excludes_title(self, title: str) -> bool:
+        if _TITLES.search(title) or has_private_title(title):
+            return True
         folded = " ".join(fold_text(title).split())
-        return (
-            bool(_TITLES.search(title))
-            or has_private_title(title)
-            or any(
-                re.search(rf"(?<![\w-]){re.escape(one)}" if "." in one else re.escape(one), folded)
-                for one in self._titles
-            )
-        )
+        patterns = (rf"(?<![\w-]){re.escape(text)}" if "." in text else re.escape(text) for text in self._titles)
+        return any(re.search(pattern, folded) for pattern in patterns)
 
 
 def _fold_ocr_lookalikes(address: str) -> str:
-    """As OCR might have read it."""
+    """Map the characters that OCR confuses to a single form."""
     return fold_text(address).translate(_LOOK_ALIKE).replace("rn", "m")
