@@ -65,14 +65,6 @@ class RemoteNotInitializedError(StilltrueError):
         self.problem = problem
 
 
-class TripExistsError(StilltrueError):
-    """A new plan would replace days of the trip with the id `trip`. `conflict` is the message without its fix."""
-
-    def __init__(self, conflict: str, trip: str) -> None:
-        super().__init__(f"{conflict} Give a new trip another name, or choose “replace” to plan those days again.")
-        self.conflict, self.trip = conflict, trip
-
-
 class UnreadableInputError(StilltrueError):
     """One input cannot be read. An import reports it and goes on."""
 

@@ -10,7 +10,8 @@ import typer
 from stilltrue.cli import rendering
 from stilltrue.cli.app import CommandContext, CommandGroup, ask_yes_no
 from stilltrue.cli.options import LineFilterOption, ReimportErasedOption, SelectorOption, argument, flag, option
-from stilltrue.errors import StilltrueError, TripExistsError, UsageError
+from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.travel.errors import TripExistsError
 
 PlaceArgument = Annotated[list[str], argument("PLACE", "A town, such as Kyoto.")]
 TripArgument = Annotated[

@@ -180,7 +180,7 @@ def _refuse_to_replace(old: ResolvedTrip, leg: ResolvedLeg, start: date, *, is_n
     if is_edited or (start != leg.stay.start and not is_named_by_id):
         days = f"{format_count(leg.stay.days, 'day')} in {leg.name} from {format_day(leg.stay.start)}"
         edited = ", which you have edited" if is_edited else ""
-        raise TripExistsError(f"{old.id}, “{old.stored.name}”, already has {days}{edited}.", old.id)
+        raise TripExistsError(f"“{old.stored.name}” already has {days}{edited}.", old.id)
 
 
 def _save_trip(
