@@ -12,37 +12,39 @@ from stilltrue.text.terms import content_terms, stemmed_terms
 _MAX_FACTS_PER_NAME, _MAX_NAMESAKES = 5000, 40
 # The share of a question's other words that a country's advice must have.
 _MIN_TERM_COVERAGE = 0.6
-_ABOUT = content_terms("tell know details information")
+_GENERAL_QUESTION_TERMS = content_terms("tell know details information")
 _PLACE_CATEGORY_TERMS = content_terms(
     "temple shrine church cathedral mosque abbey castle palace museum gallery park garden gardens tower bridge "
     "market station restaurant cafe bar hotel inn"
 )
 
 
-def is_subject_mentioned(subject: str | None, asked: Collection[str], names: Collection[str] = ()) -> bool:
+def is_subject_mentioned(subject: str | None, terms: Collection[str], names: Collection[str] = ()) -> bool:
     """By more than half of its name, or as people shorten one: "Yakushiji" for Yakushiji Temple."""
     name = content_terms(subject_display_name(subject))
-    return 2 * len(name.intersection(asked)) > len(name) or set() < name - _PLACE_CATEGORY_TERMS <= set(names)
+    return 2 * len(name.intersection(terms)) > len(name) or set() < name - _PLACE_CATEGORY_TERMS <= set(names)
 
 
-def has_personal_namesake(tx: Transaction, subject: str, asked: Collection[str]) -> bool:
+def has_personal_namesake(tx: Transaction, subject: str, terms: Collection[str]) -> bool:
     """A café called Paul gives way to the user's brother."""
     name = content_terms(subject_display_name(subject))
-    name = name if name <= set(asked) else name - _PLACE_CATEGORY_TERMS
+    name = name if name <= set(terms) else name - _PLACE_CATEGORY_TERMS
     if len(name) > 1 or not OSM_PLACE_ID_PATTERN.search(subject):
         return False
     namesakes = facts.by_numbers(tx, facts.search_by_terms(tx, name, _MAX_NAMESAKES))
     return any(fact.kind == "personal" for fact in namesakes.values())
 
 
-def may_answer_question(fact: ValuePeriod, said: Observation, asked: Collection[str]) -> bool:
+def may_answer_question(fact: ValuePeriod, wording: Observation, terms: Collection[str]) -> bool:
     """ "Who is Paul?" is not about a café, nor "how long should I roast the turkey?" about a country."""
-    name = content_terms(subject_display_name(said.subject))
-    rest = set(asked) - name
+    name = content_terms(subject_display_name(wording.subject))
+    rest = set(terms) - name
     if fact.kind not in ("visa", "advisory"):
-        return len(name) > 1 and is_subject_mentioned(said.subject, asked) and rest <= _ABOUT
+        return len(name) > 1 and is_subject_mentioned(wording.subject, terms) and rest <= _GENERAL_QUESTION_TERMS
     return (
-        bool(rest) and name <= set(asked) and len(rest & content_terms(said.sentence)) >= _MIN_TERM_COVERAGE * len(rest)
+        bool(rest)
+        and name <= set(terms)
+        and len(rest & content_terms(wording.sentence)) >= _MIN_TERM_COVERAGE * len(rest)
     )
 
 
@@ -58,14 +60,14 @@ def place_keys_by_name(tx: Transaction, name: str) -> list[str]:
     ]
 
 
-def facts_related_to_opening_hours(fact_reader: FactReader, fact: ValuePeriod) -> list[ValuePeriod]:
+def facts_related_to_opening_hours(reader: FactReader, fact: ValuePeriod) -> list[ValuePeriod]:
     """For a place's hours: its closure, and the hours or a closure that were given under its name."""
     if fact.slot.attribute != "openinghours":
         return []
     subjects = (
         fact.slot.subject,
-        subject_key(subject_display_name(observations.by_number(fact_reader.tx, fact.wording).subject)),
+        subject_key(subject_display_name(observations.by_number(reader.tx, fact.wording).subject)),
     )
     slots = (Slot(fact.slot.scope, one, other) for one in subjects for other in ("closure", "openinghours"))
-    held = (one for slot in dict.fromkeys(slots) if slot != fact.slot for one in facts.in_slot(fact_reader.tx, slot))
-    return list(filter(fact_reader.is_valid, held))
+    held = (one for slot in dict.fromkeys(slots) if slot != fact.slot for one in facts.in_slot(reader.tx, slot))
+    return list(filter(reader.is_valid, held))

@@ -28,31 +28,31 @@ def read_half_lives(settings: Mapping[str, str]) -> HalfLives:
     return {kind: float(settings[f"half_life.{kind}"].replace("never", "inf")) for kind in DEFAULT_HALF_LIVES}
 
 
-def half_life_days(fact: ValuePeriod, lives: HalfLives) -> float:
+def half_life_days(fact: ValuePeriod, half_lives: HalfLives) -> float:
     """In days. What the user said about themselves never ages."""
-    return math.inf if fact.own and fact.slot.subject else lives.get(fact.kind, math.inf)
+    return math.inf if fact.own and fact.slot.subject else half_lives.get(fact.kind, math.inf)
 
 
-def freshness_score(fact: ValuePeriod, lives: HalfLives, at: int) -> float:
-    return _decay(at - fact.confirmed, half_life_days(fact, lives))
+def freshness_score(fact: ValuePeriod, half_lives: HalfLives, at: int) -> float:
+    return _decay(at - fact.confirmed, half_life_days(fact, half_lives))
 
 
-def stale_time(fact: ValuePeriod, lives: HalfLives) -> int | None:
-    days = half_life_days(fact, lives) * -math.log2(STALE_THRESHOLD)
+def stale_time(fact: ValuePeriod, half_lives: HalfLives) -> int | None:
+    days = half_life_days(fact, half_lives) * -math.log2(STALE_THRESHOLD)
     # No date can be written much further off than this.
     return None if days > 300_000 else fact.confirmed + round(days * DAY_MICROS)
 
 
-def stale_cutoffs_by_kind(lives: HalfLives, at: int) -> dict[str, int]:
+def stale_cutoffs_by_kind(half_lives: HalfLives, at: int) -> dict[str, int]:
     """For each kind that ages: a fact that was last confirmed before this is stale."""
     return {
         kind: round(at + days * DAY_MICROS * math.log2(STALE_THRESHOLD))
-        for kind, days in lives.items()
+        for kind, days in half_lives.items()
         if days < math.inf
     }
 
 
-def usefulness_score(fact: ValuePeriod, fresh: float, at: int) -> float:
+def usefulness_score(fact: ValuePeriod, freshness: float, at: int) -> float:
     idle = at - (fact.confirmed if fact.used is None else fact.used)
     earned = (
         CONFIDENCE_WEIGHT * fact.confidence
@@ -61,11 +61,11 @@ def usefulness_score(fact: ValuePeriod, fresh: float, at: int) -> float:
         # Being said is worth half of being used.
         + RECENCY_WEIGHT * _decay(idle, RECENCY_HALF_LIFE_DAYS) * (1 if fact.hits else 0.5)
     )
-    return float(earned * math.sqrt(fresh) * (1 - CONTRADICTION_PENALTY * min(fact.contradictions, 3)))
+    return float(earned * math.sqrt(freshness) * (1 - CONTRADICTION_PENALTY * min(fact.contradictions, 3)))
 
 
-def tier_for_score(points: float) -> "Tier":
-    return "hot" if points >= MIN_HOT_SCORE else "warm" if points >= MIN_WARM_SCORE else "cold"
+def tier_for_score(score: float) -> "Tier":
+    return "hot" if score >= MIN_HOT_SCORE else "warm" if score >= MIN_WARM_SCORE else "cold"
 
 
 def _decay(elapsed: int, days: float) -> float:

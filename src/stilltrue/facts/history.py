@@ -14,8 +14,8 @@ _ACTS_WITH_SUCCESSOR = ("retract", "supersede", "end", "doubt")
 """The acts whose target is the statement that takes a value's place, or may."""
 
 
-def build_fact_history(fact_reader: FactReader, number: int) -> FactHistory:
-    tx = fact_reader.tx
+def build_fact_history(reader: FactReader, number: int) -> FactHistory:
+    tx = reader.tx
     placing = observations.slot_assignment(tx, number)
     if placing is None:
         raise NotFoundError(f"There is no fact_{number} here. `stilltrue facts --retired` lists them all.")
@@ -47,8 +47,8 @@ def build_fact_history(fact_reader: FactReader, number: int) -> FactHistory:
         if outcome.action and (said.source, said.trust) == (own.source, own.trust):
             steps[own.number] = own, outcome._replace(fact=its.fact or outcome.fact)
             del steps[said.number]
-    fact_reader = fact_reader.as_of(max([fact_reader.at, *(fact.changed for fact in held.values())]))
-    history = fact_reader.build_facts(sorted(held.values(), key=lambda fact: (fact.start, fact.number)))
+    reader = reader.as_of(max([reader.at, *(fact.changed for fact in held.values())]))
+    history = reader.build_facts(sorted(held.values(), key=lambda fact: (fact.start, fact.number)))
     chunks = observations.chunk_numbers(tx, steps)
     return FactHistory(
         next((fact for fact in history if fact.id.number == placing[2]), None),

@@ -36,30 +36,30 @@ class Intent:
 
 @cache
 def load_intents() -> dict[str, Intent]:
-    return {name: Intent(**given) for name, given in vocabulary.load_toml("intents").items()}
+    return {name: Intent(**fields) for name, fields in vocabulary.load_toml("intents").items()}
 
 
-def classify(question: str, vector: FloatArray | None, centres: FloatArray | None) -> list[str]:
+def classify(question: str, vector: FloatArray | None, centroids: FloatArray | None) -> list[str]:
     """The best intent first, and then the others whose words the question has."""
     present = set(stemmed_terms(question))
     shared = {name: len(present.intersection(stemmed_terms(intent.words))) for name, intent in load_intents().items()}
     found = sorted(filter(shared.get, shared), key=lambda name: -shared[name])
-    if vector is not None and centres is not None and (cosines := centres @ vector).max() >= MIN_COSINE:
+    if vector is not None and centroids is not None and (cosines := centroids @ vector).max() >= MIN_COSINE:
         found.insert(0, list(load_intents())[int(cosines.argmax())])
     return list(dict.fromkeys(found)) or [FALLBACK_INTENT]
 
 
-def predict_next(present: str, turns: list[tuple[int, int, str]]) -> list[str]:
+def predict_next(current: str, turns: list[tuple[int, int, str]]) -> list[str]:
     """The prior counts as ten turns, so this user's own habits soon outweigh it."""
-    counts = Counter(load_intents()[present].next)
-    for (chat, time, one), (next_chat, next_time, other) in pairwise(turns):
+    counts = Counter(load_intents()[current].next)
+    for (chat, time, intent), (next_chat, next_time, next_intent) in pairwise(turns):
         if (
-            one == present
-            and other in load_intents()
+            intent == current
+            and next_intent in load_intents()
             and (chat == next_chat or 0 <= next_time - time < _CONVERSATION_GAP_MICROS)
         ):
-            counts[other] += 1
-    del counts[present]
+            counts[next_intent] += 1
+    del counts[current]
     return [name for name, _ in counts.most_common(MAX_PREDICTED_INTENTS)]
 
 

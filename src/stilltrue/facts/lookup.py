@@ -32,36 +32,38 @@ def query_terms(text: str) -> list[str]:
 
 
 def match_facts(
-    fact_reader: FactReader, asked: list[str], depth: int = MAX_FACTS_PER_TERM, names: Collection[str] = ()
+    reader: FactReader, terms: list[str], depth: int = MAX_FACTS_PER_TERM, names: Collection[str] = ()
 ) -> list[FactMatch]:
     """The facts that have every term or, if there are none, those that have the most. Retired ones too.
 
     `names` are the terms that were written with a capital.
     """
-    if not asked:
+    if not terms:
         return []
-    found = _match_terms(fact_reader.tx, asked, depth)
-    if fact_reader.secrets and (left := _without_secrets(fact_reader, found)) != found:
-        whole = [match for match in left if len(match.shared) == len(set(asked))]
-        found = whole or _without_secrets(fact_reader, partial_matches(fact_reader.tx, asked, depth))
-    return [*found, *_match_feed_facts(fact_reader.tx, asked, depth, names)]
+    found = _match_terms(reader.tx, terms, depth)
+    if reader.secrets and (visible := _without_secrets(reader, found)) != found:
+        complete = [match for match in visible if len(match.shared) == len(set(terms))]
+        found = complete or _without_secrets(reader, partial_matches(reader.tx, terms, depth))
+    return [*found, *_match_feed_facts(reader.tx, terms, depth, names)]
 
 
-def _without_secrets(fact_reader: FactReader, found: list[FactMatch]) -> list[FactMatch]:
+def _without_secrets(reader: FactReader, found: list[FactMatch]) -> list[FactMatch]:
     """A term that a fact has only inside a secret is not shared."""
-    assert fact_reader.secrets
-    hidden = map(fact_reader.secrets.hidden_terms, fact_reader.build_facts(match.fact for match in found))
-    left = (FactMatch(match.fact, match.shared - terms) for match, terms in zip(found, hidden, strict=True))
-    return [match for match in left if match.shared]
+    assert reader.secrets
+    hidden = map(reader.secrets.hidden_terms, reader.build_facts(match.fact for match in found))
+    visible = (
+        FactMatch(match.fact, match.shared - hidden_terms) for match, hidden_terms in zip(found, hidden, strict=True)
+    )
+    return [match for match in visible if match.shared]
 
 
-def _match_feed_facts(tx: Transaction, asked: list[str], depth: int, names: Collection[str]) -> list[FactMatch]:
+def _match_feed_facts(tx: Transaction, terms: list[str], depth: int, names: Collection[str]) -> list[FactMatch]:
     """Only those whose place or country is named."""
     if not facts.has_term_with_prefix(tx, feed_index_term("")):
         return []
     found = [
         FactMatch(fact, frozenset(term[1:] for term in shared))
-        for fact, shared in _match_terms(tx, list(map(feed_index_term, asked)), depth)
+        for fact, shared in _match_terms(tx, list(map(feed_index_term, terms)), depth)
     ]
     said = observations.subject_attribute_values(tx, [fact.wording for fact, _ in found])
     subjects = [said[fact.wording][0] for fact, _ in found]
@@ -69,53 +71,51 @@ def _match_feed_facts(tx: Transaction, asked: list[str], depth: int, names: Coll
         match
         for match, subject in zip(found, subjects, strict=True)
         if feed_facts.is_subject_mentioned(subject, match.shared, names)
-        and not feed_facts.has_personal_namesake(tx, subject, asked)
+        and not feed_facts.has_personal_namesake(tx, subject, terms)
     ]
 
 
-def _match_terms(tx: Transaction, asked: list[str], depth: int) -> list[FactMatch]:
-    if numbers := facts.search_by_terms(tx, asked, depth):
-        return [FactMatch(fact, frozenset(asked)) for fact in facts.by_numbers(tx, numbers).values()]
-    return partial_matches(tx, asked, depth)
+def _match_terms(tx: Transaction, terms: list[str], depth: int) -> list[FactMatch]:
+    if numbers := facts.search_by_terms(tx, terms, depth):
+        return [FactMatch(fact, frozenset(terms)) for fact in facts.by_numbers(tx, numbers).values()]
+    return partial_matches(tx, terms, depth)
 
 
-def partial_matches(tx: Transaction, asked: list[str], depth: int = MAX_FACTS_PER_TERM) -> list[FactMatch]:
-    found = {term: facts.search_by_terms(tx, [term], MAX_FACTS_PER_TERM) for term in asked}
-    known = [term for term in asked if found[term]]
+def partial_matches(tx: Transaction, terms: list[str], depth: int = MAX_FACTS_PER_TERM) -> list[FactMatch]:
+    found = {term: facts.search_by_terms(tx, [term], MAX_FACTS_PER_TERM) for term in terms}
+    known = [term for term in terms if found[term]]
     candidates = {number for numbers in found.values() for number in numbers}
     if known:
         candidates.update(facts.search_by_terms(tx, known, depth))
-    shared = {n: frozenset(asked).intersection(body.split()) for n, body in facts.indexed_words(tx, candidates).items()}
+    shared = {n: frozenset(terms).intersection(body.split()) for n, body in facts.indexed_words(tx, candidates).items()}
     best = sorted(shared, key=lambda number: (-len(shared[number]), -number))[:depth]
     return [FactMatch(fact, shared[fact.number]) for fact in facts.by_numbers(tx, best).values()]
 
 
-def list_facts(fact_reader: FactReader, subject: str | None, retired: bool, limit: int) -> list[Fact]:
-    subjects = None if subject is None else _subject_keys(fact_reader.tx, subject)
-    held = facts.list_facts(fact_reader.tx, subjects, fact_reader.at, retired)
-    if len(held) > limit:
+def list_facts(reader: FactReader, subject: str | None, retired: bool, limit: int) -> list[Fact]:
+    subjects = None if subject is None else _subject_keys(reader.tx, subject)
+    periods = facts.list_facts(reader.tx, subjects, reader.at, retired)
+    if len(periods) > limit:
         # What has not changed since the ledger's time can be ranked as it is stored, and only the best be read.
-        settled = [fact for fact in held if fact.changed <= fact_reader.at]
-        held = [fact for fact in held if fact.changed > fact_reader.at] + heapq.nlargest(
-            limit, settled, key=fact_reader.rank_key
+        unchanged = [fact for fact in periods if fact.changed <= reader.at]
+        periods = [fact for fact in periods if fact.changed > reader.at] + heapq.nlargest(
+            limit, unchanged, key=reader.rank_key
         )
-    return filter_and_sort_facts(fact_reader, held, None, retired)
+    return filter_and_sort_facts(reader, periods, None, retired)
 
 
-def search_facts(
-    fact_reader: FactReader, query: str, subject: str | None, retired: bool, limit: int
-) -> list[Fact] | None:
+def search_facts(reader: FactReader, query: str, subject: str | None, retired: bool, limit: int) -> list[Fact] | None:
     """Those that match the query best. `None` if no fact has even half of its words."""
-    asked = query_terms(query)
-    named = query_terms(subject or "") if subject and _subject_keys(fact_reader.tx, subject) != [USER] else []
+    terms = query_terms(query)
+    named = query_terms(subject or "") if subject and _subject_keys(reader.tx, subject) != [USER] else []
     depth = max(limit, MAX_FACTS_PER_TERM)
     while True:
-        every = match_facts(fact_reader, sorted({*asked, *named}), depth)
-        most = max((len(match.shared.intersection(asked)) for match in every), default=0)
-        if not most or most < len(asked) / 2:
+        matches = match_facts(reader, sorted({*terms, *named}), depth)
+        most_shared = max((len(match.shared.intersection(terms)) for match in matches), default=0)
+        if not most_shared or most_shared < len(terms) / 2:
             return None
-        best = [match.fact for match in every if len(match.shared.intersection(asked)) == most]
-        kept = filter_and_sort_facts(fact_reader, best, subject, retired)
+        best = [match.fact for match in matches if len(match.shared.intersection(terms)) == most_shared]
+        kept = filter_and_sort_facts(reader, best, subject, retired)
         # A long history can fill the depth before what holds is reached.
         if len(kept) >= limit or len(best) < depth:
             return kept[:limit]
@@ -123,14 +123,14 @@ def search_facts(
 
 
 def filter_and_sort_facts(
-    fact_reader: FactReader, held: list[ValuePeriod], subject: str | None, retired: bool
+    reader: FactReader, periods: list[ValuePeriod], subject: str | None, retired: bool
 ) -> list[Fact]:
     """Those that are wanted: what holds first, and the most useful of it first."""
-    subjects = None if subject is None else _subject_keys(fact_reader.tx, subject)
-    wanted = fact_reader.build_facts(
+    subjects = None if subject is None else _subject_keys(reader.tx, subject)
+    wanted = reader.build_facts(
         fact
-        for fact in held
-        if (fact.start <= fact_reader.at if retired else fact_reader.is_valid(fact))
+        for fact in periods
+        if (fact.start <= reader.at if retired else reader.is_valid(fact))
         and (subjects is None or fact.slot.subject in subjects)
     )
     return sorted(

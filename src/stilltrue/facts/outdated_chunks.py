@@ -18,13 +18,15 @@ AnyChunk = TypeVar("AnyChunk", bound=Chunk)
 def facts_by_chunk(tx: Transaction, chunks: Iterable[Chunk]) -> dict[str, list[ValuePeriod]]:
     """By a chunk's id, the facts that it states or ends. One that was undone is listed with none."""
     names = {chunk.id.number: chunk.id for chunk in chunks}
-    return {names[number]: held for number, held in facts.by_chunks(tx, names).items()}
+    return {names[number]: periods for number, periods in facts.by_chunks(tx, names).items()}
 
 
-def refresh_outdated_flags(tx: Transaction, lives: HalfLives, chunks: Sequence[AnyChunk]) -> list[AnyChunk]:
+def refresh_outdated_flags(tx: Transaction, half_lives: HalfLives, chunks: Sequence[AnyChunk]) -> list[AnyChunk]:
     stating = facts_by_chunk(tx, chunks)
     return [
-        replace(chunk, outdated=_is_outdated(chunk, held, lives, tx.now)) if (held := stating.get(chunk.id)) else chunk
+        replace(chunk, outdated=_is_outdated(chunk, periods, half_lives, tx.now))
+        if (periods := stating.get(chunk.id))
+        else chunk
         for chunk in chunks
     ]
 
@@ -44,9 +46,9 @@ def rerank_outdated_hits(database: Database, settings: Settings, result: SearchR
     return replace(result, hits=sorted(hits, key=lambda hit: -hit.score))
 
 
-def _is_outdated(chunk: Chunk, held: list[ValuePeriod], lives: HalfLives, now: int) -> bool:
-    unended = [fact for fact in held if not fact.has_ended(now)]
-    if any(fact.start > now or freshness_score(fact, lives, now) < STALE_THRESHOLD for fact in unended):
+def _is_outdated(chunk: Chunk, periods: list[ValuePeriod], half_lives: HalfLives, now: int) -> bool:
+    unended = [fact for fact in periods if not fact.has_ended(now)]
+    if any(fact.start > now or freshness_score(fact, half_lives, now) < STALE_THRESHOLD for fact in unended):
         return True
-    ends_later = len(unended) == len(held) and any(fact.end for fact in held)
+    ends_later = len(unended) == len(periods) and any(fact.end for fact in periods)
     return chunk.outdated and not ends_later

@@ -20,59 +20,53 @@ _MAX_PER_ATTRIBUTE_OR_KIND = 12
 _MAX_CONSTRAINTS = 200
 
 
-def prefetch_facts(fact_reader: FactReader, present: str, predicted: list[str]) -> list[Fact]:
+def prefetch_facts(reader: FactReader, current: str, predicted: list[str]) -> list[Fact]:
     """The present intent's facts come first, so a wrong prediction takes no room from them."""
-    wanted = user_constraint_facts(fact_reader, [present])
-    for name in (present, *predicted):
+    wanted = user_constraint_facts(reader, [current])
+    for name in (current, *predicted):
         intent = load_intents()[name]
         wanted += _rank_current_facts(
-            fact_reader, _user_facts(fact_reader, [*intent.always, *intent.wants], _MAX_PER_ATTRIBUTE_OR_KIND)
+            reader, _user_facts(reader, [*intent.always, *intent.wants], _MAX_PER_ATTRIBUTE_OR_KIND)
         )
         wanted += _rank_current_facts(
-            fact_reader,
-            (
-                f
-                for kind in intent.kinds
-                for f in facts.latest_of_kind(fact_reader.tx, kind, _MAX_PER_ATTRIBUTE_OR_KIND)
-            ),
+            reader,
+            (f for kind in intent.kinds for f in facts.latest_of_kind(reader.tx, kind, _MAX_PER_ATTRIBUTE_OR_KIND)),
         )
-    return _fit_to_budget(fact_reader, wanted, PREFETCH_TOKEN_BUDGET).facts
+    return _fit_to_budget(reader, wanted, PREFETCH_TOKEN_BUDGET).facts
 
 
-def user_constraint_facts(fact_reader: FactReader, names: Iterable[str]) -> list[ValuePeriod]:
+def user_constraint_facts(reader: FactReader, names: Iterable[str]) -> list[ValuePeriod]:
     attributes = dict.fromkeys(attribute for name in names for attribute in load_intents()[name].always)
-    return list(_user_facts(fact_reader, attributes, _MAX_CONSTRAINTS))
+    return list(_user_facts(reader, attributes, _MAX_CONSTRAINTS))
 
 
-def build_brief(fact_reader: FactReader, tokens: int) -> FactBrief:
+def build_brief(reader: FactReader, tokens: int) -> FactBrief:
     """Constraints first, since missing one does the most harm. Then the highest scores."""
     depth = 4 * (tokens // _MIN_LINE_TOKENS + 1)
-    rest = (fact for kind in DEFAULT_HALF_LIVES for fact in facts.latest_of_kind(fact_reader.tx, kind, depth))
+    rest = (fact for kind in DEFAULT_HALF_LIVES for fact in facts.latest_of_kind(reader.tx, kind, depth))
     return _fit_to_budget(
-        fact_reader, user_constraint_facts(fact_reader, load_intents()) + _rank_current_facts(fact_reader, rest), tokens
+        reader, user_constraint_facts(reader, load_intents()) + _rank_current_facts(reader, rest), tokens
     )
 
 
-def _user_facts(fact_reader: FactReader, attributes: Iterable[str], limit: int) -> Iterator[ValuePeriod]:
+def _user_facts(reader: FactReader, attributes: Iterable[str], limit: int) -> Iterator[ValuePeriod]:
     for attribute in attributes:
         for subject in FIRST_PERSON_SUBJECTS:
-            yield from facts.valid_at(fact_reader.tx, subject, attribute_key(attribute), fact_reader.at, limit)
+            yield from facts.valid_at(reader.tx, subject, attribute_key(attribute), reader.at, limit)
 
 
-def _rank_current_facts(fact_reader: FactReader, held: Iterable[ValuePeriod]) -> list[ValuePeriod]:
-    holding = (fact for fact in held if fact_reader.is_valid(fact) and not fact_reader.is_stale(fact))
-    return sorted(holding, key=fact_reader.rank_key, reverse=True)
+def _rank_current_facts(reader: FactReader, periods: Iterable[ValuePeriod]) -> list[ValuePeriod]:
+    holding = (fact for fact in periods if reader.is_valid(fact) and not reader.is_stale(fact))
+    return sorted(holding, key=reader.rank_key, reverse=True)
 
 
-def _fit_to_budget(fact_reader: FactReader, held: list[ValuePeriod], tokens: int) -> FactBrief:
-    unique = list({fact.number: fact for fact in held}.values())
-    read = [
-        fact
-        for fact in fact_reader.build_facts(unique[: tokens // _MIN_LINE_TOKENS + 1])
-        if fact.status in CURRENT_STATUSES
+def _fit_to_budget(reader: FactReader, periods: list[ValuePeriod], tokens: int) -> FactBrief:
+    unique = list({fact.number: fact for fact in periods}.values())
+    candidates = [
+        fact for fact in reader.build_facts(unique[: tokens // _MIN_LINE_TOKENS + 1]) if fact.status in CURRENT_STATUSES
     ]
-    kept, lines, now = [], [], fact_reader.tx.clock.now()
-    for fact in read:
+    kept, lines, now = [], [], reader.tx.clock.now()
+    for fact in candidates:
         line = format_fact_line(fact, now)
         if (size := estimate_tokens(line)) <= tokens:
             tokens -= size

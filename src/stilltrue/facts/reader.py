@@ -25,17 +25,17 @@ class FactReader:
         """With `secrets`, the caller may not see them, and finds no fact by one."""
         self.tx, self.lives, self.secrets = tx, lives, secrets
         self.at = tx.now if at is None else at
-        self._slots: dict[tuple[Slot, str | None], SlotResolution] = {}
+        self._resolutions: dict[tuple[Slot, str | None], SlotResolution] = {}
 
     def as_of(self, at: int) -> "FactReader":
         return FactReader(self.tx, self.lives, at, self.secrets)
 
     def get_value_period(self, number: int) -> ValuePeriod:
         """A fact is known by the number of any of its observations, so an id that was once shown stays good."""
-        placing = observations.slot_assignment(self.tx, number)
-        found = facts.by_number(self.tx, placing[2]) if placing else None
+        assignment = observations.slot_assignment(self.tx, number)
+        found = facts.by_number(self.tx, assignment[2]) if assignment else None
         if not found:
-            cause = f"It was undone: `stilltrue why fact_{number}` shows how." if placing else ""
+            cause = f"It was undone: `stilltrue why fact_{number}` shows how." if assignment else ""
             raise NotFoundError(f"There is no fact_{number} here. {cause or '`stilltrue facts` lists them.'}")
         return found
 
@@ -50,15 +50,21 @@ class FactReader:
     def facts_in_chunk(self, chunk: Chunk) -> list[Fact]:
         return self.build_facts(outdated_chunks.facts_by_chunk(self.tx, [chunk]).get(chunk.id, []))
 
-    def build_facts(self, held: Iterable[ValuePeriod]) -> list[Fact]:
-        pairs = [(stored, self._period_as_of(stored)) for stored in held]
-        wordings = [then.wording for _, then in pairs]
-        said, chunks = observations.by_numbers(self.tx, wordings), observations.chunk_numbers(self.tx, wordings)
-        outside = [number for number, one in said.items() if one.trust == "outside"]
+    def build_facts(self, periods: Iterable[ValuePeriod]) -> list[Fact]:
+        pairs = [(stored, self._period_as_of(stored)) for stored in periods]
+        wordings = [period.wording for _, period in pairs]
+        by_number, chunks = observations.by_numbers(self.tx, wordings), observations.chunk_numbers(self.tx, wordings)
+        outside = [number for number, wording in by_number.items() if wording.trust == "outside"]
         pages = observations.source_urls_and_dates(self.tx, outside) if outside else {}
         return [
-            self._fact(stored, then, said[then.wording], chunks[then.wording], *pages.get(then.wording, (None, None)))
-            for stored, then in pairs
+            self._build_fact(
+                stored,
+                period,
+                by_number[period.wording],
+                chunks[period.wording],
+                *pages.get(period.wording, (None, None)),
+            )
+            for stored, period in pairs
         ]
 
     def is_valid(self, fact: ValuePeriod) -> bool:
@@ -71,8 +77,14 @@ class FactReader:
         """Highest for what holds and has proved most useful. What feeds gave comes last."""
         score = freshness.usefulness_score(fact, freshness.freshness_score(fact, self.lives, self.at), self.at)
         is_open = self.is_valid(fact)
-        is_own = not is_from_feeds(fact.sources)
-        return is_own, is_open and not self.is_stale(fact), round(score, 3) if is_open else 0, fact.start, fact.number
+        is_not_from_feeds = not is_from_feeds(fact.sources)
+        return (
+            is_not_from_feeds,
+            is_open and not self.is_stale(fact),
+            round(score, 3) if is_open else 0,
+            fact.start,
+            fact.number,
+        )
 
     def current_replacements(self, fact: ValuePeriod) -> list[ValuePeriod]:
         """What holds in its slot, or has been named to replace it. The fact itself, if it holds alone."""
@@ -102,15 +114,15 @@ class FactReader:
 
     def _resolution_as_of(self, fact: ValuePeriod) -> SlotResolution:
         part = fact.slot, fact.value if fact.many else None
-        if part not in self._slots:
-            self._slots[part] = record.resolve_stored_slot(self.tx, *part, until=self.at)[1]
-        return self._slots[part]
+        if part not in self._resolutions:
+            self._resolutions[part] = record.resolve_stored_slot(self.tx, *part, until=self.at)[1]
+        return self._resolutions[part]
 
-    def _fact(
+    def _build_fact(
         self,
         stored: ValuePeriod,
         fact: ValuePeriod,
-        said: Observation,
+        wording: Observation,
         chunk: int,
         url: str | None,
         published: int | None,
@@ -126,12 +138,12 @@ class FactReader:
         return Fact(
             *(
                 Id("fact", stored.number),
-                said.sentence,
-                said.subject,
-                said.attribute,
-                said.value,
+                wording.sentence,
+                wording.subject,
+                wording.attribute,
+                wording.value,
                 fact.kind,
-                said.scope,
+                wording.scope,
             ),
             status=status,
             tier=freshness.tier_for_score(score),
@@ -148,7 +160,7 @@ class FactReader:
             superseded_by=Id("fact", successor) if successor else None,
             contested_by=[
                 *(Id("fact", rival.number) for rival in rivals),
-                *(one.id for one in doubts if one.id.kind == "fact"),
+                *(doubt.id for doubt in doubts if doubt.id.kind == "fact"),
             ],
             reason=reasons.get(status, fact.reason),
             sources=list(fact.sources),
@@ -165,10 +177,10 @@ class FactReader:
             return "stale", []
         if not fact.contested:
             return "current", []
-        then = self._resolution_as_of(fact)
-        others = [other for other in then.facts if other.number in then.rivals.get(fact.number, ())]
+        resolution = self._resolution_as_of(fact)
+        others = [other for other in resolution.facts if other.number in resolution.rivals.get(fact.number, ())]
         rivals = [other for other in others if not self.is_stale(other)]
-        return "current" if others and not (rivals or then.doubts.get(fact.number)) else "contested", rivals
+        return "current" if others and not (rivals or resolution.doubts.get(fact.number)) else "contested", rivals
 
     def _doubts(self, fact: ValuePeriod) -> list[PossibleFactUpdate]:
         """The newest first. One that only says that something has ended is no fact, and is known by its chunk."""

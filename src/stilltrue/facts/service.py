@@ -72,8 +72,8 @@ class FactService:
             calls: list[ModelCallEvent] = []
             sentences = extractor.add_llm_claims(sentences, lambda: model_registry.new_budget(calls.append), author)[0]
             self._context.record_token_usage(calls)
-        with fact_write_transaction(self._context) as fact_reader:
-            tx, old = fact_reader.tx, self._wording(fact_reader, replaces)
+        with fact_write_transaction(self._context) as reader:
+            tx, old = reader.tx, self._fact_to_replace(reader, replaces)
             if self._context.hides_secrets:
                 slots = [(subject, attribute or (old and old.attribute), value or said)]
                 _refuse_secrets(
@@ -84,24 +84,24 @@ class FactService:
                 if value and not attribute:
                     subject, attribute = subject or old.subject, old.attribute
             if is_given:
-                stated = [
+                stored = [
                     statements.store_explicit_claim(tx, speaker, _explicit_claim(said, subject, attribute, value))
                 ]
             elif any(sentence.claims for sentence in sentences):
-                stated = statements.store_sentences(tx, speaker, sentences)
+                stored = statements.store_sentences(tx, speaker, sentences)
             else:
-                stated = statements.store_sentences(tx, speaker, [statements.merge_into_note(said, sentences)])
+                stored = statements.store_sentences(tx, speaker, [statements.merge_into_note(said, sentences)])
             if old:
-                stated[0] = statements.replace_fact(tx, speaker, old, stated[0])
-        given = self.judge_and_build_verdicts(stated, extractor)
+                stored[0] = statements.replace_fact(tx, speaker, old, stored[0])
+        given = self.judge_and_build_verdicts(stored, extractor)
         return [replace(given[0], reason=" ".join([given[0].reason, *extractor.notes])), *given[1:]]
 
-    def judge_and_build_verdicts(self, stated: list[StoredStatement], extractor: ClaimExtractor) -> list[Verdict]:
+    def judge_and_build_verdicts(self, stored: list[StoredStatement], extractor: ClaimExtractor) -> list[Verdict]:
         """After they have been embedded and judged."""
-        self._context.embed_newest(len({one.entry.observation.chunk for one in stated}))
-        extractor.judge_pending([one.entry.observation.number for one in stated], most=MAX_JUDGED_PER_CALL)
-        with fact_read_transaction(self._context) as fact_reader:
-            return verdicts.build_verdicts(fact_reader, stated)
+        self._context.embed_newest(len({statement.entry.observation.chunk for statement in stored}))
+        extractor.judge_pending([statement.entry.observation.number for statement in stored], limit=MAX_JUDGED_PER_CALL)
+        with fact_read_transaction(self._context) as reader:
+            return verdicts.build_verdicts(reader, stored)
 
     def list_facts(
         self,
@@ -117,85 +117,83 @@ class FactService:
             check_result_limit(limit)
         if expiring is not None and not (isinstance(expiring, int | float) and 0 <= expiring <= 100_000):
             raise UsageError("Give the days within which a fact goes stale as a number, such as 7.")
-        at = None if as_of is None else self._instant(as_of)
+        at = None if as_of is None else self._parse_as_of(as_of)
         most = limit or (DEFAULT_QUERY_LIMIT if query else None)
-        with fact_read_transaction(self._context) as fact_reader:
-            fact_reader = fact_reader.as_of(fact_reader.at if at is None else at)
+        with fact_read_transaction(self._context) as reader:
+            reader = reader.as_of(reader.at if at is None else at)
             depth = MAX_RESULT_LIMIT if expiring is not None else most or MAX_RESULT_LIMIT
             found = (
-                lookup.search_facts(fact_reader, query, subject, retired, depth)
+                lookup.search_facts(reader, query, subject, retired, depth)
                 if query
-                else lookup.list_facts(fact_reader, subject, retired, depth)
+                else lookup.list_facts(reader, subject, retired, depth)
             )
         if found is None:
-            found = self._by_meaning(query or "", subject, fact_reader.at, retired)
+            found = self._search_by_meaning(query or "", subject, reader.at, retired)
         if expiring is not None:
             due = {fact.id: to_micros(fact.stale_from) for fact in found if fact.stale_from and not fact.valid_until}
             found = [fact for fact in found if not is_from_feeds(fact.sources)]  # A fetch confirms those.
-            found = [
-                fact for fact in found if fact.id in due and due[fact.id] <= fact_reader.at + expiring * DAY_MICROS
-            ]
+            found = [fact for fact in found if fact.id in due and due[fact.id] <= reader.at + expiring * DAY_MICROS]
             found.sort(key=lambda fact: due[fact.id])
         return found[:most]
 
     def explain(self, name: str) -> FactHistory:
-        with fact_read_transaction(self._context) as fact_reader:
-            return history.build_fact_history(fact_reader, parse_id(name, "fact", "observation").number)
+        with fact_read_transaction(self._context) as reader:
+            return history.build_fact_history(reader, parse_id(name, "fact", "observation").number)
 
     def confirm_or_retract(self, name: str, act: ObservationAct) -> Verdict:
-        with fact_write_transaction(self._context) as fact_reader:
-            stated = corrections.confirm_or_retract(
-                fact_reader, self.speaker, fact_reader.get_value_period(parse_id(name, "fact").number), act
+        with fact_write_transaction(self._context) as reader:
+            stored = corrections.confirm_or_retract(
+                reader, self.speaker, reader.get_value_period(parse_id(name, "fact").number), act
             )
-            return verdicts.build_verdict(fact_reader, stated)
+            return verdicts.build_verdict(reader, stored)
 
     def undo(self, name: str, keep_both: bool) -> UndoReport:
         if keep_both:
             self._context.require_owner("say that two values are both true")
-        with fact_write_transaction(self._context) as fact_reader:
-            undone = corrections.undo(fact_reader, self.speaker, name, keep_both)
+        with fact_write_transaction(self._context) as reader:
+            undone = corrections.undo(reader, self.speaker, name, keep_both)
         ClaimExtractor(self._context).judge_pending()
         return undone
 
     def add_alias(self, part: Literal["subject", "attribute"], name: str, means: str) -> Alias:
         self._context.require_owner("join two slots")
-        with fact_write_transaction(self._context) as fact_reader:
-            given = corrections.add_alias(fact_reader, part, name, means)
+        with fact_write_transaction(self._context) as reader:
+            alias = corrections.add_alias(reader, part, name, means)
         ClaimExtractor(self._context).judge_pending()
-        return given
+        return alias
 
     def build_brief(self, tokens: int) -> FactBrief:
         if not (isinstance(tokens, int) and 1 <= tokens <= MAX_RESULT_LIMIT):
             raise UsageError(f"The budget is a whole number of tokens from 1 to {MAX_RESULT_LIMIT:,}.")
-        with fact_read_transaction(self._context) as fact_reader:
-            return prefetch.build_brief(fact_reader, tokens)
+        with fact_read_transaction(self._context) as reader:
+            return prefetch.build_brief(reader, tokens)
 
-    def _instant(self, as_of: TimeLike) -> int:
+    def _parse_as_of(self, as_of: TimeLike) -> int:
         """A day or a month stands for its last instant, or for now if it has not ended."""
         calendar = self._context.calendar()
         start, end = (to_micros(parse_time_bound(as_of, calendar, end=end)) for end in (False, True))
         now = to_micros(calendar.present)
         return end if start == end else now if start <= now < end else end - 1
 
-    def _wording(self, fact_reader: FactReader, name: str | None) -> Observation | None:
+    def _fact_to_replace(self, reader: FactReader, name: str | None) -> Observation | None:
         if name is None:
             return None
-        held = fact_reader.get_value_period(parse_id(name, "fact").number)
-        return observations.by_number(fact_reader.tx, held.wording)._replace(
-            kind=held.kind if held.slot.subject else None
+        period = reader.get_value_period(parse_id(name, "fact").number)
+        return observations.by_number(reader.tx, period.wording)._replace(
+            kind=period.kind if period.slot.subject else None
         )
 
-    def _by_meaning(self, query: str, subject: str | None, at: int, retired: bool) -> list[Fact]:
+    def _search_by_meaning(self, query: str, subject: str | None, at: int, retired: bool) -> list[Fact]:
         hits = self._context.searcher.search(query, DEFAULT_QUERY_LIMIT, SearchFilters()).result.hits
         near = [hit for hit in hits if hit.score >= _MIN_SCORE]
-        with fact_read_transaction(self._context) as fact_reader:
-            behind = outdated_chunks.facts_by_chunk(fact_reader.tx, near)
-            held = {fact.number: fact for hit in near for fact in behind.get(hit.id, [])}
+        with fact_read_transaction(self._context) as reader:
+            by_chunk = outdated_chunks.facts_by_chunk(reader.tx, near)
+            period = {fact.number: fact for hit in near for fact in by_chunk.get(hit.id, [])}
             found = {
                 fact.id: fact
-                for fact in lookup.filter_and_sort_facts(fact_reader.as_of(at), list(held.values()), subject, retired)
+                for fact in lookup.filter_and_sort_facts(reader.as_of(at), list(period.values()), subject, retired)
             }
-        return [found[name] for number in held if (name := Id("fact", number)) in found]
+        return [found[name] for number in period if (name := Id("fact", number)) in found]
 
 
 def _refuse_secrets(text: str, slots: list[tuple[str | None, str | None, str | None]]) -> None:
@@ -204,7 +202,7 @@ def _refuse_secrets(text: str, slots: list[tuple[str | None, str | None, str | N
     masker.collect_from_text(text)
     for slot in slots:
         masker.collect_from_slot(*slot)
-    if any(masker.mask(one) != one for one in (text, *(value for *_, value in slots if value))):
+    if any(masker.mask(part) != part for part in (text, *(value for *_, value in slots if value))):
         raise StilltrueError("That looks like a password or a key, so it was not stored. The user can store it.")
 
 

@@ -13,22 +13,22 @@ from stilltrue.store.facts import observations
 
 
 def show_citation(context: Context, name: str, neighbours: int) -> ChunkDetails:
-    given = parse_id(name, "chunk", "fact", "web", "query")
-    if given.kind == "fact":
-        return _show_fact(context, given.number)
-    if given.kind in ("web", "query"):
+    target = parse_id(name, "chunk", "fact", "web", "query")
+    if target.kind == "fact":
+        return _show_fact(context, target.number)
+    if target.kind in ("web", "query"):
         raise UsageError("A web or query result belongs to its answer. `stilltrue chats show ID --json` has it.")
-    with fact_read_transaction(context) as fact_reader:
-        shown = chunks.fetch_with_neighbours(fact_reader.tx, given.number, neighbours, is_for_owner=context.is_owner)
-        [marked] = outdated_chunks.refresh_outdated_flags(fact_reader.tx, fact_reader.lives, [shown])
-        return replace(marked, facts=fact_reader.facts_in_chunk(shown))
+    with fact_read_transaction(context) as reader:
+        shown = chunks.fetch_with_neighbours(reader.tx, target.number, neighbours, is_for_owner=context.is_owner)
+        [marked] = outdated_chunks.refresh_outdated_flags(reader.tx, reader.lives, [shown])
+        return replace(marked, facts=reader.facts_in_chunk(shown))
 
 
 def _show_fact(context: Context, number: int) -> ChunkDetails:
     """Opening a fact counts as a use of it, so this writes."""
-    with fact_write_transaction(context) as fact_reader:
-        tx, held = fact_reader.tx, fact_reader.get_value_period(number)
-        observations.add_use(tx, observations.by_number(tx, held.number).gid, tx.now)
-        [fact] = fact_reader.facts_by_numbers([held.number])
+    with fact_write_transaction(context) as reader:
+        tx, period = reader.tx, reader.get_value_period(number)
+        observations.add_use(tx, observations.by_number(tx, period.number).gid, tx.now)
+        [fact] = reader.facts_by_numbers([period.number])
         source = chunks.fetch_with_neighbours(tx, fact.chunk.number, 0)
     return replace(source, id=fact.id, text=fact.text, outdated=fact.status not in CURRENT_STATUSES, facts=[fact])

@@ -29,7 +29,7 @@ HOME_ATTRIBUTE = "homecity"
 # Liking and disliking one thing share a slot, so that the newer of the two holds.
 LIKE_DISLIKE_ATTRIBUTE = "taste"
 
-_SELVES = {"i": USER, "me": USER, "myself": USER, "self": USER, "ourteam": WE_SUBJECT, "team": WE_SUBJECT}
+_FIRST_PERSON_NAMES = {"i": USER, "me": USER, "myself": USER, "self": USER, "ourteam": WE_SUBJECT, "team": WE_SUBJECT}
 # "entry rule (Irish passport)" is a slot of its own, and is asked for as any entry rule is.
 _QUALIFIER = re.compile(r"(?: \(|:).*")
 _PURPOSE = re.compile(r"\s*(?:tools?|uses?)[\s_]+for[\s_]+(?:(?:the|our|my|all)\s+)?(.+)", re.IGNORECASE | re.DOTALL)
@@ -39,7 +39,7 @@ class SlotMapper:
     """The vocabulary together with the stored aliases."""
 
     def __init__(self, aliases: Iterable[Alias]) -> None:
-        self._means: dict[tuple[str, str, str], str] = {
+        self._targets: dict[tuple[str, str, str], str] = {
             (alias.scope, alias.part, _KEYS[alias.part](alias.name)): _KEYS[alias.part](alias.means)
             for alias in aliases
         }
@@ -50,7 +50,7 @@ class SlotMapper:
         """The slot, and the key of the value."""
         if subject is None or attribute is None:
             return Slot(scope, "", ""), value_key(value)
-        key = self._aliased(scope, "attribute", attribute_key(attribute))
+        key = self._follow_aliases(scope, "attribute", attribute_key(attribute))
         slot = Slot(scope, self.canonical_subject(scope, subject), key)
         known = vocabulary.attributes_by_key().get(key)
         if value == ANY_VALUE:
@@ -58,8 +58,10 @@ class SlotMapper:
         if known and known.opposite:
             return slot._replace(attribute=f"{LIKE_DISLIKE_ATTRIBUTE}:{_singular(value)}"), known.name
         if known and known.name in vocabulary.HOME_ATTRIBUTES:
-            given = vocabulary.find_attribute(attribute)
-            return slot._replace(attribute=HOME_ATTRIBUTE), home_places.home_value_key((given or known).name, value)
+            as_written = vocabulary.find_attribute(attribute)
+            return slot._replace(attribute=HOME_ATTRIBUTE), home_places.home_value_key(
+                (as_written or known).name, value
+            )
         return slot, _singular(value) if known and known.countable else value_key(value)
 
     def locate_observation(self, observation: Observation) -> tuple[Slot, str]:
@@ -67,15 +69,15 @@ class SlotMapper:
         return self.slot_and_value_key(given.scope, given.subject, given.attribute, given.value or given.sentence)
 
     def canonical_subject(self, scope: str, name: str) -> str:
-        return self._aliased(scope, "subject", subject_key(name))
+        return self._follow_aliases(scope, "subject", subject_key(name))
 
     def subject_keys(self, name: str) -> list[str]:
         """The keys that the name has in any scope."""
-        return list({subject_key(name), *(self.canonical_subject(scope, name) for scope, _, _ in self._means)})
+        return list({subject_key(name), *(self.canonical_subject(scope, name) for scope, _, _ in self._targets)})
 
-    def _aliased(self, scope: str, part: str, key: str) -> str:
+    def _follow_aliases(self, scope: str, part: str, key: str) -> str:
         path = [key]
-        while (key := self._means.get((scope, part, key), key)) not in path:
+        while (key := self._targets.get((scope, part, key), key)) not in path:
             path.append(key)
         # Two devices may have aliased two names to each other.
         return min(path[path.index(key) :])
@@ -85,9 +87,9 @@ class SlotMapper:
 def subject_key(name: str) -> str:
     if place := OSM_PLACE_ID_PATTERN.search(name):
         return place[1]
-    owner, has, owned = re.sub(r"^\s*(?:my|our)\s+", f"{USER}'s ", fold_text(name)).partition("'s ")
-    key = name_key(owner) if name.strip() == "ME" else _SELVES.get(name_key(owner), name_key(owner))
-    return f"{key}'s{attribute_key(owned)}" if has else key
+    owner, possessive, owned = re.sub(r"^\s*(?:my|our)\s+", f"{USER}'s ", fold_text(name)).partition("'s ")
+    key = name_key(owner) if name.strip() == "ME" else _FIRST_PERSON_NAMES.get(name_key(owner), name_key(owner))
+    return f"{key}'s{attribute_key(owned)}" if possessive else key
 
 
 @lru_cache(maxsize=4096)

@@ -30,7 +30,7 @@ from stilltrue.text.erasable_parts import split_erasable_parts
 MAX_CHARACTERS = 10_000
 MAX_NAME_LENGTH = 200
 # "I moved last month" says how things stand now. "I moved in 2019" is dated, and may be history.
-_LONG_AGO = 365 * DAY_MICROS
+_HISTORY_AGE = 365 * DAY_MICROS
 _STILL_TRUE = re.compile(r"\b(?:since|now|still)\b", re.IGNORECASE)
 
 
@@ -68,38 +68,38 @@ class StoredStatement(NamedTuple):
     """The retractions that came with it."""
 
 
-def validate_text_field(name: str, given: object, most: int = MAX_CHARACTERS) -> str | None:
-    if given is None:
+def validate_text_field(name: str, value: object, max_length: int = MAX_CHARACTERS) -> str | None:
+    if value is None:
         return None
-    if not isinstance(given, str | int | float):
+    if not isinstance(value, str | int | float):
         raise UsageError(f"The {name} is a string.")
-    if len(str(given)) > most:
+    if len(str(value)) > max_length:
         advice = "Store a longer text with `stilltrue add`." if name == "text" else "Shorten it."
-        raise UsageError(f"The {name} may have {most:,} characters at most. {advice}")
-    text = sanitize_text(str(given)).strip()
+        raise UsageError(f"The {name} may have {max_length:,} characters at most. {advice}")
+    text = sanitize_text(str(value)).strip()
     return (text if name == "text" else " ".join(text.split())) or None
 
 
 def store_sentences(
-    tx: Transaction, speaker: Speaker, said: list[Sentence], chunk: bytes | None = None
+    tx: Transaction, speaker: Speaker, sentences: list[Sentence], chunk: bytes | None = None
 ) -> list[StoredStatement]:
     """Each sentence that claims something becomes a chunk, and so does each run of the others, as a note.
 
     With `chunk` they are in one already. It was imported and is not said anew, so what was erased of it stays out.
     """
-    stated: list[StoredStatement] = []
-    spoken = tx.now if speaker.time is None else speaker.time
-    for has_claims, run in groupby(said, key=lambda sentence: bool(sentence.claims)):
+    stored: list[StoredStatement] = []
+    spoken_at = tx.now if speaker.time is None else speaker.time
+    for has_claims, run in groupby(sentences, key=lambda sentence: bool(sentence.claims)):
         for sentence in run if has_claims else [merge_into_note(None, list(run))]:
-            own = chunk or store_statement_chunk(tx, sentence.text, speaker.source, spoken)
-            given = [_observation_from_claim(tx, speaker, own, sentence, claim) for claim in sentence.claims]
+            gid = chunk or store_statement_chunk(tx, sentence.text, speaker.source, spoken_at)
+            claimed = [_observation_from_claim(tx, speaker, gid, sentence, claim) for claim in sentence.claims]
             if chunk:
                 tombstones = Tombstones(tx)
-                given = [one for one in given if not tombstones.has_row(one.gid)]
-            elif speaker.time is not None and given:
-                given = _legacy_observations(tx, given[0]) or given
-            stated += [StoredStatement(entry, []) for entry in _record_lifting_tombstones(tx, given)]
-    return stated
+                claimed = [observation for observation in claimed if not tombstones.has_row(observation.gid)]
+            elif speaker.time is not None and claimed:
+                claimed = _legacy_observations(tx, claimed[0]) or claimed
+            stored += [StoredStatement(entry, []) for entry in _record_lifting_tombstones(tx, claimed)]
+    return stored
 
 
 def store_explicit_claim(
@@ -114,30 +114,34 @@ def store_explicit_claim(
     first = _make_observation(tx, speaker, chunk, claim)
     if slots.is_collective_attribute(claim.attribute) and not (first.many or speaker.trust == "outside"):
         first = first._replace(concerns=ATTRIBUTE_LIST_SEPARATOR.join([claim.attribute, ANY_ATTRIBUTE]))
-    placer = SlotMapper(observations.aliases(tx))
+    mapper = SlotMapper(observations.aliases(tx))
     endings = [_make_observation(tx, speaker, chunk, ended, first.gid)] if ended else []
     entries = _record_lifting_tombstones(
-        tx, [first, *(one for one in endings if placer.locate_observation(one) != placer.locate_observation(first))]
+        tx,
+        [
+            first,
+            *(ending for ending in endings if mapper.locate_observation(ending) != mapper.locate_observation(first)),
+        ],
     )
     return StoredStatement(entries[0], entries[1:])
 
 
 def store_accepted_claim(tx: Transaction, speaker: Speaker, claim: FactClaim, time: int) -> Observation:
     """One side of a change that the user has accepted. It retires nothing by its slot."""
-    said = _make_observation(tx, speaker, store_statement_chunk(tx, claim.sentence, speaker.source, time), claim)
-    return _record_lifting_tombstones(tx, [said._replace(time=time, concerns="")])[0].observation
+    observation = _make_observation(tx, speaker, store_statement_chunk(tx, claim.sentence, speaker.source, time), claim)
+    return _record_lifting_tombstones(tx, [observation._replace(time=time, concerns="")])[0].observation
 
 
 def replace_fact(tx: Transaction, speaker: Speaker, old: Observation, new: StoredStatement) -> StoredStatement:
     """The caller has named the fact that a statement replaces, in whichever slot it is."""
-    said, placer = new.entry.observation, SlotMapper(observations.aliases(tx))
-    if placer.locate_observation(old) == placer.locate_observation(said):
+    observation, mapper = new.entry.observation, SlotMapper(observations.aliases(tx))
+    if mapper.locate_observation(old) == mapper.locate_observation(observation):
         return new
     # A retraction puts nothing in its place.
-    successor = said.gid if said.act == "state" else None
-    ending = _make_observation(tx, speaker, said.chunk, FactClaim("retract", "", "", None), successor)
+    successor = observation.gid if observation.act == "state" else None
+    ending = _make_observation(tx, speaker, observation.chunk, FactClaim("retract", "", "", None), successor)
     # A note is known by its sentence, so its retraction must repeat it.
-    sentence = old.sentence if old.subject is None else said.sentence
+    sentence = old.sentence if old.subject is None else observation.sentence
     ending = ending._replace(subject=old.subject, attribute=old.attribute, value=old.value, sentence=sentence)
     return StoredStatement(
         new.entry, new.replaced + _record_lifting_tombstones(tx, [ending._replace(gid=digest(ending.gid, old.gid))])
@@ -160,11 +164,14 @@ def store_statement_chunk(tx: Transaction, text: str, source: str, time: int, *a
 
 def merge_into_note(text: str | None, run: list[Sentence]) -> Sentence:
     """With the `text` that they are from, it keeps its line breaks. Only a lead-in is left out."""
-    text = text or " ".join(one.text for one in run)
+    text = text or " ".join(sentence.text for sentence in run)
     first = run[0]
-    told = text.replace(first.text, first.told, 1) if first.has_lead_in and not first.asked else text
+    statement = text.replace(first.text, first.told, 1) if first.has_lead_in and not first.asked else text
     return Sentence(
-        text, [make_note_claim(told)], told, concerns=tuple(dict.fromkeys(name for one in run for name in one.concerns))
+        text,
+        [make_note_claim(statement)],
+        statement,
+        concerns=tuple(dict.fromkeys(name for sentence in run for name in sentence.concerns)),
     )
 
 
@@ -172,40 +179,42 @@ def _observation_from_claim(
     tx: Transaction, speaker: Speaker, chunk: bytes, sentence: Sentence, claim: FactClaim
 ) -> Observation:
     """It keeps no word of the sentence's other claims, which may be erased without it."""
-    spoken, period, since = tx.now if speaker.time is None else speaker.time, sentence.period, None
-    if period and period.phrase.lower() in claim.sentence.lower() and to_micros(period.start) < spoken:
-        is_alone = len({one.sentence for one in sentence.claims}) == 1 and not _STILL_TRUE.search(sentence.text)
-        if is_alone and to_micros(period.end) < spoken - _LONG_AGO:
+    spoken_at, period, since = tx.now if speaker.time is None else speaker.time, sentence.period, None
+    if period and period.phrase.lower() in claim.sentence.lower() and to_micros(period.start) < spoken_at:
+        is_alone = len({other.sentence for other in sentence.claims}) == 1 and not _STILL_TRUE.search(sentence.text)
+        if is_alone and to_micros(period.end) < spoken_at - _HISTORY_AGE:
             speaker = replace(speaker, time=to_micros(period.start))
         else:
             since = to_micros(period.start)
-    others = {one.attribute for one in sentence.claims} - {claim.attribute}
+    others = {other.attribute for other in sentence.claims} - {claim.attribute}
     concerns = ATTRIBUTE_LIST_SEPARATOR.join(name for name in sentence.concerns if name not in others)
     return _make_observation(tx, speaker, chunk, claim)._replace(concerns=concerns, since=since)
 
 
-def _legacy_observations(tx: Transaction, said: Observation) -> list[Observation]:
+def _legacy_observations(tx: Transaction, observation: Observation) -> list[Observation]:
     """What an earlier release read in the same words at the same time. Saying them again must add nothing."""
-    same = observations.by_chunk(tx, said.chunk)
-    return [one for one in same if one.act in ("state", "retract") and one.concerns is None and not one.target]
+    on_chunk = observations.by_chunk(tx, observation.chunk)
+    return [
+        other for other in on_chunk if other.act in ("state", "retract") and other.concerns is None and not other.target
+    ]
 
 
-def _record_lifting_tombstones(tx: Transaction, given: list[Observation]) -> list[RecordedObservation]:
+def _record_lifting_tombstones(tx: Transaction, incoming: list[Observation]) -> list[RecordedObservation]:
     tombstones = Tombstones(tx)
-    for observation in given:
+    for observation in incoming:
         tombstones.remove(row_fingerprint(observation.gid))
-    return record.record_observations(tx, given)[0]
+    return record.record_observations(tx, incoming)[0]
 
 
 def _make_observation(
     tx: Transaction, speaker: Speaker, chunk: bytes, claim: FactClaim, target: bytes | None = None
 ) -> Observation:
-    said = (
+    fields = (
         *(tx.scope, chunk, claim.act, claim.subject or None, claim.attribute or None, claim.value, claim.sentence),
         *(speaker.kind, claim.act == "state" and (speaker.many or claim.many), speaker.source, speaker.trust),
     )
     if speaker.time is None:
         gid, time = secrets.token_bytes(16), tx.now
     else:
-        gid, time = digest(*said, str(speaker.confidence), speaker.time, target), speaker.time
-    return Observation(gid, *said, speaker.confidence, time, target)
+        gid, time = digest(*fields, str(speaker.confidence), speaker.time, target), speaker.time
+    return Observation(gid, *fields, speaker.confidence, time, target)

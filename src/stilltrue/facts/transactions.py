@@ -49,4 +49,4 @@ def _judge_leftovers(context: Context) -> None:
     if context.database not in _leftovers_judged:
         _leftovers_judged.add(context.database)
         with suppress(StilltrueError):  # On a full disk they wait, and reading must still work.
-            ClaimExtractor(context).judge_pending(most=MAX_JUDGED_PER_CALL)
+            ClaimExtractor(context).judge_pending(limit=MAX_JUDGED_PER_CALL)

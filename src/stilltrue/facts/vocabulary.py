@@ -65,7 +65,7 @@ def place_key(name: str) -> str:
 @cache
 def attributes_by_key() -> dict[str, AttributeDefinition]:
     """By the key of each of their names, in the order of the file."""
-    listed = [AttributeDefinition(name, **given) for name, given in load_toml("vocabulary")["attributes"].items()]
+    listed = [AttributeDefinition(name, **fields) for name, fields in load_toml("vocabulary")["attributes"].items()]
     for group in load_toml("vocabulary")["words"]["relatives"].split():
         name, *also = group.split("|")
         listed.append(
@@ -93,7 +93,11 @@ def word_list(name: str) -> frozenset[str]:
 
 @cache
 def _tools() -> dict[str, str]:
-    return {name_key(tool): sort for sort, tools in load_toml("vocabulary")["tools"].items() for tool in tools.split()}
+    return {
+        name_key(tool): category
+        for category, tools in load_toml("vocabulary")["tools"].items()
+        for tool in tools.split()
+    }
 
 
 def tool_category(name: str) -> str | None:

@@ -54,8 +54,8 @@ def find_term_matches(tx: Transaction, catalog: ChunkCatalog, key: QueryTerm) ->
         in_context = np.zeros(len(found), bool)
     if is_word and (is_small or len(found) <= _MAX_COUNTED):
         found, in_context = keywords.occurrences(tx, key.terms[0])
-    seen = catalog.visible[found]
-    found, amounts = found[seen], np.where(in_context[seen], np.float32(TITLE_MATCH_WEIGHT), np.float32(1))
+    is_visible = catalog.visible[found]
+    found, amounts = found[is_visible], np.where(in_context[is_visible], np.float32(TITLE_MATCH_WEIGHT), np.float32(1))
     is_first = np.ones(len(found), bool)
     np.not_equal(found[1:], found[:-1], out=is_first[1:])
     firsts = np.flatnonzero(is_first)

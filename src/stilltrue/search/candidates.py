@@ -51,14 +51,14 @@ def select_candidates(
         chunks = np.flatnonzero(chosen)
 
     cosines = _cosines(tx, scan, chunks)
-    near = _top(chunks, np.nan_to_num(cosines) + keyword_coverage(matches, chunks), _WITH_NEIGHBOURS)
-    following = columns["next"][near]
-    beside = np.concatenate([columns["previous"][near], following, columns["next"].take(following, mode="clip")])
-    beside = beside[beside < len(allowed)]
-    beside = np.unique(beside[allowed[beside] & ~chosen[beside]])
-    every, cosines = np.concatenate([chunks, beside]), np.concatenate([cosines, _cosines(tx, scan, beside)])
-    order = np.argsort(every)
-    pool = CandidateChunks(every[order], np.nan_to_num(cosines[order]), ~np.isnan(cosines[order]))
+    best = _top(chunks, np.nan_to_num(cosines) + keyword_coverage(matches, chunks), _WITH_NEIGHBOURS)
+    following = columns["next"][best]
+    neighbours = np.concatenate([columns["previous"][best], following, columns["next"].take(following, mode="clip")])
+    neighbours = neighbours[neighbours < len(allowed)]
+    neighbours = np.unique(neighbours[allowed[neighbours] & ~chosen[neighbours]])
+    combined, cosines = np.concatenate([chunks, neighbours]), np.concatenate([cosines, _cosines(tx, scan, neighbours)])
+    order = np.argsort(combined)
+    pool = CandidateChunks(combined[order], np.nan_to_num(cosines[order]), ~np.isnan(cosines[order]))
     return pool, depth <= len(chunks) < int(np.count_nonzero(allowed))
 
 
@@ -66,8 +66,8 @@ def list_without_subject(
     tx: Transaction, query: ParsedQuery, catalog: ChunkCatalog, allowed: BoolArray, is_filtered: bool
 ) -> ChunkIdArray | None:
     """For a query with no subject ("Ana yesterday"), what it names, newest first. `None` if that is nothing."""
-    named = _preferred_masks(query, catalog, allowed)
-    if not named and (query.keys or not is_filtered):
+    preferred = _preferred_masks(query, catalog, allowed)
+    if not preferred and (query.keys or not is_filtered):
         return None
     columns = catalog.columns
 
@@ -83,7 +83,9 @@ def list_without_subject(
         newest = chunks, -columns["document"][chunks].astype(np.int64), -columns["time"][chunks]
         return chunks[np.lexsort((*newest, columns["outdated"][chunks]))]
 
-    wanted = (named[-1] if named else allowed) | (mentioning("name") & (named[0] if query.period else allowed))
+    wanted = (preferred[-1] if preferred else allowed) | (
+        mentioning("name") & (preferred[0] if query.period else allowed)
+    )
     listed = newest_first(wanted)
     # "May 2022" is the same month whoever writes it, so what speaks of it follows. "Yesterday" is not.
     if len(listed) and query.period and re.search(r"\d{4}", query.period.phrase):
@@ -107,10 +109,10 @@ def _preferred_masks(query: ParsedQuery, catalog: ChunkCatalog, allowed: BoolArr
 
 def _keyword_scores(matches: list[TermMatches], size: int) -> tuple[ChunkIdArray, FloatArray]:
     scores = np.zeros(size, np.float32)
-    for found in matches:
+    for term in matches:
         # An exact match must be a candidate, however the rest of the question scores.
-        weight = 100.0 if found.key.role == "exact" else TERM_ROLE_WEIGHTS[found.key.role]
-        scores[found.chunks] += weight * found.rarity * found.strengths
+        weight = 100.0 if term.key.role == "exact" else TERM_ROLE_WEIGHTS[term.key.role]
+        scores[term.chunks] += weight * term.rarity * term.strengths
     matched = np.flatnonzero(scores > 0)
     return matched, scores[matched]
 

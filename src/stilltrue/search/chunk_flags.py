@@ -43,9 +43,9 @@ _QUESTION_PATTERNS = {
 
 def compute_chunk_flags(text: str) -> int:
     lower = text.lower()
-    return sum(trait for trait, pattern in _PATTERNS.items() if pattern.search(lower))
+    return sum(flag for flag, pattern in _PATTERNS.items() if pattern.search(lower))
 
 
 def expected_answer_flags(question: str) -> int:
     lower = question.lower()
-    return sum(trait for trait, pattern in _QUESTION_PATTERNS.items() if pattern.search(lower))
+    return sum(flag for flag, pattern in _QUESTION_PATTERNS.items() if pattern.search(lower))

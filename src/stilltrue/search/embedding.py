@@ -29,7 +29,7 @@ class EmbeddingIndexer:
     def query_embedder(self, tx: Transaction) -> tuple[Embedder, EmbeddingSpace]:
         """The embedder of the stored vectors. It makes no request, and raises where there is none."""
         model, space = self._model(), vectors.get_embedding_space(tx)
-        embedder = self._of_provider(model, space)
+        embedder = self._provider_embedder(model, space)
         if space and space.model != model:
             raise _embedder_mismatch_error(space, model)
         if space and embedder is None:
@@ -55,14 +55,14 @@ class EmbeddingIndexer:
                 return 0
         # Whoever has just stated the `newest` is waiting for a verdict, so that gets no retries.
         resume = None if newest else "stilltrue reindex" if afresh else "stilltrue reindex --missing"
-        embedder = self._of_provider(model, None if afresh else old, resume)
+        embedder = self._provider_embedder(model, None if afresh else old, resume)
         if old and old.model != model and not afresh:
             raise _embedder_mismatch_error(old, model)
         embedder = embedder or hub.find_embedder(model, old.folder if old and old.model == model else None)
         if embedder is None:
             progress(Progress("downloading", 0))
             embedder = hub.download_embedder(model, self._network)
-        space = self._adopt(model, embedder, old, afresh)
+        space = self._save_space(model, embedder, old, afresh)
         with self._database.read() as tx:
             total = newest or vectors.count_queued(tx)
         done = 0
@@ -90,7 +90,7 @@ class EmbeddingIndexer:
             return self._model()
         return None
 
-    def _adopt(self, model: str, embedder: Embedder, old: EmbeddingSpace | None, afresh: bool) -> EmbeddingSpace:
+    def _save_space(self, model: str, embedder: Embedder, old: EmbeddingSpace | None, afresh: bool) -> EmbeddingSpace:
         """Record the embedder as the index's own."""
         folder = str(embedder.folder or "")
         if old and (old.fingerprint, old.folder) == (embedder.fingerprint, folder) and not afresh:
@@ -105,7 +105,9 @@ class EmbeddingIndexer:
                 rebuild.requeue_vectors(tx)
         return space
 
-    def _of_provider(self, model: str, space: EmbeddingSpace | None, resume: str | None = None) -> Embedder | None:
+    def _provider_embedder(
+        self, model: str, space: EmbeddingSpace | None, resume: str | None = None
+    ) -> Embedder | None:
         if not (named := _split_provider_model(model)):
             return None
         from stilltrue.models.embedders.endpoints import resolve_endpoint

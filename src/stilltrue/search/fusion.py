@@ -74,7 +74,7 @@ class CandidateChunks:
 
 
 def total_idf(matches: list[TermMatches]) -> float:
-    return max(sum(m.rarity for m in matches if m.key.role == "word" and len(m.chunks)), _MIN_IDF)
+    return max(sum(term.rarity for term in matches if term.key.role == "word" and len(term.chunks)), _MIN_IDF)
 
 
 def keyword_score_scale(matches: list[TermMatches]) -> float:
@@ -83,7 +83,7 @@ def keyword_score_scale(matches: list[TermMatches]) -> float:
 
 def keyword_coverage(matches: list[TermMatches], chunks: ChunkIdArray) -> FloatArray:
     """How much of the question's words each chunk has, on the scale of a cosine."""
-    found = (m.rarity * m.strengths_for(chunks) for m in matches if m.key.role == "word")
+    found = (term.rarity * term.strengths_for(chunks) for term in matches if term.key.role == "word")
     return sum(found, np.zeros(len(chunks), np.float32)) * (_ALL_WORDS / total_idf(matches))
 
 
@@ -106,15 +106,15 @@ def fuse_scores(
     context_share = 1 if query.is_sentence else KEYWORD_QUERY_CONTEXT_FACTOR
     neighbours = np.array([around[step] for step in NEIGHBOUR_WEIGHTS_BY_OFFSET], np.int64)
     shares = context_share * np.array([[share] for share in NEIGHBOUR_WEIGHTS_BY_OFFSET.values()], np.float32)
-    own, window, exact = np.zeros((3, len(chunks)), np.float32)
-    for found in matches:
-        strength = found.strengths_for(chunks)
-        own += TERM_ROLE_WEIGHTS[found.key.role] * found.rarity * strength
-        if found.key.role == "exact":
+    in_chunk, window, exact = np.zeros((3, len(chunks)), np.float32)
+    for term in matches:
+        strength = term.strengths_for(chunks)
+        in_chunk += TERM_ROLE_WEIGHTS[term.key.role] * term.rarity * strength
+        if term.key.role == "exact":
             exact += strength > 0
-        elif found.key.role == "word":
-            nearby = (shares * np.minimum(found.strengths_for(neighbours), 1)).max(axis=0)
-            window += found.rarity * np.maximum(np.minimum(strength, 1), nearby)
+        elif term.key.role == "word":
+            nearby = (shares * np.minimum(term.strengths_for(neighbours), 1)).max(axis=0)
+            window += term.rarity * np.maximum(np.minimum(strength, 1), nearby)
     words = keyword_coverage(matches, chunks)
     # Where there is no vector yet, the words stand in for it.
     meaning = np.where(candidates.has_meaning, cosines, words)
@@ -122,14 +122,14 @@ def fuse_scores(
     context = _context_scores(chunks, around, relevance, columns) + _priors(query, chunks, columns)
     scores: FloatArray = (
         SEMANTIC_WEIGHT * meaning
-        + (own + NEIGHBOUR_TERMS_WEIGHT * window) * keyword_score_scale(matches)
+        + (in_chunk + NEIGHBOUR_TERMS_WEIGHT * window) * keyword_score_scale(matches)
         + exact_match_weight(query) * exact
         + context * context_share
         + _author_app_period_scores(query, chunks, columns)
         + OUTDATED_PENALTY * columns["outdated"][chunks]
     ).astype(np.float32)
     related = (
-        (own > 0)
+        (in_chunk > 0)
         | (exact > 0)
         | (cosines >= (MIN_SENTENCE_QUERY_COSINE if query.is_sentence else MIN_KEYWORD_QUERY_COSINE))
     )
@@ -161,18 +161,18 @@ def _context_scores(
     threads = np.unique(columns["thread"][chunks], return_inverse=True)[1]
     best = np.zeros(len(chunks), np.float32)
     np.maximum.at(best, threads, excess)
-    asked = columns["traits"].take(around[-1], mode="clip") & ChunkFlag.ASKS.value > 0
+    follows_question = columns["traits"].take(around[-1], mode="clip") & ChunkFlag.ASKS.value > 0
     one_back, two_back = values_for_chunks(chunks, excess, np.stack([around[-1], around[-2]]))
-    lent: FloatArray = AFTER_QUESTION_WEIGHT * asked * one_back + TWO_CHUNKS_BACK_WEIGHT * two_back
-    return lent + THREAD_WEIGHT * best[threads]
+    from_previous: FloatArray = AFTER_QUESTION_WEIGHT * follows_question * one_back + TWO_CHUNKS_BACK_WEIGHT * two_back
+    return from_previous + THREAD_WEIGHT * best[threads]
 
 
 def _priors(query: ParsedQuery, chunks: ChunkIdArray, columns: ColumnArrays) -> FloatArray:
-    traits = columns["traits"][chunks]
+    flags = columns["traits"][chunks]
     priors: FloatArray = LOG_LENGTH_WEIGHT * np.log(np.clip(columns["length"][chunks], 3, 80) / np.float32(80))
-    for trait, weight in CHUNK_FLAG_WEIGHTS.items():
-        priors += weight * (traits & trait.value > 0)
-    priors += EXPECTED_FLAG_BONUS * np.bitwise_count(traits & query.wants) + THREAD_START_BONUS * (
+    for flag, weight in CHUNK_FLAG_WEIGHTS.items():
+        priors += weight * (flags & flag.value > 0)
+    priors += EXPECTED_FLAG_BONUS * np.bitwise_count(flags & query.wants) + THREAD_START_BONUS * (
         columns["previous"][chunks] == 0
     )
     return priors
@@ -200,8 +200,8 @@ def _boost_period_matches(
     query: ParsedQuery, scores: FloatArray, relevance: FloatArray, chunks: ChunkIdArray, columns: ColumnArrays
 ) -> FloatArray:
     inside = in_period_mask(query, columns["time"][chunks])
-    first = inside & (relevance >= MIN_RELEVANCE_FOR_PERIOD_BOOST * relevance.max()) & ~columns["outdated"][chunks]
-    first &= np.isfinite(scores)
-    if first.any() and not inside.all():
-        scores[first] += max(scores[~inside].max() - scores[first].min() + 0.01, 0)
+    promoted = inside & (relevance >= MIN_RELEVANCE_FOR_PERIOD_BOOST * relevance.max()) & ~columns["outdated"][chunks]
+    promoted &= np.isfinite(scores)
+    if promoted.any() and not inside.all():
+        scores[promoted] += max(scores[~inside].max() - scores[promoted].min() + 0.01, 0)
     return scores

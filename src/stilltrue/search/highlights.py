@@ -10,9 +10,9 @@ _WORD = re.compile(r"[^\W_]+(?:\+\+|#)?|\S")
 
 
 def highlight_spans(query: str, text: str) -> list[tuple[int, int]]:
-    asked = {stem(word) for word in split_words(query) if word not in STOP_WORDS}
+    query_terms = {stem(word) for word in split_words(query) if word not in STOP_WORDS}
     last = TRAILING_PREFIX_PATTERN.search(query)
-    start = (
+    prefix = (
         fold_text(last[1])
         if last and len(last[1]) >= MIN_PREFIX_LENGTH and fold_text(last[1]) not in STOP_WORDS
         else None
@@ -22,7 +22,7 @@ def highlight_spans(query: str, text: str) -> list[tuple[int, int]]:
         parts = split_words(match[0])
         if any(map(script_ngram_size, parts)):
             letters = enumerate(match[0], match.start())
-            spans += [(at, at + 1) for at, letter in letters if asked.intersection(split_words(letter))]
-        elif asked.intersection(map(stem, parts)) or (start and fold_text(match[0]).startswith(start)):
+            spans += [(at, at + 1) for at, letter in letters if query_terms.intersection(split_words(letter))]
+        elif query_terms.intersection(map(stem, parts)) or (prefix and fold_text(match[0]).startswith(prefix)):
             spans.append(match.span())
     return spans

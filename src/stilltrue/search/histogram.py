@@ -53,4 +53,4 @@ def _bin_edges(first: int, last: int, unit: HistogramUnit, calendar: UserCalenda
 def _top_label_counts(catalog: ChunkCatalog, kind: LabelKind) -> dict[str, int]:
     counts = np.bincount(catalog.columns[kind][catalog.visible])
     named = ((name, int(counts[label])) for name, label in catalog.labels[kind].items())
-    return dict(sorted(named, key=lambda one: -one[1])[:_MAX_NAMES])
+    return dict(sorted(named, key=lambda item: -item[1])[:_MAX_NAMES])

@@ -28,7 +28,7 @@ _MAX_COMPARED = 30
 
 @dataclass
 class _DuplicateGroup:
-    likeness: DuplicateMatcher
+    matcher: DuplicateMatcher
     members: list[tuple[float, Chunk]]
 
 
@@ -53,29 +53,29 @@ def build_hits(
 
     A chunk that is in `masked` is matched and compared by the text that it has there.
     """
-    asked = frozenset(term for key in query.keys for term in key.terms)
+    query_terms = frozenset(term for key in query.keys for term in key.terms)
     groups: list[_DuplicateGroup] = []
     start, size = 0, wanted + (_LITERAL_ROWS if query.literals else _EXTRA_ROWS)
-    hungry = True
-    while hungry and start < len(ranked):
+    needs_more = True
+    while needs_more and start < len(ranked):
         page = dict(zip(ranked[start : start + size].tolist(), scores[start : start + size].tolist(), strict=True))
         rows = chunks.fetch(tx, list(page))
-        seen = {n: masked.get(n, chunk) for n, chunk in rows.items()}
-        scored = [(score + _literal_bonus(query, seen[n]), n) for n, score in page.items() if n in rows]
+        visible = {n: masked.get(n, chunk) for n, chunk in rows.items()}
+        scored = [(score + _literal_bonus(query, visible[n]), n) for n, score in page.items() if n in rows]
         copies = 0
         for score, number in sorted(scored, key=lambda entry: -entry[0]):
-            chunk, likeness = rows[number], DuplicateMatcher(seen[number])
+            chunk, matcher = rows[number], DuplicateMatcher(visible[number])
             if group := next(
-                (g for g in groups[: -_MAX_COMPARED - 1 : -1] if likeness.is_duplicate_of(g.likeness, asked)), None
+                (g for g in groups[: -_MAX_COMPARED - 1 : -1] if matcher.is_duplicate_of(g.matcher, query_terms)), None
             ):
                 group.members.append((score, chunk))
                 copies += 1
             elif len(groups) < wanted:
-                groups.append(_DuplicateGroup(likeness, [(score, chunk)]))
+                groups.append(_DuplicateGroup(matcher, [(score, chunk)]))
         # While most of a page is copies, the count of them is not yet known.
-        hungry = len(groups) < wanted or copies > len(page) // 2
+        needs_more = len(groups) < wanted or copies > len(page) // 2
         start, size = start + size, size * 2
-    return [_hit_from_group(group, tx.clock.now()) for group in groups], hungry
+    return [_hit_from_group(group, tx.clock.now()) for group in groups], needs_more
 
 
 def _literal_bonus(query: ParsedQuery, chunk: Chunk) -> float:

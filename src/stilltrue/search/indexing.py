@@ -10,7 +10,7 @@ from stilltrue.store.index import rebuild as rebuilding
 from stilltrue.store.index.keywords import IndexEntry
 from stilltrue.text.terms import stemmed_terms
 
-_BATCH = 2000
+_BATCH_SIZE = 2000
 
 
 def build_index_entry(passage: Passage, title: str | None, url: str | None) -> IndexEntry:
@@ -39,7 +39,7 @@ def rebuild_keyword_index(database: Database, progress: ProgressCallback) -> int
     done = after = 0
     while True:
         with database.write() as tx:
-            numbers = rebuilding.reindex_batch(tx, after, _BATCH, build_index_entry)
+            numbers = rebuilding.reindex_batch(tx, after, _BATCH_SIZE, build_index_entry)
         if not numbers:
             return done
         done, after = done + len(numbers), numbers[-1]

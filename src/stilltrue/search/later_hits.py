@@ -21,24 +21,26 @@ def select_anchors(hits: list[SearchHit]) -> list[AnchorChunk]:
     return [anchor for anchor in best if anchor.shortfall <= MAX_ANCHOR_SCORE_GAP]
 
 
-def insert_later_hits(tx: Transaction, scene: SearchState, hits: list[SearchHit]) -> list[SearchHit]:
+def insert_later_hits(tx: Transaction, state: SearchState, hits: list[SearchHit]) -> list[SearchHit]:
     known = [hit.id.number for hit in hits]
     copies = {copy.id for hit in hits for copy in hit.copies}
-    given: dict[str, SuccessorChunk] = {}
+    chosen: dict[str, SuccessorChunk] = {}
     reviewed = reviews.latest_by_chunk_pair(tx, known[:MAX_ANCHORS]).items()
-    dismissed = {(Id("chunk", old), Id("chunk", new)) for (old, new), one in reviewed if one.verdict == "dismissed"}
-    for successor in find_successors(tx, scene, select_anchors(hits), known, MAX_SCORED_CHUNKS):
+    dismissed = {
+        (Id("chunk", old), Id("chunk", new)) for (old, new), review in reviewed if review.verdict == "dismissed"
+    }
+    for successor in find_successors(tx, state, select_anchors(hits), known, MAX_SCORED_CHUNKS):
         is_new = successor.chunk.id not in copies and successor.chunk.text != successor.anchor.text
         is_new &= (successor.anchor.id, successor.chunk.id) not in dismissed
-        if is_new and successor.probability >= MIN_CHANGE_PROBABILITY and len(given) < MAX_LATER_HITS:
-            given.setdefault(successor.chunk.id, successor)
-    by_id, placed = {hit.id: hit for hit in hits}, dict[str, SearchHit]()
+        if is_new and successor.probability >= MIN_CHANGE_PROBABILITY and len(chosen) < MAX_LATER_HITS:
+            chosen.setdefault(successor.chunk.id, successor)
+    by_id, ordered = {hit.id: hit for hit in hits}, dict[str, SearchHit]()
     for hit in hits:
-        later = [successor.chunk for successor in given.values() if successor.anchor.id == hit.id]
+        later = [successor.chunk for successor in chosen.values() if successor.anchor.id == hit.id]
         linked = [chunk.id for chunk in later]
         # A hit that has moved up keeps its new place and score.
-        placed[hit.id] = replace(placed.get(hit.id, hit), later=linked) if later else placed.get(hit.id, hit)
+        ordered[hit.id] = replace(ordered.get(hit.id, hit), later=linked) if later else ordered.get(hit.id, hit)
         for chunk in later:
             found = by_id.get(chunk.id) or SearchHit(**vars(chunk), score=0, copies=[])
-            placed.setdefault(chunk.id, replace(found, score=hit.score))
-    return list(placed.values())
+            ordered.setdefault(chunk.id, replace(found, score=hit.score))
+    return list(ordered.values())

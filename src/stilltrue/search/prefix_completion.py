@@ -26,24 +26,31 @@ def complete_last_word(
     """With the commonest word that starts so in the latest chunks, unless it is a word as it stands."""
     if not (match := TRAILING_PREFIX_PATTERN.search(text)):
         return text
-    start, bare = fold_text(match[1]), text[:-1]
-    is_known = start in STOP_WORDS or start in GRAMMAR.vocabulary or split_words(start) != [start]
-    if is_known or len(start) < MIN_PREFIX_LENGTH or authors.find_mentions(match[1]).labels or apps.exact_labels(start):
+    prefix, bare = fold_text(match[1]), text[:-1]
+    is_known = prefix in STOP_WORDS or prefix in GRAMMAR.vocabulary or split_words(prefix) != [prefix]
+    if (
+        is_known
+        or len(prefix) < MIN_PREFIX_LENGTH
+        or authors.find_mentions(match[1]).labels
+        or apps.exact_labels(prefix)
+    ):
         return bare
 
     def latest_words(found: ChunkIdArray) -> list[str]:
         numbers = found[catalog.visible[found]][-_MAX_CHUNKS_READ:].tolist()
         latest = chunks.fetch(tx, numbers) | (secrets.masked(numbers) if secrets else {})
         return [
-            word for one in latest.values() for word in split_words(f"{one.title or ''} {one.heading or ''} {one.text}")
+            word
+            for chunk in latest.values()
+            for word in split_words(f"{chunk.title or ''} {chunk.heading or ''} {chunk.text}")
         ]
 
-    whole = keywords.search_phrase(tx, (stem(start),))
-    if stem(start) in map(stem, latest_words(whole)) if secrets else catalog.visible[whole].any():
+    whole = keywords.search_phrase(tx, (stem(prefix),))
+    if stem(prefix) in map(stem, latest_words(whole)) if secrets else catalog.visible[whole].any():
         return bare
     # The index has stems, so "runni" is looked for under "run".
-    for length in range(len(start), max(len(start) - 4, MIN_PREFIX_LENGTH) - 1, -1):
-        said = latest_words(keywords.search_prefix(tx, start[:length]))
-        for word, _ in Counter(word for word in said if word.startswith(start)).most_common(1):
+    for length in range(len(prefix), max(len(prefix) - 4, MIN_PREFIX_LENGTH) - 1, -1):
+        words = latest_words(keywords.search_prefix(tx, prefix[:length]))
+        for word, _ in Counter(word for word in words if word.startswith(prefix)).most_common(1):
             return text[: match.start()] + word
     return bare

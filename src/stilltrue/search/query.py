@@ -125,8 +125,8 @@ def _blank_spans(text: str, spans: Iterable[tuple[int, int]], filler: str = " ")
 
 
 def _identifiers(text: str) -> Iterator[str]:
-    for clump in text.split():
-        bare = re.sub(r"['’]s$", "", clump.strip("\"“”'‘’`()[]<>,;:!?.")).removesuffix("(")
+    for token in text.split():
+        bare = re.sub(r"['’]s$", "", token.strip("\"“”'‘’`()[]<>,;:!?.")).removesuffix("(")
         if len(bare) <= 500 and _IDENTIFIER.search(bare) and not _ORDINARY.fullmatch(bare):
             yield bare
 
@@ -140,9 +140,9 @@ def _query_terms(text: str) -> list[QueryTerm]:
             keys += [QueryTerm(tuple(run[start : start + length]), "word") for start in starts]
             continue
         keys += [
-            QueryTerm((stem(w),), "framing" if w in QUESTION_FILLER_WORDS else "word")
-            for w in run
-            if w not in STOP_WORDS
+            QueryTerm((stem(word),), "framing" if word in QUESTION_FILLER_WORDS else "word")
+            for word in run
+            if word not in STOP_WORDS
         ]
         pairs += [QueryTerm((stem(a), stem(b)), "pair") for a, b in pairwise(run) if STOP_WORDS.isdisjoint((a, b))]
     return keys + pairs

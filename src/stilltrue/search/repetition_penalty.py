@@ -25,30 +25,30 @@ def repetition_penalties(
     question: FloatArray | None,
     best: ChunkIdArray,
     columns: ColumnArrays,
-    instead: Mapping[int, FloatArray],
+    masked_vectors: Mapping[int, FloatArray],
 ) -> FloatArray:
     """What each of `best` loses. One who goes on speaking, perhaps to correct themselves, loses nothing."""
     before = columns["previous"][best]
     is_reply = (before > 0) & (columns["author"].take(before, mode="clip") != columns["author"][best])
-    lost = np.zeros(len(best), np.float32)
+    penalties = np.zeros(len(best), np.float32)
     if not is_reply.any():
-        return lost
+        return penalties
     pairs = np.stack([best[is_reply], before[is_reply]])
-    shared = sum(found.rarity * found.strengths_for(pairs).all(axis=0) for found in matches if found.key.role == "word")
-    lost[is_reply] = SHARED_WORDS_PENALTY * keyword_score_scale(matches) * shared
+    shared = sum(term.rarity * term.strengths_for(pairs).all(axis=0) for term in matches if term.key.role == "word")
+    penalties[is_reply] = SHARED_WORDS_PENALTY * keyword_score_scale(matches) * shared
     if question is not None:
-        lost[is_reply] += SEMANTIC_OVERLAP_PENALTY * _reply_similarity(tx, question, pairs, instead)
-    return lost
+        penalties[is_reply] += SEMANTIC_OVERLAP_PENALTY * _reply_similarity(tx, question, pairs, masked_vectors)
+    return penalties
 
 
 def _reply_similarity(
-    tx: Transaction, question: FloatArray, pairs: ChunkIdArray, instead: Mapping[int, FloatArray]
+    tx: Transaction, question: FloatArray, pairs: ChunkIdArray, masked_vectors: Mapping[int, FloatArray]
 ) -> FloatArray:
     """Against that of the average pair, so that replies as a whole neither gain nor lose."""
-    found, rows = unit_vectors(tx, np.unique(pairs), len(question), instead)
-    likeness, is_embedded = np.zeros(pairs.shape[1], np.float32), np.isin(pairs, found).all(axis=0)
+    found, rows = unit_vectors(tx, np.unique(pairs), len(question), masked_vectors)
+    similarity, is_embedded = np.zeros(pairs.shape[1], np.float32), np.isin(pairs, found).all(axis=0)
     if is_embedded.any():
         replies, answered = rows[found.searchsorted(pairs[:, is_embedded])]
         nearer = np.einsum("ij,ij->i", replies - question, answered)
-        likeness[is_embedded] = nearer - nearer.mean()
-    return likeness
+        similarity[is_embedded] = nearer - nearer.mean()
+    return similarity

@@ -44,11 +44,11 @@ MAX_QUERY_CHARACTERS = 100_000
 CANDIDATES_PER_RETRIEVER = 100
 CANDIDATE_DEPTH_FACTORS = (1, 8, 64)
 # Only this much of a pasted page is read for a period, names and keywords. The embedder reads less.
-_READ_CHARACTERS = 4000
+_MAX_PARSED_CHARACTERS = 4000
 # Below this share of a question in the embedder's vocabulary, its vector says nothing.
 _MIN_KNOWN_SHARE = 0.35
 # Counting further would slow every search during a large import.
-_WAITING_COUNTED = 5000
+_MAX_PENDING_COUNTED = 5000
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class DetailedSearchResult:
     @cached_property
     def term_idfs(self) -> dict[str, float]:
         """Of the question's words."""
-        return {" ".join(one.key.terms): one.rarity for one in self.matches if one.key.role == "word"}
+        return {" ".join(term.key.terms): term.rarity for term in self.matches if term.key.role == "word"}
 
     def masked(self, text: str) -> str:
         return self.masker.mask(text) if self.masker else text
@@ -106,7 +106,7 @@ class Searcher:
         self._embedding = embedding
         self._catalog = CatalogReader()
         self._bits = SignBitsReader()
-        self._under_way: list[None] = []  # A list, since threads can count with one and need no lock.
+        self._active_searches: list[None] = []  # A list, since threads can count with one and need no lock.
         self._names: tuple[object, NameIndex, NameIndex] = (None, NameIndex({}), NameIndex({}))
 
     def for_a_hosted_model(self) -> "Searcher":
@@ -131,11 +131,11 @@ class Searcher:
         follow: bool = False,
     ) -> DetailedSearchResult:
         """With `follow`, a hit comes with the later chunks that may change it."""
-        self._under_way.append(None)
+        self._active_searches.append(None)
         try:
             return self._search(_validate_query(text, limit), limit, filters, spread, mode, follow)
         finally:
-            self._under_way.pop()
+            self._active_searches.pop()
 
     def _search(
         self, text: str, limit: int, filters: SearchFilters, spread: bool, mode: SearchMode, follow: bool
@@ -144,7 +144,7 @@ class Searcher:
         calendar = calendar_from_settings(self._database.clock, settings)
         with self._database.read() as tx:
             catalog = self._catalog.read(tx)
-            authors, apps = self._names_in(catalog)
+            authors, apps = self._name_indexes(catalog)
             allowed, notes = apply_filters(tx, filters, catalog, authors, apps, calendar)
             text = complete_last_word(tx, catalog, text, authors, apps, secrets)
             query = parse_query(text, calendar, authors, apps, settings["user.name"])
@@ -167,12 +167,12 @@ class Searcher:
                 listed = listed[: CANDIDATE_DEPTH_FACTORS[-1] * CANDIDATES_PER_RETRIEVER + limit]
                 shown, _ = hits.build_hits(tx, query, listed, np.zeros(len(listed)), limit + 1, {})
             else:
-                found, scan = self._look_up(tx, found, catalog, mode)
+                found, scan = self._match_terms_and_scan(tx, found, catalog, mode)
                 found, shown = _rank_hits(tx, found, scan, catalog, allowed, limit + 1, spread, secrets)
                 if scan and shown:
-                    scene = SearchState(catalog, allowed, scan.words, scan.query, found.matches, found.masked_vectors)
-                    found = replace(found, scene=scene)
-                    shown = later_hits.insert_later_hits(tx, scene, shown) if follow else shown
+                    state = SearchState(catalog, allowed, scan.words, scan.query, found.matches, found.masked_vectors)
+                    found = replace(found, scene=state)
+                    shown = later_hits.insert_later_hits(tx, state, shown) if follow else shown
         is_masked = secrets or (found.embedder and not found.embedder.may_see_secrets)
         before, named = catalog.columns["previous"], query.authors or query.user
         return replace(
@@ -187,7 +187,7 @@ class Searcher:
     def filter_chunks(self, tx: Transaction, filters: SearchFilters) -> tuple[ChunkCatalog, BoolArray]:
         """The chunks that the caller may see and that pass the filters."""
         catalog, calendar = self._catalog.read(tx), calendar_from_settings(self._database.clock, self._settings.list())
-        return catalog, apply_filters(tx, filters, catalog, *self._names_in(catalog), calendar)[0]
+        return catalog, apply_filters(tx, filters, catalog, *self._name_indexes(catalog), calendar)[0]
 
     def load_columns_and_bits(
         self, tx: Transaction, space: vectors.EmbeddingSpace
@@ -195,7 +195,7 @@ class Searcher:
         """The catalog's columns and the vectors' sign bits, of every scope."""
         return self._catalog.read(tx).columns, self._bits.read(tx, space)
 
-    def _look_up(
+    def _match_terms_and_scan(
         self, tx: Transaction, found: DetailedSearchResult, catalog: ChunkCatalog, mode: SearchMode
     ) -> tuple[DetailedSearchResult, VectorScan | None]:
         query, notes = found.query, found.result.notes
@@ -207,16 +207,16 @@ class Searcher:
             return replace(found, matches=keywords()), None
         try:
             embedder, space = self._embedding.query_embedder(tx)
-            if waiting := vectors.count_queued(tx, _WAITING_COUNTED):
-                least = "At least " if waiting == _WAITING_COUNTED else ""
+            if pending := vectors.count_queued(tx, _MAX_PENDING_COUNTED):
+                least = "At least " if pending == _MAX_PENDING_COUNTED else ""
                 notes.append(
-                    f"{least}{format_count(waiting, 'chunk')} can be found only by keyword until embedded. "
+                    f"{least}{format_count(pending, 'chunk')} can be found only by keyword until embedded. "
                     "If no import is running, run `stilltrue reindex --missing`."
                 )
             if not query.has_subject or embedder.vocabulary_coverage(query.subject) < _MIN_KNOWN_SHARE:
                 return replace(found, matches=keywords()), None
             bits = self._bits.read(tx, space)
-            if len(self._under_way) > 1:  # The other cores have searches of their own.
+            if len(self._active_searches) > 1:  # The other cores have searches of their own.
                 scan, matched = (
                     VectorScan(bits, embedder.embed([query.subject])[0]),
                     keywords() if mode == "hybrid" else [],
@@ -231,7 +231,7 @@ class Searcher:
             return replace(found, matches=keywords()), None
         return replace(found, matches=matched, embedder=embedder, vector=scan.query), scan
 
-    def _names_in(self, catalog: ChunkCatalog) -> tuple[NameIndex, NameIndex]:
+    def _name_indexes(self, catalog: ChunkCatalog) -> tuple[NameIndex, NameIndex]:
         names = self._names
         if names[0] is not catalog.labels:
             names = self._names = (
@@ -254,7 +254,7 @@ def _rank_hits(
 ) -> tuple[DetailedSearchResult, list[SearchHit]]:
     masked: dict[int, Chunk] = {}
     if secrets:  # First the rare words, whose matches would decide the candidates.
-        rare = [one.chunks for one in found.matches if len(one.chunks) <= CANDIDATES_PER_RETRIEVER]
+        rare = [term.chunks for term in found.matches if len(term.chunks) <= CANDIDATES_PER_RETRIEVER]
         found = _without_secrets(found, np.concatenate([np.zeros(0, np.int64), *rare]), catalog, secrets)
     for factor in CANDIDATE_DEPTH_FACTORS:
         depth = max(CANDIDATES_PER_RETRIEVER * factor, wanted)
@@ -263,7 +263,7 @@ def _rank_hits(
             return found, []
         if secrets:
             masked = secrets.masked(pool.chunks.tolist())
-            found, pool = _embedded_again(_without_secrets(found, pool.chunks, catalog, secrets), pool, masked)
+            found, pool = _with_masked_vectors(_without_secrets(found, pool.chunks, catalog, secrets), pool, masked)
         scores = fusion.fuse_scores(found.query, found.matches, pool, catalog.columns)
         for label in catalog.labels_of_apps([OSM_SOURCE]):
             scores += fusion.OSM_PLACE_PENALTY * (catalog.columns["app"][pool.chunks] == label)
@@ -280,32 +280,36 @@ def _rank_hits(
             scores = hits.diversify_by_document(scores, catalog.columns["document"][ranked])
             order = np.argsort(-scores, kind="stable")
             ranked, scores = ranked[order], scores[order]
-        shown, hungry = hits.build_hits(tx, found.query, ranked, scores, wanted, masked)
-        if not (is_full and (hungry or any(len(hit.copies) >= depth // 2 for hit in shown)) and len(ranked) >= depth):
+        shown, needs_more = hits.build_hits(tx, found.query, ranked, scores, wanted, masked)
+        if not (
+            is_full and (needs_more or any(len(hit.copies) >= depth // 2 for hit in shown)) and len(ranked) >= depth
+        ):
             break
     return found, shown
 
 
 def _without_secrets(
-    found: DetailedSearchResult, among: ChunkIdArray, catalog: ChunkCatalog, secrets: SecretFilter
+    found: DetailedSearchResult, chunks: ChunkIdArray, catalog: ChunkCatalog, secrets: SecretFilter
 ) -> DetailedSearchResult:
-    return replace(found, matches=[secrets.without_secrets(one, among, catalog.count) for one in found.matches])
+    return replace(found, matches=[secrets.without_secrets(term, chunks, catalog.count) for term in found.matches])
 
 
-def _embedded_again(
+def _with_masked_vectors(
     found: DetailedSearchResult, pool: fusion.CandidateChunks, masked: dict[int, Chunk]
 ) -> tuple[DetailedSearchResult, fusion.CandidateChunks]:
     """A stored vector is near to the secret in its text, so that of the masked text takes its place."""
     if not (masked and found.embedder and found.vector is not None):
         return found, pool
-    places, cosines = pool.chunks.searchsorted(list(masked)), pool.cosines.copy()
+    rows, cosines = pool.chunks.searchsorted(list(masked)), pool.cosines.copy()
     try:
-        made = found.embedder.embed([text_to_embed(one.title, one.heading, one.text) for one in masked.values()])
+        embeddings = found.embedder.embed(
+            [text_to_embed(chunk.title, chunk.heading, chunk.text) for chunk in masked.values()]
+        )
     except EmbedderError as error:
         found.result.notes.append(f"Some passages were searched by keyword only. {error}")
-        made = np.zeros((len(masked), len(found.vector)), np.float32)
-    cosines[places] = made @ found.vector * pool.has_meaning[places]
-    return replace(found, masked_vectors=dict(zip(masked, made, strict=True))), replace(pool, cosines=cosines)
+        embeddings = np.zeros((len(masked), len(found.vector)), np.float32)
+    cosines[rows] = embeddings @ found.vector * pool.has_meaning[rows]
+    return replace(found, masked_vectors=dict(zip(masked, embeddings, strict=True))), replace(pool, cosines=cosines)
 
 
 def _validate_query(text: str, limit: int) -> str:
@@ -314,4 +318,4 @@ def _validate_query(text: str, limit: int) -> str:
     if len(text) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters at most. Shorten it.")
     check_result_limit(limit, MAX_HITS)
-    return sanitize_text(text[:_READ_CHARACTERS]).strip()
+    return sanitize_text(text[:_MAX_PARSED_CHARACTERS]).strip()

@@ -24,19 +24,19 @@ class SecretFilter:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._read: set[int] = set()
+        self._checked: set[int] = set()
         self._masked: dict[int, Chunk] = {}
 
     def masked(self, numbers: Iterable[int]) -> dict[int, Chunk]:
         """Those of the chunks that have a secret, with it masked."""
         wanted = set(numbers)
         with self._database.read() as tx:
-            for number, chunk in chunks.fetch(tx, sorted(wanted - self._read)).items():
+            for number, chunk in chunks.fetch(tx, sorted(wanted - self._checked)).items():
                 masker = self.masker(chunk)
                 masker.collect_from_text("\n".join(filter(None, [chunk.title, chunk.heading, chunk.url])))
                 if masker.knows_any and (shown := masker.mask_result(chunk)) != chunk:
                     self._masked[number] = shown
-        self._read |= wanted
+        self._checked |= wanted
         return {number: self._masked[number] for number in wanted & self._masked.keys()}
 
     def masker(self, found: object) -> SecretMasker:
@@ -52,16 +52,16 @@ class SecretFilter:
             stemmed_terms(self.masker(fact).mask(text).replace(SECRET_PLACEHOLDER, " "))
         )
 
-    def without_secrets(self, found: TermMatches, among: ChunkIdArray, total: int) -> TermMatches:
+    def without_secrets(self, matches: TermMatches, among: ChunkIdArray, total: int) -> TermMatches:
         """Drops the chunks of `among` that have the key only inside a secret. `total` counts all chunks."""
-        phrase = f" {' '.join(found.key.terms)} "
-        masked = self.masked(np.intersect1d(found.chunks, among).tolist())
-        hidden = [number for number, chunk in masked.items() if phrase not in _indexed(chunk)]
-        kept = ~np.isin(found.chunks, hidden)
+        phrase = f" {' '.join(matches.key.terms)} "
+        masked = self.masked(np.intersect1d(matches.chunks, among).tolist())
+        hidden = [number for number, chunk in masked.items() if phrase not in _indexed_terms(chunk)]
+        kept = ~np.isin(matches.chunks, hidden)
         rarity = rarity_of(int(kept.sum()), total)
-        return replace(found, rarity=rarity, chunks=found.chunks[kept], strengths=found.strengths[kept])
+        return replace(matches, rarity=rarity, chunks=matches.chunks[kept], strengths=matches.strengths[kept])
 
 
-def _indexed(chunk: Chunk) -> str:
+def _indexed_terms(chunk: Chunk) -> str:
     text = f"{chunk.text} {title_breadcrumb(chunk.title, chunk.heading)} {indexable_url(chunk.url)}"
     return " ".join(f" {' '.join(stemmed_terms(part))} " for part in text.split(SECRET_PLACEHOLDER))

@@ -32,9 +32,9 @@ from stilltrue.text.value_kinds import NUMERIC_KINDS, ValueKind, find_values, ma
 
 # A scan gives twice these: the nearest of all later chunks, and the nearest of those in the thread or by the author.
 _NEAREST, _NEAREST_RELATED = 24, 10
-_MIN_COMPARED, _UNRELATED = 30, 0.1
+_MIN_COMPARED, _UNRELATED_COSINE = 30, 0.1
 # To share a thread says more the smaller the thread is, down to this share of the memory.
-_RAREST = 0.01
+_MIN_THREAD_SHARE = 0.01
 _DAY = 86_400 * 10**6
 # A long chunk is judged by its start, which bounds the time.
 _MAX_CHARACTERS, _MAX_NUMBERS = 500, 4
@@ -86,66 +86,70 @@ class AnchorSuccessorPairs:
 
 
 def find_successors(
-    tx: Transaction, scene: SearchState, anchors: Sequence[AnchorChunk], known: Sequence[int], count: int
+    tx: Transaction, state: SearchState, anchors: Sequence[AnchorChunk], known: Sequence[int], count: int
 ) -> list[SuccessorChunk]:
     """The likeliest first, among `count` chunks. Those that are `known` are considered, however far they lie."""
-    if not (pairs := candidate_pairs(tx, scene, anchors, known)):
+    if not (pairs := candidate_pairs(tx, state, anchors, known)):
         return []
     pairs = pairs.keep_best(count)
     rows = chunks.fetch(tx, np.unique(pairs.chunks).tolist())
     if len(rows) < len(set(pairs.chunks.tolist())):  # Another thread's catalog was ahead of this transaction.
         return []
-    chances = load_scorer("successor")({**pairs.features, **text_features(pairs, anchors, rows)})
+    probabilities = load_scorer("successor")({**pairs.features, **text_features(pairs, anchors, rows)})
     found = [
-        SuccessorChunk(rows[number], anchors[place].chunk, chance)
-        for place, number, chance in zip(pairs.anchors.tolist(), pairs.chunks.tolist(), chances.tolist(), strict=True)
+        SuccessorChunk(rows[number], anchors[place].chunk, probability)
+        for place, number, probability in zip(
+            pairs.anchors.tolist(), pairs.chunks.tolist(), probabilities.tolist(), strict=True
+        )
     ]
     return sorted(found, key=lambda successor: -successor.probability)
 
 
 def candidate_pairs(
-    tx: Transaction, scene: SearchState, anchors: Sequence[AnchorChunk], known: Sequence[int]
+    tx: Transaction, state: SearchState, anchors: Sequence[AnchorChunk], known: Sequence[int]
 ) -> AnchorSuccessorPairs | None:
     """Each anchor with each later chunk of its scope that is near it in meaning."""
-    columns, size = scene.catalog.columns, len(scene.question)
+    columns, size = state.catalog.columns, len(state.question)
     numbers = np.array([anchor.chunk.id.number for anchor in anchors], np.int64)
-    embedded, own = unit_vectors(tx, numbers, size, scene.masked_vectors)
+    embedded, anchor_vectors = unit_vectors(tx, numbers, size, state.masked_vectors)
     places = np.flatnonzero(np.isin(numbers, embedded))
     if not len(places):
         return None
-    numbers, own = numbers[places], own[embedded.searchsorted(numbers[places])]
+    numbers, anchor_vectors = numbers[places], anchor_vectors[embedded.searchsorted(numbers[places])]
     shortfalls = np.array([anchors[place].shortfall for place in places.tolist()], np.float32)
 
-    later = scene.allowed & (columns["time"] >= columns["time"][numbers].min()) & ~columns["outdated"]
-    related = later & ((columns["thread"] == columns["thread"][numbers[0]]) | _same_rare_author_mask(scene, numbers[0]))
+    later = state.allowed & (columns["time"] >= columns["time"][numbers].min()) & ~columns["outdated"]
+    related = later & ((columns["thread"] == columns["thread"][numbers[0]]) | _same_rare_author_mask(state, numbers[0]))
     space = vectors.get_embedding_space(tx)
-    shifts = compute_shift(np.add(scene.question, own), space.model if space else "")
-    scan = VectorScan(scene.bits, scene.question + np.average(own + shifts, axis=0, weights=np.exp(-shortfalls)), later)
-    asked_for = np.array([number for number in known if number < len(later) and later[number]], np.int64)
+    shifts = compute_shift(np.add(state.question, anchor_vectors), space.model if space else "")
+    scan = VectorScan(
+        state.bits, state.question + np.average(anchor_vectors + shifts, axis=0, weights=np.exp(-shortfalls)), later
+    )
+    known_later = np.array([number for number in known if number < len(later) and later[number]], np.int64)
     nearest = scan.shortlist(later, _NEAREST), scan.shortlist(related, _NEAREST_RELATED)
-    pool, rows = unit_vectors(tx, np.unique(np.concatenate([*nearest, asked_for])), size, scene.masked_vectors)
+    pool, rows = unit_vectors(tx, np.unique(np.concatenate([*nearest, known_later])), size, state.masked_vectors)
 
     gaps = (columns["time"][pool][None] - columns["time"][numbers][:, None]) / _DAY
-    same = {name: columns[name][pool][None] == columns[name][numbers][:, None] for name in _COMPARED}
+    same = {name: columns[name][pool][None] == columns[name][numbers][:, None] for name in _COMPARED_COLUMNS}
     # Chunks with one time follow each other only in a thread, and those of one document do not change each other.
     follows = (gaps > 0) | ((gaps == 0) & same["thread"] & (pool[None] > numbers[:, None]))
     first, second = np.nonzero(follows & same["scope"] & ~same["document"])
     if not len(first):
         return None
-    to_anchor, to_question = np.einsum("aj,ij->ai", own, rows), np.einsum("ij,j->i", rows, scene.question)
+    to_anchor, to_question = np.einsum("aj,ij->ai", anchor_vectors, rows), np.einsum("ij,j->i", rows, state.question)
     to_shift = np.einsum("aj,ij->ai", shifts, rows)
-    traits, is_frequent = columns["traits"], is_frequent_author(scene, numbers)
-    thread_rarity = -np.log(np.maximum(_share_with_same_value(scene, "thread", numbers), _RAREST))
+    flags, is_frequent = columns["traits"], is_frequent_author(state, numbers)
+    thread_rarity = -np.log(np.maximum(_share_with_same_value(state, "thread", numbers), _MIN_THREAD_SHARE))
     features = {
         "shortfall": shortfalls[first],
-        "anchor_to_question": np.einsum("aj,j->a", own, scene.question)[first],
-        "anchor_words": keyword_coverage(scene.matches, numbers)[first],
+        "anchor_to_question": np.einsum("aj,j->a", anchor_vectors, state.question)[first],
+        "anchor_words": keyword_coverage(state.matches, numbers)[first],
         "to_anchor": to_anchor[first, second],
         "to_anchor_above_mean": (to_anchor - _smoothed_row_means(to_anchor)[:, None])[first, second],
         "to_question": to_question[second],
         "to_question_above_mean": (to_question - _smoothed_row_means(to_question[None]))[second],
         "to_shift": (to_shift - to_shift.mean(axis=1, keepdims=True))[first, second],
-        "words": keyword_coverage(scene.matches, pool)[second],
+        "words": keyword_coverage(state.matches, pool)[second],
         "log_days": np.log1p(gaps[first, second]),
         "same_thread": same["thread"][first, second],
         "same_rare_thread": same["thread"][first, second] * thread_rarity[first],
@@ -153,9 +157,9 @@ def candidate_pairs(
         "same_author": same["author"][first, second],
         "same_rare_author": same["author"][first, second] & ~is_frequent[first],
         "log_length": np.log1p(columns["length"][pool[second]].astype(np.float32)),
-        "asks": traits[pool[second]] & ChunkFlag.ASKS.value > 0,
-        "has_number": traits[pool[second]] & ChunkFlag.NUMBER.value > 0,
-        "both_have_numbers": traits[pool[second]] & traits[numbers[first]] & ChunkFlag.NUMBER.value > 0,
+        "asks": flags[pool[second]] & ChunkFlag.ASKS.value > 0,
+        "has_number": flags[pool[second]] & ChunkFlag.NUMBER.value > 0,
+        "both_have_numbers": flags[pool[second]] & flags[numbers[first]] & ChunkFlag.NUMBER.value > 0,
     }
     return AnchorSuccessorPairs(
         places[first], pool[second], {name: value.astype(np.float32) for name, value in features.items()}
@@ -174,17 +178,17 @@ def text_features(
     return dict(zip(_TEXT_FEATURES, np.array(table, np.float32).T, strict=True))
 
 
-def change_wording_logit(said: Sequence[str]) -> float:
+def change_wording_logit(words: Sequence[str]) -> float:
     """The log odds, from its words alone, that a text changes something."""
-    return load_word_scorer("change_wording").logits(unigrams_and_bigrams(said))[0]
+    return load_word_scorer("change_wording").logits(unigrams_and_bigrams(words))[0]
 
 
-def unigrams_and_bigrams(said: Sequence[str]) -> list[str]:
+def unigrams_and_bigrams(words: Sequence[str]) -> list[str]:
     """What the scorer of a change's wording sees."""
-    return [*said, *map(" ".join, pairwise(said))]
+    return [*words, *map(" ".join, pairwise(words))]
 
 
-_COMPARED = ("scope", "document", "thread", "author", "app")
+_COMPARED_COLUMNS = ("scope", "document", "thread", "author", "app")
 _TEXT_FEATURES = (
     *("worded_as_change", "anchor_worded_as_change", "shared_words", "shared_names", "shared_figures"),
     *("new_figure_of_same_kind", "new_day_or_time", "new_number", "new_name", "anchor_has_figure"),
@@ -198,8 +202,8 @@ _NAME, _NUMBER = ValueKind.NAME.value, ValueKind.NUMBER.value
 class _ChunkTextFeatures:
     def __init__(self, chunk: Chunk) -> None:
         text = chunk.text[:_MAX_CHARACTERS]
-        self._said = split_words(text)
-        self.words = set(self._said).union(split_words(chunk.author or "")[:2]) - STOP_WORDS - {"user"}
+        self._word_list = split_words(text)
+        self.words = set(self._word_list).union(split_words(chunk.author or "")[:2]) - STOP_WORDS - {"user"}
         self.values = find_values(text)
         self.kinds = sum(set(self.values.values()))
         self.figures = [(value, kind) for value, kind in self.values.items() if kind & NUMERIC_KINDS][:_MAX_NUMBERS]
@@ -207,13 +211,18 @@ class _ChunkTextFeatures:
 
     @cached_property
     def change_wording_logit(self) -> float:
-        return change_wording_logit(self._said)
+        return change_wording_logit(self._word_list)
 
 
 def _pair_text_features(old: _ChunkTextFeatures, new: _ChunkTextFeatures) -> tuple[float, ...]:
     shared = old.words & new.words
     replaced = old.kinds & sum({kind for value, kind in new.values.items() if value not in old.values})
-    alike = [(one, other) for one, kind in old.figures for other, its in new.figures if kind == its and one != other]
+    alike = [
+        (old_figure, new_figure)
+        for old_figure, kind in old.figures
+        for new_figure, new_kind in new.figures
+        if kind == new_kind and old_figure != new_figure
+    ]
     return (
         *(
             new.change_wording_logit,
@@ -224,18 +233,18 @@ def _pair_text_features(old: _ChunkTextFeatures, new: _ChunkTextFeatures) -> tup
         sum(word[0].isdigit() for word in shared if len(word) > 1),
         *(bool(replaced & kinds) for kinds in (_MARKED_FIGURES, _DAYS_AND_TIMES, _NUMBER, _NAME)),
         bool(old.kinds & (_MARKED_FIGURES | _NUMBER)),
-        max((magnitude_similarity(one, other) for one, other in alike), default=0),
+        max((magnitude_similarity(old_figure, new_figure) for old_figure, new_figure in alike), default=0),
     )
 
 
 def unit_vectors(
-    tx: Transaction, numbers: ChunkIdArray, size: int, instead: Mapping[int, FloatArray] | None = None
+    tx: Transaction, numbers: ChunkIdArray, size: int, overrides: Mapping[int, FloatArray] | None = None
 ) -> tuple[ChunkIdArray, FloatArray]:
     """Those in `instead` take the place of the stored ones."""
     found, matrix = vectors.fetch(tx, numbers, size)
     rows = matrix.astype(np.float32)
     rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-    for number, vector in (instead or {}).items():
+    for number, vector in (overrides or {}).items():
         rows[found == number] = vector
     return found, rows
 
@@ -243,28 +252,28 @@ def unit_vectors(
 def _smoothed_row_means(cosines: FloatArray) -> FloatArray:
     """The mean of each row. A small memory has too few chunks to tell it, so unrelated ones are counted in."""
     missing = max(_MIN_COMPARED - cosines.shape[1], 0)
-    means: FloatArray = (cosines.sum(axis=1) + missing * _UNRELATED) / (cosines.shape[1] + missing)
+    means: FloatArray = (cosines.sum(axis=1) + missing * _UNRELATED_COSINE) / (cosines.shape[1] + missing)
     return means
 
 
-def _same_rare_author_mask(scene: SearchState, number: int) -> BoolArray:
-    authors = scene.catalog.columns["author"]
+def _same_rare_author_mask(state: SearchState, number: int) -> BoolArray:
+    authors = state.catalog.columns["author"]
     is_same: BoolArray = authors == authors[number]
-    return is_same if not is_frequent_author(scene, np.array([number]))[0] else np.zeros(len(authors), bool)
+    return is_same if not is_frequent_author(state, np.array([number]))[0] else np.zeros(len(authors), bool)
 
 
-def is_frequent_author(scene: SearchState, numbers: ChunkIdArray) -> BoolArray:
+def is_frequent_author(state: SearchState, numbers: ChunkIdArray) -> BoolArray:
     """Whether each chunk's author wrote a fifth of all, as the user does. To share such an author says little."""
-    is_frequent: BoolArray = (_share_with_same_value(scene, "author", numbers) > 0.2) | (
-        scene.catalog.columns["author"][numbers] == 0
+    is_frequent: BoolArray = (_share_with_same_value(state, "author", numbers) > 0.2) | (
+        state.catalog.columns["author"][numbers] == 0
     )
     return is_frequent
 
 
-def _share_with_same_value(scene: SearchState, column: str, numbers: ChunkIdArray) -> NDArray[np.float64]:
+def _share_with_same_value(state: SearchState, column: str, numbers: ChunkIdArray) -> NDArray[np.float64]:
     """The share of the memory that has each chunk's value in that column, by a sample."""
-    values = scene.catalog.columns[column]
+    values = state.catalog.columns[column]
     step = max(len(values) // 2000, 1)
-    sample = values[::step][scene.catalog.visible[::step]]
+    sample = values[::step][state.catalog.visible[::step]]
     shares: NDArray[np.float64] = (sample[None] == values[numbers][:, None]).sum(axis=1) / max(len(sample), 1)
     return shares

@@ -18,10 +18,10 @@ from stilltrue.store.index.vectors import FloatArray, SignBitColumns
 # A slab's temporaries stay in the processor's cache.
 _BLOCK_SIZE = 65536
 # One chunk in so many reaches the second and the third step. Chosen for a recall of 0.97 at a million.
-_SECOND_STEP = 160
-_THIRD_STEP = 3000
+_SECOND_STEP_RATIO = 160
+_THIRD_STEP_RATIO = 3000
 _SAMPLE_STEP = 61
-_FAR = np.uint16(0xFFFF)
+_MAX_DISTANCE = np.uint16(0xFFFF)
 _BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32)
 
 
@@ -50,8 +50,8 @@ class VectorScan:
     def shortlist(self, allowed: BoolArray, depth: int) -> ChunkIdArray:
         """Allowed chunks, among which the nearest `depth` very likely are."""
         size = min(len(allowed), len(self._distances))
-        third = max(2 * depth, size // _THIRD_STEP)
-        close = _closest(self._distances[:size], allowed[:size], max(8 * third, size // _SECOND_STEP))
+        third = max(2 * depth, size // _THIRD_STEP_RATIO)
+        close = _closest(self._distances[:size], allowed[:size], max(8 * third, size // _SECOND_STEP_RATIO))
         if len(close) <= third:
             return close
         octets = np.stack([word[close] for word in self.words], axis=1).view(np.uint8)
@@ -75,7 +75,7 @@ class VectorScan:
 def _closest(distances: NDArray[np.uint16], allowed: BoolArray, count: int) -> ChunkIdArray:
     """About `count` of the allowed. A sample gives the cut-off, which spares a selection over all of them."""
     sample = np.sort(distances[::_SAMPLE_STEP][allowed[::_SAMPLE_STEP]])
-    cut = sample[count // _SAMPLE_STEP] if count // _SAMPLE_STEP < len(sample) else _FAR
+    cut = sample[count // _SAMPLE_STEP] if count // _SAMPLE_STEP < len(sample) else _MAX_DISTANCE
     found = np.flatnonzero((distances <= cut) & allowed)
     if len(found) < count // 2:
         found = np.flatnonzero(allowed)

@@ -43,12 +43,12 @@ def split_erasable_parts(text: str, kind: str) -> list[str]:
     return [text[start:end] for start, end in pairwise([*sorted(starts), len(text)])]
 
 
-def remove_parts(parts: list[str], gone: Collection[int]) -> str:
+def remove_parts(parts: list[str], removed: Collection[int]) -> str:
     """Where a part goes, the wider of the gaps on its two sides stays."""
     text = ""
     for index, part in enumerate(parts):
         gap = part[len(part.rstrip()) :]
-        if index not in gone:
+        if index not in removed:
             text += part
         elif gap.count("\n") > text[len(text.rstrip()) :].count("\n"):
             text = text.rstrip() + gap
@@ -61,7 +61,7 @@ def join_excerpt(parts: list[str], chosen: Collection[int]) -> str:
 
 def possible_sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     """The spans that may each be one sentence, since a copy can be wrapped at any width."""
-    opened = 0
+    run_start = 0
     for start, end in sentence_spans(text):
         yield start, end
         lines = text[start:end].splitlines(keepends=True)
@@ -69,8 +69,8 @@ def possible_sentence_spans(text: str) -> Iterator[tuple[int, int]]:
         for line in lines if len(lines) > 1 else ():
             yield place, (place := place + len(line))
         if end == len(text) or _ENDS_A_SENTENCE.search(text, start, end):
-            yield from [(opened, end)] * (opened < start)
-            opened = end
+            yield from [(run_start, end)] * (run_start < start)
+            run_start = end
 
 
 def possible_quoted_spans(text: str) -> Iterator[tuple[int, int]]:
@@ -89,6 +89,6 @@ def normalize_sentence(sentence: str) -> str:
     return " ".join(word for word in split_words(_DECORATION.sub("", sentence)) if word[0].isalnum())
 
 
-def is_distinctive(worded: str) -> bool:
+def is_distinctive(normalized: str) -> bool:
     """Whether the same wording elsewhere is more likely a copy than chance."""
-    return len(worded) >= _DISTINCTIVE_LETTERS or (" " in worded and bool(re.search(r"\d{3}", worded)))
+    return len(normalized) >= _DISTINCTIVE_LETTERS or (" " in normalized and bool(re.search(r"\d{3}", normalized)))

@@ -15,7 +15,7 @@ MAX_MENTIONS_PER_SENTENCE = 8
 # These mean something else on another day.
 RELATIVE_DATE_PATTERN = re.compile(r"\b(?:ago|last|next|this|past|today|tonight|tomorrow|yesterday)\b", re.IGNORECASE)
 # Most sentences have none of these, and are spared the grammar.
-_MAY_NAME_ONE = re.compile(
+_MAY_NAME_A_PERIOD = re.compile(
     r"\d|day|night|week|month|year|hour|minute|morn|noon|eve\b|evening|morrow|summer|winter|spring|autumn|fall|quarter"
     rf"|decade|christmas|xmas|easter|halloween|\b(?:{'|'.join([*MONTHS, *WEEKDAYS])})\b|\bthe \w+(?:st|nd|rd|th)\b",
     re.IGNORECASE,
@@ -40,45 +40,45 @@ class MentionedPeriod(NamedTuple):
 def find_period_phrases(sentence: str, calendar: UserCalendar) -> Iterator[PeriodMatch]:
     """Each phrase that names a period, the longest first."""
     for _ in range(MAX_MENTIONS_PER_SENTENCE):
-        if not (_MAY_NAME_ONE.search(sentence) and (mention := find_period(sentence, calendar))):
+        if not (_MAY_NAME_A_PERIOD.search(sentence) and (mention := find_period(sentence, calendar))):
             return
         yield mention
         sentence = sentence[: mention.start] + "§" * (mention.end - mention.start) + sentence[mention.end :]
 
 
 def find_mentioned_periods(text: str, written: datetime, calendar: UserCalendar) -> list[MentionedPeriod]:
-    then, found = replace(calendar, present=written), []
+    at_writing, found = replace(calendar, present=written), []
     for start, end in sentence_spans(text):
         sentence = text[start:end].replace("’", "'")
-        for mention in sorted(find_period_phrases(sentence, then), key=lambda mention: mention.start):
-            behind, ahead = mention.period, _next_occurrence(mention.period, then)
-            if ahead and _refers_to_future(sentence, behind, ahead, written):
-                found.append(MentionedPeriod(ahead, behind, (start, end)))
+        for mention in sorted(find_period_phrases(sentence, at_writing), key=lambda mention: mention.start):
+            past, future = mention.period, _next_occurrence(mention.period, at_writing)
+            if future and _refers_to_future(sentence, past, future, written):
+                found.append(MentionedPeriod(future, past, (start, end)))
             else:
-                found.append(MentionedPeriod(behind, ahead, (start, end)))
+                found.append(MentionedPeriod(past, future, (start, end)))
     return found
 
 
-def _next_occurrence(behind: TimeRange, calendar: UserCalendar) -> TimeRange | None:
-    is_weekday = bool(_WEEKDAY.search(behind.phrase)) and not re.search(r"\d(?:st|nd|rd|th)|\d [A-Z]", behind.phrase)
-    if RELATIVE_DATE_PATTERN.search(re.sub(r"(?i)^this (?=\w+day)", "", behind.phrase)) or re.search(
-        r"\d{4}", behind.phrase
+def _next_occurrence(past: TimeRange, calendar: UserCalendar) -> TimeRange | None:
+    is_weekday = bool(_WEEKDAY.search(past.phrase)) and not re.search(r"\d(?:st|nd|rd|th)|\d [A-Z]", past.phrase)
+    if RELATIVE_DATE_PATTERN.search(re.sub(r"(?i)^this (?=\w+day)", "", past.phrase)) or re.search(
+        r"\d{4}", past.phrase
     ):
         return None
     # The grammar reads toward the past, so the next one is the last that is seen from a little later.
     for days in (7,) if is_weekday else (31, 365):
         later = replace(calendar, present=calendar.present + timedelta(days=days))
-        mention = find_period(behind.phrase, later, certain=True)
-        if mention and mention.period.start > behind.start:
+        mention = find_period(past.phrase, later, certain=True)
+        if mention and mention.period.start > past.start:
             return mention.period
     return None
 
 
-def _refers_to_future(sentence: str, behind: TimeRange, ahead: TimeRange, written: datetime) -> bool:
-    if behind.start <= written < behind.end:
+def _refers_to_future(sentence: str, past: TimeRange, future: TimeRange, written: datetime) -> bool:
+    if past.start <= written < past.end:
         return False
     if _MOVED.search(sentence) or not _PAST_CUE.search(sentence):
         return bool(_FUTURE_CUE.search(sentence) or _MOVED.search(sentence)) or (
-            ahead.start - written < written - behind.start or ahead.start - written < timedelta(days=7)
+            future.start - written < written - past.start or future.start - written < timedelta(days=7)
         )
-    return ahead.start <= written
+    return future.start <= written

@@ -32,13 +32,13 @@ def matching_part_indexes(parts: Sequence[str], find: PhraseFinder, partial: boo
     """The indexes of the parts of a text that a match touches. It may run from one into the next."""
     found: set[int] = set()
     for version in {tuple(parts), tuple(map(unquote, parts))}:
-        every: list[str] = []
+        tokens: list[str] = []
         owners: list[int] = []
         for index, part in enumerate(version):
-            own = phrase_tokens(part, partial) + [" "] * (partial and part[-1:].isspace())
-            every += own
-            owners += [index] * len(own)
-        found.update(owners[place] for places in find(every) for place in places)
+            part_tokens = phrase_tokens(part, partial) + [" "] * (partial and part[-1:].isspace())
+            tokens += part_tokens
+            owners += [index] * len(part_tokens)
+        found.update(owners[place] for places in find(tokens) for place in places)
     return found
 
 
@@ -66,8 +66,8 @@ class PhraseMatcher:
     def matching_parts(self, parts: Sequence[str]) -> set[int]:
         return matching_part_indexes(parts, self._find, self.partial)
 
-    def _find(self, given: list[str]) -> Iterator[range]:
+    def _find(self, tokens: list[str]) -> Iterator[range]:
         wanted, size = self.tokens, len(self.tokens)
-        for start, token in enumerate(given):
-            if token == wanted[0] and given[start : start + size] == wanted:
+        for start, token in enumerate(tokens):
+            if token == wanted[0] and tokens[start : start + size] == wanted:
                 yield range(start, start + size)

@@ -18,10 +18,10 @@ def is_question(text: str) -> bool:
 
 def is_pure_query(text: str) -> bool:
     """It is one word, or one clause that opens as only a question does or ends with the mark. It needs no model."""
-    said = split_words(text)
+    words = split_words(text)
     is_one_clause = not re.search(r"[,;:.!?\n]\s+\S| [-–—] ", text.strip())
-    return len(said) < 2 or (
-        is_one_clause and (said[0] in _ASKING or (is_question(text) and not is_first_person(said[0])))
+    return len(words) < 2 or (
+        is_one_clause and (words[0] in _ASKING or (is_question(text) and not is_first_person(words[0])))
     )
 
 

@@ -46,11 +46,11 @@ def value_kind_flags(text: str) -> int:
     return sum(set(find_values(text).values()))
 
 
-def is_same_value(one: str, other: str) -> bool:
+def is_same_value(left: str, right: str) -> bool:
     """Whether the words of one are all in the other: "Dr Okafor" and "Okafor", or "£1,200" and "1200 a month"."""
-    first, second = value_words(one), value_words(other)
+    first, second = value_words(left), value_words(right)
     figures = [{word for word in side if word[0].isdigit()} for side in (first, second)]
-    currencies = [set(side).intersection(CURRENCY_SYMBOLS) for side in (one, other)]
+    currencies = [set(side).intersection(CURRENCY_SYMBOLS) for side in (left, right)]
     if any(all(marks) and marks[0] != marks[1] for marks in (figures, currencies)):
         return False
     return bool(first and second) and (first <= second or second <= first)
@@ -65,8 +65,8 @@ def value_words(value: str) -> frozenset[str]:
     return (frozenset(stemmed_terms(letters)) - joining) | {figure.replace(":", ".") for figure in figures}
 
 
-def magnitude_similarity(one: str, other: str) -> float:
+def magnitude_similarity(left: str, right: str) -> float:
     """From 1 for equal figures down to -1, or 0 without two. A rent changes by a part of itself, and not tenfold."""
-    figures = _FIGURE.search(one.replace(",", "")), _FIGURE.search(other.replace(",", ""))
+    figures = _FIGURE.search(left.replace(",", "")), _FIGURE.search(right.replace(",", ""))
     first, second = (float(figure[0]) if figure else 0 for figure in figures)
     return 1 - min(abs(math.log(first / second)), 2) if first and second else 0

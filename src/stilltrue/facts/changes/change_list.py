@@ -21,54 +21,54 @@ from stilltrue.text.value_kinds import is_same_value
 _MAX_QUOTE_CHARACTERS = 300
 
 
-def list_changes(fact_reader: FactReader, since: int | None, until: int | None, dismissed: bool) -> list[ValueChange]:
+def list_changes(reader: FactReader, since: int | None, until: int | None, dismissed: bool) -> list[ValueChange]:
     """The newest first."""
-    reviewed = reviews.latest_by_chunk_pair(fact_reader.tx)
+    reviewed = reviews.latest_by_chunk_pair(reader.tx)
     accepted = {review.statement for review in reviewed.values() if review.statement}
-    stated = list(list_fact_changes(fact_reader, facts.ended_or_contested(fact_reader.tx, since), accepted))
+    stated = list(list_fact_changes(reader, facts.ended_or_contested(reader.tx, since), accepted))
     # A message that was read for facts is also read as a passage.
     known = {(one.old.source.id, one.new.source.id) for one in stated}
     found = [
         change
-        for change, _ in list_passage_changes(fact_reader, reviewed)
+        for change, _ in list_passage_changes(reader, reviewed)
         if (dismissed or change.status != "dismissed") and (change.old.source.id, change.new.source.id) not in known
     ]
-    found = [change for change in found if not all(_is_a_fact(fact_reader, side) for side in (change.old, change.new))]
+    found = [change for change in found if not all(_is_a_fact(reader, side) for side in (change.old, change.new))]
     within = (one for one in (*stated, *found) if (since or -(2**62)) <= to_micros(one.time) < (until or 2**62))
     return sorted(within, key=lambda one: (one.time, one.id), reverse=True)
 
 
 def list_passage_changes(
-    fact_reader: FactReader, reviewed: dict[tuple[int, int], ChangeReview]
+    reader: FactReader, reviewed: dict[tuple[int, int], ChangeReview]
 ) -> Iterator[tuple[ValueChange, PassageChange]]:
     """A value's second change is often found against its first value. It is listed against the one that it replaced."""
-    stored = passage_changes.list_all(fact_reader.tx)
-    rows = chunks.fetch(fact_reader.tx, sorted({number for one in stored for number in one[:2]}))
+    stored = passage_changes.list_all(reader.tx)
+    rows = chunks.fetch(reader.tx, sorted({number for change_ in stored for number in change_[:2]}))
     # For each place where a value is stated, its matter. A matter is a list of its changes so far.
-    matters: dict[int, list[tuple[CharOffsets, list[PassageChange]]]] = {}
+    histories: dict[int, list[tuple[CharOffsets, list[PassageChange]]]] = {}
     for change in stored:
         review = reviewed.get(change[:2])
         status = review.verdict if review else "open"
-        known = (its for span, its in matters.get(change.old, ()) if _overlap(span, change.old_span))
-        matter = next(known, None)
-        if matter is None:
-            matters.setdefault(change.old, []).append((change.old_span, matter := []))
-        old, old_span = (matter[-1].new, matter[-1].new_span) if matter else (change.old, change.old_span)
+        overlapping = (earlier for span, earlier in histories.get(change.old, ()) if _overlap(span, change.old_span))
+        history = next(overlapping, None)
+        if history is None:
+            histories.setdefault(change.old, []).append((change.old_span, history := []))
+        old, old_span = (history[-1].new, history[-1].new_span) if history else (change.old, change.old_span)
         old_value, new_value = rows[old].text[slice(*old_span)], rows[change.new].text[slice(*change.new_span)]
-        if matter and (
-            old == change.new or (matter[-1].has_ended == change.has_ended and is_same_value(old_value, new_value))
+        if history and (
+            old == change.new or (history[-1].has_ended == change.has_ended and is_same_value(old_value, new_value))
         ):
             continue
-        named = matter[0] if matter else change
+        first = history[0] if history else change
         sides = (
-            _passage_side(rows[old], old_span, bool(matter and matter[-1].has_ended)),
+            _passage_side(rows[old], old_span, bool(history and history[-1].has_ended)),
             _passage_side(rows[change.new], change.new_span, change.has_ended),
         )
         if status != "dismissed":
-            matter.append(change)
-            matters.setdefault(change.new, []).append((change.new_span, matter))
+            history.append(change)
+            histories.setdefault(change.new, []).append((change.new_span, history))
         is_sure = status == "accepted" or change.probability >= MIN_SURE_PROBABILITY
-        topic = _topic(rows[named.old], named.topic)
+        topic = _topic(rows[first.old], first.topic)
         time = rows[change.new].time
         yield (
             ValueChange(Id("change", change.number), topic, *sides, time, "sure" if is_sure else "unsure", status),
@@ -77,75 +77,74 @@ def list_passage_changes(
 
 
 def list_fact_changes(
-    fact_reader: FactReader, held: list[ValuePeriod], besides: Container[bytes] = ()
+    reader: FactReader, periods: list[ValuePeriod], excluded: Container[bytes] = ()
 ) -> Iterator[ValueChange]:
     """Those that the statements in `besides` made are left out."""
-    tx = fact_reader.tx
-    for stored, fact in zip(held, fact_reader.build_facts(held), strict=True):
-        if fact.valid_until and stored.has_ended(fact_reader.at):
+    tx = reader.tx
+    for stored, fact in zip(periods, reader.build_facts(periods), strict=True):
+        if fact.valid_until and stored.has_ended(reader.at):
             endings = (one for one in observations.by_fact(tx, stored.number) if one.act in ("retract", "end"))
             by = observations.by_gid(tx, stored.successor) if stored.successor else next(endings, None)
-            if by and by.gid not in besides and (by.target or b"") not in besides:
+            if by and by.gid not in excluded and (by.target or b"") not in excluded:
                 yield ValueChange(
                     fact.id,
                     fact_topic(fact),
-                    _old_side(fact_reader, fact),
-                    _new_side(fact_reader, by),
+                    _old_side(reader, fact),
+                    _new_side(reader, by),
                     fact.valid_until,
                     "sure",
                     "accepted",
                 )
-        elif by := next(iter(statements_casting_doubt(fact_reader, stored)[::-1]), None) if fact.doubts else None:
-            new = _new_side(fact_reader, by)
+        elif by := next(iter(statements_casting_doubt(reader, stored)[::-1]), None) if fact.doubts else None:
+            new = _new_side(reader, by)
             yield ValueChange(
-                fact.id, fact_topic(fact), _old_side(fact_reader, fact), new, fact.doubts[0].time, "unsure", "open"
+                fact.id, fact_topic(fact), _old_side(reader, fact), new, fact.doubts[0].time, "unsure", "open"
             )
 
 
-def statements_casting_doubt(fact_reader: FactReader, fact: ValuePeriod) -> list[Observation]:
+def statements_casting_doubt(reader: FactReader, fact: ValuePeriod) -> list[Observation]:
     """The later statements that put it in doubt, in order."""
-    return list(
-        filter(None, (observations.by_gid(fact_reader.tx, gid) for gid in fact_reader.doubting_statement_ids(fact)))
-    )
+    return list(filter(None, (observations.by_gid(reader.tx, gid) for gid in reader.doubting_statement_ids(fact))))
 
 
 def fact_topic(fact: Fact) -> str:
-    whose = (
+    owner = (
         ""
         if fact.subject in (None, *FIRST_PERSON_SUBJECTS)
         else subject_display_name(fact.subject).replace(f"{USER}'s", "your") + ", "
     )
-    return _capitalise_first(whose + (fact.attribute or "note"))
+    return _capitalise_first(owner + (fact.attribute or "note"))
 
 
-def _is_a_fact(fact_reader: FactReader, side: SourcedValue) -> bool:
+def _is_a_fact(reader: FactReader, side: SourcedValue) -> bool:
     """Two facts have been judged already, and the user may have undone that."""
     number = side.source.id.number
-    held = facts.by_chunks(fact_reader.tx, [number]).get(number, [])
-    said = observations.by_numbers(fact_reader.tx, [fact.wording for fact in held]).values()
-    return any(one.value and is_same_value(one.value, side.value or "") for one in said)
+    periods = facts.by_chunks(reader.tx, [number]).get(number, [])
+    wordings = observations.by_numbers(reader.tx, [fact.wording for fact in periods]).values()
+    return any(wording.value and is_same_value(wording.value, side.value or "") for wording in wordings)
 
 
-def _old_side(fact_reader: FactReader, fact: Fact) -> SourcedValue:
-    return SourcedValue(fact.value, _source(fact_reader, fact.chunk.number, fact.text))
+def _old_side(reader: FactReader, fact: Fact) -> SourcedValue:
+    return SourcedValue(fact.value, _source(reader, fact.chunk.number, fact.text))
 
 
-def _new_side(fact_reader: FactReader, said: Observation) -> SourcedValue:
-    chunk = observations.chunk_numbers(fact_reader.tx, [said.number])[said.number]
+def _new_side(reader: FactReader, observation: Observation) -> SourcedValue:
+    chunk = observations.chunk_numbers(reader.tx, [observation.number])[observation.number]
     return SourcedValue(
-        said.value if said.act in ("state", "confirm") else None, _source(fact_reader, chunk, said.sentence)
+        observation.value if observation.act in ("state", "confirm") else None,
+        _source(reader, chunk, observation.sentence),
     )
 
 
-def _source(fact_reader: FactReader, number: int, sentence: str) -> CitedSource:
-    chunk = chunks.fetch(fact_reader.tx, [number])[number]
+def _source(reader: FactReader, number: int, sentence: str) -> CitedSource:
+    chunk = chunks.fetch(reader.tx, [number])[number]
     return CitedSource(**vars(chunk), quote=sentence if sentence in chunk.text else chunk.text[:_MAX_QUOTE_CHARACTERS])
 
 
 def _passage_side(chunk: Chunk, span: CharOffsets, has_ended: bool) -> SourcedValue:
-    around = [one for one in sentence_spans(chunk.text) if _overlap(one, span)] or [span]
-    start = max(around[0][0], span[0] - _MAX_QUOTE_CHARACTERS // 2)
-    quote = chunk.text[start : min(around[-1][1], span[1] + _MAX_QUOTE_CHARACTERS // 2)].strip()
+    sentences = [sentence for sentence in sentence_spans(chunk.text) if _overlap(sentence, span)] or [span]
+    start = max(sentences[0][0], span[0] - _MAX_QUOTE_CHARACTERS // 2)
+    quote = chunk.text[start : min(sentences[-1][1], span[1] + _MAX_QUOTE_CHARACTERS // 2)].strip()
     return SourcedValue(
         None if has_ended else " ".join(chunk.text[slice(*span)].split()), CitedSource(**vars(chunk), quote=quote)
     )
@@ -159,5 +158,5 @@ def _capitalise_first(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _overlap(one: CharOffsets, other: CharOffsets) -> bool:
-    return one[0] < other[1] and other[0] < one[1]
+def _overlap(first: CharOffsets, second: CharOffsets) -> bool:
+    return first[0] < second[1] and second[0] < first[1]

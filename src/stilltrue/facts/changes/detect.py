@@ -40,22 +40,22 @@ _EXCLUDED_KINDS = ("place", "fetched", "event")
 
 def detect_changes(context: Context, seconds: float | None, progress: ProgressCallback | None) -> ChangeScanStatus:
     """It goes on from where any process left off, and judges waiting statements first. It works in every scope."""
-    extractor, finder = ClaimExtractor(context, progress), context.statement_model.published.adapter_digest
+    extractor, model_version = ClaimExtractor(context, progress), context.statement_model.published.adapter_digest
     deadline = math.inf if seconds is None else time.monotonic() + seconds
-    while extractor.judge_pending(old_notes=True, most=_BATCH_SIZE) and time.monotonic() < deadline:
+    while extractor.judge_pending(old_notes=True, limit=_BATCH_SIZE) and time.monotonic() < deadline:
         pass
     notes, total = extractor.notes, None
     while True:
         with context.database.read() as tx:
-            waiting = passage_changes.count_pending_chunks(tx, finder)
+            pending = passage_changes.count_pending_chunks(tx, model_version)
             is_unembedded = vectors.count_queued(tx, at_most=1)
-        if not waiting or (total is not None and time.monotonic() >= deadline):
+        if not pending or (total is not None and time.monotonic() >= deadline):
             break
-        total = max(total or 0, waiting)
+        total = max(total or 0, pending)
         if progress:
-            progress(Progress("finding changes", total - waiting, total))
+            progress(Progress("finding changes", total - pending, total))
         try:
-            _process_batch(context, extractor.load_model(), finder)
+            _process_batch(context, extractor.load_model(), model_version)
         except LocalModelError as error:
             notes = [*notes, f"Only changes of facts are listed. {error}"]
             break
@@ -66,7 +66,7 @@ def detect_changes(context: Context, seconds: float | None, progress: ProgressCa
             *notes,
             "Text is looked through once it is embedded. If no import is running, run `stilltrue reindex --missing`.",
         ]
-    return ChangeScanStatus(waiting, notes)
+    return ChangeScanStatus(pending, notes)
 
 
 def candidate_changes(
@@ -103,9 +103,9 @@ def candidate_changes(
             )
 
 
-def _process_batch(context: Context, model: StatementModel, finder: str) -> None:
+def _process_batch(context: Context, model: StatementModel, model_version: str) -> None:
     with context.database.write() as tx:
-        backlog = passage_changes.next_pending_range(tx, finder)
+        backlog = passage_changes.next_pending_range(tx, model_version)
     if backlog is None:
         return
     found: list[PassageChange] = []
@@ -119,7 +119,7 @@ def _process_batch(context: Context, model: StatementModel, finder: str) -> None
                         tx, index, model, chunk, context.settings.get("user.name")
                     ):
                         least = MIN_LISTED_PROBABILITY * np.array(
-                            _flag_remembered_number_changes(tx, chunk, changes, features)
+                            _may_change_remembered_number(tx, chunk, changes, features)
                         )
                         found += _best_change_per_value(
                             changes, np.maximum(load_scorer("change")(features), least).tolist()
@@ -141,12 +141,16 @@ def _with_later_neighbours(
         later = (times > times[number]) & (np.arange(len(times)) <= backlog.after)
         pool, cosines = earlier_passages.nearest_chunks(tx, index, number, later)
         nearest = chunks.fetch(tx, pool.tolist())
-        ranked = [one for one in pool[np.argsort(np.negative(cosines))].tolist() if one in nearest]
-        revisited.update([one for one in ranked if earlier_passages.change_worded_spans(nearest[one])][:_MAX_REVISITED])
+        ranked = [neighbour for neighbour in pool[np.argsort(np.negative(cosines))].tolist() if neighbour in nearest]
+        revisited.update(
+            [neighbour for neighbour in ranked if earlier_passages.change_worded_spans(nearest[neighbour])][
+                :_MAX_REVISITED
+            ]
+        )
     return list(chunks.fetch(tx, [*numbers, *revisited]).values())
 
 
-def _flag_remembered_number_changes(
+def _may_change_remembered_number(
     tx: Transaction, chunk: Chunk, changes: list[PassageChange], features: dict[str, list[float]]
 ) -> list[bool]:
     """After "My rent is €780", the model cannot tell if a stranger's "the rent will be €815" is the landlord's.
@@ -156,7 +160,7 @@ def _flag_remembered_number_changes(
     kinds = passage_changes.document_kinds(tx, [change.old for change in changes])
     olds = chunks.fetch(tx, [change.old for change in changes])
 
-    def is_anothers(change: PassageChange) -> bool:
+    def is_someone_elses(change: PassageChange) -> bool:
         topic = re.escape(olds[change.old].text[slice(*change.topic)])
         return bool(re.search(rf"(?i)(?:\b(?:my|our|his|her|their)|['’]s) (?:\w+ )?{topic}", chunk.text))
 
@@ -164,57 +168,69 @@ def _flag_remembered_number_changes(
         kinds.get(change.old) == "statement"
         and bool(features["names_the_topic"][row] and features["same_form"][row])
         and features["size_likeness"][row] > _MIN_MAGNITUDE_SIMILARITY
-        and not is_anothers(change)
+        and not is_someone_elses(change)
         for row, change in enumerate(changes)
     ]
 
 
-def _best_change_per_value(changes: list[PassageChange], chances: list[float]) -> list[PassageChange]:
+def _best_change_per_value(changes: list[PassageChange], probabilities: list[float]) -> list[PassageChange]:
     """One for each new value."""
     best: dict[tuple[int, int], PassageChange] = {}
-    for chance, change in sorted(zip(chances, changes, strict=True), reverse=True):
-        if chance >= MIN_LISTED_PROBABILITY and not any(
+    for probability, change in sorted(zip(probabilities, changes, strict=True), reverse=True):
+        if probability >= MIN_LISTED_PROBABILITY and not any(
             start < change.new_span[1] and change.new_span[0] < end for start, end in best
         ):
-            best[change.new_span] = change._replace(probability=chance)
+            best[change.new_span] = change._replace(probability=probability)
     return list(best.values())
 
 
-def _values_differ(new: ChunkWindow, old: ChunkWindow, read: ChangePrediction) -> bool:
-    one, other = new.text.text[slice(*read.new)], old.text.text[slice(*read.old)]
-    return bool(one.strip() and other.strip()) and (read.has_ended or not is_same_value(one, other))
+def _values_differ(new: ChunkWindow, old: ChunkWindow, prediction: ChangePrediction) -> bool:
+    new_value, old_value = new.text.text[slice(*prediction.new)], old.text.text[slice(*prediction.old)]
+    return bool(new_value.strip() and old_value.strip()) and (
+        prediction.has_ended or not is_same_value(new_value, old_value)
+    )
 
 
 def _features(
-    new: ChunkWindow, old: ChunkWindow, read: ChangePrediction, antecedent: float, every: list[ChangePrediction]
+    new: ChunkWindow,
+    old: ChunkWindow,
+    prediction: ChangePrediction,
+    antecedent: float,
+    predictions: list[ChangePrediction],
 ) -> dict[str, float]:
-    one, other = new.text.text[slice(*read.new)], old.text.text[slice(*read.old)]
-    kinds = value_kind_flags(f"is {one}"), value_kind_flags(f"is {other}")
-    topic = content_terms(old.text.text[slice(*read.topic)])
+    new_value, old_value = new.text.text[slice(*prediction.new)], old.text.text[slice(*prediction.old)]
+    kinds = value_kind_flags(f"is {new_value}"), value_kind_flags(f"is {old_value}")
+    topic = content_terms(old.text.text[slice(*prediction.topic)])
     return {
-        "changes": read.changes,
-        "best_other": max((its.changes for its in every if its is not read), default=-8),
+        "changes": prediction.changes,
+        "best_other": max((rival.changes for rival in predictions if rival is not prediction), default=-8),
         "antecedent": antecedent,
-        "new_sureness": read.sureness["new"],
-        "old_sureness": read.sureness["old"],
-        "has_ended": read.has_ended,
+        "new_sureness": prediction.sureness["new"],
+        "old_sureness": prediction.sureness["old"],
+        "has_ended": prediction.has_ended,
         "worded_as_change": change_wording_logit(split_words(new.text.text)),
         "same_form": bool(kinds[0] and kinds[0] == kinds[1]),
         "other_form": bool(kinds[0] & NUMERIC_KINDS) != bool(kinds[1] & NUMERIC_KINDS),
-        "size_likeness": magnitude_similarity(one, other),
+        "size_likeness": magnitude_similarity(new_value, old_value),
         "names_the_topic": bool(topic & content_terms(f"{new.text.context} {new.text.text}")),
-        "names_the_old_value": bool(content_terms(other)) and content_terms(other) <= content_terms(new.text.text),
-        "had_the_new_value": bool(content_terms(one)) and content_terms(one) <= content_terms(old.text.text),
+        "names_the_old_value": bool(content_terms(old_value))
+        and content_terms(old_value) <= content_terms(new.text.text),
+        "had_the_new_value": bool(content_terms(new_value))
+        and content_terms(new_value) <= content_terms(old.text.text),
     }
 
 
-def _make_passage_change(new: ChunkWindow, old: ChunkWindow, read: ChangePrediction) -> PassageChange:
-    def placed(passage: ChunkWindow, span: tuple[int, int]) -> tuple[int, int]:
-        return passage.start + span[0], passage.start + span[1]
+def _make_passage_change(new: ChunkWindow, old: ChunkWindow, prediction: ChangePrediction) -> PassageChange:
+    def in_chunk(window: ChunkWindow, span: tuple[int, int]) -> tuple[int, int]:
+        return window.start + span[0], window.start + span[1]
 
-    is_apart = read.topic[1] <= read.old[0] or read.old[1] <= read.topic[0]
+    is_apart = prediction.topic[1] <= prediction.old[0] or prediction.old[1] <= prediction.topic[0]
     return PassageChange(
         *(old.chunk.id.number, new.chunk.id.number),
-        *(placed(old, read.old), placed(new, read.new), placed(old, read.topic) if is_apart else (0, 0)),
-        *(read.has_ended, 0.0),
+        *(
+            in_chunk(old, prediction.old),
+            in_chunk(new, prediction.new),
+            in_chunk(old, prediction.topic) if is_apart else (0, 0),
+        ),
+        *(prediction.has_ended, 0.0),
     )

@@ -60,13 +60,13 @@ def nearest_chunks(
 ) -> tuple[ChunkIdArray, ArrayLike]:
     """The chunks of its scope and of other documents that are nearest to it in meaning, and their cosines."""
     columns = index.columns
-    _, own = unit_vectors(tx, np.array([number], np.int64), index.dimensions)
+    _, query = unit_vectors(tx, np.array([number], np.int64), index.dimensions)
     among = (
         among & (columns["scope"] == columns["scope"][number]) & (columns["document"] != columns["document"][number])
     )
-    if not (len(own) and among.any()):
+    if not (len(query) and among.any()):
         return np.zeros(0, np.int64), []
-    scan = VectorScan(index.bits, own[0], among)
+    scan = VectorScan(index.bits, query[0], among)
     in_thread = among & (columns["thread"] == columns["thread"][number])
     nearest = scan.shortlist(among, _NEAREST), scan.shortlist(in_thread, _NEAREST_IN_THREAD)
     return scan.cosines(tx, np.unique(np.concatenate(nearest)))
@@ -87,11 +87,11 @@ def earlier_chunk_features(
     number, columns = chunk.id.number, index.columns
     pool, cosines = nearest_chunks(tx, index, number, earlier_chunks_mask(index, number))
     rows = chunks.fetch(tx, pool.tolist())
-    is_kept = np.array([one in rows and rows[one].author != "assistant" for one in pool.tolist()], bool)
+    is_kept = np.array([old in rows and rows[old].author != "assistant" for old in pool.tolist()], bool)
     pool, cosines = pool[is_kept], np.asarray(cosines)[is_kept]
     if not len(pool):
         return [], {}
-    olds = [rows[one] for one in pool.tolist()]
+    olds = [rows[old] for old in pool.tolist()]
     pairs = AnchorSuccessorPairs(np.arange(len(pool)), np.full(len(pool), number), {})
     return olds, {
         "cosine": cosines,

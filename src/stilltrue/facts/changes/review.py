@@ -25,41 +25,37 @@ from stilltrue.text.value_kinds import is_same_value
 
 def review_change(context: Context, name: str, verdict: ReviewDecision) -> ValueChange:
     context.require_owner("accept or dismiss a change")
-    with fact_write_transaction(context) as fact_reader:
-        if (given := parse_id(name, "change", "fact")).kind == "fact":
+    with fact_write_transaction(context) as reader:
+        if (target := parse_id(name, "change", "fact")).kind == "fact":
             change = _review_fact_change(
-                fact_reader, default_speaker(context), fact_reader.get_value_period(given.number), verdict
+                reader, default_speaker(context), reader.get_value_period(target.number), verdict
             )
         else:
-            change = _review_passage_change(fact_reader, default_speaker(context), given.number, verdict)
+            change = _review_passage_change(reader, default_speaker(context), target.number, verdict)
     ClaimExtractor(context).judge_pending()
     context.embed_newest(2)
     return replace(change, status=verdict, certainty="sure" if verdict == "accepted" else change.certainty)
 
 
 def _review_fact_change(
-    fact_reader: FactReader, speaker: Speaker, fact: ValuePeriod, verdict: ReviewDecision
+    reader: FactReader, speaker: Speaker, fact: ValuePeriod, verdict: ReviewDecision
 ) -> ValueChange:
-    change = next(change_list.list_fact_changes(fact_reader, [fact]), None)
+    change = next(change_list.list_fact_changes(reader, [fact]), None)
     if change is None:
         raise NotFoundError(f"Nothing has changed fact_{fact.number}, or may have. `stilltrue changes` lists what has.")
     if change.status == "open" and verdict == "accepted":
-        corrections.end_doubted_fact(
-            fact_reader, speaker, fact, change_list.statements_casting_doubt(fact_reader, fact)[-1]
-        )
+        corrections.end_doubted_fact(reader, speaker, fact, change_list.statements_casting_doubt(reader, fact)[-1])
     elif change.status == "open":
-        corrections.confirm_or_retract(fact_reader, speaker, fact, "confirm")
+        corrections.confirm_or_retract(reader, speaker, fact, "confirm")
     elif verdict == "dismissed":
-        corrections.undo(fact_reader, speaker, change.id, keep_both=bool(fact.successor))
+        corrections.undo(reader, speaker, change.id, keep_both=bool(fact.successor))
     return change
 
 
-def _review_passage_change(
-    fact_reader: FactReader, speaker: Speaker, number: int, verdict: ReviewDecision
-) -> ValueChange:
-    tx, reviewed = fact_reader.tx, reviews.latest_by_chunk_pair(fact_reader.tx)
+def _review_passage_change(reader: FactReader, speaker: Speaker, number: int, verdict: ReviewDecision) -> ValueChange:
+    tx, reviewed = reader.tx, reviews.latest_by_chunk_pair(reader.tx)
     change, stored = next(
-        (pair for pair in change_list.list_passage_changes(fact_reader, reviewed) if pair[1].number == number),
+        (pair for pair in change_list.list_passage_changes(reader, reviewed) if pair[1].number == number),
         (None, None),
     )
     if not (change and stored):
@@ -69,11 +65,11 @@ def _review_passage_change(
         return change
     tx.scope = change.new.source.scope
     if verdict == "accepted":
-        statement = _store_accepted_change(fact_reader, speaker, change)
+        statement = _store_accepted_change(reader, speaker, change)
     elif last and last.statement:
-        made = reviews.created_observation_ids(tx, [last])
-        for said in observations.by_numbers(tx, made).values():
-            corrections.void_observation(fact_reader, speaker, said)
+        created = reviews.created_observation_ids(tx, [last])
+        for observation in observations.by_numbers(tx, created).values():
+            corrections.void_observation(reader, speaker, observation)
     new, time = chats.chunk_gid(tx, stored.new) or b"", max(tx.now, last.time if last else 0)
     # It may be listed against a later value than the one that it was found with.
     for old in {stored.old, change.old.source.id.number}:
@@ -82,29 +78,31 @@ def _review_passage_change(
     return change
 
 
-def _store_accepted_change(fact_reader: FactReader, speaker: Speaker, change: ValueChange) -> bytes:
+def _store_accepted_change(reader: FactReader, speaker: Speaker, change: ValueChange) -> bytes:
     """Both values become facts of their own times. They retire nothing else, since "code" may mean any code."""
-    tx, old = fact_reader.tx, _find_old_value_observation(fact_reader, change)
+    tx, old = reader.tx, _find_old_value_observation(reader, change)
     subject, attribute = (old.subject or USER, old.attribute or "note") if old else _slot_for_change(change)
 
-    def state(side: SourcedValue, value: str, act: Literal["state", "retract"] = "state") -> Observation:
+    def store(side: SourcedValue, value: str, act: Literal["state", "retract"] = "state") -> Observation:
         text = f"{change.topic}: {'no longer ' * (act == 'retract')}{value}"
         return statements.store_accepted_claim(
             tx, speaker, FactClaim(act, subject, attribute, value, text), to_micros(side.source.time)
         )
 
-    old = old or (state(change.old, change.old.value) if change.old.value else None)
+    old = old or (store(change.old, change.old.value) if change.old.value else None)
     new = (
-        state(change.new, change.new.value)
+        store(change.new, change.new.value)
         if change.new.value
-        else state(change.new, change.old.value or "", "retract")
+        else store(change.new, change.old.value or "", "retract")
     )
     if old:
         # The user may have said the old value again in between, and a judgement counts only against the last word.
         same = observations.by_fact(tx, facts.fact_id_for_observation(tx, old.gid) or 0)
-        earlier = [one for one in same if one.act == "state" and one.sort_key < new.sort_key]
+        earlier = [
+            observation for observation in same if observation.act == "state" and observation.sort_key < new.sort_key
+        ]
         record.record_observations(
-            tx, [one.make_judgement("supersede" if change.new.value else "end", new) for one in earlier]
+            tx, [observation.make_judgement("supersede" if change.new.value else "end", new) for observation in earlier]
         )
     return new.gid
 
@@ -120,15 +118,15 @@ def _slot_for_change(change: ValueChange) -> tuple[str, str]:
     return source.title or (source.author if source.author not in (None, USER) else None) or "notes", attribute
 
 
-def _find_old_value_observation(fact_reader: FactReader, change: ValueChange) -> Observation | None:
+def _find_old_value_observation(reader: FactReader, change: ValueChange) -> Observation | None:
     """The old value may be a fact already: it was remembered, or an earlier change to it was accepted."""
-    tx, number = fact_reader.tx, change.old.source.id.number
-    held = facts.by_chunks(tx, [number]).get(number, [])
+    tx, number = reader.tx, change.old.source.id.number
+    periods = facts.by_chunks(tx, [number]).get(number, [])
     earlier = (
         one.statement for (_, new), one in reviews.latest_by_chunk_pair(tx).items() if new == number and one.statement
     )
-    held += filter(None, (facts.by_number(tx, facts.fact_id_for_observation(tx, gid)) for gid in earlier))
+    periods += filter(None, (facts.by_number(tx, facts.fact_id_for_observation(tx, gid)) for gid in earlier))
     said = observations.by_numbers(
-        tx, [fact.wording for fact in held if fact.end is None and fact.slot.subject]
+        tx, [fact.wording for fact in periods if fact.end is None and fact.slot.subject]
     ).values()
     return next((one for one in said if is_same_value(one.value or "", change.old.value or "")), None)

@@ -29,10 +29,10 @@ def split_statement_and_question(
         "told" if any(start < span[1] and span[0] < end for start, end in values) else tags.likeliest_role(span)
         for span in spans
     ]
-    told = [span for span, role in zip(spans, roles, strict=True) if role == TOKEN_ROLES[0]]
-    if not told:
+    statement = [span for span, role in zip(spans, roles, strict=True) if role == TOKEN_ROLES[0]]
+    if not statement:
         return (sentence[0], sentence[0]), text[slice(*sentence)], False
-    start, end = told[0][0], told[-1][1]
+    start, end = statement[0][0], statement[-1][1]
     outside = [(span, role) for span, role in zip(spans, roles, strict=True) if not start <= span[0] < end]
     asked = " ".join(text[slice(*span)] for span, role in outside if role == "asked")
     return (start, end), asked, any(role == "idle" and span[0] < start for span, role in outside)
@@ -44,12 +44,12 @@ def format_as_sentence(text: str) -> str:
 
 
 def assign_claim_sentences(
-    text: str, told: CharSpan, stated: list[tuple[FactClaim, TaggedValue]], values: list[CharSpan]
+    text: str, statement: CharSpan, stated: list[tuple[FactClaim, TaggedValue]], values: list[CharSpan]
 ) -> list[FactClaim]:
     """The claims that state a value, and then a note for each clause that stands alone and has none."""
     joints = [
         joint.span()
-        for joint in _CLAUSE_BOUNDARY.finditer(text, *told)
+        for joint in _CLAUSE_BOUNDARY.finditer(text, *statement)
         if not any(start < joint.end() and joint.start() < end for start, end in values)
     ]
     groups = [list(group) for _, group in groupby(stated, key=lambda pair: pair[0][:3])]
@@ -60,21 +60,21 @@ def assign_claim_sentences(
         between = [joint for joint in joints if before[1] <= joint[0] and joint[1] <= after[0]]
         if between and not set(between) & set(cuts):
             cuts.append(between[-1])
-    edges = [told[0], *(edge for cut in sorted(cuts) for edge in cut), told[1]]
+    edges = [statement[0], *(edge for cut in sorted(cuts) for edge in cut), statement[1]]
     claims, notes = [], []
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         own = [(group, span) for group, span in zip(groups, lists, strict=True) if start <= span[0] < end]
         for place, (group, (first, last)) in enumerate(own):
             for claim, tagged in group:
                 words = f"{text[start:first]}{text[slice(*tagged.span)]}{text[last:end]}"
-                is_whole = len(own) == 1 and (start == told[0] or _OWN_SUBJECT.match(words))
+                is_whole = len(own) == 1 and (start == statement[0] or _OWN_SUBJECT.match(words))
                 if len(own) > 1 and not place:  # "I work at Acme as a designer"
                     words = words[: first - start] + text[slice(*tagged.span)]
-                    is_whole = start == told[0]
+                    is_whole = start == statement[0]
                 elif (
                     len(own) == 1
                     and not is_whole
-                    and (opener := re.match(r"(?i)(?:I|we)\b(?! ?['’]| am)", text[told[0] :]))
+                    and (opener := re.match(r"(?i)(?:I|we)\b(?! ?['’]| am)", text[statement[0] :]))
                 ):
                     is_whole = tagged.subject in ("I", "we") and bool(content_terms(text[start:first]))
                     words = f"{opener[0]} {words}"

@@ -26,68 +26,68 @@ class ClaimExtractor:
     def __init__(self, context: Context, progress: ProgressCallback | None = None) -> None:
         """With no `progress`, nobody is waiting to see a download, and none is started."""
         self.notes: list[str] = []
-        self._database, self._source, self._progress = context.database, context.statement_model, progress
+        self._database, self._loader, self._progress = context.database, context.statement_model, progress
 
     def load_model(self) -> StatementModel:
-        if self._progress is None and not self._source.published.is_ready():
+        if self._progress is None and not self._loader.published.is_ready():
             raise LocalModelError("The statement model is not on this machine yet. `stilltrue changes` downloads it.")
-        return self._source.get(self._progress or (lambda _: None))
+        return self._loader.get(self._progress or (lambda _: None))
 
     def extract(
         self, text: str, calendar: UserCalendar, speaker: str = USER, *, is_sure_to_tell: bool
     ) -> list[Sentence]:
         """Without the model, a statement cannot be told from a search, unless it asks to be kept."""
-        said = extract_claims(text, calendar, speaker, self._model_or_none)
+        sentences = extract_claims(text, calendar, speaker, self._model_or_none)
         if self.notes and not (is_sure_to_tell or _REMEMBER_REQUEST.fullmatch(text)):
             return []
-        if (to_keep := _REMEMBER_PREFIX.fullmatch(text)) and not any(one.told for one in said):
+        if (to_keep := _REMEMBER_PREFIX.fullmatch(text)) and not any(sentence.told for sentence in sentences):
             return [Sentence(text, [], format_as_sentence(to_keep[1]), has_lead_in=True)]
-        return said
+        return sentences
 
     def add_llm_claims(
-        self, said: list[Sentence], get_budget: Callable[[], CallBudget | None], speaker: str = USER
+        self, sentences: list[Sentence], get_budget: Callable[[], CallBudget | None], speaker: str = USER
     ) -> tuple[list[Sentence], bool]:
         """And whether the language model failed."""
         try:
             if (
-                llm_claims.sentences_without_claims(said)
+                llm_claims.sentences_without_claims(sentences)
                 and (budget := get_budget())
                 and (model := self._model_or_none())
             ):
-                return llm_claims.add_llm_claims(budget, model, said, speaker), False
+                return llm_claims.add_llm_claims(budget, model, sentences, speaker), False
         except ModelError as error:
             self.notes.append(f"The model could not read your words for facts, so they are kept as a note. {error}")
-            return said, True
-        return said, False
+            return sentences, True
+        return sentences, False
 
-    def judge_pending(self, first: Iterable[int] = (), *, old_notes: bool = False, most: int | None = None) -> int:
+    def judge_pending(self, first: Iterable[int] = (), *, old_notes: bool = False, limit: int | None = None) -> int:
         """The statements that are named, and then up to `most` of the others that wait. Returns how many it judged.
 
         A judgement can make another fact last longer, which then waits in turn.
         """
         done = self._judge(list(first), old_notes, -1)
         others = 0
-        while most is None or others < most:
-            if not (count := self._judge(None, old_notes, -1 if most is None else most - others)):
+        while limit is None or others < limit:
+            if not (count := self._judge(None, old_notes, -1 if limit is None else limit - others)):
                 break
             others += count
         return done + others
 
-    def _judge(self, among: list[int] | None, old_notes: bool, most: int) -> int:
+    def _judge(self, numbers: list[int] | None, old_notes: bool, limit: int) -> int:
         with self._database.read() as tx:
-            waiting = judgement_queue.pending_observations(tx, among, old_notes=old_notes, most=most)
-        done, failure = queue.judge_statements(self._database, self.load_model, waiting)
+            pending = judgement_queue.pending_observations(tx, numbers, old_notes=old_notes, most=limit)
+        done, failure = queue.judge_statements(self._database, self.load_model, pending)
         if failure:
-            self._note(failure)
+            self._note_missing_model(failure)
         return done
 
     def _model_or_none(self) -> StatementModel | None:
         try:
             return self.load_model()
         except LocalModelError as error:
-            self._note(error)
+            self._note_missing_model(error)
             return None
 
-    def _note(self, error: LocalModelError) -> None:
+    def _note_missing_model(self, error: LocalModelError) -> None:
         note = f"Until the statement model is here, only the plainest statements give or replace a fact. {error}"
         self.notes += [note] * (note not in self.notes)

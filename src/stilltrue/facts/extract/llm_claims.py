@@ -36,32 +36,38 @@ _SCHEMA = prompts.object_schema(
 )
 
 
-def sentences_without_claims(said: list[Sentence]) -> list[Sentence]:
-    return [one for one in said if not one.claims and len(content_terms(one.told)) > 1][:MAX_SENTENCES]
+def sentences_without_claims(sentences: list[Sentence]) -> list[Sentence]:
+    return [sentence for sentence in sentences if not sentence.claims and len(content_terms(sentence.told)) > 1][
+        :MAX_SENTENCES
+    ]
 
 
-def add_llm_claims(budget: CallBudget, model: StatementModel, said: list[Sentence], speaker: str) -> list[Sentence]:
+def add_llm_claims(
+    budget: CallBudget, model: StatementModel, sentences: list[Sentence], speaker: str
+) -> list[Sentence]:
     """`speaker` is whom "I" means."""
-    sentences = sentences_without_claims(said)
+    unclaimed = sentences_without_claims(sentences)
     names = ", ".join(vocabulary.load_toml("vocabulary")["attributes"])
     system = prompts.load_instructions(__package__, "proposals").replace("{attributes}", names)
-    prompt = prompts.build_prompt(system, {"Sentences": [sentence.told for sentence in sentences]}, 400, _SCHEMA)
+    prompt = prompts.build_prompt(system, {"Sentences": [sentence.told for sentence in unclaimed]}, 400, _SCHEMA)
     proposed = (prompts.parse_json_object(budget.call("facts", prompt).message.text) or {}).get("facts")
     if not isinstance(proposed, list):
         raise ModelError("refused", "The model's reply was not the list that it was asked for.")
-    proposed = [given for given in proposed[:MAX_FACTS] if isinstance(given, dict)]
+    proposed = [proposal for proposal in proposed[:MAX_FACTS] if isinstance(proposal, dict)]
 
-    def placed(sentence: Sentence) -> Sentence:
+    def with_claims(sentence: Sentence) -> Sentence:
         tags = model.tag(sentence.told)
-        found = (_validate_claim(given, sentence.told, tags, speaker, budget.model.is_local) for given in proposed)
+        found = (
+            _validate_claim(proposal, sentence.told, tags, speaker, budget.model.is_local) for proposal in proposed
+        )
         claims = list(dict.fromkeys(filter(None, found)))
         return sentence._replace(claims=claims, concerns=(*sentence.concerns, *(claim.attribute for claim in claims)))
 
-    return [placed(sentence) if proposed and sentence in sentences else sentence for sentence in said]
+    return [with_claims(sentence) if proposed and sentence in unclaimed else sentence for sentence in sentences]
 
 
 def _validate_claim(
-    given: Mapping[str, Any], text: str, tags: TaggedText, speaker: str, is_wary: bool
+    proposal: Mapping[str, Any], text: str, tags: TaggedText, speaker: str, is_strict: bool
 ) -> FactClaim | None:
     """The quotation is the speaker's own, the value and the subject are in it, and the statement model allows it.
 
@@ -69,9 +75,9 @@ def _validate_claim(
     be a name in a slot of the vocabulary.
     """
     quote, subject, attribute, value = (
-        get_text_field(given, name) for name in ("quote", "subject", "attribute", "value")
+        get_text_field(proposal, name) for name in ("quote", "subject", "attribute", "value")
     )
-    is_ended, found = given.get("ended") is True, re.search(re.escape(value), text, re.IGNORECASE)
+    is_ended, found = proposal.get("ended") is True, re.search(re.escape(value), text, re.IGNORECASE)
     if not (
         found
         and content_terms(value)
@@ -88,7 +94,7 @@ def _validate_claim(
         return None
     known = vocabulary.find_attribute(attribute)
     cues = content_terms(" ".join([attribute, *(known.also + known.asked if known else [])]))
-    if is_wary and cues.isdisjoint(content_terms(text)) and not (known and value[0].isupper()):
+    if is_strict and cues.isdisjoint(content_terms(text)) and not (known and value[0].isupper()):
         return None
     if not (
         isinstance(tagged.subject, str) if is_own else set() < content_terms(subject) - {USER} <= content_terms(text)

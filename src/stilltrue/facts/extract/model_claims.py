@@ -27,7 +27,7 @@ MIN_STATEMENT_SHARE = 0.75
 # In log odds, that a sentence ends the very value that it is tagged as stating.
 MIN_ENDED_LOGIT = 5
 
-_SURE_VALUE = 0.75
+_SURE_VALUE_PROBABILITY = 0.75
 _MAX_AFFECTED_ATTRIBUTES = 3
 # Filed under anything else, an allergy would be missing where food is suggested.
 _ALLERGIC = re.compile(r"\ballergic to (?:\w+ )?$", re.IGNORECASE)
@@ -38,7 +38,7 @@ def extract_claims(
     text: str, calendar: UserCalendar, speaker: str, get_model: Callable[[], StatementModel | None]
 ) -> list[Sentence]:
     """`speaker` is whom "I" means. Without the model, all but the plainest statements are notes."""
-    spans = list(_sentences(text))
+    spans = list(_sentence_spans(text))
     claims = [pattern_claims.match_claims(text[slice(*span)]) for span in spans]
     if all(claims) and (speaker == USER or not is_first_person(text)):
         return [Sentence(own[0].sentence, own, own[0].sentence, concerns=(own[0].attribute,)) for own in claims]
@@ -62,13 +62,13 @@ def canonical_attribute(name: str, value: str) -> str:
     return home_places.home_attribute_for(value) if name in vocabulary.HOME_ATTRIBUTES else name
 
 
-def _sentences(text: str) -> Iterator[CharSpan]:
+def _sentence_spans(text: str) -> Iterator[CharSpan]:
     """People also type one statement to a line, with no full stop."""
     for start, end in sentence_spans(text):
         breaks = [start + line.end() for line in re.finditer(r"\n(?=[ \t]{0,8}(?:I|My|We|Our)\b)", text[start:end])]
         for first, last in zip([start, *breaks], [*breaks, end], strict=True):
-            if own := re.search(r"(?s)\S(?:.*\S)?", text[first:last]):
-                yield first + own.start(), first + own.end()
+            if trimmed := re.search(r"(?s)\S(?:.*\S)?", text[first:last]):
+                yield first + trimmed.start(), first + trimmed.end()
 
 
 def _group_sentences(spans: list[CharSpan]) -> list[list[CharSpan]]:
@@ -94,7 +94,7 @@ def _parse_sentence(
         one for one in tags.values if span[0] <= one.span[0] < span[1] and one.probability >= MIN_VALUE_PROBABILITY
     ]
     values = [one for one in values if tags.role_probability("told", one.span) > 0.5]
-    if sentence != text and any(one.probability < _SURE_VALUE for one in values):
+    if sentence != text and any(one.probability < _SURE_VALUE_PROBABILITY for one in values):
         values = _drop_quoted_values(values, model.tag(sentence), span[0])
     told, asked, has_lead_in = claim_text.split_statement_and_question(text, span, tags, [one.span for one in values])
     asked = asked or sentence * is_question(sentence)
@@ -121,8 +121,8 @@ def _parse_sentence(
 
 def _drop_quoted_values(values: list[TaggedValue], alone: TaggedText, start: int) -> list[TaggedValue]:
     """A value that is much likelier without the neighbouring sentences may be quoted, or taken back."""
-    likelier = {one.span[0] + start: one.probability for one in alone.values}
-    return [one for one in values if one.probability >= _SURE_VALUE * likelier.get(one.span[0], 0)]
+    likelier = {value.span[0] + start: value.probability for value in alone.values}
+    return [value for value in values if value.probability >= _SURE_VALUE_PROBABILITY * likelier.get(value.span[0], 0)]
 
 
 def _claim_from_tags(
@@ -156,8 +156,8 @@ def _claim_from_tags(
 
 def _clip_to_last_sentence(text: str, span: CharSpan) -> str:
     """The model can point from one sentence into the next, where they are alike."""
-    own = text[slice(*span)]
-    return " ".join(own[slice(*sentence_spans(own)[-1])].split())
+    words = text[slice(*span)]
+    return " ".join(words[slice(*sentence_spans(words)[-1])].split())
 
 
 def _is_ended(model: StatementModel, sentence: str, claim: FactClaim) -> bool:
@@ -171,20 +171,22 @@ def _is_ended(model: StatementModel, sentence: str, claim: FactClaim) -> bool:
     )
 
 
-def _affected_attributes(tags: TaggedText, claims: list[FactClaim], told: str) -> tuple[str, ...]:
+def _affected_attributes(tags: TaggedText, claims: list[FactClaim], statement: str) -> tuple[str, ...]:
     found = [claim.attribute for claim in claims if claim.attribute]
-    if tags.news >= MIN_CHANGE_PROBABILITY or (not claims and change_wording_logit(split_words(told)) >= 0):
+    if tags.news >= MIN_CHANGE_PROBABILITY or (not claims and change_wording_logit(split_words(statement)) >= 0):
         likeliest = sorted(tags.concerns, key=lambda name: -tags.concerns[name])[:_MAX_AFFECTED_ATTRIBUTES]
         names = [name for name in likeliest if tags.concerns[name] >= MIN_AFFECTED_ATTRIBUTE_PROBABILITY]
         found += [ANY_ATTRIBUTE, *(canonical_attribute(name.partition("=")[0], "") for name in names if name)]
     return tuple(dict.fromkeys(found))
 
 
-def _change_period(text: str, told: CharSpan, values: list[TaggedValue], calendar: UserCalendar) -> TimeRange | None:
+def _change_period(
+    text: str, statement: CharSpan, values: list[TaggedValue], calendar: UserCalendar
+) -> TimeRange | None:
     """In "my birthday is 3 May" the date is the value, and dates nothing."""
-    own = text[slice(*told)]
-    mention = find_period(own, calendar) if _IN_THE_PAST.match(own) else None
+    words = text[slice(*statement)]
+    mention = find_period(words, calendar) if _IN_THE_PAST.match(words) else None
     if mention is None or mention.period.start > calendar.present:
         return None
-    start, end = told[0] + mention.start, told[0] + mention.end
-    return None if any(one.span[0] < end and start < one.span[1] for one in values) else mention.period
+    start, end = statement[0] + mention.start, statement[0] + mention.end
+    return None if any(value.span[0] < end and start < value.span[1] for value in values) else mention.period

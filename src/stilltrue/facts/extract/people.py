@@ -45,14 +45,16 @@ class PersonResolver:
         """If just one has been named. There is always another friend."""
         if relation not in self._names:
             key = subject_key(f"{USER}'s {relation}").partition("'s")[2]
-            held = [one for one in facts.in_slot(self._tx, Slot(self._scope, USER, key)) if one.end is None]
+            periods = [fact for fact in facts.in_slot(self._tx, Slot(self._scope, USER, key)) if fact.end is None]
             names = {
-                said[2]
-                for said in observations.subject_attribute_values(self._tx, [one.wording for one in held]).values()
+                fields[2]
+                for fields in observations.subject_attribute_values(
+                    self._tx, [fact.wording for fact in periods]
+                ).values()
             }
-            names |= {name for other, name in self._in_subjects if other == relation and name}
-            is_one = len(set(map(str.casefold, names))) == 1 and relation not in vocabulary.word_list("anyone")
-            self._names[relation] = min(names) if is_one else None
+            names |= {name for other, name in self._related_people if other == relation and name}
+            is_unique = len(set(map(str.casefold, names))) == 1 and relation not in vocabulary.word_list("anyone")
+            self._names[relation] = min(names) if is_unique else None
         return self._names[relation]
 
     def person_key(self, subject: str | None) -> str:
@@ -65,26 +67,32 @@ class PersonResolver:
         """The text has the subject's name only as that of another relation."""
         relation, name = parse_person(subject)
         name = (name or (relation and self.name_for_relation(relation)) or "").casefold()
-        named = [one for one in _mention_pattern().finditer(text) if name and (one["name"] or "").casefold() == name]
-        relations = {relation} if relation else set(self._relations_called(name)) if named else set()
-        return bool(relations and named) and relations.isdisjoint(_canonical_relation(one["relation"]) for one in named)
+        mentions = [
+            mention
+            for mention in _mention_pattern().finditer(text)
+            if name and (mention["name"] or "").casefold() == name
+        ]
+        relations = {relation} if relation else set(self._relations_called(name)) if mentions else set()
+        return bool(relations and mentions) and relations.isdisjoint(
+            _canonical_relation(mention["relation"]) for mention in mentions
+        )
 
     def is_ambiguous(self, subject: str | None) -> bool:
         """It is a bare name, and several people have it."""
         relation, name = parse_person(subject)
         namesakes = {
-            other for other, its in self._in_subjects if name and its and subject_key(its) == subject_key(name)
+            other for other, its in self._related_people if name and its and subject_key(its) == subject_key(name)
         }
         return relation is None and len(namesakes) > 1
 
     def replace_relations_with_names(self, text: str) -> str:
         """With "my sister" as "Ines"."""
 
-        def named(match: re.Match[str]) -> str:
+        def replacement(match: re.Match[str]) -> str:
             name = self.name_for_relation(_canonical_relation(match["relation"]) or "")
             return name if name and (match["name"] or name).casefold() == name.casefold() else match[0]
 
-        return _mention_pattern().sub(named, text)
+        return _mention_pattern().sub(replacement, text)
 
     def replace_names_with_relations(self, text: str) -> str:
         """With "Ines" as "my sister"."""
@@ -101,7 +109,7 @@ class PersonResolver:
             parse_person(own).name or self.name_for_relation(parse_person(own).relation or "") or "",
         )
         found = {
-            f"{its} ({other})" for other, its in self._in_subjects if its and subject_key(its) == subject_key(name)
+            f"{its} ({other})" for other, its in self._related_people if its and subject_key(its) == subject_key(name)
         }
         found = {one for one in found if relation in (None, parse_person(one).relation)}
         if name and (relations := self._relations_called(name)) and relation in (None, *relations):
@@ -111,13 +119,13 @@ class PersonResolver:
     def _relations_called(self, name: str) -> list[str]:
         held = facts.by_numbers(self._tx, facts.search_by_terms(self._tx, [USER, *stemmed_terms(name)], 20)).values()
         relations = {_canonical_relation(one.slot.attribute) for one in held if one.slot.subject == USER}
-        relations |= {other for other, _ in self._in_subjects}
+        relations |= {other for other, _ in self._related_people}
         return sorted(
             one for one in relations if one and (self.name_for_relation(one) or "").casefold() == name.casefold()
         )
 
     @cached_property
-    def _in_subjects(self) -> set[PersonMention]:
+    def _related_people(self) -> set[PersonMention]:
         return {
             person for one in facts.subjects_with_a_relation(self._tx, self._scope) if (person := parse_person(one))[0]
         }

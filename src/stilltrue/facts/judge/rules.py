@@ -28,20 +28,22 @@ MIN_RETIRE_PROBABILITY, MIN_DOUBT_PROBABILITY = 0.93, 0.4
 # Each statement of news is set against several facts that share nothing with it, so one of those needs more.
 _WEAK_RELATEDNESS, _MIN_DOUBT_PROBABILITY_IF_UNRELATED = 1, 0.6
 # A move to another town needs less, and so does the opposite taste for one thing.
-_MOVED, _TASTE_REVERSED = 0.75, 0.45
+_MIN_RETIRE_IF_MOVED, _MIN_RETIRE_IF_TASTE_REVERSED = 0.75, 0.45
 # A long statement has room for a joke or a second thought, and nearly all wrong retirements came from those.
-_MANY_WORDS, _SURE_IF_LONG = 16, 0.97
+_LONG_STATEMENT_WORDS, _MIN_RETIRE_IF_LONG = 16, 0.97
 # To retire an allergy wrongly could do harm, so the statement must also speak of one.
-_ALLERGY_ENDED = 0.97
+_MIN_RETIRE_IF_ALLERGY = 0.97
 # In log odds. "I moved to" and "now" are over it, and a bare "I live in" is under.
-_WORDED_AS_CHANGE = -0.3
+_MIN_CHANGE_WORDING_LOGIT = -0.3
 ATTRIBUTE_LIST_SEPARATOR = "\n"
 # They are in too many statements to tie two together.
-_COMMON = frozenset(map(stem, ("user", "now", "new", "got", "like", "use", "day", "time", "last", "one", "go", "get")))
+_COMMON_TERMS = frozenset(
+    map(stem, ("user", "now", "new", "got", "like", "use", "day", "time", "last", "one", "go", "get"))
+)
 
 
 class SlottedObservation(NamedTuple):
-    said: Observation
+    observation: Observation
     slot: Slot
     value: str
     """Its key."""
@@ -57,19 +59,19 @@ class StatementToJudge:
 
     @property
     def first_observation(self) -> Observation:
-        return self.parts[0].said
+        return self.parts[0].observation
 
     @cached_property
     def affected_attributes(self) -> set[str]:
-        return set().union(*(parse_attribute_groups(part.said.concerns or "") for part in self.parts))
+        return set().union(*(parse_attribute_groups(part.observation.concerns or "") for part in self.parts))
 
     @cached_property
     def terms(self) -> set[str]:
-        return content_terms(self.text) - _COMMON
+        return content_terms(self.text) - _COMMON_TERMS
 
     @cached_property
     def is_worded_as_change(self) -> bool:
-        return change_wording_logit(split_words(self.text)) >= _WORDED_AS_CHANGE
+        return change_wording_logit(split_words(self.text)) >= _MIN_CHANGE_WORDING_LOGIT
 
     @cached_property
     def is_pattern_match(self) -> bool:
@@ -100,27 +102,29 @@ def parse_attribute_groups(concerns: str) -> set[str]:
 class FactStatementPair:
     def __init__(self, old: SlottedObservation, new: StatementToJudge, people: PersonResolver) -> None:
         self.old, self.new, self._people = old, new, people
-        self._subject = people.person_key(old.said.subject)
-        own = [part for part in new.parts if part.slot.subject and self._is_its_subject(part)]
+        self._subject = people.person_key(old.observation.subject)
+        own = [part for part in new.parts if part.slot.subject and self._has_same_subject(part)]
         self._claims = [part for part in new.parts if part.slot.subject]
-        self._own = own
+        self._same_subject_claims = own
         in_slot = [part for part in own if part.slot.attribute == old.slot.attribute]
-        self._rivals = [part for part in in_slot if part.said.act == "state" and part.value != old.value]
-        value = content_terms(old.said.value)
-        self._is_restated = any(part.said.act == "state" and part.value == old.value for part in in_slot)
+        self._rivals = [part for part in in_slot if part.observation.act == "state" and part.value != old.value]
+        value = content_terms(old.observation.value)
+        self._is_restated = any(part.observation.act == "state" and part.value == old.value for part in in_slot)
         self._endings = [
             part
             for part in own
-            if part.said.act == "retract"
-            and (its := content_terms(part.said.value))
+            if part.observation.act == "retract"
+            and (its := content_terms(part.observation.value))
             and value
             and (its <= value or value <= its)
         ]
-        self._is_an_allergy = old.slot.attribute == "allergy"
-        self._holds_many = slots.is_multi_valued(old.slot) or slots.is_collective_attribute(old.said.attribute)
-        self._holds_many |= old.said.many and old.said.trust == "user"
-        self._is_rivalled = bool(self._rivals) and not self._holds_many
-        self._is_concerned = attribute_group(old.slot.attribute) in new.affected_attributes
+        self._is_allergy = old.slot.attribute == "allergy"
+        self._is_multi_valued = slots.is_multi_valued(old.slot) or slots.is_collective_attribute(
+            old.observation.attribute
+        )
+        self._is_multi_valued |= old.observation.many and old.observation.trust == "user"
+        self._has_rival = bool(self._rivals) and not self._is_multi_valued
+        self._is_attribute_affected = attribute_group(old.slot.attribute) in new.affected_attributes
 
     @cached_property
     def relatedness(self) -> float:
@@ -129,22 +133,24 @@ class FactStatementPair:
         if (self._is_restated and not self._endings) or not new.affected_attributes or self._is_ruled_out():
             return 0
         value, named = (
-            content_terms(old.said.value),
+            content_terms(old.observation.value),
             content_terms(self._people.replace_relations_with_names(new.text)) | new.terms,
         )
-        own = content_terms(self._people.replace_relations_with_names(f"{old.said.subject or ''} {old.said.sentence}"))
-        shared = len((own | content_terms(old.said.attribute)) - _COMMON & named)
+        own = content_terms(
+            self._people.replace_relations_with_names(f"{old.observation.subject or ''} {old.observation.sentence}")
+        )
+        shared = len((own | content_terms(old.observation.attribute)) - _COMMON_TERMS & named)
         is_of_user = old.slot.subject in slots.FIRST_PERSON_SUBJECTS
-        is_concerned = self._is_concerned and (is_of_user or bool(self._own or shared))
+        is_concerned = self._is_attribute_affected and (is_of_user or bool(self._same_subject_claims or shared))
         if ANY_ATTRIBUTE not in new.affected_attributes:
-            is_concerned &= bool(self._own) and not (
-                self._holds_many and new.is_pattern_match and not self._is_a_tool()
+            is_concerned &= bool(self._same_subject_claims) and not (
+                self._is_multi_valued and new.is_pattern_match and not self._is_tool()
             )
             shared = shared if shared > 1 or (shared and not old.slot.subject) else 0
-            if new.is_pattern_match and not self._own and old.slot.subject:
+            if new.is_pattern_match and not self._same_subject_claims and old.slot.subject:
                 return 0
         return (
-            4 * bool(self._is_rivalled or self._endings)
+            4 * bool(self._has_rival or self._endings)
             + 2 * is_concerned
             + 1.5 * bool(value & named)
             + min(shared, 3)
@@ -153,115 +159,125 @@ class FactStatementPair:
 
     def ended_probability(self, get_model: Callable[[], StatementModel]) -> float:
         """That the fact has ended."""
-        most = self._max_probability()
-        if not most or self._is_plainly_ended():
-            return most
-        chance = float(load_scorer("ends")(self.features(get_model()))[0])
-        if len(split_words(self.new.text)) > _MANY_WORDS and chance < _SURE_IF_LONG:
-            most = min(most, _MIN_DOUBT_PROBABILITY_IF_UNRELATED)
-        if self._is_an_allergy and (chance < _ALLERGY_ENDED or "allerg" not in self.new.text.lower()):
-            most = min(most, MIN_DOUBT_PROBABILITY)
-        return min(max(chance, self._min_probability(chance)), most)
+        ceiling = self._max_probability()
+        if not ceiling or self._is_plainly_ended():
+            return ceiling
+        probability = float(load_scorer("ends")(self.features(get_model()))[0])
+        if len(split_words(self.new.text)) > _LONG_STATEMENT_WORDS and probability < _MIN_RETIRE_IF_LONG:
+            ceiling = min(ceiling, _MIN_DOUBT_PROBABILITY_IF_UNRELATED)
+        if self._is_allergy and (probability < _MIN_RETIRE_IF_ALLERGY or "allerg" not in self.new.text.lower()):
+            ceiling = min(ceiling, MIN_DOUBT_PROBABILITY)
+        return min(max(probability, self._min_probability(probability)), ceiling)
 
     def decide(self, get_model: Callable[[], StatementModel]) -> SupersedeDecision | None:
-        if (chance := self.ended_probability(get_model)) < (
+        if (probability := self.ended_probability(get_model)) < (
             MIN_DOUBT_PROBABILITY if self.relatedness > _WEAK_RELATEDNESS else _MIN_DOUBT_PROBABILITY_IF_UNRELATED
         ):
             return None
         successor = self._successor()
-        if chance < MIN_RETIRE_PROBABILITY:
-            stating = (part.said for part in self.new.parts if part.said.act == "state")
+        if probability < MIN_RETIRE_PROBABILITY:
+            stating = (part.observation for part in self.new.parts if part.observation.act == "state")
             return SupersedeDecision("doubt", successor or next(stating, self.new.first_observation))
         return (
             SupersedeDecision("supersede", successor)
             if successor
-            else SupersedeDecision("end", (self._endings or self.new.parts)[0].said)
+            else SupersedeDecision("end", (self._endings or self.new.parts)[0].observation)
         )
 
     def features(self, model: StatementModel) -> dict[str, float]:
-        value = content_terms(self.old.said.value)
+        value = content_terms(self.old.observation.value)
         return {
             "ends": model.supersedes_logit(self._people.replace_relations_with_names(self.new.text), self._old_text()),
-            "has_a_rival": self._is_rivalled,
-            "is_added_to": bool(self._rivals) and self._holds_many,
+            "has_a_rival": self._has_rival,
+            "is_added_to": bool(self._rivals) and self._is_multi_valued,
             "is_named_as_ended": bool(self._endings),
             "is_named": bool(value & self.new.terms),
-            "is_concerned": self._is_concerned,
+            "is_concerned": self._is_attribute_affected,
             "is_news": ANY_ATTRIBUTE in self.new.affected_attributes,
-            "is_of_another": bool(self._claims and self.old.slot.subject) and not self._own,
-            "is_of_another_matter": bool(self._own) and not (self._rivals or self._endings),
-            "ends_another": not self._endings and any(part.said.act == "retract" for part in self._claims),
+            "is_of_another": bool(self._claims and self.old.slot.subject) and not self._same_subject_claims,
+            "is_of_another_matter": bool(self._same_subject_claims) and not (self._rivals or self._endings),
+            "ends_another": not self._endings and any(part.observation.act == "retract" for part in self._claims),
             "is_a_note": not self.old.slot.subject,
         }
 
-    def _is_its_subject(self, part: SlottedObservation) -> bool:
+    def _has_same_subject(self, part: SlottedObservation) -> bool:
         are_own = (
             part.slot.subject in slots.FIRST_PERSON_SUBJECTS and self.old.slot.subject in slots.FIRST_PERSON_SUBJECTS
         )
         return (
             are_own
             or part.slot.subject == self.old.slot.subject
-            or self._people.person_key(part.said.subject) == self._subject
+            or self._people.person_key(part.observation.subject) == self._subject
         )
 
-    def _is_a_tool(self) -> bool:
+    def _is_tool(self) -> bool:
         return attribute_group(self.old.slot.attribute) == slots.TOOL_ATTRIBUTE
 
     def _is_ruled_out(self) -> bool:
-        old, first = self.old.said, self.new.first_observation
-        is_of_themselves = _is_a_third_party(first) and (is_first_person(self.new.text) or old.subject == USER)
-        if is_of_themselves and not self._own and first.source.casefold() != old.source.casefold():
+        old, first = self.old.observation, self.new.first_observation
+        is_of_themselves = _is_third_party(first) and (is_first_person(self.new.text) or old.subject == USER)
+        if is_of_themselves and not self._same_subject_claims and first.source.casefold() != old.source.casefold():
             return True
-        is_its_own = any(part.said == old for part in self.new.parts)
+        is_its_own = any(part.observation == old for part in self.new.parts)
         return is_its_own or self._people.is_about_namesake(old.subject, self.new.text)
 
     def _is_plainly_ended(self) -> bool:
         return self.new.is_pattern_match and (
-            self._is_rivalled
+            self._has_rival
             or any(
-                (one.slot.attribute, one.value) == (self.old.slot.attribute, self.old.value) for one in self._endings
+                (part.slot.attribute, part.value) == (self.old.slot.attribute, self.old.value) for part in self._endings
             )
         )
 
-    def _min_probability(self, chance: float) -> float:
+    def _min_probability(self, probability: float) -> float:
         """The lowest probability that the rules allow, given the scorer's."""
         old, new = self.old, self.new
-        if not self._is_rivalled:
+        if not self._has_rival:
             return 0
         # An assistant could otherwise give the user a second home or name, unasked.
-        if new.first_observation.trust == "assistant" and old.said.is_from_user and old.slot.subject == USER:
+        if new.first_observation.trust == "assistant" and old.observation.is_from_user and old.slot.subject == USER:
             return MIN_RETIRE_PROBABILITY
         is_a_move = old.slot.attribute == slots.HOME_ATTRIBUTE and new.is_worded_as_change
         is_a_taste = attribute_group(old.slot.attribute) == slots.LIKE_DISLIKE_ATTRIBUTE
-        is_enough = (is_a_move and chance >= _MOVED) or (is_a_taste and chance >= _TASTE_REVERSED)
+        is_enough = (is_a_move and probability >= _MIN_RETIRE_IF_MOVED) or (
+            is_a_taste and probability >= _MIN_RETIRE_IF_TASTE_REVERSED
+        )
         return MIN_RETIRE_PROBABILITY if is_enough else MIN_DOUBT_PROBABILITY * is_a_move
 
     def _max_probability(self) -> float:
         """The highest probability that the rules allow."""
         is_ambiguous = any(
-            self._people.is_ambiguous(one.said.subject) for one in self._own if one.slot != self.old.slot
+            self._people.is_ambiguous(part.observation.subject)
+            for part in self._same_subject_claims
+            if part.slot != self.old.slot
         )
-        if self._is_an_allergy and self._rivals and not (self._endings or self.new.is_worded_as_change):
+        if self._is_allergy and self._rivals and not (self._endings or self.new.is_worded_as_change):
             return 0
         # "The kids love camping now" is of the same matter, and of somebody else.
         matters = {attribute_group(part.slot.attribute) for part in self._claims}
         is_anothers = (
-            self.old.slot.subject == USER and not self._own and attribute_group(self.old.slot.attribute) in matters
+            self.old.slot.subject == USER
+            and not self._same_subject_claims
+            and attribute_group(self.old.slot.attribute) in matters
         )
         if is_ambiguous or is_anothers or not self.new.may_retire:
             return MIN_DOUBT_PROBABILITY
         if self._endings and self.old.slot.attribute == slots.HOME_ATTRIBUTE:
             left = (
-                home_places.compare_places(self.old.said.value or "", one.said.value or "") for one in self._endings
+                home_places.compare_places(self.old.observation.value or "", part.observation.value or "")
+                for part in self._endings
             )
             return 1 if self._rivals or "within" in left else MIN_DOUBT_PROBABILITY  # York is not New York.
         if self._endings or not self._rivals:
             return 1
-        if self._holds_many and not (
-            self.new.is_worded_as_change or self._is_a_tool() or ANY_ATTRIBUTE in self.new.affected_attributes
+        if self._is_multi_valued and not (
+            self.new.is_worded_as_change or self._is_tool() or ANY_ATTRIBUTE in self.new.affected_attributes
         ):
             return 0
-        values, is_a_move = (self.old.said.value or "", self._rivals[0].said.value or ""), self.new.is_worded_as_change
+        values, is_a_move = (
+            (self.old.observation.value or "", self._rivals[0].observation.value or ""),
+            self.new.is_worded_as_change,
+        )
         if self.old.slot.attribute != slots.HOME_ATTRIBUTE:
             # A test runner and a container are both used "for tests".
             sorts = {vocabulary.tool_category(value) for value in values}
@@ -276,42 +292,56 @@ class FactStatementPair:
 
     def _successor(self) -> Observation | None:
         """What is given in the old fact's place. A value of another matter must not be."""
-        old, stating = self.old, [part for part in self._own if part.said.act == "state"]
+        old, stating = self.old, [part for part in self._same_subject_claims if part.observation.act == "state"]
         if not (self._claims and old.slot.subject):
-            return next((part.said for part in self.new.parts if part.said.act == "state"), None)
-        named = content_terms(f"{old.said.subject} {old.said.attribute}") - _COMMON
+            return next((part.observation for part in self.new.parts if part.observation.act == "state"), None)
+        named = content_terms(f"{old.observation.subject} {old.observation.attribute}") - _COMMON_TERMS
         alike = [
             part for part in stating if attribute_group(part.slot.attribute) == attribute_group(old.slot.attribute)
         ]
         alike += [
             part
             for part in self._claims
-            if part.said.act == "state"
+            if part.observation.act == "state"
             if named
-            & content_terms(part.said.attribute if part in stating else f"{part.said.subject} {part.said.attribute}")
+            & content_terms(
+                part.observation.attribute
+                if part in stating
+                else f"{part.observation.subject} {part.observation.attribute}"
+            )
             or (
                 part in stating
                 and slots.TOOL_ATTRIBUTE in (attribute_group(part.slot.attribute), attribute_group(old.slot.attribute))
                 and self._endings
             )
         ]
-        return next((part.said for part in (*self._rivals, *alike)), None)
+        return next((part.observation for part in (*self._rivals, *alike)), None)
 
     def _old_text(self) -> InputText:
-        said = self.old.said
-        text = said.sentence
-        if said.subject and said.attribute and (said.concerns is None or _is_a_third_party(said)):
+        observation = self.old.observation
+        text = observation.sentence
+        if (
+            observation.subject
+            and observation.attribute
+            and (observation.concerns is None or _is_third_party(observation))
+        ):
             # The words of a fact whose slot was given may not name it, and "my" in another's is not the user's.
             is_named = (
-                content_terms(said.value) <= content_terms(text)
-                and len(content_terms(text)) > len(content_terms(said.value)) + 1
+                content_terms(observation.value) <= content_terms(text)
+                and len(content_terms(text)) > len(content_terms(observation.value)) + 1
             )
-            if not is_named or (_is_a_third_party(said) and is_first_person(text)):
-                text = claim_text.claim_to_sentence(FactClaim("state", said.subject, said.attribute, said.value))
+            if not is_named or (_is_third_party(observation) and is_first_person(text)):
+                text = claim_text.claim_to_sentence(
+                    FactClaim("state", observation.subject, observation.attribute, observation.value)
+                )
         text = self._people.replace_relations_with_names(text)
-        found = [*re.finditer(re.escape(said.value), text, re.IGNORECASE)] if said.subject and said.value else []
+        found = (
+            [*re.finditer(re.escape(observation.value), text, re.IGNORECASE)]
+            if observation.subject and observation.value
+            else []
+        )
         return InputText(text, marked=found[-1].span() if found else None)
 
 
-def _is_a_third_party(said: Observation) -> bool:
-    return said.trust != "assistant" and said.source != USER
+def _is_third_party(observation: Observation) -> bool:
+    return observation.trust != "assistant" and observation.source != USER

@@ -19,14 +19,14 @@ _MOVE = re.compile(r"\b(?:moved|relocated|emigrated|settled|left)\b", re.IGNOREC
 def home_value_key(attribute: str, value: str) -> str:
     """Its level and its name. "Lisbon, Portugal" is Lisbon, but "Paris, Texas" is not Paris."""
     name, _, rest = value.partition(",")
-    place, around = vocabulary.find_place(name), vocabulary.find_place(rest) if rest.strip() else None
-    if place and (not rest.strip() or (around and around.key in place.within)):
+    place, region = vocabulary.find_place(name), vocabulary.find_place(rest) if rest.strip() else None
+    if place and (not rest.strip() or (region and region.key in place.within)):
         return f"{HOME_ATTRIBUTES.index(place.attribute)} {place.key}"
-    parts = [place_key(name), *([around.key if around else place_key(rest)] if rest.strip() else [])]
+    parts = [place_key(name), *([region.key if region else place_key(rest)] if rest.strip() else [])]
     return f"{HOME_ATTRIBUTES.index(attribute) if attribute in HOME_ATTRIBUTES else 0} {','.join(parts)}"
 
 
-def are_compatible_homes(old: str, new: str, said: Observation) -> bool:
+def are_compatible_homes(old: str, new: str, observation: Observation) -> bool:
     """For a value whose slot was given. It decides what stored observations come to, so it must not change."""
     (old_level, old_name), (new_level, new_name) = old.split(" ", 1), new.split(" ", 1)
     if old_level == new_level:  # "Springfield", and "Springfield, Ohio"
@@ -37,7 +37,7 @@ def are_compatible_homes(old: str, new: str, said: Observation) -> bool:
     if place and vocabulary.find_place(wide):
         return wide in place.within
     # Who moves to a country has left their town. Who moves to an unknown town may be in the same country.
-    return not (old_level < new_level and _MOVE.search(said.sentence))
+    return not (old_level < new_level and _MOVE.search(observation.sentence))
 
 
 def home_attribute_for(value: str) -> str:
@@ -48,7 +48,7 @@ def home_attribute_for(value: str) -> str:
 def is_well_known(name: str) -> bool:
     """A smaller town's name is as often that of a firm or a product."""
     return bool(vocabulary.find_place(name)) or any(
-        not 0 < one.population < _WELL_KNOWN for one in _likeliest_towns(name)
+        not 0 < town.population < _WELL_KNOWN for town in _likeliest_towns(name)
     )
 
 
@@ -81,10 +81,10 @@ def compare_places(one: str, other: str) -> PlaceRelation:
 def _parse_qualified_place(value: str) -> KnownPlace | None:
     """ "Paris, Texas" lies in Texas, whatever is known of Paris."""
     name, _, rest = value.partition(",")
-    place, around = vocabulary.find_place(name), vocabulary.find_place(rest) if rest.strip() else None
-    if not rest.strip() or (place and around and around.key in place.within):
+    place, region = vocabulary.find_place(name), vocabulary.find_place(rest) if rest.strip() else None
+    if not rest.strip() or (place and region and region.key in place.within):
         return place
-    return KnownPlace(HOME_ATTRIBUTES[0], place_key(value), around.within | {place_key(value)}) if around else None
+    return KnownPlace(HOME_ATTRIBUTES[0], place_key(value), region.within | {place_key(value)}) if region else None
 
 
 def _likeliest_towns(value: str) -> list[Town]:

@@ -24,14 +24,14 @@ def passport_in_attribute(attribute: str | None) -> str | None:
     return normalize_nationality(found[1]) if (found := _IN_AN_ATTRIBUTE.search(attribute or "")) else None
 
 
-def is_for_other_passport(fact_reader: FactReader, attribute: str | None, question: str) -> bool:
+def is_for_other_passport(reader: FactReader, attribute: str | None, question: str) -> bool:
     """Whether it is a rule for a passport that the user is known not to hold, and has not asked about."""
     if not (passport := passport_in_attribute(attribute)):
         return False
-    held = facts.valid_at(fact_reader.tx, USER, "passport", fact_reader.at, _MAX_PASSPORTS)
+    held = facts.valid_at(reader.tx, USER, "passport", reader.at, _MAX_PASSPORTS)
     own = [
         normalize_nationality(value)
-        for _, _, value in observations.subject_attribute_values(fact_reader.tx, [one.wording for one in held]).values()
+        for _, _, value in observations.subject_attribute_values(reader.tx, [one.wording for one in held]).values()
     ]
     asked = [
         normalize_nationality(word)

@@ -39,16 +39,18 @@ def find_period(text: str, calendar: UserCalendar, *, certain: bool = False) -> 
     best: PeriodMatch | None = None
     longest = 0
     for run_start, run in _known_word_runs(tokens):
-        parse = GrammarParser(GRAMMAR, [token.text for token in run], calendar)
+        parser = GrammarParser(GRAMMAR, [token.text for token in run], calendar)
         for index in range(len(run)):
-            for end, reading in parse.parse_at("PERIOD", index).items():
+            for end, expression in parser.parse_at("PERIOD", index).items():
                 first, last = run_start + index, run_start + end
                 fits = (
-                    last - first == len(tokens) if certain else is_period_in_context(text, tokens, first, last, reading)
+                    last - first == len(tokens)
+                    if certain
+                    else is_period_in_context(text, tokens, first, last, expression)
                 )
                 if fits and last - first > longest:
                     where = tokens[first].start, tokens[last - 1].end
-                    if period := _to_period(reading, calendar, text[slice(*where)]):
+                    if period := _to_period(expression, calendar, text[slice(*where)]):
                         best, longest = PeriodMatch(period, *where), last - first
     return best
 
@@ -75,9 +77,9 @@ def _known_word_runs(tokens: list[PeriodToken]) -> list[tuple[int, list[PeriodTo
     return runs
 
 
-def _to_period(reading: PeriodExpression, calendar: UserCalendar, phrase: str) -> TimeRange | None:
+def _to_period(expression: PeriodExpression, calendar: UserCalendar, phrase: str) -> TimeRange | None:
     try:
-        span = calendar.resolve(reading)
+        span = calendar.resolve(expression)
         start, end = localize(span.start, calendar.zone), localize(span.end, calendar.zone)
     except (ValueError, OverflowError):
         return None

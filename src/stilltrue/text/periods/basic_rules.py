@@ -144,8 +144,8 @@ G.add_rule("NAMED", pass_through, "YEARLY")
 G.add_rule("WHICH_YEAR", pass_through, "YEAR")
 G.add_rule("WHICH_YEAR", lambda c, step: c.local_now.year + step, "STEP year")
 G.add_rule("WHICH_YEAR", lambda c, count: c.local_now.year - count, "COUNT year|years ago")
-G.add_rule("NAMED", lambda _, year, reading: pin_to_year(reading, year), f"YEAR {_SEP} YEARLY")
-G.add_rule("NAMED", lambda _, reading, year: pin_to_year(reading, year), f"YEARLY {_SEP} of|in? WHICH_YEAR")
+G.add_rule("NAMED", lambda _, year, expression: pin_to_year(expression, year), f"YEAR {_SEP} YEARLY")
+G.add_rule("NAMED", lambda _, expression, year: pin_to_year(expression, year), f"YEARLY {_SEP} of|in? WHICH_YEAR")
 G.add_rule(
     "NAMED",
     lambda c, day, month, short: pin_to_year(_date(month, day), expand_two_digit_year(c, short)),
@@ -171,8 +171,8 @@ def _share_of_year(nth: int, shares: int) -> PeriodExpression | None:
     return yearly_period(lambda year: month_span(year, (nth - 1) * length + 1, length)) if 1 <= nth <= shares else None
 
 
-def pin_to_year(reading: PeriodExpression, year: int) -> PeriodExpression | None:
-    span = reading.latest(datetime(year, 12, 31))
+def pin_to_year(expression: PeriodExpression, year: int) -> PeriodExpression | None:
+    span = expression.latest(datetime(year, 12, 31))
     return fixed_period(span) if (span.start + DAY * 3).year >= year else None
 
 
@@ -181,12 +181,12 @@ def _decade(c: UserCalendar, start: int) -> PeriodExpression:
 
 
 @G.rule("NAMED", "STEP past? YEARLY", "STEP past? WEEKDAY_NAME")
-def _last_or_next(c: UserCalendar, step: int, reading: PeriodExpression) -> PeriodExpression:
-    span = reading.latest(c.local_now)
+def _last_or_next(c: UserCalendar, step: int, expression: PeriodExpression) -> PeriodExpression:
+    span = expression.latest(c.local_now)
     if step < 0 and span.end > c.local_now:
-        span = reading.latest(span.start - DAY)
+        span = expression.latest(span.start - DAY)
     elif step > 0:
-        span = next(later for ahead in (7, 372) if (later := reading.latest(span.start + DAY * ahead)) != span)
+        span = next(later for ahead in (7, 372) if (later := expression.latest(span.start + DAY * ahead)) != span)
     return fixed_period(span)
 
 
@@ -210,8 +210,8 @@ G.add_rule("NAMED", lambda c, a, mark, b, year: _numeric_date(c, a, mark, b, yea
 
 @G.rule("NAMED", "SMALL SEPARATOR SMALL -|/|. TWO")
 def _with_short_year(c: UserCalendar, first: int, mark: str, second: int, short: int) -> PeriodExpression | None:
-    reading = _numeric_date(c, first, mark, second, expand_two_digit_year(c, short))
-    return reading and replace(reading, weak=mark == ".")  # 3.11.10 is a version.
+    expression = _numeric_date(c, first, mark, second, expand_two_digit_year(c, short))
+    return expression and replace(expression, weak=mark == ".")  # 3.11.10 is a version.
 
 
 @G.rule("NAMED", "SMALL -|/ SMALL")
@@ -246,17 +246,17 @@ G.add_rule("PART", pass_through, "NAMED")
 
 
 @G.rule("PART", "WEEKDAY of|in? the? NAMED")
-def _weekday_in(c: UserCalendar, weekday: int, reading: PeriodExpression) -> PeriodExpression | None:
+def _weekday_in(c: UserCalendar, weekday: int, expression: PeriodExpression) -> PeriodExpression | None:
     """Tuesday last week, or Tuesday 3 March."""
-    span = reading.latest(c.local_now)
+    span = expression.latest(c.local_now)
     if span.days == 7:
         return fixed_period(weekly_period(weekday).latest(span.end - DAY))
-    if span.days != 1 or span.start - reading.latest(span.start - DAY).start == DAY * 7:
+    if span.days != 1 or span.start - expression.latest(span.start - DAY).start == DAY * 7:
         return None
     # "Friday the 13th" is the last 13th that was a Friday. Beside a month, the date wins over a wrong weekday.
-    while reading.weak and reading.recurs and span.start.weekday() != weekday:
-        span = reading.latest(span.start - DAY)
-    return fixed_period(span) if reading.weak else reading
+    while expression.weak and expression.recurs and span.start.weekday() != weekday:
+        span = expression.latest(span.start - DAY)
+    return fixed_period(span) if expression.weak else expression
 
 
 G.add_rule(

@@ -21,7 +21,7 @@ _NOTHING = PeriodToken("", 0, 0)
 
 
 def is_period_in_context(
-    text: str, tokens: list[PeriodToken], first: int, last: int, reading: PeriodExpression
+    text: str, tokens: list[PeriodToken], first: int, last: int, expression: PeriodExpression
 ) -> bool:
     phrase = tokens[first:last]
     around = tokens[first - 1] if first else _NOTHING, tokens[last] if last < len(tokens) else _NOTHING
@@ -40,7 +40,7 @@ def is_period_in_context(
         return False
     if _is_bare_ordinal(words):  # "on the 3rd", but neither "on the 3rd floor" nor "in the first"
         return not is_noun_next and after != "of" and (words[0] != "the" or before in _CUES_FOR_ORDINALS)
-    return not reading.weak or before in (_CUES_FOR_FIGURES if words[-1][0].isdigit() else _CUES)
+    return not expression.weak or before in (_CUES_FOR_FIGURES if words[-1][0].isdigit() else _CUES)
 
 
 def _may_is_a_verb(written: list[str], before: str, after: str, is_noun_next: bool) -> bool:

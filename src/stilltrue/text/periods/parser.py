@@ -20,7 +20,7 @@ class Grammar:
         self.rules: dict[str, list[GrammarRule]] = defaultdict(list)
         self.terminals: dict[str, Callable[[str], Any]] = {}
         self.vocabulary: set[str] = set()
-        self._starts: dict[tuple[str, str], list[GrammarRule]] = {}
+        self._rules_by_first_word: dict[tuple[str, str], list[GrammarRule]] = {}
 
     def add_terminal(self, symbol: str, values: Mapping[str, Any]) -> None:
         self.terminals[symbol] = values.get
@@ -39,12 +39,12 @@ class Grammar:
     def rules_starting_with(self, symbol: str, word: str) -> list[GrammarRule]:
         """The symbol's rules that could start with this word. Most words rule out nearly all."""
         if word not in self.vocabulary:
-            return self._starting(symbol, word)
-        if (symbol, word) not in self._starts:
-            self._starts[symbol, word] = self._starting(symbol, word)
-        return self._starts[symbol, word]
+            return self._filter_rules(symbol, word)
+        if (symbol, word) not in self._rules_by_first_word:
+            self._rules_by_first_word[symbol, word] = self._filter_rules(symbol, word)
+        return self._rules_by_first_word[symbol, word]
 
-    def _starting(self, symbol: str, word: str) -> list[GrammarRule]:
+    def _filter_rules(self, symbol: str, word: str) -> list[GrammarRule]:
         return [rule for rule in self.rules[symbol] if self._could_start(rule[0], word)]
 
     def _could_start(self, items: list[PatternItem], word: str) -> bool:
@@ -70,7 +70,7 @@ class Grammar:
 class GrammarParser:
     def __init__(self, grammar: Grammar, words: list[str], calendar: UserCalendar) -> None:
         self._grammar, self._words, self._calendar = grammar, words, calendar
-        self._found: dict[tuple[str, int], dict[int, Any]] = {}
+        self._memo: dict[tuple[str, int], dict[int, Any]] = {}
 
     def parse_at(self, symbol: str, index: int) -> dict[int, Any]:
         """Each place where the symbol could end, with its value. Of two rules that end alike, the first wins."""
@@ -79,15 +79,15 @@ class GrammarParser:
         if terminal := self._grammar.terminals.get(symbol):
             value = terminal(self._words[index])
             return {} if value is None else {index + 1: value}
-        if (symbol, index) not in self._found:
-            found = self._found[symbol, index] = {}
+        if (symbol, index) not in self._memo:
+            found = self._memo[symbol, index] = {}
             for items, action in self._grammar.rules_starting_with(symbol, self._words[index]):
                 for end, values in self._match(items, 0, index, ()):
-                    if end not in found and (value := self._act(action, values)) is not None:
+                    if end not in found and (value := self._run_action(action, values)) is not None:
                         found[end] = value
-        return self._found[symbol, index]
+        return self._memo[symbol, index]
 
-    def _act(self, action: RuleAction, values: tuple[Any, ...]) -> Any:
+    def _run_action(self, action: RuleAction, values: tuple[Any, ...]) -> Any:
         try:
             return action(self._calendar, *values)
         except (ValueError, OverflowError):  # 31 June, or a million years ago, is no date.

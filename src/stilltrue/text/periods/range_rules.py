@@ -35,14 +35,16 @@ def _hours_sharing_am_pm(_: UserCalendar, start: int, end: float) -> tuple[float
 
 
 @G.rule("TIMED", "PART TIME")
-def _at_time_of_day(c: UserCalendar, reading: PeriodExpression, hours: tuple[float, float]) -> PeriodExpression | None:
-    day = c.resolve(reading)
+def _at_time_of_day(
+    c: UserCalendar, expression: PeriodExpression, hours: tuple[float, float]
+) -> PeriodExpression | None:
+    day = c.resolve(expression)
     start, end = (day.start + timedelta(minutes=round(hour * 60)) for hour in hours)
     return fixed_period(LocalTimeSpan(start, end)) if day.days == 1 else None
 
 
 G.add_rule("TIMED", pass_through, "PART")
-G.add_rule("TIMED", lambda c, hours, reading: _at_time_of_day(c, reading, hours), "TIME of|on? PART")
+G.add_rule("TIMED", lambda c, hours, expression: _at_time_of_day(c, expression, hours), "TIME of|on? PART")
 G.add_rule("TIMED", lambda c, hours: _at_time_of_day(c, fixed_period(day_span(c.local_now)), hours), "this HOURS")
 G.add_rule("TIMED", lambda c: _at_time_of_day(c, fixed_period(day_span(c.local_now)), (18, 30)), "tonight")
 G.add_rule("TIMED", lambda c: _at_time_of_day(c, fixed_period(c.relative_span("day", -1)), (18, 30)), "last night")
@@ -61,7 +63,7 @@ G.add_rule("END", pass_through, "TIMED")
 G.add_rule("END", lambda c: fixed_period(day_span(c.local_now)), "now")
 G.add_rule("PERIOD", pass_through, "TIMED")
 # First, or "from 2025-01-13" would be read as from 2025 to 13 January.
-G.add_rule("PERIOD", lambda _, reading: None if reading.weak else reading, "from TIMED")
+G.add_rule("PERIOD", lambda _, expression: None if expression.weak else expression, "from TIMED")
 G.add_rule(
     "PERIOD",
     lambda c, a, b: fixed_period(c.span_between(a, b)),
@@ -82,20 +84,20 @@ G.add_rule(
 G.add_rule("PERIOD", lambda c, a, b: fixed_period(c.span_between(a, b), weak=a.weak and b.weak), f"TIMED {_TO} END")
 G.add_rule(
     "PERIOD",
-    lambda c, reading: _until_today(c, c.resolve(reading).start),
+    lambda c, expression: _until_today(c, c.resolve(expression).start),
     "since TIMED",
     "from TIMED on|onward|onwards",
 )
-G.add_rule("PERIOD", lambda c, reading: _until_today(c, c.resolve(reading).end), "after TIMED")
+G.add_rule("PERIOD", lambda c, expression: _until_today(c, c.resolve(expression).end), "after TIMED")
 G.add_rule(
     "PERIOD",
-    lambda c, reading: fixed_period(LocalTimeSpan(EARLIEST_DATE, c.resolve(reading).start)),
+    lambda c, expression: fixed_period(LocalTimeSpan(EARLIEST_DATE, c.resolve(expression).start)),
     "before TIMED",
     "prior to TIMED",
 )
 G.add_rule(
     "PERIOD",
-    lambda c, reading: fixed_period(LocalTimeSpan(EARLIEST_DATE, c.resolve(reading).end)),
+    lambda c, expression: fixed_period(LocalTimeSpan(EARLIEST_DATE, c.resolve(expression).end)),
     "until|till TIMED",
     "up to|until TIMED",
 )

@@ -130,14 +130,14 @@ class UserCalendar:
             count += 1
         return self.span_containing(unit, self.time_ago(unit, -count))
 
-    def resolve(self, reading: PeriodExpression) -> LocalTimeSpan:
+    def resolve(self, expression: PeriodExpression) -> LocalTimeSpan:
         """Toward the past. Nobody calls today "Tuesday", so a weekday is an earlier one."""
-        span = reading.latest(self.local_now)
+        span = expression.latest(self.local_now)
         if self.looks_ahead:
-            coming = (reading.latest(self.local_now + DAY * later) for later in (0, 7, 31, 366))
-            return next((one for one in coming if one.end > day_span(self.local_now).start), span)
-        if reading.recurs and span.days <= 1 and span.start >= day_span(self.local_now).start:
-            earlier = reading.latest(span.start - DAY)
+            coming = (expression.latest(self.local_now + DAY * later) for later in (0, 7, 31, 366))
+            return next((occurrence for occurrence in coming if occurrence.end > day_span(self.local_now).start), span)
+        if expression.recurs and span.days <= 1 and span.start >= day_span(self.local_now).start:
+            earlier = expression.latest(span.start - DAY)
             if span.start - earlier.start == DAY * 7:
                 return earlier
         return span

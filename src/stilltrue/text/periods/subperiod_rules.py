@@ -23,20 +23,22 @@ G.add_rule("PLACE", pass_through, "NTH")
 G.add_rule("PLACE", lambda _: -1, "last|final")
 
 
-def _derive_subperiod(reading: PeriodExpression, derive: Callable[[LocalTimeSpan], LocalTimeSpan]) -> PeriodExpression:
+def _derive_subperiod(
+    expression: PeriodExpression, derive: Callable[[LocalTimeSpan], LocalTimeSpan]
+) -> PeriodExpression:
     """It recurs as its parent does, so "late May", asked on 2 May, is last year's."""
 
     def latest(limit: datetime) -> LocalTimeSpan:
-        parent = reading.latest(limit)
-        if reading.recurs and derive(parent).start > limit:
-            parent = reading.latest(parent.start - DAY)
+        parent = expression.latest(limit)
+        if expression.recurs and derive(parent).start > limit:
+            parent = expression.latest(parent.start - DAY)
         return derive(parent)
 
-    return PeriodExpression(latest, reading.recurs)
+    return PeriodExpression(latest, expression.recurs)
 
 
 @G.rule("PART", "the? THIRD -? of|in? WHOLE")
-def _third(c: UserCalendar, third: int, reading: PeriodExpression) -> PeriodExpression | None:
+def _third(c: UserCalendar, third: int, expression: PeriodExpression) -> PeriodExpression | None:
     def cut(span: LocalTimeSpan) -> LocalTimeSpan:
         unit = UNIT_LENGTHS["month"] * round(span.days / 30.4) if span.days > 80 else None
         count = unit.years * 12 + unit.months if unit else int(span.days)
@@ -44,24 +46,24 @@ def _third(c: UserCalendar, third: int, reading: PeriodExpression) -> PeriodExpr
         step = UNIT_LENGTHS["month" if unit else "day"]
         return LocalTimeSpan(span.start + step * edges[third], span.start + step * edges[third + 1])
 
-    if reading.latest(c.local_now).days < 3:
-        return replace(reading, weak=False)
-    return _derive_subperiod(reading, cut)
+    if expression.latest(c.local_now).days < 3:
+        return replace(expression, weak=False)
+    return _derive_subperiod(expression, cut)
 
 
 @G.rule("PART", "the? PLACE half of WHOLE")
-def _half(c: UserCalendar, place: int, reading: PeriodExpression) -> PeriodExpression | None:
+def _half(c: UserCalendar, place: int, expression: PeriodExpression) -> PeriodExpression | None:
     def cut(span: LocalTimeSpan) -> LocalTimeSpan:
         is_year = 360 < span.days < 370
         middle = span.start + UNIT_LENGTHS["month"] * 6 if is_year else span.start + DAY * (span.days // 2)
         return LocalTimeSpan(span.start, middle) if place == 1 else LocalTimeSpan(middle, span.end)
 
-    return _derive_subperiod(reading, cut) if place <= 2 and reading.latest(c.local_now).days > 1 else None
+    return _derive_subperiod(expression, cut) if place <= 2 and expression.latest(c.local_now).days > 1 else None
 
 
 @G.rule("PART", "the? PLACE COUNT? UNIT of|in WHOLE")
 def _nth_unit(
-    c: UserCalendar, place: int, count: int | None, unit: str, reading: PeriodExpression
+    c: UserCalendar, place: int, count: int | None, unit: str, expression: PeriodExpression
 ) -> PeriodExpression | None:
     length = UNIT_LENGTHS[unit] * (count or 1)
 
@@ -73,7 +75,7 @@ def _nth_unit(
             raise ValueError("no such part")
         return LocalTimeSpan(start, min(start + length, span.end))
 
-    return _derive_subperiod(reading, cut)
+    return _derive_subperiod(expression, cut)
 
 
 G.add_rule(
@@ -92,19 +94,19 @@ def _nth_weekday(span: LocalTimeSpan, place: int, weekday: int) -> LocalTimeSpan
 
 
 @G.rule("PART", "the? ONE_UNIT of|starting|beginning|commencing|ending on? PART")
-def _containing_unit(c: UserCalendar, unit: str, reading: PeriodExpression) -> PeriodExpression | None:
+def _containing_unit(c: UserCalendar, unit: str, expression: PeriodExpression) -> PeriodExpression | None:
     """The week of 4 May, or the month of May."""
-    span = c.resolve(reading)
+    span = c.resolve(expression)
     # The weekend of a Friday is the one that it leads into.
-    holder = c.span_containing(
+    containing = c.span_containing(
         unit, span.start + DAY * (5 - span.start.weekday()) * (unit == "weekend" and span.start.weekday() < 5)
     )
-    return fixed_period(holder) if holder.days >= span.days else None
+    return fixed_period(containing) if containing.days >= span.days else None
 
 
 @G.rule("PART", "the ONE_UNIT SIDE PART", "ONE_UNIT SIDE PART")
-def _adjacent_unit(c: UserCalendar, unit: str, side: int, reading: PeriodExpression) -> PeriodExpression:
-    span = c.resolve(reading)
+def _adjacent_unit(c: UserCalendar, unit: str, side: int, expression: PeriodExpression) -> PeriodExpression:
+    span = c.resolve(expression)
     if unit == "weekend":
         return fixed_period(c.span_containing(unit, span.start - DAY * 2 if side < 0 else span.end + DAY * 6))
     return fixed_period(
@@ -115,8 +117,8 @@ def _adjacent_unit(c: UserCalendar, unit: str, side: int, reading: PeriodExpress
 
 
 @G.rule("PART", "COUNT UNIT SIDE PART")
-def _offset(c: UserCalendar, count: int, unit: str, side: int, reading: PeriodExpression) -> PeriodExpression:
-    return fixed_period(c.span_containing(unit, c.resolve(reading).start + UNIT_LENGTHS[unit] * (count * side)))
+def _offset(c: UserCalendar, count: int, unit: str, side: int, expression: PeriodExpression) -> PeriodExpression:
+    return fixed_period(c.span_containing(unit, c.resolve(expression).start + UNIT_LENGTHS[unit] * (count * side)))
 
 
 G.add_rule("PART", lambda c, count, unit: fixed_period(day_span(c.time_ago(unit, count))), "COUNT UNIT ago today")

@@ -30,10 +30,10 @@ ORDINALS = {"thirtieth": 30} | _numbered(
 )
 DECADES = _numbered("noughties tens twenties thirties forties fifties sixties seventies eighties nineties", 0, 10)
 
-_CLUMP = re.compile(r"[^\s,;()\[\]\"“”|]+")
+_RUN = re.compile(r"[^\s,;()\[\]\"“”|]+")
 _EDGES = re.compile(r"['‘]?(.*?)(?:(?<!\d)['’]s)?[.?!:'’]*")
 _SHORT_YEAR = re.compile(r"['‘’]([0-9]{2})[.?!]*")
-_PIECE = re.compile(r"[0-9]++(?:st|nd|rd|th|['’]?s)?(?![a-z])|[0-9]+|[ap]\.m|[^\W\d_]+|\S")
+_PART = re.compile(r"[0-9]++(?:st|nd|rd|th|['’]?s)?(?![a-z])|[0-9]+|[ap]\.m|[^\W\d_]+|\S")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,20 +47,18 @@ class PeriodToken:
 
 
 def tokenize(text: str, vocabulary: Container[str]) -> Iterator[PeriodToken]:
-    for clump in _CLUMP.finditer(text):
-        inner = _EDGES.fullmatch(clump[0]) if len(clump[0]) <= 40 else None
+    for run in _RUN.finditer(text):
+        inner = _EDGES.fullmatch(run[0]) if len(run[0]) <= 40 else None
         word = inner[1].lower() if inner else ""
-        if short_year := _SHORT_YEAR.fullmatch(clump[0]):
-            yield PeriodToken("'" + short_year[1], clump.start(), clump.start() + 3)
+        if short_year := _SHORT_YEAR.fullmatch(run[0]):
+            yield PeriodToken("'" + short_year[1], run.start(), run.start() + 3)
             continue
-        start = clump.start() + (inner.start(1) if inner else 0)
-        pieces = list(_PIECE.finditer(word))
-        if len(pieces) > 1 and any(piece[0].isalpha() and piece[0] not in vocabulary for piece in pieces):
-            pieces = []
-        if not pieces:
-            yield PeriodToken(word, start, clump.end())
-        for piece in pieces:
-            plain = re.sub("[–—]", "-", re.sub("(?<=.)['’.]", "", piece[0]))
-            yield PeriodToken(
-                plain, start + piece.start(), start + piece.end(), piece is pieces[0], piece is pieces[-1]
-            )
+        start = run.start() + (inner.start(1) if inner else 0)
+        parts = list(_PART.finditer(word))
+        if len(parts) > 1 and any(part[0].isalpha() and part[0] not in vocabulary for part in parts):
+            parts = []
+        if not parts:
+            yield PeriodToken(word, start, run.end())
+        for part in parts:
+            plain = re.sub("[–—]", "-", re.sub("(?<=.)['’.]", "", part[0]))
+            yield PeriodToken(plain, start + part.start(), start + part.end(), part is parts[0], part is parts[-1])

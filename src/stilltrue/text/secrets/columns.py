@@ -12,24 +12,24 @@ _HEADING = re.compile(r"[^\W\d_][\w ()/'#-]{0,39}")
 _LONGEST_ROW = 500
 
 
-def find(text: str, places: list[int]) -> Iterator[tuple[int, int]]:
+def find(text: str, offsets: list[int]) -> Iterator[tuple[int, int]]:
     """`places` are those of the words that may head such a column, in order."""
-    passed = 0
-    for place in places:
-        earliest = max(place - _LONGEST_ROW, 0)
-        if place < passed or (end := text.find("\n", place, place + _LONGEST_ROW)) < 0:
+    scanned = 0
+    for offset in offsets:
+        earliest = max(offset - _LONGEST_ROW, 0)
+        if offset < scanned or (end := text.find("\n", offset, offset + _LONGEST_ROW)) < 0:
             continue
-        start, passed = max(text.rfind("\n", earliest, place) + 1, earliest), end
+        start, scanned = max(text.rfind("\n", earliest, offset) + 1, earliest), end
         separator = max("|\t,;", key=text[start:end].count)
         headings = [text[slice(*span)] for span in _cells(text, start, end, separator)]
-        if len(headings) < 2 or not all(_HEADING.fullmatch(one) for one in headings if one):
+        if len(headings) < 2 or not all(_HEADING.fullmatch(heading_) for heading_ in headings if heading_):
             continue
         rows = []
         for line in _LINE.finditer(text, end):
-            if line.start() > passed + 1 or len(row := _cells(text, *line.span(), separator)) != len(headings):
+            if line.start() > scanned + 1 or len(row := _cells(text, *line.span(), separator)) != len(headings):
                 break
             rows.append(row)
-            passed = line.end()
+            scanned = line.end()
         for heading, *spans in zip(headings, *rows, strict=True):
             cells = {span: cell for span in spans if (cell := text[slice(*span)]).strip("-: ")}
             name = " ".join(re.findall(r"[^\W_]+", lower_preserving_offsets(heading)))
@@ -42,7 +42,7 @@ def find(text: str, places: list[int]) -> Iterator[tuple[int, int]]:
 def _cells(text: str, start: int, end: int, separator: str) -> list[tuple[int, int]]:
     """Their spans, without padding and quotation marks."""
     spans = []
-    for cell in _cell(separator).finditer(text, start, end):
+    for cell in _cell_pattern(separator).finditer(text, start, end):
         at = cell.start(1) + len(cell[1]) - len(cell[1].lstrip(' "`*'))
         spans.append((at, at + len(cell[1].strip(' "`*\r'))))
         if not cell[2]:
@@ -51,5 +51,5 @@ def _cells(text: str, start: int, end: int, separator: str) -> list[tuple[int, i
 
 
 @cache
-def _cell(separator: str) -> re.Pattern[str]:
+def _cell_pattern(separator: str) -> re.Pattern[str]:
     return re.compile(rf'((?:"[^"\n]*"|\\.|[^{separator}])*)([{separator}]?)')

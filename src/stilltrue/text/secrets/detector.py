@@ -25,7 +25,7 @@ class SecretSpan(NamedTuple):
 
 def find_secrets(text: str, context: str = "") -> list[SecretSpan]:
     """In order and apart. `context` is what stands before the text: a title, a heading, the message that it answers."""
-    found = [SecretSpan(*one) for one in labelled_secrets.find_labelled_secrets(text, context)]
+    found = [SecretSpan(*span) for span in labelled_secrets.find_labelled_secrets(text, context)]
     found += [SecretSpan(*span, "card") for span in cards.find_card_numbers(text)]
     words = text.split()
     if len(words) == 1 and is_like_a_password(words[0]):  # A password, sent by itself.
@@ -41,15 +41,15 @@ def mask_secrets(text: str, context: str = "") -> str:
 
 
 def merge_overlapping(secrets: Iterable[SecretSpan]) -> list[SecretSpan]:
-    apart: list[SecretSpan] = []
+    merged: list[SecretSpan] = []
     for secret in sorted(secrets):
-        if apart and secret.start <= apart[-1].end:
-            last = apart.pop()
+        if merged and secret.start <= merged[-1].end:
+            last = merged.pop()
             secret = SecretSpan(
                 last.start, max(last.end, secret.end), min(last.kind, secret.kind, key=_SUREST_FIRST.index)
             )
-        apart.append(secret)
-    return apart
+        merged.append(secret)
+    return merged
 
 
 def mask_spans(text: str, secrets: Iterable[SecretSpan], *, keeps_lines: bool = False) -> str:

@@ -69,12 +69,12 @@ def _find_by_prefix(word: re.Match[str]) -> Iterator[tuple[int, int]]:
 def key_prefix_pattern() -> re.Pattern[str]:
     """Matches the start of a known service's key."""
     # Only with a separator, and not a word such as "api-", can a prefix tell a key by itself.
-    own = {
+    prefixes = {
         keyword
         for keyword, rules in _rules().items()
         if re.fullmatch(r"xox\w|[a-z]\w+[_-][\w-]*", keyword) and not any(_BY_NAME in rule.pattern for rule in rules)
     } - {"a3-", "api-", "ext_", "ico-", "ops_", "sc_"}
-    longest_first = sorted({*own, *_MORE_PREFIXES}, key=len, reverse=True)
+    longest_first = sorted({*prefixes, *_MORE_PREFIXES}, key=len, reverse=True)
     return re.compile(rf"(?<![\w-])(?:(?i:{'|'.join(map(re.escape, longest_first))})|A[KS]IA|AIza|eyJ)")
 
 

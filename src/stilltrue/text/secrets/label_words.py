@@ -66,13 +66,13 @@ _RESULTS = frozenset("yes no y n true false pass fail passed failed ja nein 0 1 
 
 def find_secret_labels(lowered: str) -> list[re.Match[str]]:
     """Each has the group `password`, `key` or `number`."""
-    places = []
+    offsets = []
     for stem in _STEMS:
         at = -1
         while (at := lowered.find(stem, at + 1)) >= 0:
-            places.append(at)
+            offsets.append(at)
     found: list[re.Match[str]] = []
-    for at in sorted(places):
+    for at in sorted(offsets):
         start = max(at - _REACH, found[-1].end() if found else 0)
         if start <= at and (label := _LABEL.search(lowered, start, at + 2 * _REACH)) and label.start() <= at:
             found.append(label)
@@ -94,7 +94,7 @@ def is_secret_field(name: str, value: str) -> bool:
     whole = lower_preserving_offsets(name.replace("_", " ")[:200])
     # "Mot de passe" only looks as if it ended in "of something".
     forms = (re.sub(ending + r"\W*$", "", whole) for ending in (LABEL_QUALIFIER_PATTERN, ""))
-    label = next((one for form in forms for one in find_secret_labels(form) if one.end() == len(form)), None)
+    label = next((match for form in forms for match in find_secret_labels(form) if match.end() == len(form)), None)
     if label is None or PLACEHOLDER_PATTERN.match(value):
         return False
     if label.lastgroup == "password":

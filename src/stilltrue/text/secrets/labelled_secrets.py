@@ -34,10 +34,10 @@ _STATED = re.compile(
     rf")[*_]*\s*| {_IS}\s+|[是は])",
     re.IGNORECASE,
 )
-_JUDGED = 200
+_MAX_VALUE_LENGTH = 200
 _VALUE = re.compile(
     r"\\?(?P<mark>[\"'`])(?P<quoted>[^\n]{3,200}?)\\?(?P=mark)(?!\w)|[“‘„«](?P<curly>[^\n]{3,200}?)[”’“»](?!\w)"
-    rf"|\**(?P<bare>(?:(?!\\[n\"])[^\s\"“”`。，、]){{1,{_JUDGED}}})"
+    rf"|\**(?P<bare>(?:(?!\\[n\"])[^\s\"“”`。，、]){{1,{_MAX_VALUE_LENGTH}}})"
 )
 _WORD = re.compile(r"(?:(?!\\[n\"])[^\s\"“”`])+")
 _SENTENCE_END = re.compile(r"[.!]\s|\n|\\n")
@@ -77,7 +77,7 @@ def find_labelled_secrets(text: str, context: str = "") -> Iterator[LabelledSecr
         yield from _find_under_heading(text, 0, len(text), any(map(is_password_heading, context.splitlines())))
         if context.endswith("?") and (word := _REPLY.match(f"?\n{text}")) and end_of_plain_password(word[1], 0):
             yield word.start(1) - 2, word.end(1) - 2, "password"
-    yield from _in_reply(text, context.rpartition("\n")[2])
+    yield from _find_in_reply(text, context.rpartition("\n")[2])
     for match in _AFTER_AN_ADDRESS.finditer(text) if "@" in text else ():
         yield from _likely_passwords(text, *match.span(1))
     if "wi" in lowered or "wlan" in lowered or "log" in lowered or "pass" in lowered:
@@ -93,19 +93,19 @@ def find_labelled_secrets(text: str, context: str = "") -> Iterator[LabelledSecr
             continue
         for start, passed, kind in _find_after_label(text, label):
             # A value is judged by its start, so that one endless word with many labels takes linear time.
-            if passed - start > _JUDGED - 10 and (rest := _WORD.match(text, passed)):
+            if passed - start > _MAX_VALUE_LENGTH - 10 and (rest := _WORD.match(text, passed)):
                 passed = rest.end()
             yield start, passed, kind
         yield from _find_near_label(text, label)
 
 
-def _in_reply(text: str, asked: str) -> Iterator[LabelledSecretSpan]:
+def _find_in_reply(text: str, previous_line: str) -> Iterator[LabelledSecretSpan]:
     """`asked` is the last line of the message before."""
-    if _ASKS_FOR_ACCESS.search(asked[-_LONGEST_HEADING:]):
+    if _ASKS_FOR_ACCESS.search(previous_line[-_LONGEST_HEADING:]):
         yield from _likely_passwords(text, 0, _end_of_sentence(text, 0))
-    if asked.endswith("?"):
-        lead = f"{asked[-_JUDGED:]} "
-        lowered = lower_preserving_offsets(both := lead + text[:_JUDGED])
+    if previous_line.endswith("?"):
+        lead = f"{previous_line[-_MAX_VALUE_LENGTH:]} "
+        lowered = lower_preserving_offsets(both := lead + text[:_MAX_VALUE_LENGTH])
         spans = plain_words.find(both, lowered, find_secret_labels(lowered))
         yield from ((start - len(lead), end - len(lead), "password") for start, end in spans if start >= len(lead))
 
@@ -189,8 +189,8 @@ def _likely_passwords(text: str, start: int, end: int) -> Iterator[LabelledSecre
 
 def _end_of_sentence(text: str, start: int) -> int:
     """A question goes on into its answer."""
-    most = min(start + 200, len(text))
-    for end in _SENTENCE_END.finditer(text, start, most):
+    limit = min(start + 200, len(text))
+    for end in _SENTENCE_END.finditer(text, start, limit):
         if not text.endswith("?", 0, end.start()):
             return end.start() + (end[0][0] == "!")
-    return most
+    return limit

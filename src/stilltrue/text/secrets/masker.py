@@ -50,42 +50,42 @@ class SecretMasker:
     def mask(self, text: str) -> str:
         found = find_secrets(text)
         lowered = text.lower()
-        for known in (one for one in tuple(self._known) if one.split()[0].lower() in lowered):
+        for known in (secret for secret in tuple(self._known) if secret.split()[0].lower() in lowered):
             pattern = r"\s+".join(map(re.escape, known.split()))
-            places = re.finditer(rf"(?<![A-Za-z\d_]){pattern}(?![A-Za-z\d])", text, re.IGNORECASE)
-            found += [SecretSpan(*place.span(), "key") for place in places]
+            matches = re.finditer(rf"(?<![A-Za-z\d_]){pattern}(?![A-Za-z\d])", text, re.IGNORECASE)
+            found += [SecretSpan(*match.span(), "key") for match in matches]
         return mask_spans(text, merge_overlapping(found), keeps_lines=True)
 
     def mask_result(self, result: ResultT) -> ResultT:
         """A copy in which every text is masked. Call `learn_from` first."""
-        made: Any = result
-        if isinstance(made, str) and not isinstance(made, Id):
-            made = self.mask(made)
-        elif type(made) in (list, tuple):
-            made = type(made)(map(self.mask_result, made))
-        elif is_dataclass(made) and not isinstance(made, type):
-            names = (field.name for field in fields(made) if field.init and field.name not in _NOT_TEXT)
-            made = replace(made, **{name: self.mask_result(getattr(made, name)) for name in names})
-        return made  # type: ignore[no-any-return]
+        value: Any = result
+        if isinstance(value, str) and not isinstance(value, Id):
+            value = self.mask(value)
+        elif type(value) in (list, tuple):
+            value = type(value)(map(self.mask_result, value))
+        elif is_dataclass(value) and not isinstance(value, type):
+            names = (field.name for field in fields(value) if field.init and field.name not in _NOT_TEXT)
+            value = replace(value, **{name: self.mask_result(getattr(value, name)) for name in names})
+        return value  # type: ignore[no-any-return]
 
     def collect_from_text(self, text: str, context: str = "", excerpts: tuple[str | None, ...] = ()) -> None:
         """Also the part of a secret that one of the text's `excerpts` has."""
         for start, end, _ in find_secrets(text, context):
             self._add(text[start:end])
             for excerpt in filter(None, excerpts):
-                for piece in filter(None, map(str.strip, excerpt.split("…"))):
-                    if (at := text.find(piece, max(start - len(piece) + 1, 0))) >= 0:
-                        self._add(text[max(at, start) : min(at + len(piece), end)])
+                for fragment in filter(None, map(str.strip, excerpt.split("…"))):
+                    if (at := text.find(fragment, max(start - len(fragment) + 1, 0))) >= 0:
+                        self._add(text[max(at, start) : min(at + len(fragment), end)])
 
     def collect_from_result(
-        self, result: object, around: Callable[[Id], ChunkContext], value: str | None = None
+        self, result: object, load_context: Callable[[Id], ChunkContext], value: str | None = None
     ) -> None:
         """`around` looks a chunk up by its id. `value` is an answer that was taken from the result."""
         parts = list(_walk_dataclasses(result))
         values = (value, *(part.value for part in parts if isinstance(part, Answer | SourcedValue)))
         for part in parts:
             if isinstance(part, Chunk):
-                before, stated, table_heading = around(part.id)
+                before, stated, table_heading = load_context(part.id)
                 context = "\n".join(filter(None, [part.title, part.heading, before[-_MAX_CONTEXT_CHARACTERS:]]))
                 self.collect_from_text(
                     part.text, context, (*values, part.quote if isinstance(part, CitedSource) else None)
@@ -95,11 +95,11 @@ class SecretMasker:
                 for slot in stated:
                     self.collect_from_slot(*slot)
             elif isinstance(part, Fact):
-                before = around(part.chunk).before if may_contain_password(part.text) else ""
+                before = load_context(part.chunk).before if may_contain_password(part.text) else ""
                 self.collect_from_text(part.text, before[-_MAX_CONTEXT_CHARACTERS:], (part.value,))
                 self.collect_from_slot(part.subject, part.attribute, part.value)
         for part in parts:
-            self._learn_from_rivals(part)
+            self._collect_from_replacements(part)
 
     def collect_from_answer(self, question: str, value: str | None, passages: list[str]) -> None:
         """What answers "what is the wifi password?" is one, however its sources put it."""
@@ -114,7 +114,7 @@ class SecretMasker:
         if value and any(is_secret_field(name, value) for name in (subject, attribute) if name):
             self._add(value)
 
-    def _learn_from_rivals(self, part: object) -> None:
+    def _collect_from_replacements(self, part: object) -> None:
         """What replaces a secret, or is replaced by one, is a secret too: "we changed it to …"."""
         values: list[str | None] = []
         texts: list[str] = []
@@ -139,9 +139,9 @@ class SecretMasker:
     def _add(self, secret: str) -> None:
         # The "!" that ends a password may be read as the end of its sentence.
         self._known.update(
-            one
-            for one in (secret, secret.rstrip("!"))
-            if len(one.strip()) >= _MIN_SECRET_LENGTH and one != SECRET_PLACEHOLDER
+            form
+            for form in (secret, secret.rstrip("!"))
+            if len(form.strip()) >= _MIN_SECRET_LENGTH and form != SECRET_PLACEHOLDER
         )
 
 

@@ -62,9 +62,9 @@ def _misread_keys(text: str) -> Iterator[tuple[int, int]]:
 def _broken_cards(text: str) -> Iterator[tuple[int, int]]:
     for match in _BROKEN_NUMBER.finditer(text):
         groups = re.split("[ \n-]", match[0])
-        figures = "".join(groups)
+        digits = "".join(groups)
         # A row of a table has more gaps than OCR puts into one number. An expiry date may follow.
-        if len(groups) <= 4 and any(passes_luhn(figures[:length]) for length in {len(figures), 16}):
+        if len(groups) <= 4 and any(passes_luhn(digits[:length]) for length in {len(digits), 16}):
             yield match.span()
 
 

@@ -42,7 +42,7 @@ _PASSWORD = r"(?:P|[Nn][^P]{0,6}?k)(?![xo])"
 _SECRET = rf"(?:{_PASSWORD}|N(?![xoP]))"
 _TARGET = rf"[DI]*x?[Nn]?(?:{_SECRET}|n(?!x))"
 _VALUE = r"A*(?P<value>x{4,8}|x)(?![xoPNnkD])"
-_PLACES = [
+_VALUE_POSITIONS = [
     re.compile(pattern)
     for pattern in (
         # "The password on the router says …", "what's the password? I think it's …"
@@ -76,7 +76,7 @@ _TOKEN = re.compile(r"(?:log|sign)(?:ged|ed|s)? in\b|['’]s\b|\w+(?:[-@./_]\w+|
 _REACH = 120
 _SHORTEST, _LONGEST = 5, 30
 # Nouns that are at home in a sentence about access, or that pass judgement, and so are no sign of a quotation.
-_ON_THE_SUBJECT = frozenset(
+_EXPECTED_NOUNS = frozenset(
     """
     admin authentication biometrics broadband credential encryption ethernet fiber fibre internet localhost lowercase
     offline online passkey plaintext readonly reception router security uppercase username validation verification
@@ -97,12 +97,12 @@ def find(text: str, lowered: str, labels: list[re.Match[str]]) -> Iterator[tuple
             start = max((stop.end() for stop in _END.finditer(lowered, earliest, cue)), default=earliest)
             stop = _END.search(lowered, cue, cue + _REACH)
             end = stop.start() if stop else min(cue + _REACH, len(text))
-            yield from _in_sentence(text, list(_TOKEN.finditer(lowered, start, end)))
+            yield from _find_in_sentence(text, list(_TOKEN.finditer(lowered, start, end)))
 
 
-def _in_sentence(text: str, tokens: list[re.Match[str]]) -> Iterator[tuple[int, int]]:
+def _find_in_sentence(text: str, tokens: list[re.Match[str]]) -> Iterator[tuple[int, int]]:
     roles = "".join(_role(token[0]) for token in tokens)
-    for first, last in {match.span("value") for pattern in _PLACES for match in pattern.finditer(roles)}:
+    for first, last in {match.span("value") for pattern in _VALUE_POSITIONS for match in pattern.finditer(roles)}:
         start, end = tokens[first].start(), tokens[last - 1].end()
         words = [token[0] for token in tokens[first:last]]
         # A capital marks the name of a product or a person: "log in with Google".
@@ -123,7 +123,7 @@ def _is_quoted(word: str, names_a_password: bool) -> bool:
     """Whether it is a singular noun, or in no dictionary. "The wifi is fast" leaves no room for an adjective."""
     if (
         not _SHORTEST <= len(word) <= _LONGEST
-        or word.removesuffix("s") in _ON_THE_SUBJECT
+        or word.removesuffix("s") in _EXPECTED_NOUNS
         or PLACEHOLDER_PATTERN.match(word)
     ):
         return False
@@ -134,7 +134,7 @@ def _is_quoted(word: str, names_a_password: bool) -> bool:
 
 def _is_a_passphrase(words: list[str]) -> bool:
     """A row of singular nouns, with nothing to join them."""
-    return _ON_THE_SUBJECT.isdisjoint(words) and all(word in _lemmas(word).get("NOUN", ()) for word in words)
+    return _EXPECTED_NOUNS.isdisjoint(words) and all(word in _lemmas(word).get("NOUN", ()) for word in words)
 
 
 def _lemmas(word: str) -> dict[str, tuple[str, ...]]:

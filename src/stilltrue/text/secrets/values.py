@@ -51,7 +51,7 @@ def end_of_plain_password(text: str, start: int) -> int | None:
 def may_be_a_password(word: str) -> bool:
     is_quantity = re.fullmatch(r"\d{1,3}[-+–]\S*|\d+\.\d*", word)
     is_sentence = (
-        sum(one in NON_PASSWORD_WORDS for one in word.lower().split()) > 1 or word.lower() in NON_PASSWORD_WORDS
+        sum(part in NON_PASSWORD_WORDS for part in word.lower().split()) > 1 or word.lower() in NON_PASSWORD_WORDS
     )
     return len(word) >= 4 and not (is_quantity or is_sentence or "://" in word or word[0] in "/~")
 

@@ -21,9 +21,11 @@ def is_hash(word: str) -> bool:
 def is_random_looking(word: str) -> bool:
     """Capitals, small letters and figures take turns far more often than in any name."""
     kinds = ["A" if c.isupper() else "a" if c.islower() else "0" for c in word[:400] if c.isalnum()]
-    turns = sum(one != other and one + other != "Aa" for one, other in pairwise(kinds))
+    switches = sum(kind != next_kind and kind + next_kind != "Aa" for kind, next_kind in pairwise(kinds))
     return (
-        {"A", "a"} <= set(kinds) and turns >= (0.3 if "0" in kinds else 0.22) * len(kinds) and not is_mostly_words(word)
+        {"A", "a"} <= set(kinds)
+        and switches >= (0.3 if "0" in kinds else 0.22) * len(kinds)
+        and not is_mostly_words(word)
     )
 
 
