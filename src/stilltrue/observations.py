@@ -1,4 +1,4 @@
-"""What sources say, and the facts that are derived from it. Times are microseconds since 1970."""
+"""Observations (what sources say) and the facts derived from them. Times are microseconds since 1970."""
 
 import re
 from collections.abc import Iterable
@@ -16,13 +16,13 @@ OSM_SOURCE, GOV_UK_SOURCE, US_STATE_DEPT_SOURCE = FEED_SOURCES = (
 )
 """The sources that are fetched whole, with many facts that the user never asked about."""
 OSM_PLACE_ID_PATTERN = re.compile(r"(?:^| \()((?:node|way|relation)/[0-9]+)\)?$")
-"""A place is known by this, as in the subject "Old Bridge (way/123)"."""
+"""Matches the OpenStreetMap id that identifies a place, as in the subject "Old Bridge (way/123)"."""
 
 ANY_VALUE = "(any)"
-"""The value in a retraction of whatever holds."""
+"""The value of a retraction that ends every current value of its slot."""
 
 ANY_ATTRIBUTE = "*"
-"""Among what a statement concerns: it is news, and may change any fact."""
+"""In `Observation.concerns`, marks a statement that reports a change and so may affect any fact."""
 
 JudgementAct = Literal["supersede", "end", "doubt"]
 ObservationAct = Literal["state", "retract", "confirm", "void", JudgementAct]
@@ -39,6 +39,8 @@ def subject_display_name(subject: str | None) -> str:
 
 
 class Observation(NamedTuple):
+    """One source's word at one time. Never edited: corrections, undos and judgements are observations too."""
+
     gid: bytes
     scope: str
     chunk: bytes
@@ -54,32 +56,32 @@ class Observation(NamedTuple):
     confidence: float
     time: int
     target: bytes | None = None
-    """The observation that it is about, or the one that takes a retracted value's place."""
+    """The observation being voided or confirmed, or the statement that replaces a retracted or judged value."""
     beside: bool = False
-    """It joins what holds without replacing it: "I also work at…". A confirmation says that of its target."""
+    """Whether the value joins the current ones, as in "I also work at…". On a confirmation, applies to `target`."""
     about: bytes | None = None
-    """For a judgement, the earlier statement, whose slot and value it repeats. Its target is the later one."""
+    """Set only on a judgement: the earlier statement, whose slot and value it repeats. `target` is the later."""
     concerns: str | None = None
-    """With this, even empty, it retires nothing by its slot, and is judged against the facts of these attributes."""
+    """The attributes to judge this statement against. If set, even to "", only a judgement lets it retire a fact."""
     since: int | None = None
-    """When it says that the change was made."""
+    """When the change happened, if the sentence says so."""
     number: int = 0
     seq: int = 0
-    """Both are set when it is stored. A judgement has the sequence number of its target, and so follows it."""
+    """Set on storing, like `number`. A judgement takes its target's sequence number, and so sorts after it."""
 
     @property
     def sort_key(self) -> tuple[int, bool, str, int, bool, bytes]:
-        """At one instant the user has the last word, and one source's words keep their order."""
+        """Order by time. At one instant the user comes last, and each source's statements keep their order."""
         return self.time, self.is_from_user, self.source.casefold(), self.seq, self.about is not None, self.gid
 
     def make_judgement(self, act: JudgementAct, later: "Observation") -> "Observation":
-        """The judgement of this statement by a later one. Its id is the same on every device."""
+        """Build the judgement of this statement by a later one. Its id is the same on every device."""
         return later._replace(
             gid=digest("judgement", act, self.gid, later.gid),
             act=act,
             subject=self.subject,
             attribute=self.attribute,
-            value=self.value or self.sentence,  # A note is known by its sentence.
+            value=self.value or self.sentence,  # A note is identified by its sentence.
             kind=None,
             many=False,
             target=later.gid,
@@ -89,12 +91,17 @@ class Observation(NamedTuple):
 
     @property
     def is_from_user(self) -> bool:
-        """The user's own word, and not a source that the user passes on."""
+        """Whether the user said this, as opposed to passing on what another source said."""
         return self.trust == "user" and self.source == USER
+
+    @property
+    def is_direct_retraction(self) -> bool:
+        """A retraction that was read from free text is not direct: it ends a value only through a judgement."""
+        return self.act == "retract" and self.concerns is None
 
 
 class Slot(NamedTuple):
-    """Subject and attribute are keys: folded, and through the vocabulary and the aliases. A note has neither."""
+    """What a fact is about. Subject and attribute are normalised keys, and both are empty for a note."""
 
     scope: str
     subject: str
@@ -104,11 +111,11 @@ class Slot(NamedTuple):
 class KeyedObservation(NamedTuple):
     observation: Observation
     value: str
-    """The key by which two values are the same."""
+    """The value's normalised key. Two values are the same if their keys are equal."""
 
 
 class ValuePeriod(NamedTuple):
-    """A value of a slot, for one period. This is a fact before the clock is read."""
+    """A fact as it is stored: one value of a slot for one period, without clock-dependent status or freshness."""
 
     number: int
     slot: Slot
@@ -118,14 +125,14 @@ class ValuePeriod(NamedTuple):
     wording: int
     """The number of the observation whose words are shown."""
     own: bool
-    """The user said it about themselves."""
+    """Whether the user said this about themselves."""
     start: int
     end: int | None
     confirmed: int
     changed: int
-    """The time of the last observation that touched it."""
+    """The time of the last observation that affected this fact."""
     successor: bytes | None
-    """The observation that superseded it. If it has ended without one, it was retracted."""
+    """The observation that superseded this fact. A fact that ended without a successor was retracted."""
     contested: bool
     reason: str | None
     confidence: float

@@ -1,4 +1,4 @@
-"""Confirming, retracting, undoing and aliasing. None of them edits what was said."""
+"""Confirm, retract, undo and alias. Each adds a row, and none edits an observation."""
 
 import secrets
 from typing import Literal
@@ -22,19 +22,17 @@ def confirm_or_retract(reader: FactReader, speaker: Speaker, fact: ValuePeriod, 
         )
     observation = observations.by_number(reader.tx, fact.wording)
     correction = _make_correction(observation, speaker, act, max(reader.at, fact.start))
-    entries = record.record_observations(reader.tx, [correction, *_resolve_doubts(reader, speaker, fact, act)])[0]
+    entries, _ = record.record_observations(reader.tx, [correction, *_resolve_doubts(reader, speaker, fact, act)])
     return StoredStatement(entries[0], [entry for entry in entries[1:] if entry.observation.act != "void"])
 
 
 def end_doubted_fact(reader: FactReader, speaker: Speaker, fact: ValuePeriod, later: Observation) -> None:
-    """The user says that the statement which put a fact in doubt did end it."""
+    """Record the user's decision that `later`, which put the fact in doubt, did end it."""
     record.record_observations(reader.tx, [_make_ending_judgement(reader, speaker, fact, later)])
 
 
 def void_observation(reader: FactReader, speaker: Speaker, observation: Observation) -> None:
-    record.record_observations(
-        reader.tx, [_make_correction(observation, speaker, "void", reader.tx.now)._replace(target=observation.gid)]
-    )
+    record.record_observations(reader.tx, [_make_void(observation, speaker, reader.tx.now)])
 
 
 def _make_ending_judgement(reader: FactReader, speaker: Speaker, fact: ValuePeriod, later: Observation) -> Observation:
@@ -44,9 +42,11 @@ def _make_ending_judgement(reader: FactReader, speaker: Speaker, fact: ValuePeri
 
 
 def _resolve_doubts(reader: FactReader, speaker: Speaker, fact: ValuePeriod, act: ObservationAct) -> list[Observation]:
-    """If the fact put another in doubt, the user's confirming it ends the other, and retracting it lifts the doubt."""
+    """Settle the doubts that `fact` raised: confirming it ends the doubted facts, and retracting it clears them."""
+    if speaker.trust != "user":
+        return []
     tx, corrections = reader.tx, []
-    for observation in observations.by_fact(tx, fact.number) if speaker.trust == "user" else ():
+    for observation in observations.by_fact(tx, fact.number):
         for doubt in (other for other in observations.by_target(tx, observation.gid) if other.about):
             old = facts.by_number(tx, facts.fact_id_for_observation(tx, doubt.gid))
             if not (old and old.contested and observation.gid in reader.doubting_statement_ids(old)):
@@ -54,56 +54,34 @@ def _resolve_doubts(reader: FactReader, speaker: Speaker, fact: ValuePeriod, act
             if act == "confirm":
                 corrections.append(_make_ending_judgement(reader, speaker, old, observation))
             else:
-                corrections.append(_make_correction(doubt, speaker, "void", tx.now)._replace(target=doubt.gid))
+                corrections.append(_make_void(doubt, speaker, tx.now))
     return corrections
 
 
 def undo(reader: FactReader, speaker: Speaker, name: str, keep_both: bool) -> UndoReport:
-    tx = reader.tx
-    if (undone := parse_id(name, "fact", "observation")).kind == "observation":
-        number = undone.number
-        wrong = list(observations.by_numbers(tx, [number]).values())
-        if not wrong:
-            raise NotFoundError(f"There is no observation_{number} here. `stilltrue why` lists a fact's.")
-    else:
-        wrong = _observations_to_undo(reader, reader.get_value_period(undone.number))
-    aimed = [other for observation in wrong for other in observations.by_target(tx, observation.gid)]
-    wrong += [other for other in aimed if other.act == "retract"]
-    given = []
+    """Void the named observation, or those behind the named fact, with the retractions that came with them."""
+    tx, mistakes = reader.tx, _find_undo_targets(reader, name)
+    dependents = [other for mistake in mistakes for other in observations.by_target(tx, mistake.gid)]
+    mistakes += _with_act(dependents, "retract")
+    confirmations = []
     if keep_both:
-        stating = [observation for observation in wrong if observation.act == "state"]
-        if not stating:
+        for statement in _with_act(mistakes, "state"):
+            confirmation = _make_correction(statement, speaker, "confirm", statement.time)
+            confirmations.append(confirmation._replace(target=statement.gid, beside=True))
+        if not confirmations:
             raise UsageError("Nothing replaced it, so there are not two to keep. Undo it without that option.")
-        given = [
-            _make_correction(observation, speaker, "confirm", observation.time)._replace(
-                target=observation.gid, beside=True
-            )
-            for observation in stating
-        ]
-        wrong = [
-            *(observation for observation in wrong if observation.act == "retract"),
-            *(other for other in aimed if other.about),
-        ]
-    if speaker.trust != "user" and any(
-        (observation.source, observation.trust) != (speaker.source, speaker.trust) for observation in wrong
-    ):
+        mistakes = _with_act(mistakes, "retract") + [other for other in dependents if other.about]
+    authors = {(mistake.source, mistake.trust) for mistake in mistakes}
+    if speaker.trust != "user" and authors - {(speaker.source, speaker.trust)}:
         raise StilltrueError("An assistant can undo only its own statements. Ask the user to undo this one.")
-    wrong = [observation for observation in wrong if not _is_undone(reader, observation)]
-    if not (wrong or given):
+    mistakes = [mistake for mistake in mistakes if not _is_undone(reader, mistake)]
+    if not (mistakes or confirmations):
         raise StilltrueError(f"{name} has been undone already.")
-    _, change = record.record_observations(
-        tx,
-        given
-        + [
-            _make_correction(observation, speaker, "void", tx.now)._replace(target=observation.gid)
-            for observation in wrong
-        ],
-    )
-    return UndoReport(
-        [Id("observation", observation.number) for observation in wrong],
-        reader.facts_by_numbers(change.restored_numbers),
-        reader.facts_by_numbers(change.retired_numbers),
-    )
+    voids = [_make_void(mistake, speaker, tx.now) for mistake in mistakes]
+    _, diff = record.record_observations(tx, confirmations + voids)
+    undone = [Id("observation", mistake.number) for mistake in mistakes]
+    restored, retired = reader.facts_by_numbers(diff.restored_numbers), reader.facts_by_numbers(diff.retired_numbers)
+    return UndoReport(undone, restored, retired)
 
 
 def add_alias(reader: FactReader, part: Literal["subject", "attribute"], name: str, means: str) -> Alias:
@@ -112,40 +90,43 @@ def add_alias(reader: FactReader, part: Literal["subject", "attribute"], name: s
         raise UsageError("An alias needs two names, as in `stilltrue alias db database`.")
     known = vocabulary.find_attribute(names[0]) if part == "attribute" else None
     if known and not vocabulary.find_attribute(names[1]):
-        names = names[1], names[0]  # The vocabulary's name carries the kind, so it is the one that stays.
+        names = names[1], names[0]  # Keep the vocabulary's name, which carries the kind.
     alias = Alias(part, names[0] or "", names[1] or "", reader.tx.scope)
     observations.add_alias(reader.tx, alias)
     record.reassign_slots(reader.tx)
     return alias
 
 
-def _observations_to_undo(reader: FactReader, fact: ValuePeriod) -> list[Observation]:
-    """Of a fact that holds, the statements that make it. Of a retired one, those that retired it."""
-    tx = reader.tx
-    has_ended = fact.has_ended(reader.at)
-    if has_ended and not fact.successor:
-        return [
-            observation
-            for observation in observations.by_fact(tx, fact.number)
-            if observation.act in ("retract", "end")
-        ]
-    if has_ended and fact.successor:
-        by = observations.by_gid(tx, fact.successor)
-        successor = facts.fact_id_for_observation(tx, fact.successor)
-        if by and (by.act == "confirm" or successor is None):
-            return [by]
-        return [
-            observation
-            for observation in observations.by_fact(tx, successor or 0)
-            if observation.time >= (fact.end or 0) and observation.act in ("state", "confirm")
-        ]
-    return [
-        observation for observation in observations.by_fact(tx, fact.number) if observation.act in ("state", "confirm")
-    ]
+def _find_undo_targets(reader: FactReader, name: str) -> list[Observation]:
+    """Return the named observation, the statements of a current fact, or the statements that retired a past fact."""
+    tx, target = reader.tx, parse_id(name, "fact", "observation")
+    if target.kind == "observation":
+        if found := observations.by_numbers(tx, [target.number]):
+            return list(found.values())
+        raise NotFoundError(f"There is no {target} here. `stilltrue why` lists a fact's.")
+    fact = reader.get_value_period(target.number)
+    if not fact.has_ended(reader.at):
+        return _with_act(observations.by_fact(tx, fact.number), "state", "confirm")
+    if not fact.successor:
+        return _with_act(observations.by_fact(tx, fact.number), "retract", "end")
+    replacement = observations.by_gid(tx, fact.successor)
+    successor = facts.fact_id_for_observation(tx, fact.successor)
+    if replacement and (replacement.act == "confirm" or successor is None):
+        return [replacement]
+    statements = _with_act(observations.by_fact(tx, successor or 0), "state", "confirm")
+    return [statement for statement in statements if statement.time >= (fact.end or 0)]
+
+
+def _with_act(candidates: list[Observation], *acts: ObservationAct) -> list[Observation]:
+    return [observation for observation in candidates if observation.act in acts]
+
+
+def _make_void(observation: Observation, speaker: Speaker, time: int) -> Observation:
+    return _make_correction(observation, speaker, "void", time)._replace(target=observation.gid)
 
 
 def _is_undone(reader: FactReader, observation: Observation) -> bool:
-    # An undoing is kept on the chunk of what it undoes.
+    # A void is stored on the chunk of the observation that it undoes.
     return observation.gid in voided_ids(observations.by_chunk(reader.tx, observation.chunk))
 
 

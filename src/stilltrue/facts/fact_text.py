@@ -1,4 +1,4 @@
-"""How a fact is put into words, so that its standing is never left out."""
+"""Format a fact as text, always with its status."""
 
 import re
 from datetime import datetime
@@ -12,7 +12,7 @@ from stilltrue.text.terms import stemmed_terms
 
 
 def format_fact_status(fact: Fact, now: datetime) -> str | None:
-    """What must be said with it. Nothing, if it holds and does not age."""
+    """Return the caveat that must accompany a fact, or `None` if the fact holds and does not age."""
     if fact.valid_until and fact.status in ("superseded", "retracted"):
         how = "replaced" if fact.status == "superseded" else "ended"
         return f"No longer true, {how} on {format_day(fact.valid_until)}"
@@ -20,22 +20,17 @@ def format_fact_status(fact: Fact, now: datetime) -> str | None:
         return f"As of {format_day(fact.confirmed)}, not confirmed since"
     days = (now.date() - fact.confirmed.date()).days
     age = f"confirmed {format_count(days, 'day') + ' ago' if days > 0 else 'today'}" if fact.stale_from else ""
-    said = ", ".join(
-        filter(None, [("in doubt" if fact.doubts else "contested") if fact.status == "contested" else "", age])
-    )
-    return said.capitalize() or None
+    dispute = ("in doubt" if fact.doubts else "contested") if fact.status == "contested" else ""
+    return ", ".join(filter(None, [dispute, age])).capitalize() or None
 
 
 def format_slot_and_value(fact: Fact) -> str | None:
-    """Its subject and value, where its sentence does not name them."""
-    needed = stemmed_terms(
-        f"{'' if fact.subject in FIRST_PERSON_SUBJECTS else subject_display_name(fact.subject)} {fact.value}".replace(
-            "user's", ""
-        )
-    )
-    if fact.subject is None or set(needed) <= set(stemmed_terms(fact.text)):
+    """Return "subject, attribute: value", unless the fact's sentence already has the subject and the value."""
+    subject = subject_display_name(fact.subject)
+    needed = f"{'' if fact.subject in FIRST_PERSON_SUBJECTS else subject} {fact.value}".replace("user's", "")
+    if fact.subject is None or set(stemmed_terms(needed)) <= set(stemmed_terms(fact.text)):
         return None
-    return f"{'' if fact.subject == USER else subject_display_name(fact.subject) + ', '}{fact.attribute}: {fact.value}"
+    return f"{'' if fact.subject == USER else subject + ', '}{fact.attribute}: {fact.value}"
 
 
 def format_fact_sources(fact: Fact) -> str:
@@ -48,17 +43,14 @@ def format_fact_scope(fact: Fact) -> str | None:
 
 
 def format_fact_line(fact: Fact, now: datetime) -> str:
-    """One line of a brief."""
+    """Format a fact as one line of a brief."""
     doubts = [f"may have been changed by: {note.text}" for note in fact.doubts]
-    said = f"{', '.join(fact.sources[:3])}, {format_day(fact.confirmed)}"
-    about = "; ".join(
-        filter(
-            None, [format_slot_and_value(fact), said, format_fact_status(fact, now), format_fact_scope(fact), *doubts]
-        )
-    )
-    return escape_citations(" ".join(f"- {fact.text} ({about})".split())) + f" [[{fact.id}]]"
+    origin = f"{', '.join(fact.sources[:3])}, {format_day(fact.confirmed)}"
+    details = [format_slot_and_value(fact), origin, format_fact_status(fact, now), format_fact_scope(fact), *doubts]
+    line = f"- {fact.text} ({'; '.join(filter(None, details))})"
+    return escape_citations(" ".join(line.split())) + f" [[{fact.id}]]"
 
 
 def escape_citations(text: str) -> str:
-    """Stored text that looks like a citation must not pass for one."""
+    """Defuse stored text that looks like a citation."""
     return re.sub(r"\[{2,}((?:chunk_|fact_|web_|query_)\d+)\]{2,}", r"[\1]", text)

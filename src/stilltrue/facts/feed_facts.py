@@ -1,4 +1,4 @@
-"""Fetched facts are many and were never asked for, so they answer only where their place or country is named."""
+"""Match facts from feeds. They are many and unrequested, so they answer only where their place or country is named."""
 
 from collections.abc import Collection
 
@@ -20,13 +20,13 @@ _PLACE_CATEGORY_TERMS = content_terms(
 
 
 def is_subject_mentioned(subject: str | None, terms: Collection[str], names: Collection[str] = ()) -> bool:
-    """By more than half of its name, or as people shorten one: "Yakushiji" for Yakushiji Temple."""
+    """Return whether over half of the name is mentioned, or its short form: "Yakushiji" for Yakushiji Temple."""
     name = content_terms(subject_display_name(subject))
     return 2 * len(name.intersection(terms)) > len(name) or set() < name - _PLACE_CATEGORY_TERMS <= set(names)
 
 
 def has_personal_namesake(tx: Transaction, subject: str, terms: Collection[str]) -> bool:
-    """A café called Paul gives way to the user's brother."""
+    """Return whether a personal fact has the place's name. The user's brother Paul beats a café called Paul."""
     name = content_terms(subject_display_name(subject))
     name = name if name <= set(terms) else name - _PLACE_CATEGORY_TERMS
     if len(name) > 1 or not OSM_PLACE_ID_PATTERN.search(subject):
@@ -36,38 +36,29 @@ def has_personal_namesake(tx: Transaction, subject: str, terms: Collection[str])
 
 
 def may_answer_question(fact: ValuePeriod, wording: Observation, terms: Collection[str]) -> bool:
-    """ "Who is Paul?" is not about a café, nor "how long should I roast the turkey?" about a country."""
+    """Rule out chance matches: "Who is Paul?" is not about a café, nor "how do I roast a turkey?" about a country."""
     name = content_terms(subject_display_name(wording.subject))
     rest = set(terms) - name
     if fact.kind not in ("visa", "advisory"):
         return len(name) > 1 and is_subject_mentioned(wording.subject, terms) and rest <= _GENERAL_QUESTION_TERMS
-    return (
-        bool(rest)
-        and name <= set(terms)
-        and len(rest & content_terms(wording.sentence)) >= _MIN_TERM_COVERAGE * len(rest)
-    )
+    covered = rest & content_terms(wording.sentence)
+    return bool(rest) and name <= set(terms) and len(covered) >= _MIN_TERM_COVERAGE * len(rest)
 
 
 def place_keys_by_name(tx: Transaction, name: str) -> list[str]:
-    """The keys of the subjects that have it."""
+    """Return the subject keys of the places with this name."""
     named = facts.search_by_terms(tx, map(feed_index_term, stemmed_terms(name)), _MAX_FACTS_PER_NAME)
     subjects = {subject for subject, _, _ in observations.subject_attribute_values(tx, named).values() if subject}
-    return [
-        found[1]
-        for one in subjects
-        if (found := OSM_PLACE_ID_PATTERN.search(one))
-        and stemmed_terms(subject_display_name(one)) == stemmed_terms(name)
-    ]
+    namesakes = (subject for subject in subjects if stemmed_terms(subject_display_name(subject)) == stemmed_terms(name))
+    return [match[1] for match in map(OSM_PLACE_ID_PATTERN.search, namesakes) if match]
 
 
 def facts_related_to_opening_hours(reader: FactReader, fact: ValuePeriod) -> list[ValuePeriod]:
-    """For a place's hours: its closure, and the hours or a closure that were given under its name."""
+    """For a place's opening hours, return its closure, and any hours or closure stored under its plain name."""
     if fact.slot.attribute != "openinghours":
         return []
-    subjects = (
-        fact.slot.subject,
-        subject_key(subject_display_name(observations.by_number(reader.tx, fact.wording).subject)),
-    )
-    slots = (Slot(fact.slot.scope, one, other) for one in subjects for other in ("closure", "openinghours"))
-    held = (one for slot in dict.fromkeys(slots) if slot != fact.slot for one in facts.in_slot(reader.tx, slot))
-    return list(filter(reader.is_valid, held))
+    name = subject_display_name(observations.by_number(reader.tx, fact.wording).subject)
+    subjects = dict.fromkeys([fact.slot.subject, subject_key(name)])
+    slots = (Slot(fact.slot.scope, subject, key) for subject in subjects for key in ("closure", "openinghours"))
+    related = (other for slot in slots if slot != fact.slot for other in facts.in_slot(reader.tx, slot))
+    return list(filter(reader.is_valid, related))

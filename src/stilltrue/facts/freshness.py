@@ -1,4 +1,4 @@
-"""How a fact ages, and how useful it has proved. Both are computed when it is read."""
+"""Compute a fact's freshness and usefulness. Both depend on the clock, so they are computed on reading."""
 
 import math
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ def read_half_lives(settings: Mapping[str, str]) -> HalfLives:
 
 
 def half_life_days(fact: ValuePeriod, half_lives: HalfLives) -> float:
-    """In days. What the user said about themselves never ages."""
+    """Return the fact's half-life. What the user said about themselves never ages."""
     return math.inf if fact.own and fact.slot.subject else half_lives.get(fact.kind, math.inf)
 
 
@@ -39,17 +39,14 @@ def freshness_score(fact: ValuePeriod, half_lives: HalfLives, at: int) -> float:
 
 def stale_time(fact: ValuePeriod, half_lives: HalfLives) -> int | None:
     days = half_life_days(fact, half_lives) * -math.log2(STALE_THRESHOLD)
-    # No date can be written much further off than this.
+    # A `datetime` cannot lie much further ahead than this.
     return None if days > 300_000 else fact.confirmed + round(days * DAY_MICROS)
 
 
 def stale_cutoffs_by_kind(half_lives: HalfLives, at: int) -> dict[str, int]:
-    """For each kind that ages: a fact that was last confirmed before this is stale."""
-    return {
-        kind: round(at + days * DAY_MICROS * math.log2(STALE_THRESHOLD))
-        for kind, days in half_lives.items()
-        if days < math.inf
-    }
+    """For each kind that ages, return the time such that facts last confirmed before it are stale."""
+    factor = math.log2(STALE_THRESHOLD)
+    return {kind: round(at + days * DAY_MICROS * factor) for kind, days in half_lives.items() if days < math.inf}
 
 
 def usefulness_score(fact: ValuePeriod, freshness: float, at: int) -> float:
@@ -58,7 +55,7 @@ def usefulness_score(fact: ValuePeriod, freshness: float, at: int) -> float:
         CONFIDENCE_WEIGHT * fact.confidence
         + CORROBORATION_WEIGHT * min(len(fact.sources) - 1, 3) / 3
         + USES_WEIGHT * (1 - 0.5 ** (fact.hits / USES_FOR_HALF_WEIGHT)) * _decay(idle, USES_HALF_LIFE_DAYS)
-        # Being said is worth half of being used.
+        # A fact that was stated recently but never used gets half of the recency weight.
         + RECENCY_WEIGHT * _decay(idle, RECENCY_HALF_LIFE_DAYS) * (1 if fact.hits else 0.5)
     )
     return float(earned * math.sqrt(freshness) * (1 - CONTRADICTION_PENALTY * min(fact.contradictions, 3)))

@@ -1,4 +1,4 @@
-"""`why`: what replaced what, when, on whose word and by which rule."""
+"""Build the history that `why` shows: what replaced what, when, on whose word and by which rule."""
 
 from stilltrue.clock import from_micros
 from stilltrue.errors import NotFoundError
@@ -8,62 +8,80 @@ from stilltrue.facts.resolution import ObservationOutcome
 from stilltrue.ids import Id
 from stilltrue.observations import Observation, Slot, ValuePeriod
 from stilltrue.results.facts import FactHistory, FactHistoryStep
+from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
 
 _ACTS_WITH_SUCCESSOR = ("retract", "supersede", "end", "doubt")
-"""The acts whose target is the statement that takes a value's place, or may."""
+"""The acts whose target is the statement that replaces a value, or may replace it."""
+_Steps = dict[int, tuple[Observation, ObservationOutcome]]
 
 
 def build_fact_history(reader: FactReader, number: int) -> FactHistory:
     tx = reader.tx
-    placing = observations.slot_assignment(tx, number)
-    if placing is None:
+    assignment = observations.slot_assignment(tx, number)
+    if assignment is None:
         raise NotFoundError(f"There is no fact_{number} here. `stilltrue facts --retired` lists them all.")
-    held: dict[int, ValuePeriod] = {}
-    steps: dict[int, tuple[Observation, ObservationOutcome]] = {}
-    waiting, seen = [number], set[tuple[Slot, str | None]]()
-    while waiting:
-        slot, value, _ = observations.slot_assignment(tx, waiting.pop()) or placing
+    periods, steps = _collect_linked_slots(tx, number)
+    _fold_judgements(steps)
+    reader = reader.as_of(max([reader.at, *(period.changed for period in periods)]))
+    history = reader.build_facts(sorted(periods, key=lambda period: (period.start, period.number)))
+    chunks = observations.chunk_numbers(tx, steps)
+    ordered = sorted(steps.values(), key=lambda step: (step[0].time, step[0].seq))
+    return FactHistory(
+        next((fact for fact in history if fact.id.number == assignment[2]), None),
+        history,
+        [_build_step(tx, observation, outcome, chunks[observation.number]) for observation, outcome in ordered],
+    )
+
+
+def _collect_linked_slots(tx: Transaction, number: int) -> tuple[list[ValuePeriod], _Steps]:
+    """Collect the facts and steps of an observation's slot, and of every slot that a replacement links to it."""
+    periods: dict[int, ValuePeriod] = {}
+    steps: _Steps = {}
+    pending, seen = [number], set[tuple[Slot, str | None]]()
+    while pending:
+        if not (assignment := observations.slot_assignment(tx, pending.pop())):
+            continue
+        slot, value, _ = assignment
         part = slot, value if record.is_multi_valued(tx, slot) else None
         if part in seen:
             continue
         seen.add(part)
-        placed, resolution = record.resolve_stored_slot(tx, *part)
-        held |= {fact.number: fact for fact in facts.in_slot(tx, *part)}
-        for said, _ in placed:
-            outcome = resolution.outcomes[said.number]
-            if outcome.fact or not (said.target and said.act in _ACTS_WITH_SUCCESSOR):
-                steps[said.number] = said, outcome
-            # A statement that was named to replace another joins their two histories.
-            replacing = said.target and said.act in _ACTS_WITH_SUCCESSOR and observations.by_gid(tx, said.target)
-            waiting += [replacing.number] if replacing else []
-            waiting += [
-                other.number for other in observations.by_target(tx, said.gid) if other.act in _ACTS_WITH_SUCCESSOR
-            ]
-    # A judgement repeats the words of its statement, and is shown as what came of that.
-    stating = {said.gid: number for number, (said, _) in steps.items()}
-    for said, outcome in [step for step in steps.values() if step[0].about and step[0].target in stating]:
-        own, its = steps[stating[said.target or b""]]
-        if outcome.action and (said.source, said.trust) == (own.source, own.trust):
-            steps[own.number] = own, outcome._replace(fact=its.fact or outcome.fact)
-            del steps[said.number]
-    reader = reader.as_of(max([reader.at, *(fact.changed for fact in held.values())]))
-    history = reader.build_facts(sorted(held.values(), key=lambda fact: (fact.start, fact.number)))
-    chunks = observations.chunk_numbers(tx, steps)
-    return FactHistory(
-        next((fact for fact in history if fact.id.number == placing[2]), None),
-        history,
-        [
-            FactHistoryStep(
-                *(Id("observation", said.number), from_micros(said.time, tx.clock.zone), said.act, said.sentence),
-                source=said.source,
-                trust=said.trust,
-                confidence=said.confidence,
-                action=outcome.action,
-                reason=outcome.reason,
-                fact=Id("fact", outcome.fact) if outcome.fact else None,
-                chunk=Id("chunk", chunks[said.number]),
-            )
-            for said, outcome in sorted(steps.values(), key=lambda step: (step[0].time, step[0].seq))
-        ],
+        entries, resolution = record.resolve_stored_slot(tx, *part)
+        periods |= {period.number: period for period in facts.in_slot(tx, *part)}
+        for observation, _ in entries:
+            outcome = resolution.outcomes[observation.number]
+            successor_id = observation.target if observation.act in _ACTS_WITH_SUCCESSOR else None
+            if outcome.fact or not successor_id:
+                steps[observation.number] = observation, outcome
+            if successor_id and (successor := observations.by_gid(tx, successor_id)):
+                pending.append(successor.number)
+            linked = observations.by_target(tx, observation.gid)
+            pending += [other.number for other in linked if other.act in _ACTS_WITH_SUCCESSOR]
+    return list(periods.values()), steps
+
+
+def _fold_judgements(steps: _Steps) -> None:
+    """Show each judgement as the outcome of the statement that caused it, since both have the same words."""
+    numbers = {observation.gid: number for number, (observation, _) in steps.items()}
+    for judgement, outcome in [step for step in steps.values() if step[0].about and step[0].target in numbers]:
+        statement, statement_outcome = steps[numbers[judgement.target or b""]]
+        if outcome.action and (judgement.source, judgement.trust) == (statement.source, statement.trust):
+            steps[statement.number] = statement, outcome._replace(fact=statement_outcome.fact or outcome.fact)
+            del steps[judgement.number]
+
+
+def _build_step(tx: Transaction, observation: Observation, outcome: ObservationOutcome, chunk: int) -> FactHistoryStep:
+    return FactHistoryStep(
+        id=Id("observation", observation.number),
+        time=from_micros(observation.time, tx.clock.zone),
+        act=observation.act,
+        text=observation.sentence,
+        source=observation.source,
+        trust=observation.trust,
+        confidence=observation.confidence,
+        action=outcome.action,
+        reason=outcome.reason,
+        fact=Id("fact", outcome.fact) if outcome.fact else None,
+        chunk=Id("chunk", chunk),
     )

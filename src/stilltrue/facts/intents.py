@@ -1,4 +1,4 @@
-"""What a turn is about, and what the next is likely to be about."""
+"""Classify a chat turn's intent and predict the next turn's, so that useful facts can be prefetched."""
 
 import json
 from collections import Counter
@@ -17,7 +17,7 @@ from stilltrue.store.index.vectors import FloatArray
 from stilltrue.text.terms import stemmed_terms
 
 FALLBACK_INTENT = "recall"
-# Below this cosine to an intent's centre, a question is about none of them.
+# A question needs this cosine to an intent's centroid to be classified by meaning.
 MIN_COSINE = 0.35
 MAX_PREDICTED_INTENTS = 2
 # Separate `ask`s that are this close are one conversation.
@@ -40,7 +40,7 @@ def load_intents() -> dict[str, Intent]:
 
 
 def classify(question: str, vector: FloatArray | None, centroids: FloatArray | None) -> list[str]:
-    """The best intent first, and then the others whose words the question has."""
+    """Return the closest intent by meaning, followed by the intents that share words with the question."""
     present = set(stemmed_terms(question))
     shared = {name: len(present.intersection(stemmed_terms(intent.words))) for name, intent in load_intents().items()}
     found = sorted(filter(shared.get, shared), key=lambda name: -shared[name])
@@ -50,21 +50,18 @@ def classify(question: str, vector: FloatArray | None, centroids: FloatArray | N
 
 
 def predict_next(current: str, turns: list[tuple[int, int, str]]) -> list[str]:
-    """The prior counts as ten turns, so this user's own habits soon outweigh it."""
+    """Predict the next intents. The shipped prior counts as ten turns, so the user's habits soon outweigh it."""
     counts = Counter(load_intents()[current].next)
     for (chat, time, intent), (next_chat, next_time, next_intent) in pairwise(turns):
-        if (
-            intent == current
-            and next_intent in load_intents()
-            and (chat == next_chat or 0 <= next_time - time < _CONVERSATION_GAP_MICROS)
-        ):
+        is_same_conversation = chat == next_chat or 0 <= next_time - time < _CONVERSATION_GAP_MICROS
+        if intent == current and next_intent in load_intents() and is_same_conversation:
             counts[next_intent] += 1
     del counts[current]
     return [name for name, _ in counts.most_common(MAX_PREDICTED_INTENTS)]
 
 
 def intent_centroids(database: Database, embedder: Embedder) -> FloatArray | None:
-    """One unit vector for each intent. They are kept in the database, since a command would take long over them."""
+    """Return a unit vector for each intent. They are cached in the database, being too slow to embed per command."""
     examples = [intent.examples for intent in load_intents().values()]
     version = digest(embedder.fingerprint, json.dumps(examples))
     with database.read() as tx:

@@ -1,4 +1,4 @@
-"""Finding facts by words, at a cost that does not grow with their number."""
+"""Find facts by their words, at a cost that does not grow with the number of facts."""
 
 import heapq
 from collections.abc import Collection
@@ -15,7 +15,7 @@ from stilltrue.store.facts import facts, observations
 from stilltrue.text.sentence_types import QUESTION_FILLER_TERMS
 from stilltrue.text.terms import content_terms
 
-# A word is followed to this many facts, newest first. One that has more tells little.
+# Each term looks up at most this many facts, newest first. A term with more is too common to be useful.
 MAX_FACTS_PER_TERM = 40
 MAX_TERMS = 24
 
@@ -23,7 +23,7 @@ MAX_TERMS = 24
 class FactMatch(NamedTuple):
     fact: ValuePeriod
     shared: frozenset[str]
-    """The asked terms that it has."""
+    """The query terms that the fact has."""
 
 
 def query_terms(text: str) -> list[str]:
@@ -34,7 +34,7 @@ def query_terms(text: str) -> list[str]:
 def match_facts(
     reader: FactReader, terms: list[str], depth: int = MAX_FACTS_PER_TERM, names: Collection[str] = ()
 ) -> list[FactMatch]:
-    """The facts that have every term or, if there are none, those that have the most. Retired ones too.
+    """Return the facts, retired or not, that have every term or, failing that, the most terms.
 
     `names` are the terms that were written with a capital.
     """
@@ -48,25 +48,21 @@ def match_facts(
 
 
 def _without_secrets(reader: FactReader, found: list[FactMatch]) -> list[FactMatch]:
-    """A term that a fact has only inside a secret is not shared."""
+    """Drop from each match the terms that the fact has only inside a secret."""
     assert reader.secrets
     hidden = map(reader.secrets.hidden_terms, reader.build_facts(match.fact for match in found))
-    visible = (
-        FactMatch(match.fact, match.shared - hidden_terms) for match, hidden_terms in zip(found, hidden, strict=True)
-    )
+    visible = (FactMatch(fact, shared - terms) for (fact, shared), terms in zip(found, hidden, strict=True))
     return [match for match in visible if match.shared]
 
 
 def _match_feed_facts(tx: Transaction, terms: list[str], depth: int, names: Collection[str]) -> list[FactMatch]:
-    """Only those whose place or country is named."""
+    """Match facts from feeds, if the query names their place or country."""
     if not facts.has_term_with_prefix(tx, feed_index_term("")):
         return []
-    found = [
-        FactMatch(fact, frozenset(term[1:] for term in shared))
-        for fact, shared in _match_terms(tx, list(map(feed_index_term, terms)), depth)
-    ]
-    said = observations.subject_attribute_values(tx, [fact.wording for fact, _ in found])
-    subjects = [said[fact.wording][0] for fact, _ in found]
+    matches = _match_terms(tx, list(map(feed_index_term, terms)), depth)
+    found = [FactMatch(fact, frozenset(term[1:] for term in shared)) for fact, shared in matches]
+    stated = observations.subject_attribute_values(tx, [fact.wording for fact, _ in found])
+    subjects = [stated[fact.wording][0] for fact, _ in found]
     return [
         match
         for match, subject in zip(found, subjects, strict=True)
@@ -96,16 +92,15 @@ def list_facts(reader: FactReader, subject: str | None, retired: bool, limit: in
     subjects = None if subject is None else _subject_keys(reader.tx, subject)
     periods = facts.list_facts(reader.tx, subjects, reader.at, retired)
     if len(periods) > limit:
-        # What has not changed since the ledger's time can be ranked as it is stored, and only the best be read.
+        # Facts unchanged since the reader's time can be ranked as stored, so only the best need to be built.
         unchanged = [fact for fact in periods if fact.changed <= reader.at]
-        periods = [fact for fact in periods if fact.changed > reader.at] + heapq.nlargest(
-            limit, unchanged, key=reader.rank_key
-        )
+        periods = [fact for fact in periods if fact.changed > reader.at]
+        periods += heapq.nlargest(limit, unchanged, key=reader.rank_key)
     return filter_and_sort_facts(reader, periods, None, retired)
 
 
 def search_facts(reader: FactReader, query: str, subject: str | None, retired: bool, limit: int) -> list[Fact] | None:
-    """Those that match the query best. `None` if no fact has even half of its words."""
+    """Return the facts that match the query best, or `None` if no fact has even half of its words."""
     terms = query_terms(query)
     named = query_terms(subject or "") if subject and _subject_keys(reader.tx, subject) != [USER] else []
     depth = max(limit, MAX_FACTS_PER_TERM)
@@ -116,7 +111,7 @@ def search_facts(reader: FactReader, query: str, subject: str | None, retired: b
             return None
         best = [match.fact for match in matches if len(match.shared.intersection(terms)) == most_shared]
         kept = filter_and_sort_facts(reader, best, subject, retired)
-        # A long history can fill the depth before what holds is reached.
+        # A long history can use up the depth before the current facts are reached.
         if len(kept) >= limit or len(best) < depth:
             return kept[:limit]
         depth *= 8
@@ -125,7 +120,7 @@ def search_facts(reader: FactReader, query: str, subject: str | None, retired: b
 def filter_and_sort_facts(
     reader: FactReader, periods: list[ValuePeriod], subject: str | None, retired: bool
 ) -> list[Fact]:
-    """Those that are wanted: what holds first, and the most useful of it first."""
+    """Filter by subject and status. Sort current facts first, and the most useful first among them."""
     subjects = None if subject is None else _subject_keys(reader.tx, subject)
     wanted = reader.build_facts(
         fact
@@ -146,10 +141,7 @@ def filter_and_sort_facts(
 
 
 def _subject_keys(tx: Transaction, name: str) -> list[str]:
-    """A name stands for each place or person that has it."""
+    """Return the keys of every subject, person and place that has this name."""
     keys = SlotMapper(observations.aliases(tx)).subject_keys(name)
-    return [
-        *keys,
-        *PersonResolver(tx, tx.scope).subject_keys(name).difference(keys),
-        *feed_facts.place_keys_by_name(tx, name),
-    ]
+    people = PersonResolver(tx, tx.scope).subject_keys(name).difference(keys)
+    return [*keys, *people, *feed_facts.place_keys_by_name(tx, name)]

@@ -1,4 +1,4 @@
-"""Corrects the `outdated` mark of chunks by the clock: for facts that are stale, or that start or end later."""
+"""Correct chunks' `outdated` flags by the clock, for facts that are stale or that start or end in the future."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ AnyChunk = TypeVar("AnyChunk", bound=Chunk)
 
 
 def facts_by_chunk(tx: Transaction, chunks: Iterable[Chunk]) -> dict[str, list[ValuePeriod]]:
-    """By a chunk's id, the facts that it states or ends. One that was undone is listed with none."""
+    """Map each chunk's id to the facts that it states or ends. A chunk whose statement was undone maps to []."""
     names = {chunk.id.number: chunk.id for chunk in chunks}
     return {names[number]: periods for number, periods in facts.by_chunks(tx, names).items()}
 
@@ -24,8 +24,8 @@ def facts_by_chunk(tx: Transaction, chunks: Iterable[Chunk]) -> dict[str, list[V
 def refresh_outdated_flags(tx: Transaction, half_lives: HalfLives, chunks: Sequence[AnyChunk]) -> list[AnyChunk]:
     stating = facts_by_chunk(tx, chunks)
     return [
-        replace(chunk, outdated=_is_outdated(chunk, periods, half_lives, tx.now))
-        if (periods := stating.get(chunk.id))
+        replace(chunk, outdated=_is_outdated(chunk, stating[chunk.id], half_lives, tx.now))
+        if stating.get(chunk.id)
         else chunk
         for chunk in chunks
     ]
@@ -35,9 +35,8 @@ def rerank_outdated_hits(database: Database, settings: Settings, result: SearchR
     with database.read() as tx:
         if not facts.has_facts(tx):
             return result
-        pairs = list(
-            zip(result.hits, refresh_outdated_flags(tx, read_half_lives(settings.list()), result.hits), strict=True)
-        )
+        refreshed = refresh_outdated_flags(tx, read_half_lives(settings.list()), result.hits)
+    pairs = list(zip(result.hits, refreshed, strict=True))
     if all(old.outdated == new.outdated for old, new in pairs):
         return result
     hits = [

@@ -1,4 +1,4 @@
-"""The facts that matter most, within a budget: for a turn and those likely to follow, or for a brief."""
+"""Pick the most useful facts that fit a token budget, for a chat turn or for a brief."""
 
 from collections.abc import Iterable, Iterator
 
@@ -13,25 +13,21 @@ from stilltrue.sources.chunking import estimate_tokens
 from stilltrue.store.facts import facts
 
 PREFETCH_TOKEN_BUDGET = 400
-# No line is shorter, so no more than the budget divided by this are ever read.
+# No line is shorter than this, which bounds how many facts must be read to fill a budget.
 _MIN_LINE_TOKENS = 14
 _MAX_PER_ATTRIBUTE_OR_KIND = 12
-# Nobody has more allergies. It only bounds the work.
+# Only a bound on the work: nobody has this many allergies.
 _MAX_CONSTRAINTS = 200
 
 
 def prefetch_facts(reader: FactReader, current: str, predicted: list[str]) -> list[Fact]:
-    """The present intent's facts come first, so a wrong prediction takes no room from them."""
+    """Return facts for the current intent and then the predicted ones, so a wrong prediction displaces nothing."""
     wanted = user_constraint_facts(reader, [current])
+    limit = _MAX_PER_ATTRIBUTE_OR_KIND
     for name in (current, *predicted):
         intent = load_intents()[name]
-        wanted += _rank_current_facts(
-            reader, _user_facts(reader, [*intent.always, *intent.wants], _MAX_PER_ATTRIBUTE_OR_KIND)
-        )
-        wanted += _rank_current_facts(
-            reader,
-            (f for kind in intent.kinds for f in facts.latest_of_kind(reader.tx, kind, _MAX_PER_ATTRIBUTE_OR_KIND)),
-        )
+        wanted += _rank_current_facts(reader, _user_facts(reader, [*intent.always, *intent.wants], limit))
+        wanted += _rank_current_facts(reader, _latest_of_kinds(reader, intent.kinds, limit))
     return _fit_to_budget(reader, wanted, PREFETCH_TOKEN_BUDGET).facts
 
 
@@ -41,12 +37,14 @@ def user_constraint_facts(reader: FactReader, names: Iterable[str]) -> list[Valu
 
 
 def build_brief(reader: FactReader, tokens: int) -> FactBrief:
-    """Constraints first, since missing one does the most harm. Then the highest scores."""
+    """List constraints first, since missing one does the most harm, and then the facts with the highest scores."""
     depth = 4 * (tokens // _MIN_LINE_TOKENS + 1)
-    rest = (fact for kind in DEFAULT_HALF_LIVES for fact in facts.latest_of_kind(reader.tx, kind, depth))
-    return _fit_to_budget(
-        reader, user_constraint_facts(reader, load_intents()) + _rank_current_facts(reader, rest), tokens
-    )
+    rest = _rank_current_facts(reader, _latest_of_kinds(reader, DEFAULT_HALF_LIVES, depth))
+    return _fit_to_budget(reader, user_constraint_facts(reader, load_intents()) + rest, tokens)
+
+
+def _latest_of_kinds(reader: FactReader, kinds: Iterable[str], limit: int) -> list[ValuePeriod]:
+    return [fact for kind in kinds for fact in facts.latest_of_kind(reader.tx, kind, limit)]
 
 
 def _user_facts(reader: FactReader, attributes: Iterable[str], limit: int) -> Iterator[ValuePeriod]:
@@ -62,9 +60,8 @@ def _rank_current_facts(reader: FactReader, periods: Iterable[ValuePeriod]) -> l
 
 def _fit_to_budget(reader: FactReader, periods: list[ValuePeriod], tokens: int) -> FactBrief:
     unique = list({fact.number: fact for fact in periods}.values())
-    candidates = [
-        fact for fact in reader.build_facts(unique[: tokens // _MIN_LINE_TOKENS + 1]) if fact.status in CURRENT_STATUSES
-    ]
+    built = reader.build_facts(unique[: tokens // _MIN_LINE_TOKENS + 1])
+    candidates = [fact for fact in built if fact.status in CURRENT_STATUSES]
     kept, lines, now = [], [], reader.tx.clock.now()
     for fact in candidates:
         line = format_fact_line(fact, now)

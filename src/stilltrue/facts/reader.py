@@ -1,4 +1,4 @@
-"""Facts as they stand at one time: with their status, freshness and tier, and the statements that put them in doubt."""
+"""Read facts as of one time, adding their status, freshness, tier and doubts."""
 
 from collections.abc import Iterable
 
@@ -22,7 +22,7 @@ class FactReader:
     def __init__(
         self, tx: Transaction, lives: HalfLives, at: int | None = None, secrets: SecretFilter | None = None
     ) -> None:
-        """With `secrets`, the caller may not see them, and finds no fact by one."""
+        """`lives` are the half-lives by kind. With `secrets`, no fact is found by a secret in its text."""
         self.tx, self.lives, self.secrets = tx, lives, secrets
         self.at = tx.now if at is None else at
         self._resolutions: dict[tuple[Slot, str | None], SlotResolution] = {}
@@ -31,7 +31,7 @@ class FactReader:
         return FactReader(self.tx, self.lives, at, self.secrets)
 
     def get_value_period(self, number: int) -> ValuePeriod:
-        """A fact is known by the number of any of its observations, so an id that was once shown stays good."""
+        """Look a fact up by the number of any of its observations, so that an id once shown stays valid."""
         assignment = observations.slot_assignment(self.tx, number)
         found = facts.by_number(self.tx, assignment[2]) if assignment else None
         if not found:
@@ -56,16 +56,11 @@ class FactReader:
         by_number, chunks = observations.by_numbers(self.tx, wordings), observations.chunk_numbers(self.tx, wordings)
         outside = [number for number, wording in by_number.items() if wording.trust == "outside"]
         pages = observations.source_urls_and_dates(self.tx, outside) if outside else {}
-        return [
-            self._build_fact(
-                stored,
-                period,
-                by_number[period.wording],
-                chunks[period.wording],
-                *pages.get(period.wording, (None, None)),
-            )
-            for stored, period in pairs
-        ]
+        built = []
+        for stored, period in pairs:
+            url, published = pages.get(number := period.wording, (None, None))
+            built.append(self._build_fact(stored, period, by_number[number], chunks[number], url, published))
+        return built
 
     def is_valid(self, fact: ValuePeriod) -> bool:
         return fact.is_valid_at(self.at)
@@ -74,20 +69,15 @@ class FactReader:
         return freshness.freshness_score(fact, self.lives, self.at) < freshness.STALE_THRESHOLD
 
     def rank_key(self, fact: ValuePeriod) -> tuple[bool, bool, float, int, int]:
-        """Highest for what holds and has proved most useful. What feeds gave comes last."""
+        """Return a key that is highest for current, useful facts, and lowest for facts from feeds."""
         score = freshness.usefulness_score(fact, freshness.freshness_score(fact, self.lives, self.at), self.at)
         is_open = self.is_valid(fact)
         is_not_from_feeds = not is_from_feeds(fact.sources)
-        return (
-            is_not_from_feeds,
-            is_open and not self.is_stale(fact),
-            round(score, 3) if is_open else 0,
-            fact.start,
-            fact.number,
-        )
+        is_current = is_open and not self.is_stale(fact)
+        return is_not_from_feeds, is_current, round(score, 3) if is_open else 0, fact.start, fact.number
 
     def current_replacements(self, fact: ValuePeriod) -> list[ValuePeriod]:
-        """What holds in its slot, or has been named to replace it. The fact itself, if it holds alone."""
+        """Return the facts that now hold in this fact's slot or its successor's, which may include the fact itself."""
         seen = set()
         while fact.number not in seen:
             seen.add(fact.number)
@@ -100,16 +90,15 @@ class FactReader:
         return []
 
     def doubting_statement_ids(self, fact: ValuePeriod) -> list[bytes]:
-        """The later statements that may have ended it, in order."""
+        """Return the ids of the later statements that may have ended the fact, oldest first."""
         return self._resolution_as_of(fact).doubts.get(fact.number, [])
 
     def _period_as_of(self, fact: ValuePeriod) -> ValuePeriod:
-        """A fact that has changed since the ledger's time is derived again, from what was said by then."""
+        """If the fact changed after the reader's time, derive it again from the observations up to that time."""
         if fact.changed <= self.at or fact.start > self.at:
             return fact
-        same = [
-            other for other in self._resolution_as_of(fact).facts if other.value == fact.value and other.end is None
-        ]
+        resolved = self._resolution_as_of(fact).facts
+        same = [other for other in resolved if other.value == fact.value and other.end is None]
         return same[0]._replace(hits=fact.hits, used=fact.used) if same else fact
 
     def _resolution_as_of(self, fact: ValuePeriod) -> SlotResolution:
@@ -136,15 +125,9 @@ class FactReader:
         successor = stored.successor and facts.fact_id_for_observation(self.tx, stored.successor)
         reasons = {"stale": "It has not been confirmed for too long.", "current": None}
         return Fact(
-            *(
-                Id("fact", stored.number),
-                wording.sentence,
-                wording.subject,
-                wording.attribute,
-                wording.value,
-                fact.kind,
-                wording.scope,
-            ),
+            *(Id("fact", stored.number), wording.sentence, wording.subject, wording.attribute, wording.value),
+            kind=fact.kind,
+            scope=wording.scope,
             status=status,
             tier=freshness.tier_for_score(score),
             score=round(score, 3),
@@ -183,17 +166,14 @@ class FactReader:
         return "current" if others and not (rivals or resolution.doubts.get(fact.number)) else "contested", rivals
 
     def _doubts(self, fact: ValuePeriod) -> list[PossibleFactUpdate]:
-        """The newest first. One that only says that something has ended is no fact, and is known by its chunk."""
-        notes: dict[str, PossibleFactUpdate] = {}
+        """Return the doubting statements, newest first. A mere retraction is no fact, so is cited by its chunk."""
+        tx, updates = self.tx, dict[Id, PossibleFactUpdate]()
         for gid in reversed(self.doubting_statement_ids(fact)):
-            if said := observations.by_gid(self.tx, gid):
-                number = facts.fact_id_for_observation(self.tx, gid)
-                name = (
-                    Id("fact", number)
-                    if number
-                    else Id("chunk", observations.chunk_numbers(self.tx, [said.number])[said.number])
-                )
-                notes.setdefault(
-                    name, PossibleFactUpdate(name, said.sentence, from_micros(said.time, self.tx.clock.zone))
-                )
-        return list(notes.values())[:MAX_DOUBTS]
+            if later := observations.by_gid(tx, gid):
+                if number := facts.fact_id_for_observation(tx, gid):
+                    name = Id("fact", number)
+                else:
+                    name = Id("chunk", observations.chunk_numbers(tx, [later.number])[later.number])
+                time = from_micros(later.time, tx.clock.zone)
+                updates.setdefault(name, PossibleFactUpdate(name, later.sentence, time))
+        return list(updates.values())[:MAX_DOUBTS]

@@ -1,4 +1,4 @@
-"""The one way in for observations, and the deriving of facts from them."""
+"""Store observations and keep the derived facts up to date. Every new observation passes `record_observations`."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -23,7 +23,7 @@ _BATCH_SIZE = 5000
 _NEVER = 2**62
 
 DirtySlots = dict[Slot, set[str] | None]
-"""The values that were observed in each slot, or `None` where all of it must be resolved again."""
+"""For each slot, the values to resolve again, or `None` for the whole slot."""
 
 
 class RecordedObservation(NamedTuple):
@@ -33,7 +33,7 @@ class RecordedObservation(NamedTuple):
 
 
 class FactsDiff(NamedTuple):
-    """What resolving again did."""
+    """The affected facts before and after their slots were resolved again."""
 
     outcomes: dict[int, ObservationOutcome]
     before: list[ValuePeriod]
@@ -41,21 +41,21 @@ class FactsDiff(NamedTuple):
 
     @property
     def restored_numbers(self) -> list[int]:
-        periods = {(fact.slot, fact.value) for fact in self.before if fact.end is None}
-        return [fact.number for fact in self.after if fact.end is None and (fact.slot, fact.value) not in periods]
+        were_open = {(fact.slot, fact.value) for fact in self.before if fact.end is None}
+        return [fact.number for fact in self.after if fact.end is None and (fact.slot, fact.value) not in were_open]
 
     @property
     def retired_numbers(self) -> list[int]:
-        periods = {fact.number for fact in self.before if fact.end is None}
-        return [fact.number for fact in self.after if fact.end is not None and fact.number in periods]
+        were_open = {fact.number for fact in self.before if fact.end is None}
+        return [fact.number for fact in self.after if fact.end is not None and fact.number in were_open]
 
 
 def record_observations(
     tx: Transaction, incoming: Iterable[Observation]
 ) -> tuple[list[RecordedObservation], FactsDiff]:
-    """Store what is new, and resolve its slots again.
+    """Store the observations that are new, and resolve their slots again.
 
-    What was erased stays out, and so do outside text that speaks of the user and a judgement of what is not here.
+    Skip erased observations, outside text about the user, and judgements whose statements are missing.
     """
     rebuild_if_vocabulary_changed(tx)
     mapper, tombstones = SlotMapper(observations.aliases(tx)), Tombstones(tx)
@@ -65,9 +65,8 @@ def record_observations(
         slot, value = mapper.locate_observation(observation)
         if tombstones.has_row(observation.gid) or (observation.trust == "outside" and is_about_user(slot)):
             continue
-        if observation.about and not all(
-            observations.by_gid(tx, gid or b"") for gid in (observation.about, observation.target)
-        ):
+        judged = observation.about, observation.target
+        if observation.about and not all(observations.by_gid(tx, gid or b"") for gid in judged):
             continue
         known = observations.by_gid(tx, observation.gid)
         stored = known or observations.insert(tx, observation)
@@ -78,12 +77,13 @@ def record_observations(
         recorded.append((stored, not known))
     new = [stored for stored, is_new in recorded if is_new]
     judgement_queue.enqueue(tx, (stored.number for stored in new if stored.source not in FEED_SOURCES))
-    diff = (len(new) == len(recorded) == 1 and _try_incremental_resolve(tx, dirty, new[0])) or derive_facts(tx, dirty)
+    diff = _try_incremental_resolve(tx, dirty, new[0]) if len(new) == len(recorded) == 1 else None
+    diff = diff or derive_facts(tx, dirty)
     return [RecordedObservation(stored, diff.outcomes[stored.number], is_new) for stored, is_new in recorded], diff
 
 
 def index_synced_observations(tx: Transaction, numbers: Iterable[int]) -> None:
-    """Place and resolve observations that another device let in, or whose uses or fetches it changed."""
+    """Assign slots to, and resolve, observations that another device added or whose uses or fetches it changed."""
     mapper, dirty = SlotMapper(observations.aliases(tx)), DirtySlots()
     incoming = observations.by_numbers(tx, numbers).values()
     for observation in incoming:
@@ -91,7 +91,8 @@ def index_synced_observations(tx: Transaction, numbers: Iterable[int]) -> None:
         is_new = observations.slot_assignment(tx, observation.number) is None
         if is_new:
             observations.assign_slot(tx, observation.number, slot, value)
-            judgement_queue.enqueue(tx, [observation.number] * (observation.source not in FEED_SOURCES))
+            if observation.source not in FEED_SOURCES:
+                judgement_queue.enqueue(tx, [observation.number])
         mark_slot_dirty(tx, dirty, slot, value, whole=not is_new or observation.act == "void")
         _mark_judged_slots_dirty(tx, dirty, observation)
     derive_facts(tx, dirty)
@@ -99,7 +100,7 @@ def index_synced_observations(tx: Transaction, numbers: Iterable[int]) -> None:
 
 
 def mark_slot_dirty(tx: Transaction, dirty: DirtySlots, slot: Slot, value: str, *, whole: bool) -> None:
-    """`whole` is for when an observation goes, since it may be the one that made the slot hold many."""
+    """Pass `whole` when an observation is removed, since it may be what made the slot multi-valued."""
     values = dirty.setdefault(slot, set())
     if (whole or value == ANY_VALUE) and not slots.is_multi_valued(slot):
         dirty[slot] = None
@@ -112,29 +113,30 @@ def mark_slot_dirty(tx: Transaction, dirty: DirtySlots, slot: Slot, value: str, 
 def derive_facts(tx: Transaction, dirty: DirtySlots) -> FactsDiff:
     diff = FactsDiff({}, [], [])
     chunks: set[bytes] = set()
-    # A broad slot comes before those under it, whose word on a retraction is the one that counts.
+    # Resolve a parent slot first, so that a child slot's outcome for a shared retraction overrides the parent's.
     for slot, values in sorted(dirty.items(), key=lambda item: (item[0].attribute != slots.TOOL_ATTRIBUTE, item[0])):
         is_split = values is not None and is_multi_valued(tx, slot)
         for value in sorted(values or ()) if is_split else [None]:
-            chunks |= _rederive(tx, slot, value, diff, recount=is_split or values is None)
+            entries, resolution = resolve_stored_slot(tx, slot, value)
+            periods, recount = facts.in_slot(tx, slot, value), is_split or values is None
+            chunks |= _write_resolution(tx, slot, entries, resolution, periods, diff, recount=recount)
     facts.update_retired_chunks(tx, chunks)
     # A fact that now lasts longer, or has other words, has not been judged against all that came after it.
     before = {fact.number: fact for fact in diff.before}
-    judgement_queue.enqueue(
-        tx, (new.wording for new in diff.after if _lasts_longer(new, before.get(new.number)) and before)
-    )
+    extended = (new.wording for new in diff.after if before and _lasts_longer(new, before.get(new.number)))
+    judgement_queue.enqueue(tx, extended)
     return diff
 
 
 def is_multi_valued(tx: Transaction, slot: Slot) -> bool:
-    """By the vocabulary or by what was said. One value then has no bearing on another, and is resolved alone."""
+    """Return whether the vocabulary or an observation lets the slot hold many values, which are resolved apart."""
     return slots.is_multi_valued(slot) or any(fact.many for fact in facts.in_slot(tx, slot, limit=1))
 
 
 def resolve_stored_slot(
     tx: Transaction, slot: Slot, value: str | None, until: int | None = None
 ) -> tuple[list[KeyedObservation], SlotResolution]:
-    """A whole slot, or one value of a slot that holds many."""
+    """Load and resolve a whole slot, or one value of a multi-valued slot."""
     entries = observations.in_slot(tx, slot, *(() if value is None else (value, ANY_VALUE)))
     return _resolve_observations(tx, slot, entries, value is not None, until)
 
@@ -145,46 +147,36 @@ def _resolve_observations(
     if entries and (parent := slots.parent_slot(slot)):
         parent_entries = observations.in_slot(tx, parent, *{entry.value for entry in entries})
         undone = voided_ids([entry.observation for entry in parent_entries])
-        retractions = [
-            entry
-            for entry in parent_entries
-            if entry.observation.act == "retract" and entry.observation.concerns is None
-        ]
+        retractions = [entry for entry in parent_entries if entry.observation.is_direct_retraction]
         entries = [*entries, *(entry for entry in retractions if entry.observation.gid not in undone)]
     judged = [observation.number for observation, _ in entries if observation.about]
     chunks = observations.chunks_with_undo(tx, judged) if judged else []
     undone = set[bytes]().union(*(voided_ids(observations.by_chunk(tx, chunk)) for chunk in chunks))
-    rules = SlotRules(
-        is_split or slots.is_multi_valued(slot), slots.default_fact_kind(slot), slots.compatibility_check(slot), undone
-    )
+    many = is_split or slots.is_multi_valued(slot)
+    rules = SlotRules(many, slots.default_fact_kind(slot), slots.compatibility_check(slot), undone)
     return entries, _apply_fetch_confirmations(tx, entries, resolve(slot, entries, rules, until), until)
 
 
 def _try_incremental_resolve(tx: Transaction, dirty: DirtySlots, new: Observation) -> FactsDiff | None:
-    """Resolve only the facts that hold, so that a slot with a long history costs no more than a new one.
+    """Resolve only the current facts, so that a slot with a long history costs no more than a new slot.
 
-    That is enough if the new observation is the latest, and those facts' own observations give them as they are.
+    That is valid only if `new` is the latest observation, and the current facts' own observations reproduce them.
     """
     assignment = observations.slot_assignment(tx, new.number)
-    if (
-        len(dirty) > 1
-        or not assignment
-        or is_multi_valued(tx, slot := assignment[0])
-        or not (new.act == "state" or new.about)
-    ):
+    if len(dirty) > 1 or not assignment:
+        return None
+    slot, value, _ = assignment
+    if is_multi_valued(tx, slot) or not (new.act == "state" or new.about):
         return None
     periods = facts.open_in_slot(tx, slot)
-    entries = [
-        KeyedObservation(member, fact.value) for fact in periods for member in observations.by_fact(tx, fact.number)
-    ]
-    numbers = [new.number, *(member.number for member, _ in entries)]
-    if new.many or not observations.is_latest_in_slot(tx, slot, new, assignment[1], numbers):
+    entries = [KeyedObservation(old, fact.value) for fact in periods for old in observations.by_fact(tx, fact.number)]
+    numbers = [new.number, *(old.number for old, _ in entries)]
+    if new.many or not observations.is_latest_in_slot(tx, slot, new, value, numbers):
         return None
-    if {fact._replace(hits=0, used=None) for fact in periods} != set(
-        _resolve_observations(tx, slot, entries, False)[1].facts
-    ):
+    _, reproduced = _resolve_observations(tx, slot, entries, False)
+    if {fact._replace(hits=0, used=None) for fact in periods} != set(reproduced.facts):
         return None
-    entries, resolution = _resolve_observations(tx, slot, [*entries, KeyedObservation(new, assignment[1])], False)
+    entries, resolution = _resolve_observations(tx, slot, [*entries, KeyedObservation(new, value)], False)
     if len(entries) > len(numbers):
         return None
     diff = FactsDiff({}, [], [])
@@ -193,8 +185,10 @@ def _try_incremental_resolve(tx: Transaction, dirty: DirtySlots, new: Observatio
 
 
 def _mark_judged_slots_dirty(tx: Transaction, dirty: DirtySlots, observation: Observation) -> None:
-    """Undoing a statement undoes what was judged of it, in whichever slots. Both are on its chunk."""
-    for judgement in observations.by_chunk(tx, observation.chunk) if observation.act == "void" else ():
+    """Undoing a statement undoes the judgements that it caused in any slot. They are stored on its chunk."""
+    if observation.act != "void":
+        return
+    for judgement in observations.by_chunk(tx, observation.chunk):
         if judgement.about and (assignment := observations.slot_assignment(tx, judgement.number)):
             mark_slot_dirty(tx, dirty, *assignment[:2], whole=True)
 
@@ -229,7 +223,7 @@ def rebuild_if_vocabulary_changed(tx: Transaction) -> None:
 
 
 def rebuild_facts(tx: Transaction) -> None:
-    """Place every observation and derive every fact again, in all scopes."""
+    """Assign every observation to its slot and derive every fact again, in all scopes."""
     with tx.as_owner():
         facts.clear(tx)
         mapper = SlotMapper(observations.aliases(tx))
@@ -249,19 +243,13 @@ def reassign_slots(tx: Transaction) -> None:
     """After a change of the aliases, move the observations that now belong elsewhere."""
     mapper = SlotMapper(observations.aliases(tx))
     dirty: DirtySlots = {}
-    for number, incoming, old in observations.slot_assignments(tx):
-        if (new := mapper.slot_and_value_key(*incoming)) != old:
+    for number, fields, old in observations.slot_assignments(tx):
+        if (new := mapper.slot_and_value_key(*fields)) != old:
             observations.assign_slot(tx, number, *new)
             judgement_queue.enqueue(tx, [number])
             for slot, value in (old, new):
                 mark_slot_dirty(tx, dirty, slot, value, whole=True)
     derive_facts(tx, dirty)
-
-
-def _rederive(tx: Transaction, slot: Slot, value: str | None, diff: FactsDiff, *, recount: bool) -> set[bytes]:
-    return _write_resolution(
-        tx, slot, *resolve_stored_slot(tx, slot, value), facts.in_slot(tx, slot, value), diff, recount=recount
-    )
 
 
 def _write_resolution(
@@ -274,15 +262,15 @@ def _write_resolution(
     *,
     recount: bool,
 ) -> set[bytes]:
-    """Write what has changed. Returns the chunks whose standing may have.
+    """Write the facts that differ from `periods`, and return the chunks whose outdated flag may have changed.
 
-    `recount` is for when an observation may have left a fact, and taken its uses along.
+    Pass `recount` when an observation may have left a fact and taken its uses along.
     """
     before = {fact.number: fact for fact in periods}
     by_number = {observation.number: observation for observation, _ in entries}
     chunks, regrouped = set(), set()
     for number, outcome in resolution.outcomes.items():
-        # A retraction from the broader slot belongs there, unless it ends something here.
+        # A retraction from the parent slot stays linked there, unless it ends a fact in this slot.
         is_from_this_slot = (
             by_number[number].act != "retract" or (observations.slot_assignment(tx, number) or (slot,))[0] == slot
         )

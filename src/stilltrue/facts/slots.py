@@ -1,4 +1,4 @@
-"""Which slot an observation belongs to, and when two values are the same."""
+"""Normalise subjects, attributes and values into keys, which decide an observation's slot and when values are equal."""
 
 import re
 from collections.abc import Iterable
@@ -23,20 +23,20 @@ from stilltrue.text.terms import fold_text, stem, stemmed_terms
 
 WE_SUBJECT = "we"
 FIRST_PERSON_SUBJECTS = USER, WE_SUBJECT
-"""The subjects that need no naming."""
+"""The subjects that are left out when a fact is shown."""
 TOOL_ATTRIBUTE = "tool"
 HOME_ATTRIBUTE = "homecity"
-# Liking and disliking one thing share a slot, so that the newer of the two holds.
+# Liking and disliking the same thing share a slot, so that the newer statement wins.
 LIKE_DISLIKE_ATTRIBUTE = "taste"
 
 _FIRST_PERSON_NAMES = {"i": USER, "me": USER, "myself": USER, "self": USER, "ourteam": WE_SUBJECT, "team": WE_SUBJECT}
-# "entry rule (Irish passport)" is a slot of its own, and is asked for as any entry rule is.
+# "entry rule (Irish passport)" has its own slot, but questions ask for it like any entry rule.
 _QUALIFIER = re.compile(r"(?: \(|:).*")
 _PURPOSE = re.compile(r"\s*(?:tools?|uses?)[\s_]+for[\s_]+(?:(?:the|our|my|all)\s+)?(.+)", re.IGNORECASE | re.DOTALL)
 
 
 class SlotMapper:
-    """The vocabulary together with the stored aliases."""
+    """Maps observations to slots, using the vocabulary and the stored aliases."""
 
     def __init__(self, aliases: Iterable[Alias]) -> None:
         self._targets: dict[tuple[str, str, str], str] = {
@@ -47,7 +47,6 @@ class SlotMapper:
     def slot_and_value_key(
         self, scope: str, subject: str | None, attribute: str | None, value: str
     ) -> tuple[Slot, str]:
-        """The slot, and the key of the value."""
         if subject is None or attribute is None:
             return Slot(scope, "", ""), value_key(value)
         key = self._follow_aliases(scope, "attribute", attribute_key(attribute))
@@ -59,20 +58,19 @@ class SlotMapper:
             return slot._replace(attribute=f"{LIKE_DISLIKE_ATTRIBUTE}:{_singular(value)}"), known.name
         if known and known.name in vocabulary.HOME_ATTRIBUTES:
             as_written = vocabulary.find_attribute(attribute)
-            return slot._replace(attribute=HOME_ATTRIBUTE), home_places.home_value_key(
-                (as_written or known).name, value
-            )
+            home_key = home_places.home_value_key((as_written or known).name, value)
+            return slot._replace(attribute=HOME_ATTRIBUTE), home_key
         return slot, _singular(value) if known and known.countable else value_key(value)
 
     def locate_observation(self, observation: Observation) -> tuple[Slot, str]:
-        given = observation
-        return self.slot_and_value_key(given.scope, given.subject, given.attribute, given.value or given.sentence)
+        value = observation.value or observation.sentence
+        return self.slot_and_value_key(observation.scope, observation.subject, observation.attribute, value)
 
     def canonical_subject(self, scope: str, name: str) -> str:
         return self._follow_aliases(scope, "subject", subject_key(name))
 
     def subject_keys(self, name: str) -> list[str]:
-        """The keys that the name has in any scope."""
+        """Return the keys that the name has in any scope."""
         return list({subject_key(name), *(self.canonical_subject(scope, name) for scope, _, _ in self._targets)})
 
     def _follow_aliases(self, scope: str, part: str, key: str) -> str:
@@ -104,7 +102,7 @@ _KEYS = {"subject": subject_key, "attribute": attribute_key}
 
 
 def value_key(value: str) -> str:
-    """Signs count, since "$5" is not "€5". So does a space between two figures."""
+    """Normalise a value. Symbols are kept, since "$5" is not "€5", and so is a space between two digits."""
     bare = re.sub(r"^(?:an?|the)\s+(?=\w\w)", "", fold_text(value).strip().strip("\"'“”`").rstrip("."))
     return re.sub(r"(?<![\d\s])\s+|\s+(?![\d\s])", "", " ".join(bare.split())) or value
 
@@ -137,7 +135,7 @@ def default_fact_kind(slot: Slot) -> str:
 
 
 def parent_slot(slot: Slot) -> Slot | None:
-    """ "We no longer use Jest" ends it whatever it was used for, and whatever its slot is called."""
+    """Return the general "tool" slot, whose retractions ("We no longer use Jest") also apply to this slot."""
     is_free = not (vocabulary_attribute(slot, "likes") or slot.attribute.startswith("favourite"))
     is_tool = slot.attribute.startswith(TOOL_ATTRIBUTE + ":") or (is_free and slot.subject in FIRST_PERSON_SUBJECTS)
     return slot._replace(attribute=TOOL_ATTRIBUTE) if is_tool else None
@@ -148,37 +146,26 @@ def compatibility_check(slot: Slot) -> CompatibilityCheck | None:
 
 
 def attribute_query_terms(slot: Slot, value: str, attribute: str | None) -> set[str]:
-    """The terms by which a question asks for this attribute."""
+    """Return the terms that a question might use to ask for this attribute."""
     known = vocabulary_attribute(slot, value) or vocabulary.find_attribute(_QUALIFIER.sub("", attribute or ""))
     names = [known.name, *known.also, *known.asked] if known else []
     return set(stemmed_terms(" ".join([attribute or "", *names])))
 
 
 def feed_index_term(term: str) -> str:
-    """Fetched facts are indexed only in this form, so that thousands of cafés hide nothing that the user said."""
+    """Prefix a term. Feed facts are indexed only so, lest thousands of cafés crowd out the user's own facts."""
     return "@" + term
 
 
 def fact_index_text(fact: ValuePeriod, wording: Observation) -> str:
-    slot, value = fact.slot, fact.value
-    if is_from_feeds(fact.sources) and slot.subject:
-        return " ".join(
-            sorted(
-                map(
-                    feed_index_term,
-                    {
-                        *stemmed_terms(subject_display_name(wording.subject)),
-                        *attribute_query_terms(slot, value, wording.attribute),
-                    },
-                )
-            )
-        )
-    said = stemmed_terms(f"{subject_display_name(wording.subject)} {wording.value or ''} {wording.sentence}")
-    found = {*said, *attribute_query_terms(slot, value, wording.attribute)}
-    if sort := vocabulary.tool_category(wording.value or "") if slot.attribute.startswith(TOOL_ATTRIBUTE) else None:
-        found.add(stem(sort.split()[-1]))
-    if stem("favourite") in found or stem("favorite") in found:
-        found.update(stemmed_terms("favourite favorite"))
-    if stem("colour") in found or stem("color") in found:
-        found.update(stemmed_terms("colour color"))
-    return " ".join(sorted(found))
+    subject = subject_display_name(wording.subject)
+    terms = {*stemmed_terms(subject), *attribute_query_terms(fact.slot, fact.value, wording.attribute)}
+    if is_from_feeds(fact.sources) and fact.slot.subject:
+        return " ".join(sorted(map(feed_index_term, terms)))
+    terms.update(stemmed_terms(f"{wording.value or ''} {wording.sentence}"))
+    if fact.slot.attribute.startswith(TOOL_ATTRIBUTE) and (category := vocabulary.tool_category(wording.value or "")):
+        terms.add(stem(category.split()[-1]))
+    for spellings in map(stemmed_terms, ("favourite favorite", "colour color")):
+        if terms.intersection(spellings):
+            terms.update(spellings)
+    return " ".join(sorted(terms))

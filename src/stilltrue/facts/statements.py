@@ -1,4 +1,4 @@
-"""What someone says to stilltrue, stored as a chunk and as observations."""
+"""Store what someone says to stilltrue, as a chunk and as observations."""
 
 import math
 import re
@@ -42,7 +42,7 @@ class Speaker:
     trust: TrustLevel = "user"
     confidence: float = 1.0
     time: int | None = None
-    """If it is given, the same statement again is the same observation. If not, it is said anew."""
+    """If set, repeating the statement gives the same observation. If not, each repetition is a new observation."""
     kind: str | None = None
     many: bool = False
 
@@ -65,7 +65,7 @@ def default_speaker(context: Context) -> Speaker:
 class StoredStatement(NamedTuple):
     entry: RecordedObservation
     replaced: list[RecordedObservation]
-    """The retractions that came with it."""
+    """The retractions that were stored with the statement."""
 
 
 def validate_text_field(name: str, value: object, max_length: int = MAX_CHARACTERS) -> str | None:
@@ -83,9 +83,9 @@ def validate_text_field(name: str, value: object, max_length: int = MAX_CHARACTE
 def store_sentences(
     tx: Transaction, speaker: Speaker, sentences: list[Sentence], chunk: bytes | None = None
 ) -> list[StoredStatement]:
-    """Each sentence that claims something becomes a chunk, and so does each run of the others, as a note.
+    """Store each sentence that has claims as a chunk, and each run of other sentences as one note.
 
-    With `chunk` they are in one already. It was imported and is not said anew, so what was erased of it stays out.
+    Pass `chunk` if the sentences are already in an imported chunk. Their erased claims then stay erased.
     """
     stored: list[StoredStatement] = []
     spoken_at = tx.now if speaker.time is None else speaker.time
@@ -105,53 +105,46 @@ def store_sentences(
 def store_explicit_claim(
     tx: Transaction, speaker: Speaker, claim: FactClaim, chunk: bytes | None = None, ended: FactClaim | None = None
 ) -> StoredStatement:
-    """A claim whose slot was given. `ended` is a value that it replaces, in a slot that holds many."""
+    """Store a claim whose slot the caller gave. `ended` is a value that it replaces in a multi-valued slot."""
     time = tx.now if speaker.time is None else speaker.time
     # A script may give the same words, "Opening hours", for many slots. Each must be erased and retired alone.
-    chunk = chunk or store_statement_chunk(
-        tx, claim.sentence, speaker.source, time, claim.subject, claim.attribute, claim.value
-    )
+    about = claim.subject, claim.attribute, claim.value
+    chunk = chunk or store_statement_chunk(tx, claim.sentence, speaker.source, time, *about)
     first = _make_observation(tx, speaker, chunk, claim)
     if slots.is_collective_attribute(claim.attribute) and not (first.many or speaker.trust == "outside"):
         first = first._replace(concerns=ATTRIBUTE_LIST_SEPARATOR.join([claim.attribute, ANY_ATTRIBUTE]))
     mapper = SlotMapper(observations.aliases(tx))
     endings = [_make_observation(tx, speaker, chunk, ended, first.gid)] if ended else []
-    entries = _record_lifting_tombstones(
-        tx,
-        [
-            first,
-            *(ending for ending in endings if mapper.locate_observation(ending) != mapper.locate_observation(first)),
-        ],
-    )
+    endings = [ending for ending in endings if mapper.locate_observation(ending) != mapper.locate_observation(first)]
+    entries = _record_lifting_tombstones(tx, [first, *endings])
     return StoredStatement(entries[0], entries[1:])
 
 
 def store_accepted_claim(tx: Transaction, speaker: Speaker, claim: FactClaim, time: int) -> Observation:
-    """One side of a change that the user has accepted. It retires nothing by its slot."""
+    """Store one side of a change that the user accepted. Sharing a slot with it retires nothing."""
     observation = _make_observation(tx, speaker, store_statement_chunk(tx, claim.sentence, speaker.source, time), claim)
     return _record_lifting_tombstones(tx, [observation._replace(time=time, concerns="")])[0].observation
 
 
 def replace_fact(tx: Transaction, speaker: Speaker, old: Observation, new: StoredStatement) -> StoredStatement:
-    """The caller has named the fact that a statement replaces, in whichever slot it is."""
+    """Retract `old`, which the caller named as the fact that `new` replaces, whichever slot it is in."""
     observation, mapper = new.entry.observation, SlotMapper(observations.aliases(tx))
     if mapper.locate_observation(old) == mapper.locate_observation(observation):
         return new
     # A retraction puts nothing in its place.
     successor = observation.gid if observation.act == "state" else None
     ending = _make_observation(tx, speaker, observation.chunk, FactClaim("retract", "", "", None), successor)
-    # A note is known by its sentence, so its retraction must repeat it.
+    # A note is identified by its sentence, so its retraction must repeat that sentence.
     sentence = old.sentence if old.subject is None else observation.sentence
     ending = ending._replace(subject=old.subject, attribute=old.attribute, value=old.value, sentence=sentence)
-    return StoredStatement(
-        new.entry, new.replaced + _record_lifting_tombstones(tx, [ending._replace(gid=digest(ending.gid, old.gid))])
-    )
+    retractions = _record_lifting_tombstones(tx, [ending._replace(gid=digest(ending.gid, old.gid))])
+    return StoredStatement(new.entry, new.replaced + retractions)
 
 
 def store_statement_chunk(tx: Transaction, text: str, source: str, time: int, *about: str | None) -> bytes:
     content = digest("statement", text, time, source, *about)
     document = Document(content, "statement", [Passage(text)], from_micros(time, tx.clock.zone), True, author=source)
-    if (tombstones := Tombstones(tx)).exist:  # To say it again is to ask for it back.
+    if (tombstones := Tombstones(tx)).exist:  # Saying erased text again lifts its erasure.
         for scope in (None, tx.scope):
             tombstones.remove(text_fingerprint(scope, text, (time, source)))
         Blocklist(tombstones, tx.scope, again=True).matching_parts(split_erasable_parts(text, "statement"))
@@ -163,22 +156,18 @@ def store_statement_chunk(tx: Transaction, text: str, source: str, time: int, *a
 
 
 def merge_into_note(text: str | None, run: list[Sentence]) -> Sentence:
-    """With the `text` that they are from, it keeps its line breaks. Only a lead-in is left out."""
+    """Join sentences into one note, without the lead-in. Pass their original `text` to keep its line breaks."""
     text = text or " ".join(sentence.text for sentence in run)
     first = run[0]
     statement = text.replace(first.text, first.told, 1) if first.has_lead_in and not first.asked else text
-    return Sentence(
-        text,
-        [make_note_claim(statement)],
-        statement,
-        concerns=tuple(dict.fromkeys(name for sentence in run for name in sentence.concerns)),
-    )
+    concerns = tuple(dict.fromkeys(name for sentence in run for name in sentence.concerns))
+    return Sentence(text, [make_note_claim(statement)], statement, concerns=concerns)
 
 
 def _observation_from_claim(
     tx: Transaction, speaker: Speaker, chunk: bytes, sentence: Sentence, claim: FactClaim
 ) -> Observation:
-    """It keeps no word of the sentence's other claims, which may be erased without it."""
+    """Build an observation with no word of the sentence's other claims, since those may be erased separately."""
     spoken_at, period, since = tx.now if speaker.time is None else speaker.time, sentence.period, None
     if period and period.phrase.lower() in claim.sentence.lower() and to_micros(period.start) < spoken_at:
         is_alone = len({other.sentence for other in sentence.claims}) == 1 and not _STILL_TRUE.search(sentence.text)
@@ -192,11 +181,9 @@ def _observation_from_claim(
 
 
 def _legacy_observations(tx: Transaction, observation: Observation) -> list[Observation]:
-    """What an earlier release read in the same words at the same time. Saying them again must add nothing."""
+    """Return what an earlier release stored for the same words and time, so that repeating them adds nothing."""
     on_chunk = observations.by_chunk(tx, observation.chunk)
-    return [
-        other for other in on_chunk if other.act in ("state", "retract") and other.concerns is None and not other.target
-    ]
+    return [old for old in on_chunk if old.act in ("state", "retract") and old.concerns is None and not old.target]
 
 
 def _record_lifting_tombstones(tx: Transaction, incoming: list[Observation]) -> list[RecordedObservation]:

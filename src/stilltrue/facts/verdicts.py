@@ -1,12 +1,15 @@
 """Build the `Verdict` that `remember` returns."""
 
+from dataclasses import dataclass, field
+
 from stilltrue.facts.judge import similarity
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.slots import LIKE_DISLIKE_ATTRIBUTE
 from stilltrue.facts.statements import StoredStatement
 from stilltrue.ids import Id
-from stilltrue.observations import Observation, ValuePeriod, VerdictAction
+from stilltrue.observations import Observation, Slot, ValuePeriod, VerdictAction
 from stilltrue.results.facts import CURRENT_STATUSES, Fact, Verdict
+from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
 from stilltrue.text.terms import content_terms, stemmed_terms
 
@@ -17,86 +20,113 @@ _MAX_COMPARED = 12
 _GENERIC_TERMS = frozenset(stemmed_terms("favourite favorite tool name number"))
 
 
-def build_verdicts(reader: FactReader, stated: list[StoredStatement]) -> list[Verdict]:
-    """A value that a sentence names as ended gets no verdict of its own, where the sentence gives the new one."""
-    stating = {one.entry.observation.chunk for one in stated if one.entry.observation.act == "state"}
-    found = [(one.entry.observation, build_verdict(reader, one)) for one in stated]
+@dataclass
+class _DraftVerdict:
+    action: VerdictAction
+    reason: str
+    period: ValuePeriod | None
+    retired: list[int] = field(default_factory=list)
+    contested: list[int] = field(default_factory=list)
+
+
+def build_verdicts(reader: FactReader, statements: list[StoredStatement]) -> list[Verdict]:
+    """Build a verdict for each statement, except a retraction with no effect whose sentence also gives a new value."""
+    claims = [statement.entry.observation for statement in statements]
+    stating_chunks = {claim.chunk for claim in claims if claim.act == "state"}
+    verdicts = [build_verdict(reader, statement) for statement in statements]
     return [
-        its
-        for observation, its in found
-        if observation.act == "state" or observation.chunk not in stating or its.retired or its.doubted
+        verdict
+        for claim, verdict in zip(claims, verdicts, strict=True)
+        if claim.act == "state" or claim.chunk not in stating_chunks or verdict.retired or verdict.doubted
     ]
 
 
-def build_verdict(reader: FactReader, stated: StoredStatement) -> Verdict:
-    observation, outcome, is_new = stated.entry
-    tx, reader = reader.tx, reader.as_of(max(reader.at, observation.time))
-    period = facts.by_number(
-        tx, facts.fact_id_for_observation(tx, observation.gid) if observation.act == "state" else outcome.fact
-    )
-    action: VerdictAction = outcome.action or "merge"
-    reason, retired, contested = outcome.reason, list(outcome.retired), list[int]()
-    for _, ending, _ in stated.replaced:
-        retired += ending.retired
-        if ending.action == "contest" or (ending.retired and action not in ("supersede", "retract")):
-            action, reason = "contest" if ending.action == "contest" else "supersede", ending.reason
-    for judgement in (one for one in observations.by_target(tx, observation.gid) if one.about):
-        if old := facts.by_number(tx, facts.fact_id_for_observation(tx, judgement.gid)):
-            is_retired = old.end is not None and judgement.act != "doubt"
-            (retired if is_retired else contested).append(old.number)
-            if is_retired and old.number in retired[:1]:
-                action, reason = "retract" if observation.act == "retract" else "supersede", old.reason or reason
-                period = period or old
-            elif old.contested and not retired:
-                action, reason = "contest", old.reason or reason
+def build_verdict(reader: FactReader, statement: StoredStatement) -> Verdict:
+    observation = statement.entry.observation
+    reader, draft = reader.as_of(max(reader.at, observation.time)), _draft_verdict(reader.tx, statement)
+    fact = reader.build_facts([draft.period])[0] if draft.period else None
+    doubted = [other for other in reader.facts_by_numbers(draft.contested) if other.doubts]
+    similar = []
+    if draft.period and fact and fact.status in CURRENT_STATUSES and observation.act == "state":
+        similar = [other for other in _similar_facts(reader, draft.period, observation) if other not in doubted]
+    retired = reader.facts_by_numbers(draft.retired)
+    return Verdict(draft.action, draft.reason, Id("observation", observation.number), fact, retired, similar, doubted)
+
+
+def _draft_verdict(tx: Transaction, statement: StoredStatement) -> _DraftVerdict:
+    """Combine the statement's own outcome with the effects of its retractions and judgements."""
+    observation, outcome, is_new = statement.entry
+    is_stating = observation.act == "state"
+    period = facts.by_number(tx, facts.fact_id_for_observation(tx, observation.gid) if is_stating else outcome.fact)
+    draft = _DraftVerdict(outcome.action or "merge", outcome.reason, period, list(outcome.retired))
+    _add_retractions(draft, statement)
+    _add_judgements(tx, draft, observation)
+    period = draft.period
     if not is_new:
-        action, retired, contested = "merge", [], []
-        reason = "It was said before, so nothing changes."
-        if outcome.action is None:
-            reason = f"It was said before, and undone. `stilltrue why observation_{observation.number}` shows how."
-    elif observation.act == "state" and period and period.end is not None and action != "merge":
-        action, reason, retired = "add", "It is older than what holds, so it takes its place in history.", []
-    elif action == "add" and period and period.contested:
-        action, reason = "contest", period.reason or reason
-    fact = reader.build_facts([period])[0] if period else None
-    doubted = [other for other in reader.facts_by_numbers(contested) if other.doubts]
-    similar = (
-        _similar_facts(reader, period, observation)
-        if period and fact and fact.status in CURRENT_STATUSES and observation.act == "state"
-        else []
-    )
-    similar = [other for other in similar if other not in doubted]
-    return Verdict(
-        action, reason, Id("observation", observation.number), fact, reader.facts_by_numbers(retired), similar, doubted
-    )
+        undone = f"It was said before, and undone. `stilltrue why observation_{observation.number}` shows how."
+        return _DraftVerdict("merge", "It was said before, so nothing changes." if outcome.action else undone, period)
+    if is_stating and period and period.end is not None and draft.action != "merge":
+        reason = "It is older than what holds, so it takes its place in history."
+        return _DraftVerdict("add", reason, period, contested=draft.contested)
+    if draft.action == "add" and period and period.contested:
+        draft.action, draft.reason = "contest", period.reason or draft.reason
+    return draft
+
+
+def _add_retractions(draft: _DraftVerdict, statement: StoredStatement) -> None:
+    for _, outcome, _ in statement.replaced:
+        draft.retired += outcome.retired
+        if outcome.action == "contest":
+            draft.action, draft.reason = "contest", outcome.reason
+        elif outcome.retired and draft.action not in ("supersede", "retract"):
+            draft.action, draft.reason = "supersede", outcome.reason
+
+
+def _add_judgements(tx: Transaction, draft: _DraftVerdict, observation: Observation) -> None:
+    for judgement in observations.by_target(tx, observation.gid):
+        if not (judgement.about and (old := facts.by_number(tx, facts.fact_id_for_observation(tx, judgement.gid)))):
+            continue
+        if old.end is not None and judgement.act != "doubt":
+            draft.retired.append(old.number)
+            if draft.retired[0] == old.number:
+                draft.action = "retract" if observation.act == "retract" else "supersede"
+                draft.reason, draft.period = old.reason or draft.reason, draft.period or old
+        else:
+            draft.contested.append(old.number)
+            if old.contested and not draft.retired:
+                draft.action, draft.reason = "contest", old.reason or draft.reason
 
 
 def _similar_facts(reader: FactReader, fact: ValuePeriod, observation: Observation) -> list[Fact]:
-    tx = reader.tx
+    """Find current facts in other slots that may be the same thing under another name."""
     if not fact.slot.subject:
         return []
-    subject, attribute_terms = stemmed_terms(observation.subject or ""), content_terms(observation.attribute)
-    numbers = facts.search_by_terms(tx, subject, _MAX_COMPARED)
-    for term in sorted(attribute_terms - _GENERIC_TERMS)[:4]:
-        numbers += facts.search_by_terms(tx, [*subject, term], _MAX_COMPARED)
-    others = [
-        other
-        for other in facts.by_numbers(tx, numbers).values()
-        if other.slot.scope == fact.slot.scope and other.slot != fact.slot and other.slot.subject
-        if reader.is_valid(other) and not other.slot.attribute.startswith(f"{LIKE_DISLIKE_ATTRIBUTE}:")
-    ]
-    wordings = observations.by_numbers(tx, [other.wording for other in others])
-    cosines = similarity.observation_cosines(tx, observation.number, list(wordings))
+    subject_terms = stemmed_terms(observation.subject or "")
+    attribute_terms = content_terms(observation.attribute) - _GENERIC_TERMS
+    others = _facts_sharing_terms(reader, fact.slot, subject_terms, attribute_terms)
+    wordings = observations.by_numbers(reader.tx, [other.wording for other in others])
+    cosines = similarity.observation_cosines(reader.tx, observation.number, list(wordings))
     ranked = []
     for other in others:
         wording, cosine = wordings[other.wording], cosines.get(other.wording, 0.0)
         if other.slot.subject == fact.slot.subject:
-            shared = (attribute_terms & content_terms(wording.attribute)) - _GENERIC_TERMS
-            is_similar = bool(shared) or cosine >= MIN_SIMILAR_COSINE
+            is_similar = bool(attribute_terms & content_terms(wording.attribute)) or cosine >= MIN_SIMILAR_COSINE
         else:
             is_similar = other.slot.attribute == fact.slot.attribute and "'s" not in other.slot.subject
-            is_similar = is_similar and set(subject) <= set(stemmed_terms(wording.subject or ""))
+            is_similar = is_similar and set(subject_terms) <= set(stemmed_terms(wording.subject or ""))
         if is_similar and wording.chunk != observation.chunk:
             ranked.append((cosine, other.number))
     similar = reader.facts_by_numbers(number for _, number in sorted(ranked, reverse=True)[:MAX_SIMILAR_FACTS])
     return [other for other in similar if other.status in CURRENT_STATUSES]
+
+
+def _facts_sharing_terms(reader: FactReader, slot: Slot, subject: list[str], attribute: set[str]) -> list[ValuePeriod]:
+    numbers = facts.search_by_terms(reader.tx, subject, _MAX_COMPARED)
+    for term in sorted(attribute)[:4]:
+        numbers += facts.search_by_terms(reader.tx, [*subject, term], _MAX_COMPARED)
+    return [
+        other
+        for other in facts.by_numbers(reader.tx, numbers).values()
+        if other.slot.scope == slot.scope and other.slot != slot and other.slot.subject
+        if reader.is_valid(other) and not other.slot.attribute.startswith(f"{LIKE_DISLIKE_ATTRIBUTE}:")
+    ]

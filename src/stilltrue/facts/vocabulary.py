@@ -31,10 +31,10 @@ class AttributeDefinition:
 
 class KnownPlace(NamedTuple):
     attribute: str
-    """One of `HOMES`."""
+    """One of `HOME_ATTRIBUTES`."""
     key: str
     within: frozenset[str]
-    """The keys of the places that it lies in, and its own."""
+    """The place's own key, and the keys of the places that contain it."""
 
 
 @cache
@@ -44,12 +44,12 @@ def load_toml(name: str) -> dict[str, Any]:
 
 @cache
 def version() -> str:
-    """Changes with the vocabulary, since slots do."""
+    """Return a digest of the vocabulary. When it changes, observations may belong in other slots."""
     return digest(_REVISION, *((_FOLDER / f"{name}.toml").read_bytes() for name in ("vocabulary", "places"))).hex()
 
 
 def name_key(name: str) -> str:
-    """The same for any case, spacing and spelling of a subject's or an attribute's name."""
+    """Return a key for a subject or attribute that ignores case, spacing and variant spellings."""
     spellings = load_toml("vocabulary")["words"]["spellings"]
     parts = [spellings.get(word, word) for word in re.split(r"[\s_]+", fold_text(name).strip(" .:")) if word]
     while len(parts) > 1 and parts[0] in ("the", "current", "new"):
@@ -58,21 +58,18 @@ def name_key(name: str) -> str:
 
 
 def place_key(name: str) -> str:
-    """A "new job" is a job, but New York is not York."""
-    return "new" * fold_text(name).strip().startswith("new ") + name_key(name)
+    """Like `name_key`, but keep a leading "new": a "new job" is a job, but New York is not York."""
+    return ("new" if fold_text(name).strip().startswith("new ") else "") + name_key(name)
 
 
 @cache
 def attributes_by_key() -> dict[str, AttributeDefinition]:
-    """By the key of each of their names, in the order of the file."""
+    """Map the key of each attribute name and synonym to its definition, in the order of the file."""
     listed = [AttributeDefinition(name, **fields) for name, fields in load_toml("vocabulary")["attributes"].items()]
     for group in load_toml("vocabulary")["words"]["relatives"].split():
         name, *also = group.split("|")
-        listed.append(
-            AttributeDefinition(
-                name, "personal", True, is_person=True, also=[*also, name + "s"], asked=["name", "called"]
-            )
-        )
+        synonyms, asked = [*also, name + "s"], ["name", "called"]
+        listed.append(AttributeDefinition(name, "personal", True, is_person=True, also=synonyms, asked=asked))
     return {name_key(name): attribute for attribute in listed for name in (attribute.name, *attribute.also)}
 
 
@@ -81,7 +78,7 @@ def find_attribute(name: str) -> AttributeDefinition | None:
 
 
 def canonical_attribute_name(attribute: str) -> str:
-    """The vocabulary's name for it, if it has one."""
+    """Return the vocabulary's name for the attribute, or the attribute itself if it is unknown."""
     known = find_attribute(attribute)
     return known.name if known else attribute
 
@@ -101,7 +98,7 @@ def _tools() -> dict[str, str]:
 
 
 def tool_category(name: str) -> str | None:
-    """The attribute under which it is as a rule used."""
+    """Return the attribute under which a known tool is usually stored."""
     return _tools().get(name_key(name))
 
 
@@ -125,5 +122,5 @@ def _places() -> dict[str, KnownPlace]:
 
 
 def find_place(name: str) -> KnownPlace | None:
-    """Of "Lisbon, Portugal" the first part counts."""
+    """Look a place up. Only the first part of "Lisbon, Portugal" is used."""
     return _places().get(place_key(name.partition(",")[0].replace(".", "")))

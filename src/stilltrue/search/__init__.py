@@ -1,1 +1,1 @@
-"""Finding chunks: by keyword, by meaning, and by the period and names in a question."""
+"""Find chunks by keyword, by meaning, and by the period and names in a query. Start at `searcher.py`."""

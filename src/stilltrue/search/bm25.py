@@ -1,4 +1,4 @@
-"""Where a question's keys occur, and BM25 over that."""
+"""Look up a query's terms in the keyword index, and score the matches with BM25."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from stilltrue.store.index.vectors import FloatArray
 
 K1 = 0.9
 B = 0.4
-# A word in the title, heading or URL, against one in the text.
+# The weight of a word in the title, heading or URL, relative to a word in the text.
 TITLE_MATCH_WEIGHT = 0.5
 # Counting a word's occurrences takes three times as long as listing its chunks. A word that is in more
 # chunks than this weighs little, and counts once in each.
@@ -23,10 +23,12 @@ _MAX_COUNTED = 5000
 
 @dataclass(frozen=True)
 class TermMatches:
+    """The chunks that contain one query term. `rarity` is the term's inverse document frequency."""
+
     key: QueryTerm
     rarity: float
     chunks: ChunkIdArray
-    """In order of number."""
+    """Sorted by number."""
     strengths: FloatArray
     """1 for one occurrence in a chunk of average length."""
 
@@ -35,7 +37,7 @@ class TermMatches:
 
 
 def values_for_chunks(chunks: ChunkIdArray, values: FloatArray, wanted: ChunkIdArray) -> FloatArray:
-    """For `chunks` in order of number. 0 for one that is not among them."""
+    """Look up each `wanted` chunk's value, or 0 if it is absent. `chunks` must be sorted."""
     if not len(chunks):
         return np.zeros(wanted.shape, np.float32)
     at = chunks.searchsorted(wanted)

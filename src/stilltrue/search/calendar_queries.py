@@ -1,4 +1,4 @@
-"""Questions about what is in the calendar. They are the only ones whose period is read toward the future."""
+"""Recognise questions about the calendar, which are the only queries whose period is read toward the future."""
 
 import re
 
@@ -19,7 +19,7 @@ _PAST = re.compile(r"\b(?:was|were|did|had|last|past|ago|since|so far)\b", re.IG
 
 
 def event_duration_minutes(event: Chunk) -> int | None:
-    """How long it takes up. `None` if it is cancelled or takes a day or more, as a holiday or a hotel stay does."""
+    """Return the event's length, or `None` if it is cancelled or lasts a day or more, as a hotel stay does."""
     hours = _HOURS.search(event.text.partition("\n")[0])
     if not hours or event.text.startswith(("Cancelled: ", ONGOING_EVENT_PREFIX)):
         return None
@@ -32,6 +32,6 @@ def is_about_upcoming_events(question: str) -> bool:
 
 
 def strip_calendar_phrases(question: str) -> str | None:
-    """The rest of a question about the calendar, or `None` for any other."""
+    """Remove phrases such as "on my calendar". Return `None` if the question has none."""
     rest, count = _AGENDA.subn(" ", question)
     return rest if count else None

@@ -1,4 +1,4 @@
-"""The few hundred chunks that are worth a score."""
+"""Select the few hundred chunks that are worth scoring."""
 
 import re
 from functools import reduce
@@ -15,7 +15,7 @@ from stilltrue.store.index.blocks import BoolArray, ChunkIdArray
 from stilltrue.store.index.catalog import ChunkCatalog
 from stilltrue.store.index.vectors import FloatArray
 
-# How many of the best bring their neighbours along.
+# The neighbours of this many of the best candidates become candidates too.
 _WITH_NEIGHBOURS = 30
 
 
@@ -28,7 +28,7 @@ def select_candidates(
     allowed: BoolArray,
     depth: int,
 ) -> tuple[CandidateChunks, bool]:
-    """The best by keyword and by meaning, with their neighbours; and whether there are more behind them."""
+    """Return the best chunks by keyword and by meaning with their neighbours, and whether `depth` cut any off."""
     columns = catalog.columns
     matched, strengths = _keyword_scores(matches, len(allowed))
     chosen = np.zeros(len(allowed), bool)
@@ -39,7 +39,7 @@ def select_candidates(
         if scan:
             chosen[scan.shortlist(mask, depth)] = True
 
-    # What the question names gets its own share, or it could be cut before its bonus counts.
+    # A named period, author or app gets its own quota, or its chunks could be cut before their bonus counts.
     for mask in (allowed, *_preferred_masks(query, catalog, allowed)):
         choose_within(mask)
     if places := catalog.labels_of_apps([OSM_SOURCE]):  # A town's cafés would fill the depth by themselves.
@@ -65,7 +65,7 @@ def select_candidates(
 def list_without_subject(
     tx: Transaction, query: ParsedQuery, catalog: ChunkCatalog, allowed: BoolArray, is_filtered: bool
 ) -> ChunkIdArray | None:
-    """For a query with no subject ("Ana yesterday"), what it names, newest first. `None` if that is nothing."""
+    """List the chunks for a query with no subject ("Ana yesterday"), newest first. Return `None` if there are none."""
     preferred = _preferred_masks(query, catalog, allowed)
     if not preferred and (query.keys or not is_filtered):
         return None
@@ -78,23 +78,22 @@ def list_without_subject(
         return mask & allowed
 
     def newest_first(mask: BoolArray) -> ChunkIdArray:
-        """What is outdated comes last."""
+        """Sort newest first, with outdated chunks last."""
         chunks = np.flatnonzero(mask)
         newest = chunks, -columns["document"][chunks].astype(np.int64), -columns["time"][chunks]
         return chunks[np.lexsort((*newest, columns["outdated"][chunks]))]
 
-    wanted = (preferred[-1] if preferred else allowed) | (
-        mentioning("name") & (preferred[0] if query.period else allowed)
-    )
+    mentions_name = mentioning("name") & (preferred[0] if query.period else allowed)
+    wanted = (preferred[-1] if preferred else allowed) | mentions_name
     listed = newest_first(wanted)
-    # "May 2022" is the same month whoever writes it, so what speaks of it follows. "Yesterday" is not.
+    # "May 2022" means the same whenever it is written, unlike "yesterday", so also list chunks that mention it.
     if len(listed) and query.period and re.search(r"\d{4}", query.period.phrase):
         listed = np.concatenate([listed, newest_first(mentioning("date") & ~wanted)])
     return listed if len(listed) else None
 
 
 def _preferred_masks(query: ParsedQuery, catalog: ChunkCatalog, allowed: BoolArray) -> list[BoolArray]:
-    """The chunks of the named period, then those of them by the named author in the named app."""
+    """Return a mask for the named period, and then a mask narrowed further to the named author and app."""
     masks = [allowed & in_period_mask(query, catalog.columns["time"])] if query.period else []
     authors = query.authors or (query.user and {0, *query.user})
     if authors or query.apps:
@@ -122,7 +121,7 @@ def _top(chunks: ChunkIdArray, scores: FloatArray, count: int) -> ChunkIdArray:
 
 
 def _cosines(tx: Transaction, scan: VectorScan | None, chunks: ChunkIdArray) -> FloatArray:
-    """For chunks in order of number. Not a number where a chunk has no vector."""
+    """Return the query's cosine to each of the sorted chunks, or NaN where a chunk has no vector."""
     cosines = np.full(len(chunks), np.nan, np.float32)
     if scan and len(chunks):
         found, values = scan.cosines(tx, chunks)

@@ -1,4 +1,4 @@
-"""Marks on a chunk that say what kind of question it could answer."""
+"""Flags that say what kind of question a chunk could answer."""
 
 import re
 from enum import IntFlag
@@ -6,12 +6,12 @@ from enum import IntFlag
 
 class ChunkFlag(IntFlag):
     ASKS = 1
-    """It ends in a question, so the answer is probably next."""
+    """The chunk ends in a question, so the answer is probably in the next chunk."""
     TIME = 2
     NUMBER = 4
     FIRST_PERSON = 8
     LEANS_BACK = 16
-    """It opens with a pronoun, so its subject is in the chunk before."""
+    """The chunk opens with a pronoun, so its subject is in the previous chunk."""
 
 
 _PATTERNS = {

@@ -1,7 +1,7 @@
-"""Telling a copy of a chunk from a chunk that only looks like it.
+"""Detect near-duplicate chunks.
 
-Folding two different statements hides one, so a copy may differ only in what says nothing: a clock, a
-counter, or a few words more or less. A word or an amount in the place of another is always news.
+Merging two different statements would hide one, so duplicates may differ only trivially: by a clock, a counter, or a
+few added words. A word or an amount that replaces another always makes the chunks distinct.
 """
 
 import re
@@ -18,7 +18,7 @@ from stilltrue.text.terms import split_words, stem
 _SHORT_TEXT_LENGTH = 80
 # The share of words that may differ.
 MAX_DIFFERENT_WORD_SHARE = 0.1
-# A counter has this many figures at most, and stands this near the end. Further up, a number names the thing.
+# A counter has at most this many digits, and stands this near the end. An earlier number identifies something.
 _COUNTER_FIGURES, _END_WORDS = 3, 3
 
 _CLOCK_OR_COUNTER = re.compile(
@@ -36,38 +36,24 @@ class DuplicateMatcher:
         self._chunk = chunk
 
     def is_duplicate_of(self, other: "DuplicateMatcher", query_terms: frozenset[str]) -> bool:
-        """Chunks that differ in or beside a term that was asked for are never copies."""
-        one, two = self._chunk, other._chunk
-        sizes = len(one.text), len(two.text)
-        if (one.author, one.outdated) != (two.author, two.outdated) or min(sizes) < 0.85 * max(sizes):
+        """Chunks that differ in or beside a query term are never duplicates."""
+        first, second = self._chunk, other._chunk
+        sizes = len(first.text), len(second.text)
+        if (first.author, first.outdated) != (second.author, second.outdated) or min(sizes) < 0.85 * max(sizes):
             return False
         if self._file_name - other._file_name and other._file_name - self._file_name:
-            return False  # "Ana's allergies" and "Ivan's allergies" are of two people.
-        # A quick look that settles nearly every pair. Only spaces are needed for it.
-        if one.text.isascii() and len(self._tokens & other._tokens) < len(self._tokens) // 2:
+            return False  # "Ana's allergies" and "Ivan's allergies" are about two people.
+        # This cheap check, which only splits at spaces, settles nearly every pair.
+        if first.text.isascii() and len(self._tokens & other._tokens) < len(self._tokens) // 2:
             return False
-        if not query_terms.isdisjoint(
-            map(stem, split_words(" ".join(self._clocks_and_counters ^ other._clocks_and_counters)))
-        ):
+        differing_clocks = " ".join(self._clocks_and_counters ^ other._clocks_and_counters)
+        if not query_terms.isdisjoint(map(stem, split_words(differing_clocks))):
             return False
-        if _AMOUNT.findall(one.text) != _AMOUNT.findall(two.text):
+        if _AMOUNT.findall(first.text) != _AMOUNT.findall(second.text):
             return False
-        ours, theirs = self._words, other._words
-        if ours == theirs or min(sizes) < _SHORT_TEXT_LENGTH:
-            return ours == theirs
-        budget = MAX_DIFFERENT_WORD_SHARE * len(ours)
-        if len(set(ours) ^ set(theirs)) > 2 * budget:
-            return False
-        for change, start, end, their_start, their_end in SequenceMatcher(None, ours, theirs, False).get_opcodes():
-            if change != "equal":
-                differing = ours[start:end] + theirs[their_start:their_end]
-                budget -= max(end - start, their_end - their_start)
-                at_end = end > len(ours) - _END_WORDS
-                if budget < 0 or not _is_trivial_difference(
-                    change, differing, ours[max(start - 1, 0) : start], at_end, query_terms
-                ):
-                    return False
-        return True
+        if self._words == other._words:
+            return True
+        return min(sizes) >= _SHORT_TEXT_LENGTH and _differ_trivially(self._words, other._words, query_terms)
 
     @cached_property
     def _file_name(self) -> set[str]:
@@ -89,6 +75,20 @@ class DuplicateMatcher:
             return split_words(f"{self._chunk.title or ''} {text}")
         # "At 9:15" is part of what is said. A time that stands alone is a clock.
         return split_words(_CLOCK_OR_COUNTER.sub(lambda match: match[0] if match[1] else "", text))
+
+
+def _differ_trivially(ours: list[str], theirs: list[str], query_terms: frozenset[str]) -> bool:
+    budget = MAX_DIFFERENT_WORD_SHARE * len(ours)
+    if len(set(ours) ^ set(theirs)) > 2 * budget:
+        return False
+    for change, start, end, their_start, their_end in SequenceMatcher(None, ours, theirs, False).get_opcodes():
+        if change != "equal":
+            differing, before = ours[start:end] + theirs[their_start:their_end], ours[max(start - 1, 0) : start]
+            budget -= max(end - start, their_end - their_start)
+            at_end = end > len(ours) - _END_WORDS
+            if budget < 0 or not _is_trivial_difference(change, differing, before, at_end, query_terms):
+                return False
+    return True
 
 
 def _is_trivial_difference(

@@ -1,4 +1,4 @@
-"""Keeps the vectors in step with the chunks and with the chosen embedder."""
+"""Keep the stored vectors in step with the chunks and with the chosen embedder."""
 
 from contextlib import suppress
 
@@ -27,7 +27,7 @@ class EmbeddingIndexer:
         self._network = network
 
     def query_embedder(self, tx: Transaction) -> tuple[Embedder, EmbeddingSpace]:
-        """The embedder of the stored vectors. It makes no request, and raises where there is none."""
+        """Return the embedder that made the stored vectors, without any request. Raise if it is unavailable."""
         model, space = self._model(), vectors.get_embedding_space(tx)
         embedder = self._provider_embedder(model, space)
         if space and space.model != model:
@@ -42,9 +42,9 @@ class EmbeddingIndexer:
         return embedder, space
 
     def embed_pending(self, progress: ProgressCallback, *, afresh: bool = False, newest: int | None = None) -> int:
-        """Embed what is waiting, or only the `newest` of it.
+        """Embed the queued chunks, or only the `newest` of them, and return how many were embedded.
 
-        With `afresh`, embed everything, and let go of another embedder's vectors.
+        With `afresh`, embed every chunk and discard the vectors of any other embedder.
         """
         model = self._model()
         with self._database.read() as tx:
@@ -53,16 +53,23 @@ class EmbeddingIndexer:
             lacks_model = old and old.model == model and not (old.folder or _split_provider_model(model))
             if not (afresh or lacks_model or vectors.count_queued(tx, at_most=1)):
                 return 0
-        # Whoever has just stated the `newest` is waiting for a verdict, so that gets no retries.
+        # Whoever has just stated the `newest` is waiting for a verdict, so those requests are not retried.
         resume = None if newest else "stilltrue reindex" if afresh else "stilltrue reindex --missing"
         embedder = self._provider_embedder(model, None if afresh else old, resume)
         if old and old.model != model and not afresh:
             raise _embedder_mismatch_error(old, model)
-        embedder = embedder or hub.find_embedder(model, old.folder if old and old.model == model else None)
-        if embedder is None:
-            progress(Progress("downloading", 0))
-            embedder = hub.download_embedder(model, self._network)
-        space = self._save_space(model, embedder, old, afresh)
+        embedder = embedder or self._find_or_download(model, old, progress)
+        return self._embed_queue(embedder, self._save_space(model, embedder, old, afresh), progress, newest)
+
+    def _find_or_download(self, model: str, old: EmbeddingSpace | None, progress: ProgressCallback) -> Embedder:
+        if embedder := hub.find_embedder(model, old.folder if old and old.model == model else None):
+            return embedder
+        progress(Progress("downloading", 0))
+        return hub.download_embedder(model, self._network)
+
+    def _embed_queue(
+        self, embedder: Embedder, space: EmbeddingSpace, progress: ProgressCallback, newest: int | None
+    ) -> int:
         with self._database.read() as tx:
             total = newest or vectors.count_queued(tx)
         done = 0
@@ -72,17 +79,16 @@ class EmbeddingIndexer:
                 batch = vectors.queued_chunks(tx, newest - done if newest else embedder.batch)
             if not batch:
                 return done
-            # A password may be known only by the message before it, or by the attribute of its fact.
-            masked = (
-                {} if embedder.may_see_secrets else SecretFilter(self._database).masked(one.number for one in batch)
-            )
+            # A password may be recognisable only by the message before it, or by the attribute of its fact.
+            numbers = [chunk.number for chunk in batch]
+            masked = {} if embedder.may_see_secrets else SecretFilter(self._database).masked(numbers)
             sent = [masked.get(chunk.number) or chunk for chunk in batch]
-            made = embedder.embed([text_to_embed(chunk.title, chunk.heading, chunk.text) for chunk in sent])
+            embeddings = embedder.embed([text_to_embed(chunk.title, chunk.heading, chunk.text) for chunk in sent])
             with self._database.write() as tx:
                 current = vectors.get_embedding_space(tx) or space
                 if current.fingerprint != space.fingerprint:
                     raise EmbedderError(f"Another process is changing the embedder to {current.model}. Let it finish.")
-                done += vectors.put(tx, space, [chunk.ticket for chunk in batch], made)
+                done += vectors.put(tx, space, [chunk.ticket for chunk in batch], embeddings)
             progress(Progress("embedding", done, max(done, total)))
 
     def configured_model(self) -> str | None:
@@ -91,7 +97,7 @@ class EmbeddingIndexer:
         return None
 
     def _save_space(self, model: str, embedder: Embedder, old: EmbeddingSpace | None, afresh: bool) -> EmbeddingSpace:
-        """Record the embedder as the index's own."""
+        """Record which embedder the stored vectors belong to."""
         folder = str(embedder.folder or "")
         if old and (old.fingerprint, old.folder) == (embedder.fingerprint, folder) and not afresh:
             return old
@@ -125,7 +131,7 @@ class EmbeddingIndexer:
 
 
 def _split_provider_model(model: str) -> tuple[str, str] | None:
-    if "/" in model.partition(":")[0]:  # A folder or a name on the hub, whose search is spared the import.
+    if "/" in model.partition(":")[0]:  # A folder or a hub name, so skip the slow import below.
         return None
     from stilltrue.models.providers import catalog
 

@@ -1,4 +1,4 @@
-"""Strict limits on a search. They apply before the best are cut."""
+"""Hard filters on a search. They apply before the top results are selected."""
 
 import re
 from collections.abc import Mapping
@@ -29,9 +29,8 @@ class SearchFilters:
 
 
 def calendar_from_settings(clock: Clock, settings: Mapping[str, str]) -> UserCalendar:
-    return UserCalendar(
-        clock.now(), clock.zone, WEEKDAYS.index(settings["time.week_start"]), settings["time.date_order"]
-    )
+    week_start = WEEKDAYS.index(settings["time.week_start"])
+    return UserCalendar(clock.now(), clock.zone, week_start, settings["time.date_order"])
 
 
 def time_bounds(filters: SearchFilters, calendar: UserCalendar) -> tuple[int | None, int | None]:
@@ -43,7 +42,7 @@ def time_bounds(filters: SearchFilters, calendar: UserCalendar) -> tuple[int | N
 
 
 def parse_time_bound(value: TimeLike, calendar: UserCalendar, *, end: bool) -> datetime:
-    """An instant is itself. A day or a phrase is its start, or as an end, the instant after it."""
+    """Parse one bound of a period. A day or a phrase gives its start or, with `end`, the instant after it."""
     if isinstance(value, date) and not isinstance(value, datetime):
         return localize(datetime.combine(value, time()) + timedelta(days=end), calendar.zone)
     is_phrase = isinstance(value, str) and not re.search(r"\d:\d\d", value)
@@ -67,7 +66,7 @@ def apply_filters(
     apps: NameIndex,
     calendar: UserCalendar,
 ) -> tuple[BoolArray, list[str]]:
-    """The chunks that pass, and a note for each filter that nothing could pass."""
+    """Return a mask of the chunks that pass, and a note for each filter that matches nothing."""
     allowed, notes = catalog.visible, []
     since, until = time_bounds(filters, calendar)
     if since is not None:

@@ -1,8 +1,8 @@
-"""One score for each candidate, from its words, its meaning, its neighbours, and whom and when it is from.
+"""Fuse each candidate's keywords, meaning, neighbours, author and time into one score.
 
-Scores are on a fixed scale, whatever the size of the store: a point is a factor of e in the odds of being
-the evidence. The weights come from one logistic fit over chats, assistant logs and articles, rounded.
-OPENS_THREAD and TOLD_LATER are set below their fitted values.
+Scores are on a fixed scale, whatever the size of the store: one point is a factor of e in the odds of being the
+evidence. The weights come from one logistic fit over chats, assistant logs and articles, rounded. THREAD_START_BONUS
+and WEEK_AFTER_PERIOD_BONUS are set below their fitted values.
 """
 
 import math
@@ -43,7 +43,7 @@ CHUNK_FLAG_WEIGHTS = {ChunkFlag.ASKS: -0.45, ChunkFlag.FIRST_PERSON: 0.6, ChunkF
 LOG_LENGTH_WEIGHT = 0.3
 THREAD_START_BONUS = 0.6
 
-# The rest is set by hand, to hold a rule.
+# The remaining constants are set by hand, each to enforce a rule.
 EXACT_MATCH_WEIGHT = 2.0
 OUTDATED_PENALTY = -8.0
 # A town has thousands of places, and the user's own word on a café should come before them.
@@ -51,14 +51,14 @@ OSM_PLACE_PENALTY = -4.0
 # With a few keywords the user wants the chunks that have them, so context counts less and exactness more.
 KEYWORD_QUERY_CONTEXT_FACTOR = 0.3
 KEYWORD_QUERY_EXACT_FACTOR = 3.0
-# A chunk of the named period that is at least this relevant, against the best, comes before all others.
+# A chunk in the named period ranks above all others if it has at least this share of the best relevance.
 MIN_RELEVANCE_FOR_PERIOD_BOOST = 0.7
 # With no word in common, a chunk is unrelated below these cosines.
 MIN_SENTENCE_QUERY_COSINE = 0.1
 MIN_KEYWORD_QUERY_COSINE = 0.3
 
 _WEEK = 7 * 86_400 * 10**6
-# The rarity of a question with one common word, and of a typical one.
+# The total IDF of a query with one common word, and of a typical query.
 _MIN_IDF, _TYPICAL_IDF = 3.0, 10.0
 # Having all of a question's words is as good as this cosine.
 _ALL_WORDS = 0.5
@@ -67,7 +67,7 @@ _ALL_WORDS = 0.5
 @dataclass(frozen=True)
 class CandidateChunks:
     chunks: ChunkIdArray
-    """In order of number."""
+    """Sorted by number."""
     cosines: FloatArray
     """0 where a chunk has no vector."""
     has_meaning: BoolArray
@@ -82,9 +82,9 @@ def keyword_score_scale(matches: list[TermMatches]) -> float:
 
 
 def keyword_coverage(matches: list[TermMatches], chunks: ChunkIdArray) -> FloatArray:
-    """How much of the question's words each chunk has, on the scale of a cosine."""
-    found = (term.rarity * term.strengths_for(chunks) for term in matches if term.key.role == "word")
-    return sum(found, np.zeros(len(chunks), np.float32)) * (_ALL_WORDS / total_idf(matches))
+    """Return how much of the query's words each chunk has, on the scale of a cosine."""
+    scores = (term.rarity * term.strengths_for(chunks) for term in matches if term.key.role == "word")
+    return sum(scores, np.zeros(len(chunks), np.float32)) * (_ALL_WORDS / total_idf(matches))
 
 
 def in_period_mask(query: ParsedQuery, times: ChunkIdArray) -> BoolArray:
@@ -100,7 +100,7 @@ def exact_match_weight(query: ParsedQuery) -> float:
 def fuse_scores(
     query: ParsedQuery, matches: list[TermMatches], candidates: CandidateChunks, columns: ColumnArrays
 ) -> FloatArray:
-    """Each candidate's score, or minus infinity if it is unrelated."""
+    """Return each candidate's score, or minus infinity if it is unrelated."""
     chunks, cosines = candidates.chunks, candidates.cosines
     around = _neighbours_by_offset(chunks, columns)
     context_share = 1 if query.is_sentence else KEYWORD_QUERY_CONTEXT_FACTOR
@@ -128,11 +128,8 @@ def fuse_scores(
         + _author_app_period_scores(query, chunks, columns)
         + OUTDATED_PENALTY * columns["outdated"][chunks]
     ).astype(np.float32)
-    related = (
-        (in_chunk > 0)
-        | (exact > 0)
-        | (cosines >= (MIN_SENTENCE_QUERY_COSINE if query.is_sentence else MIN_KEYWORD_QUERY_COSINE))
-    )
+    min_cosine = MIN_SENTENCE_QUERY_COSINE if query.is_sentence else MIN_KEYWORD_QUERY_COSINE
+    related = (in_chunk > 0) | (exact > 0) | (cosines >= min_cosine)
     if query.is_sentence:
         related |= window > 0
     scores[~related] = -np.inf
@@ -140,7 +137,7 @@ def fuse_scores(
 
 
 def _neighbours_by_offset(chunks: ChunkIdArray, columns: ColumnArrays) -> dict[int, ChunkIdArray]:
-    """The neighbours at each distance. Row 0 stands for none, and leads to none."""
+    """Return each chunk's neighbour at each offset. Chunk 0 means no neighbour, and has none itself."""
     previous, following = columns["previous"][chunks], columns["next"][chunks]
     # Another thread may have linked in a chunk that is past this search's view of the catalog.
     return {
@@ -154,7 +151,7 @@ def _neighbours_by_offset(chunks: ChunkIdArray, columns: ColumnArrays) -> dict[i
 def _context_scores(
     chunks: ChunkIdArray, around: dict[int, ChunkIdArray], relevance: FloatArray, columns: ColumnArrays
 ) -> FloatArray:
-    """What a chunk gains from standing after, or in a thread with, one that stands out."""
+    """Return what each chunk gains from following, or sharing a thread with, a very relevant chunk."""
     floor = np.sort(relevance)[-100] if len(relevance) >= 100 else max(float(relevance.min()), 0.0)
     excess = np.maximum(relevance - floor, 0)
 
@@ -172,9 +169,8 @@ def _priors(query: ParsedQuery, chunks: ChunkIdArray, columns: ColumnArrays) -> 
     priors: FloatArray = LOG_LENGTH_WEIGHT * np.log(np.clip(columns["length"][chunks], 3, 80) / np.float32(80))
     for flag, weight in CHUNK_FLAG_WEIGHTS.items():
         priors += weight * (flags & flag.value > 0)
-    priors += EXPECTED_FLAG_BONUS * np.bitwise_count(flags & query.wants) + THREAD_START_BONUS * (
-        columns["previous"][chunks] == 0
-    )
+    starts_thread = columns["previous"][chunks] == 0
+    priors += EXPECTED_FLAG_BONUS * np.bitwise_count(flags & query.wants) + THREAD_START_BONUS * starts_thread
     return priors
 
 

@@ -1,4 +1,4 @@
-"""Where a query's words are in a text."""
+"""Find a query's words in a text, for highlighting."""
 
 import re
 
@@ -12,11 +12,9 @@ _WORD = re.compile(r"[^\W_]+(?:\+\+|#)?|\S")
 def highlight_spans(query: str, text: str) -> list[tuple[int, int]]:
     query_terms = {stem(word) for word in split_words(query) if word not in STOP_WORDS}
     last = TRAILING_PREFIX_PATTERN.search(query)
-    prefix = (
-        fold_text(last[1])
-        if last and len(last[1]) >= MIN_PREFIX_LENGTH and fold_text(last[1]) not in STOP_WORDS
-        else None
-    )
+    prefix = fold_text(last[1]) if last and len(last[1]) >= MIN_PREFIX_LENGTH else None
+    if prefix in STOP_WORDS:
+        prefix = None
     spans = []
     for match in _WORD.finditer(text):
         parts = split_words(match[0])

@@ -1,4 +1,4 @@
-"""How much happened when: counts of chunks by hour, day, week, month or year."""
+"""Count chunks by hour, day, week, month or year."""
 
 from datetime import datetime
 from itertools import count, pairwise, takewhile
@@ -23,7 +23,7 @@ _EARLIEST, _LATEST = (to_micros(datetime.fromisoformat(f"{year}-01-02T00:00Z")) 
 def activity_histogram(
     catalog: ChunkCatalog, allowed: BoolArray, filters: SearchFilters, calendar: UserCalendar
 ) -> ActivityHistogram:
-    """With no bounds, from the first chunk until now. A calendar's future is left out."""
+    """Count the allowed chunks. The default range, from the first chunk until now, leaves out future events."""
     times, now = np.sort(catalog.columns["time"][allowed]), to_micros(calendar.present)
     names = _top_label_counts(catalog, "app"), _top_label_counts(catalog, "author")
     since, until = time_bounds(filters, calendar)
@@ -36,9 +36,8 @@ def activity_histogram(
     unit: HistogramUnit = next((unit for unit, length in _DAYS.items() if days / length < MAX_BARS - 2), "year")
     edges = _bin_edges(first, last, unit, calendar)
     counts = np.diff(np.searchsorted(times, [to_micros(edge) for edge in edges]))
-    return ActivityHistogram(
-        unit, [HistogramBar(*span, int(n)) for span, n in zip(pairwise(edges), counts, strict=True)], *names
-    )
+    bars = [HistogramBar(*span, int(n)) for span, n in zip(pairwise(edges), counts, strict=True)]
+    return ActivityHistogram(unit, bars, *names)
 
 
 def _bin_edges(first: int, last: int, unit: HistogramUnit, calendar: UserCalendar) -> list[datetime]:

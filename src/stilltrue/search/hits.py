@@ -1,4 +1,4 @@
-"""From ranked chunk numbers to the hits that are shown: exact matches first, copies folded, no crowding."""
+"""Turn ranked chunk numbers into hits: exact matches first, duplicates merged, and no document dominating."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,9 +16,9 @@ from stilltrue.store.index.blocks import ChunkIdArray
 from stilltrue.store.index.vectors import FloatArray
 from stilltrue.text.terms import fold_text
 
-# What a chunk loses for each better one of its document.
+# Subtracted from a chunk's score once for each better chunk of the same document.
 SAME_DOCUMENT_PENALTY = 1.5
-# Of copies that score within this of the best, the one nearest to now is shown: a calendar has future ones.
+# Among duplicates within this of the best score, show the one nearest to now, since a calendar has future copies.
 _DUPLICATE_SCORE_TOLERANCE = 1.0
 _EXTRA_ROWS = 5
 _LITERAL_ROWS = 100
@@ -33,7 +33,7 @@ class _DuplicateGroup:
 
 
 def diversify_by_document(scores: FloatArray, documents: ChunkIdArray) -> FloatArray:
-    """For scores in descending order."""
+    """Penalise repeated documents. `scores` must be in descending order."""
     by_document = np.argsort(documents, kind="stable")
     grouped = documents[by_document]
     better = np.empty(len(scores), np.float32)
@@ -49,9 +49,9 @@ def build_hits(
     wanted: int,
     masked: Mapping[int, Chunk],
 ) -> tuple[list[SearchHit], bool]:
-    """Up to `wanted` hits, and whether the ranking ran out while more hits or copies were still coming.
+    """Return up to `wanted` hits, and whether the ranking ran out while more hits or duplicates were still coming.
 
-    A chunk that is in `masked` is matched and compared by the text that it has there.
+    A chunk in `masked` is matched and compared by its masked text.
     """
     query_terms = frozenset(term for key in query.keys for term in key.terms)
     groups: list[_DuplicateGroup] = []
@@ -65,21 +65,20 @@ def build_hits(
         copies = 0
         for score, number in sorted(scored, key=lambda entry: -entry[0]):
             chunk, matcher = rows[number], DuplicateMatcher(visible[number])
-            if group := next(
-                (g for g in groups[: -_MAX_COMPARED - 1 : -1] if matcher.is_duplicate_of(g.matcher, query_terms)), None
-            ):
+            recent = reversed(groups[-_MAX_COMPARED:])
+            if group := next((group for group in recent if matcher.is_duplicate_of(group.matcher, query_terms)), None):
                 group.members.append((score, chunk))
                 copies += 1
             elif len(groups) < wanted:
                 groups.append(_DuplicateGroup(matcher, [(score, chunk)]))
-        # While most of a page is copies, the count of them is not yet known.
+        # While most of a page is duplicates, read on to count them all.
         needs_more = len(groups) < wanted or copies > len(page) // 2
         start, size = start + size, size * 2
     return [_hit_from_group(group, tx.clock.now()) for group in groups], needs_more
 
 
 def _literal_bonus(query: ParsedQuery, chunk: Chunk) -> float:
-    """The index does not tell "zoom.us" from "zoom us". The text does."""
+    """Reward literals that appear letter for letter, since the index cannot tell "zoom.us" from "zoom us"."""
     if not query.literals:
         return 0.0
     text = " ".join(fold_text(f"{chunk.text} {chunk.title or ''} {chunk.url or ''}").split())
@@ -101,8 +100,5 @@ def _hit_from_group(group: _DuplicateGroup, now: datetime) -> SearchHit:
     as_good = [chunk for score, chunk in group.members if score >= best - _DUPLICATE_SCORE_TOLERANCE]
     shown = min(as_good, key=lambda chunk: abs(chunk.time - now))
     others = sorted((chunk for _, chunk in group.members if chunk is not shown), key=lambda chunk: chunk.time)
-    return SearchHit(
-        **vars(shown),
-        score=round(best, 3),
-        copies=[DuplicateChunk(chunk.id, chunk.time, chunk.ref) for chunk in others],
-    )
+    copies = [DuplicateChunk(chunk.id, chunk.time, chunk.ref) for chunk in others]
+    return SearchHit(**vars(shown), score=round(best, 3), copies=copies)

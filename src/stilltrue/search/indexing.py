@@ -1,4 +1,4 @@
-"""What is derived from a chunk for keyword search, and its rebuilding."""
+"""Build a chunk's entry in the keyword index, and rebuild that index."""
 
 from urllib.parse import unquote
 
@@ -20,14 +20,14 @@ def build_index_entry(passage: Passage, title: str | None, url: str | None) -> I
 
 
 def title_breadcrumb(title: str | None, heading: str | None) -> str:
-    """What a chunk is under: "Handbook › Holidays"."""
+    """Join a chunk's title and heading: "Handbook › Holidays"."""
     if title and heading and not heading.startswith(title):
         return f"{title} › {heading}"
     return heading or title or ""
 
 
 def indexable_url(url: str | None) -> str:
-    """Of a file only its name counts: the folders above it are the same for all."""
+    """Return the URL, or only the name of a file, since all files share the folders above them."""
     address = unquote(url or "")
     return address.rpartition("/")[2] if address.startswith("file:") else address
 

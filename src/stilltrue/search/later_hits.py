@@ -2,17 +2,16 @@
 
 from dataclasses import replace
 
-from stilltrue.ids import Id
 from stilltrue.results.search import SearchHit
 from stilltrue.search.successor_chunks import AnchorChunk, SearchState, SuccessorChunk, find_successors
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import reviews
 
-# The best hits are followed, as far as their scores are this close to the first.
+# Look for successors of this many top hits, if they score within this of the first.
 MAX_ANCHORS, MAX_ANCHOR_SCORE_GAP = 2, 3.0
-# How many later chunks have their text looked at, and how many of them may be given.
+# How many later chunks are scored by their text, and how many of those may be inserted.
 MAX_SCORED_CHUNKS, MAX_LATER_HITS = 12, 3
-# Chosen on the calibration lives: a lower one finds few more changes, and pushes other evidence out of the first five.
+# Chosen on the calibration data: a lower value finds few more changes, and pushes other evidence out of the first five.
 MIN_CHANGE_PROBABILITY = 0.02
 
 
@@ -26,12 +25,10 @@ def insert_later_hits(tx: Transaction, state: SearchState, hits: list[SearchHit]
     copies = {copy.id for hit in hits for copy in hit.copies}
     chosen: dict[str, SuccessorChunk] = {}
     reviewed = reviews.latest_by_chunk_pair(tx, known[:MAX_ANCHORS]).items()
-    dismissed = {
-        (Id("chunk", old), Id("chunk", new)) for (old, new), review in reviewed if review.verdict == "dismissed"
-    }
+    dismissed = {pair for pair, review in reviewed if review.verdict == "dismissed"}
     for successor in find_successors(tx, state, select_anchors(hits), known, MAX_SCORED_CHUNKS):
         is_new = successor.chunk.id not in copies and successor.chunk.text != successor.anchor.text
-        is_new &= (successor.anchor.id, successor.chunk.id) not in dismissed
+        is_new &= (successor.anchor.id.number, successor.chunk.id.number) not in dismissed
         if is_new and successor.probability >= MIN_CHANGE_PROBABILITY and len(chosen) < MAX_LATER_HITS:
             chosen.setdefault(successor.chunk.id, successor)
     by_id, ordered = {hit.id: hit for hit in hits}, dict[str, SearchHit]()

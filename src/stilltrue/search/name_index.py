@@ -1,4 +1,4 @@
-"""The authors and apps that a question names."""
+"""Find the authors and apps that a query names."""
 
 import re
 from collections import defaultdict
@@ -18,11 +18,11 @@ _WORD = re.compile(r"\w+")
 class NameMatches:
     labels: frozenset[int] = frozenset()
     spans: tuple[tuple[int, int], ...] = ()
-    """Where the question surely has a name, and not a common word that is spelt like one."""
+    """Where the query certainly has a name, and not a common word that is spelt like one."""
 
 
 class NameIndex:
-    """The names of one kind in a store, found by any of their words: "Ana" finds "Ana Costa <ana@…>"."""
+    """The store's authors or apps, found by any word of their names: "Ana" finds "Ana Costa <ana@…>"."""
 
     def __init__(self, labels: dict[str, int]) -> None:
         self._names = {label: name for name, label in labels.items()}
@@ -44,31 +44,24 @@ class NameIndex:
         return set(self._whole.get(tuple(split_words(name)), ()))
 
     def matching_labels(self, name: str) -> set[int]:
-        """For a filter: those with that whole name, or failing that, with all its words."""
+        """Return the labels with exactly this name or, failing that, with all of its words."""
         parts = [self._by_word.get(word, set()) for word in split_words(re.sub(r"@[\w.-]+", "", name))]
         return self.exact_labels(name) or (set.intersection(*parts) if parts else set())
 
     def find_mentions(self, question: str, *, apps: bool = False) -> NameMatches:
         found: list[tuple[set[int], int, int, bool]] = []
-        before = ["", ""]
+        before = "", ""
         for match in _WORD.finditer(question):
             word = fold_text(match[0])
-            labels = self._by_word.get(word, set())
-            # In the middle of a sentence, a capital tells "Will" from "will".
-            capital = match[0][0].isupper() and (match.start() > 0 or word not in STOP_WORDS or match[0] == question)
-            if apps:
-                sure = before[-1] in _BEFORE_AN_APP or (before[-1] in _DETERMINERS and before[-2] in _BEFORE_AN_APP)
-                likely = capital or word not in STOP_WORDS
-            else:
-                sure = capital or word == "assistant"
-                likely = capital or not (word in STOP_WORDS or word == USER or _DETERMINERS.intersection(before[-1:]))
-            if labels and len(word) > 1 and not word.isdigit() and (likely or (sure and word not in STOP_WORDS)):
-                if found and question[found[-1][2] : match.start()].isspace() and found[-1][0] & labels:
+            labels = self._by_word.get(word)
+            if labels and len(word) > 1 and not word.isdigit():
+                is_name, sure = _looks_like_app(match, before) if apps else _looks_like_author(match, before)
+                if is_name and found and question[found[-1][2] : match.start()].isspace() and found[-1][0] & labels:
                     earlier, start, _, was_sure = found.pop()  # A first and a last name are one person.
                     found.append((earlier & labels, start, match.end(), sure or was_sure))
-                else:
+                elif is_name:
                     found.append((labels, match.start(), match.end(), sure))
-            before = [before[-1], word]
+            before = before[-1], word
         unspaced = {label for name, label in self._unspaced.items() if name in question}
         return NameMatches(
             frozenset(unspaced.union(*(labels for labels, *_ in found))),
@@ -77,6 +70,25 @@ class NameIndex:
 
     def user_labels(self, own_names: str) -> set[int]:
         return self.exact_labels(USER).union(*(self.matching_labels(name) for name in own_names.split(",")))
+
+
+def _looks_like_app(match: re.Match[str], before: tuple[str, str]) -> tuple[bool, bool]:
+    """Return whether the word may name an app, and whether it certainly does, given the two words before it."""
+    sure = before[-1] in _BEFORE_AN_APP or (before[-1] in _DETERMINERS and before[-2] in _BEFORE_AN_APP)
+    return _is_capitalised(match) or fold_text(match[0]) not in STOP_WORDS, sure
+
+
+def _looks_like_author(match: re.Match[str], before: tuple[str, str]) -> tuple[bool, bool]:
+    """Return whether the word may name an author, and whether it certainly does."""
+    word = fold_text(match[0])
+    sure = _is_capitalised(match) or word == "assistant"
+    return sure or not (word in STOP_WORDS or word == USER or before[-1] in _DETERMINERS), sure
+
+
+def _is_capitalised(match: re.Match[str]) -> bool:
+    """A capital tells "Will" from "will", except at the start of a longer query."""
+    word = match[0]
+    return word[0].isupper() and (match.start() > 0 or fold_text(word) not in STOP_WORDS or word == match.string)
 
 
 def has_first_person_singular(question: str) -> bool:

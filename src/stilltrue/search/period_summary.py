@@ -1,4 +1,4 @@
-"""What a period held, in a few chunks: something of each conversation and document, before more of any."""
+"""Summarise a period in a few chunks, taking one from each conversation and document before a second from any."""
 
 from typing import NamedTuple
 
@@ -10,23 +10,23 @@ from stilltrue.store.index.catalog import ChunkCatalog
 
 class PeriodSummary(NamedTuple):
     chunks: list[int]
-    """The most telling first."""
+    """The most informative first."""
     leading: int
-    """How many of them are worth showing unasked."""
+    """How many of `chunks` are worth showing by default."""
     total: int
     threads: int
     apps: dict[str, int]
-    """How many chunks each has, the most first."""
+    """The number of chunks from each app, largest first."""
 
 
 def summarize_period(
     catalog: ChunkCatalog, allowed: BoolArray, favoured: BoolArray, limit: int, *, is_of_reading: bool
 ) -> PeriodSummary:
-    """A thread stands higher if it has one of the `favoured` chunks, and then the more was said in it."""
+    """Pick up to `limit` chunks. Threads with a `favoured` chunk rank first, and then longer threads."""
     columns, chunks = catalog.columns, np.flatnonzero(allowed)
     lengths, previous = columns["length"][chunks].astype(np.int64), columns["previous"][chunks]
     is_favoured, is_authored = favoured[chunks], columns["author"][chunks] != 0
-    # A document is told by its opening, and a conversation by its longest messages.
+    # A document is represented by its opening, and a conversation by its longest messages.
     is_aside = (previous != 0) & (columns["document"].take(previous, mode="clip") == columns["document"][chunks])
     if is_of_reading and not is_authored.all():  # A page or a file has no author.
         is_aside |= is_authored & ((previous != 0) | (columns["next"][chunks] != 0))

@@ -1,4 +1,4 @@
-"""Finishes the last word of a query that ends in `*`, as while someone types."""
+"""Complete the last word of a query that ends in `*`, for search as you type."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ from stilltrue.text.periods.grammar import GRAMMAR
 from stilltrue.text.terms import fold_text, split_words, stem
 
 TRAILING_PREFIX_PATTERN = re.compile(r"(?<![^\W_])([^\W_]{1,60})\*$")
-# A shorter start fits too much to mean anything.
+# A shorter prefix matches too many words to be useful.
 MIN_PREFIX_LENGTH = 3
 _MAX_CHUNKS_READ = 20
 
@@ -23,7 +23,7 @@ _MAX_CHUNKS_READ = 20
 def complete_last_word(
     tx: Transaction, catalog: ChunkCatalog, text: str, authors: NameIndex, apps: NameIndex, secrets: SecretFilter | None
 ) -> str:
-    """With the commonest word that starts so in the latest chunks, unless it is a word as it stands."""
+    """Replace the prefix with its commonest completion in the latest chunks, unless it is already a word."""
     if not (match := TRAILING_PREFIX_PATTERN.search(text)):
         return text
     prefix, bare = fold_text(match[1]), text[:-1]
@@ -39,11 +39,8 @@ def complete_last_word(
     def latest_words(found: ChunkIdArray) -> list[str]:
         numbers = found[catalog.visible[found]][-_MAX_CHUNKS_READ:].tolist()
         latest = chunks.fetch(tx, numbers) | (secrets.masked(numbers) if secrets else {})
-        return [
-            word
-            for chunk in latest.values()
-            for word in split_words(f"{chunk.title or ''} {chunk.heading or ''} {chunk.text}")
-        ]
+        texts = (f"{chunk.title or ''} {chunk.heading or ''} {chunk.text}" for chunk in latest.values())
+        return [word for text in texts for word in split_words(text)]
 
     whole = keywords.search_phrase(tx, (stem(prefix),))
     if stem(prefix) in map(stem, latest_words(whole)) if secrets else catalog.visible[whole].any():

@@ -1,4 +1,4 @@
-"""What a question asks for: its words, the exact strings in it, its period, and whom it names."""
+"""Parse a query into its terms, exact strings, period, authors and apps."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from stilltrue.search.chunk_flags import expected_answer_flags
 from stilltrue.search.name_index import NameIndex, has_first_person_singular
 from stilltrue.text.english import QUESTION_FILLER_WORDS, STOP_WORDS
 from stilltrue.text.periods import UserCalendar, find_period
-from stilltrue.text.terms import fold_text, script_ngram_size, split_words, stem
+from stilltrue.text.terms import fold_text, script_ngram_size, split_words, stem, stemmed_terms
 
 # A pasted page is searched by this many of its words, which bounds the work.
 MAX_QUERY_TERMS = 64
@@ -50,19 +50,20 @@ class QueryTerm:
 @dataclass(frozen=True)
 class ParsedQuery:
     subject: str
-    """The question without its period and names: what it is about."""
+    """The query without its period and names."""
     keys: tuple[QueryTerm, ...]
     literals: tuple[str, ...]
     """Folded identifiers and quotations, to be found letter for letter."""
     period: TimeRange | None
     authors: frozenset[int]
     user: frozenset[int]
-    """The user's own labels, if the question says "I" and names nobody else."""
+    """The user's own author labels, if the query says "I" and names nobody else."""
     assistants: frozenset[int]
     apps: frozenset[int]
     wants: int
+    """The `ChunkFlag`s that an answer is expected to have."""
     is_sentence: bool
-    """If not, it is a few keywords, and only chunks that match them will do."""
+    """If false, the query is a few keywords, and only chunks that match them count."""
 
     @property
     def has_subject(self) -> bool:
@@ -70,38 +71,27 @@ class ParsedQuery:
 
 
 def parse_query(text: str, calendar: UserCalendar, authors: NameIndex, apps: NameIndex, own_names: str) -> ParsedQuery:
-    # What is in quotation marks is looked for as it stands.
+    # Quoted text is searched literally, and never read as a period or a name.
     unquoted = _blank_spans(text, (match.span() for match in _QUOTED.finditer(text)), "_")
     mention = find_period(unquoted, replace(calendar, looks_ahead=is_about_upcoming_events(unquoted)))
     if mention and authors.matching_labels(mention.period.phrase) and _BEFORE_A_NAME.search(text[: mention.start]):
         mention = None  # "from April", where April is an author
     dates = [(mention.start, mention.end)] if mention else []
-    # "What did she say about May 2022?" has the date as its subject too.
-    is_about_it = bool(mention and _ABOUT.search(text[: mention.start]))
-    people, programs = (
-        authors.find_mentions(_blank_spans(unquoted, dates)),
-        apps.find_mentions(_blank_spans(unquoted, dates), apps=True),
-    )
+    undated = _blank_spans(unquoted, dates)
+    people, programs = authors.find_mentions(undated), apps.find_mentions(undated, apps=True)
     names = [*people.spans, *programs.spans]
-    subject = _blank_spans(text, names if is_about_it else [*dates, *names])
+    # "What did she say about May 2022?" has the date as its subject too.
+    is_about_date = mention and _ABOUT.search(text[: mention.start])
+    subject = _blank_spans(text, names if is_about_date else [*dates, *names])
     literals = [*_QUOTED.findall(subject), *_identifiers(subject)]
     all_words = split_words(text)
     if 0 < len(all_words) <= _UNSPACED_PHRASE and all(map(script_ngram_size, all_words)):
         literals += subject.split()
 
-    keys = [QueryTerm(terms, "exact") for literal in literals if (terms := tuple(map(stem, split_words(literal))))]
-    keys += _query_terms(subject)
-    places: dict[TermRole, list[tuple[int, int]]] = {"name": names, "date": dates}
-    for role, spans in places.items():
-        keys += [
-            QueryTerm(key.terms, role)
-            for start, end in spans
-            for key in _query_terms(text[start:end])
-            if key.role != "pair"
-        ]
-    if not keys and not mention:  # "to be or not to be"
-        every = tuple(map(stem, all_words))[:MAX_QUERY_TERMS]
-        keys = [QueryTerm(terms, "word") for terms in (every, *((term,) for term in every)) if terms]
+    keys = [QueryTerm(terms, "exact") for literal in literals if (terms := tuple(stemmed_terms(literal)))]
+    keys += _query_terms(subject) + _terms_in_spans(text, names, "name") + _terms_in_spans(text, dates, "date")
+    if not keys and not mention:
+        keys = _stop_word_terms(all_words)
     about_user = not people.labels and has_first_person_singular(text) and not _YOU_SAID.search(text)
     return ParsedQuery(
         subject=" ".join(re.sub(r"(?<=\s)['’]s\b", "", subject).split()),
@@ -115,6 +105,17 @@ def parse_query(text: str, calendar: UserCalendar, authors: NameIndex, apps: Nam
         wants=expected_answer_flags(text),
         is_sentence=len(all_words) > 2 and not _QUESTION_WORDS.isdisjoint(split_words(unquoted)),
     )
+
+
+def _terms_in_spans(text: str, spans: list[tuple[int, int]], role: TermRole) -> list[QueryTerm]:
+    keys = (key for start, end in spans for key in _query_terms(text[start:end]))
+    return [QueryTerm(key.terms, role) for key in keys if key.role != "pair"]
+
+
+def _stop_word_terms(words: list[str]) -> list[QueryTerm]:
+    """Search a query of only stop words, such as "to be or not to be", as a phrase and word by word."""
+    phrase = tuple(map(stem, words))[:MAX_QUERY_TERMS]
+    return [QueryTerm(terms, "word") for terms in (phrase, *((term,) for term in phrase)) if terms]
 
 
 def _blank_spans(text: str, spans: Iterable[tuple[int, int]], filler: str = " ") -> str:
@@ -139,10 +140,7 @@ def _query_terms(text: str) -> list[QueryTerm]:
             starts = range(max(len(run) - length, 0) + 1)
             keys += [QueryTerm(tuple(run[start : start + length]), "word") for start in starts]
             continue
-        keys += [
-            QueryTerm((stem(word),), "framing" if word in QUESTION_FILLER_WORDS else "word")
-            for word in run
-            if word not in STOP_WORDS
-        ]
+        words = (word for word in run if word not in STOP_WORDS)
+        keys += [QueryTerm((stem(word),), "framing" if word in QUESTION_FILLER_WORDS else "word") for word in words]
         pairs += [QueryTerm((stem(a), stem(b)), "pair") for a, b in pairwise(run) if STOP_WORDS.isdisjoint((a, b))]
     return keys + pairs

@@ -1,4 +1,4 @@
-"""A reply that only repeats what it answers ("your camping trip sounds great") ranks below one that adds to it."""
+"""Penalise a reply that only repeats the message before it, such as "your camping trip sounds great"."""
 
 from collections.abc import Mapping
 
@@ -11,11 +11,11 @@ from stilltrue.store.database import Transaction
 from stilltrue.store.index.blocks import ChunkIdArray, ColumnArrays
 from stilltrue.store.index.vectors import FloatArray
 
-# On the scale of `fusion`: for the question's words that both have, and for being nearer to the other than that is
-# to the question.
+# On the scale of `fusion`. The first is for query words that both messages have. The second is for how much nearer the
+# earlier message is to the reply than to the query.
 SHARED_WORDS_PENALTY = 1.0
 SEMANTIC_OVERLAP_PENALTY = 1.3
-# Only this many of the best are looked at, since their vectors must be read.
+# Only this many of the best chunks are rescored, since their vectors must be read.
 MAX_RESCORED_CHUNKS = 40
 
 
@@ -27,7 +27,7 @@ def repetition_penalties(
     columns: ColumnArrays,
     masked_vectors: Mapping[int, FloatArray],
 ) -> FloatArray:
-    """What each of `best` loses. One who goes on speaking, perhaps to correct themselves, loses nothing."""
+    """Return the penalty for each of `best`. An author who continues, perhaps with a correction, gets none."""
     before = columns["previous"][best]
     is_reply = (before > 0) & (columns["author"].take(before, mode="clip") != columns["author"][best])
     penalties = np.zeros(len(best), np.float32)
@@ -44,7 +44,7 @@ def repetition_penalties(
 def _reply_similarity(
     tx: Transaction, question: FloatArray, pairs: ChunkIdArray, masked_vectors: Mapping[int, FloatArray]
 ) -> FloatArray:
-    """Against that of the average pair, so that replies as a whole neither gain nor lose."""
+    """Measure each pair against the average pair, so that replies as a whole neither gain nor lose."""
     found, rows = unit_vectors(tx, np.unique(pairs), len(question), masked_vectors)
     similarity, is_embedded = np.zeros(pairs.shape[1], np.float32), np.isin(pairs, found).all(axis=0)
     if is_embedded.any():

@@ -1,4 +1,4 @@
-"""A search, from the question to the hits. Keywords and meaning run side by side."""
+"""Run a search, from the query to the hits. Keyword and vector search run in parallel."""
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -40,12 +40,12 @@ SearchMode = Literal["hybrid", "keyword", "semantic"]
 
 MAX_HITS = 10_000
 MAX_QUERY_CHARACTERS = 100_000
-# How many candidates each side offers. A search looks deeper when copies of one chunk fill them.
+# Candidates from each of keyword and vector search. The depth grows when duplicates of one chunk fill it.
 CANDIDATES_PER_RETRIEVER = 100
 CANDIDATE_DEPTH_FACTORS = (1, 8, 64)
 # Only this much of a pasted page is read for a period, names and keywords. The embedder reads less.
 _MAX_PARSED_CHARACTERS = 4000
-# Below this share of a question in the embedder's vocabulary, its vector says nothing.
+# If less than this share of a query is in the embedder's vocabulary, the query's vector is meaningless.
 _MIN_KNOWN_SHARE = 0.35
 # Counting further would slow every search during a large import.
 _MAX_PENDING_COUNTED = 5000
@@ -61,20 +61,20 @@ class DetailedSearchResult:
     searched: int
     """How many chunks passed the filters."""
     is_listing: bool = False
-    """The query has no subject, so the hits are all that it names, newest first."""
+    """Whether the query has no subject, so that the hits simply list its period or author, newest first."""
     embedder: Embedder | None = None
     vector: FloatArray | None = None
     previous: Mapping[Id, Id] = field(default_factory=dict)
     """For each hit, the id of the chunk before it."""
     named_authors: frozenset[str] = frozenset()
     scene: SearchState | None = None
-    """For following a hit forward. There is none without vectors."""
+    """What is needed to find a hit's successors. `None` if the search used no vectors."""
     masked_vectors: Mapping[int, FloatArray] = field(default_factory=dict)
-    """In the place of the stored ones, for the chunks with a secret that the caller may not see."""
+    """Vectors that replace the stored ones, for chunks with a secret that the caller may not see."""
     masker: SecretMasker | None = None
     """Knows the secrets in the hits, if the caller or the embedder may not see them."""
     hides_secrets: bool = False
-    """From the caller."""
+    """Whether secrets are hidden from the caller, and not only from the embedder."""
 
     @property
     def named_people(self) -> frozenset[str]:
@@ -83,14 +83,14 @@ class DetailedSearchResult:
 
     @cached_property
     def term_idfs(self) -> dict[str, float]:
-        """Of the question's words."""
+        """The inverse document frequency of each of the query's words."""
         return {" ".join(term.key.terms): term.rarity for term in self.matches if term.key.role == "word"}
 
     def masked(self, text: str) -> str:
         return self.masker.mask(text) if self.masker else text
 
     def query_coverage(self, text: str) -> float:
-        """The share of the question's words, by rarity, that the text has."""
+        """Return the share of the query's words that the text has, weighted by rarity."""
         present = f" {' '.join(stemmed_terms(self.masked(text) if self.hides_secrets else text))} "
         covered = sum(rarity for key, rarity in self.term_idfs.items() if f" {key} " in present)
         return covered / (sum(self.term_idfs.values()) or 1)
@@ -106,17 +106,17 @@ class Searcher:
         self._embedding = embedding
         self._catalog = CatalogReader()
         self._bits = SignBitsReader()
-        self._active_searches: list[None] = []  # A list, since threads can count with one and need no lock.
+        self._active_searches: list[None] = []  # A counter. List operations need no lock.
         self._names: tuple[object, NameIndex, NameIndex] = (None, NameIndex({}), NameIndex({}))
 
     def for_a_hosted_model(self) -> "Searcher":
-        """One that shares this one's indexes, and finds nothing by a secret."""
+        """Return a searcher that shares these indexes, but finds nothing by a secret."""
         searcher = copy(self)
         searcher._is_for_a_hosted_model = True
         return searcher
 
     def secret_filter(self) -> SecretFilter | None:
-        """`None` if the caller may see secrets."""
+        """Return a new filter, or `None` if the caller may see secrets."""
         may_see = self._assistant is None or may_see_secrets(self._settings, "assistants", self._assistant)
         return None if may_see and not self._is_for_a_hosted_model else SecretFilter(self._database)
 
@@ -130,7 +130,7 @@ class Searcher:
         mode: SearchMode = "hybrid",
         follow: bool = False,
     ) -> DetailedSearchResult:
-        """With `follow`, a hit comes with the later chunks that may change it."""
+        """Search. `spread` penalises repeated documents, and `follow` adds the later chunks that may change a hit."""
         self._active_searches.append(None)
         try:
             return self._search(_validate_query(text, limit), limit, filters, spread, mode, follow)
@@ -152,16 +152,13 @@ class Searcher:
                 notes.append(f"{date} could have the day or the month first. Write YYYY-MM-DD, or set time.date_order.")
             if not catalog.count:
                 notes = ["This memory is empty. Add something with `stilltrue add` or `stilltrue remember`."]
-            found = DetailedSearchResult(
-                SearchResult([], query.period, False, notes), query, [], int(np.count_nonzero(allowed))
-            )
+            empty = SearchResult([], query.period, False, notes)
+            found = DetailedSearchResult(empty, query, [], int(np.count_nonzero(allowed)))
             if not found.searched:
                 return found
-            listed = (
-                None
-                if query.has_subject
-                else candidates.list_without_subject(tx, query, catalog, allowed, filters != SearchFilters())
-            )
+            listed = None
+            if not query.has_subject:
+                listed = candidates.list_without_subject(tx, query, catalog, allowed, filters != SearchFilters())
             if listed is not None:
                 found = replace(found, is_listing=True)
                 listed = listed[: CANDIDATE_DEPTH_FACTORS[-1] * CANDIDATES_PER_RETRIEVER + limit]
@@ -185,14 +182,14 @@ class Searcher:
         )
 
     def filter_chunks(self, tx: Transaction, filters: SearchFilters) -> tuple[ChunkCatalog, BoolArray]:
-        """The chunks that the caller may see and that pass the filters."""
+        """Return the catalog, and a mask of the chunks that the caller may see and that pass the filters."""
         catalog, calendar = self._catalog.read(tx), calendar_from_settings(self._database.clock, self._settings.list())
         return catalog, apply_filters(tx, filters, catalog, *self._name_indexes(catalog), calendar)[0]
 
     def load_columns_and_bits(
         self, tx: Transaction, space: vectors.EmbeddingSpace
     ) -> tuple[ColumnArrays, SignBitColumns]:
-        """The catalog's columns and the vectors' sign bits, of every scope."""
+        """Return the catalog's columns and the vectors' sign bits, for every scope."""
         return self._catalog.read(tx).columns, self._bits.read(tx, space)
 
     def _match_terms_and_scan(
@@ -217,10 +214,8 @@ class Searcher:
                 return replace(found, matches=keywords()), None
             bits = self._bits.read(tx, space)
             if len(self._active_searches) > 1:  # The other cores have searches of their own.
-                scan, matched = (
-                    VectorScan(bits, embedder.embed([query.subject])[0]),
-                    keywords() if mode == "hybrid" else [],
-                )
+                scan = VectorScan(bits, embedder.embed([query.subject])[0])
+                matched = keywords() if mode == "hybrid" else []
             else:
                 with ThreadPoolExecutor(1) as pool:
                     scanning = pool.submit(lambda: VectorScan(bits, embedder.embed_one(query.subject)))
@@ -234,11 +229,8 @@ class Searcher:
     def _name_indexes(self, catalog: ChunkCatalog) -> tuple[NameIndex, NameIndex]:
         names = self._names
         if names[0] is not catalog.labels:
-            names = self._names = (
-                catalog.labels,
-                NameIndex(catalog.labels["author"]),
-                NameIndex(catalog.labels["app"]),
-            )
+            labels = catalog.labels
+            names = self._names = labels, NameIndex(labels["author"]), NameIndex(labels["app"])
         return names[1], names[2]
 
 
@@ -253,7 +245,7 @@ def _rank_hits(
     secrets: SecretFilter | None,
 ) -> tuple[DetailedSearchResult, list[SearchHit]]:
     masked: dict[int, Chunk] = {}
-    if secrets:  # First the rare words, whose matches would decide the candidates.
+    if secrets:  # Filter the rare words first, since their matches would decide the candidates.
         rare = [term.chunks for term in found.matches if len(term.chunks) <= CANDIDATES_PER_RETRIEVER]
         found = _without_secrets(found, np.concatenate([np.zeros(0, np.int64), *rare]), catalog, secrets)
     for factor in CANDIDATE_DEPTH_FACTORS:
@@ -272,7 +264,7 @@ def _rank_hits(
             scores[best] -= repetition_penalty.repetition_penalties(
                 tx, found.matches, found.vector, pool.chunks[best], catalog.columns, found.masked_vectors
             )
-        # Of two that match alike, the one nearer to now is likelier to hold.
+        # Between equal scores, the chunk nearer to now is likelier to be still true.
         distances = np.abs(catalog.columns["time"][pool.chunks] - tx.now)
         order: ChunkIdArray = np.lexsort((distances, -scores))[: np.isfinite(scores).sum()]
         ranked, scores = pool.chunks[order], scores[order]
@@ -297,14 +289,13 @@ def _without_secrets(
 def _with_masked_vectors(
     found: DetailedSearchResult, pool: fusion.CandidateChunks, masked: dict[int, Chunk]
 ) -> tuple[DetailedSearchResult, fusion.CandidateChunks]:
-    """A stored vector is near to the secret in its text, so that of the masked text takes its place."""
+    """Embed the masked texts and use those vectors, since a stored vector is close to the secret in its text."""
     if not (masked and found.embedder and found.vector is not None):
         return found, pool
     rows, cosines = pool.chunks.searchsorted(list(masked)), pool.cosines.copy()
     try:
-        embeddings = found.embedder.embed(
-            [text_to_embed(chunk.title, chunk.heading, chunk.text) for chunk in masked.values()]
-        )
+        texts = [text_to_embed(chunk.title, chunk.heading, chunk.text) for chunk in masked.values()]
+        embeddings = found.embedder.embed(texts)
     except EmbedderError as error:
         found.result.notes.append(f"Some passages were searched by keyword only. {error}")
         embeddings = np.zeros((len(masked), len(found.vector)), np.float32)

@@ -1,4 +1,4 @@
-"""Stored text as it is for a caller who may not see secrets, so that searching for a guess cannot confirm it."""
+"""Mask stored text for a caller who may not see secrets, so that searching for a guess cannot confirm it."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -20,7 +20,7 @@ from stilltrue.text.terms import stemmed_terms
 
 
 class SecretFilter:
-    """For one search, since what is a secret changes with what is stored around it."""
+    """Use for one search only, since what counts as a secret depends on the text stored around it."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -28,7 +28,7 @@ class SecretFilter:
         self._masked: dict[int, Chunk] = {}
 
     def masked(self, numbers: Iterable[int]) -> dict[int, Chunk]:
-        """Those of the chunks that have a secret, with it masked."""
+        """Return a masked copy of each of the chunks that has a secret."""
         wanted = set(numbers)
         with self._database.read() as tx:
             for number, chunk in chunks.fetch(tx, sorted(wanted - self._checked)).items():
@@ -40,20 +40,19 @@ class SecretFilter:
         return {number: self._masked[number] for number in wanted & self._masked.keys()}
 
     def masker(self, found: object) -> SecretMasker:
-        """One that knows the secrets in a chunk or a fact, or in a list of them."""
+        """Return a masker that knows the secrets in a chunk or a fact, or in a list of them."""
         masker = SecretMasker()
         masker.collect_from_result(found, partial(load_secret_context, self._database))
         return masker
 
     def hidden_terms(self, fact: Fact) -> set[str]:
-        """Those that it has only inside a secret."""
+        """Return the terms that the fact has only inside a secret."""
         text = f"{fact.subject or ''}\n{fact.attribute or ''}\n{fact.text}\n{fact.value or ''}"
-        return set(stemmed_terms(text)) - set(
-            stemmed_terms(self.masker(fact).mask(text).replace(SECRET_PLACEHOLDER, " "))
-        )
+        visible = self.masker(fact).mask(text).replace(SECRET_PLACEHOLDER, " ")
+        return set(stemmed_terms(text)) - set(stemmed_terms(visible))
 
     def without_secrets(self, matches: TermMatches, among: ChunkIdArray, total: int) -> TermMatches:
-        """Drops the chunks of `among` that have the key only inside a secret. `total` counts all chunks."""
+        """Drop the chunks of `among` that have the term only inside a secret. `total` is the number of all chunks."""
         phrase = f" {' '.join(matches.key.terms)} "
         masked = self.masked(np.intersect1d(matches.chunks, among).tolist())
         hidden = [number for number, chunk in masked.items() if phrase not in _indexed_terms(chunk)]

@@ -1,4 +1,4 @@
-"""Follow a passage forward: find the later chunks that may change what it says.
+"""Find a chunk's successors: the later chunks that may change what it says.
 
 A change seldom repeats the question's words ("From September it will be £870"). It does resemble the passage that it
 changes, often shares its thread or author, holds a value of the same kind, and is worded as a change. Two fitted
@@ -30,10 +30,10 @@ from stilltrue.text.english import STOP_WORDS
 from stilltrue.text.terms import split_words
 from stilltrue.text.value_kinds import NUMERIC_KINDS, ValueKind, find_values, magnitude_similarity
 
-# A scan gives twice these: the nearest of all later chunks, and the nearest of those in the thread or by the author.
+# Shortlist depths, for all later chunks and for those in the same thread or by the same author. A scan returns double.
 _NEAREST, _NEAREST_RELATED = 24, 10
 _MIN_COMPARED, _UNRELATED_COSINE = 30, 0.1
-# To share a thread says more the smaller the thread is, down to this share of the memory.
+# Sharing a thread means more the smaller the thread is, down to this share of the memory.
 _MIN_THREAD_SHARE = 0.01
 _DAY = 86_400 * 10**6
 # A long chunk is judged by its start, which bounds the time.
@@ -42,7 +42,7 @@ _MAX_CHARACTERS, _MAX_NUMBERS = 500, 4
 
 @dataclass(frozen=True)
 class SearchState:
-    """What a search has at hand, and following needs again."""
+    """The parts of a finished search that are reused to find successors."""
 
     catalog: ChunkCatalog
     allowed: BoolArray
@@ -54,11 +54,11 @@ class SearchState:
 
 @dataclass(frozen=True)
 class AnchorChunk:
-    """A passage to follow."""
+    """A chunk whose successors are wanted."""
 
     chunk: Chunk
     shortfall: float = 0.0
-    """How far its score lies below that of the best passage."""
+    """How far the chunk's score is below the best hit's."""
 
 
 @dataclass(frozen=True)
@@ -66,18 +66,18 @@ class SuccessorChunk:
     chunk: Chunk
     anchor: Chunk
     probability: float
-    """That it changes what the anchor says about the question."""
+    """The probability that the chunk changes what the anchor says about the query."""
 
 
 @dataclass(frozen=True)
 class AnchorSuccessorPairs:
     anchors: ChunkIdArray
-    """Places in the list of anchors."""
+    """Indexes into the list of anchors."""
     chunks: ChunkIdArray
     features: dict[str, NDArray[np.floating]]
 
     def keep_best(self, count: int) -> "AnchorSuccessorPairs":
-        """All the pairs of the `count` chunks that look best without their text."""
+        """Keep the pairs of the `count` chunks that score best without their text."""
         logits = load_scorer("successor_by_vectors").logits(self.features)
         chosen = list(dict.fromkeys(self.chunks[np.argsort(-logits)].tolist()))[:count]
         kept = np.isin(self.chunks, chosen)
@@ -88,7 +88,7 @@ class AnchorSuccessorPairs:
 def find_successors(
     tx: Transaction, state: SearchState, anchors: Sequence[AnchorChunk], known: Sequence[int], count: int
 ) -> list[SuccessorChunk]:
-    """The likeliest first, among `count` chunks. Those that are `known` are considered, however far they lie."""
+    """Score up to `count` later chunks, likeliest first. `known` chunks are considered however dissimilar."""
     if not (pairs := candidate_pairs(tx, state, anchors, known)):
         return []
     pairs = pairs.keep_best(count)
@@ -96,19 +96,15 @@ def find_successors(
     if len(rows) < len(set(pairs.chunks.tolist())):  # Another thread's catalog was ahead of this transaction.
         return []
     probabilities = load_scorer("successor")({**pairs.features, **text_features(pairs, anchors, rows)})
-    found = [
-        SuccessorChunk(rows[number], anchors[place].chunk, probability)
-        for place, number, probability in zip(
-            pairs.anchors.tolist(), pairs.chunks.tolist(), probabilities.tolist(), strict=True
-        )
-    ]
+    scored = zip(pairs.anchors.tolist(), pairs.chunks.tolist(), probabilities.tolist(), strict=True)
+    found = [SuccessorChunk(rows[number], anchors[place].chunk, probability) for place, number, probability in scored]
     return sorted(found, key=lambda successor: -successor.probability)
 
 
 def candidate_pairs(
     tx: Transaction, state: SearchState, anchors: Sequence[AnchorChunk], known: Sequence[int]
 ) -> AnchorSuccessorPairs | None:
-    """Each anchor with each later chunk of its scope that is near it in meaning."""
+    """Pair each anchor with the later chunks of its scope that are near it in meaning."""
     columns, size = state.catalog.columns, len(state.question)
     numbers = np.array([anchor.chunk.id.number for anchor in anchors], np.int64)
     embedded, anchor_vectors = unit_vectors(tx, numbers, size, state.masked_vectors)
@@ -122,16 +118,15 @@ def candidate_pairs(
     related = later & ((columns["thread"] == columns["thread"][numbers[0]]) | _same_rare_author_mask(state, numbers[0]))
     space = vectors.get_embedding_space(tx)
     shifts = compute_shift(np.add(state.question, anchor_vectors), space.model if space else "")
-    scan = VectorScan(
-        state.bits, state.question + np.average(anchor_vectors + shifts, axis=0, weights=np.exp(-shortfalls)), later
-    )
+    target = state.question + np.average(anchor_vectors + shifts, axis=0, weights=np.exp(-shortfalls))
+    scan = VectorScan(state.bits, target, later)
     known_later = np.array([number for number in known if number < len(later) and later[number]], np.int64)
     nearest = scan.shortlist(later, _NEAREST), scan.shortlist(related, _NEAREST_RELATED)
     pool, rows = unit_vectors(tx, np.unique(np.concatenate([*nearest, known_later])), size, state.masked_vectors)
 
     gaps = (columns["time"][pool][None] - columns["time"][numbers][:, None]) / _DAY
     same = {name: columns[name][pool][None] == columns[name][numbers][:, None] for name in _COMPARED_COLUMNS}
-    # Chunks with one time follow each other only in a thread, and those of one document do not change each other.
+    # Equal times are ordered only within a thread, and chunks of one document never change each other.
     follows = (gaps > 0) | ((gaps == 0) & same["thread"] & (pool[None] > numbers[:, None]))
     first, second = np.nonzero(follows & same["scope"] & ~same["document"])
     if not len(first):
@@ -161,9 +156,8 @@ def candidate_pairs(
         "has_number": flags[pool[second]] & ChunkFlag.NUMBER.value > 0,
         "both_have_numbers": flags[pool[second]] & flags[numbers[first]] & ChunkFlag.NUMBER.value > 0,
     }
-    return AnchorSuccessorPairs(
-        places[first], pool[second], {name: value.astype(np.float32) for name, value in features.items()}
-    )
+    as_floats = {name: value.astype(np.float32) for name, value in features.items()}
+    return AnchorSuccessorPairs(places[first], pool[second], as_floats)
 
 
 def text_features(
@@ -171,20 +165,18 @@ def text_features(
 ) -> dict[str, ArrayLike]:
     olds = [_ChunkTextFeatures(anchor.chunk) for anchor in anchors]
     news = {number: _ChunkTextFeatures(chunk) for number, chunk in rows.items()}
-    table = [
-        _pair_text_features(olds[place], news[number])
-        for place, number in zip(pairs.anchors.tolist(), pairs.chunks.tolist(), strict=True)
-    ]
+    indexes = zip(pairs.anchors.tolist(), pairs.chunks.tolist(), strict=True)
+    table = [_pair_text_features(olds[place], news[number]) for place, number in indexes]
     return dict(zip(_TEXT_FEATURES, np.array(table, np.float32).T, strict=True))
 
 
 def change_wording_logit(words: Sequence[str]) -> float:
-    """The log odds, from its words alone, that a text changes something."""
+    """Return the log odds, from its words alone, that a text reports a change."""
     return load_word_scorer("change_wording").logits(unigrams_and_bigrams(words))[0]
 
 
 def unigrams_and_bigrams(words: Sequence[str]) -> list[str]:
-    """What the scorer of a change's wording sees."""
+    """Return the features of the scorer `change_wording`."""
     return [*words, *map(" ".join, pairwise(words))]
 
 
@@ -217,30 +209,23 @@ class _ChunkTextFeatures:
 def _pair_text_features(old: _ChunkTextFeatures, new: _ChunkTextFeatures) -> tuple[float, ...]:
     shared = old.words & new.words
     replaced = old.kinds & sum({kind for value, kind in new.values.items() if value not in old.values})
-    alike = [
-        (old_figure, new_figure)
-        for old_figure, kind in old.figures
-        for new_figure, new_kind in new.figures
-        if kind == new_kind and old_figure != new_figure
-    ]
+    comparable = [(a, b) for a, kind in old.figures for b, other in new.figures if kind == other and a != b]
     return (
-        *(
-            new.change_wording_logit,
-            old.change_wording_logit,
-            len(shared) / (len(old.words) * len(new.words) + 1) ** 0.25,
-        ),
+        new.change_wording_logit,
+        old.change_wording_logit,
+        len(shared) / (len(old.words) * len(new.words) + 1) ** 0.25,
         len(shared & (old.names | new.names)),
         sum(word[0].isdigit() for word in shared if len(word) > 1),
         *(bool(replaced & kinds) for kinds in (_MARKED_FIGURES, _DAYS_AND_TIMES, _NUMBER, _NAME)),
         bool(old.kinds & (_MARKED_FIGURES | _NUMBER)),
-        max((magnitude_similarity(old_figure, new_figure) for old_figure, new_figure in alike), default=0),
+        max((magnitude_similarity(a, b) for a, b in comparable), default=0),
     )
 
 
 def unit_vectors(
     tx: Transaction, numbers: ChunkIdArray, size: int, overrides: Mapping[int, FloatArray] | None = None
 ) -> tuple[ChunkIdArray, FloatArray]:
-    """Those in `instead` take the place of the stored ones."""
+    """Return the chunks that have a vector, and their normalised vectors. `overrides` replace stored vectors."""
     found, matrix = vectors.fetch(tx, numbers, size)
     rows = matrix.astype(np.float32)
     rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
@@ -250,7 +235,7 @@ def unit_vectors(
 
 
 def _smoothed_row_means(cosines: FloatArray) -> FloatArray:
-    """The mean of each row. A small memory has too few chunks to tell it, so unrelated ones are counted in."""
+    """Return each row's mean. A small memory has too few chunks for a good mean, so pad it with unrelated ones."""
     missing = max(_MIN_COMPARED - cosines.shape[1], 0)
     means: FloatArray = (cosines.sum(axis=1) + missing * _UNRELATED_COSINE) / (cosines.shape[1] + missing)
     return means
@@ -263,15 +248,14 @@ def _same_rare_author_mask(state: SearchState, number: int) -> BoolArray:
 
 
 def is_frequent_author(state: SearchState, numbers: ChunkIdArray) -> BoolArray:
-    """Whether each chunk's author wrote a fifth of all, as the user does. To share such an author says little."""
-    is_frequent: BoolArray = (_share_with_same_value(state, "author", numbers) > 0.2) | (
-        state.catalog.columns["author"][numbers] == 0
-    )
+    """Return whether each chunk's author wrote over a fifth of all chunks. Sharing such an author means little."""
+    has_no_author = state.catalog.columns["author"][numbers] == 0
+    is_frequent: BoolArray = (_share_with_same_value(state, "author", numbers) > 0.2) | has_no_author
     return is_frequent
 
 
 def _share_with_same_value(state: SearchState, column: str, numbers: ChunkIdArray) -> NDArray[np.float64]:
-    """The share of the memory that has each chunk's value in that column, by a sample."""
+    """Estimate, from a sample, the share of the memory that has each chunk's value in the column."""
     values = state.catalog.columns[column]
     step = max(len(values) // 2000, 1)
     sample = values[::step][state.catalog.visible[::step]]

@@ -1,4 +1,4 @@
-"""The chunks nearest in meaning, in three steps that each look closer at fewer.
+"""Find the nearest vectors in three steps, each more exact and over fewer chunks.
 
 The sign bits of every vector are compared with the query's. The closest of those are scored against the
 query's real values, still in RAM. Only the best few hundred have their int8 vectors read from the file.
@@ -15,7 +15,7 @@ from stilltrue.store.index import vectors
 from stilltrue.store.index.blocks import BoolArray, ChunkIdArray
 from stilltrue.store.index.vectors import FloatArray, SignBitColumns
 
-# A slab's temporaries stay in the processor's cache.
+# A block's temporary arrays fit in the processor's cache.
 _BLOCK_SIZE = 65536
 # One chunk in so many reaches the second and the third step. Chosen for a recall of 0.97 at a million.
 _SECOND_STEP_RATIO = 160
@@ -29,7 +29,7 @@ class VectorScan:
     """One query's distance to every chunk. It needs no connection, so it can run beside the keyword search."""
 
     def __init__(self, words: SignBitColumns, query: FloatArray, within: BoolArray | None = None) -> None:
-        """With `within`, runs of chunks that lie wholly outside it are skipped, and none of them may be asked for."""
+        """With `within`, blocks wholly outside that mask are skipped, and later calls must stay inside it."""
         self.query = query
         self.words = words
         self._bits = vectors.sign_bits(query[None])[0]
@@ -38,9 +38,8 @@ class VectorScan:
         # For each byte of a vector's bits, and each value of that byte, its product with the query.
         self._table = np.einsum("pb,vb->pv", padded.reshape(-1, 8), _BITS_OF_BYTE)
         self._distances = np.zeros(len(words[0]), np.uint16)
-        starts = [
-            at for at in range(0, len(words[0]), _BLOCK_SIZE) if within is None or within[at : at + _BLOCK_SIZE].any()
-        ]
+        blocks = range(0, len(words[0]), _BLOCK_SIZE)
+        starts = [at for at in blocks if within is None or within[at : at + _BLOCK_SIZE].any()]
         if len(starts) > 2:
             with ThreadPoolExecutor(CPU_CORES) as pool:
                 list(pool.map(self._compare, starts))
@@ -48,7 +47,7 @@ class VectorScan:
             list(map(self._compare, starts))
 
     def shortlist(self, allowed: BoolArray, depth: int) -> ChunkIdArray:
-        """Allowed chunks, among which the nearest `depth` very likely are."""
+        """Return allowed chunks that very likely include the nearest `depth`."""
         size = min(len(allowed), len(self._distances))
         third = max(2 * depth, size // _THIRD_STEP_RATIO)
         close = _closest(self._distances[:size], allowed[:size], max(8 * third, size // _SECOND_STEP_RATIO))
@@ -73,7 +72,7 @@ class VectorScan:
 
 
 def _closest(distances: NDArray[np.uint16], allowed: BoolArray, count: int) -> ChunkIdArray:
-    """About `count` of the allowed. A sample gives the cut-off, which spares a selection over all of them."""
+    """Return about `count` of the closest allowed chunks. A sample gives the cut-off, which avoids a full selection."""
     sample = np.sort(distances[::_SAMPLE_STEP][allowed[::_SAMPLE_STEP]])
     cut = sample[count // _SAMPLE_STEP] if count // _SAMPLE_STEP < len(sample) else _MAX_DISTANCE
     found = np.flatnonzero((distances <= cut) & allowed)

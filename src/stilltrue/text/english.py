@@ -14,7 +14,7 @@ STOP_WORDS = frozenset(
     """.split()
 )
 
-# Words that frame a question about one's memory. The passage that answers it seldom has them.
+# Words that only frame a question, and seldom appear in the passage that answers it.
 QUESTION_FILLER_WORDS = frozenset(
     """
     say says said tell tells told mention mentions mentioned talk talks talked discuss discussed remind

@@ -1,8 +1,8 @@
-"""Split a chunk into the parts that can be erased alone, and know such a part again in another layout."""
+"""Split a chunk into parts that can be erased separately, and recognise an erased part in another layout."""
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from stilltrue.documents import FETCHED_KIND, PLACE_KIND, SCREEN_KIND
 from stilltrue.text.english import STOP_WORDS
@@ -10,7 +10,7 @@ from stilltrue.text.sentences import sentence_spans
 from stilltrue.text.terms import split_words
 
 INDIVISIBLE_DOCUMENT_KINDS = ("row", "event", "bookmark", "visit", FETCHED_KIND, PLACE_KIND)
-"""The kinds of document that are one entry, whose lines mean nothing apart."""
+"""The kinds of document that are a single entry, whose lines mean nothing apart."""
 
 _LINE_BREAK = re.compile(r"(\w*)\n\s*+(?=\S)")
 _ENDS_A_SENTENCE = re.compile(r"[.!?…。！？][\"'”’)]*\s*\Z|\n\s*\n\s*\Z")
@@ -28,7 +28,7 @@ _DISTINCTIVE_LETTERS = 16
 
 
 def split_erasable_parts(text: str, kind: str) -> list[str]:
-    """The sentences, or a screen's lines. Joined, they are the text."""
+    """Split into sentences, or a screen into lines. Joining the parts gives back the text."""
     if kind in INDIVISIBLE_DOCUMENT_KINDS:
         return [text]
     if kind == SCREEN_KIND:
@@ -36,15 +36,17 @@ def split_erasable_parts(text: str, kind: str) -> list[str]:
     starts = set()
     for start, end in sentence_spans(text):
         starts.add(start)
-        # Long lines that lead to no full stop are a list's, and not one wrapped sentence.
-        for match in () if _FULL_STOP.search(text, start, end) else _LINE_BREAK.finditer(text, start, end):
+        if _FULL_STOP.search(text, start, end):
+            continue
+        # Long lines that lead to no full stop are list items, and not one wrapped sentence.
+        for match in _LINE_BREAK.finditer(text, start, end):
             if text[match.end()].isupper() and match[1] and match[1].lower() not in STOP_WORDS:
                 starts.add(match.end())
     return [text[start:end] for start, end in pairwise([*sorted(starts), len(text)])]
 
 
 def remove_parts(parts: list[str], removed: Collection[int]) -> str:
-    """Where a part goes, the wider of the gaps on its two sides stays."""
+    """Join the parts that remain. Where a part is removed, keep the wider of the gaps on its two sides."""
     text = ""
     for index, part in enumerate(parts):
         gap = part[len(part.rstrip()) :]
@@ -60,21 +62,21 @@ def join_excerpt(parts: list[str], chosen: Collection[int]) -> str:
 
 
 def possible_sentence_spans(text: str) -> Iterator[tuple[int, int]]:
-    """The spans that may each be one sentence, since a copy can be wrapped at any width."""
+    """Yield every span that could be one sentence, since a copy can be wrapped at any width."""
     run_start = 0
     for start, end in sentence_spans(text):
         yield start, end
         lines = text[start:end].splitlines(keepends=True)
-        place = start
-        for line in lines if len(lines) > 1 else ():
-            yield place, (place := place + len(line))
+        if len(lines) > 1:
+            yield from pairwise(accumulate(map(len, lines), initial=start))
         if end == len(text) or _ENDS_A_SENTENCE.search(text, start, end):
-            yield from [(run_start, end)] * (run_start < start)
+            if run_start < start:
+                yield run_start, end
             run_start = end
 
 
 def possible_quoted_spans(text: str) -> Iterator[tuple[int, int]]:
-    """More such spans, for a mail: any run of lines up to a full stop, and what stands in quotation marks."""
+    """Yield further possible sentences for a mail: any run of lines up to a full stop, and quoted text."""
     edges = [0, *(match.end() for match in _QUOTED_BREAK.finditer(text)), len(text)]
     edges = sorted({*edges, *(start for start, _ in sentence_spans(text))})
     for first, start in enumerate(edges):
@@ -85,10 +87,10 @@ def possible_quoted_spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def normalize_sentence(sentence: str) -> str:
-    """Its words alone, which are the same whether it is quoted, ticked or in bold."""
+    """Reduce a sentence to its words, which stay the same whether it is quoted, ticked or in bold."""
     return " ".join(word for word in split_words(_DECORATION.sub("", sentence)) if word[0].isalnum())
 
 
 def is_distinctive(normalized: str) -> bool:
-    """Whether the same wording elsewhere is more likely a copy than chance."""
+    """Return whether the same wording elsewhere is more likely a copy than a coincidence."""
     return len(normalized) >= _DISTINCTIVE_LETTERS or (" " in normalized and bool(re.search(r"\d{3}", normalized)))

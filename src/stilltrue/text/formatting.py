@@ -1,4 +1,4 @@
-"""Counts, lengths of time and dates, as a person would write them."""
+"""Format counts, durations and dates as a person would write them."""
 
 from datetime import date, time, timedelta
 
@@ -13,9 +13,9 @@ def format_duration(seconds: float) -> str:
     minutes = round(seconds / 60)
     if seconds < 59.5:
         return f"{seconds:.0f} s"
-    return (
-        f"{minutes} min" if minutes < 60 else f"{minutes // 60:,} h" + (f" {minutes % 60} min" if minutes % 60 else "")
-    )
+    if minutes < 60:
+        return f"{minutes} min"
+    return f"{minutes // 60:,} h" + (f" {minutes % 60} min" if minutes % 60 else "")
 
 
 def format_day(moment: date) -> str:
@@ -23,7 +23,7 @@ def format_day(moment: date) -> str:
 
 
 def format_period(period: TimeRange) -> str:
-    """With its last day, as people say it, and not the day after."""
+    """Format a period with its last day included, as people say it."""
     start, end = period.start, period.end
     if start.year <= 1900 and end.time() != time():
         return f"up to {format_day(end)} {end:%H:%M}"

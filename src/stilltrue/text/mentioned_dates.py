@@ -1,4 +1,4 @@
-"""The periods that a stored text speaks of, counted from when it was written."""
+"""Find the periods that a stored text mentions, relative to when it was written."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from stilltrue.text.sentences import sentence_spans
 MAX_MENTIONS_PER_SENTENCE = 8
 # These mean something else on another day.
 RELATIVE_DATE_PATTERN = re.compile(r"\b(?:ago|last|next|this|past|today|tonight|tomorrow|yesterday)\b", re.IGNORECASE)
-# Most sentences have none of these, and are spared the grammar.
+# Most sentences have none of these words, and skip the slower grammar.
 _MAY_NAME_A_PERIOD = re.compile(
     r"\d|day|night|week|month|year|hour|minute|morn|noon|eve\b|evening|morrow|summer|winter|spring|autumn|fall|quarter"
     rf"|decade|christmas|xmas|easter|halloween|\b(?:{'|'.join([*MONTHS, *WEEKDAYS])})\b|\bthe \w+(?:st|nd|rd|th)\b",
@@ -33,12 +33,12 @@ _MOVED = re.compile(r"\b(?:will|going to|(?:moved|postponed|scheduled|booked|pla
 class MentionedPeriod(NamedTuple):
     period: TimeRange
     other: TimeRange | None
-    """For "on Sunday", the one on the other side of the writing, which it may also mean."""
+    """The other reading of a phrase such as "on Sunday": the past Sunday if `period` is the next, and vice versa."""
     sentence: tuple[int, int]
 
 
 def find_period_phrases(sentence: str, calendar: UserCalendar) -> Iterator[PeriodMatch]:
-    """Each phrase that names a period, the longest first."""
+    """Yield each phrase that names a period, longest first."""
     for _ in range(MAX_MENTIONS_PER_SENTENCE):
         if not (_MAY_NAME_A_PERIOD.search(sentence) and (mention := find_period(sentence, calendar))):
             return
@@ -61,11 +61,10 @@ def find_mentioned_periods(text: str, written: datetime, calendar: UserCalendar)
 
 def _next_occurrence(past: TimeRange, calendar: UserCalendar) -> TimeRange | None:
     is_weekday = bool(_WEEKDAY.search(past.phrase)) and not re.search(r"\d(?:st|nd|rd|th)|\d [A-Z]", past.phrase)
-    if RELATIVE_DATE_PATTERN.search(re.sub(r"(?i)^this (?=\w+day)", "", past.phrase)) or re.search(
-        r"\d{4}", past.phrase
-    ):
+    is_relative = RELATIVE_DATE_PATTERN.search(re.sub(r"(?i)^this (?=\w+day)", "", past.phrase))
+    if is_relative or re.search(r"\d{4}", past.phrase):
         return None
-    # The grammar reads toward the past, so the next one is the last that is seen from a little later.
+    # The grammar reads toward the past, so find the next occurrence by parsing from a later date.
     for days in (7,) if is_weekday else (31, 365):
         later = replace(calendar, present=calendar.present + timedelta(days=days))
         mention = find_period(past.phrase, later, certain=True)
@@ -77,8 +76,8 @@ def _next_occurrence(past: TimeRange, calendar: UserCalendar) -> TimeRange | Non
 def _refers_to_future(sentence: str, past: TimeRange, future: TimeRange, written: datetime) -> bool:
     if past.start <= written < past.end:
         return False
-    if _MOVED.search(sentence) or not _PAST_CUE.search(sentence):
-        return bool(_FUTURE_CUE.search(sentence) or _MOVED.search(sentence)) or (
-            future.start - written < written - past.start or future.start - written < timedelta(days=7)
-        )
-    return future.start <= written
+    if _MOVED.search(sentence):
+        return True
+    if _PAST_CUE.search(sentence):
+        return future.start <= written
+    return bool(_FUTURE_CUE.search(sentence)) or future.start - written < max(written - past.start, timedelta(days=7))

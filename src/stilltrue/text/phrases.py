@@ -10,18 +10,18 @@ from stilltrue.errors import UsageError
 from stilltrue.text.terms import UNSPACED_SCRIPTS, fold_text
 
 PhraseFinder = Callable[[list[str]], Iterator[range]]
-"""Yields the places at which a list of tokens has a phrase."""
+"""Yields the index ranges at which a list of tokens has a phrase."""
 
 
 def phrase_tokens(text: str, partial: bool) -> list[str]:
-    """Folded words and punctuation marks, or with `partial`, characters."""
+    """Split into folded words and punctuation marks or, with `partial`, into characters."""
     folded = fold_text(text)
     return list(" ".join(folded.split())) if partial else _token_pattern().findall(folded)
 
 
 @cache
 def _token_pattern() -> Any:
-    """In a script without spaces, each character is a token. Emphasis and a hyphen inside a name are none."""
+    """In a script without spaces each character is a token. Emphasis marks and hyphens inside a name are skipped."""
     import regex
 
     letter = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED_SCRIPTS}]]"
@@ -29,13 +29,15 @@ def _token_pattern() -> Any:
 
 
 def matching_part_indexes(parts: Sequence[str], find: PhraseFinder, partial: bool) -> set[int]:
-    """The indexes of the parts of a text that a match touches. It may run from one into the next."""
+    """Return the indexes of the parts that a match touches. A match may span several parts."""
     found: set[int] = set()
     for version in {tuple(parts), tuple(map(unquote, parts))}:
         tokens: list[str] = []
         owners: list[int] = []
         for index, part in enumerate(version):
-            part_tokens = phrase_tokens(part, partial) + [" "] * (partial and part[-1:].isspace())
+            part_tokens = phrase_tokens(part, partial)
+            if partial and part[-1:].isspace():
+                part_tokens.append(" ")
             tokens += part_tokens
             owners += [index] * len(part_tokens)
         found.update(owners[place] for places in find(tokens) for place in places)
@@ -43,7 +45,7 @@ def matching_part_indexes(parts: Sequence[str], find: PhraseFinder, partial: boo
 
 
 def strip_home_directory(path: str | None) -> str:
-    """To forget "Tom" must not take every file under /home/tom."""
+    """Strip the home folder, so that forgetting "Tom" does not erase every file under /home/tom."""
     home = Path.home()
     return (path or "").removeprefix(home.as_uri() + "/").removeprefix(str(home / "_")[:-1])
 

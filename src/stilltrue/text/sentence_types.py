@@ -1,4 +1,4 @@
-"""What a text's own words tell of it: that it asks, that it speaks of its speaker, and whom it names."""
+"""Classify a sentence by its words alone: whether it is a question, is in the first person, or has names."""
 
 import re
 
@@ -17,12 +17,12 @@ def is_question(text: str) -> bool:
 
 
 def is_pure_query(text: str) -> bool:
-    """It is one word, or one clause that opens as only a question does or ends with the mark. It needs no model."""
+    """Return whether the text is one word or a one-clause question, and so needs no check for statements."""
     words = split_words(text)
     is_one_clause = not re.search(r"[,;:.!?\n]\s+\S| [-–—] ", text.strip())
-    return len(words) < 2 or (
-        is_one_clause and (words[0] in _ASKING or (is_question(text) and not is_first_person(words[0])))
-    )
+    if len(words) < 2:
+        return True
+    return is_one_clause and (words[0] in _ASKING or (is_question(text) and not is_first_person(words[0])))
 
 
 def is_first_person(text: str) -> bool:
@@ -30,10 +30,10 @@ def is_first_person(text: str) -> bool:
 
 
 def mentions_user(text: str) -> bool:
-    """In the first person, or as an assistant speaks of them."""
+    """Return whether the text is in the first person, or says "user" as an assistant would."""
     return is_first_person(text) or USER in split_words(text)
 
 
 def capitalised_terms(text: str) -> set[str]:
-    """The terms that have a capital, and do not open a sentence."""
+    """Return the capitalised terms that do not open a sentence."""
     return content_terms(" ".join(re.findall(r"(?<=\w )[A-Z]\w+", text)))

@@ -1,4 +1,4 @@
-"""Cut a text into the short runs of sentences that a small model reads, and say who wrote one, and where."""
+"""Cut a text into windows of a few sentences for a small model, and label each with its author and title."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _CONTEXT_TITLE = 40
 
 
 def window_spans(text: str) -> list[tuple[int, int]]:
-    """Runs of whole sentences that cover the text. A short sentence at the end of one also opens the next."""
+    """Cover the text with runs of whole sentences. A short sentence that ends a window also opens the next."""
     spans = [part for span in sentence_spans(text) for part in _split_long_sentence(text, *span)]
     found, first = [], 0
     while first < len(spans):
@@ -25,7 +25,9 @@ def window_spans(text: str) -> list[tuple[int, int]]:
 
 
 def speaker_label(author: str | None, is_user: bool) -> str:
-    return "Me" if is_user else re.sub(r"\s*<.*", "", author)[:_CONTEXT_TITLE] or author if author else "Note"
+    if is_user:
+        return "Me"
+    return (re.sub(r"\s*<.*", "", author)[:_CONTEXT_TITLE] or author) if author else "Note"
 
 
 def window_heading(speaker: str, title: str | None) -> str:
@@ -33,12 +35,10 @@ def window_heading(speaker: str, title: str | None) -> str:
 
 
 def _split_long_sentence(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """A sentence, or for a very long one, parts that end at a space."""
+    """Yield the sentence whole or, if it is very long, in parts that end at a space."""
     while end - start > MAX_SENTENCE_CHARACTERS:
-        cut = (
-            text.rfind(" ", start + MAX_WINDOW_CHARACTERS // 2, start + MAX_WINDOW_CHARACTERS) + 1
-            or start + MAX_WINDOW_CHARACTERS
-        )
+        limit = start + MAX_WINDOW_CHARACTERS
+        cut = text.rfind(" ", start + MAX_WINDOW_CHARACTERS // 2, limit) + 1 or limit
         yield start, cut
         start = cut
     yield start, end

@@ -1,4 +1,4 @@
-"""Where one sentence ends and the next begins."""
+"""Split text into sentences."""
 
 import re
 
@@ -14,7 +14,7 @@ _WRAPPED_LINE = 50
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
-    """Where each sentence starts and ends. Together they cover the text, so each has its trailing space."""
+    """Return each sentence's span. Each includes its trailing space, so together they cover the text."""
     spans, start = [], 0
     for match in _BREAK.finditer(text):
         if match.end() < len(text) and match.start() > start and _ends_sentence(text, start, match):

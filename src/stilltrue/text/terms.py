@@ -1,4 +1,4 @@
-"""Text into index terms, the same way for chunks and for queries."""
+"""Turn text into index terms, the same way for chunks and for queries."""
 
 import re
 import threading
@@ -27,7 +27,7 @@ _STEMMER_LOCK = threading.Lock()
 
 @cache
 def _patterns() -> tuple[Any, Any]:
-    """Loaded for the first text that is not ASCII, since `re` knows neither scripts nor combining marks."""
+    """Compile the patterns for non-ASCII text on first use. They need `regex`, for scripts and combining marks."""
     import regex
 
     word = regex.compile(
@@ -39,7 +39,7 @@ def _patterns() -> tuple[Any, Any]:
 
 
 def fold_text(text: str) -> str:
-    """Without case, accents and variant forms: "Straße" and "STRASSE" fold alike."""
+    """Remove case, accents and variant forms, so that "Straße" and "STRASSE" are equal."""
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
@@ -47,14 +47,14 @@ def fold_text(text: str) -> str:
 
 
 def split_words(text: str) -> list[str]:
-    """Folded words. In a script without spaces each character is one, and a query looks for runs of them."""
+    """Split into folded words. In a script without spaces each character is a word, and queries match runs of them."""
     folded = _WILL_NOT.sub("will not", fold_text(text))
     found: list[str] = (_ASCII_WORD if folded.isascii() else _patterns()[0]).findall(folded)
     return found
 
 
 def script_ngram_size(word: str) -> int:
-    """How many characters of this word's script make a useful unit, or 0 if the script has spaces."""
+    """Return how many characters of this word's script make a useful unit, or 0 if the script has spaces."""
     match = None if word.isascii() else _patterns()[1].match(word)
     return 0 if not match else 2 if match[1] else 3
 
@@ -72,5 +72,5 @@ def stemmed_terms(text: str) -> list[str]:
 
 
 def content_terms(text: str | None) -> set[str]:
-    """The terms that say something."""
+    """Return the stems of the words that are not stop words."""
     return {stem(word) for word in split_words(text or "") if word not in STOP_WORDS}

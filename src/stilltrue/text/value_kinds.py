@@ -1,4 +1,4 @@
-"""The kinds of value in a text, told by their form alone: a new rent is money, and a new bin day is a weekday."""
+"""Classify the values in a text by their form alone: a new rent is money, and a new bin day is a weekday."""
 
 import math
 import re
@@ -38,7 +38,7 @@ _VALUE = re.compile(
 
 
 def find_values(text: str) -> dict[str, int]:
-    """Each value, in lower case, with its `Kind`."""
+    """Map each value in the text, in lower case, to its `ValueKind`."""
     return {match[0].lower().rstrip(".,"): ValueKind[str(match.lastgroup)].value for match in _VALUE.finditer(text)}
 
 
@@ -47,7 +47,7 @@ def value_kind_flags(text: str) -> int:
 
 
 def is_same_value(left: str, right: str) -> bool:
-    """Whether the words of one are all in the other: "Dr Okafor" and "Okafor", or "£1,200" and "1200 a month"."""
+    """Return whether one value's words are all in the other: "Dr Okafor" and "Okafor", "£1,200" and "1200 a month"."""
     first, second = value_words(left), value_words(right)
     figures = [{word for word in side if word[0].isdigit()} for side in (first, second)]
     currencies = [set(side).intersection(CURRENCY_SYMBOLS) for side in (left, right)]
@@ -66,7 +66,7 @@ def value_words(value: str) -> frozenset[str]:
 
 
 def magnitude_similarity(left: str, right: str) -> float:
-    """From 1 for equal figures down to -1, or 0 without two. A rent changes by a part of itself, and not tenfold."""
+    """Score two numbers from 1, if equal, down to -1; 0 if either is missing. A rent seldom changes tenfold."""
     figures = _FIGURE.search(left.replace(",", "")), _FIGURE.search(right.replace(",", ""))
     first, second = (float(figure[0]) if figure else 0 for figure in figures)
     return 1 - min(abs(math.log(first / second)), 2) if first and second else 0

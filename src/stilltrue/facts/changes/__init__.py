@@ -1,1 +1,1 @@
-"""What has changed: finding the passages that change an earlier one, listing them, and the user's review."""
+"""Detect passages that change an earlier value, list all changes, and let the user accept or dismiss them."""

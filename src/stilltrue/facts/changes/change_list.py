@@ -1,4 +1,4 @@
-"""The changes of facts and those found in passages, as one list."""
+"""List the changes of facts together with the changes detected in passages."""
 
 from collections.abc import Container, Iterator
 
@@ -22,29 +22,29 @@ _MAX_QUOTE_CHARACTERS = 300
 
 
 def list_changes(reader: FactReader, since: int | None, until: int | None, dismissed: bool) -> list[ValueChange]:
-    """The newest first."""
+    """Return the changes in a period, newest first."""
     reviewed = reviews.latest_by_chunk_pair(reader.tx)
     accepted = {review.statement for review in reviewed.values() if review.statement}
-    stated = list(list_fact_changes(reader, facts.ended_or_contested(reader.tx, since), accepted))
-    # A message that was read for facts is also read as a passage.
-    known = {(one.old.source.id, one.new.source.id) for one in stated}
-    found = [
-        change
-        for change, _ in list_passage_changes(reader, reviewed)
-        if (dismissed or change.status != "dismissed") and (change.old.source.id, change.new.source.id) not in known
-    ]
-    found = [change for change in found if not all(_is_a_fact(reader, side) for side in (change.old, change.new))]
-    within = (one for one in (*stated, *found) if (since or -(2**62)) <= to_micros(one.time) < (until or 2**62))
-    return sorted(within, key=lambda one: (one.time, one.id), reverse=True)
+    changes = list(list_fact_changes(reader, facts.ended_or_contested(reader.tx, since), accepted))
+    # A message that was read for facts is also scanned as a passage, so a change can be found twice.
+    listed = {(change.old.source.id, change.new.source.id) for change in changes}
+    for change, _ in list_passage_changes(reader, reviewed):
+        if (change.status == "dismissed" and not dismissed) or (change.old.source.id, change.new.source.id) in listed:
+            continue
+        # Two facts have been judged against each other already, and the user may have undone that judgement.
+        if not (_is_a_fact(reader, change.old) and _is_a_fact(reader, change.new)):
+            changes.append(change)
+    within = (change for change in changes if (since or -(2**62)) <= to_micros(change.time) < (until or 2**62))
+    return sorted(within, key=lambda change: (change.time, change.id), reverse=True)
 
 
 def list_passage_changes(
     reader: FactReader, reviewed: dict[tuple[int, int], ChangeReview]
 ) -> Iterator[tuple[ValueChange, PassageChange]]:
-    """A value's second change is often found against its first value. It is listed against the one that it replaced."""
+    """Yield the detected changes. A second change is listed against the value it replaced, not the original value."""
     stored = passage_changes.list_all(reader.tx)
-    rows = chunks.fetch(reader.tx, sorted({number for change_ in stored for number in change_[:2]}))
-    # For each place where a value is stated, its matter. A matter is a list of its changes so far.
+    rows = chunks.fetch(reader.tx, sorted({number for change in stored for number in change[:2]}))
+    # By chunk, each span that states a value, with the changes of that value so far.
     histories: dict[int, list[tuple[CharOffsets, list[PassageChange]]]] = {}
     for change in stored:
         review = reviewed.get(change[:2])
@@ -55,9 +55,8 @@ def list_passage_changes(
             histories.setdefault(change.old, []).append((change.old_span, history := []))
         old, old_span = (history[-1].new, history[-1].new_span) if history else (change.old, change.old_span)
         old_value, new_value = rows[old].text[slice(*old_span)], rows[change.new].text[slice(*change.new_span)]
-        if history and (
-            old == change.new or (history[-1].has_ended == change.has_ended and is_same_value(old_value, new_value))
-        ):
+        is_repeat = history and history[-1].has_ended == change.has_ended and is_same_value(old_value, new_value)
+        if is_repeat or (history and old == change.new):
             continue
         first = history[0] if history else change
         sides = (
@@ -69,55 +68,40 @@ def list_passage_changes(
             histories.setdefault(change.new, []).append((change.new_span, history))
         is_sure = status == "accepted" or change.probability >= MIN_SURE_PROBABILITY
         topic = _topic(rows[first.old], first.topic)
-        time = rows[change.new].time
-        yield (
-            ValueChange(Id("change", change.number), topic, *sides, time, "sure" if is_sure else "unsure", status),
-            change,
-        )
+        name, time = Id("change", change.number), rows[change.new].time
+        yield ValueChange(name, topic, *sides, time, "sure" if is_sure else "unsure", status), change
 
 
 def list_fact_changes(
     reader: FactReader, periods: list[ValuePeriod], excluded: Container[bytes] = ()
 ) -> Iterator[ValueChange]:
-    """Those that the statements in `besides` made are left out."""
+    """Yield a change for each fact that has ended or is in doubt, unless an `excluded` statement ended it."""
     tx = reader.tx
-    for stored, fact in zip(periods, reader.build_facts(periods), strict=True):
-        if fact.valid_until and stored.has_ended(reader.at):
-            endings = (one for one in observations.by_fact(tx, stored.number) if one.act in ("retract", "end"))
-            by = observations.by_gid(tx, stored.successor) if stored.successor else next(endings, None)
-            if by and by.gid not in excluded and (by.target or b"") not in excluded:
-                yield ValueChange(
-                    fact.id,
-                    fact_topic(fact),
-                    _old_side(reader, fact),
-                    _new_side(reader, by),
-                    fact.valid_until,
-                    "sure",
-                    "accepted",
-                )
-        elif by := next(iter(statements_casting_doubt(reader, stored)[::-1]), None) if fact.doubts else None:
-            new = _new_side(reader, by)
-            yield ValueChange(
-                fact.id, fact_topic(fact), _old_side(reader, fact), new, fact.doubts[0].time, "unsure", "open"
-            )
+    for period, fact in zip(periods, reader.build_facts(periods), strict=True):
+        if fact.valid_until and period.has_ended(reader.at):
+            endings = (other for other in observations.by_fact(tx, period.number) if other.act in ("retract", "end"))
+            cause = observations.by_gid(tx, period.successor) if period.successor else next(endings, None)
+            if cause and cause.gid not in excluded and (cause.target or b"") not in excluded:
+                old, new = _old_side(reader, fact), _new_side(reader, cause)
+                yield ValueChange(fact.id, fact_topic(fact), old, new, fact.valid_until, "sure", "accepted")
+        elif fact.doubts and (doubting := statements_casting_doubt(reader, period)):
+            old, new = _old_side(reader, fact), _new_side(reader, doubting[-1])
+            yield ValueChange(fact.id, fact_topic(fact), old, new, fact.doubts[0].time, "unsure", "open")
 
 
 def statements_casting_doubt(reader: FactReader, fact: ValuePeriod) -> list[Observation]:
-    """The later statements that put it in doubt, in order."""
+    """Return the later statements that put the fact in doubt, oldest first."""
     return list(filter(None, (observations.by_gid(reader.tx, gid) for gid in reader.doubting_statement_ids(fact))))
 
 
 def fact_topic(fact: Fact) -> str:
-    owner = (
-        ""
-        if fact.subject in (None, *FIRST_PERSON_SUBJECTS)
-        else subject_display_name(fact.subject).replace(f"{USER}'s", "your") + ", "
-    )
-    return _capitalise_first(owner + (fact.attribute or "note"))
+    topic = fact.attribute or "note"
+    if fact.subject not in (None, *FIRST_PERSON_SUBJECTS):
+        topic = subject_display_name(fact.subject).replace(f"{USER}'s", "your") + ", " + topic
+    return _capitalise_first(topic)
 
 
 def _is_a_fact(reader: FactReader, side: SourcedValue) -> bool:
-    """Two facts have been judged already, and the user may have undone that."""
     number = side.source.id.number
     periods = facts.by_chunks(reader.tx, [number]).get(number, [])
     wordings = observations.by_numbers(reader.tx, [fact.wording for fact in periods]).values()
@@ -130,10 +114,8 @@ def _old_side(reader: FactReader, fact: Fact) -> SourcedValue:
 
 def _new_side(reader: FactReader, observation: Observation) -> SourcedValue:
     chunk = observations.chunk_numbers(reader.tx, [observation.number])[observation.number]
-    return SourcedValue(
-        observation.value if observation.act in ("state", "confirm") else None,
-        _source(reader, chunk, observation.sentence),
-    )
+    value = observation.value if observation.act in ("state", "confirm") else None
+    return SourcedValue(value, _source(reader, chunk, observation.sentence))
 
 
 def _source(reader: FactReader, number: int, sentence: str) -> CitedSource:
@@ -145,9 +127,8 @@ def _passage_side(chunk: Chunk, span: CharOffsets, has_ended: bool) -> SourcedVa
     sentences = [sentence for sentence in sentence_spans(chunk.text) if _overlap(sentence, span)] or [span]
     start = max(sentences[0][0], span[0] - _MAX_QUOTE_CHARACTERS // 2)
     quote = chunk.text[start : min(sentences[-1][1], span[1] + _MAX_QUOTE_CHARACTERS // 2)].strip()
-    return SourcedValue(
-        None if has_ended else " ".join(chunk.text[slice(*span)].split()), CitedSource(**vars(chunk), quote=quote)
-    )
+    value = None if has_ended else " ".join(chunk.text[slice(*span)].split())
+    return SourcedValue(value, CitedSource(**vars(chunk), quote=quote))
 
 
 def _topic(chunk: Chunk, span: CharOffsets) -> str:

@@ -1,4 +1,4 @@
-"""A change in words: "Rent: £825 → £870, from Harjit Dhillon's mail of 29 Jul 2025"."""
+"""Format a change for display: "Rent: £825 → £870, from Harjit Dhillon's mail of 29 Jul 2025"."""
 
 from stilltrue.observations import USER
 from stilltrue.results.changes import SourcedValue, ValueChange
@@ -10,7 +10,7 @@ _MAX_QUOTE_CHARACTERS = 80
 
 
 def format_change_value(side: SourcedValue, *, is_new: bool) -> str:
-    """A note has no value, so its words stand for one."""
+    """Return the value, or a short quotation for a note or an ending, which have no value."""
     if side.value:
         return side.value
     quote = " ".join(side.source.quote.split())

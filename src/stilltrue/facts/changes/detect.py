@@ -1,4 +1,4 @@
-"""Look through the chunks that have come, a few at a time, for passages that change an earlier one."""
+"""Scan new chunks, a batch at a time, for passages that change an earlier passage."""
 
 import math
 import re
@@ -26,25 +26,25 @@ from stilltrue.store.index import vectors
 from stilltrue.text.terms import content_terms, split_words
 from stilltrue.text.value_kinds import NUMERIC_KINDS, is_same_value, magnitude_similarity, value_kind_flags
 
-# Chosen on the calibration lives. Over two in three of what is listed is real, and nine in ten of what is sure.
+# Chosen on the calibration data. Over two in three listed changes are real, and nine in ten of the sure changes.
 MIN_LISTED_PROBABILITY, MIN_SURE_PROBABILITY = 0.4, 0.8
-# The model reads this many earlier passages for each later one, if they have at least these log odds.
+# For each later passage the model reads up to this many earlier passages, each with at least these log odds.
 MAX_EARLIER_PASSAGES, MIN_EARLIER_PASSAGE_LOGIT = 4, -4.5
 _BATCH_SIZE = 16
 _MIN_MAGNITUDE_SIMILARITY = 0.6
-# An old chunk that comes late has this many of the later ones looked at again.
+# When an old chunk arrives late, this many later chunks are scanned again.
 _MAX_REVISITED = 3
-# Fetched values change as facts do, and a calendar's events are moved in their own file.
+# Changes of fetched values are tracked as facts, and a calendar event is moved in its own file.
 _EXCLUDED_KINDS = ("place", "fetched", "event")
 
 
 def detect_changes(context: Context, seconds: float | None, progress: ProgressCallback | None) -> ChangeScanStatus:
-    """It goes on from where any process left off, and judges waiting statements first. It works in every scope."""
+    """Judge pending statements, then scan pending chunks in every scope, resuming where any process left off."""
     extractor, model_version = ClaimExtractor(context, progress), context.statement_model.published.adapter_digest
     deadline = math.inf if seconds is None else time.monotonic() + seconds
     while extractor.judge_pending(old_notes=True, limit=_BATCH_SIZE) and time.monotonic() < deadline:
         pass
-    notes, total = extractor.notes, None
+    notes, total = list(extractor.notes), None
     while True:
         with context.database.read() as tx:
             pending = passage_changes.count_pending_chunks(tx, model_version)
@@ -57,50 +57,46 @@ def detect_changes(context: Context, seconds: float | None, progress: ProgressCa
         try:
             _process_batch(context, extractor.load_model(), model_version)
         except LocalModelError as error:
-            notes = [*notes, f"Only changes of facts are listed. {error}"]
+            notes.append(f"Only changes of facts are listed. {error}")
             break
     if is_unembedded and context.settings.get("embedder.model") == "none":
-        notes = [*notes, "Only changes of facts are listed, since the setting embedder.model is `none`."]
+        notes.append("Only changes of facts are listed, since the setting embedder.model is `none`.")
     elif is_unembedded:
-        notes = [
-            *notes,
-            "Text is looked through once it is embedded. If no import is running, run `stilltrue reindex --missing`.",
-        ]
+        notes.append(
+            "Text is looked through once it is embedded. If no import is running, run `stilltrue reindex --missing`."
+        )
     return ChangeScanStatus(pending, notes)
 
 
 def candidate_changes(
     tx: Transaction, index: ChunkVectorIndex, model: StatementModel, chunk: Chunk, own_names: str
 ) -> Iterator[tuple[list[PassageChange], dict[str, list[float]]]]:
-    """For each of its windows that is worded as a change: what it may change, and the features of each."""
+    """For each window of the chunk that is worded as a change, yield the possible changes and their features."""
     spans = earlier_passages.change_worded_spans(chunk)
-    olds = (
-        [
-            pair
-            for pair in earlier_passages.rank_earlier_chunks(tx, index, chunk, MAX_EARLIER_PASSAGES)
-            if pair[1] >= MIN_EARLIER_PASSAGE_LOGIT
-        ]
-        if spans
-        else []
-    )
-    kinds = passage_changes.document_kinds(tx, [one.id.number for one in (chunk, *(old for old, _ in olds))])
-    own = kinds.get(chunk.id.number)
-    # Two statements are judged as facts.
-    barred = (*_EXCLUDED_KINDS, "statement") if own == "statement" else _EXCLUDED_KINDS
-    olds = [pair for pair in olds if own not in _EXCLUDED_KINDS and kinds.get(pair[0].id.number) not in barred]
-    for span in spans if olds else ():
-        new, passages = earlier_passages.windows_to_compare(tx, chunk, span, [old for old, _ in olds], own_names)
-        read = [
-            (old, model.detect_change(new.text, old.text), logit)
-            for old, (_, logit) in zip(passages, olds, strict=True)
-        ]
-        read = [(old, its, logit) for old, its, logit in read if _values_differ(new, old, its)]
-        if read:
-            rows = [_features(new, old, its, logit, [other for _, other, _ in read]) for old, its, logit in read]
-            yield (
-                [_make_passage_change(new, old, its) for old, its, _ in read],
-                {name: [row[name] for row in rows] for name in rows[0]},
-            )
+    if not spans or not (earlier := _comparable_earlier_chunks(tx, index, chunk)):
+        return
+    for span in spans:
+        new, windows = earlier_passages.windows_to_compare(tx, chunk, span, [old for old, _ in earlier], own_names)
+        compared = []
+        for old, (_, logit) in zip(windows, earlier, strict=True):
+            prediction = model.detect_change(new.text, old.text)
+            if _values_differ(new, old, prediction):
+                compared.append((old, prediction, logit))
+        if compared:
+            predictions = [prediction for _, prediction, _ in compared]
+            rows = [_features(new, old, prediction, logit, predictions) for old, prediction, logit in compared]
+            changes = [_make_passage_change(new, old, prediction) for old, prediction, _ in compared]
+            yield changes, {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def _comparable_earlier_chunks(tx: Transaction, index: ChunkVectorIndex, chunk: Chunk) -> list[tuple[Chunk, float]]:
+    ranked = earlier_passages.rank_earlier_chunks(tx, index, chunk, MAX_EARLIER_PASSAGES)
+    likely = [(old, logit) for old, logit in ranked if logit >= MIN_EARLIER_PASSAGE_LOGIT]
+    kinds = passage_changes.document_kinds(tx, [chunk.id.number, *(old.id.number for old, _ in likely)])
+    kind = kinds.get(chunk.id.number)
+    # Two remembered statements are compared by the judge instead.
+    excluded = (*_EXCLUDED_KINDS, "statement") if kind == "statement" else _EXCLUDED_KINDS
+    return [pair for pair in likely if kind not in _EXCLUDED_KINDS and kinds.get(pair[0].id.number) not in excluded]
 
 
 def _process_batch(context: Context, model: StatementModel, model_version: str) -> None:
@@ -109,32 +105,28 @@ def _process_batch(context: Context, model: StatementModel, model_version: str) 
     if backlog is None:
         return
     found: list[PassageChange] = []
+    own_names = context.settings.get("user.name")
     with context.database.read() as tx:
         numbers, space = passage_changes.next_chunks_in_range(tx, backlog, _BATCH_SIZE), vectors.get_embedding_space(tx)
         if space:
             index = ChunkVectorIndex(*context.searcher.load_columns_and_bits(tx, space), space.dimensions)
             with tx.as_owner():
                 for chunk in _with_later_neighbours(tx, index, backlog, numbers):
-                    for changes, features in candidate_changes(
-                        tx, index, model, chunk, context.settings.get("user.name")
-                    ):
-                        least = MIN_LISTED_PROBABILITY * np.array(
-                            _may_change_remembered_number(tx, chunk, changes, features)
-                        )
-                        found += _best_change_per_value(
-                            changes, np.maximum(load_scorer("change")(features), least).tolist()
-                        )
+                    for changes, features in candidate_changes(tx, index, model, chunk, own_names):
+                        flagged = _may_change_remembered_number(tx, chunk, changes, features)
+                        floor = MIN_LISTED_PROBABILITY * np.array(flagged)
+                        probabilities = np.maximum(load_scorer("change")(features), floor)
+                        found += _best_change_per_value(changes, probabilities.tolist())
+    last_pending = numbers[-1] - 1 if len(numbers) == _BATCH_SIZE else backlog.after
     with context.database.write() as tx:
         passage_changes.add(tx, found)
-        passage_changes.shrink_pending_range(
-            tx, backlog, numbers[-1] - 1 if len(numbers) == _BATCH_SIZE else backlog.after
-        )
+        passage_changes.shrink_pending_range(tx, backlog, last_pending)
 
 
 def _with_later_neighbours(
     tx: Transaction, index: ChunkVectorIndex, backlog: PendingChunkRange, numbers: list[int]
 ) -> list[Chunk]:
-    """Old material arrives late, and a chunk that was looked at before may change it."""
+    """Fetch the chunks, plus similar chunks that are dated later but were scanned before these arrived."""
     times, revisited = index.columns["time"], set[int]()
     numbers = [number for number in numbers if number < len(times)]
     for number in numbers:
@@ -142,20 +134,18 @@ def _with_later_neighbours(
         pool, cosines = earlier_passages.nearest_chunks(tx, index, number, later)
         nearest = chunks.fetch(tx, pool.tolist())
         ranked = [neighbour for neighbour in pool[np.argsort(np.negative(cosines))].tolist() if neighbour in nearest]
-        revisited.update(
-            [neighbour for neighbour in ranked if earlier_passages.change_worded_spans(nearest[neighbour])][
-                :_MAX_REVISITED
-            ]
-        )
+        changing = [neighbour for neighbour in ranked if earlier_passages.change_worded_spans(nearest[neighbour])]
+        revisited.update(changing[:_MAX_REVISITED])
     return list(chunks.fetch(tx, [*numbers, *revisited]).values())
 
 
 def _may_change_remembered_number(
     tx: Transaction, chunk: Chunk, changes: list[PassageChange], features: dict[str, list[float]]
 ) -> list[bool]:
-    """After "My rent is €780", the model cannot tell if a stranger's "the rent will be €815" is the landlord's.
+    """Flag the changes that give a similar figure for a remembered topic. They are listed, at least as unsure.
 
-    So a like figure for the same thing is listed as unsure, unless the text says that the thing is someone else's.
+    After "My rent is €780", the model cannot tell whether a stranger's "the rent will be €815" is from the landlord. A
+    change is not flagged if its text says that the topic is someone else's.
     """
     kinds = passage_changes.document_kinds(tx, [change.old for change in changes])
     olds = chunks.fetch(tx, [change.old for change in changes])
@@ -174,21 +164,19 @@ def _may_change_remembered_number(
 
 
 def _best_change_per_value(changes: list[PassageChange], probabilities: list[float]) -> list[PassageChange]:
-    """One for each new value."""
+    """Keep the likeliest change for each new value."""
     best: dict[tuple[int, int], PassageChange] = {}
     for probability, change in sorted(zip(probabilities, changes, strict=True), reverse=True):
-        if probability >= MIN_LISTED_PROBABILITY and not any(
-            start < change.new_span[1] and change.new_span[0] < end for start, end in best
-        ):
+        is_taken = any(start < change.new_span[1] and change.new_span[0] < end for start, end in best)
+        if probability >= MIN_LISTED_PROBABILITY and not is_taken:
             best[change.new_span] = change._replace(probability=probability)
     return list(best.values())
 
 
 def _values_differ(new: ChunkWindow, old: ChunkWindow, prediction: ChangePrediction) -> bool:
     new_value, old_value = new.text.text[slice(*prediction.new)], old.text.text[slice(*prediction.old)]
-    return bool(new_value.strip() and old_value.strip()) and (
-        prediction.has_ended or not is_same_value(new_value, old_value)
-    )
+    has_both = bool(new_value.strip() and old_value.strip())
+    return has_both and (prediction.has_ended or not is_same_value(new_value, old_value))
 
 
 def _features(
@@ -225,12 +213,6 @@ def _make_passage_change(new: ChunkWindow, old: ChunkWindow, prediction: ChangeP
         return window.start + span[0], window.start + span[1]
 
     is_apart = prediction.topic[1] <= prediction.old[0] or prediction.old[1] <= prediction.topic[0]
-    return PassageChange(
-        *(old.chunk.id.number, new.chunk.id.number),
-        *(
-            in_chunk(old, prediction.old),
-            in_chunk(new, prediction.new),
-            in_chunk(old, prediction.topic) if is_apart else (0, 0),
-        ),
-        *(prediction.has_ended, 0.0),
-    )
+    spans = in_chunk(old, prediction.old), in_chunk(new, prediction.new)
+    topic = in_chunk(old, prediction.topic) if is_apart else (0, 0)
+    return PassageChange(old.chunk.id.number, new.chunk.id.number, *spans, topic, prediction.has_ended, 0.0)

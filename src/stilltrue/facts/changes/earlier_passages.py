@@ -1,6 +1,6 @@
-"""For a passage that is worded as a change, the earlier passages that it is likeliest to change.
+"""For a passage that is worded as a change, find the earlier passages that it most likely changes.
 
-This is following in reverse: it has the same signs, but no question to go by.
+This is `search/successor_chunks.py` in reverse: the features are alike, but there is no query.
 """
 
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from stilltrue.text.sentence_windows import speaker_label, window_heading, windo
 from stilltrue.text.terms import content_terms, split_words
 from stilltrue.text.value_kinds import value_kind_flags
 
-# In log odds. Chosen on the calibration lives, where it lets nine changes in ten through.
+# In log odds. Chosen on the calibration data, where nine changes in ten pass.
 MIN_CHANGE_WORDING_LOGIT = -1.9
 _MAX_WINDOWS = 2
 _NEAREST, _NEAREST_IN_THREAD = 14, 4
@@ -46,24 +46,22 @@ class ChunkWindow:
 
 
 def change_worded_spans(chunk: Chunk) -> list[tuple[int, int]]:
-    """The places of its windows that are, the likeliest first. An assistant only repeats or suggests."""
+    """Return the windows worded as a change, likeliest first. An assistant only repeats or suggests, so has none."""
     if chunk.author == "assistant" or chunk.outdated:
         return []
-    scored = sorted(
-        (change_wording_logit(split_words(chunk.text[slice(*span)])), span) for span in window_spans(chunk.text)
-    )
+    spans = window_spans(chunk.text)
+    scored = sorted((change_wording_logit(split_words(chunk.text[slice(*span)])), span) for span in spans)
     return [span for logit, span in reversed(scored[-_MAX_WINDOWS:]) if logit >= MIN_CHANGE_WORDING_LOGIT]
 
 
 def nearest_chunks(
     tx: Transaction, index: ChunkVectorIndex, number: int, among: BoolArray
 ) -> tuple[ChunkIdArray, ArrayLike]:
-    """The chunks of its scope and of other documents that are nearest to it in meaning, and their cosines."""
+    """Return the chunks nearest in meaning, from other documents of the same scope, with their cosines."""
     columns = index.columns
     _, query = unit_vectors(tx, np.array([number], np.int64), index.dimensions)
-    among = (
-        among & (columns["scope"] == columns["scope"][number]) & (columns["document"] != columns["document"][number])
-    )
+    among = among & (columns["scope"] == columns["scope"][number])
+    among &= columns["document"] != columns["document"][number]
     if not (len(query) and among.any()):
         return np.zeros(0, np.int64), []
     scan = VectorScan(index.bits, query[0], among)
@@ -73,11 +71,10 @@ def nearest_chunks(
 
 
 def earlier_chunks_mask(index: ChunkVectorIndex, number: int) -> BoolArray:
-    """Chunks with one time follow each other only in a thread."""
+    """Mark the chunks that precede this chunk. Equal times are ordered only within a thread."""
     time, thread = index.columns["time"], index.columns["thread"]
-    is_earlier: BoolArray = (time < time[number]) | (
-        (time == time[number]) & (thread == thread[number]) & (np.arange(len(time)) < number)
-    )
+    precedes_in_thread = (thread == thread[number]) & (np.arange(len(time)) < number)
+    is_earlier: BoolArray = (time < time[number]) | ((time == time[number]) & precedes_in_thread)
     return is_earlier
 
 
@@ -105,7 +102,7 @@ def earlier_chunk_features(
 def rank_earlier_chunks(
     tx: Transaction, index: ChunkVectorIndex, chunk: Chunk, count: int
 ) -> list[tuple[Chunk, float]]:
-    """With the log odds of each, the likeliest first."""
+    """Return up to `count` earlier chunks with their log odds, likeliest first."""
     olds, features = earlier_chunk_features(tx, index, chunk)
     logits = load_scorer("antecedent").logits(features).tolist() if olds else []
     return sorted(zip(olds, logits, strict=True), key=lambda pair: -pair[1])[:count]
@@ -114,26 +111,19 @@ def rank_earlier_chunks(
 def windows_to_compare(
     tx: Transaction, later: Chunk, span: tuple[int, int], olds: Sequence[Chunk], own_names: str
 ) -> tuple[ChunkWindow, list[ChunkWindow]]:
-    """The later chunk's window, and of each earlier chunk, the window that is most like it."""
-    threads = chunks.thread_names_of_records(tx, [one.id.number for one in (later, *olds)])
+    """Return the later chunk's window, and the most similar window of each earlier chunk."""
+    threads = chunks.thread_names_of_records(tx, [chunk.id.number for chunk in (later, *olds)])
 
-    def passage(chunk: Chunk, span: tuple[int, int]) -> ChunkWindow:
+    def window(chunk: Chunk, span: tuple[int, int]) -> ChunkWindow:
         title = (chunk.heading or "").rpartition(" › ")[2] or chunk.title or threads.get(chunk.id.number)
         is_users = bool(chunk.author and NameIndex({chunk.author: 1}).user_labels(own_names))
-        return ChunkWindow(
-            chunk,
-            span[0],
-            InputText(chunk.text[slice(*span)], window_heading(speaker_label(chunk.author, is_users), title)),
-        )
+        heading = window_heading(speaker_label(chunk.author, is_users), title)
+        return ChunkWindow(chunk, span[0], InputText(chunk.text[slice(*span)], heading))
 
-    new = passage(later, span)
+    new = window(later, span)
     terms, kinds = content_terms(new.text.text), value_kind_flags(new.text.text)
 
-    def likest(text: str) -> tuple[int, int]:
-        parts = {span: text[slice(*span)] for span in window_spans(text)}
-        return max(
-            parts,
-            key=lambda its: len(terms & content_terms(parts[its])) + 1.5 * bool(kinds & value_kind_flags(parts[its])),
-        )
+    def similarity(old: ChunkWindow) -> float:
+        return len(terms & content_terms(old.text.text)) + 1.5 * bool(kinds & value_kind_flags(old.text.text))
 
-    return new, [passage(old, likest(old.text)) for old in olds]
+    return new, [max((window(old, span) for span in window_spans(old.text)), key=similarity) for old in olds]

@@ -1,7 +1,8 @@
-"""Cut a tagged sentence into what it tells and what it asks, and give each of its claims a sentence of its own."""
+"""Split a tagged sentence into its statement and its question, and word each claim as a sentence of its own."""
 
 import re
-from itertools import groupby, pairwise
+from collections.abc import Iterator
+from itertools import chain, groupby, pairwise
 
 from stilltrue.facts.extract.claims import FactClaim, make_note_claim
 from stilltrue.facts.slots import WE_SUBJECT
@@ -11,20 +12,20 @@ from stilltrue.observations import USER
 from stilltrue.text.terms import content_terms
 
 _CLAUSE_BOUNDARY = re.compile(r"\s*[;,]\s+(?:(?:and|but|so) )?| (?:and|but|so|or|nor|[-–—]) ", re.IGNORECASE)
-# After a joint, this opens a clause that can stand alone.
+# After a clause boundary, these words open a clause that can stand alone.
 _OWN_SUBJECT = re.compile(r"(?:I|we|my|our|the|(?-i:[A-Z]))(?:\b|\w)", re.IGNORECASE)
+_WORD = re.compile(r"\S+")
 _MIN_NOTE_WORDS = 3
 _VERBS = frozenset(("likes", "dislikes", "avoids", "owns", "uses", "speaks", "plays"))
-_POSSESSIVE = "'s "
+
+_TaggedClaim = tuple[FactClaim, TaggedValue]
 
 
 def split_statement_and_question(
     text: str, sentence: CharSpan, tags: TaggedText, values: list[CharSpan]
 ) -> tuple[CharSpan, str, bool]:
-    """The place of its told part, the words that ask, and whether a lead-in comes before what is told."""
-    spans = [
-        (sentence[0] + word.start(), sentence[0] + word.end()) for word in re.finditer(r"\S+", text[slice(*sentence)])
-    ]
+    """Return the span of the statement, the words of the question, and whether a lead-in precedes the statement."""
+    spans = [word.span() for word in _WORD.finditer(text, *sentence)]
     roles = [
         "told" if any(start < span[1] and span[0] < end for start, end in values) else tags.likeliest_role(span)
         for span in spans
@@ -44,56 +45,68 @@ def format_as_sentence(text: str) -> str:
 
 
 def assign_claim_sentences(
-    text: str, statement: CharSpan, stated: list[tuple[FactClaim, TaggedValue]], values: list[CharSpan]
+    text: str, statement: CharSpan, stated: list[_TaggedClaim], values: list[CharSpan]
 ) -> list[FactClaim]:
-    """The claims that state a value, and then a note for each clause that stands alone and has none."""
-    joints = [
-        joint.span()
-        for joint in _CLAUSE_BOUNDARY.finditer(text, *statement)
-        if not any(start < joint.end() and joint.start() < end for start, end in values)
-    ]
+    """Return the claims, each with its own sentence, and then a note for each independent clause with no value."""
+    # A group is a list of values for one slot, as in "I speak Welsh and French".
     groups = [list(group) for _, group in groupby(stated, key=lambda pair: pair[0][:3])]
-    cuts = [joint for joint in joints if re.search(r"\w|;", text[slice(*joint)]) and _OWN_SUBJECT.match(text, joint[1])]
-    lists = [(group[0][1].span[0], group[-1][1].span[1]) for group in groups]
-    cuts = [cut for cut in cuts if not any(start < cut[0] < end for start, end in lists)]
-    for before, after in pairwise(lists):
-        between = [joint for joint in joints if before[1] <= joint[0] and joint[1] <= after[0]]
-        if between and not set(between) & set(cuts):
-            cuts.append(between[-1])
-    edges = [statement[0], *(edge for cut in sorted(cuts) for edge in cut), statement[1]]
     claims, notes = [], []
-    for start, end in zip(edges[::2], edges[1::2], strict=True):
-        own = [(group, span) for group, span in zip(groups, lists, strict=True) if start <= span[0] < end]
-        for place, (group, (first, last)) in enumerate(own):
-            for claim, tagged in group:
-                words = f"{text[start:first]}{text[slice(*tagged.span)]}{text[last:end]}"
-                is_whole = len(own) == 1 and (start == statement[0] or _OWN_SUBJECT.match(words))
-                if len(own) > 1 and not place:  # "I work at Acme as a designer"
-                    words = words[: first - start] + text[slice(*tagged.span)]
-                    is_whole = start == statement[0]
-                elif (
-                    len(own) == 1
-                    and not is_whole
-                    and (opener := re.match(r"(?i)(?:I|we)\b(?! ?['’]| am)", text[statement[0] :]))
-                ):
-                    is_whole = tagged.subject in ("I", "we") and bool(content_terms(text[start:first]))
-                    words = f"{opener[0]} {words}"
-                is_whole = is_whole and words.strip(" .,!") != text[slice(*tagged.span)]
-                claims.append(
-                    claim._replace(sentence=format_as_sentence(words) if is_whole else claim_to_sentence(claim))
-                )
+    for start, end in _split_clauses(text, statement, list(map(_group_span, groups)), values):
+        in_clause = [group for group in groups if start <= _group_span(group)[0] < end]
+        claims += _word_claims(text, statement, (start, end), in_clause)
         has_a_value = any(start <= span[0] < end for span in values)
         if groups and not has_a_value and len(text[start:end].split()) >= _MIN_NOTE_WORDS:
             notes.append(make_note_claim(format_as_sentence(text[start:end])))
     return claims + notes
 
 
+def _group_span(group: list[_TaggedClaim]) -> CharSpan:
+    return group[0][1].span[0], group[-1][1].span[1]
+
+
+def _split_clauses(text: str, statement: CharSpan, groups: list[CharSpan], values: list[CharSpan]) -> list[CharSpan]:
+    """Cut before each clause that has its own subject, and between groups. Never cut inside a value or a group."""
+    boundaries = [
+        match.span()
+        for match in _CLAUSE_BOUNDARY.finditer(text, *statement)
+        if not any(start < match.end() and match.start() < end for start, end in values)
+    ]
+    cuts = [cut for cut in boundaries if re.search(r"\w|;", text[slice(*cut)]) and _OWN_SUBJECT.match(text, cut[1])]
+    cuts = [cut for cut in cuts if not any(start < cut[0] < end for start, end in groups)]
+    for before, after in pairwise(groups):
+        between = [cut for cut in boundaries if before[1] <= cut[0] and cut[1] <= after[0]]
+        if between and not set(between) & set(cuts):
+            cuts.append(between[-1])
+    edges = [statement[0], *chain.from_iterable(sorted(cuts)), statement[1]]
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def _word_claims(
+    text: str, statement: CharSpan, clause: CharSpan, groups: list[list[_TaggedClaim]]
+) -> Iterator[FactClaim]:
+    """Word each claim in the clause's own words where they make a whole sentence, and otherwise from its slot."""
+    start, end = clause
+    for position, group in enumerate(groups):
+        first, last = _group_span(group)
+        for claim, tagged in group:
+            lead, value = text[start:first], text[slice(*tagged.span)]
+            if len(groups) > 1:  # In "I work at Acme as a designer", only the first claim can keep its words.
+                words, is_whole = lead + value, position == 0 and start == statement[0]
+            else:
+                words = lead + value + text[last:end]
+                is_whole = start == statement[0] or bool(_OWN_SUBJECT.match(words))
+                if not is_whole and (pronoun := re.match(r"(?i)(?:I|we)\b(?! ?['’]| am)", text[statement[0] :])):
+                    is_whole = tagged.subject in ("I", "we") and bool(content_terms(lead))
+                    words = f"{pronoun[0]} {words}"
+            is_whole = is_whole and words.strip(" .,!") != value
+            yield claim._replace(sentence=format_as_sentence(words) if is_whole else claim_to_sentence(claim))
+
+
 def claim_to_sentence(claim: FactClaim) -> str:
+    subject = claim.subject.replace(f"{USER}'s ", "my ")
     if claim.attribute in _VERBS:
-        who = {USER: "I", WE_SUBJECT: "We"}.get(claim.subject)
-        verb = claim.attribute.removesuffix("s") if who else claim.attribute
-        return format_as_sentence(f"{who or claim.subject.replace(USER + _POSSESSIVE, 'my ')} {verb} {claim.value}")
-    owner = {USER: "My", WE_SUBJECT: "Our"}.get(claim.subject) or claim.subject.replace(
-        USER + _POSSESSIVE, "my "
-    ) + "'s"
+        pronoun = {USER: "I", WE_SUBJECT: "We"}.get(claim.subject)
+        verb = claim.attribute.removesuffix("s") if pronoun else claim.attribute
+        return format_as_sentence(f"{pronoun or subject} {verb} {claim.value}")
+    owner = {USER: "My", WE_SUBJECT: "Our"}.get(claim.subject, f"{subject}'s")
     return format_as_sentence(f"{owner} {claim.attribute} is {claim.value}")

@@ -1,4 +1,4 @@
-"""What a sentence claims, before it is judged against what is known."""
+"""The claims that are read from a sentence, before they are compared with stored facts."""
 
 from typing import Literal, NamedTuple
 
@@ -8,30 +8,30 @@ from stilltrue.results.search import TimeRange
 class FactClaim(NamedTuple):
     act: Literal["state", "retract"]
     subject: str
-    """Empty for a note, like the attribute."""
+    """Empty for a note, as is the attribute."""
     attribute: str
     value: str | None
     sentence: str = ""
-    """It says this claim alone, so that it stays true when another of the same sentence has ended."""
+    """A sentence with only this claim, so that it stays true when another claim of the original ends."""
     many: bool = False
 
 
 class Sentence(NamedTuple):
-    """One sentence."""
+    """A sentence of a message, with the claims read from it."""
 
     text: str
     claims: list[FactClaim]
     told: str
-    """Its part that tells something, without a lead-in or a question. It may be empty."""
+    """The part that states something, without a lead-in or a question. May be empty."""
     asked: str = ""
     concerns: tuple[str, ...] = ()
-    """The attributes whose values it may change. There are some if it is news."""
+    """The attributes whose values the sentence may change. Never empty if it reports a change."""
     has_lead_in: bool = False
-    """It opens with words such as "remember that"."""
+    """Whether the sentence opens with words such as "remember that"."""
     news: float = 0.0
-    """The probability that it tells of a change."""
+    """The probability that the sentence reports a change."""
     period: TimeRange | None = None
-    """When it says that the change was made."""
+    """When the change happened, if the sentence says so."""
 
 
 def make_note_claim(text: str) -> FactClaim:

@@ -1,4 +1,4 @@
-"""The models that one call uses to read and judge statements, and what the user must be told if one cannot be had."""
+"""Run the models that extract and judge claims during one call, and collect notes for the user if one is missing."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -24,7 +24,7 @@ _REMEMBER_PREFIX = re.compile(r"(?:remember|note): *(\w[^?]*)", re.IGNORECASE)
 
 class ClaimExtractor:
     def __init__(self, context: Context, progress: ProgressCallback | None = None) -> None:
-        """With no `progress`, nobody is waiting to see a download, and none is started."""
+        """Without `progress`, nobody would see a download, so none is started."""
         self.notes: list[str] = []
         self._database, self._loader, self._progress = context.database, context.statement_model, progress
 
@@ -36,7 +36,7 @@ class ClaimExtractor:
     def extract(
         self, text: str, calendar: UserCalendar, speaker: str = USER, *, is_sure_to_tell: bool
     ) -> list[Sentence]:
-        """Without the model, a statement cannot be told from a search, unless it asks to be kept."""
+        """Read the text's claims. Without the model, a possible search is ignored unless it says "remember"."""
         sentences = extract_claims(text, calendar, speaker, self._model_or_none)
         if self.notes and not (is_sure_to_tell or _REMEMBER_REQUEST.fullmatch(text)):
             return []
@@ -47,13 +47,10 @@ class ClaimExtractor:
     def add_llm_claims(
         self, sentences: list[Sentence], get_budget: Callable[[], CallBudget | None], speaker: str = USER
     ) -> tuple[list[Sentence], bool]:
-        """And whether the language model failed."""
+        """Return the sentences with the language model's claims added, and whether that model failed."""
         try:
-            if (
-                llm_claims.sentences_without_claims(sentences)
-                and (budget := get_budget())
-                and (model := self._model_or_none())
-            ):
+            budget = get_budget() if llm_claims.sentences_without_claims(sentences) else None
+            if budget and (model := self._model_or_none()):
                 return llm_claims.add_llm_claims(budget, model, sentences, speaker), False
         except ModelError as error:
             self.notes.append(f"The model could not read your words for facts, so they are kept as a note. {error}")
@@ -61,9 +58,9 @@ class ClaimExtractor:
         return sentences, False
 
     def judge_pending(self, first: Iterable[int] = (), *, old_notes: bool = False, limit: int | None = None) -> int:
-        """The statements that are named, and then up to `most` of the others that wait. Returns how many it judged.
+        """Judge the statements in `first`, then up to `limit` other pending statements. Return the number judged.
 
-        A judgement can make another fact last longer, which then waits in turn.
+        This loops because a judgement can make another fact last longer, which queues that fact again.
         """
         done = self._judge(list(first), old_notes, -1)
         others = 0
@@ -90,4 +87,5 @@ class ClaimExtractor:
 
     def _note_missing_model(self, error: LocalModelError) -> None:
         note = f"Until the statement model is here, only the plainest statements give or replace a fact. {error}"
-        self.notes += [note] * (note not in self.notes)
+        if note not in self.notes:
+            self.notes.append(note)

@@ -1,6 +1,6 @@
-"""A language model proposes slots for the sentences in which the statement model found none.
+"""Ask a language model for the claims of sentences in which the statement model found none.
 
-What code keeps of them is judged like any other claim.
+The proposals that pass validation are judged like any other claim.
 """
 
 import re
@@ -21,31 +21,22 @@ from stilltrue.text.sentence_types import is_first_person
 from stilltrue.text.terms import content_terms, split_words
 
 MAX_SENTENCES = MAX_FACTS = 8
-# A value in a wish, a denial or a question gets less than this from the statement model.
+# The statement model gives less than this probability to a value in a wish, a denial or a question.
 _MIN_VALUE_PROBABILITY = 0.005
-_SCHEMA = prompts.object_schema(
-    facts=prompts.array_schema(
-        prompts.object_schema(
-            quote=STRING_SCHEMA,
-            subject=STRING_SCHEMA,
-            attribute=STRING_SCHEMA,
-            value=STRING_SCHEMA,
-            ended=BOOLEAN_SCHEMA,
-        )
-    )
-)
+_TEXT_FIELDS = ("quote", "subject", "attribute", "value")
+_FACT_SCHEMA = prompts.object_schema(**dict.fromkeys(_TEXT_FIELDS, STRING_SCHEMA), ended=BOOLEAN_SCHEMA)
+_SCHEMA = prompts.object_schema(facts=prompts.array_schema(_FACT_SCHEMA))
 
 
 def sentences_without_claims(sentences: list[Sentence]) -> list[Sentence]:
-    return [sentence for sentence in sentences if not sentence.claims and len(content_terms(sentence.told)) > 1][
-        :MAX_SENTENCES
-    ]
+    unclaimed = [sentence for sentence in sentences if not sentence.claims and len(content_terms(sentence.told)) > 1]
+    return unclaimed[:MAX_SENTENCES]
 
 
 def add_llm_claims(
     budget: CallBudget, model: StatementModel, sentences: list[Sentence], speaker: str
 ) -> list[Sentence]:
-    """`speaker` is whom "I" means."""
+    """Add validated proposals to the sentences that have no claims. `speaker` is who "I" refers to."""
     unclaimed = sentences_without_claims(sentences)
     names = ", ".join(vocabulary.load_toml("vocabulary")["attributes"])
     system = prompts.load_instructions(__package__, "proposals").replace("{attributes}", names)
@@ -57,9 +48,8 @@ def add_llm_claims(
 
     def with_claims(sentence: Sentence) -> Sentence:
         tags = model.tag(sentence.told)
-        found = (
-            _validate_claim(proposal, sentence.told, tags, speaker, budget.model.is_local) for proposal in proposed
-        )
+        is_strict = budget.model.is_local
+        found = (_validate_claim(proposal, sentence.told, tags, speaker, is_strict) for proposal in proposed)
         claims = list(dict.fromkeys(filter(None, found)))
         return sentence._replace(claims=claims, concerns=(*sentence.concerns, *(claim.attribute for claim in claims)))
 
@@ -69,42 +59,36 @@ def add_llm_claims(
 def _validate_claim(
     proposal: Mapping[str, Any], text: str, tags: TaggedText, speaker: str, is_strict: bool
 ) -> FactClaim | None:
-    """The quotation is the speaker's own, the value and the subject are in it, and the statement model allows it.
-
-    A small model makes a fact of anything, so with `is_wary` the sentence must also name the attribute, or the value
-    be a name in a slot of the vocabulary.
-    """
-    quote, subject, attribute, value = (
-        get_text_field(proposal, name) for name in ("quote", "subject", "attribute", "value")
-    )
-    is_ended, found = proposal.get("ended") is True, re.search(re.escape(value), text, re.IGNORECASE)
-    if not (
-        found
-        and content_terms(value)
-        and content_terms(value) <= content_terms(quote)
-        and _is_word_run_in(split_words(quote), split_words(text))
-    ):
+    """Accept a proposal only if its quotation, value and subject are in the text and the statement model agrees."""
+    quote, subject, attribute, value = (get_text_field(proposal, name) for name in _TEXT_FIELDS)
+    is_ended, match = proposal.get("ended") is True, re.search(re.escape(value), text, re.IGNORECASE)
+    if not (match and _is_quoted_from(text, quote, value)) or is_first_person(value):
         return None
-    if not (0 < len(attribute.split()) <= 4 and max(map(len, (subject, attribute, value))) <= 100) or is_first_person(
-        value
-    ):
+    if not 0 < len(attribute.split()) <= 4 or max(map(len, (subject, attribute, value))) > 100:
         return None
-    tagged, is_own = tags.value_at(found.span()), slots.subject_key(subject or USER) in slots.FIRST_PERSON_SUBJECTS
+    tagged = tags.value_at(match.span())
     if not tagged or tagged.probability < _MIN_VALUE_PROBABILITY or tagged.has_ended != is_ended:
         return None
+    if is_strict and not _supports_attribute(text, attribute, value):
+        return None
+    if slots.subject_key(subject or USER) in slots.FIRST_PERSON_SUBJECTS:
+        subject, has_subject = speaker, isinstance(tagged.subject, str)
+    else:
+        terms = content_terms(subject) - {USER}
+        subject, has_subject = people.normalize_subject(subject, speaker), bool(terms) and terms <= content_terms(text)
+    attribute = canonical_attribute(attribute.lower(), value)
+    return FactClaim("retract" if is_ended else "state", subject, attribute, match[0], text) if has_subject else None
+
+
+def _supports_attribute(text: str, attribute: str, value: str) -> bool:
+    """A small model makes a fact of anything, so require the attribute in the text, or a name for a known attribute."""
     known = vocabulary.find_attribute(attribute)
     cues = content_terms(" ".join([attribute, *(known.also + known.asked if known else [])]))
-    if is_strict and cues.isdisjoint(content_terms(text)) and not (known and value[0].isupper()):
-        return None
-    if not (
-        isinstance(tagged.subject, str) if is_own else set() < content_terms(subject) - {USER} <= content_terms(text)
-    ):
-        return None
-    whose = speaker if is_own else people.normalize_subject(subject, speaker)
-    return FactClaim(
-        "retract" if is_ended else "state", whose, canonical_attribute(attribute.lower(), value), found[0], text
-    )
+    return bool(cues & content_terms(text) or (known and value[0].isupper()))
 
 
-def _is_word_run_in(part: list[str], whole: list[str]) -> bool:
-    return bool(part) and f" {' '.join(part)} " in f" {' '.join(whole)} "
+def _is_quoted_from(text: str, quote: str, value: str) -> bool:
+    """Return whether the quotation is a run of the text's words, and contains the value."""
+    terms = content_terms(value)
+    is_in_text = f" {' '.join(split_words(quote))} " in f" {' '.join(split_words(text))} "
+    return is_in_text and bool(terms) and terms <= content_terms(quote)

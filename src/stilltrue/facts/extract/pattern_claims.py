@@ -1,4 +1,4 @@
-"""The plainest statements, which need no model: "I live in Oslo." A sentence must have one of the forms as a whole."""
+"""Read simple statements, such as "I live in Oslo.", without a model. A pattern must match the whole sentence."""
 
 import re
 from functools import cache
@@ -27,31 +27,41 @@ _SPEAKERS = {"I": USER, "The user": USER, "We": WE_SUBJECT}
 
 
 def match_claims(sentence: str) -> list[FactClaim]:
-    text = sentence.replace("’", "'").strip().removesuffix(".").removesuffix(" now")
-    matches = (
-        (pattern.fullmatch(text), attribute)
-        for pattern, attribute in _patterns()
-        if len(text) <= _MAX_SENTENCE_CHARACTERS
-    )
-    match, attribute = next((pair for pair in matches if pair[0]), (None, ""))
-    found = {name: part or "" for name, part in match.groupdict().items()} if match else {}
-    who, named, value, old = found.get("who", "I"), found.get("named", ""), found.get("value", ""), found.get("old")
-    subject, attribute = _SPEAKERS.get(who, who), vocabulary.canonical_attribute_name(attribute.format(named))
-    own = split_words(f"{named} {'' if who in _SPEAKERS else who} {value if value.islower() else ''}")
-    if not value or STOP_WORDS.intersection(own) or vocabulary.word_list("not current").intersection(own):
+    attribute, parts = _match_pattern(sentence.replace("’", "'").strip().removesuffix(".").removesuffix(" now"))
+    who, named, value = parts.get("who", "I"), parts.get("named", ""), parts.get("value", "")
+    if not value or _needs_model(who, named, value):
         return []
-    if (known := vocabulary.find_attribute(named)) and known.is_person:
-        return []  # "My wife is 34" names no wife.
+    subject, attribute = _SPEAKERS.get(who, who), vocabulary.canonical_attribute_name(attribute.format(named))
     if attribute == vocabulary.HOME_ATTRIBUTES[0]:
         if not home_places.is_well_known(value) or (who == "We" and vocabulary.tool_category(value)):
             return []
         subject, attribute = USER if subject == WE_SUBJECT else subject, home_places.home_attribute_for(value)
-    claim = FactClaim("retract" if found.get("ended") else "state", subject, attribute, value, sentence.strip())
-    if old is None:
+    claim = FactClaim("retract" if parts.get("ended") else "state", subject, attribute, value, sentence.strip())
+    if "old" not in parts:
         return [claim]
-    claim = claim._replace(attribute=vocabulary.tool_category(value) or "")
-    is_of_one_sort = claim.attribute and claim.attribute == vocabulary.tool_category(old) and claim.act == "state"
-    return [claim, claim._replace(act="retract", value=old)] if is_of_one_sort else []
+    # "We switched from Jest to Vitest" counts only if both are known tools of one category.
+    category = vocabulary.tool_category(value)
+    if not category or category != vocabulary.tool_category(parts["old"]) or claim.act != "state":
+        return []
+    return [claim._replace(attribute=category), claim._replace(attribute=category, act="retract", value=parts["old"])]
+
+
+def _match_pattern(text: str) -> tuple[str, dict[str, str]]:
+    """Return the attribute and the named groups of the first pattern that matches."""
+    if len(text) <= _MAX_SENTENCE_CHARACTERS:
+        for pattern, attribute in _patterns():
+            if match := pattern.fullmatch(text):
+                return attribute, match.groupdict("")
+    return "", {}
+
+
+def _needs_model(who: str, named: str, value: str) -> bool:
+    """Return whether the matched words suggest that the sentence is less simple than its pattern."""
+    words = split_words(f"{named} {'' if who in _SPEAKERS else who} {value if value.islower() else ''}")
+    if STOP_WORDS.intersection(words) or vocabulary.word_list("not current").intersection(words):
+        return True
+    known = vocabulary.find_attribute(named)
+    return bool(known and known.is_person)  # "My wife is 34" does not give the wife's name.
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Who is meant: "my friend Sam" and "my cousin Sam" are two people, and "my sister" is Ines once she has been named."""
+"""Work out who is meant: "my friend Sam" is not "my cousin Sam", and "my sister" is Ines once she has been named."""
 
 import re
 from functools import cache, cached_property
@@ -18,7 +18,7 @@ class PersonMention(NamedTuple):
 
 
 def normalize_subject(words: str, speaker: str) -> str:
-    """As a subject is stored: "Sam (friend)", "user's sister", "Ana", "book club"."""
+    """Return the subject in its stored form: "Sam (friend)", "user's sister", "Ana", "book club"."""
     words = re.sub(r"(?i)^the |['’]s$", "", " ".join(words.replace(",", " ").split()))
     if (match := _mention_pattern().fullmatch(words)) and speaker == USER:
         relation = _canonical_relation(match["relation"])
@@ -36,57 +36,49 @@ def parse_person(subject: str | None) -> PersonMention:
 
 
 class PersonResolver:
-    """Those whom one scope's facts have named."""
+    """Links names and relations, using the people that one scope's facts mention."""
 
     def __init__(self, tx: Transaction, scope: str) -> None:
         self._tx, self._scope, self._names = tx, scope, dict[str, str | None]()
 
     def name_for_relation(self, relation: str) -> str | None:
-        """If just one has been named. There is always another friend."""
+        """Return the name, if only one person has this relation. A relation such as "friend" never has one name."""
         if relation not in self._names:
             key = subject_key(f"{USER}'s {relation}").partition("'s")[2]
             periods = [fact for fact in facts.in_slot(self._tx, Slot(self._scope, USER, key)) if fact.end is None]
-            names = {
-                fields[2]
-                for fields in observations.subject_attribute_values(
-                    self._tx, [fact.wording for fact in periods]
-                ).values()
-            }
+            stated = observations.subject_attribute_values(self._tx, [fact.wording for fact in periods])
+            names = {value for _, _, value in stated.values()}
             names |= {name for other, name in self._related_people if other == relation and name}
             is_unique = len(set(map(str.casefold, names))) == 1 and relation not in vocabulary.word_list("anyone")
             self._names[relation] = min(names) if is_unique else None
         return self._names[relation]
 
     def person_key(self, subject: str | None) -> str:
-        """The same for each way to name one person."""
+        """Return a key that is the same for each way of referring to one person."""
         relation, name = parse_person(subject)
         name = name or (relation and self.name_for_relation(relation))
         return subject_key(name or subject or "")
 
     def is_about_namesake(self, subject: str | None, text: str) -> bool:
-        """The text has the subject's name only as that of another relation."""
+        """Return whether the text uses the subject's name only for someone with another relation."""
         relation, name = parse_person(subject)
         name = (name or (relation and self.name_for_relation(relation)) or "").casefold()
-        mentions = [
-            mention
-            for mention in _mention_pattern().finditer(text)
-            if name and (mention["name"] or "").casefold() == name
-        ]
-        relations = {relation} if relation else set(self._relations_called(name)) if mentions else set()
-        return bool(relations and mentions) and relations.isdisjoint(
-            _canonical_relation(mention["relation"]) for mention in mentions
-        )
+        mentions = [match for match in _mention_pattern().finditer(text) if (match["name"] or "").casefold() == name]
+        if not (name and mentions):
+            return False
+        relations = {relation} if relation else set(self._relations_called(name))
+        mentioned = {_canonical_relation(match["relation"]) for match in mentions}
+        return bool(relations) and relations.isdisjoint(mentioned)
 
     def is_ambiguous(self, subject: str | None) -> bool:
-        """It is a bare name, and several people have it."""
+        """Return whether the subject is a bare name that several people have."""
         relation, name = parse_person(subject)
-        namesakes = {
-            other for other, its in self._related_people if name and its and subject_key(its) == subject_key(name)
-        }
-        return relation is None and len(namesakes) > 1
+        if relation or not name:
+            return False
+        return len({person.relation for person in self._called(name)}) > 1
 
     def replace_relations_with_names(self, text: str) -> str:
-        """With "my sister" as "Ines"."""
+        """Turn "my sister" into "Ines"."""
 
         def replacement(match: re.Match[str]) -> str:
             name = self.name_for_relation(_canonical_relation(match["relation"]) or "")
@@ -95,40 +87,38 @@ class PersonResolver:
         return _mention_pattern().sub(replacement, text)
 
     def replace_names_with_relations(self, text: str) -> str:
-        """With "Ines" as "my sister"."""
+        """Turn "Ines" into "my sister"."""
         for word in set(re.findall(r"\b[A-Z]\w+", text)):
             for relation in self._relations_called(word):
                 text = re.sub(rf"\b{word}\b", f"my {relation}", self.replace_relations_with_names(text))
         return text
 
-    def subject_keys(self, name: str) -> set[str]:
-        """The keys of the subjects that the name may stand for."""
-        own = normalize_subject(name, USER)
-        relation, name = (
-            parse_person(own)[0],
-            parse_person(own).name or self.name_for_relation(parse_person(own).relation or "") or "",
-        )
-        found = {
-            f"{its} ({other})" for other, its in self._related_people if its and subject_key(its) == subject_key(name)
-        }
-        found = {one for one in found if relation in (None, parse_person(one).relation)}
+    def subject_keys(self, mention: str) -> set[str]:
+        """Return the keys of the subjects that a name or a relation may refer to."""
+        subject = normalize_subject(mention, USER)
+        relation, name = parse_person(subject)
+        name = name or self.name_for_relation(relation or "") or ""
+        people = (person for person in self._called(name) if relation in (None, person.relation))
+        found = {f"{person.name} ({person.relation})" for person in people}
         if name and (relations := self._relations_called(name)) and relation in (None, *relations):
-            found |= {name, *(f"{USER}'s {one}" for one in relations)}
-        return set(map(subject_key, {own, *found}))
+            found |= {name, *(f"{USER}'s {other}" for other in relations)}
+        return set(map(subject_key, {subject, *found}))
+
+    def _called(self, name: str) -> list[PersonMention]:
+        key = subject_key(name)
+        return [person for person in self._related_people if person.name and subject_key(person.name) == key]
 
     def _relations_called(self, name: str) -> list[str]:
-        held = facts.by_numbers(self._tx, facts.search_by_terms(self._tx, [USER, *stemmed_terms(name)], 20)).values()
-        relations = {_canonical_relation(one.slot.attribute) for one in held if one.slot.subject == USER}
-        relations |= {other for other, _ in self._related_people}
-        return sorted(
-            one for one in relations if one and (self.name_for_relation(one) or "").casefold() == name.casefold()
-        )
+        periods = facts.by_numbers(self._tx, facts.search_by_terms(self._tx, [USER, *stemmed_terms(name)], 20)).values()
+        relations = {_canonical_relation(fact.slot.attribute) for fact in periods if fact.slot.subject == USER}
+        relations |= {person.relation for person in self._related_people}
+        names = {relation: self.name_for_relation(relation) or "" for relation in relations if relation}
+        return sorted(relation for relation in names if names[relation].casefold() == name.casefold())
 
     @cached_property
     def _related_people(self) -> set[PersonMention]:
-        return {
-            person for one in facts.subjects_with_a_relation(self._tx, self._scope) if (person := parse_person(one))[0]
-        }
+        people = map(parse_person, facts.subjects_with_a_relation(self._tx, self._scope))
+        return {person for person in people if person.relation}
 
 
 def _canonical_relation(word: str) -> str | None:
@@ -138,11 +128,7 @@ def _canonical_relation(word: str) -> str | None:
 
 @cache
 def _mention_pattern() -> re.Pattern[str]:
-    names = {
-        name
-        for known in vocabulary.attributes_by_key().values()
-        if known.is_person
-        for name in (known.name, *known.also)
-    }
+    attributes = vocabulary.attributes_by_key().values()
+    names = {name for known in attributes if known.is_person for name in (known.name, *known.also)}
     relations = "|".join(sorted(names, key=lambda name: (-len(name), name)))
     return re.compile(rf"(?i:\b(?:(?:my|our) |^)(?P<relation>{relations}))\b(?:,? (?P<name>(?!I\b)[A-Z]\w+|[a-z]+$))?")

@@ -1,1 +1,1 @@
-"""Decide whether a new statement ends an earlier fact that is worded differently."""
+"""Decide whether a new statement ends an earlier fact: `rules` decides for one pair, and `queue` picks the pairs."""

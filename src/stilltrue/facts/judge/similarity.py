@@ -1,4 +1,4 @@
-"""How near in meaning two statements are."""
+"""Compare statements by their embeddings."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from stilltrue.store.index import vectors
 
 
 def observation_cosines(tx: Transaction, origin: int, others: list[int]) -> dict[int, float]:
-    """Between the chunks behind these observations, where they have been embedded."""
+    """Return the cosine between `origin` and each of the other observations whose chunk is embedded."""
     space = vectors.get_embedding_space(tx) if others else None
     if space is None:
         return {}
@@ -18,8 +18,5 @@ def observation_cosines(tx: Transaction, origin: int, others: list[int]) -> dict
     by_chunk = dict(zip(numbers.tolist(), units, strict=True))
     if chunks.get(origin) not in by_chunk:
         return {}
-    return {
-        number: float(by_chunk[chunks[origin]] @ by_chunk[chunks[number]])
-        for number in others
-        if chunks[number] in by_chunk
-    }
+    embedded = {number: by_chunk[chunks[number]] for number in others if chunks[number] in by_chunk}
+    return {number: float(by_chunk[chunks[origin]] @ vector) for number, vector in embedded.items()}

@@ -1,4 +1,4 @@
-"""An entry rule is for one passport, which is part of its attribute: "entry rule (Irish passport)"."""
+"""Match entry rules to passports. The passport is part of a rule's attribute: "entry rule (Irish passport)"."""
 
 import re
 
@@ -25,17 +25,11 @@ def passport_in_attribute(attribute: str | None) -> str | None:
 
 
 def is_for_other_passport(reader: FactReader, attribute: str | None, question: str) -> bool:
-    """Whether it is a rule for a passport that the user is known not to hold, and has not asked about."""
+    """Return whether the rule is for a passport other than those in the question or, if none, the user's own."""
     if not (passport := passport_in_attribute(attribute)):
         return False
-    held = facts.valid_at(reader.tx, USER, "passport", reader.at, _MAX_PASSPORTS)
-    own = [
-        normalize_nationality(value)
-        for _, _, value in observations.subject_attribute_values(reader.tx, [one.wording for one in held]).values()
-    ]
-    asked = [
-        normalize_nationality(word)
-        for word in re.findall(r"(\w+) (?:passport|citizen|national)", question)
-        if word[0].isupper()
-    ]
-    return bool(asked or own) and passport.casefold() not in map(str.casefold, asked or own)
+    periods = facts.valid_at(reader.tx, USER, "passport", reader.at, _MAX_PASSPORTS)
+    stated = observations.subject_attribute_values(reader.tx, [fact.wording for fact in periods])
+    asked = [word for word in re.findall(r"(\w+) (?:passport|citizen|national)", question) if word[0].isupper()]
+    relevant = asked or [value for _, _, value in stated.values()]
+    return bool(relevant) and passport.casefold() not in (normalize_nationality(name).casefold() for name in relevant)

@@ -11,7 +11,7 @@ import numpy as np
 from stilltrue.facts.vocabulary import place_key
 
 TOWNS_FILE = Path(__file__).with_name("towns.npz")
-"""By the hash of a name: its country, hundredths of a degree, and ten times the log of its population, or 0."""
+"""Columns sorted by name hash: country, coordinates in hundredths of a degree, and 10 × ln(population) or 0."""
 _KM_A_DEGREE = 111
 
 
@@ -20,16 +20,16 @@ class Town(NamedTuple):
     latitude: float
     longitude: float
     population: float
-    """A whole country has none."""
+    """0 for a whole country."""
 
     def distance_km(self, other: "Town") -> float:
-        """In kilometres, for places that are near each other."""
+        """Approximate the distance, for places that are near each other."""
         east = (self.longitude - other.longitude) * math.cos(math.radians(self.latitude))
         return _KM_A_DEGREE * math.hypot(east, self.latitude - other.latitude)
 
 
 def find_by_name(name: str) -> list[Town]:
-    """A country, if one has the name, and then the towns from the largest down."""
+    """Return the country with this name, if any, and then the towns with it, largest first."""
     table, key = _table(), name_hash(name)
     rows = range(*(int(table["name"].searchsorted(np.uint32(key), side)) for side in ("left", "right")))
     columns = [table[column] for column in ("country", "latitude", "longitude", "size")]

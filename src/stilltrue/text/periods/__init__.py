@@ -1,4 +1,4 @@
-"""Reads the period that a question names, toward the past."""
+"""Find the period that a text names, such as "last week". An ambiguous phrase is read toward the past."""
 
 import re
 from dataclasses import dataclass
@@ -29,11 +29,11 @@ class PeriodMatch:
     period: TimeRange
     start: int
     end: int
-    """Where the phrase is in the text."""
+    """With `start`, the phrase's offsets in the text."""
 
 
 def find_period(text: str, calendar: UserCalendar, *, certain: bool = False) -> PeriodMatch | None:
-    """The longest phrase that names a period. With `certain`, the whole text is known to be one."""
+    """Return the longest phrase that names a period. With `certain`, the phrase must be the whole text."""
     text = _UP_TO.sub(r"\1____ ", text)
     tokens = list(tokenize(text, GRAMMAR.vocabulary))
     best: PeriodMatch | None = None
@@ -43,11 +43,10 @@ def find_period(text: str, calendar: UserCalendar, *, certain: bool = False) -> 
         for index in range(len(run)):
             for end, expression in parser.parse_at("PERIOD", index).items():
                 first, last = run_start + index, run_start + end
-                fits = (
-                    last - first == len(tokens)
-                    if certain
-                    else is_period_in_context(text, tokens, first, last, expression)
-                )
+                if certain:
+                    fits = last - first == len(tokens)
+                else:
+                    fits = is_period_in_context(text, tokens, first, last, expression)
                 if fits and last - first > longest:
                     where = tokens[first].start, tokens[last - 1].end
                     if period := _to_period(expression, calendar, text[slice(*where)]):
@@ -56,17 +55,15 @@ def find_period(text: str, calendar: UserCalendar, *, certain: bool = False) -> 
 
 
 def find_ambiguous_date(text: str, calendar: UserCalendar) -> str | None:
-    """A date in figures that was not read, because its day or its month could be first."""
-    unclear = (
-        match[0]
-        for match in _FIGURED_DATE.finditer(text)
-        if basic_rules.is_day_month_ambiguous(calendar, int(match[1]), int(match[3]))
-    )
-    return next(unclear, None)
+    """Return a numeric date that was not parsed because either its day or its month could come first."""
+    for match in _FIGURED_DATE.finditer(text):
+        if basic_rules.is_day_month_ambiguous(calendar, int(match[1]), int(match[3])):
+            return match[0]
+    return None
 
 
 def _known_word_runs(tokens: list[PeriodToken]) -> list[tuple[int, list[PeriodToken]]]:
-    """The stretches of words that the grammar knows. Most questions have none worth parsing."""
+    """Return the runs of words that the grammar knows, with their starts. Most queries have none worth parsing."""
     runs, start = [], 0
     for index in range(len(tokens) + 1):
         word = tokens[index].text if index < len(tokens) else ""

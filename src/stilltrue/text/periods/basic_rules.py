@@ -1,4 +1,4 @@
-"""NAMED: a period by itself, such as "yesterday", "3 weeks ago", "March 2024" or "Tuesday last week"."""
+"""Rules for NAMED, a period by itself, such as "yesterday", "3 weeks ago", "March 2024" or "Tuesday last week"."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -23,7 +23,7 @@ from stilltrue.text.periods.spans import (
     yearly_period,
 )
 
-# Also a verb, a person's name, or an abbreviation of something else.
+# These are also verbs, names or other abbreviations, so they need a cue such as "in" or "on".
 _NEEDS_A_CUE = frozenset(
     "march april may june august jan feb mar apr jun jul aug sep oct nov dec mon tue wed weds thu sat sun".split()
 )
@@ -50,32 +50,18 @@ G.add_rule(
     lambda c: fixed_period(LocalTimeSpan(c.relative_span("day", -6).start, c.relative_span("day", -1).end)),
     "the other day",
 )
-G.add_rule(
-    "NAMED",
-    lambda c: fixed_period(c.relative_span("weekend", 0)),
-    "over|at|on|during the weekend",
-    "this? past weekend",
-)
+G.add_rule("NAMED", lambda c: _relative_unit(c, 0, "weekend"), "over|at|on|during the weekend", "this? past weekend")
 G.add_rule("NAMED", lambda c, unit: fixed_period(c.relative_span(unit, -2)), "the? ONE_UNIT before last")
-G.add_rule(
-    "NAMED",
-    lambda c, unit: _unit_to_date(c, unit),
-    "ONE_UNIT -? to -? date",
-    "so far this ONE_UNIT",
-    "earlier this ONE_UNIT",
-)
+G.add_rule("NAMED", lambda c, unit: _unit_to_date(c, unit), "ONE_UNIT -? to -? date")
+G.add_rule("NAMED", lambda c, unit: _unit_to_date(c, unit), "so far this ONE_UNIT", "earlier this ONE_UNIT")
 G.add_rule("NAMED", lambda c: _unit_to_date(c, "year"), "ytd")
 G.add_rule("FEW", lambda _: (2, 3), "a? couple of?")
 G.add_rule("FEW", lambda _: (2, 5), "a? few", "several")
 G.add_rule("FEW", lambda _, count: (count, count), "COUNT")
 G.add_rule("FEW", lambda _, least, most: (least, most) if least < most else None, "COUNT or|to|- COUNT")
 G.add_rule("NAMED", lambda c, few, unit: _last_n_units(c, unit, few[1]), "the|these? last|past|previous FEW UNIT")
-G.add_rule(
-    "NAMED",
-    lambda c, unit: _last_n_units(c, unit, 1),
-    "the|this? past ONE_UNIT",
-    "in|over|during|within|for the last ONE_UNIT",
-)
+G.add_rule("NAMED", lambda c, unit: _last_n_units(c, unit, 1), "the|this? past ONE_UNIT")
+G.add_rule("NAMED", lambda c, unit: _last_n_units(c, unit, 1), "in|over|during|within|for the last ONE_UNIT")
 G.add_rule("NAMED", lambda c: _last_n_units(c, "minute", 30), "the? last|past half an? hour")
 G.add_rule("NAMED", lambda c: _last_n_units(c, "hour", 1), "the? last hour")
 
@@ -95,12 +81,9 @@ def _ago_in_two_units(c: UserCalendar, count: int, unit: str, more: int, finer: 
     return fixed_period(c.span_containing(finer, c.time_ago(unit, count) - UNIT_LENGTHS[finer] * more))
 
 
-G.add_rule(
-    "NAMED",
-    lambda c, years: fixed_period(c.relative_span("month", -12 * years - 6)),
-    "COUNT year|years and a half ago",
-    "COUNT and a half years ago",
-)
+@G.rule("NAMED", "COUNT year|years and a half ago", "COUNT and a half years ago")
+def _years_and_a_half_ago(c: UserCalendar, years: int) -> PeriodExpression:
+    return fixed_period(c.relative_span("month", -12 * years - 6))
 
 
 def _last_n_units(c: UserCalendar, unit: str, count: int) -> PeriodExpression:
@@ -113,7 +96,7 @@ def _unit_to_date(c: UserCalendar, unit: str) -> PeriodExpression:
     return fixed_period(LocalTimeSpan(c.relative_span(unit, 0).start, day_span(c.local_now).end))
 
 
-# What comes round every year. A year beside it fixes it.
+# Periods that recur every year, unless a year is given
 
 G.add_rule("YEARLY", pass_through, "MONTH_NAME")
 G.add_rule("YEARLY", lambda _, month: yearly_period(lambda y: month_span(y, month, 3), weak=True), "the? SEASON")
@@ -192,15 +175,10 @@ def _last_or_next(c: UserCalendar, step: int, expression: PeriodExpression) -> P
 
 # Dates in figures
 
-G.add_rule(
-    "NAMED",
-    lambda _, y, m, d: fixed_period(day_span(datetime(y, m, d))),
-    "FOUR -|/ SMALL -|/ SMALL",
-    "FOUR . TWO . TWO",
-)
-G.add_rule(
-    "NAMED", lambda _, y, m, d: fixed_period(day_span(datetime(y, m, d)), weak=True), "FOUR . SMALL . SMALL"
-)  # Or a version.
+G.add_rule("NAMED", lambda _, y, m, d: fixed_period(day_span(datetime(y, m, d))), "FOUR -|/ SMALL -|/ SMALL")
+G.add_rule("NAMED", lambda _, y, m, d: fixed_period(day_span(datetime(y, m, d))), "FOUR . TWO . TWO")
+# This form may also be a version number.
+G.add_rule("NAMED", lambda _, y, m, d: fixed_period(day_span(datetime(y, m, d)), weak=True), "FOUR . SMALL . SMALL")
 G.add_rule("NAMED", lambda _, year, month: fixed_period(month_span(year, month)), "FOUR -|/ TWO")
 G.add_rule("NAMED", lambda _, month, year: fixed_period(month_span(year, month)), "TWO -|/ FOUR")
 G.add_rule("NAMED", lambda _, year, month: fixed_period(month_span(year, month), weak=True), "FOUR -|/ SMALL")
@@ -216,11 +194,9 @@ def _with_short_year(c: UserCalendar, first: int, mark: str, second: int, short:
 
 @G.rule("NAMED", "SMALL -|/ SMALL")
 def _with_no_year(c: UserCalendar, first: int, second: int) -> PeriodExpression | None:
-    return (
-        None
-        if is_day_month_ambiguous(c, first, second)
-        else replace(_date(*_month_and_day(c, first, "/", second)), weak=True)
-    )
+    if is_day_month_ambiguous(c, first, second):
+        return None
+    return replace(_date(*_month_and_day(c, first, "/", second)), weak=True)
 
 
 def _numeric_date(c: UserCalendar, first: int, mark: str, second: int, year: int) -> PeriodExpression | None:
@@ -247,7 +223,7 @@ G.add_rule("PART", pass_through, "NAMED")
 
 @G.rule("PART", "WEEKDAY of|in? the? NAMED")
 def _weekday_in(c: UserCalendar, weekday: int, expression: PeriodExpression) -> PeriodExpression | None:
-    """Tuesday last week, or Tuesday 3 March."""
+    """Parse "Tuesday last week" or "Tuesday 3 March"."""
     span = expression.latest(c.local_now)
     if span.days == 7:
         return fixed_period(weekly_period(weekday).latest(span.end - DAY))

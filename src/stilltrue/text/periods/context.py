@@ -1,4 +1,4 @@
-"""Whether the words around a phrase let it be a period."""
+"""Decide from the surrounding words whether a phrase really names a period."""
 
 from stilltrue.text.english import STOP_WORDS
 from stilltrue.text.periods.grammar import GRAMMAR
@@ -28,19 +28,22 @@ def is_period_in_context(
     words, (before, after) = [token.text for token in phrase], (token.text for token in around)
     written, beside = ([text[token.start : token.end] for token in part] for part in (phrase, around))
     is_noun_next = bool(after) and after not in STOP_WORDS
-    if (
-        not (phrase[0].opens and phrase[-1].closes)
-        or before in _NOT_ONE_PERIOD
-        or (words[-1].isdigit() and after in _QUANTITIES)  # "in 2000 words"
-        or (words[0] in MONTHS and before in ("29", "30", "31"))  # "31 February"
-        or (after == "of" and words[-1] in _PARTS_OF_OTHER_THINGS)  # "the last week of term"
-        or _may_is_a_verb(written, before, after, is_noun_next)
-        or _is_in_a_title(written, beside)
-    ):
+    if not (phrase[0].opens and phrase[-1].closes) or _belongs_to_neighbour(words, before, after):
+        return False
+    if _may_is_a_verb(written, before, after, is_noun_next) or _is_in_a_title(written, beside):
         return False
     if _is_bare_ordinal(words):  # "on the 3rd", but neither "on the 3rd floor" nor "in the first"
         return not is_noun_next and after != "of" and (words[0] != "the" or before in _CUES_FOR_ORDINALS)
     return not expression.weak or before in (_CUES_FOR_FIGURES if words[-1][0].isdigit() else _CUES)
+
+
+def _belongs_to_neighbour(words: list[str], before: str, after: str) -> bool:
+    return (
+        before in _NOT_ONE_PERIOD  # "every Monday"
+        or (words[-1].isdigit() and after in _QUANTITIES)  # "in 2000 words"
+        or (words[0] in MONTHS and before in ("29", "30", "31"))  # "31 February"
+        or (after == "of" and words[-1] in _PARTS_OF_OTHER_THINGS)  # "the last week of term"
+    )
 
 
 def _may_is_a_verb(written: list[str], before: str, after: str, is_noun_next: bool) -> bool:
@@ -54,7 +57,7 @@ def _may_is_a_verb(written: list[str], before: str, after: str, is_noun_next: bo
 
 
 def _is_in_a_title(written: list[str], beside: list[str]) -> bool:
-    """In "USA Today", a word that needs no capital has one, and so has the word beside it."""
+    """Detect a title such as "USA Today": the word has a needless capital, and so has its neighbour."""
     opens_the_text = not beside[0] and len(written) == 1
     is_name_beside = any(word[:1].isupper() and word.lower() not in STOP_WORDS for word in beside)
     return is_name_beside and not opens_the_text and not _TITLE_WORDS.isdisjoint(written)

@@ -1,4 +1,4 @@
-"""The grammar of periods and its words. `named`, `parts` and `ranges` each add one level of rules."""
+"""The grammar of periods and its terminals. `basic_rules`, `subperiod_rules` and `range_rules` add the rules."""
 
 from stilltrue.text.periods import tokens
 from stilltrue.text.periods.number_rules import add_number_rules

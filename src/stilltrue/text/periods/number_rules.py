@@ -18,7 +18,7 @@ def pass_through(_: UserCalendar, value: object) -> object:
 
 
 def expand_two_digit_year(calendar: UserCalendar, short: int) -> int:
-    """A year of two figures is the last that ended so, or the next one."""
+    """Return the latest year, up to next year, that ends in these two digits."""
     return calendar.local_now.year + 1 - (calendar.local_now.year + 1 - short) % 100
 
 

@@ -27,7 +27,7 @@ class Grammar:
         self.vocabulary.update(values)
 
     def add_rule(self, symbol: str, action: RuleAction, *patterns: str) -> None:
-        """The action is given the calendar, then the values of the pattern's symbols."""
+        """Add a rule for each pattern. The action receives the calendar, then the values of the pattern's symbols."""
         for pattern in patterns:
             items: list[PatternItem] = []
             for item in pattern.split():
@@ -37,7 +37,7 @@ class Grammar:
             self.rules[symbol].append((items, action))
 
     def rules_starting_with(self, symbol: str, word: str) -> list[GrammarRule]:
-        """The symbol's rules that could start with this word. Most words rule out nearly all."""
+        """Return the symbol's rules that could start with this word. Most words rule out nearly all."""
         if word not in self.vocabulary:
             return self._filter_rules(symbol, word)
         if (symbol, word) not in self._rules_by_first_word:
@@ -73,7 +73,7 @@ class GrammarParser:
         self._memo: dict[tuple[str, int], dict[int, Any]] = {}
 
     def parse_at(self, symbol: str, index: int) -> dict[int, Any]:
-        """Each place where the symbol could end, with its value. Of two rules that end alike, the first wins."""
+        """Map each index where the symbol could end to its value. If two rules end at one index, the first wins."""
         if index >= len(self._words):
             return {}
         if terminal := self._grammar.terminals.get(symbol):

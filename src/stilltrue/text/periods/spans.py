@@ -35,13 +35,13 @@ class LocalTimeSpan:
 
 @dataclass(frozen=True)
 class PeriodExpression:
-    """What a phrase could mean. "March" comes round every year, and "March 2024" is fixed."""
+    """A parsed phrase, before it is tied to a date. "March" recurs every year, and "March 2024" is fixed."""
 
     latest: Callable[[datetime], LocalTimeSpan]
-    """Its last occurrence that starts by a given time. A fixed one ignores the time."""
+    """Returns the last occurrence that starts by the given time. A fixed period ignores the time."""
     recurs: bool = False
     weak: bool = False
-    """It is a period only after a word such as "in" or "on"."""
+    """Whether the phrase counts as a period only after a word such as "in" or "on"."""
 
 
 def fixed_period(span: LocalTimeSpan, *, weak: bool = False) -> PeriodExpression:
@@ -86,27 +86,27 @@ def month_span(year: int, first: int, count: int = 1) -> LocalTimeSpan:
 
 @dataclass(frozen=True)
 class UserCalendar:
-    """The present, and the user's habits."""
+    """The current time, and the user's zone and date conventions."""
 
     present: datetime
     zone: tzinfo
     week_start: int = 0
     date_order: str = "auto"
     looks_ahead: bool = False
-    """Whether "Monday" is the coming one."""
+    """Whether "Monday" means the coming Monday."""
 
     @property
     def local_now(self) -> datetime:
         return self.time_ago("minute", 0)
 
     def time_ago(self, unit: str, count: int) -> datetime:
-        """Hours and minutes are time that has passed. Longer units follow the wall clock."""
+        """Go back in elapsed time for hours and minutes, and by the wall clock for longer units."""
         elapsed = timedelta(minutes=count * {"minute": 1, "hour": 60}.get(unit, 0))
         local = (self.present - elapsed).astimezone(self.zone).replace(tzinfo=None)
         return local if unit in ("minute", "hour") else local - UNIT_LENGTHS[unit] * count
 
     def span_containing(self, unit: str, moment: datetime) -> LocalTimeSpan:
-        """The day, week, month and so on that holds a moment. For a weekend, the last that has begun."""
+        """Return the day, week, month and so on that contains a moment. For a weekend, the last that has begun."""
         match unit:
             case "minute" | "hour":
                 return LocalTimeSpan(moment - timedelta(minutes=30), moment + timedelta(minutes=30))
@@ -125,13 +125,13 @@ class UserCalendar:
         return month_span(moment.year // 10 * 10, 1, 120)
 
     def relative_span(self, unit: str, count: int) -> LocalTimeSpan:
-        """This one for 0, the last for -1, the next for 1."""
+        """Return the current day, week and so on for 0, the previous for -1, and the next for 1."""
         if unit == "weekend" and (count < 0 or (count == 0 and self.looks_ahead)) and self.local_now.weekday() < 5:
             count += 1
         return self.span_containing(unit, self.time_ago(unit, -count))
 
     def resolve(self, expression: PeriodExpression) -> LocalTimeSpan:
-        """Toward the past. Nobody calls today "Tuesday", so a weekday is an earlier one."""
+        """Pick the occurrence that is meant, by default the last. Today's weekday means a week ago, not today."""
         span = expression.latest(self.local_now)
         if self.looks_ahead:
             coming = (expression.latest(self.local_now + DAY * later) for later in (0, 7, 31, 366))
@@ -143,7 +143,7 @@ class UserCalendar:
         return span
 
     def span_between(self, first: PeriodExpression, last: PeriodExpression) -> LocalTimeSpan:
-        """The latest and shortest span from one to the other that has begun. Each may lend the other a month."""
+        """Return the latest, shortest range from `first` to `last` that has begun. Either may supply the month."""
         end = last.latest(self.local_now + DAY * 366)
         while last.recurs and first.recurs and first.latest(end.start).start > self.local_now:
             end = last.latest(end.start - DAY)

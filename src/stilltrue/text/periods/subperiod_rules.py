@@ -1,21 +1,13 @@
-"""PART: a part of a period or one beside it, such as "late May" or "the week after Easter"."""
+"""Rules for PART, a part of a period or a period next to it, such as "late May" or "the week after Easter"."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 
+from stilltrue.text.periods import spans
 from stilltrue.text.periods.grammar import GRAMMAR as G
 from stilltrue.text.periods.number_rules import pass_through
-from stilltrue.text.periods.spans import (
-    DAY,
-    UNIT_LENGTHS,
-    LocalTimeSpan,
-    PeriodExpression,
-    UserCalendar,
-    day_span,
-    fixed_period,
-    weekly_period,
-)
+from stilltrue.text.periods.spans import DAY, UNIT_LENGTHS, LocalTimeSpan, PeriodExpression, UserCalendar, fixed_period
 
 G.add_rule("WHOLE", pass_through, "PART")
 G.add_rule("WHOLE", lambda c, unit: fixed_period(c.relative_span(unit, 0)), "the ONE_UNIT")
@@ -26,7 +18,7 @@ G.add_rule("PLACE", lambda _: -1, "last|final")
 def _derive_subperiod(
     expression: PeriodExpression, derive: Callable[[LocalTimeSpan], LocalTimeSpan]
 ) -> PeriodExpression:
-    """It recurs as its parent does, so "late May", asked on 2 May, is last year's."""
+    """Build a part that recurs as its parent does, so that "late May", asked on 2 May, is last year's."""
 
     def latest(limit: datetime) -> LocalTimeSpan:
         parent = expression.latest(limit)
@@ -69,7 +61,7 @@ def _nth_unit(
 
     def cut(span: LocalTimeSpan) -> LocalTimeSpan:
         if unit == "weekend":
-            return day_span(_nth_weekday(span, place, 5).start, 2)
+            return spans.day_span(_nth_weekday(span, place, 5).start, 2)
         start = span.end - length if place < 0 else span.start + length * (place - 1)
         if not span.start <= start < span.end or count == 0:
             raise ValueError("no such part")
@@ -87,7 +79,7 @@ G.add_rule("PART", lambda c, day, whole: _nth_unit(c, day, None, "day", whole), 
 
 
 def _nth_weekday(span: LocalTimeSpan, place: int, weekday: int) -> LocalTimeSpan:
-    found = weekly_period(weekday).latest(span.end - DAY if place < 0 else span.start + DAY * (7 * place - 1))
+    found = spans.weekly_period(weekday).latest(span.end - DAY if place < 0 else span.start + DAY * (7 * place - 1))
     if not span.start <= found.start < span.end:
         raise ValueError("no such day")
     return found
@@ -95,12 +87,11 @@ def _nth_weekday(span: LocalTimeSpan, place: int, weekday: int) -> LocalTimeSpan
 
 @G.rule("PART", "the? ONE_UNIT of|starting|beginning|commencing|ending on? PART")
 def _containing_unit(c: UserCalendar, unit: str, expression: PeriodExpression) -> PeriodExpression | None:
-    """The week of 4 May, or the month of May."""
+    """Parse "the week of 4 May" or "the month of May"."""
     span = c.resolve(expression)
     # The weekend of a Friday is the one that it leads into.
-    containing = c.span_containing(
-        unit, span.start + DAY * (5 - span.start.weekday()) * (unit == "weekend" and span.start.weekday() < 5)
-    )
+    days_ahead = max(5 - span.start.weekday(), 0) if unit == "weekend" else 0
+    containing = c.span_containing(unit, span.start + DAY * days_ahead)
     return fixed_period(containing) if containing.days >= span.days else None
 
 
@@ -109,11 +100,9 @@ def _adjacent_unit(c: UserCalendar, unit: str, side: int, expression: PeriodExpr
     span = c.resolve(expression)
     if unit == "weekend":
         return fixed_period(c.span_containing(unit, span.start - DAY * 2 if side < 0 else span.end + DAY * 6))
-    return fixed_period(
-        LocalTimeSpan(span.start - UNIT_LENGTHS[unit], span.start)
-        if side < 0
-        else LocalTimeSpan(span.end, span.end + UNIT_LENGTHS[unit])
-    )
+    if side < 0:
+        return fixed_period(LocalTimeSpan(span.start - UNIT_LENGTHS[unit], span.start))
+    return fixed_period(LocalTimeSpan(span.end, span.end + UNIT_LENGTHS[unit]))
 
 
 @G.rule("PART", "COUNT UNIT SIDE PART")
@@ -121,4 +110,4 @@ def _offset(c: UserCalendar, count: int, unit: str, side: int, expression: Perio
     return fixed_period(c.span_containing(unit, c.resolve(expression).start + UNIT_LENGTHS[unit] * (count * side)))
 
 
-G.add_rule("PART", lambda c, count, unit: fixed_period(day_span(c.time_ago(unit, count))), "COUNT UNIT ago today")
+G.add_rule("PART", lambda c, count, unit: fixed_period(spans.day_span(c.time_ago(unit, count))), "COUNT UNIT ago today")

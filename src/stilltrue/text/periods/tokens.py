@@ -1,4 +1,4 @@
-"""A question as the words, numbers and marks that the grammar of periods reads."""
+"""Split text into the words, numbers and marks that the grammar of periods reads."""
 
 import re
 from collections.abc import Container, Iterator
@@ -43,7 +43,7 @@ class PeriodToken:
     end: int
     opens: bool = True
     closes: bool = True
-    """A phrase starts and ends only at a space, so "10.0.0.1" and "build-2024" hold no date."""
+    """A phrase may open and close only at a space, so that "10.0.0.1" and "build-2024" contain no date."""
 
 
 def tokenize(text: str, vocabulary: Container[str]) -> Iterator[PeriodToken]:

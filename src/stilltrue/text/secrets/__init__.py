@@ -1,1 +1,1 @@
-"""Finding secrets in text, and masking them. Imports, the screen and every exit use this one detector."""
+"""Find and mask secrets in text. Imports, screen capture and all outgoing text share this detector."""

@@ -1,4 +1,4 @@
-"""Payment card numbers."""
+"""Find payment card numbers."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The cells under a heading such as "Password", in a Markdown table or in comma-separated text."""
+"""Find the cells under a heading such as "Password", in a Markdown table or in comma-separated text."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _LONGEST_ROW = 500
 
 
 def find(text: str, offsets: list[int]) -> Iterator[tuple[int, int]]:
-    """`places` are those of the words that may head such a column, in order."""
+    """Yield the spans of secret cells. `offsets` are the sorted starts of words that may head such a column."""
     scanned = 0
     for offset in offsets:
         earliest = max(offset - _LONGEST_ROW, 0)
@@ -22,7 +22,7 @@ def find(text: str, offsets: list[int]) -> Iterator[tuple[int, int]]:
         start, scanned = max(text.rfind("\n", earliest, offset) + 1, earliest), end
         separator = max("|\t,;", key=text[start:end].count)
         headings = [text[slice(*span)] for span in _cells(text, start, end, separator)]
-        if len(headings) < 2 or not all(_HEADING.fullmatch(heading_) for heading_ in headings if heading_):
+        if len(headings) < 2 or not all(_HEADING.fullmatch(heading) for heading in headings if heading):
             continue
         rows = []
         for line in _LINE.finditer(text, end):
@@ -40,7 +40,7 @@ def find(text: str, offsets: list[int]) -> Iterator[tuple[int, int]]:
 
 
 def _cells(text: str, start: int, end: int, separator: str) -> list[tuple[int, int]]:
-    """Their spans, without padding and quotation marks."""
+    """Return the spans of a row's cells, without padding and quotation marks."""
     spans = []
     for cell in _cell_pattern(separator).finditer(text, start, end):
         at = cell.start(1) + len(cell[1]) - len(cell[1].lstrip(' "`*'))

@@ -1,4 +1,4 @@
-"""The secrets in a text, and the text without them."""
+"""Find the secrets in a text, and mask them."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -24,7 +24,7 @@ class SecretSpan(NamedTuple):
 
 
 def find_secrets(text: str, context: str = "") -> list[SecretSpan]:
-    """In order and apart. `context` is what stands before the text: a title, a heading, the message that it answers."""
+    """Return sorted, disjoint spans. `context` precedes the text: a title, a heading, or the message it answers."""
     found = [SecretSpan(*span) for span in labelled_secrets.find_labelled_secrets(text, context)]
     found += [SecretSpan(*span, "card") for span in cards.find_card_numbers(text)]
     words = text.split()
@@ -45,15 +45,14 @@ def merge_overlapping(secrets: Iterable[SecretSpan]) -> list[SecretSpan]:
     for secret in sorted(secrets):
         if merged and secret.start <= merged[-1].end:
             last = merged.pop()
-            secret = SecretSpan(
-                last.start, max(last.end, secret.end), min(last.kind, secret.kind, key=_SUREST_FIRST.index)
-            )
+            kind = min(last.kind, secret.kind, key=_SUREST_FIRST.index)
+            secret = SecretSpan(last.start, max(last.end, secret.end), kind)
         merged.append(secret)
     return merged
 
 
 def mask_spans(text: str, secrets: Iterable[SecretSpan], *, keeps_lines: bool = False) -> str:
-    """`secrets` are in order and apart. With `keeps_lines`, the lines after a private key keep their numbers."""
+    """Mask sorted, disjoint spans. With `keeps_lines`, the lines after a private key keep their numbers."""
     parts, at = [], 0
     for start, end, _ in secrets:
         parts += [text[at:start], SECRET_PLACEHOLDER, "\n" * (text.count("\n", start, end) if keeps_lines else 0)]
@@ -65,7 +64,7 @@ def _random_looking_spans(text: str) -> Iterator[tuple[int, int]]:
     for run in _RUN.finditer(text):
         before = text[max(run.start() - 200, 0) : run.start()]
         word = before.rpartition(" ")[2].rpartition("\n")[2]
-        # In an address it is mostly the id of a page, which the link needs.
+        # In a URL's path, a random string is usually the id of a page, which the link needs.
         is_in_path = bool(re.search(r"(?:\w\.|:/?)$", word)) and "/" in run[0] and "?" not in word
         is_an_id = (is_in_path and "hooks" not in word + run[0]) or _ID.match(run[0]) or _BEFORE_AN_ID.search(before)
         if not is_an_id and is_random_looking(run[0]):

@@ -1,4 +1,4 @@
-"""The keys and tokens of known services, by gitleaks' rules. The package secretscreen ships them as a data file."""
+"""Find the keys and tokens of known services with gitleaks' rules, which the package secretscreen ships as data."""
 
 import math
 import re
@@ -15,7 +15,7 @@ from stilltrue.text.secrets.word_shapes import is_hash, is_random_looking
 if TYPE_CHECKING:
     import regex
 
-# The first takes any hash after a word such as "key", and the others any file of that kind. `labels` covers them.
+# The first matches any hash after a word such as "key", and the others any such file. `labelled_secrets` covers them.
 _LEFT_OUT = ("generic-api-key", "kubernetes-secret-yaml", "curl-auth-header", "curl-auth-user")
 MIN_KEY_LENGTH = 16
 # Rules run only around such a word, so most text never loads them.
@@ -56,7 +56,7 @@ def find_api_keys(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _find_by_prefix(word: re.Match[str]) -> Iterator[tuple[int, int]]:
-    """A rule wants the exact length, which a key that was cut short, or one of a newer form, does not have."""
+    """Find a key by its prefix alone. A rule needs the exact length, which a truncated or newer key lacks."""
     for prefix in key_prefix_pattern().finditer(word[0]):
         rest = word[0][prefix.end() : prefix.end() + _REACH]
         longest = max(re.split(r"[-_./:]", rest), key=len)
@@ -67,8 +67,8 @@ def _find_by_prefix(word: re.Match[str]) -> Iterator[tuple[int, int]]:
 
 @cache
 def key_prefix_pattern() -> re.Pattern[str]:
-    """Matches the start of a known service's key."""
-    # Only with a separator, and not a word such as "api-", can a prefix tell a key by itself.
+    """Return a pattern that matches the start of a known service's key."""
+    # A prefix identifies a key only if it has a separator and is not a common word such as "api-".
     prefixes = {
         keyword
         for keyword, rules in _rules().items()
@@ -80,7 +80,7 @@ def key_prefix_pattern() -> re.Pattern[str]:
 
 @cache
 def _rules() -> dict[str, list[_GitleaksRule]]:
-    """By keyword. Importing the package would compile every rule, which takes longer than a search."""
+    """Load the rules by keyword. Importing the package would compile every rule, which takes longer than a search."""
     import tomllib
 
     package = find_spec("secretscreen")
@@ -97,7 +97,7 @@ def _rules() -> dict[str, list[_GitleaksRule]]:
 
 @cache
 def _compile_pattern(pattern: str) -> "regex.Pattern[str]":
-    """They are written for Go, with flags in the middle and POSIX classes, which `re` does not take."""
+    """Compile a rule with `regex`. Rules are written for Go, with inline flags and POSIX classes that `re` rejects."""
     import regex
 
     return regex.compile(pattern.replace(r"\z", r"\Z"))

@@ -1,4 +1,4 @@
-"""The words that name a secret, in a sentence, a heading, a column or a fact's attribute."""
+"""Recognise the words that label a secret, in a sentence, a heading, a column or a fact's attribute."""
 
 import re
 
@@ -23,38 +23,9 @@ _NUMBER = (
 _LABEL = re.compile(rf"(?P<password>{_PASSWORD})|(?P<key>{_KEY})|(?P<number>{_NUMBER})")
 # Looking for these is several times quicker than for the labels.
 _STEMS = (
-    *(
-        "pass",
-        "kennw",
-        "contrase",
-        "wachtw",
-        "lösen",
-        "adgangs",
-        "salas",
-        "hasło",
-        "парол",
-        "密",
-        "パスワ",
-        "비밀",
-        "pw",
-    ),
-    *(
-        "senha",
-        "wifi",
-        "wi-fi",
-        "wi fi",
-        "wlan",
-        "wpa",
-        "network",
-        "phrase",
-        "code",
-        "key",
-        "secret",
-        "token",
-        "credential",
-    ),
-    *("totp", "pin", "cvv", "cvc"),
-)
+    "pass,kennw,contrase,wachtw,lösen,adgangs,salas,hasło,парол,密,パスワ,비밀,pw,senha,wifi,wi-fi,wi fi,wlan,wpa,"
+    "network,phrase,code,key,secret,token,credential,totp,pin,cvv,cvc"
+).split(",")
 
 LABEL_QUALIFIER_PATTERN = (
     r"(?: (?:for|to|of|on|at|in|für|zum|vom|de|del|du|pour|para|da|do|от|для)(?: [^\s:=,;?!]{0,30}[\w)]){1,5}?)?"
@@ -65,7 +36,7 @@ _RESULTS = frozenset("yes no y n true false pass fail passed failed ja nein 0 1 
 
 
 def find_secret_labels(lowered: str) -> list[re.Match[str]]:
-    """Each has the group `password`, `key` or `number`."""
+    """Find the labels. Each match's `lastgroup` is `password`, `key` or `number`."""
     offsets = []
     for stem in _STEMS:
         at = -1
@@ -80,9 +51,8 @@ def find_secret_labels(lowered: str) -> list[re.Match[str]]:
 
 
 def mentions_a_secret(text: str) -> bool:
-    return bool(
-        find_secret_labels(lowered := lower_preserving_offsets(text)) or re.search(r"\b(?:key|card|login)\b", lowered)
-    )
+    lowered = lower_preserving_offsets(text)
+    return bool(find_secret_labels(lowered) or re.search(r"\b(?:key|card|login)\b", lowered))
 
 
 def mentions_a_password(text: str) -> bool:
@@ -90,7 +60,7 @@ def mentions_a_password(text: str) -> bool:
 
 
 def is_secret_field(name: str, value: str) -> bool:
-    """Whether a field with that name holds a secret. "Wifi password" does, and "password manager" does not."""
+    """Return whether a field with this name holds a secret. "Wifi password" does, and "password manager" does not."""
     whole = lower_preserving_offsets(name.replace("_", " ")[:200])
     # "Mot de passe" only looks as if it ended in "of something".
     forms = (re.sub(ending + r"\W*$", "", whole) for ending in (LABEL_QUALIFIER_PATTERN, ""))
@@ -103,12 +73,11 @@ def is_secret_field(name: str, value: str) -> bool:
 
 
 def is_secret_column(heading: str, cells: list[str]) -> bool:
-    """`heading` is in lower case, with spaces between its words."""
+    """Return whether a column holds secrets. `heading` is in lower case, with spaces between its words."""
     name = re.sub(r"(?<=key)s$|(?<=token)s$|(?<=secret)s$|(?<=pin)s$| ?\d+$| (?:old|new|current)$", "", heading)
     if re.fullmatch(r"(?:\w+ )?pass", name):  # Also an exam's result, and a ticket.
-        return 2 * sum(map(_is_not_exam_result, cells)) > len(cells) and (
-            len(set(cells)) > len(cells) / 2 or len(cells) < 4
-        )
+        is_varied = len(set(cells)) > len(cells) / 2 or len(cells) < 4
+        return is_varied and 2 * sum(map(_is_not_exam_result, cells)) > len(cells)
     if is_secret_field(name, "sunflower") or name in ("private key", "totp"):
         return not cells or not all(cell.lower() in _RESULTS for cell in cells)
     if mentions_a_password(name) and cells and 2 * sum(map(is_like_a_password, cells)) >= len(cells):
@@ -118,7 +87,7 @@ def is_secret_column(heading: str, cells: list[str]) -> bool:
 
 
 def is_password_heading(line: str) -> bool:
-    """Such as "Wifi passwords:"."""
+    """Return whether the line is a heading such as "Wifi passwords:"."""
     lowered = lower_preserving_offsets(line).removesuffix(".md").removesuffix(".txt").strip(" *#:")
     return len(lowered.split()) <= 3 and any(
         label.lastgroup == "password" and label.end() == len(lowered) for label in find_secret_labels(lowered)
@@ -126,11 +95,10 @@ def is_password_heading(line: str) -> bool:
 
 
 def lower_preserving_offsets(text: str) -> str:
-    """With every character in its place."""
+    """Lower the case without changing the length, which "İ" would do."""
     return text.replace("İ", "I").lower()
 
 
 def _is_not_exam_result(cell: str) -> bool:
-    return (
-        cell.lower() not in _RESULTS and len(cell) >= 4 and " " not in cell and not re.fullmatch(r"\d+[.,%]\d*%?", cell)
-    )
+    is_score = re.fullmatch(r"\d+[.,%]\d*%?", cell)
+    return cell.lower() not in _RESULTS and len(cell) >= 4 and " " not in cell and not is_score

@@ -1,7 +1,7 @@
-"""Masks what leaves for an assistant or a hosted model.
+"""Mask secrets in results that go to an assistant or a hosted model.
 
-A result repeats a secret without the words that give it away: as an answer's value, in a quotation, in a verdict. So a
-masker first learns the secrets of the whole texts, and then masks them wherever they stand.
+A result can repeat a secret without the words that give it away: as an answer's value, in a quotation, in a verdict. So
+a masker first collects the secrets of the whole source texts, and then masks them wherever they appear.
 """
 
 import re
@@ -22,7 +22,7 @@ ResultT = TypeVar("ResultT")
 
 # Code reads these fields, and no stored text is in them.
 _NOT_TEXT = frozenset({"id", "chunk", "chat", "scope", "status", "tier", "kind", "type", "action", "certainty", "role"})
-# A shorter piece of a secret gives little away, and would be found in other words.
+# A shorter fragment of a secret gives little away, and would match inside other words.
 _MIN_SECRET_LENGTH = 3
 # Only the end of the text before a chunk leads up to it.
 _MAX_CONTEXT_CHARACTERS = 300
@@ -32,13 +32,13 @@ class ChunkContext(NamedTuple):
     before: str
     """The text before a chunk, such as the message that it answers."""
     stated: list[tuple[str | None, str | None, str | None]]
-    """The subject, attribute and value of each observation that rests on it."""
+    """The subject, attribute and value of each observation that came from the chunk."""
     table_heading: str = ""
-    """The first row of the table that it goes on with."""
+    """The first row of the table that the chunk continues."""
 
 
 class SecretMasker:
-    """Threads may share one."""
+    """Safe to share between threads."""
 
     def __init__(self) -> None:
         self._known: set[str] = set()
@@ -57,7 +57,7 @@ class SecretMasker:
         return mask_spans(text, merge_overlapping(found), keeps_lines=True)
 
     def mask_result(self, result: ResultT) -> ResultT:
-        """A copy in which every text is masked. Call `learn_from` first."""
+        """Return a copy in which every text is masked. Call `collect_from_result` first."""
         value: Any = result
         if isinstance(value, str) and not isinstance(value, Id):
             value = self.mask(value)
@@ -69,7 +69,7 @@ class SecretMasker:
         return value  # type: ignore[no-any-return]
 
     def collect_from_text(self, text: str, context: str = "", excerpts: tuple[str | None, ...] = ()) -> None:
-        """Also the part of a secret that one of the text's `excerpts` has."""
+        """Collect the text's secrets, and any fragment of one that appears in `excerpts` of the text."""
         for start, end, _ in find_secrets(text, context):
             self._add(text[start:end])
             for excerpt in filter(None, excerpts):
@@ -80,16 +80,15 @@ class SecretMasker:
     def collect_from_result(
         self, result: object, load_context: Callable[[Id], ChunkContext], value: str | None = None
     ) -> None:
-        """`around` looks a chunk up by its id. `value` is an answer that was taken from the result."""
+        """Collect the secrets of every chunk and fact in a result. `value` is an answer taken from the result."""
         parts = list(_walk_dataclasses(result))
         values = (value, *(part.value for part in parts if isinstance(part, Answer | SourcedValue)))
         for part in parts:
             if isinstance(part, Chunk):
                 before, stated, table_heading = load_context(part.id)
                 context = "\n".join(filter(None, [part.title, part.heading, before[-_MAX_CONTEXT_CHARACTERS:]]))
-                self.collect_from_text(
-                    part.text, context, (*values, part.quote if isinstance(part, CitedSource) else None)
-                )
+                quote = part.quote if isinstance(part, CitedSource) else None
+                self.collect_from_text(part.text, context, (*values, quote))
                 if table_heading:
                     self.collect_from_text(f"{table_heading}\n{part.text}")
                 for slot in stated:
@@ -102,7 +101,7 @@ class SecretMasker:
             self._collect_from_replacements(part)
 
     def collect_from_answer(self, question: str, value: str | None, passages: list[str]) -> None:
-        """What answers "what is the wifi password?" is one, however its sources put it."""
+        """Treat the answer to "what is the wifi password?" as a secret, however its sources word it."""
         if re.match(r"(?i)\W*(?:where|when|who|why|how)\b", question):
             return
         if mentions_a_password(question):
@@ -115,7 +114,7 @@ class SecretMasker:
             self._add(value)
 
     def _collect_from_replacements(self, part: object) -> None:
-        """What replaces a secret, or is replaced by one, is a secret too: "we changed it to …"."""
+        """A value that replaces a secret, or is replaced by one, is a secret too: "we changed it to …"."""
         values: list[str | None] = []
         texts: list[str] = []
         if isinstance(part, ValueChange):
@@ -138,15 +137,13 @@ class SecretMasker:
 
     def _add(self, secret: str) -> None:
         # The "!" that ends a password may be read as the end of its sentence.
-        self._known.update(
-            form
-            for form in (secret, secret.rstrip("!"))
-            if len(form.strip()) >= _MIN_SECRET_LENGTH and form != SECRET_PLACEHOLDER
-        )
+        for form in (secret, secret.rstrip("!")):
+            if len(form.strip()) >= _MIN_SECRET_LENGTH and form != SECRET_PLACEHOLDER:
+                self._known.add(form)
 
 
 def may_contain_password(text: str) -> bool:
-    """Whether the text before it could make a secret of anything in it. Most have no such word, and need no look-up."""
+    """Return whether any word could be a password, given context. Most texts have none, and need no look-up."""
     return any(is_like_a_password(word.strip(".,;:()\"'")) for word in text.split() if not word.isalpha())
 
 

@@ -1,4 +1,4 @@
-"""Secrets in text that OCR has read: the detector's, with allowances for misread characters and wrapped lines."""
+"""Find secrets in text from OCR, allowing for misread characters and wrapped lines."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from stilltrue.text.secrets.word_shapes import is_random_looking
 
 __all__ = ["SECRET_PLACEHOLDER", "find_ocr_secret_spans", "mask_ocr_secrets"]
 
-# Grouped like a card, a number goes whatever its checksum, since it may be misread or only partly typed.
+# A number grouped like a card is masked whatever its checksum, since it may be misread or only partly typed.
 _FIGURE, _BETWEEN = r"[\dOoIl@]", r"(?: ?[-–] ?|[ .\n]|[ )\]]{0,2}[|/(\[] ?)"
 _GROUPED_CARD = re.compile(
     rf"(?<![\w.-])(?:(?:[3-6]\d|2[2-7])\d\d(?:{_BETWEEN}{_FIGURE}{{4}}){{2}}(?:{_BETWEEN}{_FIGURE}{{1,5}}){{0,2}}"
@@ -31,7 +31,7 @@ _NEXT = re.compile(r"\s(\S+)")
 
 
 def find_ocr_secret_spans(text: str) -> list[tuple[int, int]]:
-    """Their spans, in order and apart."""
+    """Return sorted, disjoint spans."""
     return [secret[:2] for secret in _find_ocr_secrets(text)]
 
 
@@ -41,7 +41,7 @@ def mask_ocr_secrets(text: str) -> str:
 
 def _find_ocr_secrets(text: str) -> list[SecretSpan]:
     keys = [secret[:2] for secret in find_secrets(text)]
-    if "@" in text:  # OCR reads a slashed zero so.
+    if "@" in text:  # OCR reads a slashed zero as "@".
         keys += [secret[:2] for secret in find_secrets(text.replace("@", "0")) if secret.end - secret.start >= 24]
     spans = [_extend_wrapped_span(text, *span) for span in (*keys, *_misread_keys(text))]
     spans += [*_broken_cards(text), *(match.span() for match in _GROUPED_CARD.finditer(text))]
@@ -50,7 +50,7 @@ def _find_ocr_secrets(text: str) -> list[SecretSpan]:
 
 
 def _misread_keys(text: str) -> Iterator[tuple[int, int]]:
-    """OCR reads an underscore as a space, or adds a space after it."""
+    """Find keys where OCR read an underscore as a space, or added a space after it."""
     for word in re.finditer(r"(?<![A-Za-z\d])[A-Za-z]", text):
         start = text[word.start() : word.start() + 24].replace(" ", "_")
         if prefix := gitleaks.key_prefix_pattern().match(start) or _MISREAD_PREFIX.match(start):
@@ -69,7 +69,7 @@ def _broken_cards(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _extend_wrapped_span(text: str, start: int, end: int) -> tuple[int, int]:
-    """A long one goes on in the next line, and OCR may have put a space into it."""
+    """Extend a long secret that wraps onto the next line, or that OCR split with a space."""
     is_long = end - start >= 12
     while is_long and (after := _NEXT.match(text, end)) and re.fullmatch(r"[\w+/=@|.\"'-]{2,}", word := after[1]):
         if not (is_random_looking(word) or re.search(r"(?i)[a-z]\d+[a-z]|\d[a-z]+\d", word)):

@@ -1,4 +1,4 @@
-"""Passwords of plain words that an English sentence gives in passing: "the wifi is bluehorse".
+"""Find plain-word passwords that an English sentence gives in passing: "the wifi is bluehorse".
 
 English seldom leaves a noun bare, with no article before it and no noun after it. Where a sentence says that a password
 is such a word, or has someone type one, the word is being quoted. So each word gets a letter for its role, a few
@@ -75,7 +75,7 @@ _END = re.compile(r"[.!;](?:\s|$)|(?<!\?)\n")
 _TOKEN = re.compile(r"(?:log|sign)(?:ged|ed|s)? in\b|['’]s\b|\w+(?:[-@./_]\w+|['’](?!s\b)\w+)*|[^\s\"“”*]")
 _REACH = 120
 _SHORTEST, _LONGEST = 5, 30
-# Nouns that are at home in a sentence about access, or that pass judgement, and so are no sign of a quotation.
+# Nouns that are normal in a sentence about access, or that give an opinion, and so are unlikely to be a password.
 _EXPECTED_NOUNS = frozenset(
     """
     admin authentication biometrics broadband credential encryption ethernet fiber fibre internet localhost lowercase
@@ -86,7 +86,7 @@ _EXPECTED_NOUNS = frozenset(
 
 
 def find(text: str, lowered: str, labels: list[re.Match[str]]) -> Iterator[tuple[int, int]]:
-    """`labels` are those in `lowered`."""
+    """Yield the spans of such passwords. `labels` are the secret labels found in `lowered`."""
     cues = [label.start() for label in labels if label.lastgroup == "password"]
     if any(stem in lowered for stem in ("wi", "wlan", "hotspot", "network", "log", "sign")):
         cues += [cue.start() for cue in _CUE.finditer(lowered)]
@@ -120,12 +120,9 @@ def _role(word: str) -> str:
 
 
 def _is_quoted(word: str, names_a_password: bool) -> bool:
-    """Whether it is a singular noun, or in no dictionary. "The wifi is fast" leaves no room for an adjective."""
-    if (
-        not _SHORTEST <= len(word) <= _LONGEST
-        or word.removesuffix("s") in _EXPECTED_NOUNS
-        or PLACEHOLDER_PATTERN.match(word)
-    ):
+    """Return whether the word is a singular noun or in no dictionary. Adjectives fail, as in "the wifi is fast"."""
+    is_expected = word.removesuffix("s") in _EXPECTED_NOUNS or PLACEHOLDER_PATTERN.match(word)
+    if is_expected or not _SHORTEST <= len(word) <= _LONGEST:
         return False
     if not (lemmas := _lemmas(word)):
         return not word.endswith(("ed", "ly"))
@@ -133,12 +130,12 @@ def _is_quoted(word: str, names_a_password: bool) -> bool:
 
 
 def _is_a_passphrase(words: list[str]) -> bool:
-    """A row of singular nouns, with nothing to join them."""
+    """Return whether the words are all singular nouns, with nothing to join them."""
     return _EXPECTED_NOUNS.isdisjoint(words) and all(word in _lemmas(word).get("NOUN", ()) for word in words)
 
 
 def _lemmas(word: str) -> dict[str, tuple[str, ...]]:
-    """By part of speech. The dictionary takes 0.15 seconds to load, and few texts get this far."""
+    """Return the lemmas by part of speech. The dictionary takes 0.15 seconds to load, and few texts get this far."""
     from lemminflect import getAllLemmas
 
     return dict(getAllLemmas(word))

@@ -1,4 +1,4 @@
-"""Whether what follows a secret's name is the secret, and not a placeholder, a piece of code or a remark."""
+"""Decide whether the text after a label is a secret, or only a placeholder, code or a remark."""
 
 import re
 
@@ -33,7 +33,7 @@ _PHRASE_WORDS = 4
 
 
 def end_of_plain_password(text: str, start: int) -> int | None:
-    """The end of a password that is only letters, such as "sunflower" or "correct horse battery staple"."""
+    """Return where a password of only letters ends, such as "sunflower" or "correct horse battery staple"."""
     match = _PLAIN_WORDS.match(text, start, start + 300)
     words = match[0].split(" ") if match else [""]
     count = next((n for n, word in enumerate(words) if n and word.lower() in NON_PASSWORD_WORDS), len(words))
@@ -50,24 +50,21 @@ def end_of_plain_password(text: str, start: int) -> int | None:
 
 def may_be_a_password(word: str) -> bool:
     is_quantity = re.fullmatch(r"\d{1,3}[-+–]\S*|\d+\.\d*", word)
-    is_sentence = (
-        sum(part in NON_PASSWORD_WORDS for part in word.lower().split()) > 1 or word.lower() in NON_PASSWORD_WORDS
-    )
+    lowered = word.lower()
+    is_sentence = sum(part in NON_PASSWORD_WORDS for part in lowered.split()) > 1 or lowered in NON_PASSWORD_WORDS
     return len(word) >= 4 and not (is_quantity or is_sentence or "://" in word or word[0] in "/~")
 
 
 def is_like_a_key(word: str, label: str = "") -> bool:
-    """After a name such as `cache_key`, which any key of a table may have, a hash is only a hash."""
+    """Return whether the word could be a key. After a generic label such as `cache_key`, a hash does not count."""
     if not re.fullmatch(r"[!-~]{8,}", word) or "://" in word or CODE_EXPRESSION_PATTERN.match(word) or word[0] in "/~.":
         return False
     if label == "key":
         return len(word) >= 16 and is_random_looking(word)
     is_mixed = re.search(r"\d", word) and re.search(r"[A-Za-z]", word)
-    return (
-        is_random_looking(word)
-        if not is_mixed and len(word) >= 16
-        else is_like_a_password(word) or _is_long_and_mixed(word)
-    )
+    if not is_mixed and len(word) >= 16:
+        return is_random_looking(word)
+    return is_like_a_password(word) or _is_long_and_mixed(word)
 
 
 def _is_long_and_mixed(word: str) -> bool:

@@ -1,4 +1,4 @@
-"""What a word looks like: random, a hash, or a password."""
+"""Classify a word by its shape: random, a hash, or a password."""
 
 import re
 from itertools import pairwise
@@ -14,19 +14,16 @@ _TECHNICAL = re.compile(
 
 
 def is_hash(word: str) -> bool:
-    """Or a commit id, or a UUID."""
+    """Return whether the word is a hash, a commit id or a UUID."""
     return bool(_HASH.fullmatch(word))
 
 
 def is_random_looking(word: str) -> bool:
-    """Capitals, small letters and figures take turns far more often than in any name."""
+    """Return whether capitals, small letters and digits alternate far more often than in any name."""
     kinds = ["A" if c.isupper() else "a" if c.islower() else "0" for c in word[:400] if c.isalnum()]
     switches = sum(kind != next_kind and kind + next_kind != "Aa" for kind, next_kind in pairwise(kinds))
-    return (
-        {"A", "a"} <= set(kinds)
-        and switches >= (0.3 if "0" in kinds else 0.22) * len(kinds)
-        and not is_mostly_words(word)
-    )
+    min_share = 0.3 if "0" in kinds else 0.22
+    return {"A", "a"} <= set(kinds) and switches >= min_share * len(kinds) and not is_mostly_words(word)
 
 
 def is_mostly_words(word: str) -> bool:
@@ -34,6 +31,6 @@ def is_mostly_words(word: str) -> bool:
 
 
 def is_like_a_password(word: str) -> bool:
-    """Small letters with a figure or a symbol. That counts only near a word such as "password"."""
+    """Return whether small letters mix with a digit or symbol. That counts only near a word such as "password"."""
     is_mixed = any(map(str.islower, word)) and bool(re.search(r"\d|\w[!@#$%^&*]+\w", word))
     return 6 <= len(word) <= 64 and is_mixed and not (is_hash(word) or _TECHNICAL.fullmatch(word))
