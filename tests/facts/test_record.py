@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -41,6 +42,17 @@ def test_a_late_import_takes_its_place_in_history(memory, say):
     assert (late.action, late.retired, late.fact.status) == ("add", [], "superseded")
     assert held(memory) == {"Cy": "current"}
     assert [fact.value for fact in memory.why(late.fact.id).history] == ["Ana", "Ben", "Cy"]
+
+
+def test_a_verdict_is_worded_without_internal_terms(memory):
+    verdicts = [
+        *memory.remember("I live in Berlin."),
+        *memory.remember("I live in Lisbon."),
+        *memory.remember("Nuts", attribute="allergy", value="nuts"),
+        *memory.remember("What a long week that was."),
+    ]
+    assert [verdict.action for verdict in verdicts] == ["add", "supersede", "coexist", "coexist"]
+    assert not any(re.search(r"slot|chunk|observation|tier|fact_\d", verdict.reason) for verdict in verdicts)
 
 
 def test_a_source_cannot_confirm_itself(say):

@@ -17,9 +17,7 @@ from stilltrue.store.facts import facts, observations
 def confirm_or_retract(reader: FactReader, speaker: Speaker, fact: ValuePeriod, act: ObservationAct) -> StoredStatement:
     """Confirm or retract a fact, as of now."""
     if act == "retract" and fact.has_ended(reader.at):
-        raise StilltrueError(
-            f"fact_{fact.number} is retired already. `stilltrue why fact_{fact.number}` shows since when."
-        )
+        raise StilltrueError(f"That fact is retired already. `stilltrue why fact_{fact.number}` shows since when.")
     observation = observations.by_number(reader.tx, fact.wording)
     correction = _make_correction(observation, speaker, act, max(reader.at, fact.start))
     entries, _ = record.record_observations(reader.tx, [correction, *_resolve_doubts(reader, speaker, fact, act)])

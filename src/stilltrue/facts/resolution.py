@@ -250,12 +250,12 @@ class _SlotHistoryBuilder:
 
     def _unopposed_outcome(self, period: _ValuePeriodBuilder) -> _PendingOutcome:
         if not self._slot.subject:
-            return _PendingOutcome("coexist", "No slot was found for it, so it is kept as a note.", period)
+            return _PendingOutcome("coexist", "It gives no single value to track, so it is kept as a note.", period)
         if self._is_multi_valued:
-            return _PendingOutcome("coexist", "This slot can hold many values.", period)
+            return _PendingOutcome("coexist", "There can be several of these, so it replaces nothing.", period)
         if len(self.current) > 1:
             return _PendingOutcome("coexist", "It can be true together with what holds.", period)
-        return _PendingOutcome("add", "Nothing else held in this slot.", period)
+        return _PendingOutcome("add", "There was nothing for it to replace.", period)
 
     def _apply_judgement(self, judgement: Observation, value: str) -> _PendingOutcome:
         """Apply a judgement, unless the value has ended or been stated again since the statement that was judged."""

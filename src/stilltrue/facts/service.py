@@ -150,7 +150,7 @@ class FactService:
         return undone
 
     def add_alias(self, part: Literal["subject", "attribute"], name: str, means: str) -> Alias:
-        self._context.require_owner("join two slots")
+        self._context.require_owner("say that two names mean the same thing")
         with fact_write_transaction(self._context) as reader:
             alias = corrections.add_alias(reader, part, name, means)
         ClaimExtractor(self._context).judge_pending()

@@ -207,7 +207,7 @@ class Searcher:
             if pending := vectors.count_queued(tx, _MAX_PENDING_COUNTED):
                 least = "At least " if pending == _MAX_PENDING_COUNTED else ""
                 notes.append(
-                    f"{least}{format_count(pending, 'chunk')} can be found only by keyword until embedded. "
+                    f"{least}{format_count(pending, 'passage')} can be found only by keyword until embedded. "
                     "If no import is running, run `stilltrue reindex --missing`."
                 )
             if not query.has_subject or embedder.vocabulary_coverage(query.subject) < _MIN_KNOWN_SHARE:

@@ -41,7 +41,7 @@ def _review_fact_change(
 ) -> ValueChange:
     change = next(change_list.list_fact_changes(reader, [fact]), None)
     if change is None:
-        raise NotFoundError(f"Nothing has changed fact_{fact.number}, or may have. `stilltrue changes` lists what has.")
+        raise NotFoundError("That fact has not changed, and is not in doubt. `stilltrue changes` lists what has.")
     if change.status == "open" and verdict == "accepted":
         corrections.end_doubted_fact(reader, speaker, fact, change_list.statements_casting_doubt(reader, fact)[-1])
     elif change.status == "open":
