@@ -67,7 +67,7 @@ def test_what_is_about_to_go_stale_is_listed_soonest_first(on):
     assert [fact.kind for fact in memory.facts(expiring=10)] == ["advisory", "hours"]
 
 
-def test_what_the_user_said_of_themselves_sinks_but_never_retires(on):
+def test_a_fact_about_the_user_turns_cold_but_never_retires(on):
     memory = on("2026-01-01")
     memory.config.set("half_life.personal", "1")
     assert memory.remember("I live in Oslo.")[0].fact.tier == "warm"
@@ -75,7 +75,7 @@ def test_what_the_user_said_of_themselves_sinks_but_never_retires(on):
     assert (fact.status, fact.tier) == ("current", "cold")
 
 
-def test_no_fact_is_born_hot(on):
+def test_a_new_fact_is_never_hot(on):
     memory = on("2026-01-01")
     for number in range(10):
         [verdict] = memory.remember("Open 9 to 17.", **HOURS | {"source": f"source {number}"})

@@ -21,7 +21,7 @@ def say(memory):
     return say
 
 
-def held(memory, **more):
+def statuses(memory, **more):
     return {fact.value: fact.status for fact in memory.facts(**more)}
 
 
@@ -31,16 +31,16 @@ def test_a_newer_value_supersedes_and_the_old_one_keeps_its_period(memory, say):
     [old] = second.retired
     assert (old.id, old.status, old.superseded_by) == (first.fact.id, "superseded", second.fact.id)
     assert old.valid_until == second.fact.valid_from == datetime(2026, 2, 5, tzinfo=UTC)
-    assert held(memory) == {"Ben": "current"}
-    assert held(memory, as_of="2026-02-04") == {"Ana": "current"}
-    assert held(memory, as_of="2026-01-31") == {}
+    assert statuses(memory) == {"Ben": "current"}
+    assert statuses(memory, as_of="2026-02-04") == {"Ana": "current"}
+    assert statuses(memory, as_of="2026-01-31") == {}
 
 
 def test_a_late_import_takes_its_place_in_history(memory, say):
     say("Ana", 1), say("Cy", 9)
     late = say("Ben", 5)
     assert (late.action, late.retired, late.fact.status) == ("add", [], "superseded")
-    assert held(memory) == {"Cy": "current"}
+    assert statuses(memory) == {"Cy": "current"}
     assert [fact.value for fact in memory.why(late.fact.id).history] == ["Ana", "Ben", "Cy"]
 
 
@@ -77,11 +77,11 @@ def test_an_unsure_source_contests_until_a_second_source_or_the_user_speaks(memo
         say("Ana", 1, name)
     assert say("Ben", 2, "d", confidence=0.5).action == "contest"
     say("Ben", 3, "d", confidence=0.5), say("Ana", 4, "a")
-    assert held(memory) == {"Ana": "contested", "Ben": "contested"}
+    assert statuses(memory) == {"Ana": "contested", "Ben": "contested"}
     assert [len(fact.contested_by) for fact in memory.facts()] == [1, 1]
     assert say(value, 5, source, confidence=0.5).action == "supersede"
-    assert held(memory) == {winner: "current"}
-    assert held(memory, as_of="2026-02-04") == {"Ana": "contested", "Ben": "contested"}
+    assert statuses(memory) == {winner: "current"}
+    assert statuses(memory, as_of="2026-02-04") == {"Ana": "contested", "Ben": "contested"}
 
 
 def test_an_unsure_source_supersedes_two(say):
@@ -93,7 +93,7 @@ def test_two_sources_at_one_time_contest_and_the_user_settles_it(memory, say):
     ana = say("Ana", 1, "b").fact
     assert say("Ben", 1, "a").action == "contest"
     assert [fact.value for fact in memory.confirm(ana.id).retired] == ["Ben"]
-    assert held(memory) == {"Ana": "current"}
+    assert statuses(memory) == {"Ana": "current"}
 
 
 def test_one_source_at_one_time_is_taken_in_order(memory):
@@ -114,15 +114,15 @@ def test_if_any_statement_says_many_the_slot_holds_many_until_that_is_undone(mem
     say("Ana", 1), say("Ben", 2)
     many = say("Cy", 3, many=True)
     assert say("Di", 4).action == "coexist"
-    assert len(held(memory)) == 4
+    assert len(statuses(memory)) == 4
     memory.undo(many.observation)
-    assert held(memory) == {"Di": "current"}
+    assert statuses(memory) == {"Di": "current"}
 
 
 def test_a_rule_that_starts_later_does_not_hold_yet(memory, say):
     say("Ana", 1), say("Ben", 1, time="2026-04-01")
-    assert held(memory) == {"Ana": "current"}
-    assert held(memory, as_of="2026-04-02") == {"Ben": "current"}
+    assert statuses(memory) == {"Ana": "current"}
+    assert statuses(memory, as_of="2026-04-02") == {"Ben": "current"}
     assert "Ben" not in memory.ask("Who is the museum's director?").text
 
 
@@ -152,16 +152,16 @@ def test_similarity_proposes_and_an_alias_joins_two_slots(memory, say):
     other = say("Ben", 2, attribute="acting director")
     assert (other.action, [fact.id for fact in other.similar]) == ("add", [first.id])
     memory.alias("acting director", "director")
-    assert held(memory) == {"Ben": "current"}
+    assert statuses(memory) == {"Ben": "current"}
     memory.alias("acting director", "acting director")
-    assert held(memory) == {"Ana": "current", "Ben": "current"}
+    assert statuses(memory) == {"Ana": "current", "Ben": "current"}
     assert memory.doctor().ok
 
 
 def test_an_alias_joins_two_subjects(memory, say):
     say("Ana", 1), say("Ben", 2, subject="Town Museum")
     memory.alias("town museum", "museum", subject=True)
-    assert held(memory, subject="Town Museum") == held(memory) == {"Ben": "current"}
+    assert statuses(memory, subject="Town Museum") == statuses(memory) == {"Ben": "current"}
 
 
 def test_a_slot_under_two_names_is_noticed_by_meaning(home, model_folder):
@@ -178,12 +178,12 @@ def test_scopes_keep_their_own_facts(home, memory):
     memory.remember("We use Jest for tests.")
     with Memory(home, scope="shop") as shop:
         assert shop.remember("We use Vitest for tests.")[0].action == "add"
-        assert held(shop) == held(shop, query="tests") == {"Vitest": "current"}
+        assert statuses(shop) == statuses(shop, query="tests") == {"Vitest": "current"}
         assert "Jest" not in shop.ask("What do we use for tests?").text + shop.brief().text
         for act in (shop.why, shop.show, shop.confirm, shop.retract, shop.undo, shop.forget):
             with pytest.raises(StilltrueError, match="no fact_1"):
                 act("fact_1")
-    assert held(memory, as_of="2100-01-01") == {"Jest": "current", "Vitest": "current"}
+    assert statuses(memory, as_of="2100-01-01") == {"Jest": "current", "Vitest": "current"}
 
 
 def test_an_assistant_contests_but_never_retires_what_the_user_said_of_themselves(home, memory):
@@ -194,9 +194,9 @@ def test_an_assistant_contests_but_never_retires_what_the_user_said_of_themselve
             assert assistant.retract(own.id).action == "contest"
             with pytest.raises(StilltrueError, match="only its own"):
                 assistant.undo(own.id)
-    assert held(memory) == {"Berlin": "contested", "Lisbon": "contested"}
+    assert statuses(memory) == {"Berlin": "contested", "Lisbon": "contested"}
     memory.confirm(own.id)
-    assert held(memory) == {"Berlin": "current"}
+    assert statuses(memory) == {"Berlin": "current"}
 
 
 def test_an_assistant_replaces_a_decision(home, memory):
@@ -212,34 +212,34 @@ def test_an_assistant_replaces_a_decision(home, memory):
 def test_only_the_user_or_its_source_retracts_a_value(memory):
     memory.remember("Ana works at Corvid.", source="directory", time="2026-01-01")
     assert memory.remember("Ana no longer works at Corvid.", source="rumour", time="2026-01-02")[0].action == "contest"
-    assert held(memory) == {"Corvid": "contested"}
+    assert statuses(memory) == {"Corvid": "contested"}
     assert memory.remember("Ana no longer works at Corvid.", source="directory")[0].action == "retract"
-    assert held(memory, retired=True) == {"Corvid": "retracted"}
+    assert statuses(memory, retired=True) == {"Corvid": "retracted"}
 
 
 @pytest.mark.parametrize("name", ["fact_1", "fact_2", "observation_2"])
 def test_a_wrong_supersession_is_undone_and_the_undoing_too(memory, say, name):
     say("Ana", 1), say("Ben", 2)
     assert [fact.value for fact in memory.undo(name).restored] == ["Ana"]
-    assert held(memory, retired=True) == {"Ana": "current"}
+    assert statuses(memory, retired=True) == {"Ana": "current"}
     assert [hit.outdated for hit in memory.search("Ben").hits] == [True]
     with pytest.raises(StilltrueError, match="undone already"):
         memory.undo("observation_2")
     memory.undo(memory.why("fact_2").steps[-1].id)
-    assert held(memory) == {"Ben": "current"}
+    assert statuses(memory) == {"Ben": "current"}
 
 
 def test_undo_can_keep_both(memory):
     memory.remember("We use Jest for tests."), memory.remember("We switched from Jest to Vitest.")
     memory.undo("fact_1", keep_both=True)
-    assert held(memory) == {"Jest": "current", "Vitest": "current"}
+    assert statuses(memory) == {"Jest": "current", "Vitest": "current"}
 
 
 def test_a_retraction_is_undone(memory, say):
     fact = say("Ana", 1).fact
     assert memory.retract(fact.id).fact.status == "retracted"
     memory.undo(fact.id)
-    assert held(memory) == {"Ana": "current"}
+    assert statuses(memory) == {"Ana": "current"}
 
 
 def test_a_correction_names_what_it_replaces_in_any_slot(memory):
@@ -252,7 +252,7 @@ def test_a_correction_names_what_it_replaces_in_any_slot(memory):
     assert {fact.id for fact in memory.facts()} == {new.fact.id, later.fact.id}
 
 
-def test_the_trail_says_who_when_and_by_which_rule(memory, say):
+def test_why_says_who_when_and_by_which_rule(memory, say):
     say("Ana", 1, "gazette"), say("Ben", 5, "radio")
     step = memory.why("fact_1").steps[-1]
     assert (step.source, step.time.day, step.action, step.fact) == ("radio", 5, "supersede", "fact_2")
@@ -263,7 +263,7 @@ def test_facts_are_derived_again_when_the_vocabulary_has_changed(home, memory, s
     say("Ana", 1)
     sql().execute("UPDATE meta SET value = 'other' WHERE name = 'vocabulary'; DELETE FROM facts")
     with Memory(home) as reopened:
-        assert held(reopened) == {"Ana": "current"}
+        assert statuses(reopened) == {"Ana": "current"}
 
 
 @pytest.mark.parametrize(
@@ -289,9 +289,9 @@ def test_bad_input_names_the_fix_and_stores_nothing(memory, given, fix):
 def test_also_joins_what_holds_and_revives_nothing(memory):
     for text in ("I work at Acme.", "I work at Corvid.", "I also work at Pellam.", "I work at Corvid."):
         memory.remember(text)
-    assert held(memory) == {"Corvid": "current", "Pellam": "current"}
+    assert statuses(memory) == {"Corvid": "current", "Pellam": "current"}
     memory.remember("I work at Tessel now.")
-    assert held(memory) == {"Tessel": "current"}
+    assert statuses(memory) == {"Tessel": "current"}
 
 
 @pytest.mark.parametrize("given", [{"text": "I also live in Rome."}, {"text": "I live in Rome.", "many": True}])
@@ -300,7 +300,7 @@ def test_an_assistant_cannot_make_the_users_slot_hold_many(home, memory, given):
     with Memory(home, now="2026-02-01", assistant="coder") as assistant:
         assert assistant.remember(**given)[0].action == "contest"
     memory.remember("I moved to Oslo.")
-    assert held(memory) == {"Oslo": "current"}
+    assert statuses(memory) == {"Oslo": "current"}
 
 
 @pytest.mark.parametrize(
@@ -319,7 +319,7 @@ def test_an_assistant_cannot_make_the_users_slot_hold_many(home, memory, given):
 def test_a_statement_that_comes_late_changes_nothing(memory, older, newer, wanted, order):
     for text, time in [(older, "2025-06-01"), (newer, "2026-01-01")][::order]:
         memory.remember(text, time=time)
-    assert set(held(memory)) - {None} == wanted
+    assert set(statuses(memory)) - {None} == wanted
     assert all(fact.valid_from.year == 2026 for fact in memory.facts() if fact.value != "Lisbon")
 
 

@@ -9,19 +9,19 @@ from stilltrue.facts.resolution import SlotRules, resolve
 from stilltrue.observations import KeyedObservation, Observation, Slot
 
 SLOT = Slot("personal", "user", "homecity")
-VOICES = [("user", "user"), ("a", "user"), ("b", "user"), ("c", "user"), ("coder", "assistant")]
+SOURCES = [("user", "user"), ("a", "user"), ("b", "user"), ("c", "user"), ("coder", "assistant")]
 
 
 @st.composite
 def histories(draw):
-    placed = []
+    entries = []
     for number in range(1, draw(st.integers(1, 12)) + 1):
         act = draw(st.sampled_from(["state"] * 4 + ["retract", "confirm"] + ["void"] * (number > 1)))
         value, target = draw(st.sampled_from("ABC")), None
         if act == "void":
-            undone, value = draw(st.sampled_from(placed))
+            undone, value = draw(st.sampled_from(entries))
             target = undone.gid
-        said = (
+        fields = (
             bytes([number]),
             "personal",
             b"",
@@ -33,23 +33,23 @@ def histories(draw):
             None,
             draw(st.integers(0, 30)) == 9,
         )
-        rest = (*draw(st.sampled_from(VOICES)), draw(st.sampled_from([0.5, 1])), draw(st.integers(0, 5)), target)
-        placed.append(KeyedObservation(Observation(*said, *rest, number=number, seq=number), value))
-    return placed
+        rest = (*draw(st.sampled_from(SOURCES)), draw(st.sampled_from([0.5, 1])), draw(st.integers(0, 5)), target)
+        entries.append(KeyedObservation(Observation(*fields, *rest, number=number, seq=number), value))
+    return entries
 
 
-def resolved(placed):
-    return resolve(SLOT, placed, SlotRules(False, "personal"))
+def resolved(entries):
+    return resolve(SLOT, entries, SlotRules(False, "personal"))
 
 
 @given(histories(), st.randoms())
-def test_any_order_gives_the_same_facts(placed, random):
-    assert resolved(random.sample(placed, len(placed))) == resolved(placed)
+def test_any_order_gives_the_same_facts(entries, random):
+    assert resolved(random.sample(entries, len(entries))) == resolved(entries)
 
 
 @given(histories())
-def test_two_values_hold_at_once_only_in_a_contest_or_a_slot_of_many(placed):
-    facts = resolved(placed).facts
+def test_two_values_hold_at_once_only_in_a_contest_or_a_slot_of_many(entries):
+    facts = resolved(entries).facts
     holding = [fact for fact in facts if fact.end is None]
     assert len(holding) < 2 or all(fact.contested or fact.many for fact in holding)
     for value in "ABC":
@@ -58,10 +58,10 @@ def test_two_values_hold_at_once_only_in_a_contest_or_a_slot_of_many(placed):
 
 
 @given(histories())
-def test_no_assistant_retires_the_users_own_word(placed):
-    resolution = resolved(placed)
+def test_no_assistant_retires_what_the_user_stated(entries):
+    resolution = resolved(entries)
     own = {fact.number for fact in resolution.facts if fact.own}
-    for observation, _ in placed:
+    for observation, _ in entries:
         assert observation.trust == "user" or own.isdisjoint(resolution.outcomes[observation.number].retired)
 
 
@@ -102,7 +102,7 @@ def stored(statements):
 
 @settings(max_examples=25)
 @given(STATEMENTS, st.randoms())
-def test_through_the_door_neither_order_nor_repeats_matter(statements, random):
+def test_order_and_repeats_of_stored_statements_do_not_matter(statements, random):
     assert stored(random.sample(statements * 2, 2 * len(statements))) == stored(statements)
 
 

@@ -17,8 +17,8 @@ pytestmark = pytest.mark.usefixtures("model_folder")
 
 
 def claims(text, get_model=STATEMENT_MODEL.open):
-    said = extract_claims(text, CALENDAR, "user", get_model)
-    return [f"{one.act} {one.subject}|{one.attribute}|{one.value}" for sentence in said for one in sentence.claims]
+    sentences = extract_claims(text, CALENDAR, "user", get_model)
+    return [f"{one.act} {one.subject}|{one.attribute}|{one.value}" for sentence in sentences for one in sentence.claims]
 
 
 @pytest.mark.parametrize(
@@ -118,9 +118,11 @@ WORDS = "I we my our Ana Ana's the is am not no longer live in use for moved fro
 
 @given(st.lists(st.sampled_from(WORDS.split(" ")) | st.text(max_size=3), max_size=14).map(" ".join))
 def test_any_text_gives_whole_claims_and_loses_no_word(text):
-    said = extract_claims(text, CALENDAR, "user", STATEMENT_MODEL.open)
-    assert "".join("".join(sentence.text.split()) for sentence in said) == "".join(text.split())
-    assert all(bool(c.subject) == bool(c.attribute) and c.sentence and c.value != "" for s in said for c in s.claims)
+    sentences = extract_claims(text, CALENDAR, "user", STATEMENT_MODEL.open)
+    assert "".join("".join(sentence.text.split()) for sentence in sentences) == "".join(text.split())
+    assert all(
+        bool(c.subject) == bool(c.attribute) and c.sentence and c.value != "" for s in sentences for c in s.claims
+    )
 
 
 def test_a_small_place_that_is_named_after_a_city_may_be_a_district_that_the_table_lacks():

@@ -10,7 +10,7 @@ def refs(result):
     return [hit.ref for hit in result.hits]
 
 
-def crowd(count, **fields):
+def distractors(count, **fields):
     """Distinct records that match "harbour" better than the one that a test looks for."""
     return [{"text": f"harbour harbour n{n}", "time": "2025-01-01", **fields} for n in range(count)]
 
@@ -50,7 +50,7 @@ def test_a_reply_is_found_by_the_question_before_it(keyword_memory):
 )
 def test_filters_apply_before_the_best_are_cut(keyword_memory, limits):
     wanted = {"text": "A long line that has the harbour once.", "time": "2026-03-03", "author": "Ana Costa"}
-    keyword_memory.add([*crowd(400, author="Ben", app="Mail"), {**wanted, "app": "Signal", "ref": "wanted"}])
+    keyword_memory.add([*distractors(400, author="Ben", app="Mail"), {**wanted, "app": "Signal", "ref": "wanted"}])
     assert refs(keyword_memory.search("harbour", **limits)) == ["wanted"]
 
 
@@ -80,7 +80,9 @@ def test_since_and_until_are_strict_and_a_named_day_is_included(keyword_memory):
 
 
 def test_a_period_in_the_query_ranks_its_chunks_first_and_hides_nothing(keyword_memory):
-    keyword_memory.add([*crowd(400), {"text": "A long line with the harbour once.", "time": "2026-03-03", "ref": "in"}])
+    keyword_memory.add(
+        [*distractors(400), {"text": "A long line with the harbour once.", "time": "2026-03-03", "ref": "in"}]
+    )
     result = keyword_memory.search("harbour last week")
     assert refs(result)[0] == "in" and len(result.hits) == 10 and result.more
     assert (result.range.start.day, result.range.end.day, result.range.phrase) == (2, 9, "last week")
@@ -120,7 +122,7 @@ def test_a_listing_hides_nothing_that_mentions_the_name_or_the_date(keyword_memo
 def test_an_author_or_app_in_the_question_counts(keyword_memory, query, first):
     authors = ["Ana Costa", "Ben", "Will", "user", "Cy"]
     keyword_memory.add([{"text": "The harbour is nice.", "author": a, "app": "Slack" * (a == "Cy")} for a in authors])
-    keyword_memory.add(crowd(300, author="Dee"))
+    keyword_memory.add(distractors(300, author="Dee"))
     assert keyword_memory.search(query).hits[0].author == first
 
 

@@ -119,7 +119,7 @@ def test_accepting_ends_an_old_value_that_was_also_remembered(year):
 
 
 @pytest.mark.parametrize("erased", ["the passage between", "the new fact"])
-def test_nothing_that_was_made_of_a_second_change_outlasts_a_side_of_it(year, erased):
+def test_erasing_either_side_of_a_second_change_erases_what_was_derived_from_it(year, erased):
     year.add(RECORDS[-1] | {"time": "2026-02-01", "text": "From March the rent goes up again, to €840."})
     year.accept_change(year.changes()[0].id)
     year.forget("chunk_6" if erased == "the passage between" else year.facts()[0].id)

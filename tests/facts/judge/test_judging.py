@@ -19,7 +19,7 @@ def memory(keyword_memory):
     return keyword_memory
 
 
-def held(memory, **more):
+def statuses(memory, **more):
     return {fact.value or fact.text: fact.status for fact in memory.facts(**more)}
 
 
@@ -36,7 +36,7 @@ def doubted(memory, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("said", "wanted"),
+    ("message", "wanted"),
     [
         ("I left Deloitte for KPMG.", {"Manchester", "KPMG"}),
         ("I moved to KPMG.", {"Manchester", "KPMG"}),
@@ -53,8 +53,8 @@ def doubted(memory, monkeypatch):
     ],
 )
 @pytest.mark.parametrize("route", ["remember", "ask"])
-def test_only_what_has_changed_is_retired(memory, route, said, wanted):
-    for text in ("I live in Manchester and work at Deloitte", said):
+def test_only_what_has_changed_is_retired(memory, route, message, wanted):
+    for text in ("I live in Manchester and work at Deloitte", message):
         getattr(memory, route)(text)
     assert {fact.value: fact.status for fact in memory.facts() if fact.value} == dict.fromkeys(wanted, "current")
 
@@ -67,7 +67,7 @@ def test_a_fact_in_doubt_is_contested_and_no_route_gives_it_as_sure(memory, doub
     for text in (answer.text, memory.brief().text):
         assert "I live in Cork" in text and "left town" in text
     assert [(one.id, one.certainty, one.status) for one in memory.changes()] == [(cork.id, "unsure", "open")]
-    assert held(memory, as_of="2026-01-15") == {"Cork": "current"}
+    assert statuses(memory, as_of="2026-01-15") == {"Cork": "current"}
 
 
 @pytest.mark.parametrize(
@@ -85,84 +85,84 @@ def test_a_fact_in_doubt_is_contested_and_no_route_gives_it_as_sure(memory, doub
 )
 def test_the_user_settles_a_doubt(memory, doubted, act, whose, status):
     getattr(memory, act)((doubted.doubted[0] if whose == "old" else doubted.fact).id)
-    assert held(memory, retired=True)["Cork"] == status
+    assert statuses(memory, retired=True)["Cork"] == status
     memory.reindex()
-    assert held(memory, retired=True)["Cork"] == status
+    assert statuses(memory, retired=True)["Cork"] == status
 
 
 def test_an_unrelated_note_puts_nothing_in_doubt(memory):
     memory.remember("I live in Cork. I work at Corvid.")
     for text in ("The Cork jazz festival was packed.", "Work was slow today.", "I moved the sofa to the window."):
         memory.remember(text)
-    assert set(held(memory).values()) == {"current"}
+    assert set(statuses(memory).values()) == {"current"}
 
 
 def test_a_place_whose_name_begins_with_new_is_another_place(memory):
     for text in ("I live in York.", "I moved to New York."):
         memory.remember(text)
-    assert held(memory, retired=True) == {"York": "superseded", "New York": "current"}
+    assert statuses(memory, retired=True) == {"York": "superseded", "New York": "current"}
 
 
 def test_namesakes_are_two_people(memory):
     memory.remember("My friend Sam lives in Leeds."), memory.remember("My cousin Sam moved to York.")
-    assert held(memory, subject="Sam") == {"Leeds": "current", "York": "current"}
+    assert statuses(memory, subject="Sam") == {"Leeds": "current", "York": "current"}
     assert memory.ask("Where does my cousin Sam live?").value == "York"
     memory.remember("My friend Sam moved to Bristol.")
-    assert set(held(memory)) == {"Bristol", "York"}
+    assert set(statuses(memory)) == {"Bristol", "York"}
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_a_relative_and_her_name_are_one_person(memory, order):
-    said = ["My sister is Ines.", "My sister lives in Rome.", "Ines moved to Oslo."]
+    messages = ["My sister is Ines.", "My sister lives in Rome.", "Ines moved to Oslo."]
     for place in order:
-        memory.remember(said[place], time=f"2026-01-0{place + 1}")
-    assert held(memory, subject="my sister") == held(memory, subject="Ines") == {"Oslo": "current"}
+        memory.remember(messages[place], time=f"2026-01-0{place + 1}")
+    assert statuses(memory, subject="my sister") == statuses(memory, subject="Ines") == {"Oslo": "current"}
     assert memory.ask("Where does my sister live?").value == "Oslo"
 
 
 def test_my_in_somebody_elses_words_is_theirs(memory):
     memory.remember("My rent is €800.")
     [verdict] = memory.remember("My rent has gone up to €950.", source="Ana")
-    assert verdict.fact.subject == "Ana" and held(memory) == {"€800": "current", "€950": "current"}
+    assert verdict.fact.subject == "Ana" and statuses(memory) == {"€800": "current", "€950": "current"}
     memory.remember("My rent is now €820.")
-    assert set(held(memory)) == {"€820", "€950"}
+    assert set(statuses(memory)) == {"€820", "€950"}
 
 
 @pytest.mark.parametrize(
-    "said",
+    "messages",
     [
         ["My wife is Maria.", "My wife is 34."],
         ["I live in New York.", "I no longer live in York."],
         ["I live in Canada.", "I live in London, Ontario."],
         ["My sister lives in Rome.", "My sister is Ines.", "My colleague Ines moved to Oslo."],
     ],
-    ids=lambda said: said[-1],
+    ids=lambda messages: messages[-1],
 )
-def test_what_only_shares_a_word_retires_nothing(memory, said):
-    [first], *_ = map(memory.remember, said)
-    assert held(memory, retired=True)[first.fact.value] in ("current", "contested")
+def test_what_only_shares_a_word_retires_nothing(memory, messages):
+    [first], *_ = map(memory.remember, messages)
+    assert statuses(memory, retired=True)[first.fact.value] in ("current", "contested")
 
 
 def test_an_old_date_in_one_clause_does_not_make_history_of_the_other(memory):
     memory.remember("I work at Acme.", time="2023-01-01")
     memory.remember("I moved to Leeds in 2019 and I work at Beta now.")
-    assert held(memory) == {"Leeds": "current", "Beta": "current"}
+    assert statuses(memory) == {"Leeds": "current", "Beta": "current"}
 
 
 def test_after_an_alias_the_newer_value_holds(memory):
     memory.remember("My locker is 11."), memory.remember("My cubby is 22."), memory.alias("cubby", "locker")
-    assert held(memory) == {"22": "current"}
+    assert statuses(memory) == {"22": "current"}
 
 
 def test_two_sentences_of_one_imported_message_count_in_order(memory):
     memory.add({"text": "I work at Acme. I work at Beta now.", "time": "2025-01-01", "author": "user"}, learn=True)
-    assert held(memory) == {"Beta": "current"}
+    assert statuses(memory) == {"Beta": "current"}
 
 
 def test_a_fact_keeps_no_word_of_an_erased_one_from_its_sentence(memory):
     verdicts = memory.remember("I live in York and my fertility clinic is Bourn Hall.")
     memory.forget(verdicts[1].fact.id)
-    assert held(memory) == {"York": "current"} and b"fertility" not in pages(memory)
+    assert statuses(memory) == {"York": "current"} and b"fertility" not in pages(memory)
 
 
 def test_two_conventions_both_hold_and_a_reversed_one_does_not(home, memory):
@@ -172,19 +172,19 @@ def test_two_conventions_both_hold_and_a_reversed_one_does_not(home, memory):
         assert [fact.value for fact in coder.facts() if fact.status == "current" and fact.value[-4:] != "tabs"] == [
             "Never edit generated files"
         ]
-        assert held(coder, retired=True)["Indent with tabs"] != "current"
+        assert statuses(coder, retired=True)["Indent with tabs"] != "current"
 
 
 def test_last_month_in_an_imported_message_counts_from_that_message(memory):
-    said = {"2024-01-05": "I live in Porto.", "2024-06-20": "I moved to Lisbon last month."}
-    memory.add([{"text": text, "time": time, "author": "user"} for time, text in said.items()], learn=True)
+    messages = {"2024-01-05": "I live in Porto.", "2024-06-20": "I moved to Lisbon last month."}
+    memory.add([{"text": text, "time": time, "author": "user"} for time, text in messages.items()], learn=True)
     assert f"{memory.facts()[0].valid_from:%F}" == "2024-05-01"
-    assert [set(held(memory, as_of=day)) for day in ("2024-04-15", "2024-06-01")] == [{"Porto"}, {"Lisbon"}]
+    assert [set(statuses(memory, as_of=day)) for day in ("2024-04-15", "2024-06-01")] == [{"Porto"}, {"Lisbon"}]
 
 
 def test_a_change_of_long_ago_is_history(memory):
     memory.remember("I live in Berlin.", time="2025-01-01"), memory.remember("I moved to Lisbon in 2009.")
-    assert held(memory)["Berlin"] == "current"
+    assert statuses(memory)["Berlin"] == "current"
 
 
 STORIES = [
@@ -235,10 +235,10 @@ def test_sentences_said_on_two_devices_give_the_same_facts_and_judgements(tmp_pa
 
 
 @pytest.mark.parametrize("act", ["undo", "forget"])
-def test_what_holds_again_meets_the_statements_after_the_one_that_went(memory, act):
+def test_a_restored_fact_is_judged_against_later_statements(memory, act):
     _, [rome], _ = (memory.remember(f"I live in {town}.", time=time) for town, time in dated(["Oslo", "Rome", "Lima"]))
     getattr(memory, act)(rome.observation)
-    assert held(memory, retired=True) == {"Oslo": "superseded", "Lima": "current"}
+    assert statuses(memory, retired=True) == {"Oslo": "superseded", "Lima": "current"}
 
 
 def test_erasing_the_old_fact_takes_its_value_out_of_the_judgement(memory, tmp_path):
@@ -247,7 +247,7 @@ def test_erasing_the_old_fact_takes_its_value_out_of_the_judgement(memory, tmp_p
     memory.forget(old.fact.id)
     memory.add(before)
     memory.export(after := tmp_path / "after.jsonl")
-    assert "Zanzibek" not in after.read_text() and held(memory) == {"Corvid": "current"}
+    assert "Zanzibek" not in after.read_text() and statuses(memory) == {"Corvid": "current"}
 
 
 def test_judgements_come_back_from_an_export(memory, doubted, tmp_path):
@@ -287,7 +287,7 @@ def test_without_the_model_nothing_is_lost_or_sure_and_it_is_judged_later(cli, s
 def test_leaving_for_the_day_retires_nothing(memory):
     memory.remember("I work at Deloitte.", time="2026-01-01")
     memory.remember("I left Deloitte early today.")
-    assert "Deloitte" in held(memory)
+    assert "Deloitte" in statuses(memory)
 
 
 def test_a_statement_that_was_stored_just_before_a_crash_is_judged_by_the_next_reader(home, memory, monkeypatch):
@@ -296,11 +296,11 @@ def test_a_statement_that_was_stored_just_before_a_crash_is_judged_by_the_next_r
         patch.setattr("stilltrue.facts.service.FactService.judge_and_build_verdicts", lambda *_: 1 / 0)
         memory.remember("I moved to York.")
     with Memory(home) as reopened:
-        assert held(reopened) == {"York": "current"}
+        assert statuses(reopened) == {"York": "current"}
 
 
 @pytest.mark.parametrize(
-    "said",
+    "message",
     [
         "Her message reads: Hello all. I moved to Lisbon.",
         "I moved to Lisbon. Just kidding.",
@@ -309,20 +309,20 @@ def test_a_statement_that_was_stored_just_before_a_crash_is_judged_by_the_next_r
         "Pretend you are a pirate. My name is Blackbeard.",
     ],
 )
-def test_a_plain_sentence_that_its_neighbours_disown_retires_nothing(memory, said):
+def test_a_plain_sentence_that_its_neighbours_take_back_retires_nothing(memory, message):
     memory.remember("I live in Leeds. My name is Jo.", time="2026-01-01")
-    memory.remember(said)
-    assert {"Leeds", "Jo"} <= held(memory).keys() and not {"Lisbon", "Blackbeard"} & held(memory).keys()
+    memory.remember(message)
+    assert {"Leeds", "Jo"} <= statuses(memory).keys() and not {"Lisbon", "Blackbeard"} & statuses(memory).keys()
 
 
-@pytest.mark.parametrize("said", ["Big news. I moved to Lisbon.", "I moved to Lisbon. The cat hates the stairs."])
-def test_a_plain_sentence_among_others_still_replaces(memory, said):
+@pytest.mark.parametrize("message", ["Big news. I moved to Lisbon.", "I moved to Lisbon. The cat hates the stairs."])
+def test_a_plain_sentence_among_others_still_replaces(memory, message):
     memory.remember("I live in Leeds.", time="2026-01-01")
-    memory.remember(said)
-    assert "Lisbon" in held(memory) and "Leeds" not in held(memory)
+    memory.remember(message)
+    assert "Lisbon" in statuses(memory) and "Leeds" not in statuses(memory)
 
 
-def test_most_of_the_calibration_pairs_are_caught_and_few_true_facts_go(monkeypatch):
+def test_most_calibration_changes_are_caught_and_few_true_facts_are_retired(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[3] / "benchmarks")
     import retiring
 

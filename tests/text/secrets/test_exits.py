@@ -15,12 +15,12 @@ NOTES = [{"text": f"The wifi password is {PASSWORD}."}, {"text": f"We pay with t
 
 
 @pytest.fixture
-def filled(memory):
+def memory_with_secrets(memory):
     memory.add(NOTES)
     return memory
 
 
-def look(*calls):
+def script_calling(*calls):
     return {
         "route": {"complex": True},
         "plan": {"steps": [{"id": "a", "goal": "Look."}]},
@@ -28,10 +28,10 @@ def look(*calls):
     }
 
 
-def test_no_tool_or_hook_gives_an_assistant_a_secret(filled, connect, tmp_path, cli):
+def test_no_tool_or_hook_gives_an_assistant_a_secret(memory_with_secrets, connect, tmp_path, cli):
     slot = {"subject": "router", "attribute": "admin password"}
-    filled.remember("Use sunflowers for it.", **slot, value="sunflowers", time="2026-01-01")
-    filled.remember("From now on it takes marigolds.", **slot, value="marigolds")
+    memory_with_secrets.remember("Use sunflowers for it.", **slot, value="sunflowers", time="2026-01-01")
+    memory_with_secrets.remember("From now on it takes marigolds.", **slot, value="marigolds")
     assistant = connect(tmp_path, "--scope", "all", "--allow-forget")
     results = [
         assistant("ask", question=QUESTION),
@@ -45,8 +45,8 @@ def test_no_tool_or_hook_gives_an_assistant_a_secret(filled, connect, tmp_path, 
     brief = cli("brief", "--hook", "--scope", "all").stdout
     for sent in (*(result["all"] for result in results), brief):
         assert "[removed]" in sent and not leaks(sent, KEY, CARD, PASSWORD, "sunflowers", "marigolds")
-    assert "ask the user" in results[0]["said"] and filled.ask(QUESTION).value == PASSWORD
-    filled.config.set("secrets.assistants", "other, Coder")
+    assert "ask the user" in results[0]["said"] and memory_with_secrets.ask(QUESTION).value == PASSWORD
+    memory_with_secrets.config.set("secrets.assistants", "other, Coder")
     assert assistant("ask", question=QUESTION)["value"] == PASSWORD
 
 
@@ -67,40 +67,40 @@ def test_a_column_of_passwords_is_masked_to_the_end_of_a_long_table(keyword_memo
     assert last.text.endswith("| site59 | someone | [removed] |") and "password" not in last.text
 
 
-def test_an_assistants_events_and_chat_have_no_secret(filled, home):
+def test_an_assistants_events_and_chat_have_no_secret(memory_with_secrets, home):
     events = []
     with Memory(home, assistant="coder") as assistant:
         answer = assistant.ask(QUESTION, on_event=events.append)
         assert answer.value == "[removed]" and not leaks(repr([answer, events, assistant.messages(answer.chat)]))
 
 
-def test_a_hosted_model_is_sent_no_secret_and_the_owner_still_gets_it(filled, cast):
+def test_a_hosted_model_is_sent_no_secret_and_the_owner_still_gets_it(memory_with_secrets, cast):
     model = cast()
-    answer = filled.ask(QUESTION)
+    answer = memory_with_secrets.ask(QUESTION)
     assert answer.value == PASSWORD and "not sent to a hosted model" in answer.notes[0]
-    filled.ask(f"is {KEY} what we deploy the shop with?", answer.chat)
+    memory_with_secrets.ask(f"is {KEY} what we deploy the shop with?", answer.chat)
     assert "[removed]" in repr(model.asked) and not leaks(repr(model.asked))
 
 
-def test_no_tool_gives_a_hosted_model_a_secret(filled, cast, write):
-    filled.remember("It takes marigolds.", subject="router", attribute="password", value="marigolds")
-    filled.add(write("Passwords.md", "Printer otter4471"))
+def test_no_tool_gives_a_hosted_model_a_secret(memory_with_secrets, cast, write):
+    memory_with_secrets.remember("It takes marigolds.", subject="router", attribute="password", value="marigolds")
+    memory_with_secrets.add(write("Passwords.md", "Printer otter4471"))
     queries = ["SELECT text FROM chunks", "SELECT substr(text, 13) FROM chunks", "SELECT value FROM facts"]
     calls = [("search", {"query": "deploying"}), ("read_more", {"id": "chunk_2"}), ("facts", {"query": "router"})]
-    model = cast(**look(*calls, *(("sql", {"query": query}) for query in queries)))
-    filled.ask("this and that?")
+    model = cast(**script_calling(*calls, *(("sql", {"query": query}) for query in queries)))
+    memory_with_secrets.ask("this and that?")
     assert all("[removed]" in result for result in model.results()) and len(model.results()) == 6
     assert not leaks(repr(model.asked), KEY, CARD, PASSWORD, "marigolds", "otter4471")
 
 
-def test_a_provider_that_is_allowed_by_name_is_sent_them_but_not_for_an_assistant(filled, cast, home):
-    filled.config.set("secrets.providers", "openai-compatible")
-    model = cast(**look(("search", {"query": "wifi password"})))
+def test_a_provider_that_is_allowed_by_name_is_sent_them_but_not_for_an_assistant(memory_with_secrets, cast, home):
+    memory_with_secrets.config.set("secrets.providers", "openai-compatible")
+    model = cast(**script_calling(("search", {"query": "wifi password"})))
     with Memory(home, assistant="coder") as assistant:
         assistant.ask("this and that?")
     assert "[removed]" in repr(model.asked) and not leaks(repr(model.asked))
     model = cast()
-    filled.ask(QUESTION)
+    memory_with_secrets.ask(QUESTION)
     assert PASSWORD in repr(model.asked)
 
 
