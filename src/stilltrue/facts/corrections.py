@@ -77,9 +77,8 @@ def undo(reader: FactReader, speaker: Speaker, name: str, keep_both: bool) -> Un
         raise StilltrueError(f"{name} has been undone already.")
     voids = [_make_void(mistake, speaker, tx.now) for mistake in mistakes]
     _, diff = record.record_observations(tx, confirmations + voids)
-    undone = [Id("observation", mistake.number) for mistake in mistakes]
     restored, retired = reader.facts_by_numbers(diff.restored_numbers), reader.facts_by_numbers(diff.retired_numbers)
-    return UndoReport(undone, restored, retired)
+    return UndoReport([Id("observation", mistake.number) for mistake in mistakes], restored, retired)
 
 
 def add_alias(reader: FactReader, part: Literal["subject", "attribute"], name: str, means: str) -> Alias:

@@ -50,7 +50,8 @@ def assign_claim_sentences(
     """Return the claims, each with its own sentence, and then a note for each independent clause with no value."""
     # A group is a list of values for one slot, as in "I speak Welsh and French".
     groups = [list(group) for _, group in groupby(stated, key=lambda pair: pair[0][:3])]
-    claims, notes = [], []
+    claims: list[FactClaim] = []
+    notes = []
     for start, end in _split_clauses(text, statement, list(map(_group_span, groups)), values):
         in_clause = [group for group in groups if start <= _group_span(group)[0] < end]
         claims += _word_claims(text, statement, (start, end), in_clause)

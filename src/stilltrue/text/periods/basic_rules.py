@@ -50,7 +50,8 @@ G.add_rule(
     lambda c: fixed_period(LocalTimeSpan(c.relative_span("day", -6).start, c.relative_span("day", -1).end)),
     "the other day",
 )
-G.add_rule("NAMED", lambda c: _relative_unit(c, 0, "weekend"), "over|at|on|during the weekend", "this? past weekend")
+G.add_rule("NAMED", lambda c: fixed_period(c.relative_span("weekend", 0)), "over|at|on|during the weekend")
+G.add_rule("NAMED", lambda c: fixed_period(c.relative_span("weekend", 0)), "this? past weekend")
 G.add_rule("NAMED", lambda c, unit: fixed_period(c.relative_span(unit, -2)), "the? ONE_UNIT before last")
 G.add_rule("NAMED", lambda c, unit: _unit_to_date(c, unit), "ONE_UNIT -? to -? date")
 G.add_rule("NAMED", lambda c, unit: _unit_to_date(c, unit), "so far this ONE_UNIT", "earlier this ONE_UNIT")

@@ -27,7 +27,6 @@ def _hours_sharing_am_pm(_: UserCalendar, start: int, end: float) -> tuple[float
     return (hour, end) if hour < end else None
 
 
-@G.rule("TIMED", "PART TIME")
 def _at_time_of_day(
     c: UserCalendar, expression: PeriodExpression, hours: tuple[float, float]
 ) -> PeriodExpression | None:
@@ -40,6 +39,7 @@ def _night(c: UserCalendar, days_ago: int) -> PeriodExpression | None:
     return _at_time_of_day(c, fixed_period(c.relative_span("day", -days_ago)), (18, 30))
 
 
+G.add_rule("TIMED", _at_time_of_day, "PART TIME")
 G.add_rule("TIMED", pass_through, "PART")
 G.add_rule("TIMED", lambda c, hours, expression: _at_time_of_day(c, expression, hours), "TIME of|on? PART")
 G.add_rule("TIMED", lambda c, hours: _at_time_of_day(c, fixed_period(day_span(c.local_now)), hours), "this HOURS")
