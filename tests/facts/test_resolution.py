@@ -115,3 +115,16 @@ def test_a_then_b_then_a_gives_three_periods(moves):
         (2, "I live in Rome.", "superseded"),
         (3, "I live in Oslo.", "current"),
     ]
+
+
+def test_a_value_that_was_judged_against_itself_can_still_end():
+    def observation(number, act, source, trust, **more):
+        fields = (bytes([number]), "personal", b"", act, "user", "gym", "A", "A", None, False, source, trust, 1, number)
+        return Observation(*fields, number=number, seq=number, **more)
+
+    # An alias can put both statements of a judgement into one slot, with one value.
+    first, second = observation(1, "state", "user", "user"), observation(2, "state", "coder", "assistant", concerns="*")
+    judgement = first.make_judgement("supersede", second)._replace(number=3)
+    history = (first, second, judgement, observation(4, "retract", "user", "user"))
+    [fact] = resolved([KeyedObservation(entry, "A") for entry in history]).facts
+    assert fact.end == 4

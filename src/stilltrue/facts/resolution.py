@@ -219,7 +219,7 @@ class _SlotHistoryBuilder:
         if self._is_multi_valued:
             return []
         if existing := self.current.get(value):
-            return [period for period in self.current.values() if period in existing.rivals]
+            return [period for period in self.current.values() if period is not existing and period in existing.rivals]
         if new.gid in self._additive_ids or new.concerns is not None:
             return []
         compatible = self._rules.compatible
@@ -322,7 +322,7 @@ class _SlotHistoryBuilder:
         period.end, period.changed = max(by.since or by.time, period.members[-1].time), by.time
         period.successor, period.reason = successor, reason
         del self.current[period.value]
-        for other in period.rivals:
+        for other in period.rivals - {period}:  # After an alias, a period can be its own rival.
             other.rivals.discard(period)
             other.changed = by.time
 
