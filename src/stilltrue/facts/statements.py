@@ -1,4 +1,4 @@
-"""What someone says to stilltrue, stored as a chunk and as observations."""
+"""Store what someone says to stilltrue, as a chunk and as observations."""
 
 import math
 import re
@@ -30,7 +30,7 @@ from stilltrue.text.erasable_parts import split_erasable_parts
 MAX_CHARACTERS = 10_000
 MAX_NAME_LENGTH = 200
 # "I moved last month" says how things stand now. "I moved in 2019" is dated, and may be history.
-_LONG_AGO = 365 * DAY_MICROS
+_HISTORY_AGE = 365 * DAY_MICROS
 _STILL_TRUE = re.compile(r"\b(?:since|now|still)\b", re.IGNORECASE)
 
 
@@ -42,7 +42,7 @@ class Speaker:
     trust: TrustLevel = "user"
     confidence: float = 1.0
     time: int | None = None
-    """If it is given, the same statement again is the same observation. If not, it is said anew."""
+    """If set, repeating the statement gives the same observation. If not, each repetition is a new observation."""
     kind: str | None = None
     many: bool = False
 
@@ -65,89 +65,86 @@ def default_speaker(context: Context) -> Speaker:
 class StoredStatement(NamedTuple):
     entry: RecordedObservation
     replaced: list[RecordedObservation]
-    """The retractions that came with it."""
+    """The retractions that were stored with the statement."""
 
 
-def validate_text_field(name: str, given: object, most: int = MAX_CHARACTERS) -> str | None:
-    if given is None:
+def validate_text_field(name: str, value: object, max_length: int = MAX_CHARACTERS) -> str | None:
+    if value is None:
         return None
-    if not isinstance(given, str | int | float):
+    if not isinstance(value, str | int | float):
         raise UsageError(f"The {name} is a string.")
-    if len(str(given)) > most:
+    if len(str(value)) > max_length:
         advice = "Store a longer text with `stilltrue add`." if name == "text" else "Shorten it."
-        raise UsageError(f"The {name} may have {most:,} characters at most. {advice}")
-    text = sanitize_text(str(given)).strip()
+        raise UsageError(f"The {name} may have {max_length:,} characters at most. {advice}")
+    text = sanitize_text(str(value)).strip()
     return (text if name == "text" else " ".join(text.split())) or None
 
 
 def store_sentences(
-    tx: Transaction, speaker: Speaker, said: list[Sentence], chunk: bytes | None = None
+    tx: Transaction, speaker: Speaker, sentences: list[Sentence], chunk: bytes | None = None
 ) -> list[StoredStatement]:
-    """Each sentence that claims something becomes a chunk, and so does each run of the others, as a note.
+    """Store each sentence that has claims as a chunk, and each run of other sentences as one note.
 
-    With `chunk` they are in one already. It was imported and is not said anew, so what was erased of it stays out.
+    Pass `chunk` if the sentences are already in an imported chunk. Their erased claims then stay erased.
     """
-    stated: list[StoredStatement] = []
-    spoken = tx.now if speaker.time is None else speaker.time
-    for has_claims, run in groupby(said, key=lambda sentence: bool(sentence.claims)):
+    stored: list[StoredStatement] = []
+    spoken_at = tx.now if speaker.time is None else speaker.time
+    for has_claims, run in groupby(sentences, key=lambda sentence: bool(sentence.claims)):
         for sentence in run if has_claims else [merge_into_note(None, list(run))]:
-            own = chunk or store_statement_chunk(tx, sentence.text, speaker.source, spoken)
-            given = [_observation_from_claim(tx, speaker, own, sentence, claim) for claim in sentence.claims]
+            gid = chunk or store_statement_chunk(tx, sentence.text, speaker.source, spoken_at)
+            claimed = [_observation_from_claim(tx, speaker, gid, sentence, claim) for claim in sentence.claims]
             if chunk:
                 tombstones = Tombstones(tx)
-                given = [one for one in given if not tombstones.has_row(one.gid)]
-            elif speaker.time is not None and given:
-                given = _legacy_observations(tx, given[0]) or given
-            stated += [StoredStatement(entry, []) for entry in _record_lifting_tombstones(tx, given)]
-    return stated
+                claimed = [observation for observation in claimed if not tombstones.has_row(observation.gid)]
+            elif speaker.time is not None and claimed:
+                claimed = _legacy_observations(tx, claimed[0]) or claimed
+            stored += [StoredStatement(entry, []) for entry in _record_lifting_tombstones(tx, claimed)]
+    return stored
 
 
 def store_explicit_claim(
     tx: Transaction, speaker: Speaker, claim: FactClaim, chunk: bytes | None = None, ended: FactClaim | None = None
 ) -> StoredStatement:
-    """A claim whose slot was given. `ended` is a value that it replaces, in a slot that holds many."""
+    """Store a claim whose slot the caller gave. `ended` is a value that it replaces in a multi-valued slot."""
     time = tx.now if speaker.time is None else speaker.time
     # A script may give the same words, "Opening hours", for many slots. Each must be erased and retired alone.
-    chunk = chunk or store_statement_chunk(
-        tx, claim.sentence, speaker.source, time, claim.subject, claim.attribute, claim.value
-    )
+    about = claim.subject, claim.attribute, claim.value
+    chunk = chunk or store_statement_chunk(tx, claim.sentence, speaker.source, time, *about)
     first = _make_observation(tx, speaker, chunk, claim)
     if slots.is_collective_attribute(claim.attribute) and not (first.many or speaker.trust == "outside"):
         first = first._replace(concerns=ATTRIBUTE_LIST_SEPARATOR.join([claim.attribute, ANY_ATTRIBUTE]))
-    placer = SlotMapper(observations.aliases(tx))
+    mapper = SlotMapper(observations.aliases(tx))
     endings = [_make_observation(tx, speaker, chunk, ended, first.gid)] if ended else []
-    entries = _record_lifting_tombstones(
-        tx, [first, *(one for one in endings if placer.locate_observation(one) != placer.locate_observation(first))]
-    )
+    endings = [ending for ending in endings if mapper.locate_observation(ending) != mapper.locate_observation(first)]
+    entries = _record_lifting_tombstones(tx, [first, *endings])
     return StoredStatement(entries[0], entries[1:])
 
 
 def store_accepted_claim(tx: Transaction, speaker: Speaker, claim: FactClaim, time: int) -> Observation:
-    """One side of a change that the user has accepted. It retires nothing by its slot."""
-    said = _make_observation(tx, speaker, store_statement_chunk(tx, claim.sentence, speaker.source, time), claim)
-    return _record_lifting_tombstones(tx, [said._replace(time=time, concerns="")])[0].observation
+    """Store one side of a change that the user accepted. Sharing a slot with it retires nothing."""
+    observation = _make_observation(tx, speaker, store_statement_chunk(tx, claim.sentence, speaker.source, time), claim)
+    return _record_lifting_tombstones(tx, [observation._replace(time=time, concerns="")])[0].observation
 
 
 def replace_fact(tx: Transaction, speaker: Speaker, old: Observation, new: StoredStatement) -> StoredStatement:
-    """The caller has named the fact that a statement replaces, in whichever slot it is."""
-    said, placer = new.entry.observation, SlotMapper(observations.aliases(tx))
-    if placer.locate_observation(old) == placer.locate_observation(said):
+    """Retract `old`, which the caller named as the fact that `new` replaces, whichever slot it is in."""
+    observation, mapper = new.entry.observation, SlotMapper(observations.aliases(tx))
+    if mapper.locate_observation(old) == mapper.locate_observation(observation):
         return new
     # A retraction puts nothing in its place.
-    successor = said.gid if said.act == "state" else None
-    ending = _make_observation(tx, speaker, said.chunk, FactClaim("retract", "", "", None), successor)
-    # A note is known by its sentence, so its retraction must repeat it.
-    sentence = old.sentence if old.subject is None else said.sentence
+    successor = observation.gid if observation.act == "state" else None
+    ending = _make_observation(tx, speaker, observation.chunk, FactClaim("retract", "", "", None), successor)
+    # A note is identified by its sentence, so its retraction must repeat that sentence.
+    sentence = old.sentence if old.subject is None else observation.sentence
     ending = ending._replace(subject=old.subject, attribute=old.attribute, value=old.value, sentence=sentence)
-    return StoredStatement(
-        new.entry, new.replaced + _record_lifting_tombstones(tx, [ending._replace(gid=digest(ending.gid, old.gid))])
-    )
+    retractions = _record_lifting_tombstones(tx, [ending._replace(gid=digest(ending.gid, old.gid))])
+    return StoredStatement(new.entry, new.replaced + retractions)
 
 
 def store_statement_chunk(tx: Transaction, text: str, source: str, time: int, *about: str | None) -> bytes:
     content = digest("statement", text, time, source, *about)
     document = Document(content, "statement", [Passage(text)], from_micros(time, tx.clock.zone), True, author=source)
-    if (tombstones := Tombstones(tx)).exist:  # To say it again is to ask for it back.
+    if (tombstones := Tombstones(tx)).exist:  # Saying erased text again lifts its erasure.
         for scope in (None, tx.scope):
             tombstones.remove(text_fingerprint(scope, text, (time, source)))
         Blocklist(tombstones, tx.scope, again=True).matching_parts(split_erasable_parts(text, "statement"))
@@ -159,53 +156,52 @@ def store_statement_chunk(tx: Transaction, text: str, source: str, time: int, *a
 
 
 def merge_into_note(text: str | None, run: list[Sentence]) -> Sentence:
-    """With the `text` that they are from, it keeps its line breaks. Only a lead-in is left out."""
-    text = text or " ".join(one.text for one in run)
+    """Join sentences into one note, without the lead-in. Pass their original `text` to keep its line breaks."""
+    text = text or " ".join(sentence.text for sentence in run)
     first = run[0]
-    told = text.replace(first.text, first.told, 1) if first.has_lead_in and not first.asked else text
-    return Sentence(
-        text, [make_note_claim(told)], told, concerns=tuple(dict.fromkeys(name for one in run for name in one.concerns))
-    )
+    statement = text.replace(first.text, first.told, 1) if first.has_lead_in and not first.asked else text
+    concerns = tuple(dict.fromkeys(name for sentence in run for name in sentence.concerns))
+    return Sentence(text, [make_note_claim(statement)], statement, concerns=concerns)
 
 
 def _observation_from_claim(
     tx: Transaction, speaker: Speaker, chunk: bytes, sentence: Sentence, claim: FactClaim
 ) -> Observation:
-    """It keeps no word of the sentence's other claims, which may be erased without it."""
-    spoken, period, since = tx.now if speaker.time is None else speaker.time, sentence.period, None
-    if period and period.phrase.lower() in claim.sentence.lower() and to_micros(period.start) < spoken:
-        is_alone = len({one.sentence for one in sentence.claims}) == 1 and not _STILL_TRUE.search(sentence.text)
-        if is_alone and to_micros(period.end) < spoken - _LONG_AGO:
+    """Build an observation with no word of the sentence's other claims, since those may be erased separately."""
+    spoken_at, period, since = tx.now if speaker.time is None else speaker.time, sentence.period, None
+    if period and period.phrase.lower() in claim.sentence.lower() and to_micros(period.start) < spoken_at:
+        is_alone = len({other.sentence for other in sentence.claims}) == 1 and not _STILL_TRUE.search(sentence.text)
+        if is_alone and to_micros(period.end) < spoken_at - _HISTORY_AGE:
             speaker = replace(speaker, time=to_micros(period.start))
         else:
             since = to_micros(period.start)
-    others = {one.attribute for one in sentence.claims} - {claim.attribute}
+    others = {other.attribute for other in sentence.claims} - {claim.attribute}
     concerns = ATTRIBUTE_LIST_SEPARATOR.join(name for name in sentence.concerns if name not in others)
     return _make_observation(tx, speaker, chunk, claim)._replace(concerns=concerns, since=since)
 
 
-def _legacy_observations(tx: Transaction, said: Observation) -> list[Observation]:
-    """What an earlier release read in the same words at the same time. Saying them again must add nothing."""
-    same = observations.by_chunk(tx, said.chunk)
-    return [one for one in same if one.act in ("state", "retract") and one.concerns is None and not one.target]
+def _legacy_observations(tx: Transaction, observation: Observation) -> list[Observation]:
+    """Return what an earlier release stored for the same words and time, so that repeating them adds nothing."""
+    on_chunk = observations.by_chunk(tx, observation.chunk)
+    return [old for old in on_chunk if old.act in ("state", "retract") and old.concerns is None and not old.target]
 
 
-def _record_lifting_tombstones(tx: Transaction, given: list[Observation]) -> list[RecordedObservation]:
+def _record_lifting_tombstones(tx: Transaction, incoming: list[Observation]) -> list[RecordedObservation]:
     tombstones = Tombstones(tx)
-    for observation in given:
+    for observation in incoming:
         tombstones.remove(row_fingerprint(observation.gid))
-    return record.record_observations(tx, given)[0]
+    return record.record_observations(tx, incoming)[0]
 
 
 def _make_observation(
     tx: Transaction, speaker: Speaker, chunk: bytes, claim: FactClaim, target: bytes | None = None
 ) -> Observation:
-    said = (
+    fields = (
         *(tx.scope, chunk, claim.act, claim.subject or None, claim.attribute or None, claim.value, claim.sentence),
         *(speaker.kind, claim.act == "state" and (speaker.many or claim.many), speaker.source, speaker.trust),
     )
     if speaker.time is None:
         gid, time = secrets.token_bytes(16), tx.now
     else:
-        gid, time = digest(*said, str(speaker.confidence), speaker.time, target), speaker.time
-    return Observation(gid, *said, speaker.confidence, time, target)
+        gid, time = digest(*fields, str(speaker.confidence), speaker.time, target), speaker.time
+    return Observation(gid, *fields, speaker.confidence, time, target)

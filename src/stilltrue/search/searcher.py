@@ -1,4 +1,4 @@
-"""A search, from the question to the hits. Keywords and meaning run side by side."""
+"""Run a search, from the query to the hits. Keyword and vector search run in parallel."""
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -40,15 +40,15 @@ SearchMode = Literal["hybrid", "keyword", "semantic"]
 
 MAX_HITS = 10_000
 MAX_QUERY_CHARACTERS = 100_000
-# How many candidates each side offers. A search looks deeper when copies of one chunk fill them.
+# Candidates from each of keyword and vector search. The depth grows when duplicates of one chunk fill it.
 CANDIDATES_PER_RETRIEVER = 100
 CANDIDATE_DEPTH_FACTORS = (1, 8, 64)
 # Only this much of a pasted page is read for a period, names and keywords. The embedder reads less.
-_READ_CHARACTERS = 4000
-# Below this share of a question in the embedder's vocabulary, its vector says nothing.
+_MAX_PARSED_CHARACTERS = 4000
+# If less than this share of a query is in the embedder's vocabulary, the query's vector is meaningless.
 _MIN_KNOWN_SHARE = 0.35
 # Counting further would slow every search during a large import.
-_WAITING_COUNTED = 5000
+_MAX_PENDING_COUNTED = 5000
 
 
 @dataclass(frozen=True)
@@ -61,20 +61,20 @@ class DetailedSearchResult:
     searched: int
     """How many chunks passed the filters."""
     is_listing: bool = False
-    """The query has no subject, so the hits are all that it names, newest first."""
+    """Whether the query has no subject, so that the hits simply list its period or author, newest first."""
     embedder: Embedder | None = None
     vector: FloatArray | None = None
     previous: Mapping[Id, Id] = field(default_factory=dict)
     """For each hit, the id of the chunk before it."""
     named_authors: frozenset[str] = frozenset()
     scene: SearchState | None = None
-    """For following a hit forward. There is none without vectors."""
+    """What is needed to find a hit's successors. `None` if the search used no vectors."""
     masked_vectors: Mapping[int, FloatArray] = field(default_factory=dict)
-    """In the place of the stored ones, for the chunks with a secret that the caller may not see."""
+    """Vectors that replace the stored ones, for chunks with a secret that the caller may not see."""
     masker: SecretMasker | None = None
     """Knows the secrets in the hits, if the caller or the embedder may not see them."""
     hides_secrets: bool = False
-    """From the caller."""
+    """Whether secrets are hidden from the caller, and not only from the embedder."""
 
     @property
     def named_people(self) -> frozenset[str]:
@@ -83,14 +83,14 @@ class DetailedSearchResult:
 
     @cached_property
     def term_idfs(self) -> dict[str, float]:
-        """Of the question's words."""
-        return {" ".join(one.key.terms): one.rarity for one in self.matches if one.key.role == "word"}
+        """The inverse document frequency of each of the query's words."""
+        return {" ".join(term.key.terms): term.rarity for term in self.matches if term.key.role == "word"}
 
     def masked(self, text: str) -> str:
         return self.masker.mask(text) if self.masker else text
 
     def query_coverage(self, text: str) -> float:
-        """The share of the question's words, by rarity, that the text has."""
+        """Return the share of the query's words that the text has, weighted by rarity."""
         present = f" {' '.join(stemmed_terms(self.masked(text) if self.hides_secrets else text))} "
         covered = sum(rarity for key, rarity in self.term_idfs.items() if f" {key} " in present)
         return covered / (sum(self.term_idfs.values()) or 1)
@@ -106,17 +106,17 @@ class Searcher:
         self._embedding = embedding
         self._catalog = CatalogReader()
         self._bits = SignBitsReader()
-        self._under_way: list[None] = []  # A list, since threads can count with one and need no lock.
+        self._active_searches: list[None] = []  # A counter. List operations need no lock.
         self._names: tuple[object, NameIndex, NameIndex] = (None, NameIndex({}), NameIndex({}))
 
     def for_a_hosted_model(self) -> "Searcher":
-        """One that shares this one's indexes, and finds nothing by a secret."""
+        """Return a searcher that shares these indexes, but finds nothing by a secret."""
         searcher = copy(self)
         searcher._is_for_a_hosted_model = True
         return searcher
 
     def secret_filter(self) -> SecretFilter | None:
-        """`None` if the caller may see secrets."""
+        """Return a new filter, or `None` if the caller may see secrets."""
         may_see = self._assistant is None or may_see_secrets(self._settings, "assistants", self._assistant)
         return None if may_see and not self._is_for_a_hosted_model else SecretFilter(self._database)
 
@@ -130,12 +130,12 @@ class Searcher:
         mode: SearchMode = "hybrid",
         follow: bool = False,
     ) -> DetailedSearchResult:
-        """With `follow`, a hit comes with the later chunks that may change it."""
-        self._under_way.append(None)
+        """Search. `spread` penalises repeated documents, and `follow` adds the later chunks that may change a hit."""
+        self._active_searches.append(None)
         try:
             return self._search(_validate_query(text, limit), limit, filters, spread, mode, follow)
         finally:
-            self._under_way.pop()
+            self._active_searches.pop()
 
     def _search(
         self, text: str, limit: int, filters: SearchFilters, spread: bool, mode: SearchMode, follow: bool
@@ -144,7 +144,7 @@ class Searcher:
         calendar = calendar_from_settings(self._database.clock, settings)
         with self._database.read() as tx:
             catalog = self._catalog.read(tx)
-            authors, apps = self._names_in(catalog)
+            authors, apps = self._name_indexes(catalog)
             allowed, notes = apply_filters(tx, filters, catalog, authors, apps, calendar)
             text = complete_last_word(tx, catalog, text, authors, apps, secrets)
             query = parse_query(text, calendar, authors, apps, settings["user.name"])
@@ -152,27 +152,24 @@ class Searcher:
                 notes.append(f"{date} could have the day or the month first. Write YYYY-MM-DD, or set time.date_order.")
             if not catalog.count:
                 notes = ["This memory is empty. Add something with `stilltrue add` or `stilltrue remember`."]
-            found = DetailedSearchResult(
-                SearchResult([], query.period, False, notes), query, [], int(np.count_nonzero(allowed))
-            )
+            empty = SearchResult([], query.period, False, notes)
+            found = DetailedSearchResult(empty, query, [], int(np.count_nonzero(allowed)))
             if not found.searched:
                 return found
-            listed = (
-                None
-                if query.has_subject
-                else candidates.list_without_subject(tx, query, catalog, allowed, filters != SearchFilters())
-            )
+            listed = None
+            if not query.has_subject:
+                listed = candidates.list_without_subject(tx, query, catalog, allowed, filters != SearchFilters())
             if listed is not None:
                 found = replace(found, is_listing=True)
                 listed = listed[: CANDIDATE_DEPTH_FACTORS[-1] * CANDIDATES_PER_RETRIEVER + limit]
                 shown, _ = hits.build_hits(tx, query, listed, np.zeros(len(listed)), limit + 1, {})
             else:
-                found, scan = self._look_up(tx, found, catalog, mode)
+                found, scan = self._match_terms_and_scan(tx, found, catalog, mode)
                 found, shown = _rank_hits(tx, found, scan, catalog, allowed, limit + 1, spread, secrets)
                 if scan and shown:
-                    scene = SearchState(catalog, allowed, scan.words, scan.query, found.matches, found.masked_vectors)
-                    found = replace(found, scene=scene)
-                    shown = later_hits.insert_later_hits(tx, scene, shown) if follow else shown
+                    state = SearchState(catalog, allowed, scan.words, scan.query, found.matches, found.masked_vectors)
+                    found = replace(found, scene=state)
+                    shown = later_hits.insert_later_hits(tx, state, shown) if follow else shown
         is_masked = secrets or (found.embedder and not found.embedder.may_see_secrets)
         before, named = catalog.columns["previous"], query.authors or query.user
         return replace(
@@ -185,17 +182,17 @@ class Searcher:
         )
 
     def filter_chunks(self, tx: Transaction, filters: SearchFilters) -> tuple[ChunkCatalog, BoolArray]:
-        """The chunks that the caller may see and that pass the filters."""
+        """Return the catalog, and a mask of the chunks that the caller may see and that pass the filters."""
         catalog, calendar = self._catalog.read(tx), calendar_from_settings(self._database.clock, self._settings.list())
-        return catalog, apply_filters(tx, filters, catalog, *self._names_in(catalog), calendar)[0]
+        return catalog, apply_filters(tx, filters, catalog, *self._name_indexes(catalog), calendar)[0]
 
     def load_columns_and_bits(
         self, tx: Transaction, space: vectors.EmbeddingSpace
     ) -> tuple[ColumnArrays, SignBitColumns]:
-        """The catalog's columns and the vectors' sign bits, of every scope."""
+        """Return the catalog's columns and the vectors' sign bits, for every scope."""
         return self._catalog.read(tx).columns, self._bits.read(tx, space)
 
-    def _look_up(
+    def _match_terms_and_scan(
         self, tx: Transaction, found: DetailedSearchResult, catalog: ChunkCatalog, mode: SearchMode
     ) -> tuple[DetailedSearchResult, VectorScan | None]:
         query, notes = found.query, found.result.notes
@@ -207,20 +204,18 @@ class Searcher:
             return replace(found, matches=keywords()), None
         try:
             embedder, space = self._embedding.query_embedder(tx)
-            if waiting := vectors.count_queued(tx, _WAITING_COUNTED):
-                least = "At least " if waiting == _WAITING_COUNTED else ""
+            if pending := vectors.count_queued(tx, _MAX_PENDING_COUNTED):
+                least = "At least " if pending == _MAX_PENDING_COUNTED else ""
                 notes.append(
-                    f"{least}{format_count(waiting, 'passage')} can be found only by keyword for now. "
+                    f"{least}{format_count(pending, 'passage')} can be found only by keyword until embedded. "
                     "If no import is running, run `stilltrue reindex --missing`."
                 )
             if not query.has_subject or embedder.vocabulary_coverage(query.subject) < _MIN_KNOWN_SHARE:
                 return replace(found, matches=keywords()), None
             bits = self._bits.read(tx, space)
-            if len(self._under_way) > 1:  # The other cores have searches of their own.
-                scan, matched = (
-                    VectorScan(bits, embedder.embed([query.subject])[0]),
-                    keywords() if mode == "hybrid" else [],
-                )
+            if len(self._active_searches) > 1:  # The other cores have searches of their own.
+                scan = VectorScan(bits, embedder.embed([query.subject])[0])
+                matched = keywords() if mode == "hybrid" else []
             else:
                 with ThreadPoolExecutor(1) as pool:
                     scanning = pool.submit(lambda: VectorScan(bits, embedder.embed_one(query.subject)))
@@ -231,14 +226,11 @@ class Searcher:
             return replace(found, matches=keywords()), None
         return replace(found, matches=matched, embedder=embedder, vector=scan.query), scan
 
-    def _names_in(self, catalog: ChunkCatalog) -> tuple[NameIndex, NameIndex]:
+    def _name_indexes(self, catalog: ChunkCatalog) -> tuple[NameIndex, NameIndex]:
         names = self._names
         if names[0] is not catalog.labels:
-            names = self._names = (
-                catalog.labels,
-                NameIndex(catalog.labels["author"]),
-                NameIndex(catalog.labels["app"]),
-            )
+            labels = catalog.labels
+            names = self._names = labels, NameIndex(labels["author"]), NameIndex(labels["app"])
         return names[1], names[2]
 
 
@@ -253,8 +245,8 @@ def _rank_hits(
     secrets: SecretFilter | None,
 ) -> tuple[DetailedSearchResult, list[SearchHit]]:
     masked: dict[int, Chunk] = {}
-    if secrets:  # First the rare words, whose matches would decide the candidates.
-        rare = [one.chunks for one in found.matches if len(one.chunks) <= CANDIDATES_PER_RETRIEVER]
+    if secrets:  # Filter the rare words first, since their matches would decide the candidates.
+        rare = [term.chunks for term in found.matches if len(term.chunks) <= CANDIDATES_PER_RETRIEVER]
         found = _without_secrets(found, np.concatenate([np.zeros(0, np.int64), *rare]), catalog, secrets)
     for factor in CANDIDATE_DEPTH_FACTORS:
         depth = max(CANDIDATES_PER_RETRIEVER * factor, wanted)
@@ -263,7 +255,7 @@ def _rank_hits(
             return found, []
         if secrets:
             masked = secrets.masked(pool.chunks.tolist())
-            found, pool = _embedded_again(_without_secrets(found, pool.chunks, catalog, secrets), pool, masked)
+            found, pool = _with_masked_vectors(_without_secrets(found, pool.chunks, catalog, secrets), pool, masked)
         scores = fusion.fuse_scores(found.query, found.matches, pool, catalog.columns)
         for label in catalog.labels_of_apps([OSM_SOURCE]):
             scores += fusion.OSM_PLACE_PENALTY * (catalog.columns["app"][pool.chunks] == label)
@@ -272,7 +264,7 @@ def _rank_hits(
             scores[best] -= repetition_penalty.repetition_penalties(
                 tx, found.matches, found.vector, pool.chunks[best], catalog.columns, found.masked_vectors
             )
-        # Of two that match alike, the one nearer to now is likelier to hold.
+        # Between equal scores, the chunk nearer to now is likelier to be still true.
         distances = np.abs(catalog.columns["time"][pool.chunks] - tx.now)
         order: ChunkIdArray = np.lexsort((distances, -scores))[: np.isfinite(scores).sum()]
         ranked, scores = pool.chunks[order], scores[order]
@@ -280,32 +272,35 @@ def _rank_hits(
             scores = hits.diversify_by_document(scores, catalog.columns["document"][ranked])
             order = np.argsort(-scores, kind="stable")
             ranked, scores = ranked[order], scores[order]
-        shown, hungry = hits.build_hits(tx, found.query, ranked, scores, wanted, masked)
-        if not (is_full and (hungry or any(len(hit.copies) >= depth // 2 for hit in shown)) and len(ranked) >= depth):
+        shown, needs_more = hits.build_hits(tx, found.query, ranked, scores, wanted, masked)
+        if not (
+            is_full and (needs_more or any(len(hit.copies) >= depth // 2 for hit in shown)) and len(ranked) >= depth
+        ):
             break
     return found, shown
 
 
 def _without_secrets(
-    found: DetailedSearchResult, among: ChunkIdArray, catalog: ChunkCatalog, secrets: SecretFilter
+    found: DetailedSearchResult, chunks: ChunkIdArray, catalog: ChunkCatalog, secrets: SecretFilter
 ) -> DetailedSearchResult:
-    return replace(found, matches=[secrets.without_secrets(one, among, catalog.count) for one in found.matches])
+    return replace(found, matches=[secrets.without_secrets(term, chunks, catalog.count) for term in found.matches])
 
 
-def _embedded_again(
+def _with_masked_vectors(
     found: DetailedSearchResult, pool: fusion.CandidateChunks, masked: dict[int, Chunk]
 ) -> tuple[DetailedSearchResult, fusion.CandidateChunks]:
-    """A stored vector is near to the secret in its text, so that of the masked text takes its place."""
+    """Embed the masked texts and use those vectors, since a stored vector is close to the secret in its text."""
     if not (masked and found.embedder and found.vector is not None):
         return found, pool
-    places, cosines = pool.chunks.searchsorted(list(masked)), pool.cosines.copy()
+    rows, cosines = pool.chunks.searchsorted(list(masked)), pool.cosines.copy()
     try:
-        made = found.embedder.embed([text_to_embed(one.title, one.heading, one.text) for one in masked.values()])
+        texts = [text_to_embed(chunk.title, chunk.heading, chunk.text) for chunk in masked.values()]
+        embeddings = found.embedder.embed(texts)
     except EmbedderError as error:
         found.result.notes.append(f"Some passages were searched by keyword only. {error}")
-        made = np.zeros((len(masked), len(found.vector)), np.float32)
-    cosines[places] = made @ found.vector * pool.has_meaning[places]
-    return replace(found, masked_vectors=dict(zip(masked, made, strict=True))), replace(pool, cosines=cosines)
+        embeddings = np.zeros((len(masked), len(found.vector)), np.float32)
+    cosines[rows] = embeddings @ found.vector * pool.has_meaning[rows]
+    return replace(found, masked_vectors=dict(zip(masked, embeddings, strict=True))), replace(pool, cosines=cosines)
 
 
 def _validate_query(text: str, limit: int) -> str:
@@ -314,4 +309,4 @@ def _validate_query(text: str, limit: int) -> str:
     if len(text) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters at most. Shorten it.")
     check_result_limit(limit, MAX_HITS)
-    return sanitize_text(text[:_READ_CHARACTERS]).strip()
+    return sanitize_text(text[:_MAX_PARSED_CHARACTERS]).strip()
