@@ -73,14 +73,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home, Memory(home) as memory, memory._database.read() as tx:
         model, people, rows = memory._context.statement_model.get(print), PersonResolver(tx, ""), []
         for first, second, ends, style in cases():
-            olds = [part for statement in read(first, model) for part in statement.parts if part.said.act == "state"]
-            for old in (old for old in olds if has_ended(old.said, ends) is not None):
+            olds = [
+                part for statement in read(first, model) for part in statement.parts if part.observation.act == "state"
+            ]
+            for old in (old for old in olds if has_ended(old.observation, ends) is not None):
                 pair = max(
                     (FactStatementPair(old, new, people) for new in read(second, model)),
                     key=lambda pair: pair.relatedness,
                 )
                 features = pair.features(model) if pair.relatedness >= queue.MIN_RELATEDNESS else None
-                rows.append((pair, features, has_ended(old.said, ends), style))
+                rows.append((pair, features, has_ended(old.observation, ends), style))
         judged = [row for row in rows if row[1]]
         save("ends", fit_scorer(stacked(row[1] for row in judged), [row[2] for row in judged]))
         chances = np.array([pair.ended_probability(lambda: model) if features else 0 for pair, features, *_ in rows])
@@ -94,13 +96,13 @@ def main() -> None:
         if (chance >= 0.85 and not ended) or (
             ended and chance < (rules.MIN_RETIRE_PROBABILITY if style == "plain" else 0.2)
         ):
-            claims = [(part.said.act, *part.said[4:7]) for part in pair.new.parts]
+            claims = [(part.observation.act, *part.observation[4:7]) for part in pair.new.parts]
             print(
                 ended,
                 style,
                 f"{chance:.2f}",
                 features and round(features["ends"], 1),
-                pair.old.said[4:8],
+                pair.old.observation[4:8],
                 pair.new.text,
                 claims,
             )
