@@ -10,7 +10,7 @@ from screens import POPUPS
 
 from stilltrue.clock import Clock
 from stilltrue.server import process, web_app
-from stilltrue.server.app import create_app
+from stilltrue.server.app import create_api
 from stilltrue.server.context import ServerState
 from stilltrue.server.security import SecurityMiddleware
 
@@ -26,11 +26,11 @@ VIOLATIONS = "async options => (await axe.run({...options, resultTypes: ['violat
 
 @pytest.fixture(scope="session")
 def shared_application():
-    """Stands in for `application`. FastAPI takes a second to prepare the routes, so the servers share them."""
-    routes = create_app(None, "", None)._app
+    """Replace `create_app`. FastAPI takes a second to prepare the routes, so the test servers share them."""
+    routes = create_api()
 
-    def shared(context, token, logins):
-        routes.state.context, routes.state.logins = context, logins
+    def shared(state, token, logins):
+        routes.state.server, routes.state.logins = state, logins
         return SecurityMiddleware(routes, token)
 
     return shared

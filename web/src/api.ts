@@ -1,15 +1,19 @@
 import { bearer, credentials } from "./session";
+import type { ErrorBody } from "./types";
 
 export class Refusal extends Error {
   constructor(
     message: string,
     readonly status: number,
-    /** The message without the fix that it names for the command line. */
-    readonly problem?: string,
+    readonly code?: string,
+    readonly parts: ErrorBody["parts"] = {},
   ) {
     super(message);
   }
 }
+
+const toApiError = ({ error, code, parts }: Partial<ErrorBody>, status: number) =>
+  new Refusal(error ?? "That failed. The server's terminal has the details.", status, code, parts);
 
 const UNREACHABLE = "stilltrue is not answering. Start it again with `stilltrue serve`.";
 
@@ -23,21 +27,19 @@ export function address(path: string, values: Values = {}) {
 
 async function request(method: string, path: string, body: unknown, signal?: AbortSignal, who = credentials()) {
   const isFile = body instanceof Blob;
+  const type = isFile ? "application/octet-stream" : "application/json";
   const reply = await fetch(`/api${path}`, {
     method,
     signal,
-    headers: { ...who, "Content-Type": isFile ? "application/octet-stream" : "application/json" },
+    // With `X-Stilltrue-App`, the server's messages name the app's controls and not commands.
+    headers: { ...who, "Content-Type": type, "X-Stilltrue-App": "1" },
     body: isFile || body === undefined ? body : JSON.stringify(body),
   }).catch(() => {
     throw new Refusal(UNREACHABLE, 0);
   });
   if (reply.ok) return reply;
-  const failure = (await reply.json().catch(() => ({}))) as { error?: string; problem?: string };
-  throw new Refusal(
-    failure.error ?? "That failed. The server's terminal has the details.",
-    reply.status,
-    failure.problem,
-  );
+  const failure = (await reply.json().catch(() => ({}))) as Partial<ErrorBody>;
+  throw toApiError(failure, reply.status);
 }
 
 export async function call<Result>(method: string, path: string, body?: unknown, signal?: AbortSignal) {
@@ -71,7 +73,7 @@ export async function stream<Result, Event>(
     for (const event of events) {
       const [, name, data = "null"] = /^event: (.*)\ndata: (.*)$/.exec(event) ?? [];
       const value: unknown = JSON.parse(data);
-      if (name === "error") throw new Refusal((value as { error: string }).error, 409);
+      if (name === "error") throw toApiError(value as ErrorBody, 409);
       if (name === last) return value as Result;
       onEvent(value as Event);
     }

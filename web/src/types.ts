@@ -1,5 +1,11 @@
 /** The API's results, as far as the app reads them. Times are ISO 8601, on the server's clock. */
 
+export interface ErrorBody {
+  error: string;
+  code: string;
+  parts: Record<string, string | number>;
+}
+
 export interface Period {
   start: string;
   end: string;
@@ -179,7 +185,7 @@ export interface Progress {
 export interface AddReport {
   added: number;
   unchanged: number;
-  skipped: { path: string; reason: string }[];
+  skipped: { path: string; reason: string; code: string | null }[];
   notes: string[];
   learnt: Verdict[];
   unclear: Versions[];

@@ -11,6 +11,8 @@ from stilltrue.results.facts import Verdict
 class SkippedFile:
     path: str
     reason: str
+    code: str | None = None
+    """The code of the error, if `reason` is an error's message."""
 
 
 @dataclass(frozen=True)

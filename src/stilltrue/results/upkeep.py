@@ -30,7 +30,7 @@ class MemoryStatus:
     embedder: str | None
     model: str | None
     usage: TokenUsage
-    key: str
+    key: Literal["file", "passphrase", "keychain"]
     protection: str
     outbound_requests: int
     watches: list[Watch]

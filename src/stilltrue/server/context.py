@@ -61,7 +61,7 @@ class ServerState:
 
 
 async def _context(request: Request) -> ServerState:
-    context: ServerState = request.app.state.context
+    context: ServerState = request.app.state.server
     return await run_in_threadpool(context.example_state) if EXAMPLE_HEADER in request.headers else context
 
 

@@ -1,6 +1,7 @@
-"""Long work in a thread of its own, told as server-sent events."""
+"""Run long work in its own thread, and send its progress and result as server-sent events."""
 
 import asyncio
+import contextvars
 import logging
 import threading
 from collections.abc import Callable
@@ -10,91 +11,98 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from stilltrue.errors import StilltrueError
-from stilltrue.server.responses import ErrorBody, response_for_error, to_json
+from stilltrue.server.responses import ErrorBody, error_body, response_for_error, to_json
 
 EmitEvent = Callable[[str, object], None]
-"""Sends an event by its name. It raises once the work is to stop."""
+"""Sends an event, given its name and data. It raises an exception when the work should stop."""
 _POLL_SECONDS = 0.25
 _STOPPED = "The server was stopped. What was stored is safe."
-_UNEXPECTED = "That failed for an unexpected reason. The server's terminal has the details."
+_UNEXPECTED = ErrorBody(
+    "That failed for an unexpected reason. The server's terminal has the details.", "unexpected", {}
+)
 
 
 class _StreamStopped(BaseException):
-    """As with Ctrl-C, no handler of ordinary failures may go on after it."""
+    """Stops the work. Like `KeyboardInterrupt`, it passes through handlers of ordinary failures."""
 
 
 class EventStreamResponse(Response):
-    """The work's result is the event `last`. If it fails before its first event, the reply is a plain error."""
+    """Streams the events of `work`, and then its return value as the event named `result_event`.
+
+    If the work fails before its first event, the response is a plain HTTP error. `ended` is set when the stream
+    ends, for work that must stop without waiting for its next event.
+    """
 
     media_type = "text/event-stream"
 
     def __init__(
         self,
         work: Callable[[EmitEvent], object],
-        last: str,
+        result_event: str,
         closing: threading.Event,
         *,
         outlives_client: bool = False,
         ended: threading.Event | None = None,
     ) -> None:
-        """`ended` is set when the stream ends, for work that must not wait for its next event to stop."""
-        self._ended = ended or threading.Event()
         super().__init__()
         del self.headers["content-length"]
-        self._work, self._last, self._closing, self._outlives_client = work, last, closing, outlives_client
-        self._is_unheard = False
+        self._work, self._result_event, self._closing = work, result_event, closing
+        self._outlives_client, self._ended = outlives_client, ended or threading.Event()
+        self._events = asyncio.Queue[tuple[str, object]]()
+        self._context = contextvars.copy_context()  # Carries the request's choice of wording to the thread.
+        self._is_disconnected = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        loop, events = asyncio.get_running_loop(), asyncio.Queue[tuple[str, object]]()
-
-        def put(name: str, value: object) -> None:
-            with suppress(RuntimeError):  # The loop has ended.
-                loop.call_soon_threadsafe(events.put_nowait, (name, value))
-
-        async def listen() -> None:
-            while (await receive())["type"] != "http.disconnect":
-                pass
-            self._is_unheard = True
-
-        async def next_event() -> tuple[str, object]:
-            while not (self._is_unheard or self._closing.is_set()):
-                with suppress(TimeoutError):
-                    return await asyncio.wait_for(events.get(), _POLL_SECONDS)
-            return "error", StilltrueError(_STOPPED)
-
-        threading.Thread(target=self._run, args=(put,), name="stream", daemon=True).start()
-        listening = asyncio.create_task(listen())
+        arguments = (self._run_work, asyncio.get_running_loop())
+        threading.Thread(target=self._context.run, args=arguments, name="stream", daemon=True).start()
+        watcher = asyncio.create_task(self._watch_for_disconnect(receive))
         try:
-            name, value = await next_event()
+            name, value = await self._next_event()
             if isinstance(value, StilltrueError):
-                return await response_for_error(value)(scope, receive, send)
+                await response_for_error(value)(scope, receive, send)
+                return
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             while True:
-                data = to_json(ErrorBody(str(value)) if name == "error" else value)
-                is_more = name not in (self._last, "error")
+                data = to_json(error_body(value) if isinstance(value, StilltrueError) else value)
+                has_more = name not in (self._result_event, "error")
                 body = f"event: {name}\ndata: {data}\n\n".encode()
-                await send({"type": "http.response.body", "body": body, "more_body": is_more})
-                if not is_more:
-                    return None
-                name, value = await next_event()
+                await send({"type": "http.response.body", "body": body, "more_body": has_more})
+                if not has_more:
+                    return
+                name, value = await self._next_event()
         finally:
-            self._is_unheard = True
+            self._is_disconnected = True
             self._ended.set()
-            listening.cancel()
+            watcher.cancel()
 
-    def _run(self, put: EmitEvent) -> None:
-        def tell(name: str, value: object) -> None:
-            if self._closing.is_set() or (self._is_unheard and not self._outlives_client):
+    async def _watch_for_disconnect(self, receive: Receive) -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        self._is_disconnected = True
+
+    async def _next_event(self) -> tuple[str, object]:
+        while not (self._is_disconnected or self._closing.is_set()):
+            with suppress(TimeoutError):
+                return await asyncio.wait_for(self._events.get(), _POLL_SECONDS)
+        return "error", StilltrueError(_STOPPED)
+
+    def _run_work(self, loop: asyncio.AbstractEventLoop) -> None:
+        def enqueue(name: str, value: object) -> None:
+            with suppress(RuntimeError):  # The event loop has ended.
+                loop.call_soon_threadsafe(self._events.put_nowait, (name, value))
+
+        def emit(name: str, value: object) -> None:
+            if self._closing.is_set() or (self._is_disconnected and not self._outlives_client):
                 raise _StreamStopped
-            if not self._is_unheard:
-                put(name, value)
+            if not self._is_disconnected:
+                enqueue(name, value)
 
         try:
-            put(self._last, self._work(tell))
+            enqueue(self._result_event, self._work(emit))
         except StilltrueError as error:
-            put("error", error)
+            enqueue("error", error)
         except _StreamStopped:
-            put("error", StilltrueError(_STOPPED))
+            enqueue("error", StilltrueError(_STOPPED))
         except Exception:
             logging.getLogger(__name__).exception("A request failed.")
-            put("error", _UNEXPECTED)
+            enqueue("error", _UNEXPECTED)

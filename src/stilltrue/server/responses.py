@@ -1,4 +1,4 @@
-"""Results and failures as JSON, with the fields and times that `--json` prints."""
+"""JSON responses for results and failures, with the same fields and time format as `--json`."""
 
 import json
 from collections.abc import Mapping
@@ -9,11 +9,22 @@ from typing import Any
 from starlette.responses import Response
 
 from stilltrue.errors import NotFoundError, StilltrueError, UsageError
+from stilltrue.messages import MessageParts
+
+_CODES_BY_STATUS = {
+    400: UsageError.code,
+    401: "unauthorized",
+    403: "forbidden",
+    404: NotFoundError.code,
+    413: "too_large",
+}
 
 
 @dataclass(frozen=True)
 class ErrorBody:
     error: str
+    code: str
+    parts: MessageParts
 
 
 def to_json(result: object) -> str:
@@ -24,14 +35,18 @@ def json_response(result: object, status: int = 200, headers: Mapping[str, str] 
     return Response(to_json(result), status, headers, "application/json")
 
 
+def error_body(error: StilltrueError) -> ErrorBody:
+    return ErrorBody(str(error), error.code, error.parts)
+
+
 def error_response(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    return json_response(ErrorBody(message), status, headers)
+    """Report a failure of the request itself, as opposed to one that the library raised."""
+    return json_response(ErrorBody(message, _CODES_BY_STATUS.get(status, StilltrueError.code), {}), status, headers)
 
 
 def response_for_error(error: StilltrueError) -> Response:
-    return error_response(
-        404 if isinstance(error, NotFoundError) else 400 if isinstance(error, UsageError) else 409, str(error)
-    )
+    status = 404 if isinstance(error, NotFoundError) else 400 if isinstance(error, UsageError) else 409
+    return json_response(error_body(error), status)
 
 
 def _json_default(value: Any) -> object:

@@ -1,7 +1,7 @@
 /** Dropped files, and how each import went. */
 
 import { useEffect, useState } from "preact/hooks";
-import { address, call, stream } from "../api";
+import { address, call, Refusal, stream } from "../api";
 import { counted } from "../format";
 import { useAction, useLive } from "../live";
 import type { AddReport, Progress, Versions } from "../types";
@@ -16,7 +16,7 @@ export interface Job {
   /** How many chunks have been read. It is undefined while the job waits its turn. */
   done?: number;
   report?: AddReport;
-  error?: string;
+  error?: Error;
   again?: (dateOrder: string) => void;
 }
 
@@ -48,7 +48,7 @@ export function useJobs() {
       try {
         set({ report: await work(({ done }) => set({ done }), dateOrder), again });
       } catch (error) {
-        set({ error: (error as Error).message, again });
+        set({ error: error as Error, again });
       }
       if (!isRunning()) refresh();
     });
@@ -190,10 +190,11 @@ function VersionQuestion({ pair }: { pair: Versions }) {
 
 function JobRow({ job: { name, done, report, error, again } }: { job: Job }) {
   const faults = error
-    ? [error]
+    ? [error.message]
     : (report?.skipped.map(({ path, reason }) => (path === "-" || path === name ? reason : `${path}: ${reason}`)) ??
       []);
-  const isDateInDoubt = faults.some((fault) => fault.includes("--date-order"));
+  const codes = error instanceof Refusal ? [error.code] : report?.skipped.map(({ code }) => code);
+  const isDateInDoubt = codes?.includes("ambiguous_date_order");
   let state = done === undefined ? "Waiting" : `${counted(done, "chunk")} so far`;
   if (report?.added) state = counted(report.added, "chunk");
   else if (report ?? error) state = faults.length ? "Not added" : "Nothing new";

@@ -1,18 +1,11 @@
 /** Loading, empty and failed. */
 
 import type { ComponentChildren } from "preact";
-import { reworded } from "../advice";
 import { useLive, type Loaded } from "../live";
 
 /** The server's messages put commands in backticks. */
 export function Prose({ text }: { text: string }) {
-  return (
-    <span>
-      {reworded(text)
-        .split("`")
-        .map((part, place) => (place % 2 ? <code key={place}>{part}</code> : part))}
-    </span>
-  );
+  return <span>{text.split("`").map((part, place) => (place % 2 ? <code key={place}>{part}</code> : part))}</span>;
 }
 
 export function Waiting({ label = "Loading" }: { label?: string }) {

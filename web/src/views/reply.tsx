@@ -1,6 +1,5 @@
 /** One answer: its steps, its text and its sources. */
 
-import { reworded } from "../advice";
 import { capital, counted, period } from "../format";
 import { Learnt } from "../parts/fact";
 import { Markdown } from "../parts/markdown";
@@ -62,7 +61,7 @@ export function Reply({ text: whole, sources, answer }: Props) {
       !place && !paragraph.includes("[[") && (QUOTATION.test(paragraphs[1] ?? "") || NOTED.test(paragraph));
     const [, plain, earlier] = (isPlain ? /^([^]*)$/ : EARLIER).exec(paragraph) ?? [];
     if (plain) {
-      parts.push(earlier ? [plain, earlier] : [reworded(plain)]);
+      parts.push(earlier ? [plain, earlier] : [plain]);
       continue;
     }
     const [, quote = "", id] = QUOTATION.exec(paragraph) ?? [];
@@ -96,7 +95,7 @@ export function Reply({ text: whole, sources, answer }: Props) {
       )}
       {parts.map((part, place) =>
         typeof part === "string" ? (
-          <Markdown key={place} text={reworded(part).replace(/ (?=\[\[\w+\]\])/g, "\u2060")} cite={cite} />
+          <Markdown key={place} text={part.replace(/ (?=\[\[\w+\]\])/g, "\u2060")} cite={cite} />
         ) : Array.isArray(part) ? (
           <p key={place} class={part[1] && "quiet"} dir="auto">
             {part[0]} {part[1] && cite(part[1])}
@@ -143,7 +142,7 @@ function apart(text: string, answer?: Answer): [string | undefined, string] {
   if (answer.model) return [answer.certainty === "unsure" ? "" : undefined, text];
   const [head = "", ...rest] = text.split("\n\n");
   const isVerdict = answer.certainty === "sure" ? answer.value !== null : !head.includes("[[");
-  return isVerdict ? [reworded(head), rest.join("\n\n")] : [undefined, text];
+  return isVerdict ? [head, rest.join("\n\n")] : [undefined, text];
 }
 
 function Related({ passages }: { passages: Source[] }) {

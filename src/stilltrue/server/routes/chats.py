@@ -2,9 +2,11 @@
 
 from fastapi import APIRouter, Response
 
+from stilltrue.results import answers
 from stilltrue.results.answers import Answer, Chat, ChatMessage
 from stilltrue.server.context import MemoryDep, StateDep
 from stilltrue.server.event_streams import EmitEvent, EventStreamResponse
+from stilltrue.server.openapi import stream_route, trace_events
 from stilltrue.server.responses import json_response
 from stilltrue.server.routes import StrictBody
 
@@ -29,7 +31,7 @@ class RenameChatBody(StrictBody):
     title: str | None
 
 
-@router.post("/ask", response_class=EventStreamResponse, status_code=200, responses={200: {"model": Answer}})
+@router.post("/ask", **stream_route("AnswerStream", **trace_events(answers), answer=Answer))
 async def ask(context: StateDep, asked: AskBody) -> Response:
     """Stream the events of an answer, each named by its `type`, and then `answer` or `error`. Hanging up cancels it."""
 

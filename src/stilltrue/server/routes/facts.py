@@ -1,5 +1,7 @@
 """Stating, listing, correcting and erasing."""
 
+from typing import Literal
+
 from fastapi import APIRouter, Response
 
 from stilltrue.results.erasures import ErasureReport
@@ -100,7 +102,7 @@ def forget(memory: MemoryDep, what: ForgetBody) -> Response:
     return json_response(memory.forget(*what.ids, **what.model_dump(exclude={"ids"})))
 
 
-@router.post("/forget/lift", response_model=None)
+@router.post("/forget/lift", response_model=dict[Literal["lifted"], bool])
 def lift(memory: MemoryDep, what: UnblockTextBody) -> Response:
     """Let later imports have a phrase that was forgotten."""
     memory.lift(what.text)

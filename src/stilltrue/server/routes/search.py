@@ -1,7 +1,7 @@
 """Searching, the timeline, and opening a citation."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
@@ -24,7 +24,14 @@ class HighlightedHit(SearchHit):
     highlights: list[tuple[int, int]]
 
 
-@router.get("/search", response_model=SearchResult)
+@dataclass(frozen=True)
+class HighlightedSearchResult(SearchResult):
+    """The result of a search with `highlight`."""
+
+    hits: list[HighlightedHit]  # type: ignore[assignment]
+
+
+@router.get("/search", response_model=SearchResult | HighlightedSearchResult)
 async def search(
     memory: MemoryDep,
     q: str = "",
@@ -45,7 +52,7 @@ async def search(
             return json_response(result)
         words = q.replace(result.range.phrase, " ") if result.range else q
         hits = [HighlightedHit(**vars(hit), highlights=highlight_spans(words, hit.text)) for hit in result.hits]
-        return json_response(vars(result) | {"hits": hits})
+        return json_response(replace(result, hits=[*hits]))
 
     return await to_thread.run_sync(searching, limiter=_SEARCHES)
 

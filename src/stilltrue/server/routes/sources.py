@@ -12,18 +12,16 @@ from stilltrue.clock import localize
 from stilltrue.errors import UsageError
 from stilltrue.ingest.importer import Upload
 from stilltrue.results.ingest import AddReport, Watch, WatchCheckResult
+from stilltrue.results.progress import Progress
 from stilltrue.server.context import MemoryDep, ServerState, StateDep
 from stilltrue.server.event_streams import EmitEvent, EventStreamResponse
+from stilltrue.server.openapi import stream_route
 from stilltrue.server.responses import json_response
 from stilltrue.server.routes import StrictBody, require_absolute_location
 
 router = APIRouter(tags=["Sources"])
 _SOURCES = "~/Documents/notes, or a URL that starts with https://"
-_REPORTS: dict[str, Any] = {
-    "response_class": EventStreamResponse,
-    "status_code": 200,
-    "responses": {200: {"model": AddReport}},
-}
+_IMPORT_STREAM = stream_route("ImportStream", progress=Progress, report=AddReport)
 _BYTES = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
 
 
@@ -59,7 +57,7 @@ class AddWatchBody(ImportOptionsBody):
     line: str | None = None
 
 
-@router.post("/add", **_REPORTS)
+@router.post("/add", **_IMPORT_STREAM)
 async def add(context: StateDep, what: AddSourceBody) -> Response:
     """Add a whole path, a URL or records. It streams `progress`, and then `report` or `error`."""
     if isinstance(what.source, str):
@@ -67,7 +65,7 @@ async def add(context: StateDep, what: AddSourceBody) -> Response:
     return _stream_import(context, partial(context.memory.add, **what.model_dump()))
 
 
-@router.post("/files", **_REPORTS, openapi_extra=_BYTES)
+@router.post("/files", **_IMPORT_STREAM, openapi_extra=_BYTES)
 async def add_file(context: StateDep, request: Request, file: Annotated[FileUploadQuery, Query()]) -> Response:
     """Add the body as a file of that name. It streams as `/add` does."""
     held = io.BytesIO()  # A temporary file would leave the text unencrypted on the disk.
@@ -91,9 +89,7 @@ def watches(memory: MemoryDep) -> Response:
     return json_response(memory.watches())
 
 
-@router.post(
-    "/watches", response_class=EventStreamResponse, status_code=200, responses={200: {"model": WatchCheckResult}}
-)
+@router.post("/watches", **stream_route("WatchStream", progress=Progress, report=WatchCheckResult))
 async def watch(context: StateDep, what: AddWatchBody) -> Response:
     """Add a path or a URL, and keep it current. It streams as `/add` does."""
     require_absolute_location(what.source, _SOURCES)

@@ -1,5 +1,6 @@
 """Sync."""
 
+from dataclasses import dataclass
 from functools import partial
 
 from fastapi import APIRouter, Response
@@ -7,10 +8,15 @@ from fastapi import APIRouter, Response
 from stilltrue.errors import RemoteNotInitializedError
 from stilltrue.results.sync import SyncReport, SyncStatus
 from stilltrue.server.context import MemoryDep, NonDemoStateDep
-from stilltrue.server.responses import json_response
+from stilltrue.server.responses import ErrorBody, json_response
 from stilltrue.server.routes import StrictBody, require_absolute_location
 
 router = APIRouter(tags=["Sync"])
+
+
+@dataclass(frozen=True)
+class NoRemoteBody(ErrorBody):
+    problem: str
 
 
 class SyncBody(StrictBody):
@@ -31,7 +37,7 @@ def sync_status(memory: MemoryDep) -> Response:
     return json_response(memory.syncing.status())
 
 
-@router.post("/sync", response_model=SyncReport)
+@router.post("/sync", response_model=SyncReport, responses={404: {"model": NoRemoteBody}})
 def sync(context: NonDemoStateDep, given: SyncBody) -> Response:
     """Sync now. The remote, its passphrase and a relay's token are given once.
 
@@ -44,7 +50,7 @@ def sync(context: NonDemoStateDep, given: SyncBody) -> Response:
     try:
         return json_response(sync_now(given.remote, given.passphrase))
     except RemoteNotInitializedError as error:
-        return json_response({"error": str(error), "problem": error.problem}, 404)
+        return json_response(NoRemoteBody(str(error), error.code, error.parts, error.problem), 404)
 
 
 @router.put("/sync/passphrase", response_model=SyncStatus)

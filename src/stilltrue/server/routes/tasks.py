@@ -7,13 +7,17 @@ from contextlib import suppress
 from fastapi import APIRouter, Response
 
 from stilltrue.errors import NotFoundError
+from stilltrue.results import tasks as task_results
+from stilltrue.results.answers import ModelCallEvent
 from stilltrue.results.tasks import ApprovalRequest, ApprovalResponse, Task, TaskSummary
 from stilltrue.server.context import MemoryDep, NonDemoStateDep, PendingApproval, StateDep
 from stilltrue.server.event_streams import EmitEvent, EventStreamResponse
+from stilltrue.server.openapi import stream_route, trace_events
 from stilltrue.server.responses import json_response
 from stilltrue.server.routes import StrictBody, require_absolute_location
 
 router = APIRouter(tags=["Tasks"])
+_TASK_EVENTS = trace_events(task_results) | {"call": ModelCallEvent, "approval": ApprovalRequest}
 
 
 class RunTaskBody(StrictBody):
@@ -35,7 +39,7 @@ class ApprovalBody(StrictBody):
     answer: ApprovalResponse
 
 
-@router.post("/do", response_class=EventStreamResponse, status_code=200, responses={200: {"model": Task}})
+@router.post("/do", **stream_route("TaskStream", **_TASK_EVENTS, task=Task))
 async def do(context: NonDemoStateDep, given: RunTaskBody) -> Response:
     """Stream a task's events, and then `task` or `error`. Hanging up stops it.
 

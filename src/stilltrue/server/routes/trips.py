@@ -163,11 +163,11 @@ def tile(memory: MemoryDep, z: int, x: int, y: int) -> Response:
     return Response(data, media_type=media_type)
 
 
-@router.get("/story", response_model=DemoTourState, include_in_schema=False)
+@router.get("/story", response_model=DemoTourState)
 def story(context: StateDep) -> Response:
     return json_response(context.demo_tour().state())
 
 
-@router.post("/story", response_model=DemoTourState, include_in_schema=False)
+@router.post("/story", response_model=DemoTourState)
 def tell_story(context: StateDep) -> Response:
     return json_response(context.demo_tour().advance())

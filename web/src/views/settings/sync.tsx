@@ -25,8 +25,8 @@ function SetUp() {
       try {
         await call("POST", "/sync", { ...fields, create: false });
       } catch (error) {
-        if (!(error instanceof Refusal && error.status === 404)) throw error;
-        setUnknown({ fields, problem: error.problem ?? error.message });
+        if (!(error instanceof Refusal && error.code === "remote_not_initialized")) throw error;
+        setUnknown({ fields, problem: String(error.parts.problem) });
       }
     });
   function create(fields: Fields) {
