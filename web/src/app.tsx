@@ -1,17 +1,17 @@
 import type { ComponentChildren, ComponentType } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { counted, day } from "./format";
-import { LiveContext, useLive, useLoaded, useRevision } from "./live";
-import { Icon, type IconName } from "./parts/icons";
-import { later } from "./parts/later";
-import { LockOffer } from "./parts/lock";
-import { Indicator } from "./parts/recording";
-import { Sheet } from "./parts/sheet";
-import { Empty, Prose, Waiting } from "./parts/states";
-import { TaskCall, TaskSign, useTasking } from "./parts/tasking";
-import { usePlace, useTitle } from "./place";
+import { formatCount, formatDay } from "./format";
+import { MemoryStateContext, useMemoryState, useApiData, useMemoryPolling } from "./data";
+import { Icon, type IconName } from "./components/icons";
+import { lazy } from "./components/lazy";
+import { LockSuggestion } from "./components/lock";
+import { RecordingIndicator } from "./components/recording";
+import { SourcePanel } from "./components/source-panel";
+import { EmptyState, MessageText, Spinner } from "./components/states";
+import { ApprovalAnnouncement, TaskBadge, useActiveTask } from "./components/active-task";
+import { useRoute, useTitle } from "./routing";
 import { isInExample, showExample } from "./session";
-import type { Status } from "./types";
+import type { MemoryStatus } from "./types";
 import { Ask } from "./views/ask";
 import { Facts } from "./views/facts";
 import { Search } from "./views/search";
@@ -23,55 +23,61 @@ interface View {
   link: string;
   icon: IconName;
   at: RegExp;
-  Shown: ComponentType<{ isExample: boolean }>;
+  Component: ComponentType<{ isExample: boolean }>;
 }
 
 /** `Shell` keeps the view itself. */
-function Asking() {
+function AskPlaceholder() {
   useTitle("Ask");
   return null;
 }
 
-const Changes = later(async () => (await import("./views/changes")).Changes);
-const Do = later(async () => (await import("./views/do")).Do);
-const Screen = later(async () => (await import("./views/screen")).Screen);
-const Trips = later(async () => (await import("./views/trips")).Trips);
+const Changes = lazy(async () => (await import("./views/changes")).Changes);
+const Do = lazy(async () => (await import("./views/do")).Do);
+const Screen = lazy(async () => (await import("./views/screen")).Screen);
+const Trips = lazy(async () => (await import("./views/trips")).Trips);
 
 const VIEWS: View[] = [
-  { name: "Ask", link: "/", icon: "ask", at: /^\/(chats\/\w+)?$/, Shown: Asking },
-  { name: "Do", link: "/do", icon: "do", at: /^\/do(\/task_\d+)?$/, Shown: Do },
-  { name: "Search", link: "/search", icon: "search", at: /^\/search$/, Shown: Search },
-  { name: "Facts", link: "/facts", icon: "facts", at: /^\/facts(\/inbox)?$/, Shown: Facts },
-  { name: "Changes", link: "/changes", icon: "changes", at: /^\/changes$/, Shown: Changes },
-  { name: "Trips", link: "/trips", icon: "trips", at: /^\/trips(\/trip_\d+(\/(advice|wishes|chat))?)?$/, Shown: Trips },
-  { name: "Screen", link: "/screen", icon: "screen", at: /^\/screen(\/(time|exclusions|limits))?$/, Shown: Screen },
-  { name: "Settings", link: "/settings", icon: "settings", at: /^\/settings(\/\w+)?$/, Shown: Settings },
+  { name: "Ask", link: "/", icon: "ask", at: /^\/(chats\/\w+)?$/, Component: AskPlaceholder },
+  { name: "Do", link: "/do", icon: "do", at: /^\/do(\/task_\d+)?$/, Component: Do },
+  { name: "Search", link: "/search", icon: "search", at: /^\/search$/, Component: Search },
+  { name: "Facts", link: "/facts", icon: "facts", at: /^\/facts(\/inbox)?$/, Component: Facts },
+  { name: "Changes", link: "/changes", icon: "changes", at: /^\/changes$/, Component: Changes },
+  {
+    name: "Trips",
+    link: "/trips",
+    icon: "trips",
+    at: /^\/trips(\/trip_\d+(\/(advice|wishes|chat))?)?$/,
+    Component: Trips,
+  },
+  { name: "Screen", link: "/screen", icon: "screen", at: /^\/screen(\/(time|exclusions|limits))?$/, Component: Screen },
+  { name: "Settings", link: "/settings", icon: "settings", at: /^\/settings(\/\w+)?$/, Component: Settings },
 ];
 
 export function App() {
-  const { known, error, live } = useRevision();
+  const { known, error, live } = useMemoryPolling();
   if (error?.status === 401) {
     return (
-      <Alone title="Open stilltrue from its link">
-        <Prose text="This browser is not logged in. Run `stilltrue serve` in a terminal, and it opens a link that is." />
-      </Alone>
+      <StandalonePage title="Open stilltrue from its link">
+        <MessageText text="This browser is not logged in. Run `stilltrue serve` in a terminal, and it opens a link that is." />
+      </StandalonePage>
     );
   }
   if (!known) {
     return (
-      <Alone title={isInExample() ? "Setting up the example" : "stilltrue"}>
-        {error ? <Prose text={error.message} /> : <Waiting />}
-      </Alone>
+      <StandalonePage title={isInExample() ? "Setting up the example" : "stilltrue"}>
+        {error ? <MessageText text={error.message} /> : <Spinner />}
+      </StandalonePage>
     );
   }
   return (
-    <LiveContext.Provider value={live}>
+    <MemoryStateContext.Provider value={live}>
       <Shell isExample={known.is_example} fault={error?.message} />
-    </LiveContext.Provider>
+    </MemoryStateContext.Provider>
   );
 }
 
-function Alone({ title, children }: { title: string; children: ComponentChildren }) {
+function StandalonePage({ title, children }: { title: string; children: ComponentChildren }) {
   return (
     <main class="alone">
       <img src="/icon.svg" alt="" width="48" height="48" />
@@ -82,38 +88,38 @@ function Alone({ title, children }: { title: string; children: ComponentChildren
 }
 
 function Shell({ isExample, fault }: { isExample: boolean; fault?: string }) {
-  const { path, route, values } = usePlace();
-  const status = useLoaded<Status>("/status").data;
-  const { now } = useLive();
+  const { path, route, values } = useRoute();
+  const status = useApiData<MemoryStatus>("/status").data;
+  const { now } = useMemoryState();
   const notices = status?.notices.length ?? 0;
-  const view = VIEWS.find((one) => one.at.test(path));
+  const view = VIEWS.find((candidate) => candidate.at.test(path));
   const main = useRef<HTMLElement>(null);
-  const isFirstLook = useRef(true);
+  const isFirstLoad = useRef(true);
   useEffect(() => {
-    if (status && isFirstLook.current && !status.chunks && path === "/") route("/welcome", true);
-    if (status) isFirstLook.current = false;
+    if (status && isFirstLoad.current && !status.chunks && path === "/") route("/welcome", true);
+    if (status) isFirstLoad.current = false;
   }, [status, path, route]);
   useEffect(() => {
     // A screen reader must hear of the new view, unless that has put the cursor in a field.
-    if (!isFirstLook.current && !main.current?.contains(document.activeElement)) main.current?.focus();
+    if (!isFirstLoad.current && !main.current?.contains(document.activeElement)) main.current?.focus();
   }, [view]);
-  const isAsking = view?.Shown === Asking;
-  const [left, setLeft] = useState<{ chat?: string }>();
-  const chat = isAsking ? path.split("/")[2] : left?.chat;
+  const isAsking = view?.Component === AskPlaceholder;
+  const [lastAsk, setLastAsk] = useState<{ chat?: string }>();
+  const chat = isAsking ? path.split("/")[2] : lastAsk?.chat;
   useEffect(() => {
-    if (isAsking) setLeft({ chat });
+    if (isAsking) setLastAsk({ chat });
   }, [isAsking, chat]);
-  function onStored(stored: string) {
-    if (location.pathname === "/") route(`/chats/${stored}${location.search}`, true);
-    else setLeft({ chat: stored });
+  function onStored(storedChat: string) {
+    if (location.pathname === "/") route(`/chats/${storedChat}${location.search}`, true);
+    else setLastAsk({ chat: storedChat });
   }
-  const tasking = useTasking();
+  const activeTask = useActiveTask();
   /** Ask and Do lead back to what was left there. */
-  function linkTo(one: View) {
-    if (one.Shown === Asking && chat && !isAsking) return `/chats/${chat}`;
-    return one.Shown === Do && tasking ? `/do/${tasking.task}` : one.link;
+  function linkTo(candidate: View) {
+    if (candidate.Component === AskPlaceholder && chat && !isAsking) return `/chats/${chat}`;
+    return candidate.Component === Do && activeTask ? `/do/${activeTask.task}` : candidate.link;
   }
-  const Shown = view?.Shown ?? (path === "/welcome" ? Welcome : Nowhere);
+  const Component = view?.Component ?? (path === "/welcome" ? Welcome : NotFound);
   return (
     <div class="shell">
       <header class="rail">
@@ -125,12 +131,12 @@ function Shell({ isExample, fault }: { isExample: boolean; fault?: string }) {
           stilltrue
         </a>
         <nav aria-label="Views">
-          {VIEWS.map((one) => (
-            <a key={one.name} href={linkTo(one)} aria-current={one === view ? "page" : undefined}>
-              <Icon name={one.icon} />
-              {one.name}
-              {one.Shown === Do && tasking && <TaskSign {...tasking} />}
-              {one.Shown === Trips && notices > 0 && (
+          {VIEWS.map((candidate) => (
+            <a key={candidate.name} href={linkTo(candidate)} aria-current={candidate === view ? "page" : undefined}>
+              <Icon name={candidate.icon} />
+              {candidate.name}
+              {candidate.Component === Do && activeTask && <TaskBadge {...activeTask} />}
+              {candidate.Component === Trips && notices > 0 && (
                 <span class="count">
                   {notices}
                   <span class="unseen">{notices === 1 ? " notice" : " notices"}</span>
@@ -139,21 +145,21 @@ function Shell({ isExample, fault }: { isExample: boolean; fault?: string }) {
             </a>
           ))}
         </nav>
-        <TaskCall question={tasking?.question} />
+        <ApprovalAnnouncement question={activeTask?.question} />
         <a class="indicating" href="/screen" aria-live="polite">
-          <Indicator isExample={isExample} />
+          <RecordingIndicator isExample={isExample} />
         </a>
-        {status && <Health status={status} />}
+        {status && <StatusSummary status={status} />}
       </header>
       <main ref={main} tabIndex={-1}>
         {fault && (
           <p class="banner is-bad" role="alert">
-            <Prose text={fault} />
+            <MessageText text={fault} />
           </p>
         )}
         {isExample && (
           <p class="banner">
-            <span>A made-up example, on {day(now)}. Nothing is kept.</span>
+            <span>A made-up example, on {formatDay(now)}. Nothing is kept.</span>
             {isInExample() && (
               <button class="link" onClick={() => showExample(false)}>
                 Back to your memory
@@ -161,22 +167,22 @@ function Shell({ isExample, fault }: { isExample: boolean; fault?: string }) {
             )}
           </p>
         )}
-        {status && !isExample && !status.scope && <LockOffer held={status.key} />}
-        <Shown isExample={isExample} />
-        {(isAsking || left) && <Ask chat={chat} onStored={onStored} isShown={isAsking} isExample={isExample} />}
+        {status && !isExample && !status.scope && <LockSuggestion keyMode={status.key} />}
+        <Component isExample={isExample} />
+        {(isAsking || lastAsk) && <Ask chat={chat} onStored={onStored} isShown={isAsking} isExample={isExample} />}
       </main>
-      {values.show && <Sheet id={values.show} isExample={isExample} />}
+      {values.show && <SourcePanel id={values.show} isExample={isExample} />}
     </div>
   );
 }
 
-function Health({ status }: { status: Status }) {
+function StatusSummary({ status }: { status: MemoryStatus }) {
   const failing = status.watches.filter((watch) => watch.error).length;
   return (
     <div class="health">
       {failing > 0 && (
         <a class="bad" href="/settings/sources">
-          {counted(failing, "watched source")} failing
+          {formatCount(failing, "watched source")} failing
         </a>
       )}
       {Boolean(status.sync?.faults.length) && (
@@ -185,21 +191,21 @@ function Health({ status }: { status: Status }) {
         </a>
       )}
       <span>
-        {counted(status.chunks, "chunk")} · {counted(status.facts, "fact")}
+        {formatCount(status.chunks, "chunk")} · {formatCount(status.facts, "fact")}
       </span>
       <span>{status.scope ? `Scope ${status.scope}` : status.sync ? "Encrypted" : "Encrypted, and local"}</span>
     </div>
   );
 }
 
-function Nowhere() {
+function NotFound() {
   useTitle("Not found");
   return (
     <div class="page">
       <h1>Not found</h1>
-      <Empty title="There is no such view">
+      <EmptyState title="There is no such view">
         <a href="/">Ask something</a>
-      </Empty>
+      </EmptyState>
     </div>
   );
 }

@@ -8,17 +8,17 @@ export function showExample(isShown: boolean, at = "/") {
   location.assign(at);
 }
 
-export const bearer = () => ({ Authorization: `Bearer ${localStorage.getItem("token") ?? ""}` });
+export const bearerHeader = () => ({ Authorization: `Bearer ${localStorage.getItem("token") ?? ""}` });
 
 export function credentials(): Record<string, string> {
-  return isInExample() ? { ...bearer(), "X-Stilltrue-Example": "1" } : bearer();
+  return isInExample() ? { ...bearerHeader(), "X-Stilltrue-Example": "1" } : bearerHeader();
 }
 
 /** Takes the token, or the code for one, from the link that was opened. */
 export async function logIn() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  const code = given.get("code");
-  let token = given.get("token");
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  const code = fragment.get("code");
+  let token = fragment.get("token");
   if (!token && !code) return;
   history.replaceState(null, "", location.pathname + location.search);
   if (code) {

@@ -6,7 +6,7 @@ export interface ErrorBody {
   parts: Record<string, string | number>;
 }
 
-export interface Period {
+export interface TimeRange {
   start: string;
   end: string;
   phrase: string;
@@ -26,28 +26,28 @@ export interface Chunk {
   outdated: boolean;
 }
 
-export type Span = [number, number];
+export type TextSpan = [number, number];
 
-export interface Hit extends Chunk {
+export interface HighlightedHit extends Chunk {
   copies: { id: string; time: string }[];
   /** The ids of newer chunks that may change it. */
   later: string[];
-  highlights: Span[];
+  highlights: TextSpan[];
 }
 
-export interface SearchResult {
-  hits: Hit[];
-  range: Period | null;
+export interface HighlightedSearchResult {
+  hits: HighlightedHit[];
+  range: TimeRange | null;
   more: boolean;
   notes: string[];
 }
 
-export interface Source extends Chunk {
+export interface CitedSource extends Chunk {
   quote: string;
   standing: string | null;
 }
 
-export interface Shown extends Chunk {
+export interface ChunkDetails extends Chunk {
   before: Chunk[];
   after: Chunk[];
   origins: string[];
@@ -55,15 +55,15 @@ export interface Shown extends Chunk {
   facts: Fact[];
 }
 
-export interface Bar {
+export interface HistogramBar {
   start: string;
   end: string;
   count: number;
 }
 
-export interface Activity {
+export interface ActivityHistogram {
   unit: "hour" | "day" | "week" | "month" | "year";
-  bars: Bar[];
+  bars: HistogramBar[];
   apps: Record<string, number>;
   authors: Record<string, number>;
 }
@@ -104,27 +104,27 @@ export interface Verdict {
   doubted: Fact[];
 }
 
-export interface Side {
+export interface SourcedValue {
   value: string | null;
-  source: Source;
+  source: CitedSource;
 }
 
-export interface Change {
+export interface ValueChange {
   id: string;
   topic: string;
-  old: Side;
-  new: Side;
+  old: SourcedValue;
+  new: SourcedValue;
   time: string;
   certainty: "sure" | "unsure";
   status: "open" | "accepted" | "dismissed";
 }
 
-export interface ChangeSearch {
+export interface ChangeScanStatus {
   waiting: number;
   notes: string[];
 }
 
-export interface Trail {
+export interface FactHistory {
   fact: Fact | null;
   history: Fact[];
   steps: {
@@ -139,7 +139,7 @@ export interface Trail {
   }[];
 }
 
-export type AnswerEvent =
+export type TraceEvent =
   | { type: "text"; text: string; is_quotation: boolean }
   | { type: "route"; question: string; is_complex: boolean }
   | { type: "plan"; steps: { goal: string }[] }
@@ -154,16 +154,16 @@ export interface Answer {
   text: string;
   certainty: "sure" | "unsure" | "unknown";
   value: string | null;
-  related: Source[];
-  sources: Source[];
-  range: Period | null;
+  related: CitedSource[];
+  sources: CitedSource[];
+  range: TimeRange | null;
   follow_ups: string[];
   chat: string;
   notes: string[];
   learnt: Verdict[];
   model: string | null;
   usage: { input_tokens: number; output_tokens: number };
-  trace: AnswerEvent[];
+  trace: TraceEvent[];
 }
 
 export interface Chat {
@@ -172,10 +172,10 @@ export interface Chat {
   updated: string;
 }
 
-export interface Message {
+export interface ChatMessage {
   role: string;
   text: string;
-  sources: Source[];
+  sources: CitedSource[];
 }
 
 export interface Progress {
@@ -188,10 +188,10 @@ export interface AddReport {
   skipped: { path: string; reason: string; code: string | null }[];
   notes: string[];
   learnt: Verdict[];
-  unclear: Versions[];
+  unclear: FileVersionPair[];
 }
 
-export interface Versions {
+export interface FileVersionPair {
   old: string;
   new: string;
 }
@@ -206,7 +206,7 @@ export interface Watch {
   error: string | null;
 }
 
-export interface Notice {
+export interface TripNotice {
   trip: string;
   text: string;
   old: Fact | null;
@@ -225,7 +225,7 @@ export interface SyncStatus {
   faults: string[];
 }
 
-export interface Status {
+export interface MemoryStatus {
   version: string;
   home: string;
   scope: string | null;
@@ -240,22 +240,22 @@ export interface Status {
   outbound_requests: number;
   watches: Watch[];
   sync: SyncStatus | null;
-  notices: Notice[];
+  notices: TripNotice[];
   notes: string[];
 }
 
-export type Reason = "named" | "text" | "title" | "author" | "path" | "conditions" | "derived";
+export type ErasureReason = "named" | "text" | "title" | "author" | "path" | "conditions" | "derived";
 
 export interface ErasureItem {
   id: string;
   kind: string;
-  reason: Reason;
+  reason: ErasureReason;
   text: string;
   origin: string | null;
   time: string | null;
 }
 
-export interface Erasure {
+export interface ErasureReport {
   items: ErasureItem[];
   blocks: boolean;
   chunks: Chunk[];
@@ -265,33 +265,33 @@ export interface Erasure {
   notes: string[];
 }
 
-export interface Revision {
+export interface MemoryRevision {
   revision: number;
   now: string;
   is_example: boolean;
 }
 
-export interface Exclusion {
+export interface ScreenExclusion {
   kind: "app" | "title" | "site";
   pattern: string;
 }
 
-export interface Gap {
+export interface RecordingGap {
   start: string;
   end: string;
   reason: string;
 }
 
-export interface Recording {
+export interface RecordingStatus {
   state: "off" | "on" | "paused";
   paused_until: string | null;
   doing: "recording" | "idle" | "locked" | "failing" | null;
   last_frame: string | null;
   waiting: number;
-  gaps: Gap[];
+  gaps: RecordingGap[];
   frames: number;
   picture_bytes: number;
-  exclusions: Exclusion[];
+  exclusions: ScreenExclusion[];
   notes: string[];
   now: string;
 }
@@ -308,15 +308,15 @@ export interface Frame {
   has_picture: boolean;
 }
 
-export interface Box {
+export interface PixelBox {
   left: number;
   top: number;
   width: number;
   height: number;
 }
 
-export interface OpenedFrame extends Frame {
-  boxes: Box[];
+export interface FrameDetails extends Frame {
+  boxes: PixelBox[];
   chunks: string[];
 }
 

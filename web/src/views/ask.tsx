@@ -1,17 +1,17 @@
 import { useEffect, useState } from "preact/hooks";
-import { address } from "../api";
-import { useLive, useLoaded } from "../live";
-import { Dialog } from "../parts/dialog";
-import { Icon } from "../parts/icons";
-import { usePlace } from "../place";
+import { withQuery } from "../api";
+import { useMemoryState, useApiData } from "../data";
+import { Dialog } from "../components/dialog";
+import { Icon } from "../components/icons";
+import { useRoute } from "../routing";
 import { useSettings } from "../settings";
-import type { SearchResult } from "../types";
-import { Chats } from "./chats";
+import type { HighlightedSearchResult } from "../types";
+import { ChatList } from "./chats";
 import { Composer } from "./composer";
-import { useConversation, type Options } from "./conversation";
-import { Questions, Thread } from "./thread";
+import { useConversation, type AskOptions } from "./conversation";
+import { QuestionButtons, Thread } from "./thread";
 
-const OF_THE_EXAMPLE = [
+const EXAMPLE_QUESTIONS = [
   "What was that article about Rust error handling I read last month?",
   "Where did Ana want to meet last week?",
   "Do I need a visa for Norvale?",
@@ -27,26 +27,26 @@ interface Props {
 }
 
 export function Ask({ chat, onStored, isShown, isExample }: Props) {
-  const { route } = usePlace();
-  const talk = useConversation(chat, onStored);
-  const [chosen, setOptions] = useState<Options>({ incognito: false, web: false });
+  const { route } = useRoute();
+  const conversation = useConversation(chat, onStored);
+  const [chosen, setOptions] = useState<AskOptions>({ incognito: false, web: false });
   const [isListing, setListing] = useState(false);
   const canSearchTheWeb = (useSettings().data?.["web.provider"] ?? "none") !== "none";
-  const isNew = !chat && !talk.messages.length && !talk.pending;
+  const isNew = !chat && !conversation.messages.length && !conversation.pending;
   const options = { ...chosen, incognito: chosen.incognito && !chat };
-  const ask = (question: string) => void talk.ask(question, options);
+  const ask = (question: string) => void conversation.ask(question, options);
   useEffect(() => setListing(false), [chat]);
-  function startAfresh() {
-    talk.reset();
+  function startNewChat() {
+    conversation.reset();
     route("/");
   }
   const newChat = (
-    <button onClick={startAfresh}>
+    <button onClick={startNewChat}>
       <Icon name="add" />
       New chat
     </button>
   );
-  const choice = (name: "incognito" | "web", label: string, isFixed = false) => (
+  const checkbox = (name: "incognito" | "web", label: string, isFixed = false) => (
     <label class="choice">
       <input
         type="checkbox"
@@ -57,7 +57,7 @@ export function Ask({ chat, onStored, isShown, isExample }: Props) {
       {label}
     </label>
   );
-  const chats = <Chats open={chat} onGone={startAfresh} />;
+  const chats = <ChatList open={chat} onGone={startNewChat} />;
   return (
     <div class="ask" hidden={!isShown}>
       <nav class="ask-list" aria-label="Chats">
@@ -72,24 +72,24 @@ export function Ask({ chat, onStored, isShown, isExample }: Props) {
           </button>
           {!isNew && newChat}
         </div>
-        <Thread chat={chat} talk={talk} isShown={isShown} onAsk={ask}>
+        <Thread chat={chat} conversation={conversation} isShown={isShown} onAsk={ask}>
           <h1 class={isNew ? undefined : "unseen"}>{isNew ? "What would you like to know?" : "Chat"}</h1>
         </Thread>
-        {talk.error?.status !== 404 && (
+        {conversation.error?.status !== 404 && (
           <Composer
             placeholder={isNew ? "Ask, or tell it something new" : "Ask a follow-up"}
             wantsFocus={isNew && isShown}
             onAsk={ask}
-            onStop={talk.isBusy ? talk.stop : undefined}
+            onStop={conversation.isBusy ? conversation.stop : undefined}
           >
-            {(isNew || options.incognito) && choice("incognito", "Incognito: store and learn nothing", !isNew)}
-            {canSearchTheWeb && choice("web", "Search the web too")}
+            {(isNew || options.incognito) && checkbox("incognito", "Incognito: store and learn nothing", !isNew)}
+            {canSearchTheWeb && checkbox("web", "Search the web too")}
           </Composer>
         )}
-        {isNew && isShown && (isExample ? <OfTheExample onAsk={ask} /> : <Openers onAsk={ask} />)}
+        {isNew && isShown && (isExample ? <ExampleSuggestions onAsk={ask} /> : <SuggestedQuestions onAsk={ask} />)}
       </div>
       {isListing && (
-        <Dialog title="Chats" isSheet onClose={() => setListing(false)}>
+        <Dialog title="Chats" isSidePanel onClose={() => setListing(false)}>
           {chats}
         </Dialog>
       )}
@@ -97,10 +97,10 @@ export function Ask({ chat, onStored, isShown, isExample }: Props) {
   );
 }
 
-function OfTheExample({ onAsk }: { onAsk: (question: string) => void }) {
+function ExampleSuggestions({ onAsk }: { onAsk: (question: string) => void }) {
   return (
     <>
-      <Questions questions={OF_THE_EXAMPLE} onAsk={onAsk} />
+      <QuestionButtons questions={EXAMPLE_QUESTIONS} onAsk={onAsk} />
       <a class="invitation card" href="/trips">
         <Icon name="trips" />
         <span class="heading">
@@ -114,9 +114,9 @@ function OfTheExample({ onAsk }: { onAsk: (question: string) => void }) {
 }
 
 /** First questions that the latest chunks can answer. */
-function Openers({ onAsk }: { onAsk: (question: string) => void }) {
-  const today = useLive().now.slice(0, 10);
-  const hits = useLoaded<SearchResult>(address("/search", { until: today, limit: 30 })).data?.hits;
+function SuggestedQuestions({ onAsk }: { onAsk: (question: string) => void }) {
+  const today = useMemoryState().now.slice(0, 10);
+  const hits = useApiData<HighlightedSearchResult>(withQuery("/search", { until: today, limit: 30 })).data?.hits;
   if (hits?.length === 0) {
     return (
       <p class="quiet openers">
@@ -128,6 +128,9 @@ function Openers({ onAsk }: { onAsk: (question: string) => void }) {
     hits?.flatMap(({ title, outdated }) => (title && title.length < 60 && !outdated ? [title] : [])),
   );
   return (
-    <Questions questions={[...titles].slice(0, 3).map((title) => `What do I know about ${title}?`)} onAsk={onAsk} />
+    <QuestionButtons
+      questions={[...titles].slice(0, 3).map((title) => `What do I know about ${title}?`)}
+      onAsk={onAsk}
+    />
   );
 }

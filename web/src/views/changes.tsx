@@ -1,39 +1,40 @@
 /** What has changed, the newest first, each with the two passages that show it. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
-import { address, call, type Refusal } from "../api";
-import { counted, grouped } from "../format";
-import { useAction, useLive, useLoaded } from "../live";
-import { Field } from "../parts/form";
-import { Opening } from "../parts/opening";
-import { Origin } from "../parts/passage";
-import { Empty, Failure, Notes, Waiting, When } from "../parts/states";
-import { usePlace, useTitle } from "../place";
+import { withQuery, callApi, type ApiError } from "../api";
+import { formatCount, groupBy } from "../format";
+import { useAction, useMemoryState, useApiData } from "../data";
+import { Field } from "../components/form";
+import { SourceLink } from "../components/source-link";
+import { ChunkOrigin } from "../components/passage";
+import { EmptyState, ErrorMessage, Notes, Spinner, WhenLoaded } from "../components/states";
+import { useRoute, useTitle } from "../routing";
 import "../styles/changes.css";
-import type { Change, ChangeSearch, Side } from "../types";
-import { useStanding } from "./standing";
+import type { ValueChange, ChangeScanStatus, SourcedValue } from "../types";
+import { useCurrentSources } from "./current-sources";
 
-const PAGE = 60;
-const LONGEST_VALUE = 80;
+const PAGE_SIZE = 60;
+const MAX_VALUE_LENGTH = 80;
 const MAIL_APPS = ["mail", "email", "gmail"];
 
-const written = (time: string, parts: Intl.DateTimeFormatOptions) =>
+const formatLongDate = (time: string, parts: Intl.DateTimeFormatOptions) =>
   new Date(time.slice(0, 10)).toLocaleDateString("en-GB", { ...parts, month: "long", timeZone: "UTC" });
 const withoutAddress = (author: string) => author.replace(/\s*<.*/, "") || author;
-const newestFirst = (a: Change, b: Change) => Date.parse(b.time) - Date.parse(a.time) || (a.id < b.id ? 1 : -1);
+const newestFirst = (a: ValueChange, b: ValueChange) =>
+  Date.parse(b.time) - Date.parse(a.time) || (a.id < b.id ? 1 : -1);
 
 /** Has the server look through new text, until none waits or a note says why it cannot. */
-function useChangeSearch() {
-  const [state, setState] = useState<{ last?: ChangeSearch; error?: Refusal; calls: number }>({ calls: 0 });
+function useChangeScan() {
+  const [state, setState] = useState<{ last?: ChangeScanStatus; error?: ApiError; calls: number }>({ calls: 0 });
   const { last, error, calls } = state;
   const isLooking = !error && (!last || (last.waiting > 0 && !last.notes.length));
   useEffect(() => {
     if (!isLooking) return;
     const abort = new AbortController();
     const settle = (outcome: object) => abort.signal.aborted || setState({ calls: calls + 1, ...outcome });
-    call<ChangeSearch>("POST", "/changes/find", undefined, abort.signal).then(
+    callApi<ChangeScanStatus>("POST", "/changes/find", undefined, abort.signal).then(
       (last) => settle({ last }),
-      (error: Refusal) => settle({ error }),
+      (error: ApiError) => settle({ error }),
     );
     return () => abort.abort();
   }, [isLooking, calls]);
@@ -42,14 +43,14 @@ function useChangeSearch() {
 
 export function Changes() {
   useTitle("Changes");
-  const { values, route, changed } = usePlace();
+  const { values, route, linkWith } = useRoute();
   const { since, dismissed } = values;
-  const set = (changes: Record<string, string | null>) => route(changed(changes), true);
-  const search = useChangeSearch();
-  const path = address("/changes", { seconds: "0", since, dismissed: Boolean(dismissed) });
+  const set = (changes: Record<string, string | null>) => route(linkWith(changes), true);
+  const scan = useChangeScan();
+  const path = withQuery("/changes", { seconds: "0", since, dismissed: Boolean(dismissed) });
   // Finding a change does not move the revision.
-  const loaded = useLoaded<Change[]>(path, `${useLive().version} ${search.calls}`);
-  const waiting = Number(search.last?.waiting.toPrecision(2));
+  const loaded = useApiData<ValueChange[]>(path, `${useMemoryState().version} ${scan.calls}`);
+  const waiting = Number(scan.last?.waiting.toPrecision(2));
   return (
     <div class="page">
       <div class="heading">
@@ -73,62 +74,76 @@ export function Changes() {
           Show dismissed
         </label>
         <div class="change-progress">
-          {search.isLooking && (
-            <Waiting
-              label={waiting ? `Looking through about ${counted(waiting, "new passage")}` : "Looking for changes"}
+          {scan.isLooking && (
+            <Spinner
+              label={waiting ? `Looking through about ${formatCount(waiting, "new passage")}` : "Looking for changes"}
             />
           )}
         </div>
       </div>
-      <Notes notes={search.last?.notes ?? []} />
-      <Failure error={search.error}>
-        <button class="link" onClick={search.retry}>
+      <Notes notes={scan.last?.notes ?? []} />
+      <ErrorMessage error={scan.error}>
+        <button class="link" onClick={scan.retry}>
           Try again
         </button>
-      </Failure>
-      <When loaded={loaded}>
-        {(changes) => <List key={path} changes={changes} isFiltered={Boolean(since)} isLooking={search.isLooking} />}
-      </When>
+      </ErrorMessage>
+      <WhenLoaded loaded={loaded}>
+        {(changes) => (
+          <ChangeList key={path} changes={changes} isFiltered={Boolean(since)} isLooking={scan.isLooking} />
+        )}
+      </WhenLoaded>
     </div>
   );
 }
 
-function List({ changes, isFiltered, isLooking }: { changes: Change[]; isFiltered: boolean; isLooking: boolean }) {
-  const [limit, setLimit] = useState(PAGE);
+function ChangeList({
+  changes,
+  isFiltered,
+  isLooking,
+}: {
+  changes: ValueChange[];
+  isFiltered: boolean;
+  isLooking: boolean;
+}) {
+  const [limit, setLimit] = useState(PAGE_SIZE);
   // An entry that was accepted or dismissed here keeps its place, though the server may move it or leave it out.
-  const [reviewed, setReviewed] = useState<Change[]>([]);
-  const without = (some: Change[], id: string) => some.filter((one) => one.id !== id);
-  const all = [...reviewed, ...changes.filter(({ id }) => reviewed.every((one) => one.id !== id))].sort(newestFirst);
-  if (!all.length && isFiltered) return <Empty title="No changes since that day">Try an earlier one.</Empty>;
+  const [reviewed, setReviewed] = useState<ValueChange[]>([]);
+  const without = (list: ValueChange[], id: string) => list.filter((other) => other.id !== id);
+  const all = [...reviewed, ...changes.filter(({ id }) => reviewed.every((other) => other.id !== id))].sort(
+    newestFirst,
+  );
+  if (!all.length && isFiltered) return <EmptyState title="No changes since that day">Try an earlier one.</EmptyState>;
   if (!all.length) {
     return (
-      <Empty title={isLooking ? "No changes so far" : "No changes found"}>
+      <EmptyState title={isLooking ? "No changes so far" : "No changes found"}>
         When a later mail, message or note gives a new price, date or address, it is listed here beside the old one.{" "}
         <a href="/settings/sources">Add some files</a>, or <a href="/facts">tell it what has changed</a>.
-      </Empty>
+      </EmptyState>
     );
   }
   return (
     <>
-      {grouped(all.slice(0, limit), (change) => written(change.time, { year: "numeric" })).map(([month, own]) => (
-        <section key={month} class="subject">
-          <h2>{month}</h2>
-          <ul class="rows is-framed">
-            {own.map((change) => (
-              <Entry
-                key={change.id}
-                change={change}
-                isReviewed={reviewed.includes(change)}
-                onReviewed={(result) => setReviewed((old) => [...without(old, change.id), result])}
-                onErased={() => setReviewed((old) => without(old, change.id))}
-              />
-            ))}
-          </ul>
-        </section>
-      ))}
+      {groupBy(all.slice(0, limit), (change) => formatLongDate(change.time, { year: "numeric" })).map(
+        ([month, monthChanges]) => (
+          <section key={month} class="subject">
+            <h2>{month}</h2>
+            <ul class="rows is-framed">
+              {monthChanges.map((change) => (
+                <ChangeEntry
+                  key={change.id}
+                  change={change}
+                  isReviewed={reviewed.includes(change)}
+                  onReviewed={(result) => setReviewed((old) => [...without(old, change.id), result])}
+                  onErased={() => setReviewed((old) => without(old, change.id))}
+                />
+              ))}
+            </ul>
+          </section>
+        ),
+      )}
       {all.length > limit && (
         <div class="actions">
-          <button onClick={() => setLimit(limit + 2 * PAGE)}>Show more</button>
+          <button onClick={() => setLimit(limit + 2 * PAGE_SIZE)}>Show more</button>
         </div>
       )}
     </>
@@ -136,28 +151,28 @@ function List({ changes, isFiltered, isLooking }: { changes: Change[]; isFiltere
 }
 
 /** A note or an ending has no value, so its words stand for one. */
-function valueOf({ value, source }: Side) {
+function valueOf({ value, source }: SourcedValue) {
   const letters = Array.from(source.quote);
-  return value ?? `“${letters.slice(0, LONGEST_VALUE).join("")}${letters.length > LONGEST_VALUE ? "…" : ""}”`;
+  return value ?? `“${letters.slice(0, MAX_VALUE_LENGTH).join("")}${letters.length > MAX_VALUE_LENGTH ? "…" : ""}”`;
 }
 
-function originOf({ time, new: { source } }: Change) {
+function originOf({ time, new: { source } }: ValueChange) {
   // The month's heading has the year.
   const isSameYear = source.time.slice(0, 4) === time.slice(0, 4);
-  const date = written(source.time, { day: "numeric", year: isSameYear ? undefined : "numeric" });
+  const date = formatLongDate(source.time, { day: "numeric", year: isSameYear ? undefined : "numeric" });
   if (!source.author || source.author === "user") return `${source.title ?? "your note"} of ${date}`;
   const kind = MAIL_APPS.includes(source.app?.toLowerCase() ?? "") ? "mail" : "message";
   return `${withoutAddress(source.author)}'s ${kind} of ${date}`;
 }
 
-interface EntryProps {
-  change: Change;
+interface ChangeEntryProps {
+  change: ValueChange;
   isReviewed: boolean;
-  onReviewed: (result: Change) => void;
+  onReviewed: (result: ValueChange) => void;
   onErased: () => void;
 }
 
-function Entry({ change, isReviewed, onReviewed, onErased }: EntryProps) {
+function ChangeEntry({ change, isReviewed, onReviewed, onErased }: ChangeEntryProps) {
   const { id, topic, status } = change;
   const action = useAction();
   const row = useRef<HTMLLIElement>(null);
@@ -166,7 +181,7 @@ function Entry({ change, isReviewed, onReviewed, onErased }: EntryProps) {
     if (event.detail > 1) return;
     // The button goes, and the focus must not fall back to the top of the page.
     row.current?.focus({ preventScroll: true });
-    void action.run(async () => onReviewed(await call<Change>("POST", `/changes/${id}/${act}`)));
+    void action.run(async () => onReviewed(await callApi<ValueChange>("POST", `/changes/${id}/${act}`)));
   };
   // Only a change found in passages can be taken back by the other button.
   const isFinal = isReviewed && id.startsWith("fact");
@@ -202,32 +217,32 @@ function Entry({ change, isReviewed, onReviewed, onErased }: EntryProps) {
           {isReviewed && (status === "accepted" ? "Made a fact." : "Dismissed.")}
         </span>
       </div>
-      <Failure error={action.error} />
+      <ErrorMessage error={action.error} />
       {isReviewed && <ErasureCheck change={change} onErased={onErased} />}
     </li>
   );
 }
 
 /** The page has its own copy of a reviewed entry, which must go when either source is forgotten. */
-function ErasureCheck({ change, onErased }: Pick<EntryProps, "change" | "onErased">) {
-  const isErased = !useStanding(`[[${change.old.source.id}]][[${change.new.source.id}]]`, []);
+function ErasureCheck({ change, onErased }: Pick<ChangeEntryProps, "change" | "onErased">) {
+  const isErased = !useCurrentSources(`[[${change.old.source.id}]][[${change.new.source.id}]]`, []);
   useEffect(() => {
     if (isErased) onErased();
   }, [isErased, onErased]);
   return null;
 }
 
-function Citation({ label, side: { source } }: { label: string; side: Side }) {
+function Citation({ label, side: { source } }: { label: string; side: SourcedValue }) {
   const author = source.author && withoutAddress(source.author);
   return (
-    <Opening id={source.id} source={source}>
+    <SourceLink id={source.id} source={source}>
       <span class="origin">
         <strong>{label}</strong> ·{" "}
-        <Origin chunk={{ ...source, author, title: author ? null : source.title, outdated: false }} />
+        <ChunkOrigin chunk={{ ...source, author, title: author ? null : source.title, outdated: false }} />
       </span>
       <span class="snippet" dir="auto">
         {source.quote}
       </span>
-    </Opening>
+    </SourceLink>
   );
 }

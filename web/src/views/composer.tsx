@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { Icon } from "../parts/icons";
+import { Icon } from "../components/icons";
 
 interface Props {
   placeholder: string;

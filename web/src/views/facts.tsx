@@ -1,16 +1,16 @@
 import { useState } from "preact/hooks";
-import { call } from "../api";
-import { capital, day, grouped, isOver, person, slotName } from "../format";
-import { useAction, useLive, useLoaded } from "../live";
-import { FactActions, History, Learnt, Standing } from "../parts/fact";
-import { Form } from "../parts/form";
-import { Opening } from "../parts/opening";
-import { Empty, Failure, When } from "../parts/states";
-import { usePlace, useTitle } from "../place";
+import { callApi } from "../api";
+import { capitalize, formatDay, groupBy, isRetired, personName, slotName } from "../format";
+import { useAction, useMemoryState, useApiData } from "../data";
+import { FactActions, FactHistoryStrip, LearntFacts, FactStatusLine } from "../components/fact";
+import { Form } from "../components/form";
+import { SourceLink } from "../components/source-link";
+import { EmptyState, ErrorMessage, WhenLoaded } from "../components/states";
+import { useRoute, useTitle } from "../routing";
 import type { Fact, Verdict } from "../types";
 
-const MOST_LOADED = 3000;
-const PAGE = 60;
+const MAX_LOADED = 3000;
+const PAGE_SIZE = 60;
 const NEARLY_STALE_DAYS = 7;
 // For whoever was away that week.
 const NEWLY_STALE_DAYS = 30;
@@ -18,19 +18,19 @@ const NEWLY_STALE_DAYS = 30;
 // Their facts are many, and it is a fetch that confirms them.
 const FEEDS = ["OpenStreetMap", "GOV.UK travel advice", "US State Department feed"];
 
-const isOfPlace = (fact: Fact) => fact.sources.join() === FEEDS[0];
+const isAboutPlace = (fact: Fact) => fact.sources.join() === FEEDS[0];
 const isFetched = (fact: Fact) => fact.sources.every((source) => FEEDS.includes(source));
 
 const hasRivals = (fact: Fact) => fact.contested_by.some((id) => fact.doubts.every((later) => later.id !== id));
 
 const slotsOf = (facts: Fact[]) =>
-  grouped(facts, (fact) => (fact.subject === null ? fact.id : `${fact.scope}\n${slotName(fact).toLowerCase()}`));
+  groupBy(facts, (fact) => (fact.subject === null ? fact.id : `${fact.scope}\n${slotName(fact).toLowerCase()}`));
 
 export function Facts() {
-  const isInbox = usePlace().path.endsWith("inbox");
+  const isInbox = useRoute().path.endsWith("inbox");
   useTitle(isInbox ? "Inbox" : "Facts");
-  const now = Date.parse(useLive().now);
-  const loaded = useLoaded<Fact[]>(`/facts?retired=true&limit=${MOST_LOADED}`);
+  const now = Date.parse(useMemoryState().now);
+  const loaded = useApiData<Fact[]>(`/facts?retired=true&limit=${MAX_LOADED}`);
   function isDue(fact: Fact) {
     const days = (Date.parse(fact.stale_from ?? "") - now) / 864e5;
     return !isFetched(fact) && days <= NEARLY_STALE_DAYS && days > -NEWLY_STALE_DAYS;
@@ -38,7 +38,7 @@ export function Facts() {
   const doubted = loaded.data?.filter((fact) => fact.doubts.length) ?? [];
   const waiting = slotsOf(
     loaded.data?.filter((fact) =>
-      fact.doubts.length ? hasRivals(fact) : fact.status === "contested" || (!isOver(fact) && isDue(fact)),
+      fact.doubts.length ? hasRivals(fact) : fact.status === "contested" || (!isRetired(fact) && isDue(fact)),
     ) ?? [],
   );
   const count = doubted.length + waiting.length;
@@ -53,15 +53,15 @@ export function Facts() {
           Inbox {count > 0 && <span class="count">{count}</span>}
         </a>
       </nav>
-      {!isInbox && <Remembering />}
-      <When loaded={loaded}>
-        {(facts) => (isInbox ? <Inbox doubted={doubted} slots={waiting} /> : <All facts={facts} />)}
-      </When>
+      {!isInbox && <RememberForm />}
+      <WhenLoaded loaded={loaded}>
+        {(facts) => (isInbox ? <Inbox doubted={doubted} slots={waiting} /> : <AllFacts facts={facts} />)}
+      </WhenLoaded>
     </div>
   );
 }
 
-function Remembering() {
+function RememberForm() {
   const action = useAction();
   const [verdicts, setVerdicts] = useState<Verdict[]>([]);
   return (
@@ -70,7 +70,7 @@ function Remembering() {
         class="inline"
         onDone={({ text }, form) =>
           action.run(async () => {
-            setVerdicts(await call<Verdict[]>("POST", "/facts", { text }));
+            setVerdicts(await callApi<Verdict[]>("POST", "/facts", { text }));
             form.reset();
           })
         }
@@ -86,34 +86,36 @@ function Remembering() {
           Remember
         </button>
       </Form>
-      <Failure error={action.error} />
+      <ErrorMessage error={action.error} />
       <div role="status" hidden={!verdicts.length}>
-        <Learnt verdicts={verdicts} />
+        <LearntFacts verdicts={verdicts} />
       </div>
     </div>
   );
 }
 
-function All({ facts }: { facts: Fact[] }) {
+function AllFacts({ facts }: { facts: Fact[] }) {
   const [words, setWords] = useState("");
-  const [limit, setLimit] = useState(PAGE);
-  const isCut = facts.length === MOST_LOADED;
-  const hasPlaces = facts.some(isOfPlace);
+  const [limit, setLimit] = useState(PAGE_SIZE);
+  const isCut = facts.length === MAX_LOADED;
+  const hasPlaces = facts.some(isAboutPlace);
   const query = words.trim().toLowerCase();
-  const further = useLoaded<Fact[]>(isCut && query ? `/facts?retired=true&q=${encodeURIComponent(query)}` : null).data;
+  const searched = useApiData<Fact[]>(
+    isCut && query ? `/facts?retired=true&q=${encodeURIComponent(query)}` : null,
+  ).data;
   const matches = (fact: Fact) => `${slotName(fact)} ${fact.value ?? ""} ${fact.text}`.toLowerCase().includes(query);
-  const subjectOf = (fact?: Fact) => (fact?.subject ? capital(person(fact.subject)) : "Notes");
+  const subjectOf = (fact?: Fact) => (fact?.subject ? capitalize(personName(fact.subject)) : "Notes");
   const rank = ([, [fact]]: [string, Fact[]]) =>
     `${fact?.subject === "user" ? 0 : !fact?.subject ? 2 : isFetched(fact) ? 3 : 1} ${fact ? slotName(fact) : ""}`;
-  const slots = slotsOf(further ?? facts)
-    .filter(([, slot]) => further ?? slot.some(matches))
-    .filter(([, slot]) => query || !slot.every(isOfPlace))
+  const slots = slotsOf(searched ?? facts)
+    .filter(([, slot]) => searched ?? slot.some(matches))
+    .filter(([, slot]) => query || !slot.every(isAboutPlace))
     .sort((a, b) => rank(a).localeCompare(rank(b)));
   if (!facts.length) {
     return (
-      <Empty title="No facts yet">
+      <EmptyState title="No facts yet">
         Tell it where you live or what you decided. A newer statement replaces an older one, and the history stays.
-      </Empty>
+      </EmptyState>
     );
   }
   return (
@@ -127,20 +129,20 @@ function All({ facts }: { facts: Fact[] }) {
           onInput={(event) => setWords(event.currentTarget.value)}
         />
       )}
-      {grouped(slots.slice(0, limit), ([, [fact]]) => subjectOf(fact)).map(([subject, own]) => (
+      {groupBy(slots.slice(0, limit), ([, [fact]]) => subjectOf(fact)).map(([subject, subjectSlots]) => (
         <section key={subject} class="subject">
           <h2>{subject}</h2>
           <ul class="rows is-framed">
-            {own.map(([key, slot]) => (
+            {subjectSlots.map(([key, slot]) => (
               <Slot key={key} facts={slot} />
             ))}
           </ul>
         </section>
       ))}
-      {!slots.length && query && <Empty title="No fact has those words" />}
+      {!slots.length && query && <EmptyState title="No fact has those words" />}
       {slots.length > limit && (
         <div class="actions">
-          <button onClick={() => setLimit(limit + 2 * PAGE)}>Show more</button>
+          <button onClick={() => setLimit(limit + 2 * PAGE_SIZE)}>Show more</button>
         </div>
       )}
       {hasPlaces && !query && (
@@ -149,26 +151,26 @@ function All({ facts }: { facts: Fact[] }) {
         </p>
       )}
       {isCut && !query && !hasPlaces && (
-        <p class="quiet">These are the first {MOST_LOADED.toLocaleString("en")} facts. The filter looks through all.</p>
+        <p class="quiet">These are the first {MAX_LOADED.toLocaleString("en")} facts. The filter looks through all.</p>
       )}
     </>
   );
 }
 
 function Slot({ facts }: { facts: Fact[] }) {
-  const open = facts.filter((fact) => !isOver(fact));
+  const open = facts.filter((fact) => !isRetired(fact));
   const attribute = facts[0]?.attribute;
   return (
     <li class={attribute ? "slot" : "is-stacked"}>
-      {attribute && <h3>{capital(attribute)}</h3>}
+      {attribute && <h3>{capitalize(attribute)}</h3>}
       <div class="stack">
         {open.map((fact) => (
           <div key={fact.id} class="value">
-            <Opening id={fact.id}>{fact.value ?? fact.text}</Opening>
-            <Standing fact={fact} />
+            <SourceLink id={fact.id}>{fact.value ?? fact.text}</SourceLink>
+            <FactStatusLine fact={fact} />
           </div>
         ))}
-        {open.length < facts.length && <History facts={facts} />}
+        {open.length < facts.length && <FactHistoryStrip facts={facts} />}
       </div>
     </li>
   );
@@ -178,24 +180,24 @@ function Inbox({ doubted, slots }: { doubted: Fact[]; slots: [string, Fact[]][] 
   const count = doubted.length + slots.length;
   if (!count) {
     return (
-      <Empty title="Nothing needs you">
+      <EmptyState title="Nothing needs you">
         Facts come here when a later statement may have changed them, when sources disagree, or in the week before they
         go stale.
-      </Empty>
+      </EmptyState>
     );
   }
   const why = (fact: Fact) => {
     if (fact.status === "contested") return `${fact.reason ?? ""} Which is true?`;
     if (fact.status === "stale")
-      return `It went stale on ${day(fact.stale_from ?? "")}, and is no longer given as true.`;
-    return `It goes stale on ${day(fact.stale_from ?? "")}, unless it is confirmed.`;
+      return `It went stale on ${formatDay(fact.stale_from ?? "")}, and is no longer given as true.`;
+    return `It goes stale on ${formatDay(fact.stale_from ?? "")}, unless it is confirmed.`;
   };
   return (
     <>
-      {doubted.slice(0, PAGE).map((fact) => (
-        <Doubt key={fact.id} fact={fact} />
+      {doubted.slice(0, PAGE_SIZE).map((fact) => (
+        <DoubtCard key={fact.id} fact={fact} />
       ))}
-      {slots.slice(0, Math.max(PAGE - doubted.length, 0)).map(([key, facts]) => (
+      {slots.slice(0, Math.max(PAGE_SIZE - doubted.length, 0)).map(([key, facts]) => (
         <section key={key} class="card stack">
           {facts[0] && (
             <div class="heading">
@@ -206,27 +208,27 @@ function Inbox({ doubted, slots }: { doubted: Fact[]; slots: [string, Fact[]][] 
           {facts.map((fact) => (
             <div key={fact.id} class="rival">
               <div class="value">
-                <Opening id={fact.id}>{fact.value ?? fact.text}</Opening>
-                <Standing fact={fact} />
+                <SourceLink id={fact.id}>{fact.value ?? fact.text}</SourceLink>
+                <FactStatusLine fact={fact} />
               </div>
               <FactActions fact={fact} />
             </div>
           ))}
         </section>
       ))}
-      {count > PAGE && <p class="quiet">{count - PAGE} more follow once these are settled.</p>}
+      {count > PAGE_SIZE && <p class="quiet">{count - PAGE_SIZE} more follow once these are settled.</p>}
     </>
   );
 }
 
-function Doubt({ fact }: { fact: Fact }) {
+function DoubtCard({ fact }: { fact: Fact }) {
   const action = useAction();
   const answer = (act: "accept" | "dismiss") => (event: MouseEvent) => {
     // The second click of a double click may land on the next card, which has moved up.
     if (event.detail > 1) return;
     // The card goes, and the focus must not fall back to the top of the page.
     (event.currentTarget as HTMLElement).closest("main")?.focus({ preventScroll: true });
-    void action.run(() => call("POST", `/changes/${fact.id}/${act}`));
+    void action.run(() => callApi("POST", `/changes/${fact.id}/${act}`));
   };
   return (
     <section class="card stack">
@@ -236,13 +238,13 @@ function Doubt({ fact }: { fact: Fact }) {
       </div>
       <div class="rival">
         <div class="value">
-          <Opening id={fact.id}>{fact.text}</Opening>
-          <Standing fact={fact} />
+          <SourceLink id={fact.id}>{fact.text}</SourceLink>
+          <FactStatusLine fact={fact} />
         </div>
         {fact.doubts.map((later) => (
           <div key={later.id} class="value">
-            <Opening id={later.id}>{later.text}</Opening>
-            <span class="origin">Said later, on {day(later.time)}</span>
+            <SourceLink id={later.id}>{later.text}</SourceLink>
+            <span class="origin">Said later, on {formatDay(later.time)}</span>
           </div>
         ))}
         <div class="actions" role="group" aria-label={fact.text}>
@@ -253,7 +255,7 @@ function Doubt({ fact }: { fact: Fact }) {
             It is still true
           </button>
         </div>
-        <Failure error={action.error} />
+        <ErrorMessage error={action.error} />
       </div>
     </section>
   );

@@ -1,56 +1,64 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { address } from "../api";
-import { capital, counted, day, period, person } from "../format";
-import { useLive, useLoaded } from "../live";
-import { Chart } from "../parts/chart";
-import { Field } from "../parts/form";
-import { Icon } from "../parts/icons";
-import { Opening } from "../parts/opening";
-import { Marked, Origin } from "../parts/passage";
-import { Empty, Notes, When } from "../parts/states";
-import { usePlace, useTitle } from "../place";
-import type { Activity, Hit, Period, SearchResult } from "../types";
+import { withQuery } from "../api";
+import { capitalize, formatCount, formatDay, formatPeriod, personName } from "../format";
+import { useMemoryState, useApiData } from "../data";
+import { ActivityChart } from "../components/activity-chart";
+import { Field } from "../components/form";
+import { Icon } from "../components/icons";
+import { SourceLink } from "../components/source-link";
+import { HighlightedText, ChunkOrigin } from "../components/passage";
+import { EmptyState, Notes, WhenLoaded } from "../components/states";
+import { useRoute, useTitle } from "../routing";
+import type { ActivityHistogram, HighlightedHit, TimeRange, HighlightedSearchResult } from "../types";
 
-const PAGE = 20;
-const PAUSE_MS = 120;
+const PAGE_SIZE = 20;
+const DEBOUNCE_MS = 120;
 // The words stay out of the address, since the browser's history is not encrypted and `forget` cannot reach it.
 let lastTyped = "";
 
 export function Search() {
   useTitle("Search");
-  const { values, route, changed } = usePlace();
+  const { values, route, linkWith } = useRoute();
   const { since, until, app, author, from, to } = values;
-  const today = useLive().now.slice(0, 10);
+  const today = useMemoryState().now.slice(0, 10);
   const [typed, setTyped] = useState(values.q ?? lastTyped);
   const [query, setQuery] = useState(typed);
-  const [limit, setLimit] = useState(PAGE);
+  const [limit, setLimit] = useState(PAGE_SIZE);
   const [isUnfolded, setUnfolded] = useState(false);
   const field = useRef<HTMLInputElement>(null);
   useEffect(() => field.current?.focus(), []);
   useEffect(() => {
-    if (values.q !== undefined) route(changed({ q: null }), true);
+    if (values.q !== undefined) route(linkWith({ q: null }), true);
   });
   useEffect(() => {
     lastTyped = typed;
-    const timer = setTimeout(() => setQuery(typed), PAUSE_MS);
+    const timer = setTimeout(() => setQuery(typed), DEBOUNCE_MS);
     return () => clearTimeout(timer);
   }, [typed]);
-  useEffect(() => setLimit(PAGE), [query, since, until, app, author]);
-  const set = (changes: Record<string, string | null>) => route(changed(changes), true);
+  useEffect(() => setLimit(PAGE_SIZE), [query, since, until, app, author]);
+  const set = (changes: Record<string, string | null>) => route(linkWith(changes), true);
   const isListing = !query.trim();
   // The last word may not be finished.
   const q = /[\p{L}\p{N}]{2}$/u.test(query) ? `${query}*` : query.trim();
-  const asked = { q, since, until: until ?? (isListing && !since ? today : null), app, author, limit, highlight: true };
-  const found = useLoaded<SearchResult>(address("/search", asked));
-  const activity = useLoaded<Activity>(address("/activity", { since: from, until: to, app, author })).data;
+  const parameters = {
+    q,
+    since,
+    until: until ?? (isListing && !since ? today : null),
+    app,
+    author,
+    limit,
+    highlight: true,
+  };
+  const found = useApiData<HighlightedSearchResult>(withQuery("/search", parameters));
+  const activity = useApiData<ActivityHistogram>(withQuery("/activity", { since: from, until: to, app, author })).data;
   const isFiltered = Boolean(since ?? until ?? app ?? author ?? from);
   const select = (name: "app" | "author", label: string, names: string[]) => (
     <Field label={label}>
       <select value={values[name] ?? ""} onChange={(event) => set({ [name]: event.currentTarget.value })}>
         <option value="">Any</option>
-        {[...new Set([...names, values[name] ?? ""])].filter(Boolean).map((one) => (
-          <option key={one} value={one}>
-            {capital(person(one))}
+        {[...new Set([...names, values[name] ?? ""])].filter(Boolean).map((option) => (
+          <option key={option} value={option}>
+            {capitalize(personName(option))}
           </option>
         ))}
       </select>
@@ -82,7 +90,12 @@ export function Search() {
       </div>
       <div class="card stack">
         {activity && activity.bars.length > 0 && (
-          <Chart activity={activity} since={since} until={until} onPick={(since, until) => set({ since, until })} />
+          <ActivityChart
+            activity={activity}
+            since={since}
+            until={until}
+            onPick={(since, until) => set({ since, until })}
+          />
         )}
         <button class="link unfold" hidden={isFiltered || isUnfolded} onClick={() => setUnfolded(true)}>
           Filter by date, app or author
@@ -102,50 +115,50 @@ export function Search() {
           </div>
         )}
       </div>
-      <When loaded={found}>
+      <WhenLoaded loaded={found}>
         {({ hits, range, more, notes }) => (
-          <section class="stack" aria-label="Results" aria-busy={found.isBehind}>
+          <section class="stack" aria-label="Results" aria-busy={found.isOutOfDate}>
             <p class="quiet" role="status">
               {hits.length > 0 &&
-                (isListing ? "Newest first" : `${more ? "The best " : ""}${counted(hits.length, "result")}`)}
-              {range && `${hits.length ? " · " : ""}“${range.phrase}” was read as ${period(range)}`}
+                (isListing ? "Newest first" : `${more ? "The best " : ""}${formatCount(hits.length, "result")}`)}
+              {range && `${hits.length ? " · " : ""}“${range.phrase}” was read as ${formatPeriod(range)}`}
             </p>
             {hits.length > 0 && !isListing && <Notes notes={notes} />}
             <ol class="hits">
               {hits.map((hit) => (
-                <Found key={hit.id} hit={hit} isOutside={range !== null && !isWithin(hit, range)} />
+                <HitRow key={hit.id} hit={hit} isOutside={range !== null && !isWithin(hit, range)} />
               ))}
             </ol>
             {!hits.length && isListing && !isFiltered && (
-              <Empty title="Your memory is empty">
+              <EmptyState title="Your memory is empty">
                 <a href="/welcome">Add some files</a>, and they show up here in order of time.
-              </Empty>
+              </EmptyState>
             )}
             {!hits.length && (!isListing || isFiltered) && (
-              <Empty title="Nothing found">
+              <EmptyState title="Nothing found">
                 {isFiltered ? "Try a wider period, or clear the filters." : "Try other words."}
-              </Empty>
+              </EmptyState>
             )}
             {more && (
               <div class="actions">
-                <button onClick={() => setLimit(limit + 2 * PAGE)}>Show more</button>
+                <button onClick={() => setLimit(limit + 2 * PAGE_SIZE)}>Show more</button>
               </div>
             )}
           </section>
         )}
-      </When>
+      </WhenLoaded>
     </div>
   );
 }
 
-const isWithin = ({ time }: Hit, { start, end }: Period) =>
+const isWithin = ({ time }: HighlightedHit, { start, end }: TimeRange) =>
   Date.parse(start) <= Date.parse(time) && Date.parse(time) < Date.parse(end);
 
-function Found({ hit, isOutside }: { hit: Hit; isOutside: boolean }) {
+function HitRow({ hit, isOutside }: { hit: HighlightedHit; isOutside: boolean }) {
   const [first] = hit.copies;
   return (
     <li>
-      <Opening id={hit.id} spans={hit.highlights}>
+      <SourceLink id={hit.id} spans={hit.highlights}>
         <span>
           {isOutside && (
             <span class="origin">
@@ -157,17 +170,17 @@ function Found({ hit, isOutside }: { hit: Hit; isOutside: boolean }) {
               <span class="tag is-warning">A later passage may change this</span>
             </span>
           )}
-          <Origin chunk={hit} />
+          <ChunkOrigin chunk={hit} />
         </span>
         <span class="snippet" dir="auto">
-          <Marked text={hit.text} spans={hit.highlights} fromFirst />
+          <HighlightedText text={hit.text} spans={hit.highlights} fromFirst />
         </span>
         {first && (
           <span class="origin">
-            And {counted(hit.copies.length, "more time")}, from {day(first.time)}
+            And {formatCount(hit.copies.length, "more time")}, from {formatDay(first.time)}
           </span>
         )}
-      </Opening>
+      </SourceLink>
     </li>
   );
 }

@@ -2,53 +2,57 @@
 
 import { Fragment, type ComponentChildren } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { Failure, Waiting } from "../parts/states";
+import { ErrorMessage, Spinner } from "../components/states";
 import type { Conversation } from "./conversation";
-import { Afterword, Reply, Steps, Unstored } from "./reply";
+import { AnswerFooter, AnswerView, AnswerSteps, UnstoredAnswer } from "./answer";
 
 interface Props {
   chat?: string;
-  talk: Conversation;
+  conversation: Conversation;
   isShown: boolean;
   onAsk: (question: string) => void;
   /** It goes above the first question. */
   children?: ComponentChildren;
 }
 
-export function Thread({ chat, talk, isShown, onAsk, children }: Props) {
-  const { messages, pending, latest, isBusy } = talk;
+export function Thread({ chat, conversation, isShown, onAsk, children }: Props) {
+  const { messages, pending, latest, isBusy } = conversation;
   const answer = !pending && latest?.text === messages.at(-1)?.text ? latest : undefined;
   const thread = useRef<HTMLDivElement>(null);
   useEffect(() => {
     [...(thread.current?.querySelectorAll(".question") ?? [])].at(-1)?.scrollIntoView({ block: "start" });
   }, [messages.length, pending?.question, isShown]);
-  const Answered = chat ? Reply : Unstored;
+  const MessageView = chat ? AnswerView : UnstoredAnswer;
   return (
     <div class="thread" ref={thread}>
       {children}
-      {talk.isLoading && <Waiting />}
-      {talk.error && (
-        <Failure
-          error={talk.error.status === 404 ? new Error("This chat is not here. It may have been erased.") : talk.error}
+      {conversation.isLoading && <Spinner />}
+      {conversation.error && (
+        <ErrorMessage
+          error={
+            conversation.error.status === 404
+              ? new Error("This chat is not here. It may have been erased.")
+              : conversation.error
+          }
         />
       )}
-      {messages.map((message, place) =>
+      {messages.map((message, index) =>
         message.role === "user" ? (
-          <Fragment key={place}>
+          <Fragment key={index}>
             <p class="question" dir="auto">
               {message.text}
             </p>
-            {messages[place + 1]?.role !== "assistant" && <p class="quiet">Its answer was stopped or erased.</p>}
+            {messages[index + 1]?.role !== "assistant" && <p class="quiet">Its answer was stopped or erased.</p>}
           </Fragment>
         ) : (
-          <div key={place} class="answer">
-            {answer && place === messages.length - 1 && <Steps events={answer.trace} />}
-            <Answered
+          <div key={index} class="answer">
+            {answer && index === messages.length - 1 && <AnswerSteps events={answer.trace} />}
+            <MessageView
               text={message.text}
               sources={message.sources}
-              answer={place === messages.length - 1 ? answer : undefined}
+              answer={index === messages.length - 1 ? answer : undefined}
             />
-            {answer && place === messages.length - 1 && <Afterword answer={answer} />}
+            {answer && index === messages.length - 1 && <AnswerFooter answer={answer} />}
           </div>
         ),
       )}
@@ -58,10 +62,14 @@ export function Thread({ chat, talk, isShown, onAsk, children }: Props) {
             {pending.question}
           </p>
           <div class="answer">
-            <Steps events={pending.events} isLive={isBusy} />
-            {pending.end ? <Unstored text={pending.text} sources={[]} /> : <Reply text={pending.text} sources={[]} />}
+            <AnswerSteps events={pending.events} isLive={isBusy} />
+            {pending.end ? (
+              <UnstoredAnswer text={pending.text} sources={[]} />
+            ) : (
+              <AnswerView text={pending.text} sources={[]} />
+            )}
             {pending.end === "stopped" && <p class="quiet">Stopped.</p>}
-            {pending.end instanceof Error && <Failure error={pending.end} />}
+            {pending.end instanceof Error && <ErrorMessage error={pending.end} />}
             {pending.end && (
               <div class="actions">
                 <button onClick={() => onAsk(pending.question)}>Ask again</button>
@@ -70,7 +78,7 @@ export function Thread({ chat, talk, isShown, onAsk, children }: Props) {
           </div>
         </>
       )}
-      <Questions questions={answer?.follow_ups ?? []} onAsk={onAsk} />
+      <QuestionButtons questions={answer?.follow_ups ?? []} onAsk={onAsk} />
       <p class="unseen" role="status">
         {isBusy
           ? "Looking for an answer."
@@ -82,7 +90,7 @@ export function Thread({ chat, talk, isShown, onAsk, children }: Props) {
   );
 }
 
-export function Questions({ questions, onAsk }: { questions: string[]; onAsk: (question: string) => void }) {
+export function QuestionButtons({ questions, onAsk }: { questions: string[]; onAsk: (question: string) => void }) {
   return (
     <div class="questions" hidden={!questions.length}>
       {questions.map((question) => (

@@ -1,10 +1,10 @@
-import { DropZone, Jobs, upload, useJobs } from "../parts/adding";
-import { useTitle } from "../place";
+import { DropZone, ImportJobList, upload, useImportJobs } from "../components/imports";
+import { useTitle } from "../routing";
 import { showExample } from "../session";
 
 export function Welcome() {
   useTitle("Welcome");
-  const { jobs, start } = useJobs();
+  const { jobs, start } = useImportJobs();
   const isDone = jobs.every((job) => job.report ?? job.error);
   const hasAny = jobs.some((job) => job.report?.added ?? job.done);
   return (
@@ -15,7 +15,7 @@ export function Welcome() {
         been replaced. It all stays in one encrypted file on this computer.
       </p>
       <DropZone onFile={(file) => start(file.name, upload(file, {}))} />
-      <Jobs jobs={jobs} />
+      <ImportJobList jobs={jobs} />
       <div class="actions">
         {hasAny && isDone && (
           <a class="button primary" href="/">

@@ -1,19 +1,19 @@
 import { useState } from "preact/hooks";
-import { useLoaded } from "../../live";
-import { Empty, When } from "../../parts/states";
-import { usePlace, useTitle } from "../../place";
+import { useApiData } from "../../data";
+import { EmptyState, WhenLoaded } from "../../components/states";
+import { useRoute, useTitle } from "../../routing";
 import "../../styles/do.css";
 import { TaskList } from "./list";
-import { Request } from "./request";
-import { OpenTask } from "./task";
-import type { TaskLine } from "./types";
+import { NewTask } from "./task-form";
+import { TaskPage } from "./task";
+import type { TaskSummary } from "./types";
 
-const PAGE = 50;
+const PAGE_SIZE = 50;
 
 export function Do({ isExample }: { isExample: boolean }) {
   useTitle("Do");
-  const id = usePlace().path.split("/")[2];
-  if (id && !isExample) return <OpenTask key={id} id={id} />;
+  const id = useRoute().path.split("/")[2];
+  if (id && !isExample) return <TaskPage key={id} id={id} />;
   return (
     <div class="page">
       <div class="heading">
@@ -21,7 +21,9 @@ export function Do({ isExample }: { isExample: boolean }) {
         <p class="quiet">Put your memory to work in a folder. It asks before it writes, runs or fetches anything.</p>
       </div>
       {isExample ? (
-        <Empty title="The example does no tasks">A task works on your real files, so it needs your own memory.</Empty>
+        <EmptyState title="The example does no tasks">
+          A task works on your real files, so it needs your own memory.
+        </EmptyState>
       ) : (
         <Tasks />
       )}
@@ -30,21 +32,23 @@ export function Do({ isExample }: { isExample: boolean }) {
 }
 
 function Tasks() {
-  const [limit, setLimit] = useState(PAGE);
+  const [limit, setLimit] = useState(PAGE_SIZE);
   return (
-    <When loaded={useLoaded<TaskLine[]>(`/tasks?limit=${limit}`)}>
+    <WhenLoaded loaded={useApiData<TaskSummary[]>(`/tasks?limit=${limit}`)}>
       {(tasks) => (
         <>
-          <Request workspace={tasks[0]?.workspace} />
+          <NewTask workspace={tasks[0]?.workspace} />
           <TaskList title="Earlier tasks" tasks={tasks} />
-          {!tasks.length && <Empty title="No tasks yet">Each will be listed here, with every call that it made.</Empty>}
+          {!tasks.length && (
+            <EmptyState title="No tasks yet">Each will be listed here, with every call that it made.</EmptyState>
+          )}
           {tasks.length === limit && (
-            <button class="link" onClick={() => setLimit(limit + PAGE)}>
+            <button class="link" onClick={() => setLimit(limit + PAGE_SIZE)}>
               Show older tasks
             </button>
           )}
         </>
       )}
-    </When>
+    </WhenLoaded>
   );
 }

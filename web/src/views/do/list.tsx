@@ -1,10 +1,10 @@
-import { near } from "../../format";
-import { useLive } from "../../live";
-import { Standing } from "./standing";
-import type { TaskLine } from "./types";
+import { formatRecentTime } from "../../format";
+import { useMemoryState } from "../../data";
+import { StatusTag } from "./status-tag";
+import type { TaskSummary } from "./types";
 
-export function TaskList({ title, tasks }: { title: string; tasks: TaskLine[] }) {
-  const { now } = useLive();
+export function TaskList({ title, tasks }: { title: string; tasks: TaskSummary[] }) {
+  const { now } = useMemoryState();
   return tasks.length ? (
     <section class="stack" aria-label={title}>
       <h2>{title}</h2>
@@ -16,10 +16,10 @@ export function TaskList({ title, tasks }: { title: string; tasks: TaskLine[] })
                 {task.request}
               </a>
               <small class="one-line">
-                {near(task.time, now)} · {task.workspace}
+                {formatRecentTime(task.time, now)} · {task.workspace}
               </small>
             </div>
-            <Standing status={task.status} />
+            <StatusTag status={task.status} />
           </li>
         ))}
       </ul>

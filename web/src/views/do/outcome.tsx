@@ -1,15 +1,15 @@
 /** What came of a task: its words, what was left undone, the files that it changed, and its chat's rules. */
 
 import { useState } from "preact/hooks";
-import { call } from "../../api";
-import { capital } from "../../format";
-import { useAction } from "../../live";
-import { Icon } from "../../parts/icons";
-import { Failure, Notes, Prose } from "../../parts/states";
-import { Reply } from "../reply";
+import { callApi } from "../../api";
+import { capitalize } from "../../format";
+import { useAction } from "../../data";
+import { Icon } from "../../components/icons";
+import { ErrorMessage, Notes, MessageText } from "../../components/states";
+import { AnswerView } from "../answer";
 import type { Task } from "./types";
 
-export function Outcome({ task }: { task: Task }) {
+export function TaskOutcome({ task }: { task: Task }) {
   const { notes, text, sources } = task;
   return (
     <>
@@ -20,23 +20,23 @@ export function Outcome({ task }: { task: Task }) {
             <strong>From stilltrue, not from the model</strong>
             {notes.map((note) => (
               // A refused command keeps its backticks.
-              <p key={note}>{note.startsWith("Not done:") ? note : <Prose text={note} />}</p>
+              <p key={note}>{note.startsWith("Not done:") ? note : <MessageText text={note} />}</p>
             ))}
           </div>
         </section>
       )}
       {text && (
         <section aria-label="Result">
-          <Reply text={text} sources={sources} />
+          <AnswerView text={text} sources={sources} />
         </section>
       )}
     </>
   );
 }
 
-export function Files({ task }: { task: Task }) {
+export function ChangedFiles({ task }: { task: Task }) {
   const action = useAction();
-  const [left, setLeft] = useState<string[]>([]);
+  const [undoNotes, setUndoNotes] = useState<string[]>([]);
   const hasRun = task.actions.some(
     ({ tool, decision }) => tool === "shell" && (decision === "allowed" || decision === "once" || decision === "chat"),
   );
@@ -46,9 +46,9 @@ export function Files({ task }: { task: Task }) {
   const undo = (path?: string) =>
     action.isBusy ||
     action.run(async () => {
-      setLeft([]);
-      const { notes } = await call<Task>("POST", `/tasks/${task.id}/undo`, { path });
-      setLeft(notes.filter((note) => !task.notes.includes(note)));
+      setUndoNotes([]);
+      const { notes } = await callApi<Task>("POST", `/tasks/${task.id}/undo`, { path });
+      setUndoNotes(notes.filter((note) => !task.notes.includes(note)));
     });
   return (
     <section class="stack" aria-label="Files">
@@ -69,16 +69,16 @@ export function Files({ task }: { task: Task }) {
           </li>
         ))}
       </ul>
-      <Failure error={action.error} />
-      <div class="stack" role="status" hidden={!left.length}>
-        <Notes notes={left} />
+      <ErrorMessage error={action.error} />
+      <div class="stack" role="status" hidden={!undoNotes.length}>
+        <Notes notes={undoNotes} />
       </div>
       <small>Undo puts back what the file tools wrote. What commands changed is not undone.</small>
     </section>
   );
 }
 
-export function Rules({ task }: { task: Task }) {
+export function ChatRules({ task }: { task: Task }) {
   const action = useAction();
   if (!task.rules.length) return <small>This chat has no rules: reading is allowed, and all else asks.</small>;
   const isStricter = task.rules.some((rule) => rule.ruling !== "allow");
@@ -86,20 +86,20 @@ export function Rules({ task }: { task: Task }) {
     <section class="stack" aria-label="This chat's rules">
       <div class="task-bar">
         <h2>This chat’s rules</h2>
-        <button disabled={action.isBusy} onClick={() => action.run(() => call("POST", `/tasks/${task.id}/revoke`))}>
+        <button disabled={action.isBusy} onClick={() => action.run(() => callApi("POST", `/tasks/${task.id}/revoke`))}>
           Revoke all
         </button>
       </div>
       <ul class="rows is-framed">
-        {task.rules.map(({ ruling, tool, pattern }, place) => (
-          <li key={place}>
+        {task.rules.map(({ ruling, tool, pattern }, index) => (
+          <li key={index}>
             <code>{pattern === null ? tool : `${tool}:${pattern}`}</code>
-            <span class="quiet">{capital(ruling)}</span>
+            <span class="quiet">{capitalize(ruling)}</span>
           </li>
         ))}
       </ul>
       {isStricter && <small>Revoking also drops the rules that deny or ask.</small>}
-      <Failure error={action.error} />
+      <ErrorMessage error={action.error} />
     </section>
   );
 }

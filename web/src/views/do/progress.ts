@@ -1,14 +1,14 @@
 /** What a task's events add up to. */
 
-import type { Action, Approval, Part, TaskEvent } from "./types";
+import type { TaskAction, ApprovalRequest, Subtask, TaskEvent } from "./types";
 
-export interface Progress {
-  actions: Action[];
-  parts: Part[];
+export interface TaskProgress {
+  actions: TaskAction[];
+  parts: Subtask[];
   tokens: number;
   /** What the conductor is at. */
   stage?: "planning" | "merging";
-  approval?: Approval;
+  approval?: ApprovalRequest;
 }
 
 const VERBS = {
@@ -19,12 +19,12 @@ const VERBS = {
   remember: "remember this",
 };
 
-export function asking({ parts }: Pick<Progress, "parts">, { part, effect }: Approval) {
-  return `The ${parts.find((one) => one.id === part)?.role ?? "agent"} wants to ${VERBS[effect]}`;
+export function describeApproval({ parts }: Pick<TaskProgress, "parts">, { part, effect }: ApprovalRequest) {
+  return `The ${parts.find((other) => other.id === part)?.role ?? "agent"} wants to ${VERBS[effect]}`;
 }
 
-export function changeBy(event: TaskEvent, { actions, parts, tokens }: Progress): Partial<Progress> {
-  const withPart = (id: string, change: Partial<Part>) => ({
+export function applyEvent(event: TaskEvent, { actions, parts, tokens }: TaskProgress): Partial<TaskProgress> {
+  const withPart = (id: string, change: Partial<Subtask>) => ({
     parts: parts.map((part) => (part.id === id ? { ...part, ...change } : part)),
   });
   switch (event.type) {
@@ -33,9 +33,9 @@ export function changeBy(event: TaskEvent, { actions, parts, tokens }: Progress)
     case "call":
       return { tokens: tokens + event.input_tokens + event.output_tokens };
     case "action": {
-      const place = actions.findIndex((one) => one.id === event.action.id);
+      const index = actions.findIndex((other) => other.id === event.action.id);
       // With no valid plan, one agent does it all, and only its first call tells that planning is over.
-      return { stage: undefined, actions: place < 0 ? [...actions, event.action] : actions.with(place, event.action) };
+      return { stage: undefined, actions: index < 0 ? [...actions, event.action] : actions.with(index, event.action) };
     }
     case "planning":
       return {

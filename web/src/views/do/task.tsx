@@ -1,37 +1,37 @@
 /** One task: its events while this tab runs it, and then its stored account. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
-import { counted, near } from "../../format";
-import { useLive, useLoaded } from "../../live";
-import { Forgetting } from "../../parts/forgetting";
-import { Icon } from "../../parts/icons";
-import { Empty, Failure, When } from "../../parts/states";
-import { usePlace } from "../../place";
+import { formatCount, formatRecentTime } from "../../format";
+import { useMemoryState, useApiData } from "../../data";
+import { ForgetDialog } from "../../components/forget-dialog";
+import { Icon } from "../../components/icons";
+import { EmptyState, ErrorMessage, WhenLoaded } from "../../components/states";
+import { useRoute } from "../../routing";
 import { TaskList } from "./list";
-import { Files, Outcome, Rules } from "./outcome";
-import { Request } from "./request";
-import { dismiss, useRun, type Run } from "./run";
-import { Standing } from "./standing";
-import type { Task, TaskLine } from "./types";
-import { Work } from "./work";
+import { ChangedFiles, TaskOutcome, ChatRules } from "./outcome";
+import { NewTask } from "./task-form";
+import { clearEndedRun, useTaskRun, type TaskRun } from "./run";
+import { StatusTag } from "./status-tag";
+import type { Task, TaskSummary } from "./types";
+import { TaskLog } from "./task-log";
 
 // Only a task's start and end move the revision, so one that is running is looked at by the clock.
-const LOOK_MS = 1500;
+const POLL_MS = 1500;
 // A longer request is set as text, and not as a title.
-const LONGEST_TITLE = 140;
+const MAX_TITLE_LENGTH = 140;
 
 function useTask(id: string) {
-  const { version } = useLive();
-  const [looks, setLooks] = useState(0);
-  const latest = useRun();
+  const { version } = useMemoryState();
+  const [polls, setPolls] = useState(0);
+  const latest = useTaskRun();
   const run = latest?.task === id ? latest : undefined;
   const grants = run?.actions.filter((action) => action.decision === "chat").length ?? 0;
-  const loaded = useLoaded<Task>(`/tasks/${id}`, `${version} ${looks} ${grants}`);
+  const loaded = useApiData<Task>(`/tasks/${id}`, `${version} ${polls} ${grants}`);
   const isRunning = loaded.data?.status === "running";
   const isStreamed = Boolean(run && !run.end);
   useEffect(() => {
     if (!isRunning || isStreamed) return;
-    const timer = setInterval(() => document.hidden || setLooks((count) => count + 1), LOOK_MS);
+    const timer = setInterval(() => document.hidden || setPolls((count) => count + 1), POLL_MS);
     return () => clearInterval(timer);
   }, [isRunning, isStreamed]);
   const [fault, setFault] = useState<Error>();
@@ -44,12 +44,12 @@ function useTask(id: string) {
   const isStored = isErased || (Boolean(loaded.data) && !isRunning);
   useEffect(() => {
     if (end instanceof Error) setFault(end);
-    if (end instanceof Error || (end && isStored)) dismiss();
+    if (end instanceof Error || (end && isStored)) clearEndedRun();
   }, [end, isStored]);
   return { loaded, run: isStored ? undefined : run, fault };
 }
 
-export function OpenTask({ id }: { id: string }) {
+export function TaskPage({ id }: { id: string }) {
   const { loaded, run, fault } = useTask(id);
   const task = loaded.data;
   return (
@@ -58,14 +58,14 @@ export function OpenTask({ id }: { id: string }) {
         <Icon name="back" />
         All tasks
       </a>
-      {task && <Head task={task} />}
-      <Failure error={fault} />
+      {task && <TaskHeader task={task} />}
+      <ErrorMessage error={fault} />
       {run ? (
-        <UnderWay run={run} task={task} />
+        <RunningTask run={run} task={task} />
       ) : loaded.error?.status === 404 ? (
-        <Empty title="This task is not here">It may have been erased.</Empty>
+        <EmptyState title="This task is not here">It may have been erased.</EmptyState>
       ) : (
-        <When loaded={loaded}>{(task) => <Account task={task} />}</When>
+        <WhenLoaded loaded={loaded}>{(task) => <StoredTask task={task} />}</WhenLoaded>
       )}
       <p class="unseen" role="status">
         {task && task.status !== "running" && `The task has ended: ${task.status}.`}
@@ -74,8 +74,8 @@ export function OpenTask({ id }: { id: string }) {
   );
 }
 
-function Head({ task }: { task: Task }) {
-  const { now } = useLive();
+function TaskHeader({ task }: { task: Task }) {
+  const { now } = useMemoryState();
   const heading = useRef<HTMLHeadingElement>(null);
   const { calls, input_tokens, output_tokens } = task.usage;
   const isRunning = task.status === "running";
@@ -87,34 +87,34 @@ function Head({ task }: { task: Task }) {
   }, [isRunning]);
   return (
     <div class="task-head">
-      <h1 ref={heading} tabIndex={-1} dir="auto" class={task.request.length > LONGEST_TITLE ? "stored" : undefined}>
+      <h1 ref={heading} tabIndex={-1} dir="auto" class={task.request.length > MAX_TITLE_LENGTH ? "stored" : undefined}>
         {task.request}
       </h1>
       <p class="origin">
-        <Standing status={task.status} />
-        {near(task.time, now)} · {task.workspace}
-        {calls > 0 && ` · ${counted(input_tokens + output_tokens, "token")} in ${counted(calls, "model call")}`}
+        <StatusTag status={task.status} />
+        {formatRecentTime(task.time, now)} · {task.workspace}
+        {calls > 0 && ` · ${formatCount(input_tokens + output_tokens, "token")} in ${formatCount(calls, "model call")}`}
       </p>
     </div>
   );
 }
 
-function doing({ end, approval, stage }: Run) {
+function describeStage({ end, approval, stage }: TaskRun) {
   if (end) return end === "stopped" ? "Stopping…" : "Finishing…";
   if (approval) return "Waiting for you";
   return stage === "planning" ? "Planning the parts…" : stage === "merging" ? "Merging the reports…" : "Working…";
 }
 
-function UnderWay({ run, task }: { run: Run; task?: Task }) {
+function RunningTask({ run, task }: { run: TaskRun; task?: Task }) {
   return (
     <>
       <h2 class="unseen">Progress</h2>
-      <Work parts={run.parts} actions={run.actions} approval={run.approval} isLive={!run.end} />
-      {task && task.rules.length > 0 && <Rules task={task} />}
+      <TaskLog parts={run.parts} actions={run.actions} approval={run.approval} isLive={!run.end} />
+      {task && task.rules.length > 0 && <ChatRules task={task} />}
       <div class="task-foot">
         {!run.approval && <span class="spinner" />}
-        <span role="status">{doing(run)}</span>
-        <small>{run.tokens > 0 && counted(run.tokens, "token")}</small>
+        <span role="status">{describeStage(run)}</span>
+        <small>{run.tokens > 0 && formatCount(run.tokens, "token")}</small>
         <button class="danger" aria-disabled={Boolean(run.end)} onClick={run.stop}>
           <Icon name="stop" />
           Stop
@@ -124,10 +124,10 @@ function UnderWay({ run, task }: { run: Run; task?: Task }) {
   );
 }
 
-function Account({ task }: { task: Task }) {
-  const { route } = usePlace();
-  const [isDoomed, setDoomed] = useState(false);
-  const others = useLoaded<TaskLine[]>("/tasks?limit=200").data ?? [];
+function StoredTask({ task }: { task: Task }) {
+  const { route } = useRoute();
+  const [isForgetting, setForgetting] = useState(false);
+  const others = useApiData<TaskSummary[]>("/tasks?limit=200").data ?? [];
   const isRunning = task.status === "running";
   return (
     <>
@@ -137,32 +137,36 @@ function Account({ task }: { task: Task }) {
           was killed.
         </p>
       )}
-      <Outcome task={task} />
-      <Files task={task} />
-      {!isRunning && <Request chat={task.chat} workspace={task.workspace} isOrchestra={task.parts.length > 0} />}
+      <TaskOutcome task={task} />
+      <ChangedFiles task={task} />
+      {!isRunning && <NewTask chat={task.chat} workspace={task.workspace} isOrchestra={task.parts.length > 0} />}
       {task.actions.length + task.parts.length > 0 && (
         <section class="stack" aria-label="Log">
           <h2>Log</h2>
-          <Work parts={task.parts} actions={task.actions} sources={task.sources} isLive={false} />
+          <TaskLog parts={task.parts} actions={task.actions} sources={task.sources} isLive={false} />
         </section>
       )}
-      <Rules task={task} />
+      <ChatRules task={task} />
       <TaskList
         title="Also in this chat"
-        tasks={others.filter((one) => one.chat === task.chat && one.id !== task.id)}
+        tasks={others.filter((other) => other.chat === task.chat && other.id !== task.id)}
       />
       <div class="actions">
         <a class="button" href={`/chats/${task.chat}`}>
           <Icon name="ask" />
           Open its chat
         </a>
-        <button class="danger" onClick={() => setDoomed(true)}>
+        <button class="danger" onClick={() => setForgetting(true)}>
           <Icon name="erase" />
           Forget…
         </button>
       </div>
-      {isDoomed && (
-        <Forgetting what={{ ids: [task.id] }} onClose={() => setDoomed(false)} onErased={() => route("/do", true)} />
+      {isForgetting && (
+        <ForgetDialog
+          selection={{ ids: [task.id] }}
+          onClose={() => setForgetting(false)}
+          onErased={() => route("/do", true)}
+        />
       )}
     </>
   );

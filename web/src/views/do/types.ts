@@ -1,20 +1,20 @@
 /** The API's tasks and their events, as far as the app reads them. */
 
-import type { Source } from "../../types";
+import type { CitedSource } from "../../types";
 
-export type Consent = "once" | "chat" | "no";
-export type Decision =
+export type ApprovalResponse = "once" | "chat" | "no";
+export type PermissionDecision =
   "allowed" | "once" | "chat" | "declined" | "unasked" | "denied" | "blocked" | "invalid" | "stopped";
 export type Ruling = "allow" | "ask" | "deny";
 
-export interface Order extends Record<Ruling, string[]> {
+export interface RunTaskBody extends Record<Ruling, string[]> {
   task: string;
   chat?: string;
   workspace?: string;
   orchestra: boolean;
 }
 
-export interface Approval {
+export interface ApprovalRequest {
   id: string;
   part: string | null;
   tool: string;
@@ -24,20 +24,20 @@ export interface Approval {
   grant: string;
 }
 
-export interface Action {
+export interface TaskAction {
   id: string;
   time: string;
   part: string | null;
   tool: string;
   subject: string;
   arguments: string;
-  decision: Decision | null;
+  decision: PermissionDecision | null;
   result: string | null;
   failed: boolean;
 }
 
 /** A stored one has ended, and does not tell what it came after. */
-export interface Part {
+export interface Subtask {
   id: string;
   role: string;
   goal: string;
@@ -47,7 +47,7 @@ export interface Part {
   after?: string[];
 }
 
-export interface TaskLine {
+export interface TaskSummary {
   id: string;
   chat: string;
   time: string;
@@ -56,11 +56,11 @@ export interface TaskLine {
   status: "running" | "done" | "incomplete" | "stopped" | "failed";
 }
 
-export interface Task extends TaskLine {
+export interface Task extends TaskSummary {
   text: string;
-  sources: Source[];
-  parts: Part[];
-  actions: Action[];
+  sources: CitedSource[];
+  parts: Subtask[];
+  actions: TaskAction[];
   files: { path: string; is_new: boolean; is_undone: boolean }[];
   rules: { ruling: Ruling; tool: string; pattern: string | null }[];
   usage: { calls: number; input_tokens: number; output_tokens: number };
@@ -70,10 +70,10 @@ export interface Task extends TaskLine {
 export type TaskEvent =
   | { type: "started"; task: string }
   | { type: "call"; input_tokens: number; output_tokens: number }
-  | { type: "action"; action: Action }
+  | { type: "action"; action: TaskAction }
   | { type: "planning"; steps: { id: string; goal: string; skill: string; after: string[] }[] }
   | { type: "delegating"; part: string; sent_back: string | null }
-  | { type: "agent_response"; part: Part }
+  | { type: "agent_response"; part: Subtask }
   | { type: "merging" }
   // Its name is only in the stream's own `event:` line.
-  | ({ type?: undefined } & Approval);
+  | ({ type?: undefined } & ApprovalRequest);

@@ -1,13 +1,13 @@
 /** What the timeline and the chart share: the choice of a day, and the apps' colours. */
 
 import type { ComponentChildren } from "preact";
-import { daysOn } from "../../format";
-import { IconButton } from "../../parts/icons";
-import { usePlace } from "../../place";
+import { addDays } from "../../format";
+import { IconButton } from "../../components/icons";
+import { useRoute } from "../../routing";
 import type { AppTime } from "../../types";
 
 const COLOURS = 8;
-const MOST_COLOURED = 6;
+const MAX_COLOURED = 6;
 const OTHER = "var(--edge)";
 
 export interface DayProps {
@@ -15,12 +15,12 @@ export interface DayProps {
   today: string;
 }
 
-export function Days({ day, today, children }: DayProps & { children?: ComponentChildren }) {
-  const { route, changed } = usePlace();
-  const go = (to: string) => route(changed({ day: to, frame: null }), true);
+export function DayPicker({ day, today, children }: DayProps & { children?: ComponentChildren }) {
+  const { route, linkWith } = useRoute();
+  const go = (to: string) => route(linkWith({ day: to, frame: null }), true);
   return (
     <div class="days">
-      <IconButton name="back" label="Previous day" onClick={() => go(daysOn(day, -1))} />
+      <IconButton name="back" label="Previous day" onClick={() => go(addDays(day, -1))} />
       <input
         type="date"
         aria-label="Day"
@@ -28,7 +28,7 @@ export function Days({ day, today, children }: DayProps & { children?: Component
         max={today}
         onChange={({ currentTarget: { value } }) => value > "1971" && value.length === 10 && go(value)}
       />
-      <IconButton name="forward" label="Next day" isAtEnd={day >= today} onClick={() => go(daysOn(day, 1))} />
+      <IconButton name="forward" label="Next day" isAtEnd={day >= today} onClick={() => go(addDays(day, 1))} />
       {day !== today && (
         <button class="link" onClick={() => go(today)}>
           Today
@@ -40,9 +40,9 @@ export function Days({ day, today, children }: DayProps & { children?: Component
 }
 
 /** An app's name picks its colour, so that it has the same from day to day unless an app with more time took that. */
-export function colouring(apps: AppTime[]) {
+export function appColours(apps: AppTime[]) {
   const taken = new Map<string, number>();
-  for (const { app } of apps.slice(0, MOST_COLOURED)) {
+  for (const { app } of apps.slice(0, MAX_COLOURED)) {
     let colour = Array.from(app).reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 1009, 0) % COLOURS;
     while ([...taken.values()].includes(colour)) colour = (colour + 1) % COLOURS;
     taken.set(app, colour);
@@ -50,14 +50,14 @@ export function colouring(apps: AppTime[]) {
   return (app: string) => (taken.has(app) ? `var(--app-${taken.get(app)})` : OTHER);
 }
 
-export function Legend({ apps }: { apps: AppTime[] }) {
-  const colourOf = colouring(apps);
+export function AppLegend({ apps }: { apps: AppTime[] }) {
+  const colourOf = appColours(apps);
   return (
     <ul class="legend" aria-label="Apps">
-      {apps.slice(0, MOST_COLOURED + 1).map(({ app }, place) => (
+      {apps.slice(0, MAX_COLOURED + 1).map(({ app }, index) => (
         <li key={app}>
           <span class="swatch" style={{ background: colourOf(app) }} />
-          {place === MOST_COLOURED && apps.length > place + 1 ? "Others" : app}
+          {index === MAX_COLOURED && apps.length > index + 1 ? "Others" : app}
         </li>
       ))}
     </ul>
@@ -65,5 +65,5 @@ export function Legend({ apps }: { apps: AppTime[] }) {
 }
 
 /** Milliseconds by which the server's clock was ahead of UTC at that time. */
-export const offsetAt = (time: string) =>
+export const utcOffsetAt = (time: string) =>
   Math.round((Date.parse(`${time.slice(0, 19)}Z`) - Date.parse(time)) / 60_000) * 60_000;

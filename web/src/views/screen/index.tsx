@@ -1,13 +1,13 @@
-import { address } from "../../api";
-import { useLive } from "../../live";
-import { Section } from "../../parts/section";
-import { Empty, Prose, Waiting } from "../../parts/states";
-import { usePlace, useTitle } from "../../place";
+import { withQuery } from "../../api";
+import { useMemoryState } from "../../data";
+import { Section } from "../../components/section";
+import { EmptyState, MessageText, Spinner } from "../../components/states";
+import { useRoute, useTitle } from "../../routing";
 import { isInExample, showExample } from "../../session";
 import "../../styles/screen.css";
-import type { Recording } from "../../types";
+import type { RecordingStatus } from "../../types";
 import { Exclusions, Limits } from "./rules";
-import { Switch } from "./switch";
+import { RecorderControls } from "./controls";
 import { TimeByApp } from "./time";
 import { Timeline } from "./timeline";
 
@@ -20,31 +20,31 @@ const TABS = Object.entries({
 
 export function Screen({ isExample }: { isExample: boolean }) {
   useTitle("Screen");
-  const { recording } = useLive();
+  const { recording } = useMemoryState();
   return (
     <div class="page screen">
       <h1 class="unseen">Screen</h1>
       {isExample ? (
-        <InExample />
+        <ExampleNotice />
       ) : recording ? (
-        <Recorded recording={recording} />
+        <ScreenTabs recording={recording} />
       ) : recording === null ? (
-        <Empty title="The recorder's state is not known">
-          <Prose text="`stilltrue capture status` tells it, and `stilltrue capture stop` turns recording off." />
-        </Empty>
+        <EmptyState title="The recorder's state is not known">
+          <MessageText text="`stilltrue capture status` tells it, and `stilltrue capture stop` turns recording off." />
+        </EmptyState>
       ) : (
-        <Waiting />
+        <Spinner />
       )}
     </div>
   );
 }
 
-function Recorded({ recording }: { recording: Recording }) {
-  const { path, values } = usePlace();
+function ScreenTabs({ recording }: { recording: RecordingStatus }) {
+  const { path, values } = useRoute();
   const today = recording.now.slice(0, 10);
   const isDay = /^\d{4}-\d\d-\d\d$/.test(values.day ?? "") && Date.parse(values.day ?? "") > 0;
   const day = (isDay ? values.day : recording.last_frame?.slice(0, 10)) ?? today;
-  function shown() {
+  function renderTab() {
     if (path === "/screen/exclusions") return <Exclusions rules={recording.exclusions} />;
     if (path === "/screen/limits") return <Limits recording={recording} />;
     if (!recording.frames) return <Introduction />;
@@ -53,20 +53,20 @@ function Recorded({ recording }: { recording: Recording }) {
   }
   return (
     <>
-      <Switch recording={recording} />
+      <RecorderControls recording={recording} />
       <nav class="tabs" aria-label="Screen">
         {TABS.map(([link, name]) => (
-          <a key={link} href={address(link, { day: values.day })} aria-current={link === path ? "page" : undefined}>
+          <a key={link} href={withQuery(link, { day: values.day })} aria-current={link === path ? "page" : undefined}>
             {name}
           </a>
         ))}
       </nav>
-      {shown()}
+      {renderTab()}
     </>
   );
 }
 
-function InExample() {
+function ExampleNotice() {
   return (
     <>
       <Section
@@ -75,7 +75,7 @@ function InExample() {
           isInExample() ? (
             "Recording is started, paused and stopped in your own memory."
           ) : (
-            <Prose text="Nor can it see your own memory. `stilltrue capture status` tells whether that is recording." />
+            <MessageText text="Nor can it see your own memory. `stilltrue capture status` tells whether that is recording." />
           )
         }
       >

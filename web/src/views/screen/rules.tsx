@@ -1,21 +1,21 @@
 /** What is never recorded, and how much of the machine recording may take. */
 
 import { useState } from "preact/hooks";
-import { call } from "../../api";
-import { counted } from "../../format";
-import { useAction } from "../../live";
-import { Field, Form, options } from "../../parts/form";
-import { Section } from "../../parts/section";
-import { Failure, When } from "../../parts/states";
-import { saving, useSettings } from "../../settings";
-import type { Exclusion, Recording } from "../../types";
+import { callApi } from "../../api";
+import { formatCount } from "../../format";
+import { useAction } from "../../data";
+import { Field, Form, selectOptions } from "../../components/form";
+import { Section } from "../../components/section";
+import { ErrorMessage, WhenLoaded } from "../../components/states";
+import { saveOnChange, useSettings } from "../../settings";
+import type { ScreenExclusion, RecordingStatus } from "../../types";
 
 const KINDS = { app: "App", title: "Window title", site: "Site" };
 const EXAMPLES = { app: "Signal", title: "Payslip", site: "bank.example" };
 
-export function Exclusions({ rules }: { rules: Exclusion[] }) {
+export function Exclusions({ rules }: { rules: ScreenExclusion[] }) {
   const action = useAction();
-  const [kind, setKind] = useState<Exclusion["kind"]>("app");
+  const [kind, setKind] = useState<ScreenExclusion["kind"]>("app");
   return (
     <Section
       title="Never recorded"
@@ -25,20 +25,23 @@ export function Exclusions({ rules }: { rules: Exclusion[] }) {
         class="inline excluding"
         onDone={({ pattern }, form) =>
           action.run(async () => {
-            await call("POST", "/screen/exclusions", { kind, pattern });
+            await callApi("POST", "/screen/exclusions", { kind, pattern });
             (form.elements.namedItem("pattern") as HTMLInputElement).value = "";
           })
         }
       >
-        <select aria-label="Exclude by" onChange={(event) => setKind(event.currentTarget.value as Exclusion["kind"])}>
-          {options(KINDS, kind)}
+        <select
+          aria-label="Exclude by"
+          onChange={(event) => setKind(event.currentTarget.value as ScreenExclusion["kind"])}
+        >
+          {selectOptions(KINDS, kind)}
         </select>
         <input name="pattern" aria-label="What to exclude" placeholder={EXAMPLES[kind]} autocomplete="off" required />
         <button class="primary" disabled={action.isBusy}>
           Exclude
         </button>
       </Form>
-      <Failure error={action.error} />
+      <ErrorMessage error={action.error} />
       <ul class="rows" hidden={!rules.length}>
         {rules.map((rule) => (
           <li key={`${rule.kind} ${rule.pattern}`}>
@@ -48,7 +51,7 @@ export function Exclusions({ rules }: { rules: Exclusion[] }) {
             </div>
             <button
               aria-label={`Remove ${rule.pattern}`}
-              onClick={() => action.run(() => call("POST", "/screen/exclusions", { ...rule, remove: true }))}
+              onClick={() => action.run(() => callApi("POST", "/screen/exclusions", { ...rule, remove: true }))}
             >
               Remove
             </button>
@@ -63,16 +66,21 @@ export function Exclusions({ rules }: { rules: Exclusion[] }) {
   );
 }
 
-export function Limits({ recording }: { recording: Recording }) {
+export function Limits({ recording }: { recording: RecordingStatus }) {
   const config = useSettings();
   const action = useAction();
   const megabytes = (recording.picture_bytes / 1e6).toLocaleString("en", { maximumFractionDigits: 1 });
   return (
-    <When loaded={config}>
+    <WhenLoaded loaded={config}>
       {(values) => {
         const field = (name: string, label: string, hint: string, mode: "numeric" | "text" = "numeric") => (
           <Field label={label} hint={hint}>
-            <input key={values[name]} defaultValue={values[name]} inputMode={mode} onChange={saving(action, name)} />
+            <input
+              key={values[name]}
+              defaultValue={values[name]}
+              inputMode={mode}
+              onChange={saveOnChange(action, name)}
+            />
           </Field>
         );
         return (
@@ -81,8 +89,8 @@ export function Limits({ recording }: { recording: Recording }) {
               {field("capture.cpu_percent", "Processor, in percent", "Of one core, over time")}
               {field("capture.idle_minutes", "Rest after, in minutes", "Without a key or the mouse")}
               <Field label="On battery">
-                <select onChange={saving(action, "capture.on_battery")}>
-                  {options(
+                <select onChange={saveOnChange(action, "capture.on_battery")}>
+                  {selectOptions(
                     { wait: "Frames wait for mains power", read: "Frames are read at once" },
                     values["capture.on_battery"],
                   )}
@@ -96,14 +104,14 @@ export function Limits({ recording }: { recording: Recording }) {
               )}
               {field("capture.picture_mb", "Disk for pictures, in MB", "The oldest go first")}
             </div>
-            <Failure error={action.error} />
+            <ErrorMessage error={action.error} />
             <p class="quiet">
-              The memory holds {counted(recording.frames, "frame")}, whose pictures take {megabytes} MB. Lowering a
+              The memory holds {formatCount(recording.frames, "frame")}, whose pictures take {megabytes} MB. Lowering a
               limit deletes the pictures that are over it.
             </p>
           </Section>
         );
       }}
-    </When>
+    </WhenLoaded>
   );
 }

@@ -1,35 +1,35 @@
 /** A slider over a day's frames, on a strip that shows which app had the focus. */
 
 import { useMemo, useState } from "preact/hooks";
-import { exactClock } from "../../format";
+import { formatTimeWithSeconds } from "../../format";
 import type { Frame, ScreenTime } from "../../types";
-import { colouring, offsetAt } from "./days";
+import { appColours, utcOffsetAt } from "./days";
 
 const MINUTE = 60_000;
 const TICK_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 180, 240];
-const MOST_TICKS = 6;
+const MAX_TICKS = 6;
 // About one for each pixel. A day can have thousands of spans.
 const COLUMNS = 1000;
-const LEAP = 20;
+const LARGE_STEP = 20;
 
 /** The place of the last time that is not after `wanted`, or 0. */
-const placeAt = (times: number[], wanted: number) =>
+const indexAt = (times: number[], wanted: number) =>
   Math.max(
     0,
     times.findLastIndex((time) => time <= wanted),
   );
 
-function measured(frames: Frame[], { spans, apps }: ScreenTime) {
+function layOutDay(frames: Frame[], { spans, apps }: ScreenTime) {
   const times = frames.map((frame) => Date.parse(frame.time));
   const stretches = spans.map(({ start, end, app }) => ({ from: Date.parse(start), to: Date.parse(end), app }));
   const first = Math.min(times[0] ?? 0, stretches[0]?.from ?? Infinity);
   const last = Math.max(times.at(-1) ?? 0, stretches.at(-1)?.to ?? 0, first + 1);
-  const step = MINUTE * (TICK_MINUTES.find((minutes) => last - first <= minutes * MINUTE * (MOST_TICKS - 1)) ?? 360);
-  const start = first - ((first + offsetAt(frames[0]?.time ?? "")) % step);
+  const step = MINUTE * (TICK_MINUTES.find((minutes) => last - first <= minutes * MINUTE * (MAX_TICKS - 1)) ?? 360);
+  const start = first - ((first + utcOffsetAt(frames[0]?.time ?? "")) % step);
   const steps = Math.ceil((last - start) / step);
   const share = (time: number) => (time - start) / (steps * step);
   const column = (time: number) => Math.floor(share(time) * COLUMNS);
-  const colourOf = colouring(apps);
+  const colourOf = appColours(apps);
   const paths = new Map<string, string>();
   let drawn = 0;
   for (const { from, to, app } of stretches) {
@@ -39,13 +39,13 @@ function measured(frames: Frame[], { spans, apps }: ScreenTime) {
   }
   const marks = [...new Set(times.map(column))].map((left) => `M${left} 8v2`).join("");
   const clockAt = (time: number) =>
-    new Date(time + offsetAt(frames[placeAt(times, time)]?.time ?? "")).toISOString().slice(11, 16);
+    new Date(time + utcOffsetAt(frames[indexAt(times, time)]?.time ?? "")).toISOString().slice(11, 16);
   /** A still screen gives no new frame, so the last one holds. Where nobody was at the screen, the nearest does. */
   function frameAt(time: number) {
-    const before = placeAt(times, time);
+    const before = indexAt(times, time);
     const [past, coming] = [time - (times[before] ?? 0), (times[before + 1] ?? Infinity) - time];
-    const isHeld = stretches.some(({ from, to }) => from <= time && time < to);
-    return !isHeld && coming < past ? before + 1 : before;
+    const hasFocusSpan = stretches.some(({ from, to }) => from <= time && time < to);
+    return !hasFocusSpan && coming < past ? before + 1 : before;
   }
   const ticks = Array.from({ length: steps + 1 }, (_, place) => clockAt(start + place * step));
   const timeAt = (part: number) => start + part * steps * step;
@@ -60,7 +60,7 @@ interface Props {
 }
 
 export function Scrubber({ frames, time, place, onMove }: Props) {
-  const day = useMemo(() => measured(frames, time), [frames, time]);
+  const day = useMemo(() => layOutDay(frames, time), [frames, time]);
   const [pointed, setPointed] = useState<number>();
   const frame = frames[place];
 
@@ -72,9 +72,16 @@ export function Scrubber({ frames, time, place, onMove }: Props) {
     if (track.hasPointerCapture(pointerId)) onMove(day.frameAt(day.timeAt(part)));
   }
 
-  function press(event: KeyboardEvent) {
-    const one = event.shiftKey ? LEAP : 1;
-    const steps = { ArrowLeft: -one, ArrowDown: -one, ArrowRight: one, ArrowUp: one, PageDown: -LEAP, PageUp: LEAP };
+  function onKeyDown(event: KeyboardEvent) {
+    const stride = event.shiftKey ? LARGE_STEP : 1;
+    const steps = {
+      ArrowLeft: -stride,
+      ArrowDown: -stride,
+      ArrowRight: stride,
+      ArrowUp: stride,
+      PageDown: -LARGE_STEP,
+      PageUp: LARGE_STEP,
+    };
     const step = { ...steps, Home: -frames.length, End: frames.length }[event.key];
     if (step === undefined || event.altKey || event.metaKey) return;
     event.preventDefault();
@@ -91,8 +98,8 @@ export function Scrubber({ frames, time, place, onMove }: Props) {
         aria-valuemin={1}
         aria-valuemax={frames.length}
         aria-valuenow={place + 1}
-        aria-valuetext={frame && [exactClock(frame.time), frame.app, frame.title].filter(Boolean).join(", ")}
-        onKeyDown={press}
+        aria-valuetext={frame && [formatTimeWithSeconds(frame.time), frame.app, frame.title].filter(Boolean).join(", ")}
+        onKeyDown={onKeyDown}
         onPointerDown={(event) => {
           event.currentTarget.setPointerCapture(event.pointerId);
           point(event);

@@ -1,14 +1,14 @@
 /** How long each app had the focus, on a day and in the week up to it. */
 
 import { useMemo, useState } from "preact/hooks";
-import { address } from "../../api";
-import { day as written, daysOn, length } from "../../format";
-import { useLarge } from "../../live";
-import { Opening } from "../../parts/opening";
-import { Empty, When } from "../../parts/states";
-import { usePlace } from "../../place";
+import { withQuery } from "../../api";
+import { formatDay, addDays, formatDuration } from "../../format";
+import { useThrottledApiData } from "../../data";
+import { SourceLink } from "../../components/source-link";
+import { EmptyState, WhenLoaded } from "../../components/states";
+import { useRoute } from "../../routing";
 import type { AppTime, ScreenTime } from "../../types";
-import { colouring, Days, Legend, offsetAt, type DayProps } from "./days";
+import { appColours, DayPicker, AppLegend, utcOffsetAt, type DayProps } from "./days";
 
 const WEEK = 7;
 const WEEKDAY = new Intl.DateTimeFormat("en-GB", { weekday: "short", timeZone: "UTC" });
@@ -16,25 +16,27 @@ const WEEKDAY = new Intl.DateTimeFormat("en-GB", { weekday: "short", timeZone: "
 export function TimeByApp({ day, today }: DayProps) {
   const [isOfWeek, setOfWeek] = useState(false);
   // Weeks are counted back from today, so that the columns stand still while one goes through their days.
-  const last = daysOn(today, -WEEK * Math.floor((Date.parse(today) - Date.parse(day)) / 864e5 / WEEK));
-  const first = daysOn(last, 1 - WEEK);
-  const week = useLarge<ScreenTime>(address("/screen/time", { since: first, until: last }));
-  const one = useLarge<ScreenTime>(address("/screen/time", { since: day, until: day }));
-  const listed = isOfWeek ? week : one;
-  const colourOf = colouring(week.data?.apps ?? []);
+  const last = addDays(today, -WEEK * Math.floor((Date.parse(today) - Date.parse(day)) / 864e5 / WEEK));
+  const first = addDays(last, 1 - WEEK);
+  const week = useThrottledApiData<ScreenTime>(withQuery("/screen/time", { since: first, until: last }));
+  const singleDay = useThrottledApiData<ScreenTime>(withQuery("/screen/time", { since: day, until: day }));
+  const listed = isOfWeek ? week : singleDay;
+  const colourOf = appColours(week.data?.apps ?? []);
   return (
     <>
-      <Days day={day} today={today} />
-      <When loaded={week}>
-        {(time) => <Week time={time} first={first} day={isOfWeek ? undefined : day} onPick={() => setOfWeek(false)} />}
-      </When>
-      <When loaded={listed}>
+      <DayPicker day={day} today={today} />
+      <WhenLoaded loaded={week}>
+        {(time) => (
+          <WeekChart time={time} first={first} day={isOfWeek ? undefined : day} onPick={() => setOfWeek(false)} />
+        )}
+      </WhenLoaded>
+      <WhenLoaded loaded={listed}>
         {({ seconds, apps }) => (
-          <section class="stack" aria-busy={listed.isBehind}>
+          <section class="stack" aria-busy={listed.isOutOfDate}>
             <div class="between">
               <h2>
-                {isOfWeek ? `${written(first)} to ${written(last)}` : written(day)}
-                {apps.length > 0 && `: ${length(seconds)}`}
+                {isOfWeek ? `${formatDay(first)} to ${formatDay(last)}` : formatDay(day)}
+                {apps.length > 0 && `: ${formatDuration(seconds)}`}
               </h2>
               <button class="link" onClick={() => setOfWeek(!isOfWeek)}>
                 {isOfWeek ? "One day" : `All ${WEEK} days`}
@@ -42,18 +44,23 @@ export function TimeByApp({ day, today }: DayProps) {
             </div>
             <ul class="rows is-framed apps">
               {apps.map((app) => (
-                <App key={app.app} app={app} share={app.seconds / (apps[0]?.seconds || 1)} colour={colourOf(app.app)} />
+                <AppRow
+                  key={app.app}
+                  app={app}
+                  share={app.seconds / (apps[0]?.seconds || 1)}
+                  colour={colourOf(app.app)}
+                />
               ))}
             </ul>
-            {!apps.length && <Empty title="No time was recorded" />}
+            {!apps.length && <EmptyState title="No time was recorded" />}
           </section>
         )}
-      </When>
+      </WhenLoaded>
     </>
   );
 }
 
-function App({ app: { app, seconds, windows }, share, colour }: { app: AppTime; share: number; colour: string }) {
+function AppRow({ app: { app, seconds, windows }, share, colour }: { app: AppTime; share: number; colour: string }) {
   const rest = seconds - windows.reduce((sum, window) => sum + window.seconds, 0);
   return (
     <li class="is-stacked">
@@ -63,21 +70,21 @@ function App({ app: { app, seconds, windows }, share, colour }: { app: AppTime; 
           <span class="bar" aria-hidden="true">
             <span style={{ width: `${100 * share}%`, background: colour }} />
           </span>
-          <span class="length">{length(seconds)}</span>
+          <span class="length">{formatDuration(seconds)}</span>
         </summary>
         <ul class="windows">
           {windows.map(({ title, chunk, seconds }) => (
             <li key={chunk} class="between">
-              <Opening id={chunk} class="one-line">
+              <SourceLink id={chunk} class="one-line">
                 <bdi>{title ?? "No title"}</bdi>
-              </Opening>
-              <span class="length">{length(seconds)}</span>
+              </SourceLink>
+              <span class="length">{formatDuration(seconds)}</span>
             </li>
           ))}
           {rest >= 1 && (
             <li class="between">
               <span class="quiet">Other windows</span>
-              <span class="length">{length(rest)}</span>
+              <span class="length">{formatDuration(rest)}</span>
             </li>
           )}
         </ul>
@@ -89,17 +96,17 @@ function App({ app: { app, seconds, windows }, share, colour }: { app: AppTime; 
 /** Seconds by app, for each day from `first`. A span that goes past midnight is shared out. */
 function byDay({ spans }: ScreenTime, first: string) {
   const days = Array.from({ length: WEEK }, () => new Map<string, number>());
-  const since = (time: string) => (Date.parse(time) + offsetAt(time) - Date.parse(first)) / 1000;
+  const since = (time: string) => (Date.parse(time) + utcOffsetAt(time) - Date.parse(first)) / 1000;
   for (const { start, end, app } of spans) {
     const from = since(start);
     const to = from + (Date.parse(end) - Date.parse(start)) / 1000;
-    days.forEach((apps, place) => {
-      const seconds = Math.min(to, (place + 1) * 86_400) - Math.max(from, place * 86_400);
+    days.forEach((apps, index) => {
+      const seconds = Math.min(to, (index + 1) * 86_400) - Math.max(from, index * 86_400);
       if (seconds > 0) apps.set(app, (apps.get(app) ?? 0) + seconds);
     });
   }
-  return days.map((apps, place) => ({
-    date: daysOn(first, place),
+  return days.map((apps, index) => ({
+    date: addDays(first, index),
     apps,
     total: [...apps.values()].reduce((sum, seconds) => sum + seconds, 0),
   }));
@@ -112,11 +119,11 @@ interface WeekProps {
   onPick: () => void;
 }
 
-function Week({ time, first, day, onPick }: WeekProps) {
-  const { route, changed } = usePlace();
+function WeekChart({ time, first, day, onPick }: WeekProps) {
+  const { route, linkWith } = useRoute();
   const days = useMemo(() => byDay(time, first), [time, first]);
-  const most = Math.max(1, ...days.map(({ total }) => total));
-  const colourOf = colouring(time.apps);
+  const maxTotal = Math.max(1, ...days.map(({ total }) => total));
+  const colourOf = appColours(time.apps);
   return (
     <div class="card stack">
       <div class="week" role="group" aria-label="Time by day">
@@ -124,14 +131,14 @@ function Week({ time, first, day, onPick }: WeekProps) {
           <button
             key={date}
             aria-pressed={date === day}
-            title={written(date)}
+            title={formatDay(date)}
             onClick={() => {
               onPick();
-              route(changed({ day: date }), true);
+              route(linkWith({ day: date }), true);
             }}
           >
-            <small class="total">{total > 0 && length(total)}</small>
-            <span class="column" style={{ "--share": String(total / most) }}>
+            <small class="total">{total > 0 && formatDuration(total)}</small>
+            <span class="column" style={{ "--share": String(total / maxTotal) }}>
               {time.apps.map(
                 ({ app }) =>
                   apps.has(app) && (
@@ -145,7 +152,7 @@ function Week({ time, first, day, onPick }: WeekProps) {
           </button>
         ))}
       </div>
-      {time.apps.length > 0 && <Legend apps={time.apps} />}
+      {time.apps.length > 0 && <AppLegend apps={time.apps} />}
     </div>
   );
 }

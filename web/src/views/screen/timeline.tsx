@@ -1,18 +1,18 @@
 /** One day's frames, one at a time. */
 
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { address } from "../../api";
-import { counted, day as written, exactClock, isWebAddress, near } from "../../format";
-import { useLarge, useLoaded } from "../../live";
-import { options } from "../../parts/form";
-import { IconButton } from "../../parts/icons";
-import { Opening } from "../../parts/opening";
-import { Origin } from "../../parts/passage";
-import { Enlarged, Picture, usePicture } from "../../parts/picture";
-import { Empty, Failure, Prose, Waiting, When } from "../../parts/states";
-import { usePlace } from "../../place";
-import type { Frame, Gap, OpenedFrame, ScreenTime, Shown } from "../../types";
-import { Days, Legend, type DayProps } from "./days";
+import { withQuery } from "../../api";
+import { formatCount, formatDay, formatTimeWithSeconds, isWebAddress, formatRecentTime } from "../../format";
+import { useThrottledApiData, useApiData } from "../../data";
+import { selectOptions } from "../../components/form";
+import { IconButton } from "../../components/icons";
+import { SourceLink } from "../../components/source-link";
+import { ChunkOrigin } from "../../components/passage";
+import { EnlargedPictureDialog, Picture, usePicture } from "../../components/picture";
+import { EmptyState, ErrorMessage, MessageText, Spinner, WhenLoaded } from "../../components/states";
+import { useRoute } from "../../routing";
+import type { Frame, RecordingGap, FrameDetails, ScreenTime, ChunkDetails } from "../../types";
+import { DayPicker, AppLegend, type DayProps } from "./days";
 import { Scrubber } from "./scrubber";
 
 // A picture takes up to 300 ms to decode. One is asked for when the hand rests, and now and then while it moves.
@@ -22,38 +22,42 @@ const NO_TIME: ScreenTime = { seconds: 0, apps: [], spans: [] };
 
 const numberOf = (id: string) => Number(id.replace("frame_", ""));
 
-export function Timeline({ day, today, gaps }: DayProps & { gaps: Gap[] }) {
-  const frames = useLarge<Frame[]>(address("/screen/frames", { since: day, until: day }));
-  const time = useLarge<ScreenTime>(address("/screen/time", { since: day, until: day }));
-  const own = gaps.filter((gap) => gap.start.slice(0, 10) <= day && day <= gap.end.slice(0, 10));
-  const focus = time.isBehind === frames.isBehind ? time.data : undefined;
+export function Timeline({ day, today, gaps }: DayProps & { gaps: RecordingGap[] }) {
+  const frames = useThrottledApiData<Frame[]>(withQuery("/screen/frames", { since: day, until: day }));
+  const time = useThrottledApiData<ScreenTime>(withQuery("/screen/time", { since: day, until: day }));
+  const dayGaps = gaps.filter((gap) => gap.start.slice(0, 10) <= day && day <= gap.end.slice(0, 10));
+  const focus = time.isOutOfDate === frames.isOutOfDate ? time.data : undefined;
   return (
     <>
-      <Days day={day} today={today}>
-        {!frames.isBehind && Boolean(frames.data?.length) && (
-          <span class="origin">{counted(frames.data?.length ?? 0, "frame")}</span>
+      <DayPicker day={day} today={today}>
+        {!frames.isOutOfDate && Boolean(frames.data?.length) && (
+          <span class="origin">{formatCount(frames.data?.length ?? 0, "frame")}</span>
         )}
-      </Days>
-      <When loaded={frames}>
+      </DayPicker>
+      <WhenLoaded loaded={frames}>
         {(all) =>
           all.length ? (
-            <Frames all={all} time={focus ?? NO_TIME} isToday={all[0]?.time.startsWith(today) ?? false} />
-          ) : frames.isBehind ? (
-            <Waiting />
+            <FrameViewer all={all} time={focus ?? NO_TIME} isToday={all[0]?.time.startsWith(today) ?? false} />
+          ) : frames.isOutOfDate ? (
+            <Spinner />
           ) : (
-            <Empty title={`No frames from ${written(day)}`}>Nothing was recorded that day, or it was erased.</Empty>
+            <EmptyState title={`No frames from ${formatDay(day)}`}>
+              Nothing was recorded that day, or it was erased.
+            </EmptyState>
           )
         }
-      </When>
-      {own.length > 0 && (
+      </WhenLoaded>
+      {dayGaps.length > 0 && (
         <section class="gaps">
           <h2>Gaps</h2>
           <p class="quiet">Recording was on at these times, and yet nothing was recorded.</p>
           <ul class="rows">
-            {own.map(({ start, end, reason }) => (
+            {dayGaps.map(({ start, end, reason }) => (
               <li key={start + reason}>
-                <Prose text={reason} />
-                <time class="origin">{[...new Set([near(start, day), near(end, day)])].join(" to ")}</time>
+                <MessageText text={reason} />
+                <time class="origin">
+                  {[...new Set([formatRecentTime(start, day), formatRecentTime(end, day)])].join(" to ")}
+                </time>
               </li>
             ))}
           </ul>
@@ -65,10 +69,10 @@ export function Timeline({ day, today, gaps }: DayProps & { gaps: Gap[] }) {
 
 /** The frame that the hand is on, and the one in the address, which follows it. */
 function useScrubbing() {
-  const { values, route, changed } = usePlace();
+  const { values, route, linkWith } = useRoute();
   const [moved, setMoved] = useState<Frame>();
   const due = useRef<number>(null);
-  const link = moved && changed({ day: moved.time.slice(0, 10), frame: moved.id });
+  const link = moved && linkWith({ day: moved.time.slice(0, 10), frame: moved.id });
   useEffect(() => {
     if (!link) return;
     due.current ??= Date.now() + MOVING_MS;
@@ -89,50 +93,50 @@ function useScrubbing() {
   return { pointed: moved?.id ?? values.frame, settled: values.frame, move: setMoved };
 }
 
-function Frames({ all, time, isToday }: { all: Frame[]; time: ScreenTime; isToday: boolean }) {
+function FrameViewer({ all, time, isToday }: { all: Frame[]; time: ScreenTime; isToday: boolean }) {
   const { pointed, settled, move } = useScrubbing();
   const [isLarge, setLarge] = useState(false);
   const [byId, byMonitor] = useMemo(() => {
-    const monitors = new Map(all.map((one) => [one.monitor, [] as Frame[]]));
-    for (const one of all) monitors.get(one.monitor)?.push(one);
-    return [new Map(all.map((one) => [one.id, one])), monitors];
+    const monitors = new Map(all.map((other) => [other.monitor, [] as Frame[]]));
+    for (const other of all) monitors.get(other.monitor)?.push(other);
+    return [new Map(all.map((other) => [other.id, other])), monitors];
   }, [all]);
   /** With none asked for, today's latest or another day's first. For one that has gone, the one before it. */
-  function found(id?: string) {
-    if (id) return byId.get(id) ?? all.findLast((one) => numberOf(one.id) < numberOf(id)) ?? all[0];
+  function findFrame(id?: string) {
+    if (id) return byId.get(id) ?? all.findLast((other) => numberOf(other.id) < numberOf(id)) ?? all[0];
     const [busiest] = [...byMonitor.values()].sort((a, b) => b.length - a.length);
     return busiest?.at(isToday ? -1 : 0);
   }
-  const [frame, wanted] = [found(pointed), found(settled)];
-  const loaded = useLoaded<OpenedFrame>(wanted ? `/screen/frames/${wanted.id}` : null);
-  const opened = loaded.isBehind ? undefined : loaded.data;
+  const [frame, wanted] = [findFrame(pointed), findFrame(settled)];
+  const loaded = useApiData<FrameDetails>(wanted ? `/screen/frames/${wanted.id}` : null);
+  const opened = loaded.isOutOfDate ? undefined : loaded.data;
   // The frame by itself is asked after more often than the day is, so it tells of an erasure first.
-  const isGone = (!loaded.isBehind && loaded.error?.status === 404) || opened?.has_picture === false;
+  const isGone = (!loaded.isOutOfDate && loaded.error?.status === 404) || opened?.has_picture === false;
   const picture = usePicture(isGone ? undefined : wanted);
   if (!frame || !wanted) return null;
   const pictured = byId.get(picture.id ?? "");
   const shown = picture.url && pictured?.has_picture && { frame: pictured, url: picture.url };
   const isBlank = isGone || !wanted.has_picture;
   const frames = byMonitor.get(frame.monitor) ?? all;
-  const place = frames.indexOf(frame);
+  const index = frames.indexOf(frame);
   const moveTo = (next: number) => move(frames[Math.max(0, Math.min(next, frames.length - 1))]);
   function changeMonitor(name: string) {
     const others = byMonitor.get(name) ?? [];
-    move(others.findLast((one) => Date.parse(one.time) <= Date.parse(frame?.time ?? "")) ?? others[0]);
+    move(others.findLast((other) => Date.parse(other.time) <= Date.parse(frame?.time ?? "")) ?? others[0]);
   }
   return (
     <section class="stack viewer" aria-label="Timeline">
-      <Scrubber frames={frames} time={time} place={place} onMove={moveTo} />
-      {time.apps.length > 0 && <Legend apps={time.apps} />}
+      <Scrubber frames={frames} time={time} place={index} onMove={moveTo} />
+      {time.apps.length > 0 && <AppLegend apps={time.apps} />}
       <div class="frame">
         <div class="frame-head">
-          <IconButton name="back" label="Previous frame" isAtEnd={!place} onClick={() => moveTo(place - 1)} />
-          <time>{exactClock(frame.time)}</time>
+          <IconButton name="back" label="Previous frame" isAtEnd={!index} onClick={() => moveTo(index - 1)} />
+          <time>{formatTimeWithSeconds(frame.time)}</time>
           <IconButton
             name="forward"
             label="Next frame"
-            isAtEnd={place === frames.length - 1}
-            onClick={() => moveTo(place + 1)}
+            isAtEnd={index === frames.length - 1}
+            onClick={() => moveTo(index + 1)}
           />
           <div class="heading">
             <span class="one-line" title={frame.title ?? undefined}>
@@ -148,7 +152,10 @@ function Frames({ all, time, isToday }: { all: Frame[]; time: ScreenTime; isToda
           </div>
           {byMonitor.size > 1 && (
             <select aria-label="Monitor" onChange={(event) => changeMonitor(event.currentTarget.value)}>
-              {options(Object.fromEntries([...byMonitor.keys()].sort().map((name) => [name, name])), frame.monitor)}
+              {selectOptions(
+                Object.fromEntries([...byMonitor.keys()].sort().map((name) => [name, name])),
+                frame.monitor,
+              )}
             </select>
           )}
         </div>
@@ -162,19 +169,19 @@ function Frames({ all, time, isToday }: { all: Frame[]; time: ScreenTime; isToda
               <Picture {...shown} />
             </button>
           ) : isBlank ? (
-            <Empty title="This frame's picture has expired or was erased">
+            <EmptyState title="This frame's picture has expired or was erased">
               {Boolean(opened?.chunks.length) && "Its text is kept, and is below."}
-            </Empty>
+            </EmptyState>
           ) : picture.error ? (
-            <Failure error={picture.error} />
+            <ErrorMessage error={picture.error} />
           ) : (
-            <Waiting />
+            <Spinner />
           )}
         </div>
       </div>
       {shown && <p class="origin">Plain grey blocks cover excluded windows and secrets.</p>}
       <FrameText chunks={loaded.data?.chunks ?? []} isWanted={isBlank} />
-      {shown && isLarge && <Enlarged {...shown} onClose={() => setLarge(false)} />}
+      {shown && isLarge && <EnlargedPictureDialog {...shown} onClose={() => setLarge(false)} />}
     </section>
   );
 }
@@ -199,15 +206,15 @@ function FrameText({ chunks, isWanted }: { chunks: string[]; isWanted: boolean }
 }
 
 function Passage({ id }: { id: string }) {
-  const { data: chunk } = useLoaded<Shown>(`/show/${id}?neighbours=0`);
+  const { data: chunk } = useApiData<ChunkDetails>(`/show/${id}?neighbours=0`);
   return chunk ? (
     <li>
-      <Opening id={id}>
-        <Origin chunk={{ ...chunk, title: chunk.title === chunk.text ? null : chunk.title }} />
+      <SourceLink id={id}>
+        <ChunkOrigin chunk={{ ...chunk, title: chunk.title === chunk.text ? null : chunk.title }} />
         <span class="snippet" dir="auto">
           {chunk.text}
         </span>
-      </Opening>
+      </SourceLink>
     </li>
   ) : null;
 }

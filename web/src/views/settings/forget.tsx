@@ -1,17 +1,17 @@
 import { useState } from "preact/hooks";
-import { call } from "../../api";
-import { useAction, useLoaded } from "../../live";
-import { Forgetting, tally } from "../../parts/forgetting";
-import { Field, Form, type Fields } from "../../parts/form";
-import { Section } from "../../parts/section";
-import { Failure, Notes } from "../../parts/states";
-import type { Activity, Erasure } from "../../types";
+import { callApi } from "../../api";
+import { useAction, useApiData } from "../../data";
+import { ForgetDialog, describeCounts } from "../../components/forget-dialog";
+import { Field, Form, type FormFields } from "../../components/form";
+import { Section } from "../../components/section";
+import { ErrorMessage, Notes } from "../../components/states";
+import type { ActivityHistogram, ErasureReport } from "../../types";
 
 export function Forget() {
-  const apps = Object.keys(useLoaded<Activity>("/activity").data?.apps ?? {});
-  const [asked, setAsked] = useState<{ what: Fields; form: HTMLFormElement }>();
-  const [erased, setErased] = useState<Erasure>();
-  const isEmpty = asked && Object.keys(asked.what).every((name) => name === "partial");
+  const apps = Object.keys(useApiData<ActivityHistogram>("/activity").data?.apps ?? {});
+  const [submitted, setSubmitted] = useState<{ selection: FormFields; form: HTMLFormElement }>();
+  const [erased, setErased] = useState<ErasureReport>();
+  const isEmpty = submitted && Object.keys(submitted.selection).every((name) => name === "partial");
   return (
     <Section
       title="Forget"
@@ -19,9 +19,9 @@ export function Forget() {
     >
       <Form
         class="stack"
-        onDone={(what, form) => {
+        onDone={(selection, form) => {
           setErased(undefined);
-          setAsked({ what, form });
+          setSubmitted({ selection, form });
         }}
       >
         <div class="fields">
@@ -51,37 +51,37 @@ export function Forget() {
           <button class="primary">Show what would go</button>
         </div>
       </Form>
-      {isEmpty && <Failure error={new Error("Give a period, an app or some words.")} />}
+      {isEmpty && <ErrorMessage error={new Error("Give a period, an app or some words.")} />}
       {erased && (
         <>
           <p class="success" role="status">
-            Erased {tally(erased)}.
+            Erased {describeCounts(erased)}.
           </p>
           <Notes notes={erased.notes} />
         </>
       )}
-      {asked && !isEmpty && (
-        <Forgetting
-          what={asked.what}
-          onClose={() => setAsked(undefined)}
+      {submitted && !isEmpty && (
+        <ForgetDialog
+          selection={submitted.selection}
+          onClose={() => setSubmitted(undefined)}
           onErased={(erasure) => {
-            asked.form.reset();
+            submitted.form.reset();
             setErased(erasure);
           }}
         />
       )}
-      <Lift />
+      <UnblockForm />
     </Section>
   );
 }
 
-function Lift() {
+function UnblockForm() {
   const [isDone, setDone] = useState(false);
   const action = useAction();
-  const lift = ({ text }: Fields, form: HTMLFormElement) =>
+  const lift = ({ text }: FormFields, form: HTMLFormElement) =>
     action.run(async () => {
       setDone(false);
-      await call("POST", "/forget/lift", { text });
+      await callApi("POST", "/forget/lift", { text });
       form.reset();
       setDone(true);
     });
@@ -94,7 +94,7 @@ function Lift() {
           <input name="text" aria-label="The forgotten text" autocomplete="off" required />
           <button disabled={action.isBusy}>Let it in</button>
         </div>
-        <Failure error={action.error} />
+        <ErrorMessage error={action.error} />
         {isDone && (
           <p class="success" role="status">
             Later imports may have it.

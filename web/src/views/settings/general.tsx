@@ -1,55 +1,61 @@
-import { counted } from "../../format";
-import { useAction, useLoaded } from "../../live";
-import { Field, options } from "../../parts/form";
-import { Section } from "../../parts/section";
-import { Failure, Notes, When } from "../../parts/states";
+import { formatCount } from "../../format";
+import { useAction, useApiData } from "../../data";
+import { Field, selectOptions } from "../../components/form";
+import { Section } from "../../components/section";
+import { ErrorMessage, Notes, WhenLoaded } from "../../components/states";
 import { setTheme, showExample, theme, type Theme } from "../../session";
-import { saving, useSettings } from "../../settings";
-import type { Status } from "../../types";
+import { saveOnChange, useSettings } from "../../settings";
+import type { MemoryStatus } from "../../types";
 
 export function General() {
   const config = useSettings();
-  const status = useLoaded<Status>("/status");
+  const status = useApiData<MemoryStatus>("/status");
   const action = useAction();
   return (
     <>
       <Section title="Preferences" about="A change is saved at once.">
-        <When loaded={config}>
+        <WhenLoaded loaded={config}>
           {(values) => (
             <div class="fields">
               <Field label="Your name" hint="The author that “I” means">
-                <input defaultValue={values["user.name"]} onChange={saving(action, "user.name")} />
+                <input defaultValue={values["user.name"]} onChange={saveOnChange(action, "user.name")} />
               </Field>
               <Field label="Theme">
                 <select onChange={(event) => setTheme(event.currentTarget.value as Theme)}>
-                  {options({ system: "As the system", light: "Light", dark: "Dark" }, theme())}
+                  {selectOptions({ system: "As the system", light: "Light", dark: "Dark" }, theme())}
                 </select>
               </Field>
               <Field label="03/04/2026 means">
-                <select onChange={saving(action, "time.date_order")}>
-                  {options({ auto: "Ask when in doubt", dmy: "3 April", mdy: "March 4" }, values["time.date_order"])}
+                <select onChange={saveOnChange(action, "time.date_order")}>
+                  {selectOptions(
+                    { auto: "Ask when in doubt", dmy: "3 April", mdy: "March 4" },
+                    values["time.date_order"],
+                  )}
                 </select>
               </Field>
               <Field label="A week starts on">
-                <select onChange={saving(action, "time.week_start")}>
-                  {options({ monday: "Monday", saturday: "Saturday", sunday: "Sunday" }, values["time.week_start"])}
+                <select onChange={saveOnChange(action, "time.week_start")}>
+                  {selectOptions(
+                    { monday: "Monday", saturday: "Saturday", sunday: "Sunday" },
+                    values["time.week_start"],
+                  )}
                 </select>
               </Field>
             </div>
           )}
-        </When>
-        <Failure error={action.error} />
+        </WhenLoaded>
+        <ErrorMessage error={action.error} />
       </Section>
       <Section title="This memory">
-        <When loaded={status}>
-          {(known) => (
+        <WhenLoaded loaded={status}>
+          {(memory) => (
             <>
               <ul class="rows">
                 {Object.entries({
-                  Holds: `${counted(known.chunks, "chunk")} in ${counted(known.documents, "document")}, ${counted(known.facts, "fact")}`,
-                  Size: `${(known.bytes / 2 ** 20).toFixed(1)} MB`,
-                  Folder: known.home,
-                  Version: known.version,
+                  Holds: `${formatCount(memory.chunks, "chunk")} in ${formatCount(memory.documents, "document")}, ${formatCount(memory.facts, "fact")}`,
+                  Size: `${(memory.bytes / 2 ** 20).toFixed(1)} MB`,
+                  Folder: memory.home,
+                  Version: memory.version,
                 }).map(([name, value]) => (
                   <li key={name}>
                     <span class="quiet">{name}</span>
@@ -57,10 +63,10 @@ export function General() {
                   </li>
                 ))}
               </ul>
-              <Notes notes={known.notes} />
+              <Notes notes={memory.notes} />
             </>
           )}
-        </When>
+        </WhenLoaded>
         <div class="actions">
           <button onClick={() => showExample(true)}>Open the made-up example</button>
         </div>

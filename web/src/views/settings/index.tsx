@@ -1,5 +1,5 @@
-import { Empty } from "../../parts/states";
-import { usePlace, useTitle } from "../../place";
+import { EmptyState } from "../../components/states";
+import { useRoute, useTitle } from "../../routing";
 import { Forget } from "./forget";
 import { General } from "./general";
 import { Models } from "./models";
@@ -10,8 +10,8 @@ import { Sync } from "./sync";
 const SECTIONS = Object.entries({ Sources, Models, Sync, Privacy, Forget, General });
 
 export function Settings() {
-  const wanted = usePlace().path.split("/")[2] ?? "sources";
-  const [title, Shown] = SECTIONS.find(([name]) => name.toLowerCase() === wanted) ?? [];
+  const wanted = useRoute().path.split("/")[2] ?? "sources";
+  const [title, Component] = SECTIONS.find(([name]) => name.toLowerCase() === wanted) ?? [];
   useTitle(title ?? "Settings");
   return (
     <div class="page">
@@ -23,7 +23,7 @@ export function Settings() {
           </a>
         ))}
       </nav>
-      {Shown ? <Shown /> : <Empty title="There is no such section" />}
+      {Component ? <Component /> : <EmptyState title="There is no such section" />}
     </div>
   );
 }

@@ -1,27 +1,27 @@
 import { useState } from "preact/hooks";
-import { call } from "../../api";
-import { useAction } from "../../live";
-import { Field, Form, type Fields } from "../../parts/form";
-import { Section } from "../../parts/section";
-import { Failure, Prose, Waiting, When } from "../../parts/states";
+import { callApi } from "../../api";
+import { useAction } from "../../data";
+import { Field, Form, type FormFields } from "../../components/form";
+import { Section } from "../../components/section";
+import { ErrorMessage, MessageText, Spinner, WhenLoaded } from "../../components/states";
 import { setSetting, useSettings } from "../../settings";
-import { ApiKey } from "./api_key";
+import { ApiKey } from "./api-key";
 
-const hosted = (variable: string) =>
+const hostedDescription = (variable: string) =>
   `Your question and the passages that bear on it are sent there. The key is read from \`${variable}\`, or else from the system's keychain.`;
 
 const PROVIDERS: Record<string, [string, string]> = {
   none: ["No model", "Answers are quotations from your memory. Nothing leaves this computer."],
   llama: ["llama.cpp, on this computer", "stilltrue runs the server. `stilltrue models get` downloads a model for it."],
   ollama: ["Ollama", "It uses the Ollama that is running on this computer, unless you give another address."],
-  openai: ["OpenAI", hosted("OPENAI_API_KEY")],
-  anthropic: ["Anthropic", hosted("ANTHROPIC_API_KEY")],
-  google: ["Google", hosted("GEMINI_API_KEY")],
-  qwen: ["Qwen", hosted("DASHSCOPE_API_KEY")],
-  "openai-compatible": ["Another OpenAI-compatible server", hosted("STILLTRUE_API_KEY")],
+  openai: ["OpenAI", hostedDescription("OPENAI_API_KEY")],
+  anthropic: ["Anthropic", hostedDescription("ANTHROPIC_API_KEY")],
+  google: ["Google", hostedDescription("GEMINI_API_KEY")],
+  qwen: ["Qwen", hostedDescription("DASHSCOPE_API_KEY")],
+  "openai-compatible": ["Another OpenAI-compatible server", hostedDescription("STILLTRUE_API_KEY")],
 };
 
-interface Offer {
+interface ModelList {
   offered: string[];
   local: { name: string }[];
 }
@@ -38,13 +38,13 @@ export function Models() {
     void action.run(() => setSetting("model.provider", provider));
   }
 
-  const test = (fields: Fields) =>
+  const test = (fields: FormFields) =>
     action.run(async () => {
       setCheck(undefined);
       for (const name of ["model.name", "model.fast_name", "model.base_url"]) await setSetting(name, fields[name]);
-      setCheck(await call("POST", "/models/check"));
-      const offer = await call<Offer>("GET", "/models");
-      setNames(offer.offered.length ? offer.offered : offer.local.map((model) => model.name));
+      setCheck(await callApi("POST", "/models/check"));
+      const models = await callApi<ModelList>("GET", "/models");
+      setNames(models.offered.length ? models.offered : models.local.map((model) => model.name));
     });
 
   return (
@@ -52,7 +52,7 @@ export function Models() {
       title="Language model"
       about="A model writes the answers, and code checks each sentence against its sources. It is optional."
     >
-      <When loaded={loaded}>
+      <WhenLoaded loaded={loaded}>
         {(config) => {
           const provider = config["model.provider"] ?? "none";
           const field = (name: string, label: string, hint?: string) => (
@@ -78,7 +78,7 @@ export function Models() {
                 </select>
               </Field>
               <p class="quiet">
-                <Prose text={PROVIDERS[provider]?.[1] ?? ""} />
+                <MessageText text={PROVIDERS[provider]?.[1] ?? ""} />
               </p>
               <ApiKey key={`key of ${provider}`} provider={provider} />
               {provider !== "none" && (
@@ -110,14 +110,14 @@ export function Models() {
             </>
           );
         }}
-      </When>
-      {action.isBusy && !check && <Waiting label="Trying it" />}
+      </WhenLoaded>
+      {action.isBusy && !check && <Spinner label="Trying it" />}
       {check && (
         <p class={check.ok ? "success" : "failure"} role="status">
-          <Prose text={check.detail} />
+          <MessageText text={check.detail} />
         </p>
       )}
-      <Failure error={action.error} />
+      <ErrorMessage error={action.error} />
     </Section>
   );
 }

@@ -1,27 +1,27 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { capital, counted, moment } from "../../format";
-import { useLoaded } from "../../live";
-import { KeychainDialog, PassphraseDialog, RemovalDialog } from "../../parts/lock";
-import { Section } from "../../parts/section";
-import { Prose, When } from "../../parts/states";
-import type { Status } from "../../types";
+import { capitalize, formatCount, formatDateTime } from "../../format";
+import { useApiData } from "../../data";
+import { KeychainDialog, PassphraseDialog, RemoveLockDialog } from "../../components/lock";
+import { Section } from "../../components/section";
+import { MessageText, WhenLoaded } from "../../components/states";
+import type { MemoryStatus } from "../../types";
 
-const PAGE = 10;
-const KEPT = {
+const PAGE_SIZE = 10;
+const LOCK_TITLES = {
   file: "Not locked",
   passphrase: "Locked with a passphrase",
   keychain: "Locked with the system's keychain",
 };
 
-interface Outbound {
+interface OutboundLogEntry {
   time: string;
   purpose: string;
   url: string;
   count: number;
 }
 
-interface Read {
+interface AssistantReadLogEntry {
   time: string;
   assistant: string;
   scope: string;
@@ -31,58 +31,58 @@ interface Read {
 }
 
 export function Privacy() {
-  const status = useLoaded<Status>("/status");
+  const status = useApiData<MemoryStatus>("/status");
   return (
     <>
-      <When loaded={status}>{(known) => <Lock status={known} />}</When>
+      <WhenLoaded loaded={status}>{(known) => <LockSection status={known} />}</WhenLoaded>
       <Section title="The screen" about="It is recorded only once you start that.">
         <a href="/screen/exclusions">Choose the apps, windows and sites that are never recorded</a>
       </Section>
-      <Log<Outbound>
+      <LogSection<OutboundLogEntry>
         title="What has left this computer"
         about="Every request, without its content or keys."
         path="/outbound"
         none="Nothing has."
         row={(request) => [
-          capital(request.purpose) + (request.count > 1 ? `, ${counted(request.count, "request")}` : ""),
+          capitalize(request.purpose) + (request.count > 1 ? `, ${formatCount(request.count, "request")}` : ""),
           request.url,
         ]}
       />
-      <Log<Read>
+      <LogSection<AssistantReadLogEntry>
         title="What assistants have read"
         about="Through MCP. `stilltrue mcp install` connects one."
         path="/reads"
         none="None has read anything."
         row={(read) => [
           `${read.assistant}: ${read.tool}${read.query ? ` “${read.query}”` : ""}`,
-          `${counted(read.ids.length, "result")} · ${read.scope !== "all" ? `scope ${read.scope}` : "every scope"}`,
+          `${formatCount(read.ids.length, "result")} · ${read.scope !== "all" ? `scope ${read.scope}` : "every scope"}`,
         ]}
       />
     </>
   );
 }
 
-function Lock({ status }: { status: Status }) {
-  const [asking, setAsking] = useState<Status["key"]>();
-  const close = () => setAsking(undefined);
+function LockSection({ status }: { status: MemoryStatus }) {
+  const [dialog, setDialog] = useState<MemoryStatus["key"]>();
+  const close = () => setDialog(undefined);
   return (
-    <Section title={KEPT[status.key]} about={<Prose text={status.protection} />}>
+    <Section title={LOCK_TITLES[status.key]} about={<MessageText text={status.protection} />}>
       <div class="actions">
-        <button class={status.key === "file" ? "primary" : undefined} onClick={() => setAsking("passphrase")}>
+        <button class={status.key === "file" ? "primary" : undefined} onClick={() => setDialog("passphrase")}>
           {status.key === "passphrase" ? "Change the passphrase…" : "Lock with a passphrase…"}
         </button>
-        <button onClick={() => setAsking("keychain")}>
+        <button onClick={() => setDialog("keychain")}>
           {status.key === "keychain" ? "Make a new recovery key…" : "Use the system's keychain…"}
         </button>
         {status.key !== "file" && (
-          <button class="danger" onClick={() => setAsking("file")}>
+          <button class="danger" onClick={() => setDialog("file")}>
             Remove the lock…
           </button>
         )}
       </div>
-      {asking === "passphrase" && <PassphraseDialog held={status.key} onClose={close} />}
-      {asking === "keychain" && <KeychainDialog held={status.key} onClose={close} />}
-      {asking === "file" && <RemovalDialog held={status.key} onClose={close} />}
+      {dialog === "passphrase" && <PassphraseDialog keyMode={status.key} onClose={close} />}
+      {dialog === "keychain" && <KeychainDialog keyMode={status.key} onClose={close} />}
+      {dialog === "file" && <RemoveLockDialog keyMode={status.key} onClose={close} />}
     </Section>
   );
 }
@@ -95,24 +95,24 @@ interface LogProps<Line> {
   row: (line: Line) => [ComponentChildren, ComponentChildren];
 }
 
-function Log<Line extends { time: string }>({ title, about, path, none, row }: LogProps<Line>) {
-  const [limit, setLimit] = useState(PAGE);
-  const loaded = useLoaded<Line[]>(`${path}?limit=${limit}`);
+function LogSection<Line extends { time: string }>({ title, about, path, none, row }: LogProps<Line>) {
+  const [limit, setLimit] = useState(PAGE_SIZE);
+  const loaded = useApiData<Line[]>(`${path}?limit=${limit}`);
   return (
-    <Section title={title} about={<Prose text={about} />}>
-      <When loaded={loaded}>
+    <Section title={title} about={<MessageText text={about} />}>
+      <WhenLoaded loaded={loaded}>
         {(lines) => (
           <>
             <ul class="rows" hidden={!lines.length}>
               {lines
                 .toSorted((a, b) => Date.parse(b.time) - Date.parse(a.time))
-                .map((line, place) => (
-                  <li key={place}>
+                .map((line, index) => (
+                  <li key={index}>
                     <div class="heading">
                       <span>{row(line)[0]}</span>
                       <span class="origin">{row(line)[1]}</span>
                     </div>
-                    <time class="origin">{moment(line.time)}</time>
+                    <time class="origin">{formatDateTime(line.time)}</time>
                   </li>
                 ))}
             </ul>
@@ -124,7 +124,7 @@ function Log<Line extends { time: string }>({ title, about, path, none, row }: L
             )}
           </>
         )}
-      </When>
+      </WhenLoaded>
     </Section>
   );
 }

@@ -1,24 +1,24 @@
 import { useState } from "preact/hooks";
-import { call, stream } from "../../api";
-import { counted, moment } from "../../format";
-import { useAction, useLoaded } from "../../live";
-import { DropZone, Jobs, upload, useJobs, type Learning } from "../../parts/adding";
-import { Field, Form, type Fields } from "../../parts/form";
-import { Section } from "../../parts/section";
-import { Failure, Prose, When } from "../../parts/states";
-import type { Activity, AddReport, Progress, Watch } from "../../types";
+import { callApi, postStream } from "../../api";
+import { formatCount, formatDateTime } from "../../format";
+import { useAction, useApiData } from "../../data";
+import { DropZone, ImportJobList, upload, useImportJobs, type LearnOptions } from "../../components/imports";
+import { Field, Form, type FormFields } from "../../components/form";
+import { Section } from "../../components/section";
+import { ErrorMessage, MessageText, WhenLoaded } from "../../components/states";
+import type { ActivityHistogram, AddReport, Progress, Watch } from "../../types";
 
 export function Sources() {
-  const { jobs, start } = useJobs();
-  const [{ learn, me }, setLearning] = useState<Learning>({});
-  const watches = useLoaded<Watch[]>("/watches");
-  const apps = Object.entries(useLoaded<Activity>("/activity").data?.apps ?? {});
+  const { jobs, start } = useImportJobs();
+  const [{ learn, me }, setLearning] = useState<LearnOptions>({});
+  const watches = useApiData<Watch[]>("/watches");
+  const apps = Object.entries(useApiData<ActivityHistogram>("/activity").data?.apps ?? {});
 
-  function add({ source = "", how, ...tie }: Fields, form: HTMLFormElement) {
+  function add({ source = "", how, ...tie }: FormFields, form: HTMLFormElement) {
     start(source, async (onProgress, date_order) => {
       const what = { source: source.trim(), learn, me: learn && me ? [me] : [], date_order };
-      if (how === "once") return stream<AddReport, Progress>("/add", what, "report", onProgress);
-      return (await stream<{ report: AddReport }, Progress>("/watches", { ...what, ...tie }, "report", onProgress))
+      if (how === "once") return postStream<AddReport, Progress>("/add", what, "report", onProgress);
+      return (await postStream<{ report: AddReport }, Progress>("/watches", { ...what, ...tie }, "report", onProgress))
         .report;
     });
     form.reset();
@@ -75,22 +75,22 @@ export function Sources() {
             <input value={me ?? ""} onInput={(event) => setLearning({ learn, me: event.currentTarget.value })} />
           </Field>
         )}
-        <Jobs jobs={jobs} />
+        <ImportJobList jobs={jobs} />
       </Section>
       <Section title="Watched" about="These are kept current while stilltrue runs.">
-        <When loaded={watches}>
+        <WhenLoaded loaded={watches}>
           {(all) =>
             all.length ? (
               <ul class="rows">
                 {all.map((watch) => (
-                  <Watched key={watch.id} watch={watch} />
+                  <WatchRow key={watch.id} watch={watch} />
                 ))}
               </ul>
             ) : (
               <p class="quiet">Nothing is watched yet.</p>
             )
           }
-        </When>
+        </WhenLoaded>
       </Section>
       {apps.length > 0 && (
         <Section title="By app">
@@ -98,7 +98,7 @@ export function Sources() {
             {apps.map(([app, count]) => (
               <li key={app}>
                 <a href={`/search?app=${encodeURIComponent(app)}`}>{app}</a>
-                <span class="quiet">{counted(count, "chunk")}</span>
+                <span class="quiet">{formatCount(count, "chunk")}</span>
               </li>
             ))}
           </ul>
@@ -108,19 +108,19 @@ export function Sources() {
   );
 }
 
-function howOften(seconds: number | null) {
+function describeInterval(seconds: number | null) {
   if (seconds === null) return "On each change";
   const units = Object.entries({ day: 86400, hour: 3600, minute: 60 });
-  const [unit, size] = units.find(([, one]) => seconds % one === 0) ?? ["second", 1];
-  return `Every ${counted(seconds / size, unit).replace(/^1 /, "")}`;
+  const [unit, size] = units.find(([, unitSeconds]) => seconds % unitSeconds === 0) ?? ["second", 1];
+  return `Every ${formatCount(seconds / size, unit).replace(/^1 /, "")}`;
 }
 
-function Watched({ watch }: { watch: Watch }) {
+function WatchRow({ watch }: { watch: Watch }) {
   const action = useAction();
   const parts = [
     watch.subject && `${watch.subject} › ${watch.attribute ?? ""}`,
-    howOften(watch.every),
-    watch.succeeded ? `last read ${moment(watch.succeeded)}` : "not read yet",
+    describeInterval(watch.every),
+    watch.succeeded ? `last read ${formatDateTime(watch.succeeded)}` : "not read yet",
   ];
   return (
     <li>
@@ -129,12 +129,12 @@ function Watched({ watch }: { watch: Watch }) {
         <span class="origin">{parts.filter(Boolean).join(" · ")}</span>
         {watch.error && (
           <span class="bad">
-            <Prose text={watch.error} />
+            <MessageText text={watch.error} />
           </span>
         )}
-        <Failure error={action.error} />
+        <ErrorMessage error={action.error} />
       </div>
-      <button disabled={action.isBusy} onClick={() => action.run(() => call("DELETE", `/watches/${watch.id}`))}>
+      <button disabled={action.isBusy} onClick={() => action.run(() => callApi("DELETE", `/watches/${watch.id}`))}>
         Stop watching
       </button>
     </li>

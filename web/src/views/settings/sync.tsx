@@ -1,37 +1,39 @@
 import { useState } from "preact/hooks";
-import { call, Refusal } from "../../api";
-import { counted, moment } from "../../format";
-import { useAction, useLoaded } from "../../live";
-import { Dialog } from "../../parts/dialog";
-import { Field, Form, type Fields } from "../../parts/form";
-import { confirmed, Passphrase } from "../../parts/passphrase";
-import { Section } from "../../parts/section";
-import { Failure, Prose, When } from "../../parts/states";
+import { callApi, ApiError } from "../../api";
+import { formatCount, formatDateTime } from "../../format";
+import { useAction, useApiData } from "../../data";
+import { Dialog } from "../../components/dialog";
+import { Field, Form, type FormFields } from "../../components/form";
+import { checkPassphrasesMatch, NewPassphraseFields } from "../../components/passphrase";
+import { Section } from "../../components/section";
+import { ErrorMessage, MessageText, WhenLoaded } from "../../components/states";
 import { setSetting } from "../../settings";
 import type { SyncStatus } from "../../types";
 
 export function Sync() {
-  const status = useLoaded<SyncStatus | null>("/sync");
-  return <When loaded={status}>{(known) => (known ? <Running status={known} /> : <SetUp />)}</When>;
+  const status = useApiData<SyncStatus | null>("/sync");
+  return (
+    <WhenLoaded loaded={status}>{(known) => (known ? <SyncOverview status={known} /> : <SyncSetup />)}</WhenLoaded>
+  );
 }
 
-function SetUp() {
+function SyncSetup() {
   const action = useAction();
   const [remote, setRemote] = useState("");
-  const [unknown, setUnknown] = useState<{ fields: Fields; problem: string }>();
-  const join = (given: Fields) =>
+  const [missingRemote, setMissingRemote] = useState<{ fields: FormFields; problem: string }>();
+  const join = (submitted: FormFields) =>
     action.run(async () => {
-      const fields = confirmed(given);
+      const fields = checkPassphrasesMatch(submitted);
       try {
-        await call("POST", "/sync", { ...fields, create: false });
+        await callApi("POST", "/sync", { ...fields, create: false });
       } catch (error) {
-        if (!(error instanceof Refusal && error.code === "remote_not_initialized")) throw error;
-        setUnknown({ fields, problem: String(error.parts.problem) });
+        if (!(error instanceof ApiError && error.code === "remote_not_initialized")) throw error;
+        setMissingRemote({ fields, problem: String(error.parts.problem) });
       }
     });
-  function create(fields: Fields) {
-    setUnknown(undefined);
-    void action.run(() => call("POST", "/sync", { ...fields, create: true }));
+  function create(fields: FormFields) {
+    setMissingRemote(undefined);
+    void action.run(() => callApi("POST", "/sync", { ...fields, create: true }));
   }
   return (
     <Section
@@ -47,22 +49,22 @@ function SetUp() {
             <input name="token" type="password" autocomplete="off" required />
           </Field>
         )}
-        <Passphrase label="Sync passphrase" hint="The same on every device. 8 characters or more" />
-        <Failure error={action.error} />
+        <NewPassphraseFields label="Sync passphrase" hint="The same on every device. 8 characters or more" />
+        <ErrorMessage error={action.error} />
         <div class="actions">
           <button class="primary" disabled={action.isBusy}>
             {action.isBusy ? "Syncing…" : "Start syncing"}
           </button>
         </div>
       </Form>
-      {unknown && (
-        <Dialog title="Start a new remote?" onClose={() => setUnknown(undefined)}>
+      {missingRemote && (
+        <Dialog title="Start a new remote?" onClose={() => setMissingRemote(undefined)}>
           <div class="stack">
-            <p>{unknown.problem}</p>
+            <p>{missingRemote.problem}</p>
             <p>Start one only on your first device. If another device syncs already, give the address that it uses.</p>
             <div class="actions">
-              <button onClick={() => setUnknown(undefined)}>Change the address</button>
-              <button class="primary" onClick={() => create(unknown.fields)}>
+              <button onClick={() => setMissingRemote(undefined)}>Change the address</button>
+              <button class="primary" onClick={() => create(missingRemote.fields)}>
                 This is my first device
               </button>
             </div>
@@ -73,14 +75,14 @@ function SetUp() {
   );
 }
 
-function Running({ status }: { status: SyncStatus }) {
+function SyncOverview({ status }: { status: SyncStatus }) {
   const syncing = useAction();
   const action = useAction();
-  const [asking, setAsking] = useState<"passphrase" | "stop">();
-  const close = () => setAsking(undefined);
-  const sync = (repair: boolean) => syncing.run(() => call("POST", "/sync", { repair }));
-  const last = status.last ? `Last synced ${moment(status.last)}` : "No sync has finished yet";
-  const unsent = status.unsent ? ` ${counted(status.unsent, "change")} to send.` : "";
+  const [dialog, setDialog] = useState<"passphrase" | "stop">();
+  const close = () => setDialog(undefined);
+  const sync = (repair: boolean) => syncing.run(() => callApi("POST", "/sync", { repair }));
+  const last = status.last ? `Last synced ${formatDateTime(status.last)}` : "No sync has finished yet";
+  const unsent = status.unsent ? ` ${formatCount(status.unsent, "change")} to send.` : "";
   return (
     <>
       <Section
@@ -89,10 +91,10 @@ function Running({ status }: { status: SyncStatus }) {
       >
         {status.faults.map((fault) => (
           <p key={fault} class="failure" role="alert">
-            <Prose text={fault} />
+            <MessageText text={fault} />
           </p>
         ))}
-        {!status.faults.length && <Failure error={syncing.error} />}
+        {!status.faults.length && <ErrorMessage error={syncing.error} />}
         <div class="actions">
           <button class="primary" disabled={syncing.isBusy} onClick={() => sync(false)}>
             {syncing.isBusy ? "Syncing…" : "Sync now"}
@@ -100,8 +102,8 @@ function Running({ status }: { status: SyncStatus }) {
           <button disabled={syncing.isBusy} onClick={() => sync(true)}>
             Check and repair
           </button>
-          <button onClick={() => setAsking("passphrase")}>Change the passphrase…</button>
-          <button class="danger" onClick={() => setAsking("stop")}>
+          <button onClick={() => setDialog("passphrase")}>Change the passphrase…</button>
+          <button class="danger" onClick={() => setDialog("stop")}>
             Stop syncing…
           </button>
         </div>
@@ -117,7 +119,9 @@ function Running({ status }: { status: SyncStatus }) {
                 {device.name}
                 {device.is_this && " (this one)"}
               </span>
-              <span class="origin">{device.sent ? `Last sent ${moment(device.sent)}` : "Nothing sent yet"}</span>
+              <span class="origin">
+                {device.sent ? `Last sent ${formatDateTime(device.sent)}` : "Nothing sent yet"}
+              </span>
             </li>
           ))}
         </ul>
@@ -136,17 +140,19 @@ function Running({ status }: { status: SyncStatus }) {
           />
           Send screen text, and the answers that read it
         </label>
-        {!asking && <Failure error={action.error} />}
+        {!dialog && <ErrorMessage error={action.error} />}
       </Section>
-      {asking === "passphrase" && (
+      {dialog === "passphrase" && (
         <Dialog title="Change the sync passphrase" onClose={close}>
           <Form
             class="stack"
-            onDone={(fields) => action.run(async () => call("PUT", "/sync/passphrase", confirmed(fields)).then(close))}
+            onDone={(fields) =>
+              action.run(async () => callApi("PUT", "/sync/passphrase", checkPassphrasesMatch(fields)).then(close))
+            }
           >
             <p>Your devices go on as they are. A new one will need the new passphrase.</p>
-            <Passphrase label="New passphrase" isFirst />
-            <Failure error={action.error} />
+            <NewPassphraseFields label="New passphrase" isFirst />
+            <ErrorMessage error={action.error} />
             <div class="actions">
               <button class="primary" disabled={action.isBusy}>
                 Change it
@@ -155,11 +161,11 @@ function Running({ status }: { status: SyncStatus }) {
           </Form>
         </Dialog>
       )}
-      {asking === "stop" && (
+      {dialog === "stop" && (
         <Dialog title="Stop syncing this device?" onClose={close}>
-          <Form class="stack" onDone={() => action.run(() => call("DELETE", "/sync"))}>
+          <Form class="stack" onDone={() => action.run(() => callApi("DELETE", "/sync"))}>
             <p>Nothing is deleted, here or on the remote. What you forget on other devices will stay on this one.</p>
-            <Failure error={action.error} />
+            <ErrorMessage error={action.error} />
             <div class="actions">
               <button class="danger">Stop syncing</button>
             </div>

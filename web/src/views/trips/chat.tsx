@@ -1,19 +1,19 @@
 /** The chat beside a trip. It is one like any other, and is listed under Ask. */
 
 import { useEffect, useState } from "preact/hooks";
-import { IconButton } from "../../parts/icons";
-import { usePlace } from "../../place";
+import { IconButton } from "../../components/icons";
+import { useRoute } from "../../routing";
 import { Composer } from "../composer";
 import { useConversation } from "../conversation";
-import { Questions, Thread } from "../thread";
+import { QuestionButtons, Thread } from "../thread";
 import { stopsOf } from "./itinerary";
 import type { Trip } from "./types";
 
 // Each trip's last chat, for a link that names none. It is `null` after a fresh start.
 const lastChats = new Map<string, string | null>();
 
-export function useChatOf(trip: string, first: string | null) {
-  const { values, route, changed } = usePlace();
+export function useTripChatId(trip: string, first: string | null) {
+  const { values, route, linkWith } = useRoute();
   const [, setChanges] = useState(0);
   const named = /^chat_\d+$/.test(values.chat ?? "") ? values.chat : undefined;
   useEffect(() => void (named && lastChats.set(trip, named)), [trip, named]);
@@ -23,7 +23,7 @@ export function useChatOf(trip: string, first: string | null) {
     // An answer may come after the user has moved on to another tab.
     const search = new URLSearchParams(location.search);
     if (chat) search.set("chat", chat);
-    route(chat ? `${location.pathname}?${search.toString()}` : changed({ chat: null }), true);
+    route(chat ? `${location.pathname}?${search.toString()}` : linkWith({ chat: null }), true);
   }
   return [named ?? (lastChats.has(trip) ? lastChats.get(trip) : first) ?? undefined, setChat] as const;
 }
@@ -36,37 +36,41 @@ interface Props {
 }
 
 export function TripChat({ trip, chat, onChat, isShown }: Props) {
-  const talk = useConversation(chat, onChat);
-  const isNew = !chat && !talk.messages.length && !talk.pending;
-  const ask = (question: string) => void talk.ask(question, { incognito: false, web: false, trip: trip.id });
+  const conversation = useConversation(chat, onChat);
+  const isNew = !chat && !conversation.messages.length && !conversation.pending;
+  const ask = (question: string) => void conversation.ask(question, { incognito: false, web: false, trip: trip.id });
   const sight = stopsOf(trip).find((stop) => stop.reasons.some((reason) => /^Open \d/.test(reason.text)));
-  const openers = [
+  const suggestions = [
     `Do I need a visa for ${trip.legs[0]?.country ?? trip.legs[0]?.destination}?`,
     ...(sight ? [`When is ${sight.name} open?`] : []),
     "What changed?",
   ];
-  function startAfresh() {
-    talk.reset();
+  function startNewChat() {
+    conversation.reset();
     onChat(null);
   }
   return (
     <section class={isNew ? "trip-chat is-blank" : "trip-chat"} aria-label="Chat" hidden={!isShown}>
       <div class="trip-chat-head">
         <h2>Chat</h2>
-        {!isNew && <IconButton name="add" label="New chat" onClick={startAfresh} />}
+        {!isNew && <IconButton name="add" label="New chat" onClick={startNewChat} />}
       </div>
       <div class="trip-chat-thread" tabIndex={isNew ? undefined : 0} role="group" aria-label="Messages">
-        <Thread chat={chat} talk={talk} isShown={isShown} onAsk={ask}>
+        <Thread chat={chat} conversation={conversation} isShown={isShown} onAsk={ask}>
           {isNew && (
             <p class="quiet">
               Ask about the trip, or say “skip” or “add” and a place. Answers warm the pins that they use.
             </p>
           )}
-          {isNew && <Questions questions={openers} onAsk={ask} />}
+          {isNew && <QuestionButtons questions={suggestions} onAsk={ask} />}
         </Thread>
       </div>
-      {talk.error?.status !== 404 && (
-        <Composer placeholder="Ask, or change the plan" onAsk={ask} onStop={talk.isBusy ? talk.stop : undefined} />
+      {conversation.error?.status !== 404 && (
+        <Composer
+          placeholder="Ask, or change the plan"
+          onAsk={ask}
+          onStop={conversation.isBusy ? conversation.stop : undefined}
+        />
       )}
     </section>
   );

@@ -1,5 +1,5 @@
 /** OpenStreetMap's licence asks for this wherever its data is shown. */
-export function Credit({ what = "Places" }: { what?: string }) {
+export function OsmCredit({ what = "Places" }: { what?: string }) {
   return (
     <span class="credit">
       {what} ©{" "}

@@ -1,26 +1,26 @@
 /** The itinerary, with the facts that each stop rests on. */
 
-import { capital, length } from "../../format";
-import { Icon } from "../../parts/icons";
-import { Opening } from "../../parts/opening";
-import { Prose } from "../../parts/states";
-import { Credit } from "./credit";
-import type { Editing } from "./editing";
-import { distance, numbersOf, weekday } from "./itinerary";
-import { Dash, Sign } from "./map/signs";
-import { Change } from "./notices";
-import type { Booked, Flag, Named, Pin, Reason, Stop, Trip } from "./types";
+import { capitalize, formatDuration } from "../../format";
+import { Icon } from "../../components/icons";
+import { SourceLink } from "../../components/source-link";
+import { MessageText } from "../../components/states";
+import { OsmCredit } from "./credit";
+import type { TripEditor } from "./editor";
+import { formatDistance, stopNumbers, formatWeekday } from "./itinerary";
+import { DayDash, PinSymbol } from "./map/symbols";
+import { NoticeDiff } from "./notices";
+import type { TripCalendarEvent, StopAlert, NamedPlace, MapPin, StopReason, TripStop, Trip } from "./types";
 
 interface Props {
   trip: Trip;
-  pins: Pin[];
-  editing: Editing;
-  onOpen: (place: Named) => void;
-  onPoint: (place?: string) => void;
+  pins: MapPin[];
+  editor: TripEditor;
+  onOpen: (index: NamedPlace) => void;
+  onPoint: (index?: string) => void;
 }
 
-export function Days({ trip, pins, ...rest }: Props) {
-  const numbers = numbersOf(trip);
+export function TripDays({ trip, pins, ...rest }: Props) {
+  const numbers = stopNumbers(trip);
   const pinned = new Map(pins.map((pin) => [pin.place, pin]));
   return (
     <>
@@ -28,9 +28,9 @@ export function Days({ trip, pins, ...rest }: Props) {
         <ul class="honoured" aria-label="Planned for what it knows of you">
           {trip.preferences.map((fact) => (
             <li key={fact.id}>
-              <Opening id={fact.id}>
-                {fact.attribute && <span>{capital(fact.attribute)}</span>} {fact.value ?? fact.text}
-              </Opening>
+              <SourceLink id={fact.id}>
+                {fact.attribute && <span>{capitalize(fact.attribute)}</span>} {fact.value ?? fact.text}
+              </SourceLink>
             </li>
           ))}
         </ul>
@@ -40,28 +40,28 @@ export function Days({ trip, pins, ...rest }: Props) {
           {trip.warnings.map((warning) => (
             <li key={warning}>
               <Icon name="warning" />
-              <Prose text={warning} />
+              <MessageText text={warning} />
             </li>
           ))}
         </ul>
       )}
-      {trip.days.map((one, before) => (
-        <section key={one.date} class="trip-day">
+      {trip.days.map((day, dayIndex) => (
+        <section key={day.date} class="trip-day">
           <div class="trip-day-head">
-            <h2>{weekday(one.date)}</h2>
+            <h2>{formatWeekday(day.date)}</h2>
             <p class="origin">
-              <Dash day={before} />
-              Day {before + 1} · {one.destination}
-              {one.walk_km > 0 && ` · about ${distance(one.walk_km)} on foot`}
+              <DayDash day={dayIndex} />
+              Day {dayIndex + 1} · {day.destination}
+              {day.walk_km > 0 && ` · about ${formatDistance(day.walk_km)} on foot`}
             </p>
           </div>
-          {!one.stops.length && <p class="quiet">No stop is planned for this day.</p>}
+          {!day.stops.length && <p class="quiet">No stop is planned for this day.</p>}
           <ol>
-            {[...one.events, ...one.stops]
+            {[...day.events, ...day.stops]
               .sort((a, b) => a.start.localeCompare(b.start))
               .map((entry) =>
                 "place" in entry ? (
-                  <Visit
+                  <StopRow
                     key={entry.place}
                     stop={entry}
                     number={numbers.get(entry.place)}
@@ -69,32 +69,32 @@ export function Days({ trip, pins, ...rest }: Props) {
                     {...rest}
                   />
                 ) : (
-                  <Event key={entry.chunk} event={entry} />
+                  <CalendarEventRow key={entry.chunk} event={entry} />
                 ),
               )}
           </ol>
         </section>
       ))}
       <p class="origin">
-        Times are local. Distances are estimates from straight lines. <Credit />.
+        Times are local. Distances are estimates from straight lines. <OsmCredit />.
       </p>
     </>
   );
 }
 
 /** The last day that has reached the middle of a scrolled pane, from 0. */
-export function dayRead(pane: HTMLElement) {
+export function visibleDayIndex(pane: HTMLElement) {
   const middle = pane.scrollTop + pane.clientHeight / 2;
   const days = [...pane.querySelectorAll<HTMLElement>(".trip-day")];
   return days.length
     ? Math.max(
         0,
-        days.findLastIndex((one) => one.offsetTop < middle),
+        days.findLastIndex((day) => day.offsetTop < middle),
       )
     : undefined;
 }
 
-function Times({ start, end }: { start: string; end: string }) {
+function TimeSpan({ start, end }: { start: string; end: string }) {
   return (
     <span class="stop-times">
       <time>{start}</time>
@@ -104,16 +104,16 @@ function Times({ start, end }: { start: string; end: string }) {
   );
 }
 
-function Event({ event }: { event: Booked }) {
+function CalendarEventRow({ event }: { event: TripCalendarEvent }) {
   return (
     <li class="stop is-booked">
-      <Times {...event} />
+      <TimeSpan {...event} />
       <span class="stop-sign">
         <Icon name="calendar" />
       </span>
       <div class="stop-body">
         <h3>
-          <Opening id={event.chunk}>{event.title}</Opening>
+          <SourceLink id={event.chunk}>{event.title}</SourceLink>
         </h3>
         <p class="origin">From your calendar</p>
       </div>
@@ -121,13 +121,13 @@ function Event({ event }: { event: Booked }) {
   );
 }
 
-interface VisitProps extends Omit<Props, "trip" | "pins"> {
-  stop: Stop;
+interface StopRowProps extends Omit<Props, "trip" | "pins"> {
+  stop: TripStop;
   number?: number;
-  pin?: Pin;
+  pin?: MapPin;
 }
 
-function Visit({ stop, number, pin, editing, onOpen, onPoint }: VisitProps) {
+function StopRow({ stop, number, pin, editor, onOpen, onPoint }: StopRowProps) {
   const { travel, flag } = stop;
   const point = () => onPoint(stop.place);
   const leave = () => onPoint();
@@ -135,12 +135,12 @@ function Visit({ stop, number, pin, editing, onOpen, onPoint }: VisitProps) {
     <li class="stop" onMouseEnter={point} onMouseLeave={leave} onFocusIn={point} onFocusOut={leave}>
       {travel && travel.minutes > 0 && (
         <p class="stop-travel">
-          {travel.mode === "walk" ? "Walk" : "Ride"} {length(travel.minutes * 60)} · {distance(travel.km)}
+          {travel.mode === "walk" ? "Walk" : "Ride"} {formatDuration(travel.minutes * 60)} · {formatDistance(travel.km)}
         </p>
       )}
-      <Times {...stop} />
+      <TimeSpan {...stop} />
       <span class="stop-sign">
-        <Sign tier={pin?.tier ?? "cold"} isRetired={pin?.retired} number={number} />
+        <PinSymbol tier={pin?.tier ?? "cold"} isRetired={pin?.retired} number={number} />
         <span class="unseen">Stop {number}</span>
       </span>
       <div class="stop-body">
@@ -153,25 +153,25 @@ function Visit({ stop, number, pin, editing, onOpen, onPoint }: VisitProps) {
           <button
             class="link stop-skip"
             aria-label={`Skip ${stop.name}`}
-            disabled={editing.isBusy}
-            onClick={() => editing.skip(stop)}
+            disabled={editor.isBusy}
+            onClick={() => editor.skip(stop)}
           >
             Skip
           </button>
         </div>
-        <Kind place={stop} role={stop.role} />
-        <Reasons stop={stop} />
-        {flag && <Flagged stop={stop} flag={flag} editing={editing} onOpen={onOpen} />}
+        <PlaceCategory place={stop} role={stop.role} />
+        <StopReasons stop={stop} />
+        {flag && <StopAlertBox stop={stop} flag={flag} editor={editor} onOpen={onOpen} />}
       </div>
     </li>
   );
 }
 
-export function Kind({ place, role = "sight" }: { place: Named; role?: Stop["role"] }) {
+export function PlaceCategory({ place, role = "sight" }: { place: NamedPlace; role?: TripStop["role"] }) {
   return (
     <p class="origin">
-      {role !== "sight" && <span class="tag">{capital(role)}</span>}
-      {capital(place.category)}
+      {role !== "sight" && <span class="tag">{capitalize(role)}</span>}
+      {capitalize(place.category)}
       {place.local_name && place.local_name !== place.name && (
         <>
           {" · "}
@@ -182,18 +182,18 @@ export function Kind({ place, role = "sight" }: { place: Named; role?: Stop["rol
   );
 }
 
-function Reasons({ stop }: { stop: Stop }) {
+function StopReasons({ stop }: { stop: TripStop }) {
   const cited = [...new Set([...stop.reasons, ...stop.cautions].flatMap((reason) => reason.facts))];
-  const line = (reason: Reason, isCaution: boolean) => (
+  const line = (reason: StopReason, isCaution: boolean) => (
     <li key={reason.text} class={isCaution ? "is-caution" : undefined}>
       {isCaution && <span class="unseen">Caution: </span>}
       {reason.text}
       {reason.facts.map((id) => (
         <>
           {"\u2060"}
-          <Opening class="chip" id={id} label={`Source ${cited.indexOf(id) + 1} for ${stop.name}`}>
+          <SourceLink class="chip" id={id} label={`Source ${cited.indexOf(id) + 1} for ${stop.name}`}>
             {cited.indexOf(id) + 1}
-          </Opening>
+          </SourceLink>
         </>
       ))}
     </li>
@@ -206,7 +206,12 @@ function Reasons({ stop }: { stop: Stop }) {
   );
 }
 
-function Flagged({ stop, flag, editing, onOpen }: Pick<VisitProps, "stop" | "editing" | "onOpen"> & { flag: Flag }) {
+function StopAlertBox({
+  stop,
+  flag,
+  editor,
+  onOpen,
+}: Pick<StopRowProps, "stop" | "editor" | "onOpen"> & { flag: StopAlert }) {
   const { problem, changes, replacement: other } = flag;
   const isMoved = other?.place === stop.place;
   const [label, text] = !other
@@ -217,8 +222,8 @@ function Flagged({ stop, flag, editing, onOpen }: Pick<VisitProps, "stop" | "edi
   return (
     <div class="flag">
       <strong>{problem ?? "Something has changed, but it still fits."}</strong>
-      {changes.map((notice, place) => (
-        <Change key={place} notice={notice} />
+      {changes.map((notice, index) => (
+        <NoticeDiff key={index} notice={notice} />
       ))}
       <div class="flag-instead" hidden={!problem && !other}>
         {!other && <p>No other place fits that time.</p>}
@@ -235,15 +240,15 @@ function Flagged({ stop, flag, editing, onOpen }: Pick<VisitProps, "stop" | "edi
                 {other.name}
               </button>
             </p>
-            <Kind place={other} />
+            <PlaceCategory place={other} />
           </>
         )}
-        {other && <Reasons stop={other} />}
+        {other && <StopReasons stop={other} />}
         <button
           class={problem ? "primary" : undefined}
           aria-label={`${label}: ${(other ?? stop).name}`}
-          disabled={editing.isBusy}
-          onClick={() => editing.edit("repair", { place: stop.place }, { text })}
+          disabled={editor.isBusy}
+          onClick={() => editor.edit("repair", { place: stop.place }, { text })}
         >
           {label}
         </button>

@@ -1,32 +1,32 @@
 /** Adding a destination, by its name or from a saved reply. */
 
 import { useState } from "preact/hooks";
-import { call } from "../../api";
-import { useAction } from "../../live";
-import { Field, Form, type Fields } from "../../parts/form";
-import { Failure, Waiting } from "../../parts/states";
-import type { Candidate, Fetched } from "./types";
+import { callApi } from "../../api";
+import { useAction } from "../../data";
+import { Field, Form, type FormFields } from "../../components/form";
+import { ErrorMessage, Spinner } from "../../components/states";
+import type { DestinationCandidate, TravelFetchReport } from "./types";
 
 interface Props {
   isExample: boolean;
-  onAdded: (fetched: Fetched) => Promise<void>;
+  onAdded: (report: TravelFetchReport) => Promise<void>;
   onBack?: () => void;
 }
 
-export function Adding({ isExample, onAdded, onBack }: Props) {
+export function AddDestinationForm({ isExample, onAdded, onBack }: Props) {
   const action = useAction();
   const [file, setFile] = useState<File>();
-  const [choice, setChoice] = useState<{ place: string; candidates: Candidate[] }>();
-  async function add(given: object) {
-    const fetched = await call<Fetched>("POST", "/destinations", given);
-    if (fetched.error) throw new Error(fetched.error);
-    await onAdded(fetched);
+  const [choice, setChoice] = useState<{ place: string; candidates: DestinationCandidate[] }>();
+  async function add(body: object) {
+    const report = await callApi<TravelFetchReport>("POST", "/destinations", body);
+    if (report.error) throw new Error(report.error);
+    await onAdded(report);
   }
-  const find = ({ place = "" }: Fields) =>
+  const find = ({ place = "" }: FormFields) =>
     action.run(async () => {
       setChoice(undefined);
       if (file) return add({ place, reply: await file.text() });
-      const candidates = await call<Candidate[]>("POST", "/destinations/find", { place });
+      const candidates = await callApi<DestinationCandidate[]>("POST", "/destinations/find", { place });
       if (candidates.length > 1) setChoice({ place, candidates });
       else await add({ place });
     });
@@ -64,22 +64,22 @@ export function Adding({ isExample, onAdded, onBack }: Props) {
       {choice && (
         <div class="candidates" role="group" aria-label="Which one?">
           <strong role="status">Which one?</strong>
-          {choice.candidates.map((one, before) => (
+          {choice.candidates.map((candidate, index) => (
             <button
-              key={before}
+              key={index}
               type="button"
               disabled={action.isBusy}
-              onClick={() => action.run(() => add({ place: choice.place, pick: before + 1 }))}
+              onClick={() => action.run(() => add({ place: choice.place, pick: index + 1 }))}
             >
-              <bdi>{one.label}</bdi>
+              <bdi>{candidate.label}</bdi>
             </button>
           ))}
         </div>
       )}
       {action.isBusy && (
-        <Waiting label={file ? "Reading its places" : "Fetching its places. A city can take a minute"} />
+        <Spinner label={file ? "Reading its places" : "Fetching its places. A city can take a minute"} />
       )}
-      <Failure error={action.error} />
+      <ErrorMessage error={action.error} />
       <div class="actions">
         {!choice && (
           <button class="primary" disabled={action.isBusy}>

@@ -1,47 +1,47 @@
 /** What has changed under a trip, the old beside the new. */
 
-import { counted, day } from "../../format";
-import { Publication } from "../../parts/fact";
-import { Icon } from "../../parts/icons";
-import { Opening } from "../../parts/opening";
-import { Prose } from "../../parts/states";
-import type { Fact, Notice } from "../../types";
-import type { Editing } from "./editing";
+import { formatCount, formatDay } from "../../format";
+import { PublicationInfo } from "../../components/fact";
+import { Icon } from "../../components/icons";
+import { SourceLink } from "../../components/source-link";
+import { MessageText } from "../../components/states";
+import type { Fact, TripNotice } from "../../types";
+import type { TripEditor } from "./editor";
 import { stopsOf } from "./itinerary";
 import type { Trip } from "./types";
 
-const MOST_UNFOLDED = 3;
+const MAX_UNFOLDED = 3;
 
-export function Notices({ trip, editing }: { trip: Trip; editing: Editing }) {
+export function Notices({ trip, editor }: { trip: Trip; editor: TripEditor }) {
   if (!trip.notices.length) return null;
   const broken = stopsOf(trip).filter((stop) => stop.flag?.problem);
   const canDismiss = trip.notices.some((notice) => !broken.some((stop) => stop.place === notice.place));
-  const list = (notices: Notice[]) => (
+  const list = (notices: TripNotice[]) => (
     <ul>
-      {notices.map((notice, place) => (
-        <li key={place}>
+      {notices.map((notice, index) => (
+        <li key={index}>
           <p dir="auto">
-            <Prose text={notice.text} />
+            <MessageText text={notice.text} />
           </p>
-          <Change notice={notice} />
+          <NoticeDiff notice={notice} />
         </li>
       ))}
     </ul>
   );
-  const rest = trip.notices.slice(MOST_UNFOLDED);
+  const rest = trip.notices.slice(MAX_UNFOLDED);
   return (
     <section class="notices" aria-label="Notices">
       <div class="notices-head">
         <Icon name="warning" />
         <div role="status">
-          <h2>{counted(trip.notices.length, "change")} under this trip</h2>
+          <h2>{formatCount(trip.notices.length, "change")} under this trip</h2>
         </div>
         {canDismiss && (
           <button
             class="link"
-            disabled={editing.isBusy}
+            disabled={editor.isBusy}
             onClick={() =>
-              editing.edit("dismiss", undefined, {
+              editor.edit("dismiss", undefined, {
                 text: broken.length ? "Dismissed. A stop that no longer works keeps its notice." : "Dismissed.",
               })
             }
@@ -50,7 +50,7 @@ export function Notices({ trip, editing }: { trip: Trip; editing: Editing }) {
           </button>
         )}
       </div>
-      {list(trip.notices.slice(0, MOST_UNFOLDED))}
+      {list(trip.notices.slice(0, MAX_UNFOLDED))}
       {rest.length > 0 && (
         <details>
           <summary>And {rest.length} more</summary>
@@ -60,8 +60,8 @@ export function Notices({ trip, editing }: { trip: Trip; editing: Editing }) {
       {broken.length > 0 && (
         <div class="actions">
           <button
-            disabled={editing.isBusy}
-            onClick={() => editing.edit("repair", undefined, { text: "The plan is repaired." })}
+            disabled={editor.isBusy}
+            onClick={() => editor.edit("repair", undefined, { text: "The plan is repaired." })}
           >
             {broken.length === 1
               ? "Repair the stop that no longer works"
@@ -73,13 +73,13 @@ export function Notices({ trip, editing }: { trip: Trip; editing: Editing }) {
   );
 }
 
-export function Change({ notice: { old, new: next, before, after } }: { notice: Notice }) {
+export function NoticeDiff({ notice: { old, new: next, before, after } }: { notice: TripNotice }) {
   if (!before && !after) return null;
   const label = (word: string, fact: Fact | null, date?: string) =>
     fact && date ? (
-      <Opening id={fact.id}>
-        {word} · {day(date)}
-      </Opening>
+      <SourceLink id={fact.id}>
+        {word} · {formatDay(date)}
+      </SourceLink>
     ) : (
       <span>{word}</span>
     );
@@ -97,7 +97,7 @@ export function Change({ notice: { old, new: next, before, after } }: { notice: 
           <ins dir="auto">{after}</ins>
         </div>
       )}
-      {next?.published && <Publication fact={next} />}
+      {next?.published && <PublicationInfo fact={next} />}
     </div>
   );
 }

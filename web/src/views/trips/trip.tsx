@@ -1,19 +1,19 @@
 /** One trip: its plan, beside the map and a chat. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
-import { address } from "../../api";
-import { useLoaded, type Loaded } from "../../live";
-import { Empty, When } from "../../parts/states";
-import { usePlace } from "../../place";
+import { withQuery } from "../../api";
+import { useApiData, type ApiData } from "../../data";
+import { EmptyState, WhenLoaded } from "../../components/states";
+import { useRoute } from "../../routing";
 import { Advice } from "./advice";
-import { TripChat, useChatOf } from "./chat";
-import { dayRead, Days } from "./days";
-import { Outcome, useEditing } from "./editing";
-import { Head } from "./head";
-import { TripMap, type Pointer } from "./map";
+import { TripChat, useTripChatId } from "./chat";
+import { visibleDayIndex, TripDays } from "./days";
+import { EditResult, useTripEditor } from "./editor";
+import { TripHeader } from "./header";
+import { TripMapView, type HighlightStop } from "./map";
 import { Notices } from "./notices";
-import { OpenPlace } from "./place";
-import type { Named, Pins, Trip } from "./types";
+import { PlacePanel } from "./place-panel";
+import type { NamedPlace, TripMap, Trip } from "./types";
 import { Wishes } from "./wishes";
 
 // trips.css has the same width.
@@ -30,11 +30,11 @@ function useIsNarrow() {
 }
 
 /** A failure that passes must not cost the user their view of the map, or their draft. What is erased does go. */
-function useSteady<Data>(path: string): Loaded<Data> {
-  const loaded = useLoaded<Data>(path);
+function useLastGoodData<Data>(path: string): ApiData<Data> {
+  const loaded = useApiData<Data>(path);
   const last = useRef<Data>(undefined);
   if (loaded.error?.status !== 0) last.current = loaded.data;
-  return last.current ? { data: last.current, isBehind: false } : loaded;
+  return last.current ? { data: last.current, isOutOfDate: false } : loaded;
 }
 
 interface Props {
@@ -43,31 +43,31 @@ interface Props {
   isExample: boolean;
 }
 
-export function OpenTrip(props: Props) {
-  const loaded = useSteady<Trip>(`/trips/${props.id}`);
-  if (loaded.data) return <Shown {...props} trip={loaded.data} />;
+export function TripPage(props: Props) {
+  const loaded = useLastGoodData<Trip>(`/trips/${props.id}`);
+  if (loaded.data) return <TripLayout {...props} trip={loaded.data} />;
   return (
     <div class="page">
       <h1 class="unseen">Trip</h1>
       {loaded.error?.status === 404 ? (
-        <Empty title="This trip is not here">
+        <EmptyState title="This trip is not here">
           It may have been erased. <a href="/trips">See all trips</a>
-        </Empty>
+        </EmptyState>
       ) : (
-        <When loaded={loaded}>{() => null}</When>
+        <WhenLoaded loaded={loaded}>{() => null}</WhenLoaded>
       )}
     </div>
   );
 }
 
-function Shown({ id, trip, firstChat, isExample }: Props & { trip: Trip }) {
-  const { path, values } = usePlace();
-  const pins = useSteady<Pins>(`/trips/${id}/map`);
-  const editing = useEditing(id);
-  const [chat, setChat] = useChatOf(id, firstChat);
-  const [opened, setOpened] = useState<Named>();
+function TripLayout({ id, trip, firstChat, isExample }: Props & { trip: Trip }) {
+  const { path, values } = useRoute();
+  const pins = useLastGoodData<TripMap>(`/trips/${id}/map`);
+  const editor = useTripEditor(id);
+  const [chat, setChat] = useTripChatId(id, firstChat);
+  const [opened, setOpened] = useState<NamedPlace>();
   // The map alone keeps which stop is pointed at, so that the days are not drawn again under the mouse.
-  const pointer = useRef<Pointer>(null);
+  const pointer = useRef<HighlightStop>(null);
   const [reading, setReading] = useState<number>();
   const isNarrow = useIsNarrow();
   const tabs = { "": "Days", advice: "Advice", wishes: "Wishes", ...(isNarrow && { chat: "Chat" }) };
@@ -81,20 +81,27 @@ function Shown({ id, trip, firstChat, isExample }: Props & { trip: Trip }) {
   }, [hasNews]);
   return (
     <div class="trip">
-      <Head trip={trip} isExample={isExample} />
-      <TripMap trip={trip} loaded={pins} pointer={pointer} reading={reading} isExample={isExample} onOpen={setOpened} />
+      <TripHeader trip={trip} isExample={isExample} />
+      <TripMapView
+        trip={trip}
+        loaded={pins}
+        pointer={pointer}
+        reading={reading}
+        isExample={isExample}
+        onOpen={setOpened}
+      />
       <section
         ref={plan}
         class="trip-plan"
         aria-label="The plan"
-        onScroll={({ currentTarget }) => setReading(dayRead(currentTarget))}
+        onScroll={({ currentTarget }) => setReading(visibleDayIndex(currentTarget))}
         tabIndex={-1}
       >
         <nav class="tabs" aria-label="This trip">
           {Object.entries(tabs).map(([name, label]) => (
             <a
               key={name}
-              href={address(`/trips/${id}${name && "/"}${name}`, { chat: values.chat })}
+              href={withQuery(`/trips/${id}${name && "/"}${name}`, { chat: values.chat })}
               aria-current={name === tab ? "page" : undefined}
             >
               {label}
@@ -102,24 +109,24 @@ function Shown({ id, trip, firstChat, isExample }: Props & { trip: Trip }) {
             </a>
           ))}
         </nav>
-        {tab === "" && <Notices trip={trip} editing={editing} />}
+        {tab === "" && <Notices trip={trip} editor={editor} />}
         {tab === "" && (
-          <Days
+          <TripDays
             trip={trip}
             pins={pins.data?.pins ?? []}
-            editing={editing}
+            editor={editor}
             onOpen={setOpened}
             onPoint={(place) => pointer.current?.(place)}
           />
         )}
         {tab === "advice" && <Advice trip={trip} isExample={isExample} />}
         {tab === "wishes" && (
-          <Wishes trip={trip} pins={pins.data} editing={editing} isExample={isExample} onOpen={setOpened} />
+          <Wishes trip={trip} pins={pins.data} editor={editor} isExample={isExample} onOpen={setOpened} />
         )}
-        <Outcome editing={editing} />
+        <EditResult editor={editor} />
       </section>
       <TripChat trip={trip} chat={chat} onChat={setChat} isShown={!isNarrow || tab === "chat"} />
-      {opened && <OpenPlace place={opened} trip={trip} editing={editing} onClose={() => setOpened(undefined)} />}
+      {opened && <PlacePanel place={opened} trip={trip} editor={editor} onClose={() => setOpened(undefined)} />}
     </div>
   );
 }

@@ -1,24 +1,24 @@
 /** The API's results about trips. Dates are YYYY-MM-DD and times of day HH:MM, both at the destination. */
 
-import type { Fact, Notice } from "../../types";
+import type { Fact, TripNotice } from "../../types";
 
-export interface Point {
+export interface Coordinates {
   lat: number;
   lon: number;
 }
 
-export interface Candidate extends Point {
+export interface DestinationCandidate extends Coordinates {
   name: string;
   label: string;
 }
 
-export interface Destination extends Candidate {
+export interface Destination extends DestinationCandidate {
   places: number;
   as_of: string | null;
   is_online: boolean;
 }
 
-export interface Fetched {
+export interface TravelFetchReport {
   source: string;
   about: string;
   as_of: string | null;
@@ -30,63 +30,63 @@ export interface Fetched {
   notes: string[];
 }
 
-export interface Reason {
+export interface StopReason {
   text: string;
   facts: string[];
 }
 
-export interface Flag {
+export interface StopAlert {
   problem: string | null;
-  changes: Notice[];
-  replacement: Stop | null;
+  changes: TripNotice[];
+  replacement: TripStop | null;
 }
 
 /** What a stop and a pin have in common. */
-export interface Named {
+export interface NamedPlace {
   place: string;
   name: string;
   local_name: string | null;
   category: string;
 }
 
-export interface Stop extends Named, Point {
+export interface TripStop extends NamedPlace, Coordinates {
   start: string;
   end: string;
   role: "sight" | "lunch" | "dinner" | "break";
   travel: { mode: "walk" | "ride"; km: number; minutes: number } | null;
-  reasons: Reason[];
-  cautions: Reason[];
-  flag: Flag | null;
+  reasons: StopReason[];
+  cautions: StopReason[];
+  flag: StopAlert | null;
 }
 
-export interface Booked {
+export interface TripCalendarEvent {
   title: string;
   start: string;
   end: string;
   chunk: string;
 }
 
-export interface Day {
+export interface TripDay {
   date: string;
   destination: string;
-  stops: Stop[];
-  events: Booked[];
+  stops: TripStop[];
+  events: TripCalendarEvent[];
   walk_km: number;
 }
 
-export interface Spot extends Point {
+export interface NamedLocation extends Coordinates {
   name: string;
   place: string | null;
 }
 
-export interface Leg {
+export interface TripLeg {
   destination: string;
   country: string | null;
   start: string;
   days: number;
-  base: Spot | null;
-  see: Spot[];
-  skip: Spot[];
+  base: NamedLocation | null;
+  see: NamedLocation[];
+  skip: NamedLocation[];
 }
 
 export interface Trip {
@@ -94,17 +94,17 @@ export interface Trip {
   name: string;
   start: string;
   end: string;
-  legs: Leg[];
-  days: Day[];
+  legs: TripLeg[];
+  days: TripDay[];
   warnings: string[];
   preferences: Fact[];
   advice: Fact[];
-  notices: Notice[];
+  notices: TripNotice[];
   credit: string;
   notes: string[];
 }
 
-export interface TripLine {
+export interface TripSummary {
   id: string;
   name: string;
   start: string;
@@ -113,19 +113,19 @@ export interface TripLine {
   notices: number;
 }
 
-export interface Pin extends Named, Point {
+export interface MapPin extends NamedPlace, Coordinates {
   group: "sight" | "food" | "station" | "lodging" | "other";
   tier: Fact["tier"];
   retired: boolean;
 }
 
-export interface Pins {
-  pins: Pin[];
+export interface TripMap {
+  pins: MapPin[];
   more: number;
   has_tiles: boolean;
 }
 
-export interface Story {
+export interface DemoTourState {
   step: number;
   steps: number;
   text: string;

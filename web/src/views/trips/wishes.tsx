@@ -1,38 +1,38 @@
 /** What the days are planned from: the legs, each with its base, must-sees and places to skip. */
 
 import { useState } from "preact/hooks";
-import { counted, daysOn } from "../../format";
-import { useLoaded } from "../../live";
-import { Field, Form } from "../../parts/form";
-import { Icon, IconButton } from "../../parts/icons";
-import { Section } from "../../parts/section";
-import type { Status } from "../../types";
-import { Kind } from "./days";
-import type { Editing } from "./editing";
-import { dates } from "./itinerary";
-import { Sign } from "./map/signs";
-import { Planning } from "./planning";
-import type { Leg, Named, Pins, Spot, Trip } from "./types";
+import { formatCount, addDays } from "../../format";
+import { useApiData } from "../../data";
+import { Field, Form } from "../../components/form";
+import { Icon, IconButton } from "../../components/icons";
+import { Section } from "../../components/section";
+import type { MemoryStatus } from "../../types";
+import { PlaceCategory } from "./days";
+import type { TripEditor } from "./editor";
+import { formatDateRange } from "./itinerary";
+import { PinSymbol } from "./map/symbols";
+import { PlanTripDialog } from "./plan-dialog";
+import type { TripLeg, NamedPlace, TripMap, NamedLocation, Trip } from "./types";
 
-const MOST_LISTED = 8;
+const MAX_LISTED = 8;
 const WISHES: Record<string, string | undefined> = { see: "is a must-see", skip: "is skipped", base: "is the base" };
 
 interface Props {
   trip: Trip;
-  pins?: Pins;
-  editing: Editing;
+  pins?: TripMap;
+  editor: TripEditor;
   isExample: boolean;
-  onOpen: (place: Named) => void;
+  onOpen: (place: NamedPlace) => void;
 }
 
-export function Wishes({ trip, pins, editing, isExample, onOpen }: Props) {
+export function Wishes({ trip, pins, editor, isExample, onOpen }: Props) {
   const [isAdding, setAdding] = useState(false);
   const close = () => setAdding(false);
   return (
     <>
-      <Refining editing={editing} />
+      <RefineForm editor={editor} />
       {trip.legs.map((leg) => (
-        <OneLeg key={`${leg.start} ${leg.destination}`} leg={leg} isOnly={trip.legs.length === 1} editing={editing} />
+        <LegSection key={`${leg.start} ${leg.destination}`} leg={leg} isOnly={trip.legs.length === 1} editor={editor} />
       ))}
       <div class="actions">
         <button onClick={() => setAdding(true)}>
@@ -40,14 +40,14 @@ export function Wishes({ trip, pins, editing, isExample, onOpen }: Props) {
           Add a leg
         </button>
       </div>
-      <Places pins={pins} editing={editing} onOpen={onOpen} />
-      {isAdding && <Planning trip={trip} isExample={isExample} onClose={close} onPlanned={close} />}
+      <PlaceFinder pins={pins} editor={editor} onOpen={onOpen} />
+      {isAdding && <PlanTripDialog trip={trip} isExample={isExample} onClose={close} onPlanned={close} />}
     </>
   );
 }
 
-function Refining({ editing }: { editing: Editing }) {
-  const model = useLoaded<Status>("/status").data?.model;
+function RefineForm({ editor }: { editor: TripEditor }) {
+  const model = useApiData<MemoryStatus>("/status").data?.model;
   if (model === undefined) return null;
   if (model === null) {
     return (
@@ -59,50 +59,50 @@ function Refining({ editing }: { editing: Editing }) {
   return (
     <Form
       class="inline is-level"
-      onDone={async ({ words }, form) => (await editing.edit("refine", { words }, { text: "Done." })) && form.reset()}
+      onDone={async ({ words }, form) => (await editor.edit("refine", { words }, { text: "Done." })) && form.reset()}
     >
       <Field label="Change it in words">
         <input name="words" placeholder="More gardens, fewer museums" autocomplete="off" required />
       </Field>
-      <button disabled={editing.isBusy}>Refine</button>
+      <button disabled={editor.isBusy}>Refine</button>
     </Form>
   );
 }
 
-function OneLeg({ leg, isOnly, editing }: { leg: Leg; isOnly: boolean; editing: Editing }) {
+function LegSection({ leg, isOnly, editor }: { leg: TripLeg; isOnly: boolean; editor: TripEditor }) {
   const [isDropping, setDropping] = useState(false);
-  const clear = ({ place, name }: Spot) =>
-    editing.edit("change", { clear: [place ?? name] }, { text: `${name} is off the list.` });
-  const listed = (spots: Spot[]) =>
-    spots.length ? (
+  const clear = ({ place, name }: NamedLocation) =>
+    editor.edit("change", { clear: [place ?? name] }, { text: `${name} is off the list.` });
+  const locationList = (locations: NamedLocation[]) =>
+    locations.length ? (
       <ul class="spots">
-        {spots.map((spot) => (
-          <li key={spot.place ?? spot.name}>
-            <bdi>{spot.name}</bdi>
-            <IconButton name="close" label={`Take ${spot.name} off the list`} onClick={() => clear(spot)} />
+        {locations.map((location) => (
+          <li key={location.place ?? location.name}>
+            <bdi>{location.name}</bdi>
+            <IconButton name="close" label={`Take ${location.name} off the list`} onClick={() => clear(location)} />
           </li>
         ))}
       </ul>
     ) : (
       <span class="quiet">None</span>
     );
-  const drop = () => editing.edit("change", { without: leg.destination }, { text: `${leg.destination} is dropped.` });
+  const drop = () => editor.edit("change", { without: leg.destination }, { text: `${leg.destination} is dropped.` });
   return (
     <Section
       title={leg.destination}
-      about={`${dates(leg.start, daysOn(leg.start, leg.days - 1))} · ${counted(leg.days, "day")}`}
+      about={`${formatDateRange(leg.start, addDays(leg.start, leg.days - 1))} · ${formatCount(leg.days, "day")}`}
     >
       <dl class="leg">
         <dt>Base</dt>
-        <dd>{leg.base && !leg.base.place ? leg.base.name : listed(leg.base ? [leg.base] : [])}</dd>
+        <dd>{leg.base && !leg.base.place ? leg.base.name : locationList(leg.base ? [leg.base] : [])}</dd>
         <dt>Must see</dt>
-        <dd>{listed(leg.see)}</dd>
+        <dd>{locationList(leg.see)}</dd>
         <dt>Skip</dt>
-        <dd>{listed(leg.skip)}</dd>
+        <dd>{locationList(leg.skip)}</dd>
       </dl>
       {!isOnly && (
         <div class="actions">
-          <button class="danger" disabled={editing.isBusy} onClick={isDropping ? drop : () => setDropping(true)}>
+          <button class="danger" disabled={editor.isBusy} onClick={isDropping ? drop : () => setDropping(true)}>
             {isDropping ? `Drop ${leg.destination} and its days` : "Drop this leg…"}
           </button>
           {isDropping && <button onClick={() => setDropping(false)}>Keep it</button>}
@@ -113,7 +113,7 @@ function OneLeg({ leg, isOnly, editing }: { leg: Leg; isOnly: boolean; editing: 
 }
 
 /** The map's places as a list, which a keyboard can reach. One that has no pin can still be named. */
-function Places({ pins, editing, onOpen }: Pick<Props, "pins" | "editing" | "onOpen">) {
+function PlaceFinder({ pins, editor, onOpen }: Pick<Props, "pins" | "editor" | "onOpen">) {
   const [words, setWords] = useState("");
   const name = words.trim();
   const plain = (text: string) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
@@ -122,7 +122,7 @@ function Places({ pins, editing, onOpen }: Pick<Props, "pins" | "editing" | "onO
   );
   async function wish(list = "see") {
     const change = { [list]: list === "base" ? name : [name] };
-    if (await editing.edit("change", change, { text: `${name} ${WISHES[list]}.` })) setWords("");
+    if (await editor.edit("change", change, { text: `${name} ${WISHES[list]}.` })) setWords("");
   }
   return (
     <Section title="Places">
@@ -137,28 +137,28 @@ function Places({ pins, editing, onOpen }: Pick<Props, "pins" | "editing" | "onO
         />
         <div class="actions" hidden={!name}>
           {Object.entries({ see: "Must see", skip: "Skip", base: "Stay there" }).map(([list, label]) => (
-            <button key={list} name="list" value={list} disabled={editing.isBusy}>
+            <button key={list} name="list" value={list} disabled={editor.isBusy}>
               {label}
             </button>
           ))}
         </div>
       </Form>
       <ul class="places">
-        {found.slice(0, MOST_LISTED).map((pin) => (
+        {found.slice(0, MAX_LISTED).map((pin) => (
           <li key={pin.place}>
-            <Sign tier={pin.tier} isRetired={pin.retired} />
+            <PinSymbol tier={pin.tier} isRetired={pin.retired} />
             <div>
               <button class="link" dir="auto" onClick={() => onOpen(pin)}>
                 {pin.retired ? <del>{pin.name}</del> : pin.name}
               </button>
-              <Kind place={pin} />
+              <PlaceCategory place={pin} />
             </div>
           </li>
         ))}
       </ul>
       <p class="origin" role="status">
         {found.length
-          ? `Showing ${Math.min(found.length, MOST_LISTED)} of ${counted(found.length, "pin")}.`
+          ? `Showing ${Math.min(found.length, MAX_LISTED)} of ${formatCount(found.length, "pin")}.`
           : "No pin has those words."}
         {pins?.more ? ` Another ${pins.more.toLocaleString("en")} places have no pin, but can be named.` : ""}
       </p>

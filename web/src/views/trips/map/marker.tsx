@@ -1,9 +1,9 @@
 import { divIcon, marker, type Map } from "leaflet";
 import { createPortal, type ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo } from "preact/hooks";
-import type { Point } from "../types";
+import type { Coordinates } from "../types";
 
-interface Props extends Point {
+interface Props extends Coordinates {
   map: Map;
   /** A higher one covers a lower. */
   layer: number;
@@ -15,15 +15,18 @@ const ROWS = 10_000;
 
 /** Leaflet only moves an empty element, and Preact fills it. So no stored text reaches Leaflet, which takes HTML. */
 export function Marker({ map, lat, lon, layer, children }: Props) {
-  const [element, own] = useMemo(() => {
+  const [element, leafletMarker] = useMemo(() => {
     const html = document.createElement("div");
     const icon = divIcon({ html, className: "", iconSize: [0, 0] });
     return [html, marker([0, 0], { icon, interactive: false, keyboard: false })] as const;
   }, []);
-  useLayoutEffect(() => void own.setLatLng([lat, lon]).setZIndexOffset(layer * ROWS), [own, lat, lon, layer]);
+  useLayoutEffect(
+    () => void leafletMarker.setLatLng([lat, lon]).setZIndexOffset(layer * ROWS),
+    [leafletMarker, lat, lon, layer],
+  );
   useLayoutEffect(() => {
-    own.addTo(map);
-    return () => void own.remove();
-  }, [own, map]);
+    leafletMarker.addTo(map);
+    return () => void leafletMarker.remove();
+  }, [leafletMarker, map]);
   return createPortal(children, element);
 }

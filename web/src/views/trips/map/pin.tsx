@@ -1,38 +1,38 @@
 import type { Map } from "leaflet";
 import { useMemo, useRef, useState } from "preact/hooks";
-import type { Pin } from "../types";
-import type { Placed } from "./layout";
+import type { MapPin } from "../types";
+import type { PinPlacement } from "./layout";
 import { Marker } from "./marker";
-import { Sign } from "./signs";
+import { PinSymbol } from "./symbols";
 
 // A mouse's drag of the map that starts on a pin ends in a click on it.
-const LEAST_DRAG = 4;
+const MIN_DRAG_PIXELS = 4;
 
-export const shift = (placed?: Placed) => ({ translate: `${placed?.dx}px ${placed?.dy}px` });
+export const offsetStyle = (placed?: PinPlacement) => ({ translate: `${placed?.dx}px ${placed?.dy}px` });
 
 interface Props {
   map: Map;
-  pin: Pin;
+  pin: MapPin;
   /** If it is shown as a stop. */
   number?: number;
-  placed?: Placed;
+  placed?: PinPlacement;
   isPointed: boolean;
-  onOpen: (pin: Pin) => void;
+  onOpen: (pin: MapPin) => void;
 }
 
-export function OnePin({ map, pin, number, placed, isPointed, onOpen }: Props) {
+export function PinButton({ map, pin, number, placed, isPointed, onOpen }: Props) {
   const pressed = useRef<PointerEvent>(undefined);
   // There are hundreds, and pointing at a stop changes two.
   return useMemo(() => {
     const state = pin.retired ? "retired" : pin.tier;
     const layer = isPointed ? 4 : number ? (pin.retired ? 3 : 2) : placed?.side ? 1 : 0;
     const isDrag = ({ x, y, detail }: MouseEvent) =>
-      detail > 0 && pressed.current && Math.hypot(x - pressed.current.x, y - pressed.current.y) >= LEAST_DRAG;
+      detail > 0 && pressed.current && Math.hypot(x - pressed.current.x, y - pressed.current.y) >= MIN_DRAG_PIXELS;
     return (
       <Marker map={map} lat={pin.lat} lon={pin.lon} layer={layer}>
         <button
           class={`pin is-${state}${number ? " is-stop" : ""}${isPointed ? " is-pointed" : ""}`}
-          style={shift(placed)}
+          style={offsetStyle(placed)}
           tabIndex={number ? 0 : -1}
           onPointerDown={(event) => (pressed.current = event.pointerType === "mouse" ? event : undefined)}
           onClick={(event) => isDrag(event) || onOpen(pin)}
@@ -41,7 +41,7 @@ export function OnePin({ map, pin, number, placed, isPointed, onOpen }: Props) {
           }
         >
           <Ripple state={state} />
-          <Sign tier={pin.tier} isRetired={pin.retired} number={number} />
+          <PinSymbol tier={pin.tier} isRetired={pin.retired} number={number} />
           <span class="unseen">
             {number} {pin.name}, {state}
           </span>

@@ -2,12 +2,12 @@
 
 import type { Map as Leaflet } from "leaflet";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { Icon } from "../../../parts/icons";
-import type { Pin, Spot } from "../types";
-import { useRoutes } from "./canvas";
-import { arranged } from "./layout";
+import { Icon } from "../../../components/icons";
+import type { MapPin, NamedLocation } from "../types";
+import { useRoutes } from "./leaflet-hooks";
+import { arrangePins } from "./layout";
 import { Marker } from "./marker";
-import { OnePin, shift } from "./pin";
+import { PinButton, offsetStyle } from "./pin";
 
 // map.css draws labels so.
 const [WIDEST_LABEL, LABEL_PADDING] = [180, 6];
@@ -16,26 +16,26 @@ const TIERS = ["hot", "warm", "cold"];
 
 interface Props {
   map: Leaflet;
-  pins: Pin[];
-  bases: Spot[];
-  routes: { day: number; points: Spot[] }[];
+  pins: MapPin[];
+  bases: NamedLocation[];
+  routes: { day: number; points: NamedLocation[] }[];
   /** Of the stops that are shown as such. */
   numbers: Map<string, number>;
   pointed?: string;
-  onOpen: (pin: Pin) => void;
+  onOpen: (pin: MapPin) => void;
 }
 
-function measurer(element: HTMLElement) {
-  const pen = document.createElement("canvas").getContext("2d");
+function labelMeasurer(element: HTMLElement) {
+  const context = document.createElement("canvas").getContext("2d");
   const family = getComputedStyle(element).fontFamily;
   return (text: string, isStop: boolean) => {
-    if (pen) pen.font = `${isStop ? "600 12px" : "400 11px"} ${family}`;
-    return Math.min(WIDEST_LABEL, (pen?.measureText(text).width ?? WIDEST_LABEL) + LABEL_PADDING);
+    if (context) context.font = `${isStop ? "600 12px" : "400 11px"} ${family}`;
+    return Math.min(WIDEST_LABEL, (context?.measureText(text).width ?? WIDEST_LABEL) + LABEL_PADDING);
   };
 }
 
 /** The buttons, the scale and the credit. */
-function coversOf(container: HTMLElement) {
+function controlBoxes(container: HTMLElement) {
   const { x, y } = container.getBoundingClientRect();
   const covers = container.parentElement?.querySelectorAll(".map-controls, .leaflet-control, .credit") ?? [];
   return Array.from(covers, (cover) => {
@@ -44,7 +44,7 @@ function coversOf(container: HTMLElement) {
   });
 }
 
-export function Pins({ map, pins, bases, routes, numbers, pointed, onOpen }: Props) {
+export function PinLayer({ map, pins, bases, routes, numbers, pointed, onOpen }: Props) {
   const [view, setView] = useState({ map });
   useEffect(() => {
     const follow = () => setView({ map });
@@ -53,17 +53,17 @@ export function Pins({ map, pins, bases, routes, numbers, pointed, onOpen }: Pro
     return () => void map.off("moveend", follow);
   }, [map]);
   const ranked = useMemo(() => {
-    const measure = measurer(map.getContainer());
-    const claim = (pin: Pin) =>
+    const measure = labelMeasurer(map.getContainer());
+    const labelPriority = (pin: MapPin) =>
       (numbers.has(pin.place) ? (pin.retired ? 0 : 10) : pin.group === "station" ? 20 : 30) +
       TIERS.indexOf(pin.tier) * 2 +
       (pin.group === "sight" ? 0 : 1);
     return pins
-      .toSorted((a, b) => claim(a) - claim(b))
+      .toSorted((a, b) => labelPriority(a) - labelPriority(b))
       .map((pin) => ({ pin, width: measure(pin.name, numbers.has(pin.place)) }));
   }, [map, pins, numbers]);
   const placed = useMemo(() => {
-    const at = ({ lat, lon }: Spot) => view.map.latLngToContainerPoint([lat, lon]);
+    const at = ({ lat, lon }: NamedLocation) => view.map.latLngToContainerPoint([lat, lon]);
     const wanted = ranked.map(({ pin, width }) => {
       const isStop = numbers.has(pin.place);
       return {
@@ -74,7 +74,7 @@ export function Pins({ map, pins, bases, routes, numbers, pointed, onOpen }: Pro
         mustBeNamed: isStop && pin.retired,
       };
     });
-    const homes = bases.map((base) => ({
+    const baseSpecs = bases.map((base) => ({
       ...at(base),
       width: Infinity,
       isStop: true,
@@ -82,16 +82,18 @@ export function Pins({ map, pins, bases, routes, numbers, pointed, onOpen }: Pro
       mustBeNamed: false,
     }));
     const { x, y } = view.map.getSize();
-    return arranged([...wanted, ...homes], x, y, coversOf(view.map.getContainer()));
+    return arrangePins([...wanted, ...baseSpecs], x, y, controlBoxes(view.map.getContainer()));
   }, [view, ranked, numbers, bases]);
   // A line goes to where its pin is drawn.
   const drawn = [...ranked.map(({ pin }) => pin), ...bases];
-  function shifted(spot: Spot) {
+  function shifted(location: NamedLocation) {
     const { dx = 0, dy = 0 } =
       placed[
-        drawn.findLastIndex((one) => one === spot || (one.place === spot.place && numbers.has(one.place ?? "")))
+        drawn.findLastIndex(
+          (other) => other === location || (other.place === location.place && numbers.has(other.place ?? "")),
+        )
       ] ?? {};
-    const { lat, lng } = map.unproject(map.project([spot.lat, spot.lon]).add([dx, dy]));
+    const { lat, lng } = map.unproject(map.project([location.lat, location.lon]).add([dx, dy]));
     return { lat, lon: lng };
   }
   useRoutes(
@@ -99,15 +101,15 @@ export function Pins({ map, pins, bases, routes, numbers, pointed, onOpen }: Pro
     routes.map(({ day, points }) => ({ day, points: points.map(shifted) })),
   );
   // The Tab key follows the order in which pins were put on the page, so other stops mean putting all there again.
-  const lineUp = [...numbers.keys()].join();
+  const stopOrderKey = [...numbers.keys()].join();
   const inOrder = ranked
     .map(({ pin }, place) => ({ pin, place, number: numbers.get(pin.place) }))
     .sort((a, b) => (a.number ?? Infinity) - (b.number ?? Infinity) || a.pin.place.localeCompare(b.pin.place));
   return (
     <>
       {inOrder.map(({ pin, place, number }) => (
-        <OnePin
-          key={number ? `${pin.place} ${lineUp}` : pin.place}
+        <PinButton
+          key={number ? `${pin.place} ${stopOrderKey}` : pin.place}
           map={map}
           pin={pin}
           number={number}
@@ -120,7 +122,7 @@ export function Pins({ map, pins, bases, routes, numbers, pointed, onOpen }: Pro
         <Marker key={place} map={map} {...base} layer={2}>
           <span
             class="pin is-base"
-            style={shift(placed[ranked.length + place])}
+            style={offsetStyle(placed[ranked.length + place])}
             role="img"
             aria-label={`Base: ${base.name}`}
             title={`Base: ${base.name}`}

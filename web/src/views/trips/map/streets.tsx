@@ -1,10 +1,10 @@
 /** Whether the map shows streets, and from whom. That is the user's choice, since the server sees where they look. */
 
 import { useState } from "preact/hooks";
-import { useAction } from "../../../live";
-import { Dialog } from "../../../parts/dialog";
-import { Field, Form, options } from "../../../parts/form";
-import { Failure, When } from "../../../parts/states";
+import { useAction } from "../../../data";
+import { Dialog } from "../../../components/dialog";
+import { Field, Form, selectOptions } from "../../../components/form";
+import { ErrorMessage, WhenLoaded } from "../../../components/states";
 import { setSetting, useSettings } from "../../../settings";
 
 const SOURCES = { none: "Nobody: no streets", osm: "OpenStreetMap", own: "Another tile server" };
@@ -22,12 +22,12 @@ export function TileChoice() {
           Change…
         </button>
       </div>
-      {isOpen && <Streets onClose={() => setOpen(false)} />}
+      {isOpen && <StreetsDialog onClose={() => setOpen(false)} />}
     </div>
   );
 }
 
-export function Streets({ onClose }: { onClose: () => void }) {
+export function StreetsDialog({ onClose }: { onClose: () => void }) {
   const config = useSettings();
   return (
     <Dialog title="Streets on the map" onClose={onClose}>
@@ -39,12 +39,14 @@ export function Streets({ onClose }: { onClose: () => void }) {
         Only the tiles in view are fetched. They are kept on this computer, and the requests are listed under Settings,
         Privacy.
       </p>
-      <When loaded={config}>{(values) => <Choosing setting={values["map.tiles"]} onDone={onClose} />}</When>
+      <WhenLoaded loaded={config}>
+        {(values) => <TileSourceForm setting={values["map.tiles"]} onDone={onClose} />}
+      </WhenLoaded>
     </Dialog>
   );
 }
 
-function Choosing({ setting, onDone }: { setting?: string; onDone: () => void }) {
+function TileSourceForm({ setting, onDone }: { setting?: string; onDone: () => void }) {
   const action = useAction();
   const current = sourceOf(setting);
   const [source, setSource] = useState<string>(current === "none" ? "osm" : current);
@@ -57,7 +59,7 @@ function Choosing({ setting, onDone }: { setting?: string; onDone: () => void })
         label="Fetch them from"
         hint={source === "osm" ? "The OpenStreetMap Foundation's tile.openstreetmap.org" : undefined}
       >
-        <select onChange={(event) => setSource(event.currentTarget.value)}>{options(SOURCES, source)}</select>
+        <select onChange={(event) => setSource(event.currentTarget.value)}>{selectOptions(SOURCES, source)}</select>
       </Field>
       {source === "own" && (
         <Field label="Its address" hint="With {z}, {x} and {y}">
@@ -70,7 +72,7 @@ function Choosing({ setting, onDone }: { setting?: string; onDone: () => void })
           />
         </Field>
       )}
-      <Failure error={action.error} />
+      <ErrorMessage error={action.error} />
       <div class="actions">
         <button class="primary" disabled={action.isBusy}>
           {source === "none" ? "Turn streets off" : "Show streets"}

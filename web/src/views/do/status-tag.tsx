@@ -1,0 +1,13 @@
+import { capitalize } from "../../format";
+import type { Subtask, TaskSummary } from "./types";
+
+const TONES: Record<string, string | undefined> = {
+  done: "is-good",
+  failed: "is-bad",
+  incomplete: "is-warning",
+  skipped: "is-warning",
+};
+
+export function StatusTag({ status }: { status: Subtask["status"] | TaskSummary["status"] }) {
+  return <span class={`tag ${TONES[status] ?? ""}`}>{capitalize(status)}</span>;
+}
